@@ -1,0 +1,178 @@
+//! From hcl-edit's tree to ours.
+
+use hcl_edit::expr::{Expression, ObjectKey, Traversal, TraversalOperator};
+use hcl_edit::structure::{self, BlockLabel};
+use hcl_edit::template::{Directive, Element, Strip};
+
+use super::expr::NameSpan;
+use super::{Attribute, Block, Body, Expr, For, Kind, Label, Span, Step, parse_expr};
+
+pub(super) struct Lowering<'a> {
+    pub text: &'a str,
+    /// Added to every span.
+    pub shift: usize,
+    /// Keys that the parser saw masked.
+    pub repeated_keys: &'a [Span],
+}
+
+impl Lowering<'_> {
+    fn span(&self, node: &impl hcl_edit::Span) -> Span {
+        node.span().map_or(Span::at(self.shift), |range| Span::new(range.start + self.shift, range.end + self.shift))
+    }
+
+    pub fn body(&self, body: &structure::Body) -> Body {
+        let attributes = body.attributes().map(|attribute| {
+            let value = self.expr(&attribute.value);
+            let span = Span::new(self.span(&attribute.key).start, value.span.end);
+            Attribute { name: attribute.key.as_str().to_owned(), span, value }
+        });
+        Body { attributes: attributes.collect(), blocks: body.blocks().map(|block| self.block(block)).collect() }
+    }
+
+    fn block(&self, block: &structure::Block) -> Block {
+        let span = self.span(block);
+        let labels = block.labels.iter().map(|label| {
+            let span = self.span(label);
+            let quote = usize::from(matches!(label, BlockLabel::String(_)));
+            Label { text: label.as_str().to_owned(), span: Span::new(span.start + quote, span.end - quote) }
+        });
+        let header_end = block.labels.last().map_or_else(|| self.span(&block.ident), |label| self.span(label)).end;
+        Block {
+            kind: block.ident.as_str().to_owned(),
+            labels: labels.collect(),
+            body: self.body(&block.body),
+            span,
+            header: Span::new(span.start, header_end),
+        }
+    }
+
+    pub fn expr(&self, expr: &Expression) -> Expr {
+        let span = self.span(expr);
+        let kind = match expr {
+            Expression::Null(_) => Kind::Null,
+            Expression::Bool(value) => Kind::Bool(*value.value()),
+            Expression::Number(number) => Kind::Number(*number.value()),
+            Expression::String(text) => Kind::String(text.value().clone()),
+            Expression::Array(items) => Kind::Tuple(items.iter().map(|item| self.expr(item)).collect()),
+            Expression::Object(entries) => {
+                Kind::Object(entries.iter().map(|(key, value)| (self.key(key), self.expr(value.expr()))).collect())
+            }
+            Expression::StringTemplate(template) => return self.unwrapped(template.iter().collect()).at(span),
+            Expression::HeredocTemplate(heredoc) => return self.template(heredoc.template.iter().collect()).at(span),
+            Expression::Parenthesis(inner) => return self.expr(inner.inner()).at(span),
+            Expression::Variable(name) => Kind::Name(name.as_str().to_owned(), NameSpan(span)),
+            Expression::Conditional(it) => {
+                Kind::Conditional(self.expr(&it.cond_expr), self.expr(&it.true_expr), self.expr(&it.false_expr))
+            }
+            Expression::FuncCall(call) => {
+                let parts: Vec<&str> = call.name.namespace.iter().chain([&call.name.name]).map(|it| it.as_str()).collect();
+                let args = call.args.iter().map(|arg| self.expr(arg)).collect();
+                Kind::Call { name: parts.join("::"), args, expand: call.args.expand_final() }
+            }
+            Expression::Traversal(traversal) => self.traversal(traversal),
+            Expression::UnaryOp(it) => Kind::Unary(*it.operator.value(), self.expr(&it.expr)),
+            Expression::BinaryOp(it) => Kind::Binary(*it.operator.value(), self.expr(&it.lhs_expr), self.expr(&it.rhs_expr)),
+            Expression::ForExpr(each) => Kind::from(For {
+                key_name: each.intro.key_var.as_ref().map(|name| name.as_str().to_owned()),
+                value_name: each.intro.value_var.as_str().to_owned(),
+                collection: self.expr(&each.intro.collection_expr),
+                key: each.key_expr.as_ref().map(|key| self.expr(key)),
+                value: self.expr(&each.value_expr),
+                condition: each.cond.as_ref().map(|cond| self.expr(&cond.expr)),
+                grouping: each.grouping,
+            }),
+        };
+        Expr::from(kind).at(span)
+    }
+
+    fn key(&self, key: &ObjectKey) -> Expr {
+        let span = self.span(key);
+        match key {
+            ObjectKey::Ident(_) if self.repeated_keys.contains(&span) => {
+                let source = &self.text[span.range()];
+                match parse_expr(source, span.start) {
+                    Some(real) if !super::is_identifier(source) => real,
+                    _ => Expr::string(source).at(span),
+                }
+            }
+            ObjectKey::Ident(name) => Expr::string(name.as_str()).at(span),
+            ObjectKey::Expression(Expression::Null(_)) => Expr::string("null").at(span),
+            ObjectKey::Expression(expr) => {
+                let key = self.expr(expr);
+                key.scalar_text().map_or(key, |text| Expr::string(text).at(span))
+            }
+        }
+    }
+
+    fn traversal(&self, traversal: &Traversal) -> Kind {
+        let mut base = self.expr(&traversal.expr);
+        let mut steps = Vec::new();
+        let mut in_attribute_splat = false;
+        for operator in &traversal.operators {
+            // `a.*.b[0]` indexes the whole result, unlike `a[*].b[0]`.
+            let dotted = matches!(operator.value(), TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_));
+            if in_attribute_splat && !dotted {
+                let span = Span::new(base.span.start, self.span(operator).start);
+                base = Expr::from(Kind::Traversal(base, std::mem::take(&mut steps))).at(span);
+                in_attribute_splat = false;
+            }
+            steps.push(match operator.value() {
+                TraversalOperator::GetAttr(name) => Step::Attr(name.as_str().to_owned(), NameSpan(self.span(name))),
+                TraversalOperator::Index(index) => Step::Index(self.expr(index)),
+                TraversalOperator::LegacyIndex(index) => {
+                    Step::Index(Expr::from(Kind::Number((*index.value()).into())).at(self.span(index)))
+                }
+                TraversalOperator::FullSplat(_) => Step::Splat,
+                TraversalOperator::AttrSplat(_) => {
+                    in_attribute_splat = true;
+                    Step::Splat
+                }
+            });
+        }
+        Kind::Traversal(base, steps)
+    }
+
+    /// A template that is one interpolation gives that value, whatever its type.
+    pub fn unwrapped(&self, elements: Vec<&Element>) -> Expr {
+        match elements[..] {
+            [Element::Interpolation(only)] => self.expr(&only.expr),
+            _ => self.template(elements),
+        }
+    }
+
+    /// Directives become the expressions that they stand for.
+    fn template(&self, elements: Vec<&Element>) -> Expr {
+        let mut strips = false;
+        let mut note = |markers: &[Strip]| strips |= markers.iter().any(|strip| *strip != Strip::None);
+        let parts = elements.into_iter().map(|element| match element {
+            Element::Literal(text) => Expr::string(text.value()).at(self.span(text)),
+            Element::Interpolation(it) => {
+                note(&[it.strip]);
+                self.expr(&it.expr)
+            }
+            Element::Directive(directive) => match &**directive {
+                Directive::If(it) => {
+                    let otherwise = it.else_expr.as_ref();
+                    note(&[it.if_expr.strip, otherwise.map_or(Strip::None, |it| it.strip), it.endif_expr.strip]);
+                    let no = self.template(otherwise.map(|it| it.template.iter().collect()).unwrap_or_default());
+                    let yes = self.template(it.if_expr.template.iter().collect());
+                    Kind::Conditional(self.expr(&it.if_expr.cond_expr), yes, no).into()
+                }
+                Directive::For(it) => {
+                    note(&[it.for_expr.strip, it.endfor_expr.strip]);
+                    let each = &it.for_expr;
+                    let body = self.template(each.template.iter().collect());
+                    let key_name = each.key_var.as_ref().map(|name| name.as_str().to_owned());
+                    let list = For { key_name, ..For::list(&each.value_var, self.expr(&each.collection_expr), body) };
+                    Expr::call("join", vec![Expr::string(""), Kind::from(list).into()])
+                }
+            },
+        });
+        let parts: Vec<Expr> = parts.collect();
+        match parts.iter().map(Expr::as_str).collect::<Option<String>>() {
+            _ if strips => Kind::Opaque(parts).into(),
+            Some(text) => Expr::string(text),
+            None => Kind::Template(parts).into(),
+        }
+    }
+}
