@@ -1,0 +1,254 @@
+//! The report, and its formats. Nothing here knows how a finding was found.
+
+pub mod markdown;
+pub mod text;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// Serialises to the JSON format, version 1. Paths are relative to the repository, with `/`.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    pub version: u32,
+    /// The commit that findings were compared with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    pub findings: Vec<Finding>,
+    pub patches: Vec<Patch>,
+    pub scorecard: Vec<Row>,
+    pub not_inspected: Vec<NotInspected>,
+    /// The rules that ran.
+    #[serde(skip)]
+    pub rules: Vec<Rule>,
+    /// The flags that `regraft fix` needs to make the same patches, unquoted.
+    #[serde(skip)]
+    pub fix_arguments: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub id: String,
+    pub summary: String,
+    /// Markdown.
+    pub page: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Safety {
+    Safe,
+    State,
+    Unsafe,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub rule: String,
+    pub severity: Severity,
+    pub message: String,
+    pub path: String,
+    /// Lines and columns count from 1. Columns count characters, and the end column is past the last one.
+    pub line: usize,
+    pub column: usize,
+    pub end_line: usize,
+    pub end_column: usize,
+    pub address: Option<String>,
+    pub fingerprint: String,
+    /// True unless the base has it too.
+    pub new: bool,
+    pub related: Vec<Related>,
+    pub fix: Fix,
+    /// One for each root and call path that reaches the resource.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub imports: Vec<Import>,
+    /// The scorecard rows that count it.
+    #[serde(skip)]
+    pub rows: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Related {
+    pub path: String,
+    pub line: usize,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Fix {
+    pub status: FixStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The id of the patch that holds the fix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FixStatus {
+    Available,
+    Blocked,
+    Manual,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Import {
+    pub root: String,
+    pub to: String,
+    /// HCL, in the root's terms.
+    pub id: String,
+    /// Where the id came from.
+    pub origin: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Patch {
+    pub id: String,
+    pub rule: String,
+    pub safety: Safety,
+    pub roots: Vec<String>,
+    /// The Terragrunt units that deploy those roots.
+    pub units: Vec<String>,
+    pub files: Vec<String>,
+    /// Applies alone to the checkout, with `git apply`.
+    pub diff: String,
+    pub plans: Vec<Plan>,
+    /// What the person who applies it should know.
+    pub notes: Vec<String>,
+}
+
+/// What one root's plan should show after a patch. It counts blocks, since only the engine can count instances.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Plan {
+    pub root: String,
+    pub imports: usize,
+    pub forgets: usize,
+    pub moves: usize,
+    /// Harmless updates in place, as `address (argument, ...)`.
+    pub updates: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    pub path: String,
+    pub kind: RowKind,
+    /// What the directory was taken for, and why.
+    pub role: String,
+    /// Whether it, or a module that it calls, differs from the base. True if there is no base.
+    pub touched: bool,
+    /// By component.
+    pub categories: BTreeMap<String, Category>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RowKind {
+    Root,
+    Module,
+    Crossplane,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Category {
+    pub status: Status,
+    pub fixable: usize,
+    pub blocked: usize,
+    pub manual: usize,
+    pub not_inspected: usize,
+    /// Findings that the base lacks, and findings that only the base has. Both are 0 if there is no base.
+    pub added: usize,
+    pub resolved: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Pass,
+    Fail,
+    Unknown,
+    #[default]
+    NotApplicable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct NotInspected {
+    pub path: String,
+    pub reason: String,
+    /// A rule crashed, so the run exits 2.
+    #[serde(skip)]
+    pub crash: bool,
+}
+
+impl Report {
+    /// Whether a new finding is at or above `threshold`.
+    pub fn fails_at(&self, threshold: Severity) -> bool {
+        self.findings.iter().any(|finding| finding.new && finding.severity >= threshold)
+    }
+
+    pub fn crashed(&self) -> bool {
+        self.not_inspected.iter().any(|unseen| unseen.crash)
+    }
+
+    pub fn patch_of(&self, finding: &Finding) -> Option<&Patch> {
+        finding.fix.patch.as_ref().and_then(|id| self.patches.iter().find(|patch| patch.id == *id))
+    }
+}
+
+impl Finding {
+    /// The component's name.
+    pub fn category(&self) -> &str {
+        self.rule.split('/').next().unwrap_or_default()
+    }
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Safety {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Safe => "safe",
+            Self::State => "state",
+            Self::Unsafe => "unsafe",
+        }
+    }
+}
+
+impl Plan {
+    /// The expectation in one sentence.
+    pub fn summary(&self) -> String {
+        let counts = [
+            (self.imports, "imported"),
+            (self.forgets, "forgotten"),
+            (self.moves, "moved"),
+            (self.updates.len(), "updated in place at most"),
+        ];
+        let parts: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        match parts.is_empty() {
+            true => "no changes".to_owned(),
+            false => format!("{}; nothing created, destroyed or replaced", parts.join(", ")),
+        }
+    }
+}
+
+/// `1 file`, `2 files`, `2 patches`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { ending })
+}
