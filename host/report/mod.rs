@@ -1,5 +1,6 @@
 //! The report, and its formats. Nothing here knows how a finding was found.
 
+pub mod escape;
 pub mod markdown;
 pub mod text;
 

@@ -1,0 +1,82 @@
+//! The part of a report that concerns one change, and the verdict on it.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use crate::report::{Category, Finding, FixStatus, NotInspected, Report, Row, Severity, counted};
+
+pub(super) struct Scope<'a> {
+    pub report: &'a Report,
+    pub rows: Vec<&'a Row>,
+    /// The worst first.
+    pub findings: Vec<&'a Finding>,
+    pub unseen: Vec<&'a NotInspected>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn of(report: &'a Report) -> Self {
+        // A change to a pin or to the configuration can add findings to a directory without touching it.
+        let with_new: HashSet<_> = report.findings.iter().filter(|it| it.new).flat_map(|it| &it.rows).collect();
+        let (rows, untouched): (Vec<_>, Vec<_>) =
+            report.scorecard.iter().partition(|row| row.touched || with_new.contains(&row.path));
+        let shown: HashSet<_> = rows.iter().map(|row| row.path.as_str()).collect();
+        let hidden: HashSet<_> = untouched.iter().map(|row| row.path.as_str()).collect();
+
+        let in_scope = |finding: &&Finding| finding.new || finding.rows.iter().any(|row| shown.contains(row.as_str()));
+        let mut findings: Vec<_> = report.findings.iter().filter(in_scope).collect();
+        findings.sort_by_key(|finding| Reverse((finding.new, finding.severity)));
+
+        let any_unknown = rows.iter().flat_map(|row| row.categories.values()).any(|it| it.not_inspected > 0);
+        let matters = |unseen: &&NotInspected| {
+            let mut holders = ancestors(&unseen.path);
+            let holder = holders.find(|path| shown.contains(path) || hidden.contains(path));
+            // Outside every row, it may be a module that a shown row calls.
+            unseen.crash || holder.map_or(any_unknown || report.base.is_none(), |path| shown.contains(path))
+        };
+        Self { report, rows, findings, unseen: report.not_inspected.iter().filter(matters).collect() }
+    }
+
+    pub fn has_news(&self) -> bool {
+        !self.findings.is_empty() || !self.unseen.is_empty() || self.total(|it| it.resolved + it.not_inspected) > 0
+    }
+
+    pub fn new_errors(&self) -> Vec<&'a Finding> {
+        self.findings.iter().copied().filter(|finding| is_new_error(finding)).collect()
+    }
+
+    fn total(&self, count: impl Fn(&Category) -> usize) -> usize {
+        self.rows.iter().flat_map(|row| row.categories.values()).map(count).sum()
+    }
+
+    pub fn verdict(&self) -> String {
+        let new = if self.report.base.is_some() { "new " } else { "" };
+        let errors = self.new_errors().len();
+        let left = self.findings.len() - errors;
+        let fixable = self.findings.iter().filter(|it| !is_new_error(it) && it.fix.status == FixStatus::Available);
+        let rest = format!("{} to migrate, {} with a patch", counted(left, "finding"), fixable.count());
+        let (icon, words) = if errors > 0 {
+            let rest = if left > 0 { format!("; {rest}") } else { String::new() };
+            ("❌", format!("{} would fail or destroy something{rest}", counted(errors, &format!("{new}error"))))
+        } else if self.report.crashed() {
+            ("❌", "a rule crashed, so this check is incomplete".to_owned())
+        } else if left > 0 {
+            ("⚠️", format!("no {new}errors; {rest}"))
+        } else if !self.unseen.is_empty() || self.total(|it| it.not_inspected) > 0 {
+            ("❔", "no findings, but some code was not inspected".to_owned())
+        } else if self.report.findings.is_empty() {
+            ("✅", "nothing to migrate".to_owned())
+        } else {
+            ("✅", "nothing to migrate in this change".to_owned())
+        };
+        format!("{icon} regraft: {words}")
+    }
+}
+
+pub(super) fn is_new_error(finding: &Finding) -> bool {
+    finding.new && finding.severity == Severity::Error
+}
+
+/// The path, each directory above it, and `.`.
+pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(parent, _)| parent)).chain(["."])
+}
