@@ -1,0 +1,17 @@
+//! The steps of a lab test. Each stands alone; `migration` strings the usual ones together.
+
+mod case;
+mod fixture;
+mod lab;
+pub mod migration;
+mod plan;
+mod regraft;
+mod root;
+mod state;
+
+pub use case::Case;
+pub use fixture::Fixture;
+pub use lab::Engine;
+pub use plan::Plan;
+pub use root::Root;
+pub use state::State;

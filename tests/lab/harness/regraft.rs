@@ -1,0 +1,54 @@
+//! Runs the binary under test, and reads its JSON report.
+
+use std::env;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::Case;
+use super::lab::Output;
+
+pub struct Report {
+    pub exit_code: i32,
+    json: Value,
+}
+
+impl Case {
+    pub fn regraft(&self, command: &str, flags: &[&str]) -> Result<Output> {
+        let binary = env::var_os("REGRAFT_BIN").or(option_env!("CARGO_BIN_EXE_regraft").map(Into::into));
+        let binary = std::path::absolute(binary.context("set REGRAFT_BIN to the binary under test")?)?;
+        self.run(&binary, ".", &[&[command], flags].concat())
+    }
+
+    pub fn check(&self, flags: &[&str]) -> Result<Report> {
+        let output = self.regraft("check", &[&["--format", "json"], flags].concat())?.exits_with(&[0, 1])?;
+        let json = serde_json::from_str(&output.stdout).with_context(|| output.transcript.clone())?;
+        Ok(Report { exit_code: output.code, json })
+    }
+}
+
+impl Report {
+    fn findings(&self) -> impl Iterator<Item = &Value> {
+        self.json["findings"].as_array().into_iter().flatten()
+    }
+
+    pub fn assert_fixable_error(&self, rule: &str) -> Result<()> {
+        let found = self.findings().any(|finding| {
+            finding["rule"] == rule && finding["severity"] == "error" && finding["fix"]["status"] == "available"
+        });
+        ensure!(found, "no error of {rule} with a patch in {:#}", self.json["findings"]);
+        ensure!(self.exit_code == 1, "`check` found an error, yet exited with {}", self.exit_code);
+        Ok(())
+    }
+
+    /// The reason why the resource at `address` in the file `path` gets no patch. Fails if none is given.
+    pub fn refusal(&self, path: &str, address: &str) -> Result<&str> {
+        let here: Vec<_> =
+            self.findings().filter(|finding| finding["path"] == path && finding["address"] == address).collect();
+        here.iter()
+            .map(|finding| &finding["fix"])
+            .filter(|fix| fix["status"] == "blocked" || fix["status"] == "manual")
+            .find_map(|fix| fix["reason"].as_str().filter(|reason| !reason.trim().is_empty()))
+            .with_context(|| format!("{address} in {path} is not refused with a reason: {here:#?}"))
+    }
+}

@@ -1,0 +1,79 @@
+//! The Kubernetes objects that a state file manages.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+pub struct State {
+    pub json: Value,
+}
+
+/// What makes an object the same one, whatever its address.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Object {
+    pub id: String,
+    pub uid: String,
+}
+
+impl Object {
+    /// Reads a resource's attributes. Other providers' resources have no uid, and give `None`.
+    pub fn of(attributes: &Value) -> Option<Object> {
+        let uid = attributes["metadata"][0]["uid"].as_str()?;
+        Some(Object { id: attributes["id"].as_str()?.to_owned(), uid: uid.to_owned() })
+    }
+}
+
+impl State {
+    /// Sorted. An object that two addresses manage appears twice.
+    pub fn objects(&self) -> Vec<Object> {
+        let mut objects: Vec<_> = self.managed().flat_map(objects_of).collect();
+        objects.sort();
+        objects
+    }
+
+    pub fn assert_same_objects(&self, before: &State) -> Result<()> {
+        let (before, after) = (before.objects(), self.objects());
+        ensure!(before == after, "the state held {before:#?}\nand now holds {after:#?}");
+        Ok(())
+    }
+
+    /// Checks that exactly these resources, as `TYPE.NAME`, still hold objects under an unversioned type.
+    pub fn assert_unversioned(&self, expected: &[&str]) -> Result<()> {
+        let left: BTreeSet<_> = self
+            .managed()
+            .filter(|resource| objects_of(resource).next().is_some())
+            .filter_map(|resource| Some((resource["type"].as_str()?, resource["name"].as_str()?)))
+            .filter(|(kind, _)| !kind.ends_with("_v1") && !kind.ends_with("_v2"))
+            .map(|(kind, name)| format!("{kind}.{name}"))
+            .collect();
+        let expected: BTreeSet<_> = expected.iter().map(ToString::to_string).collect();
+        ensure!(left == expected, "left at an unversioned type: {left:#?}\nexpected: {expected:#?}");
+        Ok(())
+    }
+
+    /// Makes a state that an older cluster would have left, for types that this one cannot create.
+    pub fn retype(&mut self, from: &str, to: &str, schema_version: u64) -> Result<()> {
+        let mut resources = self.json["resources"].as_array_mut().into_iter().flatten();
+        let Some(resource) = resources.find(|resource| resource["type"] == from) else {
+            anyhow::bail!("the state has no {from}");
+        };
+        resource["type"] = to.into();
+        for instance in resource["instances"].as_array_mut().into_iter().flatten() {
+            instance["schema_version"] = schema_version.into();
+            // The old types declare no identity.
+            if let Some(fields) = instance.as_object_mut() {
+                fields.retain(|key, _| !key.starts_with("identity"));
+            }
+        }
+        Ok(())
+    }
+
+    fn managed(&self) -> impl Iterator<Item = &Value> {
+        self.json["resources"].as_array().into_iter().flatten().filter(|resource| resource["mode"] == "managed")
+    }
+}
+
+fn objects_of(resource: &Value) -> impl Iterator<Item = Object> {
+    resource["instances"].as_array().into_iter().flatten().filter_map(|instance| Object::of(&instance["attributes"]))
+}

@@ -1,0 +1,25 @@
+//! Black-box tests against real engines and a real Kubernetes API server. See `docs/lab.md`.
+
+/// Turns each `fn(Engine) -> Result<()>` into one test for each engine.
+macro_rules! on_both_engines {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn terraform() -> anyhow::Result<()> {
+                super::$test(crate::harness::Engine::Terraform)
+            }
+
+            #[test]
+            fn opentofu() -> anyhow::Result<()> {
+                super::$test(crate::harness::Engine::OpenTofu)
+            }
+        }
+    )+};
+}
+
+mod differential;
+mod hand_work;
+mod harness;
+mod new_environments;
+mod retypes;
+mod traps;
