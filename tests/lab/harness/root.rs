@@ -37,6 +37,10 @@ impl<'a> Root<'a> {
     pub fn deploy(&self) -> Result<State> {
         self.run(&["init"])?.success()?;
         self.run_with_flags(&["apply", "-auto-approve"])?.success()?;
+        // The provider learns an ingress class's uid only at the next refresh.
+        if self.state()?.objects().iter().any(|object| object.uid.is_empty()) {
+            self.run_with_flags(&["apply", "-refresh-only", "-auto-approve"])?.success()?;
+        }
         let state = self.state()?;
         ensure!(!state.objects().is_empty(), "{} deployed nothing", self.dir);
         Ok(state)
