@@ -1,0 +1,48 @@
+//! Rules for the Kubernetes provider.
+
+mod import_effects;
+mod ingress;
+mod old_constraint;
+mod traps;
+mod types;
+mod unsupported_move;
+mod unversioned_type;
+
+use regraft_sdk::{Component, Description, Directory, Interest, Outcome, RuleInfo};
+
+const PROVIDER: &str = "hashicorp/kubernetes";
+
+pub struct Kubernetes;
+
+regraft_sdk::export!(Kubernetes);
+
+impl Component for Kubernetes {
+    fn describe() -> Description {
+        let rules = vec![
+            RuleInfo::new(old_constraint::ID, include_str!("../pages/old-constraint.md")),
+            RuleInfo::new(unsupported_move::ID, include_str!("../pages/unsupported-move.md")),
+            RuleInfo::new(unversioned_type::ID, include_str!("../pages/unversioned-type.md")),
+        ];
+        let secret_arguments = ["data", "binary_data", "data_wo", "binary_data_wo"];
+        let secrets = ["kubernetes_secret", "kubernetes_secret_v1"]
+            .iter()
+            .flat_map(|secret| secret_arguments.map(|argument| format!("{secret}.{argument}")));
+        let others = ["kubernetes_secret_v1_data.data", "kubernetes.token", "kubernetes.password", "kubernetes.client_key"];
+        Description {
+            successors: types::successors(),
+            sensitive_arguments: secrets.chain(others.map(str::to_owned)).collect(),
+            ..Description::new("kubernetes", vec![Interest::Provider(PROVIDER.to_owned())], rules)
+        }
+    }
+
+    fn check(directory: &Directory, outcome: &mut Outcome) {
+        let blocks = directory.find(&["resource", "data"], Some(PROVIDER));
+        let provider = directory.provider(PROVIDER);
+        for block in &blocks {
+            unversioned_type::check(directory, block, &provider, outcome);
+            outcome.import_notes.extend(import_effects::note(directory, block));
+        }
+        unsupported_move::check(directory, outcome);
+        old_constraint::check(&provider, outcome);
+    }
+}

@@ -1,0 +1,62 @@
+//! Short ways to build findings and edits.
+
+use crate::{Carry, Edit, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement, Retype, Route, Safety, Severity};
+
+impl Finding {
+    pub fn new(rule: &str, severity: Severity, location: Location, message: impl Into<String>, fix: Fix) -> Self {
+        Self { rule: rule.to_owned(), severity, message: message.into(), location, address: None, related: Vec::new(), fix }
+    }
+
+    /// Says what the finding is about, which keeps its fingerprint steady.
+    pub fn about(mut self, address: impl Into<String>) -> Self {
+        self.address = Some(address.into());
+        self
+    }
+
+    pub fn related(mut self, location: Location, message: impl Into<String>) -> Self {
+        self.related.push(Related { location, message: message.into() });
+        self
+    }
+}
+
+impl Patch {
+    /// A patch is unsafe until it says otherwise.
+    pub fn new(edits: Vec<Edit>) -> Self {
+        Self { safety: Safety::Unsafe, edits, notes: Vec::new() }
+    }
+
+    pub fn safety(mut self, safety: Safety) -> Self {
+        self.safety = safety;
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+}
+
+impl From<Patch> for Fix {
+    fn from(patch: Patch) -> Self {
+        Self::Patch(patch)
+    }
+}
+
+impl Edit {
+    /// Line breaks in `text` take the file's form.
+    pub fn replace(at: Location, text: impl Into<String>) -> Self {
+        Self::Replace(Replacement { at, text: text.into() })
+    }
+
+    pub fn retype(resource: impl Into<String>, new_type: &str, route: Route) -> Self {
+        Self::Retype(Retype { resource: resource.into(), new_type: new_type.to_owned(), route })
+    }
+
+    pub fn carry(from: impl ToString, to: impl ToString, route: Route) -> Self {
+        Self::Carry(Carry { from: from.to_string(), to: to.to_string(), route })
+    }
+
+    pub fn require_provider(source: &str, version: impl ToString) -> Self {
+        Self::RequireProvider(ProviderFloor { source: source.to_owned(), version: version.to_string() })
+    }
+}

@@ -1,0 +1,43 @@
+//! Comparing versions.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use crate::{ProviderUse, Version, VersionRange};
+
+impl Version {
+    pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
+        Self { major, minor, patch }
+    }
+}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some((self.major, self.minor, self.patch).cmp(&(other.major, other.minor, other.patch)))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.{}.{}", self.major, self.minor, self.patch)
+    }
+}
+
+impl VersionRange {
+    /// Whether it holds `version` or a later one.
+    pub fn reaches(&self, version: Version) -> bool {
+        self.below.is_none_or(|below| below > version)
+    }
+
+    /// Whether it holds nothing before `version`.
+    pub fn starts_by(&self, version: Version) -> bool {
+        self.lowest.is_some_and(|lowest| lowest >= version)
+    }
+}
+
+impl ProviderUse {
+    /// Whether any root may use `version` or a later one.
+    pub fn may_reach(&self, version: Version) -> bool {
+        self.versions.iter().any(|range| range.reaches(version))
+    }
+}

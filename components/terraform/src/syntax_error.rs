@@ -1,0 +1,17 @@
+//! A Terraform file that does not parse.
+
+use regraft_sdk::{Directory, Finding, Fix, Location, Outcome, Severity};
+
+pub const ID: &str = "terraform/syntax-error";
+
+/// Returns whether there was one.
+pub fn check(directory: &Directory, outcome: &mut Outcome) -> bool {
+    let before = outcome.findings.len();
+    for file in directory.files() {
+        let Some(error) = file.error else { continue };
+        let fix = Fix::Manual("Mend the file. Until then, no fix that it could affect is made.".to_owned());
+        let message = format!("This file does not parse: {}", error.message);
+        outcome.findings.push(Finding::new(ID, Severity::Error, Location { path: file.path, span: error.span }, message, fix));
+    }
+    outcome.findings.len() > before
+}

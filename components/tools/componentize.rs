@@ -1,0 +1,18 @@
+//! The last step of `components/build.sh`: wraps each core module in a folder as a component, and records the sources' digest.
+
+mod sources;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+fn main() -> Result<()> {
+    let folder = PathBuf::from(std::env::args_os().nth(1).context("name the folder that holds the core modules")?);
+    for entry in fs::read_dir(&folder)? {
+        let path = entry?.path();
+        let component = wit_component::ComponentEncoder::default().validate(true).module(&fs::read(&path)?)?.encode()?;
+        fs::write(&path, component)?;
+    }
+    Ok(fs::write(folder.join("sources.sha256"), sources::digest()? + "\n")?)
+}

@@ -1,0 +1,4 @@
+pub mod lift;
+pub mod model;
+pub mod syntax;
+pub mod workspace;

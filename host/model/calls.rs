@@ -1,0 +1,229 @@
+//! The call graph.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{Directory, DirectoryKind, Item, Model};
+use crate::syntax::Expr;
+use crate::workspace::path;
+
+const MOST_PATHS: usize = 5000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Local(String),
+    /// Why its code was not read.
+    Unseen(String),
+}
+
+/// One way from a top directory down to a module.
+#[derive(Clone)]
+pub struct CallPath<'m> {
+    pub top: &'m Directory,
+    /// Each call's name, and the directory that it leads to.
+    pub steps: Vec<(&'m str, &'m Directory)>,
+}
+
+impl<'m> CallPath<'m> {
+    pub fn at(top: &'m Directory) -> Self {
+        Self { top, steps: Vec::new() }
+    }
+
+    pub fn then(&self, name: &'m str, called: &'m Directory) -> Self {
+        Self { top: self.top, steps: [&self.steps[..], &[(name, called)]].concat() }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'m str> {
+        self.steps.iter().map(|(name, _)| *name)
+    }
+
+    /// From the top down.
+    pub fn directories(&self) -> impl Iterator<Item = &'m Directory> {
+        [self.top].into_iter().chain(self.steps.iter().map(|(_, directory)| *directory))
+    }
+
+    pub fn end(&self) -> &'m Directory {
+        self.steps.last().map_or(self.top, |(_, directory)| directory)
+    }
+}
+
+impl Model {
+    pub(super) fn link_calls(&mut self) {
+        let mut links = Vec::new();
+        let mut fetched = Vec::new();
+        let mut hidden = Vec::new();
+        for directory in self.directories.values() {
+            for call in directory.module.declared("module") {
+                // An override file has the last word on the source.
+                let source = directory.module.declarations(&call.address()).filter_map(|call| call.value("source")).last();
+                links.push((directory.path().to_owned(), call.block.label(0).to_owned(), self.target(directory.path(), source)));
+                match source.map(|source| (source, source.as_str())) {
+                    Some((_, Some(url))) => fetched.extend(self.own_folder(url)),
+                    Some((computed, None)) => hidden.extend(self.named_in(computed).map(|it| (it, call.source.path.clone(), computed_source(call)))),
+                    None => {}
+                }
+            }
+            for (source, fault) in directory.module.code().filter_map(|source| Some((source, source.fault()?))) {
+                let suspects = quoted_paths(source.file.text().unwrap_or_default()).filter_map(|rest| self.tree.resolve(directory.path(), rest));
+                hidden.extend(suspects.filter(|it| it != directory.path()).map(|suspect| (suspect, source.path.clone(), fault.clone())));
+            }
+        }
+        for (caller, name, target) in links {
+            if let Target::Local(path) = &target {
+                self.directories.get_mut(path).into_iter().for_each(|called| called.callers.push((caller.clone(), name.clone())));
+            }
+            self.directories.get_mut(&caller).map(|directory| directory.calls.insert(name, target));
+        }
+        for path in fetched {
+            self.directories.get_mut(&path).into_iter().for_each(|directory| directory.called_by_url = true);
+        }
+        for (path, file, why) in hidden {
+            self.directories.get_mut(&path).map(|directory| directory.hidden_callers.push((file, why)));
+        }
+    }
+
+    fn target(&self, caller: &str, source: Option<&Expr>) -> Target {
+        let Some(source) = source.and_then(Expr::as_str) else { return Target::Unseen("its source is not a plain string".to_owned()) };
+        if !is_local(source) {
+            return Target::Unseen("it is a remote module; run regraft in its own repository".to_owned());
+        }
+        match self.tree.resolve(caller, source) {
+            Some(path) if self.directories.contains_key(&path) => Target::Local(path),
+            Some(path) => Target::Unseen(format!("{path} holds no Terraform code; if it is a submodule, check it out")),
+            None => Target::Unseen("its source lies outside the repository".to_owned()),
+        }
+    }
+
+    /// The folder that a URL names, if the URL is this repository's.
+    pub(super) fn own_folder(&self, url: &str) -> Option<String> {
+        let (repository, folder) = split_url(url);
+        self.facts.remotes.iter().any(|remote| split_url(remote).0 == repository).then(|| path::clean(folder))
+    }
+
+    /// The directories whose name ends a source that cannot be worked out.
+    pub(super) fn named_in(&self, source: &Expr) -> impl Iterator<Item = String> + use<'_> {
+        let mut names = HashSet::new();
+        source.any(&mut |part| {
+            names.extend(part.as_str().and_then(|text| text.split('?').next()).map(|text| path::name(text).to_owned()));
+            false
+        });
+        self.directories.keys().filter(move |path| *path != "." && names.contains(path::name(path))).cloned()
+    }
+
+    pub fn called(&self, caller: &Directory, name: &str) -> Option<&Directory> {
+        match caller.calls.get(name)? {
+            Target::Local(path) => self.get(path),
+            Target::Unseen(_) => None,
+        }
+    }
+
+    /// Extends a path by these calls. Nothing if one of them is not local.
+    pub fn descend<'m, 'n>(&'m self, path: &CallPath<'m>, names: impl IntoIterator<Item = &'n str>) -> Option<CallPath<'m>> {
+        names.into_iter().try_fold(path.clone(), |path, name| {
+            let (name, _) = path.end().calls.get_key_value(name)?;
+            Some(path.then(name, self.called(path.end(), name)?))
+        })
+    }
+
+    /// A directory, and all that it calls at any depth.
+    pub fn closure<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
+        spread(directory, |it| it.calls.keys().filter_map(|name| self.called(it, name)).collect())
+    }
+
+    /// A directory, and all that call it at any depth.
+    pub fn above<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
+        spread(directory, |it| it.callers.iter().filter_map(|(caller, _)| self.get(caller)).collect())
+    }
+
+    /// The roots that reach a directory. A published module stands in for its consumers' roots.
+    pub fn tops<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
+        let is_top = |it: &&Directory| it.kind != DirectoryKind::Child && (it.kind != DirectoryKind::Example || it.path() == directory.path());
+        let mut tops: Vec<_> = self.above(directory).into_iter().filter(is_top).collect();
+        tops.sort_by_key(|top| top.path());
+        tops
+    }
+
+    /// Every way down to a directory from one that is not a child, or why they cannot be listed.
+    pub fn paths_to<'m>(&'m self, directory: &'m Directory) -> Result<Vec<CallPath<'m>>, String> {
+        let mut paths = Vec::new();
+        let mut open = vec![CallPath::at(directory)];
+        let mut visits = 0;
+        while let Some(path) = open.pop() {
+            for (caller, name) in &path.top.callers {
+                let Some(top) = self.get(caller) else { continue };
+                if path.directories().any(|below| below.path() == caller) {
+                    return Err(format!("the calls through {caller} form a cycle; break it"));
+                }
+                open.push(CallPath { top, steps: [&[(name.as_str(), path.top)], &path.steps[..]].concat() });
+            }
+            if path.top.kind != DirectoryKind::Child {
+                paths.push(path);
+            }
+            visits += 1;
+            if visits > MOST_PATHS {
+                return Err(format!("more than {MOST_PATHS} call paths lead to {}; migrate it by hand", directory.path()));
+            }
+        }
+        paths.sort_by_cached_key(|path| (path.top.path(), path.names().collect::<Vec<_>>()));
+        Ok(paths)
+    }
+
+    /// Every way down from a directory, starting with the empty one. Cycles, and paths past the limit, are left out.
+    pub fn paths_from<'m>(&'m self, directory: &'m Directory) -> Vec<CallPath<'m>> {
+        let mut paths = vec![CallPath::at(directory)];
+        let mut next = 0;
+        while let Some(path) = paths.get(next).cloned() {
+            for name in path.end().calls.keys() {
+                let called = self.called(path.end(), name).filter(|called| path.directories().all(|above| above.path() != called.path()));
+                paths.extend(called.filter(|_| paths.len() < MOST_PATHS).map(|called| path.then(name, called)));
+            }
+            next += 1;
+        }
+        paths
+    }
+}
+
+fn spread<'m>(start: &'m Directory, neighbours: impl Fn(&'m Directory) -> Vec<&'m Directory>) -> Vec<&'m Directory> {
+    let mut found = vec![start];
+    let mut seen = BTreeSet::from([start.path()]);
+    let mut next = 0;
+    while let Some(directory) = found.get(next).copied() {
+        found.extend(neighbours(directory).into_iter().filter(|it| seen.insert(it.path())));
+        next += 1;
+    }
+    found
+}
+
+pub(super) fn is_local(source: &str) -> bool {
+    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start)) || [".", ".."].contains(&source)
+}
+
+fn computed_source(call: Item) -> String {
+    format!("the source of `{}` is not a plain string; write it as one", call.address())
+}
+
+/// The local paths in quotes that follow `source`, in a file that does not parse.
+pub(super) fn quoted_paths(text: &str) -> impl Iterator<Item = &str> {
+    text.split("source").skip(1).filter_map(|after| after.trim_start_matches(['"', ' ', '\t']).split('"').nth(1)).filter(|it| is_local(it))
+}
+
+/// `host/owner/name` and the folder after `//`, however the URL is spelt.
+fn split_url(url: &str) -> (String, &str) {
+    let url = url.split('?').next().unwrap_or(url);
+    let url = url.rsplit("::").next().unwrap_or(url);
+    let url = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let (repository, folder) = url.split_once("//").unwrap_or((url, "."));
+    let repository = repository.rsplit('@').next().unwrap_or(repository).trim_end_matches('/').trim_end_matches(".git");
+    (repository.replace(':', "/").to_lowercase(), folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_url;
+
+    #[test]
+    fn spellings_of_one_repository_agree() {
+        for url in ["git::https://example.com/Acme/infra.git//mod?ref=v1", "git@example.com:acme/infra//mod", "example.com/acme/infra//mod"] {
+            assert_eq!(split_url(url), ("example.com/acme/infra".to_owned(), "mod"));
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Modules, the call graph, roots, references and versions. Nothing here knows a rule, or touches the disk.
+
+mod address;
+mod calls;
+mod engines;
+mod generated;
+mod module;
+mod providers;
+mod refactoring;
+mod references;
+mod roots;
+mod terragrunt;
+mod test_files;
+mod version;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use globset::GlobSet;
+use rayon::prelude::*;
+
+pub use address::{Address, ResourceStep};
+pub use calls::{CallPath, Target};
+pub use engines::{Engine, EngineBound};
+pub use generated::MIGRATIONS_FILE;
+pub use module::{Item, Module, Role, Source, provider_name};
+pub use providers::{Constraint, ProviderVersions};
+pub use references::{Reference, references_in, split_reference};
+pub use version::{Range, Version};
+
+use crate::syntax::Span;
+use crate::workspace::{Tree, path};
+
+/// Bytes of a file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub path: String,
+    pub span: Span,
+}
+
+/// What the user and git say about the repository.
+#[derive(Default)]
+pub struct Facts {
+    pub roots: GlobSet,
+    pub modules: GlobSet,
+    /// From `--engine`.
+    pub engines: Vec<(Engine, Range)>,
+    /// From `--to`, by the provider's or engine's short name.
+    pub targets: BTreeMap<String, Range>,
+    /// The repository's own URLs.
+    pub remotes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DirectoryKind {
+    Root,
+    Child,
+    Published,
+    Example,
+    /// Holds pieces that other directories link to, and cannot stand alone.
+    Fragment,
+}
+
+pub struct Directory {
+    pub module: Arc<Module>,
+    pub kind: DirectoryKind,
+    /// What it was taken for, and why.
+    pub role: String,
+    /// It is taken for a root, but looks like a module.
+    pub doubtful: bool,
+    pub calls: BTreeMap<String, Target>,
+    /// Each calling directory, and the call's name.
+    pub callers: Vec<(String, String)>,
+    /// Files that may call or deploy it in a way that cannot be read, and why not.
+    pub hidden_callers: Vec<(String, String)>,
+    /// The Terragrunt units that deploy it.
+    pub units: Vec<String>,
+    /// The test files that run it.
+    pub tests: Vec<Source>,
+    /// Other code in this repository fetches it by URL.
+    called_by_url: bool,
+}
+
+impl Directory {
+    pub fn path(&self) -> &str {
+        &self.module.path
+    }
+}
+
+pub struct Model {
+    pub tree: Tree,
+    pub facts: Arc<Facts>,
+    pub directories: BTreeMap<String, Directory>,
+    /// Terragrunt files whose source is unknown, and why.
+    pub unknown_units: Vec<(String, String)>,
+    /// For each file that is linked to, the directories that see it.
+    sharers: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Model {
+    /// Modules whose files did not change are shared with `earlier`.
+    pub fn build(tree: Tree, facts: Arc<Facts>, earlier: Option<&Model>) -> Self {
+        let modules = sort_into_directories(&tree).into_par_iter().map(|(path, sources)| {
+            let same = |module: &&Arc<Module>| {
+                module.sources.len() == sources.len()
+                    && module.sources.iter().zip(&sources).all(|(old, new)| old.path == new.path && Arc::ptr_eq(&old.file, &new.file))
+            };
+            let unchanged = earlier.and_then(|model| model.directories.get(&path)).map(|directory| &directory.module).filter(same).cloned();
+            let directory = Directory {
+                module: unchanged.unwrap_or_else(|| Arc::new(Module::new(&path, sources))),
+                kind: DirectoryKind::Root,
+                role: String::new(),
+                doubtful: false,
+                calls: BTreeMap::new(),
+                callers: Vec::new(),
+                hidden_callers: Vec::new(),
+                units: Vec::new(),
+                tests: Vec::new(),
+                called_by_url: false,
+            };
+            (path, directory)
+        });
+        let mut model = Self { directories: modules.collect(), tree, facts, unknown_units: Vec::new(), sharers: BTreeMap::new() };
+        for source in model.directories.values().flat_map(|directory| directory.module.code()).filter(|it| it.path != it.file.path) {
+            let sharers = model.sharers.entry(source.file.path.clone()).or_default();
+            sharers.extend([&source.path, &source.file.path].map(|path| path::parent(path).to_owned()));
+        }
+        model.link_calls();
+        model.link_tests();
+        model.link_units();
+        model.classify();
+        model
+    }
+
+    /// The same repository with other texts in some files.
+    pub fn patched(&self, texts: &BTreeMap<String, String>) -> Self {
+        Self::build(self.tree.with(texts), self.facts.clone(), Some(self))
+    }
+
+    pub fn get(&self, path: &str) -> Option<&Directory> {
+        self.directories.get(path)
+    }
+
+    /// The directories that see a file through links. None if it is not linked to.
+    pub fn sharers(&self, real_path: &str) -> impl Iterator<Item = &Directory> {
+        let all = self.sharers.get(real_path).into_iter().flatten().filter_map(|path| self.get(path));
+        all.filter(|directory| directory.kind != DirectoryKind::Fragment)
+    }
+
+    /// `path:line`.
+    pub fn cite(&self, place: &Place) -> String {
+        format!("{}:{}", place.path, self.tree.get(&place.path).map_or(1, |file| file.position(place.span.start).0))
+    }
+
+    /// This directory's counterpart in another revision: the one at its path, else the one that it was moved from.
+    pub fn counterpart<'b>(&self, directory: &Directory, base: &'b Model) -> Option<&'b Directory> {
+        base.get(directory.path()).or_else(|| {
+            let names = |directory: &Directory| -> BTreeSet<String> {
+                let blocks = directory.module.declared("resource").chain(directory.module.declared("module"));
+                blocks.filter_map(|item| Some(item.block.labels.last()?.text.clone())).collect()
+            };
+            let ours = names(directory);
+            let gone = base.directories.values().filter(|old| old.kind == directory.kind && self.get(old.path()).is_none());
+            let overlap = |old: &'b Directory| (names(old).intersection(&ours).count(), path::name(old.path()) == path::name(directory.path()));
+            gone.map(|old| (overlap(old), old)).filter(|((shared, _), old)| shared * 2 >= names(old).len().max(1)).max_by_key(|(likeness, _)| *likeness).map(|(_, old)| old)
+        })
+    }
+
+    /// Whether a directory, or one that it calls, is not as the base has it.
+    pub fn differs(&self, directory: &Directory, base: &Model) -> bool {
+        self.closure(directory).iter().any(|ours| {
+            base.get(ours.path()).is_none_or(|theirs| !Arc::ptr_eq(&ours.module, &theirs.module) || ours.calls != theirs.calls)
+        })
+    }
+}
+
+/// The files with a role, by the directory of code that they belong to.
+fn sort_into_directories(tree: &Tree) -> BTreeMap<String, Vec<Source>> {
+    let sources: Vec<Source> = tree.iter().filter_map(|(path, file)| Some(Source { role: Role::of(path)?, path: path.to_owned(), file: file.clone() })).collect();
+    let with_code = sources.iter().filter(|source| source.role.is_code());
+    let mut directories: BTreeMap<String, Vec<Source>> = with_code.map(|source| (path::parent(&source.path).to_owned(), Vec::new())).collect();
+    for source in sources {
+        let folder = path::parent(&source.path);
+        let owner = match source.role {
+            Role::Test if path::name(folder) == "tests" && directories.contains_key(path::parent(folder)) => Some(path::parent(folder)),
+            Role::Test | Role::Values => path::ancestors(folder).find(|above| directories.contains_key(*above)),
+            _ => Some(folder),
+        };
+        if let Some(files) = owner.and_then(|owner| directories.get_mut(owner)) {
+            files.push(source);
+        }
+    }
+    directories
+}

@@ -1,0 +1,135 @@
+//! Finds the directory that each Terragrunt unit deploys. Absolute paths here start at the top of the repository.
+
+use super::calls::quoted_paths;
+use super::{Model, Place};
+use crate::syntax::{Body, Expr, Kind};
+use crate::workspace::{Tree, path};
+
+const UNIT_FILE: &str = "terragrunt.hcl";
+const DEEPEST: usize = 32;
+
+/// One file, as one unit reads it.
+#[derive(Clone, Copy)]
+struct Reader<'t> {
+    tree: &'t Tree,
+    unit: &'t str,
+    path: &'t str,
+    body: &'t Body,
+    depth: usize,
+}
+
+impl Model {
+    pub(super) fn link_units(&mut self) {
+        let mut deployed = Vec::new();
+        let mut hidden = Vec::new();
+        let mut unknown = Vec::new();
+        for (file_path, file) in self.tree.iter().filter(|(path, _)| path::name(path) == UNIT_FILE) {
+            let unit = path::parent(file_path);
+            let Some(reader) = Reader::of_unit(&self.tree, unit) else {
+                let why = "it does not parse; mend it";
+                let suspects = quoted_paths(file.text().unwrap_or_default()).chain(["."]).filter_map(|rest| self.tree.resolve(unit, rest));
+                hidden.extend(suspects.map(|suspect| (suspect, file_path.to_owned(), why)));
+                unknown.push((file_path.to_owned(), why.to_owned()));
+                continue;
+            };
+            let source = reader.with_includes().find_map(|it| Some((it, it.body.block("terraform")?.body.value("source")?)));
+            match source.map(|(reader, source)| (source, reader.text(source))) {
+                None => deployed.push((unit.to_owned(), unit.to_owned())),
+                Some((_, Some(url))) if url.contains(':') || self.own_folder(&url).is_some() => {
+                    // A unit that fetches a release of this repository will take the patched code as its root.
+                    deployed.extend(self.own_folder(&url).map(|folder| (folder, unit.to_owned())));
+                }
+                Some((_, Some(local))) => deployed.extend(reader.locate(&local).map(|folder| (folder, unit.to_owned()))),
+                Some((source, None)) => {
+                    let why = "its source cannot be worked out without running Terragrunt; name the directory in `roots`";
+                    let suspects = self.named_in(source).filter(|suspect| !self.facts.roots.is_match(suspect));
+                    hidden.extend(suspects.map(|suspect| (suspect, file_path.to_owned(), why)));
+                    unknown.push((file_path.to_owned(), why.to_owned()));
+                }
+            }
+        }
+        for (path, unit) in deployed {
+            self.directories.get_mut(&path).map(|directory| directory.units.push(unit));
+        }
+        for (path, file, why) in hidden {
+            self.directories.get_mut(&path).map(|directory| directory.hidden_callers.push((file, why.to_owned())));
+        }
+        self.unknown_units = unknown;
+    }
+
+    /// A unit's `terraform_version_constraint`.
+    pub(super) fn unit_constraint(&self, unit: &str) -> Option<(String, Place)> {
+        Reader::of_unit(&self.tree, unit)?.with_includes().find_map(|reader| {
+            let constraint = reader.body.value("terraform_version_constraint")?;
+            Some((reader.text(constraint)?, Place { path: reader.path.to_owned(), span: constraint.span }))
+        })
+    }
+}
+
+impl<'t> Reader<'t> {
+    fn of_unit(tree: &'t Tree, unit: &'t str) -> Option<Self> {
+        let file = tree.get(&path::child(unit, UNIT_FILE))?;
+        Some(Self { tree, unit, path: &file.path, body: file.body()?, depth: 0 })
+    }
+
+    fn with_includes(self) -> impl Iterator<Item = Self> {
+        [self].into_iter().chain(self.body.blocks_of("include").filter_map(move |include| self.open(include.body.value("path")?)))
+    }
+
+    fn open(self, path: &Expr) -> Option<Self> {
+        let file = self.tree.get(&self.locate(&self.text(path)?)?)?;
+        Some(Self { path: &file.path, body: file.body()?, depth: self.depth + 1, ..self })
+    }
+
+    fn locate(self, written: &str) -> Option<String> {
+        self.tree.resolve(if written.starts_with('/') { "." } else { self.unit }, written)
+    }
+
+    fn local(self, name: &str) -> Option<&'t Expr> {
+        self.body.blocks_of("locals").find_map(|locals| locals.body.value(name))
+    }
+
+    fn text(self, expr: &Expr) -> Option<String> {
+        let deeper = Some(Self { depth: self.depth + 1, ..self }).filter(|reader| reader.depth < DEEPEST)?;
+        match expr.kind() {
+            Kind::String(text) => Some(text.clone()),
+            Kind::Template(parts) => parts.iter().map(|part| deeper.text(part)).collect(),
+            Kind::Call { name, args, .. } => deeper.call(name, &args.iter().map(|arg| deeper.text(arg)).collect::<Option<Vec<_>>>()?),
+            _ => {
+                let (first, steps) = expr.as_reference()?;
+                let other = match (first, &steps.iter().map(|step| step.name()).collect::<Option<Vec<_>>>()?[..]) {
+                    ("local", [name]) => return deeper.text(self.local(name)?),
+                    ("local", [name, "locals", _]) => self.local(name)?.args_of("read_terragrunt_config")?.first()?,
+                    ("include", [label, "locals", _]) => self.body.blocks_of("include").find(|it| it.label(0) == *label)?.body.value("path")?,
+                    _ => return None,
+                };
+                let other = deeper.open(other)?;
+                other.text(other.local(steps.last()?.name()?)?)
+            }
+        }
+    }
+
+    fn call(self, function: &str, args: &[String]) -> Option<String> {
+        let included = || match path::parent(self.path) {
+            own if own == self.unit => self.with_includes().nth(1).map_or(own, |reader| path::parent(reader.path)),
+            other => other,
+        };
+        Some(match (function, args) {
+            ("get_repo_root", []) => "/.".to_owned(),
+            ("get_terragrunt_dir" | "get_original_terragrunt_dir", []) => format!("/{}", self.unit),
+            ("get_parent_terragrunt_dir", _) => format!("/{}", included()),
+            ("get_path_to_repo_root", []) => path::between(self.unit, "."),
+            ("get_path_from_repo_root", []) => self.unit.to_owned(),
+            ("path_relative_to_include", _) => path::between(included(), self.unit),
+            ("path_relative_from_include", _) => path::between(self.unit, included()),
+            ("dirname", [path]) => path.rsplit_once('/').map_or(".", |(parent, _)| if parent.is_empty() { "/." } else { parent }).to_owned(),
+            ("basename", [path]) => path::name(path).to_owned(),
+            ("find_in_parent_folders", _) => {
+                let name = args.first().map_or(UNIT_FILE, String::as_str);
+                let mut candidates = path::ancestors(self.unit).skip(1).filter_map(|folder| path::join(folder, name));
+                format!("/{}", candidates.find(|it| self.tree.get(it).is_some() || self.tree.below(it).next().is_some())?)
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,145 @@
+//! Asks git about the checkout, and reads a revision as a tree.
+
+use std::collections::HashSet;
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::tree::{LARGEST_FILE, too_large};
+use super::{File, Tree, path, walk};
+
+/// Runs git in `top` and gives its output. The error holds what git said.
+pub fn run(top: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
+    run_with_input(top, arguments, Stdio::null())
+}
+
+fn run_with_input(top: &Path, arguments: &[&str], input: Stdio) -> Result<Vec<u8>> {
+    let mut git = Command::new("git");
+    // A monitor is a program that the repository's configuration names.
+    git.arg("-C").arg(top).args(["-c", "core.fsmonitor=false"]).args(arguments).env("GIT_OPTIONAL_LOCKS", "0");
+    let output = git.stdin(input).output().context("Cannot run git. Install it, and put it on the PATH")?;
+    if !output.status.success() {
+        bail!("git {}: {}", arguments.first().unwrap_or(&""), String::from_utf8_lossy(&output.stderr).trim());
+    }
+    Ok(output.stdout)
+}
+
+fn records(output: &[u8]) -> impl Iterator<Item = &str> {
+    output.split(|byte| *byte == 0).filter(|record| !record.is_empty()).filter_map(|record| std::str::from_utf8(record).ok())
+}
+
+fn run_in_repository(top: &Path, arguments: &[&str]) -> Vec<u8> {
+    if top.join(".git").exists() { run(top, arguments).unwrap_or_default() } else { Vec::new() }
+}
+
+pub(super) fn tracked_but_ignored(top: &Path) -> Vec<String> {
+    records(&run_in_repository(top, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])).map(str::to_owned).collect()
+}
+
+/// The URLs of the repository's remotes.
+pub fn remotes(top: &Path) -> Vec<String> {
+    let output = run_in_repository(top, &["config", "-z", "--get-regexp", r"^remote\..*\.url$"]);
+    records(&output).filter_map(|record| Some(record.split_once('\n')?.1.to_owned())).collect()
+}
+
+/// The commit where the checkout parted from `reference`.
+pub fn merge_base(top: &Path, reference: &str) -> Result<String> {
+    if !top.join(".git").exists() {
+        bail!("--base needs a git repository, and {} is not in one. Leave the flag out.", top.display());
+    }
+    let line = |output: Vec<u8>| String::from_utf8_lossy(&output).trim().to_owned();
+    let commit = run(top, &["rev-parse", "--verify", "--end-of-options", &format!("{reference}^{{commit}}")])
+        .with_context(|| format!("The base `{reference}` is not a commit here. Check its name, or fetch it"))?;
+    run(top, &["merge-base", &line(commit), "HEAD"])
+        .map(line)
+        .map_err(|_| anyhow!("`{reference}` shares no history with the checkout. If the clone is shallow, run `git fetch --unshallow`."))
+}
+
+struct Entry<'a> {
+    path: &'a str,
+    object: &'a str,
+    link: bool,
+    size: u64,
+}
+
+/// The files of a commit. Those that the checkout has unchanged are shared with it.
+pub fn tree_at(top: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
+    let listing = run(top, &["ls-tree", "-r", "-z", "-l", "--end-of-options", commit])?;
+    // Plumbing trusts the index and runs no filter. It may name a file that did not change, and never misses one.
+    let differences = run(top, &["diff-index", "--name-only", "-z", "--ignore-submodules", commit, "--"])?;
+    let differing: HashSet<&str> = records(&differences).collect();
+    let mut tree = Tree::default();
+    tree.files.extend(checkout.files.iter().filter(|(_, file)| file.ignored || file.foreign).map(|(path, file)| (path.clone(), file.clone())));
+    let mut to_read = Vec::new();
+    for entry in records(&listing).filter_map(parse_entry).filter(|entry| !walk::is_skipped(entry.path)) {
+        match checkout.get(entry.path).filter(|_| !entry.link && !differing.contains(entry.path)) {
+            Some(file) => drop(tree.files.insert(entry.path.into(), file.clone())),
+            None if entry.size > LARGEST_FILE => drop(tree.files.insert(entry.path.into(), Arc::new(File::unreadable(entry.path, &too_large())))),
+            None => to_read.push(entry),
+        }
+    }
+    let mut links = Vec::new();
+    for (entry, bytes) in to_read.iter().zip(read_objects(top, &to_read)?) {
+        let same = checkout.get(entry.path).filter(|file| file.text().ok().map(str::as_bytes) == bytes.as_deref());
+        let file = match (bytes, same) {
+            (Some(target), _) if entry.link => {
+                links.extend(path::join(path::parent(entry.path), &String::from_utf8_lossy(&target)).map(|target| (entry.path, target)));
+                continue;
+            }
+            (_, Some(file)) => file.clone(),
+            (Some(bytes), None) => Arc::new(File::from_bytes(entry.path, bytes)),
+            (None, None) => Arc::new(File::unreadable(entry.path, "this clone lacks its content; fetch it")),
+        };
+        tree.files.insert(entry.path.into(), file);
+    }
+    add_links(&mut tree, links);
+    Ok(tree)
+}
+
+fn parse_entry(record: &str) -> Option<Entry<'_>> {
+    let (details, path) = record.split_once('\t')?;
+    let [mode, "blob", object, size] = details.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+    Some(Entry { path, object, link: mode == "120000", size: size.parse().unwrap_or(0) })
+}
+
+fn read_objects(top: &Path, entries: &[Entry]) -> Result<Vec<Option<Vec<u8>>>> {
+    // A file, since a pipe would fill while git waits for us to read.
+    let mut input = tempfile::tempfile().context("Cannot make a temporary file. Check TMPDIR")?;
+    input.write_all(entries.iter().flat_map(|entry| [entry.object, "\n"]).collect::<String>().as_bytes())?;
+    input.rewind()?;
+    let output = run_with_input(top, &["cat-file", "--batch"], input.into())?;
+    let mut rest = &output[..];
+    let mut next = || {
+        let header_end = rest.iter().position(|byte| *byte == b'\n')?;
+        let size = std::str::from_utf8(&rest[..header_end]).ok().and_then(|header| header.rsplit(' ').next()?.parse::<usize>().ok());
+        rest = &rest[header_end + 1..];
+        let content = rest.get(..size?)?.to_vec();
+        rest = rest.get(size? + 1..)?;
+        Some(content)
+    };
+    Ok(entries.iter().map(|_| next()).collect())
+}
+
+/// A link may lead through other links, so this goes round until nothing more resolves.
+fn add_links(tree: &mut Tree, mut links: Vec<(&str, String)>) {
+    loop {
+        let before = links.len();
+        links.retain(|(link, target)| {
+            let Some(real) = tree.resolve(".", target) else { return false };
+            if let Some(file) = tree.get(&real).cloned() {
+                tree.files.insert((*link).into(), file);
+            } else if tree.below(&real).next().is_some() {
+                tree.folder_links.insert((*link).to_owned(), real);
+            } else {
+                return true;
+            }
+            false
+        });
+        if links.len() == before {
+            return;
+        }
+    }
+}

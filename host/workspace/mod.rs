@@ -1,0 +1,58 @@
+//! Finds and reads files, the base revision and `regraft.toml`. Nothing here knows what HCL means.
+
+mod config;
+pub mod git;
+pub mod path;
+mod tree;
+mod walk;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+pub use config::{CONFIG_FILE, Config, FailOn, nearest};
+pub use tree::{File, Tree};
+
+pub struct Workspace {
+    /// The git top level around the paths, else their common folder.
+    pub top: PathBuf,
+    pub tree: Tree,
+    /// The folders to report on and fix.
+    pub scope: Vec<String>,
+}
+
+impl Workspace {
+    pub fn open(paths: &[PathBuf]) -> Result<Self> {
+        let here = [PathBuf::from(".")];
+        let folders = if paths.is_empty() { &here } else { paths }.iter().map(|path| folder_of(path)).collect::<Result<Vec<_>>>()?;
+        let git_top = |folder: &Path| folder.ancestors().find(|it| it.join(".git").exists()).map(Path::to_owned);
+        let repository = git_top(&folders[0]);
+        if let Some(stray) = folders.iter().find(|folder| git_top(folder) != repository) {
+            bail!("{} and {} are not in one repository. Run regraft once for each.", folders[0].display(), stray.display());
+        }
+        let common = || folders[0].ancestors().find(|top| folders.iter().all(|it| it.starts_with(top))).map(Path::to_owned);
+        let top = repository.or_else(common).context("The paths share no folder. Run regraft once for each.")?;
+        let scope: Vec<String> = folders.iter().filter_map(|folder| path::relative(&top, folder)).collect();
+        Ok(Self { tree: walk::read(&top, &scope), top, scope })
+    }
+
+    /// The repository's `regraft.toml`, or the defaults.
+    pub fn config(&self) -> Result<Config> {
+        Config::of(&self.tree)
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        self.scope.iter().any(|folder| path::is_within(path, folder))
+    }
+}
+
+/// A file stands for its folder, since the engine reads folders.
+fn folder_of(path: &Path) -> Result<PathBuf> {
+    let unreadable = || format!("Cannot read {}. Check the path", path.display());
+    let folder = match path.metadata().with_context(unreadable)?.is_dir() {
+        true => path,
+        false => path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")),
+    };
+    folder.read_dir().with_context(unreadable)?;
+    dunce::canonicalize(folder).with_context(unreadable)
+}
