@@ -37,7 +37,7 @@ for manifest in components/*/Cargo.toml; do
   [ "$name" = sdk ] && continue
   CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f'; echo "${flags[*]}") RUSTC=$TOOLCHAIN/bin/rustc "$TOOLCHAIN/bin/cargo" rustc --quiet --locked \
     --package "regraft-$name" --crate-type cdylib --target "$TARGET" --profile component --target-dir "$build"
-  cp "$build/$TARGET/component/regraft_${name//-/_}.wasm" "$out/$name.wasm"
+  install -m 644 "$build/$TARGET/component/regraft_${name//-/_}.wasm" "$out/$name.wasm"
 done
 cargo run --quiet --locked --example componentize -- "$out"
 

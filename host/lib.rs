@@ -1,4 +1,11 @@
+//! The regraft host. `docs/architecture.md` has the map and the invariants. The binary is the public interface, not this library.
+
+pub mod analysis;
+pub mod cli;
 pub mod lift;
 pub mod model;
+pub mod patch;
+pub mod report;
+pub mod sandbox;
 pub mod syntax;
 pub mod workspace;

@@ -11,7 +11,8 @@ fn main() -> Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).context("name the folder that holds the core modules")?);
     for entry in fs::read_dir(&folder)? {
         let path = entry?.path();
-        let component = wit_component::ComponentEncoder::default().validate(true).module(&fs::read(&path)?)?.encode()?;
+        let component =
+            wit_component::ComponentEncoder::default().validate(true).module(&fs::read(&path)?)?.encode()?;
         fs::write(&path, component)?;
     }
     Ok(fs::write(folder.join("sources.sha256"), sources::digest()? + "\n")?)

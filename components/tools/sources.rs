@@ -11,7 +11,9 @@ pub fn digest() -> Result<String> {
     for entry in ignore::WalkBuilder::new(top.join("components")).add(top.join("wit")).build() {
         let path = entry?.into_path();
         let name = path.strip_prefix(top)?.to_string_lossy().replace('\\', "/");
-        if path.is_file() && !["components/dist/", "components/tools/", "components/build.sh"].iter().any(|it| name.starts_with(it)) {
+        if path.is_file()
+            && !["components/dist/", "components/tools/", "components/build.sh"].iter().any(|it| name.starts_with(it))
+        {
             files.push((name, std::fs::read_to_string(&path)?.replace("\r\n", "\n")));
         }
     }

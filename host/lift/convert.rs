@@ -8,8 +8,16 @@ use crate::syntax::{Expr, For, Kind, Step};
 
 impl<'m> Lifter<'m> {
     /// `argument` is what the call passes, and the scope that it is written in.
-    pub(super) fn variable(&mut self, scope: &Scope<'m>, variable: Item<'m>, argument: Option<(&'m Expr, Scope<'m>)>, need: &Need) -> Expr {
-        let Some(kind) = Type::parse(variable.value("type")) else { return self.refuse("its type cannot be read; mend it") };
+    pub(super) fn variable(
+        &mut self,
+        scope: &Scope<'m>,
+        variable: Item<'m>,
+        argument: Option<(&'m Expr, Scope<'m>)>,
+        need: &Need,
+    ) -> Expr {
+        let Some(kind) = Type::parse(variable.value("type")) else {
+            return self.refuse("its type cannot be read; mend it");
+        };
         let need = widen(need, &kind);
         let own = scope.reading(variable.source);
         let default = |lifter: &mut Self| {
@@ -17,11 +25,17 @@ impl<'m> Lifter<'m> {
             Some(lifter.convert(value, &kind, &need, &own))
         };
         let Some((argument, caller)) = argument else {
-            return default(self).unwrap_or_else(|| self.refuse("the call does not set it, and it has no default; set it"));
+            return default(self)
+                .unwrap_or_else(|| self.refuse("the call does not set it, and it has no default; set it"));
         };
         let value = self.lift(argument, &caller, &need);
         let value = self.convert(value, &kind, &need, &own);
-        match variable.value("nullable").and_then(Expr::as_bool).filter(|nullable| !nullable).and_then(|_| default(self)) {
+        match variable
+            .value("nullable")
+            .and_then(Expr::as_bool)
+            .filter(|nullable| !nullable)
+            .and_then(|_| default(self))
+        {
             Some(default) => self.fold.call(marker::DEFAULT, vec![value, default]),
             None => value,
         }
@@ -51,9 +65,15 @@ impl<'m> Lifter<'m> {
                 }
                 let (key, item) = (self.symbol("key"), self.symbol("item"));
                 let outer = self.fold.bind(Some(&key), &item, &value);
-                let body = need.of_value(None).map_or_else(Expr::null, |need| self.convert(Expr::name(&item), element, &need, scope));
+                let body = need
+                    .of_value(None)
+                    .map_or_else(Expr::null, |need| self.convert(Expr::name(&item), element, &need, scope));
                 self.fold.symbol_types.truncate(outer);
-                let each = if kind.is_keyed() { For::map(&key, &item, value.clone(), body) } else { For::list(&item, value.clone(), body) };
+                let each = if kind.is_keyed() {
+                    For::map(&key, &item, value.clone(), body)
+                } else {
+                    For::list(&item, value.clone(), body)
+                };
                 let each = self.fold.node(each.into());
                 self.fold.call(marker, vec![each])
             }
@@ -98,7 +118,8 @@ fn widen(need: &Need, kind: &Type) -> Need {
         Type::Map(element) => Need::each(need.of_value(None).map(|need| widen(&need, element))),
         Type::Object(fields) => {
             let read = |name: &str| need.of_value(Some(name)).or_else(|| need.keys.then(Need::default));
-            let fields = fields.iter().filter_map(|field| Some((field.name.clone(), widen(&read(&field.name)?, &field.kind))));
+            let fields =
+                fields.iter().filter_map(|field| Some((field.name.clone(), widen(&read(&field.name)?, &field.kind))));
             Need { fields: fields.collect(), ..Need::default() }
         }
         _ => need.clone(),

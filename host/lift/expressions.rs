@@ -26,7 +26,13 @@ impl<'m> Lifter<'m> {
                 Kind::Traversal(self.lift(base, scope, &need.before(&steps)), steps)
             }
             Kind::Opaque(_) => return self.refuse("it is a template with `~` markers; write it without them"),
-            Kind::Tuple(items) => Kind::Tuple(items.iter().enumerate().map(|(index, item)| self.lift_if(item, scope, need.of_item(Some(index)))).collect()),
+            Kind::Tuple(items) => Kind::Tuple(
+                items
+                    .iter()
+                    .enumerate()
+                    .map(|(index, item)| self.lift_if(item, scope, need.of_item(Some(index))))
+                    .collect(),
+            ),
             Kind::Object(entries) => {
                 let mut lifted = Vec::new();
                 for (key, value) in entries {
@@ -39,8 +45,14 @@ impl<'m> Lifter<'m> {
                 Kind::Object(lifted)
             }
             Kind::Call { name, args, expand } => return self.call(name, args, *expand, scope, need),
-            Kind::Binary(operator @ (BinaryOperator::Eq | BinaryOperator::NotEq), left, right) if left.is_null() || right.is_null() => {
-                Kind::Binary(*operator, self.lift(left, scope, &Need::default()), self.lift(right, scope, &Need::default()))
+            Kind::Binary(operator @ (BinaryOperator::Eq | BinaryOperator::NotEq), left, right)
+                if left.is_null() || right.is_null() =>
+            {
+                Kind::Binary(
+                    *operator,
+                    self.lift(left, scope, &Need::default()),
+                    self.lift(right, scope, &Need::default()),
+                )
             }
             Kind::Conditional(test, yes, no) => self.conditional(test, [yes, no], scope, need),
             Kind::For(each) => self.comprehension(each, scope, need).into(),
@@ -59,7 +71,9 @@ impl<'m> Lifter<'m> {
             return self.refuse(&traits::impure_reason(name));
         }
         if name.contains("::") && scope.frame.call.is_some() {
-            return self.refuse(&format!("`{name}` is a function of a provider that the root may not have; pass its result in from the root"));
+            return self.refuse(&format!(
+                "`{name}` is a function of a provider that the root may not have; pass its result in from the root"
+            ));
         }
         let outer = self.fold.tolerant;
         self.fold.tolerant |= name == "try" || name == "can";
@@ -69,7 +83,11 @@ impl<'m> Lifter<'m> {
                 None => need.of_argument(name, position),
             };
             let spreads = expand && position + 1 == args.len();
-            self.lift(arg, scope, &if spreads { Need::each(Some(read.and(need.of_argument(name, position + 1)))) } else { read })
+            self.lift(
+                arg,
+                scope,
+                &if spreads { Need::each(Some(read.and(need.of_argument(name, position + 1)))) } else { read },
+            )
         });
         let args = lifted.collect();
         self.fold.tolerant = outer;
@@ -80,11 +98,14 @@ impl<'m> Lifter<'m> {
         let test = self.lift(test, scope, &Need::whole());
         let pruned = branches.map(|branch| self.lift(branch, scope, need));
         // Both results must have one type, which a branch with parts left out may no longer share with the other.
-        let is_empty = |branch: &Expr| branch.is_null() || self.fold.entries(branch).is_some_and(|entries| entries.is_empty());
+        let is_empty =
+            |branch: &Expr| branch.is_null() || self.fold.entries(branch).is_some_and(|entries| entries.is_empty());
         let builds = |branch: &Expr| branch.any(&mut |part| matches!(part.kind(), Kind::Object(_) | Kind::Null));
-        let at_risk = !need.whole && test.as_bool().is_none() && !pruned.iter().any(is_empty) && pruned.iter().any(builds);
+        let at_risk =
+            !need.whole && test.as_bool().is_none() && !pruned.iter().any(is_empty) && pruned.iter().any(builds);
         let full = at_risk.then(|| branches.map(|branch| self.lift(branch, scope, &Need::whole())));
-        let [yes, no] = full.filter(|full| full.iter().all(|branch| marker::refusal_in(branch).is_none())).unwrap_or(pruned);
+        let [yes, no] =
+            full.filter(|full| full.iter().all(|branch| marker::refusal_in(branch).is_none())).unwrap_or(pruned);
         Kind::Conditional(test, yes, no)
     }
 
@@ -100,7 +121,8 @@ impl<'m> Lifter<'m> {
             (Some(_), true) => need.of_value(None).and_then(|group| group.of_item(None)),
         };
         let value = self.lift_if(&each.value, &inner, read);
-        let [key, condition] = [&each.key, &each.condition].map(|part| part.as_ref().map(|part| self.lift(part, &inner, &Need::whole())));
+        let [key, condition] =
+            [&each.key, &each.condition].map(|part| part.as_ref().map(|part| self.lift(part, &inner, &Need::whole())));
         let element = self.needs.remove(&value_name);
         let collection = self.lift(&each.collection, scope, &Need::each(element));
         For { key_name, value_name, collection, key, value, condition, grouping: each.grouping }

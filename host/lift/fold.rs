@@ -47,8 +47,12 @@ impl<'m> Fold<'m> {
             Kind::Template(parts) => Some(self.template(parts)),
             Kind::Traversal(base, steps) => Some(self.traverse(base.clone(), steps)),
             Kind::Call { name, args, expand: false } => self.function(name, args),
-            Kind::Call { name, args, expand: true } => args.split_last().and_then(|(last, before)| Some(self.call(name, [before, last.items()?].concat()))),
-            Kind::Unary(operator, operand) => literal(operand).and_then(|it| evaluate(UnaryOp::new(*operator, it).into())),
+            Kind::Call { name, args, expand: true } => {
+                args.split_last().and_then(|(last, before)| Some(self.call(name, [before, last.items()?].concat())))
+            }
+            Kind::Unary(operator, operand) => {
+                literal(operand).and_then(|it| evaluate(UnaryOp::new(*operator, it).into()))
+            }
             Kind::Binary(operator, left, right) => self.binary(*operator, left, right),
             Kind::Conditional(test, yes, no) => self.conditional(test, yes, no),
             Kind::For(each) => self.comprehension(each),
@@ -67,7 +71,9 @@ impl<'m> Fold<'m> {
             return Expr::null();
         }
         let kind = match expr.kind() {
-            Kind::Name(name, _) => return bindings.iter().find(|(symbol, _)| symbol == name).map_or(expr, |(_, value)| value).clone(),
+            Kind::Name(name, _) => {
+                return bindings.iter().find(|(symbol, _)| symbol == name).map_or(expr, |(_, value)| value).clone();
+            }
             Kind::For(each) => {
                 let collection = self.rebuild(&each.collection, bindings);
                 let outer = self.bind(each.key_name.as_deref(), &each.value_name, &collection);
@@ -113,11 +119,15 @@ impl<'m> Fold<'m> {
         match expr.kind() {
             Kind::Tuple(items) => Some((0..).map(Expr::number).zip(items.iter().cloned()).collect()),
             Kind::Object(entries) => {
-                let sorted: BTreeMap<String, Expr> = entries.iter().map(|(key, value)| Some((key.scalar_text()?, value.clone()))).collect::<Option<_>>()?;
+                let sorted: BTreeMap<String, Expr> = entries
+                    .iter()
+                    .map(|(key, value)| Some((key.scalar_text()?, value.clone())))
+                    .collect::<Option<_>>()?;
                 Some(sorted.into_iter().map(|(key, value)| (Expr::string(key), value)).collect())
             }
             Kind::Call { name, args, expand: false } if args.len() == 1 => {
-                let values = |entries: Vec<(Expr, Expr)>| entries.into_iter().map(|(_, value)| value).collect::<Vec<_>>();
+                let values =
+                    |entries: Vec<(Expr, Expr)>| entries.into_iter().map(|(_, value)| value).collect::<Vec<_>>();
                 match name.as_str() {
                     "range" => {
                         let count = args[0].as_integer().filter(|count| (0..=MOST_UNROLLED as i64).contains(count))?;
@@ -125,13 +135,15 @@ impl<'m> Fold<'m> {
                     }
                     "toset" | marker::SET => {
                         let items = values(self.entries(&args[0])?);
-                        let sorted: BTreeMap<&str, &Expr> = items.iter().map(|item| Some((item.as_str()?, item))).collect::<Option<_>>()?;
+                        let sorted: BTreeMap<&str, &Expr> =
+                            items.iter().map(|item| Some((item.as_str()?, item))).collect::<Option<_>>()?;
                         Some(sorted.into_values().map(|item| (item.clone(), item.clone())).collect())
                     }
                     marker::MAP => self.entries(&args[0]),
                     "tomap" => self.entries(&args[0]).filter(|entries| self.one_type(&values(entries.clone()))),
                     "tolist" | marker::LIST => {
-                        let items = Some(values(self.entries(&args[0])?)).filter(|items| name == marker::LIST || self.one_type(items))?;
+                        let items = Some(values(self.entries(&args[0])?))
+                            .filter(|items| name == marker::LIST || self.one_type(items))?;
                         self.entries(&Kind::Tuple(items).into())
                     }
                     _ => None,
@@ -143,7 +155,8 @@ impl<'m> Fold<'m> {
 
     /// Whether the engine would leave these values as they are when it gives them one type.
     pub fn one_type(&self, values: &[Expr]) -> bool {
-        let types: Vec<Type> = values.iter().filter(|value| !value.is_null()).map(|value| self.type_of(value)).collect();
+        let types: Vec<Type> =
+            values.iter().filter(|value| !value.is_null()).map(|value| self.type_of(value)).collect();
         types.windows(2).all(|pair| pair[0] == pair[1] && pair[0] != Type::Any)
     }
 
@@ -151,14 +164,28 @@ impl<'m> Fold<'m> {
         match expr.kind() {
             Kind::Null | Kind::Name(..) => false,
             Kind::Traversal(_, steps) => match (expr.as_reference(), &steps[..]) {
-                (Some(("var", _)), [Step::Attr(name, _)]) => self.root.get(&format!("var.{name}")).and_then(|it| it.value("nullable")?.as_bool()) == Some(false),
+                (Some(("var", _)), [Step::Attr(name, _)]) => {
+                    self.root.get(&format!("var.{name}")).and_then(|it| it.value("nullable")?.as_bool()) == Some(false)
+                }
                 _ => steps.contains(&Step::Splat),
             },
             Kind::Conditional(_, yes, no) => self.never_null(yes) && self.never_null(no),
             Kind::Call { name, args, .. } => match name.as_str() {
-                "tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap" | marker::SET | marker::LIST | marker::MAP => args.iter().all(|arg| self.never_null(arg)),
+                "tostring"
+                | "tonumber"
+                | "tobool"
+                | "toset"
+                | "tolist"
+                | "tomap"
+                | marker::SET
+                | marker::LIST
+                | marker::MAP => args.iter().all(|arg| self.never_null(arg)),
                 marker::DEFAULT | marker::FALLBACK => args.iter().any(|arg| self.never_null(arg)),
-                _ => ["format", "join", "lower", "upper", "replace", "length", "keys", "values", "concat", "flatten", "range", "coalesce"].contains(&name.as_str()),
+                _ => [
+                    "format", "join", "lower", "upper", "replace", "length", "keys", "values", "concat", "flatten",
+                    "range", "coalesce",
+                ]
+                .contains(&name.as_str()),
             },
             _ => true,
         }
@@ -170,7 +197,9 @@ impl<'m> Fold<'m> {
         while let Some(part) = pending.pop() {
             match (part.kind(), part.scalar_text(), joined.last().and_then(Expr::as_str)) {
                 (Kind::Template(inner), ..) => pending.extend(inner.iter().rev().cloned()),
-                (Kind::Call { name, args, expand: false }, ..) if name == "tostring" && args.len() == 1 => pending.push(args[0].clone()),
+                (Kind::Call { name, args, expand: false }, ..) if name == "tostring" && args.len() == 1 => {
+                    pending.push(args[0].clone())
+                }
                 (_, Some(text), _) if text.is_empty() => {}
                 (_, Some(text), Some(before)) => {
                     let both = Expr::string(format!("{before}{text}"));
@@ -221,7 +250,10 @@ impl<'m> Fold<'m> {
 
     fn select(&mut self, base: &Expr, step: &Step) -> Option<Expr> {
         if let (Some(key), Some(entries)) = (step.key(), self.entries(base).filter(|_| !self.type_of(base).is_set())) {
-            return entries.into_iter().find(|(name, _)| name.scalar_text().as_ref() == Some(&key)).map(|(_, value)| value);
+            return entries
+                .into_iter()
+                .find(|(name, _)| name.scalar_text().as_ref() == Some(&key))
+                .map(|(_, value)| value);
         }
         if self.tolerant {
             return None;
@@ -241,12 +273,19 @@ impl<'m> Fold<'m> {
         let value = match each.key.is_some() {
             false if counted => key.clone(),
             true if source.is_set() => key.clone(),
-            keyed if (keyed && (converted || source.is_keyed())) || (!keyed && source.is_sequence()) => self.traverse(each.collection.clone(), std::slice::from_ref(step)),
+            keyed if (keyed && (converted || source.is_keyed())) || (!keyed && source.is_sequence()) => {
+                self.traverse(each.collection.clone(), std::slice::from_ref(step))
+            }
             true if !each.value.mentions(&each.value_name) => Expr::null(),
             _ => return None,
         };
         let key = if each.key.is_some() { self.call("tostring", vec![key]) } else { key };
-        Some(self.rebuild(&each.value, &[(each.key_name.as_deref().unwrap_or_default(), key), (&each.value_name, value)]))
+        Some(
+            self.rebuild(
+                &each.value,
+                &[(each.key_name.as_deref().unwrap_or_default(), key), (&each.value_name, value)],
+            ),
+        )
     }
 
     /// A loop that keeps every element under its own key, and whether it converts a variable.
@@ -259,18 +298,26 @@ impl<'m> Fold<'m> {
 
     fn binary(&mut self, operator: BinaryOperator, left: &Expr, right: &Expr) -> Option<Expr> {
         let equality = matches!(operator, BinaryOperator::Eq | BinaryOperator::NotEq);
-        let tested = [(left, right), (right, left)].into_iter().find(|(_, other)| equality && other.is_null()).map(|(it, _)| it);
+        let tested =
+            [(left, right), (right, left)].into_iter().find(|(_, other)| equality && other.is_null()).map(|(it, _)| it);
         if let Some(tested) = tested.filter(|it| !it.is_null()) {
             return match tested.args_of(marker::GUARD).or(tested.args_of("tostring")) {
-                _ if self.never_null(tested) && !self.tolerant => Some(Kind::Bool(operator == BinaryOperator::NotEq).into()),
+                _ if self.never_null(tested) && !self.tolerant => {
+                    Some(Kind::Bool(operator == BinaryOperator::NotEq).into())
+                }
                 Some([value, ..]) => Some(self.node(Kind::Binary(operator, value.clone(), Expr::null()))),
                 _ => None,
             };
         }
         if let (BinaryOperator::And | BinaryOperator::Or, false) = (operator, self.tolerant) {
-            let (known, other) = [(left, right), (right, left)].into_iter().find_map(|(it, other)| Some((it.as_bool()?, other)))?;
+            let (known, other) =
+                [(left, right), (right, left)].into_iter().find_map(|(it, other)| Some((it.as_bool()?, other)))?;
             let decides = known == (operator == BinaryOperator::Or);
-            return if decides { Some(Kind::Bool(known).into()) } else { Some(other.clone()).filter(|it| self.type_of(it) == Type::Bool) };
+            return if decides {
+                Some(Kind::Bool(known).into())
+            } else {
+                Some(other.clone()).filter(|it| self.type_of(it) == Type::Bool)
+            };
         }
         // The engines divide exactly and have no largest number, so only small whole numbers are safe here.
         let small = |it: &Expr| equality || it.as_integer().is_some_and(|number| (0..1 << 31).contains(&number));
@@ -297,29 +344,42 @@ impl<'m> Fold<'m> {
     }
 
     fn unroll(&mut self, each: &For) -> Option<Expr> {
-        let entries = self.entries(&each.collection).filter(|entries| entries.len() <= MOST_UNROLLED && !each.grouping)?;
+        let entries =
+            self.entries(&each.collection).filter(|entries| entries.len() <= MOST_UNROLLED && !each.grouping)?;
         let mut results = Vec::new();
         for (key, value) in entries {
-            let one = self.rebuild_inner(each, &[(each.key_name.as_deref().unwrap_or_default(), key), (&each.value_name, value)]);
+            let one = self
+                .rebuild_inner(each, &[(each.key_name.as_deref().unwrap_or_default(), key), (&each.value_name, value)]);
             if one.condition.map_or(Some(true), |test| test.as_bool())? {
                 results.push((one.key.map(|key| key.scalar_text().map_or(key, Expr::string)), one.value));
             }
         }
         Some(match each.key {
-            Some(_) => Kind::Object(results.into_iter().filter_map(|(key, value)| Some((key?, value))).collect()).into(),
+            Some(_) => {
+                Kind::Object(results.into_iter().filter_map(|(key, value)| Some((key?, value))).collect()).into()
+            }
             None => Kind::Tuple(results.into_iter().map(|(_, value)| value).collect()).into(),
         })
     }
 
     /// Runs a loop over another loop's source, where that gives the same keys in the same order.
     fn fuse(&mut self, each: &For) -> Option<Expr> {
-        let (collection, value) = self.source_of(&each.collection, each.key_name.as_deref(), &each.value_name, |name| each.inner().any(|it| it.mentions(name)))?;
+        let (collection, value) =
+            self.source_of(&each.collection, each.key_name.as_deref(), &each.value_name, |name| {
+                each.inner().any(|it| it.mentions(name))
+            })?;
         let fused = For { collection, ..self.rebuild_inner(each, &[(&each.value_name, value)]) };
         Some(self.node(fused.into()))
     }
 
     /// If `collection` only reshapes the elements of another: that one, and the reshaped element in terms of these symbols.
-    pub fn source_of(&mut self, collection: &Expr, key: Option<&str>, value: &str, uses: impl Fn(&str) -> bool) -> Option<(Expr, Expr)> {
+    pub fn source_of(
+        &mut self,
+        collection: &Expr,
+        key: Option<&str>,
+        value: &str,
+        uses: impl Fn(&str) -> bool,
+    ) -> Option<(Expr, Expr)> {
         let (inner, converted) = self.one_to_one(collection)?;
         let source = self.type_of(&inner.collection);
         let same_keys = match inner.key.is_some() {
@@ -330,14 +390,19 @@ impl<'m> Fold<'m> {
         if !same_keys || self.tolerant || (inner_key.is_some() && key.is_none()) {
             return None;
         }
-        let names = [(inner_key.unwrap_or_default(), Expr::name(key.unwrap_or_default())), (inner.value_name.as_str(), Expr::name(value))];
+        let names = [
+            (inner_key.unwrap_or_default(), Expr::name(key.unwrap_or_default())),
+            (inner.value_name.as_str(), Expr::name(value)),
+        ];
         Some((inner.collection.clone(), self.rebuild(&inner.value, &names)))
     }
 }
 
 fn extend(base: Expr, steps: &[Step]) -> Expr {
     match base.kind() {
-        Kind::Traversal(inner, before) if !before.contains(&Step::Splat) => Kind::Traversal(inner.clone(), [before, steps].concat()).into(),
+        Kind::Traversal(inner, before) if !before.contains(&Step::Splat) => {
+            Kind::Traversal(inner.clone(), [before, steps].concat()).into()
+        }
         _ => Kind::Traversal(base, steps.to_vec()).into(),
     }
 }

@@ -57,7 +57,10 @@ pub fn lift_import<'m>(
     repetitions.push(own);
     let (kind, name) = (resource.block.label(0), resource.block.label(1));
     let Some(id) = options.id.or_else(|| identities.get(kind)?.id.as_ref()) else {
-        return Err(Refusal { reason: format!("no loaded rule knows the id of `{kind}`; write the import by hand"), chain: Vec::new() });
+        return Err(Refusal {
+            reason: format!("no loaded rule knows the id of `{kind}`; write the import by hand"),
+            chain: Vec::new(),
+        });
     };
     let id = lifter.lift(id, &Scope { this: Some(resource), ..inside }, &Need::whole());
     let through = lifter.trail.clone();
@@ -65,11 +68,20 @@ pub fn lift_import<'m>(
     let mut levels = Vec::new();
     for (step, repetition) in repetitions.into_iter().enumerate().rev().filter_map(|(step, it)| Some((step, it?))) {
         let collection = lifter.repeated_over(&repetition);
-        levels.insert(0, Level { step, counted: repetition.counted, key: repetition.key, value: repetition.value, collection });
+        levels.insert(
+            0,
+            Level { step, counted: repetition.counted, key: repetition.key, value: repetition.value, collection },
+        );
     }
     let to = Address {
         modules: path.names().map(|name| (name.to_owned(), None)).collect(),
-        resource: Some(ResourceStep { data: false, kind: kind.to_owned(), name: name.to_owned(), key: None, kind_span: Default::default() }),
+        resource: Some(ResourceStep {
+            data: false,
+            kind: kind.to_owned(),
+            name: name.to_owned(),
+            key: None,
+            kind_span: Default::default(),
+        }),
     };
     let import = LiftedImport { for_each: None, to, shown_id: id.clone(), id, through, doubts: lifter.doubts.clone() };
     lifter.assemble(import, levels, options)
@@ -77,7 +89,11 @@ pub fn lift_import<'m>(
 
 impl<'m> Lifter<'m> {
     /// The scope of the module at the end of a path, and how each call on the way repeats.
-    pub(super) fn descend(&mut self, mut scope: Scope<'m>, path: &CallPath<'m>) -> (Scope<'m>, Vec<Option<Repetition<'m>>>) {
+    pub(super) fn descend(
+        &mut self,
+        mut scope: Scope<'m>,
+        path: &CallPath<'m>,
+    ) -> (Scope<'m>, Vec<Option<Repetition<'m>>>) {
         let mut repetitions = Vec::new();
         for (name, directory) in &path.steps {
             let Some(call) = scope.frame.directory.module.get(&format!("module.{name}")) else { continue };
@@ -88,7 +104,12 @@ impl<'m> Lifter<'m> {
         (scope, repetitions)
     }
 
-    fn assemble(&mut self, mut import: LiftedImport, levels: Vec<Level>, options: &ImportOptions) -> Result<LiftedImport, Refusal> {
+    fn assemble(
+        &mut self,
+        mut import: LiftedImport,
+        levels: Vec<Level>,
+        options: &ImportOptions,
+    ) -> Result<LiftedImport, Refusal> {
         let filter = self.not_among(&options.except, &levels);
         let mut bindings: Vec<(String, Expr)> = Vec::new();
         let mut open = Vec::new();
@@ -100,7 +121,9 @@ impl<'m> Lifter<'m> {
                 continue;
             }
             let mut element = Expr::name(&level.value);
-            while let Some((source, reshaped)) = self.fold.source_of(&level.collection, Some(&level.key), &level.value, |_| true) {
+            while let Some((source, reshaped)) =
+                self.fold.source_of(&level.collection, Some(&level.key), &level.value, |_| true)
+            {
                 level.collection = source;
                 element = self.fold.rebuild(&element, &[(&level.value, reshaped)]);
             }
@@ -112,21 +135,34 @@ impl<'m> Lifter<'m> {
             open.push(level);
         }
         let id = self.rebuilt(&import.id, &bindings);
-        let filter = filter.map(|filter| self.rebuilt(&filter, &bindings)).filter(|filter| filter.as_bool() != Some(true));
+        let filter =
+            filter.map(|filter| self.rebuilt(&filter, &bindings)).filter(|filter| filter.as_bool() != Some(true));
         let sensitive = open.iter().map(|level| &level.collection).chain([&id]).any(|part| self.traits(part).sensitive);
         let nullable = open.iter().any(|level| self.traits(&level.collection).nullable);
         // OpenTofu takes no sensitive id, and neither engine a sensitive `for_each`.
-        let plain = |expr: Expr| if sensitive && !expr.is_literal() && expr.args_of("nonsensitive").is_none() { Expr::call("nonsensitive", vec![expr]) } else { expr };
+        let plain = |expr: Expr| {
+            if sensitive && !expr.is_literal() && expr.args_of("nonsensitive").is_none() {
+                Expr::call("nonsensitive", vec![expr])
+            } else {
+                expr
+            }
+        };
         let conditions = [options.switch.clone(), filter];
         let (for_each, id, names) = match &open[..] {
             [] => {
                 let once = For::list("i#", Kind::Tuple(vec![Expr::number(0)]).into(), Expr::name("i#"));
-                (both(conditions).map(|test| Kind::from(For { condition: Some(test), ..once }).into()), plain(id), Vec::new())
+                (
+                    both(conditions).map(|test| Kind::from(For { condition: Some(test), ..once }).into()),
+                    plain(id),
+                    Vec::new(),
+                )
             }
             [level] if marker::refusal_in(&id).or(marker::refusal_in(&level.collection)).is_none() => {
                 let (for_each, names) = self.one_level(level, &id, both(conditions));
                 set_key(&mut import.to, level.step, names[0].1.clone());
-                let reshaped = level.counted || for_each.any(&mut |part| matches!(part.kind(), Kind::Call { name, .. } if name.starts_with('%')));
+                let reshaped = level.counted
+                    || for_each
+                        .any(&mut |part| matches!(part.kind(), Kind::Call { name, .. } if name.starts_with('%')));
                 let marked = reshaped && self.traits(&for_each).sensitive;
                 (Some(if marked { plain(for_each) } else { for_each }), plain(id), names)
             }
@@ -144,7 +180,8 @@ impl<'m> Lifter<'m> {
     }
 
     fn rebuilt(&mut self, expr: &Expr, bindings: &[(String, Expr)]) -> Expr {
-        self.fold.rebuild(expr, &bindings.iter().map(|(symbol, value)| (symbol.as_str(), value.clone())).collect::<Vec<_>>())
+        self.fold
+            .rebuild(expr, &bindings.iter().map(|(symbol, value)| (symbol.as_str(), value.clone())).collect::<Vec<_>>())
     }
 
     /// The `for_each` for a single level, and what its symbols become. The key comes first.
@@ -156,11 +193,14 @@ impl<'m> Lifter<'m> {
             return (Kind::from(indexes).into(), vec![(level.key.clone(), each_value)]);
         }
         let collection = match self.fold.entries(&level.collection).filter(|_| !id.mentions(&level.value)) {
-            Some(entries) => Expr::call("toset", vec![Kind::Tuple(entries.into_iter().map(|(key, _)| key).collect()).into()]),
+            Some(entries) => {
+                Expr::call("toset", vec![Kind::Tuple(entries.into_iter().map(|(key, _)| key).collect()).into()])
+            }
             None => level.collection.clone(),
         };
         let filtered = For::map(&level.key, &level.value, collection.clone(), Expr::name(&level.value));
-        let for_each = condition.map_or(collection, |test| Kind::from(For { condition: Some(test), ..filtered }).into());
+        let for_each =
+            condition.map_or(collection, |test| Kind::from(For { condition: Some(test), ..filtered }).into());
         (for_each, vec![(level.key.clone(), each_key), (level.value.clone(), each_value)])
     }
 
@@ -168,20 +208,31 @@ impl<'m> Lifter<'m> {
     fn rows(&mut self, to: &mut Address, levels: &[Level], id: Expr, [switch, filter]: [Option<Expr>; 2]) -> Expr {
         let mut row: Vec<(Expr, Expr)> = Vec::new();
         for level in levels {
-            let mut name = to.modules.get(level.step).map_or(if level.counted { "index" } else { "key" }, |(name, _)| name).to_owned();
+            let mut name = to
+                .modules
+                .get(level.step)
+                .map_or(if level.counted { "index" } else { "key" }, |(name, _)| name)
+                .to_owned();
             while name == "id" || row.iter().any(|(taken, _)| taken.as_str() == Some(&name)) {
                 name.push_str("_key");
             }
-            set_key(to, level.step, Kind::Traversal(Expr::name("each"), vec![Step::attr("value"), Step::attr(&name)]).into());
+            set_key(
+                to,
+                level.step,
+                Kind::Traversal(Expr::name("each"), vec![Step::attr("value"), Step::attr(&name)]).into(),
+            );
             row.push((Expr::string(name), Expr::name(&level.key)));
         }
         row.push((Expr::string("id"), id));
         let mut rows = Expr::from(Kind::Object(row));
         for (depth, level) in levels.iter().enumerate().rev() {
-            let condition = both([switch.clone().filter(|_| depth == 0), filter.clone().filter(|_| depth + 1 == levels.len())]);
+            let condition =
+                both([switch.clone().filter(|_| depth == 0), filter.clone().filter(|_| depth + 1 == levels.len())]);
             let each = match level.counted {
                 true => For::list(&level.key, level.collection.clone(), rows),
-                false => For { key_name: Some(level.key.clone()), ..For::list(&level.value, level.collection.clone(), rows) },
+                false => {
+                    For { key_name: Some(level.key.clone()), ..For::list(&level.value, level.collection.clone(), rows) }
+                }
             };
             rows = Kind::from(For { condition, ..each }).into();
         }
@@ -195,7 +246,9 @@ impl<'m> Lifter<'m> {
     fn not_among(&self, instances: &[Address], levels: &[Level]) -> Option<Expr> {
         let differs = |instance: &Address| {
             let keys: Vec<_> = instance.keys().collect();
-            let tests = levels.iter().filter_map(|level| Some(Kind::Binary(BinaryOperator::NotEq, Expr::name(&level.key), (*keys.get(level.step)?)?.clone())));
+            let tests = levels.iter().filter_map(|level| {
+                Some(Kind::Binary(BinaryOperator::NotEq, Expr::name(&level.key), (*keys.get(level.step)?)?.clone()))
+            });
             tests.map(Expr::from).reduce(|one, other| Kind::Binary(BinaryOperator::Or, one, other).into())
         };
         both(instances.iter().map(differs))

@@ -108,7 +108,12 @@ struct Lifter<'m> {
 }
 
 impl<'m> Lifter<'m> {
-    fn new(model: &'m Model, identities: &'m Identities, root: &'m Directory, inline_locals: bool) -> (Self, Scope<'m>) {
+    fn new(
+        model: &'m Model,
+        identities: &'m Identities,
+        root: &'m Directory,
+        inline_locals: bool,
+    ) -> (Self, Scope<'m>) {
         let lifter = Self {
             model,
             identities,
@@ -141,7 +146,9 @@ impl<'m> Lifter<'m> {
     fn verdict(&self, expr: &Expr) -> Result<(), Refusal> {
         let plain = |reason: String| Err(Refusal { reason, chain: Vec::new() });
         match (self.fatal.or_else(|| marker::refusal_in(expr)), self.traits(expr).impure) {
-            (None, _) if self.fold.exhausted() => plain("it grows too large to review; write the import by hand".to_owned()),
+            (None, _) if self.fold.exhausted() => {
+                plain("it grows too large to review; write the import by hand".to_owned())
+            }
             (None, Some(function)) => plain(traits::impure_reason(&function)),
             (None, None) => Ok(()),
             (Some(index), _) => Err(self.refusals[index].clone()),
@@ -165,4 +172,3 @@ pub fn resolve(model: &Model, identities: &Identities, path: &CallPath, expr: &E
         false => blank(&lifter.tidy(&tidy::without_conversions(&lifted), &[], true)),
     }
 }
-

@@ -10,7 +10,14 @@ const LONGEST_CHAIN: usize = 500;
 
 impl<'m> Lifter<'m> {
     /// `steps` are lifted already. `written` is the whole reference, as the module has it.
-    pub(super) fn reference(&mut self, first: &str, steps: &[Step], written: &Expr, scope: &Scope<'m>, need: &Need) -> Expr {
+    pub(super) fn reference(
+        &mut self,
+        first: &str,
+        steps: &[Step],
+        written: &Expr,
+        scope: &Scope<'m>,
+        need: &Need,
+    ) -> Expr {
         if let Some(symbol) = scope.symbol(first) {
             return self.read_symbol(symbol, steps, need);
         }
@@ -18,7 +25,9 @@ impl<'m> Lifter<'m> {
             let object = self.instance(this, scope, &need.before(steps));
             return self.fold.traverse(object, steps);
         }
-        let Some((target, rest)) = split_reference(first, steps) else { return self.refuse(&format!("`{first}` names nothing; mend it")) };
+        let Some((target, rest)) = split_reference(first, steps) else {
+            return self.refuse(&format!("`{first}` names nothing; mend it"));
+        };
         if let Some(symbol) = scope.symbol(&target) {
             return self.read_symbol(symbol, rest, need);
         }
@@ -61,9 +70,11 @@ impl<'m> Lifter<'m> {
     }
 
     fn follow(&mut self, target: &str, rest: &[Step], written: &Expr, scope: &Scope<'m>, need: &Need) -> Expr {
-        let place = Place { path: scope.source.map(|source| source.path.clone()).unwrap_or_default(), span: written.span };
+        let place =
+            Place { path: scope.source.map(|source| source.path.clone()).unwrap_or_default(), span: written.span };
         // A call's outputs are followed one by one, so only they can close a cycle.
-        let address = if target.starts_with("module.") { String::new() } else { format!("{}{target}", scope.frame.prefix) };
+        let address =
+            if target.starts_with("module.") { String::new() } else { format!("{}{target}", scope.frame.prefix) };
         let value = self.within(address, Link { text: print::flat(written), place }, |lifter| {
             if !lifter.trail.iter().any(|seen| seen == target) {
                 lifter.trail.push(target.to_owned());
@@ -82,7 +93,9 @@ impl<'m> Lifter<'m> {
                 self.fatal = self.fatal.or(Some(self.refusals.len()));
                 self.refuse("it depends on itself; break the cycle")
             }
-            _ if self.stack.len() > LONGEST_CHAIN => self.refuse("the chain of references is too long; write the import by hand"),
+            _ if self.stack.len() > LONGEST_CHAIN => {
+                self.refuse("the chain of references is too long; write the import by hand")
+            }
             _ => lift(self),
         };
         self.stack.pop();
@@ -97,7 +110,9 @@ impl<'m> Lifter<'m> {
         if let Some((source, local)) = target.strip_prefix("local.").and_then(|name| module.local(name)) {
             return self.lift(&local.value, &scope.reading(source), need);
         }
-        let Some(item) = module.get(target) else { return self.refuse(&format!("it is not declared in {}; declare it", module.path)) };
+        let Some(item) = module.get(target) else {
+            return self.refuse(&format!("it is not declared in {}; declare it", module.path));
+        };
         match (item.block.kind.as_str(), &scope.frame.call) {
             ("variable", Some((call, caller))) => {
                 let argument = call.value(item.block.label(0)).map(|argument| (argument, caller.clone()));

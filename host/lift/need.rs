@@ -43,13 +43,21 @@ impl Need {
             let both = self.fields.remove(&name).unwrap_or_default().and(need);
             self.fields.insert(name, both);
         }
-        let either = |ours: Option<Box<Need>>, theirs| ours.into_iter().chain(theirs).map(|it| *it).reduce(Self::and).map(Box::new);
-        Self { keys: self.keys || other.keys, any: either(self.any, other.any), nested: either(self.nested, other.nested), ..self }
+        let either = |ours: Option<Box<Need>>, theirs| {
+            ours.into_iter().chain(theirs).map(|it| *it).reduce(Self::and).map(Box::new)
+        };
+        Self {
+            keys: self.keys || other.keys,
+            any: either(self.any, other.any),
+            nested: either(self.nested, other.nested),
+            ..self
+        }
     }
 
     /// What is read of an object's value under `key`, or under a key that is not known. Nothing if it is not read.
     pub fn of_value(&self, key: Option<&str>) -> Option<Need> {
-        let named = self.fields.iter().filter(|(name, _)| key.is_none_or(|key| key == *name)).map(|(_, need)| need.clone());
+        let named =
+            self.fields.iter().filter(|(name, _)| key.is_none_or(|key| key == *name)).map(|(_, need)| need.clone());
         named.chain(self.any.as_deref().cloned()).chain(self.whole.then(Self::whole)).reduce(Self::and)
     }
 
@@ -81,7 +89,9 @@ impl Need {
     pub fn of_argument(&self, function: &str, position: usize) -> Need {
         match (function, position) {
             ("try" | "coalesce" | "merge" | "sensitive" | "nonsensitive", _) | ("lookup", 2) => self.clone(),
-            ("concat" | "coalescelist", _) | ("tolist" | "reverse" | "slice" | "values", 0) => Self::each(self.of_item(None)),
+            ("concat" | "coalescelist", _) | ("tolist" | "reverse" | "slice" | "values", 0) => {
+                Self::each(self.of_item(None))
+            }
             ("tomap", 0) | ("zipmap", 1) => Self::each(self.of_value(None)),
             ("element" | "one" | "lookup", 0) => Self::each(Some(self.clone())),
             ("flatten", 0) => Self::flattened(self.of_item(None).unwrap_or_default()),

@@ -31,7 +31,9 @@ impl<'m> Lifter<'m> {
             return (outer, None);
         }
         let (key, value) = match (item.block.kind.as_str(), item.block.label(0)) {
-            ("module", name) => (self.symbol(&format!("{name}_{}", if counted { "index" } else { "key" })), self.symbol(name)),
+            ("module", name) => {
+                (self.symbol(&format!("{name}_{}", if counted { "index" } else { "key" })), self.symbol(name))
+            }
             _ => (self.symbol(if counted { "i" } else { "key" }), self.symbol("value")),
         };
         let names: &[&str] = if counted { &["count.index"] } else { &["each.key", "each.value"] };
@@ -48,7 +50,10 @@ impl<'m> Lifter<'m> {
         let link = Link { text: format!("{name} of {}", item.address()), place: item.source.place(written.span) };
         let lifted = self.within(String::new(), link, |lifter| lifter.lift(written, outer, &need));
         match counted {
-            true => Expr::call("range", vec![lifted.as_str().and_then(|text| text.parse().ok()).map_or(lifted, Expr::number)]),
+            true => Expr::call(
+                "range",
+                vec![lifted.as_str().and_then(|text| text.parse().ok()).map_or(lifted, Expr::number)],
+            ),
             // The engine takes no list here, so a list is what folding left of a set.
             false if self.fold.type_of(&lifted).is_sequence() => self.fold.call("toset", vec![lifted]),
             false => self.fold.strict(&lifted),
@@ -86,7 +91,9 @@ impl<'m> Lifter<'m> {
     }
 
     fn outputs(&mut self, call: Item<'m>, inside: &Scope<'m>, need: &Need) -> Expr {
-        let Some(directory) = self.model.called(inside.frame.directory, call.block.label(0)).filter(|it| it.module.fault().is_none()) else {
+        let Some(directory) =
+            self.model.called(inside.frame.directory, call.block.label(0)).filter(|it| it.module.fault().is_none())
+        else {
             return self.refuse("it is an output of a module whose code was not read; pass the value in from the root");
         };
         let scope = self.called(call, inside.clone(), directory);
@@ -98,10 +105,14 @@ impl<'m> Lifter<'m> {
                 continue;
             }
             let link = Link { text: format!("output {name}"), place: output.source.place(value.span) };
-            let lifted = self.within(format!("{}{address}", scope.frame.prefix), link, |lifter| match directory.module.contested(&address) {
-                Some(why) => lifter.refuse(&why),
-                None if output.value("type").is_some() => lifter.refuse("an output's `type` is not followed; pass the value in from the root"),
-                None => lifter.lift_if(value, &scope.reading(output.source), read),
+            let lifted = self.within(format!("{}{address}", scope.frame.prefix), link, |lifter| {
+                match directory.module.contested(&address) {
+                    Some(why) => lifter.refuse(&why),
+                    None if output.value("type").is_some() => {
+                        lifter.refuse("an output's `type` is not followed; pass the value in from the root")
+                    }
+                    None => lifter.lift_if(value, &scope.reading(output.source), read),
+                }
             });
             entries.push((Expr::string(name), lifted));
         }
@@ -113,14 +124,26 @@ impl<'m> Lifter<'m> {
         if need.whole || need.keys || need.any.is_some() {
             return self.refuse(ONLY_IN_STATE);
         }
-        let fields = need.fields.iter().map(|(name, need)| (Expr::string(name), self.argument(item, body, prefix, name, inside, need)));
+        let fields = need
+            .fields
+            .iter()
+            .map(|(name, need)| (Expr::string(name), self.argument(item, body, prefix, name, inside, need)));
         Kind::Object(fields.collect()).into()
     }
 
-    fn argument(&mut self, item: Item<'m>, body: &'m Body, prefix: &str, name: &str, inside: &Scope<'m>, need: &Need) -> Expr {
+    fn argument(
+        &mut self,
+        item: Item<'m>,
+        body: &'m Body,
+        prefix: &str,
+        name: &str,
+        inside: &Scope<'m>,
+        need: &Need,
+    ) -> Expr {
         let path = format!("{prefix}{name}");
         if body.blocks_of("dynamic").any(|block| block.label(0) == name) {
-            return self.refuse(&format!("`{path}` of `{}` is a dynamic block; write it as a plain one", item.address()));
+            return self
+                .refuse(&format!("`{path}` of `{}` is a dynamic block; write it as a plain one", item.address()));
         }
         if let Some(first) = body.block(name) {
             let prefix = format!("{path}.");
@@ -129,7 +152,10 @@ impl<'m> Lifter<'m> {
                 return self.arguments(item, &first.body, &prefix, inside, need);
             }
             let blocks = body.blocks_of(name).enumerate();
-            let items = blocks.map(|(index, block)| need.of_item(Some(index)).map_or_else(Expr::null, |need| self.arguments(item, &block.body, &prefix, inside, &need)));
+            let items = blocks.map(|(index, block)| {
+                need.of_item(Some(index))
+                    .map_or_else(Expr::null, |need| self.arguments(item, &block.body, &prefix, inside, &need))
+            });
             return Kind::Tuple(items.collect()).into();
         }
         let address = item.address();
@@ -138,13 +164,17 @@ impl<'m> Lifter<'m> {
             return self.lift(id, &Scope { this: Some(item), ..inside.clone() }, need);
         }
         let value = body.value(name).map_or_else(Expr::null, |value| self.lift(value, inside, need));
-        let doubt = format!("`{address}` ignores changes to `{path}`, so the live object may not match the code. Check the id in the plan.");
+        let doubt = format!(
+            "`{address}` ignores changes to `{path}`, so the live object may not match the code. Check the id in the plan."
+        );
         if ignores(item, &path) && !self.doubts.contains(&doubt) {
             self.doubts.push(doubt);
         }
         match identity.and_then(|identity| identity.defaults.iter().find(|(argument, _)| *argument == path)) {
             Some((_, default)) => self.fold.call(marker::FALLBACK, vec![value, default.clone()]),
-            None if value.is_null() && inside.this.is_some() => self.refuse(&format!("`{address}` does not set `{path}`; write the import by hand with the id from the state")),
+            None if value.is_null() && inside.this.is_some() => self.refuse(&format!(
+                "`{address}` does not set `{path}`; write the import by hand with the id from the state"
+            )),
             None if value.is_null() => self.refuse(ONLY_IN_STATE),
             None => value,
         }
@@ -152,9 +182,14 @@ impl<'m> Lifter<'m> {
 }
 
 fn ignores(item: Item, path: &str) -> bool {
-    let Some(ignored) = item.block.body.block("lifecycle").and_then(|lifecycle| lifecycle.body.value("ignore_changes")) else { return false };
-    ignored.items().unwrap_or(std::slice::from_ref(ignored)).iter().filter_map(Expr::as_reference).any(|(first, steps)| {
-        let names: Vec<&str> = [first].into_iter().chain(steps.iter().filter_map(Step::name)).collect();
-        first == "all" || format!("{path}.").starts_with(&(names.join(".") + "."))
-    })
+    let Some(ignored) = item.block.body.block("lifecycle").and_then(|lifecycle| lifecycle.body.value("ignore_changes"))
+    else {
+        return false;
+    };
+    ignored.items().unwrap_or(std::slice::from_ref(ignored)).iter().filter_map(Expr::as_reference).any(
+        |(first, steps)| {
+            let names: Vec<&str> = [first].into_iter().chain(steps.iter().filter_map(Step::name)).collect();
+            first == "all" || format!("{path}.").starts_with(&(names.join(".") + "."))
+        },
+    )
 }

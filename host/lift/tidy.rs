@@ -5,8 +5,24 @@ use hcl::expr::BinaryOperator;
 use super::{Lifter, marker};
 use crate::syntax::{Expr, For, Kind, Step, is_identifier};
 
-const RESERVED: [&str; 16] =
-    ["var", "local", "module", "data", "resource", "ephemeral", "each", "count", "path", "terraform", "self", "for", "if", "null", "true", "false"];
+const RESERVED: [&str; 16] = [
+    "var",
+    "local",
+    "module",
+    "data",
+    "resource",
+    "ephemeral",
+    "each",
+    "count",
+    "path",
+    "terraform",
+    "self",
+    "for",
+    "if",
+    "null",
+    "true",
+    "false",
+];
 
 impl Lifter<'_> {
     /// `names` gives what the free symbols stand for. `nullable_symbols` says whether any of them may hold null.
@@ -14,35 +30,60 @@ impl Lifter<'_> {
         let tidy = |expr: &Expr| self.tidy(expr, names, nullable_symbols);
         let is_null = |value: &Expr, operator| Expr::from(Kind::Binary(operator, tidy(value), Expr::null()));
         match expr.kind() {
-            Kind::Name(name, _) => names.iter().rev().find(|(symbol, _)| symbol == name).map_or(expr, |(_, plain)| plain).clone(),
+            Kind::Name(name, _) => {
+                names.iter().rev().find(|(symbol, _)| symbol == name).map_or(expr, |(_, plain)| plain).clone()
+            }
             Kind::For(each) => self.tidy_loop(each, names, nullable_symbols),
             Kind::Call { name, args, expand: false } => match (name.as_str(), &args[..]) {
-                (marker::GUARD, [value, result]) => Kind::Conditional(is_null(value, BinaryOperator::Eq), Expr::null(), tidy(result)).into(),
+                (marker::GUARD, [value, result]) => {
+                    Kind::Conditional(is_null(value, BinaryOperator::Eq), Expr::null(), tidy(result)).into()
+                }
                 (marker::DEFAULT, [value, default]) => {
-                    let tested = value.args_of(marker::GUARD).or(value.args_of("tostring")).and_then(<[Expr]>::first).unwrap_or(value);
-                    Kind::Conditional(is_null(tested, BinaryOperator::NotEq), tidy(&self.fold.strict(value)), tidy(default)).into()
+                    let tested = value
+                        .args_of(marker::GUARD)
+                        .or(value.args_of("tostring"))
+                        .and_then(<[Expr]>::first)
+                        .unwrap_or(value);
+                    Kind::Conditional(
+                        is_null(tested, BinaryOperator::NotEq),
+                        tidy(&self.fold.strict(value)),
+                        tidy(default),
+                    )
+                    .into()
                 }
                 (marker::FALLBACK, [value, default]) => {
-                    let uses_symbol = value.any(&mut |part| matches!(part.kind(), Kind::Name(name, _) if name.contains('#')));
+                    let uses_symbol =
+                        value.any(&mut |part| matches!(part.kind(), Kind::Name(name, _) if name.contains('#')));
                     match self.traits(value).nullable || (uses_symbol && nullable_symbols) {
                         true => Expr::call("coalesce", vec![tidy(value), default.clone()]),
                         false => tidy(value),
                     }
                 }
                 (marker::OPTIONAL, [object, name]) => {
-                    let attribute = Kind::Traversal(object.clone(), vec![Step::attr(name.as_str().unwrap_or_default())]);
+                    let attribute =
+                        Kind::Traversal(object.clone(), vec![Step::attr(name.as_str().unwrap_or_default())]);
                     Expr::call("try", vec![tidy(&attribute.into()), Expr::null()])
                 }
-                (marker::LIST | marker::SET | marker::MAP, [value]) => Expr::call(&name.replace('%', "to"), vec![tidy(value)]),
+                (marker::LIST | marker::SET | marker::MAP, [value]) => {
+                    Expr::call(&name.replace('%', "to"), vec![tidy(value)])
+                }
                 _ => Expr::call(name, args.iter().map(tidy).collect()),
             },
             Kind::Template(parts) => {
-                let bare = |part: Expr| part.args_of("tostring").and_then(<[Expr]>::first).filter(|_| parts.len() > 1).cloned().unwrap_or(part);
+                let bare = |part: Expr| {
+                    part.args_of("tostring")
+                        .and_then(<[Expr]>::first)
+                        .filter(|_| parts.len() > 1)
+                        .cloned()
+                        .unwrap_or(part)
+                };
                 Kind::Template(parts.iter().map(tidy).map(bare).collect()).into()
             }
             kind => match kind.map(&mut |child| tidy(child)) {
                 Kind::Traversal(base, steps) => match base.kind() {
-                    Kind::Traversal(inner, before) if !before.contains(&Step::Splat) => Kind::Traversal(inner.clone(), [&before[..], &steps].concat()).into(),
+                    Kind::Traversal(inner, before) if !before.contains(&Step::Splat) => {
+                        Kind::Traversal(inner.clone(), [&before[..], &steps].concat()).into()
+                    }
                     _ => Kind::Traversal(base, steps).into(),
                 },
                 other => other.into(),
@@ -56,9 +97,15 @@ impl Lifter<'_> {
         let mut name = |symbol: &str| {
             let hint = symbol.split('#').next().filter(|hint| is_identifier(hint)).unwrap_or("item");
             let taken = |name: &String| {
-                RESERVED.contains(&name.as_str()) || used(name) || inner_names.iter().any(|(_, plain)| plain.mentions(name))
+                RESERVED.contains(&name.as_str())
+                    || used(name)
+                    || inner_names.iter().any(|(_, plain)| plain.mentions(name))
             };
-            let plain = [hint.to_owned()].into_iter().chain((2..).map(|number| format!("{hint}{number}"))).find(|name| !taken(name)).unwrap_or_default();
+            let plain = [hint.to_owned()]
+                .into_iter()
+                .chain((2..).map(|number| format!("{hint}{number}")))
+                .find(|name| !taken(name))
+                .unwrap_or_default();
             inner_names.push((symbol.to_owned(), Expr::name(&plain)));
             plain
         };

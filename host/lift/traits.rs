@@ -39,15 +39,20 @@ impl Lifter<'_> {
                 }
                 _ => {}
             }
-            let Some((target, _)) = expr.as_reference().and_then(|(first, steps)| split_reference(first, steps)) else { continue };
+            let Some((target, _)) = expr.as_reference().and_then(|(first, steps)| split_reference(first, steps)) else {
+                continue;
+            };
             match (target.split_once('.'), root.get(&target)) {
                 _ if !seen.insert(target.clone()) => {}
-                (Some(("local", name)), Some(_)) if root.contested(&target).is_none() => open.extend(root.local(name).map(|(_, local)| &local.value)),
+                (Some(("local", name)), Some(_)) if root.contested(&target).is_none() => {
+                    open.extend(root.local(name).map(|(_, local)| &local.value))
+                }
                 (Some(("var", _)), Some(_)) => {
                     for variable in root.declarations(&target) {
                         traits.sensitive |= variable.value("sensitive").is_some_and(|it| it.as_bool() != Some(false));
-                        traits.nullable |= variable.value("default").is_some_and(|default| default.any(&mut Expr::is_null))
-                            || Type::parse(variable.value("type")).is_some_and(|kind| kind.has_bare_optional());
+                        traits.nullable |=
+                            variable.value("default").is_some_and(|default| default.any(&mut Expr::is_null))
+                                || Type::parse(variable.value("type")).is_some_and(|kind| kind.has_bare_optional());
                     }
                 }
                 // A provider or a module can mark any value.

@@ -68,10 +68,18 @@ impl Type {
     /// Whether a value of this type passes to a variable of type `wanted` unchanged.
     pub fn fits(&self, wanted: &Self) -> bool {
         match (self, wanted) {
-            (_, Self::Any) | (Self::String, Self::String) | (Self::Number, Self::Number) | (Self::Bool, Self::Bool) => true,
-            (Self::List(have), Self::List(want)) | (Self::Set(have), Self::Set(want)) | (Self::Map(have), Self::Map(want)) => have.fits(want),
+            (_, Self::Any) | (Self::String, Self::String) | (Self::Number, Self::Number) | (Self::Bool, Self::Bool) => {
+                true
+            }
+            (Self::List(have), Self::List(want))
+            | (Self::Set(have), Self::Set(want))
+            | (Self::Map(have), Self::Map(want)) => have.fits(want),
             (Self::Object(have), Self::Object(want)) if have.len() == want.len() => want.iter().all(|want| {
-                have.iter().any(|have| have.name == want.name && have.kind.fits(&want.kind) && (want.default.is_none() || have.default.is_some()))
+                have.iter().any(|have| {
+                    have.name == want.name
+                        && have.kind.fits(&want.kind)
+                        && (want.default.is_none() || have.default.is_some())
+                })
             }),
             _ => false,
         }
@@ -113,7 +121,9 @@ impl Type {
     /// Whether leaving an attribute out gives null somewhere inside.
     pub fn has_bare_optional(&self) -> bool {
         match self {
-            Self::Object(fields) => fields.iter().any(|it| (it.optional && it.default.is_none()) || it.kind.has_bare_optional()),
+            Self::Object(fields) => {
+                fields.iter().any(|it| (it.optional && it.default.is_none()) || it.kind.has_bare_optional())
+            }
             Self::Tuple(items) => items.iter().any(Self::has_bare_optional),
             Self::List(element) | Self::Set(element) | Self::Map(element) => element.has_bare_optional(),
             _ => false,
@@ -124,7 +134,11 @@ impl Type {
         match steps {
             [] => self,
             _ if steps.contains(&Step::Splat) => Self::Sequence,
-            [step, rest @ ..] => step.key().and_then(|key| self.field(&key)).map_or_else(|| self.element(), |field| field.kind.clone()).after(rest),
+            [step, rest @ ..] => step
+                .key()
+                .and_then(|key| self.field(&key))
+                .map_or_else(|| self.element(), |field| field.kind.clone())
+                .after(rest),
         }
     }
 }
@@ -139,12 +153,19 @@ impl Fold<'_> {
             Kind::Object(_) => Type::Keyed,
             Kind::For(each) if each.key.is_some() => Type::Keyed,
             Kind::For(_) => Type::Sequence,
-            Kind::Name(name, _) => self.symbol_types.iter().rev().find(|(symbol, _)| symbol == name).map_or(Type::Any, |(_, it)| it.clone()),
-            Kind::Traversal(base, steps) => match expr.as_reference().and_then(|(first, steps)| split_reference(first, steps)) {
-                Some((target, rest)) if target.starts_with("var.") => self.variable_type(&target).after(rest),
-                Some((target, [])) if target == "terraform.workspace" => Type::String,
-                _ => self.type_of(base).after(steps),
-            },
+            Kind::Name(name, _) => self
+                .symbol_types
+                .iter()
+                .rev()
+                .find(|(symbol, _)| symbol == name)
+                .map_or(Type::Any, |(_, it)| it.clone()),
+            Kind::Traversal(base, steps) => {
+                match expr.as_reference().and_then(|(first, steps)| split_reference(first, steps)) {
+                    Some((target, rest)) if target.starts_with("var.") => self.variable_type(&target).after(rest),
+                    Some((target, [])) if target == "terraform.workspace" => Type::String,
+                    _ => self.type_of(base).after(steps),
+                }
+            }
             Kind::Conditional(_, yes, no) => self.common_type([yes, no]),
             Kind::Unary(operator, _) if operator.as_str() == "!" => Type::Bool,
             Kind::Binary(operator, ..) if !"+-*/%".contains(operator.as_str()) => Type::Bool,
@@ -180,7 +201,8 @@ impl Fold<'_> {
             })
         };
         match function {
-            "tostring" | "format" | "join" | "lower" | "upper" | "replace" | "substr" | "trimspace" | "trimprefix" | "trimsuffix" => Type::String,
+            "tostring" | "format" | "join" | "lower" | "upper" | "replace" | "substr" | "trimspace" | "trimprefix"
+            | "trimsuffix" => Type::String,
             "tonumber" | "length" | "min" | "max" => Type::Number,
             "tobool" | "can" | "contains" => Type::Bool,
             "toset" | marker::SET => Type::Set(element()),

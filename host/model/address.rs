@@ -54,7 +54,13 @@ impl Address {
         address.resource = match rest {
             [] => None,
             [("data", _, None), (kind, span, None), (name, _, key)] | [(kind, span, None), (name, _, key)] => {
-                Some(ResourceStep { data: rest.len() == 3, kind: (*kind).to_owned(), name: (*name).to_owned(), key: key.clone(), kind_span: *span })
+                Some(ResourceStep {
+                    data: rest.len() == 3,
+                    kind: (*kind).to_owned(),
+                    name: (*name).to_owned(),
+                    key: key.clone(),
+                    kind_span: *span,
+                })
             }
             _ => return None,
         };
@@ -63,7 +69,8 @@ impl Address {
 
     /// The same address, seen from above these calls.
     pub fn under<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
-        let modules = calls.into_iter().map(|name| (name.to_owned(), None)).chain(self.modules.iter().cloned()).collect();
+        let modules =
+            calls.into_iter().map(|name| (name.to_owned(), None)).chain(self.modules.iter().cloned()).collect();
         Self { modules, resource: self.resource.clone() }
     }
 

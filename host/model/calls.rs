@@ -54,22 +54,37 @@ impl Model {
         for directory in self.directories.values() {
             for call in directory.module.declared("module") {
                 // An override file has the last word on the source.
-                let source = directory.module.declarations(&call.address()).filter_map(|call| call.value("source")).last();
-                links.push((directory.path().to_owned(), call.block.label(0).to_owned(), self.target(directory.path(), source)));
+                let source =
+                    directory.module.declarations(&call.address()).filter_map(|call| call.value("source")).last();
+                links.push((
+                    directory.path().to_owned(),
+                    call.block.label(0).to_owned(),
+                    self.target(directory.path(), source),
+                ));
                 match source.map(|source| (source, source.as_str())) {
                     Some((_, Some(url))) => fetched.extend(self.own_folder(url)),
-                    Some((computed, None)) => hidden.extend(self.named_in(computed).map(|it| (it, call.source.path.clone(), computed_source(call)))),
+                    Some((computed, None)) => hidden.extend(
+                        self.named_in(computed).map(|it| (it, call.source.path.clone(), computed_source(call))),
+                    ),
                     None => {}
                 }
             }
             for (source, fault) in directory.module.code().filter_map(|source| Some((source, source.fault()?))) {
-                let suspects = quoted_paths(source.file.text().unwrap_or_default()).filter_map(|rest| self.tree.resolve(directory.path(), rest));
-                hidden.extend(suspects.filter(|it| it != directory.path()).map(|suspect| (suspect, source.path.clone(), fault.clone())));
+                let suspects = quoted_paths(source.file.text().unwrap_or_default())
+                    .filter_map(|rest| self.tree.resolve(directory.path(), rest));
+                hidden.extend(
+                    suspects
+                        .filter(|it| it != directory.path())
+                        .map(|suspect| (suspect, source.path.clone(), fault.clone())),
+                );
             }
         }
         for (caller, name, target) in links {
             if let Target::Local(path) = &target {
-                self.directories.get_mut(path).into_iter().for_each(|called| called.callers.push((caller.clone(), name.clone())));
+                self.directories
+                    .get_mut(path)
+                    .into_iter()
+                    .for_each(|called| called.callers.push((caller.clone(), name.clone())));
             }
             self.directories.get_mut(&caller).map(|directory| directory.calls.insert(name, target));
         }
@@ -82,7 +97,9 @@ impl Model {
     }
 
     fn target(&self, caller: &str, source: Option<&Expr>) -> Target {
-        let Some(source) = source.and_then(Expr::as_str) else { return Target::Unseen("its source is not a plain string".to_owned()) };
+        let Some(source) = source.and_then(Expr::as_str) else {
+            return Target::Unseen("its source is not a plain string".to_owned());
+        };
         if !is_local(source) {
             return Target::Unseen("it is a remote module; run regraft in its own repository".to_owned());
         }
@@ -117,7 +134,11 @@ impl Model {
     }
 
     /// Extends a path by these calls. Nothing if one of them is not local.
-    pub fn descend<'m, 'n>(&'m self, path: &CallPath<'m>, names: impl IntoIterator<Item = &'n str>) -> Option<CallPath<'m>> {
+    pub fn descend<'m, 'n>(
+        &'m self,
+        path: &CallPath<'m>,
+        names: impl IntoIterator<Item = &'n str>,
+    ) -> Option<CallPath<'m>> {
         names.into_iter().try_fold(path.clone(), |path, name| {
             let (name, _) = path.end().calls.get_key_value(name)?;
             Some(path.then(name, self.called(path.end(), name)?))
@@ -136,7 +157,9 @@ impl Model {
 
     /// The roots that reach a directory. A published module stands in for its consumers' roots.
     pub fn tops<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
-        let is_top = |it: &&Directory| it.kind != DirectoryKind::Child && (it.kind != DirectoryKind::Example || it.path() == directory.path());
+        let is_top = |it: &&Directory| {
+            it.kind != DirectoryKind::Child && (it.kind != DirectoryKind::Example || it.path() == directory.path())
+        };
         let mut tops: Vec<_> = self.above(directory).into_iter().filter(is_top).collect();
         tops.sort_by_key(|top| top.path());
         tops
@@ -160,7 +183,10 @@ impl Model {
             }
             visits += 1;
             if visits > MOST_PATHS {
-                return Err(format!("more than {MOST_PATHS} call paths lead to {}; migrate it by hand", directory.path()));
+                return Err(format!(
+                    "more than {MOST_PATHS} call paths lead to {}; migrate it by hand",
+                    directory.path()
+                ));
             }
         }
         paths.sort_by_cached_key(|path| (path.top.path(), path.names().collect::<Vec<_>>()));
@@ -173,7 +199,9 @@ impl Model {
         let mut next = 0;
         while let Some(path) = paths.get(next).cloned() {
             for name in path.end().calls.keys() {
-                let called = self.called(path.end(), name).filter(|called| path.directories().all(|above| above.path() != called.path()));
+                let called = self
+                    .called(path.end(), name)
+                    .filter(|called| path.directories().all(|above| above.path() != called.path()));
                 paths.extend(called.filter(|_| paths.len() < MOST_PATHS).map(|called| path.then(name, called)));
             }
             next += 1;
@@ -203,7 +231,10 @@ fn computed_source(call: Item) -> String {
 
 /// The local paths in quotes that follow `source`, in a file that does not parse.
 pub(super) fn quoted_paths(text: &str) -> impl Iterator<Item = &str> {
-    text.split("source").skip(1).filter_map(|after| after.trim_start_matches(['"', ' ', '\t']).split('"').nth(1)).filter(|it| is_local(it))
+    text.split("source")
+        .skip(1)
+        .filter_map(|after| after.trim_start_matches(['"', ' ', '\t']).split('"').nth(1))
+        .filter(|it| is_local(it))
 }
 
 /// `host/owner/name` and the folder after `//`, however the URL is spelt.
@@ -222,7 +253,11 @@ mod tests {
 
     #[test]
     fn spellings_of_one_repository_agree() {
-        for url in ["git::https://example.com/Acme/infra.git//mod?ref=v1", "git@example.com:acme/infra//mod", "example.com/acme/infra//mod"] {
+        for url in [
+            "git::https://example.com/Acme/infra.git//mod?ref=v1",
+            "git@example.com:acme/infra//mod",
+            "example.com/acme/infra//mod",
+        ] {
             assert_eq!(split_url(url), ("example.com/acme/infra".to_owned(), "mod"));
         }
     }

@@ -24,22 +24,37 @@ impl Model {
     pub fn generator_of(&self, file: &str) -> Option<String> {
         let text = self.tree.text(file).filter(|_| path::name(file) != MIGRATIONS_FILE)?;
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).take(30);
-        let opening: Vec<&str> = lines.take_while(|line| line.is_empty() || line.starts_with(['#', '/', '*'])).collect();
+        let opening: Vec<&str> =
+            lines.take_while(|line| line.is_empty() || line.starts_with(['#', '/', '*'])).collect();
         // A comment that runs straight into a block describes that block, unless it speaks of the file.
         let stands_apart = |index: usize| opening[index..].contains(&"");
-        let marked = opening.iter().enumerate().map(|(index, line)| (index, line.to_lowercase())).any(|(index, line)| {
-            let words = line.trim_start_matches(['#', '/', '*', ' ']);
-            let of_the_file = stands_apart(index) || words.contains("file") || words.contains("do not edit") || words.contains("@generated");
-            MARKS.iter().any(|mark| words.contains(mark) && (of_the_file || words.starts_with(mark) || words.starts_with("code ")))
-        });
+        let marked =
+            opening.iter().enumerate().map(|(index, line)| (index, line.to_lowercase())).any(|(index, line)| {
+                let words = line.trim_start_matches(['#', '/', '*', ' ']);
+                let of_the_file = stands_apart(index)
+                    || words.contains("file")
+                    || words.contains("do not edit")
+                    || words.contains("@generated");
+                MARKS.iter().any(|mark| {
+                    words.contains(mark) && (of_the_file || words.starts_with(mark) || words.starts_with("code "))
+                })
+            });
         if !marked {
             return None;
         }
         let named = opening.iter().find_map(|line| {
             let lower = line.to_ascii_lowercase();
             let after = lower.find("generated")?;
-            let start = [" by ", " from ", " with ", " using "].iter().filter_map(|word| Some(after + lower[after..].find(word)? + 1)).min()?;
-            line[start..].split(". ").next()?.split([';', ',']).next().map(|phrase| phrase.trim_end_matches(['.', '*', '/', ' ']).to_owned())
+            let start = [" by ", " from ", " with ", " using "]
+                .iter()
+                .filter_map(|word| Some(after + lower[after..].find(word)? + 1))
+                .min()?;
+            line[start..]
+                .split(". ")
+                .next()?
+                .split([';', ','])
+                .next()
+                .map(|phrase| phrase.trim_end_matches(['.', '*', '/', ' ']).to_owned())
         });
         Some(match named.or_else(|| self.template_of(file)) {
             Some(generator) => format!("generated {generator}"),
@@ -49,8 +64,12 @@ impl Model {
 
     /// The nearest file that is named like a template for this one.
     fn template_of(&self, file: &str) -> Option<String> {
-        let is_template = |other: &&str| path::name(other).strip_prefix(path::name(file)).is_some_and(|ending| TEMPLATE_ENDINGS.contains(&ending));
+        let is_template = |other: &&str| {
+            path::name(other).strip_prefix(path::name(file)).is_some_and(|ending| TEMPLATE_ENDINGS.contains(&ending))
+        };
         let templates = self.tree.iter().map(|(path, _)| path).filter(is_template);
-        templates.min_by_key(|template| path::between(path::parent(file), template).len()).map(|template| format!("from {template}"))
+        templates
+            .min_by_key(|template| path::between(path::parent(file), template).len())
+            .map(|template| format!("from {template}"))
     }
 }

@@ -103,9 +103,17 @@ impl Model {
         let modules = sort_into_directories(&tree).into_par_iter().map(|(path, sources)| {
             let same = |module: &&Arc<Module>| {
                 module.sources.len() == sources.len()
-                    && module.sources.iter().zip(&sources).all(|(old, new)| old.path == new.path && Arc::ptr_eq(&old.file, &new.file))
+                    && module
+                        .sources
+                        .iter()
+                        .zip(&sources)
+                        .all(|(old, new)| old.path == new.path && Arc::ptr_eq(&old.file, &new.file))
             };
-            let unchanged = earlier.and_then(|model| model.directories.get(&path)).map(|directory| &directory.module).filter(same).cloned();
+            let unchanged = earlier
+                .and_then(|model| model.directories.get(&path))
+                .map(|directory| &directory.module)
+                .filter(same)
+                .cloned();
             let directory = Directory {
                 module: unchanged.unwrap_or_else(|| Arc::new(Module::new(&path, sources))),
                 kind: DirectoryKind::Root,
@@ -120,8 +128,14 @@ impl Model {
             };
             (path, directory)
         });
-        let mut model = Self { directories: modules.collect(), tree, facts, unknown_units: Vec::new(), sharers: BTreeMap::new() };
-        for source in model.directories.values().flat_map(|directory| directory.module.code()).filter(|it| it.path != it.file.path) {
+        let mut model =
+            Self { directories: modules.collect(), tree, facts, unknown_units: Vec::new(), sharers: BTreeMap::new() };
+        for source in model
+            .directories
+            .values()
+            .flat_map(|directory| directory.module.code())
+            .filter(|it| it.path != it.file.path)
+        {
             let sharers = model.sharers.entry(source.file.path.clone()).or_default();
             sharers.extend([&source.path, &source.file.path].map(|path| path::parent(path).to_owned()));
         }
@@ -160,29 +174,42 @@ impl Model {
                 blocks.filter_map(|item| Some(item.block.labels.last()?.text.clone())).collect()
             };
             let ours = names(directory);
-            let gone = base.directories.values().filter(|old| old.kind == directory.kind && self.get(old.path()).is_none());
-            let overlap = |old: &'b Directory| (names(old).intersection(&ours).count(), path::name(old.path()) == path::name(directory.path()));
-            gone.map(|old| (overlap(old), old)).filter(|((shared, _), old)| shared * 2 >= names(old).len().max(1)).max_by_key(|(likeness, _)| *likeness).map(|(_, old)| old)
+            let gone =
+                base.directories.values().filter(|old| old.kind == directory.kind && self.get(old.path()).is_none());
+            let overlap = |old: &'b Directory| {
+                (names(old).intersection(&ours).count(), path::name(old.path()) == path::name(directory.path()))
+            };
+            gone.map(|old| (overlap(old), old))
+                .filter(|((shared, _), old)| shared * 2 >= names(old).len().max(1))
+                .max_by_key(|(likeness, _)| *likeness)
+                .map(|(_, old)| old)
         })
     }
 
     /// Whether a directory, or one that it calls, is not as the base has it.
     pub fn differs(&self, directory: &Directory, base: &Model) -> bool {
         self.closure(directory).iter().any(|ours| {
-            base.get(ours.path()).is_none_or(|theirs| !Arc::ptr_eq(&ours.module, &theirs.module) || ours.calls != theirs.calls)
+            base.get(ours.path())
+                .is_none_or(|theirs| !Arc::ptr_eq(&ours.module, &theirs.module) || ours.calls != theirs.calls)
         })
     }
 }
 
 /// The files with a role, by the directory of code that they belong to.
 fn sort_into_directories(tree: &Tree) -> BTreeMap<String, Vec<Source>> {
-    let sources: Vec<Source> = tree.iter().filter_map(|(path, file)| Some(Source { role: Role::of(path)?, path: path.to_owned(), file: file.clone() })).collect();
+    let sources: Vec<Source> = tree
+        .iter()
+        .filter_map(|(path, file)| Some(Source { role: Role::of(path)?, path: path.to_owned(), file: file.clone() }))
+        .collect();
     let with_code = sources.iter().filter(|source| source.role.is_code());
-    let mut directories: BTreeMap<String, Vec<Source>> = with_code.map(|source| (path::parent(&source.path).to_owned(), Vec::new())).collect();
+    let mut directories: BTreeMap<String, Vec<Source>> =
+        with_code.map(|source| (path::parent(&source.path).to_owned(), Vec::new())).collect();
     for source in sources {
         let folder = path::parent(&source.path);
         let owner = match source.role {
-            Role::Test if path::name(folder) == "tests" && directories.contains_key(path::parent(folder)) => Some(path::parent(folder)),
+            Role::Test if path::name(folder) == "tests" && directories.contains_key(path::parent(folder)) => {
+                Some(path::parent(folder))
+            }
             Role::Test | Role::Values => path::ancestors(folder).find(|above| directories.contains_key(*above)),
             _ => Some(folder),
         };

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use super::references::References;
-use super::refactoring::Refactoring;
 use super::Place;
+use super::refactoring::Refactoring;
+use super::references::References;
 use crate::syntax::{Attribute, Block, Expr, Span};
 use crate::workspace::{File, path};
 
@@ -28,7 +28,9 @@ impl Role {
         // The engines skip hidden files and editors' leftovers.
         let name = Some(name.strip_suffix(".json").unwrap_or(name)).filter(|name| !name.starts_with(['.', '#']))?;
         match name.strip_suffix(".hcl").unwrap_or(name).rsplit_once('.')? {
-            (_, "tftest" | "tofutest" | "tfmock") if name != path::name(path) || name.ends_with(".hcl") => Some(Self::Test),
+            (_, "tftest" | "tofutest" | "tfmock") if name != path::name(path) || name.ends_with(".hcl") => {
+                Some(Self::Test)
+            }
             _ if name.ends_with(".hcl") => None,
             (stem, "tf" | "tofu") if stem == "override" || stem.ends_with("_override") => Some(Self::Override),
             (_, "tf" | "tofu") => Some(Self::Code),
@@ -71,7 +73,9 @@ impl Source {
     pub fn fault(&self) -> Option<String> {
         match (self.file.text(), self.file.parsed()) {
             (Err(cause), _) => Some(cause.to_owned()),
-            (_, Some(Err(error))) => Some(format!("it does not parse (line {}); mend it", self.file.position(error.span.start).0)),
+            (_, Some(Err(error))) => {
+                Some(format!("it does not parse (line {}); mend it", self.file.position(error.span.start).0))
+            }
             _ => None,
         }
     }
@@ -100,7 +104,11 @@ impl<'m> Item<'m> {
             "variable" => Some("var"),
             other => Some(other),
         };
-        prefix.into_iter().chain(self.block.labels.iter().map(|label| label.text.as_str())).collect::<Vec<_>>().join(".")
+        prefix
+            .into_iter()
+            .chain(self.block.labels.iter().map(|label| label.text.as_str()))
+            .collect::<Vec<_>>()
+            .join(".")
     }
 }
 
@@ -132,7 +140,9 @@ impl Module {
                         }
                     }
                     ("check", _) => {
-                        for (position, block) in item.block.body.blocks.iter().enumerate().filter(|(_, it)| it.kind == "data") {
+                        for (position, block) in
+                            item.block.body.blocks.iter().enumerate().filter(|(_, it)| it.kind == "data")
+                        {
                             declared.entry(Item { block, source }.address()).or_default().push((file, index, position));
                         }
                     }
@@ -144,8 +154,11 @@ impl Module {
             }
         }
         let (references, refactoring) = (OnceLock::new(), OnceLock::new());
-        let mut module = Self { path: path.to_owned(), sources, declared, providers: HashMap::new(), references, refactoring };
-        let named = module.required_providers().filter_map(|(_, entry)| Some((entry.name.clone(), provider_name(entry.value.field("source")?.as_str()?))));
+        let mut module =
+            Self { path: path.to_owned(), sources, declared, providers: HashMap::new(), references, refactoring };
+        let named = module
+            .required_providers()
+            .filter_map(|(_, entry)| Some((entry.name.clone(), provider_name(entry.value.field("source")?.as_str()?))));
         module.providers = named.collect();
         module
     }
@@ -205,11 +218,18 @@ impl Module {
         let positions = self.declared.get(address)?;
         let text = |position: &Position| {
             let item = self.at(*position)?;
-            Some(item.source.excerpt(if item.block.kind == "locals" { item.block.body.attributes[position.2].span } else { item.block.span }))
+            Some(item.source.excerpt(if item.block.kind == "locals" {
+                item.block.body.attributes[position.2].span
+            } else {
+                item.block.span
+            }))
         };
         let source = |position: &Position| &self.sources[position.0];
         if let Some(overriding) = positions.iter().map(source).find(|source| source.role == Role::Override) {
-            return Some(format!("the override file {} changes `{address}`; merge it into the main code", overriding.path));
+            return Some(format!(
+                "the override file {} changes `{address}`; merge it into the main code",
+                overriding.path
+            ));
         }
         let first = &source(&positions[0]).path;
         let twin = match first.rsplit_once('.') {
@@ -220,8 +240,12 @@ impl Module {
         match &positions[1..] {
             [] if !self.sources.iter().any(|source| source.path == twin) => None,
             [second] if source(second).path == twin && text(second) == text(&positions[0]) => None,
-            [second, ..] if source(second).path != twin => Some(format!("`{address}` is declared again in {}; remove one", source(second).path)),
-            _ => Some(format!("{first} and {twin} differ on `{address}`, so it depends on the engine; make them agree")),
+            [second, ..] if source(second).path != twin => {
+                Some(format!("`{address}` is declared again in {}; remove one", source(second).path))
+            }
+            _ => {
+                Some(format!("{first} and {twin} differ on `{address}`, so it depends on the engine; make them agree"))
+            }
         }
     }
 
@@ -231,7 +255,9 @@ impl Module {
     }
 
     pub fn required_providers(&self) -> impl Iterator<Item = (&Source, &Attribute)> {
-        let blocks = self.blocks("terraform").flat_map(|item| item.block.body.blocks_of("required_providers").map(move |block| (item.source, block)));
+        let blocks = self
+            .blocks("terraform")
+            .flat_map(|item| item.block.body.blocks_of("required_providers").map(move |block| (item.source, block)));
         blocks.flat_map(|(source, block)| block.body.attributes.iter().map(move |entry| (source, entry)))
     }
 
@@ -242,7 +268,10 @@ impl Module {
 
     /// The `namespace/name` behind a resource, data source or provider block.
     pub fn provider_of(&self, block: &Block) -> Option<String> {
-        let chosen = block.body.value("provider").and_then(|it| it.as_reference().map(|(name, _)| name).or_else(|| it.as_str()?.split('.').next()));
+        let chosen = block
+            .body
+            .value("provider")
+            .and_then(|it| it.as_reference().map(|(name, _)| name).or_else(|| it.as_str()?.split('.').next()));
         match block.kind.as_str() {
             "provider" => Some(block.label(0)),
             "resource" | "data" | "ephemeral" => chosen.or_else(|| block.label(0).split('_').next()),

@@ -34,11 +34,17 @@ impl ProviderVersions {
 
 impl Module {
     pub fn constraints(&self, provider: &str) -> Vec<Constraint> {
-        let required = self.required_providers().map(|(source, entry)| (source, entry.name.as_str(), entry.value.field("version").or(Some(&entry.value))));
+        let required = self
+            .required_providers()
+            .map(|(source, entry)| (source, entry.name.as_str(), entry.value.field("version").or(Some(&entry.value))));
         let in_blocks = self.blocks("provider").map(|item| (item.source, item.block.label(0), item.value("version")));
         let read = |(source, name, value): (&Source, &str, Option<&Expr>)| {
             let text = value?.as_str().filter(|_| self.provider_named(name) == provider)?;
-            Some(Constraint { text: text.to_owned(), range: Range::constraint(text)?, place: source.place(value?.span) })
+            Some(Constraint {
+                text: text.to_owned(),
+                range: Range::constraint(text)?,
+                place: source.place(value?.span),
+            })
         };
         required.chain(in_blocks).filter_map(read).collect()
     }
@@ -46,9 +52,14 @@ impl Module {
     /// Whether the code names the provider or one of its types.
     pub fn uses_provider(&self, provider: &str) -> bool {
         let refactoring = self.refactoring();
-        let addresses = refactoring.moves.iter().map(|it| &it.from).chain(refactoring.removals.iter().map(|it| &it.from));
-        let types = addresses.chain(refactoring.imports.iter().map(|it| &it.to)).filter_map(|address| address.resource.as_ref());
-        let mut local_names = types.filter_map(|step| step.kind.split('_').next()).chain(self.required_providers().map(|(_, entry)| entry.name.as_str()));
+        let addresses =
+            refactoring.moves.iter().map(|it| &it.from).chain(refactoring.removals.iter().map(|it| &it.from));
+        let types = addresses
+            .chain(refactoring.imports.iter().map(|it| &it.to))
+            .filter_map(|address| address.resource.as_ref());
+        let mut local_names = types
+            .filter_map(|step| step.kind.split('_').next())
+            .chain(self.required_providers().map(|(_, entry)| entry.name.as_str()));
         local_names.any(|name| self.provider_named(name) == provider)
             || self.all_blocks().any(|item| self.provider_of(item.block).as_deref() == Some(provider))
     }
@@ -56,8 +67,13 @@ impl Module {
 
 impl Model {
     pub fn provider_versions(&self, root: &Directory, provider: &str) -> ProviderVersions {
-        let constraints: Vec<_> = self.closure(root).iter().flat_map(|directory| directory.module.constraints(provider)).collect();
-        let entries = root.module.with_role(Role::Lock).flat_map(Source::blocks).filter(|entry| provider_name(entry.block.label(0)) == provider);
+        let constraints: Vec<_> =
+            self.closure(root).iter().flat_map(|directory| directory.module.constraints(provider)).collect();
+        let entries = root
+            .module
+            .with_role(Role::Lock)
+            .flat_map(Source::blocks)
+            .filter(|entry| provider_name(entry.block.label(0)) == provider);
         let locked = entries.filter_map(|entry| {
             let version = entry.value("version")?;
             Some((Version::parse(version.as_str()?)?, entry.source.place(version.span)))

@@ -93,7 +93,9 @@ impl<'a> Finder<'a> {
             };
             let argument = format!("{prefix}{}", block.label(0));
             block.body.value("for_each").into_iter().for_each(|collection| self.expr(collection, &argument));
-            self.bound.push(block.body.value("iterator").and_then(Expr::as_reference).map_or(block.label(0), |(name, _)| name));
+            self.bound.push(
+                block.body.value("iterator").and_then(Expr::as_reference).map_or(block.label(0), |(name, _)| name),
+            );
             block.body.value("labels").into_iter().for_each(|labels| self.expr(labels, &argument));
             self.body(&content.body, &format!("{argument}."));
             self.bound.pop();
@@ -119,7 +121,10 @@ impl<'a> Finder<'a> {
     fn traversal(&mut self, expr: &Expr, argument: &str) {
         let Kind::Traversal(base, steps) = expr.kind() else { return };
         let Kind::Name(first, first_span) = base.kind() else { return };
-        let Some((target, rest)) = split_reference(first, steps).filter(|_| !self.bound.contains(&first.as_str())) else { return };
+        let Some((target, rest)) = split_reference(first, steps).filter(|_| !self.bound.contains(&first.as_str()))
+        else {
+            return;
+        };
         let type_span = match &steps[..steps.len() - rest.len()] {
             [Step::Attr(_, span), _] => span.0,
             _ => first_span.0,

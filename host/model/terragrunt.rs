@@ -27,21 +27,27 @@ impl Model {
             let unit = path::parent(file_path);
             let Some(reader) = Reader::of_unit(&self.tree, unit) else {
                 let why = "it does not parse; mend it";
-                let suspects = quoted_paths(file.text().unwrap_or_default()).chain(["."]).filter_map(|rest| self.tree.resolve(unit, rest));
+                let suspects = quoted_paths(file.text().unwrap_or_default())
+                    .chain(["."])
+                    .filter_map(|rest| self.tree.resolve(unit, rest));
                 hidden.extend(suspects.map(|suspect| (suspect, file_path.to_owned(), why)));
                 unknown.push((file_path.to_owned(), why.to_owned()));
                 continue;
             };
-            let source = reader.with_includes().find_map(|it| Some((it, it.body.block("terraform")?.body.value("source")?)));
+            let source =
+                reader.with_includes().find_map(|it| Some((it, it.body.block("terraform")?.body.value("source")?)));
             match source.map(|(reader, source)| (source, reader.text(source))) {
                 None => deployed.push((unit.to_owned(), unit.to_owned())),
                 Some((_, Some(url))) if url.contains(':') || self.own_folder(&url).is_some() => {
                     // A unit that fetches a release of this repository will take the patched code as its root.
                     deployed.extend(self.own_folder(&url).map(|folder| (folder, unit.to_owned())));
                 }
-                Some((_, Some(local))) => deployed.extend(reader.locate(&local).map(|folder| (folder, unit.to_owned()))),
+                Some((_, Some(local))) => {
+                    deployed.extend(reader.locate(&local).map(|folder| (folder, unit.to_owned())))
+                }
                 Some((source, None)) => {
-                    let why = "its source cannot be worked out without running Terragrunt; name the directory in `roots`";
+                    let why =
+                        "its source cannot be worked out without running Terragrunt; name the directory in `roots`";
                     let suspects = self.named_in(source).filter(|suspect| !self.facts.roots.is_match(suspect));
                     hidden.extend(suspects.map(|suspect| (suspect, file_path.to_owned(), why)));
                     unknown.push((file_path.to_owned(), why.to_owned()));
@@ -73,7 +79,9 @@ impl<'t> Reader<'t> {
     }
 
     fn with_includes(self) -> impl Iterator<Item = Self> {
-        [self].into_iter().chain(self.body.blocks_of("include").filter_map(move |include| self.open(include.body.value("path")?)))
+        [self]
+            .into_iter()
+            .chain(self.body.blocks_of("include").filter_map(move |include| self.open(include.body.value("path")?)))
     }
 
     fn open(self, path: &Expr) -> Option<Self> {
@@ -94,13 +102,17 @@ impl<'t> Reader<'t> {
         match expr.kind() {
             Kind::String(text) => Some(text.clone()),
             Kind::Template(parts) => parts.iter().map(|part| deeper.text(part)).collect(),
-            Kind::Call { name, args, .. } => deeper.call(name, &args.iter().map(|arg| deeper.text(arg)).collect::<Option<Vec<_>>>()?),
+            Kind::Call { name, args, .. } => {
+                deeper.call(name, &args.iter().map(|arg| deeper.text(arg)).collect::<Option<Vec<_>>>()?)
+            }
             _ => {
                 let (first, steps) = expr.as_reference()?;
                 let other = match (first, &steps.iter().map(|step| step.name()).collect::<Option<Vec<_>>>()?[..]) {
                     ("local", [name]) => return deeper.text(self.local(name)?),
                     ("local", [name, "locals", _]) => self.local(name)?.args_of("read_terragrunt_config")?.first()?,
-                    ("include", [label, "locals", _]) => self.body.blocks_of("include").find(|it| it.label(0) == *label)?.body.value("path")?,
+                    ("include", [label, "locals", _]) => {
+                        self.body.blocks_of("include").find(|it| it.label(0) == *label)?.body.value("path")?
+                    }
                     _ => return None,
                 };
                 let other = deeper.open(other)?;
@@ -122,12 +134,18 @@ impl<'t> Reader<'t> {
             ("get_path_from_repo_root", []) => self.unit.to_owned(),
             ("path_relative_to_include", _) => path::between(included(), self.unit),
             ("path_relative_from_include", _) => path::between(self.unit, included()),
-            ("dirname", [path]) => path.rsplit_once('/').map_or(".", |(parent, _)| if parent.is_empty() { "/." } else { parent }).to_owned(),
+            ("dirname", [path]) => path
+                .rsplit_once('/')
+                .map_or(".", |(parent, _)| if parent.is_empty() { "/." } else { parent })
+                .to_owned(),
             ("basename", [path]) => path::name(path).to_owned(),
             ("find_in_parent_folders", _) => {
                 let name = args.first().map_or(UNIT_FILE, String::as_str);
                 let mut candidates = path::ancestors(self.unit).skip(1).filter_map(|folder| path::join(folder, name));
-                format!("/{}", candidates.find(|it| self.tree.get(it).is_some() || self.tree.below(it).next().is_some())?)
+                format!(
+                    "/{}",
+                    candidates.find(|it| self.tree.get(it).is_some() || self.tree.below(it).next().is_some())?
+                )
             }
             _ => return None,
         })

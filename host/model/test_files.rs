@@ -10,7 +10,11 @@ impl Model {
         for directory in self.directories.values() {
             for test in directory.module.with_role(Role::Test) {
                 let runs = test.blocks().filter(|item| item.block.kind == "run");
-                let mut subjects: Vec<_> = runs.filter_map(|run| self.subject(directory, run.block)).chain([directory]).map(Directory::path).collect();
+                let mut subjects: Vec<_> = runs
+                    .filter_map(|run| self.subject(directory, run.block))
+                    .chain([directory])
+                    .map(Directory::path)
+                    .collect();
                 subjects.sort_unstable();
                 subjects.dedup();
                 links.extend(subjects.into_iter().map(|subject| (subject.to_owned(), test.clone())));

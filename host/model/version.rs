@@ -16,7 +16,11 @@ impl Version {
     /// The version, and how many of its parts are written. A pre-release counts as its release.
     fn parts(text: &str) -> Option<(Self, usize)> {
         let core = text.trim().trim_start_matches('v').split(['-', '+']).next()?;
-        let parts = core.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>().filter(|parts| parts.len() <= 3)?;
+        let parts = core
+            .split('.')
+            .map(|part| part.parse().ok())
+            .collect::<Option<Vec<u32>>>()
+            .filter(|parts| parts.len() <= 3)?;
         let part = |index: usize| parts.get(index).copied().unwrap_or(0);
         Some((Self(part(0), part(1), part(2)), parts.len()))
     }
@@ -99,7 +103,11 @@ impl Range {
             let exact = Self::constraint(text).and_then(Self::only).is_some() && floor != Version(floor.0, 0, 0);
             return if exact { floor.to_string() } else { format!("~> {}.{}", floor.0, floor.1) };
         };
-        let mut terms: Vec<String> = text.split(',').filter(|term| Self::term(term).is_some_and(|it| it.lowest.is_none())).map(|it| it.trim().to_owned()).collect();
+        let mut terms: Vec<String> = text
+            .split(',')
+            .filter(|term| Self::term(term).is_some_and(|it| it.lowest.is_none()))
+            .map(|it| it.trim().to_owned())
+            .collect();
         let pessimistic = text.contains("~>");
         let lower = match range.below {
             Some(below) if pessimistic && below == floor.next(1) && floor.2 == 0 => format!("~> {}", floor.short()),
@@ -123,7 +131,8 @@ mod tests {
 
     #[test]
     fn constraints_become_ranges() {
-        let range = |text| Range::constraint(text).map(|it| (it.lowest.map(Version::short), it.below.map(Version::short)));
+        let range =
+            |text| Range::constraint(text).map(|it| (it.lowest.map(Version::short), it.below.map(Version::short)));
         assert_eq!(range("~> 2.3"), Some((Some("2.3".into()), Some("3.0".into()))));
         assert_eq!(range("~>2.3.1"), Some((Some("2.3.1".into()), Some("2.4".into()))));
         assert_eq!(range("> 1.0, <= 1.6, != 1.2"), Some((Some("1.0.1".into()), Some("1.6.1".into()))));

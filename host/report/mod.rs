@@ -232,6 +232,13 @@ impl Safety {
 }
 
 impl Plan {
+    pub fn add(&mut self, other: &Plan) {
+        self.imports += other.imports;
+        self.forgets += other.forgets;
+        self.moves += other.moves;
+        self.updates.extend_from_slice(&other.updates);
+    }
+
     /// The expectation in one sentence.
     pub fn summary(&self) -> String {
         let counts = [
@@ -240,7 +247,8 @@ impl Plan {
             (self.moves, "moved"),
             (self.updates.len(), "updated in place at most"),
         ];
-        let parts: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let parts: Vec<_> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
         match parts.is_empty() {
             true => "no changes".to_owned(),
             false => format!("{}; nothing created, destroyed or replaced", parts.join(", ")),

@@ -28,7 +28,11 @@ pub enum Kind {
     Object(Vec<(Expr, Expr)>),
     Name(String, NameSpan),
     Traversal(Expr, Vec<Step>),
-    Call { name: String, args: Vec<Expr>, expand: bool },
+    Call {
+        name: String,
+        args: Vec<Expr>,
+        expand: bool,
+    },
     Unary(UnaryOperator, Expr),
     Binary(BinaryOperator, Expr, Expr),
     Conditional(Expr, Expr, Expr),

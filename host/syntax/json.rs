@@ -36,7 +36,8 @@ fn body(text: &str, kind: &str, object: &Map<String, Value>, span: Span) -> Body
         if let Some(count) = label_count(kind, key) {
             blocks(text, key, count, &[], value, &mut body.blocks);
         } else {
-            let bare = (BARE.contains(&key.as_str()) && kind != "locals") || (kind, key.as_str()) == ("variable", "type");
+            let bare =
+                (BARE.contains(&key.as_str()) && kind != "locals") || (kind, key.as_str()) == ("variable", "type");
             body.attributes.push(Attribute { name: key.clone(), span, value: expr(value, bare).at(span) });
         }
     }
@@ -57,7 +58,13 @@ fn blocks(text: &str, kind: &str, count: usize, labels: &[&str], value: &Value, 
                 text[span.end..].find(&quoted).map_or(span, |at| Span::new(span.end + at, span.end + at + quoted.len()))
             });
             let labels = labels.iter().map(|label| Label { text: (*label).to_owned(), span }).collect();
-            found.push(Block { kind: kind.to_owned(), labels, body: body(text, kind, object, span), span, header: span });
+            found.push(Block {
+                kind: kind.to_owned(),
+                labels,
+                body: body(text, kind, object, span),
+                span,
+                header: span,
+            });
         }
         _ => {}
     }
@@ -70,7 +77,9 @@ fn expr(value: &Value, bare: bool) -> Expr {
         Value::Number(number) => parse_expr(&number.to_string(), 0).unwrap_or_else(Expr::null),
         Value::String(text) => bare.then(|| parse_expr(text, 0)).flatten().unwrap_or_else(|| template(text)),
         Value::Array(items) => Kind::Tuple(items.iter().map(|item| expr(item, bare)).collect()).into(),
-        Value::Object(entries) => Kind::Object(entries.iter().map(|(key, value)| (template(key), expr(value, bare))).collect()).into(),
+        Value::Object(entries) => {
+            Kind::Object(entries.iter().map(|(key, value)| (template(key), expr(value, bare))).collect()).into()
+        }
     }
 }
 

@@ -25,7 +25,8 @@ fn align(text: &str, cell: fn(&Line) -> Option<usize>) -> String {
     let mut result = String::with_capacity(text.len());
     let mut copied = 0;
     for run in lines.chunk_by(|above, below| cell(above).is_some() && cell(below).is_some()) {
-        let cells = run.iter().filter_map(|line| cell(line).map(|at| (line.start, text[line.start..at].trim_end(), at)));
+        let cells =
+            run.iter().filter_map(|line| cell(line).map(|at| (line.start, text[line.start..at].trim_end(), at)));
         let width = |code: &str| code.trim_start_matches('\u{feff}').chars().count();
         let widest = cells.clone().map(|(_, code, _)| width(code)).max().unwrap_or(0);
         for (start, code, at) in cells {
@@ -52,7 +53,8 @@ fn scan(text: &str) -> Vec<Line> {
                 1
             }
             [b'#', ..] | [b'/', b'/', ..] => {
-                line.comment = Some(at).filter(|_| !text[line.start..at].trim_start_matches('\u{feff}').trim().is_empty());
+                line.comment =
+                    Some(at).filter(|_| !text[line.start..at].trim_start_matches('\u{feff}').trim().is_empty());
                 text[at..].find('\n').unwrap_or(rest.len())
             }
             [b'/', b'*', ..] => text[at + 2..].find("*/").map_or(rest.len(), |end| end + 4),

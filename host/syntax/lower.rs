@@ -65,13 +65,16 @@ impl Lowering<'_> {
                 Kind::Conditional(self.expr(&it.cond_expr), self.expr(&it.true_expr), self.expr(&it.false_expr))
             }
             Expression::FuncCall(call) => {
-                let parts: Vec<&str> = call.name.namespace.iter().chain([&call.name.name]).map(|it| it.as_str()).collect();
+                let parts: Vec<&str> =
+                    call.name.namespace.iter().chain([&call.name.name]).map(|it| it.as_str()).collect();
                 let args = call.args.iter().map(|arg| self.expr(arg)).collect();
                 Kind::Call { name: parts.join("::"), args, expand: call.args.expand_final() }
             }
             Expression::Traversal(traversal) => self.traversal(traversal),
             Expression::UnaryOp(it) => Kind::Unary(*it.operator.value(), self.expr(&it.expr)),
-            Expression::BinaryOp(it) => Kind::Binary(*it.operator.value(), self.expr(&it.lhs_expr), self.expr(&it.rhs_expr)),
+            Expression::BinaryOp(it) => {
+                Kind::Binary(*it.operator.value(), self.expr(&it.lhs_expr), self.expr(&it.rhs_expr))
+            }
             Expression::ForExpr(each) => Kind::from(For {
                 key_name: each.intro.key_var.as_ref().map(|name| name.as_str().to_owned()),
                 value_name: each.intro.value_var.as_str().to_owned(),

@@ -20,7 +20,8 @@ pub fn flat(expr: &Expr) -> String {
         Kind::Tuple(items) => format!("[{}]", list(items)),
         Kind::Object(entries) if entries.is_empty() => "{}".to_owned(),
         Kind::Object(entries) => {
-            let entries: Vec<_> = entries.iter().map(|(name, value)| format!("{} = {}", key(name), flat(value))).collect();
+            let entries: Vec<_> =
+                entries.iter().map(|(name, value)| format!("{} = {}", key(name), flat(value))).collect();
             format!("{{ {} }}", entries.join(", "))
         }
         Kind::Name(name, _) => name.clone(),
@@ -35,7 +36,8 @@ pub fn flat(expr: &Expr) -> String {
         Kind::For(each) => {
             let filter = each.condition.as_ref().map(|test| format!(" {}", filter(test))).unwrap_or_default();
             let (before, after) = around_value(each);
-            let inner = format!("{} : {before}{}{after}{filter}", intro(each, &bound(&each.collection, 1)), flat(&each.value));
+            let inner =
+                format!("{} : {before}{}{after}{filter}", intro(each, &bound(&each.collection, 1)), flat(&each.value));
             if each.key.is_some() { format!("{{ {inner} }}") } else { format!("[{inner}]") }
         }
     }
@@ -61,10 +63,15 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
             let dots = if *expand { "..." } else { "" };
             match &args[..] {
                 [] => line,
-                [only] if matches!(only.kind(), Kind::Tuple(_) | Kind::Object(_) | Kind::For(_) | Kind::Call { .. }) => {
+                [only]
+                    if matches!(only.kind(), Kind::Tuple(_) | Kind::Object(_) | Kind::For(_) | Kind::Call { .. }) =>
+                {
                     format!("{name}({}{dots})", wrapped(only, indent, used + name.len() + 2))
                 }
-                _ => format!("{name}(\n{}{dots}\n{pad})", args.iter().map(|arg| own_line(arg, "")).collect::<Vec<_>>().join(",\n")),
+                _ => format!(
+                    "{name}(\n{}{dots}\n{pad})",
+                    args.iter().map(|arg| own_line(arg, "")).collect::<Vec<_>>().join(",\n")
+                ),
             }
         }
         Kind::Conditional(test, yes, no) => {
@@ -92,7 +99,8 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
 /// One `name = value` line for each entry, with the equals signs of neighbours lined up.
 pub fn assignments(entries: &[(String, Expr)], indent: usize) -> String {
     let widest = entries.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    let lines: Vec<_> = entries.iter().map(|(name, value)| (name, wrapped(value, indent, indent + widest + 3))).collect();
+    let lines: Vec<_> =
+        entries.iter().map(|(name, value)| (name, wrapped(value, indent, indent + widest + 3))).collect();
     let mut text = String::new();
     // A value that spans lines is aligned with nothing.
     for run in lines.chunk_by(|above, below| !above.1.contains('\n') && !below.1.contains('\n')) {
@@ -143,7 +151,9 @@ fn traversal_base(base: &Expr, text: String) -> String {
 
 fn key(key: &Expr) -> String {
     match key.kind() {
-        Kind::String(name) if is_identifier(name) && !["for", "null", "true", "false"].contains(&name.as_str()) => name.clone(),
+        Kind::String(name) if is_identifier(name) && !["for", "null", "true", "false"].contains(&name.as_str()) => {
+            name.clone()
+        }
         Kind::String(_) | Kind::Template(_) => flat(key),
         _ => format!("({})", flat(key)),
     }

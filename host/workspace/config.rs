@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Deserializer};
 
-use super::Tree;
+use super::{File, Tree};
 
 pub const CONFIG_FILE: &str = "regraft.toml";
-const KEYS: [&str; 11] = ["select", "ignore", "base", "engine", "to", "set", "rule", "fail-on", "exclude", "roots", "modules"];
+const KEYS: [&str; 11] =
+    ["select", "ignore", "base", "engine", "to", "set", "rule", "fail-on", "exclude", "roots", "modules"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -50,7 +51,11 @@ pub enum FailOn {
 impl Config {
     /// The configuration that a tree holds, or the defaults.
     pub fn of(tree: &Tree) -> Result<Self> {
-        match tree.get(CONFIG_FILE).map(|file| file.text()) {
+        Self::read(tree.get(CONFIG_FILE).map(|file| &**file))
+    }
+
+    pub(super) fn read(file: Option<&File>) -> Result<Self> {
+        match file.map(File::text) {
             None => Ok(Self::default()),
             Some(Ok(text)) => Self::parse(text),
             Some(Err(cause)) => bail!("{CONFIG_FILE}: {cause}"),
@@ -59,7 +64,9 @@ impl Config {
 
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
-        let invalid = |error: toml::de::Error| anyhow!("{CONFIG_FILE}: {}\nMend that line, and run regraft again.", error.to_string().trim_end());
+        let invalid = |error: toml::de::Error| {
+            anyhow!("{CONFIG_FILE}: {}\nMend that line, and run regraft again.", error.to_string().trim_end())
+        };
         let table: BTreeMap<toml::Spanned<String>, toml::Value> = toml::from_str(text).map_err(invalid)?;
         if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.get_ref().as_str())) {
             let line = text[..key.span().start].matches('\n').count() + 1;
@@ -85,7 +92,8 @@ impl Config {
 
 /// A sentence that names the known word nearest to an unknown one.
 pub fn nearest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let likeness = |word: &&str| strsim::jaro_winkler(unknown, word).max(strsim::jaro_winkler(unknown, super::path::name(word)));
+    let likeness =
+        |word: &&str| strsim::jaro_winkler(unknown, word).max(strsim::jaro_winkler(unknown, super::path::name(word)));
     match known.into_iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other))) {
         Some(word) => format!("Did you mean `{word}`?"),
         None => "Leave it out.".to_owned(),
@@ -107,17 +115,24 @@ fn options<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, Strin
     fn flatten(key: &str, value: &toml::Value, into: &mut BTreeMap<String, String>) -> Option<()> {
         match value {
             toml::Value::Table(table) => {
-                return table.iter().try_for_each(|(name, value)| flatten(format!("{key}.{name}").trim_start_matches('.'), value, into));
+                return table.iter().try_for_each(|(name, value)| {
+                    flatten(format!("{key}.{name}").trim_start_matches('.'), value, into)
+                });
             }
-            toml::Value::Array(items) if key.is_empty() => return items.iter().try_for_each(|item| flatten(key, item, into)),
+            toml::Value::Array(items) if key.is_empty() => {
+                return items.iter().try_for_each(|item| flatten(key, item, into));
+            }
             toml::Value::Array(_) => return None,
-            _ if key.is_empty() => value.as_str()?.split_once('=').map(|(key, value)| into.insert(key.to_owned(), value.to_owned()))?,
+            _ if key.is_empty() => {
+                value.as_str()?.split_once('=').map(|(key, value)| into.insert(key.to_owned(), value.to_owned()))?
+            }
             _ => into.insert(key.to_owned(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
         };
         Some(())
     }
     let mut options = BTreeMap::new();
-    flatten("", &toml::Value::deserialize(input)?, &mut options)
-        .ok_or_else(|| serde::de::Error::custom("expected a table of options, such as `terraform.import-switch = true`"))?;
+    flatten("", &toml::Value::deserialize(input)?, &mut options).ok_or_else(|| {
+        serde::de::Error::custom("expected a table of options, such as `terraform.import-switch = true`")
+    })?;
     Ok(options)
 }

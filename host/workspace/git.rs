@@ -28,7 +28,10 @@ fn run_with_input(top: &Path, arguments: &[&str], input: Stdio) -> Result<Vec<u8
 }
 
 fn records(output: &[u8]) -> impl Iterator<Item = &str> {
-    output.split(|byte| *byte == 0).filter(|record| !record.is_empty()).filter_map(|record| std::str::from_utf8(record).ok())
+    output
+        .split(|byte| *byte == 0)
+        .filter(|record| !record.is_empty())
+        .filter_map(|record| std::str::from_utf8(record).ok())
 }
 
 fn run_in_repository(top: &Path, arguments: &[&str]) -> Vec<u8> {
@@ -36,7 +39,9 @@ fn run_in_repository(top: &Path, arguments: &[&str]) -> Vec<u8> {
 }
 
 pub(super) fn tracked_but_ignored(top: &Path) -> Vec<String> {
-    records(&run_in_repository(top, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])).map(str::to_owned).collect()
+    records(&run_in_repository(top, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The URLs of the repository's remotes.
@@ -53,9 +58,11 @@ pub fn merge_base(top: &Path, reference: &str) -> Result<String> {
     let line = |output: Vec<u8>| String::from_utf8_lossy(&output).trim().to_owned();
     let commit = run(top, &["rev-parse", "--verify", "--end-of-options", &format!("{reference}^{{commit}}")])
         .with_context(|| format!("The base `{reference}` is not a commit here. Check its name, or fetch it"))?;
-    run(top, &["merge-base", &line(commit), "HEAD"])
-        .map(line)
-        .map_err(|_| anyhow!("`{reference}` shares no history with the checkout. If the clone is shallow, run `git fetch --unshallow`."))
+    run(top, &["merge-base", &line(commit), "HEAD"]).map(line).map_err(|_| {
+        anyhow!(
+            "`{reference}` shares no history with the checkout. If the clone is shallow, run `git fetch --unshallow`."
+        )
+    })
 }
 
 struct Entry<'a> {
@@ -72,12 +79,20 @@ pub fn tree_at(top: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
     let differences = run(top, &["diff-index", "--name-only", "-z", "--ignore-submodules", commit, "--"])?;
     let differing: HashSet<&str> = records(&differences).collect();
     let mut tree = Tree::default();
-    tree.files.extend(checkout.files.iter().filter(|(_, file)| file.ignored || file.foreign).map(|(path, file)| (path.clone(), file.clone())));
+    tree.files.extend(
+        checkout
+            .files
+            .iter()
+            .filter(|(_, file)| file.ignored || file.foreign)
+            .map(|(path, file)| (path.clone(), file.clone())),
+    );
     let mut to_read = Vec::new();
     for entry in records(&listing).filter_map(parse_entry).filter(|entry| !walk::is_skipped(entry.path)) {
         match checkout.get(entry.path).filter(|_| !entry.link && !differing.contains(entry.path)) {
             Some(file) => drop(tree.files.insert(entry.path.into(), file.clone())),
-            None if entry.size > LARGEST_FILE => drop(tree.files.insert(entry.path.into(), Arc::new(File::unreadable(entry.path, &too_large())))),
+            None if entry.size > LARGEST_FILE => {
+                drop(tree.files.insert(entry.path.into(), Arc::new(File::unreadable(entry.path, &too_large()))))
+            }
             None => to_read.push(entry),
         }
     }
@@ -86,7 +101,10 @@ pub fn tree_at(top: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
         let same = checkout.get(entry.path).filter(|file| file.text().ok().map(str::as_bytes) == bytes.as_deref());
         let file = match (bytes, same) {
             (Some(target), _) if entry.link => {
-                links.extend(path::join(path::parent(entry.path), &String::from_utf8_lossy(&target)).map(|target| (entry.path, target)));
+                links.extend(
+                    path::join(path::parent(entry.path), &String::from_utf8_lossy(&target))
+                        .map(|target| (entry.path, target)),
+                );
                 continue;
             }
             (_, Some(file)) => file.clone(),
@@ -114,7 +132,9 @@ fn read_objects(top: &Path, entries: &[Entry]) -> Result<Vec<Option<Vec<u8>>>> {
     let mut rest = &output[..];
     let mut next = || {
         let header_end = rest.iter().position(|byte| *byte == b'\n')?;
-        let size = std::str::from_utf8(&rest[..header_end]).ok().and_then(|header| header.rsplit(' ').next()?.parse::<usize>().ok());
+        let size = std::str::from_utf8(&rest[..header_end])
+            .ok()
+            .and_then(|header| header.rsplit(' ').next()?.parse::<usize>().ok());
         rest = &rest[header_end + 1..];
         let content = rest.get(..size?)?.to_vec();
         rest = rest.get(size? + 1..)?;

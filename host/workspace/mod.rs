@@ -24,13 +24,20 @@ pub struct Workspace {
 impl Workspace {
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
         let here = [PathBuf::from(".")];
-        let folders = if paths.is_empty() { &here } else { paths }.iter().map(|path| folder_of(path)).collect::<Result<Vec<_>>>()?;
-        let git_top = |folder: &Path| folder.ancestors().find(|it| it.join(".git").exists()).map(Path::to_owned);
+        let folders = if paths.is_empty() { &here } else { paths }
+            .iter()
+            .map(|path| folder_of(path))
+            .collect::<Result<Vec<_>>>()?;
         let repository = git_top(&folders[0]);
         if let Some(stray) = folders.iter().find(|folder| git_top(folder) != repository) {
-            bail!("{} and {} are not in one repository. Run regraft once for each.", folders[0].display(), stray.display());
+            bail!(
+                "{} and {} are not in one repository. Run regraft once for each.",
+                folders[0].display(),
+                stray.display()
+            );
         }
-        let common = || folders[0].ancestors().find(|top| folders.iter().all(|it| it.starts_with(top))).map(Path::to_owned);
+        let common =
+            || folders[0].ancestors().find(|top| folders.iter().all(|it| it.starts_with(top))).map(Path::to_owned);
         let top = repository.or_else(common).context("The paths share no folder. Run regraft once for each.")?;
         let scope: Vec<String> = folders.iter().filter_map(|folder| path::relative(&top, folder)).collect();
         Ok(Self { tree: walk::read(&top, &scope), top, scope })
@@ -41,9 +48,20 @@ impl Workspace {
         Config::of(&self.tree)
     }
 
+    /// The top of the repository around a folder, and its configuration, without listing any files.
+    pub fn config_around(folder: &Path) -> Result<(PathBuf, Config)> {
+        let top = git_top(folder).unwrap_or_else(|| folder.to_owned());
+        let file = Some(top.join(CONFIG_FILE)).filter(|it| it.is_file()).map(|disk| File::on_disk(CONFIG_FILE, disk));
+        Ok((top, Config::read(file.as_ref())?))
+    }
+
     pub fn covers(&self, path: &str) -> bool {
         self.scope.iter().any(|folder| path::is_within(path, folder))
     }
+}
+
+fn git_top(folder: &Path) -> Option<PathBuf> {
+    folder.ancestors().find(|it| it.join(".git").exists()).map(Path::to_owned)
 }
 
 /// A file stands for its folder, since the engine reads folders.

@@ -69,10 +69,21 @@ impl File {
     /// The line and the column of a byte, from 1.
     pub fn position(&self, offset: usize) -> (usize, usize) {
         let text = self.text().unwrap_or_default();
-        let starts = self.line_starts.get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let starts = self.line_starts();
         let offset = text.floor_char_boundary(offset);
         let line = starts.partition_point(|start| *start <= offset);
         (line, text[starts[line - 1]..offset].trim_start_matches('\u{feff}').chars().count() + 1)
+    }
+
+    /// A line by its number, without its ending.
+    pub fn line(&self, number: usize) -> Option<&str> {
+        let start = *self.line_starts().get(number.checked_sub(1)?)?;
+        self.text().ok()?[start..].trim_start_matches('\u{feff}').lines().next()
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let breaks = || self.text().unwrap_or_default().match_indices('\n').map(|(at, _)| at + 1);
+        self.line_starts.get_or_init(|| [0].into_iter().chain(breaks()).collect())
     }
 
     /// The line ending that most of its lines have.
@@ -90,7 +101,8 @@ fn decode(bytes: Vec<u8>) -> Result<String, String> {
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..] = bytes[..] {
         return Err("it is UTF-16 or binary; save it as UTF-8".to_owned());
     }
-    String::from_utf8(bytes).map_err(|error| format!("byte {} is not UTF-8; save it as UTF-8", error.utf8_error().valid_up_to()))
+    String::from_utf8(bytes)
+        .map_err(|error| format!("byte {} is not UTF-8; save it as UTF-8", error.utf8_error().valid_up_to()))
 }
 
 #[derive(Clone, Debug, Default)]
@@ -123,6 +135,10 @@ impl Tree {
         from_prefix.map(|(path, file)| (&**path, file)).take_while(move |(path, _)| path.starts_with(&prefix))
     }
 
+    pub fn directly_in<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> {
+        self.below(folder).filter(move |(path, _)| path::parent(path) == folder)
+    }
+
     /// The real folder at `rest` from `folder`. Nothing if that leaves the repository.
     pub fn resolve(&self, folder: &str, rest: &str) -> Option<String> {
         let mut real = ".".to_owned();
@@ -136,8 +152,10 @@ impl Tree {
     /// A copy with these texts at these real paths, seen through every link to them.
     pub fn with(&self, texts: &BTreeMap<String, String>) -> Self {
         let mut tree = self.clone();
-        let new: HashMap<&str, Arc<File>> =
-            texts.iter().map(|(path, text)| (path.as_str(), Arc::new(File::from_bytes(path, text.clone().into_bytes())))).collect();
+        let new: HashMap<&str, Arc<File>> = texts
+            .iter()
+            .map(|(path, text)| (path.as_str(), Arc::new(File::from_bytes(path, text.clone().into_bytes()))))
+            .collect();
         for file in tree.files.values_mut() {
             if let Some(changed) = new.get(file.path.as_str()) {
                 *file = changed.clone();

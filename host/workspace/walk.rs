@@ -22,7 +22,9 @@ struct Listing {
 pub(super) fn read(top: &Path, scope: &[String]) -> Tree {
     let mut listing = Listing::default();
     listing.walk(top, ".", false);
-    listing.found.extend(git::tracked_but_ignored(top).into_iter().filter(|it| !is_skipped(it)).map(|path| (path, false)));
+    listing
+        .found
+        .extend(git::tracked_but_ignored(top).into_iter().filter(|it| !is_skipped(it)).map(|path| (path, false)));
     // A folder that is asked for by name is read even if git ignores it.
     for folder in scope {
         if !listing.found.keys().any(|path| path::is_within(path, folder)) {
@@ -38,24 +40,32 @@ pub(super) fn is_skipped(path: &str) -> bool {
 }
 
 impl Listing {
-    fn walk(&mut self, top: &Path, folder: &str, ignored: bool) {
+    fn walk(&mut self, top: &Path, folder: &str, despite_git: bool) {
         let mut walk = WalkBuilder::new(top.join(folder));
         // Only the repository's own ignore files count, so that every machine sees the same tree.
-        walk.standard_filters(false).git_ignore(!ignored).git_exclude(!ignored);
+        walk.standard_filters(false).git_ignore(!despite_git).git_exclude(!despite_git);
         walk.filter_entry(|entry| !SKIPPED.iter().any(|name| entry.file_name() == *name));
         for entry in walk.build() {
             match entry {
                 Ok(entry) => match path::relative(top, entry.path()) {
-                    Some(path) if entry.file_type().is_some_and(|kind| !kind.is_dir()) => drop(self.found.insert(path, ignored)),
-                    Some(path) if path != "." && entry.path().join(".git").exists() => self.nested_repositories.push(path),
+                    Some(path) if entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
+                        self.found.insert(path, false);
+                    }
+                    Some(path) if path != "." && entry.path().join(".git").exists() => {
+                        self.nested_repositories.push(path)
+                    }
                     Some(_) => {}
                     None => {
-                        let lossy = entry.path().strip_prefix(top).unwrap_or(entry.path()).to_string_lossy().into_owned();
+                        let lossy =
+                            entry.path().strip_prefix(top).unwrap_or(entry.path()).to_string_lossy().into_owned();
                         self.unlisted.push((lossy, "its name is not UTF-8; rename it".to_owned()));
                     }
                 },
                 Err(ignore::Error::WithPath { path, err }) => {
-                    let cause = format!("it cannot be listed ({}); check its permissions", err.io_error().map_or("unknown cause".to_owned(), |it| it.kind().to_string()));
+                    let cause = format!(
+                        "it cannot be listed ({}); check its permissions",
+                        err.io_error().map_or("unknown cause".to_owned(), |it| it.kind().to_string())
+                    );
                     self.unlisted.extend(path::relative(top, &path).map(|path| (path, cause)));
                 }
                 Err(error) => self.unlisted.push((folder.to_owned(), error.to_string())),
@@ -65,11 +75,14 @@ impl Listing {
 
     /// The engine reads override, lock and variable files whatever git says.
     fn add_ignored_neighbours(&mut self, top: &Path) {
-        let code = self.found.keys().filter(|path| [".tf", ".tofu", ".tf.json"].iter().any(|ending| path.ends_with(ending)));
+        let code =
+            self.found.keys().filter(|path| [".tf", ".tofu", ".tf.json"].iter().any(|ending| path.ends_with(ending)));
         let folders: BTreeSet<String> = code.map(|path| path::parent(path).to_owned()).collect();
         for folder in folders {
             for entry in top.join(&folder).read_dir().into_iter().flatten().flatten() {
-                if let (Some(name), Ok(false)) = (entry.file_name().to_str(), entry.file_type().map(|kind| kind.is_dir())) {
+                if let (Some(name), Ok(false)) =
+                    (entry.file_name().to_str(), entry.file_type().map(|kind| kind.is_dir()))
+                {
                     self.found.entry(path::child(&folder, name)).or_insert(true);
                 }
             }
@@ -87,7 +100,9 @@ impl Listing {
         let mut links = Vec::new();
         for (path, ignored) in &self.found {
             match top.join(path).symlink_metadata() {
-                Ok(metadata) if metadata.is_file() => drop(tree.files.insert(path.as_str().into(), plain(path, *ignored))),
+                Ok(metadata) if metadata.is_file() => {
+                    drop(tree.files.insert(path.as_str().into(), plain(path, *ignored)))
+                }
                 Ok(metadata) if metadata.is_symlink() => links.push(path),
                 _ => {}
             }
@@ -102,7 +117,10 @@ impl Listing {
                 Some((target, real)) if target.is_file() && !is_skipped(&real) => {
                     tree.files.entry(real.as_str().into()).or_insert_with(|| plain(&real, true)).clone()
                 }
-                _ => Arc::new(File::unreadable(link, "it links to nothing inside the repository; replace the link with the file")),
+                _ => Arc::new(File::unreadable(
+                    link,
+                    "it links to nothing inside the repository; replace the link with the file",
+                )),
             };
             tree.files.insert(link.as_str().into(), file);
         }

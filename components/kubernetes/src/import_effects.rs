@@ -40,8 +40,11 @@ pub fn note(directory: &Directory, block: &Block) -> Option<ImportNote> {
     judge("target_state", vec![Some(family == "pod" && is_set("target_state"))]);
     judge("timeouts", vec![Some(block.written("timeouts").next().is_some())]);
     let ignored = ignored_paths(directory, block);
-    paths.retain(|(path, _)| !ignored.iter().any(|ignored| ignored == "all" || format!("{path}.").starts_with(&format!("{ignored}."))));
-    let with = |answer: Option<bool>| paths.iter().filter(|(_, it)| *it == answer).map(|(path, _)| path.clone()).collect();
+    paths.retain(|(path, _)| {
+        !ignored.iter().any(|ignored| ignored == "all" || format!("{path}.").starts_with(&format!("{ignored}.")))
+    });
+    let with =
+        |answer: Option<bool>| paths.iter().filter(|(_, it)| *it == answer).map(|(path, _)| path.clone()).collect();
     Some(ImportNote {
         resource: block.address(),
         refusal: traps::refusal(directory, block, family),
@@ -76,10 +79,15 @@ fn has_internal_key(map: &Expr) -> Option<bool> {
 /// The dotted paths in `ignore_changes`, apart from single keys of a map.
 fn ignored_paths(directory: &Directory, block: &Block) -> Vec<String> {
     let lifecycle = block.child("lifecycle");
-    let Some(list) = lifecycle.and_then(|lifecycle| directory.written(lifecycle, lifecycle.attribute("ignore_changes")?)) else {
+    let Some(list) =
+        lifecycle.and_then(|lifecycle| directory.written(lifecycle, lifecycle.attribute("ignore_changes")?))
+    else {
         return Vec::new();
     };
-    let items = if matches!(list.kind, ExpressionKind::Sequence) { &list.children[..] } else { std::slice::from_ref(&list) };
-    let one_key = |item: &&Expr| matches!(item.kind, ExpressionKind::Index) && item.children.last().is_some_and(|key| key.text().is_some());
+    let items =
+        if matches!(list.kind, ExpressionKind::Sequence) { &list.children[..] } else { std::slice::from_ref(&list) };
+    let one_key = |item: &&Expr| {
+        matches!(item.kind, ExpressionKind::Index) && item.children.last().is_some_and(|key| key.text().is_some())
+    };
     items.iter().filter(|item| !one_key(item)).map(|item| item.names().join(".")).collect()
 }

@@ -7,7 +7,8 @@ const RESHAPED: [&str; 3] = ["backend", "service_name", "service_port"];
 pub fn restructure(directory: &Directory, block: &Block, mut patch: Patch) -> Fix {
     let address = block.address();
     let reads_backend = |members: &[String]| members.iter().any(|member| RESHAPED.contains(&member.as_str()));
-    if let Some(reference) = directory.references().iter().find(|it| it.target == address && reads_backend(&it.members)) {
+    if let Some(reference) = directory.references().iter().find(|it| it.target == address && reads_backend(&it.members))
+    {
         return Fix::Manual(format!(
             "`{}` reads its backend, which has another shape in `_v1`. Give that code the value directly, and run regraft again.",
             reference.holder
@@ -38,7 +39,9 @@ pub fn restructure(directory: &Directory, block: &Block, mut patch: Patch) -> Fi
 }
 
 fn rename_default(backend: &Block, text: &str) -> Vec<Edit> {
-    let Some(label) = backend.labels.first() else { return vec![Edit::replace(backend.at(backend.header), "default_backend")] };
+    let Some(label) = backend.labels.first() else {
+        return vec![Edit::replace(backend.at(backend.header), "default_backend")];
+    };
     let mut edits = vec![Edit::replace(backend.at(label.span), "default_backend")];
     // The iterator takes the block's name, which its content still uses.
     if let (None, Some(content)) = (backend.attribute("iterator"), backend.child("content")) {
@@ -55,7 +58,9 @@ fn service_block(directory: &Directory, backend: &Block, text: &str) -> Option<V
     let (start, indent) = line_start(text, first.span.start);
     let step = if indent.contains('\t') { "\t" } else { "  " };
     let insert = |offset: u32, new: String| Edit::replace(backend.at(Span { start: offset, end: offset }), new);
-    let rewrite = |old: &Attribute, new: String| Edit::replace(backend.at(Span { start: old.span.start, end: old.value_span.start }), new);
+    let rewrite = |old: &Attribute, new: String| {
+        Edit::replace(backend.at(Span { start: old.span.start, end: old.value_span.start }), new)
+    };
     let inner = format!("{indent}{step}{step}");
     let port_key = match port_kind(&directory.values(backend, "service_port")) {
         Some(key) => format!("{key} = "),

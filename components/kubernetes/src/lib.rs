@@ -27,7 +27,8 @@ impl Component for Kubernetes {
         let secrets = ["kubernetes_secret", "kubernetes_secret_v1"]
             .iter()
             .flat_map(|secret| secret_arguments.map(|argument| format!("{secret}.{argument}")));
-        let others = ["kubernetes_secret_v1_data.data", "kubernetes.token", "kubernetes.password", "kubernetes.client_key"];
+        let others =
+            ["kubernetes_secret_v1_data.data", "kubernetes.token", "kubernetes.password", "kubernetes.client_key"];
         Description {
             successors: types::successors(),
             sensitive_arguments: secrets.chain(others.map(str::to_owned)).collect(),

@@ -17,7 +17,8 @@ pub fn refusal(directory: &Directory, block: &Block, family: &str) -> Option<Str
     }
     let Some(metadata) = block.child("metadata") else {
         return Some(
-            "Its `metadata` is not a plain block, so its name cannot be read. Write it as one, and run regraft again.".to_owned(),
+            "Its `metadata` is not a plain block, so its name cannot be read. Write it as one, and run regraft again."
+                .to_owned(),
         );
     };
     if may_be_set(metadata, "generate_name") {
@@ -39,18 +40,27 @@ pub fn refusal(directory: &Directory, block: &Block, family: &str) -> Option<Str
 }
 
 fn secret(directory: &Directory, block: &Block) -> Option<String> {
-    if let Some(name) = ["data_wo", "binary_data_wo"].into_iter().find(|name| !directory.values(block, name).iter().all(Expr::is_null)) {
-        return Some(format!("An import would copy the write-only `{name}` into the plan and the state, in clear. {BY_STATE}"));
+    if let Some(name) =
+        ["data_wo", "binary_data_wo"].into_iter().find(|name| !directory.values(block, name).iter().all(Expr::is_null))
+    {
+        return Some(format!(
+            "An import would copy the write-only `{name}` into the plan and the state, in clear. {BY_STATE}"
+        ));
     }
     let binary = directory.values(block, "binary_data");
     if binary.iter().all(Expr::is_empty) {
         return None;
     }
     if !directory.values(block, "immutable").iter().all(|value| value.is_null() || value.boolean() == Some(false)) {
-        return Some(format!("A secret with both `immutable` and `binary_data` is replaced after an import. {BY_STATE}"));
+        return Some(format!(
+            "A secret with both `immutable` and `binary_data` is replaced after an import. {BY_STATE}"
+        ));
     }
-    (!binary.iter().all(holds_only_text))
-        .then(|| format!("Its `binary_data` is not known to be UTF-8, and other bytes fail the apply after an import. {BY_STATE}"))
+    (!binary.iter().all(holds_only_text)).then(|| {
+        format!(
+            "Its `binary_data` is not known to be UTF-8, and other bytes fail the apply after an import. {BY_STATE}"
+        )
+    })
 }
 
 fn holds_only_text(map: &Expr) -> bool {

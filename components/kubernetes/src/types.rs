@@ -68,8 +68,17 @@ const RESOURCES: &[Type] = &[
     v1("validating_webhook_configuration", Id::Cluster, 0, &[]),
 ];
 
-const DATA_SOURCES: [&str; 9] =
-    ["config_map", "ingress", "namespace", "persistent_volume_claim", "pod", "secret", "service", "service_account", "storage_class"];
+const DATA_SOURCES: [&str; 9] = [
+    "config_map",
+    "ingress",
+    "namespace",
+    "persistent_volume_claim",
+    "pod",
+    "secret",
+    "service",
+    "service_account",
+    "storage_class",
+];
 
 impl Type {
     pub fn old_type(&self) -> String {
@@ -130,6 +139,7 @@ pub fn family(resource_type: &str) -> Option<&'static Type> {
 }
 
 pub fn successors() -> Vec<Successor> {
-    let data_sources = RESOURCES.iter().filter(|entry| DATA_SOURCES.contains(&entry.old)).map(|entry| entry.successor(true));
+    let data_sources =
+        RESOURCES.iter().filter(|entry| DATA_SOURCES.contains(&entry.old)).map(|entry| entry.successor(true));
     RESOURCES.iter().map(|entry| entry.successor(false)).chain(data_sources).collect()
 }

@@ -13,13 +13,19 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     }
     let inventory = directory.inventory();
     let whole_block = |moved: &MovedBlock| {
-        let block = own.iter().find(|block| block.path == moved.location.path && block.span.start == moved.location.span.start)?;
+        let block = own
+            .iter()
+            .find(|block| block.path == moved.location.path && block.span.start == moved.location.span.start)?;
         Some(block.at(block.span))
     };
     for moved in inventory.moves.iter().filter(|moved| crosses_types(moved) && whole_block(moved).is_some()) {
         // Moves of single instances share one keyless `removed`, so they go together.
         let fellows: Vec<_> = inventory.moves.iter().filter(|other| other.from.covers(&moved.from)).collect();
-        let fix = match fellows.iter().map(|fellow| whole_block(fellow).filter(|_| crosses_types(fellow))).collect::<Option<Vec<_>>>() {
+        let fix = match fellows
+            .iter()
+            .map(|fellow| whole_block(fellow).filter(|_| crosses_types(fellow)))
+            .collect::<Option<Vec<_>>>()
+        {
             Some(blocks) => replace(&inventory, &fellows, blocks.into_iter().map(Edit::Remove).collect()),
             None => Fix::Manual(format!(
                 "Other `moved` blocks also start from `{}`. Replace this one by hand with `removed` and `import`.",
@@ -31,7 +37,9 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
             moved.from,
             moved.to.resource_type()
         );
-        outcome.findings.push(Finding::new(ID, Severity::Error, moved.location.clone(), message, fix).about(moved.from.to_string()));
+        outcome.findings.push(
+            Finding::new(ID, Severity::Error, moved.location.clone(), message, fix).about(moved.from.to_string()),
+        );
     }
 }
 

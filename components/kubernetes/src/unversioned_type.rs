@@ -1,6 +1,8 @@
 //! A resource or data source whose type has no API version in its name.
 
-use regraft_sdk::{Block, Directory, Edit, Finding, Fix, Outcome, Patch, ProviderUse, Route, Safety, Severity, Version};
+use regraft_sdk::{
+    Block, Directory, Edit, Finding, Fix, Outcome, Patch, ProviderUse, Route, Safety, Severity, Version,
+};
 
 use crate::types::{self, Type};
 use crate::{PROVIDER, ingress};
@@ -17,7 +19,8 @@ pub fn check(directory: &Directory, block: &Block, provider: &ProviderUse, outco
             false => format!("`{old_type}` is deprecated from provider 3.0; use `{}`", entry.new_type()),
         };
         (if deprecated { Severity::Warning } else { Severity::Note }, message, fix(directory, block, entry))
-    } else if block.kind == "resource" && types::WITHOUT_SUCCESSOR.contains(&old_type.trim_start_matches(types::PREFIX)) {
+    } else if block.kind == "resource" && types::WITHOUT_SUCCESSOR.contains(&old_type.trim_start_matches(types::PREFIX))
+    {
         let fix = "Move to Pod Security admission. Then take it out of the code and the state while still on provider 2, \
                    since provider 3 cannot even forget it.";
         let severity = match provider.versions.iter().any(|range| range.starts_by(DEPRECATING)) {
@@ -35,13 +38,15 @@ pub fn check(directory: &Directory, block: &Block, provider: &ProviderUse, outco
 /// `_v2` never settles on a plain CPU target, and `_v1` has no metrics, so the body decides for an autoscaler.
 fn successor(block: &Block) -> Option<&'static Type> {
     let needs_v2 = || !block.nested("spec.metric").is_empty() || !block.nested("spec.behavior").is_empty();
-    types::replacing(block.label(0), block.kind == "data").find(|entry| entry.old != types::AUTOSCALER || entry.is_v2() == needs_v2())
+    types::replacing(block.label(0), block.kind == "data")
+        .find(|entry| entry.old != types::AUTOSCALER || entry.is_v2() == needs_v2())
 }
 
 fn fix(directory: &Directory, block: &Block, entry: &Type) -> Fix {
     let data = block.kind == "data";
     let (route, safety) = if data { (Route::Undeployed, Safety::Safe) } else { (Route::Import(None), Safety::State) };
-    let edits = vec![Edit::retype(block.address(), &entry.new_type(), route), Edit::require_provider(PROVIDER, entry.since())];
+    let edits =
+        vec![Edit::retype(block.address(), &entry.new_type(), route), Edit::require_provider(PROVIDER, entry.since())];
     let patch = Patch::new(edits).safety(safety);
     match entry.old {
         "ingress" => ingress::restructure(directory, block, patch),
@@ -62,7 +67,10 @@ fn autoscaler_v2(block: &Block, patch: Patch) -> Fix {
         ),
         (false, true) => patch.into(),
         (false, false) => {
-            let note = format!("`{}` has only dynamic metrics. Where there are none, check that its plan settles.", block.address());
+            let note = format!(
+                "`{}` has only dynamic metrics. Where there are none, check that its plan settles.",
+                block.address()
+            );
             patch.safety(Safety::Unsafe).note(note).into()
         }
     }

@@ -35,7 +35,8 @@ impl Address {
                     && self.modules.iter().zip(&other.modules).all(|(ours, theirs)| ours.name == theirs.name)
             }
             (Some(ours), Some(theirs)) => {
-                (ours.data, &ours.type_, &ours.name) == (theirs.data, &theirs.type_, &theirs.name) && self.same_module(other)
+                (ours.data, &ours.type_, &ours.name) == (theirs.data, &theirs.type_, &theirs.name)
+                    && self.same_module(other)
             }
             (Some(_), None) => false,
         }

@@ -30,7 +30,15 @@ impl Block {
             let mut own = std::mem::take(&mut children[index]);
             own.reverse();
             let (kind, labels, attributes) = (node.kind, node.labels, node.attributes);
-            let block = Self { path: flat.path.clone(), kind, labels, span: node.span, header: node.header, attributes, children: own };
+            let block = Self {
+                path: flat.path.clone(),
+                kind,
+                labels,
+                span: node.span,
+                header: node.header,
+                attributes,
+                children: own,
+            };
             match node.parent {
                 Some(parent) => children[parent as usize].push(block),
                 None => return Some(block),
@@ -65,7 +73,9 @@ impl Block {
 
     /// Plain and `dynamic` blocks of a kind.
     pub fn written(&self, kind: &str) -> impl Iterator<Item = &Block> {
-        self.children.iter().filter(move |child| child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind))
+        self.children
+            .iter()
+            .filter(move |child| child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind))
     }
 
     /// The block that holds the arguments: the `content` of a `dynamic` block, and else this one.
@@ -77,7 +87,9 @@ impl Block {
     pub fn nested(&self, path: &str) -> Vec<&Block> {
         let mut found = vec![self];
         for kind in path.split('.') {
-            found = found.iter().flat_map(|block| block.children.iter())
+            found = found
+                .iter()
+                .flat_map(|block| block.children.iter())
                 .filter(|child| child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind))
                 .map(Block::content)
                 .collect();

@@ -47,7 +47,8 @@ impl Expr {
 
     /// Null, or a collection with nothing in it.
     pub fn is_empty(&self) -> bool {
-        self.is_null() || (matches!(self.kind, ExpressionKind::Object | ExpressionKind::Sequence) && self.children.is_empty())
+        self.is_null()
+            || (matches!(self.kind, ExpressionKind::Object | ExpressionKind::Sequence) && self.children.is_empty())
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -71,7 +72,8 @@ impl Expr {
 
     /// The keys and values, if this is an object.
     pub fn entries(&self) -> Option<impl Iterator<Item = (&Expr, &Expr)>> {
-        matches!(self.kind, ExpressionKind::Object).then(|| self.children.chunks_exact(2).map(|pair| (&pair[0], &pair[1])))
+        matches!(self.kind, ExpressionKind::Object)
+            .then(|| self.children.chunks_exact(2).map(|pair| (&pair[0], &pair[1])))
     }
 
     /// The names of a traversal such as `a[0].b`, without its indexes.

@@ -1,10 +1,20 @@
 //! Short ways to build findings and edits.
 
-use crate::{Carry, Edit, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement, Retype, Route, Safety, Severity};
+use crate::{
+    Carry, Edit, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement, Retype, Route, Safety, Severity,
+};
 
 impl Finding {
     pub fn new(rule: &str, severity: Severity, location: Location, message: impl Into<String>, fix: Fix) -> Self {
-        Self { rule: rule.to_owned(), severity, message: message.into(), location, address: None, related: Vec::new(), fix }
+        Self {
+            rule: rule.to_owned(),
+            severity,
+            message: message.into(),
+            location,
+            address: None,
+            related: Vec::new(),
+            fix,
+        }
     }
 
     /// Says what the finding is about, which keeps its fingerprint steady.

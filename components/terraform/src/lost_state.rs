@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use regraft_sdk::{
-    Address, DeclaredResource, Directory, DirectoryKind, Edit, Finding, Fix, Inventory, Location, Outcome, Patch, RemovedBlock, Route,
-    Safety, Severity, Span, Successor,
+    Address, DeclaredResource, Directory, DirectoryKind, Edit, Finding, Fix, Inventory, Location, Outcome, Patch,
+    RemovedBlock, Route, Safety, Severity, Span, Successor,
 };
 
 use crate::twin::{self, Twin};
@@ -52,7 +52,11 @@ struct Change<'a> {
 impl Change<'_> {
     /// Of several blocks, one that destroys counts.
     fn removal(&self, address: &Address) -> Option<&RemovedBlock> {
-        self.now.removals.iter().filter(|removed| removed.from.covers(address)).min_by_key(|removed| removed.destroy == Some(false))
+        self.now
+            .removals
+            .iter()
+            .filter(|removed| removed.from.covers(address))
+            .min_by_key(|removed| removed.destroy == Some(false))
     }
 
     fn imported(&self, new: &DeclaredResource) -> bool {
@@ -62,7 +66,8 @@ impl Change<'_> {
     /// `end` is where the `moved` blocks leave the old address.
     fn renamed(&self, old: &DeclaredResource, end: &Address, new: &DeclaredResource) -> Option<Finding> {
         let to = &new.address;
-        let error = |message: String, fix: Fix| Some(Finding::new(ID, Severity::Error, new.location.clone(), message, fix));
+        let error =
+            |message: String, fix: Fix| Some(Finding::new(ID, Severity::Error, new.location.clone(), message, fix));
         let removal = self.removal(end);
         if let Some(removal) = removal.filter(|removal| removal.destroy != Some(false)) {
             let fix = Fix::Manual("Give the `removed` block `lifecycle { destroy = false }`.".to_owned());
@@ -73,9 +78,15 @@ impl Change<'_> {
             (true, true) => return None,
             // A module cannot import. Its consumers do.
             (true, false) if self.published => return None,
-            (true, false) => format!("`{end}` is forgotten but `{to}` is not imported, so it would be created a second time"),
-            (false, true) => format!("`{to}` is imported but `{end}` has no `removed` block, so the object would be destroyed"),
-            (false, false) => format!("`{end}` became `{to}` with nothing to carry its state, so it would be destroyed"),
+            (true, false) => {
+                format!("`{end}` is forgotten but `{to}` is not imported, so it would be created a second time")
+            }
+            (false, true) => {
+                format!("`{to}` is imported but `{end}` has no `removed` block, so the object would be destroyed")
+            }
+            (false, false) => {
+                format!("`{end}` became `{to}` with nothing to carry its state, so it would be destroyed")
+            }
         };
         error(message, self.carry(old, end, new, removal.is_some() || self.imported(new)))
     }
@@ -91,12 +102,19 @@ impl Change<'_> {
         }
         let route = if before == after && !half_a_pair { Route::Moved } else { Route::Import(None) };
         if matches!(route, Route::Moved) && self.expansions(self.before, old) != self.expansions(self.now, new) {
-            return Fix::Manual("Its `count` or `for_each` changed too. Write one `moved` block for each instance.".to_owned());
+            return Fix::Manual(
+                "Its `count` or `for_each` changed too. Write one `moved` block for each instance.".to_owned(),
+            );
         }
         let patch = Patch::new(vec![Edit::carry(end, &new.address, route)]);
         match old.id == new.id {
             true => patch.safety(Safety::State).into(),
-            false => patch.note(format!("The id of `{}` is written differently now. Check that it names the same object.", new.address)).into(),
+            false => patch
+                .note(format!(
+                    "The id of `{}` is written differently now. Check that it names the same object.",
+                    new.address
+                ))
+                .into(),
         }
     }
 
@@ -104,7 +122,8 @@ impl Change<'_> {
     fn expansions(&self, inventory: &Inventory, resource: &DeclaredResource) -> Vec<(usize, regraft_sdk::Expansion)> {
         let depth = resource.address.modules.len() + 1;
         let calls = inventory.calls.iter().filter(|call| call.address.covers(&resource.address));
-        let steps = calls.map(|call| (depth - call.address.modules.len(), call.expansion)).chain([(0, resource.expansion)]);
+        let steps =
+            calls.map(|call| (depth - call.address.modules.len(), call.expansion)).chain([(0, resource.expansion)]);
         steps.filter(|(_, expansion)| *expansion != regraft_sdk::Expansion::Single).collect()
     }
 
@@ -114,9 +133,14 @@ impl Change<'_> {
             return None;
         }
         let message = format!("`{end}` seems to be renamed, with nothing to carry its state");
-        let fix = Fix::Manual("More than one pairing fits. Write the `moved` block, or the `removed` and `import` pair, by hand.".to_owned());
+        let fix = Fix::Manual(
+            "More than one pairing fits. Write the `moved` block, or the `removed` and `import` pair, by hand."
+                .to_owned(),
+        );
         let finding = Finding::new(ID, Severity::Error, candidates.first()?.location.clone(), message, fix);
-        Some(candidates.iter().fold(finding, |finding, new| finding.related(new.location.clone(), format!("it may be `{}`", new.address))))
+        Some(candidates.iter().fold(finding, |finding, new| {
+            finding.related(new.location.clone(), format!("it may be `{}`", new.address))
+        }))
     }
 
     fn deleted(&self, old: &DeclaredResource, end: &Address) -> Option<Finding> {

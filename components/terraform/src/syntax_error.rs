@@ -4,14 +4,21 @@ use regraft_sdk::{Directory, Finding, Fix, Location, Outcome, Severity};
 
 pub const ID: &str = "terraform/syntax-error";
 
-/// Returns whether there was one.
+/// Returns whether code has one. A broken test or variable file hides no declaration.
 pub fn check(directory: &Directory, outcome: &mut Outcome) -> bool {
-    let before = outcome.findings.len();
+    let mut in_code = false;
     for file in directory.files() {
         let Some(error) = file.error else { continue };
+        in_code |= [".tf", ".tofu"].iter().any(|ending| file.path.trim_end_matches(".json").ends_with(ending));
         let fix = Fix::Manual("Mend the file. Until then, no fix that it could affect is made.".to_owned());
         let message = format!("This file does not parse: {}", error.message);
-        outcome.findings.push(Finding::new(ID, Severity::Error, Location { path: file.path, span: error.span }, message, fix));
+        outcome.findings.push(Finding::new(
+            ID,
+            Severity::Error,
+            Location { path: file.path, span: error.span },
+            message,
+            fix,
+        ));
     }
-    outcome.findings.len() > before
+    in_code
 }

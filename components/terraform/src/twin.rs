@@ -37,12 +37,17 @@ pub enum Twin<'a> {
 }
 
 /// One answer for each of `gone`. A pair counts only if neither side has a rival.
-pub fn pair<'a>(gone: &[&DeclaredResource], mut added: Vec<&'a DeclaredResource>, table: &[Successor]) -> Vec<Twin<'a>> {
+pub fn pair<'a>(
+    gone: &[&DeclaredResource],
+    mut added: Vec<&'a DeclaredResource>,
+    table: &[Successor],
+) -> Vec<Twin<'a>> {
     let mut twins: Vec<Twin> = gone.iter().map(|_| Twin::None).collect();
     for evidence in EVIDENCE {
         let fits = |old: &DeclaredResource, new: &DeclaredResource| {
             let (before, after) = (old.address.resource_type(), new.address.resource_type());
-            evidence(old, new, true) && evidence(old, new, before == after || succession(table, before, after).is_some())
+            evidence(old, new, true)
+                && evidence(old, new, before == after || succession(table, before, after).is_some())
         };
         let open: Vec<usize> = (0..gone.len()).filter(|&index| !matches!(twins[index], Twin::One(_))).collect();
         for &index in &open {

@@ -5,12 +5,18 @@ use regraft_sdk::{Address, Directory, Finding, Fix, Outcome, Severity};
 pub const ID: &str = "terraform/unpaired-import";
 
 pub fn check(directory: &Directory, outcome: &mut Outcome) {
-    // With a base, `lost-state` knows what the state holds.
-    if directory.find(&["import"], None).is_empty() || directory.changed_from().is_some() {
+    if directory.find(&["import"], None).is_empty() {
         return;
     }
     let table = regraft_sdk::successors();
     let inventory = directory.inventory();
+    let before = directory.changed_from().map(|base| base.inventory().resources).unwrap_or_default();
+    // Where a resource of the old type has just left, `lost-state` has more to say.
+    let left = |old: &Address| {
+        before
+            .iter()
+            .any(|it| it.address.resource_type() == old.resource_type() && inventory.resource(&it.address).is_none())
+    };
     for import in &inventory.imports {
         let to = import.to.keyless();
         let predecessors = table.iter().filter(|entry| !entry.data && entry.new_type == to.resource_type());
@@ -22,18 +28,23 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
         let paired = |old: &Address| {
             inventory.resource(old).is_some()
                 || inventory.removals.iter().any(|removed| {
-                    removed.from.covers(old) || (removed.from.resource_type() == old.resource_type() && answers_no_import(&removed.from))
+                    removed.from.covers(old)
+                        || (removed.from.resource_type() == old.resource_type() && answers_no_import(&removed.from))
                 })
         };
-        if old_addresses.iter().any(paired) || inventory.hides(&to) {
+        if old_addresses.iter().any(|old| paired(old) || left(old)) || inventory.hides(&to) {
             continue;
         }
-        let message = format!("The import of `{to}` has no `removed` partner: a state that still holds `{old}` would destroy the object");
+        let message = format!(
+            "The import of `{to}` has no `removed` partner: a state that still holds `{old}` would destroy the object"
+        );
         let fix = Fix::Manual(format!(
             "If it was managed as `{old}`, add a `removed` block for that address with `destroy = false`. \
              `--base` with a revision from before the rename writes it."
         ));
-        outcome.findings.push(Finding::new(ID, Severity::Warning, import.location.clone(), message, fix).about(to.to_string()));
+        outcome
+            .findings
+            .push(Finding::new(ID, Severity::Warning, import.location.clone(), message, fix).about(to.to_string()));
     }
 }
 

@@ -1,0 +1,190 @@
+//! Runs the stages in order, and repeats them for `fix`.
+
+mod findings;
+mod mentions;
+mod options;
+mod scorecard;
+mod silence;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::model::Model;
+use crate::patch::{self, Change, Expander, Proposal, Unit};
+use crate::report::{self, Report, Safety};
+use crate::sandbox::wit::results::{Fix, Severity};
+use crate::sandbox::{Catalog, Run, Sandbox, View};
+use crate::workspace::{Config, Workspace, git, path};
+use findings::Found;
+use options::Options;
+
+const MOST_ROUNDS: usize = 10;
+
+/// Takes what is being done, how much of it is done, and how much there is.
+pub type Progress = Box<dyn Fn(&str, usize, usize) + Send + Sync>;
+
+pub struct Analysis {
+    pub workspace: Workspace,
+    pub config: Config,
+    pub progress: Progress,
+    options: Options,
+    /// On the checkout.
+    run: Arc<Run>,
+    /// The merge base's commit, and the rules on it.
+    base: Option<(String, Run)>,
+}
+
+pub struct Checked {
+    pub report: Report,
+    run: Arc<Run>,
+    /// In the order of the report's patches.
+    proposals: Vec<Proposal>,
+}
+
+pub struct Fixed {
+    /// Everything that was applied, against the checkout. Nothing is written yet.
+    pub change: Change,
+    pub applied: Vec<report::Patch>,
+    /// How many findings those patches mend.
+    pub mended: usize,
+    /// On the result.
+    pub checked: Checked,
+}
+
+impl Checked {
+    /// The tree that was checked.
+    pub fn model(&self) -> &Model {
+        &self.run.view.model
+    }
+}
+
+impl Analysis {
+    pub fn open(workspace: Workspace, config: Config) -> Result<Self> {
+        let rules: Vec<_> = config.rule.iter().map(|file| workspace.top.join(file)).collect();
+        let sandbox = Arc::new(Sandbox::load(&rules, Some(&workspace.top))?);
+        let options = Options::new(&config, &sandbox.catalog, git::remotes(&workspace.top))?;
+        let model = Arc::new(Model::build(workspace.tree.clone(), options.facts.clone(), None));
+        options::check_directories(&config, &model)?;
+        let commit = config.base.as_deref().map(|reference| git::merge_base(&workspace.top, reference)).transpose()?;
+        let tree = commit.as_deref().map(|commit| git::tree_at(&workspace.top, commit, &workspace.tree)).transpose()?;
+        let base = tree.map(|tree| Arc::new(Model::build(tree, options.facts.clone(), Some(&model))));
+        let view = View { model, base: base.clone(), catalog: sandbox.catalog.clone(), settings: config.set.clone() };
+        let run = Arc::new(Run::new(sandbox, view));
+        let base = commit.zip(base.map(|base| run.on(base, None)));
+        Ok(Self { workspace, config, progress: Box::new(|_, _, _| {}), options, run, base })
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.run.view.catalog
+    }
+
+    /// The base revision, if there is one.
+    pub fn base(&self) -> Option<&Model> {
+        self.run.view.base.as_deref()
+    }
+
+    pub fn check(&self) -> Checked {
+        self.check_run(self.run.clone())
+    }
+
+    /// Applies patches in memory until the rules find no more.
+    pub fn fix(&self, checked: &Checked, allow_unsafe: bool) -> Fixed {
+        self.fix_only(checked, &|patch| allow_unsafe || patch.safety != Safety::Unsafe)
+    }
+
+    pub fn fix_only(&self, checked: &Checked, wanted: &dyn Fn(&report::Patch) -> bool) -> Fixed {
+        let (mut texts, mut applied, mut mended) = (BTreeMap::new(), Vec::new(), 0);
+        let mut latest: Option<Checked> = None;
+        for _ in 0..MOST_ROUNDS {
+            let current = latest.as_ref().unwrap_or(checked);
+            let chosen = compatible(current, wanted);
+            let units: Vec<&Unit> = chosen.iter().flat_map(|(_, proposal)| &proposal.units).collect();
+            let Some(round) = patch::render(current.model(), &units).ok().filter(|round| !round.is_empty()) else {
+                break;
+            };
+            applied.extend(chosen.iter().map(|(patch, _)| (*patch).clone()));
+            mended += units.iter().map(|unit| unit.findings.len()).sum::<usize>();
+            let run = current.run.on(Arc::new(current.model().patched(&round)), current.run.view.base.clone());
+            texts.extend(round);
+            latest = Some(self.check_run(Arc::new(run)));
+        }
+        Fixed {
+            change: Change::new(&self.workspace.tree, texts),
+            applied,
+            mended,
+            checked: latest.unwrap_or_else(|| self.check()),
+        }
+    }
+
+    /// The directories in scope that any component may care about.
+    fn directories(&self, model: &Model) -> Vec<String> {
+        let by_pattern = self.catalog().components.iter().any(|component| component.interests.has_patterns());
+        let with_files =
+            by_pattern.then(|| model.tree.iter().map(|(file, _)| path::parent(file))).into_iter().flatten();
+        let all: BTreeSet<&str> = model.directories.keys().map(String::as_str).chain(with_files).collect();
+        all.into_iter().filter(|directory| self.workspace.covers(directory)).map(str::to_owned).collect()
+    }
+
+    /// Maps in parallel, and shows progress.
+    fn each<I: Sync, O: Send>(&self, what: &str, items: &[I], work: impl Fn(usize, &I) -> O + Sync) -> Vec<O> {
+        let done = AtomicUsize::new(0);
+        let step = |(index, item)| {
+            let result = work(index, item);
+            (self.progress)(what, done.fetch_add(1, Ordering::Relaxed) + 1, items.len());
+            result
+        };
+        items.par_iter().enumerate().map(step).collect()
+    }
+
+    fn check_run(&self, run: Arc<Run>) -> Checked {
+        let directories = self.directories(&run.view.model);
+        let mut found: Vec<Found> = self
+            .each("Checking", &directories, |_, directory| self.found_in(&run, directory, directory))
+            .into_iter()
+            .flatten()
+            .collect();
+        let expander = Expander { run: &run, workspace: &self.workspace };
+        let expanded = self.each("Patching", &found, |index, it| match &it.finding.fix {
+            Fix::Patch(patch) => Some(expander.expand(index, &it.finding.rule, it.component, &it.directory, patch)),
+            _ => None,
+        });
+        let mut units = Vec::new();
+        for (found, (result, details)) in
+            found.iter_mut().zip(expanded).filter_map(|(found, expanded)| Some((found, expanded?)))
+        {
+            found.details = details;
+            result.map_or_else(|blocked| found.blocked = Some(blocked), |unit| units.push(unit));
+        }
+        let unmended = found.iter().filter(|it| {
+            it.finding.severity == Severity::Error && (it.blocked.is_some() || !matches!(it.finding.fix, Fix::Patch(_)))
+        });
+        let unmended: Vec<_> = unmended
+            .map(|it| (self.catalog().components[it.component].description.name.as_str(), it.directory.as_str()))
+            .collect();
+        (self.progress)("Guarding", 0, units.len());
+        let (proposals, withheld) = patch::propose(&run, units, &unmended);
+        withheld.into_iter().for_each(|(index, blocked)| found[index].blocked = Some(blocked));
+        Checked { report: self.report(&run, &directories, found, &proposals), run, proposals }
+    }
+}
+
+/// The wanted patches that pass the guard together. The rest are made again in the next round.
+fn compatible<'c>(
+    checked: &'c Checked,
+    wanted: &dyn Fn(&report::Patch) -> bool,
+) -> Vec<(&'c report::Patch, &'c Proposal)> {
+    let mut chosen: Vec<_> =
+        checked.report.patches.iter().zip(&checked.proposals).filter(|(patch, _)| wanted(patch)).collect();
+    // Groups share no directory, and each patch has passed alone.
+    let shares_group = chosen.windows(2).any(|pair| pair[0].1.group == pair[1].1.group);
+    if shares_group
+        && !patch::objections(&checked.run, &chosen.iter().flat_map(|(_, it)| &it.units).collect::<Vec<_>>()).is_empty()
+    {
+        chosen.dedup_by_key(|(_, proposal)| &proposal.group);
+    }
+    chosen
+}

@@ -1,0 +1,148 @@
+//! Checks the configuration against what is loaded.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use globset::{GlobBuilder, GlobSet};
+
+use crate::model::{Engine, Facts, Model, Range};
+use crate::sandbox::Catalog;
+use crate::workspace::{CONFIG_FILE, Config, Workspace, nearest, path};
+
+pub struct Options {
+    pub facts: Arc<Facts>,
+    exclude: GlobSet,
+    select: Vec<String>,
+    ignore: Vec<String>,
+}
+
+impl Options {
+    pub fn new(config: &Config, catalog: &Catalog, remotes: Vec<String>) -> Result<Self> {
+        let components = || catalog.components.iter().map(|component| component.description.name.as_str());
+        let ids = || components().chain(catalog.rules().map(|rule| rule.id.as_str()));
+        if let Some(unknown) = config.select.iter().chain(&config.ignore).find(|id| !ids().any(|known| known == *id)) {
+            bail!("There is no rule or component `{unknown}`. {} `regraft rules` lists them.", nearest(unknown, ids()));
+        }
+        check_settings(&config.set, catalog)?;
+        let mut facts = Facts {
+            roots: globs(&config.roots, "roots")?,
+            modules: globs(&config.modules, "modules")?,
+            remotes,
+            ..Facts::default()
+        };
+        for text in &config.engine {
+            let (name, range) = versioned(text, "engine", "terraform@1.9.8")?;
+            let engine = Engine::named(name).with_context(|| {
+                format!("There is no engine `{name}`. {}", nearest(name, ["terraform", "opentofu"]))
+            })?;
+            facts.engines.push((engine, range));
+        }
+        let providers = || {
+            catalog
+                .components
+                .iter()
+                .flat_map(|component| &component.interests.providers)
+                .map(|source| path::name(source))
+        };
+        for text in &config.to {
+            let (name, range) = versioned(text, "to", "NAME@3")?;
+            if !providers().any(|known| known == name) {
+                bail!("No loaded rule upgrades `{name}`. {}", nearest(name, providers()));
+            }
+            facts.targets.insert(name.to_owned(), range);
+        }
+        Ok(Self {
+            facts: Arc::new(facts),
+            exclude: globs(&config.exclude, "exclude")?,
+            select: config.select.clone(),
+            ignore: config.ignore.clone(),
+        })
+    }
+
+    pub fn selects(&self, rule: &str) -> bool {
+        let names = |id: &String| path::is_within(rule, id);
+        (self.select.is_empty() || self.select.iter().any(names)) && !self.ignore.iter().any(names)
+    }
+
+    /// A pattern that matches a folder excludes all below it.
+    pub fn excludes(&self, path: &str) -> bool {
+        !self.exclude.is_empty() && path::ancestors(path).any(|it| self.exclude.is_match(it))
+    }
+}
+
+fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Result<()> {
+    let known = || catalog.components.iter().flat_map(|component| &component.description.settings);
+    for (key, value) in settings {
+        let Some(setting) = known().find(|setting| setting.key == *key) else {
+            bail!("There is no option `{key}`. {}", nearest(key, known().map(|setting| setting.key.as_str())));
+        };
+        if !setting.values.is_empty() && !setting.values.contains(value) {
+            bail!("`{value}` is not a value of `{key}`. Use one of: {}.", setting.values.join(", "));
+        }
+    }
+    Ok(())
+}
+
+/// A misspelt root would silently be taken for something else.
+pub fn check_directories(config: &Config, model: &Model) -> Result<()> {
+    for (key, patterns) in [("roots", &config.roots), ("modules", &config.modules)] {
+        for pattern in patterns {
+            let glob = globs(std::slice::from_ref(pattern), key)?;
+            if !model.directories.keys().any(|path| glob.is_match(path)) {
+                bail!(
+                    "{CONFIG_FILE}: `{pattern}` in `{key}` matches no directory with Terraform code. {}",
+                    nearest(pattern, model.directories.keys().map(String::as_str))
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+fn versioned<'t>(text: &'t str, flag: &str, example: &str) -> Result<(&'t str, Range)> {
+    let parsed = text.split_once('@').and_then(|(name, version)| Some((name, Range::prefix(version)?)));
+    parsed.with_context(|| format!("`{text}` is not a name and a version. Write it as `--{flag} {example}`."))
+}
+
+fn globs(patterns: &[String], key: &str) -> Result<GlobSet> {
+    let mut set = GlobSet::builder();
+    for pattern in patterns {
+        let glob = GlobBuilder::new(&path::clean(pattern)).literal_separator(true).build();
+        set.add(glob.with_context(|| format!("{CONFIG_FILE}: mend `{pattern}` in `{key}`"))?);
+    }
+    Ok(set.build()?)
+}
+
+/// The arguments that give `regraft fix`, run at the top of the repository, this configuration.
+pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
+    let settings: Vec<String> = config.set.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let rules: Vec<String> = config
+        .rule
+        .iter()
+        .map(|file| path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string()))
+        .collect();
+    let from_file = workspace.config().unwrap_or_default();
+    let rules: Vec<String> = rules
+        .into_iter()
+        .filter(|rule| !from_file.rule.iter().any(|known| known.as_os_str() == rule.as_str()))
+        .collect();
+    let lists = [
+        ("select", &config.select[..]),
+        ("ignore", &config.ignore),
+        ("base", config.base.as_slice()),
+        ("engine", &config.engine),
+        ("to", &config.to),
+        ("set", &settings),
+        ("rule", &rules),
+    ];
+    let flags = lists
+        .into_iter()
+        .flat_map(|(flag, values)| values.iter().flat_map(move |value| [format!("--{flag}"), value.clone()]));
+    let paths = workspace
+        .scope
+        .iter()
+        .filter(|folder| *folder != ".")
+        .map(|folder| if folder.starts_with('-') { format!("./{folder}") } else { folder.clone() });
+    flags.chain(paths).collect()
+}

@@ -1,0 +1,81 @@
+//! `regraft check` and `regraft fix`.
+
+use anyhow::Result;
+
+use super::flags::CheckFlags;
+use super::{Exit, terminal};
+use crate::analysis::Checked;
+use crate::report::{markdown, text};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Findings with source excerpts
+    #[default]
+    Text,
+    /// Findings, patches and the scorecard, for programs
+    Json,
+    /// The scorecard
+    Markdown,
+}
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    flags: CheckFlags,
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Fix {
+    #[command(flatten)]
+    flags: CheckFlags,
+    /// Print one patch for `git apply`, and write nothing
+    #[arg(long, conflicts_with = "format")]
+    diff: bool,
+    /// Also apply the patches that need a person's judgement
+    #[arg(long = "unsafe")]
+    allow_unsafe: bool,
+    /// How to print the report on the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+impl Check {
+    pub(super) fn run(self) -> Result<Exit> {
+        let analysis = self.flags.open()?;
+        let checked = analysis.check();
+        print_report(&checked, self.format)?;
+        Ok(Exit::of(&checked.report, analysis.config.fail_on))
+    }
+}
+
+impl Fix {
+    pub(super) fn run(self) -> Result<Exit> {
+        let analysis = self.flags.open()?;
+        let checked = analysis.check();
+        let fixed = analysis.fix(&checked, self.allow_unsafe);
+        if self.diff {
+            terminal::print_exact(&fixed.change.diff())?;
+            terminal::remark(&text::left_out(&fixed.checked.report));
+            return Ok(Exit::of(&checked.report, analysis.config.fail_on));
+        }
+        fixed.change.write(&analysis.workspace.top)?;
+        let summary = text::applied(&fixed.applied, fixed.mended, fixed.change.files.keys());
+        print_report(&fixed.checked, self.format)?;
+        match self.format {
+            Format::Text => terminal::print(&summary)?,
+            _ => terminal::remark(&summary),
+        }
+        Ok(Exit::of(&fixed.checked.report, analysis.config.fail_on))
+    }
+}
+
+fn print_report(checked: &Checked, format: Format) -> Result<()> {
+    match format {
+        Format::Text => terminal::print(&text::render(&checked.report, &checked.model().tree)),
+        Format::Json => terminal::print_exact(&(serde_json::to_string_pretty(&checked.report)? + "\n")),
+        Format::Markdown => terminal::print_exact(&markdown::render(&checked.report)),
+    }
+}

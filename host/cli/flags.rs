@@ -1,0 +1,79 @@
+//! The flags that `check`, `fix` and `github` share.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::terminal;
+use crate::analysis::Analysis;
+use crate::workspace::{Config, FailOn, Workspace};
+
+#[derive(Clone, clap::Args)]
+pub struct CheckFlags {
+    /// What to report on and fix. The module graph always covers the whole repository [default: .]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Run only this rule or component
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub select: Vec<String>,
+    /// Leave out this rule or component
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// Compare with the merge base of REF: find lost state, and fail only on new findings
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// The engine that runs the code, such as terraform@1.9.8 or opentofu@1.11.5
+    #[arg(long, value_name = "NAME@VERSION")]
+    pub engine: Vec<String>,
+    /// Judge against this provider version, and raise the constraint to it
+    #[arg(long, value_name = "NAME@VERSION")]
+    pub to: Vec<String>,
+    /// Set a rule's option; `regraft rules` lists them
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub set: Vec<(String, String)>,
+    /// Load a third-party component
+    #[arg(long, value_name = "FILE.wasm")]
+    pub rule: Vec<PathBuf>,
+    /// Exit 1 on findings of this severity or above [default: error]
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<FailOn>,
+}
+
+impl CheckFlags {
+    /// The flags alone, to lay over a `regraft.toml`.
+    pub fn config(&self) -> Result<Config> {
+        Ok(Config {
+            select: self.select.clone(),
+            ignore: self.ignore.clone(),
+            base: self.base.clone(),
+            engine: self.engine.clone(),
+            to: self.to.clone(),
+            set: self.set.iter().cloned().collect(),
+            rule: absolute(&self.rule)?,
+            fail_on: self.fail_on,
+            ..Config::default()
+        })
+    }
+
+    pub fn open(&self) -> Result<Analysis> {
+        let workspace = Workspace::open(&self.paths)?;
+        let config = workspace.config()?.overlay(self.config()?);
+        let mut analysis = Analysis::open(workspace, config)?;
+        analysis.progress = terminal::progress();
+        Ok(analysis)
+    }
+}
+
+pub fn absolute(files: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    files
+        .iter()
+        .map(|file| {
+            dunce::canonicalize(file)
+                .with_context(|| format!("Cannot read the rule {}. Check the path", file.display()))
+        })
+        .collect()
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as KEY=VALUE")
+}

@@ -1,0 +1,86 @@
+//! Flags, exit codes, logs and progress.
+
+mod check;
+mod flags;
+mod rules;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::report::{Report, Severity};
+use crate::workspace::FailOn;
+
+/// Deep enough for the longest chain of references that lifting follows.
+const STACK_SIZE: usize = 256 << 20;
+
+/// Migrates Terraform and OpenTofu code without destroying what it manages.
+#[derive(Parser)]
+#[command(
+    name = "regraft",
+    version,
+    after_help = "Exit status: 0 done, 1 findings at or above --fail-on, 2 could not run."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Log to stderr; twice for more. REGRAFT_LOG=LEVEL does the same
+    #[arg(short, long, action = clap::ArgAction::Count, global = true)]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report what needs migrating, and change nothing
+    Check(check::Check),
+    /// Apply the patches
+    Fix(check::Fix),
+    /// List the rules and their options
+    Rules(rules::List),
+    /// Print a rule's page
+    Explain(rules::Explain),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Findings = 1,
+    CouldNotRun = 2,
+}
+
+impl Exit {
+    fn of(report: &Report, fail_on: Option<FailOn>) -> Self {
+        let threshold = match fail_on.unwrap_or_default() {
+            FailOn::Error => Some(Severity::Error),
+            FailOn::Warning => Some(Severity::Warning),
+            FailOn::Note => Some(Severity::Note),
+            FailOn::Never => None,
+        };
+        match threshold {
+            _ if report.crashed() => Self::CouldNotRun,
+            Some(threshold) if report.fails_at(threshold) => Self::Findings,
+            _ => Self::Done,
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let exit = run(arguments).unwrap_or_else(|error| {
+        anstream::eprintln!("error: {error:#}");
+        Exit::CouldNotRun
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(arguments: Arguments) -> Result<Exit> {
+    terminal::start_logs(arguments.verbose)?;
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build()?.install(|| match arguments.command {
+        Command::Check(command) => command.run(),
+        Command::Fix(command) => command.run(),
+        Command::Rules(command) => command.run(),
+        Command::Explain(command) => command.run(),
+    })
+}

@@ -1,0 +1,68 @@
+//! `regraft rules` and `regraft explain`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::{Exit, flags, terminal};
+use crate::sandbox::Sandbox;
+use crate::workspace::{Workspace, nearest};
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Load a third-party component
+    #[arg(long, value_name = "FILE.wasm")]
+    rule: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Explain {
+    /// Such as kubernetes/unversioned-type
+    #[arg(value_name = "RULE")]
+    id: String,
+    #[command(flatten)]
+    components: List,
+}
+
+impl List {
+    /// The components of the flag, and of the `regraft.toml` of the repository around here.
+    fn load(&self) -> Result<Sandbox> {
+        let (top, config) = Workspace::config_around(&std::env::current_dir()?)?;
+        let files: Vec<PathBuf> =
+            config.rule.iter().map(|file| top.join(file)).chain(flags::absolute(&self.rule)?).collect();
+        Sandbox::load(&files, Some(&top))
+    }
+
+    pub(super) fn run(self) -> Result<Exit> {
+        let catalog = self.load()?.catalog;
+        let settings = || catalog.components.iter().flat_map(|component| &component.description.settings);
+        let width =
+            catalog.rules().map(|rule| rule.id.len()).chain(settings().map(|it| it.key.len())).max().unwrap_or(0);
+        let mut text = String::new();
+        for rule in catalog.rules() {
+            writeln!(text, "{:width$}  {}", rule.id, rule.summary)?;
+        }
+        text += "\nOptions, for --set:\n";
+        for setting in settings() {
+            let values =
+                if setting.values.is_empty() { String::new() } else { format!(" ({})", setting.values.join(", ")) };
+            writeln!(text, "{:width$}  {}{values}", setting.key, setting.summary)?;
+        }
+        terminal::print(&text).map(|()| Exit::Done)
+    }
+}
+
+impl Explain {
+    pub(super) fn run(self) -> Result<Exit> {
+        let catalog = self.components.load()?.catalog;
+        let Some(rule) = catalog.rules().find(|rule| rule.id == self.id) else {
+            bail!(
+                "There is no rule `{}`. {}",
+                self.id,
+                nearest(&self.id, catalog.rules().map(|rule| rule.id.as_str()))
+            );
+        };
+        terminal::print(&format!("# {}\n\n{}", rule.id, rule.page)).map(|()| Exit::Done)
+    }
+}

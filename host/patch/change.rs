@@ -1,0 +1,83 @@
+//! New texts for some files, and their diff.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use similar::{Algorithm, DiffTag};
+
+use crate::workspace::Tree;
+
+const CONTEXT_LINES: usize = 3;
+
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    /// The new text at each real path.
+    pub files: BTreeMap<String, String>,
+    /// The old text of those that exist.
+    pub originals: BTreeMap<String, String>,
+}
+
+impl Change {
+    pub fn new(tree: &Tree, mut files: BTreeMap<String, String>) -> Self {
+        files.retain(|path, text| tree.text(path) != Some(text));
+        Self {
+            originals: files.keys().filter_map(|path| Some((path.clone(), tree.text(path)?.to_owned()))).collect(),
+            files,
+        }
+    }
+
+    /// One patch for `git apply` at the top of the repository.
+    pub fn diff(&self) -> String {
+        let mut diff = String::new();
+        for (path, text) in &self.files {
+            let [old_name, new_name] = ["a", "b"].map(|side| quoted(&format!("{side}/{path}")));
+            // Git ends a name that holds a space with a tab.
+            let tab = if path.contains(' ') { "\t" } else { "" };
+            let _ = writeln!(diff, "diff --git {old_name} {new_name}");
+            let _ = match self.originals.contains_key(path) {
+                true => writeln!(diff, "--- {old_name}{tab}\n+++ {new_name}{tab}"),
+                false => writeln!(diff, "new file mode 100644\n--- /dev/null\n+++ {new_name}{tab}"),
+            };
+            hunks(self.originals.get(path).map_or("", String::as_str), text, &mut diff);
+        }
+        diff
+    }
+}
+
+/// Lines end at `\n` alone, as for git, so a `\r` stays part of its line.
+fn hunks(old: &str, new: &str, diff: &mut String) {
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    for group in similar::group_diff_ops(similar::capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES) {
+        let Some(first) = group.first() else { continue };
+        let range = |start: usize, length: usize| format!("{},{length}", start + usize::from(length > 0));
+        let (old_length, new_length) =
+            group.iter().fold((0, 0), |(old, new), step| (old + step.old_range().len(), new + step.new_range().len()));
+        let _ = writeln!(
+            diff,
+            "@@ -{} +{} @@",
+            range(first.old_range().start, old_length),
+            range(first.new_range().start, new_length)
+        );
+        for step in &group {
+            let (before, after) = (&old[step.old_range()], &new[step.new_range()]);
+            let sides: &[_] =
+                if step.tag() == DiffTag::Equal { &[(' ', before)] } else { &[('-', before), ('+', after)] };
+            for (sign, line) in sides.iter().flat_map(|(sign, lines)| lines.iter().map(move |line| (sign, line))) {
+                let _ = write!(
+                    diff,
+                    "{sign}{line}{}",
+                    if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" }
+                );
+            }
+        }
+    }
+}
+
+fn quoted(name: &str) -> String {
+    let special = |character: char| character.is_ascii_control() || ['"', '\\'].contains(&character);
+    if !name.contains(special) {
+        return name.to_owned();
+    }
+    let escaped = name.chars().map(|it| if special(it) { format!("\\{:03o}", u32::from(it)) } else { it.to_string() });
+    format!("\"{}\"", escaped.collect::<String>())
+}

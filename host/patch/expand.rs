@@ -1,0 +1,174 @@
+//! Turns a rule's patch into a unit.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Blocked, Details, Splice, Unit, sentences};
+use crate::model::{Directory, DirectoryKind, Model, Place, Role};
+use crate::report::Safety;
+use crate::sandbox::Run;
+use crate::sandbox::wit::results::{self, Edit, NewFile};
+use crate::syntax::Span;
+use crate::workspace::{Workspace, path};
+
+pub struct Expander<'a> {
+    pub run: &'a Run,
+    pub workspace: &'a Workspace,
+}
+
+/// A unit in the making.
+pub(super) struct Draft<'a> {
+    pub run: &'a Run,
+    pub model: &'a Model,
+    pub unit: Unit,
+    pub details: Details,
+}
+
+impl Expander<'_> {
+    /// `finding` is the caller's number for the finding that holds the patch.
+    pub fn expand(
+        &self,
+        finding: usize,
+        rule: &str,
+        component: usize,
+        directory: &str,
+        patch: &results::Patch,
+    ) -> (Result<Unit, Blocked>, Details) {
+        let unit = Unit {
+            findings: vec![finding],
+            rule: rule.to_owned(),
+            safety: match patch.safety {
+                results::Safety::Safe => Safety::Safe,
+                results::Safety::State => Safety::State,
+                results::Safety::Unsafe => Safety::Unsafe,
+            },
+            owners: BTreeSet::from([directory.to_owned()]),
+            directories: BTreeSet::from([directory.to_owned()]),
+            notes: patch.notes.clone(),
+            plans: BTreeMap::new(),
+            splices: Vec::new(),
+            new_files: Vec::new(),
+            floors: Vec::new(),
+            upgrades: false,
+            renames: Vec::new(),
+            blocks: Vec::new(),
+            uncovered: Vec::new(),
+        };
+        let mut draft = Draft { run: self.run, model: &self.run.view.model, unit, details: Details::default() };
+        let done = patch
+            .edits
+            .iter()
+            .try_for_each(|edit| draft.edit(edit, component, directory))
+            .and_then(|()| self.within_scope(&draft.unit));
+        if !self.run.view.catalog.components[component].built_in {
+            draft.unit.doubt("It comes from a third-party rule. Read it, and its plan.");
+        }
+        // Even a patch that changes no state has an expectation: an empty plan.
+        let tops = draft.model.get(directory).map(|it| draft.model.tops(it)).unwrap_or_default();
+        for root in tops.iter().filter(|top| top.kind == DirectoryKind::Root) {
+            draft.unit.plan(root.path());
+        }
+        (done.map(|()| draft.unit), draft.details)
+    }
+
+    fn within_scope(&self, unit: &Unit) -> Result<(), Blocked> {
+        match unit.directories.iter().find(|directory| !self.workspace.covers(directory)) {
+            Some(outside) => Err(Blocked::new(format!(
+                "It must also change {outside}, which is outside the paths given. Add that path, or run regraft on the whole repository."
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<'a> Draft<'a> {
+    fn edit(&mut self, edit: &Edit, component: usize, directory: &str) -> Result<(), Blocked> {
+        let own = |place: Place| {
+            let files = self.run.view.files(self.model, component, directory);
+            let text = files.iter().find(|(path, _)| *path == place.path).and_then(|(_, file)| file.text().ok());
+            match text.and_then(|text| text.get(place.span.range())) {
+                Some(_) => Ok(place),
+                None => Err(faulty(&format!("edits bytes of {} that it was not shown", place.path))),
+            }
+        };
+        let code =
+            || self.model.get(directory).ok_or_else(|| faulty("gave an intent for a directory with no Terraform code"));
+        match edit {
+            Edit::Replace(replacement) => {
+                self.splice(&own((&replacement.at).into())?, Some(replacement.text.clone()), false)
+            }
+            Edit::Remove(location) => self.splice(&own(location.into())?, None, false),
+            Edit::Create(file) => self.create(file, directory),
+            Edit::Retype(retype) => self.retype(code()?, retype),
+            Edit::Carry(carry) => self.carry(code()?, carry),
+            Edit::RequireProvider(floor) => self.require_provider(code()?, floor),
+        }
+    }
+
+    fn create(&mut self, file: &NewFile, directory: &str) -> Result<(), Blocked> {
+        let name = path::name(&file.path);
+        let harmless =
+            Role::of(name) == Some(Role::Code) || [".yaml", ".yml", ".md"].iter().any(|ending| name.ends_with(ending));
+        let hidden = file.path.split('/').any(|part| part.starts_with('.')) || name.contains(['\\', ':']);
+        if !harmless || hidden || path::child(directory, name) != file.path {
+            return Err(faulty(&format!(
+                "creates {}, though it may create only code, YAML and Markdown in {directory}",
+                file.path
+            )));
+        }
+        if self.model.tree.get(&file.path).is_some() {
+            return Err(Blocked::new(format!("It would create {}, which exists. Rename that file.", file.path)));
+        }
+        self.unit.new_files.push((file.path.clone(), file.text.clone()));
+        Ok(())
+    }
+
+    pub fn splice(&mut self, place: &Place, text: Option<String>, binds_sharers: bool) -> Result<(), Blocked> {
+        let place = self.editable(place)?;
+        self.unit.splices.push(Splice { place, text, binds_sharers });
+        Ok(())
+    }
+
+    /// The same place in the real file, if a patch may change that.
+    pub fn editable(&mut self, place: &Place) -> Result<Place, Blocked> {
+        let Some(file) = self.model.tree.get(&place.path) else {
+            return Err(faulty(&format!("edits {}, which does not exist", place.path)));
+        };
+        let cause = match self.model.generator_of(&file.path) {
+            Some(generated) => Some(format!("is {generated}; make the change in its source")),
+            None if file.foreign => Some("lies in a nested repository; run regraft there".to_owned()),
+            None if file.ignored => Some(
+                "is ignored by git, so a patch to it would be lost; commit it, or change whatever writes it".to_owned(),
+            ),
+            None if file.path.ends_with(".json") => {
+                Some("is JSON, which regraft reads but does not edit; write that part as HCL".to_owned())
+            }
+            None => None,
+        };
+        if let Some(cause) = cause {
+            let place = Place { path: place.path.clone(), span: Span::at(place.span.start) };
+            return Err(Blocked::new(sentences(&format!("it would have to change {}, which {cause}", file.path)))
+                .at(&place, "this would have to change"));
+        }
+        let owner = path::ancestors(path::parent(&place.path))
+            .find_map(|folder| self.model.get(folder))
+            .filter(|_| Role::of(&place.path).is_some());
+        self.unit.directories.extend(self.model.sharers(&file.path).chain(owner).map(|it| it.path().to_owned()));
+        Ok(Place { path: file.path.clone(), span: place.span })
+    }
+
+    /// Fails unless all of a directory's code could be read.
+    pub fn readable(&self, directory: &Directory) -> Result<(), Blocked> {
+        match directory.module.fault() {
+            Some((source, fault)) => {
+                let blocked = Blocked::new(sentences(&format!("{} could affect it, but {fault}", source.path)));
+                Err(blocked.at(&source.place(Span::default()), "this file was not read"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// The rule asked for something that it must not.
+pub(super) fn faulty(what: &str) -> Blocked {
+    Blocked::new(format!("The rule {what}. Tell its author."))
+}

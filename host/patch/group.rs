@@ -1,0 +1,173 @@
+//! Joins units that depend on each other, sorts them into patches, and withholds those that the guard objects to.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{Blocked, Splice, Unit, objections};
+use crate::model::Model;
+use crate::report::Safety;
+use crate::sandbox::Run;
+
+/// The units of one rule in one group. Unsafe units have a proposal of their own.
+pub struct Proposal {
+    /// The rule, or `component/upgrade` under `--to`.
+    pub rule: String,
+    /// The group's first directory.
+    pub group: String,
+    pub safety: Safety,
+    pub units: Vec<Unit>,
+}
+
+type Withheld = Vec<(usize, Blocked)>;
+
+/// `unmended` gives the component and the directory of each error that has no patch.
+pub fn propose(run: &Run, units: Vec<Unit>, unmended: &[(&str, &str)]) -> (Vec<Proposal>, Withheld) {
+    let model = &*run.view.model;
+    let mut withheld = Withheld::new();
+    let mut units = join_shared(model, units, &mut withheld);
+    units.retain(|unit| keep_unless(unit, error_in_the_way(model, unit, unmended), &mut withheld));
+    let groups = Sets::joining(units.iter().map(|unit| unit.directories.iter().map(String::as_str)));
+    let mut first_directory: HashMap<usize, String> = HashMap::new();
+    for (unit, group) in units.iter().zip(&groups) {
+        let first = unit.directories.first().cloned().unwrap_or_default();
+        first_directory.entry(*group).and_modify(|known| *known = first.clone().min(known.clone())).or_insert(first);
+    }
+    let mut classes: BTreeMap<(String, bool), BTreeMap<String, Vec<Unit>>> = BTreeMap::new();
+    for (unit, group) in units.into_iter().zip(groups) {
+        let component = unit.rule.split('/').next().unwrap_or_default();
+        let rule = if model.facts.targets.contains_key(component) {
+            format!("{component}/upgrade")
+        } else {
+            unit.rule.clone()
+        };
+        classes
+            .entry((rule, unit.safety == Safety::Unsafe))
+            .or_default()
+            .entry(first_directory[&group].clone())
+            .or_default()
+            .push(unit);
+    }
+    let mut proposals = Vec::new();
+    for ((rule, _), groups) in classes {
+        let all_sound = objections(run, &groups.values().flatten().collect::<Vec<_>>()).is_empty();
+        for (group, units) in groups {
+            let units = if all_sound { units } else { sift(run, Vec::new(), units, &mut withheld) };
+            proposals.extend(units.iter().map(|unit| unit.safety).max().map(|safety| Proposal {
+                rule: rule.clone(),
+                group,
+                safety,
+                units,
+            }));
+        }
+    }
+    proposals.sort_by(|one, other| (&one.group, &one.rule, one.safety).cmp(&(&other.group, &other.rule, other.safety)));
+    (proposals, withheld)
+}
+
+fn keep_unless(unit: &Unit, reason: Option<String>, withheld: &mut Withheld) -> bool {
+    withheld.extend(
+        reason.iter().flat_map(|reason| unit.findings.iter().map(move |finding| (*finding, Blocked::new(reason)))),
+    );
+    reason.is_none()
+}
+
+/// Adds to `accepted` those of `units` that the guard passes beside them, halving until it finds the ones at fault.
+fn sift(run: &Run, mut accepted: Vec<Unit>, mut units: Vec<Unit>, withheld: &mut Withheld) -> Vec<Unit> {
+    match (objections(run, &accepted.iter().chain(&units).collect::<Vec<_>>()).first(), &units[..]) {
+        (None, _) => accepted.append(&mut units),
+        (Some((_, harm)), [unit]) => drop(keep_unless(
+            unit,
+            Some(format!("Its patch is withheld, because {harm}. Make the change by hand.")),
+            withheld,
+        )),
+        (Some(_), []) => {}
+        (Some(_), _) => {
+            let second = units.split_off(units.len() / 2);
+            accepted = sift(run, accepted, units, withheld);
+            accepted = sift(run, accepted, second, withheld);
+        }
+    }
+    accepted
+}
+
+/// An upgrade waits until nothing is left that the new version would break on.
+fn error_in_the_way(model: &Model, unit: &Unit, unmended: &[(&str, &str)]) -> Option<String> {
+    let affected = unit
+        .directories
+        .iter()
+        .filter(|_| unit.upgrades)
+        .filter_map(|path| model.get(path))
+        .flat_map(|it| model.closure(it));
+    let affected: BTreeSet<&str> = affected.map(|it| it.path()).collect();
+    let (_, directory) = unmended.iter().find(|(component, directory)| {
+        unit.rule.split('/').next() == Some(component) && affected.contains(directory)
+    })?;
+    Some(format!("The upgrade waits for an error in {directory} that has no patch. Mend that first."))
+}
+
+/// A rename in a file that several directories link to is one unit with the same rename in each of the others.
+fn join_shared(model: &Model, units: Vec<Unit>, withheld: &mut Withheld) -> Vec<Unit> {
+    let is_shared = |splice: &&Splice| splice.binds_sharers && model.sharers(&splice.place.path).next().is_some();
+    let sets = Sets::joining(units.iter().map(|unit| unit.splices.iter().filter(is_shared)));
+    let mut joined: BTreeMap<usize, Unit> = BTreeMap::new();
+    for (unit, set) in units.into_iter().zip(sets) {
+        match joined.get_mut(&set) {
+            Some(first) => first.absorb(unit),
+            None => drop(joined.insert(set, unit)),
+        }
+    }
+    let left_out = |unit: &Unit| {
+        unit.splices.iter().filter(is_shared).find_map(|splice| {
+            let missing = model.sharers(&splice.place.path).find(|sharer| !unit.owners.contains(sharer.path()))?;
+            Some(format!(
+                "{} is shared through a link with {}, which cannot take the same change. Clear the way there first.",
+                splice.place.path,
+                missing.path()
+            ))
+        })
+    };
+    joined.into_values().filter(|unit| keep_unless(unit, left_out(unit), withheld)).collect()
+}
+
+impl Unit {
+    fn absorb(&mut self, other: Unit) {
+        self.findings.extend(other.findings);
+        self.safety = self.safety.max(other.safety);
+        self.owners.extend(other.owners);
+        self.directories.extend(other.directories);
+        other.notes.into_iter().for_each(|note| self.note(note));
+        other.plans.into_iter().for_each(|(root, plan)| self.plan(&root).add(&plan));
+        self.splices.extend(other.splices);
+        self.new_files.extend(other.new_files);
+        self.floors.extend(other.floors);
+        self.upgrades |= other.upgrades;
+        self.renames.extend(other.renames);
+        self.blocks.extend(other.blocks);
+        self.uncovered.extend(other.uncovered);
+    }
+}
+
+/// Disjoint sets of numbered members.
+struct Sets(Vec<usize>);
+
+impl Sets {
+    /// For each member, the first member of its set. Members that share a key share a set.
+    fn joining<K: std::hash::Hash + Eq>(members: impl Iterator<Item = impl Iterator<Item = K>>) -> Vec<usize> {
+        let mut sets = Self(Vec::new());
+        let mut holders = HashMap::new();
+        for (member, keys) in members.enumerate() {
+            sets.0.push(member);
+            for key in keys {
+                let (ours, theirs) = (sets.first(member), sets.first(*holders.entry(key).or_insert(member)));
+                sets.0[ours.max(theirs)] = ours.min(theirs);
+            }
+        }
+        (0..sets.0.len()).map(|member| sets.first(member)).collect()
+    }
+
+    fn first(&self, mut member: usize) -> usize {
+        while self.0[member] != member {
+            member = self.0[member];
+        }
+        member
+    }
+}

@@ -1,0 +1,283 @@
+//! Carries state with one `removed` block, and an `import` in every root that reaches the resource.
+
+use super::dependents::{self, Effects};
+use super::expand::Draft;
+use super::{Blocked, StateBlock, deployed, engines, recipe, sentences};
+use crate::lift::{ImportOptions, LiftedImport, Refusal, lift_import};
+use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, MIGRATIONS_FILE, Place};
+use crate::report;
+use crate::syntax::{Expr, Span, print};
+use crate::workspace::path;
+
+/// A change of address. Both ends are relative to the owner.
+pub(super) struct Transfer<'a> {
+    pub owner: &'a Directory,
+    pub from: Address,
+    pub to: Address,
+    /// The resource as the code has it now.
+    pub resource: Item<'a>,
+    /// The code still has the old type.
+    pub retyping: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn import(&mut self, transfer: &Transfer<'a>, id: Option<&Expr>) -> Result<(), Blocked> {
+        let Some(home) = self.model.descend(&CallPath::at(transfer.owner), transfer.to.calls()).map(|path| path.end())
+        else {
+            return Ok(());
+        };
+        let paths = self.paths_to(transfer.owner)?;
+        self.callers_are_known(transfer.owner)?;
+        if let Some(path) = paths.iter().find(|path| path.top.kind == DirectoryKind::Published) {
+            self.effects(home, transfer)?;
+            return Err(recipe::for_consumers(self.model, &self.run.view.catalog.identities, path, transfer, id));
+        }
+        let (mut live, mut covered) = (Vec::new(), true);
+        for path in paths.iter().filter(|path| path.top.kind != DirectoryKind::Fragment) {
+            let top = path.top.path();
+            let base = self.run.view.base.as_deref().filter(|_| transfer.retyping);
+            if path.top.kind == DirectoryKind::Example {
+                self.unit.doubt(format!("{top} is taken for an example that is not deployed, so it gets no state blocks. If it is deployed, name it in `roots`."));
+            } else if base.is_some_and(|base| deployed::is_new(self.model, base, path, &transfer.from)) {
+                let address = transfer.from.under(path.names());
+                self.unit.doubt(format!("`{address}` is new in {top} since the base, so it gets no state blocks. If this branch was applied, fix without `--base`."));
+            } else {
+                covered &= self.has_removal(path, transfer)?;
+                live.extend(self.model.descend(path, transfer.to.calls()).map(|whole| (path, whole)));
+                continue;
+            }
+            self.leave_uncovered(path, &transfer.from);
+        }
+        if live.is_empty() {
+            return Ok(());
+        }
+        let effects = self.effects(home, transfer)?;
+        if !covered {
+            self.generate(transfer.owner, StateBlock::Removed { from: transfer.from.keyless() })?;
+        }
+        if transfer.owner.kind == DirectoryKind::Child {
+            self.unit.note(format!(
+                "{} is a child module. A caller in another repository gets no import, and must write its own.",
+                transfer.owner.path()
+            ));
+        }
+        live.iter().try_for_each(|(to_owner, whole)| self.import_at(to_owner, whole, transfer, id, &effects))
+    }
+
+    fn callers_are_known(&self, owner: &'a Directory) -> Result<(), Blocked> {
+        for directory in self.model.above(owner) {
+            self.readable(directory)?;
+            if let Some((file, why)) = directory.hidden_callers.first() {
+                let blocked = Blocked::new(sentences(&format!("{file} may use {}, but {why}", directory.path())));
+                return Err(blocked.at(&Place { path: file.clone(), span: Span::default() }, "this may be a caller"));
+            }
+            if let Some((caller, _)) = directory.callers.first().filter(|_| directory.kind == DirectoryKind::Root) {
+                return Err(Blocked::new(format!(
+                    "{} is a {}, and {caller} also calls it as a module, where an `import` is not allowed. \
+                     Move the shared code into a module of its own, or name the directory in `modules`.",
+                    directory.path(),
+                    directory.role
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// What the components say that an import does to the resource.
+    fn effects(&mut self, home: &Directory, transfer: &Transfer) -> Result<Effects, Blocked> {
+        let results = self.run.results(home.path());
+        let knows_types =
+            |component: usize| !self.run.view.catalog.components[component].description.successors.is_empty();
+        if results.crashes.iter().any(|(component, _)| knows_types(*component)) {
+            return Err(Blocked::new(format!(
+                "A rule crashed in {}, so what an import would do is unknown. See what was not inspected.",
+                home.path()
+            )));
+        }
+        let mut effects = Effects::default();
+        for note in results.import_notes.get(&transfer.resource.address()).into_iter().flatten() {
+            if let Some(refusal) = &note.refusal {
+                return Err(Blocked::new(refusal));
+            }
+            note.doubt.iter().for_each(|doubt| self.unit.doubt(format!("`{}`: {doubt}", transfer.to)));
+            effects.updates.extend_from_slice(&note.updates);
+            effects.possible_updates.extend_from_slice(&note.possible_updates);
+            effects.altered.extend_from_slice(&note.altered);
+        }
+        Ok(effects)
+    }
+
+    /// Whether a block on this path forgets the old address already. Fails on blocks that work against the transfer.
+    fn has_removal(&self, path: &CallPath, transfer: &Transfer) -> Result<bool, Blocked> {
+        let mut found = false;
+        for (depth, directory) in path.directories().enumerate() {
+            let [from, to] = [&transfer.from, &transfer.to].map(|address| address.under(path.names().skip(depth)));
+            let blocks = directory.module.refactoring();
+            for removed in blocks.removals.iter().filter(|removed| removed.from.covers(&from)) {
+                found = true;
+                if removed.destroy != Some(false) {
+                    let reason =
+                        format!("A `removed` block would destroy `{from}`. Give it `lifecycle {{ destroy = false }}`.");
+                    return Err(Blocked::new(reason).at(&removed.place, "this block destroys it"));
+                }
+            }
+            let leaving = blocks
+                .moves
+                .iter()
+                .filter(|moved| moved.from.keyless() == to.keyless() && moved.to.keyless() != to.keyless());
+            let removing = blocks.removals.iter().filter(|removed| removed.from.keyless() == to.keyless());
+            if let Some(place) = leaving.map(|it| &it.place).chain(removing.map(|it| &it.place)).next() {
+                let reason = format!(
+                    "An earlier block takes `{to}` out of the state. Once it is applied everywhere, delete it and run regraft again."
+                );
+                return Err(Blocked::new(reason).at(place, "this block names the new address"));
+            }
+        }
+        Ok(found)
+    }
+
+    fn import_at(
+        &mut self,
+        to_owner: &CallPath<'a>,
+        whole: &CallPath<'a>,
+        transfer: &Transfer<'a>,
+        id: Option<&Expr>,
+        effects: &Effects,
+    ) -> Result<(), Blocked> {
+        let root = whole.top;
+        let to = transfer.to.under(to_owner.names());
+        self.expansion_is_plain(whole, transfer.resource)?;
+        self.unit.plan(root.path()).forgets += 1;
+        let mut import = None;
+        if let Some(except) = self.existing_imports(root, &transfer.from.under(to_owner.names()), &to)? {
+            let options = ImportOptions { id, switch: self.switch(root)?, except, inline_locals: false };
+            let lifted = lift_import(self.model, &self.run.view.catalog.identities, whole, transfer.resource, &options);
+            let lifted = lifted.map_err(|refusal| self.unliftable(root, refusal))?;
+            let kind = to.resource.as_ref().map_or("", |step| &step.kind);
+            import =
+                Some(self.describe(LiftedImport { to: lifted.to.with_type(kind), ..lifted }, root, transfer.resource));
+        }
+        engines::require(self.model, root, &engines::REMOVED)?;
+        dependents::check(self.model, whole, transfer.resource, effects, &mut self.unit)?;
+        if let Some((import, origin)) = import {
+            let unexpanded = ["count", "for_each"].iter().all(|name| transfer.resource.value(name).is_none());
+            if unexpanded && import.for_each.is_some() {
+                engines::refuse_faulty_release(self.model, root)?;
+            }
+            self.generate(root, StateBlock::Import { import: Box::new(import), origin })?;
+        }
+        if root.doubtful {
+            self.unit.doubt(format!(
+                "{} is taken for a {}. If it is a root, name it in `roots`; if not, in `modules`.",
+                root.path(),
+                root.role
+            ));
+        }
+        let updates = [&effects.updates[..], &effects.possible_updates].concat();
+        let plan = self.unit.plan(root.path());
+        plan.imports += 1;
+        plan.updates.extend((!updates.is_empty()).then(|| format!("{} ({})", to.keyless(), updates.join(", "))));
+        Ok(())
+    }
+
+    fn expansion_is_plain(&self, path: &CallPath<'a>, resource: Item<'a>) -> Result<(), Blocked> {
+        let callers = path.directories().zip(path.names().map(|name| format!("module.{name}")));
+        for (directory, address) in callers.chain([(path.end(), resource.address())]) {
+            self.readable(directory)?;
+            let Some(item) = directory.module.get(&address) else { continue };
+            let switched =
+                item.block.body.block("lifecycle").is_some_and(|lifecycle| lifecycle.body.value("enabled").is_some());
+            let why = switched.then(|| {
+                format!("`{address}` has `lifecycle.enabled`, which regraft does not follow; write the import by hand")
+            });
+            if let Some(why) = why.or_else(|| directory.module.contested(&address)) {
+                return Err(Blocked::new(sentences(&why)).at(&item.place(), "declared here"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The instances that a root imports already, or nothing if it imports them all. Imports to the old address follow it.
+    fn existing_imports(
+        &mut self,
+        root: &'a Directory,
+        from: &Address,
+        to: &Address,
+    ) -> Result<Option<Vec<Address>>, Blocked> {
+        let mut instances = Vec::new();
+        let mut all = false;
+        for import in
+            root.module.refactoring().imports.iter().filter(|import| import.to.covers(from) || import.to.covers(to))
+        {
+            let constant = !import.for_each && import.to.keys().flatten().all(Expr::is_literal);
+            if !import.to.covers(to) {
+                let source = root.module.sources.iter().find(|source| source.path == import.place.path);
+                let renamable =
+                    constant && import.to.with_type(to.resource.as_ref().map_or("", |step| &step.kind)).covers(to);
+                let Some(((source, old), new)) =
+                    source.zip(import.to.resource.as_ref()).zip(to.resource.as_ref()).filter(|_| renamable)
+                else {
+                    let reason = "An earlier `import` leads to the old address, for instances that cannot be listed. Once it is applied everywhere, delete it and run regraft again.";
+                    return Err(Blocked::new(reason).at(&import.place, "the earlier import"));
+                };
+                self.rename(source, old.kind_span, &new.kind)?;
+            }
+            all |= !constant || import.to.keys().all(|key| key.is_none());
+            instances.push(import.to.clone());
+        }
+        Ok((!all).then_some(instances))
+    }
+
+    /// Adds an import to what the finding shows. Returns it with a phrase that says where its id came from.
+    fn describe(&mut self, import: LiftedImport, root: &Directory, resource: Item) -> (LiftedImport, String) {
+        import.doubts.iter().for_each(|doubt| self.unit.doubt(doubt));
+        let through =
+            if import.through.is_empty() { String::new() } else { format!(", through {}", import.through.join(", ")) };
+        let origin = format!("the arguments in {}{through}", path::between(root.path(), &resource.source.path));
+        let id = print::flat(&import.shown_id);
+        self.details.imports.push(report::Import {
+            root: root.path().to_owned(),
+            to: import.to.to_string(),
+            id,
+            origin: origin.clone(),
+        });
+        (import, origin)
+    }
+
+    fn unliftable(&self, root: &Directory, refusal: Refusal) -> Blocked {
+        let links: Vec<&str> = refusal.chain.iter().map(|link| link.text.as_str()).collect();
+        let shown = if links.len() > 12 { [&links[..6], &["..."], &links[links.len() - 5..]].concat() } else { links };
+        let chain = if shown.is_empty() { String::new() } else { format!(" It needs {}.", shown.join(" -> ")) };
+        let mut blocked = Blocked::new(format!(
+            "Its import cannot be written in {}.{chain} {}",
+            root.path(),
+            sentences(&refusal.reason)
+        ));
+        let placed = refusal.chain.iter().filter(|link| self.model.tree.get(&link.place.path).is_some()).take(50);
+        blocked.related = placed.map(|link| (link.place.clone(), format!("needs {}", link.text))).collect();
+        blocked
+    }
+
+    /// Queues a block for a directory's generated file.
+    pub fn generate(&mut self, directory: &Directory, block: StateBlock) -> Result<(), Blocked> {
+        let file = path::child(directory.path(), MIGRATIONS_FILE);
+        if let Some(existing) = self.model.tree.get(&file) {
+            if existing.path != file || self.model.sharers(&file).next().is_some() {
+                return Err(Blocked::new(format!(
+                    "{file} is shared through a link, and each directory needs its own. Replace the link with a copy."
+                )));
+            }
+            self.readable(directory)?;
+            self.editable(&Place { path: file, span: Span::default() })?;
+        }
+        if directory.module.code().any(|source| source.file.foreign && source.path == source.file.path) {
+            return Err(Blocked::new(format!(
+                "It needs blocks in {}, which lies in a nested repository. Run regraft there.",
+                directory.path()
+            )));
+        }
+        self.unit.directories.insert(directory.path().to_owned());
+        self.unit.blocks.push((directory.path().to_owned(), block));
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! Expands intents, groups units, guards, diffs and writes. Nothing here knows an output format.
+
+mod change;
+mod dependents;
+mod deployed;
+mod engines;
+mod expand;
+mod floors;
+mod group;
+mod guard;
+mod hoist;
+mod import_route;
+mod migrations_file;
+mod recipe;
+mod render;
+mod retype;
+mod switch;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use change::Change;
+pub use expand::Expander;
+pub use group::{Proposal, propose};
+pub use guard::objections;
+pub use render::render;
+
+use crate::lift::LiftedImport;
+use crate::model::{Constraint, Place, Version};
+use crate::report::{self, Safety};
+
+/// Edits that land together or not at all.
+#[derive(Clone)]
+pub struct Unit {
+    /// The findings that it mends, by the caller's numbering.
+    pub findings: Vec<usize>,
+    pub rule: String,
+    pub safety: Safety,
+    /// The directory that was checked, and any whose units were joined with it.
+    owners: BTreeSet<String>,
+    /// The directories that it edits, and the roots that it affects.
+    pub directories: BTreeSet<String>,
+    pub notes: Vec<String>,
+    /// By root.
+    pub plans: BTreeMap<String, report::Plan>,
+    splices: Vec<Splice>,
+    new_files: Vec<(String, String)>,
+    floors: Vec<(Constraint, Version)>,
+    /// Whether it raises a constraint to the version of `--to`.
+    upgrades: bool,
+    /// Each retyped resource: its directory, its address and its new type.
+    renames: Vec<(String, String, String)>,
+    /// Each block, and the directory whose generated file gets it.
+    blocks: Vec<(String, StateBlock)>,
+    /// Each root and address that it knowingly leaves uncovered.
+    uncovered: Vec<(String, String)>,
+}
+
+/// Why a finding has no patch as things stand.
+#[derive(Clone, Debug)]
+pub struct Blocked {
+    /// The cause and the next step.
+    pub reason: String,
+    pub related: Vec<(Place, String)>,
+}
+
+/// What a finding shows of its patch, even if that turns out to be blocked.
+#[derive(Default)]
+pub struct Details {
+    pub imports: Vec<report::Import>,
+    pub related: Vec<(Place, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Splice {
+    /// In the real file, behind any link.
+    place: Place,
+    /// Nothing removes the bytes together with their lines.
+    text: Option<String>,
+    /// It is right only if every directory that sees the file makes it too.
+    binds_sharers: bool,
+}
+
+#[derive(Clone)]
+enum StateBlock {
+    Moved {
+        from: String,
+        to: String,
+    },
+    Removed {
+        from: String,
+    },
+    Import {
+        import: Box<LiftedImport>,
+        origin: String,
+    },
+    /// The variable that turns imports off.
+    Switch,
+}
+
+impl Blocked {
+    fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), related: Vec::new() }
+    }
+
+    fn at(mut self, place: &Place, message: impl Into<String>) -> Self {
+        self.related.push((place.clone(), message.into()));
+        self
+    }
+}
+
+impl Unit {
+    fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Leaves the patch to a person's judgement, and says why.
+    fn doubt(&mut self, note: impl Into<String>) {
+        self.safety = Safety::Unsafe;
+        self.note(note);
+    }
+
+    fn plan(&mut self, root: &str) -> &mut report::Plan {
+        self.directories.insert(root.to_owned());
+        self.plans
+            .entry(root.to_owned())
+            .or_insert_with(|| report::Plan { root: root.to_owned(), ..Default::default() })
+    }
+}
+
+/// A clause of the form "cause; next step" as sentences.
+fn sentences(clause: &str) -> String {
+    let capital = |part: &str| {
+        let first_word = part.split(' ').next().unwrap_or_default();
+        let mut characters = part.chars();
+        match characters.next().filter(|_| !first_word.contains(['.', '/'])) {
+            Some(first) => format!("{}{}.", first.to_uppercase(), characters.as_str()),
+            None => format!("{part}."),
+        }
+    };
+    clause.split("; ").map(capital).collect::<Vec<_>>().join(" ")
+}

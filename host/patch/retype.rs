@@ -1,0 +1,216 @@
+//! The intents that change an address: `retype` and `carry`.
+
+use super::expand::{Draft, faulty};
+use super::import_route::Transfer;
+use super::{Blocked, StateBlock, engines, sentences};
+use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, Role, Source, references_in};
+use crate::report::Safety;
+use crate::sandbox::wit::results::{Carry, Retype, Route};
+use crate::syntax::{Block, Span, is_identifier, parse_expr};
+
+impl<'a> Draft<'a> {
+    pub fn retype(&mut self, directory: &'a Directory, retype: &Retype) -> Result<(), Blocked> {
+        let module = &directory.module;
+        let old =
+            Address::parse(&retype.resource).filter(|old| old.modules.is_empty() && is_identifier(&retype.new_type));
+        let Some((old, item)) = old
+            .zip(module.get(&retype.resource))
+            .filter(|(_, item)| matches!(item.block.kind.as_str(), "resource" | "data"))
+        else {
+            return Err(faulty(&format!(
+                "retypes `{}` to `{}`, which is not a resource and a type",
+                retype.resource, retype.new_type
+            )));
+        };
+        let new = old.with_type(&retype.new_type);
+        self.readable(directory)?;
+        if let Some(why) = module.contested(&retype.resource) {
+            return Err(Blocked::new(sentences(&why)));
+        }
+        if let Some(taken) = module.get(&new.keyless()) {
+            let reason = format!(
+                "`{new}` exists already. Give one of the two another name, with a `moved` block, and run regraft again."
+            );
+            return Err(Blocked::new(reason).at(&taken.place(), "the new address is taken"));
+        }
+        if item.block.kind == "resource" {
+            self.route(
+                &Transfer { owner: directory, from: old.clone(), to: new, resource: item, retyping: true },
+                &retype.route,
+            )?;
+        }
+        for declaration in module.declarations(&retype.resource) {
+            self.rename(declaration.source, declaration.block.labels[0].span, &retype.new_type)?;
+        }
+        for reference in module.references().to(&retype.resource) {
+            let Some(source) = module.sources.iter().find(|source| source.path == reference.place.path) else {
+                continue;
+            };
+            self.rename(source, reference.type_span, &retype.new_type)?;
+        }
+        self.rename_in_tests(directory, &old, &retype.new_type)?;
+        self.unit.renames.push((directory.path().to_owned(), retype.resource.clone(), retype.new_type.clone()));
+        Ok(())
+    }
+
+    pub fn carry(&mut self, directory: &'a Directory, carry: &Carry) -> Result<(), Blocked> {
+        let Some((from, to)) = Address::parse(&carry.from).zip(Address::parse(&carry.to)) else {
+            return Err(faulty(&format!("carries `{}` to `{}`, which are not both addresses", carry.from, carry.to)));
+        };
+        if let Route::Moved = carry.route {
+            return self.moved(directory, &from, &to);
+        }
+        let find = |address: &Address| {
+            self.model
+                .descend(&CallPath::at(directory), address.calls())?
+                .end()
+                .module
+                .get(&address.resource.as_ref()?.local())
+        };
+        if let Some(declared) = find(&from) {
+            return Err(Blocked::new(format!("`{from}` is still declared. Finish the rename, or take it back."))
+                .at(&declared.place(), "the old address"));
+        }
+        let Some(resource) = find(&to).filter(|item| item.block.kind == "resource") else {
+            return Err(Blocked::new(format!(
+                "`{to}` is not declared in code that regraft can read, so its id is unknown. Write the `removed` and `import` blocks by hand."
+            )));
+        };
+        self.route(&Transfer { owner: directory, from, to, resource, retyping: false }, &carry.route)
+    }
+
+    fn route(&mut self, transfer: &Transfer<'a>, route: &Route) -> Result<(), Blocked> {
+        match route {
+            Route::Moved => self.moved(transfer.owner, &transfer.from, &transfer.to),
+            Route::Import(None) => self.import(transfer, None),
+            Route::Import(Some(id)) => self.import(
+                transfer,
+                Some(&parse_expr(id, 0).ok_or_else(|| faulty(&format!("gave the id `{id}`, which is not HCL")))?),
+            ),
+            Route::State | Route::Consumer | Route::Undeployed if self.unit.safety == Safety::Unsafe => {
+                self.paths_to(transfer.owner)?.iter().for_each(|path| self.leave_uncovered(path, &transfer.from));
+                Ok(())
+            }
+            _ => Err(faulty("took a route that carries no state, in a patch that is not `unsafe`")),
+        }
+    }
+
+    pub fn paths_to(&self, directory: &'a Directory) -> Result<Vec<CallPath<'a>>, Blocked> {
+        self.model.paths_to(directory).map_err(|why| Blocked::new(sentences(&why)))
+    }
+
+    pub fn leave_uncovered(&mut self, path: &CallPath, address: &Address) {
+        self.unit.uncovered.push((path.top.path().to_owned(), address.under(path.names()).keyless()));
+    }
+
+    fn moved(&mut self, owner: &'a Directory, from: &Address, to: &Address) -> Result<(), Blocked> {
+        let kinds = [from, to].map(|address| address.resource.as_ref().map(|step| &step.kind));
+        for path in self.paths_to(owner)?.iter().filter(|path| path.top.kind == DirectoryKind::Root) {
+            engines::require(
+                self.model,
+                path.top,
+                if kinds[0] == kinds[1] { &engines::MOVED } else { &engines::MOVED_ACROSS_TYPES },
+            )?;
+            self.unit.plan(path.top.path()).moves += 1;
+        }
+        let (from, to) = (from.to_string(), to.to_string());
+        if !owner
+            .module
+            .refactoring()
+            .moves
+            .iter()
+            .any(|moved| moved.from.to_string() == from && moved.to.to_string() == to)
+        {
+            self.generate(owner, StateBlock::Moved { from, to })?;
+        }
+        Ok(())
+    }
+
+    pub fn rename(&mut self, source: &Source, span: Span, new_type: &str) -> Result<(), Blocked> {
+        if source.role == Role::Override {
+            let reason = format!("The override file {} uses it. Merge that file into the main code.", source.path);
+            return Err(Blocked::new(reason).at(&source.place(span), "it is used here"));
+        }
+        self.splice(&source.place(span), Some(new_type.to_owned()), true)
+    }
+
+    /// A test can name the resource from its own directory, or override it from any directory above.
+    fn rename_in_tests(&mut self, directory: &'a Directory, old: &Address, new_type: &str) -> Result<(), Blocked> {
+        for test in self.model.above(directory).into_iter().flat_map(|above| &above.tests) {
+            let Some(owner) = self.model.owner_of(test) else { continue };
+            if let Some(fault) =
+                test.fault().filter(|_| test.file.text().map_or(true, |text| text.contains(&old.keyless())))
+            {
+                return Err(Blocked::new(sentences(&format!("the test {} may use it, but {fault}", test.path))));
+            }
+            for item in test.blocks() {
+                let Some(subject) = self.model.subject(owner, item.block) else { continue };
+                if subject.path() == directory.path() && item.block.kind == "run" {
+                    for reference in
+                        references_in(test, "run", &item.block.body).iter().filter(|it| it.target == old.keyless())
+                    {
+                        self.rename(test, reference.type_span, new_type)?;
+                    }
+                }
+                self.rename_in_test_block(item, subject, directory, old, new_type)?;
+            }
+            if let Some(body) = test.file.body() {
+                self.copy_mocks(test, &body.blocks, old, new_type)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn rename_in_test_block(
+        &mut self,
+        item: Item<'a>,
+        subject: &'a Directory,
+        directory: &Directory,
+        old: &Address,
+        new_type: &str,
+    ) -> Result<(), Blocked> {
+        let written = ["target", "replace"]
+            .iter()
+            .filter_map(|name| item.value(name))
+            .flat_map(|value| value.items().unwrap_or(std::slice::from_ref(value)));
+        for target in written.filter_map(Address::of) {
+            let here = self
+                .model
+                .descend(&CallPath::at(subject), target.calls())
+                .is_some_and(|path| path.end().path() == directory.path());
+            if let Some(step) = target.resource.filter(|step| here && step.local() == old.keyless()) {
+                self.rename(item.source, step.kind_span, new_type)?;
+            }
+        }
+        item.block
+            .body
+            .blocks
+            .iter()
+            .try_for_each(|block| self.rename_in_test_block(Item { block, ..item }, subject, directory, old, new_type))
+    }
+
+    /// A mock holds for a whole type. The old one stays, since other resources may still have that type.
+    fn copy_mocks(&mut self, test: &Source, blocks: &[Block], old: &Address, new_type: &str) -> Result<(), Blocked> {
+        let Some(step) = &old.resource else { return Ok(()) };
+        let mock = |kind: &str| {
+            blocks
+                .iter()
+                .find(|it| it.kind == if step.data { "mock_data" } else { "mock_resource" } && it.label(0) == kind)
+        };
+        if let (Some(block), None) = (mock(&step.kind), mock(new_type)) {
+            let (label, before) = (block.labels[0].span, test.excerpt(Span::new(0, block.span.start)));
+            let indent = &before[before.trim_end_matches([' ', '\t']).len()..];
+            let [head, tail] = [Span::new(block.span.start, label.start), Span::new(label.end, block.span.end)]
+                .map(|span| test.excerpt(span));
+            self.splice(
+                &test.place(Span::at(block.span.start)),
+                Some(format!("{head}{new_type}{tail}\n\n{indent}")),
+                false,
+            )?;
+        }
+        blocks
+            .iter()
+            .filter(|block| block.kind == "mock_provider")
+            .try_for_each(|block| self.copy_mocks(test, &block.body.blocks, old, new_type))
+    }
+}

@@ -1,0 +1,160 @@
+//! The report for a terminal. Its colours are ANSI codes, which the printer strips where they do not belong.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use super::{Finding, FixStatus, Patch, Plan, Report, RowKind, Safety, Severity, counted};
+use crate::model::Role;
+use crate::workspace::Tree;
+
+/// Longer lists are cut short. The JSON report has them whole.
+const LONGEST_LIST: usize = 20;
+
+pub fn render(report: &Report, tree: &Tree) -> String {
+    let mut text = String::new();
+    for finding in &report.findings {
+        text += &self::finding(finding, report, tree);
+        text += "\n\n";
+    }
+    if !report.patches.is_empty() {
+        text += "Patches:\n";
+        for patch in &report.patches {
+            let _ = writeln!(text, "  {} ({}): {}", patch.id, patch.safety.name(), counted(patch.files.len(), "file"));
+            let roots = patch.plans.iter().map(|plan| format!("root {}: {}", plan.root, plan.summary()));
+            let units = patch.units.iter().map(|unit| format!("Terragrunt unit {unit}"));
+            text +=
+                &(list(roots, 4) + &list(units, 4) + &list(patch.notes.iter().map(|note| format!("note: {note}")), 4));
+        }
+        text += "\n";
+    }
+    let concerned: BTreeSet<&String> = report.findings.iter().flat_map(|finding| &finding.rows).collect();
+    let roles = report
+        .scorecard
+        .iter()
+        .filter(|row| concerned.contains(&row.path))
+        .map(|row| format!("{}: {}", row.path, row.role));
+    text += &section("Directories with findings:", roles);
+    text += &section("Not inspected:", report.not_inspected.iter().map(|gap| format!("{}: {}", gap.path, gap.reason)));
+    text + &summary(report)
+}
+
+fn finding(finding: &Finding, report: &Report, tree: &Tree) -> String {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let group = Group::with_title(level.primary_title(&finding.message).id(&finding.rule));
+    // A variable file's lines hold secrets.
+    let shown = tree.get(&finding.path).filter(|_| Role::of(&finding.path) != Some(Role::Values));
+    let line = shown
+        .and_then(|file| file.line(finding.line))
+        .filter(|_| (finding.line, finding.column) != (finding.end_line, finding.end_column));
+    let mut group = match line {
+        Some(line) => {
+            let offset = |column: usize| line.char_indices().nth(column - 1).map_or(line.len(), |(offset, _)| offset);
+            let end = if finding.end_line == finding.line { offset(finding.end_column) } else { line.len() };
+            let marked = AnnotationKind::Primary.span(offset(finding.column)..end);
+            group.element(Snippet::source(line).line_start(finding.line).path(&finding.path).annotation(marked))
+        }
+        None => group.element(Origin::path(&finding.path).line(finding.line).char_column(finding.column)),
+    };
+    let imports = finding
+        .imports
+        .iter()
+        .map(|import| ("id", format!("{} in root {}, from {}", import.id, import.root, import.origin)));
+    let related = finding.related.iter().map(|it| ("see", format!("{}:{}: {}", it.path, it.line, it.message)));
+    let reason = finding.fix.reason.clone().unwrap_or_default();
+    let fix = match (finding.fix.status, report.patch_of(finding)) {
+        (FixStatus::Available, Some(patch)) => ("fix", format!("patch {} ({})", patch.id, patch.safety.name())),
+        (FixStatus::Manual, _) => ("manual", reason),
+        _ => ("blocked", reason),
+    };
+    let known = (!finding.new).then(|| ("note", "the base has this too".to_owned()));
+    for (name, message) in imports.take(LONGEST_LIST).chain(related).chain(known).chain([fix]) {
+        group = group.element(Level::NOTE.with_name(name).message(message));
+    }
+    Renderer::styled().render(&[group])
+}
+
+fn summary(report: &Report) -> String {
+    let roots = report.scorecard.iter().filter(|row| row.kind == RowKind::Root).count();
+    let extent = format!("{} and {}", counted(roots, "root"), counted(report.scorecard.len() - roots, "module"));
+    if report.findings.is_empty() {
+        return match report.scorecard.is_empty() {
+            true => "No Terraform code was found. Check the path.\n".to_owned(),
+            false => format!("No findings in {extent}.\n"),
+        };
+    }
+    let with = |status: FixStatus| report.findings.iter().filter(|finding| finding.fix.status == status).count();
+    let errors = report.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+    let mut text = format!(
+        "{} ({}) in {extent}: {} fixable, {} blocked, {} manual.\n",
+        counted(report.findings.len(), "finding"),
+        counted(errors, "error"),
+        with(FixStatus::Available),
+        with(FixStatus::Blocked),
+        with(FixStatus::Manual),
+    );
+    let has = |is_unsafe: bool| report.patches.iter().any(|patch| (patch.safety == Safety::Unsafe) == is_unsafe);
+    if has(false) {
+        text += "`regraft fix` applies the patches, and `regraft fix --diff` shows them.\n";
+    }
+    if has(true) {
+        text += "Read the notes of the unsafe patches. `regraft fix --unsafe` applies those too.\n";
+    }
+    text
+}
+
+/// What `fix` did, ending with what each root's plan should show.
+pub fn applied<'a>(patches: &[Patch], mended: usize, files: impl ExactSizeIterator<Item = &'a String>) -> String {
+    if patches.is_empty() {
+        return "Nothing was changed.\n".to_owned();
+    }
+    let mut text = format!("\nFixed {} in {}:\n", counted(mended, "finding"), counted(files.len(), "file"));
+    text += &(list(files.cloned(), 2) + "\n");
+    let mut seen = BTreeSet::new();
+    text += &section(
+        "Before you apply:",
+        patches.iter().flat_map(|patch| &patch.notes).filter(|note| seen.insert(*note)).cloned(),
+    );
+    text += &section(
+        "Terragrunt units to apply:",
+        patches.iter().flat_map(|patch| &patch.units).collect::<BTreeSet<_>>().into_iter().cloned(),
+    );
+    let mut plans: BTreeMap<&str, Plan> = BTreeMap::new();
+    patches.iter().flat_map(|patch| &patch.plans).for_each(|plan| plans.entry(&plan.root).or_default().add(plan));
+    if !plans.is_empty() {
+        text += "Each root's plan should show this. A resource with count or for_each counts once here.\n";
+    }
+    for (root, plan) in plans {
+        let _ = writeln!(text, "  {root}: {}", plan.summary());
+        text += &list(plan.updates.iter().map(|update| format!("may update {update}")), 4);
+    }
+    text
+}
+
+/// What a combined patch does not mend.
+pub fn left_out(report: &Report) -> String {
+    match report.findings.len() + report.not_inspected.iter().filter(|gap| gap.crash).count() {
+        0 => String::new(),
+        count => format!("The patch leaves {}. `regraft check` gives the reasons.\n", counted(count, "finding")),
+    }
+}
+
+fn section(title: &str, items: impl Iterator<Item = String>) -> String {
+    let lines = list(items, 2);
+    if lines.is_empty() { lines } else { format!("{title}\n{lines}\n") }
+}
+
+fn list(mut items: impl Iterator<Item = String>, indent: usize) -> String {
+    let mut lines: Vec<String> = items.by_ref().take(LONGEST_LIST).collect();
+    lines.extend(
+        Some(items.count())
+            .filter(|rest| *rest > 0)
+            .map(|rest| format!("and {rest} more, which `regraft check --format json` lists")),
+    );
+    lines.iter().map(|line| format!("{:indent$}{}\n", "", line.replace(char::is_control, " "))).collect()
+}

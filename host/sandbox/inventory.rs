@@ -1,0 +1,98 @@
+//! Lists the managed resources of a directory and of all that it calls.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::wit::model as wire;
+use crate::lift::{Identities, ImportOptions, lift_import};
+use crate::model::{Address, Directory, Item, Model, ResourceStep, split_reference};
+use crate::syntax::{Body, Expr, Kind, print};
+
+pub fn of(model: &Model, directory: &Directory, identities: &Identities) -> wire::Inventory {
+    let mut inventory = wire::Inventory {
+        resources: Vec::new(),
+        calls: Vec::new(),
+        moves: Vec::new(),
+        removals: Vec::new(),
+        imports: Vec::new(),
+    };
+    for path in model.paths_from(directory) {
+        let module = &path.end().module;
+        let outside = |address: &Address| wire::Address::from(&address.under(path.names()));
+        for item in module.declared("resource") {
+            let (kind, name) = (item.block.label(0).to_owned(), item.block.label(1).to_owned());
+            let lifted = identities
+                .get(&kind)
+                .and_then(|_| lift_import(model, identities, &path, item, &ImportOptions::default()).ok());
+            let resource = Some(ResourceStep { data: false, kind, name, key: None, kind_span: Default::default() });
+            inventory.resources.push(wire::DeclaredResource {
+                address: outside(&Address { modules: Vec::new(), resource }),
+                location: (&item.place()).into(),
+                expansion: expansion(item),
+                id: lifted.map(|import| print::flat(&import.shown_id)),
+                digest: digest(item),
+            });
+        }
+        for item in module.declared("module") {
+            let name = item.block.label(0);
+            inventory.calls.push(wire::DeclaredCall {
+                address: outside(&Address { modules: vec![(name.to_owned(), None)], resource: None }),
+                location: (&item.place()).into(),
+                expansion: expansion(item),
+                inspected: model.called(path.end(), name).is_some_and(|called| called.module.fault().is_none()),
+                digest: digest(item),
+            });
+        }
+        let blocks = module.refactoring();
+        inventory.moves.extend(blocks.moves.iter().map(|it| wire::MovedBlock {
+            from: outside(&it.from),
+            to: outside(&it.to),
+            location: (&it.place).into(),
+        }));
+        inventory.removals.extend(blocks.removals.iter().map(|it| wire::RemovedBlock {
+            from: outside(&it.from),
+            destroy: it.destroy,
+            location: (&it.place).into(),
+        }));
+        // The engines reject or ignore an import in a child module.
+        let imports = blocks.imports.iter().filter(|_| path.steps.is_empty());
+        inventory
+            .imports
+            .extend(imports.map(|it| wire::ImportBlock { to: outside(&it.to), location: (&it.place).into() }));
+    }
+    inventory
+}
+
+fn expansion(item: Item) -> wire::Expansion {
+    match (item.value("count"), item.value("for_each")) {
+        (Some(_), _) => wire::Expansion::Count,
+        (_, Some(_)) => wire::Expansion::ForEach,
+        _ => wire::Expansion::Single,
+    }
+}
+
+fn digest(item: Item) -> String {
+    let mut hasher = DefaultHasher::new();
+    hash_body(&item.block.body, &["count", "for_each", "depends_on"], &mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+fn hash_body(body: &Body, skipped: &[&str], hasher: &mut DefaultHasher) {
+    let mut attributes: Vec<_> = body.attributes.iter().filter(|it| !skipped.contains(&it.name.as_str())).collect();
+    attributes.sort_by_key(|attribute| &attribute.name);
+    for attribute in attributes {
+        (&attribute.name, print::flat(&without_resource_names(&attribute.value))).hash(hasher);
+    }
+    for block in &body.blocks {
+        (&block.kind, block.label(0)).hash(hasher);
+        hash_body(&block.body, &[], hasher);
+        "}".hash(hasher);
+    }
+}
+
+fn without_resource_names(expr: &Expr) -> Expr {
+    let named = expr.as_reference().filter(|(first, _)| first.contains('_') || ["data", "module"].contains(first));
+    match named.and_then(|(first, steps)| split_reference(first, steps)) {
+        Some((_, rest)) => Kind::Traversal(Expr::name("resource"), rest.to_vec()).into(),
+        None => expr.kind().map(&mut without_resource_names).into(),
+    }
+}

@@ -1,0 +1,317 @@
+//! Answers what a rule asks.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use wasmtime::component::Resource;
+use wasmtime::{Result, StoreLimits, format_err};
+
+use super::wit::host::Directory as Handle;
+use super::wit::{catalog, host, model as wire, results, syntax};
+use super::{Catalog, flatten, inventory};
+use crate::lift;
+use crate::model::{CallPath, Directory, DirectoryKind, Engine, Model, Place, Role, provider_name};
+use crate::syntax::{Expr, Kind, parse_expr, print, yaml};
+use crate::workspace::File;
+
+const LONGEST_LOG_LINE: usize = 500;
+const MOST_HANDLES: usize = 1 << 20;
+
+/// All that the rules of one run can see.
+pub struct View {
+    pub model: Arc<Model>,
+    pub base: Option<Arc<Model>>,
+    pub catalog: Arc<Catalog>,
+    pub settings: BTreeMap<String, String>,
+}
+
+pub struct Guest {
+    /// The component's index, and what it sees. Absent while it describes itself.
+    context: Option<(usize, Arc<View>)>,
+    /// For each handle: whether it is in the base revision, and its path.
+    handles: Vec<(bool, String)>,
+    pub limits: StoreLimits,
+    pub last_log: Option<String>,
+}
+
+/// A handle, looked up.
+struct Open<'g> {
+    view: &'g View,
+    component: usize,
+    model: &'g Model,
+    in_base: bool,
+    path: &'g str,
+}
+
+impl Guest {
+    pub fn new(context: Option<(usize, Arc<View>)>, limits: StoreLimits) -> Self {
+        Self { context, handles: Vec::new(), limits, last_log: None }
+    }
+
+    pub fn open(&mut self, in_base: bool, path: &str) -> Resource<Handle> {
+        self.handles.push((in_base, path.to_owned()));
+        Resource::new_own(self.handles.len() as u32 - 1)
+    }
+
+    fn get(&self, handle: &Resource<Handle>) -> Result<Open<'_>> {
+        let found = self
+            .context
+            .as_ref()
+            .zip(self.handles.get(handle.rep() as usize))
+            .filter(|_| self.handles.len() < MOST_HANDLES);
+        let ((component, view), (in_base, path)) =
+            found.ok_or_else(|| format_err!("it used a directory that it does not hold"))?;
+        let model = view.base.as_ref().filter(|_| *in_base).unwrap_or(&view.model);
+        Ok(Open { view, component: *component, model, in_base: *in_base, path })
+    }
+}
+
+impl View {
+    /// The files of a directory that a component may read and edit, as the directory names them.
+    pub fn files<'a>(&self, model: &'a Model, component: usize, directory: &'a str) -> Vec<(&'a str, &'a File)> {
+        let sources =
+            model.get(directory).into_iter().flat_map(|it| &it.module.sources).filter(|it| it.role != Role::Values);
+        let mut files: BTreeMap<&str, &File> = sources.map(|source| (source.path.as_str(), &*source.file)).collect();
+        let interests = &self.catalog.components[component].interests;
+        if interests.has_patterns() {
+            files.extend(
+                model
+                    .tree
+                    .directly_in(directory)
+                    .filter(|(path, file)| interests.matches_file(path, file))
+                    .map(|(path, file)| (path, &**file)),
+            );
+        }
+        files.into_iter().collect()
+    }
+}
+
+impl<'g> Open<'g> {
+    fn directory(&self) -> Option<&'g Directory> {
+        self.model.get(self.path)
+    }
+
+    fn text(&self, path: &str) -> Option<&'g str> {
+        self.view.files(self.model, self.component, self.path).into_iter().find(|(own, _)| *own == path)?.1.text().ok()
+    }
+
+    /// A directory that no root reaches stands for itself.
+    fn tops(&self) -> Vec<&'g Directory> {
+        let tops = self.directory().map(|directory| self.model.tops(directory)).unwrap_or_default();
+        if tops.is_empty() { self.directory().into_iter().collect() } else { tops }
+    }
+}
+
+impl host::HostDirectory for Guest {
+    fn path(&mut self, handle: Resource<Handle>) -> Result<String> {
+        Ok(self.get(&handle)?.path.to_owned())
+    }
+
+    fn kind(&mut self, handle: Resource<Handle>) -> Result<wire::DirectoryKind> {
+        Ok(match self.get(&handle)?.directory().map(|directory| directory.kind) {
+            Some(DirectoryKind::Root) => wire::DirectoryKind::Root,
+            Some(DirectoryKind::Child) => wire::DirectoryKind::Child,
+            Some(DirectoryKind::Published) => wire::DirectoryKind::Published,
+            Some(DirectoryKind::Example) => wire::DirectoryKind::Example,
+            Some(DirectoryKind::Fragment) | None => wire::DirectoryKind::Other,
+        })
+    }
+
+    fn files(&mut self, handle: Resource<Handle>) -> Result<Vec<wire::File>> {
+        let open = self.get(&handle)?;
+        // Variable files are listed, so that a fault in one is reported, but their text is never given.
+        let values = open
+            .directory()
+            .into_iter()
+            .flat_map(|it| it.module.with_role(Role::Values))
+            .map(|it| (it.path.as_str(), &*it.file));
+        let files =
+            open.view.files(open.model, open.component, open.path).into_iter().chain(values).map(|(path, file)| {
+                let error = Role::of(path).and_then(|_| file.parsed()?.err());
+                wire::File {
+                    path: path.to_owned(),
+                    error: error.map(|it| wire::SyntaxError { message: it.message.clone(), span: it.span.into() }),
+                }
+            });
+        Ok(files.collect())
+    }
+
+    fn text(&mut self, handle: Resource<Handle>, path: String) -> Result<Option<String>> {
+        Ok(self.get(&handle)?.text(&path).map(str::to_owned))
+    }
+
+    fn yaml(&mut self, handle: Resource<Handle>, path: String) -> Result<Result<Vec<Vec<syntax::YamlNode>>, String>> {
+        let documents = self
+            .get(&handle)?
+            .text(&path)
+            .ok_or_else(|| format!("{path} is not a file of this directory"))
+            .and_then(yaml::parse);
+        Ok(documents
+            .map(|all| all.into_iter().map(|nodes| nodes.into_iter().map(flatten::yaml_node).collect()).collect()))
+    }
+
+    fn blocks(
+        &mut self,
+        handle: Resource<Handle>,
+        kinds: Vec<String>,
+        provider: Option<String>,
+    ) -> Result<Vec<syntax::FlatBlock>> {
+        let Some(module) = self.get(&handle)?.directory().map(|directory| &directory.module) else {
+            return Ok(Vec::new());
+        };
+        let wanted = provider.as_deref().map(provider_name);
+        let blocks = module
+            .all_blocks()
+            .filter(|item| kinds.contains(&item.block.kind) && module.is_first(*item))
+            .filter_map(|item| {
+                let provider = module.provider_of(item.block);
+                (wanted.is_none() || wanted == provider).then(|| {
+                    let mut nodes = Vec::new();
+                    flatten::block(item.source, item.block, None, &mut nodes);
+                    syntax::FlatBlock { path: item.source.path.clone(), provider, nodes }
+                })
+            });
+        Ok(blocks.collect())
+    }
+
+    fn expression(
+        &mut self,
+        handle: Resource<Handle>,
+        at: syntax::Location,
+    ) -> Result<Option<Vec<syntax::ExpressionNode>>> {
+        let Place { path, span } = Place::from(&at);
+        let source = self.get(&handle)?.text(&path).and_then(|text| text.get(span.range()));
+        Ok(source.and_then(|source| parse_expr(source, span.start)).map(|expr| flatten::expression(&expr)))
+    }
+
+    fn resolve(&mut self, handle: Resource<Handle>, source: String) -> Result<Vec<Vec<syntax::ExpressionNode>>> {
+        let open = self.get(&handle)?;
+        let values: Vec<Expr> = match (parse_expr(&source, 0), open.directory()) {
+            (Some(expr), _) if expr.is_literal() => vec![expr],
+            (Some(expr), Some(directory)) => {
+                let paths = open
+                    .model
+                    .paths_to(directory)
+                    .ok()
+                    .filter(|paths| !paths.is_empty())
+                    .unwrap_or_else(|| vec![CallPath::at(directory)]);
+                paths.iter().map(|path| lift::resolve(open.model, &open.view.catalog.identities, path, &expr)).collect()
+            }
+            _ => vec![Kind::Opaque(Vec::new()).into()],
+        };
+        let mut seen = HashSet::new();
+        Ok(values
+            .iter()
+            .filter(|value| seen.insert((print::flat(value), value.is_literal())))
+            .map(flatten::expression)
+            .collect())
+    }
+
+    fn references(&mut self, handle: Resource<Handle>) -> Result<Vec<wire::Reference>> {
+        let all = self.get(&handle)?.directory().into_iter().flat_map(|directory| &directory.module.references().all);
+        Ok(all
+            .map(|it| wire::Reference {
+                target: it.target.clone(),
+                members: it.members.clone(),
+                location: (&it.place).into(),
+                holder: it.holder.clone(),
+            })
+            .collect())
+    }
+
+    fn inventory(&mut self, handle: Resource<Handle>) -> Result<wire::Inventory> {
+        let open = self.get(&handle)?;
+        Ok(match open.directory() {
+            Some(directory) => inventory::of(open.model, directory, &open.view.catalog.identities),
+            None => wire::Inventory {
+                resources: Vec::new(),
+                calls: Vec::new(),
+                moves: Vec::new(),
+                removals: Vec::new(),
+                imports: Vec::new(),
+            },
+        })
+    }
+
+    fn provider(&mut self, handle: Resource<Handle>, source: String) -> Result<wire::ProviderUse> {
+        let (open, provider) = (self.get(&handle)?, provider_name(&source));
+        let target = open.model.target_of(&provider).and_then(|range| range.lowest);
+        let own = open.directory().map(|directory| directory.module.constraints(&provider)).unwrap_or_default();
+        // A module that merely allows older releases holds no root back.
+        let is_top = open.directory().is_some_and(|directory| directory.kind != DirectoryKind::Child);
+        let behind = own.iter().find(|it| {
+            target.is_some_and(|target| !it.range.reaches(target) || (is_top && it.range.lowest < Some(target)))
+        });
+        Ok(wire::ProviderUse {
+            versions: open
+                .tops()
+                .iter()
+                .map(|top| open.model.provider_versions(top, &provider).in_use().into())
+                .collect(),
+            target: target.map(Into::into),
+            behind_target: behind.map(|constraint| (&constraint.place).into()),
+        })
+    }
+
+    fn engines(&mut self, handle: Resource<Handle>) -> Result<Vec<wire::EngineBound>> {
+        let open = self.get(&handle)?;
+        let bounds =
+            open.tops().into_iter().flat_map(|top| open.model.engine_bounds(top)).map(|bound| wire::EngineBound {
+                engine: bound.engine.map(|engine| {
+                    if engine == Engine::Terraform { wire::Engine::Terraform } else { wire::Engine::Opentofu }
+                }),
+                versions: bound.range.into(),
+                pin: bound.pin,
+                location: bound.place.as_ref().map(Into::into),
+            });
+        Ok(bounds.collect())
+    }
+
+    fn called(&mut self, handle: Resource<Handle>, name: String) -> Result<Option<Resource<Handle>>> {
+        let open = self.get(&handle)?;
+        let called = open
+            .directory()
+            .and_then(|directory| open.model.called(directory, &name))
+            .map(|it| (open.in_base, it.path().to_owned()));
+        Ok(called.map(|(in_base, path)| self.open(in_base, &path)))
+    }
+
+    fn changed_from(&mut self, handle: Resource<Handle>) -> Result<Option<Resource<Handle>>> {
+        let open = self.get(&handle)?;
+        let base = open.view.base.as_ref().filter(|_| !open.in_base);
+        let before = base.zip(open.directory()).filter(|(base, directory)| open.model.differs(directory, base));
+        let path =
+            before.and_then(|(base, directory)| open.model.counterpart(directory, base)).map(|it| it.path().to_owned());
+        Ok(path.map(|path| self.open(true, &path)))
+    }
+
+    fn drop(&mut self, _: Resource<Handle>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl host::Host for Guest {
+    fn setting(&mut self, key: String) -> Result<Option<String>> {
+        let own = |(component, view): &&(usize, Arc<View>)| {
+            view.catalog.components[*component].description.settings.iter().any(|it| it.key == key)
+        };
+        Ok(self.context.as_ref().filter(own).and_then(|(_, view)| view.settings.get(&key).cloned()))
+    }
+
+    fn successors(&mut self) -> Result<Vec<catalog::Successor>> {
+        Ok(self.context.iter().flat_map(|(_, view)| view.catalog.successors()).cloned().collect())
+    }
+
+    fn log(&mut self, message: String) -> Result<()> {
+        let line: String =
+            message.chars().take(LONGEST_LOG_LINE).map(|it| if it.is_control() { ' ' } else { it }).collect();
+        tracing::debug!("rule: {line}");
+        self.last_log = Some(line);
+        Ok(())
+    }
+}
+
+impl syntax::Host for Guest {}
+impl wire::Host for Guest {}
+impl catalog::Host for Guest {}
+impl results::Host for Guest {}
