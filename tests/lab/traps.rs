@@ -11,7 +11,7 @@ on_both_engines!(unknown_ids, secrets, dependents, unimportable_types);
 type Trap = (&'static str, &'static str);
 
 fn unknown_ids(engine: Engine) -> Result<()> {
-    let traps = [("kubernetes_config_map.generated", "generate_name"), ("kubernetes_config_map.dynamic", "dynamic")];
+    let traps = [("kubernetes_config_map.generated", "generate_name"), ("kubernetes_config_map.dynamic", "metadata")];
     refuses("trap-unknown-ids", engine, &traps, &[])
 }
 
@@ -33,7 +33,7 @@ fn dependents(engine: Engine) -> Result<()> {
 fn unimportable_types(engine: Engine) -> Result<()> {
     let undeployed = [
         ("kubernetes_certificate_signing_request.client", "request"),
-        ("kubernetes_pod_security_policy.strict", "successor"),
+        ("kubernetes_pod_security_policy.strict", "Pod Security"),
     ];
     refuses("trap-types", engine, &[("kubernetes_job.expiring", "ttl_seconds_after_finished")], &undeployed)
 }
