@@ -2,6 +2,7 @@
 
 pub mod analysis;
 pub mod cli;
+pub mod github;
 pub mod lift;
 pub mod model;
 pub mod patch;

@@ -4,6 +4,7 @@ mod findings;
 mod mentions;
 mod options;
 mod scorecard;
+mod secrets;
 mod silence;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +19,7 @@ use crate::patch::{self, Change, Expander, Proposal, Unit};
 use crate::report::{self, Report, Safety};
 use crate::sandbox::wit::results::{Fix, Severity};
 use crate::sandbox::{Catalog, Run, Sandbox, View};
-use crate::workspace::{Config, Workspace, git, path};
+use crate::workspace::{Config, Tree, Workspace, git, path};
 use findings::Found;
 use options::Options;
 
@@ -64,13 +65,19 @@ impl Checked {
 
 impl Analysis {
     pub fn open(workspace: Workspace, config: Config) -> Result<Self> {
+        let commit = config.base.as_deref().map(|reference| git::merge_base(&workspace.top, reference)).transpose()?;
+        let tree = commit.as_deref().map(|commit| git::tree_at(&workspace.top, commit, &workspace.tree)).transpose()?;
+        Self::against(workspace, config, commit.zip(tree))
+    }
+
+    /// `base` is a commit and its files, for a caller that has found the merge base itself.
+    pub fn against(workspace: Workspace, config: Config, base: Option<(String, Tree)>) -> Result<Self> {
         let rules: Vec<_> = config.rule.iter().map(|file| workspace.top.join(file)).collect();
         let sandbox = Arc::new(Sandbox::load(&rules, Some(&workspace.top))?);
         let options = Options::new(&config, &sandbox.catalog, git::remotes(&workspace.top))?;
         let model = Arc::new(Model::build(workspace.tree.clone(), options.facts.clone(), None));
         options::check_directories(&config, &model)?;
-        let commit = config.base.as_deref().map(|reference| git::merge_base(&workspace.top, reference)).transpose()?;
-        let tree = commit.as_deref().map(|commit| git::tree_at(&workspace.top, commit, &workspace.tree)).transpose()?;
+        let (commit, tree) = base.unzip();
         let base = tree.map(|tree| Arc::new(Model::build(tree, options.facts.clone(), Some(&model))));
         let view = View { model, base: base.clone(), catalog: sandbox.catalog.clone(), settings: config.set.clone() };
         let run = Arc::new(Run::new(sandbox, view));

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::flags::CheckFlags;
 use super::{Exit, terminal};
-use crate::analysis::Checked;
-use crate::report::{markdown, text};
+use crate::analysis::{Analysis, Checked};
+use crate::report::{markdown, sarif, text};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -14,6 +14,8 @@ enum Format {
     Text,
     /// Findings, patches and the scorecard, for programs
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
     /// The scorecard
     Markdown,
 }
@@ -46,7 +48,7 @@ impl Check {
     pub(super) fn run(self) -> Result<Exit> {
         let analysis = self.flags.open()?;
         let checked = analysis.check();
-        print_report(&checked, self.format)?;
+        print_report(&analysis, &checked, self.format)?;
         Ok(Exit::of(&checked.report, analysis.config.fail_on))
     }
 }
@@ -63,7 +65,7 @@ impl Fix {
         }
         fixed.change.write(&analysis.workspace.top)?;
         let summary = text::applied(&fixed.applied, fixed.mended, fixed.change.files.keys());
-        print_report(&fixed.checked, self.format)?;
+        print_report(&analysis, &fixed.checked, self.format)?;
         match self.format {
             Format::Text => terminal::print(&summary)?,
             _ => terminal::remark(&summary),
@@ -72,10 +74,12 @@ impl Fix {
     }
 }
 
-fn print_report(checked: &Checked, format: Format) -> Result<()> {
+fn print_report(analysis: &Analysis, checked: &Checked, format: Format) -> Result<()> {
+    let masked = || checked.report.masked(&analysis.secrets());
     match format {
         Format::Text => terminal::print(&text::render(&checked.report, &checked.model().tree)),
         Format::Json => terminal::print_exact(&(serde_json::to_string_pretty(&checked.report)? + "\n")),
-        Format::Markdown => terminal::print_exact(&markdown::render(&checked.report)),
+        Format::Sarif => terminal::print_exact(&sarif::render(&masked())),
+        Format::Markdown => terminal::print_exact(&markdown::render(&masked())),
     }
 }

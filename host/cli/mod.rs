@@ -2,6 +2,7 @@
 
 mod check;
 mod flags;
+mod github;
 mod rules;
 mod terminal;
 
@@ -37,6 +38,8 @@ enum Command {
     Check(check::Check),
     /// Apply the patches
     Fix(check::Fix),
+    /// Check, and post the result from a GitHub workflow
+    Github(github::Github),
     /// List the rules and their options
     Rules(rules::List),
     /// Print a rule's page
@@ -80,6 +83,7 @@ fn run(arguments: Arguments) -> Result<Exit> {
     rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build()?.install(|| match arguments.command {
         Command::Check(command) => command.run(),
         Command::Fix(command) => command.run(),
+        Command::Github(command) => command.run(),
         Command::Rules(command) => command.run(),
         Command::Explain(command) => command.run(),
     })

@@ -31,8 +31,9 @@ pub fn start_logs(verbosity: u8) -> Result<()> {
             [LevelFilter::WARN, LevelFilter::DEBUG].get(usize::from(verbosity)).copied().unwrap_or(LevelFilter::TRACE),
         ),
     };
-    let layer =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
+    let layer = tracing_subscriber::fmt::layer()
+        .with_writer(|| crate::github::runner::Log)
+        .with_ansi(std::io::stderr().is_terminal());
     tracing_subscriber::registry().with(layer.with_timer(tracing_subscriber::fmt::time::uptime())).with(targets).init();
     Ok(())
 }

@@ -99,3 +99,101 @@ fn one_line(text: &str) -> String {
 fn longest_backtick_run(text: &str) -> usize {
     text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0)
 }
+
+#[cfg(test)]
+mod tests {
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+    use super::*;
+
+    const PIECES: &[&str] = &[
+        "`",
+        "``",
+        "```",
+        " ",
+        " ",
+        "\n",
+        "\n\n",
+        "\r",
+        "a",
+        "1",
+        ".",
+        ")",
+        "(",
+        "-",
+        "+",
+        "=",
+        ":",
+        "!",
+        "\\",
+        "|",
+        "*",
+        "_",
+        "~~",
+        "$",
+        "# ",
+        "> ",
+        "@octocat",
+        "#12",
+        "GH-12",
+        "<img src=x>",
+        "[a](b)",
+        "![a](b)",
+        "&amp;",
+        ":tada:",
+        "http://a.example",
+        "www.a.example",
+        "</details>",
+        MARKER,
+        "-->",
+        "    ",
+        "---",
+    ];
+
+    fn hostile_texts() -> impl Iterator<Item = String> {
+        let mut random = fastrand::Rng::with_seed(1);
+        (0..20_000).map(move |_| (0..random.usize(1..8)).map(|_| PIECES[random.usize(..PIECES.len())]).collect())
+    }
+
+    #[test]
+    fn prose_and_code_parse_as_nothing_but_harmless_text_and_code() {
+        for text in hostile_texts() {
+            for markdown in [prose(&text), format!("a {}", code(&text))] {
+                assert!(!markdown.contains(MARKER), "{markdown:?}");
+                for event in Parser::new_ext(&markdown, Options::all()) {
+                    match event {
+                        Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) | Event::Code(_) => {}
+                        Event::Text(plain) => {
+                            let live = ["@", "#", "GH-", "://", "www.", ":tada:", "`"];
+                            assert!(!live.iter().any(|it| plain.contains(it)), "{text:?} gave {markdown:?}");
+                        }
+                        other => panic!("{text:?} gave {markdown:?}, which has {other:?}"),
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn nothing_closes_a_fence_or_a_cell_early() {
+        for text in hostile_texts() {
+            let markdown = format!("{}\n|a|b|\n|-|-|\n|{}|end|\n", fenced("diff", &text), cell(&text));
+            let events: Vec<_> = Parser::new_ext(&markdown, Options::ENABLE_TABLES).collect();
+            let opened = events.iter().filter(|event| matches!(event, Event::Start(_))).count();
+            assert_eq!(opened, 8, "{markdown:?}");
+            assert!(events.contains(&Event::Text("end".into())), "{markdown:?}");
+        }
+    }
+
+    #[test]
+    fn an_ordinary_message_reads_as_it_was_written() {
+        let message = "`a_b.c` is deprecated (since 3.0); use `x = \"y z\"`, or run `regraft fix`.";
+        assert_eq!(prose(message), message);
+        assert_eq!(prose("ask @octocat about a_b."), "ask `@octocat` about `a_b`.");
+    }
+
+    #[test]
+    fn a_log_line_holds_no_command() {
+        assert_eq!(log_line("  ::error::a\n::b ##[c]"), "  : :error::a ::b ## [c]");
+    }
+}

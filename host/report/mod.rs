@@ -2,7 +2,12 @@
 
 pub mod escape;
 pub mod markdown;
+#[cfg(test)]
+pub(crate) mod sample;
+pub mod sarif;
+pub mod secrets;
 pub mod text;
+pub mod unified;
 
 use std::collections::BTreeMap;
 

@@ -74,10 +74,34 @@ struct Entry<'a> {
 
 /// The files of a commit. Those that the checkout has unchanged are shared with it.
 pub fn tree_at(top: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
-    let listing = run(top, &["ls-tree", "-r", "-z", "-l", "--end-of-options", commit])?;
     // Plumbing trusts the index and runs no filter. It may name a file that did not change, and never misses one.
     let differences = run(top, &["diff-index", "--name-only", "-z", "--ignore-submodules", commit, "--"])?;
-    let differing: HashSet<&str> = records(&differences).collect();
+    read_tree(top, &listing(top, commit)?, checkout, &differences)
+}
+
+/// The same, beside a tree that was read from the commit `known`.
+pub fn tree_beside(top: &Path, commit: &str, known: &str, tree: &Tree) -> Result<Tree> {
+    let differences = run(top, &["diff-tree", "-r", "--name-only", "-z", commit, known, "--"])?;
+    read_tree(top, &listing(top, commit)?, tree, &differences)
+}
+
+/// The files of a commit, to be checked in the place of the checkout's.
+pub fn tree_of(top: &Path, commit: &str) -> Result<Tree> {
+    let listing = listing(top, commit)?;
+    let mut tree = read_tree(top, &listing, &Tree::default(), &[])?;
+    let links = records(&listing).filter_map(parse_entry).filter(|entry| entry.link && !walk::is_skipped(entry.path));
+    for link in links.filter(|link| !tree.folder_links.contains_key(link.path)) {
+        tree.files.entry(link.path.into()).or_insert_with(|| Arc::new(File::unreadable(link.path, walk::STRAY_LINK)));
+    }
+    Ok(tree)
+}
+
+fn listing(top: &Path, commit: &str) -> Result<Vec<u8>> {
+    run(top, &["ls-tree", "-r", "-z", "-l", "--end-of-options", commit])
+}
+
+fn read_tree(top: &Path, listing: &[u8], checkout: &Tree, differences: &[u8]) -> Result<Tree> {
+    let differing: HashSet<&str> = records(differences).collect();
     let mut tree = Tree::default();
     tree.files.extend(
         checkout
@@ -87,7 +111,7 @@ pub fn tree_at(top: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
             .map(|(path, file)| (path.clone(), file.clone())),
     );
     let mut to_read = Vec::new();
-    for entry in records(&listing).filter_map(parse_entry).filter(|entry| !walk::is_skipped(entry.path)) {
+    for entry in records(listing).filter_map(parse_entry).filter(|entry| !walk::is_skipped(entry.path)) {
         match checkout.get(entry.path).filter(|_| !entry.link && !differing.contains(entry.path)) {
             Some(file) => drop(tree.files.insert(entry.path.into(), file.clone())),
             None if entry.size > LARGEST_FILE => {

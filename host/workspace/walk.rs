@@ -11,6 +11,8 @@ use super::{File, Tree, git, path};
 /// Caches and copies, which hold no code of the user's.
 pub(super) const SKIPPED: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
 
+pub(super) const STRAY_LINK: &str = "it links to nothing inside the repository; replace the link with the file";
+
 #[derive(Default)]
 struct Listing {
     /// Each path, and whether git ignores it.
@@ -117,10 +119,7 @@ impl Listing {
                 Some((target, real)) if target.is_file() && !is_skipped(&real) => {
                     tree.files.entry(real.as_str().into()).or_insert_with(|| plain(&real, true)).clone()
                 }
-                _ => Arc::new(File::unreadable(
-                    link,
-                    "it links to nothing inside the repository; replace the link with the file",
-                )),
+                _ => Arc::new(File::unreadable(link, STRAY_LINK)),
             };
             tree.files.insert(link.as_str().into(), file);
         }

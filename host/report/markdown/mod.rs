@@ -4,6 +4,8 @@ mod errors;
 mod scope;
 mod section;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use super::{Report, counted};
 use scope::Scope;
@@ -35,6 +37,10 @@ impl Default for Frame {
 /// A scorecard that fits in a comment.
 pub fn render(report: &Report) -> String {
     render_in(report, &Frame::default())
+}
+
+pub fn verdict(report: &Report) -> String {
+    Scope::of(report).verdict()
 }
 
 /// Whether the change has a finding, resolves one, or could not be inspected in full.

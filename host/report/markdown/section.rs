@@ -119,15 +119,9 @@ pub fn fix_command(report: &Report, patch: &Patch) -> String {
     if patch.safety == Safety::Unsafe {
         words.push("--unsafe");
     }
-    // Selections add up, so the run's own would bring in other rules' patches.
-    let mut arguments = report.fix_arguments.iter();
-    while let Some(argument) = arguments.next() {
-        if argument == "--select" {
-            arguments.next();
-        } else {
-            words.push(argument);
-        }
-    }
+    // Selections and paths add up, so the run's own would bring in other patches.
+    let flags = report.fix_arguments.chunks(2).take_while(|pair| pair[0].starts_with("--"));
+    words.extend(flags.filter(|pair| pair[0] != "--select").flatten().map(String::as_str));
     let paths = paths(patch);
     command(words.into_iter().chain(paths.iter().map(String::as_str)))
 }

@@ -1,0 +1,123 @@
+//! One run, from the event to the exit status.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, anyhow};
+
+use super::api::Api;
+use super::checkout::Checkout;
+use super::comment::Identity;
+use super::context::{Context, Event};
+use super::groups::Group;
+use super::migrations::Migrations;
+use super::posting::{Notices, Posting, failed};
+use super::subject::{Bases, Subject};
+use super::{Mode, digest, outputs, runner, trust};
+use crate::analysis::Analysis;
+use crate::report::Report;
+use crate::report::markdown::{self, Frame, SUMMARY_BYTES};
+use crate::workspace::{Config, FailOn, Workspace, git, path};
+
+/// Enough of a commit's id for a command that a person copies.
+const SHORT_ID: usize = 12;
+
+pub struct Request {
+    pub paths: Vec<PathBuf>,
+    pub flags: Config,
+    pub mode: Mode,
+    pub most_pull_requests: usize,
+    pub author: String,
+}
+
+/// Gives what the exit status depends on.
+pub fn run(request: &Request) -> Result<(Report, Option<FailOn>)> {
+    let context = Context::from_environment()?;
+    let target = (request.mode == Mode::PullRequest).then(|| target_branch(&context)).transpose()?;
+    let api = Api::new(&context)?;
+    let workspace = Workspace::open(&request.paths)?;
+    let identity = Identity { author: request.author.clone(), key: key(&workspace, &request.flags) };
+    let top = workspace.top.clone();
+    let checkout = Checkout { top: &top, context: &context, api: &api };
+
+    // Where the file is not to be trusted, the event always gives a base.
+    let file = workspace.config().ok().and_then(|config| config.base);
+    let bases = Bases { flag: request.flags.base.as_deref(), file: file.as_deref() };
+    let subject = Subject::of(&checkout, request.mode, &bases)?;
+    let analysis = open(&checkout, workspace, &subject, request.flags.clone())?;
+    let secrets = runner::hide(analysis.secrets());
+    let checked = analysis.check();
+    let change = analysis.fix(&checked, false).change;
+    let (exact, masked) = (&checked.report, &checked.report.masked(secrets));
+    outputs::write(exact, masked, &change.diff(), &identity.key)?;
+    runner::log(masked);
+
+    let mut notices = Notices::default();
+    subject.warnings.iter().for_each(|warning| notices.warn(warning));
+    let head = subject.pull.as_ref().map(|pull| pull.head.sha.clone()).or(subject.commit.clone());
+    let head = head.or_else(|| checkout.head().ok()).map(|commit| commit.to_string());
+    let frame = Frame { head, run_url: context.run_url(), ..Frame::default() };
+    let commit = subject.commit.as_ref();
+    let mut outcome = Ok(());
+    if let Some(pull) = &subject.pull {
+        let change = Some(&change).filter(|change| request.mode == Mode::Commit && !change.files.is_empty());
+        let posting = Posting { checkout: &checkout, identity: &identity, pull, commit, exact, masked };
+        posting.publish(change, &frame, &mut notices);
+    } else if let Some((base, commit)) = target.zip(commit) {
+        let fix = &|group: &Group| analysis.fix_only(&checked, &|patch| group.wants(patch)).change;
+        let (checkout, identity, limit) = (&checkout, &identity, request.most_pull_requests);
+        let migrations = Migrations { checkout, identity, base, commit, report: masked, limit, fix };
+        outcome = migrations.publish(&mut |line| notices.say(line));
+    } else if request.mode == Mode::Commit {
+        notices.say("Nothing was pushed, since this run has no pull request.".to_owned());
+    }
+
+    runner::annotate_findings(masked, notices.warnings);
+    let frame = Frame { bytes: SUMMARY_BYTES, notices: notices.lines, run_url: None, ..frame };
+    runner::write_summary(&markdown::render_in(masked, &frame))?;
+    runner::say(&markdown::verdict(masked));
+    let permissions = ["contents", "pull-requests"];
+    outcome.map_err(|error| anyhow!(failed("The pull requests are not up to date", &error, &permissions)))?;
+    Ok((checked.report, analysis.config.fail_on))
+}
+
+fn target_branch(context: &Context) -> Result<&str> {
+    let branch = context.branch.as_deref().filter(|_| matches!(context.event, Event::Other | Event::Push(_)));
+    branch.with_context(|| {
+        let event = &context.event_name;
+        format!("mode `pull-request` needs a run on a branch, and this is a `{event}` run with none of its own. Use `schedule` or `workflow_dispatch`")
+    })
+}
+
+/// Reads the files, the configuration and the rules from where the event allows.
+fn open(checkout: &Checkout, mut workspace: Workspace, subject: &Subject, flags: Config) -> Result<Analysis> {
+    if let Some(commit) = &subject.commit {
+        workspace.tree = git::tree_of(checkout.top, commit)?;
+    }
+    let base = subject.base.as_ref().map(|base| {
+        let tree = match &subject.commit {
+            Some(commit) => git::tree_beside(checkout.top, base, commit, &workspace.tree),
+            None => git::tree_at(checkout.top, base, &workspace.tree),
+        };
+        tree.map(|tree| (base.to_string(), tree))
+    });
+    let file = subject.trusted.as_ref().map_or_else(|| workspace.config(), |commit| trust::config(checkout, commit))?;
+    let shown = Config { base: subject.base.as_ref().map(|base| base[..SHORT_ID].to_owned()), ..file.overlay(flags) };
+    let mut config = shown.clone();
+    let copies = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+    if let Some(commit) = &subject.trusted {
+        trust::replace_rules(checkout, commit, &mut config.rule, copies.path())?;
+    }
+    let mut analysis = Analysis::against(workspace, config, base.transpose()?)?;
+    // The commands in the scorecard name the rules, and not their copies.
+    analysis.config = shown;
+    Ok(analysis)
+}
+
+/// The same on every runner for the same paths and rule flags.
+fn key(workspace: &Workspace, flags: &Config) -> String {
+    let rules = flags.rule.iter().map(|rule| path::name(&rule.to_string_lossy().replace('\\', "/")).to_owned());
+    let options = flags.set.iter().map(|(key, value)| format!("{key}={value}"));
+    let (rules, options): (Vec<_>, Vec<_>) = (rules.collect(), options.collect());
+    let lists = [&workspace.scope, &flags.select, &flags.ignore, &flags.engine, &flags.to, &options, &rules];
+    digest(&lists.map(|list| list.join("\n")).each_ref().map(String::as_str))
+}

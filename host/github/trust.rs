@@ -1,0 +1,36 @@
+//! The configuration and the rules of a run whose token the checked code must not steer.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+use super::checkout::Checkout;
+use super::context::Commit;
+use crate::workspace::{CONFIG_FILE, Config, path};
+
+pub fn config(checkout: &Checkout, commit: &Commit) -> Result<Config> {
+    let text = String::from_utf8(checkout.read(commit, CONFIG_FILE)?.unwrap_or_default());
+    Config::parse(&text.with_context(|| format!("the base's {CONFIG_FILE} is not UTF-8; save it as UTF-8"))?)
+}
+
+/// Points each rule that lies in the repository at a copy, in `folder`, of what `commit` has there.
+pub fn replace_rules(checkout: &Checkout, commit: &Commit, rules: &mut [PathBuf], folder: &Path) -> Result<()> {
+    for (index, rule) in rules.iter_mut().enumerate() {
+        let Some(inside) = within(checkout.top, rule) else { continue };
+        let bytes = checkout.read(commit, &inside)?.with_context(|| {
+            let event = &checkout.context.event_name;
+            format!("under `{event}`, rules come from the base, which has no {inside}. Merge it first, or keep it outside the checkout")
+        })?;
+        let copy: PathBuf = folder.join(format!("{index}-{}", path::name(&inside)));
+        std::fs::write(&copy, bytes).with_context(|| format!("cannot write {}", copy.display()))?;
+        *rule = copy;
+    }
+    Ok(())
+}
+
+/// Links are followed only as far as the checkout, since one inside it may be the pull request's.
+fn within(top: &Path, rule: &Path) -> Option<String> {
+    let rule = top.join(rule);
+    let is_top = |above: &&Path| dunce::canonicalize(above).is_ok_and(|real| real == top);
+    path::join(".", &path::relative(rule.ancestors().filter(is_top).last()?, &rule)?)
+}

@@ -1,0 +1,115 @@
+//! Masks secret values in what is published. The patch file and the JSON format stay exact.
+//!
+//! A secret is masked where it is written, however short it is. In any other text it is masked by value, unless it
+//! is very short or is also a name in the code: masking every `prod` would hide nothing, and ruin each message.
+
+mod find;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use aho_corasick::AhoCorasick;
+
+use super::Report;
+use super::unified::{self, Line};
+pub use find::Finder;
+
+const MASK: &str = "***";
+/// A shorter value is masked only as a whole word.
+const DISTINCTIVE_BYTES: usize = 8;
+
+#[derive(Clone, Default)]
+pub struct Secrets {
+    values: Option<AhoCorasick>,
+    /// By file and by a line's text, the parts of that line that are secret.
+    lines: HashMap<String, HashMap<String, Vec<Range<usize>>>>,
+}
+
+impl std::fmt::Debug for Secrets {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Secrets").finish_non_exhaustive()
+    }
+}
+
+impl Secrets {
+    pub fn mask(&self, text: &str) -> String {
+        masked(text, self.occurrences(text))
+    }
+
+    fn occurrences(&self, text: &str) -> Vec<Range<usize>> {
+        let found = self.values.iter().flat_map(|values| values.find_overlapping_iter(text)).map(|it| it.range());
+        found.filter(|range| stands_out(text, range)).collect()
+    }
+
+    /// Keeps the diff's headers and its number of lines.
+    pub fn mask_diff(&self, diff: &str, files: &[String]) -> String {
+        let known: Vec<_> = files.iter().filter_map(|file| self.lines.get(file)).collect();
+        // An added line is often a removed one with a reference changed.
+        let mut removed: Vec<&str> = Vec::new();
+        let lines = unified::lines(diff).map(|line| match line {
+            Line::Other(text) => format!("{text}\n"),
+            Line::Hunk(text, _) => {
+                removed.clear();
+                format!("{text}\n")
+            }
+            Line::Body(sign, text) => {
+                let mut ranges: Vec<_> = known.iter().filter_map(|lines| lines.get(text)).flatten().cloned().collect();
+                if sign == '-' {
+                    removed.extend(ranges.iter().map(|range| &text[range.clone()]));
+                } else if sign == '+' {
+                    let again = removed.iter().flat_map(|part| text.match_indices(*part));
+                    ranges.extend(again.map(|(at, part)| at..at + part.len()).filter(|it| stands_out(text, it)));
+                }
+                ranges.extend(self.occurrences(text));
+                format!("{sign}{}\n", masked(text, ranges))
+            }
+        });
+        lines.collect()
+    }
+}
+
+impl Report {
+    /// A copy that may be published.
+    pub fn masked(&self, secrets: &Secrets) -> Self {
+        let mut report = self.clone();
+        let mask = |text: &mut String| *text = secrets.mask(text);
+        for finding in &mut report.findings {
+            [&mut finding.message]
+                .into_iter()
+                .chain(&mut finding.address)
+                .chain(&mut finding.fix.reason)
+                .for_each(mask);
+            finding.related.iter_mut().map(|related| &mut related.message).for_each(mask);
+            finding.imports.iter_mut().flat_map(|it| [&mut it.to, &mut it.id, &mut it.origin]).for_each(mask);
+        }
+        for patch in &mut report.patches {
+            patch.diff = secrets.mask_diff(&patch.diff, &patch.files);
+            patch.notes.iter_mut().chain(patch.plans.iter_mut().flat_map(|plan| &mut plan.updates)).for_each(mask);
+        }
+        report.not_inspected.iter_mut().map(|unseen| &mut unseen.reason).for_each(mask);
+        report
+    }
+}
+
+fn stands_out(text: &str, range: &Range<usize>) -> bool {
+    let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let joins = |left: &str, right: &str| left.ends_with(in_word) && right.starts_with(in_word);
+    let part = &text[range.clone()];
+    part.len() >= DISTINCTIVE_BYTES || !(joins(&text[..range.start], part) || joins(part, &text[range.end..]))
+}
+
+fn masked(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+    ranges.sort_by_key(|range| range.start);
+    let mut out = String::with_capacity(text.len());
+    let mut done = 0;
+    for range in ranges {
+        if range.start >= done {
+            out += &text[done..range.start];
+            out += MASK;
+        }
+        done = done.max(range.end);
+    }
+    out + &text[done..]
+}

@@ -1,0 +1,99 @@
+use super::*;
+use crate::syntax::{parse_body, parse_json};
+
+fn secrets(path: &str, text: &str) -> Secrets {
+    let body = match path.rsplit('.').next() {
+        Some("json") => parse_json(text).ok(),
+        Some("yaml") => None,
+        _ => parse_body(text).ok(),
+    };
+    let mut finder = Finder::new(["vault.data", "chart.set.value"]);
+    finder.read(path, text, body.as_ref());
+    finder.finish()
+}
+
+/// The file as it shows in the context of a diff.
+fn shown(path: &str, text: &str) -> String {
+    let count = text.lines().count();
+    let context: String = text.split_inclusive('\n').map(|line| format!(" {line}")).collect();
+    let diff = secrets(path, text).mask_diff(&format!("@@ -1,{count} +1,{count} @@\n{context}"), &[path.to_owned()]);
+    diff.split_inclusive('\n').skip(1).map(|line| &line[1..]).collect()
+}
+
+/// `«` and `»` enclose what must be masked.
+fn check(path: &str, marked: &str) {
+    let expected: Vec<_> = marked.split(['«', '»']).step_by(2).collect();
+    assert_eq!(shown(path, &marked.replace(['«', '»'], "")), expected.join(MASK));
+}
+
+#[test]
+fn every_literal_in_tfvars() {
+    check(
+        "a.tfvars",
+        "\u{feff}a = \"«x»\"\r\nb = { key = [«12», \"«é\\\"y»\"] }\r\nc = <<-E\r\n  «one two»\r\n  «3»\r\n  E\r\n",
+    );
+}
+
+#[test]
+fn the_default_of_a_sensitive_variable_only() {
+    check("a.tf", "variable a {\n sensitive = true\n default = \"«pw»\"\n}\nvariable b {\n default = \"open\"\n}\n");
+}
+
+#[test]
+fn listed_arguments_in_blocks_templates_and_calls() {
+    check(
+        "a.tf",
+        "resource vault a {\n name = \"n\"\n data = { k = upper(\"«v»\"), u = \"«u:p@»${a.b[0].c}«/db»\" }\n}\n",
+    );
+    check("a.tf", "resource chart a {\n set {\n name = \"n\"\n value = \"«v»\"\n }\n}\n");
+    check("a.tf", "resource chart a {\n dynamic set {\n for_each = [\"«v»\"]\n content { value = \"«w»\" }\n }\n}\n");
+    check("a.tf", "resource vault a {\n data = <<-E\n  «p=»${var.a}\n  «q»\n  E\n}\n");
+}
+
+#[test]
+fn the_data_of_a_secret_manifest() {
+    check("a.tf", "resource x a {\n m = { kind = \"Secret\", data = { k = \"«v»\" }, name = \"n\" }\n}\n");
+    check("a.tf", "resource x a {\n y = <<E\nkind: Secret\ndata:\n  k: «v»\nE\n}\n");
+    check(
+        "a.yaml",
+        "kind: Secret\nstringData:\n  a: «b»\n  c: «|»\n    «d»\n    «e»\n---\nkind: ConfigMap\ndata:\n  f: g\n",
+    );
+    check("a.yaml", "kind: «Secret»\ndata:\n«{{- if .a }}»\n  k: «v»\n");
+}
+
+#[test]
+fn a_changed_line_hides_what_the_old_one_hid() {
+    let secrets = secrets("a.tf", "resource vault a {\n data = \"p@${old.a}\"\n}\n");
+    let diff = "--- a/a.tf\n@@ -2 +2 @@\n- data = \"p@${old.a}\"\n+ data = \"p@${new.a}\"\n";
+    assert_eq!(secrets.mask_diff(diff, &["a.tf".into()]), diff.replace("p@", MASK));
+}
+
+#[test]
+fn other_text_is_masked_by_value() {
+    let text =
+        "a = \"hunter2\"\nb = \"long-secret\"\nc = \"secret-tail\"\nd = \"prod\"\ne = \"no\"\nf = \"x\\\"yz!\"\n";
+    let masked =
+        secrets("prod/a.tfvars", text).mask("hunter2, hunter22, along-secret-tail, prod, no, x\"yz!, x\\\"yz!");
+    assert_eq!(masked, "***, hunter22, a***, prod, no, ***, ***");
+}
+
+#[test]
+fn json_and_broken_files_still_give_their_values() {
+    for (path, text) in [
+        ("a.tfvars.json", r#"{"a": {"b": ["hunter2"]}}"#),
+        ("a.tfvars.json", r#"{"a": "hunter2""#),
+        ("a.tfvars", "a = [\"hunter2\", \n"),
+        ("a.tf.json", r#"{"variable": {"a": {"sensitive": true, "default": "hunter2"}}}"#),
+    ] {
+        assert_eq!(secrets(path, text).mask("is hunter2"), "is ***", "{text}");
+    }
+}
+
+#[test]
+fn no_text_of_a_masked_report_has_the_value() {
+    let mut report = crate::report::sample::report(1);
+    let secrets = secrets("a.tfvars", "a = \"acme_box\"");
+    report.findings[0].fix.reason = Some("acme_box".into());
+    report.patches[0].notes.push("acme_box".into());
+    assert!(!serde_json::to_string(&report.masked(&secrets)).unwrap().contains("acme_box"));
+}
