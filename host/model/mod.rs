@@ -85,6 +85,11 @@ impl Directory {
     pub fn path(&self) -> &str {
         &self.module.path
     }
+
+    /// Its path, as a sentence names it.
+    pub fn spoken(&self) -> &str {
+        path::spoken(self.path())
+    }
 }
 
 pub struct Model {

@@ -217,12 +217,10 @@ impl Module {
     pub fn contested(&self, address: &str) -> Option<String> {
         let positions = self.declared.get(address)?;
         let text = |position: &Position| {
-            let item = self.at(*position)?;
-            Some(item.source.excerpt(if item.block.kind == "locals" {
-                item.block.body.attributes[position.2].span
-            } else {
-                item.block.span
-            }))
+            let span = |block: &Block| {
+                if block.kind == "locals" { block.body.attributes[position.2].span } else { block.span }
+            };
+            self.at(*position).map_or("", |item| item.source.excerpt(span(item.block))).lines()
         };
         let source = |position: &Position| &self.sources[position.0];
         if let Some(overriding) = positions.iter().map(source).find(|source| source.role == Role::Override) {
@@ -239,7 +237,7 @@ impl Module {
         };
         match &positions[1..] {
             [] if !self.sources.iter().any(|source| source.path == twin) => None,
-            [second] if source(second).path == twin && text(second) == text(&positions[0]) => None,
+            [second] if source(second).path == twin && text(second).eq(text(&positions[0])) => None,
             [second, ..] if source(second).path != twin => {
                 Some(format!("`{address}` is declared again in {}; remove one", source(second).path))
             }

@@ -71,7 +71,7 @@ fn held(model: &Model, root: &Directory, engine: Engine, bound: &EngineBound, ne
             let reason = format!(
                 "{need}, and {} holds {} {at}. Raise that, or say what runs with `--engine`.",
                 model.cite(place),
-                root.path()
+                root.spoken()
             );
             Blocked::new(reason).at(place, "the engine's version is set here")
         }

@@ -140,7 +140,7 @@ impl<'a> Draft<'a> {
                 "is ignored by git, so a patch to it would be lost; commit it, or change whatever writes it".to_owned(),
             ),
             None if file.path.ends_with(".json") => {
-                Some("is JSON, which regraft reads but does not edit; write that part as HCL".to_owned())
+                Some("is JSON, a form that regraft does not edit; write that part as HCL".to_owned())
             }
             None => None,
         };

@@ -55,7 +55,7 @@ impl<'a> Draft<'a> {
         if versions.lock.is_some() {
             self.unit.note(format!(
                 "The lock file of {} is outside the constraint on {name}. Run `init -upgrade` there.",
-                top.path()
+                top.spoken()
             ));
         }
         let Some(highest) = versions
@@ -100,7 +100,7 @@ impl<'a> Draft<'a> {
                 }
             }
             if self.model.provider_versions(top, provider).lock.is_some_and(|(locked, _)| locked < version) {
-                self.unit.note(format!("Run `init -upgrade` in {}, and commit its lock file.", top.path()));
+                self.unit.note(format!("Run `init -upgrade` in {}, and commit its lock file.", top.spoken()));
             }
             if top.kind == DirectoryKind::Root {
                 self.unit.plan(top.path());

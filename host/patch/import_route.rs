@@ -34,10 +34,10 @@ impl<'a> Draft<'a> {
         }
         let (mut live, mut covered) = (Vec::new(), true);
         for path in paths.iter().filter(|path| path.top.kind != DirectoryKind::Fragment) {
-            let top = path.top.path();
+            let top = path.top.spoken();
             let base = self.run.view.base.as_deref().filter(|_| transfer.retyping);
             if path.top.kind == DirectoryKind::Example {
-                self.unit.doubt(format!("{top} is taken for an example that is not deployed, so it gets no state blocks. If it is deployed, name it in `roots`."));
+                self.unit.doubt(format!("regraft takes {top} for an example that is not deployed, so it gets no state blocks. If it is deployed, name it in `roots`."));
             } else if base.is_some_and(|base| deployed::is_new(self.model, base, path, &transfer.from)) {
                 let address = transfer.from.under(path.names());
                 self.unit.doubt(format!("`{address}` is new in {top} since the base, so it gets no state blocks. If this branch was applied, fix without `--base`."));
@@ -68,14 +68,14 @@ impl<'a> Draft<'a> {
         for directory in self.model.above(owner) {
             self.readable(directory)?;
             if let Some((file, why)) = directory.hidden_callers.first() {
-                let blocked = Blocked::new(sentences(&format!("{file} may use {}, but {why}", directory.path())));
+                let blocked = Blocked::new(sentences(&format!("{file} may use {}, but {why}", directory.spoken())));
                 return Err(blocked.at(&Place { path: file.clone(), span: Span::default() }, "this may be a caller"));
             }
             if let Some((caller, _)) = directory.callers.first().filter(|_| directory.kind == DirectoryKind::Root) {
                 return Err(Blocked::new(format!(
-                    "{} is a {}, and {caller} also calls it as a module, where an `import` is not allowed. \
+                    "regraft takes {} for a {}, but {caller} also calls it as a module, where an `import` is not allowed. \
                      Move the shared code into a module of its own, or name the directory in `modules`.",
-                    directory.path(),
+                    directory.spoken(),
                     directory.role
                 )));
             }
@@ -108,12 +108,17 @@ impl<'a> Draft<'a> {
     }
 
     /// Whether a block on this path forgets the old address already. Fails on blocks that work against the transfer.
-    fn has_removal(&self, path: &CallPath, transfer: &Transfer) -> Result<bool, Blocked> {
+    fn has_removal(&self, path: &CallPath<'a>, transfer: &Transfer) -> Result<bool, Blocked> {
+        let [from, to] = [&transfer.from, &transfer.to].map(|address| address.under(path.names()));
         let mut found = false;
-        for (depth, directory) in path.directories().enumerate() {
-            let [from, to] = [&transfer.from, &transfer.to].map(|address| address.under(path.names().skip(depth)));
-            let blocks = directory.module.refactoring();
-            for removed in blocks.removals.iter().filter(|removed| removed.from.covers(&from)) {
+        for (address, depth) in
+            [&from, &to].into_iter().flat_map(|it| (0..=it.modules.len()).map(move |depth| (it, depth)))
+        {
+            let Some(above) = self.model.descend(&CallPath::at(path.top), address.calls().take(depth)) else {
+                continue;
+            };
+            let (blocks, outside) = (above.end().module.refactoring(), |it: &Address| it.under(above.names()));
+            for removed in blocks.removals.iter().filter(|removed| outside(&removed.from).covers(&from)) {
                 found = true;
                 if removed.destroy != Some(false) {
                     let reason =
@@ -121,11 +126,9 @@ impl<'a> Draft<'a> {
                     return Err(Blocked::new(reason).at(&removed.place, "this block destroys it"));
                 }
             }
-            let leaving = blocks
-                .moves
-                .iter()
-                .filter(|moved| moved.from.keyless() == to.keyless() && moved.to.keyless() != to.keyless());
-            let removing = blocks.removals.iter().filter(|removed| removed.from.keyless() == to.keyless());
+            let is_new = |it: &Address| outside(it).keyless() == to.keyless();
+            let leaving = blocks.moves.iter().filter(|moved| is_new(&moved.from) && !is_new(&moved.to));
+            let removing = blocks.removals.iter().filter(|removed| is_new(&removed.from));
             if let Some(place) = leaving.map(|it| &it.place).chain(removing.map(|it| &it.place)).next() {
                 let reason = format!(
                     "An earlier block takes `{to}` out of the state. Once it is applied everywhere, delete it and run regraft again."
@@ -168,8 +171,8 @@ impl<'a> Draft<'a> {
         }
         if root.doubtful {
             self.unit.doubt(format!(
-                "{} is taken for a {}. If it is a root, name it in `roots`; if not, in `modules`.",
-                root.path(),
+                "regraft takes {} for a {}. If it is a root, name it in `roots`; if not, in `modules`.",
+                root.spoken(),
                 root.role
             ));
         }
@@ -250,7 +253,7 @@ impl<'a> Draft<'a> {
         let chain = if shown.is_empty() { String::new() } else { format!(" It needs {}.", shown.join(" -> ")) };
         let mut blocked = Blocked::new(format!(
             "Its import cannot be written in {}.{chain} {}",
-            root.path(),
+            root.spoken(),
             sentences(&refusal.reason)
         ));
         let placed = refusal.chain.iter().filter(|link| self.model.tree.get(&link.place.path).is_some()).take(50);

@@ -18,7 +18,7 @@ pub fn for_consumers(
     let module = to_owner.top;
     let cause = format!(
         "It belongs to {}, a {}, and only a root can import. If that is a root, name it in `roots`.",
-        if module.path() == "." { "this repository's top directory" } else { module.path() },
+        module.spoken(),
         module.role
     );
     let options = ImportOptions { id, inline_locals: true, ..ImportOptions::default() };

@@ -33,6 +33,7 @@ impl<'a> Draft<'a> {
             );
             return Err(Blocked::new(reason).at(&taken.place(), "the new address is taken"));
         }
+        self.editable(&item.place())?;
         if item.block.kind == "resource" {
             self.route(
                 &Transfer { owner: directory, from: old.clone(), to: new, resource: item, retyping: true },

@@ -24,7 +24,7 @@ impl<'a> Draft<'a> {
         tests.into_iter().try_for_each(|test| self.turn_off_in(test))?;
         self.unit.note(format!(
             "In {}, set `{VARIABLE} = false` for the first apply of a new workspace or environment.",
-            root.path()
+            root.spoken()
         ));
         Ok(Some(Expr::member("var", VARIABLE)))
     }
@@ -32,9 +32,9 @@ impl<'a> Draft<'a> {
     fn warn_of_new_environments(&mut self, root: &Directory) {
         let Some(sign) = self.model.several_states(root) else { return };
         let warning = format!(
-            "{} seems to serve several workspaces ({sign}). Apply the patch in each. A workspace created while the imports are \
+            "It seems that {} serves several workspaces ({sign}). Apply the patch in each. A workspace created while the imports are \
              present fails its first plan; `--set {SETTING}=true` adds a variable that turns them off.",
-            root.path()
+            root.spoken()
         );
         let settings = root
             .module

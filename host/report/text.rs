@@ -8,6 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{Finding, FixStatus, Patch, Plan, Report, RowKind, Safety, Severity, counted};
 use crate::model::Role;
 use crate::workspace::Tree;
+use crate::workspace::path::spoken;
 
 /// Longer lists are cut short. The JSON report has them whole.
 const LONGEST_LIST: usize = 20;
@@ -22,7 +23,7 @@ pub fn render(report: &Report, tree: &Tree) -> String {
         text += "Patches:\n";
         for patch in &report.patches {
             let _ = writeln!(text, "  {} ({}): {}", patch.id, patch.safety.name(), counted(patch.files.len(), "file"));
-            let roots = patch.plans.iter().map(|plan| format!("root {}: {}", plan.root, plan.summary()));
+            let roots = patch.plans.iter().map(|plan| format!("plan of {}: {}", spoken(&plan.root), plan.summary()));
             let units = patch.units.iter().map(|unit| format!("Terragrunt unit {unit}"));
             text +=
                 &(list(roots, 4) + &list(units, 4) + &list(patch.notes.iter().map(|note| format!("note: {note}")), 4));
@@ -34,7 +35,7 @@ pub fn render(report: &Report, tree: &Tree) -> String {
         .scorecard
         .iter()
         .filter(|row| concerned.contains(&row.path))
-        .map(|row| format!("{}: {}", row.path, row.role));
+        .map(|row| format!("{}: {}", spoken(&row.path), row.role));
     text += &section("Directories with findings:", roles);
     text += &section("Not inspected:", report.not_inspected.iter().map(|gap| format!("{}: {}", gap.path, gap.reason)));
     text + &summary(report)
@@ -64,7 +65,7 @@ fn finding(finding: &Finding, report: &Report, tree: &Tree) -> String {
     let imports = finding
         .imports
         .iter()
-        .map(|import| ("id", format!("{} in root {}, from {}", import.id, import.root, import.origin)));
+        .map(|import| ("id", format!("{} in {}, from {}", import.id, spoken(&import.root), import.origin)));
     let related = finding.related.iter().map(|it| ("see", format!("{}:{}: {}", it.path, it.line, it.message)));
     let reason = finding.fix.reason.clone().unwrap_or_default();
     let fix = match (finding.fix.status, report.patch_of(finding)) {
@@ -130,7 +131,7 @@ pub fn applied<'a>(patches: &[Patch], mended: usize, files: impl ExactSizeIterat
         text += "Each root's plan should show this. A resource with count or for_each counts once here.\n";
     }
     for (root, plan) in plans {
-        let _ = writeln!(text, "  {root}: {}", plan.summary());
+        let _ = writeln!(text, "  {}: {}", spoken(root), plan.summary());
         text += &list(plan.updates.iter().map(|update| format!("may update {update}")), 4);
     }
     text

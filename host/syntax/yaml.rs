@@ -45,7 +45,7 @@ pub fn parse(text: &str) -> Result<Vec<Vec<Node>>, String> {
                 let closed = open.pop().ok_or("a collection ends that never began")?;
                 // A block collection has no closing token, and ends with its last child.
                 let last_child = nodes[closed..].iter().map(|node| node.span.end).max().unwrap_or(span.end);
-                let in_brackets = text[nodes[closed].span.start..].starts_with(['[', '{']) && span.end > span.start;
+                let in_brackets = text[span.start..].starts_with([']', '}']) && span.end > span.start;
                 nodes[closed].span.end = if in_brackets { span.start + 1 } else { last_child };
                 continue;
             }
@@ -75,7 +75,7 @@ mod tests {
         let text = "é: &x [1, 2]\nb: *x\n---\nc: d # end\n";
         let documents = parse(text).unwrap();
         let source = |node: &Node| &text[node.span.range()];
-        assert_eq!(source(&documents[0][2]), "[1, 2]");
+        assert_eq!(source(&documents[0][2]), "&x [1, 2]");
         assert_eq!(documents[0][6].kind, Kind::Alias(2));
         assert_eq!(source(&documents[1][0]), "c: d");
     }

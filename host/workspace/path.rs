@@ -15,6 +15,11 @@ pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// A folder as a sentence names it.
+pub fn spoken(folder: &str) -> &str {
+    if folder == "." { "the top directory" } else { folder }
+}
+
 pub fn child(folder: &str, name: &str) -> String {
     if folder == "." { name.to_owned() } else { format!("{folder}/{name}") }
 }

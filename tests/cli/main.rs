@@ -1,0 +1,10 @@
+//! End-to-end tests of the binary. They need only git.
+
+mod bad_input;
+mod commands;
+mod dist;
+mod files;
+mod fixtures;
+mod guard;
+mod repo;
+mod sandbox;
