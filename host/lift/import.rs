@@ -239,7 +239,13 @@ impl<'m> Lifter<'m> {
         let rows = if levels.len() > 1 { Expr::call("flatten", vec![rows]) } else { rows };
         // Written out, literal keys can drop what could not be lifted, and often read better.
         let unrolled = self.fold.rebuild(&rows, &[]);
-        if marker::refusal_in(&rows).is_some() || unrolled.size() <= rows.size() * 2 { unrolled } else { rows }
+        if marker::refusal_in(&rows).is_some()
+            || unrolled.size() <= rows.size() * if unrolled.is_literal() { 3 } else { 1 }
+        {
+            unrolled
+        } else {
+            rows
+        }
     }
 
     /// A condition that holds for every instance but these.

@@ -46,7 +46,7 @@ impl Lifter<'_> {
                         .unwrap_or(value);
                     Kind::Conditional(
                         is_null(tested, BinaryOperator::NotEq),
-                        tidy(&self.fold.strict(value)),
+                        tidy(&present(&self.fold.strict(value))),
                         tidy(default),
                     )
                     .into()
@@ -59,11 +59,7 @@ impl Lifter<'_> {
                         false => tidy(value),
                     }
                 }
-                (marker::OPTIONAL, [object, name]) => {
-                    let attribute =
-                        Kind::Traversal(object.clone(), vec![Step::attr(name.as_str().unwrap_or_default())]);
-                    Expr::call("try", vec![tidy(&attribute.into()), Expr::null()])
-                }
+                (marker::OPTIONAL, [_, _]) => Expr::call("try", vec![tidy(&present(expr)), Expr::null()]),
                 (marker::LIST | marker::SET | marker::MAP, [value]) => {
                     Expr::call(&name.replace('%', "to"), vec![tidy(value)])
                 }
@@ -123,6 +119,17 @@ impl Lifter<'_> {
             grouping: each.grouping,
         })
         .into()
+    }
+}
+
+/// A value that has just been found not to be null needs no `try`.
+fn present(value: &Expr) -> Expr {
+    match (value.args_of("tostring"), value.args_of(marker::OPTIONAL)) {
+        (Some([inner]), _) => Expr::call("tostring", vec![present(inner)]),
+        (_, Some([object, name])) => {
+            Kind::Traversal(object.clone(), vec![Step::attr(name.as_str().unwrap_or_default())]).into()
+        }
+        _ => value.clone(),
     }
 }
 

@@ -52,6 +52,13 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
     let (pad, inner) = (" ".repeat(indent), indent + 2);
     let own_line = |expr: &Expr, before: &str| format!("{pad}  {before}{}", wrapped(expr, inner, inner + before.len()));
     match expr.kind() {
+        // A quoted template cannot span lines.
+        Kind::Template(parts) if used + line.len() > WIDTH + 20 => {
+            let pattern: String =
+                parts.iter().map(|part| part.as_str().map_or("%s".to_owned(), |it| it.replace('%', "%%"))).collect();
+            let values = parts.iter().filter(|part| part.as_str().is_none()).cloned();
+            wrapped(&Expr::call("format", [Expr::string(pattern)].into_iter().chain(values).collect()), indent, WIDTH)
+        }
         Kind::Tuple(items) if !items.is_empty() => {
             format!("[\n{}{pad}]", items.iter().map(|item| own_line(item, "") + ",\n").collect::<String>())
         }

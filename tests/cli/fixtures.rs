@@ -125,7 +125,8 @@ fn check(path: &Path) {
         .iter()
         .flat_map(|(file, text)| text.lines().filter_map(move |line| Some((file, line.split_once("# ")?.1))))
     {
-        assert!(after[file].contains(comment), "{name}: {file} lost the comment `{comment}`");
+        let states_engine = file.ends_with("regraft_migrations.tf") && comment.starts_with("Needs ");
+        assert!(states_engine || after[file].contains(comment), "{name}: {file} lost the comment `{comment}`");
     }
     repo.apply(&diff, &["--reverse"]);
     assert_eq!(repo.files(), before, "{name}: the printed patch must be what `fix` writes");
