@@ -51,29 +51,28 @@ impl Posting<'_> {
         if self.checkout.context.token.is_none() {
             return notices.warn("GITHUB_TOKEN is not set, so nothing was posted. Pass it in the step's `env`.");
         }
-        let mut pushed = None;
-        if let Some(change) = change {
-            if !self.is_current(None, notices) {
-                return;
+        let pushed = match change.map(|change| self.push(change)).transpose() {
+            Ok(pushed) => pushed,
+            Err(error) => {
+                notices.warn(&failed("The patch was not pushed", &error, &["contents"]));
+                None
             }
-            match self.push(change) {
-                Ok(commit) => {
-                    notices
-                        .say(format!("The patch was pushed as {commit}. What follows is about the commit before it."));
-                    pushed = Some(commit);
-                }
-                Err(error) => notices.warn(&failed("The patch was not pushed", &error, &["contents"])),
-            }
+        };
+        if let Some(commit) = &pushed {
+            notices.say(format!("The patch was pushed as {commit}. What follows is about the commit before it."));
         }
-        if !self.is_current(pushed.as_ref(), notices) {
-            return;
+        // A slow run must not write over what a newer one has said.
+        match self.head_now() {
+            Ok(now) if now != self.pull.head.sha && Some(&now) != pushed.as_ref() => {
+                return notices.say("The pull request has a newer commit, so nothing was posted.".to_owned());
+            }
+            Err(failure) if failure.cause == Cause::RateLimited => return only_in_summary(failure, notices),
+            // The scorecard names its commit, so a late one is better than none.
+            Err(failure) => tracing::info!("{failure}"),
+            Ok(_) => {}
         }
         if let Err(failure) = self.scorecard(frame, notices) {
-            return notices.warn(&failed(
-                "The scorecard is only in the job summary",
-                &failure.into(),
-                &["pull-requests"],
-            ));
+            return only_in_summary(failure, notices);
         }
         // After a push, the lines that were checked are gone.
         if pushed.is_some() {
@@ -88,16 +87,8 @@ impl Posting<'_> {
         }
     }
 
-    /// A slow run must not write over what a newer one has said.
-    fn is_current(&self, pushed: Option<&Commit>, notices: &mut Notices) -> bool {
-        match self.checkout.api.get::<Pull>(&format!("pulls/{}", self.pull.number)) {
-            Ok(now) if now.head.sha == self.pull.head.sha || Some(&now.head.sha) == pushed => return true,
-            Ok(_) => notices.say("The pull request has a newer commit, so nothing was posted.".to_owned()),
-            Err(failure) => {
-                notices.warn(&failed("The scorecard is only in the job summary", &failure.into(), &["pull-requests"]))
-            }
-        }
-        false
+    fn head_now(&self) -> Result<Commit, Failure> {
+        Ok(self.checkout.api.get::<Pull>(&format!("pulls/{}", self.pull.number))?.head.sha)
     }
 
     fn push(&self, change: &Change) -> Result<Commit> {
@@ -107,6 +98,10 @@ impl Posting<'_> {
         }
         if self.commit != Some(&head.sha) {
             bail!("it was not made from the pull request's head");
+        }
+        // A branch that a person has reset would fast-forward, and get back the commits that they dropped.
+        if self.head_now()? != head.sha {
+            bail!("the branch has moved");
         }
         let tree = commit::write_tree(self.checkout, &head.sha, &change.files)?;
         let message = "Apply regraft's patch\n\nThe scorecard on the pull request says what each plan should show.";
@@ -136,6 +131,10 @@ impl Posting<'_> {
         let Self { identity, pull, exact, masked, .. } = *self;
         Review { api: self.checkout.api, identity, pull, exact, masked, blob: &blob }.publish()
     }
+}
+
+fn only_in_summary(failure: Failure, notices: &mut Notices) {
+    notices.warn(&failed("The scorecard is only in the job summary", &failure.into(), &["pull-requests"]));
 }
 
 /// What did not happen, why, and what to do. `permissions` are those that it needs.

@@ -64,6 +64,8 @@ fn act_runs_a_workflow_from_checkout_to_posted_comment() {
     world.push("topic", &[("prod/main.tf", &new("a")), ("my root/root.tf", ROOT)]);
     world.github.state().open_pull("topic", "main");
     world.check_out_merge();
+    // act copies no empty folder, and git needs `refs`.
+    git(&world.checkout, &["update-ref", "refs/remotes/pull/1/merge", "HEAD"]);
     let folder = world.folder.path();
     write(&folder.join("event.json"), world.pull_payload().to_string());
     write(&folder.join("upload/action.yml"), UPLOAD);

@@ -55,6 +55,16 @@ fn a_commit_that_a_person_pushes_meanwhile_stays() {
 }
 
 #[test]
+fn a_branch_that_a_person_has_reset_does_not_get_its_commits_back() {
+    let world = backlog();
+    world.check_out_merge();
+    let payload = world.pull_payload();
+    git(&world.origin, &["update-ref", "refs/heads/topic", "topic^"]);
+    assert_has(&world.run("pull_request", payload, MODE).exits(0).log, "the branch has moved");
+    assert_eq!(world.take_writes(), [""; 0]);
+}
+
+#[test]
 fn a_fork_and_an_unsafe_patch_get_comments_and_no_commit() {
     let world = backlog();
     world.github.state().pulls[0]["head"]["repo"]["full_name"] = "someone/infra".into();

@@ -9,6 +9,7 @@ mod events;
 mod network;
 mod pull_request_mode;
 mod review;
+mod rules;
 mod sarif;
 mod scorecard;
 mod stand_in;

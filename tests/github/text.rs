@@ -13,7 +13,7 @@ fn markdown(world: &World, run: &Run) -> Vec<String> {
 }
 
 /// What GitHub would act on: all but the code.
-fn live_parts(markdown: &str) -> String {
+pub fn live_parts(markdown: &str) -> String {
     let mut in_block = false;
     let parts = Parser::new_ext(markdown, Options::all()).filter_map(|event| {
         in_block =
@@ -28,7 +28,7 @@ fn live_parts(markdown: &str) -> String {
 }
 
 /// The commands that the runner would obey.
-fn commands(log: &str) -> Vec<&str> {
+pub fn commands(log: &str) -> Vec<&str> {
     assert_lacks(log, "##[");
     let lines = log.split(['\n', '\r']).filter_map(|line| line.trim_start().strip_prefix("::"));
     lines.map(|command| command.split([' ', ':']).next().unwrap()).collect()

@@ -53,14 +53,18 @@ impl<'a> Scope<'a> {
         let errors = self.new_errors().len();
         let left = self.findings.len() - errors;
         let fixable = self.findings.iter().filter(|it| !is_new_error(it) && it.fix.status == FixStatus::Available);
-        let rest = format!("{} to migrate, {} with a patch", counted(left, "finding"), fixable.count());
+        let mut rest = format!("{} to migrate, {} with a patch", counted(left, "finding"), fixable.count());
+        if !self.unseen.is_empty() {
+            rest += &format!("; {} not inspected", counted(self.unseen.len(), "place"));
+        }
         let (icon, words) = if errors > 0 {
             let rest = if left > 0 { format!("; {rest}") } else { String::new() };
             ("❌", format!("{} would fail or destroy something{rest}", counted(errors, &format!("{new}error"))))
         } else if self.report.crashed() {
             ("❌", "a rule crashed, so this check is incomplete".to_owned())
         } else if left > 0 {
-            ("⚠️", format!("no {new}errors; {rest}"))
+            let warns = self.findings.iter().any(|finding| finding.severity >= Severity::Warning);
+            (if warns { "⚠️" } else { "ℹ️" }, format!("no {new}errors; {rest}"))
         } else if !self.unseen.is_empty() || self.total(|it| it.not_inspected) > 0 {
             ("❔", "no findings, but some code was not inspected".to_owned())
         } else if self.report.findings.is_empty() {

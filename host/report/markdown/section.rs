@@ -9,8 +9,8 @@ use crate::report::{Finding, FixStatus, Patch, Report, Safety, Severity, counted
 
 /// A command with more paths than this names the directory above them instead.
 const MOST_PATHS: usize = 8;
-/// A longer diff starts folded.
-const OPEN_DIFF_LINES: usize = 40;
+/// The diffs of a category start folded if they are longer than this together.
+const OPEN_DIFF_LINES: usize = 30;
 
 /// Shows up to `limit` items of each list, and the diffs that fit in `for_diffs` bytes.
 pub(super) fn render(scope: &Scope, limit: usize, for_diffs: &mut usize) -> String {
@@ -34,26 +34,29 @@ fn category(report: &Report, name: &str, findings: &[&Finding], limit: usize, fo
     let (fixable, blocked, manual) = (with(FixStatus::Available), with(FixStatus::Blocked), with(FixStatus::Manual));
 
     let patches = by_patch(report, &fixable);
+    let is_short = patches.iter().flat_map(|(patch, _)| patch.diff.lines()).nth(OPEN_DIFF_LINES).is_none();
     let mut body = String::new();
-    for (patch, fixed) in patches.iter().take(limit) {
+    // A patch is far taller than a line of a list.
+    let most = limit.div_ceil(2);
+    for (patch, fixed) in patches.iter().take(most) {
         body += &patch_summary(report, patch, limit);
-        let lines = list(fixed, limit, |finding| finding_line(finding));
+        let lines = list(fixed, limit, |finding| listed(report, finding));
         body += &details(false, &format!("Fixes {}", counted(fixed.len(), "finding")), &lines);
-        body += &diff(patch, for_diffs);
+        body += &diff(patch, is_short, for_diffs);
     }
-    if patches.len() > limit {
-        body += &format!("**… and {}.** To apply them all:\n\n", counted(patches.len() - limit, "more patch"));
+    if patches.len() > most {
+        body += &format!("**… and {}.** To apply them all:\n\n", counted(patches.len() - most, "more patch"));
         body += &fenced("sh", &command(report.fix_arguments.iter().map(String::as_str)));
     }
     for (heading, findings) in [("Blocked", &blocked), ("Manual", &manual)] {
         if !findings.is_empty() {
-            body += &format!("\n#### {heading}\n\n{}", list(findings, limit, |finding| finding_line(finding)));
+            body += &format!("\n#### {heading}\n\n{}", list(findings, limit, |finding| listed(report, finding)));
         }
     }
 
     let fails = findings.iter().any(|finding| finding.severity >= Severity::Warning);
     let counts = format!("{} fixable, {} blocked, {} manual", fixable.len(), blocked.len(), manual.len());
-    details(fails, &format!("{} <b>{}</b>: {counts}", if fails { "❌" } else { "✅" }, html_code(name)), &body)
+    details(fails, &format!("{} <b>{}</b>: {counts}", if fails { "❌" } else { "ℹ️" }, html_code(name)), &body)
 }
 
 /// The patches in the order of their worst findings.
@@ -102,10 +105,9 @@ pub fn patch_summary(report: &Report, patch: &Patch, limit: usize) -> String {
     out + &fenced("sh", &fix_command(report, patch)) + "\n"
 }
 
-fn diff(patch: &Patch, room: &mut usize) -> String {
+fn diff(patch: &Patch, open: bool, room: &mut usize) -> String {
     let files = counted(patch.files.len(), "file");
-    let short = patch.diff.lines().count() <= OPEN_DIFF_LINES;
-    let shown = details(short, &format!("Diff of {files}"), &fenced("diff", &patch.diff));
+    let shown = details(open, &format!("Diff of {files}"), &fenced("diff", &patch.diff));
     if shown.len() > *room {
         return format!("The diff of {files} does not fit here. Add `--diff` to that command to see it.\n\n");
     }
@@ -148,10 +150,18 @@ fn command<'a>(words: impl Iterator<Item = &'a str>) -> String {
     })
 }
 
+fn listed(report: &Report, finding: &Finding) -> String {
+    let severity = finding.severity.name();
+    let label = if finding.new && report.base.is_some() { format!("**new {severity}**") } else { severity.to_owned() };
+    format!("{label} at {}", finding_line(finding))
+}
+
+/// A patch's heading and its command name the rule, so only a finding with no patch does.
 pub(super) fn finding_line(finding: &Finding) -> String {
     let place = code(&format!("{}:{}", finding.path, finding.line));
     let reason = finding.fix.reason.as_ref().map(|reason| format!("<br>↳ {}", prose(reason))).unwrap_or_default();
-    format!("{place} {} ({}){reason}", prose(&finding.message), code(&finding.rule))
+    let rule = if finding.fix.patch.is_some() { String::new() } else { format!(" ({})", code(&finding.rule)) };
+    format!("{place}: {}{rule}{reason}", prose(&finding.message))
 }
 
 fn details(open: bool, summary: &str, body: &str) -> String {

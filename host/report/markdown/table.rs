@@ -42,8 +42,7 @@ pub(super) fn render(scope: &Scope, limit: usize) -> String {
         out += "\n";
     }
     if all > lines.len() {
-        let others = if lines.is_empty() { "" } else { " other" };
-        out += &format!("✅ {}{others} of {all} checks passed.\n\n", all - lines.len());
+        out += &format!("✅ Passing, and left out of the table: {} of {all} rows.\n\n", all - lines.len());
     }
     out
 }

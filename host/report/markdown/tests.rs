@@ -47,7 +47,7 @@ fn the_verdict_is_followed_by_the_table_and_each_patch_with_its_plan_and_command
 fn a_category_with_only_notes_starts_closed() {
     let mut report = sample::report(1);
     report.findings[0].severity = Severity::Note;
-    assert!(render(&report).contains("<details>\n<summary>✅ <b><code>acme"));
+    assert!(render(&report).contains("<details>\n<summary>ℹ️ <b><code>acme"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A repository on the stand-in, a person's clone of it, and a runner.
 
 pub mod code;
+pub mod rule;
 
 use std::collections::BTreeMap;
 use std::fs;
