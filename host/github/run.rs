@@ -84,7 +84,7 @@ fn target_branch(context: &Context) -> Result<&str> {
     let branch = context.branch.as_deref().filter(|_| matches!(context.event, Event::Other | Event::Push(_)));
     branch.with_context(|| {
         let event = &context.event_name;
-        format!("mode `pull-request` needs a run on a branch, and this is a `{event}` run with none of its own. Use `schedule` or `workflow_dispatch`")
+        format!("mode `pull-request` needs a branch, and this `{event}` has none. Use schedule or workflow_dispatch")
     })
 }
 

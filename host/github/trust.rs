@@ -19,7 +19,8 @@ pub fn replace_rules(checkout: &Checkout, commit: &Commit, rules: &mut [PathBuf]
         let Some(inside) = within(checkout.top, rule) else { continue };
         let bytes = checkout.read(commit, &inside)?.with_context(|| {
             let event = &checkout.context.event_name;
-            format!("under `{event}`, rules come from the base, which has no {inside}. Merge it first, or keep it outside the checkout")
+            let advice = "Merge it first, or keep it outside the checkout";
+            format!("under `{event}`, rules come from the base, which has no {inside}. {advice}")
         })?;
         let copy: PathBuf = folder.join(format!("{index}-{}", path::name(&inside)));
         std::fs::write(&copy, bytes).with_context(|| format!("cannot write {}", copy.display()))?;

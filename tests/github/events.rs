@@ -14,7 +14,7 @@ fn from_a_fork(world: World) -> World {
 
 fn privileged_events(world: &World) -> [(&'static str, Value); 2] {
     let repository = json!({"full_name": "someone/infra"});
-    let run = json!({"head_sha": world.tip("topic"), "head_branch": "topic", "head_repository": repository, "pull_requests": []});
+    let run = json!({"head_sha": world.tip("topic"), "head_branch": "topic", "head_repository": repository});
     [("pull_request_target", world.pull_payload()), ("workflow_run", json!({"workflow_run": run}))]
 }
 
