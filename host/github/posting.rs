@@ -145,7 +145,7 @@ pub fn failed(what: &str, error: &anyhow::Error, permissions: &[&str]) -> String
             format!(" This needs `{needed}: write`, which a run for a fork or for Dependabot does not get.")
         }
         Some(Cause::RateLimited) => " The rate limit is spent; run the job again later.".to_owned(),
-        Some(Cause::Uncertain) => " Run the job again.".to_owned(),
+        Some(Cause::Uncertain) => " Check the network, or run the job again.".to_owned(),
         Some(Cause::Rejected) | None => String::new(),
     };
     format!("{what}: {error:#}.{advice}")
