@@ -11,6 +11,10 @@ inputs:
     description: The only rules or components to run, separated by commas or lines.
   ignore:
     description: The rules or components to leave out, separated by commas or lines.
+  address:
+    description: The only resources to take, one pattern on each line.
+  state:
+    description: Pulled states, one `ROOT=FILE` on each line.
   base:
     description: The branch or commit to compare with. The default comes from the event.
   engine:
@@ -23,6 +27,10 @@ inputs:
     description: More rule components, one `.wasm` file on each line.
   fail-on:
     description: The least severity of a new finding that fails the step. One of `error`, `warning`, `note` and `never`.
+  plans:
+    description: Outputs of `terraform show -json` to judge, one file on each line. An unsound plan fails the step.
+  allow:
+    description: Addresses whose changes the plans may have, one pattern on each line.
   mode:
     description: One of `comment`, `commit` and `pull-request`.
     default: comment
@@ -99,6 +107,10 @@ runs:
         REGRAFT_INPUT_SET: ${{ inputs.set }}
         REGRAFT_INPUT_RULE: ${{ inputs.rule }}
         REGRAFT_INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        REGRAFT_INPUT_ADDRESS: ${{ inputs.address }}
+        REGRAFT_INPUT_STATE: ${{ inputs.state }}
+        REGRAFT_INPUT_PLANS: ${{ inputs.plans }}
+        REGRAFT_INPUT_ALLOW: ${{ inputs.allow }}
         REGRAFT_INPUT_MODE: ${{ inputs.mode }}
         REGRAFT_INPUT_MAX_PULL_REQUESTS: ${{ inputs.max-pull-requests }}
         REGRAFT_INPUT_AUTHOR: ${{ inputs.author }}

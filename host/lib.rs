@@ -7,6 +7,7 @@ pub mod lift;
 pub mod model;
 pub mod patch;
 pub mod report;
+pub mod rollout;
 pub mod sandbox;
 pub mod syntax;
 pub mod workspace;

@@ -7,10 +7,11 @@ use sha2::{Digest, Sha256};
 
 use super::mentions::Mentions;
 use super::{Analysis, options, silence};
-use crate::model::{Model, Place};
+use crate::model::{Address, Model, Place};
 use crate::patch::{self, Blocked, Change, Details, Proposal};
 use crate::report::{self, FixStatus, Report, Severity};
 use crate::sandbox::Run;
+use crate::sandbox::wit::catalog::Risk;
 use crate::sandbox::wit::results::{self, Edit, Fix};
 
 /// A finding that is selected and not silenced.
@@ -57,19 +58,20 @@ impl Analysis {
             let identity = format!("{}\0{known_as}\0{subject}", finding.rule);
             let repeat = *repeats.entry(identity.clone()).and_modify(|count| *count += 1).or_default();
             // An empty span points at no block, so the comment above a file's first one does not count for it.
-            let silenced = span.end > 0
-                && run
-                    .view
-                    .model
-                    .tree
-                    .get(&path)
-                    .is_some_and(|file| silence::is_silenced(file, span.start, &finding.rule));
-            (!silenced && !self.options.excludes(&path)).then(|| Found {
+            let file = run.view.model.tree.get(&path).filter(|_| span.end > 0);
+            let ignored = file.map(|file| silence::ignored_ids(file, span.start)).unwrap_or_default();
+            let silenced = ignored.iter().any(|id| crate::workspace::path::is_within(&finding.rule, id));
+            // A finding about no resource stays in sight, unless it would bring a patch along.
+            let taken = match &finding.address {
+                Some(address) => self.options.takes(&run.view.model, directory, address),
+                None => self.config.address.is_empty() || !matches!(finding.fix, Fix::Patch(_)),
+            };
+            (taken && !silenced && !self.options.excludes(&path)).then(|| Found {
                 directory: known_as.to_owned(),
                 component: *component,
                 finding: finding.clone(),
                 fingerprint: digest(&format!("{identity}\0{repeat}"), 16),
-                blocked: None,
+                blocked: ignored.iter().find_map(|id| self.misspelt(id)),
                 details: Details::default(),
             })
         });
@@ -99,7 +101,13 @@ impl Analysis {
         };
         let mut findings: Vec<report::Finding> = found.par_iter().enumerate().map(finish).collect();
         findings.sort_by(|one, other| {
-            (&one.path, one.line, one.column, &one.rule).cmp(&(&other.path, other.line, other.column, &other.rule))
+            (one.risk, &one.path, one.line, one.column, &one.rule).cmp(&(
+                other.risk,
+                &other.path,
+                other.line,
+                other.column,
+                &other.rule,
+            ))
         });
         let rules = self.catalog().rules().filter(|rule| self.options.selects(&rule.id));
         let mut report = Report {
@@ -119,6 +127,28 @@ impl Analysis {
         };
         self.score(run, directories, &in_base, &mut report);
         report
+    }
+
+    /// A comment with a slip in it was still meant to keep the block as it is. A rule of another component may just not be loaded.
+    fn misspelt(&self, id: &str) -> Option<Blocked> {
+        let names = || self.catalog().components.iter().map(|component| component.description.name.as_str());
+        let known = || names().chain(self.catalog().rules().map(|rule| rule.id.as_str()));
+        let ours = id
+            .split_once('/')
+            .is_none_or(|(component, _)| names().any(|name| strsim::levenshtein(name, component) <= 2));
+        let reason =
+            format!("Its ignore comment names `{id}`, which is no rule. {}", crate::workspace::nearest(id, known()));
+        (ours && !known().any(|it| it == id)).then(|| Blocked { reason, related: Vec::new() })
+    }
+
+    fn risk_of(&self, address: &str) -> Option<report::Risk> {
+        let step = Address::parse(address)?.resource?;
+        Some(match self.catalog().successors().find(|it| it.data == step.data && it.old_type == step.kind)?.risk {
+            Risk::None => report::Risk::None,
+            Risk::Low => report::Risk::Low,
+            Risk::Medium => report::Risk::Medium,
+            Risk::High => report::Risk::High,
+        })
     }
 
     /// The base's findings in the same directories.
@@ -185,6 +215,7 @@ impl Analysis {
             end_line,
             end_column,
             address: found.finding.address.as_deref().map(printable),
+            risk: found.retyped().filter_map(|address| self.risk_of(address)).max(),
             fingerprint: found.fingerprint.clone(),
             new,
             related: related.filter(|it| seen.insert(it.clone())).collect(),

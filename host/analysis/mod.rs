@@ -74,7 +74,7 @@ impl Analysis {
     pub fn against(workspace: Workspace, config: Config, base: Option<(String, Tree)>) -> Result<Self> {
         let rules: Vec<_> = config.rule.iter().map(|file| workspace.top.join(file)).collect();
         let sandbox = Arc::new(Sandbox::load(&rules, Some(&workspace.top))?);
-        let options = Options::new(&config, &sandbox.catalog, git::remotes(&workspace.top))?;
+        let options = Options::new(&config, &sandbox.catalog, &workspace)?;
         let model = Arc::new(Model::build(workspace.tree.clone(), options.facts.clone(), None));
         options::check_directories(&config, &model)?;
         let (commit, tree) = base.unzip();
@@ -87,6 +87,11 @@ impl Analysis {
 
     pub fn catalog(&self) -> &Catalog {
         &self.run.view.catalog
+    }
+
+    /// The rules on the checkout.
+    pub fn run(&self) -> &Run {
+        &self.run
     }
 
     /// The base revision, if there is one.
@@ -133,7 +138,10 @@ impl Analysis {
         let with_files =
             by_pattern.then(|| model.tree.iter().map(|(file, _)| path::parent(file))).into_iter().flatten();
         let all: BTreeSet<&str> = model.directories.keys().map(String::as_str).chain(with_files).collect();
-        all.into_iter().filter(|directory| self.workspace.covers(directory)).map(str::to_owned).collect()
+        all.into_iter()
+            .filter(|directory| self.workspace.covers(directory) && !crate::workspace::is_installed(directory))
+            .map(str::to_owned)
+            .collect()
     }
 
     /// Maps in parallel, and shows progress.
@@ -156,7 +164,9 @@ impl Analysis {
             .collect();
         let expander = Expander { run: &run, workspace: &self.workspace };
         let expanded = self.each("Patching", &found, |index, it| match &it.finding.fix {
-            Fix::Patch(patch) => Some(expander.expand(index, &it.finding.rule, it.component, &it.directory, patch)),
+            Fix::Patch(patch) if it.blocked.is_none() => {
+                Some(expander.expand(index, &it.finding.rule, it.component, &it.directory, patch))
+            }
             _ => None,
         });
         let mut units = Vec::new();

@@ -6,19 +6,20 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use globset::{GlobBuilder, GlobSet};
 
-use crate::model::{Engine, Facts, Model, Range};
+use crate::model::{DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, pattern};
 use crate::sandbox::Catalog;
-use crate::workspace::{CONFIG_FILE, Config, Workspace, nearest, path};
+use crate::workspace::{CONFIG_FILE, Config, Workspace, git, json, nearest, path};
 
 pub struct Options {
     pub facts: Arc<Facts>,
     exclude: GlobSet,
+    addresses: Vec<String>,
     select: Vec<String>,
     ignore: Vec<String>,
 }
 
 impl Options {
-    pub fn new(config: &Config, catalog: &Catalog, remotes: Vec<String>) -> Result<Self> {
+    pub fn new(config: &Config, catalog: &Catalog, workspace: &Workspace) -> Result<Self> {
         let components = || catalog.components.iter().map(|component| component.description.name.as_str());
         let ids = || components().chain(catalog.rules().map(|rule| rule.id.as_str()));
         if let Some(unknown) = config.select.iter().chain(&config.ignore).find(|id| !ids().any(|known| known == *id)) {
@@ -28,7 +29,9 @@ impl Options {
         let mut facts = Facts {
             roots: globs(&config.roots, "roots")?,
             modules: globs(&config.modules, "modules")?,
-            remotes,
+            remotes: git::remotes(&workspace.top),
+            states: states(config, workspace)?,
+            ages: workspace.ages(MIGRATIONS_FILE, 365),
             ..Facts::default()
         };
         for text in &config.engine {
@@ -55,6 +58,7 @@ impl Options {
         Ok(Self {
             facts: Arc::new(facts),
             exclude: globs(&config.exclude, "exclude")?,
+            addresses: config.address.clone(),
             select: config.select.clone(),
             ignore: config.ignore.clone(),
         })
@@ -65,10 +69,40 @@ impl Options {
         (self.select.is_empty() || self.select.iter().any(names)) && !self.ignore.iter().any(names)
     }
 
+    /// Whether `--address` takes in an address, as its module or as any root names it.
+    pub fn takes(&self, model: &Model, directory: &str, address: &str) -> bool {
+        let from_roots = || {
+            let paths = model.get(directory).and_then(|directory| model.paths_to(directory).ok()).unwrap_or_default();
+            paths
+                .into_iter()
+                .map(|path| path.names().map(|name| format!("module.{name}.")).collect::<String>() + address)
+        };
+        let matches = |address: &str| self.addresses.iter().any(|it| pattern::matches(it, address));
+        self.addresses.is_empty() || matches(address) || from_roots().any(|address| matches(&address))
+    }
+
     /// A pattern that matches a folder excludes all below it.
     pub fn excludes(&self, path: &str) -> bool {
         !self.exclude.is_empty() && path::ancestors(path).any(|it| self.exclude.is_match(it))
     }
+}
+
+fn states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String, Vec<State>>> {
+    let mut states: BTreeMap<String, Vec<State>> = BTreeMap::new();
+    for (root, file) in &config.state {
+        let folder = [root.clone(), workspace.top.join(root)]
+            .iter()
+            .find_map(|it| path::relative(&workspace.top, &dunce::canonicalize(it).ok()?));
+        let folder = folder.with_context(|| {
+            format!("`{}` in --state is no directory of this repository. Write `--state ROOT=FILE`.", root.display())
+        })?;
+        let name = file.display().to_string();
+        let state = json::read(file)
+            .and_then(|text| State::parse(&name, &text))
+            .with_context(|| format!("Cannot use the state {name}"))?;
+        states.entry(folder).or_default().push(state);
+    }
+    Ok(states)
 }
 
 fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Result<()> {
@@ -86,6 +120,10 @@ fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Res
 
 /// A misspelt root would silently be taken for something else.
 pub fn check_directories(config: &Config, model: &Model) -> Result<()> {
+    let roots = || model.directories.values().filter(|it| it.kind == DirectoryKind::Root).map(|it| it.path());
+    if let Some(stray) = model.facts.states.keys().find(|folder| !roots().any(|root| root == *folder)) {
+        bail!("`{stray}` in --state is not a root. {}", nearest(stray, roots()));
+    }
     for (key, patterns) in [("roots", &config.roots), ("modules", &config.modules)] {
         for pattern in patterns {
             let glob = globs(std::slice::from_ref(pattern), key)?;
@@ -122,6 +160,8 @@ pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
         .iter()
         .map(|file| path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string()))
         .collect();
+    let states: Vec<String> =
+        config.state.iter().map(|(root, file)| format!("{}={}", root.display(), file.display())).collect();
     let from_file = workspace.config().unwrap_or_default();
     let rules: Vec<String> = rules
         .into_iter()
@@ -130,6 +170,8 @@ pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
     let lists = [
         ("select", &config.select[..]),
         ("ignore", &config.ignore),
+        ("address", &config.address),
+        ("state", &states),
         ("base", config.base.as_slice()),
         ("engine", &config.engine),
         ("to", &config.to),

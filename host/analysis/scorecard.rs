@@ -115,7 +115,7 @@ impl Analysis {
             (Some(*component), gap(path, format!("the component `{name}` crashed: {cause}; tell its author"), true))
         });
         let mut gaps: Vec<Gap> = crashes.collect();
-        let Some(directory) = run.view.model.get(path) else { return gaps };
+        let Some(directory) = run.view.model.get(path).filter(|it| !it.is_installed()) else { return gaps };
         gaps.extend(
             directory
                 .module
@@ -124,7 +124,14 @@ impl Analysis {
                 .filter_map(|source| Some((None, gap(&source.path, source.fault()?, false)))),
         );
         for (name, target) in &directory.calls {
-            if let (Target::Unseen(why), Some(call)) = (target, directory.module.get(&format!("module.{name}"))) {
+            let why = match target {
+                Target::Unseen(why) => why,
+                Target::Local(path) if crate::workspace::is_installed(path) => {
+                    "it is a remote module, whose installed copy was read only for what this code must do about it"
+                }
+                Target::Local(_) => continue,
+            };
+            if let Some(call) = directory.module.get(&format!("module.{name}")) {
                 gaps.push((None, gap(&call.source.path, format!("module.{name}: {why}"), false)));
             }
         }

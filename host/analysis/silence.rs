@@ -1,14 +1,14 @@
 //! `# regraft:ignore RULE reason`
 
 use crate::model::Role;
-use crate::syntax::Span;
-use crate::workspace::{File, path};
+use crate::syntax::{Span, is_identifier};
+use crate::workspace::File;
 
 const MARK: &str = "regraft:ignore";
 
-/// Whether a comment names the rule, in the top-level block at `offset` or in the comments right above it.
-pub fn is_silenced(file: &File, offset: usize, rule: &str) -> bool {
-    let Ok(text) = file.text() else { return false };
+/// The ids that comments name in the top-level block at `offset`, and right above it.
+pub fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
+    let Ok(text) = file.text() else { return Vec::new() };
     let blocks = Role::of(&file.path).and_then(|_| file.body()).map_or(&[][..], |body| &body.blocks);
     let nearest = blocks.partition_point(|block| block.span.end <= offset);
     let offset = text.floor_char_boundary(offset);
@@ -17,13 +17,33 @@ pub fn is_silenced(file: &File, offset: usize, rule: &str) -> bool {
     let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
     let end = text[span.end..].find('\n').map_or(text.len(), |length| span.end + length);
     let is_comment = |line: &&str| line.trim_start_matches('\u{feff}').trim_start().starts_with(['#', '/', '*']);
-    text[..start].lines().rev().take_while(is_comment).chain(text[start..end].lines()).any(|line| names(line, rule))
+    let above = text[..start].lines().rev().take_while(is_comment);
+    above
+        .chain(outside_heredocs(&text[start..end]))
+        .filter_map(ids_in)
+        .flat_map(|ids| ids.split(','))
+        .filter(|id| !["", "."].contains(id))
+        .collect()
 }
 
-fn names(line: &str, rule: &str) -> bool {
-    let Some((before, after)) = line.split_once(MARK) else { return false };
+fn outside_heredocs(text: &str) -> impl Iterator<Item = &str> {
+    let mut closing: Option<&str> = None;
+    text.lines().filter(move |line| {
+        let inside = closing.is_some();
+        closing = match closing {
+            Some(marker) => Some(marker).filter(|marker| line.trim() != *marker),
+            None => line
+                .rsplit_once("<<")
+                .map(|(_, marker)| marker.trim_start_matches('-').trim_end())
+                .filter(|it| is_identifier(it)),
+        };
+        !inside
+    })
+}
+
+fn ids_in(line: &str) -> Option<&str> {
+    let (before, after) = line.split_once(MARK)?;
     let in_comment = ["#", "//", "/*"].iter().any(|opener| before.trim_end().ends_with(opener))
         && before.matches('"').count() % 2 == 0;
-    let ids = after.split_whitespace().next().unwrap_or_default();
-    in_comment && ids.split(',').any(|id| !id.is_empty() && id != "." && path::is_within(rule, id))
+    after.split_whitespace().next().filter(|_| in_comment)
 }

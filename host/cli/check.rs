@@ -6,6 +6,7 @@ use super::flags::CheckFlags;
 use super::{Exit, terminal};
 use crate::analysis::{Analysis, Checked};
 use crate::report::{markdown, sarif, text};
+use crate::workspace::git;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -64,7 +65,13 @@ impl Fix {
             return Ok(Exit::of(&checked.report, analysis.config.fail_on));
         }
         fixed.change.write(&analysis.workspace.top)?;
-        let summary = text::applied(&fixed.applied, fixed.mended, fixed.change.files.keys());
+        let mut summary = text::applied(&fixed.applied, fixed.mended, fixed.change.files.keys(), &fixed.checked.report);
+        let created = fixed.change.files.keys().filter(|path| !fixed.change.originals.contains_key(*path));
+        for path in git::ignored(&analysis.workspace.top, created) {
+            summary += &format!(
+                "warning: git ignores {path}, and the change is not safe without it. Commit it with `git add --force`.\n"
+            );
+        }
         print_report(&analysis, &fixed.checked, self.format)?;
         match self.format {
             Format::Text => terminal::print(&summary)?,

@@ -8,7 +8,7 @@ use super::terminal;
 use crate::analysis::Analysis;
 use crate::workspace::{Config, FailOn, Workspace};
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct CheckFlags {
     /// What to report on and fix. The module graph always covers the whole repository [default: .]
     #[arg(value_name = "PATH")]
@@ -19,6 +19,12 @@ pub struct CheckFlags {
     /// Leave out this rule or component
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub ignore: Vec<String>,
+    /// Take only the resources that match, such as 'module.db' or '*role*'
+    #[arg(long, value_name = "PATTERN")]
+    pub address: Vec<String>,
+    /// A root's pulled state: check each id against it, and take from it those that the code lacks
+    #[arg(long, value_name = "ROOT=FILE", value_parser = root_and_file)]
+    pub state: Vec<(PathBuf, PathBuf)>,
     /// Compare with the merge base of REF: find lost state, and fail only on new findings
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
@@ -45,6 +51,8 @@ impl CheckFlags {
         Ok(Config {
             select: self.select.clone(),
             ignore: self.ignore.clone(),
+            address: self.address.clone(),
+            state: self.state.clone(),
             base: self.base.clone(),
             engine: self.engine.clone(),
             to: self.to.clone(),
@@ -55,9 +63,14 @@ impl CheckFlags {
         })
     }
 
-    pub fn open(&self) -> Result<Analysis> {
+    pub fn read(&self) -> Result<(Workspace, Config)> {
         let workspace = Workspace::open(&self.paths)?;
         let config = workspace.config()?.overlay(self.config()?);
+        Ok((workspace, config))
+    }
+
+    pub fn open(&self) -> Result<Analysis> {
+        let (workspace, config) = self.read()?;
         let mut analysis = Analysis::open(workspace, config)?;
         analysis.progress = terminal::progress();
         Ok(analysis)
@@ -76,4 +89,10 @@ pub fn absolute(files: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as KEY=VALUE")
+}
+
+pub fn root_and_file(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
+    text.split_once('=')
+        .map(|(root, file)| (root.into(), file.into()))
+        .ok_or("write it as ROOT=FILE, such as .=pulled.json")
 }

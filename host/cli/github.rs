@@ -20,6 +20,12 @@ pub struct Github {
     /// How many migration pull requests may be open at once
     #[arg(long, value_name = "COUNT", default_value = "5")]
     max_pull_requests: NonZeroUsize,
+    /// Judge this output of `terraform show -json`, as `regraft verify` does
+    #[arg(long, value_name = "PLAN.json")]
+    plan: Vec<std::path::PathBuf>,
+    /// Pass over the plans' changes at this address, or below it
+    #[arg(long, value_name = "PATTERN")]
+    allow: Vec<String>,
     /// The login that the token posts as
     #[arg(long, value_name = "LOGIN", default_value = "github-actions[bot]")]
     author: String,
@@ -36,6 +42,8 @@ impl Github {
             mode: self.mode,
             most_pull_requests: self.max_pull_requests.get(),
             author: self.author,
+            plans: self.plan,
+            allowed: self.allow,
         };
         Ok(match github::run(&request) {
             Ok((report, fail_on)) => Exit::of(&report, fail_on),

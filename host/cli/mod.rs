@@ -3,6 +3,7 @@
 mod check;
 mod flags;
 mod github;
+mod rollout;
 mod rules;
 mod terminal;
 
@@ -22,7 +23,7 @@ const STACK_SIZE: usize = 256 << 20;
 #[command(
     name = "regraft",
     version,
-    after_help = "Exit status: 0 done, 1 findings at or above --fail-on, 2 could not run."
+    after_help = "Exit status: 0 done, 1 findings at or above --fail-on or an unsound plan, 2 could not run."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -40,6 +41,13 @@ enum Command {
     Fix(check::Fix),
     /// Check, and post the result from a GitHub workflow
     Github(github::Github),
+    /// Judge a plan: fail if it creates, destroys or loses anything
+    Verify(rollout::Verify),
+    /// Carry a retype through the state file
+    #[command(subcommand)]
+    State(rollout::State),
+    /// Remove the generated blocks once they are applied
+    Cleanup(rollout::Cleanup),
     /// List the rules and their options
     Rules(rules::List),
     /// Print a rule's page
@@ -63,6 +71,7 @@ impl Exit {
         };
         match threshold {
             _ if report.crashed() => Self::CouldNotRun,
+            _ if report.verdicts.iter().any(|verdict| !verdict.violations.is_empty()) => Self::Findings,
             Some(threshold) if report.fails_at(threshold) => Self::Findings,
             _ => Self::Done,
         }
@@ -84,6 +93,9 @@ fn run(arguments: Arguments) -> Result<Exit> {
         Command::Check(command) => command.run(),
         Command::Fix(command) => command.run(),
         Command::Github(command) => command.run(),
+        Command::Verify(command) => command.run(),
+        Command::State(command) => command.run(),
+        Command::Cleanup(command) => command.run(),
         Command::Rules(command) => command.run(),
         Command::Explain(command) => command.run(),
     })

@@ -27,7 +27,7 @@ pub struct Explain {
 
 impl List {
     /// The components of the flag, and of the `regraft.toml` of the repository around here.
-    fn load(&self) -> Result<Sandbox> {
+    pub(super) fn load(&self) -> Result<Sandbox> {
         let (top, config) = Workspace::config_around(&std::env::current_dir()?)?;
         let files: Vec<PathBuf> =
             config.rule.iter().map(|file| top.join(file)).chain(flags::absolute(&self.rule)?).collect();

@@ -16,6 +16,7 @@ use super::{Mode, digest, outputs, runner, trust};
 use crate::analysis::Analysis;
 use crate::report::Report;
 use crate::report::markdown::{self, Frame, SUMMARY_BYTES};
+use crate::rollout::verify;
 use crate::workspace::{Config, FailOn, Workspace, git, path};
 
 /// Enough of a commit's id for a command that a person copies.
@@ -27,6 +28,9 @@ pub struct Request {
     pub mode: Mode,
     pub most_pull_requests: usize,
     pub author: String,
+    /// Plans to judge, and the changes to pass over in them.
+    pub plans: Vec<PathBuf>,
+    pub allowed: Vec<String>,
 }
 
 /// Gives what the exit status depends on.
@@ -45,7 +49,9 @@ pub fn run(request: &Request) -> Result<(Report, Option<FailOn>)> {
     let subject = Subject::of(&checkout, request.mode, &bases)?;
     let analysis = open(&checkout, workspace, &subject, request.flags.clone())?;
     let secrets = runner::hide(analysis.secrets());
-    let checked = analysis.check();
+    let mut checked = analysis.check();
+    let verdicts = request.plans.iter().map(|plan| verify::judge(plan, &request.allowed, analysis.catalog()));
+    checked.report.verdicts = verdicts.collect::<Result<_>>()?;
     let change = analysis.fix(&checked, false).change;
     let (exact, masked) = (&checked.report, &checked.report.masked(secrets));
     outputs::write(exact, masked, &change.diff(), &identity.key)?;
@@ -118,6 +124,7 @@ fn key(workspace: &Workspace, flags: &Config) -> String {
     let rules = flags.rule.iter().map(|rule| path::name(&rule.to_string_lossy().replace('\\', "/")).to_owned());
     let options = flags.set.iter().map(|(key, value)| format!("{key}={value}"));
     let (rules, options): (Vec<_>, Vec<_>) = (rules.collect(), options.collect());
-    let lists = [&workspace.scope, &flags.select, &flags.ignore, &flags.engine, &flags.to, &options, &rules];
+    let lists =
+        [&workspace.scope, &flags.select, &flags.ignore, &flags.address, &flags.engine, &flags.to, &options, &rules];
     digest(&lists.map(|list| list.join("\n")).each_ref().map(String::as_str))
 }

@@ -98,6 +98,12 @@ pub fn log(report: &Report) {
             it.message
         )));
     }
+    for verdict in &report.verdicts {
+        verdict
+            .violations
+            .iter()
+            .for_each(|it| print(&log_line(&format!("error in {}: {} {}", verdict.plan, it.address, it.message))));
+    }
     for unseen in &report.not_inspected {
         print(&log_line(&format!("not inspected: {}: {}", unseen.path, unseen.reason)));
     }

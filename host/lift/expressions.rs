@@ -12,6 +12,9 @@ impl<'m> Lifter<'m> {
             return Expr::null();
         }
         let whole = Need::whole();
+        let builds = matches!(expr.kind(), Kind::Tuple(_) | Kind::Object(_) | Kind::For(_));
+        let at_stake = builds && self.fold.tolerant && !super::functions::never_fails(expr);
+        let need = if at_stake { &whole } else { need };
         let kind = match expr.kind() {
             Kind::Name(name, _) => return self.reference(name, &[], expr, scope, need),
             Kind::Traversal(base, steps) => {
@@ -58,7 +61,8 @@ impl<'m> Lifter<'m> {
             Kind::For(each) => self.comprehension(each, scope, need).into(),
             other => other.map(&mut |child| self.lift(child, scope, &whole)),
         };
-        self.fold.node(kind)
+        let lifted = self.fold.node(kind);
+        if at_stake && !lifted.is_literal() { Expr::call(marker::ALL_OR_NOTHING, vec![lifted]) } else { lifted }
     }
 
     /// Null stands in for what nothing reads.

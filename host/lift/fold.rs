@@ -32,6 +32,10 @@ impl<'m> Fold<'m> {
         Self { root, symbol_types: Vec::new(), tolerant: false, fuel: FUEL }
     }
 
+    pub fn refuel(&mut self) {
+        self.fuel = FUEL;
+    }
+
     pub fn exhausted(&self) -> bool {
         self.fuel == 0
     }

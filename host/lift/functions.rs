@@ -17,6 +17,7 @@ impl Fold<'_> {
 
     fn marker(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
         match (name, args) {
+            (marker::ALL_OR_NOTHING, [value]) => never_fails(value).then(|| value.clone()),
             (marker::GUARD, [value, _]) if value.is_null() => Some(Expr::null()),
             (marker::GUARD, [value, result]) => {
                 let passes_null = [marker::LIST, marker::SET, marker::MAP]
@@ -80,6 +81,7 @@ impl Fold<'_> {
     /// Functions that pick one of their arguments.
     fn choice(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
         match (name, args) {
+            ("coalesce" | "lookup", [_, dropped @ ..]) if self.tolerant && !dropped.iter().all(never_fails) => None,
             ("try", [first, rest @ ..]) if self.always_fails(first) && !rest.is_empty() => {
                 Some(self.call(name, rest.to_vec()))
             }
@@ -197,7 +199,7 @@ impl Fold<'_> {
     }
 }
 
-fn never_fails(expr: &Expr) -> bool {
+pub(super) fn never_fails(expr: &Expr) -> bool {
     match expr.kind() {
         Kind::Tuple(items) => items.iter().all(never_fails),
         Kind::Object(entries) => entries.iter().all(|(key, value)| key.is_literal() && never_fails(value)),
@@ -215,8 +217,7 @@ fn on_text(name: &str, args: &[&str]) -> Option<Expr> {
         ("trimsuffix", [text, suffix]) => text.strip_suffix(suffix).unwrap_or(text).to_owned(),
         // Slashes around the pattern make it a regular expression.
         ("replace", [text, old, new])
-            if !old.is_empty()
-                && !(old.len() > 1 && old.starts_with('/') && old.ends_with('/'))
+            if !(old.is_empty() || (old.starts_with('/') && old[1..].ends_with('/')))
                 && text.len() * new.len() < 1 << 20 =>
         {
             text.replace(old, new)

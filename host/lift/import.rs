@@ -16,8 +16,8 @@ pub struct ImportOptions<'a> {
     pub switch: Option<Expr>,
     /// Instances that other blocks import already.
     pub except: Vec<Address>,
-    /// For text that is shown outside the root.
-    pub inline_locals: bool,
+    /// The top of the path is a published module, and the text is for the roots that call it.
+    pub for_consumers: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -34,14 +34,21 @@ pub struct LiftedImport {
     pub doubts: Vec<String>,
 }
 
+impl LiftedImport {
+    /// Whether it has no instance, whatever the variables.
+    pub fn is_empty(&self) -> bool {
+        self.for_each.as_ref().and_then(Expr::items).is_some_and(<[Expr]>::is_empty)
+    }
+}
+
 /// A step of the address that repeats, with what it repeats over.
-struct Level {
+pub(super) struct Level {
     /// Its place in the address.
-    step: usize,
-    counted: bool,
-    key: String,
-    value: String,
-    collection: Expr,
+    pub step: usize,
+    pub counted: bool,
+    pub key: String,
+    pub value: String,
+    pub collection: Expr,
 }
 
 pub fn lift_import<'m>(
@@ -51,43 +58,57 @@ pub fn lift_import<'m>(
     resource: Item<'m>,
     options: &ImportOptions,
 ) -> Result<LiftedImport, Refusal> {
-    let (mut lifter, top) = Lifter::new(model, identities, path.top, options.inline_locals);
-    let (scope, mut repetitions) = lifter.descend(top, path);
-    let (inside, own) = lifter.enter(resource, &scope);
-    repetitions.push(own);
-    let (kind, name) = (resource.block.label(0), resource.block.label(1));
-    let Some(id) = options.id.or_else(|| identities.get(kind)?.id.as_ref()) else {
-        return Err(Refusal {
-            reason: format!("no loaded rule knows the id of `{kind}`; write the import by hand"),
-            chain: Vec::new(),
-        });
-    };
-    let id = lifter.lift(id, &Scope { this: Some(resource), ..inside }, &Need::whole());
-    let through = lifter.trail.clone();
-    // From the inside out, since each level decides how much of the one above is read.
-    let mut levels = Vec::new();
-    for (step, repetition) in repetitions.into_iter().enumerate().rev().filter_map(|(step, it)| Some((step, it?))) {
-        let collection = lifter.repeated_over(&repetition);
-        levels.insert(
-            0,
-            Level { step, counted: repetition.counted, key: repetition.key, value: repetition.value, collection },
-        );
-    }
-    let to = Address {
-        modules: path.names().map(|name| (name.to_owned(), None)).collect(),
-        resource: Some(ResourceStep {
-            data: false,
-            kind: kind.to_owned(),
-            name: name.to_owned(),
-            key: None,
-            kind_span: Default::default(),
-        }),
-    };
-    let import = LiftedImport { for_each: None, to, shown_id: id.clone(), id, through, doubts: lifter.doubts.clone() };
+    let (mut lifter, top) = Lifter::new(model, identities, path.top, options.for_consumers);
+    lifter.for_consumers = options.for_consumers;
+    let (import, levels) = lifter.prepare(top, path, resource, options)?;
     lifter.assemble(import, levels, options)
 }
 
 impl<'m> Lifter<'m> {
+    /// The id in terms of the levels' symbols, and those levels from the outside in.
+    pub(super) fn prepare(
+        &mut self,
+        top: Scope<'m>,
+        path: &CallPath<'m>,
+        resource: Item<'m>,
+        options: &ImportOptions,
+    ) -> Result<(LiftedImport, Vec<Level>), Refusal> {
+        let (scope, mut repetitions) = self.descend(top, path);
+        let (inside, own) = self.enter(resource, &scope);
+        repetitions.push(own);
+        let (kind, name) = (resource.block.label(0), resource.block.label(1));
+        let Some(id) = options.id.or_else(|| self.identities.get(kind)?.id.as_ref()) else {
+            return Err(Refusal {
+                reason: format!("no loaded rule knows the id of `{kind}`; write the import by hand"),
+                chain: Vec::new(),
+            });
+        };
+        let id = self.lift(id, &Scope { this: Some(resource), ..inside }, &Need::whole());
+        let through = self.trail.clone();
+        // From the inside out, since each level decides how much of the one above is read.
+        let mut levels = Vec::new();
+        for (step, repetition) in repetitions.into_iter().enumerate().rev().filter_map(|(step, it)| Some((step, it?))) {
+            let collection = self.repeated_over(&repetition);
+            levels.insert(
+                0,
+                Level { step, counted: repetition.counted, key: repetition.key, value: repetition.value, collection },
+            );
+        }
+        let to = Address {
+            modules: path.names().map(|name| (name.to_owned(), None)).collect(),
+            resource: Some(ResourceStep {
+                data: false,
+                kind: kind.to_owned(),
+                name: name.to_owned(),
+                key: None,
+                kind_span: Default::default(),
+            }),
+        };
+        let import =
+            LiftedImport { for_each: None, to, shown_id: id.clone(), id, through, doubts: self.doubts.clone() };
+        Ok((import, levels))
+    }
+
     /// The scope of the module at the end of a path, and how each call on the way repeats.
     pub(super) fn descend(
         &mut self,
@@ -116,7 +137,7 @@ impl<'m> Lifter<'m> {
         for mut level in levels {
             level.collection = self.rebuilt(&level.collection, &bindings);
             if let Some([(key, value)]) = self.fold.entries(&level.collection).as_deref() {
-                set_key(&mut import.to, level.step, key.clone());
+                import.to.set_key(level.step, key.clone());
                 bindings.extend([(level.key, key.clone()), (level.value, value.clone())]);
                 continue;
             }
@@ -137,6 +158,12 @@ impl<'m> Lifter<'m> {
         let id = self.rebuilt(&import.id, &bindings);
         let filter =
             filter.map(|filter| self.rebuilt(&filter, &bindings)).filter(|filter| filter.as_bool() != Some(true));
+        let is_empty = |level: &Level| self.fold.entries(&level.collection).is_some_and(|entries| entries.is_empty());
+        if open.iter().any(is_empty) || filter.as_ref().is_some_and(|filter| filter.as_bool() == Some(false)) {
+            open.iter().for_each(|level| import.to.set_key(level.step, Expr::member("each", "value")));
+            let (none, id) = (Kind::Tuple(Vec::new()).into(), Expr::member("each", "value"));
+            return Ok(LiftedImport { for_each: Some(none), shown_id: id.clone(), id, ..import });
+        }
         let sensitive = open.iter().map(|level| &level.collection).chain([&id]).any(|part| self.traits(part).sensitive);
         let nullable = open.iter().any(|level| self.traits(&level.collection).nullable);
         // OpenTofu takes no sensitive id, and neither engine a sensitive `for_each`.
@@ -159,7 +186,7 @@ impl<'m> Lifter<'m> {
             }
             [level] if marker::refusal_in(&id).or(marker::refusal_in(&level.collection)).is_none() => {
                 let (for_each, names) = self.one_level(level, &id, both(conditions));
-                set_key(&mut import.to, level.step, names[0].1.clone());
+                import.to.set_key(level.step, names[0].1.clone());
                 let reshaped = level.counted
                     || for_each
                         .any(&mut |part| matches!(part.kind(), Kind::Call { name, .. } if name.starts_with('%')));
@@ -179,7 +206,7 @@ impl<'m> Lifter<'m> {
         Ok(LiftedImport { for_each: for_each.map(|it| self.tidy(&it, &[], false)), shown_id: id.clone(), id, ..import })
     }
 
-    fn rebuilt(&mut self, expr: &Expr, bindings: &[(String, Expr)]) -> Expr {
+    pub(super) fn rebuilt(&mut self, expr: &Expr, bindings: &[(String, Expr)]) -> Expr {
         self.fold
             .rebuild(expr, &bindings.iter().map(|(symbol, value)| (symbol.as_str(), value.clone())).collect::<Vec<_>>())
     }
@@ -216,8 +243,7 @@ impl<'m> Lifter<'m> {
             while name == "id" || row.iter().any(|(taken, _)| taken.as_str() == Some(&name)) {
                 name.push_str("_key");
             }
-            set_key(
-                to,
+            to.set_key(
                 level.step,
                 Kind::Traversal(Expr::name("each"), vec![Step::attr("value"), Step::attr(&name)]).into(),
             );
@@ -263,13 +289,6 @@ impl<'m> Lifter<'m> {
 
 fn both(conditions: impl IntoIterator<Item = Option<Expr>>) -> Option<Expr> {
     conditions.into_iter().flatten().reduce(|one, other| Kind::Binary(BinaryOperator::And, one, other).into())
-}
-
-fn set_key(address: &mut Address, step: usize, key: Expr) {
-    match (address.modules.get_mut(step), &mut address.resource) {
-        (Some((_, slot)), _) | (None, Some(ResourceStep { key: slot, .. })) => *slot = Some(key),
-        (None, None) => {}
-    }
 }
 
 fn readable_names(level: &Level) -> [(String, Expr); 2] {

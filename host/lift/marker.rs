@@ -12,6 +12,8 @@ pub const DEFAULT: &str = "%default";
 pub const FALLBACK: &str = "%fallback";
 /// `(object, name)`: an attribute that may be left out.
 pub const OPTIONAL: &str = "%optional";
+/// `(value)`: built under `try`, where the failure of any part decides the result. So no part may be picked out or dropped.
+pub const ALL_OR_NOTHING: &str = "%all_or_nothing";
 /// `(collection)`: conversions whose elements have one type already.
 pub const LIST: &str = "%list";
 pub const SET: &str = "%set";

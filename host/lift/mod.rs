@@ -7,6 +7,7 @@ mod expressions;
 mod fold;
 mod functions;
 mod import;
+mod instances;
 mod marker;
 mod names;
 mod need;
@@ -19,6 +20,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 pub use import::{ImportOptions, LiftedImport, lift_import};
+pub use instances::Instances;
 
 use crate::model::{CallPath, Directory, Item, Model, Place, Source};
 use crate::syntax::{Expr, Kind};
@@ -94,6 +96,10 @@ struct Lifter<'m> {
     fold: Fold<'m>,
     /// Put in the root's locals even where naming them would read better.
     inline_locals: bool,
+    /// The top directory is a module, so nothing of its own but its variables may be named.
+    for_consumers: bool,
+    /// Give the root's variables the values that the files suggest.
+    assume_values: bool,
     serial: usize,
     /// What has been read of each symbol so far.
     needs: HashMap<String, Need>,
@@ -119,6 +125,8 @@ impl<'m> Lifter<'m> {
             identities,
             fold: Fold::new(&root.module),
             inline_locals,
+            for_consumers: false,
+            assume_values: false,
             serial: 0,
             needs: HashMap::new(),
             stack: Vec::new(),

@@ -2,8 +2,9 @@
 
 use super::need::Need;
 use super::{Lifter, Link, Scope, marker};
-use crate::model::{Place, split_reference};
+use crate::model::{Place, Role, split_reference};
 use crate::syntax::{Expr, Kind, Step, print};
+use crate::workspace::path;
 
 /// References that one may follow through, as a bound on the stack.
 const LONGEST_CHAIN: usize = 500;
@@ -37,18 +38,34 @@ impl<'m> Lifter<'m> {
             "path" if target == "path.module" && !at_root => return Expr::string(&scope.frame.folder),
             "path" | "terraform" | "tofu" => return kept(),
             "each" | "count" | "self" => return self.refuse(&format!("`{target}` has no value here")),
-            "var" if at_root => return kept(),
+            "var" if at_root => return self.assumed(&target, rest, scope, need).unwrap_or_else(kept),
             _ => {}
         }
         let (trail, doubts) = (self.trail.len(), self.doubts.len());
         let value = self.follow(&target, rest, written, scope, need);
         // The resource depended on this root reference before, so an import can too, and it is known from the state.
-        if at_root && self.reads_better_kept(&target, &value) {
+        if at_root && !self.for_consumers && self.reads_better_kept(&target, &value) {
             self.trail.truncate(trail);
             self.doubts.truncate(doubts);
             return kept();
         }
         value
+    }
+
+    /// A root variable's value from the last file that the engine loads unasked, else its default.
+    fn assumed(&mut self, target: &str, rest: &[Step], scope: &Scope<'m>, need: &Need) -> Option<Expr> {
+        let module = &scope.frame.directory.module;
+        let variable = module.get(target).filter(|_| self.assume_values)?;
+        let mut files: Vec<_> =
+            module.with_role(Role::Values).filter(|file| path::parent(&file.path) == module.path).collect();
+        files.retain(|file| {
+            file.path.contains(".auto.tfvars") || path::name(&file.path).starts_with("terraform.tfvars")
+        });
+        files.sort_by_key(|file| file.path.contains(".auto.tfvars"));
+        let given = files.iter().rev().find_map(|file| file.file.body()?.value(variable.block.label(0)));
+        given.or(variable.value("default"))?;
+        let value = self.variable(scope, variable, given.map(|value| (value, scope.clone())), &need.before(rest));
+        Some(self.fold.traverse(value, rest))
     }
 
     fn read_symbol(&mut self, symbol: &str, steps: &[Step], need: &Need) -> Expr {
@@ -79,7 +96,11 @@ impl<'m> Lifter<'m> {
             if !lifter.trail.iter().any(|seen| seen == target) {
                 lifter.trail.push(target.to_owned());
             }
-            lifter.named(target, scope, &need.before(rest))
+            // `try` does not catch a failure in what a reference names.
+            let outer = std::mem::take(&mut lifter.fold.tolerant);
+            let value = lifter.named(target, scope, &need.before(rest));
+            lifter.fold.tolerant = outer;
+            value
         });
         self.fold.traverse(value, rest)
     }

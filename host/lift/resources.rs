@@ -164,6 +164,12 @@ impl<'m> Lifter<'m> {
             return self.lift(id, &Scope { this: Some(item), ..inside.clone() }, need);
         }
         let value = body.value(name).map_or_else(Expr::null, |value| self.lift(value, inside, need));
+        // By convention, these have the provider make up the value.
+        let mut generators =
+            [format!("generate_{name}"), format!("{name}_prefix")].into_iter().filter_map(|it| body.value(&it));
+        if !self.fold.never_null(&value) && generators.any(|it| !self.lift(it, inside, &Need::whole()).is_null()) {
+            return self.refuse(ONLY_IN_STATE);
+        }
         let doubt = format!(
             "`{address}` ignores changes to `{path}`, so the live object may not match the code. Check the id in the plan."
         );

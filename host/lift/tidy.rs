@@ -59,6 +59,7 @@ impl Lifter<'_> {
                         false => tidy(value),
                     }
                 }
+                (marker::ALL_OR_NOTHING, [value]) => tidy(value),
                 (marker::OPTIONAL, [_, _]) => Expr::call("try", vec![tidy(&present(expr)), Expr::null()]),
                 (marker::LIST | marker::SET | marker::MAP, [value]) => {
                     Expr::call(&name.replace('%', "to"), vec![tidy(value)])
@@ -135,7 +136,10 @@ fn present(value: &Expr) -> Expr {
 
 /// For a rule that looks at a value's content, and does not care whether it is a map or an object.
 pub(super) fn without_conversions(expr: &Expr) -> Expr {
-    match [marker::LIST, marker::MAP, "tolist", "tomap", "tostring"].iter().find_map(|name| expr.args_of(name)) {
+    match [marker::ALL_OR_NOTHING, marker::LIST, marker::MAP, "tolist", "tomap", "tostring"]
+        .iter()
+        .find_map(|name| expr.args_of(name))
+    {
         Some([value]) => without_conversions(value),
         _ => expr.kind().map(&mut without_conversions).into(),
     }

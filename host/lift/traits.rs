@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::types::Type;
 use super::{Lifter, marker};
-use crate::model::split_reference;
+use crate::model::{Role, split_reference};
 use crate::syntax::{Expr, Kind};
 
 pub const IMPURE: [&str; 4] = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
@@ -49,6 +49,10 @@ impl Lifter<'_> {
                 }
                 (Some(("var", _)), Some(_)) => {
                     for variable in root.declarations(&target) {
+                        let mut given = root
+                            .with_role(Role::Values)
+                            .filter_map(|file| file.file.body()?.value(variable.block.label(0)));
+                        traits.nullable |= given.any(|value| value.any(&mut Expr::is_null));
                         traits.sensitive |= variable.value("sensitive").is_some_and(|it| it.as_bool() != Some(false));
                         traits.nullable |=
                             variable.value("default").is_some_and(|default| default.any(&mut Expr::is_null))

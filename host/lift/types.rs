@@ -214,7 +214,7 @@ impl Fold<'_> {
             "merge" | "zipmap" => Type::Keyed,
             "concat" | "flatten" | "keys" | "values" | "distinct" | "compact" => Type::Sequence,
             "nonsensitive" | "sensitive" | "coalesce" | marker::DEFAULT | marker::FALLBACK => self.common_type(args),
-            marker::GUARD => self.common_type(args.last()),
+            marker::GUARD | marker::ALL_OR_NOTHING => self.common_type(args.last()),
             _ => Type::Any,
         }
     }

@@ -79,6 +79,19 @@ impl Address {
         Self { modules: self.modules.clone(), resource }
     }
 
+    /// The resource alone, as its own module names it.
+    pub fn local(&self) -> Self {
+        Self { modules: Vec::new(), resource: self.resource.clone() }
+    }
+
+    /// Steps count as in [`Address::keys`].
+    pub fn set_key(&mut self, step: usize, key: Expr) {
+        match (self.modules.get_mut(step), &mut self.resource) {
+            (Some((_, slot)), _) | (None, Some(ResourceStep { key: slot, .. })) => *slot = Some(key),
+            (None, None) => {}
+        }
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = &str> {
         self.modules.iter().map(|(name, _)| name.as_str())
     }

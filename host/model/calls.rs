@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Directory, DirectoryKind, Item, Model};
+use super::{Directory, DirectoryKind, Item, Model, Range, Version};
 use crate::syntax::Expr;
 use crate::workspace::path;
 
@@ -59,7 +59,7 @@ impl Model {
                 links.push((
                     directory.path().to_owned(),
                     call.block.label(0).to_owned(),
-                    self.target(directory.path(), source),
+                    self.target(directory.path(), source, call.value("version")),
                 ));
                 match source.map(|source| (source, source.as_str())) {
                     Some((_, Some(url))) => fetched.extend(self.own_folder(url)),
@@ -92,22 +92,43 @@ impl Model {
             self.directories.get_mut(&path).into_iter().for_each(|directory| directory.called_by_url = true);
         }
         for (path, file, why) in hidden {
-            self.directories.get_mut(&path).map(|directory| directory.hidden_callers.push((file, why)));
+            if let Some(directory) = self.directories.get_mut(&path) {
+                directory.hidden_callers.push((file, why));
+            }
         }
     }
 
-    fn target(&self, caller: &str, source: Option<&Expr>) -> Target {
+    fn target(&self, caller: &str, source: Option<&Expr>, version: Option<&Expr>) -> Target {
         let Some(source) = source.and_then(Expr::as_str) else {
             return Target::Unseen("its source is not a plain string".to_owned());
         };
         if !is_local(source) {
-            return Target::Unseen("it is a remote module; run regraft in its own repository".to_owned());
+            let unseen = || Target::Unseen("it is a remote module; run regraft in its own repository".to_owned());
+            return self.installed_copy(caller, source, version).map_or_else(unseen, Target::Local);
         }
         match self.tree.resolve(caller, source) {
             Some(path) if self.directories.contains_key(&path) => Target::Local(path),
             Some(path) => Target::Unseen(format!("{path} holds no Terraform code; if it is a submodule, check it out")),
             None => Target::Unseen("its source lies outside the repository".to_owned()),
         }
+    }
+
+    /// The nearest copy that `init` has made of a remote module, if it is of the release that the call asks for.
+    fn installed_copy(&self, caller: &str, source: &str, version: Option<&Expr>) -> Option<String> {
+        let wanted = version.map_or(Some(Range::default()), |constraint| Range::constraint(constraint.as_str()?))?;
+        let query = |url: &str| url.split_once('?').map(|(_, query)| query.to_owned());
+        let (repository, folder) = split_url(source);
+        let copies = self.tree.installed.iter().filter(|copy| {
+            // The manifest spells out the host of a registry.
+            let (theirs, their_folder) = split_url(&copy.source);
+            let same = theirs == repository || theirs.split_once('/').is_some_and(|(_, rest)| rest == repository);
+            let fits = copy.version.as_deref().and_then(Version::parse).is_none_or(|version| wanted.holds(version));
+            same && fits
+                && their_folder == folder
+                && query(&copy.source) == query(source)
+                && self.directories.contains_key(&copy.dir)
+        });
+        copies.min_by_key(|copy| path::between(caller, &copy.dir).matches("../").count()).map(|copy| copy.dir.clone())
     }
 
     /// The folder that a URL names, if the URL is this repository's.

@@ -5,10 +5,12 @@ mod calls;
 mod engines;
 mod generated;
 mod module;
+pub mod pattern;
 mod providers;
 mod refactoring;
 mod references;
 mod roots;
+mod state;
 mod terragrunt;
 mod test_files;
 mod version;
@@ -22,10 +24,11 @@ use rayon::prelude::*;
 pub use address::{Address, ResourceStep};
 pub use calls::{CallPath, Target};
 pub use engines::{Engine, EngineBound};
-pub use generated::MIGRATIONS_FILE;
+pub use generated::{GENERATED_MARK, MIGRATIONS_FILE, STUB_MARK};
 pub use module::{Item, Module, Role, Source, provider_name};
 pub use providers::{Constraint, ProviderVersions};
 pub use references::{Reference, references_in, split_reference};
+pub use state::{Instance, State};
 pub use version::{Range, Version};
 
 use crate::syntax::Span;
@@ -49,6 +52,10 @@ pub struct Facts {
     pub targets: BTreeMap<String, Range>,
     /// The repository's own URLs.
     pub remotes: Vec<String>,
+    /// From `--state`, by root.
+    pub states: BTreeMap<String, Vec<State>>,
+    /// The days since each generated file changed.
+    pub ages: std::collections::HashMap<String, u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +64,7 @@ pub enum DirectoryKind {
     Child,
     Published,
     Example,
-    /// Holds pieces that other directories link to, and cannot stand alone.
+    /// Not a module by itself: pieces that other directories link to, or an installed copy that nothing calls.
     Fragment,
 }
 
@@ -84,6 +91,11 @@ pub struct Directory {
 impl Directory {
     pub fn path(&self) -> &str {
         &self.module.path
+    }
+
+    /// Whether it is a copy of a remote module.
+    pub fn is_installed(&self) -> bool {
+        crate::workspace::is_installed(self.path())
     }
 
     /// Its path, as a sentence names it.

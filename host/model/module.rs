@@ -117,9 +117,12 @@ type Position = (usize, usize, usize);
 
 pub struct Module {
     pub path: String,
-    /// Every file of the directory that has a role, and the tests in its `tests` folder.
+    /// Every file of the directory that has a role, and the tests in its `tests` folder, sorted by path.
     pub sources: Vec<Source>,
     declared: BTreeMap<String, Vec<Position>>,
+    by_kind: HashMap<String, Vec<(usize, usize)>>,
+    /// The first file of code that cannot be read.
+    faulty: Option<usize>,
     /// Local provider names, and their `namespace/name`.
     providers: HashMap<String, String>,
     references: OnceLock<References>,
@@ -129,10 +132,12 @@ pub struct Module {
 impl Module {
     pub fn new(path: &str, sources: Vec<Source>) -> Self {
         let mut declared: BTreeMap<String, Vec<Position>> = BTreeMap::new();
+        let mut by_kind: HashMap<String, Vec<(usize, usize)>> = HashMap::new();
         let mut in_order: Vec<_> = sources.iter().enumerate().filter(|(_, source)| source.role.is_code()).collect();
         in_order.sort_by_key(|(_, source)| source.role == Role::Override);
         for (file, source) in in_order {
-            for (index, item) in source.blocks().enumerate() {
+            for (index, item) in source.blocks().enumerate().filter(|(_, item)| item.becomes().is_none()) {
+                by_kind.entry(item.block.kind.clone()).or_default().push((file, index));
                 match (item.block.kind.as_str(), item.block.labels.len()) {
                     ("locals", _) => {
                         for (position, local) in item.block.body.attributes.iter().enumerate() {
@@ -153,9 +158,18 @@ impl Module {
                 }
             }
         }
+        let faulty = sources.iter().position(|source| source.role.is_code() && source.fault().is_some());
         let (references, refactoring) = (OnceLock::new(), OnceLock::new());
-        let mut module =
-            Self { path: path.to_owned(), sources, declared, providers: HashMap::new(), references, refactoring };
+        let mut module = Self {
+            path: path.to_owned(),
+            sources,
+            declared,
+            by_kind,
+            faulty,
+            providers: HashMap::new(),
+            references,
+            refactoring,
+        };
         let named = module
             .required_providers()
             .filter_map(|(_, entry)| Some((entry.name.clone(), provider_name(entry.value.field("source")?.as_str()?))));
@@ -171,14 +185,21 @@ impl Module {
         self.sources.iter().filter(move |source| source.role == role)
     }
 
-    /// Top-level blocks of a kind, override files included.
+    /// Top-level blocks of a kind, override files included. A stub counts as no block.
     pub fn blocks<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = Item<'m>> {
-        self.code().flat_map(Source::blocks).filter(move |item| item.block.kind == kind)
+        self.by_kind.get(kind).into_iter().flatten().filter_map(|(file, block)| {
+            let source = &self.sources[*file];
+            Some(Item { source, block: source.file.body()?.blocks.get(*block)? })
+        })
+    }
+
+    pub fn source(&self, path: &str) -> Option<&Source> {
+        self.sources.binary_search_by(|source| source.path.as_str().cmp(path)).ok().map(|index| &self.sources[index])
     }
 
     /// Every top-level block, and the data sources inside `check` blocks.
     pub fn all_blocks(&self) -> impl Iterator<Item = Item<'_>> {
-        self.code().flat_map(Source::blocks).flat_map(|item| {
+        self.code().flat_map(Source::blocks).filter(|item| item.becomes().is_none()).flat_map(|item| {
             let scoped = item.block.body.blocks_of("data").filter(move |_| item.block.kind == "check");
             [item].into_iter().chain(scoped.map(move |block| Item { block, ..item }))
         })
@@ -236,7 +257,7 @@ impl Module {
             _ => String::new(),
         };
         match &positions[1..] {
-            [] if !self.sources.iter().any(|source| source.path == twin) => None,
+            [] if self.source(&twin).is_none() => None,
             [second] if source(second).path == twin && text(second).eq(text(&positions[0])) => None,
             [second, ..] if source(second).path != twin => {
                 Some(format!("`{address}` is declared again in {}; remove one", source(second).path))
@@ -249,7 +270,8 @@ impl Module {
 
     /// The first file of code that cannot be read, and why.
     pub fn fault(&self) -> Option<(&Source, String)> {
-        self.code().find_map(|source| Some((source, source.fault()?)))
+        let source = &self.sources[self.faulty?];
+        Some((source, source.fault()?))
     }
 
     pub fn required_providers(&self) -> impl Iterator<Item = (&Source, &Attribute)> {

@@ -19,6 +19,7 @@ pub struct Removed {
 pub struct Import {
     pub to: Address,
     pub for_each: bool,
+    pub collection: Option<Expr>,
     pub place: Place,
 }
 
@@ -26,6 +27,8 @@ pub struct Refactoring {
     pub moves: Vec<Moved>,
     pub removals: Vec<Removed>,
     pub imports: Vec<Import>,
+    /// Retypes that take the state route.
+    pub stubs: Vec<Moved>,
 }
 
 impl Refactoring {
@@ -39,9 +42,19 @@ impl Refactoring {
             Some(Removed { from: address(item, "from")?, destroy, place: item.place() })
         };
         let import = |item: Item| {
-            Some(Import { to: address(item, "to")?, for_each: item.value("for_each").is_some(), place: item.place() })
+            Some(Import {
+                to: address(item, "to")?,
+                for_each: item.value("for_each").is_some(),
+                collection: item.value("for_each").cloned(),
+                place: item.place(),
+            })
+        };
+        let stub = |item: Item| {
+            let (kind, from) = (item.becomes()?, Address::parse(&item.address())?);
+            Some(Moved { to: from.with_type(kind), from, place: item.place() })
         };
         Self {
+            stubs: module.code().flat_map(super::Source::blocks).filter_map(stub).collect(),
             moves: module.blocks("moved").filter_map(moved).collect(),
             removals: module.blocks("removed").filter_map(removed).collect(),
             imports: module.blocks("import").filter_map(import).collect(),

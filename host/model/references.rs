@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Module, Place, Source};
-use crate::syntax::{Body, Expr, Kind, Span, Step};
+use crate::syntax::{Body, Expr, Kind, Span, Step, parse_expr};
 
 #[derive(Clone, Debug)]
 pub struct Reference {
@@ -81,6 +81,15 @@ impl<'a> Finder<'a> {
             let argument = format!("{prefix}{}", attribute.name);
             match (self.holder.split('.').next(), argument.as_str()) {
                 (_, "lifecycle.ignore_changes") | (Some("var"), "type") => {}
+                // The engines still take these in quotes, with a warning.
+                (_, "depends_on") => {
+                    for item in attribute.value.items().unwrap_or_default() {
+                        match item.as_str().and_then(|text| parse_expr(text, item.span.start + 1)) {
+                            Some(quoted) => self.traversal(&quoted, &argument),
+                            None => self.expr(item, &argument),
+                        }
+                    }
+                }
                 // Only the keys of an import's target are expressions.
                 (Some("import"), "to") => attribute.value.kind().each_child(&mut |key| self.expr(key, &argument)),
                 _ => self.expr(&attribute.value, &argument),

@@ -14,8 +14,11 @@ impl Model {
             (directory.kind, directory.role) = (kind, role.to_owned());
         }
         // An example is known by what it calls, so this needs the modules sorted first.
-        let unnamed_roots =
-            self.directories.values().filter(|it| it.kind == DirectoryKind::Root && self.declared_root(it).is_none());
+        let unnamed_roots = self.directories.values().filter(|it| {
+            matches!(it.kind, DirectoryKind::Root | DirectoryKind::Published)
+                && self.declared_root(it).is_none()
+                && !self.facts.modules.is_match(it.path())
+        });
         let second_looks: Vec<_> = unnamed_roots
             .map(|directory| (directory.path().to_owned(), self.shows_published_module(directory)))
             .collect();
@@ -24,7 +27,7 @@ impl Model {
             if example {
                 (directory.kind, directory.role) =
                     (DirectoryKind::Example, "example of a published module, taken to be undeployed".to_owned());
-            } else if looks_like_module(directory) {
+            } else if directory.kind == DirectoryKind::Root && looks_like_module(directory) {
                 directory.doubtful = true;
                 directory.role = "root, since nothing calls it, though it has required variables and no provider block, lock file or tfvars".to_owned();
             }
@@ -50,6 +53,10 @@ impl Model {
             .filter_map(|(caller, _)| self.get(caller))
             .any(|caller| !self.is_example_of(caller, here));
         match self.declared_root(directory) {
+            _ if directory.is_installed() && directory.callers.is_empty() => {
+                (DirectoryKind::Fragment, "unused copy of a remote module")
+            }
+            _ if directory.is_installed() => (DirectoryKind::Child, "installed copy of a remote module"),
             _ if !self.facts.roots.is_match(here) && self.is_fragment(directory) => {
                 (DirectoryKind::Fragment, "files that other directories link to")
             }

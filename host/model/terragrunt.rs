@@ -1,8 +1,8 @@
 //! Finds the directory that each Terragrunt unit deploys. Absolute paths here start at the top of the repository.
 
 use super::calls::quoted_paths;
-use super::{Model, Place};
-use crate::syntax::{Body, Expr, Kind};
+use super::{Directory, Model, Place};
+use crate::syntax::{Body, Expr, Kind, Span};
 use crate::workspace::{Tree, path};
 
 const UNIT_FILE: &str = "terragrunt.hcl";
@@ -23,7 +23,9 @@ impl Model {
         let mut deployed = Vec::new();
         let mut hidden = Vec::new();
         let mut unknown = Vec::new();
-        for (file_path, file) in self.tree.iter().filter(|(path, _)| path::name(path) == UNIT_FILE) {
+        for (file_path, file) in
+            self.tree.iter().filter(|(path, _)| path::name(path).trim_end_matches(".json") == UNIT_FILE)
+        {
             let unit = path::parent(file_path);
             let Some(reader) = Reader::of_unit(&self.tree, unit) else {
                 let why = "it does not parse; mend it";
@@ -55,12 +57,45 @@ impl Model {
             }
         }
         for (path, unit) in deployed {
-            self.directories.get_mut(&path).map(|directory| directory.units.push(unit));
+            if path != unit && self.directories.contains_key(&path) {
+                let why = "Terragrunt lays the unit's files over its source, so blocks written here would replace the source's; move this code into the source";
+                hidden.push((unit.clone(), path::child(&unit, UNIT_FILE), why));
+            }
+            if let Some(directory) = self.directories.get_mut(&path) {
+                directory.units.push(unit);
+            }
         }
         for (path, file, why) in hidden {
-            self.directories.get_mut(&path).map(|directory| directory.hidden_callers.push((file, why.to_owned())));
+            if let Some(directory) = self.directories.get_mut(&path) {
+                directory.hidden_callers.push((file, why.to_owned()));
+            }
         }
         self.unknown_units = unknown;
+    }
+
+    /// A file that Terragrunt adds to a root, or generates code from, and that names an address or replaces one of these files.
+    pub fn overlay_touching(&self, root: &Directory, address: &str, files: &[&str]) -> Option<Place> {
+        root.units.iter().find_map(|unit| {
+            let own = self
+                .get(unit)
+                .filter(|_| unit != root.path())
+                .into_iter()
+                .flat_map(|it| it.module.code())
+                .map(|source| source.path.as_str());
+            let configuration = Reader::of_unit(&self.tree, unit).into_iter().flat_map(Reader::with_includes);
+            let generating = configuration
+                .flat_map(|reader| reader.body.blocks_of("generate").map(move |block| (reader.path, block.span)));
+            own.map(|path| (path, Span::new(0, usize::MAX))).chain(generating).find_map(|(path, span)| {
+                let text = self.tree.text(path)?;
+                let text = text.get(span.range()).unwrap_or(text);
+                let whole = |at: &usize| {
+                    !text[at + address.len()..].starts_with(|it: char| it.is_alphanumeric() || "_-".contains(it))
+                };
+                let named = text.match_indices(address).map(|(at, _)| at).find(whole);
+                let at = named.or(files.contains(&path::name(path)).then_some(0))?;
+                Some(Place { path: path.to_owned(), span: Span::at(span.start + at) })
+            })
+        })
     }
 
     /// A unit's `terraform_version_constraint`.
@@ -74,7 +109,8 @@ impl Model {
 
 impl<'t> Reader<'t> {
     fn of_unit(tree: &'t Tree, unit: &'t str) -> Option<Self> {
-        let file = tree.get(&path::child(unit, UNIT_FILE))?;
+        let file =
+            tree.get(&path::child(unit, UNIT_FILE)).or_else(|| tree.get(&path::child(unit, "terragrunt.hcl.json")))?;
         Some(Self { tree, unit, path: &file.path, body: file.body()?, depth: 0 })
     }
 

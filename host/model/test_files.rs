@@ -21,7 +21,9 @@ impl Model {
             }
         }
         for (path, test) in links {
-            self.directories.get_mut(&path).map(|directory| directory.tests.push(test));
+            if let Some(directory) = self.directories.get_mut(&path) {
+                directory.tests.push(test);
+            }
         }
     }
 

@@ -26,6 +26,12 @@ impl Change {
         }
     }
 
+    /// A generated file goes with its last block.
+    pub fn deletes(&self, path: &str) -> bool {
+        crate::workspace::path::name(path) == crate::model::MIGRATIONS_FILE
+            && self.files.get(path).is_some_and(String::is_empty)
+    }
+
     /// One patch for `git apply` at the top of the repository.
     pub fn diff(&self) -> String {
         let mut diff = String::new();
@@ -35,6 +41,9 @@ impl Change {
             let tab = if path.contains(' ') { "\t" } else { "" };
             let _ = writeln!(diff, "diff --git {old_name} {new_name}");
             let _ = match self.originals.contains_key(path) {
+                true if self.deletes(path) => {
+                    writeln!(diff, "deleted file mode 100644\n--- {old_name}{tab}\n+++ /dev/null")
+                }
                 true => writeln!(diff, "--- {old_name}{tab}\n+++ {new_name}{tab}"),
                 false => writeln!(diff, "new file mode 100644\n--- /dev/null\n+++ {new_name}{tab}"),
             };

@@ -1,16 +1,14 @@
 //! Finds what an in-place update after an import would set off elsewhere.
 
-use std::collections::HashSet;
-
+use super::late_reads::{Flow, Reached};
 use super::{Blocked, Unit};
-use crate::model::{CallPath, Directory, Item, Model, Place, Reference};
-
-/// Arguments that exist to replace their resource whenever they change.
-const TRIGGERS: [&str; 3] = ["triggers", "triggers_replace", "keepers"];
+use crate::model::{CallPath, Item, Model, Place, Reference};
 
 /// Dotted paths, as in an import note.
 #[derive(Default)]
 pub struct Effects {
+    /// Why the code does not give the id.
+    pub id_in_state: Option<String>,
     pub updates: Vec<String>,
     pub possible_updates: Vec<String>,
     pub altered: Vec<String>,
@@ -45,6 +43,12 @@ pub fn check(
             "An import changes `{}` of `{address}`, which `{holder}` reads ({cite}). Look for it in the plan.",
             effects.altered.join("`, `")
         ));
+    }
+    // An import leaves unset what only the provider knows, even where that needs no update.
+    let mut whole = Flow::new(model, path.top);
+    references().filter(|it| it.members.is_empty()).for_each(|it| whole.take(path.end(), it, &address));
+    if let Some(Reached { holder, place, .. }) = whole.reached.iter().find(|reached| reached.is_trigger) {
+        unit.doubt(format!("The trigger of `{holder}` reads all of `{address}` ({}), and an import can change some of that. Check that the plan replaces nothing.", model.cite(place)));
     }
     if effects.updates.is_empty() && effects.possible_updates.is_empty() {
         return Ok(());
@@ -81,107 +85,16 @@ pub fn check(
     Ok(())
 }
 
-/// The engine reads a data source only at apply if it waits for a resource with a change, so its values are unknown in the plan.
 fn late_reads(model: &Model, path: &CallPath, address: &str) -> Vec<Hit> {
-    let mut flow = Flow { model, root: path.top, seen: HashSet::new(), hits: Vec::new() };
-    let calls = path.names().map(|name| format!("module.{name}"));
-    for (directory, changed) in path.directories().zip(calls.chain([address.to_owned()])) {
-        let references = directory.module.references();
-        // Waiting for a module means waiting for all that it depends on too.
-        let awaited =
-            downstream(directory, &changed).into_iter().filter(|it| *it == changed || it.starts_with("module."));
-        for reference in awaited.flat_map(|target| references.to(&target)) {
-            let waits = reference.argument == "depends_on";
-            match reference.holder.split_once('.') {
-                Some(("data", _)) if waits || reference.target == address => {
-                    flow.follow(directory, &reference.holder, None, &reference.holder)
-                }
-                Some(("module", name)) if waits => flow.whole_module(directory, name, reference),
-                _ => {}
-            }
-        }
-    }
-    flow.hits
-}
-
-/// An address, and all in its directory that depend on it.
-fn downstream(directory: &Directory, address: &str) -> Vec<String> {
-    let mut found = vec![address.to_owned()];
-    if directory.calls.is_empty() {
-        return found;
-    }
-    let mut seen: HashSet<&str> = HashSet::from([address]);
-    let mut next = 0;
-    while let Some(target) = found.get(next).cloned() {
-        found.extend(
-            directory.module.references().to(&target).filter(|it| seen.insert(&it.holder)).map(|it| it.holder.clone()),
-        );
-        next += 1;
-    }
-    found
-}
-
-/// Follows unknown values to the resources that take them.
-struct Flow<'m> {
-    model: &'m Model,
-    root: &'m Directory,
-    seen: HashSet<(&'m str, String, Option<String>)>,
-    hits: Vec<Hit>,
-}
-
-impl<'m> Flow<'m> {
-    fn whole_module(&mut self, caller: &'m Directory, name: &str, waiting: &Reference) {
-        let Some(called) = self.model.called(caller, name) else {
-            let outcome = format!("delays any data source in `module.{name}`, whose code was not read");
-            return self.hits.push(Hit { place: waiting.place.clone(), outcome, replaces: false });
+    let mut flow = Flow::new(model, path.top);
+    flow.after_change(path, address);
+    let hit = |Reached { place, holder, is_trigger, data }| {
+        let outcome = match data {
+            Some(data) if is_trigger => format!("delays the read of `{data}`, and so replaces `{holder}`"),
+            Some(data) => format!("delays the read of `{data}`, and so leaves an argument unknown in `{holder}`"),
+            None => format!("delays any data source in `{holder}`, whose code was not read"),
         };
-        for directory in self.model.closure(called) {
-            for data in directory.module.declared("data").map(|item| item.address()) {
-                self.follow(directory, &data, None, &data);
-            }
-        }
-    }
-
-    /// `output` narrows a call to one of its outputs. `data` is the data source that it all started from.
-    fn follow(&mut self, directory: &'m Directory, target: &str, output: Option<&str>, data: &str) {
-        if !self.seen.insert((directory.path(), target.to_owned(), output.map(str::to_owned))) {
-            return;
-        }
-        let uses = directory
-            .module
-            .references()
-            .to(target)
-            .filter(|it| it.argument != "depends_on" && !it.argument.contains("condition."));
-        for reference in
-            uses.filter(|it| output.is_none_or(|output| it.members.first().is_none_or(|first| first == output)))
-        {
-            let (kind, name) = reference.holder.split_once('.').unwrap_or_default();
-            let callee = self
-                .model
-                .called(directory, name)
-                .filter(|_| kind == "module" && !["count", "for_each"].contains(&reference.argument.as_str()));
-            match (kind, callee) {
-                (_, Some(called)) => self.follow(called, &format!("var.{}", reference.argument), None, data),
-                ("local" | "data", _) => self.follow(directory, &reference.holder, None, data),
-                ("output", _) => {
-                    let in_root = self.model.closure(self.root);
-                    for (caller, call) in directory
-                        .callers
-                        .iter()
-                        .filter_map(|(caller, call)| Some((in_root.iter().find(|it| it.path() == caller)?, call)))
-                    {
-                        self.follow(caller, &format!("module.{call}"), Some(name), data);
-                    }
-                }
-                ("" | "var" | "check", _) => {}
-                _ if reference.argument.starts_with("provisioner") || reference.argument.starts_with("connection") => {}
-                _ => {
-                    let replaces = TRIGGERS.contains(&reference.argument.as_str());
-                    let effect = if replaces { "replaces" } else { "leaves an argument unknown in" };
-                    let outcome = format!("delays the read of `{data}`, and so {effect} `{}`", reference.holder);
-                    self.hits.push(Hit { place: reference.place.clone(), outcome, replaces });
-                }
-            }
-        }
-    }
+        Hit { place, outcome, replaces: is_trigger }
+    };
+    flow.reached.into_iter().map(hit).collect()
 }

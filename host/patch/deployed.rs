@@ -4,6 +4,12 @@ use std::collections::HashSet;
 
 use crate::model::{Address, CallPath, Directory, Model};
 
+/// Whether the base declares a resource at this address.
+pub fn had(model: &Model, base: &Model, path: &CallPath, address: &Address) -> bool {
+    let before = model.counterpart(path.top, base).and_then(|root| base.descend(&CallPath::at(root), path.names()));
+    before.is_some_and(|before| before.end().module.get(&address.keyless()).is_some())
+}
+
 /// True if the base lacks the address, nothing leads to it, and no address of its type left the root.
 pub fn is_new(model: &Model, base: &Model, path: &CallPath, address: &Address) -> bool {
     let Some(resource) = &address.resource else { return false };

@@ -12,6 +12,7 @@ pub struct Feature {
 pub const MOVED: Feature = Feature { name: "A `moved` block", terraform: Version(1, 1, 0), opentofu: Version(1, 6, 0) };
 pub const MOVED_ACROSS_TYPES: Feature =
     Feature { name: "A `moved` block between types", terraform: Version(1, 8, 0), opentofu: Version(1, 10, 0) };
+pub const STUB: Feature = Feature { name: "A stub", terraform: Version(0, 12, 0), opentofu: Version(1, 6, 0) };
 /// Covers every form of `import` that is written. A `removed` without `lifecycle` is no way out, as Terraform destroys on it.
 pub const REMOVED: Feature =
     Feature { name: "`removed` with `destroy = false`", terraform: Version(1, 7, 0), opentofu: Version(1, 10, 0) };

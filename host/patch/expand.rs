@@ -1,7 +1,5 @@
 //! Turns a rule's patch into a unit.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Blocked, Details, Splice, Unit, sentences};
 use crate::model::{Directory, DirectoryKind, Model, Place, Role};
 use crate::report::Safety;
@@ -33,27 +31,13 @@ impl Expander<'_> {
         directory: &str,
         patch: &results::Patch,
     ) -> (Result<Unit, Blocked>, Details) {
-        let unit = Unit {
-            findings: vec![finding],
-            rule: rule.to_owned(),
-            safety: match patch.safety {
-                results::Safety::Safe => Safety::Safe,
-                results::Safety::State => Safety::State,
-                results::Safety::Unsafe => Safety::Unsafe,
-            },
-            owners: BTreeSet::from([directory.to_owned()]),
-            directories: BTreeSet::from([directory.to_owned()]),
-            notes: patch.notes.clone(),
-            plans: BTreeMap::new(),
-            splices: Vec::new(),
-            new_files: Vec::new(),
-            floors: Vec::new(),
-            upgrades: false,
-            renames: Vec::new(),
-            blocks: Vec::new(),
-            uncovered: Vec::new(),
+        let safety = match patch.safety {
+            results::Safety::Safe => Safety::Safe,
+            results::Safety::State => Safety::State,
+            results::Safety::Unsafe => Safety::Unsafe,
         };
-        let mut draft = Draft { run: self.run, model: &self.run.view.model, unit, details: Details::default() };
+        let unit = Unit { findings: vec![finding], notes: patch.notes.clone(), ..Unit::new(rule, safety, directory) };
+        let mut draft = Draft::new(self.run, unit);
         let done = patch
             .edits
             .iter()
@@ -81,6 +65,10 @@ impl Expander<'_> {
 }
 
 impl<'a> Draft<'a> {
+    pub fn new(run: &'a Run, unit: Unit) -> Self {
+        Self { run, model: &run.view.model, unit, details: Details::default() }
+    }
+
     fn edit(&mut self, edit: &Edit, component: usize, directory: &str) -> Result<(), Blocked> {
         let own = |place: Place| {
             let files = self.run.view.files(self.model, component, directory);
@@ -135,6 +123,9 @@ impl<'a> Draft<'a> {
         };
         let cause = match self.model.generator_of(&file.path) {
             Some(generated) => Some(format!("is {generated}; make the change in its source")),
+            None if crate::workspace::is_installed(&file.path) => {
+                Some("belongs to a remote module; use a release that has the change".to_owned())
+            }
             None if file.foreign => Some("lies in a nested repository; run regraft there".to_owned()),
             None if file.ignored => Some(
                 "is ignored by git, so a patch to it would be lost; commit it, or change whatever writes it".to_owned(),

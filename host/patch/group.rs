@@ -138,6 +138,7 @@ impl Unit {
         other.plans.into_iter().for_each(|(root, plan)| self.plan(&root).add(&plan));
         self.splices.extend(other.splices);
         self.new_files.extend(other.new_files);
+        self.appendices.extend(other.appendices);
         self.floors.extend(other.floors);
         self.upgrades |= other.upgrades;
         self.renames.extend(other.renames);

@@ -2,11 +2,10 @@
 
 use super::dependents::{self, Effects};
 use super::expand::Draft;
-use super::{Blocked, StateBlock, deployed, engines, recipe, sentences};
-use crate::lift::{ImportOptions, LiftedImport, Refusal, lift_import};
+use super::{Blocked, StateBlock, deployed, engines, sentences};
+use crate::lift::ImportOptions;
 use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, MIGRATIONS_FILE, Place};
-use crate::report;
-use crate::syntax::{Expr, Span, print};
+use crate::syntax::{Expr, Span};
 use crate::workspace::path;
 
 /// A change of address. Both ends are relative to the owner.
@@ -28,16 +27,20 @@ impl<'a> Draft<'a> {
         };
         let paths = self.paths_to(transfer.owner)?;
         self.callers_are_known(transfer.owner)?;
-        if let Some(path) = paths.iter().find(|path| path.top.kind == DirectoryKind::Published) {
-            self.effects(home, transfer)?;
-            return Err(recipe::for_consumers(self.model, &self.run.view.catalog.identities, path, transfer, id));
-        }
+        let published: Vec<_> = paths.iter().filter(|path| path.top.kind == DirectoryKind::Published).collect();
         let (mut live, mut covered) = (Vec::new(), true);
         for path in paths.iter().filter(|path| path.top.kind != DirectoryKind::Fragment) {
             let top = path.top.spoken();
             let base = self.run.view.base.as_deref().filter(|_| transfer.retyping);
-            if path.top.kind == DirectoryKind::Example {
+            if path.top.kind == DirectoryKind::Published {
+                covered &= self.has_removal(path, transfer)?;
+            } else if path.top.kind == DirectoryKind::Example {
                 self.unit.doubt(format!("regraft takes {top} for an example that is not deployed, so it gets no state blocks. If it is deployed, name it in `roots`."));
+            } else if base.is_some_and(|base| deployed::had(self.model, base, path, &transfer.to)) {
+                return Err(Blocked::new(format!(
+                    "The base has `{}`, so this branch takes that migration back. Merge and apply the way back first.",
+                    transfer.to
+                )));
             } else if base.is_some_and(|base| deployed::is_new(self.model, base, path, &transfer.from)) {
                 let address = transfer.from.under(path.names());
                 self.unit.doubt(format!("`{address}` is new in {top} since the base, so it gets no state blocks. If this branch was applied, fix without `--base`."));
@@ -48,14 +51,15 @@ impl<'a> Draft<'a> {
             }
             self.leave_uncovered(path, &transfer.from);
         }
-        if live.is_empty() {
+        if live.is_empty() && published.is_empty() {
             return Ok(());
         }
         let effects = self.effects(home, transfer)?;
+        published.iter().try_for_each(|path| self.for_consumers(path, transfer, id, &effects))?;
         if !covered {
             self.generate(transfer.owner, StateBlock::Removed { from: transfer.from.keyless() })?;
         }
-        if transfer.owner.kind == DirectoryKind::Child {
+        if transfer.owner.kind == DirectoryKind::Child && published.is_empty() {
             self.unit.note(format!(
                 "{} is a child module. A caller in another repository gets no import, and must write its own.",
                 transfer.owner.path()
@@ -64,7 +68,7 @@ impl<'a> Draft<'a> {
         live.iter().try_for_each(|(to_owner, whole)| self.import_at(to_owner, whole, transfer, id, &effects))
     }
 
-    fn callers_are_known(&self, owner: &'a Directory) -> Result<(), Blocked> {
+    pub fn callers_are_known(&self, owner: &'a Directory) -> Result<(), Blocked> {
         for directory in self.model.above(owner) {
             self.readable(directory)?;
             if let Some((file, why)) = directory.hidden_callers.first() {
@@ -100,6 +104,7 @@ impl<'a> Draft<'a> {
                 return Err(Blocked::new(refusal));
             }
             note.doubt.iter().for_each(|doubt| self.unit.doubt(format!("`{}`: {doubt}", transfer.to)));
+            effects.id_in_state = effects.id_in_state.or(note.id_in_state.clone());
             effects.updates.extend_from_slice(&note.updates);
             effects.possible_updates.extend_from_slice(&note.possible_updates);
             effects.altered.extend_from_slice(&note.altered);
@@ -150,15 +155,37 @@ impl<'a> Draft<'a> {
         let root = whole.top;
         let to = transfer.to.under(to_owner.names());
         self.expansion_is_plain(whole, transfer.resource)?;
+        let from = transfer.from.under(to_owner.names());
+        let pulled = self.pulled(whole, &from);
+        if let Some(pulled) = pulled.as_ref().filter(|pulled| pulled.is_absent() && transfer.retyping) {
+            self.unit.doubt(format!(
+                "`{from}` is not in {}, so it gets no import. That holds for that state alone.",
+                pulled.names()
+            ));
+            self.leave_uncovered(to_owner, &transfer.from);
+            self.existing_imports(root, &from, &to)?;
+            return engines::require(self.model, root, &engines::REMOVED);
+        }
         self.unit.plan(root.path()).forgets += 1;
         let mut import = None;
-        if let Some(except) = self.existing_imports(root, &transfer.from.under(to_owner.names()), &to)? {
-            let options = ImportOptions { id, switch: self.switch(root)?, except, inline_locals: false };
-            let lifted = lift_import(self.model, &self.run.view.catalog.identities, whole, transfer.resource, &options);
-            let lifted = lifted.map_err(|refusal| self.unliftable(root, refusal))?;
-            let kind = to.resource.as_ref().map_or("", |step| &step.kind);
-            import =
-                Some(self.describe(LiftedImport { to: lifted.to.with_type(kind), ..lifted }, root, transfer.resource));
+        match self.existing_imports(root, &from, &to)? {
+            Some(except) => {
+                let (partial, switch) = (!except.is_empty(), self.switch(root)?);
+                let options = ImportOptions { id, switch, except, for_consumers: false };
+                let block = self.import_block(
+                    whole,
+                    transfer.resource,
+                    &to,
+                    options,
+                    pulled.as_ref().filter(|it| !it.is_absent()),
+                    effects,
+                )?;
+                import = Some(block).filter(|(import, _)| !(partial && import.is_empty()));
+            }
+            None => self.doubt_coverage(whole, transfer.resource, &to),
+        }
+        if transfer.retyping && pulled.is_none() {
+            self.doubt_changed_id(whole, transfer.resource, id);
         }
         engines::require(self.model, root, &engines::REMOVED)?;
         dependents::check(self.model, whole, transfer.resource, effects, &mut self.unit)?;
@@ -214,7 +241,7 @@ impl<'a> Draft<'a> {
         {
             let constant = !import.for_each && import.to.keys().flatten().all(Expr::is_literal);
             if !import.to.covers(to) {
-                let source = root.module.sources.iter().find(|source| source.path == import.place.path);
+                let source = root.module.source(&import.place.path);
                 let renamable =
                     constant && import.to.with_type(to.resource.as_ref().map_or("", |step| &step.kind)).covers(to);
                 let Some(((source, old), new)) =
@@ -229,36 +256,6 @@ impl<'a> Draft<'a> {
             instances.push(import.to.clone());
         }
         Ok((!all).then_some(instances))
-    }
-
-    /// Adds an import to what the finding shows. Returns it with a phrase that says where its id came from.
-    fn describe(&mut self, import: LiftedImport, root: &Directory, resource: Item) -> (LiftedImport, String) {
-        import.doubts.iter().for_each(|doubt| self.unit.doubt(doubt));
-        let through =
-            if import.through.is_empty() { String::new() } else { format!(", through {}", import.through.join(", ")) };
-        let origin = format!("the arguments in {}{through}", path::between(root.path(), &resource.source.path));
-        let id = print::flat(&import.shown_id);
-        self.details.imports.push(report::Import {
-            root: root.path().to_owned(),
-            to: import.to.to_string(),
-            id,
-            origin: origin.clone(),
-        });
-        (import, origin)
-    }
-
-    fn unliftable(&self, root: &Directory, refusal: Refusal) -> Blocked {
-        let links: Vec<&str> = refusal.chain.iter().map(|link| link.text.as_str()).collect();
-        let shown = if links.len() > 12 { [&links[..6], &["..."], &links[links.len() - 5..]].concat() } else { links };
-        let chain = if shown.is_empty() { String::new() } else { format!(" It needs {}.", shown.join(" -> ")) };
-        let mut blocked = Blocked::new(format!(
-            "Its import cannot be written in {}.{chain} {}",
-            root.spoken(),
-            sentences(&refusal.reason)
-        ));
-        let placed = refusal.chain.iter().filter(|link| self.model.tree.get(&link.place.path).is_some()).take(50);
-        blocked.related = placed.map(|link| (link.place.clone(), format!("needs {}", link.text))).collect();
-        blocked
     }
 
     /// Queues a block for a directory's generated file.

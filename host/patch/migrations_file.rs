@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use super::{StateBlock, engines, hoist, switch};
 use crate::lift::LiftedImport;
-use crate::model::{Address, Module, split_reference};
+use crate::model::{Address, GENERATED_MARK, Module, STUB_MARK, split_reference};
 use crate::syntax::{Expr, Kind, Step, print};
 
-const MARK: &str = "# regraft:generated";
 const NEEDS: &str = "# Needs Terraform ";
 
 /// The file with these blocks added. `retyped` gives the new type of each of the directory's resources that gets one.
@@ -39,8 +38,20 @@ pub fn extended(
         text += &match block {
             StateBlock::Moved { from, to } => format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n"),
             StateBlock::Removed { from } => removed(from),
+            StateBlock::Import { import, .. } if import.is_empty() => {
+                comment("It has no instances here, so there is nothing to import.") + &self::import(import)
+            }
             StateBlock::Import { import, origin } => {
                 comment(&format!("The id comes from {origin}.")) + &self::import(import)
+            }
+            StateBlock::Stub { kind, name, becomes, provider, required } => {
+                let count =
+                    provider.as_ref().map_or("count = 0".to_owned(), |it| format!("count    = 0\n  provider = {it}"));
+                let body = nested(&required.iter().map(String::as_str).collect::<Vec<_>>(), 2);
+                format!(
+                    "resource \"{kind}\" \"{name}\" {{\n  {STUB_MARK}{becomes}\n  # This fails the plan until `regraft state rewrite` has changed the type in the state.\n  {count}\n\n{body}{}  lifecycle {{\n    prevent_destroy = true\n  }}\n}}\n",
+                    if body.is_empty() { "" } else { "\n" }
+                )
             }
             StateBlock::Switch => format!(
                 "variable \"{}\" {{\n  description = \"Set to false where the objects do not exist yet.\"\n  type        = bool\n  default     = true\n}}\n",
@@ -65,12 +76,32 @@ pub fn import(import: &LiftedImport) -> String {
     format!("import {{\n{repeated}{}}}\n", print::assignments(&target, 2))
 }
 
+/// A body from dotted paths of blocks, and from `path = HCL`.
+fn nested(entries: &[&str], indent: usize) -> String {
+    let mut arguments = Vec::new();
+    let mut blocks: Vec<(&str, Vec<&str>)> = Vec::new();
+    for entry in entries {
+        let (first, rest) = entry.split_at(entry.find(['.', ' ']).unwrap_or(entry.len()));
+        match (rest.strip_prefix(" = "), blocks.iter_mut().find(|(kind, _)| *kind == first)) {
+            (Some(value), _) => arguments.push((first.to_owned(), Expr::name(value))),
+            (None, Some((_, inner))) => inner.extend(rest.strip_prefix('.')),
+            (None, None) => blocks.push((first, rest.strip_prefix('.').into_iter().collect())),
+        }
+    }
+    let blocks = blocks.iter().map(|(kind, inner)| match nested(inner, indent + 2) {
+        body if body.is_empty() => format!("{:indent$}{kind} {{}}\n", ""),
+        body => format!("{0:indent$}{kind} {{\n{body}{0:indent$}}}\n", ""),
+    });
+    print::assignments(&arguments, indent) + &blocks.collect::<String>()
+}
+
 /// Blocks with one identity are written once.
 fn identity(block: &StateBlock) -> String {
     match block {
         StateBlock::Moved { from, to } => format!("moved {from} {to}"),
         StateBlock::Removed { from } => format!("removed {from}"),
         StateBlock::Import { import, .. } => format!("import {}", import.to.keyless()),
+        StateBlock::Stub { kind, name, .. } => format!("stub {kind}.{name}"),
         StateBlock::Switch => "switch".to_owned(),
     }
 }
@@ -81,13 +112,14 @@ fn with_header(existing: &str, blocks: &[StateBlock]) -> String {
     let features = blocks.iter().map(|block| match block {
         StateBlock::Moved { from, to } if kind(from) == kind(to) => &engines::MOVED,
         StateBlock::Moved { .. } => &engines::MOVED_ACROSS_TYPES,
+        StateBlock::Stub { .. } => &engines::STUB,
         _ => &engines::REMOVED,
     });
     let feature = features.max_by_key(|feature| feature.terraform).unwrap_or(&engines::MOVED);
     let needs = format!("{NEEDS}{} or OpenTofu {}, or later.", feature.terraform.short(), feature.opentofu.short());
     if existing.trim().is_empty() {
         return format!(
-            "{MARK}\n# These blocks carry state to new addresses. Keep the file until every state has been applied with it.\n{needs}\n"
+            "{GENERATED_MARK}\n# These blocks carry state to new addresses. Once every state has them applied, run `regraft cleanup`.\n{needs}\n"
         );
     }
     let stated = existing.lines().find(|line| line.starts_with(NEEDS));

@@ -1,6 +1,8 @@
 //! Expands intents, groups units, guards, diffs and writes. Nothing here knows an output format.
 
 mod change;
+mod cleanup;
+mod consumer_route;
 mod dependents;
 mod deployed;
 mod engines;
@@ -9,17 +11,21 @@ mod floors;
 mod group;
 mod guard;
 mod hoist;
+mod import_block;
 mod import_route;
+mod late_reads;
 mod migrations_file;
-mod recipe;
+mod pulled_state;
 mod render;
 mod retype;
+mod state_route;
 mod switch;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use change::Change;
+pub use cleanup::scaffolding_of;
 pub use expand::Expander;
 pub use group::{Proposal, propose};
 pub use guard::objections;
@@ -45,6 +51,8 @@ pub struct Unit {
     pub plans: BTreeMap<String, report::Plan>,
     splices: Vec<Splice>,
     new_files: Vec<(String, String)>,
+    /// Each document, the heading that it starts with if it is new, and a section to add.
+    appendices: Vec<(String, &'static str, String)>,
     floors: Vec<(Constraint, Version)>,
     /// Whether it raises a constraint to the version of `--to`.
     upgrades: bool,
@@ -94,6 +102,14 @@ enum StateBlock {
         import: Box<LiftedImport>,
         origin: String,
     },
+    /// Keeps an old address in the code, so that a plan fails until the state is rewritten.
+    Stub {
+        kind: String,
+        name: String,
+        becomes: String,
+        provider: Option<String>,
+        required: Vec<String>,
+    },
     /// The variable that turns imports off.
     Switch,
 }
@@ -110,6 +126,26 @@ impl Blocked {
 }
 
 impl Unit {
+    fn new(rule: &str, safety: Safety, directory: &str) -> Self {
+        Self {
+            findings: Vec::new(),
+            rule: rule.to_owned(),
+            safety,
+            owners: BTreeSet::from([directory.to_owned()]),
+            directories: BTreeSet::from([directory.to_owned()]),
+            notes: Vec::new(),
+            plans: BTreeMap::new(),
+            splices: Vec::new(),
+            new_files: Vec::new(),
+            appendices: Vec::new(),
+            floors: Vec::new(),
+            upgrades: false,
+            renames: Vec::new(),
+            blocks: Vec::new(),
+            uncovered: Vec::new(),
+        }
+    }
+
     fn note(&mut self, note: impl Into<String>) {
         let note = note.into();
         if !self.notes.contains(&note) {

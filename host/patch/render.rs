@@ -25,6 +25,17 @@ pub fn render(model: &Model, units: &[&Unit]) -> Result<BTreeMap<String, String>
             return Err(path.clone());
         }
     }
+    for (path, heading, section) in units.iter().flat_map(|unit| &unit.appendices) {
+        let ending =
+            model.tree.get(path).map_or_else(|| directory_ending(model, path::parent(path)), |file| file.line_ending());
+        let text = texts
+            .entry(path.clone())
+            .or_insert_with(|| model.tree.text(path).map_or_else(|| with_ending(heading, ending), str::to_owned));
+        let section = with_ending(section, ending);
+        if !text.contains(&section) {
+            text.push_str(&section);
+        }
+    }
     let renames: HashMap<(&str, &str), &String> =
         units.iter().flat_map(|unit| &unit.renames).map(|(at, old, new)| ((at.as_str(), old.as_str()), new)).collect();
     let mut blocks: BTreeMap<&str, Vec<&StateBlock>> = BTreeMap::new();

@@ -3,10 +3,11 @@
 use super::expand::{Draft, faulty};
 use super::import_route::Transfer;
 use super::{Blocked, StateBlock, engines, sentences};
-use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, Role, Source, references_in};
+use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, MIGRATIONS_FILE, Role, Source, references_in};
 use crate::report::Safety;
 use crate::sandbox::wit::results::{Carry, Retype, Route};
 use crate::syntax::{Block, Span, is_identifier, parse_expr};
+use crate::workspace::path;
 
 impl<'a> Draft<'a> {
     pub fn retype(&mut self, directory: &'a Directory, retype: &Retype) -> Result<(), Blocked> {
@@ -34,6 +35,15 @@ impl<'a> Draft<'a> {
             return Err(Blocked::new(reason).at(&taken.place(), "the new address is taken"));
         }
         self.editable(&item.place())?;
+        if let Some(place) =
+            self.model.overlay_touching(directory, &retype.resource, &[path::name(&item.source.path), MIGRATIONS_FILE])
+        {
+            let reason = format!(
+                "Terragrunt adds {} to this root, and it names the resource or replaces a file that must change. Move that code into the source.",
+                place.path
+            );
+            return Err(Blocked::new(reason).at(&place, "Terragrunt adds this"));
+        }
         if item.block.kind == "resource" {
             self.route(
                 &Transfer { owner: directory, from: old.clone(), to: new, resource: item, retyping: true },
@@ -44,7 +54,7 @@ impl<'a> Draft<'a> {
             self.rename(declaration.source, declaration.block.labels[0].span, &retype.new_type)?;
         }
         for reference in module.references().to(&retype.resource) {
-            let Some(source) = module.sources.iter().find(|source| source.path == reference.place.path) else {
+            let Some(source) = module.source(&reference.place.path) else {
                 continue;
             };
             self.rename(source, reference.type_span, &retype.new_type)?;
@@ -82,13 +92,15 @@ impl<'a> Draft<'a> {
 
     fn route(&mut self, transfer: &Transfer<'a>, route: &Route) -> Result<(), Blocked> {
         match route {
+            Route::Moved | Route::Import(_) if self.prefers_state_route() => self.through_state(transfer),
+            Route::State if self.unit.safety == Safety::Unsafe => self.through_state(transfer),
             Route::Moved => self.moved(transfer.owner, &transfer.from, &transfer.to),
             Route::Import(None) => self.import(transfer, None),
             Route::Import(Some(id)) => self.import(
                 transfer,
                 Some(&parse_expr(id, 0).ok_or_else(|| faulty(&format!("gave the id `{id}`, which is not HCL")))?),
             ),
-            Route::State | Route::Consumer | Route::Undeployed if self.unit.safety == Safety::Unsafe => {
+            Route::Consumer | Route::Undeployed if self.unit.safety == Safety::Unsafe => {
                 self.paths_to(transfer.owner)?.iter().for_each(|path| self.leave_uncovered(path, &transfer.from));
                 Ok(())
             }

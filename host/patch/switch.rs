@@ -72,7 +72,13 @@ impl<'a> Draft<'a> {
                 (Span::new(block.header.end, block.span.end), format!(" {{\n{kept}  {line}\n}}"))
             }
             None => {
-                let start = if test.file.text().is_ok_and(|text| text.starts_with('\u{feff}')) { 3 } else { 0 };
+                // It goes below an opening comment that stands apart, such as a licence.
+                let opening = test.excerpt(Span::new(0, test.blocks().next().map_or(0, |item| item.block.span.start)));
+                let after_blank =
+                    ["\n\n", "\n\r\n"].iter().filter_map(|blank| Some(opening.rfind(blank)? + blank.len())).max();
+                let start = after_blank
+                    .filter(|at| !opening[*at..].contains("*/"))
+                    .unwrap_or(opening.len() - opening.trim_start_matches('\u{feff}').len());
                 (Span::at(start), format!("variables {{\n  {line}\n}}\n\n"))
             }
         };

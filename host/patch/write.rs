@@ -33,6 +33,11 @@ impl Change {
             }
             written.push(path.as_str());
         }
+        // By now such a file is empty, so one that stays does no harm.
+        for path in written.into_iter().filter(|path| self.deletes(path)) {
+            fs::remove_file(top.join(path))
+                .with_context(|| format!("Cannot delete {path}, which is now empty. Delete it by hand"))?;
+        }
         Ok(())
     }
 

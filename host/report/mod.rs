@@ -24,6 +24,9 @@ pub struct Report {
     pub patches: Vec<Patch>,
     pub scorecard: Vec<Row>,
     pub not_inspected: Vec<NotInspected>,
+    /// On the plans that were handed in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub verdicts: Vec<Verdict>,
     /// The rules that ran.
     #[serde(skip)]
     pub rules: Vec<Rule>,
@@ -68,6 +71,9 @@ pub struct Finding {
     pub end_line: usize,
     pub end_column: usize,
     pub address: Option<String>,
+    /// For a retype, what is at stake.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Risk>,
     pub fingerprint: String,
     /// True unless the base has it too.
     pub new: bool,
@@ -139,6 +145,8 @@ pub struct Plan {
     pub imports: usize,
     pub forgets: usize,
     pub moves: usize,
+    /// Resources whose state must be rewritten before the plan.
+    pub rewrites: usize,
     /// Harmless updates in place, as `address (argument, ...)`.
     pub updates: Vec<String>,
 }
@@ -194,6 +202,49 @@ pub struct NotInspected {
     pub crash: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Risk {
+    None,
+    Low,
+    Medium,
+    High,
+}
+
+/// What a real plan does, counted in instances.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Verdict {
+    /// The file, as the user named it.
+    pub plan: String,
+    pub violations: Vec<Violation>,
+    pub imports: usize,
+    pub forgets: usize,
+    pub moves: usize,
+    pub updates: usize,
+    /// Changes that `--allow` passes over.
+    pub allowed: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Violation {
+    pub address: String,
+    /// A sentence that goes on from the address.
+    pub message: String,
+}
+
+impl Verdict {
+    pub fn summary(&self) -> String {
+        let Self { imports, forgets, moves, updates, allowed, .. } = self;
+        let counts = format!(
+            "{imports} imported, {forgets} forgotten, {moves} moved, {updates} updated as expected, {allowed} allowed"
+        );
+        match self.violations.len() {
+            0 => format!("the plan is sound ({counts})"),
+            count => format!("the plan is not sound, with {}", counted(count, "violation")),
+        }
+    }
+}
+
 impl Report {
     /// Whether a new finding is at or above `threshold`.
     pub fn fails_at(&self, threshold: Severity) -> bool {
@@ -241,6 +292,7 @@ impl Plan {
         self.imports += other.imports;
         self.forgets += other.forgets;
         self.moves += other.moves;
+        self.rewrites += other.rewrites;
         self.updates.extend_from_slice(&other.updates);
     }
 
@@ -254,9 +306,14 @@ impl Plan {
         ];
         let parts: Vec<_> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-        match parts.is_empty() {
+        let plan = match parts.is_empty() {
             true => "no changes".to_owned(),
             false => format!("{}; nothing created, destroyed or replaced", parts.join(", ")),
+        };
+        if self.rewrites == 0 {
+            plan
+        } else {
+            format!("{plan}, once the state of {} is rewritten", counted(self.rewrites, "resource"))
         }
     }
 }

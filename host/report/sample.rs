@@ -19,6 +19,7 @@ pub fn report(roots: usize) -> Report {
             end_line: 1,
             end_column: 19,
             address: Some("acme_box.a".into()),
+            risk: None,
             fingerprint: format!("f-{root}"),
             new: false,
             related: Vec::new(),

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::{Finding, FixStatus, Patch, Plan, Report, RowKind, Safety, Severity, counted};
+use super::{Finding, FixStatus, Patch, Plan, Report, Risk, RowKind, Safety, Severity, counted};
 use crate::model::Role;
 use crate::workspace::Tree;
 use crate::workspace::path::spoken;
@@ -30,6 +30,10 @@ pub fn render(report: &Report, tree: &Tree) -> String {
         }
         text += "\n";
     }
+    text += &section(
+        "Order of work, from harmless to dangerous. `regraft fix --address PATTERN` takes one step:",
+        steps(report).into_iter(),
+    );
     let concerned: BTreeSet<&String> = report.findings.iter().flat_map(|finding| &finding.rows).collect();
     let roles = report
         .scorecard
@@ -80,6 +84,21 @@ fn finding(finding: &Finding, report: &Report, tree: &Tree) -> String {
     Renderer::styled().render(&[group])
 }
 
+/// One line for each level of risk, if there is more than one.
+fn steps(report: &Report) -> Vec<String> {
+    let mut levels: BTreeMap<Risk, (usize, BTreeSet<String>)> = BTreeMap::new();
+    for (risk, address) in report.findings.iter().filter_map(|finding| finding.risk.zip(finding.address.as_ref())) {
+        let (count, patterns) = levels.entry(risk).or_default();
+        *count += 1;
+        patterns.insert(format!("'{}.*'", address.rsplit_once('.').map_or(address.as_str(), |(kind, _)| kind)));
+    }
+    let line = |(risk, (count, patterns)): (&Risk, &(usize, BTreeSet<String>))| {
+        let name = ["no", "low", "medium", "high"][*risk as usize];
+        format!("{name} risk, {count}: {}", patterns.iter().cloned().collect::<Vec<_>>().join(" "))
+    };
+    levels.iter().filter(|_| levels.len() > 1).map(line).collect()
+}
+
 fn summary(report: &Report) -> String {
     let roots = report.scorecard.iter().filter(|row| row.kind == RowKind::Root).count();
     let extent = format!("{} and {}", counted(roots, "root"), counted(report.scorecard.len() - roots, "module"));
@@ -110,7 +129,12 @@ fn summary(report: &Report) -> String {
 }
 
 /// What `fix` did, ending with what each root's plan should show.
-pub fn applied<'a>(patches: &[Patch], mended: usize, files: impl ExactSizeIterator<Item = &'a String>) -> String {
+pub fn applied<'a>(
+    patches: &[Patch],
+    mended: usize,
+    files: impl ExactSizeIterator<Item = &'a String>,
+    left: &Report,
+) -> String {
     if patches.is_empty() {
         return "Nothing was changed.\n".to_owned();
     }
@@ -131,7 +155,18 @@ pub fn applied<'a>(patches: &[Patch], mended: usize, files: impl ExactSizeIterat
         text += "Each root's plan should show this. A resource with count or for_each counts once here.\n";
     }
     for (root, plan) in plans {
-        let _ = writeln!(text, "  {}: {}", spoken(root), plan.summary());
+        let errors =
+            left.findings.iter().filter(|it| it.severity == Severity::Error && it.rows.iter().any(|row| row == root));
+        let _ = match errors.count() {
+            0 => writeln!(text, "  {}: {}", spoken(root), plan.summary()),
+            count => writeln!(
+                text,
+                "  {}: do not apply yet. Mend the {} above first, and then expect: {}",
+                spoken(root),
+                counted(count, "error"),
+                plan.summary()
+            ),
+        };
         text += &list(plan.updates.iter().map(|update| format!("may update {update}")), 4);
     }
     text
@@ -157,5 +192,9 @@ fn list(mut items: impl Iterator<Item = String>, indent: usize) -> String {
             .filter(|rest| *rest > 0)
             .map(|rest| format!("and {rest} more, which `regraft check --format json` lists")),
     );
-    lines.iter().map(|line| format!("{:indent$}{}\n", "", line.replace(char::is_control, " "))).collect()
+    lines
+        .iter()
+        .flat_map(|item| item.lines())
+        .map(|line| format!("{:indent$}{}", "", line.replace(char::is_control, " ")).trim_end().to_owned() + "\n")
+        .collect()
 }

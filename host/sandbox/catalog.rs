@@ -92,6 +92,19 @@ impl Catalog {
         self.components.iter().flat_map(|component| &component.description.successors)
     }
 
+    /// The entry that joins two resource types, in either direction.
+    pub fn succession(&self, one: &str, other: &str) -> Option<&Successor> {
+        self.successors()
+            .find(|it| !it.data && [[one, other], [other, one]].contains(&[it.old_type.as_str(), it.new_type.as_str()]))
+    }
+
+    /// The schema versions of two types in this order, if their state has one shape.
+    pub fn schema_versions(&self, from: &str, to: &str) -> Option<((u32, u32), &Successor)> {
+        let entry = self.succession(from, to)?;
+        let (old, new) = entry.schema_versions?;
+        Some((if entry.old_type == from { (old, new) } else { (new, old) }, entry))
+    }
+
     /// Arguments whose literals are secret, as `type.argument`.
     pub fn sensitive_arguments(&self) -> impl Iterator<Item = &String> {
         self.components.iter().flat_map(|component| &component.description.sensitive_arguments)

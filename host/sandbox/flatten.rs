@@ -59,6 +59,29 @@ impl From<&Address> for wire::Address {
     }
 }
 
+impl From<&wire::Address> for Address {
+    fn from(address: &wire::Address) -> Self {
+        let key = |key: &Option<wire::InstanceKey>| {
+            key.as_ref().map(|key| match key {
+                wire::InstanceKey::Text(text) => Expr::string(text),
+                wire::InstanceKey::Number(number) => Expr::number(*number),
+                wire::InstanceKey::Computed => Kind::Opaque(Vec::new()).into(),
+            })
+        };
+        let step = |it: &wire::ResourceStep| crate::model::ResourceStep {
+            data: it.data,
+            kind: it.type_.clone(),
+            name: it.name.clone(),
+            key: key(&it.key),
+            kind_span: Span::default(),
+        };
+        Self {
+            modules: address.modules.iter().map(|it| (it.name.clone(), key(&it.key))).collect(),
+            resource: address.resource.as_ref().map(step),
+        }
+    }
+}
+
 pub fn block(source: &Source, block: &Block, parent: Option<u32>, nodes: &mut Vec<syntax::BlockNode>) {
     let attributes = block.body.attributes.iter().map(|attribute| syntax::Attribute {
         name: attribute.name.clone(),

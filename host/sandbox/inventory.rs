@@ -7,14 +7,13 @@ use crate::lift::{Identities, ImportOptions, lift_import};
 use crate::model::{Address, Directory, Item, Model, ResourceStep, split_reference};
 use crate::syntax::{Body, Expr, Kind, print};
 
+pub fn empty() -> wire::Inventory {
+    let (resources, calls, moves, removals, imports, stubs) = Default::default();
+    wire::Inventory { resources, calls, moves, removals, imports, stubs }
+}
+
 pub fn of(model: &Model, directory: &Directory, identities: &Identities) -> wire::Inventory {
-    let mut inventory = wire::Inventory {
-        resources: Vec::new(),
-        calls: Vec::new(),
-        moves: Vec::new(),
-        removals: Vec::new(),
-        imports: Vec::new(),
-    };
+    let mut inventory = empty();
     for path in model.paths_from(directory) {
         let module = &path.end().module;
         let outside = |address: &Address| wire::Address::from(&address.under(path.names()));
@@ -39,15 +38,23 @@ pub fn of(model: &Model, directory: &Directory, identities: &Identities) -> wire
                 location: (&item.place()).into(),
                 expansion: expansion(item),
                 inspected: model.called(path.end(), name).is_some_and(|called| called.module.fault().is_none()),
+                installed: model.called(path.end(), name).is_some_and(Directory::is_installed),
+                release: ["source", "version"]
+                    .iter()
+                    .filter_map(|it| item.value(it)?.as_str())
+                    .collect::<Vec<_>>()
+                    .join(" "),
                 digest: digest(item),
             });
         }
         let blocks = module.refactoring();
-        inventory.moves.extend(blocks.moves.iter().map(|it| wire::MovedBlock {
-            from: outside(&it.from),
-            to: outside(&it.to),
-            location: (&it.place).into(),
-        }));
+        for (list, own) in [(&mut inventory.moves, &blocks.moves), (&mut inventory.stubs, &blocks.stubs)] {
+            list.extend(own.iter().map(|it| wire::MovedBlock {
+                from: outside(&it.from),
+                to: outside(&it.to),
+                location: (&it.place).into(),
+            }));
+        }
         inventory.removals.extend(blocks.removals.iter().map(|it| wire::RemovedBlock {
             from: outside(&it.from),
             destroy: it.destroy,

@@ -10,7 +10,7 @@ use super::wit::host::Directory as Handle;
 use super::wit::{catalog, host, model as wire, results, syntax};
 use super::{Catalog, flatten, inventory};
 use crate::lift;
-use crate::model::{CallPath, Directory, DirectoryKind, Engine, Model, Place, Role, provider_name};
+use crate::model::{Address, CallPath, Directory, DirectoryKind, Engine, Model, Place, Role, provider_name};
 use crate::syntax::{Expr, Kind, parse_expr, print, yaml};
 use crate::workspace::File;
 
@@ -223,13 +223,7 @@ impl host::HostDirectory for Guest {
         let open = self.get(&handle)?;
         Ok(match open.directory() {
             Some(directory) => inventory::of(open.model, directory, &open.view.catalog.identities),
-            None => wire::Inventory {
-                resources: Vec::new(),
-                calls: Vec::new(),
-                moves: Vec::new(),
-                removals: Vec::new(),
-                imports: Vec::new(),
-            },
+            None => inventory::empty(),
         })
     }
 
@@ -283,6 +277,22 @@ impl host::HostDirectory for Guest {
         let path =
             before.and_then(|(base, directory)| open.model.counterpart(directory, base)).map(|it| it.path().to_owned());
         Ok(path.map(|path| self.open(true, &path)))
+    }
+
+    fn calls_installed_module(&mut self, handle: Resource<Handle>) -> Result<bool> {
+        let open = self.get(&handle)?;
+        Ok(open.directory().is_some_and(|directory| open.model.closure(directory).iter().any(|it| it.is_installed())))
+    }
+
+    fn in_state(&mut self, handle: Resource<Handle>, at: wire::Address) -> Result<Option<bool>> {
+        let (open, address) = (self.get(&handle)?, Address::from(&at));
+        Ok(open.model.facts.states.get(open.path).map(|states| states.iter().any(|state| state.holds(&address))))
+    }
+
+    fn generated_file(&mut self, handle: Resource<Handle>) -> Result<Option<(String, u32)>> {
+        let open = self.get(&handle)?;
+        let source = open.directory().and_then(|directory| directory.module.generated());
+        Ok(source.map(|source| (source.path.clone(), open.model.facts.ages.get(&source.path).copied().unwrap_or(0))))
     }
 
     fn drop(&mut self, _: Resource<Handle>) -> Result<()> {

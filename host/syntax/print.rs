@@ -195,7 +195,11 @@ fn template(parts: &[Expr]) -> String {
         match part.as_str() {
             // A `$` right before an interpolation would escape it.
             Some(literal) if !literal.ends_with('$') || position + 1 == parts.len() => text.push_str(&escape(literal)),
-            _ => text.push_str(&format!("${{{}}}", flat(part))),
+            _ => match flat(part) {
+                // `terraform fmt` would take a leading minus for a subtraction, and space it.
+                inner if inner.starts_with('-') => text.push_str(&format!("${{({inner})}}")),
+                inner => text.push_str(&format!("${{{inner}}}")),
+            },
         }
     }
     text + "\""

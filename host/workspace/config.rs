@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer};
 use super::{File, Tree};
 
 pub const CONFIG_FILE: &str = "regraft.toml";
-const KEYS: [&str; 11] =
-    ["select", "ignore", "base", "engine", "to", "set", "rule", "fail-on", "exclude", "roots", "modules"];
+const KEYS: [&str; 12] =
+    ["address", "select", "ignore", "base", "engine", "to", "set", "rule", "fail-on", "exclude", "roots", "modules"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -19,6 +19,11 @@ pub struct Config {
     pub select: Vec<String>,
     #[serde(deserialize_with = "strings")]
     pub ignore: Vec<String>,
+    #[serde(deserialize_with = "strings")]
+    pub address: Vec<String>,
+    /// Each root and state file of `--state`. A state is too fleeting for the file.
+    #[serde(skip)]
+    pub state: Vec<(PathBuf, PathBuf)>,
     pub base: Option<String>,
     #[serde(deserialize_with = "strings")]
     pub engine: Vec<String>,
@@ -75,14 +80,17 @@ impl Config {
         toml::from_str(text).map_err(invalid)
     }
 
-    /// `select` and `engine` replace what the file says. The other lists add to it.
+    /// `select`, `address` and `engine` replace what the file says. The other lists add to it.
     pub fn overlay(mut self, flags: Self) -> Self {
-        for (ours, theirs) in [(&mut self.select, flags.select), (&mut self.engine, flags.engine)] {
+        for (ours, theirs) in
+            [(&mut self.select, flags.select), (&mut self.address, flags.address), (&mut self.engine, flags.engine)]
+        {
             if !theirs.is_empty() {
                 *ours = theirs;
             }
         }
         self.ignore.extend(flags.ignore);
+        self.state.extend(flags.state);
         self.to.extend(flags.to);
         self.set.extend(flags.set);
         self.rule.extend(flags.rule);

@@ -1,10 +1,11 @@
 //! Asks git about the checkout, and reads a revision as a tree.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, anyhow, bail};
 
@@ -44,10 +45,48 @@ pub(super) fn tracked_but_ignored(top: &Path) -> Vec<String> {
         .collect()
 }
 
+/// Those of these files that git ignores.
+pub fn ignored<'a>(top: &Path, files: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let list: String = files.flat_map(|file| [file, "\0"]).collect();
+    let output = input_of(&list).and_then(|input| run_with_input(top, &["check-ignore", "-z", "--stdin"], input));
+    records(&output.unwrap_or_default()).map(str::to_owned).collect()
+}
+
+/// A file, since a pipe would fill while git waits for us to read.
+fn input_of(text: &str) -> Result<Stdio> {
+    let mut file = tempfile::tempfile().context("Cannot make a temporary file. Check TMPDIR")?;
+    file.write_all(text.as_bytes())?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
 /// The URLs of the repository's remotes.
 pub fn remotes(top: &Path) -> Vec<String> {
     let output = run_in_repository(top, &["config", "-z", "--get-regexp", r"^remote\..*\.url$"]);
     records(&output).filter_map(|record| Some(record.split_once('\n')?.1.to_owned())).collect()
+}
+
+/// For each tracked file of this name, the days since its last commit, up to `most`.
+pub fn ages(top: &Path, name: &str, most: u32) -> HashMap<String, u32> {
+    let pattern = format!(":(glob)**/{name}");
+    let mut ages: HashMap<String, u32> =
+        records(&run_in_repository(top, &["ls-tree", "-r", "-z", "--name-only", "HEAD"]))
+            .filter(|path| path::name(path) == name)
+            .map(|path| (path.to_owned(), most))
+            .collect();
+    let since = format!("--since={most}.days.ago");
+    let log = run_in_repository(
+        top,
+        &["log", "-z", "--no-show-signature", "--format=%ct", "--name-only", &since, "--", &pattern],
+    );
+    let mut age = most;
+    for record in records(&log).map(|record| record.trim_start_matches('\n')) {
+        match record.parse() {
+            Ok(seconds) => age = super::days_since(UNIX_EPOCH + Duration::from_secs(seconds)),
+            Err(_) => ages.get_mut(record).into_iter().for_each(|known| *known = age.min(*known)),
+        }
+    }
+    ages
 }
 
 /// The commit where the checkout parted from `reference`.
@@ -102,7 +141,7 @@ fn listing(top: &Path, commit: &str) -> Result<Vec<u8>> {
 
 fn read_tree(top: &Path, listing: &[u8], checkout: &Tree, differences: &[u8]) -> Result<Tree> {
     let differing: HashSet<&str> = records(differences).collect();
-    let mut tree = Tree::default();
+    let mut tree = Tree { installed: checkout.installed.clone(), ..Tree::default() };
     tree.files.extend(
         checkout
             .files
@@ -148,11 +187,8 @@ fn parse_entry(record: &str) -> Option<Entry<'_>> {
 }
 
 fn read_objects(top: &Path, entries: &[Entry]) -> Result<Vec<Option<Vec<u8>>>> {
-    // A file, since a pipe would fill while git waits for us to read.
-    let mut input = tempfile::tempfile().context("Cannot make a temporary file. Check TMPDIR")?;
-    input.write_all(entries.iter().flat_map(|entry| [entry.object, "\n"]).collect::<String>().as_bytes())?;
-    input.rewind()?;
-    let output = run_with_input(top, &["cat-file", "--batch"], input.into())?;
+    let input = input_of(&entries.iter().flat_map(|entry| [entry.object, "\n"]).collect::<String>())?;
+    let output = run_with_input(top, &["cat-file", "--batch"], input)?;
     let mut rest = &output[..];
     let mut next = || {
         let header_end = rest.iter().position(|byte| *byte == b'\n')?;

@@ -2,15 +2,20 @@
 
 mod config;
 pub mod git;
+mod installed;
+pub mod json;
 pub mod path;
 mod tree;
 mod walk;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
 pub use config::{CONFIG_FILE, Config, FailOn, nearest};
+pub use installed::{Installed, is_installed};
 pub use tree::{File, Tree};
 
 pub struct Workspace {
@@ -55,9 +60,23 @@ impl Workspace {
         Ok((top, Config::read(file.as_ref())?))
     }
 
+    /// For each file of this name, the days since its last commit, or outside git since it was written, up to `most`.
+    pub fn ages(&self, name: &str, most: u32) -> HashMap<String, u32> {
+        let mut files = self.tree.iter().map(|(path, _)| path).filter(|file| path::name(file) == name).peekable();
+        if files.peek().is_some() && self.top.join(".git").exists() {
+            return git::ages(&self.top, name, most);
+        }
+        let written = |file: &str| self.top.join(file).metadata().and_then(|it| it.modified()).ok();
+        files.filter_map(|file| Some((file.to_owned(), days_since(written(file)?).min(most)))).collect()
+    }
+
     pub fn covers(&self, path: &str) -> bool {
         self.scope.iter().any(|folder| path::is_within(path, folder))
     }
+}
+
+fn days_since(time: SystemTime) -> u32 {
+    time.elapsed().map_or(0, |elapsed| u32::try_from(elapsed.as_secs() / 86_400).unwrap_or(u32::MAX))
 }
 
 fn git_top(folder: &Path) -> Option<PathBuf> {

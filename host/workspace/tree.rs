@@ -14,7 +14,7 @@ pub const LARGEST_FILE: u64 = 16 << 20;
 pub struct File {
     /// Where it really is. A link to it shares this value.
     pub path: String,
-    /// It lies in a submodule or another nested repository, which a patch cannot change.
+    /// It lies in a nested repository or an installed module, which a patch cannot change.
     pub foreign: bool,
     /// Git does not track it and never will, so the base revision is taken to have it too.
     pub ignored: bool,
@@ -112,6 +112,8 @@ pub struct Tree {
     pub(super) folder_links: HashMap<String, String>,
     /// Folders that could not be listed, with the cause.
     pub unlisted: Vec<(String, String)>,
+    /// The remote modules whose files it holds.
+    pub installed: Vec<super::Installed>,
 }
 
 impl Tree {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ignore::WalkBuilder;
 
-use super::{File, Tree, git, path};
+use super::{File, Tree, git, installed, path};
 
 /// Caches and copies, which hold no code of the user's.
 pub(super) const SKIPPED: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
@@ -33,8 +33,11 @@ pub(super) fn read(top: &Path, scope: &[String]) -> Tree {
             listing.walk(top, folder, true);
         }
     }
-    listing.add_ignored_neighbours(top);
-    listing.into_tree(top)
+    let folders = listing.folders_with_code();
+    listing.add_ignored_neighbours(top, &folders);
+    let mut tree = listing.into_tree(top);
+    folders.iter().for_each(|folder| installed::add(top, folder, &mut tree));
+    tree
 }
 
 pub(super) fn is_skipped(path: &str) -> bool {
@@ -75,17 +78,20 @@ impl Listing {
         }
     }
 
-    /// The engine reads override, lock and variable files whatever git says.
-    fn add_ignored_neighbours(&mut self, top: &Path) {
+    fn folders_with_code(&self) -> BTreeSet<String> {
         let code =
             self.found.keys().filter(|path| [".tf", ".tofu", ".tf.json"].iter().any(|ending| path.ends_with(ending)));
-        let folders: BTreeSet<String> = code.map(|path| path::parent(path).to_owned()).collect();
+        code.map(|path| path::parent(path).to_owned()).collect()
+    }
+
+    /// The engine reads override, lock and variable files whatever git says.
+    fn add_ignored_neighbours(&mut self, top: &Path, folders: &BTreeSet<String>) {
         for folder in folders {
-            for entry in top.join(&folder).read_dir().into_iter().flatten().flatten() {
+            for entry in top.join(folder).read_dir().into_iter().flatten().flatten() {
                 if let (Some(name), Ok(false)) =
                     (entry.file_name().to_str(), entry.file_type().map(|kind| kind.is_dir()))
                 {
-                    self.found.entry(path::child(&folder, name)).or_insert(true);
+                    self.found.entry(path::child(folder, name)).or_insert(true);
                 }
             }
         }

@@ -55,6 +55,12 @@ fn caches_are_skipped_and_an_ignored_override_is_read() {
 }
 
 #[test]
+fn a_new_file_that_git_ignores_gets_a_warning() {
+    let stdout = Repo::new(&format!("-- main.tf --\n{NAMESPACE}-- .gitignore --\nregraft_*\n")).regraft("fix").stdout;
+    assert!(stdout.contains("warning: git ignores regraft_migrations.tf"), "{stdout}");
+}
+
+#[test]
 fn one_file_that_cannot_be_written_leaves_all_unchanged() {
     let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}"));
     let mut permissions = fs::metadata(repo.path("b/main.tf")).unwrap().permissions();

@@ -7,4 +7,6 @@ mod files;
 mod fixtures;
 mod guard;
 mod repo;
+mod rollout;
 mod sandbox;
+mod verify;

@@ -91,8 +91,13 @@ impl Repo {
     }
 
     pub fn git(&self, arguments: &[&str]) -> String {
+        self.git_with(&[], arguments)
+    }
+
+    pub fn git_with(&self, environment: &[(&str, &str)], arguments: &[&str]) -> String {
         let output = run(self
             .command("git")
+            .envs(environment.iter().copied())
             .args(["-c", "user.name=test", "-c", "user.email=test@example.com"])
             .args(arguments));
         assert_eq!(output.status, 0, "git {arguments:?}: {}", output.stderr);

@@ -26,6 +26,22 @@ fn it_posts_the_scorecard_with_its_patch_and_sets_the_outputs() {
 }
 
 #[test]
+fn it_shows_the_verdict_on_a_plan_and_fails_on_an_unsound_one() {
+    let world = backlog();
+    let change = json!({"address": "db.main[\"<b>\"]", "type": "db", "change": {"actions": ["delete"]}});
+    std::fs::write(
+        world.checkout.join("plan.json"),
+        json!({"format_version": "1.2", "resource_changes": [change]}).to_string(),
+    )
+    .unwrap();
+    world.run_pull(&["--plan", "plan.json"]).exits(1);
+    assert_has(&world.scorecard(), "1 plan must not be applied");
+    assert_has(&world.scorecard(), "`db.main[\"<b>\"]` would be destroyed");
+    world.run_pull(&["--plan", "plan.json", "--allow", "db.main"]).exits(0);
+    assert_has(&world.scorecard(), "✅ `plan.json`: the plan is sound");
+}
+
+#[test]
 fn the_command_beside_a_patch_applies_that_patch_alone() {
     let files = [("a/root.tf", ROOT), ("a/main.tf", &old("a")), ("b/root.tf", ROOT), ("b/main.tf", &old("b"))];
     let world = World::with_pull(&files, &[("a/more.tf", &new("more"))]);

@@ -14,7 +14,7 @@ RUN=$LAB/run
 # Without these, deleting a namespace and most of the provider's waits hang.
 CONTROLLERS=namespace,garbagecollector,serviceaccount,serviceaccount-token,resourcequota,persistentvolume-binder
 CONTROLLERS+=,deployment,replicaset,replicationcontroller,statefulset,daemonset
-CLIS=${LAB_CLIS:-terraform=1.13.5 terraform=1.7.5 opentofu=1.11.5}
+CLIS=${LAB_CLIS:-terraform=1.13.5 terraform=1.5.7 opentofu=1.11.5}
 PROVIDERS=${LAB_PROVIDERS:-kubernetes=2.38.0 kubernetes=3.1.0 null=3.3.0 random=3.9.0}
 
 # keep NAME=VERSION FROM TO [FROM TO]...: install one package and keep only the named files.

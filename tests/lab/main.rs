@@ -18,8 +18,10 @@ macro_rules! on_both_engines {
 }
 
 mod differential;
+mod formatting;
 mod hand_work;
 mod harness;
 mod new_environments;
 mod retypes;
+mod rollout;
 mod traps;

@@ -38,6 +38,10 @@ pub fn note(directory: &Directory, block: &Block) -> Option<ImportNote> {
     let binary = family == "secret" && is_set("binary_data");
     judge("binary_data", vec![Some(binary)]);
     judge("target_state", vec![Some(family == "pod" && is_set("target_state"))]);
+    judge(
+        "spec.update_strategy",
+        vec![Some(family == "stateful_set" && !block.nested("spec.update_strategy").is_empty())],
+    );
     judge("timeouts", vec![Some(block.written("timeouts").next().is_some())]);
     let ignored = ignored_paths(directory, block);
     paths.retain(|(path, _)| {
@@ -48,6 +52,7 @@ pub fn note(directory: &Directory, block: &Block) -> Option<ImportNote> {
     Some(ImportNote {
         resource: block.address(),
         refusal: traps::refusal(directory, block, family),
+        id_in_state: traps::id_in_state(directory, block),
         doubt: doubt(block, family),
         updates: with(Some(true)),
         possible_updates: with(None),

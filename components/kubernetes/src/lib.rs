@@ -3,6 +3,7 @@
 mod import_effects;
 mod ingress;
 mod old_constraint;
+mod stubs;
 mod traps;
 mod types;
 mod unsupported_move;

@@ -3,11 +3,10 @@
 use base64::Engine;
 use regraft_sdk::{Block, Directory, Expr, ExpressionKind};
 
-const BY_STATE: &str = "Keep the old type, which still works, or change its type in the state file.";
+const BY_STATE: &str = "Take the state route for it: `regraft fix --unsafe --set terraform.route=state`.";
 
 /// Why this resource must not be imported, and the next step.
 pub fn refusal(directory: &Directory, block: &Block, family: &str) -> Option<String> {
-    let may_be_set = |block: &Block, name: &str| !directory.values(block, name).iter().all(Expr::is_empty);
     if family == "certificate_signing_request" {
         return Some(
             "The provider deletes a signing request once it is issued, so there is nothing to import, and `_v1` needs a \
@@ -15,28 +14,31 @@ pub fn refusal(directory: &Directory, block: &Block, family: &str) -> Option<Str
                 .to_owned(),
         );
     }
-    let Some(metadata) = block.child("metadata") else {
-        return Some(
-            "Its `metadata` is not a plain block, so its name cannot be read. Write it as one, and run regraft again."
-                .to_owned(),
-        );
-    };
-    if may_be_set(metadata, "generate_name") {
-        return Some(
-            "It uses `generate_name`, so only the state knows its name. Keep the old type, or import it by hand with the id \
-             from the state."
-                .to_owned(),
-        );
-    }
     match family {
         "secret" => secret(directory, block),
-        "job" if block.nested("spec").iter().any(|spec| may_be_set(spec, "ttl_seconds_after_finished")) => Some(
-            "It has `ttl_seconds_after_finished`, so the job may be gone, and importing a missing object fails the plan. \
-             If running it again is harmless, change the type by hand."
-                .to_owned(),
-        ),
+        "job" if block.nested("spec").iter().any(|spec| may_be_set(directory, spec, "ttl_seconds_after_finished")) => {
+            Some(format!(
+                "It has `ttl_seconds_after_finished`, so the job may be gone, and importing a missing object fails the plan. \
+             {BY_STATE}"
+            ))
+        }
         _ => None,
     }
+}
+
+/// Why the code does not give this resource's name.
+pub fn id_in_state(directory: &Directory, block: &Block) -> Option<String> {
+    match block.child("metadata") {
+        None => {
+            Some("Its `metadata` is dynamic, or otherwise not a plain block, so its name cannot be read.".to_owned())
+        }
+        Some(metadata) => may_be_set(directory, metadata, "generate_name")
+            .then(|| "It uses `generate_name`, so only the state knows its name.".to_owned()),
+    }
+}
+
+fn may_be_set(directory: &Directory, block: &Block, name: &str) -> bool {
+    !directory.values(block, name).iter().all(Expr::is_empty)
 }
 
 fn secret(directory: &Directory, block: &Block) -> Option<String> {

@@ -1,6 +1,6 @@
 //! The unversioned types and what replaces them. Names leave out the `kubernetes_` prefix.
 
-use regraft_sdk::Successor;
+use regraft_sdk::{Risk, Successor};
 
 pub const PREFIX: &str = "kubernetes_";
 pub const AUTOSCALER: &str = "horizontal_pod_autoscaler";
@@ -63,7 +63,7 @@ const RESOURCES: &[Type] = &[
     v1("secret", Id::Namespaced, 0, &["wait_for_service_account_token", "data", "binary_data"]),
     v1("service", Id::Namespaced, 1, &["wait_for_load_balancer"]),
     v1("service_account", Id::Namespaced, 0, &[]),
-    v1("stateful_set", Id::Namespaced, 1, &["wait_for_rollout"]),
+    v1("stateful_set", Id::Namespaced, 1, &["wait_for_rollout", "spec.update_strategy"]),
     v1("storage_class", Id::Cluster, 0, &[]),
     v1("validating_webhook_configuration", Id::Cluster, 0, &[]),
 ];
@@ -99,6 +99,16 @@ impl Type {
         if self.is_v2() { "2.11.0" } else { "2.7.0" }
     }
 
+    /// Losing a high one loses data, and losing a medium one stops a service. A low one is simply made again.
+    fn risk(&self) -> Risk {
+        match self.old {
+            "namespace" | "persistent_volume" | "persistent_volume_claim" | "stateful_set" => Risk::High,
+            "limit_range" | "resource_quota" | "priority_class" | "pod_disruption_budget" => Risk::Low,
+            name if name.contains("role") || name.ends_with("service_account") => Risk::Low,
+            _ => Risk::Medium,
+        }
+    }
+
     fn successor(&self, data: bool) -> Successor {
         let id = match self.id {
             Id::Cluster => Some("self.metadata[0].name"),
@@ -122,6 +132,8 @@ impl Type {
             id: id.map(str::to_owned),
             defaults: defaults.iter().map(|path| ((*path).to_owned(), "\"default\"".to_owned())).collect(),
             schema_versions: self.schema_versions.filter(|_| !data),
+            required: crate::stubs::required(self.old).map(str::to_owned).collect(),
+            risk: if data { Risk::None } else { self.risk() },
             expected_updates: updates.filter(|_| !data).map(|path| (*path).to_owned()).collect(),
         }
     }

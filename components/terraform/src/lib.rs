@@ -1,6 +1,8 @@
 //! Rules about the language itself, for any provider.
 
 mod lost_state;
+mod missing_import;
+mod stale_migration;
 mod syntax_error;
 mod twin;
 mod unpaired_import;
@@ -15,14 +17,25 @@ impl Component for Terraform {
     fn describe() -> Description {
         let rules = vec![
             RuleInfo::new(lost_state::ID, include_str!("../pages/lost-state.md")),
+            RuleInfo::new(missing_import::ID, include_str!("../pages/missing-import.md")),
+            RuleInfo::new(stale_migration::ID, include_str!("../pages/stale-migration.md")),
             RuleInfo::new(syntax_error::ID, include_str!("../pages/syntax-error.md")),
             RuleInfo::new(unpaired_import::ID, include_str!("../pages/unpaired-import.md")),
         ];
-        let settings = vec![SettingInfo {
-            key: "terraform.import-switch".to_owned(),
-            summary: "Wrap generated imports in one variable, so that a new environment can turn them off".to_owned(),
-            values: vec!["true".to_owned(), "false".to_owned()],
-        }];
+        let settings = vec![
+            SettingInfo {
+                key: "terraform.import-switch".to_owned(),
+                summary: "Wrap generated imports in one variable, so that a new environment can turn them off"
+                    .to_owned(),
+                values: vec!["true".to_owned(), "false".to_owned()],
+            },
+            SettingInfo {
+                key: "terraform.route".to_owned(),
+                summary: "Carry state across a retype with `removed` and `import`, or by rewriting the state"
+                    .to_owned(),
+                values: vec!["import".to_owned(), "state".to_owned()],
+            },
+        ];
         Description { settings, ..Description::new("terraform", vec![Interest::Terraform], rules) }
     }
 
@@ -32,6 +45,8 @@ impl Component for Terraform {
             return;
         }
         lost_state::check(directory, outcome);
+        missing_import::check(directory, outcome);
+        stale_migration::check(directory, outcome);
         unpaired_import::check(directory, outcome);
     }
 }

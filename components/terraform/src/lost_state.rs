@@ -18,7 +18,9 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
         return;
     }
     let Some(base) = directory.changed_from() else { return };
-    let (before, now) = (base.inventory(), directory.inventory());
+    let (before, mut now) = (base.inventory(), directory.inventory());
+    // A stub fails the plan until the state is rewritten, so it covers its address as a move does.
+    now.moves.append(&mut now.stubs);
     let declared: HashSet<String> = now.resources.iter().map(|resource| resource.address.to_string()).collect();
     let mut inherited = HashSet::new();
     let mut gone = Vec::new();

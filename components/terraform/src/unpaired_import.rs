@@ -1,5 +1,7 @@
 //! An import into a successor type, with no `removed` block for the type before it.
 
+use std::collections::HashSet;
+
 use regraft_sdk::{Address, Directory, Finding, Fix, Outcome, Severity};
 
 pub const ID: &str = "terraform/unpaired-import";
@@ -10,29 +12,34 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     }
     let table = regraft_sdk::successors();
     let inventory = directory.inventory();
+    let declared: HashSet<String> = inventory.resources.iter().map(|resource| resource.address.to_string()).collect();
+    let removed: HashSet<String> = inventory.removals.iter().map(|removed| removed.from.to_string()).collect();
+    let imported: HashSet<String> =
+        inventory.imports.iter().map(|import| with_type(&import.to, "").to_string()).collect();
+    // A removal that no import answers may be a renamed partner. Where a resource has just left, `lost-state` has more to say.
     let before = directory.changed_from().map(|base| base.inventory().resources).unwrap_or_default();
-    // Where a resource of the old type has just left, `lost-state` has more to say.
-    let left = |old: &Address| {
-        before
-            .iter()
-            .any(|it| it.address.resource_type() == old.resource_type() && inventory.resource(&it.address).is_none())
-    };
+    let left = before.iter().map(|it| &it.address).filter(|address| !declared.contains(&address.to_string()));
+    let spare = inventory
+        .removals
+        .iter()
+        .map(|it| &it.from)
+        .filter(|from| !imported.contains(&with_type(from, "").to_string()));
+    let explained: HashSet<&str> = left.chain(spare).map(Address::resource_type).collect();
+    let removed_modules: Vec<_> = inventory.removals.iter().filter(|removed| removed.from.resource.is_none()).collect();
     for import in &inventory.imports {
         let to = import.to.keyless();
         let predecessors = table.iter().filter(|entry| !entry.data && entry.new_type == to.resource_type());
         let old_addresses: Vec<Address> = predecessors.map(|entry| with_type(&to, &entry.old_type)).collect();
         let Some(old) = old_addresses.first() else { continue };
-        let answers_no_import = |removed: &Address| {
-            !inventory.imports.iter().any(|other| with_type(&other.to, removed.resource_type()).covers(removed))
-        };
         let paired = |old: &Address| {
-            inventory.resource(old).is_some()
-                || inventory.removals.iter().any(|removed| {
-                    removed.from.covers(old)
-                        || (removed.from.resource_type() == old.resource_type() && answers_no_import(&removed.from))
-                })
+            [&declared, &removed].iter().any(|known| known.contains(&old.to_string()))
+                || explained.contains(old.resource_type())
+                || removed_modules.iter().any(|removed| removed.from.covers(old))
         };
-        if old_addresses.iter().any(|old| paired(old) || left(old)) || inventory.hides(&to) {
+        if old_addresses.iter().any(paired)
+            || inventory.hides(&to)
+            || inventory.stubs.iter().any(|stub| stub.to.covers(&to))
+        {
             continue;
         }
         let message = format!(

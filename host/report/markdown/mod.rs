@@ -1,6 +1,7 @@
 //! The scorecard: a verdict, the new errors, a table, and a section for each category.
 
 mod errors;
+mod plans;
 mod scope;
 mod section;
 mod table;
@@ -54,7 +55,9 @@ pub fn render_in(report: &Report, frame: &Frame) -> String {
     top.extend(frame.notices.iter().map(|notice| format!("> {notice}\n\n")));
     let footer = footer(&scope, frame);
     let room = frame.bytes.saturating_sub(top.len() + footer.len());
-    top += &errors::render(&scope, room);
+    let plans = plans::render(report, room / 4);
+    top += &errors::render(&scope, room - plans.len());
+    top += &plans;
     let room = frame.bytes.saturating_sub(top.len() + footer.len());
     format!("{top}{}{footer}", body(&scope, room))
 }

@@ -37,7 +37,10 @@ impl<'a> Scope<'a> {
     }
 
     pub fn has_news(&self) -> bool {
-        !self.findings.is_empty() || !self.unseen.is_empty() || self.total(|it| it.resolved + it.not_inspected) > 0
+        !self.report.verdicts.is_empty()
+            || !self.findings.is_empty()
+            || !self.unseen.is_empty()
+            || self.total(|it| it.resolved + it.not_inspected) > 0
     }
 
     pub fn new_errors(&self) -> Vec<&'a Finding> {
@@ -60,6 +63,8 @@ impl<'a> Scope<'a> {
         let (icon, words) = if errors > 0 {
             let rest = if left > 0 { format!("; {rest}") } else { String::new() };
             ("❌", format!("{} would fail or destroy something{rest}", counted(errors, &format!("{new}error"))))
+        } else if let unsound @ 1.. = self.report.verdicts.iter().filter(|it| !it.violations.is_empty()).count() {
+            ("❌", format!("{} must not be applied", counted(unsound, "plan")))
         } else if self.report.crashed() {
             ("❌", "a rule crashed, so this check is incomplete".to_owned())
         } else if left > 0 {

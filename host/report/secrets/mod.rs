@@ -88,6 +88,8 @@ impl Report {
             patch.diff = secrets.mask_diff(&patch.diff, &patch.files);
             patch.notes.iter_mut().chain(patch.plans.iter_mut().flat_map(|plan| &mut plan.updates)).for_each(mask);
         }
+        let violations = report.verdicts.iter_mut().flat_map(|verdict| &mut verdict.violations);
+        violations.flat_map(|it| [&mut it.address, &mut it.message]).for_each(mask);
         report.not_inspected.iter_mut().map(|unseen| &mut unseen.reason).for_each(mask);
         report
     }

@@ -88,7 +88,11 @@ impl Case {
     }
 
     pub fn run_engine(&self, dir: &str, args: &[&str]) -> Result<Output> {
-        self.run(&self.lab.engine(self.engine), dir, args)
+        self.run(&self.engine_path(), dir, args)
+    }
+
+    pub(super) fn engine_path(&self) -> PathBuf {
+        self.lab.engine(self.engine)
     }
 
     pub(super) fn run(&self, program: &Path, dir: &str, args: &[&str]) -> Result<Output> {

@@ -36,6 +36,11 @@ impl Fixture {
         Ok(fixture)
     }
 
+    /// One text as it is, with no provider pinned.
+    pub fn parse(text: &str) -> Fixture {
+        Fixture { files: parse(text) }
+    }
+
     pub fn add(&mut self, path: String, text: String) {
         self.files.push(File { stage: None, path, text });
     }

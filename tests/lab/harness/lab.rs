@@ -14,6 +14,8 @@ const TIME_LIMIT: &str = "240s";
 pub enum Engine {
     Terraform,
     OpenTofu,
+    /// Too old for `removed`.
+    OldTerraform,
 }
 
 pub struct Lab {
@@ -54,6 +56,7 @@ impl Lab {
     pub fn engine(&self, engine: Engine) -> PathBuf {
         self.dir.join(match engine {
             Engine::Terraform => "bin/terraform-1.13.5",
+            Engine::OldTerraform => "bin/terraform-1.5.7",
             Engine::OpenTofu => "bin/tofu-1.11.5",
         })
     }

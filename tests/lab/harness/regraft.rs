@@ -1,6 +1,7 @@
 //! Runs the binary under test, and reads its JSON report.
 
 use std::env;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -13,11 +14,21 @@ pub struct Report {
     json: Value,
 }
 
+fn binary() -> Result<PathBuf> {
+    let binary = env::var_os("REGRAFT_BIN").or(option_env!("CARGO_BIN_EXE_regraft").map(Into::into));
+    Ok(std::path::absolute(binary.context("set REGRAFT_BIN to the binary under test")?)?)
+}
+
 impl Case {
     pub fn regraft(&self, command: &str, flags: &[&str]) -> Result<Output> {
-        let binary = env::var_os("REGRAFT_BIN").or(option_env!("CARGO_BIN_EXE_regraft").map(Into::into));
-        let binary = std::path::absolute(binary.context("set REGRAFT_BIN to the binary under test")?)?;
-        self.run(&binary, ".", &[&[command], flags].concat())
+        self.run(&binary()?, ".", &[&[command], flags].concat())
+    }
+
+    /// Runs shell commands in the repository, with `TF` and `REGRAFT` naming this case's programs.
+    pub fn run_script(&self, script: &str) -> Result<Output> {
+        let programs = [("TF", self.engine_path()), ("REGRAFT", binary()?)]
+            .map(|(name, path)| format!("{name}={}", path.display()));
+        self.run(Path::new("env"), ".", &[&programs[0], &programs[1], "sh", "-c", script])
     }
 
     pub fn check(&self, flags: &[&str]) -> Result<Report> {
