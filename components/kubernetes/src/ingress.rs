@@ -71,6 +71,15 @@ fn service_block(directory: &Directory, backend: &Block, text: &str) -> Option<V
         rewrite(name, format!("{step}name = ")),
         rewrite(port, format!("{step}port {{\n{inner}{port_key}")),
     ];
+    // Comments between the two, and further lines of their values, move in as well. A heredoc's lines are its value.
+    let between = &text[first.span.start as usize..last.span.end as usize];
+    let line_starts =
+        between.match_indices('\n').map(|(at, _)| first.span.start + at as u32 + 1).filter(|_| !between.contains("<<"));
+    for line in
+        line_starts.filter(|line| *line != line_start(text, last.span.start).0 && line_end(text, *line) != Some(*line))
+    {
+        edits.push(insert(line, step.repeat(if (port.span.start..port.span.end).contains(&line) { 2 } else { 1 })));
+    }
     if port_key.ends_with('(') {
         edits.push(insert(port.span.end, "), null)".to_owned()));
     }
