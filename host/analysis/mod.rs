@@ -24,6 +24,7 @@ use findings::Found;
 use options::Options;
 
 const MOST_ROUNDS: usize = 10;
+const ENGINE_UPGRADE: &str = "terraform/upgrade";
 
 /// Takes what is being done, how much of it is done, and how much there is.
 pub type Progress = Box<dyn Fn(&str, usize, usize) + Send + Sync>;
@@ -196,6 +197,10 @@ fn compatible<'c>(
 ) -> Vec<(&'c report::Patch, &'c Proposal)> {
     let mut chosen: Vec<_> =
         checked.report.patches.iter().zip(&checked.proposals).filter(|(patch, _)| wanted(patch)).collect();
+    // The engine's upgrade goes first: other rules read code by today's meaning, and their edits would hide its age.
+    if chosen.iter().any(|(patch, _)| patch.rule == ENGINE_UPGRADE) {
+        chosen.retain(|(patch, _)| patch.rule == ENGINE_UPGRADE);
+    }
     // Groups share no directory, and each patch has passed alone.
     let shares_group = chosen.windows(2).any(|pair| pair[0].1.group == pair[1].1.group);
     if shares_group

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use globset::{GlobBuilder, GlobSet};
 
-use crate::model::{DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, pattern};
+use crate::model::schema::Schema;
+use crate::model::{DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, Version, pattern};
 use crate::sandbox::Catalog;
 use crate::workspace::{CONFIG_FILE, Config, Workspace, git, json, nearest, path};
 
@@ -34,6 +35,9 @@ impl Options {
             ages: workspace.ages(MIGRATIONS_FILE, 365),
             ..Facts::default()
         };
+        for file in &config.schema {
+            facts.schemas.extend(Schema::read(&workspace.top.join(file))?);
+        }
         for text in &config.engine {
             let (name, range) = versioned(text, "engine", "terraform@1.9.8")?;
             let engine = Engine::named(name).with_context(|| {
@@ -47,11 +51,15 @@ impl Options {
                 .iter()
                 .flat_map(|component| &component.interests.providers)
                 .map(|source| path::name(source))
+                .chain(["terraform"])
         };
         for text in &config.to {
             let (name, range) = versioned(text, "to", "NAME@3")?;
             if !providers().any(|known| known == name) {
                 bail!("No loaded rule upgrades `{name}`. {}", nearest(name, providers()));
+            }
+            if name == "terraform" && range.lowest < Some(Version(1, 0, 0)) {
+                bail!("The upgrade writes code for Terraform 1.0 or later. Pass `--to terraform@1.13`, for example.");
             }
             facts.targets.insert(name.to_owned(), range);
         }
@@ -167,6 +175,10 @@ pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
         .into_iter()
         .filter(|rule| !from_file.rule.iter().any(|known| known.as_os_str() == rule.as_str()))
         .collect();
+    let schemas = config.schema.iter().filter(|file| !from_file.schema.contains(file));
+    let schemas: Vec<String> = schemas
+        .map(|file| path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string()))
+        .collect();
     let lists = [
         ("select", &config.select[..]),
         ("ignore", &config.ignore),
@@ -177,6 +189,7 @@ pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
         ("to", &config.to),
         ("set", &settings),
         ("rule", &rules),
+        ("schema", &schemas),
     ];
     let flags = lists
         .into_iter()

@@ -31,7 +31,7 @@ pub struct CheckFlags {
     /// The engine that runs the code, such as terraform@1.9.8 or opentofu@1.11.5
     #[arg(long, value_name = "NAME@VERSION")]
     pub engine: Vec<String>,
-    /// Judge against this provider version, and raise the constraint to it
+    /// Judge against this version of a provider or of terraform, and raise the constraint to it
     #[arg(long, value_name = "NAME@VERSION")]
     pub to: Vec<String>,
     /// Set a rule's option; `regraft rules` lists them
@@ -40,6 +40,9 @@ pub struct CheckFlags {
     /// Load a third-party component
     #[arg(long, value_name = "FILE.wasm")]
     pub rule: Vec<PathBuf>,
+    /// Read provider schemas from the output of `terraform providers schema -json`
+    #[arg(long, value_name = "FILE")]
+    pub schema: Vec<PathBuf>,
     /// Exit 1 on findings of this severity or above [default: error]
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<FailOn>,
@@ -58,6 +61,7 @@ impl CheckFlags {
             to: self.to.clone(),
             set: self.set.iter().cloned().collect(),
             rule: absolute(&self.rule)?,
+            schema: self.schema.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
             fail_on: self.fail_on,
             ..Config::default()
         })

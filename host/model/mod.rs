@@ -10,6 +10,7 @@ mod providers;
 mod refactoring;
 mod references;
 mod roots;
+pub mod schema;
 mod state;
 mod terragrunt;
 mod test_files;
@@ -50,6 +51,8 @@ pub struct Facts {
     pub engines: Vec<(Engine, Range)>,
     /// From `--to`, by the provider's or engine's short name.
     pub targets: BTreeMap<String, Range>,
+    /// From `--schema`.
+    pub schemas: Vec<schema::Schema>,
     /// The repository's own URLs.
     pub remotes: Vec<String>,
     /// From `--state`, by root.

@@ -44,9 +44,11 @@ pub fn objections(run: &Run, units: &[&Unit]) -> Vec<(String, String)> {
             .map(|(at, old, new)| ((at.as_str(), old.as_str()), new.as_str()))
             .collect(),
     };
-    let broken = texts.keys().filter(|file| parses(model, file) && !parses(&patched, file));
+    // A file that is upgraded in part is in neither language, and no later run could read it.
+    let upgrading = model.facts.targets.contains_key("terraform");
+    let broken = texts.keys().filter(|file| (upgrading || parses(model, file)) && !parses(&patched, file));
     let mut objections: Vec<_> =
-        broken.map(|file| (path::parent(file).to_owned(), format!("{file} would no longer parse"))).collect();
+        broken.map(|file| (path::parent(file).to_owned(), format!("{file} would not parse"))).collect();
     objections.par_extend(
         directories.into_par_iter().filter_map(|directory| Some((directory.to_owned(), judge.objection(directory)?))),
     );

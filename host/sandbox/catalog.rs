@@ -5,6 +5,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::wit::catalog::{Description, Interest, RuleInfo, Successor};
 use crate::lift::{Identities, Identity};
+use crate::model::schema::Schema;
 use crate::model::{Model, Role};
 use crate::syntax::{is_identifier, parse_expr};
 use crate::workspace::File;
@@ -13,6 +14,7 @@ use crate::workspace::File;
 pub struct Catalog {
     pub components: Vec<Component>,
     pub identities: Identities,
+    pub schemas: Vec<Schema>,
 }
 
 pub struct Component {
@@ -68,6 +70,9 @@ impl Catalog {
                     .entry(format!("{}{kind}", if successor.data { "data." } else { "" }))
                     .or_insert_with(|| identity.clone());
             }
+        }
+        for schema in &description.schemas {
+            self.schemas.push(super::schemas::described(schema)?);
         }
         let mut interests = Interests::default();
         for interest in &description.interests {

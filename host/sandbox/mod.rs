@@ -6,6 +6,7 @@ mod flatten;
 mod inventory;
 mod queries;
 mod run;
+mod schemas;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

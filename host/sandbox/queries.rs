@@ -8,10 +8,10 @@ use wasmtime::{Result, StoreLimits, format_err};
 
 use super::wit::host::Directory as Handle;
 use super::wit::{catalog, host, model as wire, results, syntax};
-use super::{Catalog, flatten, inventory};
+use super::{Catalog, flatten, inventory, schemas};
 use crate::lift;
 use crate::model::{Address, CallPath, Directory, DirectoryKind, Engine, Model, Place, Role, provider_name};
-use crate::syntax::{Expr, Kind, parse_expr, print, yaml};
+use crate::syntax::{Expr, Kind, outline, parse_expr, parse_legacy, print, yaml};
 use crate::workspace::File;
 
 const LONGEST_LOG_LINE: usize = 500;
@@ -174,6 +174,26 @@ impl host::HostDirectory for Guest {
         Ok(blocks.collect())
     }
 
+    fn outline(&mut self, handle: Resource<Handle>, path: String) -> Result<Option<Vec<syntax::ExpressionNode>>> {
+        let open = self.get(&handle)?;
+        let text = open.text(&path).filter(|_| Role::of(&path).is_some() && !path.ends_with(".json"));
+        let tree = text.and_then(|text| match open.model.tree.get(&path)?.body() {
+            Some(body) => Some(outline(body, text)),
+            None => parse_legacy(text),
+        });
+        Ok(tree.as_ref().map(flatten::expression))
+    }
+
+    fn schema(
+        &mut self,
+        handle: Resource<Handle>,
+        provider: String,
+        path: Vec<String>,
+    ) -> Result<Option<catalog::SchemaEntry>> {
+        let open = self.get(&handle)?;
+        Ok(open.directory().and_then(|it| schemas::look_up(open.model, &open.view.catalog, it, &provider, &path)))
+    }
+
     fn expression(
         &mut self,
         handle: Resource<Handle>,
@@ -306,6 +326,11 @@ impl host::Host for Guest {
             view.catalog.components[*component].description.settings.iter().any(|it| it.key == key)
         };
         Ok(self.context.as_ref().filter(own).and_then(|(_, view)| view.settings.get(&key).cloned()))
+    }
+
+    fn engine_target(&mut self) -> Result<Option<wire::Version>> {
+        let target = self.context.as_ref().and_then(|(_, view)| view.model.facts.targets.get("terraform")?.lowest);
+        Ok(target.map(Into::into))
     }
 
     fn successors(&mut self) -> Result<Vec<catalog::Successor>> {

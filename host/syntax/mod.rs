@@ -3,13 +3,17 @@
 mod expr;
 mod json;
 pub mod layout;
+mod legacy;
 mod lower;
+mod outline;
 mod parse;
 pub mod print;
 pub mod yaml;
 
 pub use expr::{Expr, For, Kind, Step};
 pub use json::parse_json;
+pub use legacy::parse_legacy;
+pub use outline::outline;
 pub use parse::{parse_body, parse_expr};
 
 /// A half-open range of bytes.

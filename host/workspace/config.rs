@@ -9,8 +9,10 @@ use serde::{Deserialize, Deserializer};
 use super::{File, Tree};
 
 pub const CONFIG_FILE: &str = "regraft.toml";
-const KEYS: [&str; 12] =
-    ["address", "select", "ignore", "base", "engine", "to", "set", "rule", "fail-on", "exclude", "roots", "modules"];
+const KEYS: [&str; 13] = [
+    "address", "select", "ignore", "base", "engine", "to", "set", "rule", "schema", "fail-on", "exclude", "roots",
+    "modules",
+];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -34,6 +36,9 @@ pub struct Config {
     /// Absolute, or relative to the repository.
     #[serde(deserialize_with = "strings")]
     pub rule: Vec<PathBuf>,
+    /// Absolute, or relative to the repository.
+    #[serde(deserialize_with = "strings")]
+    pub schema: Vec<PathBuf>,
     pub fail_on: Option<FailOn>,
     #[serde(deserialize_with = "strings")]
     pub exclude: Vec<String>,
@@ -94,6 +99,7 @@ impl Config {
         self.to.extend(flags.to);
         self.set.extend(flags.set);
         self.rule.extend(flags.rule);
+        self.schema.extend(flags.schema);
         Self { base: flags.base.or(self.base), fail_on: flags.fail_on.or(self.fail_on), ..self }
     }
 }

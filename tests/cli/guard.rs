@@ -37,7 +37,7 @@ fn each_harmful_unit_drops_out_alone() {
         (create("a/sound.tf", "locals {}\n"), ""),
         (replace("kubernetes_namespace", "kubernetes_namespace_v1"), "terraform/lost-state"),
         (Edit::Remove(at("a/main.tf", NAMESPACE.trim_end())), "will be destroyed"),
-        (replace("metadata {", "metadata {{"), "would no longer parse"),
+        (replace("metadata {", "metadata {{"), "would not parse"),
         (create("a/gone.tf", "removed {\n  from = terraform_data.other\n}\n"), "`removed` block that destroys"),
         (create("a/move.tf", "moved {\n  from = kubernetes_role.a\n  to = kubernetes_role_v1.a\n}\n"), "would report"),
         (retype(Route::Undeployed), "not `unsafe`"),

@@ -21,6 +21,7 @@ mod differential;
 mod formatting;
 mod hand_work;
 mod harness;
+mod legacy;
 mod new_environments;
 mod retypes;
 mod rollout;

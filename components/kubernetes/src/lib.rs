@@ -9,7 +9,7 @@ mod types;
 mod unsupported_move;
 mod unversioned_type;
 
-use regraft_sdk::{Component, Description, Directory, Interest, Outcome, RuleInfo};
+use regraft_sdk::{Component, Description, Directory, Interest, Outcome, ProviderSchema, RuleInfo};
 
 const PROVIDER: &str = "hashicorp/kubernetes";
 
@@ -31,6 +31,7 @@ impl Component for Kubernetes {
         let others =
             ["kubernetes_secret_v1_data.data", "kubernetes.token", "kubernetes.password", "kubernetes.client_key"];
         Description {
+            schemas: vec![ProviderSchema::from_table(PROVIDER, "2.0.0", include_str!("../schema.txt"))],
             successors: types::successors(),
             sensitive_arguments: secrets.chain(others.map(str::to_owned)).collect(),
             ..Description::new("kubernetes", vec![Interest::Provider(PROVIDER.to_owned())], rules)

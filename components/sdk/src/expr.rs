@@ -17,6 +17,11 @@ impl Directory {
         self.expression(&block.at(attribute.value_span)).and_then(Expr::from_flat)
     }
 
+    /// A whole file as an object, even if only Terraform 0.11 can read it. A block's key is a sequence.
+    pub fn tree(&self, path: &str) -> Option<Expr> {
+        self.outline(path).and_then(Expr::from_flat)
+    }
+
     /// What an argument comes to, once for each distinct way that a root reaches it. An omitted one is null.
     pub fn values(&self, block: &Block, name: &str) -> Vec<Expr> {
         match block.attribute(name) {

@@ -6,6 +6,7 @@ mod address;
 mod block;
 mod expr;
 mod finding;
+mod schema;
 mod version;
 
 #[doc(hidden)]
@@ -20,7 +21,7 @@ pub mod bindings {
 }
 
 pub use bindings::regraft::rule::catalog::*;
-pub use bindings::regraft::rule::host::{Directory, log, setting, successors};
+pub use bindings::regraft::rule::host::{Directory, engine_target, log, setting, successors};
 pub use bindings::regraft::rule::model::*;
 pub use bindings::regraft::rule::results::*;
 pub use bindings::regraft::rule::syntax::{Attribute, ExpressionKind, Label, Location, Span, YamlKind, YamlNode};
@@ -64,7 +65,15 @@ macro_rules! export {
 impl Description {
     pub fn new(name: &str, interests: Vec<Interest>, rules: Vec<RuleInfo>) -> Self {
         let name = name.to_owned();
-        Self { name, rules, interests, settings: Vec::new(), successors: Vec::new(), sensitive_arguments: Vec::new() }
+        Self {
+            name,
+            rules,
+            interests,
+            settings: Vec::new(),
+            successors: Vec::new(),
+            sensitive_arguments: Vec::new(),
+            schemas: Vec::new(),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Rules about the language itself, for any provider.
 
+mod legacy;
 mod lost_state;
 mod missing_import;
 mod stale_migration;
@@ -15,13 +16,14 @@ regraft_sdk::export!(Terraform);
 
 impl Component for Terraform {
     fn describe() -> Description {
-        let rules = vec![
+        let mut rules = vec![
             RuleInfo::new(lost_state::ID, include_str!("../pages/lost-state.md")),
             RuleInfo::new(missing_import::ID, include_str!("../pages/missing-import.md")),
             RuleInfo::new(stale_migration::ID, include_str!("../pages/stale-migration.md")),
             RuleInfo::new(syntax_error::ID, include_str!("../pages/syntax-error.md")),
             RuleInfo::new(unpaired_import::ID, include_str!("../pages/unpaired-import.md")),
         ];
+        rules.extend(legacy::rules());
         let settings = vec![
             SettingInfo {
                 key: "terraform.import-switch".to_owned(),
@@ -40,6 +42,7 @@ impl Component for Terraform {
     }
 
     fn check(directory: &Directory, outcome: &mut Outcome) {
+        legacy::check(directory, outcome);
         // What an unreadable file declares is unknown, so nothing can be said to be missing.
         if syntax_error::check(directory, outcome) {
             return;

@@ -10,7 +10,13 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) -> bool {
     for file in directory.files() {
         let Some(error) = file.error else { continue };
         in_code |= [".tf", ".tofu"].iter().any(|ending| file.path.trim_end_matches(".json").ends_with(ending));
-        let fix = Fix::Manual("Mend the file. Until then, no fix that it could affect is made.".to_owned());
+        // The upgrade's findings say what is wrong, and hold the patch.
+        let explained =
+            outcome.findings.iter().any(|it| it.location.path == file.path && it.severity == Severity::Error);
+        let fix = Fix::Manual(match explained {
+            true => "It is in the syntax of Terraform 0.11. See the other findings in this file.".to_owned(),
+            false => "Mend the file. Until then, no fix that it could affect is made.".to_owned(),
+        });
         let message = format!("This file does not parse: {}", error.message);
         outcome.findings.push(Finding::new(
             ID,
