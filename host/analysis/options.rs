@@ -108,6 +108,11 @@ fn states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String, Vec
         let state = json::read(file)
             .and_then(|text| State::parse(&name, &text))
             .with_context(|| format!("Cannot use the state {name}"))?;
+        let is_same =
+            |other: &State| other.name == state.name && other.lineage.is_some() && other.lineage == state.lineage;
+        if let Some((other, _)) = states.iter().find(|(other, given)| **other != folder && given.iter().any(is_same)) {
+            bail!("{name} is given for {folder}, and that same state for {other}. Pull each root's own.");
+        }
         states.entry(folder).or_default().push(state);
     }
     Ok(states)

@@ -58,6 +58,9 @@ impl Fix {
     pub(super) fn run(self) -> Result<Exit> {
         let analysis = self.flags.open()?;
         let checked = analysis.check();
+        if !analysis.config.address.is_empty() && checked.report.findings.is_empty() {
+            terminal::remark("No finding matches `--address`. `regraft check` without it shows what is left.\n");
+        }
         let fixed = analysis.fix(&checked, self.allow_unsafe);
         if self.diff {
             terminal::print_exact(&fixed.change.diff())?;

@@ -1,6 +1,6 @@
 //! The `moved`, `removed` and `import` blocks of one directory.
 
-use super::{Address, Item, Module, Place};
+use super::{Address, Directory, Item, Model, Module, Place};
 use crate::syntax::Expr;
 
 pub struct Moved {
@@ -59,5 +59,34 @@ impl Refactoring {
             removals: module.blocks("removed").filter_map(removed).collect(),
             imports: module.blocks("import").filter_map(import).collect(),
         }
+    }
+}
+
+impl Model {
+    /// Where a state that lags behind the `moved` blocks may still hold what the code now has at `address`. No result has keys.
+    pub fn earlier_addresses(&self, root: &Directory, address: &Address) -> Vec<Address> {
+        let paths = self.paths_from(root);
+        let in_root = paths.iter().flat_map(|path| {
+            path.end()
+                .module
+                .refactoring()
+                .moves
+                .iter()
+                .map(|moved| [&moved.from, &moved.to].map(|end| end.under(path.names())))
+        });
+        let moves: Vec<[Address; 2]> = in_root.collect();
+        let mut found = vec![address.keyless()];
+        // A module moved into itself would never end.
+        for next in 0..=moves.len() {
+            let Some(current) = found.get(next).cloned() else { break };
+            for [from, to] in &moves {
+                let rest = current
+                    .strip_prefix(&to.keyless())
+                    .filter(|rest| rest.is_empty() || rest.starts_with('.'))
+                    .map(str::to_owned);
+                found.extend(rest.map(|rest| from.keyless() + &rest).filter(|earlier| !found.contains(earlier)));
+            }
+        }
+        found[1..].iter().filter_map(|text| Address::parse(text)).collect()
     }
 }

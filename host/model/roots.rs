@@ -131,6 +131,9 @@ impl Model {
         match workspaces {
             Some(block) if block.body.value("name").and_then(Expr::as_str).is_some() => None,
             Some(_) => Some("its backend selects workspaces by tag or prefix"),
+            None if self.tree.with_several_states.contains(root.path()) => {
+                Some("it has local workspaces or several backend files")
+            }
             None if root.units.len() > 1 => Some("several Terragrunt units deploy it"),
             None if backend(root).is_some_and(|it| it.body.value("workspace_key_prefix").is_some()) => {
                 Some("its backend has a workspace prefix")

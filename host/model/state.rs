@@ -16,6 +16,8 @@ const PULL: &str = "get it with `terraform state pull`";
 pub struct State {
     /// The file, as the user named it.
     pub name: String,
+    /// The same for every version of one state.
+    pub lineage: Option<String>,
     /// By keyless address.
     resources: HashMap<String, Vec<Instance>>,
 }
@@ -36,6 +38,7 @@ struct Header {
 
 #[derive(Deserialize)]
 struct Content {
+    lineage: Option<String>,
     #[serde(default)]
     resources: Vec<Resource>,
 }
@@ -81,7 +84,7 @@ impl State {
                 instances.extend(object.deposed.is_none().then_some(Instance { address, id }));
             }
         }
-        Ok(Self { name: name.to_owned(), resources })
+        Ok(Self { name: name.to_owned(), lineage: content.lineage, resources })
     }
 
     /// Any view of a state's text, once that is known to be a whole state of the one format that the engines write.

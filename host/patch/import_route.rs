@@ -34,6 +34,8 @@ impl<'a> Draft<'a> {
             let base = self.run.view.base.as_deref().filter(|_| transfer.retyping);
             if path.top.kind == DirectoryKind::Published {
                 covered &= self.has_removal(path, transfer)?;
+            } else if path.top.kind == DirectoryKind::Example && !published.is_empty() {
+                continue;
             } else if path.top.kind == DirectoryKind::Example {
                 self.unit.doubt(format!("regraft takes {top} for an example that is not deployed, so it gets no state blocks. If it is deployed, name it in `roots`."));
             } else if base.is_some_and(|base| deployed::had(self.model, base, path, &transfer.to)) {

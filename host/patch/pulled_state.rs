@@ -17,16 +17,26 @@ impl<'a> Draft<'a> {
     /// Nothing if no state is given, or if one still holds the resource at an address that a `moved` block leads away from.
     pub fn pulled(&self, path: &CallPath<'a>, from: &Address) -> Option<Pulled<'a>> {
         let states = self.model.facts.states.get(path.top.path())?;
-        let pending = path.directories().enumerate().any(|(depth, directory)| {
-            let outside = |address: &Address| address.under(path.names().take(depth));
-            let mut moves = directory.module.refactoring().moves.iter();
-            // Another move may lead to this one's source, so any that is still to be made counts.
-            moves.clone().any(|moved| outside(&moved.to).covers(from))
-                && moves.any(|moved| {
-                    !moved.from.covers(&moved.to) && states.iter().any(|state| state.holds(&outside(&moved.from)))
-                })
-        });
+        let earlier = self.model.earlier_addresses(path.top, from);
+        let pending = states
+            .iter()
+            .any(|state| earlier.iter().any(|address| state.holds(address)) || self.awaits_new_keys(path, from, state));
         (!pending).then(|| Pulled { states, from: from.clone() })
+    }
+
+    fn awaits_new_keys(&self, path: &CallPath<'a>, address: &Address, state: &State) -> bool {
+        path.directories().enumerate().any(|(depth, directory)| {
+            let within = directory.module.refactoring().moves.iter().filter(|moved| moved.from.covers(&moved.to));
+            within.map(|moved| moved.from.under(path.names().take(depth))).filter(|from| from.covers(address)).any(
+                |from| {
+                    let step = from.keys().count() - 1;
+                    state
+                        .instances(address)
+                        .iter()
+                        .any(|instance| instance.address.keys().nth(step) == from.keys().nth(step))
+                },
+            )
+        })
     }
 
     /// Fails if the code gives an instance another id than the state has. Returns the declared instances that no state holds.
@@ -66,7 +76,18 @@ impl<'a> Draft<'a> {
         let explains_state = |declared: &Vec<Address>| {
             values_fit && held.iter().all(|keys| declared.iter().any(|it| it.keys().eq(keys.iter().copied())))
         };
-        let mut absent = certain.declared().or_else(|| assumed.declared().filter(explains_state)).unwrap_or_default();
+        let declared = certain.declared();
+        let undeclared = |instance: &&Instance| {
+            declared.as_ref().is_some_and(|all| !all.iter().any(|it| it.keys().eq(instance.address.keys())))
+        };
+        if let Some(extra) = pulled.instances().map(|(_, instance)| instance).find(undeclared) {
+            return Err(Blocked::new(format!(
+                "{} holds `{}`, which the code no longer declares, so it would be forgotten and left running. Apply the pending change first.",
+                pulled.names(),
+                extra.address
+            )));
+        }
+        let mut absent = declared.or_else(|| assumed.declared().filter(explains_state)).unwrap_or_default();
         absent.retain(|address| !held.iter().any(|keys| address.keys().eq(keys.iter().copied())));
         for address in &absent {
             self.unit.doubt(format!(

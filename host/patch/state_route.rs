@@ -29,7 +29,14 @@ impl<'a> Draft<'a> {
             )));
         };
         self.callers_are_known(home)?;
-        for path in self.paths_to(home)?.iter().filter(|path| path.top.kind == DirectoryKind::Root) {
+        let paths = self.paths_to(home)?;
+        if let Some(path) = paths.iter().find(|path| path.top.kind == DirectoryKind::Published) {
+            let (module, role) = (path.top.spoken(), &path.top.role);
+            return Err(Blocked::new(format!(
+                "regraft takes {module} for a {role}, and a stub would fail the plan of every consumer. Leave out `{SETTING}=state` for it, or name it in `roots`."
+            )));
+        }
+        for path in paths.iter().filter(|path| path.top.kind == DirectoryKind::Root) {
             let (root, address) = (path.top, transfer.from.local().under(path.names()));
             self.unit.plan(root.path()).rewrites += 1;
             for import in root.module.refactoring().imports.iter().filter(|import| import.to.covers(&address)) {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use crate::model::{Address, Directory, DirectoryKind, Model, State};
+use super::applied::unapplied;
+use crate::model::{Address, CallPath, Directory, DirectoryKind, Model};
 use crate::patch::{self, Change, Unit};
 use crate::sandbox::Run;
 use crate::workspace::{Workspace, path};
@@ -32,7 +33,7 @@ pub fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cleanup> 
             Some(format!(
                 "{} does not show the migration: {}. Apply it first.",
                 state.name,
-                unapplied(model, root, state)?
+                unapplied(&run.view, root, state)?
             ))
         });
         let hold = doubt.or_else(|| match several.filter(|_| !applied) {
@@ -58,6 +59,11 @@ pub fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cleanup> 
             }
         }
     }
+    if applied && cleanup.warnings.is_empty() {
+        cleanup.warnings.push(
+            "In any state that has not applied the migration, the next apply would destroy the objects.".to_owned(),
+        );
+    }
     let mut units: Vec<Unit> = Vec::new();
     for directory in finished(model, workspace, applied, &done, &mut cleanup.kept) {
         match patch::scaffolding_of(run, directory) {
@@ -72,6 +78,7 @@ pub fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cleanup> 
         bail!("Cannot clean up {}, because {harm}. No file was changed.", path::spoken(directory));
     }
     cleanup.change = Change::new(&model.tree, patch::render(model, &units).unwrap_or_default());
+    cleanup.warnings.retain(|_| !cleanup.change.files.is_empty());
     Ok(cleanup)
 }
 
@@ -112,47 +119,20 @@ fn finished<'m>(
     finished
 }
 
-/// A root whose imports into a module are gone has been cleaned up. Stubs and moves leave no such sign in a root.
+/// A root whose imports into a module are gone has been cleaned up. Stubs and moves leave no such sign in a root,
+/// and a state that was given for it has the last word.
 fn cleaned_before(model: &Model, root: &Directory, module: &Directory) -> bool {
     let only_removals =
         module.module.generated().is_some_and(|source| source.blocks().all(|item| item.block.kind == "removed"));
     let leads_there = |to: &Address| {
         model
-            .descend(&crate::model::CallPath::at(root), to.calls())
+            .descend(&CallPath::at(root), to.calls())
             .is_some_and(|path| path.directories().any(|it| it.path() == module.path()))
     };
     root.kind == DirectoryKind::Root
         && root.path() != module.path()
         && only_removals
+        && !model.facts.states.contains_key(root.path())
         && root.module.fault().is_none()
         && !root.module.refactoring().imports.iter().any(|import| leads_there(&import.to))
-}
-
-/// The first sign that a state is from before the migration, or is not this root's.
-fn unapplied(model: &Model, root: &Directory, state: &State) -> Option<String> {
-    let (mut old, mut new, mut sure) = (Vec::new(), Vec::new(), Vec::new());
-    for path in model.paths_from(root) {
-        let Some(source) = path.end().module.generated() else { continue };
-        let (blocks, outside) = (path.end().module.refactoring(), |address: &Address| address.under(path.names()));
-        for moved in blocks.moves.iter().chain(&blocks.stubs).filter(|moved| moved.place.path == source.path) {
-            // A move between keys of one resource may leave a source with no key, which matches every instance.
-            let still_there =
-                |instance: &crate::model::Instance| instance.address.keys().last() == moved.from.keys().last();
-            if !moved.from.covers(&moved.to) || state.instances(&outside(&moved.from)).iter().any(still_there) {
-                old.push(outside(&moved.from));
-            }
-            new.push(outside(&moved.to));
-        }
-        old.extend(blocks.removals.iter().filter(|it| it.place.path == source.path).map(|it| outside(&it.from)));
-        for import in blocks.imports.iter().filter(|it| it.place.path == source.path) {
-            new.push(import.to.clone());
-            sure.extend((!import.for_each).then(|| import.to.clone()));
-        }
-    }
-    let left = old.iter().find(|address| state.holds(address)).map(|address| format!("it still holds `{address}`"));
-    let missing = sure
-        .iter()
-        .find(|address| !state.holds(address))
-        .or(new.first().filter(|_| !new.iter().any(|address| state.holds(address))));
-    left.or(missing.map(|address| format!("it does not hold `{}`", address.keyless())))
 }

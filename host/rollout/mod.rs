@@ -1,5 +1,6 @@
 //! The commands that follow a patch: judge its plan, rewrite a state, and clean up.
 
+mod applied;
 pub mod cleanup;
 pub mod rewrite;
 pub mod script;

@@ -98,6 +98,11 @@ pub fn rewrite(text: &str, model: &Model, root: &Directory, catalog: &Catalog) -
         retyped.insert((address, (*new_type).to_owned()));
     }
     let held: HashSet<String> = present.iter().map(|address| keyless(address)).collect();
+    if let Some(lagging) =
+        stubs.iter().flat_map(|(old, _)| model.earlier_addresses(root, old)).find(|it| held.contains(&it.keyless()))
+    {
+        bail!("it holds {lagging}, which a `moved` block has yet to rename; apply the old code first");
+    }
     let unmatched = stubs
         .iter()
         .filter(|(old, kind)| !held.contains(&old.keyless()) && !held.contains(&old.with_type(kind).keyless()));

@@ -112,6 +112,8 @@ pub struct Tree {
     pub(super) folder_links: HashMap<String, String>,
     /// Folders that could not be listed, with the cause.
     pub unlisted: Vec<(String, String)>,
+    /// Folders that have local workspaces, or more than one backend file.
+    pub with_several_states: std::collections::HashSet<String>,
     /// The remote modules whose files it holds.
     pub installed: Vec<super::Installed>,
 }

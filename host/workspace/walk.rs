@@ -1,6 +1,6 @@
 //! Lists the files of a checkout.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -36,8 +36,23 @@ pub(super) fn read(top: &Path, scope: &[String]) -> Tree {
     let folders = listing.folders_with_code();
     listing.add_ignored_neighbours(top, &folders);
     let mut tree = listing.into_tree(top);
+    tree.with_several_states = with_several_states(top, &tree, &folders);
     folders.iter().for_each(|folder| installed::add(top, folder, &mut tree));
     tree
+}
+
+fn with_several_states(top: &Path, tree: &Tree, folders: &BTreeSet<String>) -> HashSet<String> {
+    let backend_files = tree.iter().map(|(path, _)| path).filter(|path| path.ends_with(".tfbackend"));
+    let owners = backend_files.filter_map(|file| path::ancestors(file).find(|folder| folders.contains(*folder)));
+    let mut seen = HashSet::new();
+    let has_workspaces = |folder: &&String| {
+        top.join(folder).join("terraform.tfstate.d").read_dir().is_ok_and(|mut all| all.next().is_some())
+    };
+    owners
+        .filter(|owner| !seen.insert(*owner))
+        .map(str::to_owned)
+        .chain(folders.iter().filter(has_workspaces).cloned())
+        .collect()
 }
 
 pub(super) fn is_skipped(path: &str) -> bool {

@@ -112,6 +112,60 @@ fn cleanup_needs_a_word_or_a_state_that_shows_the_migration() {
     assert_eq!(generated(&repo), ["dev", "m", "prod"]);
 }
 
+/// Each entry is a type, a name, and the key and id of one instance.
+fn state(instances: &[(&str, &str, Value, &str)]) -> String {
+    let resource = |(kind, name, key, id): &(&str, &str, Value, &str)| json!({"mode": "managed", "type": format!("kubernetes_{kind}"), "name": name, "instances": [{"index_key": key, "attributes": {"id": id}}]});
+    json!({"version": 4, "serial": 1, "resources": instances.iter().map(resource).collect::<Vec<_>>()}).to_string()
+}
+
+#[test]
+fn cleanup_accepts_no_state_that_lags_lacks_an_instance_or_is_another_roots() {
+    let teams = "resource \"kubernetes_namespace\" \"teams\" {\n  for_each = toset([\"p\", \"q\"])\n  metadata {\n    name = each.key\n  }\n}\n";
+    let by_hand = "moved {\n  from = kubernetes_namespace.first\n  to = kubernetes_namespace.apps\n}\nimport {\n  to = kubernetes_namespace.apps\n  id = \"apps\"\n}\n";
+    let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}{teams}{by_hand}"));
+    repo.regraft("fix");
+    let whole = [
+        ("namespace_v1", "apps", Value::Null, "apps"),
+        ("namespace_v1", "teams", json!("p"), "p"),
+        ("namespace_v1", "teams", json!("q"), "q"),
+    ];
+    let first = |entry| [&[entry], &whole[1..]].concat();
+    for (instances, words) in [
+        (first(("namespace", "first", Value::Null, "apps")), "still holds `kubernetes_namespace.first`"),
+        (first(("namespace_v1", "apps", Value::Null, "other")), "another root's"),
+        (whole[1..].to_vec(), "does not hold `kubernetes_namespace_v1.apps`"),
+        (whole[..2].to_vec(), "does not hold `kubernetes_namespace_v1.teams[\"q\"]`"),
+    ] {
+        repo.write("state.json", state(&instances));
+        let output = repo.regraft("cleanup --state a=state.json");
+        assert!(output.status == 1 && output.stdout.contains(words), "{}", output.stdout);
+    }
+    repo.write("state.json", state(&whole));
+    repo.write("a/terraform.tfstate.d/prod/terraform.tfstate", "");
+    assert_eq!((repo.regraft("cleanup --state a=state.json").status, generated(&repo).len()), (1, 1));
+    std::fs::remove_dir_all(repo.path("a/terraform.tfstate.d")).unwrap();
+    assert_eq!((repo.regraft("cleanup --state a=state.json").status, generated(&repo).len()), (0, 0));
+}
+
+#[test]
+fn a_state_that_awaits_a_move_is_not_rewritten() {
+    let repo = Repo::new(&format!(
+        "-- main.tf --\n{NAMESPACE}moved {{\n  from = kubernetes_namespace.first\n  to = kubernetes_namespace.apps\n}}\n"
+    ));
+    repo.regraft(STATE_ROUTE);
+    repo.write("in.json", state(&[("namespace", "first", Value::Null, "apps")]));
+    let output = repo.regraft("state rewrite in.json --output out.json");
+    assert!(output.status == 2 && output.stderr.contains("apply the old code first"), "{}", output.stderr);
+}
+
+#[test]
+fn a_state_overrules_the_sign_that_a_root_was_cleaned() {
+    let repo = shared_module();
+    repo.regraft("cleanup prod --applied");
+    assert_eq!(repo.regraft("cleanup --state dev=new.json --state prod=old.json").status, 1);
+    assert_eq!(generated(&repo), ["m"]);
+}
+
 #[test]
 fn a_shared_module_is_cleaned_with_its_last_root() {
     let repo = shared_module();
