@@ -39,7 +39,7 @@ pub fn run(request: &Request) -> Result<(Report, Option<FailOn>)> {
     let target = (request.mode == Mode::PullRequest).then(|| target_branch(&context)).transpose()?;
     let api = Api::new(&context)?;
     let workspace = Workspace::open(&request.paths)?;
-    let identity = Identity { author: request.author.clone(), key: key(&workspace, &request.flags) };
+    let identity = Identity { author: request.author.clone(), key: key(&workspace, request) };
     let top = workspace.top.clone();
     let checkout = Checkout { top: &top, context: &context, api: &api };
 
@@ -97,7 +97,7 @@ fn target_branch(context: &Context) -> Result<&str> {
 /// Reads the files, the configuration and the rules from where the event allows.
 fn open(checkout: &Checkout, mut workspace: Workspace, subject: &Subject, flags: Config) -> Result<Analysis> {
     if let Some(commit) = &subject.commit {
-        workspace.tree = git::tree_of(checkout.top, commit)?;
+        workspace.tree = git::tree_of(checkout.top, commit)?.with_installed_of(&workspace.tree);
     }
     let base = subject.base.as_ref().map(|base| {
         let tree = match &subject.commit {
@@ -119,12 +119,24 @@ fn open(checkout: &Checkout, mut workspace: Workspace, subject: &Subject, flags:
     Ok(analysis)
 }
 
-/// The same on every runner for the same paths and rule flags.
-fn key(workspace: &Workspace, flags: &Config) -> String {
+/// The same on every runner for the same paths, rule flags, plans and states.
+fn key(workspace: &Workspace, request: &Request) -> String {
+    let flags = &request.flags;
+    let files = request.plans.iter().chain(flags.state.iter().map(|(_, file)| file));
+    let files: Vec<_> = files.map(|file| file.to_string_lossy().replace('\\', "/")).collect();
     let rules = flags.rule.iter().map(|rule| path::name(&rule.to_string_lossy().replace('\\', "/")).to_owned());
     let options = flags.set.iter().map(|(key, value)| format!("{key}={value}"));
     let (rules, options): (Vec<_>, Vec<_>) = (rules.collect(), options.collect());
-    let lists =
-        [&workspace.scope, &flags.select, &flags.ignore, &flags.address, &flags.engine, &flags.to, &options, &rules];
+    let lists = [
+        &workspace.scope,
+        &flags.select,
+        &flags.ignore,
+        &flags.address,
+        &flags.engine,
+        &flags.to,
+        &options,
+        &rules,
+        &files,
+    ];
     digest(&lists.map(|list| list.join("\n")).each_ref().map(String::as_str))
 }

@@ -5,7 +5,7 @@ use super::{Blocked, Unit, switch};
 use crate::model::{Directory, Item, Place, Role, Source};
 use crate::report::Safety;
 use crate::sandbox::Run;
-use crate::syntax::{Body, Span};
+use crate::syntax::{Body, Span, layout, yaml};
 
 pub const PENDING_MARK: &str = "# regraft:pending";
 const ID_COMMENT: &str = "# The id comes from";
@@ -20,24 +20,42 @@ pub fn scaffolding_of(run: &Run, directory: &str) -> Result<Option<Unit>, Blocke
     let may_be_marked = |path: &str| Role::of(path).is_some() || path.ends_with(".yaml") || path.ends_with(".yml");
     for (path, file) in draft.model.tree.directly_in(directory).filter(|(path, _)| may_be_marked(path)) {
         let text = file.text().unwrap_or_default();
-        for (start, _) in text.match_indices(PENDING_MARK) {
-            let line = text[..start].rsplit('\n').next().unwrap_or_default();
+        for start in pending_marks(path, text) {
+            let before = text[..start].trim_end_matches([' ', '\t']);
             let end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);
             let place = |start| Place { path: path.to_owned(), span: Span::new(start, end) };
-            match line.trim_start_matches('\u{feff}').trim() {
-                "" => draft.splice(&place(start), None, false)?,
-                code if code.matches('"').count() % 2 == 0 && !code.contains('#') => {
-                    draft.splice(&place(text[..start].trim_end().len()), Some(String::new()), false)?
-                }
-                _ => {}
+            match before.trim_start_matches('\u{feff}').is_empty() || before.ends_with('\n') {
+                true => draft.splice(&place(start), None, false)?,
+                false => draft.splice(&place(before.len()), Some(String::new()), false)?,
             }
         }
     }
     Ok(Some(draft.unit).filter(|unit| !unit.splices.is_empty()))
 }
 
+/// Only real comments count. The same words in a string or a heredoc are a value.
+fn pending_marks(path: &str, text: &str) -> Vec<usize> {
+    let mut marks: Vec<usize> = text.match_indices(PENDING_MARK).map(|(start, _)| start).collect();
+    if marks.is_empty() {
+        return marks;
+    }
+    if Role::of(path).is_some() {
+        let comments = layout::comment_starts(text);
+        marks.retain(|start| comments.contains(start));
+    } else {
+        let scalars = yaml::parse(text)
+            .unwrap_or_default()
+            .into_iter()
+            .flatten()
+            .filter(|node| matches!(node.kind, yaml::Kind::Scalar(_)));
+        let values: Vec<Span> = scalars.map(|node| node.span).collect();
+        marks.retain(|start| !values.iter().any(|span| span.range().contains(start)));
+    }
+    marks
+}
+
 impl<'a> Draft<'a> {
-    /// What a person has added to the file stays, and so does a variable or local that other code has come to use.
+    /// Other kinds of block that a person has added stay, and so does a variable or local that other code has come to use.
     fn remove_generated(&mut self, directory: &'a Directory, source: &'a Source) -> Result<(), Blocked> {
         let references = directory.module.references();
         let unused = |target: String| {

@@ -26,7 +26,11 @@ impl<'a> Draft<'a> {
     ) -> Result<(LiftedImport, String), Blocked> {
         let (root, existing) = (path.top, options.except.clone());
         let derived = match &effects.id_in_state {
-            Some(why) => Err(Blocked::new(why)),
+            Some(why) => {
+                // With no id to compare, the keys still have to agree.
+                pulled.map(|pulled| self.compare(pulled, path, resource, Some(&Expr::null()))).transpose()?;
+                Err(Blocked::new(why))
+            }
             None => {
                 options.except.extend(
                     pulled

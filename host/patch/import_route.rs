@@ -38,11 +38,6 @@ impl<'a> Draft<'a> {
                 continue;
             } else if path.top.kind == DirectoryKind::Example {
                 self.unit.doubt(format!("regraft takes {top} for an example that is not deployed, so it gets no state blocks. If it is deployed, name it in `roots`."));
-            } else if base.is_some_and(|base| deployed::had(self.model, base, path, &transfer.to)) {
-                return Err(Blocked::new(format!(
-                    "The base has `{}`, so this branch takes that migration back. Merge and apply the way back first.",
-                    transfer.to
-                )));
             } else if base.is_some_and(|base| deployed::is_new(self.model, base, path, &transfer.from)) {
                 let address = transfer.from.under(path.names());
                 self.unit.doubt(format!("`{address}` is new in {top} since the base, so it gets no state blocks. If this branch was applied, fix without `--base`."));

@@ -2,7 +2,7 @@
 
 use super::expand::{Draft, faulty};
 use super::import_route::Transfer;
-use super::{Blocked, StateBlock, engines, sentences};
+use super::{Blocked, StateBlock, deployed, engines, sentences};
 use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, MIGRATIONS_FILE, Role, Source, references_in};
 use crate::report::Safety;
 use crate::sandbox::wit::results::{Carry, Retype, Route};
@@ -45,6 +45,7 @@ impl<'a> Draft<'a> {
             return Err(Blocked::new(reason).at(&place, "Terragrunt adds this"));
         }
         if item.block.kind == "resource" {
+            self.is_not_taken_back(directory, &new)?;
             self.route(
                 &Transfer { owner: directory, from: old.clone(), to: new, resource: item, retyping: true },
                 &retype.route,
@@ -88,6 +89,21 @@ impl<'a> Draft<'a> {
             )));
         };
         self.route(&Transfer { owner: directory, from, to, resource, retyping: false }, &carry.route)
+    }
+
+    /// A retype must not undo the way back from itself.
+    fn is_not_taken_back(&self, directory: &'a Directory, new: &Address) -> Result<(), Blocked> {
+        let stubbed = directory.module.refactoring().stubs.iter().any(|stub| stub.from.covers(new));
+        let in_base = match self.run.view.base.as_deref() {
+            Some(base) => self.paths_to(directory)?.iter().any(|path| deployed::had(self.model, base, path, new)),
+            None => false,
+        };
+        match stubbed || in_base {
+            true => Err(Blocked::new(format!(
+                "It was `{new}`, and is on its way back from there. Apply the way back, and clean up after it, first."
+            ))),
+            false => Ok(()),
+        }
     }
 
     fn route(&mut self, transfer: &Transfer<'a>, route: &Route) -> Result<(), Blocked> {

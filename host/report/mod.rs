@@ -217,6 +217,8 @@ pub struct Verdict {
     /// The file, as the user named it.
     pub plan: String,
     pub violations: Vec<Violation>,
+    /// It covers only part of the code, as with `-target`.
+    pub partial: bool,
     pub imports: usize,
     pub forgets: usize,
     pub moves: usize,
@@ -239,6 +241,10 @@ impl Verdict {
             "{imports} imported, {forgets} forgotten, {moves} moved, {updates} updated as expected, {allowed} allowed"
         );
         match self.violations.len() {
+            0 if self.partial => format!(
+                "the plan is sound as far as it goes, but leaves out part of the code; judge a full one too ({counts})"
+            ),
+            0 if imports + forgets + moves + allowed == 0 => "the plan is sound, and shows no migration".to_owned(),
             0 => format!("the plan is sound ({counts})"),
             count => format!("the plan is not sound, with {}", counted(count, "violation")),
         }

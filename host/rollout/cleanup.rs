@@ -107,7 +107,10 @@ fn finished<'m>(
                     .to_owned()
             }
             (Some(top), _) if top.path() == directory.path() => continue,
-            (Some(top), _) => format!("it waits for {}, which calls it too.", top.spoken()),
+            (Some(top), _) => format!(
+                "it waits for {}, which calls it too. Stubs go only when one run finds all its roots done.",
+                top.spoken()
+            ),
             (None, Some((file, why))) => format!("{file} may use it, but {why}."),
             (None, None) => {
                 finished.insert(directory.path());

@@ -4,6 +4,7 @@ mod applied;
 pub mod cleanup;
 pub mod rewrite;
 pub mod script;
+mod values;
 pub mod verify;
 
 use crate::model::{Address, Directory, Model};

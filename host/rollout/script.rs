@@ -8,11 +8,11 @@ use crate::workspace::Workspace;
 const OPENING: &str = r#"#!/bin/sh
 # Rewrites the state of each root that has stubs, and stops at the first fault. Read it before you run it.
 # Nothing else may plan or apply meanwhile, and no older code may run afterwards: it would destroy what was rewritten.
-# TF and REGRAFT name other programs to use. Flags for the plan, such as -var-file, go in TF_CLI_ARGS_plan.
+# TF and REGRAFT name other programs, by name or absolute path. Flags for the plan, such as -var-file, go in TF_CLI_ARGS_plan.
 set -eu
 umask 077
 
-backups=$(mktemp -d "${BACKUP_DIR:-$HOME}/regraft-state.XXXXXX")
+backups=$(mktemp -d "$(cd "${BACKUP_DIR:-$HOME}" && pwd)/regraft-state.XXXXXX")
 echo "Backups are in $backups. They hold secrets, so delete them once you are done."
 
 # migrate NUMBER PROGRAM FOLDER ROOT: the program runs in the folder, and the root holds the code.
@@ -24,11 +24,22 @@ migrate() (
   "$2" init -input=false >/dev/null
   "$2" state pull >"$backup"
   "${REGRAFT:-regraft}" state rewrite "$backup" --output "$rewritten" --root "$top/$4"
-  cmp -s "$backup" "$rewritten" || "$2" state push "$rewritten"
-  "$2" plan -input=false -detailed-exitcode || {
-    echo "The plan of $3 is not empty. To go back, restore the old code and run there: $2 state push -force $backup" >&2
-    exit 1
-  }
+  if cmp -s "$backup" "$rewritten"; then
+    way_back="An earlier run rewrote this state, so only that run's backup fits the old code."
+    rm "$backup"
+  else
+    "$2" state push "$rewritten"
+    way_back="Its state from before is $backup."
+  fi
+  status=0
+  "$2" plan -input=false -detailed-exitcode || status=$?
+  case $status in
+    0) exit 0 ;;
+    2) echo "The plan of $3 is not empty. Read it before you apply anything." >&2 ;;
+    *) echo "The plan of $3 failed. Mend that, and run this script again." >&2 ;;
+  esac
+  echo "$way_back To go back to the old code, first run 'state push -force BACKUP' in every root that was rewritten." >&2
+  exit 1
 )
 "#;
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::values::{differences, has_true, only_adds, same};
 use crate::model::{Address, pattern};
 use crate::report::{Verdict, Violation};
 use crate::sandbox::Catalog;
@@ -22,6 +23,7 @@ struct Plan {
     resource_changes: Option<Vec<Resource>>,
     #[serde(default)]
     errored: bool,
+    complete: Option<bool>,
     #[serde(default)]
     deferred_changes: Vec<IgnoredAny>,
 }
@@ -84,7 +86,8 @@ pub fn judge(file: &Path, allowed: &[String], catalog: &Catalog) -> Result<Verdi
     let managed: Vec<&Resource> =
         all.iter().filter(|resource| resource.mode.as_deref().is_none_or(|mode| mode == "managed")).collect();
     let judge = Judge::new(&managed, catalog);
-    let mut verdict = Verdict { plan: file.display().to_string(), ..Verdict::default() };
+    let mut verdict =
+        Verdict { plan: file.display().to_string(), partial: plan.complete == Some(false), ..Verdict::default() };
     for (index, resource) in managed.iter().enumerate() {
         match judge.fault(index) {
             Some(_) if allowed.iter().any(|it| pattern::matches(it, &resource.address)) => verdict.allowed += 1,
@@ -172,6 +175,16 @@ impl<'p> Judge<'p> {
             || (same_place && unknown(old) && unknown(new) && self.resources[new].has_id_of(self.resources[old]))
     }
 
+    /// One id can name different objects, as in two clusters.
+    fn is_another_object(&self, new: &Resource, old: &Resource) -> bool {
+        let path = self.catalog.succession(&old.r#type, &new.r#type).and_then(|entry| entry.unique_attribute.as_ref());
+        let of = |resource: &Resource| {
+            Some(resource.change.before.pointer(&format!("/{}", path?.replace('.', "/")))?.as_str()?.to_owned())
+                .filter(|it| !it.is_empty())
+        };
+        of(new).zip(of(old)).is_some_and(|(new, old)| new != old)
+    }
+
     fn fault(&self, index: usize) -> Option<String> {
         let resource = self.resources[index];
         let partner = self.partners.get(&index).map(|partner| self.resources[*partner]);
@@ -187,6 +200,10 @@ impl<'p> Judge<'p> {
         Some(match (resource.does("create"), resource.does("delete")) {
             _ if other_id => format!(
                 "is imported under another object's id, not that of {}. Mend the import's `id`.",
+                partner?.address
+            ),
+            _ if imported && partner.is_some_and(|old| self.is_another_object(resource, old)) => format!(
+                "is imported with the id of {}, but is another object. Check the provider's connection, and refresh the state on the old code.",
                 partner?.address
             ),
             (true, true) => {
@@ -226,6 +243,7 @@ impl<'p> Judge<'p> {
     }
 
     /// An update is expected if the table lists it, and if it only puts back what the old address had.
+    /// Where the plan does not show that, it may only fill in what is unset.
     fn unexpected_updates(&self, resource: &Resource, old: Option<&Resource>) -> Option<String> {
         let change = &resource.change;
         let mut changed = BTreeSet::new();
@@ -244,8 +262,13 @@ impl<'p> Judge<'p> {
         };
         let restores = |steps: &Vec<String>| {
             let pointer = format!("/{}", steps.join("/"));
-            let (had, gets) = (old.and_then(|old| old.change.before.pointer(&pointer)), change.after.pointer(&pointer));
-            had.zip(gets).is_none_or(|(had, gets)| same(had, gets))
+            let at = |value| Value::pointer(value, &pointer).unwrap_or(&Value::Null);
+            let known = !has_true(at(&change.after_unknown));
+            known
+                && match old.and_then(|old| old.change.before.pointer(&pointer)) {
+                    Some(had) => same(had, at(&change.after)),
+                    None => only_adds(at(&change.before), at(&change.after)),
+                }
         };
         let expected = |steps: &&Vec<String>| {
             listed.iter().any(|path| format!("{}.", named(steps)).starts_with(&format!("{path}."))) && restores(steps)
@@ -255,73 +278,5 @@ impl<'p> Judge<'p> {
             true => change.importing.is_none().then(String::new),
             false => Some(format!(": {}", Vec::from_iter(paths).join(", ").replace(char::is_control, " "))),
         }
-    }
-}
-
-/// The paths at which a value changes. They stop above anything sensitive, and above maps, whose keys are data.
-fn differences(
-    [before, after, unknown]: [&Value; 3],
-    sensitive: [&Value; 2],
-    path: &mut Vec<String>,
-    found: &mut BTreeSet<Vec<String>>,
-) {
-    let in_block = path.last().is_none_or(|last| last.parse::<usize>().is_ok());
-    let steps: BTreeSet<String> = match (before, after) {
-        _ if sensitive.contains(&&Value::Bool(true)) || *unknown == Value::Bool(true) => BTreeSet::new(),
-        (Value::Object(old), Value::Object(new)) if in_block => old
-            .keys()
-            .chain(new.keys())
-            .chain(unknown.as_object().into_iter().flat_map(|it| it.keys()))
-            .cloned()
-            .collect(),
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            (0..old.len()).map(|index| index.to_string()).collect()
-        }
-        _ => BTreeSet::new(),
-    };
-    if steps.is_empty() && (!same(before, after) || has_true(unknown)) {
-        found.insert(path.clone());
-    }
-    for step in steps {
-        let inner = |value| {
-            step.parse::<usize>()
-                .ok()
-                .and_then(|index| Value::get(value, index))
-                .or_else(|| Value::get(value, &step))
-                .unwrap_or(&Value::Null)
-        };
-        let (values, marks) = ([before, after, unknown].map(inner), sensitive.map(inner));
-        path.push(step);
-        differences(values, marks, path, found);
-        path.pop();
-    }
-}
-
-fn has_true(marks: &Value) -> bool {
-    match marks {
-        Value::Array(items) => items.iter().any(has_true),
-        Value::Object(entries) => entries.values().any(has_true),
-        other => *other == Value::Bool(true),
-    }
-}
-
-/// Providers write an unset value as null or as its type's zero, as they please.
-fn same(one: &Value, other: &Value) -> bool {
-    let is_zero = |value: &Value| {
-        *value == ""
-            || *value == false
-            || *value == 0
-            || value.as_array().is_some_and(Vec::is_empty)
-            || value.as_object().is_some_and(|it| it.values().all(Value::is_null))
-    };
-    match (one, other) {
-        (Value::Null, value) | (value, Value::Null) => value.is_null() || is_zero(value),
-        (Value::Array(one), Value::Array(other)) => {
-            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| same(one, other))
-        }
-        (Value::Object(ours), Value::Object(theirs)) => {
-            ours.keys().chain(theirs.keys()).all(|key| same(&one[key], &other[key]))
-        }
-        _ => one == other,
     }
 }

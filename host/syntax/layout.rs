@@ -6,8 +6,12 @@ struct Line {
     start: usize,
     /// The `=` of an assignment whose value ends on this line.
     equals: Option<usize>,
-    /// A comment that follows code.
+    /// A comment that runs to the end of the line.
     comment: Option<usize>,
+}
+
+pub fn comment_starts(text: &str) -> Vec<usize> {
+    scan(text).iter().filter_map(|line| line.comment).collect()
 }
 
 /// Aligns `edited` if `original` was aligned throughout, and else leaves it alone.
@@ -17,10 +21,14 @@ pub fn keep_aligned(original: &str, edited: String) -> String {
 }
 
 fn aligned(text: &str) -> String {
-    align(&align(text, |line| line.equals), |line| line.comment)
+    let after_code = |text: &str, line: &Line| {
+        line.comment.filter(|at| !text[line.start..*at].trim_start_matches('\u{feff}').trim().is_empty())
+    };
+    align(&align(text, |_, line| line.equals), after_code)
 }
 
-fn align(text: &str, cell: fn(&Line) -> Option<usize>) -> String {
+fn align(text: &str, cell: fn(&str, &Line) -> Option<usize>) -> String {
+    let cell = |line: &Line| cell(text, line);
     let lines = scan(text);
     let mut result = String::with_capacity(text.len());
     let mut copied = 0;
@@ -53,8 +61,7 @@ fn scan(text: &str) -> Vec<Line> {
                 1
             }
             [b'#', ..] | [b'/', b'/', ..] => {
-                line.comment =
-                    Some(at).filter(|_| !text[line.start..at].trim_start_matches('\u{feff}').trim().is_empty());
+                line.comment = Some(at);
                 text[at..].find('\n').unwrap_or(rest.len())
             }
             [b'/', b'*', ..] => text[at + 2..].find("*/").map_or(rest.len(), |end| end + 4),

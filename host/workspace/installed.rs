@@ -28,6 +28,20 @@ pub fn is_installed(path: &str) -> bool {
     path.split('/').any(|part| part == ".terraform")
 }
 
+impl Tree {
+    /// A commit has no installed modules, so it borrows the checkout's. A copy counts only for a call that asks for its release.
+    pub fn with_installed_of(mut self, checkout: &Tree) -> Self {
+        self.files.extend(
+            checkout
+                .files
+                .iter()
+                .filter(|(path, _)| is_installed(path))
+                .map(|(path, file)| (path.clone(), file.clone())),
+        );
+        Self { installed: checkout.installed.clone(), ..self }
+    }
+}
+
 /// Adds the modules that are installed in one folder.
 pub(super) fn add(top: &Path, root: &str, tree: &mut Tree) {
     let manifest = std::fs::read(top.join(root).join(MANIFEST)).ok();

@@ -188,7 +188,7 @@ fn a_root_with_several_workspaces_takes_the_word_and_gets_a_warning() {
 fn cleanup_takes_out_switches_stubs_and_marks_and_nothing_else() {
     let tests = "-- a/one.tftest.hcl --\n# Licence\n\nrun \"x\" {}\n-- a/two.tftest.hcl --\nvariables {\n  a = 1\n}\n";
     let repo = Repo::new(&format!(
-        "-- a/main.tf --\n{NAMESPACE}{tests}-- b/main.tf --\n{NAMESPACE}-- modules/lib/main.tf --\n{NAMESPACE}-- c/x.yaml --\na: 1\n"
+        "-- a/main.tf --\n{NAMESPACE}{tests}-- b/main.tf --\n{NAMESPACE}-- modules/lib/main.tf --\n{NAMESPACE}-- c/x.yaml --\na: 1\n-- c/y.yaml --\nb: |\n  # regraft:pending\n-- d/main.tf --\nlocals {{\n  a = <<E\n# regraft:pending\nE\n}}\n"
     ));
     let mut expected = repo.files();
     expected.values_mut().for_each(|text| *text = text.replace("kubernetes_namespace", "kubernetes_namespace_v1"));

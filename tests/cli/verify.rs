@@ -88,6 +88,24 @@ fn an_update_that_the_migration_does_not_explain_fails() {
 }
 
 #[test]
+fn an_expected_update_may_not_overwrite_a_value() {
+    let mut unknown = import("a", "ns/a", json!({"data": null}));
+    unknown["change"]["after_unknown"] = json!({"data": true});
+    fails(&[forget("a", "ns/a"), unknown], "explain: data.");
+    fails(&[import("a", "ns/a", json!({"data": {"key": "swordfish"}}))], "explain: data.");
+    assert_eq!(verify(&[import("a", "ns/a", json!({"wait_for_service_account_token": true}))], "").status, 0);
+}
+
+#[test]
+fn the_same_name_in_another_cluster_fails() {
+    let mut pair = [forget("a", "ns/a"), import("a", "ns/a", json!({}))];
+    for (resource, uid) in pair.iter_mut().zip(["one", "other"]) {
+        resource["change"]["before"]["metadata"] = json!([{"uid": uid}]);
+    }
+    fails(&pair, "is another object");
+}
+
+#[test]
 fn unrelated_changes_can_be_allowed_by_address() {
     let changes = [
         change("module.new[0].db.main", &["create"], Value::Null, json!({})),

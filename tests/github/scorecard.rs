@@ -29,16 +29,20 @@ fn it_posts_the_scorecard_with_its_patch_and_sets_the_outputs() {
 fn it_shows_the_verdict_on_a_plan_and_fails_on_an_unsound_one() {
     let world = backlog();
     let change = json!({"address": "db.main[\"<b>\"]", "type": "db", "change": {"actions": ["delete"]}});
-    std::fs::write(
-        world.checkout.join("plan.json"),
-        json!({"format_version": "1.2", "resource_changes": [change]}).to_string(),
-    )
-    .unwrap();
-    world.run_pull(&["--plan", "plan.json"]).exits(1);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let plan = file.path().to_str().unwrap();
+    std::fs::write(plan, json!({"format_version": "1.2", "resource_changes": [change]}).to_string()).unwrap();
+    world.run_pull(&["--plan", plan]).exits(1);
     assert_has(&world.scorecard(), "1 plan must not be applied");
     assert_has(&world.scorecard(), "`db.main[\"<b>\"]` would be destroyed");
-    world.run_pull(&["--plan", "plan.json", "--allow", "db.main"]).exits(0);
-    assert_has(&world.scorecard(), "✅ `plan.json`: the plan is sound");
+    world.run_pull(&["--plan", plan, "--allow", "db.main"]).exits(0);
+    assert_has(&world.scorecard(), &format!("✅ `{plan}`: the plan is sound"));
+    world.take_writes();
+    world.run_pull(&[]).exits(0);
+    assert!(
+        world.take_writes().iter().all(|write| !write.starts_with("PATCH")),
+        "a job without the plan keeps to its own comment"
+    );
 }
 
 #[test]

@@ -130,6 +130,7 @@ impl Type {
             since: self.since().to_owned(),
             moved_since: None,
             id: id.map(str::to_owned),
+            unique_attribute: Some("metadata.0.uid".to_owned()),
             defaults: defaults.iter().map(|path| ((*path).to_owned(), "\"default\"".to_owned())).collect(),
             schema_versions: self.schema_versions.filter(|_| !data),
             required: crate::stubs::required(self.old).map(str::to_owned).collect(),

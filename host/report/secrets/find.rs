@@ -109,6 +109,11 @@ impl Finder {
                     SECRET_FIELDS.iter().filter_map(|it| expr.field(it)).for_each(|data| self.literals(file, data));
                 } else if is_text(expr) && file.text.get(expr.span.range()).is_some_and(|it| it.starts_with("<<")) {
                     self.manifests(file, content(file.text, expr.span.range()));
+                } else if is_text(expr)
+                    && expr.any(&mut |part| part.as_str().is_some_and(|text| text.lines().any(is_secret_kind)))
+                {
+                    // A manifest in a quoted string is all on one line, so all of it goes.
+                    self.literal(file, expr);
                 }
                 false
             });
@@ -156,8 +161,7 @@ impl Finder {
         let Some(text) = file.text.get(range.clone()).filter(|text| text.contains("Secret")) else { return };
         let Ok(documents) = yaml::parse(text) else {
             // A template is not YAML until it is rendered.
-            let is_secret = |line: &str| line.trim().replace(['"', '\''], "") == "kind: Secret";
-            return if text.lines().any(is_secret) {
+            return if text.lines().any(is_secret_kind) {
                 self.guess(file, range)
             };
         };
@@ -228,6 +232,10 @@ impl Finder {
             self.value(part);
         }
     }
+}
+
+fn is_secret_kind(line: &str) -> bool {
+    line.trim().replace(['"', '\''], "") == "kind: Secret"
 }
 
 fn is_text(expr: &Expr) -> bool {

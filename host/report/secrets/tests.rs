@@ -53,6 +53,7 @@ fn listed_arguments_in_blocks_templates_and_calls() {
 #[test]
 fn the_data_of_a_secret_manifest() {
     check("a.tf", "resource x a {\n m = { kind = \"Secret\", data = { k = \"«v»\" }, name = \"n\" }\n}\n");
+    check("a.tf", "resource x a {\n y = \"«kind: Secret\\ndata: {k: v}»\"\n}\n");
     check("a.tf", "resource x a {\n y = <<E\nkind: Secret\ndata:\n  k: «v»\nE\n}\n");
     check(
         "a.yaml",
