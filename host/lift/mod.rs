@@ -3,6 +3,7 @@
 //! Every symbol that a loop binds gets a unique name while lifting, so a child's names cannot capture a root's.
 
 mod convert;
+mod evaluate;
 mod expressions;
 mod fold;
 mod functions;
@@ -19,6 +20,7 @@ mod types;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+pub use evaluate::{Instance, evaluate, instance_keys};
 pub use import::{ImportOptions, LiftedImport, lift_import};
 pub use instances::Instances;
 
@@ -166,17 +168,24 @@ impl<'m> Lifter<'m> {
 
 /// What an expression in the module at the end of `path` comes to. What is not known becomes an empty [`Kind::Opaque`].
 pub fn resolve(model: &Model, identities: &Identities, path: &CallPath, expr: &Expr) -> Expr {
-    fn blank(expr: &Expr) -> Expr {
-        match expr.args_of(marker::REFUSED) {
-            Some(_) => Kind::Opaque(Vec::new()).into(),
-            None => expr.kind().map(&mut blank).into(),
-        }
-    }
     let (mut lifter, top) = Lifter::new(model, identities, path.top, true);
     let (scope, _) = lifter.descend(top, path);
     let lifted = lifter.lift(expr, &scope, &Need::whole());
-    match lifter.fold.exhausted() {
-        true => Kind::Opaque(Vec::new()).into(),
-        false => blank(&lifter.tidy(&tidy::without_conversions(&lifted), &[], true)),
+    lifter.shown(&lifted)
+}
+
+impl Lifter<'_> {
+    /// A lifted expression as a rule sees it.
+    fn shown(&self, lifted: &Expr) -> Expr {
+        fn blank(expr: &Expr) -> Expr {
+            match expr.args_of(marker::REFUSED) {
+                Some(_) => Kind::Opaque(Vec::new()).into(),
+                None => expr.kind().map(&mut blank).into(),
+            }
+        }
+        match self.fold.exhausted() {
+            true => Kind::Opaque(Vec::new()).into(),
+            false => blank(&self.tidy(&tidy::without_conversions(lifted), &[], true)),
+        }
     }
 }

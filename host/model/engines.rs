@@ -1,10 +1,10 @@
 //! Which engine runs a root, and at which version.
 
-use super::{Directory, Model, Place, Range, Role, Version};
-use crate::syntax::Span;
-use crate::workspace::path;
+use super::pins::Pin;
+use super::{Directory, DirectoryKind, Model, Place, Range, Role, Version};
+use crate::syntax::{Expr, Span};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Engine {
     Terraform,
     OpenTofu,
@@ -17,24 +17,14 @@ pub struct EngineBound {
     pub range: Range,
     /// True if it says what runs, false if it says what may run.
     pub pin: bool,
+    /// False if the files do not show that it holds for this root, as with a pin that names no directory.
+    pub certain: bool,
     /// Absent if it comes from `--engine`.
     pub place: Option<Place>,
 }
 
-/// Gives what a file says of an engine's version.
-type ReadPin = fn(&str, Engine) -> Option<String>;
-
-/// Files that govern their directory and all below it. A version manager takes the nearest.
-const VERSION_FILES: [(&str, ReadPin); 8] = [
-    (".terraform-version", |text, engine| first_word(text).filter(|_| engine == Engine::Terraform)),
-    (".tfswitchrc", |text, engine| first_word(text).filter(|_| engine == Engine::Terraform)),
-    (".opentofu-version", |text, engine| first_word(text).filter(|_| engine == Engine::OpenTofu)),
-    ("mise.toml", mise),
-    (".mise.toml", mise),
-    ("mise/config.toml", mise),
-    (".config/mise.toml", mise),
-    (".tool-versions", tool_versions),
-];
+/// From this release, OpenTofu ignores `required_version` in `.tf` files.
+const IGNORES_TF_CONSTRAINTS: Version = Version(1, 12, 0);
 
 impl Engine {
     pub const BOTH: [Self; 2] = [Self::Terraform, Self::OpenTofu];
@@ -55,110 +45,137 @@ impl Engine {
     }
 }
 
+impl EngineBound {
+    fn pinned(pin: &Pin, certain: bool) -> Self {
+        let place = Some(pin.place.clone());
+        Self { engine: pin.engine, range: pin.range, pin: true, certain: certain && pin.firm, place }
+    }
+
+    fn allowed(engine: Option<Engine>, text: &str, place: Place) -> Option<Self> {
+        Some(Self { engine, range: Range::constraint(text)?, pin: false, certain: true, place: Some(place) })
+    }
+
+    fn excludes(&self, pin: &Pin) -> bool {
+        let both = self.range.and(pin.range);
+        self.engine.is_none_or(|it| Some(it) == pin.engine) && both.lowest.is_some_and(|lowest| !both.reaches(lowest))
+    }
+}
+
 impl Model {
     /// Everything that speaks of a root's engine. `--engine` overrules the rest.
     pub fn engine_bounds(&self, root: &Directory) -> Vec<EngineBound> {
         if !self.facts.engines.is_empty() {
-            let given = |(engine, range): &(Engine, Range)| EngineBound {
-                engine: Some(*engine),
-                range: *range,
+            let given = |&(engine, range): &(Engine, Range)| EngineBound {
+                engine: Some(engine),
+                range,
                 pin: true,
+                certain: true,
                 place: None,
             };
             return self.facts.engines.iter().map(given).collect();
         }
-        let mut bounds = Vec::new();
-        let mut constrain = |engine, text: &str, place| {
-            bounds.extend(Range::constraint(text).map(|range| EngineBound {
-                engine,
-                range,
-                pin: false,
-                place: Some(place),
-            }));
-        };
-        for item in self.closure(root).into_iter().flat_map(|directory| directory.module.blocks("terraform")) {
-            if let Some((value, text)) = item.value("required_version").and_then(|value| Some((value, value.as_str()?)))
-            {
-                constrain(
-                    item.source.path.ends_with(".tofu").then_some(Engine::OpenTofu),
-                    text,
-                    item.source.place(value.span),
-                );
+        let (in_tf_files, others) = self.engine_constraints(root);
+        let mut pins = self.engine_pins(root, &[&in_tf_files[..], &others].concat());
+        // The user is leaving such a pin behind, so it must not make an error of the upgrade.
+        if let Some(target) = self.facts.targets.get("terraform").and_then(|range| range.lowest) {
+            pins.iter_mut().for_each(|pin| pin.certain &= pin.range.reaches(target));
+        }
+        let tofu_pins = || pins.iter().filter(|it| it.certain && it.engine == Some(Engine::OpenTofu));
+        let ignored = tofu_pins().next().is_some() && tofu_pins().all(|it| it.range.reaches(IGNORES_TF_CONSTRAINTS));
+        let engine = ignored.then_some(Engine::Terraform);
+        in_tf_files.into_iter().map(|bound| EngineBound { engine, ..bound }).chain(others).chain(pins).collect()
+    }
+
+    /// The `required_version` arguments of `.tf` files, and all other constraints.
+    fn engine_constraints(&self, root: &Directory) -> (Vec<EngineBound>, Vec<EngineBound>) {
+        let (mut in_tf_files, mut others) = (Vec::new(), Vec::new());
+        for module in self.closure(root).into_iter().map(|directory| &directory.module) {
+            let required =
+                || module.blocks("terraform").filter_map(|it| Some((it.source, it.value("required_version")?)));
+            let overridden = required().any(|(source, _)| source.role == Role::Override);
+            for (source, value) in required().filter(|(source, _)| !overridden || source.role == Role::Override) {
+                let name = source.path.trim_end_matches(".json");
+                let twin = name.strip_suffix(".tf").map(|stem| format!("{stem}.tofu"));
+                let engine = match twin {
+                    None => Some(Engine::OpenTofu),
+                    Some(twin) => self.tree.get(&twin).map(|_| Engine::Terraform),
+                };
+                let bound =
+                    value.as_str().and_then(|text| EngineBound::allowed(engine, text, source.place(value.span)));
+                if engine.is_none() { &mut in_tf_files } else { &mut others }.extend(bound);
+            }
+            for item in module.blocks("language") {
+                let value = item.block.body.block("compatible_with").and_then(|it| it.body.value("opentofu"));
+                let text = value.and_then(Expr::as_str).zip(value.map(|value| item.source.place(value.span)));
+                others.extend(text.and_then(|(text, place)| EngineBound::allowed(Some(Engine::OpenTofu), text, place)));
             }
         }
-        for (text, place) in root.units.iter().filter_map(|unit| self.unit_constraint(unit)) {
-            constrain(None, &text, place);
+        let of_units = root.units.iter().filter_map(|unit| self.unit_constraint(unit));
+        others.extend(of_units.filter_map(|(text, place)| EngineBound::allowed(None, &text, place)));
+        (in_tf_files, others)
+    }
+
+    fn engine_pins(&self, root: &Directory, constraints: &[EngineBound]) -> Vec<EngineBound> {
+        // A pin that only may hold, and that the code would refuse, runs something else.
+        let plausible = |pin: &&Pin| !constraints.iter().any(|it| it.excludes(pin));
+        let least_allowed = constraints.iter().filter_map(|bound| bound.range.lowest).max();
+        let sign = sign_of_opentofu(root);
+        let mut bounds = Vec::new();
+        // Terragrunt runs in its unit, so what names that folder counts.
+        let units = root.units.iter().map(String::as_str);
+        for folder in units.chain(root.units.is_empty().then_some(root.path())) {
+            let runners: Vec<&Pin> = self.pins().naming(folder).iter().filter(|it| it.firm || plausible(it)).collect();
+            let files = self.version_files(folder, least_allowed);
+            for (distance, pin) in &files {
+                // A version file installs a tool. With two on hand, something else must say which one runs.
+                let is_tofu = pin.engine == Some(Engine::OpenTofu);
+                let other = files.iter().find(|(_, other)| other.engine != pin.engine).map(|(distance, _)| distance);
+                let mut run = runners.iter().filter_map(|it| it.engine).peekable();
+                let chosen = match (run.peek().is_some(), other) {
+                    (true, _) => Some(run.any(|engine| Some(engine) == pin.engine)),
+                    (false, None) => Some(true),
+                    (false, Some(other)) if other != distance => Some(distance < other),
+                    (false, Some(_)) => sign.as_ref().map(|_| is_tofu),
+                };
+                bounds.extend((chosen != Some(false)).then(|| EngineBound::pinned(pin, chosen.is_some())));
+            }
+            bounds.extend(runners.into_iter().map(|pin| EngineBound::pinned(pin, true)));
         }
-        let least_allowed = bounds.iter().filter_map(|bound| bound.range.lowest).max();
-        // Terragrunt runs in its unit, so the files there count.
-        let folders =
-            if root.units.is_empty() { vec![root.path()] } else { root.units.iter().map(String::as_str).collect() };
-        for folder in folders {
-            bounds.extend(Engine::BOTH.into_iter().filter_map(|engine| self.pin_above(folder, engine, least_allowed)));
+        if bounds.iter().all(|bound| bound.range == Range::default()) {
+            let named: Vec<Engine> = bounds.iter().filter_map(|bound| bound.engine).collect();
+            let fits = |pin: &&Pin| match pin.engine {
+                Some(engine) if !named.is_empty() => named.contains(&engine),
+                engine => engine != Some(Engine::Terraform) || sign.is_none(),
+            };
+            let unlinked = self.pins().unlinked.iter().filter(plausible).filter(fits);
+            bounds.extend(unlinked.map(|pin| EngineBound::pinned(pin, false)));
+        }
+        if let Some(place) = sign.filter(|_| bounds.iter().all(|bound| bound.engine.is_none())) {
+            let pin = Pin { engine: Some(Engine::OpenTofu), range: Range::default(), place, firm: false };
+            bounds.push(EngineBound::pinned(&pin, false));
         }
         bounds
     }
 
-    fn pin_above(&self, folder: &str, engine: Engine, least_allowed: Option<Version>) -> Option<EngineBound> {
-        let mut files = path::ancestors(folder)
-            .flat_map(|folder| VERSION_FILES.map(|(name, read)| (path::child(folder, name), read)));
-        let (word, place) = files.find_map(|(path, read)| {
-            let text = self.tree.text(&path)?;
-            let word = read(text.trim_start_matches('\u{feff}'), engine)?;
-            let start = text.find(&word).unwrap_or(0);
-            let span = Span::new(start, start + word.len());
-            Some((word, Place { path, span }))
-        })?;
-        let range = match word.as_str() {
-            "min-required" => least_allowed.map(Range::exactly),
-            _ => Range::prefix(word.trim_start_matches("latest:").trim_start_matches('^'))
-                .or_else(|| Range::constraint(&word)),
-        };
-        Some(EngineBound { engine: Some(engine), range: range.unwrap_or_default(), pin: true, place: Some(place) })
+    /// The directories whose engine runs this one's code: its tops, and any module above it that a runner names.
+    pub fn engine_roots<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
+        let mut roots = self.tops(directory);
+        let is_run = |it: &&Directory| it.kind == DirectoryKind::Child && !self.pins().naming(it.path()).is_empty();
+        roots.extend(self.above(directory).into_iter().filter(is_run));
+        if roots.is_empty() { vec![directory] } else { roots }
     }
 
     /// The engines that there is a sign of. With none, Terraform.
-    pub fn engines_in_use(&self, root: &Directory, bounds: &[EngineBound]) -> Vec<Engine> {
+    pub fn engines_in_use(bounds: &[EngineBound]) -> Vec<Engine> {
         let pinned = |engine: &Engine| bounds.iter().any(|bound| bound.pin && bound.engine == Some(*engine));
         let engines: Vec<_> = Engine::BOTH.into_iter().filter(pinned).collect();
-        let tofu_lock = root
-            .module
-            .with_role(Role::Lock)
-            .flat_map(|lock| lock.blocks())
-            .any(|entry| entry.block.label(0).contains(".opentofu."));
-        match engines.is_empty() {
-            true if tofu_lock || root.module.code().any(|source| source.path.ends_with(".tofu")) => {
-                vec![Engine::OpenTofu]
-            }
-            true => vec![Engine::Terraform],
-            false => engines,
-        }
+        if engines.is_empty() { vec![Engine::Terraform] } else { engines }
     }
 }
 
-fn first_word(text: &str) -> Option<String> {
-    text.lines()
-        .map(str::trim)
-        .find(|line| !line.is_empty() && !line.starts_with('#'))?
-        .split_whitespace()
-        .next()
-        .map(str::to_owned)
-}
-
-fn tool_versions(text: &str, engine: Engine) -> Option<String> {
-    let mut lines = text.lines().map(str::split_whitespace);
-    lines
-        .find_map(|mut words| words.next().filter(|tool| Engine::named(tool) == Some(engine)).and(words.next()))
-        .map(str::to_owned)
-}
-
-fn mise(text: &str, engine: Engine) -> Option<String> {
-    let file: toml::Table = toml::from_str(text).ok()?;
-    let (_, entry) = file
-        .get("tools")?
-        .as_table()?
-        .iter()
-        .find(|(tool, _)| tool.rsplit(['/', ':']).next().and_then(Engine::named) == Some(engine))?;
-    let first = entry.get(0).unwrap_or(entry);
-    first.get("version").unwrap_or(first).as_str().map(str::to_owned)
+/// A lock file entry from OpenTofu's registry, or a `.tofu` file.
+fn sign_of_opentofu(root: &Directory) -> Option<Place> {
+    let mut entries = root.module.with_role(Role::Lock).flat_map(|lock| lock.blocks());
+    let locked = entries.find(|entry| entry.block.label(0).contains(".opentofu.")).map(|entry| entry.place());
+    locked.or_else(|| Some(root.module.code().find(|source| source.path.ends_with(".tofu"))?.place(Span::default())))
 }

@@ -6,6 +6,7 @@ mod engines;
 mod generated;
 mod module;
 pub mod pattern;
+mod pins;
 mod providers;
 mod refactoring;
 mod references;
@@ -17,7 +18,7 @@ mod test_files;
 mod version;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use globset::GlobSet;
 use rayon::prelude::*;
@@ -27,6 +28,7 @@ pub use calls::{CallPath, Target};
 pub use engines::{Engine, EngineBound};
 pub use generated::{GENERATED_MARK, MIGRATIONS_FILE, STUB_MARK};
 pub use module::{Item, Module, Role, Source, provider_name};
+pub use pins::raised as raised_pin;
 pub use providers::{Constraint, ProviderVersions};
 pub use references::{Reference, references_in, split_reference};
 pub use state::{Instance, State};
@@ -115,6 +117,7 @@ pub struct Model {
     pub unknown_units: Vec<(String, String)>,
     /// For each file that is linked to, the directories that see it.
     sharers: BTreeMap<String, BTreeSet<String>>,
+    pins: OnceLock<pins::Pins>,
 }
 
 impl Model {
@@ -148,8 +151,14 @@ impl Model {
             };
             (path, directory)
         });
-        let mut model =
-            Self { directories: modules.collect(), tree, facts, unknown_units: Vec::new(), sharers: BTreeMap::new() };
+        let mut model = Self {
+            directories: modules.collect(),
+            tree,
+            facts,
+            unknown_units: Vec::new(),
+            sharers: BTreeMap::new(),
+            pins: OnceLock::new(),
+        };
         for source in model
             .directories
             .values()

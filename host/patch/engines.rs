@@ -17,8 +17,17 @@ pub const STUB: Feature = Feature { name: "A stub", terraform: Version(0, 12, 0)
 pub const REMOVED: Feature =
     Feature { name: "`removed` with `destroy = false`", terraform: Version(1, 7, 0), opentofu: Version(1, 10, 0) };
 
-/// The one release that rejects an import with `for_each` whose resource has neither that nor `count`.
-const REJECTS_CONDITIONAL_IMPORT: Version = Version(1, 10, 0);
+/// A Terraform release that mishandles a form of `import`, and what to say of it.
+pub struct Fault(Version, &'static str);
+
+/// It rejects an import with `for_each` whose resource has neither that nor `count`.
+pub const CONDITIONAL_IMPORT: Fault = Fault(
+    Version(1, 10, 0),
+    "Its import needs a `for_each` that 1.10.0 rejects, so it needs Terraform 1.10.1 or later",
+);
+/// It honours only the first of several imports to one resource.
+pub const SECOND_IMPORT: Fault =
+    Fault(Version(1, 16, 0), "It needs a second import that 1.16.0 ignores, so it needs Terraform 1.16.1 or later");
 
 pub fn require(model: &Model, root: &Directory, feature: &Feature) -> Result<(), Blocked> {
     for (engine, bound) in bounds(model, root) {
@@ -36,18 +45,11 @@ pub fn require(model: &Model, root: &Directory, feature: &Feature) -> Result<(),
     Ok(())
 }
 
-pub fn refuse_faulty_release(model: &Model, root: &Directory) -> Result<(), Blocked> {
-    let faulty = |(engine, bound): &(Engine, EngineBound)| {
-        *engine == Engine::Terraform && bound.range.only() == Some(REJECTS_CONDITIONAL_IMPORT)
-    };
+pub fn refuse_faulty_release(model: &Model, root: &Directory, fault: &Fault) -> Result<(), Blocked> {
+    let faulty =
+        |(engine, bound): &(Engine, EngineBound)| *engine == Engine::Terraform && bound.range.only() == Some(fault.0);
     match bounds(model, root).iter().find(|it| faulty(it)) {
-        Some((engine, bound)) => Err(held(
-            model,
-            root,
-            *engine,
-            bound,
-            "Its import needs a `for_each` that 1.10.0 rejects, so it needs Terraform 1.10.1 or later",
-        )),
+        Some((engine, bound)) => Err(held(model, root, *engine, bound, fault.1)),
         None => Ok(()),
     }
 }
@@ -55,8 +57,7 @@ pub fn refuse_faulty_release(model: &Model, root: &Directory) -> Result<(), Bloc
 /// Each engine in use, with each bound that holds for it.
 fn bounds(model: &Model, root: &Directory) -> Vec<(Engine, EngineBound)> {
     let bounds = model.engine_bounds(root);
-    let pairs = model
-        .engines_in_use(root, &bounds)
+    let pairs = Model::engines_in_use(&bounds)
         .into_iter()
         .flat_map(|engine| bounds.iter().map(move |bound| (engine, bound.clone())));
     pairs.filter(|(engine, bound)| bound.engine.is_none_or(|it| it == *engine)).collect()
@@ -70,8 +71,9 @@ fn held(model: &Model, root: &Directory, engine: Engine, bound: &EngineBound, ne
     match &bound.place {
         Some(place) => {
             let reason = format!(
-                "{need}, and {} holds {} {at}. Raise that, or say what runs with `--engine`.",
+                "{need}, and {} {} {} {at}. Raise that, or say what runs with `--engine`.",
                 model.cite(place),
+                if bound.certain { "holds" } else { "may hold" },
                 root.spoken()
             );
             Blocked::new(reason).at(place, "the engine's version is set here")

@@ -88,6 +88,7 @@ impl<'a> Draft<'a> {
             Edit::Create(file) => self.create(file, directory),
             Edit::Retype(retype) => self.retype(code()?, retype),
             Edit::Carry(carry) => self.carry(code()?, carry),
+            Edit::RaiseEngine(raise) => self.raise_engine(code()?, raise),
             Edit::RequireProvider(floor) => self.require_provider(code()?, floor),
         }
     }

@@ -140,6 +140,7 @@ impl Unit {
         self.new_files.extend(other.new_files);
         self.appendices.extend(other.appendices);
         self.floors.extend(other.floors);
+        self.pins.extend(other.pins);
         self.upgrades |= other.upgrades;
         self.renames.extend(other.renames);
         self.blocks.extend(other.blocks);

@@ -178,6 +178,9 @@ impl<'a> Draft<'a> {
                     effects,
                 )?;
                 import = Some(block).filter(|(import, _)| !(partial && import.is_empty()));
+                if partial && import.is_some() {
+                    engines::refuse_faulty_release(self.model, root, &engines::SECOND_IMPORT)?;
+                }
             }
             None => self.doubt_coverage(whole, transfer.resource, &to),
         }
@@ -189,7 +192,7 @@ impl<'a> Draft<'a> {
         if let Some((import, origin)) = import {
             let unexpanded = ["count", "for_each"].iter().all(|name| transfer.resource.value(name).is_none());
             if unexpanded && import.for_each.is_some() {
-                engines::refuse_faulty_release(self.model, root)?;
+                engines::refuse_faulty_release(self.model, root, &engines::CONDITIONAL_IMPORT)?;
             }
             self.generate(root, StateBlock::Import { import: Box::new(import), origin })?;
         }

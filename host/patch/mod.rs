@@ -15,6 +15,7 @@ mod import_block;
 mod import_route;
 mod late_reads;
 mod migrations_file;
+mod pins;
 mod pulled_state;
 mod render;
 mod retype;
@@ -54,6 +55,7 @@ pub struct Unit {
     /// Each document, the heading that it starts with if it is new, and a section to add.
     appendices: Vec<(String, &'static str, String)>,
     floors: Vec<(Constraint, Version)>,
+    pins: Vec<pins::Raise>,
     /// Whether it raises a constraint to the version of `--to`.
     upgrades: bool,
     /// Each retyped resource: its directory, its address and its new type.
@@ -139,6 +141,7 @@ impl Unit {
             new_files: Vec::new(),
             appendices: Vec::new(),
             floors: Vec::new(),
+            pins: Vec::new(),
             upgrades: false,
             renames: Vec::new(),
             blocks: Vec::new(),

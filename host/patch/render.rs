@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{StateBlock, Unit, migrations_file};
-use crate::model::{Constraint, MIGRATIONS_FILE, Model, Place, Range, Role, Version};
+use crate::model::{Constraint, MIGRATIONS_FILE, Model, Place, Range, Role, Version, raised_pin};
 use crate::syntax::{Span, layout, print};
 use crate::workspace::path;
 
@@ -78,6 +78,13 @@ fn edits_by_file<'u>(units: &[&'u Unit]) -> BTreeMap<&'u str, Vec<Edit>> {
             .or_default()
             .push((place.span, Some(print::quote(&Range::raised(&constraint.text, version)))));
     }
+    let mut pins: Vec<_> = units.iter().flat_map(|unit| &unit.pins).collect();
+    pins.sort_by_key(|pin| (&pin.place, std::cmp::Reverse(pin.version)));
+    pins.dedup_by_key(|pin| &pin.place);
+    for pin in pins {
+        let text = raised_pin(&pin.text, pin.version, pin.is_constraint).unwrap_or_else(|| pin.text.clone());
+        files.entry(&pin.place.path).or_default().push((pin.place.span, Some(text)));
+    }
     files
 }
 
@@ -98,6 +105,9 @@ fn spliced(original: &str, edits: Vec<Edit>, ending: &str) -> Option<String> {
     if copied == original.len() && edits.last().is_some_and(|(_, new)| new.is_none()) {
         let blank = ["\n\r\n", "\n\n"].iter().find(|blank| text.ends_with(**blank)).map_or(0, |blank| blank.len() - 1);
         text.truncate(text.len() - blank);
+        if !original.ends_with('\n') {
+            text.truncate(text.trim_end_matches(['\r', '\n']).len());
+        }
     }
     Some(text + original.get(copied..)?)
 }

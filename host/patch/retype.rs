@@ -132,14 +132,42 @@ impl<'a> Draft<'a> {
         self.unit.uncovered.push((path.top.path().to_owned(), address.under(path.names()).keyless()));
     }
 
-    fn moved(&mut self, owner: &'a Directory, from: &Address, to: &Address) -> Result<(), Blocked> {
-        let kinds = [from, to].map(|address| address.resource.as_ref().map(|step| &step.kind));
-        for path in self.paths_to(owner)?.iter().filter(|path| path.top.kind == DirectoryKind::Root) {
-            engines::require(
-                self.model,
-                path.top,
-                if kinds[0] == kinds[1] { &engines::MOVED } else { &engines::MOVED_ACROSS_TYPES },
-            )?;
+    /// The deepest module that holds both ends, and the ends as it sees them. A block there holds for every caller and
+    /// every instance. Keys may come from one caller's arguments, so a move that has them stays where it is.
+    fn home_of(&self, mut owner: &'a Directory, from: &Address, to: &Address) -> (&'a Directory, Address, Address) {
+        let (mut from, mut to) = (from.clone(), to.clone());
+        let has_keys = from.keys().chain(to.keys()).flatten().any(|key| key.as_integer() != Some(0));
+        let shared_call = |from: &Address, to: &Address| match (from.modules.first()?, to.modules.first()?) {
+            ((name, None), (other, None)) if name == other && from.keys().count().min(to.keys().count()) > 1 => {
+                Some(name.clone())
+            }
+            _ => None,
+        };
+        while let Some(name) = shared_call(&from, &to).filter(|_| !has_keys) {
+            // If the call had another source, the module's other callers never had the old address.
+            let earlier = self.run.view.base.as_ref().and_then(|base| {
+                let called = base.called(self.model.counterpart(owner, base)?, &name)?;
+                Some(self.model.get(called.path()).map(Directory::path))
+            });
+            let same = |called: &&Directory| earlier.flatten().is_none_or(|path| path == called.path());
+            let Some(called) = self.model.called(owner, &name).filter(|it| !it.is_installed()).filter(same) else {
+                break;
+            };
+            owner = called;
+            from.modules.remove(0);
+            to.modules.remove(0);
+        }
+        (owner, from, to)
+    }
+
+    fn moved(&mut self, checked: &'a Directory, from: &Address, to: &Address) -> Result<(), Blocked> {
+        let (owner, from, to) = self.home_of(checked, from, to);
+        let kinds = [&from, &to].map(|address| address.resource.as_ref().map(|step| &step.kind));
+        let feature = if kinds[0] == kinds[1] { &engines::MOVED } else { &engines::MOVED_ACROSS_TYPES };
+        for root in self.model.engine_roots(owner).into_iter().filter(|top| top.kind != DirectoryKind::Example) {
+            engines::require(self.model, root, feature)?;
+        }
+        for path in self.paths_to(checked)?.iter().filter(|path| path.top.kind == DirectoryKind::Root) {
             self.unit.plan(path.top.path()).moves += 1;
         }
         let (from, to) = (from.to_string(), to.to_string());

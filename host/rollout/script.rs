@@ -48,7 +48,7 @@ pub fn script(model: &Model, workspace: &Workspace) -> Result<String> {
     let mut lines = Vec::new();
     let mut number = 0;
     for root in roots.filter(|root| !super::stubs(model, root).is_empty()) {
-        let engine = if model.engines_in_use(root, &model.engine_bounds(root)) == [Engine::OpenTofu] {
+        let engine = if Model::engines_in_use(&model.engine_bounds(root)) == [Engine::OpenTofu] {
             "\"${TF:-tofu}\""
         } else {
             "\"${TF:-terraform}\""

@@ -1,7 +1,7 @@
 //! The host's trees as the flat lists that the world carries.
 
 use super::wit::{model as wire, syntax};
-use crate::model::{Address, Place, Range, Source, Version};
+use crate::model::{Address, Engine, Place, Range, Source, Version};
 use crate::syntax::{Block, Expr, Kind, Span, Step, print, yaml};
 
 impl From<Span> for syntax::Span {
@@ -25,6 +25,12 @@ impl From<&syntax::Location> for Place {
 impl From<Version> for wire::Version {
     fn from(Version(major, minor, patch): Version) -> Self {
         Self { major, minor, patch }
+    }
+}
+
+impl From<Engine> for wire::Engine {
+    fn from(engine: Engine) -> Self {
+        if engine == Engine::Terraform { Self::Terraform } else { Self::Opentofu }
     }
 }
 

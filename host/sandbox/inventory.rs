@@ -69,7 +69,7 @@ pub fn of(model: &Model, directory: &Directory, identities: &Identities) -> wire
     inventory
 }
 
-fn expansion(item: Item) -> wire::Expansion {
+pub(super) fn expansion(item: Item) -> wire::Expansion {
     match (item.value("count"), item.value("for_each")) {
         (Some(_), _) => wire::Expansion::Count,
         (_, Some(_)) => wire::Expansion::ForEach,

@@ -4,6 +4,7 @@ mod cache;
 mod catalog;
 mod flatten;
 mod inventory;
+mod lookup;
 mod queries;
 mod run;
 mod schemas;

@@ -8,9 +8,9 @@ use wasmtime::{Result, StoreLimits, format_err};
 
 use super::wit::host::Directory as Handle;
 use super::wit::{catalog, host, model as wire, results, syntax};
-use super::{Catalog, flatten, inventory, schemas};
+use super::{Catalog, flatten, inventory, lookup, schemas};
 use crate::lift;
-use crate::model::{Address, CallPath, Directory, DirectoryKind, Engine, Model, Place, Role, provider_name};
+use crate::model::{Address, CallPath, Directory, DirectoryKind, Model, Place, Role, provider_name};
 use crate::syntax::{Expr, Kind, outline, parse_expr, parse_legacy, print, yaml};
 use crate::workspace::File;
 
@@ -269,16 +269,42 @@ impl host::HostDirectory for Guest {
 
     fn engines(&mut self, handle: Resource<Handle>) -> Result<Vec<wire::EngineBound>> {
         let open = self.get(&handle)?;
-        let bounds =
-            open.tops().into_iter().flat_map(|top| open.model.engine_bounds(top)).map(|bound| wire::EngineBound {
-                engine: bound.engine.map(|engine| {
-                    if engine == Engine::Terraform { wire::Engine::Terraform } else { wire::Engine::Opentofu }
-                }),
+        let roots = open.directory().map(|directory| open.model.engine_roots(directory)).unwrap_or_default();
+        let of_root = |root: &Directory| -> Vec<wire::EngineBound> {
+            let bounds = open.model.engine_bounds(root).into_iter().map(|bound| wire::EngineBound {
+                root: root.path().to_owned(),
+                engine: bound.engine.map(Into::into),
                 versions: bound.range.into(),
                 pin: bound.pin,
+                certain: bound.certain,
                 location: bound.place.as_ref().map(Into::into),
             });
-        Ok(bounds.collect())
+            bounds.collect()
+        };
+        Ok(roots.into_iter().flat_map(of_root).collect())
+    }
+
+    fn lookup(&mut self, handle: Resource<Handle>, at: wire::Address) -> Result<wire::Lookup> {
+        let open = self.get(&handle)?;
+        let lookup = |directory| lookup::lookup(open.model, &open.view.catalog.identities, directory, &at);
+        Ok(open.directory().map_or(wire::Lookup::Undeclared, lookup))
+    }
+
+    fn evaluate(
+        &mut self,
+        handle: Resource<Handle>,
+        within: wire::Address,
+        sources: Vec<String>,
+    ) -> Result<Vec<Vec<syntax::ExpressionNode>>> {
+        let open = self.get(&handle)?;
+        let values = lookup::evaluate(open.model, &open.view.catalog.identities, open.directory(), &within, &sources);
+        Ok(values.iter().map(flatten::expression).collect())
+    }
+
+    fn callers(&mut self, handle: Resource<Handle>) -> Result<Vec<(Resource<Handle>, String)>> {
+        let open = self.get(&handle)?;
+        let (in_base, callers) = (open.in_base, open.directory().map(|it| it.callers.clone()).unwrap_or_default());
+        Ok(callers.into_iter().map(|(caller, name)| (self.open(in_base, &caller), name)).collect())
     }
 
     fn called(&mut self, handle: Resource<Handle>, name: String) -> Result<Option<Resource<Handle>>> {
@@ -335,6 +361,11 @@ impl host::Host for Guest {
 
     fn successors(&mut self) -> Result<Vec<catalog::Successor>> {
         Ok(self.context.iter().flat_map(|(_, view)| view.catalog.successors()).cloned().collect())
+    }
+
+    fn pinned_releases(&mut self) -> Result<Vec<(wire::Engine, wire::Version)>> {
+        let releases = self.context.iter().flat_map(|(_, view)| &view.model.pins().releases);
+        Ok(releases.map(|&(engine, version)| (engine.into(), version.into())).collect())
     }
 
     fn log(&mut self, message: String) -> Result<()> {

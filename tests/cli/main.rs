@@ -6,6 +6,7 @@ mod dist;
 mod files;
 mod fixtures;
 mod guard;
+mod pins;
 mod repo;
 mod rollout;
 mod sandbox;

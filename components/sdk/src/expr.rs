@@ -1,7 +1,7 @@
 //! Expressions as a tree.
 
 use crate::bindings::regraft::rule::syntax::ExpressionNode;
-use crate::{Attribute, Block, Directory, ExpressionKind, Span};
+use crate::{Address, Attribute, Block, Directory, ExpressionKind, Span};
 
 /// The world's `expression-kind` says what the children of each kind are.
 #[derive(Clone, Debug)]
@@ -20,6 +20,11 @@ impl Directory {
     /// A whole file as an object, even if only Terraform 0.11 can read it. A block's key is a sequence.
     pub fn tree(&self, path: &str) -> Option<Expr> {
         self.outline(path).and_then(Expr::from_flat)
+    }
+
+    /// What each expression comes to inside the block at an address.
+    pub fn values_at(&self, within: &Address, sources: &[String]) -> Vec<Expr> {
+        self.evaluate(within, sources).into_iter().filter_map(Expr::from_flat).collect()
     }
 
     /// What an argument comes to, once for each distinct way that a root reaches it. An omitted one is null.

@@ -1,7 +1,8 @@
 //! Short ways to build findings and edits.
 
 use crate::{
-    Carry, Edit, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement, Retype, Route, Safety, Severity,
+    Carry, Edit, EngineRaise, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement, Retype, Route,
+    Safety, Severity,
 };
 
 impl Finding {
@@ -64,6 +65,10 @@ impl Edit {
 
     pub fn carry(from: impl ToString, to: impl ToString, route: Route) -> Self {
         Self::Carry(Carry { from: from.to_string(), to: to.to_string(), route })
+    }
+
+    pub fn raise_engine(at: Location, version: impl ToString) -> Self {
+        Self::RaiseEngine(EngineRaise { at, version: version.to_string() })
     }
 
     pub fn require_provider(source: &str, version: impl ToString) -> Self {

@@ -21,7 +21,7 @@ pub mod bindings {
 }
 
 pub use bindings::regraft::rule::catalog::*;
-pub use bindings::regraft::rule::host::{Directory, engine_target, log, setting, successors};
+pub use bindings::regraft::rule::host::{Directory, engine_target, log, pinned_releases, setting, successors};
 pub use bindings::regraft::rule::model::*;
 pub use bindings::regraft::rule::results::*;
 pub use bindings::regraft::rule::syntax::{Attribute, ExpressionKind, Label, Location, Span, YamlKind, YamlNode};

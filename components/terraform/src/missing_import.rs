@@ -4,7 +4,7 @@ use regraft_sdk::{
     Address, Directory, DirectoryKind, Edit, Finding, Inventory, Outcome, Patch, Route, Safety, Severity,
 };
 
-use crate::twin;
+use crate::lost_state::are_successive;
 
 pub const ID: &str = "terraform/missing-import";
 
@@ -20,7 +20,7 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
         let new = now.resources.iter().map(|resource| &resource.address).find(|new| {
             new.same_module(old)
                 && new.resource_name() == old.resource_name()
-                && twin::succession(&table, old.resource_type(), new.resource_type()).is_some()
+                && are_successive(&table, old.resource_type(), new.resource_type())
         });
         let Some((call, new)) = call
             .zip(new)

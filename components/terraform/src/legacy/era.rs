@@ -22,7 +22,8 @@ pub fn is_old(directory: &Directory, files: &[File], sources: &[Source]) -> bool
     let mut own = sources.iter().filter(|source| !source.path.ends_with("regraft_migrations.tf"));
     let unparsed = sources.iter().any(|source| !source.parses);
     let later_file = files.iter().any(|file| file.path.ends_with(".hcl") || file.path.ends_with(".tofu"));
-    let later_bound = |bound: &EngineBound| bound.location.is_some() && bound.versions.starts_by(NEW_LANGUAGE);
+    let later_bound =
+        |bound: &EngineBound| bound.certain && bound.location.is_some() && bound.versions.starts_by(NEW_LANGUAGE);
     (unparsed || !later_file)
         && own.all(|source| source.tree(directory).is_some_and(|tree| old_file(source, tree)))
         && (unparsed || !directory.engines().iter().any(later_bound))

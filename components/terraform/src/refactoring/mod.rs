@@ -1,0 +1,11 @@
+//! What the rules about `import`, `moved` and `removed` share.
+
+mod blocks;
+mod imports;
+mod target;
+mod tree;
+
+pub use blocks::{Blocks, Move, Removal};
+pub use imports::Import;
+pub use target::{Key, Target, quoted};
+pub use tree::{Declared, Fit, Trail, Tree};
