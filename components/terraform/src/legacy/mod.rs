@@ -60,7 +60,9 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     let old = era::is_old(directory, &files, &sources);
     // Current code pays only for a scan of its text.
     let in_full = target.is_some() || old || sources.iter().any(|source| !source.parses);
-    let wanted = sources.iter().filter(|source| in_full || dotted_key::may_occur(&source.text));
+    let calls_removed = |source: &Source| !in_full && removed_function::may_fail(directory, &source.text);
+    let wanted =
+        sources.iter().filter(|source| in_full || dotted_key::may_occur(&source.text) || calls_removed(source));
     let mut module = Module::read(directory, wanted, old);
     module.recent = in_full && era::is_recent(&module);
 
@@ -68,6 +70,8 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     dotted_key::check(&module, &mut changes);
     if in_full {
         upgrade(&module, &mut changes);
+    } else if sources.iter().any(calls_removed) {
+        removed_function::check(&module, &mut changes);
     }
     match target {
         Some(target) => old_constraint::check(&module, target, &mut changes),

@@ -1,12 +1,26 @@
 //! The functions `list` and `map`.
 
-use regraft_sdk::{Expr, ExpressionKind as Kind, Span};
+use regraft_sdk::{Directory, Expr, ExpressionKind as Kind, Span, Version};
 
 use super::change::Change;
 use super::module::Module;
 use super::source::span;
 
 pub const ID: &str = "terraform/removed-function";
+
+const REMOVED_IN: Version = Version::new(0, 15, 0);
+const TYPES: [&str; 9] = ["string", "number", "bool", "any", "list", "map", "set", "object", "tuple"];
+
+/// Whether a text may call either function, other than in a type, on an engine that no longer has them.
+pub fn may_fail(directory: &Directory, text: &str) -> bool {
+    let in_name = |it: char| it.is_alphanumeric() || it == '_';
+    let is_call = |(start, opening): (usize, &str)| {
+        let argument = text[start + opening.len()..].trim_start().split(|it| !in_name(it)).next().unwrap_or_default();
+        !text[..start].ends_with(in_name) && !TYPES.contains(&argument)
+    };
+    ["list(", "map("].iter().any(|opening| text.match_indices(opening).any(is_call))
+        && directory.engines().iter().all(|bound| bound.versions.reaches(REMOVED_IN))
+}
 
 pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
     for (member, node) in module.values() {
