@@ -112,12 +112,12 @@ impl Change<'_> {
 
 /// The host cannot order insertions at one offset. So they become one, and the changes that made them land together.
 pub fn findings(changes: Vec<Change>) -> Vec<Finding> {
-    let mut meeting: BTreeMap<(&str, u32), Vec<(i64, usize, &str)>> = BTreeMap::new();
+    let mut meeting: BTreeMap<(&str, u32), Vec<_>> = BTreeMap::new();
     for (index, change) in changes.iter().enumerate().filter(|(_, change)| change.refusal.is_none()) {
         for (at, rank, text) in &change.insertions {
             // Of two around the same bytes, the earlier is the inner one on both sides.
-            let rank = rank * 4096 - rank.signum() * (index % 4096) as i64;
-            meeting.entry((&change.source.path, *at)).or_default().push((rank, index, text));
+            let rank = (*rank, -rank.signum() * index as i64);
+            meeting.entry((&change.source.path, *at)).or_default().push((rank, index, text.as_str()));
         }
     }
     let mut group: Vec<usize> = (0..changes.len()).collect();

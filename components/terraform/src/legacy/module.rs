@@ -147,11 +147,11 @@ impl<'a> Module<'a> {
     /// The nodes that are evaluated. A type constraint and a list of addresses are not.
     pub fn values(&self) -> impl Iterator<Item = (&Member<'a>, &Node<'a>)> {
         self.each_node().filter(|(member, _)| {
-            !member.is(&["variable"], "type")
-                && !member.is(&["output"], "type")
-                && !["moved", "removed", "import", "terraform"].contains(&member.top.name)
-                && member.path.last() != Some(&"lifecycle")
-                && !(member.path.len() == 1 && member.entry.name == "depends_on")
+            let is_type = member.is(&["variable"], "type") || member.is(&["output"], "type");
+            let is_address = ["moved", "removed", "import", "terraform"].contains(&member.top.name)
+                || member.path.last() == Some(&"lifecycle")
+                || (member.path.len() == 1 && member.entry.name == "depends_on");
+            !is_type && !is_address
         })
     }
 }
