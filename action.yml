@@ -25,6 +25,8 @@ inputs:
     description: Rule options, one `KEY=VALUE` on each line.
   rule:
     description: More rule components, one `.wasm` file on each line.
+  schema:
+    description: Outputs of `terraform providers schema -json`, one file on each line.
   fail-on:
     description: The least severity of a new finding that fails the step. One of `error`, `warning`, `note` and `never`.
   plans:
@@ -106,6 +108,7 @@ runs:
         REGRAFT_INPUT_TO: ${{ inputs.to }}
         REGRAFT_INPUT_SET: ${{ inputs.set }}
         REGRAFT_INPUT_RULE: ${{ inputs.rule }}
+        REGRAFT_INPUT_SCHEMA: ${{ inputs.schema }}
         REGRAFT_INPUT_FAIL_ON: ${{ inputs.fail-on }}
         REGRAFT_INPUT_ADDRESS: ${{ inputs.address }}
         REGRAFT_INPUT_STATE: ${{ inputs.state }}

@@ -23,6 +23,8 @@ const NOTE_HEADING: &str = "\
 `regraft fix --base REF` writes them, after `init` has installed this release. By hand, write the name of your call for `NAME`,
 and what you pass for each `<input>`. If the call has `count` or `for_each`, add its key and import each instance.
 The blocks need Terraform 1.7 or OpenTofu 1.10, or later. Delete them once they are applied.
+
+After that, going back to an earlier release would destroy the objects. `regraft fix --state ROOT=FILE` writes the way back.
 ";
 
 impl<'a> Draft<'a> {

@@ -13,6 +13,12 @@ impl Address {
         address
     }
 
+    pub fn with_type(&self, resource_type: &str) -> Self {
+        let mut address = self.clone();
+        address.resource.iter_mut().for_each(|step| resource_type.clone_into(&mut step.type_));
+        address
+    }
+
     /// The resource's type, or nothing for a module call.
     pub fn resource_type(&self) -> &str {
         self.resource.as_ref().map_or("", |step| &step.type_)

@@ -18,6 +18,7 @@ mod move_cycle;
 mod move_to_nowhere;
 mod object_imported_twice;
 mod refactoring;
+mod release;
 mod removed_conflict;
 mod removed_without_destroy;
 mod stale_migration;
@@ -105,7 +106,7 @@ impl Component for Terraform {
         object_imported_twice::check(&tree, &imports, outcome);
         unguarded_import::check(&tree, &imports, outcome);
         faulty_release::check(&tree, &imports, &engines, outcome);
-        missing_import::check(directory, outcome);
+        missing_import::check(&tree, outcome);
         stale_migration::check(directory, outcome);
         unpaired_import::check(directory, outcome);
     }

@@ -1,14 +1,17 @@
 //! An installed module has retyped a resource, and this root does not import it.
 
 use regraft_sdk::{
-    Address, Directory, DirectoryKind, Edit, Finding, Inventory, Outcome, Patch, Route, Safety, Severity,
+    Address, DeclaredResource, DirectoryKind, Edit, Finding, Inventory, Outcome, Patch, Route, Safety, Severity,
 };
 
 use crate::lost_state::are_successive;
+use crate::refactoring::{Key, Listed, Target, Tree};
+use crate::release::Step;
 
 pub const ID: &str = "terraform/missing-import";
 
-pub fn check(directory: &Directory, outcome: &mut Outcome) {
+pub fn check(tree: &Tree, outcome: &mut Outcome) {
+    let directory = tree.directory;
     if directory.kind() != DirectoryKind::Root || !directory.calls_installed_module() {
         return;
     }
@@ -17,23 +20,20 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     let mut seen = Vec::new();
     for old in now.removals.iter().filter(|removed| removed.destroy == Some(false)).map(|removed| &removed.from) {
         let call = now.calls.iter().find(|call| call.installed && call.address.covers(old));
-        let new = now.resources.iter().map(|resource| &resource.address).find(|new| {
+        let new = now.resources.iter().find(|DeclaredResource { address: new, .. }| {
             new.same_module(old)
                 && new.resource_name() == old.resource_name()
                 && are_successive(&table, old.resource_type(), new.resource_type())
         });
-        let Some((call, new)) = call
-            .zip(new)
-            .filter(|(_, new)| !seen.contains(new) && !now.imports.iter().any(|import| import.to.covers(new)))
-        else {
-            continue;
-        };
+        let missing =
+            new.filter(|new| call.is_some() && !seen.contains(&&new.address) && !is_imported(tree, &now, old, new));
+        let Some((call, new)) = call.zip(missing.map(|new| &new.address)) else { continue };
         seen.push(new);
         let patch = Patch::new(vec![Edit::carry(old, new, Route::Import(None))]);
         let (severity, evidence, patch) = match directory.in_state(old) {
             Some(false) => continue,
             Some(true) => (Severity::Error, "the state holds the old address", patch.safety(Safety::State)),
-            None if before.as_ref().is_some_and(|before| is_raised(before, &now, old)) => {
+            None if before.as_ref().is_some_and(|before| Step::of(before, &now, old) == Step::Up) => {
                 (Severity::Error, "this change raises the module's version", patch.safety(Safety::State))
             }
             None => {
@@ -44,7 +44,7 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
             }
         };
         let message = format!(
-            "The installed module retypes `{old}` to `{}`. There is no import, and {evidence}",
+            "The installed module retypes `{old}` to `{}`. An import is missing, and {evidence}",
             new.resource_type()
         );
         outcome
@@ -53,19 +53,16 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     }
 }
 
-/// Whether a call above the address asks for another release than in the base, and not for an earlier one.
-fn is_raised(before: &Inventory, now: &Inventory, address: &Address) -> bool {
-    let numbers = |release: &str| -> Vec<u64> {
-        let version = release.rsplit([' ', '=']).next().filter(|it| it.contains('.')).unwrap_or_default();
-        version.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect()
-    };
-    now.calls.iter().filter(|call| call.installed && call.address.covers(address)).any(|call| {
-        let earlier = before.calls.iter().find(|earlier| {
-            earlier.address == call.address || now.destinations(&earlier.address).contains(&call.address)
-        });
-        earlier.is_some_and(|earlier| {
-            earlier.release != call.release
-                && (numbers(&call.release).is_empty() || numbers(&call.release) >= numbers(&earlier.release))
-        })
-    })
+/// Whether imports lead to every instance of it that the state may hold at the old address.
+fn is_imported(tree: &Tree, now: &Inventory, old: &Address, new: &DeclaredResource) -> bool {
+    let above = now.calls.iter().filter(|call| call.address.covers(&new.address)).map(|call| call.expansion);
+    let mut every = Target::of(&new.address);
+    every
+        .0
+        .iter_mut()
+        .zip(above.chain([new.expansion]))
+        .for_each(|(step, expansion)| step.key = Key::any_of(expansion));
+    let absent = |it: &Target| tree.directory.in_state(&it.address().with_type(old.resource_type())) == Some(false);
+    now.imports.iter().any(|import| import.to.covers(&new.address))
+        && Listed::of(tree).left_out(tree, &every).iter().all(absent)
 }

@@ -15,7 +15,7 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     let declared: HashSet<String> = inventory.resources.iter().map(|resource| resource.address.to_string()).collect();
     let removed: HashSet<String> = inventory.removals.iter().map(|removed| removed.from.to_string()).collect();
     let imported: HashSet<String> =
-        inventory.imports.iter().map(|import| with_type(&import.to, "").to_string()).collect();
+        inventory.imports.iter().map(|import| import.to.keyless().with_type("").to_string()).collect();
     // A removal that no import answers may be a renamed partner. Where a resource has just left, `lost-state` has more to say.
     let before = directory.changed_from().map(|base| base.inventory().resources).unwrap_or_default();
     let left = before.iter().map(|it| &it.address).filter(|address| !declared.contains(&address.to_string()));
@@ -23,13 +23,13 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
         .removals
         .iter()
         .map(|it| &it.from)
-        .filter(|from| !imported.contains(&with_type(from, "").to_string()));
+        .filter(|from| !imported.contains(&from.keyless().with_type("").to_string()));
     let explained: HashSet<&str> = left.chain(spare).map(Address::resource_type).collect();
     let removed_modules: Vec<_> = inventory.removals.iter().filter(|removed| removed.from.resource.is_none()).collect();
     for import in &inventory.imports {
         let to = import.to.keyless();
         let predecessors = table.iter().filter(|entry| !entry.data && entry.new_type == to.resource_type());
-        let old_addresses: Vec<Address> = predecessors.map(|entry| with_type(&to, &entry.old_type)).collect();
+        let old_addresses: Vec<Address> = predecessors.map(|entry| to.keyless().with_type(&entry.old_type)).collect();
         let Some(old) = old_addresses.first() else { continue };
         let paired = |old: &Address| {
             [&declared, &removed].iter().any(|known| known.contains(&old.to_string()))
@@ -53,10 +53,4 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
             .findings
             .push(Finding::new(ID, Severity::Warning, import.location.clone(), message, fix).about(to.to_string()));
     }
-}
-
-fn with_type(address: &Address, resource_type: &str) -> Address {
-    let mut address = address.keyless();
-    address.resource.iter_mut().for_each(|step| step.type_ = resource_type.to_owned());
-    address
 }

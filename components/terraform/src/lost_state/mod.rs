@@ -1,6 +1,7 @@
 //! An address that leaves the code with nothing to cover it.
 
 mod calls;
+mod installed;
 mod instances;
 mod moves;
 mod revision;
@@ -15,7 +16,7 @@ use regraft_sdk::{
 
 use crate::Base;
 use crate::arguments::Likeness;
-use crate::refactoring::{Blocks, Target, Tree};
+use crate::refactoring::{Blocks, Listed, Target, Tree};
 use moves::Journey;
 use revision::{Item, Revision};
 use twin::{Evidence, Twin};
@@ -29,6 +30,7 @@ struct Change<'a> {
     now: &'a Revision<'a>,
     table: Vec<Successor>,
     published: bool,
+    listed: Listed,
     /// The sources of new `moved` and `removed` blocks that name nothing in the base.
     strays: OnceCell<Vec<(Target, Option<Target>, Location)>>,
 }
@@ -39,11 +41,18 @@ pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
     if !published && tree.directory.kind() != DirectoryKind::Root {
         return;
     }
+    installed::check(tree.directory, base, outcome);
     let Some(base) = base.directory() else { return };
     let (old_tree, old_inventory, inventory) = (Tree::new(base), base.inventory(), tree.directory.inventory());
     let (before, now) = (Revision::new(&old_tree, &old_inventory), Revision::new(tree, &inventory));
-    let change =
-        Change { before: &before, now: &now, table: regraft_sdk::successors(), published, strays: OnceCell::new() };
+    let change = Change {
+        before: &before,
+        now: &now,
+        table: regraft_sdk::successors(),
+        published,
+        listed: Listed::of(tree),
+        strays: OnceCell::new(),
+    };
     let paired = change.calls(&mut outcome.findings);
     // A stub fails the plan until the state is rewritten, so it covers its address as a move does.
     let stubs: HashSet<String> = inventory.stubs.iter().map(|stub| stub.from.to_string()).collect();
@@ -149,7 +158,10 @@ impl Change<'_> {
             return Some(finding.related(removal.location.clone(), "this block destroys it"));
         }
         let message = match (removal.is_some(), self.now.imports(new)) {
-            (true, true) => return None,
+            (true, true) => format!(
+                "`{from}` is forgotten but `{}` is not imported, so it would be created a second time",
+                self.left_out(old, new)?
+            ),
             // A module cannot import. Its consumers do.
             (true, false) if self.published => return None,
             (true, false) => {
@@ -163,6 +175,16 @@ impl Change<'_> {
             }
         };
         Some(error(message, self.carry(old, end, new, removal.is_some() || self.now.imports(new))))
+    }
+
+    /// An instance that the base has, and that imports of single keys miss.
+    fn left_out(&self, old: &Item, new: &Item) -> Option<Target> {
+        let missed = self.listed.left_out(self.now.tree, &new.target);
+        let deployed = if missed.is_empty() { Vec::new() } else { self.before.tree.instances(&old.target, 0) };
+        let same_keys =
+            |one: &Target, other: &Target| one.0.iter().map(|step| &step.key).eq(other.0.iter().map(|step| &step.key));
+        let in_state = |old: &Target| self.now.tree.directory.in_state(&old.address()) != Some(false);
+        missed.into_iter().find(|new| deployed.iter().any(|old| same_keys(old, new) && in_state(old)))
     }
 
     fn carry(&self, old: &Item, end: &Target, new: &Item, half_a_pair: bool) -> Fix {
