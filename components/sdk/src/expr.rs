@@ -27,10 +27,15 @@ impl Directory {
         self.evaluate(within, sources).into_iter().filter_map(Expr::from_flat).collect()
     }
 
+    /// What HCL comes to, once for each distinct way that a root reaches this directory.
+    pub fn values_of(&self, source: &str) -> Vec<Expr> {
+        self.resolve(source).into_iter().filter_map(Expr::from_flat).collect()
+    }
+
     /// What an argument comes to, once for each distinct way that a root reaches it. An omitted one is null.
     pub fn values(&self, block: &Block, name: &str) -> Vec<Expr> {
         match block.attribute(name) {
-            Some(attribute) => self.resolve(&attribute.source).into_iter().filter_map(Expr::from_flat).collect(),
+            Some(attribute) => self.values_of(&attribute.source),
             None => vec![Expr { kind: ExpressionKind::Null, span: block.header, children: Vec::new() }],
         }
     }

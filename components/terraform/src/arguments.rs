@@ -125,6 +125,10 @@ impl Argument {
 }
 
 impl Arguments {
+    pub fn has_gaps(&self) -> bool {
+        self.0.iter().any(|(path, argument)| argument.has_gaps && !path.starts_with("provider"))
+    }
+
     /// Equal for arguments that are the same.
     pub fn fingerprint(&self) -> String {
         let each =

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use regraft_sdk::{Directory, DirectoryKind, Engine, Finding, Fix, Location, Outcome, Severity};
+use regraft_sdk::{Directory, DirectoryKind, Engine, Finding, Fix, Location, Outcome, Severity, Version};
 
 use crate::Base;
 use crate::engine::features::{self, Feature};
@@ -41,11 +41,22 @@ pub fn check(tree: &Tree, engines: &Engines, base: &Base, outcome: &mut Outcome)
             (other.shortfall.bound.location == problem.shortfall.bound.location
                 && other.shortfall.engine == problem.shortfall.engine)
                 && other.severity() as u8 >= problem.severity() as u8
+                && (other.always_fails() || !problem.always_fails())
                 && problem.uses.iter().all(|(at, _)| other.uses.iter().any(|(it, _)| it == at))
                 && needs(problem).is_some_and(|ours| needs(other).is_none_or(|theirs| theirs > ours))
         })
     };
-    outcome.findings.extend(problems.iter().filter(|problem| !is_outdone(problem)).filter_map(Problem::finding));
+    // A pin must rise far enough for all that those same lines need.
+    let enough = |problem: &Problem| {
+        let fellows = problems.iter().filter(|other| {
+            other.shortfall.engine == problem.shortfall.engine
+                && other.uses.iter().any(|(at, _)| problem.uses.iter().any(|(it, _)| it == at))
+        });
+        fellows.filter_map(needs).reduce(|most, it| if it > most { it } else { most })
+    };
+    outcome.findings.extend(
+        problems.iter().filter(|problem| !is_outdone(problem)).filter_map(|problem| problem.finding(enough(problem))),
+    );
 }
 
 fn lacking<'e>(directory: &Directory, engines: &'e Engines, mut uses: Vec<Use>) -> Vec<Problem<'e>> {
@@ -116,12 +127,19 @@ impl Problem<'_> {
         self.shortfall.engine == Engine::Terraform && self.feature.ignored.is_some_and(within)
     }
 
-    fn severity(&self) -> Severity {
-        let always = self.uses.first().is_some_and(|(_, when)| when.is_none());
-        if always && self.shortfall.certain && !self.is_ignored() { Severity::Error } else { Severity::Warning }
+    fn always_fails(&self) -> bool {
+        self.uses.first().is_some_and(|(_, when)| when.is_none())
     }
 
-    fn finding(&self) -> Option<Finding> {
+    fn severity(&self) -> Severity {
+        if self.always_fails() && self.shortfall.certain && !self.is_ignored() {
+            Severity::Error
+        } else {
+            Severity::Warning
+        }
+    }
+
+    fn finding(&self, enough: Option<Version>) -> Option<Finding> {
         let Self { feature, shortfall, .. } = self;
         let ((at, when), others) = self.uses.split_first()?;
         let (name, engine) = (feature.name, title(shortfall.engine));
@@ -130,7 +148,7 @@ impl Problem<'_> {
             Some(since) => {
                 // Code that fails only for some values may be better rewritten, or never meet them.
                 let step = || Fix::Manual(format!("Write it another way, or run {engine} {} or later.", short(since)));
-                let fix = if when.is_some() { step() } else { shortfall.raise(since) };
+                let fix = if when.is_some() { step() } else { shortfall.raise(enough.unwrap_or(since)) };
                 (format!("{name} needs {engine} {} or later", short(since)), fix)
             }
             None => {

@@ -25,7 +25,9 @@ pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
         let dollars = (node.string == Some(node.expr.span) && member.top.name != "variable")
             .then(|| judge.dollars(node.expr.span))
             .filter(Change::has_edits);
-        for change in found.into_iter().chain(judge.boolean(member, node)).chain(dollars) {
+        for change in
+            found.into_iter().chain(judge.boolean(member, node)).chain(dollars).chain(judge.left_to_a_person(node))
+        {
             // A longer template is common in any code, so it raises no doubt.
             let doubtful = node.string.is_none_or(|it| member.place.source.interpolated(it).is_some());
             // In later code the new meaning may be the one that runs. But no later release ran a map without `=`.
@@ -90,6 +92,12 @@ impl<'a> Judge<'_, 'a> {
             return match (kind, literal_kind) {
                 (Kind::Number, it) if loose(it) && literal.text().is_none() => {
                     Some(change.wrapping(literal.span, "tonumber(", ")"))
+                }
+                (Kind::Numeric, Kind::Text | Kind::Scalar) if literal.text().is_none() => {
+                    Some(change.wrapping(other.span, "tostring(", ")"))
+                }
+                (Kind::Text | Kind::Scalar, Kind::Numeric) if other.text().is_none() => {
+                    Some(change.wrapping(literal.span, "tostring(", ")"))
                 }
                 (it, Kind::Number) if loose(it) && other.text().is_none() => {
                     Some(change.wrapping(other.span, "tonumber(", ")"))
@@ -178,8 +186,45 @@ impl<'a> Judge<'_, 'a> {
             }
             Some((Node::Template, _)) => Some(as_text().manual(by_hand)),
             Some(_) if in_text_map => Some(as_text().manual(by_hand)),
+            Some((Node::Call(name), _)) if !self.module.recent && !name.starts_with("to") => {
+                Some(as_text().manual(by_hand))
+            }
+            Some((Node::Index | Node::Conditional, it))
+                if !self.module.recent && !std::ptr::eq(&it.children[0], node.expr) =>
+            {
+                Some(as_text().manual(by_hand))
+            }
             _ => None,
         }
+    }
+
+    /// Changes inside an interpolation for which no one rewrite is right.
+    fn left_to_a_person(&self, node: &module::Node) -> Option<Change<'a>> {
+        let inner = node.string.filter(|_| !self.module.recent).map(|_| node.expr)?;
+        let at = self.place.source.bare(inner.span);
+        if inner.text().is_some()
+            && node.string != Some(inner.span)
+            && self.place.source.slice(inner.span).starts_with('"')
+            && self.place.source.slice(inner.span).replace("$${", "").contains("$$")
+        {
+            let change = self.place.warning(ID, at, "0.11 read `$$` as one dollar sign, and now it is two");
+            return Some(
+                change.manual("Write one `$` for each `$$` in this inner string, if the result must stay as it is."),
+            );
+        }
+        let map = inner.children.first().filter(|_| inner.calls("lookup") || inner.kind == Node::Index)?;
+        let default = self.module.declaration(&plain_names(map)?.join("."))?.get("default")?;
+        let is_tested = node.parent.is_some_and(|it| {
+            it.calls("tobool") || (it.kind == Node::Conditional && std::ptr::eq(&it.children[0], inner))
+        });
+        (!is_tested && default.value.entries()?.any(|(_, value)| matches!(value.kind, Node::Boolean(_)))).then(|| {
+            let change = self.place.warning(
+                ID,
+                at,
+                "0.11 gave 1 or 0 for a boolean in this map, and now it is `true` or `false`",
+            );
+            change.manual("If a number or the old text is needed, add `? 1 : 0`. If a boolean will do, use `tobool`.")
+        })
     }
 
     fn octal(&self, at: Span) -> Option<Change<'a>> {

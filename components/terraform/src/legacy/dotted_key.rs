@@ -76,6 +76,7 @@ fn resolves(module: &Module, member: &Member, key: &str, declared: &BTreeSet<Str
         ["path", "module" | "root" | "cwd"] | ["terraform", "workspace" | "env"] => true,
         [first, ..] if is_symbol(member, first) => true,
         ["output" | "provider", ..] => false,
+        ["resource", kind, name, ..] if is_declared(format!("{kind}.{name}")) => true,
         _ => (2..=names.len().min(3)).any(|length| is_declared(names[..length].join("."))),
     }
 }

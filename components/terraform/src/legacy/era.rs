@@ -26,7 +26,25 @@ pub fn is_old(directory: &Directory, files: &[File], sources: &[Source]) -> bool
         |bound: &EngineBound| bound.certain && bound.location.is_some() && bound.versions.starts_by(NEW_LANGUAGE);
     (unparsed || !later_file)
         && own.all(|source| source.tree(directory).is_some_and(|tree| old_file(source, tree)))
-        && (unparsed || !directory.engines().iter().any(later_bound))
+        && (unparsed || !(directory.engines().iter().any(later_bound) || has_later_neighbour(directory)))
+}
+
+/// A refactoring block in JSON beside it, or a call of it with an argument that 0.11 could not read.
+fn has_later_neighbour(directory: &Directory) -> bool {
+    let is_bare = |source: &str| {
+        let first = source.trim_start_matches(|it: char| it.is_whitespace() || "[{".contains(it));
+        first.starts_with("for ")
+            || (first == source && source.starts_with(char::is_alphabetic) && !["true", "false"].contains(&source))
+    };
+    directory.find(&["moved", "removed", "import"], None).iter().any(|block| block.path.ends_with(".json"))
+        || directory.callers().iter().any(|(caller, name)| {
+            let calls = caller.find(&["module"], None);
+            calls
+                .iter()
+                .filter(|call| call.label(0) == name)
+                .flat_map(|call| &call.attributes)
+                .any(|it| is_bare(&it.source))
+        })
 }
 
 /// Doubts that would hold for most of today's code are raised only where this is false.
@@ -51,6 +69,9 @@ fn old_file(source: &Source, tree: &Expr) -> bool {
 fn old_entry(source: &Source, entry: Entry, outer: &str) -> bool {
     let later = match (outer, entry.name) {
         ("resource" | "data" | "module", "for_each") | ("module", "depends_on") => true,
+        ("resource", "resource") => entry.label(0) == "terraform_data",
+        ("terraform", "cloud" | "encryption" | "experiments") => true,
+        ("lifecycle", "precondition" | "postcondition" | "replace_triggered_by") => true,
         ("variable", "validation" | "sensitive" | "nullable") => true,
         ("required_providers", _) => entry.value.text().is_none(),
         (_, name) => name == "dynamic" && entry.is_block(),

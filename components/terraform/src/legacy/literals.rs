@@ -17,7 +17,7 @@ pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
                 changes.push(change.replacing(at, (value as i64).to_string()));
             }
             Kind::Unknown => changes.push(place.error(ID, at, "This interpolation no longer parses").unmendable(
-                "Rename a resource that starts with a digit. Write an index or an unusual key in brackets, \
+                "Write `length(a)` for `a.#` and `a.%`. Rename a resource that starts with a digit. Write an index or an unusual key in brackets, \
                  as in `a[0][1]` and `a[\".b\"]`, and `%{` as `%%{`.",
             )),
             _ => {}

@@ -43,6 +43,11 @@ fn reference<'a>(module: &Module<'a>, member: &Member<'a>, node: &Node<'a>) -> O
     let (counted, end) = (declared.get("count").is_some(), at.start + address.len() as u32);
     if attribute == "count" {
         let change = place.error(ID, at, format!("`{address}` no longer has a `count` attribute"));
+        if counted && place.address == address {
+            return Some(
+                change.manual("A block cannot count itself. Move its `count` to a local, and use that in both places."),
+            );
+        }
         return Some(change.replacing(at, if counted { format!("length({address})") } else { "1".to_owned() }));
     }
     let is_output = address.starts_with("data.terraform_remote_state.") && !REMOTE_STATE_MEMBERS.contains(&attribute);

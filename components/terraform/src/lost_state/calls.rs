@@ -58,7 +58,7 @@ impl Change<'_> {
                 // Those of a local module are reported one by one.
                 _ if !old.is_opaque => None,
                 Twin::Several(candidates) => self.ambiguous(end, &candidates),
-                _ => self.deleted(old, end),
+                _ => self.deleted(old, end, &gone),
             };
             findings.extend(finding.map(|finding| finding.about(&old.name)));
         }

@@ -79,7 +79,7 @@ pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
         let finding = match twin {
             Twin::One(new) => change.renamed(old, end, new),
             Twin::Several(candidates) => change.ambiguous(end, &candidates),
-            Twin::None => change.deleted(old, end),
+            Twin::None => change.deleted(old, end, &gone),
         };
         outcome.findings.extend(finding.map(|finding| finding.about(&old.name)));
     }
@@ -264,7 +264,7 @@ impl Change<'_> {
         )
     }
 
-    fn deleted(&self, old: &Item, end: &Target) -> Option<Finding> {
+    fn deleted(&self, old: &Item, end: &Target, gone: &[(&Item, Target)]) -> Option<Finding> {
         let location = match self.now.removal(end) {
             Some(removal) if removal.destroy.is_some() => return None,
             Some(removal) => removal.location.clone(),
@@ -274,7 +274,12 @@ impl Change<'_> {
             let [ours, theirs] = [from, end].map(|it| it.keyless().rsplit('.').next().map(str::to_owned));
             from.parent().keyless() == end.parent().keyless() && (from.kind() == end.kind() || ours == theirs)
         };
-        if let Some((from, to, at)) = self.strays().iter().find(|(from, ..)| is_like(from)) {
+        // One block can have meant only one of the resources that left.
+        let is_nearest = |from: &Target| {
+            let distance = |to: &Target| strsim::levenshtein(&from.keyless(), &to.keyless());
+            gone.iter().all(|(_, other)| distance(other) >= distance(end))
+        };
+        if let Some((from, to, at)) = self.strays().iter().find(|(from, ..)| is_like(from) && is_nearest(from)) {
             let verb = if to.is_some() { "moved" } else { "removed" };
             let message = format!(
                 "`{}` left the code and will be destroyed, while this `{verb}` block names `{from}`, which the base does not have",

@@ -25,7 +25,7 @@ impl Change<'_> {
         let Journey { end, new, .. } = journey;
         let shared = end.parent().0.iter().zip(&new.parent().0).take_while(|(one, other)| one == other).count();
         let is_plain = |target: &Target| target.parent().0.iter().skip(shared).all(|step| step.key == Key::None);
-        let mut doubts = Vec::new();
+        let mut doubts = self.other_surroundings(journey, shared);
         let pairs = match is_plain(end) && is_plain(new) && end.key() == new.key() {
             true => Some(self.whole(journey, &mut doubts)),
             false => self.by_instance(journey, shared, &mut doubts),
@@ -48,6 +48,30 @@ impl Change<'_> {
         let patch = Patch::new(pairs.iter().map(|(from, to)| Edit::carry(from, to, Route::Moved)).collect());
         let safety = if doubts.is_empty() { Safety::State } else { Safety::Unsafe };
         doubts.into_iter().fold(patch.safety(safety), Patch::note).into()
+    }
+
+    /// The same text can mean something else in another module, or under other providers.
+    fn other_surroundings(&self, Journey { old, end, new, .. }: &Journey, shared: usize) -> Vec<String> {
+        let passed = |revision: &Revision, target: &Target, first: usize| -> Vec<String> {
+            let calls = (first..target.len()).filter_map(|index| revision.bodies.block(&target.upto(index + 1)));
+            let maps = calls
+                .filter(|block| block.kind == "module")
+                .filter_map(|call| Some(call.attribute("providers")?.source.replace(" = ", "=")));
+            let entries =
+                |map: String| map.split([' ', '\t', '\r', '\n', ',', '{', '}']).map(str::to_owned).collect::<Vec<_>>();
+            maps.flat_map(entries)
+                .filter(|entry| entry.split_once('=').map_or(!entry.is_empty(), |(inner, outer)| inner != outer))
+                .collect()
+        };
+        let mut doubts = Vec::new();
+        if passed(self.before, old, old.len().saturating_sub(end.len() - shared)) != passed(self.now, new, shared) {
+            doubts.push(format!("`{new}` may get another provider configuration than `{old}` had. Check that the plan finds the same objects."));
+        }
+        let uncertain = || self.before.bodies.arguments(old).has_gaps() || self.now.bodies.arguments(new).has_gaps();
+        if end.parent().keyless() != new.parent().keyless() && uncertain() {
+            doubts.push(format!("`{new}` reads values that only the state knows, from within another module than before. Check that the plan replaces nothing."));
+        }
+        doubts
     }
 
     /// Compares the first instances, since `each` and `count` stand for nothing outside one.
