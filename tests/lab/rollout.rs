@@ -10,9 +10,8 @@ on_both_engines!(verify, state_route, ids_from_state, published_module, way_back
 const STATE_ROUTE: [&str; 3] = ["--unsafe", "--set", "terraform.route=state"];
 
 /// `words` is empty for a plan that must pass.
-fn judge(case: &Case, plan: &Plan, words: &str) -> Result<()> {
-    case.write("../plan.json", &plan.json.to_string())?;
-    let output = case.regraft("verify", &["../plan.json"])?.exits_with(&[i32::from(!words.is_empty())])?;
+fn judge(root: &Root, plan: &Plan, words: &str) -> Result<()> {
+    let output = root.verify(plan)?.exits_with(&[i32::from(!words.is_empty())])?;
     ensure!(output.stdout.contains(words), "the verdict lacks `{words}`:\n{}", output.transcript);
     ensure!(!output.transcript.contains("correct horse"), "the verdict shows a secret:\n{}", output.transcript);
     Ok(())
@@ -29,7 +28,7 @@ fn verify(engine: Engine) -> Result<()> {
         let root = case.root(".");
         root.deploy()?;
         fix(case, &[])?;
-        judge(case, &root.plan()?, "")?;
+        judge(&root, &root.plan()?, "")?;
 
         let blocks = case.read("regraft_migrations.tf")?;
         let variants = [
@@ -40,7 +39,7 @@ fn verify(engine: Engine) -> Result<()> {
         ];
         for (text, words) in variants {
             case.write("regraft_migrations.tf", &text)?;
-            judge(case, &root.plan()?, words)?;
+            judge(&root, &root.plan()?, words)?;
         }
 
         let by_hand = "removed {\n  from = kubernetes_secret.frozen\n  lifecycle {\n    destroy = false\n  }\n}\n\
@@ -50,7 +49,7 @@ fn verify(engine: Engine) -> Result<()> {
             "frozen.tf",
             &(case.read("frozen.tf")?.replace("kubernetes_secret", "kubernetes_secret_v1") + by_hand),
         )?;
-        judge(case, &root.plan()?, "kubernetes_secret_v1.frozen would be replaced")
+        judge(&root, &root.plan()?, "kubernetes_secret_v1.frozen would be replaced")
     })
 }
 
@@ -149,7 +148,7 @@ fn way_back(engine: Engine) -> Result<()> {
         case.check(&["--base", &migrated])?.assert_fixable_error("terraform/lost-state")?;
         fix(case, &["--base", &migrated])?;
         let plan = root.plan()?;
-        judge(case, &plan, "")?;
+        judge(&root, &plan, "")?;
         let state = root.apply(&plan)?;
         state.assert_same_objects(&deployed)?;
         state.assert_unversioned(&[

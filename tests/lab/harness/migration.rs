@@ -19,11 +19,12 @@ pub fn fix(case: &Case, flags: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Plans and applies the fixed code. Every object must survive, and the next plan must be empty.
+/// Plans and applies the fixed code. `verify` must pass it, every object must survive, and the next plan must be empty.
 /// Only the `refused` resources may stay at an unversioned type.
 pub fn roll_out(root: &Root, deployed: &State, refused: &[&str]) -> Result<Plan> {
     let plan = root.plan()?;
     plan.assert_carries(deployed)?;
+    root.verify(&plan)?.success()?;
     let state = root.apply(&plan)?;
     state.assert_same_objects(deployed)?;
     state.assert_unversioned(refused)?;

@@ -61,6 +61,13 @@ impl<'a> Root<'a> {
         Ok(Plan { file, json: serde_json::from_str(&json)? })
     }
 
+    /// Runs `regraft verify` on a plan.
+    pub fn verify(&self, plan: &Plan) -> Result<Output> {
+        let file = format!("{}.json", plan.file);
+        std::fs::write(&file, plan.json.to_string())?;
+        self.case.regraft("verify", &[&file])
+    }
+
     pub fn apply(&self, plan: &Plan) -> Result<State> {
         self.run(&["apply", &plan.file])?.success()?;
         self.state()
