@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds the rule components into components/dist. With --check, compares them with what is there instead.
+# With names, builds only those, for a quick try: the recorded digest then stays stale.
 #
 # The bytes depend on the compiler, so it is always Rust 1.96.0: from rustup where it can, else from conda-forge.
 set -euo pipefail
@@ -35,6 +36,7 @@ done
 for manifest in components/*/Cargo.toml; do
   name=$(basename "$(dirname "$manifest")")
   [ "$name" = sdk ] && continue
+  [[ $# -gt 0 && $1 != --check && " $* " != *" $name "* ]] && continue
   CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f'; echo "${flags[*]}") RUSTC=$TOOLCHAIN/bin/rustc "$TOOLCHAIN/bin/cargo" rustc --quiet --locked \
     --package "regraft-$name" --crate-type cdylib --target "$TARGET" --profile component --target-dir "$build"
   install -m 644 "$build/$TARGET/component/regraft_${name//-/_}.wasm" "$out/$name.wasm"
@@ -43,6 +45,8 @@ cargo run --quiet --locked --example componentize -- "$out"
 
 if [ "${1:-}" = --check ]; then
   diff -r "$out" components/dist || { echo "components/dist is stale. Run components/build.sh, and commit the result." >&2; exit 1; }
+elif [ $# -gt 0 ]; then
+  cp "$out"/*.wasm components/dist/
 else
   cp "$out"/* components/dist/
 fi
