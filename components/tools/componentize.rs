@@ -1,4 +1,5 @@
-//! The last step of `components/build.sh`: wraps each core module in a folder as a component, and records the sources' digest.
+//! The last step of `components/build.sh`: wraps each core module in a folder as a component, and records what it says
+//! about itself and the sources' digest.
 
 mod sources;
 
@@ -9,11 +10,14 @@ use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).context("name the folder that holds the core modules")?);
-    for entry in fs::read_dir(&folder)? {
+    for entry in fs::read_dir(&folder)?.collect::<Vec<_>>() {
         let path = entry?.path();
         let component =
             wit_component::ComponentEncoder::default().validate(true).module(&fs::read(&path)?)?.encode()?;
-        fs::write(&path, component)?;
+        fs::write(&path, &component)?;
+        let description = regraft::sandbox::describe(component)
+            .with_context(|| format!("{} cannot describe itself", path.display()))?;
+        fs::write(path.with_extension("json"), serde_json::to_string(&description)? + "\n")?;
     }
     Ok(fs::write(folder.join("sources.sha256"), sources::digest()? + "\n")?)
 }

@@ -32,6 +32,7 @@ pub fn compile(engine: &Engine, wasm: &[u8], folder: Option<&Path>) -> anyhow::R
     if let Some(component) = entry.as_deref().and_then(|entry| load(engine, entry)) {
         return Ok(component);
     }
+    tracing::debug!("compiling a component of {} bytes", wasm.len());
     let component = Component::from_binary(engine, wasm)?;
     if let Some(Err(error)) = folder.zip(entry).map(|(folder, entry)| store(&component, folder, &entry)) {
         tracing::debug!("cannot cache a compiled component: {error}");

@@ -75,3 +75,16 @@ fn files_the_network_the_clock_and_the_environment_are_not_granted() {
         assert!(output.status == 2 && output.stderr.contains(interface), "{}", output.stderr);
     }
 }
+
+#[test]
+fn a_run_compiles_only_the_components_that_it_calls() {
+    let compiled = |code: &str, arguments: &str| {
+        let cache = tempfile::tempdir().unwrap();
+        let repo = Repo::new(&format!("-- main.tf --\n{code}"));
+        let output = repo.regraft_with(&[("REGRAFT_CACHE_DIR", cache.path().to_str().unwrap())], arguments);
+        assert_eq!(output.status, 0, "{}", output.stderr);
+        std::fs::read_dir(cache.path().join("compiled")).unwrap().count()
+    };
+    assert_eq!(compiled(NAMESPACE, "rules"), 0);
+    assert_eq!(compiled("locals {}\n", "check"), 1);
+}
