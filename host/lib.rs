@@ -1,5 +1,6 @@
 //! The regraft host. `docs/architecture.md` has the map and the invariants. The binary is the public interface, not this library.
 
+pub mod adopt;
 pub mod analysis;
 pub mod cli;
 pub mod github;

@@ -1,6 +1,7 @@
 //! Flags, exit codes, logs and progress.
 
 mod check;
+mod crossplane;
 mod flags;
 mod github;
 mod rollout;
@@ -48,6 +49,9 @@ enum Command {
     State(rollout::State),
     /// Remove the generated blocks once they are applied
     Cleanup(rollout::Cleanup),
+    /// Move live Crossplane resources from a claim to a namespaced XR
+    #[command(subcommand)]
+    Crossplane(crossplane::Crossplane),
     /// List the rules and their options
     Rules(rules::List),
     /// Print a rule's page
@@ -96,6 +100,7 @@ fn run(arguments: Arguments) -> Result<Exit> {
         Command::Verify(command) => command.run(),
         Command::State(command) => command.run(),
         Command::Cleanup(command) => command.run(),
+        Command::Crossplane(command) => command.run(),
         Command::Rules(command) => command.run(),
         Command::Explain(command) => command.run(),
     })

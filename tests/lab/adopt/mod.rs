@@ -1,0 +1,9 @@
+//! `regraft crossplane adopt` on the real API server. No controller runs, so the tests make the resources and their status.
+
+mod api;
+mod chart;
+mod good_path;
+mod interruptions;
+mod proxy;
+mod refusals;
+mod world;
