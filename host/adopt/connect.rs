@@ -24,8 +24,6 @@ pub struct Connection {
 }
 
 pub async fn connect(connection: &Connection) -> Result<Cluster> {
-    // This fails only if a provider is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let config = configuration(connection).await?;
     let cannot_reach = || format!("Cannot use the API server at {}. Check the kubeconfig", config.cluster_url);
     let mut cluster = Cluster::new(Client::try_from(config.clone()).with_context(cannot_reach)?);
@@ -68,8 +66,9 @@ fn trusting_own_certificate(config: &Config) -> Result<Client> {
     let authorities: Vec<_> = config.root_cert.iter().flatten().cloned().map(CertificateDer::from).collect();
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities.iter().cloned());
-    let usual = WebPkiServerVerifier::builder(Arc::new(roots)).build().context("its certificate is not trusted")?;
     let mut tls = config.rustls_client_config()?;
+    let usual = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), tls.crypto_provider().clone()).build();
+    let usual = usual.context("its certificate is not trusted")?;
     tls.dangerous().set_certificate_verifier(Arc::new(OwnCertificate { authorities, usual }));
     let mut connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_only();
     if let Some(name) = config.tls_server_name.clone() {

@@ -38,6 +38,7 @@ install() {
   mkdir -p "$LAB/done"
   keep etcd=3.4.16 bin/etcd "$LAB/bin/etcd"
   keep kubernetes-client=1.34.3 bin/kubectl "$LAB/bin/kubectl"
+  keep kubernetes-helm=4.2.0 bin/helm "$LAB/bin/helm"
   keep kubernetes-server=1.34.3 bin/kube-apiserver "$LAB/bin/kube-apiserver" \
     bin/kube-controller-manager "$LAB/bin/kube-controller-manager"
   for s in $CLIS; do

@@ -17,6 +17,7 @@ macro_rules! on_both_engines {
     )+};
 }
 
+mod adopt;
 mod differential;
 mod formatting;
 mod hand_work;

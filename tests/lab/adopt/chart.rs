@@ -30,11 +30,13 @@ fn install(world: &World, settings: &str) -> Result<Vec<String>> {
     let kubectl = |args: &str| world.run(&lab.program("kubectl"), &args.split(' ').collect::<Vec<_>>());
     kubectl("apply --server-side --validate=strict --filename chart.yaml")?.success()?;
 
-    let token = api::post(&format!("/api/v1/namespaces/{namespace}/serviceaccounts/{JOB}/token"), &json!({"spec": {}}))?;
+    let token =
+        api::post(&format!("/api/v1/namespaces/{namespace}/serviceaccounts/{JOB}/token"), &json!({"spec": {}}))?;
     let token = token["status"]["token"].as_str().context("no token")?;
     std::fs::copy(lab.kubeconfig(), home.join("job.yaml"))?;
     kubectl(&format!("--kubeconfig job.yaml config set-credentials admin --token {token}"))?.success()?;
-    let can = |what: &str| anyhow::Ok(kubectl(&format!("--kubeconfig job.yaml -n {namespace} auth can-i {what}"))?.code == 0);
+    let can =
+        |what: &str| anyhow::Ok(kubectl(&format!("--kubeconfig job.yaml -n {namespace} auth can-i {what}"))?.code == 0);
     eventually("the roles", || Ok(can("patch vpcs.net.cloud.m.lab.test")? && can("get vpcs.net.cloud.lab.test -A")?))?;
     for what in [
         "patch vpcs.net.cloud.lab.test",
@@ -61,8 +63,13 @@ fn the_job_adopts_with_its_own_rights() -> Result<()> {
     for settings in ["job.secrets={db}", "job.secrets={db},job.composition=net,new.migrationStage=Observe"] {
         let world = World::new()?;
         let metadata = json!({"name": "db", "namespace": world.namespace});
-        api::apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"password": "x"}}))?;
-        world.edit_new("disk", json!({"spec": {"forProvider": {"passwordSecretRef": {"name": "db", "key": "password"}}}}))?;
+        api::apply(
+            &json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"password": "x"}}),
+        )?;
+        world.edit_new(
+            "disk",
+            json!({"spec": {"forProvider": {"passwordSecretRef": {"name": "db", "key": "password"}}}}),
+        )?;
         ["disk", "vpc"].into_iter().try_for_each(|it| world.observe(it, &world.id(it)))?;
         let stdout = run_job(&world, &install(&world, settings)?)?.success()?.stdout;
         assert!(!stdout.contains("warning"), "{stdout}");
@@ -82,7 +89,8 @@ fn too_few_rights_write_nothing() -> Result<()> {
     let mut rules: Value = api::get(&path)?["rules"].take();
     rules[1]["verbs"] = json!(["get"]);
     api::merge(&path, &json!({"rules": rules}))?;
-    let can_i = ["--kubeconfig=job.yaml", "-n", &world.namespace, "auth", "can-i", "patch", "disks.store.cloud.m.lab.test"];
+    let can_i =
+        ["--kubeconfig=job.yaml", "-n", &world.namespace, "auth", "can-i", "patch", "disks.store.cloud.m.lab.test"];
     eventually("the role", || Ok(world.run(&Lab::get()?.program("kubectl"), &can_i)?.code == 1))?;
     let stdout = run_job(&world, &args)?.exits_with(&[1])?.stdout;
     assert!(stdout.contains("  rejected  ") && stdout.contains("cannot both be read"), "{stdout}");

@@ -108,5 +108,8 @@ fn a_thousand_resources() -> Result<()> {
     assert_eq!(world.report(&format!("{BY_CLAIM} --undo"), 0)?["written"], 1000);
     assert_eq!(world.adopted()?, 0);
     // Every later search by labels would read them.
-    api::delete(&format!("/apis/net.cloud.lab.test/v1/vpcs?labelSelector=crossplane.io/claim-namespace={}", world.namespace))
+    api::delete(&format!(
+        "/apis/net.cloud.lab.test/v1/vpcs?labelSelector=crossplane.io/claim-namespace={}",
+        world.namespace
+    ))
 }

@@ -31,7 +31,8 @@ fn a_concurrent_edit_is_not_overwritten() -> Result<()> {
 
 #[test]
 fn a_replaced_resource_waits_for_the_next_run() -> Result<()> {
-    let world = raced(|world| api::delete(&api::path_of(&world.twin("vpc"))).and_then(|()| api::apply(&world.twin("vpc"))))?;
+    let world =
+        raced(|world| api::delete(&api::path_of(&world.twin("vpc"))).and_then(|()| api::apply(&world.twin("vpc"))))?;
     assert_eq!(world.annotations("vpc")?[NAME], Value::Null);
     assert_eq!(world.report(BY_LABELS, 0)?["written"], 1);
     Ok(())

@@ -15,7 +15,8 @@ pub const NAME: &str = "crossplane.io/external-name";
 pub const PAUSED: &str = "crossplane.io/paused";
 pub const OLD_DOMAIN: &str = "platform.lab.test";
 pub const NEW_DOMAIN: &str = "platform.m.lab.test";
-pub const BY_LABELS: &str = "--composition net --id shop --old-domain platform.lab.test --new-domain platform.m.lab.test";
+pub const BY_LABELS: &str =
+    "--composition net --id shop --old-domain platform.lab.test --new-domain platform.m.lab.test";
 pub const BY_CLAIM: &str = "--claim Network/shop";
 
 /// Kind, group, scope and category.
@@ -198,7 +199,8 @@ fn reference(object: &Value) -> Value {
 }
 
 pub fn config(new: bool, name: &str, role: &str) -> Value {
-    let (kind, group) = if new { ("ClusterProviderConfig", "cloud.m.lab.test") } else { ("ProviderConfig", "cloud.lab.test") };
+    let (kind, group) =
+        if new { ("ClusterProviderConfig", "cloud.m.lab.test") } else { ("ProviderConfig", "cloud.lab.test") };
     json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": name}, "spec": {"role": role}})
 }
 

@@ -53,6 +53,14 @@ impl Lab {
         Ok(lab)
     }
 
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.dir.join("bin").join(name)
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.dir.join("run/kubeconfig")
+    }
+
     pub fn engine(&self, engine: Engine) -> PathBuf {
         self.dir.join(match engine {
             Engine::Terraform => "bin/terraform-1.13.5",
@@ -63,7 +71,7 @@ impl Lab {
 
     /// Inherits only `PATH`, so the developer's clusters, credentials and `TF_*` settings stay out.
     pub fn run(&self, program: &Path, args: &[&str], dir: &Path, home: &Path) -> Result<Output> {
-        let kubeconfig = self.dir.join("run/kubeconfig");
+        let kubeconfig = self.kubeconfig();
         let output = Command::new("timeout")
             .args(["--signal=KILL", TIME_LIMIT])
             .arg(program)

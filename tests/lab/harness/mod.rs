@@ -11,7 +11,8 @@ mod state;
 
 pub use case::Case;
 pub use fixture::Fixture;
-pub use lab::Engine;
+pub use lab::{Engine, Lab, Output};
 pub use plan::Plan;
+pub use regraft::binary;
 pub use root::Root;
 pub use state::State;

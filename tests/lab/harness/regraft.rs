@@ -14,7 +14,7 @@ pub struct Report {
     json: Value,
 }
 
-fn binary() -> Result<PathBuf> {
+pub fn binary() -> Result<PathBuf> {
     let binary = env::var_os("REGRAFT_BIN").or(option_env!("CARGO_BIN_EXE_regraft").map(Into::into));
     Ok(std::path::absolute(binary.context("set REGRAFT_BIN to the binary under test")?)?)
 }
