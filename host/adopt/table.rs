@@ -50,6 +50,9 @@ impl Outcome {
         let resources = |count| counted(count, "resource");
         match self.rows.iter().filter(|row| row.verified).count() {
             _ if !self.succeeded() && written + unknown == 0 => "Failed. Nothing was written.".into(),
+            _ if !self.succeeded() && unknown == 0 => {
+                format!("Failed, with {} {done}, {pending} not written. It is safe to run again.", resources(written))
+            }
             _ if !self.succeeded() => format!(
                 "Failed, with {} {done}, {pending} not written and {unknown} unknown. It is safe to run again.",
                 resources(written)

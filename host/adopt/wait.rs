@@ -51,7 +51,7 @@ pub async fn wait(cluster: &Cluster, pairs: &[Pair], rows: &mut [Row], limit: Du
         pause = LONGEST_PAUSE.min(pause * 2);
     }
     for (index, reason) in open {
-        rows[index].notes.refuse("timeout", format!("Not confirmed in {} seconds: {reason}.", limit.as_secs()));
+        rows[index].notes.refuse("timeout", format!("Not confirmed in {} s: {reason}.", limit.as_secs()));
     }
 }
 

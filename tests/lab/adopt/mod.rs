@@ -2,6 +2,7 @@
 
 mod api;
 mod chart;
+mod connection;
 mod good_path;
 mod interruptions;
 mod proxy;
