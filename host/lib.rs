@@ -2,8 +2,10 @@
 
 pub mod adopt;
 pub mod analysis;
+pub mod author;
 pub mod cli;
 pub mod github;
+mod https;
 pub mod lift;
 pub mod model;
 pub mod patch;

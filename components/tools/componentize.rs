@@ -1,6 +1,7 @@
 //! The last step of `components/build.sh`: wraps each core module in a folder as a component, and records what it says
-//! about itself and the sources' digest.
+//! about itself. It adds the SDK's archive and the sources' digest.
 
+mod sdk;
 mod sources;
 
 use std::fs;
@@ -12,12 +13,12 @@ fn main() -> Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).context("name the folder that holds the core modules")?);
     for entry in fs::read_dir(&folder)?.collect::<Vec<_>>() {
         let path = entry?.path();
-        let component =
-            wit_component::ComponentEncoder::default().validate(true).module(&fs::read(&path)?)?.encode()?;
+        let component = regraft::author::componentize(&fs::read(&path)?)?;
         fs::write(&path, &component)?;
         let description = regraft::sandbox::describe(component)
             .with_context(|| format!("{} cannot describe itself", path.display()))?;
         fs::write(path.with_extension("json"), serde_json::to_string(&description)? + "\n")?;
     }
+    fs::write(folder.join("sdk.txt"), sdk::archive()?)?;
     Ok(fs::write(folder.join("sources.sha256"), sources::digest()? + "\n")?)
 }

@@ -73,8 +73,7 @@ impl Analysis {
 
     /// `base` is a commit and its files, for a caller that has found the merge base itself.
     pub fn against(workspace: Workspace, config: Config, base: Option<(String, Tree)>) -> Result<Self> {
-        let rules: Vec<_> = config.rule.iter().map(|file| workspace.top.join(file)).collect();
-        let sandbox = Arc::new(Sandbox::load(&rules, Some(&workspace.top))?);
+        let sandbox = Arc::new(Sandbox::load(&config.rule, Some(&workspace.top))?);
         let options = Options::new(&config, &sandbox.catalog, &workspace)?;
         let model = Arc::new(Model::build(workspace.tree.clone(), options.facts.clone(), None));
         options::check_directories(&config, &model)?;

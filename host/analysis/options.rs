@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use crate::model::schema::Schema;
 use crate::model::{DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, Version, pattern};
 use crate::sandbox::Catalog;
-use crate::workspace::{CONFIG_FILE, Config, Workspace, git, json, nearest, path};
+use crate::workspace::{CONFIG_FILE, Config, RuleSource, Workspace, git, json, nearest, path};
 
 pub struct Options {
     pub facts: Arc<Facts>,
@@ -171,6 +171,7 @@ pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
     let rules: Vec<String> = config
         .rule
         .iter()
+        .filter_map(RuleSource::path)
         .map(|file| path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string()))
         .collect();
     let states: Vec<String> =
@@ -178,7 +179,9 @@ pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
     let from_file = workspace.config().unwrap_or_default();
     let rules: Vec<String> = rules
         .into_iter()
-        .filter(|rule| !from_file.rule.iter().any(|known| known.as_os_str() == rule.as_str()))
+        .filter(|rule| {
+            !from_file.rule.iter().filter_map(RuleSource::path).any(|known| known.as_os_str() == rule.as_str())
+        })
         .collect();
     let schemas = config.schema.iter().filter(|file| !from_file.schema.contains(file));
     let schemas: Vec<String> = schemas

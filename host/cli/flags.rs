@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::terminal;
 use crate::analysis::Analysis;
-use crate::workspace::{Config, FailOn, Workspace};
+use crate::workspace::{Config, FailOn, RuleSource, Workspace};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct CheckFlags {
@@ -37,8 +37,8 @@ pub struct CheckFlags {
     /// Set a rule's option; `regraft rules` lists them
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
-    /// Load a third-party component
-    #[arg(long, value_name = "FILE.wasm")]
+    /// Load a third party's rule: a .wasm component or a .toml file
+    #[arg(long, value_name = "FILE")]
     pub rule: Vec<PathBuf>,
     /// Read provider schemas from the output of `terraform providers schema -json`
     #[arg(long, value_name = "FILE")]
@@ -60,7 +60,7 @@ impl CheckFlags {
             engine: self.engine.clone(),
             to: self.to.clone(),
             set: self.set.iter().cloned().collect(),
-            rule: absolute(&self.rule)?,
+            rule: rule_files(&self.rule)?,
             schema: self.schema.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
             fail_on: self.fail_on,
             ..Config::default()
@@ -81,12 +81,18 @@ impl CheckFlags {
     }
 }
 
-pub fn absolute(files: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn rule_files(files: &[PathBuf]) -> Result<Vec<RuleSource>> {
     files
         .iter()
         .map(|file| {
+            let shown = file.display().to_string();
+            ensure!(
+                !shown.contains("://"),
+                "`--rule` takes a file. Name {shown} in regraft.toml, as the `url` of a `[[rule]]`."
+            );
             dunce::canonicalize(file)
-                .with_context(|| format!("Cannot read the rule {}. Check the path", file.display()))
+                .map(RuleSource::file)
+                .with_context(|| format!("Cannot read the rule {shown}. Check the path"))
         })
         .collect()
 }

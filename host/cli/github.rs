@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Exit;
 use super::flags::CheckFlags;
 use crate::github::{self, Mode, Request};
-use crate::workspace::Config;
+use crate::workspace::{Config, RuleSource};
 
 #[derive(clap::Args)]
 #[command(after_help = "It reads the GITHUB_* variables of a workflow's step, and GITHUB_TOKEN.")]
@@ -34,8 +34,8 @@ pub struct Github {
 impl Github {
     pub(super) fn run(mut self) -> Result<Exit> {
         // A rule's path is not resolved here: under some events it names a file of the base.
-        let rule =
-            std::mem::take(&mut self.flags.rule).into_iter().map(std::path::absolute).collect::<Result<_, _>>()?;
+        let files = std::mem::take(&mut self.flags.rule).into_iter().map(std::path::absolute);
+        let rule = files.map(|file| file.map(RuleSource::file)).collect::<Result<_, _>>()?;
         let request = Request {
             flags: Config { rule, ..self.flags.config()? },
             paths: self.flags.paths,

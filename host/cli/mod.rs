@@ -5,6 +5,7 @@ mod crossplane;
 mod flags;
 mod github;
 mod rollout;
+mod rule;
 mod rules;
 mod terminal;
 
@@ -56,6 +57,9 @@ enum Command {
     Rules(rules::List),
     /// Print a rule's page
     Explain(rules::Explain),
+    /// Write a rule of your own
+    #[command(subcommand)]
+    Rule(rule::Rule),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,5 +107,6 @@ fn run(arguments: Arguments) -> Result<Exit> {
         Command::Crossplane(command) => command.run(),
         Command::Rules(command) => command.run(),
         Command::Explain(command) => command.run(),
+        Command::Rule(command) => command.run(),
     })
 }

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::{Exit, flags, terminal};
-use crate::sandbox::Sandbox;
+use crate::sandbox::wit::catalog::{FileInterest, Interest};
+use crate::sandbox::{Sandbox, Trust};
 use crate::workspace::{Workspace, nearest};
 
 #[derive(clap::Args)]
 pub struct List {
-    /// Load a third-party component
-    #[arg(long, value_name = "FILE.wasm")]
+    /// Load a third party's rule: a .wasm component or a .toml file
+    #[arg(long, value_name = "FILE")]
     rule: Vec<PathBuf>,
 }
 
@@ -29,9 +30,7 @@ impl List {
     /// The components of the flag, and of the `regraft.toml` of the repository around here.
     pub(super) fn load(&self) -> Result<Sandbox> {
         let (top, config) = Workspace::config_around(&std::env::current_dir()?)?;
-        let files: Vec<PathBuf> =
-            config.rule.iter().map(|file| top.join(file)).chain(flags::absolute(&self.rule)?).collect();
-        Sandbox::load(&files, Some(&top))
+        Sandbox::load(&[config.rule, flags::rule_files(&self.rule)?].concat(), Some(&top))
     }
 
     pub(super) fn run(self) -> Result<Exit> {
@@ -49,7 +48,26 @@ impl List {
                 if setting.values.is_empty() { String::new() } else { format!(" ({})", setting.values.join(", ")) };
             writeln!(text, "{:width$}  {}{values}", setting.key, setting.summary)?;
         }
+        text += "\nWhat each component reads:\n";
+        for component in &catalog.components {
+            let standing = match component.trust {
+                Trust::BuiltIn => "",
+                Trust::Trusted => " (third party, trusted)",
+                Trust::Untrusted => " (third party)",
+            };
+            let reads: Vec<String> = component.description.interests.iter().map(reading).collect();
+            writeln!(text, "{:width$}  {}{standing}", component.description.name, reads.join("; "))?;
+        }
         terminal::print(&text).map(|()| Exit::Done)
+    }
+}
+
+fn reading(interest: &Interest) -> String {
+    match interest {
+        Interest::Terraform => "Terraform code".to_owned(),
+        Interest::Provider(source) => format!("Terraform code that uses {source}"),
+        Interest::Files(FileInterest { glob, marker: None }) => glob.clone(),
+        Interest::Files(FileInterest { glob, marker: Some(marker) }) => format!("{glob} with `{marker}`"),
     }
 }
 

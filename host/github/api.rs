@@ -63,21 +63,10 @@ struct Reply {
 impl Api {
     pub fn new(context: &Context) -> anyhow::Result<Self> {
         // It fails only if a provider is installed already.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds anywhere with only a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        // This client takes its proxy from the environment, and its roots from the system.
-        let transport = reqwest::Client::builder()
-            .connect_timeout(Duration::from_secs(15))
+        let transport = crate::https::client(&context.api_url)
             .timeout(Duration::from_secs(60))
             .redirect(reqwest::redirect::Policy::none());
-        let transport = match context.api_url.starts_with("http://") {
-            true => transport.tls_certs_only([]),
-            false => transport,
-        };
         let transport = transport.build().context("cannot set up HTTPS; install the system's CA certificates")?;
         let mut builder = (Octocrab::builder().base_uri(&context.api_url))
             .map_err(|_| anyhow::anyhow!("GITHUB_API_URL is not a URL: {}", context.api_url))?

@@ -124,7 +124,7 @@ fn key(workspace: &Workspace, request: &Request) -> String {
     let flags = &request.flags;
     let files = request.plans.iter().chain(flags.state.iter().map(|(_, file)| file));
     let files: Vec<_> = files.map(|file| file.to_string_lossy().replace('\\', "/")).collect();
-    let rules = flags.rule.iter().map(|rule| path::name(&rule.to_string_lossy().replace('\\', "/")).to_owned());
+    let rules = flags.rule.iter().map(|rule| path::name(&rule.origin.to_string().replace('\\', "/")).to_owned());
     let options = flags.set.iter().map(|(key, value)| format!("{key}={value}"));
     let (rules, options): (Vec<_>, Vec<_>) = (rules.collect(), options.collect());
     let lists = [

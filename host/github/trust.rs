@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 
 use super::checkout::Checkout;
 use super::context::Commit;
-use crate::workspace::{CONFIG_FILE, Config, path};
+use crate::workspace::{CONFIG_FILE, Config, Origin, RuleSource, path};
 
 pub fn config(checkout: &Checkout, commit: &Commit) -> Result<Config> {
     let text = String::from_utf8(checkout.read(commit, CONFIG_FILE)?.unwrap_or_default());
@@ -14,9 +14,9 @@ pub fn config(checkout: &Checkout, commit: &Commit) -> Result<Config> {
 }
 
 /// Points each rule that lies in the repository at a copy, in `folder`, of what `commit` has there.
-pub fn replace_rules(checkout: &Checkout, commit: &Commit, rules: &mut [PathBuf], folder: &Path) -> Result<()> {
+pub fn replace_rules(checkout: &Checkout, commit: &Commit, rules: &mut [RuleSource], folder: &Path) -> Result<()> {
     for (index, rule) in rules.iter_mut().enumerate() {
-        let Some(inside) = within(checkout.top, rule) else { continue };
+        let Some(inside) = rule.path().and_then(|file| within(checkout.top, file)) else { continue };
         let bytes = checkout.read(commit, &inside)?.with_context(|| {
             let event = &checkout.context.event_name;
             let advice = "Merge it first, or keep it outside the checkout";
@@ -24,7 +24,7 @@ pub fn replace_rules(checkout: &Checkout, commit: &Commit, rules: &mut [PathBuf]
         })?;
         let copy: PathBuf = folder.join(format!("{index}-{}", path::name(&inside)));
         std::fs::write(&copy, bytes).with_context(|| format!("cannot write {}", copy.display()))?;
-        *rule = copy;
+        rule.origin = Origin::Path(copy);
     }
     Ok(())
 }

@@ -83,6 +83,7 @@ impl<'m> Lifter<'m> {
                 chain: Vec::new(),
             });
         };
+        self.doubts.extend(self.identities.get(kind).filter(|_| options.id.is_none()).and_then(|it| it.doubt.clone()));
         let id = self.lift(id, &Scope { this: Some(resource), ..inside }, &Need::whole());
         let through = self.trail.clone();
         // From the inside out, since each level decides how much of the one above is read.

@@ -36,6 +36,8 @@ pub struct Identity {
     pub id: Option<Expr>,
     /// What an omitted argument stands for, by its dotted path.
     pub defaults: Vec<(String, Expr)>,
+    /// Why a person must check an id that rests on this.
+    pub doubt: Option<String>,
 }
 
 /// By `type` or `data.type`.

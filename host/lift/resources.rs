@@ -160,6 +160,10 @@ impl<'m> Lifter<'m> {
         }
         let address = item.address();
         let identity = self.identities.get(address.rsplit_once('.').map_or("", |(kind, _)| kind));
+        let consulted =
+            |it: &&super::Identity| path == "id" || it.defaults.iter().any(|(argument, _)| *argument == path);
+        let doubt = identity.filter(consulted).and_then(|it| it.doubt.clone()).filter(|it| !self.doubts.contains(it));
+        self.doubts.extend(doubt);
         if let Some(id) = identity.and_then(|identity| identity.id.as_ref()).filter(|_| path == "id") {
             return self.lift(id, &Scope { this: Some(item), ..inside.clone() }, need);
         }

@@ -1,6 +1,6 @@
 //! Turns a rule's patch into a unit.
 
-use super::{Blocked, Details, Splice, Unit, sentences};
+use super::{Blocked, Details, Splice, TELL_ITS_AUTHOR, Unit, sentences};
 use crate::model::{Directory, DirectoryKind, Model, Place, Role};
 use crate::report::Safety;
 use crate::sandbox::Run;
@@ -42,10 +42,8 @@ impl Expander<'_> {
             .edits
             .iter()
             .try_for_each(|edit| draft.edit(edit, component, directory))
+            .and_then(|()| draft.weigh_trust(&patch.edits, component, directory))
             .and_then(|()| self.within_scope(&draft.unit));
-        if !self.run.view.catalog.components[component].built_in {
-            draft.unit.doubt("It comes from a third-party rule. Read it, and its plan.");
-        }
         // Even a patch that changes no state has an expectation: an empty plan.
         let tops = draft.model.get(directory).map(|it| draft.model.tops(it)).unwrap_or_default();
         for root in tops.iter().filter(|top| top.kind == DirectoryKind::Root) {
@@ -69,7 +67,7 @@ impl<'a> Draft<'a> {
         Self { run, model: &run.view.model, unit, details: Details::default() }
     }
 
-    fn edit(&mut self, edit: &Edit, component: usize, directory: &str) -> Result<(), Blocked> {
+    pub fn edit(&mut self, edit: &Edit, component: usize, directory: &str) -> Result<(), Blocked> {
         let own = |place: Place| {
             let files = self.run.view.files(self.model, component, directory);
             let text = files.iter().find(|(path, _)| *path == place.path).and_then(|(_, file)| file.text().ok());
@@ -162,5 +160,5 @@ impl<'a> Draft<'a> {
 
 /// The rule asked for something that it must not.
 pub(super) fn faulty(what: &str) -> Blocked {
-    Blocked::new(format!("The rule {what}. Tell its author."))
+    Blocked::new(format!("The rule {what}. {TELL_ITS_AUTHOR}"))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Blocked, Splice, Unit, objections};
+use super::{Blocked, Splice, Unit, WITHHELD, objections};
 use crate::model::Model;
 use crate::report::Safety;
 use crate::sandbox::Run;
@@ -74,11 +74,9 @@ fn keep_unless(unit: &Unit, reason: Option<String>, withheld: &mut Withheld) -> 
 fn sift(run: &Run, mut accepted: Vec<Unit>, mut units: Vec<Unit>, withheld: &mut Withheld) -> Vec<Unit> {
     match (objections(run, &accepted.iter().chain(&units).collect::<Vec<_>>()).first(), &units[..]) {
         (None, _) => accepted.append(&mut units),
-        (Some((_, harm)), [unit]) => drop(keep_unless(
-            unit,
-            Some(format!("Its patch is withheld, because {harm}. Make the change by hand.")),
-            withheld,
-        )),
+        (Some((_, harm)), [unit]) => {
+            keep_unless(unit, Some(format!("{WITHHELD}, because {harm}. Make the change by hand.")), withheld);
+        }
         (Some(_), []) => {}
         (Some(_), _) => {
             let second = units.split_off(units.len() / 2);
@@ -137,6 +135,7 @@ impl Unit {
         other.notes.into_iter().for_each(|note| self.note(note));
         other.plans.into_iter().for_each(|(root, plan)| self.plan(&root).add(&plan));
         self.splices.extend(other.splices);
+        self.own_splices.extend(other.own_splices);
         self.new_files.extend(other.new_files);
         self.appendices.extend(other.appendices);
         self.floors.extend(other.floors);

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::{Unit, render};
 use crate::model::{Model, Role};
-use crate::sandbox::Run;
 use crate::sandbox::wit::results::{Finding, Severity};
+use crate::sandbox::{Run, Trust};
 use crate::syntax::yaml;
 use crate::workspace::path;
 
@@ -49,6 +49,7 @@ pub fn objections(run: &Run, units: &[&Unit]) -> Vec<(String, String)> {
     let broken = texts.keys().filter(|file| (upgrading || parses(model, file)) && !parses(&patched, file));
     let mut objections: Vec<_> =
         broken.map(|file| (path::parent(file).to_owned(), format!("{file} would not parse"))).collect();
+    objections.extend(super::trust::joint_objection(run, units));
     objections.par_extend(
         directories.into_par_iter().filter_map(|directory| Some((directory.to_owned(), judge.objection(directory)?))),
     );
@@ -85,7 +86,8 @@ impl Judge<'_> {
         let (before, after) = (self.before.results(directory), self.after.results(directory));
         let components = &self.before.view.catalog.components;
         let matters = |component: usize| {
-            components[component].built_in || before.crashes.iter().all(|(earlier, _)| *earlier != component)
+            components[component].trust == Trust::BuiltIn
+                || before.crashes.iter().all(|(earlier, _)| *earlier != component)
         };
         if let Some((component, cause)) = after.crashes.iter().find(|(component, _)| matters(*component)) {
             return Some(format!("`{}` crashed on the result: {cause}", components[*component].description.name));

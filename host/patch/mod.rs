@@ -3,6 +3,7 @@
 mod change;
 mod cleanup;
 mod consumer_route;
+mod content;
 mod dependents;
 mod deployed;
 mod engines;
@@ -21,6 +22,7 @@ mod render;
 mod retype;
 mod state_route;
 mod switch;
+mod trust;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,6 +37,14 @@ pub use render::render;
 use crate::lift::LiftedImport;
 use crate::model::{Constraint, Place, Version};
 use crate::report::{self, Safety};
+
+const WITHHELD: &str = "Its patch is withheld";
+const TELL_ITS_AUTHOR: &str = "Tell its author.";
+
+/// Whether the reason for a blocked fix is a fault of the rule's, and not of the code that it checks.
+pub fn blames_the_rule(reason: &str) -> bool {
+    reason.starts_with(WITHHELD) || reason.ends_with(TELL_ITS_AUTHOR)
+}
 
 /// Edits that land together or not at all.
 #[derive(Clone)]
@@ -51,6 +61,8 @@ pub struct Unit {
     /// By root.
     pub plans: BTreeMap<String, report::Plan>,
     splices: Vec<Splice>,
+    /// Those of the splices whose text a third party wrote.
+    own_splices: Vec<(crate::sandbox::Trust, Splice)>,
     new_files: Vec<(String, String)>,
     /// Each document, the heading that it starts with if it is new, and a section to add.
     appendices: Vec<(String, &'static str, String)>,
@@ -138,6 +150,7 @@ impl Unit {
             notes: Vec::new(),
             plans: BTreeMap::new(),
             splices: Vec::new(),
+            own_splices: Vec::new(),
             new_files: Vec::new(),
             appendices: Vec::new(),
             floors: Vec::new(),

@@ -1,4 +1,7 @@
-//! Keeps compiled components between runs. An entry is native code, so it must never come from the checkout.
+//! Keeps downloads and compiled components between runs. The latter are native code, so they must never come from the checkout.
+//!
+//! An entry is checked against a digest when it is read, and put in place by a rename. So neither damage nor a
+//! parallel run can cost more than time.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -9,49 +12,74 @@ use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-/// Nothing if there is no safe place, which only costs time.
-pub fn folder(checkout: Option<&Path>) -> Option<PathBuf> {
-    let chosen = std::env::var_os("REGRAFT_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
-    let folder = std::path::absolute(
-        chosen.or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("regraft")))?,
-    )
-    .ok()?
-    .join("compiled");
-    let existing = folder.ancestors().find_map(|above| dunce::canonicalize(above).ok())?;
-    if checkout.is_some_and(|checkout| existing.starts_with(checkout)) {
-        return None;
+const COMPILED: &str = "compiled";
+const DOWNLOADS: &str = "downloads";
+
+/// Holds nothing if there is no safe place.
+pub struct Cache(Option<PathBuf>);
+
+impl Cache {
+    pub fn outside(checkout: Option<&Path>) -> Self {
+        let chosen = std::env::var_os("REGRAFT_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
+        let folder = chosen.or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("regraft")));
+        let is_outside = |folder: &Path| {
+            let existing = folder.ancestors().find_map(|above| dunce::canonicalize(above).ok());
+            existing.is_some_and(|existing| checkout.is_none_or(|checkout| !existing.starts_with(checkout)))
+        };
+        let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
+        Self(folder.filter(|folder| [COMPILED, DOWNLOADS].iter().all(|kind| is_outside(&folder.join(kind)))))
     }
-    std::fs::create_dir_all(&folder).ok().map(|()| folder)
+
+    pub fn download(&self, sha256: &str) -> Option<Vec<u8>> {
+        self.read(DOWNLOADS, sha256).filter(|bytes| digest(bytes) == sha256)
+    }
+
+    pub fn keep_download(&self, bytes: &[u8]) {
+        self.write(DOWNLOADS, &digest(bytes), &[bytes]);
+    }
+
+    pub fn compile(&self, engine: &Engine, wasm: &[u8]) -> anyhow::Result<Component> {
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        let name = format!("{}-{:016x}", digest(wasm), settings.finish());
+        if let Some(component) = self.compiled(engine, &name) {
+            return Ok(component);
+        }
+        tracing::debug!("compiling a component of {} bytes", wasm.len());
+        let component = Component::from_binary(engine, wasm)?;
+        if let Ok(code) = component.serialize() {
+            self.write(COMPILED, &name, &[&Sha256::digest(&code), &code]);
+        }
+        Ok(component)
+    }
+
+    fn compiled(&self, engine: &Engine, name: &str) -> Option<Component> {
+        let bytes = self.read(COMPILED, name)?;
+        let (_, code) = bytes.split_at_checked(32).filter(|(digest, code)| Sha256::digest(code)[..] == **digest)?;
+        // SAFETY: `compile` wrote these bytes to the user's own cache, and the digest shows that they are whole.
+        unsafe { Component::deserialize(engine, code) }.ok()
+    }
+
+    fn read(&self, kind: &str, name: &str) -> Option<Vec<u8>> {
+        std::fs::read(self.0.as_ref()?.join(kind).join(name)).ok()
+    }
+
+    fn write(&self, kind: &str, name: &str, parts: &[&[u8]]) {
+        let Some(folder) = self.0.as_ref().map(|top| top.join(kind)) else { return };
+        let write = || -> anyhow::Result<()> {
+            std::fs::create_dir_all(&folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            parts.iter().try_for_each(|part| file.write_all(part))?;
+            file.persist(folder.join(name))?;
+            Ok(())
+        };
+        if let Err(error) = write() {
+            tracing::debug!("cannot write to the cache in {}: {error}", folder.display());
+        }
+    }
 }
 
-pub fn compile(engine: &Engine, wasm: &[u8], folder: Option<&Path>) -> anyhow::Result<Component> {
-    let mut settings = DefaultHasher::new();
-    engine.precompile_compatibility_hash().hash(&mut settings);
-    let name: String = Sha256::digest(wasm).iter().map(|byte| format!("{byte:02x}")).collect();
-    let entry = folder.map(|folder| folder.join(format!("{name}-{:016x}", settings.finish())));
-    if let Some(component) = entry.as_deref().and_then(|entry| load(engine, entry)) {
-        return Ok(component);
-    }
-    tracing::debug!("compiling a component of {} bytes", wasm.len());
-    let component = Component::from_binary(engine, wasm)?;
-    if let Some(Err(error)) = folder.zip(entry).map(|(folder, entry)| store(&component, folder, &entry)) {
-        tracing::debug!("cannot cache a compiled component: {error}");
-    }
-    Ok(component)
-}
-
-fn load(engine: &Engine, entry: &Path) -> Option<Component> {
-    let bytes = std::fs::read(entry).ok()?;
-    let (_, code) = bytes.split_at_checked(32).filter(|(digest, code)| Sha256::digest(code)[..] == **digest)?;
-    // SAFETY: `store` wrote these bytes to the user's own cache, and the digest shows that they are whole.
-    unsafe { Component::deserialize(engine, code) }.ok()
-}
-
-fn store(component: &Component, folder: &Path, entry: &Path) -> anyhow::Result<()> {
-    let code = component.serialize()?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&Sha256::digest(&code))?;
-    file.write_all(&code)?;
-    file.persist(entry)?;
-    Ok(())
+/// SHA-256, in hexadecimal.
+pub fn digest(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

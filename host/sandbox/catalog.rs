@@ -1,14 +1,20 @@
 //! What the loaded components say about themselves, checked.
 
-use anyhow::{Context, Result, ensure};
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::private::is_private;
+use super::text::inert;
 use super::wit::catalog::{Description, Interest, RuleInfo, Successor};
 use crate::lift::{Identities, Identity};
+use crate::model::Model;
 use crate::model::schema::Schema;
-use crate::model::{Model, Role};
 use crate::syntax::{is_identifier, parse_expr};
 use crate::workspace::File;
+
+const LONGEST_SUMMARY: usize = 300;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -19,8 +25,17 @@ pub struct Catalog {
 
 pub struct Component {
     pub description: Description,
-    pub built_in: bool,
+    pub trust: Trust,
     pub interests: Interests,
+}
+
+/// Whose word a component is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    BuiltIn,
+    /// A third party's, with `trust = true`.
+    Trusted,
+    Untrusted,
 }
 
 #[derive(Default)]
@@ -32,12 +47,19 @@ pub struct Interests {
 }
 
 impl Catalog {
-    pub(super) fn add(&mut self, description: Description, built_in: bool) -> Result<()> {
+    pub(super) fn add(&mut self, mut description: Description, trust: Trust) -> Result<()> {
+        if trust != Trust::BuiltIn {
+            self.confine(&mut description, trust);
+        }
         let name = &description.name;
         ensure!(is_identifier(name), "its name `{name}` is not a plain word");
+        let mut ids: HashSet<&str> = self.rules().map(|rule| rule.id.as_str()).collect();
+        if let Some(rule) = description.rules.iter().find(|rule| !ids.insert(&rule.id)) {
+            bail!("the rule id `{}` is already taken. Rename the rule, or load only one of the two", rule.id);
+        }
         ensure!(
             self.components.iter().all(|other| other.description.name != *name),
-            "a component named `{name}` is loaded already"
+            "the name `{name}`, with which its rule ids start, is already taken. Rename it, or load only one of the two"
         );
         for rule in &description.rules {
             ensure!(
@@ -63,7 +85,13 @@ impl Catalog {
                 .iter()
                 .map(|(path, value)| Ok((path.clone(), parse(value)?)))
                 .collect::<Result<_>>()?;
-            let identity = Identity { id: successor.id.as_deref().map(parse).transpose()?, defaults };
+            let doubt = (trust == Trust::Untrusted).then(|| {
+                format!(
+                    "The id of `{}` comes from the third-party rule `{name}`. Check it in the plan.",
+                    successor.old_type
+                )
+            });
+            let identity = Identity { id: successor.id.as_deref().map(parse).transpose()?, defaults, doubt };
             // The first table has the last word, so a later component cannot change a built-in id.
             for kind in [&successor.old_type, &successor.new_type] {
                 self.identities
@@ -85,8 +113,37 @@ impl Catalog {
                 }
             }
         }
-        self.components.push(Component { description, built_in, interests });
+        self.components.push(Component { description, trust, interests });
         Ok(())
+    }
+
+    /// Makes a third party's words safe to print, and keeps it from excusing updates to another component's types.
+    fn confine(&self, description: &mut Description, trust: Trust) {
+        let rules = description.rules.iter_mut().flat_map(|it| [&mut it.id, &mut it.summary]);
+        let settings = description
+            .settings
+            .iter_mut()
+            .flat_map(|it| [&mut it.key, &mut it.summary].into_iter().chain(&mut it.values));
+        let interests = description.interests.iter_mut().flat_map(|interest| match interest {
+            Interest::Terraform => Vec::new(),
+            Interest::Provider(source) => vec![source],
+            Interest::Files(files) => [&mut files.glob].into_iter().chain(&mut files.marker).collect(),
+        });
+        let lines = [&mut description.name].into_iter().chain(rules).chain(settings).chain(interests);
+        lines.for_each(|text| *text = inert(text, LONGEST_SUMMARY));
+        for rule in &mut description.rules {
+            rule.page = rule.page.lines().map(|line| inert(line, usize::MAX) + "\n").collect();
+        }
+        for entry in description.successors.iter_mut().filter(|_| trust == Trust::Untrusted) {
+            if [&entry.old_type, &entry.new_type].iter().any(|kind| self.identities.contains_key(*kind)) {
+                entry.expected_updates.clear();
+            }
+        }
+    }
+
+    /// Where code makes a provider start a program.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        self.components.iter().flat_map(|component| &component.description.commands).map(String::as_str)
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &RuleInfo> {
@@ -116,19 +173,24 @@ impl Catalog {
     }
 }
 
+impl Component {
+    /// Whether it gets the text of one of a directory's Terraform files.
+    pub fn may_read_code(&self, path: &str, file: &File) -> bool {
+        let declared = self.interests.any_terraform || !self.interests.providers.is_empty();
+        self.trust == Trust::BuiltIn || (declared && !is_private(path, file))
+    }
+}
+
 impl Interests {
     pub fn has_patterns(&self) -> bool {
         !self.files.is_empty()
     }
 
-    /// Variable values, and whatever git ignores, are where secrets live.
     pub fn matches_file(&self, path: &str, file: &File) -> bool {
         let marked = |marker: &Option<String>| {
             marker.as_ref().is_none_or(|marker| file.text().is_ok_and(|text| text.contains(marker)))
         };
-        !file.ignored
-            && Role::of(&file.path) != Some(Role::Values)
-            && self.files.iter().any(|(glob, marker)| glob.is_match(path) && marked(marker))
+        self.files.iter().any(|(glob, marker)| glob.is_match(path) && marked(marker)) && !is_private(path, file)
     }
 
     pub fn matches_directory(&self, model: &Model, path: &str) -> bool {

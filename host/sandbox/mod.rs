@@ -3,23 +3,34 @@
 mod built_in;
 mod cache;
 mod catalog;
+mod fetch;
 mod flatten;
 mod inventory;
+mod log;
 mod lookup;
+mod outcome;
+mod private;
 mod queries;
 mod run;
 mod runtime;
 mod schemas;
+mod text;
+mod wasi;
+mod world;
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-pub use catalog::{Catalog, Interests};
+pub use cache::digest;
+pub use catalog::{Catalog, Interests, Trust};
 pub use queries::View;
 pub use run::{Results, Run};
+pub use world::WIT;
 
+use crate::workspace::{Origin, RuleSource};
 use runtime::{Program, Runtime};
 
 /// The rule world's types.
@@ -42,27 +53,31 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Loads the built-in components and these files. Compiled code is never cached inside `checkout`.
-    pub fn load(files: &[PathBuf], checkout: Option<&Path>) -> Result<Self> {
+    /// Loads the built-in components and these. Their paths start at `checkout`, in which nothing is cached.
+    pub fn load(sources: &[RuleSource], checkout: Option<&Path>) -> Result<Self> {
         let runtime = Runtime::new(checkout)?;
         let (mut catalog, mut programs) = (Catalog::default(), Vec::new());
         for component in built_in::ALL {
             let description = serde_json::from_str(component.description).map_err(Into::into);
             description
-                .and_then(|description| catalog.add(description, true))
+                .and_then(|description| catalog.add(description, Trust::BuiltIn))
                 .with_context(|| format!("Cannot load the built-in component `{}`", component.name))?;
             programs.push(Program::new(component.wasm));
         }
-        for file in files {
+        let mut loaded = HashSet::new();
+        for source in sources {
             let mut add = || -> Result<()> {
-                let program = Program::new(std::fs::read(file)?);
-                catalog.add(runtime.describe(&program)?, false)?;
-                programs.push(program);
+                let bytes = fetch::bytes(source, checkout.unwrap_or(Path::new("")), &runtime.cache)?;
+                // A flag may repeat what the configuration names.
+                if loaded.insert(cache::digest(&bytes)) {
+                    let program = program_of(&source.origin, bytes)?;
+                    let trust = if source.trust { Trust::Trusted } else { Trust::Untrusted };
+                    catalog.add(runtime.describe(&program)?, trust)?;
+                    programs.push(program);
+                }
                 Ok(())
             };
-            add().with_context(|| {
-                format!("Cannot load the rule {}. Check the path, or build it again", file.display())
-            })?;
+            add().with_context(|| format!("Cannot load the rule {}", source.origin))?;
         }
         Ok(Self { runtime, programs, catalog: Arc::new(catalog) })
     }
@@ -70,6 +85,18 @@ impl Sandbox {
     /// Runs one component on one directory, in a fresh instance. The error says why it stopped.
     pub fn check(&self, component: usize, view: &Arc<View>, directory: &str) -> Result<wit::results::Outcome> {
         self.runtime.check(&self.programs[component], component, view, directory)
+    }
+}
+
+fn program_of(_origin: &Origin, bytes: Vec<u8>) -> Result<Program> {
+    match bytes[..] {
+        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
+            bail!("it is a core WebAssembly module, not a WebAssembly component. `regraft rule build` makes one")
+        }
+        [0, b'a', b's', b'm', ..] => Ok(Program::new(bytes)),
+        _ => {
+            bail!("it is not a WebAssembly component. Name a .toml rule, or the .wasm that `regraft rule build` makes")
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use wasmtime::component::Resource;
 use wasmtime::{Result, StoreLimits, format_err};
 
+use super::log::{Log, Stopped};
 use super::wit::host::Directory as Handle;
 use super::wit::{catalog, host, model as wire, results, syntax};
 use super::{Catalog, flatten, inventory, lookup, schemas};
@@ -14,7 +15,6 @@ use crate::model::{Address, CallPath, Directory, DirectoryKind, Model, Place, Ro
 use crate::syntax::{Expr, Kind, outline, parse_expr, parse_legacy, print, yaml};
 use crate::workspace::File;
 
-const LONGEST_LOG_LINE: usize = 500;
 const MOST_HANDLES: usize = 1 << 20;
 
 /// All that the rules of one run can see.
@@ -31,7 +31,10 @@ pub struct Guest {
     /// For each handle: whether it is in the base revision, and its path.
     handles: Vec<(bool, String)>,
     pub limits: StoreLimits,
-    pub last_log: Option<String>,
+    pub log: Log,
+    /// The text of a TOML rule.
+    pub definition: Option<Arc<str>>,
+    pub random: fastrand::Rng,
 }
 
 /// A handle, looked up.
@@ -45,7 +48,14 @@ struct Open<'g> {
 
 impl Guest {
     pub fn new(context: Option<(usize, Arc<View>)>, limits: StoreLimits) -> Self {
-        Self { context, handles: Vec::new(), limits, last_log: None }
+        Self {
+            context,
+            handles: Vec::new(),
+            limits,
+            log: Log::default(),
+            definition: None,
+            random: fastrand::Rng::with_seed(0),
+        }
     }
 
     pub fn open(&mut self, in_base: bool, path: &str) -> Resource<Handle> {
@@ -72,6 +82,7 @@ impl View {
         let sources =
             model.get(directory).into_iter().flat_map(|it| &it.module.sources).filter(|it| it.role != Role::Values);
         let mut files: BTreeMap<&str, &File> = sources.map(|source| (source.path.as_str(), &*source.file)).collect();
+        files.retain(|path, file| self.catalog.components[component].may_read_code(path, file));
         let interests = &self.catalog.components[component].interests;
         if interests.has_patterns() {
             files.extend(
@@ -369,11 +380,15 @@ impl host::Host for Guest {
     }
 
     fn log(&mut self, message: String) -> Result<()> {
-        let line: String =
-            message.chars().take(LONGEST_LOG_LINE).map(|it| if it.is_control() { ' ' } else { it }).collect();
-        tracing::debug!("rule: {line}");
-        self.last_log = Some(line);
-        Ok(())
+        self.log.line(&message)
+    }
+
+    fn stop(&mut self, reason: String) -> Result<()> {
+        Err(Stopped::new(&reason).into())
+    }
+
+    fn definition(&mut self) -> Result<Option<String>> {
+        Ok(self.definition.as_deref().map(str::to_owned))
     }
 }
 

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use anyhow::{Result, ensure};
-
-use super::wit::results::{Finding, ImportNote, Outcome};
+use super::outcome::validated;
+use super::wit::results::{Finding, ImportNote};
 use super::{Sandbox, View};
 use crate::model::{DirectoryKind, Model};
 
@@ -60,7 +59,11 @@ impl Run {
             components.filter(|(_, component)| component.interests.matches_directory(&self.view.model, directory))
         {
             results.ran.push(index);
-            match self.sandbox.check(index, &self.view, directory).and_then(|outcome| self.validated(index, outcome)) {
+            match self
+                .sandbox
+                .check(index, &self.view, directory)
+                .and_then(|outcome| validated(&self.view, index, outcome))
+            {
                 Ok(outcome) => {
                     results.findings.extend(outcome.findings.into_iter().map(|finding| (index, finding)));
                     outcome
@@ -72,27 +75,5 @@ impl Run {
             }
         }
         results
-    }
-
-    fn validated(&self, component: usize, outcome: Outcome) -> Result<Outcome> {
-        let rules = &self.view.catalog.components[component].description.rules;
-        let known = |path: &str| {
-            [&self.view.model].into_iter().chain(&self.view.base).any(|model| model.tree.get(path).is_some())
-        };
-        for finding in &outcome.findings {
-            ensure!(
-                rules.iter().any(|rule| rule.id == finding.rule),
-                "it reported `{}`, a rule that it does not describe",
-                finding.rule
-            );
-            for location in finding.related.iter().map(|related| &related.location).chain([&finding.location]) {
-                ensure!(
-                    known(&location.path),
-                    "it reported on `{}`, which is no file of the repository",
-                    location.path
-                );
-            }
-        }
-        Ok(outcome)
     }
 }

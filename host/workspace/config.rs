@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Deserializer};
 
-use super::{File, Tree};
+use super::{File, RuleSource, Tree};
 
 pub const CONFIG_FILE: &str = "regraft.toml";
 const KEYS: [&str; 13] = [
@@ -33,9 +33,8 @@ pub struct Config {
     pub to: Vec<String>,
     #[serde(deserialize_with = "options")]
     pub set: BTreeMap<String, String>,
-    /// Absolute, or relative to the repository.
-    #[serde(deserialize_with = "strings")]
-    pub rule: Vec<PathBuf>,
+    #[serde(deserialize_with = "super::rule_source::list")]
+    pub rule: Vec<RuleSource>,
     /// Absolute, or relative to the repository.
     #[serde(deserialize_with = "strings")]
     pub schema: Vec<PathBuf>,

@@ -5,6 +5,7 @@ pub mod git;
 mod installed;
 pub mod json;
 pub mod path;
+mod rule_source;
 mod tree;
 mod walk;
 
@@ -16,6 +17,7 @@ use anyhow::{Context, Result, bail};
 
 pub use config::{CONFIG_FILE, Config, FailOn, nearest};
 pub use installed::{Installed, is_installed};
+pub use rule_source::{Origin, RuleSource};
 pub use tree::{File, Tree};
 
 pub struct Workspace {

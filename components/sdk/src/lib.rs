@@ -21,7 +21,9 @@ pub mod bindings {
 }
 
 pub use bindings::regraft::rule::catalog::*;
-pub use bindings::regraft::rule::host::{Directory, engine_target, log, pinned_releases, setting, successors};
+pub use bindings::regraft::rule::host::{
+    Directory, definition, engine_target, log, pinned_releases, setting, successors,
+};
 pub use bindings::regraft::rule::model::*;
 pub use bindings::regraft::rule::results::*;
 pub use bindings::regraft::rule::syntax::{Attribute, ExpressionKind, Label, Location, Span, YamlKind, YamlNode};
@@ -35,6 +37,18 @@ pub trait Component {
     fn check(directory: &Directory, outcome: &mut Outcome);
 }
 
+/// Ends the call. The user sees the reason, and the run exits 2.
+pub fn stop(reason: &str) -> ! {
+    bindings::regraft::rule::host::stop(reason);
+    unreachable!()
+}
+
+/// A trap carries no text of its own.
+#[doc(hidden)]
+pub fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| stop(&format!("it {panic}"))));
+}
+
 /// Makes a [`Component`] the crate's export. A component does not link natively, so this does nothing there.
 #[macro_export]
 macro_rules! export {
@@ -45,12 +59,12 @@ macro_rules! export {
 
             impl $crate::bindings::Guest for Exported {
                 fn describe() -> $crate::Description {
+                    $crate::report_panics();
                     <$component as $crate::Component>::describe()
                 }
 
                 fn check(directory: &$crate::Directory) -> $crate::Outcome {
-                    // A trap carries no text, so the host takes the last log line for its cause.
-                    std::panic::set_hook(Box::new(|panic| $crate::log(&panic.to_string())));
+                    $crate::report_panics();
                     let mut outcome = $crate::Outcome { findings: Vec::new(), import_notes: Vec::new() };
                     <$component as $crate::Component>::check(directory, &mut outcome);
                     outcome
@@ -73,6 +87,7 @@ impl Description {
             successors: Vec::new(),
             sensitive_arguments: Vec::new(),
             schemas: Vec::new(),
+            commands: Vec::new(),
         }
     }
 }

@@ -78,7 +78,9 @@ impl Component for Terraform {
                 values: vec!["import".to_owned(), "state".to_owned()],
             },
         ];
-        Description { settings, ..Description::new("terraform", vec![Interest::Terraform], rules) }
+        let commands = ["data.external", "ephemeral.external", "provider.*.exec", "provider.*.*.exec"];
+        let commands = commands.map(str::to_owned).into();
+        Description { settings, commands, ..Description::new("terraform", vec![Interest::Terraform], rules) }
     }
 
     fn check(directory: &Directory, outcome: &mut Outcome) {

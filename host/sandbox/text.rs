@@ -1,0 +1,28 @@
+//! A third party's words reach terminals and the logs of CI runners, and must drive neither.
+
+/// One line of at most `longest` characters, with no control character and no runner command.
+pub fn inert(text: &str, longest: usize) -> String {
+    let reorders = |it: char| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut characters = text.chars().map(|it| if it.is_control() || reorders(it) { ' ' } else { it });
+    let mut line: String = characters.by_ref().take(longest).collect();
+    if characters.next().is_some() {
+        line.push('…');
+    }
+    // Runners take `::` for a command at the start of a line, and the other two anywhere in it.
+    if line.trim_start().starts_with("::") {
+        line = line.replacen("::", ": :", 1);
+    }
+    line.replace("##[", "## [").replace("##vso[", "## vso[")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn commands_and_control_characters_become_text() {
+        assert_eq!(inert("\n::error::a\u{1b}[2J ##[group] ##vso[x]", 99), " : :error::a [2J ## [group] ## vso[x]");
+        assert_eq!(inert("provider::a::b", 99), "provider::a::b");
+        assert_eq!(inert("äbc", 2), "äb…");
+    }
+}
