@@ -46,7 +46,7 @@ cargo run --quiet --locked --example componentize -- "$out"
 if [ "${1:-}" = --check ]; then
   diff -r "$out" components/dist || { echo "components/dist is stale. Run components/build.sh, and commit the result." >&2; exit 1; }
 elif [ $# -gt 0 ]; then
-  cp "$out"/*.wasm "$out"/*.json components/dist/
+  find "$out" \( -name '*.wasm' -o -name '*.json' \) -exec cp {} components/dist/ \;
 else
   rm -f components/dist/*
   cp "$out"/* components/dist/

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> anyhow::Result<()> {
     println!("cargo::rerun-if-changed=components/dist");
     let mut names = Vec::new();
     for entry in fs::read_dir("components/dist")? {

@@ -15,6 +15,10 @@ fn main() -> Result<()> {
         let path = entry?.path();
         let component = regraft::author::componentize(&fs::read(&path)?)?;
         fs::write(&path, &component)?;
+        // It describes whichever TOML rule it is given, and the host lists only components with a description.
+        if path.ends_with("toml.wasm") {
+            continue;
+        }
         let description = regraft::sandbox::describe(component)
             .with_context(|| format!("{} cannot describe itself", path.display()))?;
         fs::write(path.with_extension("json"), serde_json::to_string(&description)? + "\n")?;

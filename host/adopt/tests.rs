@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::journal::{self, Entry, JOURNAL};
 use super::kinds::{Kind, Kinds};
-use super::outcome::{Note, Notes};
+use super::outcome::{Action, Note, Notes, Outcome, Row};
 use super::pair::{self, Found, Pair};
 use super::resource::{EXTERNAL_NAME, PAUSED, Resource};
 use super::surroundings::{Lookup, Surroundings};
@@ -279,6 +279,35 @@ fn the_secrets_that_a_new_resource_reads_must_exist() {
     }
     let writes = spec(json!({"writeConnectionSecretToRef": {"name": "db", "namespace": "team"}}));
     assert_eq!(judged(writes.clone(), writes), "shared-secret?");
+}
+
+#[test]
+fn a_journal_of_the_first_release_is_undone() {
+    let entry = r#"{"from":{"apiVersion":"a.example.com/v1","kind":"VPC","name":"old","uid":"old"},
+        "changes":{"crossplane.io/external-name":{"before":null,"after":"vpc-1"},
+        "crossplane.io/paused":{"before":"true","after":null}}}"#;
+    let new = pair(json!({}), annotations(json!({"regraft/journal": entry}))).new;
+    assert_eq!(
+        Entry::of(&new).unwrap().unwrap().reversal(&new).body["metadata"]["annotations"],
+        json!({"regraft/journal": null, EXTERNAL_NAME: null, PAUSED: "true"})
+    );
+}
+
+#[test]
+fn the_json_keeps_its_fields() {
+    let (pair, mut outcome) = (pair(json!({}), json!({})), Outcome::new(Action::Adopt, true));
+    outcome.rows.push(Row::new("vpc", Some(&pair.old), Some(&pair.new)));
+    outcome.notes.warn("code", "message");
+    let json = outcome.json();
+    for (place, fields) in [
+        ("", "version action dry_run ok written resources errors warnings"),
+        ("/resources/0", "template old new external_name status verified errors warnings"),
+        ("/resources/0/new", "api_version kind namespace name"),
+        ("/warnings/0", "code message"),
+    ] {
+        fields.split(' ').for_each(|field| assert!(json.pointer(&format!("{place}/{field}")).is_some(), "{field}"));
+    }
+    assert_eq!(json["version"], 1);
 }
 
 #[test]

@@ -161,10 +161,12 @@ impl Analysis {
                 .map_or(path.as_str(), |it| it.path())
                 .to_owned()
         };
-        self.each("Comparing", directories, |_, path| self.found_in(base, &earlier(path), path))
-            .into_iter()
-            .flatten()
-            .collect()
+        let is_unchanged = self.run.holds_for(base);
+        let found = self.each("Comparing", directories, |_, path| match earlier(path) {
+            same if same == *path && is_unchanged(path) => self.found_in(&self.run, path, path),
+            earlier => self.found_in(base, &earlier, path),
+        });
+        found.into_iter().flatten().collect()
     }
 
     /// The scorecard rows that count what is found in a directory.

@@ -19,7 +19,7 @@ use crate::patch::{self, Change, Expander, Proposal, Unit};
 use crate::report::{self, Report, Safety};
 use crate::sandbox::wit::results::{Fix, Severity};
 use crate::sandbox::{Catalog, Run, Sandbox, View};
-use crate::workspace::{Config, Tree, Workspace, git, path};
+use crate::workspace::{Config, File, Tree, Workspace, git, path};
 use findings::Found;
 use options::Options;
 
@@ -79,7 +79,13 @@ impl Analysis {
         options::check_directories(&config, &model)?;
         let (commit, tree) = base.unzip();
         let base = tree.map(|tree| Arc::new(Model::build(tree, options.facts.clone(), Some(&model))));
-        let view = View { model, base: base.clone(), catalog: sandbox.catalog.clone(), settings: config.set.clone() };
+        let view = View {
+            model,
+            base: base.clone(),
+            origin: None,
+            catalog: sandbox.catalog.clone(),
+            settings: config.set.clone(),
+        };
         let run = Arc::new(Run::new(sandbox, view));
         let base = commit.zip(base.map(|base| run.on(base, None)));
         Ok(Self { workspace, config, progress: Box::new(|_, _, _| {}), options, run, base })
@@ -120,7 +126,7 @@ impl Analysis {
             };
             applied.extend(chosen.iter().map(|(patch, _)| (*patch).clone()));
             mended += units.iter().map(|unit| unit.findings.len()).sum::<usize>();
-            let run = current.run.on(Arc::new(current.model().patched(&round)), current.run.view.base.clone());
+            let run = current.run.after(current.model().patched(&round), units.iter().any(|unit| unit.upgrades));
             texts.extend(round);
             latest = Some(self.check_run(Arc::new(run)));
         }
@@ -133,15 +139,26 @@ impl Analysis {
     }
 
     /// The directories in scope that any component may care about.
-    fn directories(&self, model: &Model) -> Vec<String> {
+    fn directories(&self, run: &Run) -> Vec<String> {
+        let model = &run.view.model;
+        // Read here on all cores, since a component's search for markers runs on one.
+        self.candidates(model).into_par_iter().for_each(|(_, file)| _ = file.text());
         let by_pattern = self.catalog().components.iter().any(|component| component.interests.has_patterns());
         let with_files =
             by_pattern.then(|| model.tree.iter().map(|(file, _)| path::parent(file))).into_iter().flatten();
-        let all: BTreeSet<&str> = model.directories.keys().map(String::as_str).chain(with_files).collect();
+        let all: BTreeSet<&str> =
+            model.directories.keys().map(String::as_str).chain(with_files).chain(run.shared_folders()).collect();
         all.into_iter()
             .filter(|directory| self.workspace.covers(directory) && !crate::workspace::is_installed(directory))
             .map(str::to_owned)
             .collect()
+    }
+
+    /// The files that may make a component check the whole repository.
+    fn candidates<'m>(&self, model: &'m Model) -> Vec<(&'m str, &'m Arc<File>)> {
+        let reaches = || self.catalog().components.iter().filter_map(|it| it.interests.repository.as_ref());
+        let files: Vec<_> = model.tree.iter().collect();
+        files.into_par_iter().filter(|(path, file)| reaches().any(|reach| reach.is_candidate(path, file))).collect()
     }
 
     /// Maps in parallel, and shows progress.
@@ -156,16 +173,16 @@ impl Analysis {
     }
 
     fn check_run(&self, run: Arc<Run>) -> Checked {
-        let directories = self.directories(&run.view.model);
+        let directories = self.directories(&run);
         let mut found: Vec<Found> = self
             .each("Checking", &directories, |_, directory| self.found_in(&run, directory, directory))
             .into_iter()
             .flatten()
             .collect();
-        let expander = Expander { run: &run, workspace: &self.workspace };
+        let expander = Expander::new(&run, &self.workspace);
         let expanded = self.each("Patching", &found, |index, it| match &it.finding.fix {
             Fix::Patch(patch) if it.blocked.is_none() => {
-                Some(expander.expand(index, &it.finding.rule, it.component, &it.directory, patch))
+                Some(expander.expand(index, &it.finding, it.component, &it.directory, patch))
             }
             _ => None,
         });
@@ -176,14 +193,16 @@ impl Analysis {
             found.details = details;
             result.map_or_else(|blocked| found.blocked = Some(blocked), |unit| units.push(unit));
         }
-        let unmended = found.iter().filter(|it| {
-            it.finding.severity == Severity::Error && (it.blocked.is_some() || !matches!(it.finding.fix, Fix::Patch(_)))
-        });
-        let unmended: Vec<_> = unmended
-            .map(|it| (self.catalog().components[it.component].description.name.as_str(), it.directory.as_str()))
+        let errors = found.iter().enumerate().filter(|(_, it)| it.finding.severity == Severity::Error);
+        let errors: Vec<_> = errors
+            .map(|(finding, it)| patch::Failure {
+                finding,
+                component: &self.catalog().components[it.component].description.name,
+                directory: &it.directory,
+            })
             .collect();
         (self.progress)("Guarding", 0, units.len());
-        let (proposals, withheld) = patch::propose(&run, units, &unmended);
+        let (proposals, withheld) = patch::propose(&run, units, &errors);
         withheld.into_iter().for_each(|(index, blocked)| found[index].blocked = Some(blocked));
         Checked { report: self.report(&run, &directories, found, &proposals), run, proposals }
     }

@@ -49,9 +49,16 @@ impl Options {
             catalog
                 .components
                 .iter()
-                .flat_map(|component| &component.interests.providers)
+                .flat_map(|component| component.interests.providers())
                 .map(|source| path::name(source))
                 .chain(["terraform"])
+                .chain(
+                    catalog
+                        .components
+                        .iter()
+                        .filter(|it| it.interests.repository.is_some())
+                        .map(|it| it.description.name.as_str()),
+                )
         };
         for text in &config.to {
             let (name, range) = versioned(text, "to", "NAME@3")?;

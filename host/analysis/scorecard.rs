@@ -44,15 +44,18 @@ impl Analysis {
             );
         }
         report.scorecard = rows.into_values().collect();
+        let elsewhere = model.tree.unlisted.iter().chain(&model.unknown_units).chain(model.unread_pins()).cloned();
         let elsewhere =
-            model.tree.unlisted.iter().chain(&model.unknown_units).filter(|(path, _)| self.workspace.covers(path));
-        let elsewhere =
-            elsewhere.map(|(path, reason)| NotInspected { path: path.clone(), reason: reason.clone(), crash: false });
+            elsewhere.chain(model.tangles()).map(|(path, reason)| NotInspected { path, reason, crash: false });
+        let unreadable = self.candidates(model).into_iter().filter_map(|(path, file)| {
+            Some(NotInspected { path: path.to_owned(), reason: file.text().err()?.to_owned(), crash: false })
+        });
         let all = directories
             .iter()
             .flat_map(|path| self.gaps(run, path))
             .map(|(_, gap)| gap)
             .chain(elsewhere)
+            .chain(unreadable)
             .chain(absent_submodules(model));
         report.not_inspected = all
             .filter(|gap| gap.crash || (self.workspace.covers(&gap.path) && !self.options.excludes(&gap.path)))
@@ -87,15 +90,19 @@ impl Analysis {
                 .tree
                 .directly_in(path)
                 .any(|(path, file)| base.tree.get(path).is_none_or(|old| !std::sync::Arc::ptr_eq(old, file)))
+                || base.tree.directly_in(path).any(|(path, _)| model.tree.get(path).is_none())
         };
+        let names = |index: &usize| self.catalog().components[*index].description.name.as_str();
+        let is_crossplane = run.results(path).ran.iter().map(names).any(|name| name.starts_with("crossplane"));
+        let without_code = if is_crossplane { "Crossplane objects" } else { "files that a rule asked for" };
         Row {
             path: path.to_owned(),
-            kind: if directory.is_some_and(|it| it.kind == DirectoryKind::Root) {
-                RowKind::Root
-            } else {
-                RowKind::Module
+            kind: match directory {
+                Some(directory) if directory.kind == DirectoryKind::Root => RowKind::Root,
+                None if is_crossplane => RowKind::Crossplane,
+                _ => RowKind::Module,
             },
-            role: directory.map_or("files that a rule asked for", |it| &it.role).to_owned(),
+            role: directory.map_or(without_code, |it| &it.role).to_owned(),
             touched: self
                 .base()
                 .is_none_or(|base| directory.map_or_else(|| files_differ(base), |it| model.differs(it, base))),
@@ -114,7 +121,9 @@ impl Analysis {
             let name = &self.catalog().components[*component].description.name;
             (Some(*component), gap(path, format!("the component `{name}` crashed: {cause}; tell its author"), true))
         });
-        let mut gaps: Vec<Gap> = crashes.collect();
+        let unread =
+            results.gaps.iter().map(|(component, it)| (Some(*component), gap(&it.path, it.reason.clone(), false)));
+        let mut gaps: Vec<Gap> = crashes.chain(unread).collect();
         let Some(directory) = run.view.model.get(path).filter(|it| !it.is_installed()) else { return gaps };
         gaps.extend(
             directory

@@ -18,7 +18,13 @@ pub fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
     let end = text[span.end..].find('\n').map_or(text.len(), |length| span.end + length);
     let is_comment = |line: &&str| line.trim_start_matches('\u{feff}').trim_start().starts_with(['#', '/', '*']);
     let above = text[..start].lines().rev().take_while(is_comment);
+    // In YAML, the comments that open a document count for all of it.
+    let is_yaml = file.path.ends_with(".yaml") || file.path.ends_with(".yml");
+    let document = if is_yaml { text[..start].rfind("\n---").map_or(0, |at| at + 1) } else { start };
+    let opening =
+        text[document..start].lines().take_while(|line| is_comment(line) || line.trim_matches(['-', ' ']).is_empty());
     above
+        .chain(opening)
         .chain(outside_heredocs(&text[start..end]))
         .filter_map(ids_in)
         .flat_map(|ids| ids.split(','))

@@ -7,12 +7,17 @@ use anyhow::{Context, Result, ensure};
 
 pub type Files = BTreeMap<String, String>;
 
+/// The path that a line starts, if it is a marker.
+pub fn marker(line: &str) -> Option<&str> {
+    line.trim_end().strip_prefix("-- ")?.strip_suffix(" --")
+}
+
 /// The text before the first marker, and the files.
 pub fn split(text: &str) -> (String, Files) {
     let (mut head, mut files) = (String::new(), Files::new());
     let mut current = &mut head;
     for line in text.split_inclusive('\n') {
-        match line.trim_end().strip_prefix("-- ").and_then(|it| it.strip_suffix(" --")) {
+        match marker(line) {
             Some(path) => current = files.entry(path.to_owned()).or_default(),
             None => *current += line,
         }

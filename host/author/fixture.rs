@@ -1,18 +1,19 @@
 //! One test of a rule: a small repository, and what the rule is expected to make of it.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::archive::{self, Files};
 use super::{Built, laws};
 use crate::analysis::Analysis;
 use crate::patch::Change;
 use crate::report::{Report, Safety};
-use crate::workspace::{Config, Origin, RuleSource, Workspace};
+use crate::workspace::{Config, Origin, RuleSource, Workspace, path};
 
-const EXPECTED: &str = "-- expected --\n";
+const EXPECTED: &str = "expected";
 const BASE: &str = "base:";
 
 pub struct Fixture {
@@ -26,6 +27,15 @@ pub struct Fixture {
     base: Files,
 }
 
+/// What a fixture came to.
+pub struct Outcome {
+    /// As the fixture writes it.
+    pub result: String,
+    pub broken_laws: Vec<String>,
+    /// False if no directory has what the rule declared an interest in.
+    pub ran: bool,
+}
+
 /// What one run of a rule came to.
 pub(super) struct Trial {
     pub before: Files,
@@ -34,38 +44,49 @@ pub(super) struct Trial {
     pub change: Change,
     pub after: Report,
     pub applied_unsafe: bool,
+    ran: bool,
+    /// The temporary folder, which messages about a state or a schema name.
+    top: String,
 }
 
 impl Fixture {
     pub fn read(path: &Path) -> Result<Self> {
         let text = std::fs::read_to_string(path).context("it cannot be read")?.replace("\r\n", "\n");
-        let (input, expected) = text.split_once(EXPECTED).unwrap_or((&text, ""));
-        let input = input.strip_suffix('\n').unwrap_or(input).to_owned() + "\n";
+        let mut lines = text.trim_start_matches('\u{feff}').lines();
+        let input = lines.by_ref().take_while(|line| archive::marker(line) != Some(EXPECTED));
+        let input: String = input.map(|line| format!("{line}\n")).collect();
+        let expected = lines.collect::<Vec<_>>().join("\n");
+        let mut seen = BTreeSet::new();
+        if let Some(twice) = input.lines().filter_map(archive::marker).find(|path| !seen.insert(*path)) {
+            bail!("it holds `{twice}` twice. Give one of the two another name");
+        }
         let (head, all) = archive::split(&input);
         let (base, files): (Files, Files) = all.into_iter().partition(|(path, _)| path.starts_with(BASE));
         ensure!(!files.is_empty(), "it holds no file. Start each with a line such as `-- main.tf --`");
-        let flags = head.lines().filter_map(|line| line.strip_prefix('$')).flat_map(str::split_whitespace);
+        let flags = head.lines().filter_map(|line| line.strip_prefix('$')).flat_map(words);
         Ok(Self {
             path: path.to_owned(),
-            flags: flags.map(str::to_owned).collect(),
+            flags: flags.collect(),
             base: base.into_iter().map(|(path, text)| (path[BASE.len()..].to_owned(), text)).collect(),
-            expected: trimmed(expected),
+            expected: trimmed(&expected),
             input,
             files,
         })
     }
 
-    /// The result as a fixture writes it, and each law that the rule broke.
-    pub fn run(&self, rule: &Built, flags: &Config) -> Result<(String, Vec<String>)> {
+    pub fn run(&self, rule: &Built, flags: &Config) -> Result<Outcome> {
+        ensure!(flags.base.is_none(), "it has no history for `--base`. Give the base's files as `-- {BASE}main.tf --`");
         let run = |files: Files| self.trial(files, rule, flags, true);
         let trial = run(self.files.clone())?;
-        let broken = laws::broken(&trial, &run)?;
+        let broken_laws = laws::broken(&trial, &run)?;
         let untrusted = self.trial(self.files.clone(), rule, flags, false)?;
-        Ok((trimmed(&(summary(&trial.report, &untrusted.report)? + &trial.change.diff())), broken))
+        let result = summary(&trial.report, &untrusted.report)? + &trial.change.diff();
+        let result = trimmed(&result.replace(&trial.top, ""));
+        Ok(Outcome { result, broken_laws, ran: trial.ran })
     }
 
     pub fn expect(&self, result: &str) -> Result<()> {
-        std::fs::write(&self.path, format!("{}{EXPECTED}{result}", self.input)).context("it cannot be written")
+        std::fs::write(&self.path, format!("{}-- {EXPECTED} --\n{result}", self.input)).context("it cannot be written")
     }
 
     fn trial(&self, files: Files, rule: &Built, flags: &Config, trust: bool) -> Result<Trial> {
@@ -75,12 +96,26 @@ impl Fixture {
         if config.select.is_empty() {
             config.select.push(rule.name.clone());
         }
+        let (top, here) = (workspace.top.clone(), std::env::current_dir()?);
+        for file in config.state.iter_mut().map(|(_, file)| file).chain(&mut config.schema) {
+            let own = top.join(file.strip_prefix(&here).unwrap_or(file));
+            if own.is_file() {
+                *file = own;
+            }
+        }
         let base = (!self.base.is_empty()).then(|| ("base".to_owned(), base.tree));
         let analysis = Analysis::against(workspace, config, base)?;
         let checked = analysis.check();
-        let fixed = analysis.fix(&checked, true);
+        let mut fixed = analysis.fix(&checked, true);
+        let top = top.join("").display().to_string();
+        fixed.change.files.values_mut().for_each(|text| *text = text.replace(&top, ""));
         let applied_unsafe = fixed.applied.iter().any(|patch| patch.safety == Safety::Unsafe);
+        let component = analysis.catalog().components.iter().position(|it| it.description.name == rule.name);
+        let ran_in = |folder| component.is_some_and(|it| analysis.run().results(folder).ran.contains(&it));
+        let ran = files.keys().map(|file| path::parent(file)).chain(["."]).any(ran_in);
         Ok(Trial {
+            ran,
+            top,
             before: files,
             report: checked.report,
             change: fixed.change,
@@ -88,6 +123,21 @@ impl Fixture {
             applied_unsafe,
         })
     }
+}
+
+/// Splits at spaces, but not at those inside quotes.
+fn words(line: &str) -> Vec<String> {
+    let (mut words, mut quote) = (vec![String::new()], None);
+    for character in line.chars() {
+        match (quote, character) {
+            (None, '"' | '\'') => quote = Some(character),
+            (Some(open), _) if open == character => quote = None,
+            (None, _) if character.is_whitespace() => words.push(String::new()),
+            _ => words.last_mut().into_iter().for_each(|word| word.push(character)),
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    words
 }
 
 fn checkout(files: &Files) -> Result<(tempfile::TempDir, Workspace)> {
@@ -119,6 +169,7 @@ fn summary(report: &Report, untrusted: &Report) -> Result<String> {
         let detail = match [report, untrusted].map(|it| safety_in(it, &finding.fingerprint)) {
             [Some(Safety::Unsafe), _] => "unsafe".to_owned(),
             [Some(safety), Some(Safety::Unsafe)] => format!("{} with `trust = true`, else unsafe", word(safety)?),
+            [Some(safety), None] => format!("{} with `trust = true`, else blocked", word(safety)?),
             [Some(safety), _] => word(safety)?,
             [None, _] => finding.fix.reason.clone().unwrap_or_default(),
         };

@@ -76,6 +76,12 @@ impl Project {
 
     /// The component of the last build, if no source has changed since.
     pub fn fresh(&self) -> Option<PathBuf> {
+        // Only Cargo knows a crate's sources, which may lie elsewhere. Beside a table, a component is another rule.
+        match self.language() {
+            Language::Rust => return None,
+            Language::Toml if self.toml_rule().is_ok() => return None,
+            _ => {}
+        }
         let newest = self.files("wasm").into_iter().max_by_key(|file| modified(file))?;
         let mut sources = ignore::WalkBuilder::new(&self.folder);
         sources.standard_filters(false).hidden(true);

@@ -50,12 +50,18 @@ impl Check {
         let analysis = self.flags.open()?;
         let checked = analysis.check();
         print_report(&analysis, &checked, self.format)?;
-        Ok(Exit::of(&checked.report, analysis.config.fail_on))
+        let exit = Exit::of(&checked.report, analysis.config.fail_on);
+        // The process ends sooner than these could be freed.
+        std::mem::forget((analysis, checked));
+        Ok(exit)
     }
 }
 
 impl Fix {
     pub(super) fn run(self) -> Result<Exit> {
+        if !self.diff {
+            self.flags.complete_earlier_run()?;
+        }
         let analysis = self.flags.open()?;
         let checked = analysis.check();
         if !analysis.config.address.is_empty() && checked.report.findings.is_empty() {
@@ -88,7 +94,7 @@ fn print_report(analysis: &Analysis, checked: &Checked, format: Format) -> Resul
     let masked = || checked.report.masked(&analysis.secrets());
     match format {
         Format::Text => terminal::print(&text::render(&checked.report, &checked.model().tree)),
-        Format::Json => terminal::print_exact(&(serde_json::to_string_pretty(&checked.report)? + "\n")),
+        Format::Json => terminal::print_json(&checked.report),
         Format::Sarif => terminal::print_exact(&sarif::render(&masked())),
         Format::Markdown => terminal::print_exact(&markdown::render(&masked())),
     }

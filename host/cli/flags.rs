@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::terminal;
 use crate::analysis::Analysis;
+use crate::patch::Journal;
 use crate::workspace::{Config, FailOn, RuleSource, Workspace};
 
 #[derive(Clone, Default, clap::Args)]
@@ -67,8 +68,16 @@ impl CheckFlags {
         })
     }
 
+    /// For a command that writes, before it reads.
+    pub fn complete_earlier_run(&self) -> Result<()> {
+        let (top, _) = Workspace::locate(&self.paths)?;
+        Journal::lock(&top).complete()?.into_iter().for_each(|outcome| terminal::remark(&(outcome + "\n")));
+        Ok(())
+    }
+
     pub fn read(&self) -> Result<(Workspace, Config)> {
         let workspace = Workspace::open(&self.paths)?;
+        Journal::ensure_whole(&workspace.top)?;
         let config = workspace.config()?.overlay(self.config()?);
         Ok((workspace, config))
     }

@@ -12,13 +12,12 @@ mod terminal;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::report::{Report, Severity};
 use crate::workspace::FailOn;
 
-/// Deep enough for the longest chain of references that lifting follows.
-const STACK_SIZE: usize = 256 << 20;
+use crate::sandbox::STACK_SIZE;
 
 /// Migrates Terraform and OpenTofu code without destroying what it manages.
 #[derive(Parser)]
@@ -60,6 +59,8 @@ enum Command {
     /// Write a rule of your own
     #[command(subcommand)]
     Rule(rule::Rule),
+    /// Print the script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,10 +87,15 @@ impl Exit {
     }
 }
 
+/// Every command and flag.
+pub fn command() -> clap::Command {
+    Arguments::command()
+}
+
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let exit = run(arguments).unwrap_or_else(|error| {
-        anstream::eprintln!("error: {error:#}");
+        terminal::remark(&format!("error: {error:#}\n"));
         Exit::CouldNotRun
     });
     ExitCode::from(exit as u8)
@@ -108,5 +114,12 @@ fn run(arguments: Arguments) -> Result<Exit> {
         Command::Rules(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Rule(command) => command.run(),
+        Command::Completions { shell } => print_completions(shell),
     })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "regraft", &mut script);
+    terminal::print_exact(&String::from_utf8(script)?).map(|()| Exit::Done)
 }

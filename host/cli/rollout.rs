@@ -157,7 +157,11 @@ impl Cleanup {
                  objects destroyed. Pass `--state ROOT=FILE` to have that checked, or `--applied` if you know that every state has."
             );
         }
-        let analysis = open(&CheckFlags { paths: self.paths, state: self.state, ..CheckFlags::default() })?;
+        let flags = CheckFlags { paths: self.paths, state: self.state, ..CheckFlags::default() };
+        if !self.diff {
+            flags.complete_earlier_run()?;
+        }
+        let analysis = open(&flags)?;
         let cleanup = cleanup::plan(analysis.run(), &analysis.workspace, self.applied)?;
         let (mut text, change) = (String::new(), &cleanup.change);
         if !self.diff {

@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::Parser;
 
 use super::flags::CheckFlags;
 use super::{Exit, terminal};
 use crate::author::{self, Built, Fixture, Language, Project};
+
+const DID_NOT_RUN: &str = "The rule did not run: no directory here has what it declared. \
+    Compare its provider, types or patterns with the files, and with their `required_providers`.\n";
 
 #[derive(clap::Subcommand)]
 pub enum Rule {
@@ -87,37 +90,40 @@ impl Test {
         let fixtures = project.fixtures()?;
         let mut failed = 0;
         for path in &fixtures {
-            let (verdict, details) = match self.try_fixture(path, &rule) {
-                Ok(verdict) => (verdict, String::new()),
-                Err(error) => {
-                    failed += 1;
-                    ("FAILED", format!("{error:#}\n").lines().map(|line| format!("    {line}\n")).collect())
-                }
-            };
+            let (verdict, details) = self.try_fixture(path, &rule).unwrap_or_else(|error| {
+                failed += 1;
+                ("FAILED", format!("{error:#}"))
+            });
+            let details: String = details.lines().map(|line| format!("    {line}\n")).collect();
             terminal::print(&format!("{verdict:7} {}\n{details}", shown(path)))?;
         }
         terminal::print(&format!("{} passed, {failed} failed\n", fixtures.len() - failed))?;
         Ok(if failed == 0 { Exit::Done } else { Exit::Findings })
     }
 
-    fn try_fixture(&self, path: &Path, rule: &Built) -> Result<&'static str> {
+    /// The verdict, and what to show below it.
+    fn try_fixture(&self, path: &Path, rule: &Built) -> Result<(&'static str, String)> {
         let fixture = Fixture::read(path)?;
         let flags = FixtureFlags::try_parse_from(&fixture.flags).map_err(|error| {
             let cause = error.to_string().lines().next().unwrap_or_default().replacen("error: ", "", 1);
             anyhow!("its `$` line takes the flags of `check`: {cause}")
         })?;
-        let (actual, broken_laws) = fixture.run(rule, &flags.flags.config()?)?;
-        if !broken_laws.is_empty() {
-            return Err(anyhow!(broken_laws.join("\n")));
+        if let Some(word) = flags.flags.paths.first() {
+            return Err(anyhow!("its `$` line takes only flags, and `{}` is none", word.display()));
         }
-        if actual == fixture.expected {
-            return Ok("ok");
+        let outcome = fixture.run(rule, &flags.flags.config()?)?;
+        ensure!(outcome.broken_laws.is_empty(), outcome.broken_laws.join("\n"));
+        if outcome.result == fixture.expected {
+            return Ok(("ok", String::new()));
         }
-        if self.update {
-            return fixture.expect(&actual).map(|()| "updated");
-        }
-        let diff = similar::TextDiff::from_lines(&fixture.expected, &actual);
-        Err(anyhow!("{}If the result is right, pass `--update`.", diff.unified_diff().header("expected", "actual")))
+        let diff = similar::TextDiff::from_lines(&fixture.expected, &outcome.result);
+        let change = match fixture.expected.is_empty() {
+            true => outcome.result.clone(),
+            false => diff.unified_diff().header("expected", "actual").to_string(),
+        };
+        let details = change + if outcome.ran { "" } else { DID_NOT_RUN };
+        ensure!(self.update, "{details}If the result is right, pass `--update`.");
+        fixture.expect(&outcome.result).map(|()| ("updated", details))
     }
 }
 

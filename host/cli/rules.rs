@@ -66,8 +66,13 @@ fn reading(interest: &Interest) -> String {
     match interest {
         Interest::Terraform => "Terraform code".to_owned(),
         Interest::Provider(source) => format!("Terraform code that uses {source}"),
+        Interest::Types(types) => format!("Terraform code that uses certain types of {}", types.provider),
         Interest::Files(FileInterest { glob, marker: None }) => glob.clone(),
         Interest::Files(FileInterest { glob, marker: Some(marker) }) => format!("{glob} with `{marker}`"),
+        Interest::Repository(wanted) => {
+            let all = [wanted.globs.as_slice(), &wanted.other_globs].concat().join(", ");
+            format!("{all}, where a file has `{}`", wanted.markers.join("` or `"))
+        }
     }
 }
 

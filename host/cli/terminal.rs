@@ -1,6 +1,6 @@
 //! Results go to stdout; logs and progress go to stderr.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -67,15 +67,26 @@ pub fn print_exact(text: &str) -> Result<()> {
     write_to(std::io::stdout().lock(), text)
 }
 
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    write_with(BufWriter::with_capacity(1 << 16, std::io::stdout().lock()), |out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
 /// For a person, beside results that are for a program.
 pub fn remark(text: &str) {
     let _ = write_to(anstream::stderr().lock(), text);
 }
 
+fn write_to(out: impl Write, text: &str) -> Result<()> {
+    write_with(out, |out| out.write_all(text.as_bytes()))
+}
+
 /// A reader that has seen enough, as `head` does, is no error.
-fn write_to(mut out: impl Write, text: &str) -> Result<()> {
+fn write_with<W: Write>(mut out: W, write: impl FnOnce(&mut W) -> std::io::Result<()>) -> Result<()> {
     BAR.get().into_iter().for_each(ProgressBar::finish_and_clear);
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("Cannot write the result"),
         _ => Ok(()),
     }

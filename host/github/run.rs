@@ -39,6 +39,7 @@ pub fn run(request: &Request) -> Result<(Report, Option<FailOn>)> {
     let target = (request.mode == Mode::PullRequest).then(|| target_branch(&context)).transpose()?;
     let api = Api::new(&context)?;
     let workspace = Workspace::open(&request.paths)?;
+    crate::patch::Journal::ensure_whole(&workspace.top)?;
     let identity = Identity { author: request.author.clone(), key: key(&workspace, request) };
     let top = workspace.top.clone();
     let checkout = Checkout { top: &top, context: &context, api: &api };

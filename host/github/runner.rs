@@ -28,7 +28,9 @@ impl Write for Log {
         let mut stderr = std::io::stderr().lock();
         let line = masked(String::from_utf8_lossy(event).trim_end());
         let line = if stderr.is_terminal() { line } else { log_line(&line) };
-        writeln!(stderr, "{line}").map(|()| event.len())
+        // A log that nobody reads is no error.
+        let _ = writeln!(stderr, "{line}");
+        Ok(event.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {

@@ -8,7 +8,7 @@ use hcl::expr::{BinaryOp, BinaryOperator, Operation, UnaryOp};
 use super::marker;
 use super::types::Type;
 use crate::model::Module;
-use crate::syntax::{Expr, For, Kind, Step};
+use crate::syntax::{Expr, For, HIGHEST, Kind, Step};
 
 /// A literal collection with more entries stays a loop.
 const MOST_UNROLLED: usize = 200;
@@ -43,7 +43,7 @@ impl<'m> Fold<'m> {
     /// A node whose children are folded already.
     pub fn node(&mut self, kind: Kind) -> Expr {
         let expr = Expr::from(kind);
-        self.fuel = if expr.size() > LARGEST { 0 } else { self.fuel.saturating_sub(1) };
+        self.fuel = if expr.size() > LARGEST || expr.height() > HIGHEST { 0 } else { self.fuel.saturating_sub(1) };
         if self.exhausted() {
             return Expr::null();
         }

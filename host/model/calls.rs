@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use rayon::prelude::*;
+
 use super::{Directory, DirectoryKind, Item, Model, Range, Version};
 use crate::syntax::Expr;
 use crate::workspace::path;
 
-const MOST_PATHS: usize = 5000;
+pub(super) const MOST_PATHS: usize = 5000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
@@ -46,47 +48,41 @@ impl<'m> CallPath<'m> {
     }
 }
 
+/// What one directory's `module` blocks lead to.
+#[derive(Default)]
+struct Outgoing {
+    caller: String,
+    calls: Vec<(String, Target)>,
+    /// This repository's directories that it fetches by URL.
+    fetched: Vec<String>,
+    /// Each directory that it may call, the calling file, and why that is unsure.
+    hidden: Vec<(String, String, String)>,
+}
+
 impl Model {
     pub(super) fn link_calls(&mut self) {
-        let mut links = Vec::new();
-        let mut fetched = Vec::new();
-        let mut hidden = Vec::new();
-        for directory in self.directories.values() {
-            for call in directory.module.declared("module") {
-                // An override file has the last word on the source.
-                let source =
-                    directory.module.declarations(&call.address()).filter_map(|call| call.value("source")).last();
-                links.push((
-                    directory.path().to_owned(),
-                    call.block.label(0).to_owned(),
-                    self.target(directory.path(), source, call.value("version")),
-                ));
-                match source.map(|source| (source, source.as_str())) {
-                    Some((_, Some(url))) => fetched.extend(self.own_folder(url)),
-                    Some((computed, None)) => hidden.extend(
-                        self.named_in(computed).map(|it| (it, call.source.path.clone(), computed_source(call))),
-                    ),
-                    None => {}
+        let outgoing: Vec<_> = self.directories.par_iter().map(|(_, directory)| self.outgoing(directory)).collect();
+        let (mut fetched, mut hidden) = (Vec::new(), Vec::new());
+        for from in outgoing {
+            for (name, target) in &from.calls {
+                if let Target::Local(path) = target
+                    && let Some(called) = self.directories.get_mut(path)
+                {
+                    called.callers.push((from.caller.clone(), name.clone()));
                 }
             }
-            for (source, fault) in directory.module.code().filter_map(|source| Some((source, source.fault()?))) {
-                let suspects = quoted_paths(source.file.text().unwrap_or_default())
-                    .filter_map(|rest| self.tree.resolve(directory.path(), rest));
-                hidden.extend(
-                    suspects
-                        .filter(|it| it != directory.path())
-                        .map(|suspect| (suspect, source.path.clone(), fault.clone())),
-                );
+            if let Some(caller) = self.directories.get_mut(&from.caller) {
+                caller.calls.extend(from.calls);
             }
+            fetched.extend(from.fetched);
+            hidden.extend(from.hidden);
         }
-        for (caller, name, target) in links {
-            if let Target::Local(path) = &target {
-                self.directories
-                    .get_mut(path)
-                    .into_iter()
-                    .for_each(|called| called.callers.push((caller.clone(), name.clone())));
+        for directory in self.directories.values() {
+            for (source, fault) in directory.module.code().filter_map(|source| Some((source, source.fault()?))) {
+                let suspects = self.suspects_of(&source.file, directory.path()).into_iter();
+                let others = suspects.filter(|it| it != directory.path());
+                hidden.extend(others.map(|suspect| (suspect, source.path.clone(), fault.clone())));
             }
-            self.directories.get_mut(&caller).map(|directory| directory.calls.insert(name, target));
         }
         for path in fetched {
             self.directories.get_mut(&path).into_iter().for_each(|directory| directory.called_by_url = true);
@@ -96,6 +92,24 @@ impl Model {
                 directory.hidden_callers.push((file, why));
             }
         }
+    }
+
+    fn outgoing(&self, directory: &Directory) -> Outgoing {
+        let mut found = Outgoing { caller: directory.path().to_owned(), ..Outgoing::default() };
+        for call in directory.module.declared("module") {
+            // An override file has the last word on the source.
+            let source = directory.module.declarations(&call.address()).filter_map(|call| call.value("source")).last();
+            let target = self.target(directory.path(), source, call.value("version"));
+            found.calls.push((call.block.label(0).to_owned(), target));
+            match source.map(|source| (source, source.as_str())) {
+                Some((_, Some(url))) => found.fetched.extend(self.own_folder(url)),
+                Some((computed, None)) => found
+                    .hidden
+                    .extend(self.named_in(computed).map(|it| (it, call.source.path.clone(), computed_source(call)))),
+                None => {}
+            }
+        }
+        found
     }
 
     fn target(&self, caller: &str, source: Option<&Expr>, version: Option<&Expr>) -> Target {
@@ -108,6 +122,9 @@ impl Model {
         }
         match self.tree.resolve(caller, source) {
             Some(path) if self.directories.contains_key(&path) => Target::Local(path),
+            Some(path) if let Some(Err(cause)) = self.tree.get(&path).map(|link| link.text()) => {
+                Target::Unseen(format!("{path} was not read, since {cause}"))
+            }
             Some(path) => Target::Unseen(format!("{path} holds no Terraform code; if it is a submodule, check it out")),
             None => Target::Unseen("its source lies outside the repository".to_owned()),
         }
@@ -160,10 +177,23 @@ impl Model {
         path: &CallPath<'m>,
         names: impl IntoIterator<Item = &'n str>,
     ) -> Option<CallPath<'m>> {
-        names.into_iter().try_fold(path.clone(), |path, name| {
-            let (name, _) = path.end().calls.get_key_value(name)?;
-            Some(path.then(name, self.called(path.end(), name)?))
-        })
+        names.into_iter().try_fold(path.clone(), |path, name| self.step_down(path, name))
+    }
+
+    /// The same for one call, without copying the path.
+    pub fn step_down<'m>(&'m self, mut path: CallPath<'m>, name: &str) -> Option<CallPath<'m>> {
+        let (name, _) = path.end().calls.get_key_value(name)?;
+        path.steps.push((name, self.called(path.end(), name)?));
+        Some(path)
+    }
+
+    /// The path to each directory that these calls pass through, from the empty one until a call is not local.
+    pub fn along<'m, 'n>(
+        &'m self,
+        top: &'m Directory,
+        mut names: impl Iterator<Item = &'n str>,
+    ) -> impl Iterator<Item = CallPath<'m>> {
+        std::iter::successors(Some(CallPath::at(top)), move |path| self.descend(path, [names.next()?]))
     }
 
     /// A directory, and all that it calls at any depth.
@@ -173,7 +203,11 @@ impl Model {
 
     /// A directory, and all that call it at any depth.
     pub fn above<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
-        spread(directory, |it| it.callers.iter().filter_map(|(caller, _)| self.get(caller)).collect())
+        spread(directory, |it| self.callers(it))
+    }
+
+    fn callers(&self, directory: &Directory) -> Vec<&Directory> {
+        directory.callers.iter().filter_map(|(caller, _)| self.get(caller)).collect()
     }
 
     /// The roots that reach a directory. A published module stands in for its consumers' roots.
@@ -181,9 +215,16 @@ impl Model {
         let is_top = |it: &&Directory| {
             it.kind != DirectoryKind::Child && (it.kind != DirectoryKind::Example || it.path() == directory.path())
         };
-        let mut tops: Vec<_> = self.above(directory).into_iter().filter(is_top).collect();
-        tops.sort_by_key(|top| top.path());
-        tops
+        // Where a directory's tops are known, the search jumps to them. Else a long chain is climbed once for each link.
+        let upward = |it: &'m Directory| match it.tops.get() {
+            Some(known) => known.iter().filter_map(|path| self.get(path)).collect(),
+            None => self.callers(it),
+        };
+        let find = || {
+            let tops: BTreeSet<_> = spread(directory, upward).into_iter().filter(is_top).map(Directory::path).collect();
+            tops.into_iter().map(str::to_owned).collect()
+        };
+        directory.tops.get_or_init(find).iter().filter_map(|path| self.get(path)).collect()
     }
 
     /// Every way down to a directory from one that is not a child, or why they cannot be listed.
@@ -233,10 +274,10 @@ impl Model {
 
 fn spread<'m>(start: &'m Directory, neighbours: impl Fn(&'m Directory) -> Vec<&'m Directory>) -> Vec<&'m Directory> {
     let mut found = vec![start];
-    let mut seen = BTreeSet::from([start.path()]);
+    let mut seen = HashSet::from([std::ptr::from_ref(start)]);
     let mut next = 0;
     while let Some(directory) = found.get(next).copied() {
-        found.extend(neighbours(directory).into_iter().filter(|it| seen.insert(it.path())));
+        found.extend(neighbours(directory).into_iter().filter(|it| seen.insert(std::ptr::from_ref(*it))));
         next += 1;
     }
     found
@@ -248,14 +289,6 @@ pub(super) fn is_local(source: &str) -> bool {
 
 fn computed_source(call: Item) -> String {
     format!("the source of `{}` is not a plain string; write it as one", call.address())
-}
-
-/// The local paths in quotes that follow `source`, in a file that does not parse.
-pub(super) fn quoted_paths(text: &str) -> impl Iterator<Item = &str> {
-    text.split("source")
-        .skip(1)
-        .filter_map(|after| after.trim_start_matches(['"', ' ', '\t']).split('"').nth(1))
-        .filter(|it| is_local(it))
 }
 
 /// `host/owner/name` and the folder after `//`, however the URL is spelt.

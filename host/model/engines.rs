@@ -10,7 +10,7 @@ pub enum Engine {
     OpenTofu,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct EngineBound {
     /// Absent if it holds for both.
     pub engine: Option<Engine>,
@@ -64,6 +64,10 @@ impl EngineBound {
 impl Model {
     /// Everything that speaks of a root's engine. `--engine` overrules the rest.
     pub fn engine_bounds(&self, root: &Directory) -> Vec<EngineBound> {
+        root.engine_bounds.get_or_init(|| self.find_engine_bounds(root)).clone()
+    }
+
+    fn find_engine_bounds(&self, root: &Directory) -> Vec<EngineBound> {
         if !self.facts.engines.is_empty() {
             let given = |&(engine, range): &(Engine, Range)| EngineBound {
                 engine: Some(engine),
@@ -161,7 +165,9 @@ impl Model {
     pub fn engine_roots<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
         let mut roots = self.tops(directory);
         let is_run = |it: &&Directory| it.kind == DirectoryKind::Child && !self.pins().naming(it.path()).is_empty();
-        roots.extend(self.above(directory).into_iter().filter(is_run));
+        if self.pins().name_any() {
+            roots.extend(self.above(directory).into_iter().filter(is_run));
+        }
         if roots.is_empty() { vec![directory] } else { roots }
     }
 

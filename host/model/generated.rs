@@ -1,7 +1,6 @@
 //! Recognises files that another program writes.
 
 use super::{Item, Model, Module, Source};
-use crate::syntax::Expr;
 use crate::workspace::path;
 
 /// The file that holds the blocks which regraft writes.
@@ -25,7 +24,8 @@ impl Module {
 impl<'m> Item<'m> {
     /// The new type, if this is the stub of an old address.
     pub fn becomes(&self) -> Option<&'m str> {
-        self.value("count").and_then(Expr::as_integer).filter(|count| *count == 0 && self.block.kind == "resource")?;
+        let count = (self.block.kind == "resource").then(|| self.value("count"))??;
+        count.as_integer().filter(|count| *count == 0)?;
         self.source.excerpt(self.block.span).split_once(STUB_MARK)?.1.split_whitespace().next()
     }
 }

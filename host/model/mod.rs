@@ -2,6 +2,7 @@
 
 mod address;
 mod calls;
+mod changes;
 mod engines;
 mod generated;
 mod module;
@@ -13,6 +14,8 @@ mod references;
 mod roots;
 pub mod schema;
 mod state;
+mod suspects;
+mod tangles;
 mod terragrunt;
 mod test_files;
 mod version;
@@ -91,6 +94,8 @@ pub struct Directory {
     pub tests: Vec<Source>,
     /// Other code in this repository fetches it by URL.
     called_by_url: bool,
+    engine_bounds: OnceLock<Vec<EngineBound>>,
+    tops: OnceLock<Vec<String>>,
 }
 
 impl Directory {
@@ -148,6 +153,8 @@ impl Model {
                 units: Vec::new(),
                 tests: Vec::new(),
                 called_by_url: false,
+                engine_bounds: OnceLock::new(),
+                tops: OnceLock::new(),
             };
             (path, directory)
         });
@@ -193,34 +200,6 @@ impl Model {
     /// `path:line`.
     pub fn cite(&self, place: &Place) -> String {
         format!("{}:{}", place.path, self.tree.get(&place.path).map_or(1, |file| file.position(place.span.start).0))
-    }
-
-    /// This directory's counterpart in another revision: the one at its path, else the one that it was moved from.
-    pub fn counterpart<'b>(&self, directory: &Directory, base: &'b Model) -> Option<&'b Directory> {
-        base.get(directory.path()).or_else(|| {
-            let names = |directory: &Directory| -> BTreeSet<String> {
-                let blocks = directory.module.declared("resource").chain(directory.module.declared("module"));
-                blocks.filter_map(|item| Some(item.block.labels.last()?.text.clone())).collect()
-            };
-            let ours = names(directory);
-            let gone =
-                base.directories.values().filter(|old| old.kind == directory.kind && self.get(old.path()).is_none());
-            let overlap = |old: &'b Directory| {
-                (names(old).intersection(&ours).count(), path::name(old.path()) == path::name(directory.path()))
-            };
-            gone.map(|old| (overlap(old), old))
-                .filter(|((shared, _), old)| shared * 2 >= names(old).len().max(1))
-                .max_by_key(|(likeness, _)| *likeness)
-                .map(|(_, old)| old)
-        })
-    }
-
-    /// Whether a directory, or one that it calls, is not as the base has it.
-    pub fn differs(&self, directory: &Directory, base: &Model) -> bool {
-        self.closure(directory).iter().any(|ours| {
-            base.get(ours.path())
-                .is_none_or(|theirs| !Arc::ptr_eq(&ours.module, &theirs.module) || ours.calls != theirs.calls)
-        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Place;
 use super::refactoring::Refactoring;
-use super::references::References;
+use super::references::{Reference, References, VALUES};
 use crate::syntax::{Attribute, Block, Expr, Span};
 use crate::workspace::{File, path};
 
@@ -71,13 +71,7 @@ impl Source {
 
     /// Why its declarations are unknown.
     pub fn fault(&self) -> Option<String> {
-        match (self.file.text(), self.file.parsed()) {
-            (Err(cause), _) => Some(cause.to_owned()),
-            (_, Some(Err(error))) => {
-                Some(format!("it does not parse (line {}); mend it", self.file.position(error.span.start).0))
-            }
-            _ => None,
-        }
+        self.file.fault()
     }
 }
 
@@ -126,6 +120,7 @@ pub struct Module {
     /// Local provider names, and their `namespace/name`.
     providers: HashMap<String, String>,
     references: OnceLock<References>,
+    references_to_objects: OnceLock<References>,
     refactoring: OnceLock<Refactoring>,
 }
 
@@ -159,7 +154,7 @@ impl Module {
             }
         }
         let faulty = sources.iter().position(|source| source.role.is_code() && source.fault().is_some());
-        let (references, refactoring) = (OnceLock::new(), OnceLock::new());
+        let (references, references_to_objects, refactoring) = Default::default();
         let mut module = Self {
             path: path.to_owned(),
             sources,
@@ -168,6 +163,7 @@ impl Module {
             faulty,
             providers: HashMap::new(),
             references,
+            references_to_objects,
             refactoring,
         };
         let named = module
@@ -274,7 +270,16 @@ impl Module {
         Some((source, source.fault()?))
     }
 
+    /// An entry in an override file takes the place of those before it.
     pub fn required_providers(&self) -> impl Iterator<Item = (&Source, &Attribute)> {
+        self.provider_entries().enumerate().filter_map(|(index, (source, entry))| {
+            let mut later = self.provider_entries().skip(index + 1);
+            (!later.any(|(source, it)| source.role == Role::Override && it.name == entry.name))
+                .then_some((source, entry))
+        })
+    }
+
+    fn provider_entries(&self) -> impl Iterator<Item = (&Source, &Attribute)> {
         let blocks = self
             .blocks("terraform")
             .flat_map(|item| item.block.body.blocks_of("required_providers").map(move |block| (item.source, block)));
@@ -301,7 +306,14 @@ impl Module {
     }
 
     pub fn references(&self) -> &References {
-        self.references.get_or_init(|| References::of(self))
+        self.references.get_or_init(|| References::of(self, true))
+    }
+
+    pub fn references_to<'m>(&'m self, target: &str) -> impl Iterator<Item = &'m Reference> + use<'m> {
+        match target.split('.').next().is_some_and(|first| VALUES.contains(&first)) {
+            true => self.references().to(target),
+            false => self.references_to_objects.get_or_init(|| References::of(self, false)).to(target),
+        }
     }
 
     pub fn refactoring(&self) -> &Refactoring {

@@ -27,6 +27,15 @@ impl ProviderVersions {
         self.lock.as_ref().filter(|(version, _)| self.allowed.holds(*version))
     }
 
+    /// What may have been installed last. With a stale lock entry, that is anything from the entry on.
+    pub fn installed(&self) -> Range {
+        match (self.valid_lock(), &self.lock) {
+            (Some((version, _)), _) => Range::exactly(*version),
+            (None, Some((version, _))) => Range { lowest: self.allowed.lowest.min(Some(*version)), ..self.allowed },
+            (None, None) => self.allowed,
+        }
+    }
+
     pub fn in_use(&self) -> Range {
         self.target.or_else(|| self.valid_lock().map(|(version, _)| Range::exactly(*version))).unwrap_or(self.allowed)
     }

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use super::{Module, Place, Source};
 use crate::syntax::{Body, Expr, Kind, Span, Step, parse_expr};
 
+pub(super) const VALUES: [&str; 2] = ["var", "local"];
+
 #[derive(Clone, Debug)]
 pub struct Reference {
     /// Such as `var.name`, `module.db` or `data.type.name`.
@@ -27,10 +29,12 @@ pub struct References {
 }
 
 impl References {
-    pub(super) fn of(module: &Module) -> Self {
-        let mut all = Vec::new();
+    /// Most references are to values, and most questions are about the others.
+    pub(super) fn of(module: &Module, with_values: bool) -> Self {
+        let (mut all, bound) = (Vec::new(), if with_values { &[][..] } else { &VALUES });
         for item in module.code().flat_map(Source::blocks) {
-            let mut finder = Finder { source: item.source, holder: item.address(), bound: Vec::new(), found: &mut all };
+            let mut finder =
+                Finder { source: item.source, holder: item.address(), bound: bound.to_vec(), found: &mut all };
             match item.block.kind.as_str() {
                 "moved" | "removed" | "terraform" => {}
                 "locals" => {
@@ -130,10 +134,8 @@ impl<'a> Finder<'a> {
     fn traversal(&mut self, expr: &Expr, argument: &str) {
         let Kind::Traversal(base, steps) = expr.kind() else { return };
         let Kind::Name(first, first_span) = base.kind() else { return };
-        let Some((target, rest)) = split_reference(first, steps).filter(|_| !self.bound.contains(&first.as_str()))
-        else {
-            return;
-        };
+        let is_free = !self.bound.contains(&first.as_str());
+        let Some((target, rest)) = is_free.then(|| split_reference(first, steps)).flatten() else { return };
         let type_span = match &steps[..steps.len() - rest.len()] {
             [Step::Attr(_, span), _] => span.0,
             _ => first_span.0,

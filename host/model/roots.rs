@@ -1,5 +1,7 @@
 //! Sorts directories into roots and modules.
 
+use rayon::prelude::*;
+
 use super::{Directory, DirectoryKind, Model, Role};
 use crate::syntax::{Block, Expr};
 use crate::workspace::path;
@@ -9,12 +11,12 @@ const EXAMPLE_FOLDERS: [&str; 9] =
 
 impl Model {
     pub(super) fn classify(&mut self) {
-        let kinds: Vec<_> = self.directories.values().map(|directory| self.kind_of(directory)).collect();
+        let kinds: Vec<_> = self.directories.par_iter().map(|(_, directory)| self.kind_of(directory)).collect();
         for (directory, (kind, role)) in self.directories.values_mut().zip(kinds) {
             (directory.kind, directory.role) = (kind, role.to_owned());
         }
         // An example is known by what it calls, so this needs the modules sorted first.
-        let unnamed_roots = self.directories.values().filter(|it| {
+        let unnamed_roots = self.directories.par_iter().map(|(_, it)| it).filter(|it| {
             matches!(it.kind, DirectoryKind::Root | DirectoryKind::Published)
                 && self.declared_root(it).is_none()
                 && !self.facts.modules.is_match(it.path())
@@ -122,7 +124,7 @@ impl Model {
     pub fn several_states(&self, root: &Directory) -> Option<&'static str> {
         let workspaces = backend(root).and_then(|backend| backend.body.block("workspaces"));
         let uses_workspace =
-            |directory: &&Directory| directory.module.references().to("terraform.workspace").next().is_some();
+            |directory: &&Directory| directory.module.references_to("terraform.workspace").next().is_some();
         let chosen_by_flag = |name: &str| !name.contains(".auto.") && !name.starts_with("terraform.tfvars");
         let chosen_values = root
             .module

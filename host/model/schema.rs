@@ -37,7 +37,7 @@ impl Schema {
     /// Reads the output of `terraform providers schema -json`.
     pub fn read(file: &Path) -> Result<Vec<Self>> {
         let read = || -> Result<Vec<Self>> {
-            let json: Value = serde_json::from_slice(&std::fs::read(file)?)?;
+            let json: Value = serde_json::from_str(&crate::workspace::json::read(file)?)?;
             let providers = json["provider_schemas"].as_object().context("it has no `provider_schemas`")?;
             Ok(providers.iter().map(|(source, schema)| Self::of(source, schema)).collect())
         };

@@ -46,11 +46,20 @@ struct Content {
 #[derive(Deserialize)]
 struct Resource {
     module: Option<String>,
-    mode: String,
+    mode: Mode,
     r#type: String,
     name: String,
     #[serde(default)]
     instances: Vec<Object>,
+}
+
+/// Any other word is refused, since a resource that is passed over would get no import.
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Managed,
+    Data,
+    Ephemeral,
 }
 
 #[derive(Deserialize)]
@@ -69,7 +78,7 @@ impl State {
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let content: Content = Self::read_as(text)?;
         let mut resources: HashMap<String, Vec<Instance>> = HashMap::new();
-        for resource in content.resources.iter().filter(|resource| resource.mode == "managed") {
+        for resource in content.resources.iter().filter(|resource| resource.mode == Mode::Managed) {
             let module = resource.module.as_ref().map(|module| format!("{module}.")).unwrap_or_default();
             for object in &resource.instances {
                 let key = object

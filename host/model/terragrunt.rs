@@ -1,12 +1,24 @@
 //! Finds the directory that each Terragrunt unit deploys. Absolute paths here start at the top of the repository.
 
-use super::calls::quoted_paths;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
 use super::{Directory, Model, Place};
 use crate::syntax::{Body, Expr, Kind, Span};
-use crate::workspace::{Tree, path};
+use crate::workspace::{File, Tree, path};
 
 const UNIT_FILE: &str = "terragrunt.hcl";
 const DEEPEST: usize = 32;
+/// Bytes that working out one unit may go through. Locals can double at every step.
+const BUDGET: usize = 100_000;
+
+/// What working out one unit has come across.
+#[derive(Default)]
+struct Work {
+    spent: Cell<usize>,
+    /// The files that it needs, and that cannot be read.
+    faulty: RefCell<BTreeSet<String>>,
+}
 
 /// One file, as one unit reads it.
 #[derive(Clone, Copy)]
@@ -16,6 +28,7 @@ struct Reader<'t> {
     path: &'t str,
     body: &'t Body,
     depth: usize,
+    work: &'t Work,
 }
 
 impl Model {
@@ -27,18 +40,28 @@ impl Model {
             self.tree.iter().filter(|(path, _)| path::name(path).trim_end_matches(".json") == UNIT_FILE)
         {
             let unit = path::parent(file_path);
-            let Some(reader) = Reader::of_unit(&self.tree, unit) else {
-                let why = "it does not parse; mend it";
-                let suspects = quoted_paths(file.text().unwrap_or_default())
-                    .chain(["."])
-                    .filter_map(|rest| self.tree.resolve(unit, rest));
-                hidden.extend(suspects.map(|suspect| (suspect, file_path.to_owned(), why)));
-                unknown.push((file_path.to_owned(), why.to_owned()));
+            let work = Work::default();
+            let mut suspect_all_of = |file_path: &str, file: &File| {
+                let why = file.fault().unwrap_or_else(|| "it does not parse; mend it".to_owned());
+                let suspects = self.suspects_of(file, unit).into_iter().chain([unit.to_owned()]);
+                hidden.extend(suspects.map(|suspect| (suspect, file_path.to_owned(), why.clone())));
+                unknown.push((file_path.to_owned(), why));
+            };
+            let Some(reader) = Reader::of_unit(&self.tree, unit, &work) else {
+                suspect_all_of(file_path, file);
                 continue;
             };
             let source =
                 reader.with_includes().find_map(|it| Some((it, it.body.block("terraform")?.body.value("source")?)));
-            match source.map(|(reader, source)| (source, reader.text(source))) {
+            let source = source.map(|(reader, source)| (source, reader.text(source)));
+            let faulty = work.faulty.take();
+            faulty.iter().filter_map(|it| self.tree.get(it)).for_each(|file| suspect_all_of(&file.path, file));
+            let misses_include = || reader.with_includes().count() <= reader.body.blocks_of("include").count();
+            match source {
+                None if faulty.is_empty() && self.get(unit).is_none() && misses_include() => {
+                    let why = "its source may be in an include that regraft cannot find; name the directory in `roots`";
+                    unknown.push((file_path.to_owned(), why.to_owned()));
+                }
                 None => deployed.push((unit.to_owned(), unit.to_owned())),
                 Some((_, Some(url))) if url.contains(':') || self.own_folder(&url).is_some() => {
                     // A unit that fetches a release of this repository will take the patched code as its root.
@@ -51,7 +74,7 @@ impl Model {
                     let why =
                         "its source cannot be worked out without running Terragrunt; name the directory in `roots`";
                     let suspects = self.named_in(source).filter(|suspect| !self.facts.roots.is_match(suspect));
-                    hidden.extend(suspects.map(|suspect| (suspect, file_path.to_owned(), why)));
+                    hidden.extend(suspects.map(|suspect| (suspect, file_path.to_owned(), why.to_owned())));
                     unknown.push((file_path.to_owned(), why.to_owned()));
                 }
             }
@@ -59,7 +82,7 @@ impl Model {
         for (path, unit) in deployed {
             if path != unit && self.directories.contains_key(&path) {
                 let why = "Terragrunt lays the unit's files over its source, so blocks written here would replace the source's; move this code into the source";
-                hidden.push((unit.clone(), path::child(&unit, UNIT_FILE), why));
+                hidden.push((unit.clone(), path::child(&unit, UNIT_FILE), why.to_owned()));
             }
             if let Some(directory) = self.directories.get_mut(&path) {
                 directory.units.push(unit);
@@ -67,7 +90,7 @@ impl Model {
         }
         for (path, file, why) in hidden {
             if let Some(directory) = self.directories.get_mut(&path) {
-                directory.hidden_callers.push((file, why.to_owned()));
+                directory.hidden_callers.push((file, why));
             }
         }
         self.unknown_units = unknown;
@@ -82,7 +105,8 @@ impl Model {
                 .into_iter()
                 .flat_map(|it| it.module.code())
                 .map(|source| source.path.as_str());
-            let configuration = Reader::of_unit(&self.tree, unit).into_iter().flat_map(Reader::with_includes);
+            let work = Work::default();
+            let configuration = Reader::of_unit(&self.tree, unit, &work).into_iter().flat_map(Reader::with_includes);
             let generating = configuration
                 .flat_map(|reader| reader.body.blocks_of("generate").map(move |block| (reader.path, block.span)));
             own.map(|path| (path, Span::new(0, usize::MAX))).chain(generating).find_map(|(path, span)| {
@@ -100,7 +124,8 @@ impl Model {
 
     /// A unit's `terraform_version_constraint`.
     pub(super) fn unit_constraint(&self, unit: &str) -> Option<(String, Place)> {
-        Reader::of_unit(&self.tree, unit)?.with_includes().find_map(|reader| {
+        let work = Work::default();
+        Reader::of_unit(&self.tree, unit, &work)?.with_includes().find_map(|reader| {
             let constraint = reader.body.value("terraform_version_constraint")?;
             Some((reader.text(constraint)?, Place { path: reader.path.to_owned(), span: constraint.span }))
         })
@@ -108,10 +133,10 @@ impl Model {
 }
 
 impl<'t> Reader<'t> {
-    fn of_unit(tree: &'t Tree, unit: &'t str) -> Option<Self> {
+    fn of_unit(tree: &'t Tree, unit: &'t str, work: &'t Work) -> Option<Self> {
         let file =
             tree.get(&path::child(unit, UNIT_FILE)).or_else(|| tree.get(&path::child(unit, "terragrunt.hcl.json")))?;
-        Some(Self { tree, unit, path: &file.path, body: file.body()?, depth: 0 })
+        Some(Self { tree, unit, path: &file.path, body: file.body()?, depth: 0, work })
     }
 
     fn with_includes(self) -> impl Iterator<Item = Self> {
@@ -122,6 +147,7 @@ impl<'t> Reader<'t> {
 
     fn open(self, path: &Expr) -> Option<Self> {
         let file = self.tree.get(&self.locate(&self.text(path)?)?)?;
+        self.work.faulty.borrow_mut().extend(file.body().is_none().then(|| file.path.clone()));
         Some(Self { path: &file.path, body: file.body()?, depth: self.depth + 1, ..self })
     }
 
@@ -135,6 +161,8 @@ impl<'t> Reader<'t> {
 
     fn text(self, expr: &Expr) -> Option<String> {
         let deeper = Some(Self { depth: self.depth + 1, ..self }).filter(|reader| reader.depth < DEEPEST)?;
+        let spent = self.work.spent.get() + 1 + expr.as_str().map_or(0, str::len);
+        self.work.spent.set(Some(spent).filter(|it| *it <= BUDGET)?);
         match expr.kind() {
             Kind::String(text) => Some(text.clone()),
             Kind::Template(parts) => parts.iter().map(|part| deeper.text(part)).collect(),

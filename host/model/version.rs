@@ -101,8 +101,15 @@ impl Range {
     pub fn raised(text: &str, floor: Version) -> String {
         let Some(range) = Self::constraint(text).filter(|range| range.reaches(floor)) else {
             let exact = Self::constraint(text).and_then(Self::only).is_some() && floor != Version(floor.0, 0, 0);
-            return if exact { floor.to_string() } else { format!("~> {}.{}", floor.0, floor.1) };
+            return match floor {
+                _ if exact => floor.to_string(),
+                Version(major, minor, 0) => format!("~> {major}.{minor}"),
+                _ => format!(">= {floor}, < {}", floor.next(1)),
+            };
         };
+        if range.lowest >= Some(floor) {
+            return text.to_owned();
+        }
         let mut terms: Vec<String> = text
             .split(',')
             .filter(|term| Self::term(term).is_some_and(|it| it.lowest.is_none()))
@@ -145,6 +152,7 @@ mod tests {
             ("~> 2.0", Version(2, 7, 0), "~> 2.7"),
             (">= 2.0, < 4", Version(2, 7, 0), ">= 2.7.0, < 4"),
             ("~> 2.38.0", Version(3, 0, 0), "~> 3.0"),
+            ("~> 2.0", Version(3, 0, 1), ">= 3.0.1, < 4.0.0"),
             ("2.38.0", Version(3, 1, 0), "3.1.0"),
             ("2.38.0", Version(3, 0, 0), "~> 3.0"),
         ] {

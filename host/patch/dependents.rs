@@ -1,4 +1,4 @@
-//! Finds what an in-place update after an import would set off elsewhere.
+//! Finds what an in-place update would set off elsewhere.
 
 use super::late_reads::{Flow, Reached};
 use super::{Blocked, Unit};
@@ -30,13 +30,7 @@ pub fn check(
     unit: &mut Unit,
 ) -> Result<(), Blocked> {
     let address = resource.address();
-    let references = || path.end().module.references().to(&address);
-    let reads = |reference: &Reference, paths: &[String]| {
-        let read = reference.members.join(".") + ".";
-        paths
-            .iter()
-            .any(|path| read == "." || read.starts_with(&format!("{path}.")) || format!("{path}.").starts_with(&read))
-    };
+    let references = || path.end().module.references_to(&address);
     if let Some(reader) = references().find(|it| it.argument != "depends_on" && reads(it, &effects.altered)) {
         let (holder, cite) = (&reader.holder, model.cite(&reader.place));
         unit.doubt(format!(
@@ -58,14 +52,7 @@ pub fn check(
         .into_iter()
         .filter(|(paths, _)| !paths.is_empty())
     {
-        let triggered = references().filter(|it| it.argument == "lifecycle.replace_triggered_by" && reads(it, paths));
-        let triggered: Vec<Hit> = triggered
-            .map(|it| Hit {
-                place: it.place.clone(),
-                outcome: format!("replaces `{}`, through `replace_triggered_by`", it.holder),
-                replaces: true,
-            })
-            .collect();
+        let triggered = triggered(path, &address, paths);
         let Some(hit) = triggered.iter().chain(&late_reads).min_by_key(|hit| !hit.replaces) else { continue };
         let (paths, verb) = (paths.join("`, `"), if certain { "updates" } else { "may update" });
         let cause = format!(
@@ -83,6 +70,51 @@ pub fn check(
         break;
     }
     Ok(())
+}
+
+/// Why an update in place of the `changed` attributes might replace another resource.
+pub fn risk_of_update(
+    model: &Model,
+    path: &CallPath,
+    address: &str,
+    changed: &[String],
+    unknown: &[String],
+) -> Option<String> {
+    let mut flow = Flow::new(model, path.top);
+    let readers = path.end().module.references_to(address).filter(|it| reads(it, unknown));
+    readers.for_each(|it| flow.take(path.end(), it, address));
+    let unknown = flow.reached.into_iter().map(|Reached { place, holder, is_trigger, .. }| {
+        let outcome = match is_trigger {
+            true => format!("leaves a trigger unknown, and so replaces `{holder}`"),
+            false => format!("leaves an argument unknown in `{holder}`"),
+        };
+        Hit { place, outcome, replaces: is_trigger }
+    });
+    let hits = triggered(path, address, changed).into_iter().chain(unknown).chain(late_reads(model, path, address));
+    let hit = hits.min_by_key(|hit| !hit.replaces)?;
+    Some(format!(
+        "The first plan updates `{address}` in place, which {} ({}). Check that the plan replaces nothing.",
+        hit.outcome,
+        model.cite(&hit.place)
+    ))
+}
+
+/// Whether the reference reads one of these dotted paths, a part of one, or what holds one.
+fn reads(reference: &Reference, paths: &[String]) -> bool {
+    let read = reference.members.join(".") + ".";
+    paths
+        .iter()
+        .any(|path| read == "." || read.starts_with(&format!("{path}.")) || format!("{path}.").starts_with(&read))
+}
+
+fn triggered(path: &CallPath, address: &str, paths: &[String]) -> Vec<Hit> {
+    let references = path.end().module.references_to(address);
+    let hit = |it: &Reference| Hit {
+        place: it.place.clone(),
+        outcome: format!("replaces `{}`, through `replace_triggered_by`", it.holder),
+        replaces: true,
+    };
+    references.filter(|it| it.argument == "lifecycle.replace_triggered_by" && reads(it, paths)).map(hit).collect()
 }
 
 fn late_reads(model: &Model, path: &CallPath, address: &str) -> Vec<Hit> {

@@ -1,16 +1,25 @@
 //! Turns a rule's patch into a unit.
 
+use std::sync::OnceLock;
+
+use super::narrow::narrowed;
+use super::unread::Unread;
 use super::{Blocked, Details, Splice, TELL_ITS_AUTHOR, Unit, sentences};
 use crate::model::{Directory, DirectoryKind, Model, Place, Role};
 use crate::report::Safety;
-use crate::sandbox::Run;
 use crate::sandbox::wit::results::{self, Edit, NewFile};
+use crate::sandbox::{Run, Trust, inert};
 use crate::syntax::Span;
 use crate::workspace::{Workspace, path};
 
+/// How the names of new files may end, beside Terraform code.
+const CREATABLE: [&str; 8] = [".yaml", ".yml", ".md", ".k", "kcl.mod", ".tmpl", ".gotmpl", ".tpl"];
+const LONGEST_FAULT: usize = 2_000;
+
 pub struct Expander<'a> {
-    pub run: &'a Run,
-    pub workspace: &'a Workspace,
+    run: &'a Run,
+    workspace: &'a Workspace,
+    unread: OnceLock<Unread<'a>>,
 }
 
 /// A unit in the making.
@@ -21,12 +30,16 @@ pub(super) struct Draft<'a> {
     pub details: Details,
 }
 
-impl Expander<'_> {
-    /// `finding` is the caller's number for the finding that holds the patch.
+impl<'a> Expander<'a> {
+    pub fn new(run: &'a Run, workspace: &'a Workspace) -> Self {
+        Self { run, workspace, unread: OnceLock::new() }
+    }
+
+    /// `number` is the caller's number for the finding that holds the patch.
     pub fn expand(
         &self,
-        finding: usize,
-        rule: &str,
+        number: usize,
+        finding: &results::Finding,
         component: usize,
         directory: &str,
         patch: &results::Patch,
@@ -36,20 +49,33 @@ impl Expander<'_> {
             results::Safety::State => Safety::State,
             results::Safety::Unsafe => Safety::Unsafe,
         };
-        let unit = Unit { findings: vec![finding], notes: patch.notes.clone(), ..Unit::new(rule, safety, directory) };
+        let unit =
+            Unit { findings: vec![number], notes: patch.notes.clone(), ..Unit::new(&finding.rule, safety, directory) };
         let mut draft = Draft::new(self.run, unit);
         let done = patch
             .edits
             .iter()
             .try_for_each(|edit| draft.edit(edit, component, directory))
             .and_then(|()| draft.weigh_trust(&patch.edits, component, directory))
+            .and_then(|()| self.weigh_unread(component, finding, &mut draft.unit))
             .and_then(|()| self.within_scope(&draft.unit));
         // Even a patch that changes no state has an expectation: an empty plan.
         let tops = draft.model.get(directory).map(|it| draft.model.tops(it)).unwrap_or_default();
         for root in tops.iter().filter(|top| top.kind == DirectoryKind::Root) {
             draft.unit.plan(root.path());
         }
-        (done.map(|()| draft.unit), draft.details)
+        let mut result = done.map(|()| draft.unit);
+        if self.run.view.catalog.components[component].trust != Trust::BuiltIn {
+            make_inert(&mut result);
+        }
+        (result, draft.details)
+    }
+
+    fn weigh_unread(&self, component: usize, finding: &results::Finding, unit: &mut Unit) -> Result<(), Blocked> {
+        if self.run.view.catalog.components[component].interests.repository.is_none() {
+            return Ok(());
+        }
+        self.unread.get_or_init(|| Unread::of(self.run)).weigh(component, finding.address.as_deref(), unit)
     }
 
     fn within_scope(&self, unit: &Unit) -> Result<(), Blocked> {
@@ -68,24 +94,38 @@ impl<'a> Draft<'a> {
     }
 
     pub fn edit(&mut self, edit: &Edit, component: usize, directory: &str) -> Result<(), Blocked> {
-        let own = |place: Place| {
-            let files = self.run.view.files(self.model, component, directory);
-            let text = files.iter().find(|(path, _)| *path == place.path).and_then(|(_, file)| file.text().ok());
-            match text.and_then(|text| text.get(place.span.range())) {
-                Some(_) => Ok(place),
-                None => Err(faulty(&format!("edits bytes of {} that it was not shown", place.path))),
-            }
+        let (view, model) = (&self.run.view, self.model);
+        let anywhere = view.catalog.components[component].interests.repository.is_some();
+        let own = |place: Place| match view
+            .text(model, component, directory, &place.path)
+            .and_then(|text| text.get(place.span.range()))
+        {
+            Some(old) => Ok((place, old.to_owned())),
+            None => Err(faulty(&format!("edits bytes of {} that it was not shown", place.path))),
         };
+        let file = match edit {
+            Edit::Replace(results::Replacement { at, .. }) | Edit::Remove(at) => Some(&at.path),
+            Edit::Create(file) => Some(&file.path),
+            _ => None,
+        };
+        self.unit.directories.extend(file.filter(|_| anywhere).map(|file| path::parent(file).to_owned()));
         let code =
             || self.model.get(directory).ok_or_else(|| faulty("gave an intent for a directory with no Terraform code"));
         match edit {
-            Edit::Replace(replacement) => {
-                self.splice(&own((&replacement.at).into())?, Some(replacement.text.clone()), false)
-            }
-            Edit::Remove(location) => self.splice(&own(location.into())?, None, false),
-            Edit::Create(file) => self.create(file, directory),
+            Edit::Replace(replacement) => match own((&replacement.at).into())? {
+                (Place { path, span }, old) if Role::of(&path).is_none() && old.contains('\n') => {
+                    narrowed(&old, &replacement.text).into_iter().try_for_each(|(range, text)| {
+                        let span = Span::new(span.start + range.start, span.start + range.end);
+                        self.splice(&Place { path: path.clone(), span }, Some(text.to_owned()), false)
+                    })
+                }
+                (place, _) => self.splice(&place, Some(replacement.text.clone()), false),
+            },
+            Edit::Remove(location) => self.splice(&own(location.into())?.0, None, false),
+            Edit::Create(file) => self.create(file, if anywhere { path::parent(&file.path) } else { directory }),
             Edit::Retype(retype) => self.retype(code()?, retype),
             Edit::Carry(carry) => self.carry(code()?, carry),
+            Edit::Split(split) => self.split(code()?, split),
             Edit::RaiseEngine(raise) => self.raise_engine(code()?, raise),
             Edit::RequireProvider(floor) => self.require_provider(code()?, floor),
         }
@@ -93,9 +133,13 @@ impl<'a> Draft<'a> {
 
     fn create(&mut self, file: &NewFile, directory: &str) -> Result<(), Blocked> {
         let name = path::name(&file.path);
-        let harmless =
-            Role::of(name) == Some(Role::Code) || [".yaml", ".yml", ".md"].iter().any(|ending| name.ends_with(ending));
-        let hidden = file.path.split('/').any(|part| part.starts_with('.')) || name.contains(['\\', ':']);
+        let harmless = Role::of(name) == Some(Role::Code) || CREATABLE.iter().any(|ending| name.ends_with(ending));
+        let tree = &self.model.tree;
+        let hidden =
+            file.path.split('/').any(|part| part.is_empty() || part.starts_with('.') || part.contains(['\\', ':']))
+                || tree.resolve(".", directory).as_deref() != Some(directory)
+                || path::ancestors(directory).any(|above| tree.get(above).is_some())
+                || tree.directly_in(directory).any(|(_, neighbour)| neighbour.foreign);
         if !harmless || hidden || path::child(directory, name) != file.path {
             return Err(faulty(&format!(
                 "creates {}, though it may create only code, YAML and Markdown in {directory}",
@@ -158,7 +202,16 @@ impl<'a> Draft<'a> {
     }
 }
 
+/// The host's own sentences quote a rule's paths, addresses and ids.
+fn make_inert(result: &mut Result<Unit, Blocked>) {
+    let sentences = match result {
+        Ok(unit) => &mut unit.notes[..],
+        Err(blocked) => std::slice::from_mut(&mut blocked.reason),
+    };
+    sentences.iter_mut().for_each(|text| *text = inert(text, usize::MAX));
+}
+
 /// The rule asked for something that it must not.
 pub(super) fn faulty(what: &str) -> Blocked {
-    Blocked::new(format!("The rule {what}. {TELL_ITS_AUTHOR}"))
+    Blocked::new(format!("The rule {}. {TELL_ITS_AUTHOR}", inert(what, LONGEST_FAULT)))
 }

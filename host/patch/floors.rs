@@ -15,6 +15,7 @@ impl<'a> Draft<'a> {
             .ok_or_else(|| faulty(&format!("asks for the version `{}`", wanted.version)))?;
         let target =
             self.model.target_of(&provider).filter(|target| target.reaches(floor)).and_then(|target| target.lowest);
+        self.unit.needs.push((provider.clone(), floor));
         let tops = self.model.tops(directory);
         // A patch that holds at today's versions does not wait for the upgrade.
         let as_things_stand =
@@ -88,7 +89,8 @@ impl<'a> Draft<'a> {
                 continue;
             }
             for module in self.model.closure(top) {
-                let counts = module.kind != DirectoryKind::Child;
+                // A child that merely allows older releases stays, unless the patch is for its code.
+                let counts = module.kind != DirectoryKind::Child || module.path() == directory.path();
                 for constraint in module
                     .module
                     .constraints(provider)

@@ -19,12 +19,66 @@ pub struct Proposal {
 
 type Withheld = Vec<(usize, Blocked)>;
 
-/// `unmended` gives the component and the directory of each error that has no patch.
-pub fn propose(run: &Run, units: Vec<Unit>, unmended: &[(&str, &str)]) -> (Vec<Proposal>, Withheld) {
+/// An error, and the safety of its patch if it has one.
+type Open<'e> = (&'e Failure<'e>, Option<Safety>);
+
+/// A finding that is an error.
+pub struct Failure<'a> {
+    pub finding: usize,
+    pub component: &'a str,
+    pub directory: &'a str,
+}
+
+pub fn propose(run: &Run, units: Vec<Unit>, errors: &[Failure]) -> (Vec<Proposal>, Withheld) {
     let model = &*run.view.model;
     let mut withheld = Withheld::new();
     let mut units = join_shared(model, units, &mut withheld);
-    units.retain(|unit| keep_unless(unit, error_in_the_way(model, unit, unmended), &mut withheld));
+    super::first_plan::weigh(run, &mut units);
+    while hold_upgrades(run, &mut units, errors, &mut withheld) {}
+    loop {
+        let proposals = guarded(run, units, &mut withheld);
+        if !proposals.iter().flat_map(|proposal| &proposal.units).any(|unit| unit.upgrades) {
+            return (proposals, withheld);
+        }
+        // What the guard withheld may have been the patch for an error.
+        units = proposals.iter().flat_map(|proposal| proposal.units.clone()).collect();
+        if !hold_upgrades(run, &mut units, errors, &mut withheld) {
+            return (proposals, withheld);
+        }
+        while hold_upgrades(run, &mut units, errors, &mut withheld) {}
+    }
+}
+
+/// The names under `--to` that a component has a part in: its own, and those of its providers.
+fn upgrades_of<'r>(run: &'r Run, component: &'r str) -> impl Iterator<Item = &'r str> {
+    let own = run.view.catalog.components.iter().filter(move |it| it.description.name == component);
+    let providers = own.flat_map(|it| it.interests.providers()).map(|source| crate::workspace::path::name(source));
+    providers.chain([component]).filter(|name| run.view.model.facts.targets.contains_key(*name))
+}
+
+/// Whether any was held, or made unsafe. That may leave more errors without a patch.
+fn hold_upgrades(run: &Run, units: &mut Vec<Unit>, errors: &[Failure], withheld: &mut Withheld) -> bool {
+    let safeties: HashMap<usize, Safety> =
+        units.iter().flat_map(|unit| unit.findings.iter().map(|finding| (*finding, unit.safety))).collect();
+    let open = errors.iter().map(|error| (error, safeties.get(&error.finding).copied()));
+    let open: Vec<_> = open.filter(|(_, safety)| safety.is_none_or(|it| it == Safety::Unsafe)).collect();
+    let mut held = false;
+    units.retain_mut(|unit| {
+        let Some((error, patch)) = error_in_the_way(run, unit, &open) else { return true };
+        let directory = crate::workspace::path::spoken(error.directory);
+        held = true;
+        if patch.is_some() {
+            // It joins the unsafe patch, so that the whole upgrade lands at once.
+            unit.safety = Safety::Unsafe;
+            return true;
+        }
+        let reason = format!("The upgrade waits for an error in {directory} that has no patch. Mend that first.");
+        keep_unless(unit, Some(reason), withheld)
+    });
+    held
+}
+
+fn guarded(run: &Run, units: Vec<Unit>, withheld: &mut Withheld) -> Vec<Proposal> {
     let groups = Sets::joining(units.iter().map(|unit| unit.directories.iter().map(String::as_str)));
     let mut first_directory: HashMap<usize, String> = HashMap::new();
     for (unit, group) in units.iter().zip(&groups) {
@@ -34,7 +88,7 @@ pub fn propose(run: &Run, units: Vec<Unit>, unmended: &[(&str, &str)]) -> (Vec<P
     let mut classes: BTreeMap<(String, bool), BTreeMap<String, Vec<Unit>>> = BTreeMap::new();
     for (unit, group) in units.into_iter().zip(groups) {
         let component = unit.rule.split('/').next().unwrap_or_default();
-        let rule = if model.facts.targets.contains_key(component) {
+        let rule = if upgrades_of(run, component).next().is_some() {
             format!("{component}/upgrade")
         } else {
             unit.rule.clone()
@@ -50,7 +104,7 @@ pub fn propose(run: &Run, units: Vec<Unit>, unmended: &[(&str, &str)]) -> (Vec<P
     for ((rule, _), groups) in classes {
         let all_sound = objections(run, &groups.values().flatten().collect::<Vec<_>>()).is_empty();
         for (group, units) in groups {
-            let units = if all_sound { units } else { sift(run, Vec::new(), units, &mut withheld) };
+            let units = if all_sound { units } else { sift(run, Vec::new(), units, withheld) };
             proposals.extend(units.iter().map(|unit| unit.safety).max().map(|safety| Proposal {
                 rule: rule.clone(),
                 group,
@@ -60,7 +114,7 @@ pub fn propose(run: &Run, units: Vec<Unit>, unmended: &[(&str, &str)]) -> (Vec<P
         }
     }
     proposals.sort_by(|one, other| (&one.group, &one.rule, one.safety).cmp(&(&other.group, &other.rule, other.safety)));
-    (proposals, withheld)
+    proposals
 }
 
 fn keep_unless(unit: &Unit, reason: Option<String>, withheld: &mut Withheld) -> bool {
@@ -87,19 +141,22 @@ fn sift(run: &Run, mut accepted: Vec<Unit>, mut units: Vec<Unit>, withheld: &mut
     accepted
 }
 
-/// An upgrade waits until nothing is left that the new version would break on.
-fn error_in_the_way(model: &Model, unit: &Unit, unmended: &[(&str, &str)]) -> Option<String> {
-    let affected = unit
-        .directories
-        .iter()
-        .filter(|_| unit.upgrades)
-        .filter_map(|path| model.get(path))
-        .flat_map(|it| model.closure(it));
+/// An upgrade waits until nothing is left that the new version would break on. `open` has the errors that no patch
+/// mends, or only an unsafe one.
+fn error_in_the_way<'e>(run: &Run, unit: &Unit, open: &[Open<'e>]) -> Option<Open<'e>> {
+    if !unit.upgrades {
+        return None;
+    }
+    let (model, component) = (&*run.view.model, unit.rule.split('/').next().unwrap_or_default());
+    let shares_upgrade = |other| upgrades_of(run, other).any(|name| upgrades_of(run, component).any(|it| it == name));
+    let affected = unit.directories.iter().filter_map(|path| model.get(path)).flat_map(|it| model.closure(it));
     let affected: BTreeSet<&str> = affected.map(|it| it.path()).collect();
-    let (_, directory) = unmended.iter().find(|(component, directory)| {
-        unit.rule.split('/').next() == Some(component) && affected.contains(directory)
-    })?;
-    Some(format!("The upgrade waits for an error in {directory} that has no patch. Mend that first."))
+    let in_the_way = open.iter().filter(|(error, patch)| {
+        (component == error.component || shares_upgrade(error.component))
+            && affected.contains(error.directory)
+            && (patch.is_none() || unit.safety != Safety::Unsafe)
+    });
+    in_the_way.min_by_key(|(_, patch)| *patch).copied()
 }
 
 /// A rename in a file that several directories link to is one unit with the same rename in each of the others.
@@ -139,6 +196,7 @@ impl Unit {
         self.new_files.extend(other.new_files);
         self.appendices.extend(other.appendices);
         self.floors.extend(other.floors);
+        self.needs.extend(other.needs);
         self.pins.extend(other.pins);
         self.upgrades |= other.upgrades;
         self.renames.extend(other.renames);

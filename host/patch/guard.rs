@@ -29,7 +29,7 @@ pub fn objections(run: &Run, units: &[&Unit]) -> Vec<(String, String)> {
     let edited = || units.iter().flat_map(|unit| &unit.directories);
     let above =
         edited().filter_map(|path| model.get(path)).flat_map(|directory| model.above(directory)).map(|it| it.path());
-    let directories: BTreeSet<&str> = edited().map(String::as_str).chain(above).collect();
+    let directories: BTreeSet<&str> = edited().map(String::as_str).chain(above).chain(after.shared_folders()).collect();
     let judge = Judge {
         before: run,
         after: &after,
@@ -46,13 +46,20 @@ pub fn objections(run: &Run, units: &[&Unit]) -> Vec<(String, String)> {
     };
     // A file that is upgraded in part is in neither language, and no later run could read it.
     let upgrading = model.facts.targets.contains_key("terraform");
-    let broken = texts.keys().filter(|file| (upgrading || parses(model, file)) && !parses(&patched, file));
+    let is_new_template =
+        |file: &String| Role::of(file).is_none() && model.tree.get(file).is_none() && texts[file].contains("{{");
+    let broken = texts
+        .par_iter()
+        .map(|(file, _)| file)
+        .filter(|file| (upgrading || parses(model, file)) && !parses(&patched, file) && !is_new_template(file));
     let mut objections: Vec<_> =
-        broken.map(|file| (path::parent(file).to_owned(), format!("{file} would not parse"))).collect();
+        broken.map(|file| (path::parent(file).to_owned(), unreadable(&patched, file))).collect();
     objections.extend(super::trust::joint_objection(run, units));
     objections.par_extend(
         directories.into_par_iter().filter_map(|directory| Some((directory.to_owned(), judge.objection(directory)?))),
     );
+    // Freeing a patched tree takes a while, and nothing waits for it.
+    rayon::spawn(move || drop((after, patched, texts)));
     objections
 }
 
@@ -65,6 +72,14 @@ fn parses(model: &Model, path: &str) -> bool {
                 || file.text().is_ok_and(|text| yaml::parse(text).is_ok())
         }
     })
+}
+
+fn unreadable(patched: &Model, path: &str) -> String {
+    let error = Role::of(path).and_then(|_| patched.tree.get(path)?.parsed()?.err());
+    match error.filter(|error| error.is_limit) {
+        Some(limit) => format!("{path} would be past a limit of regraft's, since {}", limit.message),
+        None => format!("{path} would not parse"),
+    }
 }
 
 struct Judge<'a> {

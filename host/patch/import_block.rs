@@ -10,7 +10,7 @@ use crate::report;
 use crate::syntax::{Expr, print};
 use crate::workspace::path;
 
-const WITH_STATE: &str =
+pub(super) const WITH_STATE: &str =
     "`--state ROOT=FILE` takes the id from a pulled state, and `--set terraform.route=state` needs none.";
 
 impl<'a> Draft<'a> {

@@ -113,12 +113,7 @@ impl<'a> Draft<'a> {
     fn has_removal(&self, path: &CallPath<'a>, transfer: &Transfer) -> Result<bool, Blocked> {
         let [from, to] = [&transfer.from, &transfer.to].map(|address| address.under(path.names()));
         let mut found = false;
-        for (address, depth) in
-            [&from, &to].into_iter().flat_map(|it| (0..=it.modules.len()).map(move |depth| (it, depth)))
-        {
-            let Some(above) = self.model.descend(&CallPath::at(path.top), address.calls().take(depth)) else {
-                continue;
-            };
+        for above in [&from, &to].into_iter().flat_map(|it| self.model.along(path.top, it.calls())) {
             let (blocks, outside) = (above.end().module.refactoring(), |it: &Address| it.under(above.names()));
             for removed in blocks.removals.iter().filter(|removed| outside(&removed.from).covers(&from)) {
                 found = true;
@@ -210,7 +205,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn expansion_is_plain(&self, path: &CallPath<'a>, resource: Item<'a>) -> Result<(), Blocked> {
+    pub fn expansion_is_plain(&self, path: &CallPath<'a>, resource: Item<'a>) -> Result<(), Blocked> {
         let callers = path.directories().zip(path.names().map(|name| format!("module.{name}")));
         for (directory, address) in callers.chain([(path.end(), resource.address())]) {
             self.readable(directory)?;

@@ -59,7 +59,7 @@ impl<'m> Flow<'m> {
             let is_changed = changes && target == start;
             // Waiting for anything but a resource means waiting for all that it depends on too.
             let passes_on = ["module.", "var.", "local."].iter().any(|kind| target.starts_with(kind));
-            for reference in directory.module.references().to(target).filter(through_outputs) {
+            for reference in directory.module.references_to(target).filter(through_outputs) {
                 let waits = reference.argument == "depends_on" && (is_changed || passes_on);
                 match reference.holder.split_once('.') {
                     Some(("data", _))
@@ -109,7 +109,7 @@ impl<'m> Flow<'m> {
     /// `output` narrows a call to one of its outputs. `origin` is what it all started from.
     fn follow(&mut self, directory: &'m Directory, target: &str, output: Option<&str>, origin: &str) {
         if self.followed.insert((directory.path(), target.to_owned(), output.map(str::to_owned))) {
-            let uses = directory.module.references().to(target);
+            let uses = directory.module.references_to(target);
             for reference in
                 uses.filter(|it| output.zip(it.members.first()).is_none_or(|(output, first)| first == output))
             {

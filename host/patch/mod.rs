@@ -1,5 +1,6 @@
 //! Expands intents, groups units, guards, diffs and writes. Nothing here knows an output format.
 
+mod beyond_code;
 mod change;
 mod cleanup;
 mod consumer_route;
@@ -8,21 +9,26 @@ mod dependents;
 mod deployed;
 mod engines;
 mod expand;
+mod first_plan;
 mod floors;
 mod group;
 mod guard;
 mod hoist;
 mod import_block;
 mod import_route;
+mod journal;
 mod late_reads;
 mod migrations_file;
+mod narrow;
 mod pins;
 mod pulled_state;
 mod render;
 mod retype;
+mod split;
 mod state_route;
 mod switch;
 mod trust;
+mod unread;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,9 +36,10 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use change::Change;
 pub use cleanup::scaffolding_of;
 pub use expand::Expander;
-pub use group::{Proposal, propose};
+pub use group::{Failure, Proposal, propose};
 pub use guard::objections;
-pub use render::render;
+pub use journal::Journal;
+pub use render::{render, spliced};
 
 use crate::lift::LiftedImport;
 use crate::model::{Constraint, Place, Version};
@@ -67,9 +74,11 @@ pub struct Unit {
     /// Each document, the heading that it starts with if it is new, and a section to add.
     appendices: Vec<(String, &'static str, String)>,
     floors: Vec<(Constraint, Version)>,
+    /// Each provider, and the release of it that the patch needs.
+    needs: Vec<(String, Version)>,
     pins: Vec<pins::Raise>,
     /// Whether it raises a constraint to the version of `--to`.
-    upgrades: bool,
+    pub upgrades: bool,
     /// Each retyped resource: its directory, its address and its new type.
     renames: Vec<(String, String, String)>,
     /// Each block, and the directory whose generated file gets it.
@@ -154,6 +163,7 @@ impl Unit {
             new_files: Vec::new(),
             appendices: Vec::new(),
             floors: Vec::new(),
+            needs: Vec::new(),
             pins: Vec::new(),
             upgrades: false,
             renames: Vec::new(),

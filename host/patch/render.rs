@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use rayon::prelude::*;
+
 use super::{StateBlock, Unit, migrations_file};
 use crate::model::{Constraint, MIGRATIONS_FILE, Model, Place, Range, Role, Version, raised_pin};
 use crate::syntax::{Span, layout, print};
@@ -9,16 +11,14 @@ use crate::workspace::path;
 
 /// The new text of each file that changes, or the path of a file in which edits collide.
 pub fn render(model: &Model, units: &[&Unit]) -> Result<BTreeMap<String, String>, String> {
-    let mut texts = BTreeMap::new();
-    for (path, edits) in edits_by_file(units) {
+    let edit = |(path, edits): (&str, Vec<Edit>)| -> Result<(String, String), String> {
         let file = model.tree.get(path).ok_or(path)?;
         let original = file.text().map_err(|_| path)?;
         let edited = spliced(original, edits, file.line_ending()).ok_or(path)?;
-        texts.insert(
-            path.to_owned(),
-            if Role::of(path).is_some() { layout::keep_aligned(original, edited) } else { edited },
-        );
-    }
+        Ok((path.to_owned(), if Role::of(path).is_some() { layout::keep_aligned(original, edited) } else { edited }))
+    };
+    let edited: Vec<_> = edits_by_file(units).into_par_iter().map(edit).collect();
+    let mut texts = edited.into_iter().collect::<Result<BTreeMap<_, _>, _>>()?;
     for (path, text) in units.iter().flat_map(|unit| &unit.new_files) {
         let text = with_ending(text, directory_ending(model, path::parent(path)));
         if texts.insert(path.clone(), text.clone()).is_some_and(|other| other != text) {
@@ -43,7 +43,7 @@ pub fn render(model: &Model, units: &[&Unit]) -> Result<BTreeMap<String, String>
         .iter()
         .flat_map(|unit| &unit.blocks)
         .for_each(|(directory, block)| blocks.entry(directory).or_default().push(block));
-    for (directory, blocks) in blocks {
+    let generate = |(directory, blocks): (&str, Vec<&StateBlock>)| -> Result<(String, String), String> {
         let file = path::child(directory, MIGRATIONS_FILE);
         let module = &model.get(directory).ok_or(directory)?.module;
         let existing = texts.get(&file).map(String::as_str).or_else(|| model.tree.text(&file));
@@ -52,8 +52,10 @@ pub fn render(model: &Model, units: &[&Unit]) -> Result<BTreeMap<String, String>
         let text = migrations_file::extended(existing, &blocks, module, &|old| {
             renames.get(&(directory, old)).map(|new| (*new).clone())
         });
-        texts.insert(file, with_ending(&text, ending));
-    }
+        Ok((file, with_ending(&text, ending)))
+    };
+    let generated: Vec<_> = blocks.into_par_iter().map(generate).collect();
+    texts.extend(generated.into_iter().collect::<Result<Vec<_>, _>>()?);
     texts.retain(|path, text| model.tree.text(path) != Some(text));
     Ok(texts)
 }
@@ -88,7 +90,8 @@ fn edits_by_file<'u>(units: &[&'u Unit]) -> BTreeMap<&'u str, Vec<Edit>> {
     files
 }
 
-fn spliced(original: &str, edits: Vec<Edit>, ending: &str) -> Option<String> {
+/// Nothing if two edits overlap.
+pub fn spliced(original: &str, edits: Vec<Edit>, ending: &str) -> Option<String> {
     let mut edits: Vec<Edit> = edits
         .into_iter()
         .map(|(span, text)| (if text.is_some() { span } else { with_lines(original, span) }, text))

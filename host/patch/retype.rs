@@ -54,7 +54,7 @@ impl<'a> Draft<'a> {
         for declaration in module.declarations(&retype.resource) {
             self.rename(declaration.source, declaration.block.labels[0].span, &retype.new_type)?;
         }
-        for reference in module.references().to(&retype.resource) {
+        for reference in module.references_to(&retype.resource) {
             let Some(source) = module.source(&reference.place.path) else {
                 continue;
             };

@@ -3,20 +3,20 @@
 //! The host cannot know which arguments force a replacement, or what feeds them. So it lists what cannot reach a
 //! resource, and doubts all else unless the user trusts the rule. Code that runs is doubted even then.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::content::{self, Statement};
 use super::expand::{Draft, faulty};
-use super::{Blocked, Splice, Unit, render};
+use super::{Blocked, Splice, Unit, beyond_code, render};
 use crate::model::{Address, Model, Role};
 use crate::report::Safety;
 use crate::sandbox::wit::results::{Edit, Route};
 use crate::sandbox::{Run, Trust};
-use crate::syntax::{Body, parse_body};
+use crate::syntax::{Body, parse_body, yaml};
 use crate::workspace::{CONFIG_FILE, path};
 
 /// What the language itself runs or fetches. Components add what providers run.
-const RUNS_CODE: [&str; 12] = [
+const RUNS_CODE: [&str; 7] = [
     "resource.*.provisioner",
     "resource.*.connection",
     "resource.*.lifecycle.action_trigger",
@@ -24,6 +24,9 @@ const RUNS_CODE: [&str; 12] = [
     "action",
     "check.*.data",
     "module.*.source",
+];
+/// Without one of these the engine takes a default: the newest release, another publisher, or an empty state.
+const CHOOSES_CODE: [&str; 5] = [
     "module.*.version",
     "terraform.required_providers.*.source",
     "terraform.backend",
@@ -32,7 +35,7 @@ const RUNS_CODE: [&str; 12] = [
 ];
 /// Keys with which a manifest names something to run.
 const RUNS_CODE_IN_YAML: [&str; 6] = ["image", "package", "command", "args", "script", "run"];
-const REACHES_NO_RESOURCE: [&str; 3] = ["variable.*.description", "output.*.description", "terraform.required_version"];
+const REACHES_NO_RESOURCE: [&str; 2] = ["variable.*.description", "output.*.description"];
 const HOW_TO_TRUST: &str = "Read the plan, or give the rule `trust = true` in its `[[rule]]` entry.";
 
 impl Draft<'_> {
@@ -52,12 +55,17 @@ impl Draft<'_> {
             )));
         }
         let overlap = |file| faulty(&format!("gave edits to {file} that overlap"));
+        let own_texts = render(self.model, &[&own.unit]).map_err(overlap)?;
+        if let Some(what) = beyond_code::forbidden(self.model, &own_texts) {
+            return Err(faulty(&what));
+        }
         let mut doubts: Vec<String> = running_code(self.run, &render(self.model, &[&self.unit]).map_err(overlap)?)
             .map(|(_, what)| format!("{what} Read it before any plan."))
             .into_iter()
             .collect();
+        doubts.extend(self.unseen(component, directory).filter(|_| !own.unit.splices.is_empty()));
         if trust == Trust::Untrusted {
-            let edited = reach(self.model, &render(self.model, &[&own.unit]).map_err(overlap)?).map(|(_, what)| what);
+            let edited = reach(self.model, &own_texts).map(|(_, what)| what);
             let all = edited.into_iter().chain(edits.iter().filter_map(|edit| self.unproven(edit, directory)));
             doubts.extend(all.map(|what| format!("{what} {HOW_TO_TRUST}")));
         }
@@ -69,11 +77,24 @@ impl Draft<'_> {
         Ok(())
     }
 
+    /// A file that is kept from the rule may use what it edits.
+    fn unseen(&self, component: usize, directory: &str) -> Option<String> {
+        let rule = Some(&self.run.view.catalog.components[component]).filter(|it| it.reads_code())?;
+        let module = &self.model.get(directory)?.module;
+        let mut uses = module.references().all.iter().filter(|it| !it.target.starts_with("var."));
+        let is_hidden = |path: &str| self.model.tree.get(path).is_some_and(|file| !rule.may_read_code(path, file));
+        let file = &uses.find(|it| is_hidden(&it.place.path))?.place.path;
+        Some(format!("A third party's rule cannot read {file}, which git ignores. Make the same change there."))
+    }
+
     /// What only the rule vouches for in an intent. The engine itself checks a move.
     fn unproven(&self, edit: &Edit, directory: &str) -> Option<String> {
         let (old, new_type, route) = match edit {
             Edit::Retype(it) => (&it.resource, it.new_type.clone(), &it.route),
             Edit::Carry(it) => (&it.from, Address::parse(&it.to)?.resource?.kind, &it.route),
+            Edit::Split(it) => {
+                return Some(format!("A third party's rule supplies the import id of a part of `{}`.", it.resource));
+            }
             _ => return None,
         };
         let step = Address::parse(old)?.resource?;
@@ -82,7 +103,7 @@ impl Draft<'_> {
             let mut entries = component.description.successors.iter();
             entries.any(|it| it.data == step.data && it.old_type == step.kind && it.new_type == new_type)
         });
-        let is_read = || self.model.get(directory).is_some_and(|it| it.module.references().to(old).next().is_some());
+        let is_read = || self.model.get(directory).is_some_and(|it| it.module.references_to(old).next().is_some());
         match route {
             _ if step.data => (!vouched && is_read())
                 .then(|| format!("A third party's rule retypes `{old}`, whose values may then be others.")),
@@ -114,7 +135,7 @@ pub fn joint_objection(run: &Run, units: &[&Unit]) -> Option<(String, String)> {
 }
 
 fn is_intent(edit: &Edit) -> bool {
-    matches!(edit, Edit::Retype(_) | Edit::Carry(_) | Edit::RequireProvider(_) | Edit::RaiseEngine(_))
+    matches!(edit, Edit::Retype(_) | Edit::Carry(_) | Edit::Split(_) | Edit::RequireProvider(_) | Edit::RaiseEngine(_))
 }
 
 /// Pipelines, and the settings of git, of version managers and of regraft itself.
@@ -139,23 +160,28 @@ fn is_yaml(file: &str) -> bool {
 
 /// The first file in which new texts may change a resource, and a sentence that says how.
 fn reach(model: &Model, texts: &BTreeMap<String, String>) -> Option<(String, String)> {
-    texts.iter().filter(|(file, _)| !file.ends_with(".md")).find_map(|(file, text)| {
+    let edits = |what: &str| format!("edits {what}, and regraft cannot tell what that replaces");
+    texts.iter().find_map(|(file, text)| {
         let what = match Versions::of(model, file, text) {
             Some(Versions { before, after, .. }) => {
                 let changed = content::surplus(&after, &before).into_iter().chain(content::surplus(&before, &after));
                 let reaches = |it: &&Statement| !REACHES_NO_RESOURCE.iter().any(|pattern| it.is_under(pattern));
-                changed.into_iter().find(reaches)?.holder.clone()
+                let edited = changed.into_iter().find(reaches).map(|it| edits(&it.holder));
+                edited.or_else(|| beyond_code::steering(model, file, text))?
             }
-            None => file.clone(),
+            None if file.ends_with(".md") => {
+                edits(&format!("{file}, which {} may read", beyond_code::reader_of(model, file)?))
+            }
+            None => edits(file),
         };
-        Some((file.clone(), format!("A third party's rule edits {what}, and regraft cannot tell what that replaces.")))
+        Some((file.clone(), format!("A third party's rule {what}.")))
     })
 }
 
 /// The first file to which new texts add code that runs, and a sentence that says how.
 fn running_code(run: &Run, texts: &BTreeMap<String, String>) -> Option<(String, String)> {
     let model = &*run.view.model;
-    let patterns = || RUNS_CODE.into_iter().chain(run.view.catalog.commands());
+    let patterns = || RUNS_CODE.into_iter().chain(CHOOSES_CODE).chain(run.view.catalog.commands());
     texts.iter().filter(|(file, _)| !file.ends_with(".md")).find_map(|(file, text)| {
         let what = match Versions::of(model, file, text) {
             Some(versions) => new_provider(model, file, &versions.body).or_else(|| {
@@ -163,6 +189,11 @@ fn running_code(run: &Run, texts: &BTreeMap<String, String>) -> Option<(String, 
                     let found = all.into_iter().filter(|it| patterns().any(|pattern| it.is_under(pattern)));
                     found.map(Statement::of_any_resource).collect()
                 };
+                let chooses = |it: &&Statement| CHOOSES_CODE.iter().any(|pattern| it.is_under(pattern));
+                let lost = content::surplus(&versions.before, &versions.after).into_iter().find(chooses);
+                if let Some(lost) = lost {
+                    return Some(format!("changes which code runs, or on which state, in {}", lost.holder));
+                }
                 let holders = versions.after.clone();
                 let (before, after) = (running(versions.before), running(versions.after));
                 let added = *content::surplus(&after, &before).first()?;
@@ -171,12 +202,12 @@ fn running_code(run: &Run, texts: &BTreeMap<String, String>) -> Option<(String, 
             })?,
             None if is_yaml(file) => {
                 let before = model.tree.text(file).unwrap_or_default();
-                let names_code = |line: &&str| RUNS_CODE_IN_YAML.iter().any(|key| has_key(line, key));
-                let is_new = |line: &&str| before.lines().all(|old| old.trim() != line.trim());
-                text.lines()
-                    .filter(names_code)
-                    .find(is_new)
-                    .map(|_| format!("adds or changes code that runs, in {file}"))?
+                let known = run_by_manifest(before).unwrap_or_default();
+                match run_by_manifest(text) {
+                    Some(all) if all.is_subset(&known) => return None,
+                    Some(_) => format!("adds or changes code that runs, in {file}"),
+                    None => format!("edits {file}, a template that may be code that runs"),
+                }
             }
             None => format!("edits {file}, which may be code that runs"),
         };
@@ -184,9 +215,31 @@ fn running_code(run: &Run, texts: &BTreeMap<String, String>) -> Option<(String, 
     })
 }
 
-fn has_key(line: &str, key: &str) -> bool {
-    let mut keys = line.split(':').rev().skip(1);
-    keys.any(|before| before.trim_end_matches(['"', '\'', ' ']).rsplit([' ', '"', '\'', '{', ',']).next() == Some(key))
+/// Each key that names something to run, with the scalars under it. Nothing unless the text is plain YAML.
+fn run_by_manifest(text: &str) -> Option<BTreeSet<Vec<String>>> {
+    let mut found = BTreeSet::new();
+    for nodes in yaml::parse(text).ok()? {
+        let children = yaml::children(&nodes);
+        let scalars = |top: usize| {
+            let (mut texts, mut waiting) = (Vec::new(), vec![top]);
+            while let Some(index) = waiting.pop() {
+                match &nodes[index].kind {
+                    yaml::Kind::Scalar(text) => texts.push(text.clone()),
+                    yaml::Kind::Alias(anchored) => waiting.push(*anchored),
+                    _ => waiting.extend(&children[index]),
+                }
+            }
+            texts
+        };
+        let mappings = children.iter().zip(&nodes).filter(|(_, node)| node.kind == yaml::Kind::Mapping);
+        for pair in mappings.flat_map(|(members, _)| members.chunks_exact(2)) {
+            let key = scalars(pair[0]);
+            if key.iter().any(|key| RUNS_CODE_IN_YAML.contains(&key.as_str())) {
+                found.insert([key, scalars(pair[1])].concat());
+            }
+        }
+    }
+    Some(found)
 }
 
 /// Naming a provider is enough for `init` to fetch it, and for a plan to run it.
@@ -199,7 +252,7 @@ fn new_provider(model: &Model, file: &str, body: &Body) -> Option<String> {
     let imported = body.blocks_of("import").filter_map(|block| Address::of(block.body.value("to")?)?.resource);
     let imported = imported.map(|step| module.provider_named(step.kind.split('_').next().unwrap_or_default()));
     let named = body.blocks.iter().filter_map(|block| module.provider_of(block)).chain(required).chain(imported);
-    let named: std::collections::BTreeSet<String> = named.collect();
+    let named: BTreeSet<String> = named.collect();
     let new = named.into_iter().find(|it| *it != module.provider_named("terraform") && !module.uses_provider(it))?;
     Some(format!("brings in the provider `{new}`, which is code that runs"))
 }

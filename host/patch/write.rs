@@ -1,80 +1,179 @@
-//! Writes a change whole, or not at all.
+//! Puts the files of a change in place: all of them, or none.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::{NamedTempFile, TempPath};
+use rayon::prelude::*;
 
 use super::Change;
+use super::journal::Journal;
 use crate::model::MIGRATIONS_FILE;
+use crate::workspace::path;
+
+const CHANGED: &str = "it changed while regraft ran; run regraft again";
 
 impl Change {
     pub fn write(&self, top: &Path) -> Result<()> {
-        let mut staged = Vec::new();
-        for (path, text) in &self.files {
-            let file = self.unchanged(top, path).and_then(|()| stage(&top.join(path), text));
-            staged.push((path, file.with_context(|| format!("Cannot write {path}, so no file was changed"))?));
+        if self.files.is_empty() {
+            return Ok(());
         }
-        // If the machine stops halfway, state blocks without their rename fail the plan. The reverse would destroy.
-        staged.sort_by_key(|(path, _)| !path.ends_with(MIGRATIONS_FILE));
+        let journal = Journal::lock(top);
+        for path in self.files.keys() {
+            self.may_write(top, path).with_context(|| format!("Cannot write {path}, so no file was changed"))?;
+        }
+        journal.begin(self)?;
+        let outcome = self.replace(top, self.files.keys().map(String::as_str).collect());
+        let Err((error, written)) = outcome else { return journal.end() };
+        let restored = written.into_iter().rev().try_for_each(|path| self.restore(top, path));
+        if restored.is_err() {
+            bail!("{error:#}. Some files are changed already. Remove the cause, and `regraft fix` writes the rest.");
+        }
+        journal.end()?;
+        bail!("{error:#}. No file was changed.")
+    }
+
+    /// Gives these files their new text. An error comes with those that have it already.
+    pub(super) fn replace<'p>(&self, top: &Path, mut paths: Vec<&'p str>) -> Result<(), (anyhow::Error, Vec<&'p str>)> {
+        // Until a stopped run is completed, state blocks without their rename fail the plan. The reverse would destroy.
+        paths.sort_by_key(|path| (self.deletes(path), path::name(path) != MIGRATIONS_FILE));
+        let failed = |path: &str| format!("Cannot write {path}");
         let mut written = Vec::new();
-        for (path, file) in staged {
-            if let Err(error) = file.persist(top.join(path)) {
-                let stuck: Vec<&str> =
-                    written.into_iter().rev().filter(|path: &&str| self.restore(top, path).is_err()).collect();
-                let outcome = if stuck.is_empty() {
-                    "No file was changed.".to_owned()
-                } else {
-                    format!("Restore these from git: {}.", stuck.join(", "))
-                };
-                bail!("Cannot write {path}: {}. {outcome}", error.error);
-            }
-            written.push(path.as_str());
+        // The disk fills up here, if at all, when nothing has changed yet.
+        let staged = paths.par_iter().filter(|path| !self.deletes(path));
+        let staged = staged.try_for_each(|path| stage(top, path, &self.files[*path]).with_context(|| failed(path)));
+        let outcome = staged.and_then(|()| {
+            paths.iter().try_for_each(|path| {
+                self.commit(top, path).with_context(|| failed(path)).inspect(|()| written.push(*path))
+            })
+        });
+        outcome.map_err(|error| {
+            paths.iter().for_each(|path| drop(fs::remove_file(staging_place(top, path))));
+            (error, written)
+        })
+    }
+
+    fn commit(&self, top: &Path, path: &str) -> Result<()> {
+        ensure!(self.is_old(top, path), CHANGED);
+        match self.deletes(path) {
+            true => Ok(fs::remove_file(top.join(path))?),
+            false => Ok(fs::rename(staging_place(top, path), top.join(path))?),
         }
-        // By now such a file is empty, so one that stays does no harm.
-        for path in written.into_iter().filter(|path| self.deletes(path)) {
-            fs::remove_file(top.join(path))
-                .with_context(|| format!("Cannot delete {path}, which is now empty. Delete it by hand"))?;
-        }
+    }
+
+    fn may_write(&self, top: &Path, path: &str) -> Result<()> {
+        ensure!(stays_inside(top, path), "a link or a cache lies on its way; replace the link with a folder");
+        ensure!(!top.join(path).is_dir(), "a folder has its name; rename the folder");
+        ensure!(self.is_old(top, path), CHANGED);
+        ensure!(!is_read_only(&top.join(path)), "it is read-only; allow writing to it");
         Ok(())
     }
 
-    fn unchanged(&self, top: &Path, path: &str) -> Result<()> {
-        let now = match top.join(path).symlink_metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            metadata => {
-                ensure!(!metadata?.permissions().readonly(), "it is read-only; allow writing to it");
-                Some(fs::read_to_string(top.join(path))?)
-            }
-        };
-        ensure!(now.as_ref() == self.originals.get(path), "it changed while regraft ran; run regraft again");
-        Ok(())
+    pub(super) fn is_old(&self, top: &Path, path: &str) -> bool {
+        holds(&top.join(path), self.originals.get(path))
+    }
+
+    pub(super) fn is_new(&self, top: &Path, path: &str) -> bool {
+        holds(&top.join(path), self.files.get(path).filter(|_| !self.deletes(path)))
     }
 
     fn restore(&self, top: &Path, path: &str) -> Result<()> {
+        ensure!(self.is_new(top, path), CHANGED);
         match self.originals.get(path) {
-            Some(original) => Ok(stage(&top.join(path), original)?.persist(top.join(path))?),
+            Some(text) => {
+                Ok(stage(top, path, text).and_then(|()| fs::rename(staging_place(top, path), top.join(path)))?)
+            }
             None => Ok(fs::remove_file(top.join(path))?),
         }
     }
 }
 
-/// A hidden file beside the target, with its permissions, which a rename then puts in its place.
-fn stage(target: &Path, text: &str) -> Result<TempPath> {
-    let create = |path: &Path| fs::File::create_new(path);
-    let mut file: NamedTempFile =
-        tempfile::Builder::new().prefix(".regraft").make_in(target.parent().unwrap_or(target), create)?;
-    if let Ok(metadata) = target.metadata() {
-        file.as_file().set_permissions(metadata.permissions())?;
-        // In a container, root often edits a user's files. Anyone else can keep only their own ownership.
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            let _ = fchown(file.as_file(), Some(metadata.uid()), Some(metadata.gid()));
-        }
+/// A rename asks only the folder's leave, so it would replace even another user's file.
+fn is_read_only(file: &Path) -> bool {
+    file.metadata().is_ok_and(|it| it.permissions().readonly())
+        || fs::File::options().write(true).open(file).is_err_and(|it| it.kind() == ErrorKind::PermissionDenied)
+}
+
+/// Whether a plain file has this text, or for no text, whether there is nothing.
+fn holds(file: &Path, text: Option<&String>) -> bool {
+    match (file.symlink_metadata(), text) {
+        (Ok(metadata), Some(text)) if metadata.is_file() => fs::read(file).is_ok_and(|bytes| bytes == text.as_bytes()),
+        (Err(error), None) => error.kind() == ErrorKind::NotFound,
+        _ => false,
+    }
+}
+
+/// Whether a path names a place in the working tree, with no link on the way.
+pub(super) fn stays_inside(top: &Path, path: &str) -> bool {
+    let is_plain = |part: &str| Path::new(part).file_name().is_some_and(|name| name == part);
+    let mut above = path::ancestors(path::parent(path)).filter(|folder| *folder != ".");
+    path.split('/').all(is_plain)
+        && !crate::workspace::is_skipped(&path.to_lowercase())
+        && !above.any(|folder| top.join(folder).is_symlink())
+}
+
+/// Hidden, so that the engines skip it, and the same in every run, so that a later one can clear it away.
+pub(super) fn staging_place(top: &Path, path: &str) -> PathBuf {
+    top.join(path::parent(path)).join(format!(".regraft-{}.tmp", &crate::sandbox::digest(path.as_bytes())[..16]))
+}
+
+/// Writes the text beside its target, with the target's permissions.
+fn stage(top: &Path, path: &str, text: &str) -> io::Result<()> {
+    fs::create_dir_all(top.join(path::parent(path)))?;
+    let place = staging_place(top, path);
+    let _ = fs::remove_file(&place);
+    let mut file = fs::File::create_new(&place)?;
+    let old = top.join(path).metadata().ok();
+    // In a container, root often edits a user's files. Anyone else can keep only the group. A new file follows its folder.
+    #[cfg(unix)]
+    if let Some(like) = old.clone().or_else(|| top.join(path::parent(path)).metadata().ok()) {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let _ = fchown(&file, Some(like.uid()), Some(like.gid())).or_else(|_| fchown(&file, None, Some(like.gid())));
+    }
+    if let Some(old) = old {
+        file.set_permissions(old.permissions())?;
     }
     file.write_all(text.as_bytes())?;
-    Ok(file.into_temp_path())
+    file.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn change(top: &Path) -> Change {
+        let texts =
+            |all: &[(&str, &str)]| all.iter().map(|(path, it)| ((*path).to_owned(), (*it).to_owned())).collect();
+        ["a.tf", "b.tf"].iter().for_each(|name| fs::write(top.join(name), "old").unwrap());
+        Change {
+            files: texts(&[("a.tf", "new"), ("b.tf", "new"), (MIGRATIONS_FILE, "new")]),
+            originals: texts(&[("a.tf", "old"), ("b.tf", "old")]),
+        }
+    }
+
+    #[test]
+    fn a_file_that_changed_since_it_was_read_is_not_overwritten() {
+        for name in ["b.tf", MIGRATIONS_FILE] {
+            let folder = tempfile::tempdir().unwrap();
+            let (top, change) = (folder.path(), change(folder.path()));
+            fs::write(top.join(name), "edited").unwrap();
+            assert!(format!("{:#}", change.write(top).unwrap_err()).contains("changed while regraft ran"));
+            assert!(change.is_old(top, "a.tf"));
+            // The same holds for an edit that comes after the first look.
+            let (error, _) = change.replace(top, change.files.keys().map(String::as_str).collect()).unwrap_err();
+            assert!(error.to_string().contains(name));
+            assert_eq!(fs::read_to_string(top.join(name)).unwrap(), "edited");
+        }
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_staged_leaves_nothing_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let (top, change) = (folder.path(), change(folder.path()));
+        fs::create_dir(staging_place(top, "b.tf")).unwrap();
+        assert!(change.write(top).unwrap_err().to_string().ends_with("No file was changed."));
+        assert!(change.files.keys().all(|path| change.is_old(top, path)));
+        assert_eq!(top.read_dir().unwrap().count(), 3);
+    }
 }

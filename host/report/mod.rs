@@ -244,7 +244,9 @@ impl Verdict {
             0 if self.partial => format!(
                 "the plan is sound as far as it goes, but leaves out part of the code; judge a full one too ({counts})"
             ),
-            0 if imports + forgets + moves + allowed == 0 => "the plan is sound, and shows no migration".to_owned(),
+            0 if imports + forgets + moves + updates + allowed == 0 => {
+                "the plan is sound, and shows no migration".to_owned()
+            }
             0 => format!("the plan is sound ({counts})"),
             count => format!("the plan is not sound, with {}", counted(count, "violation")),
         }

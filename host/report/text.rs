@@ -101,10 +101,16 @@ fn steps(report: &Report) -> Vec<String> {
 
 fn summary(report: &Report) -> String {
     let roots = report.scorecard.iter().filter(|row| row.kind == RowKind::Root).count();
-    let extent = format!("{} and {}", counted(roots, "root"), counted(report.scorecard.len() - roots, "module"));
+    let folders = report.scorecard.iter().filter(|row| row.kind == RowKind::Crossplane).count();
+    let (terraform, crossplane) = (report.scorecard.len() - folders, counted(folders, "Crossplane folder"));
+    let extent = match (counted(roots, "root"), counted(terraform - roots, "module")) {
+        (roots, modules) if folders == 0 => format!("{roots} and {modules}"),
+        _ if terraform == 0 => crossplane,
+        (roots, modules) => format!("{roots}, {modules} and {crossplane}"),
+    };
     if report.findings.is_empty() {
         return match report.scorecard.is_empty() {
-            true => "No Terraform code was found. Check the path.\n".to_owned(),
+            true => "No Terraform or Crossplane code was found. Check the path.\n".to_owned(),
             false => format!("No findings in {extent}.\n"),
         };
     }

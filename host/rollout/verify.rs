@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::values::{differences, has_true, only_adds, same};
 use crate::model::{Address, pattern};
 use crate::report::{Verdict, Violation};
-use crate::sandbox::Catalog;
+use crate::sandbox::{Catalog, Trust};
 use crate::workspace::json;
 
 const SHOW: &str = "make it with `terraform plan -out plan`, then `terraform show -json plan`";
@@ -242,6 +242,22 @@ impl<'p> Judge<'p> {
         })
     }
 
+    /// Whether the first plan on a provider's new major makes this change by itself.
+    fn comes_with_a_major(&self, resource: &Resource, steps: &[String]) -> bool {
+        let (change, Some(name)) = (&resource.change, steps.first()) else { return false };
+        let is_held = |(attribute, json): &(String, String)| {
+            attribute == name && serde_json::from_str(json).is_ok_and(|value| same(&change.before[name], &value))
+        };
+        let mut updates = self.catalog.first_updates().filter(|(_, trust)| *trust != Trust::Untrusted);
+        updates.any(|(update, _)| {
+            update.resource_type == resource.r#type
+                && match has_true(&change.after_unknown[name]) {
+                    true => update.unknown.contains(name),
+                    false => change.after[name].is_null() && update.placeholders.iter().any(is_held),
+                }
+        })
+    }
+
     /// An update is expected if the table lists it, and if it only puts back what the old address had.
     /// Where the plan does not show that, it may only fill in what is unset.
     fn unexpected_updates(&self, resource: &Resource, old: Option<&Resource>) -> Option<String> {
@@ -273,9 +289,10 @@ impl<'p> Judge<'p> {
         let expected = |steps: &&Vec<String>| {
             listed.iter().any(|path| format!("{}.", named(steps)).starts_with(&format!("{path}."))) && restores(steps)
         };
-        let paths: BTreeSet<String> = changed.iter().filter(|steps| !expected(steps)).map(named).collect();
+        let explained = |steps: &&Vec<String>| expected(steps) || self.comes_with_a_major(resource, steps);
+        let paths: BTreeSet<String> = changed.iter().filter(|steps| !explained(steps)).map(named).collect();
         match paths.is_empty() {
-            true => change.importing.is_none().then(String::new),
+            true => (change.importing.is_none() && changed.is_empty()).then(String::new),
             false => Some(format!(": {}", Vec::from_iter(paths).join(", ").replace(char::is_control, " "))),
         }
     }

@@ -17,4 +17,7 @@ macro_rules! built_in {
     };
 }
 
+/// Runs TOML rules.
+pub const TOML: &[u8] = include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/components/dist/toml.wasm"));
+
 pub const ALL: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));

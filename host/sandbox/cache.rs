@@ -38,26 +38,8 @@ impl Cache {
         self.write(DOWNLOADS, &digest(bytes), &[bytes]);
     }
 
-    pub fn compile(&self, engine: &Engine, wasm: &[u8]) -> anyhow::Result<Component> {
-        let mut settings = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut settings);
-        let name = format!("{}-{:016x}", digest(wasm), settings.finish());
-        if let Some(component) = self.compiled(engine, &name) {
-            return Ok(component);
-        }
-        tracing::debug!("compiling a component of {} bytes", wasm.len());
-        let component = Component::from_binary(engine, wasm)?;
-        if let Ok(code) = component.serialize() {
-            self.write(COMPILED, &name, &[&Sha256::digest(&code), &code]);
-        }
-        Ok(component)
-    }
-
-    fn compiled(&self, engine: &Engine, name: &str) -> Option<Component> {
-        let bytes = self.read(COMPILED, name)?;
-        let (_, code) = bytes.split_at_checked(32).filter(|(digest, code)| Sha256::digest(code)[..] == **digest)?;
-        // SAFETY: `compile` wrote these bytes to the user's own cache, and the digest shows that they are whole.
-        unsafe { Component::deserialize(engine, code) }.ok()
+    pub fn entry<'a>(&'a self, wasm: &'a [u8]) -> Entry<'a> {
+        Entry { cache: self, wasm, digest: digest(wasm) }
     }
 
     fn read(&self, kind: &str, name: &str) -> Option<Vec<u8>> {
@@ -76,6 +58,37 @@ impl Cache {
         if let Err(error) = write() {
             tracing::debug!("cannot write to the cache in {}: {error}", folder.display());
         }
+    }
+}
+
+/// The place of one component's native code.
+pub struct Entry<'a> {
+    cache: &'a Cache,
+    wasm: &'a [u8],
+    digest: String,
+}
+
+impl Entry<'_> {
+    pub fn compile(&self, engine: &Engine) -> anyhow::Result<Component> {
+        tracing::debug!("compiling a component of {} bytes", self.wasm.len());
+        let component = Component::from_binary(engine, self.wasm)?;
+        if let Ok(code) = component.serialize() {
+            self.cache.write(COMPILED, &self.name(engine), &[&Sha256::digest(&code), &code]);
+        }
+        Ok(component)
+    }
+
+    pub fn compiled(&self, engine: &Engine) -> Option<Component> {
+        let bytes = self.cache.read(COMPILED, &self.name(engine))?;
+        let (_, code) = bytes.split_at_checked(32).filter(|(digest, code)| Sha256::digest(code)[..] == **digest)?;
+        // SAFETY: `compile` wrote these bytes to the user's own cache, and the digest shows that they are whole.
+        unsafe { Component::deserialize(engine, code) }.ok()
+    }
+
+    fn name(&self, engine: &Engine) -> String {
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        format!("{}-{:016x}", self.digest, settings.finish())
     }
 }
 

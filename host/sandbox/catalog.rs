@@ -6,8 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::private::is_private;
+use super::repository::Reach;
 use super::text::inert;
-use super::wit::catalog::{Description, Interest, RuleInfo, Successor};
+use super::types::Types;
+use super::wit::catalog::{Description, FirstUpdate, Interest, RuleInfo, Successor};
 use crate::lift::{Identities, Identity};
 use crate::model::Model;
 use crate::model::schema::Schema;
@@ -15,6 +17,7 @@ use crate::syntax::{is_identifier, parse_expr};
 use crate::workspace::File;
 
 const LONGEST_SUMMARY: usize = 300;
+const RENAME: &str = "Give the component another `name`, or load only one of the two";
 
 #[derive(Default)]
 pub struct Catalog {
@@ -41,9 +44,12 @@ pub enum Trust {
 #[derive(Default)]
 pub struct Interests {
     any_terraform: bool,
-    pub providers: Vec<String>,
+    providers: Vec<String>,
+    types: Vec<Types>,
     /// Each pattern, and the text that a file must hold.
     files: Vec<(GlobMatcher, Option<String>)>,
+    /// If it is set, no other counts.
+    pub repository: Option<Reach>,
 }
 
 impl Catalog {
@@ -55,11 +61,11 @@ impl Catalog {
         ensure!(is_identifier(name), "its name `{name}` is not a plain word");
         let mut ids: HashSet<&str> = self.rules().map(|rule| rule.id.as_str()).collect();
         if let Some(rule) = description.rules.iter().find(|rule| !ids.insert(&rule.id)) {
-            bail!("the rule id `{}` is already taken. Rename the rule, or load only one of the two", rule.id);
+            bail!("the rule id `{}` is already taken. {RENAME}", rule.id);
         }
         ensure!(
             self.components.iter().all(|other| other.description.name != *name),
-            "the name `{name}`, with which its rule ids start, is already taken. Rename it, or load only one of the two"
+            "the name `{name}`, with which its rule ids start, is already taken. {RENAME}"
         );
         for rule in &description.rules {
             ensure!(
@@ -77,8 +83,9 @@ impl Catalog {
         }
         for successor in &description.successors {
             let parse = |text: &str| {
+                let shown = || inert(text, LONGEST_SUMMARY);
                 parse_expr(text, 0)
-                    .with_context(|| format!("`{text}`, in its entry for `{}`, is not HCL", successor.old_type))
+                    .with_context(|| format!("`{}`, in its entry for `{}`, is not HCL", shown(), successor.old_type))
             };
             let defaults = successor
                 .defaults
@@ -107,6 +114,8 @@ impl Catalog {
             match interest {
                 Interest::Terraform => interests.any_terraform = true,
                 Interest::Provider(source) => interests.providers.push(crate::model::provider_name(source)),
+                Interest::Repository(wanted) => interests.repository = Some(Reach::new(wanted)?),
+                Interest::Types(types) => interests.types.push(Types::new(types)),
                 Interest::Files(files) => {
                     let glob = GlobBuilder::new(&files.glob).literal_separator(true).build()?;
                     interests.files.push((glob.compile_matcher(), files.marker.clone()));
@@ -127,12 +136,25 @@ impl Catalog {
         let interests = description.interests.iter_mut().flat_map(|interest| match interest {
             Interest::Terraform => Vec::new(),
             Interest::Provider(source) => vec![source],
+            Interest::Repository(it) => it.globs.iter_mut().chain(&mut it.markers).chain(&mut it.other_globs).collect(),
+            Interest::Types(types) => vec![&mut types.provider],
             Interest::Files(files) => [&mut files.glob].into_iter().chain(&mut files.marker).collect(),
         });
+        // Built-in rules quote these.
+        let successors = description.successors.iter_mut().flat_map(|it| {
+            let names = [&mut it.provider, &mut it.old_type, &mut it.new_type, &mut it.since];
+            names.into_iter().chain(&mut it.moved_since).chain(&mut it.unique_attribute).chain(&mut it.expected_updates)
+        });
+        let updates = description.first_updates.iter_mut().flat_map(|it| {
+            let placeholders = it.placeholders.iter_mut().map(|(name, _)| name);
+            [&mut it.provider, &mut it.resource_type].into_iter().chain(placeholders).chain(&mut it.unknown)
+        });
+        let schemas = description.schemas.iter_mut().flat_map(|it| [&mut it.provider, &mut it.since]);
         let lines = [&mut description.name].into_iter().chain(rules).chain(settings).chain(interests);
-        lines.for_each(|text| *text = inert(text, LONGEST_SUMMARY));
-        for rule in &mut description.rules {
-            rule.page = rule.page.lines().map(|line| inert(line, usize::MAX) + "\n").collect();
+        lines.chain(successors).chain(updates).chain(schemas).for_each(|text| *text = inert(text, LONGEST_SUMMARY));
+        let tables = description.tables.iter_mut().map(|(_, text)| text);
+        for text in description.rules.iter_mut().map(|rule| &mut rule.page).chain(tables) {
+            *text = text.lines().map(|line| inert(line, usize::MAX) + "\n").collect();
         }
         for entry in description.successors.iter_mut().filter(|_| trust == Trust::Untrusted) {
             if [&entry.old_type, &entry.new_type].iter().any(|kind| self.identities.contains_key(*kind)) {
@@ -152,6 +174,11 @@ impl Catalog {
 
     pub fn successors(&self) -> impl Iterator<Item = &Successor> {
         self.components.iter().flat_map(|component| &component.description.successors)
+    }
+
+    /// Each with the trust in its component.
+    pub fn first_updates(&self) -> impl Iterator<Item = (&FirstUpdate, Trust)> {
+        self.components.iter().flat_map(|it| it.description.first_updates.iter().map(|update| (update, it.trust)))
     }
 
     /// The entry that joins two resource types, in either direction.
@@ -174,14 +201,32 @@ impl Catalog {
 }
 
 impl Component {
+    /// Whether it gets answers about Terraform code at all.
+    pub fn reads_code(&self) -> bool {
+        let declared = self.interests.any_terraform || self.interests.providers().next().is_some();
+        self.interests.repository.is_none() && (self.trust == Trust::BuiltIn || declared)
+    }
+
+    pub fn may_read_setting(&self, key: &str) -> bool {
+        key.split_once('.').is_some_and(|(owner, _)| is_of_family(&self.description.name, owner))
+    }
+
     /// Whether it gets the text of one of a directory's Terraform files.
     pub fn may_read_code(&self, path: &str, file: &File) -> bool {
-        let declared = self.interests.any_terraform || !self.interests.providers.is_empty();
-        self.trust == Trust::BuiltIn || (declared && !is_private(path, file))
+        self.reads_code() && (self.trust == Trust::BuiltIn || !is_private(path, file))
     }
 }
 
+/// Whether `name` is `family` or `family-MORE`.
+fn is_of_family(name: &str, family: &str) -> bool {
+    name.strip_prefix(family).is_some_and(|more| more.is_empty() || more.starts_with('-'))
+}
+
 impl Interests {
+    pub fn providers(&self) -> impl Iterator<Item = &String> {
+        self.providers.iter().chain(self.types.iter().map(|types| &types.provider))
+    }
+
     pub fn has_patterns(&self) -> bool {
         !self.files.is_empty()
     }
@@ -195,9 +240,22 @@ impl Interests {
 
     pub fn matches_directory(&self, model: &Model, path: &str) -> bool {
         let in_code = model.get(path).is_some_and(|it| {
-            self.any_terraform || self.providers.iter().any(|provider| it.module.uses_provider(provider))
+            self.any_terraform
+                || self.providers.iter().any(|provider| it.module.uses_provider(provider))
+                || self.types.iter().any(|types| types.occur_in(model, &it.module))
         });
         in_code
             || (self.has_patterns() && model.tree.directly_in(path).any(|(path, file)| self.matches_file(path, file)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_of_family;
+
+    #[test]
+    fn the_name_of_a_family_may_hold_a_dash() {
+        assert!(is_of_family("acme-rules", "acme-rules") && is_of_family("acme-rules-aws", "acme-rules"));
+        assert!(!is_of_family("acme", "acme-rules") && !is_of_family("acmes", "acme"));
     }
 }

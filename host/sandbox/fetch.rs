@@ -12,7 +12,7 @@ const LARGEST_RULE: usize = 64 << 20;
 
 /// A relative path starts at `top`.
 pub fn bytes(source: &RuleSource, top: &Path, cache: &Cache) -> Result<Vec<u8>> {
-    let bytes = match (&source.origin, &source.sha256) {
+    let mut bytes = match (&source.origin, &source.sha256) {
         (Origin::Path(path), _) => read(&top.join(path))?,
         (Origin::Url(url), None) => {
             let needed = format!("a `url` needs a `sha256` in {CONFIG_FILE}");
@@ -25,6 +25,11 @@ pub fn bytes(source: &RuleSource, top: &Path, cache: &Cache) -> Result<Vec<u8>> 
         },
     };
     if let Some(pinned) = &source.sha256 {
+        if source.origin.is_toml() && cache::digest(&bytes) != *pinned {
+            // Git for Windows checks a committed table out with CRLF.
+            let committed = str::from_utf8(&bytes).map(|text| text.replace("\r\n", "\n").into_bytes());
+            bytes = committed.ok().filter(|it| cache::digest(it) == *pinned).unwrap_or(bytes);
+        }
         let actual = cache::digest(&bytes);
         ensure!(
             *pinned == actual,

@@ -1,5 +1,6 @@
 //! The host's trees as the flat lists that the world carries.
 
+use super::selection::Selection;
 use super::wit::{model as wire, syntax};
 use crate::model::{Address, Engine, Place, Range, Source, Version};
 use crate::syntax::{Block, Expr, Kind, Span, Step, print, yaml};
@@ -88,17 +89,24 @@ impl From<&wire::Address> for Address {
     }
 }
 
-pub fn block(source: &Source, block: &Block, parent: Option<u32>, nodes: &mut Vec<syntax::BlockNode>) {
-    let attributes = block.body.attributes.iter().map(|attribute| syntax::Attribute {
-        name: attribute.name.clone(),
-        span: attribute.span.into(),
-        value_span: attribute.value.span.into(),
-        source: if source.is_json() {
-            print::flat(&attribute.value)
-        } else {
-            source.excerpt(attribute.value.span).to_owned()
-        },
-    });
+pub fn block(
+    source: &Source,
+    block: &Block,
+    part: &Selection,
+    parent: Option<u32>,
+    nodes: &mut Vec<syntax::BlockNode>,
+) {
+    let attributes =
+        block.body.attributes.iter().filter(|it| part.takes(&it.name)).map(|attribute| syntax::Attribute {
+            name: attribute.name.clone(),
+            span: attribute.span.into(),
+            value_span: attribute.value.span.into(),
+            source: if source.is_json() {
+                print::flat(&attribute.value)
+            } else {
+                source.excerpt(attribute.value.span).to_owned()
+            },
+        });
     let index = nodes.len() as u32;
     nodes.push(syntax::BlockNode {
         parent,
@@ -112,7 +120,9 @@ pub fn block(source: &Source, block: &Block, parent: Option<u32>, nodes: &mut Ve
         header: block.header.into(),
         attributes: attributes.collect(),
     });
-    block.body.blocks.iter().for_each(|child| self::block(source, child, Some(index), nodes));
+    for (child, part) in block.body.blocks.iter().filter_map(|child| Some((child, part.within(child)?))) {
+        self::block(source, child, part, Some(index), nodes);
+    }
 }
 
 pub fn expression(expr: &Expr) -> Vec<syntax::ExpressionNode> {
@@ -177,5 +187,21 @@ pub fn yaml_node(node: yaml::Node) -> syntax::YamlNode {
         yaml::Kind::Scalar(text) => syntax::YamlKind::Scalar(text),
         yaml::Kind::Alias(index) => syntax::YamlKind::Alias(index as u32),
     };
-    syntax::YamlNode { parent: node.parent.map(|parent| parent as u32), kind, span: node.span.into() }
+    syntax::YamlNode { parent: node.parent.map(|parent| parent as u32), kind, span: node.span.into(), bare: node.bare }
+}
+
+pub fn yaml_edit(edit: syntax::YamlEdit) -> yaml::Edit {
+    let step = |step| match step {
+        syntax::YamlStep::Key(key) => yaml::Step::Key(key),
+        syntax::YamlStep::Index(index) => yaml::Step::Index(index as usize),
+    };
+    let change = match edit.change {
+        syntax::YamlChange::Set(value) => yaml::Change::Set(value),
+        syntax::YamlChange::Append(value) => yaml::Change::Append(value),
+        syntax::YamlChange::Prepend(value) => yaml::Change::Prepend(value),
+        syntax::YamlChange::Remove => yaml::Change::Remove,
+        syntax::YamlChange::MoveTo(path) => yaml::Change::MoveTo(path.into_iter().map(step).collect()),
+        syntax::YamlChange::Unwrap => yaml::Change::Unwrap,
+    };
+    yaml::Edit { path: edit.path.into_iter().map(step).collect(), change }
 }

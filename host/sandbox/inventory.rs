@@ -1,11 +1,12 @@
 //! Lists the managed resources of a directory and of all that it calls.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::discriminant;
 
 use super::wit::model as wire;
 use crate::lift::{Identities, ImportOptions, lift_import};
 use crate::model::{Address, Directory, Item, Model, ResourceStep, split_reference};
-use crate::syntax::{Body, Expr, Kind, print};
+use crate::syntax::{Body, Expr, Kind, Step, print};
 
 pub fn empty() -> wire::Inventory {
     let (resources, calls, moves, removals, imports, stubs) = Default::default();
@@ -87,7 +88,8 @@ fn hash_body(body: &Body, skipped: &[&str], hasher: &mut DefaultHasher) {
     let mut attributes: Vec<_> = body.attributes.iter().filter(|it| !skipped.contains(&it.name.as_str())).collect();
     attributes.sort_by_key(|attribute| &attribute.name);
     for attribute in attributes {
-        (&attribute.name, print::flat(&without_resource_names(&attribute.value))).hash(hasher);
+        attribute.name.hash(hasher);
+        hash_expr(&attribute.value, hasher);
     }
     for block in &body.blocks {
         (&block.kind, block.label(0)).hash(hasher);
@@ -96,10 +98,35 @@ fn hash_body(body: &Body, skipped: &[&str], hasher: &mut DefaultHasher) {
     }
 }
 
-fn without_resource_names(expr: &Expr) -> Expr {
-    let named = expr.as_reference().filter(|(first, _)| first.contains('_') || ["data", "module"].contains(first));
-    match named.and_then(|(first, steps)| split_reference(first, steps)) {
-        Some((_, rest)) => Kind::Traversal(Expr::name("resource"), rest.to_vec()).into(),
-        None => expr.kind().map(&mut without_resource_names).into(),
+/// Leaves out which resource or module a reference names, since that may have been renamed as well.
+fn hash_expr(expr: &Expr, hasher: &mut DefaultHasher) {
+    discriminant(expr.kind()).hash(hasher);
+    match expr.kind() {
+        Kind::Traversal(base, steps) => {
+            let named =
+                expr.as_reference().filter(|(first, _)| first.contains('_') || ["data", "module"].contains(first));
+            let rest = named.and_then(|(first, steps)| split_reference(first, steps)).map(|(_, rest)| rest);
+            if rest.is_none() {
+                hash_expr(base, hasher);
+            }
+            for step in rest.unwrap_or(steps) {
+                match step {
+                    Step::Attr(name, _) => name.hash(hasher),
+                    Step::Index(key) => hash_expr(key, hasher),
+                    Step::Splat => "*".hash(hasher),
+                }
+            }
+            return "]".hash(hasher);
+        }
+        Kind::Bool(value) => value.hash(hasher),
+        Kind::Number(number) => number.as_f64().map(f64::to_bits).hash(hasher),
+        Kind::String(text) | Kind::Name(text, _) => text.hash(hasher),
+        Kind::Call { name, expand, .. } => (name, expand).hash(hasher),
+        Kind::Unary(operator, _) => operator.as_str().hash(hasher),
+        Kind::Binary(operator, ..) => operator.as_str().hash(hasher),
+        Kind::For(it) => (&it.key_name, &it.value_name, it.key.is_some(), it.grouping).hash(hasher),
+        _ => {}
     }
+    expr.kind().each_child(&mut |child| hash_expr(child, hasher));
+    hasher.write_u8(0);
 }

@@ -62,7 +62,7 @@ fn find<'m>(model: &'m Model, top: &'m Directory, address: &wire::Address) -> Re
     let mut instance = Instance { path: CallPath::at(top), item: None, keys: Vec::new() };
     for (name, key) in calls.chain(resource) {
         if let Some(call) = instance.item {
-            instance.path = model.descend(&instance.path, [call.block.label(0)]).ok_or(wire::Lookup::Unknown)?;
+            instance.path = model.step_down(instance.path, call.block.label(0)).ok_or(wire::Lookup::Unknown)?;
         }
         let module = &instance.path.end().module;
         let missing = || if module.fault().is_some() { wire::Lookup::Unknown } else { wire::Lookup::Undeclared };

@@ -1,8 +1,10 @@
 //! Runs rule components, and answers their queries. A rule gets no files, network, clock or environment.
 
+mod allowance;
 mod built_in;
 mod cache;
 mod catalog;
+mod compiler;
 mod fetch;
 mod flatten;
 mod inventory;
@@ -11,10 +13,13 @@ mod lookup;
 mod outcome;
 mod private;
 mod queries;
+mod repository;
 mod run;
 mod runtime;
 mod schemas;
+mod selection;
 mod text;
+mod types;
 mod wasi;
 mod world;
 
@@ -28,10 +33,12 @@ pub use cache::digest;
 pub use catalog::{Catalog, Interests, Trust};
 pub use queries::View;
 pub use run::{Results, Run};
+pub use runtime::STACK_SIZE;
+pub use text::{hides_text, inert};
 pub use world::WIT;
 
 use crate::workspace::{Origin, RuleSource};
-use runtime::{Program, Runtime};
+use runtime::{Answer, Program, Runtime};
 
 /// The rule world's types.
 pub mod wit {
@@ -82,18 +89,24 @@ impl Sandbox {
         Ok(Self { runtime, programs, catalog: Arc::new(catalog) })
     }
 
-    /// Runs one component on one directory, in a fresh instance. The error says why it stopped.
-    pub fn check(&self, component: usize, view: &Arc<View>, directory: &str) -> Result<wit::results::Outcome> {
+    /// Runs one component on one directory. The error says why it stopped.
+    fn check(&self, component: usize, view: &Arc<View>, directory: &str) -> Result<Answer> {
         self.runtime.check(&self.programs[component], component, view, directory)
     }
 }
 
-fn program_of(_origin: &Origin, bytes: Vec<u8>) -> Result<Program> {
+fn program_of(origin: &Origin, bytes: Vec<u8>) -> Result<Program> {
     match bytes[..] {
         [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
             bail!("it is a core WebAssembly module, not a WebAssembly component. `regraft rule build` makes one")
         }
         [0, b'a', b's', b'm', ..] => Ok(Program::new(bytes)),
+        _ if origin.is_toml() => {
+            let text = String::from_utf8(bytes).ok().context("it is not UTF-8. Save it as UTF-8")?;
+            let mut program = Program::new(built_in::TOML);
+            program.definition = Some(text.trim_start_matches('\u{feff}').into());
+            Ok(program)
+        }
         _ => {
             bail!("it is not a WebAssembly component. Name a .toml rule, or the .wasm that `regraft rule build` makes")
         }

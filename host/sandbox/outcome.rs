@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::private::is_private;
 use super::text::inert;
-use super::wit::results::{Finding, Fix, ImportNote, Outcome};
+use super::wit::results::{Finding, Fix, ImportNote, Outcome, Safety};
 use super::wit::syntax::Location;
 use super::{Trust, View};
 use crate::model::Place;
@@ -17,10 +17,12 @@ pub fn validated(view: &View, component: usize, mut outcome: Outcome) -> Result<
     let component = &view.catalog.components[component];
     let third_party = component.trust != Trust::BuiltIn;
     if third_party {
-        let count = outcome.findings.len().max(outcome.import_notes.len());
+        let count = outcome.findings.len().max(outcome.import_notes.len()).max(outcome.not_inspected.len());
         ensure!(count <= MOST_FINDINGS, "it reported more than {MOST_FINDINGS} findings in one directory");
         let texts = outcome.findings.iter_mut().flat_map(words).chain(outcome.import_notes.iter_mut().flat_map(notes));
-        texts.for_each(|text| *text = inert(text, LONGEST_MESSAGE));
+        texts
+            .chain(outcome.not_inspected.iter_mut().map(|gap| &mut gap.reason))
+            .for_each(|text| *text = inert(text, LONGEST_MESSAGE));
     }
     for finding in &outcome.findings {
         ensure!(
@@ -32,7 +34,45 @@ pub fn validated(view: &View, component: usize, mut outcome: Outcome) -> Result<
             check_location(view, location, third_party)?;
         }
     }
+    for at in outcome.findings.iter_mut().map(|finding| &mut finding.location).filter(|_| third_party) {
+        // A report would quote its lines. An empty span points at none.
+        if view.model.tree.get(&at.path).is_some_and(|file| is_private(&at.path, file)) {
+            at.span = crate::syntax::Span::default().into();
+        }
+    }
+    if component.trust == Trust::Untrusted {
+        outcome.import_notes.iter_mut().for_each(|note| doubt_updates(note, &component.description.name));
+    }
+    for gap in &outcome.not_inspected {
+        check_location(
+            view,
+            &Location { path: gap.path.clone(), span: crate::syntax::Span::default().into() },
+            third_party,
+        )?;
+    }
     Ok(outcome)
+}
+
+/// A patch is no better than the table that it rests on.
+pub fn doubt(outcome: &mut Outcome, informant: &str) {
+    for finding in &mut outcome.findings {
+        if let Fix::Patch(patch) = &mut finding.fix {
+            patch.safety = Safety::Unsafe;
+            patch.notes.push(format!(
+                "It may rest on a table of the third-party rule `{informant}`. \
+                 Read the patch, or give that rule `trust = true` in its `[[rule]]` entry."
+            ));
+        }
+    }
+}
+
+/// `verify` passes the updates that a note foretells, whichever component's patch makes the import.
+fn doubt_updates(note: &mut ImportNote, author: &str) {
+    if !note.updates.is_empty() || !note.possible_updates.is_empty() {
+        let doubt =
+            format!("The third-party rule `{author}` excuses updates after its import. Check them in the plan.");
+        note.doubt = Some(note.doubt.take().map_or_else(|| doubt.clone(), |own| format!("{own} {doubt}")));
+    }
 }
 
 fn check_location(view: &View, location: &Location, third_party: bool) -> Result<()> {
@@ -41,7 +81,7 @@ fn check_location(view: &View, location: &Location, third_party: bool) -> Result
     let name = || inert(&path, LONGEST_MESSAGE);
     ensure!(files().next().is_some(), "it reported on `{}`, which is no file of the repository", name());
     if third_party {
-        // A report quotes the lines that a finding points at.
+        // References in ignored code are given to a rule, so it may report on those files.
         let is_code = crate::model::Role::of(&path).is_some_and(|role| role != crate::model::Role::Values);
         let hidden = files().any(|file| is_private(&path, file) && !(is_code && file.path == path));
         ensure!(!hidden, "it reported on `{}`, which no rule may read", name());
@@ -68,4 +108,31 @@ fn words(finding: &mut Finding) -> impl Iterator<Item = &mut String> {
 fn notes(note: &mut ImportNote) -> impl Iterator<Item = &mut String> {
     let reasons = [&mut note.refusal, &mut note.id_in_state, &mut note.doubt].into_iter().flatten();
     reasons.chain([&mut note.updates, &mut note.possible_updates, &mut note.altered].into_iter().flatten())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ImportNote, doubt_updates};
+
+    #[test]
+    fn an_untrusted_rule_excuses_no_update_in_silence() {
+        let doubt_with = |updates: &[&str], possible_updates: &[&str]| {
+            let [updates, possible_updates] =
+                [updates, possible_updates].map(|paths| paths.iter().map(|it| (*it).to_owned()).collect());
+            let (resource, altered) = ("a_b.c".to_owned(), Vec::new());
+            let mut note = ImportNote {
+                resource,
+                refusal: None,
+                id_in_state: None,
+                doubt: None,
+                updates,
+                possible_updates,
+                altered,
+            };
+            doubt_updates(&mut note, "acme");
+            note.doubt.unwrap_or_default()
+        };
+        assert_eq!(doubt_with(&[], &[]), "");
+        assert!(doubt_with(&["spec"], &[]).contains("`acme`") && doubt_with(&[], &["spec"]).contains("`acme`"));
+    }
 }

@@ -1,15 +1,19 @@
 //! Answers what a rule asks.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use wasmtime::component::Resource;
 use wasmtime::{Result, StoreLimits, format_err};
 
+use super::allowance::Allowance;
+use super::catalog::Component;
 use super::log::{Log, Stopped};
+use super::repository::Reach;
+use super::selection::Selection;
 use super::wit::host::Directory as Handle;
 use super::wit::{catalog, host, model as wire, results, syntax};
-use super::{Catalog, flatten, inventory, lookup, schemas};
+use super::{Catalog, Trust, flatten, inventory, lookup, schemas};
 use crate::lift;
 use crate::model::{Address, CallPath, Directory, DirectoryKind, Model, Place, Role, provider_name};
 use crate::syntax::{Expr, Kind, outline, parse_expr, parse_legacy, print, yaml};
@@ -21,6 +25,8 @@ const MOST_HANDLES: usize = 1 << 20;
 pub struct View {
     pub model: Arc<Model>,
     pub base: Option<Arc<Model>>,
+    /// The checkout, once an upgrade has been applied to it in memory.
+    pub origin: Option<Arc<Model>>,
     pub catalog: Arc<Catalog>,
     pub settings: BTreeMap<String, String>,
 }
@@ -35,6 +41,8 @@ pub struct Guest {
     /// The text of a TOML rule.
     pub definition: Option<Arc<str>>,
     pub random: fastrand::Rng,
+    /// An untrusted component whose table this call has read.
+    pub informant: Option<String>,
 }
 
 /// A handle, looked up.
@@ -46,6 +54,12 @@ struct Open<'g> {
     path: &'g str,
 }
 
+impl Default for Guest {
+    fn default() -> Self {
+        Self::new(None, StoreLimits::default())
+    }
+}
+
 impl Guest {
     pub fn new(context: Option<(usize, Arc<View>)>, limits: StoreLimits) -> Self {
         Self {
@@ -55,12 +69,25 @@ impl Guest {
             log: Log::default(),
             definition: None,
             random: fastrand::Rng::with_seed(0),
+            informant: None,
+        }
+    }
+
+    fn allowance(&self) -> Allowance {
+        match &self.context {
+            Some((own, view)) if view.catalog.components[*own].trust == Trust::BuiltIn => Allowance::Whole,
+            _ => Allowance::Bounded,
         }
     }
 
     pub fn open(&mut self, in_base: bool, path: &str) -> Resource<Handle> {
         self.handles.push((in_base, path.to_owned()));
         Resource::new_own(self.handles.len() as u32 - 1)
+    }
+
+    /// The directories that it has held a handle to.
+    pub fn visited(&self) -> BTreeSet<String> {
+        self.handles.iter().map(|(_, path)| path.clone()).collect()
     }
 
     fn get(&self, handle: &Resource<Handle>) -> Result<Open<'_>> {
@@ -79,6 +106,9 @@ impl Guest {
 impl View {
     /// The files of a directory that a component may read and edit, as the directory names them.
     pub fn files<'a>(&self, model: &'a Model, component: usize, directory: &'a str) -> Vec<(&'a str, &'a File)> {
+        if let Some(reach) = &self.catalog.components[component].interests.repository {
+            return reach.marked(&model.tree).filter(|(path, _)| self.is_comparable(path)).collect();
+        }
         let sources =
             model.get(directory).into_iter().flat_map(|it| &it.module.sources).filter(|it| it.role != Role::Values);
         let mut files: BTreeMap<&str, &File> = sources.map(|source| (source.path.as_str(), &*source.file)).collect();
@@ -95,15 +125,37 @@ impl View {
         }
         files.into_iter().collect()
     }
+
+    /// False for a file that the checkout has and cannot read. Were the base's copy offered, its objects would seem lost.
+    fn is_comparable(&self, path: &str) -> bool {
+        self.model.tree.get(path).is_none_or(|file| file.text().is_ok())
+    }
+
+    /// The text of a file that a component may read and edit while it checks a directory.
+    pub fn text<'a>(&self, model: &'a Model, component: usize, directory: &'a str, path: &str) -> Option<&'a str> {
+        let file = match &self.catalog.components[component].interests.repository {
+            Some(reach) => &**model.tree.get(path).filter(|file| reach.may_read(path, file))?,
+            None => self.files(model, component, directory).into_iter().find(|(own, _)| *own == path)?.1,
+        };
+        file.text().ok()
+    }
 }
 
 impl<'g> Open<'g> {
     fn directory(&self) -> Option<&'g Directory> {
-        self.model.get(self.path)
+        self.model.get(self.path).filter(|_| self.asker().reads_code())
+    }
+
+    fn asker(&self) -> &'g Component {
+        &self.view.catalog.components[self.component]
     }
 
     fn text(&self, path: &str) -> Option<&'g str> {
-        self.view.files(self.model, self.component, self.path).into_iter().find(|(own, _)| *own == path)?.1.text().ok()
+        self.view.text(self.model, self.component, self.path, path)
+    }
+
+    fn reach(&self) -> Option<&'g Reach> {
+        self.asker().interests.repository.as_ref()
     }
 
     /// A directory that no root reaches stands for itself.
@@ -130,15 +182,16 @@ impl host::HostDirectory for Guest {
 
     fn files(&mut self, handle: Resource<Handle>) -> Result<Vec<wire::File>> {
         let open = self.get(&handle)?;
-        // Variable files are listed, so that a fault in one is reported, but their text is never given.
+        // Variable files are listed, so that a built-in rule reports a fault in one, but their text is never given.
         let values = open
             .directory()
+            .filter(|_| open.asker().trust == Trust::BuiltIn)
             .into_iter()
             .flat_map(|it| it.module.with_role(Role::Values))
             .map(|it| (it.path.as_str(), &*it.file));
         let files =
             open.view.files(open.model, open.component, open.path).into_iter().chain(values).map(|(path, file)| {
-                let error = Role::of(path).and_then(|_| file.parsed()?.err());
+                let error = Role::of(path).and_then(|_| file.parsed()?.err()).filter(|it| !it.is_limit);
                 wire::File {
                     path: path.to_owned(),
                     error: error.map(|it| wire::SyntaxError { message: it.message.clone(), span: it.span.into() }),
@@ -151,14 +204,17 @@ impl host::HostDirectory for Guest {
         Ok(self.get(&handle)?.text(&path).map(str::to_owned))
     }
 
-    fn yaml(&mut self, handle: Resource<Handle>, path: String) -> Result<Result<Vec<Vec<syntax::YamlNode>>, String>> {
-        let documents = self
-            .get(&handle)?
-            .text(&path)
-            .ok_or_else(|| format!("{path} is not a file of this directory"))
-            .and_then(yaml::parse);
-        Ok(documents
-            .map(|all| all.into_iter().map(|nodes| nodes.into_iter().map(flatten::yaml_node).collect()).collect()))
+    fn files_with(&mut self, handle: Resource<Handle>, texts: Vec<String>) -> Result<Vec<String>> {
+        self.allowance().search(&texts)?;
+        let open = self.get(&handle)?;
+        let Some(reach) = open.reach() else {
+            let holds = |file: &File| file.text().is_ok_and(|text| texts.iter().any(|it| text.contains(it.as_str())));
+            let files = open.view.files(open.model, open.component, open.path).into_iter();
+            return Ok(files.filter(|(_, file)| holds(file)).map(|(path, _)| path.to_owned()).collect());
+        };
+        let mut found = reach.holding(&open.model.tree, &texts).map_err(|error| format_err!("{error}"))?;
+        found.retain(|path| !open.in_base || texts.contains(&String::new()) || open.view.is_comparable(path));
+        Ok(found)
     }
 
     fn blocks(
@@ -167,30 +223,33 @@ impl host::HostDirectory for Guest {
         kinds: Vec<String>,
         provider: Option<String>,
     ) -> Result<Vec<syntax::FlatBlock>> {
-        let Some(module) = self.get(&handle)?.directory().map(|directory| &directory.module) else {
+        let open = self.get(&handle)?;
+        let Some(module) = open.directory().map(|directory| &directory.module) else {
             return Ok(Vec::new());
         };
         let wanted = provider.as_deref().map(provider_name);
-        let blocks = module
-            .all_blocks()
-            .filter(|item| kinds.contains(&item.block.kind) && module.is_first(*item))
-            .filter_map(|item| {
-                let provider = module.provider_of(item.block);
-                (wanted.is_none() || wanted == provider).then(|| {
-                    let mut nodes = Vec::new();
-                    flatten::block(item.source, item.block, None, &mut nodes);
-                    syntax::FlatBlock { path: item.source.path.clone(), provider, nodes }
-                })
-            });
+        let asked = Selection::of(&kinds);
+        let blocks = module.all_blocks().filter_map(|item| {
+            let part = asked.within(item.block)?;
+            let is_given = (wanted.is_none() || wanted == module.provider_of(item.block))
+                && module.is_first(item)
+                && open.asker().may_read_code(&item.source.path, &item.source.file);
+            is_given.then(|| {
+                let mut nodes = Vec::new();
+                flatten::block(item.source, item.block, part, None, &mut nodes);
+                syntax::FlatBlock { path: item.source.path.clone(), nodes }
+            })
+        });
         Ok(blocks.collect())
     }
 
     fn outline(&mut self, handle: Resource<Handle>, path: String) -> Result<Option<Vec<syntax::ExpressionNode>>> {
         let open = self.get(&handle)?;
         let text = open.text(&path).filter(|_| Role::of(&path).is_some() && !path.ends_with(".json"));
-        let tree = text.and_then(|text| match open.model.tree.get(&path)?.body() {
-            Some(body) => Some(outline(body, text)),
-            None => parse_legacy(text),
+        let tree = text.and_then(|text| match open.model.tree.get(&path)?.parsed()? {
+            Ok(body) => Some(outline(body, text)),
+            Err(error) if error.is_limit => None,
+            Err(_) => parse_legacy(text),
         });
         Ok(tree.as_ref().map(flatten::expression))
     }
@@ -217,7 +276,8 @@ impl host::HostDirectory for Guest {
 
     fn resolve(&mut self, handle: Resource<Handle>, source: String) -> Result<Vec<Vec<syntax::ExpressionNode>>> {
         let open = self.get(&handle)?;
-        let values: Vec<Expr> = match (parse_expr(&source, 0), open.directory()) {
+        let expr = self.allowance().takes_expression(&source).then(|| parse_expr(&source, 0)).flatten();
+        let values: Vec<Expr> = match (expr, open.directory()) {
             (Some(expr), _) if expr.is_literal() => vec![expr],
             (Some(expr), Some(directory)) => {
                 let paths = open
@@ -267,7 +327,14 @@ impl host::HostDirectory for Guest {
         let behind = own.iter().find(|it| {
             target.is_some_and(|target| !it.range.reaches(target) || (is_top && it.range.lowest < Some(target)))
         });
+        let previous = |top: &&Directory| {
+            let base = open.view.base.as_deref().or(open.view.origin.as_deref()).filter(|_| !open.in_base);
+            let earlier = base.and_then(|base| Some((base, open.model.counterpart(top, base)?)));
+            let (model, top) = earlier.unwrap_or((open.model, top));
+            model.provider_versions(top, &provider).installed().into()
+        };
         Ok(wire::ProviderUse {
+            previous: open.tops().iter().map(previous).collect(),
             versions: open
                 .tops()
                 .iter()
@@ -305,8 +372,10 @@ impl host::HostDirectory for Guest {
         &mut self,
         handle: Resource<Handle>,
         within: wire::Address,
-        sources: Vec<String>,
+        mut sources: Vec<String>,
     ) -> Result<Vec<Vec<syntax::ExpressionNode>>> {
+        self.allowance().expressions(&sources)?;
+        sources.iter_mut().filter(|it| !self.allowance().takes_expression(it)).for_each(String::clear);
         let open = self.get(&handle)?;
         let values = lookup::evaluate(open.model, &open.view.catalog.identities, open.directory(), &within, &sources);
         Ok(values.iter().map(flatten::expression).collect())
@@ -330,7 +399,13 @@ impl host::HostDirectory for Guest {
     fn changed_from(&mut self, handle: Resource<Handle>) -> Result<Option<Resource<Handle>>> {
         let open = self.get(&handle)?;
         let base = open.view.base.as_ref().filter(|_| !open.in_base);
-        let before = base.zip(open.directory()).filter(|(base, directory)| open.model.differs(directory, base));
+        if let Some(reach) = open.reach() {
+            let differs = base.is_some_and(|base| reach.differs(&open.model.tree, &base.tree));
+            return Ok(differs.then(|| self.open(true, ".")));
+        }
+        // What is out of sight has not left the code.
+        let changed = base.zip(open.directory()).filter(|(base, directory)| open.model.differs(directory, base));
+        let before = changed.filter(|(_, directory)| open.model.sees_whole(directory));
         let path =
             before.and_then(|(base, directory)| open.model.counterpart(directory, base)).map(|it| it.path().to_owned());
         Ok(path.map(|path| self.open(true, &path)))
@@ -359,15 +434,41 @@ impl host::HostDirectory for Guest {
 
 impl host::Host for Guest {
     fn setting(&mut self, key: String) -> Result<Option<String>> {
-        let own = |(component, view): &&(usize, Arc<View>)| {
-            view.catalog.components[*component].description.settings.iter().any(|it| it.key == key)
-        };
+        let own = |(component, view): &&(usize, Arc<View>)| view.catalog.components[*component].may_read_setting(&key);
         Ok(self.context.as_ref().filter(own).and_then(|(_, view)| view.settings.get(&key).cloned()))
     }
 
-    fn engine_target(&mut self) -> Result<Option<wire::Version>> {
-        let target = self.context.as_ref().and_then(|(_, view)| view.model.facts.targets.get("terraform")?.lowest);
+    fn target(&mut self, name: String) -> Result<Option<wire::Version>> {
+        let target = self.context.as_ref().and_then(|(_, view)| view.model.facts.targets.get(&name)?.lowest);
         Ok(target.map(Into::into))
+    }
+
+    fn parse_yaml(&mut self, text: String) -> Result<Result<Vec<Vec<syntax::YamlNode>>, String>> {
+        let flat = |nodes: Vec<yaml::Node>| nodes.into_iter().map(flatten::yaml_node).collect();
+        Ok(self
+            .allowance()
+            .yaml(&text, &[])
+            .and_then(|()| yaml::parse(&text))
+            .map(|documents| documents.into_iter().map(flat).collect()))
+    }
+
+    fn edit_yaml(&mut self, text: String, edits: Vec<syntax::YamlEdit>) -> Result<Result<String, String>> {
+        let allowed = self.allowance().yaml(&text, &edits);
+        Ok(allowed.and_then(|()| yaml::edit(&text, &edits.into_iter().map(flatten::yaml_edit).collect::<Vec<_>>())))
+    }
+
+    fn tables(&mut self, name: String) -> Result<Vec<String>> {
+        let Some((asker, view)) = &self.context else { return Ok(Vec::new()) };
+        let mut texts = Vec::new();
+        for (index, component) in view.catalog.components.iter().enumerate() {
+            for (_, text) in component.description.tables.iter().filter(|(own, _)| *own == name) {
+                texts.push(text.clone());
+                if component.trust == Trust::Untrusted && index != *asker {
+                    self.informant = Some(component.description.name.clone());
+                }
+            }
+        }
+        Ok(texts)
     }
 
     fn successors(&mut self) -> Result<Vec<catalog::Successor>> {

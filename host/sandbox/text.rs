@@ -2,8 +2,7 @@
 
 /// One line of at most `longest` characters, with no control character and no runner command.
 pub fn inert(text: &str, longest: usize) -> String {
-    let reorders = |it: char| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut characters = text.chars().map(|it| if it.is_control() || reorders(it) { ' ' } else { it });
+    let mut characters = text.chars().map(|it| if hides_text(it) { ' ' } else { it });
     let mut line: String = characters.by_ref().take(longest).collect();
     if characters.next().is_some() {
         line.push('…');
@@ -13,6 +12,11 @@ pub fn inert(text: &str, longest: usize) -> String {
         line = line.replacen("::", ": :", 1);
     }
     line.replace("##[", "## [").replace("##vso[", "## vso[")
+}
+
+/// A control character, or one that reorders what is shown.
+pub fn hides_text(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ pub struct Expr {
     /// Takes in any parentheses or `"${ }"` around it, which have no node of their own.
     pub span: Span,
     size: u32,
+    height: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -99,9 +100,10 @@ impl PartialEq for Expr {
 
 impl From<Kind> for Expr {
     fn from(kind: Kind) -> Self {
-        let mut size = 1u32;
-        kind.each_child(&mut |child| size = size.saturating_add(child.size));
-        Self { kind: Arc::new(kind), span: Span::default(), size }
+        let (mut size, mut below) = (1u32, 0);
+        kind.each_child(&mut |child| (size, below) = (size.saturating_add(child.size), child.height.max(below)));
+        let own = if let Kind::Traversal(_, steps) = &kind { steps.len().try_into().unwrap_or(u32::MAX) } else { 1 };
+        Self { kind: Arc::new(kind), span: Span::default(), size, height: below.saturating_add(own) }
     }
 }
 
@@ -143,6 +145,11 @@ impl Expr {
     /// The number of nodes that printing it would visit.
     pub fn size(&self) -> u32 {
         self.size
+    }
+
+    /// The levels that it has, with one for each step of a traversal.
+    pub fn height(&self) -> u32 {
+        self.height
     }
 
     pub fn is_null(&self) -> bool {

@@ -1,22 +1,57 @@
 //! Reads the JSON form of the language into the same tree. It is never edited, so spans only point near a block.
 
-use serde_json::{Map, Value};
+use std::fmt;
+
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::lower::Lowering;
+use super::parse::within_height;
 use super::{Attribute, Block, Body, Expr, Kind, Label, Span, SyntaxError, parse_expr};
 
 /// Arguments whose strings are bare expressions and not templates.
 const BARE: &[&str] = &["depends_on", "provider", "from", "to", "target", "ignore_changes", "replace_triggered_by"];
 
 pub fn parse_json(text: &str) -> Result<Body, SyntaxError> {
-    let value: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+    let json = text.trim_start_matches('\u{feff}');
+    serde_json::from_str::<Value>(json).map_err(|error| {
         let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        SyntaxError { message: error.to_string(), span: Span::at(line_start) }
+        match error.to_string() {
+            message if message.starts_with("recursion limit") => {
+                SyntaxError::past_limit("it has more than 127 nested levels", Span::at(line_start))
+            }
+            message => SyntaxError::new(message, Span::at(line_start)),
+        }
     })?;
-    match value {
-        Value::Object(top) => Ok(body(text, "", &top, Span::default())),
-        _ => Err(SyntaxError { message: "the file must hold one JSON object".to_owned(), span: Span::default() }),
+    let top = entries(text, json).ok_or(SyntaxError::new("the file must hold one JSON object", Span::default()))?;
+    within_height(body(text, "", top, Span::default()))
+}
+
+/// Each key of an object with its place, and the value's text. A key may repeat, and then gives several blocks.
+type Entries<'t> = Vec<(Label, &'t str)>;
+
+/// `json` is a slice of `text`.
+fn entries<'t>(text: &'t str, json: &'t str) -> Option<Entries<'t>> {
+    struct Reader<'t>(&'t str);
+    impl<'t> Visitor<'t> for Reader<'t> {
+        type Value = Entries<'t>;
+
+        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+            out.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'t>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut entries = Vec::new();
+            while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+                let start = key.get().as_ptr().addr() - self.0.as_ptr().addr();
+                let text = serde_json::from_str(key.get()).map_err(serde::de::Error::custom)?;
+                entries.push((Label { text, span: Span::new(start, start + key.get().len()) }, value.get()));
+            }
+            Ok(entries)
+        }
     }
+    serde_json::Deserializer::from_str(json).deserialize_map(Reader(text)).ok()
 }
 
 /// How many labels `key` takes, if it is a block inside `parent`. Blocks of a provider's schema read as attributes.
@@ -30,43 +65,36 @@ fn label_count(parent: &str, key: &str) -> Option<usize> {
     }
 }
 
-fn body(text: &str, kind: &str, object: &Map<String, Value>, span: Span) -> Body {
+fn body(text: &str, kind: &str, object: Entries, span: Span) -> Body {
     let mut body = Body::default();
-    for (key, value) in object.iter().filter(|(key, _)| *key != "//") {
-        if let Some(count) = label_count(kind, key) {
-            blocks(text, key, count, &[], value, &mut body.blocks);
+    for (key, json) in object.into_iter().filter(|(key, _)| key.text != "//") {
+        if let Some(count) = label_count(kind, &key.text) {
+            blocks(text, &[&key], count, json, &mut body.blocks);
         } else {
-            let bare =
-                (BARE.contains(&key.as_str()) && kind != "locals") || (kind, key.as_str()) == ("variable", "type");
-            body.attributes.push(Attribute { name: key.clone(), span, value: expr(value, bare).at(span) });
+            let name = key.text;
+            let bare = (BARE.contains(&name.as_str()) && kind != "locals") || (kind, &*name) == ("variable", "type");
+            let value = expr(&serde_json::from_str(json).unwrap_or_default(), bare).at(span);
+            body.attributes.push(Attribute { name, span, value });
         }
     }
     body
 }
 
-fn blocks(text: &str, kind: &str, count: usize, labels: &[&str], value: &Value, found: &mut Vec<Block>) {
-    match value {
-        Value::Array(items) => items.iter().for_each(|item| blocks(text, kind, count, labels, item, found)),
-        Value::Object(object) if labels.len() < count => {
-            for (label, inner) in object {
-                blocks(text, kind, count, &[labels, &[label]].concat(), inner, found);
-            }
+/// `words` are the kind, and those of its `count` labels that are read so far.
+fn blocks(text: &str, words: &[&Label], count: usize, json: &str, found: &mut Vec<Block>) {
+    match entries(text, json) {
+        Some(object) if words.len() <= count => {
+            object.iter().for_each(|(label, inner)| blocks(text, &[words, &[label]].concat(), count, inner, found));
         }
-        Value::Object(object) => {
-            let span = [kind].iter().chain(labels).fold(Span::default(), |span, word| {
-                let quoted = format!("\"{word}\"");
-                text[span.end..].find(&quoted).map_or(span, |at| Span::new(span.end + at, span.end + at + quoted.len()))
-            });
-            let labels = labels.iter().map(|label| Label { text: (*label).to_owned(), span }).collect();
-            found.push(Block {
-                kind: kind.to_owned(),
-                labels,
-                body: body(text, kind, object, span),
-                span,
-                header: span,
-            });
+        Some(object) => {
+            let (kind, span) = (words[0].text.clone(), words[count].span);
+            let labels = words[1..].iter().map(|label| Label { text: label.text.clone(), span }).collect();
+            found.push(Block { body: body(text, &kind, object, span), kind, labels, span, header: span });
         }
-        _ => {}
+        None => {
+            let items: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
+            items.iter().for_each(|item| blocks(text, words, count, item.get(), found));
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Keeps equals signs and trailing comments lined up after an edit, as `terraform fmt` has them.
 
+use super::{outline, parse_body};
+
 /// What alignment needs to know of a line. Offsets are into the whole text.
 #[derive(Default)]
 struct Line {
@@ -17,19 +19,33 @@ pub fn comment_starts(text: &str) -> Vec<usize> {
 /// Aligns `edited` if `original` was aligned throughout, and else leaves it alone.
 pub fn keep_aligned(original: &str, edited: String) -> String {
     let realigned = aligned(&edited);
-    if realigned != edited && aligned(original) == original { realigned } else { edited }
+    if realigned != edited && aligned(original) == original && means_the_same(&realigned, &edited) {
+        realigned
+    } else {
+        edited
+    }
+}
+
+/// The scan ends a heredoc at its first marker. The parser may read on, and padding would then change a string.
+fn means_the_same(one: &str, other: &str) -> bool {
+    let meaning = |text: &str| parse_body(text).ok().map(|body| outline(&body, text));
+    !one.contains("<<") || meaning(one) == meaning(other)
 }
 
 fn aligned(text: &str) -> String {
     let after_code = |text: &str, line: &Line| {
         line.comment.filter(|at| !text[line.start..*at].trim_start_matches('\u{feff}').trim().is_empty())
     };
-    align(&align(text, |_, line| line.equals), after_code)
+    let lines = scan(text);
+    let result = align(text, &lines, |_, line| line.equals);
+    match lines.iter().any(|line| after_code(text, line).is_some()) {
+        true => align(&result, &scan(&result), after_code),
+        false => result,
+    }
 }
 
-fn align(text: &str, cell: fn(&str, &Line) -> Option<usize>) -> String {
+fn align(text: &str, lines: &[Line], cell: fn(&str, &Line) -> Option<usize>) -> String {
     let cell = |line: &Line| cell(text, line);
-    let lines = scan(text);
     let mut result = String::with_capacity(text.len());
     let mut copied = 0;
     for run in lines.chunk_by(|above, below| cell(above).is_some() && cell(below).is_some()) {
@@ -39,7 +55,7 @@ fn align(text: &str, cell: fn(&str, &Line) -> Option<usize>) -> String {
         let widest = cells.clone().map(|(_, code, _)| width(code)).max().unwrap_or(0);
         for (start, code, at) in cells {
             result.push_str(&text[copied..start + code.len()]);
-            result.push_str(&" ".repeat(widest - width(code) + 1));
+            result.extend(std::iter::repeat_n(' ', widest - width(code) + 1));
             copied = at;
         }
     }
@@ -50,6 +66,7 @@ fn scan(text: &str) -> Vec<Line> {
     let bytes = text.as_bytes();
     let mut lines = Vec::new();
     let mut line = Line::default();
+    let is_plain = |byte: &u8| matches!(byte, b'a'..=b'z' | b' ' | b'_' | b'.' | b'-');
     let mut open_since_equals = 0i32;
     let mut at = 0;
     while at <= bytes.len() {
@@ -60,6 +77,7 @@ fn scan(text: &str) -> Vec<Line> {
                 lines.push(std::mem::replace(&mut line, Line { start: at + 1, ..Line::default() }));
                 1
             }
+            [byte, ..] if is_plain(byte) => rest.iter().position(|it| !is_plain(it)).unwrap_or(rest.len()),
             [b'#', ..] | [b'/', b'/', ..] => {
                 line.comment = Some(at);
                 text[at..].find('\n').unwrap_or(rest.len())
@@ -127,6 +145,14 @@ mod tests {
         let before = "a     = x.y # one\n(x.y) = \"#\" # two\nb     = <<E\nc   = 1\nE\n";
         let after = keep_aligned(before, before.replace("x.y", "x_2.y"));
         assert_eq!(after, "a       = x_2.y # one\n(x_2.y) = \"#\"   # two\nb       = <<E\nc   = 1\nE\n");
+    }
+
+    #[test]
+    fn a_marker_inside_a_directive_leads_to_no_padding_of_the_string() {
+        let before = "a = <<E\n%{if x}\nE\nb = 1\n%{endif}\nE\n";
+        let edited = before.replace("a =", "long =");
+        assert!(parse_body(&edited).is_ok());
+        assert_eq!(keep_aligned(before, edited.clone()), edited);
     }
 
     #[test]

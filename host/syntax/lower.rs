@@ -15,6 +15,13 @@ pub(super) struct Lowering<'a> {
     pub repeated_keys: &'a [Span],
 }
 
+/// Trees are kept for the whole run, and spare room in their lists adds up.
+fn exactly<T>(count: usize, items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut list = Vec::with_capacity(count);
+    list.extend(items);
+    list
+}
+
 impl Lowering<'_> {
     fn span(&self, node: &impl hcl_edit::Span) -> Span {
         node.span().map_or(Span::at(self.shift), |range| Span::new(range.start + self.shift, range.end + self.shift))
@@ -26,7 +33,8 @@ impl Lowering<'_> {
             let span = Span::new(self.span(&attribute.key).start, value.span.end);
             Attribute { name: attribute.key.as_str().to_owned(), span, value }
         });
-        Body { attributes: attributes.collect(), blocks: body.blocks().map(|block| self.block(block)).collect() }
+        let (blocks, count) = (body.blocks().map(|block| self.block(block)), body.blocks().count());
+        Body { attributes: exactly(body.len() - count, attributes), blocks: exactly(count, blocks) }
     }
 
     fn block(&self, block: &structure::Block) -> Block {
@@ -39,7 +47,7 @@ impl Lowering<'_> {
         let header_end = block.labels.last().map_or_else(|| self.span(&block.ident), |label| self.span(label)).end;
         Block {
             kind: block.ident.as_str().to_owned(),
-            labels: labels.collect(),
+            labels: exactly(block.labels.len(), labels),
             body: self.body(&block.body),
             span,
             header: Span::new(span.start, header_end),
@@ -53,9 +61,10 @@ impl Lowering<'_> {
             Expression::Bool(value) => Kind::Bool(*value.value()),
             Expression::Number(number) => Kind::Number(*number.value()),
             Expression::String(text) => Kind::String(text.value().clone()),
-            Expression::Array(items) => Kind::Tuple(items.iter().map(|item| self.expr(item)).collect()),
+            Expression::Array(items) => Kind::Tuple(exactly(items.len(), items.iter().map(|item| self.expr(item)))),
             Expression::Object(entries) => {
-                Kind::Object(entries.iter().map(|(key, value)| (self.key(key), self.expr(value.expr()))).collect())
+                let lowered = entries.iter().map(|(key, value)| (self.key(key), self.expr(value.expr())));
+                Kind::Object(exactly(entries.len(), lowered))
             }
             Expression::StringTemplate(template) => return self.unwrapped(template.iter().collect()).at(span),
             Expression::HeredocTemplate(heredoc) => return self.template(heredoc.template.iter().collect()).at(span),
@@ -109,9 +118,10 @@ impl Lowering<'_> {
 
     fn traversal(&self, traversal: &Traversal) -> Kind {
         let mut base = self.expr(&traversal.expr);
-        let mut steps = Vec::new();
+        let mut steps = Vec::with_capacity(traversal.operators.len());
         let mut in_attribute_splat = false;
-        for operator in &traversal.operators {
+        // With more, it is refused anyway.
+        for operator in traversal.operators.iter().take(super::HIGHEST as usize) {
             // `a.*.b[0]` indexes the whole result, unlike `a[*].b[0]`.
             let dotted = matches!(operator.value(), TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_));
             if in_attribute_splat && !dotted {

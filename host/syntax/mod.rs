@@ -4,6 +4,7 @@ mod expr;
 mod json;
 pub mod layout;
 mod legacy;
+mod limits;
 mod lower;
 mod outline;
 mod parse;
@@ -13,6 +14,7 @@ pub mod yaml;
 pub use expr::{Expr, For, Kind, Step};
 pub use json::parse_json;
 pub use legacy::parse_legacy;
+pub use limits::HIGHEST;
 pub use outline::outline;
 pub use parse::{parse_body, parse_expr};
 
@@ -45,6 +47,18 @@ impl Span {
 pub struct SyntaxError {
     pub message: String,
     pub span: Span,
+    /// The engines may well accept the file, so this is no fault of the user's.
+    pub is_limit: bool,
+}
+
+impl SyntaxError {
+    fn new(message: impl Into<String>, span: Span) -> Self {
+        Self { message: message.into(), span, is_limit: false }
+    }
+
+    fn past_limit(message: impl Into<String>, span: Span) -> Self {
+        Self { is_limit: true, ..Self::new(message, span) }
+    }
 }
 
 #[derive(Debug, Default)]

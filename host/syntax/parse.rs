@@ -5,13 +5,15 @@ use std::borrow::Cow;
 use hcl_edit::parser;
 
 use super::lower::Lowering;
-use super::{Body, Expr, Span, SyntaxError};
+use super::{Body, Expr, HIGHEST, Span, SyntaxError, limits};
 
 /// Each repeated object key costs one more parse of the file.
-const MOST_REPEATED_KEYS: usize = 200;
+const MOST_REPEATED_KEYS: usize = 1000;
+const MOST_BYTES_REPARSED: usize = 32 << 20;
 const MASK: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 pub fn parse_body(text: &str) -> Result<Body, SyntaxError> {
+    limits::check(text)?;
     // Every mask has the length of what it hides, so spans hold for the real text.
     let mut masked = Cow::Borrowed(text);
     if text.starts_with('\u{feff}') {
@@ -24,23 +26,45 @@ pub fn parse_body(text: &str) -> Result<Body, SyntaxError> {
     let mut repeated_keys = Vec::new();
     loop {
         let error = match parser::parse_body(&masked) {
-            Ok(body) => return Ok(Lowering { text, shift: 0, repeated_keys: &repeated_keys }.body(&body)),
+            Ok(body) => return within_height(Lowering { text, shift: 0, repeated_keys: &repeated_keys }.body(&body)),
             Err(error) => error,
         };
         let offset = text.floor_char_boundary(error.location().offset());
-        let repeated = error.message().contains("redefined object key") && repeated_keys.len() < MOST_REPEATED_KEYS;
-        let Some(key) = repeated.then(|| key_at(text, offset)).flatten() else {
-            let end = text.ceil_char_boundary(offset + 1);
-            return Err(SyntaxError { message: error.message().to_owned(), span: Span::new(offset, end) });
+        let span = Span::new(offset, text.ceil_char_boundary(offset + 1));
+        if !error.message().contains("redefined object key") {
+            return Err(refusal(error.message(), span));
+        }
+        let affordable = repeated_keys.len() < MOST_REPEATED_KEYS.min(MOST_BYTES_REPARSED / text.len());
+        let Some(key) = affordable.then(|| key_at(text, offset)).flatten() else {
+            return Err(SyntaxError::past_limit("it repeats object keys too often", span));
         };
         masked.to_mut().replace_range(key.range(), &mask(repeated_keys.len(), key.end - key.start));
         repeated_keys.push(key);
     }
 }
 
+fn refusal(message: &str, span: Span) -> SyntaxError {
+    match message.split_once("expected at most ") {
+        Some((_, limit)) => SyntaxError::past_limit(format!("it has more than {limit}"), span),
+        None => SyntaxError::new(message, span),
+    }
+}
+
+pub(super) fn within_height(body: Body) -> Result<Body, SyntaxError> {
+    fn too_high(body: &Body) -> Option<Span> {
+        let own = body.attributes.iter().find(|it| it.value.height() > HIGHEST).map(|it| it.span);
+        own.or_else(|| body.blocks.iter().find_map(|block| too_high(&block.body)))
+    }
+    match too_high(&body) {
+        Some(span) => Err(SyntaxError::past_limit(format!("an expression has more than {HIGHEST} levels"), span)),
+        None => Ok(body),
+    }
+}
+
 /// Parses one expression whose first byte is at `offset` of some file.
 pub fn parse_expr(source: &str, offset: usize) -> Option<Expr> {
-    parser::parse_expr(source).ok().map(|expr| Lowering { text: source, shift: offset, repeated_keys: &[] }.expr(&expr))
+    let lowering = Lowering { text: source, shift: offset, repeated_keys: &[] };
+    Some(lowering.expr(&parser::parse_expr(source).ok()?)).filter(|expr| expr.height() <= HIGHEST)
 }
 
 fn mask_line_breaks_after_for(text: &str) -> String {

@@ -27,6 +27,10 @@ pub fn flat(expr: &Expr) -> String {
         Kind::Name(name, _) => name.clone(),
         Kind::Traversal(base, steps) => traversal_base(base, flat(base)) + &self::steps(steps),
         Kind::Call { name, args, expand } => format!("{name}({}{})", list(args), if *expand { "..." } else { "" }),
+        // Else the sign would be read as part of the number.
+        Kind::Unary(operator, operand) if matches!(operand.kind(), Kind::Number(_)) => {
+            format!("{}({})", operator.as_str(), flat(operand))
+        }
         Kind::Unary(operator, operand) => format!("{}{}", operator.as_str(), bound(operand, TERM)),
         Kind::Binary(operator, left, right) => {
             let level = binding(expr);
@@ -230,6 +234,7 @@ mod tests {
         for (source, printed) in [
             ("(a + b) * c - (d - e)", "(a + b) * c - (d - e)"),
             ("a.*.b[0]", "(a[*].b)[0]"),
+            ("--0", "-(0)"),
             ("a.0.b", "a[0].b"),
             ("\"${a}\"", "a"),
             ("\"$${a} \\\"${b}\"", "\"$${a} \\\"${b}\""),

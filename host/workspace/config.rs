@@ -9,10 +9,6 @@ use serde::{Deserialize, Deserializer};
 use super::{File, RuleSource, Tree};
 
 pub const CONFIG_FILE: &str = "regraft.toml";
-const KEYS: [&str; 13] = [
-    "address", "select", "ignore", "base", "engine", "to", "set", "rule", "schema", "fail-on", "exclude", "roots",
-    "modules",
-];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -58,6 +54,11 @@ pub enum FailOn {
 }
 
 impl Config {
+    pub const KEYS: [&str; 13] = [
+        "address", "select", "ignore", "base", "engine", "to", "set", "rule", "schema", "fail-on", "exclude", "roots",
+        "modules",
+    ];
+
     /// The configuration that a tree holds, or the defaults.
     pub fn of(tree: &Tree) -> Result<Self> {
         Self::read(tree.get(CONFIG_FILE).map(|file| &**file))
@@ -77,9 +78,9 @@ impl Config {
             anyhow!("{CONFIG_FILE}: {}\nMend that line, and run regraft again.", error.to_string().trim_end())
         };
         let table: BTreeMap<toml::Spanned<String>, toml::Value> = toml::from_str(text).map_err(invalid)?;
-        if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.get_ref().as_str())) {
+        if let Some(key) = table.keys().find(|key| !Self::KEYS.contains(&key.get_ref().as_str())) {
             let line = text[..key.span().start].matches('\n').count() + 1;
-            bail!("{CONFIG_FILE}:{line}: unknown key `{}`. {}", key.get_ref(), nearest(key.get_ref(), KEYS));
+            bail!("{CONFIG_FILE}:{line}: unknown key `{}`. {}", key.get_ref(), nearest(key.get_ref(), Self::KEYS));
         }
         toml::from_str(text).map_err(invalid)
     }

@@ -130,7 +130,7 @@ pub fn tree_of(top: &Path, commit: &str) -> Result<Tree> {
     let mut tree = read_tree(top, &listing, &Tree::default(), &[])?;
     let links = records(&listing).filter_map(parse_entry).filter(|entry| entry.link && !walk::is_skipped(entry.path));
     for link in links.filter(|link| !tree.folder_links.contains_key(link.path)) {
-        tree.files.entry(link.path.into()).or_insert_with(|| Arc::new(File::unreadable(link.path, walk::STRAY_LINK)));
+        tree.files.entry(link.path.into()).or_insert_with(|| Arc::new(File::void(link.path, walk::STRAY_LINK)));
     }
     Ok(tree)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{File, Tree, path};
+use super::{Tree, path, walk};
 
 const MANIFEST: &str = ".terraform/modules/modules.json";
 
@@ -44,22 +44,24 @@ impl Tree {
 
 /// Adds the modules that are installed in one folder.
 pub(super) fn add(top: &Path, root: &str, tree: &mut Tree) {
-    let manifest = std::fs::read(top.join(root).join(MANIFEST)).ok();
-    for module in
-        manifest.and_then(|bytes| serde_json::from_slice::<Manifest>(&bytes).ok()).into_iter().flat_map(|it| it.modules)
-    {
+    let manifest = walk::file_inside(top, &path::child(root, MANIFEST));
+    let manifest = manifest.and_then(|file| serde_json::from_str::<Manifest>(file.text().ok()?).ok());
+    for module in manifest.into_iter().flat_map(|it| it.modules) {
         let Some(dir) = path::join(root, &module.dir).filter(|dir| is_installed(dir)) else { continue };
         let inside = dunce::canonicalize(top.join(&dir)).is_ok_and(|real| real.starts_with(top));
         for entry in top.join(&dir).read_dir().into_iter().flatten().flatten().filter(|_| inside) {
             let is_code =
                 |name: &&str| [".tf", ".tofu"].iter().any(|ending| name.trim_end_matches(".json").ends_with(ending));
-            let real = dunce::canonicalize(entry.path()).ok().filter(|real| real.starts_with(top) && real.is_file());
-            if let Some((name, real)) = entry.file_name().to_str().filter(is_code).zip(real) {
-                let mut file = File::on_disk(&path::child(&dir, name), real);
+            let open = |name: &str| walk::file_inside(top, &path::child(&dir, name));
+            if let Some(mut file) = entry.file_name().to_str().filter(is_code).and_then(open) {
                 file.foreign = true;
                 tree.files.insert(file.path.as_str().into(), Arc::new(file));
             }
         }
         tree.installed.push(Installed { dir, ..module });
     }
+}
+
+pub(super) fn has_manifest(top: &Path, root: &str) -> bool {
+    top.join(root).join(MANIFEST).exists()
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, ensure};
 
 /// The text of a file, or of stdin for `-`. PowerShell saves redirected output as UTF-16, so that is read too.
 pub fn read(file: &Path) -> Result<String> {
@@ -13,16 +13,8 @@ pub fn read(file: &Path) -> Result<String> {
         false => std::fs::File::open(file).and_then(|mut open| open.read_to_end(&mut bytes)),
     }
     .context("it cannot be read; check the path")?;
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>()).ok()
-    };
-    let text = match &bytes[..] {
-        [b'P', b'K', 3, 4, ..] => bail!("it is a saved plan, not JSON; pass it through `terraform show -json`"),
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    text.context("it is not text in UTF-8 or UTF-16; save it again")
+    ensure!(!bytes.starts_with(b"PK\x03\x04"), "it is a saved plan, not JSON; pass it through `terraform show -json`");
+    super::encoding::decode_redirected(bytes).map_err(Error::msg)
 }
 
 /// The cause of a parse error, without serde's own words, which can quote a value.

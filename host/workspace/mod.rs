@@ -1,7 +1,9 @@
 //! Finds and reads files, the base revision and `regraft.toml`. Nothing here knows what HCL means.
 
 mod config;
+mod encoding;
 pub mod git;
+mod ignores;
 mod installed;
 pub mod json;
 pub mod path;
@@ -19,6 +21,7 @@ pub use config::{CONFIG_FILE, Config, FailOn, nearest};
 pub use installed::{Installed, is_installed};
 pub use rule_source::{Origin, RuleSource};
 pub use tree::{File, Tree};
+pub use walk::is_skipped;
 
 pub struct Workspace {
     /// The git top level around the paths, else their common folder.
@@ -30,6 +33,12 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
+        let (top, scope) = Self::locate(paths)?;
+        Ok(Self { tree: walk::read(&top, &scope), top, scope })
+    }
+
+    /// The top and the scope, without listing any files.
+    pub fn locate(paths: &[PathBuf]) -> Result<(PathBuf, Vec<String>)> {
         let here = [PathBuf::from(".")];
         let folders = if paths.is_empty() { &here } else { paths }
             .iter()
@@ -47,7 +56,7 @@ impl Workspace {
             || folders[0].ancestors().find(|top| folders.iter().all(|it| it.starts_with(top))).map(Path::to_owned);
         let top = repository.or_else(common).context("The paths share no folder. Run regraft once for each.")?;
         let scope: Vec<String> = folders.iter().filter_map(|folder| path::relative(&top, folder)).collect();
-        Ok(Self { tree: walk::read(&top, &scope), top, scope })
+        Ok((top, scope))
     }
 
     /// The repository's `regraft.toml`, or the defaults.
@@ -58,7 +67,7 @@ impl Workspace {
     /// The top of the repository around a folder, and its configuration, without listing any files.
     pub fn config_around(folder: &Path) -> Result<(PathBuf, Config)> {
         let top = git_top(folder).unwrap_or_else(|| folder.to_owned());
-        let file = Some(top.join(CONFIG_FILE)).filter(|it| it.is_file()).map(|disk| File::on_disk(CONFIG_FILE, disk));
+        let file = dunce::canonicalize(&top).ok().and_then(|top| walk::file_inside(&top, CONFIG_FILE));
         Ok((top, Config::read(file.as_ref())?))
     }
 

@@ -68,6 +68,16 @@ impl RuleSource {
     }
 }
 
+impl Origin {
+    pub fn is_toml(&self) -> bool {
+        let name = match self {
+            Self::Path(path) => path.to_string_lossy(),
+            Self::Url(url) => url.split(['?', '#']).next().unwrap_or_default().into(),
+        };
+        name.to_ascii_lowercase().ends_with(".toml")
+    }
+}
+
 impl fmt::Display for Origin {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -87,5 +97,10 @@ pub(super) fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RuleSource
         toml::Value::Array(items) => items,
         one => vec![one],
     };
-    items.iter().map(RuleSource::from_toml).collect::<Result<_, _>>().map_err(D::Error::custom)
+    // The parser points at the first entry, whichever is at fault.
+    let fault = |index: usize, cause: String| match index {
+        0 => D::Error::custom(cause),
+        _ => D::Error::custom(format!("in entry {} of this list, {cause}", index + 1)),
+    };
+    items.iter().enumerate().map(|(index, item)| RuleSource::from_toml(item).map_err(|it| fault(index, it))).collect()
 }

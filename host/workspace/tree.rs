@@ -1,10 +1,14 @@
 //! A snapshot of the repository. Copies share their files, and each file is read and parsed at most once.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
 use std::ops::Bound;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
+
+use super::encoding::{NoText, decode_source};
 use super::path;
 use crate::syntax::{self, Body, SyntaxError};
 
@@ -19,15 +23,16 @@ pub struct File {
     /// Git does not track it and never will, so the base revision is taken to have it too.
     pub ignored: bool,
     disk: Option<PathBuf>,
-    text: OnceLock<Result<String, String>>,
+    text: OnceLock<Result<String, NoText>>,
     body: OnceLock<Result<Body, SyntaxError>>,
     line_starts: OnceLock<Vec<usize>>,
+    is_crlf: OnceLock<bool>,
 }
 
 impl File {
-    fn new(path: &str, disk: Option<PathBuf>, text: OnceLock<Result<String, String>>) -> Self {
-        let (body, line_starts) = (OnceLock::new(), OnceLock::new());
-        Self { path: path.to_owned(), foreign: false, ignored: false, disk, text, body, line_starts }
+    fn new(path: &str, disk: Option<PathBuf>, text: OnceLock<Result<String, NoText>>) -> Self {
+        let (body, line_starts, is_crlf) = Default::default();
+        Self { path: path.to_owned(), foreign: false, ignored: false, disk, text, body, line_starts, is_crlf }
     }
 
     pub fn on_disk(path: &str, disk: PathBuf) -> Self {
@@ -35,24 +40,43 @@ impl File {
     }
 
     pub fn from_bytes(path: &str, bytes: Vec<u8>) -> Self {
-        Self::new(path, None, decode(bytes).into())
+        Self::new(path, None, decode_source(bytes).into())
     }
 
+    /// One whose content the engine may see, though regraft does not.
     pub fn unreadable(path: &str, cause: &str) -> Self {
-        Self::new(path, None, Err(cause.to_owned()).into())
+        Self::new(path, None, Err(NoText::unread(cause.to_owned())).into())
+    }
+
+    /// One that has no content for anyone.
+    pub fn void(path: &str, cause: &str) -> Self {
+        Self::new(path, None, Err(NoText { cause: cause.to_owned(), gist: Some(String::new()) }).into())
     }
 
     /// The text, or why there is none and what to do about it.
     pub fn text(&self) -> Result<&str, &str> {
+        self.content().as_deref().map_err(|it| it.cause.as_str())
+    }
+
+    /// The text, or what can be made out in another encoding: enough to search, never to edit. Nothing if it was not read.
+    pub fn gist(&self) -> Option<&str> {
+        self.content().as_deref().map_or_else(|it| it.gist.as_deref(), Some)
+    }
+
+    fn content(&self) -> &Result<String, NoText> {
         let read = || {
             let disk = self.disk.as_ref().ok_or("it has no content")?;
             let failed = |error: std::io::Error| format!("it cannot be read ({error}); check its permissions");
-            if disk.metadata().map_err(failed)?.len() > LARGEST_FILE {
+            let file = std::fs::File::open(disk).map_err(failed)?;
+            let size = file.metadata().map_err(failed)?.len();
+            if size > LARGEST_FILE {
                 return Err(too_large());
             }
-            decode(std::fs::read(disk).map_err(failed)?)
+            let mut bytes = Vec::with_capacity(size as usize + 1);
+            file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(failed)?;
+            Ok(bytes)
         };
-        self.text.get_or_init(read).as_deref().map_err(String::as_str)
+        self.text.get_or_init(|| read().map_err(NoText::unread).and_then(decode_source))
     }
 
     /// The file as HCL, or as its JSON form. Nothing if it has no text.
@@ -64,6 +88,19 @@ impl File {
 
     pub fn body(&self) -> Option<&Body> {
         self.parsed()?.ok()
+    }
+
+    /// Why it cannot be read as HCL, and the next step.
+    pub fn fault(&self) -> Option<String> {
+        if let Err(cause) = self.text() {
+            return Some(cause.to_owned());
+        }
+        let error = self.parsed()?.err()?;
+        let line = self.position(error.span.start).0;
+        Some(match error.is_limit {
+            true => format!("it is past a limit of regraft's at line {line}, since {}; split it", error.message),
+            false => format!("it does not parse (line {line}); mend it"),
+        })
     }
 
     /// The line and the column of a byte, from 1.
@@ -89,20 +126,13 @@ impl File {
     /// The line ending that most of its lines have.
     pub fn line_ending(&self) -> &'static str {
         let text = self.text().unwrap_or_default();
-        if text.matches("\r\n").count() * 2 > text.matches('\n').count() { "\r\n" } else { "\n" }
+        let is_crlf = || text.contains('\r') && text.matches("\r\n").count() * 2 > text.matches('\n').count();
+        if *self.is_crlf.get_or_init(is_crlf) { "\r\n" } else { "\n" }
     }
 }
 
 pub(super) fn too_large() -> String {
     format!("it is larger than {} MiB; split it", LARGEST_FILE >> 20)
-}
-
-fn decode(bytes: Vec<u8>) -> Result<String, String> {
-    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..] = bytes[..] {
-        return Err("it is UTF-16 or binary; save it as UTF-8".to_owned());
-    }
-    String::from_utf8(bytes)
-        .map_err(|error| format!("byte {} is not UTF-8; save it as UTF-8", error.utf8_error().valid_up_to()))
 }
 
 #[derive(Clone, Debug, Default)]
@@ -132,6 +162,11 @@ impl Tree {
         self.files.iter().map(|(path, file)| (&**path, file))
     }
 
+    /// The size of the texts that have been asked for so far.
+    pub fn bytes_read(&self) -> usize {
+        self.files.values().filter_map(|file| file.text.get()?.as_ref().ok()).map(String::len).sum()
+    }
+
     /// The files in and below a folder.
     pub fn below<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> + use<'a> {
         let prefix = path::child(folder, "");
@@ -141,6 +176,17 @@ impl Tree {
 
     pub fn directly_in<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> {
         self.below(folder).filter(move |(path, _)| path::parent(path) == folder)
+    }
+
+    /// The paths at which the two do not share a file.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        let (mut ours, mut theirs) = (self.iter().peekable(), other.iter().peekable());
+        let next = move || {
+            let path = ours.peek().into_iter().chain(theirs.peek()).map(|(path, _)| *path).min()?;
+            let files = [&mut ours, &mut theirs].map(|all| all.next_if(|it| it.0 == path).map(|it| Arc::as_ptr(it.1)));
+            Some((files[0] != files[1]).then_some(path))
+        };
+        std::iter::from_fn(next).flatten()
     }
 
     /// The real folder at `rest` from `folder`. Nothing if that leaves the repository.
@@ -157,10 +203,10 @@ impl Tree {
     pub fn with(&self, texts: &BTreeMap<String, String>) -> Self {
         let mut tree = self.clone();
         let new: HashMap<&str, Arc<File>> = texts
-            .iter()
+            .par_iter()
             .map(|(path, text)| (path.as_str(), Arc::new(File::from_bytes(path, text.clone().into_bytes()))))
             .collect();
-        for file in tree.files.values_mut() {
+        for (_, file) in tree.files.iter_mut().filter(|(path, file)| ***path != *file.path) {
             if let Some(changed) = new.get(file.path.as_str()) {
                 *file = changed.clone();
             }

@@ -1,43 +1,55 @@
 //! Lists the files of a checkout.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
+use std::fs::FileType;
 use std::path::Path;
 use std::sync::Arc;
 
-use ignore::WalkBuilder;
+use rayon::prelude::*;
 
+use super::ignores::Ignores;
 use super::{File, Tree, git, installed, path};
 
 /// Caches and copies, which hold no code of the user's.
-pub(super) const SKIPPED: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
+const SKIPPED: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
 
 pub(super) const STRAY_LINK: &str = "it links to nothing inside the repository; replace the link with the file";
+const BAD_NAME: &str = "its name is not UTF-8; rename it";
+
+/// Anything but a folder.
+struct Entry {
+    path: String,
+    /// Nothing if its name is not UTF-8.
+    kind: Option<FileType>,
+    ignored: bool,
+}
 
 #[derive(Default)]
 struct Listing {
-    /// Each path, and whether git ignores it.
-    found: BTreeMap<String, bool>,
+    entries: Vec<Entry>,
     nested_repositories: Vec<String>,
     unlisted: Vec<(String, String)>,
 }
 
 pub(super) fn read(top: &Path, scope: &[String]) -> Tree {
-    let mut listing = Listing::default();
-    listing.walk(top, ".", false);
-    listing
-        .found
-        .extend(git::tracked_but_ignored(top).into_iter().filter(|it| !is_skipped(it)).map(|path| (path, false)));
+    let (mut listing, tracked) =
+        rayon::join(|| Listing::of(top, ".", Ignores::default()), || git::tracked_but_ignored(top));
     // A folder that is asked for by name is read even if git ignores it.
     for folder in scope {
-        if !listing.found.keys().any(|path| path::is_within(path, folder)) {
-            listing.walk(top, folder, true);
+        let seen = listing.entries.iter().filter(|it| !it.ignored).map(|it| &it.path);
+        if folder != "." && !seen.chain(&tracked).any(|path| path::is_within(path, folder)) {
+            listing.entries.retain(|it| !path::is_within(&it.path, folder));
+            listing = listing.and(Listing::of(top, folder, Ignores::default()));
         }
     }
+    listing.add_tracked(top, tracked);
     let folders = listing.folders_with_code();
-    listing.add_ignored_neighbours(top, &folders);
+    // The engine reads override, lock and variable files whatever git says.
+    listing.entries.retain(|entry| !entry.ignored || folders.contains(path::parent(&entry.path)));
     let mut tree = listing.into_tree(top);
     tree.with_several_states = with_several_states(top, &tree, &folders);
-    folders.iter().for_each(|folder| installed::add(top, folder, &mut tree));
+    let initialised: Vec<_> = folders.par_iter().filter(|folder| installed::has_manifest(top, folder)).collect();
+    initialised.into_iter().for_each(|folder| installed::add(top, folder, &mut tree));
     tree
 }
 
@@ -51,96 +63,127 @@ fn with_several_states(top: &Path, tree: &Tree, folders: &BTreeSet<String>) -> H
     owners
         .filter(|owner| !seen.insert(*owner))
         .map(str::to_owned)
-        .chain(folders.iter().filter(has_workspaces).cloned())
+        .chain(folders.par_iter().filter(has_workspaces).cloned().collect::<Vec<_>>())
         .collect()
 }
 
-pub(super) fn is_skipped(path: &str) -> bool {
+pub fn is_skipped(path: &str) -> bool {
     path.split('/').any(|part| SKIPPED.contains(&part))
 }
 
+/// The file at a path, unless a link leads elsewhere or it is a pipe or a device.
+pub(super) fn file_inside(top: &Path, path: &str) -> Option<File> {
+    let real = dunce::canonicalize(top.join(path)).ok().filter(|real| real.starts_with(top) && real.is_file())?;
+    Some(File::on_disk(path, real))
+}
+
 impl Listing {
-    fn walk(&mut self, top: &Path, folder: &str, despite_git: bool) {
-        let mut walk = WalkBuilder::new(top.join(folder));
-        // Only the repository's own ignore files count, so that every machine sees the same tree.
-        walk.standard_filters(false).git_ignore(!despite_git).git_exclude(!despite_git);
-        walk.filter_entry(|entry| !SKIPPED.iter().any(|name| entry.file_name() == *name));
-        for entry in walk.build() {
-            match entry {
-                Ok(entry) => match path::relative(top, entry.path()) {
-                    Some(path) if entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
-                        self.found.insert(path, false);
-                    }
-                    Some(path) if path != "." && entry.path().join(".git").exists() => {
-                        self.nested_repositories.push(path)
-                    }
-                    Some(_) => {}
-                    None => {
-                        let lossy =
-                            entry.path().strip_prefix(top).unwrap_or(entry.path()).to_string_lossy().into_owned();
-                        self.unlisted.push((lossy, "its name is not UTF-8; rename it".to_owned()));
-                    }
-                },
-                Err(ignore::Error::WithPath { path, err }) => {
-                    let cause = format!(
-                        "it cannot be listed ({}); check its permissions",
-                        err.io_error().map_or("unknown cause".to_owned(), |it| it.kind().to_string())
-                    );
-                    self.unlisted.extend(path::relative(top, &path).map(|path| (path, cause)));
-                }
-                Err(error) => self.unlisted.push((folder.to_owned(), error.to_string())),
+    fn of(top: &Path, folder: &str, ignores: Ignores) -> Self {
+        let (listing, folders, ignores) = Self::of_folder(top, folder, ignores);
+        let below: Vec<Self> = folders.par_iter().map(|inner| Self::of(top, inner, ignores.clone())).collect();
+        below.into_iter().fold(listing, Self::and)
+    }
+
+    /// What lies directly in a folder, the folders to go on with, and the patterns that hold for them.
+    fn of_folder(top: &Path, folder: &str, mut ignores: Ignores) -> (Self, Vec<String>, Ignores) {
+        let (mut listing, mut folders) = (Self::default(), Vec::new());
+        let disk = if folder == "." { top.to_owned() } else { top.join(folder) };
+        let read = disk.read_dir().and_then(|all| {
+            all.map(|entry| entry.and_then(|it| Ok((it.file_name(), it.file_type()?)))).collect::<Result<Vec<_>, _>>()
+        });
+        let entries = read.unwrap_or_else(|error| {
+            let cause = format!("it cannot be listed ({}); check its permissions", error.kind());
+            listing.unlisted.push((folder.to_owned(), cause));
+            Vec::new()
+        });
+        let holds = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+        if holds(".git") {
+            ignores = Ignores::of_repository(&disk);
+            listing.nested_repositories.extend((folder != ".").then(|| folder.to_owned()));
+        }
+        if holds(".gitignore") {
+            ignores = ignores.and(&disk, &disk.join(".gitignore"));
+        }
+        for (name, kind) in entries.iter().filter(|(name, _)| !SKIPPED.iter().any(|it| name == it)) {
+            let (path, is_text) = (path::child(folder, &name.to_string_lossy()), name.to_str().is_some());
+            match (kind.is_dir(), ignores.hide(&disk.join(name), kind.is_dir())) {
+                (true, true) => {}
+                (true, false) if is_text => folders.push(path),
+                (true, false) => listing.unlisted.push((path, BAD_NAME.to_owned())),
+                (false, ignored) => listing.entries.push(Entry { path, kind: is_text.then_some(*kind), ignored }),
             }
         }
+        (listing, folders, ignores)
+    }
+
+    fn and(mut self, other: Self) -> Self {
+        self.entries.extend(other.entries);
+        self.nested_repositories.extend(other.nested_repositories);
+        self.unlisted.extend(other.unlisted);
+        self
+    }
+
+    /// Adds files that git tracks although a pattern matches them, and their neighbours as ignored.
+    fn add_tracked(&mut self, top: &Path, tracked: Vec<String>) {
+        let tracked: HashSet<String> = tracked.into_iter().filter(|it| !is_skipped(it)).collect();
+        let mut unvisited: BTreeSet<&str> = tracked.iter().map(|file| path::parent(file)).collect();
+        if unvisited.is_empty() {
+            return;
+        }
+        for entry in &self.entries {
+            unvisited.remove(path::parent(&entry.path));
+        }
+        let is_real = |folder: &&str| dunce::canonicalize(top.join(folder)).is_ok_and(|real| real == top.join(folder));
+        for folder in unvisited.into_iter().filter(is_real) {
+            let (listing, ..) = Self::of_folder(top, folder, Ignores::default());
+            self.entries.extend(listing.entries.into_iter().map(|entry| Entry { ignored: true, ..entry }));
+        }
+        self.entries.iter_mut().for_each(|entry| entry.ignored &= !tracked.contains(&entry.path));
     }
 
     fn folders_with_code(&self) -> BTreeSet<String> {
-        let code =
-            self.found.keys().filter(|path| [".tf", ".tofu", ".tf.json"].iter().any(|ending| path.ends_with(ending)));
+        let is_code = |path: &&String| [".tf", ".tofu", ".tf.json"].iter().any(|ending| path.ends_with(ending));
+        let code = self.entries.iter().filter(|entry| !entry.ignored).map(|entry| &entry.path).filter(is_code);
         code.map(|path| path::parent(path).to_owned()).collect()
     }
 
-    /// The engine reads override, lock and variable files whatever git says.
-    fn add_ignored_neighbours(&mut self, top: &Path, folders: &BTreeSet<String>) {
-        for folder in folders {
-            for entry in top.join(folder).read_dir().into_iter().flatten().flatten() {
-                if let (Some(name), Ok(false)) =
-                    (entry.file_name().to_str(), entry.file_type().map(|kind| kind.is_dir()))
-                {
-                    self.found.entry(path::child(folder, name)).or_insert(true);
-                }
-            }
-        }
-    }
-
     fn into_tree(self, top: &Path) -> Tree {
-        let mut tree = Tree { unlisted: self.unlisted, ..Tree::default() };
         let plain = |path: &str, ignored: bool| {
             let mut file = File::on_disk(path, top.join(path));
             file.ignored = ignored;
             file.foreign = self.nested_repositories.iter().any(|folder| path::is_within(path, folder));
             Arc::new(file)
         };
-        let mut links = Vec::new();
-        for (path, ignored) in &self.found {
-            match top.join(path).symlink_metadata() {
-                Ok(metadata) if metadata.is_file() => {
-                    drop(tree.files.insert(path.as_str().into(), plain(path, *ignored)))
-                }
-                Ok(metadata) if metadata.is_symlink() => links.push(path),
-                _ => {}
-            }
-        }
-        for link in links {
+        let (links, others): (Vec<_>, Vec<_>) =
+            self.entries.iter().partition(|entry| entry.kind.is_some_and(|kind| kind.is_symlink()));
+        let files = others.into_iter().map(|Entry { path, kind, ignored }| {
+            let file = match kind {
+                Some(kind) if kind.is_file() => plain(path, *ignored),
+                Some(_) => Arc::new(File::void(path, "it is a pipe, a socket or a device; remove it")),
+                None => Arc::new(File::unreadable(path, BAD_NAME)),
+            };
+            (path.as_str().into(), file)
+        });
+        let mut tree = Tree { files: files.collect(), unlisted: self.unlisted, ..Tree::default() };
+        for Entry { path: link, ignored, .. } in links {
             let target = dunce::canonicalize(top.join(link)).ok();
-            let file = match target.as_ref().and_then(|target| Some((target, path::relative(top, target)?))) {
-                Some((target, real)) if target.is_dir() => {
+            let real = target.as_ref().and_then(|target| path::relative(top, target));
+            let file = match (target, real) {
+                (Some(target), Some(real)) if target.is_dir() => {
                     tree.folder_links.insert(link.clone(), real);
                     continue;
                 }
-                Some((target, real)) if target.is_file() && !is_skipped(&real) => {
+                (Some(target), Some(real)) if target.is_file() && !is_skipped(&real) => {
                     tree.files.entry(real.as_str().into()).or_insert_with(|| plain(&real, true)).clone()
                 }
-                _ => Arc::new(File::unreadable(link, STRAY_LINK)),
+                (target, _) => {
+                    let why = "it links to a folder outside the repository; run regraft there";
+                    let stray =
+                        if target.as_ref().is_some_and(|it| it.is_file()) { File::unreadable } else { File::void };
+                    let leads_out = !ignored && target.is_some_and(|target| target.is_dir());
+                    tree.unlisted.extend(leads_out.then(|| (link.clone(), why.to_owned())));
+                    Arc::new(stray(link, STRAY_LINK))
+                }
             };
             tree.files.insert(link.as_str().into(), file);
         }

@@ -53,6 +53,14 @@ fn a_broken_file_is_an_error_finding_and_its_directory_is_left_alone() {
 }
 
 #[test]
+fn a_state_with_an_unknown_mode_is_refused() {
+    let state = r#"{"version": 4, "serial": 1, "resources": [{"mode": "Managed", "type": "a_b", "name": "c"}]}"#;
+    let repo = Repo::new(&format!("-- main.tf --\n{NAMESPACE}-- s.json --\n{state}"));
+    let output = repo.regraft("check --state .=s.json");
+    assert!(output.status == 2 && output.stderr.contains("s.json: it has an unknown format"), "{}", output.stderr);
+}
+
+#[test]
 fn a_broken_variable_file_is_not_quoted() {
     let output = Repo::new("-- main.tf --\n-- terraform.tfvars --\npassword = \"hunter2\" oops\n").regraft("check");
     assert_eq!(output.status, 1);

@@ -89,6 +89,18 @@ fn modes_and_links_stay() {
 
 #[cfg(unix)]
 #[test]
+fn files_stay_their_owners_when_root_fixes_them() {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}"));
+    // Only root can give a file away. For anyone else, this checks their own id.
+    ["a", "a/main.tf"].iter().for_each(|path| drop(chown(repo.path(path), Some(1234), None)));
+    repo.regraft("fix");
+    let owners = ["a", "a/main.tf", "a/regraft_migrations.tf"].map(|it| fs::metadata(repo.path(it)).unwrap().uid());
+    assert_eq!(owners, [owners[0]; 3]);
+}
+
+#[cfg(unix)]
+#[test]
 fn a_link_out_of_the_repository_is_not_followed() {
     let outside = Repo::new(&format!("-- main.tf --\n{NAMESPACE}"));
     let repo = Repo::new(&format!("-- main.tf -> {} --\n", outside.path("main.tf").display()));

@@ -71,12 +71,12 @@ impl Fixture {
         }
     }
 
-    /// With each Terraform file's text passed through `save`.
+    /// With each source file's text passed through `save`.
     fn checkout(&self, save: fn(&str) -> String) -> Repo {
         let saved = |files: &Files| -> Files {
             files
                 .iter()
-                .map(|(path, text)| (path.clone(), if path.ends_with(".tf") { save(text) } else { text.clone() }))
+                .map(|(path, text)| (path.clone(), if is_source(path) { save(text) } else { text.clone() }))
                 .collect()
         };
         let repo = Repo::with(&saved(&self.base));
@@ -102,6 +102,7 @@ fn check(path: &Path) {
     let repo = fixture.checkout(str::to_owned);
     let before = repo.files();
     let report = repo.report(&fixture.flags);
+    crate::schemas::assert_is_a_report(&report);
     let diff = fixture.fix(&repo, "--diff");
     assert_eq!(repo.files(), before, "{name}: `check` and `fix --diff` must write nothing");
     let actual: String =
@@ -136,7 +137,7 @@ fn check(path: &Path) {
     let windows = |text: &str| format!("\u{feff}{}", text.trim_end_matches('\n').replace('\n', "\r\n"));
     let repo = fixture.checkout(windows);
     repo.apply(&fixture.fix(&repo, "--diff"), &["--whitespace=nowarn"]);
-    for (file, text) in repo.files().iter().filter(|(file, _)| file.ends_with(".tf")) {
+    for (file, text) in repo.files().iter().filter(|(file, _)| is_source(file)) {
         let expected =
             if before.contains_key(file) { windows(&after[file]) } else { after[file].replace('\n', "\r\n") };
         // Text added at the end brings its own line break.
@@ -151,6 +152,10 @@ fn check(path: &Path) {
             "{name}: {file} with CRLF and a byte order mark"
         );
     }
+}
+
+fn is_source(path: &str) -> bool {
+    [".tf", ".yaml", ".yml"].iter().any(|ending| path.ends_with(ending))
 }
 
 fn unread(report: &Value) -> BTreeSet<String> {

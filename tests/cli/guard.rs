@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use regraft::model::Model;
 use regraft::patch::{Expander, propose};
-use regraft::sandbox::wit::results::{Edit, NewFile, Patch, Replacement, Retype, Route, Safety};
+use regraft::sandbox::wit::results::{
+    Edit, Finding, Fix, NewFile, Patch, Replacement, Retype, Route, Safety, Severity,
+};
 use regraft::sandbox::wit::syntax::{Location, Span};
 use regraft::sandbox::{Run, Sandbox, View};
 use regraft::workspace::Workspace;
@@ -53,13 +55,22 @@ fn each_harmful_unit_drops_out_alone() {
     let model = Arc::new(Model::build(workspace.tree.clone(), Arc::default(), None));
     let run = Run::new(
         sandbox.clone(),
-        View { model, base: None, catalog: sandbox.catalog.clone(), settings: Default::default() },
+        View { model, base: None, origin: None, catalog: sandbox.catalog.clone(), settings: Default::default() },
     );
     let mut reasons = vec![String::new(); cases.len()];
     let mut units = Vec::new();
     for (index, (edit, _)) in cases.iter().enumerate() {
         let patch = Patch { safety: Safety::Safe, edits: vec![edit.clone()], notes: Vec::new() };
-        match (Expander { run: &run, workspace: &workspace }).expand(index, "terraform/probe", 0, "a", &patch).0 {
+        let finding = Finding {
+            rule: "terraform/probe".to_owned(),
+            severity: Severity::Warning,
+            message: String::new(),
+            location: Location { path: "a/main.tf".to_owned(), span: Span { start: 0, end: 0 } },
+            address: None,
+            related: Vec::new(),
+            fix: Fix::Patch(patch.clone()),
+        };
+        match Expander::new(&run, &workspace).expand(index, &finding, 0, "a", &patch).0 {
             Ok(unit) => units.push(unit),
             Err(blocked) => reasons[index] = blocked.reason,
         }

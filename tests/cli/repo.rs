@@ -78,7 +78,7 @@ impl Repo {
         paths.map(|path| (name(&path), String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned())).collect()
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command
             .current_dir(self.0.path())
@@ -124,6 +124,13 @@ impl Repo {
             .command(env!("CARGO_BIN_EXE_regraft"))
             .envs(environment.iter().copied())
             .args(arguments.split_whitespace()))
+    }
+
+    /// Runs it from a shell, after `prelude`, such as a `ulimit`.
+    #[cfg(unix)]
+    pub fn regraft_after(&self, prelude: &str, arguments: &str) -> Output {
+        let script = format!("{prelude}; \"$0\" {arguments}; exit $?");
+        run(self.command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_regraft")]))
     }
 
     pub fn report(&self, arguments: &str) -> Value {

@@ -144,3 +144,28 @@ fn what_is_no_sound_plan_never_passes() {
     repo.write("plan.json", from_powershell.collect::<Vec<_>>());
     assert_eq!(repo.regraft("verify plan.json").status, 0);
 }
+
+#[test]
+fn only_what_a_new_major_changes_by_itself_passes() {
+    // As helm 3.1.2 plans a release that 2.17.0 made, and then one attribute changed by hand.
+    let release = |attribute: &str, old: Value, new: Value| {
+        let mut before = json!({"id": "app", "version": "1", "metadata": {"revision": 1}, "set_wo_revision": 1});
+        before["postrender"] = json!({"args": [], "binary_path": ""});
+        let mut after = json!({"version": "1", "postrender": null, "set_wo_revision": null});
+        (before[attribute], after[attribute]) = (old, new);
+        let mut update = change("helm_release.app", &["update"], before, after);
+        update["change"]["after_unknown"] = json!({"id": true, "metadata": true});
+        [update]
+    };
+    let output = verify(&release("upgrade_install", Value::Null, json!(false)), "");
+    assert!(output.status == 0 && output.stdout.contains("1 updated as expected"), "{}", output.stdout);
+    let renderer = |path: &str| json!({"args": [], "binary_path": path});
+    for (attribute, old, new) in [
+        ("version", json!("1"), json!("2")),
+        ("postrender", renderer(""), renderer("added")),
+        ("postrender", renderer("removed"), Value::Null),
+        ("set_wo_revision", json!(2), Value::Null),
+    ] {
+        fails(&release(attribute, old, new), &format!("does not explain: {attribute}."));
+    }
+}

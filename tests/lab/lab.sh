@@ -15,7 +15,7 @@ RUN=$LAB/run
 CONTROLLERS=namespace,garbagecollector,serviceaccount,serviceaccount-token,resourcequota,persistentvolume-binder
 CONTROLLERS+=,deployment,replicaset,replicationcontroller,statefulset,daemonset
 CLIS=${LAB_CLIS:-terraform=1.13.5 terraform=1.5.7 opentofu=1.11.5}
-PROVIDERS=${LAB_PROVIDERS:-kubernetes=2.38.0 kubernetes=3.1.0 null=3.3.0 random=3.9.0}
+PROVIDERS=${LAB_PROVIDERS:-kubernetes=2.38.0 kubernetes=3.1.0 helm=2.17.0 helm=3.1.2 null=3.3.0 random=3.9.0}
 
 # keep NAME=VERSION FROM TO [FROM TO]...: install one package and keep only the named files.
 keep() {
@@ -41,6 +41,13 @@ install() {
   keep kubernetes-helm=4.2.0 bin/helm "$LAB/bin/helm"
   keep kubernetes-server=1.34.3 bin/kube-apiserver "$LAB/bin/kube-apiserver" \
     bin/kube-controller-manager "$LAB/bin/kube-controller-manager"
+  if [ ! -e "$LAB/done/kcl-lib=0.13.2" ]; then
+    rm -rf "$LAB/kcl"
+    micromamba create -q -y -p "$LAB/kcl" -c conda-forge --override-channels python=3.11 pip >/dev/null
+    "$LAB/kcl/bin/python" -m pip install -q kcl-lib==0.13.2
+    ln -sf ../kcl/bin/python "$LAB/bin/python"
+    touch "$LAB/done/kcl-lib=0.13.2"
+  fi
   for s in $CLIS; do
     name=${s%=*} version=${s#*=}; name=${name/opentofu/tofu}
     keep "$s" "bin/$name" "$LAB/bin/$name-$version"
@@ -62,6 +69,23 @@ install() {
     cp -RlfT "$LAB/providers" "$LAB/mirror/$name"  # hard links: init does not follow a symlinked folder
   done
   rm -rf "$LAB/tmp"
+}
+
+# crds [FOLDER]: Crossplane's CRDs, from a folder that holds them at any depth, or else from their repositories.
+crds() {
+  local repository commit path digest name new=$LAB/crds.new
+  [ -d "$LAB/crds" ] && return
+  rm -rf "$new"; mkdir -p "$new"
+  while IFS=$'\t' read -r repository commit path digest; do
+    name=${path##*/}
+    if [ -n "${1:-}" ]; then
+      find "$1" -name "$name" -exec sha256sum {} + | sed -n "s/^$digest  //p" | head -n 1 | xargs -r -I {} cp {} "$new/$name"
+    else
+      curl -fsSL --connect-timeout 20 -o "$new/$name" "https://raw.githubusercontent.com/$repository/$commit/$path"
+    fi
+    echo "$digest  $new/$name" | sha256sum --check --quiet
+  done <"$(dirname "$0")/crossplane/crds.tsv"
+  mv "$new" "$LAB/crds"
 }
 
 # free_port BASE: a port in BASE..BASE+2999 that no local socket uses.
@@ -141,6 +165,7 @@ print_env() {
 
 case ${1:-} in
   install | up | down) "$1" ;;
+  crds) crds "${2:-}" ;;
   env) print_env "${2:-}" ;;
-  *) echo "usage: $0 install | up | down | env [terraform-VERSION | tofu-VERSION]" >&2; exit 2 ;;
+  *) echo "usage: $0 install | crds [FOLDER] | up | down | env [terraform-VERSION | tofu-VERSION]" >&2; exit 2 ;;
 esac

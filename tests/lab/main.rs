@@ -18,10 +18,12 @@ macro_rules! on_both_engines {
 }
 
 mod adopt;
+mod crossplane;
 mod differential;
 mod formatting;
 mod hand_work;
 mod harness;
+mod helm;
 mod legacy;
 mod new_environments;
 mod retypes;

@@ -8,6 +8,9 @@ mod expr;
 mod finding;
 mod schema;
 mod version;
+#[cfg(feature = "vocabulary")]
+pub mod vocabulary;
+mod yaml;
 
 #[doc(hidden)]
 pub mod bindings {
@@ -22,13 +25,16 @@ pub mod bindings {
 
 pub use bindings::regraft::rule::catalog::*;
 pub use bindings::regraft::rule::host::{
-    Directory, definition, engine_target, log, pinned_releases, setting, successors,
+    Directory, definition, edit_yaml, log, pinned_releases, setting, successors, tables, target,
 };
 pub use bindings::regraft::rule::model::*;
 pub use bindings::regraft::rule::results::*;
-pub use bindings::regraft::rule::syntax::{Attribute, ExpressionKind, Label, Location, Span, YamlKind, YamlNode};
+pub use bindings::regraft::rule::syntax::{
+    Attribute, ExpressionKind, Label, Location, Span, YamlChange, YamlEdit, YamlKind, YamlNode, YamlStep,
+};
 pub use block::Block;
 pub use expr::Expr;
+pub use yaml::Yaml;
 
 pub trait Component {
     fn describe() -> Description;
@@ -65,7 +71,8 @@ macro_rules! export {
 
                 fn check(directory: &$crate::Directory) -> $crate::Outcome {
                     $crate::report_panics();
-                    let mut outcome = $crate::Outcome { findings: Vec::new(), import_notes: Vec::new() };
+                    let mut outcome =
+                        $crate::Outcome { findings: Vec::new(), import_notes: Vec::new(), not_inspected: Vec::new() };
                     <$component as $crate::Component>::check(directory, &mut outcome);
                     outcome
                 }
@@ -85,9 +92,11 @@ impl Description {
             interests,
             settings: Vec::new(),
             successors: Vec::new(),
+            first_updates: Vec::new(),
             sensitive_arguments: Vec::new(),
             schemas: Vec::new(),
             commands: Vec::new(),
+            tables: Vec::new(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A feature that the engine which runs the code does not have.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -11,6 +11,7 @@ use crate::engine::features::{self, Feature};
 use crate::engine::uses::{self, Use};
 use crate::engine::{BOTH, Engines, Shortfall, short, title};
 use crate::refactoring::{Move, Tree};
+use crate::successors::TABLE;
 
 pub const ID: &str = "terraform/engine-too-old";
 
@@ -188,10 +189,9 @@ fn unknown_engine(tree: &Tree, engines: &Engines, outcome: &mut Outcome) {
     let fix = || Fix::Manual("Pin the engine, or say what runs with `--engine`.".to_owned());
     let mut across_types = tree.blocks().moves.iter().filter(|moved| moved.from.kind() != moved.to.kind());
     // No engine helps where the provider is known to have no such move.
-    let table = OnceCell::new();
     let is_possible = |moved: &&Rc<Move>| {
-        let mut entries = table.get_or_init(regraft_sdk::successors).iter();
-        !entries
+        !TABLE
+            .iter()
             .any(|it| it.old_type == moved.from.kind() && it.new_type == moved.to.kind() && it.moved_since.is_none())
     };
     if let Some(moved) = across_types.find(is_possible).filter(|_| open(&features::MOVED_ACROSS_TYPES)) {

@@ -1,10 +1,9 @@
 //! An import whose id names another object than the resource's own arguments do.
 
-use std::collections::HashMap;
-
 use regraft_sdk::{Edit, Expr, ExpressionKind, Finding, Fix, Outcome, Patch, Severity};
 
 use crate::refactoring::{Blocks, Fit, Import, Tree, quoted};
+use crate::successors::ID_FORMULAS;
 
 pub const ID: &str = "terraform/import-id-mismatch";
 
@@ -12,15 +11,8 @@ pub const ID: &str = "terraform/import-id-mismatch";
 const MOST_INSTANCES: usize = 1000;
 
 pub fn check(tree: &Tree, imports: &[Import], outcome: &mut Outcome) {
-    if imports.is_empty() {
-        return;
-    }
-    let table = regraft_sdk::successors();
-    let known = table.iter().filter(|entry| !entry.data).filter_map(|entry| Some((entry, entry.id.as_ref()?)));
-    let formulas: HashMap<&str, &String> =
-        known.flat_map(|(entry, id)| [(entry.old_type.as_str(), id), (entry.new_type.as_str(), id)]).collect();
     for import in imports {
-        let Some(formula) = formulas.get(import.to.kind()) else { continue };
+        let Some(formula) = ID_FORMULAS.get(import.to.kind()) else { continue };
         let mismatch = import.instances.iter().flatten().find_map(|instance| {
             let declared = tree.declared(&instance.to).ok()?;
             let is_small = declared.keys.as_ref().is_none_or(|keys| keys.len() <= MOST_INSTANCES);

@@ -23,6 +23,7 @@ mod removed_conflict;
 mod removed_without_destroy;
 mod stale_migration;
 mod still_declared;
+mod successors;
 mod syntax_error;
 mod unguarded_import;
 mod unpaired_import;
@@ -110,6 +111,6 @@ impl Component for Terraform {
         faulty_release::check(&tree, &imports, &engines, outcome);
         missing_import::check(&tree, outcome);
         stale_migration::check(directory, outcome);
-        unpaired_import::check(directory, outcome);
+        unpaired_import::check(&tree, &base, outcome);
     }
 }

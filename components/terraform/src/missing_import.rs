@@ -4,9 +4,9 @@ use regraft_sdk::{
     Address, DeclaredResource, DirectoryKind, Edit, Finding, Inventory, Outcome, Patch, Route, Safety, Severity,
 };
 
-use crate::lost_state::are_successive;
 use crate::refactoring::{Key, Listed, Target, Tree};
 use crate::release::Step;
+use crate::successors::are_successive;
 
 pub const ID: &str = "terraform/missing-import";
 
@@ -15,7 +15,7 @@ pub fn check(tree: &Tree, outcome: &mut Outcome) {
     if directory.kind() != DirectoryKind::Root || !directory.calls_installed_module() {
         return;
     }
-    let (now, table) = (directory.inventory(), regraft_sdk::successors());
+    let now = directory.inventory();
     let before = directory.changed_from().map(|base| base.inventory());
     let mut seen = Vec::new();
     for old in now.removals.iter().filter(|removed| removed.destroy == Some(false)).map(|removed| &removed.from) {
@@ -23,7 +23,7 @@ pub fn check(tree: &Tree, outcome: &mut Outcome) {
         let new = now.resources.iter().find(|DeclaredResource { address: new, .. }| {
             new.same_module(old)
                 && new.resource_name() == old.resource_name()
-                && are_successive(&table, old.resource_type(), new.resource_type())
+                && are_successive(old.resource_type(), new.resource_type())
         });
         let missing =
             new.filter(|new| call.is_some() && !seen.contains(&&new.address) && !is_imported(tree, &now, old, new));

@@ -2,22 +2,25 @@
 
 use std::collections::HashSet;
 
-use regraft_sdk::{Address, Directory, Finding, Fix, Outcome, Severity};
+use regraft_sdk::{Address, Finding, Fix, Outcome, Severity};
+
+use crate::Base;
+use crate::refactoring::Tree;
+use crate::successors::TABLE;
 
 pub const ID: &str = "terraform/unpaired-import";
 
-pub fn check(directory: &Directory, outcome: &mut Outcome) {
-    if directory.find(&["import"], None).is_empty() {
+pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
+    if tree.blocks().all.iter().all(|block| block.kind != "import") {
         return;
     }
-    let table = regraft_sdk::successors();
-    let inventory = directory.inventory();
+    let inventory = tree.inventory();
     let declared: HashSet<String> = inventory.resources.iter().map(|resource| resource.address.to_string()).collect();
     let removed: HashSet<String> = inventory.removals.iter().map(|removed| removed.from.to_string()).collect();
     let imported: HashSet<String> =
         inventory.imports.iter().map(|import| import.to.keyless().with_type("").to_string()).collect();
     // A removal that no import answers may be a renamed partner. Where a resource has just left, `lost-state` has more to say.
-    let before = directory.changed_from().map(|base| base.inventory().resources).unwrap_or_default();
+    let before = base.inventory().map_or(&[][..], |before| &before.resources);
     let left = before.iter().map(|it| &it.address).filter(|address| !declared.contains(&address.to_string()));
     let spare = inventory
         .removals
@@ -28,7 +31,7 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     let removed_modules: Vec<_> = inventory.removals.iter().filter(|removed| removed.from.resource.is_none()).collect();
     for import in &inventory.imports {
         let to = import.to.keyless();
-        let predecessors = table.iter().filter(|entry| !entry.data && entry.new_type == to.resource_type());
+        let predecessors = TABLE.iter().filter(|entry| !entry.data && entry.new_type == to.resource_type());
         let old_addresses: Vec<Address> = predecessors.map(|entry| to.keyless().with_type(&entry.old_type)).collect();
         let Some(old) = old_addresses.first() else { continue };
         let paired = |old: &Address| {

@@ -18,35 +18,49 @@ export function describe() {
     interests: [{ tag: "provider", val: PROVIDER }],
     settings: [],
     successors: [],
+    firstUpdates: [],
     sensitiveArguments: [],
     schemas: [],
     commands: [],
+    tables: [],
   };
 }
 
 export function check(directory) {
   const servers = directory.blocks(["resource"], PROVIDER).filter((block) => block.nodes[0].labels[0].text === TYPE);
-  return { findings: servers.flatMap(oldArgument), importNotes: [] };
+  const findings = servers.flatMap((server) => oldArgument(directory, server));
+  return { findings, importNotes: [], notInspected: [] };
 }
 
-function oldArgument({ path, nodes: [server] }) {
-  const argument = (name) => server.attributes.find((attribute) => attribute.name === name);
-  const old = argument(OLD_NAME);
+function oldArgument(directory, { path, nodes }) {
+  const [server] = nodes;
+  const old = argument(server, OLD_NAME);
   if (!old) return [];
+  const address = `${TYPE}.${server.labels[1].text}`;
   // Spans count bytes of UTF-8. An attribute's span starts with its name.
-  const at = { path, span: { start: old.span.start, end: old.span.start + OLD_NAME.length } };
-  const fix = argument(NEW_NAME)
-    ? { tag: "manual", val: `It also sets \`${NEW_NAME}\`. Keep the value that is right.` }
-    : { tag: "patch", val: { safety: "safe", edits: [{ tag: "replace", val: { at, text: NEW_NAME } }], notes: [] } };
-  return [
-    {
-      rule: RULE,
-      severity: "warning",
-      message: `\`${OLD_NAME}\` is deprecated; use \`${NEW_NAME}\``,
-      location: at,
-      address: `${TYPE}.${server.labels[1].text}`,
-      related: [],
-      fix,
-    },
-  ];
+  const name = { path, span: { start: old.span.start, end: old.span.start + OLD_NAME.length } };
+  const uses = directory.references().filter((use) => use.target === address && use.members[0] === OLD_NAME);
+  const places = [name, ...uses.map((use) => finalName(directory, use))];
+  const isIgnored = nodes.some((node) => argument(node, "ignore_changes")?.source.includes(OLD_NAME));
+  let fix;
+  if (argument(server, NEW_NAME)) {
+    fix = { tag: "manual", val: `It also sets \`${NEW_NAME}\`. Keep the value that is right.` };
+  } else if (isIgnored || places.includes(undefined)) {
+    fix = { tag: "manual", val: "Rename it here, in `ignore_changes`, and wherever it is read." };
+  } else {
+    const edits = places.map((at) => ({ tag: "replace", val: { at, text: NEW_NAME } }));
+    fix = { tag: "patch", val: { safety: "safe", edits, notes: [] } };
+  }
+  const message = `\`${OLD_NAME}\` is deprecated; use \`${NEW_NAME}\``;
+  return [{ rule: RULE, severity: "warning", message, location: name, address, related: [], fix }];
+}
+
+function argument(node, name) {
+  return node.attributes.find((attribute) => attribute.name === name);
+}
+
+/** Where the old name stands, if the reference ends with it. */
+function finalName(directory, { members, location }) {
+  if (members.length > 1 || directory.expression(location)?.[0].kind.tag !== "member") return undefined;
+  return { path: location.path, span: { start: location.span.end - OLD_NAME.length, end: location.span.end } };
 }

@@ -26,16 +26,18 @@ class WitWorld(wit_world.WitWorld):
             interests=[catalog.Interest_Provider(PROVIDER)],
             settings=[],
             successors=[],
+            first_updates=[],
             sensitive_arguments=[],
             schemas=[],
             commands=[],
+            tables=[],
         )
 
     def check(self, directory: host.Directory) -> results.Outcome:
         with reporting_errors():
             blocks = directory.blocks(["resource"], PROVIDER)
             findings = [old_queue(block) for block in blocks if block.nodes[0].labels[0].text == OLD_TYPE]
-        return results.Outcome(findings=findings, import_notes=[])
+        return results.Outcome(findings=findings, import_notes=[], not_inspected=[])
 
 
 def old_queue(block: syntax.FlatBlock) -> results.Finding:

@@ -43,6 +43,8 @@ pub struct Pins {
     pub unlinked: Vec<Pin>,
     /// Every exact release that the repository pins anywhere, version files included.
     pub releases: BTreeSet<(Engine, Version)>,
+    /// The files that may hold a pin and cannot be read, and why.
+    unread: Vec<(String, String)>,
 }
 
 type Found = Vec<(Pin, Reach)>;
@@ -52,9 +54,13 @@ impl Pins {
         let mut found = Found::new();
         let mut in_text = Vec::new();
         let mut releases = BTreeSet::new();
+        let mut unread = Vec::new();
         resources::read(model, &mut found);
         for (path, file) in model.tree.iter().filter(|(_, file)| !file.foreign) {
-            releases.extend(version_files::releases(path, file));
+            match version_files::releases(path, file) {
+                Ok(pinned) => releases.extend(pinned),
+                Err(cause) => unread.push((path.to_owned(), cause.to_owned())),
+            }
             if loose::may_hold_pins(path) {
                 in_text.extend(loose::read(path, file.text().unwrap_or_default()));
             }
@@ -65,19 +71,23 @@ impl Pins {
         for (path, file) in model.tree.iter().filter(|(path, file)| !file.foreign && yaml::is_yaml(path)) {
             let name = path::name(path).rsplit_once('.').map_or("", |(stem, _)| stem);
             let read = |reader: &mut dyn FnMut(yaml::Node)| yaml::each_document(path, file, reader);
-            match (path::parent(path), name) {
+            let outcome = match (path::parent(path), name) {
                 (".github/workflows", _) => read(&mut |top| github::read(model, top, &mut found, &mut claimed)),
                 (".", "atlantis") => read(&mut |top| runners::atlantis(top, server_default.as_ref(), &mut found)),
                 (".spacelift", "config") => read(&mut |top| runners::spacelift(model, top, &mut found)),
-                _ if path.contains("gitlab") => read(&mut |top| pipelines::gitlab(top, &mut found)),
-                _ if pipelines::may_be_azure(path, file) => read(&mut |top| pipelines::azure(top, &mut found)),
-                _ => {}
-            }
+                // These are only guesses at what the file is, so one that is not YAML is no gap.
+                _ if path.contains("gitlab") => read(&mut |top| pipelines::gitlab(top, &mut found)).or(Ok(())),
+                _ if pipelines::may_be_azure(path, file) => {
+                    read(&mut |top| pipelines::azure(top, &mut found)).or(Ok(()))
+                }
+                _ => Ok(()),
+            };
+            unread.extend(outcome.err().map(|cause| (path.to_owned(), cause)));
         }
         claimed.extend(found.iter().map(|(pin, _)| pin.place.clone()));
         let unclaimed = in_text.into_iter().filter(|it| !claimed.contains(&it.pin.place));
         found.extend(unclaimed.map(|it| (it.pin, Reach::Unstated)));
-        let mut pins = Self { releases, ..Self::default() };
+        let mut pins = Self { releases, unread, ..Self::default() };
         found.into_iter().for_each(|(pin, reach)| pins.add(model, pin, reach));
         pins
     }
@@ -96,6 +106,10 @@ impl Pins {
         folders.into_iter().for_each(|folder| push_once(self.by_directory.entry(folder).or_default(), &pin));
     }
 
+    pub fn name_any(&self) -> bool {
+        !self.by_directory.is_empty()
+    }
+
     pub fn naming(&self, folder: &str) -> &[Pin] {
         self.by_directory.get(folder).map_or(&[], Vec::as_slice)
     }
@@ -111,6 +125,11 @@ fn push_once(pins: &mut Vec<Pin>, pin: &Pin) {
 impl Model {
     pub fn pins(&self) -> &Pins {
         self.pins.get_or_init(|| Pins::of(self))
+    }
+
+    /// The files that were searched for a pin in vain, and why.
+    pub fn unread_pins(&self) -> &[(String, String)] {
+        self.pins.get().map_or(&[], |pins| &pins.unread)
     }
 }
 

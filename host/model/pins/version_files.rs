@@ -43,13 +43,13 @@ impl Model {
     }
 }
 
-/// The exact releases that a file pins, if it is a version file.
-pub(super) fn releases(path: &str, file: &File) -> Vec<(Engine, Version)> {
+/// The exact releases that a file pins, if it is a version file, or why it cannot be read.
+pub(super) fn releases<'f>(path: &str, file: &'f File) -> Result<Vec<(Engine, Version)>, &'f str> {
     let named = |name: &str| path.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
-    let Some((_, read)) = FILES.iter().find(|(name, _)| named(name)) else { return Vec::new() };
-    let text = file.text().unwrap_or_default();
+    let Some((_, read)) = FILES.iter().find(|(name, _)| named(name)) else { return Ok(Vec::new()) };
+    let text = file.text()?;
     let release = |engine| Some((engine, range_of(text.get(read(text, engine)?.range())?)?.only()?));
-    Engine::BOTH.into_iter().filter_map(release).collect()
+    Ok(Engine::BOTH.into_iter().filter_map(release).collect())
 }
 
 /// Where a slice of `text` lies in it.

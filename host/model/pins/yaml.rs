@@ -26,16 +26,15 @@ pub fn is_yaml(path: &str) -> bool {
     path.ends_with(".yml") || path.ends_with(".yaml")
 }
 
-/// A file that is not plain YAML has no documents.
-pub fn each_document(path: &str, file: &File, read: &mut dyn FnMut(Node)) {
-    let text = file.text().unwrap_or_default();
-    for nodes in yaml::parse(text).into_iter().flatten().filter(|nodes| !nodes.is_empty()) {
-        let mut children = vec![Vec::new(); nodes.len()];
-        for (index, node) in nodes.iter().enumerate() {
-            node.parent.into_iter().for_each(|parent| children[parent].push(index));
-        }
+/// The error says why the file has none.
+pub fn each_document(path: &str, file: &File, read: &mut dyn FnMut(Node)) -> Result<(), String> {
+    let text = file.text()?;
+    let documents = yaml::parse(text).map_err(|cause| format!("it cannot be read as YAML ({cause}); mend it"))?;
+    for nodes in documents.into_iter().filter(|nodes| !nodes.is_empty()) {
+        let children = yaml::children(&nodes);
         read(Node { document: &Document { path, text, nodes, children }, index: 0 });
     }
+    Ok(())
 }
 
 impl<'d> Node<'d> {

@@ -6,15 +6,15 @@ use wit_component::{ComponentEncoder, StringEncoding};
 pub fn logging(message: &str, instructions: &str) -> Vec<u8> {
     let bytes: String = message.bytes().map(|byte| format!("\\{byte:02x}")).collect();
     let length = message.len();
-    // The description is at 0, with its name at 64 and one interest at 96. The empty outcome is at 160.
+    // The description is at 0, with its name at 80 and one interest at 96. The empty outcome is at 160.
     let text = format!(
         r#"(module
-            (import "regraft:rule/host@0.1.0" "log" (func $log (param i32 i32)))
-            (import "regraft:rule/host@0.1.0" "[resource-drop]directory" (func $release (param i32)))
+            (import "regraft:rule/host@1.0.0" "log" (func $log (param i32 i32)))
+            (import "regraft:rule/host@1.0.0" "[resource-drop]directory" (func $release (param i32)))
             (memory (export "memory") 1)
-            (data (i32.const 0) "\40\00\00\00\05")
+            (data (i32.const 0) "\50\00\00\00\05")
             (data (i32.const 24) "\60\00\00\00\01")
-            (data (i32.const 64) "third")
+            (data (i32.const 80) "third")
             (data (i32.const 256) "{bytes}")
             (func (export "describe") (result i32) (i32.const 0))
             (func (export "check") (param $directory i32) (result i32)

@@ -91,11 +91,11 @@ impl Case {
         self.run(&self.engine_path(), dir, args)
     }
 
-    pub(super) fn engine_path(&self) -> PathBuf {
+    pub fn engine_path(&self) -> PathBuf {
         self.lab.engine(self.engine)
     }
 
-    pub(super) fn run(&self, program: &Path, dir: &str, args: &[&str]) -> Result<Output> {
+    pub fn run(&self, program: &Path, dir: &str, args: &[&str]) -> Result<Output> {
         let output = self.lab.run(program, args, &self.path(dir), &self.folder)?;
         let mut log = fs::File::options().create(true).append(true).open(self.folder.join("commands.log"))?;
         writeln!(log, "# in {dir}\n{}", output.transcript)?;

@@ -57,6 +57,10 @@ impl Lab {
         self.dir.join("bin").join(name)
     }
 
+    pub fn crds(&self) -> PathBuf {
+        self.dir.join("crds")
+    }
+
     pub fn kubeconfig(&self) -> PathBuf {
         self.dir.join("run/kubeconfig")
     }

@@ -17,13 +17,12 @@ pub fn any(expr: &Expr, test: &dyn Fn(&Expr) -> bool) -> bool {
     test(expr) || expr.children.iter().any(|child| any(child, test))
 }
 
-fn function_name(feature: &Feature) -> &str {
+fn function_name(feature: &Feature) -> &'static str {
     feature.name.trim_matches(['`', '(', ')'])
 }
 
-pub fn find(finder: &mut Finder, blocks: &[Block]) {
-    // The experiment came before the feature.
-    let experiments = blocks.iter().any(|it| it.kind == "terraform" && it.attribute("experiments").is_some());
+/// Only an argument whose text holds one of these is parsed.
+pub fn signs(finder: &Finder) -> Vec<&'static str> {
     let others = [
         ("provider::", &PROVIDER_FUNCTION),
         ("provider::terraform::", &BUILT_IN_PROVIDER_FUNCTION),
@@ -32,8 +31,13 @@ pub fn find(finder: &mut Finder, blocks: &[Block]) {
         ("optional", &OPTIONAL),
     ];
     let all = FUNCTIONS.iter().map(|feature| (function_name(feature), feature)).chain(others);
-    // Only an argument whose text holds one of these is parsed.
-    let signs: Vec<&str> = all.filter(|(_, feature)| (finder.wanted)(feature)).map(|(sign, _)| sign).collect();
+    all.filter(|(_, feature)| (finder.wanted)(feature)).map(|(sign, _)| sign).collect()
+}
+
+pub fn find(finder: &mut Finder, blocks: &[Block]) {
+    // The experiment came before the feature.
+    let experiments = blocks.iter().any(|it| it.kind == "terraform" && it.attribute("experiments").is_some());
+    let signs = signs(finder);
     let mut open: Vec<&Block> = blocks.iter().rev().collect();
     while let Some(block) = open.pop() {
         for attribute in block.attributes.iter().filter(|it| signs.iter().any(|sign| it.source.contains(sign))) {

@@ -63,6 +63,14 @@ const PLACES: [(&str, &str, &Feature); 33] = [
     ("terraform", "backend.use_lockfile", &S3_LOCKFILE),
 ];
 
+/// What must be read to find the features that are more than a place.
+const EVIDENCE: [(&str, &str, &Feature); 3] = [
+    ("resource", "lifecycle.prevent_destroy", &COMPUTED_PREVENT_DESTROY),
+    ("terraform", "backend", &VARIABLE_BACKEND),
+    ("variable", "validation", &WIDE_VALIDATION),
+];
+const ALWAYS: [&str; 5] = ["moved", "import", "module.source", "module.version", "variable.const"];
+
 pub struct Use {
     pub feature: &'static Feature,
     pub at: Location,
@@ -79,20 +87,46 @@ pub struct Finder<'a> {
 
 pub fn find(tree: &Tree, base: &Base, wanted: &dyn Fn(&Feature) -> bool) -> Vec<Use> {
     let mut finder = Finder { directory: tree.directory, wanted, found: Vec::new() };
-    let blocks = tree.directory.find(&KINDS, None);
+    let in_full = finder.needs_all_code();
+    let blocks = if in_full { tree.directory.find(&KINDS, None) } else { finder.parts() };
     for block in &blocks {
         finder.places(block);
         finder.block(block, &blocks, base);
     }
     finder.validations(&blocks);
-    expressions::find(&mut finder, &blocks);
+    if in_full {
+        expressions::find(&mut finder, &blocks);
+    }
     finder.found.retain(|it| wanted(it.feature));
     finder.found
+}
+
+/// One string, with nothing put into it.
+fn is_plain(attribute: &Attribute) -> bool {
+    let inside = attribute.source.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    inside.is_some_and(|it| !it.contains(['"', '{']))
 }
 
 impl Finder<'_> {
     pub fn add(&mut self, feature: &'static Feature, at: Location, when: Option<&'static str>) {
         self.found.push(Use { feature, at, when });
+    }
+
+    /// Whether the text has a sign of a wanted feature that may stand anywhere.
+    fn needs_all_code(&self) -> bool {
+        let anywhere = [("terraform_data", &TERRAFORM_DATA), ("_wo", &WRITE_ONLY)];
+        let signs = anywhere.into_iter().filter(|(_, feature)| (self.wanted)(feature)).map(|(sign, _)| sign);
+        let signs: Vec<String> = signs.chain(expressions::signs(self)).map(str::to_owned).collect();
+        let is_unusual = |path: &str| path.ends_with(".json") || path.ends_with(".tofu");
+        !self.directory.files_with(&signs).is_empty() || self.directory.files().iter().any(|it| is_unusual(&it.path))
+    }
+
+    /// As little of the code as may hold the other wanted features.
+    fn parts(&self) -> Vec<Block> {
+        let places = PLACES.iter().chain(&EVIDENCE).filter(|(.., feature)| (self.wanted)(feature));
+        let paths: Vec<String> = places.map(|(kind, path, _)| format!("{kind}.{path}")).collect();
+        let paths: Vec<&str> = paths.iter().map(|it| it.trim_end_matches('.')).chain(ALWAYS).collect();
+        self.directory.find(&paths, None)
     }
 
     fn places(&mut self, block: &Block) {
@@ -173,7 +207,7 @@ impl Finder<'_> {
         attribute: Option<&Attribute>,
         or_call: bool,
     ) {
-        let Some(attribute) = attribute.filter(|_| (self.wanted)(feature)) else { return };
+        let Some(attribute) = attribute.filter(|it| !is_plain(it) && (self.wanted)(feature)) else { return };
         let is_dynamic =
             |part: &Expr| part.names().len() > 1 || (or_call && matches!(part.kind, ExpressionKind::Call(_)));
         if self.directory.written(block, attribute).is_some_and(|value| expressions::any(&value, &is_dynamic)) {
@@ -182,7 +216,6 @@ impl Finder<'_> {
     }
 
     fn source(&mut self, block: &Block, attribute: Option<&Attribute>, all: &[Block]) {
-        let is_plain = |it: &&Attribute| it.source.starts_with('"') && !it.source.contains("${");
         let Some(attribute) = attribute.filter(|it| !is_plain(it)) else { return };
         let Some(value) =
             self.directory.values_at(&Target::default().address(), std::slice::from_ref(&attribute.source)).pop()

@@ -20,7 +20,8 @@ fn is_dotted(key: &str) -> bool {
 /// Whether some dotted word starts an entry and stands before `=` or `:`.
 pub fn may_occur(text: &str) -> bool {
     let bytes = text.as_bytes();
-    (0..bytes.len()).filter(|at| matches!(bytes[*at..], [b'=' | b':', next, ..] if next != b'=')).any(|at| {
+    let signs = text.match_indices('=').chain(text.match_indices(':')).map(|(at, _)| at);
+    signs.filter(|at| bytes.get(at + 1).is_some_and(|next| *next != b'=')).any(|at| {
         let before = bytes[..at].trim_ascii_end();
         let (rest, key) = before.split_at(before.iter().rposition(|it| !in_key(*it)).map_or(0, |last| last + 1));
         key.contains(&b'.') && rest.iter().rfind(|it| !b" \t".contains(it)).is_some_and(|it| b"\n{,/".contains(it))

@@ -55,7 +55,7 @@ pub fn rules() -> Vec<RuleInfo> {
 }
 
 pub fn check(directory: &Directory, outcome: &mut Outcome) {
-    let (target, files) = (regraft_sdk::engine_target(), directory.files());
+    let (target, files) = (regraft_sdk::target("terraform"), directory.files());
     let sources = Source::all(directory, &files);
     let old = era::is_old(directory, &files, &sources);
     // Current code pays only for a scan of its text.

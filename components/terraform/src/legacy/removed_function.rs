@@ -14,12 +14,12 @@ const TYPES: [&str; 9] = ["string", "number", "bool", "any", "list", "map", "set
 /// Whether a text may call either function, other than in a type, on an engine that no longer has them.
 pub fn may_fail(directory: &Directory, text: &str) -> bool {
     let in_name = |it: char| it.is_alphanumeric() || it == '_';
-    let is_call = |(start, opening): (usize, &str)| {
-        let argument = text[start + opening.len()..].trim_start().split(|it| !in_name(it)).next().unwrap_or_default();
-        !text[..start].ends_with(in_name) && !TYPES.contains(&argument)
+    let is_call = |(bracket, _): (usize, &str)| {
+        let before = text[..bracket].strip_suffix("list").or_else(|| text[..bracket].strip_suffix("map"));
+        let argument = || text[bracket + 1..].trim_start().split(|it| !in_name(it)).next().unwrap_or_default();
+        before.is_some_and(|before| !before.ends_with(in_name) && !TYPES.contains(&argument()))
     };
-    ["list(", "map("].iter().any(|opening| text.match_indices(opening).any(is_call))
-        && directory.engines().iter().all(|bound| bound.versions.reaches(REMOVED_IN))
+    text.match_indices('(').any(is_call) && directory.engines().iter().all(|bound| bound.versions.reaches(REMOVED_IN))
 }
 
 pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {

@@ -9,19 +9,19 @@ use regraft_sdk::{
 use super::ID;
 use crate::Base;
 use crate::release::Step;
+use crate::successors::TABLE;
 
 pub fn check(directory: &Directory, base: &Base, outcome: &mut Outcome) {
     if !directory.calls_installed_module() {
         return;
     }
-    let (now, table) = (directory.inventory(), regraft_sdk::successors());
-    let before = base.directory().map(Directory::inventory);
+    let (now, before) = (directory.inventory(), base.inventory());
     let mut doubted: Vec<&DeclaredCall> = Vec::new();
     for new in now.resources.iter().map(|resource| &resource.address) {
         let Some(call) = now.calls.iter().find(|call| call.installed && call.address.covers(new)) else { continue };
         let kind = new.resource_type();
         for entry in
-            table.iter().filter(|entry| !entry.data && [&entry.old_type, &entry.new_type].iter().any(|it| *it == kind))
+            TABLE.iter().filter(|entry| !entry.data && [&entry.old_type, &entry.new_type].iter().any(|it| *it == kind))
         {
             let old = new.with_type(if entry.old_type == kind { &entry.new_type } else { &entry.old_type });
             let imported_before =

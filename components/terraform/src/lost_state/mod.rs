@@ -5,18 +5,18 @@ mod installed;
 mod instances;
 mod moves;
 mod revision;
+mod trie;
 mod twin;
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use regraft_sdk::{
-    DirectoryKind, Edit, Finding, Fix, Location, Outcome, Patch, Route, Safety, Severity, Span, Successor,
-};
+use regraft_sdk::{DirectoryKind, Edit, Finding, Fix, Location, Outcome, Patch, Route, Safety, Severity, Span};
 
 use crate::Base;
 use crate::arguments::Likeness;
 use crate::refactoring::{Blocks, Listed, Target, Tree};
+use crate::successors::{FAMILIES, are_successive};
 use moves::Journey;
 use revision::{Item, Revision};
 use twin::{Evidence, Twin};
@@ -28,7 +28,6 @@ const MOST_RELATED: usize = 10;
 struct Change<'a> {
     before: &'a Revision<'a>,
     now: &'a Revision<'a>,
-    table: Vec<Successor>,
     published: bool,
     listed: Listed,
     /// The sources of new `moved` and `removed` blocks that name nothing in the base.
@@ -42,17 +41,10 @@ pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
         return;
     }
     installed::check(tree.directory, base, outcome);
-    let Some(base) = base.directory() else { return };
-    let (old_tree, old_inventory, inventory) = (Tree::new(base), base.inventory(), tree.directory.inventory());
-    let (before, now) = (Revision::new(&old_tree, &old_inventory), Revision::new(tree, &inventory));
-    let change = Change {
-        before: &before,
-        now: &now,
-        table: regraft_sdk::successors(),
-        published,
-        listed: Listed::of(tree),
-        strays: OnceCell::new(),
-    };
+    let Some((base, old_inventory)) = base.directory().zip(base.inventory()) else { return };
+    let (old_tree, inventory) = (Tree::new(base), tree.inventory());
+    let (before, now) = (Revision::new(&old_tree, old_inventory), Revision::new(tree, inventory));
+    let change = Change { before: &before, now: &now, published, listed: Listed::of(tree), strays: OnceCell::new() };
     let paired = change.calls(&mut outcome.findings);
     // A stub fails the plan until the state is rewritten, so it covers its address as a move does.
     let stubs: HashSet<String> = inventory.stubs.iter().map(|stub| stub.from.to_string()).collect();
@@ -85,11 +77,6 @@ pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
     }
 }
 
-/// Whether a successor table joins two types, in either direction.
-pub fn are_successive(table: &[Successor], one: &str, other: &str) -> bool {
-    table.iter().any(|it| !it.data && [(one, other), (other, one)].contains(&(&it.old_type, &it.new_type)))
-}
-
 /// A place in a file of the base, where lines mean nothing any more.
 fn start_of(location: &Location) -> Location {
     Location { path: location.path.clone(), span: Span { start: 0, end: 0 } }
@@ -101,16 +88,9 @@ impl Change<'_> {
     }
 
     fn pair<'a>(&self, gone: &[&Item], added: &[&'a Item]) -> Vec<Twin<'a, Item>> {
-        // Types that succeed one another, even in several steps, share a name.
-        let mut families: HashMap<&str, &str> = HashMap::new();
-        for entry in self.table.iter().filter(|entry| !entry.data) {
-            let kinds = [entry.old_type.as_str(), entry.new_type.as_str()];
-            let [kept, dropped] = kinds.map(|kind| *families.entry(kind).or_insert(kind));
-            families.values_mut().filter(|family| **family == dropped).for_each(|family| *family = kept);
-        }
         let kin = |item: &Item, parts: &[&str]| {
             let kind = item.target.kind();
-            Some(format!("{} {}", families.get(kind).unwrap_or(&kind), parts.join(" ")))
+            Some(format!("{} {}", FAMILIES.get(kind).unwrap_or(&kind), parts.join(" ")))
         };
         let module = |item: &Item| item.target.parent().keyless();
         let name = |item: &Item| item.name.rsplit('.').next().unwrap_or_default().to_owned();
@@ -189,7 +169,7 @@ impl Change<'_> {
 
     fn carry(&self, old: &Item, end: &Target, new: &Item, half_a_pair: bool) -> Fix {
         let (before, after) = (end.kind(), new.target.kind());
-        if before != after && !are_successive(&self.table, before, after) {
+        if before != after && !are_successive(before, after) {
             return Fix::Manual(format!(
                 "No loaded rule knows how `{before}` becomes `{after}`. Write a `moved` block if the provider supports one, \
                  or else a `removed` block with `destroy = false` and an `import`."

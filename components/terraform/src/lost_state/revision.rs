@@ -1,9 +1,8 @@
 //! One revision of a root, indexed by address.
 
-use std::collections::{HashMap, HashSet};
-
 use regraft_sdk::{Expansion, Inventory, Location, RemovedBlock};
 
+use super::trie::Trie;
 use crate::arguments::Bodies;
 use crate::refactoring::{Key, Target, Tree};
 
@@ -27,79 +26,80 @@ pub struct Revision<'t> {
     /// Callers come first.
     pub calls: Vec<Item>,
     pub resources: Vec<Item>,
-    expansions: HashMap<String, Expansion>,
-    opaque: HashSet<String>,
-    removals: HashMap<String, Vec<&'t RemovedBlock>>,
-    imported: HashSet<String>,
+    places: Trie<Place<'t>>,
+    imported: Trie<()>,
+}
+
+/// What the code says of one address.
+#[derive(Default)]
+struct Place<'t> {
+    /// Absent where nothing is declared.
+    expansion: Option<Expansion>,
+    is_opaque: bool,
+    removals: Vec<&'t RemovedBlock>,
 }
 
 impl<'t> Revision<'t> {
     pub fn new(tree: &'t Tree<'t>, inventory: &'t Inventory) -> Self {
-        let calls = inventory.calls.iter().map(|it| (it.address.to_string(), it.expansion));
-        let resources = inventory.resources.iter().map(|it| (it.address.to_string(), it.expansion));
-        let mut revision = Self {
-            tree,
-            bodies: Bodies::new(tree),
-            inventory,
-            calls: Vec::new(),
-            resources: Vec::new(),
-            expansions: calls.chain(resources).collect(),
-            opaque: inventory.calls.iter().filter(|it| !it.inspected).map(|it| it.address.to_string()).collect(),
-            removals: HashMap::new(),
-            imported: inventory
-                .imports
-                .iter()
-                .flat_map(|it| Target::of(&it.to).prefixes().collect::<Vec<_>>())
-                .collect(),
-        };
+        let mut places = Trie::<Place>::new();
         for removal in &inventory.removals {
-            revision.removals.entry(removal.from.keyless().to_string()).or_default().push(removal);
+            places.entry(&Target::of(&removal.from)).removals.push(removal);
         }
-        let item = |address, location: &Location, id: Option<&String>, digest: &String, is_opaque| {
-            let target = revision.every_instance(&Target::of(address));
-            Item {
-                name: target.keyless(),
-                target,
-                location: location.clone(),
-                id: id.cloned(),
-                digest: digest.clone(),
-                is_opaque,
-            }
+        let mut declare = |address, expansion, location: &Location, id: Option<&String>, digest: &String, is_opaque| {
+            let target = Target::of(address);
+            let place = places.entry(&target);
+            place.expansion = Some(expansion);
+            place.is_opaque |= is_opaque;
+            let (location, id, digest) = (location.clone(), id.cloned(), digest.clone());
+            Item { name: target.keyless(), target, location, id, digest, is_opaque }
         };
-        let calls =
-            inventory.calls.iter().map(|it| item(&it.address, &it.location, None, &it.digest, !it.inspected)).collect();
-        let resources =
-            inventory.resources.iter().map(|it| item(&it.address, &it.location, it.id.as_ref(), &it.digest, false));
-        (revision.resources, revision.calls) = (resources.collect(), calls);
-        revision
+        let (calls, resources) = (inventory.calls.iter(), inventory.resources.iter());
+        let mut calls: Vec<_> =
+            calls.map(|it| declare(&it.address, it.expansion, &it.location, None, &it.digest, !it.inspected)).collect();
+        let mut resources: Vec<_> = resources
+            .map(|it| declare(&it.address, it.expansion, &it.location, it.id.as_ref(), &it.digest, false))
+            .collect();
+        for item in calls.iter_mut().chain(&mut resources) {
+            expand(&places, &mut item.target);
+        }
+        let mut imported = Trie::new();
+        for import in &inventory.imports {
+            imported.entry(&Target::of(&import.to));
+        }
+        Self { tree, bodies: Bodies::new(tree), inventory, calls, resources, places, imported }
     }
 
     /// The address with the keys that this revision's expansions give.
     pub fn every_instance(&self, target: &Target) -> Target {
         let mut every = target.clone();
-        for (step, name) in every.0.iter_mut().zip(target.prefixes()) {
-            step.key = self.expansions.get(&name).map_or(Key::Any, |expansion| Key::any_of(*expansion));
-        }
+        expand(&self.places, &mut every);
         every
     }
 
     pub fn declares(&self, target: &Target) -> bool {
-        self.expansions.contains_key(&target.keyless())
+        self.places.get(target).is_some_and(|place| place.expansion.is_some())
     }
 
     /// Whether the address lies in a module whose code could not be read.
     pub fn hides(&self, target: &Target) -> bool {
-        target.parent().prefixes().any(|call| self.opaque.contains(&call))
+        self.places.along(target).take(target.len().saturating_sub(1)).any(|call| call.is_opaque)
     }
 
     /// Of several blocks, one that destroys counts.
     pub fn removal(&self, target: &Target) -> Option<&'t RemovedBlock> {
-        let covering = target.prefixes().filter_map(|name| self.removals.get(&name)).flatten();
+        let covering = self.places.along(target).flat_map(|place| &place.removals);
         covering.copied().min_by_key(|removed| removed.destroy == Some(false))
     }
 
     /// Whether an import leads to it, or into it.
     pub fn imports(&self, item: &Item) -> bool {
-        self.imported.contains(&item.name)
+        self.imported.get(&item.target).is_some()
+    }
+}
+
+fn expand(places: &Trie<Place>, target: &mut Target) {
+    let expansions: Vec<_> = places.along(target).map(|place| place.expansion).collect();
+    for (index, step) in target.0.iter_mut().enumerate() {
+        step.key = expansions.get(index).copied().flatten().map_or(Key::Any, Key::any_of);
     }
 }

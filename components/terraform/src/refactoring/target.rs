@@ -156,7 +156,7 @@ impl Target {
 
     /// With no keys.
     pub fn of(address: &Address) -> Self {
-        let calls = address.modules.iter().map(|step| format!("module.{}", step.name));
+        let calls = address.modules.iter().map(|step| ["module.", &step.name].concat());
         let resource =
             address.resource.iter().map(|it| format!("{}{}.{}", if it.data { "data." } else { "" }, it.type_, it.name));
         Self(calls.chain(resource).map(|name| Step { name, key: Key::None }).collect())

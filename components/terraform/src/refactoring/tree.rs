@@ -1,10 +1,10 @@
 //! A directory and all that it calls: what stands at an address, and where the `moved` blocks take one.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use regraft_sdk::{Directory, Expansion, Expr, ExpressionKind, InstanceKey, Location, Lookup};
+use regraft_sdk::{Directory, Expansion, Expr, ExpressionKind, InstanceKey, Inventory, Location, Lookup};
 
 use super::blocks::{Blocks, Move};
 use super::target::{Key, Step, Target, keyless};
@@ -16,6 +16,7 @@ pub struct Tree<'d> {
     pub directory: &'d Directory,
     top: Rc<Module>,
     declared: RefCell<HashMap<Target, Result<Rc<Declared>, Missing>>>,
+    inventory: OnceCell<Inventory>,
 }
 
 pub struct Module {
@@ -93,7 +94,12 @@ impl Module {
 
 impl<'d> Tree<'d> {
     pub fn new(directory: &'d Directory) -> Self {
-        Self { directory, top: Rc::new(Module::new(Blocks::of(directory), None)), declared: RefCell::default() }
+        let top = Rc::new(Module::new(Blocks::of(directory), None));
+        Self { directory, top, declared: RefCell::default(), inventory: OnceCell::new() }
+    }
+
+    pub fn inventory(&self) -> &Inventory {
+        self.inventory.get_or_init(|| self.directory.inventory())
     }
 
     pub fn blocks(&self) -> &Blocks {
@@ -126,8 +132,7 @@ impl<'d> Tree<'d> {
     /// The block at the last step.
     pub fn declared(&self, target: &Target) -> Result<Rc<Declared>, Missing> {
         let target = target.with_key(Key::None);
-        let address = target.address();
-        let lookup = || match self.directory.lookup(&address) {
+        let lookup = |target: &Target| match self.directory.lookup(&target.address()) {
             Lookup::Declared(it) => {
                 let key = |key| match key {
                     InstanceKey::Number(number) => Key::Number(number),
@@ -145,7 +150,7 @@ impl<'d> Tree<'d> {
             Lookup::Undeclared => Err(Missing::Undeclared),
             Lookup::Unknown => Err(Missing::Unknown),
         };
-        self.declared.borrow_mut().entry(target).or_insert_with(lookup).clone()
+        self.declared.borrow_mut().entry(target).or_insert_with_key(lookup).clone()
     }
 
     pub fn fit(&self, target: &Target) -> Fit {
@@ -234,9 +239,10 @@ impl<'d> Tree<'d> {
     fn next(&self, trail: &Trail) -> (Vec<Trail>, bool) {
         let steps = &trail.at.0;
         let modules = self.modules(&trail.at);
+        let moving: Vec<_> = modules.iter().enumerate().filter(|(_, it)| !it.moves.is_empty()).collect();
         let mut next = Vec::new();
         for end in (1..=steps.len()).rev() {
-            for (depth, module) in modules.iter().enumerate().take(end).rev().filter(|(_, it)| !it.moves.is_empty()) {
+            for &(depth, module) in moving.iter().rev().filter(|(depth, _)| *depth < end) {
                 let candidates = module.moves_from(&steps[depth..end]);
                 for moved in candidates.into_iter().filter(|moved| !trail.moves.iter().any(|it| Rc::ptr_eq(it, moved)))
                 {

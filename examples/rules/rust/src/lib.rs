@@ -25,6 +25,7 @@ impl Component for Rules {
         let blocks = directory.find(&["resource"], Some(PROVIDER));
         for block in blocks.iter().filter(|block| block.label(0) == OLD_TYPE) {
             // These are intents: regraft renames every reference, and writes the `moved` block.
+            // If the provider takes none, give the import id: `Route::Import(Some("self.name".into()))`.
             let edits =
                 vec![Edit::retype(block.address(), NEW_TYPE, Route::Moved), Edit::require_provider(PROVIDER, SINCE)];
             let fix = Patch::new(edits).safety(Safety::State).into();

@@ -1,0 +1,6 @@
+//! What the kinds of Crossplane's Azure provider become in their namespaced groups.
+
+use regraft_crossplane_shared::export_family;
+use regraft_crossplane_shared::family::Family;
+
+export_family!(Family { name: "azure", domains: &["azure.upbound.io"], table: include_str!("../kinds.txt") });

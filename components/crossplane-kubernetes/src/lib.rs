@@ -1,0 +1,10 @@
+//! What the kinds of Crossplane's Kubernetes provider become in their namespaced groups.
+
+use regraft_crossplane_shared::export_family;
+use regraft_crossplane_shared::family::Family;
+
+export_family!(Family {
+    name: "kubernetes",
+    domains: &["kubernetes.crossplane.io"],
+    table: include_str!("../kinds.txt")
+});

@@ -1,0 +1,84 @@
+//! The objects of a whole repository.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use regraft_sdk::Directory;
+
+use crate::kustomize::{self, Kustomization};
+use crate::object::{File, Object};
+use crate::path;
+
+pub struct Repository<'d> {
+    directory: &'d Directory,
+    /// Every file that the component may read.
+    pub paths: BTreeSet<String>,
+    /// The files that were read as YAML.
+    pub files: Vec<Rc<File>>,
+    /// Without what a kustomization uses as a patch.
+    pub objects: Vec<Object>,
+    pub kustomizations: Vec<Kustomization>,
+}
+
+pub fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yaml") || path.ends_with(".yml")
+}
+
+/// Whether a file is a template that a composition's function reads, and so holds no objects of its own.
+fn is_composed(file: &File, objects: &[Object]) -> bool {
+    let signs =
+        ["setResourceNameAnnotation", "gotemplating.fn.crossplane.io/composition-resource-name", ".observed.composite"];
+    signs.iter().any(|sign| file.text.contains(sign))
+        && !file.text.contains("compositeTypeRef")
+        && objects.iter().all(|it| it.kind() != "CompositeResourceDefinition")
+}
+
+impl<'d> Repository<'d> {
+    /// Reads the YAML files that hold one of the component's markers.
+    pub fn read(directory: &'d Directory) -> Self {
+        let paths =
+            directory.files_with(&[String::new()]).into_iter().filter(|it| !it.starts_with(".github/")).collect();
+        let mut repository =
+            Self { directory, paths, files: Vec::new(), objects: Vec::new(), kustomizations: Vec::new() };
+        repository.kustomizations = kustomize::read(&repository);
+        repository.add(directory.files().into_iter().map(|file| file.path).collect());
+        repository
+    }
+
+    /// Also reads the YAML files that hold any of these texts.
+    pub fn add_files_with(&mut self, texts: &[String]) {
+        self.add(self.directory.files_with(texts));
+    }
+
+    fn add(&mut self, paths: Vec<String>) {
+        let patches = self.kustomizations.iter().flat_map(|it| &it.overlays).filter_map(|it| it.file.as_deref());
+        let kustomizations = self.kustomizations.iter().map(|it| it.object.file.path.as_str());
+        let known: BTreeSet<&str> =
+            self.files.iter().map(|it| it.path.as_str()).chain(patches).chain(kustomizations).collect();
+        let new = paths.iter().filter(|it| is_yaml(it) && self.paths.contains(*it) && !known.contains(it.as_str()));
+        let read = new.filter_map(|path| self.yaml(path)).filter(|(file, objects)| !is_composed(file, objects));
+        for (file, objects) in read.collect::<Vec<_>>() {
+            self.files.push(file);
+            self.objects.extend(objects.into_iter().filter(|object| object.root.is_mapping()));
+        }
+    }
+
+    pub fn yaml(&self, path: &str) -> Option<(Rc<File>, Vec<Object>)> {
+        let mut charts = path.match_indices("templates/").map(|(at, _)| path::join(&path[..at], "Chart.yaml"));
+        Some(File::read(path, self.directory.text(path)?, charts.any(|chart| self.paths.contains(&chart))))
+    }
+
+    pub fn plain(&self, path: &str) -> Option<Rc<File>> {
+        Some(File::plain(path, self.directory.text(path)?))
+    }
+
+    /// The files that hold any of these texts, unparsed.
+    pub fn mentioning(&self, texts: &[&str]) -> Vec<Rc<File>> {
+        let found = self.directory.files_with(&texts.iter().map(|text| (*text).to_owned()).collect::<Vec<_>>());
+        found.iter().filter(|path| self.paths.contains(*path)).filter_map(|path| self.plain(path)).collect()
+    }
+
+    pub fn of_kind<'r>(&'r self, group: &'r str, kind: &'r str) -> impl Iterator<Item = &'r Object> {
+        self.objects.iter().filter(move |object| object.is(group, kind))
+    }
+}

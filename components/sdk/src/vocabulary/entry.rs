@@ -1,0 +1,192 @@
+//! What a table says. Paths are dotted, and values are HCL.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use crate::Version;
+
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub struct Entry {
+    /// Empty if it is about the whole type.
+    pub path: String,
+    pub operation: Operation,
+    /// From when the new form works.
+    pub available: Option<Release>,
+    pub deprecated: Option<Release>,
+    /// From when the old form fails.
+    pub removed: Option<Release>,
+    /// From when the old form, though still valid, means something else.
+    pub changed: Option<Release>,
+    pub safety: Safety,
+    pub severity: Option<Severity>,
+    /// It applies only where these hold.
+    pub when: Vec<Condition>,
+    /// It has a patch only where these hold.
+    pub requires: Vec<Condition>,
+    /// Its patch is unsafe unless these hold.
+    pub safe_when: Vec<Condition>,
+    /// The path can no longer be set, but may still be read.
+    pub readable: bool,
+    pub reason: String,
+    /// What a person does where there is no patch.
+    pub step: Option<String>,
+    /// Changes that are part of this one.
+    pub inner: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub enum Operation {
+    Move { to: Vec<String>, transform: Transform, also_drop: Vec<String> },
+    Drop,
+    Ensure { value: Option<String> },
+    Reshape { to: String, shape: Shape },
+    Reference { to: String, index: Index, consumers: Vec<String>, except: Vec<String> },
+    Retype { to: String, id: Option<String>, moved: Option<Release>, updates: Vec<String> },
+    Extract { to: String, link: Vec<(String, String)>, id: String, unwrap: bool },
+    Flag,
+}
+
+/// With none of its parts, the value stays as it is.
+#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
+pub struct Transform {
+    pub map: Vec<(String, String)>,
+    pub negate: bool,
+    pub list: bool,
+    /// Tried before the template.
+    pub sibling: Option<Sibling>,
+    pub template: Option<String>,
+    /// The old argument could not be null.
+    pub required: bool,
+    /// Only a value that is surely a string is old.
+    pub only_text: bool,
+    /// The names among the new arguments that take the value as it is.
+    pub verbatim: Vec<String>,
+}
+
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub struct Sibling {
+    pub of: Vec<String>,
+    pub from: Vec<String>,
+    pub to: String,
+}
+
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub enum Shape {
+    Object,
+    List,
+    /// The arguments that take each item, and its position.
+    Blocks {
+        item: String,
+        position: Option<String>,
+    },
+}
+
+/// What becomes of the `[0]` after a name.
+#[derive(Clone, Copy, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
+pub enum Index {
+    Keep,
+    Add,
+    Remove,
+    /// The list became a set, which takes none.
+    Unordered,
+}
+
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub struct Condition {
+    /// From the block that holds the entry's path.
+    pub path: String,
+    /// As plain text, without quotes. An omitted argument is `null`.
+    pub values: Vec<String>,
+    pub negated: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
+pub struct Release(pub u32, pub u32, pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
+pub enum Safety {
+    Safe,
+    State,
+    Unsafe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Entry {
+    /// The release that it belongs to. A table's entries apply in this order.
+    pub fn release(&self) -> Option<Release> {
+        self.removed.or(self.changed).or(self.deprecated)
+    }
+
+    pub fn floor(&self) -> Option<Release> {
+        self.available.or(self.release())
+    }
+
+    /// The path of the block that holds what it is about, and that thing's name.
+    pub fn parent_and_name(&self) -> (&str, &str) {
+        split_last(&self.path)
+    }
+}
+
+impl Transform {
+    pub fn is_none(&self) -> bool {
+        self.map.is_empty() && !self.negate && !self.list && self.sibling.is_none() && self.template.is_none()
+    }
+}
+
+impl Release {
+    pub fn parse(text: &str) -> Option<Self> {
+        let parts: Vec<u32> = text.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+        let part = |index: usize| parts.get(index).copied().unwrap_or(0);
+        (parts.len() <= 3).then(|| Self(part(0), part(1), part(2)))
+    }
+
+    pub fn version(self) -> Version {
+        Version::new(self.0, self.1, self.2)
+    }
+}
+
+impl std::fmt::Display for Release {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}.{}", self.0, self.1)?;
+        if self.2 == 0 { Ok(()) } else { write!(out, ".{}", self.2) }
+    }
+}
+
+impl From<Safety> for crate::Safety {
+    fn from(safety: Safety) -> Self {
+        match safety {
+            Safety::Safe => Self::Safe,
+            Safety::State => Self::State,
+            Safety::Unsafe => Self::Unsafe,
+        }
+    }
+}
+
+impl From<Severity> for crate::Severity {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Note => Self::Note,
+            Severity::Warning => Self::Warning,
+            Severity::Error => Self::Error,
+        }
+    }
+}
+
+pub fn split_last(path: &str) -> (&str, &str) {
+    path.rsplit_once('.').unwrap_or(("", path))
+}
+
+pub fn names(path: &str) -> Vec<&str> {
+    path.split('.').filter(|name| !name.is_empty()).collect()
+}
+
+/// How many of the blocks above them two paths share.
+pub fn shared_depth(one: &[&str], other: &[&str]) -> usize {
+    let above = one.len().min(other.len()).saturating_sub(1);
+    one.iter().zip(other).take(above).take_while(|(ours, theirs)| ours == theirs).count()
+}

@@ -1,0 +1,97 @@
+//! `extract`: a part of a resource becomes a resource of its own, which is imported.
+
+use super::{Done, Rewrite};
+use crate::vocabulary::draft::Draft;
+use crate::vocabulary::entry::{Entry, names};
+use crate::vocabulary::hcl;
+use crate::vocabulary::values::Null;
+use crate::{Edit, Span, Split};
+
+impl Rewrite<'_> {
+    pub(super) fn extract(
+        &mut self,
+        entry: &Entry,
+        to: &str,
+        link: &[(String, String)],
+        id: &str,
+        unwrap: bool,
+    ) -> Done {
+        if self.sites(entry, |_| true)?.is_empty() {
+            return Ok(());
+        }
+        let name = self.block.label(1);
+        self.can_leave(entry, to, link, unwrap)?;
+        let tree = self.draft.tree();
+        let parts = tree.named(&entry.path);
+        let copied = |names: &[&str]| -> Vec<String> {
+            names.iter().filter_map(|name| tree.argument(name)).map(|item| self.text(&item.span)).collect()
+        };
+        let key = match (tree.argument("count"), tree.argument("for_each")) {
+            (Some(_), _) => "[count.index]",
+            (_, Some(_)) => "[each.key]",
+            _ => "",
+        };
+        let instance = format!("{}{key}", self.block.address());
+        let mut arguments: Vec<String> = link
+            .iter()
+            .map(|(name, value)| format!("{name} = {}", value.replace("self.", &format!("{instance}."))))
+            .collect();
+        let mut blocks = Vec::new();
+        for part in &parts {
+            let text = self.text(if unwrap { &part.inside } else { &part.span }).trim().to_owned();
+            let starts_with_block =
+                if unwrap { part.items.first().is_some_and(|it| it.is_block) } else { part.is_block };
+            if starts_with_block { blocks.push(text) } else { arguments.push(text) }
+        }
+        let paragraphs =
+            [copied(&["count", "for_each", "provider"]).join("\n"), arguments.join("\n"), blocks.join("\n\n")];
+        let body: Vec<&str> = paragraphs.iter().map(|it| it.trim()).filter(|it| !it.is_empty()).collect();
+        let text = format!("resource \"{to}\" \"{name}\" {{\n{}\n}}", body.join("\n\n"));
+        let draft = Draft::new(&self.block.path, 0, &hcl::laid_out(&text, "", &self.draft.unit()));
+        let mut new = Rewrite::new(self.module, self.block, &[], draft);
+        new.apply_inner(entry)?;
+        parts.iter().rev().for_each(|part| self.draft.cut(part.span.clone()));
+        let end = Span { start: self.block.span.end, ..self.block.span };
+        self.intents.push(Edit::replace(self.block.at(end), format!("\n\n{}", new.draft.text())));
+        let id = self.with_data_sources(id);
+        self.intents.push(Edit::Split(Split { resource: self.block.address(), new_type: to.to_owned(), id }));
+        Ok(())
+    }
+
+    /// The new resource exists wherever the old one does, so the part must too.
+    fn can_leave(&self, entry: &Entry, to: &str, link: &[(String, String)], unwrap: bool) -> Done {
+        let (tree, path, name) = (self.draft.tree(), &entry.path, self.block.label(1));
+        let parts = tree.named(path);
+        let why = if self.module.is_overridden(self.block, path) {
+            format!("An override file sets `{path}`.")
+        } else if parts.iter().all(|part| part.is_dynamic) || (unwrap && parts.len() > 1) {
+            format!("`{path}` is dynamic, so some instances may have none.")
+        } else if parts
+            .iter()
+            .any(|it| !it.is_block && (unwrap || self.module.nullness(&self.text(&it.inside)) != Null::Never))
+        {
+            format!("`{path}` may be null, so some instances may have none.")
+        } else if self.ignored().iter().any(|(reading, _)| reading.find(&names(path)).is_some())
+            || tree.at(&["lifecycle", "ignore_changes"]).iter().any(|it| self.text(&it.inside) == "all")
+        {
+            format!("Changes to `{path}` are ignored, so the live object may not match the code.")
+        } else if self
+            .module
+            .blocks
+            .iter()
+            .any(|it| it.kind == "resource" && it.label(0) == to && self.is_rival(it, link))
+        {
+            format!("A `{to}` is named `{name}` or refers to this resource already.")
+        } else {
+            return Ok(());
+        };
+        Err(why.into())
+    }
+
+    fn is_rival(&self, other: &crate::Block, link: &[(String, String)]) -> bool {
+        let is_ours =
+            |value: &str| value.strip_prefix(&self.block.address()).is_some_and(|it| it.starts_with(['.', '[']));
+        other.label(1) == self.block.label(1)
+            || link.iter().filter_map(|(name, _)| other.attribute(name)).any(|it| is_ours(&it.source))
+    }
+}

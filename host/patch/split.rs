@@ -1,0 +1,78 @@
+//! The intent that imports a part of a resource as a resource of its own. Nothing leaves the state.
+
+use super::dependents::Effects;
+use super::expand::{Draft, faulty};
+use super::{Blocked, StateBlock, deployed, engines, sentences};
+use crate::lift::ImportOptions;
+use crate::model::{Address, Directory, DirectoryKind};
+use crate::sandbox::wit::results::Split;
+use crate::syntax::{is_identifier, parse_expr};
+
+impl<'a> Draft<'a> {
+    pub fn split(&mut self, directory: &'a Directory, split: &Split) -> Result<(), Blocked> {
+        let old =
+            Address::parse(&split.resource).filter(|old| old.modules.is_empty() && is_identifier(&split.new_type));
+        let resource = directory.module.get(&split.resource).filter(|item| item.block.kind == "resource");
+        let (Some(old), Some(resource), Some(id)) = (old, resource, parse_expr(&split.id, 0)) else {
+            return Err(faulty(&format!("splits `{}` without a resource, a type and an id", split.resource)));
+        };
+        if let Some(why) = directory.module.contested(&split.resource) {
+            return Err(Blocked::new(sentences(&why)));
+        }
+        self.callers_are_known(directory)?;
+        let new = old.with_type(&split.new_type);
+        let paths = self.paths_to(directory)?;
+        let is_published = paths.iter().any(|path| path.top.kind == DirectoryKind::Published);
+        if is_published {
+            self.unit.doubt(format!(
+                "The module is published. Its consumers must import `{new}`, or their plans create it."
+            ));
+        } else if directory.kind == DirectoryKind::Child {
+            self.unit.note(format!(
+                "{} is a child module. A caller in another repository gets no import, and must write its own.",
+                directory.path()
+            ));
+        }
+        for path in &paths {
+            let (root, from, to) = (path.top, old.under(path.names()), new.under(path.names()));
+            let is_new =
+                self.run.view.base.as_deref().is_some_and(|base| deployed::is_new(self.model, base, path, &old));
+            let is_absent = self.pulled(path, &from).is_some_and(|pulled| pulled.is_absent());
+            match root.kind {
+                DirectoryKind::Published | DirectoryKind::Fragment => continue,
+                DirectoryKind::Example if is_published => continue,
+                kind if kind == DirectoryKind::Example || is_new || is_absent => {
+                    let root = root.spoken();
+                    self.unit
+                        .doubt(format!("regraft takes `{from}` in {root} to be undeployed, so `{to}` gets no import."));
+                    continue;
+                }
+                _ if root.module.refactoring().imports.iter().any(|import| import.to.covers(&to)) => continue,
+                _ => {}
+            }
+            self.expansion_is_plain(path, resource)?;
+            engines::require(self.model, root, &engines::REMOVED)?;
+            let options = ImportOptions { id: Some(&id), switch: self.switch(root)?, ..ImportOptions::default() };
+            let (import, origin) = self.import_block(path, resource, &to, options, None, &Effects::default()).map_err(
+                // A state holds the id of the whole, not that of the part.
+                |blocked| Blocked {
+                    reason: blocked.reason.replace(super::import_block::WITH_STATE, "").trim_end().to_owned(),
+                    ..blocked
+                },
+            )?;
+            if import.for_each.is_some() && ["count", "for_each"].iter().all(|name| resource.value(name).is_none()) {
+                engines::refuse_faulty_release(self.model, root, &engines::CONDITIONAL_IMPORT)?;
+            }
+            self.doubt_changed_id(path, resource, Some(&id));
+            if root.doubtful {
+                let (root, role) = (root.spoken(), &root.role);
+                self.unit.doubt(format!(
+                    "regraft takes {root} for a {role}. If it is a root, name it in `roots`; if not, in `modules`."
+                ));
+            }
+            self.generate(root, StateBlock::Import { import: Box::new(import), origin })?;
+            self.unit.plan(root.path()).imports += 1;
+        }
+        Ok(())
+    }
+}

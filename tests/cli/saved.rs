@@ -1,0 +1,140 @@
+//! Files as people save them give the result of clean ones. The fixtures add CRLF and a byte order mark for every rule.
+
+use serde_json::Value;
+
+use crate::repo::{Files, NAMESPACE, Repo, items, split, text};
+
+/// What is found, and what would be imported.
+fn gist(report: &Value) -> Vec<Value> {
+    assert_eq!(report["not_inspected"], Value::Array(Vec::new()));
+    items(&report["findings"]).map(|it| ["rule", "line", "imports"].map(|key| it[key].clone()).into()).collect()
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn layout_changes_nothing() {
+    let clean = format!("{NAMESPACE}output \"o\" {{\n  value = {{ a = 1, b = kubernetes_namespace.apps.id }}\n}}\n");
+    let expected = gist(&Repo::new(&format!("-- main.tf --\n{clean}")).report(""));
+    for saved in [
+        clean.replacen('\n', "\r\n", 3),
+        clean.replace("  ", "\t"),
+        clean.replace('\n', " \t\n"),
+        clean.replace("\"kubernetes_namespace\" \"apps\"", "kubernetes_namespace apps"),
+        clean.replace("a = 1", &"\"b\" = 1, ".repeat(300)[..2698]),
+    ] {
+        let repo = Repo::new("");
+        repo.write("main.tf", &saved);
+        assert_eq!(gist(&repo.report("")), expected, "{saved:?}");
+        repo.regraft("fix");
+        assert_eq!(repo.read("main.tf"), saved.replace("kubernetes_namespace", "kubernetes_namespace_v1"));
+    }
+}
+
+#[test]
+fn yaml_is_migrated_however_it_is_saved() {
+    let fixture = include_str!("../fixtures/crossplane/native.txt").split("-- expected --").next().unwrap();
+    let migrated = |save: fn(&str) -> String| {
+        let repo = Repo::with(&split(fixture).1.into_iter().map(|(path, text)| (path, save(&text))).collect());
+        let statuses: Vec<_> =
+            items(&repo.report("--to crossplane@2")["findings"]).map(|it| it["fix"]["status"].clone()).collect();
+        repo.regraft("fix --to crossplane@2");
+        (statuses, repo.files())
+    };
+    let content = |files: &Files| -> Vec<String> {
+        let lines = files.values().flat_map(|text| text.lines()).map(|line| line.trim_start_matches('\u{feff}'));
+        lines.filter(|line| *line != "---").map(str::to_owned).collect()
+    };
+    let (statuses, clean) = migrated(str::to_owned);
+    let savers: [fn(&str) -> String; 4] = [
+        |text| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n")),
+        |text| text.replacen('\n', "\r\n", 5),
+        |text| text.replace("\n---\n", "\n---\n\u{feff}"),
+        |text| if text.contains("kind: Composition") { format!("---\n---\n{text}---\n") } else { text.to_owned() },
+    ];
+    for (found, files) in savers.map(migrated) {
+        assert_eq!((&found, content(&files)), (&statuses, content(&clean)));
+    }
+}
+
+#[test]
+fn names_may_be_in_any_script() {
+    let child = NAMESPACE.replacen("apps", "größe", 1);
+    let repo = Repo::new(&format!(
+        "-- a b/main.tf --\nmodule \"日本\" {{\n  source = \"../é é\"\n}}\n-- é é/ü.tf --\n{child}"
+    ));
+    repo.apply(&repo.regraft("fix --diff").stdout, &[]);
+    assert!(repo.read("a b/regraft_migrations.tf").contains("to = module.日本.kubernetes_namespace_v1.größe\n"));
+}
+
+#[test]
+fn a_repeated_key_in_json_gives_two_blocks() {
+    let block = |name| format!(r#""resource": {{"kubernetes_namespace": {{"{name}": {{}}}}}}"#);
+    let report = Repo::new(&format!("-- main.tf.json --\n{{{},\n{}}}", block("a"), block("b"))).report("");
+    assert_eq!(items(&report["findings"]).map(|it| it["line"].clone()).collect::<Vec<_>>(), [1, 2]);
+}
+
+#[test]
+fn another_encoding_is_named() {
+    let utf32 = "\u{feff}# a\n".chars().flat_map(|it| u32::from(it).to_le_bytes()).collect();
+    for (path, bytes, cause) in [
+        ("a.tf", utf16("# a\n")[2..].to_vec(), "UTF-16"),
+        ("a.tf", utf32, "UTF-32"),
+        ("a.tf", b"\n# caf\xe9\n".to_vec(), "line 2 is not UTF-8 (perhaps Latin-1"),
+        ("a.tf", b"\x89PNG\r\n\x1a\n\0".to_vec(), "binary"),
+        ("a.tf", b"# a\rlocals {}\r".to_vec(), "CR alone"),
+        ("a.yaml", b"# a\rkind: A\r".to_vec(), "CR alone"),
+        (".terraform-version", utf16("1.2.5\r\n"), "UTF-16"),
+        ("terragrunt.hcl", utf16("inputs = {}\r\n"), "UTF-16"),
+    ] {
+        let repo = Repo::new(&format!("-- main.tf --\n{NAMESPACE}"));
+        repo.write(path, bytes);
+        let gap = &repo.report("")["not_inspected"][0];
+        assert!(gap["path"] == path && text(&gap["reason"]).contains(cause), "{path}: {gap}");
+    }
+}
+
+#[test]
+fn what_an_unread_file_declares_is_not_taken_for_lost() {
+    let definition = "apiVersion: apiextensions.crossplane.io/v1\nkind: CompositeResourceDefinition\n\
+        metadata: {name: as.example.com}\nspec: {group: example.com, names: {kind: A, plural: as}}\n";
+    for (path, content) in [("main.tf", NAMESPACE), ("api.yaml", definition)] {
+        let repo = Repo::new(&format!("-- {path} --\n{content}"));
+        repo.commit();
+        let found_with = |bytes: Vec<u8>| {
+            repo.write(path, bytes);
+            items(&repo.report("--base main")["findings"]).count()
+        };
+        assert_eq!((found_with(utf16(content)), found_with(Vec::new())), (0, 1), "{path}");
+    }
+}
+
+#[test]
+fn windows_may_write_the_configuration_and_the_ignore_file() {
+    let repo =
+        Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}-- c/main.tf --\n{NAMESPACE}"));
+    repo.write("regraft.toml", "\u{feff}# é\r\n\texclude = [\r\n\t\"a\",\n]");
+    repo.write(".gitignore", "\u{feff}b/\r\n");
+    assert_eq!(items(&repo.report("")["findings"]).map(|it| text(&it["path"])).collect::<Vec<_>>(), ["c/main.tf"]);
+}
+
+#[test]
+fn powershell_may_write_plans_states_and_schemas() {
+    let repo = Repo::new(&format!("-- main.tf --\n{NAMESPACE}"));
+    for (command, json) in [
+        ("verify it.json", r#"{"format_version": "1.2", "resource_changes": []}"#),
+        ("check --state .=it.json", r#"{"version": 4, "serial": 1, "lineage": "é"}"#),
+        ("check --schema it.json", r#"{"provider_schemas": {}}"#),
+    ] {
+        let runs =
+            [json.into(), utf16(&format!("{json}\r\n")), format!("\u{feff}{json}\r\n").into_bytes()].map(|bytes| {
+                repo.write("it.json", bytes);
+                let output = repo.regraft(command);
+                assert_eq!(output.status, 0, "{command}: {}", output.stderr);
+                output.stdout
+            });
+        assert!(runs.iter().all(|stdout| *stdout == runs[0]));
+    }
+}

@@ -1,0 +1,48 @@
+//! What `--to crossplane@2` converts passes under version 2, and did not before.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::server::{accepts, inputs, refuses};
+use super::{converted, named, text};
+
+fn of_crossplane(objects: &[Value]) -> Vec<Value> {
+    objects.iter().filter(|it| text(&it["apiVersion"]).contains(".crossplane.io/")).cloned().collect()
+}
+
+#[test]
+fn compositions_and_their_inputs() -> Result<()> {
+    converted("native", |case, before, after| {
+        for name in ["bucket", "queue"] {
+            let old = named(before, "Composition", name)?;
+            refuses(case, old, "field not declared in schema")?;
+            // Moving the templates is not enough.
+            let mut moved =
+                json!({"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "metadata": {"name": name}});
+            moved["resources"] = old["spec"]["resources"].clone();
+            moved["patchSets"] = old["spec"]["patchSets"].clone();
+            refuses(case, &moved, "mergeOptions")?;
+        }
+        ensure!(inputs(after).len() == 2 && of_crossplane(after).len() == 4, "two compositions and two functions");
+        accepts(case, &[of_crossplane(after), inputs(after)].concat())
+    })
+}
+
+#[test]
+fn runtime_configs_and_their_packages() -> Result<()> {
+    converted("controller-config", |case, before, after| {
+        refuses(case, named(before, "ControllerConfig", "aws")?, "no matches for kind")?;
+        refuses(case, named(before, "Provider", "aws")?, "controllerConfigRef")?;
+        let mended: Vec<Value> = after.iter().filter(|it| it["metadata"]["name"] != "gcp").cloned().collect();
+        accepts(case, &mended)
+    })
+}
+
+#[test]
+fn package_names_and_environment_configs() -> Result<()> {
+    converted("core", |case, before, after| {
+        refuses(case, named(before, "Provider", "aws")?, "fully qualified")?;
+        refuses(case, named(before, "EnvironmentConfig", "account")?, "no matches for kind")?;
+        accepts(case, &of_crossplane(after))
+    })
+}
