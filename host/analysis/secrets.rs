@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Analysis;
 use crate::model::Role;
 use crate::report::secrets::{Finder, Secrets};
+use crate::workspace::path;
 
 impl Analysis {
     /// Those of the base count too, since a rule can quote it.
@@ -16,8 +17,7 @@ impl Analysis {
         let earlier = earlier.filter(|(path, old)| tree.get(path).is_none_or(|file| !Arc::ptr_eq(file, old)));
         for (path, file) in tree.iter().chain(earlier) {
             let is_terraform = Role::of(path).is_some() || path.ends_with(".tfvars") || path.ends_with(".tfvars.json");
-            let is_yaml = path.ends_with(".yaml") || path.ends_with(".yml");
-            if let Some(Ok(text)) = (is_terraform || is_yaml).then(|| file.text()) {
+            if let Some(Ok(text)) = (is_terraform || path::is_yaml(path)).then(|| file.text()) {
                 finder.read(path, text, is_terraform.then(|| file.body()).flatten());
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::model::Role;
 use crate::syntax::{Span, is_identifier};
-use crate::workspace::File;
+use crate::workspace::{File, path};
 
 const MARK: &str = "regraft:ignore";
 
@@ -19,8 +19,7 @@ pub fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
     let is_comment = |line: &&str| line.trim_start_matches('\u{feff}').trim_start().starts_with(['#', '/', '*']);
     let above = text[..start].lines().rev().take_while(is_comment);
     // In YAML, the comments that open a document count for all of it.
-    let is_yaml = file.path.ends_with(".yaml") || file.path.ends_with(".yml");
-    let document = if is_yaml { text[..start].rfind("\n---").map_or(0, |at| at + 1) } else { start };
+    let document = if path::is_yaml(&file.path) { text[..start].rfind("\n---").map_or(0, |at| at + 1) } else { start };
     let opening =
         text[document..start].lines().take_while(|line| is_comment(line) || line.trim_matches(['-', ' ']).is_empty());
     above

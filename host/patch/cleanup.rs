@@ -6,6 +6,7 @@ use crate::model::{Directory, Item, Place, Role, Source};
 use crate::report::Safety;
 use crate::sandbox::Run;
 use crate::syntax::{Body, Span, layout, yaml};
+use crate::workspace::path;
 
 pub const PENDING_MARK: &str = "# regraft:pending";
 const ID_COMMENT: &str = "# The id comes from";
@@ -17,7 +18,7 @@ pub fn scaffolding_of(run: &Run, directory: &str) -> Result<Option<Unit>, Blocke
         draft.readable(directory)?;
         directory.module.generated().into_iter().try_for_each(|source| draft.remove_generated(directory, source))?;
     }
-    let may_be_marked = |path: &str| Role::of(path).is_some() || path.ends_with(".yaml") || path.ends_with(".yml");
+    let may_be_marked = |path: &str| Role::of(path).is_some() || path::is_yaml(path);
     for (path, file) in draft.model.tree.directly_in(directory).filter(|(path, _)| may_be_marked(path)) {
         let text = file.text().unwrap_or_default();
         for start in pending_marks(path, text) {

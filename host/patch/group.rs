@@ -34,8 +34,8 @@ pub fn propose(run: &Run, units: Vec<Unit>, errors: &[Failure]) -> (Vec<Proposal
     let mut withheld = Withheld::new();
     let mut units = join_shared(model, units, &mut withheld);
     super::first_plan::weigh(run, &mut units);
-    while hold_upgrades(run, &mut units, errors, &mut withheld) {}
     loop {
+        while hold_upgrades(run, &mut units, errors, &mut withheld) {}
         let proposals = guarded(run, units, &mut withheld);
         if !proposals.iter().flat_map(|proposal| &proposal.units).any(|unit| unit.upgrades) {
             return (proposals, withheld);
@@ -45,7 +45,6 @@ pub fn propose(run: &Run, units: Vec<Unit>, errors: &[Failure]) -> (Vec<Proposal
         if !hold_upgrades(run, &mut units, errors, &mut withheld) {
             return (proposals, withheld);
         }
-        while hold_upgrades(run, &mut units, errors, &mut withheld) {}
     }
 }
 

@@ -67,10 +67,7 @@ pub fn objections(run: &Run, units: &[&Unit]) -> Vec<(String, String)> {
 fn parses(model: &Model, path: &str) -> bool {
     model.tree.get(path).is_none_or(|file| match Role::of(path) {
         Some(_) => file.body().is_some(),
-        None => {
-            ![".yaml", ".yml"].iter().any(|ending| path.ends_with(ending))
-                || file.text().is_ok_and(|text| yaml::parse(text).is_ok())
-        }
+        None => !path::is_yaml(path) || file.text().is_ok_and(|text| yaml::parse(text).is_ok()),
     })
 }
 

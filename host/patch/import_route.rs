@@ -3,7 +3,7 @@
 use super::dependents::{self, Effects};
 use super::expand::Draft;
 use super::{Blocked, StateBlock, deployed, engines, sentences};
-use crate::lift::ImportOptions;
+use crate::lift::{ImportOptions, LiftedImport};
 use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, MIGRATIONS_FILE, Place};
 use crate::syntax::{Expr, Span};
 use crate::workspace::path;
@@ -57,12 +57,35 @@ impl<'a> Draft<'a> {
             self.generate(transfer.owner, StateBlock::Removed { from: transfer.from.keyless() })?;
         }
         if transfer.owner.kind == DirectoryKind::Child && published.is_empty() {
-            self.unit.note(format!(
-                "{} is a child module. A caller in another repository gets no import, and must write its own.",
-                transfer.owner.path()
-            ));
+            self.note_outside_callers(transfer.owner);
         }
         live.iter().try_for_each(|(to_owner, whole)| self.import_at(to_owner, whole, transfer, id, &effects))
+    }
+
+    pub fn note_outside_callers(&mut self, child: &Directory) {
+        self.unit.note(format!(
+            "{} is a child module. A caller in another repository gets no import, and must write its own.",
+            child.path()
+        ));
+    }
+
+    pub fn doubt_root(&mut self, root: &Directory) {
+        if root.doubtful {
+            self.unit.doubt(format!(
+                "regraft takes {} for a {}. If it is a root, name it in `roots`; if not, in `modules`.",
+                root.spoken(),
+                root.role
+            ));
+        }
+    }
+
+    /// Some releases fail on an import that has `for_each` where its resource has none.
+    pub fn engine_takes(&self, root: &'a Directory, resource: Item, import: &LiftedImport) -> Result<(), Blocked> {
+        let unexpanded = ["count", "for_each"].iter().all(|name| resource.value(name).is_none());
+        if unexpanded && import.for_each.is_some() {
+            engines::refuse_faulty_release(self.model, root, &engines::CONDITIONAL_IMPORT)?;
+        }
+        Ok(())
     }
 
     pub fn callers_are_known(&self, owner: &'a Directory) -> Result<(), Blocked> {
@@ -185,19 +208,10 @@ impl<'a> Draft<'a> {
         engines::require(self.model, root, &engines::REMOVED)?;
         dependents::check(self.model, whole, transfer.resource, effects, &mut self.unit)?;
         if let Some((import, origin)) = import {
-            let unexpanded = ["count", "for_each"].iter().all(|name| transfer.resource.value(name).is_none());
-            if unexpanded && import.for_each.is_some() {
-                engines::refuse_faulty_release(self.model, root, &engines::CONDITIONAL_IMPORT)?;
-            }
+            self.engine_takes(root, transfer.resource, &import)?;
             self.generate(root, StateBlock::Import { import: Box::new(import), origin })?;
         }
-        if root.doubtful {
-            self.unit.doubt(format!(
-                "regraft takes {} for a {}. If it is a root, name it in `roots`; if not, in `modules`.",
-                root.spoken(),
-                root.role
-            ));
-        }
+        self.doubt_root(root);
         let updates = [&effects.updates[..], &effects.possible_updates].concat();
         let plan = self.unit.plan(root.path());
         plan.imports += 1;

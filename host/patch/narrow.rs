@@ -35,12 +35,6 @@ pub fn narrowed<'n>(old: &'n str, new: &'n str) -> Vec<(Range<usize>, &'n str)> 
                 .extend(from.map(|line| (old_starts[line]..old_starts[line] + before[line].0.len(), before[line].0)));
         }
     }
-    // Lines added after a last line that has no line break leave it alone, so that another patch may add some too.
-    if let Some((range, text)) = splices.last_mut().filter(|(range, _)| range.end == old.len() && !old.ends_with('\n'))
-        && let Some(added) = text.strip_prefix(&old[range.clone()]).filter(|added| added.starts_with('\n'))
-    {
-        (*range, *text) = (old.len()..old.len(), added);
-    }
     splices
 }
 

@@ -28,10 +28,7 @@ impl<'a> Draft<'a> {
                 "The module is published. Its consumers must import `{new}`, or their plans create it."
             ));
         } else if directory.kind == DirectoryKind::Child {
-            self.unit.note(format!(
-                "{} is a child module. A caller in another repository gets no import, and must write its own.",
-                directory.path()
-            ));
+            self.note_outside_callers(directory);
         }
         for path in &paths {
             let (root, from, to) = (path.top, old.under(path.names()), new.under(path.names()));
@@ -60,16 +57,9 @@ impl<'a> Draft<'a> {
                     ..blocked
                 },
             )?;
-            if import.for_each.is_some() && ["count", "for_each"].iter().all(|name| resource.value(name).is_none()) {
-                engines::refuse_faulty_release(self.model, root, &engines::CONDITIONAL_IMPORT)?;
-            }
+            self.engine_takes(root, resource, &import)?;
             self.doubt_changed_id(path, resource, Some(&id));
-            if root.doubtful {
-                let (root, role) = (root.spoken(), &root.role);
-                self.unit.doubt(format!(
-                    "regraft takes {root} for a {role}. If it is a root, name it in `roots`; if not, in `modules`."
-                ));
-            }
+            self.doubt_root(root);
             self.generate(root, StateBlock::Import { import: Box::new(import), origin })?;
             self.unit.plan(root.path()).imports += 1;
         }

@@ -148,14 +148,10 @@ fn steers_a_tool(model: &Model, file: &str) -> bool {
             || ["-pipelines", "gitlab-ci"].iter().any(|part| name.contains(part)));
     let holds_jobs = || {
         let starts_jobs = |line: &str| ["jobs:", "stages:", "steps:"].iter().any(|key| line.starts_with(key));
-        is_yaml(file) && model.tree.text(file).is_some_and(|text| text.lines().any(starts_jobs))
+        path::is_yaml(file) && model.tree.text(file).is_some_and(|text| text.lines().any(starts_jobs))
     };
     let is_hidden = file.split('/').any(|part| part.starts_with('.')) && !Role::of(file).is_some_and(Role::is_code);
     name == CONFIG_FILE || is_pipeline || is_hidden || holds_jobs()
-}
-
-fn is_yaml(file: &str) -> bool {
-    file.ends_with(".yaml") || file.ends_with(".yml")
 }
 
 /// The first file in which new texts may change a resource, and a sentence that says how.
@@ -200,7 +196,7 @@ fn running_code(run: &Run, texts: &BTreeMap<String, String>) -> Option<(String, 
                 let holder = holders.into_iter().find(|it| it.clone().of_any_resource() == *added)?.holder;
                 Some(format!("adds or changes code that runs, in {holder}"))
             })?,
-            None if is_yaml(file) => {
+            None if path::is_yaml(file) => {
                 let before = model.tree.text(file).unwrap_or_default();
                 let known = run_by_manifest(before).unwrap_or_default();
                 match run_by_manifest(text) {

@@ -15,6 +15,10 @@ pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+pub fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yaml") || path.ends_with(".yml")
+}
+
 /// A folder as a sentence names it.
 pub fn spoken(folder: &str) -> &str {
     if folder == "." { "the top directory" } else { folder }

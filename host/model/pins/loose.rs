@@ -1,7 +1,7 @@
 //! Versions in Dockerfiles, Makefiles and pipelines that name no directory: image tags and conventional variables.
 
+use super::Pin;
 use super::version_files::span_in;
-use super::{Pin, yaml};
 use crate::model::{Engine, Place};
 use crate::workspace::path;
 
@@ -43,7 +43,7 @@ pub fn may_hold_pins(path: &str) -> bool {
     let by_name = ["Dockerfile", "Containerfile", "Makefile", "makefile", "GNUmakefile", ".envrc"];
     by_name.iter().any(|it| name.starts_with(it) || name.ends_with(it))
         || name.ends_with(".mk")
-        || (yaml::is_yaml(path) && PIPELINES.iter().any(|part| path.contains(part)))
+        || (path::is_yaml(path) && PIPELINES.iter().any(|part| path.contains(part)))
 }
 
 pub fn read(path: &str, text: &str) -> Vec<Loose> {

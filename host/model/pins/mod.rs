@@ -68,7 +68,7 @@ impl Pins {
         let server_default = in_text.iter().find(|it| it.atlantis_default).map(|it| it.pin.clone());
         // A place that a reader understood is not counted again as plain text, even where it governs nothing.
         let mut claimed = HashSet::new();
-        for (path, file) in model.tree.iter().filter(|(path, file)| !file.foreign && yaml::is_yaml(path)) {
+        for (path, file) in model.tree.iter().filter(|(path, file)| !file.foreign && path::is_yaml(path)) {
             let name = path::name(path).rsplit_once('.').map_or("", |(stem, _)| stem);
             let read = |reader: &mut dyn FnMut(yaml::Node)| yaml::each_document(path, file, reader);
             let outcome = match (path::parent(path), name) {

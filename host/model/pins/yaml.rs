@@ -22,10 +22,6 @@ pub struct Node<'d> {
     index: usize,
 }
 
-pub fn is_yaml(path: &str) -> bool {
-    path.ends_with(".yml") || path.ends_with(".yaml")
-}
-
 /// The error says why the file has none.
 pub fn each_document(path: &str, file: &File, read: &mut dyn FnMut(Node)) -> Result<(), String> {
     let text = file.text()?;

@@ -9,6 +9,7 @@ use aho_corasick::AhoCorasick;
 
 use super::Secrets;
 use crate::syntax::{Block, Body, Expr, Kind, yaml};
+use crate::workspace::path;
 
 /// A shorter value is masked only where it is written.
 const SHORTEST_VALUE: usize = 4;
@@ -57,7 +58,7 @@ impl Finder {
                 body.blocks.iter().for_each(|block| self.top_block(file, block));
                 self.body(file, body);
             }
-            None if path.ends_with(".yaml") || path.ends_with(".yml") => self.manifests(file, 0..text.len()),
+            None if path::is_yaml(path) => self.manifests(file, 0..text.len()),
             None => {}
         }
     }
