@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regraft::analysis::{Analysis, Fixed};
+use regraft::author::archive;
 use regraft::model::Role;
 use regraft::report::{markdown, sarif, text};
 use regraft::syntax::yaml;
@@ -14,7 +15,7 @@ static EMPTY_FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap(
 /// No rule crashes, every format renders, no file stops parsing, and a second run changes nothing.
 pub fn run(data: &[u8]) {
     let Ok(input) = str::from_utf8(data) else { return };
-    let mut files = super::samples::files_of(input);
+    let (_, mut files) = archive::split(input);
     files.retain(|name, _| path::join(".", name).as_ref() == Some(name) && !name.starts_with("base:"));
     let flags: Vec<&str> = input.lines().find(|line| line.starts_with("$ ")).unwrap_or_default().split(' ').collect();
     let values = |flag: &'static str| flags.windows(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1]);

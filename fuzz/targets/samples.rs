@@ -1,20 +1,8 @@
 //! The inputs that a search starts from.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-/// The files of a text with `-- path --` markers.
-pub fn files_of(text: &str) -> BTreeMap<String, String> {
-    let mut files: Vec<(String, String)> = Vec::new();
-    for line in text.split_inclusive('\n') {
-        match (line.trim_end().strip_prefix("-- ").and_then(|it| it.strip_suffix(" --")), files.last_mut()) {
-            (Some(path), _) => files.push((path.to_owned(), String::new())),
-            (None, Some((_, text))) => *text += line,
-            (None, None) => {}
-        }
-    }
-    files.into_iter().collect()
-}
+use regraft::author::archive;
 
 fn fixtures() -> impl Iterator<Item = String> {
     let mut walk = ignore::WalkBuilder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"));
@@ -28,7 +16,7 @@ pub fn repositories() -> Vec<Vec<u8>> {
 }
 
 fn ending_in(endings: &[&str]) -> Vec<Vec<u8>> {
-    let files = fixtures().flat_map(|text| files_of(&text));
+    let files = fixtures().flat_map(|text| archive::split(&text).1);
     files.filter(|(path, _)| endings.iter().any(|it| path.ends_with(it))).map(|(_, text)| text.into_bytes()).collect()
 }
 

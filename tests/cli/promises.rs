@@ -56,10 +56,8 @@ fn rule_ids_and_options_stay() {
 #[test]
 fn the_actions_inputs_defaults_and_outputs_stay() {
     let nodes = yaml::parse(&read("action.yml")).unwrap().remove(0);
-    let entries = |mapping: usize| {
-        let children: Vec<usize> = (0..nodes.len()).filter(|it| nodes[*it].parent == Some(mapping)).collect();
-        children.chunks(2).map(|pair| (pair[0], pair[1])).collect::<Vec<_>>()
-    };
+    let children = yaml::children(&nodes);
+    let entries = |mapping: usize| children[mapping].chunks(2).map(|pair| (pair[0], pair[1])).collect::<Vec<_>>();
     let word = |index: usize| if let Kind::Scalar(text) = &nodes[index].kind { text.as_str() } else { "" };
     let mut all = BTreeSet::new();
     for (section, items) in entries(0).into_iter().filter(|(key, _)| ["inputs", "outputs"].contains(&word(*key))) {
