@@ -8,6 +8,8 @@ mod namespaced;
 mod release;
 mod source_lines;
 
+use std::cell::OnceCell;
+
 use regraft_crossplane_shared::YAML_FILES;
 use regraft_crossplane_shared::kinds::OWN_TABLES;
 use regraft_crossplane_shared::repository::Repository;
@@ -44,6 +46,7 @@ struct Context<'c> {
     repository: &'c Repository<'c>,
     releases: Releases,
     functions: Functions<'c>,
+    mentions: OnceCell<in_place::Mentions>,
 }
 
 impl Component for Crossplane {
@@ -107,6 +110,7 @@ impl Component for Crossplane {
             releases: Releases::read(&repository),
             functions: Functions::new(&repository),
             repository: &repository,
+            mentions: OnceCell::new(),
         };
         in_place::check(&context, outcome);
         context.releases.check(&repository, &mut outcome.findings);

@@ -202,6 +202,11 @@ impl Release {
         self.severity(None, VERSION_2)
     }
 
+    /// For something that version 2 still takes, though it is going.
+    pub fn at_most_warning(self) -> Severity {
+        if self.on_version_2() == Severity::Note { Severity::Note } else { Severity::Warning }
+    }
+
     /// Holds a patch back unless every release in use can run its result.
     pub fn gate(self, needs: Version, fix: Fix) -> Fix {
         match fix {

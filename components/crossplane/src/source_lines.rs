@@ -23,12 +23,15 @@ pub fn api_versions(line: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
+/// Where `word` stands by itself, and not as part of a longer one.
+fn word_starts(line: &str, word: &str) -> impl Iterator<Item = usize> {
+    let is_whole = move |at: &usize| !line[..*at].ends_with(is_word) && !line[at + word.len()..].starts_with(is_word);
+    line.match_indices(word).map(|(at, _)| at).filter(is_whole)
+}
+
 pub fn replace_word(line: &str, old: &str, new: &str) -> String {
     let (mut result, mut copied) = (String::new(), 0);
-    for (at, _) in line
-        .match_indices(old)
-        .filter(|(at, _)| !line[..*at].ends_with(is_word) && !line[at + old.len()..].starts_with(is_word))
-    {
+    for at in word_starts(line, old) {
         result += &line[copied..at];
         result += new;
         copied = at + old.len();
@@ -62,7 +65,7 @@ fn variable(line: &str) -> Option<&str> {
 }
 
 pub fn has_word(line: &str, word: &str) -> bool {
-    replace_word(line, word, "").len() < line.len()
+    !word.is_empty() && word_starts(line, word).next().is_some()
 }
 
 /// Whether a line belongs to what a Kubernetes Object or a Helm release wraps, and so to no composed resource.

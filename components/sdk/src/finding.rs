@@ -1,9 +1,24 @@
 //! Short ways to build findings and edits.
 
+use std::ops::Range;
+
 use crate::{
     Carry, Edit, EngineRaise, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement, Retype, Route,
-    Safety, Severity,
+    Safety, Severity, Span,
 };
+
+impl Span {
+    /// For slicing the text of its file.
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+impl Location {
+    pub fn new(path: &str, range: Range<usize>) -> Self {
+        Self { path: path.to_owned(), span: Span { start: range.start as u32, end: range.end as u32 } }
+    }
+}
 
 impl Finding {
     pub fn new(rule: &str, severity: Severity, location: Location, message: impl Into<String>, fix: Fix) -> Self {

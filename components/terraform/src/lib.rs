@@ -109,7 +109,7 @@ impl Component for Terraform {
         object_imported_twice::check(&tree, &imports, outcome);
         unguarded_import::check(&tree, &imports, outcome);
         faulty_release::check(&tree, &imports, &engines, outcome);
-        missing_import::check(&tree, outcome);
+        missing_import::check(&tree, &base, outcome);
         stale_migration::check(directory, outcome);
         unpaired_import::check(&tree, &base, outcome);
     }

@@ -4,19 +4,19 @@ use regraft_sdk::{
     Address, DeclaredResource, DirectoryKind, Edit, Finding, Inventory, Outcome, Patch, Route, Safety, Severity,
 };
 
+use crate::Base;
 use crate::refactoring::{Key, Listed, Target, Tree};
 use crate::release::Step;
 use crate::successors::are_successive;
 
 pub const ID: &str = "terraform/missing-import";
 
-pub fn check(tree: &Tree, outcome: &mut Outcome) {
+pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
     let directory = tree.directory;
     if directory.kind() != DirectoryKind::Root || !directory.calls_installed_module() {
         return;
     }
-    let now = directory.inventory();
-    let before = directory.changed_from().map(|base| base.inventory());
+    let (now, before) = (tree.inventory(), base.inventory());
     let mut seen = Vec::new();
     for old in now.removals.iter().filter(|removed| removed.destroy == Some(false)).map(|removed| &removed.from) {
         let call = now.calls.iter().find(|call| call.installed && call.address.covers(old));
@@ -26,14 +26,14 @@ pub fn check(tree: &Tree, outcome: &mut Outcome) {
                 && are_successive(old.resource_type(), new.resource_type())
         });
         let missing =
-            new.filter(|new| call.is_some() && !seen.contains(&&new.address) && !is_imported(tree, &now, old, new));
+            new.filter(|new| call.is_some() && !seen.contains(&&new.address) && !is_imported(tree, now, old, new));
         let Some((call, new)) = call.zip(missing.map(|new| &new.address)) else { continue };
         seen.push(new);
         let patch = Patch::new(vec![Edit::carry(old, new, Route::Import(None))]);
         let (severity, evidence, patch) = match directory.in_state(old) {
             Some(false) => continue,
             Some(true) => (Severity::Error, "the state holds the old address", patch.safety(Safety::State)),
-            None if before.as_ref().is_some_and(|before| Step::of(before, &now, old) == Step::Up) => {
+            None if before.is_some_and(|before| Step::of(before, now, old) == Step::Up) => {
                 (Severity::Error, "this change raises the module's version", patch.safety(Safety::State))
             }
             None => {

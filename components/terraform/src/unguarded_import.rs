@@ -52,7 +52,7 @@ fn guard(tree: &Tree, bodies: &Bodies, import: &Import, step: &Target) -> Option
     let written = tree.directory.written(&block, block.attribute("count").or_else(|| block.attribute("for_each"))?)?;
     let ([test, yes, no], ExpressionKind::Conditional) = (&written.children[..], &written.kind) else { return None };
     let text = tree.directory.text(&block.path)?;
-    let test = text.get(test.span.start as usize..test.span.end as usize).filter(|it| !it.contains('\n'))?;
+    let test = text.get(test.span.range()).filter(|it| !it.contains('\n'))?;
     let condition = match (gives_none(yes), gives_none(no)) {
         (false, true) => test.to_owned(),
         (true, false) => format!("!({test})"),

@@ -5,7 +5,7 @@ use regraft_sdk::{Edit, NewFile};
 use crate::mask::Effect;
 use crate::object::{File, Object};
 use crate::repository::Repository;
-use crate::{NEW_SUFFIX, Refusable};
+use crate::{NEW_SUFFIX, Refusable, numbered};
 
 /// `twins` are edited copies of old objects. `owner` tells the new files apart where an old one holds other objects too.
 pub fn write(repository: &Repository, owner: &str, twins: &[Object]) -> Refusable<Vec<Edit>> {
@@ -19,8 +19,7 @@ pub fn write(repository: &Repository, owner: &str, twins: &[Object]) -> Refusabl
         let is_shared =
             originals.iter().any(|it| it.group().contains('.') && group.iter().all(|twin| twin.range != it.range));
         let first = if is_shared { format!("{stem}-{owner}{NEW_SUFFIX}") } else { format!("{stem}{NEW_SUFFIX}") };
-        let names = (1..)
-            .map(|number| if number == 1 { format!("{first}.{ending}") } else { format!("{first}-{number}.{ending}") });
+        let names = numbered(&first).map(|name| format!("{name}.{ending}"));
         let path = names.take(repository.paths.len() + 1).find(|it| !repository.paths.contains(it)).unwrap_or_default();
         edits.extend(repository.list_beside(&file.path, &path)?);
         let text = text(file, group);

@@ -54,8 +54,7 @@ impl Kinds {
 
     /// The group that holds the provider configs for a group's resources.
     pub fn family<'g>(&self, group: &'g str) -> &'g str {
-        let mut endings = [group].into_iter().chain(group.match_indices('.').map(|(at, _)| &group[at + 1..]));
-        endings.find(|ending| self.versions(ending, "ProviderConfig").next().is_some()).unwrap_or(group)
+        endings(group).find(|ending| self.versions(ending, "ProviderConfig").next().is_some()).unwrap_or(group)
     }
 
     /// Whether a table speaks of a group at all.
@@ -64,8 +63,7 @@ impl Kinds {
     }
 
     fn has_no_twin(&self, group: &str) -> bool {
-        let mut endings = [group].into_iter().chain(group.match_indices('.').map(|(at, _)| &group[at + 1..]));
-        endings.any(|ending| self.groups.get(ending).is_some_and(|(new, _)| new.is_empty()))
+        endings(group).any(|ending| self.groups.get(ending).is_some_and(|(new, _)| new.is_empty()))
     }
 
     /// The kinds of a group, once for each old version.
@@ -123,6 +121,11 @@ impl Kinds {
     pub fn twin_of(&self, object: &Yaml) -> Refusable<Twin> {
         self.twin(object.key("apiVersion").text(), object.key("kind").text())
     }
+}
+
+/// The group, and each domain above it.
+fn endings(group: &str) -> impl Iterator<Item = &str> {
+    [group].into_iter().chain(group.match_indices('.').map(|(at, _)| &group[at + 1..]))
 }
 
 pub fn is_namespaced(group: &str) -> bool {

@@ -73,7 +73,7 @@ fn inputs(kustomization: &Object) -> Vec<String> {
 
 fn overlays(repository: &Repository, kustomization: &Object) -> Vec<Overlay> {
     let mut overlays = Vec::new();
-    let own = |span: Span| (kustomization.file.clone(), span.start as usize..span.end as usize);
+    let own = |span: Span| (kustomization.file.clone(), span.range());
     let keys = ["patches", "patchesJson6902", "patchesStrategicMerge", "replacements"];
     for (key, entry) in
         keys.into_iter().flat_map(|key| kustomization.get(key).items().into_iter().map(move |it| (key, it)))

@@ -83,6 +83,11 @@ pub fn default_namespace() -> String {
     setting("crossplane.namespace").unwrap_or_else(|| "default".to_owned())
 }
 
+/// `stem`, `stem-2`, `stem-3` and so on, of which a caller takes the first that is free.
+pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
+    (1..).map(move |number| if number == 1 { stem.to_owned() } else { format!("{stem}-{number}") })
+}
+
 fn hash(text: &str) -> u64 {
     text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }

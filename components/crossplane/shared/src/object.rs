@@ -71,7 +71,7 @@ impl File {
     }
 
     pub fn at(&self, range: Range<usize>) -> Location {
-        Location { path: self.path.clone(), span: Span { start: range.start as u32, end: range.end as u32 } }
+        Location::new(&self.path, range)
     }
 
     /// Each line without its margin, and where that is.

@@ -2,7 +2,7 @@
 
 use regraft_crossplane_shared::object::{Object, group_of};
 use regraft_crossplane_shared::{Draft, Refusable, fix};
-use regraft_sdk::{Finding, Fix, Safety, Severity, Version, Yaml};
+use regraft_sdk::{Finding, Fix, Safety, Version, Yaml};
 
 use crate::release::VERSION_2;
 use crate::{Context, EXTENSIONS, composition};
@@ -26,7 +26,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
                     release.gate(SINCE, fix(raise(context, object, &version), Safety::Safe)),
                 ),
                 "Usage" => (
-                    if release.on_version_2() == Severity::Note { Severity::Note } else { Severity::Warning },
+                    release.at_most_warning(),
                     "Crossplane 2 deprecates this group's Usage, but still serves it.",
                     Fix::Manual("Its successor is another object. On Crossplane 2, add a `ClusterUsage` of `protection.crossplane.io/v1beta1` with the same `spec`, and remove this one once that is ready.".to_owned()),
                 ),

@@ -15,6 +15,7 @@ use regraft_sdk::Outcome;
 
 pub use defaults::of_early_pipeline;
 pub use flags::CORE_FLAGS;
+pub use moved_paths::Mentions;
 pub use native::{convert, selects_environment};
 
 use crate::Context;

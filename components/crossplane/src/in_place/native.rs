@@ -14,27 +14,27 @@ use crate::release::VERSION_2;
 pub const RULE: &str = "crossplane/native-composition";
 const DEPRECATED: Version = Version::new(1, 17, 0);
 const NO_ENVIRONMENT: Version = Version::new(1, 18, 0);
+const REMOVED: [&str; 3] = ["resources", "patchSets", "environment"];
 const SELECTION: [&str; 3] = ["environmentConfigs", "defaultData", "policy"];
 
 pub fn selects_environment(composition: &Object) -> bool {
     SELECTION[..2].iter().any(|key| composition.get("spec.environment").key(key).exists())
 }
 
+fn removed_field(composition: &Object) -> Option<Yaml> {
+    REMOVED.iter().map(|key| composition.get("spec").key(key)).find(Yaml::is_written)
+}
+
 pub fn check(context: &Context, findings: &mut Vec<Finding>) {
-    let mentions = Mentions::search(context.repository);
     for object in composition::all(context.repository) {
         let (spec, release) = (object.get("spec"), context.releases.of(&object.file.path));
-        let Some(node) =
-            ["resources", "patchSets", "environment"].map(|key| spec.key(key)).into_iter().find(Yaml::is_written)
-        else {
-            continue;
-        };
+        let Some(node) = removed_field(object) else { continue };
         let removed = if spec.key("environment").exists() { NO_ENVIRONMENT } else { VERSION_2 };
         let message = match composition::is_native(object) {
             true => format!("{} uses native patch-and-transform, which Crossplane 2 does not run.", object.address()),
             false => format!("{} has `spec.{}`, which Crossplane 2 refuses.", object.address(), node.name()),
         };
-        let draft = converted(context, object, &mentions).map(|(converted, mut draft)| {
+        let draft = converted(context, object).map(|(converted, mut draft)| {
             draft.edits.push(converted.written_back());
             draft
         });
@@ -45,8 +45,8 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
 
 /// A composition as Crossplane 2 takes it, and the edits that this needs in other objects.
 pub fn convert(context: &Context, object: &Object) -> Refusable<(Object, Draft)> {
-    match ["resources", "patchSets", "environment"].iter().any(|key| object.get("spec").key(key).is_written()) {
-        true => converted(context, object, &Mentions::search(context.repository)),
+    match removed_field(object).is_some() {
+        true => converted(context, object),
         false => match &defaults::of_early_pipeline(object)[..] {
             [] => Ok((object.clone(), Draft::default())),
             edits => Ok((
@@ -57,7 +57,7 @@ pub fn convert(context: &Context, object: &Object) -> Refusable<(Object, Draft)>
     }
 }
 
-fn converted(context: &Context, object: &Object, mentions: &Mentions) -> Refusable<(Object, Draft)> {
+fn converted(context: &Context, object: &Object) -> Refusable<(Object, Draft)> {
     let (spec, is_native) = (object.get("spec"), composition::is_native(object));
     let (pipeline, environment) = (spec.key("pipeline"), spec.key("environment"));
     object.with(&[])?;
@@ -76,7 +76,7 @@ fn converted(context: &Context, object: &Object, mentions: &Mentions) -> Refusab
     }
     let step = usize::from(selects_environment(object));
     let mut draft = moved_paths::follow(context.repository, object, step)?;
-    mentions.spare(object)?;
+    context.mentions.get_or_init(|| Mentions::search(context.repository)).spare(object)?;
     let mut edits = Vec::new();
     let needs = if is_native { defaults::write_out(object, &mut edits, &mut draft)? } else { Version::new(0, 0, 0) };
     let mut new_step = |name: &str, function, needs, input: &str| -> Refusable<String> {
@@ -104,7 +104,7 @@ fn converted(context: &Context, object: &Object, mentions: &Mentions) -> Refusab
         }
     }
     // In the order of the file, so that an anchor stays above its aliases.
-    for node in spec.values().iter().filter(|node| ["resources", "patchSets", "environment"].contains(&node.name())) {
+    for node in spec.values().iter().filter(|node| REMOVED.contains(&node.name())) {
         let target = pipeline.item(step).key("input").key(node.name());
         match node.name() {
             "environment" if is_native && node.key("patches").exists() => {

@@ -3,7 +3,7 @@
 use regraft_crossplane_shared::object::Object;
 use regraft_crossplane_shared::repository::Repository;
 use regraft_crossplane_shared::{Draft, Refusable, fix};
-use regraft_sdk::{Finding, Fix, Safety, Severity, Version, Yaml};
+use regraft_sdk::{Finding, Fix, Safety, Version, Yaml};
 
 use super::flags::SECRET_STORES;
 use crate::{Context, PACKAGES, XRD};
@@ -67,7 +67,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         let flag = (object.group() == PACKAGES)
             .then(|| object.root.descendants().into_iter().find(|it| it.text().starts_with(SECRET_STORES)));
         if let Some(flag) = flag.flatten() {
-            let severity = if release.on_version_2() == Severity::Note { Severity::Note } else { Severity::Warning };
+            let severity = release.at_most_warning();
             let step = "Remove the flag once nothing uses a store, and before you raise the provider to a release for Crossplane 2.";
             findings.push(object.finding(
                 RULE,

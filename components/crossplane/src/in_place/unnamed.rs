@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::{Draft, Refusable, fix};
+use regraft_crossplane_shared::{Draft, Refusable, fix, numbered};
 use regraft_sdk::{Edit, Finding, Safety, Version};
 
 use crate::release::VERSION_2;
@@ -45,9 +45,10 @@ fn name_all(context: &Context, object: &Object) -> Refusable<Draft> {
         let kind = Some(template.kind().to_lowercase())
             .filter(|it| !it.is_empty() && !object.is_templated(&template.node.get("base.kind")));
         let kind = kind.unwrap_or_else(|| "resource".to_owned());
-        let mut names = (1..).map(|number| if number == 1 { kind.clone() } else { format!("{kind}-{number}") });
         edits.extend(
-            names.find(|name| taken.insert(name.clone())).map(|name| template.node.key("name").set_text(&name)),
+            numbered(&kind)
+                .find(|name| taken.insert(name.clone()))
+                .map(|name| template.node.key("name").set_text(&name)),
         );
     }
     let mut draft = Draft::from(object.change(&edits)?);

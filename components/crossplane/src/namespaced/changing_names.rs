@@ -1,16 +1,14 @@
 //! `crossplane/changing-name`
 
-use std::ops::Range;
-
 use regraft_crossplane_shared::EXTERNAL_NAME;
 use regraft_crossplane_shared::field_path::FieldPath;
 use regraft_crossplane_shared::kinds::is_managed;
-use regraft_crossplane_shared::object::{File, Object};
+use regraft_crossplane_shared::object::Object;
 use regraft_crossplane_shared::repository::Repository;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::api::Api;
-use super::sources::{self, Source};
+use super::sources;
 use crate::composition::{self, End, destination};
 use crate::source_lines::is_word;
 
@@ -100,7 +98,7 @@ fn in_sources(repository: &Repository, old: &Object, name_changes: bool, finding
                 && ["composite.resource", "composite", "xr"].iter().any(|it| owner.to_lowercase().ends_with(it))
         })
     };
-    let mut list = |file: &File, within: Range<usize>| {
+    sources::each(repository, old, |file, within, _, _| {
         for (range, line) in file
             .lines()
             .filter(|(range, line)| range.end > within.start && range.start < within.end && !line.starts_with('#'))
@@ -120,13 +118,5 @@ fn in_sources(repository: &Repository, old: &Object, name_changes: bool, finding
                 ));
             }
         }
-    };
-    for source in sources::of(repository, old).into_iter().flatten() {
-        match source {
-            Source::Inline(node, _) => {
-                node.span().into_iter().for_each(|span| list(&old.file, span.start as usize..span.end as usize))
-            }
-            Source::Files(.., files) => files.iter().for_each(|file| list(file, 0..file.text.len())),
-        }
-    }
+    });
 }

@@ -1,5 +1,6 @@
 //! Gives templates more patches. Those that get the same ones share a patch set.
 
+use regraft_crossplane_shared::numbered;
 use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::composition::Template;
@@ -33,8 +34,7 @@ impl NewSets {
 
     /// Adds a set under a name that is free.
     pub fn add(&mut self, stem: &str, patches: &str) -> (String, Yaml) {
-        let mut names = (1..).map(|number| if number == 1 { stem.to_owned() } else { format!("{stem}-{number}") });
-        let name = names.find(|name| self.sets.iter().all(|(taken, _)| taken != name)).unwrap_or_default();
+        let name = numbered(stem).find(|name| self.sets.iter().all(|(taken, _)| taken != name)).unwrap_or_default();
         self.edits.push(self.list.append(format!("{{name: {}, patches: {patches}}}", Yaml::quote(&name))));
         self.sets.push((name.clone(), None));
         (name, self.list.item(self.sets.len() - 1))

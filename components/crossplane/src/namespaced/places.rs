@@ -2,7 +2,7 @@
 
 use regraft_crossplane_shared::kinds::Kinds;
 
-use crate::source_lines::{api_versions, is_wrapped, margin, may_set_deletion_policy, replace_word, value_of};
+use crate::source_lines::{api_versions, has_word, is_wrapped, margin, may_set_deletion_policy, value_of};
 
 /// Each line of a new source that a person must look at, and why.
 pub fn places<'c>(kinds: &Kinds, code: &'c str) -> Vec<(&'c str, String)> {
@@ -20,7 +20,7 @@ pub fn places<'c>(kinds: &Kinds, code: &'c str) -> Vec<(&'c str, String)> {
     let mut twins = Vec::new();
     for group in groups.iter().filter_map(|group| kinds.old_group(group)) {
         let used: std::collections::BTreeSet<&str> =
-            kinds.kinds_of(group).filter(|kind| code.contains(kind) && replace_word(code, kind, "") != code).collect();
+            kinds.kinds_of(group).filter(|kind| has_word(code, kind)).collect();
         twins.extend(used.into_iter().flat_map(|kind| kinds.versions(group, kind).map(move |(_, twin)| (kind, twin))));
     }
     let fixed = [

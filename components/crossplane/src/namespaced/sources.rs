@@ -1,5 +1,6 @@
 //! Finds the source of each step that is a program or a template, inline or in files, and writes its twin.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use regraft_crossplane_shared::object::{File, Object, group_of};
@@ -12,17 +13,31 @@ use super::code::{self, Language};
 use super::{Migration, Work, last_step};
 use crate::composition;
 
-pub enum Source {
+enum Source {
     Inline(Yaml, Language),
     /// The node that names it, the file or folder, and its files.
     Files(Yaml, String, Vec<Rc<File>>),
 }
 
-pub fn language_of(file: &File) -> Language {
+fn language_of(file: &File) -> Language {
     if file.path.ends_with(".k") { Language::Kcl } else { Language::GoTemplate }
 }
 
-pub fn of(repository: &Repository, old: &Object) -> Refusable<Vec<Source>> {
+/// Calls `visit` with each source that can be found: its file, its bytes there, its text and its language.
+pub fn each(repository: &Repository, composition: &Object, mut visit: impl FnMut(&File, Range<usize>, &str, Language)) {
+    for source in of(repository, composition).into_iter().flatten() {
+        match source {
+            Source::Inline(node, language) => {
+                node.span().into_iter().for_each(|span| visit(&composition.file, span.range(), node.text(), language))
+            }
+            Source::Files(.., files) => {
+                files.iter().for_each(|file| visit(file, 0..file.text.len(), &file.text, language_of(file)))
+            }
+        }
+    }
+}
+
+fn of(repository: &Repository, old: &Object) -> Refusable<Vec<Source>> {
     let mut sources = Vec::new();
     for step in composition::coded_steps(old).iter().filter(|step| !last_step::is_ours(step)) {
         let (input, function) = (step.key("input"), step.get("functionRef.name"));

@@ -1,15 +1,12 @@
 //! `crossplane/template-place` and `crossplane/unmapped-group`
 
-use std::ops::Range;
-
 use regraft_crossplane_shared::NEW_SUFFIX;
 use regraft_crossplane_shared::kinds::{is_managed, is_namespaced};
-use regraft_crossplane_shared::object::{File, Object};
+use regraft_crossplane_shared::object::Object;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::api::Api;
-use super::sources::{self, Source};
-use super::{Migration, changing_names, code, places};
+use super::{Migration, changing_names, code, places, sources};
 use crate::composition;
 
 pub fn check(migration: &Migration, findings: &mut Vec<Finding>) {
@@ -48,7 +45,7 @@ pub fn check(migration: &Migration, findings: &mut Vec<Finding>) {
 
 /// With `rewrite_for`, the composition is an old one, and the places are those that its twin will have.
 fn template_places(migration: &Migration, rewrite_for: Option<&Api>, object: &Object, findings: &mut Vec<Finding>) {
-    let mut list = |file: &File, within: Range<usize>, text: &str, language| {
+    sources::each(migration.context.repository, object, |file, within, text, language| {
         let rewritten = rewrite_for
             .map_or(Ok(text.to_owned()), |api| code::rewrite(migration, api, text, language, &mut Vec::new()));
         let mut from = within.start;
@@ -69,17 +66,5 @@ fn template_places(migration: &Migration, rewrite_for: Option<&Api>, object: &Ob
                 Fix::Manual(why),
             ));
         }
-    };
-    for source in sources::of(migration.context.repository, object).into_iter().flatten() {
-        match source {
-            Source::Inline(node, language) => {
-                node.span()
-                    .into_iter()
-                    .for_each(|span| list(&object.file, span.start as usize..span.end as usize, node.text(), language));
-            }
-            Source::Files(.., files) => {
-                files.iter().for_each(|file| list(file, 0..file.text.len(), &file.text, sources::language_of(file)))
-            }
-        }
-    }
+    });
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::describe::{OLD_CONSTRAINT, OLD_REFERENCE};
-use super::draft::{Change, Draft, location};
+use super::draft::{Change, Draft};
 use super::entry::{Entry, Index, Operation, Release, Safety, Severity, names};
 use super::message;
-use super::module::{Module, address_of, range, target_of};
+use super::module::{Module, address_of, target_of};
 use super::overrides::is_override;
 use super::references::{Effect, Reading};
 use super::rewrite::{Refusal, Rewrite};
@@ -82,7 +82,7 @@ impl Subject<'_> {
 impl Check<'_> {
     fn reference(&mut self, block: &Block, entries: &[Entry], used: &Use, subjects: &mut [Subject]) {
         let text = self.module.text(&used.path);
-        let at = || location(&used.path, &(used.start..used.tail.end));
+        let at = || Location::new(&used.path, used.start..used.tail.end);
         let mut reading = Reading::of(used, &text);
         let mut causes = Vec::new();
         for entry in entries {
@@ -146,7 +146,7 @@ impl Check<'_> {
             causes.push(cause);
         }
         let changes = if causes.is_empty() { return } else { reading.changes(used, &text, &causes) };
-        let holds = |it: &&mut Subject| it.block.path == used.path && range(it.block.span).contains(&used.start);
+        let holds = |it: &&mut Subject| it.block.path == used.path && it.block.span.range().contains(&used.start);
         match subjects.iter_mut().find(holds).filter(|_| !used.path.ends_with(".json")) {
             Some(holder) => holder.seeds.extend(changes),
             None => {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::hcl::{self, Item, Range};
-use crate::{Edit, Location, Span};
+use crate::{Edit, Location};
 
 /// New text for a range of the file.
 #[derive(Clone)]
@@ -29,13 +29,9 @@ pub struct Draft {
     pub cause: usize,
 }
 
-pub fn location(path: &str, range: &Range) -> Location {
-    Location { path: path.to_owned(), span: Span { start: range.start as u32, end: range.end as u32 } }
-}
-
 impl Change {
     pub fn edit(&self, path: &str) -> Edit {
-        Edit::replace(location(path, &self.range), &self.text)
+        Edit::replace(Location::new(path, self.range.clone()), &self.text)
     }
 }
 
@@ -67,7 +63,7 @@ impl Draft {
 
     /// Where a range of the present text came from.
     pub fn location(&self, range: &Range) -> Location {
-        location(&self.path, &self.widened(range).2)
+        Location::new(&self.path, self.widened(range).2)
     }
 
     /// The changes that a range runs into, the range with them, and the same in the file.

@@ -23,10 +23,6 @@ pub struct Module<'a> {
     consumers: OnceCell<Vec<Block>>,
 }
 
-pub fn range(span: Span) -> Range {
-    span.start as usize..span.end as usize
-}
-
 /// What a table calls the block.
 pub fn target_of(block: &Block) -> String {
     match block.kind.as_str() {
@@ -69,7 +65,7 @@ impl<'a> Module<'a> {
                 block.attributes.iter().map(|it| format!("{} = {}\n", it.name, it.source)).collect();
             return Draft::new(&block.path, 0, &format!("json {{\n{arguments}}}"));
         }
-        let span = range(block.span);
+        let span = block.span.range();
         Draft::new(&block.path, span.start, self.text(&block.path).get(span.clone()).unwrap_or_default())
     }
 
@@ -92,13 +88,13 @@ impl<'a> Module<'a> {
     /// The `TYPE.argument` of any provider whose value holds a place, and whether the place is all of that value.
     pub fn consumer(&self, path: &str, place: &Range) -> Option<(String, bool)> {
         let all = self.consumers.get_or_init(|| self.directory.find(&["resource", "data"], None));
-        let holds = |span: Span| range(span).contains(&place.start);
+        let holds = |span: Span| span.range().contains(&place.start);
         let top = all.iter().find(|block| block.path == path && holds(block.span))?;
         let mut block = top;
         while let Some(child) = block.children.iter().find(|child| holds(child.span)) {
             block = child;
         }
         let argument = block.attributes.iter().find(|it| holds(it.value_span))?;
-        Some((format!("{}.{}", target_of(top), argument.name), range(argument.value_span) == *place))
+        Some((format!("{}.{}", target_of(top), argument.name), argument.value_span.range() == *place))
     }
 }

@@ -1,9 +1,8 @@
 //! Blocks in override files, which the host does not list beside those that they change.
 
-use super::draft::location;
 use super::hcl::Item;
 use super::module::Module;
-use crate::{Block, Label};
+use crate::{Block, Label, Location};
 
 pub fn is_override(path: &str) -> bool {
     let stem = path.strip_suffix(".tf").or(path.strip_suffix(".tofu")).unwrap_or_default();
@@ -17,13 +16,13 @@ impl Module<'_> {
         for file in self.directory.files().iter().filter(|file| is_override(&file.path)) {
             let text = self.text(&file.path);
             for item in Item::parse_all(&text).iter().filter(|it| it.is_block && it.name != "provider") {
-                let header = location(&file.path, &(item.span.start..item.inside.start - 1)).span;
+                let header = Location::new(&file.path, item.span.start..item.inside.start - 1).span;
                 let words = text[item.name_span.end..item.inside.start - 1].split_whitespace();
                 found.push(Block {
                     path: file.path.clone(),
                     kind: item.name.clone(),
                     labels: words.map(|word| Label { text: word.trim_matches('"').to_owned(), span: header }).collect(),
-                    span: location(&file.path, &item.span).span,
+                    span: Location::new(&file.path, item.span.clone()).span,
                     header,
                     attributes: Vec::new(),
                     children: Vec::new(),

@@ -1,9 +1,8 @@
 //! Holds a bump until the state has left the types that the new major cannot read.
 
 use super::describe::PENDING_STEP;
-use super::draft::location;
 use super::entry::{Entry, Operation, Release};
-use super::module::{Module, range};
+use super::module::Module;
 use super::table::Contents;
 use super::timing::has_passed;
 use crate::{Finding, Fix, Location, Severity};
@@ -41,14 +40,14 @@ impl Module<'_> {
         let mark = format!("{MARK} {}@", self.head.provider_name());
         let mut found = Vec::new();
         for block in &self.blocks {
-            let (text, span) = (self.text(&block.path), range(block.span));
+            let (text, span) = (self.text(&block.path), block.span.range());
             let Some((before, after)) = text.get(span.clone()).and_then(|own| own.split_once(&mark)) else { continue };
             if let Some(release) = after.split(' ').next().and_then(Release::parse).filter(is_crossed) {
                 let start = span.start + before.len();
                 let step = "Apply the code on the old major, run `regraft cleanup`, and then upgrade.";
                 found.push(self.pending(
                     release,
-                    location(&block.path, &(start..start + MARK.len())),
+                    Location::new(&block.path, start..start + MARK.len()),
                     &block.address(),
                     step,
                 ));

@@ -49,11 +49,6 @@ impl Table {
         Self(Cow::Borrowed(bytes))
     }
 
-    /// The component's name.
-    pub fn name(&self) -> String {
-        self.contents().head.name
-    }
-
     pub(super) fn contents(&self) -> Contents<'_> {
         let mut rest = &self.0[..];
         let head = Head::deserialize(&mut rest).expect(WHOLE);

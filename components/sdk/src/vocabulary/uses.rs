@@ -3,7 +3,7 @@
 
 use super::flow::Flow;
 use super::hcl::{self, Range, Step, StepKind, Wrapping, last_word};
-use super::module::{Module, range};
+use super::module::Module;
 use crate::Block;
 
 /// A chain of locals can loop.
@@ -46,8 +46,8 @@ impl Module<'_> {
         let mut found = Vec::new();
         self.follow_references(&block.address(), &Flow::default().repeated_by(block), &mut found);
         let text = self.text(&block.path);
-        if text.get(range(block.span)).is_some_and(|own| own.contains("self")) {
-            let own = Alias { name: "self", is_iterator: false, scope: range(block.span) };
+        if text.get(block.span.range()).is_some_and(|own| own.contains("self")) {
+            let own = Alias { name: "self", is_iterator: false, scope: block.span.range() };
             self.follow_alias(&block.path, &own, "", &Flow::default(), &mut found);
         }
         found
@@ -64,7 +64,7 @@ impl Module<'_> {
 
     pub fn follow_references(&self, target: &str, flow: &Flow, found: &mut Vec<Use>) {
         for reference in self.references_to(target) {
-            let (path, span) = (&reference.location.path, range(reference.location.span));
+            let (path, span) = (&reference.location.path, reference.location.span.range());
             let text = self.text(path);
             if let Some(start) = text.get(span.clone()).and_then(|it| it.find(target)).map(|at| span.start + at) {
                 self.follow(path, start..start + target.len(), &reference.holder, flow, found);

@@ -2,20 +2,20 @@
 //!
 //! The base's release is not installed, so only the state and the base's own imports can show what it declared.
 
-use regraft_sdk::{
-    Address, DeclaredCall, Directory, Edit, Finding, Fix, Inventory, Outcome, Patch, Route, Safety, Severity,
-};
+use regraft_sdk::{Address, DeclaredCall, Edit, Finding, Fix, Inventory, Outcome, Patch, Route, Safety, Severity};
 
 use super::ID;
 use crate::Base;
+use crate::refactoring::Tree;
 use crate::release::Step;
 use crate::successors::TABLE;
 
-pub fn check(directory: &Directory, base: &Base, outcome: &mut Outcome) {
+pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
+    let directory = tree.directory;
     if !directory.calls_installed_module() {
         return;
     }
-    let (now, before) = (directory.inventory(), base.inventory());
+    let (now, before) = (tree.inventory(), base.inventory());
     let mut doubted: Vec<&DeclaredCall> = Vec::new();
     for new in now.resources.iter().map(|resource| &resource.address) {
         let Some(call) = now.calls.iter().find(|call| call.installed && call.address.covers(new)) else { continue };
@@ -26,10 +26,10 @@ pub fn check(directory: &Directory, base: &Base, outcome: &mut Outcome) {
             let old = new.with_type(if entry.old_type == kind { &entry.new_type } else { &entry.old_type });
             let imported_before =
                 || before.as_ref().is_some_and(|before| before.imports.iter().any(|import| import.to.covers(&old)));
-            let lowered = || before.as_ref().is_some_and(|before| Step::of(before, &now, new) == Step::Down);
+            let lowered = || before.as_ref().is_some_and(|before| Step::of(before, now, new) == Step::Down);
             match directory.in_state(&old) {
-                _ if is_covered(&now, &old)
-                    || before.as_ref().is_some_and(|before| before.resource(&old).is_some()) => {}
+                _ if is_covered(now, &old) || before.as_ref().is_some_and(|before| before.resource(&old).is_some()) => {
+                }
                 Some(held) if !held => {}
                 state if state.is_some() || imported_before() => {
                     let message = format!(

@@ -40,7 +40,7 @@ pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
     if !published && tree.directory.kind() != DirectoryKind::Root {
         return;
     }
-    installed::check(tree.directory, base, outcome);
+    installed::check(tree, base, outcome);
     let Some((base, old_inventory)) = base.directory().zip(base.inventory()) else { return };
     let (old_tree, inventory) = (Tree::new(base), tree.inventory());
     let (before, now) = (Revision::new(&old_tree, old_inventory), Revision::new(tree, inventory));

@@ -8,11 +8,8 @@ use crate::vocabulary::overrides::is_override;
 
 impl Rewrite<'_> {
     pub(super) fn moves(&mut self, entry: &Entry, to: &[String], transform: &Transform, also_drop: &[String]) -> Done {
-        let (text, name) = (self.draft.text(), entry.parent_and_name().1);
-        let (module, in_place) = (self.module, to == [entry.path.clone()]);
-        let wanted =
-            |item: &Item| !in_place || (!item.is_block && module.is_old(entry, transform, &text[item.inside.clone()]));
-        if self.sites(entry, wanted)?.is_empty() {
+        let (name, in_place) = (entry.parent_and_name().1, to == [entry.path.clone()]);
+        if self.sites_to_move(entry, transform, in_place)?.is_empty() {
             return Ok(());
         }
         if is_override(&self.block.path) && to.iter().any(|to| split_last(to).0 != entry.parent_and_name().0) {
@@ -22,10 +19,7 @@ impl Rewrite<'_> {
         let path = names(&entry.path);
         let to: Vec<Vec<&str>> = to.iter().map(|path| names(path)).collect();
         let depth = to.iter().map(|to| shared_depth(&path, to)).min().unwrap_or(0);
-        let text = self.draft.text();
-        let wanted =
-            |item: &Item| !in_place || (!item.is_block && module.is_old(entry, transform, &text[item.inside.clone()]));
-        let (sites, tree) = (self.sites(entry, wanted)?, self.draft.tree());
+        let (sites, tree) = (self.sites_to_move(entry, transform, in_place)?, self.draft.tree());
         for scope in tree.bodies(&path[..depth]).into_iter().rev() {
             if !sites.iter().any(|site| scope.span.contains(site)) {
                 continue;
@@ -45,6 +39,14 @@ impl Rewrite<'_> {
             self.remove_emptied(start, &path[depth..path.len() - 1]);
         }
         Ok(())
+    }
+
+    /// A value that stays in its place counts only while it is written the old way.
+    fn sites_to_move(&mut self, entry: &Entry, transform: &Transform, in_place: bool) -> Result<Vec<usize>, Refusal> {
+        let (module, text) = (self.module, self.draft.text());
+        self.sites(entry, |item| {
+            !in_place || (!item.is_block && module.is_old(entry, transform, &text[item.inside.clone()]))
+        })
     }
 
     /// A parent's id also stands for the arguments that are dropped, so they must be those of that parent.

@@ -135,16 +135,16 @@ impl Rewrite<'_> {
 
     /// Those of a `dynamic` block that lie outside its content and its collection.
     fn outer_comments(&self, block: &Item) -> Vec<String> {
+        if !block.is_dynamic {
+            return Vec::new();
+        }
         let mut kept: Vec<&Range> =
             block.argument("for_each").into_iter().chain([block.content()]).map(|it| &it.inside).collect();
         kept.sort_by_key(|range| range.start);
         let (mut rest, mut from) = (String::new(), block.span.start);
-        for range in kept.into_iter().filter(|_| block.is_dynamic) {
+        for range in kept {
             rest += &self.text(&(from..range.start));
             from = range.end;
-        }
-        if !block.is_dynamic {
-            return Vec::new();
         }
         hcl::comments(&(rest + &self.text(&(from..block.span.end)))).map(str::to_owned).collect()
     }
