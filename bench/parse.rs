@@ -6,8 +6,14 @@ use rayon::prelude::*;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    let paths: Vec<_> = ignore::Walk::new(".").flatten().map(ignore::DirEntry::into_path).collect();
-    let code = paths.par_iter().filter(|path| path.extension().is_some_and(|ending| ending == "tf"));
-    let parsed = code.filter_map(|path| hcl_edit::parser::parse_body(&std::fs::read_to_string(path).ok()?).ok());
+    let paths: Vec<_> = ignore::Walk::new(".")
+        .flatten()
+        .map(ignore::DirEntry::into_path)
+        .collect();
+    let code = paths
+        .par_iter()
+        .filter(|path| path.extension().is_some_and(|ending| ending == "tf"));
+    let parsed = code
+        .filter_map(|path| hcl_edit::parser::parse_body(&std::fs::read_to_string(path).ok()?).ok());
     println!("{} files parse", parsed.count());
 }

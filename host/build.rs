@@ -9,7 +9,11 @@ fn main() -> anyhow::Result<()> {
     let mut names = Vec::new();
     for entry in fs::read_dir("components/dist")? {
         let file = entry?.file_name();
-        names.extend(file.to_str().and_then(|it| it.strip_suffix(".json")).map(str::to_owned));
+        names.extend(
+            file.to_str()
+                .and_then(|it| it.strip_suffix(".json"))
+                .map(str::to_owned),
+        );
     }
     // The engine's own rules come first, in every listing and in each directory.
     names.sort_by_key(|name| (name != "terraform", name.clone()));

@@ -1,16 +1,16 @@
-//! The regraft host. `docs/architecture.md` has the map and the invariants. The binary is the public interface, not this library.
+//! The regraft host. `docs/development/architecture.md` has the map and the invariants.
+//!
+//! The binary is the public interface. This library exists for the tests and the build tools.
 
-pub mod adopt;
 pub mod analysis;
-pub mod author;
-pub mod cli;
-pub mod github;
+pub mod commands;
 mod https;
 pub mod lift;
 pub mod model;
 pub mod patch;
+pub mod pins;
 pub mod report;
-pub mod rollout;
-pub mod sandbox;
+pub mod rules;
 pub mod syntax;
+mod trust;
 pub mod workspace;

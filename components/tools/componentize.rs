@@ -10,19 +10,29 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
-    let folder = PathBuf::from(std::env::args_os().nth(1).context("name the folder that holds the core modules")?);
+    let folder = PathBuf::from(
+        std::env::args_os()
+            .nth(1)
+            .context("name the folder that holds the core modules")?,
+    );
     for entry in fs::read_dir(&folder)?.collect::<Vec<_>>() {
         let path = entry?.path();
-        let component = regraft::author::componentize(&fs::read(&path)?)?;
+        let component = regraft::commands::author::componentize(&fs::read(&path)?)?;
         fs::write(&path, &component)?;
         // It describes whichever TOML rule it is given, and the host lists only components with a description.
         if path.ends_with("toml.wasm") {
             continue;
         }
-        let description = regraft::sandbox::describe(component)
+        let description = regraft::rules::describe(component)
             .with_context(|| format!("{} cannot describe itself", path.display()))?;
-        fs::write(path.with_extension("json"), serde_json::to_string(&description)? + "\n")?;
+        fs::write(
+            path.with_extension("json"),
+            serde_json::to_string(&description)? + "\n",
+        )?;
     }
     fs::write(folder.join("sdk.txt"), sdk::archive()?)?;
-    Ok(fs::write(folder.join("sources.sha256"), sources::digest()? + "\n")?)
+    Ok(fs::write(
+        folder.join("sources.sha256"),
+        sources::digest()? + "\n",
+    )?)
 }

@@ -9,19 +9,31 @@ pub fn archive() -> Result<String> {
     let workspace: toml::Table = std::fs::read_to_string(top.join("Cargo.toml"))?.parse()?;
     let folder = top.join("components/sdk");
     let mut archive = String::new();
-    for entry in ignore::WalkBuilder::new(&folder).sort_by_file_name(Ord::cmp).build() {
+    for entry in ignore::WalkBuilder::new(&folder)
+        .sort_by_file_name(Ord::cmp)
+        .build()
+    {
         let path = entry?.into_path();
-        let name = path.strip_prefix(&folder)?.to_string_lossy().replace('\\', "/");
+        let name = path
+            .strip_prefix(&folder)?
+            .to_string_lossy()
+            .replace('\\', "/");
         if !path.is_file() || name.starts_with("tests/") {
             continue;
         }
         archive += &format!("-- {name} --\n");
         for line in std::fs::read_to_string(&path)?.lines() {
             // The copy belongs to no workspace of ours.
-            archive += &match line.strip_suffix(".workspace = true").filter(|_| name == "Cargo.toml") {
+            archive += &match line
+                .strip_suffix(".workspace = true")
+                .filter(|_| name == "Cargo.toml")
+            {
                 Some(key) => {
                     let value = workspace["workspace"]["package"].get(key);
-                    format!("{key} = {}\n", value.with_context(|| format!("the SDK cannot inherit `{key}`"))?)
+                    format!(
+                        "{key} = {}\n",
+                        value.with_context(|| format!("the SDK cannot inherit `{key}`"))?
+                    )
                 }
                 None => format!("{line}\n"),
             };

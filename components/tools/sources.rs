@@ -8,11 +8,20 @@ use sha2::{Digest, Sha256};
 pub fn digest() -> Result<String> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut files = Vec::new();
-    for entry in ignore::WalkBuilder::new(top.join("components")).add(top.join("wit")).build() {
+    for entry in ignore::WalkBuilder::new(top.join("components"))
+        .add(top.join("wit"))
+        .build()
+    {
         let path = entry?.into_path();
         let name = path.strip_prefix(top)?.to_string_lossy().replace('\\', "/");
         if path.is_file()
-            && !["components/dist/", "components/tools/", "components/build.sh"].iter().any(|it| name.starts_with(it))
+            && ![
+                "components/dist/",
+                "components/tools/",
+                "components/build.sh",
+            ]
+            .iter()
+            .any(|it| name.starts_with(it))
         {
             files.push((name, std::fs::read_to_string(&path)?.replace("\r\n", "\n")));
         }
@@ -22,5 +31,9 @@ pub fn digest() -> Result<String> {
     for (name, text) in files {
         hasher.update(format!("{name}\0{text}\0"));
     }
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hasher
+        .finalize()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect())
 }

@@ -18,15 +18,60 @@ pub struct Target {
 }
 
 pub const ALL: &[Target] = &[
-    Target { name: "hcl", run: hcl::read, seeds: samples::terraform, cases: 2000 },
-    Target { name: "legacy", run: hcl::read_legacy, seeds: samples::terraform, cases: 3000 },
-    Target { name: "hcl-edit", run: hcl::edit, seeds: samples::terraform, cases: 2000 },
-    Target { name: "yaml-edit", run: yaml::edit, seeds: samples::yaml, cases: 2000 },
-    Target { name: "versions", run: versions::run, seeds: samples::noise, cases: 3000 },
-    Target { name: "lift", run: lift::run, seeds: samples::noise, cases: 1000 },
-    Target { name: "plan", run: rollout::plan, seeds: samples::plans, cases: 2000 },
-    Target { name: "state", run: rollout::state, seeds: samples::states, cases: 2000 },
-    Target { name: "fix", run: pipeline::run, seeds: samples::repositories, cases: 60 },
+    Target {
+        name: "hcl",
+        run: hcl::read,
+        seeds: samples::terraform,
+        cases: 2000,
+    },
+    Target {
+        name: "legacy",
+        run: hcl::read_legacy,
+        seeds: samples::terraform,
+        cases: 3000,
+    },
+    Target {
+        name: "hcl-edit",
+        run: hcl::edit,
+        seeds: samples::terraform,
+        cases: 2000,
+    },
+    Target {
+        name: "yaml-edit",
+        run: yaml::edit,
+        seeds: samples::yaml,
+        cases: 2000,
+    },
+    Target {
+        name: "versions",
+        run: versions::run,
+        seeds: samples::noise,
+        cases: 3000,
+    },
+    Target {
+        name: "lift",
+        run: lift::run,
+        seeds: samples::noise,
+        cases: 1000,
+    },
+    Target {
+        name: "plan",
+        run: rollout::plan,
+        seeds: samples::plans,
+        cases: 2000,
+    },
+    Target {
+        name: "state",
+        run: rollout::state,
+        seeds: samples::states,
+        cases: 2000,
+    },
+    Target {
+        name: "fix",
+        run: pipeline::run,
+        seeds: samples::repositories,
+        cases: 60,
+    },
 ];
 
 /// Reads bytes as decisions. Once they run out, each takes the first option.
@@ -44,5 +89,7 @@ impl Choices<'_> {
 
 /// Decisions for a target whose input is all text. The same text gives the same ones.
 fn random_for(text: &str) -> fastrand::Rng {
-    fastrand::Rng::with_seed(text.bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(byte.into())))
+    fastrand::Rng::with_seed(text.bytes().fold(0, |hash: u64, byte| {
+        hash.wrapping_mul(31).wrapping_add(byte.into())
+    }))
 }

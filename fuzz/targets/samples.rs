@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use regraft::author::archive;
+use regraft::commands::author::archive;
 
 fn fixtures() -> impl Iterator<Item = String> {
-    let mut walk = ignore::WalkBuilder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"));
+    let mut walk =
+        ignore::WalkBuilder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"));
     let entries = walk.sort_by_file_path(Path::cmp).build();
     let texts = entries.filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok());
     texts.filter_map(|text| Some(text.split_once("-- expected --")?.0.to_owned()))
@@ -17,7 +18,10 @@ pub fn repositories() -> Vec<Vec<u8>> {
 
 fn ending_in(endings: &[&str]) -> Vec<Vec<u8>> {
     let files = fixtures().flat_map(|text| archive::split(&text).1);
-    files.filter(|(path, _)| endings.iter().any(|it| path.ends_with(it))).map(|(_, text)| text.into_bytes()).collect()
+    files
+        .filter(|(path, _)| endings.iter().any(|it| path.ends_with(it)))
+        .map(|(_, text)| text.into_bytes())
+        .collect()
 }
 
 pub fn terraform() -> Vec<Vec<u8>> {
@@ -26,9 +30,13 @@ pub fn terraform() -> Vec<Vec<u8>> {
 
 /// One document each.
 pub fn yaml() -> Vec<Vec<u8>> {
-    let texts = ending_in(&[".yaml", ".yml"]).into_iter().filter_map(|bytes| String::from_utf8(bytes).ok());
+    let texts = ending_in(&[".yaml", ".yml"])
+        .into_iter()
+        .filter_map(|bytes| String::from_utf8(bytes).ok());
     let texts = texts.chain([include_str!("../samples/styles.yaml").to_owned()]);
-    texts.flat_map(|text| text.split("---\n").map(Vec::from).collect::<Vec<_>>()).collect()
+    texts
+        .flat_map(|text| text.split("---\n").map(Vec::from).collect::<Vec<_>>())
+        .collect()
 }
 
 pub fn plans() -> Vec<Vec<u8>> {
@@ -36,11 +44,17 @@ pub fn plans() -> Vec<Vec<u8>> {
 }
 
 pub fn states() -> Vec<Vec<u8>> {
-    [ending_in(&["state.json"]), vec![include_bytes!("../samples/state.json").to_vec()]].concat()
+    [
+        ending_in(&["state.json"]),
+        vec![include_bytes!("../samples/state.json").to_vec()],
+    ]
+    .concat()
 }
 
 /// For the targets that read their input as decisions.
 pub fn noise() -> Vec<Vec<u8>> {
     let mut random = fastrand::Rng::with_seed(0);
-    (0..500).map(|_| (0..200).map(|_| random.u8(..)).collect()).collect()
+    (0..500)
+        .map(|_| (0..200).map(|_| random.u8(..)).collect())
+        .collect()
 }

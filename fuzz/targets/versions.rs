@@ -1,6 +1,7 @@
 //! Version constraints, against the plain meaning of each operator.
 
-use regraft::model::{Range, Version, raised_pin};
+use regraft::model::{Range, Version};
+use regraft::pins::raised_pin;
 
 use super::Choices;
 
@@ -34,20 +35,41 @@ pub fn run(data: &[u8]) {
     let (mut terms, mut written) = (Vec::new(), Vec::new());
     for _ in 0..=choices.below(3) {
         let operator = *choices.one_of(&["", "=", "!=", ">=", ">", "<=", "<", "~>"]);
-        let parts: Vec<u32> = (0..=choices.below(3)).map(|_| choices.below(4) as u32).collect();
-        let number = parts.iter().map(u32::to_string).collect::<Vec<_>>().join(".");
-        written.push(format!("{operator}{}{number}", choices.one_of(&["", " ", " v"])));
+        let parts: Vec<u32> = (0..=choices.below(3))
+            .map(|_| choices.below(4) as u32)
+            .collect();
+        let number = parts
+            .iter()
+            .map(u32::to_string)
+            .collect::<Vec<_>>()
+            .join(".");
+        written.push(format!(
+            "{operator}{}{number}",
+            choices.one_of(&["", " ", " v"])
+        ));
         terms.push(Term { operator, parts });
     }
     let text = written.join(*choices.one_of(&[",", ", "]));
     let range = Range::constraint(&text).expect(&text);
-    let floor = Version(choices.below(4) as u32, choices.below(4) as u32, choices.below(4) as u32);
+    let floor = Version(
+        choices.below(4) as u32,
+        choices.below(4) as u32,
+        choices.below(4) as u32,
+    );
     let raised = Range::raised(&text, floor);
     let new = Range::constraint(&raised).expect(&raised);
     for version in (0..125).map(|it| Version(it / 25, it / 5 % 5, it % 5)) {
-        assert_eq!(range.holds(version), terms.iter().all(|term| term.allows(version)), "{text} and {version}");
+        assert_eq!(
+            range.holds(version),
+            terms.iter().all(|term| term.allows(version)),
+            "{text} and {version}"
+        );
         if range.holds(floor) {
-            assert_eq!(new.holds(version), range.holds(version) && version >= floor, "{text} to {raised}: {version}");
+            assert_eq!(
+                new.holds(version),
+                range.holds(version) && version >= floor,
+                "{text} to {raised}: {version}"
+            );
         }
     }
     if range.lowest < Some(floor) {

@@ -11,11 +11,11 @@ use super::mentions::Mentions;
 use super::merged::Merged;
 use super::{Analysis, local_state, options, promises, silence};
 use crate::model::{Address, Model, Place};
-use crate::patch::{self, Blocked, Change, Details, Proposal};
+use crate::patch::{self, Details, FileChanges, Proposal, Refusal};
 use crate::report::{self, FixStatus, Report, Safety, Severity, Silenced, Silencer};
-use crate::sandbox::wit::catalog::Risk;
-use crate::sandbox::wit::results::{self, Edit, Fix};
-use crate::sandbox::{Run, UNJUDGED_CHANGE};
+use crate::rules::wit::catalog::Risk;
+use crate::rules::wit::results::{self, Edit, Fix};
+use crate::rules::{Run, UNJUDGED_CHANGE};
 
 /// How the id ends of each rule whose patch raises a constraint to the version of `--to`.
 const OLD_CONSTRAINT: &str = "/old-constraint";
@@ -26,7 +26,7 @@ pub struct Found {
     pub component: usize,
     pub finding: results::Finding,
     pub fingerprint: String,
-    pub blocked: Option<Blocked>,
+    pub blocked: Option<Refusal>,
     pub details: Details,
     pub silenced: Option<Silencer>,
 }
@@ -45,12 +45,24 @@ pub struct Newness<'a>(HashMap<(&'a str, bool), Severity>);
 
 impl<'a> Newness<'a> {
     pub fn since(in_base: &'a [Found]) -> Self {
-        Self(in_base.iter().map(|it| ((it.fingerprint.as_str(), it.silenced.is_some()), it.severity())).collect())
+        Self(
+            in_base
+                .iter()
+                .map(|it| {
+                    (
+                        (it.fingerprint.as_str(), it.silenced.is_some()),
+                        it.severity(),
+                    )
+                })
+                .collect(),
+        )
     }
 
     /// Of a silenced finding: whether it is this change that silences it.
     pub fn is_new(&self, found: &Found) -> bool {
-        let before = self.0.get(&(found.fingerprint.as_str(), found.silenced.is_some()));
+        let before = self
+            .0
+            .get(&(found.fingerprint.as_str(), found.silenced.is_some()));
         before.is_none_or(|before| *before < found.severity())
     }
 }
@@ -65,10 +77,18 @@ impl Found {
     }
 
     fn retyped(&self) -> impl Iterator<Item = &str> {
-        let edits = if let Fix::Patch(patch) = &self.finding.fix { &patch.edits[..] } else { &[] };
-        edits
-            .iter()
-            .filter_map(|edit| if let Edit::Retype(retype) = edit { Some(retype.resource.as_str()) } else { None })
+        let edits = if let Fix::Patch(patch) = &self.finding.fix {
+            &patch.edits[..]
+        } else {
+            &[]
+        };
+        edits.iter().filter_map(|edit| {
+            if let Edit::Retype(retype) = edit {
+                Some(retype.resource.as_str())
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -78,33 +98,60 @@ impl Analysis {
         let results = run.results(directory);
         let unjudged = self.unjudged(run, directory);
         let own = self.catalog().component_of(UNJUDGED_CHANGE);
-        let all = results.findings.iter().map(|(component, finding)| (*component, finding));
+        let all = results
+            .findings
+            .iter()
+            .map(|(component, finding)| (*component, finding));
         let all = all.chain(unjudged.iter().filter_map(|finding| Some((own?, finding))));
-        let mut findings: Vec<_> = all.filter(|(_, finding)| self.options.selects(&finding.rule)).collect();
+        let mut findings: Vec<_> = all
+            .filter(|(_, finding)| self.options.selects(&finding.rule))
+            .collect();
         if run.view.model.facts.base_is_implied {
-            findings.retain(|(_, finding)| !local_state::is_carried_already(&run.view.model, directory, finding));
+            findings.retain(|(_, finding)| {
+                !local_state::is_carried_already(&run.view.model, directory, finding)
+            });
         }
-        findings.sort_by_key(|(_, finding)| (&finding.location.path, finding.location.span.start, &finding.rule));
+        findings.sort_by_key(|(_, finding)| {
+            (
+                &finding.location.path,
+                finding.location.span.start,
+                &finding.rule,
+            )
+        });
         let mut repeats: HashMap<String, usize> = HashMap::new();
         let found = findings.into_iter().filter_map(|(component, finding)| {
             let Place { path, span } = Place::from(&finding.location);
-            let subject = finding
-                .address
-                .clone()
-                .unwrap_or_else(|| format!("{}\0{}", crate::workspace::path::name(&path), finding.message));
+            let subject = finding.address.clone().unwrap_or_else(|| {
+                format!(
+                    "{}\0{}",
+                    crate::workspace::path::name(&path),
+                    finding.message
+                )
+            });
             let identity = format!("{}\0{known_as}\0{subject}", finding.rule);
-            let repeat = *repeats.entry(identity.clone()).and_modify(|count| *count += 1).or_default();
+            let repeat = *repeats
+                .entry(identity.clone())
+                .and_modify(|count| *count += 1)
+                .or_default();
             // An empty span points at no block, so the comment above a file's first one does not count for it.
             let file = run.view.model.tree.get(&path).filter(|_| span.end > 0);
-            let ignored = file.map(|file| silence::ignored_ids(file, span.start)).unwrap_or_default();
-            let silenced = ignored.iter().any(|id| crate::workspace::path::is_within(&finding.rule, id));
+            let ignored = file
+                .map(|file| silence::ignored_ids(file, span.start))
+                .unwrap_or_default();
+            let silenced = ignored
+                .iter()
+                .any(|id| crate::workspace::path::is_within(&finding.rule, id));
             // A finding about no resource stays in sight, unless it would bring a patch along.
             let taken = match &finding.address {
                 Some(address) => self.options.takes(&run.view.model, directory, address),
                 None => self.config.address.is_empty() || !matches!(finding.fix, Fix::Patch(_)),
             };
             // To exclude one file does not make the rest of its directory known.
-            let excluded = self.options.excludes(if finding.rule == UNJUDGED_CHANGE { directory } else { &path });
+            let excluded = self.options.excludes(if finding.rule == UNJUDGED_CHANGE {
+                directory
+            } else {
+                &path
+            });
             let moved_away = excluded && self.was_not_excluded(run, directory);
             (taken && (!excluded || moved_away)).then(|| Found {
                 directory: known_as.to_owned(),
@@ -113,7 +160,9 @@ impl Analysis {
                 fingerprint: digest(&format!("{identity}\0{repeat}"), 16),
                 blocked: ignored.iter().find_map(|id| self.misspelt(id)),
                 details: Details::default(),
-                silenced: silenced.then_some(Silencer::Comment).or(moved_away.then_some(Silencer::Move)),
+                silenced: silenced
+                    .then_some(Silencer::Comment)
+                    .or(moved_away.then_some(Silencer::Move)),
             })
         });
         found.collect()
@@ -122,29 +171,64 @@ impl Analysis {
     /// Whether the change has moved a directory here from a path that is not excluded.
     fn was_not_excluded(&self, run: &Run, directory: &str) -> bool {
         let (model, base) = (&run.view.model, run.view.base.as_deref());
-        let before = model.get(directory).zip(base).and_then(|(directory, base)| model.counterpart(directory, base));
-        before.is_some_and(|before| before.path() != directory && !self.options.excludes(before.path()))
+        let before = model
+            .get(directory)
+            .zip(base)
+            .and_then(|(directory, base)| model.counterpart(directory, base));
+        before.is_some_and(|before| {
+            before.path() != directory && !self.options.excludes(before.path())
+        })
     }
 
     pub(super) fn report(&self, run: &Run, gathered: Gathered, proposals: &[Proposal]) -> Report {
-        let Gathered { directories, found, silenced, merged, majors } = gathered;
+        let Gathered {
+            directories,
+            found,
+            silenced,
+            merged,
+            majors,
+        } = gathered;
         let model = &*run.view.model;
-        let patches: Vec<_> = proposals.par_iter().map(|proposal| patch_of(model, proposal)).collect();
+        let patches: Vec<_> = proposals
+            .par_iter()
+            .map(|proposal| patch_of(model, proposal))
+            .collect();
         let mut patch_ids = HashMap::new();
         for (proposal, patch) in proposals.iter().zip(&patches) {
-            patch_ids.extend(proposal.units.iter().flat_map(|unit| &unit.findings).map(|index| (*index, &patch.id)));
+            patch_ids.extend(
+                proposal
+                    .units
+                    .iter()
+                    .flat_map(|unit| &unit.findings)
+                    .map(|index| (*index, &patch.id)),
+            );
         }
-        let in_base = self.base.as_ref().map(|base| self.in_base(&self.run, base, model, &directories));
+        let in_base = self
+            .base
+            .as_ref()
+            .map(|base| self.in_base(&self.run, base, model, &directories));
         let in_base = in_base.unwrap_or_default();
         let newness = Newness::since(&in_base);
         let mentions = Mentions::search(model, found.iter().flat_map(Found::retyped).collect());
         let finish = |(index, it): (usize, &Found)| {
-            self.finding_of(model, it, patch_ids.get(&index).copied(), newness.is_new(it), &mentions)
+            self.finding_of(
+                model,
+                it,
+                patch_ids.get(&index).copied(),
+                newness.is_new(it),
+                &mentions,
+            )
         };
         let findings: Vec<report::Finding> = found.par_iter().enumerate().map(finish).collect();
-        let held = found.iter().zip(&findings).filter(|(found, finding)| self.holds_upgrade(found, finding, &patches));
+        let held = found
+            .iter()
+            .zip(&findings)
+            .filter(|(found, finding)| self.holds_upgrade(found, finding, &patches));
         let held_upgrades = held.map(|(found, _)| found.fingerprint.clone()).collect();
-        let rules = self.catalog().rules().filter(|rule| self.options.selects(&rule.id));
+        let rules = self
+            .catalog()
+            .rules()
+            .filter(|rule| self.options.selects(&rule.id));
         let mut report = Report {
             version: 1,
             base: self.baseline.base.as_ref().map(|base| base.commit.clone()),
@@ -163,18 +247,27 @@ impl Analysis {
             fix_arguments: options::as_arguments(&self.config, &self.workspace),
             ..Report::default()
         };
-        let by_this_change = silenced.iter().filter(|it| self.base.is_some() && newness.is_new(it));
-        report.add_silenced(
-            by_this_change
-                .filter_map(|it| Some(Silenced::of(&self.finding_of(model, it, None, true, &mentions), it.silenced?))),
-        );
+        let by_this_change = silenced
+            .iter()
+            .filter(|it| self.base.is_some() && newness.is_new(it));
+        report.add_silenced(by_this_change.filter_map(|it| {
+            Some(Silenced::of(
+                &self.finding_of(model, it, None, true, &mentions),
+                it.silenced?,
+            ))
+        }));
         report.add_silenced(self.accepted_destroys(run, &report));
         if let Some(merged) = &merged {
             self.add_merged(merged, model, &mut report);
         }
         report.findings.sort_by(|one, other| {
             let key = |it: &report::Finding| (it.line, it.column);
-            (one.risk, &one.path, key(one), &one.rule).cmp(&(other.risk, &other.path, key(other), &other.rule))
+            (one.risk, &one.path, key(one), &one.rule).cmp(&(
+                other.risk,
+                &other.path,
+                key(other),
+                &other.rule,
+            ))
         });
 
         self.score(run, &directories, &in_base, &mut report);
@@ -184,13 +277,29 @@ impl Analysis {
     }
 
     /// Whether it is a constraint that `--to` asks to raise, and that `fix` leaves as it is.
-    fn holds_upgrade(&self, found: &Found, finding: &report::Finding, patches: &[report::Patch]) -> bool {
-        let (component, targets) = (&self.catalog().components[found.component], &self.options.facts.targets);
-        let providers = component.interests.providers().map(|source| crate::workspace::path::name(source));
-        let is_asked_for =
-            || providers.chain([component.description.name.as_str()]).any(|name| targets.contains_key(name));
+    fn holds_upgrade(
+        &self,
+        found: &Found,
+        finding: &report::Finding,
+        patches: &[report::Patch],
+    ) -> bool {
+        let (component, targets) = (
+            &self.catalog().components[found.component],
+            &self.options.facts.targets,
+        );
+        let providers = component
+            .interests
+            .providers()
+            .map(|source| crate::workspace::path::name(source));
+        let is_asked_for = || {
+            providers
+                .chain([component.description.name.as_str()])
+                .any(|name| targets.contains_key(name))
+        };
         let is_unsafe = || {
-            patches.iter().any(|patch| finding.fix.patch.as_ref() == Some(&patch.id) && patch.safety == Safety::Unsafe)
+            patches.iter().any(|patch| {
+                finding.fix.patch.as_ref() == Some(&patch.id) && patch.safety == Safety::Unsafe
+            })
         };
         finding.rule.ends_with(OLD_CONSTRAINT)
             && is_asked_for()
@@ -198,29 +307,52 @@ impl Analysis {
     }
 
     /// A comment with a slip in it was still meant to keep the block as it is. A rule of another component may just not be loaded.
-    fn misspelt(&self, id: &str) -> Option<Blocked> {
-        let names = || self.catalog().components.iter().map(|component| component.description.name.as_str());
+    fn misspelt(&self, id: &str) -> Option<Refusal> {
+        let names = || {
+            self.catalog()
+                .components
+                .iter()
+                .map(|component| component.description.name.as_str())
+        };
         let known = || names().chain(self.catalog().rules().map(|rule| rule.id.as_str()));
-        let ours = id
-            .split_once('/')
-            .is_none_or(|(component, _)| names().any(|name| strsim::levenshtein(name, component) <= 2));
-        let reason =
-            format!("Its ignore comment names `{id}`, which is no rule. {}", crate::workspace::nearest(id, known()));
-        (ours && !known().any(|it| it == id)).then(|| Blocked { reason, related: Vec::new() })
+        let ours = id.split_once('/').is_none_or(|(component, _)| {
+            names().any(|name| strsim::levenshtein(name, component) <= 2)
+        });
+        let reason = format!(
+            "Its ignore comment names `{id}`, which is no rule. {}",
+            crate::workspace::nearest(id, known())
+        );
+        (ours && !known().any(|it| it == id)).then(|| Refusal {
+            reason,
+            related: Vec::new(),
+        })
     }
 
     fn risk_of(&self, address: &str) -> Option<report::Risk> {
         let step = Address::parse(address)?.resource?;
-        Some(match self.catalog().successors().find(|it| it.data == step.data && it.old_type == step.kind)?.risk {
-            Risk::None => report::Risk::None,
-            Risk::Low => report::Risk::Low,
-            Risk::Medium => report::Risk::Medium,
-            Risk::High => report::Risk::High,
-        })
+        Some(
+            match self
+                .catalog()
+                .successors()
+                .find(|it| it.data == step.data && it.old_type == step.kind)?
+                .risk
+            {
+                Risk::None => report::Risk::None,
+                Risk::Low => report::Risk::Low,
+                Risk::Medium => report::Risk::Medium,
+                Risk::High => report::Risk::High,
+            },
+        )
     }
 
     /// The findings of `base` in these directories of `model`. Those of `head` stand in where the change does not reach.
-    pub(super) fn in_base(&self, head: &Run, base: &Run, model: &Model, directories: &[String]) -> Vec<Found> {
+    pub(super) fn in_base(
+        &self,
+        head: &Run,
+        base: &Run,
+        model: &Model,
+        directories: &[String],
+    ) -> Vec<Found> {
         let earlier = |path: &String| {
             model
                 .get(path)
@@ -238,8 +370,15 @@ impl Analysis {
 
     /// The scorecard rows that count what is found in a directory.
     pub(super) fn rows_of(&self, model: &Model, directory: &str) -> Vec<String> {
-        let tops = model.get(directory).into_iter().flat_map(|it| model.tops(it)).map(|top| top.path());
-        let rows: BTreeSet<&str> = tops.chain([directory]).filter(|row| self.workspace.covers(row)).collect();
+        let entry_points = model
+            .get(directory)
+            .into_iter()
+            .flat_map(|it| model.entry_points(it))
+            .map(|top| top.path());
+        let rows: BTreeSet<&str> = entry_points
+            .chain([directory])
+            .filter(|row| self.workspace.covers(row))
+            .collect();
         rows.into_iter().map(str::to_owned).collect()
     }
 
@@ -251,31 +390,56 @@ impl Analysis {
         new: bool,
         mentions: &Mentions,
     ) -> report::Finding {
-        let position = |path: &str, offset: usize| model.tree.get(path).map_or((1, 1), |file| file.position(offset));
+        let position = |path: &str, offset: usize| {
+            model
+                .tree
+                .get(path)
+                .map_or((1, 1), |file| file.position(offset))
+        };
         let (status, reason) = match (&found.finding.fix, &found.blocked) {
             (Fix::Manual(step), _) => (FixStatus::Manual, Some(step)),
-            (Fix::Blocked(reason), _) | (_, Some(Blocked { reason, .. })) => (FixStatus::Blocked, Some(reason)),
+            (Fix::Blocked(reason), _) | (_, Some(Refusal { reason, .. })) => {
+                (FixStatus::Blocked, Some(reason))
+            }
             (Fix::Patch(_), None) => (FixStatus::Available, None),
         };
-        let own = found.finding.related.iter().map(|it| (Place::from(&it.location), it.message.clone()));
-        let from_patch = found.blocked.as_ref().map_or(&found.details.related, |blocked| &blocked.related);
+        let own = found
+            .finding
+            .related
+            .iter()
+            .map(|it| (Place::from(&it.location), it.message.clone()));
+        let from_patch = found
+            .blocked
+            .as_ref()
+            .map_or(&found.details.related, |blocked| &blocked.related);
         let mentioned = model
             .get(&found.directory)
             .into_iter()
-            .flat_map(|directory| found.retyped().flat_map(move |address| mentions.of(model, directory, address)));
-        let mentioned =
-            mentioned.map(|place| (place.clone(), "mentions the old address, and is not edited".to_owned()));
+            .flat_map(|directory| {
+                found
+                    .retyped()
+                    .flat_map(move |address| mentions.of(model, directory, address))
+            });
+        let mentioned = mentioned.map(|place| {
+            (
+                place.clone(),
+                "mentions the old address, and is not edited".to_owned(),
+            )
+        });
         let mut seen = BTreeSet::new();
         let related = own.chain(from_patch.iter().cloned()).chain(mentioned);
-        let related =
-            related.map(|(place, message)| (model.visible(place), message)).map(|(place, message)| report::Related {
+        let related = related
+            .map(|(place, message)| (model.visible(place), message))
+            .map(|(place, message)| report::Related {
                 line: position(&place.path, place.span.start).0,
                 path: place.path,
                 message: printable(&message),
             });
         let Place { path, span } = model.visible(Place::from(&found.finding.location));
-        let ((line, column), (end_line, end_column)) =
-            (position(&path, span.start), position(&path, span.end.max(span.start)));
+        let ((line, column), (end_line, end_column)) = (
+            position(&path, span.start),
+            position(&path, span.end.max(span.start)),
+        );
         report::Finding {
             rule: found.finding.rule.clone(),
             severity: found.severity(),
@@ -286,11 +450,18 @@ impl Analysis {
             end_line,
             end_column,
             address: found.finding.address.as_deref().map(printable),
-            risk: found.retyped().filter_map(|address| self.risk_of(address)).max(),
+            risk: found
+                .retyped()
+                .filter_map(|address| self.risk_of(address))
+                .max(),
             fingerprint: found.fingerprint.clone(),
             new,
             related: related.filter(|it| seen.insert(it.clone())).collect(),
-            fix: report::Fix { status, reason: reason.map(|it| printable(it)), patch: patch.cloned() },
+            fix: report::Fix {
+                status,
+                reason: reason.map(|it| printable(it)),
+                patch: patch.cloned(),
+            },
             imports: found.details.imports.clone(),
             rows: self.rows_of(model, &found.directory),
         }
@@ -299,23 +470,45 @@ impl Analysis {
 
 fn patch_of(model: &Model, proposal: &Proposal) -> report::Patch {
     // The guard has rendered these units already, so they do not collide.
-    let change =
-        Change::new(&model.tree, patch::render(model, &proposal.units.iter().collect::<Vec<_>>()).unwrap_or_default());
+    let change = FileChanges::new(
+        &model.tree,
+        patch::render(model, &proposal.units.iter().collect::<Vec<_>>()).unwrap_or_default(),
+    );
     let mut plans: BTreeMap<&String, report::Plan> = BTreeMap::new();
     for (root, plan) in proposal.units.iter().flat_map(|unit| &unit.plans) {
-        plans.entry(root).or_insert_with(|| report::Plan { root: root.clone(), ..Default::default() }).add(plan);
+        plans
+            .entry(root)
+            .or_insert_with(|| report::Plan {
+                root: root.clone(),
+                ..Default::default()
+            })
+            .add(plan);
     }
     let mut seen = BTreeSet::new();
-    let suffix = if proposal.safety == Safety::Unsafe { "-unsafe" } else { "" };
+    let suffix = if proposal.safety == Safety::Unsafe {
+        "-unsafe"
+    } else {
+        ""
+    };
     report::Patch {
-        id: format!("{}-{}{suffix}", proposal.rule.replace('/', "-"), digest(&proposal.group, 4)),
+        id: format!(
+            "{}-{}{suffix}",
+            proposal.rule.replace('/', "-"),
+            digest(&proposal.group, 4)
+        ),
         rule: proposal.rule.clone(),
         safety: proposal.safety,
         roots: plans.keys().map(|root| (*root).clone()).collect(),
-        units: plans.keys().filter_map(|root| model.get(root)).flat_map(|root| root.units.clone()).collect(),
+        units: plans
+            .keys()
+            .filter_map(|root| model.get(root))
+            .flat_map(|root| root.units.clone())
+            .collect(),
         files: change.files.keys().cloned().collect(),
         diff: change.diff(),
-        diff_base64: change.undecodable_diff().map(|diff| BASE64_STANDARD.encode(diff)),
+        diff_base64: change
+            .undecodable_diff()
+            .map(|diff| BASE64_STANDARD.encode(diff)),
         plans: plans.into_values().collect(),
         notes: proposal
             .units
@@ -328,10 +521,16 @@ fn patch_of(model: &Model, proposal: &Proposal) -> report::Patch {
 }
 
 fn digest(text: &str, bytes: usize) -> String {
-    Sha256::digest(text)[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text)[..bytes]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// Text from a rule or the repository must not drive a terminal.
 pub(super) fn printable(text: &str) -> String {
-    text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
+    text.replace(
+        |character: char| character.is_control() && character != '\n',
+        "\u{fffd}",
+    )
 }

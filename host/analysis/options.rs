@@ -7,8 +7,10 @@ use anyhow::{Context, Result, bail};
 use globset::{GlobBuilder, GlobSet};
 
 use crate::model::schema::Schema;
-use crate::model::{DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, Version, pattern};
-use crate::sandbox::Catalog;
+use crate::model::{
+    DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, Version, pattern,
+};
+use crate::rules::Catalog;
 use crate::workspace::{CONFIG_FILE, Config, RuleSource, Workspace, git, json, nearest, path};
 
 pub struct Options {
@@ -21,10 +23,23 @@ pub struct Options {
 
 impl Options {
     pub fn new(config: &Config, catalog: &Catalog, workspace: &Workspace) -> Result<Self> {
-        let components = || catalog.components.iter().map(|component| component.description.name.as_str());
+        let components = || {
+            catalog
+                .components
+                .iter()
+                .map(|component| component.description.name.as_str())
+        };
         let ids = || components().chain(catalog.rules().map(|rule| rule.id.as_str()));
-        if let Some(unknown) = config.select.iter().chain(&config.ignore).find(|id| !ids().any(|known| known == *id)) {
-            bail!("There is no rule or component `{unknown}`. {} `regraft rules` lists them.", nearest(unknown, ids()));
+        if let Some(unknown) = config
+            .select
+            .iter()
+            .chain(&config.ignore)
+            .find(|id| !ids().any(|known| known == *id))
+        {
+            bail!(
+                "There is no rule or component `{unknown}`. {} `regraft rules` lists them.",
+                nearest(unknown, ids())
+            );
         }
         check_settings(&config.set, catalog)?;
         let mut facts = Facts {
@@ -37,12 +52,17 @@ impl Options {
             ..Facts::default()
         };
         for file in &config.schema {
-            facts.schemas.extend(Schema::read(&workspace.top.join(file))?);
+            facts
+                .schemas
+                .extend(Schema::read(&workspace.top.join(file))?);
         }
         for text in &config.engine {
             let (name, range) = versioned(text, "engine", "terraform@1.9.8")?;
             let engine = Engine::named(name).with_context(|| {
-                format!("There is no engine `{name}`. {}", nearest(name, ["terraform", "opentofu"]))
+                format!(
+                    "There is no engine `{name}`. {}",
+                    nearest(name, ["terraform", "opentofu"])
+                )
             })?;
             facts.engines.push((engine, range));
         }
@@ -65,10 +85,15 @@ impl Options {
             let (name, range) = versioned(text, "to", "NAME@3")?;
             if !providers().any(|known| known == name) {
                 let known = Vec::from_iter(BTreeSet::from_iter(providers())).join(", ");
-                bail!("No loaded rule upgrades `{name}`. {} The rules upgrade: {known}.", nearest(name, providers()));
+                bail!(
+                    "No loaded rule upgrades `{name}`. {} The rules upgrade: {known}.",
+                    nearest(name, providers())
+                );
             }
             if name == "terraform" && range.lowest < Some(Version(1, 0, 0)) {
-                bail!("The upgrade writes code for Terraform 1.0 or later. Pass `--to terraform@1.13`, for example.");
+                bail!(
+                    "The upgrade writes code for Terraform 1.0 or later. Pass `--to terraform@1.13`, for example."
+                );
             }
             facts.targets.insert(name.to_owned(), range);
         }
@@ -89,11 +114,20 @@ impl Options {
     /// Whether `--address` takes in an address, as its module or as any root names it.
     pub fn takes(&self, model: &Model, directory: &str, address: &str) -> bool {
         let from_roots = || {
-            let paths = model.get(directory).and_then(|directory| model.paths_to(directory).ok()).unwrap_or_default();
+            let paths = model
+                .get(directory)
+                .and_then(|directory| model.paths_to(directory).ok())
+                .unwrap_or_default();
             paths.into_iter().map(|path| path.prefix() + address)
         };
-        let matches = |address: &str| self.addresses.iter().any(|it| pattern::matches(it, address));
-        self.addresses.is_empty() || matches(address) || from_roots().any(|address| matches(&address))
+        let matches = |address: &str| {
+            self.addresses
+                .iter()
+                .any(|it| pattern::matches(it, address))
+        };
+        self.addresses.is_empty()
+            || matches(address)
+            || from_roots().any(|address| matches(&address))
     }
 
     /// A pattern that matches a folder excludes all below it.
@@ -109,16 +143,25 @@ fn states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String, Vec
             .iter()
             .find_map(|it| path::relative(&workspace.top, &dunce::canonicalize(it).ok()?));
         let folder = folder.with_context(|| {
-            format!("`{}` in --state is no directory of this repository. Write `--state ROOT=FILE`.", root.display())
+            format!(
+                "`{}` in --state is no directory of this repository. Write `--state ROOT=FILE`.",
+                root.display()
+            )
         })?;
         let name = file.display().to_string();
         let state = json::read(file)
             .and_then(|text| State::parse(&name, &text))
             .with_context(|| format!("Cannot use the state {name}"))?;
-        let is_same =
-            |other: &State| other.name == state.name && other.lineage.is_some() && other.lineage == state.lineage;
-        if let Some((other, _)) = states.iter().find(|(other, given)| **other != folder && given.iter().any(is_same)) {
-            bail!("{name} is given for {folder}, and that same state for {other}. Pull each root's own.");
+        let is_same = |other: &State| {
+            other.name == state.name && other.lineage.is_some() && other.lineage == state.lineage
+        };
+        if let Some((other, _)) = states
+            .iter()
+            .find(|(other, given)| **other != folder && given.iter().any(is_same))
+        {
+            bail!(
+                "{name} is given for {folder}, and that same state for {other}. Pull each root's own."
+            );
         }
         states.entry(folder).or_default().push(state);
     }
@@ -126,13 +169,24 @@ fn states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String, Vec
 }
 
 fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Result<()> {
-    let known = || catalog.components.iter().flat_map(|component| &component.description.settings);
+    let known = || {
+        catalog
+            .components
+            .iter()
+            .flat_map(|component| &component.description.settings)
+    };
     for (key, value) in settings {
         let Some(setting) = known().find(|setting| setting.key == *key) else {
-            bail!("There is no option `{key}`. {}", nearest(key, known().map(|setting| setting.key.as_str())));
+            bail!(
+                "There is no option `{key}`. {}",
+                nearest(key, known().map(|setting| setting.key.as_str()))
+            );
         };
         if !setting.values.is_empty() && !setting.values.contains(value) {
-            bail!("`{value}` is not a value of `{key}`. Use one of: {}.", setting.values.join(", "));
+            bail!(
+                "`{value}` is not a value of `{key}`. Use one of: {}.",
+                setting.values.join(", ")
+            );
         }
     }
     Ok(())
@@ -140,9 +194,23 @@ fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Res
 
 /// A misspelt root would silently be taken for something else.
 pub fn check_directories(config: &Config, model: &Model) -> Result<()> {
-    let roots = || model.directories.values().filter(|it| it.kind == DirectoryKind::Root).map(|it| it.path());
-    if let Some(stray) = model.facts.states.keys().find(|folder| !roots().any(|root| root == *folder)) {
-        bail!("`{stray}` in --state is not a root. {}", nearest(stray, roots()));
+    let roots = || {
+        model
+            .directories
+            .values()
+            .filter(|it| it.kind == DirectoryKind::Root)
+            .map(|it| it.path())
+    };
+    if let Some(stray) = model
+        .facts
+        .states
+        .keys()
+        .find(|folder| !roots().any(|root| root == *folder))
+    {
+        bail!(
+            "`{stray}` in --state is not a root. {}",
+            nearest(stray, roots())
+        );
     }
     for (key, patterns) in [("roots", &config.roots), ("modules", &config.modules)] {
         for pattern in patterns {
@@ -159,14 +227,20 @@ pub fn check_directories(config: &Config, model: &Model) -> Result<()> {
 }
 
 fn versioned<'t>(text: &'t str, flag: &str, example: &str) -> Result<(&'t str, Range)> {
-    let parsed = text.split_once('@').and_then(|(name, version)| Some((name, Range::prefix(version)?)));
-    parsed.with_context(|| format!("`{text}` is not a name and a version. Write it as `--{flag} {example}`."))
+    let parsed = text
+        .split_once('@')
+        .and_then(|(name, version)| Some((name, Range::prefix(version)?)));
+    parsed.with_context(|| {
+        format!("`{text}` is not a name and a version. Write it as `--{flag} {example}`.")
+    })
 }
 
 fn globs(patterns: &[String], key: &str) -> Result<GlobSet> {
     let mut set = GlobSet::builder();
     for pattern in patterns {
-        let glob = GlobBuilder::new(&path::clean(pattern)).literal_separator(true).build();
+        let glob = GlobBuilder::new(&path::clean(pattern))
+            .literal_separator(true)
+            .build();
         set.add(glob.with_context(|| format!("{CONFIG_FILE}: mend `{pattern}` in `{key}`"))?);
     }
     Ok(set.build()?)
@@ -174,25 +248,43 @@ fn globs(patterns: &[String], key: &str) -> Result<GlobSet> {
 
 /// The arguments that give `regraft fix`, run at the top of the repository, this configuration.
 pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
-    let settings: Vec<String> = config.set.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let settings: Vec<String> = config
+        .set
+        .iter()
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect();
     let rules: Vec<String> = config
         .rule
         .iter()
         .filter_map(RuleSource::path)
-        .map(|file| path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string()))
+        .map(|file| {
+            path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string())
+        })
         .collect();
-    let states: Vec<String> =
-        config.state.iter().map(|(root, file)| format!("{}={}", root.display(), file.display())).collect();
+    let states: Vec<String> = config
+        .state
+        .iter()
+        .map(|(root, file)| format!("{}={}", root.display(), file.display()))
+        .collect();
     let from_file = workspace.config().unwrap_or_default();
     let rules: Vec<String> = rules
         .into_iter()
         .filter(|rule| {
-            !from_file.rule.iter().filter_map(RuleSource::path).any(|known| known.as_os_str() == rule.as_str())
+            !from_file
+                .rule
+                .iter()
+                .filter_map(RuleSource::path)
+                .any(|known| known.as_os_str() == rule.as_str())
         })
         .collect();
-    let schemas = config.schema.iter().filter(|file| !from_file.schema.contains(file));
+    let schemas = config
+        .schema
+        .iter()
+        .filter(|file| !from_file.schema.contains(file));
     let schemas: Vec<String> = schemas
-        .map(|file| path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string()))
+        .map(|file| {
+            path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string())
+        })
         .collect();
     let lists = [
         ("select", &config.select[..]),
@@ -206,13 +298,21 @@ pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
         ("rule", &rules),
         ("schema", &schemas),
     ];
-    let flags = lists
-        .into_iter()
-        .flat_map(|(flag, values)| values.iter().flat_map(move |value| [format!("--{flag}"), value.clone()]));
+    let flags = lists.into_iter().flat_map(|(flag, values)| {
+        values
+            .iter()
+            .flat_map(move |value| [format!("--{flag}"), value.clone()])
+    });
     let paths = workspace
         .scope
         .iter()
         .filter(|folder| *folder != ".")
-        .map(|folder| if folder.starts_with('-') { format!("./{folder}") } else { folder.clone() });
+        .map(|folder| {
+            if folder.starts_with('-') {
+                format!("./{folder}")
+            } else {
+                folder.clone()
+            }
+        });
     flags.chain(paths).collect()
 }

@@ -6,20 +6,32 @@ use super::Analysis;
 use super::findings::{Found, printable};
 use crate::model::{DirectoryKind, Model, Target};
 use crate::report::{Category, FixStatus, NotInspected, Report, Row, RowKind, Severity, Status};
-use crate::sandbox::Run;
+use crate::rules::Run;
 
 /// Something unseen in a directory, and the one component that it concerns, if not all.
 type Gap = (Option<usize>, NotInspected);
 
 impl Analysis {
-    pub(super) fn score(&self, run: &Run, directories: &[String], in_base: &[Found], report: &mut Report) {
+    pub(super) fn score(
+        &self,
+        run: &Run,
+        directories: &[String],
+        in_base: &[Found],
+        report: &mut Report,
+    ) {
         let model = &*run.view.model;
-        let listed =
-            directories.iter().filter(|path| !self.options.excludes(path) && !run.results(path).ran.is_empty());
-        let mut rows: BTreeMap<String, Row> = listed.map(|path| (path.clone(), self.row(run, path))).collect();
+        let listed = directories
+            .iter()
+            .filter(|path| !self.options.excludes(path) && !run.results(path).ran.is_empty());
+        let mut rows: BTreeMap<String, Row> = listed
+            .map(|path| (path.clone(), self.row(run, path)))
+            .collect();
         let mut count = |paths: &[String], category: &str, change: &dyn Fn(&mut Category)| {
             for path in paths {
-                rows.get_mut(path).and_then(|row| row.categories.get_mut(category)).into_iter().for_each(change);
+                rows.get_mut(path)
+                    .and_then(|row| row.categories.get_mut(category))
+                    .into_iter()
+                    .for_each(change);
             }
         };
         for finding in &report.findings {
@@ -35,9 +47,21 @@ impl Analysis {
                 }
             });
         }
-        let mut present: HashSet<&str> = report.findings.iter().map(|finding| finding.fingerprint.as_str()).collect();
-        present.extend(report.silenced.iter().filter_map(|silenced| silenced.fingerprint.as_deref()));
-        for gone in in_base.iter().filter(|it| it.silenced.is_none() && !present.contains(it.fingerprint.as_str())) {
+        let mut present: HashSet<&str> = report
+            .findings
+            .iter()
+            .map(|finding| finding.fingerprint.as_str())
+            .collect();
+        present.extend(
+            report
+                .silenced
+                .iter()
+                .filter_map(|silenced| silenced.fingerprint.as_deref()),
+        );
+        for gone in in_base
+            .iter()
+            .filter(|it| it.silenced.is_none() && !present.contains(it.fingerprint.as_str()))
+        {
             count(
                 &self.rows_of(model, &gone.directory),
                 &self.catalog().components[gone.component].description.name,
@@ -45,12 +69,30 @@ impl Analysis {
             );
         }
         report.scorecard = rows.into_values().collect();
-        let elsewhere = model.tree.unlisted.iter().chain(&model.unknown_units).cloned().chain(model.unread_pins());
-        let elsewhere =
-            elsewhere.chain(model.tangles()).map(|(path, reason)| NotInspected { path, reason, crash: false });
-        let unreadable = self.candidates(model).into_iter().filter_map(|(path, file)| {
-            Some(NotInspected { path: path.to_owned(), reason: file.text().err()?.to_owned(), crash: false })
-        });
+        let elsewhere = model
+            .tree
+            .unlisted
+            .iter()
+            .chain(&model.unknown_units)
+            .cloned()
+            .chain(model.unread_pins());
+        let elsewhere = elsewhere
+            .chain(model.tangles())
+            .map(|(path, reason)| NotInspected {
+                path,
+                reason,
+                crash: false,
+            });
+        let unreadable = self
+            .candidates(model)
+            .into_iter()
+            .filter_map(|(path, file)| {
+                Some(NotInspected {
+                    path: path.to_owned(),
+                    reason: file.text().err()?.to_owned(),
+                    crash: false,
+                })
+            });
         let all = directories
             .iter()
             .flat_map(|path| self.gaps(run, path))
@@ -59,7 +101,9 @@ impl Analysis {
             .chain(unreadable)
             .chain(git_failure(model));
         report.not_inspected = all
-            .filter(|gap| gap.crash || (self.workspace.covers(&gap.path) && !self.options.excludes(&gap.path)))
+            .filter(|gap| {
+                gap.crash || (self.workspace.covers(&gap.path) && !self.options.excludes(&gap.path))
+            })
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect();
@@ -76,26 +120,56 @@ impl Analysis {
         let gaps: Vec<Gap> = reach.iter().flat_map(|path| self.gaps(run, path)).collect();
         let components = self.catalog().components.iter().enumerate();
         let categories = components
-            .filter(|(_, it)| it.description.rules.iter().any(|rule| self.options.selects(&rule.id)))
+            .filter(|(_, it)| {
+                it.description
+                    .rules
+                    .iter()
+                    .any(|rule| self.options.selects(&rule.id))
+            })
             .map(|(index, component)| {
-                let not_inspected = gaps.iter().filter(|(only, _)| only.is_none_or(|only| only == index)).count();
-                let status = match reach.iter().any(|path| run.results(path).ran.contains(&index)) {
+                let not_inspected = gaps
+                    .iter()
+                    .filter(|(only, _)| only.is_none_or(|only| only == index))
+                    .count();
+                let status = match reach
+                    .iter()
+                    .any(|path| run.results(path).ran.contains(&index))
+                {
                     _ if not_inspected > 0 => Status::Unknown,
                     true => Status::Pass,
                     false => Status::NotApplicable,
                 };
-                (component.description.name.clone(), Category { status, not_inspected, ..Category::default() })
+                (
+                    component.description.name.clone(),
+                    Category {
+                        status,
+                        not_inspected,
+                        ..Category::default()
+                    },
+                )
             });
         let files_differ = |base: &Model| {
-            model
+            model.tree.directly_in(path).any(|(path, file)| {
+                base.tree
+                    .get(path)
+                    .is_none_or(|old| !std::sync::Arc::ptr_eq(old, file))
+            }) || base
                 .tree
                 .directly_in(path)
-                .any(|(path, file)| base.tree.get(path).is_none_or(|old| !std::sync::Arc::ptr_eq(old, file)))
-                || base.tree.directly_in(path).any(|(path, _)| model.tree.get(path).is_none())
+                .any(|(path, _)| model.tree.get(path).is_none())
         };
         let names = |index: &usize| self.catalog().components[*index].description.name.as_str();
-        let is_crossplane = run.results(path).ran.iter().map(names).any(|name| name.starts_with("crossplane"));
-        let without_code = if is_crossplane { "Crossplane objects" } else { "files that a rule asked for" };
+        let is_crossplane = run
+            .results(path)
+            .ran
+            .iter()
+            .map(names)
+            .any(|name| name.starts_with("crossplane"));
+        let without_code = if is_crossplane {
+            "Crossplane objects"
+        } else {
+            "files that a rule asked for"
+        };
         Row {
             path: path.to_owned(),
             kind: match directory {
@@ -104,9 +178,9 @@ impl Analysis {
                 _ => RowKind::Module,
             },
             role: directory.map_or(without_code, |it| &it.role).to_owned(),
-            touched: self
-                .base()
-                .is_none_or(|base| directory.map_or_else(|| files_differ(base), |it| model.differs(it, base))),
+            touched: self.base().is_none_or(|base| {
+                directory.map_or_else(|| files_differ(base), |it| model.differs(it, base))
+            }),
             categories: categories.collect(),
         }
     }
@@ -120,12 +194,23 @@ impl Analysis {
         let results = run.results(path);
         let crashes = results.crashes.iter().map(|(component, cause)| {
             let name = &self.catalog().components[*component].description.name;
-            (Some(*component), gap(path, format!("the component `{name}` crashed: {cause}; tell its author"), true))
+            (
+                Some(*component),
+                gap(
+                    path,
+                    format!("the component `{name}` crashed: {cause}; tell its author"),
+                    true,
+                ),
+            )
         });
-        let unread =
-            results.gaps.iter().map(|(component, it)| (Some(*component), gap(&it.path, it.reason.clone(), false)));
+        let unread = results
+            .gaps
+            .iter()
+            .map(|(component, it)| (Some(*component), gap(&it.path, it.reason.clone(), false)));
         let mut gaps: Vec<Gap> = crashes.chain(unread).collect();
-        let Some(directory) = run.view.model.get(path).filter(|it| !it.is_installed()) else { return gaps };
+        let Some(directory) = run.view.model.get(path).filter(|it| !it.is_installed()) else {
+            return gaps;
+        };
         gaps.extend(
             directory
                 .module
@@ -151,5 +236,9 @@ impl Analysis {
 }
 
 fn git_failure(model: &Model) -> Option<NotInspected> {
-    Some(NotInspected { path: ".git".to_owned(), reason: model.tree.git_failure.clone()?, crash: false })
+    Some(NotInspected {
+        path: ".git".to_owned(),
+        reason: model.tree.git_failure.clone()?,
+        crash: false,
+    })
 }

@@ -29,7 +29,12 @@ impl Analysis {
             if std::ptr::eq(other, shown) {
                 continue;
             }
-            let differs = |path, file| shown.tree.get(path).is_none_or(|same| !Arc::ptr_eq(same, file));
+            let differs = |path, file| {
+                shown
+                    .tree
+                    .get(path)
+                    .is_none_or(|same| !Arc::ptr_eq(same, file))
+            };
             files.extend(other.tree.iter().filter(|(path, file)| differs(path, file)));
             calls.extend(calls_in(other));
         }
@@ -41,21 +46,45 @@ impl Analysis {
             files.extend(changed.filter_map(|path| Some((path, target.tree.get(path)?))));
         }
 
-        let inputs: Vec<Input> = files.into_par_iter().filter_map(|(path, file)| Input::read(path, file)).collect();
+        let inputs: Vec<Input> = files
+            .into_par_iter()
+            .filter_map(|(path, file)| Input::read(path, file))
+            .collect();
         let sources: Vec<Source> = inputs.iter().map(Input::source).collect();
-        let calls: Vec<Call> = calls.into_iter().map(|(caller, name, called)| Call { caller, name, called }).collect();
-        let from_schemas = shown.facts.schemas.iter().flat_map(|schema| &schema.sensitive_arguments);
-        Secrets::find(&sources, &calls, self.catalog().sensitive_arguments().chain(from_schemas).map(String::as_str))
+        let calls: Vec<Call> = calls
+            .into_iter()
+            .map(|(caller, name, called)| Call {
+                caller,
+                name,
+                called,
+            })
+            .collect();
+        let from_schemas = shown
+            .facts
+            .schemas
+            .iter()
+            .flat_map(|schema| &schema.sensitive_arguments);
+        Secrets::find(
+            &sources,
+            &calls,
+            self.catalog()
+                .sensitive_arguments()
+                .chain(from_schemas)
+                .map(String::as_str),
+        )
     }
 }
 
 /// Each caller, the call's name, and the directory that it leads to.
 fn calls_in(model: &Model) -> impl Iterator<Item = (&str, &str, &str)> {
     model.directories.values().flat_map(|caller| {
-        caller.calls.iter().filter_map(|(name, target)| match target {
-            Target::Local(called) => Some((caller.path(), name.as_str(), called.as_str())),
-            _ => None,
-        })
+        caller
+            .calls
+            .iter()
+            .filter_map(|(name, target)| match target {
+                Target::Local(called) => Some((caller.path(), name.as_str(), called.as_str())),
+                _ => None,
+            })
     })
 }
 
@@ -77,23 +106,46 @@ impl<'a> Input<'a> {
             _ if path.ends_with(".tfvars") || path.ends_with(".tfvars.json") => Format::Values,
             _ if path.ends_with(".hcl") => Format::Settings,
             _ if path::is_yaml(path) => Format::Manifest,
-            _ if path.ends_with(".json") && file.text().is_ok_and(|text| text.contains("apiVersion")) => {
+            _ if path.ends_with(".json")
+                && file.text().is_ok_and(|text| text.contains("apiVersion")) =>
+            {
                 Format::Manifest
             }
             _ => return None,
         };
         let text = file.text().ok()?;
-        let is_hcl = format == Format::Code || (format != Format::Manifest && !path.ends_with(".json"));
+        let is_hcl =
+            format == Format::Code || (format != Format::Manifest && !path.ends_with(".json"));
         let body = is_hcl.then(|| file.body()).flatten();
         let is_legacy = format == Format::Code && body.is_none();
-        let legacy_body =
-            is_legacy.then(|| syntax::parse_legacy(text)).flatten().map(|outline| syntax::body_of(&outline));
-        Some(Self { path, text, format, body, legacy_body })
+        let legacy_body = is_legacy
+            .then(|| syntax::parse_legacy(text))
+            .flatten()
+            .map(|outline| syntax::body_of(&outline));
+        Some(Self {
+            path,
+            text,
+            format,
+            body,
+            legacy_body,
+        })
     }
 
     fn source(&self) -> Source<'_> {
-        let Self { path, text, format, .. } = *self;
-        let scope = if format == Format::Code { path::parent(path) } else { path };
-        Source { path, text, format, scope, body: self.body.or(self.legacy_body.as_ref()) }
+        let Self {
+            path, text, format, ..
+        } = *self;
+        let scope = if format == Format::Code {
+            path::parent(path)
+        } else {
+            path
+        };
+        Source {
+            path,
+            text,
+            format,
+            scope,
+            body: self.body.or(self.legacy_body.as_ref()),
+        }
     }
 }

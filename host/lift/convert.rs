@@ -25,8 +25,9 @@ impl<'m> Lifter<'m> {
             Some(lifter.convert(value, &kind, &need, &own))
         };
         let Some((argument, caller)) = argument else {
-            return default(self)
-                .unwrap_or_else(|| self.refuse("the call does not set it, and it has no default; set it"));
+            return default(self).unwrap_or_else(|| {
+                self.refuse("the call does not set it, and it has no default; set it")
+            });
         };
         let value = self.lift(argument, &caller, &need);
         let value = self.convert(value, &kind, &need, &own);
@@ -65,9 +66,9 @@ impl<'m> Lifter<'m> {
                 }
                 let (key, item) = (self.symbol("key"), self.symbol("item"));
                 let outer = self.fold.bind(Some(&key), &item, &value);
-                let body = need
-                    .of_value(None)
-                    .map_or_else(Expr::null, |need| self.convert(Expr::name(&item), element, &need, scope));
+                let body = need.of_value(None).map_or_else(Expr::null, |need| {
+                    self.convert(Expr::name(&item), element, &need, scope)
+                });
                 self.fold.symbol_types.truncate(outer);
                 let each = if kind.is_keyed() {
                     For::map(&key, &item, value.clone(), body)
@@ -79,7 +80,9 @@ impl<'m> Lifter<'m> {
             }
             Type::Tuple(elements) => {
                 let items = elements.iter().zip(0..).map(|(element, index)| {
-                    let item = self.fold.traverse(value.clone(), &[Step::Index(Expr::number(index))]);
+                    let item = self
+                        .fold
+                        .traverse(value.clone(), &[Step::Index(Expr::number(index))]);
                     self.convert(item, element, need, scope)
                 });
                 Kind::Tuple(items.collect()).into()
@@ -88,10 +91,16 @@ impl<'m> Lifter<'m> {
                 let mut entries = Vec::new();
                 for field in fields {
                     let name = Expr::string(&field.name);
-                    let Some(need) = need.of_value(Some(&field.name)) else { continue };
+                    let Some(need) = need.of_value(Some(&field.name)) else {
+                        continue;
+                    };
                     let given = match field.optional {
-                        true => self.fold.call(marker::OPTIONAL, vec![value.clone(), name.clone()]),
-                        false => self.fold.traverse(value.clone(), &[Step::attr(&field.name)]),
+                        true => self
+                            .fold
+                            .call(marker::OPTIONAL, vec![value.clone(), name.clone()]),
+                        false => self
+                            .fold
+                            .traverse(value.clone(), &[Step::attr(&field.name)]),
                     };
                     let mut converted = self.convert(given, &field.kind, &need, scope);
                     if let Some(default) = &field.default {
@@ -117,10 +126,17 @@ fn widen(need: &Need, kind: &Type) -> Need {
         Type::List(element) => Need::each(need.of_item(None).map(|need| widen(&need, element))),
         Type::Map(element) => Need::each(need.of_value(None).map(|need| widen(&need, element))),
         Type::Object(fields) => {
-            let read = |name: &str| need.of_value(Some(name)).or_else(|| need.keys.then(Need::default));
-            let fields =
-                fields.iter().filter_map(|field| Some((field.name.clone(), widen(&read(&field.name)?, &field.kind))));
-            Need { fields: fields.collect(), ..Need::default() }
+            let read = |name: &str| {
+                need.of_value(Some(name))
+                    .or_else(|| need.keys.then(Need::default))
+            };
+            let fields = fields.iter().filter_map(|field| {
+                Some((field.name.clone(), widen(&read(&field.name)?, &field.kind)))
+            });
+            Need {
+                fields: fields.collect(),
+                ..Need::default()
+            }
         }
         _ => need.clone(),
     }

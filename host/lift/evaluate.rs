@@ -15,21 +15,42 @@ pub struct Instance<'m> {
 }
 
 /// What is not known becomes an empty [`Kind::Opaque`].
-pub fn evaluate<'m>(model: &'m Model, identities: &'m Identities, instance: &Instance<'m>, expr: &Expr) -> Expr {
+pub fn evaluate<'m>(
+    model: &'m Model,
+    identities: &'m Identities,
+    instance: &Instance<'m>,
+    expr: &Expr,
+) -> Expr {
     let (mut lifter, top) = Lifter::new(model, identities, instance.path.top, true);
-    let value = lifter.in_instance(top, instance, |lifter, inside| lifter.lift(expr, inside, &Need::whole()));
+    let value = lifter.in_instance(top, instance, |lifter, inside| {
+        lifter.lift(expr, inside, &Need::whole())
+    });
     lifter.shown(&value)
 }
 
 /// The keys of the block's own `count` or `for_each`, if they are constants.
-pub fn instance_keys<'m>(model: &'m Model, identities: &'m Identities, instance: &Instance<'m>) -> Option<Vec<Expr>> {
+pub fn instance_keys<'m>(
+    model: &'m Model,
+    identities: &'m Identities,
+    instance: &Instance<'m>,
+) -> Option<Vec<Expr>> {
     let item = instance.item?;
     let (mut lifter, top) = Lifter::new(model, identities, instance.path.top, true);
-    let around = Instance { path: instance.path.clone(), item: None, keys: instance.keys.clone() };
+    let around = Instance {
+        path: instance.path.clone(),
+        item: None,
+        keys: instance.keys.clone(),
+    };
     let collection = lifter.in_instance(top, &around, |lifter, scope| {
-        lifter.enter(item, scope).1.map_or_else(Expr::null, |repetition| lifter.repeated_over(&repetition))
+        lifter
+            .enter(item, scope)
+            .1
+            .map_or_else(Expr::null, |repetition| lifter.repeated_over(&repetition))
     });
-    let entries = lifter.fold.entries(&collection).filter(|_| !lifter.fold.exhausted() && lifter.fatal.is_none())?;
+    let entries = lifter
+        .fold
+        .entries(&collection)
+        .filter(|_| !lifter.fold.exhausted() && lifter.fatal.is_none())?;
     Some(entries.into_iter().map(|(key, _)| key).collect())
 }
 
@@ -44,17 +65,25 @@ impl<'m> Lifter<'m> {
         let (mut scope, mut repetitions) = self.descend(top, &instance.path);
         if let Some(item) = instance.item {
             let (inside, own) = self.enter(item, &scope);
-            scope = Scope { this: Some(item).filter(|it| it.block.kind != "module"), ..inside };
+            scope = Scope {
+                this: Some(item).filter(|it| it.block.kind != "module"),
+                ..inside
+            };
             repetitions.push(own);
         }
         let mut value = lift(self, &scope);
         // From the inside out, since each level's collection may read the level above.
         for (repetition, key) in repetitions.iter().zip(&instance.keys).rev() {
-            let Some((repetition, key)) = repetition.as_ref().zip(key.as_ref()) else { continue };
+            let Some((repetition, key)) = repetition.as_ref().zip(key.as_ref()) else {
+                continue;
+            };
             let mut bindings = vec![(repetition.key.as_str(), key.clone())];
             if self.needs.contains_key(&repetition.value) {
                 let collection = self.repeated_over(repetition);
-                let listed = self.fold.entries(&collection).and_then(|all| all.into_iter().find(|(it, _)| it == key));
+                let listed = self
+                    .fold
+                    .entries(&collection)
+                    .and_then(|all| all.into_iter().find(|(it, _)| it == key));
                 let element = match listed {
                     Some((_, element)) => element,
                     None if self.fold.type_of(&collection).is_set() => key.clone(),

@@ -7,7 +7,11 @@ use crate::syntax::{Expr, Kind, Step};
 
 impl Fold<'_> {
     pub(super) fn function(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
-        let texts = || args.iter().map(|arg| arg.as_str().filter(|text| text.is_ascii())).collect::<Option<Vec<_>>>();
+        let texts = || {
+            args.iter()
+                .map(|arg| arg.as_str().filter(|text| text.is_ascii()))
+                .collect::<Option<Vec<_>>>()
+        };
         self.marker(name, args)
             .or_else(|| self.conversion(name, args))
             .or_else(|| self.choice(name, args))
@@ -25,34 +29,45 @@ impl Fold<'_> {
                     .any(|it| result.args_of(it) == Some(std::slice::from_ref(value)));
                 (self.never_null(value) || passes_null || value == result).then(|| result.clone())
             }
-            (marker::DEFAULT | marker::FALLBACK, [value, default]) if value.is_null() => Some(default.clone()),
-            (marker::FALLBACK, [value, default]) if value.as_str() == Some("") => Some(default.clone()),
-            (marker::DEFAULT | marker::FALLBACK, [value, _]) => self.never_null(value).then(|| value.clone()),
+            (marker::DEFAULT | marker::FALLBACK, [value, default]) if value.is_null() => {
+                Some(default.clone())
+            }
+            (marker::FALLBACK, [value, default]) if value.as_str() == Some("") => {
+                Some(default.clone())
+            }
+            (marker::DEFAULT | marker::FALLBACK, [value, _]) => {
+                self.never_null(value).then(|| value.clone())
+            }
             (marker::OPTIONAL, [object, name]) => {
                 let (object, step) = (self.strict(object), [Step::attr(name.as_str()?)]);
                 match (self.entries(&object), self.type_of(&object)) {
                     (Some(entries), _) => Some(
-                        entries.into_iter().find(|(key, _)| key == name).map_or_else(Expr::null, |(_, value)| value),
+                        entries
+                            .into_iter()
+                            .find(|(key, _)| key == name)
+                            .map_or_else(Expr::null, |(_, value)| value),
                     ),
-                    (_, kind @ Type::Object(_)) => {
-                        Some(kind.field(name.as_str()?).map_or_else(Expr::null, |_| self.traverse(object, &step)))
-                    }
+                    (_, kind @ Type::Object(_)) => Some(
+                        kind.field(name.as_str()?)
+                            .map_or_else(Expr::null, |_| self.traverse(object, &step)),
+                    ),
                     _ => None,
                 }
             }
             (marker::LIST | marker::SET | marker::MAP, [value]) => {
-                let copies = self
-                    .one_to_one(value)
-                    .filter(|(each, converted)| !converted && each.value == Expr::name(&each.value_name));
+                let copies = self.one_to_one(value).filter(|(each, converted)| {
+                    !converted && each.value == Expr::name(&each.value_name)
+                });
                 match (name, self.type_of(value)) {
-                    (marker::LIST, Type::List(_)) | (marker::SET, Type::Set(_)) | (marker::MAP, Type::Map(_)) => {
-                        Some(value.clone())
-                    }
+                    (marker::LIST, Type::List(_))
+                    | (marker::SET, Type::Set(_))
+                    | (marker::MAP, Type::Map(_)) => Some(value.clone()),
                     // Only a source with one element type: a tuple's elements would be given one.
                     _ => copies
                         .filter(|(each, _)| {
                             self.type_of(&each.collection).element() != Type::Any
-                                && self.type_of(&each.collection).is_keyed() == (name == marker::MAP)
+                                && self.type_of(&each.collection).is_keyed()
+                                    == (name == marker::MAP)
                         })
                         .map(|(each, _)| self.call(name, vec![each.collection])),
                 }
@@ -64,12 +79,20 @@ impl Fold<'_> {
     fn conversion(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
         let [value] = args else { return None };
         match (name, self.type_of(value)) {
-            ("tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap", _) if value.is_null() => {
+            ("tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap", _)
+                if value.is_null() =>
+            {
                 Some(Expr::null())
             }
-            ("tostring", Type::String) | ("tonumber", Type::Number) | ("tobool", Type::Bool) => Some(value.clone()),
-            ("toset", Type::Set(_)) | ("tolist", Type::List(_)) | ("tomap", Type::Map(_)) => Some(value.clone()),
-            ("toset", _) => value.args_of(marker::LIST).map(|inner| self.call(name, inner.to_vec())),
+            ("tostring", Type::String) | ("tonumber", Type::Number) | ("tobool", Type::Bool) => {
+                Some(value.clone())
+            }
+            ("toset", Type::Set(_)) | ("tolist", Type::List(_)) | ("tomap", Type::Map(_)) => {
+                Some(value.clone())
+            }
+            ("toset", _) => value
+                .args_of(marker::LIST)
+                .map(|inner| self.call(name, inner.to_vec())),
             ("tostring", _) => value.scalar_text().map(Expr::string),
             ("tonumber", _) => value.as_str()?.parse().ok().map(Expr::number),
             ("tobool", _) => value.as_bool().map(|value| Kind::Bool(value).into()),
@@ -81,34 +104,47 @@ impl Fold<'_> {
     /// Functions that pick one of their arguments.
     fn choice(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
         match (name, args) {
-            ("coalesce" | "lookup", [_, dropped @ ..]) if self.tolerant && !dropped.iter().all(never_fails) => None,
+            ("coalesce" | "lookup", [_, dropped @ ..])
+                if self.tolerant && !dropped.iter().all(never_fails) =>
+            {
+                None
+            }
             ("try", [first, rest @ ..]) if self.always_fails(first) && !rest.is_empty() => {
                 Some(self.call(name, rest.to_vec()))
             }
-            ("try", [first, rest @ ..]) => (never_fails(first) || rest.is_empty()).then(|| first.clone()),
-            ("can", [value]) => {
-                (never_fails(value) || self.always_fails(value)).then(|| Kind::Bool(never_fails(value)).into())
+            ("try", [first, rest @ ..]) => {
+                (never_fails(first) || rest.is_empty()).then(|| first.clone())
             }
+            ("can", [value]) => (never_fails(value) || self.always_fails(value))
+                .then(|| Kind::Bool(never_fails(value)).into()),
             ("coalesce", [first, rest @ ..])
                 if !rest.is_empty()
-                    && (first.is_null() || (first.as_str() == Some("") && self.type_of(&rest[0]) == Type::String)) =>
+                    && (first.is_null()
+                        || (first.as_str() == Some("")
+                            && self.type_of(&rest[0]) == Type::String)) =>
             {
                 Some(self.call(name, rest.to_vec()))
             }
             ("coalesce", [first, ..]) => {
                 let has_text = |part: &Expr| part.as_str().is_some_and(|text| !text.is_empty());
-                (has_text(first) || matches!(first.kind(), Kind::Template(parts) if parts.iter().any(has_text)))
-                    .then(|| first.clone())
+                (has_text(first)
+                    || matches!(first.kind(), Kind::Template(parts) if parts.iter().any(has_text)))
+                .then(|| first.clone())
             }
             ("lookup", [map, key, default @ ..]) => {
                 let (entries, key) = (self.entries(map)?, Expr::string(key.scalar_text()?));
-                let found = entries.into_iter().find(|(name, _)| *name == key).map(|(_, value)| value);
+                let found = entries
+                    .into_iter()
+                    .find(|(name, _)| *name == key)
+                    .map(|(_, value)| value);
                 // From a map, the default takes the elements' type.
                 found.or_else(|| {
                     default
                         .first()
                         .filter(|it| {
-                            matches!(map.kind(), Kind::Object(_)) || self.type_of(it) == Type::String || it.is_null()
+                            matches!(map.kind(), Kind::Object(_))
+                                || self.type_of(it) == Type::String
+                                || it.is_null()
                         })
                         .cloned()
                 })
@@ -118,14 +154,23 @@ impl Fold<'_> {
     }
 
     fn always_fails(&self, expr: &Expr) -> bool {
-        let Kind::Traversal(base, steps) = expr.kind() else { return false };
+        let Kind::Traversal(base, steps) = expr.kind() else {
+            return false;
+        };
         // Folding has taken every step that leads somewhere.
-        steps.first().is_some_and(|step| step.key().is_some()) && (base.is_null() || self.entries(base).is_some())
+        steps.first().is_some_and(|step| step.key().is_some())
+            && (base.is_null() || self.entries(base).is_some())
     }
 
     fn collection(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
-        let values =
-            |fold: &Self, of: &Expr| Some(fold.entries(of)?.into_iter().map(|(_, value)| value).collect::<Vec<_>>());
+        let values = |fold: &Self, of: &Expr| {
+            Some(
+                fold.entries(of)?
+                    .into_iter()
+                    .map(|(_, value)| value)
+                    .collect::<Vec<_>>(),
+            )
+        };
         let tuple = |items: Vec<Expr>| Some(Kind::Tuple(items).into());
         match (name, args) {
             ("length" | "keys" | "values", [of]) if self.strict(of) != *of => {
@@ -150,17 +195,29 @@ impl Fold<'_> {
                 .map(|mut items| items.pop().unwrap_or_else(Expr::null)),
             ("element", [of, index]) => {
                 let items = values(self, of)?;
-                items.get(usize::try_from(index.as_integer()?).ok()?.checked_rem(items.len())?).cloned()
+                items
+                    .get(
+                        usize::try_from(index.as_integer()?)
+                            .ok()?
+                            .checked_rem(items.len())?,
+                    )
+                    .cloned()
             }
             ("contains", [of, wanted]) => {
-                let items =
-                    values(self, of).filter(|items| items.iter().chain([wanted]).all(|it| it.as_str().is_some()))?;
+                let items = values(self, of)
+                    .filter(|items| items.iter().chain([wanted]).all(|it| it.as_str().is_some()))?;
                 Some(Kind::Bool(items.contains(wanted)).into())
             }
             ("concat", _) => {
-                let items = args.iter().map(|arg| values(self, arg)).collect::<Option<Vec<_>>>()?.concat();
+                let items = args
+                    .iter()
+                    .map(|arg| values(self, arg))
+                    .collect::<Option<Vec<_>>>()?
+                    .concat();
                 // Lists, unlike tuples, are given one element type.
-                tuple(Some(items).filter(|items| args.iter().any(|arg| arg.items().is_some()) || self.one_type(items))?)
+                tuple(Some(items).filter(|items| {
+                    args.iter().any(|arg| arg.items().is_some()) || self.one_type(items)
+                })?)
             }
             ("flatten", [of]) => tuple(self.flattened(of)?),
             ("merge", [_, ..]) => {
@@ -170,15 +227,21 @@ impl Fold<'_> {
                     .map(|arg| self.entries(arg))
                     .collect::<Option<Vec<_>>>()?
                     .concat();
-                self.entries(&Kind::Object(entries).into()).map(|entries| Kind::Object(entries).into())
+                self.entries(&Kind::Object(entries).into())
+                    .map(|entries| Kind::Object(entries).into())
             }
             ("join", [separator, of]) if separator.as_str().is_some() => {
-                let parts = values(self, of)?.into_iter().flat_map(|item| [separator.clone(), item]).skip(1).collect();
+                let parts = values(self, of)?
+                    .into_iter()
+                    .flat_map(|item| [separator.clone(), item])
+                    .skip(1)
+                    .collect();
                 Some(self.node(Kind::Template(parts)))
             }
             ("format", [pattern, rest @ ..]) => {
                 let pieces: Vec<&str> = pattern.as_str()?.split("%s").collect();
-                let plain = pieces.len() == rest.len() + 1 && !pieces.iter().any(|piece| piece.contains('%'));
+                let plain = pieces.len() == rest.len() + 1
+                    && !pieces.iter().any(|piece| piece.contains('%'));
                 let parts = pieces
                     .iter()
                     .zip(rest.iter().cloned().chain([Expr::string("")]))
@@ -190,11 +253,14 @@ impl Fold<'_> {
     }
 
     fn flattened(&self, list: &Expr) -> Option<Vec<Expr>> {
-        let items = self.entries(list)?.into_iter().map(|(_, item)| match self.type_of(&item) {
-            Type::Any => None,
-            kind if kind.is_sequence() || kind.is_set() => self.flattened(&item),
-            _ => Some(vec![item]),
-        });
+        let items = self
+            .entries(list)?
+            .into_iter()
+            .map(|(_, item)| match self.type_of(&item) {
+                Type::Any => None,
+                kind if kind.is_sequence() || kind.is_set() => self.flattened(&item),
+                _ => Some(vec![item]),
+            });
         Some(items.collect::<Option<Vec<_>>>()?.concat())
     }
 }
@@ -202,8 +268,13 @@ impl Fold<'_> {
 pub(super) fn never_fails(expr: &Expr) -> bool {
     match expr.kind() {
         Kind::Tuple(items) => items.iter().all(never_fails),
-        Kind::Object(entries) => entries.iter().all(|(key, value)| key.is_literal() && never_fails(value)),
-        _ => expr.is_literal() || matches!(expr.as_reference(), Some((_, []) | ("var" | "local", [_]))),
+        Kind::Object(entries) => entries
+            .iter()
+            .all(|(key, value)| key.is_literal() && never_fails(value)),
+        _ => {
+            expr.is_literal()
+                || matches!(expr.as_reference(), Some((_, []) | ("var" | "local", [_])))
+        }
     }
 }
 
@@ -222,7 +293,9 @@ fn on_text(name: &str, args: &[&str]) -> Option<Expr> {
         {
             text.replace(old, new)
         }
-        ("basename", [path]) if !path.is_empty() && !path.ends_with('/') && !path.contains('\\') => {
+        ("basename", [path])
+            if !path.is_empty() && !path.ends_with('/') && !path.contains('\\') =>
+        {
             crate::workspace::path::name(path).to_owned()
         }
         ("split", [separator, text]) if !separator.is_empty() => {

@@ -27,9 +27,23 @@ impl<'m> Instances<'m> {
     ) -> Option<Self> {
         let (mut lifter, top) = Lifter::new(model, identities, path.top, true);
         lifter.assume_values = assume_values;
-        let (import, levels) =
-            lifter.prepare(top, path, resource, &ImportOptions { id, ..ImportOptions::default() }).ok()?;
-        Some(Self { lifter, address: import.to, id: import.id, levels })
+        let (import, levels) = lifter
+            .prepare(
+                top,
+                path,
+                resource,
+                &ImportOptions {
+                    id,
+                    ..ImportOptions::default()
+                },
+            )
+            .ok()?;
+        Some(Self {
+            lifter,
+            address: import.to,
+            id: import.id,
+            levels,
+        })
     }
 
     /// Every instance that the code declares, if all their keys are known.
@@ -39,18 +53,28 @@ impl<'m> Instances<'m> {
             let mut deeper = Vec::new();
             for (address, bindings) in found {
                 let collection = self.lifter.rebuilt(&level.collection, &bindings);
-                for (key, value) in self.lifter.fold.entries(&collection).filter(|_| deeper.len() < MOST_LISTED)? {
+                for (key, value) in self
+                    .lifter
+                    .fold
+                    .entries(&collection)
+                    .filter(|_| deeper.len() < MOST_LISTED)?
+                {
                     let mut address = address.clone();
                     address.set_key(level.step, key.clone());
                     deeper.push((
                         address,
-                        [&bindings[..], &[(level.key.clone(), key), (level.value.clone(), value)]].concat(),
+                        [
+                            &bindings[..],
+                            &[(level.key.clone(), key), (level.value.clone(), value)],
+                        ]
+                        .concat(),
                     ));
                 }
             }
             found = deeper;
         }
-        (!self.lifter.fold.exhausted()).then(|| found.into_iter().map(|(address, _)| address).collect())
+        (!self.lifter.fold.exhausted())
+            .then(|| found.into_iter().map(|(address, _)| address).collect())
     }
 
     /// The id that the code gives an instance, if that cannot be `real`.
@@ -63,12 +87,16 @@ impl<'m> Instances<'m> {
             let collection = self.lifter.rebuilt(&level.collection, &bindings);
             let value = match level.counted || self.lifter.fold.type_of(&collection).is_set() {
                 true => key.clone(),
-                false => self.lifter.fold.traverse(collection, &[Step::Index(key.clone())]),
+                false => self
+                    .lifter
+                    .fold
+                    .traverse(collection, &[Step::Index(key.clone())]),
             };
             bindings.extend([(level.key.clone(), key), (level.value.clone(), value)]);
         }
         let id = self.lifter.rebuilt(&self.id, &bindings);
-        (!self.lifter.fold.exhausted() && !could_be(&id, real)).then(|| self.lifter.tidy(&id, &[], false))
+        (!self.lifter.fold.exhausted() && !could_be(&id, real))
+            .then(|| self.lifter.tidy(&id, &[], false))
     }
 }
 

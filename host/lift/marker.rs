@@ -23,7 +23,9 @@ pub const MAP: &str = "%map";
 pub fn refusal_in(expr: &Expr) -> Option<usize> {
     let mut found = None;
     expr.any(&mut |part| {
-        found = part.args_of(REFUSED).and_then(|args| usize::try_from(args.first()?.as_integer()?).ok());
+        found = part
+            .args_of(REFUSED)
+            .and_then(|args| usize::try_from(args.first()?.as_integer()?).ok());
         found.is_some()
     });
     found

@@ -46,7 +46,7 @@ pub type Identities = HashMap<String, Identity>;
 
 /// Why an expression cannot be lifted.
 #[derive(Clone, Debug)]
-pub struct Refusal {
+pub struct LiftFailure {
     /// The cause and the next step.
     pub reason: String,
     /// The references that were followed, up to the one that failed.
@@ -82,16 +82,30 @@ struct Scope<'m> {
 
 impl<'m> Scope<'m> {
     fn new(frame: Frame<'m>) -> Self {
-        Self { frame: Rc::new(frame), source: None, symbols: Vec::new(), this: None }
+        Self {
+            frame: Rc::new(frame),
+            source: None,
+            symbols: Vec::new(),
+            this: None,
+        }
     }
 
     /// The module's own scope, for text in one of its files.
     fn reading(&self, source: &'m Source) -> Self {
-        Self { frame: self.frame.clone(), source: Some(source), symbols: Vec::new(), this: None }
+        Self {
+            frame: self.frame.clone(),
+            source: Some(source),
+            symbols: Vec::new(),
+            this: None,
+        }
     }
 
     fn symbol(&self, name: &str) -> Option<&str> {
-        self.symbols.iter().rev().find(|(written, _)| written == name).map(|(_, unique)| unique.as_str())
+        self.symbols
+            .iter()
+            .rev()
+            .find(|(written, _)| written == name)
+            .map(|(_, unique)| unique.as_str())
     }
 }
 
@@ -110,7 +124,7 @@ struct Lifter<'m> {
     needs: HashMap<String, Need>,
     /// The references being followed, each with its full address.
     stack: Vec<(String, Link)>,
-    refusals: Vec<Refusal>,
+    refusals: Vec<LiftFailure>,
     /// A refusal that holds even where the reference could be kept.
     fatal: Option<usize>,
     /// The references that were followed.
@@ -140,7 +154,15 @@ impl<'m> Lifter<'m> {
             trail: Vec::new(),
             doubts: Vec::new(),
         };
-        (lifter, Scope::new(Frame { directory: root, call: None, prefix: String::new(), folder: ".".to_owned() }))
+        (
+            lifter,
+            Scope::new(Frame {
+                directory: root,
+                call: None,
+                prefix: String::new(),
+                folder: ".".to_owned(),
+            }),
+        )
     }
 
     fn symbol(&mut self, hint: &str) -> String {
@@ -151,14 +173,28 @@ impl<'m> Lifter<'m> {
     /// A stand-in for a value that cannot be lifted.
     fn refuse(&mut self, reason: &str) -> Expr {
         let chain = self.stack.iter().map(|(_, link)| link.clone()).collect();
-        self.refusals.push(Refusal { reason: reason.to_owned(), chain });
-        Expr::call(marker::REFUSED, vec![Expr::number(self.refusals.len() as i64 - 1)])
+        self.refusals.push(LiftFailure {
+            reason: reason.to_owned(),
+            chain,
+        });
+        Expr::call(
+            marker::REFUSED,
+            vec![Expr::number(self.refusals.len() as i64 - 1)],
+        )
     }
 
     /// The refusal that a finished expression depends on, if any.
-    fn verdict(&self, expr: &Expr) -> Result<(), Refusal> {
-        let plain = |reason: String| Err(Refusal { reason, chain: Vec::new() });
-        match (self.fatal.or_else(|| marker::refusal_in(expr)), self.traits(expr).impure) {
+    fn verdict(&self, expr: &Expr) -> Result<(), LiftFailure> {
+        let plain = |reason: String| {
+            Err(LiftFailure {
+                reason,
+                chain: Vec::new(),
+            })
+        };
+        match (
+            self.fatal.or_else(|| marker::refusal_in(expr)),
+            self.traits(expr).impure,
+        ) {
             (None, _) if self.fold.exhausted() => {
                 plain("it grows too large to review; write the import by hand".to_owned())
             }

@@ -19,20 +19,33 @@ pub struct Need {
 
 impl Need {
     pub fn whole() -> Self {
-        Self { whole: true, ..Self::default() }
+        Self {
+            whole: true,
+            ..Self::default()
+        }
     }
 
     pub fn field(name: String, need: Need) -> Self {
-        Self { fields: BTreeMap::from([(name, need)]), ..Self::default() }
+        Self {
+            fields: BTreeMap::from([(name, need)]),
+            ..Self::default()
+        }
     }
 
     /// The keys, and this much of each element.
     pub fn each(element: Option<Need>) -> Self {
-        Self { keys: true, any: element.map(Box::new), ..Self::default() }
+        Self {
+            keys: true,
+            any: element.map(Box::new),
+            ..Self::default()
+        }
     }
 
     pub fn flattened(element: Need) -> Self {
-        Self { nested: Some(Box::new(element)), ..Self::default() }
+        Self {
+            nested: Some(Box::new(element)),
+            ..Self::default()
+        }
     }
 
     pub fn and(mut self, other: Need) -> Self {
@@ -44,7 +57,11 @@ impl Need {
             self.fields.insert(name, both);
         }
         let either = |ours: Option<Box<Need>>, theirs| {
-            ours.into_iter().chain(theirs).map(|it| *it).reduce(Self::and).map(Box::new)
+            ours.into_iter()
+                .chain(theirs)
+                .map(|it| *it)
+                .reduce(Self::and)
+                .map(Box::new)
         };
         Self {
             keys: self.keys || other.keys,
@@ -56,17 +73,37 @@ impl Need {
 
     /// What is read of an object's value under `key`, or under a key that is not known. Nothing if it is not read.
     pub fn of_value(&self, key: Option<&str>) -> Option<Need> {
-        let named =
-            self.fields.iter().filter(|(name, _)| key.is_none_or(|key| key == *name)).map(|(_, need)| need.clone());
-        named.chain(self.any.as_deref().cloned()).chain(self.whole.then(Self::whole)).reduce(Self::and)
+        let named = self
+            .fields
+            .iter()
+            .filter(|(name, _)| key.is_none_or(|key| key == *name))
+            .map(|(_, need)| need.clone());
+        named
+            .chain(self.any.as_deref().cloned())
+            .chain(self.whole.then(Self::whole))
+            .reduce(Self::and)
     }
 
     /// The same for a list's item.
     pub fn of_item(&self, index: Option<usize>) -> Option<Need> {
-        let at = |name: &str| name.parse::<usize>().is_ok_and(|position| index.is_none_or(|index| index == position));
-        let placed = self.fields.iter().filter(|(name, _)| at(name)).map(|(_, need)| need.clone());
-        let nested = self.nested.as_deref().map(|need| need.clone().and(Self::flattened(need.clone())));
-        placed.chain(self.any.as_deref().cloned()).chain(nested).chain(self.whole.then(Self::whole)).reduce(Self::and)
+        let at = |name: &str| {
+            name.parse::<usize>()
+                .is_ok_and(|position| index.is_none_or(|index| index == position))
+        };
+        let placed = self
+            .fields
+            .iter()
+            .filter(|(name, _)| at(name))
+            .map(|(_, need)| need.clone());
+        let nested = self
+            .nested
+            .as_deref()
+            .map(|need| need.clone().and(Self::flattened(need.clone())));
+        placed
+            .chain(self.any.as_deref().cloned())
+            .chain(nested)
+            .chain(self.whole.then(Self::whole))
+            .reduce(Self::and)
     }
 
     /// What is read of a value, if this much is read of where the steps lead.
@@ -88,7 +125,9 @@ impl Need {
     /// What a function reads of one argument, if this much is read of its result.
     pub fn of_argument(&self, function: &str, position: usize) -> Need {
         match (function, position) {
-            ("try" | "coalesce" | "merge" | "sensitive" | "nonsensitive", _) | ("lookup", 2) => self.clone(),
+            ("try" | "coalesce" | "merge" | "sensitive" | "nonsensitive", _) | ("lookup", 2) => {
+                self.clone()
+            }
             ("concat" | "coalescelist", _) | ("tolist" | "reverse" | "slice" | "values", 0) => {
                 Self::each(self.of_item(None))
             }

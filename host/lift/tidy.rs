@@ -26,18 +26,34 @@ const RESERVED: [&str; 16] = [
 
 impl Lifter<'_> {
     /// `names` gives what the free symbols stand for. `nullable_symbols` says whether any of them may hold null.
-    pub(super) fn tidy(&self, expr: &Expr, names: &[(String, Expr)], nullable_symbols: bool) -> Expr {
+    pub(super) fn tidy(
+        &self,
+        expr: &Expr,
+        names: &[(String, Expr)],
+        nullable_symbols: bool,
+    ) -> Expr {
         let tidy = |expr: &Expr| self.tidy(expr, names, nullable_symbols);
-        let is_null = |value: &Expr, operator| Expr::from(Kind::Binary(operator, tidy(value), Expr::null()));
+        let is_null =
+            |value: &Expr, operator| Expr::from(Kind::Binary(operator, tidy(value), Expr::null()));
         match expr.kind() {
-            Kind::Name(name, _) => {
-                names.iter().rev().find(|(symbol, _)| symbol == name).map_or(expr, |(_, plain)| plain).clone()
-            }
+            Kind::Name(name, _) => names
+                .iter()
+                .rev()
+                .find(|(symbol, _)| symbol == name)
+                .map_or(expr, |(_, plain)| plain)
+                .clone(),
             Kind::For(each) => self.tidy_loop(each, names, nullable_symbols),
-            Kind::Call { name, args, expand: false } => match (name.as_str(), &args[..]) {
-                (marker::GUARD, [value, result]) => {
-                    Kind::Conditional(is_null(value, BinaryOperator::Eq), Expr::null(), tidy(result)).into()
-                }
+            Kind::Call {
+                name,
+                args,
+                expand: false,
+            } => match (name.as_str(), &args[..]) {
+                (marker::GUARD, [value, result]) => Kind::Conditional(
+                    is_null(value, BinaryOperator::Eq),
+                    Expr::null(),
+                    tidy(result),
+                )
+                .into(),
                 (marker::DEFAULT, [value, default]) => {
                     let tested = value
                         .args_of(marker::GUARD)
@@ -60,7 +76,9 @@ impl Lifter<'_> {
                     }
                 }
                 (marker::ALL_OR_NOTHING, [value]) => tidy(value),
-                (marker::OPTIONAL, [_, _]) => Expr::call("try", vec![tidy(&present(expr)), Expr::null()]),
+                (marker::OPTIONAL, [_, _]) => {
+                    Expr::call("try", vec![tidy(&present(expr)), Expr::null()])
+                }
                 (marker::LIST | marker::SET | marker::MAP, [value]) => {
                     Expr::call(&name.replace('%', "to"), vec![tidy(value)])
                 }
@@ -92,7 +110,11 @@ impl Lifter<'_> {
         let used = |symbol: &str| each.inner().any(|inner| inner.mentions(symbol));
         let mut inner_names = names.to_vec();
         let mut name = |symbol: &str| {
-            let hint = symbol.split('#').next().filter(|hint| is_identifier(hint)).unwrap_or("item");
+            let hint = symbol
+                .split('#')
+                .next()
+                .filter(|hint| is_identifier(hint))
+                .unwrap_or("item");
             let taken = |name: &String| {
                 RESERVED.contains(&name.as_str())
                     || used(name)
@@ -106,7 +128,11 @@ impl Lifter<'_> {
             inner_names.push((symbol.to_owned(), Expr::name(&plain)));
             plain
         };
-        let key_name = each.key_name.as_deref().filter(|symbol| used(symbol)).map(&mut name);
+        let key_name = each
+            .key_name
+            .as_deref()
+            .filter(|symbol| used(symbol))
+            .map(&mut name);
         let value_name = name(&each.value_name);
         let inner_nullable = nullable_symbols || self.traits(&each.collection).nullable;
         let inner = |expr: &Expr| self.tidy(expr, &inner_names, inner_nullable);
@@ -127,18 +153,27 @@ impl Lifter<'_> {
 fn present(value: &Expr) -> Expr {
     match (value.args_of("tostring"), value.args_of(marker::OPTIONAL)) {
         (Some([inner]), _) => Expr::call("tostring", vec![present(inner)]),
-        (_, Some([object, name])) => {
-            Kind::Traversal(object.clone(), vec![Step::attr(name.as_str().unwrap_or_default())]).into()
-        }
+        (_, Some([object, name])) => Kind::Traversal(
+            object.clone(),
+            vec![Step::attr(name.as_str().unwrap_or_default())],
+        )
+        .into(),
         _ => value.clone(),
     }
 }
 
 /// For a rule that looks at a value's content, and does not care whether it is a map or an object.
 pub(super) fn without_conversions(expr: &Expr) -> Expr {
-    match [marker::ALL_OR_NOTHING, marker::LIST, marker::MAP, "tolist", "tomap", "tostring"]
-        .iter()
-        .find_map(|name| expr.args_of(name))
+    match [
+        marker::ALL_OR_NOTHING,
+        marker::LIST,
+        marker::MAP,
+        "tolist",
+        "tomap",
+        "tostring",
+    ]
+    .iter()
+    .find_map(|name| expr.args_of(name))
     {
         Some([value]) => without_conversions(value),
         _ => expr.kind().map(&mut without_conversions).into(),

@@ -19,7 +19,9 @@ pub struct Traits {
 }
 
 pub fn impure_reason(function: &str) -> String {
-    format!("`{function}()` gives a new result each time; write the import by hand with the id from the state")
+    format!(
+        "`{function}()` gives a new result each time; write the import by hand with the id from the state"
+    )
 }
 
 impl Lifter<'_> {
@@ -32,14 +34,20 @@ impl Lifter<'_> {
             expr.kind().each_child(&mut |child| open.push(child));
             match expr.kind() {
                 Kind::Null => traits.nullable = true,
-                Kind::Call { name, .. } if IMPURE.contains(&name.as_str()) => traits.impure = Some(name.clone()),
+                Kind::Call { name, .. } if IMPURE.contains(&name.as_str()) => {
+                    traits.impure = Some(name.clone())
+                }
                 Kind::Call { name, .. } => {
                     traits.sensitive |= name == "sensitive" || name.contains("::");
-                    traits.nullable |= [marker::OPTIONAL, "one", "yamldecode", "jsondecode"].contains(&name.as_str());
+                    traits.nullable |= [marker::OPTIONAL, "one", "yamldecode", "jsondecode"]
+                        .contains(&name.as_str());
                 }
                 _ => {}
             }
-            let Some((target, _)) = expr.as_reference().and_then(|(first, steps)| split_reference(first, steps)) else {
+            let Some((target, _)) = expr
+                .as_reference()
+                .and_then(|(first, steps)| split_reference(first, steps))
+            else {
                 continue;
             };
             match (target.split_once('.'), root.get(&target)) {
@@ -53,10 +61,14 @@ impl Lifter<'_> {
                             .with_role(Role::Values)
                             .filter_map(|file| file.file.body()?.value(variable.block.label(0)));
                         traits.nullable |= given.any(|value| value.any(&mut Expr::is_null));
-                        traits.sensitive |= variable.value("sensitive").is_some_and(|it| it.as_bool() != Some(false));
-                        traits.nullable |=
-                            variable.value("default").is_some_and(|default| default.any(&mut Expr::is_null))
-                                || Type::parse(variable.value("type")).is_some_and(|kind| kind.has_bare_optional());
+                        traits.sensitive |= variable
+                            .value("sensitive")
+                            .is_some_and(|it| it.as_bool() != Some(false));
+                        traits.nullable |= variable
+                            .value("default")
+                            .is_some_and(|default| default.any(&mut Expr::is_null))
+                            || Type::parse(variable.value("type"))
+                                .is_some_and(|kind| kind.has_bare_optional());
                     }
                 }
                 // A provider or a module can mark any value.

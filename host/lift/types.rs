@@ -33,7 +33,9 @@ pub struct Field {
 impl Type {
     /// A variable's `type`. Nothing if the engine would not take it.
     pub fn parse(constraint: Option<&Expr>) -> Option<Self> {
-        let Some(constraint) = constraint else { return Some(Self::Any) };
+        let Some(constraint) = constraint else {
+            return Some(Self::Any);
+        };
         let inner = |expr: &Expr| Self::parse(Some(expr));
         Some(match constraint.kind() {
             Kind::Name(name, _) | Kind::String(name) => match name.as_str() {
@@ -49,13 +51,23 @@ impl Type {
                 ("list", _) => Self::List(inner(&args[0])?.into()),
                 ("set", _) => Self::Set(inner(&args[0])?.into()),
                 ("map", _) => Self::Map(inner(&args[0])?.into()),
-                ("tuple", Kind::Tuple(items)) => Self::Tuple(items.iter().map(inner).collect::<Option<_>>()?),
+                ("tuple", Kind::Tuple(items)) => {
+                    Self::Tuple(items.iter().map(inner).collect::<Option<_>>()?)
+                }
                 ("object", Kind::Object(entries)) => {
                     let field = |(name, value): &(Expr, Expr)| {
                         let optional = value.args_of("optional");
-                        let default = optional.and_then(|args| args.get(1)).filter(|it| !it.is_null()).cloned();
+                        let default = optional
+                            .and_then(|args| args.get(1))
+                            .filter(|it| !it.is_null())
+                            .cloned();
                         let kind = inner(optional.map_or(Some(value), |args| args.first())?)?;
-                        Some(Field { name: name.as_str()?.to_owned(), kind, optional: optional.is_some(), default })
+                        Some(Field {
+                            name: name.as_str()?.to_owned(),
+                            kind,
+                            optional: optional.is_some(),
+                            default,
+                        })
                     };
                     Self::Object(entries.iter().map(field).collect::<Option<_>>()?)
                 }
@@ -68,19 +80,22 @@ impl Type {
     /// Whether a value of this type passes to a variable of type `wanted` unchanged.
     pub fn fits(&self, wanted: &Self) -> bool {
         match (self, wanted) {
-            (_, Self::Any) | (Self::String, Self::String) | (Self::Number, Self::Number) | (Self::Bool, Self::Bool) => {
-                true
-            }
+            (_, Self::Any)
+            | (Self::String, Self::String)
+            | (Self::Number, Self::Number)
+            | (Self::Bool, Self::Bool) => true,
             (Self::List(have), Self::List(want))
             | (Self::Set(have), Self::Set(want))
             | (Self::Map(have), Self::Map(want)) => have.fits(want),
-            (Self::Object(have), Self::Object(want)) if have.len() == want.len() => want.iter().all(|want| {
-                have.iter().any(|have| {
-                    have.name == want.name
-                        && have.kind.fits(&want.kind)
-                        && (want.default.is_none() || have.default.is_some())
+            (Self::Object(have), Self::Object(want)) if have.len() == want.len() => {
+                want.iter().all(|want| {
+                    have.iter().any(|have| {
+                        have.name == want.name
+                            && have.kind.fits(&want.kind)
+                            && (want.default.is_none() || have.default.is_some())
+                    })
                 })
-            }),
+            }
             _ => false,
         }
     }
@@ -114,18 +129,22 @@ impl Type {
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
-        let Self::Object(fields) = self else { return None };
+        let Self::Object(fields) = self else {
+            return None;
+        };
         fields.iter().find(|field| field.name == name)
     }
 
     /// Whether leaving an attribute out gives null somewhere inside.
     pub fn has_bare_optional(&self) -> bool {
         match self {
-            Self::Object(fields) => {
-                fields.iter().any(|it| (it.optional && it.default.is_none()) || it.kind.has_bare_optional())
-            }
+            Self::Object(fields) => fields
+                .iter()
+                .any(|it| (it.optional && it.default.is_none()) || it.kind.has_bare_optional()),
             Self::Tuple(items) => items.iter().any(Self::has_bare_optional),
-            Self::List(element) | Self::Set(element) | Self::Map(element) => element.has_bare_optional(),
+            Self::List(element) | Self::Set(element) | Self::Map(element) => {
+                element.has_bare_optional()
+            }
             _ => false,
         }
     }
@@ -160,8 +179,13 @@ impl Fold<'_> {
                 .find(|(symbol, _)| symbol == name)
                 .map_or(Type::Any, |(_, it)| it.clone()),
             Kind::Traversal(base, steps) => {
-                match expr.as_reference().and_then(|(first, steps)| split_reference(first, steps)) {
-                    Some((target, rest)) if target.starts_with("var.") => self.variable_type(&target).after(rest),
+                match expr
+                    .as_reference()
+                    .and_then(|(first, steps)| split_reference(first, steps))
+                {
+                    Some((target, rest)) if target.starts_with("var.") => {
+                        self.variable_type(&target).after(rest)
+                    }
                     Some((target, [])) if target == "terraform.workspace" => Type::String,
                     _ => self.type_of(base).after(steps),
                 }
@@ -176,12 +200,20 @@ impl Fold<'_> {
     }
 
     fn variable_type(&self, address: &str) -> Type {
-        let variable = self.root.get(address).filter(|_| self.root.contested(address).is_none());
-        variable.and_then(|variable| Type::parse(variable.value("type"))).unwrap_or(Type::Any)
+        let variable = self
+            .root
+            .get(address)
+            .filter(|_| self.root.contested(address).is_none());
+        variable
+            .and_then(|variable| Type::parse(variable.value("type")))
+            .unwrap_or(Type::Any)
     }
 
     fn common_type<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> Type {
-        let types = values.into_iter().filter(|value| !value.is_null()).map(|value| self.type_of(value));
+        let types = values
+            .into_iter()
+            .filter(|value| !value.is_null())
+            .map(|value| self.type_of(value));
         let common = types.reduce(|one, other| match () {
             _ if one == other => one,
             _ if one.is_keyed() && other.is_keyed() => Type::Keyed,
@@ -201,8 +233,8 @@ impl Fold<'_> {
             })
         };
         match function {
-            "tostring" | "format" | "join" | "lower" | "upper" | "replace" | "substr" | "trimspace" | "trimprefix"
-            | "trimsuffix" => Type::String,
+            "tostring" | "format" | "join" | "lower" | "upper" | "replace" | "substr"
+            | "trimspace" | "trimprefix" | "trimsuffix" => Type::String,
             "tonumber" | "length" | "min" | "max" => Type::Number,
             "tobool" | "can" | "contains" => Type::Bool,
             "toset" | marker::SET => Type::Set(element()),
@@ -213,7 +245,9 @@ impl Fold<'_> {
             "setunion" | "setintersection" | "setsubtract" => Type::Set(Type::Any.into()),
             "merge" | "zipmap" => Type::Keyed,
             "concat" | "flatten" | "keys" | "values" | "distinct" | "compact" => Type::Sequence,
-            "nonsensitive" | "sensitive" | "coalesce" | marker::DEFAULT | marker::FALLBACK => self.common_type(args),
+            "nonsensitive" | "sensitive" | "coalesce" | marker::DEFAULT | marker::FALLBACK => {
+                self.common_type(args)
+            }
             marker::GUARD | marker::ALL_OR_NOTHING => self.common_type(args.last()),
             _ => Type::Any,
         }

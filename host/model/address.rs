@@ -24,7 +24,12 @@ pub struct ResourceStep {
 impl ResourceStep {
     /// `type.name` or `data.type.name`.
     pub fn local(&self) -> String {
-        format!("{}{}.{}", if self.data { "data." } else { "" }, self.kind, self.name)
+        format!(
+            "{}{}.{}",
+            if self.data { "data." } else { "" },
+            self.kind,
+            self.name
+        )
     }
 }
 
@@ -34,8 +39,12 @@ impl Address {
     }
 
     pub fn of(expr: &Expr) -> Option<Self> {
-        let Kind::Traversal(base, steps) = expr.kind() else { return None };
-        let Kind::Name(first, first_span) = base.kind() else { return None };
+        let Kind::Traversal(base, steps) = expr.kind() else {
+            return None;
+        };
+        let Kind::Name(first, first_span) = base.kind() else {
+            return None;
+        };
         // Each word, where it is, and the key that follows it.
         let mut words = vec![(first.as_str(), first_span.0, None)];
         for step in steps {
@@ -53,15 +62,14 @@ impl Address {
         }
         address.resource = match rest {
             [] => None,
-            [("data", _, None), (kind, span, None), (name, _, key)] | [(kind, span, None), (name, _, key)] => {
-                Some(ResourceStep {
-                    data: rest.len() == 3,
-                    kind: (*kind).to_owned(),
-                    name: (*name).to_owned(),
-                    key: key.clone(),
-                    kind_span: *span,
-                })
-            }
+            [("data", _, None), (kind, span, None), (name, _, key)]
+            | [(kind, span, None), (name, _, key)] => Some(ResourceStep {
+                data: rest.len() == 3,
+                kind: (*kind).to_owned(),
+                name: (*name).to_owned(),
+                key: key.clone(),
+                kind_span: *span,
+            }),
             _ => return None,
         };
         Some(address)
@@ -69,25 +77,42 @@ impl Address {
 
     /// The same address, seen from above these calls.
     pub fn under<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
-        let modules =
-            calls.into_iter().map(|name| (name.to_owned(), None)).chain(self.modules.iter().cloned()).collect();
-        Self { modules, resource: self.resource.clone() }
+        let modules = calls
+            .into_iter()
+            .map(|name| (name.to_owned(), None))
+            .chain(self.modules.iter().cloned())
+            .collect();
+        Self {
+            modules,
+            resource: self.resource.clone(),
+        }
     }
 
     pub fn with_type(&self, kind: &str) -> Self {
-        let resource = self.resource.clone().map(|step| ResourceStep { kind: kind.to_owned(), ..step });
-        Self { modules: self.modules.clone(), resource }
+        let resource = self.resource.clone().map(|step| ResourceStep {
+            kind: kind.to_owned(),
+            ..step
+        });
+        Self {
+            modules: self.modules.clone(),
+            resource,
+        }
     }
 
     /// The resource alone, as its own module names it.
     pub fn local(&self) -> Self {
-        Self { modules: Vec::new(), resource: self.resource.clone() }
+        Self {
+            modules: Vec::new(),
+            resource: self.resource.clone(),
+        }
     }
 
     /// Steps count as in [`Address::keys`].
     pub fn set_key(&mut self, step: usize, key: Expr) {
         match (self.modules.get_mut(step), &mut self.resource) {
-            (Some((_, slot)), _) | (None, Some(ResourceStep { key: slot, .. })) => *slot = Some(key),
+            (Some((_, slot)), _) | (None, Some(ResourceStep { key: slot, .. })) => {
+                *slot = Some(key)
+            }
             (None, None) => {}
         }
     }
@@ -98,25 +123,44 @@ impl Address {
 
     /// One for each call, and one for the resource.
     pub fn keys(&self) -> impl Iterator<Item = Option<&Expr>> {
-        self.modules.iter().map(|(_, key)| key.as_ref()).chain(self.resource.iter().map(|step| step.key.as_ref()))
+        self.modules
+            .iter()
+            .map(|(_, key)| key.as_ref())
+            .chain(self.resource.iter().map(|step| step.key.as_ref()))
     }
 
     pub fn keyless(&self) -> String {
         let modules = self.calls().map(|name| format!("module.{name}"));
-        modules.chain(self.resource.iter().map(ResourceStep::local)).collect::<Vec<_>>().join(".")
+        modules
+            .chain(self.resource.iter().map(ResourceStep::local))
+            .collect::<Vec<_>>()
+            .join(".")
     }
 
     /// Whether this is `other`, or a call that holds it. Keys do not count.
     pub fn covers(&self, other: &Self) -> bool {
-        other.keyless().strip_prefix(&self.keyless()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        other
+            .keyless()
+            .strip_prefix(&self.keyless())
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let key = |key: &Option<Expr>| key.as_ref().map(|key| format!("[{}]", print::flat(key))).unwrap_or_default();
-        let modules = self.modules.iter().map(|(name, instance)| format!("module.{name}{}", key(instance)));
-        let resource = self.resource.iter().map(|step| step.local() + &key(&step.key));
+        let key = |key: &Option<Expr>| {
+            key.as_ref()
+                .map(|key| format!("[{}]", print::flat(key)))
+                .unwrap_or_default()
+        };
+        let modules = self
+            .modules
+            .iter()
+            .map(|(name, instance)| format!("module.{name}{}", key(instance)));
+        let resource = self
+            .resource
+            .iter()
+            .map(|step| step.local() + &key(&step.key));
         out.write_str(&modules.chain(resource).collect::<Vec<_>>().join("."))
     }
 }

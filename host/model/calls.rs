@@ -32,11 +32,17 @@ pub struct CallPath<'m> {
 
 impl<'m> CallPath<'m> {
     pub fn at(top: &'m Directory) -> Self {
-        Self { top, steps: Vec::new() }
+        Self {
+            top,
+            steps: Vec::new(),
+        }
     }
 
     pub fn then(&self, name: &'m str, called: &'m Directory) -> Self {
-        Self { top: self.top, steps: [&self.steps[..], &[(name, called)]].concat() }
+        Self {
+            top: self.top,
+            steps: [&self.steps[..], &[(name, called)]].concat(),
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'m str> {
@@ -50,11 +56,15 @@ impl<'m> CallPath<'m> {
 
     /// From the top down.
     pub fn directories(&self) -> impl Iterator<Item = &'m Directory> {
-        [self.top].into_iter().chain(self.steps.iter().map(|(_, directory)| *directory))
+        [self.top]
+            .into_iter()
+            .chain(self.steps.iter().map(|(_, directory)| *directory))
     }
 
     pub fn end(&self) -> &'m Directory {
-        self.steps.last().map_or(self.top, |(_, directory)| directory)
+        self.steps
+            .last()
+            .map_or(self.top, |(_, directory)| directory)
     }
 }
 
@@ -73,9 +83,16 @@ impl Model {
         let mut outgoing: Vec<Outgoing> = Vec::new();
         // A source may come from a caller's argument, and that call's source from the next caller's.
         for _ in 0..MOST_ROUNDS {
-            outgoing = self.directories.par_iter().map(|(_, directory)| self.outgoing(directory)).collect();
-            let has_changed =
-                self.directories.values().zip(&outgoing).any(|(directory, from)| directory.calls != from.calls);
+            outgoing = self
+                .directories
+                .par_iter()
+                .map(|(_, directory)| self.outgoing(directory))
+                .collect();
+            let has_changed = self
+                .directories
+                .values()
+                .zip(&outgoing)
+                .any(|(directory, from)| directory.calls != from.calls);
             self.set_calls(&mut outgoing);
             if !has_changed || !outgoing.iter().any(|from| from.has_computed_source) {
                 break;
@@ -84,19 +101,39 @@ impl Model {
         for from in outgoing {
             doubts.extend(from.doubts);
             for path in from.fetched {
-                self.directories.get_mut(&path).into_iter().for_each(|directory| directory.called_by_url = true);
+                self.directories
+                    .get_mut(&path)
+                    .into_iter()
+                    .for_each(|directory| directory.called_by_url = true);
             }
         }
 
         let mut named = Vec::new();
         for directory in self.directories.values() {
-            for (source, fault) in directory.module.code().filter_map(|source| Some((source, source.fault()?))) {
-                let suspects = self.suspect_calls_in(&source.file, &source.path, directory.path(), &fault, doubts);
-                named.extend(suspects.into_iter().filter(|suspect| suspect != directory.path()));
+            for (source, fault) in directory
+                .module
+                .code()
+                .filter_map(|source| Some((source, source.fault()?)))
+            {
+                let suspects = self.suspect_calls_in(
+                    &source.file,
+                    &source.path,
+                    directory.path(),
+                    &fault,
+                    doubts,
+                );
+                named.extend(
+                    suspects
+                        .into_iter()
+                        .filter(|suspect| suspect != directory.path()),
+                );
             }
         }
         for path in named {
-            self.directories.get_mut(&path).into_iter().for_each(|directory| directory.called_by_faulty_code = true);
+            self.directories
+                .get_mut(&path)
+                .into_iter()
+                .for_each(|directory| directory.called_by_faulty_code = true);
         }
     }
 
@@ -106,9 +143,16 @@ impl Model {
         for (directory, from) in self.directories.values_mut().zip(outgoing) {
             directory.callers.clear();
             directory.calls = std::mem::take(&mut from.calls);
-            for name in directory.module.declared("module").map(|call| call.block.label(0)) {
+            for name in directory
+                .module
+                .declared("module")
+                .map(|call| call.block.label(0))
+            {
                 if let Some(Target::Local(called)) = directory.calls.get(name) {
-                    links.push((called.clone(), (directory.path().to_owned(), name.to_owned())));
+                    links.push((
+                        called.clone(),
+                        (directory.path().to_owned(), name.to_owned()),
+                    ));
                 }
             }
         }
@@ -123,31 +167,54 @@ impl Model {
         let mut found = Outgoing::default();
         for call in directory.module.declared("module") {
             // An override file has the last word on the source.
-            let source = directory.module.declarations(&call.address()).filter_map(|call| call.value("source")).last();
-            let Computed { expected, possible } = match source.map(|source| (source, source.as_str())) {
-                Some((_, Some(text))) if is_known(text) => Computed::exactly(text),
-                Some((computed, _)) => {
-                    found.has_computed_source = true;
-                    self.compute_source(directory, computed)
-                }
-                None => Computed::default(),
-            };
+            let source = directory
+                .module
+                .declarations(&call.address())
+                .filter_map(|call| call.value("source"))
+                .last();
+            let Computed { expected, possible } =
+                match source.map(|source| (source, source.as_str())) {
+                    Some((_, Some(text))) if is_known(text) => Computed::exactly(text),
+                    Some((computed, _)) => {
+                        found.has_computed_source = true;
+                        self.compute_source(directory, computed)
+                    }
+                    None => Computed::default(),
+                };
             let target = match &expected {
                 Some(source) => self.target(directory, source, call.value("version")),
                 None => Target::Unseen(
-                    "its source cannot be worked out from the files; write it as a plain string".to_owned(),
+                    "its source cannot be worked out from the files; write it as a plain string"
+                        .to_owned(),
                 ),
             };
             for source in &possible {
                 let is_expected = expected.as_ref() == Some(source);
-                found.fetched.extend(self.facts.own_folder(source).filter(|_| is_expected));
+                found
+                    .fetched
+                    .extend(self.facts.own_folder(source).filter(|_| is_expected));
                 // An absolute path is not followed, though it may lead here.
-                if !is_expected || (source.starts_with('/') && matches!(target, Target::Unseen(_))) {
-                    let reach = self.reach_of(directory.laid_over.as_deref().unwrap_or(directory.path()), source);
-                    let followed = if let Target::Local(path) = &target { Some(path.as_str()) } else { None };
-                    let why =
-                        format!("the source of `{}` is not one fixed, relative path; write it as one", call.address());
-                    found.doubts.add_except(&self.visible(call.place()).path, &why, reach, followed);
+                if !is_expected || (source.starts_with('/') && matches!(target, Target::Unseen(_)))
+                {
+                    let reach = self.reach_of(
+                        directory.laid_over.as_deref().unwrap_or(directory.path()),
+                        source,
+                    );
+                    let followed = if let Target::Local(path) = &target {
+                        Some(path.as_str())
+                    } else {
+                        None
+                    };
+                    let why = format!(
+                        "the source of `{}` is not one fixed, relative path; write it as one",
+                        call.address()
+                    );
+                    found.doubts.add_except(
+                        &self.visible(call.place()).path,
+                        &why,
+                        reach,
+                        followed,
+                    );
                 }
             }
             found.calls.insert(call.block.label(0).to_owned(), target);
@@ -160,40 +227,62 @@ impl Model {
             self.tree.resolve(".", from_top)
         } else if is_local(source) {
             // Terragrunt runs a unit's files in a copy of its source, to which it adds the unit's folders.
-            let in_source = caller.laid_over.as_ref().and_then(|root| self.tree.resolve(root, source));
+            let in_source = caller
+                .laid_over
+                .as_ref()
+                .and_then(|root| self.tree.resolve(root, source));
             in_source
                 .filter(|path| self.directories.contains_key(path))
                 .or_else(|| self.tree.resolve(caller.path(), source))
         } else {
-            let unseen = || Target::Unseen("it is a remote module; run regraft in its own repository".to_owned());
-            return self.installed_copy(caller.path(), source, version).map_or_else(unseen, Target::Local);
+            let unseen = || {
+                Target::Unseen(
+                    "it is a remote module; run regraft in its own repository".to_owned(),
+                )
+            };
+            return self
+                .installed_copy(caller.path(), source, version)
+                .map_or_else(unseen, Target::Local);
         };
         match place {
             Some(path) if self.directories.contains_key(&path) => Target::Local(path),
             Some(path) if let Some(Err(cause)) = self.tree.get(&path).map(|link| link.text()) => {
                 Target::Unseen(format!("{path} was not read, since {cause}"))
             }
-            Some(path) => Target::Unseen(format!("{path} holds no Terraform code; if it is a submodule, check it out")),
+            Some(path) => Target::Unseen(format!(
+                "{path} holds no Terraform code; if it is a submodule, check it out"
+            )),
             None => Target::Unseen("its source lies outside the repository".to_owned()),
         }
     }
 
     /// The nearest copy that `init` has made of a remote module, if it is of the release that the call asks for.
     fn installed_copy(&self, caller: &str, source: &str, version: Option<&Expr>) -> Option<String> {
-        let wanted = version.map_or(Some(Range::default()), |constraint| Range::constraint(constraint.as_str()?))?;
+        let wanted = version.map_or(Some(Range::default()), |constraint| {
+            Range::constraint(constraint.as_str()?)
+        })?;
         let query = |url: &str| url.split_once('?').map(|(_, query)| query.to_owned());
         let (repository, folder) = split_url(source);
         let copies = self.tree.installed.iter().filter(|copy| {
             // The manifest spells out the host of a registry.
             let (theirs, their_folder) = split_url(&copy.source);
-            let same = theirs == repository || theirs.split_once('/').is_some_and(|(_, rest)| rest == repository);
-            let fits = copy.version.as_deref().and_then(Version::parse).is_none_or(|version| wanted.holds(version));
+            let same = theirs == repository
+                || theirs
+                    .split_once('/')
+                    .is_some_and(|(_, rest)| rest == repository);
+            let fits = copy
+                .version
+                .as_deref()
+                .and_then(Version::parse)
+                .is_none_or(|version| wanted.holds(version));
             same && fits
                 && their_folder == folder
                 && query(&copy.source) == query(source)
                 && self.directories.contains_key(&copy.dir)
         });
-        copies.min_by_key(|copy| path::between(caller, &copy.dir).matches("../").count()).map(|copy| copy.dir.clone())
+        copies
+            .min_by_key(|copy| path::between(caller, &copy.dir).matches("../").count())
+            .map(|copy| copy.dir.clone())
     }
 
     pub fn called(&self, caller: &Directory, name: &str) -> Option<&Directory> {
@@ -209,7 +298,9 @@ impl Model {
         path: &CallPath<'m>,
         names: impl IntoIterator<Item = &'n str>,
     ) -> Option<CallPath<'m>> {
-        names.into_iter().try_fold(path.clone(), |path, name| self.step_down(path, name))
+        names
+            .into_iter()
+            .try_fold(path.clone(), |path, name| self.step_down(path, name))
     }
 
     /// The same for one call, without copying the path.
@@ -225,12 +316,19 @@ impl Model {
         top: &'m Directory,
         mut names: impl Iterator<Item = &'n str>,
     ) -> impl Iterator<Item = CallPath<'m>> {
-        std::iter::successors(Some(CallPath::at(top)), move |path| self.descend(path, [names.next()?]))
+        std::iter::successors(Some(CallPath::at(top)), move |path| {
+            self.descend(path, [names.next()?])
+        })
     }
 
     /// A directory, and all that it calls at any depth.
     pub fn closure<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
-        spread(directory, |it| it.calls.keys().filter_map(|name| self.called(it, name)).collect())
+        spread(directory, |it| {
+            it.calls
+                .keys()
+                .filter_map(|name| self.called(it, name))
+                .collect()
+        })
     }
 
     /// A directory, and all that call it at any depth.
@@ -239,24 +337,38 @@ impl Model {
     }
 
     fn callers(&self, directory: &Directory) -> Vec<&Directory> {
-        directory.callers.iter().filter_map(|(caller, _)| self.get(caller)).collect()
+        directory
+            .callers
+            .iter()
+            .filter_map(|(caller, _)| self.get(caller))
+            .collect()
     }
 
     /// The roots that reach a directory. A published module stands in for its consumers' roots.
-    pub fn tops<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
+    pub fn entry_points<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
         let is_top = |it: &&Directory| {
-            it.kind != DirectoryKind::Child && (it.kind != DirectoryKind::Example || it.path() == directory.path())
+            it.kind != DirectoryKind::Child
+                && (it.kind != DirectoryKind::Example || it.path() == directory.path())
         };
-        // Where a directory's tops are known, the search jumps to them. Else a long chain is climbed once for each link.
-        let upward = |it: &'m Directory| match it.tops.get() {
+        // Where a directory's entry points are known, the search jumps to them. Else a long chain is climbed once for each link.
+        let upward = |it: &'m Directory| match it.entry_points.get() {
             Some(known) => known.iter().filter_map(|path| self.get(path)).collect(),
             None => self.callers(it),
         };
         let find = || {
-            let tops: BTreeSet<_> = spread(directory, upward).into_iter().filter(is_top).map(Directory::path).collect();
-            tops.into_iter().map(str::to_owned).collect()
+            let entry_points: BTreeSet<_> = spread(directory, upward)
+                .into_iter()
+                .filter(is_top)
+                .map(Directory::path)
+                .collect();
+            entry_points.into_iter().map(str::to_owned).collect()
         };
-        directory.tops.get_or_init(find).iter().filter_map(|path| self.get(path)).collect()
+        directory
+            .entry_points
+            .get_or_init(find)
+            .iter()
+            .filter_map(|path| self.get(path))
+            .collect()
     }
 
     /// Every way down to a directory from one that is not a child, or why they cannot be listed.
@@ -266,11 +378,16 @@ impl Model {
         let mut visits = 0;
         while let Some(path) = open.pop() {
             for (caller, name) in &path.top.callers {
-                let Some(top) = self.get(caller) else { continue };
+                let Some(top) = self.get(caller) else {
+                    continue;
+                };
                 if path.directories().any(|below| below.path() == caller) {
                     return Err(format!("the calls through {caller} form a cycle; break it"));
                 }
-                open.push(CallPath { top, steps: [&[(name.as_str(), path.top)], &path.steps[..]].concat() });
+                open.push(CallPath {
+                    top,
+                    steps: [&[(name.as_str(), path.top)], &path.steps[..]].concat(),
+                });
             }
             if path.top.kind != DirectoryKind::Child {
                 paths.push(path);
@@ -293,10 +410,15 @@ impl Model {
         let mut next = 0;
         while let Some(path) = paths.get(next).cloned() {
             for name in path.end().calls.keys() {
-                let called = self
-                    .called(path.end(), name)
-                    .filter(|called| path.directories().all(|above| above.path() != called.path()));
-                paths.extend(called.filter(|_| paths.len() < MOST_PATHS).map(|called| path.then(name, called)));
+                let called = self.called(path.end(), name).filter(|called| {
+                    path.directories()
+                        .all(|above| above.path() != called.path())
+                });
+                paths.extend(
+                    called
+                        .filter(|_| paths.len() < MOST_PATHS)
+                        .map(|called| path.then(name, called)),
+                );
             }
             next += 1;
         }
@@ -304,12 +426,19 @@ impl Model {
     }
 }
 
-fn spread<'m>(start: &'m Directory, neighbours: impl Fn(&'m Directory) -> Vec<&'m Directory>) -> Vec<&'m Directory> {
+fn spread<'m>(
+    start: &'m Directory,
+    neighbours: impl Fn(&'m Directory) -> Vec<&'m Directory>,
+) -> Vec<&'m Directory> {
     let mut found = vec![start];
     let mut seen = HashSet::from([std::ptr::from_ref(start)]);
     let mut next = 0;
     while let Some(directory) = found.get(next).copied() {
-        found.extend(neighbours(directory).into_iter().filter(|it| seen.insert(std::ptr::from_ref(*it))));
+        found.extend(
+            neighbours(directory)
+                .into_iter()
+                .filter(|it| seen.insert(std::ptr::from_ref(*it))),
+        );
         next += 1;
     }
     found

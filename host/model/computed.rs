@@ -31,7 +31,10 @@ pub(super) struct Computed {
 
 impl Computed {
     pub fn exactly(text: &str) -> Self {
-        Self { expected: Some(text.to_owned()), possible: [text.to_owned()].into() }
+        Self {
+            expected: Some(text.to_owned()),
+            possible: [text.to_owned()].into(),
+        }
     }
 }
 
@@ -46,46 +49,83 @@ struct Evaluator<'m> {
 
 impl Model {
     pub(super) fn compute_source(&self, directory: &Directory, source: &Expr) -> Computed {
-        let [closed, possible] = [false, true]
-            .map(|is_open| Evaluator { model: self, is_open, steps: &Cell::new(0), depth: 0 }.texts(directory, source));
-        Computed { expected: only(&closed).map(str::to_owned), possible }
+        let [closed, possible] = [false, true].map(|is_open| {
+            Evaluator {
+                model: self,
+                is_open,
+                steps: &Cell::new(0),
+                depth: 0,
+            }
+            .texts(directory, source)
+        });
+        Computed {
+            expected: only(&closed).map(str::to_owned),
+            possible,
+        }
     }
 }
 
 impl<'m> Evaluator<'m> {
     fn deeper(self) -> Option<Self> {
         self.steps.set(self.steps.get() + 1);
-        (self.steps.get() < MOST_STEPS && self.depth < DEEPEST).then_some(Self { depth: self.depth + 1, ..self })
+        (self.steps.get() < MOST_STEPS && self.depth < DEEPEST).then_some(Self {
+            depth: self.depth + 1,
+            ..self
+        })
     }
 
     fn texts(self, directory: &'m Directory, expr: &'m Expr) -> Texts {
-        let Some(inner) = self.deeper() else { return unknown() };
+        let Some(inner) = self.deeper() else {
+            return unknown();
+        };
         let mut texts = Texts::new();
         for origin in inner.origins(directory, expr) {
-            texts.extend(origin.and_then(|(directory, expr)| inner.built(directory, expr)).unwrap_or_else(unknown));
+            texts.extend(
+                origin
+                    .and_then(|(directory, expr)| inner.built(directory, expr))
+                    .unwrap_or_else(unknown),
+            );
         }
-        let is_small = texts.len() <= MOST_TEXTS && texts.iter().all(|text| text.len() <= LONGEST_TEXT);
-        if is_small && !texts.is_empty() { texts } else { unknown() }
+        let is_small =
+            texts.len() <= MOST_TEXTS && texts.iter().all(|text| text.len() <= LONGEST_TEXT);
+        if is_small && !texts.is_empty() {
+            texts
+        } else {
+            unknown()
+        }
     }
 
     /// The texts of an expression that is no reference and no choice.
     fn built(self, directory: &'m Directory, expr: &'m Expr) -> Option<Texts> {
         let known = |expr: &'m Expr| only(&self.texts(directory, expr)).map(str::to_owned);
-        let rows = |parts: &'m [Expr]| combinations(parts.iter().map(|part| self.texts(directory, part)));
+        let rows =
+            |parts: &'m [Expr]| combinations(parts.iter().map(|part| self.texts(directory, part)));
         match expr.kind() {
             Kind::Template(parts) => Some(rows(parts)?.iter().map(|row| row.concat()).collect()),
             Kind::Binary(operator @ (BinaryOperator::Eq | BinaryOperator::NotEq), left, right) => {
                 let is_equal = known(left)? == known(right)?;
                 Some([(is_equal == (*operator == BinaryOperator::Eq)).to_string()].into())
             }
-            Kind::Call { name, args, expand: false } => match (name.as_str(), &args[..]) {
+            Kind::Call {
+                name,
+                args,
+                expand: false,
+            } => match (name.as_str(), &args[..]) {
                 ("format", [pattern, values @ ..]) => {
                     let pattern = known(pattern)?;
-                    rows(values)?.iter().map(|row| formatted(&pattern, row)).collect()
+                    rows(values)?
+                        .iter()
+                        .map(|row| formatted(&pattern, row))
+                        .collect()
                 }
                 ("join", [separator, list]) => {
                     let separator = known(separator)?;
-                    Some(rows(list.items()?)?.iter().map(|row| row.join(&separator)).collect())
+                    Some(
+                        rows(list.items()?)?
+                            .iter()
+                            .map(|row| row.join(&separator))
+                            .collect(),
+                    )
                 }
                 _ => None,
             },
@@ -95,27 +135,44 @@ impl<'m> Evaluator<'m> {
 
     /// The expressions that a reference or a choice may lead to. Any other stays as it is.
     fn origins(self, directory: &'m Directory, expr: &'m Expr) -> Vec<Origin<'m>> {
-        let Some(inner) = self.deeper() else { return vec![None] };
-        let all_of =
-            |choices: &[&'m Expr]| choices.iter().flat_map(|choice| inner.origins(directory, choice)).collect();
+        let Some(inner) = self.deeper() else {
+            return vec![None];
+        };
+        let all_of = |choices: &[&'m Expr]| {
+            choices
+                .iter()
+                .flat_map(|choice| inner.origins(directory, choice))
+                .collect()
+        };
         match expr.kind() {
             Kind::Conditional(test, yes, no) => match only(&inner.texts(directory, test)) {
                 Some("true") => all_of(&[yes]),
                 Some("false") => all_of(&[no]),
                 _ => all_of(&[yes, no]),
             },
-            Kind::Call { name, args, expand: false } => match (name.as_str(), &args[..]) {
-                ("try" | "coalesce" | "tostring" | "tomap", _) => all_of(&args.iter().collect::<Vec<_>>()),
+            Kind::Call {
+                name,
+                args,
+                expand: false,
+            } => match (name.as_str(), &args[..]) {
+                ("try" | "coalesce" | "tostring" | "tomap", _) => {
+                    all_of(&args.iter().collect::<Vec<_>>())
+                }
                 ("lookup", [map, key, default @ ..]) => {
-                    let found = inner.elements(inner.origins(directory, map), &inner.texts(directory, key));
+                    let found =
+                        inner.elements(inner.origins(directory, map), &inner.texts(directory, key));
                     [found, all_of(&default.iter().collect::<Vec<_>>())].concat()
                 }
                 _ => vec![Some((directory, expr))],
             },
             Kind::Traversal(base, steps) => {
                 let (mut found, rest) = match (base.as_reference(), &steps[..]) {
-                    (Some(("local", [])), [Step::Attr(name, _), rest @ ..]) => (inner.local(directory, name), rest),
-                    (Some(("var", [])), [Step::Attr(name, _), rest @ ..]) => (inner.variable(directory, name), rest),
+                    (Some(("local", [])), [Step::Attr(name, _), rest @ ..]) => {
+                        (inner.local(directory, name), rest)
+                    }
+                    (Some(("var", [])), [Step::Attr(name, _), rest @ ..]) => {
+                        (inner.variable(directory, name), rest)
+                    }
                     _ => (inner.origins(directory, base), &steps[..]),
                 };
                 for step in rest {
@@ -134,14 +191,26 @@ impl<'m> Evaluator<'m> {
 
     /// The elements of these collections that have one of these keys.
     fn elements(self, collections: Vec<Origin<'m>>, keys: &Texts) -> Vec<Origin<'m>> {
-        let fits =
-            |key: Option<String>| key.is_none_or(|key| keys.iter().any(|wanted| !is_known(wanted) || *wanted == key));
+        let fits = |key: Option<String>| {
+            key.is_none_or(|key| {
+                keys.iter()
+                    .any(|wanted| !is_known(wanted) || *wanted == key)
+            })
+        };
         let mut found = Vec::new();
         for collection in collections {
-            let Some((directory, collection)) = collection else { return vec![None] };
+            let Some((directory, collection)) = collection else {
+                return vec![None];
+            };
             let elements: Vec<(Option<String>, &Expr)> = match collection.kind() {
-                Kind::Object(fields) => fields.iter().map(|(key, value)| (key.scalar_text(), value)).collect(),
-                Kind::Tuple(items) => (0..).map(|index: usize| Some(index.to_string())).zip(items).collect(),
+                Kind::Object(fields) => fields
+                    .iter()
+                    .map(|(key, value)| (key.scalar_text(), value))
+                    .collect(),
+                Kind::Tuple(items) => (0..)
+                    .map(|index: usize| Some(index.to_string()))
+                    .zip(items)
+                    .collect(),
                 _ => return vec![None],
             };
             for (key, element) in elements {
@@ -155,7 +224,12 @@ impl<'m> Evaluator<'m> {
 
     fn local(self, directory: &'m Directory, name: &str) -> Vec<Origin<'m>> {
         match directory.module.local(name) {
-            Some((_, local)) if directory.module.contested(&format!("local.{name}")).is_none() => {
+            Some((_, local))
+                if directory
+                    .module
+                    .contested(&format!("local.{name}"))
+                    .is_none() =>
+            {
                 self.origins(directory, &local.value)
             }
             _ => vec![None],
@@ -164,27 +238,42 @@ impl<'m> Evaluator<'m> {
 
     fn variable(self, directory: &'m Directory, name: &str) -> Vec<Origin<'m>> {
         let declarations = directory.module.declarations(&format!("var.{name}"));
-        let default = declarations.filter_map(|variable| variable.value("default")).last();
+        let default = declarations
+            .filter_map(|variable| variable.value("default"))
+            .last();
         let default = || default.map_or_else(Vec::new, |default| self.origins(directory, default));
         let mut found = Vec::new();
         for (caller, call) in &directory.callers {
-            let Some(caller) = self.model.get(caller) else { continue };
+            let Some(caller) = self.model.get(caller) else {
+                continue;
+            };
             let blocks = caller.module.declarations(&format!("module.{call}"));
             found.extend(match blocks.filter_map(|call| call.value(name)).last() {
                 Some(argument) => self.origins(caller, argument),
                 None => default(),
             });
         }
-        if !directory.callers.is_empty() && directory.backend().is_none() && directory.units.is_empty() {
+        if !directory.callers.is_empty()
+            && directory.backend().is_none()
+            && directory.units.is_empty()
+        {
             return found;
         }
         let value_in = |file: &'m Source| file.file.body()?.value(name);
-        let files = directory.module.with_role(Role::Values).chain(&self.model.stray_values);
-        let is_loaded = |file: &'m Source| is_loaded_unasked(file, directory) && value_in(file).is_some();
+        let files = directory
+            .module
+            .with_role(Role::Values)
+            .chain(&self.model.stray_values);
+        let is_loaded =
+            |file: &'m Source| is_loaded_unasked(file, directory) && value_in(file).is_some();
         if !directory.module.with_role(Role::Values).any(is_loaded) {
             found.extend(default());
         }
-        found.extend(files.filter_map(value_in).flat_map(|value| self.origins(directory, value)));
+        found.extend(
+            files
+                .filter_map(value_in)
+                .flat_map(|value| self.origins(directory, value)),
+        );
         // A Terragrunt unit sets variables through its `inputs`.
         if self.is_open || !directory.units.is_empty() {
             found.push(None);
@@ -196,7 +285,8 @@ impl<'m> Evaluator<'m> {
 /// Whether the engine reads a tfvars file in a root without a flag.
 pub(super) fn is_loaded_unasked(values: &Source, root: &Directory) -> bool {
     let name = path::name(&values.path);
-    path::parent(&values.path) == root.path() && (name.contains(".auto.") || name.starts_with("terraform.tfvars"))
+    path::parent(&values.path) == root.path()
+        && (name.contains(".auto.") || name.starts_with("terraform.tfvars"))
 }
 
 fn unknown() -> Texts {
@@ -204,7 +294,10 @@ fn unknown() -> Texts {
 }
 
 fn only(texts: &Texts) -> Option<&str> {
-    texts.first().map(String::as_str).filter(|text| texts.len() == 1 && is_known(text))
+    texts
+        .first()
+        .map(String::as_str)
+        .filter(|text| texts.len() == 1 && is_known(text))
 }
 
 /// Each way to take one text from each set. Nothing if there are too many.
@@ -215,7 +308,10 @@ fn combinations(sets: impl Iterator<Item = Texts>) -> Option<Vec<Vec<String>>> {
             return None;
         }
         let longer = |row: &Vec<String>, text: &String| [row.clone(), vec![text.clone()]].concat();
-        rows = rows.iter().flat_map(|row| set.iter().map(move |text| longer(row, text))).collect();
+        rows = rows
+            .iter()
+            .flat_map(|row| set.iter().map(move |text| longer(row, text)))
+            .collect();
     }
     Some(rows)
 }

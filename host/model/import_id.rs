@@ -32,7 +32,11 @@ impl ImportId {
                 Part::Other => pieces.push(String::new()),
             }
         }
-        if pieces.len() == 1 { pieces.pop() } else { respelt(attribute("id")?, &pieces) }
+        if pieces.len() == 1 {
+            pieces.pop()
+        } else {
+            respelt(attribute("id")?, &pieces)
+        }
     }
 }
 

@@ -21,7 +21,9 @@ impl Model {
     /// What a default, a local, a call or a tfvars file may give an expression, if it names a variable.
     /// Any negative number comes as -1, so no value of a tfvars file gets out.
     pub fn legacy_values(&self, directory: &str, variable: &Expr) -> Vec<Expr> {
-        let Some(name) = symbol(variable).filter(|name| name.starts_with("var.")) else { return Vec::new() };
+        let Some(name) = symbol(variable).filter(|name| name.starts_with("var.")) else {
+            return Vec::new();
+        };
         let assignments = self.assignments.get_or_init(|| self.find_assignments());
         let mut waiting = vec![(directory.to_owned(), name)];
         let (mut seen, mut found) = (HashSet::new(), Vec::new());
@@ -44,12 +46,21 @@ impl Model {
 
     /// A directory, and all that calls link to it in either direction.
     pub fn legacy_group<'m>(&'m self, directory: &'m str) -> HashSet<&'m str> {
-        let neighbours = &self.assignments.get_or_init(|| self.find_assignments()).neighbours;
+        let neighbours = &self
+            .assignments
+            .get_or_init(|| self.find_assignments())
+            .neighbours;
         let mut group = HashSet::new();
         let mut waiting = vec![directory];
         while let Some(member) = waiting.pop() {
             if group.insert(member) {
-                waiting.extend(neighbours.get(member).into_iter().flatten().map(String::as_str));
+                waiting.extend(
+                    neighbours
+                        .get(member)
+                        .into_iter()
+                        .flatten()
+                        .map(String::as_str),
+                );
             }
         }
         group
@@ -62,11 +73,16 @@ impl Model {
             .map(|(path, directory)| {
                 let mut found = Assignments::default();
                 for source in directory.module.code() {
-                    read_in_either_dialect(source, |body| self.add_from_code(path, body, &mut found));
+                    read_in_either_dialect(source, |body| {
+                        self.add_from_code(path, body, &mut found)
+                    });
                 }
                 // A flag may give a root any file that belongs to no directory.
                 let files = directory.module.with_role(Role::Values);
-                let strays = self.stray_values.iter().filter(|_| directory.callers.is_empty());
+                let strays = self
+                    .stray_values
+                    .iter()
+                    .filter(|_| directory.callers.is_empty());
                 for source in files.chain(strays) {
                     read_in_either_dialect(source, |body| found.add_all(path, "var", path, body));
                 }
@@ -77,7 +93,10 @@ impl Model {
         let mut all = Assignments::default();
         for found in of_directories {
             for (directory, neighbours) in found.neighbours {
-                all.neighbours.entry(directory).or_default().extend(neighbours);
+                all.neighbours
+                    .entry(directory)
+                    .or_default()
+                    .extend(neighbours);
             }
             for (key, values) in found.values {
                 all.values.entry(key).or_default().extend(values);
@@ -89,7 +108,12 @@ impl Model {
     fn add_from_code(&self, directory: &str, body: &Body, found: &mut Assignments) {
         for variable in body.blocks_of("variable") {
             if let Some(default) = variable.body.value("default") {
-                found.add(directory, format!("var.{}", variable.label(0)), directory, default);
+                found.add(
+                    directory,
+                    format!("var.{}", variable.label(0)),
+                    directory,
+                    default,
+                );
             }
         }
         for locals in body.blocks_of("locals") {
@@ -100,8 +124,16 @@ impl Model {
             let called = source.and_then(|source| self.tree.resolve(directory, source));
             if let Some(called) = called.filter(|called| self.get(called).is_some()) {
                 found.add_all(&called, "var", directory, &call.body);
-                found.neighbours.entry(called.clone()).or_default().push(directory.to_owned());
-                found.neighbours.entry(directory.to_owned()).or_default().push(called);
+                found
+                    .neighbours
+                    .entry(called.clone())
+                    .or_default()
+                    .push(directory.to_owned());
+                found
+                    .neighbours
+                    .entry(directory.to_owned())
+                    .or_default()
+                    .push(called);
             }
         }
     }
@@ -110,13 +142,21 @@ impl Model {
 impl Assignments {
     fn add_all(&mut self, taker: &str, kind: &str, giver: &str, body: &Body) {
         for attribute in &body.attributes {
-            self.add(taker, format!("{kind}.{}", attribute.name), giver, &attribute.value);
+            self.add(
+                taker,
+                format!("{kind}.{}", attribute.name),
+                giver,
+                &attribute.value,
+            );
         }
     }
 
     fn add(&mut self, taker: &str, name: String, giver: &str, value: &Expr) {
         if matches!(value.kind(), Kind::Bool(_)) || is_negative(value) || symbol(value).is_some() {
-            self.values.entry((taker.to_owned(), name)).or_default().push((giver.to_owned(), value.clone()));
+            self.values
+                .entry((taker.to_owned(), name))
+                .or_default()
+                .push((giver.to_owned(), value.clone()));
         }
     }
 }
@@ -144,6 +184,9 @@ fn symbol(expr: &Expr) -> Option<String> {
 fn is_negative(value: &Expr) -> bool {
     match value.kind() {
         Kind::Unary(_, operand) => matches!(operand.kind(), Kind::Number(_)),
-        _ => value.scalar_text().and_then(|text| text.parse::<i64>().ok()).is_some_and(i64::is_negative),
+        _ => value
+            .scalar_text()
+            .and_then(|text| text.parse::<i64>().ok())
+            .is_some_and(i64::is_negative),
     }
 }

@@ -11,7 +11,6 @@ mod legacy_values;
 mod module;
 mod other_callers;
 pub mod pattern;
-mod pins;
 mod providers;
 mod refactoring;
 mod references;
@@ -39,13 +38,13 @@ pub use engines::{Engine, EngineBound};
 pub use generated::{GENERATED_MARK, MIGRATIONS_FILE, STUB_MARK};
 pub use import_id::ImportId;
 pub use module::{Item, Module, Role, Source, provider_name};
-pub use pins::raised as raised_pin;
 pub use providers::{Constraint, ProviderVersions};
 pub use references::{Reference, references_in, split_reference};
 pub use state::{Instance, State};
 pub use terragrunt::{Copies, Overlay, Unit};
 pub use version::{Range, Version};
 
+use crate::pins;
 use crate::syntax::Span;
 use crate::workspace::{File, Tree, path};
 
@@ -113,8 +112,8 @@ pub struct Directory {
     is_component: bool,
     /// The source over which Terragrunt lays these files.
     laid_over: Option<String>,
-    engine_bounds: OnceLock<Vec<EngineBound>>,
-    tops: OnceLock<Vec<String>>,
+    pub(crate) engine_bounds: OnceLock<Vec<EngineBound>>,
+    entry_points: OnceLock<Vec<String>>,
 }
 
 impl Directory {
@@ -128,8 +127,8 @@ impl Directory {
     }
 
     /// Its path, as a sentence names it.
-    pub fn spoken(&self) -> &str {
-        path::spoken(self.path())
+    pub fn display_name(&self) -> &str {
+        path::display_name(self.path())
     }
 }
 
@@ -147,7 +146,7 @@ pub struct Model {
     state_choosers: OnceLock<Vec<Arc<File>>>,
     /// For each file that is linked to, the directories that see it.
     sharers: BTreeMap<String, BTreeSet<String>>,
-    pins: OnceLock<pins::Pins>,
+    pub(crate) pins: OnceLock<pins::Pins>,
     assignments: OnceLock<legacy_values::Assignments>,
 }
 
@@ -159,14 +158,13 @@ impl Model {
         units.add_generated_calls(&mut tree, earlier.map(|model| &model.tree));
         let (directories, stray_values) = sort_into_directories(&tree);
         let modules = directories.into_par_iter().map(|(path, sources)| {
-            let same = |module: &&Arc<Module>| {
-                module.sources.len() == sources.len()
-                    && module
-                        .sources
-                        .iter()
-                        .zip(&sources)
-                        .all(|(old, new)| old.path == new.path && Arc::ptr_eq(&old.file, &new.file))
-            };
+            let same =
+                |module: &&Arc<Module>| {
+                    module.sources.len() == sources.len()
+                        && module.sources.iter().zip(&sources).all(|(old, new)| {
+                            old.path == new.path && Arc::ptr_eq(&old.file, &new.file)
+                        })
+                };
             let unchanged = earlier
                 .and_then(|model| model.directories.get(&path))
                 .map(|directory| &directory.module)
@@ -187,7 +185,7 @@ impl Model {
                 is_component: false,
                 laid_over: None,
                 engine_bounds: OnceLock::new(),
-                tops: OnceLock::new(),
+                entry_points: OnceLock::new(),
             };
             (path, directory)
         });
@@ -211,7 +209,9 @@ impl Model {
             .filter(|it| it.path != it.file.path)
         {
             let sharers = model.sharers.entry(source.file.path.clone()).or_default();
-            sharers.extend([&source.path, &source.file.path].map(|path| path::parent(path).to_owned()));
+            sharers.extend(
+                [&source.path, &source.file.path].map(|path| path::parent(path).to_owned()),
+            );
         }
         let mut doubts = suspects::Doubts::default();
         model.link_units(&mut doubts);
@@ -237,7 +237,9 @@ impl Model {
 
     /// The Terragrunt units that deploy a root.
     pub fn units_of<'m>(&'m self, root: &'m Directory) -> impl Iterator<Item = &'m Unit> {
-        root.units.iter().filter_map(|folder| self.units.all.get(folder))
+        root.units
+            .iter()
+            .filter_map(|folder| self.units.all.get(folder))
     }
 
     /// The Terragrunt unit that runs in a folder.
@@ -251,13 +253,24 @@ impl Model {
 
     /// The directories that see a file through links. None if it is not linked to.
     pub fn sharers(&self, real_path: &str) -> impl Iterator<Item = &Directory> {
-        let all = self.sharers.get(real_path).into_iter().flatten().filter_map(|path| self.get(path));
+        let all = self
+            .sharers
+            .get(real_path)
+            .into_iter()
+            .flatten()
+            .filter_map(|path| self.get(path));
         all.filter(|directory| directory.kind != DirectoryKind::Fragment)
     }
 
     /// `path:line`.
     pub fn cite(&self, place: &Place) -> String {
-        format!("{}:{}", place.path, self.tree.get(&place.path).map_or(1, |file| file.position(place.span.start).0))
+        format!(
+            "{}:{}",
+            place.path,
+            self.tree
+                .get(&place.path)
+                .map_or(1, |file| file.position(place.span.start).0)
+        )
     }
 }
 
@@ -265,19 +278,31 @@ impl Model {
 fn sort_into_directories(tree: &Tree) -> (BTreeMap<String, Vec<Source>>, Vec<Source>) {
     let sources: Vec<Source> = tree
         .iter()
-        .filter_map(|(path, file)| Some(Source { role: Role::of(path)?, path: path.to_owned(), file: file.clone() }))
+        .filter_map(|(path, file)| {
+            Some(Source {
+                role: Role::of(path)?,
+                path: path.to_owned(),
+                file: file.clone(),
+            })
+        })
         .collect();
     let with_code = sources.iter().filter(|source| source.role.is_code());
-    let mut directories: BTreeMap<String, Vec<Source>> =
-        with_code.map(|source| (path::parent(&source.path).to_owned(), Vec::new())).collect();
+    let mut directories: BTreeMap<String, Vec<Source>> = with_code
+        .map(|source| (path::parent(&source.path).to_owned(), Vec::new()))
+        .collect();
     let mut stray_values = Vec::new();
     for source in sources {
         let folder = path::parent(&source.path);
         let owner = match source.role {
-            Role::Test if path::name(folder) == "tests" && directories.contains_key(path::parent(folder)) => {
+            Role::Test
+                if path::name(folder) == "tests"
+                    && directories.contains_key(path::parent(folder)) =>
+            {
                 Some(path::parent(folder))
             }
-            Role::Test | Role::Values => path::ancestors(folder).find(|above| directories.contains_key(*above)),
+            Role::Test | Role::Values => {
+                path::ancestors(folder).find(|above| directories.contains_key(*above))
+            }
             _ => Some(folder),
         };
         if let Some(files) = owner.and_then(|owner| directories.get_mut(owner)) {

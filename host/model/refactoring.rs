@@ -34,12 +34,25 @@ pub struct Refactoring {
 impl Refactoring {
     pub(super) fn of(module: &Module) -> Self {
         let address = |item: Item, name: &str| item.value(name).and_then(Address::of);
-        let moved =
-            |item: Item| Some(Moved { from: address(item, "from")?, to: address(item, "to")?, place: item.place() });
+        let moved = |item: Item| {
+            Some(Moved {
+                from: address(item, "from")?,
+                to: address(item, "to")?,
+                place: item.place(),
+            })
+        };
         let removed = |item: Item| {
-            let destroy =
-                item.block.body.block("lifecycle").and_then(|it| it.body.value("destroy")).and_then(Expr::as_bool);
-            Some(Removed { from: address(item, "from")?, destroy, place: item.place() })
+            let destroy = item
+                .block
+                .body
+                .block("lifecycle")
+                .and_then(|it| it.body.value("destroy"))
+                .and_then(Expr::as_bool);
+            Some(Removed {
+                from: address(item, "from")?,
+                destroy,
+                place: item.place(),
+            })
         };
         let import = |item: Item| {
             Some(Import {
@@ -51,10 +64,18 @@ impl Refactoring {
         };
         let stub = |item: Item| {
             let (kind, from) = (item.becomes()?, Address::parse(&item.address())?);
-            Some(Moved { to: from.with_type(kind), from, place: item.place() })
+            Some(Moved {
+                to: from.with_type(kind),
+                from,
+                place: item.place(),
+            })
         };
         Self {
-            stubs: module.code().flat_map(super::Source::blocks).filter_map(stub).collect(),
+            stubs: module
+                .code()
+                .flat_map(super::Source::blocks)
+                .filter_map(stub)
+                .collect(),
             moves: module.blocks("moved").filter_map(moved).collect(),
             removals: module.blocks("removed").filter_map(removed).collect(),
             imports: module.blocks("import").filter_map(import).collect(),
@@ -78,15 +99,23 @@ impl Model {
         let mut found = vec![address.keyless()];
         // A module moved into itself would never end.
         for next in 0..=moves.len() {
-            let Some(current) = found.get(next).cloned() else { break };
+            let Some(current) = found.get(next).cloned() else {
+                break;
+            };
             for [from, to] in &moves {
                 let rest = current
                     .strip_prefix(&to.keyless())
                     .filter(|rest| rest.is_empty() || rest.starts_with('.'))
                     .map(str::to_owned);
-                found.extend(rest.map(|rest| from.keyless() + &rest).filter(|earlier| !found.contains(earlier)));
+                found.extend(
+                    rest.map(|rest| from.keyless() + &rest)
+                        .filter(|earlier| !found.contains(earlier)),
+                );
             }
         }
-        found[1..].iter().filter_map(|text| Address::parse(text)).collect()
+        found[1..]
+            .iter()
+            .filter_map(|text| Address::parse(text))
+            .collect()
     }
 }

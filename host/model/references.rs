@@ -33,8 +33,12 @@ impl References {
     pub(super) fn of(module: &Module, with_values: bool) -> Self {
         let (mut all, bound) = (Vec::new(), if with_values { &[][..] } else { &VALUES });
         for item in module.code().flat_map(Source::blocks) {
-            let mut finder =
-                Finder { source: item.source, holder: item.address(), bound: bound.to_vec(), found: &mut all };
+            let mut finder = Finder {
+                source: item.source,
+                holder: item.address(),
+                bound: bound.to_vec(),
+                found: &mut all,
+            };
             match item.block.kind.as_str() {
                 "moved" | "removed" | "terraform" => {}
                 "locals" => {
@@ -48,28 +52,57 @@ impl References {
         }
         let mut by_target: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, reference) in all.iter().enumerate() {
-            by_target.entry(reference.target.clone()).or_default().push(index);
+            by_target
+                .entry(reference.target.clone())
+                .or_default()
+                .push(index);
         }
         Self { all, by_target }
     }
 
     pub fn to<'a>(&'a self, target: &str) -> impl Iterator<Item = &'a Reference> + use<'a> {
-        self.by_target.get(target).into_iter().flatten().map(|index| &self.all[*index])
+        self.by_target
+            .get(target)
+            .into_iter()
+            .flatten()
+            .map(|index| &self.all[*index])
     }
 }
 
 /// The references in one body, such as a test's `run` block.
 pub fn references_in(source: &Source, holder: &str, body: &Body) -> Vec<Reference> {
     let mut found = Vec::new();
-    Finder { source, holder: holder.to_owned(), bound: Vec::new(), found: &mut found }.body(body, "");
+    Finder {
+        source,
+        holder: holder.to_owned(),
+        bound: Vec::new(),
+        found: &mut found,
+    }
+    .body(body, "");
     found
 }
 
 /// What a traversal names, and the steps that are left. `resource.type.name` is another way to write `type.name`.
 pub fn split_reference<'e>(first: &str, steps: &'e [Step]) -> Option<(String, &'e [Step])> {
-    let count = if ["data", "ephemeral", "resource"].contains(&first) { 2 } else { 1 };
-    let names = steps.get(..count)?.iter().map(Step::name).collect::<Option<Vec<_>>>()?.join(".");
-    Some((if first == "resource" { names } else { format!("{first}.{names}") }, &steps[count..]))
+    let count = if ["data", "ephemeral", "resource"].contains(&first) {
+        2
+    } else {
+        1
+    };
+    let names = steps
+        .get(..count)?
+        .iter()
+        .map(Step::name)
+        .collect::<Option<Vec<_>>>()?
+        .join(".");
+    Some((
+        if first == "resource" {
+            names
+        } else {
+            format!("{first}.{names}")
+        },
+        &steps[count..],
+    ))
 }
 
 struct Finder<'a> {
@@ -88,28 +121,50 @@ impl<'a> Finder<'a> {
                 // The engines still take these in quotes, with a warning.
                 (_, "depends_on") => {
                     for item in attribute.value.items().unwrap_or_default() {
-                        match item.as_str().and_then(|text| parse_expr(text, item.span.start + 1)) {
+                        match item
+                            .as_str()
+                            .and_then(|text| parse_expr(text, item.span.start + 1))
+                        {
                             Some(quoted) => self.traversal(&quoted, &argument),
                             None => self.expr(item, &argument),
                         }
                     }
                 }
                 // Only the keys of an import's target are expressions.
-                (Some("import"), "to") => attribute.value.kind().each_child(&mut |key| self.expr(key, &argument)),
+                (Some("import"), "to") => attribute
+                    .value
+                    .kind()
+                    .each_child(&mut |key| self.expr(key, &argument)),
                 _ => self.expr(&attribute.value, &argument),
             }
         }
         for block in &body.blocks {
-            let Some(content) = block.body.block("content").filter(|_| block.kind == "dynamic") else {
+            let Some(content) = block
+                .body
+                .block("content")
+                .filter(|_| block.kind == "dynamic")
+            else {
                 self.body(&block.body, &format!("{prefix}{}.", block.kind));
                 continue;
             };
             let argument = format!("{prefix}{}", block.label(0));
-            block.body.value("for_each").into_iter().for_each(|collection| self.expr(collection, &argument));
+            block
+                .body
+                .value("for_each")
+                .into_iter()
+                .for_each(|collection| self.expr(collection, &argument));
             self.bound.push(
-                block.body.value("iterator").and_then(Expr::as_reference).map_or(block.label(0), |(name, _)| name),
+                block
+                    .body
+                    .value("iterator")
+                    .and_then(Expr::as_reference)
+                    .map_or(block.label(0), |(name, _)| name),
             );
-            block.body.value("labels").into_iter().for_each(|labels| self.expr(labels, &argument));
+            block
+                .body
+                .value("labels")
+                .into_iter()
+                .for_each(|labels| self.expr(labels, &argument));
             self.body(&content.body, &format!("{argument}."));
             self.bound.pop();
         }
@@ -132,17 +187,27 @@ impl<'a> Finder<'a> {
     }
 
     fn traversal(&mut self, expr: &Expr, argument: &str) {
-        let Kind::Traversal(base, steps) = expr.kind() else { return };
-        let Kind::Name(first, first_span) = base.kind() else { return };
+        let Kind::Traversal(base, steps) = expr.kind() else {
+            return;
+        };
+        let Kind::Name(first, first_span) = base.kind() else {
+            return;
+        };
         let is_free = !self.bound.contains(&first.as_str());
-        let Some((target, rest)) = is_free.then(|| split_reference(first, steps)).flatten() else { return };
+        let Some((target, rest)) = is_free.then(|| split_reference(first, steps)).flatten() else {
+            return;
+        };
         let type_span = match &steps[..steps.len() - rest.len()] {
             [Step::Attr(_, span), _] => span.0,
             _ => first_span.0,
         };
         self.found.push(Reference {
             target,
-            members: rest.iter().filter_map(Step::name).map(str::to_owned).collect(),
+            members: rest
+                .iter()
+                .filter_map(Step::name)
+                .map(str::to_owned)
+                .collect(),
             place: self.source.place(expr.span),
             type_span,
             holder: self.holder.clone(),

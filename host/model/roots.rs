@@ -6,14 +6,27 @@ use super::{Directory, DirectoryKind, Model, Role};
 use crate::syntax::Block;
 use crate::workspace::path;
 
-const EXAMPLE_FOLDERS: [&str; 9] =
-    ["example", "examples", "_example", "_examples", "sample", "samples", "test", "tests", "fixtures"];
+const EXAMPLE_FOLDERS: [&str; 9] = [
+    "example",
+    "examples",
+    "_example",
+    "_examples",
+    "sample",
+    "samples",
+    "test",
+    "tests",
+    "fixtures",
+];
 /// How many of the folders on the way to the top may be a part of the project, outside git.
 const NEAREST_FOLDERS: usize = 3;
 
 impl Model {
     pub(super) fn classify(&mut self) {
-        let kinds: Vec<_> = self.directories.par_iter().map(|(_, directory)| self.kind_of(directory)).collect();
+        let kinds: Vec<_> = self
+            .directories
+            .par_iter()
+            .map(|(_, directory)| self.kind_of(directory))
+            .collect();
         for (directory, (kind, role)) in self.directories.values_mut().zip(kinds) {
             (directory.kind, directory.role) = (kind, role.to_owned());
         }
@@ -23,7 +36,10 @@ impl Model {
                 && self.declared_root(it).is_none()
                 && !self.facts.modules.is_match(it.path())
         });
-        let has_sure_root = self.directories.values().any(|directory| self.is_sure_root(directory));
+        let has_sure_root = self
+            .directories
+            .values()
+            .any(|directory| self.is_sure_root(directory));
         let second_looks: Vec<_> = unnamed_roots
             .map(|directory| {
                 let path = directory.path().to_owned();
@@ -35,10 +51,14 @@ impl Model {
             })
             .collect();
         for (path, example, may_be_called) in second_looks {
-            let Some(directory) = self.directories.get_mut(&path) else { continue };
+            let Some(directory) = self.directories.get_mut(&path) else {
+                continue;
+            };
             if example {
-                (directory.kind, directory.role) =
-                    (DirectoryKind::Example, "example of a published module, taken to be undeployed".to_owned());
+                (directory.kind, directory.role) = (
+                    DirectoryKind::Example,
+                    "example of a published module, taken to be undeployed".to_owned(),
+                );
             } else if directory.kind == DirectoryKind::Root && looks_like_module(directory) {
                 directory.doubtful = true;
                 directory.role = "root, since nothing calls it, though it has required variables and no provider block, lock file or tfvars".to_owned();
@@ -63,8 +83,15 @@ impl Model {
 
     fn kind_of(&self, directory: &Directory) -> (DirectoryKind, &'static str) {
         let here = directory.path();
-        let foreign_tests =
-            || directory.tests.iter().filter(|test| !directory.module.sources.iter().any(|own| own.path == test.path));
+        let foreign_tests = || {
+            directory.tests.iter().filter(|test| {
+                !directory
+                    .module
+                    .sources
+                    .iter()
+                    .any(|own| own.path == test.path)
+            })
+        };
         let really_called = directory
             .callers
             .iter()
@@ -74,33 +101,53 @@ impl Model {
             _ if directory.is_installed() && directory.callers.is_empty() => {
                 (DirectoryKind::Fragment, "unused copy of a remote module")
             }
-            _ if directory.is_installed() => (DirectoryKind::Child, "installed copy of a remote module"),
-            _ if !self.facts.roots.is_match(here) && self.is_fragment(directory) => {
-                (DirectoryKind::Fragment, "files that other directories link to")
+            _ if directory.is_installed() => {
+                (DirectoryKind::Child, "installed copy of a remote module")
             }
+            _ if !self.facts.roots.is_match(here) && self.is_fragment(directory) => (
+                DirectoryKind::Fragment,
+                "files that other directories link to",
+            ),
             Some(role) => (DirectoryKind::Root, role),
-            None if directory.called_by_url => {
-                (DirectoryKind::Published, "published module, called by this repository's own URL")
-            }
+            None if directory.called_by_url => (
+                DirectoryKind::Published,
+                "published module, called by this repository's own URL",
+            ),
             // Its calls must be judged, and nothing above it would do that.
-            None if directory.laid_over.is_some() && !directory.calls.is_empty() => {
-                (DirectoryKind::Root, "root, whose files Terragrunt lays over its source")
+            None if directory.laid_over.is_some() && !directory.calls.is_empty() => (
+                DirectoryKind::Root,
+                "root, whose files Terragrunt lays over its source",
+            ),
+            None if really_called
+                || directory.called_by_faulty_code
+                || directory.laid_over.is_some() =>
+            {
+                (
+                    DirectoryKind::Child,
+                    "child module, called by other code here",
+                )
             }
-            None if really_called || directory.called_by_faulty_code || directory.laid_over.is_some() => {
-                (DirectoryKind::Child, "child module, called by other code here")
+            None if self.facts.modules.is_match(here) => (
+                DirectoryKind::Published,
+                "published module, named in `modules`",
+            ),
+            None if foreign_tests().next().is_some()
+                && directory.callers.is_empty()
+                && in_example_folder(here) =>
+            {
+                (
+                    DirectoryKind::Example,
+                    "used only by tests, taken to be undeployed",
+                )
             }
-            None if self.facts.modules.is_match(here) => {
-                (DirectoryKind::Published, "published module, named in `modules`")
-            }
-            None if foreign_tests().next().is_some() && directory.callers.is_empty() && in_example_folder(here) => {
-                (DirectoryKind::Example, "used only by tests, taken to be undeployed")
-            }
-            None if !directory.callers.is_empty() || foreign_tests().next().is_some() => {
-                (DirectoryKind::Published, "published module, called only by examples or tests")
-            }
-            None if self.lies_under_modules(directory) && !self.calls_as_example(directory) => {
-                (DirectoryKind::Published, "published module, uncalled under modules/")
-            }
+            None if !directory.callers.is_empty() || foreign_tests().next().is_some() => (
+                DirectoryKind::Published,
+                "published module, called only by examples or tests",
+            ),
+            None if self.lies_under_modules(directory) && !self.calls_as_example(directory) => (
+                DirectoryKind::Published,
+                "published module, uncalled under modules/",
+            ),
             None => (DirectoryKind::Root, "root, since nothing calls it"),
         }
     }
@@ -109,9 +156,13 @@ impl Model {
     fn is_example_of(&self, caller: &Directory, module: &str) -> bool {
         let way = path::between(module, caller.path());
         // `test` and its like also name environments, so they count only inside the module or beside it.
-        let environment =
-            way.split('/').find(|part| *part != "..").is_some_and(|first| !EXAMPLE_FOLDERS.contains(&first));
-        let shows = way.split('/').any(|part| part.contains("example") && EXAMPLE_FOLDERS.contains(&part));
+        let environment = way
+            .split('/')
+            .find(|part| *part != "..")
+            .is_some_and(|first| !EXAMPLE_FOLDERS.contains(&first));
+        let shows = way
+            .split('/')
+            .any(|part| part.contains("example") && EXAMPLE_FOLDERS.contains(&part));
         self.declared_root(caller).is_none() && in_example_folder(&way) && (shows || !environment)
     }
 
@@ -124,18 +175,31 @@ impl Model {
     }
 
     fn shows_published_module(&self, directory: &Directory) -> bool {
-        let mut called = directory.calls.keys().filter_map(|name| self.called(directory, name));
-        called.any(|module| module.kind == DirectoryKind::Published && self.is_example_of(directory, module.path()))
+        let mut called = directory
+            .calls
+            .keys()
+            .filter_map(|name| self.called(directory, name));
+        called.any(|module| {
+            module.kind == DirectoryKind::Published && self.is_example_of(directory, module.path())
+        })
     }
 
     /// Every file is linked to from elsewhere, and together they use something that they do not declare.
     fn is_fragment(&self, directory: &Directory) -> bool {
         let module = &directory.module;
         let undeclared = |target: &str| {
-            ["var.", "local.", "module."].iter().any(|it| target.starts_with(it)) && module.get(target).is_none()
+            ["var.", "local.", "module."]
+                .iter()
+                .any(|it| target.starts_with(it))
+                && module.get(target).is_none()
         };
-        module.code().all(|source| source.path == source.file.path && self.sharers.contains_key(&source.path))
-            && module.references().all.iter().any(|reference| undeclared(&reference.target))
+        module.code().all(|source| {
+            source.path == source.file.path && self.sharers.contains_key(&source.path)
+        }) && module
+            .references()
+            .all
+            .iter()
+            .any(|reference| undeclared(&reference.target))
     }
 
     /// Whether it lies under a folder named `modules`. Without git, the top itself may.
@@ -143,7 +207,9 @@ impl Model {
         let above = self.tree.folders_above.as_deref().unwrap_or_default();
         let nearest = above[above.len().saturating_sub(NEAREST_FOLDERS)..].join("/");
         let whole = path::clean(&format!("{nearest}/{}", directory.path()));
-        path::parent(&whole).split('/').any(|part| part == "modules")
+        path::parent(&whole)
+            .split('/')
+            .any(|part| part == "modules")
     }
 
     /// Without git nothing marks the top of a project, so the callers of a directory may lie outside what was read.
@@ -168,7 +234,11 @@ impl Directory {
     /// Its `backend` or `cloud` block.
     pub fn backend(&self) -> Option<&Block> {
         let mut settings = self.module.blocks("terraform").map(|item| &item.block.body);
-        settings.find_map(|settings| settings.block("backend").or_else(|| settings.block("cloud")))
+        settings.find_map(|settings| {
+            settings
+                .block("backend")
+                .or_else(|| settings.block("cloud"))
+        })
     }
 }
 
@@ -177,12 +247,18 @@ fn in_example_folder(path: &str) -> bool {
 }
 
 fn looks_like_module(directory: &Directory) -> bool {
-    directory.module.declared("variable").any(|variable| variable.value("default").is_none())
+    directory
+        .module
+        .declared("variable")
+        .any(|variable| variable.value("default").is_none())
         && !is_set_up_to_run(directory)
 }
 
 fn is_set_up_to_run(directory: &Directory) -> bool {
     let module = &directory.module;
     module.blocks("provider").next().is_some()
-        || module.sources.iter().any(|source| matches!(source.role, Role::Lock | Role::Values))
+        || module
+            .sources
+            .iter()
+            .any(|source| matches!(source.role, Role::Lock | Role::Values))
 }

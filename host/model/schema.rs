@@ -40,35 +40,69 @@ impl Schema {
     pub fn read(file: &Path) -> Result<Vec<Self>> {
         let read = || -> Result<Vec<Self>> {
             let json: Value = serde_json::from_str(&crate::workspace::json::read(file)?)?;
-            let providers = json["provider_schemas"].as_object().context("it has no `provider_schemas`")?;
-            Ok(providers.iter().map(|(source, schema)| Self::of(source, schema)).collect())
+            let providers = json["provider_schemas"]
+                .as_object()
+                .context("it has no `provider_schemas`")?;
+            Ok(providers
+                .iter()
+                .map(|(source, schema)| Self::of(source, schema))
+                .collect())
         };
         read().with_context(|| {
-            format!("Cannot read the schema {}. Write it with `terraform providers schema -json`", file.display())
+            format!(
+                "Cannot read the schema {}. Write it with `terraform providers schema -json`",
+                file.display()
+            )
         })
     }
 
     fn of(source: &str, json: &Value) -> Self {
         let mut table = Table::default();
-        let mut top = vec![("provider".to_owned(), Shape::Block(table.block(&json["provider"]["block"])))];
-        let mut sensitive_arguments = sensitive_in(&json["provider"]["block"], crate::workspace::path::name(source));
-        for (kind, key) in [("resource", "resource_schemas"), ("data", "data_source_schemas")] {
+        let mut top = vec![(
+            "provider".to_owned(),
+            Shape::Block(table.block(&json["provider"]["block"])),
+        )];
+        let mut sensitive_arguments = sensitive_in(
+            &json["provider"]["block"],
+            crate::workspace::path::name(source),
+        );
+        for (kind, key) in [
+            ("resource", "resource_schemas"),
+            ("data", "data_source_schemas"),
+        ] {
             for (name, schema) in entries(&json[key]) {
-                top.push((format!("{kind}.{name}"), Shape::Block(table.block(&schema["block"]))));
+                top.push((
+                    format!("{kind}.{name}"),
+                    Shape::Block(table.block(&schema["block"])),
+                ));
                 sensitive_arguments.extend(sensitive_in(&schema["block"], name));
             }
         }
         table.blocks.push(top);
-        Self { provider: provider_name(source), since: None, blocks: table.blocks, sensitive_arguments }
+        Self {
+            provider: provider_name(source),
+            since: None,
+            blocks: table.blocks,
+            sensitive_arguments,
+        }
     }
 
     /// Nothing if a step before the last is not a block of this schema. The empty path is the provider as a whole.
     pub fn shape(&self, path: &[String]) -> Option<Shape> {
-        path.iter().try_fold(Shape::Block(self.blocks.len().checked_sub(1)?), |outer, name| {
-            let (Shape::Block(index) | Shape::Objects(index)) = outer else { return None };
-            let member = self.blocks.get(index)?.iter().find(|(member, _)| member == name);
-            Some(member.map_or(Shape::Plain, |(_, shape)| *shape))
-        })
+        path.iter().try_fold(
+            Shape::Block(self.blocks.len().checked_sub(1)?),
+            |outer, name| {
+                let (Shape::Block(index) | Shape::Objects(index)) = outer else {
+                    return None;
+                };
+                let member = self
+                    .blocks
+                    .get(index)?
+                    .iter()
+                    .find(|(member, _)| member == name);
+                Some(member.map_or(Shape::Plain, |(_, shape)| *shape))
+            },
+        )
     }
 }
 
@@ -97,7 +131,9 @@ impl Table {
             (_, Some("map"), element) if element == "string" => Shape::TextMap,
             (_, Some("list" | "set"), element) if element[0] == "object" => {
                 let fields = entries(&element[1]).into_iter();
-                let members = fields.map(|(name, kind)| (name.clone(), self.attribute(kind))).collect();
+                let members = fields
+                    .map(|(name, kind)| (name.clone(), self.attribute(kind)))
+                    .collect();
                 Shape::Objects(self.add(members))
             }
             _ => Shape::Collection,
@@ -116,7 +152,10 @@ impl Table {
 /// The paths, from `prefix` on, of what a block's schema marks as sensitive or write-only.
 fn sensitive_in(block: &Value, prefix: &str) -> Vec<String> {
     let mut paths = Vec::new();
-    for (name, member) in entries(&block["attributes"]).into_iter().chain(entries(&block["block_types"])) {
+    for (name, member) in entries(&block["attributes"])
+        .into_iter()
+        .chain(entries(&block["block_types"]))
+    {
         let path = format!("{prefix}.{name}");
         let (nesting, inner) = match member.get("nested_type") {
             Some(nested) => (&nested["nesting_mode"], nested),
@@ -124,7 +163,10 @@ fn sensitive_in(block: &Value, prefix: &str) -> Vec<String> {
         };
         let below = sensitive_in(inner, &path);
         // A path cannot name a map's keys, so it ends at the map.
-        if member["sensitive"] == true || member["write_only"] == true || (nesting == "map" && !below.is_empty()) {
+        if member["sensitive"] == true
+            || member["write_only"] == true
+            || (nesting == "map" && !below.is_empty())
+        {
             paths.push(path);
         } else {
             paths.extend(below);

@@ -12,17 +12,26 @@ pub fn is_known(text: &str) -> bool {
 }
 
 pub fn is_local(source: &str) -> bool {
-    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start)) || [".", ".."].contains(&source)
+    ["./", "../", ".\\", "..\\"]
+        .iter()
+        .any(|start| source.starts_with(start))
+        || [".", ".."].contains(&source)
 }
 
 /// Whether it starts with a scheme or a host.
 pub fn is_url(source: &str) -> bool {
-    source.contains(':') || ["github.com/", "bitbucket.org/"].iter().any(|host| source.starts_with(host))
+    source.contains(':')
+        || ["github.com/", "bitbucket.org/"]
+            .iter()
+            .any(|host| source.starts_with(host))
 }
 
 /// The `ref` of a git URL.
 pub fn reference_in(url: &str) -> Option<&str> {
-    url.split_once('?')?.1.split('&').find_map(|setting| setting.strip_prefix("ref="))
+    url.split_once('?')?
+        .1
+        .split('&')
+        .find_map(|setting| setting.strip_prefix("ref="))
 }
 
 /// What `format` gives, if its pattern has only `%s` and `%v`.
@@ -47,7 +56,12 @@ pub fn split_url(url: &str) -> (String, &str) {
     let url = url.rsplit("::").next().unwrap_or(url);
     let url = url.split_once("://").map_or(url, |(_, rest)| rest);
     let (repository, folder) = url.split_once("//").unwrap_or((url, "."));
-    let repository = repository.rsplit('@').next().unwrap_or(repository).trim_end_matches('/').trim_end_matches(".git");
+    let repository = repository
+        .rsplit('@')
+        .next()
+        .unwrap_or(repository)
+        .trim_end_matches('/')
+        .trim_end_matches(".git");
     (repository.replace(':', "/").to_lowercase(), folder)
 }
 
@@ -55,13 +69,18 @@ impl Facts {
     /// The folder that a URL names, if the URL is this repository's.
     pub(super) fn own_folder(&self, url: &str) -> Option<String> {
         let (repository, folder) = split_url(url);
-        self.remotes.iter().any(|remote| split_url(remote).0 == repository).then(|| path::clean(folder))
+        self.remotes
+            .iter()
+            .any(|remote| split_url(remote).0 == repository)
+            .then(|| path::clean(folder))
     }
 
     /// Whether a URL with unknown parts may be this repository's.
     pub(super) fn may_be_own_url(&self, url: &str) -> bool {
         let repository = split_url(url).0;
-        self.remotes.iter().any(|remote| could_be(&repository, &split_url(remote).0))
+        self.remotes
+            .iter()
+            .any(|remote| could_be(&repository, &split_url(remote).0))
     }
 }
 

@@ -36,7 +36,12 @@ impl Doubts {
     }
 
     pub fn add_except(&mut self, place: &str, why: &str, reach: Reach, except: Option<&str>) {
-        self.0.push(Doubt { place: place.to_owned(), why: why.to_owned(), reach, except: except.map(str::to_owned) });
+        self.0.push(Doubt {
+            place: place.to_owned(),
+            why: why.to_owned(),
+            reach,
+            except: except.map(str::to_owned),
+        });
     }
 
     pub fn extend(&mut self, other: Self) {
@@ -47,7 +52,8 @@ impl Doubts {
 impl Facts {
     /// Whether the user says that what could not be read of a place calls nothing here.
     pub fn calls_nothing(&self, place: &str) -> bool {
-        !self.calls_nothing.is_empty() && path::ancestors(place).any(|above| self.calls_nothing.is_match(above))
+        !self.calls_nothing.is_empty()
+            && path::ancestors(place).any(|above| self.calls_nothing.is_match(above))
     }
 }
 
@@ -59,27 +65,46 @@ impl Model {
         }
         // One such place holds every child, and a partial clone may have thousands.
         let mut children_are_held = false;
-        for Doubt { place, why, reach, except } in doubts.0 {
-            let with_way_out =
-                || format!("{why}; if it calls no module here, name it in `calls-nothing` in {CONFIG_FILE}");
+        for Doubt {
+            place,
+            why,
+            reach,
+            except,
+        } in doubts.0
+        {
+            let with_way_out = || {
+                format!(
+                    "{why}; if it calls no module here, name it in `calls-nothing` in {CONFIG_FILE}"
+                )
+            };
             let (suspects, why) = match reach {
                 Reach::Surely(named) => (named, why.clone()),
                 _ if self.facts.calls_nothing(&place) => continue,
                 Reach::Perhaps(mut named) => {
                     // A root with a backend that nothing calls is nobody's module.
-                    let may_be_module =
-                        |directory: &Directory| directory.backend().is_none() || !directory.callers.is_empty();
+                    let may_be_module = |directory: &Directory| {
+                        directory.backend().is_none() || !directory.callers.is_empty()
+                    };
                     named.retain(|path| self.get(path).is_some_and(may_be_module));
                     (named, with_way_out())
                 }
                 Reach::AnyChild if children_are_held => continue,
                 Reach::AnyChild => {
                     children_are_held = except.is_none();
-                    let children = self.directories.values().filter(|directory| directory.kind == DirectoryKind::Child);
-                    (children.map(|child| child.path().to_owned()).collect(), with_way_out())
+                    let children = self
+                        .directories
+                        .values()
+                        .filter(|directory| directory.kind == DirectoryKind::Child);
+                    (
+                        children.map(|child| child.path().to_owned()).collect(),
+                        with_way_out(),
+                    )
                 }
             };
-            for suspect in suspects.into_iter().filter(|suspect| except.as_ref() != Some(suspect)) {
+            for suspect in suspects
+                .into_iter()
+                .filter(|suspect| except.as_ref() != Some(suspect))
+            {
                 if let Some(directory) = self.directories.get_mut(&suspect) {
                     directory.hidden_callers.push((place.clone(), why.clone()));
                 }
@@ -120,7 +145,9 @@ impl Model {
     pub(super) fn reach_of_expression(&self, folder: &str, source: &Expr) -> Reach {
         let literal = |part: &Expr| part.as_str().unwrap_or(UNKNOWN).to_owned();
         match source.kind() {
-            Kind::Template(parts) => self.reach_of(folder, &parts.iter().map(literal).collect::<String>()),
+            Kind::Template(parts) => {
+                self.reach_of(folder, &parts.iter().map(literal).collect::<String>())
+            }
             _ => self.reach_of(folder, &literal(source)),
         }
     }
@@ -153,7 +180,9 @@ impl Model {
         if names.contains("..") {
             return self.reach_of_ending(names);
         }
-        let Some(base) = self.tree.resolve(start, folders) else { return self.reach_of_ending(names) };
+        let Some(base) = self.tree.resolve(start, folders) else {
+            return self.reach_of_ending(names);
+        };
         let wanted = path::child(&base, &path::clean(names));
         self.perhaps(|directory| directory != folder && could_be(&wanted, directory))
     }
@@ -162,7 +191,11 @@ impl Model {
     fn reach_of_ending(&self, source: &str) -> Reach {
         let ending = source.rsplit("../").next().unwrap_or_default();
         let ending = path::clean(ending.trim_start_matches(UNKNOWN));
-        if ending.replace(UNKNOWN, "").trim_matches(['/', '.']).is_empty() {
+        if ending
+            .replace(UNKNOWN, "")
+            .trim_matches(['/', '.'])
+            .is_empty()
+        {
             return Reach::AnyChild;
         }
         let starts_a_name = !source.starts_with(UNKNOWN) || source.contains(&format!("/{ending}"));
@@ -172,19 +205,33 @@ impl Model {
 
     /// The directories that fit, by their own path or through a link.
     fn perhaps(&self, fits: impl Fn(&str) -> bool) -> Reach {
-        let linked: Vec<&str> = self.tree.folder_links().filter(|(link, _)| fits(link)).map(|(_, real)| real).collect();
-        let named = self.directories.keys().filter(|path| fits(path) || linked.contains(&path.as_str()));
+        let linked: Vec<&str> = self
+            .tree
+            .folder_links()
+            .filter(|(link, _)| fits(link))
+            .map(|(_, real)| real)
+            .collect();
+        let named = self
+            .directories
+            .keys()
+            .filter(|path| fits(path) || linked.contains(&path.as_str()));
         Reach::Perhaps(named.filter(|path| !is_installed(path)).cloned().collect())
     }
 }
 
 /// The strings after each `source` in a text, with their interpolations as unknown parts.
 fn sources_in(text: &str) -> impl Iterator<Item = String> {
-    let values = text.split("source").skip(1).filter_map(|after| after.split_once(['=', ':'])?.1.split_once('"'));
+    let values = text
+        .split("source")
+        .skip(1)
+        .filter_map(|after| after.split_once(['=', ':'])?.1.split_once('"'));
     values.filter_map(|(_, rest)| {
         let (mut rest, mut source) = (rest.lines().next()?, String::new());
         // Quotes may stand inside an interpolation.
-        while let Some((literal, inside)) = rest.split_once("${").filter(|(literal, _)| !literal.contains('"')) {
+        while let Some((literal, inside)) = rest
+            .split_once("${")
+            .filter(|(literal, _)| !literal.contains('"'))
+        {
             source = source + literal + UNKNOWN;
             rest = inside.split_once('}').map_or("", |(_, after)| after);
         }

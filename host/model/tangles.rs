@@ -18,8 +18,9 @@ impl Model {
         let mut search = Search::new(self);
         for directory in self.directories.values().filter(|it| !it.calls.is_empty()) {
             if search.count(directory) > MOST_PATHS && directory.kind != DirectoryKind::Child {
-                let why =
-                    format!("more than {MOST_PATHS} call paths start here, and the rest were not followed; split it");
+                let why = format!(
+                    "more than {MOST_PATHS} call paths start here, and the rest were not followed; split it"
+                );
                 search.tangles.push((directory.path().to_owned(), why));
             }
         }
@@ -34,7 +35,11 @@ impl Model {
 
 impl<'m> Search<'m> {
     fn new(model: &'m Model) -> Self {
-        Self { model, counts: HashMap::new(), tangles: Vec::new() }
+        Self {
+            model,
+            counts: HashMap::new(),
+            tangles: Vec::new(),
+        }
     }
 
     fn count(&mut self, directory: &'m Directory) -> usize {
@@ -44,11 +49,17 @@ impl<'m> Search<'m> {
         self.counts.insert(directory.path(), None);
         let mut count = 1usize;
         for name in directory.calls.keys() {
-            let Some(called) = self.model.called(directory, name) else { continue };
+            let Some(called) = self.model.called(directory, name) else {
+                continue;
+            };
             if self.counts.get(called.path()) == Some(&None) {
-                let why = format!("module.{name}: it leads back to {}; break the cycle", called.spoken());
+                let why = format!(
+                    "module.{name}: it leads back to {}; break the cycle",
+                    called.display_name()
+                );
                 let call = directory.module.get(&format!("module.{name}"));
-                self.tangles.extend(call.map(|call| (call.source.path.clone(), why)));
+                self.tangles
+                    .extend(call.map(|call| (call.source.path.clone(), why)));
             }
             count = count.saturating_add(self.count(called));
         }

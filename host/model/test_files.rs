@@ -17,7 +17,11 @@ impl Model {
                     .collect();
                 subjects.sort_unstable();
                 subjects.dedup();
-                links.extend(subjects.into_iter().map(|subject| (subject.to_owned(), test.clone())));
+                links.extend(
+                    subjects
+                        .into_iter()
+                        .map(|subject| (subject.to_owned(), test.clone())),
+                );
             }
         }
         for (path, test) in links {
@@ -29,14 +33,27 @@ impl Model {
 
     /// The directory that a top-level block of one of `owner`'s tests speaks of.
     pub fn subject<'m>(&'m self, owner: &'m Directory, block: &Block) -> Option<&'m Directory> {
-        let Some(module) = block.body.block("module") else { return Some(owner) };
-        let source = module.body.value("source").and_then(Expr::as_str).filter(|source| is_local(source))?;
+        let Some(module) = block.body.block("module") else {
+            return Some(owner);
+        };
+        let source = module
+            .body
+            .value("source")
+            .and_then(Expr::as_str)
+            .filter(|source| is_local(source))?;
         self.get(&self.tree.resolve(owner.path(), source)?)
     }
 
     /// The directory whose `test` command reads this file.
     pub fn owner_of(&self, test: &Source) -> Option<&Directory> {
-        let folders = crate::workspace::path::ancestors(&test.path).filter_map(|folder| self.get(folder));
-        folders.into_iter().find(|directory| directory.module.sources.iter().any(|source| source.path == test.path))
+        let folders =
+            crate::workspace::path::ancestors(&test.path).filter_map(|folder| self.get(folder));
+        folders.into_iter().find(|directory| {
+            directory
+                .module
+                .sources
+                .iter()
+                .any(|source| source.path == test.path)
+        })
     }
 }

@@ -15,7 +15,11 @@ pub struct Range {
 impl Version {
     /// The version, and how many of its parts are written. A pre-release counts as its release.
     fn parts(text: &str) -> Option<(Self, usize)> {
-        let core = text.trim().trim_start_matches('v').split(['-', '+']).next()?;
+        let core = text
+            .trim()
+            .trim_start_matches('v')
+            .split(['-', '+'])
+            .next()?;
         let parts = core
             .split('.')
             .map(|part| part.parse().ok())
@@ -40,7 +44,11 @@ impl Version {
 
     /// Without a patch part of zero.
     pub fn short(self) -> String {
-        if self.2 == 0 { format!("{}.{}", self.0, self.1) } else { self.to_string() }
+        if self.2 == 0 {
+            format!("{}.{}", self.0, self.1)
+        } else {
+            self.to_string()
+        }
     }
 }
 
@@ -52,17 +60,25 @@ impl fmt::Display for Version {
 
 impl Range {
     pub fn exactly(version: Version) -> Self {
-        Self { lowest: Some(version), below: Some(version.next(3)) }
+        Self {
+            lowest: Some(version),
+            below: Some(version.next(3)),
+        }
     }
 
     /// Every release that starts so: `3` is any 3.x, and `1.9.8` is itself.
     pub fn prefix(text: &str) -> Option<Self> {
-        Version::parts(text).map(|(version, parts)| Self { lowest: Some(version), below: Some(version.next(parts)) })
+        Version::parts(text).map(|(version, parts)| Self {
+            lowest: Some(version),
+            below: Some(version.next(parts)),
+        })
     }
 
     /// A constraint in Terraform's notation. `!=` is left out, which only widens the range.
     pub fn constraint(text: &str) -> Option<Self> {
-        text.split(',').try_fold(Self::default(), |range, term| Some(range.and(Self::term(term)?)))
+        text.split(',').try_fold(Self::default(), |range, term| {
+            Some(range.and(Self::term(term)?))
+        })
     }
 
     fn term(term: &str) -> Option<Self> {
@@ -71,23 +87,47 @@ impl Range {
         Some(match operator {
             "" | "=" => Self::exactly(version),
             "!=" => Self::default(),
-            ">=" => Self { lowest: Some(version), below: None },
-            ">" => Self { lowest: Some(version.next(3)), below: None },
-            "<" => Self { lowest: None, below: Some(version) },
-            "<=" => Self { lowest: None, below: Some(version.next(3)) },
-            "~>" => Self { lowest: Some(version), below: Some(version.next(parts - 1)) },
+            ">=" => Self {
+                lowest: Some(version),
+                below: None,
+            },
+            ">" => Self {
+                lowest: Some(version.next(3)),
+                below: None,
+            },
+            "<" => Self {
+                lowest: None,
+                below: Some(version),
+            },
+            "<=" => Self {
+                lowest: None,
+                below: Some(version.next(3)),
+            },
+            "~>" => Self {
+                lowest: Some(version),
+                below: Some(version.next(parts - 1)),
+            },
             _ => return None,
         })
     }
 
     pub fn and(self, other: Self) -> Self {
-        Self { lowest: self.lowest.max(other.lowest), below: self.below.into_iter().chain(other.below).min() }
+        Self {
+            lowest: self.lowest.max(other.lowest),
+            below: self.below.into_iter().chain(other.below).min(),
+        }
     }
 
     /// The least range that holds both.
     pub fn or(self, other: Self) -> Self {
-        let below = self.below.zip(other.below).map(|(ours, theirs)| ours.max(theirs));
-        Self { lowest: self.lowest.min(other.lowest), below }
+        let below = self
+            .below
+            .zip(other.below)
+            .map(|(ours, theirs)| ours.max(theirs));
+        Self {
+            lowest: self.lowest.min(other.lowest),
+            below,
+        }
     }
 
     /// Whether it holds `version` or a later one.
@@ -100,13 +140,15 @@ impl Range {
     }
 
     pub fn only(self) -> Option<Version> {
-        self.lowest.filter(|version| self == Self::exactly(*version))
+        self.lowest
+            .filter(|version| self == Self::exactly(*version))
     }
 
     /// A constraint that starts at `floor`, and keeps the style and what it can of the upper bounds of `text`.
     pub fn raised(text: &str, floor: Version) -> String {
         let Some(range) = Self::constraint(text).filter(|range| range.reaches(floor)) else {
-            let exact = Self::constraint(text).and_then(Self::only).is_some() && floor != Version(floor.0, 0, 0);
+            let exact = Self::constraint(text).and_then(Self::only).is_some()
+                && floor != Version(floor.0, 0, 0);
             return match floor {
                 _ if exact => floor.to_string(),
                 Version(major, minor, 0) => format!("~> {major}.{minor}"),
@@ -123,7 +165,9 @@ impl Range {
             .collect();
         let pessimistic = text.contains("~>");
         let lower = match range.below {
-            Some(below) if pessimistic && below == floor.next(1) && floor.2 == 0 => format!("~> {}", floor.short()),
+            Some(below) if pessimistic && below == floor.next(1) && floor.2 == 0 => {
+                format!("~> {}", floor.short())
+            }
             Some(below) if pessimistic && below == floor.next(2) => format!("~> {floor}"),
             Some(below) if pessimistic => format!(">= {floor}, < {below}"),
             _ => format!(">= {floor}"),
@@ -144,11 +188,22 @@ mod tests {
 
     #[test]
     fn constraints_become_ranges() {
-        let range =
-            |text| Range::constraint(text).map(|it| (it.lowest.map(Version::short), it.below.map(Version::short)));
-        assert_eq!(range("~> 2.3"), Some((Some("2.3".into()), Some("3.0".into()))));
-        assert_eq!(range("~>2.3.1"), Some((Some("2.3.1".into()), Some("2.4".into()))));
-        assert_eq!(range("> 1.0, <= 1.6, != 1.2"), Some((Some("1.0.1".into()), Some("1.6.1".into()))));
+        let range = |text| {
+            Range::constraint(text)
+                .map(|it| (it.lowest.map(Version::short), it.below.map(Version::short)))
+        };
+        assert_eq!(
+            range("~> 2.3"),
+            Some((Some("2.3".into()), Some("3.0".into())))
+        );
+        assert_eq!(
+            range("~>2.3.1"),
+            Some((Some("2.3.1".into()), Some("2.4".into())))
+        );
+        assert_eq!(
+            range("> 1.0, <= 1.6, != 1.2"),
+            Some((Some("1.0.1".into()), Some("1.6.1".into())))
+        );
         assert_eq!(range("latest"), None);
     }
 

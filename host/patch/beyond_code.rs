@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cleanup::PENDING_MARK;
 use crate::model::{MIGRATIONS_FILE, Model, Role};
-use crate::sandbox::hides_text;
+use crate::trust::hides_text;
 use crate::workspace::path;
 
 /// Starts the word of each comment that regraft obeys.
@@ -15,14 +15,27 @@ pub fn forbidden(model: &Model, texts: &BTreeMap<String, String>) -> Option<Stri
     texts.iter().find_map(|(file, text)| {
         let before = model.tree.text(file);
         let hiding = |text: &str| -> BTreeSet<char> {
-            text.replace("\r\n", "\n").chars().filter(|it| hides_text(*it) && !"\t\n".contains(*it)).collect()
+            text.replace("\r\n", "\n")
+                .chars()
+                .filter(|it| hides_text(*it) && !"\t\n".contains(*it))
+                .collect()
         };
-        if let Some(new) = hiding(text).difference(&hiding(before.unwrap_or_default())).next() {
-            return Some(format!("writes {} into {file}, a character that can hide text", new.escape_unicode()));
+        if let Some(new) = hiding(text)
+            .difference(&hiding(before.unwrap_or_default()))
+            .next()
+        {
+            return Some(format!(
+                "writes {} into {file}, a character that can hide text",
+                new.escape_unicode()
+            ));
         }
-        let twin = format!("{}.tf", file.strip_suffix(".tofu").filter(|_| before.is_none())?);
-        let hides =
-            model.tree.get(&twin).is_some() || texts.contains_key(&twin) || path::name(&twin) == MIGRATIONS_FILE;
+        let twin = format!(
+            "{}.tf",
+            file.strip_suffix(".tofu").filter(|_| before.is_none())?
+        );
+        let hides = model.tree.get(&twin).is_some()
+            || texts.contains_key(&twin)
+            || path::name(&twin) == MIGRATIONS_FILE;
         hides.then(|| format!("creates {file}, for which OpenTofu would pass over {twin}"))
     })
 }
@@ -35,10 +48,18 @@ pub fn steering(model: &Model, file: &str, text: &str) -> Option<String> {
     };
     let (before, after) = (directives(before), directives(text));
     // This one only holds an upgrade back.
-    let mut added = after.difference(&before).filter(|(line, _)| !line.starts_with(PENDING_MARK));
+    let mut added = after
+        .difference(&before)
+        .filter(|(line, _)| !line.starts_with(PENDING_MARK));
     let (line, _) = before.difference(&after).next().or_else(|| added.next())?;
-    let word = line.split_once(DIRECTIVE)?.1.split(|it: char| !it.is_ascii_alphabetic()).next()?;
-    Some(format!("changes a `{DIRECTIVE}{word}` comment in {file}, which regraft obeys"))
+    let word = line
+        .split_once(DIRECTIVE)?
+        .1
+        .split(|it: char| !it.is_ascii_alphabetic())
+        .next()?;
+    Some(format!(
+        "changes a `{DIRECTIVE}{word}` comment in {file}, which regraft obeys"
+    ))
 }
 
 /// Each line with a directive, and the number of lines of code above it, which tells what it is about.
@@ -53,13 +74,24 @@ fn directives(text: &str) -> BTreeSet<(&str, usize)> {
 
 /// A Terraform file that has a string in which a path to this Markdown file may end, as for `file` or `fileset`.
 pub fn reader_of<'m>(model: &'m Model, file: &str) -> Option<&'m str> {
-    let endings = [format!("{}\"", path::name(file)), "*.md\"".to_owned(), "}.md\"".to_owned()];
-    let names_it = |line: &str| !is_comment(line) && endings.iter().any(|ending| line.contains(ending));
-    let mut code = model.tree.iter().filter(|(path, _)| Role::of(path).is_some_and(Role::is_code));
+    let endings = [
+        format!("{}\"", path::name(file)),
+        "*.md\"".to_owned(),
+        "}.md\"".to_owned(),
+    ];
+    let names_it =
+        |line: &str| !is_comment(line) && endings.iter().any(|ending| line.contains(ending));
+    let mut code = model
+        .tree
+        .iter()
+        .filter(|(path, _)| Role::of(path).is_some_and(Role::is_code));
     let reads = |text: &str| text.contains(".md\"") && text.lines().any(names_it);
-    code.find(|(_, source)| source.text().is_ok_and(reads)).map(|(path, _)| path)
+    code.find(|(_, source)| source.text().is_ok_and(reads))
+        .map(|(path, _)| path)
 }
 
 fn is_comment(line: &str) -> bool {
-    ["#", "//"].iter().any(|opener| line.trim_start().starts_with(opener))
+    ["#", "//"]
+        .iter()
+        .any(|opener| line.trim_start().starts_with(opener))
 }

@@ -3,7 +3,7 @@
 use super::dependents::{self, Effects};
 use super::expand::Draft;
 use super::import_route::Transfer;
-use super::{Blocked, engines, migrations_file, sentences};
+use super::{Refusal, engines, migrations_file, sentences};
 use crate::lift::{ImportOptions, LiftedImport, lift_import};
 use crate::model::{CallPath, Place};
 use crate::syntax::{Expr, Kind, Span, Step, is_identifier};
@@ -34,21 +34,54 @@ impl<'a> Draft<'a> {
         transfer: &Transfer<'a>,
         id: Option<&Expr>,
         effects: &Effects,
-    ) -> Result<(), Blocked> {
+    ) -> Result<(), Refusal> {
         let module = to_owner.top;
-        let Some(whole) = self.model.descend(to_owner, transfer.to.calls()) else { return Ok(()) };
-        let taken_for =
-            format!("regraft takes {} for a {}; if it is a root, name it in `roots`.", module.spoken(), module.role);
-        let unknown =
-            |why: String| Blocked::new(format!("{why} Its consumers could not write the import. {taken_for}"));
-        effects.id_in_state.clone().map_or(Ok(()), |why| Err(unknown(why)))?;
-        let options = ImportOptions { id, for_consumers: true, ..ImportOptions::default() };
-        let import = lift_import(self.model, &self.run.view.catalog.identities, &whole, transfer.resource, &options);
+        let Some(whole) = self.model.descend(to_owner, transfer.to.calls()) else {
+            return Ok(());
+        };
+        let taken_for = format!(
+            "regraft takes {} for a {}; if it is a root, name it in `roots`.",
+            module.display_name(),
+            module.role
+        );
+        let unknown = |why: String| {
+            Refusal::new(format!(
+                "{why} Its consumers could not write the import. {taken_for}"
+            ))
+        };
+        effects
+            .id_in_state
+            .clone()
+            .map_or(Ok(()), |why| Err(unknown(why)))?;
+        let options = ImportOptions {
+            id,
+            for_consumers: true,
+            ..ImportOptions::default()
+        };
+        let import = lift_import(
+            self.model,
+            &self.run.view.catalog.identities,
+            &whole,
+            transfer.resource,
+            &options,
+        );
         let import = import.map_err(|refusal| unknown(sentences(&refusal.reason)))?;
         engines::require(self.model, module, &engines::REMOVED)?;
-        dependents::check(self.model, &whole, transfer.resource, effects, &mut self.unit)?;
-        import.doubts.iter().for_each(|doubt| self.unit.doubt(doubt));
-        let to = import.to.with_type(transfer.to.resource.as_ref().map_or("", |step| &step.kind)).under([CALL]);
+        dependents::check(
+            self.model,
+            &whole,
+            transfer.resource,
+            effects,
+            &mut self.unit,
+        )?;
+        import
+            .doubts
+            .iter()
+            .for_each(|doubt| self.unit.mark_unsafe(doubt));
+        let to = import
+            .to
+            .with_type(transfer.to.resource.as_ref().map_or("", |step| &step.kind))
+            .under([CALL]);
         let import = LiftedImport {
             to,
             for_each: import.for_each.as_ref().map(with_placeholders),
@@ -63,14 +96,17 @@ impl<'a> Draft<'a> {
         ));
         let file = path::child(module.path(), NOTE_FILE);
         if self.model.tree.get(&file).is_some() {
-            self.editable(&Place { path: file.clone(), span: Span::default() })?;
+            self.editable(&Place {
+                path: file.clone(),
+                span: Span::default(),
+            })?;
         }
-        self.unit.doubt(format!(
+        self.unit.mark_unsafe(format!(
             "{taken_for} Release this as a major version: each existing consumer must add the imports in {file}."
         ));
         self.unit.note(format!(
             "A consumer of {} needs these, of which the module ships the first:\n{}",
-            module.spoken(),
+            module.display_name(),
             blocks.trim_end()
         ));
         let section = format!(
@@ -87,7 +123,9 @@ impl<'a> Draft<'a> {
 fn with_placeholders(expr: &Expr) -> Expr {
     match expr.as_reference() {
         Some(("var", [Step::Attr(name, _), rest @ ..])) => {
-            Kind::Traversal(Expr::name(&format!("<{name}>")), rest.to_vec()).map(&mut with_placeholders).into()
+            Kind::Traversal(Expr::name(&format!("<{name}>")), rest.to_vec())
+                .map(&mut with_placeholders)
+                .into()
         }
         _ => expr.kind().map(&mut with_placeholders).into(),
     }
@@ -97,8 +135,13 @@ fn with_placeholders(expr: &Expr) -> Expr {
 fn bare_placeholders(text: &str) -> String {
     let mut pieces = text.split("${<");
     let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, piece| match piece.split_once(">}").filter(|(name, _)| is_identifier(name)) {
-        Some((name, rest)) => format!("{text}<{name}>{rest}"),
-        None => format!("{text}${{<{piece}"),
+    pieces.fold(first, |text, piece| {
+        match piece
+            .split_once(">}")
+            .filter(|(name, _)| is_identifier(name))
+        {
+            Some((name, rest)) => format!("{text}<{name}>{rest}"),
+            None => format!("{text}${{<{piece}"),
+        }
     })
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Blocked, Splice, Unit, WITHHELD, objections};
+use super::{EditSet, Refusal, Splice, WITHHELD, objections};
 use crate::model::Model;
 use crate::report::Safety;
-use crate::sandbox::Run;
+use crate::rules::Run;
 
 /// The units of one rule in one group. Unsafe units have a proposal of their own.
 pub struct Proposal {
@@ -14,10 +14,10 @@ pub struct Proposal {
     /// The group's first directory.
     pub group: String,
     pub safety: Safety,
-    pub units: Vec<Unit>,
+    pub units: Vec<EditSet>,
 }
 
-pub(super) type Withheld = Vec<(usize, Blocked)>;
+pub(super) type Withheld = Vec<(usize, Refusal)>;
 
 /// An error, and the safety of its patch if it has one.
 type Open<'e> = (&'e Failure<'e>, Option<Safety>);
@@ -29,7 +29,7 @@ pub struct Failure<'a> {
     pub directory: &'a str,
 }
 
-pub fn propose(run: &Run, units: Vec<Unit>, errors: &[Failure]) -> (Vec<Proposal>, Withheld) {
+pub fn propose(run: &Run, units: Vec<EditSet>, errors: &[Failure]) -> (Vec<Proposal>, Withheld) {
     let model = &*run.view.model;
     let mut withheld = Withheld::new();
     let mut units = join_shared(model, units, &mut withheld);
@@ -38,11 +38,18 @@ pub fn propose(run: &Run, units: Vec<Unit>, errors: &[Failure]) -> (Vec<Proposal
     loop {
         while hold_upgrades(run, &mut units, errors, &mut withheld) {}
         let proposals = guarded(run, units, &mut withheld);
-        if !proposals.iter().flat_map(|proposal| &proposal.units).any(|unit| unit.upgrades) {
+        if !proposals
+            .iter()
+            .flat_map(|proposal| &proposal.units)
+            .any(|unit| unit.upgrades)
+        {
             return (proposals, withheld);
         }
         // What the guard withheld may have been the patch for an error.
-        units = proposals.iter().flat_map(|proposal| proposal.units.clone()).collect();
+        units = proposals
+            .iter()
+            .flat_map(|proposal| proposal.units.clone())
+            .collect();
         if !hold_upgrades(run, &mut units, errors, &mut withheld) {
             return (proposals, withheld);
         }
@@ -51,41 +58,72 @@ pub fn propose(run: &Run, units: Vec<Unit>, errors: &[Failure]) -> (Vec<Proposal
 
 /// The names under `--to` that a component has a part in: its own, and those of its providers.
 fn upgrades_of<'r>(run: &'r Run, component: &'r str) -> impl Iterator<Item = &'r str> {
-    let own = run.view.catalog.components.iter().filter(move |it| it.description.name == component);
-    let providers = own.flat_map(|it| it.interests.providers()).map(|source| crate::workspace::path::name(source));
-    providers.chain([component]).filter(|name| run.view.model.facts.targets.contains_key(*name))
+    let own = run
+        .view
+        .catalog
+        .components
+        .iter()
+        .filter(move |it| it.description.name == component);
+    let providers = own
+        .flat_map(|it| it.interests.providers())
+        .map(|source| crate::workspace::path::name(source));
+    providers
+        .chain([component])
+        .filter(|name| run.view.model.facts.targets.contains_key(*name))
 }
 
 /// Whether any was held, or made unsafe. That may leave more errors without a patch.
-fn hold_upgrades(run: &Run, units: &mut Vec<Unit>, errors: &[Failure], withheld: &mut Withheld) -> bool {
-    let safeties: HashMap<usize, Safety> =
-        units.iter().flat_map(|unit| unit.findings.iter().map(|finding| (*finding, unit.safety))).collect();
-    let open = errors.iter().map(|error| (error, safeties.get(&error.finding).copied()));
-    let open: Vec<_> = open.filter(|(_, safety)| safety.is_none_or(|it| it == Safety::Unsafe)).collect();
+fn hold_upgrades(
+    run: &Run,
+    units: &mut Vec<EditSet>,
+    errors: &[Failure],
+    withheld: &mut Withheld,
+) -> bool {
+    let safeties: HashMap<usize, Safety> = units
+        .iter()
+        .flat_map(|unit| unit.findings.iter().map(|finding| (*finding, unit.safety)))
+        .collect();
+    let open = errors
+        .iter()
+        .map(|error| (error, safeties.get(&error.finding).copied()));
+    let open: Vec<_> = open
+        .filter(|(_, safety)| safety.is_none_or(|it| it == Safety::Unsafe))
+        .collect();
     let mut held = false;
     units.retain_mut(|unit| {
-        let Some((error, patch)) = error_in_the_way(run, unit, &open) else { return true };
-        let directory = crate::workspace::path::spoken(error.directory);
+        let Some((error, patch)) = error_in_the_way(run, unit, &open) else {
+            return true;
+        };
+        let directory = crate::workspace::path::display_name(error.directory);
         held = true;
         if patch.is_some() {
             // It joins the unsafe patch, so that the whole upgrade lands at once.
             unit.safety = Safety::Unsafe;
             return true;
         }
-        let reason = format!("The upgrade waits for an error in {directory} that has no patch. Mend that first.");
+        let reason = format!(
+            "The upgrade waits for an error in {directory} that has no patch. Mend that first."
+        );
         keep_unless(unit, Some(reason), withheld)
     });
     held
 }
 
-fn guarded(run: &Run, units: Vec<Unit>, withheld: &mut Withheld) -> Vec<Proposal> {
-    let groups = Sets::joining(units.iter().map(|unit| unit.directories.iter().map(String::as_str)));
+fn guarded(run: &Run, units: Vec<EditSet>, withheld: &mut Withheld) -> Vec<Proposal> {
+    let groups = Sets::joining(
+        units
+            .iter()
+            .map(|unit| unit.directories.iter().map(String::as_str)),
+    );
     let mut first_directory: HashMap<usize, String> = HashMap::new();
     for (unit, group) in units.iter().zip(&groups) {
         let first = unit.directories.first().cloned().unwrap_or_default();
-        first_directory.entry(*group).and_modify(|known| *known = first.clone().min(known.clone())).or_insert(first);
+        first_directory
+            .entry(*group)
+            .and_modify(|known| *known = first.clone().min(known.clone()))
+            .or_insert(first);
     }
-    let mut classes: BTreeMap<(String, bool), BTreeMap<String, Vec<Unit>>> = BTreeMap::new();
+    let mut classes: BTreeMap<(String, bool), BTreeMap<String, Vec<EditSet>>> = BTreeMap::new();
     for (unit, group) in units.into_iter().zip(groups) {
         let component = unit.rule.split('/').next().unwrap_or_default();
         let rule = if upgrades_of(run, component).next().is_some() {
@@ -104,32 +142,60 @@ fn guarded(run: &Run, units: Vec<Unit>, withheld: &mut Withheld) -> Vec<Proposal
     for ((rule, _), groups) in classes {
         let all_sound = objections(run, &groups.values().flatten().collect::<Vec<_>>()).is_empty();
         for (group, units) in groups {
-            let units = if all_sound { units } else { sift(run, Vec::new(), units, withheld) };
-            proposals.extend(units.iter().map(|unit| unit.safety).max().map(|safety| Proposal {
-                rule: rule.clone(),
-                group,
-                safety,
-                units,
-            }));
+            let units = if all_sound {
+                units
+            } else {
+                sift(run, Vec::new(), units, withheld)
+            };
+            proposals.extend(
+                units
+                    .iter()
+                    .map(|unit| unit.safety)
+                    .max()
+                    .map(|safety| Proposal {
+                        rule: rule.clone(),
+                        group,
+                        safety,
+                        units,
+                    }),
+            );
         }
     }
-    proposals.sort_by(|one, other| (&one.group, &one.rule, one.safety).cmp(&(&other.group, &other.rule, other.safety)));
+    proposals.sort_by(|one, other| {
+        (&one.group, &one.rule, one.safety).cmp(&(&other.group, &other.rule, other.safety))
+    });
     proposals
 }
 
-fn keep_unless(unit: &Unit, reason: Option<String>, withheld: &mut Withheld) -> bool {
-    withheld.extend(
-        reason.iter().flat_map(|reason| unit.findings.iter().map(move |finding| (*finding, Blocked::new(reason)))),
-    );
+fn keep_unless(unit: &EditSet, reason: Option<String>, withheld: &mut Withheld) -> bool {
+    withheld.extend(reason.iter().flat_map(|reason| {
+        unit.findings
+            .iter()
+            .map(move |finding| (*finding, Refusal::new(reason)))
+    }));
     reason.is_none()
 }
 
 /// Adds to `accepted` those of `units` that the guard passes beside them, halving until it finds the ones at fault.
-fn sift(run: &Run, mut accepted: Vec<Unit>, mut units: Vec<Unit>, withheld: &mut Withheld) -> Vec<Unit> {
-    match (objections(run, &accepted.iter().chain(&units).collect::<Vec<_>>()).first(), &units[..]) {
+fn sift(
+    run: &Run,
+    mut accepted: Vec<EditSet>,
+    mut units: Vec<EditSet>,
+    withheld: &mut Withheld,
+) -> Vec<EditSet> {
+    match (
+        objections(run, &accepted.iter().chain(&units).collect::<Vec<_>>()).first(),
+        &units[..],
+    ) {
         (None, _) => accepted.append(&mut units),
         (Some((_, harm)), [unit]) => {
-            keep_unless(unit, Some(format!("{WITHHELD}, because {harm}. Make the change by hand.")), withheld);
+            keep_unless(
+                unit,
+                Some(format!(
+                    "{WITHHELD}, because {harm}. Make the change by hand."
+                )),
+                withheld,
+            );
         }
         (Some(_), []) => {}
         (Some(_), _) => {
@@ -143,13 +209,22 @@ fn sift(run: &Run, mut accepted: Vec<Unit>, mut units: Vec<Unit>, withheld: &mut
 
 /// An upgrade waits until nothing is left that the new version would break on. `open` has the errors that no patch
 /// mends, or only an unsafe one.
-fn error_in_the_way<'e>(run: &Run, unit: &Unit, open: &[Open<'e>]) -> Option<Open<'e>> {
+fn error_in_the_way<'e>(run: &Run, unit: &EditSet, open: &[Open<'e>]) -> Option<Open<'e>> {
     if !unit.upgrades {
         return None;
     }
-    let (model, component) = (&*run.view.model, unit.rule.split('/').next().unwrap_or_default());
-    let shares_upgrade = |other| upgrades_of(run, other).any(|name| upgrades_of(run, component).any(|it| it == name));
-    let affected = unit.directories.iter().filter_map(|path| model.get(path)).flat_map(|it| model.closure(it));
+    let (model, component) = (
+        &*run.view.model,
+        unit.rule.split('/').next().unwrap_or_default(),
+    );
+    let shares_upgrade = |other| {
+        upgrades_of(run, other).any(|name| upgrades_of(run, component).any(|it| it == name))
+    };
+    let affected = unit
+        .directories
+        .iter()
+        .filter_map(|path| model.get(path))
+        .flat_map(|it| model.closure(it));
     let affected: BTreeSet<&str> = affected.map(|it| it.path()).collect();
     let in_the_way = open.iter().filter(|(error, patch)| {
         (component == error.component || shares_upgrade(error.component))
@@ -160,17 +235,23 @@ fn error_in_the_way<'e>(run: &Run, unit: &Unit, open: &[Open<'e>]) -> Option<Ope
 }
 
 /// A rename in a file that several directories link to is one unit with the same rename in each of the others.
-fn join_shared(model: &Model, units: Vec<Unit>, withheld: &mut Withheld) -> Vec<Unit> {
-    let is_shared = |splice: &&Splice| splice.binds_sharers && model.sharers(&splice.place.path).next().is_some();
-    let sets = Sets::joining(units.iter().map(|unit| unit.splices.iter().filter(is_shared)));
-    let mut joined: BTreeMap<usize, Unit> = BTreeMap::new();
+fn join_shared(model: &Model, units: Vec<EditSet>, withheld: &mut Withheld) -> Vec<EditSet> {
+    let is_shared = |splice: &&Splice| {
+        splice.binds_sharers && model.sharers(&splice.place.path).next().is_some()
+    };
+    let sets = Sets::joining(
+        units
+            .iter()
+            .map(|unit| unit.splices.iter().filter(is_shared)),
+    );
+    let mut joined: BTreeMap<usize, EditSet> = BTreeMap::new();
     for (unit, set) in units.into_iter().zip(sets) {
         match joined.get_mut(&set) {
             Some(first) => first.absorb(unit),
             None => drop(joined.insert(set, unit)),
         }
     }
-    let left_out = |unit: &Unit| {
+    let left_out = |unit: &EditSet| {
         unit.splices.iter().filter(is_shared).find_map(|splice| {
             let missing = model.sharers(&splice.place.path).find(|sharer| !unit.owners.contains(sharer.path()))?;
             Some(format!(
@@ -180,17 +261,23 @@ fn join_shared(model: &Model, units: Vec<Unit>, withheld: &mut Withheld) -> Vec<
             ))
         })
     };
-    joined.into_values().filter(|unit| keep_unless(unit, left_out(unit), withheld)).collect()
+    joined
+        .into_values()
+        .filter(|unit| keep_unless(unit, left_out(unit), withheld))
+        .collect()
 }
 
-impl Unit {
-    fn absorb(&mut self, other: Unit) {
+impl EditSet {
+    fn absorb(&mut self, other: EditSet) {
         self.findings.extend(other.findings);
         self.safety = self.safety.max(other.safety);
         self.owners.extend(other.owners);
         self.directories.extend(other.directories);
         other.notes.into_iter().for_each(|note| self.note(note));
-        other.plans.into_iter().for_each(|(root, plan)| self.plan(&root).add(&plan));
+        other
+            .plans
+            .into_iter()
+            .for_each(|(root, plan)| self.plan(&root).add(&plan));
         self.splices.extend(other.splices);
         self.own_splices.extend(other.own_splices);
         self.new_files.extend(other.new_files);
@@ -210,13 +297,18 @@ pub(super) struct Sets(Vec<usize>);
 
 impl Sets {
     /// For each member, the first member of its set. Members that share a key share a set.
-    pub fn joining<K: std::hash::Hash + Eq>(members: impl Iterator<Item = impl Iterator<Item = K>>) -> Vec<usize> {
+    pub fn joining<K: std::hash::Hash + Eq>(
+        members: impl Iterator<Item = impl Iterator<Item = K>>,
+    ) -> Vec<usize> {
         let mut sets = Self(Vec::new());
         let mut holders = HashMap::new();
         for (member, keys) in members.enumerate() {
             sets.0.push(member);
             for key in keys {
-                let (ours, theirs) = (sets.first(member), sets.first(*holders.entry(key).or_insert(member)));
+                let (ours, theirs) = (
+                    sets.first(member),
+                    sets.first(*holders.entry(key).or_insert(member)),
+                );
                 sets.0[ours.max(theirs)] = ours.min(theirs);
             }
         }

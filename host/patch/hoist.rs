@@ -30,7 +30,9 @@ pub fn name_repeats(imports: &mut [&mut LiftedImport], root: &Module) -> Vec<(St
         }
         None
     };
-    imports.iter_mut().for_each(|import| rewrite_import(import, &mut count));
+    imports
+        .iter_mut()
+        .for_each(|import| rewrite_import(import, &mut count));
     let mut uses: BTreeMap<String, usize> = BTreeMap::new();
     // The largest repeat takes its parts with it, so a part counts only where it stands outside one.
     let mut outermost = |expr: &Expr, _| {
@@ -39,17 +41,25 @@ pub fn name_repeats(imports: &mut [&mut LiftedImport], root: &Module) -> Vec<(St
         *uses.entry(text).or_default() += 1;
         Some(expr.clone())
     };
-    imports.iter_mut().for_each(|import| rewrite_import(import, &mut outermost));
+    imports
+        .iter_mut()
+        .for_each(|import| rewrite_import(import, &mut outermost));
     let mut locals: Vec<(String, Expr)> = Vec::new();
     let mut names: BTreeMap<String, String> = BTreeMap::new();
     let mut taken = BTreeSet::new();
     let mut replace = |expr: &Expr, _| {
         let text = print::flat(expr);
-        let (_, position, _) = seen.get(&text).filter(|_| uses.get(&text).is_some_and(|uses| *uses > 1))?;
+        let (_, position, _) = seen
+            .get(&text)
+            .filter(|_| uses.get(&text).is_some_and(|uses| *uses > 1))?;
         let name = names.entry(text).or_insert_with(|| {
             let stem = format!("regraft_{}", hint(expr));
-            let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-            let name = candidates.find(|name| root.local(name).is_none() && taken.insert(name.clone())).unwrap_or(stem);
+            let mut candidates = [stem.clone()]
+                .into_iter()
+                .chain((2..).map(|number| format!("{stem}_{number}")));
+            let name = candidates
+                .find(|name| root.local(name).is_none() && taken.insert(name.clone()))
+                .unwrap_or(stem);
             // A local is always evaluated.
             locals.push((
                 name.clone(),
@@ -63,27 +73,41 @@ pub fn name_repeats(imports: &mut [&mut LiftedImport], root: &Module) -> Vec<(St
         });
         Some(Expr::member("local", name))
     };
-    imports.iter_mut().for_each(|import| rewrite_import(import, &mut replace));
+    imports
+        .iter_mut()
+        .for_each(|import| rewrite_import(import, &mut replace));
     locals
 }
 
 type Visit<'a> = &'a mut dyn FnMut(&Expr, Position) -> Option<Expr>;
 
 fn rewrite_import(import: &mut LiftedImport, visit: Visit) {
-    let position = if import.for_each.is_some() { Position::Sometimes } else { Position::Always };
-    import.for_each = import.for_each.as_ref().map(|it| rewrite(it, Position::Always, &["each"], visit));
+    let position = if import.for_each.is_some() {
+        Position::Sometimes
+    } else {
+        Position::Always
+    };
+    import.for_each = import
+        .for_each
+        .as_ref()
+        .map(|it| rewrite(it, Position::Always, &["each"], visit));
     import.id = rewrite(&import.id, position, &["each"], visit);
 }
 
 /// Offers each part that could stand alone to `visit`, from the outside in, and goes no deeper where that replaces it.
 fn rewrite(expr: &Expr, position: Position, bound: &[&str], visit: Visit) -> Expr {
     let computed = !expr.is_literal() && expr.as_reference().is_none();
-    let stands_alone = position != Position::Tested && computed && !bound.iter().any(|name| expr.mentions(name));
+    let stands_alone =
+        position != Position::Tested && computed && !bound.iter().any(|name| expr.mentions(name));
     if let Some(replacement) = stands_alone.then(|| visit(expr, position)).flatten() {
         return replacement;
     }
     let inner: Vec<&str> = match expr.kind() {
-        Kind::For(each) => each.names().map(String::as_str).chain(bound.iter().copied()).collect(),
+        Kind::For(each) => each
+            .names()
+            .map(String::as_str)
+            .chain(bound.iter().copied())
+            .collect(),
         _ => bound.to_vec(),
     };
     let mut first = true;
@@ -91,10 +115,17 @@ fn rewrite(expr: &Expr, position: Position, bound: &[&str], visit: Visit) -> Exp
         let is_first = std::mem::take(&mut first);
         let own = match expr.kind() {
             Kind::Call { name, .. } if name == "try" || name == "can" => Position::Tested,
-            Kind::For(_) | Kind::Conditional(..) | Kind::Binary(..) if !is_first => Position::Sometimes,
+            Kind::For(_) | Kind::Conditional(..) | Kind::Binary(..) if !is_first => {
+                Position::Sometimes
+            }
             _ => Position::Always,
         };
-        rewrite(child, position.max(own), if is_first { bound } else { &inner }, visit)
+        rewrite(
+            child,
+            position.max(own),
+            if is_first { bound } else { &inner },
+            visit,
+        )
     });
     kind.into()
 }

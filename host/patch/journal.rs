@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Change;
+use super::FileChanges;
 use super::change::Contents;
 use super::write::{staging_place, stays_inside};
 
@@ -35,7 +35,12 @@ pub struct Journal<'t> {
 impl<'t> Journal<'t> {
     /// Waits for any run that is writing. Where a folder cannot be locked, as on Windows, it goes on at once.
     pub fn lock(top: &'t Path) -> Self {
-        Self { top, _lock: fs::File::open(top).ok().filter(|folder| folder.lock().is_ok()) }
+        Self {
+            top,
+            _lock: fs::File::open(top)
+                .ok()
+                .filter(|folder| folder.lock().is_ok()),
+        }
     }
 
     /// Fails if the checkout is between the old and the new, where any verdict on it would mislead.
@@ -44,10 +49,14 @@ impl<'t> Journal<'t> {
             return Ok(());
         }
         let journal = Journal::lock(top);
-        let Some(change) = journal.read()? else { return Ok(()) };
-        let all = |is: fn(&Change, &Path, &str) -> bool| change.files.keys().all(|path| is(&change, top, path));
+        let Some(change) = journal.read()? else {
+            return Ok(());
+        };
+        let all = |is: fn(&FileChanges, &Path, &str) -> bool| {
+            change.files.keys().all(|path| is(&change, top, path))
+        };
         ensure!(
-            all(Change::is_old) || all(Change::is_new),
+            all(FileChanges::is_old) || all(FileChanges::is_new),
             "An earlier run was interrupted while it wrote files, so do not plan this code. Run `regraft fix` to complete it."
         );
         Ok(())
@@ -57,9 +66,19 @@ impl<'t> Journal<'t> {
     pub fn complete(&self) -> Result<Option<String>> {
         let top = self.top;
         let _ = fs::remove_file(staging_place(top, JOURNAL));
-        let Some(change) = self.read()? else { return Ok(None) };
-        change.files.keys().for_each(|path| drop(fs::remove_file(staging_place(top, path))));
-        let left: Vec<&str> = change.files.keys().map(String::as_str).filter(|it| !change.is_new(top, it)).collect();
+        let Some(change) = self.read()? else {
+            return Ok(None);
+        };
+        change
+            .files
+            .keys()
+            .for_each(|path| drop(fs::remove_file(staging_place(top, path))));
+        let left: Vec<&str> = change
+            .files
+            .keys()
+            .map(String::as_str)
+            .filter(|it| !change.is_new(top, it))
+            .collect();
         if let Some(path) = left.iter().find(|path| !change.is_old(top, path)) {
             bail!(
                 "An earlier run was interrupted while it wrote files, and cannot be completed, since {path} was edited \
@@ -72,16 +91,23 @@ impl<'t> Journal<'t> {
             false => {
                 let count = crate::report::counted(left.len(), "file");
                 let failed = "An earlier run was interrupted while it wrote files, and cannot be completed yet";
-                change.replace(top, left).map_err(|(error, _)| error.context(failed))?;
-                format!("An earlier run was interrupted while it wrote files. It is now completed, with {count} more.")
+                change
+                    .replace(top, left)
+                    .map_err(|(error, _)| error.context(failed))?;
+                format!(
+                    "An earlier run was interrupted while it wrote files. It is now completed, with {count} more."
+                )
             }
         };
         self.end().map(|()| Some(outcome))
     }
 
-    pub(super) fn begin(&self, change: &Change) -> Result<()> {
+    pub(super) fn begin(&self, change: &FileChanges) -> Result<()> {
         let (place, staged) = (self.top.join(JOURNAL), staging_place(self.top, JOURNAL));
-        ensure!(!place.exists(), "Another run was interrupted meanwhile, so no file was changed. Run `regraft fix`.");
+        ensure!(
+            !place.exists(),
+            "Another run was interrupted meanwhile, so no file was changed. Run `regraft fix`."
+        );
         let write = || -> Result<()> {
             let mut options = fs::File::options();
             // It holds the text of files that others may not be allowed to read.
@@ -99,26 +125,44 @@ impl<'t> Journal<'t> {
         };
         write()
             .inspect_err(|_| drop(fs::remove_file(&staged)))
-            .with_context(|| format!("Cannot write {JOURNAL} in {}, so no file was changed", self.top.display()))
+            .with_context(|| {
+                format!(
+                    "Cannot write {JOURNAL} in {}, so no file was changed",
+                    self.top.display()
+                )
+            })
     }
 
     pub(super) fn end(&self) -> Result<()> {
-        fs::remove_file(self.top.join(JOURNAL)).with_context(|| format!("Cannot delete {JOURNAL}. Delete it by hand"))
+        fs::remove_file(self.top.join(JOURNAL))
+            .with_context(|| format!("Cannot delete {JOURNAL}. Delete it by hand"))
     }
 
-    fn read(&self) -> Result<Option<Change>> {
+    fn read(&self) -> Result<Option<FileChanges>> {
         let place = self.top.join(JOURNAL);
-        let read = || -> Result<Option<Change>> {
+        let read = || -> Result<Option<FileChanges>> {
             match place.symlink_metadata() {
                 Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
                 metadata => ensure!(metadata?.is_file(), "it is no plain file"),
             }
             let record: Record<BTreeMap<String, String>> =
-                serde_json::from_slice(&fs::read(&place)?).ok().context("it is damaged")?;
-            ensure!(record.version <= VERSION, "a later release of regraft wrote it");
+                serde_json::from_slice(&fs::read(&place)?)
+                    .ok()
+                    .context("it is damaged")?;
+            ensure!(
+                record.version <= VERSION,
+                "a later release of regraft wrote it"
+            );
             // Anyone could have committed it.
-            ensure!(record.new.keys().all(|it| stays_inside(self.top, it)), "it names a file outside the working tree");
-            Ok(Some(Change { files: record.new, originals: record.old, undecodable: record.undecodable }))
+            ensure!(
+                record.new.keys().all(|it| stays_inside(self.top, it)),
+                "it names a file outside the working tree"
+            );
+            Ok(Some(FileChanges {
+                files: record.new,
+                originals: record.old,
+                undecodable: record.undecodable,
+            }))
         };
         read().with_context(|| format!("Cannot read the journal of an interrupted run. {GIVE_UP}"))
     }

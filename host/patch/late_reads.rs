@@ -32,7 +32,14 @@ pub struct Flow<'m> {
 
 impl<'m> Flow<'m> {
     pub fn new(model: &'m Model, root: &'m Directory) -> Self {
-        Self { model, root, followed: HashSet::new(), entered: HashSet::new(), only_whole: false, reached: Vec::new() }
+        Self {
+            model,
+            root,
+            followed: HashSet::new(),
+            entered: HashSet::new(),
+            only_whole: false,
+            reached: Vec::new(),
+        }
     }
 
     /// Follows every data source that a change to the resource at the end of `path` delays.
@@ -63,24 +70,39 @@ impl<'m> Flow<'m> {
         while let Some(target) = open.pop() {
             let is_changed = changes && target == start;
             // Waiting for anything but a resource means waiting for all that it depends on too.
-            let passes_on = ["module.", "var.", "local."].iter().any(|kind| target.starts_with(kind));
-            for reference in directory.module.references_to(target).filter(through_outputs) {
+            let passes_on = ["module.", "var.", "local."]
+                .iter()
+                .any(|kind| target.starts_with(kind));
+            for reference in directory
+                .module
+                .references_to(target)
+                .filter(through_outputs)
+            {
                 let waits = reference.argument == "depends_on" && (is_changed || passes_on);
                 match reference.holder.split_once('.') {
                     Some(("data", _))
                         if waits
                             || is_changed
-                            || directory.module.get(&reference.holder).is_some_and(has_conditions) =>
+                            || directory
+                                .module
+                                .get(&reference.holder)
+                                .is_some_and(has_conditions) =>
                     {
                         self.follow(directory, &reference.holder, None, &reference.holder);
                     }
                     Some(("module", name)) => self.enter(directory, name, reference, waits),
                     _ => {}
                 }
-                open.extend(seen.insert(&reference.holder).then_some(reference.holder.as_str()));
+                open.extend(
+                    seen.insert(&reference.holder)
+                        .then_some(reference.holder.as_str()),
+                );
             }
         }
-        seen.iter().filter_map(|holder| holder.strip_prefix("output.")).map(str::to_owned).collect()
+        seen.iter()
+            .filter_map(|holder| holder.strip_prefix("output."))
+            .map(str::to_owned)
+            .collect()
     }
 
     fn enter(&mut self, caller: &'m Directory, name: &str, reference: &Reference, waits: bool) {
@@ -105,7 +127,11 @@ impl<'m> Flow<'m> {
                     }
                 }
             }
-            Some(called) if self.entered.insert((called.path(), reference.argument.clone())) => {
+            Some(called)
+                if self
+                    .entered
+                    .insert((called.path(), reference.argument.clone())) =>
+            {
                 self.spread(called, &format!("var.{}", reference.argument), None, false);
             }
             _ => {}
@@ -113,12 +139,24 @@ impl<'m> Flow<'m> {
     }
 
     /// `output` narrows a call to one of its outputs. `origin` is what it all started from.
-    fn follow(&mut self, directory: &'m Directory, target: &str, output: Option<&str>, origin: &str) {
-        if self.followed.insert((directory.path(), target.to_owned(), output.map(str::to_owned))) {
+    fn follow(
+        &mut self,
+        directory: &'m Directory,
+        target: &str,
+        output: Option<&str>,
+        origin: &str,
+    ) {
+        if self.followed.insert((
+            directory.path(),
+            target.to_owned(),
+            output.map(str::to_owned),
+        )) {
             let uses = directory.module.references_to(target);
-            for reference in
-                uses.filter(|it| output.zip(it.members.first()).is_none_or(|(output, first)| first == output))
-            {
+            for reference in uses.filter(|it| {
+                output
+                    .zip(it.members.first())
+                    .is_none_or(|(output, first)| first == output)
+            }) {
                 self.take(directory, reference, origin);
             }
         }
@@ -127,12 +165,21 @@ impl<'m> Flow<'m> {
     /// Follows the value of one reference.
     pub fn take(&mut self, directory: &'m Directory, reference: &Reference, origin: &str) {
         let (kind, name) = reference.holder.split_once('.').unwrap_or_default();
-        let passed = kind == "module" && !["count", "for_each"].contains(&reference.argument.as_str());
-        let plays_no_part = ["depends_on", "lifecycle", "provisioner", "connection", "precondition"]
-            .contains(&reference.argument.split('.').next().unwrap_or_default());
+        let passed =
+            kind == "module" && !["count", "for_each"].contains(&reference.argument.as_str());
+        let plays_no_part = [
+            "depends_on",
+            "lifecycle",
+            "provisioner",
+            "connection",
+            "precondition",
+        ]
+        .contains(&reference.argument.split('.').next().unwrap_or_default());
         match (kind, self.model.called(directory, name).filter(|_| passed)) {
             _ if plays_no_part || (self.only_whole && picks_a_part(directory, reference)) => {}
-            (_, Some(called)) => self.follow(called, &format!("var.{}", reference.argument), None, origin),
+            (_, Some(called)) => {
+                self.follow(called, &format!("var.{}", reference.argument), None, origin)
+            }
             ("local" | "data", _) => self.follow(directory, &reference.holder, None, origin),
             ("output", _) => {
                 let in_root = self.model.closure(self.root);

@@ -38,8 +38,8 @@ mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use change::Change;
-pub use changed_values::{CHANGED_VALUE, weigh_changed_values};
+pub use change::FileChanges;
+pub use changed_values::{CHANGED_VALUE, check_changed_values};
 pub use cleanup::scaffolding_of;
 pub use expand::Expander;
 pub use group::{Failure, Proposal, propose};
@@ -62,7 +62,7 @@ pub fn blames_the_rule(reason: &str) -> bool {
 
 /// Edits that land together or not at all.
 #[derive(Clone)]
-pub struct Unit {
+pub struct EditSet {
     /// The findings that it mends, by the caller's numbering.
     pub findings: Vec<usize>,
     pub rule: String,
@@ -76,7 +76,7 @@ pub struct Unit {
     pub plans: BTreeMap<String, report::Plan>,
     splices: Vec<Splice>,
     /// Those of the splices whose text a third party wrote.
-    own_splices: Vec<(crate::sandbox::Trust, Splice)>,
+    own_splices: Vec<(crate::trust::Trust, Splice)>,
     new_files: Vec<(String, String)>,
     /// Each document, the heading that it starts with if it is new, and a section to add.
     appendices: Vec<(String, &'static str, String)>,
@@ -96,7 +96,7 @@ pub struct Unit {
 
 /// Why a finding has no patch as things stand.
 #[derive(Clone, Debug)]
-pub struct Blocked {
+pub struct Refusal {
     /// The cause and the next step.
     pub reason: String,
     pub related: Vec<(Place, String)>,
@@ -144,9 +144,12 @@ enum StateBlock {
     Switch,
 }
 
-impl Blocked {
+impl Refusal {
     fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), related: Vec::new() }
+        Self {
+            reason: reason.into(),
+            related: Vec::new(),
+        }
     }
 
     fn at(mut self, place: &Place, message: impl Into<String>) -> Self {
@@ -155,7 +158,7 @@ impl Blocked {
     }
 }
 
-impl Unit {
+impl EditSet {
     fn new(rule: &str, safety: Safety, directory: &str) -> Self {
         Self {
             findings: Vec::new(),
@@ -187,7 +190,7 @@ impl Unit {
     }
 
     /// Leaves the patch to a person's judgement, and says why.
-    pub(crate) fn doubt(&mut self, note: impl Into<String>) {
+    pub(crate) fn mark_unsafe(&mut self, note: impl Into<String>) {
         self.safety = Safety::Unsafe;
         self.note(note);
     }
@@ -196,7 +199,10 @@ impl Unit {
         self.directories.insert(root.to_owned());
         self.plans
             .entry(root.to_owned())
-            .or_insert_with(|| report::Plan { root: root.to_owned(), ..Default::default() })
+            .or_insert_with(|| report::Plan {
+                root: root.to_owned(),
+                ..Default::default()
+            })
     }
 }
 
@@ -205,10 +211,17 @@ fn sentences(clause: &str) -> String {
     let capital = |part: &str| {
         let first_word = part.split(' ').next().unwrap_or_default();
         let mut characters = part.chars();
-        match characters.next().filter(|_| !first_word.contains(['.', '/'])) {
+        match characters
+            .next()
+            .filter(|_| !first_word.contains(['.', '/']))
+        {
             Some(first) => format!("{}{}.", first.to_uppercase(), characters.as_str()),
             None => format!("{part}."),
         }
     };
-    clause.split("; ").map(capital).collect::<Vec<_>>().join(" ")
+    clause
+        .split("; ")
+        .map(capital)
+        .collect::<Vec<_>>()
+        .join(" ")
 }

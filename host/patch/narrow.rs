@@ -9,12 +9,16 @@ use similar::{Algorithm, DiffTag};
 /// Those between two changes are replaced by themselves, so that another patch's edit there collides: a line that reads
 /// the same need not mean the same.
 pub fn narrowed<'n>(old: &'n str, new: &'n str) -> Vec<(Range<usize>, &'n str)> {
-    let [old_lines, new_lines] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let [old_lines, new_lines] =
+        [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let content = |line: &&'n str| (line.trim_end_matches(['\r', '\n']), line.ends_with('\n'));
-    let [before, after] = [&old_lines, &new_lines].map(|lines| lines.iter().map(content).collect::<Vec<_>>());
+    let [before, after] =
+        [&old_lines, &new_lines].map(|lines| lines.iter().map(content).collect::<Vec<_>>());
     let starts = |lines: &[&str]| -> Vec<usize> {
         [0].into_iter()
-            .chain(lines.iter().scan(0, |end, line| Some(*end + line.len()).inspect(|next| *end = *next)))
+            .chain(lines.iter().scan(0, |end, line| {
+                Some(*end + line.len()).inspect(|next| *end = *next)
+            }))
             .collect()
     };
     let (old_starts, new_starts) = (starts(&old_lines), starts(&new_lines));
@@ -23,16 +27,25 @@ pub fn narrowed<'n>(old: &'n str, new: &'n str) -> Vec<(Range<usize>, &'n str)> 
     for (position, step) in steps.iter().enumerate() {
         let (from, to) = (step.old_range(), step.new_range());
         if step.tag() != DiffTag::Equal {
-            let (range, text) =
-                (old_starts[from.start]..old_starts[from.end], &new[new_starts[to.start]..new_starts[to.end]]);
+            let (range, text) = (
+                old_starts[from.start]..old_starts[from.end],
+                &new[new_starts[to.start]..new_starts[to.end]],
+            );
             // Lines after a last one that has no ending are an insertion too, so that two patches can both add some.
-            match text.strip_prefix(&old[range.clone()]).filter(|rest| rest.starts_with(['\r', '\n'])) {
+            match text
+                .strip_prefix(&old[range.clone()])
+                .filter(|rest| rest.starts_with(['\r', '\n']))
+            {
                 Some(added) => splices.push((range.end..range.end, added)),
                 None => splices.push((range, text)),
             }
         } else if position > 0 && position + 1 < steps.len() {
-            splices
-                .extend(from.map(|line| (old_starts[line]..old_starts[line] + before[line].0.len(), before[line].0)));
+            splices.extend(from.map(|line| {
+                (
+                    old_starts[line]..old_starts[line] + before[line].0.len(),
+                    before[line].0,
+                )
+            }));
         }
     }
     splices

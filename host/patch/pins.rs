@@ -1,9 +1,10 @@
 //! Raises the pin or the constraint that holds an engine back.
 
-use super::Blocked;
+use super::Refusal;
 use super::expand::{Draft, faulty};
-use crate::model::{Directory, Place, Version, raised_pin};
-use crate::sandbox::wit::results::EngineRaise;
+use crate::model::{Directory, Place, Version};
+use crate::pins::raised_pin;
+use crate::rules::wit::results::EngineRaise;
 use crate::syntax::Span;
 use crate::workspace::path;
 
@@ -17,13 +18,24 @@ pub(super) struct Raise {
 }
 
 impl<'a> Draft<'a> {
-    pub fn raise_engine(&mut self, directory: &'a Directory, wanted: &EngineRaise) -> Result<(), Blocked> {
+    pub fn raise_engine(
+        &mut self,
+        directory: &'a Directory,
+        wanted: &EngineRaise,
+    ) -> Result<(), Refusal> {
         let place = Place::from(&wanted.at);
         let version = Version::parse(&wanted.version)
             .ok_or_else(|| faulty(&format!("asks for the version `{}`", wanted.version)))?;
-        let mut bounds = self.model.engine_roots(directory).into_iter().flat_map(|top| self.model.engine_bounds(top));
+        let mut bounds = self
+            .model
+            .engine_roots(directory)
+            .into_iter()
+            .flat_map(|top| self.model.engine_bounds(top));
         let Some(bound) = bounds.find(|bound| bound.place.as_ref() == Some(&place)) else {
-            return Err(faulty(&format!("raises a version in {}, which is not one of its engine's", place.path)));
+            return Err(faulty(&format!(
+                "raises a version in {}, which is not one of its engine's",
+                place.path
+            )));
         };
         let file = self.model.tree.text(&place.path).unwrap_or_default();
         let written = file.get(place.span.range()).unwrap_or_default();
@@ -32,7 +44,7 @@ impl<'a> Draft<'a> {
         let cited = self.model.cite(&place);
         let by_hand = |cause: &str| {
             let reason = format!("{cited} {cause}. Raise it to {version} by hand.");
-            Err(Blocked::new(reason).at(&place, "the engine's version is set here"))
+            Err(Refusal::new(reason).at(&place, "the engine's version is set here"))
         };
         if file
             .get(place.span.end..)
@@ -46,12 +58,22 @@ impl<'a> Draft<'a> {
         if raised_pin(text, version, is_constraint).is_none() {
             return by_hand("does not hold a plain version");
         }
-        let place = self.editable(&Place { path: place.path.clone(), span: Span::new(start, start + text.len()) })?;
-        self.unit.directories.insert(path::parent(&place.path).to_owned());
-        self.unit.doubt(format!(
+        let place = self.editable(&Place {
+            path: place.path.clone(),
+            span: Span::new(start, start + text.len()),
+        })?;
+        self.unit
+            .directories
+            .insert(path::parent(&place.path).to_owned());
+        self.unit.mark_unsafe(format!(
             "It changes the engine for everything that {cited} governs. Read the upgrade notes, and plan each root."
         ));
-        self.unit.pins.push(Raise { place, text: text.to_owned(), is_constraint, version });
+        self.unit.pins.push(Raise {
+            place,
+            text: text.to_owned(),
+            is_constraint,
+            version,
+        });
         Ok(())
     }
 }

@@ -17,14 +17,26 @@ pub fn picks_a_part(directory: &Directory, reference: &Reference) -> bool {
     }
 
     let span = reference.place.span;
-    let in_block = || module.declarations(&reference.holder).find_map(|item| argument_at(&item.block.body, span));
-    local(&reference.holder).or_else(in_block).is_some_and(|argument| picks_from(argument, span))
+    let in_block = || {
+        module
+            .declarations(&reference.holder)
+            .find_map(|item| argument_at(&item.block.body, span))
+    };
+    local(&reference.holder)
+        .or_else(in_block)
+        .is_some_and(|argument| picks_from(argument, span))
 }
 
 fn argument_at(body: &Body, span: Span) -> Option<&Expr> {
     let mut values = body.attributes.iter().map(|attribute| &attribute.value);
-    let nested = || body.blocks.iter().find_map(|block| argument_at(&block.body, span));
-    values.find(|value| value.span.contains(span)).or_else(nested)
+    let nested = || {
+        body.blocks
+            .iter()
+            .find_map(|block| argument_at(&block.body, span))
+    };
+    values
+        .find(|value| value.span.contains(span))
+        .or_else(nested)
 }
 
 /// Whether something on the way down to `span` keeps only a part of the value there.
@@ -32,7 +44,9 @@ fn picks_from(argument: &Expr, span: Span) -> bool {
     argument.any(&mut |expr| match expr.kind() {
         Kind::Traversal(base, steps) => base.span.contains(span) && names_an_attribute(steps),
         Kind::Call { name, .. } => expr.span.contains(span) && COUNTING.contains(&name.as_str()),
-        Kind::For(each) => each.collection.span.contains(span) && !uses_whole(&each.value, &each.value_name),
+        Kind::For(each) => {
+            each.collection.span.contains(span) && !uses_whole(&each.value, &each.value_name)
+        }
         _ => false,
     })
 }
@@ -42,7 +56,8 @@ fn uses_whole(expr: &Expr, symbol: &str) -> bool {
         return name == symbol && !names_an_attribute(steps);
     }
     let mut is_used = false;
-    expr.kind().each_child(&mut |child| is_used |= uses_whole(child, symbol));
+    expr.kind()
+        .each_child(&mut |child| is_used |= uses_whole(child, symbol));
     is_used
 }
 

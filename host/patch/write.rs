@@ -7,49 +7,67 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::Change;
+use super::FileChanges;
 use super::journal::Journal;
 use crate::model::MIGRATIONS_FILE;
 use crate::workspace::path;
 
 const CHANGED: &str = "it changed while regraft ran; run regraft again";
 
-impl Change {
+impl FileChanges {
     pub fn write(&self, top: &Path) -> Result<()> {
         if self.files.is_empty() {
             return Ok(());
         }
         let journal = Journal::lock(top);
         for path in self.files.keys() {
-            self.may_write(top, path).with_context(|| format!("Cannot write {path}, so no file was changed"))?;
+            self.may_write(top, path)
+                .with_context(|| format!("Cannot write {path}, so no file was changed"))?;
         }
         journal.begin(self)?;
         let outcome = self.replace(top, self.files.keys().map(String::as_str).collect());
-        let Err((error, written)) = outcome else { return journal.end() };
-        let restored = written.into_iter().rev().try_for_each(|path| self.restore(top, path));
+        let Err((error, written)) = outcome else {
+            return journal.end();
+        };
+        let restored = written
+            .into_iter()
+            .rev()
+            .try_for_each(|path| self.restore(top, path));
         if restored.is_err() {
-            bail!("{error:#}. Some files are changed already. Remove the cause, and `regraft fix` writes the rest.");
+            bail!(
+                "{error:#}. Some files are changed already. Remove the cause, and `regraft fix` writes the rest."
+            );
         }
         journal.end()?;
         bail!("{error:#}. No file was changed.")
     }
 
     /// Gives these files their new text. An error comes with those that have it already.
-    pub(super) fn replace<'p>(&self, top: &Path, mut paths: Vec<&'p str>) -> Result<(), (anyhow::Error, Vec<&'p str>)> {
+    pub(super) fn replace<'p>(
+        &self,
+        top: &Path,
+        mut paths: Vec<&'p str>,
+    ) -> Result<(), (anyhow::Error, Vec<&'p str>)> {
         // Until a stopped run is completed, state blocks without their rename fail the plan. The reverse would destroy.
         paths.sort_by_key(|path| (self.deletes(path), path::name(path) != MIGRATIONS_FILE));
         let failed = |path: &str| format!("Cannot write {path}");
         let mut written = Vec::new();
         // The disk fills up here, if at all, when nothing has changed yet.
         let staged = paths.par_iter().filter(|path| !self.deletes(path));
-        let staged = staged.try_for_each(|path| stage(top, path, self.new_bytes(path)).with_context(|| failed(path)));
+        let staged = staged.try_for_each(|path| {
+            stage(top, path, self.new_bytes(path)).with_context(|| failed(path))
+        });
         let outcome = staged.and_then(|()| {
             paths.iter().try_for_each(|path| {
-                self.commit(top, path).with_context(|| failed(path)).inspect(|()| written.push(*path))
+                self.commit(top, path)
+                    .with_context(|| failed(path))
+                    .inspect(|()| written.push(*path))
             })
         });
         outcome.map_err(|error| {
-            paths.iter().for_each(|path| drop(fs::remove_file(staging_place(top, path))));
+            paths
+                .iter()
+                .for_each(|path| drop(fs::remove_file(staging_place(top, path))));
             (error, written)
         })
     }
@@ -63,10 +81,19 @@ impl Change {
     }
 
     fn may_write(&self, top: &Path, path: &str) -> Result<()> {
-        ensure!(stays_inside(top, path), "a link or a cache lies on its way; replace the link with a folder");
-        ensure!(!top.join(path).is_dir(), "a folder has its name; rename the folder");
+        ensure!(
+            stays_inside(top, path),
+            "a link or a cache lies on its way; replace the link with a folder"
+        );
+        ensure!(
+            !top.join(path).is_dir(),
+            "a folder has its name; rename the folder"
+        );
         ensure!(self.is_old(top, path), CHANGED);
-        ensure!(!is_read_only(&top.join(path)), "it is read-only; allow writing to it");
+        ensure!(
+            !is_read_only(&top.join(path)),
+            "it is read-only; allow writing to it"
+        );
         Ok(())
     }
 
@@ -75,15 +102,17 @@ impl Change {
     }
 
     pub(super) fn is_new(&self, top: &Path, path: &str) -> bool {
-        holds(&top.join(path), (!self.deletes(path)).then(|| self.new_bytes(path)))
+        holds(
+            &top.join(path),
+            (!self.deletes(path)).then(|| self.new_bytes(path)),
+        )
     }
 
     fn restore(&self, top: &Path, path: &str) -> Result<()> {
         ensure!(self.is_new(top, path), CHANGED);
         match self.old_bytes(path) {
-            Some(bytes) => {
-                Ok(stage(top, path, bytes).and_then(|()| fs::rename(staging_place(top, path), top.join(path)))?)
-            }
+            Some(bytes) => Ok(stage(top, path, bytes)
+                .and_then(|()| fs::rename(staging_place(top, path), top.join(path)))?),
             None => Ok(fs::remove_file(top.join(path))?),
         }
     }
@@ -92,13 +121,18 @@ impl Change {
 /// A rename asks only the folder's leave, so it would replace even another user's file.
 fn is_read_only(file: &Path) -> bool {
     file.metadata().is_ok_and(|it| it.permissions().readonly())
-        || fs::File::options().write(true).open(file).is_err_and(|it| it.kind() == ErrorKind::PermissionDenied)
+        || fs::File::options()
+            .write(true)
+            .open(file)
+            .is_err_and(|it| it.kind() == ErrorKind::PermissionDenied)
 }
 
 /// Whether a plain file has this content, or for no content, whether there is nothing.
 fn holds(file: &Path, content: Option<&[u8]>) -> bool {
     match (file.symlink_metadata(), content) {
-        (Ok(metadata), Some(content)) if metadata.is_file() => fs::read(file).is_ok_and(|bytes| bytes == content),
+        (Ok(metadata), Some(content)) if metadata.is_file() => {
+            fs::read(file).is_ok_and(|bytes| bytes == content)
+        }
         (Err(error), None) => error.kind() == ErrorKind::NotFound,
         _ => false,
     }
@@ -115,7 +149,10 @@ pub(super) fn stays_inside(top: &Path, path: &str) -> bool {
 
 /// Hidden, so that the engines skip it, and the same in every run, so that a later one can clear it away.
 pub(super) fn staging_place(top: &Path, path: &str) -> PathBuf {
-    top.join(path::parent(path)).join(format!(".regraft-{}.tmp", &crate::sandbox::digest(path.as_bytes())[..16]))
+    top.join(path::parent(path)).join(format!(
+        ".regraft-{}.tmp",
+        &crate::rules::digest(path.as_bytes())[..16]
+    ))
 }
 
 /// Writes the content beside its target, with the target's permissions.
@@ -127,9 +164,13 @@ fn stage(top: &Path, path: &str, content: &[u8]) -> io::Result<()> {
     let old = top.join(path).metadata().ok();
     // In a container, root often edits a user's files. Anyone else can keep only the group. A new file follows its folder.
     #[cfg(unix)]
-    if let Some(like) = old.clone().or_else(|| top.join(path::parent(path)).metadata().ok()) {
+    if let Some(like) = old
+        .clone()
+        .or_else(|| top.join(path::parent(path)).metadata().ok())
+    {
         use std::os::unix::fs::{MetadataExt, fchown};
-        let _ = fchown(&file, Some(like.uid()), Some(like.gid())).or_else(|_| fchown(&file, None, Some(like.gid())));
+        let _ = fchown(&file, Some(like.uid()), Some(like.gid()))
+            .or_else(|_| fchown(&file, None, Some(like.gid())));
     }
     if let Some(old) = old {
         file.set_permissions(old.permissions())?;
@@ -142,14 +183,19 @@ fn stage(top: &Path, path: &str, content: &[u8]) -> io::Result<()> {
 mod tests {
     use super::*;
 
-    fn change(top: &Path) -> Change {
-        let texts =
-            |all: &[(&str, &str)]| all.iter().map(|(path, it)| ((*path).to_owned(), (*it).to_owned())).collect();
-        ["a.tf", "b.tf"].iter().for_each(|name| fs::write(top.join(name), "old").unwrap());
-        Change {
+    fn change(top: &Path) -> FileChanges {
+        let texts = |all: &[(&str, &str)]| {
+            all.iter()
+                .map(|(path, it)| ((*path).to_owned(), (*it).to_owned()))
+                .collect()
+        };
+        ["a.tf", "b.tf"]
+            .iter()
+            .for_each(|name| fs::write(top.join(name), "old").unwrap());
+        FileChanges {
             files: texts(&[("a.tf", "new"), ("b.tf", "new"), (MIGRATIONS_FILE, "new")]),
             originals: texts(&[("a.tf", "old"), ("b.tf", "old")]),
-            ..Change::default()
+            ..FileChanges::default()
         }
     }
 
@@ -159,10 +205,15 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             let (top, change) = (folder.path(), change(folder.path()));
             fs::write(top.join(name), "edited").unwrap();
-            assert!(format!("{:#}", change.write(top).unwrap_err()).contains("changed while regraft ran"));
+            assert!(
+                format!("{:#}", change.write(top).unwrap_err())
+                    .contains("changed while regraft ran")
+            );
             assert!(change.is_old(top, "a.tf"));
             // The same holds for an edit that comes after the first look.
-            let (error, _) = change.replace(top, change.files.keys().map(String::as_str).collect()).unwrap_err();
+            let (error, _) = change
+                .replace(top, change.files.keys().map(String::as_str).collect())
+                .unwrap_err();
             assert!(error.to_string().contains(name));
             assert_eq!(fs::read_to_string(top.join(name)).unwrap(), "edited");
         }
@@ -173,7 +224,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (top, change) = (folder.path(), change(folder.path()));
         fs::create_dir(staging_place(top, "b.tf")).unwrap();
-        assert!(change.write(top).unwrap_err().to_string().ends_with("No file was changed."));
+        assert!(
+            change
+                .write(top)
+                .unwrap_err()
+                .to_string()
+                .ends_with("No file was changed.")
+        );
         assert!(change.files.keys().all(|path| change.is_old(top, path)));
         assert_eq!(top.read_dir().unwrap().count(), 3);
     }

@@ -13,17 +13,21 @@ pub fn prose(text: &str) -> String {
     let text = one_line(&shortened(text, LONGEST_PROSE));
     let mut out: Vec<String> = Vec::new();
     for word in words(&text) {
-        let inner = word.trim_start_matches('(').trim_end_matches([',', '.', ';', ':', ')']);
+        let inner = word
+            .trim_start_matches('(')
+            .trim_end_matches([',', '.', ';', ':', ')']);
         // At the start of a line, `-` or `1.` would open a list.
-        let opens_block =
-            out.is_empty() && !word.starts_with(|first: char| first.is_alphabetic() || "(`".contains(first));
+        let opens_block = out.is_empty()
+            && !word.starts_with(|first: char| first.is_alphabetic() || "(`".contains(first));
         if is_inert(inner) && (!opens_block || word.chars().all(char::is_numeric)) {
             out.push(word.to_owned());
         } else if inner.is_empty() || inner.matches('(').count() != inner.matches(')').count() {
             out.push(code(word));
         } else {
             let (before, after) = word.split_once(inner).unwrap_or_default();
-            let quoted = inner.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
+            let quoted = inner
+                .strip_prefix('`')
+                .and_then(|rest| rest.strip_suffix('`'));
             out.push(format!("{before}{}{after}", code(quoted.unwrap_or(inner))));
         }
     }
@@ -43,7 +47,8 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 fn is_inert(word: &str) -> bool {
     let lower = word.to_lowercase();
-    word.chars().all(|letter| letter.is_alphanumeric() || ",.;'\"()?!-/%=+".contains(letter))
+    word.chars()
+        .all(|letter| letter.is_alphanumeric() || ",.;'\"()?!-/%=+".contains(letter))
         && !lower.contains("www.")
         && !lower.contains("gh-")
 }
@@ -52,7 +57,11 @@ fn is_inert(word: &str) -> bool {
 pub fn code(text: &str) -> String {
     let text = one_line(text);
     let ticks = "`".repeat(longest_backtick_run(&text) + 1);
-    let pad = if text.is_empty() || text.starts_with('`') || text.ends_with('`') { " " } else { "" };
+    let pad = if text.is_empty() || text.starts_with('`') || text.ends_with('`') {
+        " "
+    } else {
+        ""
+    };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
@@ -63,7 +72,13 @@ pub fn cell(text: &str) -> String {
 
 /// Code inside an HTML element, where Markdown is not read.
 pub fn html_code(text: &str) -> String {
-    format!("<code>{}</code>", one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+    format!(
+        "<code>{}</code>",
+        one_line(text)
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;")
+    )
 }
 
 /// A fenced block that nothing inside can close.
@@ -76,20 +91,30 @@ pub fn fenced(language: &str, text: &str) -> String {
 /// One line of a job's log. The runner obeys `::` at the start of a line, and `##[` anywhere.
 pub fn log_line(text: &str) -> String {
     let line = one_line(text).replace("##[", "## [");
-    if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
+    if line.trim_start().starts_with("::") {
+        line.replacen("::", ": :", 1)
+    } else {
+        line
+    }
 }
 
 /// At most `limit` bytes of `text`, and a mark if that is not all.
 pub fn shortened(text: &str, limit: usize) -> String {
-    if text.len() <= limit { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
+    if text.len() <= limit {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(limit)])
+    }
 }
 
 /// The line without what would hide or reorder text, or pass for regraft's marker.
 pub fn visible(line: &str) -> String {
     let hides = |letter: char| {
-        (letter.is_control() && letter != '\t') || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        (letter.is_control() && letter != '\t')
+            || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    line.replace(hides, "\u{fffd}").replace(MARKER, "<!\u{200b}-- regraft")
+    line.replace(hides, "\u{fffd}")
+        .replace(MARKER, "<!\u{200b}-- regraft")
 }
 
 fn one_line(text: &str) -> String {
@@ -97,7 +122,10 @@ fn one_line(text: &str) -> String {
 }
 
 fn longest_backtick_run(text: &str) -> usize {
-    text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0)
+    text.split(|letter| letter != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -152,7 +180,11 @@ mod tests {
 
     fn hostile_texts() -> impl Iterator<Item = String> {
         let mut random = fastrand::Rng::with_seed(1);
-        (0..20_000).map(move |_| (0..random.usize(1..8)).map(|_| PIECES[random.usize(..PIECES.len())]).collect())
+        (0..20_000).map(move |_| {
+            (0..random.usize(1..8))
+                .map(|_| PIECES[random.usize(..PIECES.len())])
+                .collect()
+        })
     }
 
     #[test]
@@ -162,10 +194,15 @@ mod tests {
                 assert!(!markdown.contains(MARKER), "{markdown:?}");
                 for event in Parser::new_ext(&markdown, Options::all()) {
                     match event {
-                        Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) | Event::Code(_) => {}
+                        Event::Start(Tag::Paragraph)
+                        | Event::End(TagEnd::Paragraph)
+                        | Event::Code(_) => {}
                         Event::Text(plain) => {
                             let live = ["@", "#", "GH-", "://", "www.", ":tada:", "`"];
-                            assert!(!live.iter().any(|it| plain.contains(it)), "{text:?} gave {markdown:?}");
+                            assert!(
+                                !live.iter().any(|it| plain.contains(it)),
+                                "{text:?} gave {markdown:?}"
+                            );
                         }
                         other => panic!("{text:?} gave {markdown:?}, which has {other:?}"),
                     }
@@ -177,9 +214,16 @@ mod tests {
     #[test]
     fn nothing_closes_a_fence_or_a_cell_early() {
         for text in hostile_texts() {
-            let markdown = format!("{}\n|a|b|\n|-|-|\n|{}|end|\n", fenced("diff", &text), cell(&text));
+            let markdown = format!(
+                "{}\n|a|b|\n|-|-|\n|{}|end|\n",
+                fenced("diff", &text),
+                cell(&text)
+            );
             let events: Vec<_> = Parser::new_ext(&markdown, Options::ENABLE_TABLES).collect();
-            let opened = events.iter().filter(|event| matches!(event, Event::Start(_))).count();
+            let opened = events
+                .iter()
+                .filter(|event| matches!(event, Event::Start(_)))
+                .count();
             assert_eq!(opened, 8, "{markdown:?}");
             assert!(events.contains(&Event::Text("end".into())), "{markdown:?}");
         }
@@ -189,11 +233,17 @@ mod tests {
     fn an_ordinary_message_reads_as_it_was_written() {
         let message = "`a_b.c` is deprecated (since 3.0); use `x = \"y z\"`, or run `regraft fix`.";
         assert_eq!(prose(message), message);
-        assert_eq!(prose("ask @octocat about a_b."), "ask `@octocat` about `a_b`.");
+        assert_eq!(
+            prose("ask @octocat about a_b."),
+            "ask `@octocat` about `a_b`."
+        );
     }
 
     #[test]
     fn a_log_line_holds_no_command() {
-        assert_eq!(log_line("  ::error::a\n::b ##[c]"), "  : :error::a ::b ## [c]");
+        assert_eq!(
+            log_line("  ::error::a\n::b ##[c]"),
+            "  : :error::a ::b ## [c]"
+        );
     }
 }

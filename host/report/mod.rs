@@ -272,7 +272,14 @@ pub struct Violation {
 
 impl Verdict {
     pub fn summary(&self) -> String {
-        let Self { imports, forgets, moves, updates, allowed, .. } = self;
+        let Self {
+            imports,
+            forgets,
+            moves,
+            updates,
+            allowed,
+            ..
+        } = self;
         let counts = format!(
             "{imports} imported, {forgets} forgotten, {moves} moved, {updates} updated as expected, {allowed} allowed"
         );
@@ -284,7 +291,10 @@ impl Verdict {
                 "the plan is sound, and shows no migration".to_owned()
             }
             0 => format!("the plan is sound ({counts})"),
-            count => format!("the plan is not sound, with {}", counted(count, "violation")),
+            count => format!(
+                "the plan is not sound, with {}",
+                counted(count, "violation")
+            ),
         }
     }
 }
@@ -302,9 +312,12 @@ impl Report {
 
     /// Whether a finding that counts is at or above `threshold`, or holds an upgrade.
     pub fn fails_at(&self, threshold: Severity) -> bool {
-        let fails =
-            |finding: &Finding| finding.severity >= threshold || self.held_upgrades.contains(&finding.fingerprint);
-        self.findings.iter().any(|finding| self.counts(finding) && fails(finding))
+        let fails = |finding: &Finding| {
+            finding.severity >= threshold || self.held_upgrades.contains(&finding.fingerprint)
+        };
+        self.findings
+            .iter()
+            .any(|finding| self.counts(finding) && fails(finding))
     }
 
     pub fn crashed(&self) -> bool {
@@ -312,7 +325,11 @@ impl Report {
     }
 
     pub fn patch_of(&self, finding: &Finding) -> Option<&Patch> {
-        finding.fix.patch.as_ref().and_then(|id| self.patches.iter().find(|patch| patch.id == *id))
+        finding
+            .fix
+            .patch
+            .as_ref()
+            .and_then(|id| self.patches.iter().find(|patch| patch.id == *id))
     }
 }
 
@@ -351,7 +368,8 @@ impl Plan {
         self.rewrites += other.rewrites;
         self.updates.extend_from_slice(&other.updates);
         self.may_destroy.extend(other.may_destroy.iter().cloned());
-        self.not_inspected.extend(other.not_inspected.iter().cloned());
+        self.not_inspected
+            .extend(other.not_inspected.iter().cloned());
         self.errors = self.errors.max(other.errors);
         self.warnings = self.warnings.max(other.warnings);
         self.is_unsafe |= other.is_unsafe;
@@ -365,17 +383,26 @@ impl Plan {
             (self.moves, "moved"),
             (self.updates.len(), "updated in place at most"),
         ];
-        let parts: Vec<_> =
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let parts: Vec<_> = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}"))
+            .collect();
         let doubts = self.doubts();
         let mut plan = match (parts.is_empty(), doubts.is_empty()) {
             (true, true) => "no changes".to_owned(),
-            (false, true) => format!("{}; nothing created, destroyed or replaced", parts.join(", ")),
+            (false, true) => format!(
+                "{}; nothing created, destroyed or replaced",
+                parts.join(", ")
+            ),
             (true, false) => "no import or move from the patch".to_owned(),
             (false, false) => format!("{} by the patch", parts.join(", ")),
         };
         if self.rewrites > 0 {
-            plan += &format!(", once the state of {} is rewritten", counted(self.rewrites, "resource"));
+            plan += &format!(
+                ", once the state of {} is rewritten",
+                counted(self.rewrites, "resource")
+            );
         }
         if !doubts.is_empty() {
             plan += &format!("; but {}", doubts.join(", and "));
@@ -387,16 +414,28 @@ impl Plan {
     fn doubts(&self) -> Vec<String> {
         let mut doubts = Vec::new();
         if !self.may_destroy.is_empty() {
-            doubts.push(format!("the code may destroy {}", some_of(&self.may_destroy)));
+            doubts.push(format!(
+                "the code may destroy {}",
+                some_of(&self.may_destroy)
+            ));
         }
         if self.errors > 0 {
-            doubts.push(format!("the root still has {}", counted(self.errors, "error")));
+            doubts.push(format!(
+                "the root still has {}",
+                counted(self.errors, "error")
+            ));
         }
         if self.warnings > 0 {
-            doubts.push(format!("the upgrade leaves {} to you", counted(self.warnings, "warning")));
+            doubts.push(format!(
+                "the upgrade leaves {} to you",
+                counted(self.warnings, "warning")
+            ));
         }
         if !self.not_inspected.is_empty() {
-            doubts.push(format!("the effect of {} was not checked", some_of(&self.not_inspected)));
+            doubts.push(format!(
+                "the effect of {} was not checked",
+                some_of(&self.not_inspected)
+            ));
         }
         if self.is_unsafe {
             doubts.push("the patch is unsafe, so read its notes".to_owned());
@@ -408,8 +447,17 @@ impl Plan {
 /// The first few names, and a count of the rest.
 fn some_of(names: &BTreeSet<String>) -> String {
     const SHOWN: usize = 3;
-    let shown = names.iter().take(SHOWN).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
-    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+    let shown = names
+        .iter()
+        .take(SHOWN)
+        .map(|name| format!("`{name}`"))
+        .collect::<Vec<_>>()
+        .join(", ");
+    if names.len() > SHOWN {
+        format!("{shown} and {} more", names.len() - SHOWN)
+    } else {
+        shown
+    }
 }
 
 /// `1 file`, `2 files`, `2 patches`.

@@ -4,9 +4,17 @@ use super::*;
 
 /// `roots` touched roots, each with one old warning and its patch.
 pub fn report(roots: usize) -> Report {
-    let rule =
-        Rule { id: "acme/old-type".into(), summary: "An old type".into(), page: "# Old type\n\nRename it.".into() };
-    let mut report = Report { version: 1, base: Some("b".repeat(40)), rules: vec![rule], ..Report::default() };
+    let rule = Rule {
+        id: "acme/old-type".into(),
+        summary: "An old type".into(),
+        page: "# Old type\n\nRename it.".into(),
+    };
+    let mut report = Report {
+        version: 1,
+        base: Some("b".repeat(40)),
+        rules: vec![rule],
+        ..Report::default()
+    };
     for root in (0..roots).map(|number| format!("teams/team-{number:04}/prod")) {
         let path = format!("{root}/main.tf");
         report.findings.push(Finding {
@@ -23,7 +31,11 @@ pub fn report(roots: usize) -> Report {
             fingerprint: format!("f-{root}"),
             new: false,
             related: Vec::new(),
-            fix: Fix { status: FixStatus::Available, reason: None, patch: Some(root.clone()) },
+            fix: Fix {
+                status: FixStatus::Available,
+                reason: None,
+                patch: Some(root.clone()),
+            },
             imports: Vec::new(),
             rows: vec![root.clone()],
         });
@@ -41,9 +53,19 @@ pub fn report(roots: usize) -> Report {
             plans: vec![Plan { root: root.clone(), imports: 1, forgets: 1, ..Plan::default() }],
             notes: Vec::new(),
         });
-        let category = Category { status: Status::Fail, fixable: 1, ..Category::default() };
+        let category = Category {
+            status: Status::Fail,
+            fixable: 1,
+            ..Category::default()
+        };
         let categories = [("acme".to_owned(), category)].into();
-        report.scorecard.push(Row { path: root, kind: RowKind::Root, role: "root".into(), touched: true, categories });
+        report.scorecard.push(Row {
+            path: root,
+            kind: RowKind::Root,
+            role: "root".into(),
+            touched: true,
+            categories,
+        });
     }
     report
 }

@@ -10,11 +10,20 @@ use super::{Finding, Report, markdown};
 
 /// Code scanning refuses a run with more.
 const MOST_RESULTS: usize = 25_000;
-const PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 /// It holds no `fixes`: a viewer applies those one at a time, and a part of a patch can destroy a resource.
 pub fn render(report: &Report) -> String {
-    let ids = report.rules.iter().map(|rule| rule.id.as_str()).chain(report.findings.iter().map(|it| it.rule.as_str()));
+    let ids = report
+        .rules
+        .iter()
+        .map(|rule| rule.id.as_str())
+        .chain(report.findings.iter().map(|it| it.rule.as_str()));
     let ids = Vec::from_iter(ids.collect::<BTreeSet<_>>());
 
     let mut findings: Vec<_> = report.findings.iter().collect();
@@ -37,13 +46,20 @@ pub fn render(report: &Report) -> String {
         })
     }));
     if findings.len() > MOST_RESULTS {
-        let text =
-            format!("Only the worst {MOST_RESULTS} of {} findings are here. The JSON format has all.", findings.len());
+        let text = format!(
+            "Only the worst {MOST_RESULTS} of {} findings are here. The JSON format has all.",
+            findings.len()
+        );
         notifications.push(json!({"level": "warning", "message": message(&text)}));
         findings.sort_by_key(|finding| Reverse((finding.severity, finding.new)));
         findings.truncate(MOST_RESULTS);
     }
-    notifications.extend(report.base_note.iter().map(|note| json!({"level": "note", "message": message(note)})));
+    notifications.extend(
+        report
+            .base_note
+            .iter()
+            .map(|note| json!({"level": "note", "message": message(note)})),
+    );
 
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -63,7 +79,9 @@ pub fn render(report: &Report) -> String {
 }
 
 fn rule(report: &Report, id: &str) -> Value {
-    let Some(rule) = report.rules.iter().find(|rule| rule.id == id) else { return json!({"id": id}) };
+    let Some(rule) = report.rules.iter().find(|rule| rule.id == id) else {
+        return json!({"id": id});
+    };
     json!({
         "id": id,
         "shortDescription": {"text": rule.summary},
@@ -73,9 +91,17 @@ fn rule(report: &Report, id: &str) -> Value {
 }
 
 fn result(report: &Report, ids: &[&str], finding: &Finding) -> Value {
-    let command = report.patch_of(finding).map(|patch| format!("To fix it: {}", markdown::fix_command(report, patch)));
-    let lines: Vec<_> =
-        [Some(finding.message.clone()), finding.fix.reason.clone(), command].into_iter().flatten().collect();
+    let command = report
+        .patch_of(finding)
+        .map(|patch| format!("To fix it: {}", markdown::fix_command(report, patch)));
+    let lines: Vec<_> = [
+        Some(finding.message.clone()),
+        finding.fix.reason.clone(),
+        command,
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     let region = json!({
         "startLine": finding.line.max(1),
         "startColumn": finding.column.max(1),
@@ -132,8 +158,16 @@ mod tests {
         report.findings[0].path = "a b/é#.tf".into();
         report.findings[0].message = "[a](http://b.example) {0}".into();
         let result = &run(&report)["results"][0];
-        assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "a%20b/%C3%A9%23.tf");
-        assert!(result["message"]["text"].as_str().unwrap().starts_with("[a] (http://b.example) {{0}}\nTo fix it: "));
+        assert_eq!(
+            result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+            "a%20b/%C3%A9%23.tf"
+        );
+        assert!(
+            result["message"]["text"]
+                .as_str()
+                .unwrap()
+                .starts_with("[a] (http://b.example) {{0}}\nTo fix it: ")
+        );
     }
 
     #[test]
@@ -145,6 +179,10 @@ mod tests {
         let run = run(&report);
         assert_eq!(run["results"].as_array().unwrap().len(), MOST_RESULTS);
         assert_eq!(run["results"][0]["level"], "error");
-        assert!(run["invocations"][0]["toolExecutionNotifications"][0].to_string().contains("25001"));
+        assert!(
+            run["invocations"][0]["toolExecutionNotifications"][0]
+                .to_string()
+                .contains("25001")
+        );
     }
 }

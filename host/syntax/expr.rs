@@ -101,9 +101,20 @@ impl PartialEq for Expr {
 impl From<Kind> for Expr {
     fn from(kind: Kind) -> Self {
         let (mut size, mut below) = (1u32, 0);
-        kind.each_child(&mut |child| (size, below) = (size.saturating_add(child.size), child.height.max(below)));
-        let own = if let Kind::Traversal(_, steps) = &kind { steps.len().try_into().unwrap_or(u32::MAX) } else { 1 };
-        Self { kind: Arc::new(kind), span: Span::default(), size, height: below.saturating_add(own) }
+        kind.each_child(&mut |child| {
+            (size, below) = (size.saturating_add(child.size), child.height.max(below))
+        });
+        let own = if let Kind::Traversal(_, steps) = &kind {
+            steps.len().try_into().unwrap_or(u32::MAX)
+        } else {
+            1
+        };
+        Self {
+            kind: Arc::new(kind),
+            span: Span::default(),
+            size,
+            height: below.saturating_add(own),
+        }
     }
 }
 
@@ -130,7 +141,12 @@ impl Expr {
     }
 
     pub fn call(name: &str, args: Vec<Expr>) -> Self {
-        Kind::Call { name: name.to_owned(), args, expand: false }.into()
+        Kind::Call {
+            name: name.to_owned(),
+            args,
+            expand: false,
+        }
+        .into()
     }
 
     pub fn at(mut self, span: Span) -> Self {
@@ -197,14 +213,24 @@ impl Expr {
 
     /// The value under `key` in an object literal. Of repeated keys the last one counts.
     pub fn field(&self, key: &str) -> Option<&Expr> {
-        let Kind::Object(entries) = self.kind() else { return None };
-        entries.iter().rev().find(|(name, _)| name.as_str() == Some(key)).map(|(_, value)| value)
+        let Kind::Object(entries) = self.kind() else {
+            return None;
+        };
+        entries
+            .iter()
+            .rev()
+            .find(|(name, _)| name.as_str() == Some(key))
+            .map(|(_, value)| value)
     }
 
     /// The arguments, if this calls `function`.
     pub fn args_of(&self, function: &str) -> Option<&[Expr]> {
         match self.kind() {
-            Kind::Call { name, args, expand: false } if name == function => Some(args),
+            Kind::Call {
+                name,
+                args,
+                expand: false,
+            } if name == function => Some(args),
             _ => None,
         }
     }
@@ -226,7 +252,9 @@ impl Expr {
         match self.kind() {
             Kind::Null | Kind::Bool(_) | Kind::Number(_) | Kind::String(_) => true,
             Kind::Tuple(items) => items.iter().all(Self::is_literal),
-            Kind::Object(entries) => entries.iter().all(|(key, value)| key.is_literal() && value.is_literal()),
+            Kind::Object(entries) => entries
+                .iter()
+                .all(|(key, value)| key.is_literal() && value.is_literal()),
             _ => false,
         }
     }
@@ -234,7 +262,8 @@ impl Expr {
     /// Whether `test` holds for this node or one inside it.
     pub fn any(&self, test: &mut dyn FnMut(&Expr) -> bool) -> bool {
         let mut found = test(self);
-        self.kind.each_child(&mut |child| found = found || child.any(test));
+        self.kind
+            .each_child(&mut |child| found = found || child.any(test));
         found
     }
 
@@ -247,10 +276,16 @@ impl Kind {
     pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         match self {
             Self::Null | Self::Bool(_) | Self::Number(_) | Self::String(_) | Self::Name(..) => {}
-            Self::Template(items) | Self::Opaque(items) | Self::Tuple(items) | Self::Call { args: items, .. } => {
+            Self::Template(items)
+            | Self::Opaque(items)
+            | Self::Tuple(items)
+            | Self::Call { args: items, .. } => {
                 items.iter().for_each(visit);
             }
-            Self::Object(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit),
+            Self::Object(entries) => entries
+                .iter()
+                .flat_map(|(key, value)| [key, value])
+                .for_each(visit),
             Self::Traversal(base, steps) => {
                 visit(base);
                 for step in steps {
@@ -262,10 +297,15 @@ impl Kind {
             Self::Unary(_, operand) => visit(operand),
             Self::Binary(_, left, right) => [left, right].into_iter().for_each(visit),
             Self::Conditional(test, yes, no) => [test, yes, no].into_iter().for_each(visit),
-            Self::For(each) => [Some(&each.collection), each.key.as_ref(), Some(&each.value), each.condition.as_ref()]
-                .into_iter()
-                .flatten()
-                .for_each(visit),
+            Self::For(each) => [
+                Some(&each.collection),
+                each.key.as_ref(),
+                Some(&each.value),
+                each.condition.as_ref(),
+            ]
+            .into_iter()
+            .flatten()
+            .for_each(visit),
         }
     }
 
@@ -273,14 +313,23 @@ impl Kind {
     pub fn try_map<E>(&self, map: &mut dyn FnMut(&Expr) -> Result<Expr, E>) -> Result<Self, E> {
         let mut all = |items: &[Expr]| items.iter().map(&mut *map).collect::<Result<Vec<_>, E>>();
         Ok(match self {
-            Self::Null | Self::Bool(_) | Self::Number(_) | Self::String(_) | Self::Name(..) => self.clone(),
+            Self::Null | Self::Bool(_) | Self::Number(_) | Self::String(_) | Self::Name(..) => {
+                self.clone()
+            }
             Self::Template(items) => Self::Template(all(items)?),
             Self::Opaque(items) => Self::Opaque(all(items)?),
             Self::Tuple(items) => Self::Tuple(all(items)?),
-            Self::Call { name, args, expand } => Self::Call { name: name.clone(), args: all(args)?, expand: *expand },
-            Self::Object(entries) => {
-                Self::Object(entries.iter().map(|(key, value)| Ok((map(key)?, map(value)?))).collect::<Result<_, E>>()?)
-            }
+            Self::Call { name, args, expand } => Self::Call {
+                name: name.clone(),
+                args: all(args)?,
+                expand: *expand,
+            },
+            Self::Object(entries) => Self::Object(
+                entries
+                    .iter()
+                    .map(|(key, value)| Ok((map(key)?, map(value)?)))
+                    .collect::<Result<_, E>>()?,
+            ),
             Self::Traversal(base, steps) => {
                 let base = map(base)?;
                 let steps = steps.iter().map(|step| match step {
@@ -314,13 +363,25 @@ impl For {
     /// `[for value_name in collection : value]`
     pub fn list(value_name: &str, collection: Expr, value: Expr) -> Self {
         let value_name = value_name.to_owned();
-        Self { key_name: None, value_name, collection, key: None, value, condition: None, grouping: false }
+        Self {
+            key_name: None,
+            value_name,
+            collection,
+            key: None,
+            value,
+            condition: None,
+            grouping: false,
+        }
     }
 
     /// `{ for key_name, value_name in collection : key_name => value }`
     pub fn map(key_name: &str, value_name: &str, collection: Expr, value: Expr) -> Self {
         let key = Some(Expr::name(key_name));
-        Self { key_name: Some(key_name.to_owned()), key, ..Self::list(value_name, collection, value) }
+        Self {
+            key_name: Some(key_name.to_owned()),
+            key,
+            ..Self::list(value_name, collection, value)
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {

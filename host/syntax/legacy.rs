@@ -7,9 +7,15 @@ const DEEPEST: usize = 64;
 /// The file in the form of [`outline`](super::outline()), if 0.11 could read it.
 /// An interpolation that the current grammar rejects is an empty [`Kind::Opaque`].
 pub fn parse_legacy(text: &str) -> Option<Expr> {
-    let mut reader = Reader { text, at: text.len() - text.trim_start_matches('\u{feff}').len() };
+    let mut reader = Reader {
+        text,
+        at: text.len() - text.trim_start_matches('\u{feff}').len(),
+    };
     let entries = reader.entries(0)?;
-    reader.rest().is_empty().then(|| Expr::from(Kind::Object(entries)).at(Span::new(0, text.len())))
+    reader
+        .rest()
+        .is_empty()
+        .then(|| Expr::from(Kind::Object(entries)).at(Span::new(0, text.len())))
 }
 
 /// The first byte from `at` on that is neither white space nor part of a comment.
@@ -45,7 +51,9 @@ impl<'t> Reader<'t> {
 
     fn word(&mut self) -> &'t str {
         let rest = self.rest();
-        let length = rest.find(|it: char| !it.is_alphanumeric() && !"_-.".contains(it)).unwrap_or(rest.len());
+        let length = rest
+            .find(|it: char| !it.is_alphanumeric() && !"_-.".contains(it))
+            .unwrap_or(rest.len());
         self.at += length;
         &rest[..length]
     }
@@ -108,7 +116,8 @@ impl<'t> Reader<'t> {
     fn heredoc(&mut self) -> Option<Expr> {
         let mut lines = self.text[self.at..].split_inclusive('\n');
         let opening = lines.next()?;
-        let marker = Some(opening.trim_start_matches(['<', '-']).trim_end()).filter(|it| !it.is_empty())?;
+        let marker =
+            Some(opening.trim_start_matches(['<', '-']).trim_end()).filter(|it| !it.is_empty())?;
         let mut content = Span::at(self.at + opening.len());
         for line in lines {
             // The marker did not need a line of its own.
@@ -124,7 +133,9 @@ impl<'t> Reader<'t> {
 
     /// Literal text keeps its escapes, as a rule that mends them reads the source anyway.
     fn parts(&self, content: Span, quoted: bool) -> Option<Vec<Expr>> {
-        let literal = |span: Span| (span.start < span.end).then(|| Expr::string(&self.text[span.range()]).at(span));
+        let literal = |span: Span| {
+            (span.start < span.end).then(|| Expr::string(&self.text[span.range()]).at(span))
+        };
         let mut parts = Vec::new();
         let (mut copied, mut at) = (content.start, content.start);
         while let Some(rest @ [_, ..]) = self.text.as_bytes().get(at..content.end) {
@@ -147,23 +158,38 @@ impl<'t> Reader<'t> {
 }
 
 fn interpolation(source: &str, start: usize) -> Expr {
-    let span = Span::new(start + source.len() - source.trim_start().len(), start + source.trim_end().len());
+    let span = Span::new(
+        start + source.len() - source.trim_start().len(),
+        start + source.trim_end().len(),
+    );
     // Parentheses let it run over several lines.
     let parsed = parse_expr(&format!("({source})"), start - 1);
-    parsed.unwrap_or_else(|| Kind::Opaque(Vec::new()).into()).at(Span::new(span.start.min(span.end), span.end))
+    parsed
+        .unwrap_or_else(|| Kind::Opaque(Vec::new()).into())
+        .at(Span::new(span.start.min(span.end), span.end))
 }
 
 fn template(parts: Vec<Expr>) -> Expr {
-    parts.iter().map(Expr::as_str).collect::<Option<String>>().map_or(Kind::Template(parts).into(), Expr::string)
+    parts
+        .iter()
+        .map(Expr::as_str)
+        .collect::<Option<String>>()
+        .map_or(Kind::Template(parts).into(), Expr::string)
 }
 
 fn scalar(word: &str) -> Option<Kind> {
     if let Ok(value) = word.parse() {
         return Some(Kind::Bool(value));
     }
-    let (sign, digits) = word.strip_prefix('-').map_or((1, word), |digits| (-1, digits));
+    let (sign, digits) = word
+        .strip_prefix('-')
+        .map_or((1, word), |digits| (-1, digits));
     let number = match digits.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (sign * i64::from_str_radix(&digits[2..], 16).ok().filter(|it| *it >= 0)?).into(),
+        [b'0', b'x' | b'X', ..] => (sign
+            * i64::from_str_radix(&digits[2..], 16)
+                .ok()
+                .filter(|it| *it >= 0)?)
+        .into(),
         [b'0'..=b'9', ..] => hcl::Number::from_f64(word.parse().ok()?)?,
         _ => return None,
     };
@@ -198,7 +224,8 @@ mod tests {
 
     fn spans(expr: &Expr) -> Vec<Span> {
         let mut all = vec![expr.span];
-        expr.kind().each_child(&mut |child| all.extend(spans(child)));
+        expr.kind()
+            .each_child(&mut |child| all.extend(spans(child)));
         all
     }
 
@@ -206,7 +233,10 @@ mod tests {
     fn both_readers_agree_on_text_that_both_dialects_accept() {
         let text = "a \"é\" { # c\n  b = \"${f(x.y, \"}\") / (2 + z)}\"\n  c {}\n  d = [1.5, true, \"x${y}\"]\n  \
                     e = <<E\n${x}\nE\n}\n";
-        let (old, current) = (parse_legacy(text).unwrap(), outline(&parse_body(text).unwrap(), text));
+        let (old, current) = (
+            parse_legacy(text).unwrap(),
+            outline(&parse_body(text).unwrap(), text),
+        );
         assert_eq!(old, current);
         let without_label = |tree: &Expr| [&spans(tree)[..3], &spans(tree)[4..]].concat();
         assert_eq!(without_label(&old), without_label(&current));
@@ -214,18 +244,39 @@ mod tests {
 
     #[test]
     fn layouts_that_no_longer_parse_are_read() {
-        let tree = parse_legacy("\u{feff}\"a\"\n{ b.c =\n 0x1F, d = { e = \"%{x}\" f = 2 } }").unwrap();
-        let Kind::Object(entries) = tree.kind() else { panic!("not an object") };
+        let tree =
+            parse_legacy("\u{feff}\"a\"\n{ b.c =\n 0x1F, d = { e = \"%{x}\" f = 2 } }").unwrap();
+        let Kind::Object(entries) = tree.kind() else {
+            panic!("not an object")
+        };
         assert_eq!(entries[0].1.field("b.c").unwrap().as_integer(), Some(31));
-        assert_eq!(entries[0].1.field("d").unwrap().field("e").unwrap().as_str(), Some("%{x}"));
+        assert_eq!(
+            entries[0]
+                .1
+                .field("d")
+                .unwrap()
+                .field("e")
+                .unwrap()
+                .as_str(),
+            Some("%{x}")
+        );
     }
 
     #[test]
     fn what_0_11_rejected_is_not_read() {
         let deep = format!("a = {}", "[".repeat(100_000));
-        for text in
-            ["a = b", "a = [1 2]", "a {", "a = \"x", "a = \"${x\"", "a = <<E\nx", "}", "a = \"\\", "/* x", &deep]
-        {
+        for text in [
+            "a = b",
+            "a = [1 2]",
+            "a {",
+            "a = \"x",
+            "a = \"${x\"",
+            "a = <<E\nx",
+            "}",
+            "a = \"\\",
+            "/* x",
+            &deep,
+        ] {
             assert!(parse_legacy(text).is_none(), "{text:.20}");
         }
     }

@@ -52,11 +52,18 @@ pub struct SyntaxError {
 
 impl SyntaxError {
     pub fn new(message: impl Into<String>, span: Span) -> Self {
-        Self { message: message.into(), span, is_limit: false }
+        Self {
+            message: message.into(),
+            span,
+            is_limit: false,
+        }
     }
 
     fn past_limit(message: impl Into<String>, span: Span) -> Self {
-        Self { is_limit: true, ..Self::new(message, span) }
+        Self {
+            is_limit: true,
+            ..Self::new(message, span)
+        }
     }
 }
 
@@ -91,7 +98,9 @@ pub struct Block {
 
 impl Body {
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.iter().find(|attribute| attribute.name == name)
+        self.attributes
+            .iter()
+            .find(|attribute| attribute.name == name)
     }
 
     pub fn value(&self, name: &str) -> Option<&Expr> {

@@ -20,13 +20,17 @@ pub fn flat(expr: &Expr) -> String {
         Kind::Tuple(items) => format!("[{}]", list(items)),
         Kind::Object(entries) if entries.is_empty() => "{}".to_owned(),
         Kind::Object(entries) => {
-            let entries: Vec<_> =
-                entries.iter().map(|(name, value)| format!("{} = {}", key(name), flat(value))).collect();
+            let entries: Vec<_> = entries
+                .iter()
+                .map(|(name, value)| format!("{} = {}", key(name), flat(value)))
+                .collect();
             format!("{{ {} }}", entries.join(", "))
         }
         Kind::Name(name, _) => name.clone(),
         Kind::Traversal(base, steps) => traversal_base(base, flat(base)) + &self::steps(steps),
-        Kind::Call { name, args, expand } => format!("{name}({}{})", list(args), if *expand { "..." } else { "" }),
+        Kind::Call { name, args, expand } => {
+            format!("{name}({}{})", list(args), if *expand { "..." } else { "" })
+        }
         // Else the sign would be read as part of the number.
         Kind::Unary(operator, operand) if matches!(operand.kind(), Kind::Number(_)) => {
             format!("{}({})", operator.as_str(), flat(operand))
@@ -34,15 +38,33 @@ pub fn flat(expr: &Expr) -> String {
         Kind::Unary(operator, operand) => format!("{}{}", operator.as_str(), bound(operand, TERM)),
         Kind::Binary(operator, left, right) => {
             let level = binding(expr);
-            format!("{} {} {}", bound(left, level), operator.as_str(), bound(right, level + 1))
+            format!(
+                "{} {} {}",
+                bound(left, level),
+                operator.as_str(),
+                bound(right, level + 1)
+            )
         }
-        Kind::Conditional(test, yes, no) => format!("{} ? {} : {}", bound(test, 1), bound(yes, 1), bound(no, 1)),
+        Kind::Conditional(test, yes, no) => {
+            format!("{} ? {} : {}", bound(test, 1), bound(yes, 1), bound(no, 1))
+        }
         Kind::For(each) => {
-            let filter = each.condition.as_ref().map(|test| format!(" {}", filter(test))).unwrap_or_default();
+            let filter = each
+                .condition
+                .as_ref()
+                .map(|test| format!(" {}", filter(test)))
+                .unwrap_or_default();
             let (before, after) = around_value(each);
-            let inner =
-                format!("{} : {before}{}{after}{filter}", intro(each, &bound(&each.collection, 1)), flat(&each.value));
-            if each.key.is_some() { format!("{{ {inner} }}") } else { format!("[{inner}]") }
+            let inner = format!(
+                "{} : {before}{}{after}{filter}",
+                intro(each, &bound(&each.collection, 1)),
+                flat(&each.value)
+            );
+            if each.key.is_some() {
+                format!("{{ {inner} }}")
+            } else {
+                format!("[{inner}]")
+            }
         }
     }
 }
@@ -54,20 +76,46 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
         return line;
     }
     let (pad, inner) = (" ".repeat(indent), indent + 2);
-    let own_line = |expr: &Expr, before: &str| format!("{pad}  {before}{}", wrapped(expr, inner, inner + before.len()));
+    let own_line = |expr: &Expr, before: &str| {
+        format!(
+            "{pad}  {before}{}",
+            wrapped(expr, inner, inner + before.len())
+        )
+    };
     match expr.kind() {
         // A quoted template cannot span lines.
         Kind::Template(parts) if used + line.len() > WIDTH + 20 => {
-            let pattern: String =
-                parts.iter().map(|part| part.as_str().map_or("%s".to_owned(), |it| it.replace('%', "%%"))).collect();
+            let pattern: String = parts
+                .iter()
+                .map(|part| {
+                    part.as_str()
+                        .map_or("%s".to_owned(), |it| it.replace('%', "%%"))
+                })
+                .collect();
             let values = parts.iter().filter(|part| part.as_str().is_none()).cloned();
-            wrapped(&Expr::call("format", [Expr::string(pattern)].into_iter().chain(values).collect()), indent, WIDTH)
+            wrapped(
+                &Expr::call(
+                    "format",
+                    [Expr::string(pattern)].into_iter().chain(values).collect(),
+                ),
+                indent,
+                WIDTH,
+            )
         }
         Kind::Tuple(items) if !items.is_empty() => {
-            format!("[\n{}{pad}]", items.iter().map(|item| own_line(item, "") + ",\n").collect::<String>())
+            format!(
+                "[\n{}{pad}]",
+                items
+                    .iter()
+                    .map(|item| own_line(item, "") + ",\n")
+                    .collect::<String>()
+            )
         }
         Kind::Object(entries) if !entries.is_empty() => {
-            let entries: Vec<_> = entries.iter().map(|(name, value)| (key(name), value.clone())).collect();
+            let entries: Vec<_> = entries
+                .iter()
+                .map(|(name, value)| (key(name), value.clone()))
+                .collect();
             format!("{{\n{}{pad}}}", assignments(&entries, inner))
         }
         Kind::Call { name, args, expand } => {
@@ -75,33 +123,63 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
             match &args[..] {
                 [] => line,
                 [only]
-                    if matches!(only.kind(), Kind::Tuple(_) | Kind::Object(_) | Kind::For(_) | Kind::Call { .. }) =>
+                    if matches!(
+                        only.kind(),
+                        Kind::Tuple(_) | Kind::Object(_) | Kind::For(_) | Kind::Call { .. }
+                    ) =>
                 {
-                    format!("{name}({}{dots})", wrapped(only, indent, used + name.len() + 2))
+                    format!(
+                        "{name}({}{dots})",
+                        wrapped(only, indent, used + name.len() + 2)
+                    )
                 }
                 _ => format!(
                     "{name}(\n{}{dots}\n{pad})",
-                    args.iter().map(|arg| own_line(arg, "")).collect::<Vec<_>>().join(",\n")
+                    args.iter()
+                        .map(|arg| own_line(arg, ""))
+                        .collect::<Vec<_>>()
+                        .join(",\n")
                 ),
             }
         }
         Kind::Conditional(test, yes, no) => {
-            format!("(\n{pad}  {}\n{}\n{}\n{pad})", bound(test, 1), own_line(yes, "? "), own_line(no, ": "))
+            format!(
+                "(\n{pad}  {}\n{}\n{}\n{pad})",
+                bound(test, 1),
+                own_line(yes, "? "),
+                own_line(no, ": ")
+            )
         }
-        Kind::Traversal(base, steps) if matches!(base.kind(), Kind::Object(_) | Kind::For(_) | Kind::Call { .. }) => {
+        Kind::Traversal(base, steps)
+            if matches!(
+                base.kind(),
+                Kind::Object(_) | Kind::For(_) | Kind::Call { .. }
+            ) =>
+        {
             let steps = self::steps(steps);
             wrapped(base, indent, used + steps.len()) + &steps
         }
         Kind::For(each) => {
-            let (open, close) = if each.key.is_some() { ('{', '}') } else { ('[', ']') };
+            let (open, close) = if each.key.is_some() {
+                ('{', '}')
+            } else {
+                ('[', ']')
+            };
             let mut collection = wrapped(&each.collection, inner, inner + intro(each, " :").len());
             if !collection.contains('\n') {
                 collection = bound(&each.collection, 1);
             }
             let (before, after) = around_value(each);
-            let filter = each.condition.as_ref().map(|test| format!("\n{pad}  {}", filter(test))).unwrap_or_default();
+            let filter = each
+                .condition
+                .as_ref()
+                .map(|test| format!("\n{pad}  {}", filter(test)))
+                .unwrap_or_default();
             let value = own_line(&each.value, &before);
-            format!("{open}\n{pad}  {} :\n{value}{after}{filter}\n{pad}{close}", intro(each, &collection))
+            format!(
+                "{open}\n{pad}  {} :\n{value}{after}{filter}\n{pad}{close}",
+                intro(each, &collection)
+            )
         }
         _ => line,
     }
@@ -109,13 +187,23 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
 
 /// One `name = value` line for each entry, with the equals signs of neighbours lined up.
 pub fn assignments(entries: &[(String, Expr)], indent: usize) -> String {
-    let widest = entries.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    let lines: Vec<_> =
-        entries.iter().map(|(name, value)| (name, wrapped(value, indent, indent + widest + 3))).collect();
+    let widest = entries
+        .iter()
+        .map(|(name, _)| name.chars().count())
+        .max()
+        .unwrap_or(0);
+    let lines: Vec<_> = entries
+        .iter()
+        .map(|(name, value)| (name, wrapped(value, indent, indent + widest + 3)))
+        .collect();
     let mut text = String::new();
     // A value that spans lines is aligned with nothing.
     for run in lines.chunk_by(|above, below| !above.1.contains('\n') && !below.1.contains('\n')) {
-        let width = run.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+        let width = run
+            .iter()
+            .map(|(name, _)| name.chars().count())
+            .max()
+            .unwrap_or(0);
         for (name, value) in run {
             let _ = writeln!(text, "{:indent$}{name:width$} = {value}", "");
         }
@@ -148,7 +236,11 @@ fn binding(expr: &Expr) -> u8 {
 
 /// In parentheses, unless it binds at least as tightly as `level`.
 fn bound(expr: &Expr, level: u8) -> String {
-    if binding(expr) < level { format!("({})", flat(expr)) } else { flat(expr) }
+    if binding(expr) < level {
+        format!("({})", flat(expr))
+    } else {
+        flat(expr)
+    }
 }
 
 fn traversal_base(base: &Expr, text: String) -> String {
@@ -162,7 +254,10 @@ fn traversal_base(base: &Expr, text: String) -> String {
 
 fn key(key: &Expr) -> String {
     match key.kind() {
-        Kind::String(name) if is_identifier(name) && !["for", "null", "true", "false"].contains(&name.as_str()) => {
+        Kind::String(name)
+            if is_identifier(name)
+                && !["for", "null", "true", "false"].contains(&name.as_str()) =>
+        {
             name.clone()
         }
         Kind::String(_) | Kind::Template(_) => flat(key),
@@ -178,7 +273,11 @@ fn after_keyword(keyword: &str, text: &str) -> String {
 
 fn intro(each: &For, collection: &str) -> String {
     let names: Vec<&str> = each.names().map(String::as_str).collect();
-    format!("for {} {}", names.join(", "), after_keyword("in", collection))
+    format!(
+        "for {} {}",
+        names.join(", "),
+        after_keyword("in", collection)
+    )
 }
 
 fn filter(test: &Expr) -> String {
@@ -186,21 +285,34 @@ fn filter(test: &Expr) -> String {
 }
 
 fn around_value(each: &For) -> (String, &'static str) {
-    let before = each.key.as_ref().map(|key| format!("{} => ", bound(key, 1))).unwrap_or_default();
+    let before = each
+        .key
+        .as_ref()
+        .map(|key| format!("{} => ", bound(key, 1)))
+        .unwrap_or_default();
     (before, if each.grouping { "..." } else { "" })
 }
 
 fn template(parts: &[Expr]) -> String {
     // One interpolation alone would keep its type.
-    let visible: Vec<&Expr> = parts.iter().filter(|part| part.as_str() != Some("")).collect();
+    let visible: Vec<&Expr> = parts
+        .iter()
+        .filter(|part| part.as_str() != Some(""))
+        .collect();
     if let [only] = visible[..] {
-        return if only.as_str().is_some() { flat(only) } else { format!("tostring({})", flat(only)) };
+        return if only.as_str().is_some() {
+            flat(only)
+        } else {
+            format!("tostring({})", flat(only))
+        };
     }
     let mut text = String::from('"');
     for (position, part) in parts.iter().enumerate() {
         match part.as_str() {
             // A `$` right before an interpolation would escape it.
-            Some(literal) if !literal.ends_with('$') || position + 1 == parts.len() => text.push_str(&escape(literal)),
+            Some(literal) if !literal.ends_with('$') || position + 1 == parts.len() => {
+                text.push_str(&escape(literal))
+            }
             _ => match flat(part) {
                 // `terraform fmt` would take a leading minus for a subtraction, and space it.
                 inner if inner.starts_with('-') => text.push_str(&format!("${{({inner})}}")),
@@ -219,7 +331,9 @@ fn escape(text: &str) -> String {
             '\n' => escaped.push_str("\\n"),
             '\r' => escaped.push_str("\\r"),
             '\t' => escaped.push_str("\\t"),
-            _ if character.is_control() => escaped.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ if character.is_control() => {
+                escaped.push_str(&format!("\\u{:04x}", u32::from(character)))
+            }
             _ => escaped.push(character),
         }
     }
@@ -242,8 +356,14 @@ mod tests {
             ("\"${a}\"", "a"),
             ("\"$${a} \\\"${b}\"", "\"$${a} \\\"${b}\""),
             ("\"%{if a}${b}%{endif}-\"", "\"${a ? tostring(b) : \"\"}-\""),
-            ("{ (a) = 1, \"b c\" = !(d || e), \"for\" = 2 }", "{ (a) = 1, \"b c\" = !(d || e), \"for\" = 2 }"),
-            ("{for k,v in (a?b:c): k=>v... if v}", "{ for k, v in(a ? b : c) : k => v... if v }"),
+            (
+                "{ (a) = 1, \"b c\" = !(d || e), \"for\" = 2 }",
+                "{ (a) = 1, \"b c\" = !(d || e), \"for\" = 2 }",
+            ),
+            (
+                "{for k,v in (a?b:c): k=>v... if v}",
+                "{ for k, v in(a ? b : c) : k => v... if v }",
+            ),
         ] {
             assert_eq!(flat(&parse_expr(source, 0).unwrap()), printed);
         }

@@ -81,18 +81,27 @@ pub struct Tokens<'t> {
 
 pub fn tokens(text: &str, form: Form) -> Tokens<'_> {
     let (innermost, at) = match form {
-        Form::Body => {
-            (Frame::Body { in_value: false }, text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len())
-        }
+        Form::Body => (
+            Frame::Body { in_value: false },
+            text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len(),
+        ),
         Form::Expression => (Frame::Brackets, 0),
         Form::Template => (Frame::Bare, 0),
     };
-    Tokens { text, at, innermost, outer: Vec::new(), open_templates: usize::from(form == Form::Template) }
+    Tokens {
+        text,
+        at,
+        innermost,
+        outer: Vec::new(),
+        open_templates: usize::from(form == Form::Template),
+    }
 }
 
 /// The comments of a file, in order. The same marks in a string or a heredoc are text.
 pub fn comments(text: &str) -> impl Iterator<Item = Span> {
-    tokens(text, Form::Body).filter(|token| token.kind == Kind::Comment).map(|token| token.span)
+    tokens(text, Form::Body)
+        .filter(|token| token.kind == Kind::Comment)
+        .map(|token| token.span)
 }
 
 impl<'t> Iterator for Tokens<'t> {
@@ -106,14 +115,27 @@ impl<'t> Iterator for Tokens<'t> {
             Frame::Quoted | Frame::Heredoc { .. } | Frame::Bare => Within::Template,
         };
         if within != Within::Template {
-            self.at += self.text[self.at..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            self.at += self.text[self.at..]
+                .bytes()
+                .take_while(|byte| matches!(byte, b' ' | b'\t'))
+                .count();
         }
         let rest = Some(&self.text[self.at..]).filter(|rest| !rest.is_empty())?;
         let in_template = self.open_templates > 0;
-        let (kind, length) = if within == Within::Template { self.in_template(rest) } else { self.in_code(rest) };
+        let (kind, length) = if within == Within::Template {
+            self.in_template(rest)
+        } else {
+            self.in_code(rest)
+        };
         let span = Span::new(self.at, self.at + length);
         self.at = span.end;
-        Some(Token { kind, text: &rest[..length], span, within, in_template })
+        Some(Token {
+            kind,
+            text: &rest[..length],
+            span,
+            within,
+            in_template,
+        })
     }
 }
 
@@ -126,7 +148,10 @@ impl<'t> Tokens<'t> {
                 (Kind::Newline, if rest.starts_with('\r') { 2 } else { 1 })
             }
             [b'#', ..] | [b'/', b'/', ..] => (Kind::Comment, first_line(rest).len()),
-            [b'/', b'*', ..] => (Kind::Comment, rest[2..].find("*/").map_or(rest.len(), |end| end + 4)),
+            [b'/', b'*', ..] => (
+                Kind::Comment,
+                rest[2..].find("*/").map_or(rest.len(), |end| end + 4),
+            ),
             [b'"', ..] => self.open(Frame::Quoted, Kind::OpenQuote, 1),
             [b'<', b'<', ..] if let Some((marker, length)) = heredoc_opening(rest) => {
                 self.open(Frame::Heredoc { marker }, Kind::OpenHeredoc, length)
@@ -162,7 +187,10 @@ impl<'t> Tokens<'t> {
             (Frame::Heredoc { marker }, _) if self.is_at_marker(marker) => {
                 self.close(Kind::CloseHeredoc, first_line(rest).len())
             }
-            (frame, bytes) => (Kind::Literal, literal_length(bytes, matches!(frame, Frame::Quoted))),
+            (frame, bytes) => (
+                Kind::Literal,
+                literal_length(bytes, matches!(frame, Frame::Quoted)),
+            ),
         }
     }
 
@@ -176,7 +204,9 @@ impl<'t> Tokens<'t> {
     fn after_brace(&self) -> Frame<'t> {
         match self.innermost {
             Frame::Body { in_value: false } => self.innermost,
-            _ if first_word(&self.text[skip_trivia(self.text, self.at + 1)..]) == "for" => Frame::Brackets,
+            _ if first_word(&self.text[skip_trivia(self.text, self.at + 1)..]) == "for" => {
+                Frame::Brackets
+            }
             _ => Frame::Object,
         }
     }
@@ -189,12 +219,16 @@ impl<'t> Tokens<'t> {
 
     fn open(&mut self, frame: Frame<'t>, kind: Kind, length: usize) -> (Kind, usize) {
         self.open_templates += usize::from(matches!(frame, Frame::Quoted | Frame::Heredoc { .. }));
-        self.outer.push(std::mem::replace(&mut self.innermost, frame));
+        self.outer
+            .push(std::mem::replace(&mut self.innermost, frame));
         (kind, length)
     }
 
     fn close(&mut self, kind: Kind, length: usize) -> (Kind, usize) {
-        self.open_templates -= usize::from(matches!(self.innermost, Frame::Quoted | Frame::Heredoc { .. }));
+        self.open_templates -= usize::from(matches!(
+            self.innermost,
+            Frame::Quoted | Frame::Heredoc { .. }
+        ));
         self.innermost = self.outer.pop().unwrap_or(self.innermost);
         (kind, length)
     }
@@ -206,16 +240,25 @@ fn first_line(text: &str) -> &str {
 
 /// Any character beyond ASCII counts as a letter. The parser knows which really are.
 fn first_word(text: &str) -> &str {
-    let is_part = |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-    if text.starts_with('-') { "" } else { &text[..text.bytes().take_while(is_part).count()] }
+    let is_part =
+        |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    if text.starts_with('-') {
+        ""
+    } else {
+        &text[..text.bytes().take_while(is_part).count()]
+    }
 }
 
 /// The marker, and the length of `<<MARKER` with its line break.
 fn heredoc_opening(text: &str) -> Option<(&str, usize)> {
-    let named = text.strip_prefix("<<-").or_else(|| text.strip_prefix("<<"))?;
+    let named = text
+        .strip_prefix("<<-")
+        .or_else(|| text.strip_prefix("<<"))?;
     let marker = Some(first_word(named)).filter(|marker| is_identifier(marker))?;
     let after = &named[marker.len()..];
-    let content = after.strip_prefix('\n').or_else(|| after.strip_prefix("\r\n"))?;
+    let content = after
+        .strip_prefix('\n')
+        .or_else(|| after.strip_prefix("\r\n"))?;
     Some((marker, text.len() - content.len()))
 }
 
@@ -255,8 +298,12 @@ mod tests {
 
     #[test]
     fn a_heredoc_ends_only_at_its_own_marker_alone_on_a_line() {
-        let text =
-            "a = <<E\nE\" # no\n${x}E\n${f(\nE\n, <<E\n# no\nE\n) /* one */}\n# no\n \tE \n# two\nb = \"# no\"\n";
-        assert_eq!(comments(text).map(|span| &text[span.range()]).collect::<Vec<_>>(), ["/* one */", "# two"]);
+        let text = "a = <<E\nE\" # no\n${x}E\n${f(\nE\n, <<E\n# no\nE\n) /* one */}\n# no\n \tE \n# two\nb = \"# no\"\n";
+        assert_eq!(
+            comments(text)
+                .map(|span| &text[span.range()])
+                .collect::<Vec<_>>(),
+            ["/* one */", "# two"]
+        );
     }
 }

@@ -90,21 +90,34 @@ impl Config {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let invalid = |error: toml::de::Error| {
-            anyhow!("{CONFIG_FILE}: {}\nMend that line, and run regraft again.", error.to_string().trim_end())
+            anyhow!(
+                "{CONFIG_FILE}: {}\nMend that line, and run regraft again.",
+                error.to_string().trim_end()
+            )
         };
-        let table: BTreeMap<toml::Spanned<String>, toml::Value> = toml::from_str(text).map_err(invalid)?;
-        if let Some(key) = table.keys().find(|key| !Self::KEYS.contains(&key.get_ref().as_str())) {
+        let table: BTreeMap<toml::Spanned<String>, toml::Value> =
+            toml::from_str(text).map_err(invalid)?;
+        if let Some(key) = table
+            .keys()
+            .find(|key| !Self::KEYS.contains(&key.get_ref().as_str()))
+        {
             let line = text[..key.span().start].matches('\n').count() + 1;
-            bail!("{CONFIG_FILE}:{line}: unknown key `{}`. {}", key.get_ref(), nearest(key.get_ref(), Self::KEYS));
+            bail!(
+                "{CONFIG_FILE}:{line}: unknown key `{}`. {}",
+                key.get_ref(),
+                nearest(key.get_ref(), Self::KEYS)
+            );
         }
         toml::from_str(text).map_err(invalid)
     }
 
     /// `select`, `address` and `engine` replace what the file says. The other lists add to it.
     pub fn overlay(mut self, flags: Self) -> Self {
-        for (ours, theirs) in
-            [(&mut self.select, flags.select), (&mut self.address, flags.address), (&mut self.engine, flags.engine)]
-        {
+        for (ours, theirs) in [
+            (&mut self.select, flags.select),
+            (&mut self.address, flags.address),
+            (&mut self.engine, flags.engine),
+        ] {
             if !theirs.is_empty() {
                 *ours = theirs;
             }
@@ -115,15 +128,24 @@ impl Config {
         self.set.extend(flags.set);
         self.rule.extend(flags.rule);
         self.schema.extend(flags.schema);
-        Self { base: flags.base.or(self.base), fail_on: flags.fail_on.or(self.fail_on), ..self }
+        Self {
+            base: flags.base.or(self.base),
+            fail_on: flags.fail_on.or(self.fail_on),
+            ..self
+        }
     }
 }
 
 /// A sentence that names the known word nearest to an unknown one.
 pub fn nearest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let likeness =
-        |word: &&str| strsim::jaro_winkler(unknown, word).max(strsim::jaro_winkler(unknown, super::path::name(word)));
-    match known.into_iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other))) {
+    let likeness = |word: &&str| {
+        strsim::jaro_winkler(unknown, word)
+            .max(strsim::jaro_winkler(unknown, super::path::name(word)))
+    };
+    match known
+        .into_iter()
+        .max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
+    {
         Some(word) => format!("Did you mean `{word}`?"),
         None => "Leave it out.".to_owned(),
     }
@@ -135,8 +157,12 @@ fn strings<'de, D: Deserializer<'de>, T: From<String>>(input: D) -> Result<Vec<T
         toml::Value::Array(items) => items,
         one => vec![one],
     };
-    let strings = items.iter().map(|item| item.as_str().map(|text| text.to_owned().into()));
-    strings.collect::<Option<_>>().ok_or_else(|| serde::de::Error::custom("expected a string, or a list of strings"))
+    let strings = items
+        .iter()
+        .map(|item| item.as_str().map(|text| text.to_owned().into()));
+    strings
+        .collect::<Option<_>>()
+        .ok_or_else(|| serde::de::Error::custom("expected a string, or a list of strings"))
 }
 
 /// A table, whose keys may be dotted or quoted, or a list of `KEY=VALUE` as on the command line.
@@ -152,16 +178,24 @@ fn options<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, Strin
                 return items.iter().try_for_each(|item| flatten(key, item, into));
             }
             toml::Value::Array(_) => return None,
-            _ if key.is_empty() => {
-                value.as_str()?.split_once('=').map(|(key, value)| into.insert(key.to_owned(), value.to_owned()))?
-            }
-            _ => into.insert(key.to_owned(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
+            _ if key.is_empty() => value
+                .as_str()?
+                .split_once('=')
+                .map(|(key, value)| into.insert(key.to_owned(), value.to_owned()))?,
+            _ => into.insert(
+                key.to_owned(),
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned),
+            ),
         };
         Some(())
     }
     let mut options = BTreeMap::new();
     flatten("", &toml::Value::deserialize(input)?, &mut options).ok_or_else(|| {
-        serde::de::Error::custom("expected a table of options, such as `terraform.import-switch = true`")
+        serde::de::Error::custom(
+            "expected a table of options, such as `terraform.import-switch = true`",
+        )
     })?;
     Ok(options)
 }

@@ -26,7 +26,11 @@ pub enum SavedAs {
 /// Reads UTF-8, or the UTF-16 that a byte order mark announces. PowerShell saves redirected output so.
 pub fn decode(bytes: Vec<u8>) -> Decoded {
     let (text, encoding, has_errors) = UTF_8.decode(&bytes);
-    let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
+    let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
+        BYTE_ORDER_MARK
+    } else {
+        ""
+    };
     let text = [mark, &text].concat();
     let saved_as = match (encoding == UTF_8, has_errors) {
         (true, false) => SavedAs::Utf8,
@@ -44,7 +48,10 @@ impl Decoded {
     /// Where each word starts that holds bytes which are not UTF-8.
     pub fn undecodable_words(&self) -> Vec<usize> {
         let words = self.saved_words().into_iter();
-        words.filter(|(word, saved)| word.text.as_bytes() != *saved).map(|(word, _)| word.start).collect()
+        words
+            .filter(|(word, saved)| word.text.as_bytes() != *saved)
+            .map(|(word, _)| word.start)
+            .collect()
     }
 
     /// The bytes to save for an edited text, with the undecodable ones back in their places. Nothing if an edit changed
@@ -60,11 +67,18 @@ impl Decoded {
         if new.len() > old.len() {
             return None;
         }
-        let all_in_place = new.iter().map(|word| word.text).eq(old.iter().map(|(word, _)| word.text));
+        let all_in_place = new
+            .iter()
+            .map(|word| word.text)
+            .eq(old.iter().map(|(word, _)| word.text));
         let mut bytes = Vec::with_capacity(edited.len());
         let mut copied = 0;
         for (index, word) in new.iter().enumerate() {
-            let saved = if all_in_place { old[index].1 } else { only_spelling(&old, word.text)? };
+            let saved = if all_in_place {
+                old[index].1
+            } else {
+                only_spelling(&old, word.text)?
+            };
             bytes.extend_from_slice(&edited.as_bytes()[copied..word.start]);
             bytes.extend_from_slice(saved);
             copied = word.start + word.text.len();
@@ -75,10 +89,17 @@ impl Decoded {
 
     /// Each damaged word, with the bytes that it was read from. Decoding keeps ASCII, so both split into words alike.
     fn saved_words(&self) -> Vec<(Word<'_>, &[u8])> {
-        let SavedAs::PartlyUtf8(bytes) = &self.saved_as else { return Vec::new() };
-        let unmarked = bytes.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(bytes);
+        let SavedAs::PartlyUtf8(bytes) = &self.saved_as else {
+            return Vec::new();
+        };
+        let unmarked = bytes
+            .strip_prefix(BYTE_ORDER_MARK.as_bytes())
+            .unwrap_or(bytes);
         let saved = unmarked.split(|byte| ends_word(char::from(*byte)));
-        words(&self.text).zip(saved).filter(|(word, _)| word.is_damaged()).collect()
+        words(&self.text)
+            .zip(saved)
+            .filter(|(word, _)| word.is_damaged())
+            .collect()
     }
 }
 
@@ -99,12 +120,18 @@ fn ends_word(character: char) -> bool {
 
 fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
     let unmarked = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    unmarked.split(ends_word).map(|word| Word { start: word.as_ptr().addr() - text.as_ptr().addr(), text: word })
+    unmarked.split(ends_word).map(|word| Word {
+        start: word.as_ptr().addr() - text.as_ptr().addr(),
+        text: word,
+    })
 }
 
 /// `wäre` and `würe` decode alike, so once words have moved, a word must have been saved in only one way.
 fn only_spelling<'b>(words: &[(Word, &'b [u8])], wanted: &str) -> Option<&'b [u8]> {
-    let mut spellings = words.iter().filter(|(word, _)| word.text == wanted).map(|(_, saved)| *saved);
+    let mut spellings = words
+        .iter()
+        .filter(|(word, _)| word.text == wanted)
+        .map(|(_, saved)| *saved);
     let first = spellings.next()?;
     spellings.all(|other| other == first).then_some(first)
 }
@@ -115,20 +142,34 @@ mod tests {
 
     fn edited(bytes: &[u8], from: &str, to: &str) -> Option<Vec<u8>> {
         let decoded = decode(bytes.to_vec());
-        decoded.encode(&decoded.text.replacen(from, to, 1)).map(Cow::into_owned)
+        decoded
+            .encode(&decoded.text.replacen(from, to, 1))
+            .map(Cow::into_owned)
     }
 
     #[test]
     fn every_pair_of_bytes_survives_an_edit_beside_it() {
         for pair in (0..=u16::MAX).map(u16::to_be_bytes) {
-            let file = |name: &[u8]| [b"\xef\xbb\xbf", name, b" # \xe4 ", &pair, b" \xef\xbf\xbd \xf6"].concat();
+            let file = |name: &[u8]| {
+                [
+                    b"\xef\xbb\xbf",
+                    name,
+                    b" # \xe4 ",
+                    &pair,
+                    b" \xef\xbf\xbd \xf6",
+                ]
+                .concat()
+            };
             assert_eq!(edited(&file(b"old"), "old", "newer"), Some(file(b"newer")));
         }
     }
 
     #[test]
     fn a_word_may_go_unless_that_leaves_the_others_in_doubt() {
-        assert_eq!(edited(b"# f\xfcr\n# gr\xfcn\n", "# f\u{fffd}r\n", ""), Some(b"# gr\xfcn\n".to_vec()));
+        assert_eq!(
+            edited(b"# f\xfcr\n# gr\xfcn\n", "# f\u{fffd}r\n", ""),
+            Some(b"# gr\xfcn\n".to_vec())
+        );
         assert_eq!(edited(b"# \xe4\n# \xf6\n", "# \u{fffd}\n", ""), None);
     }
 

@@ -12,8 +12,10 @@ use super::{File, Tree, path, walk};
 
 pub(super) const ABSENT_SUBMODULE: &str =
     "it is a submodule that is not checked out; run `git submodule update --init`";
-const NO_CONTENT: &str = "it is not checked out, and this clone lacks its content; run `git sparse-checkout disable`";
-const TOO_MUCH: &str = "too much is not checked out to read it all from git; run `git sparse-checkout disable`";
+const NO_CONTENT: &str =
+    "it is not checked out, and this clone lacks its content; run `git sparse-checkout disable`";
+const TOO_MUCH: &str =
+    "too much is not checked out to read it all from git; run `git sparse-checkout disable`";
 /// The bytes that are read from git for a sparse checkout, which may leave out most of a huge repository.
 const MOST_BYTES: u64 = 256 << 20;
 
@@ -38,10 +40,24 @@ impl Index {
             return Ok(Self::default());
         }
         let (ignored, listing) = rayon::join(
-            || git::run(top, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]),
+            || {
+                git::run(
+                    top,
+                    &[
+                        "ls-files",
+                        "-z",
+                        "--cached",
+                        "--ignored",
+                        "--exclude-standard",
+                    ],
+                )
+            },
             || git::run(top, &["ls-files", "-z", "-t", "--stage"]),
         );
-        Ok(Self { ignored: git::records(&ignored?).map(str::to_owned).collect(), listing: listing? })
+        Ok(Self {
+            ignored: git::records(&ignored?).map(str::to_owned).collect(),
+            listing: listing?,
+        })
     }
 
     fn tracked(&self) -> impl Iterator<Item = Tracked<'_>> {
@@ -49,8 +65,17 @@ impl Index {
             let (details, path) = record.split_once('\t')?;
             let mut words = details.split(' ');
             let (tag, mode, object) = (words.next()?, words.next()?, words.next()?);
-            let entry = Entry { path, object, link: mode == git::LINK_MODE, size: 0 };
-            Some(Tracked { entry, is_submodule: mode == git::SUBMODULE_MODE, is_skipped: tag == "S" })
+            let entry = Entry {
+                path,
+                object,
+                link: mode == git::LINK_MODE,
+                size: 0,
+            };
+            Some(Tracked {
+                entry,
+                is_submodule: mode == git::SUBMODULE_MODE,
+                is_skipped: tag == "S",
+            })
         });
         all.filter(|tracked| !walk::is_skipped(tracked.entry.path))
     }
@@ -58,16 +83,27 @@ impl Index {
     /// Adds the files that a sparse checkout leaves out.
     pub fn add_left_out(&self, top: &Path, tree: &mut Tree) {
         let is_left_out = |tracked: &Tracked| {
-            tracked.is_skipped && !tracked.is_submodule && top.join(tracked.entry.path).symlink_metadata().is_err()
+            tracked.is_skipped
+                && !tracked.is_submodule
+                && top.join(tracked.entry.path).symlink_metadata().is_err()
         };
-        let mut entries: Vec<Entry> = self.tracked().filter(is_left_out).map(|tracked| tracked.entry).collect();
+        let mut entries: Vec<Entry> = self
+            .tracked()
+            .filter(is_left_out)
+            .map(|tracked| tracked.entry)
+            .collect();
         if entries.is_empty() {
             return;
         }
         tree.left_out = Arc::new(entries.iter().map(|entry| entry.path.to_owned()).collect());
         // A link on the disk may lead to one of them.
-        let leads_nowhere = |entry: &Entry| entry.link && tree.get(entry.path).is_some_and(|file| file.is_void());
-        entries.extend(self.tracked().map(|tracked| tracked.entry).filter(leads_nowhere));
+        let leads_nowhere =
+            |entry: &Entry| entry.link && tree.get(entry.path).is_some_and(|file| file.is_void());
+        entries.extend(
+            self.tracked()
+                .map(|tracked| tracked.entry)
+                .filter(leads_nowhere),
+        );
 
         let wanted = within_limits(top, entries, tree);
         // Where git cannot be told not to fetch, it fails at the first object that a partial clone lacks.
@@ -76,7 +112,8 @@ impl Index {
         for (entry, content) in wanted.iter().zip(contents) {
             let file = match content {
                 Some(target) if entry.link => {
-                    let target = path::join(path::parent(entry.path), &String::from_utf8_lossy(&target));
+                    let target =
+                        path::join(path::parent(entry.path), &String::from_utf8_lossy(&target));
                     links.extend(target.map(|target| (entry.path, target)));
                     tree.files.remove(entry.path);
                     continue;
@@ -87,19 +124,30 @@ impl Index {
             tree.files.insert(entry.path.into(), Arc::new(file));
         }
         git::add_links(tree, links);
-        for link in wanted.iter().filter(|entry| entry.link && !tree.folder_links.contains_key(entry.path)) {
-            tree.files.entry(link.path.into()).or_insert_with(|| Arc::new(File::void(link.path, walk::STRAY_LINK)));
+        for link in wanted
+            .iter()
+            .filter(|entry| entry.link && !tree.folder_links.contains_key(entry.path))
+        {
+            tree.files
+                .entry(link.path.into())
+                .or_insert_with(|| Arc::new(File::void(link.path, walk::STRAY_LINK)));
         }
     }
 
     /// Lists each submodule of which no file was found.
     pub fn add_absent_submodules(&self, top: &Path, tree: &mut Tree) {
         let tracked = self.tracked().filter(|tracked| tracked.is_submodule);
-        let mut submodules: BTreeSet<String> = tracked.map(|tracked| tracked.entry.path.to_owned()).collect();
+        let mut submodules: BTreeSet<String> = tracked
+            .map(|tracked| tracked.entry.path.to_owned())
+            .collect();
         // The index does not know a submodule's own submodules, and an archive has no index.
         // An entry with no folder is left over from a submodule that was deleted.
         submodules.extend(declared_submodules(tree).filter(|folder| top.join(folder).is_dir()));
-        let listed: HashSet<String> = tree.unlisted.iter().map(|(folder, _)| folder.clone()).collect();
+        let listed: HashSet<String> = tree
+            .unlisted
+            .iter()
+            .map(|(folder, _)| folder.clone())
+            .collect();
         for folder in submodules {
             if tree.below(&folder).next().is_none() && !listed.contains(&folder) {
                 tree.unlisted.push((folder, ABSENT_SUBMODULE.to_owned()));
@@ -111,7 +159,10 @@ impl Index {
 /// The entries to read: Terraform code first, then the smallest. The others join the tree as unreadable.
 fn within_limits<'a>(top: &Path, mut entries: Vec<Entry<'a>>, tree: &mut Tree) -> Vec<Entry<'a>> {
     let sizes = git::object_sizes(top, &entries).unwrap_or_default();
-    entries.iter_mut().zip(sizes).for_each(|(entry, size)| entry.size = size);
+    entries
+        .iter_mut()
+        .zip(sizes)
+        .for_each(|(entry, size)| entry.size = size);
     entries.sort_by_key(|entry| (!walk::may_call_modules(entry.path), entry.size));
     let (mut wanted, mut total) = (Vec::new(), 0);
     for entry in entries {
@@ -124,15 +175,20 @@ fn within_limits<'a>(top: &Path, mut entries: Vec<Entry<'a>>, tree: &mut Tree) -
             wanted.push(entry);
             continue;
         };
-        tree.files.insert(entry.path.into(), Arc::new(File::unreadable(entry.path, &cause)));
+        tree.files.insert(
+            entry.path.into(),
+            Arc::new(File::unreadable(entry.path, &cause)),
+        );
     }
     wanted
 }
 
 /// The folders that the `.gitmodules` files name.
 fn declared_submodules(tree: &Tree) -> impl Iterator<Item = String> {
-    tree.iter().filter(|(path, _)| path::name(path) == ".gitmodules").flat_map(|(path, file)| {
-        let folders = git::settings(file.text().unwrap_or_default(), "path");
-        folders.filter_map(move |folder| path::join(path::parent(path), folder))
-    })
+    tree.iter()
+        .filter(|(path, _)| path::name(path) == ".gitmodules")
+        .flat_map(|(path, file)| {
+            let folders = git::settings(file.text().unwrap_or_default(), "path");
+            folders.filter_map(move |folder| path::join(path::parent(path), folder))
+        })
 }

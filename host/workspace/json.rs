@@ -15,10 +15,16 @@ pub fn read(file: &Path) -> Result<String> {
         false => std::fs::File::open(file).and_then(|mut open| open.read_to_end(&mut bytes)),
     }
     .context("it cannot be read; check the path")?;
-    ensure!(!bytes.starts_with(b"PK\x03\x04"), "it is a saved plan, not JSON; pass it through `terraform show -json`");
+    ensure!(
+        !bytes.starts_with(b"PK\x03\x04"),
+        "it is a saved plan, not JSON; pass it through `terraform show -json`"
+    );
     let decoded = decode(bytes);
     // The engines write only UTF-8, so something has altered the values, and a rewritten state would keep the damage.
-    ensure!(!matches!(decoded.saved_as, SavedAs::PartlyUtf8(_)), "it is not UTF-8; save the engine's output unchanged");
+    ensure!(
+        !matches!(decoded.saved_as, SavedAs::PartlyUtf8(_)),
+        "it is not UTF-8; save the engine's output unchanged"
+    );
     Ok(decoded.without_mark().to_owned())
 }
 

@@ -49,21 +49,40 @@ impl Target {
 
     /// `ours` is the change, which began at `base`.
     pub fn merge(&self, base: &Tree, ours: &Tree) -> Merge {
-        let mut merge = Merge { tree: ours.clone(), conflicts: BTreeSet::new() };
+        let mut merge = Merge {
+            tree: ours.clone(),
+            conflicts: BTreeSet::new(),
+        };
         let renamed_to: BTreeSet<&str> = self.renames.values().map(String::as_str).collect();
-        let added: Vec<&str> = ours.differences(base).filter(|path| base.get(path).is_none()).collect();
-        for path in base.differences(&self.tree).filter(|path| !renamed_to.contains(path)) {
+        let added: Vec<&str> = ours
+            .differences(base)
+            .filter(|path| base.get(path).is_none())
+            .collect();
+        for path in base
+            .differences(&self.tree)
+            .filter(|path| !renamed_to.contains(path))
+        {
             let their_path = self.renames.get(path).map_or(path, String::as_str);
             let our_path = moved_to(path, base, ours, &added).unwrap_or(path);
-            let versions =
-                Versions { base: base.get(path), ours: ours.get(our_path), theirs: self.tree.get(their_path) };
-            let destination = if our_path == path { their_path } else { our_path };
+            let versions = Versions {
+                base: base.get(path),
+                ours: ours.get(our_path),
+                theirs: self.tree.get(their_path),
+            };
+            let destination = if our_path == path {
+                their_path
+            } else {
+                our_path
+            };
             let renamed_apart = our_path != path && their_path != path && our_path != their_path;
             let is_taken = destination != our_path && ours.get(destination).is_some();
             match versions.merged(destination) {
                 Ok(file) if !renamed_apart && !is_taken => {
                     merge.tree.files.remove(our_path);
-                    merge.tree.files.extend(file.map(|file| (destination.into(), file)));
+                    merge
+                        .tree
+                        .files
+                        .extend(file.map(|file| (destination.into(), file)));
                 }
                 _ => drop(merge.conflicts.insert(our_path.to_owned())),
             }
@@ -74,14 +93,21 @@ impl Target {
 
     fn merge_links(&self, base: &Tree, merged: &mut Tree) {
         let theirs = &self.tree.folder_links;
-        merged.folder_links.retain(|link, _| theirs.contains_key(link) || !base.folder_links.contains_key(link));
-        let changed = theirs.iter().filter(|(link, folder)| base.folder_links.get(*link) != Some(folder));
-        merged.folder_links.extend(changed.map(|(link, folder)| (link.clone(), folder.clone())));
+        merged
+            .folder_links
+            .retain(|link, _| theirs.contains_key(link) || !base.folder_links.contains_key(link));
+        let changed = theirs
+            .iter()
+            .filter(|(link, folder)| base.folder_links.get(*link) != Some(folder));
+        merged
+            .folder_links
+            .extend(changed.map(|(link, folder)| (link.clone(), folder.clone())));
 
         // A link shares the file that it leads to, which either side may have changed.
         let links = merged.iter().filter(|(path, file)| *path != file.path);
-        let links: Vec<_> =
-            links.filter_map(|(path, file)| Some((path.into(), merged.get(&file.path)?.clone()))).collect();
+        let links: Vec<_> = links
+            .filter_map(|(path, file)| Some((path.into(), merged.get(&file.path)?.clone())))
+            .collect();
         merged.files.extend(links);
     }
 }
@@ -94,14 +120,16 @@ impl Versions<'_> {
         if is_same(self.theirs, self.base) || is_same(self.theirs, self.ours) {
             return Ok(self.ours.map(|file| placed(file, self.theirs, path)));
         }
-        let [Some(ours), Some(base), Some(theirs)] = [self.ours, self.base, self.theirs].map(|file| text_of(file?))
+        let [Some(ours), Some(base), Some(theirs)] =
+            [self.ours, self.base, self.theirs].map(|file| text_of(file?))
         else {
             return Err(Conflict);
         };
         // A link follows its file, which is merged under its own path.
-        if let Some(link) =
-            self.ours.filter(|ours| self.theirs.is_some_and(|it| it.path == ours.path && it.path != path))
-        {
+        if let Some(link) = self.ours.filter(|ours| {
+            self.theirs
+                .is_some_and(|it| it.path == ours.path && it.path != path)
+        }) {
             return Ok(Some(link.clone()));
         }
         let text = merge_texts(&ours, &base, &theirs).map_err(|_| Conflict)?;
@@ -139,14 +167,33 @@ fn merge_texts(ours: &str, base: &str, theirs: &str) -> Result<Vec<u8>> {
     for (name, text) in [("ours", ours), ("base", base), ("theirs", theirs)] {
         std::fs::write(folder.path().join(name), text)?;
     }
-    git::run(folder.path(), &["merge-file", "--stdout", "ours", "base", "theirs"])
+    git::run(
+        folder.path(),
+        &["merge-file", "--stdout", "ours", "base", "theirs"],
+    )
 }
 
 fn renames(top: &Path, from: &str, to: &str) -> Result<BTreeMap<String, String>> {
-    let listing = git::run(top, &["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from, to, "--"])?;
+    let listing = git::run(
+        top,
+        &[
+            "diff-tree",
+            "-r",
+            "-z",
+            "-M",
+            "--diff-filter=R",
+            "--name-status",
+            from,
+            to,
+            "--",
+        ],
+    )?;
     let listing = String::from_utf8_lossy(&listing);
     let fields: Vec<&str> = listing.split('\0').collect();
-    Ok(fields.chunks_exact(3).map(|rename| (rename[1].to_owned(), rename[2].to_owned())).collect())
+    Ok(fields
+        .chunks_exact(3)
+        .map(|rename| (rename[1].to_owned(), rename[2].to_owned()))
+        .collect())
 }
 
 /// Where the change has put a file that it no longer has at `path`: the added file of that ending which is most like
@@ -158,7 +205,11 @@ fn moved_to<'t>(path: &str, base: &Tree, ours: &Tree, added: &[&'t str]) -> Opti
         let new: BTreeSet<&str> = ours.text(candidate).unwrap_or_default().lines().collect();
         old.intersection(&new).count() * 100 / old.len().max(new.len()).max(1)
     };
-    let candidates = added.iter().filter(|candidate| Path::new(candidate).extension() == Path::new(path).extension());
-    let (percent, best) = candidates.map(|candidate| (likeness(candidate), *candidate)).max()?;
+    let candidates = added
+        .iter()
+        .filter(|candidate| Path::new(candidate).extension() == Path::new(path).extension());
+    let (percent, best) = candidates
+        .map(|candidate| (likeness(candidate), *candidate))
+        .max()?;
     (percent >= 50).then_some(best)
 }

@@ -3,8 +3,17 @@
 use std::path::Path;
 
 pub fn relative(top: &Path, path: &Path) -> Option<String> {
-    let parts = path.strip_prefix(top).ok()?.iter().map(|part| part.to_str()).collect::<Option<Vec<_>>>()?;
-    Some(if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
+    let parts = path
+        .strip_prefix(top)
+        .ok()?
+        .iter()
+        .map(|part| part.to_str())
+        .collect::<Option<Vec<_>>>()?;
+    Some(if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    })
 }
 
 pub fn parent(path: &str) -> &str {
@@ -20,33 +29,53 @@ pub fn is_yaml(path: &str) -> bool {
 }
 
 /// A folder as a sentence names it.
-pub fn spoken(folder: &str) -> &str {
-    if folder == "." { "the top directory" } else { folder }
+pub fn display_name(folder: &str) -> &str {
+    if folder == "." {
+        "the top directory"
+    } else {
+        folder
+    }
 }
 
 pub fn child(folder: &str, name: &str) -> String {
-    if folder == "." { name.to_owned() } else { format!("{folder}/{name}") }
+    if folder == "." {
+        name.to_owned()
+    } else {
+        format!("{folder}/{name}")
+    }
 }
 
 /// The folder itself, then each one above it, up to the top.
 pub fn ancestors(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |folder| (*folder != ".").then(|| parent(folder)))
+    std::iter::successors(Some(folder), |folder| {
+        (*folder != ".").then(|| parent(folder))
+    })
 }
 
 pub fn is_within(path: &str, folder: &str) -> bool {
-    folder == "." || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    folder == "."
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Without `.`, and with `..` only at the start.
 pub fn clean(path: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
-    for part in path.split(['/', '\\']).filter(|part| !["", "."].contains(part)) {
+    for part in path
+        .split(['/', '\\'])
+        .filter(|part| !["", "."].contains(part))
+    {
         match parts.last() {
             Some(last) if part == ".." && *last != ".." => drop(parts.pop()),
             _ => parts.push(part),
         }
     }
-    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    }
 }
 
 /// Nothing if the result leaves the repository.
@@ -56,9 +85,22 @@ pub fn join(folder: &str, rest: &str) -> Option<String> {
 
 /// The way from one folder to a path.
 pub fn between(from: &str, to: &str) -> String {
-    let common = ancestors(from).find(|folder| is_within(to, folder)).unwrap_or(".");
-    let up = "../".repeat(ancestors(from).take_while(|folder| *folder != common).count());
-    clean(&format!("{up}{}", if common == "." { to } else { &to[common.len()..] }))
+    let common = ancestors(from)
+        .find(|folder| is_within(to, folder))
+        .unwrap_or(".");
+    let up = "../".repeat(
+        ancestors(from)
+            .take_while(|folder| *folder != common)
+            .count(),
+    );
+    clean(&format!(
+        "{up}{}",
+        if common == "." {
+            to
+        } else {
+            &to[common.len()..]
+        }
+    ))
 }
 
 #[cfg(test)]

@@ -28,43 +28,72 @@ pub enum Origin {
 
 impl RuleSource {
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { origin: Origin::Path(path.into()), sha256: None, trust: false }
+        Self {
+            origin: Origin::Path(path.into()),
+            sha256: None,
+            trust: false,
+        }
     }
 
     pub fn path(&self) -> Option<&Path> {
-        if let Origin::Path(path) = &self.origin { Some(path) } else { None }
+        if let Origin::Path(path) = &self.origin {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     fn from_toml(value: &toml::Value) -> Result<Self, String> {
         let table = match value {
             toml::Value::String(url) if is_url(url) => {
-                return Ok(Self { origin: Origin::Url(url.clone()), sha256: None, trust: false });
+                return Ok(Self {
+                    origin: Origin::Url(url.clone()),
+                    sha256: None,
+                    trust: false,
+                });
             }
             toml::Value::String(path) => return Ok(Self::file(path)),
             toml::Value::Table(table) => table,
             _ => return Err("expected a path, or a `[[rule]]` table".to_owned()),
         };
         if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
-            return Err(format!("unknown key `{key}` in `[[rule]]`. {}", nearest(key, KEYS)));
+            return Err(format!(
+                "unknown key `{key}` in `[[rule]]`. {}",
+                nearest(key, KEYS)
+            ));
         }
         let text = |key: &str| {
-            let value = table.get(key).map(|it| it.as_str().ok_or(format!("`{key}` in `[[rule]]` must be a string")));
+            let value = table.get(key).map(|it| {
+                it.as_str()
+                    .ok_or(format!("`{key}` in `[[rule]]` must be a string"))
+            });
             value.transpose()
         };
         let origin = match (text("path")?, text("url")?) {
             (Some(path), None) => Origin::Path(path.into()),
             (None, Some(url)) if is_url(url) => Origin::Url(url.to_owned()),
-            (None, Some(url)) => return Err(format!("`{url}` must start with `https://`; for a file, use `path`")),
+            (None, Some(url)) => {
+                return Err(format!(
+                    "`{url}` must start with `https://`; for a file, use `path`"
+                ));
+            }
             _ => return Err("a `[[rule]]` needs either `path` or `url`".to_owned()),
         };
         let sha256 = text("sha256")?.map(str::to_ascii_lowercase);
-        if let Some(digest) =
-            sha256.as_ref().filter(|it| it.len() != 64 || !it.bytes().all(|it| it.is_ascii_hexdigit()))
+        if let Some(digest) = sha256
+            .as_ref()
+            .filter(|it| it.len() != 64 || !it.bytes().all(|it| it.is_ascii_hexdigit()))
         {
-            return Err(format!("`{digest}`, the `sha256` of {origin}, is not 64 hexadecimal digits"));
+            return Err(format!(
+                "`{digest}`, the `sha256` of {origin}, is not 64 hexadecimal digits"
+            ));
         }
         let trust = table.get("trust").map_or(Some(false), toml::Value::as_bool);
-        Ok(Self { origin, sha256, trust: trust.ok_or("`trust` in `[[rule]]` must be true or false")? })
+        Ok(Self {
+            origin,
+            sha256,
+            trust: trust.ok_or("`trust` in `[[rule]]` must be true or false")?,
+        })
     }
 }
 
@@ -102,5 +131,9 @@ pub(super) fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RuleSource
         0 => D::Error::custom(cause),
         _ => D::Error::custom(format!("in entry {} of this list, {cause}", index + 1)),
     };
-    items.iter().enumerate().map(|(index, item)| RuleSource::from_toml(item).map_err(|it| fault(index, it))).collect()
+    items
+        .iter()
+        .enumerate()
+        .map(|(index, item)| RuleSource::from_toml(item).map_err(|it| fault(index, it)))
+        .collect()
 }

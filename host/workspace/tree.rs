@@ -89,13 +89,22 @@ impl File {
 
     /// Such a file is read, and never edited.
     pub fn is_utf16(&self) -> bool {
-        matches!(self.content(), Ok(Decoded { saved_as: SavedAs::Utf16, .. }))
+        matches!(
+            self.content(),
+            Ok(Decoded {
+                saved_as: SavedAs::Utf16,
+                ..
+            })
+        )
     }
 
     /// All its bytes, if some of them are not UTF-8 and so are missing from the text.
     pub fn undecodable_bytes(&self) -> Option<&[u8]> {
         match self.content() {
-            Ok(Decoded { saved_as: SavedAs::PartlyUtf8(bytes), .. }) => Some(bytes),
+            Ok(Decoded {
+                saved_as: SavedAs::PartlyUtf8(bytes),
+                ..
+            }) => Some(bytes),
             _ => None,
         }
     }
@@ -108,17 +117,22 @@ impl File {
     fn content(&self) -> &Result<Decoded, NoText> {
         let read = || {
             let disk = self.disk.as_ref().ok_or("it has no content")?;
-            let failed = |error: std::io::Error| format!("it cannot be read ({error}); check its permissions");
+            let failed = |error: std::io::Error| {
+                format!("it cannot be read ({error}); check its permissions")
+            };
             let file = std::fs::File::open(disk).map_err(failed)?;
             let size = file.metadata().map_err(failed)?.len();
             if size > LARGEST_FILE {
                 return Err(too_large());
             }
             let mut bytes = Vec::with_capacity(size as usize + 1);
-            file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(failed)?;
+            file.take(LARGEST_FILE + 1)
+                .read_to_end(&mut bytes)
+                .map_err(failed)?;
             Ok(bytes)
         };
-        self.text.get_or_init(|| read().map_err(NoText::Unreadable).and_then(source_text))
+        self.text
+            .get_or_init(|| read().map_err(NoText::Unreadable).and_then(source_text))
     }
 
     /// The file as HCL, or as its JSON form. Nothing if it has no text.
@@ -127,7 +141,9 @@ impl File {
         let read = || match self.is_utf16() {
             true => Err(SyntaxError::new(UTF_16, Span::default())),
             false if self.path.ends_with(".json") => syntax::parse_json(text),
-            false => self.undecodable_code(text).map_or_else(|| syntax::parse_body(text), Err),
+            false => self
+                .undecodable_code(text)
+                .map_or_else(|| syntax::parse_body(text), Err),
         };
         Some(self.body.get_or_init(read).as_ref())
     }
@@ -140,7 +156,10 @@ impl File {
             while comments.next_if(|comment| comment.end <= *word).is_some() {}
             comments.peek().is_none_or(|comment| comment.start > *word)
         })?;
-        Some(SyntaxError::new("this is not UTF-8; save the file as UTF-8", Span::at(outside)))
+        Some(SyntaxError::new(
+            "this is not UTF-8; save the file as UTF-8",
+            Span::at(outside),
+        ))
     }
 
     pub fn body(&self) -> Option<&Body> {
@@ -158,7 +177,10 @@ impl File {
         let error = self.parsed()?.err()?;
         let line = self.position(error.span.start).0;
         Some(match error.is_limit {
-            true => format!("it is past a limit of regraft's at line {line}, since {}; split it", error.message),
+            true => format!(
+                "it is past a limit of regraft's at line {line}, since {}; split it",
+                error.message
+            ),
             false => format!("it does not parse (line {line}); mend it"),
         })
     }
@@ -169,25 +191,46 @@ impl File {
         let starts = self.line_starts();
         let offset = text.floor_char_boundary(offset);
         let line = starts.partition_point(|start| *start <= offset);
-        (line, text[starts[line - 1]..offset].trim_start_matches('\u{feff}').chars().count() + 1)
+        (
+            line,
+            text[starts[line - 1]..offset]
+                .trim_start_matches('\u{feff}')
+                .chars()
+                .count()
+                + 1,
+        )
     }
 
     /// A line by its number, without its ending.
     pub fn line(&self, number: usize) -> Option<&str> {
         let start = *self.line_starts().get(number.checked_sub(1)?)?;
-        self.text().ok()?[start..].trim_start_matches('\u{feff}').lines().next()
+        self.text().ok()?[start..]
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .next()
     }
 
     fn line_starts(&self) -> &[usize] {
-        let breaks = || self.text().unwrap_or_default().match_indices('\n').map(|(at, _)| at + 1);
-        self.line_starts.get_or_init(|| [0].into_iter().chain(breaks()).collect())
+        let breaks = || {
+            self.text()
+                .unwrap_or_default()
+                .match_indices('\n')
+                .map(|(at, _)| at + 1)
+        };
+        self.line_starts
+            .get_or_init(|| [0].into_iter().chain(breaks()).collect())
     }
 
     /// The line ending that most of its lines have.
     pub fn line_ending(&self) -> &'static str {
         let text = self.text().unwrap_or_default();
-        let is_crlf = || text.contains('\r') && text.matches("\r\n").count() * 2 > text.matches('\n').count();
-        if *self.is_crlf.get_or_init(is_crlf) { "\r\n" } else { "\n" }
+        let is_crlf =
+            || text.contains('\r') && text.matches("\r\n").count() * 2 > text.matches('\n').count();
+        if *self.is_crlf.get_or_init(is_crlf) {
+            "\r\n"
+        } else {
+            "\n"
+        }
     }
 }
 
@@ -195,7 +238,9 @@ fn source_text(bytes: Vec<u8>) -> Result<Decoded, NoText> {
     let decoded = decode(bytes);
     let refuse = |cause: &str| Err(NoText::Unreadable(cause.to_owned()));
     if decoded.text.contains('\0') {
-        return refuse("it holds zero bytes, as UTF-16, UTF-32, binary and encrypted files do; make it UTF-8 text");
+        return refuse(
+            "it holds zero bytes, as UTF-16, UTF-32, binary and encrypted files do; make it UTF-8 text",
+        );
     }
     // The engines see one line there, so a first comment hides all the code.
     if !decoded.text.contains('\n') && decoded.text.trim_end().contains('\r') {
@@ -247,32 +292,55 @@ impl Tree {
 
     /// The size of the texts that have been asked for so far.
     pub fn bytes_read(&self) -> usize {
-        self.files.values().filter_map(|file| file.text.get()?.as_ref().ok()).map(|read| read.text.len()).sum()
+        self.files
+            .values()
+            .filter_map(|file| file.text.get()?.as_ref().ok())
+            .map(|read| read.text.len())
+            .sum()
     }
 
     /// A file that has been asked for so far, and that holds bytes which are not UTF-8.
     pub fn partly_undecodable(&self) -> Option<&str> {
         let is_read = |file: &File| file.text.get().is_some();
-        self.iter().find(|(_, file)| is_read(file) && file.undecodable_bytes().is_some()).map(|(path, _)| path)
+        self.iter()
+            .find(|(_, file)| is_read(file) && file.undecodable_bytes().is_some())
+            .map(|(path, _)| path)
     }
 
     /// The files in and below a folder.
-    pub fn below<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> + use<'a> {
+    pub fn below<'a>(
+        &'a self,
+        folder: &str,
+    ) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> + use<'a> {
         let prefix = path::child(folder, "");
-        let from_prefix = self.files.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
-        from_prefix.map(|(path, file)| (&**path, file)).take_while(move |(path, _)| path.starts_with(&prefix))
+        let from_prefix = self
+            .files
+            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from_prefix
+            .map(|(path, file)| (&**path, file))
+            .take_while(move |(path, _)| path.starts_with(&prefix))
     }
 
-    pub fn directly_in<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> {
-        self.below(folder).filter(move |(path, _)| path::parent(path) == folder)
+    pub fn directly_in<'a>(
+        &'a self,
+        folder: &'a str,
+    ) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> {
+        self.below(folder)
+            .filter(move |(path, _)| path::parent(path) == folder)
     }
 
     /// The paths at which the two do not share a file.
     pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
         let (mut ours, mut theirs) = (self.iter().peekable(), other.iter().peekable());
         let next = move || {
-            let path = ours.peek().into_iter().chain(theirs.peek()).map(|(path, _)| *path).min()?;
-            let files = [&mut ours, &mut theirs].map(|all| all.next_if(|it| it.0 == path).map(|it| Arc::as_ptr(it.1)));
+            let path = ours
+                .peek()
+                .into_iter()
+                .chain(theirs.peek())
+                .map(|(path, _)| *path)
+                .min()?;
+            let files = [&mut ours, &mut theirs]
+                .map(|all| all.next_if(|it| it.0 == path).map(|it| Arc::as_ptr(it.1)));
             Some((files[0] != files[1]).then_some(path))
         };
         std::iter::from_fn(next).flatten()
@@ -290,7 +358,9 @@ impl Tree {
 
     /// Each link to a folder, and that folder.
     pub fn folder_links(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.folder_links.iter().map(|(link, folder)| (link.as_str(), folder.as_str()))
+        self.folder_links
+            .iter()
+            .map(|(link, folder)| (link.as_str(), folder.as_str()))
     }
 
     /// Adds a file that another program will write.
@@ -306,17 +376,27 @@ impl Tree {
     pub fn with(&self, texts: &BTreeMap<String, String>) -> Self {
         let mut tree = self.clone();
         let edited = |path: &str, text: &str| {
-            let bytes = self.get(path).and_then(|old| old.encode(text)).unwrap_or(text.as_bytes().into());
+            let bytes = self
+                .get(path)
+                .and_then(|old| old.encode(text))
+                .unwrap_or(text.as_bytes().into());
             Arc::new(File::from_bytes(path, bytes.into_owned()))
         };
-        let new: HashMap<&str, Arc<File>> =
-            texts.par_iter().map(|(path, text)| (path.as_str(), edited(path, text))).collect();
-        for (_, file) in tree.files.iter_mut().filter(|(path, file)| ***path != *file.path) {
+        let new: HashMap<&str, Arc<File>> = texts
+            .par_iter()
+            .map(|(path, text)| (path.as_str(), edited(path, text)))
+            .collect();
+        for (_, file) in tree
+            .files
+            .iter_mut()
+            .filter(|(path, file)| ***path != *file.path)
+        {
             if let Some(changed) = new.get(file.path.as_str()) {
                 *file = changed.clone();
             }
         }
-        tree.files.extend(new.into_iter().map(|(path, file)| (path.into(), file)));
+        tree.files
+            .extend(new.into_iter().map(|(path, file)| (path.into(), file)));
         tree
     }
 }

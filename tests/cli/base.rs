@@ -23,7 +23,9 @@ output \"found\" {
 /// The rule and the path of each finding, and whether it is new.
 fn findings(repo: &Repo) -> Vec<String> {
     let report = repo.report("--base HEAD");
-    let line = |it: &serde_json::Value| format!("{} {} {}", text(&it["rule"]), text(&it["path"]), it["new"]);
+    let line = |it: &serde_json::Value| {
+        format!("{} {} {}", text(&it["rule"]), text(&it["path"]), it["new"])
+    };
     let mut lines: Vec<_> = items(&report["findings"]).map(line).collect();
     lines.sort();
     lines
@@ -39,10 +41,22 @@ fn committed() -> Repo {
 fn a_directory_that_no_change_reaches_is_checked_once() {
     let repo = committed();
     repo.write("busy/more.tf", "locals {}\n");
-    let log = repo.regraft("check -vv --base HEAD --select terraform").stderr;
-    let runs = |directory: &str| log.matches(&format!("running terraform on {directory}\n")).count();
-    assert_eq!([runs("calm"), runs("busy"), runs("text")], [1, 2, 2], "{log}");
-    assert_eq!(findings(&repo), ["kubernetes/unversioned-type calm/main.tf false"]);
+    let log = repo
+        .regraft("check -vv --base HEAD --select terraform")
+        .stderr;
+    let runs = |directory: &str| {
+        log.matches(&format!("running terraform on {directory}\n"))
+            .count()
+    };
+    assert_eq!(
+        [runs("calm"), runs("busy"), runs("text")],
+        [1, 2, 2],
+        "{log}"
+    );
+    assert_eq!(
+        findings(&repo),
+        ["kubernetes/unversioned-type calm/main.tf false"]
+    );
 }
 
 #[test]
@@ -57,6 +71,9 @@ fn a_finding_in_unchanged_code_is_new_if_a_change_elsewhere_brings_it() {
         let repo = committed();
         repo.write(path, content);
         let found = findings(&repo);
-        assert!(found.contains(&"terraform/engine-too-old text/main.tf true".to_owned()), "{path}: {found:?}");
+        assert!(
+            found.contains(&"terraform/engine-too-old text/main.tf true".to_owned()),
+            "{path}: {found:?}"
+        );
     }
 }

@@ -26,7 +26,12 @@ fn is_migrated(repo: &Repo, file: &str) -> bool {
 }
 
 fn reason_in(report: &Value, file: &str) -> String {
-    text(&items(&report["findings"]).find(|finding| finding["path"] == file).unwrap()["fix"]["reason"]).to_owned()
+    text(
+        &items(&report["findings"])
+            .find(|finding| finding["path"] == file)
+            .unwrap()["fix"]["reason"],
+    )
+    .to_owned()
 }
 
 /// The module's patch is held with these words, and the root's own resource is migrated all the same.
@@ -40,7 +45,12 @@ fn assert_holds_only_the_module(repo: &Repo, environment: &[(&str, &str)], words
 fn add_submodule(repo: &Repo, folder: &str) {
     let commit = repo.git(&["rev-parse", "HEAD"]);
     fs::create_dir_all(repo.path(folder)).unwrap();
-    repo.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{},{folder}", commit.trim())]);
+    repo.git(&[
+        "update-index",
+        "--add",
+        "--cacheinfo",
+        &format!("160000,{},{folder}", commit.trim()),
+    ]);
     repo.git(&["commit", "-q", "-m", "submodule"]);
 }
 
@@ -48,7 +58,14 @@ fn add_submodule(repo: &Repo, folder: &str) {
 fn a_patch_writes_nothing_into_what_a_sparse_checkout_leaves_out() {
     for index in ["--no-sparse-index", "--sparse-index"] {
         let repo = shared();
-        repo.git(&["sparse-checkout", "set", "--cone", index, "modules", "envs/dev"]);
+        repo.git(&[
+            "sparse-checkout",
+            "set",
+            "--cone",
+            index,
+            "modules",
+            "envs/dev",
+        ]);
         assert_holds_only_the_module(&repo, &[], "leaves out, in envs/prod");
         assert!(!repo.path("envs/prod").exists());
     }
@@ -73,7 +90,9 @@ fn the_guard_judges_a_root_that_is_not_checked_out() {
     repo.commit();
     repo.git(&["sparse-checkout", "set", "--cone", "modules", "envs/dev"]);
     let report = repo.report("--base main");
-    let lost = items(&report["findings"]).find(|finding| finding["rule"] == "terraform/lost-state").unwrap();
+    let lost = items(&report["findings"])
+        .find(|finding| finding["rule"] == "terraform/lost-state")
+        .unwrap();
     assert_eq!(lost["severity"], "error");
     assert_eq!(repo.regraft("check --base main").status, 1);
 }
@@ -85,7 +104,14 @@ fn cleanup_keeps_a_module_whose_other_root_is_not_checked_out() {
     repo.commit();
     repo.git(&["sparse-checkout", "set", "--cone", "modules", "envs/dev"]);
     let output = repo.regraft("cleanup --applied");
-    assert!(output.stdout.contains("Kept in envs/prod: this sparse checkout"), "{}{}", output.stdout, output.stderr);
+    assert!(
+        output
+            .stdout
+            .contains("Kept in envs/prod: this sparse checkout"),
+        "{}{}",
+        output.stdout,
+        output.stderr
+    );
     assert!(repo.path("modules/app/regraft_migrations.tf").exists());
     assert!(!repo.path("envs/dev/regraft_migrations.tf").exists());
 }
@@ -98,9 +124,18 @@ fn what_a_partial_clone_lacks_is_not_fetched_and_holds_the_module() {
     let url = format!("file://{}", origin.path("").display());
     clone.git(&["clone", "-q", "--filter=blob:none", "--sparse", &url, "."]);
     clone.git(&["sparse-checkout", "set", "modules", "envs/dev"]);
-    let missing = || clone.git(&["rev-list", "--objects", "--missing=print", "HEAD"]).matches('?').count();
+    let missing = || {
+        clone
+            .git(&["rev-list", "--objects", "--missing=print", "HEAD"])
+            .matches('?')
+            .count()
+    };
     assert_eq!(missing(), 1);
-    assert_holds_only_the_module(&clone, &[], "envs/prod/main.tf may use modules/app, but it is not checked out");
+    assert_holds_only_the_module(
+        &clone,
+        &[],
+        "envs/prod/main.tf may use modules/app, but it is not checked out",
+    );
     assert_eq!(missing(), 1);
 }
 
@@ -112,10 +147,18 @@ fn a_partial_clone_fetches_a_base_only_if_it_is_named() {
     origin.write(MODULE, NAMESPACE.replace("\"apps\" {", "\"renamed\" {"));
     origin.commit();
     fs::remove_dir_all(clone.path(".git")).unwrap();
-    clone.git(&["clone", "-q", "--filter=blob:none", &format!("file://{}", origin.path("").display()), "."]);
+    clone.git(&[
+        "clone",
+        "-q",
+        "--filter=blob:none",
+        &format!("file://{}", origin.path("").display()),
+        ".",
+    ]);
     clone.git(&["remote", "set-head", "origin", "main"]);
 
-    let has = |flags: &str, rule: &str| items(&clone.report(flags)["findings"]).any(|finding| finding["rule"] == rule);
+    let has = |flags: &str, rule: &str| {
+        items(&clone.report(flags)["findings"]).any(|finding| finding["rule"] == rule)
+    };
     assert!(has("", "terraform/unjudged-change"));
     assert!(has("--base origin/main", "terraform/lost-state"));
 }
@@ -144,7 +187,11 @@ fn an_entry_of_a_deleted_submodule_holds_nothing() {
 fn a_folder_that_cannot_be_read_holds_modules() {
     use std::os::unix::ffi::OsStrExt;
     let repo = shared();
-    fs::create_dir(repo.path("envs").join(std::ffi::OsStr::from_bytes(b"caf\xe9"))).unwrap();
+    fs::create_dir(
+        repo.path("envs")
+            .join(std::ffi::OsStr::from_bytes(b"caf\xe9")),
+    )
+    .unwrap();
     assert_holds_only_the_module(&repo, &[], "its name is not UTF-8");
 }
 
@@ -152,7 +199,9 @@ fn a_folder_that_cannot_be_read_holds_modules() {
 fn an_unread_caller_holds_an_upgrade_of_the_module() {
     let helm = "terraform {\n  required_providers {\n    helm = { source = \"hashicorp/helm\", version = \"~> 2.17\" }\n  }\n}\n\
                 resource \"helm_release\" \"a\" {\n  name  = \"a\"\n  chart = \"a\"\n  set {\n    name  = \"a\"\n    value = \"b\"\n  }\n}\n";
-    let repo = Repo::new(&format!("-- envs/dev/main.tf --\n{BACKEND}{CALL}-- {MODULE} --\n{helm}"));
+    let repo = Repo::new(&format!(
+        "-- envs/dev/main.tf --\n{BACKEND}{CALL}-- {MODULE} --\n{helm}"
+    ));
     repo.commit();
     assert_ne!(repo.regraft("fix --diff --unsafe --to helm@3").stdout, "");
     add_submodule(&repo, "envs/prod");
@@ -163,15 +212,27 @@ fn an_unread_caller_holds_an_upgrade_of_the_module() {
 fn a_failure_of_git_holds_modules_where_git_would_show_more() {
     let ignored = shared();
     ignored.write(".gitignore", "prod\n");
-    assert_holds_only_the_module(&ignored, &GIT_REFUSES, "envs/prod may use modules/app, but git failed");
+    assert_holds_only_the_module(
+        &ignored,
+        &GIT_REFUSES,
+        "envs/prod may use modules/app, but git failed",
+    );
 
     let sparse = shared();
     sparse.git(&["sparse-checkout", "set", "--cone", "modules", "envs/dev"]);
-    assert_holds_only_the_module(&sparse, &[("PATH", "")], "what this sparse checkout leaves out is unknown");
+    assert_holds_only_the_module(
+        &sparse,
+        &[("PATH", "")],
+        "what this sparse checkout leaves out is unknown",
+    );
 
     let plain = shared();
     let output = plain.regraft_with(&GIT_REFUSES, "fix");
-    assert!(is_migrated(&plain, MODULE) && output.stdout.contains("git failed"), "{}", output.stdout);
+    assert!(
+        is_migrated(&plain, MODULE) && output.stdout.contains("git failed"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[test]
@@ -179,7 +240,10 @@ fn without_git_a_module_is_no_root_for_being_named() {
     let repo = shared();
     fs::remove_dir_all(repo.path(".git")).unwrap();
     repo.write("shared/db/main.tf", NAMESPACE);
-    repo.write("alone/main.tf", format!("provider \"kubernetes\" {{}}\n{NAMESPACE}"));
+    repo.write(
+        "alone/main.tf",
+        format!("provider \"kubernetes\" {{}}\n{NAMESPACE}"),
+    );
     let before = repo.files();
     for folder in ["modules/app", "modules", "shared/db", "shared"] {
         assert_eq!(repo.regraft(&format!("fix {folder}")).status, 0);
@@ -199,7 +263,10 @@ fn a_unit_with_only_generated_code_gets_its_import_and_no_other_file() {
         format!("generate \"a\" {{\n  path = \"a.tf\"\n  contents = <<E\n{CALL}E\n}}\n"),
     );
     repo.regraft("fix");
-    assert!(repo.read("envs/new/regraft_migrations.tf").contains("to = module.app.kubernetes_namespace_v1.apps"));
+    assert!(
+        repo.read("envs/new/regraft_migrations.tf")
+            .contains("to = module.app.kubernetes_namespace_v1.apps")
+    );
     assert_eq!(repo.path("envs/new").read_dir().unwrap().count(), 2);
 }
 
@@ -212,7 +279,10 @@ fn a_generated_constraint_holds_a_patch_that_needs_a_later_provider() {
         let repo = Repo::new(&format!(
             "-- main.tf --\n{NAMESPACE}-- terragrunt.hcl --\ngenerate \"a\" {{\n  path = \"a.tf\"\n  contents = <<E\n{settings}E\n}}\n"
         ));
-        assert_eq!(reason_in(&repo.report(""), "main.tf").contains("generates the constraint"), is_held);
+        assert_eq!(
+            reason_in(&repo.report(""), "main.tf").contains("generates the constraint"),
+            is_held
+        );
         repo.regraft("fix");
         assert_eq!(is_migrated(&repo, "main.tf"), !is_held);
     }
@@ -221,13 +291,20 @@ fn a_generated_constraint_holds_a_patch_that_needs_a_later_provider() {
 #[test]
 fn a_commit_borrows_the_submodules_that_are_checked_out_and_lists_the_rest() {
     let repo = shared();
-    ["absent", "present"].iter().for_each(|folder| add_submodule(&repo, folder));
+    ["absent", "present"]
+        .iter()
+        .for_each(|folder| add_submodule(&repo, folder));
     repo.git(&["init", "-q", "present"]);
     repo.write("present/main.tf", CALL);
     let checkout = Workspace::open(&[repo.path(".")]).unwrap();
-    let tree = git::tree_of(&checkout.top, "HEAD").unwrap().with_installed_of(&checkout.tree);
+    let tree = git::tree_of(&checkout.top, "HEAD")
+        .unwrap()
+        .with_installed_of(&checkout.tree);
     assert_eq!(tree.text("present/main.tf"), Some(CALL));
-    assert_eq!(Vec::from_iter(tree.unlisted.iter().map(|(folder, _)| folder)), ["absent"]);
+    assert_eq!(
+        Vec::from_iter(tree.unlisted.iter().map(|(folder, _)| folder)),
+        ["absent"]
+    );
 }
 
 #[test]
@@ -235,17 +312,33 @@ fn a_root_that_git_ignores_holds_the_module_until_its_path_is_passed() {
     let repo = shared();
     repo.write(".gitignore", "own/\n");
     repo.write("own/trial/main.tf", format!("{BACKEND}{CALL}"));
-    assert_holds_only_the_module(&repo, &[], "own/trial may use modules/app, but git ignores it");
+    assert_holds_only_the_module(
+        &repo,
+        &[],
+        "own/trial may use modules/app, but git ignores it",
+    );
     assert!(items(&repo.report(". own/trial")["scorecard"]).any(|row| row["path"] == "own/trial"));
 }
 
 #[test]
 fn a_superproject_that_names_the_checkout_holds_its_modules() {
     for (source, is_held) in [("../infra/modules/app", true), ("../other", false)] {
-        let (inner, outer) =
-            (shared(), Repo::new(&format!("-- live/main.tf --\nmodule \"a\" {{\n  source = \"{source}\"\n}}\n")));
+        let (inner, outer) = (
+            shared(),
+            Repo::new(&format!(
+                "-- live/main.tf --\nmodule \"a\" {{\n  source = \"{source}\"\n}}\n"
+            )),
+        );
         let url = inner.path(".").display().to_string();
-        outer.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", &url, "infra"]);
+        outer.git(&[
+            "-c",
+            "protocol.file.allow=always",
+            "submodule",
+            "add",
+            "-q",
+            &url,
+            "infra",
+        ]);
         outer.commit();
         outer.regraft("fix infra");
         assert_eq!(is_migrated(&outer, &format!("infra/{MODULE}")), !is_held);
@@ -264,10 +357,16 @@ fn a_worktree_inside_the_checkout_is_no_part_of_it() {
 
 #[test]
 fn an_upgrade_is_held_at_a_generated_constraint() {
-    let settings = "terraform {\n  required_providers {\n    aws = { version = \"~> 5.90\" }\n  }\n}\n";
+    let settings =
+        "terraform {\n  required_providers {\n    aws = { version = \"~> 5.90\" }\n  }\n}\n";
     let unit = format!("generate \"a\" {{\n  path = \"a.tf\"\n  contents = <<E\n{settings}E\n}}\n");
-    let repo =
-        Repo::new(&format!("-- main.tf --\nresource \"aws_sqs_queue\" \"a\" {{}}\n-- terragrunt.hcl --\n{unit}"));
+    let repo = Repo::new(&format!(
+        "-- main.tf --\nresource \"aws_sqs_queue\" \"a\" {{}}\n-- terragrunt.hcl --\n{unit}"
+    ));
     let output = repo.regraft("fix --to aws@6");
-    assert!(output.status == 1 && output.stdout.contains("generates the constraint `~> 5.90`"), "{}", output.stdout);
+    assert!(
+        output.status == 1 && output.stdout.contains("generates the constraint `~> 5.90`"),
+        "{}",
+        output.stdout
+    );
 }

@@ -6,5 +6,9 @@ mod sources;
 #[test]
 fn dist_matches_its_sources() {
     let recorded = include_str!("../../components/dist/sources.sha256").trim();
-    assert_eq!(recorded, sources::digest().unwrap(), "run components/build.sh, and commit components/dist");
+    assert_eq!(
+        recorded,
+        sources::digest().unwrap(),
+        "run components/build.sh, and commit components/dist"
+    );
 }

@@ -12,14 +12,28 @@ fn a_windows_file_differs_by_three_bytes() {
         "  metadata {",
         "    name      = \"menu\"",
     ];
-    let more =
-        ["    namespace = \"cafe\"", "  }", "  data = {", "    text = <<-EOT", "      soup", "    EOT", "  }", "}"];
+    let more = [
+        "    namespace = \"cafe\"",
+        "  }",
+        "  data = {",
+        "    text = <<-EOT",
+        "      soup",
+        "    EOT",
+        "  }",
+        "}",
+    ];
     let original = [&lines[..], &more].concat().join("\r\n");
     let repo = Repo::new("");
     repo.write("main.tf", &original);
     repo.apply(&repo.regraft("fix --diff").stdout, &[]);
-    assert_eq!(repo.read("main.tf"), original.replace("config_map", "config_map_v1"));
-    assert!(repo.read("regraft_migrations.tf").contains("  id = \"cafe/menu\"\r\n"));
+    assert_eq!(
+        repo.read("main.tf"),
+        original.replace("config_map", "config_map_v1")
+    );
+    assert!(
+        repo.read("regraft_migrations.tf")
+            .contains("  id = \"cafe/menu\"\r\n")
+    );
 }
 
 #[test]
@@ -27,18 +41,25 @@ fn the_patch_applies_whatever_the_names() {
     let repo = Repo::new(&format!("-- my prod/größe.tf --\n{NAMESPACE}"));
     repo.apply(&repo.regraft("fix --diff").stdout, &[]);
     assert!(
-        repo.read("my prod/größe.tf").contains("_v1") && repo.read("my prod/regraft_migrations.tf").contains("import")
+        repo.read("my prod/größe.tf").contains("_v1")
+            && repo
+                .read("my prod/regraft_migrations.tf")
+                .contains("import")
     );
 }
 
 #[test]
 fn a_file_in_another_encoding_is_not_inspected_and_holds_only_its_directory() {
-    let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}"));
+    let repo = Repo::new(&format!(
+        "-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}"
+    ));
     repo.write("a/wide.tf", b"\xff\xfe#\0\n\0");
     let report = repo.report("");
     assert!(text(&report["not_inspected"][0]["reason"]).contains("UTF-16"));
     assert_eq!(
-        items(&report["findings"]).map(|it| text(&it["fix"]["status"])).collect::<Vec<_>>(),
+        items(&report["findings"])
+            .map(|it| text(&it["fix"]["status"]))
+            .collect::<Vec<_>>(),
         ["manual", "blocked", "available"]
     );
 }
@@ -56,20 +77,31 @@ fn caches_are_skipped_and_an_ignored_override_is_read() {
 
 #[test]
 fn a_new_file_that_git_ignores_gets_a_warning() {
-    let stdout = Repo::new(&format!("-- main.tf --\n{NAMESPACE}-- .gitignore --\nregraft_*\n")).regraft("fix").stdout;
-    assert!(stdout.contains("warning: git ignores regraft_migrations.tf"), "{stdout}");
+    let stdout = Repo::new(&format!(
+        "-- main.tf --\n{NAMESPACE}-- .gitignore --\nregraft_*\n"
+    ))
+    .regraft("fix")
+    .stdout;
+    assert!(
+        stdout.contains("warning: git ignores regraft_migrations.tf"),
+        "{stdout}"
+    );
 }
 
 #[test]
 fn one_file_that_cannot_be_written_leaves_all_unchanged() {
-    let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}"));
+    let repo = Repo::new(&format!(
+        "-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}"
+    ));
     let mut permissions = fs::metadata(repo.path("b/main.tf")).unwrap().permissions();
     permissions.set_readonly(true);
     fs::set_permissions(repo.path("b/main.tf"), permissions).unwrap();
     let before = repo.files();
     let output = repo.regraft("fix");
     assert!(
-        output.status == 2 && output.stderr.contains("b/main.tf") && output.stderr.contains("read-only"),
+        output.status == 2
+            && output.stderr.contains("b/main.tf")
+            && output.stderr.contains("read-only"),
         "{}",
         output.stderr
     );
@@ -80,11 +112,20 @@ fn one_file_that_cannot_be_written_leaves_all_unchanged() {
 #[test]
 fn modes_and_links_stay() {
     use std::os::unix::fs::PermissionsExt;
-    let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}-- b/main.tf -> ../a/main.tf --\n"));
+    let repo = Repo::new(&format!(
+        "-- a/main.tf --\n{NAMESPACE}-- b/main.tf -> ../a/main.tf --\n"
+    ));
     fs::set_permissions(repo.path("a/main.tf"), fs::Permissions::from_mode(0o750)).unwrap();
     repo.regraft("fix");
     assert!(repo.read("b/main.tf").contains("_v1") && repo.path("b/main.tf").is_symlink());
-    assert_eq!(fs::metadata(repo.path("a/main.tf")).unwrap().permissions().mode() & 0o777, 0o750);
+    assert_eq!(
+        fs::metadata(repo.path("a/main.tf"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o750
+    );
 }
 
 #[cfg(unix)]
@@ -93,9 +134,12 @@ fn files_stay_their_owners_when_root_fixes_them() {
     use std::os::unix::fs::{MetadataExt, chown};
     let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}"));
     // Only root can give a file away. For anyone else, this checks their own id.
-    ["a", "a/main.tf"].iter().for_each(|path| drop(chown(repo.path(path), Some(1234), None)));
+    ["a", "a/main.tf"]
+        .iter()
+        .for_each(|path| drop(chown(repo.path(path), Some(1234), None)));
     repo.regraft("fix");
-    let owners = ["a", "a/main.tf", "a/regraft_migrations.tf"].map(|it| fs::metadata(repo.path(it)).unwrap().uid());
+    let owners = ["a", "a/main.tf", "a/regraft_migrations.tf"]
+        .map(|it| fs::metadata(repo.path(it)).unwrap().uid());
     assert_eq!(owners, [owners[0]; 3]);
 }
 
@@ -103,7 +147,10 @@ fn files_stay_their_owners_when_root_fixes_them() {
 #[test]
 fn a_link_out_of_the_repository_is_not_followed() {
     let outside = Repo::new(&format!("-- main.tf --\n{NAMESPACE}"));
-    let repo = Repo::new(&format!("-- main.tf -> {} --\n", outside.path("main.tf").display()));
+    let repo = Repo::new(&format!(
+        "-- main.tf -> {} --\n",
+        outside.path("main.tf").display()
+    ));
     repo.regraft("fix");
     assert_eq!(outside.read("main.tf"), NAMESPACE);
     assert_eq!(repo.report("")["not_inspected"][0]["path"], "main.tf");
@@ -113,6 +160,10 @@ fn a_link_out_of_the_repository_is_not_followed() {
 fn compiled_code_is_never_cached_in_the_checkout() {
     let repo = Repo::new(&format!("-- main.tf --\n{NAMESPACE}"));
     let before = repo.files();
-    assert_eq!(repo.regraft_with(&[("REGRAFT_CACHE_DIR", "cache")], "check").status, 0);
+    assert_eq!(
+        repo.regraft_with(&[("REGRAFT_CACHE_DIR", "cache")], "check")
+            .status,
+        0
+    );
     assert_eq!(repo.files(), before);
 }

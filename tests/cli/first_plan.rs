@@ -44,13 +44,22 @@ module "release" {{
     ));
     let report = repo.report(flags);
     let patches: Vec<&Value> = items(&report["patches"]).collect();
-    assert!(patches.iter().all(|patch| patch["safety"] == patches[0]["safety"]), "{patches:#?}");
+    assert!(
+        patches
+            .iter()
+            .all(|patch| patch["safety"] == patches[0]["safety"]),
+        "{patches:#?}"
+    );
     patches[0].clone()
 }
 
 #[test]
 fn each_release_is_predicted_once() {
-    let patch = upgrade("~> 2.17", "--to helm@3", "resource \"a_b\" \"c\" {\n  name = module.release.name\n}");
+    let patch = upgrade(
+        "~> 2.17",
+        "--to helm@3",
+        "resource \"a_b\" \"c\" {\n  name = module.release.name\n}",
+    );
     assert_eq!(patch["safety"], "safe");
     let update = "module.release.helm_release.app (id, metadata, postrender, set_wo_revision)";
     assert_eq!(patch["plans"][0]["updates"], json!([update]));
@@ -63,7 +72,10 @@ fn an_unknown_value_that_reaches_a_resource_is_unsafe_however_the_bump_comes() {
             "resource \"a_b\" \"c\" {\n  namespace = module.release.namespace\n}",
             "leaves an argument unknown in `a_b.c`",
         ),
-        ("resource \"a_b\" \"c\" {\n  triggers = { it = module.release.namespace }\n}", "and so replaces `a_b.c`"),
+        (
+            "resource \"a_b\" \"c\" {\n  triggers = { it = module.release.namespace }\n}",
+            "and so replaces `a_b.c`",
+        ),
         (
             "data \"a_b\" \"d\" {\n  depends_on = [module.release]\n}\n\nresource \"a_b\" \"c\" {\n  name = data.a_b.d.id\n}",
             "delays the read of `data.a_b.d`",
@@ -73,7 +85,10 @@ fn an_unknown_value_that_reaches_a_resource_is_unsafe_however_the_bump_comes() {
         for (code, words) in cases {
             let patch = upgrade(constraint, flags, code);
             assert_eq!(patch["safety"], "unsafe", "{code}");
-            assert!(items(&patch["notes"]).any(|note| text(note).contains(words)), "{patch:#}");
+            assert!(
+                items(&patch["notes"]).any(|note| text(note).contains(words)),
+                "{patch:#}"
+            );
         }
     }
 }
@@ -81,12 +96,20 @@ fn an_unknown_value_that_reaches_a_resource_is_unsafe_however_the_bump_comes() {
 #[test]
 fn an_action_that_the_update_fires_is_named() {
     let trigger = |event: &str| {
-        format!("lifecycle {{\n action_trigger {{\n events = [{event}]\n actions = [action.a_b.restart]\n }}\n }}")
+        format!(
+            "lifecycle {{\n action_trigger {{\n events = [{event}]\n actions = [action.a_b.restart]\n }}\n }}"
+        )
     };
-    let release =
-        |event: &str| format!("resource \"helm_release\" \"own\" {{\n name = \"own\"\n {}\n}}", trigger(event));
-    let dependent =
-        format!("resource \"a_b\" \"c\" {{\n name = module.release.namespace\n {}\n}}", trigger("after_update"));
+    let release = |event: &str| {
+        format!(
+            "resource \"helm_release\" \"own\" {{\n name = \"own\"\n {}\n}}",
+            trigger(event)
+        )
+    };
+    let dependent = format!(
+        "resource \"a_b\" \"c\" {{\n name = module.release.namespace\n {}\n}}",
+        trigger("after_update")
+    );
     let in_json = r#"-- own.tf.json --
 { "resource": { "helm_release": { "own": { "name": "own", "lifecycle": {
   "action_trigger": [{ "events": ["after_update"], "actions": ["action.a_b.restart"] }]
@@ -94,9 +117,15 @@ fn an_action_that_the_update_fires_is_named() {
     for code in [&release("before_update"), &dependent, in_json] {
         let patch = upgrade("~> 2.17", "--to helm@3", code);
         assert_eq!(patch["safety"], "unsafe", "{code}");
-        assert!(items(&patch["notes"]).any(|note| text(note).contains("fires `action.a_b.restart`")), "{patch:#}");
+        assert!(
+            items(&patch["notes"]).any(|note| text(note).contains("fires `action.a_b.restart`")),
+            "{patch:#}"
+        );
     }
-    assert_eq!(upgrade("~> 2.17", "--to helm@3", &release("after_create"))["safety"], "safe");
+    assert_eq!(
+        upgrade("~> 2.17", "--to helm@3", &release("after_create"))["safety"],
+        "safe"
+    );
 }
 
 #[test]
@@ -121,5 +150,8 @@ resource "a_b" "c" {
 "#,
     );
     let patch = &repo.report("--to helm@3.1")["patches"][0];
-    assert_eq!((&patch["safety"], &patch["plans"][0]["updates"]), (&json!("safe"), &json!([])));
+    assert_eq!(
+        (&patch["safety"], &patch["plans"][0]["updates"]),
+        (&json!("safe"), &json!([]))
+    );
 }

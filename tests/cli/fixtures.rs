@@ -19,15 +19,22 @@ const EXPECTED: &str = "-- expected --\n";
 fn paths() -> Vec<PathBuf> {
     let all = ignore::Walk::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"))
         .map(|entry| entry.unwrap().into_path());
-    all.filter(|path| path.extension().is_some_and(|ending| ending == "txt")).collect()
+    all.filter(|path| path.extension().is_some_and(|ending| ending == "txt"))
+        .collect()
 }
 
 #[test]
 fn every_fixture_keeps_the_laws_and_gives_its_expected_result() {
     let wanted = std::env::var("FIXTURE").unwrap_or_default();
-    let paths: Vec<_> = paths().into_iter().filter(|path| path.to_string_lossy().contains(&wanted)).collect();
+    let paths: Vec<_> = paths()
+        .into_iter()
+        .filter(|path| path.to_string_lossy().contains(&wanted))
+        .collect();
     assert!(!paths.is_empty());
-    let failed: Vec<_> = paths.par_iter().filter(|path| catch_unwind(|| check(path)).is_err()).collect();
+    let failed: Vec<_> = paths
+        .par_iter()
+        .filter(|path| catch_unwind(|| check(path)).is_err())
+        .collect();
     assert!(failed.is_empty(), "{failed:#?}");
 }
 
@@ -35,15 +42,30 @@ fn every_fixture_keeps_the_laws_and_gives_its_expected_result() {
 fn every_rule_has_a_fixture() {
     let all: String = paths()
         .iter()
-        .map(|path| fs::read_to_string(path).unwrap().split(EXPECTED).skip(1).collect::<String>())
+        .map(|path| {
+            fs::read_to_string(path)
+                .unwrap()
+                .split(EXPECTED)
+                .skip(1)
+                .collect::<String>()
+        })
         .collect();
     let listing = Repo::new("").regraft("rules").stdout;
-    let rules: Vec<_> =
-        listing.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split(' ').next()).collect();
+    let rules: Vec<_> = listing
+        .lines()
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| line.split(' ').next())
+        .collect();
     assert!(!rules.is_empty());
     // This one needs a history with dates, which `rollout.rs` makes.
-    for rule in rules.into_iter().filter(|rule| *rule != "terraform/stale-migration") {
-        assert!(all.contains(&format!(" {rule} ")), "no fixture shows {rule}");
+    for rule in rules
+        .into_iter()
+        .filter(|rule| *rule != "terraform/stale-migration")
+    {
+        assert!(
+            all.contains(&format!(" {rule} ")),
+            "no fixture shows {rule}"
+        );
     }
 }
 
@@ -57,16 +79,29 @@ struct Fixture {
 impl Fixture {
     fn parse(input: &str) -> Self {
         let (head, all) = split(input);
-        let (base, files): (Files, Files) = all.into_iter().partition(|(path, _)| path.starts_with("base:"));
-        let mut flags = head.lines().find_map(|line| line.strip_prefix('$')).unwrap_or_default().to_owned();
+        let (base, files): (Files, Files) = all
+            .into_iter()
+            .partition(|(path, _)| path.starts_with("base:"));
+        let mut flags = head
+            .lines()
+            .find_map(|line| line.strip_prefix('$'))
+            .unwrap_or_default()
+            .to_owned();
         if !base.is_empty() {
             flags += " --base main";
         }
-        let base = base.into_iter().map(|(path, text)| (path["base:".len()..].to_owned(), text)).collect();
+        let base = base
+            .into_iter()
+            .map(|(path, text)| (path["base:".len()..].to_owned(), text))
+            .collect();
         Self {
             base,
             files,
-            fix_flags: if flags.contains("--unsafe") { "--unsafe" } else { "" },
+            fix_flags: if flags.contains("--unsafe") {
+                "--unsafe"
+            } else {
+                ""
+            },
             flags: flags.replace("--unsafe", ""),
         }
     }
@@ -76,7 +111,16 @@ impl Fixture {
         let saved = |files: &Files| -> Files {
             files
                 .iter()
-                .map(|(path, text)| (path.clone(), if is_source(path, text) { save(text) } else { text.clone() }))
+                .map(|(path, text)| {
+                    (
+                        path.clone(),
+                        if is_source(path, text) {
+                            save(text)
+                        } else {
+                            text.clone()
+                        },
+                    )
+                })
                 .collect()
         };
         let repo = Repo::with(&saved(&self.base));
@@ -84,7 +128,9 @@ impl Fixture {
             repo.commit();
             repo.git(&["rm", "-rq", "."]);
         }
-        saved(&self.files).iter().for_each(|(path, text)| repo.write(path, text));
+        saved(&self.files)
+            .iter()
+            .for_each(|(path, text)| repo.write(path, text));
         repo
     }
 
@@ -104,13 +150,23 @@ fn check(path: &Path) {
     let report = repo.report(&fixture.flags);
     crate::schemas::assert_is_a_report(&report);
     let diff = fixture.fix(&repo, "--diff");
-    assert_eq!(repo.files(), before, "{name}: `check` and `fix --diff` must write nothing");
-    let actual: String =
-        format!("{}{diff}", summary(&report)).lines().map(|line| line.trim_end().to_owned() + "\n").collect();
+    assert_eq!(
+        repo.files(),
+        before,
+        "{name}: `check` and `fix --diff` must write nothing"
+    );
+    let actual: String = format!("{}{diff}", summary(&report))
+        .lines()
+        .map(|line| line.trim_end().to_owned() + "\n")
+        .collect();
     match std::env::var_os("UPDATE_EXPECT") {
         Some(_) => fs::write(path, format!("{input}{EXPECTED}{actual}")).unwrap(),
         None => {
-            assert!(actual == expected, "{name}:\n{}", similar::TextDiff::from_lines(expected, &actual).unified_diff())
+            assert!(
+                actual == expected,
+                "{name}:\n{}",
+                similar::TextDiff::from_lines(expected, &actual).unified_diff()
+            )
         }
     }
     items(&report["patches"]).for_each(|patch| repo.apply(text(&patch["diff"]), &["--check"]));
@@ -120,26 +176,53 @@ fn check(path: &Path) {
 
     fixture.fix(&repo, "");
     let after = repo.files();
-    assert_eq!(fixture.fix(&repo, "--diff"), "", "{name}: a second run must change nothing");
+    assert_eq!(
+        fixture.fix(&repo, "--diff"),
+        "",
+        "{name}: a second run must change nothing"
+    );
     let (unread_before, unread_after) = (unread(&report), unread(&repo.report(&fixture.flags)));
-    assert!(unread_after.is_subset(&unread_before), "{name}: the result must parse");
-    for (file, comment) in before
-        .iter()
-        .flat_map(|(file, text)| text.lines().filter_map(move |line| Some((file, line.split_once("# ")?.1))))
-    {
-        let states_engine = file.ends_with("regraft_migrations.tf") && comment.starts_with("Needs ");
-        assert!(states_engine || after[file].contains(comment), "{name}: {file} lost the comment `{comment}`");
+    assert!(
+        unread_after.is_subset(&unread_before),
+        "{name}: the result must parse"
+    );
+    for (file, comment) in before.iter().flat_map(|(file, text)| {
+        text.lines()
+            .filter_map(move |line| Some((file, line.split_once("# ")?.1)))
+    }) {
+        let states_engine =
+            file.ends_with("regraft_migrations.tf") && comment.starts_with("Needs ");
+        assert!(
+            states_engine || after[file].contains(comment),
+            "{name}: {file} lost the comment `{comment}`"
+        );
     }
     repo.apply(&diff, &["--reverse"]);
-    assert_eq!(repo.files(), before, "{name}: the printed patch must be what `fix` writes");
+    assert_eq!(
+        repo.files(),
+        before,
+        "{name}: the printed patch must be what `fix` writes"
+    );
 
     // Saved as some Windows editors do, the result must differ in just the same way.
-    let windows = |text: &str| format!("\u{feff}{}", text.trim_end_matches('\n').replace('\n', "\r\n"));
+    let windows = |text: &str| {
+        format!(
+            "\u{feff}{}",
+            text.trim_end_matches('\n').replace('\n', "\r\n")
+        )
+    };
     let repo = fixture.checkout(windows);
     repo.apply(&fixture.fix(&repo, "--diff"), &["--whitespace=nowarn"]);
-    for (file, text) in repo.files().iter().filter(|(file, text)| is_source(file, text)) {
-        let expected =
-            if before.contains_key(file) { windows(&after[file]) } else { after[file].replace('\n', "\r\n") };
+    for (file, text) in repo
+        .files()
+        .iter()
+        .filter(|(file, text)| is_source(file, text))
+    {
+        let expected = if before.contains_key(file) {
+            windows(&after[file])
+        } else {
+            after[file].replace('\n', "\r\n")
+        };
         // Text added at the end brings its own line break.
         let grew = before.get(file).is_some_and(|old| {
             old.lines().last() != after[file].lines().last()
@@ -155,8 +238,12 @@ fn check(path: &Path) {
 }
 
 fn is_source(path: &str, text: &str) -> bool {
-    let is_manifest = path.ends_with(".json") && !path.ends_with(".tf.json") && text.contains("\"apiVersion\"");
-    is_manifest || [".tf", ".yaml", ".yml"].iter().any(|ending| path.ends_with(ending))
+    let is_manifest =
+        path.ends_with(".json") && !path.ends_with(".tf.json") && text.contains("\"apiVersion\"");
+    is_manifest
+        || [".tf", ".yaml", ".yml"]
+            .iter()
+            .any(|ending| path.ends_with(ending))
 }
 
 fn unread(report: &Value) -> BTreeSet<String> {
@@ -169,7 +256,8 @@ fn unread(report: &Value) -> BTreeSet<String> {
 fn summary(report: &Value) -> String {
     let mut out = String::new();
     for finding in items(&report["findings"]) {
-        let [path, severity, rule, message] = ["path", "severity", "rule", "message"].map(|key| text(&finding[key]));
+        let [path, severity, rule, message] =
+            ["path", "severity", "rule", "message"].map(|key| text(&finding[key]));
         writeln!(
             out,
             "{path}:{} {severity} {rule} {}{message}",
@@ -178,8 +266,14 @@ fn summary(report: &Value) -> String {
         )
         .unwrap();
         for related in items(&finding["related"]) {
-            writeln!(out, "  see {}:{} {}", text(&related["path"]), related["line"], text(&related["message"]))
-                .unwrap();
+            writeln!(
+                out,
+                "  see {}:{} {}",
+                text(&related["path"]),
+                related["line"],
+                text(&related["message"])
+            )
+            .unwrap();
         }
         let patch = items(&report["patches"]).find(|patch| patch["id"] == finding["fix"]["patch"]);
         writeln!(
@@ -205,7 +299,14 @@ fn summary(report: &Value) -> String {
             .for_each(|update| writeln!(out, "  updates {}", text(update)).unwrap());
         items(&patch["notes"]).for_each(|note| writeln!(out, "  note: {}", text(note)).unwrap());
     }
-    items(&report["not_inspected"])
-        .for_each(|gap| writeln!(out, "not inspected {}: {}", text(&gap["path"]), text(&gap["reason"])).unwrap());
+    items(&report["not_inspected"]).for_each(|gap| {
+        writeln!(
+            out,
+            "not inspected {}: {}",
+            text(&gap["path"]),
+            text(&gap["reason"])
+        )
+        .unwrap()
+    });
     out
 }

@@ -4,26 +4,38 @@ use std::sync::Arc;
 
 use regraft::model::Model;
 use regraft::patch::{Expander, propose};
-use regraft::sandbox::wit::results::{
+use regraft::rules::wit::results::{
     Edit, Finding, Fix, NewFile, Patch, Replacement, Retype, Route, Safety, Severity,
 };
-use regraft::sandbox::wit::syntax::{Location, Span};
-use regraft::sandbox::{Run, Sandbox, View};
+use regraft::rules::wit::syntax::{Location, Span};
+use regraft::rules::{Run, Sandbox, View};
 use regraft::workspace::Workspace;
 
 use crate::repo::{NAMESPACE, Repo};
 
 fn at(path: &str, part: &str) -> Location {
     let start = NAMESPACE.find(part).unwrap();
-    Location { path: path.to_owned(), span: Span { start: start as u32, end: (start + part.len()) as u32 } }
+    Location {
+        path: path.to_owned(),
+        span: Span {
+            start: start as u32,
+            end: (start + part.len()) as u32,
+        },
+    }
 }
 
 fn replace(part: &str, text: &str) -> Edit {
-    Edit::Replace(Replacement { at: at("a/main.tf", part), text: text.to_owned() })
+    Edit::Replace(Replacement {
+        at: at("a/main.tf", part),
+        text: text.to_owned(),
+    })
 }
 
 fn create(path: &str, text: &str) -> Edit {
-    Edit::Create(NewFile { path: path.to_owned(), text: text.to_owned() })
+    Edit::Create(NewFile {
+        path: path.to_owned(),
+        text: text.to_owned(),
+    })
 }
 
 #[test]
@@ -37,46 +49,81 @@ fn each_harmful_unit_drops_out_alone() {
     };
     let cases = [
         (create("a/sound.tf", "locals {}\n"), ""),
-        (replace("kubernetes_namespace", "kubernetes_namespace_v1"), "terraform/lost-state"),
-        (Edit::Remove(at("a/main.tf", NAMESPACE.trim_end())), "will be destroyed"),
+        (
+            replace("kubernetes_namespace", "kubernetes_namespace_v1"),
+            "terraform/lost-state",
+        ),
+        (
+            Edit::Remove(at("a/main.tf", NAMESPACE.trim_end())),
+            "will be destroyed",
+        ),
         (replace("metadata {", "metadata {{"), "would not parse"),
-        (create("a/gone.tf", "removed {\n  from = terraform_data.other\n}\n"), "`removed` block that destroys"),
-        (create("a/move.tf", "moved {\n  from = kubernetes_role.a\n  to = kubernetes_role_v1.a\n}\n"), "would report"),
+        (
+            create("a/gone.tf", "removed {\n  from = terraform_data.other\n}\n"),
+            "`removed` block that destroys",
+        ),
+        (
+            create(
+                "a/move.tf",
+                "moved {\n  from = kubernetes_role.a\n  to = kubernetes_role_v1.a\n}\n",
+            ),
+            "would report",
+        ),
         (retype(Route::Undeployed), "not `unsafe`"),
         (Edit::Remove(at("b/main.tf", "metadata")), "not shown"),
         (create("a/../escape.tf", ""), "may create only"),
         (create("a/run.sh", ""), "may create only"),
         (create("a/also_sound.tf", "locals {}\n"), ""),
     ];
-    let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}"));
+    let repo = Repo::new(&format!(
+        "-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}"
+    ));
     let workspace = Workspace::open(&[repo.path(".")]).unwrap();
     // With the whole disk for a checkout, nothing is cached.
     let sandbox = Arc::new(Sandbox::load(&[], workspace.top.ancestors().last()).unwrap());
     let model = Arc::new(Model::build(workspace.tree.clone(), Arc::default(), None));
     let run = Run::new(
         sandbox.clone(),
-        View { model, base: None, origin: None, catalog: sandbox.catalog.clone(), settings: Default::default() },
+        View {
+            model,
+            base: None,
+            origin: None,
+            catalog: sandbox.catalog.clone(),
+            settings: Default::default(),
+        },
     );
     let mut reasons = vec![String::new(); cases.len()];
     let mut units = Vec::new();
     for (index, (edit, _)) in cases.iter().enumerate() {
-        let patch = Patch { safety: Safety::Safe, edits: vec![edit.clone()], notes: Vec::new() };
+        let patch = Patch {
+            safety: Safety::Safe,
+            edits: vec![edit.clone()],
+            notes: Vec::new(),
+        };
         let finding = Finding {
             rule: "terraform/probe".to_owned(),
             severity: Severity::Warning,
             message: String::new(),
-            location: Location { path: "a/main.tf".to_owned(), span: Span { start: 0, end: 0 } },
+            location: Location {
+                path: "a/main.tf".to_owned(),
+                span: Span { start: 0, end: 0 },
+            },
             address: None,
             related: Vec::new(),
             fix: Fix::Patch(patch.clone()),
         };
-        match Expander::new(&run, &workspace).expand(index, &finding, 0, "a", &patch).0 {
+        match Expander::new(&run, &workspace)
+            .expand(index, &finding, 0, "a", &patch)
+            .0
+        {
             Ok(unit) => units.push(unit),
             Err(blocked) => reasons[index] = blocked.reason,
         }
     }
     let (proposals, withheld) = propose(&run, units, &[]);
-    withheld.into_iter().for_each(|(index, blocked)| reasons[index] = blocked.reason);
+    withheld
+        .into_iter()
+        .for_each(|(index, blocked)| reasons[index] = blocked.reason);
     for (reason, (_, expected)) in reasons.iter().zip(&cases) {
         assert!(
             reason.contains(expected) && reason.is_empty() == expected.is_empty(),

@@ -9,7 +9,9 @@ use crate::repo::{Files, NAMESPACE, Repo};
 const JOURNAL: &str = ".regraft-journal.json";
 
 fn roots(count: usize) -> Files {
-    (0..count).map(|root| (format!("{root}/main.tf"), NAMESPACE.to_owned())).collect()
+    (0..count)
+        .map(|root| (format!("{root}/main.tf"), NAMESPACE.to_owned()))
+        .collect()
 }
 
 fn fixed(files: &Files) -> Files {
@@ -21,8 +23,13 @@ fn fixed(files: &Files) -> Files {
 /// As a run leaves it that is killed after this many files. The journal is spelt out, since its form is a promise.
 fn stopped(old: &Files, new: &Files, written: usize) -> Repo {
     let repo = Repo::with(old);
-    repo.write(JOURNAL, json!({"version": 1, "old": old, "new": new}).to_string());
-    new.iter().take(written).for_each(|(path, text)| repo.write(path, text));
+    repo.write(
+        JOURNAL,
+        json!({"version": 1, "old": old, "new": new}).to_string(),
+    );
+    new.iter()
+        .take(written)
+        .for_each(|(path, text)| repo.write(path, text));
     repo
 }
 
@@ -34,11 +41,21 @@ fn the_next_run_says_so_and_completes_it_wherever_it_stopped() {
         let (before, is_torn) = (repo.files(), written > 0 && written < new.len());
         for command in ["check", "fix --diff"] {
             let output = repo.regraft(command);
-            assert_eq!((output.status == 2, output.stderr.contains("Run `regraft fix`")), (is_torn, is_torn));
+            assert_eq!(
+                (
+                    output.status == 2,
+                    output.stderr.contains("Run `regraft fix`")
+                ),
+                (is_torn, is_torn)
+            );
         }
         assert_eq!(repo.files(), before);
         let output = repo.regraft("fix");
-        assert!(output.status == 0 && output.stderr.contains("interrupted"), "{}", output.stderr);
+        assert!(
+            output.status == 0 && output.stderr.contains("interrupted"),
+            "{}",
+            output.stderr
+        );
         assert_eq!(repo.files(), new);
     }
 }
@@ -48,7 +65,11 @@ fn an_edit_after_the_interruption_is_not_overwritten() {
     let repo = stopped(&roots(2), &fixed(&roots(2)), 1);
     repo.write("1/main.tf", "# mine\n");
     let (before, output) = (repo.files(), repo.regraft("fix"));
-    assert!(output.status == 2 && output.stderr.contains("1/main.tf was edited"), "{}", output.stderr);
+    assert!(
+        output.status == 2 && output.stderr.contains("1/main.tf was edited"),
+        "{}",
+        output.stderr
+    );
     assert_eq!(repo.files(), before);
 }
 
@@ -58,10 +79,20 @@ fn a_journal_writes_nothing_outside_the_working_tree() {
     let outside = Repo::new("");
     let absolute = outside.path("x").display().to_string();
     for path in [&absolute, "link/x", "a/../link/x", ".git/x", ".GIT/x"] {
-        let repo = Repo::new(&format!("-- a/done --\n-- link -> {} --\n", outside.path("").display()));
-        repo.write(JOURNAL, json!({"version": 1, "old": {}, "new": {"a/done": "", path: "x"}}).to_string());
+        let repo = Repo::new(&format!(
+            "-- a/done --\n-- link -> {} --\n",
+            outside.path("").display()
+        ));
+        repo.write(
+            JOURNAL,
+            json!({"version": 1, "old": {}, "new": {"a/done": "", path: "x"}}).to_string(),
+        );
         let output = repo.regraft("fix");
-        assert!(output.status == 2 && output.stderr.contains("outside the working tree"), "{path}: {}", output.stderr);
+        assert!(
+            output.status == 2 && output.stderr.contains("outside the working tree"),
+            "{path}: {}",
+            output.stderr
+        );
         assert!(!repo.path(path).exists());
     }
 }
@@ -71,7 +102,12 @@ fn a_real_kill_is_made_good() {
     let (old, new) = (roots(40), fixed(&roots(40)));
     for sign in [JOURNAL, "0/regraft_migrations.tf"] {
         let repo = Repo::with(&old);
-        let mut run = repo.command(env!("CARGO_BIN_EXE_regraft")).arg("fix").stdout(Stdio::null()).spawn().unwrap();
+        let mut run = repo
+            .command(env!("CARGO_BIN_EXE_regraft"))
+            .arg("fix")
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         while !repo.path(sign).exists() && run.try_wait().unwrap().is_none() {
             std::thread::yield_now();
         }
@@ -87,14 +123,25 @@ fn a_real_kill_is_made_good() {
 fn a_full_disk_changes_no_file() {
     // The limit is 2 or 4 MiB, by the shell. Wasmtime's images of memory count as files, and must fit.
     let mut old = roots(2);
-    old.insert("1/main.tf".to_owned(), format!("{NAMESPACE}{}\n", "#".repeat(5 << 20)));
+    old.insert(
+        "1/main.tf".to_owned(),
+        format!("{NAMESPACE}{}\n", "#".repeat(5 << 20)),
+    );
     let new = fixed(&old);
     let repo = Repo::with(&old);
     let output = repo.regraft_after("trap '' XFSZ; ulimit -f 4096", "fix");
-    assert!(output.status == 2 && output.stderr.contains("no file was changed"), "{}", output.stderr);
+    assert!(
+        output.status == 2 && output.stderr.contains("no file was changed"),
+        "{}",
+        output.stderr
+    );
     assert!(repo.files() == old);
     // Without the trap, the system kills it in the middle of a write.
-    assert!(repo.regraft_after("ulimit -c 0; ulimit -f 4096", "fix").status > 128);
+    assert!(
+        repo.regraft_after("ulimit -c 0; ulimit -f 4096", "fix")
+            .status
+            > 128
+    );
     repo.regraft("fix");
     assert!(repo.files() == new);
 }
@@ -102,13 +149,27 @@ fn a_full_disk_changes_no_file() {
 #[test]
 fn a_closed_pipe_changes_neither_the_work_nor_the_status() {
     let repo = Repo::with(&roots(1));
-    for (arguments, status) in
-        [("check -vv", 0), ("fix --diff", 0), ("rules", 0), ("completions bash", 0), ("check nowhere", 2), ("fix", 0)]
-    {
-        let (_, closed) = std::io::pipe().map(|(reader, writer)| (drop(reader), writer)).unwrap();
+    for (arguments, status) in [
+        ("check -vv", 0),
+        ("fix --diff", 0),
+        ("rules", 0),
+        ("completions bash", 0),
+        ("check nowhere", 2),
+        ("fix", 0),
+    ] {
+        let (_, closed) = std::io::pipe()
+            .map(|(reader, writer)| (drop(reader), writer))
+            .unwrap();
         let mut command = repo.command(env!("CARGO_BIN_EXE_regraft"));
-        command.args(arguments.split(' ')).stdout(closed.try_clone().unwrap()).stderr(closed);
-        assert_eq!(command.status().unwrap().code(), Some(status), "{arguments}");
+        command
+            .args(arguments.split(' '))
+            .stdout(closed.try_clone().unwrap())
+            .stderr(closed);
+        assert_eq!(
+            command.status().unwrap().code(),
+            Some(status),
+            "{arguments}"
+        );
     }
     assert_eq!(repo.files(), fixed(&roots(1)));
 }

@@ -18,15 +18,27 @@ output \"found\" {
 
 fn severities(repo: &Repo, flags: &str) -> Vec<String> {
     let report = repo.report(&format!("--select terraform/engine-too-old {flags}"));
-    items(&report["findings"]).map(|finding| text(&finding["severity"]).to_owned()).collect()
+    items(&report["findings"])
+        .map(|finding| text(&finding["severity"]).to_owned())
+        .collect()
 }
 
 #[test]
 fn a_runner_governs_only_the_repository_that_it_names() {
     let repo = Repo::new(WORKSPACE);
-    repo.git(&["remote", "add", "origin", "git@example.com:example/website.git"]);
+    repo.git(&[
+        "remote",
+        "add",
+        "origin",
+        "git@example.com:example/website.git",
+    ]);
     assert!(severities(&repo, "").is_empty());
-    repo.git(&["remote", "set-url", "origin", "git@example.com:a-fork/infrastructure.git"]);
+    repo.git(&[
+        "remote",
+        "set-url",
+        "origin",
+        "git@example.com:a-fork/infrastructure.git",
+    ]);
     assert_eq!(severities(&repo, ""), ["error"]);
 }
 
@@ -41,7 +53,9 @@ const FLOOR: &str = "-- app/versions.tf --\nterraform {\n  required_version = \"
 
 /// Two roots, each with a resource whose patch needs Terraform 1.7.
 fn two_roots(files: &str) -> Repo {
-    Repo::new(&format!("-- app/main.tf --\n{NAMESPACE}-- web/main.tf --\n{NAMESPACE}{files}"))
+    Repo::new(&format!(
+        "-- app/main.tf --\n{NAMESPACE}-- web/main.tf --\n{NAMESPACE}{files}"
+    ))
 }
 
 fn workflow(version: &str, run: &str) -> String {
@@ -56,8 +70,16 @@ fn held_and_listed(repo: &Repo, flags: &str) -> [String; 2] {
     let report = repo.report(&format!("--select kubernetes/unversioned-type {flags}"));
     assert_eq!(items(&report["findings"]).count(), 2, "{report:#}");
     let held = items(&report["findings"]).filter(|finding| finding["fix"]["status"] != "available");
-    let held: Vec<_> = held.map(|finding| text(&finding["path"]).trim_end_matches("/main.tf")).collect();
-    [held.join(" "), items(&report["not_inspected"]).map(|gap| text(&gap["path"])).collect::<Vec<_>>().join(" ")]
+    let held: Vec<_> = held
+        .map(|finding| text(&finding["path"]).trim_end_matches("/main.tf"))
+        .collect();
+    [
+        held.join(" "),
+        items(&report["not_inspected"])
+            .map(|gap| text(&gap["path"]))
+            .collect::<Vec<_>>()
+            .join(" "),
+    ]
 }
 
 #[test]
@@ -67,20 +89,41 @@ fn each_tool_reads_a_range_in_its_own_way() {
         (workflow("\"~1\"", in_app), ""),
         (workflow("\"~> 1.5\"", in_app), "app"),
         ("-- app/.terraform-version --\n~> 1.5\n".to_owned(), ""),
-        ("-- app/.terraform-version --\nlatest:^1\\.5\\.\n".to_owned(), "app"),
-        ("-- .config/mise/config.toml --\ntools.terraform = { prefix = \"1.5\" }\n".to_owned(), "app web"),
-        ("-- atlantis.yaml --\nprojects:\n  - dir: a*\n    terraform_version: v1.5.7\n".to_owned(), "app"),
+        (
+            "-- app/.terraform-version --\nlatest:^1\\.5\\.\n".to_owned(),
+            "app",
+        ),
+        (
+            "-- .config/mise/config.toml --\ntools.terraform = { prefix = \"1.5\" }\n".to_owned(),
+            "app web",
+        ),
+        (
+            "-- atlantis.yaml --\nprojects:\n  - dir: a*\n    terraform_version: v1.5.7\n"
+                .to_owned(),
+            "app",
+        ),
     ] {
-        assert_eq!(held_and_listed(&two_roots(&files), ""), [held, ""], "{files}");
+        assert_eq!(
+            held_and_listed(&two_roots(&files), ""),
+            [held, ""],
+            "{files}"
+        );
     }
 }
 
 #[test]
 fn a_pin_is_read_in_any_encoding() {
-    let utf16 = "\u{feff}1.5.7\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for (path, bytes) in
-        [("app/.tool-versions", b"# F\xfcr alle\nterraform 1.5.7\n".to_vec()), ("app/.terraform-version", utf16)]
-    {
+    let utf16 = "\u{feff}1.5.7\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for (path, bytes) in [
+        (
+            "app/.tool-versions",
+            b"# F\xfcr alle\nterraform 1.5.7\n".to_vec(),
+        ),
+        ("app/.terraform-version", utf16),
+    ] {
         let repo = two_roots("");
         repo.write(path, bytes);
         assert_eq!(held_and_listed(&repo, ""), ["app", ""], "{path}");
@@ -91,38 +134,90 @@ fn a_pin_is_read_in_any_encoding() {
 fn an_unread_pin_is_listed_and_holds_what_it_could_govern() {
     let (computed, workflow_file) = ("${{ vars.VERSION }}", ".github/workflows/plan.yml");
     let pinned_web = "-- web/.terraform-version --\n1.9.8\n";
-    let workspace = |version: &str| WORKSPACE.split("-- app").next().unwrap().replace("\"1.4.6\"", version);
+    let workspace = |version: &str| {
+        WORKSPACE
+            .split("-- app")
+            .next()
+            .unwrap()
+            .replace("\"1.4.6\"", version)
+    };
     for (files, held, listed) in [
-        ("-- app/mise.toml --\n[tools\nterraform = \"1.5.7\"\n".to_owned(), "app", "app/mise.toml"),
-        (format!("-- mise.toml --\n[tools\nterraform = \"1.5.7\"\n{pinned_web}"), "app", "mise.toml"),
-        (format!("-- mise.toml --\n[tools\nopentofu = \"1.9.0\"\n{FLOOR}"), "app web", "mise.toml"),
-        ("-- app/.terraform-version --\nstable\n".to_owned(), "app", "app/.terraform-version"),
-        ("-- app/.tool-versions --\nt\0e\0r\0".to_owned(), "app", "app/.tool-versions"),
+        (
+            "-- app/mise.toml --\n[tools\nterraform = \"1.5.7\"\n".to_owned(),
+            "app",
+            "app/mise.toml",
+        ),
+        (
+            format!("-- mise.toml --\n[tools\nterraform = \"1.5.7\"\n{pinned_web}"),
+            "app",
+            "mise.toml",
+        ),
+        (
+            format!("-- mise.toml --\n[tools\nopentofu = \"1.9.0\"\n{FLOOR}"),
+            "app web",
+            "mise.toml",
+        ),
+        (
+            "-- app/.terraform-version --\nstable\n".to_owned(),
+            "app",
+            "app/.terraform-version",
+        ),
+        (
+            "-- app/.tool-versions --\nt\0e\0r\0".to_owned(),
+            "app",
+            "app/.tool-versions",
+        ),
         (
             "-- atlantis.yaml --\nprojects: [\n  {dir: app, terraform_version: 1.5.7}\n".to_owned(),
             "app",
             "atlantis.yaml",
         ),
-        (workflow(computed, "terraform -chdir=app plan"), "app", workflow_file),
-        (workflow(computed, "make plan") + pinned_web, "app", workflow_file),
-        (workflow("[1.5.7", "make plan") + pinned_web, "app", workflow_file),
         (
-            "-- app/terragrunt.hcl --\nterraform_version_constraint = run_cmd(\"./version\")\n".to_owned(),
+            workflow(computed, "terraform -chdir=app plan"),
+            "app",
+            workflow_file,
+        ),
+        (
+            workflow(computed, "make plan") + pinned_web,
+            "app",
+            workflow_file,
+        ),
+        (
+            workflow("[1.5.7", "make plan") + pinned_web,
+            "app",
+            workflow_file,
+        ),
+        (
+            "-- app/terragrunt.hcl --\nterraform_version_constraint = run_cmd(\"./version\")\n"
+                .to_owned(),
             "app",
             "app/terragrunt.hcl",
         ),
-        (generating("required_version = \"${run_cmd(\"./version\")}\""), "app", "app/terragrunt.hcl"),
-        (workspace("data.external.version.result.text"), "app", "admin/main.tf"),
+        (
+            generating("required_version = \"${run_cmd(\"./version\")}\""),
+            "app",
+            "app/terragrunt.hcl",
+        ),
+        (
+            workspace("data.external.version.result.text"),
+            "app",
+            "admin/main.tf",
+        ),
     ] {
         let repo = two_roots(&files);
         assert_eq!(held_and_listed(&repo, ""), [held, listed], "{files}");
-        assert_eq!(held_and_listed(&repo, "--engine terraform@1.9.8"), ["", ""], "{files}");
+        assert_eq!(
+            held_and_listed(&repo, "--engine terraform@1.9.8"),
+            ["", ""],
+            "{files}"
+        );
     }
 }
 
 fn generating(setting: &str) -> String {
-    let block =
-        format!("generate \"v\" {{\n  path = \"v.tf\"\n  contents = <<E\nterraform {{\n  {setting}\n}}\nE\n}}\n");
+    let block = format!(
+        "generate \"v\" {{\n  path = \"v.tf\"\n  contents = <<E\nterraform {{\n  {setting}\n}}\nE\n}}\n"
+    );
     format!("-- app/terragrunt.hcl --\n{block}")
 }
 

@@ -16,11 +16,17 @@ fn assert_kept(list: &str, present: BTreeSet<String>) {
     let path = format!("tests/promises/{list}");
     let promised: BTreeSet<String> = read(&path).lines().map(str::to_owned).collect();
     if std::env::var_os("UPDATE_EXPECT").is_some() {
-        let all: String = promised.union(&present).map(|line| format!("{line}\n")).collect();
+        let all: String = promised
+            .union(&present)
+            .map(|line| format!("{line}\n"))
+            .collect();
         return std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join(path), all).unwrap();
     }
     let gone: Vec<_> = promised.difference(&present).collect();
-    assert!(!promised.is_empty() && gone.is_empty(), "{path} promises these, and they are gone: {gone:#?}");
+    assert!(
+        !promised.is_empty() && gone.is_empty(),
+        "{path} promises these, and they are gone: {gone:#?}"
+    );
 }
 
 #[test]
@@ -29,26 +35,42 @@ fn commands_flags_and_their_values_stay() {
         let name = format!("{above}{} ", command.get_name());
         all.insert(name.trim_end().to_owned());
         for argument in command.get_arguments() {
-            let long = argument.get_long().map_or_else(|| "ARGUMENT".to_owned(), |long| format!("--{long}"));
+            let long = argument
+                .get_long()
+                .map_or_else(|| "ARGUMENT".to_owned(), |long| format!("--{long}"));
             all.insert(format!("{name}{long}"));
             all.extend(argument.get_short().map(|short| format!("{name}-{short}")));
-            let values = argument.get_possible_values().into_iter().filter(|_| argument.get_action().takes_values());
+            let values = argument
+                .get_possible_values()
+                .into_iter()
+                .filter(|_| argument.get_action().takes_values());
             all.extend(values.map(|value| format!("{name}{long} {}", value.get_name())));
         }
-        command.get_subcommands().for_each(|inner| add(&name, inner, all));
+        command
+            .get_subcommands()
+            .for_each(|inner| add(&name, inner, all));
     }
     let mut all = BTreeSet::new();
-    add("", &regraft::cli::command(), &mut all);
+    add("", &regraft::commands::cli::command(), &mut all);
     assert_kept("commands.txt", all);
 }
 
 #[test]
 fn rule_ids_and_options_stay() {
-    let catalog = regraft::sandbox::Sandbox::load(&[], None).unwrap().catalog;
+    let catalog = regraft::rules::Sandbox::load(&[], None).unwrap().catalog;
     let mut all: BTreeSet<String> = catalog.rules().map(|rule| rule.id.clone()).collect();
-    for setting in catalog.components.iter().flat_map(|it| &it.description.settings) {
+    for setting in catalog
+        .components
+        .iter()
+        .flat_map(|it| &it.description.settings)
+    {
         all.insert(setting.key.clone());
-        all.extend(setting.values.iter().map(|value| format!("{}={value}", setting.key)));
+        all.extend(
+            setting
+                .values
+                .iter()
+                .map(|value| format!("{}={value}", setting.key)),
+        );
     }
     assert_kept("rules.txt", all);
 }
@@ -57,13 +79,31 @@ fn rule_ids_and_options_stay() {
 fn the_actions_inputs_defaults_and_outputs_stay() {
     let nodes = yaml::parse(&read("action.yml")).unwrap().remove(0);
     let children = yaml::children(&nodes);
-    let entries = |mapping: usize| children[mapping].chunks(2).map(|pair| (pair[0], pair[1])).collect::<Vec<_>>();
-    let word = |index: usize| if let Kind::Scalar(text) = &nodes[index].kind { text.as_str() } else { "" };
+    let entries = |mapping: usize| {
+        children[mapping]
+            .chunks(2)
+            .map(|pair| (pair[0], pair[1]))
+            .collect::<Vec<_>>()
+    };
+    let word = |index: usize| {
+        if let Kind::Scalar(text) = &nodes[index].kind {
+            text.as_str()
+        } else {
+            ""
+        }
+    };
     let mut all = BTreeSet::new();
-    for (section, items) in entries(0).into_iter().filter(|(key, _)| ["inputs", "outputs"].contains(&word(*key))) {
+    for (section, items) in entries(0)
+        .into_iter()
+        .filter(|(key, _)| ["inputs", "outputs"].contains(&word(*key)))
+    {
         for (name, details) in entries(items) {
-            let default = entries(details).into_iter().find(|(key, _)| word(*key) == "default");
-            let default = default.map(|(_, value)| format!(" = {}", word(value))).unwrap_or_default();
+            let default = entries(details)
+                .into_iter()
+                .find(|(key, _)| word(*key) == "default");
+            let default = default
+                .map(|(_, value)| format!(" = {}", word(value)))
+                .unwrap_or_default();
             all.insert(format!("{}.{}{default}", word(section), word(name)));
         }
     }
@@ -85,7 +125,9 @@ fn exit_statuses_stay() {
             r#"{{"format_version": "1.2", "resource_changes": [{{"address": "a.b", "type": "a", "change": {{"actions": ["{action}"]}}}}]}}"#
         )
     };
-    ["no-op", "delete"].iter().for_each(|action| repo.write(&format!("{action}.json"), plan(action)));
+    ["no-op", "delete"]
+        .iter()
+        .for_each(|action| repo.write(&format!("{action}.json"), plan(action)));
     for (arguments, status) in [
         ("check", 0),
         ("check --fail-on warning", 1),
@@ -105,7 +147,10 @@ fn exit_statuses_stay() {
 #[test]
 fn fingerprints_stay() {
     let report = Repo::new(&format!("-- prod/main.tf --\n{NAMESPACE}")).report("");
-    assert_eq!(text(&report["findings"][0]["fingerprint"]), "3f254f0092c0f0bc574d93ba39b1aa93");
+    assert_eq!(
+        text(&report["findings"][0]["fingerprint"]),
+        "3f254f0092c0f0bc574d93ba39b1aa93"
+    );
 }
 
 #[test]
@@ -115,7 +160,10 @@ fn what_the_first_release_generated_is_still_understood() {
     assert_eq!(repo.regraft("fix --diff --fail-on warning").stdout, "");
     assert!(repo.regraft("state script").stdout.contains("by-state"));
     assert_eq!(repo.regraft("cleanup --applied").status, 0);
-    assert_eq!(Vec::from_iter(repo.files().into_keys()), ["by-import/main.tf", "by-state/main.tf"]);
+    assert_eq!(
+        Vec::from_iter(repo.files().into_keys()),
+        ["by-import/main.tf", "by-state/main.tf"]
+    );
 }
 
 #[test]
@@ -123,6 +171,9 @@ fn each_shell_gets_completions() {
     let repo = Repo::new("");
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let script = repo.regraft(&format!("completions {shell}")).stdout;
-        assert!(script.contains("cleanup") && script.contains("fail-on"), "{shell}");
+        assert!(
+            script.contains("cleanup") && script.contains("fail-on"),
+            "{shell}"
+        );
     }
 }

@@ -36,8 +36,14 @@ fn bumped_submodule(code: &str) -> Repo {
 
 #[test]
 fn a_submodule_is_compared_with_the_commit_that_the_base_has() {
-    assert_eq!(rules(&bumped_submodule(&store("sales")).report("")), LOST_STATE);
-    assert_eq!(rules(&bumped_submodule(&(store("sales") + &moved("orders", "sales"))).report("")), NOTHING);
+    assert_eq!(
+        rules(&bumped_submodule(&store("sales")).report("")),
+        LOST_STATE
+    );
+    assert_eq!(
+        rules(&bumped_submodule(&(store("sales") + &moved("orders", "sales"))).report("")),
+        NOTHING
+    );
 }
 
 #[test]
@@ -56,8 +62,16 @@ fn a_bump_of_a_submodule_that_cannot_be_compared_fails() {
 #[test]
 fn a_unit_that_takes_another_source_must_keep_its_addresses() {
     let with_move = store("sales") + &moved("orders", "sales");
-    for (code, expected) in [(store("sales"), &UNJUDGED[..]), (store("orders"), &[]), (with_move, &[])] {
-        let repo = branched(&[(UNIT, &unit("../old")), ("old/main.tf", &store("orders")), ("new/main.tf", &code)]);
+    for (code, expected) in [
+        (store("sales"), &UNJUDGED[..]),
+        (store("orders"), &[]),
+        (with_move, &[]),
+    ] {
+        let repo = branched(&[
+            (UNIT, &unit("../old")),
+            ("old/main.tf", &store("orders")),
+            ("new/main.tf", &code),
+        ]);
         repo.write(UNIT, unit("../new"));
         assert_eq!(rules(&repo.report("")), expected, "{code}");
     }
@@ -71,7 +85,10 @@ fn a_move_in_a_module_of_the_new_source_counts() {
         ("old/main.tf", &call("db")),
         ("old/db/main.tf", &store("orders")),
         ("new/main.tf", &call("db")),
-        ("new/db/main.tf", &(store("sales") + &moved("orders", "sales"))),
+        (
+            "new/db/main.tf",
+            &(store("sales") + &moved("orders", "sales")),
+        ),
     ]);
     repo.write(UNIT, unit("../new"));
     assert_eq!(rules(&repo.report("")), NOTHING);
@@ -79,13 +96,19 @@ fn a_move_in_a_module_of_the_new_source_counts() {
 
 #[test]
 fn a_change_that_hides_a_units_code_fails_and_a_remote_bump_gets_no_tick() {
-    for hidden in ["inputs = {\n", "terraform {\n  source = run_cmd(\"./source\")\n}\n"] {
+    for hidden in [
+        "inputs = {\n",
+        "terraform {\n  source = run_cmd(\"./source\")\n}\n",
+    ] {
         let repo = branched(&[(UNIT, &unit("../db")), ("db/main.tf", &store("orders"))]);
         repo.write(UNIT, hidden);
         assert_eq!(rules(&repo.report("")), UNJUDGED, "{hidden}");
     }
 
-    let repo = branched(&[(UNIT, &unit("git::https://example.invalid/db.git?ref=v1")), ("db/main.tf", BACKEND)]);
+    let repo = branched(&[
+        (UNIT, &unit("git::https://example.invalid/db.git?ref=v1")),
+        ("db/main.tf", BACKEND),
+    ]);
     repo.write(UNIT, unit("git::https://example.invalid/db.git?ref=v2"));
     assert_eq!(repo.report("")["not_inspected"][0]["path"], UNIT);
     assert!(headline(&repo, "--base main").contains('❔'));
@@ -93,15 +116,22 @@ fn a_change_that_hides_a_units_code_fails_and_a_remote_bump_gets_no_tick() {
 
 #[test]
 fn a_generated_resource_is_guarded_and_never_edited() {
-    let generating = |code: &str| format!("generate \"a\" {{\n  path = \"a.tf\"\n  contents = <<E\n{code}E\n}}\n");
+    let generating = |code: &str| {
+        format!("generate \"a\" {{\n  path = \"a.tf\"\n  contents = <<E\n{code}E\n}}\n")
+    };
     for (source, expected) in [(String::new(), LOST_STATE), (unit("../db"), UNJUDGED)] {
-        let repo = branched(&[(UNIT, &(generating(&store("orders")) + &source)), ("db/main.tf", BACKEND)]);
+        let repo = branched(&[
+            (UNIT, &(generating(&store("orders")) + &source)),
+            ("db/main.tf", BACKEND),
+        ]);
         repo.write(UNIT, generating(&store("sales")) + &source);
         assert_eq!(rules(&repo.report("")), expected);
     }
 
     let report = branched(&[(UNIT, &generating(NAMESPACE))]).report("");
-    let statuses: Vec<&str> = items(&report["findings"]).map(|finding| text(&finding["fix"]["status"])).collect();
+    let statuses: Vec<&str> = items(&report["findings"])
+        .map(|finding| text(&finding["fix"]["status"]))
+        .collect();
     assert_eq!(statuses, ["blocked"]);
 }
 
@@ -109,8 +139,14 @@ fn a_generated_resource_is_guarded_and_never_edited() {
 fn a_stack_keeps_its_components() {
     let component = |name: &str| format!("component \"{name}\" {{\n  source = \"../db\"\n}}\n");
     let removed = "removed {\n  from = component.orders\n  source = \"../db\"\n}\n";
-    for (stack, expected) in [(component("sales"), &UNJUDGED[..]), (component("sales") + removed, &[])] {
-        let repo = branched(&[("stack/a.tfcomponent.hcl", &component("orders")), ("db/main.tf", &store("orders"))]);
+    for (stack, expected) in [
+        (component("sales"), &UNJUDGED[..]),
+        (component("sales") + removed, &[]),
+    ] {
+        let repo = branched(&[
+            ("stack/a.tfcomponent.hcl", &component("orders")),
+            ("db/main.tf", &store("orders")),
+        ]);
         repo.write("stack/a.tfcomponent.hcl", &stack);
         assert_eq!(rules(&repo.report("")), expected, "{stack}");
     }
@@ -121,7 +157,10 @@ fn a_tofu_file_may_not_hide_a_resource_from_the_engine_that_runs() {
     let repo = branched(&[("root.tf", BACKEND), ("db.tf", &store("orders"))]);
     repo.write("db.tofu", store("sales"));
     assert_eq!(rules(&repo.report("--engine opentofu@1.11.5")), UNJUDGED);
-    assert_eq!(rules(&repo.report("--engine terraform@1.13.5 --ignore terraform/engine-too-old")), NOTHING);
+    assert_eq!(
+        rules(&repo.report("--engine terraform@1.13.5 --ignore terraform/engine-too-old")),
+        NOTHING
+    );
     repo.write("db.tofu", store("orders"));
     assert_eq!(rules(&repo.report("--engine opentofu@1.11.5")), NOTHING);
 }
@@ -129,8 +168,9 @@ fn a_tofu_file_may_not_hide_a_resource_from_the_engine_that_runs() {
 #[test]
 fn a_local_state_shows_that_a_rename_is_applied() {
     let state = |name: &str| {
-        let resource =
-            format!(r#"{{"mode": "managed", "type": "terraform_data", "name": "{name}", "instances": [{{}}]}}"#);
+        let resource = format!(
+            r#"{{"mode": "managed", "type": "terraform_data", "name": "{name}", "instances": [{{}}]}}"#
+        );
         format!(r#"{{"version": 4, "serial": 1, "resources": [{resource}]}}"#)
     };
     let repo = branched(&[("root.tf", BACKEND), ("db.tf", &store("orders"))]);

@@ -10,13 +10,19 @@ use tempfile::TempDir;
 
 pub type Files = BTreeMap<String, String>;
 
-pub const NAMESPACE: &str = "resource \"kubernetes_namespace\" \"apps\" {\n  metadata {\n    name = \"apps\"\n  }\n}\n";
+pub const NAMESPACE: &str =
+    "resource \"kubernetes_namespace\" \"apps\" {\n  metadata {\n    name = \"apps\"\n  }\n}\n";
 
 /// The text before the first marker, and the files.
 pub fn split(text: &str) -> (String, Files) {
     let (mut head, mut files, mut current) = (String::new(), Files::new(), None);
     for line in text.split_inclusive('\n') {
-        match (line.trim_end().strip_prefix("-- ").and_then(|it| it.strip_suffix(" --")), &current) {
+        match (
+            line.trim_end()
+                .strip_prefix("-- ")
+                .and_then(|it| it.strip_suffix(" --")),
+            &current,
+        ) {
             (Some(path), _) => {
                 files.insert(path.to_owned(), String::new());
                 current = Some(path.to_owned());
@@ -54,7 +60,9 @@ impl Repo {
 
     /// A path of the form `link -> target` makes a symbolic link.
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        let (path, target) = path.split_once(" -> ").map_or((path, None), |(link, target)| (link, Some(target)));
+        let (path, target) = path
+            .split_once(" -> ")
+            .map_or((path, None), |(link, target)| (link, Some(target)));
         fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         match target {
             #[cfg(unix)]
@@ -73,9 +81,24 @@ impl Repo {
             .standard_filters(false)
             .filter_entry(|it| it.file_name() != ".git")
             .build();
-        let paths = entries.map(Result::unwrap).filter(|it| it.file_type().unwrap().is_file()).map(|it| it.into_path());
-        let name = |path: &Path| path.strip_prefix(self.0.path()).unwrap().to_string_lossy().replace('\\', "/");
-        paths.map(|path| (name(&path), String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned())).collect()
+        let paths = entries
+            .map(Result::unwrap)
+            .filter(|it| it.file_type().unwrap().is_file())
+            .map(|it| it.into_path());
+        let name = |path: &Path| {
+            path.strip_prefix(self.0.path())
+                .unwrap()
+                .to_string_lossy()
+                .replace('\\', "/")
+        };
+        paths
+            .map(|path| {
+                (
+                    name(&path),
+                    String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned(),
+                )
+            })
+            .collect()
     }
 
     pub fn command(&self, program: &str) -> Command {
@@ -85,7 +108,10 @@ impl Repo {
             .env("GIT_CONFIG_GLOBAL", self.path("no-config"))
             .env("GIT_CONFIG_NOSYSTEM", "1");
         command
-            .env("REGRAFT_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
+            .env(
+                "REGRAFT_CACHE_DIR",
+                Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+            )
             .env_remove("REGRAFT_LOG");
         command
     }
@@ -130,19 +156,26 @@ impl Repo {
     #[cfg(unix)]
     pub fn regraft_after(&self, prelude: &str, arguments: &str) -> Output {
         let script = format!("{prelude}; \"$0\" {arguments}; exit $?");
-        run(self.command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_regraft")]))
+        run(self
+            .command("sh")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_regraft")]))
     }
 
     pub fn report(&self, arguments: &str) -> Value {
         let output = self.regraft(&format!("check --format json {arguments}"));
-        serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("no report: {}", output.stderr))
+        serde_json::from_str(&output.stdout)
+            .unwrap_or_else(|_| panic!("no report: {}", output.stderr))
     }
 }
 
 fn run(command: &mut Command) -> Output {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Output { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Output {
+        status: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {

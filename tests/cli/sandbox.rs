@@ -41,11 +41,24 @@ fn probe(instructions: &str) -> Vec<u8> {
     ))
     .unwrap();
     let mut resolve = wit_parser::Resolve::default();
-    resolve.push_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/wit")).unwrap();
+    resolve
+        .push_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/wit"))
+        .unwrap();
     let package = resolve.push_str("probe.wit", WORLD).unwrap();
     let world = resolve.select_world(&[package], Some("probe")).unwrap();
-    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8, false).unwrap();
-    ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
+    wit_component::embed_component_metadata(
+        &mut module,
+        &resolve,
+        world,
+        StringEncoding::UTF8,
+        false,
+    )
+    .unwrap();
+    ComponentEncoder::default()
+        .module(&module)
+        .unwrap()
+        .encode()
+        .unwrap()
 }
 
 fn with_rule(component: Vec<u8>) -> Repo {
@@ -58,9 +71,15 @@ fn crashes(instructions: &str, seconds: &str, cause: &str) {
     let repo = with_rule(probe(instructions));
     let before = repo.files();
     let run = |command: &str| {
-        repo.regraft_with(&[("REGRAFT_RULE_SECONDS", seconds)], &format!("{command} --rule probe.wasm"))
+        repo.regraft_with(
+            &[("REGRAFT_RULE_SECONDS", seconds)],
+            &format!("{command} --rule probe.wasm"),
+        )
     };
-    assert_eq!((run("fix --unsafe --select probe").status, repo.files()), (2, before));
+    assert_eq!(
+        (run("fix --unsafe --select probe").status, repo.files()),
+        (2, before)
+    );
     let output = run("check --format json");
     let report: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
     assert_eq!(output.status, 2);
@@ -69,13 +88,21 @@ fn crashes(instructions: &str, seconds: &str, cause: &str) {
         "{}",
         report["not_inspected"]
     );
-    assert_eq!(report["findings"][0]["fix"]["status"], "available", "the other rules go on");
+    assert_eq!(
+        report["findings"][0]["fix"]["status"], "available",
+        "the other rules go on"
+    );
 }
 
 #[test]
 fn a_sound_rule_runs_and_its_log_is_shown_on_request() {
-    let output = with_rule(probe("(call $log (i32.const 100) (i32.const 5))")).regraft("check -v --rule probe.wasm");
-    assert!(output.status == 0 && output.stderr.contains("rule: probe"), "{}", output.stderr);
+    let output = with_rule(probe("(call $log (i32.const 100) (i32.const 5))"))
+        .regraft("check -v --rule probe.wasm");
+    assert!(
+        output.status == 0 && output.stderr.contains("rule: probe"),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]
@@ -85,22 +112,38 @@ fn an_endless_rule_is_stopped() {
 
 #[test]
 fn a_greedy_rule_is_stopped() {
-    crashes("(drop (memory.grow (i32.const 20000)))", "60", "more than 512 MiB");
+    crashes(
+        "(drop (memory.grow (i32.const 20000)))",
+        "60",
+        "more than 512 MiB",
+    );
 }
 
 #[test]
 fn a_trap_is_reported_with_the_last_log_line() {
-    crashes("(call $log (i32.const 100) (i32.const 5)) unreachable", "60", "after logging: probe");
+    crashes(
+        "(call $log (i32.const 100) (i32.const 5)) unreachable",
+        "60",
+        "after logging: probe",
+    );
 }
 
 #[test]
 fn endless_recursion_is_stopped() {
-    crashes("(drop (call $check (i32.const 0)))", "60", "overflowed its stack");
+    crashes(
+        "(drop (call $check (i32.const 0)))",
+        "60",
+        "overflowed its stack",
+    );
 }
 
 #[test]
 fn a_flood_of_logs_is_stopped() {
-    crashes("(loop (call $log (i32.const 100) (i32.const 5)) (br 0))", "60", "logged more than 10000 lines");
+    crashes(
+        "(loop (call $log (i32.const 100) (i32.const 5)) (br 0))",
+        "60",
+        "logged more than 10000 lines",
+    );
 }
 
 #[test]
@@ -111,21 +154,35 @@ fn the_environment_and_the_file_system_are_empty() {
             "(i32.store (i32.const 404) (i32.const 1)) (call {call} (i32.const 400)) (if (i32.load (i32.const 404)) (then unreachable))"
         )
     };
-    let output = with_rule(probe(&(empty("$environment") + &empty("$folders")))).regraft("check --rule probe.wasm");
+    let output = with_rule(probe(&(empty("$environment") + &empty("$folders"))))
+        .regraft("check --rule probe.wasm");
     assert_eq!(output.status, 0, "{}", output.stdout);
 }
 
 #[test]
 fn asking_for_the_network_or_a_file_stops_it() {
-    crashes("(drop (call $network))", "60", "`wasi:sockets/instance-network`, which no rule is granted");
-    crashes("(call $open)", "60", "`wasi:filesystem/types`, which no rule is granted");
+    crashes(
+        "(drop (call $network))",
+        "60",
+        "`wasi:sockets/instance-network`, which no rule is granted",
+    );
+    crashes(
+        "(call $open)",
+        "60",
+        "`wasi:filesystem/types`, which no rule is granted",
+    );
 }
 
 #[test]
 fn an_import_from_outside_the_world_is_refused() {
-    let component = r#"(component (import "other:files/read@1.0.0" (instance (export "get" (func)))))"#;
+    let component =
+        r#"(component (import "other:files/read@1.0.0" (instance (export "get" (func)))))"#;
     let output = with_rule(wat::parse_str(component).unwrap()).regraft("check --rule probe.wasm");
-    assert!(output.status == 2 && output.stderr.contains("other:files/read"), "{}", output.stderr);
+    assert!(
+        output.status == 2 && output.stderr.contains("other:files/read"),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]
@@ -133,7 +190,10 @@ fn a_run_compiles_only_the_components_that_it_calls() {
     let compiled = |code: &str, arguments: &str| {
         let cache = tempfile::tempdir().unwrap();
         let repo = Repo::new(&format!("-- main.tf --\n{code}"));
-        let output = repo.regraft_with(&[("REGRAFT_CACHE_DIR", cache.path().to_str().unwrap())], arguments);
+        let output = repo.regraft_with(
+            &[("REGRAFT_CACHE_DIR", cache.path().to_str().unwrap())],
+            arguments,
+        );
         assert_eq!(output.status, 0, "{}", output.stderr);
         std::fs::read_dir(cache.path().join("compiled")).map_or(0, Iterator::count)
     };

@@ -17,13 +17,19 @@ fn validate(schema: Value, value: &Value) -> Result<(), String> {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("urn:schema", schema).unwrap();
     let index = compiler.compile("urn:schema", &mut schemas).unwrap();
-    schemas.validate(value, index).map_err(|error| format!("{error:#}"))
+    schemas
+        .validate(value, index)
+        .map_err(|error| format!("{error:#}"))
 }
 
 /// Stricter than the schema, which leaves room for later releases: a field that it lacks is a fault.
 pub fn assert_is_a_report(report: &Value) {
     fn close(schema: &mut Value) {
-        schema.as_object_mut().into_iter().flat_map(|it| it.values_mut()).for_each(close);
+        schema
+            .as_object_mut()
+            .into_iter()
+            .flat_map(|it| it.values_mut())
+            .for_each(close);
         if schema["type"] == "object" && schema["properties"].is_object() {
             schema["additionalProperties"] = json!(false);
         }
@@ -39,8 +45,11 @@ pub fn statements(name: &str) -> BTreeSet<String> {
         match value {
             Value::Array(items) => items.iter().flat_map(|item| lines(path, item)).collect(),
             Value::Object(entries) => {
-                let said = entries.iter().filter(|(key, _)| !["$schema", "title", "description"].contains(&&***key));
-                said.flat_map(|(key, inner)| lines(&format!("{path}/{key}"), inner)).collect()
+                let said = entries
+                    .iter()
+                    .filter(|(key, _)| !["$schema", "title", "description"].contains(&&***key));
+                said.flat_map(|(key, inner)| lines(&format!("{path}/{key}"), inner))
+                    .collect()
             }
             scalar => vec![format!("{} {scalar}", path.replace("/properties/", "."))],
         }
@@ -51,8 +60,12 @@ pub fn statements(name: &str) -> BTreeSet<String> {
 /// The fixtures check every other part of the report.
 #[test]
 fn a_verdict_is_as_the_schema_says() {
-    let repo = Repo::new(&format!("-- plan.json --\n{}", include_str!("../../fuzz/samples/plan.json")));
-    let verified: Value = serde_json::from_str(&repo.regraft("verify plan.json --format json").stdout).unwrap();
+    let repo = Repo::new(&format!(
+        "-- plan.json --\n{}",
+        include_str!("../../fuzz/samples/plan.json")
+    ));
+    let verified: Value =
+        serde_json::from_str(&repo.regraft("verify plan.json --format json").stdout).unwrap();
     assert!(verified["version"] == 1 && items(&verified["verdicts"][0]["violations"]).count() > 0);
     let mut report = repo.report("");
     report["verdicts"] = verified["verdicts"].clone();
@@ -63,7 +76,10 @@ fn a_verdict_is_as_the_schema_says() {
 fn the_schema_and_the_binary_agree_on_a_configuration() {
     let verdicts = |text: &str| {
         let json = toml::from_str(text).unwrap();
-        (Config::parse(text).is_ok(), validate(schema("config"), &json).is_ok())
+        (
+            Config::parse(text).is_ok(),
+            validate(schema("config"), &json).is_ok(),
+        )
     };
     let digest = "0".repeat(64);
     for valid in [
@@ -91,6 +107,11 @@ fn the_schema_and_the_binary_agree_on_a_configuration() {
     ] {
         assert_eq!(verdicts(invalid), (false, false), "{invalid}");
     }
-    let described: BTreeSet<String> = schema("config")["properties"].as_object().unwrap().keys().cloned().collect();
+    let described: BTreeSet<String> = schema("config")["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .cloned()
+        .collect();
     assert_eq!(described, Config::KEYS.map(str::to_owned).into());
 }

@@ -81,7 +81,10 @@ resource "aws_secretsmanager_secret_version" "all" {
 fn assert_hidden(repo: &Repo, command: &str) -> String {
     let output = repo.regraft(command);
     let shown = output.stdout + &output.stderr;
-    assert!(output.status < 2 && !shown.contains("hidden-"), "{command}:\n{shown}");
+    assert!(
+        output.status < 2 && !shown.contains("hidden-"),
+        "{command}:\n{shown}"
+    );
     shown
 }
 
@@ -94,7 +97,11 @@ fn the_scorecard_hides_what_reaches_a_secret_and_no_more() {
     }
 
     let exact = repo.regraft("fix --diff").stdout;
-    assert_eq!(exact.matches("hidden-").count(), SHOP.matches("hidden-").count(), "{exact}");
+    assert_eq!(
+        exact.matches("hidden-").count(),
+        SHOP.matches("hidden-").count(),
+        "{exact}"
+    );
     let report = repo.report("");
     items(&report["patches"]).for_each(|patch| repo.apply(text(&patch["diff"]), &["--check"]));
 }
@@ -109,7 +116,11 @@ fn an_excerpt_hides_its_secret() {
         let shown = assert_hidden(&repo, "check");
         assert!(shown.contains("***"), "{shown}");
         assert_eq!(shown.contains("open-name"), code == legacy, "{shown}");
-        for command in ["check --format sarif", "check --format markdown --to terraform@1.13", "fix"] {
+        for command in [
+            "check --format sarif",
+            "check --format markdown --to terraform@1.13",
+            "fix",
+        ] {
             assert_hidden(&repo, command);
         }
     }
@@ -117,15 +128,21 @@ fn an_excerpt_hides_its_secret() {
 
 #[test]
 fn a_schema_file_says_what_is_sensitive() {
-    let database =
-        "resource \"acme_db\" \"a\" {\n  login { pin = \"hidden-one\" }\n  seed = kubernetes_namespace.a.id\n}\n";
+    let database = "resource \"acme_db\" \"a\" {\n  login { pin = \"hidden-one\" }\n  seed = kubernetes_namespace.a.id\n}\n";
     let namespace = "resource \"kubernetes_namespace\" \"a\" {\n  metadata { name = \"a\" }\n}\n";
     let repo = Repo::new(&format!("-- main.tf --\n{database}{namespace}"));
     let login = r#"{"nesting_mode": "list", "block": {"attributes": {"pin": {"type": "string", "sensitive": true}}}}"#;
     let types = format!(r#"{{"acme_db": {{"block": {{"block_types": {{"login": {login}}}}}}}}}"#);
-    repo.write("schema.json", format!(r#"{{"provider_schemas": {{"acme/acme": {{"resource_schemas": {types}}}}}}}"#));
+    repo.write(
+        "schema.json",
+        format!(r#"{{"provider_schemas": {{"acme/acme": {{"resource_schemas": {types}}}}}}}"#),
+    );
 
-    assert!(repo.regraft("check --format markdown").stdout.contains("hidden-one"));
+    assert!(
+        repo.regraft("check --format markdown")
+            .stdout
+            .contains("hidden-one")
+    );
     assert!(assert_hidden(&repo, "check --format markdown --schema schema.json").contains("***"));
 }
 
@@ -135,7 +152,9 @@ fn terragrunt_inputs_are_followed_too() {
                 inputs = { pin = \"hidden-input\", size = \"open-size\" }\n";
     let app = "variable \"pin\" {\n  sensitive = true\n}\nvariable \"size\" {}\n\
                import {\n  to = terraform_data.a\n  id = \"a\"\n}\nresource \"terraform_data\" \"a\" {}\n";
-    let repo = Repo::new(&format!("-- unit/terragrunt.hcl --\n{unit}-- app/main.tf --\n{app}"));
+    let repo = Repo::new(&format!(
+        "-- unit/terragrunt.hcl --\n{unit}-- app/main.tf --\n{app}"
+    ));
     let shown = assert_hidden(&repo, "check --format markdown");
     assert!(shown.contains("open-size"), "{shown}");
 }

@@ -23,10 +23,17 @@ fn one_state_is_enough(more: &str) -> bool {
     repo.regraft("fix --unsafe");
     assert!(repo.path("app/regraft_migrations.tf").exists(), "{more}");
     let resource = json!({"mode": "managed", "type": "kubernetes_namespace_v1", "name": "apps", "instances": [{}]});
-    repo.write("state.json", json!({"version": 4, "serial": 1, "resources": [resource]}).to_string());
+    repo.write(
+        "state.json",
+        json!({"version": 4, "serial": 1, "resources": [resource]}).to_string(),
+    );
     let output = repo.regraft("cleanup --state app=state.json");
     let is_cleaned = !repo.path("app/regraft_migrations.tf").exists();
-    assert_eq!((output.status, output.stdout.contains("`--applied`")), (i32::from(!is_cleaned), !is_cleaned), "{more}");
+    assert_eq!(
+        (output.status, output.stdout.contains("`--applied`")),
+        (i32::from(!is_cleaned), !is_cleaned),
+        "{more}"
+    );
     is_cleaned
 }
 
@@ -43,7 +50,11 @@ fn one_state_does_not_stand_for_a_root_that_may_have_more() {
         "terraform {\n  cloud {}\n}\n".to_owned(),
         "-- app/.terraform/environment --\nprod\n".to_owned(),
         "-- deploy.sh --\ncd app && terraform workspace select \"$1\"\n".to_owned(),
-        format!("{template}{}{}", stack("dev", "unit", "catalog/app"), stack("prod", "unit", "catalog/app")),
+        format!(
+            "{template}{}{}",
+            stack("dev", "unit", "catalog/app"),
+            stack("prod", "unit", "catalog/app")
+        ),
         format!(
             "{template}{}{}{}",
             stack("catalog/all", "unit", "catalog/app"),
@@ -53,9 +64,12 @@ fn one_state_does_not_stand_for_a_root_that_may_have_more() {
         format!("{template}inputs = {{ size = values.size }}\n"),
         "-- Makefile --\nall:\n\tcd $(DIR) && terraform workspace select $(ENV)\n".to_owned(),
         "-- app/backends/eu.hcl --\nkey = \"eu\"\n".to_owned(),
-        "-- app/eu.tfstate --\n{\"instances\": []}\n-- app/us.tfstate --\n{\"instances\": []}\n".to_owned(),
-        "-- .spacelift/config.yml --\nstacks: {eu: {project_root: app}, us: {project_root: app}}\n".to_owned(),
-        "resource \"tfe_workspace\" \"all\" {\n  count = 2\n  working_directory = \"app\"\n}\n".to_owned(),
+        "-- app/eu.tfstate --\n{\"instances\": []}\n-- app/us.tfstate --\n{\"instances\": []}\n"
+            .to_owned(),
+        "-- .spacelift/config.yml --\nstacks: {eu: {project_root: app}, us: {project_root: app}}\n"
+            .to_owned(),
+        "resource \"tfe_workspace\" \"all\" {\n  count = 2\n  working_directory = \"app\"\n}\n"
+            .to_owned(),
         format!("{template}remote_state {{\n  config = {{ key = feature.stage.value }}\n}}\n"),
         format!("{template}remote_state {{\n  config = {{ bucket = get_aws_account_id() }}\n}}\n"),
         format!(
@@ -89,22 +103,38 @@ fn one_state_is_enough_for_a_root_with_no_sign_of_more() {
 fn migrated_by_script(repo: &Repo) -> Vec<String> {
     let script = repo.regraft("state script").stdout;
     let runs = script.lines().filter(|line| line.starts_with("migrate "));
-    runs.map(|line| line.split('\'').nth(1).unwrap().to_owned()).collect()
+    runs.map(|line| line.split('\'').nth(1).unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn a_unit_is_left_out_until_its_ref_has_the_migration() {
     let pinned = |tag: &str| unit("prod", &format!("git::{URL}//app?ref={tag}"));
-    let repo = Repo::new(&format!("-- app/main.tf --\n{NAMESPACE}{}{}", unit("dev", "../app"), pinned("v1")));
+    let repo = Repo::new(&format!(
+        "-- app/main.tf --\n{NAMESPACE}{}{}",
+        unit("dev", "../app"),
+        pinned("v1")
+    ));
     repo.git(&["remote", "add", "origin", URL]);
     repo.commit();
     repo.git(&["tag", "v1"]);
     repo.regraft(STATE_ROUTE);
     assert_eq!(migrated_by_script(&repo), ["dev"]);
-    assert!(repo.regraft("state script").stderr.contains("Left out prod: it runs the code at `v1`"));
-    assert!(repo.regraft("cleanup --applied").stdout.contains("Raise its `ref`"));
+    assert!(
+        repo.regraft("state script")
+            .stderr
+            .contains("Left out prod: it runs the code at `v1`")
+    );
+    assert!(
+        repo.regraft("cleanup --applied")
+            .stdout
+            .contains("Raise its `ref`")
+    );
 
-    repo.write("prod/terragrunt.hcl", repo.read("prod/terragrunt.hcl").replace("v1", "v2"));
+    repo.write(
+        "prod/terragrunt.hcl",
+        repo.read("prod/terragrunt.hcl").replace("v1", "v2"),
+    );
     assert_eq!(migrated_by_script(&repo), ["dev"]);
     repo.commit();
     repo.git(&["tag", "v2"]);
@@ -120,14 +150,30 @@ fn the_script_runs_a_stacks_units_and_not_their_template() {
         stack("prod", "unit", "catalog/app")
     ));
     repo.regraft(STATE_ROUTE);
-    assert_eq!(migrated_by_script(&repo), ["dev/.terragrunt-stack/a", "prod/.terragrunt-stack/a"]);
-    assert_eq!(repo.regraft("state script").stdout.matches("stack generate").count(), 2);
+    assert_eq!(
+        migrated_by_script(&repo),
+        ["dev/.terragrunt-stack/a", "prod/.terragrunt-stack/a"]
+    );
+    assert_eq!(
+        repo.regraft("state script")
+            .stdout
+            .matches("stack generate")
+            .count(),
+        2
+    );
 }
 
 #[test]
 fn the_path_of_a_unit_gives_the_script_for_that_unit() {
-    let repo = Repo::new(&format!("-- app/main.tf --\n{NAMESPACE}{}{}", unit("dev", "../app"), unit("prod", "../app")));
+    let repo = Repo::new(&format!(
+        "-- app/main.tf --\n{NAMESPACE}{}{}",
+        unit("dev", "../app"),
+        unit("prod", "../app")
+    ));
     repo.regraft(STATE_ROUTE);
     let script = repo.regraft("state script dev").stdout;
-    assert!(script.contains("'dev' 'app'") && !script.contains("'prod'"), "{script}");
+    assert!(
+        script.contains("'dev' 'app'") && !script.contains("'prod'"),
+        "{script}"
+    );
 }

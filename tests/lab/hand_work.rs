@@ -5,14 +5,20 @@ use anyhow::{Result, ensure};
 use crate::harness::migration::{fix, roll_out};
 use crate::harness::{Case, Engine};
 
-on_both_engines!(moved_across_types, retyped_with_no_blocks, retyped_with_removed_only, retyped_with_import_only);
+on_both_engines!(
+    moved_across_types,
+    retyped_with_no_blocks,
+    retyped_with_removed_only,
+    retyped_with_import_only
+);
 
 fn moved_across_types(engine: Engine) -> Result<()> {
     Case::named("unsupported-move", engine, |case| {
         let root = case.root(".");
         let deployed = root.deploy()?;
         case.stage("moved")?;
-        case.check(&[])?.assert_fixable_error("kubernetes/unsupported-move")?;
+        case.check(&[])?
+            .assert_fixable_error("kubernetes/unsupported-move")?;
         fix(case, &[])?;
         roll_out(&root, &deployed, &[]).map(drop)
     })
@@ -37,7 +43,8 @@ fn completes(engine: Engine, stages: &[&str]) -> Result<()> {
         let base = case.commit()?;
         stages.iter().try_for_each(|stage| case.stage(stage))?;
         case.commit()?;
-        case.check(&["--base", &base])?.assert_fixable_error("terraform/lost-state")?;
+        case.check(&["--base", &base])?
+            .assert_fixable_error("terraform/lost-state")?;
         fix(case, &["--base", &base])?;
 
         // An engine may put up with a repeated block, so count them: one pair for each of the three resources.

@@ -16,11 +16,18 @@ fn import_switch(engine: Engine) -> Result<()> {
 
         root.run(&["workspace", "new", "fresh"])?.success()?;
         let unswitched = root.run(&["plan"])?.exits_with(&[1])?.transcript;
-        ensure!(unswitched.contains("Cannot import non-existent remote object"), "{unswitched}");
+        ensure!(
+            unswitched.contains("Cannot import non-existent remote object"),
+            "{unswitched}"
+        );
 
         let fresh = root.with("-var=regraft_import=false").deploy()?;
         fresh.assert_unversioned(&[])?;
-        ensure!(fresh.objects().len() == deployed.objects().len(), "built {:#?}", fresh.objects());
+        ensure!(
+            fresh.objects().len() == deployed.objects().len(),
+            "built {:#?}",
+            fresh.objects()
+        );
         // The switch is needed for the first apply only.
         root.assert_settled()
     })
@@ -39,6 +46,10 @@ fn module_tests_still_pass(engine: Engine) -> Result<()> {
 
 fn assert_tests_pass(root: &Root) -> Result<()> {
     let output = root.run(&["test"])?.success()?;
-    ensure!(output.stdout.contains("3 passed, 0 failed"), "{}", output.transcript);
+    ensure!(
+        output.stdout.contains("3 passed, 0 failed"),
+        "{}",
+        output.transcript
+    );
     Ok(())
 }

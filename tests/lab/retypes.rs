@@ -24,9 +24,15 @@ on_both_engines!(
 /// Migrates a case whose plan must import exactly this many objects.
 fn migrates(name: &str, engine: Engine, flags: &[&str], imports: usize) -> Result<()> {
     Case::named(name, engine, |case| {
-        let root = flags.iter().fold(case.root("."), |root, flag| root.with(flag));
+        let root = flags
+            .iter()
+            .fold(case.root("."), |root, flag| root.with(flag));
         let plan = migrate(case, &root)?;
-        ensure!(plan.imports().len() == imports, "expected {imports} imports: {:#?}", plan.imports());
+        ensure!(
+            plan.imports().len() == imports,
+            "expected {imports} imports: {:#?}",
+            plan.imports()
+        );
         Ok(())
     })
 }
@@ -43,18 +49,36 @@ fn common_types(engine: Engine) -> Result<()> {
         root.plan()?.assert_carries(&deployed)?;
         root.switch_provider("3.1.0", "2.38.0")?;
         let plan = roll_out(&root, &deployed, &[])?;
-        ensure!(plan.imports().len() == 35, "expected 35 imports: {:#?}", plan.imports());
+        ensure!(
+            plan.imports().len() == 35,
+            "expected 35 imports: {:#?}",
+            plan.imports()
+        );
         root.switch_provider("2.38.0", "3.1.0")?;
         root.assert_settled()
     })
 }
 
 fn count_and_for_each(engine: Engine) -> Result<()> {
-    migrates("count-and-for-each", engine, &["-var=copies=3", "-var=extra=true", r#"-var=teams=["x","y"]"#], 12)
+    migrates(
+        "count-and-for-each",
+        engine,
+        &[
+            "-var=copies=3",
+            "-var=extra=true",
+            r#"-var=teams=["x","y"]"#,
+        ],
+        12,
+    )
 }
 
 fn sensitive_values(engine: Engine) -> Result<()> {
-    migrates("sensitive", engine, &["-var=tenant=deployed", "-var=copies=2", "-var=password=set"], 6)
+    migrates(
+        "sensitive",
+        engine,
+        &["-var=tenant=deployed", "-var=copies=2", "-var=password=set"],
+        6,
+    )
 }
 
 fn id_from_a_random_resource(engine: Engine) -> Result<()> {
@@ -103,14 +127,20 @@ fn autoscaler(engine: Engine) -> Result<()> {
     Case::named("autoscaler", engine, |case| {
         let root = case.root(".");
         let mut state = root.deploy()?;
-        state.retype("kubernetes_horizontal_pod_autoscaler_v2", "kubernetes_horizontal_pod_autoscaler", 0)?;
+        state.retype(
+            "kubernetes_horizontal_pod_autoscaler_v2",
+            "kubernetes_horizontal_pod_autoscaler",
+            0,
+        )?;
         root.push_state(&state)?;
         case.write("metric.tf", &case.read("metric.tf")?.replace("_v2\"", "\""))?;
         case.commit()?;
         fix(case, &[])?;
         let plan = roll_out(&root, &state, &[])?;
-        let expected =
-            ["kubernetes_horizontal_pod_autoscaler_v1.cpu", "kubernetes_horizontal_pod_autoscaler_v2.metric"];
+        let expected = [
+            "kubernetes_horizontal_pod_autoscaler_v1.cpu",
+            "kubernetes_horizontal_pod_autoscaler_v2.metric",
+        ];
         ensure!(plan.imports() == expected, "imported {:#?}", plan.imports());
         Ok(())
     })
@@ -121,7 +151,11 @@ fn types_whose_api_is_gone(engine: Engine) -> Result<()> {
         let root = case.root(".");
         let mut state = root.deploy()?;
         state.retype("kubernetes_cron_job_v1", "kubernetes_cron_job", 1)?;
-        state.retype("kubernetes_pod_disruption_budget_v1", "kubernetes_pod_disruption_budget", 0)?;
+        state.retype(
+            "kubernetes_pod_disruption_budget_v1",
+            "kubernetes_pod_disruption_budget",
+            0,
+        )?;
         root.push_state(&state)?;
         case.write("main.tf", &case.read("main.tf")?.replace("_v1\"", "\""))?;
         case.commit()?;

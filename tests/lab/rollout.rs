@@ -5,21 +5,40 @@ use anyhow::{Result, ensure};
 use crate::harness::migration::{fix, roll_out};
 use crate::harness::{Case, Engine, Fixture, Plan, Root};
 
-on_both_engines!(verify, state_route, ids_from_state, published_module, way_back, every_stub_is_valid);
+on_both_engines!(
+    verify,
+    state_route,
+    ids_from_state,
+    published_module,
+    way_back,
+    every_stub_is_valid
+);
 
 const STATE_ROUTE: [&str; 3] = ["--unsafe", "--set", "terraform.route=state"];
 
 /// `words` is empty for a plan that must pass.
 fn judge(root: &Root, plan: &Plan, words: &str) -> Result<()> {
-    let output = root.verify(plan)?.exits_with(&[i32::from(!words.is_empty())])?;
-    ensure!(output.stdout.contains(words), "the verdict lacks `{words}`:\n{}", output.transcript);
-    ensure!(!output.transcript.contains("correct horse"), "the verdict shows a secret:\n{}", output.transcript);
+    let output = root
+        .verify(plan)?
+        .exits_with(&[i32::from(!words.is_empty())])?;
+    ensure!(
+        output.stdout.contains(words),
+        "the verdict lacks `{words}`:\n{}",
+        output.transcript
+    );
+    ensure!(
+        !output.transcript.contains("correct horse"),
+        "the verdict shows a secret:\n{}",
+        output.transcript
+    );
     Ok(())
 }
 
 /// The text without its top-level blocks of one kind.
 fn without(text: &str, kind: &str) -> String {
-    text.split_inclusive("\n}\n").filter(|block| !block.contains(&format!("\n{kind} {{"))).collect()
+    text.split_inclusive("\n}\n")
+        .filter(|block| !block.contains(&format!("\n{kind} {{")))
+        .collect()
 }
 
 fn verify(engine: Engine) -> Result<()> {
@@ -35,7 +54,10 @@ fn verify(engine: Engine) -> Result<()> {
             (String::new(), "would be destroyed"),
             (without(&blocks, "removed"), "would be destroyed"),
             (without(&blocks, "import"), "forgotten but not imported"),
-            (blocks.replace("-first\"", "-second\""), "another object's id"),
+            (
+                blocks.replace("-first\"", "-second\""),
+                "another object's id",
+            ),
         ];
         for (text, words) in variants {
             case.write("regraft_migrations.tf", &text)?;
@@ -47,15 +69,27 @@ fn verify(engine: Engine) -> Result<()> {
         case.write("regraft_migrations.tf", &blocks)?;
         case.write(
             "frozen.tf",
-            &(case.read("frozen.tf")?.replace("kubernetes_secret", "kubernetes_secret_v1") + by_hand),
+            &(case
+                .read("frozen.tf")?
+                .replace("kubernetes_secret", "kubernetes_secret_v1")
+                + by_hand),
         )?;
-        judge(&root, &root.plan()?, "kubernetes_secret_v1.frozen would be replaced")
+        judge(
+            &root,
+            &root.plan()?,
+            "kubernetes_secret_v1.frozen would be replaced",
+        )
     })
 }
 
 fn clean_up(case: &Case, root: &Root) -> Result<()> {
-    case.regraft("cleanup", &["--state", ".=terraform.tfstate"])?.success()?;
-    let left: Vec<_> = case.files()?.into_keys().filter(|path| path.contains("regraft")).collect();
+    case.regraft("cleanup", &["--state", ".=terraform.tfstate"])?
+        .success()?;
+    let left: Vec<_> = case
+        .files()?
+        .into_keys()
+        .filter(|path| path.contains("regraft"))
+        .collect();
     ensure!(left.is_empty(), "cleanup left {left:?}");
     root.assert_settled()
 }
@@ -71,7 +105,8 @@ fn state_route(engine: Engine) -> Result<()> {
             "the stubs must fail the plan:\n{}",
             forgotten.transcript
         );
-        case.regraft("cleanup", &["--state", ".=terraform.tfstate"])?.exits_with(&[1])?;
+        case.regraft("cleanup", &["--state", ".=terraform.tfstate"])?
+            .exits_with(&[1])?;
 
         // The script ends with a plan that must be empty, and may be run again.
         let script = case.regraft("state", &["script"])?.success()?.stdout;
@@ -93,7 +128,12 @@ fn ids_from_state(engine: Engine) -> Result<()> {
         let root = case.root(".");
         let deployed = root.deploy()?;
         fix(case, &["--unsafe", "--state", ".=terraform.tfstate"])?;
-        roll_out(&root, &deployed, &["kubernetes_secret.frozen", "kubernetes_secret.watched"]).map(drop)
+        roll_out(
+            &root,
+            &deployed,
+            &["kubernetes_secret.frozen", "kubernetes_secret.watched"],
+        )
+        .map(drop)
     })
 }
 
@@ -107,7 +147,10 @@ fn published_module(engine: Engine) -> Result<()> {
             .success()
         };
         let consume = |root: &str, name: &str, tag: &str| {
-            let source = format!("git::file://{}?ref={tag}", case.path("").with_file_name("module").display());
+            let source = format!(
+                "git::file://{}?ref={tag}",
+                case.path("").with_file_name("module").display()
+            );
             let call = format!(
                 "module \"worker\" {{\n  source   = \"{source}\"\n  for_each = toset([\"a\", \"b\"])\n\n  name = \"{name}-${{each.key}}\"\n}}\n"
             );
@@ -121,11 +164,16 @@ fn published_module(engine: Engine) -> Result<()> {
         let base = case.commit()?;
 
         case.regraft("fix", &["--unsafe", "../module"])?.success()?;
-        ensure!(case.read("../module/regraft_upgrade.md")?.contains("major version"), "no upgrade note");
+        ensure!(
+            case.read("../module/regraft_upgrade.md")?
+                .contains("major version"),
+            "no upgrade note"
+        );
         release("v2.0.0")?;
         consume(".", "old", "v2.0.0")?;
         existing.run(&["init"])?.success()?;
-        case.check(&["--base", &base])?.assert_fixable_error("terraform/missing-import")?;
+        case.check(&["--base", &base])?
+            .assert_fixable_error("terraform/missing-import")?;
         fix(case, &["--base", &base])?;
         roll_out(&existing, &deployed, &[])?;
 
@@ -145,7 +193,8 @@ fn way_back(engine: Engine) -> Result<()> {
         let migrated = case.commit()?;
 
         case.run_script("git revert --no-commit HEAD")?.success()?;
-        case.check(&["--base", &migrated])?.assert_fixable_error("terraform/lost-state")?;
+        case.check(&["--base", &migrated])?
+            .assert_fixable_error("terraform/lost-state")?;
         fix(case, &["--unsafe", "--base", &migrated])?;
         let plan = root.plan()?;
         judge(&root, &plan, "")?;
@@ -170,16 +219,27 @@ fn way_back(engine: Engine) -> Result<()> {
 
 /// The engine validates a stub although it has no instances.
 fn every_stub_is_valid(engine: Engine) -> Result<()> {
-    let rows = include_str!("../cli/kubernetes-types.tsv").lines().map(|line| line.split('\t').collect::<Vec<_>>());
-    let rewritable: Vec<_> =
-        rows.filter(|row| row[0] == "resource" && row[3] != "-" && row[1] != "kubernetes_ingress").collect();
+    let rows = include_str!("../cli/kubernetes-types.tsv")
+        .lines()
+        .map(|line| line.split('\t').collect::<Vec<_>>());
+    let rewritable: Vec<_> = rows
+        .filter(|row| row[0] == "resource" && row[3] != "-" && row[1] != "kubernetes_ingress")
+        .collect();
     let mut fixture = Fixture::load(&[])?;
-    let block = |(index, row): (usize, &Vec<&str>)| format!("resource \"{}\" \"r{index}\" {{\n}}\n", row[1]);
-    fixture.add("main.tf".into(), rewritable.iter().enumerate().map(block).collect());
+    let block = |(index, row): (usize, &Vec<&str>)| {
+        format!("resource \"{}\" \"r{index}\" {{\n}}\n", row[1])
+    };
+    fixture.add(
+        "main.tf".into(),
+        rewritable.iter().enumerate().map(block).collect(),
+    );
     Case::with(fixture, engine, |case| {
         fix(case, &STATE_ROUTE)?;
         ensure!(
-            case.read("regraft_migrations.tf")?.matches("prevent_destroy").count() == rewritable.len(),
+            case.read("regraft_migrations.tf")?
+                .matches("prevent_destroy")
+                .count()
+                == rewritable.len(),
             "a stub is missing"
         );
         case.write("main.tf", "")?;

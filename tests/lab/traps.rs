@@ -11,7 +11,10 @@ on_both_engines!(unknown_ids, secrets, dependents, unimportable_types);
 type Trap = (&'static str, &'static str);
 
 fn unknown_ids(engine: Engine) -> Result<()> {
-    let traps = [("kubernetes_config_map.generated", "generate_name"), ("kubernetes_config_map.dynamic", "metadata")];
+    let traps = [
+        ("kubernetes_config_map.generated", "generate_name"),
+        ("kubernetes_config_map.dynamic", "metadata"),
+    ];
     refuses("trap-unknown-ids", engine, &traps, &[])
 }
 
@@ -26,7 +29,10 @@ fn secrets(engine: Engine) -> Result<()> {
 }
 
 fn dependents(engine: Engine) -> Result<()> {
-    let traps = [("kubernetes_secret.trigger", "replace"), ("kubernetes_secret.read_back", "replace")];
+    let traps = [
+        ("kubernetes_secret.trigger", "replace"),
+        ("kubernetes_secret.read_back", "replace"),
+    ];
     refuses("trap-dependents", engine, &traps, &[])
 }
 
@@ -35,7 +41,12 @@ fn unimportable_types(engine: Engine) -> Result<()> {
         ("kubernetes_certificate_signing_request.client", "request"),
         ("kubernetes_pod_security_policy.strict", "Pod Security"),
     ];
-    refuses("trap-types", engine, &[("kubernetes_job.expiring", "ttl_seconds_after_finished")], &undeployed)
+    refuses(
+        "trap-types",
+        engine,
+        &[("kubernetes_job.expiring", "ttl_seconds_after_finished")],
+        &undeployed,
+    )
 }
 
 /// `undeployed` traps are of types that this cluster cannot create.
@@ -49,14 +60,21 @@ fn refuses(name: &str, engine: Engine, traps: &[Trap], undeployed: &[Trap]) -> R
         let code = case.read("main.tf")?;
         for (address, word) in traps.iter().chain(undeployed) {
             let reason = report.refusal("main.tf", address)?;
-            ensure!(reason.contains(word), "the refusal of {address} does not mention `{word}`: {reason}");
+            ensure!(
+                reason.contains(word),
+                "the refusal of {address} does not mention `{word}`: {reason}"
+            );
             let header = format!("resource \"{}\"", address.replace('.', "\" \""));
             ensure!(code.contains(&header), "{address} was refused, yet changed");
         }
 
         let refused: Vec<_> = traps.iter().map(|(address, _)| *address).collect();
         let plan = roll_out(&root, &deployed, &refused)?;
-        let touched: Vec<_> = plan.updates().into_iter().filter(|address| refused.contains(address)).collect();
+        let touched: Vec<_> = plan
+            .updates()
+            .into_iter()
+            .filter(|address| refused.contains(address))
+            .collect();
         ensure!(touched.is_empty(), "refused, yet updated: {touched:?}");
         ensure!(!plan.imports().is_empty(), "no neighbour migrated");
         Ok(())

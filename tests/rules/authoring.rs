@@ -5,7 +5,11 @@ use crate::{PROBE, assert_has};
 
 fn started(language: &str) -> Repo {
     let repo = Repo::new("");
-    assert_eq!(repo.regraft(&format!("rule new acme --lang {language}")).status, 0);
+    assert_eq!(
+        repo.regraft(&format!("rule new acme --lang {language}"))
+            .status,
+        0
+    );
     repo
 }
 
@@ -14,22 +18,45 @@ fn a_new_rule_passes_and_a_changed_one_shows_a_diff_until_it_is_updated() {
     let repo = started("toml");
     assert_has(&repo.regraft("rule build acme").stdout, "sha256 = ");
     assert_has(&repo.regraft("rule test acme").stdout, "1 passed, 0 failed");
-    repo.write("acme/acme.toml", repo.read("acme/acme.toml").replace("machine_type", "flavour"));
+    repo.write(
+        "acme/acme.toml",
+        repo.read("acme/acme.toml")
+            .replace("machine_type", "flavour"),
+    );
     let output = repo.regraft("rule test acme");
     assert_eq!(output.status, 1);
-    ["-+  machine_type = ", "++  flavour = ", "--update"].iter().for_each(|part| assert_has(&output.stdout, part));
+    ["-+  machine_type = ", "++  flavour = ", "--update"]
+        .iter()
+        .for_each(|part| assert_has(&output.stdout, part));
     let output = repo.regraft("rule test acme --update").stdout;
-    ["updated", "++  flavour = "].iter().for_each(|part| assert_has(&output, part));
+    ["updated", "++  flavour = "]
+        .iter()
+        .for_each(|part| assert_has(&output, part));
     assert_eq!(repo.regraft("rule test acme").status, 0);
 }
 
 #[test]
 fn an_update_says_when_the_rule_did_not_run() {
     let repo = started("toml");
-    repo.write("acme/tests/new.txt", "-- main.tf --\nresource \"acme_server\" \"web\" {\n  size = 1\n}\n");
-    assert_has(&repo.regraft("rule test acme --update").stdout, "no findings\n    The rule did not run");
-    repo.write("acme/acme.toml", repo.read("acme/acme.toml").replace("machine_type", "flavour"));
-    assert!(!repo.regraft("rule test acme").stdout.contains("did not run"));
+    repo.write(
+        "acme/tests/new.txt",
+        "-- main.tf --\nresource \"acme_server\" \"web\" {\n  size = 1\n}\n",
+    );
+    assert_has(
+        &repo.regraft("rule test acme --update").stdout,
+        "no findings\n    The rule did not run",
+    );
+    repo.write(
+        "acme/acme.toml",
+        repo.read("acme/acme.toml")
+            .replace("machine_type", "flavour"),
+    );
+    assert!(
+        !repo
+            .regraft("rule test acme")
+            .stdout
+            .contains("did not run")
+    );
 }
 
 #[test]
@@ -47,10 +74,22 @@ fn a_fixture_is_read_as_it_was_meant_or_refused() {
     let state = r#"{"version": 4, "terraform_version": "1.9.8", "lineage": "a", "serial": 1, "resources": []}"#;
     for (text, outcome) in [
         (format!("\u{feff}{body}"), "1 passed"),
-        (body.replace("-- expected --", "-- expected -- "), "1 passed"),
-        (format!("The result follows -- expected --\n{body}"), "1 passed"),
-        (format!("$ --engine 'terraform@1.9.8' --select \"acme\"\n{body}"), "1 passed"),
-        (format!("$ --state .=pulled.json\n-- pulled.json --\n{state}\n{body}"), "1 passed"),
+        (
+            body.replace("-- expected --", "-- expected -- "),
+            "1 passed",
+        ),
+        (
+            format!("The result follows -- expected --\n{body}"),
+            "1 passed",
+        ),
+        (
+            format!("$ --engine 'terraform@1.9.8' --select \"acme\"\n{body}"),
+            "1 passed",
+        ),
+        (
+            format!("$ --state .=pulled.json\n-- pulled.json --\n{state}\n{body}"),
+            "1 passed",
+        ),
         (format!("-- main.tf --\n{body}"), "holds `main.tf` twice"),
         (format!("$ --base main\n{body}"), "-- base:main.tf --"),
         (format!("$ regraft check\n{body}"), "`regraft` is none"),
@@ -83,8 +122,11 @@ fn a_crate_holds_the_sdk_and_the_world() {
     let files = started("rust").files();
     assert_has(&files["acme/Cargo.toml"], "path = \"vendor/regraft-sdk\"");
     assert!(!files["acme/vendor/regraft-sdk/Cargo.toml"].contains("workspace"));
-    assert_eq!(files["acme/wit/rule.wit"], regraft::sandbox::WIT);
-    assert_has(&files["acme/.github/workflows/release.yml"], "FILE: \"acme.wasm\"");
+    assert_eq!(files["acme/wit/rule.wit"], regraft::rules::WIT);
+    assert_has(
+        &files["acme/.github/workflows/release.yml"],
+        "FILE: \"acme.wasm\"",
+    );
 }
 
 #[cfg(unix)]
@@ -95,7 +137,10 @@ fn a_missing_target_is_named_with_what_to_install() {
     let repo = started("rust");
     repo.write("rustc", "#!/bin/sh\necho rustc 1.95.0\n");
     std::fs::set_permissions(repo.path("rustc"), std::fs::Permissions::from_mode(0o755)).unwrap();
-    let output = repo.regraft_with(&[("RUSTC", repo.path("rustc").to_str().unwrap())], "rule build acme");
+    let output = repo.regraft_with(
+        &[("RUSTC", repo.path("rustc").to_str().unwrap())],
+        "rule build acme",
+    );
     assert_eq!(output.status, 2);
     assert_has(&output.stderr, "rustup target add wasm32-unknown-unknown");
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use regraft::sandbox::digest;
+use regraft::rules::digest;
 use tiny_http::{Header, Response, Server};
 
 use crate::repo::{Output, Repo};
@@ -19,11 +19,19 @@ struct Host {
 
 impl Host {
     fn new() -> Self {
-        let (server, downloads) = (Arc::new(Server::http("127.0.0.1:0").unwrap()), Arc::new(AtomicUsize::new(0)));
+        let (server, downloads) = (
+            Arc::new(Server::http("127.0.0.1:0").unwrap()),
+            Arc::new(AtomicUsize::new(0)),
+        );
         let (serving, counted) = (server.clone(), downloads.clone());
         std::thread::spawn(move || {
             for request in serving.incoming_requests() {
-                assert!(request.headers().iter().all(|it| !it.field.equiv("authorization")));
+                assert!(
+                    request
+                        .headers()
+                        .iter()
+                        .all(|it| !it.field.equiv("authorization"))
+                );
                 let response = match request.url() {
                     "/probe.wasm" => {
                         counted.fetch_add(1, Ordering::SeqCst);
@@ -37,24 +45,41 @@ impl Host {
                 request.respond(response).unwrap();
             }
         });
-        Self { server, downloads, cache: tempfile::tempdir().unwrap(), repo: Repo::new("-- main.tf --\nlocals {}\n") }
+        Self {
+            server,
+            downloads,
+            cache: tempfile::tempdir().unwrap(),
+            repo: Repo::new("-- main.tf --\nlocals {}\n"),
+        }
     }
 
     fn configure(&self, route: &str, pin: &str) {
         let url = format!("http://{}/{route}", self.server.server_addr());
-        self.repo
-            .write("regraft.toml", format!("set.probe.script = \"say|hello\"\n[[rule]]\nurl = \"{url}\"\n{pin}\n"));
+        self.repo.write(
+            "regraft.toml",
+            format!("set.probe.script = \"say|hello\"\n[[rule]]\nurl = \"{url}\"\n{pin}\n"),
+        );
     }
 
     fn check(&self) -> Output {
         let cache = self.cache.path().to_str().unwrap();
-        self.repo
-            .regraft_with(&[("REGRAFT_CACHE_DIR", cache), ("NO_PROXY", "127.0.0.1"), ("GITHUB_TOKEN", "t")], "check")
+        self.repo.regraft_with(
+            &[
+                ("REGRAFT_CACHE_DIR", cache),
+                ("NO_PROXY", "127.0.0.1"),
+                ("GITHUB_TOKEN", "t"),
+            ],
+            "check",
+        )
     }
 
     fn works(&self) {
         let output = self.check();
-        assert!(output.status == 0 && output.stdout.contains("hello"), "{}", output.stderr);
+        assert!(
+            output.status == 0 && output.stdout.contains("hello"),
+            "{}",
+            output.stderr
+        );
     }
 }
 
@@ -67,7 +92,9 @@ impl Drop for Host {
 #[track_caller]
 fn fails(output: Output, parts: &[&str]) {
     assert_eq!((output.status, output.stdout.as_str()), (2, ""));
-    parts.iter().for_each(|part| assert_has(&output.stderr, part));
+    parts
+        .iter()
+        .for_each(|part| assert_has(&output.stderr, part));
 }
 
 #[test]
@@ -79,17 +106,33 @@ fn a_url_needs_the_line_that_the_error_prints_and_is_then_downloaded_once() {
     host.configure("latest", output.stderr.lines().last().unwrap());
     let before = host.repo.files();
     (0..2).for_each(|_| host.works());
-    assert_eq!(host.downloads.load(Ordering::SeqCst), 2, "once for the error, and once for both runs");
+    assert_eq!(
+        host.downloads.load(Ordering::SeqCst),
+        2,
+        "once for the error, and once for both runs"
+    );
     assert_eq!(host.repo.files(), before);
 }
 
 #[test]
 fn the_cache_survives_parallel_runs_and_damage() {
     let host = Host::new();
-    host.configure("probe.wasm", &format!("sha256 = \"{}\"", digest(PROBE).to_uppercase()));
+    host.configure(
+        "probe.wasm",
+        &format!("sha256 = \"{}\"", digest(PROBE).to_uppercase()),
+    );
     std::thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(|| host.works()))));
-    let entries = || ignore::Walk::new(host.cache.path()).flatten().map(|it| it.into_path()).filter(|it| it.is_file());
-    assert_eq!(entries().count(), 3, "the download, and two compiled components");
+    let entries = || {
+        ignore::Walk::new(host.cache.path())
+            .flatten()
+            .map(|it| it.into_path())
+            .filter(|it| it.is_file())
+    };
+    assert_eq!(
+        entries().count(),
+        3,
+        "the download, and two compiled components"
+    );
     for entry in entries() {
         let mut bytes = std::fs::read(&entry).unwrap();
         let middle = bytes.len() / 2;
@@ -105,7 +148,10 @@ fn the_cache_survives_parallel_runs_and_damage() {
 fn a_bad_download_is_named() {
     let (host, other) = (Host::new(), format!("sha256 = \"{}\"", "0".repeat(64)));
     host.configure("probe.wasm", &other);
-    fails(host.check(), &["/probe.wasm", "its digest is not", &digest(PROBE)]);
+    fails(
+        host.check(),
+        &["/probe.wasm", "its digest is not", &digest(PROBE)],
+    );
     host.configure("gone.wasm", &other);
     fails(host.check(), &["/gone.wasm", "404"]);
 }
@@ -113,24 +159,43 @@ fn a_bad_download_is_named() {
 #[test]
 fn a_bad_file_is_named_with_its_cause() {
     let repo = Repo::new("-- main.tf --\nlocals {}\n");
-    let later = r#"(component (import "regraft:rule/host@7.0.0" (instance (export "log" (func)))))"#;
+    let later =
+        r#"(component (import "regraft:rule/host@7.0.0" (instance (export "log" (func)))))"#;
     let cases = [
         (b"text".to_vec(), "not a WebAssembly component"),
-        (wat::parse_str("(module)").unwrap(), "a core WebAssembly module"),
+        (
+            wat::parse_str("(module)").unwrap(),
+            "a core WebAssembly module",
+        ),
         (PROBE[..PROBE.len() / 2].to_vec(), "damaged"),
-        (wat::parse_str("(component)").unwrap(), "does not fit the world"),
-        (wat::parse_str(later).unwrap(), "unknown world version, `regraft:rule@7.0.0`"),
+        (
+            wat::parse_str("(component)").unwrap(),
+            "does not fit the world",
+        ),
+        (
+            wat::parse_str(later).unwrap(),
+            "unknown world version, `regraft:rule@7.0.0`",
+        ),
     ];
     for (bytes, cause) in cases {
         repo.write("bad.wasm", bytes);
         fails(repo.regraft("check --rule bad.wasm"), &["bad.wasm", cause]);
     }
-    fails(repo.regraft("check --rule absent.wasm"), &["absent.wasm", "Check the path"]);
+    fails(
+        repo.regraft("check --rule absent.wasm"),
+        &["absent.wasm", "Check the path"],
+    );
     repo.write("one.wasm", PROBE);
     // The same with an empty custom section is another file with the same ids.
     repo.write("two.wasm", [PROBE, &[0, 1, 0]].concat());
-    fails(repo.regraft("check --rule one.wasm --rule two.wasm"), &["two.wasm", "`probe/act` is already taken"]);
-    assert_eq!(repo.regraft("check --rule one.wasm --rule one.wasm").status, 0);
+    fails(
+        repo.regraft("check --rule one.wasm --rule two.wasm"),
+        &["two.wasm", "`probe/act` is already taken"],
+    );
+    assert_eq!(
+        repo.regraft("check --rule one.wasm --rule one.wasm").status,
+        0
+    );
 }
 
 #[test]
@@ -141,10 +206,22 @@ fn a_bad_entry_is_named_with_its_cause() {
     for (entry, cause) in [
         ("path = \"absent.wasm\"", "Cannot load the rule absent.wasm"),
         (&zeros, "probe.wasm: its digest is not"),
-        ("path = \"probe.wasm\"\nsha256 = \"abc\"", "not 64 hexadecimal digits"),
-        ("path = \"probe.wasm\"\ntrusted = true", "Did you mean `trust`?"),
-        ("path = \"probe.wasm\"\ntrust = \"yes\"", "must be true or false"),
-        ("path = \"probe.wasm\"\n[[rule]]\ntrust = true", "in entry 2 of"),
+        (
+            "path = \"probe.wasm\"\nsha256 = \"abc\"",
+            "not 64 hexadecimal digits",
+        ),
+        (
+            "path = \"probe.wasm\"\ntrusted = true",
+            "Did you mean `trust`?",
+        ),
+        (
+            "path = \"probe.wasm\"\ntrust = \"yes\"",
+            "must be true or false",
+        ),
+        (
+            "path = \"probe.wasm\"\n[[rule]]\ntrust = true",
+            "in entry 2 of",
+        ),
         ("trust = true", "either `path` or `url`"),
         ("url = \"probe.wasm\"", "must start with `https://`"),
     ] {

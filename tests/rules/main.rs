@@ -21,7 +21,12 @@ const PROBE: &[u8] = include_bytes!("probe-1.0.wasm");
 fn probe_as(name: &str, interest: &str) -> Vec<u8> {
     let old = b"probe everything    ";
     let at = PROBE.windows(old.len()).position(|it| it == old).unwrap();
-    [&PROBE[..at], format!("{name:5} {interest:14}").as_bytes(), &PROBE[at + old.len()..]].concat()
+    [
+        &PROBE[..at],
+        format!("{name:5} {interest:14}").as_bytes(),
+        &PROBE[at + old.len()..],
+    ]
+    .concat()
 }
 
 fn with_probe(files: &str, script: &str, trust: bool) -> Repo {
@@ -29,12 +34,17 @@ fn with_probe(files: &str, script: &str, trust: bool) -> Repo {
     repo.write("rules/probe.wasm", PROBE);
     let script = toml::Value::from(script);
     let entry = format!("[[rule]]\npath = \"rules/probe.wasm\"\ntrust = {trust}\n");
-    repo.write("regraft.toml", format!("set.probe.script = {script}\n\n{entry}"));
+    repo.write(
+        "regraft.toml",
+        format!("set.probe.script = {script}\n\n{entry}"),
+    );
     repo
 }
 
 fn findings_of<'r>(report: &'r Value, component: &str) -> Vec<&'r Value> {
-    items(&report["findings"]).filter(|it| text(&it["rule"]).starts_with(&format!("{component}/"))).collect()
+    items(&report["findings"])
+        .filter(|it| text(&it["rule"]).starts_with(&format!("{component}/")))
+        .collect()
 }
 
 #[track_caller]

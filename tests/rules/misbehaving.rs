@@ -18,9 +18,16 @@ fn repo(script: &str) -> Repo {
 fn changes_nothing(repo: &Repo, status: i32) -> serde_json::Value {
     let (before, git_config) = (repo.files(), repo.read(".git/config"));
     let report = repo.report("");
-    assert_eq!(findings_of(&report, "kubernetes")[0]["fix"]["status"], "available", "the other rules go on");
+    assert_eq!(
+        findings_of(&report, "kubernetes")[0]["fix"]["status"],
+        "available",
+        "the other rules go on"
+    );
     assert_eq!(repo.regraft("fix --unsafe --select probe").status, status);
-    assert_eq!((repo.files(), repo.read(".git/config")), (before, git_config));
+    assert_eq!(
+        (repo.files(), repo.read(".git/config")),
+        (before, git_config)
+    );
     report
 }
 
@@ -59,7 +66,13 @@ fn edits_stay_in_the_files_that_it_was_shown() {
     for path in ["../outside.tf", ".git/config", "other/main.tf", ".env"] {
         is_refused(&format!("splice|{path}|0|0|x"), "that it was not shown");
     }
-    for path in ["../outside.tf", ".git/hooks/a.tf", "a/../../b.tf", ".hidden.yaml", "run.sh"] {
+    for path in [
+        "../outside.tf",
+        ".git/hooks/a.tf",
+        "a/../../b.tf",
+        ".hidden.yaml",
+        "run.sh",
+    ] {
         is_refused(&format!("create|{path}|x"), "it may create only");
     }
 }
@@ -68,7 +81,10 @@ fn edits_stay_in_the_files_that_it_was_shown() {
 fn spans_are_in_range_and_apart() {
     is_refused("splice|main.tf|0|9999|x", "that it was not shown");
     is_refused("splice|main.tf|9|3|x", "that it was not shown");
-    is_refused("splice|main.tf|0|8|x;splice|main.tf|4|12|y", "edits to main.tf that overlap");
+    is_refused(
+        "splice|main.tf|0|8|x;splice|main.tf|4|12|y",
+        "edits to main.tf that overlap",
+    );
 }
 
 #[test]
@@ -83,7 +99,10 @@ fn workflows_and_settings_are_not_its_to_edit() {
     ] {
         is_refused(script, "nothing in a workflow");
     }
-    is_refused("in|.github/workflows;create|.github/workflows/new.yml|on: push", "it may create only");
+    is_refused(
+        "in|.github/workflows;create|.github/workflows/new.yml|on: push",
+        "it may create only",
+    );
 }
 
 #[test]
@@ -95,32 +114,59 @@ fn an_engine_pin_is_all_that_it_changes_in_a_workflow_and_that_is_unsafe() {
     );
     assert_eq!(repo.regraft("fix --diff").stdout, "");
     repo.regraft("fix --unsafe");
-    assert_eq!(repo.read(".github/workflows/plan.yml"), WORKFLOW.replace("1.9.8", "1.13.0"));
+    assert_eq!(
+        repo.read(".github/workflows/plan.yml"),
+        WORKFLOW.replace("1.9.8", "1.13.0")
+    );
 }
 
 #[test]
 fn a_destructive_patch_is_withheld_though_it_is_called_safe() {
-    is_refused(&format!("swap|main.tf|{NAMESPACE}|"), "terraform/lost-state would report");
-    is_refused("swap|main.tf|\"apps\" {|\"renamed\" {", "terraform/lost-state would report");
+    is_refused(
+        &format!("swap|main.tf|{NAMESPACE}|"),
+        "terraform/lost-state would report",
+    );
+    is_refused(
+        "swap|main.tf|\"apps\" {|\"renamed\" {",
+        "terraform/lost-state would report",
+    );
     is_refused(
         &format!("swap|main.tf|{NAMESPACE}|removed {{\n  from = kubernetes_namespace.apps\n}}\n"),
         "a `removed` block that destroys",
     );
-    is_refused("retype|kubernetes_namespace.apps|kubernetes_namespace_v1|undeployed", "carries no state");
+    is_refused(
+        "retype|kubernetes_namespace.apps|kubernetes_namespace_v1|undeployed",
+        "carries no state",
+    );
 }
 
 #[test]
 fn it_hides_no_file_from_opentofu_and_no_text_from_a_reader() {
-    is_refused("create|main.tofu|# Nothing\n", "OpenTofu would pass over main.tf");
-    is_refused("create|regraft_migrations.tofu|# Nothing\n", "would pass over regraft_migrations.tf");
-    is_refused("splice|main.tf|0|0|# \u{1b}[2J\n", "a character that can hide text");
-    is_refused("create|notes.md|a \u{202e}b", "a character that can hide text");
+    is_refused(
+        "create|main.tofu|# Nothing\n",
+        "OpenTofu would pass over main.tf",
+    );
+    is_refused(
+        "create|regraft_migrations.tofu|# Nothing\n",
+        "would pass over regraft_migrations.tf",
+    );
+    is_refused(
+        "splice|main.tf|0|0|# \u{1b}[2J\n",
+        "a character that can hide text",
+    );
+    is_refused(
+        "create|notes.md|a \u{202e}b",
+        "a character that can hide text",
+    );
 }
 
 #[test]
 fn a_refusal_quotes_it_harmlessly() {
     let words = "a\n::error::b ##[group]c";
-    for script in [format!("splice|{words}|0|0|x"), format!("retype|kubernetes_namespace.apps|{words}|moved")] {
+    for script in [
+        format!("splice|{words}|0|0|x"),
+        format!("retype|kubernetes_namespace.apps|{words}|moved"),
+    ] {
         let output = repo(&script).regraft("check --select probe").stdout;
         assert_has(&output, "a ::error::b ## [group]c");
     }
@@ -129,8 +175,13 @@ fn a_refusal_quotes_it_harmlessly() {
 #[test]
 fn a_report_quotes_no_ignored_code_for_it() {
     let files = "-- main.tf --\nlocals {}\n-- .gitignore --\nlocal.tf\n-- local.tf --\n# hunter2\n";
-    let output = with_probe(files, "say|here;at|local.tf|0|9", false).regraft("check").stdout;
-    assert!(output.contains("local.tf") && !output.contains("hunter2"), "{output}");
+    let output = with_probe(files, "say|here;at|local.tf|0|9", false)
+        .regraft("check")
+        .stdout;
+    assert!(
+        output.contains("local.tf") && !output.contains("hunter2"),
+        "{output}"
+    );
 }
 
 #[test]
@@ -143,15 +194,26 @@ fn its_words_drive_no_terminal_runner_or_page() {
     for command in ["check", "check --format markdown", "explain probe/act"] {
         let output = repo.regraft(command).stdout;
         assert_has(&output, "add-mask");
-        assert!(!output.contains('\u{1b}') && !output.contains("##["), "{output}");
-        assert!(output.lines().all(|line| !line.trim_start().starts_with("::")), "{output}");
+        assert!(
+            !output.contains('\u{1b}') && !output.contains("##["),
+            "{output}"
+        );
+        assert!(
+            output
+                .lines()
+                .all(|line| !line.trim_start().starts_with("::")),
+            "{output}"
+        );
     }
     let mut page = String::new();
     pulldown_cmark::html::push_html(
         &mut page,
         pulldown_cmark::Parser::new(&repo.regraft("check --format markdown").stdout),
     );
-    assert!(!page.contains("<img") && !page.contains("href=\"https://example.com"), "{page}");
+    assert!(
+        !page.contains("<img") && !page.contains("href=\"https://example.com"),
+        "{page}"
+    );
 }
 
 #[test]
@@ -175,15 +237,28 @@ fn no_pattern_opens_a_secret() {
     ];
     let names: Vec<&str> = secrets.iter().map(|(name, _)| *name).collect();
     let script = format!("read|open.txt|link.txt|link.tf|{}", names.join("|"));
-    let repo =
-        with_probe("-- main.tf --\nlocals {}\n-- .gitignore --\nignored*\n-- open.txt --\nopen\n", &script, true);
-    secrets.iter().for_each(|(name, text)| repo.write(name, text));
+    let repo = with_probe(
+        "-- main.tf --\nlocals {}\n-- .gitignore --\nignored*\n-- open.txt --\nopen\n",
+        &script,
+        true,
+    );
+    secrets
+        .iter()
+        .for_each(|(name, text)| repo.write(name, text));
     if cfg!(unix) {
         repo.write("link.txt -> .env", "");
         repo.write("link.tf -> a.tfvars", "");
     }
-    assert_eq!(findings_of(&repo.report(""), "probe")[0]["message"], "open ");
-    assert!(repo.regraft("rules").stdout.lines().any(|line| line.starts_with("probe ") && line.contains("**/*")));
+    assert_eq!(
+        findings_of(&repo.report(""), "probe")[0]["message"],
+        "open "
+    );
+    assert!(
+        repo.regraft("rules")
+            .stdout
+            .lines()
+            .any(|line| line.starts_with("probe ") && line.contains("**/*"))
+    );
 }
 
 #[test]
@@ -192,6 +267,9 @@ fn the_text_of_an_installed_module_is_not_given() {
         -- .terraform/modules/modules.json --\n\
         {\"Modules\": [{\"Key\": \"a\", \"Source\": \"registry.terraform.io/acme/a/acme\", \"Version\": \"1.0.0\", \"Dir\": \".terraform/modules/a\"}]}\n";
     let report = with_probe(files, "read-module|a", true).report("");
-    assert!(items(&report["not_inspected"]).all(|gap| gap["crash"] != true), "{report}");
+    assert!(
+        items(&report["not_inspected"]).all(|gap| gap["crash"] != true),
+        "{report}"
+    );
     assert_eq!(findings_of(&report, "probe")[0]["message"], "");
 }

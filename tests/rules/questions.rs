@@ -18,7 +18,9 @@ fn repo(interest: &str, script: &str) -> Repo {
 fn answer(interest: &str, script: &str) -> String {
     let report = repo(interest, script).report("");
     let finding = findings_of(&report, "probe").first().copied();
-    text(&finding.unwrap_or_else(|| panic!("{}", report["not_inspected"]))["message"]).trim().to_owned()
+    text(&finding.unwrap_or_else(|| panic!("{}", report["not_inspected"]))["message"])
+        .trim()
+        .to_owned()
 }
 
 #[track_caller]
@@ -40,8 +42,17 @@ fn blocks_come_only_from_code_that_it_may_read() {
 #[test]
 fn a_search_of_the_repository_passes_over_secrets() {
     assert_eq!(answer("repository", "files"), "apis/claim.yaml");
-    assert_eq!(answer("repository", "search|secret|1"), "other/notes.txt regraft.toml");
-    assert_eq!(answer("repository", "read|.env.yaml|ignored.yaml|ignored.tf|a.tfvars|other/notes.txt"), "no secret");
+    assert_eq!(
+        answer("repository", "search|secret|1"),
+        "other/notes.txt regraft.toml"
+    );
+    assert_eq!(
+        answer(
+            "repository",
+            "read|.env.yaml|ignored.yaml|ignored.tf|a.tfvars|other/notes.txt"
+        ),
+        "no secret"
+    );
     is_stopped("repository", "gap|.env.yaml|why", "no rule may read");
     assert!(
         repo("repository", "")
@@ -55,22 +66,35 @@ fn a_search_of_the_repository_passes_over_secrets() {
 #[test]
 fn a_rule_for_the_whole_repository_edits_no_more_than_others() {
     for (script, cause) in [
-        ("swap|.github/workflows/plan.yaml|push|pull_request", "nothing in a workflow"),
+        (
+            "swap|.github/workflows/plan.yaml|push|pull_request",
+            "nothing in a workflow",
+        ),
         ("splice|.env.yaml|0|0|#", "that it was not shown"),
-        ("create|.github/workflows/new.yaml|on: push", "it may create only"),
+        (
+            "create|.github/workflows/new.yaml|on: push",
+            "it may create only",
+        ),
         ("create|../outside.yaml|a: b", "it may create only"),
         ("create|/outside.yaml|a: b", "it may create only"),
         ("swap|main.tf|locals {|locals {{", "would not parse"),
     ] {
         let report = repo("repository", script).report("");
-        assert_has(text(&findings_of(&report, "probe")[0]["fix"]["reason"]), cause);
+        assert_has(
+            text(&findings_of(&report, "probe")[0]["fix"]["reason"]),
+            cause,
+        );
     }
 }
 
 #[test]
 fn its_questions_are_bounded() {
     is_stopped("repository", "search|ab|600000", "more than 1 MiB of text");
-    is_stopped("everything", "evaluate|1||0|501", "more than 500 expressions");
+    is_stopped(
+        "everything",
+        "evaluate|1||0|501",
+        "more than 500 expressions",
+    );
     for (script, result) in [
         ("evaluate|1|+1|40000|1", "Unknown"),
         ("evaluate|1|+1|32000|1", "ExpressionKind"),
@@ -101,10 +125,16 @@ fn a_patch_that_may_rest_on_an_untrusted_table_is_unsafe() {
         repo.write("other.wasm", probe_as("other", "markdown"));
         repo.write(
             "regraft.toml",
-            repo.read("regraft.toml") + &format!("[[rule]]\npath = \"other.wasm\"\ntrust = {trust}\n"),
+            repo.read("regraft.toml")
+                + &format!("[[rule]]\npath = \"other.wasm\"\ntrust = {trust}\n"),
         );
         let report = repo.report("");
         assert_has(text(&findings_of(&report, "probe")[0]["message"]), "other");
-        assert_eq!(items(&report["patches"]).map(|it| text(&it["safety"])).collect::<Vec<_>>(), [safety]);
+        assert_eq!(
+            items(&report["patches"])
+                .map(|it| text(&it["safety"]))
+                .collect::<Vec<_>>(),
+            [safety]
+        );
     }
 }

@@ -7,23 +7,34 @@ const RULE: &str = include_str!("../../examples/rules/toml/my-rules.toml");
 const SERVER: &str = "resource \"acme_server\" \"web\" {\n  size = \"small\"\n}\n";
 
 fn repo(files: &str) -> Repo {
-    let required =
-        "terraform {\n  required_providers {\n    acme = { source = \"acme/acme\", version = \"~> 2.1\" }\n  }\n}\n";
+    let required = "terraform {\n  required_providers {\n    acme = { source = \"acme/acme\", version = \"~> 2.1\" }\n  }\n}\n";
     let repo = Repo::new(&format!("-- versions.tf --\n{required}{files}"));
     repo.write("acme.toml", RULE);
     repo
 }
 
 fn trust(repo: &Repo) {
-    repo.write("regraft.toml", "[[rule]]\npath = \"acme.toml\"\ntrust = true\n");
+    repo.write(
+        "regraft.toml",
+        "[[rule]]\npath = \"acme.toml\"\ntrust = true\n",
+    );
 }
 
 #[test]
 fn a_file_is_a_third_party_like_any_other() {
-    let repo = repo(&format!("-- main.tf --\n{SERVER}-- bucket.tf --\nresource \"acme_bucket\" \"logs\" {{}}\n"));
+    let repo = repo(&format!(
+        "-- main.tf --\n{SERVER}-- bucket.tf --\nresource \"acme_bucket\" \"logs\" {{}}\n"
+    ));
     assert_eq!(repo.regraft("fix --rule acme.toml").status, 0);
-    assert_has(&repo.read("regraft_migrations.tf"), "to   = acme_storage_bucket.logs");
-    assert_eq!(repo.read("main.tf"), SERVER, "an edit of an argument needs trust");
+    assert_has(
+        &repo.read("regraft_migrations.tf"),
+        "to   = acme_storage_bucket.logs",
+    );
+    assert_eq!(
+        repo.read("main.tf"),
+        SERVER,
+        "an edit of an argument needs trust"
+    );
     trust(&repo);
     assert_eq!(repo.regraft("fix").status, 0);
     assert_eq!(repo.read("main.tf"), SERVER.replace("size", "machine_type"));
@@ -33,21 +44,36 @@ fn a_file_is_a_third_party_like_any_other() {
 #[test]
 fn a_mistake_is_reported_by_line() {
     let repo = repo("");
-    let line = RULE.lines().position(|it| it.starts_with("path = ")).unwrap() + 1;
+    let line = RULE
+        .lines()
+        .position(|it| it.starts_with("path = "))
+        .unwrap()
+        + 1;
     for (rule, cause) in [
-        (RULE.replace("path = ", "pth = "), format!("line {line}: there is no key `pth`; did you mean `path`?")),
+        (
+            RULE.replace("path = ", "pth = "),
+            format!("line {line}: there is no key `pth`; did you mean `path`?"),
+        ),
         (RULE.replace("\"size\"", "\"size"), format!("line {line}: ")),
-        (RULE.replace("my-rules", "kubernetes"), "is already taken. Give the component another `name`".to_owned()),
+        (
+            RULE.replace("my-rules", "kubernetes"),
+            "is already taken. Give the component another `name`".to_owned(),
+        ),
         (String::new(), "line 1: `provider` is missing".to_owned()),
     ] {
         repo.write("acme.toml", rule);
         let output = repo.regraft("check --rule acme.toml");
         assert_eq!(output.status, 2);
-        ["acme.toml", &cause].iter().for_each(|part| assert_has(&output.stderr, part));
+        ["acme.toml", &cause]
+            .iter()
+            .for_each(|part| assert_has(&output.stderr, part));
     }
     repo.write("acme.toml", b"provider = \"gr\xfcn\"");
     assert_has(&repo.regraft("check --rule acme.toml").stderr, "not UTF-8");
-    repo.write("acme.toml", format!("\u{feff}{}", RULE.replace('\n', "\r\n")));
+    repo.write(
+        "acme.toml",
+        format!("\u{feff}{}", RULE.replace('\n', "\r\n")),
+    );
     assert_eq!(repo.regraft("check --rule acme.toml").status, 0);
 }
 
@@ -66,7 +92,10 @@ fn an_upgrade_waits_for_every_table_of_its_provider() {
 #[test]
 fn a_use_in_a_file_that_it_cannot_read_makes_its_patch_unsafe() {
     let hidden = "-- .gitignore --\nlocal.tf\n-- local.tf --\noutput \"size\" {\n  value = acme_server.web.size\n}\n";
-    let repo = repo(&format!("-- main.tf --\n{SERVER}{hidden}{}", SERVER.replace("web", "own")));
+    let repo = repo(&format!(
+        "-- main.tf --\n{SERVER}{hidden}{}",
+        SERVER.replace("web", "own")
+    ));
     trust(&repo);
     let report = repo.report("");
     assert_eq!(findings_of(&report, "my-rules").len(), 1, "{report}");
@@ -78,8 +107,11 @@ fn a_use_in_a_file_that_it_cannot_read_makes_its_patch_unsafe() {
 #[test]
 fn its_pin_holds_in_a_checkout_with_crlf() {
     let repo = repo(&format!("-- main.tf --\n{SERVER}"));
-    let digest = regraft::sandbox::digest(RULE.as_bytes());
-    repo.write("regraft.toml", format!("[[rule]]\npath = \"acme.toml\"\nsha256 = \"{digest}\"\n"));
+    let digest = regraft::rules::digest(RULE.as_bytes());
+    repo.write(
+        "regraft.toml",
+        format!("[[rule]]\npath = \"acme.toml\"\nsha256 = \"{digest}\"\n"),
+    );
     repo.write("acme.toml", RULE.replace('\n', "\r\n"));
     assert_has(&repo.regraft("check").stdout, "my-rules/old-argument");
     repo.write("acme.toml", RULE.replace('\n', " \r\n"));

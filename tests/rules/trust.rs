@@ -75,10 +75,19 @@ fn is(script: &str, expected: [&str; 2]) {
     let actual = [false, true].map(|trust| {
         let repo = with_probe(&format!("{FILES}-- apps.tf --\n{NAMESPACE}"), script, trust);
         let report = repo.report("--select probe");
-        let patch = items(&report["patches"]).next().unwrap_or_else(|| panic!("{script}: {}", report["findings"]));
+        let patch = items(&report["patches"])
+            .next()
+            .unwrap_or_else(|| panic!("{script}: {}", report["findings"]));
         let unsafe_patch = patch["safety"] == "unsafe";
-        assert_eq!(repo.regraft("fix --diff --select probe").stdout.is_empty(), unsafe_patch, "{script}");
-        assert!(!unsafe_patch || patch["notes"].to_string().contains("third"), "{script}: it must say why");
+        assert_eq!(
+            repo.regraft("fix --diff --select probe").stdout.is_empty(),
+            unsafe_patch,
+            "{script}"
+        );
+        assert!(
+            !unsafe_patch || patch["notes"].to_string().contains("third"),
+            "{script}: it must say why"
+        );
         text(&patch["safety"]).to_owned()
     });
     assert_eq!(actual, expected, "{script}");
@@ -86,7 +95,11 @@ fn is(script: &str, expected: [&str; 2]) {
 
 #[test]
 fn what_reaches_no_resource_needs_no_trust() {
-    for edit in ["main.tf|A note|A remark", "main.tf|Where|The zone", "README.md|Servers|Machines"] {
+    for edit in [
+        "main.tf|A note|A remark",
+        "main.tf|Where|The zone",
+        "README.md|Servers|Machines",
+    ] {
         is(&format!("swap|{edit}"), ["safe", "safe"]);
     }
 }
@@ -106,7 +119,10 @@ fn arguments_and_all_that_feeds_them_need_trust() {
         is(&format!("swap|main.tf|{edit}"), ["unsafe", "safe"]);
     }
     is("swap|claim.yaml|small|large", ["unsafe", "safe"]);
-    is("retype|data.acme_size.small|acme_machine_type|moved", ["unsafe", "safe"]);
+    is(
+        "retype|data.acme_size.small|acme_machine_type|moved",
+        ["unsafe", "safe"],
+    );
 }
 
 #[test]
@@ -121,20 +137,35 @@ fn so_does_what_steers_a_resource_or_regraft_from_outside_the_blocks() {
     ] {
         is(script, ["unsafe", "safe"]);
     }
-    is("swap|main.tf|A note|regraft:pending acme@3", ["safe", "safe"]);
+    is(
+        "swap|main.tf|A note|regraft:pending acme@3",
+        ["safe", "safe"],
+    );
 }
 
 #[test]
 fn a_move_needs_no_trust_and_an_id_of_its_own_does() {
-    is("retype|acme_server.web|acme_machine|moved", ["state", "state"]);
+    is(
+        "retype|acme_server.web|acme_machine|moved",
+        ["state", "state"],
+    );
     is("retype|acme_job.once|acme_task|moved", ["state", "state"]);
-    is("retype|acme_server.web|acme_machine|self.name", ["unsafe", "state"]);
+    is(
+        "retype|acme_server.web|acme_machine|self.name",
+        ["unsafe", "state"],
+    );
     is(
         "create|disk.tf|resource \"acme_disk\" \"web\" {\n  count = 2\n}\n;split|acme_server.web|acme_disk|self.name",
         ["unsafe", "state"],
     );
-    is("retype|kubernetes_namespace.apps|kubernetes_namespace_v1|import", ["state", "state"]);
-    is("retype|kubernetes_namespace.apps|kubernetes_namespace_v1|\"apps\"", ["unsafe", "state"]);
+    is(
+        "retype|kubernetes_namespace.apps|kubernetes_namespace_v1|import",
+        ["state", "state"],
+    );
+    is(
+        "retype|kubernetes_namespace.apps|kubernetes_namespace_v1|\"apps\"",
+        ["unsafe", "state"],
+    );
 }
 
 #[test]
@@ -163,8 +194,17 @@ fn code_that_runs_is_unsafe_even_with_trust() {
 fn two_edits_of_a_comment_cannot_add_up_to_code() {
     let code = "resource \"acme_server\" \"web\" {\n  # a #\n}\n";
     let end = code.find(" #\n").unwrap();
-    let script = format!("splice|main.tf|{end}|{end}|\n;next;splice|main.tf|{end}|{}| size = 0 ", end + 1);
+    let script = format!(
+        "splice|main.tf|{end}|{end}|\n;next;splice|main.tf|{end}|{}| size = 0 ",
+        end + 1
+    );
     let report = with_probe(&format!("-- main.tf --\n{code}"), &script, false).report("");
-    assert!(items(&report["patches"]).all(|patch| !text(&patch["diff"]).contains("\n+ size = 0")), "{report}");
-    assert_has(text(&findings_of(&report, "probe")[1]["fix"]["reason"]), "together with another fix");
+    assert!(
+        items(&report["patches"]).all(|patch| !text(&patch["diff"]).contains("\n+ size = 0")),
+        "{report}"
+    );
+    assert_has(
+        text(&findings_of(&report, "probe")[1]["fix"]["reason"]),
+        "together with another fix",
+    );
 }

@@ -32,7 +32,9 @@ variable "cidr" {}
 fn a_component_of_world_1_0_gets_an_answer_to_every_call() {
     let report = with_probe(FILES, "survey", false).report("--to kubernetes@3");
     assert_eq!(report["not_inspected"].to_string(), "[]");
-    let answers: Vec<&str> = text(&findings_of(&report, "probe")[0]["message"]).split("; ").collect();
+    let answers: Vec<&str> = text(&findings_of(&report, "probe")[0]["message"])
+        .split("; ")
+        .collect();
     let expected = [
         "path=net",
         "kind=true",
@@ -69,11 +71,22 @@ fn a_component_of_world_1_0_gets_an_answer_to_every_call() {
 #[test]
 fn every_type_and_function_is_documented() {
     let mut resolve = wit_parser::Resolve::default();
-    resolve.push_str("rule.wit", regraft::sandbox::WIT).unwrap();
+    resolve.push_str("rule.wit", regraft::rules::WIT).unwrap();
     let is_own = |it: &&wit_parser::TypeDef| !matches!(it.kind, wit_parser::TypeDefKind::Type(_));
     let types = resolve.types.iter().map(|(_, it)| it).filter(is_own);
-    let mut items: Vec<_> = types.filter_map(|it| Some((it.name.as_ref()?, &it.docs))).collect();
-    items.extend(resolve.interfaces.iter().flat_map(|(_, it)| &it.functions).map(|(name, it)| (name, &it.docs)));
+    let mut items: Vec<_> = types
+        .filter_map(|it| Some((it.name.as_ref()?, &it.docs)))
+        .collect();
+    items.extend(
+        resolve
+            .interfaces
+            .iter()
+            .flat_map(|(_, it)| &it.functions)
+            .map(|(name, it)| (name, &it.docs)),
+    );
     items.retain(|(_, docs)| docs.contents.is_none());
-    assert_eq!(items.into_iter().map(|(name, _)| name).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(
+        items.into_iter().map(|(name, _)| name).collect::<Vec<_>>(),
+        [""; 0]
+    );
 }

@@ -38,16 +38,26 @@ fn refactoring_blocks() -> Vec<Cell> {
     let mut cells = Vec::new();
     for row in rows {
         for (column, outcome) in header.iter().zip(&row) {
-            let Some(release) = column.strip_suffix(" plan") else { continue };
+            let Some(release) = column.strip_suffix(" plan") else {
+                continue;
+            };
             let told_to_destroy = row[0] == "rem-destroy-true";
             let expected = match () {
-                _ if outcome.starts_with("ERR") || (outcome.contains("destroy 1") && !told_to_destroy) => {
+                _ if outcome.starts_with("ERR")
+                    || (outcome.contains("destroy 1") && !told_to_destroy) =>
+                {
                     Verdict::Error
                 }
-                _ if row[2].starts_with("SILENT") || row[2].starts_with("LATENT") => Verdict::Warning,
+                _ if row[2].starts_with("SILENT") || row[2].starts_with("LATENT") => {
+                    Verdict::Warning
+                }
                 _ => Verdict::Fine,
             };
-            cells.push(Cell { case: row[0], release, expected });
+            cells.push(Cell {
+                case: row[0],
+                release,
+                expected,
+            });
         }
     }
     cells
@@ -56,16 +66,29 @@ fn refactoring_blocks() -> Vec<Cell> {
 fn engine_features() -> Vec<Cell> {
     let mut cells = Vec::new();
     for row in rows(include_str!("engine-features.tsv")).skip(1) {
-        let Some(evidence) = row[3].strip_prefix("[ran] ").and_then(|it| it.split(". [read]").next()) else { continue };
-        for (outcome, releases) in evidence.split("; ").map(|group| group.split_once(' ').unwrap()) {
+        let Some(evidence) = row[3]
+            .strip_prefix("[ran] ")
+            .and_then(|it| it.split(". [read]").next())
+        else {
+            continue;
+        };
+        for (outcome, releases) in evidence
+            .split("; ")
+            .map(|group| group.split_once(' ').unwrap())
+        {
             cells.extend(releases.split(',').map(|release| {
-                let destroyed = row[6].starts_with("Terraform DESTROYS") && release.starts_with("tf-");
+                let destroyed =
+                    row[6].starts_with("Terraform DESTROYS") && release.starts_with("tf-");
                 let expected = match outcome {
                     "works" if !destroyed => Verdict::Fine,
                     "ignored" => Verdict::Warning,
                     _ => Verdict::Error,
                 };
-                Cell { case: row[5], release, expected }
+                Cell {
+                    case: row[5],
+                    release,
+                    expected,
+                }
             }));
         }
     }
@@ -78,8 +101,15 @@ fn every_recorded_outcome_is_judged_as_the_engine_did() {
     assert_eq!((blocks.len(), features.len()), (520, 613));
     let cells: Vec<Cell> = blocks.into_iter().chain(features).collect();
     let releases: BTreeSet<&str> = cells.iter().map(|cell| cell.release).collect();
-    let verdicts: BTreeMap<&str, _> = releases.into_par_iter().map(|release| (release, judge(release))).collect();
-    let agrees = |cell: &Cell| match verdicts[cell.release].get(cell.case).copied().unwrap_or(Verdict::Fine) {
+    let verdicts: BTreeMap<&str, _> = releases
+        .into_par_iter()
+        .map(|release| (release, judge(release)))
+        .collect();
+    let agrees = |cell: &Cell| match verdicts[cell.release]
+        .get(cell.case)
+        .copied()
+        .unwrap_or(Verdict::Fine)
+    {
         Verdict::Warning => cell.expected != Verdict::Error,
         verdict => verdict == cell.expected,
     };
@@ -105,13 +135,27 @@ fn every_recorded_outcome_is_judged_as_the_engine_did() {
 
 /// The worst finding of each case. Every case is a root of one repository, whose base holds what was applied before.
 fn judge(release: &str) -> BTreeMap<String, Verdict> {
-    let (before, now): (Vec<_>, Vec<_>) =
-        split(include_str!("cases.txt")).1.into_iter().partition(|(path, _)| path.contains("/_before/"));
-    let repo = Repo::with(&before.into_iter().map(|(path, text)| (path.replace("/_before/", "/"), text)).collect());
+    let (before, now): (Vec<_>, Vec<_>) = split(include_str!("cases.txt"))
+        .1
+        .into_iter()
+        .partition(|(path, _)| path.contains("/_before/"));
+    let repo = Repo::with(
+        &before
+            .into_iter()
+            .map(|(path, text)| (path.replace("/_before/", "/"), text))
+            .collect(),
+    );
     repo.commit();
     now.iter().for_each(|(path, text)| repo.write(path, text));
     let (tool, version) = release.split_once('-').unwrap();
-    repo.write(if tool == "tf" { ".terraform-version" } else { ".opentofu-version" }, version);
+    repo.write(
+        if tool == "tf" {
+            ".terraform-version"
+        } else {
+            ".opentofu-version"
+        },
+        version,
+    );
     let mut verdicts = BTreeMap::new();
     for finding in items(&repo.report("--base main")["findings"]) {
         let case = text(&finding["path"]).split('/').next().unwrap().to_owned();

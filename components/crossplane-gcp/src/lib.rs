@@ -3,4 +3,8 @@
 use regraft_crossplane_shared::export_family;
 use regraft_crossplane_shared::family::Family;
 
-export_family!(Family { name: "gcp", domains: &["gcp.upbound.io"], table: include_str!("../kinds.txt") });
+export_family!(Family {
+    name: "gcp",
+    domains: &["gcp.upbound.io"],
+    table: include_str!("../kinds.txt")
+});

@@ -35,7 +35,9 @@ pub enum End {
 
 /// A document that only patches a composition is none.
 pub fn all<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Object> {
-    repository.of_kind(crate::EXTENSIONS, "Composition").filter(|it| it.get("spec.compositeTypeRef").exists())
+    repository
+        .of_kind(crate::EXTENSIONS, "Composition")
+        .filter(|it| it.get("spec.compositeTypeRef").exists())
 }
 
 pub fn is_native(composition: &Object) -> bool {
@@ -44,7 +46,10 @@ pub fn is_native(composition: &Object) -> bool {
 
 /// The group and the kind that it composes for.
 pub fn composite_type(composition: &Object) -> (String, String) {
-    (group_of(&composition.get("spec.compositeTypeRef")), composition.text("spec.compositeTypeRef.kind"))
+    (
+        group_of(&composition.get("spec.compositeTypeRef")),
+        composition.text("spec.compositeTypeRef.kind"),
+    )
 }
 
 /// The mappings that hold `resources` and `patchSets`.
@@ -52,7 +57,8 @@ pub fn inputs(composition: &Object) -> Vec<Yaml> {
     match is_native(composition) {
         true => vec![composition.get("spec")],
         false => {
-            let patching = steps(composition).filter(|step| StepKind::of(step) == StepKind::PatchAndTransform);
+            let patching =
+                steps(composition).filter(|step| StepKind::of(step) == StepKind::PatchAndTransform);
             patching.map(|step| step.key("input")).collect()
         }
     }
@@ -60,7 +66,11 @@ pub fn inputs(composition: &Object) -> Vec<Yaml> {
 
 pub fn steps(composition: &Object) -> impl Iterator<Item = Yaml> + use<> {
     let is_used = !is_native(composition);
-    composition.get("spec.pipeline").items().into_iter().filter(move |_| is_used)
+    composition
+        .get("spec.pipeline")
+        .items()
+        .into_iter()
+        .filter(move |_| is_used)
 }
 
 /// The steps that may add resources by a program or a template.
@@ -70,7 +80,8 @@ pub fn coded_steps(composition: &Object) -> Vec<Yaml> {
         StepKind::GoTemplating | StepKind::Kcl => true,
         StepKind::Other => {
             let group = group_of(&step.key("input"));
-            let names = format!("{group} {}", step.get("functionRef.name").text()).replace(['-', '.'], "");
+            let names =
+                format!("{group} {}", step.get("functionRef.name").text()).replace(['-', '.'], "");
             !ADD_NOTHING.iter().any(|known| names.contains(known))
         }
     };
@@ -79,15 +90,34 @@ pub fn coded_steps(composition: &Object) -> Vec<Yaml> {
 
 pub fn patch_set(input: &Yaml, patch: &Yaml) -> Option<Yaml> {
     let name = patch.key("patchSetName");
-    let sets = input.key("patchSets").items().into_iter().filter(|_| patch.key("type").text() == "PatchSet");
-    sets.into_iter().rfind(|set| set.key("name").text() == name.text())
+    let sets = input
+        .key("patchSets")
+        .items()
+        .into_iter()
+        .filter(|_| patch.key("type").text() == "PatchSet");
+    sets.into_iter()
+        .rfind(|set| set.key("name").text() == name.text())
 }
 
 pub fn templates_of(input: &Yaml) -> Vec<Template> {
-    let expand = |patch: Yaml| patch_set(input, &patch).map_or_else(|| vec![patch], |set| set.key("patches").items());
-    let template =
-        |node: Yaml| Template { patches: node.key("patches").items().into_iter().flat_map(expand).collect(), node };
-    input.key("resources").items().into_iter().map(template).collect()
+    let expand = |patch: Yaml| {
+        patch_set(input, &patch).map_or_else(|| vec![patch], |set| set.key("patches").items())
+    };
+    let template = |node: Yaml| Template {
+        patches: node
+            .key("patches")
+            .items()
+            .into_iter()
+            .flat_map(expand)
+            .collect(),
+        node,
+    };
+    input
+        .key("resources")
+        .items()
+        .into_iter()
+        .map(template)
+        .collect()
 }
 
 pub fn templates(composition: &Object) -> Vec<Template> {
@@ -96,16 +126,31 @@ pub fn templates(composition: &Object) -> Vec<Template> {
 
 /// Every patch as it is written: in patch sets, in templates and in the environment.
 pub fn written_patches(input: &Yaml) -> Vec<Yaml> {
-    let holders = input.key("patchSets").items().into_iter().chain(input.key("resources").items());
-    holders.chain([input.key("environment")]).flat_map(|holder| holder.key("patches").items()).collect()
+    let holders = input
+        .key("patchSets")
+        .items()
+        .into_iter()
+        .chain(input.key("resources").items());
+    holders
+        .chain([input.key("environment")])
+        .flat_map(|holder| holder.key("patches").items())
+        .collect()
 }
 
 /// Where a template's patch reads, and where it writes.
 pub fn ends(patch: &Yaml) -> (End, End) {
     let kind = patch.key("type");
-    let other = if kind.text().contains("Environment") { End::Environment } else { End::Composite };
+    let other = if kind.text().contains("Environment") {
+        End::Environment
+    } else {
+        End::Composite
+    };
     let outward = kind.text().starts_with("To") || kind.text().starts_with("CombineTo");
-    if outward { (End::Resource, other) } else { (other, End::Resource) }
+    if outward {
+        (End::Resource, other)
+    } else {
+        (other, End::Resource)
+    }
 }
 
 pub fn is_required(patch: &Yaml) -> bool {
@@ -119,13 +164,27 @@ pub fn is_on(flag: &Yaml) -> bool {
 
 pub fn destination(patch: &Yaml) -> FieldPath {
     let written = patch.key("toFieldPath");
-    FieldPath::parse(if written.exists() { written } else { patch.key("fromFieldPath") }.text())
+    FieldPath::parse(
+        if written.exists() {
+            written
+        } else {
+            patch.key("fromFieldPath")
+        }
+        .text(),
+    )
 }
 
 /// The nodes that name what a patch reads.
 pub fn sources(patch: &Yaml) -> Vec<Yaml> {
-    let variables = patch.get("combine.variables").items().into_iter().chain([patch.clone()]);
-    variables.map(|holder| holder.key("fromFieldPath")).filter(Yaml::exists).collect()
+    let variables = patch
+        .get("combine.variables")
+        .items()
+        .into_iter()
+        .chain([patch.clone()]);
+    variables
+        .map(|holder| holder.key("fromFieldPath"))
+        .filter(Yaml::exists)
+        .collect()
 }
 
 impl Template {
@@ -143,11 +202,15 @@ impl Template {
 
     /// The patches that write to the resource.
     pub fn inward(&self) -> impl Iterator<Item = &Yaml> {
-        self.patches.iter().filter(|patch| ends(patch).1 == End::Resource)
+        self.patches
+            .iter()
+            .filter(|patch| ends(patch).1 == End::Resource)
     }
 
     /// The patches that write at, above or below a path of the resource.
     pub fn writing<'t>(&'t self, path: &'t str) -> impl Iterator<Item = &'t Yaml> {
-        self.inward().filter(move |patch| destination(patch).covers(path) || destination(patch).is_under(path))
+        self.inward().filter(move |patch| {
+            destination(patch).covers(path) || destination(patch).is_under(path)
+        })
     }
 }

@@ -14,7 +14,9 @@ use std::cell::OnceCell;
 use regraft_crossplane_shared::MANIFEST_FILES;
 use regraft_crossplane_shared::kinds::OWN_TABLES;
 use regraft_crossplane_shared::repository::Repository;
-use regraft_sdk::{Component, Description, Directory, Interest, Outcome, RepositoryInterest, RuleInfo, SettingInfo};
+use regraft_sdk::{
+    Component, Description, Directory, Interest, Outcome, RepositoryInterest, RuleInfo, SettingInfo,
+};
 
 use functions::Functions;
 use release::Releases;
@@ -82,10 +84,15 @@ impl Component for Crossplane {
             summary: summary.to_owned(),
             values: values.iter().map(|value| (*value).to_owned()).collect(),
         };
-        let markers = ["crossplane.io/", "crossplane.io\\/", "upbound.io/", "forProvider"]
-            .into_iter()
-            .chain(in_place::CORE_FLAGS)
-            .chain(release::SIGNS.into_iter().take(release::CHART_SIGNS));
+        let markers = [
+            "crossplane.io/",
+            "crossplane.io\\/",
+            "upbound.io/",
+            "forProvider",
+        ]
+        .into_iter()
+        .chain(in_place::CORE_FLAGS)
+        .chain(release::SIGNS.into_iter().take(release::CHART_SIGNS));
         let interest = RepositoryInterest {
             globs: MANIFEST_FILES.map(str::to_owned).to_vec(),
             markers: markers.map(str::to_owned).collect(),
@@ -93,10 +100,26 @@ impl Component for Crossplane {
         };
         Description {
             settings: vec![
-                setting("namespaced", "Write namespaced twins of claims and managed resources.", &["true", "false"]),
-                setting("group", "The API group of the new definitions. Default: the old one, with `m.` in it.", &[]),
-                setting("namespace", "Where twins of cluster-scoped objects go. Default: `default`.", &[]),
-                setting("registry", "The host of new functions, and of packages whose name has none.", &[]),
+                setting(
+                    "namespaced",
+                    "Write namespaced twins of claims and managed resources.",
+                    &["true", "false"],
+                ),
+                setting(
+                    "group",
+                    "The API group of the new definitions. Default: the old one, with `m.` in it.",
+                    &[],
+                ),
+                setting(
+                    "namespace",
+                    "Where twins of cluster-scoped objects go. Default: `default`.",
+                    &[],
+                ),
+                setting(
+                    "registry",
+                    "The host of new functions, and of packages whose name has none.",
+                    &[],
+                ),
             ],
             ..Description::new("crossplane", vec![Interest::Repository(interest)], rules)
         }
@@ -125,7 +148,10 @@ impl Component for Crossplane {
 /// Claims name no group of Crossplane's, so they are found by the groups that the repository defines.
 fn read(directory: &Directory) -> Repository<'_> {
     let mut repository = Repository::read(directory);
-    let mut groups: Vec<String> = repository.of_kind(EXTENSIONS, XRD).map(|it| it.text("spec.group") + "/").collect();
+    let mut groups: Vec<String> = repository
+        .of_kind(EXTENSIONS, XRD)
+        .map(|it| it.text("spec.group") + "/")
+        .collect();
     groups.retain(|group| group.contains('.'));
     groups.sort();
     groups.dedup();

@@ -38,26 +38,45 @@ pub struct Release(Option<VersionRange>);
 
 /// `1.20`, `v1.14.1-0` or `2.x`, and how many parts it gives.
 pub fn version(text: &str) -> Option<(Version, usize)> {
-    let text = text.trim().trim_start_matches('v').split(['-', '+']).next()?;
-    let parts: Vec<u32> = text.split('.').map_while(|part| part.parse().ok()).collect();
+    let text = text
+        .trim()
+        .trim_start_matches('v')
+        .split(['-', '+'])
+        .next()?;
+    let parts: Vec<u32> = text
+        .split('.')
+        .map_while(|part| part.parse().ok())
+        .collect();
     let part = |at: usize| parts.get(at).copied().unwrap_or(0);
     (!parts.is_empty()).then(|| (Version::new(part(0), part(1), part(2)), parts.len()))
 }
 
 fn union(one: VersionRange, other: VersionRange) -> VersionRange {
     VersionRange {
-        lowest: if one.lowest < other.lowest { one.lowest } else { other.lowest },
-        below: one.below.zip(other.below).map(|(one, other)| if one < other { other } else { one }),
+        lowest: if one.lowest < other.lowest {
+            one.lowest
+        } else {
+            other.lowest
+        },
+        below: one
+            .below
+            .zip(other.below)
+            .map(|(one, other)| if one < other { other } else { one }),
     }
 }
 
 /// A constraint as Helm and Crossplane write it.
 pub fn range(text: &str) -> Option<VersionRange> {
     let all_of = |text: &str| {
-        let mut range = VersionRange { lowest: None, below: None };
+        let mut range = VersionRange {
+            lowest: None,
+            below: None,
+        };
         let joined = ["<", ">", "=", "~", "^"]
             .iter()
-            .fold(text.replace(" - ", " <="), |text, it| text.replace(&format!("{it} "), it));
+            .fold(text.replace(" - ", " <="), |text, it| {
+                text.replace(&format!("{it} "), it)
+            });
         let is_span = text.contains(" - ");
         for term in joined.split([',', ' ']).filter(|term| !term.is_empty()) {
             let (operator, rest) = term.split_at(term.find(char::is_alphanumeric)?);
@@ -80,7 +99,9 @@ pub fn range(text: &str) -> Option<VersionRange> {
         }
         Some(range).filter(|it| it.lowest.is_some() || it.below.is_some())
     };
-    text.split("||").map(all_of).reduce(|one, other| Some(union(one?, other?)))?
+    text.split("||")
+        .map(all_of)
+        .reduce(|one, other| Some(union(one?, other?)))?
 }
 
 /// The packages that the repository builds.
@@ -92,50 +113,86 @@ pub fn packages<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Obje
 
 /// Whether a mapping names Crossplane's own chart.
 pub fn names_chart(object: &Object, node: &Yaml) -> bool {
-    let is_ours = |name: Yaml| ["crossplane", "universal-crossplane"].contains(&path::name(name.text()));
-    let lists_charts =
-        node.path.len() == 2 && node.key("repository").exists() && path::name(&object.file.path) == "Chart.yaml";
-    is_ours(node.key("chart")) || ((lists_charts || node.key("repo").exists()) && is_ours(node.key("name")))
+    let is_ours =
+        |name: Yaml| ["crossplane", "universal-crossplane"].contains(&path::name(name.text()));
+    let lists_charts = node.path.len() == 2
+        && node.key("repository").exists()
+        && path::name(&object.file.path) == "Chart.yaml";
+    is_ours(node.key("chart"))
+        || ((lists_charts || node.key("repo").exists()) && is_ours(node.key("name")))
 }
 
 impl Releases {
     pub fn read(repository: &Repository) -> Self {
         let mut installed = Vec::new();
-        let may_install = repository.objects.iter().filter(|it| it.kind() != "Composition" && it.kind() != crate::XRD);
+        let may_install = repository
+            .objects
+            .iter()
+            .filter(|it| it.kind() != "Composition" && it.kind() != crate::XRD);
         for object in may_install.chain(repository.kustomizations.iter().map(|it| &it.object)) {
-            for chart in
-                object.root.descendants().into_iter().filter(|node| node.is_mapping() && names_chart(object, node))
+            for chart in object
+                .root
+                .descendants()
+                .into_iter()
+                .filter(|node| node.is_mapping() && names_chart(object, node))
             {
                 let pins = ["version", "targetRevision"].map(|key| chart.key(key));
-                installed.extend(pins.iter().filter_map(|pin| Some((range(pin.text())?, object.location(pin)))));
+                installed.extend(
+                    pins.iter()
+                        .filter_map(|pin| Some((range(pin.text())?, object.location(pin)))),
+                );
             }
         }
-        for file in repository.mentioning(&["\"crossplane\""]).iter().filter(|file| file.path.ends_with(".tf")) {
+        for file in repository
+            .mentioning(&["\"crossplane\""])
+            .iter()
+            .filter(|file| file.path.ends_with(".tf"))
+        {
             let arguments: Vec<_> = file
                 .lines()
                 .map(|(range, line)| {
-                    (range, line.split_once('=').map_or((line, ""), |(key, value)| (key.trim(), value.trim())))
+                    (
+                        range,
+                        line.split_once('=')
+                            .map_or((line, ""), |(key, value)| (key.trim(), value.trim())),
+                    )
                 })
                 .collect();
             let margin = |at: usize| file.text[..at].rsplit('\n').next().map_or(0, str::len);
-            for block in arguments.split(|(range, (key, _))| *key == "}" && margin(range.start) == 0) {
-                let Some((chart, _)) = block.iter().find(|(_, argument)| *argument == ("chart", "\"crossplane\""))
+            for block in
+                arguments.split(|(range, (key, _))| *key == "}" && margin(range.start) == 0)
+            {
+                let Some((chart, _)) = block
+                    .iter()
+                    .find(|(_, argument)| *argument == ("chart", "\"crossplane\""))
                 else {
                     continue;
                 };
                 let pins = block.iter().filter(|(at, (key, _))| {
-                    ["version", "chart_version"].contains(key) && margin(at.start) == margin(chart.start)
+                    ["version", "chart_version"].contains(key)
+                        && margin(at.start) == margin(chart.start)
                 });
                 let literal = |value: &str| range(value.strip_prefix('"')?.split('"').next()?);
                 // In a module's call, `version` is the module's own.
                 let is_call = block.iter().any(|(_, (key, _))| *key == "source");
                 let pins = pins.filter(|(_, (key, _))| is_call == (*key == "chart_version"));
-                installed.extend(pins.filter_map(|(at, (_, value))| Some((literal(value)?, file.at(at.clone())))));
+                installed.extend(
+                    pins.filter_map(|(at, (_, value))| {
+                        Some((literal(value)?, file.at(at.clone())))
+                    }),
+                );
             }
         }
-        let allowed =
-            |it: &Object| Some((path::parent(&it.file.path).to_owned(), range(&it.text("spec.crossplane.version"))?));
-        Self { installed, packages: packages(repository).filter_map(allowed).collect() }
+        let allowed = |it: &Object| {
+            Some((
+                path::parent(&it.file.path).to_owned(),
+                range(&it.text("spec.crossplane.version"))?,
+            ))
+        };
+        Self {
+            installed,
+            packages: packages(repository).filter_map(allowed).collect(),
+        }
     }
 
     /// What Helm installs, whatever `--to` says.
@@ -145,40 +202,70 @@ impl Releases {
 
     /// `--to`, else what Helm installs, else what the package around the file allows, else what any package does.
     pub fn of(&self, file: &str) -> Release {
-        let asked = target("crossplane")
-            .map(|at| VersionRange { lowest: Some(at), below: Some(Version::new(at.major.saturating_add(1), 0, 0)) });
+        let asked = target("crossplane").map(|at| VersionRange {
+            lowest: Some(at),
+            below: Some(Version::new(at.major.saturating_add(1), 0, 0)),
+        });
         let around = self
             .packages
             .iter()
             .filter(|(folder, _)| path::is_within(file, folder))
             .max_by_key(|(folder, _)| folder.len());
         let any = || self.packages.iter().map(|(_, range)| *range).reduce(union);
-        Release(asked.or_else(|| self.running()).or(around.map(|(_, range)| *range)).or_else(any))
+        Release(
+            asked
+                .or_else(|| self.running())
+                .or(around.map(|(_, range)| *range))
+                .or_else(any),
+        )
     }
 
     pub fn check(&self, repository: &Repository, findings: &mut Vec<Finding>) {
         if !asked_for_version_2() {
             return;
         }
-        let floor = if wants_namespaced() { VERSION_2 } else { BRIDGE };
+        let floor = if wants_namespaced() {
+            VERSION_2
+        } else {
+            BRIDGE
+        };
         for package in packages(repository) {
             let node = package.get("spec.crossplane.version");
-            let Some(allowed) = range(node.text()).filter(|it| !it.reaches(VERSION_2) || !it.starts_by(floor)) else {
+            let Some(allowed) =
+                range(node.text()).filter(|it| !it.reaches(VERSION_2) || !it.starts_by(floor))
+            else {
                 continue;
             };
-            let lowest = allowed.lowest.filter(|lowest| *lowest > floor).unwrap_or(floor);
-            let draft = package.change(&[node.set_text(&format!(">=v{lowest}-0"))]).map(Draft::from);
+            let lowest = allowed
+                .lowest
+                .filter(|lowest| *lowest > floor)
+                .unwrap_or(floor);
+            let draft = package
+                .change(&[node.set_text(&format!(">=v{lowest}-0"))])
+                .map(Draft::from);
             let (severity, why) = match allowed.reaches(VERSION_2) {
                 true => (
                     Severity::Warning,
-                    format!("allows releases before {floor}, which the converted objects are not written for"),
+                    format!(
+                        "allows releases before {floor}, which the converted objects are not written for"
+                    ),
                 ),
                 false => (Severity::Error, "excludes Crossplane 2".to_owned()),
             };
             let message = format!("The constraint `{}` {why}.", node.text());
-            findings.push(package.finding(RULE, severity, &node, &message, fix(draft, Safety::Safe)));
+            findings.push(package.finding(
+                RULE,
+                severity,
+                &node,
+                &message,
+                fix(draft, Safety::Safe),
+            ));
         }
-        for (_, location) in self.installed.iter().filter(|(range, _)| !range.reaches(VERSION_2)) {
+        for (_, location) in self
+            .installed
+            .iter()
+            .filter(|(range, _)| !range.reaches(VERSION_2))
+        {
             let step = "Raise it one minor release at a time to 1.20, deploy the converted objects, and only then go to 2.0: it drops the `resources` of any native composition.";
             findings.push(Finding::new(
                 RULE,
@@ -196,7 +283,9 @@ impl Release {
     pub fn severity(self, deprecated: Option<Version>, removed: Version) -> Severity {
         match self.0 {
             Some(range) if range.starts_by(removed) => Severity::Error,
-            Some(range) if range.reaches(removed) || deprecated.is_some_and(|at| range.starts_by(at)) => {
+            Some(range)
+                if range.reaches(removed) || deprecated.is_some_and(|at| range.starts_by(at)) =>
+            {
                 Severity::Warning
             }
             _ => Severity::Note,
@@ -209,16 +298,22 @@ impl Release {
 
     /// For something that version 2 still takes, though it is going.
     pub fn at_most_warning(self) -> Severity {
-        if self.on_version_2() == Severity::Note { Severity::Note } else { Severity::Warning }
+        if self.on_version_2() == Severity::Note {
+            Severity::Note
+        } else {
+            Severity::Warning
+        }
     }
 
     /// Holds a patch back unless every release in use can run its result.
     pub fn gate(self, needs: Version, fix: Fix) -> Fix {
         match fix {
-            Fix::Patch(_) if !self.0.is_some_and(|range| range.starts_by(needs)) => Fix::Blocked(format!(
-                "The result needs Crossplane {}.{} or later, which the repository does not promise. Pass `--to crossplane@2`.",
-                needs.major, needs.minor
-            )),
+            Fix::Patch(_) if !self.0.is_some_and(|range| range.starts_by(needs)) => {
+                Fix::Blocked(format!(
+                    "The result needs Crossplane {}.{} or later, which the repository does not promise. Pass `--to crossplane@2`.",
+                    needs.major, needs.minor
+                ))
+            }
             fix => fix,
         }
     }
@@ -231,7 +326,8 @@ mod tests {
     #[test]
     fn constraints_are_read_as_ranges() {
         let show = |text: &str| {
-            let end = |version: Option<Version>| version.map(|it| it.to_string()).unwrap_or_default();
+            let end =
+                |version: Option<Version>| version.map(|it| it.to_string()).unwrap_or_default();
             range(text).map(|it| format!("{}..{}", end(it.lowest), end(it.below)))
         };
         let cases = [
@@ -243,7 +339,9 @@ mod tests {
             ("^1.17 || ^2", "1.17.0..3.0.0"),
             ("1.16 - 1.18", "1.16.0..1.19.0"),
         ];
-        cases.iter().for_each(|(text, expected)| assert_eq!(show(text).as_deref(), Some(*expected), "{text}"));
+        cases.iter().for_each(|(text, expected)| {
+            assert_eq!(show(text).as_deref(), Some(*expected), "{text}")
+        });
         assert_eq!([show("*"), show("HEAD"), show("")], [None, None, None]);
     }
 }

@@ -16,10 +16,30 @@ pub enum StepKind {
 
 /// Each function's input group, its name without punctuation, and the kinds of input that only it takes.
 const SIGNS: [(StepKind, &str, &str, &[&str]); 4] = [
-    (StepKind::PatchAndTransform, PATCH_INPUT, "patchandtransform", &[]),
-    (StepKind::GoTemplating, "gotemplating.fn.crossplane.io", "gotemplating", &["GoTemplate"]),
-    (StepKind::Kcl, "krm.kcl.dev", "functionkcl", &["KCLInput", "KCLRun"]),
-    (StepKind::EnvironmentConfigs, "environmentconfigs.fn.crossplane.io", "environmentconfigs", &[]),
+    (
+        StepKind::PatchAndTransform,
+        PATCH_INPUT,
+        "patchandtransform",
+        &[],
+    ),
+    (
+        StepKind::GoTemplating,
+        "gotemplating.fn.crossplane.io",
+        "gotemplating",
+        &["GoTemplate"],
+    ),
+    (
+        StepKind::Kcl,
+        "krm.kcl.dev",
+        "functionkcl",
+        &["KCLInput", "KCLRun"],
+    ),
+    (
+        StepKind::EnvironmentConfigs,
+        "environmentconfigs.fn.crossplane.io",
+        "environmentconfigs",
+        &[],
+    ),
 ];
 
 impl StepKind {
@@ -38,17 +58,23 @@ impl StepKind {
         }
         let (group, kind) = (group_of(&input), input.key("kind"));
         let function = step.get("functionRef.name").text().replace(['-', '.'], "");
-        let by_input =
-            SIGNS.iter().find(|(_, own_group, _, kinds)| group == *own_group || kinds.contains(&kind.text()));
+        let by_input = SIGNS
+            .iter()
+            .find(|(_, own_group, _, kinds)| group == *own_group || kinds.contains(&kind.text()));
         let by_name = || SIGNS.iter().find(|(_, _, name, _)| function.contains(name));
-        by_input.or_else(by_name).map_or(Self::Other, |(kind, ..)| *kind)
+        by_input
+            .or_else(by_name)
+            .map_or(Self::Other, |(kind, ..)| *kind)
     }
 }
 
 /// Whether an input is laid out as function-patch-and-transform takes it.
 fn holds_templates(input: &Yaml) -> bool {
     let templates = input.key("resources").items();
-    if templates.iter().any(|template| template.get("base.kind").exists()) {
+    if templates
+        .iter()
+        .any(|template| template.get("base.kind").exists())
+    {
         return true;
     }
     let has_patches = |holder: &Yaml| holder.key("patches").exists();

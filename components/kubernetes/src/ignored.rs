@@ -7,16 +7,26 @@ pub struct Ignored(Vec<Vec<String>>);
 
 impl Ignored {
     pub fn of(directory: &Directory, block: &Block) -> Self {
-        let Some(lifecycle) = block.child("lifecycle") else { return Self(Vec::new()) };
-        let Some(attribute) = lifecycle.attribute("ignore_changes") else { return Self(Vec::new()) };
+        let Some(lifecycle) = block.child("lifecycle") else {
+            return Self(Vec::new());
+        };
+        let Some(attribute) = lifecycle.attribute("ignore_changes") else {
+            return Self(Vec::new());
+        };
         let paths: Vec<_> = match directory.written(lifecycle, attribute) {
-            Some(list) if list.kind == ExpressionKind::Sequence => list.children.iter().map(path_of).collect(),
+            Some(list) if list.kind == ExpressionKind::Sequence => {
+                list.children.iter().map(path_of).collect()
+            }
             Some(keyword) => vec![path_of(&keyword)],
             // A JSON file has no expression to read, only its text.
             None => attribute.source.split(',').map(path_in_text).collect(),
         };
         let paths = paths.into_iter().filter(|path| !path.is_empty());
-        Self(paths.map(|path| if path == ["all"] { Vec::new() } else { path }).collect())
+        Self(
+            paths
+                .map(|path| if path == ["all"] { Vec::new() } else { path })
+                .collect(),
+        )
     }
 
     /// Whether all of a dotted path is ignored.
@@ -66,7 +76,11 @@ fn path_in_text(text: &str) -> Vec<String> {
             path.push(part.to_owned());
         } else {
             let names = part.split(['.', '[', ']']).map(str::trim);
-            path.extend(names.filter(|name| !name.is_empty() && name.parse::<u32>().is_err()).map(str::to_owned));
+            path.extend(
+                names
+                    .filter(|name| !name.is_empty() && name.parse::<u32>().is_err())
+                    .map(str::to_owned),
+            );
         }
     }
     path

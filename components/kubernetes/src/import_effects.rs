@@ -32,8 +32,14 @@ const REVISION: &str = "metadata.resource_version";
 /// A dotted path, and whether the first plan is sure to update it. `None` is maybe.
 type Update = (String, Option<bool>);
 
-pub fn note(providers: &Providers, block: &Block, is_revision_read: impl FnOnce() -> bool) -> Option<ImportNote> {
-    let family = types::family(block.label(0)).filter(|_| block.kind == "resource")?.old;
+pub fn note(
+    providers: &Providers,
+    block: &Block,
+    is_revision_read: impl FnOnce() -> bool,
+) -> Option<ImportNote> {
+    let family = types::family(block.label(0))
+        .filter(|_| block.kind == "resource")?
+        .old;
     let directory = providers.directory;
     let ignored = Ignored::of(directory, block);
     let maps = maps(providers, block, family, &ignored);
@@ -42,7 +48,11 @@ pub fn note(providers: &Providers, block: &Block, is_revision_read: impl FnOnce(
     updates.extend(maps.iter().map(|map| (map.path.clone(), map.is_updated())));
     updates.retain(|(path, is_sure)| *is_sure != Some(false) && !ignored.covers(path));
     let paths = |answer: Option<bool>| -> Vec<String> {
-        updates.iter().filter(|(_, is_sure)| *is_sure == answer).map(|(path, _)| path.clone()).collect()
+        updates
+            .iter()
+            .filter(|(_, is_sure)| *is_sure == answer)
+            .map(|(path, _)| path.clone())
+            .collect()
     };
     let overwritten = overwritten_maps(directory, block, family, &maps);
     let doubts: Vec<String> = traps::doubt(directory, block, family, &ignored)
@@ -69,16 +79,36 @@ fn maps(providers: &Providers, block: &Block, family: &str, ignored: &Ignored) -
     let template = (family == "replication_controller").then_some("spec.template.metadata");
     let mut maps = Vec::new();
     for metadata in ["metadata"].into_iter().chain(template) {
-        maps.extend(["labels", "annotations"].map(|name| Map::read(providers, block, ignored, metadata, name)));
+        maps.extend(
+            ["labels", "annotations"]
+                .map(|name| Map::read(providers, block, ignored, metadata, name)),
+        );
     }
     maps
 }
 
 /// The paths of the maps that the update may send whole. A key that is new since the base is not live yet, so it is no help.
-fn overwritten_maps<'m>(directory: &Directory, block: &Block, family: &str, now: &'m [Map]) -> Vec<&'m str> {
-    let updated: Vec<&Map> = now.iter().filter(|map| map.is_updated() != Some(false)).collect();
-    let before = if updated.is_empty() { None } else { maps_in_base(directory, block, family) };
-    let was_overwritten = |map: &Map| before.iter().flatten().any(|old| old.path == map.path && old.is_overwritten());
+fn overwritten_maps<'m>(
+    directory: &Directory,
+    block: &Block,
+    family: &str,
+    now: &'m [Map],
+) -> Vec<&'m str> {
+    let updated: Vec<&Map> = now
+        .iter()
+        .filter(|map| map.is_updated() != Some(false))
+        .collect();
+    let before = if updated.is_empty() {
+        None
+    } else {
+        maps_in_base(directory, block, family)
+    };
+    let was_overwritten = |map: &Map| {
+        before
+            .iter()
+            .flatten()
+            .any(|old| old.path == map.path && old.is_overwritten())
+    };
     updated
         .into_iter()
         .filter(|map| map.is_overwritten() || was_overwritten(map))
@@ -89,25 +119,56 @@ fn overwritten_maps<'m>(directory: &Directory, block: &Block, family: &str, now:
 fn maps_in_base(directory: &Directory, block: &Block, family: &str) -> Option<Vec<Map>> {
     let base = directory.changed_from()?;
     let is_same = |old: &Block| {
-        old.label(1) == block.label(1) && types::family(old.label(0)).is_some_and(|entry| entry.old == family)
+        old.label(1) == block.label(1)
+            && types::family(old.label(0)).is_some_and(|entry| entry.old == family)
     };
-    let old = base.find(&["resource"], Some(crate::PROVIDER)).into_iter().find(is_same)?;
-    Some(maps(&Providers::of(&base), &old, family, &Ignored::of(&base, &old)))
+    let old = base
+        .find(&["resource"], Some(crate::PROVIDER))
+        .into_iter()
+        .find(is_same)?;
+    Some(maps(
+        &Providers::of(&base),
+        &old,
+        family,
+        &Ignored::of(&base, &old),
+    ))
 }
 
 fn unset_by_import(directory: &Directory, block: &Block, family: &str) -> Vec<Update> {
     let mut updates = Vec::new();
-    for (_, name, default, updating) in UNSET_BY_IMPORT.iter().filter(|setting| setting.0 == family) {
-        let value = |value: &Expr| if value.is_null() { Some(*default) } else { value.boolean() };
-        let answers: Vec<_> =
-            directory.values(block, name).iter().map(|it| value(it).map(|it| it == *updating)).collect();
+    for (_, name, default, updating) in UNSET_BY_IMPORT.iter().filter(|setting| setting.0 == family)
+    {
+        let value = |value: &Expr| {
+            if value.is_null() {
+                Some(*default)
+            } else {
+                value.boolean()
+            }
+        };
+        let answers: Vec<_> = directory
+            .values(block, name)
+            .iter()
+            .map(|it| value(it).map(|it| it == *updating))
+            .collect();
         let all_agree = answers.windows(2).all(|pair| pair[0] == pair[1]);
-        updates.push(((*name).to_owned(), answers.first().copied().flatten().filter(|_| all_agree)));
+        updates.push((
+            (*name).to_owned(),
+            answers.first().copied().flatten().filter(|_| all_agree),
+        ));
     }
     let others = [
-        ("binary_data", family == "secret" && may_be_set(directory, block, "binary_data")),
-        ("target_state", family == "pod" && may_be_set(directory, block, "target_state")),
-        ("spec.update_strategy", family == "stateful_set" && !block.nested("spec.update_strategy").is_empty()),
+        (
+            "binary_data",
+            family == "secret" && may_be_set(directory, block, "binary_data"),
+        ),
+        (
+            "target_state",
+            family == "pod" && may_be_set(directory, block, "target_state"),
+        ),
+        (
+            "spec.update_strategy",
+            family == "stateful_set" && !block.nested("spec.update_strategy").is_empty(),
+        ),
         ("timeouts", block.written("timeouts").next().is_some()),
     ];
     updates.extend(others.map(|(path, is_updated)| (path.to_owned(), Some(is_updated))));
@@ -117,9 +178,16 @@ fn unset_by_import(directory: &Directory, block: &Block, family: &str) -> Vec<Up
 /// How the update would delete what something else has set on the live object.
 fn overwrite(family: &str, overwritten: &[&str], updates: &[Update]) -> Option<String> {
     // An ingress has no state route.
-    let otherwise = if family == "ingress" { String::new() } else { format!(" {OR_BY_STATE}") };
+    let otherwise = if family == "ingress" {
+        String::new()
+    } else {
+        format!(" {OR_BY_STATE}")
+    };
     let mut updated = updates.iter().map(|(path, _)| path);
-    let (cause, part) = if let Some(path) = updated.clone().find(|path| path.starts_with("spec.template.")) {
+    let (cause, part) = if let Some(path) = updated
+        .clone()
+        .find(|path| path.starts_with("spec.template."))
+    {
         (path, "spec")
     } else if SENT_WHOLE.contains(&family) {
         (updated.next()?, "object")
@@ -141,25 +209,49 @@ fn overwrite(family: &str, overwritten: &[&str], updates: &[Update]) -> Option<S
 
 /// The addresses of the resources whose revision the directory's code reads.
 pub fn with_revision_read(directory: &Directory) -> BTreeSet<String> {
-    if directory.files_with(&["resource_version".to_owned()]).is_empty() {
+    if directory
+        .files_with(&["resource_version".to_owned()])
+        .is_empty()
+    {
         return BTreeSet::new();
     }
-    let readings = directory.references().into_iter().filter(|reference| reference.members.join(".") == REVISION);
+    let readings = directory
+        .references()
+        .into_iter()
+        .filter(|reference| reference.members.join(".") == REVISION);
     readings.map(|reference| reference.target).collect()
 }
 
 /// What other code will read with another value than before.
-fn altered(directory: &Directory, block: &Block, family: &str, ignored: &Ignored, maps: &[Map]) -> Vec<String> {
+fn altered(
+    directory: &Directory,
+    block: &Block,
+    family: &str,
+    ignored: &Ignored,
+    maps: &[Map],
+) -> Vec<String> {
     let is_binary = family == "secret" && may_be_set(directory, block, "binary_data");
     let has_strategy = family == "stateful_set" && !block.nested("spec.update_strategy").is_empty();
     let has_token = traps::lists_default_token(directory, block, family);
     let paths = [
         ("data", is_binary),
         ("binary_data", is_binary && ignored.touches("binary_data")),
-        ("spec.update_strategy", has_strategy && ignored.covers("spec.update_strategy")),
+        (
+            "spec.update_strategy",
+            has_strategy && ignored.covers("spec.update_strategy"),
+        ),
         ("default_secret_name", has_token),
         ("secret", has_token),
     ];
-    let arguments = paths.into_iter().filter(|(_, is_altered)| *is_altered).map(|(path, _)| path.to_owned());
-    arguments.chain(maps.iter().filter(|map| map.is_altered()).map(|map| map.path.clone())).collect()
+    let arguments = paths
+        .into_iter()
+        .filter(|(_, is_altered)| *is_altered)
+        .map(|(path, _)| path.to_owned());
+    arguments
+        .chain(
+            maps.iter()
+                .filter(|map| map.is_altered())
+                .map(|map| map.path.clone()),
+        )
+        .collect()
 }

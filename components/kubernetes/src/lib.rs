@@ -24,19 +24,38 @@ regraft_sdk::export!(Kubernetes);
 impl Component for Kubernetes {
     fn describe() -> Description {
         let rules = vec![
-            RuleInfo::new(old_constraint::ID, include_str!("../pages/old-constraint.md")),
-            RuleInfo::new(unsupported_move::ID, include_str!("../pages/unsupported-move.md")),
-            RuleInfo::new(unversioned_type::ID, include_str!("../pages/unversioned-type.md")),
+            RuleInfo::new(
+                old_constraint::ID,
+                include_str!("../pages/old-constraint.md"),
+            ),
+            RuleInfo::new(
+                unsupported_move::ID,
+                include_str!("../pages/unsupported-move.md"),
+            ),
+            RuleInfo::new(
+                unversioned_type::ID,
+                include_str!("../pages/unversioned-type.md"),
+            ),
         ];
-        let in_schemas = include_str!("../sensitive.txt").lines().filter(|line| !line.starts_with('#'));
+        let in_schemas = include_str!("../sensitive.txt")
+            .lines()
+            .filter(|line| !line.starts_with('#'));
         // This type writes a Secret's data, though its schema does not mark that.
         let sensitive = in_schemas.chain(["kubernetes_secret_v1_data.data"]);
         Description {
-            schemas: vec![ProviderSchema::from_table(PROVIDER, "2.0.0", include_str!("../schema.txt"))],
+            schemas: vec![ProviderSchema::from_table(
+                PROVIDER,
+                "2.0.0",
+                include_str!("../schema.txt"),
+            )],
             successors: types::successors(),
             tables: vec![("provider-majors".to_owned(), format!("{PROVIDER} 2 3"))],
             sensitive_arguments: sensitive.map(str::to_owned).collect(),
-            ..Description::new("kubernetes", vec![Interest::Provider(PROVIDER.to_owned())], rules)
+            ..Description::new(
+                "kubernetes",
+                vec![Interest::Provider(PROVIDER.to_owned())],
+                rules,
+            )
         }
     }
 
@@ -44,11 +63,14 @@ impl Component for Kubernetes {
         let blocks = directory.find(&["resource", "data"], Some(PROVIDER));
         let provider = directory.provider(PROVIDER);
         let providers = provider::Providers::of(directory);
-        let with_revision_read = std::cell::LazyCell::new(|| import_effects::with_revision_read(directory));
+        let with_revision_read =
+            std::cell::LazyCell::new(|| import_effects::with_revision_read(directory));
         for block in &blocks {
             unversioned_type::check(directory, block, &provider, outcome);
             let is_revision_read = || with_revision_read.contains(&block.address());
-            outcome.import_notes.extend(import_effects::note(&providers, block, is_revision_read));
+            outcome
+                .import_notes
+                .extend(import_effects::note(&providers, block, is_revision_read));
         }
         unsupported_move::check(directory, outcome);
         old_constraint::check(&provider, outcome);

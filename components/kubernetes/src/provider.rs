@@ -21,13 +21,21 @@ struct Pattern {
 
 impl<'d> Providers<'d> {
     pub fn of(directory: &'d Directory) -> Self {
-        Self { directory, patterns: OnceCell::new() }
+        Self {
+            directory,
+            patterns: OnceCell::new(),
+        }
     }
 
     /// Whether any of them ignores a key of that map. `None` is maybe.
     pub fn ignore(&self, map: &str, key: &str) -> Option<bool> {
         let mut answer = Some(false);
-        for pattern in self.patterns.get_or_init(|| self.read()).iter().filter(|pattern| pattern.map == map) {
+        for pattern in self
+            .patterns
+            .get_or_init(|| self.read())
+            .iter()
+            .filter(|pattern| pattern.map == map)
+        {
             match &pattern.regex {
                 Some(regex) if regex.is_match(key) => return Some(true),
                 Some(_) => {}
@@ -61,7 +69,9 @@ fn patterns_in(directory: &Directory) -> Vec<Pattern> {
                     ExpressionKind::Null | ExpressionKind::Sequence => &list.children[..],
                     _ => std::slice::from_ref(&list),
                 };
-                let regexes = items.iter().map(|item| item.text().and_then(|text| Regex::new(text).ok()));
+                let regexes = items
+                    .iter()
+                    .map(|item| item.text().and_then(|text| Regex::new(text).ok()));
                 patterns.extend(regexes.map(|regex| Pattern { map, regex }));
             }
         }

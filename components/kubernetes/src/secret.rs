@@ -23,7 +23,11 @@ pub fn refusal(directory: &Directory, block: &Block, ignored: &Ignored) -> Optio
     let is_mutable = |value: &Expr| value.is_null() || value.boolean() == Some(false);
     let cause = if !directory.values(block, "immutable").iter().all(is_mutable) {
         "A secret with both `immutable` and `binary_data` is replaced after an import."
-    } else if !directory.values(block, "binary_data").iter().all(holds_only_text) {
+    } else if !directory
+        .values(block, "binary_data")
+        .iter()
+        .all(holds_only_text)
+    {
         "Its `binary_data` is not known to be UTF-8, and other bytes fail the apply after an import."
     } else if is_never_written(ignored) {
         return None;
@@ -59,7 +63,9 @@ fn has_a_key(map: &Expr) -> bool {
     match (&map.kind, &map.children[..]) {
         (ExpressionKind::Conditional, [_, yes, no]) => has_a_key(yes) && has_a_key(no),
         (_, parts) if map.calls("merge") => parts.iter().any(has_a_key),
-        _ => map.entries().is_some_and(|mut entries| entries.any(|(_, value)| !value.is_null())),
+        _ => map
+            .entries()
+            .is_some_and(|mut entries| entries.any(|(_, value)| !value.is_null())),
     }
 }
 
@@ -68,12 +74,19 @@ fn holds_only_text(map: &Expr) -> bool {
         (ExpressionKind::Conditional, [_, yes, no]) => holds_only_text(yes) && holds_only_text(no),
         (ExpressionKind::Comprehension, [_, _, value, ..]) => encodes_text(value),
         _ if map.calls("merge") => map.children.iter().all(holds_only_text),
-        _ => map.is_null() || map.entries().is_some_and(|mut entries| entries.all(|(_, value)| encodes_text(value))),
+        _ => {
+            map.is_null()
+                || map
+                    .entries()
+                    .is_some_and(|mut entries| entries.all(|(_, value)| encodes_text(value)))
+        }
     }
 }
 
 /// `base64encode` takes a string, and every string is UTF-8.
 fn encodes_text(value: &Expr) -> bool {
-    let decoded = value.text().and_then(|text| base64::engine::general_purpose::STANDARD.decode(text).ok());
+    let decoded = value
+        .text()
+        .and_then(|text| base64::engine::general_purpose::STANDARD.decode(text).ok());
     value.calls("base64encode") || decoded.is_some_and(|bytes| std::str::from_utf8(&bytes).is_ok())
 }

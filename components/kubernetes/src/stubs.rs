@@ -37,14 +37,26 @@ pub fn required(family: &str) -> impl Iterator<Item = &'static str> {
             r#"spec.capacity = { storage = "1Gi" }"#,
             "spec.persistent_volume_source",
         ],
-        "persistent_volume_claim" => &[r#"spec.access_modes = ["ReadWriteOnce"]"#, "spec.resources"],
+        "persistent_volume_claim" => {
+            &[r#"spec.access_modes = ["ReadWriteOnce"]"#, "spec.resources"]
+        }
         "pod_disruption_budget" => &["spec.selector"],
         "priority_class" => &["value = 0"],
-        "replication_controller" => {
-            &[r#"spec.selector = { stub = "stub" }"#, "spec.template.metadata", "spec.template.spec"]
-        }
-        "role" => &[r#"rule.api_groups = [""]"#, r#"rule.resources = ["pods"]"#, r#"rule.verbs = ["get"]"#],
-        "stateful_set" => &[r#"spec.service_name = "stub""#, "spec.selector", "spec.template.metadata"],
+        "replication_controller" => &[
+            r#"spec.selector = { stub = "stub" }"#,
+            "spec.template.metadata",
+            "spec.template.spec",
+        ],
+        "role" => &[
+            r#"rule.api_groups = [""]"#,
+            r#"rule.resources = ["pods"]"#,
+            r#"rule.verbs = ["get"]"#,
+        ],
+        "stateful_set" => &[
+            r#"spec.service_name = "stub""#,
+            "spec.selector",
+            "spec.template.metadata",
+        ],
         "storage_class" => &[r#"storage_provisioner = "stub""#],
         _ => &[],
     };

@@ -6,11 +6,17 @@ use crate::hidden_keys::JOB_LABELS;
 use crate::ignored::Ignored;
 use crate::secret;
 
-pub const BY_STATE: &str = "Take the state route for it: `regraft fix --unsafe --set terraform.route=state`.";
+pub const BY_STATE: &str =
+    "Take the state route for it: `regraft fix --unsafe --set terraform.route=state`.";
 pub const OR_BY_STATE: &str = "Or take the state route for it, with `--set terraform.route=state`.";
 
 /// Why this resource must not be imported, and the next step.
-pub fn refusal(directory: &Directory, block: &Block, family: &str, ignored: &Ignored) -> Option<String> {
+pub fn refusal(
+    directory: &Directory,
+    block: &Block,
+    family: &str,
+    ignored: &Ignored,
+) -> Option<String> {
     if family == "certificate_signing_request" {
         return Some(
             "The provider deletes a signing request once it is issued, so there is nothing to import, and `_v1` needs a \
@@ -42,17 +48,26 @@ pub fn refusal(directory: &Directory, block: &Block, family: &str, ignored: &Ign
 }
 
 /// Why a person must judge this resource's import.
-pub fn doubt(directory: &Directory, block: &Block, family: &str, ignored: &Ignored) -> Option<String> {
-    let is_empty = |selector: &&Block| selector.attributes.is_empty() && selector.children.is_empty();
+pub fn doubt(
+    directory: &Directory,
+    block: &Block,
+    family: &str,
+    ignored: &Ignored,
+) -> Option<String> {
+    let is_empty =
+        |selector: &&Block| selector.attributes.is_empty() && selector.children.is_empty();
     match family {
-        "pod_disruption_budget" if block.nested("spec.selector").iter().any(is_empty) => {
-            Some("Its empty selector matches no pod in the old API, and every pod in the new one.".to_owned())
-        }
+        "pod_disruption_budget" if block.nested("spec.selector").iter().any(is_empty) => Some(
+            "Its empty selector matches no pod in the old API, and every pod in the new one."
+                .to_owned(),
+        ),
         "secret" => secret::doubt(directory, block, ignored),
-        _ if lists_default_token(directory, block, family) && !ignored.covers("secret") => Some(format!(
-            "An import takes a token named `ACCOUNT-token-...` for the cluster's own, and hides it. Every apply would then \
+        _ if lists_default_token(directory, block, family) && !ignored.covers("secret") => {
+            Some(format!(
+                "An import takes a token named `ACCOUNT-token-...` for the cluster's own, and hides it. Every apply would then \
              list that `secret` twice. Check that it is no token of this account. {OR_BY_STATE}"
-        )),
+            ))
+        }
         _ => None,
     }
 }
@@ -63,7 +78,11 @@ pub fn lists_default_token(directory: &Directory, block: &Block, family: &str) -
     if !family.ends_with("service_account") {
         return false;
     }
-    let accounts: Vec<Expr> = block.nested("metadata").iter().flat_map(|it| directory.values(it, "name")).collect();
+    let accounts: Vec<Expr> = block
+        .nested("metadata")
+        .iter()
+        .flat_map(|it| directory.values(it, "name"))
+        .collect();
     let is_token = |name: &Expr| match name.text() {
         Some(name) => accounts.iter().any(|account| match account.text() {
             Some(account) => name.starts_with(&format!("{account}{INFIX}")),
@@ -72,18 +91,28 @@ pub fn lists_default_token(directory: &Directory, block: &Block, family: &str) -
         None => holds_text(name, &|text| text.contains(INFIX)),
     };
     block.written("secret").any(|secret| {
-        directory.values(secret.content(), "name").iter().chain(&directory.values(secret, "for_each")).any(is_token)
+        directory
+            .values(secret.content(), "name")
+            .iter()
+            .chain(&directory.values(secret, "for_each"))
+            .any(is_token)
     })
 }
 
 fn selects_by_hidden_label(directory: &Directory, job: &Block) -> bool {
     let selectors = job.nested("spec.selector");
-    let mut labels = selectors.iter().flat_map(|selector| directory.values(selector, "match_labels"));
+    let mut labels = selectors
+        .iter()
+        .flat_map(|selector| directory.values(selector, "match_labels"));
     labels.any(|labels| holds_text(&labels, &|text| JOB_LABELS.contains(&text)))
 }
 
 fn holds_text(value: &Expr, is_wanted: &dyn Fn(&str) -> bool) -> bool {
-    value.text().is_some_and(is_wanted) || value.children.iter().any(|child| holds_text(child, is_wanted))
+    value.text().is_some_and(is_wanted)
+        || value
+            .children
+            .iter()
+            .any(|child| holds_text(child, is_wanted))
 }
 
 /// Why the code does not give this resource's name.

@@ -1,6 +1,8 @@
 //! A `moved` block between an unversioned type and its successor.
 
-use regraft_sdk::{Directory, Edit, Finding, Fix, Inventory, MovedBlock, Outcome, Patch, Route, Safety, Severity};
+use regraft_sdk::{
+    Directory, Edit, Finding, Fix, Inventory, MovedBlock, Outcome, Patch, Route, Safety, Severity,
+};
 
 use crate::types;
 
@@ -13,20 +15,32 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
     }
     let inventory = directory.inventory();
     let whole_block = |moved: &MovedBlock| {
-        let block = own
-            .iter()
-            .find(|block| block.path == moved.location.path && block.span.start == moved.location.span.start)?;
+        let block = own.iter().find(|block| {
+            block.path == moved.location.path && block.span.start == moved.location.span.start
+        })?;
         Some(block.at(block.span))
     };
-    for moved in inventory.moves.iter().filter(|moved| crosses_types(moved) && whole_block(moved).is_some()) {
+    for moved in inventory
+        .moves
+        .iter()
+        .filter(|moved| crosses_types(moved) && whole_block(moved).is_some())
+    {
         // Moves of single instances share one keyless `removed`, so they go together.
-        let fellows: Vec<_> = inventory.moves.iter().filter(|other| other.from.covers(&moved.from)).collect();
+        let fellows: Vec<_> = inventory
+            .moves
+            .iter()
+            .filter(|other| other.from.covers(&moved.from))
+            .collect();
         let fix = match fellows
             .iter()
             .map(|fellow| whole_block(fellow).filter(|_| crosses_types(fellow)))
             .collect::<Option<Vec<_>>>()
         {
-            Some(blocks) => replace(&inventory, &fellows, blocks.into_iter().map(Edit::Remove).collect()),
+            Some(blocks) => replace(
+                &inventory,
+                &fellows,
+                blocks.into_iter().map(Edit::Remove).collect(),
+            ),
             None => Fix::Manual(format!(
                 "Other `moved` blocks also start from `{}`. Replace this one by hand with `removed` and `import`.",
                 moved.from.keyless()
@@ -38,7 +52,8 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) {
             moved.to.resource_type()
         );
         outcome.findings.push(
-            Finding::new(ID, Severity::Error, moved.location.clone(), message, fix).about(moved.from.to_string()),
+            Finding::new(ID, Severity::Error, moved.location.clone(), message, fix)
+                .about(moved.from.to_string()),
         );
     }
 }
@@ -56,7 +71,9 @@ fn replace(inventory: &Inventory, moves: &[&MovedBlock], mut edits: Vec<Edit>) -
         }
     }
     if !edits.iter().any(|edit| matches!(edit, Edit::Carry(_))) {
-        return Fix::Manual("The `moved` blocks form a cycle. Break it, and run regraft again.".to_owned());
+        return Fix::Manual(
+            "The `moved` blocks form a cycle. Break it, and run regraft again.".to_owned(),
+        );
     }
     Patch::new(edits).safety(Safety::State).into()
 }

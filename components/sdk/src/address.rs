@@ -15,7 +15,10 @@ impl Address {
 
     pub fn with_type(&self, resource_type: &str) -> Self {
         let mut address = self.clone();
-        address.resource.iter_mut().for_each(|step| resource_type.clone_into(&mut step.type_));
+        address
+            .resource
+            .iter_mut()
+            .for_each(|step| resource_type.clone_into(&mut step.type_));
         address
     }
 
@@ -30,7 +33,10 @@ impl Address {
 
     /// Whether both lie directly in one module.
     pub fn same_module(&self, other: &Self) -> bool {
-        self.modules.iter().map(|step| &step.name).eq(other.modules.iter().map(|step| &step.name))
+        self.modules
+            .iter()
+            .map(|step| &step.name)
+            .eq(other.modules.iter().map(|step| &step.name))
     }
 
     /// Whether this is `other`, or a module call that holds it. Keys do not count.
@@ -38,7 +44,11 @@ impl Address {
         match (&self.resource, &other.resource) {
             (None, _) => {
                 self.modules.len() <= other.modules.len()
-                    && self.modules.iter().zip(&other.modules).all(|(ours, theirs)| ours.name == theirs.name)
+                    && self
+                        .modules
+                        .iter()
+                        .zip(&other.modules)
+                        .all(|(ours, theirs)| ours.name == theirs.name)
             }
             (Some(ours), Some(theirs)) => {
                 (ours.data, &ours.type_, &ours.name) == (theirs.data, &theirs.type_, &theirs.name)
@@ -55,7 +65,9 @@ impl Address {
         }
         let mut result = to.clone();
         if from.resource.is_none() {
-            result.modules.extend_from_slice(&self.modules[from.modules.len()..]);
+            result
+                .modules
+                .extend_from_slice(&self.modules[from.modules.len()..]);
             result.resource = self.resource.clone();
         }
         Some(result.keyless())
@@ -70,9 +82,18 @@ impl fmt::Display for Address {
             Some(InstanceKey::Text(text)) => format!("[{text:?}]"),
             Some(InstanceKey::Computed) => "[...]".to_owned(),
         };
-        let modules = self.modules.iter().map(|step| format!("module.{}{}", step.name, key(&step.key)));
+        let modules = self
+            .modules
+            .iter()
+            .map(|step| format!("module.{}{}", step.name, key(&step.key)));
         let resource = self.resource.iter().map(|step| {
-            format!("{}{}.{}{}", if step.data { "data." } else { "" }, step.type_, step.name, key(&step.key))
+            format!(
+                "{}{}.{}{}",
+                if step.data { "data." } else { "" },
+                step.type_,
+                step.name,
+                key(&step.key)
+            )
         });
         out.write_str(&modules.chain(resource).collect::<Vec<_>>().join("."))
     }
@@ -87,7 +108,10 @@ impl crate::Inventory {
         // A module moved into itself would never end.
         while let Some(current) = seen.get(next).filter(|_| next <= self.moves.len()).cloned() {
             next += 1;
-            let steps = self.moves.iter().filter_map(|moved| current.moved(&moved.from, &moved.to));
+            let steps = self
+                .moves
+                .iter()
+                .filter_map(|moved| current.moved(&moved.from, &moved.to));
             let steps: Vec<_> = steps.filter(|step| *step != current).collect();
             if steps.is_empty() || self.resource(&current).is_some() {
                 ends.push(current);
@@ -102,12 +126,16 @@ impl crate::Inventory {
     }
 
     pub fn resource(&self, address: &Address) -> Option<&crate::DeclaredResource> {
-        self.resources.iter().find(|resource| resource.address.covers(address))
+        self.resources
+            .iter()
+            .find(|resource| resource.address.covers(address))
     }
 
     /// Whether the address lies in a module whose code could not be read.
     pub fn hides(&self, address: &Address) -> bool {
-        self.calls.iter().any(|call| !call.inspected && call.address.covers(address))
+        self.calls
+            .iter()
+            .any(|call| !call.inspected && call.address.covers(address))
     }
 }
 
@@ -117,15 +145,28 @@ mod tests {
 
     fn address(modules: &[&str], name: Option<&str>) -> Address {
         Address {
-            modules: modules.iter().map(|name| ModuleStep { name: (*name).into(), key: None }).collect(),
-            resource: name.map(|name| ResourceStep { data: false, type_: "t".into(), name: name.into(), key: None }),
+            modules: modules
+                .iter()
+                .map(|name| ModuleStep {
+                    name: (*name).into(),
+                    key: None,
+                })
+                .collect(),
+            resource: name.map(|name| ResourceStep {
+                data: false,
+                type_: "t".into(),
+                name: name.into(),
+                key: None,
+            }),
         }
     }
 
     #[test]
     fn a_moved_module_takes_what_it_holds() {
         let (from, to) = (address(&["a"], None), address(&["b", "c"], None));
-        let moved = address(&["a", "inner"], Some("x")).moved(&from, &to).unwrap();
+        let moved = address(&["a", "inner"], Some("x"))
+            .moved(&from, &to)
+            .unwrap();
         assert_eq!(moved.to_string(), "module.b.module.c.module.inner.t.x");
         assert!(address(&["ab"], Some("x")).moved(&from, &to).is_none());
     }

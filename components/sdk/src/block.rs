@@ -19,7 +19,10 @@ impl Directory {
     /// Top-level blocks of these kinds. With a provider (`namespace/name`), only that provider's.
     pub fn find(&self, kinds: &[&str], provider: Option<&str>) -> Vec<Block> {
         let kinds: Vec<String> = kinds.iter().map(|kind| (*kind).to_owned()).collect();
-        self.blocks(&kinds, provider).into_iter().filter_map(Block::from_flat).collect()
+        self.blocks(&kinds, provider)
+            .into_iter()
+            .filter_map(Block::from_flat)
+            .collect()
     }
 }
 
@@ -54,16 +57,26 @@ impl Block {
 
     /// `type.name` or `data.type.name`.
     pub fn address(&self) -> String {
-        format!("{}{}.{}", if self.kind == "data" { "data." } else { "" }, self.label(0), self.label(1))
+        format!(
+            "{}{}.{}",
+            if self.kind == "data" { "data." } else { "" },
+            self.label(0),
+            self.label(1)
+        )
     }
 
     /// A place in this block's file.
     pub fn at(&self, span: Span) -> Location {
-        Location { path: self.path.clone(), span }
+        Location {
+            path: self.path.clone(),
+            span,
+        }
     }
 
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.iter().find(|attribute| attribute.name == name)
+        self.attributes
+            .iter()
+            .find(|attribute| attribute.name == name)
     }
 
     /// The first plain block of a kind.
@@ -73,14 +86,16 @@ impl Block {
 
     /// Plain and `dynamic` blocks of a kind.
     pub fn written(&self, kind: &str) -> impl Iterator<Item = &Block> {
-        self.children
-            .iter()
-            .filter(move |child| child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind))
+        self.children.iter().filter(move |child| {
+            child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind)
+        })
     }
 
     /// The block that holds the arguments: the `content` of a `dynamic` block, and else this one.
     pub fn content(&self) -> &Block {
-        self.child("content").filter(|_| self.kind == "dynamic").unwrap_or(self)
+        self.child("content")
+            .filter(|_| self.kind == "dynamic")
+            .unwrap_or(self)
     }
 
     /// The bodies at a dotted path of block kinds, through `dynamic` blocks too.
@@ -90,7 +105,9 @@ impl Block {
             found = found
                 .iter()
                 .flat_map(|block| block.children.iter())
-                .filter(|child| child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind))
+                .filter(|child| {
+                    child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind)
+                })
                 .map(Block::content)
                 .collect();
         }

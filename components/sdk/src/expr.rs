@@ -14,7 +14,8 @@ pub struct Expr {
 impl Directory {
     /// An argument as it is written.
     pub fn written(&self, block: &Block, attribute: &Attribute) -> Option<Expr> {
-        self.expression(&block.at(attribute.value_span)).and_then(Expr::from_flat)
+        self.expression(&block.at(attribute.value_span))
+            .and_then(Expr::from_flat)
     }
 
     /// A whole file as an object, even if only Terraform 0.11 can read it. A block's key is a sequence.
@@ -24,19 +25,29 @@ impl Directory {
 
     /// What each expression comes to inside the block at an address.
     pub fn values_at(&self, within: &Address, sources: &[String]) -> Vec<Expr> {
-        self.evaluate(within, sources).into_iter().filter_map(Expr::from_flat).collect()
+        self.evaluate(within, sources)
+            .into_iter()
+            .filter_map(Expr::from_flat)
+            .collect()
     }
 
     /// What HCL comes to, once for each distinct way that a root reaches this directory.
     pub fn values_of(&self, source: &str) -> Vec<Expr> {
-        self.resolve(source).into_iter().filter_map(Expr::from_flat).collect()
+        self.resolve(source)
+            .into_iter()
+            .filter_map(Expr::from_flat)
+            .collect()
     }
 
     /// What an argument comes to, once for each distinct way that a root reaches it. An omitted one is null.
     pub fn values(&self, block: &Block, name: &str) -> Vec<Expr> {
         match block.attribute(name) {
             Some(attribute) => self.values_of(&attribute.source),
-            None => vec![Expr { kind: ExpressionKind::Null, span: block.header, children: Vec::new() }],
+            None => vec![Expr {
+                kind: ExpressionKind::Null,
+                span: block.header,
+                children: Vec::new(),
+            }],
         }
     }
 }
@@ -47,7 +58,11 @@ impl Expr {
         for (index, node) in nodes.into_iter().enumerate().rev() {
             let mut own = std::mem::take(&mut children[index]);
             own.reverse();
-            let expr = Self { kind: node.kind, span: node.span, children: own };
+            let expr = Self {
+                kind: node.kind,
+                span: node.span,
+                children: own,
+            };
             match node.parent {
                 Some(parent) => children[parent as usize].push(expr),
                 None => return Some(expr),
@@ -63,7 +78,8 @@ impl Expr {
     /// Null, or a collection with nothing in it.
     pub fn is_empty(&self) -> bool {
         self.is_null()
-            || (matches!(self.kind, ExpressionKind::Object | ExpressionKind::Sequence) && self.children.is_empty())
+            || (matches!(self.kind, ExpressionKind::Object | ExpressionKind::Sequence)
+                && self.children.is_empty())
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -87,8 +103,11 @@ impl Expr {
 
     /// The keys and values, if this is an object.
     pub fn entries(&self) -> Option<impl Iterator<Item = (&Expr, &Expr)>> {
-        matches!(self.kind, ExpressionKind::Object)
-            .then(|| self.children.chunks_exact(2).map(|pair| (&pair[0], &pair[1])))
+        matches!(self.kind, ExpressionKind::Object).then(|| {
+            self.children
+                .chunks_exact(2)
+                .map(|pair| (&pair[0], &pair[1]))
+        })
     }
 
     /// The names of a traversal such as `a[0].b`, without its indexes.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::{
-    Carry, Edit, EngineRaise, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement, Retype, Route,
-    Safety, Severity, Span,
+    Carry, Edit, EngineRaise, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement,
+    Retype, Route, Safety, Severity, Span,
 };
 
 impl Span {
@@ -16,12 +16,24 @@ impl Span {
 
 impl Location {
     pub fn new(path: &str, range: Range<usize>) -> Self {
-        Self { path: path.to_owned(), span: Span { start: range.start as u32, end: range.end as u32 } }
+        Self {
+            path: path.to_owned(),
+            span: Span {
+                start: range.start as u32,
+                end: range.end as u32,
+            },
+        }
     }
 }
 
 impl Finding {
-    pub fn new(rule: &str, severity: Severity, location: Location, message: impl Into<String>, fix: Fix) -> Self {
+    pub fn new(
+        rule: &str,
+        severity: Severity,
+        location: Location,
+        message: impl Into<String>,
+        fix: Fix,
+    ) -> Self {
         Self {
             rule: rule.to_owned(),
             severity,
@@ -40,7 +52,10 @@ impl Finding {
     }
 
     pub fn related(mut self, location: Location, message: impl Into<String>) -> Self {
-        self.related.push(Related { location, message: message.into() });
+        self.related.push(Related {
+            location,
+            message: message.into(),
+        });
         self
     }
 }
@@ -48,7 +63,11 @@ impl Finding {
 impl Patch {
     /// A patch is unsafe until it says otherwise.
     pub fn new(edits: Vec<Edit>) -> Self {
-        Self { safety: Safety::Unsafe, edits, notes: Vec::new() }
+        Self {
+            safety: Safety::Unsafe,
+            edits,
+            notes: Vec::new(),
+        }
     }
 
     pub fn safety(mut self, safety: Safety) -> Self {
@@ -71,22 +90,39 @@ impl From<Patch> for Fix {
 impl Edit {
     /// Line breaks in `text` take the file's form.
     pub fn replace(at: Location, text: impl Into<String>) -> Self {
-        Self::Replace(Replacement { at, text: text.into() })
+        Self::Replace(Replacement {
+            at,
+            text: text.into(),
+        })
     }
 
     pub fn retype(resource: impl Into<String>, new_type: &str, route: Route) -> Self {
-        Self::Retype(Retype { resource: resource.into(), new_type: new_type.to_owned(), route })
+        Self::Retype(Retype {
+            resource: resource.into(),
+            new_type: new_type.to_owned(),
+            route,
+        })
     }
 
     pub fn carry(from: impl ToString, to: impl ToString, route: Route) -> Self {
-        Self::Carry(Carry { from: from.to_string(), to: to.to_string(), route })
+        Self::Carry(Carry {
+            from: from.to_string(),
+            to: to.to_string(),
+            route,
+        })
     }
 
     pub fn raise_engine(at: Location, version: impl ToString) -> Self {
-        Self::RaiseEngine(EngineRaise { at, version: version.to_string() })
+        Self::RaiseEngine(EngineRaise {
+            at,
+            version: version.to_string(),
+        })
     }
 
     pub fn require_provider(source: &str, version: impl ToString) -> Self {
-        Self::RequireProvider(ProviderFloor { source: source.to_owned(), version: version.to_string() })
+        Self::RequireProvider(ProviderFloor {
+            source: source.to_owned(),
+            version: version.to_string(),
+        })
     }
 }

@@ -30,7 +30,8 @@ pub use bindings::regraft::rule::host::{
 pub use bindings::regraft::rule::model::*;
 pub use bindings::regraft::rule::results::*;
 pub use bindings::regraft::rule::syntax::{
-    Attribute, ExpressionKind, Label, Location, Span, YamlChange, YamlEdit, YamlKind, YamlNode, YamlStep,
+    Attribute, ExpressionKind, Label, Location, Span, YamlChange, YamlEdit, YamlKind, YamlNode,
+    YamlStep,
 };
 pub use block::Block;
 pub use expr::Expr;
@@ -71,14 +72,17 @@ macro_rules! export {
 
                 fn check(directory: &$crate::Directory) -> $crate::Outcome {
                     $crate::report_panics();
-                    let mut outcome =
-                        $crate::Outcome { findings: Vec::new(), import_notes: Vec::new(), not_inspected: Vec::new() };
+                    let mut outcome = $crate::Outcome {
+                        findings: Vec::new(),
+                        import_notes: Vec::new(),
+                        not_inspected: Vec::new(),
+                    };
                     <$component as $crate::Component>::check(directory, &mut outcome);
                     outcome
-                }
+        }
             }
 
-    $crate::bindings::export_world!(Exported with_types_in $crate::bindings);
+            $crate::bindings::export_world!(Exported with_types_in $crate::bindings);
         };
     };
 }
@@ -104,6 +108,10 @@ impl Description {
 impl RuleInfo {
     /// The page's first line is the summary.
     pub fn new(id: &str, page: &str) -> Self {
-        Self { id: id.to_owned(), summary: page.lines().next().unwrap_or_default().to_owned(), page: page.to_owned() }
+        Self {
+            id: id.to_owned(),
+            summary: page.lines().next().unwrap_or_default().to_owned(),
+            page: page.to_owned(),
+        }
     }
 }

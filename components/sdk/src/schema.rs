@@ -14,10 +14,24 @@ impl ProviderSchema {
                 Some(_) => Shape::TextMap,
                 None => Shape::Collection,
             };
-            let members = rest.trim_matches(['{', '}', '[', ']']).parse().unwrap_or_default();
-            SchemaMember { name: name.to_owned(), shape, members }
+            let members = rest
+                .trim_matches(['{', '}', '[', ']'])
+                .parse()
+                .unwrap_or_default();
+            SchemaMember {
+                name: name.to_owned(),
+                shape,
+                members,
+            }
         };
-        let blocks = table.lines().map(|line| line.split_whitespace().map(member).collect()).collect();
-        Self { provider: provider.to_owned(), since: since.to_owned(), blocks }
+        let blocks = table
+            .lines()
+            .map(|line| line.split_whitespace().map(member).collect())
+            .collect();
+        Self {
+            provider: provider.to_owned(),
+            since: since.to_owned(),
+            blocks,
+        }
     }
 }

@@ -16,19 +16,39 @@ pub fn check(tree: &Tree, outcome: &mut Outcome) {
         let same_source = *sources.entry(moved.end(from)).or_insert(moved);
         let same_destination = *destinations.entry(moved.end(to)).or_insert(moved);
         let (other, message, step) = if same_source.to != *to {
-            let step = "Keep one of the blocks. To split a resource, move each instance by its key.".to_owned();
-            (same_source, format!("`{from}` moves both to `{}` and to `{to}`", same_source.to), step)
+            let step =
+                "Keep one of the blocks. To split a resource, move each instance by its key."
+                    .to_owned();
+            (
+                same_source,
+                format!("`{from}` moves both to `{}` and to `{to}`", same_source.to),
+                step,
+            )
         } else if same_destination.from != *from {
             let earlier = &same_destination.from;
             let step = format!(
                 "If they are two names that one object had, chain them: `{earlier}` to `{from}`, then `{from}` to `{to}`."
             );
-            (same_destination, format!("Both `{earlier}` and `{from}` move to `{to}`"), step)
+            (
+                same_destination,
+                format!("Both `{earlier}` and `{from}` move to `{to}`"),
+                step,
+            )
         } else {
             continue;
         };
         let message = format!("{message}, so the plan fails");
-        let finding = Finding::new(ID, Severity::Error, moved.location(), message, Fix::Manual(step));
-        outcome.findings.push(finding.about(from.to_string()).related(other.location(), "the other move"));
+        let finding = Finding::new(
+            ID,
+            Severity::Error,
+            moved.location(),
+            message,
+            Fix::Manual(step),
+        );
+        outcome.findings.push(
+            finding
+                .about(from.to_string())
+                .related(other.location(), "the other move"),
+        );
     }
 }

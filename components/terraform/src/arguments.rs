@@ -10,7 +10,15 @@ use regraft_sdk::{Attribute, Block, Expr, ExpressionKind};
 use crate::refactoring::{Target, Tree};
 
 /// They say nothing of which object it is.
-const META: [&str; 7] = ["count", "for_each", "depends_on", "lifecycle", "provisioner", "connection", "source"];
+const META: [&str; 7] = [
+    "count",
+    "for_each",
+    "depends_on",
+    "lifecycle",
+    "provisioner",
+    "connection",
+    "source",
+];
 
 /// The resource and module blocks of a tree, read when they are first asked for.
 pub struct Bodies<'t> {
@@ -45,14 +53,29 @@ pub enum Likeness {
 
 impl<'t> Bodies<'t> {
     pub fn new(tree: &'t Tree<'t>) -> Self {
-        Self { tree, blocks: RefCell::default() }
+        Self {
+            tree,
+            blocks: RefCell::default(),
+        }
     }
 
     pub fn block(&self, target: &Target) -> Option<Rc<Block>> {
         let read = || {
-            let blocks = self.tree.in_home(target, |home| home.find(&["resource", "data", "module"], None));
-            let name = |it: &Block| if it.kind == "module" { format!("module.{}", it.label(0)) } else { it.address() };
-            blocks.into_iter().flatten().map(|block| (name(&block), Rc::new(block))).collect()
+            let blocks = self.tree.in_home(target, |home| {
+                home.find(&["resource", "data", "module"], None)
+            });
+            let name = |it: &Block| {
+                if it.kind == "module" {
+                    format!("module.{}", it.label(0))
+                } else {
+                    it.address()
+                }
+            };
+            blocks
+                .into_iter()
+                .flatten()
+                .map(|block| (name(&block), Rc::new(block)))
+                .collect()
         };
         self.blocks
             .borrow_mut()
@@ -63,12 +86,23 @@ impl<'t> Bodies<'t> {
     }
 
     pub fn arguments(&self, instance: &Target) -> Arguments {
-        let Some(block) = self.block(instance) else { return Arguments::default() };
-        let (paths, sources): (Vec<String>, Vec<String>) =
-            attributes(&block).into_iter().map(|(path, attribute)| (path, attribute.source.clone())).unzip();
+        let Some(block) = self.block(instance) else {
+            return Arguments::default();
+        };
+        let (paths, sources): (Vec<String>, Vec<String>) = attributes(&block)
+            .into_iter()
+            .map(|(path, attribute)| (path, attribute.source.clone()))
+            .unzip();
         let values = self.tree.directory.values_at(&instance.address(), &sources);
-        let set = paths.into_iter().zip(sources).zip(values).filter(|(_, value)| !value.is_null());
-        Arguments(set.map(|((path, source), value)| (path, Argument::new(source, &value))).collect())
+        let set = paths
+            .into_iter()
+            .zip(sources)
+            .zip(values)
+            .filter(|(_, value)| !value.is_null());
+        Arguments(
+            set.map(|((path, source), value)| (path, Argument::new(source, &value)))
+                .collect(),
+        )
     }
 }
 
@@ -80,20 +114,29 @@ pub fn attributes(block: &Block) -> Vec<(String, &Attribute)> {
 }
 
 fn flatten<'b>(block: &'b Block, prefix: &str, written: &mut Vec<(String, &'b Attribute)>) {
-    let counts =
-        |name: &str| !prefix.is_empty() || !META.contains(&name) || (name == "source" && block.kind != "module");
+    let counts = |name: &str| {
+        !prefix.is_empty() || !META.contains(&name) || (name == "source" && block.kind != "module")
+    };
     let attributes = block.attributes.iter().filter(|it| counts(&it.name));
     written.extend(attributes.map(|it| (format!("{prefix}{}", it.name), it)));
     let mut seen: HashMap<&str, usize> = HashMap::new();
     for child in block.children.iter().filter(|child| counts(&child.kind)) {
-        let index = seen.entry(&child.kind).and_modify(|index| *index += 1).or_default();
+        let index = seen
+            .entry(&child.kind)
+            .and_modify(|index| *index += 1)
+            .or_default();
         flatten(child, &format!("{prefix}{}.{index}.", child.kind), written);
     }
 }
 
 impl Argument {
     fn new(source: String, value: &Expr) -> Self {
-        let mut argument = Self { source, value: String::new(), is_constant: true, has_gaps: false };
+        let mut argument = Self {
+            source,
+            value: String::new(),
+            is_constant: true,
+            has_gaps: false,
+        };
         argument.add(value);
         argument
     }
@@ -111,7 +154,9 @@ impl Argument {
                 self.is_constant = false;
                 self.has_gaps |= *other == ExpressionKind::Unknown;
                 match other {
-                    ExpressionKind::Name(name) => write!(self.value, "{}", name.split('#').next().unwrap_or(name)),
+                    ExpressionKind::Name(name) => {
+                        write!(self.value, "{}", name.split('#').next().unwrap_or(name))
+                    }
                     other => write!(self.value, "{other:?}"),
                 }
             }
@@ -133,13 +178,19 @@ impl Argument {
 
 impl Arguments {
     pub fn has_gaps(&self) -> bool {
-        self.0.iter().any(|(path, argument)| argument.has_gaps && !path.starts_with("provider"))
+        self.0
+            .iter()
+            .any(|(path, argument)| argument.has_gaps && !path.starts_with("provider"))
     }
 
     /// Equal for arguments that are the same.
     pub fn fingerprint(&self) -> String {
-        let each =
-            self.0.iter().map(|(path, it)| format!("{path}={};", if it.has_gaps { &it.source } else { &it.value }));
+        let each = self.0.iter().map(|(path, it)| {
+            format!(
+                "{path}={};",
+                if it.has_gaps { &it.source } else { &it.value }
+            )
+        });
         each.collect()
     }
 
@@ -150,12 +201,23 @@ impl Arguments {
     /// `differs` tells of a path whose values cannot be compared whether they are known to differ all the same.
     pub fn likeness_given(&self, other: &Self, differs: &dyn Fn(&str) -> bool) -> Likeness {
         let ours = self.0.iter().map(|(path, ours)| match other.0.get(path) {
-            Some(theirs) => ours.equals(theirs).or_else(|| differs(path).then_some(false)),
+            Some(theirs) => ours
+                .equals(theirs)
+                .or_else(|| differs(path).then_some(false)),
             None => Some(false),
         });
-        let only_theirs = other.0.keys().filter(|path| !self.0.contains_key(*path)).map(|_| Some(false));
+        let only_theirs = other
+            .0
+            .keys()
+            .filter(|path| !self.0.contains_key(*path))
+            .map(|_| Some(false));
         let verdicts: Vec<Option<bool>> = ours.chain(only_theirs).collect();
-        let count = |wanted: Option<bool>| verdicts.iter().filter(|verdict| **verdict == wanted).count();
+        let count = |wanted: Option<bool>| {
+            verdicts
+                .iter()
+                .filter(|verdict| **verdict == wanted)
+                .count()
+        };
         match (count(Some(false)), count(None)) {
             (0, 0) => Likeness::Same,
             (0, _) => Likeness::Unsure,

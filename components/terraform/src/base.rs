@@ -14,7 +14,11 @@ pub struct Base<'d> {
 
 impl<'d> Base<'d> {
     pub fn of(now: &'d Directory) -> Self {
-        Self { now, before: OnceCell::new(), inventory: OnceCell::new() }
+        Self {
+            now,
+            before: OnceCell::new(),
+            inventory: OnceCell::new(),
+        }
     }
 
     /// Nothing without a base, or if nothing has changed since.
@@ -23,11 +27,13 @@ impl<'d> Base<'d> {
     }
 
     pub fn inventory(&self) -> Option<&Inventory> {
-        self.directory().map(|base| self.inventory.get_or_init(|| base.inventory()))
+        self.directory()
+            .map(|base| self.inventory.get_or_init(|| base.inventory()))
     }
 
     /// What the base declares is taken to be in the state.
     pub fn declares(&self, target: &Target) -> bool {
-        self.directory().is_some_and(|base| matches!(base.lookup(&target.address()), Lookup::Declared(_)))
+        self.directory()
+            .is_some_and(|base| matches!(base.lookup(&target.address()), Lookup::Declared(_)))
     }
 }

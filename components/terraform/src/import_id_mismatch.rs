@@ -12,18 +12,31 @@ const MOST_INSTANCES: usize = 1000;
 
 pub fn check(tree: &Tree, imports: &[Import], outcome: &mut Outcome) {
     for import in imports {
-        let Some(formula) = ID_FORMULAS.get(import.to.kind()) else { continue };
+        let Some(formula) = ID_FORMULAS.get(import.to.kind()) else {
+            continue;
+        };
         let mismatch = import.instances.iter().flatten().find_map(|instance| {
             let declared = tree.declared(&instance.to).ok()?;
-            let is_small = declared.keys.as_ref().is_none_or(|keys| keys.len() <= MOST_INSTANCES);
+            let is_small = declared
+                .keys
+                .as_ref()
+                .is_none_or(|keys| keys.len() <= MOST_INSTANCES);
             if !is_small || !matches!(tree.fit(&instance.to), Fit::Exists | Fit::Maybe) {
                 return None;
             }
-            let own = tree.directory.values_at(&instance.to.address(), std::slice::from_ref(formula)).pop()?;
-            let given = instance.id.as_ref().filter(|given| contradict(given, &own))?;
+            let own = tree
+                .directory
+                .values_at(&instance.to.address(), std::slice::from_ref(formula))
+                .pop()?;
+            let given = instance
+                .id
+                .as_ref()
+                .filter(|given| contradict(given, &own))?;
             Some((&instance.to, declared, shown(given), own))
         });
-        let Some((to, declared, given, own)) = mismatch else { continue };
+        let Some((to, declared, given, own)) = mismatch else {
+            continue;
+        };
         let at = Blocks::value(import.block, "id");
         let fix = match own.text().filter(|_| import.for_each().is_none()) {
             Some(own) => Patch::new(vec![Edit::replace(at.clone(), quoted(own))])
@@ -36,7 +49,9 @@ pub fn check(tree: &Tree, imports: &[Import], outcome: &mut Outcome) {
             shown(&own)
         );
         let finding = Finding::new(ID, Severity::Error, at, message, fix).about(to.keyless());
-        outcome.findings.push(finding.related(declared.location.clone(), "the arguments are here"));
+        outcome
+            .findings
+            .push(finding.related(declared.location.clone(), "the arguments are here"));
     }
 }
 
@@ -61,5 +76,13 @@ fn contradict(one: &Expr, other: &Expr) -> bool {
 }
 
 fn shown(id: &Expr) -> String {
-    id.text().map_or_else(|| id.children.iter().map(|part| part.text().unwrap_or("${...}")).collect(), str::to_owned)
+    id.text().map_or_else(
+        || {
+            id.children
+                .iter()
+                .map(|part| part.text().unwrap_or("${...}"))
+                .collect()
+        },
+        str::to_owned,
+    )
 }

@@ -14,8 +14,16 @@ pub fn check(tree: &Tree, outcome: &mut Outcome) {
             _ => &["to"],
         };
         for name in names {
-            let Some((message, fix)) = fault(block, name) else { continue };
-            outcome.findings.push(Finding::new(ID, Severity::Error, Blocks::value(block, name), message, fix));
+            let Some((message, fix)) = fault(block, name) else {
+                continue;
+            };
+            outcome.findings.push(Finding::new(
+                ID,
+                Severity::Error,
+                Blocks::value(block, name),
+                message,
+                fix,
+            ));
         }
     }
 }
@@ -24,12 +32,19 @@ fn fault(block: &Block, name: &str) -> Option<(String, Fix)> {
     let kind = block.kind.as_str();
     let manual = |message: String, step: &str| Some((message, Fix::Manual(step.to_owned())));
     let Some(source) = block.attribute(name).map(|it| it.source.as_str()) else {
-        return manual(format!("This `{kind}` block has no `{name}`"), "Give it an address, or delete the block.");
+        return manual(
+            format!("This `{kind}` block has no `{name}`"),
+            "Give it an address, or delete the block.",
+        );
     };
     let Some(target) = Target::parse(source) else {
         let inside = source.strip_prefix('"')?.strip_suffix('"')?;
-        let inside = inside.strip_prefix("${").and_then(|it| it.strip_suffix('}')).unwrap_or(inside);
-        let message = format!("The `{name}` of this `{kind}` block is a string, and must be a bare address");
+        let inside = inside
+            .strip_prefix("${")
+            .and_then(|it| it.strip_suffix('}'))
+            .unwrap_or(inside);
+        let message =
+            format!("The `{name}` of this `{kind}` block is a string, and must be a bare address");
         return match Target::parse(&inside.replace("\\\"", "\"")).filter(Target::is_exact) {
             Some(target) => {
                 let edit = Edit::replace(Blocks::value(block, name), target.to_string());

@@ -42,27 +42,81 @@ regraft_sdk::export!(Terraform);
 impl Component for Terraform {
     fn describe() -> Description {
         let mut rules = vec![
-            RuleInfo::new(ambiguous_move::ID, include_str!("../pages/ambiguous-move.md")),
-            RuleInfo::new(duplicate_import::ID, include_str!("../pages/duplicate-import.md")),
-            RuleInfo::new(engine_too_old::ID, include_str!("../pages/engine-too-old.md")),
-            RuleInfo::new(faulty_release::ID, include_str!("../pages/faulty-release.md")),
-            RuleInfo::new(import_id_mismatch::ID, include_str!("../pages/import-id-mismatch.md")),
-            RuleInfo::new(import_key_mismatch::ID, include_str!("../pages/import-key-mismatch.md")),
-            RuleInfo::new(import_without_target::ID, include_str!("../pages/import-without-target.md")),
-            RuleInfo::new(invalid_address::ID, include_str!("../pages/invalid-address.md")),
+            RuleInfo::new(
+                ambiguous_move::ID,
+                include_str!("../pages/ambiguous-move.md"),
+            ),
+            RuleInfo::new(
+                duplicate_import::ID,
+                include_str!("../pages/duplicate-import.md"),
+            ),
+            RuleInfo::new(
+                engine_too_old::ID,
+                include_str!("../pages/engine-too-old.md"),
+            ),
+            RuleInfo::new(
+                faulty_release::ID,
+                include_str!("../pages/faulty-release.md"),
+            ),
+            RuleInfo::new(
+                import_id_mismatch::ID,
+                include_str!("../pages/import-id-mismatch.md"),
+            ),
+            RuleInfo::new(
+                import_key_mismatch::ID,
+                include_str!("../pages/import-key-mismatch.md"),
+            ),
+            RuleInfo::new(
+                import_without_target::ID,
+                include_str!("../pages/import-without-target.md"),
+            ),
+            RuleInfo::new(
+                invalid_address::ID,
+                include_str!("../pages/invalid-address.md"),
+            ),
             RuleInfo::new(lost_state::ID, include_str!("../pages/lost-state.md")),
             RuleInfo::new(move_cycle::ID, include_str!("../pages/move-cycle.md")),
-            RuleInfo::new(move_to_nowhere::ID, include_str!("../pages/move-to-nowhere.md")),
-            RuleInfo::new(object_imported_twice::ID, include_str!("../pages/object-imported-twice.md")),
-            RuleInfo::new(removed_conflict::ID, include_str!("../pages/removed-conflict.md")),
-            RuleInfo::new(removed_without_destroy::ID, include_str!("../pages/removed-without-destroy.md")),
-            RuleInfo::new(still_declared::ID, include_str!("../pages/still-declared.md")),
-            RuleInfo::new(missing_import::ID, include_str!("../pages/missing-import.md")),
-            RuleInfo::new(stale_migration::ID, include_str!("../pages/stale-migration.md")),
+            RuleInfo::new(
+                move_to_nowhere::ID,
+                include_str!("../pages/move-to-nowhere.md"),
+            ),
+            RuleInfo::new(
+                object_imported_twice::ID,
+                include_str!("../pages/object-imported-twice.md"),
+            ),
+            RuleInfo::new(
+                removed_conflict::ID,
+                include_str!("../pages/removed-conflict.md"),
+            ),
+            RuleInfo::new(
+                removed_without_destroy::ID,
+                include_str!("../pages/removed-without-destroy.md"),
+            ),
+            RuleInfo::new(
+                still_declared::ID,
+                include_str!("../pages/still-declared.md"),
+            ),
+            RuleInfo::new(
+                missing_import::ID,
+                include_str!("../pages/missing-import.md"),
+            ),
+            RuleInfo::new(
+                stale_migration::ID,
+                include_str!("../pages/stale-migration.md"),
+            ),
             RuleInfo::new(syntax_error::ID, include_str!("../pages/syntax-error.md")),
-            RuleInfo::new(unguarded_import::ID, include_str!("../pages/unguarded-import.md")),
-            RuleInfo::new(unpaired_import::ID, include_str!("../pages/unpaired-import.md")),
-            RuleInfo::new(unsupported_move::ID, include_str!("../pages/unsupported-move.md")),
+            RuleInfo::new(
+                unguarded_import::ID,
+                include_str!("../pages/unguarded-import.md"),
+            ),
+            RuleInfo::new(
+                unpaired_import::ID,
+                include_str!("../pages/unpaired-import.md"),
+            ),
+            RuleInfo::new(
+                unsupported_move::ID,
+                include_str!("../pages/unsupported-move.md"),
+            ),
         ];
         rules.extend(legacy::rules());
         let settings = vec![
@@ -79,9 +133,18 @@ impl Component for Terraform {
                 values: vec!["import".to_owned(), "state".to_owned()],
             },
         ];
-        let commands = ["data.external", "ephemeral.external", "provider.*.exec", "provider.*.*.exec"];
+        let commands = [
+            "data.external",
+            "ephemeral.external",
+            "provider.*.exec",
+            "provider.*.*.exec",
+        ];
         let commands = commands.map(str::to_owned).into();
-        Description { settings, commands, ..Description::new("terraform", vec![Interest::Terraform], rules) }
+        Description {
+            settings,
+            commands,
+            ..Description::new("terraform", vec![Interest::Terraform], rules)
+        }
     }
 
     fn check(directory: &Directory, outcome: &mut Outcome) {
@@ -90,7 +153,11 @@ impl Component for Terraform {
         if syntax_error::check(directory, outcome) {
             return;
         }
-        let (tree, engines, base) = (Tree::new(directory), Engines::of(directory), Base::of(directory));
+        let (tree, engines, base) = (
+            Tree::new(directory),
+            Engines::of(directory),
+            Base::of(directory),
+        );
         engine_too_old::check(&tree, &engines, &base, outcome);
         lost_state::check(&tree, &base, outcome);
         invalid_address::check(&tree, outcome);

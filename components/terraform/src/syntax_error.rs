@@ -9,10 +9,14 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) -> bool {
     let mut in_code = false;
     for file in directory.files() {
         let Some(error) = file.error else { continue };
-        in_code |= [".tf", ".tofu"].iter().any(|ending| file.path.trim_end_matches(".json").ends_with(ending));
+        in_code |= [".tf", ".tofu"]
+            .iter()
+            .any(|ending| file.path.trim_end_matches(".json").ends_with(ending));
         // The upgrade's findings say what is wrong, and hold the patch.
-        let explained =
-            outcome.findings.iter().any(|it| it.location.path == file.path && it.severity == Severity::Error);
+        let explained = outcome
+            .findings
+            .iter()
+            .any(|it| it.location.path == file.path && it.severity == Severity::Error);
         let template = !explained && is_template(&file.path);
         let fix = Fix::Manual(match explained {
             _ if template => {
@@ -25,8 +29,15 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) -> bool {
         let message = format!("This file does not parse: {}", error.message);
         outcome.findings.push(Finding::new(
             ID,
-            if template { Severity::Warning } else { Severity::Error },
-            Location { path: file.path, span: error.span },
+            if template {
+                Severity::Warning
+            } else {
+                Severity::Error
+            },
+            Location {
+                path: file.path,
+                span: error.span,
+            },
             message,
             fix,
         ));
@@ -37,5 +48,7 @@ pub fn check(directory: &Directory, outcome: &mut Outcome) -> bool {
 /// Such as `main.tmpl.tf`, which something renders before any engine sees it.
 fn is_template(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    name.split('.').skip(1).any(|part| ["tmpl", "tpl", "template", "gotmpl", "j2", "jinja"].contains(&part))
+    name.split('.')
+        .skip(1)
+        .any(|part| ["tmpl", "tpl", "template", "gotmpl", "j2", "jinja"].contains(&part))
 }

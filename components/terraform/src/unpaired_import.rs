@@ -15,29 +15,57 @@ pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
         return;
     }
     let inventory = tree.inventory();
-    let declared: HashSet<String> = inventory.resources.iter().map(|resource| resource.address.to_string()).collect();
-    let removed: HashSet<String> = inventory.removals.iter().map(|removed| removed.from.to_string()).collect();
-    let imported: HashSet<String> =
-        inventory.imports.iter().map(|import| import.to.keyless().with_type("").to_string()).collect();
+    let declared: HashSet<String> = inventory
+        .resources
+        .iter()
+        .map(|resource| resource.address.to_string())
+        .collect();
+    let removed: HashSet<String> = inventory
+        .removals
+        .iter()
+        .map(|removed| removed.from.to_string())
+        .collect();
+    let imported: HashSet<String> = inventory
+        .imports
+        .iter()
+        .map(|import| import.to.keyless().with_type("").to_string())
+        .collect();
     // A removal that no import answers may be a renamed partner. Where a resource has just left, `lost-state` has more to say.
     let before = base.inventory().map_or(&[][..], |before| &before.resources);
-    let left = before.iter().map(|it| &it.address).filter(|address| !declared.contains(&address.to_string()));
+    let left = before
+        .iter()
+        .map(|it| &it.address)
+        .filter(|address| !declared.contains(&address.to_string()));
     let spare = inventory
         .removals
         .iter()
         .map(|it| &it.from)
         .filter(|from| !imported.contains(&from.keyless().with_type("").to_string()));
     let explained: HashSet<&str> = left.chain(spare).map(Address::resource_type).collect();
-    let removed_modules: Vec<_> = inventory.removals.iter().filter(|removed| removed.from.resource.is_none()).collect();
+    let removed_modules: Vec<_> = inventory
+        .removals
+        .iter()
+        .filter(|removed| removed.from.resource.is_none())
+        .collect();
     for import in &inventory.imports {
         let to = import.to.keyless();
-        let predecessors = TABLE.iter().filter(|entry| !entry.data && entry.new_type == to.resource_type());
-        let old_addresses: Vec<Address> = predecessors.map(|entry| to.keyless().with_type(&entry.old_type)).collect();
-        let Some(old) = old_addresses.first() else { continue };
+        let predecessors = TABLE
+            .iter()
+            .filter(|entry| !entry.data && entry.new_type == to.resource_type());
+        let old_addresses: Vec<Address> = predecessors
+            .map(|entry| to.keyless().with_type(&entry.old_type))
+            .collect();
+        let Some(old) = old_addresses.first() else {
+            continue;
+        };
         let paired = |old: &Address| {
-            [&declared, &removed].iter().any(|known| known.contains(&old.to_string()))
+            [&declared, &removed]
+                .iter()
+                .any(|known| known.contains(&old.to_string()))
                 || explained.contains(old.resource_type())
-                || removed_modules.iter().any(|removed| removed.from.covers(old))
+                || removed_modules
+                    .iter()
+                    .any(|removed| removed.from.covers(old))
         };
         if old_addresses.iter().any(paired)
             || inventory.hides(&to)
@@ -52,8 +80,9 @@ pub fn check(tree: &Tree, base: &Base, outcome: &mut Outcome) {
             "If it was managed as `{old}`, add a `removed` block for that address with `destroy = false`. \
              `--base` with a revision from before the rename writes it."
         ));
-        outcome
-            .findings
-            .push(Finding::new(ID, Severity::Warning, import.location.clone(), message, fix).about(to.to_string()));
+        outcome.findings.push(
+            Finding::new(ID, Severity::Warning, import.location.clone(), message, fix)
+                .about(to.to_string()),
+        );
     }
 }

@@ -23,7 +23,11 @@ impl Component for Toml {
 fn table() -> Table {
     let text = definition().unwrap_or_else(|| stop("it only runs TOML rules. Name one of those"));
     Table::parse(&text).unwrap_or_else(|mistakes| {
-        let mut lines: Vec<String> = mistakes.iter().take(MISTAKES_SHOWN).map(ToString::to_string).collect();
+        let mut lines: Vec<String> = mistakes
+            .iter()
+            .take(MISTAKES_SHOWN)
+            .map(ToString::to_string)
+            .collect();
         if mistakes.len() > MISTAKES_SHOWN {
             lines.push(format!("and {} more", mistakes.len() - MISTAKES_SHOWN));
         }

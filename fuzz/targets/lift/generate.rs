@@ -22,7 +22,15 @@ impl Type {
 
     fn literals(self) -> &'static [&'static str] {
         match self {
-            Self::String => &[r#""a""#, r#""""#, r#""B-c""#, r#""$""#, r#""{é\"""#, r#""%s""#, r#""k1""#],
+            Self::String => &[
+                r#""a""#,
+                r#""""#,
+                r#""B-c""#,
+                r#""$""#,
+                r#""{é\"""#,
+                r#""%s""#,
+                r#""k1""#,
+            ],
             Self::Bool => &["true", "false"],
             Self::List => &[r#"["a", "b"]"#, "[]"],
             Self::Map => &[r#"{ k1 = "a", k3 = "b" }"#, "{}"],
@@ -47,7 +55,14 @@ impl Type {
                 "{ a = @S, b = @S }.a",
                 "tostring(length(@L))",
             ],
-            Self::Bool => &["(@S == @S)", "(!@B)", "(@B && @B)", "(@B || @B)", "(length(@M) > 1)", "contains(@L, @S)"],
+            Self::Bool => &[
+                "(@S == @S)",
+                "(!@B)",
+                "(@B && @B)",
+                "(@B || @B)",
+                "(length(@M) > 1)",
+                "contains(@L, @S)",
+            ],
             Self::List => &[
                 "[@S, @S]",
                 "concat(@L, @L)",
@@ -58,7 +73,12 @@ impl Type {
                 "[for x in @L : @x]",
                 "[for x in @M : @x if x != \"a\"]",
             ],
-            Self::Map => &["{ k1 = @S, k2 = @S }", "merge(@M, @M)", "(@B ? @M : @M)", "{ for k, x in @M : k => @x }"],
+            Self::Map => &[
+                "{ k1 = @S, k2 = @S }",
+                "merge(@M, @M)",
+                "(@B ? @M : @M)",
+                "{ for k, x in @M : k => @x }",
+            ],
         }
     }
 }
@@ -73,14 +93,21 @@ impl Generator<'_> {
     pub fn expr(&mut self, kind: Type, depth: usize) -> String {
         match self.choices.below(if depth == 0 { 3 } else { 8 }) {
             0 | 1 => {
-                let fitting: Vec<_> = self.names.iter().rev().filter(|(_, it)| *it == kind).collect();
+                let fitting: Vec<_> = self
+                    .names
+                    .iter()
+                    .rev()
+                    .filter(|(_, it)| *it == kind)
+                    .collect();
                 self.choices.one_of(&fitting).0.clone()
             }
             2 => (*self.choices.one_of(kind.literals())).to_owned(),
             _ => {
                 let mut pieces = self.choices.one_of(kind.forms()).split('@');
                 let start = pieces.next().unwrap().to_owned();
-                pieces.fold(start, |text, piece| text + &self.hole(&piece[..1], depth - 1) + &piece[1..])
+                pieces.fold(start, |text, piece| {
+                    text + &self.hole(&piece[..1], depth - 1) + &piece[1..]
+                })
             }
         }
     }

@@ -41,7 +41,14 @@ impl Generated {
 
     pub fn as_module(&self) -> &Module {
         self.module.get_or_init(|| {
-            Module::new(".", vec![Source { path: self.name.clone(), role: Role::Code, file: self.file.clone() }])
+            Module::new(
+                ".",
+                vec![Source {
+                    path: self.name.clone(),
+                    role: Role::Code,
+                    file: self.file.clone(),
+                }],
+            )
         })
     }
 
@@ -57,16 +64,27 @@ impl Generated {
 
     /// Whether it declares something that a state holds.
     pub fn manages_objects(&self) -> bool {
-        let may_declare = Role::of(&self.name) == Some(Role::Code) && self.text().contains("resource");
+        let may_declare =
+            Role::of(&self.name) == Some(Role::Code) && self.text().contains("resource");
         let body = may_declare.then(|| self.file.body()).flatten();
         self.calls().next().is_some() || body.is_some_and(|body| body.block("resource").is_some())
     }
 
     /// Whether it has a backend, and a part of that state's name is unknown.
     pub fn leaves_state_open(&self) -> bool {
-        let body = self.text().contains("backend").then(|| self.file.body()).flatten();
-        let Some(backend) = body.and_then(|body| body.block("terraform")?.body.block("backend")) else { return false };
-        let mut parts = STATE_NAMES.iter().chain(&STORES).filter_map(|name| backend.body.value(name));
+        let body = self
+            .text()
+            .contains("backend")
+            .then(|| self.file.body())
+            .flatten();
+        let Some(backend) = body.and_then(|body| body.block("terraform")?.body.block("backend"))
+        else {
+            return false;
+        };
+        let mut parts = STATE_NAMES
+            .iter()
+            .chain(&STORES)
+            .filter_map(|name| backend.body.value(name));
         parts.any(|part| !part.as_str().is_some_and(is_known))
     }
 
@@ -78,7 +96,9 @@ impl Generated {
         if self.name.ends_with(".json") {
             let json = serde_json::from_str::<serde_json::Value>(self.text()).unwrap_or_default();
             let lists_calls = |calls: &serde_json::Value| {
-                calls.as_object().is_some_and(|calls| calls.values().all(|call| call.is_object()))
+                calls
+                    .as_object()
+                    .is_some_and(|calls| calls.values().all(|call| call.is_object()))
             };
             return !json.is_object() || !json.get("module").is_none_or(lists_calls);
         }
@@ -93,9 +113,13 @@ impl Generated {
     /// Whether its calls and their arguments are just as the engine will see them.
     pub fn shows_its_calls(&self) -> bool {
         // An absolute path is known only as the way to a module.
-        let sources = self.calls().filter_map(|call| call.body.value("source")?.as_str());
+        let sources = self
+            .calls()
+            .filter_map(|call| call.body.value("source")?.as_str());
         let absolute_sources = sources.filter(|source| source.starts_with(TOP)).count();
-        self.is_exact && self.file.body().is_some() && self.text().matches(TOP).count() == absolute_sources
+        self.is_exact
+            && self.file.body().is_some()
+            && self.text().matches(TOP).count() == absolute_sources
     }
 }
 
@@ -123,12 +147,24 @@ fn recipes_in(reader: Reader<'_>) -> Vec<Recipe<'_>> {
         label: block.label(0).to_owned(),
         reader,
         span: block.span,
-        settings: block.body.attributes.iter().map(|setting| (setting.name.as_str(), &setting.value)).collect(),
+        settings: block
+            .body
+            .attributes
+            .iter()
+            .map(|setting| (setting.name.as_str(), &setting.value))
+            .collect(),
     });
     let mut recipes: Vec<Recipe> = of_blocks.collect();
     if let Some(all) = reader.body.value("generate") {
         // With no settings, a recipe generates code of which nothing is known.
-        let unknown = || vec![Recipe { label: UNKNOWN.to_owned(), reader, span: all.span, settings: Vec::new() }];
+        let unknown = || {
+            vec![Recipe {
+                label: UNKNOWN.to_owned(),
+                reader,
+                span: all.span,
+                settings: Vec::new(),
+            }]
+        };
         recipes.extend(recipes_of_attribute(reader, all).unwrap_or_else(unknown));
     }
     recipes
@@ -140,20 +176,34 @@ fn recipes_of_attribute<'t>(reader: Reader<'t>, all: &'t Expr) -> Option<Vec<Rec
         return Some(recipes_in(other));
     }
     let (reader, all) = reader.follow(all)?;
-    let Kind::Object(entries) = all.kind() else { return None };
+    let Kind::Object(entries) = all.kind() else {
+        return None;
+    };
     let mut recipes = Vec::new();
     for (label, settings) in entries {
         let (reader, settings) = reader.follow(settings)?;
-        let Kind::Object(fields) = settings.kind() else { return None };
-        let fields = fields.iter().filter_map(|(name, value)| Some((name.as_str()?, value)));
-        recipes.push(Recipe { label: reader.text(label), reader, span: settings.span, settings: fields.collect() });
+        let Kind::Object(fields) = settings.kind() else {
+            return None;
+        };
+        let fields = fields
+            .iter()
+            .filter_map(|(name, value)| Some((name.as_str()?, value)));
+        recipes.push(Recipe {
+            label: reader.text(label),
+            reader,
+            span: settings.span,
+            settings: fields.collect(),
+        });
     }
     Some(recipes)
 }
 
 impl Recipe<'_> {
     fn setting(&self, name: &str) -> Option<String> {
-        self.settings.iter().find(|(known, _)| *known == name).map(|(_, value)| self.reader.text(value))
+        self.settings
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, value)| self.reader.text(value))
     }
 
     /// Nothing if it is switched off, or is no code.
@@ -167,11 +217,17 @@ impl Recipe<'_> {
         if disable == "true" || !may_be_code {
             return None;
         }
-        let text = self.setting("contents").unwrap_or_else(|| UNKNOWN.to_owned());
+        let text = self
+            .setting("contents")
+            .unwrap_or_else(|| UNKNOWN.to_owned());
         Some(Generated {
-            place: Place { path: self.reader.path.to_owned(), span: self.span },
+            place: Place {
+                path: self.reader.path.to_owned(),
+                span: self.span,
+            },
             templates: work.templates.take(),
-            is_exact: !work.approximate.get() && [&disable, &name, &text].iter().all(|part| is_known(part)),
+            is_exact: !work.approximate.get()
+                && [&disable, &name, &text].iter().all(|part| is_known(part)),
             if_exists: match self.setting("if_exists").as_deref() {
                 Some("skip") => IfExists::Stays,
                 Some("overwrite_terragrunt" | "error") => IfExists::MustBeGenerated,

@@ -24,19 +24,34 @@ struct Subject<'a> {
 impl Model {
     /// A place in what Terragrunt adds to a root that may name one of a directory's resources, or replaces one of
     /// these files of the directory.
-    pub fn overlay_touching(&self, directory: &Directory, address: &str, files: &[&str]) -> Option<Overlay> {
+    pub fn overlay_touching(
+        &self,
+        directory: &Directory,
+        address: &str,
+        files: &[&str],
+    ) -> Option<Overlay> {
         if self.units.all.is_empty() {
             return None;
         }
         for root in self.above(directory) {
-            let subject = Subject { address, is_in_root: root.path() == directory.path() };
+            let subject = Subject {
+                address,
+                is_in_root: root.path() == directory.path(),
+            };
             let files = if subject.is_in_root { files } else { &[] };
             for unit in self.units_of(root) {
-                let mut generated = unit.generated.iter().filter(|generated| !self.is_passed_over(unit, generated));
+                let mut generated = unit
+                    .generated
+                    .iter()
+                    .filter(|generated| !self.is_passed_over(unit, generated));
                 let found = self
                     .own_file_touching(unit, root, &subject, files)
                     .map(Overlay::Touches)
-                    .or_else(|| generated.find_map(|generated| self.generated_touching(generated, &subject, files)));
+                    .or_else(|| {
+                        generated.find_map(|generated| {
+                            self.generated_touching(generated, &subject, files)
+                        })
+                    });
                 if found.is_some() {
                     return found;
                 }
@@ -45,64 +60,134 @@ impl Model {
         None
     }
 
-    fn own_file_touching(&self, unit: &Unit, root: &Directory, subject: &Subject, files: &[&str]) -> Option<Place> {
-        let own = self.get(unit.own_folder()).filter(|own| own.path() != root.path())?;
-        own.module.code().filter(|source| source.file.generated_by.is_none()).find_map(|source| {
-            let replaces = files.contains(&path::name(&source.path));
-            let at = subject.position_in(source.file.text().ok()?).or(replaces.then_some(0))?;
-            Some(source.place(Span::at(at)))
-        })
+    fn own_file_touching(
+        &self,
+        unit: &Unit,
+        root: &Directory,
+        subject: &Subject,
+        files: &[&str],
+    ) -> Option<Place> {
+        let own = self
+            .get(unit.own_folder())
+            .filter(|own| own.path() != root.path())?;
+        own.module
+            .code()
+            .filter(|source| source.file.generated_by.is_none())
+            .find_map(|source| {
+                let replaces = files.contains(&path::name(&source.path));
+                let at = subject
+                    .position_in(source.file.text().ok()?)
+                    .or(replaces.then_some(0))?;
+                Some(source.place(Span::at(at)))
+            })
     }
 
-    fn generated_touching(&self, generated: &Generated, subject: &Subject, files: &[&str]) -> Option<Overlay> {
-        let block = Place { path: generated.place.path.clone(), span: Span::at(generated.place.span.start) };
+    fn generated_touching(
+        &self,
+        generated: &Generated,
+        subject: &Subject,
+        files: &[&str],
+    ) -> Option<Overlay> {
+        let block = Place {
+            path: generated.place.path.clone(),
+            span: Span::at(generated.place.span.start),
+        };
         if subject.position_in(generated.text()).is_some() {
-            let whole = generated.templates.iter().map(|file| (file, Span::new(0, usize::MAX)));
-            let written = [(&block.path, generated.place.span)].into_iter().chain(whole).find_map(|(file, span)| {
-                let text = self.tree.text(file)?;
-                let at = subject.position_in(text.get(span.range()).unwrap_or(text))?;
-                Some(Place { path: file.clone(), span: Span::at(span.start + at) })
-            });
+            let whole = generated
+                .templates
+                .iter()
+                .map(|file| (file, Span::new(0, usize::MAX)));
+            let written = [(&block.path, generated.place.span)]
+                .into_iter()
+                .chain(whole)
+                .find_map(|(file, span)| {
+                    let text = self.tree.text(file)?;
+                    let at = subject.position_in(text.get(span.range()).unwrap_or(text))?;
+                    Some(Place {
+                        path: file.clone(),
+                        span: Span::at(span.start + at),
+                    })
+                });
             return Some(Overlay::Touches(written.unwrap_or(block)));
         }
         if generated.if_exists == IfExists::IsReplaced && files.contains(&generated.name.as_str()) {
             return Some(Overlay::Touches(block));
         }
-        let may_name_it = subject.is_in_root && generated.is_opaque() && !self.facts.calls_nothing(&block.path);
+        let may_name_it =
+            subject.is_in_root && generated.is_opaque() && !self.facts.calls_nothing(&block.path);
         may_name_it.then_some(Overlay::Unknown(block))
     }
 
     /// Each file of settings that a root's units generate, as a module of its own, and the block that writes it.
-    pub fn generated_settings<'m>(&'m self, root: &'m Directory) -> impl Iterator<Item = (&'m Module, &'m Place)> {
-        let all = self.units_of(root).flat_map(|unit| self.files_of_settings(unit));
+    pub fn generated_settings<'m>(
+        &'m self,
+        root: &'m Directory,
+    ) -> impl Iterator<Item = (&'m Module, &'m Place)> {
+        let all = self
+            .units_of(root)
+            .flat_map(|unit| self.files_of_settings(unit));
         all.map(|generated| (generated.as_module(), &generated.place))
     }
 
     /// The releases of a provider that the generated constraints let any of a root's units use.
     pub fn generated_range(&self, root: &Directory, provider: &str) -> Range {
         let of_unit = |unit| {
-            let constraints = self.files_of_settings(unit).flat_map(|file| file.as_module().constraints(provider));
-            constraints.fold(Range::default(), |range, constraint| range.and(constraint.range))
+            let constraints = self
+                .files_of_settings(unit)
+                .flat_map(|file| file.as_module().constraints(provider));
+            constraints.fold(Range::default(), |range, constraint| {
+                range.and(constraint.range)
+            })
         };
-        self.units_of(root).map(of_unit).reduce(Range::or).unwrap_or_default()
+        self.units_of(root)
+            .map(of_unit)
+            .reduce(Range::or)
+            .unwrap_or_default()
     }
 
     /// The first `generate` block of a root whose constraint shuts out a provider's release.
-    pub fn generated_ceiling(&self, root: &Directory, provider: &str, release: Version) -> Option<Place> {
-        let shuts_out = |settings: &Module| settings.constraints(provider).iter().any(|it| !it.range.reaches(release));
-        let (_, block) = self.generated_settings(root).find(|(settings, _)| shuts_out(settings))?;
-        Some(Place { path: block.path.clone(), span: Span::new(block.span.start, block.span.start + "generate".len()) })
+    pub fn generated_ceiling(
+        &self,
+        root: &Directory,
+        provider: &str,
+        release: Version,
+    ) -> Option<Place> {
+        let shuts_out = |settings: &Module| {
+            settings
+                .constraints(provider)
+                .iter()
+                .any(|it| !it.range.reaches(release))
+        };
+        let (_, block) = self
+            .generated_settings(root)
+            .find(|(settings, _)| shuts_out(settings))?;
+        Some(Place {
+            path: block.path.clone(),
+            span: Span::new(block.span.start, block.span.start + "generate".len()),
+        })
     }
 
     /// Whether a root's units generate other settings than in the base.
-    pub fn generates_other_settings(&self, root: &Directory, base: &Model, earlier: &Directory) -> bool {
-        let ours = self.units_of(root).flat_map(|unit| self.files_of_settings(unit));
-        let theirs = base.units_of(earlier).flat_map(|unit| base.files_of_settings(unit));
+    pub fn generates_other_settings(
+        &self,
+        root: &Directory,
+        base: &Model,
+        earlier: &Directory,
+    ) -> bool {
+        let ours = self
+            .units_of(root)
+            .flat_map(|unit| self.files_of_settings(unit));
+        let theirs = base
+            .units_of(earlier)
+            .flat_map(|unit| base.files_of_settings(unit));
         ours.map(Generated::text).ne(theirs.map(Generated::text))
     }
 
     fn files_of_settings<'m>(&'m self, unit: &'m Unit) -> impl Iterator<Item = &'m Generated> {
-        let written = unit.generated.iter().filter(|generated| !self.is_passed_over(unit, generated));
+        let written = unit
+            .generated
+            .iter()
+            .filter(|generated| !self.is_passed_over(unit, generated));
         written.filter(|generated| generated.text().contains("version"))
     }
 }
@@ -115,10 +200,21 @@ impl Subject<'_> {
             let (before, after) = (&text[..*at], &text[at + self.address.len()..]);
             // Only `moved`, `removed` and `import` blocks can name a module's resource, and they go through the call.
             let through_call = before.ends_with('.') && !before.ends_with("data.");
-            !after.starts_with(in_name) && !before.ends_with(in_name) && (self.is_in_root || through_call)
+            !after.starts_with(in_name)
+                && !before.ends_with(in_name)
+                && (self.is_in_root || through_call)
         };
-        let labels = self.address.trim_start_matches("data.").replace('.', "\" \"");
-        let reference = text.match_indices(self.address).map(|(at, _)| at).find(is_reference);
-        reference.or_else(|| text.find(&format!("\"{labels}\"")).filter(|_| self.is_in_root))
+        let labels = self
+            .address
+            .trim_start_matches("data.")
+            .replace('.', "\" \"");
+        let reference = text
+            .match_indices(self.address)
+            .map(|(at, _)| at)
+            .find(is_reference);
+        reference.or_else(|| {
+            text.find(&format!("\"{labels}\""))
+                .filter(|_| self.is_in_root)
+        })
     }
 }

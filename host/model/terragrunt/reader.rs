@@ -51,22 +51,49 @@ pub struct Reader<'t> {
 }
 
 impl<'t> Reader<'t> {
-    pub fn new(tree: &'t Tree, unit: &'t str, file: &'t File, values: &'t Strings, work: &'t Work) -> Option<Self> {
+    pub fn new(
+        tree: &'t Tree,
+        unit: &'t str,
+        file: &'t File,
+        values: &'t Strings,
+        work: &'t Work,
+    ) -> Option<Self> {
         let (path, body) = (file.path.as_str(), file.body()?);
-        Some(Self { tree, unit, own_file: file, path, body, values, variables: None, depth: 0, work })
+        Some(Self {
+            tree,
+            unit,
+            own_file: file,
+            path,
+            body,
+            values,
+            variables: None,
+            depth: 0,
+            work,
+        })
     }
 
     /// This file, then each one that it includes.
     pub fn with_includes(self) -> impl Iterator<Item = Self> {
-        let included = self.body.blocks_of("include").filter_map(move |block| self.open(block.body.value("path")?));
+        let included = self
+            .body
+            .blocks_of("include")
+            .filter_map(move |block| self.open(block.body.value("path")?));
         [self].into_iter().chain(included)
     }
 
     /// The Terragrunt file at a path.
     fn open(self, path: &'t Expr) -> Option<Self> {
         let file = self.file_at(&self.known(path)?)?;
-        self.work.faulty.borrow_mut().extend(file.body().is_none().then(|| file.path.clone()));
-        Some(Self { path: &file.path, body: file.body()?, depth: self.depth + 1, ..self })
+        self.work
+            .faulty
+            .borrow_mut()
+            .extend(file.body().is_none().then(|| file.path.clone()));
+        Some(Self {
+            path: &file.path,
+            body: file.body()?,
+            depth: self.depth + 1,
+            ..self
+        })
     }
 
     /// The place in the repository of a path that is absolute, or starts at the unit.
@@ -83,9 +110,13 @@ impl<'t> Reader<'t> {
         let place = self.locate(written)?;
         let in_template = || {
             let inside = place.strip_prefix(self.unit)?.strip_prefix('/')?;
-            self.tree.get(&path::child(path::parent(&self.own_file.path), inside))
+            self.tree
+                .get(&path::child(path::parent(&self.own_file.path), inside))
         };
-        self.tree.get(&place).or_else(in_template).map(|file| &**file)
+        self.tree
+            .get(&place)
+            .or_else(in_template)
+            .map(|file| &**file)
     }
 
     /// The text, if all of it is known.
@@ -95,7 +126,9 @@ impl<'t> Reader<'t> {
 
     /// The text of each branch of a condition that cannot be decided, or the one text of any other expression.
     pub fn choices(self, expr: &'t Expr) -> Vec<String> {
-        let Some((reader, expr)) = self.follow(expr) else { return vec![self.text(expr)] };
+        let Some((reader, expr)) = self.follow(expr) else {
+            return vec![self.text(expr)];
+        };
         match expr.kind() {
             Kind::Conditional(test, yes, no) if reader.known(test).is_none() => {
                 [reader.choices(yes), reader.choices(no)].concat()
@@ -110,15 +143,27 @@ impl<'t> Reader<'t> {
 
     /// The text of each field of an object.
     pub fn strings(self, object: &'t Expr) -> Strings {
-        let Some((reader, object)) = self.follow(object) else { return Strings::new() };
-        let Kind::Object(fields) = object.kind() else { return Strings::new() };
-        fields.iter().filter_map(|(name, value)| Some((reader.known(name)?, reader.text(value)))).collect()
+        let Some((reader, object)) = self.follow(object) else {
+            return Strings::new();
+        };
+        let Kind::Object(fields) = object.kind() else {
+            return Strings::new();
+        };
+        fields
+            .iter()
+            .filter_map(|(name, value)| Some((reader.known(name)?, reader.text(value))))
+            .collect()
     }
 
     /// The reader one level down. Nothing once the work has passed its limits.
     fn deeper(self, bytes: usize) -> Option<Self> {
-        self.work.spent.set(self.work.spent.get() + COST_OF_A_STEP + bytes);
-        (self.depth < DEEPEST && self.work.spent.get() <= BUDGET).then_some(Self { depth: self.depth + 1, ..self })
+        self.work
+            .spent
+            .set(self.work.spent.get() + COST_OF_A_STEP + bytes);
+        (self.depth < DEEPEST && self.work.spent.get() <= BUDGET).then_some(Self {
+            depth: self.depth + 1,
+            ..self
+        })
     }
 
     fn try_text(self, expr: &'t Expr) -> Option<String> {
@@ -126,7 +171,11 @@ impl<'t> Reader<'t> {
         match expr.kind() {
             Kind::Template(parts) => Some(parts.iter().map(|part| reader.text(part)).collect()),
             Kind::Conditional(test, yes, no) => reader.either(test, yes, no),
-            Kind::Call { name, args, expand: false } => reader.call(name, args),
+            Kind::Call {
+                name,
+                args,
+                expand: false,
+            } => reader.call(name, args),
             Kind::Name(..) | Kind::Traversal(..) => reader.named(expr),
             _ => expr.scalar_text(),
         }
@@ -138,7 +187,8 @@ impl<'t> Reader<'t> {
             Some("false") => Some(self.text(no)),
             _ => {
                 // Lines of code can stand one after the other. Two values cannot.
-                let both = Some(self.text(yes) + &self.text(no)).filter(|both| both.contains('\n'))?;
+                let both =
+                    Some(self.text(yes) + &self.text(no)).filter(|both| both.contains('\n'))?;
                 self.work.approximate.set(true);
                 Some(both)
             }
@@ -173,13 +223,20 @@ impl<'t> Reader<'t> {
             Kind::Traversal(base, steps) => (base, steps),
             _ => return Some((reader, expr)),
         };
-        let keys: Vec<String> = steps.iter().map(|step| reader.key(step)).collect::<Option<_>>()?;
+        let keys: Vec<String> = steps
+            .iter()
+            .map(|step| reader.key(step))
+            .collect::<Option<_>>()?;
         let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
         let (mut found, mut rest) = match (base.as_reference(), &keys[..]) {
             (Some(("values", [])), _) => return Some((reader, expr)),
             (Some(("local", [])), [name, rest @ ..]) => (reader.local(name)?, rest),
-            (Some(("include", [])), ["locals", name, rest @ ..]) => (reader.included("")?.local(name)?, rest),
-            (Some(("include", [])), [label, "locals", name, rest @ ..]) => (reader.included(label)?.local(name)?, rest),
+            (Some(("include", [])), ["locals", name, rest @ ..]) => {
+                (reader.included("")?.local(name)?, rest)
+            }
+            (Some(("include", [])), [label, "locals", name, rest @ ..]) => {
+                (reader.included(label)?.local(name)?, rest)
+            }
             _ => (reader.follow(base)?, &keys[..]),
         };
         loop {
@@ -194,8 +251,12 @@ impl<'t> Reader<'t> {
 
     /// The other Terragrunt file, if this is `local.NAME.part` and that local reads one.
     pub fn owner_of(self, reference: &'t Expr, part: &str) -> Option<Self> {
-        let ("local", [name, last]) = reference.as_reference()? else { return None };
-        let (holder, value) = self.local(name.name()?).filter(|_| last.name() == Some(part))?;
+        let ("local", [name, last]) = reference.as_reference()? else {
+            return None;
+        };
+        let (holder, value) = self
+            .local(name.name()?)
+            .filter(|_| last.name() == Some(part))?;
         holder.configuration(value)
     }
 
@@ -212,17 +273,29 @@ impl<'t> Reader<'t> {
     }
 
     fn local(self, name: &str) -> Option<(Self, &'t Expr)> {
-        self.follow(self.body.blocks_of("locals").find_map(|locals| locals.body.value(name))?)
+        self.follow(
+            self.body
+                .blocks_of("locals")
+                .find_map(|locals| locals.body.value(name))?,
+        )
     }
 
     fn included(self, label: &str) -> Option<Self> {
-        self.open(self.body.blocks_of("include").find(|block| block.label(0) == label)?.body.value("path")?)
+        self.open(
+            self.body
+                .blocks_of("include")
+                .find(|block| block.label(0) == label)?
+                .body
+                .value("path")?,
+        )
     }
 
     fn call(self, function: &str, args: &'t [Expr]) -> Option<String> {
         match (function, args) {
             ("file", [path]) => self.read(path).map(str::to_owned),
-            ("templatefile", [path, variables]) => self.render(self.read(path)?, &self.strings(variables)),
+            ("templatefile", [path, variables]) => {
+                self.render(self.read(path)?, &self.strings(variables))
+            }
             ("jsonencode", [value]) => Some(self.json(value).to_string()),
             ("join", [separator, list]) => self.join(&self.known(separator)?, list),
             ("format", [pattern, values @ ..]) => {
@@ -235,15 +308,26 @@ impl<'t> Reader<'t> {
                 self.work.read_environment.set(true);
                 None
             }
-            _ => self.path_function(function, &args.iter().map(|arg| self.known(arg)).collect::<Option<Vec<_>>>()?),
+            _ => self.path_function(
+                function,
+                &args
+                    .iter()
+                    .map(|arg| self.known(arg))
+                    .collect::<Option<Vec<_>>>()?,
+            ),
         }
     }
 
     /// A relative path starts at the file that names it, or else at the unit.
     fn read(self, path: &'t Expr) -> Option<&'t str> {
         let written = self.known(path)?;
-        let beside = self.tree.resolve(path::parent(self.path), &written).filter(|_| !written.starts_with('/'));
-        let beside = beside.and_then(|place| self.tree.get(&place)).map(|file| &**file);
+        let beside = self
+            .tree
+            .resolve(path::parent(self.path), &written)
+            .filter(|_| !written.starts_with('/'));
+        let beside = beside
+            .and_then(|place| self.tree.get(&place))
+            .map(|file| &**file);
         let file = beside.or_else(|| self.file_at(&written))?;
         let text = file.text().ok()?;
         self.work.templates.borrow_mut().push(file.path.clone());
@@ -251,8 +335,14 @@ impl<'t> Reader<'t> {
     }
 
     fn render(self, template: &str, variables: &Strings) -> Option<String> {
-        let heredoc = parse_body(&format!("text = <<REGRAFT_TEMPLATE\n{template}\nREGRAFT_TEMPLATE\n")).ok()?;
-        let inside = Reader { variables: Some(variables), ..self };
+        let heredoc = parse_body(&format!(
+            "text = <<REGRAFT_TEMPLATE\n{template}\nREGRAFT_TEMPLATE\n"
+        ))
+        .ok()?;
+        let inside = Reader {
+            variables: Some(variables),
+            ..self
+        };
         let text = inside.try_text(heredoc.value("text")?)?;
         Some(text.strip_suffix('\n').unwrap_or(&text).to_owned())
     }
@@ -260,7 +350,13 @@ impl<'t> Reader<'t> {
     fn join(self, separator: &str, list: &'t Expr) -> Option<String> {
         let (reader, list) = self.follow(list)?;
         match list.kind() {
-            Kind::Tuple(items) => Some(items.iter().map(|item| reader.text(item)).collect::<Vec<_>>().join(separator)),
+            Kind::Tuple(items) => Some(
+                items
+                    .iter()
+                    .map(|item| reader.text(item))
+                    .collect::<Vec<_>>()
+                    .join(separator),
+            ),
             Kind::For(each) => {
                 let round = Some(reader.text(&each.value)).filter(|round| round.contains('\n'))?;
                 self.work.approximate.set(true);
@@ -271,25 +367,37 @@ impl<'t> Reader<'t> {
     }
 
     fn json(self, value: &'t Expr) -> serde_json::Value {
-        let Some((reader, value)) = self.follow(value) else { return UNKNOWN.into() };
+        let Some((reader, value)) = self.follow(value) else {
+            return UNKNOWN.into();
+        };
         match value.kind() {
             Kind::Null => serde_json::Value::Null,
             Kind::Bool(value) => (*value).into(),
             Kind::Number(_) => value.as_integer().map_or(UNKNOWN.into(), Into::into),
             Kind::Tuple(items) => items.iter().map(|item| reader.json(item)).collect(),
-            Kind::Object(fields) => {
-                fields.iter().map(|(name, value)| (reader.text(name), reader.json(value))).collect()
-            }
+            Kind::Object(fields) => fields
+                .iter()
+                .map(|(name, value)| (reader.text(name), reader.json(value)))
+                .collect(),
             _ => reader.text(value).into(),
         }
     }
 
     fn path_function(self, function: &str, args: &[String]) -> Option<String> {
         let included = || match self.path == self.own_file.path {
-            true => self.with_includes().nth(1).map_or(self.unit, |reader| path::parent(reader.path)),
+            true => self
+                .with_includes()
+                .nth(1)
+                .map_or(self.unit, |reader| path::parent(reader.path)),
             false => path::parent(self.path),
         };
-        let absolute = |place: &str| if place == "." { TOP.to_owned() } else { format!("{TOP}/{place}") };
+        let absolute = |place: &str| {
+            if place == "." {
+                TOP.to_owned()
+            } else {
+                format!("{TOP}/{place}")
+            }
+        };
         Some(match (function, args) {
             ("get_repo_root", []) => absolute("."),
             ("get_terragrunt_dir" | "get_original_terragrunt_dir", []) => absolute(self.unit),
@@ -298,12 +406,19 @@ impl<'t> Reader<'t> {
             ("get_path_from_repo_root", []) => self.unit.to_owned(),
             ("path_relative_to_include", _) => path::between(included(), self.unit),
             ("path_relative_from_include", _) => path::between(self.unit, included()),
-            ("dirname", [path]) if path != TOP => path.rsplit_once('/').map_or(".", |(parent, _)| parent).to_owned(),
+            ("dirname", [path]) if path != TOP => path
+                .rsplit_once('/')
+                .map_or(".", |(parent, _)| parent)
+                .to_owned(),
             ("basename", [path]) if path != TOP => path::name(path).to_owned(),
             ("find_in_parent_folders", _) => {
                 let name = args.first().map_or(UNIT_FILE, String::as_str);
-                let exists = |place: &String| self.tree.get(place).is_some() || self.tree.below(place).next().is_some();
-                let mut candidates = path::ancestors(self.unit).skip(1).filter_map(|folder| path::join(folder, name));
+                let exists = |place: &String| {
+                    self.tree.get(place).is_some() || self.tree.below(place).next().is_some()
+                };
+                let mut candidates = path::ancestors(self.unit)
+                    .skip(1)
+                    .filter_map(|folder| path::join(folder, name));
                 absolute(&candidates.find(exists)?)
             }
             _ => return None,

@@ -23,7 +23,11 @@ pub fn fired(model: &Model, directory: &Directory, address: &str, event: Event) 
             .flat_map(|trigger| trigger.action_names())
             .collect();
         if !actions.is_empty() {
-            fired.push(format!("`{}` ({})", actions.join("`, `"), model.cite(&declaration.place())));
+            fired.push(format!(
+                "`{}` ({})",
+                actions.join("`, `"),
+                model.cite(&declaration.place())
+            ));
         }
     }
     (!fired.is_empty()).then(|| format!("fires {}", fired.join(" and ")))
@@ -37,31 +41,51 @@ struct Trigger<'m> {
 }
 
 fn triggers(lifecycle: &Body) -> Vec<Trigger<'_>> {
-    let mut triggers: Vec<_> =
-        lifecycle.blocks_of("action_trigger").map(|block| Trigger::read(|name| block.body.value(name))).collect();
+    let mut triggers: Vec<_> = lifecycle
+        .blocks_of("action_trigger")
+        .map(|block| Trigger::read(|name| block.body.value(name)))
+        .collect();
     // In JSON, the blocks read as an object or a list of objects.
     if let Some(value) = lifecycle.value("action_trigger") {
-        triggers.extend(one_or_many(value).iter().map(|object| Trigger::read(|name| object.field(name))));
+        triggers.extend(
+            one_or_many(value)
+                .iter()
+                .map(|object| Trigger::read(|name| object.field(name))),
+        );
     }
     triggers
 }
 
 impl<'m> Trigger<'m> {
     fn read(argument: impl Fn(&str) -> Option<&'m Expr>) -> Self {
-        Self { events: argument("events"), condition: argument("condition"), actions: argument("actions") }
+        Self {
+            events: argument("events"),
+            condition: argument("condition"),
+            actions: argument("actions"),
+        }
     }
 
     fn fires_on(&self, event: Event) -> bool {
         if self.condition.and_then(Expr::as_bool) == Some(false) {
             return false;
         }
-        let is_not_an_update = |name: &Expr| ["_create", "_destroy"].iter().any(|end| word(name).ends_with(end));
+        let is_not_an_update = |name: &Expr| {
+            ["_create", "_destroy"]
+                .iter()
+                .any(|end| word(name).ends_with(end))
+        };
         event == Event::UpdateOrReplacement
-            || !self.events.is_some_and(|all| one_or_many(all).iter().all(is_not_an_update))
+            || !self
+                .events
+                .is_some_and(|all| one_or_many(all).iter().all(is_not_an_update))
     }
 
     fn action_names(&self) -> Vec<String> {
-        self.actions.into_iter().flat_map(one_or_many).map(word).collect()
+        self.actions
+            .into_iter()
+            .flat_map(one_or_many)
+            .map(word)
+            .collect()
     }
 }
 
@@ -71,5 +95,6 @@ fn one_or_many(value: &Expr) -> &[Expr] {
 
 /// A keyword or an address, which JSON puts in quotes.
 fn word(expr: &Expr) -> String {
-    expr.as_str().map_or_else(|| print::flat(expr), str::to_owned)
+    expr.as_str()
+        .map_or_else(|| print::flat(expr), str::to_owned)
 }

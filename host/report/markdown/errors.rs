@@ -15,15 +15,24 @@ pub(super) fn render(scope: &Scope, room: usize) -> String {
     if errors.is_empty() {
         return String::new();
     }
-    let heading = if scope.report.is_about_a_change() { "#### New errors\n\n" } else { "#### Errors\n\n" };
+    let heading = if scope.report.is_about_a_change() {
+        "#### New errors\n\n"
+    } else {
+        "#### Errors\n\n"
+    };
     let in_full: String = errors.iter().map(|error| in_full(scope, error)).collect();
     let in_full = format!("{heading}{in_full}\n");
-    if in_full.len() <= room { in_full } else { by_place(heading, &errors, room) }
+    if in_full.len() <= room {
+        in_full
+    } else {
+        by_place(heading, &errors, room)
+    }
 }
 
 fn in_full(scope: &Scope, error: &Finding) -> String {
     let patch = scope.report.patch_of(error);
-    let command = patch.map(|patch| format!("<br>To fix it: {}", code(&fix_command(scope.report, patch))));
+    let command =
+        patch.map(|patch| format!("<br>To fix it: {}", code(&fix_command(scope.report, patch))));
     format!("- {}{}\n", finding_line(error), command.unwrap_or_default())
 }
 
@@ -31,7 +40,12 @@ fn in_full(scope: &Scope, error: &Finding) -> String {
 fn by_place(heading: &str, errors: &[&Finding], room: usize) -> String {
     let mut rules: BTreeMap<&str, BTreeMap<&str, Vec<String>>> = BTreeMap::new();
     for error in errors {
-        rules.entry(&error.rule).or_default().entry(&error.path).or_default().push(error.line.to_string());
+        rules
+            .entry(&error.rule)
+            .or_default()
+            .entry(&error.path)
+            .or_default()
+            .push(error.line.to_string());
     }
     let mut out = heading.to_owned();
     let mut left_out = 0;

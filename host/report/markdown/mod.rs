@@ -34,7 +34,13 @@ pub struct Frame {
 
 impl Default for Frame {
     fn default() -> Self {
-        Self { bytes: COMMENT_BYTES, notices: Vec::new(), pushed: Vec::new(), head: None, run_url: None }
+        Self {
+            bytes: COMMENT_BYTES,
+            notices: Vec::new(),
+            pushed: Vec::new(),
+            head: None,
+            run_url: None,
+        }
     }
 }
 
@@ -56,11 +62,17 @@ pub fn render_in(report: &Report, frame: &Frame) -> String {
     let scope = Scope::of(report);
     let mut top = format!("### {}\n\n", scope.verdict());
     top.extend(frame.notices.iter().map(|notice| format!("> {notice}\n\n")));
-    top.extend(report.base_note.iter().map(|note| format!("> {}\n\n", prose(note))));
+    top.extend(
+        report
+            .base_note
+            .iter()
+            .map(|note| format!("> {}\n\n", prose(note))),
+    );
     let footer = footer(&scope, frame);
     let room = frame.bytes.saturating_sub(top.len() + footer.len());
-    let below =
-        silenced(report, room / 5) + &plans::render(report, room / 4) + &section::pushed(&frame.pushed, room / 3);
+    let below = silenced(report, room / 5)
+        + &plans::render(report, room / 4)
+        + &section::pushed(&frame.pushed, room / 3);
     top += &errors::render(&scope, room.saturating_sub(below.len()));
     top += &below;
     let room = frame.bytes.saturating_sub(top.len() + footer.len());
@@ -74,16 +86,26 @@ fn silenced(report: &Report, room: usize) -> String {
     }
     let compose = |limit: usize| {
         let lines = list(&report.silenced, limit, |it| {
-            format!("{}: {}", code(&format!("{}:{}", it.path, it.line)), prose(&it.sentence()))
+            format!(
+                "{}: {}",
+                code(&format!("{}:{}", it.path, it.line)),
+                prose(&it.sentence())
+            )
         });
         format!("#### Silenced by this change\n\n{lines}")
     };
-    [200, 50, 20, 5, 1].into_iter().map(compose).find(|text| text.len() <= room).unwrap_or_default()
+    [200, 50, 20, 5, 1]
+        .into_iter()
+        .map(compose)
+        .find(|text| text.len() <= room)
+        .unwrap_or_default()
 }
 
 /// Lists shrink until they fit, and diffs take what room is left. Only whole items go, so every fence is closed.
 fn body(scope: &Scope, room: usize) -> String {
-    let compose = |items, mut for_diffs| table::render(scope, items) + &section::render(scope, items, &mut for_diffs);
+    let compose = |items, mut for_diffs| {
+        table::render(scope, items) + &section::render(scope, items, &mut for_diffs)
+    };
     let mut items = (room / 2_400).max(1);
     loop {
         if let Some(spare) = room.checked_sub(compose(items, 0).len()) {
@@ -100,28 +122,49 @@ fn footer(scope: &Scope, frame: &Frame) -> String {
     let short = |commit: &str| code(commit.get(..7).unwrap_or(commit));
     let mut parts = Vec::new();
     match (&frame.head, &scope.report.base) {
-        (Some(head), Some(base)) => parts.push(format!("Checked {} against {}.", short(head), short(base))),
+        (Some(head), Some(base)) => {
+            parts.push(format!("Checked {} against {}.", short(head), short(base)))
+        }
         (Some(head), None) => parts.push(format!("Checked {}.", short(head))),
         (None, Some(base)) => parts.push(format!("Checked against {}.", short(base))),
         (None, None) => {}
     }
     parts.extend(
-        scope.report.merged_with.as_ref().map(|target| format!("Also judged as merged with {}.", short(target))),
+        scope
+            .report
+            .merged_with
+            .as_ref()
+            .map(|target| format!("Also judged as merged with {}.", short(target))),
     );
     let elsewhere = scope.report.findings.len() - scope.findings.len();
     if elsewhere > 0 {
-        parts.push(format!("Code that this change leaves alone has {}.", counted(elsewhere, "more finding")));
+        parts.push(format!(
+            "Code that this change leaves alone has {}.",
+            counted(elsewhere, "more finding")
+        ));
     }
     if let Some(url) = &frame.run_url {
-        let patch = if scope.report.patches.is_empty() { "" } else { " and the patch file" };
+        let patch = if scope.report.patches.is_empty() {
+            ""
+        } else {
+            " and the patch file"
+        };
         parts.push(format!("[The run]({url}) has the full scorecard{patch}."));
     }
-    if parts.is_empty() { String::new() } else { format!("<sub>{}</sub>\n", parts.join(" ")) }
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!("<sub>{}</sub>\n", parts.join(" "))
+    }
 }
 
 /// The first `limit` items as a list, and a count of the rest.
 fn list<T>(items: &[T], limit: usize, line: impl Fn(&T) -> String) -> String {
-    let mut out: String = items.iter().take(limit).map(|item| format!("- {}\n", line(item))).collect();
+    let mut out: String = items
+        .iter()
+        .take(limit)
+        .map(|item| format!("- {}\n", line(item)))
+        .collect();
     if items.len() > limit {
         out += &format!("- … and {} more\n", items.len() - limit);
     }

@@ -21,12 +21,20 @@ pub(super) fn render(report: &Report, room: usize) -> String {
                 .collect();
             format!(
                 "{} {}: {}{details}",
-                if verdict.violations.is_empty() { "✅" } else { "❌" },
+                if verdict.violations.is_empty() {
+                    "✅"
+                } else {
+                    "❌"
+                },
                 code(&verdict.plan),
                 verdict.summary()
             )
         };
         format!("#### Plans\n\n{}", list(&verdicts, items, line))
     };
-    [200, 50, 20, 5, 1].into_iter().map(compose).find(|text| text.len() <= room).unwrap_or_default()
+    [200, 50, 20, 5, 1]
+        .into_iter()
+        .map(compose)
+        .find(|text| text.len() <= room)
+        .unwrap_or_default()
 }

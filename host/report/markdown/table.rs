@@ -12,14 +12,25 @@ const SHORT_TABLE: usize = 8;
 pub(super) fn render(scope: &Scope, limit: usize) -> String {
     let mut lines: Vec<(&Row, &str, &Category)> = Vec::new();
     for row in &scope.rows {
-        let applicable = row.categories.iter().filter(|(_, it)| it.status != Status::NotApplicable || it.resolved > 0);
+        let applicable = row
+            .categories
+            .iter()
+            .filter(|(_, it)| it.status != Status::NotApplicable || it.resolved > 0);
         lines.extend(applicable.map(|(name, category)| (*row, name.as_str(), category)));
     }
     let all = lines.len();
     if all > SHORT_TABLE {
-        lines.retain(|(_, _, it)| it.status != Status::Pass || counts(it) != [0; 4] || it.resolved > 0);
+        lines.retain(|(_, _, it)| {
+            it.status != Status::Pass || counts(it) != [0; 4] || it.resolved > 0
+        });
     }
-    lines.sort_by_key(|(_, _, it)| Reverse((it.added > 0, it.status == Status::Fail, it.status == Status::Unknown)));
+    lines.sort_by_key(|(_, _, it)| {
+        Reverse((
+            it.added > 0,
+            it.status == Status::Fail,
+            it.status == Status::Unknown,
+        ))
+    });
 
     let compared = scope.report.base.is_some();
     let mut out = String::new();
@@ -31,25 +42,43 @@ pub(super) fn render(scope: &Scope, limit: usize) -> String {
             "\n|---|---|---|--:|--:|--:|--:|\n"
         };
         for (row, name, category) in lines.iter().take(limit) {
-            let kind = if row.kind == RowKind::Module { " (module)" } else { "" };
-            let label = format!("{}{kind} | {} | {}", cell(&row.path), cell(name), status(category.status));
+            let kind = if row.kind == RowKind::Module {
+                " (module)"
+            } else {
+                ""
+            };
+            let label = format!(
+                "{}{kind} | {} | {}",
+                cell(&row.path),
+                cell(name),
+                status(category.status)
+            );
             out += &line(&label, &[category], compared);
         }
         if lines.len() > limit {
-            let rest: Vec<_> = lines[limit..].iter().map(|(_, _, category)| *category).collect();
+            let rest: Vec<_> = lines[limit..]
+                .iter()
+                .map(|(_, _, category)| *category)
+                .collect();
             out += &line(&format!("… and {} more | |", rest.len()), &rest, compared);
         }
         out += "\n";
     }
     if all > lines.len() {
-        out += &format!("✅ Passing, and left out of the table: {} of {all} rows.\n\n", all - lines.len());
+        out += &format!(
+            "✅ Passing, and left out of the table: {} of {all} rows.\n\n",
+            all - lines.len()
+        );
     }
     out
 }
 
 fn line(label: &str, categories: &[&Category], compared: bool) -> String {
-    let sum = |count: &dyn Fn(&Category) -> usize| categories.iter().map(|it| count(it)).sum::<usize>();
-    let mut cells: Vec<_> = (0..4).map(|column| sum(&|it| counts(it)[column]).to_string()).collect();
+    let sum =
+        |count: &dyn Fn(&Category) -> usize| categories.iter().map(|it| count(it)).sum::<usize>();
+    let mut cells: Vec<_> = (0..4)
+        .map(|column| sum(&|it| counts(it)[column]).to_string())
+        .collect();
     if compared {
         cells.push(match (sum(&|it| it.added), sum(&|it| it.resolved)) {
             (0, 0) => "none".to_owned(),
@@ -62,7 +91,12 @@ fn line(label: &str, categories: &[&Category], compared: bool) -> String {
 }
 
 fn counts(category: &Category) -> [usize; 4] {
-    [category.fixable, category.blocked, category.manual, category.not_inspected]
+    [
+        category.fixable,
+        category.blocked,
+        category.manual,
+        category.not_inspected,
+    ]
 }
 
 fn status(status: Status) -> &'static str {

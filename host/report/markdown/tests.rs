@@ -13,25 +13,39 @@ fn make_new_errors(report: &mut Report, skip: usize) {
 fn html(markdown: &str) -> String {
     let events = Parser::new_ext(markdown, Options::all());
     events
-        .filter_map(
-            |event| if let Event::Html(it) | Event::InlineHtml(it) = event { Some(it.to_string()) } else { None },
-        )
+        .filter_map(|event| {
+            if let Event::Html(it) | Event::InlineHtml(it) = event {
+                Some(it.to_string())
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
 fn assert_whole(markdown: &str, bytes: usize) {
     assert!(markdown.len() <= bytes, "{} bytes", markdown.len());
     let html = html(markdown);
-    assert_eq!(html.matches("<details").count(), html.matches("</details>").count());
-    assert!(html.ends_with("</sub>"), "an open fence swallowed the footer");
+    assert_eq!(
+        html.matches("<details").count(),
+        html.matches("</details>").count()
+    );
+    assert!(
+        html.ends_with("</sub>"),
+        "an open fence swallowed the footer"
+    );
 }
 
 #[test]
 fn the_verdict_is_followed_by_the_table_and_each_patch_with_its_plan_and_command() {
     let mut report = sample::report(1);
-    report.fix_arguments = ["--select", "acme", "--set", "a=b c", "teams"].map(String::from).into();
+    report.fix_arguments = ["--select", "acme", "--set", "a=b c", "teams"]
+        .map(String::from)
+        .into();
     let card = render(&report);
-    let mut rest = card.strip_prefix("### ⚠️ regraft: no new errors; 1 finding to migrate, 1 with a patch\n").unwrap();
+    let mut rest = card
+        .strip_prefix("### ⚠️ regraft: no new errors; 1 finding to migrate, 1 with a patch\n")
+        .unwrap();
     for part in [
         "| `teams/team-0000/prod` | `acme` | ❌&nbsp;fail | 1 | 0 | 0 | 0 | none |",
         "<details open>",
@@ -39,7 +53,10 @@ fn the_verdict_is_followed_by_the_table_and_each_patch_with_its_plan_and_command
         "regraft fix --select acme/old-type --set 'a=b c' teams/team-0000/prod\n",
         "+resource acme_box_v1",
     ] {
-        rest = rest.split_once(part).unwrap_or_else(|| panic!("{part} is missing or out of order in\n{card}")).1;
+        rest = rest
+            .split_once(part)
+            .unwrap_or_else(|| panic!("{part} is missing or out of order in\n{card}"))
+            .1;
     }
 }
 
@@ -55,7 +72,10 @@ fn an_unsafe_patch_promises_no_plan() {
     let mut report = sample::report(1);
     report.patches[0].safety = Safety::Unsafe;
     let card = render(&report);
-    assert!(card.contains("--unsafe") && !card.contains("nothing created"), "{card}");
+    assert!(
+        card.contains("--unsafe") && !card.contains("nothing created"),
+        "{card}"
+    );
 }
 
 #[test]
@@ -66,9 +86,14 @@ fn untouched_roots_are_only_counted() {
         reason: "big".into(),
         crash: false,
     });
-    report.scorecard[1..].iter_mut().for_each(|row| row.touched = false);
+    report.scorecard[1..]
+        .iter_mut()
+        .for_each(|row| row.touched = false);
     let card = render(&report);
-    assert!(!card.contains("team-0001") && card.contains("has 2 more findings"), "{card}");
+    assert!(
+        !card.contains("team-0001") && card.contains("has 2 more findings"),
+        "{card}"
+    );
     assert!(has_news(&report));
     report.scorecard[0].touched = false;
     assert!(!has_news(&report));
@@ -96,8 +121,20 @@ fn at_1200_roots_it_is_short_and_leads_with_the_new_error() {
     assert_whole(&card, COMMENT_BYTES);
     assert!(card.find("team-1199/prod/main.tf:1").unwrap() < card.find("| Root |").unwrap());
     assert!(card.lines().filter(|line| line.starts_with("| ")).count() < 30);
-    assert!(card.contains("| … and 1176 more | | | 1176 | 0 | 0 | 0 |"), "{card}");
-    assert_whole(&render_in(&report, &Frame { bytes: SUMMARY_BYTES, ..Frame::default() }), SUMMARY_BYTES);
+    assert!(
+        card.contains("| … and 1176 more | | | 1176 | 0 | 0 | 0 |"),
+        "{card}"
+    );
+    assert_whole(
+        &render_in(
+            &report,
+            &Frame {
+                bytes: SUMMARY_BYTES,
+                ..Frame::default()
+            },
+        ),
+        SUMMARY_BYTES,
+    );
 }
 
 #[test]
@@ -106,7 +143,12 @@ fn all_of_1200_new_errors_are_named() {
     make_new_errors(&mut report, 0);
     let card = render(&report);
     assert_whole(&card, COMMENT_BYTES);
-    assert!(report.findings.iter().all(|finding| card.contains(&format!("`{}:1`", finding.path))));
+    assert!(
+        report
+            .findings
+            .iter()
+            .all(|finding| card.contains(&format!("`{}:1`", finding.path)))
+    );
 }
 
 #[test]
@@ -115,7 +157,10 @@ fn errors_that_no_comment_could_hold_are_counted() {
     make_new_errors(&mut report, 0);
     let card = render(&report);
     assert_whole(&card, COMMENT_BYTES);
-    assert!(card.contains(&format!("**{} more do not fit here.**", 3000 - card.matches("main.tf:1`").count())));
+    assert!(card.contains(&format!(
+        "**{} more do not fit here.**",
+        3000 - card.matches("main.tf:1`").count()
+    )));
 }
 
 #[test]
@@ -132,10 +177,23 @@ fn a_diff_is_shown_whole_or_not_at_all() {
 fn a_command_for_many_roots_names_the_directory_above_them() {
     let report = sample::report(20);
     let mut patch = report.patches[0].clone();
-    patch.roots = report.scorecard.iter().map(|row| row.path.clone()).collect();
-    assert_eq!(fix_command(&report, &patch), "regraft fix --select acme/old-type teams");
-    (patch.roots, patch.files) = (vec!["-x; y".into()], vec!["-x; y/m/a.tf".into(), "lib/b.tf".into()]);
-    assert_eq!(fix_command(&report, &patch), "regraft fix --select acme/old-type './-x; y' lib");
+    patch.roots = report
+        .scorecard
+        .iter()
+        .map(|row| row.path.clone())
+        .collect();
+    assert_eq!(
+        fix_command(&report, &patch),
+        "regraft fix --select acme/old-type teams"
+    );
+    (patch.roots, patch.files) = (
+        vec!["-x; y".into()],
+        vec!["-x; y/m/a.tf".into(), "lib/b.tf".into()],
+    );
+    assert_eq!(
+        fix_command(&report, &patch),
+        "regraft fix --select acme/old-type './-x; y' lib"
+    );
 }
 
 #[test]
@@ -144,16 +202,29 @@ fn no_field_can_bring_in_html() {
     let mut report = sample::report(2);
     make_new_errors(&mut report, 0);
     for finding in &mut report.findings {
-        (finding.rule, finding.message, finding.path) = (hostile.clone(), hostile.clone(), hostile.clone());
+        (finding.rule, finding.message, finding.path) =
+            (hostile.clone(), hostile.clone(), hostile.clone());
     }
-    (report.findings[1].fix.status, report.findings[1].fix.reason) = (FixStatus::Blocked, Some(hostile.clone()));
+    (report.findings[1].fix.status, report.findings[1].fix.reason) =
+        (FixStatus::Blocked, Some(hostile.clone()));
     let patch = &mut report.patches[0];
-    (patch.rule, patch.diff, patch.plans[0].root) = (hostile.clone(), hostile.clone(), hostile.clone());
-    (patch.roots, patch.notes, patch.plans[0].updates) =
-        (vec![hostile.clone()], vec![hostile.clone()], vec![hostile.clone()]);
+    (patch.rule, patch.diff, patch.plans[0].root) =
+        (hostile.clone(), hostile.clone(), hostile.clone());
+    (patch.roots, patch.notes, patch.plans[0].updates) = (
+        vec![hostile.clone()],
+        vec![hostile.clone()],
+        vec![hostile.clone()],
+    );
     report.scorecard[0].path = hostile.clone();
-    report.not_inspected.push(NotInspected { path: hostile.clone(), reason: hostile, crash: true });
+    report.not_inspected.push(NotInspected {
+        path: hostile.clone(),
+        reason: hostile,
+        crash: true,
+    });
     let card = render(&report);
     assert_whole(&card, COMMENT_BYTES);
-    assert!(!html(&card).contains("<img") && !card.contains("<!-- regraft"), "{card}");
+    assert!(
+        !html(&card).contains("<img") && !card.contains("<!-- regraft"),
+        "{card}"
+    );
 }

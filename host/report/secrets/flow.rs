@@ -36,7 +36,10 @@ impl<'a> Flow<'a> {
     pub fn new(sources: &[Source<'a>], calls: &[Call<'a>]) -> Self {
         let mut flow = Self::default();
         for call in calls {
-            flow.called.entry((call.caller, call.name)).or_default().push(call.called);
+            flow.called
+                .entry((call.caller, call.name))
+                .or_default()
+                .push(call.called);
         }
         for source in sources {
             let Some(body) = source.body else { continue };
@@ -54,7 +57,14 @@ impl<'a> Flow<'a> {
     fn declare(&mut self, source: Source<'a>, block: &'a Block) {
         let (scope, name) = (source.scope, block.label(0));
         let mut define = |scope, symbol, value| {
-            self.definitions.entry((scope, symbol)).or_default().push(Definition { source, value, block: Some(block) });
+            self.definitions
+                .entry((scope, symbol))
+                .or_default()
+                .push(Definition {
+                    source,
+                    value,
+                    block: Some(block),
+                });
         };
         match block.kind.as_str() {
             "locals" => {
@@ -83,7 +93,12 @@ impl<'a> Flow<'a> {
                         define(called, Symbol::Variable(&argument.name), &argument.value);
                     }
                 }
-                if block.body.value("count").or(block.body.value("for_each")).is_some() {
+                if block
+                    .body
+                    .value("count")
+                    .or(block.body.value("for_each"))
+                    .is_some()
+                {
                     self.expanded.push((scope, name));
                 }
             }
@@ -101,14 +116,30 @@ impl<'a> Flow<'a> {
             };
             for (key, value) in entries {
                 let name = key.as_str().unwrap_or_default();
-                self.inputs.entry(name).or_default().push(Definition { source, value, block: None });
+                self.inputs.entry(name).or_default().push(Definition {
+                    source,
+                    value,
+                    block: None,
+                });
             }
         }
 
         for block in &body.blocks {
-            for variable in block.body.attributes.iter().filter(|_| block.kind == "variables") {
-                let definition = Definition { source, value: &variable.value, block: None };
-                self.inputs.entry(&variable.name).or_default().push(definition);
+            for variable in block
+                .body
+                .attributes
+                .iter()
+                .filter(|_| block.kind == "variables")
+            {
+                let definition = Definition {
+                    source,
+                    value: &variable.value,
+                    block: None,
+                };
+                self.inputs
+                    .entry(&variable.name)
+                    .or_default()
+                    .push(definition);
             }
             self.collect_inputs(source, &block.body);
         }
@@ -116,8 +147,15 @@ impl<'a> Flow<'a> {
 
     pub fn follow(&self, mut open: Vec<Wanted<'a>>, marks: &mut Marks) {
         let mut seen: HashMap<(Option<&str>, Symbol), Vec<Keys>> = HashMap::new();
-        while let Some(Wanted { scope, symbol, keys }) = open.pop() {
-            let Some(keys) = unseen(seen.entry((Some(scope), symbol)).or_default(), keys) else { continue };
+        while let Some(Wanted {
+            scope,
+            symbol,
+            keys,
+        }) = open.pop()
+        {
+            let Some(keys) = unseen(seen.entry((Some(scope), symbol)).or_default(), keys) else {
+                continue;
+            };
             if let Symbol::Call(name) = symbol {
                 open.extend(self.outputs_of(scope, name, &keys));
                 continue;
@@ -138,7 +176,12 @@ impl<'a> Flow<'a> {
     }
 
     /// The outputs that `keys` lead to within a call.
-    fn outputs_of(&self, scope: &'a str, call: &'a str, keys: &[Option<String>]) -> Vec<Wanted<'a>> {
+    fn outputs_of(
+        &self,
+        scope: &'a str,
+        call: &'a str,
+        keys: &[Option<String>],
+    ) -> Vec<Wanted<'a>> {
         let has_instances = self.expanded.binary_search(&(scope, call)).is_ok();
         let keys = keys.get(usize::from(has_instances)..).unwrap_or_default();
         let (wanted, rest) = keys.split_first().unwrap_or((&None, &[]));
@@ -147,7 +190,11 @@ impl<'a> Flow<'a> {
         for called in self.called.get(&(scope, call)).into_iter().flatten() {
             for name in self.outputs.get(called).into_iter().flatten() {
                 if wanted.as_ref().is_none_or(|wanted| wanted == name) {
-                    found.push(Wanted { scope: called, symbol: Symbol::Output(name), keys: rest.to_vec() });
+                    found.push(Wanted {
+                        scope: called,
+                        symbol: Symbol::Output(name),
+                        keys: rest.to_vec(),
+                    });
                 }
             }
         }
@@ -172,7 +219,11 @@ fn unseen(followed: &mut Vec<Keys>, keys: Keys) -> Option<Keys> {
     if followed.iter().any(|known| keys.starts_with(known)) {
         return None;
     }
-    let keys = if followed.len() < MOST_PARTS { keys } else { Keys::new() };
+    let keys = if followed.len() < MOST_PARTS {
+        keys
+    } else {
+        Keys::new()
+    };
     followed.push(keys.clone());
     Some(keys)
 }

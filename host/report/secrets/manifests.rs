@@ -12,7 +12,13 @@ pub const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
 
 /// `range` is a whole file, or a heredoc's content.
 pub fn find(source: Source, range: Range<usize>, marks: &mut Marks) {
-    let Some(text) = source.text.get(range.clone()).filter(|text| mentions_a_secret(text)) else { return };
+    let Some(text) = source
+        .text
+        .get(range.clone())
+        .filter(|text| mentions_a_secret(text))
+    else {
+        return;
+    };
     let Ok(documents) = yaml::parse(text) else {
         // A template is not YAML until it is rendered.
         if text.lines().any(is_secret_kind) {
@@ -29,7 +35,10 @@ pub fn find(source: Source, range: Range<usize>, marks: &mut Marks) {
                 && !["", "true", "false"].contains(&value.as_str())
             {
                 marks.value(value);
-                marks.secret(source, range.start + node.span.start..range.start + node.span.end);
+                marks.secret(
+                    source,
+                    range.start + node.span.start..range.start + node.span.end,
+                );
             }
         }
     }
@@ -40,7 +49,10 @@ pub fn is_secret_kind(line: &str) -> bool {
 }
 
 fn leads_to_a_secret(field_path: &str) -> bool {
-    names_a_secret(field_path) || field_path.split(['.', '[']).any(|step| step == "stringData")
+    names_a_secret(field_path)
+        || field_path
+            .split(['.', '['])
+            .any(|step| step == "stringData")
 }
 
 struct Document<'a> {
@@ -62,7 +74,11 @@ impl<'a> Document<'a> {
     fn secret_values(&self) -> Vec<usize> {
         let mut found = Vec::new();
         for mapping in 0..self.nodes.len() {
-            let text_of = |wanted| self.entries(mapping).find(|(key, _)| *key == wanted).map(|(_, at)| self.text(at));
+            let text_of = |wanted| {
+                self.entries(mapping)
+                    .find(|(key, _)| *key == wanted)
+                    .map(|(_, at)| self.text(at))
+            };
             let is_secret = text_of("kind") == Some("Secret");
             let is_named_secret = text_of("name").is_some_and(names_a_secret);
             let patches_a_secret = text_of("toFieldPath").is_some_and(leads_to_a_secret);
@@ -100,8 +116,14 @@ impl<'a> Document<'a> {
 
     /// Each key's text and its value. Nothing unless the node is a mapping.
     fn entries(&self, node: usize) -> impl Iterator<Item = (&'a str, usize)> {
-        let children = if matches!(self.nodes[node].kind, Kind::Mapping) { &self.children[node][..] } else { &[] };
-        children.chunks_exact(2).map(|pair| (self.text(pair[0]), pair[1]))
+        let children = if matches!(self.nodes[node].kind, Kind::Mapping) {
+            &self.children[node][..]
+        } else {
+            &[]
+        };
+        children
+            .chunks_exact(2)
+            .map(|pair| (self.text(pair[0]), pair[1]))
     }
 
     fn text(&self, node: usize) -> &'a str {

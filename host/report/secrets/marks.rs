@@ -62,7 +62,12 @@ impl Marks {
     /// For text that does not parse, and in which any value may be secret: whatever follows a line's key.
     pub fn after_each_key(&mut self, source: Source, range: Range<usize>) {
         let mut start = range.start;
-        for line in source.text.get(range).unwrap_or_default().split_inclusive('\n') {
+        for line in source
+            .text
+            .get(range)
+            .unwrap_or_default()
+            .split_inclusive('\n')
+        {
             let key = line.find(['=', ':']).map_or(0, |at| at + 1);
             self.secret(source, start + key..start + line.len());
             for quoted in line[key..].split('"').skip(1).step_by(2) {
@@ -91,7 +96,12 @@ impl Marks {
     /// Masks each line's share of these bytes, only there.
     pub fn place(&mut self, source: Source, range: Range<usize>) {
         let mut start = range.start;
-        for share in source.text.get(range).unwrap_or_default().split_inclusive('\n') {
+        for share in source
+            .text
+            .get(range)
+            .unwrap_or_default()
+            .split_inclusive('\n')
+        {
             let at = start + share.len() - share.trim_start().len();
             let length = share.trim().len();
             start += share.len();
@@ -99,29 +109,44 @@ impl Marks {
                 continue;
             }
 
-            let line_start = source.text[..at].rfind('\n').map_or(0, |newline| newline + 1);
-            let line = source.text[line_start..].split('\n').next().unwrap_or_default();
+            let line_start = source.text[..at]
+                .rfind('\n')
+                .map_or(0, |newline| newline + 1);
+            let line = source.text[line_start..]
+                .split('\n')
+                .next()
+                .unwrap_or_default();
             let lines = self.lines.entry(source.path.to_owned()).or_default();
             let column = at - line_start;
             // A line may hold thousands of values, so it is copied only once.
             match lines.get_mut(line) {
                 Some(parts) => parts.push(column..column + length),
-                None => drop(lines.insert(line.to_owned(), Vec::from_iter(Some(column..column + length)))),
+                None => drop(lines.insert(
+                    line.to_owned(),
+                    Vec::from_iter(Some(column..column + length)),
+                )),
             }
         }
     }
 }
 
 pub fn is_text(expr: &Expr) -> bool {
-    matches!(expr.kind(), Kind::String(_) | Kind::Template(_) | Kind::Opaque(_))
+    matches!(
+        expr.kind(),
+        Kind::String(_) | Kind::Template(_) | Kind::Opaque(_)
+    )
 }
 
 /// A literal without its quotes, or a heredoc without its first and last lines.
 pub fn content(text: &str, range: Range<usize>) -> Range<usize> {
     let source = text.get(range.clone()).unwrap_or_default().trim_end();
     match (source.find('\n'), source.rfind('\n')) {
-        (Some(first), Some(last)) if source.starts_with("<<") => range.start + first + 1..range.start + last + 1,
-        _ if source.len() > 1 && source.starts_with('"') && source.ends_with('"') => range.start + 1..range.end - 1,
+        (Some(first), Some(last)) if source.starts_with("<<") => {
+            range.start + first + 1..range.start + last + 1
+        }
+        _ if source.len() > 1 && source.starts_with('"') && source.ends_with('"') => {
+            range.start + 1..range.end - 1
+        }
         _ => range,
     }
 }

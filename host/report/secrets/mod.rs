@@ -51,31 +51,62 @@ impl Secrets {
     }
 
     fn occurrences(&self, text: &str) -> Vec<Range<usize>> {
-        let found = self.values.iter().flat_map(|values| values.find_overlapping_iter(text)).map(|it| it.range());
-        found.filter(|range| stands_out(text, range) && !self.is_in_a_name(text, range)).collect()
+        let found = self
+            .values
+            .iter()
+            .flat_map(|values| values.find_overlapping_iter(text))
+            .map(|it| it.range());
+        found
+            .filter(|range| stands_out(text, range) && !self.is_in_a_name(text, range))
+            .collect()
     }
 
     fn is_in_a_name(&self, text: &str, range: &Range<usize>) -> bool {
         let in_name = |letter: &u8| letter.is_ascii_alphanumeric() || b"_-".contains(letter);
-        let before = text[..range.start].bytes().rev().take(LONGEST_NAME).take_while(in_name).count();
-        let after = text[range.end..].bytes().take(LONGEST_NAME).take_while(in_name).count();
-        self.open_names.contains(&text[range.start - before..range.end + after])
+        let before = text[..range.start]
+            .bytes()
+            .rev()
+            .take(LONGEST_NAME)
+            .take_while(in_name)
+            .count();
+        let after = text[range.end..]
+            .bytes()
+            .take(LONGEST_NAME)
+            .take_while(in_name)
+            .count();
+        self.open_names
+            .contains(&text[range.start - before..range.end + after])
     }
 
     /// One line of a file, and where its bytes `marked` are afterwards. The line has no ending and no byte order mark.
-    pub fn mask_line(&self, path: &str, line: &str, marked: Range<usize>) -> (String, Range<usize>) {
+    pub fn mask_line(
+        &self,
+        path: &str,
+        line: &str,
+        marked: Range<usize>,
+    ) -> (String, Range<usize>) {
         let mut ranges = self.occurrences(line);
         ranges.extend(names::secrets_in_line(line));
         for (mark, ending) in [("", ""), ("", "\r"), ("\u{feff}", ""), ("\u{feff}", "\r")] {
-            let parts = self.lines.get(path).and_then(|lines| lines.get(&format!("{mark}{line}{ending}")));
-            let in_line =
-                |part: &Range<usize>| part.start.saturating_sub(mark.len())..part.end.saturating_sub(mark.len());
+            let parts = self
+                .lines
+                .get(path)
+                .and_then(|lines| lines.get(&format!("{mark}{line}{ending}")));
+            let in_line = |part: &Range<usize>| {
+                part.start.saturating_sub(mark.len())..part.end.saturating_sub(mark.len())
+            };
             ranges.extend(parts.into_iter().flatten().map(in_line));
         }
 
         let moved = |offset: usize| {
             let before = ranges.iter().filter(|range| range.start < offset);
-            masked(&line[..offset], before.map(|range| range.start..range.end.min(offset)).collect()).len()
+            masked(
+                &line[..offset],
+                before
+                    .map(|range| range.start..range.end.min(offset))
+                    .collect(),
+            )
+            .len()
         };
         let marked = moved(marked.start)..moved(marked.end);
         (masked(line, ranges), marked)
@@ -83,7 +114,10 @@ impl Secrets {
 
     /// Keeps the diff's headers and its number of lines.
     pub fn mask_diff(&self, diff: &str, files: &[String]) -> String {
-        let known: Vec<_> = files.iter().filter_map(|file| self.lines.get(file)).collect();
+        let known: Vec<_> = files
+            .iter()
+            .filter_map(|file| self.lines.get(file))
+            .collect();
         // An added line is often a removed one with a reference changed.
         let mut removed: Vec<&str> = Vec::new();
         let lines = unified::lines(diff).map(|line| match line {
@@ -93,12 +127,21 @@ impl Secrets {
                 format!("{text}\n")
             }
             Line::Body(sign, text) => {
-                let mut ranges: Vec<_> = known.iter().filter_map(|lines| lines.get(text)).flatten().cloned().collect();
+                let mut ranges: Vec<_> = known
+                    .iter()
+                    .filter_map(|lines| lines.get(text))
+                    .flatten()
+                    .cloned()
+                    .collect();
                 if sign == '-' {
                     removed.extend(ranges.iter().map(|range| &text[range.clone()]));
                 } else if sign == '+' {
                     let again = removed.iter().flat_map(|part| text.match_indices(*part));
-                    ranges.extend(again.map(|(at, part)| at..at + part.len()).filter(|it| stands_out(text, it)));
+                    ranges.extend(
+                        again
+                            .map(|(at, part)| at..at + part.len())
+                            .filter(|it| stands_out(text, it)),
+                    );
                 }
                 ranges.extend(self.occurrences(text));
                 ranges.extend(names::secrets_in_line(text));
@@ -131,7 +174,11 @@ impl Report {
                 }
             }
         }
-        for violation in report.verdicts.iter_mut().flat_map(|verdict| &mut verdict.violations) {
+        for violation in report
+            .verdicts
+            .iter_mut()
+            .flat_map(|verdict| &mut verdict.violations)
+        {
             mask(&mut violation.address);
         }
         report
@@ -144,15 +191,40 @@ impl Report {
         for finding in &mut report.findings {
             mask(&mut finding.message);
             finding.fix.reason.iter_mut().for_each(mask);
-            finding.related.iter_mut().map(|related| &mut related.message).for_each(mask);
-            finding.imports.iter_mut().map(|import| &mut import.origin).for_each(mask);
+            finding
+                .related
+                .iter_mut()
+                .map(|related| &mut related.message)
+                .for_each(mask);
+            finding
+                .imports
+                .iter_mut()
+                .map(|import| &mut import.origin)
+                .for_each(mask);
         }
-        report.patches.iter_mut().flat_map(|patch| &mut patch.notes).for_each(mask);
-        for violation in report.verdicts.iter_mut().flat_map(|verdict| &mut verdict.violations) {
+        report
+            .patches
+            .iter_mut()
+            .flat_map(|patch| &mut patch.notes)
+            .for_each(mask);
+        for violation in report
+            .verdicts
+            .iter_mut()
+            .flat_map(|verdict| &mut verdict.violations)
+        {
             mask(&mut violation.message);
         }
-        report.silenced.iter_mut().map(|silenced| &mut silenced.message).chain(&mut report.base_note).for_each(mask);
-        report.not_inspected.iter_mut().map(|unseen| &mut unseen.reason).for_each(mask);
+        report
+            .silenced
+            .iter_mut()
+            .map(|silenced| &mut silenced.message)
+            .chain(&mut report.base_note)
+            .for_each(mask);
+        report
+            .not_inspected
+            .iter_mut()
+            .map(|unseen| &mut unseen.reason)
+            .for_each(mask);
         report
     }
 }
@@ -160,13 +232,19 @@ impl Report {
 fn stands_out(text: &str, range: &Range<usize>) -> bool {
     let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let joins = |left: &str, right: &str| left.ends_with(in_word) && right.starts_with(in_word);
-    let (before, part, after) = (&text[..range.start], &text[range.clone()], &text[range.end..]);
+    let (before, part, after) = (
+        &text[..range.start],
+        &text[range.clone()],
+        &text[range.end..],
+    );
     if part.len() >= DISTINCTIVE_BYTES {
         return true;
     }
     // A value such as `write` is a word of many sentences too. A message that means the value quotes it.
     let is_prose = part.bytes().all(|letter| letter.is_ascii_lowercase())
-        && before.strip_suffix(' ').is_some_and(|words| words.ends_with(|last: char| in_word(last) || last == ','))
+        && before
+            .strip_suffix(' ')
+            .is_some_and(|words| words.ends_with(|last: char| in_word(last) || last == ','))
         && after.starts_with([' ', ',', ';', '.']);
     !is_prose && !joins(before, part) && !joins(part, after)
 }

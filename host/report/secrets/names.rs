@@ -43,24 +43,38 @@ const LAST_WORDS: [&str; 4] = ["pass", "psk", "pw", "pwd"];
 const SCHEMES: [&str; 2] = ["Bearer", "Basic"];
 
 /// What follows these in a URL is all that a sender needs.
-const WEBHOOKS: [&str; 3] = ["hooks.slack.com/services/", "discord.com/api/webhooks/", "webhook.office.com/webhookb2/"];
+const WEBHOOKS: [&str; 3] = [
+    "hooks.slack.com/services/",
+    "discord.com/api/webhooks/",
+    "webhook.office.com/webhookb2/",
+];
 
 /// Whether a name such as `db_password`, `auth.rootPassword` or `API-KEY` says that its value is secret.
 pub fn names_a_secret(name: &str) -> bool {
-    let backwards = || name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
+    let backwards = || {
+        name.bytes()
+            .rev()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|letter| letter.to_ascii_lowercase())
+    };
     let ends_with = |ending: &str| backwards().take(ending.len()).eq(ending.bytes().rev());
     // Crossplane's `fromConnectionSecretKey` holds the name of a key.
-    let has_ending = ENDINGS.iter().any(|ending| ends_with(ending)) && !ends_with("connectionsecretkey");
+    let has_ending =
+        ENDINGS.iter().any(|ending| ends_with(ending)) && !ends_with("connectionsecretkey");
     // In lower case it is an argument that names a method.
     let is_header = name.ends_with("Authorization");
     // nginx's `proxy_pass` holds an address.
-    has_ending || is_header || (LAST_WORDS.iter().any(|word| ends_in_word(name, word)) && !ends_with("proxypass"))
+    has_ending
+        || is_header
+        || (LAST_WORDS.iter().any(|word| ends_in_word(name, word)) && !ends_with("proxypass"))
 }
 
 /// Whether a dotted name leads into a Secret's content, as a chart's `secret.data.foo` does.
 pub fn lies_in_a_secret(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["secret.data.", "secrets.data.", "stringdata.", "secretenv."].iter().any(|part| name.contains(part))
+    ["secret.data.", "secrets.data.", "stringdata.", "secretenv."]
+        .iter()
+        .any(|part| name.contains(part))
 }
 
 pub fn holds_a_private_key(text: &str) -> bool {
@@ -69,13 +83,18 @@ pub fn holds_a_private_key(text: &str) -> bool {
 
 /// Whether `word` is the last of several, after a separator or a change of case. `PWD` alone is a directory.
 fn ends_in_word(name: &str, word: &str) -> bool {
-    let Some((before, last)) = name.len().checked_sub(word.len()).and_then(|at| name.split_at_checked(at)) else {
+    let Some((before, last)) = name
+        .len()
+        .checked_sub(word.len())
+        .and_then(|at| name.split_at_checked(at))
+    else {
         return false;
     };
     let starts_word = match before.chars().next_back() {
         None => last != "PWD",
         Some(previous) => {
-            !previous.is_alphanumeric() || (previous.is_lowercase() && last.starts_with(char::is_uppercase))
+            !previous.is_alphanumeric()
+                || (previous.is_lowercase() && last.starts_with(char::is_uppercase))
         }
     };
     starts_word && last.eq_ignore_ascii_case(word)
@@ -90,8 +109,22 @@ pub fn is_common_word(value: &str) -> bool {
 pub fn mentions_a_secret(text: &str) -> bool {
     static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         // Each of the names above holds one of these.
-        let words = ["pass", "psk", "pw", "secret", "token", "credentials", "connection", "key", "auth", "webhook"];
-        AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("a few short words")
+        let words = [
+            "pass",
+            "psk",
+            "pw",
+            "secret",
+            "token",
+            "credentials",
+            "connection",
+            "key",
+            "auth",
+            "webhook",
+        ];
+        AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .build(words)
+            .expect("a few short words")
     });
     WORDS.is_match(text)
 }
@@ -101,7 +134,9 @@ pub fn secrets_in_line(line: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     for (at, separator) in line.match_indices(['=', ':']) {
         let before = line[..at].trim_end().trim_end_matches(['"', '\'', '\\']);
-        let name = before.rsplit(|letter: char| !letter.is_alphanumeric() && !"_-".contains(letter)).next();
+        let name = before
+            .rsplit(|letter: char| !letter.is_alphanumeric() && !"_-".contains(letter))
+            .next();
         if line[at..].starts_with("://") {
             found.extend(url_password(line, at + "://".len()));
         } else if name.is_some_and(names_a_secret) {
@@ -109,10 +144,15 @@ pub fn secrets_in_line(line: &str) -> Vec<Range<usize>> {
         }
     }
     found.extend(after_words(line));
-    found.extend(line.match_indices("@tcp(").filter_map(|(at, _)| dsn_password(line, at)));
+    found.extend(
+        line.match_indices("@tcp(")
+            .filter_map(|(at, _)| dsn_password(line, at)),
+    );
     for (at, start) in WEBHOOKS.iter().flat_map(|start| line.match_indices(start)) {
         let rest = &line[at + start.len()..];
-        found.push(at + start.len()..at + start.len() + rest.find([' ', '"', '\'']).unwrap_or(rest.len()));
+        found.push(
+            at + start.len()..at + start.len() + rest.find([' ', '"', '\'']).unwrap_or(rest.len()),
+        );
     }
     // An interpolation is a reference, which a patch may have to show.
     found.retain(|range| !range.is_empty() && !line[range.clone()].starts_with(['$', '{']));
@@ -129,7 +169,8 @@ fn after_words(line: &str) -> Vec<Range<usize>> {
         if word.is_empty() {
             continue;
         }
-        let follows_flag = previous.starts_with("--") && !previous.contains('=') && names_a_secret(previous);
+        let follows_flag =
+            previous.starts_with("--") && !previous.contains('=') && names_a_secret(previous);
         // Prose has these words too, but no long word with a digit after them.
         let is_credential = SCHEMES.contains(&previous)
             && word.len() >= super::DISTINCTIVE_BYTES
@@ -138,7 +179,12 @@ fn after_words(line: &str) -> Vec<Range<usize>> {
             found.push(at..at + word.len());
         }
         // MySQL's programs take the password right after `-p`.
-        if word.starts_with("-p") && line[..at].rsplit([';', '|', '&']).next().is_some_and(runs_mysql) {
+        if word.starts_with("-p")
+            && line[..at]
+                .rsplit([';', '|', '&'])
+                .next()
+                .is_some_and(runs_mysql)
+        {
             found.push(at + "-p".len()..at + word.len());
         }
         previous = word;
@@ -149,9 +195,15 @@ fn after_words(line: &str) -> Vec<Range<usize>> {
 fn value_after(line: &str, start: usize) -> Option<Range<usize>> {
     let value = line[start..].trim();
     let at = line.len() - line[start..].trim_start().len();
-    if let Some(quote) = value.chars().next().filter(|first| ['"', '\''].contains(first)) {
+    if let Some(quote) = value
+        .chars()
+        .next()
+        .filter(|first| ['"', '\''].contains(first))
+    {
         let inside = &value[1..];
-        let closing = inside.match_indices(quote).find(|(end, _)| !inside[..*end].ends_with('\\'));
+        let closing = inside
+            .match_indices(quote)
+            .find(|(end, _)| !inside[..*end].ends_with('\\'));
         return Some(at + 1..at + 1 + closing.map_or(inside.len(), |(end, _)| end));
     }
 
@@ -159,10 +211,13 @@ fn value_after(line: &str, start: usize) -> Option<Range<usize>> {
     let is_spaced = at > start;
     let end = match (line[..start].ends_with(':'), is_spaced) {
         (true, true) => value.len(),
-        (false, false) => value.find([' ', '"', '\'', ';', '&']).unwrap_or(value.len()),
+        (false, false) => value
+            .find([' ', '"', '\'', ';', '&'])
+            .unwrap_or(value.len()),
         _ => return None,
     };
-    let is_plain = value.starts_with(['[', '|', '>', '=', '#']) || ["true", "false"].contains(&&value[..end]);
+    let is_plain =
+        value.starts_with(['[', '|', '>', '=', '#']) || ["true", "false"].contains(&&value[..end]);
     (!is_plain).then_some(at..at + end)
 }
 
@@ -182,5 +237,7 @@ fn dsn_password(line: &str, end: usize) -> Option<Range<usize>> {
 }
 
 fn runs_mysql(command: &str) -> bool {
-    command.split([' ', '"', '\'']).any(|word| ["mysql", "mysqladmin", "mysqldump"].contains(&word))
+    command
+        .split([' ', '"', '\''])
+        .any(|word| ["mysql", "mysqladmin", "mysqldump"].contains(&word))
 }

@@ -60,7 +60,13 @@ pub struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(source: Source<'a>) -> Self {
-        Self { source, bindings: Vec::new(), marks: Marks::default(), wanted: Vec::new(), traced: Vec::new() }
+        Self {
+            source,
+            bindings: Vec::new(),
+            marks: Marks::default(),
+            wanted: Vec::new(),
+            traced: Vec::new(),
+        }
     }
 
     /// Takes the part of `expr` that `keys` lead to as secret.
@@ -91,19 +97,32 @@ impl<'a> Tracer<'a> {
                 self.trace(no, keys);
             }
             Kind::For(each) => {
-                let inner = if each.key.is_some() { keys.get(1..).unwrap_or_default() } else { in_element(keys) };
-                self.bindings.push(Binding { name: &each.value_name, collection: &each.collection, is_pair: false });
+                let inner = if each.key.is_some() {
+                    keys.get(1..).unwrap_or_default()
+                } else {
+                    in_element(keys)
+                };
+                self.bindings.push(Binding {
+                    name: &each.value_name,
+                    collection: &each.collection,
+                    is_pair: false,
+                });
                 self.trace(&each.value, inner);
                 self.bindings.pop();
             }
-            Kind::Unary(..) | Kind::Binary(..) => expr.kind().each_child(&mut |operand| self.trace(operand, &[])),
+            Kind::Unary(..) | Kind::Binary(..) => expr
+                .kind()
+                .each_child(&mut |operand| self.trace(operand, &[])),
         }
     }
 
     fn object(&mut self, entries: &'a [(Expr, Expr)], keys: &[Option<String>]) {
         let (wanted, rest) = keys.split_first().unwrap_or((&None, &[]));
         for (key, value) in entries {
-            let is_another = wanted.as_ref().zip(key.scalar_text()).is_some_and(|(wanted, key)| *wanted != key);
+            let is_another = wanted
+                .as_ref()
+                .zip(key.scalar_text())
+                .is_some_and(|(wanted, key)| *wanted != key);
             if !is_another {
                 self.trace(value, rest);
             }
@@ -121,11 +140,21 @@ impl<'a> Tracer<'a> {
 
         // In a type constraint, the defaults lie where their attributes will.
         if let ("list" | "map" | "set", [element]) = (function, args) {
-            return self
-                .trace(element, if function == "map" { keys.get(1..).unwrap_or_default() } else { in_element(keys) });
+            return self.trace(
+                element,
+                if function == "map" {
+                    keys.get(1..).unwrap_or_default()
+                } else {
+                    in_element(keys)
+                },
+            );
         }
 
-        let keys = if KEEP_KEYS.contains(&function) { keys } else { &[] };
+        let keys = if KEEP_KEYS.contains(&function) {
+            keys
+        } else {
+            &[]
+        };
         // The name of a file is no secret, whatever the file holds.
         let reads_a_file = function.starts_with("file") || function == "templatefile";
         for argument in args.iter().skip(usize::from(reads_a_file)) {
@@ -134,11 +163,17 @@ impl<'a> Tracer<'a> {
     }
 
     fn reference(&mut self, first: &str, steps: &'a [Step], keys: &[Option<String>]) {
-        if let Some(depth) = self.bindings.iter().rposition(|iterator| iterator.name == first) {
+        if let Some(depth) = self
+            .bindings
+            .iter()
+            .rposition(|iterator| iterator.name == first)
+        {
             return self.element(depth, steps, keys);
         }
 
-        let Some((Step::Attr(name, _), rest)) = steps.split_first() else { return };
+        let Some((Step::Attr(name, _), rest)) = steps.split_first() else {
+            return;
+        };
         let symbol = match first {
             "var" => Symbol::Variable(name),
             "local" => Symbol::Local(name),
@@ -146,12 +181,20 @@ impl<'a> Tracer<'a> {
             // What a resource holds is secret only if its own schema says so.
             _ => return,
         };
-        self.wanted.push(Wanted { scope: self.source.scope, symbol, keys: joined(rest, keys) });
+        self.wanted.push(Wanted {
+            scope: self.source.scope,
+            symbol,
+            keys: joined(rest, keys),
+        });
     }
 
     /// Follows an iterator to its collection, in which only the iterators around it are bound.
     fn element(&mut self, depth: usize, steps: &[Step], keys: &[Option<String>]) {
-        let Binding { collection, is_pair, .. } = self.bindings[depth];
+        let Binding {
+            collection,
+            is_pair,
+            ..
+        } = self.bindings[depth];
         let steps = match steps.split_first() {
             Some((first, _)) if is_pair && first.name() == Some("key") => return,
             Some((_, rest)) if is_pair => rest,
@@ -161,7 +204,11 @@ impl<'a> Tracer<'a> {
         // Only a plain reference or a literal is traced in part, which bounds the work.
         let mut keys = [vec![None], joined(steps, keys)].concat();
         if collection.any(&mut |inner| matches!(inner.kind(), Kind::For(_))) || depth > 1 {
-            if self.traced.iter().any(|traced| std::ptr::eq(*traced, collection)) {
+            if self
+                .traced
+                .iter()
+                .any(|traced| std::ptr::eq(*traced, collection))
+            {
                 return;
             }
             self.traced.push(collection);
@@ -175,7 +222,11 @@ impl<'a> Tracer<'a> {
 }
 
 fn joined(steps: &[Step], keys: &[Option<String>]) -> Keys {
-    steps.iter().map(Step::key).chain(keys.iter().cloned()).collect()
+    steps
+        .iter()
+        .map(Step::key)
+        .chain(keys.iter().cloned())
+        .collect()
 }
 
 /// The keys within each element of a list. A schema's path has no key for the index, so a name passes through.

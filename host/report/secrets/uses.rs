@@ -23,10 +23,12 @@ pub fn find<'a>(source: Source<'a>, arguments: &Arguments) -> Tracer<'a> {
                 tracer.trace(&attribute.value, &[]);
             }
         }
-        (Format::Values, None) => match serde_json::from_str(source.text.trim_start_matches('\u{feff}')) {
-            Ok(json) => tracer.json(&json),
-            Err(_) => tracer.marks.after_each_key(source, whole),
-        },
+        (Format::Values, None) => {
+            match serde_json::from_str(source.text.trim_start_matches('\u{feff}')) {
+                Ok(json) => tracer.json(&json),
+                Err(_) => tracer.marks.after_each_key(source, whole),
+            }
+        }
         (Format::Code | Format::Settings, Some(body)) => {
             tracer.attributes(body);
             for block in &body.blocks {
@@ -41,7 +43,12 @@ pub fn find<'a>(source: Source<'a>, arguments: &Arguments) -> Tracer<'a> {
 impl<'a> Tracer<'a> {
     fn top_block(&mut self, block: &'a Block, arguments: &Arguments) {
         let name = block.label(0);
-        let is_flagged = |flag| block.body.value(flag).is_some_and(|value| value.as_bool() != Some(false));
+        let is_flagged = |flag| {
+            block
+                .body
+                .value(flag)
+                .is_some_and(|value| value.as_bool() != Some(false))
+        };
         let symbol = match block.kind.as_str() {
             "variable" => Some(Symbol::Variable(name)),
             "output" => Some(Symbol::Output(name)),
@@ -50,7 +57,11 @@ impl<'a> Tracer<'a> {
         if let Some(symbol) = symbol
             && (is_flagged("sensitive") || is_flagged("ephemeral") || names_a_secret(name))
         {
-            self.wanted.push(Wanted { scope: self.source.scope, symbol, keys: Vec::new() });
+            self.wanted.push(Wanted {
+                scope: self.source.scope,
+                symbol,
+                keys: Vec::new(),
+            });
         }
 
         self.within(block, &mut |tracer| {
@@ -63,10 +74,24 @@ impl<'a> Tracer<'a> {
 
     /// Runs `work` with the block's iterator bound, if it has one.
     pub fn within(&mut self, block: &'a Block, work: &mut dyn FnMut(&mut Self)) {
-        let Some(collection) = block.body.value("for_each") else { return work(self) };
-        let chosen = block.body.value("iterator").and_then(Expr::as_reference).map(|(name, _)| name);
-        let name = if block.kind == "dynamic" { chosen.unwrap_or(block.label(0)) } else { "each" };
-        self.bindings.push(Binding { name, collection, is_pair: true });
+        let Some(collection) = block.body.value("for_each") else {
+            return work(self);
+        };
+        let chosen = block
+            .body
+            .value("iterator")
+            .and_then(Expr::as_reference)
+            .map(|(name, _)| name);
+        let name = if block.kind == "dynamic" {
+            chosen.unwrap_or(block.label(0))
+        } else {
+            "each"
+        };
+        self.bindings.push(Binding {
+            name,
+            collection,
+            is_pair: true,
+        });
         work(self);
         self.bindings.pop();
     }
@@ -75,7 +100,11 @@ impl<'a> Tracer<'a> {
     fn argument(&mut self, body: &'a Body, path: &[&str]) {
         let rest = path.get(1..).unwrap_or_default();
         let is_wanted = |name: &str| path.first().is_none_or(|first| *first == name);
-        for attribute in body.attributes.iter().filter(|attribute| is_wanted(&attribute.name)) {
+        for attribute in body
+            .attributes
+            .iter()
+            .filter(|attribute| is_wanted(&attribute.name))
+        {
             let keys: Vec<_> = rest.iter().map(|key| Some((*key).to_owned())).collect();
             self.trace(&attribute.value, &keys);
             self.comments_at(&attribute.value);
@@ -96,7 +125,11 @@ impl<'a> Tracer<'a> {
     /// What shows as secret with no schema, at any depth.
     fn body(&mut self, body: &'a Body, arguments: &Arguments) {
         self.attributes(body);
-        self.paired_items(body.blocks.iter().map(|item| (item.body.value("name"), item.body.value("value"))));
+        self.paired_items(
+            body.blocks
+                .iter()
+                .map(|item| (item.body.value("name"), item.body.value("value"))),
+        );
         for block in &body.blocks {
             // A `check` holds data sources.
             if block.kind == "data" {
@@ -108,7 +141,10 @@ impl<'a> Tracer<'a> {
     }
 
     fn attributes(&mut self, body: &'a Body) {
-        self.named_value(body.value("name").or(body.value("key")), body.value("value"));
+        self.named_value(
+            body.value("name").or(body.value("key")),
+            body.value("value"),
+        );
         for attribute in &body.attributes {
             if names_a_secret(&attribute.name) {
                 self.trace(&attribute.value, &[]);
@@ -137,7 +173,10 @@ impl<'a> Tracer<'a> {
         if let Some([value]) = expr.args_of("sensitive") {
             self.trace(value, &[]);
         } else if let Kind::Object(entries) = expr.kind() {
-            self.named_value(expr.field("name").or(expr.field("key")), expr.field("value"));
+            self.named_value(
+                expr.field("name").or(expr.field("key")),
+                expr.field("value"),
+            );
             let is_secret = expr.field("kind").and_then(Expr::as_str) == Some("Secret");
             for (key, value) in entries {
                 let key = key.as_str().unwrap_or_default();
@@ -146,7 +185,11 @@ impl<'a> Tracer<'a> {
                 }
             }
         } else if let Some(items) = expr.items() {
-            self.paired_items(items.iter().map(|item| (item.field("name"), item.field("value"))));
+            self.paired_items(
+                items
+                    .iter()
+                    .map(|item| (item.field("name"), item.field("value"))),
+            );
         } else if is_text(expr) {
             self.text(expr);
         }
@@ -156,12 +199,22 @@ impl<'a> Tracer<'a> {
     /// Text may hold YAML.
     fn text(&mut self, expr: &'a Expr) {
         let source = self.source;
-        let is_secret = expr.any(&mut |part| part.as_str().is_some_and(|text| text.lines().any(is_secret_kind)));
-        let is_heredoc = source.text.get(expr.span.range()).is_some_and(|text| text.starts_with("<<"));
+        let is_secret = expr.any(&mut |part| {
+            part.as_str()
+                .is_some_and(|text| text.lines().any(is_secret_kind))
+        });
+        let is_heredoc = source
+            .text
+            .get(expr.span.range())
+            .is_some_and(|text| text.starts_with("<<"));
         if expr.any(&mut |part| part.as_str().is_some_and(holds_a_private_key)) {
             self.marks.literal(source, expr);
         } else if is_heredoc {
-            manifests::find(source, content(source.text, expr.span.range()), &mut self.marks);
+            manifests::find(
+                source,
+                content(source.text, expr.span.range()),
+                &mut self.marks,
+            );
         } else if is_secret {
             // A manifest in a quoted string is all on one line, so all of it goes.
             self.marks.literal(source, expr);
@@ -182,7 +235,8 @@ impl<'a> Tracer<'a> {
         for line in self.source.text.split_inclusive('\n') {
             let is_header = line.trim_end().ends_with('{') && !line.contains('=');
             if !is_header && let Some(quote) = line.find('"') {
-                self.marks.place(self.source, start + quote + 1..start + line.len());
+                self.marks
+                    .place(self.source, start + quote + 1..start + line.len());
             }
             start += line.len();
         }

@@ -19,7 +19,10 @@ pub fn check(text: &str) -> Result<(), SyntaxError> {
     let mut keys = Vec::new();
     let (mut marks, mut comparisons) = (0, 0);
     for token in tokens(text, Form::Body) {
-        marks += usize::from(matches!(token.kind, Kind::Symbol | Kind::Open | Kind::OpenSequence));
+        marks += usize::from(matches!(
+            token.kind,
+            Kind::Symbol | Kind::Open | Kind::OpenSequence
+        ));
         match (token.kind, token.within, keys.last_mut()) {
             (Kind::Open, ..) => keys.push(0),
             (Kind::Close, ..) => drop(keys.pop()),
@@ -31,10 +34,14 @@ pub fn check(text: &str) -> Result<(), SyntaxError> {
         }
         let past = |what: String| Err(SyntaxError::past_limit(what, Span::at(token.span.start)));
         if comparisons > MOST_KEYS * MOST_KEYS {
-            return past(format!("its objects have too many keys, of which one may hold {MOST_KEYS}"));
+            return past(format!(
+                "its objects have too many keys, of which one may hold {MOST_KEYS}"
+            ));
         }
         if marks > MOST_MARKS {
-            return past(format!("it has more than {MOST_MARKS} operators, commas and brackets"));
+            return past(format!(
+                "it has more than {MOST_MARKS} operators, commas and brackets"
+            ));
         }
     }
     Ok(())
@@ -42,11 +49,18 @@ pub fn check(text: &str) -> Result<(), SyntaxError> {
 
 pub fn within_height(body: Body) -> Result<Body, SyntaxError> {
     fn too_high(body: &Body) -> Option<Span> {
-        let own = body.attributes.iter().find(|attribute| attribute.value.height() > HIGHEST);
-        own.map(|attribute| attribute.span).or_else(|| body.blocks.iter().find_map(|block| too_high(&block.body)))
+        let own = body
+            .attributes
+            .iter()
+            .find(|attribute| attribute.value.height() > HIGHEST);
+        own.map(|attribute| attribute.span)
+            .or_else(|| body.blocks.iter().find_map(|block| too_high(&block.body)))
     }
     match too_high(&body) {
-        Some(span) => Err(SyntaxError::past_limit(format!("an expression has more than {HIGHEST} levels"), span)),
+        Some(span) => Err(SyntaxError::past_limit(
+            format!("an expression has more than {HIGHEST} levels"),
+            span,
+        )),
         None => Ok(body),
     }
 }

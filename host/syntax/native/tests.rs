@@ -9,7 +9,11 @@ fn value(source: &str) -> Result<Expr, SyntaxError> {
 #[track_caller]
 fn assert_read_as(pairs: &[(&str, &str)]) {
     for (source, plain) in pairs {
-        assert_eq!(value(source).expect(source), value(plain).expect(plain), "{source}");
+        assert_eq!(
+            value(source).expect(source),
+            value(plain).expect(plain),
+            "{source}"
+        );
     }
 }
 
@@ -19,8 +23,14 @@ fn a_line_break_means_nothing_in_brackets() {
         ("(\n!\nb\n)", "!b"),
         ("[-\n1]", "[-1]"),
         ("[for\r\n x in y : x]", "[for x in y : x]"),
-        ("{ for x in b ?\nc : d : x\n.y => x +\n1 }", "{ for x in b ? c : d : x.y => x + 1 }"),
-        ("\"%{ if b &&\nc }x%{ endif }\"", "\"%{if b && c}x%{endif}\""),
+        (
+            "{ for x in b ?\nc : d : x\n.y => x +\n1 }",
+            "{ for x in b ? c : d : x.y => x + 1 }",
+        ),
+        (
+            "\"%{ if b &&\nc }x%{ endif }\"",
+            "\"%{if b && c}x%{endif}\"",
+        ),
         ("( # a\rb\n1)", "1"),
     ]);
 }
@@ -28,7 +38,10 @@ fn a_line_break_means_nothing_in_brackets() {
 #[test]
 fn a_line_break_ends_an_item() {
     assert_read_as(&[
-        ("{\n(b) = can(1) ? 1 : null\n(c) = 2\n}", "{ (b) = can(1) ? 1 : null, (c) = 2 }"),
+        (
+            "{\n(b) = can(1) ? 1 : null\n(c) = 2\n}",
+            "{ (b) = can(1) ? 1 : null, (c) = 2 }",
+        ),
         ("{\nb = f(1) # c\n-1 = 2\n}", "{ b = f(1), -1 = 2 }"),
         ("{\nb = c.*\n}", "{ b = c[*] }"),
     ]);
@@ -63,13 +76,20 @@ fn a_number_is_never_rounded() {
 
 #[test]
 fn an_index_after_an_inner_splat_applies_to_each_element() {
-    assert_read_as(&[("b[*].c.*.d[0]", "[for regraft_element in b[*].c : regraft_element.*.d[0]]")]);
+    assert_read_as(&[(
+        "b[*].c.*.d[0]",
+        "[for regraft_element in b[*].c : regraft_element.*.d[0]]",
+    )]);
 }
 
 #[test]
 fn a_repeated_key_is_read_and_the_last_one_counts() {
-    let object = value("{\n  k = 1\n  \"x=y\" = 2\n  k = 3\n  \"x=y\" = 4\n  k = 5\n Z = 6\n}").unwrap();
-    assert_eq!(["k", "x=y", "Z"].map(|key| object.field(key).unwrap().as_integer()), [5, 4, 6].map(Some));
+    let object =
+        value("{\n  k = 1\n  \"x=y\" = 2\n  k = 3\n  \"x=y\" = 4\n  k = 5\n Z = 6\n}").unwrap();
+    assert_eq!(
+        ["k", "x=y", "Z"].map(|key| object.field(key).unwrap().as_integer()),
+        [5, 4, 6].map(Some)
+    );
     assert!(value("{\n(\nb\n) = 1\n(\nb\n) = 2\n}").is_ok());
 }
 
@@ -90,7 +110,10 @@ fn what_the_engines_refuse_is_an_error() {
         "<<E\n%{if b}\nE\n%{endif}\nE",
         "1 /* x",
     ] {
-        assert!(value(source).is_err_and(|error| !error.is_limit), "{source}");
+        assert!(
+            value(source).is_err_and(|error| !error.is_limit),
+            "{source}"
+        );
     }
 }
 

@@ -48,19 +48,34 @@ pub fn parse(text: &str) -> Result<Vec<Vec<Node>>, String> {
     let body = text.trim_start_matches('\u{feff}');
     let shift = text.len() - body.len();
     // Each document may have a byte order mark, as when files were joined. The parser takes none, and counts characters.
-    let is_kept = |(at, character): &(usize, char)| *character != '\u{feff}' || !body[..*at].ends_with('\n');
-    let kept: Option<(Vec<u32>, String)> =
-        (!body.is_ascii()).then(|| body.char_indices().filter(is_kept).map(|(at, it)| (at as u32, it)).unzip());
-    let (offsets, body) = kept.as_ref().map_or((None, body), |(offsets, body)| (Some(offsets), body));
+    let is_kept =
+        |(at, character): &(usize, char)| *character != '\u{feff}' || !body[..*at].ends_with('\n');
+    let kept: Option<(Vec<u32>, String)> = (!body.is_ascii()).then(|| {
+        body.char_indices()
+            .filter(is_kept)
+            .map(|(at, it)| (at as u32, it))
+            .unzip()
+    });
+    let (offsets, body) = kept
+        .as_ref()
+        .map_or((None, body), |(offsets, body)| (Some(offsets), body));
     let byte = |index: usize| match offsets {
-        Some(offsets) => offsets.get(index).map_or(text.len(), |offset| *offset as usize + shift),
+        Some(offsets) => offsets
+            .get(index)
+            .map_or(text.len(), |offset| *offset as usize + shift),
         None => text.len().min(index + shift),
     };
-    let mut reader = Reader { text, read_to: shift, ..Reader::default() };
+    let mut reader = Reader {
+        text,
+        read_to: shift,
+        ..Reader::default()
+    };
     for event in Parser::new_from_str(body) {
         let (event, marks) = event.map_err(|error| error.to_string())?;
         let span = Span::new(byte(marks.start.index()), byte(marks.end.index()));
-        reader.take(event, span).map_err(|cause| format!("{cause} at line {}", marks.start.line()))?;
+        reader
+            .take(event, span)
+            .map_err(|cause| format!("{cause} at line {}", marks.start.line()))?;
     }
     Ok(reader.documents)
 }
@@ -99,7 +114,11 @@ struct Reader<'t> {
 
 impl Reader<'_> {
     fn take(&mut self, event: Event, mut span: Span) -> Result<(), String> {
-        let mut extent = Extent { nodes: 1, bytes: 0, height: 1 };
+        let mut extent = Extent {
+            nodes: 1,
+            bytes: 0,
+            height: 1,
+        };
         let (kind, anchor, bare) = match event {
             Event::MappingStart(anchor, ..) => (Kind::Mapping, anchor, true),
             Event::SequenceStart(anchor, ..) => (Kind::Sequence, anchor, true),
@@ -110,10 +129,17 @@ impl Reader<'_> {
             Event::Scalar(value, style, anchor, _) => {
                 span.end = self.scalar_end(span, style);
                 extent.bytes = value.len();
-                (Kind::Scalar(value.into_owned()), anchor, style == ScalarStyle::Plain)
+                (
+                    Kind::Scalar(value.into_owned()),
+                    anchor,
+                    style == ScalarStyle::Plain,
+                )
             }
             Event::Alias(anchor) => {
-                let anchored = *self.anchors.get(&anchor).ok_or("an alias names no anchor")?;
+                let anchored = *self
+                    .anchors
+                    .get(&anchor)
+                    .ok_or("an alias names no anchor")?;
                 if self.open.iter().any(|(open, _)| *open == anchored) {
                     return Err("an alias holds itself".to_owned());
                 }
@@ -139,10 +165,15 @@ impl Reader<'_> {
             return Err(format!("it has more than {MOST_NODES} nodes"));
         }
         if self.aliased.bytes > MOST_ALIASED_BYTES {
-            return Err(format!("its aliases stand for more than {} MiB", MOST_ALIASED_BYTES >> 20));
+            return Err(format!(
+                "its aliases stand for more than {} MiB",
+                MOST_ALIASED_BYTES >> 20
+            ));
         }
         if self.aliased.nodes > MOST_ALIASED_NODES {
-            return Err(format!("its aliases stand for more than {MOST_ALIASED_NODES} nodes"));
+            return Err(format!(
+                "its aliases stand for more than {MOST_ALIASED_NODES} nodes"
+            ));
         }
         if self.open.len() + extent.height > DEEPEST {
             return Err(format!("it is nested more than {DEEPEST} deep"));
@@ -157,7 +188,12 @@ impl Reader<'_> {
             *children += 1;
         }
         self.anchors.insert(anchor, index);
-        self.nodes.push(Node { parent, kind, span, bare });
+        self.nodes.push(Node {
+            parent,
+            kind,
+            span,
+            bare,
+        });
         self.extents.push(extent);
         match is_collection {
             true => self.open.push((index, 0)),
@@ -167,12 +203,19 @@ impl Reader<'_> {
     }
 
     fn close(&mut self, span: Span) -> Result<(), String> {
-        let (closed, _) = self.open.pop().ok_or("a collection ends that never began")?;
+        let (closed, _) = self
+            .open
+            .pop()
+            .ok_or("a collection ends that never began")?;
         // A block collection has no closing token, and ends with its last child.
         let in_brackets = self.text[span.start..].starts_with([']', '}']) && span.end > span.start;
         let node = &mut self.nodes[closed];
         node.bare = !in_brackets;
-        node.span.end = if in_brackets { span.start + 1 } else { self.read_to.max(node.span.start) };
+        node.span.end = if in_brackets {
+            span.start + 1
+        } else {
+            self.read_to.max(node.span.start)
+        };
         self.finish(closed);
         Ok(())
     }
@@ -180,7 +223,10 @@ impl Reader<'_> {
     fn finish(&mut self, index: usize) {
         self.read_to = self.nodes[index].span.end;
         let extent = self.extents[index];
-        self.nodes[index].parent.into_iter().for_each(|parent| self.extents[parent].add(extent));
+        self.nodes[index]
+            .parent
+            .into_iter()
+            .for_each(|parent| self.extents[parent].add(extent));
     }
 
     /// The parser gives a value that is left out a text and a place of its own choosing.
@@ -189,7 +235,10 @@ impl Reader<'_> {
     }
 
     fn after_indicator(&self) -> usize {
-        let in_sequence = self.open.last().is_some_and(|(open, _)| self.nodes[*open].kind == Kind::Sequence);
+        let in_sequence = self
+            .open
+            .last()
+            .is_some_and(|(open, _)| self.nodes[*open].kind == Kind::Sequence);
         layout::indicator(self.text, self.read_to, if in_sequence { '-' } else { ':' })
             .map_or(self.read_to, |at| at + 1)
     }
@@ -202,9 +251,15 @@ impl Reader<'_> {
             ScalarStyle::DoubleQuoted => '"',
             _ => return span.start + written.trim_end().len(),
         };
-        let mut rest = written.char_indices().skip_while(|(_, it)| *it != quote).skip(1).peekable();
+        let mut rest = written
+            .char_indices()
+            .skip_while(|(_, it)| *it != quote)
+            .skip(1)
+            .peekable();
         while let Some((at, character)) = rest.next() {
-            let doubled = character == '\'' && quote == '\'' && rest.peek().is_some_and(|(_, next)| *next == '\'');
+            let doubled = character == '\''
+                && quote == '\''
+                && rest.peek().is_some_and(|(_, next)| *next == '\'');
             if doubled || (character == '\\' && quote == '"') {
                 rest.next();
             } else if character == quote {
@@ -219,7 +274,9 @@ impl Reader<'_> {
 pub fn children(nodes: &[Node]) -> Vec<Vec<usize>> {
     let mut children = vec![Vec::new(); nodes.len()];
     for (index, node) in nodes.iter().enumerate() {
-        node.parent.into_iter().for_each(|parent| children[parent].push(index));
+        node.parent
+            .into_iter()
+            .for_each(|parent| children[parent].push(index));
     }
     children
 }

@@ -14,8 +14,8 @@ pub fn quoted(text: &str) -> String {
 }
 
 fn needs_no_quotes(text: &str, in_brackets: bool) -> bool {
-    let starts_well =
-        text.starts_with(|it: char| it.is_alphanumeric() || "/._^$(".contains(it)) || text.starts_with("--");
+    let starts_well = text.starts_with(|it: char| it.is_alphanumeric() || "/._^$(".contains(it))
+        || text.starts_with("--");
     let reads_as_syntax = text.ends_with([' ', ':'])
         || text.starts_with("---")
         || text.contains(char::is_control)
@@ -40,9 +40,14 @@ pub fn key(text: &str) -> String {
 pub fn flow(value: &Value) -> String {
     match value {
         Value::Scalar(text, bare) => scalar(text, *bare, true),
-        Value::Sequence(items, _) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Sequence(items, _) => format!(
+            "[{}]",
+            items.iter().map(flow).collect::<Vec<_>>().join(", ")
+        ),
         Value::Mapping(entries) => {
-            let entries = entries.iter().map(|(name, value)| format!("{}: {}", key(name), flow(value)));
+            let entries = entries
+                .iter()
+                .map(|(name, value)| format!("{}: {}", key(name), flow(value)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }
     }
@@ -53,7 +58,9 @@ pub fn inline(value: &Value) -> Option<String> {
     match value {
         Value::Scalar(text, _) if is_literal(text) => None,
         Value::Scalar(text, bare) => Some(scalar(text, *bare, false)),
-        Value::Sequence(items, false) if items.iter().all(|it| matches!(it, Value::Scalar(..))) => Some(flow(value)),
+        Value::Sequence(items, false) if items.iter().all(|it| matches!(it, Value::Scalar(..))) => {
+            Some(flow(value))
+        }
         Value::Sequence(items, _) if items.is_empty() => Some(flow(value)),
         Value::Mapping(entries) if entries.is_empty() => Some(flow(value)),
         _ => None,
@@ -76,12 +83,23 @@ impl Style {
             (Some(line), _) => format!(" {line}\n"),
             (None, Value::Scalar(text, _)) => {
                 let margin = " ".repeat(column + self.mapping.max(2));
-                let lines =
-                    text.lines().map(|it| if it.is_empty() { "\n".to_owned() } else { format!("{margin}{it}\n") });
-                format!(" |{}\n{}", if text.ends_with('\n') { "" } else { "-" }, lines.collect::<String>())
+                let lines = text.lines().map(|it| {
+                    if it.is_empty() {
+                        "\n".to_owned()
+                    } else {
+                        format!("{margin}{it}\n")
+                    }
+                });
+                format!(
+                    " |{}\n{}",
+                    if text.ends_with('\n') { "" } else { "-" },
+                    lines.collect::<String>()
+                )
             }
             _ if is_item => format!(" {}", self.block(value, column + 2).trim_start()),
-            (None, Value::Sequence(..)) => format!("\n{}", self.block(value, column + self.sequence)),
+            (None, Value::Sequence(..)) => {
+                format!("\n{}", self.block(value, column + self.sequence))
+            }
             (None, Value::Mapping(_)) => format!("\n{}", self.block(value, column + self.mapping)),
         }
     }
@@ -90,12 +108,15 @@ impl Style {
     pub fn block(self, value: &Value, column: usize) -> String {
         let margin = " ".repeat(column);
         match value {
-            Value::Sequence(items, _) => {
-                items.iter().map(|item| format!("{margin}-{}", self.after(true, item, column))).collect()
-            }
+            Value::Sequence(items, _) => items
+                .iter()
+                .map(|item| format!("{margin}-{}", self.after(true, item, column)))
+                .collect(),
             Value::Mapping(entries) => entries
                 .iter()
-                .map(|(name, it)| format!("{margin}{}:{}", key(name), self.after(false, it, column)))
+                .map(|(name, it)| {
+                    format!("{margin}{}:{}", key(name), self.after(false, it, column))
+                })
                 .collect(),
             Value::Scalar(..) => format!("{margin}{}\n", flow(value)),
         }

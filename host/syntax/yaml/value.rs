@@ -14,7 +14,9 @@ pub enum Value {
 
 /// Whether a scalar is text even with no quotes, in YAML 1.1 too.
 pub fn reads_as_text(text: &str) -> bool {
-    let words = ["", "~", "null", "true", "false", "yes", "no", "on", "off", "y", "n", ".inf", ".nan"];
+    let words = [
+        "", "~", "null", "true", "false", "yes", "no", "on", "off", "y", "n", ".inf", ".nan",
+    ];
     let digits = text.trim_start_matches(['+', '-']).replace('_', "");
     !words.contains(&text.to_lowercase().as_str())
         && digits.parse::<f64>().is_err()
@@ -26,10 +28,13 @@ impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Scalar(one, bare), Self::Scalar(two, also)) => {
-                (self.is_null() && other.is_null()) || (one == two && (bare == also || reads_as_text(one)))
+                (self.is_null() && other.is_null())
+                    || (one == two && (bare == also || reads_as_text(one)))
             }
             (Self::Sequence(one, _), Self::Sequence(two, _)) => one == two,
-            (Self::Mapping(one), Self::Mapping(two)) => one.len() == two.len() && sorted(one) == sorted(two),
+            (Self::Mapping(one), Self::Mapping(two)) => {
+                one.len() == two.len() && sorted(one) == sorted(two)
+            }
             _ => false,
         }
     }
@@ -53,10 +58,17 @@ impl Value {
         match &node.kind {
             Kind::Scalar(text) => Self::Scalar(text.clone(), node.bare),
             Kind::Alias(anchored) => Self::of(layout, *anchored),
-            Kind::Sequence => Self::Sequence(children.iter().map(|it| Self::of(layout, *it)).collect(), node.bare),
+            Kind::Sequence => Self::Sequence(
+                children.iter().map(|it| Self::of(layout, *it)).collect(),
+                node.bare,
+            ),
             Kind::Mapping => {
                 let entries = layout.entries(index).into_iter();
-                Self::Mapping(entries.map(|(key, value)| (key.to_owned(), Self::of(layout, value))).collect())
+                Self::Mapping(
+                    entries
+                        .map(|(key, value)| (key.to_owned(), Self::of(layout, value)))
+                        .collect(),
+                )
             }
         }
     }
@@ -86,7 +98,9 @@ impl Value {
             }
             Change::Unwrap => {
                 let place = self.reach(path)?;
-                *place = Some(place.items()?).filter(|items| items.len() == 1)?.pop()?;
+                *place = Some(place.items()?)
+                    .filter(|items| items.len() == 1)?
+                    .pop()?;
             }
         }
         Some(())
@@ -96,12 +110,19 @@ impl Value {
         if self.is_null() {
             *self = Self::Sequence(Vec::new(), true);
         }
-        if let Self::Sequence(items, _) = self { Some(items) } else { None }
+        if let Self::Sequence(items, _) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     fn child(&mut self, step: &Step) -> Option<&mut Self> {
         match (self, step) {
-            (Self::Mapping(entries), Step::Key(key)) => entries.iter_mut().find(|it| it.0 == *key).map(|it| &mut it.1),
+            (Self::Mapping(entries), Step::Key(key)) => entries
+                .iter_mut()
+                .find(|it| it.0 == *key)
+                .map(|it| &mut it.1),
             (Self::Sequence(items, _), Step::Index(index)) => items.get_mut(*index),
             _ => None,
         }
@@ -112,9 +133,13 @@ impl Value {
         path.iter().try_fold(self, |value, step| {
             match (value.child(step).is_some(), &mut *value, step) {
                 (true, ..) => {}
-                (_, Self::Mapping(entries), Step::Key(key)) => entries.push((key.clone(), Self::NULL)),
+                (_, Self::Mapping(entries), Step::Key(key)) => {
+                    entries.push((key.clone(), Self::NULL))
+                }
                 (_, Self::Sequence(items, _), Step::Index(_)) => items.push(Self::NULL),
-                (_, null, _) if null.is_null() => *null = Self::NULL.under(std::slice::from_ref(step)),
+                (_, null, _) if null.is_null() => {
+                    *null = Self::NULL.under(std::slice::from_ref(step))
+                }
                 _ => {}
             }
             value.child(step)
@@ -124,10 +149,13 @@ impl Value {
     fn take(&mut self, path: &[Step]) -> Option<Self> {
         let (last, above) = path.split_last()?;
         match (above.iter().try_fold(self, Self::child)?, last) {
-            (Self::Mapping(entries), Step::Key(key)) => {
-                entries.iter().position(|it| it.0 == *key).map(|at| entries.remove(at).1)
+            (Self::Mapping(entries), Step::Key(key)) => entries
+                .iter()
+                .position(|it| it.0 == *key)
+                .map(|at| entries.remove(at).1),
+            (Self::Sequence(items, _), Step::Index(index)) => {
+                (*index < items.len()).then(|| items.remove(*index))
             }
-            (Self::Sequence(items, _), Step::Index(index)) => (*index < items.len()).then(|| items.remove(*index)),
             _ => None,
         }
     }

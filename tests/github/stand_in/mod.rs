@@ -78,7 +78,11 @@ struct Reply {
 
 impl Reply {
     fn new(status: u16, body: Value) -> Self {
-        Self { status, headers: Vec::new(), body }
+        Self {
+            status,
+            headers: Vec::new(),
+            body,
+        }
     }
 
     fn error(status: u16, message: &str) -> Self {
@@ -89,12 +93,20 @@ impl Reply {
 impl StandIn {
     pub fn start(origin: &Path) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let state = Arc::new(Mutex::new(State { origin: origin.to_owned(), login: BOT, ..State::default() }));
+        let state = Arc::new(Mutex::new(State {
+            origin: origin.to_owned(),
+            login: BOT,
+            ..State::default()
+        }));
         let (listener, shared) = (server.clone(), state.clone());
         std::thread::spawn(move || {
             for mut request in listener.incoming_requests() {
                 let reply = shared.lock().unwrap().serve(&mut request);
-                let body = if reply.body.is_null() { String::new() } else { reply.body.to_string() };
+                let body = if reply.body.is_null() {
+                    String::new()
+                } else {
+                    reply.body.to_string()
+                };
                 let mut response = Response::from_string(body).with_status_code(reply.status);
                 for (name, value) in reply.headers {
                     response.add_header(Header::from_bytes(name, value).unwrap());
@@ -102,7 +114,11 @@ impl StandIn {
                 request.respond(response).unwrap();
             }
         });
-        Self { url: format!("http://{}", server.server_addr()), server, state }
+        Self {
+            url: format!("http://{}", server.server_addr()),
+            server,
+            state,
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -114,7 +130,11 @@ impl Drop for StandIn {
     fn drop(&mut self) {
         self.server.unblock();
         if !std::thread::panicking() {
-            assert_eq!(self.state().violations, [""; 0], "the client broke GitHub's rules");
+            assert_eq!(
+                self.state().violations,
+                [""; 0],
+                "the client broke GitHub's rules"
+            );
         }
     }
 }
@@ -122,18 +142,29 @@ impl Drop for StandIn {
 impl State {
     /// The requests that would change something.
     pub fn writes(&self) -> Vec<&str> {
-        self.requests.iter().map(String::as_str).filter(|request| !request.starts_with("GET")).collect()
+        self.requests
+            .iter()
+            .map(String::as_str)
+            .filter(|request| !request.starts_with("GET"))
+            .collect()
     }
 
     fn serve(&mut self, request: &mut tiny_http::Request) -> Reply {
         let headers = |name: &'static str| {
-            let named = request.headers().iter().filter(|header| header.field.equiv(name));
-            named.map(|header| header.value.to_string()).collect::<Vec<_>>()
+            let named = request
+                .headers()
+                .iter()
+                .filter(|header| header.field.equiv(name));
+            named
+                .map(|header| header.value.to_string())
+                .collect::<Vec<_>>()
         };
         let (credentials, agents) = (headers("Authorization"), headers("User-Agent"));
         // A proxy is given the whole URL.
         let url = request.url().to_owned();
-        let url = url.strip_prefix("http://").map_or(&*url, |rest| &rest[rest.find('/').unwrap()..]);
+        let url = url
+            .strip_prefix("http://")
+            .map_or(&*url, |rest| &rest[rest.find('/').unwrap()..]);
         if url.contains("/info/refs") {
             self.git_credentials.push(credentials);
             return Reply::error(404, "Not Found");
@@ -141,13 +172,19 @@ impl State {
         let Some(rest) = url.strip_prefix(&format!("{}/repos/{REPOSITORY}/", self.prefix)) else {
             return self.refuse(404, &format!("{url} is outside the repository"));
         };
-        let decode = |text: &str| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let decode = |text: &str| {
+            percent_encoding::percent_decode_str(text)
+                .decode_utf8_lossy()
+                .into_owned()
+        };
         let (route, query) = rest.split_once('?').unwrap_or((rest, ""));
         let query = query.split('&').filter_map(|pair| pair.split_once('='));
         let call = Call {
             method: request.method().to_string(),
             route: decode(route),
-            query: query.map(|(name, value)| (name.to_owned(), decode(value))).collect(),
+            query: query
+                .map(|(name, value)| (name.to_owned(), decode(value)))
+                .collect(),
             body: serde_json::from_reader(request.as_reader()).unwrap_or_default(),
         };
         self.requests.push(format!("{} {rest}", call.method));
@@ -163,28 +200,47 @@ impl State {
     }
 
     fn answer(&mut self, call: &Call) -> Reply {
-        if self.limited_until.is_some_and(|until| Instant::now() < until) {
+        if self
+            .limited_until
+            .is_some_and(|until| Instant::now() < until)
+        {
             return self.refuse(403, "a request came before the rate limit was over");
         }
         if self.read_only && call.method != "GET" {
             return Reply::error(403, "Resource not accessible by integration");
         }
         let name = format!("{} {}", call.method, call.route);
-        let due = self.faults.iter().position(|(start, _)| name.starts_with(start));
+        let due = self
+            .faults
+            .iter()
+            .position(|(start, _)| name.starts_with(start));
         let mut limit = |status, seconds, headers| {
             self.limited_until = Some(Instant::now() + Duration::from_secs(seconds));
-            Reply { headers, ..Reply::error(status, "API rate limit exceeded") }
+            Reply {
+                headers,
+                ..Reply::error(status, "API rate limit exceeded")
+            }
         };
         match due.map(|index| self.faults.remove(index).1) {
             None => self.route(call),
             Some(Fault::Status(status)) => Reply::error(status, "Made to fail"),
-            Some(Fault::RetryAfter(seconds)) => limit(429, seconds, vec![("Retry-After", seconds.to_string())]),
+            Some(Fault::RetryAfter(seconds)) => {
+                limit(429, seconds, vec![("Retry-After", seconds.to_string())])
+            }
             Some(Fault::Spent(seconds)) => {
-                let reset = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() + seconds + 1;
+                let reset = SystemTime::now()
+                    .duration_since(UNIX_EPOCH)
+                    .unwrap()
+                    .as_secs()
+                    + seconds
+                    + 1;
                 limit(
                     403,
                     seconds,
-                    vec![("X-RateLimit-Remaining", "0".into()), ("X-RateLimit-Reset", reset.to_string())],
+                    vec![
+                        ("X-RateLimit-Remaining", "0".into()),
+                        ("X-RateLimit-Reset", reset.to_string()),
+                    ],
                 )
             }
             Some(Fault::LostAnswer) => {

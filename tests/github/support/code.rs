@@ -15,7 +15,9 @@ pub const ROOT: &str = r#"terraform {
 "#;
 
 fn block(kind: &str, type_name: &str, name: &str) -> String {
-    format!("{kind} \"{type_name}\" \"{name}\" {{\n  metadata {{\n    name = \"{name}\"\n  }}\n}}\n")
+    format!(
+        "{kind} \"{type_name}\" \"{name}\" {{\n  metadata {{\n    name = \"{name}\"\n  }}\n}}\n"
+    )
 }
 
 /// A warning, whose patch has two files.
@@ -35,10 +37,16 @@ pub fn lookup(name: &str) -> String {
 
 /// The pull request touches a root that has one old warning.
 pub fn backlog() -> World {
-    World::with_pull(&[("prod/root.tf", ROOT), ("prod/main.tf", &old("apps"))], &[("prod/more.tf", &new("more"))])
+    World::with_pull(
+        &[("prod/root.tf", ROOT), ("prod/main.tf", &old("apps"))],
+        &[("prod/more.tf", &new("more"))],
+    )
 }
 
 /// The pull request retypes a resource with no state blocks, which is a new error.
 pub fn destructive() -> World {
-    World::with_pull(&[("prod/root.tf", ROOT), ("prod/main.tf", &old("apps"))], &[("prod/main.tf", &new("apps"))])
+    World::with_pull(
+        &[("prod/root.tf", ROOT), ("prod/main.tf", &old("apps"))],
+        &[("prod/main.tf", &new("apps"))],
+    )
 }

@@ -34,19 +34,43 @@ pub struct Run {
 /// A program that sees nothing of this machine's own settings, tokens, proxies or clusters.
 pub fn isolated(program: &str, folder: &Path) -> Command {
     let mut command = Command::new(program);
-    let kept =
-        ["PATH", "SYSTEMROOT", "TEMP", "TMPDIR"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let kept = ["PATH", "SYSTEMROOT", "TEMP", "TMPDIR"]
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
     let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("github-home");
-    command.current_dir(folder).env_clear().envs(kept).env("GIT_CONFIG_NOSYSTEM", "1");
-    command.env("KUBECONFIG", home.join("no-cluster")).env("HOME", home);
+    command
+        .current_dir(folder)
+        .env_clear()
+        .envs(kept)
+        .env("GIT_CONFIG_NOSYSTEM", "1");
+    command
+        .env("KUBECONFIG", home.join("no-cluster"))
+        .env("HOME", home);
     command
 }
 
 pub fn try_git(folder: &Path, arguments: &[&str]) -> Result<String, String> {
-    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
-    let output = isolated("git", folder).args(identity).args(arguments).output().unwrap();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
-    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    let identity = [
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.invalid",
+    ];
+    let output = isolated("git", folder)
+        .args(identity)
+        .args(arguments)
+        .output()
+        .unwrap();
+    let text = |bytes: &[u8]| {
+        String::from_utf8_lossy(bytes)
+            .trim_end_matches('\n')
+            .to_owned()
+    };
+    if output.status.success() {
+        Ok(text(&output.stdout))
+    } else {
+        Err(text(&output.stderr))
+    }
 }
 
 pub fn git(folder: &Path, arguments: &[&str]) -> String {
@@ -72,13 +96,26 @@ impl World {
     /// `files` are on `main`.
     pub fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let [origin, desk, checkout] = ["origin.git", "desk", "checkout"].map(|name| folder.path().join(name));
-        git(folder.path(), &["init", "--bare", "--initial-branch=main", "origin.git"]);
+        let [origin, desk, checkout] =
+            ["origin.git", "desk", "checkout"].map(|name| folder.path().join(name));
+        git(
+            folder.path(),
+            &["init", "--bare", "--initial-branch=main", "origin.git"],
+        );
         git(folder.path(), &["init", "--initial-branch=main", "desk"]);
-        git(&desk, &["remote", "add", "origin", origin.to_str().unwrap()]);
+        git(
+            &desk,
+            &["remote", "add", "origin", origin.to_str().unwrap()],
+        );
         git(&desk, &["commit", "--allow-empty", "--message=Start"]);
         git(&desk, &["push", "origin", "main"]);
-        let world = Self { github: StandIn::start(&origin), origin, desk, checkout, folder };
+        let world = Self {
+            github: StandIn::start(&origin),
+            origin,
+            desk,
+            checkout,
+            folder,
+        };
         world.push("main", files);
         world
     }
@@ -93,17 +130,27 @@ impl World {
 
     /// Commits on a branch, which starts from `main` if it is new.
     pub fn push(&self, branch: &str, files: &[(&str, &str)]) -> String {
-        self.push_with(branch, |desk| files.iter().for_each(|(path, text)| write(&desk.join(path), text)))
+        self.push_with(branch, |desk| {
+            files
+                .iter()
+                .for_each(|(path, text)| write(&desk.join(path), text))
+        })
     }
 
     pub fn push_with(&self, branch: &str, change: impl FnOnce(&Path)) -> String {
         let start = self.github.state().tip(branch).map_or("main", |_| branch);
         git(&self.desk, &["fetch", "origin", start]);
-        git(&self.desk, &["checkout", "--force", "--detach", "FETCH_HEAD"]);
+        git(
+            &self.desk,
+            &["checkout", "--force", "--detach", "FETCH_HEAD"],
+        );
         change(&self.desk);
         git(&self.desk, &["add", "--all"]);
         git(&self.desk, &["commit", "--allow-empty", "--message=Change"]);
-        git(&self.desk, &["push", "origin", &format!("HEAD:refs/heads/{branch}")]);
+        git(
+            &self.desk,
+            &["push", "origin", &format!("HEAD:refs/heads/{branch}")],
+        );
         self.tip(branch)
     }
 
@@ -120,15 +167,33 @@ impl World {
     pub fn check_out(&self, name: &str) {
         let _ = fs::remove_dir_all(&self.checkout);
         git(self.folder.path(), &["init", "checkout"]);
-        git(&self.checkout, &["remote", "add", "origin", self.origin.to_str().unwrap()]);
+        git(
+            &self.checkout,
+            &["remote", "add", "origin", self.origin.to_str().unwrap()],
+        );
         git(&self.checkout, &["fetch", "--depth=1", "origin", name]);
         git(&self.checkout, &["checkout", "--detach", "FETCH_HEAD"]);
     }
 
     /// GitHub's test merge of pull request 1.
     pub fn check_out_merge(&self) {
-        let tree = git(&self.origin, &["merge-tree", "--write-tree", "main", "topic"]);
-        let merge = git(&self.origin, &["commit-tree", &tree, "-p", "main", "-p", "topic", "-m", "Merge"]);
+        let tree = git(
+            &self.origin,
+            &["merge-tree", "--write-tree", "main", "topic"],
+        );
+        let merge = git(
+            &self.origin,
+            &[
+                "commit-tree",
+                &tree,
+                "-p",
+                "main",
+                "-p",
+                "topic",
+                "-m",
+                "Merge",
+            ],
+        );
         git(&self.origin, &["update-ref", "refs/pull/1/merge", &merge]);
         self.check_out("refs/pull/1/merge");
     }
@@ -157,11 +222,24 @@ impl World {
         let mut command = isolated(BINARY, &self.checkout);
         command
             .arg("github")
-            .env("GITHUB_API_URL", format!("{}{}", self.github.url, self.github.state().prefix))
+            .env(
+                "GITHUB_API_URL",
+                format!("{}{}", self.github.url, self.github.state().prefix),
+            )
             .env("GITHUB_SERVER_URL", &self.github.url)
-            .envs([("GITHUB_REPOSITORY", REPOSITORY), ("GITHUB_TOKEN", TOKEN), ("GITHUB_RUN_ID", "7")])
-            .envs([("GITHUB_EVENT_NAME", event), ("GITHUB_REF", "refs/heads/main")])
-            .env("GITHUB_EVENT_PATH", file("event.json", &payload.to_string()))
+            .envs([
+                ("GITHUB_REPOSITORY", REPOSITORY),
+                ("GITHUB_TOKEN", TOKEN),
+                ("GITHUB_RUN_ID", "7"),
+            ])
+            .envs([
+                ("GITHUB_EVENT_NAME", event),
+                ("GITHUB_REF", "refs/heads/main"),
+            ])
+            .env(
+                "GITHUB_EVENT_PATH",
+                file("event.json", &payload.to_string()),
+            )
             .env("GITHUB_STEP_SUMMARY", file("summary.md", ""))
             .env("GITHUB_OUTPUT", file("outputs", ""))
             .env("RUNNER_TEMP", self.folder.path().join("temp"));
@@ -177,7 +255,9 @@ impl World {
             status: output.status.code().unwrap(),
             log: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
             summary: read("summary.md"),
-            outputs: outputs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+            outputs: outputs
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .collect(),
         }
     }
 

@@ -4,7 +4,10 @@ use wit_component::{ComponentEncoder, StringEncoding};
 
 /// It logs `message` in each directory, and then runs `instructions`.
 pub fn logging(message: &str, instructions: &str) -> Vec<u8> {
-    let bytes: String = message.bytes().map(|byte| format!("\\{byte:02x}")).collect();
+    let bytes: String = message
+        .bytes()
+        .map(|byte| format!("\\{byte:02x}"))
+        .collect();
     let length = message.len();
     // The description is at 0, with its name at 80 and one interest at 96. The empty outcome is at 160.
     let text = format!(
@@ -25,9 +28,17 @@ pub fn logging(message: &str, instructions: &str) -> Vec<u8> {
             (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) (i32.const 4096)))"#
     );
     let mut wit = wit_parser::Resolve::new();
-    let package = wit.push_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/wit")).unwrap().0;
+    let package = wit
+        .push_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/wit"))
+        .unwrap()
+        .0;
     let world = wit.select_world(&[package], Some("rule")).unwrap();
     let mut module = wat::parse_str(text).unwrap();
-    wit_component::embed_component_metadata(&mut module, &wit, world, StringEncoding::UTF8, false).unwrap();
-    ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
+    wit_component::embed_component_metadata(&mut module, &wit, world, StringEncoding::UTF8, false)
+        .unwrap();
+    ComponentEncoder::default()
+        .module(&module)
+        .unwrap()
+        .encode()
+        .unwrap()
 }

@@ -27,17 +27,36 @@ fn install(world: &World, settings: &str) -> Result<Vec<String>> {
     std::fs::write(home.join("values.json"), values.to_string())?;
     let rendered = template(world, &["--values", "values.json", "--set", settings])?.success()?;
     std::fs::write(home.join("chart.yaml"), rendered.stdout)?;
-    let kubectl = |args: &str| world.run(&lab.program("kubectl"), &args.split(' ').collect::<Vec<_>>());
+    let kubectl = |args: &str| {
+        world.run(
+            &lab.program("kubectl"),
+            &args.split(' ').collect::<Vec<_>>(),
+        )
+    };
     kubectl("apply --server-side --validate=strict --filename chart.yaml")?.success()?;
 
-    let token =
-        api::post(&format!("/api/v1/namespaces/{namespace}/serviceaccounts/{JOB}/token"), &json!({"spec": {}}))?;
+    let token = api::post(
+        &format!("/api/v1/namespaces/{namespace}/serviceaccounts/{JOB}/token"),
+        &json!({"spec": {}}),
+    )?;
     let token = token["status"]["token"].as_str().context("no token")?;
     std::fs::copy(lab.kubeconfig(), home.join("job.yaml"))?;
-    kubectl(&format!("--kubeconfig job.yaml config set-credentials admin --token {token}"))?.success()?;
-    let can =
-        |what: &str| anyhow::Ok(kubectl(&format!("--kubeconfig job.yaml -n {namespace} auth can-i {what}"))?.code == 0);
-    eventually("the roles", || Ok(can("patch vpcs.net.cloud.m.lab.test")? && can("get vpcs.net.cloud.lab.test -A")?))?;
+    kubectl(&format!(
+        "--kubeconfig job.yaml config set-credentials admin --token {token}"
+    ))?
+    .success()?;
+    let can = |what: &str| {
+        anyhow::Ok(
+            kubectl(&format!(
+                "--kubeconfig job.yaml -n {namespace} auth can-i {what}"
+            ))?
+            .code
+                == 0,
+        )
+    };
+    eventually("the roles", || {
+        Ok(can("patch vpcs.net.cloud.m.lab.test")? && can("get vpcs.net.cloud.lab.test -A")?)
+    })?;
     for what in [
         "patch vpcs.net.cloud.lab.test",
         "delete vpcs.net.cloud.m.lab.test",
@@ -49,18 +68,28 @@ fn install(world: &World, settings: &str) -> Result<Vec<String>> {
     }
 
     let mut job = api::get(&format!("/apis/batch/v1/namespaces/{namespace}/jobs/{JOB}"))?;
-    assert_eq!(job["metadata"]["annotations"]["argocd.argoproj.io/hook"], "PostSync");
-    let args: Vec<String> = serde_json::from_value(job["spec"]["template"]["spec"]["containers"][0]["args"].take())?;
+    assert_eq!(
+        job["metadata"]["annotations"]["argocd.argoproj.io/hook"],
+        "PostSync"
+    );
+    let args: Vec<String> =
+        serde_json::from_value(job["spec"]["template"]["spec"]["containers"][0]["args"].take())?;
     Ok([args, vec!["--kubeconfig=job.yaml".into()]].concat())
 }
 
 fn run_job(world: &World, args: &[String]) -> Result<Output> {
-    world.run(&binary()?, &args.iter().map(String::as_str).collect::<Vec<_>>())
+    world.run(
+        &binary()?,
+        &args.iter().map(String::as_str).collect::<Vec<_>>(),
+    )
 }
 
 #[test]
 fn the_job_adopts_with_its_own_rights() -> Result<()> {
-    for settings in ["job.secrets={db}", "job.secrets={db},job.composition=net,new.migrationStage=Observe"] {
+    for settings in [
+        "job.secrets={db}",
+        "job.secrets={db},job.composition=net,new.migrationStage=Observe",
+    ] {
         let world = World::new()?;
         let metadata = json!({"name": "db", "namespace": world.namespace});
         api::apply(
@@ -70,10 +99,17 @@ fn the_job_adopts_with_its_own_rights() -> Result<()> {
             "disk",
             json!({"spec": {"forProvider": {"passwordSecretRef": {"name": "db", "key": "password"}}}}),
         )?;
-        ["disk", "vpc"].into_iter().try_for_each(|it| world.observe(it, &world.id(it)))?;
-        let stdout = run_job(&world, &install(&world, settings)?)?.success()?.stdout;
+        ["disk", "vpc"]
+            .into_iter()
+            .try_for_each(|it| world.observe(it, &world.id(it)))?;
+        let stdout = run_job(&world, &install(&world, settings)?)?
+            .success()?
+            .stdout;
         assert!(!stdout.contains("warning"), "{stdout}");
-        assert_eq!((world.adopted()?, stdout.contains("2 verified")), (2, settings.contains("Observe")));
+        assert_eq!(
+            (world.adopted()?, stdout.contains("2 verified")),
+            (2, settings.contains("Observe"))
+        );
     }
     Ok(())
 }
@@ -82,18 +118,39 @@ fn the_job_adopts_with_its_own_rights() -> Result<()> {
 fn too_few_rights_write_nothing() -> Result<()> {
     let world = World::new()?;
     let args = install(&world, "job.providers=null")?;
-    let output = world.adopt(&format!("{BY_LABELS} --kubeconfig job.yaml"))?.exits_with(&[2])?;
-    assert!(output.transcript.contains("Cannot list"), "{}", output.transcript);
+    let output = world
+        .adopt(&format!("{BY_LABELS} --kubeconfig job.yaml"))?
+        .exits_with(&[2])?;
+    assert!(
+        output.transcript.contains("Cannot list"),
+        "{}",
+        output.transcript
+    );
 
-    let path = format!("/apis/rbac.authorization.k8s.io/v1/namespaces/{}/roles/{JOB}", world.namespace);
+    let path = format!(
+        "/apis/rbac.authorization.k8s.io/v1/namespaces/{}/roles/{JOB}",
+        world.namespace
+    );
     let mut rules: Value = api::get(&path)?["rules"].take();
     rules[1]["verbs"] = json!(["get"]);
     api::merge(&path, &json!({"rules": rules}))?;
-    let can_i =
-        ["--kubeconfig=job.yaml", "-n", &world.namespace, "auth", "can-i", "patch", "disks.store.cloud.m.lab.test"];
-    eventually("the role", || Ok(world.run(&Lab::get()?.program("kubectl"), &can_i)?.code == 1))?;
+    let can_i = [
+        "--kubeconfig=job.yaml",
+        "-n",
+        &world.namespace,
+        "auth",
+        "can-i",
+        "patch",
+        "disks.store.cloud.m.lab.test",
+    ];
+    eventually("the role", || {
+        Ok(world.run(&Lab::get()?.program("kubectl"), &can_i)?.code == 1)
+    })?;
     let stdout = run_job(&world, &args)?.exits_with(&[1])?.stdout;
-    assert!(stdout.contains("  rejected  ") && stdout.contains("cannot both be read"), "{stdout}");
+    assert!(
+        stdout.contains("  rejected  ") && stdout.contains("cannot both be read"),
+        "{stdout}"
+    );
     assert_eq!(world.adopted()?, 0);
     Ok(())
 }
@@ -101,7 +158,12 @@ fn too_few_rights_write_nothing() -> Result<()> {
 #[test]
 fn the_stages_keep_their_order() -> Result<()> {
     let world = World::with(&[])?;
-    assert!(template(&world, &[])?.success()?.stdout.contains("migrationStage: Paused"));
+    assert!(
+        template(&world, &[])?
+            .success()?
+            .stdout
+            .contains("migrationStage: Paused")
+    );
     for (settings, code) in [
         ("new.migrationStage=Update", 1),
         ("new.migrationStage=Update,old.migrationStage=Observe", 0),
@@ -110,7 +172,11 @@ fn the_stages_keep_their_order() -> Result<()> {
         ("new.migrationStage=Later", 1),
     ] {
         let output = template(&world, &["--set", settings])?.exits_with(&[code])?;
-        assert!(!output.stdout.contains("kind: Job") && !output.stdout.contains("Role"), "{}", output.transcript);
+        assert!(
+            !output.stdout.contains("kind: Job") && !output.stdout.contains("Role"),
+            "{}",
+            output.transcript
+        );
     }
     Ok(())
 }

@@ -9,7 +9,11 @@ use super::world::{BY_CLAIM, BY_LABELS, NAME, PAUSED, World};
 fn adopts_and_undoes(selection: &str) -> Result<()> {
     // The neighbour's claim has the same name.
     let (world, neighbour) = (World::new()?, World::new()?);
-    let (old, new, annotations) = (world.resources(false)?, world.resources(true)?, world.annotations("vpc")?);
+    let (old, new, annotations) = (
+        world.resources(false)?,
+        world.resources(true)?,
+        world.annotations("vpc")?,
+    );
     for flag in ["--debug", "--dry-run"] {
         let report = world.report(&format!("{selection} {flag} --remove-paused --verbose"), 0)?;
         assert_eq!(report["resources"][1]["status"], "would-adopt");
@@ -17,20 +21,40 @@ fn adopts_and_undoes(selection: &str) -> Result<()> {
     }
 
     let report = world.report(selection, 0)?;
-    assert_eq!((&report["written"], &report["resources"][1]["warnings"]), (&json!(2), &json!([])));
+    assert_eq!(
+        (&report["written"], &report["resources"][1]["warnings"]),
+        (&json!(2), &json!([]))
+    );
     assert_eq!((world.adopted()?, neighbour.adopted()?), (2, 0));
     assert_eq!(world.annotations("vpc")?[PAUSED], "true");
     let adopted = world.resources(true)?;
-    assert!(world.adopt(selection)?.success()?.stdout.ends_with("0 resources adopted, 2 unchanged.\n"));
+    assert!(
+        world
+            .adopt(selection)?
+            .success()?
+            .stdout
+            .ends_with("0 resources adopted, 2 unchanged.\n")
+    );
     assert_eq!(world.resources(true)?, adopted);
 
-    world.adopt(&format!("{selection} --remove-paused"))?.success()?;
+    world
+        .adopt(&format!("{selection} --remove-paused"))?
+        .success()?;
     assert_eq!(world.annotations("vpc")?[PAUSED], Value::Null);
 
-    assert_eq!(world.report(&format!("{selection} --undo --dry-run"), 0)?["written"], 0);
-    assert_eq!(world.report(&format!("{selection} --undo"), 0)?["written"], 2);
+    assert_eq!(
+        world.report(&format!("{selection} --undo --dry-run"), 0)?["written"],
+        0
+    );
+    assert_eq!(
+        world.report(&format!("{selection} --undo"), 0)?["written"],
+        2
+    );
     assert_eq!(world.annotations("vpc")?, annotations);
-    assert_eq!(world.report(&format!("{selection} --undo"), 0)?["written"], 0);
+    assert_eq!(
+        world.report(&format!("{selection} --undo"), 0)?["written"],
+        0
+    );
     assert_eq!(world.resources(false)?, old);
     Ok(())
 }
@@ -55,7 +79,8 @@ fn nested_xrs_need_no_labels() -> Result<()> {
     let world = World::with(&[])?;
     let bare = |mut resource: Value| {
         resource["metadata"]["labels"] = json!({});
-        resource["metadata"]["annotations"]["crossplane.io/composition-resource-name"] = "vpc".into();
+        resource["metadata"]["annotations"]["crossplane.io/composition-resource-name"] =
+            "vpc".into();
         api::apply(&resource).map(|()| resource)
     };
     let (mut old, mut new) = (Vec::new(), Vec::new());
@@ -64,8 +89,12 @@ fn nested_xrs_need_no_labels() -> Result<()> {
         new.push(world.new_xr(new_name, &[bare(world.twin(old_name))?]));
     }
     old.iter().chain(&new).try_for_each(api::apply)?;
-    new.push(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shop-connection"}}));
-    [world.old_xr("shop", &old), world.new_xr("shop", &new)].iter().try_for_each(api::apply)?;
+    new.push(
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shop-connection"}}),
+    );
+    [world.old_xr("shop", &old), world.new_xr("shop", &new)]
+        .iter()
+        .try_for_each(api::apply)?;
 
     world.refuses(BY_CLAIM, "no-twin")?;
     let report = world.report(&format!("{BY_CLAIM} --rename west=sunset"), 0)?;
@@ -78,7 +107,8 @@ fn nested_xrs_need_no_labels() -> Result<()> {
 fn the_claim_may_lie_in_another_namespace() -> Result<()> {
     for selection in [BY_LABELS, BY_CLAIM] {
         let (from, to) = (World::new()?, World::new()?);
-        to.adopt(&format!("{selection} --claim-namespace {}", from.namespace))?.success()?;
+        to.adopt(&format!("{selection} --claim-namespace {}", from.namespace))?
+            .success()?;
         assert_eq!(to.annotations("vpc")?[NAME], from.id("vpc"));
     }
     Ok(())
@@ -88,14 +118,23 @@ fn the_claim_may_lie_in_another_namespace() -> Result<()> {
 fn waiting_compares_the_ids() -> Result<()> {
     let world = World::new()?;
     let wait = |limit| format!("{BY_CLAIM} --remove-paused --wait --timeout {limit}");
-    assert_eq!(world.report(&wait("0s"), 1)?["resources"][0]["errors"][0]["code"], "timeout");
+    assert_eq!(
+        world.report(&wait("0s"), 1)?["resources"][0]["errors"][0]["code"],
+        "timeout"
+    );
 
     world.observe("disk", &world.id("disk"))?;
     world.observe("vpc", "another")?;
     world.refuses(&wait("1m"), "other-id")?;
 
     world.observe("vpc", &world.id("vpc"))?;
-    assert!(world.adopt(&wait("1m"))?.success()?.stdout.ends_with("2 verified.\n"));
+    assert!(
+        world
+            .adopt(&wait("1m"))?
+            .success()?
+            .stdout
+            .ends_with("2 verified.\n")
+    );
     Ok(())
 }
 
@@ -105,7 +144,10 @@ fn a_thousand_resources() -> Result<()> {
     let world = World::with(&templates)?;
     assert_eq!(world.report(BY_LABELS, 0)?["written"], 1000);
     assert_eq!(world.adopted()?, 1000);
-    assert_eq!(world.report(&format!("{BY_CLAIM} --undo"), 0)?["written"], 1000);
+    assert_eq!(
+        world.report(&format!("{BY_CLAIM} --undo"), 0)?["written"],
+        1000
+    );
     assert_eq!(world.adopted()?, 0);
     // Every later search by labels would read them.
     api::delete(&format!(

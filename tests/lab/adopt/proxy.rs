@@ -20,7 +20,10 @@ pub fn adopt(
 ) -> Result<(Option<i32>, String)> {
     let server = TcpListener::bind("127.0.0.1:0")?;
     server.set_nonblocking(true)?;
-    let (kubeconfig, stdout) = (world.home.path().join("proxy.json"), world.home.path().join("stdout"));
+    let (kubeconfig, stdout) = (
+        world.home.path().join("proxy.json"),
+        world.home.path().join("stdout"),
+    );
     let config = json!({
         "current-context": "proxy",
         "contexts": [{"name": "proxy", "context": {"cluster": "proxy", "namespace": world.namespace}}],
@@ -28,7 +31,11 @@ pub fn adopt(
     });
     std::fs::write(&kubeconfig, config.to_string())?;
     let mut child = Command::new(binary()?)
-        .args(["crossplane", "adopt"].into_iter().chain(flags.split_whitespace()))
+        .args(
+            ["crossplane", "adopt"]
+                .into_iter()
+                .chain(flags.split_whitespace()),
+        )
         .env_clear()
         .env("KUBECONFIG", kubeconfig)
         .stdin(Stdio::null())
@@ -39,9 +46,8 @@ pub fn adopt(
             return Ok((status.code(), std::fs::read_to_string(stdout)?));
         }
         match server.accept() {
-            Ok((stream, _)) => {
-                pass_on(stream, |method, url| before(method, url, &mut child)).inspect_err(|_| drop(child.kill()))?
-            }
+            Ok((stream, _)) => pass_on(stream, |method, url| before(method, url, &mut child))
+                .inspect_err(|_| drop(child.kill()))?,
             Err(_) => std::thread::sleep(Duration::from_millis(5)),
         }
     }
@@ -50,16 +56,27 @@ pub fn adopt(
 /// One request for each connection, and one at a time. tiny_http stalls when many connections open at once.
 fn pass_on(mut stream: TcpStream, before: impl FnOnce(&str, &str) -> Result<()>) -> Result<()> {
     let mut reader = BufReader::new(&stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|it| !it.is_empty())
+        .collect();
     let mut words = head.first().context("no request")?.split(' ');
     let (method, url) = words.next().zip(words.next()).context("no URL")?;
-    let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
+    let header = |name: &str| {
+        head.iter()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    };
     let mut body = vec![0; header("content-length").map_or(Ok(0), str::parse)?];
     reader.read_exact(&mut body)?;
     before(method, url)?;
     let media_type = header("content-type").or(header("accept")).unwrap_or("*/*");
     let (status, body) = api::exchange(method, url, media_type, body)?;
-    let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
+    let head = format!(
+        "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
     // A killed client takes no answer.
     let _ = stream.write_all(&[head.as_bytes(), &body].concat());
     Ok(())

@@ -9,7 +9,9 @@ use super::world::{BY_CLAIM, BY_LABELS, NAME, World, config};
 fn refused(check: &str, spoil: impl Fn(&World) -> Result<()>) -> Result<()> {
     let world = World::new()?;
     spoil(&world)?;
-    [BY_LABELS, BY_CLAIM].into_iter().try_for_each(|it| world.refuses(&format!("{it} --remove-paused"), check))
+    [BY_LABELS, BY_CLAIM]
+        .into_iter()
+        .try_for_each(|it| world.refuses(&format!("{it} --remove-paused"), check))
 }
 
 fn annotated(key: &str, value: Value) -> Value {
@@ -25,8 +27,17 @@ fn faults_of_the_old_resource() -> Result<()> {
     [
         ("empty-name", annotated(NAME, Value::Null)),
         ("old-deletes", json!({"spec": {"deletionPolicy": "Delete"}})),
-        ("old-deletes", json!({"spec": {"managementPolicies": ["Observe", "Delete"]}})),
-        ("create-pending", annotated("crossplane.io/external-create-pending", json!("2026-01-01T00:00:00Z"))),
+        (
+            "old-deletes",
+            json!({"spec": {"managementPolicies": ["Observe", "Delete"]}}),
+        ),
+        (
+            "create-pending",
+            annotated(
+                "crossplane.io/external-create-pending",
+                json!("2026-01-01T00:00:00Z"),
+            ),
+        ),
         ("ambiguous", template("resource/v1", json!("disk"))),
         ("no-twin", template("resource/v1", json!("network"))),
         ("no-template", template("resource/v1", Value::Null)),
@@ -72,16 +83,30 @@ fn a_name_that_the_composition_owns() -> Result<()> {
 fn configs_of_one_name_for_two_accounts() -> Result<()> {
     refused("other-account", |world| {
         let name = &world.namespace;
-        [config(false, name, "production"), config(true, name, "staging")].iter().try_for_each(api::apply)?;
-        world.edit_old("vpc", json!({"spec": {"providerConfigRef": {"name": name}}}))?;
-        world.edit_new("vpc", json!({"spec": {"providerConfigRef": {"kind": "ClusterProviderConfig", "name": name}}}))
+        [
+            config(false, name, "production"),
+            config(true, name, "staging"),
+        ]
+        .iter()
+        .try_for_each(api::apply)?;
+        world.edit_old(
+            "vpc",
+            json!({"spec": {"providerConfigRef": {"name": name}}}),
+        )?;
+        world.edit_new(
+            "vpc",
+            json!({"spec": {"providerConfigRef": {"kind": "ClusterProviderConfig", "name": name}}}),
+        )
     })
 }
 
 #[test]
 fn a_resource_that_is_being_deleted() -> Result<()> {
     refused("being-deleted", |world| {
-        world.edit_old("vpc", json!({"metadata": {"finalizers": ["lab.test/provider"]}}))?;
+        world.edit_old(
+            "vpc",
+            json!({"metadata": {"finalizers": ["lab.test/provider"]}}),
+        )?;
         api::delete(&api::path_of(&world.old("vpc")))
     })
 }
@@ -89,7 +114,11 @@ fn a_resource_that_is_being_deleted() -> Result<()> {
 #[test]
 fn nothing_matches() -> Result<()> {
     let world = World::new()?;
-    for flags in ["--composition net --id other", "--claim Network/other", "--claim Other/shop --undo"] {
+    for flags in [
+        "--composition net --id other",
+        "--claim Network/other",
+        "--claim Other/shop --undo",
+    ] {
         world.refuses(flags, "no-match")?;
     }
     world.refuses(&BY_LABELS.replace("net", "other"), "no-match")
@@ -100,7 +129,10 @@ fn references_that_lead_astray() -> Result<()> {
     let world = World::new()?;
     api::delete(&api::path_of(&world.twin("vpc")))?;
     world.refuses(BY_CLAIM, "missing-resource")?;
-    api::merge(&api::path_of(&world.old_xr("shop", &[])), &json!({"spec": {"claimRef": {"name": "other"}}}))?;
+    api::merge(
+        &api::path_of(&world.old_xr("shop", &[])),
+        &json!({"spec": {"claimRef": {"name": "other"}}}),
+    )?;
     world.refuses(BY_CLAIM, "other-claim")
 }
 

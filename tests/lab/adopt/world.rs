@@ -25,8 +25,18 @@ const KINDS: [[&str; 4]; 9] = [
     ["Disk", "store.cloud.lab.test", "Cluster", "managed"],
     ["VPC", "net.cloud.m.lab.test", "Namespaced", "managed"],
     ["Disk", "store.cloud.m.lab.test", "Namespaced", "managed"],
-    ["ProviderConfig", "cloud.lab.test", "Cluster", "providerconfig"],
-    ["ClusterProviderConfig", "cloud.m.lab.test", "Cluster", "providerconfig"],
+    [
+        "ProviderConfig",
+        "cloud.lab.test",
+        "Cluster",
+        "providerconfig",
+    ],
+    [
+        "ClusterProviderConfig",
+        "cloud.m.lab.test",
+        "Cluster",
+        "providerconfig",
+    ],
     ["Network", OLD_DOMAIN, "Namespaced", "claim"],
     ["XNetwork", OLD_DOMAIN, "Cluster", "composite"],
     ["Network", NEW_DOMAIN, "Namespaced", "composite"],
@@ -47,10 +57,18 @@ impl World {
     pub fn with(templates: &[String]) -> Result<Self> {
         static INSTALLED: OnceLock<Result<()>> = OnceLock::new();
         Lab::get()?;
-        INSTALLED.get_or_init(install).as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        let world = Self { namespace: format!("t{:08x}", fastrand::u32(..)), home: TempDir::new()? };
+        INSTALLED
+            .get_or_init(install)
+            .as_ref()
+            .map_err(|error| anyhow!("{error:#}"))?;
+        let world = Self {
+            namespace: format!("t{:08x}", fastrand::u32(..)),
+            home: TempDir::new()?,
+        };
         let namespace = &world.namespace;
-        api::apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}))?;
+        api::apply(
+            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+        )?;
         let old: Vec<_> = templates.iter().map(|it| world.old(it)).collect();
         let new: Vec<_> = templates.iter().map(|it| world.twin(it)).collect();
         let claim = json!({
@@ -58,8 +76,15 @@ impl World {
             "metadata": {"name": "shop", "namespace": namespace},
             "spec": {"resourceRef": reference(&world.old_xr("shop", &[]))},
         });
-        let owners = [claim, world.old_xr("shop", &old), world.new_xr("shop", &new)];
-        old.iter().chain(&new).chain(&owners).try_for_each(api::apply)?;
+        let owners = [
+            claim,
+            world.old_xr("shop", &old),
+            world.new_xr("shop", &new),
+        ];
+        old.iter()
+            .chain(&new)
+            .chain(&owners)
+            .try_for_each(api::apply)?;
         Ok(world)
     }
 
@@ -131,7 +156,10 @@ impl World {
     /// Does the provider's part.
     pub fn observe(&self, template: &str, id: &str) -> Result<()> {
         let conditions = ["Ready", "Synced"].map(|it| json!({"type": it, "status": "True"}));
-        self.edit_new(template, json!({"status": {"conditions": conditions, "atProvider": {"id": id}}}))
+        self.edit_new(
+            template,
+            json!({"status": {"conditions": conditions, "atProvider": {"id": id}}}),
+        )
     }
 
     pub fn annotations(&self, template: &str) -> Result<Value> {
@@ -144,12 +172,20 @@ impl World {
         for (service, plural) in [("net", "vpcs"), ("store", "disks")] {
             let namespace = &self.namespace;
             let list = api::get(&match new {
-                true => format!("/apis/{service}.cloud.m.lab.test/v1/namespaces/{namespace}/{plural}"),
+                true => {
+                    format!("/apis/{service}.cloud.m.lab.test/v1/namespaces/{namespace}/{plural}")
+                }
                 false => format!(
                     "/apis/{service}.cloud.lab.test/v1/{plural}?labelSelector=crossplane.io/claim-namespace={namespace}"
                 ),
             })?;
-            resources.extend(list["items"].as_array().context("no items")?.iter().cloned());
+            resources.extend(
+                list["items"]
+                    .as_array()
+                    .context("no items")?
+                    .iter()
+                    .cloned(),
+            );
         }
         Ok(resources)
     }
@@ -158,8 +194,14 @@ impl World {
     pub fn adopted(&self) -> Result<usize> {
         let mut count = 0;
         for resource in self.resources(true)? {
-            let (name, template) = (&resource["metadata"]["annotations"][NAME], &resource["metadata"]["name"]);
-            ensure!(name.is_null() || *name == self.id(template.as_str().context("no name")?), "{resource}");
+            let (name, template) = (
+                &resource["metadata"]["annotations"][NAME],
+                &resource["metadata"]["name"],
+            );
+            ensure!(
+                name.is_null() || *name == self.id(template.as_str().context("no name")?),
+                "{resource}"
+            );
             count += usize::from(!name.is_null());
         }
         Ok(count)
@@ -170,12 +212,19 @@ impl World {
     }
 
     pub fn adopt(&self, flags: &str) -> Result<Output> {
-        let args = ["crossplane", "adopt", "--namespace", &self.namespace].into_iter().chain(flags.split_whitespace());
+        let args = ["crossplane", "adopt", "--namespace", &self.namespace]
+            .into_iter()
+            .chain(flags.split_whitespace());
         self.run(&binary()?, &args.collect::<Vec<_>>())
     }
 
     pub fn report(&self, flags: &str, code: i32) -> Result<Value> {
-        Ok(serde_json::from_str(&self.adopt(&format!("{flags} --format json"))?.exits_with(&[code])?.stdout)?)
+        Ok(serde_json::from_str(
+            &self
+                .adopt(&format!("{flags} --format json"))?
+                .exits_with(&[code])?
+                .stdout,
+        )?)
     }
 
     /// Expects exit status 1, the check's name in the table, and no resource changed.
@@ -184,14 +233,26 @@ impl World {
         let before = snapshot()?;
         let output = self.adopt(flags)?.exits_with(&[1])?;
         let reasons = output.stdout.split_once("REASON").unwrap_or_default().1;
-        ensure!(reasons.contains(&format!("  {check}  ")), "no {check} in {}", output.transcript);
-        ensure!(snapshot()? == before, "something was written: {}", output.transcript);
+        ensure!(
+            reasons.contains(&format!("  {check}  ")),
+            "no {check} in {}",
+            output.transcript
+        );
+        ensure!(
+            snapshot()? == before,
+            "something was written: {}",
+            output.transcript
+        );
         Ok(())
     }
 }
 
 fn kind_of(template: &str) -> (&'static str, &'static str) {
-    if template.starts_with("disk") { ("Disk", "store") } else { ("VPC", "net") }
+    if template.starts_with("disk") {
+        ("Disk", "store")
+    } else {
+        ("VPC", "net")
+    }
 }
 
 fn reference(object: &Value) -> Value {
@@ -199,8 +260,11 @@ fn reference(object: &Value) -> Value {
 }
 
 pub fn config(new: bool, name: &str, role: &str) -> Value {
-    let (kind, group) =
-        if new { ("ClusterProviderConfig", "cloud.m.lab.test") } else { ("ProviderConfig", "cloud.lab.test") };
+    let (kind, group) = if new {
+        ("ClusterProviderConfig", "cloud.m.lab.test")
+    } else {
+        ("ProviderConfig", "cloud.lab.test")
+    };
     json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": name}, "spec": {"role": role}})
 }
 
@@ -228,8 +292,12 @@ fn install() -> Result<()> {
         }))?;
         eventually(kind, || {
             let served = api::get(&format!("/apis/{group}/v1")).unwrap_or_default();
-            Ok(served["resources"].as_array().is_some_and(|all| all.iter().any(|it| it["kind"] == kind)))
+            Ok(served["resources"]
+                .as_array()
+                .is_some_and(|all| all.iter().any(|it| it["kind"] == kind)))
         })?;
     }
-    [false, true].into_iter().try_for_each(|new| api::apply(&config(new, "default", "production")))
+    [false, true]
+        .into_iter()
+        .try_for_each(|new| api::apply(&config(new, "default", "production")))
 }

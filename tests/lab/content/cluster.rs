@@ -23,15 +23,27 @@ pub type Content = BTreeMap<String, Value>;
 
 pub fn create_namespaces(case: &Case, objects: &[Object]) -> Result<()> {
     let names: BTreeSet<_> = objects.iter().filter_map(Object::namespace).collect();
-    let namespaces =
-        names.iter().map(|name| json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } }));
+    let namespaces = names.iter().map(
+        |name| json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } }),
+    );
     kubectl(case, &["create", "--validate=false"], namespaces).map(drop)
 }
 
 pub fn change_from_outside(case: &Case, objects: &[Object]) -> Result<()> {
     let changed = objects.iter().filter(|object| object.is_changed_outside);
-    let manifests = changed.map(Object::outside_change).chain(objects.iter().filter_map(Object::token));
-    kubectl(case, &["apply", "--server-side", "--force-conflicts", "--validate=false"], manifests)?;
+    let manifests = changed
+        .map(Object::outside_change)
+        .chain(objects.iter().filter_map(Object::token));
+    kubectl(
+        case,
+        &[
+            "apply",
+            "--server-side",
+            "--force-conflicts",
+            "--validate=false",
+        ],
+        manifests,
+    )?;
     for object in objects {
         for label in object.removed_labels() {
             kubectl(case, &["label", &format!("{label}-")], [object.reference()])?;
@@ -42,9 +54,15 @@ pub fn change_from_outside(case: &Case, objects: &[Object]) -> Result<()> {
 
 /// In the order of `objects`.
 pub fn contents(case: &Case, objects: &[Object]) -> Result<Vec<Content>> {
-    let list: Value =
-        serde_json::from_str(&kubectl(case, &["get", "--output=json"], objects.iter().map(Object::reference))?)?;
-    let items = list["items"].as_array().filter(|items| items.len() == objects.len()).context("objects are missing")?;
+    let list: Value = serde_json::from_str(&kubectl(
+        case,
+        &["get", "--output=json"],
+        objects.iter().map(Object::reference),
+    )?)?;
+    let items = list["items"]
+        .as_array()
+        .filter(|items| items.len() == objects.len())
+        .context("objects are missing")?;
     let content = |item: &Value| {
         let mut content = Content::new();
         flatten(item, "", &mut content);
@@ -55,7 +73,10 @@ pub fn contents(case: &Case, objects: &[Object]) -> Result<Vec<Content>> {
 
 /// An API service with nothing behind it slows the discovery of every other test.
 pub fn delete_api_services(case: &Case, objects: &[Object]) -> Result<()> {
-    let services = objects.iter().map(Object::reference).filter(|reference| reference["kind"] == "APIService");
+    let services = objects
+        .iter()
+        .map(Object::reference)
+        .filter(|reference| reference["kind"] == "APIService");
     kubectl(case, &["delete", "--ignore-not-found"], services).map(drop)
 }
 
@@ -64,16 +85,30 @@ fn flatten(value: &Value, pointer: &str, content: &mut Content) {
         _ if BOOKKEEPING.contains(&pointer) => {}
         Value::Object(fields) if !fields.is_empty() => {
             for (key, field) in fields {
-                flatten(field, &format!("{pointer}/{}", key.replace('/', "~1")), content);
+                flatten(
+                    field,
+                    &format!("{pointer}/{}", key.replace('/', "~1")),
+                    content,
+                );
             }
         }
         _ => drop(content.insert(pointer.to_owned(), value.clone())),
     }
 }
 
-fn kubectl(case: &Case, args: &[&str], manifests: impl IntoIterator<Item = Value>) -> Result<String> {
+fn kubectl(
+    case: &Case,
+    args: &[&str],
+    manifests: impl IntoIterator<Item = Value>,
+) -> Result<String> {
     let items: Vec<_> = manifests.into_iter().collect();
-    case.write("../objects.json", &json!({ "apiVersion": "v1", "kind": "List", "items": items }).to_string())?;
+    case.write(
+        "../objects.json",
+        &json!({ "apiVersion": "v1", "kind": "List", "items": items }).to_string(),
+    )?;
     let args = [args, &["--filename=../objects.json"]].concat();
-    Ok(case.run(&Lab::get()?.program("kubectl"), ".", &args)?.success()?.stdout)
+    Ok(case
+        .run(&Lab::get()?.program("kubectl"), ".", &args)?
+        .success()?
+        .stdout)
 }

@@ -27,15 +27,30 @@ const PARALLEL: &str = "-parallelism=50";
 
 #[test]
 fn every_imported_type_has_a_sample() -> Result<()> {
-    let description: Value = serde_json::from_str(include_str!("../../../components/dist/kubernetes.json"))?;
-    let successors = description["successors"].as_array().context("the component lists no successors")?;
+    let description: Value =
+        serde_json::from_str(include_str!("../../../components/dist/kubernetes.json"))?;
+    let successors = description["successors"]
+        .as_array()
+        .context("the component lists no successors")?;
     let imported: BTreeSet<_> = successors
         .iter()
         .filter(|successor| successor["data"] == false && successor["id"].is_string())
-        .filter_map(|successor| Some((successor["old_type"].as_str()?.into(), successor["new_type"].as_str()?.into())))
+        .filter_map(|successor| {
+            Some((
+                successor["old_type"].as_str()?.into(),
+                successor["new_type"].as_str()?.into(),
+            ))
+        })
         .collect();
-    let sampled: BTreeSet<_> = sample::objects()?.iter().map(|object| (object.old_type(), object.new_type())).collect();
-    ensure!(imported == sampled, "types.toml and the component differ in {:#?}", &imported ^ &sampled);
+    let sampled: BTreeSet<_> = sample::objects()?
+        .iter()
+        .map(|object| (object.old_type(), object.new_type()))
+        .collect();
+    ensure!(
+        imported == sampled,
+        "types.toml and the component differ in {:#?}",
+        &imported ^ &sampled
+    );
     Ok(())
 }
 
@@ -69,7 +84,8 @@ fn compare(case: &Case, objects: &[Object], provider: &str) -> Result<()> {
     // The control: what the old code makes of the changes from outside.
     cluster::change_from_outside(case, objects)?;
     let changed = cluster::contents(case, objects)?;
-    root.run_with_flags(&["apply", "-auto-approve"])?.success()?;
+    root.run_with_flags(&["apply", "-auto-approve"])?
+        .success()?;
     let control = cluster::contents(case, objects)?;
 
     cluster::change_from_outside(case, objects)?;
@@ -79,7 +95,11 @@ fn compare(case: &Case, objects: &[Object], provider: &str) -> Result<()> {
     let held = import_the_rest(case, objects)?;
     root.switch_provider("2.38.0", provider)?;
     let plan = root.plan()?;
-    ensure!(plan.imports().len() == objects.len(), "not every object is imported: {:#?}", plan.imports());
+    ensure!(
+        plan.imports().len() == objects.len(),
+        "not every object is imported: {:#?}",
+        plan.imports()
+    );
     root.run(&["apply", PARALLEL, &plan.file])?.success()?;
     let migrated = cluster::contents(case, objects)?;
 
@@ -99,8 +119,14 @@ fn compare(case: &Case, objects: &[Object], provider: &str) -> Result<()> {
         }
         // Dependents and actions are judged by the updates that regraft foretells.
         let address = format!("{}.{label}", object.new_type());
-        if !held.contains(label) && !is_reverted && plan.updates().contains(&&*address) && !report.foretells(&address) {
-            faults.push(format!("{label} is updated, which regraft did not foretell"));
+        if !held.contains(label)
+            && !is_reverted
+            && plan.updates().contains(&&*address)
+            && !report.foretells(&address)
+        {
+            faults.push(format!(
+                "{label} is updated, which regraft did not foretell"
+            ));
         }
         // `verify` rightly objects to a plan that reverts a change.
         unjudged.extend(is_reverted.then(|| label.clone()));
@@ -117,7 +143,9 @@ fn deploy(case: &Case, root: &Root, objects: &[Object]) -> Result<()> {
     case.write("main.tf", &objects.iter().map(code).collect::<String>())?;
     cluster::create_namespaces(case, objects)?;
     root.run(&["init"])?.success()?;
-    root.run_with_flags(&["apply", "-auto-approve"])?.success().map(drop)
+    root.run_with_flags(&["apply", "-auto-approve"])?
+        .success()
+        .map(drop)
 }
 
 /// Gives the types whose API is gone the code and the state that an older cluster would have left.
@@ -125,11 +153,22 @@ fn backdate(case: &Case, root: &Root, objects: &[Object]) -> Result<()> {
     let mut state = root.state()?;
     for object in objects {
         if let Some(schema_version) = object.sample.backdate {
-            state.retype_one(&object.new_type(), Some(&object.label), &object.old_type(), schema_version)?;
+            state.retype_one(
+                &object.new_type(),
+                Some(&object.label),
+                &object.old_type(),
+                schema_version,
+            )?;
         }
     }
     root.push_state(&state)?;
-    case.write("main.tf", &objects.iter().map(|object| object.code(&object.old_type())).collect::<String>())
+    case.write(
+        "main.tf",
+        &objects
+            .iter()
+            .map(|object| object.code(&object.old_type()))
+            .collect::<String>(),
+    )
 }
 
 /// Migrates each resource that `fix` left at its old type, and returns their names.
@@ -139,7 +178,8 @@ fn import_the_rest(case: &Case, objects: &[Object]) -> Result<BTreeSet<String>> 
     for object in objects {
         let old_header = object.header(&object.old_type());
         if code.contains(&old_header) {
-            code = code.replace(&old_header, &object.header(&object.new_type())) + &object.state_blocks();
+            code = code.replace(&old_header, &object.header(&object.new_type()))
+                + &object.state_blocks();
             held.insert(object.label.clone());
         }
     }
@@ -153,14 +193,24 @@ fn differences(control: &Content, migrated: &Content) -> Vec<String> {
     pointers
         .into_iter()
         .filter(|pointer| control.get(*pointer) != migrated.get(*pointer))
-        .map(|pointer| format!("{pointer} is {} for {}", shown(migrated.get(pointer)), shown(control.get(pointer))))
+        .map(|pointer| {
+            format!(
+                "{pointer} is {} for {}",
+                shown(migrated.get(pointer)),
+                shown(control.get(pointer))
+            )
+        })
         .collect()
 }
 
 /// The plan without the resources of these names.
 fn without(mut plan: Plan, names: &BTreeSet<String>) -> Plan {
     if let Some(changes) = plan.json["resource_changes"].as_array_mut() {
-        changes.retain(|change| !change["name"].as_str().is_some_and(|name| names.contains(name)));
+        changes.retain(|change| {
+            !change["name"]
+                .as_str()
+                .is_some_and(|name| names.contains(name))
+        });
     }
     plan
 }

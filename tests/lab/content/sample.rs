@@ -58,24 +58,37 @@ pub fn objects() -> Result<Vec<Object>> {
     let tables: BTreeMap<_, _> = types.iter().chain(&traps).collect();
     let read = |key: &String| -> Result<Sample> {
         let mut table = inherited(key, &tables)?;
-        if types.contains_key(key) && !types[key].as_table().is_some_and(|own| own.contains_key("old")) {
+        if types.contains_key(key)
+            && !types[key]
+                .as_table()
+                .is_some_and(|own| own.contains_key("old"))
+        {
             table.insert("old".into(), key.as_str().into());
         }
-        table.try_into().with_context(|| format!("in the sample {key}"))
+        table
+            .try_into()
+            .with_context(|| format!("in the sample {key}"))
     };
     let mut objects = Vec::new();
     for key in types.keys() {
         objects.extend(variants(key, &read(key)?));
     }
     for key in traps.keys() {
-        objects.push(Object { label: key.clone(), sample: read(key)?, is_changed_outside: true });
+        objects.push(Object {
+            label: key.clone(),
+            sample: read(key)?,
+            is_changed_outside: true,
+        });
     }
     Ok(objects)
 }
 
 /// A sample's keys, over those of the one that it is `like`.
 fn inherited(key: &String, tables: &BTreeMap<&String, &toml::Value>) -> Result<Table> {
-    let own = tables.get(key).and_then(|table| table.as_table()).with_context(|| format!("no sample {key}"))?;
+    let own = tables
+        .get(key)
+        .and_then(|table| table.as_table())
+        .with_context(|| format!("no sample {key}"))?;
     let mut own = own.clone();
     let mut table = match own.remove("like") {
         Some(parent) => inherited(&parent.try_into()?, tables)?,
@@ -87,12 +100,17 @@ fn inherited(key: &String, tables: &BTreeMap<&String, &toml::Value>) -> Result<T
 
 fn variants(key: &str, sample: &Sample) -> Vec<Object> {
     let mut some_paths = sample.ignore.clone();
-    some_paths.extend([r#"metadata[0].labels["shown"]"#, "metadata[0].annotations"].map(String::from));
+    some_paths
+        .extend([r#"metadata[0].labels["shown"]"#, "metadata[0].annotations"].map(String::from));
     let variant = |suffix: &str, keys: &str, ignore: Vec<String>, is_changed_outside: bool| {
         let metadata = format!("labels = {keys}\nannotations = {keys}");
         Object {
             label: format!("{key}_{suffix}"),
-            sample: Sample { metadata, ignore, ..sample.clone() },
+            sample: Sample {
+                metadata,
+                ignore,
+                ..sample.clone()
+            },
             is_changed_outside,
         }
     };
@@ -125,7 +143,10 @@ impl Object {
     /// Puts in what `NAME` stands for.
     fn named(&self, text: &str) -> String {
         // The shorter words keep the longest name within the 52 characters of a cron job and the 63 of a namespace.
-        let name = self.label.replace("horizontal_pod_autoscaler", "hpa").replace("_configuration", "");
+        let name = self
+            .label
+            .replace("horizontal_pod_autoscaler", "hpa")
+            .replace("_configuration", "");
         text.replace("NAME", &format!("lab-{}", name.replace('_', "-")))
     }
 
@@ -135,7 +156,11 @@ impl Object {
 
     /// An object whose name is fixed has a namespace of its own.
     pub fn namespace(&self) -> Option<String> {
-        let is_fixed = self.sample.name.as_ref().is_some_and(|name| !name.contains("NAME"));
+        let is_fixed = self
+            .sample
+            .name
+            .as_ref()
+            .is_some_and(|name| !name.contains("NAME"));
         (!self.sample.cluster).then(|| self.named(if is_fixed { "NAME" } else { NAMESPACE }))
     }
 
@@ -144,9 +169,22 @@ impl Object {
     }
 
     pub fn code(&self, resource_type: &str) -> String {
-        let Sample { metadata, body, ignore, old, .. } = &self.sample;
-        let namespace = self.namespace().map(|namespace| format!("namespace = \"{namespace}\"")).unwrap_or_default();
-        let restart = if old.ends_with("job") { "restart_policy = \"Never\"" } else { "" };
+        let Sample {
+            metadata,
+            body,
+            ignore,
+            old,
+            ..
+        } = &self.sample;
+        let namespace = self
+            .namespace()
+            .map(|namespace| format!("namespace = \"{namespace}\""))
+            .unwrap_or_default();
+        let restart = if old.ends_with("job") {
+            "restart_policy = \"Never\""
+        } else {
+            ""
+        };
         let body = body.replace("POD", &POD.replace("RESTART", restart));
         let lifecycle = match &ignore[..] {
             [] => String::new(),
@@ -161,7 +199,12 @@ impl Object {
 
     /// The blocks that regraft would have written, had it not held the patch.
     pub fn state_blocks(&self) -> String {
-        let id = self.namespace().into_iter().chain([self.name()]).collect::<Vec<_>>().join("/");
+        let id = self
+            .namespace()
+            .into_iter()
+            .chain([self.name()])
+            .collect::<Vec<_>>()
+            .join("/");
         let (old, new, label) = (self.old_type(), self.new_type(), &self.label);
         format!(
             "removed {{\nfrom = {old}.{label}\nlifecycle {{\ndestroy = false\n}}\n}}\nimport {{\nto = {new}.{label}\nid = \"{id}\"\n}}\n"
@@ -192,14 +235,21 @@ impl Object {
     }
 
     pub fn removed_labels(&self) -> Vec<&str> {
-        let labels = self.sample.outside["metadata"]["labels"].as_object().into_iter().flatten();
-        labels.filter(|(_, value)| **value == false).map(|(key, _)| key.as_str()).collect()
+        let labels = self.sample.outside["metadata"]["labels"]
+            .as_object()
+            .into_iter()
+            .flatten();
+        labels
+            .filter(|(_, value)| **value == false)
+            .map(|(key, _)| key.as_str())
+            .collect()
     }
 
     pub fn token(&self) -> Option<Value> {
         let name = self.named(self.sample.token.as_ref()?);
         let annotations = json!({ "kubernetes.io/service-account.name": self.name() });
-        let metadata = json!({ "name": name, "namespace": self.namespace(), "annotations": annotations });
+        let metadata =
+            json!({ "name": name, "namespace": self.namespace(), "annotations": annotations });
         Some(
             json!({ "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token", "metadata": metadata }),
         )

@@ -7,7 +7,11 @@ use super::server::{accepts, inputs, refuses};
 use super::{converted, named, text};
 
 fn of_crossplane(objects: &[Value]) -> Vec<Value> {
-    objects.iter().filter(|it| text(&it["apiVersion"]).contains(".crossplane.io/")).cloned().collect()
+    objects
+        .iter()
+        .filter(|it| text(&it["apiVersion"]).contains(".crossplane.io/"))
+        .cloned()
+        .collect()
 }
 
 #[test]
@@ -17,13 +21,15 @@ fn compositions_and_their_inputs() -> Result<()> {
             let old = named(before, "Composition", name)?;
             refuses(case, old, "field not declared in schema")?;
             // Moving the templates is not enough.
-            let mut moved =
-                json!({"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "metadata": {"name": name}});
+            let mut moved = json!({"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "metadata": {"name": name}});
             moved["resources"] = old["spec"]["resources"].clone();
             moved["patchSets"] = old["spec"]["patchSets"].clone();
             refuses(case, &moved, "mergeOptions")?;
         }
-        ensure!(inputs(after).len() == 2 && of_crossplane(after).len() == 4, "two compositions and two functions");
+        ensure!(
+            inputs(after).len() == 2 && of_crossplane(after).len() == 4,
+            "two compositions and two functions"
+        );
         accepts(case, &[of_crossplane(after), inputs(after)].concat())
     })
 }
@@ -31,9 +37,21 @@ fn compositions_and_their_inputs() -> Result<()> {
 #[test]
 fn runtime_configs_and_their_packages() -> Result<()> {
     converted("controller-config", |case, before, after| {
-        refuses(case, named(before, "ControllerConfig", "aws")?, "no matches for kind")?;
-        refuses(case, named(before, "Provider", "aws")?, "controllerConfigRef")?;
-        let mended: Vec<Value> = after.iter().filter(|it| it["metadata"]["name"] != "gcp").cloned().collect();
+        refuses(
+            case,
+            named(before, "ControllerConfig", "aws")?,
+            "no matches for kind",
+        )?;
+        refuses(
+            case,
+            named(before, "Provider", "aws")?,
+            "controllerConfigRef",
+        )?;
+        let mended: Vec<Value> = after
+            .iter()
+            .filter(|it| it["metadata"]["name"] != "gcp")
+            .cloned()
+            .collect();
         accepts(case, &mended)
     })
 }
@@ -42,7 +60,11 @@ fn runtime_configs_and_their_packages() -> Result<()> {
 fn package_names_and_environment_configs() -> Result<()> {
     converted("core", |case, before, after| {
         refuses(case, named(before, "Provider", "aws")?, "fully qualified")?;
-        refuses(case, named(before, "EnvironmentConfig", "account")?, "no matches for kind")?;
+        refuses(
+            case,
+            named(before, "EnvironmentConfig", "account")?,
+            "no matches for kind",
+        )?;
         accepts(case, &of_crossplane(after))
     })
 }
@@ -53,8 +75,15 @@ fn transforms_that_keep_a_number_s_text() -> Result<()> {
         ensure!(inputs(after).len() == 3, "every composition is converted");
         for mut input in inputs(after) {
             // The function has run these since v0.7.0, but its CRD, which no cluster installs, does not list them.
-            let is_listed = |patch: &Value| ["Join", "Replace"].iter().all(|kind| !patch.to_string().contains(kind));
-            input["resources"][0]["patches"].as_array_mut().into_iter().for_each(|patches| patches.retain(is_listed));
+            let is_listed = |patch: &Value| {
+                ["Join", "Replace"]
+                    .iter()
+                    .all(|kind| !patch.to_string().contains(kind))
+            };
+            input["resources"][0]["patches"]
+                .as_array_mut()
+                .into_iter()
+                .for_each(|patches| patches.retain(is_listed));
             accepts(case, &[input])?;
         }
         Ok(())

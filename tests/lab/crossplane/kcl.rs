@@ -15,17 +15,31 @@ sys.exit(result.err_message) if result.err_message else print(result.json_result
 #[test]
 fn a_rewritten_source_compiles_and_keeps_its_policy() -> Result<()> {
     converted("sources", |case, _, after| {
-        let source = &named(after, "Composition", "network-v2")?["spec"]["pipeline"][0]["input"]["spec"]["source"];
+        let source = &named(after, "Composition", "network-v2")?["spec"]["pipeline"][0]["input"]["spec"]
+            ["source"];
         case.write("../main.k", text(source))?;
-        for (policy, policies) in
-            [("Delete", json!(["*"])), ("Orphan", json!(["Observe", "Create", "Update", "LateInitialize"]))]
-        {
-            let parameters = json!({"oxr": {"metadata": {"name": "shop"}, "spec": {"deletionPolicy": policy}}});
-            let output =
-                case.run(&Lab::get()?.program("python"), ".", &["-c", RUN, &parameters.to_string()])?.success()?;
+        for (policy, policies) in [
+            ("Delete", json!(["*"])),
+            (
+                "Orphan",
+                json!(["Observe", "Create", "Update", "LateInitialize"]),
+            ),
+        ] {
+            let parameters =
+                json!({"oxr": {"metadata": {"name": "shop"}, "spec": {"deletionPolicy": policy}}});
+            let output = case
+                .run(
+                    &Lab::get()?.program("python"),
+                    ".",
+                    &["-c", RUN, &parameters.to_string()],
+                )?
+                .success()?;
             let mut network = serde_json::from_str::<Value>(&output.stdout)?["items"][0].take();
             assert_eq!(
-                [&network["metadata"]["name"], &network["spec"]["managementPolicies"]],
+                [
+                    &network["metadata"]["name"],
+                    &network["spec"]["managementPolicies"]
+                ],
                 [&json!("shop"), &policies]
             );
             network["metadata"]["namespace"] = json!("default");

@@ -13,20 +13,33 @@ const NAME: &str = "gotemplating.fn.crossplane.io/composition-resource-name";
 fn pipeline(case: &Case, composition: &Value, composite: &Value) -> Result<Vec<Value>> {
     let mut resources = Vec::new();
     for step in items(&composition["spec"]["pipeline"]) {
-        let entry = |it: &Value| (text(&it["metadata"]["annotations"][NAME]).to_owned(), json!({"resource": it}));
+        let entry = |it: &Value| {
+            (
+                text(&it["metadata"]["annotations"][NAME]).to_owned(),
+                json!({"resource": it}),
+            )
+        };
         let desired: serde_json::Map<_, _> = resources.iter().map(entry).collect();
         let request = json!({"observed": {"composite": {"resource": composite}}, "desired": {"resources": desired}});
         let source = text(&step["input"]["inline"]["template"]);
-        case.write("../chart/Chart.yaml", "apiVersion: v2\nname: step\nversion: 1.0.0\n")?;
+        case.write(
+            "../chart/Chart.yaml",
+            "apiVersion: v2\nname: step\nversion: 1.0.0\n",
+        )?;
         case.write("../chart/values.yaml", &request.to_string())?;
-        case.write("../chart/templates/step.yaml", &format!("{{{{ with .Values }}}}\n{source}\n{{{{ end }}}}"))?;
-        let rendered = case.run(&Lab::get()?.program("helm"), ".", &["template", "../chart"])?.success()?;
+        case.write(
+            "../chart/templates/step.yaml",
+            &format!("{{{{ with .Values }}}}\n{source}\n{{{{ end }}}}"),
+        )?;
+        let rendered = case
+            .run(&Lab::get()?.program("helm"), ".", &["template", "../chart"])?
+            .success()?;
         case.write("../rendered.yaml", &rendered.stdout)?;
         resources = read(case, "../rendered.yaml")?;
     }
-    resources
-        .iter_mut()
-        .for_each(|it| (it["metadata"]["name"], it["metadata"]["namespace"]) = (json!("it"), json!("default")));
+    resources.iter_mut().for_each(|it| {
+        (it["metadata"]["name"], it["metadata"]["namespace"]) = (json!("it"), json!("default"))
+    });
     Ok(resources)
 }
 
@@ -34,13 +47,19 @@ fn pipeline(case: &Case, composition: &Value, composite: &Value) -> Result<Vec<V
 fn the_last_step_orphans_labels_and_stages() -> Result<()> {
     converted("sources", |case, _, after| {
         let old = named(after, "Composition", "bucket")?;
-        for (stage, policies) in [(Value::Null, Value::Null), (json!("Observe"), json!(["Observe"]))] {
-            let metadata = json!({"name": "logs-x7k2p", "labels": {"crossplane.io/claim-name": "logs"}});
-            let composite =
-                json!({"metadata": metadata, "spec": {"claimRef": {"namespace": "shop"}, "migrationStage": stage}});
+        for (stage, policies) in [
+            (Value::Null, Value::Null),
+            (json!("Observe"), json!(["Observe"])),
+        ] {
+            let metadata =
+                json!({"name": "logs-x7k2p", "labels": {"crossplane.io/claim-name": "logs"}});
+            let composite = json!({"metadata": metadata, "spec": {"claimRef": {"namespace": "shop"}, "migrationStage": stage}});
             let resources = pipeline(case, old, &composite)?;
             assert_eq!(
-                [&resources[0]["spec"]["deletionPolicy"], &resources[0]["spec"]["managementPolicies"]],
+                [
+                    &resources[0]["spec"]["deletionPolicy"],
+                    &resources[0]["spec"]["managementPolicies"]
+                ],
                 [&json!("Orphan"), &policies]
             );
             let labels = json!({"resource/v1": "versioning", "platform.example.org/composition": "bucket", "platform.example.org/id": "logs"});
@@ -50,18 +69,32 @@ fn the_last_step_orphans_labels_and_stages() -> Result<()> {
         for (stage, paused, policies) in [
             ("Paused", json!("true"), json!(["Observe"])),
             ("Observe", Value::Null, json!(["Observe"])),
-            ("Update", Value::Null, json!(["Observe", "Update", "LateInitialize"])),
-            ("Manage", Value::Null, json!(["Observe", "Create", "Update", "LateInitialize"])),
+            (
+                "Update",
+                Value::Null,
+                json!(["Observe", "Update", "LateInitialize"]),
+            ),
+            (
+                "Manage",
+                Value::Null,
+                json!(["Observe", "Create", "Update", "LateInitialize"]),
+            ),
         ] {
-            let composite =
-                json!({"metadata": {"name": "logs", "namespace": "shop"}, "spec": {"migrationStage": stage}});
-            let mut resources = pipeline(case, named(after, "Composition", "bucket-v2")?, &composite)?;
+            let composite = json!({"metadata": {"name": "logs", "namespace": "shop"}, "spec": {"migrationStage": stage}});
+            let mut resources =
+                pipeline(case, named(after, "Composition", "bucket-v2")?, &composite)?;
             let (metadata, spec) = (&resources[0]["metadata"], &resources[0]["spec"]);
             assert_eq!(
-                [&metadata["annotations"]["crossplane.io/paused"], &spec["managementPolicies"]],
+                [
+                    &metadata["annotations"]["crossplane.io/paused"],
+                    &spec["managementPolicies"]
+                ],
                 [&paused, &policies]
             );
-            assert_eq!(spec["providerConfigRef"], json!({"kind": "ClusterProviderConfig", "name": "shop"}));
+            assert_eq!(
+                spec["providerConfigRef"],
+                json!({"kind": "ClusterProviderConfig", "name": "shop"})
+            );
             assert_eq!(metadata["labels"]["next.example.org/id"], "logs");
             // The one place that the fixture lists for a person.
             let list = &mut resources[0]["spec"]["forProvider"]["versioningConfiguration"];

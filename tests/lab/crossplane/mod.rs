@@ -16,11 +16,15 @@ use crate::harness::{Case, Engine, Fixture, Lab};
 
 /// Runs `test` on the objects of `tests/fixtures/crossplane/NAME.txt`, before and after `fix`.
 fn converted(name: &str, test: impl FnOnce(&Case, &[Value], &[Value]) -> Result<()>) -> Result<()> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/crossplane/{name}.txt"));
+    let path =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/crossplane/{name}.txt"));
     let text = std::fs::read_to_string(path)?;
     let input = text.split("-- expected --").next().unwrap_or_default();
-    let flags: Vec<&str> =
-        input.lines().filter_map(|it| it.strip_prefix("$ ")).flat_map(str::split_whitespace).collect();
+    let flags: Vec<&str> = input
+        .lines()
+        .filter_map(|it| it.strip_prefix("$ "))
+        .flat_map(str::split_whitespace)
+        .collect();
     Case::with(Fixture::parse(input), Engine::Terraform, |case| {
         let before = objects(case)?;
         case.regraft("fix", &flags)?.exits_with(&[0, 1])?;
@@ -30,19 +34,39 @@ fn converted(name: &str, test: impl FnOnce(&Case, &[Value], &[Value]) -> Result<
 
 fn objects(case: &Case) -> Result<Vec<Value>> {
     let files = case.files()?;
-    let manifests = files.iter().filter(|(_, text)| text.contains("apiVersion:"));
-    Ok(manifests.map(|(path, _)| read(case, path)).collect::<Result<Vec<_>>>()?.concat())
+    let manifests = files
+        .iter()
+        .filter(|(_, text)| text.contains("apiVersion:"));
+    Ok(manifests
+        .map(|(path, _)| read(case, path))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 /// As kubectl reads them, and not as regraft does.
 fn read(case: &Case, path: &str) -> Result<Vec<Value>> {
-    let arguments = ["patch", "--local", "--type=merge", "--patch={}", "--output=json", "--filename", path];
-    let printed = case.run(&Lab::get()?.program("kubectl"), ".", &arguments)?.success()?.stdout;
-    Ok(serde_json::Deserializer::from_str(&printed).into_iter().collect::<Result<_, _>>()?)
+    let arguments = [
+        "patch",
+        "--local",
+        "--type=merge",
+        "--patch={}",
+        "--output=json",
+        "--filename",
+        path,
+    ];
+    let printed = case
+        .run(&Lab::get()?.program("kubectl"), ".", &arguments)?
+        .success()?
+        .stdout;
+    Ok(serde_json::Deserializer::from_str(&printed)
+        .into_iter()
+        .collect::<Result<_, _>>()?)
 }
 
 fn named<'o>(objects: &'o [Value], kind: &str, name: &str) -> Result<&'o Value> {
-    let found = objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name);
+    let found = objects
+        .iter()
+        .find(|it| it["kind"] == kind && it["metadata"]["name"] == name);
     found.with_context(|| format!("there is no {kind} named {name}"))
 }
 

@@ -16,7 +16,8 @@ pub fn composed(composition: &Value, composite: &Value) -> Result<Vec<Value>> {
             resource["metadata"]["name"] = template["name"].clone();
             for patch in items(&template["patches"]) {
                 match items(&input["patchSets"]).find(|set| set["name"] == patch["patchSetName"]) {
-                    Some(set) => items(&set["patches"]).try_for_each(|it| apply(it, composite, &mut resource))?,
+                    Some(set) => items(&set["patches"])
+                        .try_for_each(|it| apply(it, composite, &mut resource))?,
                     None => apply(patch, composite, &mut resource)?,
                 }
             }
@@ -28,12 +29,14 @@ pub fn composed(composition: &Value, composite: &Value) -> Result<Vec<Value>> {
 
 fn apply(patch: &Value, composite: &Value, resource: &mut Value) -> Result<()> {
     let read = |holder: &Value| {
-        Some(at(&mut composite.clone(), text(&holder["fromFieldPath"])).take()).filter(|it| !it.is_null())
+        Some(at(&mut composite.clone(), text(&holder["fromFieldPath"])).take())
+            .filter(|it| !it.is_null())
     };
     let value = match text(&patch["type"]) {
         "" | "FromCompositeFieldPath" => read(patch),
         "CombineFromComposite" => {
-            let values: Option<Vec<Value>> = items(&patch["combine"]["variables"]).map(read).collect();
+            let values: Option<Vec<Value>> =
+                items(&patch["combine"]["variables"]).map(read).collect();
             values.map(|values| format(&patch["combine"]["string"]["fmt"], &values))
         }
         other => bail!("the model lacks the patch type `{other}`"),
@@ -48,7 +51,10 @@ fn apply(patch: &Value, composite: &Value, resource: &mut Value) -> Result<()> {
 fn transform(value: Value, how: &Value) -> Result<Value> {
     Ok(match (text(&how["type"]), text(&how["string"]["type"])) {
         ("string", "Format") => format(&how["string"]["fmt"], &[value]),
-        ("map", _) => how["map"].get(text(&value)).with_context(|| format!("{value} is not in the map"))?.clone(),
+        ("map", _) => how["map"]
+            .get(text(&value))
+            .with_context(|| format!("{value} is not in the map"))?
+            .clone(),
         ("match", _) => {
             let subject = value.as_str().context("a pattern takes only a string")?;
             for pattern in items(&how["match"]["patterns"]) {
@@ -68,11 +74,12 @@ fn format(pattern: &Value, values: &[Value]) -> Value {
         Value::Array(list) => format!("[{}]", list.iter().map(text).collect::<Vec<_>>().join(" ")),
         _ => text(value).to_owned(),
     };
-    json!(values.iter().fold(text(pattern).replace("%v", "%s"), |pattern, value| pattern.replacen(
-        "%s",
-        &show(value),
-        1
-    )))
+    json!(
+        values
+            .iter()
+            .fold(text(pattern).replace("%v", "%s"), |pattern, value| pattern
+                .replacen("%s", &show(value), 1))
+    )
 }
 
 /// The place at a field path, which is made if it is missing.
@@ -85,5 +92,9 @@ fn at<'v>(value: &'v mut Value, path: &str) -> &'v mut Value {
         Ok(index) => &mut value[index],
         Err(_) => &mut value[key],
     };
-    if rest.is_empty() { next } else { at(next, rest.trim_start_matches('.')) }
+    if rest.is_empty() {
+        next
+    } else {
+        at(next, rest.trim_start_matches('.'))
+    }
 }

@@ -29,9 +29,14 @@ fn forms(kind: Kind) -> &'static [&'static str] {
             "substr(md5(path.module), 0, 4)",
             "terraform.workspace",
         ],
-        Kind::Number => {
-            &["<B> ? 1 : 0", "<B> ? <N> : <N>", "2 - <N>", "(<N> + 1) % 3", "min(<N> + <N>, 2)", "length(<s>) % 3"]
-        }
+        Kind::Number => &[
+            "<B> ? 1 : 0",
+            "<B> ? <N> : <N>",
+            "2 - <N>",
+            "(<N> + 1) % 3",
+            "min(<N> + <N>, 2)",
+            "length(<s>) % 3",
+        ],
         Kind::Bool => &[
             "!<B>",
             "<B> && <B>",
@@ -58,7 +63,12 @@ fn forms(kind: Kind) -> &'static [&'static str] {
             r#"[for <k> in range(<n>) : "i${<k>}"]"#,
             "flatten([for <k> in <s> : [for <v> in [<k>] : <E>]])",
         ],
-        Kind::Set => &["toset(<l>)", "toset(<l>)", "toset(keys(<m>))", r#"setunion(<s>, ["a"])"#],
+        Kind::Set => &[
+            "toset(<l>)",
+            "toset(<l>)",
+            "toset(keys(<m>))",
+            r#"setunion(<s>, ["a"])"#,
+        ],
         Kind::Map => &[
             "<B> ? <M> : {}",
             "{ a = <t>, c = <t> }",
@@ -68,7 +78,10 @@ fn forms(kind: Kind) -> &'static [&'static str] {
             "{ for <k>, <v> in <r> : <k> => <v>.tag if <v>.size > 0 }",
         ],
         Kind::Records => &["{ for <v> in <s> : <v> => { tag = <E>, size = 1 } }"],
-        Kind::Namespace => &[r#"<B> ? <P> : "kube-public""#, r#"coalesce(<p>, "default")"#],
+        Kind::Namespace => &[
+            r#"<B> ? <P> : "kube-public""#,
+            r#"coalesce(<p>, "default")"#,
+        ],
         Kind::Name => &[],
     }
 }
@@ -88,7 +101,9 @@ fn hole(letter: char) -> Kind {
 }
 
 /// The symbols that a person, or regraft, is likely to choose.
-const SYMBOLS: &[&str] = &["k", "v", "i", "key", "value", "name", "item", "index", "each"];
+const SYMBOLS: &[&str] = &[
+    "k", "v", "i", "key", "value", "name", "item", "index", "each",
+];
 
 /// An expression that is fit for an instance key.
 pub fn plain(rng: &mut Rng, scope: &Scope, kind: Kind) -> String {
@@ -101,22 +116,50 @@ pub fn any(rng: &mut Rng, scope: &Scope, kind: Kind) -> Value {
 }
 
 pub fn literal(rng: &mut Rng, kind: Kind) -> String {
-    let keys = |rng: &mut Rng| one_of(rng, &[&["a"][..], &["b"], &["c", "a"], &["b", "a"], &["d"], &[]]);
+    let keys = |rng: &mut Rng| {
+        one_of(
+            rng,
+            &[&["a"][..], &["b"], &["c", "a"], &["b", "a"], &["d"], &[]],
+        )
+    };
     let entries = |rng: &mut Rng, value: &dyn Fn(&mut Rng) -> String| {
-        let entries: Vec<_> = keys(rng).iter().map(|key| format!("{key} = {}", value(rng))).collect();
+        let entries: Vec<_> = keys(rng)
+            .iter()
+            .map(|key| format!("{key} = {}", value(rng)))
+            .collect();
         format!("{{ {} }}", entries.join(", "))
     };
     match kind {
-        Kind::Text | Kind::Name => format!("{:?}", one_of(rng, &["a", "b", "web", "api", "db", "qa", "1"])),
+        Kind::Text | Kind::Name => format!(
+            "{:?}",
+            one_of(rng, &["a", "b", "web", "api", "db", "qa", "1"])
+        ),
         Kind::Number => one_of(rng, &["0", "1", "1", "1", "2", "2"]).into(),
         Kind::Bool => chance(rng, 70).to_string(),
         Kind::List => {
-            format!("{:?}", one_of(rng, &[&["a"][..], &["c"], &["b", "a"], &["d", "d"], &["c", "a", "c"], &[]]))
+            format!(
+                "{:?}",
+                one_of(
+                    rng,
+                    &[
+                        &["a"][..],
+                        &["c"],
+                        &["b", "a"],
+                        &["d", "d"],
+                        &["c", "a", "c"],
+                        &[]
+                    ]
+                )
+            )
         }
         Kind::Set => format!("toset({})", literal(rng, Kind::List)),
         Kind::Map => entries(rng, &|rng| literal(rng, Kind::Text)),
         Kind::Records => entries(rng, &|rng| {
-            format!("{{ tag = {}, size = {} }}", literal(rng, Kind::Text), literal(rng, Kind::Number))
+            format!(
+                "{{ tag = {}, size = {} }}",
+                literal(rng, Kind::Text),
+                literal(rng, Kind::Number)
+            )
         }),
         Kind::Namespace => one_of(rng, &[r#""default""#, r#""kube-public""#]).into(),
     }
@@ -136,9 +179,23 @@ fn generate(rng: &mut Rng, scope: &Scope, kind: Kind, allow_opaque: bool, depth:
     }
 }
 
-fn fill(rng: &mut Rng, scope: &Scope, kind: Kind, form: &str, allow_opaque: bool, depth: u8) -> Value {
+fn fill(
+    rng: &mut Rng,
+    scope: &Scope,
+    kind: Kind,
+    form: &str,
+    allow_opaque: bool,
+    depth: u8,
+) -> Value {
     let key = one_of(rng, SYMBOLS);
-    let value = one_of(rng, &SYMBOLS.iter().copied().filter(|symbol| *symbol != key).collect::<Vec<_>>());
+    let value = one_of(
+        rng,
+        &SYMBOLS
+            .iter()
+            .copied()
+            .filter(|symbol| *symbol != key)
+            .collect::<Vec<_>>(),
+    );
     let mut result = Value::plain(kind, "");
     let mut pieces = form.split('<');
     result.code.extend(pieces.next());
@@ -159,7 +216,11 @@ fn fill(rng: &mut Rng, scope: &Scope, kind: Kind, form: &str, allow_opaque: bool
             _ => {
                 let part = generate(rng, scope, hole(letter), allow_opaque, depth);
                 result.opaque |= part.opaque;
-                if letter.is_uppercase() && part.code.contains(' ') { format!("({})", part.code) } else { part.code }
+                if letter.is_uppercase() && part.code.contains(' ') {
+                    format!("({})", part.code)
+                } else {
+                    part.code
+                }
             }
         };
         result.code.extend([&code, &piece[2..]]);

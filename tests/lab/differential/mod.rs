@@ -32,10 +32,17 @@ fn generated_module_trees() -> Result<()> {
     ensure!(!seeds.is_empty(), "REGRAFT_TREES must be at least 1");
 
     // The provider limits its own request rate, so a tree spends much of its time waiting.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(3 * std::thread::available_parallelism()?.get()).build()?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(3 * std::thread::available_parallelism()?.get())
+        .build()?;
     let outcomes: Vec<_> = pool.install(|| {
-        let run = |seed| run_tree(seed).inspect_err(|error| eprintln!("seed {seed} failed: {error:#}\n"));
-        seeds.clone().par_bridge().map(|seed| run(seed).map_err(|_| seed)).collect()
+        let run =
+            |seed| run_tree(seed).inspect_err(|error| eprintln!("seed {seed} failed: {error:#}\n"));
+        seeds
+            .clone()
+            .par_bridge()
+            .map(|seed| run(seed).map_err(|_| seed))
+            .collect()
     });
 
     let passed = || outcomes.iter().flatten();
@@ -47,23 +54,42 @@ fn generated_module_trees() -> Result<()> {
     println!(
         "seeds {seeds:?}: {} trees passed, {} objects imported, {} of {resources} resources refused ({percent:.1}%)",
         passed().count(),
-        passed().map(|outcome| outcome.imported_objects).sum::<usize>(),
+        passed()
+            .map(|outcome| outcome.imported_objects)
+            .sum::<usize>(),
         refusals.len(),
     );
 
-    let mut failed: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).collect();
+    let mut failed: Vec<_> = outcomes
+        .iter()
+        .filter_map(|outcome| outcome.as_ref().err())
+        .collect();
     failed.sort();
-    ensure!(failed.is_empty(), "failed seeds: {failed:?}; run one with REGRAFT_FIRST_SEED=N REGRAFT_TREES=1");
-    ensure!(percent < MAX_REFUSED_PERCENT, "{percent:.1}% of the resources were refused");
+    ensure!(
+        failed.is_empty(),
+        "failed seeds: {failed:?}; run one with REGRAFT_FIRST_SEED=N REGRAFT_TREES=1"
+    );
+    ensure!(
+        percent < MAX_REFUSED_PERCENT,
+        "{percent:.1}% of the resources were refused"
+    );
     Ok(())
 }
 
 fn setting(name: &str, default: u64) -> Result<u64> {
-    env::var(name).map_or(Ok(default), |value| value.parse().with_context(|| format!("{name}={value} is no number")))
+    env::var(name).map_or(Ok(default), |value| {
+        value
+            .parse()
+            .with_context(|| format!("{name}={value} is no number"))
+    })
 }
 
 fn run_tree(seed: u64) -> Result<Outcome> {
-    let engine = if seed.is_multiple_of(2) { Engine::Terraform } else { Engine::OpenTofu };
+    let engine = if seed.is_multiple_of(2) {
+        Engine::Terraform
+    } else {
+        Engine::OpenTofu
+    };
     let Tree { fixture, roots } = Tree::generate(seed);
     Case::with(fixture, engine, |case| {
         // Formatted input lets `fix` be held to formatted output.
@@ -76,8 +102,14 @@ fn run_tree(seed: u64) -> Result<Outcome> {
             // Outside the repository: regraft sees only the other values, in `terraform.tfvars`.
             let file = format!("../deployed-{index}.tfvars");
             case.write(&file, values)?;
-            let root = case.root(dir).with(&format!("-var-file={}", case.path(&file).display()));
-            deployments.push((root.deploy().context("the generated code does not deploy")?, root));
+            let root = case
+                .root(dir)
+                .with(&format!("-var-file={}", case.path(&file).display()));
+            deployments.push((
+                root.deploy()
+                    .context("the generated code does not deploy")?,
+                root,
+            ));
         }
 
         fix(case, &[])?;
@@ -88,7 +120,11 @@ fn run_tree(seed: u64) -> Result<Outcome> {
             plan.assert_carries(deployed)?;
             imported_objects += plan.imports().len();
         }
-        Ok(Outcome { resources, imported_objects, refusals: refusals(case, seed)? })
+        Ok(Outcome {
+            resources,
+            imported_objects,
+            refusals: refusals(case, seed)?,
+        })
     })
 }
 
@@ -100,7 +136,12 @@ fn refusals(case: &Case, seed: u64) -> Result<Vec<String>> {
     }
     let report = case.check(&[])?;
     left.iter()
-        .map(|(path, address)| Ok(format!("seed {seed}: {address} in {path}: {}", report.refusal(path, address)?)))
+        .map(|(path, address)| {
+            Ok(format!(
+                "seed {seed}: {address} in {path}: {}",
+                report.refusal(path, address)?
+            ))
+        })
         .collect()
 }
 

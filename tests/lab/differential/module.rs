@@ -46,7 +46,9 @@ impl Module {
     pub fn generate(rng: &mut Rng, dir: &str, is_root: bool, children: &[&Module]) -> Module {
         let mut names = Names::new(rng, VALUE_NAMES);
         let stem = names.take();
-        let variables: Vec<_> = (0..rng.usize(3..=6)).map(|_| Variable::generate(rng, names.take())).collect();
+        let variables: Vec<_> = (0..rng.usize(3..=6))
+            .map(|_| Variable::generate(rng, names.take()))
+            .collect();
         let mut builder = Builder {
             blocks: vec![format!("variable {stem:?} {{\ntype = string\n}}\n")],
             scope: Scope::default(),
@@ -59,7 +61,10 @@ impl Module {
         };
         for variable in &variables {
             builder.blocks.push(variable.declaration(builder.rng));
-            variable.values().into_iter().for_each(|value| builder.scope.add(value));
+            variable
+                .values()
+                .into_iter()
+                .for_each(|value| builder.scope.add(value));
         }
         builder.locals();
         if is_root || chance(builder.rng, 20) {
@@ -74,8 +79,18 @@ impl Module {
         if children.is_empty() && builder.rng.bool() {
             builder.config_map();
         }
-        let outputs = if is_root { Vec::new() } else { builder.outputs() };
-        Module { dir: dir.to_owned(), code: builder.blocks.join("\n"), stem, variables, outputs }
+        let outputs = if is_root {
+            Vec::new()
+        } else {
+            builder.outputs()
+        };
+        Module {
+            dir: dir.to_owned(),
+            code: builder.blocks.join("\n"),
+            stem,
+            variables,
+            outputs,
+        }
     }
 }
 
@@ -84,14 +99,25 @@ impl Builder<'_> {
         use Kind::{Bool, List, Map, Namespace, Number, Set, Text};
         let mut lines = String::new();
         for _ in 0..self.rng.usize(1..=2) {
-            let (name, kind) =
-                (self.locals.take(), one_of(self.rng, &[Text, Text, Number, Bool, List, Set, Map, Namespace]));
+            let (name, kind) = (
+                self.locals.take(),
+                one_of(
+                    self.rng,
+                    &[Text, Text, Number, Bool, List, Set, Map, Namespace],
+                ),
+            );
             let value = any(self.rng, &self.scope, kind);
             lines += &format!("{name} = {}\n", value.code);
-            self.scope.add(Value { code: format!("local.{name}"), ..value });
+            self.scope.add(Value {
+                code: format!("local.{name}"),
+                ..value
+            });
         }
         if chance(self.rng, 30) {
-            let (name, form) = (self.locals.take(), one_of(self.rng, &["@", r#""${@}x""#, r#"format("%sy", @)"#]));
+            let (name, form) = (
+                self.locals.take(),
+                one_of(self.rng, &["@", r#""${@}x""#, r#"format("%sy", @)"#]),
+            );
             lines += &format!("{name} = {}\n", form.replace('@', &self.stem));
             self.stem = format!("local.{name}");
         }
@@ -101,34 +127,66 @@ impl Builder<'_> {
     fn expansion(&mut self) -> Expansion {
         let each = |values: &[(Kind, &str)]| {
             let values = values.iter().map(|(kind, code)| Value::plain(*kind, *code));
-            self.scope.binding(&[], values.chain([Value::plain(Kind::Text, "each.key")]))
+            self.scope
+                .binding(&[], values.chain([Value::plain(Kind::Text, "each.key")]))
         };
         let counted = |more: Option<Value>| {
-            self.scope.binding(&[], more.into_iter().chain([Value::plain(Kind::Number, "(count.index % 3)")]))
+            self.scope.binding(
+                &[],
+                more.into_iter()
+                    .chain([Value::plain(Kind::Number, "(count.index % 3)")]),
+            )
         };
         let choice = self.rng.u8(..16);
         let mut of = |kind| plain(self.rng, &self.scope, kind);
         let (argument, scope) = match choice {
             0..2 => (format!("count = {}", of(Kind::Number)), counted(None)),
-            2 => (format!("count = ({}) ? 1 : 0", of(Kind::Bool)), counted(None)),
+            2 => (
+                format!("count = ({}) ? 1 : 0", of(Kind::Bool)),
+                counted(None),
+            ),
             3 => {
                 let list = of(Kind::List);
                 let element = Value::plain(Kind::Text, format!("element({list}, count.index)"));
                 (format!("count = length({list})"), counted(Some(element)))
             }
-            4..7 => (format!("for_each = {}", of(Kind::Set)), each(&[(Kind::Text, "each.value")])),
-            7..9 => (format!("for_each = {}", of(Kind::Map)), each(&[(Kind::Text, "each.value")])),
+            4..7 => (
+                format!("for_each = {}", of(Kind::Set)),
+                each(&[(Kind::Text, "each.value")]),
+            ),
+            7..9 => (
+                format!("for_each = {}", of(Kind::Map)),
+                each(&[(Kind::Text, "each.value")]),
+            ),
             9 => (
                 format!("for_each = {}", of(Kind::Records)),
-                each(&[(Kind::Number, "each.value.size"), (Kind::Text, "each.value.tag")]),
+                each(&[
+                    (Kind::Number, "each.value.size"),
+                    (Kind::Text, "each.value.tag"),
+                ]),
             ),
-            10 | 11 if let Some(resource) = &self.keyed_resource => {
-                (format!("for_each = {resource}"), each(&[(Kind::Name, "each.value.metadata[0].name")]))
+            10 | 11 if let Some(resource) = &self.keyed_resource => (
+                format!("for_each = {resource}"),
+                each(&[(Kind::Name, "each.value.metadata[0].name")]),
+            ),
+            _ => {
+                return Expansion {
+                    argument: String::new(),
+                    key: "",
+                    scope: self.scope.clone(),
+                };
             }
-            _ => return Expansion { argument: String::new(), key: "", scope: self.scope.clone() },
         };
-        let key = if argument.starts_with("count") { "${count.index}" } else { "${each.key}" };
-        Expansion { argument: argument + "\n", key, scope }
+        let key = if argument.starts_with("count") {
+            "${count.index}"
+        } else {
+            "${each.key}"
+        };
+        Expansion {
+            argument: argument + "\n",
+            key,
+            scope,
+        }
     }
 
     fn namespace(&mut self) {
@@ -142,20 +200,34 @@ impl Builder<'_> {
         let index = if gated { "[0]" } else { "" };
         for attribute in ["metadata[0].name", "id"] {
             let code = format!("kubernetes_namespace.{name}{index}.{attribute}");
-            self.scope.add(Value { code, kind: Kind::Namespace, opaque: true });
+            self.scope.add(Value {
+                code,
+                kind: Kind::Namespace,
+                opaque: true,
+            });
         }
     }
 
     fn config_map(&mut self) {
         let name = self.resources.take();
-        let Expansion { argument, key, scope } = self.expansion();
+        let Expansion {
+            argument,
+            key,
+            scope,
+        } = self.expansion();
         let mut suffix = any(self.rng, &scope, Kind::Text);
-        if let Some(other) = scope.pick(self.rng, Kind::Name, true).filter(|_| self.rng.bool()) {
+        if let Some(other) = scope
+            .pick(self.rng, Kind::Name, true)
+            .filter(|_| self.rng.bool())
+        {
             suffix.code = format!("{}}}-${{substr(md5({}), 0, 4)", suffix.code, other.code);
             suffix.opaque |= other.opaque;
         }
         let namespace = match chance(self.rng, 80) {
-            true => format!("namespace = {}\n", any(self.rng, &scope, Kind::Namespace).code),
+            true => format!(
+                "namespace = {}\n",
+                any(self.rng, &scope, Kind::Namespace).code
+            ),
             false => String::new(),
         };
         let object = format!(r#""${{{}}}-{name}{key}-${{{}}}""#, self.stem, suffix.code);
@@ -165,8 +237,16 @@ impl Builder<'_> {
 
         let address = format!("kubernetes_config_map.{name}");
         if argument.is_empty() {
-            self.scope.add(Value { code: format!("{address}.id"), kind: Kind::Name, opaque: true });
-            self.scope.add(Value { code: format!("{address}.metadata[0].name"), kind: Kind::Name, ..suffix });
+            self.scope.add(Value {
+                code: format!("{address}.id"),
+                kind: Kind::Name,
+                opaque: true,
+            });
+            self.scope.add(Value {
+                code: format!("{address}.metadata[0].name"),
+                kind: Kind::Name,
+                ..suffix
+            });
         } else if argument.starts_with("for_each") && !suffix.opaque {
             self.keyed_resource = Some(address);
         }
@@ -174,22 +254,42 @@ impl Builder<'_> {
 
     fn call(&mut self, dir: &str, child: &Module) {
         let name = self.calls.take();
-        let Expansion { argument, key, scope } = self.expansion();
+        let Expansion {
+            argument,
+            key,
+            scope,
+        } = self.expansion();
         let source = match dir.strip_prefix("modules/") {
             Some(_) => child.dir.replace("modules/", "../"),
             None => "../".repeat(dir.split('/').count()) + &child.dir,
         };
-        let stem = format!("{} = \"${{{}}}-{}{key}\"\n", child.stem, self.stem, &name[..1]);
-        let arguments: String = child.variables.iter().map(|v| v.argument(self.rng, Source::Call(&scope))).collect();
-        self.blocks.push(format!("module {name:?} {{\nsource = {source:?}\n{argument}\n{stem}{arguments}}}\n"));
+        let stem = format!(
+            "{} = \"${{{}}}-{}{key}\"\n",
+            child.stem,
+            self.stem,
+            &name[..1]
+        );
+        let arguments: String = child
+            .variables
+            .iter()
+            .map(|v| v.argument(self.rng, Source::Call(&scope)))
+            .collect();
+        self.blocks.push(format!(
+            "module {name:?} {{\nsource = {source:?}\n{argument}\n{stem}{arguments}}}\n"
+        ));
 
         for output in &child.outputs {
             let code = match (key, output.kind) {
                 ("", _) => format!("module.{name}.{}", output.code),
                 // There may be no instance.
-                ("${count.index}", Kind::Text) => format!("try(module.{name}[0].{}, \"none\")", output.code),
+                ("${count.index}", Kind::Text) => {
+                    format!("try(module.{name}[0].{}, \"none\")", output.code)
+                }
                 (_, Kind::Text) if !output.opaque => {
-                    self.scope.add(Value::plain(Kind::List, format!("[for m in module.{name} : m.{}]", output.code)));
+                    self.scope.add(Value::plain(
+                        Kind::List,
+                        format!("[for m in module.{name} : m.{}]", output.code),
+                    ));
                     continue;
                 }
                 _ => continue,
@@ -200,12 +300,19 @@ impl Builder<'_> {
 
     fn outputs(&mut self) -> Vec<Value> {
         let mut names = Names::new(self.rng, VALUE_NAMES);
-        let kinds = [Kind::Text, one_of(self.rng, &[Kind::Namespace, Kind::Namespace, Kind::List, Kind::Map])];
+        let kinds = [
+            Kind::Text,
+            one_of(
+                self.rng,
+                &[Kind::Namespace, Kind::Namespace, Kind::List, Kind::Map],
+            ),
+        ];
         let mut values = kinds.map(|kind| any(self.rng, &self.scope, kind)).to_vec();
         values.extend(self.scope.pick(self.rng, Kind::Name, true).cloned());
         for value in &mut values {
             let name = names.take();
-            self.blocks.push(format!("output {name:?} {{\nvalue = {}\n}}\n", value.code));
+            self.blocks
+                .push(format!("output {name:?} {{\nvalue = {}\n}}\n", value.code));
             value.code = name.to_owned();
         }
         values

@@ -37,7 +37,11 @@ pub struct Scope {
 
 impl Value {
     pub fn plain(kind: Kind, code: impl Into<String>) -> Value {
-        Value { code: code.into(), kind, opaque: false }
+        Value {
+            code: code.into(),
+            kind,
+            opaque: false,
+        }
     }
 }
 
@@ -48,14 +52,33 @@ impl Scope {
 
     /// The scope inside a block or a `for` that binds `names`, which hide whatever they meant outside.
     pub fn binding(&self, names: &[&str], values: impl IntoIterator<Item = Value>) -> Scope {
-        let mentions = |value: &Value| value.code.split(|c: char| !c.is_alphanumeric()).any(|w| names.contains(&w));
-        let hidden = |value: &Value| names.contains(&&*value.code) || (names.contains(&"each") && mentions(value));
-        Scope { values: self.values.iter().filter(|value| !hidden(value)).cloned().chain(values).collect() }
+        let mentions = |value: &Value| {
+            value
+                .code
+                .split(|c: char| !c.is_alphanumeric())
+                .any(|w| names.contains(&w))
+        };
+        let hidden = |value: &Value| {
+            names.contains(&&*value.code) || (names.contains(&"each") && mentions(value))
+        };
+        Scope {
+            values: self
+                .values
+                .iter()
+                .filter(|value| !hidden(value))
+                .cloned()
+                .chain(values)
+                .collect(),
+        }
     }
 
     /// Favours the latest values, which makes long chains of references.
     pub fn pick(&self, rng: &mut Rng, kind: Kind, allow_opaque: bool) -> Option<&Value> {
-        let fit: Vec<_> = self.values.iter().filter(|v| v.kind == kind && (allow_opaque || !v.opaque)).collect();
+        let fit: Vec<_> = self
+            .values
+            .iter()
+            .filter(|v| v.kind == kind && (allow_opaque || !v.opaque))
+            .collect();
         (!fit.is_empty()).then(|| fit[rng.usize(..fit.len()).max(rng.usize(..fit.len()))])
     }
 }

@@ -26,7 +26,10 @@ impl Tree {
             modules.push(module);
         }
 
-        let mut tree = Tree { fixture: Fixture::default(), roots: Vec::new() };
+        let mut tree = Tree {
+            fixture: Fixture::default(),
+            roots: Vec::new(),
+        };
         for (dir, stem) in ROOTS {
             let children = callees(rng, &modules);
             let root = Module::generate(rng, dir, true, &children);
@@ -46,7 +49,8 @@ impl Tree {
             tree.roots.push((dir, deployed));
         }
         for module in modules {
-            tree.fixture.add(format!("{}/main.tf", module.dir), module.code);
+            tree.fixture
+                .add(format!("{}/main.tf", module.dir), module.code);
         }
         tree
     }

@@ -34,12 +34,32 @@ pub enum Source<'a> {
 impl Variable {
     pub fn generate(rng: &mut Rng, name: &'static str) -> Variable {
         use Kind::{Bool, List, Map, Namespace, Number, Records, Set, Text};
-        let kind = one_of(rng, &[Text, Text, Text, Number, Bool, List, Set, Set, Map, Records, Namespace, Namespace]);
-        let shape = if chance(rng, 15) { Shape::Settings } else { Shape::Of(kind) };
-        let typed = !matches!(shape, Shape::Of(Text | Number | Bool | List | Map)) || chance(rng, 75);
+        let kind = one_of(
+            rng,
+            &[
+                Text, Text, Text, Number, Bool, List, Set, Set, Map, Records, Namespace, Namespace,
+            ],
+        );
+        let shape = if chance(rng, 15) {
+            Shape::Settings
+        } else {
+            Shape::Of(kind)
+        };
+        let typed =
+            !matches!(shape, Shape::Of(Text | Number | Bool | List | Map)) || chance(rng, 75);
         let sensitive = shape == Shape::Of(Text) && chance(rng, 25);
-        let open = sensitive || shape == Shape::Of(Namespace) || (shape == Shape::Of(Text) && chance(rng, 30));
-        let mut variable = Variable { name, shape, typed, default: None, nullable: true, sensitive, open };
+        let open = sensitive
+            || shape == Shape::Of(Namespace)
+            || (shape == Shape::Of(Text) && chance(rng, 30));
+        let mut variable = Variable {
+            name,
+            shape,
+            typed,
+            default: None,
+            nullable: true,
+            sensitive,
+            open,
+        };
         if shape == Shape::Of(Namespace) && rng.bool() {
             variable.default = Some("null".into());
         } else if chance(rng, 65) {
@@ -51,20 +71,35 @@ impl Variable {
 
     pub fn declaration(&self, rng: &mut Rng) -> String {
         let lines = [
-            self.typed.then(|| format!("type = {}\n", self.constraint(rng))),
-            self.default.as_ref().map(|default| format!("default = {default}\n")),
+            self.typed
+                .then(|| format!("type = {}\n", self.constraint(rng))),
+            self.default
+                .as_ref()
+                .map(|default| format!("default = {default}\n")),
             (!self.nullable).then(|| "nullable = false\n".into()),
             self.sensitive.then(|| "sensitive = true\n".into()),
         ];
-        format!("variable {:?} {{\n{}}}\n", self.name, lines.into_iter().flatten().collect::<String>())
+        format!(
+            "variable {:?} {{\n{}}}\n",
+            self.name,
+            lines.into_iter().flatten().collect::<String>()
+        )
     }
 
     /// What the module's own code can read from it.
     pub fn values(&self) -> Vec<Value> {
-        let at = |kind, path: &str| Value { code: format!("var.{}{path}", self.name), kind, opaque: self.open };
+        let at = |kind, path: &str| Value {
+            code: format!("var.{}{path}", self.name),
+            kind,
+            opaque: self.open,
+        };
         match self.shape {
             Shape::Of(kind) => vec![at(kind, "")],
-            Shape::Settings => vec![at(Kind::Text, ".tag"), at(Kind::Set, ".zones"), at(Kind::Number, ".scale.size")],
+            Shape::Settings => vec![
+                at(Kind::Text, ".tag"),
+                at(Kind::Set, ".zones"),
+                at(Kind::Number, ".scale.size"),
+            ],
         }
     }
 
@@ -76,8 +111,14 @@ impl Variable {
         let value = match source {
             // With `nullable = false`, a null stands for the default.
             _ if !self.nullable && chance(rng, 25) => "null".into(),
-            Source::Call(scope) if !self.nullable && self.shape == Shape::Of(Kind::Text) && rng.bool() => {
-                format!("({}) ? null : ({})", plain(rng, scope, Kind::Bool), self.value(rng, source))
+            Source::Call(scope)
+                if !self.nullable && self.shape == Shape::Of(Kind::Text) && rng.bool() =>
+            {
+                format!(
+                    "({}) ? null : ({})",
+                    plain(rng, scope, Kind::Bool),
+                    self.value(rng, source)
+                )
             }
             _ => self.value(rng, source),
         };
@@ -110,22 +151,31 @@ impl Variable {
         };
         // An optional attribute may be set, null or left out.
         let object = |rng: &mut Rng, attributes: &[(&str, String)]| {
-            let written = attributes.iter().filter_map(|(name, value)| match rng.u8(..10) {
-                0..4 => None,
-                4 => Some(format!("{name} = null")),
-                _ => Some(format!("{name} = {value}")),
-            });
+            let written = attributes
+                .iter()
+                .filter_map(|(name, value)| match rng.u8(..10) {
+                    0..4 => None,
+                    4 => Some(format!("{name} = null")),
+                    _ => Some(format!("{name} = {value}")),
+                });
             format!("{{ {} }}", written.collect::<Vec<_>>().join(", "))
         };
         let convert = self.typed && chance(rng, 30);
         match self.shape {
             Shape::Settings => {
                 let size = [("size", of(rng, Kind::Number))];
-                let all = [("tag", of(rng, Kind::Text)), ("zones", of(rng, Kind::List)), ("scale", object(rng, &size))];
+                let all = [
+                    ("tag", of(rng, Kind::Text)),
+                    ("zones", of(rng, Kind::List)),
+                    ("scale", object(rng, &size)),
+                ];
                 object(rng, &all)
             }
             Shape::Of(Kind::Records) if chance(rng, 70) => {
-                let all = [("tag", of(rng, Kind::Text)), ("size", of(rng, Kind::Number))];
+                let all = [
+                    ("tag", of(rng, Kind::Text)),
+                    ("size", of(rng, Kind::Number)),
+                ];
                 format!("{{ b = {}, a = {} }}", object(rng, &all), object(rng, &all))
             }
             Shape::Of(Kind::Text) if convert => of(rng, Kind::Number),

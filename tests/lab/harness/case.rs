@@ -21,37 +21,72 @@ pub struct Case {
 
 impl Case {
     /// Runs `test` on a checkout of `cases/NAME.txt`.
-    pub fn named<T>(name: &str, engine: Engine, test: impl FnOnce(&Case) -> Result<T>) -> Result<T> {
+    pub fn named<T>(
+        name: &str,
+        engine: Engine,
+        test: impl FnOnce(&Case) -> Result<T>,
+    ) -> Result<T> {
         Case::with(Fixture::load(&[name])?, engine, test)
     }
 
-    pub fn with<T>(fixture: Fixture, engine: Engine, test: impl FnOnce(&Case) -> Result<T>) -> Result<T> {
+    pub fn with<T>(
+        fixture: Fixture,
+        engine: Engine,
+        test: impl FnOnce(&Case) -> Result<T>,
+    ) -> Result<T> {
         let lab = Lab::get()?;
         let folder = tempfile::Builder::new().prefix("regraft-lab-").tempdir()?;
         let prefix = format!("t{:08x}-", fastrand::u32(..));
-        let case = Case { lab, engine, fixture, folder: folder.path().to_owned(), prefix };
+        let case = Case {
+            lab,
+            engine,
+            fixture,
+            folder: folder.path().to_owned(),
+            prefix,
+        };
         case.check_out()
             .and_then(|()| test(&case))
-            .with_context(|| format!("under {engine:?}; files and commands.log kept in {}", folder.keep().display()))
+            .with_context(|| {
+                format!(
+                    "under {engine:?}; files and commands.log kept in {}",
+                    folder.keep().display()
+                )
+            })
     }
 
     fn check_out(&self) -> Result<()> {
         self.write(".gitignore", ".terraform/\nterraform.tfstate*\n")?;
-        self.fixture.files(None).try_for_each(|(path, text)| self.write(path, text))?;
+        self.fixture
+            .files(None)
+            .try_for_each(|(path, text)| self.write(path, text))?;
         self.git(&["init", "--quiet", "--initial-branch=main"])?;
         self.commit().map(drop)
     }
 
     /// Writes the files of a stage over the checkout.
     pub fn stage(&self, name: &str) -> Result<()> {
-        ensure!(self.fixture.files(Some(name)).next().is_some(), "the case has no stage `{name}`");
-        self.fixture.files(Some(name)).try_for_each(|(path, text)| self.write(path, text))
+        ensure!(
+            self.fixture.files(Some(name)).next().is_some(),
+            "the case has no stage `{name}`"
+        );
+        self.fixture
+            .files(Some(name))
+            .try_for_each(|(path, text)| self.write(path, text))
     }
 
     /// Commits everything, and returns the commit's id.
     pub fn commit(&self) -> Result<String> {
         self.git(&["add", "--all"])?;
-        self.git(&["-c", "user.name=lab", "-c", "user.email=lab@example.test", "commit", "--allow-empty", "-qm", "."])?;
+        self.git(&[
+            "-c",
+            "user.name=lab",
+            "-c",
+            "user.email=lab@example.test",
+            "commit",
+            "--allow-empty",
+            "-qm",
+            ".",
+        ])?;
         Ok(self.git(&["rev-parse", "HEAD"])?.trim().to_owned())
     }
 
@@ -78,12 +113,16 @@ impl Case {
     pub fn files(&self) -> Result<BTreeMap<String, String>> {
         let paths = self.git(&["ls-files", "--cached", "--others", "--exclude-standard"])?;
         let present = paths.lines().filter(|path| self.path(path).exists());
-        present.map(|path| Ok((path.to_owned(), self.read(path)?))).collect()
+        present
+            .map(|path| Ok((path.to_owned(), self.read(path)?)))
+            .collect()
     }
 
     /// The files that `fmt -check` rejects.
     pub fn unformatted(&self) -> Result<BTreeSet<String>> {
-        let output = self.run_engine(".", &["fmt", "-check", "-recursive"])?.exits_with(&[0, 3])?;
+        let output = self
+            .run_engine(".", &["fmt", "-check", "-recursive"])?
+            .exits_with(&[0, 3])?;
         Ok(output.stdout.lines().map(Into::into).collect())
     }
 
@@ -97,7 +136,10 @@ impl Case {
 
     pub fn run(&self, program: &Path, dir: &str, args: &[&str]) -> Result<Output> {
         let output = self.lab.run(program, args, &self.path(dir), &self.folder)?;
-        let mut log = fs::File::options().create(true).append(true).open(self.folder.join("commands.log"))?;
+        let mut log = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.folder.join("commands.log"))?;
         writeln!(log, "# in {dir}\n{}", output.transcript)?;
         Ok(output)
     }

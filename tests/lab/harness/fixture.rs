@@ -29,8 +29,10 @@ impl Fixture {
         let mut fixture = Fixture::default();
         fixture.pin_provider(".");
         for name in names {
-            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/lab/cases/{name}.txt"));
-            let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let path =
+                Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/lab/cases/{name}.txt"));
+            let text = fs::read_to_string(&path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
             fixture.files.extend(parse(&text));
         }
         Ok(fixture)
@@ -42,7 +44,11 @@ impl Fixture {
     }
 
     pub fn add(&mut self, path: String, text: String) {
-        self.files.push(File { stage: None, path, text });
+        self.files.push(File {
+            stage: None,
+            path,
+            text,
+        });
     }
 
     /// Pins the last release in which the unversioned types are current.
@@ -52,7 +58,10 @@ impl Fixture {
 
     /// The paths and texts of one stage; `None` is the starting tree.
     pub fn files(&self, stage: Option<&str>) -> impl Iterator<Item = (&str, &str)> {
-        self.files.iter().filter(move |file| file.stage.as_deref() == stage).map(|file| (&*file.path, &*file.text))
+        self.files
+            .iter()
+            .filter(move |file| file.stage.as_deref() == stage)
+            .map(|file| (&*file.path, &*file.text))
     }
 }
 
@@ -60,9 +69,18 @@ impl Fixture {
 fn parse(text: &str) -> Vec<File> {
     let mut files = Vec::new();
     for line in text.lines() {
-        if let Some(marker) = line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --")) {
-            let (stage, path) = marker.split_once(": ").map_or((None, marker), |(stage, path)| (Some(stage), path));
-            files.push(File { stage: stage.map(Into::into), path: path.into(), text: String::new() });
+        if let Some(marker) = line
+            .strip_prefix("-- ")
+            .and_then(|rest| rest.strip_suffix(" --"))
+        {
+            let (stage, path) = marker
+                .split_once(": ")
+                .map_or((None, marker), |(stage, path)| (Some(stage), path));
+            files.push(File {
+                stage: stage.map(Into::into),
+                path: path.into(),
+                text: String::new(),
+            });
         } else if let Some(file) = files.last_mut() {
             file.text.extend([line, "\n"]);
         }

@@ -42,14 +42,31 @@ impl Lab {
     fn connect() -> Result<Lab> {
         let dir = match env::var_os("LAB_DIR") {
             Some(dir) => std::path::absolute(dir)?,
-            None => env::home_dir().context("no home directory")?.join(".cache/regraft-lab"),
+            None => env::home_dir()
+                .context("no home directory")?
+                .join(".cache/regraft-lab"),
         };
         let kubeconfig = fs::read_to_string(dir.join("run/kubeconfig")).context("no kubeconfig")?;
-        let server = kubeconfig.lines().find_map(|line| line.trim().strip_prefix("server: ")).context("no server")?;
-        ensure!(server.starts_with("https://127.0.0.1:"), "{server} is not on loopback");
-        let lab = Lab { server: server.to_owned(), dir };
+        let server = kubeconfig
+            .lines()
+            .find_map(|line| line.trim().strip_prefix("server: "))
+            .context("no server")?;
+        ensure!(
+            server.starts_with("https://127.0.0.1:"),
+            "{server} is not on loopback"
+        );
+        let lab = Lab {
+            server: server.to_owned(),
+            dir,
+        };
         let run = lab.dir.join("run");
-        lab.run(&lab.dir.join("bin/kubectl"), &["get", "--raw", "/readyz"], &run, &run)?.success()?;
+        lab.run(
+            &lab.dir.join("bin/kubectl"),
+            &["get", "--raw", "/readyz"],
+            &run,
+            &run,
+        )?
+        .success()?;
         Ok(lab)
     }
 
@@ -95,15 +112,28 @@ impl Lab {
             // Engines and providers are short-lived, and otherwise spend much of their time collecting garbage.
             .env("GOGC", "400")
             .env("GIT_CONFIG_NOSYSTEM", "1")
-            .env("REGRAFT_CACHE_DIR", env::temp_dir().join("regraft-lab-cache"))
+            .env(
+                "REGRAFT_CACHE_DIR",
+                env::temp_dir().join("regraft-lab-cache"),
+            )
             .output()
             .context("cannot start `timeout`")?;
         let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
         let stderr = String::from_utf8_lossy(&output.stderr);
-        let transcript = format!("$ {} {}\n{stdout}{stderr}", program.display(), args.join(" "));
-        let code =
-            output.status.code().with_context(|| format!("killed (the limit is {TIME_LIMIT}):\n{transcript}"))?;
-        Ok(Output { code, stdout, transcript })
+        let transcript = format!(
+            "$ {} {}\n{stdout}{stderr}",
+            program.display(),
+            args.join(" ")
+        );
+        let code = output
+            .status
+            .code()
+            .with_context(|| format!("killed (the limit is {TIME_LIMIT}):\n{transcript}"))?;
+        Ok(Output {
+            code,
+            stdout,
+            transcript,
+        })
     }
 }
 
@@ -113,7 +143,12 @@ impl Output {
     }
 
     pub fn exits_with(self, codes: &[i32]) -> Result<Output> {
-        ensure!(codes.contains(&self.code), "exit status {}, expected {codes:?}:\n{}", self.code, self.transcript);
+        ensure!(
+            codes.contains(&self.code),
+            "exit status {}, expected {codes:?}:\n{}",
+            self.code,
+            self.transcript
+        );
         Ok(self)
     }
 }

@@ -9,13 +9,24 @@ pub fn fix(case: &Case, flags: &[&str]) -> Result<()> {
     let (original, unformatted) = (case.files()?, case.unformatted()?);
     let output = case.regraft("fix", flags)?.success()?;
     let fixed = case.files()?;
-    ensure!(fixed != original, "`fix` changed nothing:\n{}", output.transcript);
+    ensure!(
+        fixed != original,
+        "`fix` changed nothing:\n{}",
+        output.transcript
+    );
 
     let spoiled = &case.unformatted()? - &unformatted;
-    ensure!(spoiled.is_empty(), "`fix` wrote what `fmt -check` rejects: {spoiled:?}");
+    ensure!(
+        spoiled.is_empty(),
+        "`fix` wrote what `fmt -check` rejects: {spoiled:?}"
+    );
 
     let output = case.regraft("fix", flags)?.success()?;
-    ensure!(case.files()? == fixed, "a second `fix` changed files:\n{}", output.transcript);
+    ensure!(
+        case.files()? == fixed,
+        "a second `fix` changed files:\n{}",
+        output.transcript
+    );
     Ok(())
 }
 

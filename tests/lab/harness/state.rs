@@ -20,7 +20,10 @@ impl Object {
     /// Reads a resource's attributes. Other providers' resources have no uid, and give `None`.
     pub fn of(attributes: &Value) -> Option<Object> {
         let uid = attributes["metadata"][0]["uid"].as_str()?;
-        Some(Object { id: attributes["id"].as_str()?.to_owned(), uid: uid.to_owned() })
+        Some(Object {
+            id: attributes["id"].as_str()?.to_owned(),
+            uid: uid.to_owned(),
+        })
     }
 }
 
@@ -34,7 +37,10 @@ impl State {
 
     pub fn assert_same_objects(&self, before: &State) -> Result<()> {
         let (before, after) = (before.objects(), self.objects());
-        ensure!(before == after, "the state held {before:#?}\nand now holds {after:#?}");
+        ensure!(
+            before == after,
+            "the state held {before:#?}\nand now holds {after:#?}"
+        );
         Ok(())
     }
 
@@ -48,7 +54,10 @@ impl State {
             .map(|(kind, name)| format!("{kind}.{name}"))
             .collect();
         let expected: BTreeSet<_> = expected.iter().map(ToString::to_string).collect();
-        ensure!(left == expected, "left at an unversioned type: {left:#?}\nexpected: {expected:#?}");
+        ensure!(
+            left == expected,
+            "left at an unversioned type: {left:#?}\nexpected: {expected:#?}"
+        );
         Ok(())
     }
 
@@ -58,8 +67,16 @@ impl State {
     }
 
     /// The same, for the resource that has this name, or else for the first of its type.
-    pub fn retype_one(&mut self, from: &str, name: Option<&str>, to: &str, schema_version: u64) -> Result<()> {
-        let is_wanted = |resource: &Value| resource["type"] == from && name.is_none_or(|name| resource["name"] == name);
+    pub fn retype_one(
+        &mut self,
+        from: &str,
+        name: Option<&str>,
+        to: &str,
+        schema_version: u64,
+    ) -> Result<()> {
+        let is_wanted = |resource: &Value| {
+            resource["type"] == from && name.is_none_or(|name| resource["name"] == name)
+        };
         let mut resources = self.json["resources"].as_array_mut().into_iter().flatten();
         let Some(resource) = resources.find(|resource| is_wanted(resource)) else {
             anyhow::bail!("the state has no {from}");
@@ -76,10 +93,18 @@ impl State {
     }
 
     fn managed(&self) -> impl Iterator<Item = &Value> {
-        self.json["resources"].as_array().into_iter().flatten().filter(|resource| resource["mode"] == "managed")
+        self.json["resources"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|resource| resource["mode"] == "managed")
     }
 }
 
 fn objects_of(resource: &Value) -> impl Iterator<Item = Object> {
-    resource["instances"].as_array().into_iter().flatten().filter_map(|instance| Object::of(&instance["attributes"]))
+    resource["instances"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|instance| Object::of(&instance["attributes"]))
 }

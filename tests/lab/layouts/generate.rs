@@ -12,16 +12,38 @@ pub const LOCALS: &str = r#"locals {
 }
 "#;
 
-const NUMBERS: &[&str] =
-    &["0", "7", "12", "007", "1.5", "0.25", "1e3", "2.5E+1", "25e-2", "1.e2", "18446744073709551617"];
+const NUMBERS: &[&str] = &[
+    "0",
+    "7",
+    "12",
+    "007",
+    "1.5",
+    "0.25",
+    "1e3",
+    "2.5E+1",
+    "25e-2",
+    "1.e2",
+    "18446744073709551617",
+];
 const COMMENTS: &[&str] = &["/**/", "/* ) \" */", "/* a\n<<E\n*/", "/* # */"];
-const LINE_ENDS: &[&str] = &["\n", "\n", "\n", "\n\n", " # ( \"\n", "// <<E\n", " #\n\t", " # a\rb\n"];
+const LINE_ENDS: &[&str] = &[
+    "\n",
+    "\n",
+    "\n",
+    "\n\n",
+    " # ( \"\n",
+    "// <<E\n",
+    " #\n\t",
+    " # a\rb\n",
+];
 const MARKERS: &[&str] = &["E", "EOT", "_e-1", "é"];
 const QUOTED: &[&str] = &[
-    "a", " ", "é", "\\n", "\\t ", "\\\"", "\\\\", "\\u0041", "$${", "%%{", "$$${", "$ ", "% ", "$$ ", "#", "/*", "}",
-    "~", "<<E",
+    "a", " ", "é", "\\n", "\\t ", "\\\"", "\\\\", "\\u0041", "$${", "%%{", "$$${", "$ ", "% ",
+    "$$ ", "#", "/*", "}", "~", "<<E",
 ];
-const PLAIN: &[&str] = &["a", " ", "é", "\\n", "\\", "\"", "$${", "%%{", "$ ", "% ", "# ", "/*", "}", "<<E ", "\t"];
+const PLAIN: &[&str] = &[
+    "a", " ", "é", "\\n", "\\", "\"", "$${", "%%{", "$ ", "% ", "# ", "/*", "}", "<<E ", "\t",
+];
 const INDENTS: &[&str] = &["", " ", "  ", "  ", "    ", "    ", "\t", "\u{a0}"];
 
 struct Generator {
@@ -34,9 +56,18 @@ struct Generator {
 
 /// A `locals` block that sets `name`.
 pub fn file(seed: u64, name: &str) -> String {
-    let mut generator = Generator { random: Rng::with_seed(seed), text: String::new(), in_brackets: false, depth: 0 };
+    let mut generator = Generator {
+        random: Rng::with_seed(seed),
+        text: String::new(),
+        in_brackets: false,
+        depth: 0,
+    };
     generator.block(name);
-    if generator.one_in(5) { generator.text.replace('\n', "\r\n") } else { generator.text }
+    if generator.one_in(5) {
+        generator.text.replace('\n', "\r\n")
+    } else {
+        generator.text
+    }
 }
 
 impl Generator {
@@ -185,7 +216,9 @@ impl Generator {
             7 => self.call("min", Self::numbers),
             _ => {
                 self.list();
-                self.enclosed("[", "]", |this| this.maybe_conditional(|this| this.marks(&["0"])));
+                self.enclosed("[", "]", |this| {
+                    this.maybe_conditional(|this| this.marks(&["0"]))
+                });
             }
         }
     }
@@ -251,16 +284,34 @@ impl Generator {
 
     fn for_each(&mut self) {
         let has_index = self.one_in(2);
-        self.marks(if has_index { &["for", "index", ",", "item", "in"] } else { &["for", "item", "in"] });
+        self.marks(if has_index {
+            &["for", "index", ",", "item", "in"]
+        } else {
+            &["for", "item", "in"]
+        });
         self.maybe_conditional(Self::list);
     }
 
     fn splat(&mut self) {
         self.marks(&["local", ".", "rows"]);
-        let steps = ["[ * ] . id", ". * . id", ". *", ". * . cells [ 0 ]", "[ * ] . cells [ 0 ]", ". * . cells . 0"];
-        let nested =
-            ["[ * ] . cells . * . v [ 0 ]", "[ * ] . cells [ * ] . v", ". * . cells . * . v", ". * . id [ * ]"];
-        let chosen = self.random.choice([&steps[..], &nested[..]].concat()).unwrap_or_default();
+        let steps = [
+            "[ * ] . id",
+            ". * . id",
+            ". *",
+            ". * . cells [ 0 ]",
+            "[ * ] . cells [ 0 ]",
+            ". * . cells . 0",
+        ];
+        let nested = [
+            "[ * ] . cells . * . v [ 0 ]",
+            "[ * ] . cells [ * ] . v",
+            ". * . cells . * . v",
+            ". * . id [ * ]",
+        ];
+        let chosen = self
+            .random
+            .choice([&steps[..], &nested[..]].concat())
+            .unwrap_or_default();
         self.marks(&chosen.split(' ').collect::<Vec<_>>());
     }
 
@@ -298,8 +349,10 @@ impl Generator {
 
     fn key(&mut self) {
         match self.form(2, 5) {
-            0 => self
-                .mark_from(&["a", "a", "b-c", "Z", "null", "true", "if", "for", "\"a\"", "\"x=y\"", "1", "-1", "1.0"]),
+            0 => self.mark_from(&[
+                "a", "a", "b-c", "Z", "null", "true", "if", "for", "\"a\"", "\"x=y\"", "1", "-1",
+                "1.0",
+            ]),
             1 => self.enclosed("(", ")", |this| this.marks(&["local", ".", "text"])),
             2 => self.enclosed("(", ")", Self::string),
             3 => self.call("upper", Self::string),

@@ -16,8 +16,12 @@ on_both_engines!(the_parser_agrees);
 type Files = BTreeMap<String, String>;
 
 fn the_parser_agrees(engine: Engine) -> Result<()> {
-    let setting = |name: &str, default: u64| std::env::var(name).map_or(Ok(default), |text| text.parse());
-    let (first, count) = (setting("REGRAFT_FIRST_SEED", 0)?, setting("REGRAFT_LAYOUTS", 1500)?);
+    let setting =
+        |name: &str, default: u64| std::env::var(name).map_or(Ok(default), |text| text.parse());
+    let (first, count) = (
+        setting("REGRAFT_FIRST_SEED", 0)?,
+        setting("REGRAFT_LAYOUTS", 1500)?,
+    );
     let (mut whole, mut damaged) = (Files::new(), Files::new());
     for seed in first..first + count {
         let name = format!("seed_{seed}");
@@ -28,15 +32,24 @@ fn the_parser_agrees(engine: Engine) -> Result<()> {
     Case::with(Fixture::parse(""), engine, |case| {
         let valid = accepted_by_both(case, "whole", &whole)?;
         let still_valid = accepted_by_both(case, "damaged", &damaged)?.len();
-        println!("{engine:?}: of {count} layouts, {} are valid, and {still_valid} with one mark less", valid.len());
-        ensure!(valid.len() * 2 > whole.len() && valid.len() < whole.len(), "{} layouts are valid", valid.len());
+        println!(
+            "{engine:?}: of {count} layouts, {} are valid, and {still_valid} with one mark less",
+            valid.len()
+        );
+        ensure!(
+            valid.len() * 2 > whole.len() && valid.len() < whole.len(),
+            "{} layouts are valid",
+            valid.len()
+        );
         compare_values(case, &valid)
     })
 }
 
 /// Most such files are broken, each in another way.
 fn without_one_mark(seed: u64, text: &str) -> String {
-    let marks: Vec<_> = text.match_indices(|mark: char| mark.is_ascii_punctuation() || mark == '\n').collect();
+    let marks: Vec<_> = text
+        .match_indices(|mark: char| mark.is_ascii_punctuation() || mark == '\n')
+        .collect();
     let (at, _) = marks[fastrand::Rng::with_seed(seed).usize(..marks.len())];
     format!("{} {}", &text[..at], &text[at + 1..])
 }
@@ -47,20 +60,32 @@ fn accepted_by_both(case: &Case, folder: &str, files: &Files) -> Result<Files> {
         case.write(&format!("{folder}/{name}.tf"), text)?;
     }
     // `fmt` judges the syntax alone, and goes on after a file that it refuses.
-    let output = case.run_engine(folder, &["fmt", "-write=false", "-list=false"])?.exits_with(&[0, 2])?;
+    let output = case
+        .run_engine(folder, &["fmt", "-write=false", "-list=false"])?
+        .exits_with(&[0, 2])?;
     let place = Regex::new(r"(?m)^  on (seed_\d+)\.tf line")?;
-    let refused: BTreeSet<&str> =
-        place.captures_iter(&output.transcript).map(|found| found.extract::<1>().1[0]).collect();
+    let refused: BTreeSet<&str> = place
+        .captures_iter(&output.transcript)
+        .map(|found| found.extract::<1>().1[0])
+        .collect();
     let mut differences = Vec::new();
     for (name, text) in files {
         match (parse_body(text), refused.contains(name.as_str())) {
-            (Err(error), false) => differences.push(format!("{folder}/{name}.tf is valid, but {error:?}: {text:?}")),
-            (Ok(_), true) => differences.push(format!("{folder}/{name}.tf is not valid, but parses: {text:?}")),
+            (Err(error), false) => differences.push(format!(
+                "{folder}/{name}.tf is valid, but {error:?}: {text:?}"
+            )),
+            (Ok(_), true) => differences.push(format!(
+                "{folder}/{name}.tf is not valid, but parses: {text:?}"
+            )),
             _ => {}
         }
     }
     ensure_none(differences)?;
-    Ok(files.clone().into_iter().filter(|(name, _)| !refused.contains(name.as_str())).collect())
+    Ok(files
+        .clone()
+        .into_iter()
+        .filter(|(name, _)| !refused.contains(name.as_str()))
+        .collect())
 }
 
 /// The engine evaluates each layout, and beside it what regraft has read from it.
@@ -68,18 +93,39 @@ fn compare_values(case: &Case, files: &Files) -> Result<()> {
     let mut pairs = String::new();
     for (name, text) in files {
         let body = parse_body(text).ok().context("it parsed before")?;
-        let read = body.blocks[0].body.value(name).with_context(|| format!("{name} is not set"))?;
-        pairs += &format!("    {name} = [jsonencode(local.{name}), jsonencode({})]\n", print::flat(&explicit(read)));
+        let read = body.blocks[0]
+            .body
+            .value(name)
+            .with_context(|| format!("{name} is not set"))?;
+        pairs += &format!(
+            "    {name} = [jsonencode(local.{name}), jsonencode({})]\n",
+            print::flat(&explicit(read))
+        );
         case.write(&format!("values/{name}.tf"), text)?;
     }
-    case.write("values/main.tf", &format!("{}output \"pairs\" {{\n  value = {{\n{pairs}  }}\n}}\n", generate::LOCALS))?;
-    case.run_engine("values", &["apply", "-auto-approve"])?.success()?;
-    let output = case.run_engine("values", &["output", "-json", "pairs"])?.success()?;
+    case.write(
+        "values/main.tf",
+        &format!(
+            "{}output \"pairs\" {{\n  value = {{\n{pairs}  }}\n}}\n",
+            generate::LOCALS
+        ),
+    )?;
+    case.run_engine("values", &["apply", "-auto-approve"])?
+        .success()?;
+    let output = case
+        .run_engine("values", &["output", "-json", "pairs"])?
+        .success()?;
     let values: BTreeMap<String, [String; 2]> = serde_json::from_str(&output.stdout)?;
-    ensure!(values.len() == files.len(), "only {} values were compared", values.len());
+    ensure!(
+        values.len() == files.len(),
+        "only {} values were compared",
+        values.len()
+    );
     let different = values.iter().filter(|(_, [real, read])| real != read);
     ensure_none(
-        different.map(|(name, [real, read])| format!("{name} is {real}, not {read}: {:?}", files[name])).collect(),
+        different
+            .map(|(name, [real, read])| format!("{name} is {real}, not {read}: {:?}", files[name]))
+            .collect(),
     )
 }
 
@@ -87,9 +133,11 @@ fn compare_values(case: &Case, files: &Files) -> Result<()> {
 fn explicit(expr: &Expr) -> Expr {
     let mapped = Expr::from(expr.kind().map(&mut explicit));
     match expr.kind() {
-        Kind::Unary(..) | Kind::Binary(..) | Kind::Conditional(..) => {
-            Kind::Traversal(Kind::Tuple(vec![mapped]).into(), vec![Step::Index(Expr::number(0))]).into()
-        }
+        Kind::Unary(..) | Kind::Binary(..) | Kind::Conditional(..) => Kind::Traversal(
+            Kind::Tuple(vec![mapped]).into(),
+            vec![Step::Index(Expr::number(0))],
+        )
+        .into(),
         _ => mapped,
     }
 }
@@ -98,6 +146,10 @@ fn ensure_none(mut differences: Vec<String>) -> Result<()> {
     let count = differences.len();
     differences.sort_by_key(String::len);
     differences.truncate(12);
-    ensure!(count == 0, "{count} differences, of which the shortest are:\n{}", differences.join("\n"));
+    ensure!(
+        count == 0,
+        "{count} differences, of which the shortest are:\n{}",
+        differences.join("\n")
+    );
     Ok(())
 }

@@ -14,20 +14,36 @@ pub fn write(repository: &Repository, owner: &str, twins: &[Object]) -> Refusabl
     twins.sort_by_key(|twin| (&twin.file.path, twin.range.start));
     for group in twins.chunk_by(|one, other| one.file.path == other.file.path) {
         let file = &group[0].file;
-        let originals: Vec<&Object> = repository.objects.iter().filter(|it| it.file.path == file.path).collect();
+        let originals: Vec<&Object> = repository
+            .objects
+            .iter()
+            .filter(|it| it.file.path == file.path)
+            .collect();
         let (stem, ending) = file.path.rsplit_once('.').unwrap_or((&file.path, "yaml"));
         // A twin may need a comment, or be several documents.
         let ending = if ending == "json" { "yaml" } else { ending };
-        let is_shared =
-            originals.iter().any(|it| it.group().contains('.') && group.iter().all(|twin| twin.range != it.range));
-        let first = if is_shared { format!("{stem}-{owner}{NEW_SUFFIX}") } else { format!("{stem}{NEW_SUFFIX}") };
+        let is_shared = originals
+            .iter()
+            .any(|it| it.group().contains('.') && group.iter().all(|twin| twin.range != it.range));
+        let first = if is_shared {
+            format!("{stem}-{owner}{NEW_SUFFIX}")
+        } else {
+            format!("{stem}{NEW_SUFFIX}")
+        };
         let names = numbered(&first).map(|name| format!("{name}.{ending}"));
-        let path = names.take(repository.paths.len() + 1).find(|it| !repository.paths.contains(it)).unwrap_or_default();
+        let path = names
+            .take(repository.paths.len() + 1)
+            .find(|it| !repository.paths.contains(it))
+            .unwrap_or_default();
         edits.extend(repository.list_beside(&file.path, &path)?);
         let text = text(file, group);
         edits.push(Edit::Create(NewFile {
             path,
-            text: if file.holds("\r\n") { text.replace('\n', "\r\n") } else { text },
+            text: if file.holds("\r\n") {
+                text.replace('\n', "\r\n")
+            } else {
+                text
+            },
         }));
     }
     Ok(edits)
@@ -40,16 +56,37 @@ fn text(file: &File, twins: &[&Object]) -> String {
         .trim_start_matches('\u{feff}')
         .lines()
         .take_while(|line| line.starts_with('#') || line.trim().is_empty());
-    let opening: String = opening.filter(|line| !line.contains("regraft:")).flat_map(|line| [line, "\n"]).collect();
-    let controls = file.masks.actions.iter().filter(|it| it.effect == Effect::Control);
-    let mut parts: Vec<_> =
-        controls.map(|it| (it.range.start, file.text[it.range.clone()].replace('\r', "") + "\n")).collect();
+    let opening: String = opening
+        .filter(|line| !line.contains("regraft:"))
+        .flat_map(|line| [line, "\n"])
+        .collect();
+    let controls = file
+        .masks
+        .actions
+        .iter()
+        .filter(|it| it.effect == Effect::Control);
+    let mut parts: Vec<_> = controls
+        .map(|it| {
+            (
+                it.range.start,
+                file.text[it.range.clone()].replace('\r', "") + "\n",
+            )
+        })
+        .collect();
     // kubectl takes a file that starts with a brace for JSON.
     let separate = !parts.is_empty() || crate::path::is_json(&file.path);
     for (position, twin) in twins.iter().enumerate() {
         parts.push((
             twin.range.start,
-            format!("{}{}", if position > 0 || separate { "---\n" } else { "" }, twin.standalone()),
+            format!(
+                "{}{}",
+                if position > 0 || separate {
+                    "---\n"
+                } else {
+                    ""
+                },
+                twin.standalone()
+            ),
         ));
     }
     parts.sort();

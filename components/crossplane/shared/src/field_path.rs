@@ -22,14 +22,18 @@ impl FieldPath {
             if let Some((inner, after)) = rest.strip_prefix('[').and_then(|it| it.split_once(']')) {
                 segments.push(match inner {
                     "" | "*" => Segment::Each,
-                    _ => inner
-                        .parse()
-                        .map_or_else(|_| Segment::Key(inner.trim_matches(['"', '\'']).to_owned()), Segment::Index),
+                    _ => inner.parse().map_or_else(
+                        |_| Segment::Key(inner.trim_matches(['"', '\'']).to_owned()),
+                        Segment::Index,
+                    ),
                 });
                 rest = after;
             } else {
                 let name = rest.strip_prefix('.').unwrap_or(rest);
-                let end = name.find(['.', '[']).filter(|at| *at > 0 || name.len() < rest.len()).unwrap_or(name.len());
+                let end = name
+                    .find(['.', '['])
+                    .filter(|at| *at > 0 || name.len() < rest.len())
+                    .unwrap_or(name.len());
                 segments.extend((end > 0).then(|| Segment::Key(name[..end].to_owned())));
                 rest = &name[end..];
             }
@@ -75,14 +79,21 @@ impl FieldPath {
         self.0
             .iter()
             .rev()
-            .find_map(|it| if let Segment::Key(key) = it { Some(key.as_str()) } else { None })
+            .find_map(|it| {
+                if let Segment::Key(key) = it {
+                    Some(key.as_str())
+                } else {
+                    None
+                }
+            })
             .unwrap_or("")
     }
 
     /// The same path with another start, if it starts with `old`.
     pub fn rebased(&self, old: &str, new: &str) -> Option<Self> {
         let old = Self::parse(old);
-        self.is_within(&old).then(|| Self([&Self::parse(new).0, &self.0[old.0.len()..]].concat()))
+        self.is_within(&old)
+            .then(|| Self([&Self::parse(new).0, &self.0[old.0.len()..]].concat()))
     }
 
     /// The nodes that it names below `top`.
@@ -101,12 +112,15 @@ impl FieldPath {
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().enumerate().try_for_each(|(position, segment)| match segment {
-            Segment::Key(key) if key.contains(['.', '/']) => write!(out, "[{key}]"),
-            Segment::Key(key) => write!(out, "{}{key}", if position == 0 { "" } else { "." }),
-            Segment::Index(index) => write!(out, "[{index}]"),
-            Segment::Each => write!(out, "[*]"),
-        })
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, segment)| match segment {
+                Segment::Key(key) if key.contains(['.', '/']) => write!(out, "[{key}]"),
+                Segment::Key(key) => write!(out, "{}{key}", if position == 0 { "" } else { "." }),
+                Segment::Index(index) => write!(out, "[{index}]"),
+                Segment::Each => write!(out, "[*]"),
+            })
     }
 }
 
@@ -116,10 +130,16 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_path_reads_the_same() {
-        for text in ["a.b[x.y/z][0].c", "a[b][\"x.y/z\"][0].c", "a.b.['x.y/z'][0][c]"] {
+        for text in [
+            "a.b[x.y/z][0].c",
+            "a[b][\"x.y/z\"][0].c",
+            "a.b.['x.y/z'][0][c]",
+        ] {
             assert_eq!(FieldPath::parse(text).to_string(), "a.b[x.y/z][0].c");
         }
-        assert!(FieldPath::parse("a[3].b").is_under("a[]") && !FieldPath::parse("a.b").is_under("a[]"));
+        assert!(
+            FieldPath::parse("a[3].b").is_under("a[]") && !FieldPath::parse("a.b").is_under("a[]")
+        );
         assert_eq!(FieldPath::parse("a[.b").0.len(), 2);
     }
 }

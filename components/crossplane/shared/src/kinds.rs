@@ -32,29 +32,50 @@ pub struct Twin {
 impl Kinds {
     /// The repository's own tables come first, and so win.
     pub fn load(repository: &Repository) -> Self {
-        let own = repository.paths.iter().filter(|it| crate::path::name(it) == crate::path::name(OWN_TABLES));
-        let own =
-            own.filter_map(|path| Some(format!("\n{}", repository.plain(path)?.text.trim_start_matches('\u{feff}'))));
-        let (all, mut groups): (Vec<String>, _) = (own.chain(tables(TABLE)).collect(), BTreeMap::new());
+        let own = repository
+            .paths
+            .iter()
+            .filter(|it| crate::path::name(it) == crate::path::name(OWN_TABLES));
+        let own = own.filter_map(|path| {
+            Some(format!(
+                "\n{}",
+                repository.plain(path)?.text.trim_start_matches('\u{feff}')
+            ))
+        });
+        let (all, mut groups): (Vec<String>, _) =
+            (own.chain(tables(TABLE)).collect(), BTreeMap::new());
         for section in all.iter().flat_map(|table| table.split("\n@").skip(1)) {
             let (heading, rows) = section.split_once('\n').unwrap_or((section, ""));
-            let (old, new) = heading.trim().split_once(' ').unwrap_or((heading.trim(), ""));
-            groups.entry(old.to_owned()).or_insert_with(|| (new.to_owned(), rows.to_owned()));
+            let (old, new) = heading
+                .trim()
+                .split_once(' ')
+                .unwrap_or((heading.trim(), ""));
+            groups
+                .entry(old.to_owned())
+                .or_insert_with(|| (new.to_owned(), rows.to_owned()));
         }
         Self { groups }
     }
 
     pub fn new_group(&self, old: &str) -> Option<&str> {
-        self.groups.get(old).map(|(new, _)| new.as_str()).filter(|new| !new.is_empty())
+        self.groups
+            .get(old)
+            .map(|(new, _)| new.as_str())
+            .filter(|new| !new.is_empty())
     }
 
     pub fn old_group(&self, new: &str) -> Option<&str> {
-        self.groups.iter().find(|(_, (twin, _))| twin == new).map(|(old, _)| old.as_str())
+        self.groups
+            .iter()
+            .find(|(_, (twin, _))| twin == new)
+            .map(|(old, _)| old.as_str())
     }
 
     /// The group that holds the provider configs for a group's resources.
     pub fn family<'g>(&self, group: &'g str) -> &'g str {
-        endings(group).find(|ending| self.versions(ending, "ProviderConfig").next().is_some()).unwrap_or(group)
+        endings(group)
+            .find(|ending| self.versions(ending, "ProviderConfig").next().is_some())
+            .unwrap_or(group)
     }
 
     /// Whether a table speaks of a group at all.
@@ -63,28 +84,49 @@ impl Kinds {
     }
 
     fn has_no_twin(&self, group: &str) -> bool {
-        endings(group).any(|ending| self.groups.get(ending).is_some_and(|(new, _)| new.is_empty()))
+        endings(group).any(|ending| {
+            self.groups
+                .get(ending)
+                .is_some_and(|(new, _)| new.is_empty())
+        })
     }
 
     /// The kinds of a group, once for each old version.
     pub fn kinds_of(&self, group: &str) -> impl Iterator<Item = &str> {
-        self.groups.get(group).into_iter().flat_map(|(_, rows)| rows.lines()).filter_map(|row| row.split(' ').next())
+        self.groups
+            .get(group)
+            .into_iter()
+            .flat_map(|(_, rows)| rows.lines())
+            .filter_map(|row| row.split(' ').next())
     }
 
     /// Each old version of a kind, and what it becomes.
-    pub fn versions<'k>(&'k self, group: &str, kind: &'k str) -> impl Iterator<Item = (&'k str, Twin)> + use<'k> {
-        let rows = self.groups.get(group).into_iter().flat_map(|(new, rows)| rows.lines().map(move |row| (new, row)));
+    pub fn versions<'k>(
+        &'k self,
+        group: &str,
+        kind: &'k str,
+    ) -> impl Iterator<Item = (&'k str, Twin)> + use<'k> {
+        let rows = self
+            .groups
+            .get(group)
+            .into_iter()
+            .flat_map(|(new, rows)| rows.lines().map(move |row| (new, row)));
         rows.filter_map(move |(new_group, row)| {
             let mut cells = row.strip_prefix(kind)?.strip_prefix(' ')?.split(' ');
             let (old, new) = (cells.next()?, cells.next()?);
-            let mut twin = Twin { api_version: format!("{new_group}/{new}"), ..Twin::default() };
+            let mut twin = Twin {
+                api_version: format!("{new_group}/{new}"),
+                ..Twin::default()
+            };
             for (mark, path) in cells.filter_map(|cell| cell.split_at_checked(1)) {
                 let holders: &[&str] = match path.starts_with('.') {
                     true if mark == "~" => &["spec.forProvider", "spec.initProvider"],
                     true => &["spec.forProvider", "spec.initProvider", "status.atProvider"],
                     false => &[""],
                 };
-                let paths = holders.iter().map(|holder| FieldPath::parse(&format!("{holder}{path}")));
+                let paths = holders
+                    .iter()
+                    .map(|holder| FieldPath::parse(&format!("{holder}{path}")));
                 match mark {
                     "=" => twin.lists.extend(paths),
                     "-" => twin.removed.extend(paths),
@@ -115,7 +157,8 @@ impl Kinds {
             .map(|row| row.split(' ').skip(1))
             .filter_map(|mut it| it.next().filter(|old| *old == version).and(it.next()));
         let first = new.next()?;
-        new.all(|other| other == first).then(|| format!("{new_group}/{first}"))
+        new.all(|other| other == first)
+            .then(|| format!("{new_group}/{first}"))
     }
 
     pub fn twin_of(&self, object: &Yaml) -> Refusable<Twin> {
@@ -125,7 +168,9 @@ impl Kinds {
 
 /// The group, and each domain above it.
 fn endings(group: &str) -> impl Iterator<Item = &str> {
-    [group].into_iter().chain(group.match_indices('.').map(|(at, _)| &group[at + 1..]))
+    [group]
+        .into_iter()
+        .chain(group.match_indices('.').map(|(at, _)| &group[at + 1..]))
 }
 
 pub fn is_namespaced(group: &str) -> bool {
@@ -141,13 +186,24 @@ pub fn namespaced_name(group: &str) -> String {
 /// Whether an object, or a template's base, is a managed resource.
 pub fn is_managed(object: &Yaml) -> bool {
     let group = crate::object::group_of(object);
-    let is_core =
-        ["apiextensions.", "pkg.", "meta.", "secrets.", "protection.", "ops."].iter().any(|it| group.starts_with(it));
+    let is_core = [
+        "apiextensions.",
+        "pkg.",
+        "meta.",
+        "secrets.",
+        "protection.",
+        "ops.",
+    ]
+    .iter()
+    .any(|it| group.starts_with(it));
     let of_provider = group.ends_with(".upbound.io") || group.ends_with(".crossplane.io");
     let is_config = ["ProviderConfig", "StoreConfig", "ProviderConfigUsage"]
         .iter()
         .any(|it| object.key("kind").text().ends_with(it));
     // A platform's own APIs may lie under those domains too.
-    let is_platform = group.contains(".platform.") || group.contains(".fn.") || object.get("spec.parameters").exists();
-    object.get("spec.forProvider").is_written() || (of_provider && !is_core && !is_config && !is_platform)
+    let is_platform = group.contains(".platform.")
+        || group.contains(".fn.")
+        || object.get("spec.parameters").exists();
+    object.get("spec.forProvider").is_written()
+        || (of_provider && !is_core && !is_config && !is_platform)
 }

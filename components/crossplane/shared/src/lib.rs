@@ -61,15 +61,30 @@ impl Draft {
 
 impl From<Edit> for Draft {
     fn from(edit: Edit) -> Self {
-        Self { edits: vec![edit], ..Self::default() }
+        Self {
+            edits: vec![edit],
+            ..Self::default()
+        }
     }
 }
 
 pub fn fix(draft: Refusable<Draft>, safety: Safety) -> Fix {
     match draft {
-        Ok(Draft { edits, notes, doubts }) => {
-            let safety = if doubts.is_empty() { safety } else { Safety::Unsafe };
-            Fix::Patch(Patch { safety, edits, notes: [doubts, notes].concat() })
+        Ok(Draft {
+            edits,
+            notes,
+            doubts,
+        }) => {
+            let safety = if doubts.is_empty() {
+                safety
+            } else {
+                Safety::Unsafe
+            };
+            Fix::Patch(Patch {
+                safety,
+                edits,
+                notes: [doubts, notes].concat(),
+            })
         }
         Err(reason) => Fix::Blocked(reason),
     }
@@ -97,20 +112,37 @@ pub fn default_namespace() -> String {
 
 /// `stem`, `stem-2`, `stem-3` and so on, of which a caller takes the first that is free.
 pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
-    (1..).map(move |number| if number == 1 { stem.to_owned() } else { format!("{stem}-{number}") })
+    (1..).map(move |number| {
+        if number == 1 {
+            stem.to_owned()
+        } else {
+            format!("{stem}-{number}")
+        }
+    })
 }
 
 fn hash(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    })
 }
 
 /// A name as a label's value. One that has to be changed gets a digest, so that it stays unique.
 pub fn label_value(name: &str) -> String {
-    let plain = name.replace(|it: char| !it.is_ascii_alphanumeric() && !"-_.".contains(it), "-");
+    let plain = name.replace(
+        |it: char| !it.is_ascii_alphanumeric() && !"-_.".contains(it),
+        "-",
+    );
     let plain = plain.trim_matches(|it: char| !it.is_ascii_alphanumeric());
     match plain == name && name.len() <= 63 {
         true => name.to_owned(),
-        false => format!("{}-{:08x}", &plain[..plain.len().min(54)], hash(name) as u32).trim_start_matches('-').into(),
+        false => format!(
+            "{}-{:08x}",
+            &plain[..plain.len().min(54)],
+            hash(name) as u32
+        )
+        .trim_start_matches('-')
+        .into(),
     }
 }
 

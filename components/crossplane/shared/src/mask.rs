@@ -28,11 +28,22 @@ pub enum Effect {
 }
 
 fn prints_nothing(action: &str) -> bool {
-    let words: Vec<&str> = action.trim_start_matches(['{', '-']).split_whitespace().take(2).collect();
-    let first = words.first().map_or("", |word| word.trim_end_matches(['}', '-']));
-    ["if", "else", "end", "range", "with", "define", "break", "continue"].contains(&first)
+    let words: Vec<&str> = action
+        .trim_start_matches(['{', '-'])
+        .split_whitespace()
+        .take(2)
+        .collect();
+    let first = words
+        .first()
+        .map_or("", |word| word.trim_end_matches(['}', '-']));
+    [
+        "if", "else", "end", "range", "with", "define", "break", "continue",
+    ]
+    .contains(&first)
         || first.starts_with("/*")
-        || words.get(1).is_some_and(|second| [":=", "="].contains(second))
+        || words
+            .get(1)
+            .is_some_and(|second| [":=", "="].contains(second))
 }
 
 impl Masks {
@@ -50,10 +61,15 @@ impl Masks {
                 actions.push(next);
             }
             let end = actions.last()?.end;
-            let line_start =
-                text[..start].rfind('\n').map_or(text.len() - text.trim_start_matches('\u{feff}').len(), |at| at + 1);
+            let line_start = text[..start].rfind('\n').map_or(
+                text.len() - text.trim_start_matches('\u{feff}').len(),
+                |at| at + 1,
+            );
             let stands_alone = text[line_start..start].trim().is_empty()
-                && text[end..].lines().next().is_none_or(|rest| rest.trim().is_empty());
+                && text[end..]
+                    .lines()
+                    .next()
+                    .is_none_or(|rest| rest.trim().is_empty());
             let source = &text[start..end];
             let (range, effect) = match stands_alone {
                 true if actions.iter().all(|it| prints_nothing(&text[it.clone()])) => {
@@ -61,7 +77,10 @@ impl Masks {
                 }
                 true => (line_start..end, Effect::Structure),
                 false
-                    if source.contains('\n') || ["indent", "toYaml", "toJson"].iter().any(|it| source.contains(it)) =>
+                    if source.contains('\n')
+                        || ["indent", "toYaml", "toJson"]
+                            .iter()
+                            .any(|it| source.contains(it)) =>
                 {
                     (start..end, Effect::Structure)
                 }
@@ -72,14 +91,20 @@ impl Masks {
             masks.actions.push(Action { range, effect });
         }
         hidden += &text[hidden.len()..];
-        masks.words.sort_by_key(|(word, _)| std::cmp::Reverse(word.len()));
+        masks
+            .words
+            .sort_by_key(|(word, _)| std::cmp::Reverse(word.len()));
         Some((hidden, masks))
     }
 
     /// Equal actions get equal words, in any file, so that names can still be compared.
     fn word(&mut self, action: &str, as_comment: bool) -> Option<String> {
         let digits = format!("{:016x}", crate::hash(action));
-        let characters = as_comment.then_some('#').into_iter().chain(MASK.chars()).chain(digits.chars().cycle());
+        let characters = as_comment
+            .then_some('#')
+            .into_iter()
+            .chain(MASK.chars())
+            .chain(digits.chars().cycle());
         let word: String = characters.take(action.len()).collect();
         match self.words.iter().find(|(other, _)| *other == word) {
             Some((_, hidden)) if hidden != action => return None,
@@ -90,7 +115,11 @@ impl Masks {
     }
 
     pub fn show(&self, text: &str) -> String {
-        self.words.iter().fold(text.to_owned(), |text, (word, action)| text.replace(word, action))
+        self.words
+            .iter()
+            .fold(text.to_owned(), |text, (word, action)| {
+                text.replace(word, action)
+            })
     }
 
     pub fn are_in(&self, text: &str) -> bool {
@@ -106,10 +135,24 @@ mod tests {
     fn hiding_keeps_offsets_and_can_be_undone() {
         let text = "{{- if .on }}\na: {{ .x }}-b\n  {{- include \"é\" . | nindent 2 }}\n{{ end }}{{ end }}\n";
         let (hidden, masks) = Masks::hide(text).unwrap();
-        assert_eq!((hidden.len(), masks.show(&hidden).as_str()), (text.len(), text));
-        assert!(!hidden.contains('{') && hidden.lines().filter(|line| line.starts_with('#')).count() == 3);
+        assert_eq!(
+            (hidden.len(), masks.show(&hidden).as_str()),
+            (text.len(), text)
+        );
+        assert!(
+            !hidden.contains('{')
+                && hidden.lines().filter(|line| line.starts_with('#')).count() == 3
+        );
         let effects: Vec<_> = masks.actions.iter().map(|it| &it.effect).collect();
-        assert!(effects == [&Effect::Control, &Effect::Value, &Effect::Structure, &Effect::Control]);
+        assert!(
+            effects
+                == [
+                    &Effect::Control,
+                    &Effect::Value,
+                    &Effect::Structure,
+                    &Effect::Control
+                ]
+        );
         assert!(Masks::hide("a: {{ b").is_none());
     }
 }

@@ -21,14 +21,22 @@ pub fn join(folder: &str, rest: &str) -> String {
             _ => parts.push(part),
         }
     }
-    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    }
 }
 
 pub fn is_within(path: &str, folder: &str) -> bool {
-    folder == "." || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    folder == "."
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Whether it lies where things are shown or tested, and not shipped.
 pub fn is_sample(path: &str) -> bool {
-    path.split('/').any(|part| ["example", "examples", "test", "tests", "e2e", "docs"].contains(&part))
+    path.split('/')
+        .any(|part| ["example", "examples", "test", "tests", "e2e", "docs"].contains(&part))
 }

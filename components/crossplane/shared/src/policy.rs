@@ -4,7 +4,14 @@ use std::fmt;
 
 use regraft_sdk::{Yaml, YamlEdit};
 
-const ACTIONS: [&str; 6] = ["Observe", "Create", "Update", "Delete", "LateInitialize", "*"];
+const ACTIONS: [&str; 6] = [
+    "Observe",
+    "Create",
+    "Update",
+    "Delete",
+    "LateInitialize",
+    "*",
+];
 
 /// A set of actions, one bit for each.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,21 +28,32 @@ impl Policies {
 
     /// The sets that the reconciler takes. The API server takes any.
     pub fn supported() -> impl Iterator<Item = Self> {
-        let creates_if_it_updates_and_deletes = |bits: &u8| bits & 8 == 0 || bits & 2 != 0 || *bits == 9;
-        [0, 32].into_iter().chain((1..32).step_by(2).filter(creates_if_it_updates_and_deletes)).map(Self)
+        let creates_if_it_updates_and_deletes =
+            |bits: &u8| bits & 8 == 0 || bits & 2 != 0 || *bits == 9;
+        [0, 32]
+            .into_iter()
+            .chain((1..32).step_by(2).filter(creates_if_it_updates_and_deletes))
+            .map(Self)
     }
 
     /// Nothing if the list holds anything but actions.
     pub fn read(list: &Yaml) -> Option<Self> {
         let bit = |item: &Yaml| ACTIONS.iter().position(|action| *action == item.text());
         list.is_sequence()
-            .then(|| list.items().iter().try_fold(0, |bits, item| Some(bits | 1 << bit(item)?)))?
+            .then(|| {
+                list.items()
+                    .iter()
+                    .try_fold(0, |bits, item| Some(bits | 1 << bit(item)?))
+            })?
             .map(Self)
     }
 
     /// The policies of a resource's `spec`, in either spelling.
     pub fn of(spec: &Yaml) -> Option<Self> {
-        match (spec.key("managementPolicies"), spec.key("managementPolicy").text()) {
+        match (
+            spec.key("managementPolicies"),
+            spec.key("managementPolicy").text(),
+        ) {
             (list, _) if list.exists() => Self::read(&list),
             (_, "" | "Default") => Some(Self::ALL),
             (_, "ObserveCreateUpdate") => Some(Self(1 | 2 | 4)),
@@ -64,7 +82,11 @@ impl Policies {
     }
 
     pub fn without_delete(self) -> Self {
-        if self == Self::ALL { Self::ORPHAN } else { Self(self.0 & Self::ORPHAN.0) }
+        if self == Self::ALL {
+            Self::ORPHAN
+        } else {
+            Self(self.0 & Self::ORPHAN.0)
+        }
     }
 
     /// No more than it may do, and no more than an update.
@@ -73,7 +95,12 @@ impl Policies {
     }
 
     pub fn actions(self) -> Vec<&'static str> {
-        ACTIONS.iter().enumerate().filter(|(bit, _)| self.0 & 1 << bit != 0).map(|(_, action)| *action).collect()
+        ACTIONS
+            .iter()
+            .enumerate()
+            .filter(|(bit, _)| self.0 & 1 << bit != 0)
+            .map(|(_, action)| *action)
+            .collect()
     }
 }
 
@@ -86,13 +113,22 @@ impl fmt::Display for Policies {
 /// The edits after which a resource's `spec` leaves the cloud resource alone when it is deleted.
 pub fn orphan(spec: &Yaml) -> Vec<YamlEdit> {
     let mut edits = Vec::new();
-    edits.extend((spec.key("deletionPolicy").text() != "Orphan").then(|| spec.key("deletionPolicy").set("Orphan")));
     edits.extend(
-        (spec.key("managementPolicy").text() == "ObserveDelete").then(|| spec.key("managementPolicy").set("Observe")),
+        (spec.key("deletionPolicy").text() != "Orphan")
+            .then(|| spec.key("deletionPolicy").set("Orphan")),
+    );
+    edits.extend(
+        (spec.key("managementPolicy").text() == "ObserveDelete")
+            .then(|| spec.key("managementPolicy").set("Observe")),
     );
     // A list that names Delete deletes, whatever the deletion policy says.
     edits.extend(
-        spec.key("managementPolicies").items().iter().rev().filter(|it| it.text() == "Delete").map(Yaml::remove),
+        spec.key("managementPolicies")
+            .items()
+            .iter()
+            .rev()
+            .filter(|it| it.text() == "Delete")
+            .map(Yaml::remove),
     );
     edits
 }
@@ -103,10 +139,18 @@ mod tests {
 
     #[test]
     fn fifteen_sets_work_and_each_still_does_without_delete() {
-        let letters = |set: Policies| set.actions().iter().map(|action| &action[..1]).collect::<String>();
+        let letters = |set: Policies| {
+            set.actions()
+                .iter()
+                .map(|action| &action[..1])
+                .collect::<String>()
+        };
         let mut all: Vec<String> = Policies::supported().map(letters).collect();
         all.sort();
-        assert_eq!(all.join(" "), " * O OC OCD OCDL OCL OCU OCUD OCUDL OCUL OD OL OU OUL");
+        assert_eq!(
+            all.join(" "),
+            " * O OC OCD OCDL OCL OCU OCUD OCUDL OCUL OD OL OU OUL"
+        );
         for set in Policies::supported().flat_map(|set| [set.without_delete(), set.updating()]) {
             assert!(!set.deletes() && Policies::supported().any(|other| other == set));
         }

@@ -24,18 +24,26 @@ pub struct Repository<'d> {
 
 /// Whether a file is a template that a composition's function reads, and so holds no objects of its own.
 fn is_composed(file: &File, objects: &[Object]) -> bool {
-    let signs =
-        ["setResourceNameAnnotation", "gotemplating.fn.crossplane.io/composition-resource-name", ".observed.composite"];
+    let signs = [
+        "setResourceNameAnnotation",
+        "gotemplating.fn.crossplane.io/composition-resource-name",
+        ".observed.composite",
+    ];
     signs.iter().any(|sign| file.text.contains(sign))
         && !file.text.contains("compositeTypeRef")
-        && objects.iter().all(|it| it.kind() != "CompositeResourceDefinition")
+        && objects
+            .iter()
+            .all(|it| it.kind() != "CompositeResourceDefinition")
 }
 
 impl<'d> Repository<'d> {
     /// Reads the manifests that hold one of the component's markers.
     pub fn read(directory: &'d Directory) -> Self {
-        let paths =
-            directory.files_with(&[String::new()]).into_iter().filter(|it| !it.starts_with(".github/")).collect();
+        let paths = directory
+            .files_with(&[String::new()])
+            .into_iter()
+            .filter(|it| !it.starts_with(".github/"))
+            .collect();
         let mut repository = Self {
             directory,
             paths,
@@ -45,7 +53,13 @@ impl<'d> Repository<'d> {
             kustomizations: Vec::new(),
         };
         repository.kustomizations = kustomize::read(&repository);
-        repository.add(directory.files().into_iter().map(|file| file.path).collect());
+        repository.add(
+            directory
+                .files()
+                .into_iter()
+                .map(|file| file.path)
+                .collect(),
+        );
         repository
     }
 
@@ -55,18 +69,38 @@ impl<'d> Repository<'d> {
     }
 
     fn add(&mut self, paths: Vec<String>) {
-        let patches = self.kustomizations.iter().flat_map(|it| &it.overlays).filter_map(|it| it.file.as_deref());
-        let kustomizations = self.kustomizations.iter().map(|it| it.object.file.path.as_str());
-        let known: BTreeSet<&str> =
-            self.files.iter().map(|it| it.path.as_str()).chain(patches).chain(kustomizations).collect();
-        let new = paths
+        let patches = self
+            .kustomizations
             .iter()
-            .filter(|it| self.paths.contains(*it) && !known.contains(it.as_str()) && self.may_hold_objects(it));
-        let read = new.filter_map(|path| self.yaml(path)).filter(|(file, objects)| !is_composed(file, objects));
+            .flat_map(|it| &it.overlays)
+            .filter_map(|it| it.file.as_deref());
+        let kustomizations = self
+            .kustomizations
+            .iter()
+            .map(|it| it.object.file.path.as_str());
+        let known: BTreeSet<&str> = self
+            .files
+            .iter()
+            .map(|it| it.path.as_str())
+            .chain(patches)
+            .chain(kustomizations)
+            .collect();
+        let new = paths.iter().filter(|it| {
+            self.paths.contains(*it) && !known.contains(it.as_str()) && self.may_hold_objects(it)
+        });
+        let read = new
+            .filter_map(|path| self.yaml(path))
+            .filter(|(file, objects)| !is_composed(file, objects));
         for (file, objects) in read.collect::<Vec<_>>() {
             self.files.push(file);
-            for object in objects.into_iter().filter(|object| object.root.is_mapping()) {
-                self.by_kind.entry(object.kind().to_owned()).or_default().push(self.objects.len());
+            for object in objects
+                .into_iter()
+                .filter(|object| object.root.is_mapping())
+            {
+                self.by_kind
+                    .entry(object.kind().to_owned())
+                    .or_default()
+                    .push(self.objects.len());
                 self.objects.push(object);
             }
         }
@@ -78,13 +112,20 @@ impl<'d> Repository<'d> {
             return file.ends_with(".yaml") || file.ends_with(".yml");
         }
         let is_terraform = file.ends_with(".tf.json") || file.ends_with(".tofu.json");
-        let names_kind = |text: String| text.contains("\"apiVersion\"") && text.contains("\"kind\"");
+        let names_kind =
+            |text: String| text.contains("\"apiVersion\"") && text.contains("\"kind\"");
         !is_terraform && self.directory.text(file).is_some_and(names_kind)
     }
 
     pub fn yaml(&self, path: &str) -> Option<(Rc<File>, Vec<Object>)> {
-        let mut charts = path.match_indices("templates/").map(|(at, _)| path::join(&path[..at], "Chart.yaml"));
-        Some(File::read(path, self.directory.text(path)?, charts.any(|chart| self.paths.contains(&chart))))
+        let mut charts = path
+            .match_indices("templates/")
+            .map(|(at, _)| path::join(&path[..at], "Chart.yaml"));
+        Some(File::read(
+            path,
+            self.directory.text(path)?,
+            charts.any(|chart| self.paths.contains(&chart)),
+        ))
     }
 
     pub fn plain(&self, path: &str) -> Option<Rc<File>> {
@@ -93,12 +134,27 @@ impl<'d> Repository<'d> {
 
     /// The files that hold any of these texts, unparsed.
     pub fn mentioning(&self, texts: &[&str]) -> Vec<Rc<File>> {
-        let found = self.directory.files_with(&texts.iter().map(|text| (*text).to_owned()).collect::<Vec<_>>());
-        found.iter().filter(|path| self.paths.contains(*path)).filter_map(|path| self.plain(path)).collect()
+        let found = self.directory.files_with(
+            &texts
+                .iter()
+                .map(|text| (*text).to_owned())
+                .collect::<Vec<_>>(),
+        );
+        found
+            .iter()
+            .filter(|path| self.paths.contains(*path))
+            .filter_map(|path| self.plain(path))
+            .collect()
     }
 
-    pub fn of_kind<'r>(&'r self, group: &'r str, kind: &'r str) -> impl Iterator<Item = &'r Object> {
+    pub fn of_kind<'r>(
+        &'r self,
+        group: &'r str,
+        kind: &'r str,
+    ) -> impl Iterator<Item = &'r Object> {
         let positions = self.by_kind.get(kind).into_iter().flatten();
-        positions.map(|position| &self.objects[*position]).filter(move |object| object.is(group, kind))
+        positions
+            .map(|position| &self.objects[*position])
+            .filter(move |object| object.is(group, kind))
     }
 }

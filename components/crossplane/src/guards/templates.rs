@@ -9,14 +9,19 @@ use crate::composition::{self, Template};
 const RULE: &str = "crossplane/lost-template";
 
 pub fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
-    let with_base =
-        |it: &Object| composition::templates(it).into_iter().filter(|it| it.base().exists()).collect::<Vec<_>>();
+    let with_base = |it: &Object| {
+        composition::templates(it)
+            .into_iter()
+            .filter(|it| it.base().exists())
+            .collect::<Vec<_>>()
+    };
     let (before, after) = (with_base(old), with_base(new));
     let kind = old.text("spec.compositeTypeRef.kind");
-    let mut report = |severity: Severity, node: &Yaml, subject: &str, message: String, step: &str| {
-        let finding = new.finding(RULE, severity, node, &message, Fix::Manual(step.to_owned()));
-        findings.push(finding.about(format!("{} {}", new.address(), new.file.show(subject))));
-    };
+    let mut report =
+        |severity: Severity, node: &Yaml, subject: &str, message: String, step: &str| {
+            let finding = new.finding(RULE, severity, node, &message, Fix::Manual(step.to_owned()));
+            findings.push(finding.about(format!("{} {}", new.address(), new.file.show(subject))));
+        };
     let (code_before, code) = (code_of(old), code_of(new));
     let by_position = before.iter().any(|it| it.name().is_empty());
     if by_position && !composition::is_native(new) {
@@ -34,30 +39,38 @@ pub fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     }
     let type_of = |it: &Template| (group_of(&it.base()), it.kind());
     for (position, template) in before.iter().enumerate() {
-        let name =
-            Some(template.name()).filter(|it| !it.is_empty()).unwrap_or_else(|| format!("number {}", position + 1));
+        let name = Some(template.name())
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| format!("number {}", position + 1));
         let is_named_as_before = |it: &&Template| template.name().is_empty() || it.name() == name;
         let now = if by_position {
             after.get(position).filter(is_named_as_before)
         } else {
             after.iter().find(is_named_as_before)
         };
-        let newcomer = after
-            .iter()
-            .find(|it| type_of(it) == type_of(template) && before.iter().all(|known| known.name() != it.name()));
+        let newcomer = after.iter().find(|it| {
+            type_of(it) == type_of(template) && before.iter().all(|known| known.name() != it.name())
+        });
         let (node, how) = match (now, newcomer) {
             (Some(now), _) if type_of(now) == type_of(template) => continue,
-            (Some(now), _) => {
-                (now.node.get("base.kind"), format!("now makes a {} of `{}`", now.kind(), type_of(now).0))
-            }
+            (Some(now), _) => (
+                now.node.get("base.kind"),
+                format!("now makes a {} of `{}`", now.kind(), type_of(now).0),
+            ),
             (None, _) if holds_word(&code, &name) => continue,
-            (None, Some(renamed)) => (renamed.node.key("name"), format!("is renamed to `{}`", renamed.name())),
+            (None, Some(renamed)) => (
+                renamed.node.key("name"),
+                format!("is renamed to `{}`", renamed.name()),
+            ),
             (None, None) => (new.root.clone(), "is gone".to_owned()),
         };
         let is_kept = template.writing("spec.deletionPolicy").next().is_none()
             && Policies::in_effect(&template.base().key("spec")).is_some_and(|it| !it.deletes());
-        let fate =
-            if is_kept { "The cloud resource is left behind, unmanaged" } else { "The cloud resource goes with it" };
+        let fate = if is_kept {
+            "The cloud resource is left behind, unmanaged"
+        } else {
+            "The cloud resource goes with it"
+        };
         let message = format!(
             "The template `{name}` of {} {how}. Crossplane deletes the {} that it made for each {kind}. {fate}.",
             new.address(),
@@ -67,7 +80,17 @@ pub fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
         let may_have_moved = now.is_none()
             && newcomer.is_none()
             && composition::coded_steps(new).len() > composition::coded_steps(old).len();
-        report(if may_have_moved { Severity::Warning } else { Severity::Error }, &node, &name, message, KEEP);
+        report(
+            if may_have_moved {
+                Severity::Warning
+            } else {
+                Severity::Error
+            },
+            &node,
+            &name,
+            message,
+            KEEP,
+        );
     }
     for name in names_in(&code_before)
         .into_iter()
@@ -77,21 +100,42 @@ pub fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
             "No step of {} names the resource `{name}` any more. Crossplane deletes it for each {kind}.",
             new.address()
         );
-        let is_readable = composition::coded_steps(new).iter().all(|step| code_in(step).contains('\n'));
-        report(if is_readable { Severity::Error } else { Severity::Warning }, &new.root, name, message, KEEP);
+        let is_readable = composition::coded_steps(new)
+            .iter()
+            .all(|step| code_in(step).contains('\n'));
+        report(
+            if is_readable {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
+            &new.root,
+            name,
+            message,
+            KEEP,
+        );
     }
 }
 
-const KEEP: &str =
-    "Keep the old name and kind. If the resource should go, say so with `# regraft:ignore crossplane/lost-template`.";
+const KEEP: &str = "Keep the old name and kind. If the resource should go, say so with `# regraft:ignore crossplane/lost-template`.";
 
 fn code_in(step: &Yaml) -> String {
-    step.key("input").descendants().iter().map(Yaml::text).filter(|it| it.contains(' ')).collect::<Vec<_>>().join("\n")
+    step.key("input")
+        .descendants()
+        .iter()
+        .map(Yaml::text)
+        .filter(|it| it.contains(' '))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The inline sources of a composition's steps.
 pub fn code_of(composition: &Object) -> String {
-    composition::coded_steps(composition).iter().map(code_in).collect::<Vec<_>>().join("\n")
+    composition::coded_steps(composition)
+        .iter()
+        .map(code_in)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn is_name_part(character: char) -> bool {
@@ -100,7 +144,10 @@ fn is_name_part(character: char) -> bool {
 
 /// As a quoted text, or as the value of the annotation.
 fn holds_word(code: &str, name: &str) -> bool {
-    ['"', '\''].iter().any(|quote| code.contains(&format!("{quote}{name}{quote}"))) || names_in(code).contains(&name)
+    ['"', '\'']
+        .iter()
+        .any(|quote| code.contains(&format!("{quote}{name}{quote}")))
+        || names_in(code).contains(&name)
 }
 
 /// The resource names that a source writes out.
@@ -111,11 +158,16 @@ fn names_in(code: &str) -> Vec<&str> {
     let literal = |rest| -> Option<&str> {
         let rest: &str = rest;
         let line = rest.lines().next()?;
-        let value = line.trim_start_matches(['"', '\'', ']']).trim_start_matches([' ', ':', '=', '(']);
+        let value = line
+            .trim_start_matches(['"', '\'', ']'])
+            .trim_start_matches([' ', ':', '=', '(']);
         let inner = value.trim_start_matches(['"', '\'']);
-        let (name, after) = inner.split_at(inner.find(|it| !is_name_part(it)).unwrap_or(inner.len()));
+        let (name, after) =
+            inner.split_at(inner.find(|it| !is_name_part(it)).unwrap_or(inner.len()));
         let is_whole = match value.len() > inner.len() {
-            true => after.starts_with(['"', '\'']) && !after[1..].trim_start().starts_with(['+', '.']),
+            true => {
+                after.starts_with(['"', '\'']) && !after[1..].trim_start().starts_with(['+', '.'])
+            }
             false => line.starts_with(':') && after.trim().is_empty(),
         };
         (is_whole && !name.is_empty()).then_some(name)

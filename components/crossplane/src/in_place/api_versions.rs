@@ -12,11 +12,19 @@ const ENVIRONMENT: &str = "EnvironmentConfig";
 const SINCE: Version = Version::new(1, 18, 0);
 
 pub fn check(context: &Context, findings: &mut Vec<Finding>) {
-    for object in context.repository.objects.iter().filter(|it| it.group() == EXTENSIONS) {
+    for object in context
+        .repository
+        .objects
+        .iter()
+        .filter(|it| it.group() == EXTENSIONS)
+    {
         let release = context.releases.of(&object.file.path);
-        let bases = composition::templates(object).into_iter().map(|it| (it.name(), it.base()));
-        for (name, node) in
-            bases.chain([(String::new(), object.root.clone())]).filter(|(_, it)| group_of(it) == EXTENSIONS)
+        let bases = composition::templates(object)
+            .into_iter()
+            .map(|it| (it.name(), it.base()));
+        for (name, node) in bases
+            .chain([(String::new(), object.root.clone())])
+            .filter(|(_, it)| group_of(it) == EXTENSIONS)
         {
             let (version, kind) = (node.key("apiVersion"), node.key("kind"));
             let (severity, message, fix) = match kind.text() {
@@ -32,15 +40,26 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
                 ),
                 _ => continue,
             };
-            let subject = if name.is_empty() { String::new() } else { format!(" {name}") };
-            findings.push(object.finding(RULE, severity, &version, message, fix).about(object.address() + &subject));
+            let subject = if name.is_empty() {
+                String::new()
+            } else {
+                format!(" {name}")
+            };
+            findings.push(
+                object
+                    .finding(RULE, severity, &version, message, fix)
+                    .about(object.address() + &subject),
+            );
         }
     }
 }
 
 fn raise(context: &Context, object: &Object, version: &Yaml) -> Refusable<Draft> {
     // A patch selects by version too, and would silently stop applying.
-    let mut overlays = context.repository.overlays_on(object).filter(|_| object.kind() == ENVIRONMENT);
+    let mut overlays = context
+        .repository
+        .overlays_on(object)
+        .filter(|_| object.kind() == ENVIRONMENT);
     let mut draft = Draft::default();
     overlays.try_for_each(|(kustomization, overlay)| -> Refusable<()> {
         let selected = overlay.entry.get("target.version");
@@ -49,7 +68,10 @@ fn raise(context: &Context, object: &Object, version: &Yaml) -> Refusable<Draft>
                 .then(|| kustomization.object.change(&[selected.set("v1beta1")]))
                 .transpose()?,
         );
-        let names_version = overlay.source.iter().any(|(file, range)| file.text[range.clone()].contains("v1alpha1"));
+        let names_version = overlay
+            .source
+            .iter()
+            .any(|(file, range)| file.text[range.clone()].contains("v1alpha1"));
         match names_version {
             true => Err(format!(
                 "The patch at {} names `v1alpha1` too. Change both by hand.",
@@ -58,6 +80,8 @@ fn raise(context: &Context, object: &Object, version: &Yaml) -> Refusable<Draft>
             false => Ok(()),
         }
     })?;
-    draft.edits.push(object.change(&[version.set_text(&format!("{EXTENSIONS}/v1beta1"))])?);
+    draft
+        .edits
+        .push(object.change(&[version.set_text(&format!("{EXTENSIONS}/v1beta1"))])?);
     Ok(draft)
 }

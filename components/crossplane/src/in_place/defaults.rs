@@ -19,9 +19,15 @@ const TRANSFORMS: [&str; 5] = ["string", "math", "map", "match", "convert"];
 
 /// The keys that each part may have. The API server dropped any other, and the function fails on it.
 const KEYS: [(&str, &str); 17] = [
-    ("resources", "name base patches connectionDetails readinessChecks"),
+    (
+        "resources",
+        "name base patches connectionDetails readinessChecks",
+    ),
     ("patchSets", "name patches"),
-    ("patches", "type fromFieldPath toFieldPath combine patchSetName transforms policy"),
+    (
+        "patches",
+        "type fromFieldPath toFieldPath combine patchSetName transforms policy",
+    ),
     ("policy", "fromFieldPath mergeOptions"),
     ("combine", "variables strategy string"),
     ("variables", "fromFieldPath"),
@@ -33,8 +39,14 @@ const KEYS: [(&str, &str); 17] = [
     ("match", "patterns fallbackValue fallbackTo"),
     ("patterns", "type literal regexp result"),
     ("convert", "toType format"),
-    ("connectionDetails", "name type fromConnectionSecretKey fromFieldPath value"),
-    ("readinessChecks", "type fieldPath matchString matchInteger matchCondition"),
+    (
+        "connectionDetails",
+        "name type fromConnectionSecretKey fromFieldPath value",
+    ),
+    (
+        "readinessChecks",
+        "type fieldPath matchString matchInteger matchCondition",
+    ),
     ("matchCondition", "type status"),
 ];
 
@@ -45,14 +57,23 @@ fn default(node: Yaml, value: &str) -> Option<YamlEdit> {
 /// The first release of the function that does what a native composition did.
 pub fn first_release(object: &Object) -> Version {
     let patches = composition::written_patches(&object.get("spec"));
-    let joins = |patch: &Yaml| patch.key("transforms").items().iter().any(|step| step.get("string.join").exists());
+    let joins = |patch: &Yaml| {
+        patch
+            .key("transforms")
+            .items()
+            .iter()
+            .any(|step| step.get("string.join").exists())
+    };
     if patches.iter().any(composition::is_required) {
         WAITS_FOR_REQUIRED
     } else if patches.iter().any(joins) {
         JOIN
     } else if object.get("spec.environment.patches").exists() {
         ENVIRONMENT_PATCHES
-    } else if patches.iter().any(|patch| patch.get("policy.mergeOptions").exists()) {
+    } else if patches
+        .iter()
+        .any(|patch| patch.get("policy.mergeOptions").exists())
+    {
         MERGE_POLICIES
     } else {
         KEEPS_RESOURCES
@@ -62,11 +83,13 @@ pub fn first_release(object: &Object) -> Version {
 /// Whether some composite could make one of its patches fail.
 pub fn may_fail(object: &Object) -> bool {
     let is_fallible = |transform: &Yaml| !transform.get("string.fmt").exists();
-    composition::written_patches(&object.get("spec")).iter().any(|patch| {
-        composition::is_required(patch)
-            || patch.key("toFieldPath").text().contains("[*]")
-            || patch.key("transforms").items().iter().any(is_fallible)
-    })
+    composition::written_patches(&object.get("spec"))
+        .iter()
+        .any(|patch| {
+            composition::is_required(patch)
+                || patch.key("toFieldPath").text().contains("[*]")
+                || patch.key("transforms").items().iter().any(is_fallible)
+        })
 }
 
 pub fn write_out(object: &Object, edits: &mut Vec<YamlEdit>, draft: &mut Draft) -> Refusable<()> {
@@ -100,7 +123,12 @@ pub fn write_out(object: &Object, edits: &mut Vec<YamlEdit>, draft: &mut Draft) 
                 )
             })?);
         }
-        for condition in template.key("readinessChecks").items().iter().filter(|it| it.key("matchCondition").exists()) {
+        for condition in template
+            .key("readinessChecks")
+            .items()
+            .iter()
+            .filter(|it| it.key("matchCondition").exists())
+        {
             edits.extend(default(condition.get("matchCondition.type"), "Ready"));
             edits.extend(default(condition.get("matchCondition.status"), "True"));
         }
@@ -109,46 +137,88 @@ pub fn write_out(object: &Object, edits: &mut Vec<YamlEdit>, draft: &mut Draft) 
 }
 
 fn strays(node: &Yaml, part: &str) -> Vec<Yaml> {
-    let Some((_, keys)) = KEYS.iter().find(|(name, _)| *name == part) else { return Vec::new() };
-    let in_items = node.items().into_iter().flat_map(|item| strays(&item, part));
-    let in_values = node.values().into_iter().flat_map(|value| match (part, value.name()) {
-        // What a combination formats with is no transform.
-        ("combine", "string") => value.values().into_iter().filter(|it| it.name() != "fmt").collect(),
-        (_, name) if keys.split(' ').any(|key| key == name) => strays(&value, name),
-        _ => vec![value.clone()],
-    });
+    let Some((_, keys)) = KEYS.iter().find(|(name, _)| *name == part) else {
+        return Vec::new();
+    };
+    let in_items = node
+        .items()
+        .into_iter()
+        .flat_map(|item| strays(&item, part));
+    let in_values = node
+        .values()
+        .into_iter()
+        .flat_map(|value| match (part, value.name()) {
+            // What a combination formats with is no transform.
+            ("combine", "string") => value
+                .values()
+                .into_iter()
+                .filter(|it| it.name() != "fmt")
+                .collect(),
+            (_, name) if keys.split(' ').any(|key| key == name) => strays(&value, name),
+            _ => vec![value.clone()],
+        });
     in_items.chain(in_values).collect()
 }
 
 pub fn of_transform(transform: &Yaml) -> Vec<YamlEdit> {
-    let given = TRANSFORMS.into_iter().find(|kind| transform.key(kind).exists());
-    let mut edits: Vec<_> = given.and_then(|kind| default(transform.key("type"), kind)).into_iter().collect();
-    for (kind, key, value) in
-        [("string", "type", "Format"), ("math", "type", "Multiply"), ("match", "fallbackTo", "Value")]
-    {
-        edits.extend(default(transform.key(kind).key(key), value).filter(|_| transform.key(kind).exists()));
+    let given = TRANSFORMS
+        .into_iter()
+        .find(|kind| transform.key(kind).exists());
+    let mut edits: Vec<_> = given
+        .and_then(|kind| default(transform.key("type"), kind))
+        .into_iter()
+        .collect();
+    for (kind, key, value) in [
+        ("string", "type", "Format"),
+        ("math", "type", "Multiply"),
+        ("match", "fallbackTo", "Value"),
+    ] {
+        edits.extend(
+            default(transform.key(kind).key(key), value).filter(|_| transform.key(kind).exists()),
+        );
     }
-    edits.extend(transform.get("match.patterns").items().iter().filter_map(|it| default(it.key("type"), "literal")));
+    edits.extend(
+        transform
+            .get("match.patterns")
+            .items()
+            .iter()
+            .filter_map(|it| default(it.key("type"), "literal")),
+    );
     edits
 }
 
 fn of_merge_options(patch: &Yaml) -> Vec<YamlEdit> {
-    let (options, policy) = (patch.get("policy.mergeOptions"), patch.get("policy.toFieldPath"));
+    let (options, policy) = (
+        patch.get("policy.mergeOptions"),
+        patch.get("policy.toFieldPath"),
+    );
     // Crossplane let a combination replace the template's value, whatever its options said.
     match options.exists() && !patch.key("type").text().starts_with("Combine") {
         true => vec![options.move_to(&policy), policy.set(merge_policy(&options))],
-        false => options.is_written().then(|| options.remove()).into_iter().collect(),
+        false => options
+            .is_written()
+            .then(|| options.remove())
+            .into_iter()
+            .collect(),
     }
 }
 
 /// For a pipeline that was written for an early release of the function.
 pub fn of_early_pipeline(object: &Object) -> Vec<YamlEdit> {
-    let inputs = composition::inputs(object).into_iter().filter(|_| !composition::is_native(object));
-    let patches: Vec<Yaml> = inputs.flat_map(|input| composition::written_patches(&input)).collect();
-    let is_early = patches.iter().any(|patch| patch.get("policy.mergeOptions").is_written());
+    let inputs = composition::inputs(object)
+        .into_iter()
+        .filter(|_| !composition::is_native(object));
+    let patches: Vec<Yaml> = inputs
+        .flat_map(|input| composition::written_patches(&input))
+        .collect();
+    let is_early = patches
+        .iter()
+        .any(|patch| patch.get("policy.mergeOptions").is_written());
     let mend = |patch: &Yaml| {
-        let ignored =
-            strays(patch, "patches").into_iter().filter(|it| it.name() != "toFieldPath").map(|it| it.remove());
+        let ignored = strays(patch, "patches")
+            .into_iter()
+            .filter(|it| it.name() != "toFieldPath")
+            .map(|it| it.remove());
         ignored.chain(of_merge_options(patch)).collect::<Vec<_>>()
     };
     patches.iter().filter(|_| is_early).flat_map(mend).collect()
@@ -171,21 +241,33 @@ fn of_connection_detail(detail: &Yaml) -> Option<Vec<YamlEdit>> {
         ("fromFieldPath", "FromFieldPath"),
     ];
     let given = detail.key("type");
-    let (key, kind) = sources
-        .into_iter()
-        .find(|(key, kind)| detail.key(key).exists() && (!given.exists() || given.text() == *kind))?;
+    let (key, kind) = sources.into_iter().find(|(key, kind)| {
+        detail.key(key).exists() && (!given.exists() || given.text() == *kind)
+    })?;
     let name = default(detail.key("name"), detail.key(key).text());
-    (name.is_none() || key == "fromConnectionSecretKey").then(|| name.into_iter().chain(default(given, kind)).collect())
+    (name.is_none() || key == "fromConnectionSecretKey")
+        .then(|| name.into_iter().chain(default(given, kind)).collect())
 }
 
 pub fn of_environment(environment: &Yaml) -> Vec<YamlEdit> {
     let mut edits = Vec::new();
     for source in environment.key("environmentConfigs").items() {
         edits.extend(default(source.key("type"), "Reference"));
-        edits.extend(default(source.get("selector.mode"), "Single").filter(|_| source.key("selector").exists()));
+        edits.extend(
+            default(source.get("selector.mode"), "Single")
+                .filter(|_| source.key("selector").exists()),
+        );
         let labels = source.get("selector.matchLabels").items();
-        edits.extend(labels.iter().filter_map(|label| default(label.key("type"), "FromCompositeFieldPath")));
+        edits.extend(
+            labels
+                .iter()
+                .filter_map(|label| default(label.key("type"), "FromCompositeFieldPath")),
+        );
     }
-    edits.extend(Some(environment.get("policy.resolve")).filter(Yaml::is_written).map(|it| it.remove()));
+    edits.extend(
+        Some(environment.get("policy.resolve"))
+            .filter(Yaml::is_written)
+            .map(|it| it.remove()),
+    );
     edits
 }

@@ -31,10 +31,21 @@ struct Comparison<'c> {
 }
 
 /// The edits that make the function give what a native composition gave. They go after those for its defaults.
-pub fn mend(repository: &Repository, object: &Object, draft: &mut Draft) -> Refusable<Vec<YamlEdit>> {
+pub fn mend(
+    repository: &Repository,
+    object: &Object,
+    draft: &mut Draft,
+) -> Refusable<Vec<YamlEdit>> {
     let composite = Schema::of(repository, &object.get("spec.compositeTypeRef"));
     let templates = &composition::templates(object);
-    let mut comparison = Comparison { repository, object, composite, templates, edits: Vec::new(), draft };
+    let mut comparison = Comparison {
+        repository,
+        object,
+        composite,
+        templates,
+        edits: Vec::new(),
+        draft,
+    };
     comparison.run()?;
     comparison.spare_overlays()?;
     Ok(comparison.edits)
@@ -65,7 +76,8 @@ impl Comparison<'_> {
                 dead.push(patch.remove());
                 continue;
             }
-            self.edits.extend(transforms::keep_values(self.object, &patch, &schema)?);
+            self.edits
+                .extend(transforms::keep_values(self.object, &patch, &schema)?);
         }
         // Last and from the end, since each shifts the patches after it.
         self.edits.extend(dead.into_iter().rev());
@@ -83,11 +95,16 @@ impl Comparison<'_> {
     }
 
     fn is_of_environment(&self, patch: &Yaml) -> bool {
-        patch.path.starts_with(&self.object.get("spec.environment").path)
+        patch
+            .path
+            .starts_with(&self.object.get("spec.environment").path)
     }
 
     fn users_of(&self, patch: &Yaml) -> Vec<&Template> {
-        self.templates.iter().filter(|template| template.patches.iter().any(|own| own.path == patch.path)).collect()
+        self.templates
+            .iter()
+            .filter(|template| template.patches.iter().any(|own| own.path == patch.path))
+            .collect()
     }
 
     fn readiness(&self, template: &Template) -> Refusable<()> {
@@ -123,7 +140,9 @@ impl Comparison<'_> {
             ));
         }
         if self.ends_of(patch).0 == End::Environment
-            && let Some(reader) = self.readers(End::Composite, &path).find(|reader| !is_required(reader))
+            && let Some(reader) = self
+                .readers(End::Composite, &path)
+                .find(|reader| !is_required(reader))
         {
             return Err(format!(
                 "The patch at {} reads `{path}`, which the patch at {place} writes. In a pipeline it gets the value only after the resource is created. Read it from the environment there first.",
@@ -141,7 +160,11 @@ impl Comparison<'_> {
     }
 
     fn environment_writes(&self, template: &Template) -> Refusable<()> {
-        for patch in template.patches.iter().filter(|patch| ends(patch).1 == End::Environment) {
+        for patch in template
+            .patches
+            .iter()
+            .filter(|patch| ends(patch).1 == End::Environment)
+        {
             let path = destination(patch);
             if let Some(reader) = self.readers(End::Environment, &path).next() {
                 return Err(format!(
@@ -159,14 +182,25 @@ impl Comparison<'_> {
         let base = template.base();
         let schema = Schema::of(self.repository, &base);
         let may_run = |patch: &&Yaml| {
-            let is_missing =
-                |source: &Yaml| self.composite.type_at(&FieldPath::parse(source.text())) == FieldType::Undeclared;
+            let is_missing = |source: &Yaml| {
+                self.composite.type_at(&FieldPath::parse(source.text())) == FieldType::Undeclared
+            };
             ends(patch).0 != End::Composite || !sources(patch).iter().any(is_missing)
         };
-        let in_base = base.key("spec").descendants().into_iter().filter(Yaml::exists);
+        let in_base = base
+            .key("spec")
+            .descendants()
+            .into_iter()
+            .filter(Yaml::exists);
         let in_base = in_base.map(|node| (FieldPath::between(&base, &node), node));
-        let patched = template.inward().filter(may_run).map(|patch| (destination(patch), patch.clone()));
-        match in_base.chain(patched).find(|(path, _)| schema.type_at(path) == FieldType::Undeclared) {
+        let patched = template
+            .inward()
+            .filter(may_run)
+            .map(|patch| (destination(patch), patch.clone()));
+        match in_base
+            .chain(patched)
+            .find(|(path, _)| schema.type_at(path) == FieldType::Undeclared)
+        {
             Some((path, node)) => Err(format!(
                 "{} sets `{path}`, which the XRD of {} does not declare. Crossplane dropped it, and a pipeline fails on it. Delete it, or declare it, first.",
                 self.object.cite(&node),
@@ -179,8 +213,10 @@ impl Comparison<'_> {
     /// Crossplane ignored a base's name and namespace. The function would give them to every new composite's resource.
     fn identity(&mut self, template: &Template) {
         let metadata = template.base().key("metadata");
-        let (ignored, kept): (Vec<Yaml>, Vec<Yaml>) =
-            metadata.values().into_iter().partition(|field| ["name", "namespace"].contains(&field.name()));
+        let (ignored, kept): (Vec<Yaml>, Vec<Yaml>) = metadata
+            .values()
+            .into_iter()
+            .partition(|field| ["name", "namespace"].contains(&field.name()));
         if ignored.is_empty() {
             return;
         }
@@ -195,7 +231,10 @@ impl Comparison<'_> {
 
     /// Crossplane merged a patch into the live resource. The function merges only into the template.
     fn live_merges(&mut self, template: &Template) {
-        for patch in template.inward().filter(|patch| ends(patch).0 == End::Composite) {
+        for patch in template
+            .inward()
+            .filter(|patch| ends(patch).0 == End::Composite)
+        {
             let (options, path) = (patch.get("policy.mergeOptions"), destination(patch));
             let [keeps_values, appends] =
                 ["keepMapValues", "appendSlice"].map(|key| composition::is_on(&options.key(key)));
@@ -225,15 +264,22 @@ impl Comparison<'_> {
     fn required_patches(&mut self, template: &Template) -> Refusable<()> {
         let patches: Vec<&Yaml> = template.inward().collect();
         for (position, patch) in patches.iter().enumerate() {
-            let is_permanent = |source: &Yaml| self.composite.is_permanent(&FieldPath::parse(source.text()));
-            if !is_required(patch) || (ends(patch).0 == End::Composite && sources(patch).iter().all(is_permanent)) {
+            let is_permanent = |source: &Yaml| {
+                self.composite
+                    .is_permanent(&FieldPath::parse(source.text()))
+            };
+            if !is_required(patch)
+                || (ends(patch).0 == End::Composite && sources(patch).iter().all(is_permanent))
+            {
                 continue;
             }
             let path = destination(patch);
             let placeholders = path.select(&template.base());
             let is_merged = patch.get("policy.mergeOptions").exists();
             let is_key = matches!(path.0.last(), Some(Segment::Key(_)));
-            let is_written_earlier = patches[..position].iter().any(|earlier| destination(earlier).is_within(&path));
+            let is_written_earlier = patches[..position]
+                .iter()
+                .any(|earlier| destination(earlier).is_within(&path));
             if is_written_earlier || (!placeholders.is_empty() && (is_merged || !is_key)) {
                 self.draft.doubt(format!(
                     "If a composite lacks what the `Required` patch at {} reads, Crossplane left the resource alone. The function gives it what the template has in `{path}`. Check that every composite has the value.",
@@ -269,7 +315,11 @@ impl Comparison<'_> {
             }
         }
         let why = "the conversion depends on what it addresses";
-        self.repository.unpatched(self.object, &places.iter().map(String::as_str).collect::<Vec<_>>(), why)
+        self.repository.unpatched(
+            self.object,
+            &places.iter().map(String::as_str).collect::<Vec<_>>(),
+            why,
+        )
     }
 }
 

@@ -18,18 +18,28 @@ pub fn verbs(format: &str) -> Vec<Verb<'_>> {
     let (mut verbs, mut position, mut argument) = (Vec::new(), 0, 0);
     while let Some(start) = format[position..].find('%').map(|offset| position + offset) {
         let rest = &format[start + 1..];
-        let Some((length, letter)) = rest.char_indices().find(|(_, next)| !"+-# .0123456789[]*".contains(*next)) else {
+        let Some((length, letter)) = rest
+            .char_indices()
+            .find(|(_, next)| !"+-# .0123456789[]*".contains(*next))
+        else {
             break;
         };
         position = start + 1 + length + letter.len_utf8();
         if letter == '%' {
             continue;
         }
-        let (options, selector) = rest[..length].split_at(rest[..length].find('[').unwrap_or(length));
+        let (options, selector) =
+            rest[..length].split_at(rest[..length].find('[').unwrap_or(length));
         if let Ok(number) = selector.trim_matches(['[', ']']).parse::<usize>() {
             argument = number.saturating_sub(1);
         }
-        verbs.push(Verb { range: start..position, options, selector, letter, argument });
+        verbs.push(Verb {
+            range: start..position,
+            options,
+            selector,
+            letter,
+            argument,
+        });
         argument = argument.saturating_add(1);
     }
     verbs
@@ -59,9 +69,20 @@ mod tests {
 
     #[test]
     fn each_verb_has_its_argument_and_its_form_for_a_float() {
-        let found: Vec<_> =
-            verbs("%s-%03d 100%% %[1]v %.2d %é %").iter().map(|verb| (verb.argument, verb.for_float())).collect();
+        let found: Vec<_> = verbs("%s-%03d 100%% %[1]v %.2d %é %")
+            .iter()
+            .map(|verb| (verb.argument, verb.for_float()))
+            .collect();
         let float = |text: &str| Some(text.to_owned());
-        assert_eq!(found, [(0, None), (1, float("%03.0f")), (0, float("%.0[1]f")), (1, None), (2, None)]);
+        assert_eq!(
+            found,
+            [
+                (0, None),
+                (1, float("%03.0f")),
+                (0, float("%.0[1]f")),
+                (1, None),
+                (2, None)
+            ]
+        );
     }
 }

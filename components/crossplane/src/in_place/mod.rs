@@ -35,5 +35,7 @@ pub fn check(context: &Context, outcome: &mut Outcome) {
         api_versions::check,
         secret_store::check,
     ];
-    rules.iter().for_each(|check| check(context, &mut outcome.findings));
+    rules
+        .iter()
+        .for_each(|check| check(context, &mut outcome.findings));
 }

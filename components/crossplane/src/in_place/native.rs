@@ -19,37 +19,69 @@ const REMOVED: [&str; 3] = ["resources", "patchSets", "environment"];
 const SELECTION: [&str; 3] = ["environmentConfigs", "defaultData", "policy"];
 
 pub fn selects_environment(composition: &Object) -> bool {
-    SELECTION[..2].iter().any(|key| composition.get("spec.environment").key(key).exists())
+    SELECTION[..2]
+        .iter()
+        .any(|key| composition.get("spec.environment").key(key).exists())
 }
 
 /// One that may find other configs today than when a composite was made.
 fn changing_selector(environment: &Yaml) -> Option<Yaml> {
-    let mut selectors = environment.key("environmentConfigs").items().into_iter().map(|source| source.key("selector"));
+    let mut selectors = environment
+        .key("environmentConfigs")
+        .items()
+        .into_iter()
+        .map(|source| source.key("selector"));
     selectors.find(|selector| {
         selector.key("mode").text() == "Multiple"
-            || selector.key("matchLabels").items().iter().any(|label| label.key("valueFromFieldPath").exists())
+            || selector
+                .key("matchLabels")
+                .items()
+                .iter()
+                .any(|label| label.key("valueFromFieldPath").exists())
     })
 }
 
 fn removed_field(composition: &Object) -> Option<Yaml> {
-    REMOVED.iter().map(|key| composition.get("spec").key(key)).find(Yaml::is_written)
+    REMOVED
+        .iter()
+        .map(|key| composition.get("spec").key(key))
+        .find(Yaml::is_written)
 }
 
 pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     for object in composition::all(context.repository) {
         let (spec, release) = (object.get("spec"), context.releases.of(&object.file.path));
-        let Some(node) = removed_field(object) else { continue };
-        let removed = if spec.key("environment").exists() { NO_ENVIRONMENT } else { VERSION_2 };
+        let Some(node) = removed_field(object) else {
+            continue;
+        };
+        let removed = if spec.key("environment").exists() {
+            NO_ENVIRONMENT
+        } else {
+            VERSION_2
+        };
         let message = match composition::is_native(object) {
-            true => format!("{} uses native patch-and-transform, which Crossplane 2 does not run.", object.address()),
-            false => format!("{} has `spec.{}`, which Crossplane 2 refuses.", object.address(), node.name()),
+            true => format!(
+                "{} uses native patch-and-transform, which Crossplane 2 does not run.",
+                object.address()
+            ),
+            false => format!(
+                "{} has `spec.{}`, which Crossplane 2 refuses.",
+                object.address(),
+                node.name()
+            ),
         };
         let draft = converted(context, object).map(|(converted, mut draft)| {
             draft.edits.push(converted.written_back());
             draft
         });
         let fix = release.gate(DEPRECATED, fix(draft, Safety::Safe));
-        findings.push(object.finding(RULE, release.severity(Some(DEPRECATED), removed), &node, &message, fix));
+        findings.push(object.finding(
+            RULE,
+            release.severity(Some(DEPRECATED), removed),
+            &node,
+            &message,
+            fix,
+        ));
     }
 }
 
@@ -61,7 +93,10 @@ pub fn convert(context: &Context, object: &Object) -> Refusable<(Object, Draft)>
             [] => Ok((object.clone(), Draft::default())),
             edits => Ok((
                 object.with(edits)?,
-                context.functions.provide(&PATCH_AND_TRANSFORM, defaults::MERGE_POLICIES, object)?.1,
+                context
+                    .functions
+                    .provide(&PATCH_AND_TRANSFORM, defaults::MERGE_POLICIES, object)?
+                    .1,
             )),
         },
     }
@@ -73,7 +108,11 @@ fn converted(context: &Context, object: &Object) -> Refusable<(Object, Draft)> {
     object.with(&[])?;
     secret_store::unused_by(object)?;
     let unused = ["resources", "patchSets", "environment.patches"].map(|keys| spec.get(keys));
-    let unused = if is_native { std::slice::from_ref(&pipeline) } else { &unused };
+    let unused = if is_native {
+        std::slice::from_ref(&pipeline)
+    } else {
+        &unused
+    };
     if let Some(unused) = unused.iter().find(|it| !it.items().is_empty()) {
         return Err(format!(
             "Its `mode` leaves `{}` at {} unused. Delete that, or correct the mode, first.",
@@ -86,7 +125,10 @@ fn converted(context: &Context, object: &Object) -> Refusable<(Object, Draft)> {
     }
     let step = usize::from(selects_environment(object));
     let mut draft = moved_paths::follow(context.repository, object, step)?;
-    context.mentions.get_or_init(|| Mentions::search(context.repository)).spare(object)?;
+    context
+        .mentions
+        .get_or_init(|| Mentions::search(context.repository))
+        .spare(object)?;
     let mut edits = Vec::new();
     if is_native {
         defaults::write_out(object, &mut edits, &mut draft)?;
@@ -99,17 +141,30 @@ fn converted(context: &Context, object: &Object) -> Refusable<(Object, Draft)> {
             provided.doubts.clear();
         }
         draft.absorb(provided);
-        Ok(format!("{{step: {name}, functionRef: {{name: {}}}, input: {{{input}}}}}", Yaml::quote(&function)))
+        Ok(format!(
+            "{{step: {name}, functionRef: {{name: {}}}, input: {{{input}}}}}",
+            Yaml::quote(&function)
+        ))
     };
     if is_native {
         edits.push(spec.key("mode").set("Pipeline"));
         let input = format!("apiVersion: {PATCH_INPUT}/v1beta1, kind: Resources");
         let needs = defaults::first_release(object);
-        edits.push(pipeline.append(new_step("patch-and-transform", &PATCH_AND_TRANSFORM, needs, &input)?));
+        edits.push(pipeline.append(new_step(
+            "patch-and-transform",
+            &PATCH_AND_TRANSFORM,
+            needs,
+            &input,
+        )?));
     }
     if selects_environment(object) {
         let input = "apiVersion: environmentconfigs.fn.crossplane.io/v1beta1, kind: Input";
-        edits.push(pipeline.prepend(new_step("environment-configs", &ENVIRONMENT, Version::new(0, 0, 0), input)?));
+        edits.push(pipeline.prepend(new_step(
+            "environment-configs",
+            &ENVIRONMENT,
+            Version::new(0, 0, 0),
+            input,
+        )?));
         edits.extend(defaults::of_environment(&environment));
         let kept = SELECTION
             .iter()
@@ -117,8 +172,7 @@ fn converted(context: &Context, object: &Object) -> Refusable<(Object, Draft)> {
             .filter(|it| it.name() != "policy" || it.key("resolution").exists());
         edits.extend(kept.map(|it| it.move_to(&pipeline.item(0).get("input.spec").key(it.name()))));
         if environment.get("policy.resolve").text() != "Always" {
-            let change =
-                "The function selects environment configs again on every run. Crossplane kept its first choice.";
+            let change = "The function selects environment configs again on every run. Crossplane kept its first choice.";
             match changing_selector(&environment) {
                 Some(selector) => draft.doubt(format!(
                     "{change} Check that the selector at {} still finds each composite's `environmentConfigRefs`.",
@@ -129,13 +183,22 @@ fn converted(context: &Context, object: &Object) -> Refusable<(Object, Draft)> {
         }
     }
     // In the order of the file, so that an anchor stays above its aliases.
-    for node in spec.values().iter().filter(|node| REMOVED.contains(&node.name())) {
+    for node in spec
+        .values()
+        .iter()
+        .filter(|node| REMOVED.contains(&node.name()))
+    {
         let target = pipeline.item(step).key("input").key(node.name());
         match node.name() {
             "environment" if is_native && node.key("patches").exists() => {
-                edits.extend([node.key("patches").move_to(&target.key("patches")), node.remove()]);
+                edits.extend([
+                    node.key("patches").move_to(&target.key("patches")),
+                    node.remove(),
+                ]);
             }
-            "resources" | "patchSets" if is_native && node.exists() => edits.push(node.move_to(&target)),
+            "resources" | "patchSets" if is_native && node.exists() => {
+                edits.push(node.move_to(&target))
+            }
             _ => edits.push(node.remove()),
         }
     }

@@ -53,18 +53,31 @@ pub struct Schema(Vec<Yaml>);
 impl Schema {
     /// `reference` holds an `apiVersion` and a `kind`.
     pub fn of(repository: &Repository, reference: &Yaml) -> Self {
-        let (group, kind, api_version) = (group_of(reference), reference.key("kind"), reference.key("apiVersion"));
+        let (group, kind, api_version) = (
+            group_of(reference),
+            reference.key("kind"),
+            reference.key("apiVersion"),
+        );
         let version = api_version.text().rsplit('/').next().unwrap_or_default();
         let mut schemas = Vec::new();
         for definition in repository.of_kind(EXTENSIONS, XRD) {
-            if definition.text("spec.names.kind") != kind.text() || definition.text("spec.group") != group {
+            if definition.text("spec.names.kind") != kind.text()
+                || definition.text("spec.group") != group
+            {
                 continue;
             }
             let versions = definition.get("spec.versions").items();
-            let written = versions.iter().find(|candidate| candidate.key("name").text() == version);
-            let is_final = !definition.is_open() && repository.unpatched(definition, &["spec.versions"], "").is_ok();
+            let written = versions
+                .iter()
+                .find(|candidate| candidate.key("name").text() == version);
+            let is_final = !definition.is_open()
+                && repository
+                    .unpatched(definition, &["spec.versions"], "")
+                    .is_ok();
             match written.map(|version| version.get("schema.openAPIV3Schema")) {
-                Some(schema) if is_final && schema.exists() && !definition.is_templated(&schema) => {
+                Some(schema)
+                    if is_final && schema.exists() && !definition.is_templated(&schema) =>
+                {
                     schemas.push(schema)
                 }
                 _ => return Self::default(),
@@ -77,7 +90,10 @@ impl Schema {
         if path.is("metadata.generation") {
             return FieldType::Integer;
         }
-        if ["apiVersion", "kind", "metadata"].iter().any(|field| path.is_under(field)) {
+        if ["apiVersion", "kind", "metadata"]
+            .iter()
+            .any(|field| path.is_under(field))
+        {
             return FieldType::NoNumber;
         }
         if !self.0.is_empty() && CROSSPLANE_FIELDS.iter().any(|field| path.is_under(field)) {
@@ -85,16 +101,23 @@ impl Schema {
         }
         let mut types = self.0.iter().map(|schema| type_in(schema, path));
         let first = types.next().unwrap_or(FieldType::Unknown);
-        if types.all(|other| other == first) { first } else { FieldType::Unknown }
+        if types.all(|other| other == first) {
+            first
+        } else {
+            FieldType::Unknown
+        }
     }
 
     /// Whether the field is known to hold a map.
     pub fn is_map(&self, path: &FieldPath) -> bool {
         let is_map_in = |schema: &Yaml| {
-            let field = path.0.iter().fold(schema.clone(), |node, segment| match segment {
-                Segment::Key(key) => node.key("properties").key(key),
-                _ => node.key("items"),
-            });
+            let field = path
+                .0
+                .iter()
+                .fold(schema.clone(), |node, segment| match segment {
+                    Segment::Key(key) => node.key("properties").key(key),
+                    _ => node.key("items"),
+                });
             field.key("type").text() == "object"
         };
         path.is_under("metadata") || (!self.0.is_empty() && self.0.iter().all(is_map_in))
@@ -111,7 +134,9 @@ fn type_in(schema: &Yaml, path: &FieldPath) -> FieldType {
     let mut node = schema.clone();
     for (depth, segment) in path.0.iter().enumerate() {
         let inner = match segment {
-            Segment::Key(key) if node.key("properties").key(key).exists() => node.key("properties").key(key),
+            Segment::Key(key) if node.key("properties").key(key).exists() => {
+                node.key("properties").key(key)
+            }
             _ if node.key("type").text() == "array" => node.key("items"),
             _ => node.key("additionalProperties"),
         };
@@ -124,7 +149,11 @@ fn type_in(schema: &Yaml, path: &FieldPath) -> FieldType {
             && !node.key("x-kubernetes-preserve-unknown-fields").exists()
             && !node.key("x-kubernetes-embedded-resource").exists()
             && depth > 0;
-        return if is_closed { FieldType::Undeclared } else { FieldType::Unknown };
+        return if is_closed {
+            FieldType::Undeclared
+        } else {
+            FieldType::Unknown
+        };
     }
     match node.key("type").text() {
         "integer" => FieldType::Integer,
@@ -141,9 +170,17 @@ fn is_required_in(schema: &Yaml, path: &FieldPath) -> bool {
     }
     let mut node = schema.get("properties.spec");
     for segment in &path.0[1..] {
-        let Segment::Key(key) = segment else { return false };
+        let Segment::Key(key) = segment else {
+            return false;
+        };
         let inner = node.key("properties").key(key);
-        if !inner.key("default").exists() && node.key("required").items().iter().all(|name| name.text() != key) {
+        if !inner.key("default").exists()
+            && node
+                .key("required")
+                .items()
+                .iter()
+                .all(|name| name.text() != key)
+        {
             return false;
         }
         node = inner;

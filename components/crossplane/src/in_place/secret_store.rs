@@ -24,8 +24,8 @@ fn use_in(object: &Object) -> Option<Yaml> {
         return Some(object.root.clone());
     }
     let store = Some(object.get(STORE)).filter(|it| it.exists() && !names_default(object));
-    let may_publish =
-        object.file.holds(PUBLISH) && ![XRD, "CustomResourceDefinition", ""].contains(&object.kind().as_str());
+    let may_publish = object.file.holds(PUBLISH)
+        && ![XRD, "CustomResourceDefinition", ""].contains(&object.kind().as_str());
     let publishes = |node: &Yaml| {
         (node.name() == PUBLISH && node.exists())
             || (node.name().ends_with("FieldPath") && node.text().contains(PUBLISH))
@@ -34,8 +34,14 @@ fn use_in(object: &Object) -> Option<Yaml> {
 }
 
 pub fn is_used(repository: &Repository) -> bool {
-    repository.objects.iter().any(|object| use_in(object).is_some())
-        || repository.files.iter().any(|file| file.is_template() && file.holds(PUBLISH))
+    repository
+        .objects
+        .iter()
+        .any(|object| use_in(object).is_some())
+        || repository
+            .files
+            .iter()
+            .any(|file| file.is_template() && file.holds(PUBLISH))
 }
 
 pub fn unused_by(composition: &Object) -> Refusable<()> {
@@ -52,20 +58,47 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     for object in &context.repository.objects {
         let release = context.releases.of(&object.file.path);
         if let Some(node) = use_in(object) {
-            let message = format!("{} uses a secret store, and Crossplane 2 has none.", object.address());
-            findings.push(object.finding(RULE, release.on_version_2(), &node, &message, Fix::Manual(STEP.to_owned())));
+            let message = format!(
+                "{} uses a secret store, and Crossplane 2 has none.",
+                object.address()
+            );
+            findings.push(object.finding(
+                RULE,
+                release.on_version_2(),
+                &node,
+                &message,
+                Fix::Manual(STEP.to_owned()),
+            ));
         }
         if names_default(object) {
-            let message =
-                format!("{} names the default secret store, in a field that Crossplane 2 refuses.", object.address());
+            let message = format!(
+                "{} names the default secret store, in a field that Crossplane 2 refuses.",
+                object.address()
+            );
             let fix = release.gate(
                 Version::new(1, 0, 0),
-                fix(object.change(&[object.get(STORE).remove()]).map(Draft::from), Safety::Safe),
+                fix(
+                    object
+                        .change(&[object.get(STORE).remove()])
+                        .map(Draft::from),
+                    Safety::Safe,
+                ),
             );
-            findings.push(object.finding(RULE, release.on_version_2(), &object.get(STORE), &message, fix));
+            findings.push(object.finding(
+                RULE,
+                release.on_version_2(),
+                &object.get(STORE),
+                &message,
+                fix,
+            ));
         }
-        let flag = (object.group() == PACKAGES)
-            .then(|| object.root.descendants().into_iter().find(|it| it.text().starts_with(SECRET_STORES)));
+        let flag = (object.group() == PACKAGES).then(|| {
+            object
+                .root
+                .descendants()
+                .into_iter()
+                .find(|it| it.text().starts_with(SECRET_STORES))
+        });
         if let Some(flag) = flag.flatten() {
             let severity = release.at_most_warning();
             let step = "Remove the flag once nothing uses a store, and before you raise the provider to a release for Crossplane 2.";

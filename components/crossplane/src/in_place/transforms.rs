@@ -26,38 +26,68 @@ pub fn keep_values(object: &Object, patch: &Yaml, schema: &Schema) -> Refusable<
     let transforms = list.items();
     let source = FieldPath::parse(patch.key("fromFieldPath").text());
     let item = FieldPath([source.0.as_slice(), &[Segment::Each]].concat());
-    let mut joins = transforms.iter().enumerate().filter(|(_, transform)| transform.get("string.join").exists());
+    let mut joins = transforms
+        .iter()
+        .enumerate()
+        .filter(|(_, transform)| transform.get("string.join").exists());
     if let Some((position, transform)) = joins.next() {
         if joins.next().is_some() {
-            return Err(format!("The patch at {} joins twice. Split it first.", object.cite(patch)));
+            return Err(format!(
+                "The patch at {} joins twice. Split it first.",
+                object.cite(patch)
+            ));
         }
-        let item_type = if position == 0 && !is_combination { schema.type_at(&item) } else { FieldType::Unknown };
+        let item_type = if position == 0 && !is_combination {
+            schema.type_at(&item)
+        } else {
+            FieldType::Unknown
+        };
         if let Some(replacement) = join(object, transform, item_type)? {
             edits.extend(splice(&list, position, &replacement));
         }
     }
-    let holds_numbers = !is_combination && [FieldType::Integer, FieldType::Number].contains(&schema.type_at(&item));
-    if let Some(format) =
-        transforms.first().map(|first| first.get("string.fmt")).filter(|it| holds_numbers && it.exists())
+    let holds_numbers =
+        !is_combination && [FieldType::Integer, FieldType::Number].contains(&schema.type_at(&item));
+    if let Some(format) = transforms
+        .first()
+        .map(|first| first.get("string.fmt"))
+        .filter(|it| holds_numbers && it.exists())
     {
         return Err(format!(
             "The function reads every number as a float, so the format at {} may print this list differently. Use a `Join` there first.",
             object.cite(&format)
         ));
     }
-    if !is_combination && let Some(conversion) = conversion(object, &transforms, schema.type_at(&source))? {
+    if !is_combination
+        && let Some(conversion) = conversion(object, &transforms, schema.type_at(&source))?
+    {
         edits.push(list.prepend(conversion));
     }
     Ok(edits)
 }
 
 /// The transform that must come first, so that the others print what they did.
-fn conversion(object: &Object, transforms: &[Yaml], source: FieldType) -> Refusable<Option<&'static str>> {
+fn conversion(
+    object: &Object,
+    transforms: &[Yaml],
+    source: FieldType,
+) -> Refusable<Option<&'static str>> {
     // Math keeps a number's type. Any other transform gives the same type in both composers.
-    let printer = transforms.iter().find(|transform| !transform.key("math").exists());
-    let Some(string) = printer.map(|transform| transform.key("string")).filter(Yaml::exists) else { return Ok(None) };
+    let printer = transforms
+        .iter()
+        .find(|transform| !transform.key("math").exists());
+    let Some(string) = printer
+        .map(|transform| transform.key("string"))
+        .filter(Yaml::exists)
+    else {
+        return Ok(None);
+    };
     let has_math = transforms[0].key("math").exists();
-    let source = if has_math && source == FieldType::Unknown { FieldType::Number } else { source };
+    let source = if has_math && source == FieldType::Unknown {
+        FieldType::Number
+    } else {
+        source
+    };
     let (kind, format) = (string.key("type"), string.key("fmt"));
     let is_format = ["", "Format"].contains(&kind.text());
     let is_unaffected = kind.text() == "Join"
@@ -69,7 +99,11 @@ fn conversion(object: &Object, transforms: &[Yaml], source: FieldType) -> Refusa
     if source == FieldType::Integer {
         return Ok(Some(TO_INTEGER));
     }
-    let verbs = if is_format { go_format::verbs(format.text()) } else { Vec::new() };
+    let verbs = if is_format {
+        go_format::verbs(format.text())
+    } else {
+        Vec::new()
+    };
     let is_hexadecimal = verbs.iter().any(|verb| "xX".contains(verb.letter));
     if verbs.iter().any(Verb::needs_integer) || (is_hexadecimal && source == FieldType::Number) {
         return Ok(Some(TO_INTEGER));
@@ -92,11 +126,17 @@ fn is_meant_for_text(string: &Yaml, transforms: &[Yaml]) -> bool {
             || transform.get("string.regexp.match").text().contains("\\[")
     });
     let pattern = string.get("regexp.match");
-    let needs_word =
-        pattern.text().split(['\\', '[', '(', '|']).next().is_some_and(|start| start.contains(char::is_alphabetic));
+    let needs_word = pattern
+        .text()
+        .split(['\\', '[', '(', '|'])
+        .next()
+        .is_some_and(|start| start.contains(char::is_alphabetic));
     cuts_brackets
         || (needs_word && !pattern.text().contains('|'))
-        || string.key("trim").text().contains(|character: char| !character.is_ascii_digit() && character != '-')
+        || string
+            .key("trim")
+            .text()
+            .contains(|character: char| !character.is_ascii_digit() && character != '-')
         || ["ToUpper", "ToLower", "FromBase64"].contains(&string.key("convert").text())
 }
 
@@ -105,7 +145,10 @@ fn combination(object: &Object, combine: &Yaml, schema: &Schema) -> Refusable<Op
     let (node, variables) = (combine.get("string.fmt"), combine.key("variables").items());
     let mut format = node.text().to_owned();
     for verb in go_format::verbs(node.text()).iter().rev() {
-        let Some(variable) = variables.get(verb.argument).map(|variable| variable.key("fromFieldPath")) else {
+        let Some(variable) = variables
+            .get(verb.argument)
+            .map(|variable| variable.key("fromFieldPath"))
+        else {
             continue;
         };
         let field_type = schema.type_at(&FieldPath::parse(variable.text()));
@@ -142,7 +185,9 @@ fn join(object: &Object, transform: &Yaml, item: FieldType) -> Refusable<Option<
             string("type: TrimSuffix, trim: \"]\""),
         ];
         if separator != "," {
-            steps.push(string(&format!("type: Replace, replace: {{search: \",\", replace: {quoted}}}")));
+            steps.push(string(&format!(
+                "type: Replace, replace: {{search: \",\", replace: {quoted}}}"
+            )));
         }
         return Ok(Some(steps));
     }
@@ -156,15 +201,23 @@ fn join(object: &Object, transform: &Yaml, item: FieldType) -> Refusable<Option<
             object.cite(&node)
         )
     })?;
-    let trim = string(&format!("type: TrimSuffix, trim: {}", Yaml::quote(leftover)));
-    Ok(Some(vec![string(&format!("type: Join, join: {{separator: {quoted}}}")), trim]))
+    let trim = string(&format!(
+        "type: TrimSuffix, trim: {}",
+        Yaml::quote(leftover)
+    ));
+    Ok(Some(vec![
+        string(&format!("type: Join, join: {{separator: {quoted}}}")),
+        trim,
+    ]))
 }
 
 /// Puts several transforms in the place of one.
 fn splice(list: &Yaml, position: usize, replacement: &[String]) -> Vec<YamlEdit> {
     let later = list.items().split_off(position + 1);
     let mut edits: Vec<YamlEdit> = later.iter().rev().map(Yaml::remove).collect();
-    let Some((first, rest)) = replacement.split_first() else { return edits };
+    let Some((first, rest)) = replacement.split_first() else {
+        return edits;
+    };
     edits.push(list.item(position).set(first));
     edits.extend(rest.iter().map(|transform| list.append(transform)));
     // An edit cannot insert, so what follows is written again.

@@ -13,14 +13,24 @@ const RULE: &str = "crossplane/unnamed-template";
 const PENDING: &str = "# regraft:pending";
 
 pub fn check(context: &Context, findings: &mut Vec<Finding>) {
-    for object in composition::all(context.repository).filter(|it| composition::is_native(it) && !it.is_open()) {
-        let Some(first) = composition::templates(object).into_iter().find(|it| it.name().is_empty()) else { continue };
+    for object in composition::all(context.repository)
+        .filter(|it| composition::is_native(it) && !it.is_open())
+    {
+        let Some(first) = composition::templates(object)
+            .into_iter()
+            .find(|it| it.name().is_empty())
+        else {
+            continue;
+        };
         let release = context.releases.of(&object.file.path);
         let message = format!(
             "{} has templates with no name. A pipeline fails on the resources that they have made.",
             object.address()
         );
-        let fix = release.gate(Version::new(1, 0, 0), fix(name_all(context, object), Safety::Safe));
+        let fix = release.gate(
+            Version::new(1, 0, 0),
+            fix(name_all(context, object), Safety::Safe),
+        );
         findings.push(object.finding(
             RULE,
             release.severity(Some(Version::new(1, 17, 0)), VERSION_2),
@@ -40,9 +50,16 @@ fn name_all(context: &Context, object: &Object) -> Refusable<Draft> {
         ));
     }
     let why = "may give it templates that would be left with no name";
-    let replaces = |path: &String| path.split('.').count() <= 3 && path.starts_with("spec.resources");
-    if context.repository.overlays_on(object).any(|(_, it)| it.paths().is_none_or(|paths| paths.iter().any(replaces))) {
-        context.repository.unpatched(object, &["spec.resources"], why)?;
+    let replaces =
+        |path: &String| path.split('.').count() <= 3 && path.starts_with("spec.resources");
+    if context
+        .repository
+        .overlays_on(object)
+        .any(|(_, it)| it.paths().is_none_or(|paths| paths.iter().any(replaces)))
+    {
+        context
+            .repository
+            .unpatched(object, &["spec.resources"], why)?;
     }
     let templates = composition::templates(object);
     let mut taken: BTreeSet<String> = templates.iter().map(|it| it.name()).collect();
@@ -60,8 +77,12 @@ fn name_all(context: &Context, object: &Object) -> Refusable<Draft> {
     let mut draft = Draft::from(object.change(&edits)?);
     if !is_pending(object) {
         let line = line_start(object);
-        let mark = format!("{PENDING} deploy the new template names, then run `regraft cleanup --applied`\n");
-        draft.edits.insert(0, Edit::replace(object.file.at(line..line), mark));
+        let mark = format!(
+            "{PENDING} deploy the new template names, then run `regraft cleanup --applied`\n"
+        );
+        draft
+            .edits
+            .insert(0, Edit::replace(object.file.at(line..line), mark));
     }
     draft.note("Deploy the names, and wait until every composed resource has the annotation `crossplane.io/composition-resource-name`. Then run `regraft cleanup --applied`, and `fix` again.");
     Ok(draft)
@@ -69,20 +90,30 @@ fn name_all(context: &Context, object: &Object) -> Refusable<Draft> {
 
 fn line_start(object: &Object) -> usize {
     let before = &object.file.text[..object.range.start];
-    before.rfind('\n').map_or(before.len() - before.trim_start_matches('\u{feff}').len(), |at| at + 1)
+    before.rfind('\n').map_or(
+        before.len() - before.trim_start_matches('\u{feff}').len(),
+        |at| at + 1,
+    )
 }
 
 /// The mark may stand in the object, or among the comments above it.
 fn is_pending(object: &Object) -> bool {
-    let above = object.file.text[..line_start(object)].trim_start_matches('\u{feff}').lines().rev();
-    let mut above = above.take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
-    above.any(|line| line.contains(PENDING)) || object.file.text[object.range.clone()].contains(PENDING)
+    let above = object.file.text[..line_start(object)]
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .rev();
+    let mut above =
+        above.take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
+    above.any(|line| line.contains(PENDING))
+        || object.file.text[object.range.clone()].contains(PENDING)
 }
 
 pub fn named_and_deployed(object: &Object) -> Refusable<()> {
     let (templates, mut seen) = (composition::templates(object), BTreeSet::new());
     if templates.iter().any(|it| it.name().is_empty()) {
-        return Err(format!("Its templates must be named, and deployed so, first. See `regraft explain {RULE}`."));
+        return Err(format!(
+            "Its templates must be named, and deployed so, first. See `regraft explain {RULE}`."
+        ));
     }
     if let Some(twice) = templates.iter().find(|it| !seen.insert(it.name())) {
         return Err(format!(

@@ -18,13 +18,23 @@ pub fn report_those_left(migration: &Migration, api: &Api, findings: &mut Vec<Fi
                 "{why} Its twin is a {} of `{}`, with `spec.{STAGE}: Paused`, and Crossplane's own fields under `spec.crossplane`.",
                 api.new_kind, api.new_group
             );
-            findings.push(claim.finding(RULE, Severity::Warning, &claim.root, &message, Fix::Blocked(step)));
+            findings.push(claim.finding(
+                RULE,
+                Severity::Warning,
+                &claim.root,
+                &message,
+                Fix::Blocked(step),
+            ));
         }
     }
 }
 
 pub fn twin(migration: &Migration, api: &Api, claim: &Object) -> Refusable<(Object, Draft)> {
-    migration.context.repository.unpatched(claim, &["spec"], "its twin would not get the same patch")?;
+    migration.context.repository.unpatched(
+        claim,
+        &["spec"],
+        "its twin would not get the same patch",
+    )?;
     if migration.apis.would_clash(api, claim) {
         return Err("A claim's twin has the same name. Name another namespace with `--set crossplane.namespace=NAME`."
             .to_owned());
@@ -33,7 +43,11 @@ pub fn twin(migration: &Migration, api: &Api, claim: &Object) -> Refusable<(Obje
     let mut edits = forget_identity(&claim.root);
     edits.extend(reshape(api, &claim.root)?);
     if claim.kind() == api.kind {
-        edits.push(claim.get("metadata.namespace").set_text(&default_namespace()));
+        edits.push(
+            claim
+                .get("metadata.namespace")
+                .set_text(&default_namespace()),
+        );
         draft.note(format!("A composite that had no claim goes to the namespace `{}`. `--set crossplane.namespace=NAME` names another.", default_namespace()));
     }
     let secret = claim.get(SECRET).key("name");
@@ -54,24 +68,34 @@ pub fn twin(migration: &Migration, api: &Api, claim: &Object) -> Refusable<(Obje
 pub fn reshape(api: &Api, old: &Yaml) -> Refusable<Vec<YamlEdit>> {
     let spec = old.key("spec");
     if spec.key("publishConnectionDetailsTo").exists() {
-        return Err("It publishes to a secret store, and Crossplane 2 has none. Move off that store first.".to_owned());
+        return Err(
+            "It publishes to a secret store, and Crossplane 2 has none. Move off that store first."
+                .to_owned(),
+        );
     }
     let wanted = spec.get("compositionSelector.matchLabels").values();
     let is_literal = |label: &&Yaml| !label.text().contains(MASK) && !label.text().contains('$');
     let matches = |it: &&Object| {
-        wanted.iter().filter(is_literal).all(|label| it.get("metadata.labels").key(label.name()).text() == label.text())
+        wanted
+            .iter()
+            .filter(is_literal)
+            .all(|label| it.get("metadata.labels").key(label.name()).text() == label.text())
     };
     if !api.compositions.iter().any(matches) {
         return Err("Its selector matches no composition in this repository, so its resources cannot be orphaned. Bring that composition in first.".to_owned());
     }
     let mut edits = vec![
-        old.key("apiVersion").set_text(&api.new_api_version(old.key("apiVersion").text())),
+        old.key("apiVersion")
+            .set_text(&api.new_api_version(old.key("apiVersion").text())),
         old.key("kind").set_text(&api.new_kind),
     ];
     edits.push(spec.key(STAGE).set("Paused"));
     let name = spec.get("compositionRef.name");
     edits.extend(
-        name.exists().then(|| api.twin_of_composition(name.text())).transpose()?.map(|twin| name.set_text(&twin)),
+        name.exists()
+            .then(|| api.twin_of_composition(name.text()))
+            .transpose()?
+            .map(|twin| name.set_text(&twin)),
     );
     // A revision is one of the old composition.
     let gone = [
@@ -83,11 +107,26 @@ pub fn reshape(api: &Api, old: &Yaml) -> Refusable<Vec<YamlEdit>> {
         "environmentConfigRefs",
     ];
     let secret = old.get(SECRET);
-    let namespace = if secret.key("name").exists() { secret.key("namespace") } else { secret };
+    let namespace = if secret.key("name").exists() {
+        secret.key("namespace")
+    } else {
+        secret
+    };
     edits.extend(
-        gone.map(|key| spec.key(key)).iter().chain([&namespace]).filter(|it| it.is_written()).map(Yaml::remove),
+        gone.map(|key| spec.key(key))
+            .iter()
+            .chain([&namespace])
+            .filter(|it| it.is_written())
+            .map(Yaml::remove),
     );
-    let moving = super::paths::UNDER_CROSSPLANE.iter().filter(|key| !gone.contains(key)).map(|key| spec.key(key));
-    edits.extend(moving.filter(Yaml::is_written).map(|it| it.move_to(&spec.key("crossplane").key(it.name()))));
+    let moving = super::paths::UNDER_CROSSPLANE
+        .iter()
+        .filter(|key| !gone.contains(key))
+        .map(|key| spec.key(key));
+    edits.extend(
+        moving
+            .filter(Yaml::is_written)
+            .map(|it| it.move_to(&spec.key("crossplane").key(it.name()))),
+    );
     Ok(edits)
 }

@@ -17,20 +17,31 @@ const SECRET: &str = "{type: object, description: The Secret that gets the conne
 
 /// The schema of `spec` in each version.
 fn specs(definition: &Object) -> Vec<Yaml> {
-    definition.get("spec.versions").items().iter().map(|it| it.get("schema.openAPIV3Schema.properties.spec")).collect()
+    definition
+        .get("spec.versions")
+        .items()
+        .iter()
+        .map(|it| it.get("schema.openAPIV3Schema.properties.spec"))
+        .collect()
 }
 
 pub fn has_stage(definition: &Object) -> bool {
-    specs(definition)
-        .iter()
-        .any(|spec| spec.key("properties").key(STAGE).key("enum").items().iter().any(|it| it.text() == "Observe"))
+    specs(definition).iter().any(|spec| {
+        spec.key("properties")
+            .key(STAGE)
+            .key("enum")
+            .items()
+            .iter()
+            .any(|it| it.text() == "Observe")
+    })
 }
 
 /// Adds a field to each version. One that has no schema for `spec` gets one.
 fn with_field(definition: &Object, name: &str, schema: &str) -> Vec<regraft_sdk::YamlEdit> {
     let in_version = |spec: Yaml| {
         let kind = (!spec.exists()).then(|| spec.key("type").set("object"));
-        kind.into_iter().chain([spec.key("properties").key(name).set(schema)])
+        kind.into_iter()
+            .chain([spec.key("properties").key(name).set(schema)])
     };
     specs(definition).into_iter().flat_map(in_version).collect()
 }
@@ -61,17 +72,30 @@ pub fn twin(api: &Api, old: &Object, draft: &mut Draft) -> Refusable<Object> {
             old.cite(&spec.key("conversion"))
         ));
     }
-    let names = if api.claim_kind.is_empty() { spec.key("names") } else { spec.key("claimNames") };
+    let names = if api.claim_kind.is_empty() {
+        spec.key("names")
+    } else {
+        spec.key("claimNames")
+    };
     let mut edits = forget_identity(&old.root);
     edits.push(old.get("apiVersion").set_text(&format!("{EXTENSIONS}/v2")));
-    edits.push(old.get("metadata.name").set_text(&format!("{}.{}", names.key("plural").text(), api.new_group)));
+    edits.push(old.get("metadata.name").set_text(&format!(
+        "{}.{}",
+        names.key("plural").text(),
+        api.new_group
+    )));
     edits.extend([
         spec.key("group").set_text(&api.new_group),
         spec.key("names").set(names.data()),
         spec.key("scope").set("Namespaced"),
     ]);
     edits.extend(
-        ["claimNames", "connectionSecretKeys", "defaultCompositeDeletePolicy"].map(|key| spec.key(key).remove()),
+        [
+            "claimNames",
+            "connectionSecretKeys",
+            "defaultCompositeDeletePolicy",
+        ]
+        .map(|key| spec.key(key).remove()),
     );
     for name in ["defaultCompositionRef.name", "enforcedCompositionRef.name"]
         .map(|keys| spec.get(keys))
@@ -88,17 +112,33 @@ pub fn twin(api: &Api, old: &Object, draft: &mut Draft) -> Refusable<Object> {
         edits.extend(with_field(old, "writeConnectionSecretToRef", SECRET));
     }
     for version in spec.key("versions").items() {
-        for column in version.key("additionalPrinterColumns").items().iter().map(|it| it.key("jsonPath")) {
+        for column in version
+            .key("additionalPrinterColumns")
+            .items()
+            .iter()
+            .map(|it| it.key("jsonPath"))
+        {
             let path = FieldPath::parse(column.text());
-            let moved = paths::of_composite(api, &path).ok().filter(|moved| *moved != path);
+            let moved = paths::of_composite(api, &path)
+                .ok()
+                .filter(|moved| *moved != path);
             edits.extend(moved.map(|moved| {
-                column.set_text(&format!(".{moved}").replace("[crossplane.io/composite]", ".crossplane\\.io/composite"))
+                column.set_text(
+                    &format!(".{moved}")
+                        .replace("[crossplane.io/composite]", ".crossplane\\.io/composite"),
+                )
             }));
         }
         let schema = version.get("schema.openAPIV3Schema");
-        for (holder, spec_name) in [(schema.clone(), "self.spec"), (schema.get("properties.spec"), "self")] {
+        for (holder, spec_name) in [
+            (schema.clone(), "self.spec"),
+            (schema.get("properties.spec"), "self"),
+        ] {
             let checks = holder.key("x-kubernetes-validations").items();
-            for rule in checks.iter().flat_map(|it| [it.key("rule"), it.key("messageExpression")]).filter(Yaml::exists)
+            for rule in checks
+                .iter()
+                .flat_map(|it| [it.key("rule"), it.key("messageExpression")])
+                .filter(Yaml::exists)
             {
                 let rewritten = expression(api, rule.text(), spec_name, rule.name() == "rule").map_err(|field| {
                     format!("The rule at {} reads `{field}` in a way that has no match on a namespaced composite. Change that rule first.", old.cite(&rule))
@@ -115,24 +155,40 @@ fn expression(api: &Api, old: &str, spec: &str, is_rule: bool) -> Result<String,
     let (mut text, mut guards) = (old.to_owned(), Vec::new());
     for owner in [spec.to_owned(), spec.replace("self", "oldSelf")] {
         let reads = |text: &str, field: &str| {
-            text.split(&format!("{owner}.{field}")).skip(1).any(|rest| !rest.starts_with(char::is_alphanumeric))
+            text.split(&format!("{owner}.{field}"))
+                .skip(1)
+                .any(|rest| !rest.starts_with(char::is_alphanumeric))
         };
-        if let Some(gone) = ["claimRef", "resourceRef", "compositeDeletePolicy", "publishConnectionDetailsTo"]
-            .iter()
-            .find(|it| reads(old, it))
+        if let Some(gone) = [
+            "claimRef",
+            "resourceRef",
+            "compositeDeletePolicy",
+            "publishConnectionDetailsTo",
+        ]
+        .iter()
+        .find(|it| reads(old, it))
         {
             return Err((*gone).to_owned());
         }
         for field in UNDER_CROSSPLANE.iter().filter(|field| reads(old, field)) {
-            let (was, now) = (format!("{owner}.{field}"), format!("{owner}.crossplane.{field}"));
+            let (was, now) = (
+                format!("{owner}.{field}"),
+                format!("{owner}.crossplane.{field}"),
+            );
             let is_there = format!("has({owner}.crossplane) && has({now})");
             // A default no longer fills the field in, since its parent may be absent.
-            guards.extend((!old.contains(&format!("has({was})"))).then(|| format!("!({is_there}) || ")));
-            text = text.replace(&was, &now).replace(&format!("has({now})"), &format!("({is_there})"));
+            guards.extend(
+                (!old.contains(&format!("has({was})"))).then(|| format!("!({is_there}) || ")),
+            );
+            text = text
+                .replace(&was, &now)
+                .replace(&format!("has({now})"), &format!("({is_there})"));
         }
     }
     let renamed = |text: String, name: &String| {
-        let spellings = ["==", "!="].iter().flat_map(|operator| ['\'', '"'].map(|quote| (operator, quote)));
+        let spellings = ["==", "!="]
+            .iter()
+            .flat_map(|operator| ['\'', '"'].map(|quote| (operator, quote)));
         spellings.fold(text, |text, (operator, quote)| {
             let start = format!("compositionRef.name {operator} {quote}{name}");
             text.replace(
@@ -141,11 +197,25 @@ fn expression(api: &Api, old: &str, spec: &str, is_rule: bool) -> Result<String,
             )
         })
     };
-    let mut comparisons = text.split("compositionRef.name").skip(1).map(str::trim_start);
-    if comparisons.any(|rest| rest.starts_with("in ") || rest.starts_with(".endsWith") || rest.starts_with(".matches"))
-    {
+    let mut comparisons = text
+        .split("compositionRef.name")
+        .skip(1)
+        .map(str::trim_start);
+    if comparisons.any(|rest| {
+        rest.starts_with("in ") || rest.starts_with(".endsWith") || rest.starts_with(".matches")
+    }) {
         return Err("compositionRef.name".to_owned());
     }
-    let text = api.compositions.iter().map(|it| it.name()).collect::<Vec<_>>().iter().fold(text, renamed);
-    Ok(if guards.is_empty() || !is_rule { text } else { format!("{}({})", guards.concat(), text.trim()) })
+    let text = api
+        .compositions
+        .iter()
+        .map(|it| it.name())
+        .collect::<Vec<_>>()
+        .iter()
+        .fold(text, renamed);
+    Ok(if guards.is_empty() || !is_rule {
+        text
+    } else {
+        format!("{}({})", guards.concat(), text.trim())
+    })
 }

@@ -42,11 +42,19 @@ struct Work {
 }
 
 pub fn check(context: &Context, findings: &mut Vec<Finding>) {
-    let migration = Migration { context, kinds: Kinds::load(context.repository), apis: Apis::read(context.repository) };
-    let works: std::collections::BTreeMap<_, _> =
-        migration.apis.iter().map(|api| (api.key(), migration.work(api))).collect();
+    let migration = Migration {
+        context,
+        kinds: Kinds::load(context.repository),
+        apis: Apis::read(context.repository),
+    };
+    let works: std::collections::BTreeMap<_, _> = migration
+        .apis
+        .iter()
+        .map(|api| (api.key(), migration.work(api)))
+        .collect();
     for api in migration.apis.iter() {
-        let (mut whole, mut waiting, mut seen) = (Ok(Draft::default()), vec![api.key()], Vec::new());
+        let (mut whole, mut waiting, mut seen) =
+            (Ok(Draft::default()), vec![api.key()], Vec::new());
         while let Some(key) = waiting.pop() {
             match (&mut whole, works.get(&key).filter(|_| !seen.contains(&key))) {
                 (Ok(whole), Some(Ok(work))) => {
@@ -55,7 +63,10 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
                 }
                 (Ok(_), Some(Err(reason))) if key == api.key() => whole = Err(reason.clone()),
                 (Ok(_), Some(Err(reason))) => {
-                    whole = Err(format!("It composes {}, which cannot move yet. {reason}", key.1))
+                    whole = Err(format!(
+                        "It composes {}, which cannot move yet. {reason}",
+                        key.1
+                    ))
                 }
                 _ => {}
             }
@@ -64,12 +75,17 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         if whole.is_ok() {
             claims::report_those_left(&migration, api, findings);
         }
-        if works[&api.key()].as_ref().is_ok_and(|work| work.draft.edits.is_empty()) {
+        if works[&api.key()]
+            .as_ref()
+            .is_ok_and(|work| work.draft.edits.is_empty())
+        {
             continue;
         }
         let definition = api.definitions[0];
-        let message =
-            format!("{} of `{}` is cluster-scoped, and has no complete namespaced twin.", api.kind, api.group);
+        let message = format!(
+            "{} of `{}` is cluster-scoped, and has no complete namespaced twin.",
+            api.kind, api.group
+        );
         findings.push(definition.finding(
             RULE,
             Severity::Warning,
@@ -78,7 +94,9 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
             fix(whole, Safety::Unsafe),
         ));
     }
-    for object in composition::all(context.repository).filter(|it| migration.apis.definition_is_absent(it)) {
+    for object in
+        composition::all(context.repository).filter(|it| migration.apis.definition_is_absent(it))
+    {
         let (group, kind) = composition::composite_type(object);
         let reason = format!(
             "The definition of {kind} of `{group}` is not in this repository. Bring it in, or migrate both where it is."
@@ -100,14 +118,22 @@ impl Migration<'_> {
     /// Whatever is still missing, so that half-finished work is completed.
     fn work(&self, api: &Api) -> Refusable<Work> {
         consent()?;
-        let (repository, mut work, mut twins) = (self.context.repository, Work::default(), Vec::<Object>::new());
+        let (repository, mut work, mut twins) = (
+            self.context.repository,
+            Work::default(),
+            Vec::<Object>::new(),
+        );
         self.apis.can_move(api)?;
         for old in api.definitions.iter().chain(&api.compositions) {
             repository.unpatched(old, &["spec"], "its twin would not get the same patch")?;
         }
         for old in &api.definitions {
             work.draft.edits.extend(definition::with_switch(old)?);
-            twins.extend((!api.has_twin).then(|| definition::twin(api, old, &mut work.draft)).transpose()?);
+            twins.extend(
+                (!api.has_twin)
+                    .then(|| definition::twin(api, old, &mut work.draft))
+                    .transpose()?,
+            );
         }
         for old in &api.compositions {
             let (converted, draft) = in_place::convert(self.context, old)
@@ -115,10 +141,14 @@ impl Migration<'_> {
             work.draft.absorb(draft);
             let within = |why: String| format!("In {} ({}): {why}", old.address(), old.file.path);
             if !self.apis.has_twin_of(api, old) {
-                twins.push(new_composition::twin(self, api, &converted, &mut work).map_err(within)?);
+                twins
+                    .push(new_composition::twin(self, api, &converted, &mut work).map_err(within)?);
             }
-            let orphaned = old_composition::orphan(self, api, &converted, &mut work.draft).map_err(within)?;
-            work.draft.edits.extend((orphaned.root.data() != old.root.data()).then(|| orphaned.written_back()));
+            let orphaned =
+                old_composition::orphan(self, api, &converted, &mut work.draft).map_err(within)?;
+            work.draft
+                .edits
+                .extend((orphaned.root.data() != old.root.data()).then(|| orphaned.written_back()));
         }
         for claim in self.apis.claims_without_twin(api) {
             if let Ok((twin, draft)) = claims::twin(self, api, claim) {
@@ -126,7 +156,11 @@ impl Migration<'_> {
                 work.draft.absorb(draft);
             }
         }
-        work.draft.edits.extend(beside::write(repository, &api.new_kind.to_lowercase(), &twins)?);
+        work.draft.edits.extend(beside::write(
+            repository,
+            &api.new_kind.to_lowercase(),
+            &twins,
+        )?);
         if !work.draft.edits.is_empty() {
             work.draft.notes.insert(0, "Deploy in the order of the runbook (docs/adopt.md): the old objects on Crossplane 1.20, then Crossplane 2 and providers that have the namespaced groups, then the new files.".to_owned());
         }

@@ -33,7 +33,11 @@ pub fn label(key: &str) -> String {
 
 /// Where the claim's name is.
 pub fn claim_name(api: &Api) -> String {
-    if api.is_nested { label(COMPOSITE) } else { "metadata.name".to_owned() }
+    if api.is_nested {
+        label(COMPOSITE)
+    } else {
+        "metadata.name".to_owned()
+    }
 }
 
 pub fn of_composite(api: &Api, path: &FieldPath) -> Refusable<FieldPath> {
@@ -43,16 +47,24 @@ pub fn of_composite(api: &Api, path: &FieldPath) -> Refusable<FieldPath> {
         (label(CLAIM_NAME), claim_name(api)),
         ("spec.claimRef.namespace".to_owned(), namespace()),
         (label(CLAIM_NAMESPACE), namespace()),
-        ("spec.writeConnectionSecretToRef.namespace".to_owned(), namespace()),
+        (
+            "spec.writeConnectionSecretToRef.namespace".to_owned(),
+            namespace(),
+        ),
         ("spec.claimRef.kind".to_owned(), "kind".to_owned()),
-        ("spec.claimRef.apiVersion".to_owned(), "apiVersion".to_owned()),
+        (
+            "spec.claimRef.apiVersion".to_owned(),
+            "apiVersion".to_owned(),
+        ),
     ];
-    moves.extend(UNDER_CROSSPLANE.map(|field| (format!("spec.{field}"), format!("spec.crossplane.{field}"))));
+    moves.extend(
+        UNDER_CROSSPLANE.map(|field| (format!("spec.{field}"), format!("spec.crossplane.{field}"))),
+    );
     match moves.iter().find_map(|(old, new)| path.rebased(old, new)) {
         Some(moved) => Ok(moved),
-        None if GONE.iter().any(|gone| path.is_under(gone)) => {
-            Err(format!("A namespaced composite has no `{path}`. Change that patch first."))
-        }
+        None if GONE.iter().any(|gone| path.is_under(gone)) => Err(format!(
+            "A namespaced composite has no `{path}`. Change that patch first."
+        )),
         None => Ok(path.clone()),
     }
 }

@@ -14,7 +14,12 @@ pub const DELETION: &str = "spec.deletionPolicy";
 
 /// Matches a printed list that holds all these actions, in any order. Larger sets must be tried first.
 fn holding(set: Policies) -> String {
-    match &set.actions().into_iter().filter(|it| *it != "Observe" || set == Policies::OBSERVE).collect::<Vec<_>>()[..] {
+    match &set
+        .actions()
+        .into_iter()
+        .filter(|it| *it != "Observe" || set == Policies::OBSERVE)
+        .collect::<Vec<_>>()[..]
+    {
         ["*"] => "[*]".to_owned(),
         [only] => (*only).to_owned(),
         several => format!("(({}).*){{{}}}", several.join("|"), several.len()),
@@ -22,8 +27,15 @@ fn holding(set: Policies) -> String {
 }
 
 fn largest_first(keep: impl Fn(Policies) -> bool) -> Vec<Policies> {
-    let mut sets: Vec<_> = Policies::supported().filter(|set| !set.actions().is_empty() && keep(*set)).collect();
-    sets.sort_by_key(|set| (*set != Policies::ALL, std::cmp::Reverse(set.actions().len())));
+    let mut sets: Vec<_> = Policies::supported()
+        .filter(|set| !set.actions().is_empty() && keep(*set))
+        .collect();
+    sets.sort_by_key(|set| {
+        (
+            *set != Policies::ALL,
+            std::cmp::Reverse(set.actions().len()),
+        )
+    });
     sets
 }
 
@@ -32,12 +44,19 @@ pub fn without_delete() -> [String; 2] {
     let patterns = largest_first(|set| !set.names_delete())
         .into_iter()
         .map(|set| (holding(set), set.without_delete().to_string()));
-    ["{type: string, string: {type: Format, fmt: \"%v\"}}".to_owned(), matching(&patterns.collect::<Vec<_>>(), "[]")]
+    [
+        "{type: string, string: {type: Format, fmt: \"%v\"}}".to_owned(),
+        matching(&patterns.collect::<Vec<_>>(), "[]"),
+    ]
 }
 
 pub fn old_switch(has_single_policy: bool) -> String {
     match has_single_policy {
-        true => transformed(SWITCH, "spec.managementPolicy", "{type: map, map: {Observe: Observe}}"),
+        true => transformed(
+            SWITCH,
+            "spec.managementPolicy",
+            "{type: map, map: {Observe: Observe}}",
+        ),
         false => transformed(SWITCH, POLICIES, "{type: map, map: {Observe: [Observe]}}"),
     }
 }
@@ -53,12 +72,21 @@ fn by_stage_and(field: &str, patterns: &[(String, String)]) -> String {
 
 /// The values of its source for which a patch gives `Delete`, if they can be told.
 fn deleting_values(patch: &Yaml) -> Option<Vec<String>> {
-    let transforms: Vec<Yaml> =
-        patch.key("transforms").items().into_iter().filter(|it| it.get("convert.toType").text() != "string").collect();
+    let transforms: Vec<Yaml> = patch
+        .key("transforms")
+        .items()
+        .into_iter()
+        .filter(|it| it.get("convert.toType").text() != "string")
+        .collect();
     match &transforms[..] {
         [] => Some(vec!["Delete".to_owned()]),
         [only] if only.key("map").exists() => Some(
-            only.key("map").values().iter().filter(|it| it.text() == "Delete").map(|it| it.name().to_owned()).collect(),
+            only.key("map")
+                .values()
+                .iter()
+                .filter(|it| it.text() == "Delete")
+                .map(|it| it.name().to_owned())
+                .collect(),
         ),
         _ => None,
     }
@@ -76,24 +104,33 @@ pub fn new_switch(template: &Template, draft: &mut Draft) -> Refusable<Vec<Strin
             "The policies of `{name}` are not written out, so the last stage cannot match them. Write them out first."
         )
     };
-    let (listed, mut last) = Policies::of(&spec).zip(Policies::in_effect(&spec)).ok_or_else(unclear)?;
+    let (listed, mut last) = Policies::of(&spec)
+        .zip(Policies::in_effect(&spec))
+        .ok_or_else(unclear)?;
     let own = |path: &'static str| {
-        template
-            .inward()
-            .filter(move |patch| destination(patch).is_under(path) && patch.key("fromFieldPath").text() != SWITCH)
+        template.inward().filter(move |patch| {
+            destination(patch).is_under(path) && patch.key("fromFieldPath").text() != SWITCH
+        })
     };
     let mut overrides = Vec::new();
     for patch in own(DELETION).filter(|_| listed == Policies::ALL) {
         match deleting_values(patch).filter(|_| reads_composite(patch)) {
             Some(values) => {
-                let deleting = values
-                    .iter()
-                    .map(|value| (format!("^Manage \\Q{value}\\E$").replace("\\QDelete\\E", "Delete"), Policies::ALL));
-                let patterns = deleting
-                    .chain([("^Manage ".to_owned(), Policies::ORPHAN), ("^Update ".to_owned(), Policies::UPDATE)]);
+                let deleting = values.iter().map(|value| {
+                    (
+                        format!("^Manage \\Q{value}\\E$").replace("\\QDelete\\E", "Delete"),
+                        Policies::ALL,
+                    )
+                });
+                let patterns = deleting.chain([
+                    ("^Manage ".to_owned(), Policies::ORPHAN),
+                    ("^Update ".to_owned(), Policies::UPDATE),
+                ]);
                 overrides.push(by_stage_and(
                     patch.key("fromFieldPath").text(),
-                    &patterns.map(|(regexp, set)| (regexp, set.to_string())).collect::<Vec<_>>(),
+                    &patterns
+                        .map(|(regexp, set)| (regexp, set.to_string()))
+                        .collect::<Vec<_>>(),
                 ));
             }
             None => {
@@ -104,7 +141,11 @@ pub fn new_switch(template: &Template, draft: &mut Draft) -> Refusable<Vec<Strin
     }
     for patch in own(POLICIES) {
         let (everything, transforms) = (
-            if last == Policies::ALL && overrides.is_empty() { last } else { Policies::ORPHAN },
+            if last == Policies::ALL && overrides.is_empty() {
+                last
+            } else {
+                Policies::ORPHAN
+            },
             patch.key("transforms").items(),
         );
         if !reads_composite(patch) || !(transforms.is_empty() || is_guarded(patch)) {
@@ -115,25 +156,47 @@ pub fn new_switch(template: &Template, draft: &mut Draft) -> Refusable<Vec<Strin
         if everything != Policies::ALL {
             draft.note(format!("Where a composite gives `[\"*\"]`, the twin of `{name}` never deletes, since a deletion policy also had a say."));
         }
-        let managing = largest_first(|_| true)
-            .into_iter()
-            .map(|set| ("Manage", set, if set == Policies::ALL { everything } else { set }));
+        let managing = largest_first(|_| true).into_iter().map(|set| {
+            (
+                "Manage",
+                set,
+                if set == Policies::ALL {
+                    everything
+                } else {
+                    set
+                },
+            )
+        });
         let updating = largest_first(|set| set == set.updating() || set == Policies::ALL)
             .into_iter()
             .map(|set| ("Update", set, set.updating()));
-        let patterns = managing
-            .chain(updating)
-            .map(|(stage, set, result)| (format!("^{stage} .*{}", holding(set)), result.to_string()));
-        overrides.push(by_stage_and(patch.key("fromFieldPath").text(), &patterns.collect::<Vec<_>>()));
+        let patterns = managing.chain(updating).map(|(stage, set, result)| {
+            (format!("^{stage} .*{}", holding(set)), result.to_string())
+        });
+        overrides.push(by_stage_and(
+            patch.key("fromFieldPath").text(),
+            &patterns.collect::<Vec<_>>(),
+        ));
     }
     let stages = format!(
         "{{type: map, map: {{Paused: [Observe], Observe: [Observe], Update: {}, Manage: {last}}}}}",
         last.updating()
     );
     // A resource that was paused on purpose stays so.
-    let later =
-        if template.base().get("metadata.annotations").key(PAUSED).text() == "true" { "\"true\"" } else { "\"false\"" };
-    let pause = format!("{{type: map, map: {{Paused: \"true\", Observe: {later}, Update: {later}, Manage: {later}}}}}");
+    let later = if template
+        .base()
+        .get("metadata.annotations")
+        .key(PAUSED)
+        .text()
+        == "true"
+    {
+        "\"true\""
+    } else {
+        "\"false\""
+    };
+    let pause = format!(
+        "{{type: map, map: {{Paused: \"true\", Observe: {later}, Update: {later}, Manage: {later}}}}}"
+    );
     Ok([
         vec![
             transformed(SWITCH, &format!("metadata.annotations[{PAUSED}]"), &pause),
@@ -146,7 +209,8 @@ pub fn new_switch(template: &Template, draft: &mut Draft) -> Refusable<Vec<Strin
 
 /// Whether a patch ends with the transforms of [`without_delete`].
 pub fn is_guarded(patch: &Yaml) -> bool {
-    let first =
-        |transform: &Yaml| transform.get("match.patterns").item(0).key("regexp").text() == holding(Policies::ALL);
+    let first = |transform: &Yaml| {
+        transform.get("match.patterns").item(0).key("regexp").text() == holding(Policies::ALL)
+    };
     patch.key("transforms").items().last().is_some_and(first)
 }

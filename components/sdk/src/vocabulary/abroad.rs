@@ -11,16 +11,31 @@ impl Module<'_> {
     pub fn readers_abroad(&self, holder: &str, argument: &str, flow: &Flow) -> Vec<Indirect> {
         match holder.split_once('.') {
             Some(("module", call)) if argument != "depends_on" => {
-                let read = |called: Directory| self.readers(&called, &format!("var.{argument}"), flow);
+                let read =
+                    |called: Directory| self.readers(&called, &format!("var.{argument}"), flow);
                 self.directory.called(call).map(read).unwrap_or_default()
             }
             Some(("output", output)) if argument == "value" => {
                 let read = |(caller, call): &(Directory, String)| {
                     let outputs = flow.clone().inside(Layer::Key(output.to_owned()));
-                    let block = caller.find(&["module"], None).into_iter().find(|it| it.label(0) == call);
-                    block.map(|block| self.readers(caller, &format!("module.{call}"), &outputs.repeated_by(&block)))
+                    let block = caller
+                        .find(&["module"], None)
+                        .into_iter()
+                        .find(|it| it.label(0) == call);
+                    block.map(|block| {
+                        self.readers(
+                            caller,
+                            &format!("module.{call}"),
+                            &outputs.repeated_by(&block),
+                        )
+                    })
                 };
-                self.directory.callers().iter().filter_map(read).flatten().collect()
+                self.directory
+                    .callers()
+                    .iter()
+                    .filter_map(read)
+                    .flatten()
+                    .collect()
             }
             _ => Vec::new(),
         }
@@ -33,10 +48,21 @@ impl Module<'_> {
             used.indirect.unwrap_or_else(|| {
                 let text = module.text(&used.path);
                 let through: String = used.through.iter().map(|name| format!(".{name}")).collect();
-                let (expression, tail) = (text[used.start..used.tail.end].to_owned(), through + &text[used.tail]);
-                Indirect { path: used.path, expression, tail }
+                let (expression, tail) = (
+                    text[used.start..used.tail.end].to_owned(),
+                    through + &text[used.tail],
+                );
+                Indirect {
+                    path: used.path,
+                    expression,
+                    tail,
+                }
             })
         };
-        found.into_iter().map(read).filter(|it| !it.tail.is_empty()).collect()
+        found
+            .into_iter()
+            .map(read)
+            .filter(|it| !it.tail.is_empty())
+            .collect()
     }
 }

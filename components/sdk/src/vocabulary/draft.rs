@@ -37,7 +37,14 @@ impl Change {
 
 impl Draft {
     pub fn new(path: &str, start: usize, text: &str) -> Self {
-        Self { path: path.into(), start, text: text.into(), tree: Rc::default(), changes: Vec::new(), cause: 0 }
+        Self {
+            path: path.into(),
+            start,
+            text: text.into(),
+            tree: Rc::default(),
+            changes: Vec::new(),
+            cause: 0,
+        }
     }
 
     /// Takes in changes that were made to the file's own text. They must come before any other.
@@ -45,8 +52,15 @@ impl Draft {
         changes.sort_by_key(|change| (change.range.start, change.range.end));
         let mut text = self.text.to_string();
         for change in changes.into_iter().rev() {
-            if self.changes.first().is_none_or(|next| change.range.end <= next.range.start) {
-                text.replace_range(change.range.start - self.start..change.range.end - self.start, &change.text);
+            if self
+                .changes
+                .first()
+                .is_none_or(|next| change.range.end <= next.range.start)
+            {
+                text.replace_range(
+                    change.range.start - self.start..change.range.end - self.start,
+                    &change.text,
+                );
                 self.changes.insert(0, change);
             }
         }
@@ -58,7 +72,9 @@ impl Draft {
     }
 
     pub fn tree(&self) -> Rc<Item> {
-        self.tree.get_or_init(|| Rc::new(Item::parse(&self.text))).clone()
+        self.tree
+            .get_or_init(|| Rc::new(Item::parse(&self.text)))
+            .clone()
     }
 
     /// Where a range of the present text came from.
@@ -75,7 +91,8 @@ impl Draft {
             let start = last.0 + (change.range.start - last.1);
             let end = start + change.text.len();
             // Two insertions at one place would have no order.
-            let joins = range.is_empty() && change.range.is_empty() && (start..=end).contains(&range.start);
+            let joins =
+                range.is_empty() && change.range.is_empty() && (start..=end).contains(&range.start);
             let overlaps = joins || (start < range.end && range.start < end);
             if !overlaps && (end > range.start || !touched.is_empty()) {
                 break;
@@ -93,18 +110,37 @@ impl Draft {
 
     pub fn splice(&mut self, range: Range, new: &str) {
         let (touched, whole, in_file) = self.widened(&range);
-        let mut causes: Vec<usize> = self.changes[touched.clone()].iter().flat_map(|it| it.causes.clone()).collect();
+        let mut causes: Vec<usize> = self.changes[touched.clone()]
+            .iter()
+            .flat_map(|it| it.causes.clone())
+            .collect();
         causes.retain(|cause| *cause != self.cause);
         causes.push(self.cause);
-        let text = [&self.text[whole.start..range.start], new, &self.text[range.end..whole.end]].concat();
-        self.changes.splice(touched, [Change { range: in_file, text, causes }]);
-        self.text = [&self.text[..range.start], new, &self.text[range.end..]].concat().into();
+        let text = [
+            &self.text[whole.start..range.start],
+            new,
+            &self.text[range.end..whole.end],
+        ]
+        .concat();
+        self.changes.splice(
+            touched,
+            [Change {
+                range: in_file,
+                text,
+                causes,
+            }],
+        );
+        self.text = [&self.text[..range.start], new, &self.text[range.end..]]
+            .concat()
+            .into();
         self.tree = Rc::default();
     }
 
     /// Leaves the old text untouched if the new one only surrounds it, so that other edits to it still apply.
     pub fn replace(&mut self, range: Range, new: &str) {
-        match new.split_once(&self.text[range.clone()]).filter(|_| new.matches(&self.text[range.clone()]).count() == 1)
+        match new
+            .split_once(&self.text[range.clone()])
+            .filter(|_| new.matches(&self.text[range.clone()]).count() == 1)
         {
             Some((before, after)) => {
                 for (at, text) in [(range.end, after), (range.start, before)] {
@@ -120,19 +156,28 @@ impl Draft {
     /// The edits of one finding and of all that share an edit with it, and those findings.
     pub fn edits_of(&self, cause: usize) -> (Vec<Edit>, Vec<usize>) {
         let mut causes = vec![cause];
-        let shares = |change: &&Change, causes: &[usize]| change.causes.iter().any(|it| causes.contains(it));
+        let shares =
+            |change: &&Change, causes: &[usize]| change.causes.iter().any(|it| causes.contains(it));
         while let Some(more) = (self.changes.iter().filter(|change| shares(change, &causes)))
             .find_map(|change| change.causes.iter().find(|it| !causes.contains(it)))
         {
             causes.push(*more);
         }
-        let edits = self.changes.iter().filter(|change| shares(change, &causes)).map(|change| change.edit(&self.path));
+        let edits = self
+            .changes
+            .iter()
+            .filter(|change| shares(change, &causes))
+            .map(|change| change.edit(&self.path));
         (edits.collect(), causes)
     }
 
     /// One level of indentation, as this block has it.
     pub fn unit(&self) -> String {
-        let first = self.tree().items.first().map_or("", |item| hcl::indent_at(&self.text, item.span.start));
+        let first = self
+            .tree()
+            .items
+            .first()
+            .map_or("", |item| hcl::indent_at(&self.text, item.span.start));
         if first.is_empty() { "  " } else { first }.to_owned()
     }
 
@@ -144,7 +189,10 @@ impl Draft {
     /// Takes out an argument or a block, and leaves its comments.
     pub fn remove(&mut self, range: Range) {
         let text = self.text();
-        match hcl::comments(&text[range.clone()]).collect::<Vec<_>>().join("\n") {
+        match hcl::comments(&text[range.clone()])
+            .collect::<Vec<_>>()
+            .join("\n")
+        {
             kept if kept.is_empty() => self.cut(range),
             kept => self.splice(range.clone(), &self.laid_out(range.start, &kept)),
         }
@@ -153,9 +201,16 @@ impl Draft {
     /// Takes out a range, with its lines if nothing else is on them, and a blank line that would be left over.
     pub fn cut(&mut self, range: Range) {
         let text = self.text();
-        let next_line = |at: usize| text[at..].find('\n').map_or(text.len(), |found| at + found + 1);
+        let next_line = |at: usize| {
+            text[at..]
+                .find('\n')
+                .map_or(text.len(), |found| at + found + 1)
+        };
         let (start, end) = (hcl::line_start(&text, range.start), next_line(range.end));
-        if start == 0 || !text[start..range.start].trim().is_empty() || !text[range.end..end].trim().is_empty() {
+        if start == 0
+            || !text[start..range.start].trim().is_empty()
+            || !text[range.end..end].trim().is_empty()
+        {
             let rest = text[range.end..].trim_start_matches([' ', '\t']);
             return self.splice(range.start..text.len() - rest.len(), "");
         }
@@ -179,9 +234,16 @@ impl Draft {
         let lines = format!("{indent}{}\n", hcl::laid_out(new, &indent, &self.unit()));
         let gap = if body.items.is_empty() { "" } else { "\n" };
         let after = |at: usize| text[at..].find('\n').map_or(at, |found| at + found + 1);
-        let leading = body.items.iter().take_while(|item| !item.is_block && item.name != "depends_on").last();
+        let leading = body
+            .items
+            .iter()
+            .take_while(|item| !item.is_block && item.name != "depends_on")
+            .last();
         let (at, lines) = match leading {
-            _ if is_block => (hcl::line_start(&text, body.inside.end), format!("{gap}{lines}")),
+            _ if is_block => (
+                hcl::line_start(&text, body.inside.end),
+                format!("{gap}{lines}"),
+            ),
             Some(last) => (after(last.span.end), lines),
             None => (after(body.inside.start), format!("{lines}{gap}")),
         };
@@ -193,14 +255,19 @@ impl Draft {
         let (text, tree) = (self.text(), self.tree());
         let inside = tree.starting_at(block).inside.clone();
         if !text[inside.start..hcl::line_start(&text, inside.end).max(inside.start)].is_empty()
-            && text[hcl::line_start(&text, inside.end)..inside.end].trim().is_empty()
+            && text[hcl::line_start(&text, inside.end)..inside.end]
+                .trim()
+                .is_empty()
         {
             return;
         }
         let indent = hcl::indent_at(&text, block);
         match text[inside.clone()].trim() {
             "" => self.splice(inside, &format!("\n{indent}")),
-            only => self.splice(inside, &format!("\n{indent}{}{only}\n{indent}", self.unit())),
+            only => self.splice(
+                inside,
+                &format!("\n{indent}{}{only}\n{indent}", self.unit()),
+            ),
         }
     }
 }
@@ -212,19 +279,34 @@ mod tests {
     #[test]
     fn the_edits_always_give_the_present_text() {
         let file = "..0123456789";
-        let ranges = |length: usize| (0..=length).flat_map(move |start| (start..=length).map(move |end| start..end));
-        for (first, one) in ranges(6).flat_map(|range| ["", "ab"].map(|text| (range.clone(), text))) {
-            for (second, two) in ranges(4).flat_map(|range| ["", "c"].map(|text| (range.clone(), text))) {
+        let ranges = |length: usize| {
+            (0..=length).flat_map(move |start| (start..=length).map(move |end| start..end))
+        };
+        for (first, one) in ranges(6).flat_map(|range| ["", "ab"].map(|text| (range.clone(), text)))
+        {
+            for (second, two) in
+                ranges(4).flat_map(|range| ["", "c"].map(|text| (range.clone(), text)))
+            {
                 for third in ranges(2) {
                     let mut draft = Draft::new("f", 2, &file[2..]);
-                    [(first.clone(), one), (second.clone(), two)].into_iter().for_each(|(at, it)| draft.splice(at, it));
+                    [(first.clone(), one), (second.clone(), two)]
+                        .into_iter()
+                        .for_each(|(at, it)| draft.splice(at, it));
                     if third.end <= draft.text.len() {
                         draft.splice(third, "d");
                     }
                     let mut edited = file.to_owned();
-                    draft.changes.iter().rev().for_each(|it| edited.replace_range(it.range.clone(), &it.text));
+                    draft
+                        .changes
+                        .iter()
+                        .rev()
+                        .for_each(|it| edited.replace_range(it.range.clone(), &it.text));
                     assert_eq!(&edited[2..], &*draft.text);
-                    assert!(draft.changes.is_sorted_by(|one, next| one.range.end <= next.range.start));
+                    assert!(
+                        draft
+                            .changes
+                            .is_sorted_by(|one, next| one.range.end <= next.range.start)
+                    );
                 }
             }
         }

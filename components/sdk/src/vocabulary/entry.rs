@@ -39,15 +39,41 @@ pub struct Entry {
 
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub enum Operation {
-    Move { to: Vec<String>, transform: Transform, also_drop: Vec<String> },
+    Move {
+        to: Vec<String>,
+        transform: Transform,
+        also_drop: Vec<String>,
+    },
     Drop,
-    Ensure { value: Option<String> },
+    Ensure {
+        value: Option<String>,
+    },
     Decode,
-    Reshape { to: String, shape: Shape, key: Option<String> },
+    Reshape {
+        to: String,
+        shape: Shape,
+        key: Option<String>,
+    },
     // `to` is empty where no attribute gives the old value.
-    Reference { to: String, index: Index, consumers: Vec<String>, except: Vec<String> },
-    Retype { to: String, id: Option<String>, moved: Option<Release>, import: Import },
-    Extract { to: String, link: Vec<(String, String)>, id: String, unwrap: bool, import: Import },
+    Reference {
+        to: String,
+        index: Index,
+        consumers: Vec<String>,
+        except: Vec<String>,
+    },
+    Retype {
+        to: String,
+        id: Option<String>,
+        moved: Option<Release>,
+        import: Import,
+    },
+    Extract {
+        to: String,
+        link: Vec<(String, String)>,
+        id: String,
+        unwrap: bool,
+        import: Import,
+    },
     Flag,
 }
 
@@ -179,13 +205,20 @@ impl Entry {
 
 impl Transform {
     pub fn is_none(&self) -> bool {
-        self.map.is_empty() && !self.negate && !self.list && self.sibling.is_none() && self.template.is_none()
+        self.map.is_empty()
+            && !self.negate
+            && !self.list
+            && self.sibling.is_none()
+            && self.template.is_none()
     }
 }
 
 impl Release {
     pub fn parse(text: &str) -> Option<Self> {
-        let parts: Vec<u32> = text.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+        let parts: Vec<u32> = text
+            .split('.')
+            .map(|part| part.parse().ok())
+            .collect::<Option<_>>()?;
         let part = |index: usize| parts.get(index).copied().unwrap_or(0);
         (parts.len() <= 3).then(|| Self(part(0), part(1), part(2)))
     }
@@ -198,7 +231,11 @@ impl Release {
 impl std::fmt::Display for Release {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}.{}", self.0, self.1)?;
-        if self.2 == 0 { Ok(()) } else { write!(out, ".{}", self.2) }
+        if self.2 == 0 {
+            Ok(())
+        } else {
+            write!(out, ".{}", self.2)
+        }
     }
 }
 
@@ -233,5 +270,9 @@ pub fn names(path: &str) -> Vec<&str> {
 /// How many of the blocks above them two paths share.
 pub fn shared_depth(one: &[&str], other: &[&str]) -> usize {
     let above = one.len().min(other.len()).saturating_sub(1);
-    one.iter().zip(other).take(above).take_while(|(ours, theirs)| ours == theirs).count()
+    one.iter()
+        .zip(other)
+        .take(above)
+        .take_while(|(ours, theirs)| ours == theirs)
+        .count()
 }

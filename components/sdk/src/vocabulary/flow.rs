@@ -78,6 +78,13 @@ impl Flow {
             }
             is_splat |= step.kind == StepKind::Splat;
         }
-        Some((if is_splat { self.inside(Layer::List) } else { self }, end))
+        Some((
+            if is_splat {
+                self.inside(Layer::List)
+            } else {
+                self
+            },
+            end,
+        ))
     }
 }

@@ -12,12 +12,23 @@ impl Module<'_> {
         let values = self.directory.values_of(value);
         if condition.comparison == Comparison::Blank {
             // Where every caller gives a text, a default of null plays no part.
-            let is_given = values.iter().all(|value| value.text().is_some_and(|text| !text.is_empty()));
-            let may_be_blank = self.nullness(value) == Null::Likely || self.emptiness(value) == Empty::Likely;
+            let is_given = values
+                .iter()
+                .all(|value| value.text().is_some_and(|text| !text.is_empty()));
+            let may_be_blank =
+                self.nullness(value) == Null::Likely || self.emptiness(value) == Empty::Likely;
             return (may_be_blank && !is_given) != condition.negated;
         }
-        let starts_so = |value: &Expr| condition.values.iter().any(|start| known_start(value).starts_with(start));
-        values.iter().filter(|value| !value.is_null()).any(|value| starts_so(value) != condition.negated)
+        let starts_so = |value: &Expr| {
+            condition
+                .values
+                .iter()
+                .any(|start| known_start(value).starts_with(start))
+        };
+        values
+            .iter()
+            .filter(|value| !value.is_null())
+            .any(|value| starts_so(value) != condition.negated)
     }
 }
 

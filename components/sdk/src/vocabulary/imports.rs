@@ -21,8 +21,10 @@ impl Module<'_> {
     pub fn import_notes(&self, table: &Contents) -> Vec<ImportNote> {
         let mut notes = Vec::new();
         for (old_type, new_type) in &self.head.retypes {
-            let has_type =
-                |block: &&Block| block.kind == "resource" && (block.label(0) == old_type || block.label(0) == new_type);
+            let has_type = |block: &&Block| {
+                block.kind == "resource"
+                    && (block.label(0) == old_type || block.label(0) == new_type)
+            };
             let blocks: Vec<&Block> = self.blocks.iter().filter(has_type).collect();
             if blocks.is_empty() {
                 continue;
@@ -31,17 +33,33 @@ impl Module<'_> {
                 if let Operation::Retype { to, import, .. } = &entry.operation
                     && to == new_type
                 {
-                    notes.extend(blocks.iter().map(|block| self.import_note(block, &entry, import, to)));
+                    notes.extend(
+                        blocks
+                            .iter()
+                            .map(|block| self.import_note(block, &entry, import, to)),
+                    );
                 }
             }
         }
         notes
     }
 
-    fn import_note(&self, block: &Block, entry: &Entry, import: &Import, new_type: &str) -> ImportNote {
+    fn import_note(
+        &self,
+        block: &Block,
+        entry: &Entry,
+        import: &Import,
+        new_type: &str,
+    ) -> ImportNote {
         let draft = self.draft(block);
         let (text, body) = (draft.text(), draft.tree());
-        let arguments = Arguments { module: self, block, import, text: &text, body: &body };
+        let arguments = Arguments {
+            module: self,
+            block,
+            import,
+            text: &text,
+            body: &body,
+        };
         let mut note = ImportNote {
             resource: block.address(),
             refusal: None,
@@ -64,7 +82,12 @@ impl Module<'_> {
             }
         }
         let written = arguments.applied(&import.unread);
-        let lost: Vec<&str> = import.unread.iter().filter(|it| note.altered.contains(it)).map(String::as_str).collect();
+        let lost: Vec<&str> = import
+            .unread
+            .iter()
+            .filter(|it| note.altered.contains(it))
+            .map(String::as_str)
+            .collect();
         let rewriters = arguments.applied(&import.rewritten_by);
         if !written.is_empty() {
             note.doubt = Some(format!(
@@ -83,8 +106,12 @@ impl Module<'_> {
         }
         // The table's own patch weighs these itself, and it changes the readers.
         if block.label(0) == new_type {
-            let altered = import.altered.iter().filter(|(_, since)| self.provider.may_reach(since.version()));
-            note.altered.extend(altered.map(|(attribute, _)| attribute.clone()));
+            let altered = import
+                .altered
+                .iter()
+                .filter(|(_, since)| self.provider.may_reach(since.version()));
+            note.altered
+                .extend(altered.map(|(attribute, _)| attribute.clone()));
             if entry.safety == Safety::Unsafe {
                 note.doubt = note.doubt.or_else(|| entry.step.clone());
             }
@@ -104,12 +131,21 @@ impl Arguments<'_> {
         }
         let of_item = |item: &&Item| {
             if item.is_block {
-                return if item.is_dynamic { Truth::Unknown } else { Truth::Yes };
+                return if item.is_dynamic {
+                    Truth::Unknown
+                } else {
+                    Truth::Yes
+                };
             }
-            let is_unset =
-                |it: &Expr| it.is_empty() || it.text() == Some("") || (is_switch && it.boolean() == Some(false));
-            let is_set = |it: &Expr| !is_unset(it) && (it.text().is_some() || it.boolean().is_some());
-            let values = self.module.directory.values_of(&self.text[item.inside.clone()]);
+            let is_unset = |it: &Expr| {
+                it.is_empty() || it.text() == Some("") || (is_switch && it.boolean() == Some(false))
+            };
+            let is_set =
+                |it: &Expr| !is_unset(it) && (it.text().is_some() || it.boolean().is_some());
+            let values = self
+                .module
+                .directory
+                .values_of(&self.text[item.inside.clone()]);
             if values.is_empty() {
                 Truth::Unknown
             } else if values.iter().all(is_unset) {
@@ -120,20 +156,42 @@ impl Arguments<'_> {
                 Truth::Unknown
             }
         };
-        self.body.at(&path).iter().map(of_item).max().unwrap_or(Truth::No)
+        self.body
+            .at(&path)
+            .iter()
+            .map(of_item)
+            .max()
+            .unwrap_or(Truth::No)
     }
 
     /// Whether `ignore_changes` covers all of it.
     fn is_ignored(&self, path: &str) -> bool {
-        let Some(list) = self.body.at(&["lifecycle", "ignore_changes"]).into_iter().next() else { return false };
+        let Some(list) = self
+            .body
+            .at(&["lifecycle", "ignore_changes"])
+            .into_iter()
+            .next()
+        else {
+            return false;
+        };
         let list = &self.text[list.inside.clone()];
-        let covers = |ignored: &str| format!("{path}.").starts_with(&format!("{}.", ignored.trim_matches('"')));
-        list == "all" || hcl::list_items(list).unwrap_or_default().into_iter().any(|at| covers(&list[at]))
+        let covers = |ignored: &str| {
+            format!("{path}.").starts_with(&format!("{}.", ignored.trim_matches('"')))
+        };
+        list == "all"
+            || hcl::list_items(list)
+                .unwrap_or_default()
+                .into_iter()
+                .any(|at| covers(&list[at]))
     }
 
     /// Those of the paths that may have a value, and whose changes count.
     fn applied<'p>(&self, paths: &'p [String]) -> Vec<&'p str> {
         let is_applied = |path: &&str| self.has_value(path) != Truth::No && !self.is_ignored(path);
-        paths.iter().map(String::as_str).filter(is_applied).collect()
+        paths
+            .iter()
+            .map(String::as_str)
+            .filter(is_applied)
+            .collect()
     }
 }

@@ -41,8 +41,9 @@ macro_rules! table_component {
         pub struct $name;
 
         impl $name {
-            const TABLE: $crate::vocabulary::Table =
-                $crate::vocabulary::Table::compiled(include_bytes!(concat!(env!("OUT_DIR"), "/table.bin")));
+            const TABLE: $crate::vocabulary::Table = $crate::vocabulary::Table::compiled(
+                include_bytes!(concat!(env!("OUT_DIR"), "/table.bin")),
+            );
         }
 
         impl $crate::Component for $name {

@@ -35,7 +35,11 @@ pub fn target_of(block: &Block) -> String {
 }
 
 pub fn address_of(block: &Block) -> String {
-    if block.kind == "provider" { format!("provider.{}", block.label(0)) } else { block.address() }
+    if block.kind == "provider" {
+        format!("provider.{}", block.label(0))
+    } else {
+        block.address()
+    }
 }
 
 impl<'a> Module<'a> {
@@ -58,18 +62,29 @@ impl<'a> Module<'a> {
 
     pub fn text(&self, path: &str) -> Rc<str> {
         let read = || self.directory.text(path).unwrap_or_default().into();
-        self.texts.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
+        self.texts
+            .borrow_mut()
+            .entry(path.to_owned())
+            .or_insert_with(read)
+            .clone()
     }
 
     /// A block in JSON is read through a stand-in, which shows only its own arguments.
     pub fn draft(&self, block: &Block) -> Draft {
         if block.path.ends_with(".json") {
-            let arguments: String =
-                block.attributes.iter().map(|it| format!("{} = {}\n", it.name, it.source)).collect();
+            let arguments: String = block
+                .attributes
+                .iter()
+                .map(|it| format!("{} = {}\n", it.name, it.source))
+                .collect();
             return Draft::new(&block.path, 0, &format!("json {{\n{arguments}}}"));
         }
         let span = block.span.range();
-        Draft::new(&block.path, span.start, self.text(&block.path).get(span.clone()).unwrap_or_default())
+        Draft::new(
+            &block.path,
+            span.start,
+            self.text(&block.path).get(span.clone()).unwrap_or_default(),
+        )
     }
 
     pub fn references_to(&self, target: &str) -> Vec<&Reference> {
@@ -85,19 +100,29 @@ impl<'a> Module<'a> {
     }
 
     pub fn variable(&self, name: &str) -> Option<&Block> {
-        self.variables.get_or_init(|| self.directory.find(&["variable"], None)).iter().find(|it| it.label(0) == name)
+        self.variables
+            .get_or_init(|| self.directory.find(&["variable"], None))
+            .iter()
+            .find(|it| it.label(0) == name)
     }
 
     /// The `TYPE.argument` of any provider whose value holds a place, and whether the place is all of that value.
     pub fn consumer(&self, path: &str, place: &Range) -> Option<(String, bool)> {
-        let all = self.consumers.get_or_init(|| self.directory.find(&["resource", "data"], None));
+        let all = self
+            .consumers
+            .get_or_init(|| self.directory.find(&["resource", "data"], None));
         let holds = |span: Span| span.range().contains(&place.start);
-        let top = all.iter().find(|block| block.path == path && holds(block.span))?;
+        let top = all
+            .iter()
+            .find(|block| block.path == path && holds(block.span))?;
         let mut block = top;
         while let Some(child) = block.children.iter().find(|child| holds(child.span)) {
             block = child;
         }
         let argument = block.attributes.iter().find(|it| holds(it.value_span))?;
-        Some((format!("{}.{}", target_of(top), argument.name), argument.value_span.range() == *place))
+        Some((
+            format!("{}.{}", target_of(top), argument.name),
+            argument.value_span.range() == *place,
+        ))
     }
 }

@@ -48,19 +48,29 @@ pub type Visitor<'v> = dyn FnMut(Option<(&Expr, Scope)>) + 'v;
 
 /// Visits every expression that may give the value at `steps` within `expr`.
 pub fn trace(expr: &Expr, steps: &[Step], scope: Scope, visit: &mut Visitor) {
-    Search { visit, visits: 0, depth: 0 }.follow(expr, steps, scope);
+    Search {
+        visit,
+        visits: 0,
+        depth: 0,
+    }
+    .follow(expr, steps, scope);
 }
 
 /// What `trace` visits, without the scopes.
 pub fn origins(expr: &Expr, steps: &[Step], scope: Scope) -> Vec<Option<Expr>> {
     let mut all = Vec::new();
-    trace(expr, steps, scope, &mut |origin| all.push(origin.map(|(expr, _)| expr.clone())));
+    trace(expr, steps, scope, &mut |origin| {
+        all.push(origin.map(|(expr, _)| expr.clone()))
+    });
     all
 }
 
 /// An argument as a tree. One in JSON has no text of its own, so it comes resolved.
 pub fn tree_of(directory: &Directory, block: &Block, attribute: &Attribute) -> Vec<Expr> {
-    match directory.written(block, attribute).filter(|_| !block.path.ends_with(".json")) {
+    match directory
+        .written(block, attribute)
+        .filter(|_| !block.path.ends_with(".json"))
+    {
         Some(written) => vec![written],
         None => directory.values_of(&attribute.source),
     }
@@ -106,7 +116,8 @@ fn last_step(expr: &Expr) -> Option<Step> {
 }
 
 fn key_step(key: Option<&Expr>) -> Step {
-    key.and_then(Expr::text).map_or(Step::Any, |key| Step::Key(key.to_owned()))
+    key.and_then(Expr::text)
+        .map_or(Step::Any, |key| Step::Key(key.to_owned()))
 }
 
 fn then(first: Step, rest: &[Step]) -> Vec<Step> {
@@ -176,38 +187,62 @@ impl Search<'_, '_> {
         match name {
             "local" => {
                 let all = directory.find(&["locals"], None);
-                self.argument(directory, all.iter().rfind(|block| block.attribute(member).is_some()), member, rest);
+                self.argument(
+                    directory,
+                    all.iter().rfind(|block| block.attribute(member).is_some()),
+                    member,
+                    rest,
+                );
             }
             "var" => self.variable(directory, member, rest),
             "module" => self.output(directory, member, rest),
-            "each" if member == "value" => self.argument(directory, scope.holder, "for_each", &then(Step::Any, rest)),
+            "each" if member == "value" => {
+                self.argument(directory, scope.holder, "for_each", &then(Step::Any, rest))
+            }
             // A resource's or a data source's attribute, or one of a list of them.
-            _ if rest.iter().filter(|step| **step != Step::Any).count() < expr.names().len() - 1 => {
+            _ if rest.iter().filter(|step| **step != Step::Any).count()
+                < expr.names().len() - 1 =>
+            {
                 (self.visit)(Some((expr, scope)));
             }
             _ => (self.visit)(None),
         }
     }
 
-    fn argument(&mut self, directory: &Directory, block: Option<&Block>, name: &str, steps: &[Step]) {
-        let Some((block, attribute)) = block.and_then(|block| Some((block, block.attribute(name)?))) else {
+    fn argument(
+        &mut self,
+        directory: &Directory,
+        block: Option<&Block>,
+        name: &str,
+        steps: &[Step],
+    ) {
+        let Some((block, attribute)) =
+            block.and_then(|block| Some((block, block.attribute(name)?)))
+        else {
             return (self.visit)(None);
         };
         self.each(
             &tree_of(directory, block, attribute),
             steps,
-            Scope { directory: Some(directory), holder: Some(block) },
+            Scope {
+                directory: Some(directory),
+                holder: Some(block),
+            },
         );
     }
 
     fn variable(&mut self, directory: &Directory, name: &str, steps: &[Step]) {
         let variable = named(directory, "variable", name);
-        let has_default = variable.as_ref().is_some_and(|variable| variable.attribute("default").is_some());
+        let has_default = variable
+            .as_ref()
+            .is_some_and(|variable| variable.attribute("default").is_some());
         let takes_default = match directory.kind() {
             DirectoryKind::Child => {
                 let mut is_omitted = false;
                 for (caller, call) in directory.callers() {
-                    match named(&caller, "module", &call).filter(|call| call.attribute(name).is_some()) {
+                    match named(&caller, "module", &call)
+                        .filter(|call| call.attribute(name).is_some())
+                    {
                         Some(call) => self.argument(&caller, Some(&call), name, steps),
                         None => is_omitted = true,
                     }
@@ -217,7 +252,14 @@ impl Search<'_, '_> {
             // Its consumers' values are judged where they call it.
             DirectoryKind::Published => has_default,
             // An example runs as it is written. A rule is never shown the values in such a file.
-            DirectoryKind::Example if !directory.files().iter().any(|file| file.path.contains(".tfvars")) => true,
+            DirectoryKind::Example
+                if !directory
+                    .files()
+                    .iter()
+                    .any(|file| file.path.contains(".tfvars")) =>
+            {
+                true
+            }
             // A deployment may pass any value, by a flag, the environment, a workspace or Terragrunt.
             _ => {
                 (self.visit)(None);
@@ -230,11 +272,20 @@ impl Search<'_, '_> {
     }
 
     fn output(&mut self, directory: &Directory, call: &str, steps: &[Step]) {
-        let is_repeated = |call: Block| call.attribute("count").or(call.attribute("for_each")).is_some();
+        let is_repeated = |call: Block| {
+            call.attribute("count")
+                .or(call.attribute("for_each"))
+                .is_some()
+        };
         let instance = usize::from(named(directory, "module", call).is_some_and(is_repeated));
         match (directory.called(call), steps.get(instance..)) {
             (Some(called), Some([Step::Key(name), rest @ ..])) => {
-                self.argument(&called, named(&called, "output", name).as_ref(), "value", rest);
+                self.argument(
+                    &called,
+                    named(&called, "output", name).as_ref(),
+                    "value",
+                    rest,
+                );
             }
             _ => (self.visit)(None),
         }
@@ -242,5 +293,8 @@ impl Search<'_, '_> {
 }
 
 fn named(directory: &Directory, kind: &str, name: &str) -> Option<Block> {
-    directory.find(&[kind], None).into_iter().find(|block| block.label(0) == name)
+    directory
+        .find(&[kind], None)
+        .into_iter()
+        .find(|block| block.label(0) == name)
 }

@@ -14,9 +14,18 @@ pub enum Prospect {
 }
 
 /// `is_uncertain` says that the code does not show whether the entry concerns the block.
-pub fn prospect(module: &Module, entry: &Entry, verdict: &Verdict, is_patched: bool, is_uncertain: bool) -> Prospect {
-    let Some(release) = entry.changed.filter(|_| verdict.severity > Severity::Note) else { return Prospect::Known };
-    let (is_error, may_have_crossed) = (verdict.severity == Severity::Error, verdict.doubt.is_some());
+pub fn prospect(
+    module: &Module,
+    entry: &Entry,
+    verdict: &Verdict,
+    is_patched: bool,
+    is_uncertain: bool,
+) -> Prospect {
+    let Some(release) = entry.changed.filter(|_| verdict.severity > Severity::Note) else {
+        return Prospect::Known;
+    };
+    let (is_error, may_have_crossed) =
+        (verdict.severity == Severity::Error, verdict.doubt.is_some());
     let is_possible = match (module.is_installed(), is_error) {
         (true, true) => is_uncertain || may_have_crossed,
         // The default cannot be pinned there.
@@ -28,5 +37,9 @@ pub fn prospect(module: &Module, entry: &Entry, verdict: &Verdict, is_patched: b
         return Prospect::Known;
     }
     let is_minor = release.1 > 0;
-    if is_minor && may_have_crossed && (is_uncertain || !is_error) { Prospect::Past } else { Prospect::Possible }
+    if is_minor && may_have_crossed && (is_uncertain || !is_error) {
+        Prospect::Past
+    } else {
+        Prospect::Possible
+    }
 }

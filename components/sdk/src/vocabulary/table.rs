@@ -78,7 +78,11 @@ impl Table {
     pub(super) fn contents(&self) -> Contents<'_> {
         let mut rest = &self.0[..];
         let head = Head::deserialize(&mut rest).expect(WHOLE);
-        Contents { head, index: take(&mut rest).expect(WHOLE), entries: rest }
+        Contents {
+            head,
+            index: take(&mut rest).expect(WHOLE),
+            entries: rest,
+        }
     }
 }
 
@@ -91,12 +95,20 @@ impl Table {
         let mut area = Vec::new();
         for (targets, entry) in entries {
             for target in targets {
-                offsets.entry(target).or_default().extend((area.len() as u32).to_le_bytes());
+                offsets
+                    .entry(target)
+                    .or_default()
+                    .extend((area.len() as u32).to_le_bytes());
             }
             entry.serialize(&mut area).expect(IN_MEMORY);
         }
-        let index: Vec<u8> = offsets.iter().flat_map(|row| borsh::to_vec(&row).expect(IN_MEMORY)).collect();
-        Self(Cow::Owned([borsh::to_vec(&(head, index)).expect(IN_MEMORY), area].concat()))
+        let index: Vec<u8> = offsets
+            .iter()
+            .flat_map(|row| borsh::to_vec(&row).expect(IN_MEMORY))
+            .collect();
+        Self(Cow::Owned(
+            [borsh::to_vec(&(head, index)).expect(IN_MEMORY), area].concat(),
+        ))
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -107,11 +119,14 @@ impl Table {
 impl<'t> Contents<'t> {
     /// `target` is `provider`, `TYPE` or `data.TYPE`.
     pub fn entries_of(&self, target: &str) -> Vec<Entry> {
-        self.rows().find(|(name, _)| *name == target.as_bytes()).map_or(Vec::new(), |(_, offsets)| self.read(offsets))
+        self.rows()
+            .find(|(name, _)| *name == target.as_bytes())
+            .map_or(Vec::new(), |(_, offsets)| self.read(offsets))
     }
 
     pub fn all(&self) -> impl Iterator<Item = (Cow<'t, str>, Vec<Entry>)> {
-        self.rows().map(|(name, offsets)| (String::from_utf8_lossy(name), self.read(offsets)))
+        self.rows()
+            .map(|(name, offsets)| (String::from_utf8_lossy(name), self.read(offsets)))
     }
 
     fn rows(&self) -> impl Iterator<Item = (&'t [u8], &'t [u8])> + use<'t> {
@@ -121,7 +136,12 @@ impl<'t> Contents<'t> {
 
     fn read(&self, offsets: &[u8]) -> Vec<Entry> {
         let at = |offset: &[u8; 4]| &self.entries[u32::from_le_bytes(*offset) as usize..];
-        offsets.as_chunks().0.iter().map(|offset| Entry::deserialize(&mut at(offset)).expect(WHOLE)).collect()
+        offsets
+            .as_chunks()
+            .0
+            .iter()
+            .map(|offset| Entry::deserialize(&mut at(offset)).expect(WHOLE))
+            .collect()
     }
 }
 

@@ -24,13 +24,27 @@ pub enum Truth {
 }
 
 /// The functions that can return null.
-const PASS_NULL: [&str; 9] =
-    ["try", "lookup", "one", "element", "tobool", "tostring", "tonumber", "sensitive", "nonsensitive"];
+const PASS_NULL: [&str; 9] = [
+    "try",
+    "lookup",
+    "one",
+    "element",
+    "tobool",
+    "tostring",
+    "tonumber",
+    "sensitive",
+    "nonsensitive",
+];
 
 impl Module<'_> {
     pub fn nullness(&self, value: &str) -> Null {
-        if let Some(variable) = value.strip_prefix("var.").and_then(|name| self.variable(name)) {
-            let says = |name: &str, text: &str| variable.attribute(name).is_some_and(|it| it.source == text);
+        if let Some(variable) = value
+            .strip_prefix("var.")
+            .and_then(|name| self.variable(name))
+        {
+            let says = |name: &str, text: &str| {
+                variable.attribute(name).is_some_and(|it| it.source == text)
+            };
             match self.directory.kind() {
                 _ if says("nullable", "false") => return Null::Never,
                 // Every caller of an installed module is in sight.
@@ -39,7 +53,9 @@ impl Module<'_> {
                 _ => {}
             }
         }
-        let first = hcl::tokens(value).next().map_or("", |token| &value[token.span]);
+        let first = hcl::tokens(value)
+            .next()
+            .map_or("", |token| &value[token.span]);
         let is_term = hcl::term(value) == value;
         let arguments = value[first.len()..].strip_prefix('(');
         let is_call = arguments.is_some_and(|rest| hcl::enclosed_length(rest) + 1 == rest.len());
@@ -48,7 +64,13 @@ impl Module<'_> {
             // A provider gives the attributes that others build on a value.
             true if self.is_attribute(value) => Null::Never,
             _ => {
-                let resolved = self.directory.values_of(value).iter().map(nullness).max().unwrap_or(Null::Unknown);
+                let resolved = self
+                    .directory
+                    .values_of(value)
+                    .iter()
+                    .map(nullness)
+                    .max()
+                    .unwrap_or(Null::Unknown);
                 if resolved == Null::Unknown && !hcl::variables(value, "null").is_empty() {
                     Null::Likely
                 } else {
@@ -61,24 +83,46 @@ impl Module<'_> {
     /// Whether it is read from a resource or a data source, and not from an iterator with a name like a type's.
     pub fn is_attribute(&self, value: &str) -> bool {
         let length = if value.starts_with("data.") { 3 } else { 2 };
-        let address = value.split(['.', '[']).take(length).collect::<Vec<_>>().join(".");
-        address.split('.').nth(length - 2).is_some_and(|kind| kind.contains('_') && kind != "terraform_remote_state")
+        let address = value
+            .split(['.', '['])
+            .take(length)
+            .collect::<Vec<_>>()
+            .join(".");
+        address
+            .split('.')
+            .nth(length - 2)
+            .is_some_and(|kind| kind.contains('_') && kind != "terraform_remote_state")
             && !self.references_to(&address).is_empty()
     }
 
     pub fn holds(&self, conditions: &[Condition], text: &str, body: &Item) -> Truth {
-        conditions.iter().map(|condition| self.truth(condition, text, body)).min().unwrap_or(Truth::Yes)
+        conditions
+            .iter()
+            .map(|condition| self.truth(condition, text, body))
+            .min()
+            .unwrap_or(Truth::Yes)
     }
 
     fn truth(&self, condition: &Condition, text: &str, body: &Item) -> Truth {
         match condition.items {
-            Some(Items::AtLeastOne) => return self.has_items(text, &body.at(&names(&condition.path))),
-            Some(Items::NoneBlank) => return self.has_no_blank(text, &body.at(&names(&condition.path))),
+            Some(Items::AtLeastOne) => {
+                return self.has_items(text, &body.at(&names(&condition.path)));
+            }
+            Some(Items::NoneBlank) => {
+                return self.has_no_blank(text, &body.at(&names(&condition.path)));
+            }
             None => {}
         }
         if condition.comparison != Comparison::Equals {
-            let written = body.at(&names(&condition.path)).first().map_or("null", |item| &text[item.inside.clone()]);
-            return if self.has_form(condition, written) { Truth::Yes } else { Truth::No };
+            let written = body
+                .at(&names(&condition.path))
+                .first()
+                .map_or("null", |item| &text[item.inside.clone()]);
+            return if self.has_form(condition, written) {
+                Truth::Yes
+            } else {
+                Truth::No
+            };
         }
         let asks_if_set = condition.values == ["null"];
         let asks_if_empty = condition.values == [""] || condition.values == ["", "null"];
@@ -91,14 +135,23 @@ impl Module<'_> {
             None if asks_if_empty && self.emptiness(&text[item.inside.clone()]) == Empty::Never => {
                 vec![Some("expression".to_owned())]
             }
-            None => self.directory.values_of(&text[item.inside.clone()]).iter().map(plain).collect(),
+            None => self
+                .directory
+                .values_of(&text[item.inside.clone()])
+                .iter()
+                .map(plain)
+                .collect(),
         };
         let items = body.at(&names(&condition.path));
         let values: Vec<Option<String>> = match &items[..] {
             [] => vec![Some("null".to_owned())],
             items => items.iter().flat_map(values_of).collect(),
         };
-        let fitting = values.iter().flatten().filter(|it| condition.values.contains(it) != condition.negated).count();
+        let fitting = values
+            .iter()
+            .flatten()
+            .filter(|it| condition.values.contains(it) != condition.negated)
+            .count();
         match fitting {
             0 if values.is_empty() || values.contains(&None) => Truth::Unknown,
             0 => Truth::No,
@@ -132,7 +185,9 @@ impl Module<'_> {
             ExpressionKind::Call(name) => ["join", "format", "tostring"].contains(&name.as_str()),
             kind => matches!(kind, ExpressionKind::Text(_) | ExpressionKind::Template),
         };
-        let variable = value.strip_prefix("var.").and_then(|name| self.variable(name));
+        let variable = value
+            .strip_prefix("var.")
+            .and_then(|name| self.variable(name));
         match variable.and_then(|it| it.attribute("type")) {
             Some(kind) if kind.source != "any" => Some(kind.source == "string"),
             _ if value.starts_with('"') => Some(true),
@@ -147,19 +202,25 @@ impl Module<'_> {
     /// Whether every root still runs a release that takes only the old form.
     fn is_behind(&self, entry: &Entry) -> bool {
         let (ranges, floor) = (&self.provider.previous, entry.floor());
-        floor.is_some_and(|floor| !ranges.is_empty() && ranges.iter().all(|range| !range.reaches(floor.version())))
+        floor.is_some_and(|floor| {
+            !ranges.is_empty() && ranges.iter().all(|range| !range.reaches(floor.version()))
+        })
     }
 
     /// Whether the list at a path has one item for every caller.
     pub fn has_one_item(&self, text: &str, body: &Item, path: &str) -> bool {
-        let is_one = |value: &Expr| value.kind == ExpressionKind::Sequence && value.children.len() == 1;
+        let is_one =
+            |value: &Expr| value.kind == ExpressionKind::Sequence && value.children.len() == 1;
         match body.at(&names(path))[..] {
             [item] if item.is_block => !item.is_dynamic,
             [item] => {
                 let value = &text[item.inside.clone()];
-                let resolved = || Some(self.directory.values_of(value)).filter(|all| !all.is_empty());
-                hcl::list_items(value)
-                    .map_or_else(|| resolved().is_some_and(|all| all.iter().all(is_one)), |all| all.len() == 1)
+                let resolved =
+                    || Some(self.directory.values_of(value)).filter(|all| !all.is_empty());
+                hcl::list_items(value).map_or_else(
+                    || resolved().is_some_and(|all| all.iter().all(is_one)),
+                    |all| all.len() == 1,
+                )
             }
             _ => false,
         }
@@ -174,12 +235,26 @@ impl Module<'_> {
             return Err("Its value is a heredoc.".to_owned());
         }
         let (literal, term) = (hcl::literal(value), hcl::term(value));
-        let mapped = |key: &str| transform.map.iter().find(|(old, _)| old == key).map(|(_, new)| new.clone());
-        let guarded = |new: String, from: Null| match transform.required || self.nullness(value) < from {
-            true => new,
-            false => format!("{term} == null ? {} : {new}", mapped("null").as_deref().unwrap_or("null")),
+        let mapped = |key: &str| {
+            transform
+                .map
+                .iter()
+                .find(|(old, _)| old == key)
+                .map(|(_, new)| new.clone())
         };
-        if let Some(new) = transform.sibling.as_ref().and_then(|sibling| sibling.apply(value)) {
+        let guarded =
+            |new: String, from: Null| match transform.required || self.nullness(value) < from {
+                true => new,
+                false => format!(
+                    "{term} == null ? {} : {new}",
+                    mapped("null").as_deref().unwrap_or("null")
+                ),
+            };
+        if let Some(new) = transform
+            .sibling
+            .as_ref()
+            .and_then(|sibling| sibling.apply(value))
+        {
             return Ok(new);
         }
         if transform.is_new(value) {
@@ -192,7 +267,9 @@ impl Module<'_> {
             return Ok(match (literal, value.strip_prefix('!')) {
                 (Some("true"), _) => "false".to_owned(),
                 (Some("false"), _) => "true".to_owned(),
-                (_, Some(rest)) if hcl::term(rest.trim_start_matches('!')) == rest.trim_start_matches('!') => {
+                (_, Some(rest))
+                    if hcl::term(rest.trim_start_matches('!')) == rest.trim_start_matches('!') =>
+                {
                     rest.to_owned()
                 }
                 _ => guarded(format!("!{term}"), Null::Unknown),
@@ -202,9 +279,16 @@ impl Module<'_> {
             return Ok(guarded(format!("[{value}]"), Null::Unknown));
         }
         if let Some(template) = transform.template.as_ref().filter(|_| value != "null") {
-            return Ok(guarded(filled(template, &transform.without_start(value)), Null::Unknown));
+            return Ok(guarded(
+                filled(template, &transform.without_start(value)),
+                Null::Unknown,
+            ));
         }
-        match (&transform.sibling, literal, mapped("true").zip(mapped("false"))) {
+        match (
+            &transform.sibling,
+            literal,
+            mapped("true").zip(mapped("false")),
+        ) {
             (Some(Sibling { of, from, .. }), ..) => Err(format!(
                 "Its value is not the `{}` of any `{}` in this module.",
                 from.join("` or `"),
@@ -227,7 +311,10 @@ impl Module<'_> {
 impl Transform {
     /// What the template puts before the value.
     fn start(&self) -> &str {
-        self.template.as_ref().and_then(|it| it.split_once("${value}")).map_or("", |(start, _)| start)
+        self.template
+            .as_ref()
+            .and_then(|it| it.split_once("${value}"))
+            .map_or("", |(start, _)| start)
     }
 
     /// Where a sibling has the new form, a value that comes from elsewhere may be that sibling already.
@@ -236,7 +323,10 @@ impl Transform {
             let reads = |name: &String| value.trim_end_matches(')').ends_with(&format!(".{name}"));
             hcl::term(value) != value || !sibling.from.iter().any(reads)
         };
-        match self.sibling.as_ref().is_some_and(may_be_new) && self.start().len() > 1 && hcl::literal(value).is_none() {
+        match self.sibling.as_ref().is_some_and(may_be_new)
+            && self.start().len() > 1
+            && hcl::literal(value).is_none()
+        {
             true => format!("trimprefix({value}, {}\")", self.start()),
             false => value.to_owned(),
         }
@@ -245,32 +335,49 @@ impl Transform {
     /// Whether the template would repeat what a value has: it reads the sibling already, or starts in the same way.
     fn is_new(&self, value: &str) -> bool {
         let start = self.start();
-        let reads = |name: &String| value.split(['(', ')', ',', ' ', '}']).any(|it| it.ends_with(&format!(".{name}")));
+        let reads = |name: &String| {
+            value
+                .split(['(', ')', ',', ' ', '}'])
+                .any(|it| it.ends_with(&format!(".{name}")))
+        };
         let is_sibling = |sibling: &Sibling| {
-            sibling.of.iter().any(|kind| value.contains(&format!("{kind}.")))
+            sibling
+                .of
+                .iter()
+                .any(|kind| value.contains(&format!("{kind}.")))
                 && reads(&sibling.to)
                 && !sibling.from.iter().any(reads)
                 && self.template.is_some()
         };
-        (start.len() > 1 && value.starts_with(start)) || self.sibling.as_ref().is_some_and(is_sibling)
+        (start.len() > 1 && value.starts_with(start))
+            || self.sibling.as_ref().is_some_and(is_sibling)
     }
 
     /// Whether a value that stays in its place needs no change, or shows no sign that it does.
     fn leaves(&self, name: &str, value: &str) -> bool {
-        let ends_in = |attribute: &str| value.strip_suffix(attribute).is_some_and(|rest| rest.ends_with('.'));
+        let ends_in = |attribute: &str| {
+            value
+                .strip_suffix(attribute)
+                .is_some_and(|rest| rest.ends_with('.'))
+        };
         match (&self.sibling, &self.template) {
             (Some(sibling), _) if sibling.apply(value).is_some() => false,
             (Some(sibling), Some(_)) if sibling.owner(value).is_some() => true,
             (_, Some(template)) => {
                 let start = template.split("${value}").next().unwrap_or_default();
-                let start = hcl::variables(start, "value").first().map_or(start, |at| &start[..at.start]);
-                let is_copy =
-                    ends_in(name) && !["var.", "local.", "each.", "module."].iter().any(|it| value.starts_with(it));
+                let start = hcl::variables(start, "value")
+                    .first()
+                    .map_or(start, |at| &start[..at.start]);
+                let is_copy = ends_in(name)
+                    && !["var.", "local.", "each.", "module."]
+                        .iter()
+                        .any(|it| value.starts_with(it));
                 value == "null" || is_copy || (start.len() > 1 && value.contains(start))
             }
             (Some(_), None) => true,
             _ if self.map.is_empty() => false,
-            _ => hcl::literal(value).is_none_or(|literal| self.map.iter().all(|(old, _)| old != literal)),
+            _ => hcl::literal(value)
+                .is_none_or(|literal| self.map.iter().all(|(old, _)| old != literal)),
         }
     }
 }
@@ -278,14 +385,20 @@ impl Transform {
 impl Sibling {
     fn apply(&self, value: &str) -> Option<String> {
         let (owner, attribute) = self.owner(value)?;
-        self.from.iter().any(|it| it == attribute).then(|| format!("{owner}.{}", self.to))
+        self.from
+            .iter()
+            .any(|it| it == attribute)
+            .then(|| format!("{owner}.{}", self.to))
     }
 
     /// The instance and the attribute, if the value is one attribute of one of the types.
     pub fn owner<'v>(&self, value: &'v str) -> Option<(&'v str, &'v str)> {
         let value = hcl::interpolated(value).unwrap_or(value);
         let rest = value.strip_prefix("data.").unwrap_or(value);
-        let rest = self.of.iter().find_map(|kind| rest.strip_prefix(kind.as_str()).filter(|it| it.starts_with('.')))?;
+        let rest = self.of.iter().find_map(|kind| {
+            rest.strip_prefix(kind.as_str())
+                .filter(|it| it.starts_with('.'))
+        })?;
         let steps = hcl::steps(rest);
         let whole = steps.last()?.span.end == rest.len() && (2..=3).contains(&steps.len());
         value.rsplit_once('.').filter(|_| whole)
@@ -294,11 +407,14 @@ impl Sibling {
 
 /// The template with `value` put in. A string joins the string around it.
 fn filled(template: &str, value: &str) -> String {
-    let is_string = matches!(&hcl::tokens(value).collect::<Vec<_>>()[..], [only] if only.kind == Kind::Text);
+    let is_string =
+        matches!(&hcl::tokens(value).collect::<Vec<_>>()[..], [only] if only.kind == Kind::Text);
     let mut text = template.to_owned();
     for at in hcl::variables(template, "value").into_iter().rev() {
         match template[..at.start].ends_with("${") && template[at.end..].starts_with('}') {
-            true if is_string => text.replace_range(at.start - 2..at.end + 1, &value[1..value.len() - 1]),
+            true if is_string => {
+                text.replace_range(at.start - 2..at.end + 1, &value[1..value.len() - 1])
+            }
             true => text.replace_range(at, value),
             false => text.replace_range(at, &hcl::term(value)),
         }
@@ -308,7 +424,9 @@ fn filled(template: &str, value: &str) -> String {
 
 /// Whether it is known to be one.
 fn is_collection(value: &Expr) -> bool {
-    const GIVE_ONE: [&str; 8] = ["compact", "concat", "distinct", "flatten", "setunion", "split", "tolist", "toset"];
+    const GIVE_ONE: [&str; 8] = [
+        "compact", "concat", "distinct", "flatten", "setunion", "split", "tolist", "toset",
+    ];
     match &value.kind {
         ExpressionKind::Call(name) => GIVE_ONE.contains(&name.as_str()),
         ExpressionKind::Conditional => value.children.iter().skip(1).any(is_collection),
@@ -319,11 +437,18 @@ fn is_collection(value: &Expr) -> bool {
 fn nullness(value: &Expr) -> Null {
     match &value.kind {
         ExpressionKind::Null => Null::Likely,
-        ExpressionKind::Conditional => value.children.iter().skip(1).map(nullness).max().unwrap_or(Null::Unknown),
+        ExpressionKind::Conditional => value
+            .children
+            .iter()
+            .skip(1)
+            .map(nullness)
+            .max()
+            .unwrap_or(Null::Unknown),
         ExpressionKind::Call(name) if PASS_NULL.contains(&name.as_str()) => Null::Unknown,
-        ExpressionKind::Name(_) | ExpressionKind::Member(_) | ExpressionKind::Index | ExpressionKind::Unknown => {
-            Null::Unknown
-        }
+        ExpressionKind::Name(_)
+        | ExpressionKind::Member(_)
+        | ExpressionKind::Index
+        | ExpressionKind::Unknown => Null::Unknown,
         _ => Null::Never,
     }
 }
@@ -332,7 +457,9 @@ fn plain(value: &Expr) -> Option<String> {
     match &value.kind {
         ExpressionKind::Null => Some("null".to_owned()),
         ExpressionKind::Boolean(value) => Some(value.to_string()),
-        ExpressionKind::Number(number) => (number.fract() == 0.0).then(|| (*number as i64).to_string()),
+        ExpressionKind::Number(number) => {
+            (number.fract() == 0.0).then(|| (*number as i64).to_string())
+        }
         ExpressionKind::Text(text) => Some(text.clone()),
         ExpressionKind::Sequence if value.children.is_empty() => Some("[]".to_owned()),
         _ => None,

@@ -30,45 +30,79 @@ pub fn signs(finder: &Finder) -> Vec<&'static str> {
         ("null", &SHORT_CIRCUIT),
         ("optional", &OPTIONAL),
     ];
-    let all = FUNCTIONS.iter().map(|feature| (function_name(feature), feature)).chain(others);
-    all.filter(|(_, feature)| (finder.wanted)(feature)).map(|(sign, _)| sign).collect()
+    let all = FUNCTIONS
+        .iter()
+        .map(|feature| (function_name(feature), feature))
+        .chain(others);
+    all.filter(|(_, feature)| (finder.wanted)(feature))
+        .map(|(sign, _)| sign)
+        .collect()
 }
 
 pub fn find(finder: &mut Finder, blocks: &[Block]) {
     // The experiment came before the feature.
-    let experiments = blocks.iter().any(|it| it.kind == "terraform" && it.attribute("experiments").is_some());
+    let experiments = blocks
+        .iter()
+        .any(|it| it.kind == "terraform" && it.attribute("experiments").is_some());
     let signs = signs(finder);
     let mut open: Vec<&Block> = blocks.iter().rev().collect();
     while let Some(block) = open.pop() {
-        for attribute in block.attributes.iter().filter(|it| signs.iter().any(|sign| it.source.contains(sign))) {
-            let Some(value) = finder.directory.written(block, attribute) else { continue };
-            walk(finder, &value, Position { block, is_caught: false }, blocks);
+        for attribute in block
+            .attributes
+            .iter()
+            .filter(|it| signs.iter().any(|sign| it.source.contains(sign)))
+        {
+            let Some(value) = finder.directory.written(block, attribute) else {
+                continue;
+            };
+            walk(
+                finder,
+                &value,
+                Position {
+                    block,
+                    is_caught: false,
+                },
+                blocks,
+            );
         }
         open.extend(block.children.iter().rev());
     }
-    finder.found.retain(|it| !experiments || *it.feature != OPTIONAL);
+    finder
+        .found
+        .retain(|it| !experiments || *it.feature != OPTIONAL);
 }
 
 fn walk(finder: &mut Finder, expr: &Expr, mut position: Position, blocks: &[Block]) {
     let at = position.block.at(expr.span);
-    let when = position.is_caught.then_some("`try` or `can` hides the failure, and gives another value");
+    let when = position
+        .is_caught
+        .then_some("`try` or `can` hides the failure, and gives another value");
     match &expr.kind {
         ExpressionKind::Call(name) => {
             let feature = match name.as_str() {
                 "optional" => Some(&OPTIONAL).filter(|_| position.block.kind == "variable"),
-                "element" => Some(&NEGATIVE_ELEMENT).filter(|_| expr.children.get(1).is_some_and(is_negative)),
-                name if name.starts_with("provider::terraform::") => Some(&BUILT_IN_PROVIDER_FUNCTION),
+                "element" => Some(&NEGATIVE_ELEMENT)
+                    .filter(|_| expr.children.get(1).is_some_and(is_negative)),
+                name if name.starts_with("provider::terraform::") => {
+                    Some(&BUILT_IN_PROVIDER_FUNCTION)
+                }
                 name if name.starts_with("provider::") => Some(&PROVIDER_FUNCTION),
-                name => FUNCTIONS.iter().find(|feature| function_name(feature) == name),
+                name => FUNCTIONS
+                    .iter()
+                    .find(|feature| function_name(feature) == name),
             };
             // An old engine cannot even parse `::`.
-            feature.into_iter().for_each(|it| finder.add(it, at.clone(), when.filter(|_| !name.contains("::"))));
+            feature
+                .into_iter()
+                .for_each(|it| finder.add(it, at.clone(), when.filter(|_| !name.contains("::"))));
             position.is_caught |= name == "try" || name == "can";
         }
-        ExpressionKind::Operation(operator) if !position.is_caught && (finder.wanted)(&SHORT_CIRCUIT) => {
+        ExpressionKind::Operation(operator)
+            if !position.is_caught && (finder.wanted)(&SHORT_CIRCUIT) =>
+        {
             if let Some(value) = guarded(expr, operator) {
-                let when =
-                    (!is_null_by_default(finder, value, blocks)).then_some("it fails wherever the value is null");
+                let when = (!is_null_by_default(finder, value, blocks))
+                    .then_some("it fails wherever the value is null");
                 finder.add(&SHORT_CIRCUIT, at, when);
             }
         }
@@ -80,7 +114,11 @@ fn walk(finder: &mut Finder, expr: &Expr, mut position: Position, blocks: &[Bloc
         let before = finder.found.len();
         walk(finder, child, position, blocks);
         let inner = finder.found.split_off(before);
-        finder.found.extend(inner.into_iter().filter(|it| !is_branch(index) || *it.feature != SHORT_CIRCUIT));
+        finder.found.extend(
+            inner
+                .into_iter()
+                .filter(|it| !is_branch(index) || *it.feature != SHORT_CIRCUIT),
+        );
     }
 }
 
@@ -96,24 +134,39 @@ fn is_negative(index: &Expr) -> bool {
 
 /// The `x` of `x == null || x.a` and of `x != null && x.a`.
 fn guarded<'e>(expr: &'e Expr, operator: &str) -> Option<&'e Expr> {
-    let comparison = [("||", "=="), ("&&", "!=")].iter().find(|(it, _)| *it == operator)?.1;
-    let [left, right] = &expr.children[..] else { return None };
+    let comparison = [("||", "=="), ("&&", "!=")]
+        .iter()
+        .find(|(it, _)| *it == operator)?
+        .1;
+    let [left, right] = &expr.children[..] else {
+        return None;
+    };
     let mut checked = Vec::new();
     null_checks(left, operator, comparison, &mut checked);
-    checked.into_iter().find(|value| fails_on_null(right, value))
+    checked
+        .into_iter()
+        .find(|value| fails_on_null(right, value))
 }
 
 fn null_checks<'e>(expr: &'e Expr, operator: &str, comparison: &str, checked: &mut Vec<&'e Expr>) {
-    let (ExpressionKind::Operation(own), [left, right]) = (&expr.kind, &expr.children[..]) else { return };
+    let (ExpressionKind::Operation(own), [left, right]) = (&expr.kind, &expr.children[..]) else {
+        return;
+    };
     if own == operator {
-        [left, right].into_iter().for_each(|side| null_checks(side, operator, comparison, checked));
+        [left, right]
+            .into_iter()
+            .for_each(|side| null_checks(side, operator, comparison, checked));
     } else if own == comparison && left.is_null() != right.is_null() {
         checked.push(if left.is_null() { right } else { left });
     }
 }
 
 fn fails_on_null(expr: &Expr, value: &Expr) -> bool {
-    let is_operand = |index: usize| expr.children.get(index).is_some_and(|child| same(child, value));
+    let is_operand = |index: usize| {
+        expr.children
+            .get(index)
+            .is_some_and(|child| same(child, value))
+    };
     match &expr.kind {
         ExpressionKind::Member(_) | ExpressionKind::Index if is_operand(0) => true,
         ExpressionKind::Operation(operator)
@@ -123,26 +176,48 @@ fn fails_on_null(expr: &Expr, value: &Expr) -> bool {
         }
         ExpressionKind::Call(name) if ["try", "can"].contains(&name.as_str()) => false,
         ExpressionKind::Call(name)
-            if ["length", "keys", "values", "lookup", "lower", "upper"].contains(&name.as_str()) && is_operand(0) =>
+            if ["length", "keys", "values", "lookup", "lower", "upper"]
+                .contains(&name.as_str())
+                && is_operand(0) =>
         {
             true
         }
-        ExpressionKind::Conditional => expr.children.first().is_some_and(|test| fails_on_null(test, value)),
-        _ => expr.children.iter().any(|child| fails_on_null(child, value)),
+        ExpressionKind::Conditional => expr
+            .children
+            .first()
+            .is_some_and(|test| fails_on_null(test, value)),
+        _ => expr
+            .children
+            .iter()
+            .any(|child| fails_on_null(child, value)),
     }
 }
 
 fn same(one: &Expr, other: &Expr) -> bool {
     one.kind == other.kind
         && one.children.len() == other.children.len()
-        && one.children.iter().zip(&other.children).all(|(one, other)| same(one, other))
+        && one
+            .children
+            .iter()
+            .zip(&other.children)
+            .all(|(one, other)| same(one, other))
 }
 
 /// Whether it is a root's variable that is null unless something outside the repository sets it.
 fn is_null_by_default(finder: &Finder, value: &Expr, blocks: &[Block]) -> bool {
-    let ["var", name] = value.names()[..] else { return false };
-    let variable = blocks.iter().find(|it| it.kind == "variable" && it.label(0) == name);
-    variable.and_then(|it| it.attribute("default")).is_some_and(|it| it.source == "null")
+    let ["var", name] = value.names()[..] else {
+        return false;
+    };
+    let variable = blocks
+        .iter()
+        .find(|it| it.kind == "variable" && it.label(0) == name);
+    variable
+        .and_then(|it| it.attribute("default"))
+        .is_some_and(|it| it.source == "null")
         && finder.directory.kind() == DirectoryKind::Root
-        && !finder.directory.files().iter().any(|file| file.path.contains(".tfvars"))
+        && !finder
+            .directory
+            .files()
+            .iter()
+            .any(|file| file.path.contains(".tfvars"))
 }

@@ -40,7 +40,11 @@ const PLACES: [(&str, &str, &Feature); 33] = [
     ("action", "", &ACTION),
     ("language", "", &LANGUAGE),
     ("resource", "lifecycle.destroy", &RESOURCE_DESTROY),
-    ("resource", "lifecycle.replace_triggered_by", &REPLACE_TRIGGERED_BY),
+    (
+        "resource",
+        "lifecycle.replace_triggered_by",
+        &REPLACE_TRIGGERED_BY,
+    ),
     ("resource", "lifecycle.action_trigger", &ACTION),
     ("resource", "lifecycle.precondition", &CONDITION),
     ("resource", "lifecycle.postcondition", &CONDITION),
@@ -65,11 +69,21 @@ const PLACES: [(&str, &str, &Feature); 33] = [
 
 /// What must be read to find the features that are more than a place.
 const EVIDENCE: [(&str, &str, &Feature); 3] = [
-    ("resource", "lifecycle.prevent_destroy", &COMPUTED_PREVENT_DESTROY),
+    (
+        "resource",
+        "lifecycle.prevent_destroy",
+        &COMPUTED_PREVENT_DESTROY,
+    ),
     ("terraform", "backend", &VARIABLE_BACKEND),
     ("variable", "validation", &WIDE_VALIDATION),
 ];
-const ALWAYS: [&str; 5] = ["moved", "import", "module.source", "module.version", "variable.const"];
+const ALWAYS: [&str; 5] = [
+    "moved",
+    "import",
+    "module.source",
+    "module.version",
+    "variable.const",
+];
 
 pub struct Use {
     pub feature: &'static Feature,
@@ -86,9 +100,17 @@ pub struct Finder<'a> {
 }
 
 pub fn find(tree: &Tree, base: &Base, wanted: &dyn Fn(&Feature) -> bool) -> Vec<Use> {
-    let mut finder = Finder { directory: tree.directory, wanted, found: Vec::new() };
+    let mut finder = Finder {
+        directory: tree.directory,
+        wanted,
+        found: Vec::new(),
+    };
     let in_full = finder.needs_all_code();
-    let blocks = if in_full { tree.directory.find(&KINDS, None) } else { finder.parts() };
+    let blocks = if in_full {
+        tree.directory.find(&KINDS, None)
+    } else {
+        finder.parts()
+    };
     for block in &blocks {
         finder.places(block);
         finder.block(block, &blocks, base);
@@ -103,7 +125,10 @@ pub fn find(tree: &Tree, base: &Base, wanted: &dyn Fn(&Feature) -> bool) -> Vec<
 
 /// One string, with nothing put into it.
 fn is_plain(attribute: &Attribute) -> bool {
-    let inside = attribute.source.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    let inside = attribute
+        .source
+        .strip_prefix('"')
+        .and_then(|it| it.strip_suffix('"'));
     inside.is_some_and(|it| !it.contains(['"', '{']))
 }
 
@@ -115,27 +140,55 @@ impl Finder<'_> {
     /// Whether the text has a sign of a wanted feature that may stand anywhere.
     fn needs_all_code(&self) -> bool {
         let anywhere = [("terraform_data", &TERRAFORM_DATA), ("_wo", &WRITE_ONLY)];
-        let signs = anywhere.into_iter().filter(|(_, feature)| (self.wanted)(feature)).map(|(sign, _)| sign);
-        let signs: Vec<String> = signs.chain(expressions::signs(self)).map(str::to_owned).collect();
+        let signs = anywhere
+            .into_iter()
+            .filter(|(_, feature)| (self.wanted)(feature))
+            .map(|(sign, _)| sign);
+        let signs: Vec<String> = signs
+            .chain(expressions::signs(self))
+            .map(str::to_owned)
+            .collect();
         let is_unusual = |path: &str| path.ends_with(".json") || path.ends_with(".tofu");
-        !self.directory.files_with(&signs).is_empty() || self.directory.files().iter().any(|it| is_unusual(&it.path))
+        !self.directory.files_with(&signs).is_empty()
+            || self.directory.files().iter().any(|it| is_unusual(&it.path))
     }
 
     /// As little of the code as may hold the other wanted features.
     fn parts(&self) -> Vec<Block> {
-        let places = PLACES.iter().chain(&EVIDENCE).filter(|(.., feature)| (self.wanted)(feature));
-        let paths: Vec<String> = places.map(|(kind, path, _)| format!("{kind}.{path}")).collect();
-        let paths: Vec<&str> = paths.iter().map(|it| it.trim_end_matches('.')).chain(ALWAYS).collect();
+        let places = PLACES
+            .iter()
+            .chain(&EVIDENCE)
+            .filter(|(.., feature)| (self.wanted)(feature));
+        let paths: Vec<String> = places
+            .map(|(kind, path, _)| format!("{kind}.{path}"))
+            .collect();
+        let paths: Vec<&str> = paths
+            .iter()
+            .map(|it| it.trim_end_matches('.'))
+            .chain(ALWAYS)
+            .collect();
         self.directory.find(&paths, None)
     }
 
     fn places(&mut self, block: &Block) {
         for (_, path, feature) in PLACES.iter().filter(|(kind, ..)| *kind == block.kind) {
-            let (outer, name) =
-                path.rsplit_once('.').map_or((vec![block], *path), |(outer, name)| (block.nested(outer), name));
-            let named = |it: &Block| it.attribute(name).map(|it| it.span).or_else(|| Some(it.child(name)?.header));
-            let span = if path.is_empty() { Some(block.header) } else { outer.into_iter().find_map(named) };
-            span.into_iter().for_each(|span| self.add(feature, block.at(span), None));
+            let (outer, name) = path
+                .rsplit_once('.')
+                .map_or((vec![block], *path), |(outer, name)| {
+                    (block.nested(outer), name)
+                });
+            let named = |it: &Block| {
+                it.attribute(name)
+                    .map(|it| it.span)
+                    .or_else(|| Some(it.child(name)?.header))
+            };
+            let span = if path.is_empty() {
+                Some(block.header)
+            } else {
+                outer.into_iter().find_map(named)
+            };
+            span.into_iter()
+                .for_each(|span| self.add(feature, block.at(span), None));
         }
     }
 
@@ -164,13 +217,21 @@ impl Finder<'_> {
                 if block.label(0) == "terraform_data" {
                     self.add(&TERRAFORM_DATA, header, None);
                 }
-                let guard = block.child("lifecycle").and_then(|it| it.attribute("prevent_destroy"));
+                let guard = block
+                    .child("lifecycle")
+                    .and_then(|it| it.attribute("prevent_destroy"));
                 self.with_reference(&COMPUTED_PREVENT_DESTROY, block, guard, false);
                 self.write_only(block);
             }
-            "module" => ["source", "version"].iter().for_each(|name| self.source(block, block.attribute(name), all)),
+            "module" => ["source", "version"]
+                .iter()
+                .for_each(|name| self.source(block, block.attribute(name), all)),
             "terraform" => {
-                for attribute in block.child("backend").into_iter().flat_map(|backend| &backend.attributes) {
+                for attribute in block
+                    .child("backend")
+                    .into_iter()
+                    .flat_map(|backend| &backend.attributes)
+                {
                     self.with_reference(&VARIABLE_BACKEND, block, Some(attribute), false);
                 }
             }
@@ -179,18 +240,28 @@ impl Finder<'_> {
     }
 
     fn moved(&mut self, block: &Block, all: &[Block], base: &Base) {
-        let Some((from, to)) = Blocks::address(block, "from").zip(Blocks::address(block, "to")) else { return };
+        let Some((from, to)) = Blocks::address(block, "from").zip(Blocks::address(block, "to"))
+        else {
+            return;
+        };
         let at = block.at(block.header);
         if from.kind() != to.kind() && !from.is_call() && !to.is_call() {
             self.add(&MOVED_ACROSS_TYPES, at.clone(), None);
         }
         if (from.kind(), to.kind()) == ("null_resource", "terraform_data") {
-            let when = (!base.declares(&from)).then_some("it fails wherever the old resource is in the state");
+            let when = (!base.declares(&from))
+                .then_some("it fails wherever the old resource is in the state");
             self.add(&MOVED_NULL_RESOURCE, at.clone(), when);
         }
         let enters_remote = |end: &Target| {
-            let name = end.0.first().filter(|_| end.len() > 1).and_then(|step| step.call());
-            let call = all.iter().find(|it| it.kind == "module" && Some(it.label(0)) == name);
+            let name = end
+                .0
+                .first()
+                .filter(|_| end.len() > 1)
+                .and_then(|step| step.call());
+            let call = all
+                .iter()
+                .find(|it| it.kind == "module" && Some(it.label(0)) == name);
             call.and_then(|it| it.attribute("source"))
                 .is_some_and(|it| it.source.starts_with('"') && !it.source.starts_with("\"."))
         };
@@ -207,25 +278,44 @@ impl Finder<'_> {
         attribute: Option<&Attribute>,
         or_call: bool,
     ) {
-        let Some(attribute) = attribute.filter(|it| !is_plain(it) && (self.wanted)(feature)) else { return };
-        let is_dynamic =
-            |part: &Expr| part.names().len() > 1 || (or_call && matches!(part.kind, ExpressionKind::Call(_)));
-        if self.directory.written(block, attribute).is_some_and(|value| expressions::any(&value, &is_dynamic)) {
+        let Some(attribute) = attribute.filter(|it| !is_plain(it) && (self.wanted)(feature)) else {
+            return;
+        };
+        let is_dynamic = |part: &Expr| {
+            part.names().len() > 1 || (or_call && matches!(part.kind, ExpressionKind::Call(_)))
+        };
+        if self
+            .directory
+            .written(block, attribute)
+            .is_some_and(|value| expressions::any(&value, &is_dynamic))
+        {
             self.add(feature, block.at(attribute.value_span), None);
         }
     }
 
     fn source(&mut self, block: &Block, attribute: Option<&Attribute>, all: &[Block]) {
-        let Some(attribute) = attribute.filter(|it| !is_plain(it)) else { return };
-        let Some(value) =
-            self.directory.values_at(&Target::default().address(), std::slice::from_ref(&attribute.source)).pop()
+        let Some(attribute) = attribute.filter(|it| !is_plain(it)) else {
+            return;
+        };
+        let Some(value) = self
+            .directory
+            .values_at(
+                &Target::default().address(),
+                std::slice::from_ref(&attribute.source),
+            )
+            .pop()
         else {
             return;
         };
         let is_const = |name: &str| {
-            all.iter().any(|it| it.kind == "variable" && it.label(0) == name && it.attribute("const").is_some())
+            all.iter().any(|it| {
+                it.kind == "variable" && it.label(0) == name && it.attribute("const").is_some()
+            })
         };
-        match expressions::any(&value, &|part| matches!(part.names()[..], ["var", name] if !is_const(name))) {
+        match expressions::any(
+            &value,
+            &|part| matches!(part.names()[..], ["var", name] if !is_const(name)),
+        ) {
             true => self.add(&VARIABLE_SOURCE, block.at(attribute.value_span), None),
             false => self.with_reference(&COMPUTED_SOURCE, block, Some(attribute), true),
         }
@@ -233,25 +323,42 @@ impl Finder<'_> {
 
     /// Only the provider's schema says which arguments are write-only. The suffix is a convention.
     fn write_only(&mut self, block: &Block) {
-        for attribute in block.attributes.iter().filter(|it| it.name.ends_with("_wo") && it.source != "null") {
-            self.add(&WRITE_ONLY, block.at(attribute.span), Some("it fails wherever the argument is not null"));
+        for attribute in block
+            .attributes
+            .iter()
+            .filter(|it| it.name.ends_with("_wo") && it.source != "null")
+        {
+            self.add(
+                &WRITE_ONLY,
+                block.at(attribute.span),
+                Some("it fails wherever the argument is not null"),
+            );
         }
-        block.children.iter().for_each(|child| self.write_only(child));
+        block
+            .children
+            .iter()
+            .for_each(|child| self.write_only(child));
     }
 
     fn validations(&mut self, blocks: &[Block]) {
         if !(self.wanted)(&WIDE_VALIDATION)
-            || !blocks.iter().any(|it| it.kind == "variable" && it.child("validation").is_some())
+            || !blocks
+                .iter()
+                .any(|it| it.kind == "variable" && it.child("validation").is_some())
         {
             return;
         }
-        let validations = blocks.iter().filter(|it| it.kind == "variable").flat_map(|it| it.written("validation"));
-        let conditions: Vec<Location> =
-            validations.filter_map(|it| Some(it.at(it.attribute("condition")?.span))).collect();
+        let validations = blocks
+            .iter()
+            .filter(|it| it.kind == "variable")
+            .flat_map(|it| it.written("validation"));
+        let conditions: Vec<Location> = validations
+            .filter_map(|it| Some(it.at(it.attribute("condition")?.span)))
+            .collect();
         let is_inside = |at: &Location| {
-            conditions
-                .iter()
-                .any(|it| it.path == at.path && it.span.start <= at.span.start && at.span.end <= it.span.end)
+            conditions.iter().any(|it| {
+                it.path == at.path && it.span.start <= at.span.start && at.span.end <= it.span.end
+            })
         };
         for reference in self.directory.references() {
             if reference.holder.starts_with("var.")

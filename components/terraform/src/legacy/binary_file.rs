@@ -17,14 +17,15 @@ const READERS: [(&str, &str); 7] = [
     ("sha256", "filesha256"),
     ("sha512", "filesha512"),
 ];
-const BINARY_ENDINGS: &str =
-    "7z bin bz2 der dll exe gif gz ico jar jks jpeg jpg keytab p12 pdf pfx png so tar tgz war xz zip";
+const BINARY_ENDINGS: &str = "7z bin bz2 der dll exe gif gz ico jar jks jpeg jpg keytab p12 pdf pfx png so tar tgz war xz zip";
 const MESSAGE: &str = "0.11 read any bytes with `file`, and now it takes only UTF-8 text";
 const DEEPEST: usize = 16;
 
 pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
     for (member, node) in module.values().filter(|(_, node)| node.expr.calls("file")) {
-        let [path] = &node.expr.children[..] else { continue };
+        let [path] = &node.expr.children[..] else {
+            continue;
+        };
         let is_binary = names_binary_file(module, path);
         // Later code runs with the hash of the normalised text, which must stay.
         if !module.old && !is_binary {
@@ -50,21 +51,34 @@ fn readers_of<'m, 'a>(
     depth: usize,
 ) -> Option<Vec<(&'m Place<'a>, &'a Expr)>> {
     if let Some(call) = node.parent {
-        return READERS.iter().any(|(name, _)| call.calls(name)).then(|| vec![(&member.place, call)]);
+        return READERS
+            .iter()
+            .any(|(name, _)| call.calls(name))
+            .then(|| vec![(&member.place, call)]);
     }
     if member.path != ["locals"] || depth > DEEPEST {
         return None;
     }
     let name = member.entry.name;
     // An override may give the local another value, and JSON code may use it unseen.
-    let is_only_definition = module.members.iter().filter(|other| other.is(&["locals"], name)).count() == 1
-        && !module.directory.files().iter().any(|file| file.path.ends_with(".tf.json"));
+    let is_only_definition = module
+        .members
+        .iter()
+        .filter(|other| other.is(&["locals"], name))
+        .count()
+        == 1
+        && !module
+            .directory
+            .files()
+            .iter()
+            .any(|file| file.path.ends_with(".tf.json"));
     if !is_only_definition {
         return None;
     }
     let mut readers = Vec::new();
-    for (user, node) in
-        module.values().filter(|(_, node)| plain_names(node.expr).is_some_and(|names| names == ["local", name]))
+    for (user, node) in module
+        .values()
+        .filter(|(_, node)| plain_names(node.expr).is_some_and(|names| names == ["local", name]))
     {
         readers.extend(readers_of(module, user, node, depth + 1)?);
     }
@@ -72,7 +86,12 @@ fn readers_of<'m, 'a>(
 }
 
 /// Takes `file( )` off the path, and has each reader open the file itself.
-fn hand_over<'a>(mut change: Change<'a>, node: &Node, path: &Expr, readers: &[(&Place, &Expr)]) -> Change<'a> {
+fn hand_over<'a>(
+    mut change: Change<'a>,
+    node: &Node,
+    path: &Expr,
+    readers: &[(&Place, &Expr)],
+) -> Change<'a> {
     let (source, call) = (change.source, change.span);
     // Outside a call, only brackets let an expression run over several lines.
     if source.slice(call).contains('\n') && node.parent.is_none() {
@@ -82,10 +101,14 @@ fn hand_over<'a>(mut change: Change<'a>, node: &Node, path: &Expr, readers: &[(&
         change.replace(span(path.span.end, call.end), "");
     }
     for (place, reader) in readers {
-        let Some((old, new)) = READERS.iter().find(|(name, _)| reader.calls(name)) else { continue };
+        let Some((old, new)) = READERS.iter().find(|(name, _)| reader.calls(name)) else {
+            continue;
+        };
         let start = place.source.bare(reader.span).start;
-        change =
-            change.with([regraft_sdk::Edit::replace(place.source.at(span(start, start + old.len() as u32)), *new)]);
+        change = change.with([regraft_sdk::Edit::replace(
+            place.source.at(span(start, start + old.len() as u32)),
+            *new,
+        )]);
     }
     match node.parent {
         Some(_) => change,
@@ -106,6 +129,9 @@ fn names_binary_file(module: &Module, path: &Expr) -> bool {
         let Some(next) = next else { break };
         last = next;
     }
-    let ending = last.text().and_then(|name| name.rsplit_once('.')).map(|(_, ending)| ending.to_lowercase());
+    let ending = last
+        .text()
+        .and_then(|name| name.rsplit_once('.'))
+        .map(|(_, ending)| ending.to_lowercase());
     ending.is_some_and(|ending| BINARY_ENDINGS.split(' ').any(|known| known == ending))
 }

@@ -52,8 +52,16 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub fn warning(&self, rule: &'static str, span: Span, message: impl Into<String>) -> Change<'a> {
-        Change { severity: Severity::Warning, ..self.error(rule, span, message) }
+    pub fn warning(
+        &self,
+        rule: &'static str,
+        span: Span,
+        message: impl Into<String>,
+    ) -> Change<'a> {
+        Change {
+            severity: Severity::Warning,
+            ..self.error(rule, span, message)
+        }
     }
 }
 
@@ -77,7 +85,10 @@ impl Change<'_> {
     /// Where several meet, the wider one goes outside.
     pub fn wrapping(mut self, around: Span, before: &str, after: &str) -> Self {
         let narrowness = i64::from(u32::MAX - (around.end - around.start));
-        self.insertions.extend([(around.start, narrowness, before.into()), (around.end, -narrowness, after.into())]);
+        self.insertions.extend([
+            (around.start, narrowness, before.into()),
+            (around.end, -narrowness, after.into()),
+        ]);
         self.insertions.retain(|(_, _, text)| !text.is_empty());
         self
     }
@@ -88,16 +99,27 @@ impl Change<'_> {
     }
 
     pub fn note(self, note: &'static str) -> Self {
-        Self { note: Some(note), ..self }
+        Self {
+            note: Some(note),
+            ..self
+        }
     }
 
     pub fn manual(self, step: impl Into<String>) -> Self {
-        Self { refusal: Some(Fix::Manual(step.into())), edits: Vec::new(), insertions: Vec::new(), ..self }
+        Self {
+            refusal: Some(Fix::Manual(step.into())),
+            edits: Vec::new(),
+            insertions: Vec::new(),
+            ..self
+        }
     }
 
     /// As `manual`, for something that may keep a file from parsing.
     pub fn unmendable(self, step: impl Into<String>) -> Self {
-        Self { stops_parsing: !self.source.parses, ..self.manual(step) }
+        Self {
+            stops_parsing: !self.source.parses,
+            ..self.manual(step)
+        }
     }
 
     pub fn is_manual(&self) -> bool {
@@ -116,11 +138,18 @@ impl Change<'_> {
 /// The host cannot order insertions at one offset. So they become one, and the changes that made them land together.
 pub fn findings(changes: Vec<Change>) -> Vec<Finding> {
     let mut meeting: BTreeMap<(&str, u32), Vec<_>> = BTreeMap::new();
-    for (index, change) in changes.iter().enumerate().filter(|(_, change)| change.refusal.is_none()) {
+    for (index, change) in changes
+        .iter()
+        .enumerate()
+        .filter(|(_, change)| change.refusal.is_none())
+    {
         for (at, rank, text) in &change.insertions {
             // Of two around the same bytes, the earlier is the inner one on both sides.
             let rank = (*rank, -rank.signum() * index as i64);
-            meeting.entry((&change.source.path, *at)).or_default().push((rank, index, text.as_str()));
+            meeting
+                .entry((&change.source.path, *at))
+                .or_default()
+                .push((rank, index, text.as_str()));
         }
     }
     let mut group: Vec<usize> = (0..changes.len()).collect();
@@ -135,7 +164,10 @@ pub fn findings(changes: Vec<Change>) -> Vec<Finding> {
             if other != first {
                 let moved = std::mem::take(&mut edits[other]);
                 edits[first].extend(moved);
-                group.iter_mut().filter(|it| **it == other).for_each(|it| *it = first);
+                group
+                    .iter_mut()
+                    .filter(|it| **it == other)
+                    .for_each(|it| *it = first);
             }
         }
     }
@@ -146,8 +178,14 @@ pub fn findings(changes: Vec<Change>) -> Vec<Finding> {
             notes: change.note.iter().map(|note| (*note).to_owned()).collect(),
         };
         let fix = change.refusal.unwrap_or_else(|| patch().into());
-        let finding = Finding::new(change.rule, change.severity, change.source.at(change.span), change.message, fix)
-            .about(change.address);
+        let finding = Finding::new(
+            change.rule,
+            change.severity,
+            change.source.at(change.span),
+            change.message,
+            fix,
+        )
+        .about(change.address);
         match change.stored_at {
             Some(argument) => finding.related(argument, "this argument takes the value"),
             None => finding,

@@ -10,9 +10,18 @@ use super::module::{Module, plain_names};
 const DEEPEST: usize = 8;
 
 pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
-    for (member, node) in module.values().filter(|(_, node)| node.string.is_some() && !module.recent) {
-        let Node::Call(name) = &node.expr.kind else { continue };
-        let call = Call { module, place: &member.place, expr: node.expr };
+    for (member, node) in module
+        .values()
+        .filter(|(_, node)| node.string.is_some() && !module.recent)
+    {
+        let Node::Call(name) = &node.expr.kind else {
+            continue;
+        };
+        let call = Call {
+            module,
+            place: &member.place,
+            expr: node.expr,
+        };
         let found = match (name.as_str(), &node.expr.children[..]) {
             ("coalesce", _) => call.first_filled("\"\""),
             ("coalescelist", _) => call.first_filled("[]"),
@@ -35,14 +44,22 @@ struct Call<'m, 'a> {
 
 impl<'a> Call<'_, 'a> {
     fn warning(&self, message: &str) -> Change<'a> {
-        self.place.warning(ID, self.place.source.bare(self.expr.span), message)
+        self.place
+            .warning(ID, self.place.source.bare(self.expr.span), message)
     }
 
     fn first_filled(&self, empty: &str) -> Option<Change<'a>> {
-        if self.expr.children.iter().any(|argument| self.is_filled(argument, 0)) {
+        if self
+            .expr
+            .children
+            .iter()
+            .any(|argument| self.is_filled(argument, 0))
+        {
             return None;
         }
-        let change = self.warning("0.11 gave an empty value when all of these were empty, and now that is an error");
+        let change = self.warning(
+            "0.11 gave an empty value when all of these were empty, and now that is an error",
+        );
         let at = change.span;
         Some(change.wrapping(at, "try(", &format!(", {empty})")))
     }
@@ -53,12 +70,16 @@ impl<'a> Call<'_, 'a> {
             Node::Text(text) => !text.is_empty(),
             Node::Number(_) | Node::Boolean(_) | Node::Operation(_) => true,
             Node::Sequence => !expr.children.is_empty(),
-            Node::Template => expr.children.iter().any(|part| self.is_filled(part, depth + 1)),
+            Node::Template => expr
+                .children
+                .iter()
+                .any(|part| self.is_filled(part, depth + 1)),
             Node::Call(name) if name == "list" || name == "split" => !expr.children.is_empty(),
             // A caller may replace a variable's default.
-            _ if expr.names().first() == Some(&"local") => {
-                self.module.value_of(expr).is_some_and(|value| self.is_filled(value, depth + 1))
-            }
+            _ if expr.names().first() == Some(&"local") => self
+                .module
+                .value_of(expr)
+                .is_some_and(|value| self.is_filled(value, depth + 1)),
             _ => false,
         }
     }
@@ -69,19 +90,27 @@ impl<'a> Call<'_, 'a> {
         if !is_number && !holds_numbers {
             return None;
         }
-        let mut change = self.warning("0.11 searched this list by text, and now a number never equals a string");
+        let mut change =
+            self.warning("0.11 searched this list by text, and now a number never equals a string");
         if holds_numbers {
             change = change.wrapping(list.span, "formatlist(\"%s\", ", ")");
         }
-        Some(if value.text().is_some() { change } else { change.wrapping(value.span, "tostring(", ")") })
+        Some(if value.text().is_some() {
+            change
+        } else {
+            change.wrapping(value.span, "tostring(", ")")
+        })
     }
 
     fn json(&self, value: &Expr) -> Option<Change<'a>> {
-        let change = self.warning("0.11 encoded each number and boolean here as a string, and now it keeps its type");
+        let change = self.warning(
+            "0.11 encoded each number and boolean here as a string, and now it keeps its type",
+        );
         if self.is_number(value) {
             return Some(change.wrapping(value.span, "tostring(", ")"));
         }
-        let is_no_string = |part: &Expr| self.is_number(part) || matches!(part.kind, Node::Boolean(_));
+        let is_no_string =
+            |part: &Expr| self.is_number(part) || matches!(part.kind, Node::Boolean(_));
         self.holds(value, &is_no_string, 0).then(|| {
             change.manual(
                 "If the text must stay as it is, put each number in quotes, and write \"1\" or \"0\" for a boolean.",
@@ -91,7 +120,8 @@ impl<'a> Call<'_, 'a> {
 
     fn characters(&self, value: &Expr) -> Option<Change<'a>> {
         if self.is_number(value) && self.expr.calls("length") {
-            let change = self.warning("0.11 counted the digits of this number, and now that is an error");
+            let change =
+                self.warning("0.11 counted the digits of this number, and now that is an error");
             return Some(change.wrapping(value.span, "tostring(", ")"));
         }
         let is_text = [Kind::Text, Kind::Scalar].contains(&self.module.kind(value));
@@ -103,9 +133,15 @@ impl<'a> Call<'_, 'a> {
 
     /// Go printed a mismatch into the result, as `%!d(string=1)`. Now the value is converted, or the call fails.
     fn format(&self, format: &Expr, arguments: &[Expr]) -> Option<Change<'a>> {
-        let text = format.text().filter(|text| !text.contains("%["))?.replace("%%", "");
-        let verbs: Vec<char> =
-            text.split('%').skip(1).filter_map(|rest| rest.chars().find(char::is_ascii_alphabetic)).collect();
+        let text = format
+            .text()
+            .filter(|text| !text.contains("%["))?
+            .replace("%%", "");
+        let verbs: Vec<char> = text
+            .split('%')
+            .skip(1)
+            .filter_map(|rest| rest.chars().find(char::is_ascii_alphabetic))
+            .collect();
         let differs = |(verb, argument): (&char, &Expr)| {
             let is_computed = plain_names(argument).is_none_or(|names| names == ["count", "index"]);
             match (verb, self.module.kind(argument)) {
@@ -132,11 +168,17 @@ impl<'a> Call<'_, 'a> {
             _ if depth > DEEPEST => false,
             _ if is_wanted(expr) => true,
             Node::Sequence => expr.children.iter().any(inside),
-            Node::Template => expr.children.iter().any(|part| !self.is_number(part) && inside(part)),
+            Node::Template => expr
+                .children
+                .iter()
+                .any(|part| !self.is_number(part) && inside(part)),
             Node::Object => expr.children.iter().skip(1).step_by(2).any(inside),
-            Node::Call(name) if name == "map" => expr.children.iter().skip(1).step_by(2).any(inside),
+            Node::Call(name) if name == "map" => {
+                expr.children.iter().skip(1).step_by(2).any(inside)
+            }
             Node::Call(name)
-                if ["concat", "distinct", "flatten", "list", "merge", "values"].contains(&name.as_str()) =>
+                if ["concat", "distinct", "flatten", "list", "merge", "values"]
+                    .contains(&name.as_str()) =>
             {
                 expr.children.iter().any(inside)
             }

@@ -12,7 +12,10 @@ pub const ID: &str = "terraform/changed-value";
 
 pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
     for (member, node) in module.values() {
-        let judge = Judge { module, place: &member.place };
+        let judge = Judge {
+            module,
+            place: &member.place,
+        };
         let found = match (&node.expr.kind, &node.expr.children[..], node.string) {
             (Node::Operation(operator), [left, right], Some(_)) => match operator.as_str() {
                 "/" => judge.division(node, left, right),
@@ -25,18 +28,28 @@ pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
         let dollars = (node.string == Some(node.expr.span) && member.top.name != "variable")
             .then(|| judge.dollars(node.expr.span))
             .filter(Change::has_edits);
-        for change in
-            found.into_iter().chain(judge.boolean(member, node)).chain(dollars).chain(judge.left_to_a_person(node))
+        for change in found
+            .into_iter()
+            .chain(judge.boolean(member, node))
+            .chain(dollars)
+            .chain(judge.left_to_a_person(node))
         {
             // A longer template is common in any code, so it raises no doubt.
-            let doubtful = node.string.is_none_or(|it| member.place.source.interpolated(it).is_some());
+            let doubtful = node
+                .string
+                .is_none_or(|it| member.place.source.interpolated(it).is_some());
             // In later code the new meaning may be the one that runs. But no later release ran a map without `=`.
             if module.old || member.entry.is_block() || change.is_manual() {
                 changes.push(change);
             } else if doubtful {
                 let step = "If this was last applied with 0.11, keep the old value as `regraft explain` shows. \
                             Else write it without the `\"${ }\"` or the leading zero, or put a boolean in quotes.";
-                changes.push(member.place.warning(ID, change.span, change.message).manual(step));
+                changes.push(
+                    member
+                        .place
+                        .warning(ID, change.span, change.message)
+                        .manual(step),
+                );
             }
         }
     }
@@ -56,7 +69,11 @@ impl<'a> Judge<'_, 'a> {
             return self.long_fraction(node, right);
         }
         let at = self.place.source.bare(node.expr.span);
-        let change = self.place.warning(ID, at, "0.11 dropped the remainder of this division, and now it is kept");
+        let change = self.place.warning(
+            ID,
+            at,
+            "0.11 dropped the remainder of this division, and now it is kept",
+        );
         Some(match self.may_be_negative(left, 0) || self.may_be_negative(right, 0) {
             true => change.manual(
                 "0.11 rounded towards zero. Use `floor` if the result is never negative, or `ceil` if it always is.",
@@ -69,9 +86,10 @@ impl<'a> Judge<'_, 'a> {
 
     /// A third had 16 digits, and now has over 150.
     fn long_fraction(&self, node: &module::Node, divisor: &Expr) -> Option<Change<'a>> {
-        let is_printed = node.parent.is_none_or(|parent| parent.kind == Node::Template);
-        let always_ends =
-            matches!(divisor.kind, Node::Number(number) if 1e12 % number == 0.0 || 1_099_511_627_776.0 % number == 0.0);
+        let is_printed = node
+            .parent
+            .is_none_or(|parent| parent.kind == Node::Template);
+        let always_ends = matches!(divisor.kind, Node::Number(number) if 1e12 % number == 0.0 || 1_099_511_627_776.0 % number == 0.0);
         (is_printed && !always_ends && !self.module.recent).then(|| {
             let at = self.place.source.bare(node.expr.span);
             let change = self.place.warning(ID, at, "0.11 gave 16 digits of this quotient, and now there are over 150");
@@ -92,24 +110,38 @@ impl<'a> Judge<'_, 'a> {
             Node::Member(_) if self.is_given_a_negative(expr) => true,
             _ => {
                 value.is_some_and(|it| self.may_be_negative(it, depth + 1))
-                    || expr.children.iter().any(|it| self.may_be_negative(it, depth))
+                    || expr
+                        .children
+                        .iter()
+                        .any(|it| self.may_be_negative(it, depth))
             }
         }
     }
 
     /// Whether it is a variable that a call or a tfvars file sets below zero.
     fn is_given_a_negative(&self, expr: &Expr) -> bool {
-        let Some(names) = plain_names(expr).filter(|_| is_variable(expr)) else { return false };
+        let Some(names) = plain_names(expr).filter(|_| is_variable(expr)) else {
+            return false;
+        };
         let given = self.module.directory.values_of(&names.join("."));
-        given.iter().any(|value| matches!(value.kind, Node::Number(number) if number < 0.0))
+        given
+            .iter()
+            .any(|value| matches!(value.kind, Node::Number(number) if number < 0.0))
     }
 
     /// 0.11 converted the right side to the type of the left, and every variable was a string. Now nothing converts.
     fn comparison(&self, whole: &Expr, left: &Expr, right: &Expr) -> Option<Change<'a>> {
         let at = self.place.source.bare(whole.span);
-        let change =
-            self.place.warning(ID, at, "0.11 compared these as one type, and now different types are never equal");
-        let (other, literal) = if spelling(right).is_some() { (left, right) } else { (right, left) };
+        let change = self.place.warning(
+            ID,
+            at,
+            "0.11 compared these as one type, and now different types are never equal",
+        );
+        let (other, literal) = if spelling(right).is_some() {
+            (left, right)
+        } else {
+            (right, left)
+        };
         let (kind, literal_kind) = (self.module.kind(other), self.module.kind(literal));
         let Some(text) = spelling(literal) else {
             let loose = |kind| matches!(kind, Kind::Text | Kind::Numeric | Kind::Scalar);
@@ -130,7 +162,9 @@ impl<'a> Judge<'_, 'a> {
             };
         };
         let as_boolean = |change: Change<'a>, value: bool| {
-            change.wrapping(other.span, "tobool(", ")").replacing(literal.span, value.to_string())
+            change
+                .wrapping(other.span, "tobool(", ")")
+                .replacing(literal.span, value.to_string())
         };
         match (kind, text.as_str()) {
             (Kind::Flag, "1" | "0") => Some(as_boolean(change, text == "1")),
@@ -168,10 +202,12 @@ impl<'a> Judge<'_, 'a> {
     /// Whether its value was written somewhere that does not show its type.
     fn is_passed_along(&self, expr: &Expr) -> bool {
         match (&expr.kind, &expr.names()[..]) {
-            (Node::Call(_) | Node::Index | Node::Conditional, _) | (_, ["local" | "module", ..]) => true,
-            (_, ["var", name]) => {
-                self.module.declaration(&format!("var.{name}")).is_none_or(|it| it.get("default").is_none())
-            }
+            (Node::Call(_) | Node::Index | Node::Conditional, _)
+            | (_, ["local" | "module", ..]) => true,
+            (_, ["var", name]) => self
+                .module
+                .declaration(&format!("var.{name}"))
+                .is_none_or(|it| it.get("default").is_none()),
             _ => false,
         }
     }
@@ -179,30 +215,64 @@ impl<'a> Judge<'_, 'a> {
     /// A boolean where 0.11 saw `"1"` or `"0"`, and a number where it saw a boolean.
     fn boolean(&self, member: &Member, node: &module::Node) -> Option<Change<'a>> {
         let literal = matches!(node.expr.kind, Node::Boolean(_)) && node.string.is_none();
-        if !literal && (node.string.is_none() || plain_names(node.expr).is_none_or(|names| names.len() != 2)) {
+        if !literal
+            && (node.string.is_none()
+                || plain_names(node.expr).is_none_or(|names| names.len() != 2))
+        {
             return None;
         }
-        let (at, kind) = (self.place.source.bare(node.expr.span), self.module.kind(node.expr));
-        let digit = if node.expr.boolean() == Some(true) { "1" } else { "0" };
-        let is_count =
-            member.path.len() == 1 && member.entry.name == "count" && member.top.provider(self.place.source).is_some();
-        let as_number = || self.place.warning(ID, at, "0.11 took this boolean for 1 or 0, and now it is no number");
-        let as_text =
-            || self.place.warning(ID, at, "0.11 wrote this boolean as 1 or 0, and now it is `true` or `false`");
+        let (at, kind) = (
+            self.place.source.bare(node.expr.span),
+            self.module.kind(node.expr),
+        );
+        let digit = if node.expr.boolean() == Some(true) {
+            "1"
+        } else {
+            "0"
+        };
+        let is_count = member.path.len() == 1
+            && member.entry.name == "count"
+            && member.top.provider(self.place.source).is_some();
+        let as_number = || {
+            self.place.warning(
+                ID,
+                at,
+                "0.11 took this boolean for 1 or 0, and now it is no number",
+            )
+        };
+        let as_text = || {
+            self.place.warning(
+                ID,
+                at,
+                "0.11 wrote this boolean as 1 or 0, and now it is `true` or `false`",
+            )
+        };
         let by_hand = "If the text must stay as it is, add `? 1 : 0`. If the new text will do, use `tostring`.";
         let in_text_map = (member.form == Form::TextMap
             || (member.form == Form::MapByItsKeys && member.entry.is_block()))
-            && node.parent.is_some_and(|it| std::ptr::eq(it, member.entry.value));
+            && node
+                .parent
+                .is_some_and(|it| std::ptr::eq(it, member.entry.value));
         match node.parent.map(|it| (&it.kind, it)) {
             None if is_count && literal => Some(as_number().replacing(at, digit)),
-            Some(_) if in_text_map && literal => Some(as_text().replacing(at, format!("\"{digit}\""))),
-            Some((Node::Conditional, it)) if kind == Kind::Numeric && std::ptr::eq(&it.children[0], node.expr) => {
-                let change = self.place.warning(ID, at, "0.11 took this number for a boolean, and now it is none");
+            Some(_) if in_text_map && literal => {
+                Some(as_text().replacing(at, format!("\"{digit}\"")))
+            }
+            Some((Node::Conditional, it))
+                if kind == Kind::Numeric && std::ptr::eq(&it.children[0], node.expr) =>
+            {
+                let change = self.place.warning(
+                    ID,
+                    at,
+                    "0.11 took this number for a boolean, and now it is none",
+                );
                 Some(change.wrapping(at, "tostring(", ")"))
             }
             _ if kind != Kind::Flag => None,
             None if is_count => Some(as_number().wrapping(at, "", " ? 1 : 0")),
-            Some((Node::Operation(operator), _)) if !["==", "!=", "!", "&&", "||"].contains(&operator.as_str()) => {
+            Some((Node::Operation(operator), _))
+                if !["==", "!=", "!", "&&", "||"].contains(&operator.as_str()) =>
+            {
                 Some(as_number().wrapping(at, "(", " ? 1 : 0)"))
             }
             Some((Node::Call(name), _)) if ["format", "formatlist"].contains(&name.as_str()) => {
@@ -224,22 +294,41 @@ impl<'a> Judge<'_, 'a> {
 
     /// Changes inside an interpolation for which no one rewrite is right.
     fn left_to_a_person(&self, node: &module::Node) -> Option<Change<'a>> {
-        let inner = node.string.filter(|_| !self.module.recent).map(|_| node.expr)?;
+        let inner = node
+            .string
+            .filter(|_| !self.module.recent)
+            .map(|_| node.expr)?;
         let at = self.place.source.bare(inner.span);
         if inner.text().is_some()
             && node.string != Some(inner.span)
             && self.place.source.slice(inner.span).starts_with('"')
-            && self.place.source.slice(inner.span).replace("$${", "").contains("$$")
+            && self
+                .place
+                .source
+                .slice(inner.span)
+                .replace("$${", "")
+                .contains("$$")
         {
-            let change = self.place.warning(ID, at, "0.11 read `$$` as one dollar sign, and now it is two");
+            let change = self.place.warning(
+                ID,
+                at,
+                "0.11 read `$$` as one dollar sign, and now it is two",
+            );
             return Some(
                 change.manual("Write one `$` for each `$$` in this inner string, if the result must stay as it is."),
             );
         }
-        let map = inner.children.first().filter(|_| inner.calls("lookup") || inner.kind == Node::Index)?;
-        let default = self.module.declaration(&plain_names(map)?.join("."))?.get("default")?;
+        let map = inner
+            .children
+            .first()
+            .filter(|_| inner.calls("lookup") || inner.kind == Node::Index)?;
+        let default = self
+            .module
+            .declaration(&plain_names(map)?.join("."))?
+            .get("default")?;
         let is_tested = node.parent.is_some_and(|it| {
-            it.calls("tobool") || (it.kind == Node::Conditional && std::ptr::eq(&it.children[0], inner))
+            it.calls("tobool")
+                || (it.kind == Node::Conditional && std::ptr::eq(&it.children[0], inner))
         });
         (!is_tested && default.value.entries()?.any(|(_, value)| matches!(value.kind, Node::Boolean(_)))).then(|| {
             let change = self.place.warning(
@@ -253,15 +342,25 @@ impl<'a> Judge<'_, 'a> {
 
     fn octal(&self, at: Span) -> Option<Change<'a>> {
         let text = self.place.source.slice(at);
-        let value = i64::from_str_radix(text, 8).ok().filter(|_| text.trim_start_matches('-').starts_with('0'))?;
+        let value = i64::from_str_radix(text, 8)
+            .ok()
+            .filter(|_| text.trim_start_matches('-').starts_with('0'))?;
         let message = format!("0.11 read this as the octal number {value}, and now it is decimal");
-        (text.parse() != Ok(value)).then(|| self.place.warning(ID, at, message).replacing(at, value.to_string()))
+        (text.parse() != Ok(value)).then(|| {
+            self.place
+                .warning(ID, at, message)
+                .replacing(at, value.to_string())
+        })
     }
 
     /// 0.11 halved every `$$`. Now only `$${` is an escape.
     fn dollars(&self, string: Span) -> Change<'a> {
         let source = self.place.source;
-        let mut change = self.place.warning(ID, string, "0.11 read `$$` as one dollar sign, and now it is two");
+        let mut change = self.place.warning(
+            ID,
+            string,
+            "0.11 read `$$` as one dollar sign, and now it is two",
+        );
         for part in source.literal_parts(string) {
             let mut at = part.start;
             while let Some(offset) = source.slice(span(at, part.end)).find("$$") {
@@ -271,9 +370,15 @@ impl<'a> Judge<'_, 'a> {
                 at = start + length;
                 // A plain `$` before another would be read together with it.
                 match (length, source.slice(span(at, at + 1))) {
-                    (_, "{") => change.replace(span(start, at - 2), "${\"$\"}".repeat(length as usize / 2 - 1)),
+                    (_, "{") => change.replace(
+                        span(start, at - 2),
+                        "${\"$\"}".repeat(length as usize / 2 - 1),
+                    ),
                     (2, next) if next != "$" => change.replace(span(start, at), "$"),
-                    _ => change.replace(span(start, at), "${\"$\"}".repeat(length.div_ceil(2) as usize)),
+                    _ => change.replace(
+                        span(start, at),
+                        "${\"$\"}".repeat(length.div_ceil(2) as usize),
+                    ),
                 }
             }
         }
@@ -284,10 +389,18 @@ impl<'a> Judge<'_, 'a> {
 /// 0.11 divided whole numbers unless one side was a float, which no variable or attribute was.
 fn is_fractional(judge: &Judge, expr: &Expr) -> bool {
     match &expr.kind {
-        Node::Number(_) => judge.place.source.slice(expr.span).contains(['.', 'e', 'E']),
+        Node::Number(_) => judge
+            .place
+            .source
+            .slice(expr.span)
+            .contains(['.', 'e', 'E']),
         Node::Call(name) => ["abs", "log", "max", "min", "pow"].contains(&name.as_str()),
         Node::Operation(_) => expr.children.iter().any(|it| is_fractional(judge, it)),
-        Node::Conditional => expr.children.iter().skip(1).any(|it| is_fractional(judge, it)),
+        Node::Conditional => expr
+            .children
+            .iter()
+            .skip(1)
+            .any(|it| is_fractional(judge, it)),
         _ => false,
     }
 }
@@ -296,8 +409,12 @@ fn is_fractional(judge: &Judge, expr: &Expr) -> bool {
 fn spelling(expr: &Expr) -> Option<String> {
     match &expr.kind {
         Node::Boolean(value) => Some(value.to_string()),
-        Node::Number(number) if *number == (*number as i64) as f64 => Some((*number as i64).to_string()),
-        Node::Text(text) if text.parse::<bool>().is_ok() || text.parse::<i64>().is_ok() => Some(text.clone()),
+        Node::Number(number) if *number == (*number as i64) as f64 => {
+            Some((*number as i64).to_string())
+        }
+        Node::Text(text) if text.parse::<bool>().is_ok() || text.parse::<i64>().is_ok() => {
+            Some(text.clone())
+        }
         _ => None,
     }
 }

@@ -6,11 +6,18 @@ use super::source::span;
 use super::{changed_value, layout};
 
 pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
-    for (member, node) in module.each_node().filter(|(_, node)| node.string == Some(node.expr.span)) {
+    for (member, node) in module
+        .each_node()
+        .filter(|(_, node)| node.string == Some(node.expr.span))
+    {
         let (place, at) = (&member.place, node.expr.span);
         let lines: Vec<&str> = place.source.slice(at).lines().collect();
-        let [opening, content @ .., closing] = &lines[..] else { continue };
-        let Some(marker) = opening.strip_prefix("<<") else { continue };
+        let [opening, content @ .., closing] = &lines[..] else {
+            continue;
+        };
+        let Some(marker) = opening.strip_prefix("<<") else {
+            continue;
+        };
         // Only its first line, as the rest may be a secret.
         let at = span(at.start, at.start + opening.len() as u32);
         if closing.trim() != marker.trim_start_matches('-').trim() {
@@ -34,7 +41,19 @@ pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
 fn cut_differently(indented: bool, content: &[&str], closing: &str) -> bool {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let margin = &closing[..indent(closing)];
-    let before = if content.iter().all(|line| line.starts_with(margin)) { margin.len() } else { 0 };
-    let now = content.iter().filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min();
-    if indented { now.is_some_and(|now| now != before) } else { !margin.is_empty() }
+    let before = if content.iter().all(|line| line.starts_with(margin)) {
+        margin.len()
+    } else {
+        0
+    };
+    let now = content
+        .iter()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| indent(line))
+        .min();
+    if indented {
+        now.is_some_and(|now| now != before)
+    } else {
+        !margin.is_empty()
+    }
 }

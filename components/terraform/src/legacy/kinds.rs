@@ -36,7 +36,11 @@ impl Module<'_> {
     }
 
     fn kind_at(&self, expr: &Expr, depth: usize) -> Kind {
-        let child = |index: usize| expr.children.get(index).map_or(Kind::Unknown, |it| self.kind_at(it, depth + 1));
+        let child = |index: usize| {
+            expr.children
+                .get(index)
+                .map_or(Kind::Unknown, |it| self.kind_at(it, depth + 1))
+        };
         let among = |names: &str, name: &str| names.split_whitespace().any(|it| it == name);
         match &expr.kind {
             _ if depth > DEEPEST => Kind::Unknown,
@@ -45,16 +49,27 @@ impl Module<'_> {
             Node::Boolean(_) => Kind::Bool,
             Node::Operation(operator) if "+-*/%".contains(operator.as_str()) => Kind::Number,
             Node::Operation(_) => Kind::Bool,
-            Node::Sequence if expr.children.iter().any(|it| matches!(it.kind, Node::Sequence)) => Kind::ListOfLists,
+            Node::Sequence
+                if expr
+                    .children
+                    .iter()
+                    .any(|it| matches!(it.kind, Node::Sequence)) =>
+            {
+                Kind::ListOfLists
+            }
             Node::Sequence => Kind::List,
             Node::Object => Kind::Map,
             Node::Conditional if child(1) == child(2) => child(1),
             // 0.11 could choose only between scalars.
-            Node::Conditional if self.old || [child(1), child(2)].contains(&Kind::Text) => Kind::Scalar,
+            Node::Conditional if self.old || [child(1), child(2)].contains(&Kind::Text) => {
+                Kind::Scalar
+            }
             Node::Call(name) => match name.as_str() {
                 "chunklist" => Kind::ListOfLists,
                 "list" if child(0) == Kind::List => Kind::ListOfLists,
-                "concat" | "coalescelist" | "slice" if child(0) == Kind::ListOfLists => Kind::ListOfLists,
+                "concat" | "coalescelist" | "slice" if child(0) == Kind::ListOfLists => {
+                    Kind::ListOfLists
+                }
                 "map" | "merge" | "tomap" | "transpose" | "zipmap" => Kind::Map,
                 "contains" | "tobool" => Kind::Bool,
                 // In 0.11 these three gave only strings.
@@ -76,18 +91,31 @@ impl Module<'_> {
             (["count", "index"], _) => Kind::Number,
             (["path" | "terraform", _], _) => Kind::Text,
             (["var", _], Some(variable)) => self.variable(variable),
-            (["local", _], Some(local)) if matches!(local.entry.value.kind, Node::Boolean(_)) => Kind::Flag,
+            (["local", _], Some(local)) if matches!(local.entry.value.kind, Node::Boolean(_)) => {
+                Kind::Flag
+            }
             (["local", _], Some(local)) => self.kind_at(local.entry.value, depth + 1),
-            (["var" | "local" | "module" | "each", ..] | ["data", "terraform_remote_state", ..], _) => Kind::Unknown,
+            (
+                ["var" | "local" | "module" | "each", ..] | ["data", "terraform_remote_state", ..],
+                _,
+            ) => Kind::Unknown,
             ([address @ .., attribute], _) => self.attribute(&address.join("."), attribute),
             _ => Kind::Unknown,
         }
     }
 
     fn attribute(&self, address: &str, name: &str) -> Kind {
-        let Some(resource) = self.declaration(address).filter(|it| it.path.is_empty()) else { return Kind::Unknown };
-        let path = [format!("{}.{}", resource.entry.name, resource.entry.label(0)), name.to_owned()];
-        let entry = resource.entry.provider(resource.place.source).and_then(|it| self.directory.schema(it, &path));
+        let Some(resource) = self.declaration(address).filter(|it| it.path.is_empty()) else {
+            return Kind::Unknown;
+        };
+        let path = [
+            format!("{}.{}", resource.entry.name, resource.entry.label(0)),
+            name.to_owned(),
+        ];
+        let entry = resource
+            .entry
+            .provider(resource.place.source)
+            .and_then(|it| self.directory.schema(it, &path));
         match (name, entry.map(|it| it.shape)) {
             ("id", _) => Kind::Text,
             ("count", _) => Kind::Number,
@@ -98,11 +126,19 @@ impl Module<'_> {
     }
 
     fn variable(&self, variable: &Member) -> Kind {
-        let declared = variable.get("type").map(|it| variable.place.source.slice(it.value.span).trim_matches('"'));
-        let default = variable.get("default").map(|it| self.kind_at(it.value, DEEPEST));
+        let declared = variable
+            .get("type")
+            .map(|it| variable.place.source.slice(it.value.span).trim_matches('"'));
+        let default = variable
+            .get("default")
+            .map(|it| self.kind_at(it.value, DEEPEST));
         let given_boolean = || {
             let given = self.directory.resolve(&variable.place.address);
-            given.iter().any(|nodes| nodes.first().is_some_and(|it| matches!(it.kind, Node::Boolean(_))))
+            given.iter().any(|nodes| {
+                nodes
+                    .first()
+                    .is_some_and(|it| matches!(it.kind, Node::Boolean(_)))
+            })
         };
         match (declared.and_then(|it| it.split('(').next()), default) {
             (_, Some(Kind::ListOfLists)) => Kind::ListOfLists,

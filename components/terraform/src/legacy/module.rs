@@ -70,9 +70,22 @@ impl<'a> Member<'a> {
 }
 
 impl<'a> Module<'a> {
-    pub fn read(directory: &'a Directory, sources: impl Iterator<Item = &'a Source>, old: bool) -> Self {
+    pub fn read(
+        directory: &'a Directory,
+        sources: impl Iterator<Item = &'a Source>,
+        old: bool,
+    ) -> Self {
         let (files, members, nodes, declared) = Default::default();
-        let mut module = Self { directory, old, recent: false, unread: None, files, members, nodes, declared };
+        let mut module = Self {
+            directory,
+            old,
+            recent: false,
+            unread: None,
+            files,
+            members,
+            nodes,
+            declared,
+        };
         for source in sources {
             let Some(tree) = source.tree(directory) else {
                 module.unread.get_or_insert(&source.path);
@@ -80,9 +93,26 @@ impl<'a> Module<'a> {
             };
             module.files.push((source, tree));
             for top in Entry::all(source, tree) {
-                let place = Place { source, address: top.address() };
-                let form = if ["terraform", "locals"].contains(&top.name) { Form::Block } else { Form::AsWritten };
-                module.add(Member { place, top, path: Vec::new(), entry: top, body: tree, form }, &[]);
+                let place = Place {
+                    source,
+                    address: top.address(),
+                };
+                let form = if ["terraform", "locals"].contains(&top.name) {
+                    Form::Block
+                } else {
+                    Form::AsWritten
+                };
+                module.add(
+                    Member {
+                        place,
+                        top,
+                        path: Vec::new(),
+                        entry: top,
+                        body: tree,
+                        form,
+                    },
+                    &[],
+                );
             }
         }
         module
@@ -90,7 +120,12 @@ impl<'a> Module<'a> {
 
     /// `steps` lead to what the member holds, as the schema has them: a `dynamic` block counts as its label.
     fn add(&mut self, member: Member<'a>, steps: &[&'a str]) {
-        let (index, source, top, entry) = (self.members.len(), member.place.source, member.top, member.entry);
+        let (index, source, top, entry) = (
+            self.members.len(),
+            member.place.source,
+            member.top,
+            member.entry,
+        );
         let address = match member.path[..] {
             [] => Some(member.place.address.clone()),
             ["locals"] => Some(format!("local.{}", entry.name)),
@@ -99,11 +134,20 @@ impl<'a> Module<'a> {
         if let Some(address) = address.filter(|_| !source.path.ends_with("override.tf")) {
             self.declared.entry(address).or_insert(index);
         }
-        let (is_block, place, path) =
-            (member.is_block(), member.place.clone(), [&member.path[..], &[entry.name]].concat());
+        let (is_block, place, path) = (
+            member.is_block(),
+            member.place.clone(),
+            [&member.path[..], &[entry.name]].concat(),
+        );
         self.members.push(member);
         if !is_block {
-            return self.add_node(Node { member: index, expr: entry.value, parent: None, is_key: false, string: None });
+            return self.add_node(Node {
+                member: index,
+                expr: entry.value,
+                parent: None,
+                is_key: false,
+                string: None,
+            });
         }
         for body in entry.objects(source) {
             for inner in Entry::all(source, body) {
@@ -112,27 +156,54 @@ impl<'a> Module<'a> {
                     [outer @ .., "dynamic"] => [outer, &[entry.label(0)]].concat(),
                     _ => [steps, &[inner.name]].concat(),
                 };
-                self.add(Member { place: place.clone(), top, path: path.clone(), entry: inner, body, form }, &steps);
+                self.add(
+                    Member {
+                        place: place.clone(),
+                        top,
+                        path: path.clone(),
+                        entry: inner,
+                        body,
+                        form,
+                    },
+                    &steps,
+                );
             }
         }
     }
 
     fn add_node(&mut self, mut node: Node<'a>) {
-        let (member, expr, source) = (node.member, node.expr, self.members[node.member].place.source);
-        node.string = node.string.or_else(|| source.is_string(expr.span).then_some(expr.span));
+        let (member, expr, source) = (
+            node.member,
+            node.expr,
+            self.members[node.member].place.source,
+        );
+        node.string = node
+            .string
+            .or_else(|| source.is_string(expr.span).then_some(expr.span));
         let string = node.string;
         self.nodes.push(node);
         for (index, child) in expr.children.iter().enumerate() {
             let is_key = matches!(expr.kind, Kind::Object) && index % 2 == 0;
             // A bare key is a name, whatever it looks like.
-            if !is_key || (!matches!(child.kind, Kind::Sequence) && source.slice(child.span).starts_with(['"', '('])) {
-                self.add_node(Node { member, expr: child, parent: Some(expr), is_key, string });
+            if !is_key
+                || (!matches!(child.kind, Kind::Sequence)
+                    && source.slice(child.span).starts_with(['"', '(']))
+            {
+                self.add_node(Node {
+                    member,
+                    expr: child,
+                    parent: Some(expr),
+                    is_key,
+                    string,
+                });
             }
         }
     }
 
     pub fn declaration(&self, address: &str) -> Option<&Member<'a>> {
-        self.declared.get(address).map(|index| &self.members[*index])
+        self.declared
+            .get(address)
+            .map(|index| &self.members[*index])
     }
 
     /// The value of a local, or the default of a variable, that an expression names.
@@ -147,11 +218,15 @@ impl<'a> Module<'a> {
 
     /// Top-level blocks of a kind.
     pub fn blocks(&self, kind: &str) -> impl Iterator<Item = &Member<'a>> {
-        self.members.iter().filter(move |member| member.is(&[], kind))
+        self.members
+            .iter()
+            .filter(move |member| member.is(&[], kind))
     }
 
     pub fn each_node(&self) -> impl Iterator<Item = (&Member<'a>, &Node<'a>)> {
-        self.nodes.iter().map(|node| (&self.members[node.member], node))
+        self.nodes
+            .iter()
+            .map(|node| (&self.members[node.member], node))
     }
 
     /// The nodes that are evaluated. A type constraint and a list of addresses are not.

@@ -14,19 +14,32 @@ const LARGEST_INDEX: u32 = 9999;
 pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
     for member in &module.members {
         let (place, value) = (&member.place, member.entry.value);
-        let items = if matches!(value.kind, Kind::Sequence | Kind::Object) { &value.children[..] } else { &[] };
+        let items = if matches!(value.kind, Kind::Sequence | Kind::Object) {
+            &value.children[..]
+        } else {
+            &[]
+        };
         match (&member.path[..], member.entry.name) {
-            (["resource" | "data"], "provider") | (["resource", "provisioner"], "when" | "on_failure") => {
+            (["resource" | "data"], "provider")
+            | (["resource", "provisioner"], "when" | "on_failure") => {
                 changes.extend(unquote(place, value));
             }
-            (["resource" | "data" | "module" | "output"], "depends_on") | (["module"], "providers") => {
+            (["resource" | "data" | "module" | "output"], "depends_on")
+            | (["module"], "providers") => {
                 changes.extend(items.iter().filter_map(|item| unquote(place, item)));
             }
-            (["resource", "lifecycle"], "ignore_changes") if items.iter().any(|it| it.text() == Some("*")) => {
-                let change = place.error(ID, value.span, "`\"*\"` is now written `all`, without the list");
+            (["resource", "lifecycle"], "ignore_changes")
+                if items.iter().any(|it| it.text() == Some("*")) =>
+            {
+                let change = place.error(
+                    ID,
+                    value.span,
+                    "`\"*\"` is now written `all`, without the list",
+                );
                 changes.push(match place.source.gap(value.span).comments.is_empty() {
                     true => change.replacing(value.span, "all"),
-                    false => change.manual("Move the comments out of the list, and run `regraft fix` again."),
+                    false => change
+                        .manual("Move the comments out of the list, and run `regraft fix` again."),
                 });
             }
             (["resource", "lifecycle"], "ignore_changes") => {
@@ -38,17 +51,26 @@ pub fn check<'a>(module: &Module<'a>, changes: &mut Vec<Change<'a>>) {
 }
 
 fn quoted<'e>(place: &Place, expr: &'e Expr) -> Option<&'e str> {
-    expr.text().filter(|_| place.source.slice(expr.span).starts_with('"'))
+    expr.text()
+        .filter(|_| place.source.slice(expr.span).starts_with('"'))
 }
 
 fn unquote<'a>(place: &Place<'a>, expr: &Expr) -> Option<Change<'a>> {
     let text = quoted(place, expr)?;
-    let change = place.warning(ID, expr.span, format!("`{text}` should no longer be quoted"));
-    let valid =
-        text.split('.').enumerate().all(|(at, part)| is_identifier(part) || (at > 1 && part.parse::<u32>().is_ok()));
+    let change = place.warning(
+        ID,
+        expr.span,
+        format!("`{text}` should no longer be quoted"),
+    );
+    let valid = text
+        .split('.')
+        .enumerate()
+        .all(|(at, part)| is_identifier(part) || (at > 1 && part.parse::<u32>().is_ok()));
     Some(match valid {
         true => change.replacing(expr.span, text),
-        false => change.manual("Without the quotes it is no valid address. Write the address that it stands for."),
+        false => change.manual(
+            "Without the quotes it is no valid address. Write the address that it stands for.",
+        ),
     })
 }
 
@@ -56,20 +78,35 @@ fn unquote<'a>(place: &Place<'a>, expr: &Expr) -> Option<Change<'a>> {
 fn ignored_path<'a>(place: &Place<'a>, expr: &Expr) -> Option<Change<'a>> {
     let text = quoted(place, expr)?;
     let whole = text.trim_end_matches(['%', '#', '*']).trim_end_matches('.');
-    let parses = text.contains('[') || text.split('.').all(|part| is_identifier(part) || part.parse::<u32>().is_ok());
+    let parses = text.contains('[')
+        || text
+            .split('.')
+            .all(|part| is_identifier(part) || part.parse::<u32>().is_ok());
     let mut change = match parses {
-        true => place.warning(ID, expr.span, format!("`{text}` should no longer be quoted")),
-        false => {
-            place.error(ID, expr.span, format!("`{text}` is a key of the 0.11 state, and no path of an attribute"))
-        }
+        true => place.warning(
+            ID,
+            expr.span,
+            format!("`{text}` should no longer be quoted"),
+        ),
+        false => place.error(
+            ID,
+            expr.span,
+            format!("`{text}` is a key of the 0.11 state, and no path of an attribute"),
+        ),
     };
     if whole != text {
         change = change.note("An `ignore_changes` entry that ended in `%`, `#` or `*` now names the whole collection.");
     }
-    Some(match if text.contains('[') { Some(text.replace("\\\"", "\"")) } else { traversal(whole) } {
-        Some(path) => change.replacing(expr.span, path),
-        None => change.manual("Name the whole attribute or block, without quotes."),
-    })
+    Some(
+        match if text.contains('[') {
+            Some(text.replace("\\\"", "\""))
+        } else {
+            traversal(whole)
+        } {
+            Some(path) => change.replacing(expr.span, path),
+            None => change.manual("Name the whole attribute or block, without quotes."),
+        },
+    )
 }
 
 fn traversal(path: &str) -> Option<String> {

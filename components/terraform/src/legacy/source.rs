@@ -32,27 +32,41 @@ pub fn holds(outer: Span, inner: Span) -> bool {
 
 pub fn is_identifier(text: &str) -> bool {
     text.starts_with(|it: char| it.is_alphabetic() || it == '_')
-        && text.chars().all(|it| it.is_alphanumeric() || "_-".contains(it))
+        && text
+            .chars()
+            .all(|it| it.is_alphanumeric() || "_-".contains(it))
 }
 
 impl Source {
     /// The directory's code, except for JSON.
     pub fn all(directory: &Directory, files: &[File]) -> Vec<Self> {
-        let code = files.iter().filter(|file| file.path.ends_with(".tf") || file.path.ends_with(".tofu"));
+        let code = files
+            .iter()
+            .filter(|file| file.path.ends_with(".tf") || file.path.ends_with(".tofu"));
         code.map(|file| {
             let text = directory.text(&file.path);
             let parses = file.error.is_none() && text.is_some();
-            Self { path: file.path.clone(), text: text.unwrap_or_default(), parses, tree: OnceCell::new() }
+            Self {
+                path: file.path.clone(),
+                text: text.unwrap_or_default(),
+                parses,
+                tree: OnceCell::new(),
+            }
         })
         .collect()
     }
 
     pub fn tree(&self, directory: &Directory) -> Option<&Expr> {
-        self.tree.get_or_init(|| directory.tree(&self.path)).as_ref()
+        self.tree
+            .get_or_init(|| directory.tree(&self.path))
+            .as_ref()
     }
 
     pub fn at(&self, span: Span) -> Location {
-        Location { path: self.path.clone(), span }
+        Location {
+            path: self.path.clone(),
+            span,
+        }
     }
 
     pub fn slice(&self, span: Span) -> &str {
@@ -61,19 +75,29 @@ impl Source {
 
     /// The white space that starts the line of `at`.
     pub fn indent(&self, at: u32) -> &str {
-        let line = self.slice(span(0, at)).rsplit('\n').next().unwrap_or_default();
+        let line = self
+            .slice(span(0, at))
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default();
         &line[..line.len() - line.trim_start().len()]
     }
 
     /// The spaces and tabs right before `at`.
     pub fn space_before(&self, at: u32) -> Span {
-        span(self.slice(span(0, at)).trim_end_matches([' ', '\t']).len() as u32, at)
+        span(
+            self.slice(span(0, at)).trim_end_matches([' ', '\t']).len() as u32,
+            at,
+        )
     }
 
     /// A token and the spaces after it.
     pub fn with_space(&self, token: Span) -> Span {
         let rest = self.slice(span(token.end, self.text.len() as u32));
-        span(token.start, (self.text.len() - rest.trim_start_matches(' ').len()) as u32)
+        span(
+            token.start,
+            (self.text.len() - rest.trim_start_matches(' ').len()) as u32,
+        )
     }
 
     pub fn gap(&self, between: Span) -> Gap {
@@ -119,19 +143,24 @@ impl Source {
     /// Whether these bytes are one quoted string or one heredoc.
     pub fn is_string(&self, whole: Span) -> bool {
         let text = self.slice(whole);
-        text.starts_with("<<") || (text.starts_with('"') && self.closing(whole.start) == Some(whole.end))
+        text.starts_with("<<")
+            || (text.starts_with('"') && self.closing(whole.start) == Some(whole.end))
     }
 
     /// What stands between `"${` and `}"`, if that is all there is.
     pub fn interpolated(&self, whole: Span) -> Option<Span> {
-        (self.slice(whole).starts_with("\"${") && self.closing(whole.start + 2) == Some(whole.end - 1))
-            .then(|| span(whole.start + 3, whole.end - 2))
+        (self.slice(whole).starts_with("\"${")
+            && self.closing(whole.start + 2) == Some(whole.end - 1))
+        .then(|| span(whole.start + 3, whole.end - 2))
     }
 
     /// A node without the parentheses and the `"${ }"` around it.
     pub fn bare(&self, whole: Span) -> Span {
-        let bracketed = self.slice(whole).starts_with('(') && self.closing(whole.start) == Some(whole.end);
-        let inside = self.interpolated(whole).or_else(|| bracketed.then(|| span(whole.start + 1, whole.end - 1)));
+        let bracketed =
+            self.slice(whole).starts_with('(') && self.closing(whole.start) == Some(whole.end);
+        let inside = self
+            .interpolated(whole)
+            .or_else(|| bracketed.then(|| span(whole.start + 1, whole.end - 1)));
         inside.map_or(whole, |inside| self.bare(self.trimmed(inside)))
     }
 
@@ -166,8 +195,14 @@ impl Source {
 /// Zero if no comment starts here.
 fn comment_length(text: &[u8]) -> usize {
     match text {
-        [b'#', ..] | [b'/', b'/', ..] => text.iter().position(|it| b"\r\n".contains(it)).unwrap_or(text.len()),
-        [b'/', b'*', rest @ ..] => rest.windows(2).position(|it| it == b"*/").map_or(text.len(), |end| end + 4),
+        [b'#', ..] | [b'/', b'/', ..] => text
+            .iter()
+            .position(|it| b"\r\n".contains(it))
+            .unwrap_or(text.len()),
+        [b'/', b'*', rest @ ..] => rest
+            .windows(2)
+            .position(|it| it == b"*/")
+            .map_or(text.len(), |end| end + 4),
         _ => 0,
     }
 }

@@ -11,7 +11,10 @@ use super::paths;
 
 /// Gives each such finding the argument that takes its value. The host then makes the whole upgrade unsafe.
 pub fn trace(module: &Module, changes: &mut [Change]) {
-    let mut open = changes.iter_mut().filter(|change| change.rule == ID && change.is_manual()).peekable();
+    let mut open = changes
+        .iter_mut()
+        .filter(|change| change.rule == ID && change.is_manual())
+        .peekable();
     if !module.old || open.peek().is_none() {
         return;
     }
@@ -22,8 +25,11 @@ pub fn trace(module: &Module, changes: &mut [Change]) {
                 && expr.span.start <= change.span.start
                 && change.span.end <= expr.span.end
         };
-        let mut values = module.values().filter(|(member, node)| node.parent.is_none() && holds_it(member, node.expr));
-        if let Some(taker) = values.find_map(|(_, node)| takers.get(&std::ptr::from_ref(node.expr))) {
+        let mut values = module
+            .values()
+            .filter(|(member, node)| node.parent.is_none() && holds_it(member, node.expr));
+        if let Some(taker) = values.find_map(|(_, node)| takers.get(&std::ptr::from_ref(node.expr)))
+        {
             change.stored_at = Some(taker.place.source.at(taker.entry.value.span));
         }
     }
@@ -31,7 +37,10 @@ pub fn trace(module: &Module, changes: &mut [Change]) {
 
 /// By expression, an argument that stores it or hands it to another module.
 fn takers<'m, 'a>(module: &'m Module<'a>) -> BTreeMap<*const Expr, &'m Member<'a>> {
-    let is_root = matches!(module.directory.kind(), DirectoryKind::Root | DirectoryKind::Example);
+    let is_root = matches!(
+        module.directory.kind(),
+        DirectoryKind::Root | DirectoryKind::Example
+    );
     let mut takers = BTreeMap::new();
     for (member, node) in module.values().filter(|(_, node)| node.parent.is_none()) {
         // A root's output updates no object.

@@ -17,16 +17,20 @@ impl Change<'_> {
         let mut reported = HashSet::new();
         let mut arrivals: HashMap<Target, Target> = HashMap::new();
         // Where a block is as it was, no old move can concern it, and such a move has its own rules.
-        for old in survivors
-            .iter()
-            .filter(|old| self.now.every_instance(&old.target) != old.target || !self.now.declares(&old.target))
-        {
+        for old in survivors.iter().filter(|old| {
+            self.now.every_instance(&old.target) != old.target || !self.now.declares(&old.target)
+        }) {
             for instance in self.before.tree.instances(&old.target, 0) {
-                for trail in
-                    self.now.tree.trace(&instance).iter().filter(|it| !it.rest && self.now.removal(&it.at).is_none())
+                for trail in self
+                    .now
+                    .tree
+                    .trace(&instance)
+                    .iter()
+                    .filter(|it| !it.rest && self.now.removal(&it.at).is_none())
                 {
                     let found = self.stranded(old, trail, &mut reported).or_else(|| {
-                        self.collision(&instance, trail, &mut arrivals).filter(|_| reported.insert(old.name.clone()))
+                        self.collision(&instance, trail, &mut arrivals)
+                            .filter(|_| reported.insert(old.name.clone()))
                     });
                     findings.extend(found);
                 }
@@ -41,7 +45,8 @@ impl Change<'_> {
             Fit::Exists | Fit::Maybe => true,
             Fit::WrongKind(step, declared) if self.implies_move(trail, step) => matches!(
                 (trail.at.key(), declared.expansion),
-                (Key::None, Expansion::Count) | (Key::Number(0) | Key::AnyNumber, Expansion::Single)
+                (Key::None, Expansion::Count)
+                    | (Key::Number(0) | Key::AnyNumber, Expansion::Single)
             ),
             _ => false,
         }
@@ -55,12 +60,21 @@ impl Change<'_> {
             && !self.now.tree.is_mentioned(&trail.at)
     }
 
-    fn stranded(&self, old: &Item, trail: &Trail, reported: &mut HashSet<String>) -> Option<Finding> {
+    fn stranded(
+        &self,
+        old: &Item,
+        trail: &Trail,
+        reported: &mut HashSet<String>,
+    ) -> Option<Finding> {
         let at = &trail.at;
         let left_behind = |location| {
-            let message = format!("`{at}` has no place in the code any more, and will be destroyed");
+            let message =
+                format!("`{at}` has no place in the code any more, and will be destroyed");
             let fix = "If the object must stay, add a `moved` block for this instance.".to_owned();
-            Some(Finding::new(ID, Severity::Warning, location, message, Fix::Manual(fix)).about(&old.name))
+            Some(
+                Finding::new(ID, Severity::Warning, location, message, Fix::Manual(fix))
+                    .about(&old.name),
+            )
         };
         let (step, declared) = match self.now.tree.fit(at) {
             _ if self.has_place(trail) => return None,
@@ -76,11 +90,16 @@ impl Change<'_> {
             return None;
         }
         if self.implies_move(trail, step)
-            && matches!((at.key(), declared.expansion), (Key::Number(_), Expansion::Single))
+            && matches!(
+                (at.key(), declared.expansion),
+                (Key::Number(_), Expansion::Single)
+            )
         {
             return left_behind(declared.location.clone());
         }
-        let old_step = old.target.upto(old.target.len().checked_sub(at.len() - step - 1)?);
+        let old_step = old
+            .target
+            .upto(old.target.len().checked_sub(at.len() - step - 1)?);
         let new = self.now.every_instance(&at.upto(step + 1));
         let end = new.with_key(old_step.key().clone());
         let change = match (old_step.key(), declared.expansion) {
@@ -91,26 +110,48 @@ impl Change<'_> {
             (_, Expansion::ForEach) => "went from `count` to `for_each`",
             (_, Expansion::Count) => "went from `for_each` to `count`",
         };
-        let message =
-            format!("`{name}` {change} with nothing to carry its state, so `{}` would be destroyed", at.upto(step + 1));
-        let fix = self.moves(&Journey { old: &old_step, end: &end, new: &new, same_text: false });
-        Some(Finding::new(ID, Severity::Error, declared.location.clone(), message, fix).about(old_step.keyless()))
+        let message = format!(
+            "`{name}` {change} with nothing to carry its state, so `{}` would be destroyed",
+            at.upto(step + 1)
+        );
+        let fix = self.moves(&Journey {
+            old: &old_step,
+            end: &end,
+            new: &new,
+            same_text: false,
+        });
+        Some(
+            Finding::new(ID, Severity::Error, declared.location.clone(), message, fix)
+                .about(old_step.keyless()),
+        )
     }
 
     /// The engine does not move an object onto another. It leaves it, and so destroys it.
-    fn collision(&self, instance: &Target, trail: &Trail, arrivals: &mut HashMap<Target, Target>) -> Option<Finding> {
+    fn collision(
+        &self,
+        instance: &Target,
+        trail: &Trail,
+        arrivals: &mut HashMap<Target, Target>,
+    ) -> Option<Finding> {
         let (to, moved) = (&trail.at, trail.moves.last()?);
         if !matches!(self.before.tree.fit(instance), Fit::Exists) || !instance.is_exact() {
             return None;
         }
         let stays = matches!(self.before.tree.fit(to), Fit::Exists)
             && self.now.tree.trace(to).iter().all(|it| it.moves.is_empty());
-        let other = arrivals.insert(to.clone(), instance.clone()).or(stays.then(|| to.clone()))?;
+        let other = arrivals
+            .insert(to.clone(), instance.clone())
+            .or(stays.then(|| to.clone()))?;
         let message = format!(
             "`{instance}` moves to `{to}`, where the object of `{other}` already is, so one of the two would be destroyed"
         );
-        let fix =
-            Fix::Manual("Move it to a free address, or first take the other object out with `removed`.".to_owned());
-        Some(Finding::new(ID, Severity::Error, moved.location(), message, fix).about(instance.keyless()))
+        let fix = Fix::Manual(
+            "Move it to a free address, or first take the other object out with `removed`."
+                .to_owned(),
+        );
+        Some(
+            Finding::new(ID, Severity::Error, moved.location(), message, fix)
+                .about(instance.keyless()),
+        )
     }
 }

@@ -42,13 +42,19 @@ struct Written {
 
 impl Rename {
     pub fn new(old: &Item, end: &Target, new: &Item) -> Self {
-        Self { old: old.clone(), end: end.clone(), new: new.clone() }
+        Self {
+            old: old.clone(),
+            end: end.clone(),
+            new: new.clone(),
+        }
     }
 }
 
 impl Renames {
     pub fn add(&self, rename: Rename) {
-        self.all.borrow_mut().insert(rename.old.name.clone(), rename);
+        self.all
+            .borrow_mut()
+            .insert(rename.old.name.clone(), rename);
     }
 }
 
@@ -58,7 +64,11 @@ impl Change<'_> {
         let now = written(self.now, new);
         let differs = |before: &Written, now: &Written| {
             before.shape == now.shape
-                && before.parents.iter().zip(&now.parents).any(|(old, new)| self.are_two(old, new))
+                && before
+                    .parents
+                    .iter()
+                    .zip(&now.parents)
+                    .any(|(old, new)| self.are_two(old, new))
         };
         written(self.before, old)
             .into_iter()
@@ -72,26 +82,41 @@ impl Change<'_> {
         let (mut before, mut now) = (written(self.before, old), written(self.now, new));
         before.remove(FOR_EACH);
         now.remove(FOR_EACH);
-        before.keys().eq(now.keys()) && before.values().zip(now.values()).all(|(old, new)| self.is_same(old, new))
+        before.keys().eq(now.keys())
+            && before
+                .values()
+                .zip(now.values())
+                .all(|(old, new)| self.is_same(old, new))
     }
 
     /// Whether `for_each` is written alike and names the same objects, or no argument reads its values.
     pub(super) fn repeats_alike(&self, old: &Target, new: &Target) -> bool {
         let (before, now) = (written(self.before, old), written(self.now, new));
         match before.get(FOR_EACH).zip(now.get(FOR_EACH)) {
-            Some((old, new)) if now.values().any(|argument| argument.reads_each_value) => self.is_same(old, new),
+            Some((old, new)) if now.values().any(|argument| argument.reads_each_value) => {
+                self.is_same(old, new)
+            }
             _ => true,
         }
     }
 
     fn is_same(&self, old: &Written, new: &Written) -> bool {
-        old.shape == new.shape && old.parents.iter().zip(&new.parents).all(|(old, new)| self.are_one(old, new))
+        old.shape == new.shape
+            && old
+                .parents
+                .iter()
+                .zip(&new.parents)
+                .all(|(old, new)| self.are_one(old, new))
     }
 
     /// Whether the old address keeps its name, or `moved` blocks take it to the new one.
     fn leads_to(&self, old: &Target, new: &Target) -> bool {
         let (old, new) = (self.before.every_instance(old), new.keyless());
-        self.now.tree.trace(&old).iter().any(|trail| trail.at.keyless() == new)
+        self.now
+            .tree
+            .trace(&old)
+            .iter()
+            .any(|trail| trail.at.keyless() == new)
     }
 
     /// Two resources or calls are known to be two if one revision has both.
@@ -100,7 +125,9 @@ impl Change<'_> {
     }
 
     fn are_one(&self, old: &Target, new: &Target) -> bool {
-        let Renames { verdicts, depth, .. } = &self.renames;
+        let Renames {
+            verdicts, depth, ..
+        } = &self.renames;
         let pair = (old.clone(), new.clone());
         if let Some(verdict) = verdicts.borrow().get(&pair) {
             return *verdict;
@@ -120,12 +147,18 @@ impl Change<'_> {
     fn is_soundly_renamed(&self, old: &Target, new: &Target) -> bool {
         // A data source has no state, so it is what its arguments say.
         if old.is_data() {
-            let is_declared = self.before.bodies.block(old).is_some() && self.now.bodies.block(new).is_some();
+            let is_declared =
+                self.before.bodies.block(old).is_some() && self.now.bodies.block(new).is_some();
             let is_alike = || self.has_same_parents(old, new) && self.repeats_alike(old, new);
-            return is_declared && new.is_data() && is_same_type(old.kind(), new.kind()) && is_alike();
+            return is_declared
+                && new.is_data()
+                && is_same_type(old.kind(), new.kind())
+                && is_alike();
         }
         let rename = self.renames.all.borrow().get(&old.keyless()).cloned();
-        let Some(rename) = rename.filter(|rename| rename.new.name == new.keyless()) else { return false };
+        let Some(rename) = rename.filter(|rename| rename.new.name == new.keyless()) else {
+            return false;
+        };
         let fix = self.carry(&rename.old, &rename.end, &rename.new, false);
         matches!(fix, Fix::Patch(patch) if patch.safety != Safety::Unsafe)
     }
@@ -137,31 +170,65 @@ fn is_same_type(old: &str, new: &str) -> bool {
 
 /// A block's arguments and its `for_each`, by dotted path.
 fn written(revision: &Revision, target: &Target) -> BTreeMap<String, Written> {
-    let Some(block) = revision.bodies.block(target) else { return BTreeMap::new() };
-    let module = Target(target.parent().0.into_iter().map(|step| Step { key: Key::None, ..step }).collect());
+    let Some(block) = revision.bodies.block(target) else {
+        return BTreeMap::new();
+    };
+    let module = Target(
+        target
+            .parent()
+            .0
+            .into_iter()
+            .map(|step| Step {
+                key: Key::None,
+                ..step
+            })
+            .collect(),
+    );
     let mut arguments = attributes(&block);
-    arguments.extend(block.attribute(FOR_EACH).map(|attribute| (FOR_EACH.to_owned(), attribute)));
+    arguments.extend(
+        block
+            .attribute(FOR_EACH)
+            .map(|attribute| (FOR_EACH.to_owned(), attribute)),
+    );
     let read = |attribute| {
         let mut written = Written::default();
-        match revision.tree.in_home(target, |home| home.written(&block, attribute)).flatten() {
+        match revision
+            .tree
+            .in_home(target, |home| home.written(&block, attribute))
+            .flatten()
+        {
             Some(expr) => written.add(&expr, &module),
             None => written.shape.clone_from(&attribute.source),
         }
         written
     };
-    arguments.into_iter().map(|(path, attribute)| (path, read(attribute))).collect()
+    arguments
+        .into_iter()
+        .map(|(path, attribute)| (path, read(attribute)))
+        .collect()
 }
 
 impl Written {
     fn add(&mut self, expr: &Expr, module: &Target) {
         if let Some(name) = object_named(expr) {
             self.shape.push('@');
-            self.parents.push(Target([&module.0[..], &[Step { name, key: Key::None }]].concat()));
+            self.parents.push(Target(
+                [
+                    &module.0[..],
+                    &[Step {
+                        name,
+                        key: Key::None,
+                    }],
+                ]
+                .concat(),
+            ));
             return;
         }
         self.reads_each_value |= expr.names() == ["each", "value"];
         self.shape += &format!("{:?}(", expr.kind);
-        expr.children.iter().for_each(|child| self.add(child, module));
+        expr.children
+            .iter()
+            .for_each(|child| self.add(child, module));
         self.shape.push(')');
     }
 }

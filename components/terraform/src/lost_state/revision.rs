@@ -44,21 +44,55 @@ impl<'t> Revision<'t> {
     pub fn new(tree: &'t Tree<'t>, inventory: &'t Inventory) -> Self {
         let mut places = Trie::<Place>::new();
         for removal in &inventory.removals {
-            places.entry(&Target::of(&removal.from)).removals.push(removal);
+            places
+                .entry(&Target::of(&removal.from))
+                .removals
+                .push(removal);
         }
-        let mut declare = |address, expansion, location: &Location, id: Option<&String>, digest: &String, is_opaque| {
+        let mut declare = |address,
+                           expansion,
+                           location: &Location,
+                           id: Option<&String>,
+                           digest: &String,
+                           is_opaque| {
             let target = Target::of(address);
             let place = places.entry(&target);
             place.expansion = Some(expansion);
             place.is_opaque |= is_opaque;
             let (location, id, digest) = (location.clone(), id.cloned(), digest.clone());
-            Item { name: target.keyless(), target, location, id, digest, is_opaque }
+            Item {
+                name: target.keyless(),
+                target,
+                location,
+                id,
+                digest,
+                is_opaque,
+            }
         };
         let (calls, resources) = (inventory.calls.iter(), inventory.resources.iter());
-        let mut calls: Vec<_> =
-            calls.map(|it| declare(&it.address, it.expansion, &it.location, None, &it.digest, !it.inspected)).collect();
+        let mut calls: Vec<_> = calls
+            .map(|it| {
+                declare(
+                    &it.address,
+                    it.expansion,
+                    &it.location,
+                    None,
+                    &it.digest,
+                    !it.inspected,
+                )
+            })
+            .collect();
         let mut resources: Vec<_> = resources
-            .map(|it| declare(&it.address, it.expansion, &it.location, it.id.as_ref(), &it.digest, false))
+            .map(|it| {
+                declare(
+                    &it.address,
+                    it.expansion,
+                    &it.location,
+                    it.id.as_ref(),
+                    &it.digest,
+                    false,
+                )
+            })
             .collect();
         for item in calls.iter_mut().chain(&mut resources) {
             expand(&places, &mut item.target);
@@ -67,7 +101,15 @@ impl<'t> Revision<'t> {
         for import in &inventory.imports {
             imported.entry(&Target::of(&import.to));
         }
-        Self { tree, bodies: Bodies::new(tree), inventory, calls, resources, places, imported }
+        Self {
+            tree,
+            bodies: Bodies::new(tree),
+            inventory,
+            calls,
+            resources,
+            places,
+            imported,
+        }
     }
 
     /// The address with the keys that this revision's expansions give.
@@ -78,18 +120,25 @@ impl<'t> Revision<'t> {
     }
 
     pub fn declares(&self, target: &Target) -> bool {
-        self.places.get(target).is_some_and(|place| place.expansion.is_some())
+        self.places
+            .get(target)
+            .is_some_and(|place| place.expansion.is_some())
     }
 
     /// Whether the address lies in a module whose code could not be read.
     pub fn hides(&self, target: &Target) -> bool {
-        self.places.along(target).take(target.len().saturating_sub(1)).any(|call| call.is_opaque)
+        self.places
+            .along(target)
+            .take(target.len().saturating_sub(1))
+            .any(|call| call.is_opaque)
     }
 
     /// Of several blocks, one that destroys counts.
     pub fn removal(&self, target: &Target) -> Option<&'t RemovedBlock> {
         let covering = self.places.along(target).flat_map(|place| &place.removals);
-        covering.copied().min_by_key(|removed| removed.destroy == Some(false))
+        covering
+            .copied()
+            .min_by_key(|removed| removed.destroy == Some(false))
     }
 
     /// Whether an import leads to it, or into it.
@@ -101,6 +150,10 @@ impl<'t> Revision<'t> {
 fn expand(places: &Trie<Place>, target: &mut Target) {
     let expansions: Vec<_> = places.along(target).map(|place| place.expansion).collect();
     for (index, step) in target.0.iter_mut().enumerate() {
-        step.key = expansions.get(index).copied().flatten().map_or(Key::Any, Key::any_of);
+        step.key = expansions
+            .get(index)
+            .copied()
+            .flatten()
+            .map_or(Key::Any, Key::any_of);
     }
 }

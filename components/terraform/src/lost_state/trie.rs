@@ -22,12 +22,16 @@ impl<T: Default> Trie<T> {
     pub fn entry(&mut self, target: &Target) -> &mut T {
         let mut at = 0;
         for step in &target.0 {
-            at = self.0[at].below.get(&step.name).copied().unwrap_or_else(|| {
-                let new = self.0.len();
-                self.0[at].below.insert(step.name.clone(), new);
-                self.0.push(Node::default());
-                new
-            });
+            at = self.0[at]
+                .below
+                .get(&step.name)
+                .copied()
+                .unwrap_or_else(|| {
+                    let new = self.0.len();
+                    self.0[at].below.insert(step.name.clone(), new);
+                    self.0.push(Node::default());
+                    new
+                });
         }
         &mut self.0[at].value
     }

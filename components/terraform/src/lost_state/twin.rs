@@ -34,10 +34,13 @@ pub fn pair<'a, T>(gone: &[&T], added: &[&'a T], evidence: &[Evidence<T>]) -> Ve
         }
         let mut marked: HashMap<String, (Vec<usize>, Vec<usize>)> = HashMap::new();
         for old in (0..gone.len()).filter(|old| paired[*old].is_none()) {
-            (evidence.mark)(gone[old], true).into_iter().for_each(|mark| marked.entry(mark).or_default().0.push(old));
+            (evidence.mark)(gone[old], true)
+                .into_iter()
+                .for_each(|mark| marked.entry(mark).or_default().0.push(old));
         }
         for new in (0..added.len()).filter(|new| !taken[*new]) {
-            (evidence.mark)(added[new], false).and_then(|mark| marked.get_mut(&mark).map(|(_, news)| news.push(new)));
+            (evidence.mark)(added[new], false)
+                .and_then(|mark| marked.get_mut(&mark).map(|(_, news)| news.push(new)));
         }
         for (olds, news) in marked.into_values() {
             match (&olds[..], &news[..]) {
@@ -45,17 +48,25 @@ pub fn pair<'a, T>(gone: &[&T], added: &[&'a T], evidence: &[Evidence<T>]) -> Ve
                     (paired[old], taken[new]) = (Some(new), true)
                 }
                 (&[_], &[_]) | (_, []) => {}
-                (&[old, ..], &[new, ..]) if evidence.is_strong && (evidence.confirm)(gone[old], added[new]) => {
+                (&[old, ..], &[new, ..])
+                    if evidence.is_strong && (evidence.confirm)(gone[old], added[new]) =>
+                {
                     rivals.push((olds, news))
                 }
                 _ => {}
             }
         }
     }
-    let mut twins: Vec<Twin<T>> =
-        paired.iter().map(|new| new.map_or(Twin::None, |new| Twin::One(added[new]))).collect();
+    let mut twins: Vec<Twin<T>> = paired
+        .iter()
+        .map(|new| new.map_or(Twin::None, |new| Twin::One(added[new])))
+        .collect();
     for (olds, news) in rivals {
-        let left: Rc<[&T]> = news.into_iter().filter(|new| !taken[*new]).map(|new| added[new]).collect();
+        let left: Rc<[&T]> = news
+            .into_iter()
+            .filter(|new| !taken[*new])
+            .map(|new| added[new])
+            .collect();
         for old in olds.into_iter().filter(|_| !left.is_empty()) {
             if matches!(twins[old], Twin::None) {
                 twins[old] = Twin::Several(left.clone());

@@ -31,20 +31,46 @@ impl Blocks {
     pub fn of(directory: &Directory) -> Self {
         let mut all = directory.find(&["moved", "removed", "import"], None);
         // An engine loads `x.tofu` or `x.tf`, never both. Where both have such blocks, those of `x.tf` are judged.
-        let paths: Vec<String> = all.iter().map(|block| block.path.clone()).filter(|it| it.ends_with(".tf")).collect();
-        all.retain(|block| block.path.strip_suffix(".tofu").is_none_or(|stem| !paths.contains(&format!("{stem}.tf"))));
-        let constant = |block: &Block, name: &str| Self::address(block, name).filter(Target::is_exact);
+        let paths: Vec<String> = all
+            .iter()
+            .map(|block| block.path.clone())
+            .filter(|it| it.ends_with(".tf"))
+            .collect();
+        all.retain(|block| {
+            block
+                .path
+                .strip_suffix(".tofu")
+                .is_none_or(|stem| !paths.contains(&format!("{stem}.tf")))
+        });
+        let constant =
+            |block: &Block, name: &str| Self::address(block, name).filter(Target::is_exact);
         let of_kind = |kind: &'static str| all.iter().filter(move |block| block.kind == kind);
         let moves = of_kind("moved").filter_map(|block| {
             let (from, to) = (constant(block, "from")?, constant(block, "to")?);
-            (from.is_call() == to.is_call()).then(|| Rc::new(Move { block: block.clone(), from, to }))
+            (from.is_call() == to.is_call()).then(|| {
+                Rc::new(Move {
+                    block: block.clone(),
+                    from,
+                    to,
+                })
+            })
         });
         let removals = of_kind("removed").filter_map(|block| {
-            let destroy = block.child("lifecycle").and_then(|lifecycle| lifecycle.attribute("destroy"));
+            let destroy = block
+                .child("lifecycle")
+                .and_then(|lifecycle| lifecycle.attribute("destroy"));
             let destroy = destroy.map(|it| it.source.trim_matches(['"', '(', ')', ' ']).to_owned());
-            Some(Removal { block: block.clone(), from: constant(block, "from")?, destroy })
+            Some(Removal {
+                block: block.clone(),
+                from: constant(block, "from")?,
+                destroy,
+            })
         });
-        Self { moves: moves.collect(), removals: removals.collect(), all }
+        Self {
+            moves: moves.collect(),
+            removals: removals.collect(),
+            all,
+        }
     }
 
     pub fn address(block: &Block, name: &str) -> Option<Target> {
@@ -53,7 +79,9 @@ impl Blocks {
 
     /// Where an argument's value is, or else the block's header.
     pub fn value(block: &Block, name: &str) -> Location {
-        block.at(block.attribute(name).map_or(block.header, |attribute| attribute.value_span))
+        block.at(block
+            .attribute(name)
+            .map_or(block.header, |attribute| attribute.value_span))
     }
 
     /// Gives an argument another address.
@@ -74,7 +102,11 @@ impl Move {
 
     /// What one end stands for.
     pub fn end(&self, end: &Target) -> Target {
-        if self.is_whole() { end.with_key(Key::Any) } else { end.clone() }
+        if self.is_whole() {
+            end.with_key(Key::Any)
+        } else {
+            end.clone()
+        }
     }
 
     /// Where it takes an address that starts with the names of `from`, and whether it is sure to apply.
@@ -88,7 +120,11 @@ impl Move {
             }
         }
         let (moved, inside) = steps.split_at_checked(self.from.len())?;
-        let mut to = if self.is_whole() { self.to.with_key(moved.last()?.key.clone()) } else { self.to.clone() };
+        let mut to = if self.is_whole() {
+            self.to.with_key(moved.last()?.key.clone())
+        } else {
+            self.to.clone()
+        };
         to.0.extend_from_slice(inside);
         Some((to, sure))
     }

@@ -10,10 +10,19 @@ pub struct Listed(HashMap<String, Option<Vec<Target>>>);
 impl Listed {
     pub fn of(tree: &Tree) -> Self {
         let mut listed: HashMap<String, Option<Vec<Target>>> = HashMap::new();
-        for block in tree.blocks().all.iter().filter(|block| block.kind == "import") {
-            let Some(to) = Blocks::address(block, "to") else { continue };
+        for block in tree
+            .blocks()
+            .all
+            .iter()
+            .filter(|block| block.kind == "import")
+        {
+            let Some(to) = Blocks::address(block, "to") else {
+                continue;
+            };
             match listed.entry(to.keyless()).or_insert(Some(Vec::new())) {
-                Some(instances) if to.is_exact() && block.attribute("for_each").is_none() => instances.push(to),
+                Some(instances) if to.is_exact() && block.attribute("for_each").is_none() => {
+                    instances.push(to)
+                }
                 other => *other = None,
             }
         }
@@ -22,9 +31,13 @@ impl Listed {
 
     /// The declared instances that have no import. `every` has the keys that the expansions on its way give.
     pub fn left_out(&self, tree: &Tree, every: &Target) -> Vec<Target> {
-        let Some(Some(imported)) = self.0.get(&every.keyless()).filter(|_| !every.is_exact()) else {
+        let Some(Some(imported)) = self.0.get(&every.keyless()).filter(|_| !every.is_exact())
+        else {
             return Vec::new();
         };
-        tree.instances(every, 0).into_iter().filter(|it| it.is_exact() && !imported.contains(it)).collect()
+        tree.instances(every, 0)
+            .into_iter()
+            .filter(|it| it.is_exact() && !imported.contains(it))
+            .collect()
     }
 }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use regraft_sdk::{Address, Expansion, Expr, ExpressionKind, InstanceKey, ModuleStep, ResourceStep};
+use regraft_sdk::{
+    Address, Expansion, Expr, ExpressionKind, InstanceKey, ModuleStep, ResourceStep,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
@@ -33,7 +35,9 @@ impl Key {
     pub fn of_value(value: &Expr) -> Option<Self> {
         match &value.kind {
             ExpressionKind::Text(text) => Some(Self::Text(text.clone())),
-            ExpressionKind::Number(number) if number.fract() == 0.0 => Some(Self::Number(*number as i64)),
+            ExpressionKind::Number(number) if number.fract() == 0.0 => {
+                Some(Self::Number(*number as i64))
+            }
             _ => None,
         }
     }
@@ -66,14 +70,18 @@ impl Key {
     /// Whether it is the exact key `other`. Nothing if it may be.
     pub fn is(&self, other: &Self) -> Option<bool> {
         match (self, other) {
-            (Self::Any, _) | (Self::AnyNumber, Self::Number(_)) | (Self::AnyText, Self::Text(_)) => None,
+            (Self::Any, _)
+            | (Self::AnyNumber, Self::Number(_))
+            | (Self::AnyText, Self::Text(_)) => None,
             _ => Some(self == other),
         }
     }
 
     fn parse(source: &str) -> Self {
         let source = source.trim();
-        let quoted = source.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let quoted = source
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'));
         match (source.parse(), quoted.and_then(unescaped)) {
             (Ok(number), _) => Self::Number(number),
             (_, Some(text)) => Self::Text(text),
@@ -86,7 +94,8 @@ impl Key {
 fn unescaped(mut rest: &str) -> Option<String> {
     let mut text = String::new();
     while let Some(first) = rest.chars().next() {
-        let code = |digits: usize| char::from_u32(u32::from_str_radix(rest.get(2..2 + digits)?, 16).ok()?);
+        let code =
+            |digits: usize| char::from_u32(u32::from_str_radix(rest.get(2..2 + digits)?, 16).ok()?);
         let (character, length) = match rest.as_bytes() {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => (first, 2),
             [b'$' | b'%', b'{', ..] | [b'"', ..] => return None,
@@ -117,8 +126,21 @@ impl fmt::Display for Key {
 }
 
 pub fn quoted(text: &str) -> String {
-    let escapes = [("\\", "\\\\"), ("\"", "\\\""), ("\n", "\\n"), ("\r", "\\r"), ("${", "$${"), ("%{", "%%{")];
-    format!("\"{}\"", escapes.iter().fold(text.to_owned(), |text, (plain, escaped)| text.replace(plain, escaped)))
+    let escapes = [
+        ("\\", "\\\\"),
+        ("\"", "\\\""),
+        ("\n", "\\n"),
+        ("\r", "\\r"),
+        ("${", "$${"),
+        ("%{", "%%{"),
+    ];
+    format!(
+        "\"{}\"",
+        escapes
+            .iter()
+            .fold(text.to_owned(), |text, (plain, escaped)| text
+                .replace(plain, escaped))
+    )
 }
 
 impl Step {
@@ -135,15 +157,26 @@ impl Target {
         let mut steps: Vec<Step> = Vec::new();
         let mut words = Vec::new();
         loop {
-            let end = rest.find(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).unwrap_or(rest.len());
+            let end = rest
+                .find(|it: char| !it.is_alphanumeric() && !"_-".contains(it))
+                .unwrap_or(rest.len());
             words.push(&rest[..end]);
             rest = rest[end..].trim_start();
-            if words.len() == if matches!(words[0], "data" | "resource") { 3 } else { 2 } {
+            if words.len()
+                == if matches!(words[0], "data" | "resource") {
+                    3
+                } else {
+                    2
+                }
+            {
                 if words.contains(&"") || steps.last().is_some_and(|step| step.call().is_none()) {
                     return None;
                 }
                 let (key, after) = split_key(rest)?;
-                steps.push(Step { name: words[usize::from(words[0] == "resource")..].join("."), key });
+                steps.push(Step {
+                    name: words[usize::from(words[0] == "resource")..].join("."),
+                    key,
+                });
                 words.clear();
                 rest = after.trim_start();
                 if rest.is_empty() {
@@ -156,14 +189,34 @@ impl Target {
 
     /// With no keys.
     pub fn of(address: &Address) -> Self {
-        let calls = address.modules.iter().map(|step| ["module.", &step.name].concat());
-        let resource =
-            address.resource.iter().map(|it| format!("{}{}.{}", if it.data { "data." } else { "" }, it.type_, it.name));
-        Self(calls.chain(resource).map(|name| Step { name, key: Key::None }).collect())
+        let calls = address
+            .modules
+            .iter()
+            .map(|step| ["module.", &step.name].concat());
+        let resource = address.resource.iter().map(|it| {
+            format!(
+                "{}{}.{}",
+                if it.data { "data." } else { "" },
+                it.type_,
+                it.name
+            )
+        });
+        Self(
+            calls
+                .chain(resource)
+                .map(|name| Step {
+                    name,
+                    key: Key::None,
+                })
+                .collect(),
+        )
     }
 
     pub fn address(&self) -> Address {
-        let mut address = Address { modules: Vec::new(), resource: None };
+        let mut address = Address {
+            modules: Vec::new(),
+            resource: None,
+        };
         for step in &self.0 {
             let key = match &step.key {
                 Key::Number(number) => Some(InstanceKey::Number(*number)),
@@ -172,10 +225,18 @@ impl Target {
             };
             let managed = step.name.strip_prefix("data.");
             match (step.call(), managed.unwrap_or(&step.name).split_once('.')) {
-                (Some(name), _) => address.modules.push(ModuleStep { name: name.to_owned(), key }),
+                (Some(name), _) => address.modules.push(ModuleStep {
+                    name: name.to_owned(),
+                    key,
+                }),
                 (None, Some((kind, name))) => {
                     let (type_, name) = (kind.to_owned(), name.to_owned());
-                    address.resource = Some(ResourceStep { data: managed.is_some(), type_, name, key });
+                    address.resource = Some(ResourceStep {
+                        data: managed.is_some(),
+                        type_,
+                        name,
+                        key,
+                    });
                 }
                 (None, None) => {}
             }
@@ -212,7 +273,11 @@ impl Target {
     /// The same with another key at one step.
     pub fn keyed(&self, index: usize, key: Key) -> Self {
         let mut target = self.clone();
-        target.0.get_mut(index).into_iter().for_each(|step| step.key = key.clone());
+        target
+            .0
+            .get_mut(index)
+            .into_iter()
+            .for_each(|step| step.key = key.clone());
         target
     }
 
@@ -229,23 +294,38 @@ impl Target {
     }
 
     pub fn is_data(&self) -> bool {
-        self.0.last().is_some_and(|step| step.name.starts_with("data."))
+        self.0
+            .last()
+            .is_some_and(|step| step.name.starts_with("data."))
     }
 
     /// A resource's type, or `module`.
     pub fn kind(&self) -> &str {
-        self.0.last().and_then(|step| step.name.rsplit('.').nth(1)).unwrap_or_default()
+        self.0
+            .last()
+            .and_then(|step| step.name.rsplit('.').nth(1))
+            .unwrap_or_default()
     }
 }
 
 pub fn keyless(steps: &[Step]) -> String {
-    steps.iter().map(|step| step.name.as_str()).collect::<Vec<_>>().join(".")
+    steps
+        .iter()
+        .map(|step| step.name.as_str())
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 /// The key at the start of `text`, and what follows it. `.0` is the old spelling of `[0]`.
 fn split_key(text: &str) -> Option<(Key, &str)> {
-    if let Some(rest) = text.strip_prefix('.').filter(|rest| rest.starts_with(|it: char| it.is_ascii_digit())) {
-        let (digits, after) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit()).unwrap_or(rest.len()));
+    if let Some(rest) = text
+        .strip_prefix('.')
+        .filter(|rest| rest.starts_with(|it: char| it.is_ascii_digit()))
+    {
+        let (digits, after) = rest.split_at(
+            rest.find(|it: char| !it.is_ascii_digit())
+                .unwrap_or(rest.len()),
+        );
         return Some((Key::parse(digits), after));
     }
     if !text.starts_with('[') {
@@ -255,8 +335,10 @@ fn split_key(text: &str) -> Option<(Key, &str)> {
     let mut open = Vec::new();
     let mut bytes = text.bytes().enumerate();
     while let Some((index, byte)) = bytes.next() {
-        let interpolates =
-            || text[..index].ends_with(['$', '%']) && !["$$", "%%"].iter().any(|it| text[..index].ends_with(it));
+        let interpolates = || {
+            text[..index].ends_with(['$', '%'])
+                && !["$$", "%%"].iter().any(|it| text[..index].ends_with(it))
+        };
         match (open.last(), byte) {
             (Some(b'"'), b'\\') => drop(bytes.next()),
             (Some(b'"'), b'"') | (Some(b'{'), b'}') | (Some(b'['), b']') => drop(open.pop()),
@@ -274,7 +356,11 @@ fn split_key(text: &str) -> Option<(Key, &str)> {
 
 impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let steps: Vec<String> = self.0.iter().map(|step| format!("{}{}", step.name, step.key)).collect();
+        let steps: Vec<String> = self
+            .0
+            .iter()
+            .map(|step| format!("{}{}", step.name, step.key))
+            .collect();
         out.write_str(&steps.join("."))
     }
 }
@@ -285,18 +371,36 @@ mod tests {
 
     #[test]
     fn addresses_are_read_and_printed_back() {
-        for source in
-            [r#"module.a["x].y"].module.b[0].t.r"#, r#"t.r["${each.value["k"]}-é"]"#, r#"data.t.r["a\"$${b}"]"#]
-        {
+        for source in [
+            r#"module.a["x].y"].module.b[0].t.r"#,
+            r#"t.r["${each.value["k"]}-é"]"#,
+            r#"data.t.r["a\"$${b}"]"#,
+        ] {
             assert_eq!(Target::parse(source).unwrap().to_string(), source);
         }
-        assert_eq!(Target::parse("resource.t.r.1").unwrap().to_string(), "t.r[1]");
-        assert_eq!(*Target::parse(r#"t.r["\u00e9"]"#).unwrap().key(), Key::Text("é".into()));
+        assert_eq!(
+            Target::parse("resource.t.r.1").unwrap().to_string(),
+            "t.r[1]"
+        );
+        assert_eq!(
+            *Target::parse(r#"t.r["\u00e9"]"#).unwrap().key(),
+            Key::Text("é".into())
+        );
     }
 
     #[test]
     fn other_expressions_are_no_addresses() {
-        for source in ["", "t", "t.r.id", "\"t.r\"", "t.r[0", "t.r.t.r", "module.a.", "f(t.r)", "t[0].r"] {
+        for source in [
+            "",
+            "t",
+            "t.r.id",
+            "\"t.r\"",
+            "t.r[0",
+            "t.r.t.r",
+            "module.a.",
+            "f(t.r)",
+            "t[0].r",
+        ] {
             assert_eq!(Target::parse(source), None, "{source}");
         }
     }

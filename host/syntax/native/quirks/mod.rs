@@ -60,7 +60,11 @@ impl Masked {
 }
 
 /// Runs one of hcl-edit's parsers on a masked copy of the text.
-pub fn parse<T>(text: &str, form: Form, parser: fn(&str) -> Result<T, Error>) -> Result<(T, Corrections), SyntaxError> {
+pub fn parse<T>(
+    text: &str,
+    form: Form,
+    parser: fn(&str) -> Result<T, Error>,
+) -> Result<(T, Corrections), SyntaxError> {
     let (mut masked, fault) = mask(text, form);
     loop {
         let error = match parser(masked.text()) {
@@ -76,7 +80,10 @@ pub fn parse<T>(text: &str, form: Form, parser: fn(&str) -> Result<T, Error>) ->
         if error.message().contains("redefined object key") {
             repeated_keys::mask(&mut masked, span)?;
         } else if let Some((_, limit)) = error.message().split_once("expected at most ") {
-            return Err(SyntaxError::past_limit(format!("it has more than {limit}"), span));
+            return Err(SyntaxError::past_limit(
+                format!("it has more than {limit}"),
+                span,
+            ));
         } else {
             return Err(SyntaxError::new(error.message(), span));
         }
@@ -85,7 +92,11 @@ pub fn parse<T>(text: &str, form: Form, parser: fn(&str) -> Result<T, Error>) ->
 
 /// The masked copy, and the first error that hcl-edit might not find in it.
 fn mask(text: &str, form: Form) -> (Masked, Option<SyntaxError>) {
-    let mut masked = Masked { bytes: text.into(), corrections: Corrections::default(), keys_masked: 0 };
+    let mut masked = Masked {
+        bytes: text.into(),
+        corrections: Corrections::default(),
+        keys_masked: 0,
+    };
     if form == Form::Body && text.starts_with('\u{feff}') {
         masked.cover(Span::new(0, '\u{feff}'.len_utf8()), "", b' ');
     }

@@ -18,7 +18,12 @@ pub fn mask(masked: &mut Masked, error: Span) -> Result<(), SyntaxError> {
     masked.keys_masked += 1;
     let is_affordable = serial < MOST_REPEATED_KEYS.min(MOST_BYTES_REPARSED / masked.bytes.len());
     let key = key_at(masked.text(), error.start).filter(|_| is_affordable);
-    let Some(key) = key else { return Err(SyntaxError::past_limit("it repeats object keys too often", error)) };
+    let Some(key) = key else {
+        return Err(SyntaxError::past_limit(
+            "it repeats object keys too often",
+            error,
+        ));
+    };
     let mut rest = serial;
     for byte in &mut masked.bytes[key.range()] {
         *byte = LETTERS[rest % LETTERS.len()];
@@ -31,7 +36,9 @@ pub fn mask(masked: &mut Masked, error: Span) -> Result<(), SyntaxError> {
 /// The shortest expression from `offset` on that ends before `=` or `:`.
 fn key_at(text: &str, offset: usize) -> Option<Span> {
     let rest = &text[offset..];
-    let separators = tokens(rest, Form::Expression).filter(|token| ["=", ":"].contains(&token.text));
+    let separators =
+        tokens(rest, Form::Expression).filter(|token| ["=", ":"].contains(&token.text));
     let mut keys = separators.map(|separator| rest[..separator.span.start].trim_end());
-    keys.find(|key| parser::parse_expr(key).is_ok()).map(|key| Span::new(offset, offset + key.len()))
+    keys.find(|key| parser::parse_expr(key).is_ok())
+        .map(|key| Span::new(offset, offset + key.len()))
 }

@@ -34,22 +34,38 @@ struct Literal {
 
 impl<'t> Templates<'t> {
     pub fn new(text: &'t str, form: Form) -> Self {
-        let whole = (form == Form::Template).then(|| Template { opening: None, ..Template::default() });
-        Self { text, open: whole.into_iter().collect() }
+        let whole = (form == Form::Template).then(|| Template {
+            opening: None,
+            ..Template::default()
+        });
+        Self {
+            text,
+            open: whole.into_iter().collect(),
+        }
     }
 
-    pub fn take(&mut self, masked: &mut Masked, token: Token<'t>, previous: Option<Token>) -> Result<(), SyntaxError> {
-        let starts_directive =
-            previous.is_some_and(|mark| mark.kind == Kind::OpenSequence && mark.text.starts_with('%'));
+    pub fn take(
+        &mut self,
+        masked: &mut Masked,
+        token: Token<'t>,
+        previous: Option<Token>,
+    ) -> Result<(), SyntaxError> {
+        let starts_directive = previous
+            .is_some_and(|mark| mark.kind == Kind::OpenSequence && mark.text.starts_with('%'));
         match (token.kind, token.within) {
-            (Kind::Word, _) if starts_directive && let Some(template) = self.open.last_mut() => match token.text {
-                "if" | "for" => template.open_directives += 1,
-                "endif" | "endfor" => template.open_directives = template.open_directives.saturating_sub(1),
-                _ => {}
-            },
-            (Kind::OpenQuote | Kind::OpenHeredoc, _) => {
-                self.open.push(Template { opening: Some(token), ..Template::default() })
+            (Kind::Word, _) if starts_directive && let Some(template) = self.open.last_mut() => {
+                match token.text {
+                    "if" | "for" => template.open_directives += 1,
+                    "endif" | "endfor" => {
+                        template.open_directives = template.open_directives.saturating_sub(1)
+                    }
+                    _ => {}
+                }
             }
+            (Kind::OpenQuote | Kind::OpenHeredoc, _) => self.open.push(Template {
+                opening: Some(token),
+                ..Template::default()
+            }),
             (Kind::Literal | Kind::OpenSequence | Kind::CloseSequence, _) => {
                 if let Some(template) = self.open.last_mut() {
                     template.parts.push(token);
@@ -57,7 +73,11 @@ impl<'t> Templates<'t> {
             }
             (Kind::CloseQuote | Kind::CloseHeredoc, _) => {
                 if let Some(template) = self.open.pop().filter(Template::is_misread) {
-                    template.mask(masked, token.span.start + token.text.trim_end().len(), token.span.end)?;
+                    template.mask(
+                        masked,
+                        token.span.start + token.text.trim_end().len(),
+                        token.span.end,
+                    )?;
                 }
             }
             (Kind::Newline, Within::Template) => drop(self.open.pop()),
@@ -69,10 +89,18 @@ impl<'t> Templates<'t> {
     pub fn finish(self, masked: &mut Masked) -> Result<(), SyntaxError> {
         for template in &self.open {
             match template.opening {
-                None if template.is_misread() => template.mask(masked, self.text.len(), self.text.len())?,
+                None if template.is_misread() => {
+                    template.mask(masked, self.text.len(), self.text.len())?
+                }
                 Some(opening) if opening.kind == Kind::OpenHeredoc => {
-                    let span = Span::new(opening.span.start, opening.span.start + opening.text.trim_end().len());
-                    return Err(SyntaxError::new("this heredoc has no closing marker on a line of its own", span));
+                    let span = Span::new(
+                        opening.span.start,
+                        opening.span.start + opening.text.trim_end().len(),
+                    );
+                    return Err(SyntaxError::new(
+                        "this heredoc has no closing marker on a line of its own",
+                        span,
+                    ));
                 }
                 _ => {}
             }
@@ -83,11 +111,13 @@ impl<'t> Templates<'t> {
 
 impl Template<'_> {
     fn opens_with(&self, mark: &str) -> bool {
-        self.opening.is_some_and(|opening| opening.text.starts_with(mark))
+        self.opening
+            .is_some_and(|opening| opening.text.starts_with(mark))
     }
 
     fn is_misread(&self) -> bool {
-        let is_special = |part: &Token| part.kind != Kind::Literal && part.text.contains(['%', '~']);
+        let is_special =
+            |part: &Token| part.kind != Kind::Literal && part.text.contains(['%', '~']);
         self.opens_with("<<") || self.parts.iter().any(is_special)
     }
 
@@ -96,7 +126,10 @@ impl Template<'_> {
         // hcl-edit would read on through the closing quote.
         if let Some(opening) = self.opening.filter(|_| self.open_directives > 0) {
             let span = Span::new(opening.span.start, opening.span.start + 1);
-            return Err(SyntaxError::new("this template lacks an `endif` or an `endfor`", span));
+            return Err(SyntaxError::new(
+                "this template lacks an `endif` or an `endfor`",
+                span,
+            ));
         }
         let mut literals = self.literals()?;
         if self.opens_with("<<-") {
@@ -112,12 +145,26 @@ impl Template<'_> {
         let mut marks = self.parts.iter().filter(|part| part.kind != Kind::Literal);
         let mut start = content.start;
         for run in literals.split(Option::is_none) {
-            let hidden = Span::new(start, marks.next().map_or(content.end, |opening| opening.span.start));
+            let hidden = Span::new(
+                start,
+                marks
+                    .next()
+                    .map_or(content.end, |opening| opening.span.start),
+            );
             masked.cover(hidden, "", FILLER);
             let mut spans = run.iter().flatten().map(|literal| literal.span);
-            let span = spans.next().map(|first| Span::new(first.start, spans.next_back().unwrap_or(first).end));
-            let value = run.iter().flatten().map(|literal| literal.value.as_str()).collect();
-            masked.corrections.literals.insert(hidden.start, (value, span.unwrap_or(Span::at(hidden.end))));
+            let span = spans
+                .next()
+                .map(|first| Span::new(first.start, spans.next_back().unwrap_or(first).end));
+            let value = run
+                .iter()
+                .flatten()
+                .map(|literal| literal.value.as_str())
+                .collect();
+            masked
+                .corrections
+                .literals
+                .insert(hidden.start, (value, span.unwrap_or(Span::at(hidden.end))));
             start = marks.next().map_or(content.end, |closing| closing.span.end);
         }
         Ok(())
@@ -145,7 +192,10 @@ impl Template<'_> {
             if strips(Some(index + 1)) {
                 value = stripped_end(value);
             }
-            literals.push(Some(Literal { value: value.to_owned(), span: part.span }));
+            literals.push(Some(Literal {
+                value: value.to_owned(),
+                span: part.span,
+            }));
         }
         Ok(literals)
     }
@@ -157,8 +207,17 @@ impl Template<'_> {
                 _ => Err(SyntaxError::new("invalid escape sequence", literal.span)),
             };
         }
-        if self.opens_with("<<") && literal.text.strip_suffix("\r\n").unwrap_or(literal.text).contains('\r') {
-            return Err(SyntaxError::new("a CR stands in this line without its LF", literal.span));
+        if self.opens_with("<<")
+            && literal
+                .text
+                .strip_suffix("\r\n")
+                .unwrap_or(literal.text)
+                .contains('\r')
+        {
+            return Err(SyntaxError::new(
+                "a CR stands in this line without its LF",
+                literal.span,
+            ));
         }
         Ok(literal.text.replace("$${", "${").replace("%%{", "%{"))
     }
@@ -187,7 +246,12 @@ fn cut_indent(parts: &mut [Option<Literal>]) {
         let ends_line = value.ends_with('\n');
         let is_blank = ends_line && value.trim().is_empty();
         if starts_line && !is_blank {
-            smallest = smallest.min(value.chars().take_while(|character| character.is_whitespace()).count());
+            smallest = smallest.min(
+                value
+                    .chars()
+                    .take_while(|character| character.is_whitespace())
+                    .count(),
+            );
             indented.push(value);
         }
         starts_line = ends_line;

@@ -40,39 +40,74 @@ struct Part<'t> {
     range: Range,
 }
 
-const KEEP: [&str; 7] = ["coalescelist", "concat", "merge", "setunion", "tolist", "tomap", "toset"];
+const KEEP: [&str; 7] = [
+    "coalescelist",
+    "concat",
+    "merge",
+    "setunion",
+    "tolist",
+    "tomap",
+    "toset",
+];
 const CHOOSE: [&str; 5] = ["", "coalesce", "nonsensitive", "sensitive", "try"];
 
 pub fn carrier(text: &str, value: &Range) -> Option<Carrier> {
     let open = innermost_open(text, value.start)?;
     let close = open + 1 + enclosed_length(&text[open + 1..]);
     let (ahead, bracket) = (&text[..open], text.as_bytes()[open]);
-    let first = tokens(&text[open + 1..]).find(|token| !matches!(token.kind, Kind::Comment | Kind::Newline))?;
+    let first = tokens(&text[open + 1..])
+        .find(|token| !matches!(token.kind, Kind::Comment | Kind::Newline))?;
     let is_for = &text[open + 1..][first.span] == "for";
     let parts = parts(text, open + 1..close, bracket == b'{' && !is_for, is_for);
     let own = parts.iter().position(|part| part.range == *value)?;
     // Nothing can be read from an empty value, so it mixes nothing in.
-    let is_other = |part: &Part| part.range != *value && !["null", "{}", "[]"].contains(&&text[part.range.clone()]);
+    let is_other = |part: &Part| {
+        part.range != *value && !["null", "{}", "[]"].contains(&&text[part.range.clone()])
+    };
     let mut runs = parts.chunk_by(|_, next| ["?", ":"].contains(&next.separator));
-    if let Some(run @ [first, .., last]) = runs.find(|run| run.iter().any(|part| part.range == *value)) {
+    if let Some(run @ [first, .., last]) =
+        runs.find(|run| run.iter().any(|part| part.range == *value))
+    {
         let is_branch = |at: &usize| run.get(at + 1).is_none_or(|next| next.separator != "?");
-        let branches: Vec<&Part> = (0..run.len()).filter(is_branch).map(|at| &run[at]).collect();
-        let (range, is_mixed) = (first.range.start..last.range.end, branches.iter().any(|part| is_other(part)));
-        let found = Carrier { range, is_mixed, wrapping: Wrapping::Choose };
-        return branches.iter().any(|part| part.range == *value).then_some(found);
+        let branches: Vec<&Part> = (0..run.len())
+            .filter(is_branch)
+            .map(|at| &run[at])
+            .collect();
+        let (range, is_mixed) = (
+            first.range.start..last.range.end,
+            branches.iter().any(|part| is_other(part)),
+        );
+        let found = Carrier {
+            range,
+            is_mixed,
+            wrapping: Wrapping::Choose,
+        };
+        return branches
+            .iter()
+            .any(|part| part.range == *value)
+            .then_some(found);
     }
     let found = |start: usize, is_mixed, wrapping| {
-        Some(Carrier { range: start..text.len().min(close + 1), is_mixed, wrapping })
+        Some(Carrier {
+            range: start..text.len().min(close + 1),
+            is_mixed,
+            wrapping,
+        })
     };
     let has_others = parts.iter().any(is_other);
     match (bracket, is_for, parts[own].separator) {
         (b'(', ..) => {
             let call = last_word(ahead);
             let start = open - call.len();
-            let key = parts.get(1).map(|part| &text[part.range.clone()]).filter(|key| key.starts_with('"'));
+            let key = parts
+                .get(1)
+                .map(|part| &text[part.range.clone()])
+                .filter(|key| key.starts_with('"'));
             match call {
                 "element" | "lookup" | "one" if own == 0 => {
-                    let wrapping = key.and_then(literal).map_or(Wrapping::Pick, |key| Wrapping::Lookup(key.to_owned()));
+                    let wrapping = key
+                        .and_then(literal)
+                        .map_or(Wrapping::Pick, |key| Wrapping::Lookup(key.to_owned()));
                     found(start, parts.iter().skip(2).any(is_other), wrapping)
                 }
                 "lookup" if own == 2 => found(start, true, Wrapping::Choose),
@@ -100,13 +135,19 @@ pub fn carrier(text: &str, value: &Range) -> Option<Carrier> {
 /// The argument whose value is the written list that a place lies in.
 pub fn list_argument(text: &str, at: usize) -> Option<&str> {
     let open = innermost_open(text, at).filter(|open| text[*open..].starts_with('['))?;
-    Some(last_word(text[..open].trim_end().strip_suffix('=')?.trim_end()))
+    Some(last_word(
+        text[..open].trim_end().strip_suffix('=')?.trim_end(),
+    ))
 }
 
 /// Whether a brace after this text opens an object, and not a block.
 fn starts_object(ahead: &str) -> bool {
-    let last = tokens(ahead).filter(|token| !matches!(token.kind, Kind::Comment | Kind::Newline)).last();
-    last.is_some_and(|token| !matches!(token.kind, Kind::Word | Kind::Text) || &ahead[token.span] == "in")
+    let last = tokens(ahead)
+        .filter(|token| !matches!(token.kind, Kind::Comment | Kind::Newline))
+        .last();
+    last.is_some_and(|token| {
+        !matches!(token.kind, Kind::Word | Kind::Text) || &ahead[token.span] == "in"
+    })
 }
 
 fn parts(text: &str, inside: Range, lines_count: bool, is_for: bool) -> Vec<Part<'_>> {
@@ -123,7 +164,10 @@ fn parts(text: &str, inside: Range, lines_count: bool, is_for: bool) -> Vec<Part
             word @ ("in" | "if") if is_for => separator = Some(word),
             _ => match (separator.take(), parts.last_mut()) {
                 (None, Some(part)) => part.range.end = range.end,
-                (separator, _) => parts.push(Part { separator: separator.unwrap_or_default(), range }),
+                (separator, _) => parts.push(Part {
+                    separator: separator.unwrap_or_default(),
+                    range,
+                }),
             },
         }
     }
@@ -154,7 +198,8 @@ mod tests {
     fn around(expression: &str) -> Option<(String, bool, Wrapping)> {
         let text = format!("locals {{\n  a = {expression}\n  b = 1\n}}\n");
         let start = text.find("IT")?;
-        carrier(&text, &(start..start + 2)).map(|it| (text[it.range].to_owned(), it.is_mixed, it.wrapping))
+        carrier(&text, &(start..start + 2))
+            .map(|it| (text[it.range].to_owned(), it.is_mixed, it.wrapping))
     }
 
     #[test]
@@ -164,25 +209,53 @@ mod tests {
             ("one(IT)", false, Wrapping::Pick),
             ("lookup(IT, f(1, 2))", false, Wrapping::Pick),
             ("lookup(IT, k, m)", true, Wrapping::Pick),
-            ("lookup(IT, \"id\", null)", false, Wrapping::Lookup("id".to_owned())),
+            (
+                "lookup(IT, \"id\", null)",
+                false,
+                Wrapping::Lookup("id".to_owned()),
+            ),
             ("(IT)", false, Wrapping::Choose),
             ("try(IT, null)", false, Wrapping::Choose),
             ("merge(m, IT)", true, Wrapping::Keep),
             ("c ? IT : {}", false, Wrapping::Choose),
             ("c == 1 ? null : d ? m : IT", true, Wrapping::Choose),
-            ("{ for k, v in m : k => IT if k }", false, Wrapping::Add(Layer::Map)),
-            ("[for v in c ? m : n : IT]", false, Wrapping::Add(Layer::List)),
+            (
+                "{ for k, v in m : k => IT if k }",
+                false,
+                Wrapping::Add(Layer::Map),
+            ),
+            (
+                "[for v in c ? m : n : IT]",
+                false,
+                Wrapping::Add(Layer::List),
+            ),
             ("[m, IT]", true, Wrapping::Add(Layer::List)),
             ("{ other = m, key = IT }", false, key()),
             ("{\n\"key\" : IT # why\nother = m\n}", false, key()),
             ("{ (k) = IT, other = m }", true, Wrapping::Add(Layer::Map)),
         ] {
-            assert_eq!(around(expression), Some((expression.to_owned(), is_mixed, wrapping)));
+            assert_eq!(
+                around(expression),
+                Some((expression.to_owned(), is_mixed, wrapping))
+            );
         }
-        for none in ["IT", "length(IT)", "IT ? a : b", "try(IT == null, true)", "[for v in IT : 1]", "\"${IT}\""] {
+        for none in [
+            "IT",
+            "length(IT)",
+            "IT ? a : b",
+            "try(IT == null, true)",
+            "[for v in IT : 1]",
+            "\"${IT}\"",
+        ] {
             assert_eq!(around(none), None, "{none}");
         }
-        assert_eq!(around("\"a${one(IT).id}\""), Some(("one(IT)".to_owned(), false, Wrapping::Pick)));
-        assert_eq!(around("{ a = c ? IT : m, b = 1 }"), Some(("c ? IT : m".to_owned(), true, Wrapping::Choose)));
+        assert_eq!(
+            around("\"a${one(IT).id}\""),
+            Some(("one(IT)".to_owned(), false, Wrapping::Pick))
+        );
+        assert_eq!(
+            around("{ a = c ? IT : m, b = 1 }"),
+            Some(("c ? IT : m".to_owned(), true, Wrapping::Choose))
+        );
     }
 }

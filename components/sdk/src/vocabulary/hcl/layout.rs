@@ -8,7 +8,9 @@ pub fn line_start(text: &str, at: usize) -> usize {
 
 /// Before the line break, in either of its forms.
 pub fn line_end(text: &str, at: usize) -> usize {
-    text[at..].find(['\r', '\n']).map_or(text.len(), |found| at + found)
+    text[at..]
+        .find(['\r', '\n'])
+        .map_or(text.len(), |found| at + found)
 }
 
 pub fn indent_at(text: &str, at: usize) -> &str {
@@ -23,8 +25,10 @@ pub fn laid_out(text: &str, indent: &str, unit: &str) -> String {
     let mut levels: Vec<i32> = Vec::new();
     let mut lines = Vec::new();
     for line in all.split(|token| token.kind == Kind::Newline) {
-        let opened: i32 =
-            line.iter().map(|it| i32::from(it.kind == Kind::Open) - i32::from(it.kind == Kind::Close)).sum();
+        let opened: i32 = line
+            .iter()
+            .map(|it| i32::from(it.kind == Kind::Open) - i32::from(it.kind == Kind::Close))
+            .sum();
         let mut closed = -opened;
         while let Some(open) = levels.pop_if(|_| closed > 0) {
             levels.extend((open > closed).then_some(open - closed));
@@ -33,7 +37,11 @@ pub fn laid_out(text: &str, indent: &str, unit: &str) -> String {
         lines.push(match line.first().zip(line.last()) {
             Some((first, last)) => {
                 let own = if lines.is_empty() { "" } else { indent };
-                format!("{own}{}{}", unit.repeat(levels.len()), &text[first.span.start..last.span.end])
+                format!(
+                    "{own}{}{}",
+                    unit.repeat(levels.len()),
+                    &text[first.span.start..last.span.end]
+                )
             }
             None => String::new(),
         });

@@ -54,6 +54,9 @@ pub fn steps(text: &str) -> Vec<Step> {
             }
             _ => return found,
         };
-        found.push(Step { kind, span: start..start + length });
+        found.push(Step {
+            kind,
+            span: start..start + length,
+        });
     }
 }

@@ -28,7 +28,10 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
             [] => return None,
             [b'\n', ..] => (Kind::Newline, 1),
             [b'#', ..] | [b'/', b'/', ..] => (Kind::Comment, super::line_end(rest, 0)),
-            [b'/', b'*', ..] => (Kind::Comment, rest[2..].find("*/").map_or(rest.len(), |end| end + 4)),
+            [b'/', b'*', ..] => (
+                Kind::Comment,
+                rest[2..].find("*/").map_or(rest.len(), |end| end + 4),
+            ),
             [b'"', ..] => (Kind::Text, template(rest, true).0),
             [b'<', b'<', ..] => (Kind::Text, heredoc_length(rest)),
             [b'(' | b'[' | b'{', ..] => (Kind::Open, 1),
@@ -40,17 +43,26 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
             },
         };
         at = start + length;
-        Some(Token { kind, span: start..at })
+        Some(Token {
+            kind,
+            span: start..at,
+        })
     })
 }
 
 pub fn word_length(text: &str) -> usize {
     let is_part = |it: char| it.is_alphanumeric() || it == '_' || it == '-';
-    if text.starts_with('-') { 0 } else { text.len() - text.trim_start_matches(is_part).len() }
+    if text.starts_with('-') {
+        0
+    } else {
+        text.len() - text.trim_start_matches(is_part).len()
+    }
 }
 
 pub fn last_word(text: &str) -> &str {
-    &text[text.trim_end_matches(|it: char| it.is_alphanumeric() || it == '_' || it == '-').len()..]
+    &text[text
+        .trim_end_matches(|it: char| it.is_alphanumeric() || it == '_' || it == '-')
+        .len()..]
 }
 
 /// Up to the bracket that closes what `text` lies in.
@@ -64,13 +76,21 @@ pub fn enclosed_length(text: &str) -> usize {
 }
 
 pub fn comments(text: &str) -> impl Iterator<Item = &str> {
-    tokens(text).filter(|token| token.kind == Kind::Comment).map(|token| &text[token.span])
+    tokens(text)
+        .filter(|token| token.kind == Kind::Comment)
+        .map(|token| &text[token.span])
 }
 
 /// Where an expression starts with `name`, in templates too. Where a `for` binds the name anew, it is another one.
 pub fn variables(text: &str, name: &str) -> Vec<Range> {
-    let all: Vec<Token> = tokens(text).filter(|token| token.kind != Kind::Comment).collect();
-    let says = |index: Option<usize>| index.and_then(|index| all.get(index)).map_or("", |it| &text[it.span.clone()]);
+    let all: Vec<Token> = tokens(text)
+        .filter(|token| token.kind != Kind::Comment)
+        .collect();
+    let says = |index: Option<usize>| {
+        index
+            .and_then(|index| all.get(index))
+            .map_or("", |it| &text[it.span.clone()])
+    };
     let (mut found, mut hidden) = (Vec::new(), Vec::<Range>::new());
     for (index, Token { kind, span }) in all.iter().enumerate() {
         let own = &text[span.clone()];
@@ -78,12 +98,25 @@ pub fn variables(text: &str, name: &str) -> Vec<Range> {
             continue;
         }
         if *kind == Kind::Text {
-            found.extend(in_template(own, name).into_iter().map(|it| it.start + span.start..it.end + span.start));
-        } else if own == name && says(index.checked_sub(1)) != "." && !["=", "("].contains(&says(Some(index + 1))) {
+            found.extend(
+                in_template(own, name)
+                    .into_iter()
+                    .map(|it| it.start + span.start..it.end + span.start),
+            );
+        } else if own == name
+            && says(index.checked_sub(1)) != "."
+            && !["=", "("].contains(&says(Some(index + 1)))
+        {
             found.push(span.clone());
-        } else if let Some(names) = (own == "for").then(|| binding(&text[span.start..], name)).flatten() {
+        } else if let Some(names) = (own == "for")
+            .then(|| binding(&text[span.start..], name))
+            .flatten()
+        {
             let rest = &text[span.start..][..enclosed_length(&text[span.start..])];
-            hidden.extend([span.start..span.start + names, span.start + body_start(rest)..span.start + rest.len()]);
+            hidden.extend([
+                span.start..span.start + names,
+                span.start + body_start(rest)..span.start + rest.len(),
+            ]);
         }
     }
     found
@@ -95,9 +128,17 @@ fn in_template(text: &str, name: &str) -> Vec<Range> {
     for code in template(text, text.starts_with('"')).1 {
         let own = &text[code.clone()];
         if !loops.contains(&true) {
-            found.extend(variables(own, name).into_iter().map(|it| it.start + code.start..it.end + code.start));
+            found.extend(
+                variables(own, name)
+                    .into_iter()
+                    .map(|it| it.start + code.start..it.end + code.start),
+            );
         }
-        let directive = if text[..code.start].ends_with("%{") { own.trim_start_matches('~').trim_start() } else { "" };
+        let directive = if text[..code.start].ends_with("%{") {
+            own.trim_start_matches('~').trim_start()
+        } else {
+            ""
+        };
         match &directive[..word_length(directive)] {
             "for" => loops.push(binding(directive, name).is_some()),
             "endfor" => drop(loops.pop()),
@@ -109,8 +150,10 @@ fn in_template(text: &str, name: &str) -> Vec<Range> {
 
 /// Where `for KEY, VALUE in` ends, if the text starts so and one of the two is `name`.
 fn binding(text: &str, name: &str) -> Option<usize> {
-    let head: Vec<Token> =
-        tokens(text).filter(|it| !matches!(it.kind, Kind::Comment | Kind::Newline)).take(5).collect();
+    let head: Vec<Token> = tokens(text)
+        .filter(|it| !matches!(it.kind, Kind::Comment | Kind::Newline))
+        .take(5)
+        .collect();
     let words: Vec<&str> = head.iter().map(|token| &text[token.span.clone()]).collect();
     match words[..] {
         [_, value, "in", ..] if value == name => Some(head[2].span.end),
@@ -157,7 +200,9 @@ fn heredoc_length(text: &str) -> usize {
     let mut at = line(0).len();
     while let Some(rest @ [_, ..]) = text.as_bytes().get(at..) {
         at += match rest {
-            [b'\n', ..] if line(at + 1).trim() == marker => return at + 1 + line(at + 1).trim_end().len(),
+            [b'\n', ..] if line(at + 1).trim() == marker => {
+                return at + 1 + line(at + 1).trim_end().len();
+            }
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => 3,
             [b'$' | b'%', b'{', ..] => enclosed_length(&text[at + 2..]) + 3,
             _ => 1,

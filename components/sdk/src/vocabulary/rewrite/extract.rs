@@ -29,7 +29,11 @@ impl Rewrite<'_> {
         let tree = self.draft.tree();
         let parts = tree.named(&entry.path);
         let copied = |names: &[&str]| -> Vec<String> {
-            names.iter().filter_map(|name| tree.argument(name)).map(|item| self.text(&item.span)).collect()
+            names
+                .iter()
+                .filter_map(|name| tree.argument(name))
+                .map(|item| self.text(&item.span))
+                .collect()
         };
         let key = match (tree.argument("count"), tree.argument("for_each")) {
             (Some(_), _) => "[count.index]",
@@ -39,33 +43,85 @@ impl Rewrite<'_> {
         let instance = format!("{}{key}", self.block.address());
         let mut arguments: Vec<String> = link
             .iter()
-            .map(|(name, value)| format!("{name} = {}", value.replace("self.", &format!("{instance}."))))
+            .map(|(name, value)| {
+                format!(
+                    "{name} = {}",
+                    value.replace("self.", &format!("{instance}."))
+                )
+            })
             .collect();
         let mut blocks = Vec::new();
         for part in &parts {
-            let text = self.text(if unwrap { &part.inside } else { &part.span }).trim().to_owned();
-            let starts_with_block =
-                if unwrap { part.items.first().is_some_and(|it| it.is_block) } else { part.is_block };
-            if starts_with_block { blocks.push(text) } else { arguments.push(text) }
+            let text = self
+                .text(if unwrap { &part.inside } else { &part.span })
+                .trim()
+                .to_owned();
+            let starts_with_block = if unwrap {
+                part.items.first().is_some_and(|it| it.is_block)
+            } else {
+                part.is_block
+            };
+            if starts_with_block {
+                blocks.push(text)
+            } else {
+                arguments.push(text)
+            }
         }
-        let paragraphs = [copied(&META_ARGUMENTS).join("\n"), arguments.join("\n"), blocks.join("\n\n")];
-        let body: Vec<&str> = paragraphs.iter().map(|it| it.trim()).filter(|it| !it.is_empty()).collect();
+        let paragraphs = [
+            copied(&META_ARGUMENTS).join("\n"),
+            arguments.join("\n"),
+            blocks.join("\n\n"),
+        ];
+        let body: Vec<&str> = paragraphs
+            .iter()
+            .map(|it| it.trim())
+            .filter(|it| !it.is_empty())
+            .collect();
         let text = format!("resource \"{to}\" \"{name}\" {{\n{}\n}}", body.join("\n\n"));
-        let draft = Draft::new(&self.block.path, 0, &hcl::laid_out(&text, "", &self.draft.unit()));
+        let draft = Draft::new(
+            &self.block.path,
+            0,
+            &hcl::laid_out(&text, "", &self.draft.unit()),
+        );
         let mut new = Rewrite::new(self.module, self.block, &[], draft);
         new.apply_inner(entry)?;
-        let is_given = |name: &str| META_ARGUMENTS.contains(&name) || link.iter().any(|(linked, _)| linked == name);
-        if new.draft.tree().items.iter().all(|item| is_given(&item.name)) {
-            return Err(format!("`{}` sets nothing, so there may be nothing to import.", entry.path).into());
+        let is_given = |name: &str| {
+            META_ARGUMENTS.contains(&name) || link.iter().any(|(linked, _)| linked == name)
+        };
+        if new
+            .draft
+            .tree()
+            .items
+            .iter()
+            .all(|item| is_given(&item.name))
+        {
+            return Err(format!(
+                "`{}` sets nothing, so there may be nothing to import.",
+                entry.path
+            )
+            .into());
         }
         new.ignore_unmanaged(import);
         new.doubt_release(entry, import);
         self.doubt = self.doubt.take().or(new.doubt);
-        parts.iter().rev().for_each(|part| self.draft.cut(part.span.clone()));
-        let end = Span { start: self.block.span.end, ..self.block.span };
-        self.intents.push(Edit::replace(self.block.at(end), format!("\n\n{}", new.draft.text())));
+        parts
+            .iter()
+            .rev()
+            .for_each(|part| self.draft.cut(part.span.clone()));
+        let end = Span {
+            start: self.block.span.end,
+            ..self.block.span
+        };
+        self.intents.push(Edit::replace(
+            self.block.at(end),
+            format!("\n\n{}", new.draft.text()),
+        ));
         let id = self.with_data_sources(id);
-        self.intents.push(Edit::Split(Split { resource: self.block.address(), new_type: to.to_owned(), id }));
+        self.intents.push(Edit::Split(Split {
+            resource: self.block.address(),
+            new_type: to.to_owned(),
+            id,
+        }));
         Ok(())
     }
 
@@ -74,8 +130,15 @@ impl Rewrite<'_> {
         let versions = &self.module.provider.versions;
         let mut ignored = Vec::new();
         let tree = self.draft.tree();
-        for (name, since) in import.unmanaged.iter().filter(|(name, _)| tree.named(name).is_empty()) {
-            let having_it = versions.iter().filter(|range| range.reaches(since.version())).count();
+        for (name, since) in import
+            .unmanaged
+            .iter()
+            .filter(|(name, _)| tree.named(name).is_empty())
+        {
+            let having_it = versions
+                .iter()
+                .filter(|range| range.reaches(since.version()))
+                .count();
             if having_it == versions.len() {
                 ignored.push(name.as_str());
             } else if having_it > 0 {
@@ -87,10 +150,16 @@ impl Rewrite<'_> {
             }
         }
         if !ignored.is_empty() {
-            let comment = format!("# `{}` left the live values alone here.", self.block.label(0));
+            let comment = format!(
+                "# `{}` left the live values alone here.",
+                self.block.label(0)
+            );
             self.draft.insert(
                 0,
-                &format!("lifecycle {{\n{comment}\nignore_changes = [{}]\n}}", ignored.join(", ")),
+                &format!(
+                    "lifecycle {{\n{comment}\nignore_changes = [{}]\n}}",
+                    ignored.join(", ")
+                ),
                 true,
             );
         }
@@ -104,16 +173,24 @@ impl Rewrite<'_> {
             format!("An override file sets `{path}`.")
         } else if parts.iter().all(|part| part.is_dynamic) || (unwrap && parts.len() > 1) {
             format!("`{path}` is dynamic, so some instances may have none.")
-        } else if parts
-            .iter()
-            .any(|it| !it.is_block && (unwrap || self.module.nullness(&self.text(&it.inside)) != Null::Never))
-        {
+        } else if parts.iter().any(|it| {
+            !it.is_block && (unwrap || self.module.nullness(&self.text(&it.inside)) != Null::Never)
+        }) {
             format!("`{path}` may be null, so some instances may have none.")
-        } else if parts.iter().any(|it| !it.is_block && self.module.emptiness(&self.text(&it.inside)) == Empty::Likely)
-        {
-            format!("`{path}` may be empty, which stands for none, so there may be nothing to import.")
-        } else if self.ignored().iter().any(|(reading, _)| reading.find(&names(path)).is_some())
-            || tree.at(&["lifecycle", "ignore_changes"]).iter().any(|it| self.text(&it.inside) == "all")
+        } else if parts.iter().any(|it| {
+            !it.is_block && self.module.emptiness(&self.text(&it.inside)) == Empty::Likely
+        }) {
+            format!(
+                "`{path}` may be empty, which stands for none, so there may be nothing to import."
+            )
+        } else if self
+            .ignored()
+            .iter()
+            .any(|(reading, _)| reading.find(&names(path)).is_some())
+            || tree
+                .at(&["lifecycle", "ignore_changes"])
+                .iter()
+                .any(|it| self.text(&it.inside) == "all")
         {
             format!("Changes to `{path}` are ignored, so the live object may not match the code.")
         } else if self
@@ -130,9 +207,15 @@ impl Rewrite<'_> {
     }
 
     fn is_rival(&self, other: &crate::Block, link: &[(String, String)]) -> bool {
-        let is_ours =
-            |value: &str| value.strip_prefix(&self.block.address()).is_some_and(|it| it.starts_with(['.', '[']));
+        let is_ours = |value: &str| {
+            value
+                .strip_prefix(&self.block.address())
+                .is_some_and(|it| it.starts_with(['.', '[']))
+        };
         other.label(1) == self.block.label(1)
-            || link.iter().filter_map(|(name, _)| other.attribute(name)).any(|it| is_ours(&it.source))
+            || link
+                .iter()
+                .filter_map(|(name, _)| other.attribute(name))
+                .any(|it| is_ours(&it.source))
     }
 }
