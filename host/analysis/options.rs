@@ -52,9 +52,14 @@ impl Options {
             ..Facts::default()
         };
         for file in &config.schema {
-            facts
-                .schemas
-                .extend(Schema::read(&workspace.top.join(file))?);
+            let file = workspace.top.join(file);
+            let schemas = json::read(&file).and_then(|text| Schema::parse_all(&text));
+            facts.schemas.extend(schemas.with_context(|| {
+                format!(
+                    "Cannot read the schema {}. Write it with `terraform providers schema -json`",
+                    file.display()
+                )
+            })?);
         }
         for text in &config.engine {
             let (name, range) = versioned(text, "engine", "terraform@1.9.8")?;

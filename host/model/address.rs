@@ -1,19 +1,24 @@
-//! Addresses, as `moved`, `removed` and `import` blocks write them.
+//! Addresses of resources and calls, as `moved`, `removed` and `import` blocks write them.
 
 use std::fmt;
 
 use crate::syntax::{Expr, Kind, Span, Step, parse_expr, print};
 
+/// An address such as `module.app["a"].aws_s3_bucket.logs[0]`.
 #[derive(Clone, Debug, Default)]
 pub struct Address {
-    /// Each call's name and instance key.
+    /// The name and the instance key of each call, from the outermost one.
     pub modules: Vec<(String, Option<Expr>)>,
+    /// The resource, or `None` if this is the address of a call.
     pub resource: Option<ResourceStep>,
 }
 
+/// The last part of an address, which names a resource or a data source.
 #[derive(Clone, Debug)]
 pub struct ResourceStep {
+    /// Whether it is a data source.
     pub data: bool,
+    /// Its type, such as `aws_s3_bucket`.
     pub kind: String,
     pub name: String,
     pub key: Option<Expr>,
@@ -22,84 +27,63 @@ pub struct ResourceStep {
 }
 
 impl ResourceStep {
-    /// `type.name` or `data.type.name`.
+    /// Formats it as `type.name` or `data.type.name`.
     pub fn local(&self) -> String {
-        format!(
-            "{}{}.{}",
-            if self.data { "data." } else { "" },
-            self.kind,
-            self.name
-        )
+        let prefix = if self.data { "data." } else { "" };
+        format!("{prefix}{}.{}", self.kind, self.name)
     }
 }
 
 impl Address {
+    /// Parses an address from its text.
     pub fn parse(text: &str) -> Option<Self> {
         Self::of(&parse_expr(text, 0)?)
     }
 
+    /// Reads an expression as an address. Returns `None` if it has another form.
     pub fn of(expr: &Expr) -> Option<Self> {
-        let Kind::Traversal(base, steps) = expr.kind() else {
-            return None;
-        };
-        let Kind::Name(first, first_span) = base.kind() else {
-            return None;
-        };
-        // Each word, where it is, and the key that follows it.
-        let mut words = vec![(first.as_str(), first_span.0, None)];
-        for step in steps {
-            match step {
-                Step::Attr(name, span) => words.push((name, span.0, None)),
-                Step::Index(key) => words.last_mut()?.2 = Some(key.clone()),
-                Step::Splat => return None,
-            }
-        }
-        let mut address = Self::default();
-        let mut rest = &words[..];
-        while let [("module", _, None), (name, _, key), after @ ..] = rest {
-            address.modules.push(((*name).to_owned(), key.clone()));
+        let segments = split_into_segments(expr)?;
+
+        let mut modules = Vec::new();
+        let mut rest = &segments[..];
+        while let [keyword, call, after @ ..] = rest
+            && keyword.is_keyword("module")
+        {
+            modules.push((call.name.to_owned(), call.key.cloned()));
             rest = after;
         }
-        address.resource = match rest {
+
+        let resource = match rest {
             [] => None,
-            [("data", _, None), (kind, span, None), (name, _, key)]
-            | [(kind, span, None), (name, _, key)] => Some(ResourceStep {
-                data: rest.len() == 3,
-                kind: (*kind).to_owned(),
-                name: (*name).to_owned(),
-                key: key.clone(),
-                kind_span: *span,
-            }),
-            _ => return None,
+            segments => Some(read_resource(segments)?),
         };
-        Some(address)
+        Some(Self { modules, resource })
     }
 
-    /// The same address, seen from above these calls.
+    /// Returns the same address as it is written above these calls.
     pub fn under<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
-        let modules = calls
-            .into_iter()
-            .map(|name| (name.to_owned(), None))
-            .chain(self.modules.iter().cloned())
-            .collect();
+        let mut modules = Vec::new();
+        for name in calls {
+            modules.push((name.to_owned(), None));
+        }
+        modules.extend_from_slice(&self.modules);
+
         Self {
             modules,
             resource: self.resource.clone(),
         }
     }
 
+    /// Returns the same address with another resource type.
     pub fn with_type(&self, kind: &str) -> Self {
-        let resource = self.resource.clone().map(|step| ResourceStep {
-            kind: kind.to_owned(),
-            ..step
-        });
-        Self {
-            modules: self.modules.clone(),
-            resource,
+        let mut address = self.clone();
+        if let Some(resource) = &mut address.resource {
+            resource.kind = kind.to_owned();
         }
+        address
     }
 
-    /// The resource alone, as its own module names it.
+    /// Returns the address of the resource as its own module writes it, without the calls.
     pub fn local(&self) -> Self {
         Self {
             modules: Vec::new(),
@@ -107,60 +91,128 @@ impl Address {
         }
     }
 
-    /// Steps count as in [`Address::keys`].
+    /// Sets the instance key of one step. Steps are counted as in [`Address::keys`].
     pub fn set_key(&mut self, step: usize, key: Expr) {
-        match (self.modules.get_mut(step), &mut self.resource) {
-            (Some((_, slot)), _) | (None, Some(ResourceStep { key: slot, .. })) => {
-                *slot = Some(key)
-            }
-            (None, None) => {}
+        if let Some((_, call_key)) = self.modules.get_mut(step) {
+            *call_key = Some(key);
+        } else if let Some(resource) = &mut self.resource {
+            resource.key = Some(key);
         }
     }
 
+    /// Returns the names of its calls, from the outermost one.
     pub fn calls(&self) -> impl Iterator<Item = &str> {
         self.modules.iter().map(|(name, _)| name.as_str())
     }
 
-    /// One for each call, and one for the resource.
+    /// Returns the instance key of each call, and then that of the resource.
     pub fn keys(&self) -> impl Iterator<Item = Option<&Expr>> {
-        self.modules
-            .iter()
-            .map(|(_, key)| key.as_ref())
-            .chain(self.resource.iter().map(|step| step.key.as_ref()))
+        let call_keys = self.modules.iter().map(|(_, key)| key.as_ref());
+        let resource_key = self.resource.as_ref().map(|resource| resource.key.as_ref());
+        call_keys.chain(resource_key)
     }
 
+    /// Formats the address without its instance keys.
     pub fn keyless(&self) -> String {
-        let modules = self.calls().map(|name| format!("module.{name}"));
-        modules
-            .chain(self.resource.iter().map(ResourceStep::local))
-            .collect::<Vec<_>>()
-            .join(".")
+        let mut steps = Vec::new();
+        for name in self.calls() {
+            steps.push(format!("module.{name}"));
+        }
+        if let Some(resource) = &self.resource {
+            steps.push(resource.local());
+        }
+        steps.join(".")
     }
 
-    /// Whether this is `other`, or a call that holds it. Keys do not count.
+    /// Returns whether this is `other`, or a call that holds it. Instance keys are ignored.
     pub fn covers(&self, other: &Self) -> bool {
-        other
-            .keyless()
-            .strip_prefix(&self.keyless())
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        strip_steps(&other.keyless(), &self.keyless()).is_some()
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let key = |key: &Option<Expr>| {
-            key.as_ref()
-                .map(|key| format!("[{}]", print::flat(key)))
-                .unwrap_or_default()
-        };
-        let modules = self
-            .modules
-            .iter()
-            .map(|(name, instance)| format!("module.{name}{}", key(instance)));
-        let resource = self
-            .resource
-            .iter()
-            .map(|step| step.local() + &key(&step.key));
-        out.write_str(&modules.chain(resource).collect::<Vec<_>>().join("."))
+        let mut steps = Vec::new();
+        for (name, key) in &self.modules {
+            steps.push(format!("module.{name}{}", format_key(key.as_ref())));
+        }
+        if let Some(resource) = &self.resource {
+            steps.push(resource.local() + &format_key(resource.key.as_ref()));
+        }
+        out.write_str(&steps.join("."))
+    }
+}
+
+/// Removes `prefix` from a keyless address, if it ends at the end of a step. So `module.a` is
+/// removed from `module.a.x.y`, which leaves `.x.y`, but not from `module.ab`.
+pub(super) fn strip_steps<'a>(address: &'a str, prefix: &str) -> Option<&'a str> {
+    let rest = address.strip_prefix(prefix)?;
+    (rest.is_empty() || rest.starts_with('.')).then_some(rest)
+}
+
+/// One name between the dots of an address, with the key that follows it.
+struct Segment<'e> {
+    name: &'e str,
+    span: Span,
+    key: Option<&'e Expr>,
+}
+
+impl<'e> Segment<'e> {
+    fn new(name: &'e str, span: Span) -> Self {
+        Self {
+            name,
+            span,
+            key: None,
+        }
+    }
+
+    fn is_keyword(&self, keyword: &str) -> bool {
+        self.name == keyword && self.key.is_none()
+    }
+}
+
+fn split_into_segments(expr: &Expr) -> Option<Vec<Segment<'_>>> {
+    let Kind::Traversal(base, steps) = expr.kind() else {
+        return None;
+    };
+    let Kind::Name(first, first_span) = base.kind() else {
+        return None;
+    };
+
+    let mut segments = vec![Segment::new(first, first_span.0)];
+    for step in steps {
+        match step {
+            Step::Attr(name, span) => segments.push(Segment::new(name, span.0)),
+            Step::Index(key) => segments.last_mut()?.key = Some(key),
+            Step::Splat => return None,
+        }
+    }
+    Some(segments)
+}
+
+/// Reads `type.name` or `data.type.name`, where only the name may have a key.
+fn read_resource(segments: &[Segment]) -> Option<ResourceStep> {
+    let (data, kind, name) = match segments {
+        [keyword, kind, name] if keyword.is_keyword("data") => (true, kind, name),
+        [kind, name] => (false, kind, name),
+        _ => return None,
+    };
+    if kind.key.is_some() {
+        return None;
+    }
+
+    Some(ResourceStep {
+        data,
+        kind: kind.name.to_owned(),
+        name: name.name.to_owned(),
+        key: name.key.cloned(),
+        kind_span: kind.span,
+    })
+}
+
+fn format_key(key: Option<&Expr>) -> String {
+    match key {
+        Some(key) => format!("[{}]", print::flat(key)),
+        None => String::new(),
     }
 }

@@ -1,118 +1,176 @@
-//! What differs from another revision, and how far that reaches.
+//! Compares the head with the base, and finds how far the differences reach.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Directory, Model, Role};
+use super::{Directory, Model, Role, Source, terragrunt};
 use crate::workspace::path;
 
 impl Model {
-    /// This directory's counterpart in another revision: the one at its path, else the one that it was moved from.
+    /// Finds the directory of the base that corresponds to `directory`: the one at the same path,
+    /// or else the one that it was moved from.
     pub fn counterpart<'b>(&self, directory: &Directory, base: &'b Model) -> Option<&'b Directory> {
-        base.get(directory.path()).or_else(|| {
-            let names = |directory: &Directory| -> BTreeSet<String> {
-                let blocks = directory
-                    .module
-                    .declared("resource")
-                    .chain(directory.module.declared("module"));
-                blocks
-                    .filter_map(|item| Some(item.block.labels.last()?.text.clone()))
-                    .collect()
-            };
-            let ours = names(directory);
-            let gone = base
-                .directories
-                .values()
-                .filter(|old| old.kind == directory.kind && self.get(old.path()).is_none());
-            let overlap = |old: &'b Directory| {
-                (
-                    names(old).intersection(&ours).count(),
-                    path::name(old.path()) == path::name(directory.path()),
-                )
-            };
-            gone.map(|old| (overlap(old), old))
-                .filter(|((shared, _), old)| shared * 2 >= names(old).len().max(1))
-                .max_by_key(|(likeness, _)| *likeness)
-                .map(|(_, old)| old)
-        })
+        base.get(directory.path())
+            .or_else(|| find_moved_from(self, directory, base))
     }
 
-    /// Whether a directory, or one that it calls, is not as the base has it.
+    /// Returns whether `directory`, or one that it calls at any depth, differs from the base.
     pub fn differs(&self, directory: &Directory, base: &Model) -> bool {
-        self.closure(directory).iter().any(|ours| {
-            base.get(ours.path()).is_none_or(|theirs| {
-                !Arc::ptr_eq(&ours.module, &theirs.module)
-                    || ours.calls != theirs.calls
-                    || self.generates_other_settings(ours, base, theirs)
-            })
-        })
+        for in_head in self.closure(directory) {
+            let Some(in_base) = base.get(in_head.path()) else {
+                return true;
+            };
+            if !Arc::ptr_eq(&in_head.module, &in_base.module)
+                || in_head.calls != in_base.calls
+                || !terragrunt::generate_same_settings(self, in_head, base, in_base)
+            {
+                return true;
+            }
+        }
+        false
     }
 
-    /// The folders about which some question has another answer in the base. Nothing if that may hold for any.
+    /// Returns the folders about which some question has another answer in the base. Returns `None`
+    /// if that may be so for any folder.
     pub fn disturbed<'m>(&'m self, base: &'m Model) -> Option<HashSet<&'m str>> {
         if self.pins().releases != base.pins().releases {
             return None;
         }
-        let files: Vec<&str> = self.tree.differences(&base.tree).collect();
-        // A Terragrunt unit may include any such file.
-        let units_differ = files
-            .iter()
-            .any(|it| Role::of(it).is_none() && it.trim_end_matches(".json").ends_with(".hcl"));
-        let is_same = |ours: &Directory| {
-            base.get(ours.path()).is_some_and(|theirs| {
-                ours.stands_as(theirs)
-                    && (ours.units.is_empty() || !units_differ)
-                    && self.pins().naming(ours.path()).len()
-                        == base.pins().naming(ours.path()).len()
-                    && self.engine_bounds(ours) == base.engine_bounds(theirs)
-            })
-        };
-        let changed = self
-            .directories
-            .par_iter()
-            .filter(|(_, it)| !is_same(it))
-            .map(|(path, _)| path.as_str());
-        let mut changed: Vec<&str> = changed.collect();
-        changed.extend(
-            base.directories
-                .keys()
-                .map(String::as_str)
-                .filter(|path| self.get(path).is_none()),
-        );
-        let mut folders: HashSet<&str> = files.into_iter().map(path::parent).collect();
-        for model in [self, base] {
-            let above = changed
-                .iter()
-                .filter_map(|path| model.get(path))
-                .flat_map(|it| model.above(it));
-            let above: BTreeSet<&str> = above.map(Directory::path).collect();
-            let below = above
-                .into_iter()
-                .filter_map(|path| model.get(path))
-                .flat_map(|it| model.closure(it));
-            folders.extend(below.map(Directory::path));
-        }
+
+        let changed_files: Vec<&str> = self.tree.differences(&base.tree).collect();
+        let changed_directories = find_changed_directories(self, base, &changed_files);
+
+        let mut folders: HashSet<&str> = changed_files.into_iter().map(path::parent).collect();
+        add_related_directories(self, &changed_directories, &mut folders);
+        add_related_directories(base, &changed_directories, &mut folders);
         Some(folders)
     }
 }
 
-impl Directory {
-    /// Whether it has the same files, and the same place among the others.
-    fn stands_as(&self, other: &Self) -> bool {
-        let tests = |it: &Self| {
-            it.tests
-                .iter()
-                .map(|test| Arc::as_ptr(&test.file))
-                .collect::<Vec<_>>()
-        };
-        Arc::ptr_eq(&self.module, &other.module)
-            && (self.kind, self.doubtful, self.called_by_url)
-                == (other.kind, other.doubtful, other.called_by_url)
-            && (&self.calls, &self.callers, &self.units)
-                == (&other.calls, &other.callers, &other.units)
-            && self.hidden_callers == other.hidden_callers
-            && tests(self) == tests(other)
+/// How alike two directories are. The first field counts most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness {
+    shared_names: usize,
+    has_same_folder_name: bool,
+}
+
+/// Finds the directory of the base that the head no longer has, and that is most like `directory`.
+/// At least half of its resources and calls must be there under the same names.
+fn find_moved_from<'b>(
+    head: &Model,
+    directory: &Directory,
+    base: &'b Model,
+) -> Option<&'b Directory> {
+    let names = resource_and_call_names(directory);
+
+    let mut best_likeness = None;
+    let mut best = None;
+    for candidate in base.directories.values() {
+        if candidate.kind != directory.kind || head.get(candidate.path()).is_some() {
+            continue;
+        }
+
+        let candidate_names = resource_and_call_names(candidate);
+        let shared_names = candidate_names.intersection(&names).count();
+        if shared_names * 2 < candidate_names.len().max(1) {
+            continue;
+        }
+
+        let likeness = Some(Likeness {
+            shared_names,
+            has_same_folder_name: path::name(candidate.path()) == path::name(directory.path()),
+        });
+        if likeness >= best_likeness {
+            best_likeness = likeness;
+            best = Some(candidate);
+        }
+    }
+    best
+}
+
+fn resource_and_call_names(directory: &Directory) -> BTreeSet<&str> {
+    let resources = directory.module.declared("resource");
+    let calls = directory.module.declared("module");
+
+    let mut names = BTreeSet::new();
+    for item in resources.chain(calls) {
+        if let Some(name) = item.block.labels.last() {
+            names.insert(name.text.as_str());
+        }
+    }
+    names
+}
+
+/// Returns the paths of the directories that were added, changed or removed since the base.
+fn find_changed_directories<'m>(
+    head: &'m Model,
+    base: &'m Model,
+    changed_files: &[&str],
+) -> Vec<&'m str> {
+    let units_may_differ = changed_files.iter().any(|file| unit_may_include(file));
+
+    let mut changed: Vec<&str> = head
+        .directories
+        .par_iter()
+        .filter(|(_, directory)| {
+            (units_may_differ && !directory.units.is_empty())
+                || !is_same_in_base(head, directory, base)
+        })
+        .map(|(path, _)| path.as_str())
+        .collect();
+
+    for path in base.directories.keys() {
+        if head.get(path).is_none() {
+            changed.push(path);
+        }
+    }
+    changed
+}
+
+/// Returns whether a Terragrunt unit may include this file.
+fn unit_may_include(file: &str) -> bool {
+    Role::of(file).is_none() && file.trim_end_matches(".json").ends_with(".hcl")
+}
+
+fn is_same_in_base(head: &Model, in_head: &Directory, base: &Model) -> bool {
+    let path = in_head.path();
+    let Some(in_base) = base.get(path) else {
+        return false;
+    };
+
+    has_same_files_and_links(in_head, in_base)
+        && head.pins().naming(path).len() == base.pins().naming(path).len()
+        && head.engine_bounds(in_head) == base.engine_bounds(in_base)
+}
+
+/// Returns whether a directory has the same files, and the same place in the graph, in both.
+fn has_same_files_and_links(head: &Directory, base: &Directory) -> bool {
+    Arc::ptr_eq(&head.module, &base.module)
+        && head.kind == base.kind
+        && head.doubtful == base.doubtful
+        && head.is_called_by_url == base.is_called_by_url
+        && head.calls == base.calls
+        && head.callers == base.callers
+        && head.units == base.units
+        && head.hidden_callers == base.hidden_callers
+        && are_same_tests(&head.tests, &base.tests)
+}
+
+fn are_same_tests(head: &[Source], base: &[Source]) -> bool {
+    head.len() == base.len()
+        && std::iter::zip(head, base).all(|(head, base)| Arc::ptr_eq(&head.file, &base.file))
+}
+
+/// Adds to `folders` the changed directories, their callers, and all that any of those call.
+fn add_related_directories<'m>(model: &'m Model, changed: &[&str], folders: &mut HashSet<&'m str>) {
+    let mut callers = BTreeSet::new();
+    for directory in changed.iter().filter_map(|path| model.get(path)) {
+        callers.extend(model.above(directory).into_iter().map(Directory::path));
+    }
+
+    for caller in callers.into_iter().filter_map(|path| model.get(path)) {
+        folders.extend(model.closure(caller).into_iter().map(Directory::path));
     }
 }

@@ -1,166 +1,209 @@
-//! The booleans and negative numbers that reach a variable, which Terraform 0.11 read in its own way.
+//! Finds the booleans and negative numbers that reach a variable, since Terraform 0.11 read those
+//! in its own way.
 //!
-//! The call graph cannot give them, as it holds no file that only 0.11 parses and no `source` without its `./`.
+//! The call graph cannot answer this. It lacks the files that only 0.11 parses, and the calls whose
+//! `source` has no leading `./`. So this file follows the calls by itself.
 
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::{Model, Role, Source};
-use crate::syntax::{Body, Expr, Kind, body_of, parse_legacy};
-
-#[derive(Default)]
-pub struct Assignments {
-    /// By the directory and `var.NAME` or `local.NAME`: each value that it is given, and the directory that gives it.
-    values: HashMap<(String, String), Vec<(String, Expr)>>,
-    /// By directory, those that it calls and those that call it.
-    neighbours: HashMap<String, Vec<String>>,
-}
+use super::{Directory, Model, Role, Source};
+use crate::syntax::{Block, Body, Expr, Kind, body_of, parse_legacy};
 
 impl Model {
-    /// What a default, a local, a call or a tfvars file may give an expression, if it names a variable.
-    /// Any negative number comes as -1, so no value of a tfvars file gets out.
+    /// Returns the booleans and negative numbers that a default, a local, a call or a tfvars file
+    /// may give to `variable`. Returns none if that expression is not just `var.NAME`.
+    ///
+    /// Every negative number is returned as -1, so that no value of a tfvars file gets out.
     pub fn legacy_values(&self, directory: &str, variable: &Expr) -> Vec<Expr> {
-        let Some(name) = symbol(variable).filter(|name| name.starts_with("var.")) else {
+        let Some(name) = symbol_name(variable).filter(|name| name.starts_with("var.")) else {
             return Vec::new();
         };
-        let assignments = self.assignments.get_or_init(|| self.find_assignments());
-        let mut waiting = vec![(directory.to_owned(), name)];
-        let (mut seen, mut found) = (HashSet::new(), Vec::new());
-        while let Some(key) = waiting.pop() {
-            if !seen.insert(key.clone()) {
+        let assignments = assignments(self);
+
+        let mut values = Vec::new();
+        let mut visited = HashSet::new();
+        let mut pending = vec![Symbol::new(directory, name)];
+        while let Some(symbol) = pending.pop() {
+            if !visited.insert(symbol.clone()) {
                 continue;
             }
-            for (giver, value) in assignments.values.get(&key).into_iter().flatten() {
-                if let Some(name) = symbol(value) {
-                    waiting.push((giver.clone(), name));
-                } else if matches!(value.kind(), Kind::Bool(_)) {
-                    found.push(value.clone());
-                } else if is_negative(value) {
-                    found.push(Expr::number(-1));
+            let Some(assigned) = assignments.values.get(&symbol) else {
+                continue;
+            };
+
+            for value in assigned {
+                match value {
+                    AssignedValue::Literal(literal) => values.push(literal.clone()),
+                    AssignedValue::Symbol(other) => pending.push(other.clone()),
                 }
             }
         }
-        found
+        values
     }
 
-    /// A directory, and all that calls link to it in either direction.
+    /// Returns `directory` and all the directories that calls link to it, in either direction.
     pub fn legacy_group<'m>(&'m self, directory: &'m str) -> HashSet<&'m str> {
-        let neighbours = &self
-            .assignments
-            .get_or_init(|| self.find_assignments())
-            .neighbours;
+        let assignments = assignments(self);
+
         let mut group = HashSet::new();
-        let mut waiting = vec![directory];
-        while let Some(member) = waiting.pop() {
-            if group.insert(member) {
-                waiting.extend(
-                    neighbours
-                        .get(member)
-                        .into_iter()
-                        .flatten()
-                        .map(String::as_str),
-                );
+        let mut pending = vec![directory];
+        while let Some(member) = pending.pop() {
+            if group.insert(member)
+                && let Some(neighbours) = assignments.neighbours.get(member)
+            {
+                pending.extend(neighbours.iter().map(String::as_str));
             }
         }
         group
     }
+}
 
-    fn find_assignments(&self) -> Assignments {
-        let of_directories: Vec<Assignments> = self
-            .directories
-            .par_iter()
-            .map(|(path, directory)| {
-                let mut found = Assignments::default();
-                for source in directory.module.code() {
-                    read_in_either_dialect(source, |body| {
-                        self.add_from_code(path, body, &mut found)
-                    });
-                }
-                // A flag may give a root any file that belongs to no directory.
-                let files = directory.module.with_role(Role::Values);
-                let strays = self
-                    .stray_values
-                    .iter()
-                    .filter(|_| directory.callers.is_empty());
-                for source in files.chain(strays) {
-                    read_in_either_dialect(source, |body| found.add_all(path, "var", path, body));
-                }
-                found
-            })
-            .collect();
+/// A variable or a local of one directory.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Symbol {
+    directory: String,
+    /// `var.NAME` or `local.NAME`.
+    name: String,
+}
 
-        let mut all = Assignments::default();
-        for found in of_directories {
-            for (directory, neighbours) in found.neighbours {
-                all.neighbours
-                    .entry(directory)
-                    .or_default()
-                    .extend(neighbours);
-            }
-            for (key, values) in found.values {
-                all.values.entry(key).or_default().extend(values);
-            }
-        }
-        all
-    }
-
-    fn add_from_code(&self, directory: &str, body: &Body, found: &mut Assignments) {
-        for variable in body.blocks_of("variable") {
-            if let Some(default) = variable.body.value("default") {
-                found.add(
-                    directory,
-                    format!("var.{}", variable.label(0)),
-                    directory,
-                    default,
-                );
-            }
-        }
-        for locals in body.blocks_of("locals") {
-            found.add_all(directory, "local", directory, &locals.body);
-        }
-        for call in body.blocks_of("module") {
-            let source = call.body.value("source").and_then(Expr::as_str);
-            let called = source.and_then(|source| self.tree.resolve(directory, source));
-            if let Some(called) = called.filter(|called| self.get(called).is_some()) {
-                found.add_all(&called, "var", directory, &call.body);
-                found
-                    .neighbours
-                    .entry(called.clone())
-                    .or_default()
-                    .push(directory.to_owned());
-                found
-                    .neighbours
-                    .entry(directory.to_owned())
-                    .or_default()
-                    .push(called);
-            }
+impl Symbol {
+    fn new(directory: &str, name: String) -> Self {
+        Self {
+            directory: directory.to_owned(),
+            name,
         }
     }
+}
+
+/// A value that matters here, or a symbol that may pass one on.
+enum AssignedValue {
+    /// A boolean, or -1 for any negative number.
+    Literal(Expr),
+    Symbol(Symbol),
+}
+
+/// What is assigned to the variables and locals of the repository.
+#[derive(Default)]
+pub struct Assignments {
+    values: HashMap<Symbol, Vec<AssignedValue>>,
+    /// For each directory, those that it calls and those that call it.
+    neighbours: HashMap<String, Vec<String>>,
 }
 
 impl Assignments {
-    fn add_all(&mut self, taker: &str, kind: &str, giver: &str, body: &Body) {
-        for attribute in &body.attributes {
-            self.add(
-                taker,
-                format!("{kind}.{}", attribute.name),
-                giver,
-                &attribute.value,
-            );
+    /// Records the defaults, the locals and the calls of one file of `directory`.
+    fn add_code(&mut self, model: &Model, directory: &str, body: &Body) {
+        for variable in body.blocks_of("variable") {
+            if let Some(default) = variable.body.value("default") {
+                let name = format!("var.{}", variable.label(0));
+                self.add(Symbol::new(directory, name), default, directory);
+            }
+        }
+
+        for locals in body.blocks_of("locals") {
+            for local in &locals.body.attributes {
+                let name = format!("local.{}", local.name);
+                self.add(Symbol::new(directory, name), &local.value, directory);
+            }
+        }
+
+        for call in body.blocks_of("module") {
+            if let Some(called) = find_called_directory(model, directory, call) {
+                self.add_inputs(&called, &call.body, directory);
+                self.add_neighbour(&called, directory);
+                self.add_neighbour(directory, &called);
+            }
         }
     }
 
-    fn add(&mut self, taker: &str, name: String, giver: &str, value: &Expr) {
-        if matches!(value.kind(), Kind::Bool(_)) || is_negative(value) || symbol(value).is_some() {
-            self.values
-                .entry((taker.to_owned(), name))
-                .or_default()
-                .push((giver.to_owned(), value.clone()));
+    /// Records the arguments of a call or of a tfvars file as values of the variables of `module`.
+    fn add_inputs(&mut self, module: &str, inputs: &Body, written_in: &str) {
+        for input in &inputs.attributes {
+            let name = format!("var.{}", input.name);
+            self.add(Symbol::new(module, name), &input.value, written_in);
+        }
+    }
+
+    /// Records one assignment, unless its value is of no interest.
+    fn add(&mut self, symbol: Symbol, value: &Expr, written_in: &str) {
+        let assigned = if let Some(name) = symbol_name(value) {
+            AssignedValue::Symbol(Symbol::new(written_in, name))
+        } else if matches!(value.kind(), Kind::Bool(_)) {
+            AssignedValue::Literal(value.clone())
+        } else if is_negative(value) {
+            AssignedValue::Literal(Expr::number(-1))
+        } else {
+            return;
+        };
+        self.values.entry(symbol).or_default().push(assigned);
+    }
+
+    fn add_neighbour(&mut self, directory: &str, neighbour: &str) {
+        let neighbours = self.neighbours.entry(directory.to_owned()).or_default();
+        neighbours.push(neighbour.to_owned());
+    }
+
+    fn merge(&mut self, other: Self) {
+        for (directory, neighbours) in other.neighbours {
+            let known = self.neighbours.entry(directory).or_default();
+            known.extend(neighbours);
+        }
+        for (symbol, values) in other.values {
+            self.values.entry(symbol).or_default().extend(values);
         }
     }
 }
 
+/// Returns the assignments of the whole repository, which are found only once.
+fn assignments(model: &Model) -> &Assignments {
+    let cache = &model.legacy_assignments;
+    cache.get_or_init(|| find_all_assignments(model))
+}
+
+fn find_all_assignments(model: &Model) -> Assignments {
+    let by_directory: Vec<Assignments> = model
+        .directories
+        .par_iter()
+        .map(|(_, directory)| find_assignments(model, directory))
+        .collect();
+
+    let mut all = Assignments::default();
+    for assignments in by_directory {
+        all.merge(assignments);
+    }
+    all
+}
+
+fn find_assignments(model: &Model, directory: &Directory) -> Assignments {
+    let path = directory.path();
+    let mut assignments = Assignments::default();
+
+    for source in directory.module.code() {
+        read_in_either_dialect(source, |body| assignments.add_code(model, path, body));
+    }
+
+    let mut tfvars_files: Vec<&Source> = directory.module.with_role(Role::Values).collect();
+    if directory.callers.is_empty() {
+        // A flag may give a root any tfvars file that belongs to no directory.
+        tfvars_files.extend(&model.stray_values);
+    }
+    for source in tfvars_files {
+        read_in_either_dialect(source, |body| assignments.add_inputs(path, body, path));
+    }
+
+    assignments
+}
+
+/// Finds the directory of code that a call leads to. Its `source` need not start with `./`.
+fn find_called_directory(model: &Model, caller: &str, call: &Block) -> Option<String> {
+    let source = call.body.value("source")?.as_str()?;
+    let called = model.tree.resolve(caller, source)?;
+    model.directories.contains_key(&called).then_some(called)
+}
+
+/// Passes the body of a file to `read`. A file that is no valid HCL is parsed as 0.11 code.
 fn read_in_either_dialect(source: &Source, read: impl FnOnce(&Body)) {
     match source.file.parsed() {
         Some(Ok(body)) => read(body),
@@ -173,20 +216,22 @@ fn read_in_either_dialect(source: &Source, read: impl FnOnce(&Body)) {
     }
 }
 
-/// `var.NAME` or `local.NAME`, if the expression is just that.
-fn symbol(expr: &Expr) -> Option<String> {
+/// Returns `var.NAME` or `local.NAME`, if the expression is just that.
+fn symbol_name(expr: &Expr) -> Option<String> {
     match expr.as_reference()? {
         (kind @ ("var" | "local"), [step]) => Some(format!("{kind}.{}", step.name()?)),
         _ => None,
     }
 }
 
+/// Returns whether a value is a negative number, with or without quotes.
 fn is_negative(value: &Expr) -> bool {
-    match value.kind() {
-        Kind::Unary(_, operand) => matches!(operand.kind(), Kind::Number(_)),
-        _ => value
-            .scalar_text()
-            .and_then(|text| text.parse::<i64>().ok())
-            .is_some_and(i64::is_negative),
+    if let Kind::Unary(_, operand) = value.kind() {
+        return matches!(operand.kind(), Kind::Number(_));
     }
+
+    let Some(text) = value.scalar_text() else {
+        return false;
+    };
+    text.parse().is_ok_and(i64::is_negative)
 }

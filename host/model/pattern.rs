@@ -1,33 +1,49 @@
-//! A pattern for addresses, as `--address` and `--allow` take.
+//! Patterns for addresses, as `--address` and `--allow` take them.
 
-/// `*` stands for any text. A match also holds for everything below it: a module's resources, a resource's instances.
+use super::Address;
+
+/// Returns whether `pattern` matches `address`, with or without its instance keys.
+///
+/// A `*` stands for any text. A pattern also matches everything below what it names: the resources
+/// of a module, and the instances of a resource.
 pub fn matches(pattern: &str, address: &str) -> bool {
-    let keyless = without_keys(address);
-    [address, &keyless].into_iter().any(|address| {
-        let ends = address
-            .match_indices(['.', '['])
-            .map(|(at, _)| at)
-            .chain([address.len()]);
-        ends.into_iter()
-            .any(|end| wildcard(&pattern.split('*').collect::<Vec<_>>(), &address[..end]))
-    })
+    let pieces: Vec<&str> = pattern.split('*').collect();
+    if matches_leading_steps(&pieces, address) {
+        return true;
+    }
+
+    match Address::parse(address) {
+        Some(address) => matches_leading_steps(&pieces, &address.keyless()),
+        None => false,
+    }
 }
 
-/// Whether the text is these pieces, with anything between them.
+/// Returns whether `text` consists of these pieces in order, with anything between them.
 pub fn wildcard(pieces: &[&str], text: &str) -> bool {
     let [first, middle @ .., last] = pieces else {
-        return pieces.first().is_some_and(|only| *only == text);
+        return pieces.first() == Some(&text);
     };
-    let rest = text.strip_prefix(first).and_then(|rest| {
-        middle
-            .iter()
-            .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
-    });
-    rest.is_some_and(|rest| rest.ends_with(last))
+    let Some(mut rest) = text.strip_prefix(first) else {
+        return false;
+    };
+
+    for piece in middle {
+        let Some((_, after)) = rest.split_once(piece) else {
+            return false;
+        };
+        rest = after;
+    }
+    rest.ends_with(last)
 }
 
-fn without_keys(address: &str) -> String {
-    super::Address::parse(address).map_or_else(|| address.to_owned(), |address| address.keyless())
+/// Returns whether the pieces match the whole address, or its start up to a `.` or a `[`.
+fn matches_leading_steps(pieces: &[&str], address: &str) -> bool {
+    for (end, _) in address.match_indices(['.', '[']) {
+        if wildcard(pieces, &address[..end]) {
+            return true;
+        }
+    }
+    wildcard(pieces, address)
 }
 
 #[cfg(test)]
@@ -37,6 +53,7 @@ mod tests {
     #[test]
     fn a_pattern_takes_whole_steps() {
         let address = "module.app[\"a.b\"].t_role.x[0]";
+
         for pattern in [
             "module.app",
             "module.app[\"a.b\"]",
@@ -47,6 +64,7 @@ mod tests {
         ] {
             assert!(matches(pattern, address), "{pattern}");
         }
+
         for pattern in ["module.ap", "t_role.x", "module.app[\"c\"]", "*.x[1]", ""] {
             assert!(!matches(pattern, address), "{pattern}");
         }

@@ -1,213 +1,259 @@
-//! Finds what expressions name, leaving out the symbols that `for` and `dynamic` bind.
+//! Finds what the expressions of a module refer to.
+//!
+//! The symbols that `for` expressions and `dynamic` blocks bind are not references.
 
 use std::collections::HashMap;
 
-use super::{Module, Place, Source};
-use crate::syntax::{Body, Expr, Kind, Span, Step, parse_expr};
+use super::{Item, Module, Place, Source};
+use crate::syntax::{Attribute, Block, Body, Expr, Kind, Span, Step, parse_expr};
 
-pub(super) const VALUES: [&str; 2] = ["var", "local"];
+/// The first names of references to variables and locals.
+const VALUE_PREFIXES: [&str; 2] = ["var", "local"];
 
+/// One place where an expression names a variable, a local, a call or a resource.
 #[derive(Clone, Debug)]
 pub struct Reference {
-    /// Such as `var.name`, `module.db` or `data.type.name`.
+    /// What it names, such as `var.name`, `module.db` or `data.type.name`.
     pub target: String,
-    /// The attribute names that follow, without indexes.
+    /// The attribute names that follow the target, without indexes.
     pub members: Vec<String>,
     pub place: Place,
     /// Where a resource's type is written.
     pub type_span: Span,
-    /// The address of the top-level block or local that holds it.
+    /// The address of the top-level block or the local that holds it.
     pub holder: String,
-    /// The dotted path of the argument, such as `depends_on` or `lifecycle.replace_triggered_by`.
+    /// The dotted path of its argument, such as `depends_on` or `lifecycle.replace_triggered_by`.
     pub argument: String,
 }
 
+/// Which references an index holds.
+///
+/// Most references are to variables and locals, while most questions are about the others. So an
+/// index without them saves much work.
+#[derive(Clone, Copy)]
+pub(super) enum Coverage {
+    All,
+    WithoutValues,
+}
+
+/// The references of one module, indexed by their target.
 #[derive(Default)]
 pub struct References {
     pub all: Vec<Reference>,
+    /// For each target, the indexes into `all`.
     by_target: HashMap<String, Vec<usize>>,
 }
 
 impl References {
-    /// Most references are to values, and most questions are about the others.
-    pub(super) fn of(module: &Module, with_values: bool) -> Self {
-        let (mut all, bound) = (Vec::new(), if with_values { &[][..] } else { &VALUES });
+    /// Finds the references in all the code of a module.
+    pub(super) fn find(module: &Module, coverage: Coverage) -> Self {
+        // The visitor passes over the names that it takes to be bound.
+        let skipped: &[&str] = match coverage {
+            Coverage::All => &[],
+            Coverage::WithoutValues => &VALUE_PREFIXES,
+        };
+
+        let mut all = Vec::new();
         for item in module.code().flat_map(Source::blocks) {
-            let mut finder = Finder {
+            let mut visitor = Visitor {
                 source: item.source,
                 holder: item.address(),
-                bound: bound.to_vec(),
+                bound: skipped.to_vec(),
                 found: &mut all,
             };
-            match item.block.kind.as_str() {
-                "moved" | "removed" | "terraform" => {}
-                "locals" => {
-                    for local in &item.block.body.attributes {
-                        finder.holder = format!("local.{}", local.name);
-                        finder.expr(&local.value, "");
-                    }
-                }
-                _ => finder.body(&item.block.body, ""),
-            }
+            visitor.visit_top_level_block(item);
         }
+
         let mut by_target: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, reference) in all.iter().enumerate() {
-            by_target
-                .entry(reference.target.clone())
-                .or_default()
-                .push(index);
+            let indexes = by_target.entry(reference.target.clone()).or_default();
+            indexes.push(index);
         }
         Self { all, by_target }
     }
 
+    /// Returns the references to `target`.
     pub fn to<'a>(&'a self, target: &str) -> impl Iterator<Item = &'a Reference> + use<'a> {
-        self.by_target
-            .get(target)
-            .into_iter()
-            .flatten()
-            .map(|index| &self.all[*index])
+        let indexes = self.by_target.get(target).into_iter().flatten();
+        indexes.map(|index| &self.all[*index])
     }
 }
 
-/// The references in one body, such as a test's `run` block.
+/// Finds the references in one body, such as that of a test's `run` block.
 pub fn references_in(source: &Source, holder: &str, body: &Body) -> Vec<Reference> {
     let mut found = Vec::new();
-    Finder {
+    let mut visitor = Visitor {
         source,
         holder: holder.to_owned(),
         bound: Vec::new(),
         found: &mut found,
-    }
-    .body(body, "");
+    };
+    visitor.visit_body(body, "");
     found
 }
 
-/// What a traversal names, and the steps that are left. `resource.type.name` is another way to write `type.name`.
+/// Splits a traversal into the target that it names and the steps that are left.
+///
+/// For `data.aws_ami.base.id`, the target is `data.aws_ami.base` and `.id` is left.
+/// `resource.type.name` is another way to write `type.name`, and gives that target.
 pub fn split_reference<'e>(first: &str, steps: &'e [Step]) -> Option<(String, &'e [Step])> {
-    let count = if ["data", "ephemeral", "resource"].contains(&first) {
-        2
-    } else {
-        1
-    };
-    let names = steps
-        .get(..count)?
-        .iter()
-        .map(Step::name)
-        .collect::<Option<Vec<_>>>()?
-        .join(".");
-    Some((
-        if first == "resource" {
-            names
-        } else {
-            format!("{first}.{names}")
-        },
-        &steps[count..],
-    ))
+    match (first, steps) {
+        ("resource", [kind, name, rest @ ..]) => {
+            Some((format!("{}.{}", kind.name()?, name.name()?), rest))
+        }
+        ("data" | "ephemeral", [kind, name, rest @ ..]) => {
+            Some((format!("{first}.{}.{}", kind.name()?, name.name()?), rest))
+        }
+        ("resource" | "data" | "ephemeral", _) | (_, []) => None,
+        (_, [name, rest @ ..]) => Some((format!("{first}.{}", name.name()?), rest)),
+    }
 }
 
-struct Finder<'a> {
+/// Returns whether a target is a variable or a local.
+pub(super) fn is_value(target: &str) -> bool {
+    VALUE_PREFIXES.contains(&first_name(target))
+}
+
+fn first_name(address: &str) -> &str {
+    address.split('.').next().unwrap_or_default()
+}
+
+/// Walks through one block, and records each reference in it.
+struct Visitor<'a> {
     source: &'a Source,
+    /// The address of the block or the local that is being visited.
     holder: String,
+    /// The symbols that the enclosing `for` expressions and `dynamic` blocks bind.
     bound: Vec<&'a str>,
     found: &'a mut Vec<Reference>,
 }
 
-impl<'a> Finder<'a> {
-    fn body(&mut self, body: &'a Body, prefix: &str) {
-        for attribute in &body.attributes {
-            let argument = format!("{prefix}{}", attribute.name);
-            match (self.holder.split('.').next(), argument.as_str()) {
-                (_, "lifecycle.ignore_changes") | (Some("var"), "type") => {}
-                // The engines still take these in quotes, with a warning.
-                (_, "depends_on") => {
-                    for item in attribute.value.items().unwrap_or_default() {
-                        match item
-                            .as_str()
-                            .and_then(|text| parse_expr(text, item.span.start + 1))
-                        {
-                            Some(quoted) => self.traversal(&quoted, &argument),
-                            None => self.expr(item, &argument),
-                        }
-                    }
+impl<'a> Visitor<'a> {
+    fn visit_top_level_block(&mut self, item: Item<'a>) {
+        match item.block.kind.as_str() {
+            // These hold addresses and settings, which are not evaluated.
+            "moved" | "removed" | "terraform" => {}
+            "locals" => {
+                for local in &item.block.body.attributes {
+                    self.holder = format!("local.{}", local.name);
+                    self.visit_expr(&local.value, "");
                 }
-                // Only the keys of an import's target are expressions.
-                (Some("import"), "to") => attribute
-                    .value
-                    .kind()
-                    .each_child(&mut |key| self.expr(key, &argument)),
-                _ => self.expr(&attribute.value, &argument),
             }
+            _ => self.visit_body(&item.block.body, ""),
         }
+    }
+
+    /// Visits a body whose arguments have paths that start with `prefix`, such as `lifecycle.`.
+    fn visit_body(&mut self, body: &'a Body, prefix: &str) {
+        for attribute in &body.attributes {
+            self.visit_attribute(attribute, prefix);
+        }
+
         for block in &body.blocks {
-            let Some(content) = block
-                .body
-                .block("content")
-                .filter(|_| block.kind == "dynamic")
-            else {
-                self.body(&block.body, &format!("{prefix}{}.", block.kind));
-                continue;
-            };
-            let argument = format!("{prefix}{}", block.label(0));
-            block
-                .body
-                .value("for_each")
-                .into_iter()
-                .for_each(|collection| self.expr(collection, &argument));
-            self.bound.push(
-                block
-                    .body
-                    .value("iterator")
-                    .and_then(Expr::as_reference)
-                    .map_or(block.label(0), |(name, _)| name),
-            );
-            block
-                .body
-                .value("labels")
-                .into_iter()
-                .for_each(|labels| self.expr(labels, &argument));
-            self.body(&content.body, &format!("{argument}."));
-            self.bound.pop();
-        }
-    }
-
-    fn expr(&mut self, expr: &'a Expr, argument: &str) {
-        match expr.kind() {
-            Kind::For(each) => {
-                self.expr(&each.collection, argument);
-                let outer = self.bound.len();
-                self.bound.extend(each.names().map(String::as_str));
-                each.inner().for_each(|inner| self.expr(inner, argument));
-                self.bound.truncate(outer);
-            }
-            kind => {
-                self.traversal(expr, argument);
-                kind.each_child(&mut |child| self.expr(child, argument));
+            if block.kind == "dynamic"
+                && let Some(content) = block.body.block("content")
+            {
+                self.visit_dynamic_block(block, content, prefix);
+            } else {
+                self.visit_body(&block.body, &format!("{prefix}{}.", block.kind));
             }
         }
     }
 
-    fn traversal(&mut self, expr: &Expr, argument: &str) {
+    fn visit_attribute(&mut self, attribute: &'a Attribute, prefix: &str) {
+        let argument = format!("{prefix}{}", attribute.name);
+
+        match (first_name(&self.holder), argument.as_str()) {
+            // These hold the names of attributes and of types, which only look like references.
+            (_, "lifecycle.ignore_changes") | ("var", "type") => {}
+            (_, "depends_on") => self.visit_dependencies(&attribute.value, &argument),
+            // In the target of an import, only the instance keys are expressions.
+            ("import", "to") => self.visit_children(&attribute.value, &argument),
+            _ => self.visit_expr(&attribute.value, &argument),
+        }
+    }
+
+    /// Visits the list of `depends_on`, whose entries the engines still accept in quotes.
+    fn visit_dependencies(&mut self, list: &'a Expr, argument: &str) {
+        for entry in list.items().unwrap_or_default() {
+            if let Some(text) = entry.as_str()
+                && let Some(unquoted) = parse_expr(text, entry.span.start + 1)
+            {
+                self.record_if_reference(&unquoted, argument);
+            } else {
+                self.visit_expr(entry, argument);
+            }
+        }
+    }
+
+    fn visit_dynamic_block(&mut self, block: &'a Block, content: &'a Block, prefix: &str) {
+        let argument = format!("{prefix}{}", block.label(0));
+
+        // The iterator is not yet in scope in the collection.
+        if let Some(collection) = block.body.value("for_each") {
+            self.visit_expr(collection, &argument);
+        }
+
+        let iterator = match block.body.value("iterator").and_then(Expr::as_reference) {
+            Some((name, _)) => name,
+            None => block.label(0),
+        };
+        self.bound.push(iterator);
+        if let Some(labels) = block.body.value("labels") {
+            self.visit_expr(labels, &argument);
+        }
+        self.visit_body(&content.body, &format!("{argument}."));
+        self.bound.pop();
+    }
+
+    fn visit_expr(&mut self, expr: &'a Expr, argument: &str) {
+        let Kind::For(comprehension) = expr.kind() else {
+            self.record_if_reference(expr, argument);
+            self.visit_children(expr, argument);
+            return;
+        };
+
+        self.visit_expr(&comprehension.collection, argument);
+
+        let outer_count = self.bound.len();
+        self.bound.extend(comprehension.names().map(String::as_str));
+        for part in comprehension.inner() {
+            self.visit_expr(part, argument);
+        }
+        self.bound.truncate(outer_count);
+    }
+
+    fn visit_children(&mut self, expr: &'a Expr, argument: &str) {
+        expr.kind()
+            .each_child(&mut |child| self.visit_expr(child, argument));
+    }
+
+    /// Records `expr` if it is a traversal that starts with a name which is not bound.
+    fn record_if_reference(&mut self, expr: &Expr, argument: &str) {
         let Kind::Traversal(base, steps) = expr.kind() else {
             return;
         };
         let Kind::Name(first, first_span) = base.kind() else {
             return;
         };
-        let is_free = !self.bound.contains(&first.as_str());
-        let Some((target, rest)) = is_free.then(|| split_reference(first, steps)).flatten() else {
+        if self.bound.contains(&first.as_str()) {
+            return;
+        }
+        let Some((target, rest)) = split_reference(first, steps) else {
             return;
         };
-        let type_span = match &steps[..steps.len() - rest.len()] {
+
+        // The type is the second name of `data.type.name`, and the first of `type.name`.
+        let target_steps = &steps[..steps.len() - rest.len()];
+        let type_span = match target_steps {
             [Step::Attr(_, span), _] => span.0,
             _ => first_span.0,
         };
+        let members = rest.iter().filter_map(Step::name).map(str::to_owned);
+
         self.found.push(Reference {
             target,
-            members: rest
-                .iter()
-                .filter_map(Step::name)
-                .map(str::to_owned)
-                .collect(),
+            members: members.collect(),
             place: self.source.place(expr.span),
             type_span,
             holder: self.holder.clone(),

@@ -1,84 +1,100 @@
-//! Which members of a provider's blocks are blocks themselves, and which are collections.
+//! The part of a provider's schema that regraft needs: which members of a block are blocks
+//! themselves, which are collections, and which are sensitive.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Version, provider_name};
+use crate::workspace::path;
 
+/// What kind of thing a member of a block is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
-    /// The index of its members.
+    /// A nested block. Its members are at this index of [`Schema::blocks`].
     Block(usize),
-    /// A list or set of objects, which may also be written as blocks. The index of their members.
+    /// A list or a set of objects, which may also be written as blocks. Their members are at this
+    /// index of [`Schema::blocks`].
     Objects(usize),
+    /// A map of strings.
     TextMap,
+    /// Any other collection or object.
     Collection,
-    /// A string, number or boolean, or no member at all.
+    /// A string, a number or a boolean, or a name that is no member at all.
     Plain,
 }
 
-/// Plain members are left out.
+/// The name and the shape of each member of a block. Plain members are left out.
 pub type Members = Vec<(String, Shape)>;
 
+/// The schema of one provider.
 #[derive(Debug, PartialEq)]
 pub struct Schema {
-    /// `namespace/name`.
+    /// The provider's `namespace/name`.
     pub provider: String,
-    /// The first release that it holds for. Absent in a file, which the user vouches for.
+    /// The first release that it holds for. A schema from a file has none, since the user vouches
+    /// for it.
     pub since: Option<Version>,
-    /// The last one holds `provider`, each `resource.TYPE` and each `data.TYPE`. Equal blocks are listed once.
+    /// The members of every block, where equal blocks are listed once. The last entry is the
+    /// provider as a whole, with the members `provider`, `resource.TYPE` and `data.TYPE`.
     pub blocks: Vec<Members>,
-    /// As `type.path`. A component lists its own in its description.
+    /// The sensitive arguments, as `type.path`. A component lists its own in its description.
     pub sensitive_arguments: Vec<String>,
 }
 
 impl Schema {
-    /// Reads the output of `terraform providers schema -json`.
-    pub fn read(file: &Path) -> Result<Vec<Self>> {
-        let read = || -> Result<Vec<Self>> {
-            let json: Value = serde_json::from_str(&crate::workspace::json::read(file)?)?;
-            let providers = json["provider_schemas"]
-                .as_object()
-                .context("it has no `provider_schemas`")?;
-            Ok(providers
-                .iter()
-                .map(|(source, schema)| Self::of(source, schema))
-                .collect())
-        };
-        read().with_context(|| {
-            format!(
-                "Cannot read the schema {}. Write it with `terraform providers schema -json`",
-                file.display()
-            )
-        })
+    /// Parses the output of `terraform providers schema -json` into one schema for each provider.
+    pub fn parse_all(text: &str) -> Result<Vec<Self>> {
+        let json: Value = serde_json::from_str(text)?;
+        let providers = json["provider_schemas"]
+            .as_object()
+            .context("it has no `provider_schemas`")?;
+
+        let mut schemas = Vec::new();
+        for (source, provider) in providers {
+            schemas.push(Self::from_json(source, provider));
+        }
+        Ok(schemas)
     }
 
-    fn of(source: &str, json: &Value) -> Self {
-        let mut table = Table::default();
-        let mut top = vec![(
-            "provider".to_owned(),
-            Shape::Block(table.block(&json["provider"]["block"])),
-        )];
-        let mut sensitive_arguments = sensitive_in(
-            &json["provider"]["block"],
-            crate::workspace::path::name(source),
-        );
-        for (kind, key) in [
+    /// Returns the shape of the member at `path`, where the empty path is the provider as a whole.
+    /// Returns `None` if a step before the last one is not a block of this schema.
+    pub fn shape(&self, path: &[String]) -> Option<Shape> {
+        let mut shape = Shape::Block(self.blocks.len().checked_sub(1)?);
+
+        for name in path {
+            let (Shape::Block(index) | Shape::Objects(index)) = shape else {
+                return None;
+            };
+            let members = self.blocks.get(index)?;
+            shape = match members.iter().find(|(member, _)| member == name) {
+                Some((_, member_shape)) => *member_shape,
+                None => Shape::Plain,
+            };
+        }
+        Some(shape)
+    }
+
+    fn from_json(source: &str, json: &Value) -> Self {
+        let mut table = BlockTable::default();
+
+        let configuration = &json["provider"]["block"];
+        let mut top_level = vec![("provider".to_owned(), table.add_block(configuration))];
+        let mut sensitive_arguments = find_sensitive_paths(configuration, path::name(source));
+
+        for (mode, key) in [
             ("resource", "resource_schemas"),
             ("data", "data_source_schemas"),
         ] {
-            for (name, schema) in entries(&json[key]) {
-                top.push((
-                    format!("{kind}.{name}"),
-                    Shape::Block(table.block(&schema["block"])),
-                ));
-                sensitive_arguments.extend(sensitive_in(&schema["block"], name));
+            for (type_name, schema) in sorted_entries(&json[key]) {
+                let block = &schema["block"];
+                top_level.push((format!("{mode}.{type_name}"), table.add_block(block)));
+                sensitive_arguments.extend(find_sensitive_paths(block, type_name));
             }
         }
-        table.blocks.push(top);
+        table.blocks.push(top_level);
+
         Self {
             provider: provider_name(source),
             since: None,
@@ -86,95 +102,95 @@ impl Schema {
             sensitive_arguments,
         }
     }
-
-    /// Nothing if a step before the last is not a block of this schema. The empty path is the provider as a whole.
-    pub fn shape(&self, path: &[String]) -> Option<Shape> {
-        path.iter().try_fold(
-            Shape::Block(self.blocks.len().checked_sub(1)?),
-            |outer, name| {
-                let (Shape::Block(index) | Shape::Objects(index)) = outer else {
-                    return None;
-                };
-                let member = self
-                    .blocks
-                    .get(index)?
-                    .iter()
-                    .find(|(member, _)| member == name);
-                Some(member.map_or(Shape::Plain, |(_, shape)| *shape))
-            },
-        )
-    }
 }
 
+/// Collects the blocks of a schema, and stores equal ones once.
 #[derive(Default)]
-struct Table {
+struct BlockTable {
     blocks: Vec<Members>,
-    known: HashMap<Members, usize>,
+    indexes: HashMap<Members, usize>,
 }
 
-impl Table {
-    fn block(&mut self, json: &Value) -> usize {
+impl BlockTable {
+    /// Adds a block and those nested in it, and returns its shape.
+    fn add_block(&mut self, block: &Value) -> Shape {
         let mut members = Members::new();
-        for (name, attribute) in entries(&json["attributes"]) {
-            members.push((name.clone(), self.attribute(&attribute["type"])));
+        for (name, attribute) in sorted_entries(&block["attributes"]) {
+            members.push((name.clone(), self.add_type(&attribute["type"])));
         }
-        for (name, nested) in entries(&json["block_types"]) {
-            members.push((name.clone(), Shape::Block(self.block(&nested["block"]))));
+        for (name, nested) in sorted_entries(&block["block_types"]) {
+            members.push((name.clone(), self.add_block(&nested["block"])));
         }
-        self.add(members)
+        Shape::Block(self.intern(members))
     }
 
-    /// An attribute with nested attributes has no type, and is never written as a block.
-    fn attribute(&mut self, kind: &Value) -> Shape {
-        match (kind.as_str(), kind[0].as_str(), &kind[1]) {
-            (Some("string" | "number" | "bool"), ..) => Shape::Plain,
-            (_, Some("map"), element) if element == "string" => Shape::TextMap,
-            (_, Some("list" | "set"), element) if element[0] == "object" => {
-                let fields = entries(&element[1]).into_iter();
-                let members = fields
-                    .map(|(name, kind)| (name.clone(), self.attribute(kind)))
-                    .collect();
-                Shape::Objects(self.add(members))
+    /// Adds the objects in a type such as `"string"` or `["map", "string"]`, and returns its shape.
+    ///
+    /// An attribute with nested attributes has no type. It counts as a collection, since it is
+    /// never written as a block.
+    fn add_type(&mut self, type_json: &Value) -> Shape {
+        if matches!(type_json.as_str(), Some("string" | "number" | "bool")) {
+            return Shape::Plain;
+        }
+
+        let element = &type_json[1];
+        match type_json[0].as_str() {
+            Some("map") if element == "string" => Shape::TextMap,
+            Some("list" | "set") if element[0] == "object" => {
+                let mut members = Members::new();
+                for (name, field_type) in sorted_entries(&element[1]) {
+                    members.push((name.clone(), self.add_type(field_type)));
+                }
+                Shape::Objects(self.intern(members))
             }
             _ => Shape::Collection,
         }
     }
 
-    fn add(&mut self, mut members: Members) -> usize {
+    /// Returns the index of a block with these members, and adds one if there is none yet.
+    fn intern(&mut self, mut members: Members) -> usize {
         members.retain(|(_, shape)| *shape != Shape::Plain);
-        *self.known.entry(members).or_insert_with_key(|members| {
-            self.blocks.push(members.clone());
-            self.blocks.len() - 1
-        })
+        if let Some(index) = self.indexes.get(&members) {
+            return *index;
+        }
+
+        let index = self.blocks.len();
+        self.blocks.push(members.clone());
+        self.indexes.insert(members, index);
+        index
     }
 }
 
-/// The paths, from `prefix` on, of what a block's schema marks as sensitive or write-only.
-fn sensitive_in(block: &Value, prefix: &str) -> Vec<String> {
+/// Finds the members of a block that are sensitive or write-only, as paths after `prefix`.
+fn find_sensitive_paths(block: &Value, prefix: &str) -> Vec<String> {
+    let attributes = sorted_entries(&block["attributes"]);
+    let nested_blocks = sorted_entries(&block["block_types"]);
+
     let mut paths = Vec::new();
-    for (name, member) in entries(&block["attributes"])
-        .into_iter()
-        .chain(entries(&block["block_types"]))
-    {
+    for (name, member) in attributes.into_iter().chain(nested_blocks) {
         let path = format!("{prefix}.{name}");
-        let (nesting, inner) = match member.get("nested_type") {
+        let (nesting_mode, contents) = match member.get("nested_type") {
             Some(nested) => (&nested["nesting_mode"], nested),
             None => (&member["nesting_mode"], &member["block"]),
         };
-        let below = sensitive_in(inner, &path);
-        // A path cannot name a map's keys, so it ends at the map.
-        if member["sensitive"] == true
-            || member["write_only"] == true
-            || (nesting == "map" && !below.is_empty())
-        {
+        let nested_paths = find_sensitive_paths(contents, &path);
+
+        let is_sensitive = member["sensitive"] == true || member["write_only"] == true;
+        // A path cannot name the keys of a map, so it ends at the map.
+        let is_map_with_secrets = nesting_mode == "map" && !nested_paths.is_empty();
+        if is_sensitive || is_map_with_secrets {
             paths.push(path);
         } else {
-            paths.extend(below);
+            paths.extend(nested_paths);
         }
     }
     paths
 }
 
-fn entries(json: &Value) -> BTreeMap<&String, &Value> {
-    json.as_object().into_iter().flatten().collect()
+/// Returns the entries of a JSON object, sorted by key. Any other value has none.
+fn sorted_entries(json: &Value) -> BTreeMap<&String, &Value> {
+    match json.as_object() {
+        Some(object) => object.iter().collect(),
+        None => BTreeMap::new(),
+    }
 }

@@ -152,7 +152,8 @@ fn schema_of(case: &Case, code: &str) -> Result<PathBuf> {
 #[test]
 fn the_built_in_schema_is_the_provider_s() -> Result<()> {
     Case::with(Fixture::load(&[])?, Engine::Terraform, |case| {
-        let schemas = Schema::read(&schema_of(case, &case.read("versions.tf")?)?)?;
+        let file = schema_of(case, &case.read("versions.tf")?)?;
+        let schemas = Schema::parse_all(&regraft::workspace::json::read(&file)?)?;
         let table: String = schemas
             .iter()
             .flat_map(|schema| &schema.blocks)

@@ -1,12 +1,15 @@
-//! Finds what stands in a patch's way among the code that Terragrunt adds to a root.
+//! Finds what stands in a retype's way in the code that Terragrunt adds to a root.
+//!
+//! Terragrunt runs a copy of the root, to which it adds the unit's own files and the generated
+//! ones. A patch does not edit those, so they must not name the resource or replace a patched file.
 
 use super::Unit;
-use super::generate::{Generated, IfExists};
-use crate::model::{Directory, Model, Module, Place, Range, Version};
+use super::generated_file::{GeneratedFile, IfExists, written_files};
+use crate::model::{Directory, Model, Place};
 use crate::syntax::Span;
-use crate::workspace::path;
+use crate::workspace::{Tree, path};
 
-/// What stands in a retype's way.
+/// Added code that stands in a retype's way.
 pub enum Overlay {
     /// It names the resource, or replaces a file that must change.
     Touches(Place),
@@ -14,207 +17,175 @@ pub enum Overlay {
     Unknown(Place),
 }
 
-/// A resource, and how added code would name it.
-struct Subject<'a> {
-    address: &'a str,
-    /// It is the root's own, and not a module's.
-    is_in_root: bool,
-}
-
 impl Model {
-    /// A place in what Terragrunt adds to a root that may name one of a directory's resources, or replaces one of
-    /// these files of the directory.
+    /// Finds added code that may name the resource at `address` in `directory`, or that replaces
+    /// one of these files of the directory.
     pub fn overlay_touching(
         &self,
         directory: &Directory,
         address: &str,
         files: &[&str],
     ) -> Option<Overlay> {
-        if self.units.all.is_empty() {
+        if self.units.by_folder.is_empty() {
             return None;
         }
+
         for root in self.above(directory) {
-            let subject = Subject {
+            // Added files can replace only the root's own, and not those of its modules.
+            let is_in_root = root.path() == directory.path();
+            let resource = RetypedResource {
                 address,
-                is_in_root: root.path() == directory.path(),
+                is_in_root,
+                patched_files: if is_in_root { files } else { &[] },
             };
-            let files = if subject.is_in_root { files } else { &[] };
+
             for unit in self.units_of(root) {
-                let mut generated = unit
-                    .generated
-                    .iter()
-                    .filter(|generated| !self.is_passed_over(unit, generated));
-                let found = self
-                    .own_file_touching(unit, root, &subject, files)
-                    .map(Overlay::Touches)
-                    .or_else(|| {
-                        generated.find_map(|generated| {
-                            self.generated_touching(generated, &subject, files)
-                        })
-                    });
-                if found.is_some() {
-                    return found;
+                if let Some(place) = find_in_own_files(self, unit, root, &resource) {
+                    return Some(Overlay::Touches(place));
+                }
+                for generated in written_files(&self.tree, unit) {
+                    if let Some(overlay) = find_in_generated_file(self, generated, &resource) {
+                        return Some(overlay);
+                    }
                 }
             }
         }
         None
     }
+}
 
-    fn own_file_touching(
-        &self,
-        unit: &Unit,
-        root: &Directory,
-        subject: &Subject,
-        files: &[&str],
-    ) -> Option<Place> {
-        let own = self
-            .get(unit.own_folder())
-            .filter(|own| own.path() != root.path())?;
-        own.module
-            .code()
-            .filter(|source| source.file.generated_by.is_none())
-            .find_map(|source| {
-                let replaces = files.contains(&path::name(&source.path));
-                let at = subject
-                    .position_in(source.file.text().ok()?)
-                    .or(replaces.then_some(0))?;
-                Some(source.place(Span::at(at)))
-            })
-    }
+/// The resource to retype, as one root sees it.
+struct RetypedResource<'a> {
+    /// Its address in its own module.
+    address: &'a str,
+    /// Whether it is the root's own, and not that of a module.
+    is_in_root: bool,
+    /// The names of the root's files that the retype changes.
+    patched_files: &'a [&'a str],
+}
 
-    fn generated_touching(
-        &self,
-        generated: &Generated,
-        subject: &Subject,
-        files: &[&str],
-    ) -> Option<Overlay> {
-        let block = Place {
-            path: generated.place.path.clone(),
-            span: Span::at(generated.place.span.start),
-        };
-        if subject.position_in(generated.text()).is_some() {
-            let whole = generated
-                .templates
-                .iter()
-                .map(|file| (file, Span::new(0, usize::MAX)));
-            let written = [(&block.path, generated.place.span)]
-                .into_iter()
-                .chain(whole)
-                .find_map(|(file, span)| {
-                    let text = self.tree.text(file)?;
-                    let at = subject.position_in(text.get(span.range()).unwrap_or(text))?;
-                    Some(Place {
-                        path: file.clone(),
-                        span: Span::at(span.start + at),
-                    })
-                });
-            return Some(Overlay::Touches(written.unwrap_or(block)));
+impl RetypedResource<'_> {
+    /// Finds where a text refers to the resource, or declares it again as an override does.
+    fn find_in(&self, text: &str) -> Option<usize> {
+        for (offset, _) in text.match_indices(self.address) {
+            if self.is_reference_at(text, offset) {
+                return Some(offset);
+            }
         }
-        if generated.if_exists == IfExists::IsReplaced && files.contains(&generated.name.as_str()) {
-            return Some(Overlay::Touches(block));
+        if !self.is_in_root {
+            return None;
         }
-        let may_name_it =
-            subject.is_in_root && generated.is_opaque() && !self.facts.calls_nothing(&block.path);
-        may_name_it.then_some(Overlay::Unknown(block))
+
+        // A declaration writes `type.name` as `"type" "name"`.
+        let type_and_name = self.address.trim_start_matches("data.");
+        let labels = format!("\"{}\"", type_and_name.replace('.', "\" \""));
+        text.find(&labels)
     }
 
-    /// Each file of settings that a root's units generate, as a module of its own, and the block that writes it.
-    pub fn generated_settings<'m>(
-        &'m self,
-        root: &'m Directory,
-    ) -> impl Iterator<Item = (&'m Module, &'m Place)> {
-        let all = self
-            .units_of(root)
-            .flat_map(|unit| self.files_of_settings(unit));
-        all.map(|generated| (generated.as_module(), &generated.place))
-    }
+    /// Returns whether the address, which stands in `text` at `offset`, refers to this resource.
+    fn is_reference_at(&self, text: &str, offset: usize) -> bool {
+        let before = &text[..offset];
+        let after = &text[offset + self.address.len()..];
+        if before.ends_with(is_name_character) || after.starts_with(is_name_character) {
+            return false;
+        }
 
-    /// The releases of a provider that the generated constraints let any of a root's units use.
-    pub fn generated_range(&self, root: &Directory, provider: &str) -> Range {
-        let of_unit = |unit| {
-            let constraints = self
-                .files_of_settings(unit)
-                .flat_map(|file| file.as_module().constraints(provider));
-            constraints.fold(Range::default(), |range, constraint| {
-                range.and(constraint.range)
-            })
-        };
-        self.units_of(root)
-            .map(of_unit)
-            .reduce(Range::or)
-            .unwrap_or_default()
-    }
-
-    /// The first `generate` block of a root whose constraint shuts out a provider's release.
-    pub fn generated_ceiling(
-        &self,
-        root: &Directory,
-        provider: &str,
-        release: Version,
-    ) -> Option<Place> {
-        let shuts_out = |settings: &Module| {
-            settings
-                .constraints(provider)
-                .iter()
-                .any(|it| !it.range.reaches(release))
-        };
-        let (_, block) = self
-            .generated_settings(root)
-            .find(|(settings, _)| shuts_out(settings))?;
-        Some(Place {
-            path: block.path.clone(),
-            span: Span::new(block.span.start, block.span.start + "generate".len()),
-        })
-    }
-
-    /// Whether a root's units generate other settings than in the base.
-    pub fn generates_other_settings(
-        &self,
-        root: &Directory,
-        base: &Model,
-        earlier: &Directory,
-    ) -> bool {
-        let ours = self
-            .units_of(root)
-            .flat_map(|unit| self.files_of_settings(unit));
-        let theirs = base
-            .units_of(earlier)
-            .flat_map(|unit| base.files_of_settings(unit));
-        ours.map(Generated::text).ne(theirs.map(Generated::text))
-    }
-
-    fn files_of_settings<'m>(&'m self, unit: &'m Unit) -> impl Iterator<Item = &'m Generated> {
-        let written = unit
-            .generated
-            .iter()
-            .filter(|generated| !self.is_passed_over(unit, generated));
-        written.filter(|generated| generated.text().contains("version"))
+        // Only `moved`, `removed` and `import` blocks can name the resource of a module, and they
+        // write the call before it.
+        let follows_call = before.ends_with('.') && !before.ends_with("data.");
+        self.is_in_root || follows_call
     }
 }
 
-impl Subject<'_> {
-    /// Where a text refers to it, or declares it again as an override does.
-    fn position_in(&self, text: &str) -> Option<usize> {
-        let in_name = |character: char| character.is_alphanumeric() || "_-".contains(character);
-        let is_reference = |at: &usize| {
-            let (before, after) = (&text[..*at], &text[at + self.address.len()..]);
-            // Only `moved`, `removed` and `import` blocks can name a module's resource, and they go through the call.
-            let through_call = before.ends_with('.') && !before.ends_with("data.");
-            !after.starts_with(in_name)
-                && !before.ends_with(in_name)
-                && (self.is_in_root || through_call)
-        };
-        let labels = self
-            .address
-            .trim_start_matches("data.")
-            .replace('.', "\" \"");
-        let reference = text
-            .match_indices(self.address)
-            .map(|(at, _)| at)
-            .find(is_reference);
-        reference.or_else(|| {
-            text.find(&format!("\"{labels}\""))
-                .filter(|_| self.is_in_root)
-        })
+fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '-')
+}
+
+/// Searches the files of code beside a unit's `terragrunt.hcl`, unless those are the root itself.
+fn find_in_own_files(
+    model: &Model,
+    unit: &Unit,
+    root: &Directory,
+    resource: &RetypedResource,
+) -> Option<Place> {
+    let own_code = model.get(unit.own_folder())?;
+    if own_code.path() == root.path() {
+        return None;
     }
+
+    for source in own_code.module.code() {
+        if source.file.generated_by.is_some() {
+            continue;
+        }
+        let Ok(text) = source.file.text() else {
+            continue;
+        };
+
+        if let Some(offset) = resource.find_in(text) {
+            return Some(source.place(Span::at(offset)));
+        }
+        if resource.patched_files.contains(&path::name(&source.path)) {
+            return Some(source.place(Span::at(0)));
+        }
+    }
+    None
+}
+
+fn find_in_generated_file(
+    model: &Model,
+    generated: &GeneratedFile,
+    resource: &RetypedResource,
+) -> Option<Overlay> {
+    let block_start = Place {
+        path: generated.block.path.clone(),
+        span: Span::at(generated.block.span.start),
+    };
+
+    if resource.find_in(generated.text()).is_some() {
+        let written = find_where_written(&model.tree, generated, resource);
+        return Some(Overlay::Touches(written.unwrap_or(block_start)));
+    }
+
+    let has_patched_name = resource.patched_files.contains(&generated.name.as_str());
+    if has_patched_name && generated.if_exists == IfExists::Replace {
+        return Some(Overlay::Touches(block_start));
+    }
+
+    if resource.is_in_root
+        && generated.has_unknown_blocks()
+        && !model.facts.calls_nothing(&block_start.path)
+    {
+        return Some(Overlay::Unknown(block_start));
+    }
+    None
+}
+
+/// Finds where a person wrote the name that a generated file holds: in the `generate` block, or
+/// else in one of its templates.
+fn find_where_written(
+    tree: &Tree,
+    generated: &GeneratedFile,
+    resource: &RetypedResource,
+) -> Option<Place> {
+    let block = &generated.block;
+    if let Some(text) = tree.text(&block.path)
+        && let Some(offset) = resource.find_in(text.get(block.span.range()).unwrap_or(text))
+    {
+        return Some(Place {
+            path: block.path.clone(),
+            span: Span::at(block.span.start + offset),
+        });
+    }
+
+    for template in &generated.templates {
+        if let Some(text) = tree.text(template)
+            && let Some(offset) = resource.find_in(text)
+        {
+            return Some(Place {
+                path: template.clone(),
+                span: Span::at(offset),
+            });
+        }
+    }
+    None
 }

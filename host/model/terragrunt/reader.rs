@@ -1,427 +1,383 @@
-//! Works out the strings of a Terragrunt file. What only Terragrunt could tell becomes [`UNKNOWN`].
+//! Works out the strings in a Terragrunt file, without running Terragrunt.
+//!
+//! A part that only a run could tell becomes [`UNKNOWN`]. So `"../${get_env("APP")}/db"` still
+//! shows that it is a relative path, and that it ends in `/db`. The functions are in `functions`.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::UNIT_FILE;
-use crate::model::sources::{UNKNOWN, formatted, is_known};
-use crate::syntax::{Body, Expr, Kind, Step, parse_body};
+use super::functions;
+use crate::model::Place;
+use crate::model::source_text::{REPOSITORY_PATH, UNKNOWN, is_known};
+use crate::syntax::{Body, Expr, Kind, Span, Step};
 use crate::workspace::{File, Tree, path};
 
-/// Stands for the absolute path of the repository's top.
-pub const TOP: &str = "/regraft_top";
+const MAX_DEPTH: usize = 96;
 
-const DEEPEST: usize = 96;
-/// Bytes that working out one unit may go through. Locals can double at every step.
-const BUDGET: usize = 2_000_000;
-const COST_OF_A_STEP: usize = 20;
+/// How many bytes the evaluation of one unit may go through. Locals can double at every step.
+const BYTE_BUDGET: usize = 2_000_000;
 
-/// Known strings by name: a stack's `values` for a unit, or a template's variables.
-pub type Strings = BTreeMap<String, String>;
+/// What each step takes from the budget, besides the bytes of its text.
+const BYTES_PER_STEP: usize = 20;
 
-/// What working out one unit has come across.
+/// Strings by name: the `values` that a stack gives a unit, or the variables of a template.
+pub(super) type Strings = BTreeMap<String, String>;
+
+/// What the evaluation of one unit has met so far. All the readers of the unit share it.
 #[derive(Default)]
-pub struct Work {
-    spent: Cell<usize>,
-    /// The files that it needs, and that cannot be read.
-    pub faulty: RefCell<BTreeSet<String>>,
-    /// The files that it read as text or as a template.
+pub(super) struct ReadLog {
+    bytes_spent: Cell<usize>,
+    /// The Terragrunt files that were needed, and cannot be read or parsed.
+    pub unreadable_files: RefCell<BTreeSet<String>>,
+    /// The files that were read with `file` or `templatefile`.
     pub templates: RefCell<Vec<String>>,
-    /// A result holds both branches of a condition, or one round of a loop.
-    pub approximate: Cell<bool>,
-    pub read_environment: Cell<bool>,
-    pub read_values: Cell<bool>,
+    /// Whether a result holds both branches of a condition, or only one round of a loop.
+    pub is_approximate: Cell<bool>,
+    pub has_read_environment: Cell<bool>,
+    pub has_read_values: Cell<bool>,
 }
 
-/// One file, as one unit reads it.
+/// Evaluates the expressions of one file on behalf of one unit. An included file gives each unit
+/// other results, since many functions depend on where Terragrunt runs.
 #[derive(Clone, Copy)]
-pub struct Reader<'t> {
-    tree: &'t Tree,
+pub(super) struct Reader<'t> {
+    pub tree: &'t Tree,
     /// The folder in which Terragrunt runs.
-    unit: &'t str,
-    /// The unit's own file. For a stack's unit that lies elsewhere, since the stack copies it.
-    own_file: &'t File,
+    pub unit_folder: &'t str,
+    /// The unit's own file. For a unit of a stack it lies elsewhere, since the stack copies it.
+    pub unit_file: &'t File,
+    /// The path of the file that is being read.
     pub path: &'t str,
+    /// The contents of that file.
     pub body: &'t Body,
+    pub log: &'t ReadLog,
+    /// What a stack gives the unit as `values`.
     values: &'t Strings,
-    /// Present inside a template file.
-    variables: Option<&'t Strings>,
+    /// The variables of the template, while one is being rendered.
+    template_variables: Option<&'t Strings>,
     depth: usize,
-    pub work: &'t Work,
+}
+
+/// An expression, and the reader of the file that holds it.
+#[derive(Clone, Copy)]
+pub(super) struct Resolved<'t> {
+    pub reader: Reader<'t>,
+    pub expr: &'t Expr,
 }
 
 impl<'t> Reader<'t> {
+    /// Creates a reader for a unit's own file. Returns `None` if that does not parse.
     pub fn new(
         tree: &'t Tree,
-        unit: &'t str,
-        file: &'t File,
+        unit_folder: &'t str,
+        unit_file: &'t File,
         values: &'t Strings,
-        work: &'t Work,
+        log: &'t ReadLog,
     ) -> Option<Self> {
-        let (path, body) = (file.path.as_str(), file.body()?);
         Some(Self {
             tree,
-            unit,
-            own_file: file,
-            path,
-            body,
+            unit_folder,
+            unit_file,
+            path: &unit_file.path,
+            body: unit_file.body()?,
+            log,
             values,
-            variables: None,
+            template_variables: None,
             depth: 0,
-            work,
         })
     }
 
-    /// This file, then each one that it includes.
+    /// Returns this reader, and then one for each included file that can be read.
     pub fn with_includes(self) -> impl Iterator<Item = Self> {
-        let included = self
-            .body
-            .blocks_of("include")
-            .filter_map(move |block| self.open(block.body.value("path")?));
-        [self].into_iter().chain(included)
+        let blocks = self.body.blocks_of("include");
+        let included = blocks.filter_map(move |block| self.open(block.body.value("path")?));
+        std::iter::once(self).chain(included)
     }
 
-    /// The Terragrunt file at a path.
-    fn open(self, path: &'t Expr) -> Option<Self> {
-        let file = self.file_at(&self.known(path)?)?;
-        self.work
-            .faulty
-            .borrow_mut()
-            .extend(file.body().is_none().then(|| file.path.clone()));
-        Some(Self {
-            path: &file.path,
-            body: file.body()?,
-            depth: self.depth + 1,
+    /// Returns a reader for the inside of a template, where only these variables exist.
+    pub fn in_template(self, variables: &'t Strings) -> Self {
+        Self {
+            template_variables: Some(variables),
             ..self
-        })
-    }
-
-    /// The place in the repository of a path that is absolute, or starts at the unit.
-    pub fn locate(self, written: &str) -> Option<String> {
-        match written.strip_prefix(TOP) {
-            Some(rest) => self.tree.resolve(".", rest),
-            None if written.starts_with('/') => None,
-            None => self.tree.resolve(self.unit, written),
         }
     }
 
-    /// A stack's unit has the files of its template, though its own folder does not exist yet.
-    fn file_at(self, written: &str) -> Option<&'t File> {
-        let place = self.locate(written)?;
-        let in_template = || {
-            let inside = place.strip_prefix(self.unit)?.strip_prefix('/')?;
-            self.tree
-                .get(&path::child(path::parent(&self.own_file.path), inside))
-        };
-        self.tree
-            .get(&place)
-            .or_else(in_template)
-            .map(|file| &**file)
+    /// Returns the place of `span` in the file that is being read.
+    pub fn place(self, span: Span) -> Place {
+        Place {
+            path: self.path.to_owned(),
+            span,
+        }
     }
 
-    /// The text, if all of it is known.
-    pub fn known(self, expr: &'t Expr) -> Option<String> {
-        Some(self.text(expr)).filter(|text| is_known(text))
+    /// Returns the text of an expression, which may be unknown in part or as a whole.
+    pub fn text(self, expr: &'t Expr) -> String {
+        self.evaluate(expr).unwrap_or_else(|| UNKNOWN.to_owned())
     }
 
-    /// The text of each branch of a condition that cannot be decided, or the one text of any other expression.
-    pub fn choices(self, expr: &'t Expr) -> Vec<String> {
-        let Some((reader, expr)) = self.follow(expr) else {
+    /// Returns the text of an expression, if all of it is known.
+    pub fn known_text(self, expr: &'t Expr) -> Option<String> {
+        let text = self.text(expr);
+        is_known(&text).then_some(text)
+    }
+
+    /// Returns the text of each branch of a condition that cannot be decided, or the one text of
+    /// any other expression.
+    pub fn possible_texts(self, expr: &'t Expr) -> Vec<String> {
+        let Some(Resolved { reader, expr }) = self.follow(expr) else {
             return vec![self.text(expr)];
         };
-        match expr.kind() {
-            Kind::Conditional(test, yes, no) if reader.known(test).is_none() => {
-                [reader.choices(yes), reader.choices(no)].concat()
+
+        if let Kind::Conditional(test, if_true, if_false) = expr.kind()
+            && reader.known_text(test).is_none()
+        {
+            let mut texts = reader.possible_texts(if_true);
+            texts.extend(reader.possible_texts(if_false));
+            return texts;
+        }
+        vec![reader.text(expr)]
+    }
+
+    /// Returns the text of each field of an object whose name is known.
+    pub fn field_texts(self, object: &'t Expr) -> Strings {
+        let mut texts = Strings::new();
+
+        if let Some(Resolved { reader, expr }) = self.follow(object)
+            && let Kind::Object(fields) = expr.kind()
+        {
+            for (name, value) in fields {
+                if let Some(name) = reader.known_text(name) {
+                    texts.insert(name, reader.text(value));
+                }
             }
-            _ => vec![reader.text(expr)],
+        }
+        texts
+    }
+
+    /// Follows a reference to the expression that it names, which may be in another file. Any other
+    /// expression stays as it is, and so does a reference to `values`.
+    pub fn follow(self, expr: &'t Expr) -> Option<Resolved<'t>> {
+        let reader = self.descend(0)?;
+        let Kind::Traversal(base, steps) = expr.kind() else {
+            return Some(Resolved { reader, expr });
+        };
+
+        let mut keys = Vec::new();
+        for step in steps {
+            keys.push(reader.evaluate_key(step)?);
+        }
+        let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+
+        match (base.as_reference(), &keys[..]) {
+            (Some(("values", [])), _) => Some(Resolved { reader, expr }),
+            (Some(("local", [])), [name, rest @ ..]) => reader.local(name)?.select(rest),
+            (Some(("include", [])), ["locals", name, rest @ ..]) => {
+                reader.open_include("")?.local(name)?.select(rest)
+            }
+            (Some(("include", [])), [label, "locals", name, rest @ ..]) => {
+                reader.open_include(label)?.local(name)?.select(rest)
+            }
+            _ => reader.follow(base)?.select(&keys),
         }
     }
 
-    pub fn text(self, expr: &'t Expr) -> String {
-        self.try_text(expr).unwrap_or_else(|| UNKNOWN.to_owned())
+    /// Opens the other Terragrunt file, if `reference` is `local.NAME.<attribute>` and that local
+    /// is a call of `read_terragrunt_config`.
+    pub fn open_owner_of(self, reference: &'t Expr, attribute: &str) -> Option<Self> {
+        let ("local", [name, last]) = reference.as_reference()? else {
+            return None;
+        };
+
+        let local = self.local(name.name()?)?;
+        if last.name() != Some(attribute) {
+            return None;
+        }
+        local.open_config()
     }
 
-    /// The text of each field of an object.
-    pub fn strings(self, object: &'t Expr) -> Strings {
-        let Some((reader, object)) = self.follow(object) else {
-            return Strings::new();
-        };
-        let Kind::Object(fields) = object.kind() else {
-            return Strings::new();
-        };
-        fields
-            .iter()
-            .filter_map(|(name, value)| Some((reader.known(name)?, reader.text(value))))
-            .collect()
+    /// Turns a path that is absolute, or starts at the unit, into a path in the repository.
+    pub fn resolve_path(self, written: &str) -> Option<String> {
+        if let Some(relative) = written.strip_prefix(REPOSITORY_PATH) {
+            return self.tree.resolve(".", relative);
+        }
+        if written.starts_with('/') {
+            return None;
+        }
+        self.tree.resolve(self.unit_folder, written)
     }
 
-    /// The reader one level down. Nothing once the work has passed its limits.
-    fn deeper(self, bytes: usize) -> Option<Self> {
-        self.work
-            .spent
-            .set(self.work.spent.get() + COST_OF_A_STEP + bytes);
-        (self.depth < DEEPEST && self.work.spent.get() <= BUDGET).then_some(Self {
+    /// Finds the file at a path that is absolute, or starts at the unit.
+    pub fn find_file(self, written: &str) -> Option<&'t File> {
+        let path = self.resolve_path(written)?;
+        if let Some(file) = self.tree.get(&path) {
+            return Some(file);
+        }
+
+        // The folder of a stack's unit does not exist yet, but will have the template's files.
+        let within_unit = path.strip_prefix(self.unit_folder)?.strip_prefix('/')?;
+        let template_folder = path::parent(&self.unit_file.path);
+        let file = self.tree.get(&path::child(template_folder, within_unit))?;
+        Some(file)
+    }
+
+    /// Takes one step and `bytes` from the budget, and returns the reader for the next level.
+    /// Returns `None` once the budget or the depth is used up.
+    pub fn descend(self, bytes: usize) -> Option<Self> {
+        let spent = self.log.bytes_spent.get() + BYTES_PER_STEP + bytes;
+        self.log.bytes_spent.set(spent);
+        if self.depth >= MAX_DEPTH || spent > BYTE_BUDGET {
+            return None;
+        }
+
+        Some(Self {
             depth: self.depth + 1,
             ..self
         })
     }
 
-    fn try_text(self, expr: &'t Expr) -> Option<String> {
-        let reader = self.deeper(expr.as_str().map_or(0, str::len))?;
+    /// Returns the text of an expression, or `None` if nothing of it is known.
+    pub fn evaluate(self, expr: &'t Expr) -> Option<String> {
+        let reader = self.descend(expr.as_str().map_or(0, str::len))?;
+
         match expr.kind() {
             Kind::Template(parts) => Some(parts.iter().map(|part| reader.text(part)).collect()),
-            Kind::Conditional(test, yes, no) => reader.either(test, yes, no),
+            Kind::Conditional(test, if_true, if_false) => {
+                reader.evaluate_condition(test, if_true, if_false)
+            }
             Kind::Call {
                 name,
                 args,
                 expand: false,
-            } => reader.call(name, args),
-            Kind::Name(..) | Kind::Traversal(..) => reader.named(expr),
+            } => functions::call(reader, name, args),
+            Kind::Name(..) | Kind::Traversal(..) => reader.evaluate_reference(expr),
             _ => expr.scalar_text(),
         }
     }
 
-    fn either(self, test: &'t Expr, yes: &'t Expr, no: &'t Expr) -> Option<String> {
-        match self.known(test).as_deref() {
-            Some("true") => Some(self.text(yes)),
-            Some("false") => Some(self.text(no)),
-            _ => {
-                // Lines of code can stand one after the other. Two values cannot.
-                let both =
-                    Some(self.text(yes) + &self.text(no)).filter(|both| both.contains('\n'))?;
-                self.work.approximate.set(true);
-                Some(both)
-            }
-        }
-    }
-
-    fn named(self, reference: &'t Expr) -> Option<String> {
-        let given = match (reference.as_reference(), self.variables) {
-            (Some((name, [])), Some(variables)) => variables.get(name)?,
-            (_, Some(_)) => return None,
-            (Some(("feature", _)), None) => {
-                self.work.read_environment.set(true);
-                return None;
-            }
-            (Some(("values", steps)), None) => {
-                self.work.read_values.set(true);
-                let [step] = steps else { return None };
-                self.values.get(&step.key()?)?
-            }
-            _ => {
-                let (reader, value) = self.follow(reference)?;
-                return reader.try_text(value);
-            }
-        };
-        self.deeper(given.len()).map(|_| given.clone())
-    }
-
-    /// The expression that a reference to a local leads to, and the file that holds it. Any other stays as it is.
-    pub fn follow(self, expr: &'t Expr) -> Option<(Self, &'t Expr)> {
-        let reader = self.deeper(0)?;
-        let (base, steps) = match expr.kind() {
-            Kind::Traversal(base, steps) => (base, steps),
-            _ => return Some((reader, expr)),
-        };
-        let keys: Vec<String> = steps
-            .iter()
-            .map(|step| reader.key(step))
-            .collect::<Option<_>>()?;
-        let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
-        let (mut found, mut rest) = match (base.as_reference(), &keys[..]) {
-            (Some(("values", [])), _) => return Some((reader, expr)),
-            (Some(("local", [])), [name, rest @ ..]) => (reader.local(name)?, rest),
-            (Some(("include", [])), ["locals", name, rest @ ..]) => {
-                (reader.included("")?.local(name)?, rest)
-            }
-            (Some(("include", [])), [label, "locals", name, rest @ ..]) => {
-                (reader.included(label)?.local(name)?, rest)
-            }
-            _ => (reader.follow(base)?, &keys[..]),
-        };
-        loop {
-            let (holder, value) = found;
-            (found, rest) = match (rest, holder.configuration(value)) {
-                ([], _) => return Some(found),
-                (["locals", name, rest @ ..], Some(other)) => (other.local(name)?, rest),
-                ([key, rest @ ..], _) => (holder.follow(value.field(key)?)?, rest),
-            };
-        }
-    }
-
-    /// The other Terragrunt file, if this is `local.NAME.part` and that local reads one.
-    pub fn owner_of(self, reference: &'t Expr, part: &str) -> Option<Self> {
-        let ("local", [name, last]) = reference.as_reference()? else {
+    /// Accepts a text that only approximates the true one, if it is lines of code. Those still show
+    /// which blocks may be there, whereas an approximate value would just be wrong.
+    pub fn accept_approximate_code(self, text: String) -> Option<String> {
+        if !text.contains('\n') {
             return None;
-        };
-        let (holder, value) = self
-            .local(name.name()?)
-            .filter(|_| last.name() == Some(part))?;
-        holder.configuration(value)
+        }
+        self.log.is_approximate.set(true);
+        Some(text)
     }
 
-    /// The file that a call of `read_terragrunt_config` reads.
-    fn configuration(self, call: &'t Expr) -> Option<Self> {
-        self.open(call.args_of("read_terragrunt_config")?.first()?)
-    }
-
-    fn key(self, step: &'t Step) -> Option<String> {
-        match step {
-            Step::Index(index) => self.known(index),
-            other => other.key(),
+    fn evaluate_condition(
+        self,
+        test: &'t Expr,
+        if_true: &'t Expr,
+        if_false: &'t Expr,
+    ) -> Option<String> {
+        match self.known_text(test).as_deref() {
+            Some("true") => Some(self.text(if_true)),
+            Some("false") => Some(self.text(if_false)),
+            _ => {
+                let both_branches = self.text(if_true) + &self.text(if_false);
+                self.accept_approximate_code(both_branches)
+            }
         }
     }
 
-    fn local(self, name: &str) -> Option<(Self, &'t Expr)> {
-        self.follow(
-            self.body
-                .blocks_of("locals")
-                .find_map(|locals| locals.body.value(name))?,
-        )
-    }
+    fn evaluate_reference(self, reference: &'t Expr) -> Option<String> {
+        if let Some(variables) = self.template_variables {
+            let (name, []) = reference.as_reference()? else {
+                return None;
+            };
+            return self.copy_within_budget(variables.get(name)?);
+        }
 
-    fn included(self, label: &str) -> Option<Self> {
-        self.open(
-            self.body
-                .blocks_of("include")
-                .find(|block| block.label(0) == label)?
-                .body
-                .value("path")?,
-        )
-    }
-
-    fn call(self, function: &str, args: &'t [Expr]) -> Option<String> {
-        match (function, args) {
-            ("file", [path]) => self.read(path).map(str::to_owned),
-            ("templatefile", [path, variables]) => {
-                self.render(self.read(path)?, &self.strings(variables))
-            }
-            ("jsonencode", [value]) => Some(self.json(value).to_string()),
-            ("join", [separator, list]) => self.join(&self.known(separator)?, list),
-            ("format", [pattern, values @ ..]) => {
-                let values: Vec<String> = values.iter().map(|value| self.text(value)).collect();
-                formatted(&self.known(pattern)?, &values)
-            }
-            ("trimspace", [text]) => Some(self.text(text).trim().to_owned()),
-            ("chomp", [text]) => Some(self.text(text).trim_end_matches(['\r', '\n']).to_owned()),
-            ("get_env" | "run_cmd" | "get_aws_account_id" | "get_aws_account_alias", _) => {
-                self.work.read_environment.set(true);
+        match reference.as_reference() {
+            // A feature flag is set by whoever runs Terragrunt.
+            Some(("feature", _)) => {
+                self.log.has_read_environment.set(true);
                 None
             }
-            _ => self.path_function(
-                function,
-                &args
-                    .iter()
-                    .map(|arg| self.known(arg))
-                    .collect::<Option<Vec<_>>>()?,
-            ),
-        }
-    }
-
-    /// A relative path starts at the file that names it, or else at the unit.
-    fn read(self, path: &'t Expr) -> Option<&'t str> {
-        let written = self.known(path)?;
-        let beside = self
-            .tree
-            .resolve(path::parent(self.path), &written)
-            .filter(|_| !written.starts_with('/'));
-        let beside = beside
-            .and_then(|place| self.tree.get(&place))
-            .map(|file| &**file);
-        let file = beside.or_else(|| self.file_at(&written))?;
-        let text = file.text().ok()?;
-        self.work.templates.borrow_mut().push(file.path.clone());
-        self.deeper(text.len()).map(|_| text)
-    }
-
-    fn render(self, template: &str, variables: &Strings) -> Option<String> {
-        let heredoc = parse_body(&format!(
-            "text = <<REGRAFT_TEMPLATE\n{template}\nREGRAFT_TEMPLATE\n"
-        ))
-        .ok()?;
-        let inside = Reader {
-            variables: Some(variables),
-            ..self
-        };
-        let text = inside.try_text(heredoc.value("text")?)?;
-        Some(text.strip_suffix('\n').unwrap_or(&text).to_owned())
-    }
-
-    fn join(self, separator: &str, list: &'t Expr) -> Option<String> {
-        let (reader, list) = self.follow(list)?;
-        match list.kind() {
-            Kind::Tuple(items) => Some(
-                items
-                    .iter()
-                    .map(|item| reader.text(item))
-                    .collect::<Vec<_>>()
-                    .join(separator),
-            ),
-            Kind::For(each) => {
-                let round = Some(reader.text(&each.value)).filter(|round| round.contains('\n'))?;
-                self.work.approximate.set(true);
-                Some(round)
-            }
-            _ => None,
-        }
-    }
-
-    fn json(self, value: &'t Expr) -> serde_json::Value {
-        let Some((reader, value)) = self.follow(value) else {
-            return UNKNOWN.into();
-        };
-        match value.kind() {
-            Kind::Null => serde_json::Value::Null,
-            Kind::Bool(value) => (*value).into(),
-            Kind::Number(_) => value.as_integer().map_or(UNKNOWN.into(), Into::into),
-            Kind::Tuple(items) => items.iter().map(|item| reader.json(item)).collect(),
-            Kind::Object(fields) => fields
-                .iter()
-                .map(|(name, value)| (reader.text(name), reader.json(value)))
-                .collect(),
-            _ => reader.text(value).into(),
-        }
-    }
-
-    fn path_function(self, function: &str, args: &[String]) -> Option<String> {
-        let included = || match self.path == self.own_file.path {
-            true => self
-                .with_includes()
-                .nth(1)
-                .map_or(self.unit, |reader| path::parent(reader.path)),
-            false => path::parent(self.path),
-        };
-        let absolute = |place: &str| {
-            if place == "." {
-                TOP.to_owned()
-            } else {
-                format!("{TOP}/{place}")
-            }
-        };
-        Some(match (function, args) {
-            ("get_repo_root", []) => absolute("."),
-            ("get_terragrunt_dir" | "get_original_terragrunt_dir", []) => absolute(self.unit),
-            ("get_parent_terragrunt_dir", _) => absolute(included()),
-            ("get_path_to_repo_root", []) => path::between(self.unit, "."),
-            ("get_path_from_repo_root", []) => self.unit.to_owned(),
-            ("path_relative_to_include", _) => path::between(included(), self.unit),
-            ("path_relative_from_include", _) => path::between(self.unit, included()),
-            ("dirname", [path]) if path != TOP => path
-                .rsplit_once('/')
-                .map_or(".", |(parent, _)| parent)
-                .to_owned(),
-            ("basename", [path]) if path != TOP => path::name(path).to_owned(),
-            ("find_in_parent_folders", _) => {
-                let name = args.first().map_or(UNIT_FILE, String::as_str);
-                let exists = |place: &String| {
-                    self.tree.get(place).is_some() || self.tree.below(place).next().is_some()
+            Some(("values", steps)) => {
+                self.log.has_read_values.set(true);
+                let [step] = steps else {
+                    return None;
                 };
-                let mut candidates = path::ancestors(self.unit)
-                    .skip(1)
-                    .filter_map(|folder| path::join(folder, name));
-                absolute(&candidates.find(exists)?)
+                self.copy_within_budget(self.values.get(&step.key()?)?)
             }
-            _ => return None,
+            _ => {
+                let Resolved { reader, expr } = self.follow(reference)?;
+                reader.evaluate(expr)
+            }
+        }
+    }
+
+    fn copy_within_budget(self, text: &str) -> Option<String> {
+        self.descend(text.len())?;
+        Some(text.to_owned())
+    }
+
+    fn evaluate_key(self, step: &'t Step) -> Option<String> {
+        match step {
+            Step::Index(index) => self.known_text(index),
+            Step::Attr(..) | Step::Splat => step.key(),
+        }
+    }
+
+    /// Follows a local of this file to its value.
+    fn local(self, name: &str) -> Option<Resolved<'t>> {
+        let mut blocks = self.body.blocks_of("locals");
+        let value = blocks.find_map(|locals| locals.body.value(name))?;
+        self.follow(value)
+    }
+
+    /// Opens the file of the `include` block with this label. A block without one has the label "".
+    fn open_include(self, label: &str) -> Option<Self> {
+        let mut blocks = self.body.blocks_of("include");
+        let include = blocks.find(|block| block.label(0) == label)?;
+        self.open(include.body.value("path")?)
+    }
+
+    /// Returns a reader for the Terragrunt file at `path`.
+    fn open(self, path: &'t Expr) -> Option<Self> {
+        let file = self.find_file(&self.known_text(path)?)?;
+        let Some(body) = file.body() else {
+            let mut unreadable_files = self.log.unreadable_files.borrow_mut();
+            unreadable_files.insert(file.path.clone());
+            return None;
+        };
+
+        Some(Self {
+            path: &file.path,
+            body,
+            depth: self.depth + 1,
+            ..self
         })
+    }
+}
+
+impl<'t> Resolved<'t> {
+    /// Goes down from this value by `keys`: into the fields of objects, and into the locals of the
+    /// files that `read_terragrunt_config` reads.
+    fn select(self, mut keys: &[&str]) -> Option<Self> {
+        let mut current = self;
+        loop {
+            // This is done for the last value too, so that an unreadable file is logged.
+            let config = current.open_config();
+
+            match (keys, config) {
+                ([], _) => return Some(current),
+                (["locals", name, rest @ ..], Some(config)) => {
+                    current = config.local(name)?;
+                    keys = rest;
+                }
+                ([key, rest @ ..], _) => {
+                    current = current.reader.follow(current.expr.field(key)?)?;
+                    keys = rest;
+                }
+            }
+        }
+    }
+
+    /// Opens the file that this expression reads, if it is a call of `read_terragrunt_config`.
+    fn open_config(self) -> Option<Reader<'t>> {
+        let path = self.expr.args_of("read_terragrunt_config")?.first()?;
+        self.reader.open(path)
     }
 }

@@ -1,149 +1,230 @@
 //! Lists the units that Terragrunt's stacks make from templates.
+//!
+//! Each `unit` block of a `terragrunt.stack.hcl` copies a template folder to a new path, and gives
+//! it `values`. A `stack` block does the same with another stack, which is then expanded in turn.
 
 use std::collections::BTreeSet;
 
-use super::reader::{Reader, Strings, Work};
-use super::{Source, unit_file_in};
+use super::UNIT_FILE;
+use super::reader::{ReadLog, Reader, Strings};
+use super::unit_source::UnitSource;
 use crate::model::Facts;
+use crate::syntax::Block;
 use crate::workspace::{File, Tree, path};
 
 const STACK_FILE: &str = "terragrunt.stack.hcl";
 const GENERATED_FOLDER: &str = ".terragrunt-stack";
-/// A stack may hold itself.
-const DEEPEST: usize = 8;
-const MOST_PARTS: usize = 20_000;
 
-/// A unit as a stack makes it.
-pub struct Instance<'t> {
-    /// Where `terragrunt stack generate` puts it.
+// A stack may hold itself, so its expansion needs limits.
+const MAX_DEPTH: usize = 8;
+const MAX_BLOCKS: usize = 20_000;
+
+/// What the stacks of a repository expand to.
+#[derive(Default)]
+pub(super) struct Stacks<'t> {
+    pub units: Vec<TemplateCopy<'t>>,
+    pub unknown: BTreeSet<UnknownStack>,
+}
+
+/// A unit or a nested stack, as a stack makes it from a template.
+pub(super) struct TemplateCopy<'t> {
+    /// The folder in which `terragrunt stack generate` puts it.
     pub folder: String,
+    /// The unit file or the stack file of the template.
     pub template: &'t File,
     pub values: Strings,
-    /// The folder of the outermost stack.
-    pub stack: String,
-    /// Present if the template is fetched from this repository: the `ref`, or `HEAD`.
+    /// The folder of the stack at which the expansion started.
+    pub outermost_stack: String,
+    /// The `ref`, or `HEAD`, if the template is fetched from this repository by URL.
     pub release: Option<String>,
 }
 
-#[derive(Default)]
-pub struct Stacks<'t> {
-    pub instances: Vec<Instance<'t>>,
-    /// Each stack file whose units cannot all be listed, and why.
-    pub unknown: BTreeSet<(String, String)>,
-    /// The stack files that other stacks use as templates.
-    nested: BTreeSet<String>,
-    parts: usize,
+/// A stack file whose units cannot all be listed.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct UnknownStack {
+    pub file: String,
+    pub cause: String,
 }
 
 impl<'t> Stacks<'t> {
+    /// Expands every stack in the tree.
     pub fn read(tree: &'t Tree, facts: &Facts) -> Self {
-        let mut stacks = Self::default();
-        for (file_path, file) in tree
-            .iter()
-            .filter(|(path, _)| path::name(path) == STACK_FILE)
-        {
-            let folder = path::parent(file_path).to_owned();
-            let stack = Instance {
-                stack: folder.clone(),
-                folder,
+        let mut expansion = Expansion {
+            tree,
+            facts,
+            stacks: Self::default(),
+            stack_templates: BTreeSet::new(),
+            block_count: 0,
+        };
+
+        for (path, file) in tree.iter() {
+            if path::name(path) != STACK_FILE {
+                continue;
+            }
+
+            let folder = path::parent(path);
+            let stack = TemplateCopy {
+                folder: folder.to_owned(),
                 template: file,
                 values: Strings::new(),
+                outermost_stack: folder.to_owned(),
                 release: None,
             };
-            stacks.expand(tree, facts, &stack, 0);
+            expansion.expand_stack(&stack, 0);
         }
-        let nested = &stacks.nested;
+
+        // A stack that is the template of another one is not deployed from where it lies.
+        let mut stacks = expansion.stacks;
+        let templates = expansion.stack_templates;
         stacks
-            .instances
-            .retain(|unit| !nested.contains(&path::child(&unit.stack, STACK_FILE)));
+            .units
+            .retain(|unit| !templates.contains(&path::child(&unit.outermost_stack, STACK_FILE)));
         stacks
     }
+}
 
-    fn expand(&mut self, tree: &'t Tree, facts: &Facts, stack: &Instance<'t>, depth: usize) {
-        let (file, work) = (stack.template, Work::default());
-        let Some(reader) = Reader::new(tree, &stack.folder, file, &stack.values, &work) else {
-            self.unknown
-                .extend(file.fault().map(|fault| (file.path.clone(), fault)));
+/// The work of expanding all stacks.
+struct Expansion<'t, 'f> {
+    tree: &'t Tree,
+    facts: &'f Facts,
+    /// The results so far.
+    stacks: Stacks<'t>,
+    /// The stack files that other stacks use as templates.
+    stack_templates: BTreeSet<String>,
+    /// How many `unit` and `stack` blocks were expanded.
+    block_count: usize,
+}
+
+impl<'t> Expansion<'t, '_> {
+    fn expand_stack(&mut self, stack: &TemplateCopy<'t>, depth: usize) {
+        let file = stack.template;
+        let log = ReadLog::default();
+        let Some(reader) = Reader::new(self.tree, &stack.folder, file, &stack.values, &log) else {
+            if let Some(cause) = file.fault() {
+                self.record_unknown(file, cause);
+            }
             return;
         };
-        for block in reader
-            .body
-            .blocks
-            .iter()
-            .filter(|block| ["unit", "stack"].contains(&block.kind.as_str()))
-        {
-            self.parts += 1;
-            if depth > DEEPEST || self.parts > MOST_PARTS {
-                self.unknown.insert((
-                    file.path.clone(),
-                    "it nests too many stacks and units; split it".to_owned(),
-                ));
+
+        for block in &reader.body.blocks {
+            if !matches!(block.kind.as_str(), "unit" | "stack") {
+                continue;
+            }
+
+            self.block_count += 1;
+            if depth > MAX_DEPTH || self.block_count > MAX_BLOCKS {
+                let cause = "it nests too many stacks and units; split it";
+                self.record_unknown(file, cause.to_owned());
                 return;
             }
-            let setting = |name: &str| {
-                block
-                    .body
-                    .value(name)
-                    .map(|value| reader.text(value))
-                    .unwrap_or_default()
-            };
-            // For a nested stack, a relative source starts at its template or at its copy, by Terragrunt's release.
-            let at_file = Reader::new(tree, path::parent(&file.path), file, &stack.values, &work)
-                .unwrap_or(reader);
-            let source = match Source::of(at_file, facts, setting("source")) {
-                Source::Local(folder) if tree.below(&folder).next().is_some() => {
-                    Source::Local(folder)
-                }
-                _ => Source::of(reader, facts, setting("source")),
-            };
-            let (template, release) = match source {
-                Source::Local(folder) => (folder, stack.release.clone()),
-                Source::Release { folder, reference } => (folder, Some(reference)),
-                Source::Elsewhere => continue,
-                Source::Unknown(_) => {
-                    let why = format!(
-                        "the source of `{}` cannot be worked out without running Terragrunt; write it as a path",
-                        block.label(0)
-                    );
-                    self.unknown.insert((file.path.clone(), why));
-                    continue;
-                }
-            };
-            let inside = if setting("no_dot_terragrunt_stack") == "true" {
-                "."
-            } else {
-                GENERATED_FOLDER
-            };
-            let template = match block.kind.as_str() {
-                "unit" => unit_file_in(tree, &template),
-                _ => tree
-                    .get(&path::child(&template, STACK_FILE))
-                    .map(|file| &**file),
-            };
-            let Some((folder, template)) =
-                path::join(&stack.folder, &format!("{inside}/{}", setting("path"))).zip(template)
-            else {
+
+            let Some(copy) = self.read_block(stack, reader, block) else {
                 continue;
             };
-            let values = block
-                .body
-                .value("values")
-                .map(|values| reader.strings(values))
-                .unwrap_or_default();
-            let instance = Instance {
-                folder,
-                template,
-                values,
-                stack: stack.stack.clone(),
-                release,
-            };
             if block.kind == "unit" {
-                self.instances.push(instance);
-            } else {
-                self.nested
-                    .extend((template.path != file.path).then(|| template.path.clone()));
-                self.expand(tree, facts, &instance, depth + 1);
+                self.stacks.units.push(copy);
+                continue;
             }
+
+            if copy.template.path != file.path {
+                self.stack_templates.insert(copy.template.path.clone());
+            }
+            self.expand_stack(&copy, depth + 1);
         }
+    }
+
+    /// Works out the copy that a `unit` or a `stack` block makes. Returns `None` if its template is
+    /// not known to be in this repository.
+    fn read_block<'r>(
+        &mut self,
+        stack: &TemplateCopy<'t>,
+        reader: Reader<'r>,
+        block: &'r Block,
+    ) -> Option<TemplateCopy<'t>> {
+        let (template_folder, release) = match self.resolve_source(reader, block) {
+            UnitSource::Local(folder) => (folder, stack.release.clone()),
+            UnitSource::Release { folder, git_ref } => (folder, Some(git_ref)),
+            UnitSource::OtherRepository => return None,
+            UnitSource::Unknown(_) => {
+                let cause = format!(
+                    "the source of `{}` cannot be worked out without running Terragrunt; write it \
+                     as a path",
+                    block.label(0)
+                );
+                self.record_unknown(stack.template, cause);
+                return None;
+            }
+        };
+
+        let folder = path::join(&stack.folder, &destination(reader, block))?;
+        let template = find_template(self.tree, &template_folder, block)?;
+        let values = match block.body.value("values") {
+            Some(values) => reader.field_texts(values),
+            None => Strings::new(),
+        };
+
+        Some(TemplateCopy {
+            folder,
+            template,
+            values,
+            outermost_stack: stack.outermost_stack.clone(),
+            release,
+        })
+    }
+
+    /// Resolves the `source` of a block.
+    ///
+    /// In a nested stack, a relative source starts at the stack's template or at its copy,
+    /// depending on Terragrunt's release. The template is tried first.
+    fn resolve_source<'r>(&self, reader: Reader<'r>, block: &'r Block) -> UnitSource {
+        let mut at_template = reader;
+        at_template.unit_folder = path::parent(reader.path);
+
+        let source =
+            UnitSource::resolve(at_template, self.facts, &setting(reader, block, "source"));
+        if let UnitSource::Local(folder) = &source
+            && self.tree.below(folder).next().is_some()
+        {
+            return source;
+        }
+        UnitSource::resolve(reader, self.facts, &setting(reader, block, "source"))
+    }
+
+    fn record_unknown(&mut self, stack_file: &File, cause: String) {
+        let file = stack_file.path.clone();
+        self.stacks.unknown.insert(UnknownStack { file, cause });
+    }
+}
+
+/// Returns the path at which a block puts its copy, from the folder of the stack.
+fn destination<'r>(reader: Reader<'r>, block: &'r Block) -> String {
+    let parent = if setting(reader, block, "no_dot_terragrunt_stack") == "true" {
+        "."
+    } else {
+        GENERATED_FOLDER
+    };
+    format!("{parent}/{}", setting(reader, block, "path"))
+}
+
+/// Finds the unit file in `folder` for a `unit` block, or the stack file for a `stack` block.
+fn find_template<'t>(tree: &'t Tree, folder: &str, block: &Block) -> Option<&'t File> {
+    let names: &[&str] = match block.kind.as_str() {
+        "unit" => &[UNIT_FILE, "terragrunt.hcl.json"],
+        _ => &[STACK_FILE],
+    };
+
+    for name in names {
+        if let Some(file) = tree.get(&path::child(folder, name)) {
+            return Some(file);
+        }
+    }
+    None
+}
+
+/// Returns the text of an argument of a block, or an empty text if the block lacks it.
+fn setting<'r>(reader: Reader<'r>, block: &'r Block, name: &str) -> String {
+    match block.body.value(name) {
+        Some(value) => reader.text(value),
+        None => String::new(),
     }
 }

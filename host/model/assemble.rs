@@ -1,0 +1,150 @@
+//! Builds the model from a snapshot of the files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::terragrunt::Units;
+use super::{Directory, Facts, Model, Module, Role, Source, graph};
+use crate::workspace::{Tree, path};
+
+impl Model {
+    /// Builds the model of `tree`. Modules whose files did not change are shared with `previous`.
+    pub fn build(mut tree: Tree, facts: Arc<Facts>, previous: Option<&Model>) -> Self {
+        // The tree may be a copy that still holds what Terragrunt generated for another model.
+        tree.drop_generated();
+        let units = Units::read(&tree, &facts);
+        units.add_generated_files(&mut tree, previous.map(|model| &model.tree));
+
+        let files = sort_into_directories(&tree);
+        let directories = files
+            .by_directory
+            .into_par_iter()
+            .map(|(path, sources)| {
+                let module = reuse_or_index_module(&path, sources, previous);
+                (path, Directory::new(module))
+            })
+            .collect();
+
+        let mut model = Self {
+            sharers: find_sharers(&directories),
+            directories,
+            tree,
+            facts,
+            unknown_units: Vec::new(),
+            units: Arc::new(units),
+            deployments: Vec::new(),
+            stray_values: files.stray_values,
+            state_choosers: OnceLock::new(),
+            pins: OnceLock::new(),
+            legacy_assignments: OnceLock::new(),
+        };
+        graph::link(&mut model);
+        model
+    }
+
+    /// Builds the model of the same repository with other texts in some files.
+    pub fn patched(&self, texts: &BTreeMap<String, String>) -> Self {
+        Self::build(self.tree.with(texts), self.facts.clone(), Some(self))
+    }
+}
+
+/// The files that the engine reads.
+struct SortedFiles {
+    /// The files of each directory of code.
+    by_directory: BTreeMap<String, Vec<Source>>,
+    /// The tfvars files that belong to no such directory.
+    stray_values: Vec<Source>,
+}
+
+/// Gives each file that the engine reads to the directory of code that it belongs to.
+fn sort_into_directories(tree: &Tree) -> SortedFiles {
+    let mut sources = Vec::new();
+    let mut by_directory: BTreeMap<String, Vec<Source>> = BTreeMap::new();
+    for (path, file) in tree.iter() {
+        let Some(role) = Role::of(path) else {
+            continue;
+        };
+        if role.is_code() {
+            by_directory.insert(path::parent(path).to_owned(), Vec::new());
+        }
+        sources.push(Source {
+            path: path.to_owned(),
+            role,
+            file: file.clone(),
+        });
+    }
+
+    let mut stray_values = Vec::new();
+    for source in sources {
+        let owner = find_owner(&source, &by_directory);
+        if let Some(files) = owner.and_then(|owner| by_directory.get_mut(owner)) {
+            files.push(source);
+        } else if source.role == Role::Values {
+            stray_values.push(source);
+        }
+    }
+
+    SortedFiles {
+        by_directory,
+        stray_values,
+    }
+}
+
+/// Returns the folder that a file belongs to. Tests and tfvars files may lie below it.
+fn find_owner<'s>(
+    source: &'s Source,
+    directories: &BTreeMap<String, Vec<Source>>,
+) -> Option<&'s str> {
+    let folder = path::parent(&source.path);
+
+    // A `tests` folder may hold code of its own, yet its tests are those of the directory above.
+    let is_in_tests_folder = source.role == Role::Test && path::name(folder) == "tests";
+    if is_in_tests_folder && directories.contains_key(path::parent(folder)) {
+        return Some(path::parent(folder));
+    }
+
+    if matches!(source.role, Role::Test | Role::Values) {
+        return path::ancestors(folder).find(|ancestor| directories.contains_key(*ancestor));
+    }
+    Some(folder)
+}
+
+/// Returns the module that `previous` has at `path` if its files are the same, or else a new one.
+fn reuse_or_index_module(
+    path: &str,
+    sources: Vec<Source>,
+    previous: Option<&Model>,
+) -> Arc<Module> {
+    if let Some(directory) = previous.and_then(|model| model.get(path))
+        && are_same_files(&directory.module.sources, &sources)
+    {
+        return directory.module.clone();
+    }
+    Arc::new(Module::new(path, sources))
+}
+
+fn are_same_files(old: &[Source], new: &[Source]) -> bool {
+    old.len() == new.len()
+        && std::iter::zip(old, new)
+            .all(|(old, new)| old.path == new.path && Arc::ptr_eq(&old.file, &new.file))
+}
+
+/// Finds each file of code that is the target of a link, and the directories that see it.
+fn find_sharers(directories: &BTreeMap<String, Directory>) -> BTreeMap<String, BTreeSet<String>> {
+    let mut sharers: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for directory in directories.values() {
+        for source in directory.module.code() {
+            if !source.is_link() {
+                continue;
+            }
+
+            let real_path = &source.file.path;
+            let folders = sharers.entry(real_path.clone()).or_default();
+            folders.insert(path::parent(&source.path).to_owned());
+            folders.insert(path::parent(real_path).to_owned());
+        }
+    }
+    sharers
+}

@@ -1,0 +1,99 @@
+//! Finds where the call graph cannot be followed to its end: at a cycle, or past too many paths.
+
+use std::collections::HashMap;
+
+use super::call_paths::MAX_CALL_PATHS;
+use crate::model::{Directory, DirectoryKind, Model};
+
+impl Model {
+    /// Finds each call that closes a cycle, and each entry point with too many call paths. Returns
+    /// the path of the file or the directory, and the cause.
+    pub fn tangles(&self) -> Vec<(String, String)> {
+        let mut counter = PathCounter::new(self);
+
+        for directory in self.directories.values() {
+            if directory.calls.is_empty() {
+                continue;
+            }
+
+            let count = counter.count_paths(directory);
+            if count > MAX_CALL_PATHS && directory.kind != DirectoryKind::Child {
+                let cause = format!(
+                    "more than {MAX_CALL_PATHS} call paths start here, and the rest were not \
+                     followed; split it"
+                );
+                counter.problems.push((directory.path().to_owned(), cause));
+            }
+        }
+        counter.problems
+    }
+
+    /// Returns whether every file of a directory was read, and every path from it can be followed.
+    pub fn sees_whole(&self, directory: &Directory) -> bool {
+        directory.module.fault().is_none()
+            && PathCounter::new(self).count_paths(directory) <= MAX_CALL_PATHS
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum PathCount {
+    /// The search is still below this directory, so a call to it closes a cycle.
+    InProgress,
+    Done(usize),
+}
+
+/// Counts call paths depth first, without listing them, and notes the cycles that it meets.
+struct PathCounter<'m> {
+    model: &'m Model,
+    /// How many paths start at each directory that was visited.
+    counts: HashMap<&'m str, PathCount>,
+    /// The result of [`Model::tangles`] so far.
+    problems: Vec<(String, String)>,
+}
+
+impl<'m> PathCounter<'m> {
+    fn new(model: &'m Model) -> Self {
+        Self {
+            model,
+            counts: HashMap::new(),
+            problems: Vec::new(),
+        }
+    }
+
+    /// Returns how many paths start at `directory`, the empty one included.
+    fn count_paths(&mut self, directory: &'m Directory) -> usize {
+        match self.counts.get(directory.path()) {
+            Some(PathCount::Done(count)) => return *count,
+            Some(PathCount::InProgress) => return 0,
+            None => {}
+        }
+        self.counts.insert(directory.path(), PathCount::InProgress);
+
+        let mut count: usize = 1;
+        for name in directory.calls.keys() {
+            let Some(called) = self.model.called(directory, name) else {
+                continue;
+            };
+            if self.counts.get(called.path()) == Some(&PathCount::InProgress) {
+                self.record_cycle(directory, name, called);
+            }
+            count = count.saturating_add(self.count_paths(called));
+        }
+
+        self.counts.insert(directory.path(), PathCount::Done(count));
+        count
+    }
+
+    fn record_cycle(&mut self, caller: &Directory, name: &str, called: &Directory) {
+        let address = format!("module.{name}");
+        let Some(call) = caller.module.get(&address) else {
+            return;
+        };
+
+        let cause = format!(
+            "{address}: it leads back to {}; break the cycle",
+            called.display_name()
+        );
+        self.problems.push((call.source.path.clone(), cause));
+    }
+}

@@ -1,0 +1,163 @@
+//! Lists the chains of calls that lead from one directory down to another.
+
+use crate::model::{Directory, DirectoryKind, Model};
+
+/// How many call paths are listed for one directory, at most. Their number can double with each
+/// level of modules.
+pub(super) const MAX_CALL_PATHS: usize = 5000;
+
+/// One chain of calls from a directory down to a module.
+#[derive(Clone)]
+pub struct CallPath<'m> {
+    /// The directory at which the chain starts.
+    pub top: &'m Directory,
+    /// The name of each call, and the directory that it leads to.
+    pub steps: Vec<(&'m str, &'m Directory)>,
+}
+
+impl<'m> CallPath<'m> {
+    /// Creates the path with no calls, which starts and ends at `start`.
+    pub fn at(start: &'m Directory) -> Self {
+        Self {
+            top: start,
+            steps: Vec::new(),
+        }
+    }
+
+    /// Returns this path with one more call at its end.
+    pub fn then(&self, name: &'m str, called: &'m Directory) -> Self {
+        Self {
+            top: self.top,
+            steps: [&self.steps[..], &[(name, called)]].concat(),
+        }
+    }
+
+    /// Returns the names of its calls, from the outermost one.
+    pub fn names(&self) -> impl Iterator<Item = &'m str> {
+        self.steps.iter().map(|(name, _)| *name)
+    }
+
+    /// Returns the text that goes before an address at the path's end: `module.a.module.b.`
+    pub fn prefix(&self) -> String {
+        self.names().map(|name| format!("module.{name}.")).collect()
+    }
+
+    /// Returns its directories, from the first to the last.
+    pub fn directories(&self) -> impl Iterator<Item = &'m Directory> {
+        let called = self.steps.iter().map(|(_, directory)| *directory);
+        std::iter::once(self.top).chain(called)
+    }
+
+    /// Returns the directory at which it ends.
+    pub fn end(&self) -> &'m Directory {
+        match self.steps.last() {
+            Some((_, directory)) => directory,
+            None => self.top,
+        }
+    }
+
+    /// Returns this path with one more call at its start.
+    fn called_from(&self, caller: &'m Directory, name: &'m str) -> Self {
+        Self {
+            top: caller,
+            steps: [&[(name, self.top)], &self.steps[..]].concat(),
+        }
+    }
+
+    fn passes_through(&self, directory: &Directory) -> bool {
+        self.directories()
+            .any(|on_path| on_path.path() == directory.path())
+    }
+}
+
+impl Model {
+    /// Extends a path by the calls with these names. Returns `None` if one of them is not local.
+    pub fn descend<'m, 'n>(
+        &'m self,
+        path: &CallPath<'m>,
+        names: impl IntoIterator<Item = &'n str>,
+    ) -> Option<CallPath<'m>> {
+        let mut path = path.clone();
+        for name in names {
+            path = self.step_down(path, name)?;
+        }
+        Some(path)
+    }
+
+    /// Extends a path by one call, without copying it. Returns `None` if the call is not local.
+    pub fn step_down<'m>(&'m self, mut path: CallPath<'m>, name: &str) -> Option<CallPath<'m>> {
+        let caller = path.end();
+        let (name, _) = caller.calls.get_key_value(name)?;
+        path.steps.push((name, self.called(caller, name)?));
+        Some(path)
+    }
+
+    /// Follows these calls from `start`, and returns the path to each directory on the way. The
+    /// first path is the empty one. It stops at a call that is not local.
+    pub fn along<'m, 'n>(
+        &'m self,
+        start: &'m Directory,
+        mut names: impl Iterator<Item = &'n str>,
+    ) -> impl Iterator<Item = CallPath<'m>> {
+        std::iter::successors(Some(CallPath::at(start)), move |path| {
+            self.descend(path, [names.next()?])
+        })
+    }
+
+    /// Lists every path that leads to `directory` from one that is not a child module. Fails with
+    /// the cause if the calls form a cycle, or if there are too many paths.
+    pub fn paths_to<'m>(&'m self, directory: &'m Directory) -> Result<Vec<CallPath<'m>>, String> {
+        let mut paths = Vec::new();
+        let mut pending = vec![CallPath::at(directory)];
+        let mut visits = 0;
+
+        while let Some(path) = pending.pop() {
+            for (caller_path, name) in &path.top.callers {
+                let Some(caller) = self.get(caller_path) else {
+                    continue;
+                };
+                if path.passes_through(caller) {
+                    return Err(format!(
+                        "the calls through {caller_path} form a cycle; break it"
+                    ));
+                }
+                pending.push(path.called_from(caller, name));
+            }
+
+            if path.top.kind != DirectoryKind::Child {
+                paths.push(path);
+            }
+
+            visits += 1;
+            if visits > MAX_CALL_PATHS {
+                return Err(format!(
+                    "more than {MAX_CALL_PATHS} call paths lead to {}; migrate it by hand",
+                    directory.path()
+                ));
+            }
+        }
+
+        paths.sort_by_cached_key(|path| (path.top.path(), Vec::from_iter(path.names())));
+        Ok(paths)
+    }
+
+    /// Lists every path that starts at `directory`, from the shortest, which is the empty one.
+    /// Calls that close a cycle are left out, and so are the paths past the limit.
+    pub fn paths_from<'m>(&'m self, directory: &'m Directory) -> Vec<CallPath<'m>> {
+        let mut paths = vec![CallPath::at(directory)];
+
+        let mut next = 0;
+        while let Some(path) = paths.get(next).cloned() {
+            for name in path.end().calls.keys() {
+                if let Some(called) = self.called(path.end(), name)
+                    && !path.passes_through(called)
+                    && paths.len() < MAX_CALL_PATHS
+                {
+                    paths.push(path.then(name, called));
+                }
+            }
+            next += 1;
+        }
+        paths
+    }
+}

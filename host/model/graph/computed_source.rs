@@ -1,0 +1,405 @@
+//! Works out a module's `source` from locals and variables, as OpenTofu 1.8 and Terraform 1.15 do
+//! at `init`.
+//!
+//! An expression may have several values, since a module has several callers and a condition may be
+//! undecided. So evaluation has two stages. First, references and conditions are resolved to the
+//! expressions that they may stand for. Then each of those is turned into a set of texts.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use hcl::expr::BinaryOperator;
+
+use crate::model::source_text::{UNKNOWN, evaluate_format, is_known};
+use crate::model::{Directory, Model, Role, Source};
+use crate::syntax::{Expr, Kind, Step};
+
+// Past any of these limits, a value counts as unknown.
+const MAX_STEPS: usize = 5000;
+const MAX_DEPTH: usize = 64;
+const MAX_TEXTS: usize = 256;
+const MAX_TEXT_LENGTH: usize = 4096;
+
+/// The texts that an expression may have. Each may have unknown parts.
+type Texts = BTreeSet<String>;
+
+/// What the `source` of a call comes to.
+#[derive(Default)]
+pub(super) struct SourceTexts {
+    /// The one text that the repository's own files give it, if there is just one.
+    pub expected: Option<String>,
+    /// All the texts that it may have, given that whoever runs a root can set its variables.
+    pub possible: Texts,
+}
+
+impl SourceTexts {
+    pub fn exactly(text: &str) -> Self {
+        Self {
+            expected: Some(text.to_owned()),
+            possible: single(text.to_owned()),
+        }
+    }
+}
+
+/// Works out the `source` of a call in `directory`.
+pub(super) fn compute_source(model: &Model, directory: &Directory, source: &Expr) -> SourceTexts {
+    let from_files = evaluate(model, directory, source, RootVariables::FromFiles);
+    let possible = evaluate(model, directory, source, RootVariables::AnyValue);
+
+    SourceTexts {
+        expected: only_known_text(&from_files).map(str::to_owned),
+        possible,
+    }
+}
+
+fn evaluate(model: &Model, directory: &Directory, expr: &Expr, variables: RootVariables) -> Texts {
+    let evaluator = Evaluator {
+        model,
+        root_variables: variables,
+        steps: &Cell::new(0),
+        depth: 0,
+    };
+    evaluator.texts(directory, expr)
+}
+
+/// Which values the variables of a root are taken to have.
+#[derive(Clone, Copy, PartialEq)]
+enum RootVariables {
+    /// Those that the defaults and the tfvars files give.
+    FromFiles,
+    /// Those, or any other.
+    AnyValue,
+}
+
+/// One thing that a reference or a condition may stand for.
+#[derive(Clone, Copy)]
+enum Candidate<'m> {
+    /// An expression, whose references are to the variables and locals of `directory`.
+    Written {
+        directory: &'m Directory,
+        expr: &'m Expr,
+    },
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+struct Evaluator<'m> {
+    model: &'m Model,
+    root_variables: RootVariables,
+    /// The steps that the whole evaluation has taken.
+    steps: &'m Cell<usize>,
+    depth: usize,
+}
+
+impl<'m> Evaluator<'m> {
+    /// Counts a step, and returns the evaluator for the next level. Returns `None` past a limit.
+    fn descend(self) -> Option<Self> {
+        self.steps.set(self.steps.get() + 1);
+        if self.steps.get() >= MAX_STEPS || self.depth >= MAX_DEPTH {
+            return None;
+        }
+
+        Some(Self {
+            depth: self.depth + 1,
+            ..self
+        })
+    }
+
+    /// Returns the texts that an expression may have. The result is never empty.
+    fn texts(self, directory: &'m Directory, expr: &'m Expr) -> Texts {
+        let Some(inner) = self.descend() else {
+            return unknown();
+        };
+
+        let mut texts = Texts::new();
+        for candidate in inner.resolve(directory, expr) {
+            let built = match candidate {
+                Candidate::Written { directory, expr } => inner.build_texts(directory, expr),
+                Candidate::Unknown => None,
+            };
+            texts.extend(built.unwrap_or_else(unknown));
+        }
+
+        let has_long_text = texts.iter().any(|text| text.len() > MAX_TEXT_LENGTH);
+        if texts.is_empty() || texts.len() > MAX_TEXTS || has_long_text {
+            return unknown();
+        }
+        texts
+    }
+
+    /// Returns the text of an expression, if it has just one and all of it is known.
+    fn known_text(self, directory: &'m Directory, expr: &'m Expr) -> Option<String> {
+        only_known_text(&self.texts(directory, expr)).map(str::to_owned)
+    }
+
+    /// Returns the texts of an expression that is neither a reference nor a condition.
+    fn build_texts(self, directory: &'m Directory, expr: &'m Expr) -> Option<Texts> {
+        if let Some([pattern, values @ ..]) = expr.args_of("format") {
+            let pattern = self.known_text(directory, pattern)?;
+            let rows = self.combinations(directory, values)?;
+            let formatted = rows.iter().map(|row| evaluate_format(&pattern, row));
+            return formatted.collect();
+        }
+
+        if let Some([separator, list]) = expr.args_of("join") {
+            let separator = self.known_text(directory, separator)?;
+            let rows = self.combinations(directory, list.items()?)?;
+            return Some(rows.iter().map(|row| row.join(&separator)).collect());
+        }
+
+        match expr.kind() {
+            Kind::Template(parts) => {
+                let rows = self.combinations(directory, parts)?;
+                Some(rows.iter().map(|row| row.concat()).collect())
+            }
+            Kind::Binary(operator @ (BinaryOperator::Eq | BinaryOperator::NotEq), left, right) => {
+                let left = self.known_text(directory, left)?;
+                let right = self.known_text(directory, right)?;
+                let result = match operator {
+                    BinaryOperator::Eq => left == right,
+                    _ => left != right,
+                };
+                Some(single(result.to_string()))
+            }
+            _ => expr.scalar_text().map(single),
+        }
+    }
+
+    /// Lists each way to take one text from each part. Returns `None` if there are too many.
+    fn combinations(self, directory: &'m Directory, parts: &'m [Expr]) -> Option<Vec<Vec<String>>> {
+        let mut rows: Vec<Vec<String>> = vec![Vec::new()];
+
+        for part in parts {
+            let texts = self.texts(directory, part);
+            if rows.len() * texts.len() > MAX_TEXTS {
+                return None;
+            }
+
+            let mut longer_rows = Vec::new();
+            for row in &rows {
+                for text in &texts {
+                    let mut longer = row.clone();
+                    longer.push(text.clone());
+                    longer_rows.push(longer);
+                }
+            }
+            rows = longer_rows;
+        }
+        Some(rows)
+    }
+
+    /// Returns what a reference or a condition may stand for. Any other expression is itself.
+    fn resolve(self, directory: &'m Directory, expr: &'m Expr) -> Vec<Candidate<'m>> {
+        let Some(inner) = self.descend() else {
+            return vec![Candidate::Unknown];
+        };
+
+        match expr.kind() {
+            Kind::Conditional(test, if_true, if_false) => {
+                match inner.known_text(directory, test).as_deref() {
+                    Some("true") => inner.resolve(directory, if_true),
+                    Some("false") => inner.resolve(directory, if_false),
+                    _ => inner.resolve_all(directory, [if_true, if_false]),
+                }
+            }
+            Kind::Call {
+                name,
+                args,
+                expand: false,
+            } => match (name.as_str(), &args[..]) {
+                ("try" | "coalesce" | "tostring" | "tomap", _) => {
+                    inner.resolve_all(directory, args)
+                }
+                ("lookup", [map, key, default @ ..]) => {
+                    let maps = inner.resolve(directory, map);
+                    let keys = inner.texts(directory, key);
+                    let mut candidates = inner.resolve_elements(maps, &keys);
+                    candidates.extend(inner.resolve_all(directory, default));
+                    candidates
+                }
+                _ => vec![Candidate::Written { directory, expr }],
+            },
+            Kind::Traversal(base, steps) => inner.resolve_traversal(directory, base, steps),
+            _ => vec![Candidate::Written { directory, expr }],
+        }
+    }
+
+    fn resolve_all(
+        self,
+        directory: &'m Directory,
+        exprs: impl IntoIterator<Item = &'m Expr>,
+    ) -> Vec<Candidate<'m>> {
+        let mut candidates = Vec::new();
+        for expr in exprs {
+            candidates.extend(self.resolve(directory, expr));
+        }
+        candidates
+    }
+
+    fn resolve_traversal(
+        self,
+        directory: &'m Directory,
+        base: &'m Expr,
+        steps: &'m [Step],
+    ) -> Vec<Candidate<'m>> {
+        let (mut candidates, rest) = match (base.as_reference(), steps) {
+            (Some(("local", [])), [Step::Attr(name, _), rest @ ..]) => {
+                (self.resolve_local(directory, name), rest)
+            }
+            (Some(("var", [])), [Step::Attr(name, _), rest @ ..]) => {
+                (self.resolve_variable(directory, name), rest)
+            }
+            _ => (self.resolve(directory, base), steps),
+        };
+
+        for step in rest {
+            let keys = match step {
+                Step::Attr(name, _) => single(name.clone()),
+                Step::Index(index) => self.texts(directory, index),
+                Step::Splat => return vec![Candidate::Unknown],
+            };
+            candidates = self.resolve_elements(candidates, &keys);
+        }
+        candidates
+    }
+
+    /// Resolves the elements of these collections that may have one of these keys.
+    fn resolve_elements(self, collections: Vec<Candidate<'m>>, keys: &Texts) -> Vec<Candidate<'m>> {
+        let mut candidates = Vec::new();
+
+        for collection in collections {
+            let Candidate::Written { directory, expr } = collection else {
+                return vec![Candidate::Unknown];
+            };
+            let Some(elements) = select_elements(expr, keys) else {
+                return vec![Candidate::Unknown];
+            };
+            candidates.extend(self.resolve_all(directory, elements));
+        }
+        candidates
+    }
+
+    fn resolve_local(self, directory: &'m Directory, name: &str) -> Vec<Candidate<'m>> {
+        let module = &directory.module;
+        let Some((_, local)) = module.local(name) else {
+            return vec![Candidate::Unknown];
+        };
+        if module.contested(&format!("local.{name}")).is_some() {
+            return vec![Candidate::Unknown];
+        }
+        self.resolve(directory, &local.value)
+    }
+
+    /// Resolves a variable to what each caller passes, and to what it gets when run as a root.
+    fn resolve_variable(self, directory: &'m Directory, name: &str) -> Vec<Candidate<'m>> {
+        let module = &directory.module;
+        let default = module.effective_value(&format!("var.{name}"), "default");
+
+        let mut candidates = Vec::new();
+        for (caller_path, call) in &directory.callers {
+            let Some(caller) = self.model.get(caller_path) else {
+                continue;
+            };
+
+            let call = format!("module.{call}");
+            if let Some(argument) = caller.module.effective_value(&call, name) {
+                candidates.extend(self.resolve(caller, argument));
+            } else if let Some(default) = default {
+                candidates.extend(self.resolve(directory, default));
+            }
+        }
+
+        let is_run_as_root = directory.callers.is_empty()
+            || directory.backend().is_some()
+            || !directory.units.is_empty();
+        if is_run_as_root {
+            candidates.extend(self.resolve_root_variable(directory, name, default));
+        }
+        candidates
+    }
+
+    fn resolve_root_variable(
+        self,
+        root: &'m Directory,
+        name: &str,
+        default: Option<&'m Expr>,
+    ) -> Vec<Candidate<'m>> {
+        let mut candidates = Vec::new();
+
+        if !is_always_set(root, name)
+            && let Some(default) = default
+        {
+            candidates.extend(self.resolve(root, default));
+        }
+
+        let own_files = root.module.with_role(Role::Values);
+        for file in own_files.chain(&self.model.stray_values) {
+            if let Some(value) = value_in_tfvars(file, name) {
+                candidates.extend(self.resolve(root, value));
+            }
+        }
+
+        // A Terragrunt unit may set the variable through its `inputs`.
+        if self.root_variables == RootVariables::AnyValue || !root.units.is_empty() {
+            candidates.push(Candidate::Unknown);
+        }
+        candidates
+    }
+}
+
+/// Returns the elements of an object or a tuple that may have one of these keys. Returns `None` for
+/// any other expression.
+fn select_elements<'e>(collection: &'e Expr, keys: &Texts) -> Option<Vec<&'e Expr>> {
+    let mut elements = Vec::new();
+
+    match collection.kind() {
+        Kind::Object(fields) => {
+            for (key, value) in fields {
+                if key.scalar_text().is_none_or(|key| may_contain(keys, &key)) {
+                    elements.push(value);
+                }
+            }
+        }
+        Kind::Tuple(items) => {
+            for (index, item) in items.iter().enumerate() {
+                if may_contain(keys, &index.to_string()) {
+                    elements.push(item);
+                }
+            }
+        }
+        _ => return None,
+    }
+    Some(elements)
+}
+
+fn may_contain(texts: &Texts, wanted: &str) -> bool {
+    texts.iter().any(|text| !is_known(text) || text == wanted)
+}
+
+/// Returns whether a tfvars file that the engine always loads sets the variable, so that its
+/// default is never used.
+fn is_always_set(root: &Directory, name: &str) -> bool {
+    for file in root.module.with_role(Role::Values) {
+        if file.is_loaded_automatically(root.path()) && value_in_tfvars(file, name).is_some() {
+            return true;
+        }
+    }
+    false
+}
+
+fn value_in_tfvars<'s>(tfvars: &'s Source, name: &str) -> Option<&'s Expr> {
+    tfvars.file.body()?.value(name)
+}
+
+fn single(text: String) -> Texts {
+    Texts::from([text])
+}
+
+fn unknown() -> Texts {
+    single(UNKNOWN.to_owned())
+}
+
+fn only_known_text(texts: &Texts) -> Option<&str> {
+    let text = texts.first()?;
+    (texts.len() == 1 && is_known(text)).then_some(text.as_str())
+}

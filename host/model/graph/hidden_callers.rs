@@ -1,0 +1,128 @@
+//! Collects the calls that cannot be followed, and records them on the directories that they may
+//! lead to.
+
+use super::possible_callees::scan_for_sources;
+use super::{Callees, callees_of_text};
+use crate::model::{Directory, DirectoryKind, Model};
+use crate::workspace::{CONFIG_FILE, File};
+
+/// The calls that the graph lacks, in the order in which they were found.
+#[derive(Default)]
+pub struct UnfollowedCalls(Vec<UnfollowedCall>);
+
+struct UnfollowedCall {
+    /// The file or the folder that holds the call.
+    place: String,
+    /// The cause and the next step.
+    why: String,
+    callees: Callees,
+    /// A directory to which the graph has this call already.
+    followed: Option<String>,
+}
+
+impl UnfollowedCalls {
+    /// Records that the file or folder `place` may call `callees`, and why that is not followed.
+    pub fn add(&mut self, place: &str, why: &str, callees: Callees) {
+        self.add_except(place, why, callees, None);
+    }
+
+    /// Records a call that the graph follows to one directory, but that may also lead to others.
+    pub fn add_except(&mut self, place: &str, why: &str, callees: Callees, followed: Option<&str>) {
+        self.0.push(UnfollowedCall {
+            place: place.to_owned(),
+            why: why.to_owned(),
+            callees,
+            followed: followed.map(str::to_owned),
+        });
+    }
+
+    /// Records whatever a file that does not parse may call, under the name `place`. Relative
+    /// sources start at `folder`. Returns the directories that the file certainly names.
+    pub fn add_unparsed_file(
+        &mut self,
+        model: &Model,
+        file: &File,
+        place: &str,
+        folder: &str,
+        why: &str,
+    ) -> Vec<String> {
+        let Ok(text) = file.text() else {
+            // A void file, such as a broken link, has no content for the engine either.
+            if !file.is_void() {
+                self.add(place, why, Callees::AnyChild);
+            }
+            return Vec::new();
+        };
+
+        let mut certain = Vec::new();
+        for source in scan_for_sources(text) {
+            match callees_of_text(model, folder, &source) {
+                Callees::Certain(paths) => certain.extend(paths),
+                Callees::Possible(paths) => self.add(place, why, Callees::Possible(paths)),
+                // Resources have a `source` too, and theirs is often computed.
+                Callees::AnyChild => {}
+            }
+        }
+
+        self.add(place, why, Callees::Certain(certain.clone()));
+        certain
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+}
+
+/// Gives each directory its hidden callers. The directories must be classified.
+pub(super) fn assign_hidden_callers(model: &mut Model, mut unfollowed: UnfollowedCalls) {
+    for (folder, why) in &model.tree.unlisted {
+        unfollowed.add(folder, why, Callees::AnyChild);
+    }
+
+    // One place that may call any child is enough, and a partial clone may have thousands.
+    let mut every_child_has_one = false;
+
+    for call in unfollowed.0 {
+        let (paths, why) = match call.callees {
+            Callees::Certain(paths) => (paths, call.why),
+            _ if model.facts.calls_nothing(&call.place) => continue,
+            Callees::Possible(mut paths) => {
+                paths.retain(|path| model.get(path).is_some_and(may_be_module));
+                (paths, suggest_calls_nothing(&call.why))
+            }
+            Callees::AnyChild if every_child_has_one => continue,
+            Callees::AnyChild => {
+                every_child_has_one = call.followed.is_none();
+                (child_modules(model), suggest_calls_nothing(&call.why))
+            }
+        };
+
+        for path in paths {
+            if call.followed.as_ref() != Some(&path)
+                && let Some(directory) = model.directories.get_mut(&path)
+            {
+                let hidden_caller = (call.place.clone(), why.clone());
+                directory.hidden_callers.push(hidden_caller);
+            }
+        }
+    }
+}
+
+/// Returns whether a directory may be a module. One with a backend that nothing calls is not.
+fn may_be_module(directory: &Directory) -> bool {
+    directory.backend().is_none() || !directory.callers.is_empty()
+}
+
+fn child_modules(model: &Model) -> Vec<String> {
+    let mut paths = Vec::new();
+    for directory in model.directories.values() {
+        if directory.kind == DirectoryKind::Child {
+            paths.push(directory.path().to_owned());
+        }
+    }
+    paths
+}
+
+fn suggest_calls_nothing(why: &str) -> String {
+    format!("{why}; if it calls no module here, name it in `calls-nothing` in {CONFIG_FILE}")
+}

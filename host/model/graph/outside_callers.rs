@@ -1,0 +1,142 @@
+//! Finds the child modules that something outside the call graph calls or deploys.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{Callees, UnfollowedCalls, callees_of_expression};
+use crate::model::{Directory, DirectoryKind, Model, Role, terragrunt};
+use crate::syntax::Expr;
+use crate::workspace::{CONFIG_FILE, File, path};
+
+const DEPLOYED_BY_RUNNER: &str = "it deploys the module as a root, which gets no import";
+const HAS_OWN_STATE: &str = "it is a state of the module itself, which gets no import";
+const IGNORED_BY_GIT: &str =
+    "git ignores it, so it would get no import; pass its path too, or move it away";
+const CUSTOM_TERRAGRUNT_FILE: &str =
+    "Terragrunt runs it only when `--config` names it; call it terragrunt.hcl";
+const CALLED_BY_CDKTF: &str = "CDKTF's code calls it there, and gets no import; migrate it by hand";
+
+/// Records what uses a child module from outside the graph. The directories must be classified.
+pub(super) fn find_outside_callers(model: &Model, unfollowed: &mut UnfollowedCalls) {
+    find_deployed_children(model, unfollowed);
+    find_calls_in_ignored_code(model, unfollowed);
+    find_calls_by_other_tools(model, unfollowed);
+}
+
+/// Finds the child modules that are also run as roots. The state of such a run would get the
+/// `removed` block of a retype, and no import.
+fn find_deployed_children(model: &Model, unfollowed: &mut UnfollowedCalls) {
+    for deployment in &model.deployments {
+        if let Some(directory) = model.get(&deployment.directory)
+            && is_undeclared_child(model, directory)
+        {
+            add_deployed_child(unfollowed, &deployment.file, DEPLOYED_BY_RUNNER, directory);
+        }
+    }
+
+    for directory in model.directories.values() {
+        if is_undeclared_child(model, directory)
+            && let Some(state) = model.local_states(directory).next()
+        {
+            add_deployed_child(unfollowed, &state.path, HAS_OWN_STATE, directory);
+        }
+    }
+}
+
+/// Returns whether a directory is a child module that the user has not named in `modules`.
+fn is_undeclared_child(model: &Model, directory: &Directory) -> bool {
+    directory.kind == DirectoryKind::Child && !model.facts.modules.is_match(directory.path())
+}
+
+fn add_deployed_child(
+    unfollowed: &mut UnfollowedCalls,
+    place: &str,
+    cause: &str,
+    child: &Directory,
+) {
+    let why = format!(
+        "{cause}; give that state a root of its own, or name the module in `modules` in \
+         {CONFIG_FILE}"
+    );
+    unfollowed.add(place, &why, Callees::Certain(vec![child.path().to_owned()]));
+}
+
+/// Finds the `source` of each call, and of each Terragrunt unit, in the code that git ignores.
+fn find_calls_in_ignored_code(model: &Model, unfollowed: &mut UnfollowedCalls) {
+    for file in &model.tree.ignored_code {
+        let Some(body) = file.body() else {
+            continue;
+        };
+
+        for block in &body.blocks {
+            if matches!(block.kind.as_str(), "module" | "terraform")
+                && let Some(source) = block.body.value("source")
+            {
+                let children = find_named_children(model, file, source);
+                unfollowed.add(path::parent(&file.path), IGNORED_BY_GIT, children);
+            }
+        }
+    }
+}
+
+/// Finds the modules that CDKTF uses, and those in Terragrunt files that belong to no unit.
+fn find_calls_by_other_tools(model: &Model, unfollowed: &mut UnfollowedCalls) {
+    let unit_files: HashSet<&str> = model.units.files().collect();
+
+    for (path, file) in model.tree.iter() {
+        if unit_files.contains(path) {
+            continue;
+        }
+
+        if path::name(path) == "cdktf.json" {
+            for source in read_cdktf_sources(file) {
+                let children = find_named_children(model, file, &Expr::string(source));
+                unfollowed.add(path, CALLED_BY_CDKTF, children);
+            }
+        } else if path.ends_with(".hcl")
+            && Role::of(path).is_none()
+            && let Some(source) = file.body().and_then(terragrunt::source_argument)
+        {
+            let children = find_named_children(model, file, source);
+            unfollowed.add(path, CUSTOM_TERRAGRUNT_FILE, children);
+        }
+    }
+}
+
+/// Finds the child modules that a source in `file` may name. Roots do not count, since a root gets
+/// its imports whoever deploys it.
+fn find_named_children(model: &Model, file: &File, source: &Expr) -> Callees {
+    let paths = match callees_of_expression(model, path::parent(&file.path), source) {
+        Callees::Certain(paths) | Callees::Possible(paths) => paths,
+        Callees::AnyChild => Vec::new(),
+    };
+
+    let mut children = Vec::new();
+    for path in paths {
+        if let Some(directory) = model.get(&path)
+            && directory.kind == DirectoryKind::Child
+        {
+            children.push(path);
+        }
+    }
+    Callees::Possible(children)
+}
+
+/// Reads the `terraformModules` of a `cdktf.json`. Each is a source, or an object with one.
+fn read_cdktf_sources(file: &File) -> Vec<String> {
+    let text = file.text().unwrap_or_default();
+    let settings: Value =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let Some(modules) = settings["terraformModules"].as_array() else {
+        return Vec::new();
+    };
+
+    let mut sources = Vec::new();
+    for module in modules {
+        if let Some(source) = module.as_str().or(module["source"].as_str()) {
+            sources.push(source.to_owned());
+        }
+    }
+    sources
+}

@@ -1,0 +1,79 @@
+//! Finds the addresses that a module declares in more than one way.
+
+use super::index::Position;
+use super::{Module, Role};
+
+impl Module {
+    /// Returns why the first declaration of `address` may not be the one that counts.
+    ///
+    /// An override file may change it, or another file may declare it again. Also, OpenTofu lets
+    /// `main.tofu` shadow `main.tf`, while Terraform reads only the latter, so the two must agree.
+    pub fn contested(&self, address: &str) -> Option<String> {
+        let positions = self.index.declarations(address);
+        let (first, others) = positions.split_first()?;
+
+        for position in positions {
+            let source = &self.sources[position.file];
+            if source.role == Role::Override {
+                return Some(format!(
+                    "the override file {} changes `{address}`; merge it into the main code",
+                    source.path
+                ));
+            }
+        }
+
+        let first_path = &self.sources[first.file].path;
+        let other_engine_path = path_for_other_engine(first_path);
+        if let Some(second) = others.first() {
+            let second_path = &self.sources[second.file].path;
+            if Some(second_path) != other_engine_path.as_ref() {
+                return Some(format!(
+                    "`{address}` is declared again in {second_path}; remove one"
+                ));
+            }
+        }
+
+        let other_engine_path = other_engine_path?;
+        let engines_agree = match others {
+            [] => self.source(&other_engine_path).is_none(),
+            [second] => are_written_alike(self, *first, *second),
+            _ => false,
+        };
+        if engines_agree {
+            return None;
+        }
+        Some(format!(
+            "{first_path} and {other_engine_path} differ on `{address}`, so it depends on the \
+             engine; make them agree"
+        ))
+    }
+}
+
+/// Returns `main.tofu` for `main.tf`, and the reverse.
+fn path_for_other_engine(path: &str) -> Option<String> {
+    match path.rsplit_once('.')? {
+        (stem, "tf") => Some(format!("{stem}.tofu")),
+        (stem, "tofu") => Some(format!("{stem}.tf")),
+        _ => None,
+    }
+}
+
+/// Returns whether two declarations have the same text, apart from their line endings.
+fn are_written_alike(module: &Module, first: Position, second: Position) -> bool {
+    let first_lines = declaration_text(module, first).lines();
+    let second_lines = declaration_text(module, second).lines();
+    first_lines.eq(second_lines)
+}
+
+fn declaration_text(module: &Module, position: Position) -> &str {
+    let Some(item) = module.declaration_at(position) else {
+        return "";
+    };
+
+    let span = if item.block.kind == "locals" {
+        item.block.body.attributes[position.member].span
+    } else {
+        item.block.span
+    };
+    item.source.excerpt(span)
+}

@@ -1,0 +1,116 @@
+//! The files of a module, and the top-level blocks in them.
+
+use std::sync::Arc;
+
+use crate::model::{Place, Role, STUB_MARK};
+use crate::syntax::{Block, Expr, Span};
+use crate::workspace::{File, path};
+
+/// One file of a module.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The path at which the module sees the file, which may be that of a link.
+    pub path: String,
+    pub role: Role,
+    pub file: Arc<File>,
+}
+
+impl Source {
+    /// Returns its top-level blocks, or none if it does not parse.
+    pub fn blocks(&self) -> impl Iterator<Item = Item<'_>> {
+        let blocks: &[Block] = match self.file.body() {
+            Some(body) => &body.blocks,
+            None => &[],
+        };
+        blocks.iter().map(|block| Item {
+            source: self,
+            block,
+        })
+    }
+
+    /// Returns the place of `span` in this file.
+    pub fn place(&self, span: Span) -> Place {
+        Place {
+            path: self.path.clone(),
+            span,
+        }
+    }
+
+    /// Returns the text at `span`, or an empty text if the file has none there.
+    pub fn excerpt(&self, span: Span) -> &str {
+        let text = self.file.text().unwrap_or_default();
+        text.get(span.range()).unwrap_or_default()
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.path.ends_with(".json")
+    }
+
+    /// Returns why the file cannot be read or parsed, if that is so.
+    pub fn fault(&self) -> Option<String> {
+        self.file.fault()
+    }
+
+    /// Returns whether the module sees the file through a link.
+    pub(in crate::model) fn is_link(&self) -> bool {
+        self.path != self.file.path
+    }
+
+    /// Returns whether the engine, when it runs in `root`, loads this tfvars file without a flag.
+    pub(in crate::model) fn is_loaded_automatically(&self, root: &str) -> bool {
+        let name = path::name(&self.path);
+        path::parent(&self.path) == root
+            && (name.contains(".auto.") || name.starts_with("terraform.tfvars"))
+    }
+}
+
+/// A top-level block, and the file that holds it.
+#[derive(Clone, Copy)]
+pub struct Item<'m> {
+    pub source: &'m Source,
+    pub block: &'m Block,
+}
+
+impl<'m> Item<'m> {
+    /// Returns the place of the block's header.
+    pub fn place(&self) -> Place {
+        self.source.place(self.block.header)
+    }
+
+    /// Returns the value of the argument `name`.
+    pub fn value(&self, name: &str) -> Option<&'m Expr> {
+        self.block.body.value(name)
+    }
+
+    /// Returns the name by which expressions refer to the block, such as `var.x` or `data.type.x`.
+    /// An output is `output.x`.
+    pub fn address(&self) -> String {
+        let mut names = Vec::new();
+        match self.block.kind.as_str() {
+            "resource" => {}
+            "variable" => names.push("var"),
+            kind => names.push(kind),
+        }
+        for label in &self.block.labels {
+            names.push(&label.text);
+        }
+        names.join(".")
+    }
+
+    /// Returns the new type of a retyped resource, if this block is the stub at its old address.
+    ///
+    /// A stub is a resource with `count = 0` and a comment that starts with [`STUB_MARK`].
+    pub fn becomes(&self) -> Option<&'m str> {
+        if self.block.kind != "resource" || self.value("count")?.as_integer()? != 0 {
+            return None;
+        }
+
+        let text = self.source.excerpt(self.block.span);
+        let (_, after_mark) = text.split_once(STUB_MARK)?;
+        after_mark.split_whitespace().next()
+    }
+
+    pub(super) fn is_stub(&self) -> bool {
+        self.becomes().is_some()
+    }
+}

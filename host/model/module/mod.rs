@@ -1,0 +1,197 @@
+//! The declarations of one directory.
+//!
+//! A [`Module`] depends only on its own files, so revisions in which they are the same share it.
+
+mod conflicts;
+mod files;
+mod index;
+mod provider_names;
+mod refactoring;
+mod role;
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+pub use files::{Item, Source};
+pub use provider_names::provider_name;
+pub use role::Role;
+
+use super::references::{self, Coverage, Reference, References};
+use crate::syntax::{Attribute, Expr};
+use index::{Index, Position};
+use refactoring::Refactoring;
+
+/// The files of one directory, and an index of what they declare.
+pub struct Module {
+    pub path: String,
+    /// Every file of the directory that has a role, and the tests in its `tests` folder. They are
+    /// sorted by path.
+    pub sources: Vec<Source>,
+    index: Index,
+    /// The index in `sources` of the first file of code that cannot be read or parsed.
+    first_unreadable: Option<usize>,
+    /// The `namespace/name` behind each local provider name.
+    providers: HashMap<String, String>,
+
+    // These are worked out when they are first needed.
+    references: OnceLock<References>,
+    references_without_values: OnceLock<References>,
+    refactoring: OnceLock<Refactoring>,
+}
+
+impl Module {
+    /// Parses and indexes the files of a directory, which must be sorted by path.
+    pub fn new(path: &str, sources: Vec<Source>) -> Self {
+        let index = Index::new(&sources);
+        let first_unreadable = sources
+            .iter()
+            .position(|source| source.role.is_code() && source.fault().is_some());
+
+        let mut module = Self {
+            path: path.to_owned(),
+            sources,
+            index,
+            first_unreadable,
+            providers: HashMap::new(),
+            references: OnceLock::new(),
+            references_without_values: OnceLock::new(),
+            refactoring: OnceLock::new(),
+        };
+        module.providers = provider_names::resolve_local_names(&module);
+        module
+    }
+
+    /// Returns its files of code, override files included.
+    pub fn code(&self) -> impl Iterator<Item = &Source> {
+        self.sources.iter().filter(|source| source.role.is_code())
+    }
+
+    /// Returns its files that have this role.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Source> {
+        self.sources
+            .iter()
+            .filter(move |source| source.role == role)
+    }
+
+    /// Returns its file at `path`.
+    pub fn source(&self, path: &str) -> Option<&Source> {
+        let found = self
+            .sources
+            .binary_search_by(|source| source.path.as_str().cmp(path));
+        Some(&self.sources[found.ok()?])
+    }
+
+    /// Returns the first file of code that cannot be read or parsed, and the cause.
+    pub fn fault(&self) -> Option<(&Source, String)> {
+        let source = &self.sources[self.first_unreadable?];
+        Some((source, source.fault()?))
+    }
+
+    /// Returns the top-level blocks of one kind, also those in override files. Stubs are left out.
+    pub fn blocks<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = Item<'m>> {
+        let positions = self.index.blocks(kind).iter();
+        positions.filter_map(|position| self.top_level_block_at(*position))
+    }
+
+    /// Returns every top-level block but the stubs, and the data sources inside `check` blocks.
+    pub fn all_blocks(&self) -> impl Iterator<Item = Item<'_>> {
+        let top_level = self.code().flat_map(Source::blocks);
+        top_level
+            .filter(|item| !item.is_stub())
+            .flat_map(with_scoped_data_sources)
+    }
+
+    /// Returns the blocks of one kind, but only the first of those that have the same address.
+    pub fn declared<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = Item<'m>> {
+        self.blocks(kind).filter(|item| self.is_first(*item))
+    }
+
+    /// Returns whether a block is the first with its address. It is not if it overrides another,
+    /// or if it is in a `.tofu` file that shadows a `.tf` file with the same block.
+    pub fn is_first(&self, item: Item) -> bool {
+        match self.get(&item.address()) {
+            Some(first) => std::ptr::eq(first.block, item.block),
+            None => true,
+        }
+    }
+
+    /// Returns the first block that declares `address`, such as `var.x` or `module.x`.
+    pub fn get(&self, address: &str) -> Option<Item<'_>> {
+        self.declarations(address).next()
+    }
+
+    /// Returns every block that declares `address`. Those in override files come last.
+    pub fn declarations<'m>(&'m self, address: &str) -> impl Iterator<Item = Item<'m>> + use<'m> {
+        let positions = self.index.declarations(address).iter();
+        positions.filter_map(|position| self.declaration_at(*position))
+    }
+
+    /// Returns the first definition of a local, and the file that holds it.
+    pub fn local(&self, name: &str) -> Option<(&Source, &Attribute)> {
+        let position = *self.index.declarations(&format!("local.{name}")).first()?;
+        let locals = self.declaration_at(position)?;
+        let local = &locals.block.body.attributes[position.member];
+        Some((locals.source, local))
+    }
+
+    /// Returns all the references in its code.
+    pub fn references(&self) -> &References {
+        self.references
+            .get_or_init(|| References::find(self, Coverage::All))
+    }
+
+    /// Returns the references to `target`. Unless that is a variable or a local, this is cheaper
+    /// than [`Module::references`].
+    pub fn references_to<'m>(
+        &'m self,
+        target: &str,
+    ) -> impl Iterator<Item = &'m Reference> + use<'m> {
+        let index = if references::is_value(target) {
+            self.references()
+        } else {
+            self.references_without_values
+                .get_or_init(|| References::find(self, Coverage::WithoutValues))
+        };
+        index.to(target)
+    }
+
+    /// Returns its `moved`, `removed` and `import` blocks, and its stubs.
+    pub fn refactoring(&self) -> &Refactoring {
+        self.refactoring.get_or_init(|| Refactoring::read(self))
+    }
+
+    /// Returns the value of an argument of the block at `address`, after overrides: the last
+    /// declaration that sets it wins.
+    pub(super) fn effective_value(&self, address: &str, argument: &str) -> Option<&Expr> {
+        let declarations = self.declarations(address);
+        declarations.filter_map(|item| item.value(argument)).last()
+    }
+
+    fn top_level_block_at(&self, position: Position) -> Option<Item<'_>> {
+        let source = &self.sources[position.file];
+        let block = source.file.body()?.blocks.get(position.block)?;
+        Some(Item { source, block })
+    }
+
+    /// Returns the block of a declaration. For a local, that is its `locals` block.
+    fn declaration_at(&self, position: Position) -> Option<Item<'_>> {
+        let item = self.top_level_block_at(position)?;
+        if item.block.kind != "check" {
+            return Some(item);
+        }
+
+        let block = item.block.body.blocks.get(position.member)?;
+        Some(Item { block, ..item })
+    }
+}
+
+/// Returns a top-level block and, if it is a `check` block, the data sources inside it.
+fn with_scoped_data_sources(item: Item<'_>) -> impl Iterator<Item = Item<'_>> {
+    let mut data_sources = Vec::new();
+    if item.block.kind == "check" {
+        for block in item.block.body.blocks_of("data") {
+            data_sources.push(Item { block, ..item });
+        }
+    }
+    std::iter::once(item).chain(data_sources)
+}

@@ -1,0 +1,94 @@
+//! Reads the `moved`, `removed` and `import` blocks of a module.
+
+use super::{Item, Module, Source};
+use crate::model::{Address, Place};
+use crate::syntax::Expr;
+
+/// The blocks with which a module changes its state. Those with an invalid address are left out.
+pub struct Refactoring {
+    pub moves: Vec<Moved>,
+    pub removals: Vec<Removed>,
+    pub imports: Vec<Import>,
+    /// The retypes that take the state route, each from the stub's address to the new one.
+    pub stubs: Vec<Moved>,
+}
+
+/// A `moved` block, or a stub.
+pub struct Moved {
+    pub from: Address,
+    pub to: Address,
+    pub place: Place,
+}
+
+/// A `removed` block.
+pub struct Removed {
+    pub from: Address,
+    /// The value of `lifecycle.destroy`, or `None` if the block does not say.
+    pub destroy: Option<bool>,
+    pub place: Place,
+}
+
+/// An `import` block.
+pub struct Import {
+    pub to: Address,
+    /// Whether it has a `for_each`.
+    pub for_each: bool,
+    /// The value of its `for_each`.
+    pub collection: Option<Expr>,
+    pub place: Place,
+}
+
+impl Refactoring {
+    pub(super) fn read(module: &Module) -> Self {
+        // The module's index leaves the stubs out, so they are looked for in the files.
+        let blocks_with_stubs = module.code().flat_map(Source::blocks);
+
+        Self {
+            stubs: blocks_with_stubs.filter_map(read_stub).collect(),
+            moves: module.blocks("moved").filter_map(read_moved).collect(),
+            removals: module.blocks("removed").filter_map(read_removed).collect(),
+            imports: module.blocks("import").filter_map(read_import).collect(),
+        }
+    }
+}
+
+fn read_moved(item: Item) -> Option<Moved> {
+    Some(Moved {
+        from: Address::of(item.value("from")?)?,
+        to: Address::of(item.value("to")?)?,
+        place: item.place(),
+    })
+}
+
+fn read_removed(item: Item) -> Option<Removed> {
+    let lifecycle = item.block.body.block("lifecycle");
+    let destroy = lifecycle.and_then(|lifecycle| lifecycle.body.value("destroy"));
+
+    Some(Removed {
+        from: Address::of(item.value("from")?)?,
+        destroy: destroy.and_then(Expr::as_bool),
+        place: item.place(),
+    })
+}
+
+fn read_import(item: Item) -> Option<Import> {
+    let collection = item.value("for_each");
+
+    Some(Import {
+        to: Address::of(item.value("to")?)?,
+        for_each: collection.is_some(),
+        collection: collection.cloned(),
+        place: item.place(),
+    })
+}
+
+fn read_stub(item: Item) -> Option<Moved> {
+    let new_type = item.becomes()?;
+    let from = Address::parse(&item.address())?;
+
+    Some(Moved {
+        to: from.with_type(new_type),
+        from,
+        place: item.place(),
+    })
+}

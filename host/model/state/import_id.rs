@@ -1,0 +1,92 @@
+//! Works out the id by which an object is imported, where that is not its `id` attribute.
+
+use crate::syntax::{Expr, Kind, Step, parse_expr};
+
+/// A template over the attributes of one object, such as `"${self.zone}/${self.name}"`.
+pub struct ImportId {
+    parts: Vec<TemplatePart>,
+}
+
+enum TemplatePart {
+    Text(String),
+    /// `self.NAME`.
+    Attribute(String),
+    /// Something that the object does not hold, such as an attribute of a data source.
+    Unknown,
+}
+
+impl ImportId {
+    /// Parses a template, which is an HCL expression with its quotes.
+    pub fn parse(template: &str) -> Option<Self> {
+        let template = parse_expr(template, 0)?;
+        let parts = match template.kind() {
+            Kind::Template(parts) => parts.iter().map(TemplatePart::from_expr).collect(),
+            _ => vec![TemplatePart::from_expr(&template)],
+        };
+        Some(Self { parts })
+    }
+
+    /// Fills in the template with the attributes of an object. The parts that no attribute gives
+    /// are taken from the object's own `id`.
+    ///
+    /// Returns `None` if an attribute is missing, or if the `id` does not fit the template.
+    pub fn of<'a>(&self, attribute: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
+        // Each piece is the known text between two unknown parts.
+        let mut pieces = vec![String::new()];
+        for part in &self.parts {
+            match part {
+                TemplatePart::Text(text) => pieces.last_mut()?.push_str(text),
+                TemplatePart::Attribute(name) => pieces.last_mut()?.push_str(attribute(name)?),
+                TemplatePart::Unknown => pieces.push(String::new()),
+            }
+        }
+
+        if pieces.len() == 1 {
+            return pieces.pop();
+        }
+        fill_gaps_from_id(&pieces, attribute("id")?)
+    }
+}
+
+impl TemplatePart {
+    fn from_expr(expr: &Expr) -> Self {
+        if let Some(text) = expr.as_str() {
+            return Self::Text(text.to_owned());
+        }
+
+        match expr.as_reference() {
+            Some(("self", [Step::Attr(name, _)])) => Self::Attribute(name.clone()),
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// Joins the pieces with the text that stands between them in `id`.
+///
+/// The pieces are looked for in any case and keep their own, since two types may spell the fixed
+/// words of one path differently. So the pieces `/Groups/` and `/web` turn the id `/groups/42/web`
+/// into `/Groups/42/web`.
+fn fill_gaps_from_id(pieces: &[String], id: &str) -> Option<String> {
+    let lowercase_id = id.to_ascii_lowercase();
+
+    let mut result = String::new();
+    let mut position = 0;
+    for (index, piece) in pieces.iter().enumerate() {
+        let rest = &lowercase_id[position..];
+        let lowercase_piece = piece.to_ascii_lowercase();
+
+        // The first piece must start the id, and the last one must end it.
+        let gap_length = if index == 0 {
+            rest.starts_with(&lowercase_piece).then_some(0)?
+        } else if index + 1 == pieces.len() {
+            rest.strip_suffix(&lowercase_piece)?.len()
+        } else {
+            rest.find(&lowercase_piece)?
+        };
+
+        result += &id[position..position + gap_length];
+        result += piece;
+        position += gap_length + piece.len();
+    }
+    Some(result)
+}

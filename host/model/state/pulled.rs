@@ -1,0 +1,237 @@
+//! Reads a state that the user has pulled.
+//!
+//! A [`State`] gives out only addresses and ids, so that no other value can reach a report.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, anyhow, bail};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::ImportId;
+use crate::model::Address;
+use crate::syntax::print;
+use crate::workspace::json;
+
+const HOW_TO_PULL: &str = "get it with `terraform state pull`";
+
+/// The managed resources of one state.
+pub struct State {
+    /// The file, as the user named it.
+    pub name: String,
+    /// The id that all versions of one state share.
+    pub lineage: Option<String>,
+    /// The current instances of each resource, by its keyless address.
+    resources: HashMap<String, Vec<Instance>>,
+    /// The string attributes of each instance, by its address. An import id may be made of them.
+    string_attributes: HashMap<String, HashMap<String, String>>,
+}
+
+/// One instance of a resource in a state.
+#[derive(Clone, Debug)]
+pub struct Instance {
+    pub address: Address,
+    /// Its `id` attribute.
+    pub id: Option<String>,
+}
+
+impl State {
+    /// Parses the text of a state. `name` is the file that it came from.
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
+        let raw: RawState = Self::read_as(text)?;
+
+        let mut state = Self {
+            name: name.to_owned(),
+            lineage: raw.lineage,
+            resources: HashMap::new(),
+            string_attributes: HashMap::new(),
+        };
+        for resource in &raw.resources {
+            if resource.mode != Mode::Managed {
+                continue;
+            }
+            for instance in &resource.instances {
+                state.add_instance(resource, instance)?;
+            }
+        }
+        Ok(state)
+    }
+
+    /// Deserializes the text of a state into any type. Fails unless the text is a whole state, in
+    /// the one format that the engines write.
+    pub fn read_as<'t, T: Deserialize<'t>>(text: &'t str) -> Result<T> {
+        let header: Header = deserialize(text)?;
+        header.check()?;
+        deserialize(text)
+    }
+
+    /// Returns the current instances of a resource. Deposed objects are left out.
+    pub fn instances(&self, resource: &Address) -> &[Instance] {
+        match self.resources.get(&resource.keyless()) {
+            Some(instances) => instances,
+            None => &[],
+        }
+    }
+
+    /// Returns the id by which to import an instance: what the template makes of its attributes,
+    /// or else its `id`.
+    pub fn import_id(&self, instance: &Instance, template: Option<&ImportId>) -> Option<String> {
+        if let Some(template) = template
+            && let Some(id) = template.of(|name| self.string_attribute(instance, name))
+        {
+            return Some(id);
+        }
+        instance.id.clone()
+    }
+
+    /// Returns whether the state holds anything at `address`, or below it.
+    pub fn holds(&self, address: &Address) -> bool {
+        if address.resource.is_none() {
+            let mut all = self.resources.values().flatten();
+            return all.any(|held| address.covers(&held.address) && keys_agree(address, held));
+        }
+
+        let Some(instances) = self.resources.get(&address.keyless()) else {
+            return false;
+        };
+        // A resource with no current instance is in the state for its deposed objects.
+        instances.is_empty() || instances.iter().any(|held| keys_agree(address, held))
+    }
+
+    fn add_instance(&mut self, resource: &RawResource, raw: &RawInstance) -> Result<()> {
+        let text = format_address(resource, raw);
+        let Some(address) = Address::parse(&text) else {
+            bail!("it has an unknown format (the address `{text}`); {HOW_TO_PULL}");
+        };
+
+        let instances = self.resources.entry(address.keyless()).or_default();
+        if raw.deposed.is_some() {
+            return Ok(());
+        }
+
+        let strings = raw.string_attributes();
+        let id = strings.get("id").cloned();
+        self.string_attributes.insert(address.to_string(), strings);
+        instances.push(Instance { address, id });
+        Ok(())
+    }
+
+    fn string_attribute(&self, instance: &Instance, name: &str) -> Option<&str> {
+        let attributes = self.string_attributes.get(&instance.address.to_string())?;
+        attributes.get(name).map(String::as_str)
+    }
+}
+
+/// Returns whether an instance has the keys of `address`. A key that is no literal fits any.
+fn keys_agree(address: &Address, instance: &Instance) -> bool {
+    for (wanted, actual) in address.keys().zip(instance.address.keys()) {
+        if let Some(key) = wanted
+            && key.is_literal()
+            && wanted != actual
+        {
+            return false;
+        }
+    }
+    true
+}
+
+fn deserialize<'t, T: Deserialize<'t>>(text: &'t str) -> Result<T> {
+    serde_json::from_str(text)
+        .map_err(|error| anyhow!("{}; {HOW_TO_PULL}", json::fault(text, &error)))
+}
+
+fn format_address(resource: &RawResource, instance: &RawInstance) -> String {
+    let module = match &resource.module {
+        Some(module) => format!("{module}."),
+        None => String::new(),
+    };
+    let key = match &instance.index_key {
+        Some(Value::String(key)) => format!("[{}]", print::quote(key)),
+        Some(index) => format!("[{index}]"),
+        None => String::new(),
+    };
+    format!("{module}{}.{}{key}", resource.r#type, resource.name)
+}
+
+/// The fields that tell a state from the other JSON files that users take for one.
+#[derive(Deserialize)]
+struct Header {
+    version: Option<Value>,
+    encrypted_data: Option<IgnoredAny>,
+    format_version: Option<IgnoredAny>,
+    serial: Option<IgnoredAny>,
+}
+
+impl Header {
+    /// Fails unless this is the header of a state of version 4 that is not encrypted.
+    fn check(&self) -> Result<()> {
+        if self.encrypted_data.is_some() {
+            bail!("it is encrypted; `tofu state pull` gives it in clear");
+        }
+        if self.format_version.is_some() {
+            bail!("it has an unknown format: this is the output of `show -json`; {HOW_TO_PULL}");
+        }
+
+        match self.version.as_ref().and_then(Value::as_u64) {
+            Some(4) if self.serial.is_some() => Ok(()),
+            Some(4) | None => {
+                bail!("it has an unknown format, with no version or no serial; {HOW_TO_PULL}")
+            }
+            Some(version) => bail!(
+                "it has the unknown format version {version}, and only version 4 is read; \
+                 {HOW_TO_PULL}"
+            ),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct RawState {
+    lineage: Option<String>,
+    #[serde(default)]
+    resources: Vec<RawResource>,
+}
+
+#[derive(Deserialize)]
+struct RawResource {
+    module: Option<String>,
+    mode: Mode,
+    r#type: String,
+    name: String,
+    #[serde(default)]
+    instances: Vec<RawInstance>,
+}
+
+/// The mode of a resource. Any other word is an error, since a resource that is passed over would
+/// get no import.
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Managed,
+    Data,
+    Ephemeral,
+}
+
+#[derive(Deserialize)]
+struct RawInstance {
+    index_key: Option<Value>,
+    deposed: Option<IgnoredAny>,
+    attributes: Option<HashMap<String, Value>>,
+}
+
+impl RawInstance {
+    fn string_attributes(&self) -> HashMap<String, String> {
+        let mut strings = HashMap::new();
+        let Some(attributes) = &self.attributes else {
+            return strings;
+        };
+
+        for (name, value) in attributes {
+            if let Value::String(text) = value {
+                strings.insert(name.clone(), text.clone());
+            }
+        }
+        strings
+    }
+}

@@ -1,0 +1,190 @@
+//! Tells whether the code of a root serves more than one state.
+//!
+//! No file says so outright, so this looks for signs. Each is returned as a clause for a message.
+
+use std::collections::HashSet;
+
+use super::{backend, scripts};
+use crate::model::{Copies, Directory, Item, Model, Role, Source, terragrunt};
+use crate::syntax::{Block, Expr};
+use crate::workspace::{File, path};
+
+impl Model {
+    /// Returns a strong sign that a root has more than one state, if there is any.
+    pub fn several_states(&self, root: &Directory) -> Option<&'static str> {
+        if root.is_stack_component {
+            return Some("a stack deploys it");
+        }
+        if root.units.len() > 1 {
+            return Some("several Terragrunt units deploy it");
+        }
+
+        if let Some(workspaces) = workspaces_block(root) {
+            return match workspaces.body.value("name").and_then(Expr::as_str) {
+                Some(_) => None,
+                None => Some("its backend selects workspaces by tag or prefix"),
+            };
+        }
+
+        if self.tree.with_several_states.contains(root.path()) {
+            return Some("it has local workspaces or several backend files");
+        }
+        if let Some(backend) = root.backend()
+            && backend.body.value("workspace_key_prefix").is_some()
+        {
+            return Some("its backend has a workspace prefix");
+        }
+        if self.closure(root).into_iter().any(reads_workspace) {
+            return Some("it reads `terraform.workspace`");
+        }
+        if tfvars_chosen_by_flag(root).count() > 1 {
+            return Some("it has several tfvars files");
+        }
+        None
+    }
+
+    /// Returns why one state cannot be taken for all that a root has. Besides the signs of
+    /// [`Model::several_states`], this accepts weaker ones.
+    pub fn may_have_more_states(&self, root: &Directory) -> Option<&'static str> {
+        if let Some(sign) = self.several_states(root) {
+            return Some(sign);
+        }
+        if !root.hidden_callers.is_empty() || terragrunt::may_have_unknown_units(self, root) {
+            return Some("code that regraft cannot follow may deploy it too");
+        }
+        if is_deployed_more_than_once(self, root) {
+            return Some("a runner deploys it more than once");
+        }
+        if self.local_states(root).count() > 1 {
+            return Some("several state files lie in it");
+        }
+
+        // Terragrunt gives a unit its backend and its values, so the signs below do not apply.
+        if let Some(unit) = self.units_of(root).next() {
+            return Some(match unit.sign_of_copies? {
+                Copies::Template => "its Terragrunt unit is a template for stacks",
+                Copies::ByEnvironment => "the environment chooses its Terragrunt unit's state",
+            });
+        }
+
+        // This block names one workspace, or `several_states` would have returned a sign.
+        if workspaces_block(root).is_some() {
+            return None;
+        }
+
+        if root.backend().is_some_and(backend::is_partial) || backend::has_backend_file(self, root)
+        {
+            return Some("`init` is given a part of its backend");
+        }
+        if tfvars_chosen_by_flag(root).next().is_some() || has_tfvars_elsewhere(self, root) {
+            return Some("a tfvars file that a flag chooses sets its variables");
+        }
+        if has_unset_variable(root) {
+            return Some("it has a required variable that no file of its own sets");
+        }
+        if scripts::is_run_with_chosen_state(self, root) {
+            return Some("a script or a pipeline chooses its workspace or backend");
+        }
+        None
+    }
+
+    /// Returns the state files that lie beside a directory's code and may hold an object.
+    pub fn local_states<'m>(&'m self, directory: &'m Directory) -> impl Iterator<Item = &'m File> {
+        self.tree
+            .directly_in(directory.path())
+            .filter(|(path, file)| path.ends_with(".tfstate") && may_hold_objects(file))
+            .map(|(_, file)| file.as_ref())
+    }
+}
+
+fn may_hold_objects(state: &File) -> bool {
+    match state.text() {
+        Ok(text) => text.contains("\"instances\""),
+        Err(_) => true,
+    }
+}
+
+fn workspaces_block(root: &Directory) -> Option<&Block> {
+    root.backend()?.body.block("workspaces")
+}
+
+fn reads_workspace(directory: &Directory) -> bool {
+    let mut references = directory.module.references_to("terraform.workspace");
+    references.next().is_some()
+}
+
+/// Returns whether one runner deploys the root twice. Two runners may describe the same state.
+fn is_deployed_more_than_once(model: &Model, root: &Directory) -> bool {
+    let mut runners = HashSet::new();
+    for deployment in &model.deployments {
+        if deployment.directory != root.path() {
+            continue;
+        }
+        if deployment.is_repeated || !runners.insert(deployment.runner) {
+            return true;
+        }
+    }
+    false
+}
+
+/// Returns the tfvars files of a directory that the engine reads only when a flag names them.
+fn tfvars_chosen_by_flag(directory: &Directory) -> impl Iterator<Item = &Source> {
+    let files = directory.module.with_role(Role::Values);
+    files.filter(|file| !file.is_loaded_automatically(directory.path()))
+}
+
+/// Returns whether a tfvars file outside the root sets one of its variables. Files that plainly
+/// belong to another directory do not count.
+fn has_tfvars_elsewhere(model: &Model, root: &Directory) -> bool {
+    let folders_above = path::ancestors(root.path()).skip(1);
+    let files_above = folders_above
+        .filter_map(|folder| model.get(folder))
+        .flat_map(tfvars_chosen_by_flag);
+
+    for file in model.stray_values.iter().chain(files_above) {
+        for name in assigned_names(file) {
+            if root.module.get(&format!("var.{name}")).is_some() {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+/// Returns whether the root has a required variable that none of its tfvars files sets.
+fn has_unset_variable(root: &Directory) -> bool {
+    let files = root.module.with_role(Role::Values);
+    let assigned: Vec<&str> = files.flat_map(assigned_names).collect();
+
+    for variable in root.module.declared("variable") {
+        // A secret is kept out of the files even where there is one state, so it is no sign.
+        if variable.value("default").is_some() || is_sensitive(variable) {
+            continue;
+        }
+        if !assigned.contains(&variable.block.label(0)) {
+            return true;
+        }
+    }
+    false
+}
+
+fn is_sensitive(variable: Item) -> bool {
+    variable.value("sensitive").and_then(Expr::as_bool) == Some(true)
+}
+
+/// Returns the names of the variables that a tfvars file sets.
+fn assigned_names(tfvars: &Source) -> Vec<&str> {
+    let Some(body) = tfvars.file.body() else {
+        return Vec::new();
+    };
+
+    let mut names = Vec::new();
+    for attribute in &body.attributes {
+        names.push(attribute.name.as_str());
+    }
+    // In the JSON form, an object is read as a block.
+    for block in &body.blocks {
+        names.push(block.kind.as_str());
+    }
+    names
+}

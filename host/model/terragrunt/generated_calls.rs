@@ -1,0 +1,172 @@
+//! Brings the resources and calls that Terragrunt generates into the model.
+//!
+//! A generated file that declares any is added to the tree, so that it is code like any other.
+//! Where that cannot show a call just as the engine will see it, the call counts as unfollowed.
+
+use std::sync::Arc;
+
+use super::generated_file::{GeneratedFile, written_files};
+use super::{Unit, Units};
+use crate::model::graph::{Callees, UnfollowedCalls, callees_of_expression};
+use crate::model::{Directory, Model, Place, Target};
+use crate::syntax::{Expr, Span};
+use crate::workspace::{File, Tree, is_skipped, path};
+
+const UNKNOWN_CODE: &str = "the code that it generates cannot be worked out without running \
+                            Terragrunt; write that code in a file";
+const INEXACT_CALL: &str = "it generates the call in a way that regraft cannot follow to an \
+                            import; write the call in a `.tf` file";
+const COPIED_CALL: &str = "only the copies that a stack makes of it lead there; move this code \
+                           into a `source` of the unit";
+
+impl Model {
+    /// Returns the place at which a person finds `place`. For a place in generated code, that is
+    /// the `generate` block. Any other place is itself.
+    pub fn visible(&self, place: Place) -> Place {
+        if let Some(file) = self.tree.get(&place.path)
+            && let Some((path, start)) = &file.generated_by
+        {
+            return Place {
+                path: path.clone(),
+                span: Span::new(*start, start + 1),
+            };
+        }
+        place
+    }
+}
+
+impl Units {
+    /// Adds each generated file with a resource or a call to the folder of its unit. A file whose
+    /// text is the same in `previous` is shared with that tree.
+    pub fn add_generated_files(&self, tree: &mut Tree, previous: Option<&Tree>) {
+        for unit in self.by_folder.values() {
+            if unit.stack.is_some() || is_skipped(&unit.folder) {
+                continue;
+            }
+
+            for generated in &unit.generated {
+                if !generated.manages_objects() || generated.name.contains('/') {
+                    continue;
+                }
+
+                // An ignored file of that name is only what a past run of Terragrunt left.
+                let path = path::child(&unit.folder, &generated.name);
+                if tree.get(&path).is_none_or(|existing| existing.ignored) {
+                    tree.add_generated(reuse_or_create_file(&path, generated, previous));
+                }
+            }
+        }
+    }
+}
+
+fn reuse_or_create_file(
+    path: &str,
+    generated: &GeneratedFile,
+    previous: Option<&Tree>,
+) -> Arc<File> {
+    let generated_by = Some((generated.block.path.clone(), generated.block.span.start));
+
+    if let Some(file) = previous.and_then(|tree| tree.get(path))
+        && file.generated_by == generated_by
+        && file.text() == Ok(generated.text())
+    {
+        return file.clone();
+    }
+
+    let mut file = File::from_bytes(path, generated.text().into());
+    file.generated_by = generated_by;
+    Arc::new(file)
+}
+
+/// Records each call in generated or copied code that the graph does not have just as the engine
+/// will see it. The calls of the directories must be linked.
+pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
+    for unit in model.units.by_folder.values() {
+        check_copied_calls(model, unit, unfollowed);
+
+        for generated in written_files(&model.tree, unit) {
+            if generated.has_unknown_blocks() {
+                let file = &generated.block.path;
+                unfollowed.add(file, UNKNOWN_CODE, Callees::AnyChild);
+                let gap = (file.clone(), UNKNOWN_CODE.to_owned());
+                model.unknown_units.push(gap);
+            }
+
+            // A relative source may start at the unit's source, or at the unit itself.
+            for folder in unit.roots().chain([unit.folder.as_str()]) {
+                check_calls_in_file(model, unit, generated, folder, unfollowed);
+            }
+        }
+    }
+}
+
+/// Checks the calls in a template's own code. A stack copies that code, so its relative sources
+/// start at another folder than they do in the graph.
+fn check_copied_calls(model: &Model, unit: &Unit, unfollowed: &mut UnfollowedCalls) {
+    if unit.stack.is_none() {
+        return;
+    }
+    let Some(template) = model.get(unit.own_folder()) else {
+        return;
+    };
+
+    for call in template.module.declared("module") {
+        let Some(source) = call.value("source") else {
+            continue;
+        };
+
+        let callees = callees_of_expression(model, &unit.folder, source);
+        let called = model.called(template, call.block.label(0));
+        let followed = called.map(Directory::path);
+        unfollowed.add_except(&call.source.path, COPIED_CALL, callees, followed);
+    }
+}
+
+/// Checks the calls in one generated file, taking its relative sources to start at `folder`.
+fn check_calls_in_file(
+    model: &Model,
+    unit: &Unit,
+    generated: &GeneratedFile,
+    folder: &str,
+    unfollowed: &mut UnfollowedCalls,
+) {
+    if generated.may_hide_calls() {
+        let place = &generated.block.path;
+        unfollowed.add_unparsed_file(model, &generated.file, place, folder, INEXACT_CALL);
+    }
+
+    for call in generated.calls() {
+        let Some(source) = call.body.value("source") else {
+            continue;
+        };
+
+        let callees = callees_of_expression(model, folder, source);
+        let is_in_graph = graph_has_call(model, unit, call.label(0), source, &callees);
+        if !is_in_graph || !generated.has_exact_calls() {
+            unfollowed.add(&unit.file, INEXACT_CALL, callees);
+        }
+    }
+}
+
+/// Returns whether the unit's own directory has the call `name`, and it leads to `callees`.
+fn graph_has_call(
+    model: &Model,
+    unit: &Unit,
+    name: &str,
+    source: &Expr,
+    callees: &Callees,
+) -> bool {
+    if !unit.sources.is_empty() {
+        return false;
+    }
+    let Some(directory) = model.get(&unit.folder) else {
+        return false;
+    };
+
+    match (directory.calls.get(name), callees) {
+        (Some(Target::Local(called)), Callees::Certain(paths)) => paths.contains(called),
+        // The graph has dealt with a source that Terraform computes, as it does in any other file.
+        (Some(_), _) => source.as_str().is_none(),
+        (None, _) => false,
+    }
+}

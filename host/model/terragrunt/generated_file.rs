@@ -1,0 +1,187 @@
+//! A file of Terraform code that a unit generates, and what its text shows.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::Unit;
+use crate::model::source_text::{REPOSITORY_PATH, UNKNOWN, is_known};
+use crate::model::state::state_name_arguments;
+use crate::model::{Module, Place, Role, Source};
+use crate::syntax::{Block, Body};
+use crate::workspace::{File, Tree, path};
+
+/// One file of code that a `generate` block writes.
+pub(super) struct GeneratedFile {
+    /// Its name in the folder where the engine runs.
+    pub name: String,
+    /// The place of the block that writes it.
+    pub block: Place,
+    /// The files that its text was read from.
+    pub templates: Vec<String>,
+    /// Its text, as far as that could be worked out.
+    pub file: Arc<File>,
+    /// Whether its text is just what Terragrunt writes.
+    pub is_exact: bool,
+    pub if_exists: IfExists,
+    /// The cache of [`GeneratedFile::as_module`].
+    pub module: OnceLock<Module>,
+}
+
+/// What Terragrunt does with a file that has the same name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum IfExists {
+    Keep,
+    Replace,
+    /// It replaces only a file that it wrote itself, and fails otherwise.
+    FailUnlessGenerated,
+}
+
+/// Returns the files that Terragrunt does write for a unit. It skips those that would replace a
+/// file which is to be kept.
+pub(super) fn written_files<'m>(
+    tree: &'m Tree,
+    unit: &'m Unit,
+) -> impl Iterator<Item = &'m GeneratedFile> {
+    let files = unit.generated.iter();
+    files.filter(|generated| !generated.is_skipped(tree, unit))
+}
+
+impl GeneratedFile {
+    pub fn text(&self) -> &str {
+        self.file.text().unwrap_or_default()
+    }
+
+    /// Returns a module that consists of this file alone.
+    pub fn as_module(&self) -> &Module {
+        self.module.get_or_init(|| self.index_as_module())
+    }
+
+    /// Returns its `module` blocks.
+    pub fn calls(&self) -> Vec<&Block> {
+        match self.parse_if_mentions("module") {
+            Some(body) => body.blocks_of("module").collect(),
+            None => Vec::new(),
+        }
+    }
+
+    /// Returns whether it may call a module, but does not parse.
+    pub fn may_hide_calls(&self) -> bool {
+        self.text().contains("module") && self.file.body().is_none()
+    }
+
+    /// Returns whether it declares something that a state holds: a resource or a call.
+    pub fn manages_objects(&self) -> bool {
+        if Role::of(&self.name) == Some(Role::Code)
+            && let Some(body) = self.parse_if_mentions("resource")
+            && body.block("resource").is_some()
+        {
+            return true;
+        }
+        !self.calls().is_empty()
+    }
+
+    /// Returns whether it has a backend, and a part of the name of that state is unknown.
+    pub fn has_unknown_state(&self) -> bool {
+        let Some(backend) = self.backend() else {
+            return false;
+        };
+
+        let mut parts = state_name_arguments().filter_map(|name| backend.body.value(name));
+        parts.any(|part| !part.as_str().is_some_and(is_known))
+    }
+
+    /// Returns whether whole blocks of it are unknown, and not just values.
+    pub fn has_unknown_blocks(&self) -> bool {
+        if is_known(self.text()) {
+            self.file.text().is_err()
+        } else if self.name.ends_with(".json") {
+            json_has_unknown_blocks(self.text())
+        } else {
+            hcl_has_unknown_blocks(self.text())
+        }
+    }
+
+    /// Returns whether its calls and their arguments are just as the engine will see them.
+    pub fn has_exact_calls(&self) -> bool {
+        // The path of the checkout is not known. That does no harm in a `source`, but in any other
+        // argument it makes the value wrong.
+        let mut absolute_sources = 0;
+        for call in self.calls() {
+            if let Some(source) = call.body.value("source")
+                && let Some(text) = source.as_str()
+                && text.starts_with(REPOSITORY_PATH)
+            {
+                absolute_sources += 1;
+            }
+        }
+        let absolute_paths = self.text().matches(REPOSITORY_PATH).count();
+
+        self.is_exact && self.file.body().is_some() && absolute_paths == absolute_sources
+    }
+
+    /// Returns whether Terragrunt keeps a file of the same name in place of this one.
+    fn is_skipped(&self, tree: &Tree, unit: &Unit) -> bool {
+        if self.if_exists != IfExists::Keep {
+            return false;
+        }
+
+        for root in unit.roots() {
+            if let Some(existing) = tree.get(&path::child(root, &self.name))
+                && existing.generated_by.is_none()
+                && !existing.ignored
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn backend(&self) -> Option<&Block> {
+        let terraform = self.parse_if_mentions("backend")?.block("terraform")?;
+        terraform.body.block("backend")
+    }
+
+    /// Parses the file only if its text holds `word`, which spares most files a parse.
+    fn parse_if_mentions(&self, word: &str) -> Option<&Body> {
+        if !self.text().contains(word) {
+            return None;
+        }
+        self.file.body()
+    }
+
+    fn index_as_module(&self) -> Module {
+        let source = Source {
+            path: self.name.clone(),
+            role: Role::Code,
+            file: self.file.clone(),
+        };
+        Module::new(".", vec![source])
+    }
+}
+
+/// Returns whether an unknown part stands for the whole document, for its calls, or for one call.
+fn json_has_unknown_blocks(text: &str) -> bool {
+    let Ok(Value::Object(document)) = serde_json::from_str(text) else {
+        return true;
+    };
+
+    match document.get("module") {
+        None => false,
+        Some(Value::Object(calls)) => !calls.values().all(Value::is_object),
+        Some(_) => true,
+    }
+}
+
+/// Returns whether an unknown part starts a line outside all braces, where a block would start.
+fn hcl_has_unknown_blocks(text: &str) -> bool {
+    let mut depth: usize = 0;
+    for line in text.lines() {
+        if depth == 0 && line.trim_start().starts_with(UNKNOWN) {
+            return true;
+        }
+        depth += line.matches('{').count();
+        depth = depth.saturating_sub(line.matches('}').count());
+    }
+    false
+}

@@ -1,0 +1,77 @@
+//! Works out where the `source` of a Terragrunt unit or of a stack's entry leads.
+
+use super::reader::Reader;
+use crate::model::Facts;
+use crate::model::source_text::{self, REPOSITORY_PATH};
+use crate::syntax::{Body, Expr};
+
+/// Where a `source` leads.
+pub(super) enum UnitSource {
+    /// A folder of this checkout.
+    Local(String),
+    /// A folder of this repository that is fetched by URL.
+    Release {
+        folder: String,
+        git_ref: String,
+    },
+    OtherRepository,
+    /// As much of its text as could be worked out.
+    Unknown(String),
+}
+
+impl UnitSource {
+    /// Resolves the text of a `source`, which may have unknown parts.
+    pub fn resolve(reader: Reader, facts: &Facts, text: &str) -> Self {
+        let location = source_text::without_query(text);
+        if !source_text::is_known(location) {
+            return Self::resolve_partly_known(facts, text);
+        }
+
+        if let Some(folder) = source_text::own_folder(facts, text) {
+            let git_ref = source_text::git_ref(text).unwrap_or("HEAD").to_owned();
+            return Self::Release { folder, git_ref };
+        }
+        if source_text::is_url(text) {
+            return Self::OtherRepository;
+        }
+
+        // An absolute path may lead into some checkout of this repository.
+        if text.starts_with('/') && !text.starts_with(REPOSITORY_PATH) {
+            return Self::Unknown(text.to_owned());
+        }
+
+        match reader.resolve_path(location) {
+            Some(folder) => Self::Local(folder),
+            None => Self::OtherRepository,
+        }
+    }
+
+    /// Returns the folder of this repository that it leads to, if that is known.
+    pub fn folder(&self) -> Option<&str> {
+        match self {
+            Self::Local(folder) | Self::Release { folder, .. } => Some(folder),
+            Self::OtherRepository | Self::Unknown(_) => None,
+        }
+    }
+
+    fn resolve_partly_known(facts: &Facts, text: &str) -> Self {
+        let location = source_text::without_query(text);
+        let known_start = source_text::known_start(location);
+
+        if source_text::is_url(known_start) {
+            // What starts as another repository's URL stays one, whatever follows.
+            if !source_text::may_be_own_url(facts, location) {
+                return Self::OtherRepository;
+            }
+        } else if !known_start.is_empty() && !known_start.starts_with('/') {
+            // Unlike Terraform, Terragrunt takes a relative path without its `./`.
+            return Self::Unknown(format!("./{text}"));
+        }
+        Self::Unknown(text.to_owned())
+    }
+}
+
+/// Returns the value of `terraform { source = ... }` in a Terragrunt file.
+pub fn source_argument(file: &Body) -> Option<&Expr> {
+    file.block("terraform")?.body.value("source")
+}

@@ -1,0 +1,270 @@
+//! Works out which releases of a provider a root may use, from its constraints and its lock file.
+
+use super::{Range, Version};
+use crate::model::{Directory, Item, Model, Module, Place, Role, Source};
+use crate::model::{provider_name, terragrunt};
+use crate::syntax::{Expr, Kind, Span, json_strings_at};
+use crate::workspace::path;
+
+/// One constraint on a provider's version.
+#[derive(Clone)]
+pub struct Constraint {
+    pub text: String,
+    pub range: Range,
+    /// The place of the string, with its quotes.
+    pub place: Place,
+}
+
+/// Everything that says which release of one provider a root uses.
+pub struct ProviderVersions {
+    /// What the constraints of the root, its modules and its Terragrunt units allow together.
+    pub allowed: Range,
+    /// The constraints that are written in the root and its modules.
+    pub constraints: Vec<Constraint>,
+    /// The version in the lock file, and its place.
+    pub lock: Option<(Version, Place)>,
+    /// The releases given with `--to`.
+    pub target: Option<Range>,
+}
+
+impl ProviderVersions {
+    /// Returns the entry of the lock file, if the constraints allow it. Any other entry is stale,
+    /// and `init -upgrade` will replace it.
+    pub fn valid_lock(&self) -> Option<&(Version, Place)> {
+        let lock = self.lock.as_ref();
+        lock.filter(|(version, _)| self.allowed.holds(*version))
+    }
+
+    /// Returns the releases that may have been installed last. With a stale entry in the lock file,
+    /// that is anything from the entry on.
+    pub fn installed(&self) -> Range {
+        let Some((locked, _)) = self.lock else {
+            return self.allowed;
+        };
+        if self.allowed.holds(locked) {
+            return Range::exactly(locked);
+        }
+
+        Range {
+            lowest: self.allowed.lowest.min(Some(locked)),
+            below: self.allowed.below,
+        }
+    }
+
+    /// Returns the releases that the code must work with: those of `--to`, or else the locked one,
+    /// or else all that are allowed.
+    pub fn in_use(&self) -> Range {
+        if let Some(target) = self.target {
+            return target;
+        }
+
+        match self.valid_lock() {
+            Some((locked, _)) => Range::exactly(*locked),
+            None => self.allowed,
+        }
+    }
+}
+
+impl Model {
+    /// Collects what a root, its modules and its Terragrunt units say about a provider's version.
+    pub fn provider_versions(&self, root: &Directory, provider: &str) -> ProviderVersions {
+        let mut constraints = Vec::new();
+        for directory in self.closure(root) {
+            constraints.extend(directory.module.constraints(provider));
+        }
+
+        let generated = terragrunt::generated_provider_range(self, root, provider);
+        let mut allowed = generated;
+        for constraint in &constraints {
+            allowed = allowed.and(constraint.range);
+        }
+
+        // If the two contradict each other, the generated file must replace or override the one
+        // with the written constraint.
+        if generated != Range::default() && allowed.is_empty() {
+            allowed = generated;
+        }
+
+        ProviderVersions {
+            allowed,
+            constraints,
+            lock: find_locked_version(root, provider),
+            target: self.target_of(provider),
+        }
+    }
+
+    /// Returns the releases that `--to` gives for a provider.
+    pub fn target_of(&self, provider: &str) -> Option<Range> {
+        self.facts.targets.get(path::name(provider)).copied()
+    }
+
+    /// Finds a file that may set a root's version of a provider, but cannot be read. Returns the
+    /// place, and a clause with the cause.
+    pub fn unreadable_pin(&self, root: &Directory, provider: &str) -> Option<(Place, String)> {
+        for lock_file in root.module.with_role(Role::Lock) {
+            if let Some(cause) = lock_file.fault() {
+                return Some((lock_file.place(Span::default()), cause));
+            }
+
+            let mut entries = lock_entries(lock_file, provider);
+            if let Some(entry) = entries.find(|entry| read_lock_entry(*entry).is_none()) {
+                let cause = "that entry holds no version; mend it";
+                return Some((entry.place(), cause.to_owned()));
+            }
+        }
+
+        for directory in self.closure(root) {
+            if directory.is_installed() {
+                continue;
+            }
+            let module = &directory.module;
+
+            if let Some(place) = module.unreadable_constraints(provider).into_iter().next() {
+                let cause =
+                    "it is not a constraint that regraft can read; write one such as `\"~> 1.2\"`";
+                return Some((place, cause.to_owned()));
+            }
+
+            for source in module.code() {
+                if let Some(cause) = source.fault()
+                    && may_constrain(source, provider)
+                {
+                    return Some((source.place(Span::default()), cause));
+                }
+            }
+        }
+        None
+    }
+}
+
+impl Module {
+    /// Returns its constraints on a provider's version, apart from those that cannot be read.
+    pub fn constraints(&self, provider: &str) -> Vec<Constraint> {
+        let mut constraints = Vec::new();
+        for written in find_written_constraints(self, provider) {
+            if let Some(text) = written.value.as_str()
+                && let Some(range) = Range::constraint(text)
+            {
+                constraints.push(Constraint {
+                    text: text.to_owned(),
+                    range,
+                    place: written.place,
+                });
+            }
+        }
+        constraints
+    }
+
+    /// Returns the places of its constraints on a provider that are no string, or are not in the
+    /// notation of a constraint.
+    pub fn unreadable_constraints(&self, provider: &str) -> Vec<Place> {
+        let mut places = Vec::new();
+        for written in find_written_constraints(self, provider) {
+            let is_readable = match written.value.as_str() {
+                Some(text) => text.trim().is_empty() || Range::constraint(text).is_some(),
+                None => written.value.is_null(),
+            };
+            if !is_readable {
+                places.push(written.place);
+            }
+        }
+        places
+    }
+}
+
+/// A value that stands where a constraint belongs.
+struct WrittenConstraint<'m> {
+    value: &'m Expr,
+    place: Place,
+}
+
+/// Finds the constraints on a provider in `required_providers`, and then in `provider` blocks.
+fn find_written_constraints<'m>(module: &'m Module, provider: &str) -> Vec<WrittenConstraint<'m>> {
+    let mut written = Vec::new();
+
+    for (source, entry) in module.required_providers() {
+        if module.provider_named(&entry.name) != provider {
+            continue;
+        }
+
+        // An entry is `aws = { version = "..." }`, or in the older form just `aws = "..."`.
+        if !matches!(entry.value.kind(), Kind::Object(_)) {
+            let keys = ["terraform", "required_providers", &entry.name];
+            written.extend(locate(&entry.value, source, &keys));
+        } else if let Some(value) = entry.value.field("version") {
+            let keys = ["terraform", "required_providers", &entry.name, "version"];
+            written.extend(locate(value, source, &keys));
+        }
+    }
+
+    for item in module.blocks("provider") {
+        let local_name = item.block.label(0);
+        if module.provider_named(local_name) == provider
+            && let Some(value) = item.value("version")
+        {
+            let keys = ["provider", local_name, "version"];
+            written.extend(locate(value, item.source, &keys));
+        }
+    }
+    written
+}
+
+/// Finds where a value is written. A value from a JSON file has no span of its own, so its string
+/// is looked up under `keys`, where it may stand more than once.
+fn locate<'m>(value: &'m Expr, source: &Source, keys: &[&str]) -> Vec<WrittenConstraint<'m>> {
+    let spans = match value.as_str() {
+        Some(text) if source.is_json() => find_json_spans(source, keys, text, value.span),
+        _ => vec![value.span],
+    };
+
+    let mut written = Vec::new();
+    for span in spans {
+        let place = source.place(span);
+        written.push(WrittenConstraint { value, place });
+    }
+    written
+}
+
+/// Returns the span of each string `wanted` under `keys`, or else the start of `fallback`.
+fn find_json_spans(source: &Source, keys: &[&str], wanted: &str, fallback: Span) -> Vec<Span> {
+    let json = source.file.text().unwrap_or_default();
+
+    let mut spans = Vec::new();
+    for (string, span) in json_strings_at(json, keys) {
+        if string == wanted {
+            spans.push(span);
+        }
+    }
+
+    if spans.is_empty() {
+        spans.push(Span::at(fallback.start));
+    }
+    spans
+}
+
+/// Returns the lowest version that the root's lock files have for a provider, and its place.
+fn find_locked_version(root: &Directory, provider: &str) -> Option<(Version, Place)> {
+    let lock_files = root.module.with_role(Role::Lock);
+    let entries = lock_files.flat_map(|lock_file| lock_entries(lock_file, provider));
+    entries.filter_map(read_lock_entry).min()
+}
+
+/// Returns the entries for a provider in a lock file. There may be one for each registry.
+fn lock_entries<'m>(lock_file: &'m Source, provider: &str) -> impl Iterator<Item = Item<'m>> {
+    let entries = lock_file.blocks();
+    entries.filter(move |entry| provider_name(entry.block.label(0)) == provider)
+}
+
+fn read_lock_entry(entry: Item) -> Option<(Version, Place)> {
+    let value = entry.value("version")?;
+    let version = Version::parse(value.as_str()?)?;
+    Some((version, entry.source.place(value.span)))
+}
+
+/// Returns whether a file that does not parse may hold a constraint on the provider.
+fn may_constrain(source: &Source, provider: &str) -> bool {
+    match source.file.text() {
+        Ok(text) => text.contains(path::name(provider)) && text.contains("version"),
+        Err(_) => true,
+    }
+}

@@ -1,0 +1,216 @@
+//! Ranges of versions, and Terraform's notation for them.
+
+use super::version::{Precision, Version, WrittenVersion};
+
+/// The versions from `lowest` up to, but not including, `below`. An end that is `None` is open, so
+/// the default range holds every version.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Range {
+    pub lowest: Option<Version>,
+    pub below: Option<Version>,
+}
+
+impl Range {
+    /// Returns the range that holds only `version`.
+    pub fn exactly(version: Version) -> Self {
+        Self::between(version, version.next_patch())
+    }
+
+    /// Parses the start of a version into the releases that start so: `3` is any 3.x, and `1.9.8`
+    /// is only itself.
+    pub fn prefix(text: &str) -> Option<Self> {
+        let WrittenVersion { version, precision } = WrittenVersion::parse(text)?;
+        let below = match precision {
+            Precision::Major => version.next_major(),
+            Precision::Minor => version.next_minor(),
+            Precision::Patch => version.next_patch(),
+        };
+        Some(Self::between(version, below))
+    }
+
+    /// Parses a constraint such as `>= 1.2, < 2`. Terms with `!=` are ignored, which only widens
+    /// the range.
+    pub fn constraint(text: &str) -> Option<Self> {
+        let mut range = Self::default();
+        for term in text.split(',') {
+            range = range.and(parse_term(term)?);
+        }
+        Some(range)
+    }
+
+    /// Returns the versions that both ranges hold.
+    pub fn and(self, other: Self) -> Self {
+        let below = match (self.below, other.below) {
+            (Some(first), Some(second)) => Some(first.min(second)),
+            (first, second) => first.or(second),
+        };
+        Self {
+            lowest: self.lowest.max(other.lowest),
+            below,
+        }
+    }
+
+    /// Returns the smallest range that holds both.
+    pub fn or(self, other: Self) -> Self {
+        let below = match (self.below, other.below) {
+            (Some(first), Some(second)) => Some(first.max(second)),
+            _ => None,
+        };
+        Self {
+            lowest: self.lowest.min(other.lowest),
+            below,
+        }
+    }
+
+    /// Returns whether its upper bound allows `version`, so that it holds that one or a later one.
+    pub fn reaches(self, version: Version) -> bool {
+        self.below.is_none_or(|below| below > version)
+    }
+
+    /// Returns whether `version` lies in the range.
+    pub fn holds(self, version: Version) -> bool {
+        self.reaches(version) && self.lowest <= Some(version)
+    }
+
+    /// Returns the one version in the range, if it holds just one.
+    pub fn only(self) -> Option<Version> {
+        let lowest = self.lowest?;
+        (self == Self::exactly(lowest)).then_some(lowest)
+    }
+
+    /// Rewrites the constraint `text` so that it starts at `minimum`. It keeps its style, and its
+    /// upper bounds if they allow `minimum`. So `~> 2.0` raised to 2.7.0 is `~> 2.7`.
+    pub fn raised(text: &str, minimum: Version) -> String {
+        let Some(range) = Self::constraint(text) else {
+            return format_rest_of_major(minimum);
+        };
+
+        if !range.reaches(minimum) {
+            // An exact version stays one, unless the minimum says no more than a major.
+            let is_start_of_major = matches!(minimum, Version(_, 0, 0));
+            if range.only().is_some() && !is_start_of_major {
+                return minimum.to_string();
+            }
+            return format_rest_of_major(minimum);
+        }
+        if range.lowest >= Some(minimum) {
+            return text.to_owned();
+        }
+
+        // A `~>` is an upper bound too, so the term that replaces it must carry that on.
+        let first_term = match range.below {
+            Some(below) if text.contains("~>") => format_bounded(minimum, below),
+            _ => format!(">= {minimum}"),
+        };
+
+        let mut terms = vec![first_term.as_str()];
+        for term in text.split(',') {
+            if parse_term(term).is_some_and(|range| range.lowest.is_none()) {
+                terms.push(term.trim());
+            }
+        }
+        terms.join(", ")
+    }
+
+    /// Returns whether its lower bound has reached its upper bound, so that it holds no version.
+    pub(super) fn is_empty(self) -> bool {
+        self.lowest.is_some_and(|lowest| !self.reaches(lowest))
+    }
+
+    fn between(lowest: Version, below: Version) -> Self {
+        Self {
+            lowest: Some(lowest),
+            below: Some(below),
+        }
+    }
+
+    fn at_least(lowest: Version) -> Self {
+        Self {
+            lowest: Some(lowest),
+            below: None,
+        }
+    }
+
+    fn less_than(below: Version) -> Self {
+        Self {
+            lowest: None,
+            below: Some(below),
+        }
+    }
+}
+
+/// Parses one term of a constraint, such as `>= 1.2`.
+fn parse_term(term: &str) -> Option<Range> {
+    let term = term.trim();
+    let version_text = term.trim_start_matches(['<', '>', '=', '!', '~']);
+    let operator = &term[..term.len() - version_text.len()];
+    let WrittenVersion { version, precision } = WrittenVersion::parse(version_text)?;
+
+    let range = match operator {
+        "" | "=" => Range::exactly(version),
+        "!=" => Range::default(),
+        ">=" => Range::at_least(version),
+        ">" => Range::at_least(version.next_patch()),
+        "<" => Range::less_than(version),
+        "<=" => Range::less_than(version.next_patch()),
+        "~>" => match precision {
+            Precision::Major | Precision::Minor => Range::between(version, version.next_major()),
+            Precision::Patch => Range::between(version, version.next_minor()),
+        },
+        _ => return None,
+    };
+    Some(range)
+}
+
+/// Formats a constraint that allows `minimum` and the later releases of its major.
+fn format_rest_of_major(minimum: Version) -> String {
+    match minimum {
+        Version(major, minor, 0) => format!("~> {major}.{minor}"),
+        _ => format!(">= {minimum}, < {}", minimum.next_major()),
+    }
+}
+
+/// Formats a constraint from `minimum` up to `below`, with `~>` if that can say it.
+fn format_bounded(minimum: Version, below: Version) -> String {
+    if below == minimum.next_major() && matches!(minimum, Version(_, _, 0)) {
+        format!("~> {}", minimum.short())
+    } else if below == minimum.next_minor() {
+        format!("~> {minimum}")
+    } else {
+        format!(">= {minimum}, < {below}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Range, Version};
+
+    #[test]
+    fn constraints_become_ranges() {
+        for (constraint, lowest, below) in [
+            ("~> 2.3", "2.3", "3.0"),
+            ("~>2.3.1", "2.3.1", "2.4"),
+            ("> 1.0, <= 1.6, != 1.2", "1.0.1", "1.6.1"),
+        ] {
+            let range = Range::constraint(constraint).unwrap();
+            assert_eq!(range.lowest.map(Version::short).as_deref(), Some(lowest));
+            assert_eq!(range.below.map(Version::short).as_deref(), Some(below));
+        }
+
+        assert_eq!(Range::constraint("latest"), None);
+    }
+
+    #[test]
+    fn raising_keeps_the_style() {
+        for (constraint, minimum, raised) in [
+            ("~> 2.0", Version(2, 7, 0), "~> 2.7"),
+            (">= 2.0, < 4", Version(2, 7, 0), ">= 2.7.0, < 4"),
+            ("~> 2.38.0", Version(3, 0, 0), "~> 3.0"),
+            ("~> 2.0", Version(3, 0, 1), ">= 3.0.1, < 4.0.0"),
+            ("2.38.0", Version(3, 1, 0), "3.1.0"),
+            ("2.38.0", Version(3, 0, 0), "~> 3.0"),
+        ] {
+            assert_eq!(Range::raised(constraint, minimum), raised);
+        }
+    }
+}
