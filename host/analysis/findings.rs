@@ -1,73 +1,44 @@
-//! From what the rules returned to the report's findings and patches.
+//! Runs the rules, and keeps the findings that the configuration asks for.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
-use super::majors::UncheckedMajors;
-use super::mentions::Mentions;
-use super::merged::Merged;
-use super::{Analysis, local_state, options, promises, silence};
-use crate::model::{Address, Model, Place};
-use crate::patch::{self, Details, FileChanges, Proposal, Refusal};
-use crate::report::{self, FixStatus, Report, Safety, Severity, Silenced, Silencer};
-use crate::rules::wit::catalog::Risk;
-use crate::rules::wit::results::{self, Edit, Fix};
+use super::options::names_rule;
+use super::{Analysis, ignore_comments, local_state};
+use crate::model::{Model, Place};
+use crate::patch::{Details, Refusal};
+use crate::report::{Severity, Silencer};
+use crate::rules::wit::results::{self, Edit, Finding, Fix};
 use crate::rules::{Run, UNJUDGED_CHANGE};
+use crate::workspace::path;
 
-/// How the id ends of each rule whose patch raises a constraint to the version of `--to`.
-const OLD_CONSTRAINT: &str = "/old-constraint";
+const FINGERPRINT_BYTES: usize = 16;
 
-/// A finding that is selected.
-pub struct Found {
+/// The selected findings of one check.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// Edit sets name these findings by their index.
+    pub reported: Vec<SelectedFinding>,
+    pub silenced: Vec<SelectedFinding>,
+}
+
+/// A rule's finding that the configuration selects, with what the host has learnt about it.
+pub(super) struct SelectedFinding {
+    /// The directory that was checked, by its path in the checkout.
     pub directory: String,
+    /// The index in the catalog of the component that reported it.
     pub component: usize,
-    pub finding: results::Finding,
+    pub finding: Finding,
+    /// An id that is the same in the base and the head, even if lines have moved.
     pub fingerprint: String,
-    pub blocked: Option<Refusal>,
+    /// Why the host makes no patch, though the rule may offer one.
+    pub refusal: Option<Refusal>,
     pub details: Details,
-    pub silenced: Option<Silencer>,
+    pub silenced_by: Option<Silencer>,
 }
 
-/// All that one check has found.
-pub struct Gathered<'a> {
-    pub directories: Vec<String>,
-    pub found: Vec<Found>,
-    pub silenced: Vec<Found>,
-    pub merged: Option<Merged<'a>>,
-    pub majors: &'a UncheckedMajors,
-}
-
-/// The severity of each finding of a base, by its fingerprint and by whether it was silenced.
-pub struct Newness<'a>(HashMap<(&'a str, bool), Severity>);
-
-impl<'a> Newness<'a> {
-    pub fn since(in_base: &'a [Found]) -> Self {
-        Self(
-            in_base
-                .iter()
-                .map(|it| {
-                    (
-                        (it.fingerprint.as_str(), it.silenced.is_some()),
-                        it.severity(),
-                    )
-                })
-                .collect(),
-        )
-    }
-
-    /// Of a silenced finding: whether it is this change that silences it.
-    pub fn is_new(&self, found: &Found) -> bool {
-        let before = self
-            .0
-            .get(&(found.fingerprint.as_str(), found.silenced.is_some()));
-        before.is_none_or(|before| *before < found.severity())
-    }
-}
-
-impl Found {
+impl SelectedFinding {
     pub fn severity(&self) -> Severity {
         match self.finding.severity {
             results::Severity::Note => Severity::Note,
@@ -76,461 +47,216 @@ impl Found {
         }
     }
 
-    fn retyped(&self) -> impl Iterator<Item = &str> {
-        let edits = if let Fix::Patch(patch) = &self.finding.fix {
-            &patch.edits[..]
-        } else {
-            &[]
+    /// Lists the addresses of the resources that the finding's patch gives another type.
+    pub fn retyped_addresses(&self) -> Vec<&str> {
+        let Fix::Patch(patch) = &self.finding.fix else {
+            return Vec::new();
         };
-        edits.iter().filter_map(|edit| {
+
+        let mut addresses = Vec::new();
+        for edit in &patch.edits {
             if let Edit::Retype(retype) = edit {
-                Some(retype.resource.as_str())
-            } else {
-                None
+                addresses.push(retype.resource.as_str());
             }
-        })
+        }
+        addresses
     }
+}
+
+/// A finding as its component returned it.
+struct RawFinding<'a> {
+    component: usize,
+    finding: &'a Finding,
 }
 
 impl Analysis {
-    /// `known_as` is the directory's path in the checkout, which differs in a base that it was moved from.
-    pub(super) fn found_in(&self, run: &Run, directory: &str, known_as: &str) -> Vec<Found> {
-        let results = run.results(directory);
-        let unjudged = self.unjudged(run, directory);
-        let own = self.catalog().component_of(UNJUDGED_CHANGE);
-        let all = results
-            .findings
-            .iter()
-            .map(|(component, finding)| (*component, finding));
-        let all = all.chain(unjudged.iter().filter_map(|finding| Some((own?, finding))));
-        let mut findings: Vec<_> = all
-            .filter(|(_, finding)| self.options.selects(&finding.rule))
-            .collect();
-        if run.view.model.facts.base_is_implied {
-            findings.retain(|(_, finding)| {
-                !local_state::is_carried_already(&run.view.model, directory, finding)
-            });
-        }
-        findings.sort_by_key(|(_, finding)| {
-            (
-                &finding.location.path,
-                finding.location.span.start,
-                &finding.rule,
-            )
+    /// Runs the rules on each directory in parallel, and sets the silenced findings apart.
+    pub(super) fn run_rules(&self, run: &Run, directories: &[String]) -> Findings {
+        let by_directory = self.map_with_progress("Checking", directories, |_, directory| {
+            self.check_directory(run, directory, directory)
         });
-        let mut repeats: HashMap<String, usize> = HashMap::new();
-        let found = findings.into_iter().filter_map(|(component, finding)| {
-            let Place { path, span } = Place::from(&finding.location);
-            let subject = finding.address.clone().unwrap_or_else(|| {
-                format!(
-                    "{}\0{}",
-                    crate::workspace::path::name(&path),
-                    finding.message
-                )
-            });
-            let identity = format!("{}\0{known_as}\0{subject}", finding.rule);
-            let repeat = *repeats
-                .entry(identity.clone())
-                .and_modify(|count| *count += 1)
-                .or_default();
-            // An empty span points at no block, so the comment above a file's first one does not count for it.
-            let file = run.view.model.tree.get(&path).filter(|_| span.end > 0);
-            let ignored = file
-                .map(|file| silence::ignored_ids(file, span.start))
-                .unwrap_or_default();
-            let silenced = ignored
-                .iter()
-                .any(|id| crate::workspace::path::is_within(&finding.rule, id));
-            // A finding about no resource stays in sight, unless it would bring a patch along.
-            let taken = match &finding.address {
-                Some(address) => self.options.takes(&run.view.model, directory, address),
-                None => self.config.address.is_empty() || !matches!(finding.fix, Fix::Patch(_)),
-            };
-            // To exclude one file does not make the rest of its directory known.
-            let excluded = self.options.excludes(if finding.rule == UNJUDGED_CHANGE {
-                directory
+
+        let mut findings = Findings::default();
+        for selected in by_directory.into_iter().flatten() {
+            if selected.silenced_by.is_some() {
+                findings.silenced.push(selected);
             } else {
-                &path
-            });
-            let moved_away = excluded && self.was_not_excluded(run, directory);
-            (taken && (!excluded || moved_away)).then(|| Found {
-                directory: known_as.to_owned(),
-                component,
-                finding: finding.clone(),
-                fingerprint: digest(&format!("{identity}\0{repeat}"), 16),
-                blocked: ignored.iter().find_map(|id| self.misspelt(id)),
-                details: Details::default(),
-                silenced: silenced
-                    .then_some(Silencer::Comment)
-                    .or(moved_away.then_some(Silencer::Move)),
-            })
-        });
-        found.collect()
-    }
-
-    /// Whether the change has moved a directory here from a path that is not excluded.
-    fn was_not_excluded(&self, run: &Run, directory: &str) -> bool {
-        let (model, base) = (&run.view.model, run.view.base.as_deref());
-        let before = model
-            .get(directory)
-            .zip(base)
-            .and_then(|(directory, base)| model.counterpart(directory, base));
-        before.is_some_and(|before| {
-            before.path() != directory && !self.options.excludes(before.path())
-        })
-    }
-
-    pub(super) fn report(&self, run: &Run, gathered: Gathered, proposals: &[Proposal]) -> Report {
-        let Gathered {
-            directories,
-            found,
-            silenced,
-            merged,
-            majors,
-        } = gathered;
-        let model = &*run.view.model;
-        let patches: Vec<_> = proposals
-            .par_iter()
-            .map(|proposal| patch_of(model, proposal))
-            .collect();
-        let mut patch_ids = HashMap::new();
-        for (proposal, patch) in proposals.iter().zip(&patches) {
-            patch_ids.extend(
-                proposal
-                    .units
-                    .iter()
-                    .flat_map(|unit| &unit.findings)
-                    .map(|index| (*index, &patch.id)),
-            );
-        }
-        let in_base = self
-            .base
-            .as_ref()
-            .map(|base| self.in_base(&self.run, base, model, &directories));
-        let in_base = in_base.unwrap_or_default();
-        let newness = Newness::since(&in_base);
-        let mentions = Mentions::search(model, found.iter().flat_map(Found::retyped).collect());
-        let finish = |(index, it): (usize, &Found)| {
-            self.finding_of(
-                model,
-                it,
-                patch_ids.get(&index).copied(),
-                newness.is_new(it),
-                &mentions,
-            )
-        };
-        let findings: Vec<report::Finding> = found.par_iter().enumerate().map(finish).collect();
-        let held = found
-            .iter()
-            .zip(&findings)
-            .filter(|(found, finding)| self.holds_upgrade(found, finding, &patches));
-        let held_upgrades = held.map(|(found, _)| found.fingerprint.clone()).collect();
-        let rules = self
-            .catalog()
-            .rules()
-            .filter(|rule| self.options.selects(&rule.id));
-        let mut report = Report {
-            version: 1,
-            base: self.baseline.base.as_ref().map(|base| base.commit.clone()),
-            base_is_implied: model.facts.base_is_implied,
-            base_note: self.baseline.note.as_deref().map(printable),
-            held_upgrades,
-            findings,
-            patches,
-            rules: rules
-                .map(|rule| report::Rule {
-                    id: rule.id.clone(),
-                    summary: rule.summary.clone(),
-                    page: rule.page.clone(),
-                })
-                .collect(),
-            fix_arguments: options::as_arguments(&self.config, &self.workspace),
-            ..Report::default()
-        };
-        let by_this_change = silenced
-            .iter()
-            .filter(|it| self.base.is_some() && newness.is_new(it));
-        report.add_silenced(by_this_change.filter_map(|it| {
-            Some(Silenced::of(
-                &self.finding_of(model, it, None, true, &mentions),
-                it.silenced?,
-            ))
-        }));
-        report.add_silenced(self.accepted_destroys(run, &report));
-        if let Some(merged) = &merged {
-            self.add_merged(merged, model, &mut report);
-        }
-        report.findings.sort_by(|one, other| {
-            let key = |it: &report::Finding| (it.line, it.column);
-            (one.risk, &one.path, key(one), &one.rule).cmp(&(
-                other.risk,
-                &other.path,
-                key(other),
-                &other.rule,
-            ))
-        });
-
-        self.score(run, &directories, &in_base, &mut report);
-        self.add_gaps_of_change(run, merged.as_ref(), majors, &mut report);
-        promises::qualify_proposed(&mut report, run, majors);
-        report
-    }
-
-    /// Whether it is a constraint that `--to` asks to raise, and that `fix` leaves as it is.
-    fn holds_upgrade(
-        &self,
-        found: &Found,
-        finding: &report::Finding,
-        patches: &[report::Patch],
-    ) -> bool {
-        let (component, targets) = (
-            &self.catalog().components[found.component],
-            &self.options.facts.targets,
-        );
-        let providers = component
-            .interests
-            .providers()
-            .map(|source| crate::workspace::path::name(source));
-        let is_asked_for = || {
-            providers
-                .chain([component.description.name.as_str()])
-                .any(|name| targets.contains_key(name))
-        };
-        let is_unsafe = || {
-            patches.iter().any(|patch| {
-                finding.fix.patch.as_ref() == Some(&patch.id) && patch.safety == Safety::Unsafe
-            })
-        };
-        finding.rule.ends_with(OLD_CONSTRAINT)
-            && is_asked_for()
-            && (finding.fix.status == FixStatus::Blocked || is_unsafe())
-    }
-
-    /// A comment with a slip in it was still meant to keep the block as it is. A rule of another component may just not be loaded.
-    fn misspelt(&self, id: &str) -> Option<Refusal> {
-        let names = || {
-            self.catalog()
-                .components
-                .iter()
-                .map(|component| component.description.name.as_str())
-        };
-        let known = || names().chain(self.catalog().rules().map(|rule| rule.id.as_str()));
-        let ours = id.split_once('/').is_none_or(|(component, _)| {
-            names().any(|name| strsim::levenshtein(name, component) <= 2)
-        });
-        let reason = format!(
-            "Its ignore comment names `{id}`, which is no rule. {}",
-            crate::workspace::nearest(id, known())
-        );
-        (ours && !known().any(|it| it == id)).then(|| Refusal {
-            reason,
-            related: Vec::new(),
-        })
-    }
-
-    fn risk_of(&self, address: &str) -> Option<report::Risk> {
-        let step = Address::parse(address)?.resource?;
-        Some(
-            match self
-                .catalog()
-                .successors()
-                .find(|it| it.data == step.data && it.old_type == step.kind)?
-                .risk
-            {
-                Risk::None => report::Risk::None,
-                Risk::Low => report::Risk::Low,
-                Risk::Medium => report::Risk::Medium,
-                Risk::High => report::Risk::High,
-            },
-        )
-    }
-
-    /// The findings of `base` in these directories of `model`. Those of `head` stand in where the change does not reach.
-    pub(super) fn in_base(
-        &self,
-        head: &Run,
-        base: &Run,
-        model: &Model,
-        directories: &[String],
-    ) -> Vec<Found> {
-        let earlier = |path: &String| {
-            model
-                .get(path)
-                .and_then(|it| model.counterpart(it, &base.view.model))
-                .map_or(path.as_str(), |it| it.path())
-                .to_owned()
-        };
-        let is_unchanged = head.holds_for(base);
-        let found = self.each("Comparing", directories, |_, path| match earlier(path) {
-            same if same == *path && is_unchanged(path) => self.found_in(head, path, path),
-            earlier => self.found_in(base, &earlier, path),
-        });
-        found.into_iter().flatten().collect()
-    }
-
-    /// The scorecard rows that count what is found in a directory.
-    pub(super) fn rows_of(&self, model: &Model, directory: &str) -> Vec<String> {
-        let entry_points = model
-            .get(directory)
-            .into_iter()
-            .flat_map(|it| model.entry_points(it))
-            .map(|top| top.path());
-        let rows: BTreeSet<&str> = entry_points
-            .chain([directory])
-            .filter(|row| self.workspace.covers(row))
-            .collect();
-        rows.into_iter().map(str::to_owned).collect()
-    }
-
-    pub(super) fn finding_of(
-        &self,
-        model: &Model,
-        found: &Found,
-        patch: Option<&String>,
-        new: bool,
-        mentions: &Mentions,
-    ) -> report::Finding {
-        let position = |path: &str, offset: usize| {
-            model
-                .tree
-                .get(path)
-                .map_or((1, 1), |file| file.position(offset))
-        };
-        let (status, reason) = match (&found.finding.fix, &found.blocked) {
-            (Fix::Manual(step), _) => (FixStatus::Manual, Some(step)),
-            (Fix::Blocked(reason), _) | (_, Some(Refusal { reason, .. })) => {
-                (FixStatus::Blocked, Some(reason))
+                findings.reported.push(selected);
             }
-            (Fix::Patch(_), None) => (FixStatus::Available, None),
-        };
-        let own = found
-            .finding
-            .related
-            .iter()
-            .map(|it| (Place::from(&it.location), it.message.clone()));
-        let from_patch = found
-            .blocked
-            .as_ref()
-            .map_or(&found.details.related, |blocked| &blocked.related);
-        let mentioned = model
-            .get(&found.directory)
-            .into_iter()
-            .flat_map(|directory| {
-                found
-                    .retyped()
-                    .flat_map(move |address| mentions.of(model, directory, address))
-            });
-        let mentioned = mentioned.map(|place| {
-            (
-                place.clone(),
-                "mentions the old address, and is not edited".to_owned(),
-            )
-        });
-        let mut seen = BTreeSet::new();
-        let related = own.chain(from_patch.iter().cloned()).chain(mentioned);
-        let related = related
-            .map(|(place, message)| (model.visible(place), message))
-            .map(|(place, message)| report::Related {
-                line: position(&place.path, place.span.start).0,
-                path: place.path,
-                message: printable(&message),
-            });
-        let Place { path, span } = model.visible(Place::from(&found.finding.location));
-        let ((line, column), (end_line, end_column)) = (
-            position(&path, span.start),
-            position(&path, span.end.max(span.start)),
-        );
-        report::Finding {
-            rule: found.finding.rule.clone(),
-            severity: found.severity(),
-            message: printable(&found.finding.message),
-            path,
-            line,
-            column,
-            end_line,
-            end_column,
-            address: found.finding.address.as_deref().map(printable),
-            risk: found
-                .retyped()
-                .filter_map(|address| self.risk_of(address))
-                .max(),
-            fingerprint: found.fingerprint.clone(),
-            new,
-            related: related.filter(|it| seen.insert(it.clone())).collect(),
-            fix: report::Fix {
-                status,
-                reason: reason.map(|it| printable(it)),
-                patch: patch.cloned(),
-            },
-            imports: found.details.imports.clone(),
-            rows: self.rows_of(model, &found.directory),
         }
+        findings
+    }
+
+    /// Returns the selected findings of one directory, in the order of their places.
+    ///
+    /// `head_path` is the directory's path in the checkout. It differs from `directory` when `run`
+    /// is on the base and the change has moved the directory.
+    pub(super) fn check_directory(
+        &self,
+        run: &Run,
+        directory: &str,
+        head_path: &str,
+    ) -> Vec<SelectedFinding> {
+        let results = run.results(directory);
+        let unjudged = self.find_unjudged_changes(run, directory);
+
+        let mut candidates = Vec::new();
+        for &(component, ref finding) in &results.findings {
+            candidates.push(RawFinding { component, finding });
+        }
+        if let Some(component) = self.catalog().component_of(UNJUDGED_CHANGE) {
+            for finding in &unjudged {
+                candidates.push(RawFinding { component, finding });
+            }
+        }
+
+        let model = &*run.view.model;
+        candidates.retain(|raw| self.options.selects(&raw.finding.rule));
+        if model.facts.base_is_implied {
+            candidates
+                .retain(|raw| !local_state::is_already_applied(model, directory, raw.finding));
+        }
+        candidates.sort_by_key(|raw| sort_key(raw.finding));
+
+        let mut fingerprints = Fingerprints::default();
+        let mut selected = Vec::new();
+        for raw in candidates {
+            // Number a finding before it can be dropped, so that no filter changes a fingerprint.
+            let fingerprint = fingerprints.assign(head_path, raw.finding);
+            if let Some(finding) = self.select(run, directory, head_path, &raw, fingerprint) {
+                selected.push(finding);
+            }
+        }
+        selected
+    }
+
+    /// Applies `--address`, `exclude` and ignore comments to a finding. Returns `None` to drop it.
+    fn select(
+        &self,
+        run: &Run,
+        directory: &str,
+        head_path: &str,
+        raw: &RawFinding,
+        fingerprint: String,
+    ) -> Option<SelectedFinding> {
+        let model = &*run.view.model;
+        let finding = raw.finding;
+        if !self.passes_address_filter(model, directory, finding) {
+            return None;
+        }
+
+        // A change that moves a directory into `exclude` silences its findings, and is told so.
+        let is_excluded = self.is_excluded(directory, finding);
+        if is_excluded && !self.was_moved_from_included_path(run, directory) {
+            return None;
+        }
+
+        let ignored_ids = ignored_ids_for(model, finding);
+        let silenced_by = if names_rule(&ignored_ids, &finding.rule) {
+            Some(Silencer::Comment)
+        } else if is_excluded {
+            Some(Silencer::Move)
+        } else {
+            None
+        };
+
+        Some(SelectedFinding {
+            directory: head_path.to_owned(),
+            component: raw.component,
+            finding: finding.clone(),
+            fingerprint,
+            refusal: ignore_comments::refuse_misspelt(&ignored_ids, self.catalog()),
+            details: Details::default(),
+            silenced_by,
+        })
+    }
+
+    fn passes_address_filter(&self, model: &Model, directory: &str, finding: &Finding) -> bool {
+        if let Some(address) = &finding.address {
+            return self.options.selects_address(model, directory, address);
+        }
+
+        // A finding about no resource stays in sight, unless it would bring a patch along.
+        self.config.address.is_empty() || !matches!(finding.fix, Fix::Patch(_))
+    }
+
+    fn is_excluded(&self, directory: &str, finding: &Finding) -> bool {
+        if finding.rule == UNJUDGED_CHANGE {
+            // Excluding one file does not make the rest of its directory known.
+            return self.options.excludes(directory);
+        }
+        self.options.excludes(&finding.location.path)
+    }
+
+    /// Tells whether the change has moved a directory here from a path that is not excluded.
+    fn was_moved_from_included_path(&self, run: &Run, path: &str) -> bool {
+        let model = &run.view.model;
+        let Some(base) = run.view.base.as_deref() else {
+            return false;
+        };
+        let Some(directory) = model.get(path) else {
+            return false;
+        };
+        let Some(in_base) = model.counterpart(directory, base) else {
+            return false;
+        };
+
+        in_base.path() != path && !self.options.excludes(in_base.path())
     }
 }
 
-fn patch_of(model: &Model, proposal: &Proposal) -> report::Patch {
-    // The guard has rendered these units already, so they do not collide.
-    let change = FileChanges::new(
-        &model.tree,
-        patch::render(model, &proposal.units.iter().collect::<Vec<_>>()).unwrap_or_default(),
-    );
-    let mut plans: BTreeMap<&String, report::Plan> = BTreeMap::new();
-    for (root, plan) in proposal.units.iter().flat_map(|unit| &unit.plans) {
-        plans
-            .entry(root)
-            .or_insert_with(|| report::Plan {
-                root: root.clone(),
-                ..Default::default()
-            })
-            .add(plan);
+/// Orders findings by file, then by position, then by rule.
+fn sort_key(finding: &Finding) -> impl Ord {
+    let location = &finding.location;
+    (&location.path, location.span.start, &finding.rule)
+}
+
+/// Returns the ids that ignore comments name at the place of a finding.
+fn ignored_ids_for<'m>(model: &'m Model, finding: &Finding) -> Vec<&'m str> {
+    let Place { path, span } = Place::from(&finding.location);
+
+    // An empty span at the start of a file points at no block. So the comment above the file's
+    // first block does not count for it.
+    if span.end == 0 {
+        return Vec::new();
     }
-    let mut seen = BTreeSet::new();
-    let suffix = if proposal.safety == Safety::Unsafe {
-        "-unsafe"
-    } else {
-        ""
-    };
-    report::Patch {
-        id: format!(
-            "{}-{}{suffix}",
-            proposal.rule.replace('/', "-"),
-            digest(&proposal.group, 4)
-        ),
-        rule: proposal.rule.clone(),
-        safety: proposal.safety,
-        roots: plans.keys().map(|root| (*root).clone()).collect(),
-        units: plans
-            .keys()
-            .filter_map(|root| model.get(root))
-            .flat_map(|root| root.units.clone())
-            .collect(),
-        files: change.files.keys().cloned().collect(),
-        diff: change.diff(),
-        diff_base64: change
-            .undecodable_diff()
-            .map(|diff| BASE64_STANDARD.encode(diff)),
-        plans: plans.into_values().collect(),
-        notes: proposal
-            .units
-            .iter()
-            .flat_map(|unit| &unit.notes)
-            .filter(|note| seen.insert(*note))
-            .map(|note| printable(note))
-            .collect(),
+    match model.tree.get(&path) {
+        Some(file) => ignore_comments::ignored_ids(file, span.start),
+        None => Vec::new(),
     }
 }
 
-fn digest(text: &str, bytes: usize) -> String {
+/// Gives out the fingerprints of one directory's findings.
+///
+/// A fingerprint is a hash of the rule, the directory and the address. A finding with no address
+/// uses its file's name and its message. Findings that agree in all of that are numbered.
+#[derive(Default)]
+struct Fingerprints {
+    times_seen: HashMap<String, usize>,
+}
+
+impl Fingerprints {
+    fn assign(&mut self, directory: &str, finding: &Finding) -> String {
+        let subject = match &finding.address {
+            Some(address) => address.clone(),
+            None => {
+                let file_name = path::name(&finding.location.path);
+                format!("{file_name}\0{}", finding.message)
+            }
+        };
+        let identity = format!("{}\0{directory}\0{subject}", finding.rule);
+
+        let times_seen = self.times_seen.entry(identity.clone()).or_default();
+        let fingerprint = short_hash(&format!("{identity}\0{times_seen}"), FINGERPRINT_BYTES);
+        *times_seen += 1;
+        fingerprint
+    }
+}
+
+/// Returns the first `bytes` bytes of the text's SHA-256, in hexadecimal.
+pub(super) fn short_hash(text: &str, bytes: usize) -> String {
     Sha256::digest(text)[..bytes]
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
-}
-
-/// Text from a rule or the repository must not drive a terminal.
-pub(super) fn printable(text: &str) -> String {
-    text.replace(
-        |character: char| character.is_control() && character != '\n',
-        "\u{fffd}",
-    )
 }

@@ -1,36 +1,57 @@
-//! A local state shows that a migration is applied, before the default branch has any of it.
+//! Recognises a migration that is already applied, from a state file in the checkout.
+//!
+//! Someone with a local state may apply a change before the default branch has any of it. Compared
+//! with that branch, the change would still seem to need a `moved` block.
 
 use crate::model::{Address, Directory, Model, State};
 use crate::rules::wit::results::{Edit, Finding, Fix};
 use crate::workspace::path;
 
-/// Whether the finding's patch would carry objects to where the root's one state has them already.
-pub fn is_carried_already(model: &Model, directory: &str, finding: &Finding) -> bool {
+const DEFAULT_STATE_FILE: &str = "terraform.tfstate";
+
+/// Tells whether the finding's patch would carry objects to where the root's state has them.
+pub(super) fn is_already_applied(model: &Model, directory: &str, finding: &Finding) -> bool {
     let Fix::Patch(patch) = &finding.fix else {
         return false;
     };
     let [Edit::Carry(carry)] = &patch.edits[..] else {
         return false;
     };
-    let Some(state) = model
-        .get(directory)
-        .and_then(|root| only_state(model, root))
-    else {
+    let Some(root) = model.get(directory) else {
         return false;
     };
-    let holds = |address: &str| Address::parse(address).map(|address| state.holds(&address));
-    holds(&carry.from) == Some(false) && holds(&carry.to) == Some(true)
+    let Some(state) = read_sole_state(model, root) else {
+        return false;
+    };
+    let (Some(from), Some(to)) = (Address::parse(&carry.from), Address::parse(&carry.to)) else {
+        return false;
+    };
+
+    !state.holds(&from) && state.holds(&to)
 }
 
-fn only_state(model: &Model, root: &Directory) -> Option<State> {
+/// Reads the root's `terraform.tfstate`. Returns `None` if the root may have any other state.
+fn read_sole_state(model: &Model, root: &Directory) -> Option<State> {
     let file = model
         .local_states(root)
-        .find(|file| path::name(&file.path) == "terraform.tfstate")?;
-    let is_local = root
-        .backend()
-        .is_none_or(|backend| backend.label(0) == "local" && backend.body.attributes.is_empty());
-    if !is_local || !root.units.is_empty() || model.may_have_more_states(root).is_some() {
+        .find(|file| path::name(&file.path) == DEFAULT_STATE_FILE)?;
+
+    let is_run_by_terragrunt = !root.units.is_empty();
+    if !has_default_backend(root) || is_run_by_terragrunt {
         return None;
     }
-    State::parse(&file.path, file.text().ok()?).ok()
+    if model.may_have_more_states(root).is_some() {
+        return None;
+    }
+
+    let text = file.text().ok()?;
+    State::parse(&file.path, text).ok()
+}
+
+/// Tells whether the root has no backend, or a local one with no settings.
+fn has_default_backend(root: &Directory) -> bool {
+    match root.backend() {
+        Some(backend) => backend.label(0) == "local" && backend.body.attributes.is_empty(),
+        None => true,
+    }
 }

@@ -1,37 +1,40 @@
-//! New majors of providers that no loaded rule knows.
+//! Finds the steps to a new major version of a provider that no loaded rule covers.
+//!
+//! Such a step is listed as not inspected, so that the report never calls it clean.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
 use super::Analysis;
-use crate::model::{
-    Directory, DirectoryKind, Model, ProviderVersions, Range, Role, Source, Version, provider_name,
-};
+use super::directories::is_entry_point;
+use crate::model::{Directory, Model, ProviderVersions, Range, Role, Version, provider_name};
 use crate::patch::EditSet;
 use crate::rules::{Interests, KnownMajors, Run};
 
-/// By root, or by published module.
-pub type UncheckedMajors = BTreeMap<String, Vec<UncheckedMajor>>;
+/// The unchecked majors of each entry point that has any, by its path.
+pub(super) type UncheckedMajors = BTreeMap<String, Vec<UncheckedMajor>>;
 
-pub struct UncheckedMajor {
-    /// `namespace/name`.
+/// A step to another major of one provider, which the rules do not cover.
+pub(super) struct UncheckedMajor {
+    /// The provider, as `namespace/name`.
     pub provider: String,
-    /// The root's file that sets the version, or the root.
+    /// The entry point's file that sets the version, or else its directory.
     pub path: String,
-    step: Step,
+    step: MajorStep,
+    /// The majors of this provider that the rules do cover.
     known: Option<KnownMajors>,
 }
 
-/// An end is absent if nothing bounds the version there.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Step {
+/// A step between two majors. An end is `None` if nothing bounds the version there.
+#[derive(Clone, Copy)]
+struct MajorStep {
     from: Option<u32>,
     to: Option<u32>,
 }
 
 impl UncheckedMajor {
-    /// Such as `acme/acme 5`.
+    /// Names the provider and its new major, as in `acme/acme 5`.
     pub fn name(&self) -> String {
         match self.step.to {
             Some(major) => format!("{} {major}", self.provider),
@@ -39,195 +42,269 @@ impl UncheckedMajor {
         }
     }
 
-    /// A clause, with the next step.
+    /// Returns a clause that says why the step was not checked, and what to do.
     pub fn reason(&self) -> String {
-        let from = self
-            .step
-            .from
-            .map(|major| format!(" from major {major}"))
-            .unwrap_or_default();
-        let rules = match self.known {
+        let name = self.name();
+        let from = match self.step.from {
+            Some(major) => format!(" from major {major}"),
+            None => String::new(),
+        };
+        let cause = match self.known {
             Some(KnownMajors { first, last }) => {
                 format!("the rules cover only upgrades from {first} to {last}")
             }
             None => "no rule covers that provider's upgrades".to_owned(),
         };
+
         format!(
-            "the step{from} to {} was not checked, since {rules}; follow its upgrade guide, and read the plan",
-            self.name()
+            "the step{from} to {name} was not checked, since {cause}; follow its upgrade guide, \
+             and read the plan"
         )
+    }
+
+    /// Tells whether a component with these interests has rules for the provider.
+    pub fn belongs_to(&self, interests: &Interests) -> bool {
+        interests.providers().any(|name| *name == self.provider)
     }
 }
 
 impl Analysis {
-    pub(super) fn unchecked_majors(&self, run: &Run) -> UncheckedMajors {
+    /// Finds the unchecked majors of each entry point that the change or `--to` affects.
+    pub(super) fn find_unchecked_majors(&self, run: &Run) -> UncheckedMajors {
         let model = &*run.view.model;
-        let earlier = run.view.base.as_deref().or(run.view.origin.as_deref());
+        // With no base, a tree that `fix` has upgraded is compared with the checkout.
+        let base = run.view.base.as_deref().or(run.view.origin.as_deref());
         let known = self.catalog().known_majors();
-        let entry_points = model.directories.par_iter().filter(|(path, top)| {
-            [DirectoryKind::Root, DirectoryKind::Published].contains(&top.kind)
-                && self.reports_on(path)
-                && (!model.facts.targets.is_empty()
-                    || earlier.is_none_or(|earlier| model.differs(top, earlier)))
-        });
-        let found = entry_points.map(|(path, top)| {
-            let before =
-                earlier.and_then(|earlier| Some((earlier, model.counterpart(top, earlier)?)));
-            let used_before = before
-                .map(|(earlier, top)| providers_of(earlier, top))
-                .unwrap_or_default();
-            let unchecked = providers_of(model, top).into_iter().filter_map(|provider| {
-                let known = known.get(&provider).copied();
-                let now = model.provider_versions(top, &provider);
-                let before = before.filter(|_| used_before.contains(&provider));
-                let before = before.map(|(earlier, top)| earlier.provider_versions(top, &provider));
-                let step = unchecked_step(before.as_ref(), &now, known)?;
-                Some(UncheckedMajor {
-                    path: place_of(top, &now),
-                    provider,
-                    step,
-                    known,
-                })
-            });
-            (path.clone(), unchecked.collect::<Vec<_>>())
-        });
-        found
+
+        model
+            .directories
+            .par_iter()
+            .filter(|(path, directory)| is_entry_point(directory) && self.reports_on(path))
+            .filter(|(_, directory)| may_change_majors(model, base, directory))
+            .map(|(path, directory)| (path.clone(), unchecked_in(model, base, directory, &known)))
             .filter(|(_, unchecked)| !unchecked.is_empty())
             .collect()
     }
 }
 
-/// Leaves to a person a patch that takes a root past the majors which its own component covers.
-pub fn doubt(unit: &mut EditSet, interests: &Interests, majors: &UncheckedMajors) {
-    if !unit.upgrades {
+/// Marks an upgrade unsafe if it takes a root past the majors that its own component covers.
+pub(super) fn mark_unsafe_if_unchecked(
+    edit_set: &mut EditSet,
+    interests: &Interests,
+    majors: &UncheckedMajors,
+) {
+    if !edit_set.upgrades {
         return;
     }
-    let unchecked: Vec<_> = unit
-        .plans
-        .keys()
-        .filter_map(|root| majors.get(root))
-        .flatten()
-        .collect();
+
+    let mut unchecked = Vec::new();
+    for root in edit_set.plans.keys() {
+        if let Some(majors) = majors.get(root) {
+            unchecked.extend(majors);
+        }
+    }
+
     for major in unchecked {
-        let note = format!("Judge it yourself: {}.", major.reason());
-        let is_its_own = major.known.is_some()
-            && interests
-                .providers()
-                .any(|provider| *provider == major.provider);
-        if is_its_own {
-            unit.mark_unsafe(note);
+        if major.known.is_some() && major.belongs_to(interests) {
+            edit_set.mark_unsafe(format!("Judge it yourself: {}.", major.reason()));
         }
     }
 }
 
-/// Those that a root and its modules require, configure or use, or that its lock file holds.
-fn providers_of(model: &Model, top: &Directory) -> BTreeSet<String> {
-    let locked = top
-        .module
-        .with_role(Role::Lock)
-        .flat_map(Source::blocks)
-        .filter(|it| it.block.kind == "provider");
-    let mut providers: BTreeSet<String> = locked
-        .map(|entry| provider_name(entry.block.label(0)))
-        .collect();
-    for module in model
-        .closure(top)
-        .into_iter()
-        .map(|directory| &directory.module)
-    {
-        let mut names: BTreeSet<&str> = module
-            .required_providers()
-            .map(|(_, entry)| entry.name.as_str())
-            .collect();
-        names.extend(module.blocks("provider").map(|item| item.block.label(0)));
-        names.extend(
-            module
-                .blocks("resource")
-                .filter_map(|item| item.block.label(0).split('_').next()),
-        );
-        providers.extend(names.into_iter().map(|name| module.provider_named(name)));
+fn may_change_majors(model: &Model, base: Option<&Model>, entry_point: &Directory) -> bool {
+    let is_upgrade = !model.facts.targets.is_empty();
+    is_upgrade || base.is_none_or(|base| model.differs(entry_point, base))
+}
+
+/// An entry point as the base has it.
+struct BaseEntryPoint<'a> {
+    model: &'a Model,
+    directory: &'a Directory,
+    providers: BTreeSet<String>,
+}
+
+impl<'a> BaseEntryPoint<'a> {
+    fn find(head: &Model, base: &'a Model, entry_point: &Directory) -> Option<Self> {
+        let directory = head.counterpart(entry_point, base)?;
+        Some(Self {
+            model: base,
+            directory,
+            providers: providers_used_by(base, directory),
+        })
+    }
+
+    /// Returns the versions that the base allows of a provider, if it uses that provider.
+    fn versions(&self, provider: &str) -> Option<ProviderVersions> {
+        if !self.providers.contains(provider) {
+            return None;
+        }
+        Some(self.model.provider_versions(self.directory, provider))
+    }
+}
+
+/// Lists the unchecked majors of one entry point.
+fn unchecked_in(
+    model: &Model,
+    base: Option<&Model>,
+    entry_point: &Directory,
+    known_by_provider: &BTreeMap<String, KnownMajors>,
+) -> Vec<UncheckedMajor> {
+    let in_base = base.and_then(|base| BaseEntryPoint::find(model, base, entry_point));
+
+    let mut unchecked = Vec::new();
+    for provider in providers_used_by(model, entry_point) {
+        let known = known_by_provider.get(&provider).copied();
+        let head_versions = model.provider_versions(entry_point, &provider);
+        let base_versions = in_base.as_ref().and_then(|base| base.versions(&provider));
+
+        if let Some(step) = unchecked_step(base_versions.as_ref(), &head_versions, known) {
+            unchecked.push(UncheckedMajor {
+                path: file_that_sets_version(entry_point, &head_versions).to_owned(),
+                provider,
+                step,
+                known,
+            });
+        }
+    }
+    unchecked
+}
+
+/// Lists the providers that an entry point locks, or that it or its modules require, configure
+/// or use.
+fn providers_used_by(model: &Model, entry_point: &Directory) -> BTreeSet<String> {
+    let mut providers = BTreeSet::new();
+    for lock_file in entry_point.module.with_role(Role::Lock) {
+        for entry in lock_file.blocks() {
+            if entry.block.kind == "provider" {
+                providers.insert(provider_name(entry.block.label(0)));
+            }
+        }
+    }
+
+    for directory in model.closure(entry_point) {
+        let module = &directory.module;
+
+        let mut local_names = BTreeSet::new();
+        for (_, requirement) in module.required_providers() {
+            local_names.insert(requirement.name.as_str());
+        }
+        for provider in module.blocks("provider") {
+            local_names.insert(provider.block.label(0));
+        }
+        for resource in module.blocks("resource") {
+            let kind = resource.block.label(0);
+            local_names.insert(kind.split('_').next().unwrap_or(kind));
+        }
+
+        for name in local_names {
+            providers.insert(module.provider_named(name));
+        }
     }
     providers
 }
 
-fn place_of(top: &Directory, versions: &ProviderVersions) -> String {
-    let locked = versions.valid_lock().map(|(_, place)| place);
-    let mut places = locked.into_iter().chain(
-        versions
-            .constraints
-            .iter()
-            .map(|constraint| &constraint.place),
-    );
-    let own = places.find(|place| top.module.source(&place.path).is_some());
-    own.map_or(top.path(), |place| &place.path).to_owned()
+/// Returns the entry point's own file that locks or constrains the version, or else its directory.
+fn file_that_sets_version<'a>(
+    entry_point: &'a Directory,
+    versions: &'a ProviderVersions,
+) -> &'a str {
+    let module = &entry_point.module;
+    if let Some((_, place)) = versions.valid_lock()
+        && module.source(&place.path).is_some()
+    {
+        return &place.path;
+    }
+
+    for constraint in &versions.constraints {
+        if module.source(&constraint.place.path).is_some() {
+            return &constraint.place.path;
+        }
+    }
+    entry_point.path()
 }
 
+/// Returns the step from the base's major to the head's, unless there is none or it is covered.
+///
+/// For example, with rules for the upgrade from 5 to 6, the step from `~> 5.0` to `~> 6.0` is
+/// covered. Those from `~> 4.0` to `~> 6.0` and from `~> 6.0` to `~> 7.0` are not.
 fn unchecked_step(
-    before: Option<&ProviderVersions>,
-    now: &ProviderVersions,
+    base: Option<&ProviderVersions>,
+    head: &ProviderVersions,
     known: Option<KnownMajors>,
-) -> Option<Step> {
-    // A lock file shows what was installed, even where the constraints have left it behind.
-    let installed = |it: &ProviderVersions| {
-        it.lock
-            .as_ref()
-            .map_or(it.allowed, |(locked, _)| Range::exactly(*locked))
-    };
-    let (was, is) = (installed(before.unwrap_or(now)), now.in_use());
-    let floor = |range: Range| range.lowest.map(|lowest| lowest.0);
-    let is_too_new = |major: u32| known.is_none_or(|known| major > known.last);
-    let step = match (newest_major(was), newest_major(is)) {
-        (Some(from), Some(to)) if from != to => Step {
+) -> Option<MajorStep> {
+    let old = installed_range(base.unwrap_or(head));
+    let new = head.in_use();
+    let old_minimum = minimum_major(old);
+    let raises_minimum =
+        minimum_major(new) > old_minimum && (old_minimum.is_some() || known.is_some());
+
+    let step = match (newest_major(old), newest_major(new)) {
+        (Some(from), Some(to)) if from != to => MajorStep {
             from: Some(from),
             to: Some(to),
         },
-        (Some(from), None) => {
-            let to = floor(is)
-                .filter(|floor| *floor > from)
-                .max(known.map(|it| it.last).filter(|last| *last > from));
-            Step {
-                from: Some(from),
-                to,
-            }
-        }
-        // With no ceiling, the newest release was allowed already. Only a higher floor shows an upgrade.
-        (None, _) if floor(is) > floor(was) && (floor(was).is_some() || known.is_some()) => {
-            return floor(is).filter(|to| is_too_new(*to)).map(|to| Step {
-                from: floor(was),
-                to: Some(to),
-            });
-        }
-        // With nothing earlier to compare, a major is new if the rules end before it.
-        _ if before.is_none() && known.is_some() => {
-            return floor(is).filter(|to| is_too_new(*to)).map(|to| Step {
-                from: None,
-                to: Some(to),
-            });
-        }
+        (Some(from), None) => step_to_unbounded(from, new, known),
+        // With no upper bound, the newest release was allowed already. Only a higher minimum
+        // version shows an upgrade.
+        (None, _) if raises_minimum => return step_past_known(old_minimum, new, known),
+        // With no base to compare, a major is new if the rules end before it.
+        _ if base.is_none() && known.is_some() => return step_past_known(None, new, known),
         _ => return None,
     };
-    let is_covered = match (step, known) {
-        (
-            Step {
-                from: Some(from),
-                to: Some(to),
-            },
-            Some(known),
-        ) => known.first <= from && from < to && to <= known.last,
-        _ => false,
-    };
-    (!is_covered).then_some(step)
+
+    if is_covered(step, known) {
+        return None;
+    }
+    Some(step)
 }
 
-/// The major that `init` picks. Nothing if there is no ceiling.
+/// Returns the step to a range with no upper bound. It goes at least to the range's minimum
+/// version, and to the last major that the rules know.
+fn step_to_unbounded(from: u32, new: Range, known: Option<KnownMajors>) -> MajorStep {
+    let last_known = known.map(|known| known.last);
+    let newest = minimum_major(new).max(last_known);
+    MajorStep {
+        from: Some(from),
+        to: newest.filter(|major| *major > from),
+    }
+}
+
+/// Returns the step to the minimum version of `new`, if that is later than any the rules know.
+fn step_past_known(from: Option<u32>, new: Range, known: Option<KnownMajors>) -> Option<MajorStep> {
+    let to = minimum_major(new)?;
+    if known.is_some_and(|known| to <= known.last) {
+        return None;
+    }
+    Some(MajorStep { from, to: Some(to) })
+}
+
+fn is_covered(step: MajorStep, known: Option<KnownMajors>) -> bool {
+    let (Some(from), Some(to), Some(known)) = (step.from, step.to, known) else {
+        return false;
+    };
+    known.first <= from && from < to && to <= known.last
+}
+
+/// Returns the versions that may be installed. A lock file shows that, even where the constraints
+/// have left it behind.
+fn installed_range(versions: &ProviderVersions) -> Range {
+    match &versions.lock {
+        Some((locked, _)) => Range::exactly(*locked),
+        None => versions.allowed,
+    }
+}
+
+fn minimum_major(range: Range) -> Option<u32> {
+    let Version(major, _, _) = range.lowest?;
+    Some(major)
+}
+
+/// Returns the major that `init` picks, or `None` if the range has no upper bound.
 fn newest_major(range: Range) -> Option<u32> {
-    range.below.map(|below| {
-        if below == Version(below.0, 0, 0) {
-            below.0.saturating_sub(1)
-        } else {
-            below.0
-        }
-    })
+    match range.below? {
+        Version(major, 0, 0) => Some(major.saturating_sub(1)),
+        Version(major, _, _) => Some(major),
+    }
 }
 
 #[cfg(test)]
@@ -247,7 +324,7 @@ mod tests {
     #[test]
     fn only_a_step_outside_the_known_majors_is_unchecked() {
         let table = Some(KnownMajors { first: 5, last: 6 });
-        for (before, now, known, expected) in [
+        for (base, head, known, expected) in [
             ("~> 4.0", "~> 4.9", None, None),
             ("~> 4.0", "~> 5.0", None, Some((Some(4), Some(5)))),
             ("~> 4.0", ">= 4.0, < 6", None, Some((Some(4), Some(5)))),
@@ -265,11 +342,11 @@ mod tests {
             ("~> 7.0", "~> 7.1", table, None),
             ("", "~> 7.0", table, Some((None, Some(7)))),
         ] {
-            let step = unchecked_step(Some(&versions(before)), &versions(now), known);
+            let step = unchecked_step(Some(&versions(base)), &versions(head), known);
             assert_eq!(
                 step.map(|step| (step.from, step.to)),
                 expected,
-                "{before} to {now}"
+                "{base} to {head}"
             );
         }
     }

@@ -1,252 +1,276 @@
-//! Judges a change as it will be merged, where the branch that it goes into has moved on.
+//! Checks a change as it will be merged, when the branch that it goes into has moved on.
 //!
-//! Patches and line numbers must fit the checkout, so that is checked as it is. The merge adds only what it alone shows.
+//! That branch is called the target. Patches and line numbers must fit the checkout, so the
+//! checkout is checked as it is, and the merge adds only the findings that it alone shows.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use similar::{DiffTag, TextDiff};
+use similar::{DiffOp, DiffTag, TextDiff};
 
 use super::Analysis;
-use super::findings::{Found, Newness, printable};
-use super::mentions::Mentions;
-use crate::model::{Directory, Model, Role};
+use super::base_findings::BaseSeverities;
+use super::findings::SelectedFinding;
+use super::reporting::Mentions;
+use crate::model::{Model, Role};
 use crate::patch::{EditSet, Refusal};
-use crate::report::{self, FixStatus, NotInspected, Report, Severity};
+use crate::report::escape::printable;
+use crate::report::{Finding, Fix, FixStatus, Report, Severity, Silenced};
 use crate::rules::Run;
 use crate::workspace::{Target, Tree, path};
 
-pub struct Merged<'a> {
-    target: &'a Target,
-    /// The rules on the target, and on the merge with the target as its base.
-    on_target: Run,
+/// The change, merged in memory with its target.
+pub(super) struct Merged<'a> {
+    pub target: &'a Target,
+    /// The files that could not be merged.
+    pub conflicts: BTreeSet<String>,
+    /// The rules, run on the target.
+    target_run: Run,
+    /// The rules, run on the merge with the target as its base.
     run: Run,
-    conflicts: BTreeSet<String>,
 }
 
 impl Analysis {
-    /// Nothing if the tree of `run` already holds all of the target.
-    pub(super) fn merged(&self, run: &Run) -> Option<Merged<'_>> {
+    /// Merges the tree of `run` with the target. Returns `None` if the target has not moved on
+    /// from the base, or could not be read.
+    pub(super) fn merge_with_target(&self, run: &Run) -> Option<Merged<'_>> {
         let base = self.baseline.base.as_ref()?;
-        let target = base.target.as_ref()?.as_ref().ok()?;
-        let model = &run.view.model;
-        let merge = target.merge(&base.tree, &model.tree);
-        let build = |tree, earlier| Arc::new(Model::build(tree, model.facts.clone(), earlier));
-        let merged = build(merge.tree, Some(&**model));
-        let theirs = Arc::new(Model::build(
-            target.tree.clone(),
-            model.facts.clone(),
-            Some(&merged),
-        ));
-        let (on_target, run) = (run.on(theirs.clone(), None), run.on(merged, Some(theirs)));
+        let Some(Ok(target)) = &base.target else {
+            return None;
+        };
+
+        let head = &*run.view.model;
+        let facts = &head.facts;
+        let merge = target.merge(&base.tree, &head.tree);
+        let merged_model = Arc::new(Model::build(merge.tree, facts.clone(), Some(head)));
+        let target_model = Model::build(target.tree.clone(), facts.clone(), Some(&merged_model));
+        let target_model = Arc::new(target_model);
+
         Some(Merged {
             target,
-            on_target,
-            run,
             conflicts: merge.conflicts,
+            target_run: run.on(target_model.clone(), None),
+            run: run.on(merged_model, Some(target_model)),
         })
     }
 
-    /// Adds to the report on `checkout` what only the merge shows.
-    pub(super) fn add_merged(&self, merged: &Merged, checkout: &Model, report: &mut Report) {
-        let model = &*merged.run.view.model;
-        let directories = merged.where_both_meet(self.directories(&merged.run), checkout);
-        let in_target = self.in_base(&merged.run, &merged.on_target, model, &directories);
-        let newness = Newness::since(&in_target);
-        let found = self.each("Merging", &directories, |_, directory| {
-            self.found_in(&merged.run, directory, directory)
+    /// Adds to the report on `checkout` the warnings and errors that only the merge shows.
+    pub(super) fn add_findings_of_merge(
+        &self,
+        merged: &Merged,
+        checkout: &Model,
+        report: &mut Report,
+    ) {
+        let model = merged.model();
+        let mut directories = self.directories_to_check(&merged.run);
+        merged.keep_where_both_sides_meet(&mut directories, checkout);
+
+        let in_target = self.check_base(&merged.run, &merged.target_run, model, &directories);
+        let target_severities = BaseSeverities::new(&in_target);
+        let by_directory = self.map_with_progress("Merging", &directories, |_, directory| {
+            self.check_directory(&merged.run, directory, directory)
         });
-        let mentions = Mentions::search(model, BTreeSet::new());
-        for found in found
-            .iter()
-            .flatten()
-            .filter(|it| it.severity() >= Severity::Warning && newness.is_new(it))
-        {
-            let mut finding = self.finding_of(model, found, None, true, &mentions);
-            fit_to(&checkout.tree, &model.tree, &mut finding);
+
+        let target_name = printable(&merged.target.name);
+        let mut line_map = LineMap::new(&model.tree, &checkout.tree);
+        for selected in by_directory.iter().flatten() {
+            if selected.severity() < Severity::Warning || !target_severities.is_new(selected) {
+                continue;
+            }
+
+            let mut finding = self.describe_finding(model, selected, &Mentions::default());
+            line_map.move_to_checkout(&mut finding);
             finding.message = format!(
-                "Once this is merged with `{}`: {}",
-                printable(&merged.target.name),
+                "Once this is merged with `{target_name}`: {}",
                 finding.message
             );
-            merged.add(found, finding, report);
+            add_to_report(selected, finding, &target_name, report);
         }
-        report.merged_with = Some(merged.target.commit.clone());
-    }
 
-    /// What keeps the merge from being judged.
-    pub(super) fn gaps_of_merge(
-        &self,
-        merged: Option<&Merged>,
-        report: &Report,
-    ) -> Vec<NotInspected> {
-        let gap = |path: &str, reason: String| NotInspected {
-            path: path.to_owned(),
-            reason: printable(&reason),
-            crash: false,
-        };
-        if let Some(Err(cause)) = self
-            .baseline
-            .base
-            .as_ref()
-            .and_then(|base| base.target.as_ref())
-        {
-            return vec![gap(
-                ".",
-                format!("the change was not judged as it will be merged, since {cause}; fetch it"),
-            )];
-        }
-        let Some(merged) = merged else {
-            return Vec::new();
-        };
-        let holds_objects = |file: &str| {
-            report.scorecard.iter().any(|row| {
-                row.kind == report::RowKind::Crossplane && row.path == path::parent(file)
-            })
-        };
-        let is_code = |file: &&String| {
-            Role::of(file).is_some() || file.ends_with(".hcl") || holds_objects(file)
-        };
-        let conflicts = merged
-            .conflicts
-            .iter()
-            .filter(is_code)
-            .filter(|file| self.reports_on(file));
-        let name = &merged.target.name;
-        let reason = format!(
-            "it conflicts with `{name}`, so the merge was not judged there; merge or rebase first"
-        );
-        conflicts.map(|file| gap(file, reason.clone())).collect()
+        report.merged_with = Some(merged.target.commit.clone());
     }
 }
 
 impl Merged<'_> {
-    /// Why a patch must wait: it would leave out a caller that only the target has.
-    pub fn objection(&self, checkout: &Model, unit: &EditSet) -> Option<Refusal> {
-        // A `moved` block and a plain edit hold for any caller.
-        let is_made_for_each_root = unit.upgrades
-            || unit
-                .plans
-                .values()
-                .any(|plan| plan.imports + plan.forgets + plan.rewrites > 0);
-        if !is_made_for_each_root {
-            return None;
+    fn model(&self) -> &Model {
+        &self.run.view.model
+    }
+
+    /// Refuses a patch that would leave out a caller which only the target has.
+    pub fn check_new_callers(&self, checkout: &Model, edit_set: &EditSet) -> Result<(), Refusal> {
+        if !is_made_for_each_root(edit_set) {
+            return Ok(());
         }
-        let model = &*self.run.view.model;
-        let edited = unit.directories.iter().filter_map(|path| model.get(path));
-        let (caller, called) = edited
-            .flat_map(|directory| model.above(directory))
-            .find_map(|called| {
-                let known = &checkout.get(called.path())?.callers;
-                Some((
-                    &called.callers.iter().find(|call| !known.contains(call))?.0,
-                    called,
-                ))
-            })?;
+
+        let model = self.model();
+        let edited = edit_set.directories.iter();
+        for directory in edited.filter_map(|path| model.get(path)) {
+            for called in model.above(directory) {
+                let Some(in_checkout) = checkout.get(called.path()) else {
+                    continue;
+                };
+                let known = &in_checkout.callers;
+                let mut calls = called.callers.iter();
+                if let Some((caller, _)) = calls.find(|call| !known.contains(call)) {
+                    return Err(self.refuse_new_caller(caller, called.display_name()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse_new_caller(&self, caller: &str, called: &str) -> Refusal {
         let reason = format!(
-            "On `{}`, {} has a call of {} that this branch lacks, and the patch would leave it out. Merge or rebase first.",
+            "On `{}`, {} has a call of {called} that this branch lacks, and the patch would leave \
+             it out. Merge or rebase first.",
             self.target.name,
             path::display_name(caller),
-            called.display_name()
         );
-        Some(Refusal {
+        Refusal {
             reason,
             related: Vec::new(),
-        })
+        }
     }
 
-    /// The directories that both the change and the target reach, and that no conflict does.
-    fn where_both_meet(&self, mut directories: Vec<String>, checkout: &Model) -> Vec<String> {
-        let model = &*self.run.view.model;
-        let sides = [
-            model.disturbed(&self.on_target.view.model),
-            model.disturbed(checkout),
-        ];
+    /// Keeps the directories that both the change and the target affect, and no conflict does.
+    fn keep_where_both_sides_meet(&self, directories: &mut Vec<String>, checkout: &Model) {
+        let model = self.model();
+        let by_change = model.disturbed(&self.target_run.view.model);
+        let by_target = model.disturbed(checkout);
+        // A component that checks the whole repository can see both sides from any of these.
         let shared: HashSet<&str> = self.run.shared_folders().collect();
-        let conflicts = self
-            .conflicts
-            .iter()
-            .filter(|file| Role::of(file).is_some() || shared.contains(path::parent(file)));
-        let in_conflict: HashSet<&str> = conflicts.map(|file| path::parent(file)).collect();
-        directories.retain(|path| {
-            let is_reached = sides
-                .iter()
-                .flatten()
-                .all(|reached| reached.contains(path.as_str()));
-            let below = model
-                .get(path)
-                .map(|directory| model.closure(directory))
-                .unwrap_or_default();
-            let mut reads = below
-                .into_iter()
-                .map(Directory::path)
-                .chain([path.as_str()]);
-            (is_reached || shared.contains(path.as_str()))
-                && !reads.any(|path| in_conflict.contains(path))
-        });
-        directories
-    }
 
-    fn add(&self, found: &Found, mut finding: report::Finding, report: &mut Report) {
-        if let Some(by) = found.silenced {
-            return report.add_silenced([report::Silenced::of(&finding, by)]);
-        }
-        let is_same = |known: &&mut report::Finding| known.fingerprint == finding.fingerprint;
-        match report.findings.iter_mut().find(is_same) {
-            Some(known) if known.severity >= finding.severity => known.new = true,
-            // Its patch fits the checkout, so only the verdict changes.
-            Some(known) => {
-                (known.new, known.severity, known.message) =
-                    (true, finding.severity, finding.message)
-            }
-            None => {
-                if finding.fix.status == FixStatus::Available {
-                    let step = format!(
-                        "Merge `{}` into this branch, and run regraft again.",
-                        printable(&self.target.name)
-                    );
-                    finding.fix = report::Fix {
-                        status: FixStatus::Blocked,
-                        reason: Some(step),
-                        patch: None,
-                    };
-                }
-                report.findings.push(finding);
+        let mut in_conflict = HashSet::new();
+        for file in &self.conflicts {
+            let folder = path::parent(file);
+            if Role::of(file).is_some() || shared.contains(folder) {
+                in_conflict.insert(folder);
             }
         }
+
+        directories.retain(|path| {
+            let sides_meet = is_affected(&by_change, path) && is_affected(&by_target, path);
+            (sides_meet || shared.contains(path.as_str())) && !reads_any(model, path, &in_conflict)
+        });
     }
 }
 
-/// Moves a finding from the lines of the merge to those of the checkout.
-fn fit_to(checkout: &Tree, merged: &Tree, finding: &mut report::Finding) {
-    let line_in_checkout = |path: &str, line: usize| {
-        let (theirs, ours) = (
-            merged.text(path)?.replace('\r', ""),
-            checkout.text(path)?.replace('\r', ""),
-        );
-        let diff = TextDiff::from_lines(&theirs, &ours);
-        let step = diff
-            .ops()
-            .iter()
-            .find(|step| step.old_range().contains(&(line - 1)) && step.tag() == DiffTag::Equal)?;
-        Some(line - step.old_range().start + step.new_range().start)
+/// Tells whether an edit set must know every root. A `moved` block or a plain edit holds for any
+/// caller, but an upgrade or an import does not.
+fn is_made_for_each_root(edit_set: &EditSet) -> bool {
+    let mut plans = edit_set.plans.values();
+    edit_set.upgrades || plans.any(|plan| plan.imports + plan.forgets + plan.rewrites > 0)
+}
+
+/// Tells whether a directory is among the affected ones. `None` means that any may be.
+fn is_affected(affected: &Option<HashSet<&str>>, path: &str) -> bool {
+    affected.as_ref().is_none_or(|paths| paths.contains(path))
+}
+
+/// Tells whether a directory, or a module that it calls, is one of `folders`.
+fn reads_any(model: &Model, path: &str, folders: &HashSet<&str>) -> bool {
+    if folders.contains(path) {
+        return true;
+    }
+    let Some(directory) = model.get(path) else {
+        return false;
     };
-    match line_in_checkout(&finding.path, finding.line) {
-        Some(line) => {
-            finding.end_line = line_in_checkout(&finding.path, finding.end_line).unwrap_or(line);
+
+    let modules = model.closure(directory);
+    modules.iter().any(|module| folders.contains(module.path()))
+}
+
+/// Adds a finding of the merge to the report, or updates the checkout's copy of it.
+fn add_to_report(
+    selected: &SelectedFinding,
+    mut finding: Finding,
+    target_name: &str,
+    report: &mut Report,
+) {
+    if let Some(silencer) = selected.silenced_by {
+        report.add_silenced([Silenced::from_finding(&finding, silencer)]);
+        return;
+    }
+
+    let mut in_checkout = report.findings.iter_mut();
+    if let Some(known) = in_checkout.find(|known| known.fingerprint == finding.fingerprint) {
+        // Its patch fits the checkout, so only the verdict changes.
+        known.new = true;
+        if known.severity < finding.severity {
+            known.severity = finding.severity;
+            known.message = finding.message;
+        }
+        return;
+    }
+
+    if finding.fix.status == FixStatus::Available {
+        let next_step = format!("Merge `{target_name}` into this branch, and run regraft again.");
+        finding.fix = Fix {
+            status: FixStatus::Blocked,
+            reason: Some(next_step),
+            patch: None,
+        };
+    }
+    report.findings.push(finding);
+}
+
+/// Translates line numbers of the merge into those of the checkout. It diffs each file once.
+struct LineMap<'a> {
+    merged: &'a Tree,
+    checkout: &'a Tree,
+    /// The runs of lines that both trees have, for each file that was asked about.
+    common_runs: HashMap<String, Vec<DiffOp>>,
+}
+
+impl<'a> LineMap<'a> {
+    fn new(merged: &'a Tree, checkout: &'a Tree) -> Self {
+        Self {
+            merged,
+            checkout,
+            common_runs: HashMap::new(),
+        }
+    }
+
+    /// Moves a finding to the checkout's lines. A line that only the target has becomes line 1.
+    fn move_to_checkout(&mut self, finding: &mut Finding) {
+        if let Some(line) = self.translate(&finding.path, finding.line) {
+            let end_line = self.translate(&finding.path, finding.end_line);
             finding.line = line;
+            finding.end_line = end_line.unwrap_or(line);
+        } else {
+            finding.line = 1;
+            finding.column = 1;
+            finding.end_line = 1;
+            finding.end_column = 1;
         }
-        // Only the target has that line.
-        None => {
-            (
-                finding.line,
-                finding.column,
-                finding.end_line,
-                finding.end_column,
-            ) = (1, 1, 1, 1)
+
+        for related in &mut finding.related {
+            related.line = self.translate(&related.path, related.line).unwrap_or(1);
         }
     }
-    for related in &mut finding.related {
-        related.line = line_in_checkout(&related.path, related.line).unwrap_or(1);
+
+    /// Returns the number that a line of the merge has in the checkout. Both count from 1.
+    fn translate(&mut self, path: &str, line: usize) -> Option<usize> {
+        let runs = self
+            .common_runs
+            .entry(path.to_owned())
+            .or_insert_with(|| find_common_runs(self.merged, self.checkout, path));
+
+        let index = line - 1;
+        let run = runs.iter().find(|run| run.old_range().contains(&index))?;
+        Some(line - run.old_range().start + run.new_range().start)
     }
+}
+
+/// Finds the runs of lines that a file has in both trees, whatever its line endings.
+fn find_common_runs(merged: &Tree, checkout: &Tree, path: &str) -> Vec<DiffOp> {
+    let (Some(in_merge), Some(in_checkout)) = (merged.text(path), checkout.text(path)) else {
+        return Vec::new();
+    };
+    let in_merge = in_merge.replace('\r', "");
+    let in_checkout = in_checkout.replace('\r', "");
+
+    let mut runs = TextDiff::from_lines(&in_merge, &in_checkout).ops().to_vec();
+    runs.retain(|run| run.tag() == DiffTag::Equal);
+    runs
 }

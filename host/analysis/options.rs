@@ -1,6 +1,7 @@
-//! Checks the configuration against what is loaded.
+//! Checks the configuration against the loaded rules, and turns it into filters and facts.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -11,9 +12,14 @@ use crate::model::{
     DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, Version, pattern,
 };
 use crate::rules::Catalog;
-use crate::workspace::{CONFIG_FILE, Config, RuleSource, Workspace, git, json, nearest, path};
+use crate::workspace::{Baseline, CONFIG_FILE, Config, Workspace, git, json, nearest, path};
 
-pub struct Options {
+/// How many days of history are searched for the age of a generated file.
+const MOST_DAYS: u32 = 365;
+
+/// A configuration that has been checked and parsed.
+pub(super) struct Options {
+    /// What every model of this run is told beside its files.
     pub facts: Arc<Facts>,
     exclude: GlobSet,
     addresses: Vec<String>,
@@ -22,302 +28,302 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn new(config: &Config, catalog: &Catalog, workspace: &Workspace) -> Result<Self> {
-        let components = || {
-            catalog
-                .components
-                .iter()
-                .map(|component| component.description.name.as_str())
-        };
-        let ids = || components().chain(catalog.rules().map(|rule| rule.id.as_str()));
-        if let Some(unknown) = config
-            .select
-            .iter()
-            .chain(&config.ignore)
-            .find(|id| !ids().any(|known| known == *id))
-        {
-            bail!(
-                "There is no rule or component `{unknown}`. {} `regraft rules` lists them.",
-                nearest(unknown, ids())
-            );
-        }
+    /// Parses the configuration, and reads the files that it names. Fails at the first mistake.
+    pub fn new(
+        config: &Config,
+        catalog: &Catalog,
+        workspace: &Workspace,
+        baseline: &Baseline,
+    ) -> Result<Self> {
+        check_rule_ids(config, catalog)?;
         check_settings(&config.set, catalog)?;
-        let mut facts = Facts {
-            roots: globs(&config.roots, "roots")?,
-            modules: globs(&config.modules, "modules")?,
-            calls_nothing: globs(&config.calls_nothing, "calls-nothing")?,
+
+        let facts = Facts {
+            roots: compile_globs(&config.roots, "roots")?,
+            modules: compile_globs(&config.modules, "modules")?,
+            calls_nothing: compile_globs(&config.calls_nothing, "calls-nothing")?,
             remotes: git::remotes(&workspace.top),
-            states: states(config, workspace)?,
-            ages: workspace.ages(MIGRATIONS_FILE, 365),
-            ..Facts::default()
+            states: read_states(config, workspace)?,
+            ages: workspace.ages(MIGRATIONS_FILE, MOST_DAYS),
+            schemas: read_schemas(config, workspace)?,
+            engines: parse_engines(&config.engine)?,
+            targets: parse_upgrade_targets(&config.to, catalog)?,
+            base_is_implied: baseline.base.as_ref().is_some_and(|base| base.is_implied),
         };
-        for file in &config.schema {
-            let file = workspace.top.join(file);
-            let schemas = json::read(&file).and_then(|text| Schema::parse_all(&text));
-            facts.schemas.extend(schemas.with_context(|| {
-                format!(
-                    "Cannot read the schema {}. Write it with `terraform providers schema -json`",
-                    file.display()
-                )
-            })?);
-        }
-        for text in &config.engine {
-            let (name, range) = versioned(text, "engine", "terraform@1.9.8")?;
-            let engine = Engine::named(name).with_context(|| {
-                format!(
-                    "There is no engine `{name}`. {}",
-                    nearest(name, ["terraform", "opentofu"])
-                )
-            })?;
-            facts.engines.push((engine, range));
-        }
-        let providers = || {
-            catalog
-                .components
-                .iter()
-                .flat_map(|component| component.interests.providers())
-                .map(|source| path::name(source))
-                .chain(["terraform"])
-                .chain(
-                    catalog
-                        .components
-                        .iter()
-                        .filter(|it| it.interests.repository.is_some())
-                        .map(|it| it.description.name.as_str()),
-                )
-        };
-        for text in &config.to {
-            let (name, range) = versioned(text, "to", "NAME@3")?;
-            if !providers().any(|known| known == name) {
-                let known = Vec::from_iter(BTreeSet::from_iter(providers())).join(", ");
-                bail!(
-                    "No loaded rule upgrades `{name}`. {} The rules upgrade: {known}.",
-                    nearest(name, providers())
-                );
-            }
-            if name == "terraform" && range.lowest < Some(Version(1, 0, 0)) {
-                bail!(
-                    "The upgrade writes code for Terraform 1.0 or later. Pass `--to terraform@1.13`, for example."
-                );
-            }
-            facts.targets.insert(name.to_owned(), range);
-        }
+
         Ok(Self {
             facts: Arc::new(facts),
-            exclude: globs(&config.exclude, "exclude")?,
+            exclude: compile_globs(&config.exclude, "exclude")?,
             addresses: config.address.clone(),
             select: config.select.clone(),
             ignore: config.ignore.clone(),
         })
     }
 
+    /// Tells whether `select` and `ignore` leave a rule turned on.
     pub fn selects(&self, rule: &str) -> bool {
-        let names = |id: &String| path::is_within(rule, id);
-        (self.select.is_empty() || self.select.iter().any(names)) && !self.ignore.iter().any(names)
+        let is_selected = self.select.is_empty() || names_rule(&self.select, rule);
+        is_selected && !names_rule(&self.ignore, rule)
     }
 
-    /// Whether `--address` takes in an address, as its module or as any root names it.
-    pub fn takes(&self, model: &Model, directory: &str, address: &str) -> bool {
-        let from_roots = || {
-            let paths = model
-                .get(directory)
-                .and_then(|directory| model.paths_to(directory).ok())
-                .unwrap_or_default();
-            paths.into_iter().map(|path| path.prefix() + address)
+    /// Tells whether `--address` takes in an address, as its module or as any root names it.
+    pub fn selects_address(&self, model: &Model, directory: &str, address: &str) -> bool {
+        if self.addresses.is_empty() || self.matches_address(address) {
+            return true;
+        }
+        let Some(directory) = model.get(directory) else {
+            return false;
         };
-        let matches = |address: &str| {
-            self.addresses
-                .iter()
-                .any(|it| pattern::matches(it, address))
-        };
-        self.addresses.is_empty()
-            || matches(address)
-            || from_roots().any(|address| matches(&address))
+
+        let call_paths = model.paths_to(directory).unwrap_or_default();
+        call_paths
+            .iter()
+            .any(|call_path| self.matches_address(&(call_path.prefix() + address)))
     }
 
-    /// A pattern that matches a folder excludes all below it.
+    fn matches_address(&self, address: &str) -> bool {
+        self.addresses
+            .iter()
+            .any(|wanted| pattern::matches(wanted, address))
+    }
+
+    /// Tells whether `exclude` matches a path, or any folder above it.
     pub fn excludes(&self, path: &str) -> bool {
-        !self.exclude.is_empty() && path::ancestors(path).any(|it| self.exclude.is_match(it))
+        !self.exclude.is_empty() && path::ancestors(path).any(|path| self.exclude.is_match(path))
     }
 }
 
-fn states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String, Vec<State>>> {
+/// Checks that each directory in the configuration is what it is said to be.
+///
+/// A misspelt root would otherwise be taken for something else, and nobody would be told.
+pub(super) fn check_directories(config: &Config, model: &Model) -> Result<()> {
+    let mut roots = Vec::new();
+    for directory in model.directories.values() {
+        if directory.kind == DirectoryKind::Root {
+            roots.push(directory.path());
+        }
+    }
+    for folder in model.facts.states.keys() {
+        if !roots.contains(&folder.as_str()) {
+            let suggestion = nearest(folder, roots);
+            bail!("`{folder}` in --state is not a root. {suggestion}");
+        }
+    }
+
+    check_globs_match(&config.roots, "roots", model)?;
+    check_globs_match(&config.modules, "modules", model)
+}
+
+/// Lists the names of the loaded components.
+pub(super) fn component_names(catalog: &Catalog) -> impl Iterator<Item = &str> {
+    catalog
+        .components
+        .iter()
+        .map(|component| component.description.name.as_str())
+}
+
+/// Lists what `select`, `ignore` and an ignore comment may name: each component and each rule.
+pub(super) fn selectable_ids(catalog: &Catalog) -> impl Iterator<Item = &str> {
+    let rule_ids = catalog.rules().map(|rule| rule.id.as_str());
+    component_names(catalog).chain(rule_ids)
+}
+
+/// Tells whether any of the ids is this rule's, or its component's.
+pub(super) fn names_rule(ids: &[impl AsRef<str>], rule: &str) -> bool {
+    ids.iter().any(|id| path::is_within(rule, id.as_ref()))
+}
+
+fn check_rule_ids(config: &Config, catalog: &Catalog) -> Result<()> {
+    for id in config.select.iter().chain(&config.ignore) {
+        if !selectable_ids(catalog).any(|known| known == id) {
+            let suggestion = nearest(id, selectable_ids(catalog));
+            bail!("There is no rule or component `{id}`. {suggestion} `regraft rules` lists them.");
+        }
+    }
+    Ok(())
+}
+
+/// Checks that a component declares each key of `--set`, and allows its value.
+fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Result<()> {
+    let mut declared = Vec::new();
+    for component in &catalog.components {
+        declared.extend(&component.description.settings);
+    }
+
+    for (key, value) in settings {
+        let Some(setting) = declared.iter().find(|setting| setting.key == *key) else {
+            let keys = declared.iter().map(|setting| setting.key.as_str());
+            bail!("There is no option `{key}`. {}", nearest(key, keys));
+        };
+        if !setting.values.is_empty() && !setting.values.contains(value) {
+            let allowed = setting.values.join(", ");
+            bail!("`{value}` is not a value of `{key}`. Use one of: {allowed}.");
+        }
+    }
+    Ok(())
+}
+
+/// Reads the files of `--state`, and sorts them by root.
+fn read_states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String, Vec<State>>> {
     let mut states: BTreeMap<String, Vec<State>> = BTreeMap::new();
+
     for (root, file) in &config.state {
-        let folder = [root.clone(), workspace.top.join(root)]
-            .iter()
-            .find_map(|it| path::relative(&workspace.top, &dunce::canonicalize(it).ok()?));
-        let folder = folder.with_context(|| {
-            format!(
+        let Some(folder) = resolve_folder(root, workspace) else {
+            bail!(
                 "`{}` in --state is no directory of this repository. Write `--state ROOT=FILE`.",
                 root.display()
-            )
-        })?;
+            );
+        };
+
         let name = file.display().to_string();
         let state = json::read(file)
             .and_then(|text| State::parse(&name, &text))
             .with_context(|| format!("Cannot use the state {name}"))?;
-        let is_same = |other: &State| {
-            other.name == state.name && other.lineage.is_some() && other.lineage == state.lineage
-        };
-        if let Some((other, _)) = states
-            .iter()
-            .find(|(other, given)| **other != folder && given.iter().any(is_same))
-        {
-            bail!(
-                "{name} is given for {folder}, and that same state for {other}. Pull each root's own."
-            );
+
+        for (other, given) in &states {
+            if *other != folder && given.iter().any(|known| is_same_state(known, &state)) {
+                bail!(
+                    "{name} is given for {folder}, and that same state for {other}. Pull each \
+                     root's own."
+                );
+            }
         }
         states.entry(folder).or_default().push(state);
     }
     Ok(states)
 }
 
-fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Result<()> {
-    let known = || {
-        catalog
-            .components
-            .iter()
-            .flat_map(|component| &component.description.settings)
-    };
-    for (key, value) in settings {
-        let Some(setting) = known().find(|setting| setting.key == *key) else {
-            bail!(
-                "There is no option `{key}`. {}",
-                nearest(key, known().map(|setting| setting.key.as_str()))
-            );
+/// Finds a folder of the repository, from the working directory or else from the top.
+fn resolve_folder(folder: &Path, workspace: &Workspace) -> Option<String> {
+    for candidate in [folder, &workspace.top.join(folder)] {
+        if let Ok(real_path) = dunce::canonicalize(candidate)
+            && let Some(relative) = path::relative(&workspace.top, &real_path)
+        {
+            return Some(relative);
+        }
+    }
+    None
+}
+
+fn is_same_state(one: &State, other: &State) -> bool {
+    one.name == other.name && one.lineage.is_some() && one.lineage == other.lineage
+}
+
+/// Reads the files of `--schema`. Each may describe several providers.
+fn read_schemas(config: &Config, workspace: &Workspace) -> Result<Vec<Schema>> {
+    let mut schemas = Vec::new();
+    for file in &config.schema {
+        let file = workspace.top.join(file);
+        let parsed = json::read(&file).and_then(|text| Schema::parse_all(&text));
+        let parsed = parsed.with_context(|| {
+            format!(
+                "Cannot read the schema {}. Write it with `terraform providers schema -json`",
+                file.display()
+            )
+        })?;
+        schemas.extend(parsed);
+    }
+    Ok(schemas)
+}
+
+/// Parses the values of `--engine`.
+fn parse_engines(values: &[String]) -> Result<Vec<(Engine, Range)>> {
+    let mut engines = Vec::new();
+    for value in values {
+        let Release { name, range } = parse_release(value, "engine", "terraform@1.9.8")?;
+        let Some(engine) = Engine::named(name) else {
+            let suggestion = nearest(name, ["terraform", "opentofu"]);
+            bail!("There is no engine `{name}`. {suggestion}");
         };
-        if !setting.values.is_empty() && !setting.values.contains(value) {
+        engines.push((engine, range));
+    }
+    Ok(engines)
+}
+
+/// Parses the values of `--to`, and checks that a loaded rule upgrades each.
+fn parse_upgrade_targets(values: &[String], catalog: &Catalog) -> Result<BTreeMap<String, Range>> {
+    let upgradable = upgradable_names(catalog);
+
+    let mut targets = BTreeMap::new();
+    for value in values {
+        let Release { name, range } = parse_release(value, "to", "NAME@3")?;
+
+        if !upgradable.contains(&name) {
+            let suggestion = nearest(name, upgradable.iter().copied());
+            let sorted = BTreeSet::from_iter(upgradable);
+            let known = Vec::from_iter(sorted).join(", ");
+            bail!("No loaded rule upgrades `{name}`. {suggestion} The rules upgrade: {known}.");
+        }
+        if name == "terraform" && range.lowest < Some(Version(1, 0, 0)) {
             bail!(
-                "`{value}` is not a value of `{key}`. Use one of: {}.",
-                setting.values.join(", ")
+                "The upgrade writes code for Terraform 1.0 or later. Pass `--to terraform@1.13`, \
+                 for example."
             );
         }
+        targets.insert(name.to_owned(), range);
     }
-    Ok(())
+    Ok(targets)
 }
 
-/// A misspelt root would silently be taken for something else.
-pub fn check_directories(config: &Config, model: &Model) -> Result<()> {
-    let roots = || {
-        model
-            .directories
-            .values()
-            .filter(|it| it.kind == DirectoryKind::Root)
-            .map(|it| it.path())
-    };
-    if let Some(stray) = model
-        .facts
-        .states
-        .keys()
-        .find(|folder| !roots().any(|root| root == *folder))
-    {
-        bail!(
-            "`{stray}` in --state is not a root. {}",
-            nearest(stray, roots())
-        );
-    }
-    for (key, patterns) in [("roots", &config.roots), ("modules", &config.modules)] {
-        for pattern in patterns {
-            let glob = globs(std::slice::from_ref(pattern), key)?;
-            if !model.directories.keys().any(|path| glob.is_match(path)) {
-                bail!(
-                    "{CONFIG_FILE}: `{pattern}` in `{key}` matches no directory with Terraform code. {}",
-                    nearest(pattern, model.directories.keys().map(String::as_str))
-                );
-            }
+/// Lists what `--to` may name: providers, the engine, and the components that check the whole
+/// repository.
+fn upgradable_names(catalog: &Catalog) -> Vec<&str> {
+    let mut names = Vec::new();
+    for component in &catalog.components {
+        for provider in component.interests.providers() {
+            names.push(path::name(provider));
         }
     }
-    Ok(())
+
+    names.push("terraform");
+
+    for component in &catalog.components {
+        if component.interests.repository.is_some() {
+            names.push(&component.description.name);
+        }
+    }
+    names
 }
 
-fn versioned<'t>(text: &'t str, flag: &str, example: &str) -> Result<(&'t str, Range)> {
-    let parsed = text
-        .split_once('@')
-        .and_then(|(name, version)| Some((name, Range::prefix(version)?)));
-    parsed.with_context(|| {
-        format!("`{text}` is not a name and a version. Write it as `--{flag} {example}`.")
-    })
+/// A flag's value of the form `name@version`. The version may be a prefix, such as `3`.
+struct Release<'a> {
+    name: &'a str,
+    range: Range,
 }
 
-fn globs(patterns: &[String], key: &str) -> Result<GlobSet> {
+fn parse_release<'a>(value: &'a str, flag: &str, example: &str) -> Result<Release<'a>> {
+    if let Some((name, version)) = value.split_once('@')
+        && let Some(range) = Range::prefix(version)
+    {
+        return Ok(Release { name, range });
+    }
+    bail!("`{value}` is not a name and a version. Write it as `--{flag} {example}`.")
+}
+
+/// Compiles the patterns of one key of the configuration. A `*` does not match a `/`.
+fn compile_globs(patterns: &[String], key: &str) -> Result<GlobSet> {
     let mut set = GlobSet::builder();
     for pattern in patterns {
         let glob = GlobBuilder::new(&path::clean(pattern))
             .literal_separator(true)
-            .build();
-        set.add(glob.with_context(|| format!("{CONFIG_FILE}: mend `{pattern}` in `{key}`"))?);
+            .build()
+            .with_context(|| format!("{CONFIG_FILE}: mend `{pattern}` in `{key}`"))?;
+        set.add(glob);
     }
     Ok(set.build()?)
 }
 
-/// The arguments that give `regraft fix`, run at the top of the repository, this configuration.
-pub fn as_arguments(config: &Config, workspace: &Workspace) -> Vec<String> {
-    let settings: Vec<String> = config
-        .set
-        .iter()
-        .map(|(key, value)| format!("{key}={value}"))
-        .collect();
-    let rules: Vec<String> = config
-        .rule
-        .iter()
-        .filter_map(RuleSource::path)
-        .map(|file| {
-            path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string())
-        })
-        .collect();
-    let states: Vec<String> = config
-        .state
-        .iter()
-        .map(|(root, file)| format!("{}={}", root.display(), file.display()))
-        .collect();
-    let from_file = workspace.config().unwrap_or_default();
-    let rules: Vec<String> = rules
-        .into_iter()
-        .filter(|rule| {
-            !from_file
-                .rule
-                .iter()
-                .filter_map(RuleSource::path)
-                .any(|known| known.as_os_str() == rule.as_str())
-        })
-        .collect();
-    let schemas = config
-        .schema
-        .iter()
-        .filter(|file| !from_file.schema.contains(file));
-    let schemas: Vec<String> = schemas
-        .map(|file| {
-            path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string())
-        })
-        .collect();
-    let lists = [
-        ("select", &config.select[..]),
-        ("ignore", &config.ignore),
-        ("address", &config.address),
-        ("state", &states),
-        ("base", config.base.as_slice()),
-        ("engine", &config.engine),
-        ("to", &config.to),
-        ("set", &settings),
-        ("rule", &rules),
-        ("schema", &schemas),
-    ];
-    let flags = lists.into_iter().flat_map(|(flag, values)| {
-        values
-            .iter()
-            .flat_map(move |value| [format!("--{flag}"), value.clone()])
-    });
-    let paths = workspace
-        .scope
-        .iter()
-        .filter(|folder| *folder != ".")
-        .map(|folder| {
-            if folder.starts_with('-') {
-                format!("./{folder}")
-            } else {
-                folder.clone()
-            }
-        });
-    flags.chain(paths).collect()
+/// Checks that each pattern of a key matches a directory with Terraform code.
+fn check_globs_match(patterns: &[String], key: &str, model: &Model) -> Result<()> {
+    for pattern in patterns {
+        let glob = compile_globs(std::slice::from_ref(pattern), key)?;
+        if !model.directories.keys().any(|path| glob.is_match(path)) {
+            let suggestion = nearest(pattern, model.directories.keys().map(String::as_str));
+            bail!(
+                "{CONFIG_FILE}: `{pattern}` in `{key}` matches no directory with Terraform code. \
+                 {suggestion}"
+            );
+        }
+    }
+    Ok(())
 }

@@ -1,127 +1,119 @@
-//! Gathers the files in which the values that no report may show are looked for.
+//! Gathers the files that are searched for secrets, so that no report shows their values.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::directories::has_same_file;
 use super::{Analysis, Checked};
 use crate::model::{Model, Role, Target};
-use crate::report::secrets::{Call, Format, Secrets, Source};
+use crate::report::secrets::{FileFormat, ModuleCall, ScannedFile, Secrets};
 use crate::syntax::{self, Body};
 use crate::workspace::{File, path};
 
 impl Analysis {
-    /// Those of the checkout. Those of the base count too, since a rule can quote it.
+    /// Finds the secrets of the checkout. Those of the base count too, since a rule can quote it.
     pub fn secrets(&self) -> Secrets {
-        self.secrets_in(&self.run.view.model)
+        self.find_secrets(&self.run.view.model)
     }
 
-    /// The same for the tree that was checked, whose lines a patch may have changed.
+    /// Finds those secrets and the ones in a checked tree, whose lines a patch may have changed.
     pub fn secrets_of(&self, checked: &Checked) -> Secrets {
-        self.secrets_in(checked.model())
+        self.find_secrets(checked.model())
     }
 
-    fn secrets_in(&self, shown: &Model) -> Secrets {
-        let mut files: Vec<(&str, &Arc<File>)> = shown.tree.iter().collect();
-        let mut calls: HashSet<_> = calls_in(shown).collect();
-        for other in [&*self.run.view.model].into_iter().chain(self.base()) {
-            if std::ptr::eq(other, shown) {
+    /// Finds the secrets in the tree that a report is about, and in any other that it may quote.
+    fn find_secrets(&self, reported: &Model) -> Secrets {
+        let mut files: Vec<(&str, &Arc<File>)> = reported.tree.iter().collect();
+        let mut calls = HashSet::new();
+        collect_calls(reported, &mut calls);
+
+        let checkout = &*self.run.view.model;
+        for other in [Some(checkout), self.base_model()].into_iter().flatten() {
+            if std::ptr::eq(other, reported) {
                 continue;
             }
-            let differs = |path, file| {
-                shown
-                    .tree
-                    .get(path)
-                    .is_none_or(|same| !Arc::ptr_eq(same, file))
-            };
-            files.extend(other.tree.iter().filter(|(path, file)| differs(path, file)));
-            calls.extend(calls_in(other));
+            for (path, file) in other.tree.iter() {
+                if !has_same_file(reported, path, file) {
+                    files.push((path, file));
+                }
+            }
+            collect_calls(other, &mut calls);
         }
-        // A finding on the merge can quote what only the branch that it goes into has.
+
+        // A finding on the merge can quote what only the branch that the change goes into has.
         if let Some(base) = &self.baseline.base
             && let Some(Ok(target)) = &base.target
         {
-            let changed = target.tree.differences(&base.tree);
-            files.extend(changed.filter_map(|path| Some((path, target.tree.get(path)?))));
+            for path in target.tree.differences(&base.tree) {
+                if let Some(file) = target.tree.get(path) {
+                    files.push((path, file));
+                }
+            }
         }
 
-        let inputs: Vec<Input> = files
+        let parsed: Vec<ParsedFile> = files
             .into_par_iter()
-            .filter_map(|(path, file)| Input::read(path, file))
+            .filter_map(|(path, file)| ParsedFile::read(path, file))
             .collect();
-        let sources: Vec<Source> = inputs.iter().map(Input::source).collect();
-        let calls: Vec<Call> = calls
-            .into_iter()
-            .map(|(caller, name, called)| Call {
-                caller,
-                name,
-                called,
-            })
-            .collect();
-        let from_schemas = shown
-            .facts
-            .schemas
-            .iter()
-            .flat_map(|schema| &schema.sensitive_arguments);
-        Secrets::find(
-            &sources,
-            &calls,
-            self.catalog()
-                .sensitive_arguments()
-                .chain(from_schemas)
-                .map(String::as_str),
-        )
+        let scanned: Vec<ScannedFile> = parsed.iter().map(ParsedFile::as_scanned).collect();
+        let calls = Vec::from_iter(calls);
+        Secrets::find(&scanned, &calls, self.sensitive_arguments(reported))
+    }
+
+    /// Lists the arguments that a component or a provider's schema calls sensitive.
+    fn sensitive_arguments<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = &'a str> {
+        let schemas = model.facts.schemas.iter();
+        let from_schemas = schemas.flat_map(|schema| &schema.sensitive_arguments);
+        let from_components = self.catalog().sensitive_arguments();
+        from_components.chain(from_schemas).map(String::as_str)
     }
 }
 
-/// Each caller, the call's name, and the directory that it leads to.
-fn calls_in(model: &Model) -> impl Iterator<Item = (&str, &str, &str)> {
-    model.directories.values().flat_map(|caller| {
-        caller
-            .calls
-            .iter()
-            .filter_map(|(name, target)| match target {
-                Target::Local(called) => Some((caller.path(), name.as_str(), called.as_str())),
-                _ => None,
-            })
-    })
+/// Adds each `module` block of a model whose code was read.
+fn collect_calls<'a>(model: &'a Model, calls: &mut HashSet<ModuleCall<'a>>) {
+    for directory in model.directories.values() {
+        for (name, target) in &directory.calls {
+            if let Target::Local(called) = target {
+                calls.insert(ModuleCall {
+                    caller: directory.path(),
+                    name,
+                    called,
+                });
+            }
+        }
+    }
 }
 
-struct Input<'a> {
+/// A file that may hold secrets, with its syntax tree if it has one.
+struct ParsedFile<'a> {
     path: &'a str,
     text: &'a str,
-    format: Format,
+    format: FileFormat,
     body: Option<&'a Body>,
-    /// Code that only Terraform 0.11 can read.
+    /// The tree of code that only Terraform 0.11 can read.
     legacy_body: Option<Body>,
 }
 
-impl<'a> Input<'a> {
+impl<'a> ParsedFile<'a> {
+    /// Reads and parses a file. Returns `None` if it is unreadable, or of a kind with no secrets.
     fn read(path: &'a str, file: &'a File) -> Option<Self> {
-        let format = match Role::of(path) {
-            Some(Role::Code | Role::Override) => Format::Code,
-            Some(Role::Values) => Format::Values,
-            Some(Role::Lock) => return None,
-            _ if path.ends_with(".tfvars") || path.ends_with(".tfvars.json") => Format::Values,
-            _ if path.ends_with(".hcl") => Format::Settings,
-            _ if path::is_yaml(path) => Format::Manifest,
-            _ if path.ends_with(".json")
-                && file.text().is_ok_and(|text| text.contains("apiVersion")) =>
-            {
-                Format::Manifest
-            }
-            _ => return None,
-        };
+        let format = detect_format(path, file)?;
         let text = file.text().ok()?;
-        let is_hcl =
-            format == Format::Code || (format != Format::Manifest && !path.ends_with(".json"));
-        let body = is_hcl.then(|| file.body()).flatten();
-        let is_legacy = format == Format::Code && body.is_none();
-        let legacy_body = is_legacy
-            .then(|| syntax::parse_legacy(text))
-            .flatten()
-            .map(|outline| syntax::body_of(&outline));
+
+        let body = match format {
+            FileFormat::Code => file.body(),
+            FileFormat::Manifest => None,
+            FileFormat::Values | FileFormat::Settings if path.ends_with(".json") => None,
+            FileFormat::Values | FileFormat::Settings => file.body(),
+        };
+
+        let mut legacy_body = None;
+        if format == FileFormat::Code && body.is_none() {
+            legacy_body = syntax::parse_legacy(text).map(|outline| syntax::body_of(&outline));
+        }
+
         Some(Self {
             path,
             text,
@@ -131,21 +123,40 @@ impl<'a> Input<'a> {
         })
     }
 
-    fn source(&self) -> Source<'_> {
-        let Self {
-            path, text, format, ..
-        } = *self;
-        let scope = if format == Format::Code {
-            path::parent(path)
-        } else {
-            path
+    fn as_scanned(&self) -> ScannedFile<'_> {
+        let scope = match self.format {
+            FileFormat::Code => path::parent(self.path),
+            _ => self.path,
         };
-        Source {
-            path,
-            text,
-            format,
+        ScannedFile {
+            path: self.path,
+            text: self.text,
+            format: self.format,
             scope,
             body: self.body.or(self.legacy_body.as_ref()),
         }
     }
+}
+
+fn detect_format(path: &str, file: &File) -> Option<FileFormat> {
+    match Role::of(path) {
+        Some(Role::Code | Role::Override) => return Some(FileFormat::Code),
+        Some(Role::Values) => return Some(FileFormat::Values),
+        Some(Role::Lock) => return None,
+        _ => {}
+    }
+
+    if path.ends_with(".tfvars") || path.ends_with(".tfvars.json") {
+        Some(FileFormat::Values)
+    } else if path.ends_with(".hcl") {
+        Some(FileFormat::Settings)
+    } else if path::is_yaml(path) || is_json_manifest(path, file) {
+        Some(FileFormat::Manifest)
+    } else {
+        None
+    }
+}
+
+fn is_json_manifest(path: &str, file: &File) -> bool {
+    path.ends_with(".json") && file.text().is_ok_and(|text| text.contains("apiVersion"))
 }

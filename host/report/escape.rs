@@ -1,120 +1,164 @@
-//! Keeps text from a repository or a rule from acting as Markdown, HTML or a runner command.
+//! Keeps text from a repository or a rule from acting as Markdown, HTML, a command for the Actions
+//! runner, or a control sequence for a terminal.
 //!
-//! GitHub finds mentions and references after it has undone backslash escapes, so only a code span stops them.
+//! GitHub finds mentions and references after it has undone backslash escapes, so only a code span
+//! stops them.
 
-/// Opens each comment that regraft owns.
+/// The start of each comment that regraft owns.
 pub const MARKER: &str = "<!-- regraft";
 
-/// A rule's message may be any length, and one must not crowd out the rest.
+/// The marker with a space of no width in it, so that it is not recognised.
+const BROKEN_MARKER: &str = "<!\u{200b}-- regraft";
+
+/// The limit on one sentence, in bytes. A rule's message may be of any length, and one must not
+/// crowd out the rest.
 const LONGEST_PROSE: usize = 1_000;
 
-/// A sentence, on one line. Its own code spans stay, and any word that could be markup becomes one.
+/// Escapes a sentence, and puts it on one line.
+///
+/// Its own code spans stay, and any word that could be markup becomes one. For example,
+/// "ask @octocat." becomes "ask `@octocat`."
 pub fn prose(text: &str) -> String {
     let text = one_line(&shortened(text, LONGEST_PROSE));
-    let mut out: Vec<String> = Vec::new();
-    for word in words(&text) {
-        let inner = word
-            .trim_start_matches('(')
-            .trim_end_matches([',', '.', ';', ':', ')']);
-        // At the start of a line, `-` or `1.` would open a list.
-        let opens_block = out.is_empty()
-            && !word.starts_with(|first: char| first.is_alphabetic() || "(`".contains(first));
-        if is_inert(inner) && (!opens_block || word.chars().all(char::is_numeric)) {
-            out.push(word.to_owned());
-        } else if inner.is_empty() || inner.matches('(').count() != inner.matches(')').count() {
-            out.push(code(word));
+
+    let mut escaped = Vec::new();
+    for word in split_words(&text) {
+        let opens_block = escaped.is_empty() && could_open_block(word);
+        if is_plain_word(without_punctuation(word)) && !opens_block {
+            escaped.push(word.to_owned());
         } else {
-            let (before, after) = word.split_once(inner).unwrap_or_default();
-            let quoted = inner
-                .strip_prefix('`')
-                .and_then(|rest| rest.strip_suffix('`'));
-            out.push(format!("{before}{}{after}", code(quoted.unwrap_or(inner))));
+            escaped.push(word_as_code(word));
         }
     }
-    out.join(" ")
+    escaped.join(" ")
 }
 
-/// Splits at the spaces that lie outside a pair of backticks.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    let paired = text.matches('`').count().is_multiple_of(2);
-    let mut quoted = false;
-    text.split(move |letter| {
-        quoted ^= paired && letter == '`';
-        letter == ' ' && !quoted
-    })
-    .filter(|word| !word.is_empty())
-}
-
-fn is_inert(word: &str) -> bool {
-    let lower = word.to_lowercase();
-    word.chars()
-        .all(|letter| letter.is_alphanumeric() || ",.;'\"()?!-/%=+".contains(letter))
-        && !lower.contains("www.")
-        && !lower.contains("gh-")
-}
-
-/// A code span.
+/// Puts text in a code span that nothing inside can close.
 pub fn code(text: &str) -> String {
     let text = one_line(text);
     let ticks = "`".repeat(longest_backtick_run(&text) + 1);
-    let pad = if text.is_empty() || text.starts_with('`') || text.ends_with('`') {
-        " "
+
+    if text.is_empty() || text.starts_with('`') || text.ends_with('`') {
+        format!("{ticks} {text} {ticks}")
     } else {
-        ""
-    };
-    format!("{ticks}{pad}{text}{pad}{ticks}")
+        format!("{ticks}{text}{ticks}")
+    }
 }
 
-/// A code span for a table, where a pipe ends the cell even inside one.
-pub fn cell(text: &str) -> String {
+/// Makes a code span for a table, where a pipe ends the cell even inside a span.
+pub(super) fn cell(text: &str) -> String {
     code(text).replace('|', "\\|")
 }
 
-/// Code inside an HTML element, where Markdown is not read.
-pub fn html_code(text: &str) -> String {
-    format!(
-        "<code>{}</code>",
-        one_line(text)
-            .replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('>', "&gt;")
-    )
+/// Marks text as code inside an HTML element, where Markdown is not read.
+pub(super) fn html_code(text: &str) -> String {
+    let escaped = one_line(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
+    format!("<code>{escaped}</code>")
 }
 
-/// A fenced block that nothing inside can close.
+/// Puts text in a fenced block that nothing inside can close.
 pub fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     let lines: String = text.lines().map(|line| visible(line) + "\n").collect();
     format!("{fence}{language}\n{lines}{fence}\n")
 }
 
-/// One line of a job's log. The runner obeys `::` at the start of a line, and `##[` anywhere.
+/// Makes one line of a job's log. The runner obeys `::` at the start of a line, and `##[` anywhere.
 pub fn log_line(text: &str) -> String {
     let line = one_line(text).replace("##[", "## [");
     if line.trim_start().starts_with("::") {
-        line.replacen("::", ": :", 1)
-    } else {
-        line
+        return line.replacen("::", ": :", 1);
     }
+    line
 }
 
-/// At most `limit` bytes of `text`, and a mark if that is not all.
+/// Cuts text to at most `limit` bytes, and adds an ellipsis if anything was cut.
 pub fn shortened(text: &str, limit: usize) -> String {
     if text.len() <= limit {
-        text.to_owned()
-    } else {
-        format!("{}…", &text[..text.floor_char_boundary(limit)])
+        return text.to_owned();
     }
+    format!("{}…", &text[..text.floor_char_boundary(limit)])
 }
 
-/// The line without what would hide or reorder text, or pass for regraft's marker.
+/// Replaces whatever in a line would hide or reorder text, or pass for regraft's marker.
 pub fn visible(line: &str) -> String {
-    let hides = |letter: char| {
-        (letter.is_control() && letter != '\t')
-            || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    line.replace(hides, "\u{fffd}")
-        .replace(MARKER, "<!\u{200b}-- regraft")
+    line.replace(hides_text, "\u{fffd}")
+        .replace(MARKER, BROKEN_MARKER)
+}
+
+/// Replaces each control character but the line feed, so that text cannot drive a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(
+        |character: char| character.is_control() && character != '\n',
+        "\u{fffd}",
+    )
+}
+
+/// Splits at the spaces that lie outside a pair of backticks.
+fn split_words(text: &str) -> Vec<&str> {
+    let backticks_are_paired = text.matches('`').count().is_multiple_of(2);
+
+    let mut words = Vec::new();
+    let mut start = 0;
+    let mut in_span = false;
+    for (at, character) in text.char_indices() {
+        if character == '`' && backticks_are_paired {
+            in_span = !in_span;
+        } else if character == ' ' && !in_span {
+            words.push(&text[start..at]);
+            start = at + 1;
+        }
+    }
+    words.push(&text[start..]);
+
+    words.retain(|word| !word.is_empty());
+    words
+}
+
+/// Tells whether a word could open a list or another block at the start of a line, as `-` and `1.`
+/// would. A bare number cannot.
+fn could_open_block(word: &str) -> bool {
+    let starts_as_text = word.starts_with(char::is_alphabetic) || word.starts_with(['(', '`']);
+    !starts_as_text && !word.chars().all(char::is_numeric)
+}
+
+/// Tells whether a word can be neither markup, nor a link, nor a reference such as `GH-12`.
+fn is_plain_word(word: &str) -> bool {
+    let lower = word.to_lowercase();
+    word.chars().all(is_plain_character) && !lower.contains("www.") && !lower.contains("gh-")
+}
+
+fn is_plain_character(character: char) -> bool {
+    character.is_alphanumeric() || ",.;'\"()?!-/%=+".contains(character)
+}
+
+fn without_punctuation(word: &str) -> &str {
+    word.trim_start_matches('(')
+        .trim_end_matches([',', '.', ';', ':', ')'])
+}
+
+/// Puts a word in a code span, and leaves the sentence's punctuation outside the span.
+fn word_as_code(word: &str) -> String {
+    let inner = without_punctuation(word);
+    let splits_parentheses = inner.matches('(').count() != inner.matches(')').count();
+    if inner.is_empty() || splits_parentheses {
+        return code(word);
+    }
+
+    let (before, after) = word.split_once(inner).unwrap_or_default();
+    let unquoted = inner
+        .strip_prefix('`')
+        .and_then(|rest| rest.strip_suffix('`'));
+    format!("{before}{}{after}", code(unquoted.unwrap_or(inner)))
+}
+
+/// Tells whether a character is a control, a line separator, or a change of writing direction.
+fn hides_text(character: char) -> bool {
+    (character.is_control() && character != '\t')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn one_line(text: &str) -> String {
@@ -122,10 +166,8 @@ fn one_line(text: &str) -> String {
 }
 
 fn longest_backtick_run(text: &str) -> usize {
-    text.split(|letter| letter != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0)
+    let runs = text.split(|character| character != '`');
+    runs.map(str::len).max().unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -178,36 +220,40 @@ mod tests {
         "---",
     ];
 
-    fn hostile_texts() -> impl Iterator<Item = String> {
+    /// Makes many short texts out of the pieces, the same ones in each run.
+    fn hostile_texts() -> Vec<String> {
         let mut random = fastrand::Rng::with_seed(1);
-        (0..20_000).map(move |_| {
-            (0..random.usize(1..8))
-                .map(|_| PIECES[random.usize(..PIECES.len())])
-                .collect()
-        })
+        let mut texts = vec![String::new(); 20_000];
+        for text in &mut texts {
+            for _ in 0..random.usize(1..8) {
+                text.push_str(PIECES[random.usize(..PIECES.len())]);
+            }
+        }
+        texts
+    }
+
+    /// Asserts that `markdown`, which was made from `text`, holds only plain text and code.
+    fn assert_harmless(text: &str, markdown: &str) {
+        assert!(!markdown.contains(MARKER), "{markdown:?}");
+
+        for event in Parser::new_ext(markdown, Options::all()) {
+            match event {
+                Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) | Event::Code(_) => {}
+                Event::Text(plain) => {
+                    for live in ["@", "#", "GH-", "://", "www.", ":tada:", "`"] {
+                        assert!(!plain.contains(live), "{text:?} gave {markdown:?}");
+                    }
+                }
+                other => panic!("{text:?} gave {markdown:?}, which has {other:?}"),
+            }
+        }
     }
 
     #[test]
     fn prose_and_code_parse_as_nothing_but_harmless_text_and_code() {
         for text in hostile_texts() {
-            for markdown in [prose(&text), format!("a {}", code(&text))] {
-                assert!(!markdown.contains(MARKER), "{markdown:?}");
-                for event in Parser::new_ext(&markdown, Options::all()) {
-                    match event {
-                        Event::Start(Tag::Paragraph)
-                        | Event::End(TagEnd::Paragraph)
-                        | Event::Code(_) => {}
-                        Event::Text(plain) => {
-                            let live = ["@", "#", "GH-", "://", "www.", ":tada:", "`"];
-                            assert!(
-                                !live.iter().any(|it| plain.contains(it)),
-                                "{text:?} gave {markdown:?}"
-                            );
-                        }
-                        other => panic!("{text:?} gave {markdown:?}, which has {other:?}"),
-                    }
-                }
-            }
+            assert_harmless(&text, &prose(&text));
+            assert_harmless(&text, &format!("a {}", code(&text)));
         }
     }
 

@@ -1,4 +1,4 @@
-//! SARIF 2.1.0, as GitHub's code scanning reads it.
+//! Renders the report as SARIF 2.1.0, in the form that GitHub's code scanning reads.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -8,58 +8,29 @@ use serde_json::{Value, json};
 
 use super::{Finding, Report, markdown};
 
-/// Code scanning refuses a run with more.
+/// Code scanning refuses a run with more results than this.
 const MOST_RESULTS: usize = 25_000;
-const PATH: &AsciiSet = &NON_ALPHANUMERIC
+
+/// The characters that are percent-encoded in a path.
+const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'-')
     .remove(b'_')
     .remove(b'.')
     .remove(b'~');
 
-/// It holds no `fixes`: a viewer applies those one at a time, and a part of a patch can destroy a resource.
+/// Renders a SARIF log with one run.
+///
+/// It holds no `fixes`. A viewer applies those one at a time, and a part of a patch can destroy a
+/// resource.
 pub fn render(report: &Report) -> String {
-    let ids = report
-        .rules
-        .iter()
-        .map(|rule| rule.id.as_str())
-        .chain(report.findings.iter().map(|it| it.rule.as_str()));
-    let ids = Vec::from_iter(ids.collect::<BTreeSet<_>>());
+    let rule_ids = sorted_rule_ids(report);
+    let rules: Vec<Value> = rule_ids.iter().map(|id| rule(report, id)).collect();
 
-    let mut findings: Vec<_> = report.findings.iter().collect();
-    let mut notifications: Vec<_> = (report.not_inspected.iter())
-        .map(|unseen| {
-            json!({
-                "level": if unseen.crash { "error" } else { "warning" },
-                "message": message(&format!("Not inspected: {}", unseen.reason)),
-                "locations": [{"physicalLocation": {"artifactLocation": artifact(&unseen.path)}}],
-            })
-        })
-        .collect();
-    // Code scanning would show a suppressed result as an open alert, so these are no results.
-    notifications.extend(report.silenced.iter().map(|silenced| {
-        let place = json!({"artifactLocation": artifact(&silenced.path), "region": {"startLine": silenced.line}});
-        json!({
-            "level": "warning",
-            "message": message(&format!("Silenced by this change: {}", silenced.sentence())),
-            "locations": [{"physicalLocation": place}],
-        })
-    }));
-    if findings.len() > MOST_RESULTS {
-        let text = format!(
-            "Only the worst {MOST_RESULTS} of {} findings are here. The JSON format has all.",
-            findings.len()
-        );
-        notifications.push(json!({"level": "warning", "message": message(&text)}));
-        findings.sort_by_key(|finding| Reverse((finding.severity, finding.new)));
-        findings.truncate(MOST_RESULTS);
+    let mut results = Vec::new();
+    for finding in findings_that_fit(report) {
+        results.push(result(report, &rule_ids, finding));
     }
-    notifications.extend(
-        report
-            .base_note
-            .iter()
-            .map(|note| json!({"level": "note", "message": message(note)})),
-    );
 
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -68,20 +39,80 @@ pub fn render(report: &Report) -> String {
             "tool": {"driver": {
                 "name": "regraft",
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": ids.iter().map(|id| rule(report, id)).collect::<Vec<_>>(),
+                "rules": rules,
             }},
             "columnKind": "unicodeCodePoints",
-            "invocations": [{"executionSuccessful": !report.crashed(), "toolExecutionNotifications": notifications}],
-            "results": findings.iter().map(|finding| result(report, &ids, finding)).collect::<Vec<_>>(),
+            "invocations": [{
+                "executionSuccessful": !report.crashed(),
+                "toolExecutionNotifications": notifications(report),
+            }],
+            "results": results,
         }],
     });
     format!("{log:#}\n")
+}
+
+/// Lists the id of each rule that ran or has a finding.
+fn sorted_rule_ids(report: &Report) -> Vec<&str> {
+    let mut ids = BTreeSet::new();
+    for rule in &report.rules {
+        ids.insert(rule.id.as_str());
+    }
+    for finding in &report.findings {
+        ids.insert(finding.rule.as_str());
+    }
+    Vec::from_iter(ids)
+}
+
+/// Returns all the findings, or the worst of them if there are too many.
+fn findings_that_fit(report: &Report) -> Vec<&Finding> {
+    let mut findings: Vec<&Finding> = report.findings.iter().collect();
+    if findings.len() > MOST_RESULTS {
+        findings.sort_by_key(|finding| Reverse((finding.severity, finding.new)));
+        findings.truncate(MOST_RESULTS);
+    }
+    findings
+}
+
+/// Lists what the report says besides its findings.
+fn notifications(report: &Report) -> Vec<Value> {
+    let mut notifications = Vec::new();
+    for gap in &report.not_inspected {
+        notifications.push(json!({
+            "level": if gap.crash { "error" } else { "warning" },
+            "message": message(&format!("Not inspected: {}", gap.reason)),
+            "locations": [{"physicalLocation": {"artifactLocation": artifact(&gap.path)}}],
+        }));
+    }
+
+    // Code scanning would show a suppressed result as an open alert, so these are not results.
+    for silenced in &report.silenced {
+        notifications.push(json!({
+            "level": "warning",
+            "message": message(&format!("Silenced by this change: {}", silenced.sentence())),
+            "locations": [{"physicalLocation": line_location(&silenced.path, silenced.line)}],
+        }));
+    }
+
+    let count = report.findings.len();
+    if count > MOST_RESULTS {
+        let text = format!(
+            "Only the worst {MOST_RESULTS} of {count} findings are here. The JSON format has all."
+        );
+        notifications.push(json!({"level": "warning", "message": message(&text)}));
+    }
+
+    if let Some(note) = &report.base_note {
+        notifications.push(json!({"level": "note", "message": message(note)}));
+    }
+    notifications
 }
 
 fn rule(report: &Report, id: &str) -> Value {
     let Some(rule) = report.rules.iter().find(|rule| rule.id == id) else {
         return json!({"id": id});
     };
+
     json!({
         "id": id,
         "shortDescription": {"text": rule.summary},
@@ -90,57 +121,77 @@ fn rule(report: &Report, id: &str) -> Value {
     })
 }
 
-fn result(report: &Report, ids: &[&str], finding: &Finding) -> Value {
-    let command = report
-        .patch_of(finding)
-        .map(|patch| format!("To fix it: {}", markdown::fix_command(report, patch)));
-    let lines: Vec<_> = [
-        Some(finding.message.clone()),
-        finding.fix.reason.clone(),
-        command,
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    let region = json!({
-        "startLine": finding.line.max(1),
-        "startColumn": finding.column.max(1),
-        "endLine": finding.end_line.max(finding.line).max(1),
-        "endColumn": finding.end_column.max(1),
-    });
-    let related = finding.related.iter().enumerate().map(|(id, related)| {
-        json!({
+fn result(report: &Report, rule_ids: &[&str], finding: &Finding) -> Value {
+    let mut related_locations = Vec::new();
+    for (id, related) in finding.related.iter().enumerate() {
+        related_locations.push(json!({
             "id": id,
             "message": message(&related.message),
-            "physicalLocation": {"artifactLocation": artifact(&related.path), "region": {"startLine": related.line.max(1)}},
-        })
-    });
+            "physicalLocation": line_location(&related.path, related.line.max(1)),
+        }));
+    }
+
     let mut result = json!({
         "ruleId": finding.rule,
-        "ruleIndex": ids.binary_search(&finding.rule.as_str()).unwrap_or_default(),
+        "ruleIndex": rule_ids.binary_search(&finding.rule.as_str()).unwrap_or_default(),
         "level": finding.severity.name(),
-        "message": message(&lines.join("\n")),
-        "locations": [{"physicalLocation": {"artifactLocation": artifact(&finding.path), "region": region}}],
-        "relatedLocations": related.collect::<Vec<_>>(),
+        "message": message(&result_text(report, finding)),
+        "locations": [finding_location(finding)],
+        "relatedLocations": related_locations,
         "partialFingerprints": {"regraft/v1": finding.fingerprint},
         "properties": {"fix": finding.fix.status},
     });
-    if let Some(address) = &finding.address {
-        result["locations"][0]["logicalLocations"] = json!([{"fullyQualifiedName": address}]);
-    }
     if report.base.is_some() {
         result["baselineState"] = json!(if finding.new { "new" } else { "unchanged" });
     }
     result
 }
 
-/// Even in plain text, SARIF reads `[a](b)` as a link and `{0}` as a placeholder.
-fn message(text: &str) -> Value {
-    json!({"text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}")})
+/// Returns a finding's message, followed by how to mend it.
+fn result_text(report: &Report, finding: &Finding) -> String {
+    let mut text = finding.message.clone();
+    if let Some(reason) = &finding.fix.reason {
+        text += &format!("\n{reason}");
+    }
+    if let Some(patch) = report.patch_of(finding) {
+        text += &format!("\nTo fix it: {}", markdown::fix_command(report, patch));
+    }
+    text
+}
+
+fn finding_location(finding: &Finding) -> Value {
+    let mut location = json!({"physicalLocation": {
+        "artifactLocation": artifact(&finding.path),
+        "region": {
+            "startLine": finding.line.max(1),
+            "startColumn": finding.column.max(1),
+            "endLine": finding.end_line.max(finding.line).max(1),
+            "endColumn": finding.end_column.max(1),
+        },
+    }});
+    if let Some(address) = &finding.address {
+        location["logicalLocations"] = json!([{"fullyQualifiedName": address}]);
+    }
+    location
+}
+
+fn line_location(path: &str, line: usize) -> Value {
+    json!({"artifactLocation": artifact(path), "region": {"startLine": line}})
 }
 
 fn artifact(path: &str) -> Value {
-    json!({"uri": utf8_percent_encode(path, PATH).to_string(), "uriBaseId": "%SRCROOT%"})
+    let uri = utf8_percent_encode(path, ENCODED_IN_PATH).to_string();
+    json!({"uri": uri, "uriBaseId": "%SRCROOT%"})
+}
+
+/// Escapes a message. Even in plain text, SARIF reads `[a](b)` as a link and `{0}` as a
+/// placeholder.
+fn message(text: &str) -> Value {
+    let escaped = text
+        .replace("](", "] (")
+        .replace('{', "{{")
+        .replace('}', "}}");
+    json!({"text": escaped})
 }
 
 #[cfg(test)]
@@ -148,8 +199,9 @@ mod tests {
     use super::*;
     use crate::report::{Severity, sample};
 
-    fn run(report: &Report) -> Value {
-        serde_json::from_str::<Value>(&render(report)).unwrap()["runs"][0].take()
+    fn rendered_run(report: &Report) -> Value {
+        let mut log: Value = serde_json::from_str(&render(report)).unwrap();
+        log["runs"][0].take()
     }
 
     #[test]
@@ -157,17 +209,13 @@ mod tests {
         let mut report = sample::report(1);
         report.findings[0].path = "a b/é#.tf".into();
         report.findings[0].message = "[a](http://b.example) {0}".into();
-        let result = &run(&report)["results"][0];
-        assert_eq!(
-            result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
-            "a%20b/%C3%A9%23.tf"
-        );
-        assert!(
-            result["message"]["text"]
-                .as_str()
-                .unwrap()
-                .starts_with("[a] (http://b.example) {{0}}\nTo fix it: ")
-        );
+
+        let result = &rendered_run(&report)["results"][0];
+
+        let artifact = &result["locations"][0]["physicalLocation"]["artifactLocation"];
+        assert_eq!(artifact["uri"], "a%20b/%C3%A9%23.tf");
+        let text = result["message"]["text"].as_str().unwrap();
+        assert!(text.starts_with("[a] (http://b.example) {{0}}\nTo fix it: "));
     }
 
     #[test]
@@ -176,13 +224,12 @@ mod tests {
         report.patches.clear();
         report.findings = vec![report.findings[0].clone(); MOST_RESULTS + 1];
         report.findings[MOST_RESULTS].severity = Severity::Error;
-        let run = run(&report);
+
+        let run = rendered_run(&report);
+
         assert_eq!(run["results"].as_array().unwrap().len(), MOST_RESULTS);
         assert_eq!(run["results"][0]["level"], "error");
-        assert!(
-            run["invocations"][0]["toolExecutionNotifications"][0]
-                .to_string()
-                .contains("25001")
-        );
+        let notification = &run["invocations"][0]["toolExecutionNotifications"][0];
+        assert!(notification.to_string().contains("25001"));
     }
 }

@@ -1,4 +1,4 @@
-//! What a change keeps out of the findings. It may pass, but whoever reviews it is told.
+//! What a change keeps out of the findings. The change may pass, but whoever reviews it is told.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -8,13 +8,14 @@ use serde::Serialize;
 use super::{Finding, Report, Severity, counted};
 
 /// A finding that the change hides, or a setting by which it lets more pass.
+///
+/// A setting has no rule, no severity and no fingerprint.
 #[derive(Clone, Debug, Serialize)]
 pub struct Silenced {
     pub by: Silencer,
     pub path: String,
     pub line: usize,
     pub message: String,
-    /// A setting has none of the rest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -23,18 +24,22 @@ pub struct Silenced {
     pub fingerprint: Option<String>,
 }
 
+/// The means by which a change silences something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Silencer {
+    /// It adds a `regraft:ignore` comment.
     Comment,
+    /// It edits `regraft.toml`.
     Configuration,
-    /// The change moves its directory to a path that `exclude` names.
+    /// It moves a directory to a path that `exclude` names.
     Move,
+    /// It adds a `removed` block that destroys.
     RemovedBlock,
 }
 
 impl Silenced {
-    pub fn of(finding: &Finding, by: Silencer) -> Self {
+    pub fn from_finding(finding: &Finding, by: Silencer) -> Self {
         Self {
             by,
             path: finding.path.clone(),
@@ -46,65 +51,77 @@ impl Silenced {
         }
     }
 
-    /// What is silenced and by what, without its place.
+    /// Says what is silenced and by what, but not where.
     pub fn sentence(&self) -> String {
         let (Some(rule), Some(severity)) = (&self.rule, self.severity) else {
             return self.message.clone();
         };
+
+        let severity = severity.name();
         let by = match self.by {
             Silencer::Comment => "an ignore comment",
             Silencer::Configuration => "the edit of regraft.toml",
             Silencer::Move => "the move to an excluded path",
             Silencer::RemovedBlock => "a `removed` block",
         };
-        format!(
-            "{} `{rule}`, silenced by {by}: {}",
-            severity.name(),
-            self.message
-        )
+        format!("{severity} `{rule}`, silenced by {by}: {}", self.message)
+    }
+
+    /// Ranks an entry by how much a reviewer needs to see it. A setting ranks above the warnings,
+    /// since it may hide hundreds of them.
+    fn importance(&self) -> u8 {
+        match self.severity {
+            Some(Severity::Error) => 3,
+            None => 2,
+            Some(Severity::Warning) => 1,
+            Some(Severity::Note) => 0,
+        }
     }
 }
 
 impl Report {
-    /// Keeps the worst first, and lists a finding once.
+    /// Adds to the list of what is silenced. It stays sorted, and has each finding once.
     pub fn add_silenced(&mut self, more: impl IntoIterator<Item = Silenced>) {
-        let mut known: HashSet<String> = self
+        let mut listed: HashSet<String> = self
             .silenced
             .iter()
-            .filter_map(|it| it.fingerprint.clone())
+            .filter_map(|silenced| silenced.fingerprint.clone())
             .collect();
-        self.silenced.extend(
-            more.into_iter()
-                .filter(|it| it.fingerprint.clone().is_none_or(|id| known.insert(id))),
-        );
-        // A setting goes before the warnings, of which it may hide hundreds.
-        self.silenced.sort_by_key(|it| {
-            Reverse((
-                it.severity.unwrap_or(Severity::Error),
-                it.severity.is_some(),
-            ))
-        });
+
+        for silenced in more {
+            if let Some(fingerprint) = &silenced.fingerprint
+                && !listed.insert(fingerprint.clone())
+            {
+                continue;
+            }
+            self.silenced.push(silenced);
+        }
+
+        self.silenced
+            .sort_by_key(|silenced| Reverse(silenced.importance()));
     }
 
-    /// A clause such as `this change silences 1 error`, if it silences anything.
-    pub fn silences(&self) -> Option<String> {
-        let count = |severity| {
-            self.silenced
-                .iter()
-                .filter(|it| it.severity == Some(severity))
-                .count()
-        };
-        let counts =
-            [Severity::Error, Severity::Warning, Severity::Note].map(|it| (count(it), it.name()));
-        let parts: Vec<_> = counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, name)| counted(*count, name))
-            .collect();
-        match (self.silenced.is_empty(), parts.is_empty()) {
-            (true, _) => None,
-            (false, true) => Some("this change lets more pass in regraft.toml".to_owned()),
-            (false, false) => Some(format!("this change silences {}", parts.join(" and "))),
+    /// Returns a clause such as `this change silences 1 error`, if the change silences anything.
+    pub(super) fn silenced_clause(&self) -> Option<String> {
+        if self.silenced.is_empty() {
+            return None;
         }
+
+        let mut counts = Vec::new();
+        for severity in [Severity::Error, Severity::Warning, Severity::Note] {
+            let count = self
+                .silenced
+                .iter()
+                .filter(|silenced| silenced.severity == Some(severity))
+                .count();
+            if count > 0 {
+                counts.push(counted(count, severity.name()));
+            }
+        }
+
+        if counts.is_empty() {
+            return Some("this change lets more pass in regraft.toml".to_owned());
+        }
+        Some(format!("this change silences {}", counts.join(" and ")))
     }
 }

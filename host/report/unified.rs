@@ -1,52 +1,73 @@
 //! Reads unified diffs, with or without file headers.
 
+/// One line of a diff.
 #[derive(Debug, PartialEq)]
 pub enum Line<'a> {
     /// A file header, or the note about a missing final newline.
     Other(&'a str),
+    /// The header of a hunk, as it is written and as it is parsed.
     Hunk(&'a str, Hunk),
-    /// Its sign, and the rest without the line feed.
+    /// A line of a hunk: its sign, and the rest without the line feed.
     Body(char, &'a str),
 }
 
-/// First lines and lengths.
+/// The lines that a hunk covers in the old and the new file, each as a first line and a length.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hunk {
     pub old: (usize, usize),
     pub new: (usize, usize),
 }
 
-/// Counts each hunk's lines, since a removed `-- a` looks like a file header.
+/// Splits a diff into its lines, and tells what each is.
 pub fn lines(diff: &str) -> impl Iterator<Item = Line<'_>> {
-    let (mut old, mut new) = (0usize, 0usize);
+    let mut reader = DiffReader::default();
     diff.split_terminator('\n')
-        .map(move |line| match line.chars().next() {
-            Some(sign @ (' ' | '-' | '+')) if old > 0 || new > 0 => {
-                old = old.saturating_sub(usize::from(sign != '+'));
-                new = new.saturating_sub(usize::from(sign != '-'));
-                Line::Body(sign, &line[1..])
-            }
-            _ => hunk(line).map_or(Line::Other(line), |hunk| {
-                (old, new) = (hunk.old.1, hunk.new.1);
-                Line::Hunk(line, hunk)
-            }),
-        })
+        .map(move |line| reader.read(line))
 }
 
-fn hunk(line: &str) -> Option<Hunk> {
-    let (old, new) = line
-        .strip_prefix("@@ -")?
-        .split_once(" @@")?
-        .0
-        .split_once(" +")?;
-    let range = |text: &str| {
-        let (first, length) = text.split_once(',').unwrap_or((text, "1"));
-        Some((first.parse().ok()?, length.parse().ok()?))
-    };
+/// Counts down the lines of the current hunk, since a removed `-- a` looks like a file header.
+#[derive(Default)]
+struct DiffReader {
+    old_lines_left: usize,
+    new_lines_left: usize,
+}
+
+impl DiffReader {
+    fn read<'a>(&mut self, line: &'a str) -> Line<'a> {
+        let is_in_hunk = self.old_lines_left > 0 || self.new_lines_left > 0;
+        if is_in_hunk && let Some(sign @ (' ' | '-' | '+')) = line.chars().next() {
+            if sign != '+' {
+                self.old_lines_left = self.old_lines_left.saturating_sub(1);
+            }
+            if sign != '-' {
+                self.new_lines_left = self.new_lines_left.saturating_sub(1);
+            }
+            return Line::Body(sign, &line[1..]);
+        }
+
+        let Some(hunk) = parse_hunk_header(line) else {
+            return Line::Other(line);
+        };
+        self.old_lines_left = hunk.old.1;
+        self.new_lines_left = hunk.new.1;
+        Line::Hunk(line, hunk)
+    }
+}
+
+/// Parses a line such as `@@ -3,2 +3,4 @@`.
+fn parse_hunk_header(line: &str) -> Option<Hunk> {
+    let (ranges, _) = line.strip_prefix("@@ -")?.split_once(" @@")?;
+    let (old, new) = ranges.split_once(" +")?;
     Some(Hunk {
-        old: range(old)?,
-        new: range(new)?,
+        old: parse_range(old)?,
+        new: parse_range(new)?,
     })
+}
+
+/// Parses `first,length`. A length of 1 may be left out.
+fn parse_range(text: &str) -> Option<(usize, usize)> {
+    let (first, length) = text.split_once(',').unwrap_or((text, "1"));
+    Some((first.parse().ok()?, length.parse().ok()?))
 }
 
 #[cfg(test)]
@@ -55,19 +76,17 @@ mod tests {
 
     #[test]
     fn a_removed_line_is_not_taken_for_a_header() {
-        let found: Vec<_> = lines("--- a/x\n@@ -3 +2,0 @@ f\n--- a/y\n--- a/z\n").collect();
-        let hunk = Line::Hunk(
-            "@@ -3 +2,0 @@ f",
-            Hunk {
-                old: (3, 1),
-                new: (2, 0),
-            },
-        );
+        let diff = "--- a/x\n@@ -3 +2,0 @@ f\n--- a/y\n--- a/z\n";
+        let hunk = Hunk {
+            old: (3, 1),
+            new: (2, 0),
+        };
+
         assert_eq!(
-            found,
+            Vec::from_iter(lines(diff)),
             [
                 Line::Other("--- a/x"),
-                hunk,
+                Line::Hunk("@@ -3 +2,0 @@ f", hunk),
                 Line::Body('-', "-- a/y"),
                 Line::Other("--- a/z")
             ]

@@ -1,67 +1,82 @@
-//! The new errors. They get their room before anything else does, and lose detail before any is left out.
+//! The list of new errors. It gets its room before the body does, and gives up detail before it
+//! leaves any error out.
 
 use std::collections::BTreeMap;
 
+use super::fix_command;
 use super::scope::Scope;
-use super::section::{finding_line, fix_command};
+use super::section::describe_finding;
 use crate::report::Finding;
 use crate::report::escape::code;
 
-/// Kept for the line that counts what no comment could hold.
+/// The room that is kept for the last line, which counts the errors that did not fit.
 const LAST_LINE_BYTES: usize = 120;
 
+/// The numbers of the lines with an error, by file.
+type LinesByFile<'a> = BTreeMap<&'a str, Vec<String>>;
+
+/// Lists the errors with their messages if that fits in `room` bytes, and otherwise by place.
 pub(super) fn render(scope: &Scope, room: usize) -> String {
-    let errors = scope.new_errors();
+    let errors = scope.failures();
     if errors.is_empty() {
         return String::new();
     }
+
     let heading = if scope.report.is_about_a_change() {
         "#### New errors\n\n"
     } else {
         "#### Errors\n\n"
     };
-    let in_full: String = errors.iter().map(|error| in_full(scope, error)).collect();
-    let in_full = format!("{heading}{in_full}\n");
+
+    let in_full = list_in_full(scope, heading, &errors);
     if in_full.len() <= room {
-        in_full
-    } else {
-        by_place(heading, &errors, room)
+        return in_full;
     }
+    list_places(heading, &errors, room)
 }
 
-fn in_full(scope: &Scope, error: &Finding) -> String {
-    let patch = scope.report.patch_of(error);
-    let command =
-        patch.map(|patch| format!("<br>To fix it: {}", code(&fix_command(scope.report, patch))));
-    format!("- {}{}\n", finding_line(error), command.unwrap_or_default())
-}
-
-/// Each rule with its files and lines.
-fn by_place(heading: &str, errors: &[&Finding], room: usize) -> String {
-    let mut rules: BTreeMap<&str, BTreeMap<&str, Vec<String>>> = BTreeMap::new();
+fn list_in_full(scope: &Scope, heading: &str, errors: &[&Finding]) -> String {
+    let mut text = heading.to_owned();
     for error in errors {
-        rules
-            .entry(&error.rule)
-            .or_default()
-            .entry(&error.path)
-            .or_default()
-            .push(error.line.to_string());
+        text += &format!("- {}", describe_finding(error));
+        if let Some(patch) = scope.report.patch_of(error) {
+            let command = fix_command(scope.report, patch);
+            text += &format!("<br>To fix it: {}", code(&command));
+        }
+        text += "\n";
     }
-    let mut out = heading.to_owned();
+    text + "\n"
+}
+
+/// Lists each rule with only its files and lines, as in `a/main.tf:3,17`.
+fn list_places(heading: &str, errors: &[&Finding], room: usize) -> String {
+    let mut by_rule: BTreeMap<&str, LinesByFile> = BTreeMap::new();
+    for error in errors {
+        let by_file = by_rule.entry(&error.rule).or_default();
+        let lines = by_file.entry(&error.path).or_default();
+        lines.push(error.line.to_string());
+    }
+
+    let mut text = heading.to_owned();
     let mut left_out = 0;
-    for (rule, files) in rules {
-        let mut opening = format!("\n- {}:", code(rule));
-        for (path, lines) in files {
+    for (rule, by_file) in by_rule {
+        // The bullet is written with the first place that fits, so that no rule stands alone.
+        let mut bullet = format!("\n- {}:", code(rule));
+
+        for (path, lines) in by_file {
             let place = code(&format!("{path}:{}", lines.join(",")));
-            if out.len() + opening.len() + place.len() + LAST_LINE_BYTES > room {
+            if text.len() + bullet.len() + place.len() + LAST_LINE_BYTES > room {
                 left_out += lines.len();
-            } else {
-                out += &format!("{} {place}", std::mem::take(&mut opening));
+                continue;
             }
+            text += &format!("{bullet} {place}");
+            bullet.clear();
         }
     }
+
     if left_out > 0 {
-        out += &format!("\n- **{left_out} more do not fit here.** `regraft check` lists them all.");
+        text +=
+            &format!("\n- **{left_out} more do not fit here.** `regraft check` lists them all.");
     }
-    out + "\n\n"
+    text + "\n\n"
 }

@@ -1,6 +1,15 @@
-//! The scorecard: a verdict, the new errors, a table, and a section for each category.
+//! Renders the report as a scorecard in Markdown, for a pull request's comment or a job summary.
+//!
+//! From the top, it has a headline, the new errors, what the change silences, the verdicts on real
+//! plans, the pushed patches, a table, a section for each category, and a footer.
+//!
+//! GitHub limits the size of both places. So each part is given some room in bytes, and shortens
+//! its lists to fit. Only whole items are dropped, so every fence and every tag is closed.
 
+mod command;
 mod errors;
+mod headline;
+mod patches;
 mod plans;
 mod scope;
 mod section;
@@ -9,22 +18,28 @@ mod table;
 mod tests;
 
 use super::escape::{code, prose};
-use super::{Patch, Report, counted};
+use super::{Patch, Report, Silenced, counted};
+pub use command::fix_command;
+pub use patches::patch_summary;
 use scope::Scope;
-pub use section::{fix_command, patch_summary};
 
-/// GitHub refuses a comment of more than 65,536 characters.
+/// The room in a comment. GitHub refuses one of more than 65,536 characters.
 pub const COMMENT_BYTES: usize = 60_000;
-/// The runner drops a job summary of more than 1 MiB.
+
+/// The room in a job summary. The runner drops one of more than 1 MiB.
 pub const SUMMARY_BYTES: usize = 900_000;
 
-/// What the place that shows a scorecard adds to it. Its Markdown is trusted.
+/// The lists of the body start with one item for each this many bytes of room.
+const BYTES_PER_ITEM: usize = 2_400;
+
+/// What the place that shows a scorecard adds to it. Its Markdown is trusted, and not escaped.
 #[derive(Clone, Debug)]
 pub struct Frame {
+    /// The room for the whole scorecard.
     pub bytes: usize,
-    /// Shown under the verdict.
+    /// The notices to show under the headline.
     pub notices: Vec<String>,
-    /// The patches that the run has pushed, masked.
+    /// The patches that the run has pushed, with their secrets masked.
     pub pushed: Vec<Patch>,
     /// The commit that was checked.
     pub head: Option<String>,
@@ -44,129 +59,152 @@ impl Default for Frame {
     }
 }
 
-/// A scorecard that fits in a comment.
+/// Renders a scorecard that fits in a comment.
 pub fn render(report: &Report) -> String {
     render_in(report, &Frame::default())
 }
 
-pub fn verdict(report: &Report) -> String {
-    Scope::of(report).verdict()
-}
-
-/// Whether the change has a finding, resolves or silences one, or could not be inspected in full.
-pub fn has_news(report: &Report) -> bool {
-    Scope::of(report).has_news()
-}
-
+/// Renders a scorecard that fits in the frame.
 pub fn render_in(report: &Report, frame: &Frame) -> String {
-    let scope = Scope::of(report);
-    let mut top = format!("### {}\n\n", scope.verdict());
-    top.extend(frame.notices.iter().map(|notice| format!("> {notice}\n\n")));
-    top.extend(
-        report
-            .base_note
-            .iter()
-            .map(|note| format!("> {}\n\n", prose(note))),
-    );
+    let scope = Scope::new(report);
+    let mut card = header(&scope, frame);
     let footer = footer(&scope, frame);
-    let room = frame.bytes.saturating_sub(top.len() + footer.len());
-    let below = silenced(report, room / 5)
-        + &plans::render(report, room / 4)
-        + &section::pushed(&frame.pushed, room / 3);
-    top += &errors::render(&scope, room.saturating_sub(below.len()));
-    top += &below;
-    let room = frame.bytes.saturating_sub(top.len() + footer.len());
-    format!("{top}{}{footer}", body(&scope, room))
+    let room = frame.bytes.saturating_sub(card.len() + footer.len());
+
+    // These three take at most a share of the room each. The errors above them may take the rest.
+    let mut below_errors = silenced_section(report, room / 5);
+    below_errors += &plans::render(report, room / 4);
+    below_errors += &patches::render_pushed(&frame.pushed, room / 3);
+
+    card += &errors::render(&scope, room.saturating_sub(below_errors.len()));
+    card += &below_errors;
+
+    let room = frame.bytes.saturating_sub(card.len() + footer.len());
+    card += &fit_body(&scope, room);
+    card + &footer
 }
 
-/// Never folded away, and at most `room` bytes.
-fn silenced(report: &Report, room: usize) -> String {
+/// Returns the scorecard's headline, as plain text.
+pub fn verdict(report: &Report) -> String {
+    headline::render(&Scope::new(report))
+}
+
+/// Tells whether the change has a finding, resolves or silences one, or was not inspected in full.
+pub fn has_news(report: &Report) -> bool {
+    Scope::new(report).has_news()
+}
+
+fn header(scope: &Scope, frame: &Frame) -> String {
+    let mut header = format!("### {}\n\n", headline::render(scope));
+    for notice in &frame.notices {
+        header += &format!("> {notice}\n\n");
+    }
+    if let Some(note) = &scope.report.base_note {
+        header += &format!("> {}\n\n", prose(note));
+    }
+    header
+}
+
+/// Lists what the change silences, in at most `room` bytes. The list is never folded away.
+fn silenced_section(report: &Report, room: usize) -> String {
     if report.silenced.is_empty() {
         return String::new();
     }
-    let compose = |limit: usize| {
-        let lines = list(&report.silenced, limit, |it| {
-            format!(
-                "{}: {}",
-                code(&format!("{}:{}", it.path, it.line)),
-                prose(&it.sentence())
-            )
-        });
+
+    longest_that_fits(room, |limit| {
+        let lines = bullet_list(&report.silenced, limit, describe_silenced);
         format!("#### Silenced by this change\n\n{lines}")
-    };
-    [200, 50, 20, 5, 1]
-        .into_iter()
-        .map(compose)
-        .find(|text| text.len() <= room)
-        .unwrap_or_default()
+    })
 }
 
-/// Lists shrink until they fit, and diffs take what room is left. Only whole items go, so every fence is closed.
-fn body(scope: &Scope, room: usize) -> String {
-    let compose = |items, mut for_diffs| {
-        table::render(scope, items) + &section::render(scope, items, &mut for_diffs)
-    };
-    let mut items = (room / 2_400).max(1);
+fn describe_silenced(silenced: &Silenced) -> String {
+    let place = code(&format!("{}:{}", silenced.path, silenced.line));
+    format!("{place}: {}", prose(&silenced.sentence()))
+}
+
+/// Renders the body in `room` bytes. Its lists are halved until they fit, and diffs take the rest.
+fn fit_body(scope: &Scope, room: usize) -> String {
+    let mut limit = (room / BYTES_PER_ITEM).max(1);
     loop {
-        if let Some(spare) = room.checked_sub(compose(items, 0).len()) {
-            return compose(items, spare);
+        let without_diffs = body(scope, limit, 0);
+        if let Some(diff_room) = room.checked_sub(without_diffs.len()) {
+            return body(scope, limit, diff_room);
         }
-        if items == 0 {
+
+        if limit == 0 {
             return String::new();
         }
-        items /= 2;
+        limit /= 2;
     }
 }
 
+fn body(scope: &Scope, limit: usize, diff_room: usize) -> String {
+    table::render(scope, limit) + &section::render(scope, limit, diff_room)
+}
+
+/// Says which commits were checked, and where the rest of the report is.
 fn footer(scope: &Scope, frame: &Frame) -> String {
-    let short = |commit: &str| code(commit.get(..7).unwrap_or(commit));
-    let mut parts = Vec::new();
-    match (&frame.head, &scope.report.base) {
-        (Some(head), Some(base)) => {
-            parts.push(format!("Checked {} against {}.", short(head), short(base)))
-        }
-        (Some(head), None) => parts.push(format!("Checked {}.", short(head))),
-        (None, Some(base)) => parts.push(format!("Checked against {}.", short(base))),
+    let report = scope.report;
+    let mut sentences = Vec::new();
+
+    let head = frame.head.as_deref().map(short_commit);
+    let base = report.base.as_deref().map(short_commit);
+    match (head, base) {
+        (Some(head), Some(base)) => sentences.push(format!("Checked {head} against {base}.")),
+        (Some(head), None) => sentences.push(format!("Checked {head}.")),
+        (None, Some(base)) => sentences.push(format!("Checked against {base}.")),
         (None, None) => {}
     }
-    parts.extend(
-        scope
-            .report
-            .merged_with
-            .as_ref()
-            .map(|target| format!("Also judged as merged with {}.", short(target))),
-    );
-    let elsewhere = scope.report.findings.len() - scope.findings.len();
+    if let Some(target) = &report.merged_with {
+        let target = short_commit(target);
+        sentences.push(format!("Also judged as merged with {target}."));
+    }
+
+    let elsewhere = report.findings.len() - scope.findings.len();
     if elsewhere > 0 {
-        parts.push(format!(
-            "Code that this change leaves alone has {}.",
-            counted(elsewhere, "more finding")
-        ));
+        let more = counted(elsewhere, "more finding");
+        sentences.push(format!("Code that this change leaves alone has {more}."));
     }
+
     if let Some(url) = &frame.run_url {
-        let patch = if scope.report.patches.is_empty() {
-            ""
+        let contents = if report.patches.is_empty() {
+            "the full scorecard"
         } else {
-            " and the patch file"
+            "the full scorecard and the patch file"
         };
-        parts.push(format!("[The run]({url}) has the full scorecard{patch}."));
+        sentences.push(format!("[The run]({url}) has {contents}."));
     }
-    if parts.is_empty() {
-        String::new()
-    } else {
-        format!("<sub>{}</sub>\n", parts.join(" "))
+
+    if sentences.is_empty() {
+        return String::new();
     }
+    format!("<sub>{}</sub>\n", sentences.join(" "))
 }
 
-/// The first `limit` items as a list, and a count of the rest.
-fn list<T>(items: &[T], limit: usize, line: impl Fn(&T) -> String) -> String {
-    let mut out: String = items
-        .iter()
-        .take(limit)
-        .map(|item| format!("- {}\n", line(item)))
-        .collect();
-    if items.len() > limit {
-        out += &format!("- … and {} more\n", items.len() - limit);
+fn short_commit(commit: &str) -> String {
+    code(commit.get(..7).unwrap_or(commit))
+}
+
+/// Calls `render` with ever lower limits on the length of its lists, until the text fits in `room`
+/// bytes. Returns an empty text if it never does.
+fn longest_that_fits(room: usize, render: impl Fn(usize) -> String) -> String {
+    for limit in [200, 50, 20, 5, 1] {
+        let text = render(limit);
+        if text.len() <= room {
+            return text;
+        }
     }
-    out + "\n"
+    String::new()
+}
+
+/// Renders the first `limit` items as a list, and counts the rest. A blank line ends the list.
+fn bullet_list<T>(items: &[T], limit: usize, describe: impl Fn(&T) -> String) -> String {
+    let mut list = String::new();
+    for item in items.iter().take(limit) {
+        list += &format!("- {}\n", describe(item));
+    }
+    if items.len() > limit {
+        list += &format!("- … and {} more\n", items.len() - limit);
+    }
+    list + "\n"
 }

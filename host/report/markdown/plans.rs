@@ -1,40 +1,38 @@
-//! The verdicts on real plans.
+//! The list of verdicts on the real plans that the user handed in.
 
-use super::list;
+use super::{bullet_list, longest_that_fits};
 use crate::report::escape::{code, prose};
 use crate::report::{Report, Verdict, Violation};
 
-/// Together they take about `room` bytes at most. An unsound plan comes before any sound one.
+/// Lists the verdicts in at most `room` bytes. An unsound plan comes before any sound one.
 pub(super) fn render(report: &Report, room: usize) -> String {
     if report.verdicts.is_empty() {
         return String::new();
     }
+
     let mut verdicts: Vec<&Verdict> = report.verdicts.iter().collect();
-    verdicts.sort_by_key(|verdict| verdict.violations.is_empty());
-    let compose = |items: usize| {
-        let violation = |it: &Violation| format!("{} {}", code(&it.address), prose(&it.message));
-        let line = |verdict: &&Verdict| {
-            let details: String = list(&verdict.violations, items, violation)
-                .trim_end()
-                .lines()
-                .map(|line| format!("\n  {line}"))
-                .collect();
-            format!(
-                "{} {}: {}{details}",
-                if verdict.violations.is_empty() {
-                    "✅"
-                } else {
-                    "❌"
-                },
-                code(&verdict.plan),
-                verdict.summary()
-            )
-        };
-        format!("#### Plans\n\n{}", list(&verdicts, items, line))
-    };
-    [200, 50, 20, 5, 1]
-        .into_iter()
-        .map(compose)
-        .find(|text| text.len() <= room)
-        .unwrap_or_default()
+    verdicts.sort_by_key(|verdict| verdict.is_sound());
+
+    longest_that_fits(room, |limit| list_verdicts(&verdicts, limit))
+}
+
+fn list_verdicts(verdicts: &[&Verdict], limit: usize) -> String {
+    let list = bullet_list(verdicts, limit, |verdict| describe_verdict(verdict, limit));
+    format!("#### Plans\n\n{list}")
+}
+
+/// Describes a verdict in one line, with up to `limit` violations in a nested list.
+fn describe_verdict(verdict: &Verdict, limit: usize) -> String {
+    let icon = if verdict.is_sound() { "✅" } else { "❌" };
+    let mut text = format!("{icon} {}: {}", code(&verdict.plan), verdict.summary());
+
+    let violations = bullet_list(&verdict.violations, limit, describe_violation);
+    for line in violations.trim_end().lines() {
+        text += &format!("\n  {line}");
+    }
+    text
+}
+
+fn describe_violation(violation: &Violation) -> String {
+    format!("{} {}", code(&violation.address), prose(&violation.message))
 }

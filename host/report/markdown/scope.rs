@@ -1,181 +1,123 @@
-//! The part of a report that concerns one change, and the verdict on it.
+//! Picks the part of a report that concerns one change. The scorecard only counts the rest.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use crate::report::{Category, Finding, FixStatus, NotInspected, Report, Row, Severity, counted};
+use crate::report::{Category, Finding, NotInspected, Report, Row, Severity};
+use crate::workspace::path;
 
-const FAILED: &str = "❌";
-
+/// The rows, findings and gaps that the scorecard shows.
 pub(super) struct Scope<'a> {
     pub report: &'a Report,
     pub rows: Vec<&'a Row>,
-    /// The worst first.
+    /// The new findings come first, and then the worst.
     pub findings: Vec<&'a Finding>,
-    pub unseen: Vec<&'a NotInspected>,
+    pub not_inspected: Vec<&'a NotInspected>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn of(report: &'a Report) -> Self {
-        // A change to a pin or to the configuration can add findings to a directory without touching it.
-        let with_new: HashSet<_> = report
-            .findings
-            .iter()
-            .filter(|it| it.new)
-            .flat_map(|it| &it.rows)
-            .collect();
-        let (rows, untouched): (Vec<_>, Vec<_>) = report
-            .scorecard
-            .iter()
-            .partition(|row| row.touched || report.base_is_implied || with_new.contains(&row.path));
-        let shown: HashSet<_> = rows.iter().map(|row| row.path.as_str()).collect();
-        let hidden: HashSet<_> = untouched.iter().map(|row| row.path.as_str()).collect();
+    pub fn new(report: &'a Report) -> Self {
+        let rows = rows_in_scope(report);
+        let row_paths: HashSet<&str> = rows.iter().map(|row| row.path.as_str()).collect();
 
-        let in_scope = |finding: &&Finding| {
-            report.counts(finding) || finding.rows.iter().any(|row| shown.contains(row.as_str()))
-        };
-        let mut findings: Vec<_> = report.findings.iter().filter(in_scope).collect();
-        findings.sort_by_key(|finding| Reverse((finding.new, finding.severity)));
-
-        let any_unknown = rows
-            .iter()
-            .flat_map(|row| row.categories.values())
-            .any(|it| it.not_inspected > 0);
-        let matters = |unseen: &&NotInspected| {
-            let mut holders = ancestors(&unseen.path);
-            let holder = holders.find(|path| shown.contains(path) || hidden.contains(path));
-            // Outside every row, it may be a module that a shown row calls.
-            unseen.crash
-                || report.touched_gaps.contains(&unseen.path)
-                || holder.map_or(any_unknown || !report.is_about_a_change(), |path| {
-                    shown.contains(path)
-                })
-        };
-        Self {
+        let mut scope = Self {
             report,
             rows,
-            findings,
-            unseen: report.not_inspected.iter().filter(matters).collect(),
-        }
+            findings: findings_in_scope(report, &row_paths),
+            not_inspected: Vec::new(),
+        };
+        scope.not_inspected = scope.gaps_in_scope(&row_paths);
+        scope
     }
 
+    /// Tells whether the scorecard has anything to say about the change.
     pub fn has_news(&self) -> bool {
         !self.report.verdicts.is_empty()
             || !self.findings.is_empty()
-            || !self.unseen.is_empty()
+            || !self.not_inspected.is_empty()
             || !self.report.silenced.is_empty()
-            || self.total(|it| it.resolved + it.not_inspected) > 0
+            || self.has_row_with_gap()
+            || self.categories().any(|category| category.resolved > 0)
     }
 
-    pub fn new_errors(&self) -> Vec<&'a Finding> {
-        self.findings
-            .iter()
-            .copied()
-            .filter(|finding| is_failure(self.report, finding))
+    /// Lists the errors that fail the run.
+    pub fn failures(&self) -> Vec<&'a Finding> {
+        let findings = self.findings.iter().copied();
+        findings
+            .filter(|finding| self.is_failure(finding))
             .collect()
     }
 
-    fn total(&self, count: impl Fn(&Category) -> usize) -> usize {
-        self.rows
-            .iter()
-            .flat_map(|row| row.categories.values())
-            .map(count)
-            .sum()
+    /// Tells whether a finding is an error that fails the run.
+    pub fn is_failure(&self, finding: &Finding) -> bool {
+        self.report.counts(finding) && finding.severity == Severity::Error
     }
 
-    pub fn verdict(&self) -> String {
-        let new = if self.report.is_about_a_change() {
-            "new "
-        } else {
-            ""
-        };
-        let errors = self.new_errors().len();
-        let left = self.findings.len() - errors;
-        let fixable = self
-            .findings
+    /// Tells whether any row in scope counts something that was not inspected.
+    pub fn has_row_with_gap(&self) -> bool {
+        self.categories().any(|category| category.not_inspected > 0)
+    }
+
+    fn categories(&self) -> impl Iterator<Item = &Category> {
+        self.rows.iter().flat_map(|row| row.categories.values())
+    }
+
+    /// Lists the crashes, the gaps that the change touches, and those in the rows in scope.
+    fn gaps_in_scope(&self, row_paths: &HashSet<&str>) -> Vec<&'a NotInspected> {
+        let report = self.report;
+        let all_paths: HashSet<&str> = report
+            .scorecard
             .iter()
-            .filter(|it| !is_failure(self.report, it) && it.fix.status == FixStatus::Available);
-        let mut rest = format!(
-            "{} to migrate, {} with a patch",
-            counted(left, "finding"),
-            fixable.count()
-        );
-        if !self.unseen.is_empty() {
-            rest += &format!("; {} not inspected", counted(self.unseen.len(), "place"));
-        }
-        let is_held = |finding: &&Finding| {
-            self.report.counts(finding) && self.report.held_upgrades.contains(&finding.fingerprint)
-        };
-        let (icon, words) = if errors > 0 {
-            let rest = if left > 0 {
-                format!("; {rest}")
-            } else {
-                String::new()
+            .map(|row| row.path.as_str())
+            .collect();
+
+        // A gap outside every row may be in a module that a row in scope calls.
+        let shows_gaps_outside_rows = self.has_row_with_gap() || !report.is_about_a_change();
+
+        let mut gaps = Vec::new();
+        for gap in &report.not_inspected {
+            let nearest_row = path::ancestors(&gap.path).find(|path| all_paths.contains(path));
+            let is_in_scope = match nearest_row {
+                Some(path) => row_paths.contains(path),
+                None => shows_gaps_outside_rows,
             };
-            (
-                FAILED,
-                format!(
-                    "{} would fail or destroy something{rest}",
-                    counted(errors, &format!("{new}error"))
-                ),
-            )
-        } else if let unsound @ 1.. = self
-            .report
-            .verdicts
-            .iter()
-            .filter(|it| !it.violations.is_empty())
-            .count()
-        {
-            (
-                FAILED,
-                format!("{} must not be applied", counted(unsound, "plan")),
-            )
-        } else if self.report.crashed() {
-            (
-                FAILED,
-                "a rule crashed, so this check is incomplete".to_owned(),
-            )
-        } else if self.findings.iter().any(is_held) {
-            (FAILED, format!("the upgrade is held; {rest}"))
-        } else if left > 0 {
-            let warns = self
-                .findings
-                .iter()
-                .any(|finding| finding.severity >= Severity::Warning);
-            (
-                if warns { "⚠️" } else { "ℹ️" },
-                format!("no {new}errors; {rest}"),
-            )
-        } else if !self.unseen.is_empty() || self.total(|it| it.not_inspected) > 0 {
-            (
-                "❔",
-                "no findings, but some code was not inspected".to_owned(),
-            )
-        } else if self.report.findings.is_empty() {
-            ("✅", "nothing to migrate".to_owned())
-        } else {
-            ("✅", "nothing to migrate in this change".to_owned())
-        };
-        match self.report.silences() {
-            None => format!("{icon} regraft: {words}"),
-            Some(silences) if icon == FAILED => format!("{icon} regraft: {words}; {silences}"),
-            Some(silences) if left == 0 && self.unseen.is_empty() => {
-                format!("⚠️ regraft: {silences}")
+            if is_in_scope || gap.crash || report.touched_gaps.contains(&gap.path) {
+                gaps.push(gap);
             }
-            Some(silences) => format!("⚠️ regraft: {silences}; besides that, {words}"),
         }
+        gaps
     }
 }
 
-/// Whether it is an error that fails the run.
-pub(super) fn is_failure(report: &Report, finding: &Finding) -> bool {
-    report.counts(finding) && finding.severity == Severity::Error
+/// Lists the rows that the change touches or adds a finding to. With an implied base, that is all.
+fn rows_in_scope(report: &Report) -> Vec<&Row> {
+    // A change to a pin or to the configuration can add findings to a directory that it leaves be.
+    let mut with_new_findings: HashSet<&String> = HashSet::new();
+    for finding in &report.findings {
+        if finding.new {
+            with_new_findings.extend(&finding.rows);
+        }
+    }
+
+    let mut rows = Vec::new();
+    for row in &report.scorecard {
+        if row.touched || report.base_is_implied || with_new_findings.contains(&row.path) {
+            rows.push(row);
+        }
+    }
+    rows
 }
 
-/// The path, each directory above it, and `.`.
-pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| {
-        path.rsplit_once('/').map(|(parent, _)| parent)
-    })
-    .chain(["."])
+/// Lists the findings that can fail the run, and the others in the rows in scope.
+fn findings_in_scope<'a>(report: &'a Report, row_paths: &HashSet<&str>) -> Vec<&'a Finding> {
+    let mut findings = Vec::new();
+    for finding in &report.findings {
+        let mut rows = finding.rows.iter();
+        if report.counts(finding) || rows.any(|row| row_paths.contains(row.as_str())) {
+            findings.push(finding);
+        }
+    }
+
+    findings.sort_by_key(|finding| Reverse((finding.new, finding.severity)));
+    findings
 }

@@ -1,349 +1,238 @@
-//! A collapsible section for each category, with its patches and what has none.
+//! A collapsible section for each category, with its patches and the findings that have none.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
-use super::list;
-use super::scope::{Scope, ancestors, is_failure};
+use super::scope::Scope;
+use super::{bullet_list, command, patch_summary};
 use crate::report::escape::{code, fenced, html_code, prose};
-use crate::report::{Finding, FixStatus, Patch, Report, Safety, Severity, counted};
+use crate::report::{Finding, FixStatus, NotInspected, Patch, Report, Severity, counted};
 
-/// A command with more paths than this names the directory above them instead.
-const MOST_PATHS: usize = 8;
-/// Each of this many pushed patches keeps its share of the room, however long the others are.
-const MOST_PUSHED: usize = 20;
-/// The diffs of a category start folded if they are longer than this together.
+/// The diffs of a category start closed if together they have more lines than this.
 const OPEN_DIFF_LINES: usize = 30;
 
-/// Shows up to `limit` items of each list, and the diffs that fit in `for_diffs` bytes.
-pub(super) fn render(scope: &Scope, limit: usize, for_diffs: &mut usize) -> String {
-    let mut categories: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
-    for finding in &scope.findings {
-        categories
-            .entry(finding.category())
-            .or_default()
-            .push(finding);
+/// Renders the sections, with up to `limit` items in each list, and with the diffs that fit in
+/// `diff_room` bytes together.
+pub(super) fn render(scope: &Scope, limit: usize, diff_room: usize) -> String {
+    let mut renderer = SectionRenderer {
+        report: scope.report,
+        limit,
+        diff_room,
+    };
+
+    let mut text = String::new();
+    for category in group_by_category(scope) {
+        text += &renderer.category(&category);
     }
-    let mut categories: Vec<_> = categories.into_iter().collect();
-    categories.sort_by_key(|(_, findings)| {
-        !findings
-            .iter()
-            .any(|finding| is_failure(scope.report, finding))
-    });
-    let mut out: String = categories
-        .iter()
-        .map(|(name, findings)| category(scope.report, name, findings, limit, for_diffs))
-        .collect();
-    if !scope.unseen.is_empty() {
-        let lines = list(&scope.unseen, limit, |unseen| {
-            format!("{}: {}", code(&unseen.path), prose(&unseen.reason))
-        });
-        out += &details(
-            scope.report.crashed(),
-            &format!("❔ Not inspected: {}", scope.unseen.len()),
-            &lines,
-        );
+
+    if !scope.not_inspected.is_empty() {
+        let summary = format!("❔ Not inspected: {}", scope.not_inspected.len());
+        let gaps = bullet_list(&scope.not_inspected, limit, |gap| describe_gap(gap));
+        text += &details(Fold::open_if(scope.report.crashed()), &summary, &gaps);
     }
-    out
+    text
 }
 
-fn category(
-    report: &Report,
-    name: &str,
-    findings: &[&Finding],
-    limit: usize,
-    for_diffs: &mut usize,
-) -> String {
-    let with = |status| {
-        findings
-            .iter()
-            .copied()
-            .filter(|it| it.fix.status == status)
-            .collect::<Vec<_>>()
-    };
-    let (fixable, blocked, manual) = (
-        with(FixStatus::Available),
-        with(FixStatus::Blocked),
-        with(FixStatus::Manual),
-    );
+/// Describes a finding in one item of a list: its place, its message, and why it has no patch.
+pub(super) fn describe_finding(finding: &Finding) -> String {
+    let place = code(&format!("{}:{}", finding.path, finding.line));
+    let mut text = format!("{place}: {}", prose(&finding.message));
 
-    let patches = by_patch(report, &fixable);
-    let is_short = patches
-        .iter()
-        .flat_map(|(patch, _)| patch.diff.lines())
-        .nth(OPEN_DIFF_LINES)
-        .is_none();
-    let mut body = String::new();
-    // A patch is far taller than a line of a list.
-    let most = limit.div_ceil(2);
-    for (patch, fixed) in patches.iter().take(most) {
-        body += &patch_summary(report, patch, limit);
-        let lines = list(fixed, limit, |finding| listed(report, finding));
-        body += &details(
-            false,
-            &format!("Fixes {}", counted(fixed.len(), "finding")),
-            &lines,
-        );
-        body += &diff(patch, is_short, for_diffs);
+    // The heading and the command of a patch name the rule already.
+    if finding.fix.patch.is_none() {
+        text += &format!(" ({})", code(&finding.rule));
     }
-    if patches.len() > most {
-        body += &format!(
-            "**… and {}.** To apply them all:\n\n",
-            counted(patches.len() - most, "more patch")
-        );
-        body += &fenced(
-            "sh",
-            &command(report.fix_arguments.iter().map(String::as_str)),
-        );
+    if let Some(reason) = &finding.fix.reason {
+        text += &format!("<br>↳ {}", prose(reason));
     }
-    for (heading, findings) in [("Blocked", &blocked), ("Manual", &manual)] {
-        if !findings.is_empty() {
-            body += &format!(
-                "\n#### {heading}\n\n{}",
-                list(findings, limit, |finding| listed(report, finding))
-            );
+    text
+}
+
+fn describe_gap(gap: &NotInspected) -> String {
+    format!("{}: {}", code(&gap.path), prose(&gap.reason))
+}
+
+/// The findings of one component.
+struct CategoryFindings<'a> {
+    name: &'a str,
+    findings: Vec<&'a Finding>,
+}
+
+impl<'a> CategoryFindings<'a> {
+    fn with_status(&self, status: FixStatus) -> Vec<&'a Finding> {
+        let mut findings = self.findings.clone();
+        findings.retain(|finding| finding.fix.status == status);
+        findings
+    }
+}
+
+/// Groups the findings by category. The categories with an error that fails the run come first.
+fn group_by_category<'a>(scope: &Scope<'a>) -> Vec<CategoryFindings<'a>> {
+    let mut by_name: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
+    for finding in &scope.findings {
+        by_name.entry(finding.category()).or_default().push(finding);
+    }
+
+    let mut failing = Vec::new();
+    let mut others = Vec::new();
+    for (name, findings) in by_name {
+        if findings.iter().any(|finding| scope.is_failure(finding)) {
+            failing.push(CategoryFindings { name, findings });
+        } else {
+            others.push(CategoryFindings { name, findings });
         }
     }
 
-    let fails = findings
-        .iter()
-        .any(|finding| finding.severity >= Severity::Warning);
-    let counts = format!(
-        "{} fixable, {} blocked, {} manual",
-        fixable.len(),
-        blocked.len(),
-        manual.len()
-    );
-    details(
-        fails,
-        &format!(
-            "{} <b>{}</b>: {counts}",
-            if fails { "❌" } else { "ℹ️" },
-            html_code(name)
-        ),
-        &body,
-    )
+    failing.append(&mut others);
+    failing
 }
 
-/// The patches in the order of their worst findings.
-fn by_patch<'a>(
-    report: &'a Report,
-    findings: &[&'a Finding],
-) -> Vec<(&'a Patch, Vec<&'a Finding>)> {
-    let known: HashMap<_, _> = report
-        .patches
-        .iter()
-        .map(|patch| (&patch.id, patch))
-        .collect();
-    let mut places = HashMap::new();
-    let mut patches = Vec::new();
+/// A patch, and the findings of one category that it mends.
+struct PatchFindings<'a> {
+    patch: &'a Patch,
+    findings: Vec<&'a Finding>,
+}
+
+/// Groups findings by their patch. The patches are in the order of their first findings.
+fn group_by_patch<'a>(report: &'a Report, findings: &[&'a Finding]) -> Vec<PatchFindings<'a>> {
+    let mut patch_by_id = HashMap::new();
+    for patch in &report.patches {
+        patch_by_id.insert(&patch.id, patch);
+    }
+
+    let mut groups = Vec::new();
+    let mut group_by_id = HashMap::new();
     for finding in findings {
-        let Some(patch) = finding.fix.patch.as_ref().and_then(|id| known.get(id)) else {
+        let Some(id) = &finding.fix.patch else {
             continue;
         };
-        let place = *places.entry(&patch.id).or_insert_with(|| {
-            patches.push((*patch, Vec::new()));
-            patches.len() - 1
-        });
-        patches[place].1.push(*finding);
-    }
-    patches
-}
-
-/// A patch's heading, what its plans will show, and the command that applies it.
-pub fn patch_summary(report: &Report, patch: &Patch, limit: usize) -> String {
-    described("Patch", patch, limit) + &fenced("sh", &fix_command(report, patch)) + "\n"
-}
-
-/// The patches that are on the branch now, in about `room` bytes at most.
-pub(super) fn pushed(patches: &[Patch], room: usize) -> String {
-    let mut out = String::new();
-    for (index, patch) in patches.iter().enumerate() {
-        let texts = [50, 5, 1]
-            .into_iter()
-            .map(|limit| described("Pushed patch", patch, limit));
-        let share = room / patches.len().min(MOST_PUSHED);
-        match texts
-            .filter(|text| out.len() + text.len() <= room)
-            .min_by_key(|text| text.len() > share)
-        {
-            Some(text) => out += &text,
-            None => {
-                return out
-                    + &format!(
-                        "**… and {} pushed.**\n\n",
-                        counted(patches.len() - index, "more patch")
-                    );
-            }
-        }
-    }
-    out
-}
-
-fn described(title: &str, patch: &Patch, limit: usize) -> String {
-    let place = match &patch.roots[..] {
-        [] => counted(patch.files.len(), "file"),
-        [root] => code(root),
-        [root, others @ ..] => format!("{} and {}", code(root), counted(others.len(), "more root")),
-    };
-    let mut out = format!("#### {title} for {place}\n\n{} · ", code(&patch.rule));
-    let is_known = patch
-        .plans
-        .iter()
-        .all(|plan| plan.may_destroy.is_empty() && plan.not_inspected.is_empty());
-    out += match patch.safety {
-        Safety::Safe if !is_known => {
-            "**safe**: the edit keeps the meaning of the code that was read.\n\n"
-        }
-        Safety::State if !is_known => "**state**: the edit moves or imports.\n\n",
-        Safety::Safe => "**safe**: the plan stays as it was.\n\n",
-        Safety::State => "**state**: it moves or imports, and destroys nothing.\n\n",
-        Safety::Unsafe => "**unsafe**: judge it before you apply it.\n\n",
-    };
-    // No plan can be promised for an unsafe patch.
-    if patch.safety != Safety::Unsafe && !patch.plans.is_empty() {
-        out += &list(&patch.plans, limit, |plan| {
-            let updates: Vec<_> = plan
-                .updates
-                .iter()
-                .take(limit)
-                .map(|update| code(update))
-                .collect();
-            let more = if plan.updates.len() > limit {
-                ", …"
-            } else {
-                ""
-            };
-            let updates = if updates.is_empty() {
-                String::new()
-            } else {
-                format!(" Updates: {}{more}.", updates.join(", "))
-            };
-            format!(
-                "The plan of {} will show: {}.{updates}",
-                code(&plan.root),
-                prose(&plan.summary())
-            )
-        });
-        out.truncate(out.len() - usize::from(!patch.notes.is_empty()));
-    }
-    if !patch.notes.is_empty() {
-        out += &list(&patch.notes, limit, |note| prose(note));
-    }
-    out
-}
-
-fn diff(patch: &Patch, open: bool, room: &mut usize) -> String {
-    let files = counted(patch.files.len(), "file");
-    let shown = details(
-        open,
-        &format!("Diff of {files}"),
-        &fenced("diff", &patch.diff),
-    );
-    if shown.len() > *room {
-        return format!(
-            "The diff of {files} does not fit here. Add `--diff` to that command to see it.\n\n"
-        );
-    }
-    *room -= shown.len();
-    shown
-}
-
-/// The one command that applies `patch`, at the top of the repository.
-pub fn fix_command(report: &Report, patch: &Patch) -> String {
-    let mut words = vec!["--select", &patch.rule];
-    if patch.safety == Safety::Unsafe {
-        words.push("--unsafe");
-    }
-    // Selections and paths add up, so the run's own would bring in other patches.
-    let flags = report
-        .fix_arguments
-        .chunks(2)
-        .take_while(|pair| pair[0].starts_with("--"));
-    words.extend(
-        flags
-            .filter(|pair| pair[0] != "--select")
-            .flatten()
-            .map(String::as_str),
-    );
-    let paths = paths(patch);
-    command(words.into_iter().chain(paths.iter().map(String::as_str)))
-}
-
-/// The fewest directories that hold the patch's roots and files.
-fn paths(patch: &Patch) -> Vec<String> {
-    let folders = patch.files.iter().filter_map(|file| ancestors(file).nth(1));
-    let all: BTreeSet<&str> = patch
-        .roots
-        .iter()
-        .map(String::as_str)
-        .chain(folders)
-        .collect();
-    let is_outermost =
-        |path: &&str| *path == "." || !ancestors(path).skip(1).any(|above| all.contains(above));
-    let mut outermost: Vec<&str> = all.iter().copied().filter(is_outermost).collect();
-    if outermost.len() > MOST_PATHS {
-        let holds_all = |above: &&str| {
-            outermost
-                .iter()
-                .all(|path| ancestors(path).any(|it| it == *above))
+        let Some(patch) = patch_by_id.get(id) else {
+            continue;
         };
-        outermost = Vec::from_iter(ancestors(outermost[0]).find(holds_all));
+
+        let index = *group_by_id.entry(id).or_insert(groups.len());
+        if index == groups.len() {
+            groups.push(PatchFindings {
+                patch,
+                findings: Vec::new(),
+            });
+        }
+        groups[index].findings.push(finding);
     }
-    let not_a_flag = |path: &str| {
-        if path.starts_with('-') {
-            format!("./{path}")
+    groups
+}
+
+struct SectionRenderer<'a> {
+    report: &'a Report,
+    /// How many items each list may show.
+    limit: usize,
+    /// How many bytes are left for diffs.
+    diff_room: usize,
+}
+
+impl SectionRenderer<'_> {
+    /// Renders the section of one category. It starts closed if it has only notes.
+    fn category(&mut self, category: &CategoryFindings) -> String {
+        let fixable = category.with_status(FixStatus::Available);
+        let blocked = category.with_status(FixStatus::Blocked);
+        let manual = category.with_status(FixStatus::Manual);
+
+        let mut body = self.patches(&fixable);
+        if !blocked.is_empty() {
+            body += &format!("\n#### Blocked\n\n{}", self.finding_list(&blocked));
+        }
+        if !manual.is_empty() {
+            body += &format!("\n#### Manual\n\n{}", self.finding_list(&manual));
+        }
+
+        let fails = category
+            .findings
+            .iter()
+            .any(|finding| finding.severity >= Severity::Warning);
+        let icon = if fails { "❌" } else { "ℹ️" };
+        let summary = format!(
+            "{icon} <b>{}</b>: {} fixable, {} blocked, {} manual",
+            html_code(category.name),
+            fixable.len(),
+            blocked.len(),
+            manual.len()
+        );
+        details(Fold::open_if(fails), &summary, &body)
+    }
+
+    /// Renders the patches of these findings, each with what it mends and with its diff.
+    fn patches(&mut self, fixable: &[&Finding]) -> String {
+        let groups = group_by_patch(self.report, fixable);
+        let mut diff_lines = groups.iter().flat_map(|group| group.patch.diff.lines());
+        let diff_fold = Fold::open_if(diff_lines.nth(OPEN_DIFF_LINES).is_none());
+
+        // A patch is far taller than an item of a list, so fewer of them are shown.
+        let most_patches = self.limit.div_ceil(2);
+
+        let mut text = String::new();
+        for PatchFindings { patch, findings } in groups.iter().take(most_patches) {
+            let summary = format!("Fixes {}", counted(findings.len(), "finding"));
+            text += &patch_summary(self.report, patch, self.limit);
+            text += &details(Fold::Closed, &summary, &self.finding_list(findings));
+            text += &self.diff(patch, diff_fold);
+        }
+
+        if groups.len() > most_patches {
+            let rest = counted(groups.len() - most_patches, "more patch");
+            text += &format!("**… and {rest}.** To apply them all:\n\n");
+            text += &fenced("sh", &command::fix_all_command(self.report));
+        }
+        text
+    }
+
+    /// Renders a patch's whole diff if there is room left for it, and otherwise says how to see it.
+    fn diff(&mut self, patch: &Patch, fold: Fold) -> String {
+        let files = counted(patch.files.len(), "file");
+        let summary = format!("Diff of {files}");
+        let text = details(fold, &summary, &fenced("diff", &patch.diff));
+
+        if text.len() > self.diff_room {
+            return format!(
+                "The diff of {files} does not fit here. Add `--diff` to that command to see it.\n\n"
+            );
+        }
+        self.diff_room -= text.len();
+        text
+    }
+
+    fn finding_list(&self, findings: &[&Finding]) -> String {
+        bullet_list(findings, self.limit, |finding| self.finding_item(finding))
+    }
+
+    fn finding_item(&self, finding: &Finding) -> String {
+        let severity = finding.severity.name();
+        let description = describe_finding(finding);
+
+        if finding.new && self.report.base.is_some() {
+            format!("**new {severity}** at {description}")
         } else {
-            path.to_owned()
+            format!("{severity} at {description}")
         }
+    }
+}
+
+/// How a collapsible section looks before the reader clicks on it.
+#[derive(Clone, Copy)]
+enum Fold {
+    Open,
+    Closed,
+}
+
+impl Fold {
+    fn open_if(condition: bool) -> Self {
+        if condition { Self::Open } else { Self::Closed }
+    }
+}
+
+fn details(fold: Fold, summary: &str, body: &str) -> String {
+    let tag = match fold {
+        Fold::Open => "<details open>",
+        Fold::Closed => "<details>",
     };
-    outermost
-        .into_iter()
-        .filter(|path| *path != ".")
-        .map(not_a_flag)
-        .collect()
-}
-
-fn command<'a>(words: impl Iterator<Item = &'a str>) -> String {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./=@:,+".contains(letter);
-    words.fold("regraft fix".to_owned(), |line, word| {
-        match !word.is_empty() && word.chars().all(is_plain) {
-            true => format!("{line} {word}"),
-            false => format!("{line} '{}'", word.replace('\'', r"'\''")),
-        }
-    })
-}
-
-fn listed(report: &Report, finding: &Finding) -> String {
-    let severity = finding.severity.name();
-    let label = if finding.new && report.base.is_some() {
-        format!("**new {severity}**")
-    } else {
-        severity.to_owned()
-    };
-    format!("{label} at {}", finding_line(finding))
-}
-
-/// A patch's heading and its command name the rule, so only a finding with no patch does.
-pub(super) fn finding_line(finding: &Finding) -> String {
-    let place = code(&format!("{}:{}", finding.path, finding.line));
-    let reason = finding
-        .fix
-        .reason
-        .as_ref()
-        .map(|reason| format!("<br>↳ {}", prose(reason)))
-        .unwrap_or_default();
-    let rule = if finding.fix.patch.is_some() {
-        String::new()
-    } else {
-        format!(" ({})", code(&finding.rule))
-    };
-    format!("{place}: {}{rule}{reason}", prose(&finding.message))
-}
-
-fn details(open: bool, summary: &str, body: &str) -> String {
-    format!(
-        "<details{}>\n<summary>{summary}</summary>\n\n{}\n\n</details>\n\n",
-        if open { " open" } else { "" },
-        body.trim()
-    )
+    let body = body.trim();
+    format!("{tag}\n<summary>{summary}</summary>\n\n{body}\n\n</details>\n\n")
 }

@@ -1,4 +1,4 @@
-//! The table of touched directories by category.
+//! The scorecard's table, which has a line for each category of each directory in scope.
 
 use std::cmp::Reverse;
 
@@ -6,104 +6,148 @@ use super::scope::Scope;
 use crate::report::escape::cell;
 use crate::report::{Category, Row, RowKind, Status};
 
-/// Beyond this many lines, those that pass with nothing to count are summed up.
+/// A table with more lines than this leaves out those that pass and have nothing to count.
 const SHORT_TABLE: usize = 8;
 
+/// Renders up to `limit` lines of the table, the worst first, and sums up the rest in one more.
 pub(super) fn render(scope: &Scope, limit: usize) -> String {
-    let mut lines: Vec<(&Row, &str, &Category)> = Vec::new();
-    for row in &scope.rows {
-        let applicable = row
-            .categories
-            .iter()
-            .filter(|(_, it)| it.status != Status::NotApplicable || it.resolved > 0);
-        lines.extend(applicable.map(|(name, category)| (*row, name.as_str(), category)));
+    let mut lines = applicable_lines(scope);
+    let total = lines.len();
+    if total > SHORT_TABLE {
+        lines.retain(|line| !is_clean(line.category));
     }
-    let all = lines.len();
-    if all > SHORT_TABLE {
-        lines.retain(|(_, _, it)| {
-            it.status != Status::Pass || counts(it) != [0; 4] || it.resolved > 0
-        });
-    }
-    lines.sort_by_key(|(_, _, it)| {
-        Reverse((
-            it.added > 0,
-            it.status == Status::Fail,
-            it.status == Status::Unknown,
-        ))
-    });
+    lines.sort_by_key(|line| Reverse(urgency(line.category)));
 
-    let compared = scope.report.base.is_some();
-    let mut out = String::new();
+    let mut text = String::new();
     if !lines.is_empty() {
-        out += "| Root | Category | Status | Fixable | Blocked | Manual | Not inspected |";
-        out += if compared {
-            " Change |\n|---|---|---|--:|--:|--:|--:|---|\n"
+        let has_base = scope.report.base.is_some();
+        text += &Table { has_base }.render(&lines, limit);
+    }
+
+    let left_out = total - lines.len();
+    if left_out > 0 {
+        text += &format!("✅ Passing, and left out of the table: {left_out} of {total} rows.\n\n");
+    }
+    text
+}
+
+/// One category of one directory.
+struct TableLine<'a> {
+    row: &'a Row,
+    name: &'a str,
+    category: &'a Category,
+}
+
+/// Lists the categories whose component had something to check, in the head or in the base.
+fn applicable_lines<'a>(scope: &Scope<'a>) -> Vec<TableLine<'a>> {
+    let mut lines = Vec::new();
+    for row in &scope.rows {
+        for (name, category) in &row.categories {
+            if category.status != Status::NotApplicable || category.resolved > 0 {
+                lines.push(TableLine {
+                    row,
+                    name,
+                    category,
+                });
+            }
+        }
+    }
+    lines
+}
+
+/// Tells whether a category passes, and has nothing to count.
+fn is_clean(category: &Category) -> bool {
+    let findings = category.fixable + category.blocked + category.manual;
+    category.status == Status::Pass && findings + category.not_inspected + category.resolved == 0
+}
+
+/// Ranks a category: first by whether it has new findings, and then by its status.
+fn urgency(category: &Category) -> impl Ord + use<> {
+    (
+        category.added > 0,
+        category.status == Status::Fail,
+        category.status == Status::Unknown,
+    )
+}
+
+struct Table {
+    /// With a base, a last column says what the change adds and resolves.
+    has_base: bool,
+}
+
+impl Table {
+    fn render(&self, lines: &[TableLine], limit: usize) -> String {
+        let mut text = self.header();
+
+        let (shown, rest) = lines.split_at(limit.min(lines.len()));
+        for line in shown {
+            text += &self.line(&label_cells(line), line.category);
+        }
+        if !rest.is_empty() {
+            text += &self.line(&format!("… and {} more | |", rest.len()), &sum(rest));
+        }
+        text + "\n"
+    }
+
+    fn header(&self) -> String {
+        let titles = "| Root | Category | Status | Fixable | Blocked | Manual | Not inspected |";
+        let alignments = "|---|---|---|--:|--:|--:|--:|";
+
+        if self.has_base {
+            format!("{titles} Change |\n{alignments}---|\n")
         } else {
-            "\n|---|---|---|--:|--:|--:|--:|\n"
-        };
-        for (row, name, category) in lines.iter().take(limit) {
-            let kind = if row.kind == RowKind::Module {
-                " (module)"
-            } else {
-                ""
-            };
-            let label = format!(
-                "{}{kind} | {} | {}",
-                cell(&row.path),
-                cell(name),
-                status(category.status)
-            );
-            out += &line(&label, &[category], compared);
+            format!("{titles}\n{alignments}\n")
         }
-        if lines.len() > limit {
-            let rest: Vec<_> = lines[limit..]
-                .iter()
-                .map(|(_, _, category)| *category)
-                .collect();
-            out += &line(&format!("… and {} more | |", rest.len()), &rest, compared);
-        }
-        out += "\n";
     }
-    if all > lines.len() {
-        out += &format!(
-            "✅ Passing, and left out of the table: {} of {all} rows.\n\n",
-            all - lines.len()
+
+    /// Renders one line. `label` is its first three cells.
+    fn line(&self, label: &str, counts: &Category) -> String {
+        let mut text = format!(
+            "| {label} | {} | {} | {} | {} |",
+            counts.fixable, counts.blocked, counts.manual, counts.not_inspected
         );
+        if self.has_base {
+            text += &format!(" {} |", describe_change(counts));
+        }
+        text + "\n"
     }
-    out
 }
 
-fn line(label: &str, categories: &[&Category], compared: bool) -> String {
-    let sum =
-        |count: &dyn Fn(&Category) -> usize| categories.iter().map(|it| count(it)).sum::<usize>();
-    let mut cells: Vec<_> = (0..4)
-        .map(|column| sum(&|it| counts(it)[column]).to_string())
-        .collect();
-    if compared {
-        cells.push(match (sum(&|it| it.added), sum(&|it| it.resolved)) {
-            (0, 0) => "none".to_owned(),
-            (added, 0) => format!("**+{added} new**"),
-            (0, resolved) => format!("−{resolved} fixed"),
-            (added, resolved) => format!("**+{added} new**, −{resolved} fixed"),
-        });
+/// Renders the cells for the directory, the category and the status.
+fn label_cells(line: &TableLine) -> String {
+    let mut directory = cell(&line.row.path);
+    if line.row.kind == RowKind::Module {
+        directory += " (module)";
     }
-    format!("| {label} | {} |\n", cells.join(" | "))
-}
 
-fn counts(category: &Category) -> [usize; 4] {
-    [
-        category.fixable,
-        category.blocked,
-        category.manual,
-        category.not_inspected,
-    ]
-}
-
-fn status(status: Status) -> &'static str {
-    match status {
+    let status = match line.category.status {
         Status::Pass => "✅&nbsp;pass",
         Status::Fail => "❌&nbsp;fail",
         Status::Unknown => "❔&nbsp;unknown",
         Status::NotApplicable => "n/a",
+    };
+    format!("{directory} | {} | {status}", cell(line.name))
+}
+
+fn describe_change(counts: &Category) -> String {
+    match (counts.added, counts.resolved) {
+        (0, 0) => "none".to_owned(),
+        (added, 0) => format!("**+{added} new**"),
+        (0, resolved) => format!("−{resolved} fixed"),
+        (added, resolved) => format!("**+{added} new**, −{resolved} fixed"),
     }
+}
+
+/// Adds up the counts of several lines.
+fn sum(lines: &[TableLine]) -> Category {
+    let mut sum = Category::default();
+    for TableLine { category, .. } in lines {
+        sum.fixable += category.fixable;
+        sum.blocked += category.blocked;
+        sum.manual += category.manual;
+        sum.not_inspected += category.not_inspected;
+        sum.added += category.added;
+        sum.resolved += category.resolved;
+    }
+    sum
 }

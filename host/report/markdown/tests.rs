@@ -1,28 +1,30 @@
+//! Tests of what the scorecard shows, and that it stays whole within its room.
+
 use pulldown_cmark::{Event, Options, Parser};
 
 use super::*;
 use crate::report::{FixStatus, NotInspected, Safety, Severity, sample};
 
+/// Turns each finding after the first `skip` into a new error.
 fn make_new_errors(report: &mut Report, skip: usize) {
     for finding in report.findings.iter_mut().skip(skip) {
-        (finding.new, finding.severity) = (true, Severity::Error);
+        finding.new = true;
+        finding.severity = Severity::Error;
     }
 }
 
-/// The HTML that a Markdown parser passes through.
+/// Returns the HTML that a Markdown parser passes through.
 fn html(markdown: &str) -> String {
-    let events = Parser::new_ext(markdown, Options::all());
-    events
-        .filter_map(|event| {
-            if let Event::Html(it) | Event::InlineHtml(it) = event {
-                Some(it.to_string())
-            } else {
-                None
-            }
-        })
-        .collect()
+    let mut html = String::new();
+    for event in Parser::new_ext(markdown, Options::all()) {
+        if let Event::Html(text) | Event::InlineHtml(text) = event {
+            html.push_str(&text);
+        }
+    }
+    html
 }
 
+/// Asserts that a scorecard fits in `bytes`, and that it closes each tag and each fence.
 fn assert_whole(markdown: &str, bytes: usize) {
     assert!(markdown.len() <= bytes, "{} bytes", markdown.len());
     let html = html(markdown);
@@ -42,7 +44,9 @@ fn the_verdict_is_followed_by_the_table_and_each_patch_with_its_plan_and_command
     report.fix_arguments = ["--select", "acme", "--set", "a=b c", "teams"]
         .map(String::from)
         .into();
+
     let card = render(&report);
+
     let mut rest = card
         .strip_prefix("### ⚠️ regraft: no new errors; 1 finding to migrate, 1 with a patch\n")
         .unwrap();
@@ -53,10 +57,10 @@ fn the_verdict_is_followed_by_the_table_and_each_patch_with_its_plan_and_command
         "regraft fix --select acme/old-type --set 'a=b c' teams/team-0000/prod\n",
         "+resource acme_box_v1",
     ] {
-        rest = rest
-            .split_once(part)
-            .unwrap_or_else(|| panic!("{part} is missing or out of order in\n{card}"))
-            .1;
+        let Some((_, after)) = rest.split_once(part) else {
+            panic!("{part} is missing or out of order in\n{card}");
+        };
+        rest = after;
     }
 }
 
@@ -71,7 +75,9 @@ fn a_category_with_only_notes_starts_closed() {
 fn an_unsafe_patch_promises_no_plan() {
     let mut report = sample::report(1);
     report.patches[0].safety = Safety::Unsafe;
+
     let card = render(&report);
+
     assert!(
         card.contains("--unsafe") && !card.contains("nothing created"),
         "{card}"
@@ -81,15 +87,15 @@ fn an_unsafe_patch_promises_no_plan() {
 #[test]
 fn untouched_roots_are_only_counted() {
     let mut report = sample::report(3);
-    report.not_inspected.push(NotInspected {
-        path: "teams/team-0001/prod/a.tf".into(),
-        reason: "big".into(),
-        crash: false,
-    });
-    report.scorecard[1..]
-        .iter_mut()
-        .for_each(|row| row.touched = false);
+    report
+        .not_inspected
+        .push(NotInspected::new("teams/team-0001/prod/a.tf", "big"));
+    for row in &mut report.scorecard[1..] {
+        row.touched = false;
+    }
+
     let card = render(&report);
+
     assert!(
         !card.contains("team-0001") && card.contains("has 2 more findings"),
         "{card}"
@@ -103,11 +109,9 @@ fn untouched_roots_are_only_counted() {
 fn what_was_not_inspected_is_never_called_clean() {
     let mut report = sample::report(1);
     report.findings.clear();
-    report.not_inspected.push(NotInspected {
-        path: "teams/team-0000/prod".into(),
-        reason: "remote".into(),
-        crash: false,
-    });
+    report
+        .not_inspected
+        .push(NotInspected::new("teams/team-0000/prod", "remote"));
     assert!(has_news(&report) && render(&report).starts_with("### ❔"));
     report.not_inspected[0].crash = true;
     assert!(render(&report).starts_with("### ❌ regraft: a rule crashed"));
@@ -117,7 +121,9 @@ fn what_was_not_inspected_is_never_called_clean() {
 fn at_1200_roots_it_is_short_and_leads_with_the_new_error() {
     let mut report = sample::report(1200);
     make_new_errors(&mut report, 1199);
+
     let card = render(&report);
+
     assert_whole(&card, COMMENT_BYTES);
     assert!(card.find("team-1199/prod/main.tf:1").unwrap() < card.find("| Root |").unwrap());
     assert!(card.lines().filter(|line| line.starts_with("| ")).count() < 30);
@@ -125,37 +131,34 @@ fn at_1200_roots_it_is_short_and_leads_with_the_new_error() {
         card.contains("| … and 1176 more | | | 1176 | 0 | 0 | 0 |"),
         "{card}"
     );
-    assert_whole(
-        &render_in(
-            &report,
-            &Frame {
-                bytes: SUMMARY_BYTES,
-                ..Frame::default()
-            },
-        ),
-        SUMMARY_BYTES,
-    );
+
+    let summary = Frame {
+        bytes: SUMMARY_BYTES,
+        ..Frame::default()
+    };
+    assert_whole(&render_in(&report, &summary), SUMMARY_BYTES);
 }
 
 #[test]
 fn all_of_1200_new_errors_are_named() {
     let mut report = sample::report(1200);
     make_new_errors(&mut report, 0);
+
     let card = render(&report);
+
     assert_whole(&card, COMMENT_BYTES);
-    assert!(
-        report
-            .findings
-            .iter()
-            .all(|finding| card.contains(&format!("`{}:1`", finding.path)))
-    );
+    for finding in &report.findings {
+        assert!(card.contains(&format!("`{}:1`", finding.path)));
+    }
 }
 
 #[test]
 fn errors_that_no_comment_could_hold_are_counted() {
     let mut report = sample::report(3000);
     make_new_errors(&mut report, 0);
+
     let card = render(&report);
+
     assert_whole(&card, COMMENT_BYTES);
     assert!(card.contains(&format!(
         "**{} more do not fit here.**",
@@ -167,7 +170,9 @@ fn errors_that_no_comment_could_hold_are_counted() {
 fn a_diff_is_shown_whole_or_not_at_all() {
     let mut report = sample::report(2);
     report.patches[0].diff += &"+a long line\n".repeat(10_000);
+
     let card = render(&report);
+
     assert_whole(&card, COMMENT_BYTES);
     assert!(!card.contains("a long line") && card.contains("does not fit here"));
     assert!(card.contains("+++ b/teams/team-0001"));
@@ -186,10 +191,9 @@ fn a_command_for_many_roots_names_the_directory_above_them() {
         fix_command(&report, &patch),
         "regraft fix --select acme/old-type teams"
     );
-    (patch.roots, patch.files) = (
-        vec!["-x; y".into()],
-        vec!["-x; y/m/a.tf".into(), "lib/b.tf".into()],
-    );
+
+    patch.roots = vec!["-x; y".into()];
+    patch.files = vec!["-x; y/m/a.tf".into(), "lib/b.tf".into()];
     assert_eq!(
         fix_command(&report, &patch),
         "regraft fix --select acme/old-type './-x; y' lib"
@@ -202,26 +206,30 @@ fn no_field_can_bring_in_html() {
     let mut report = sample::report(2);
     make_new_errors(&mut report, 0);
     for finding in &mut report.findings {
-        (finding.rule, finding.message, finding.path) =
-            (hostile.clone(), hostile.clone(), hostile.clone());
+        finding.rule = hostile.clone();
+        finding.message = hostile.clone();
+        finding.path = hostile.clone();
     }
-    (report.findings[1].fix.status, report.findings[1].fix.reason) =
-        (FixStatus::Blocked, Some(hostile.clone()));
+    report.findings[1].fix.status = FixStatus::Blocked;
+    report.findings[1].fix.reason = Some(hostile.clone());
+
     let patch = &mut report.patches[0];
-    (patch.rule, patch.diff, patch.plans[0].root) =
-        (hostile.clone(), hostile.clone(), hostile.clone());
-    (patch.roots, patch.notes, patch.plans[0].updates) = (
-        vec![hostile.clone()],
-        vec![hostile.clone()],
-        vec![hostile.clone()],
-    );
+    patch.rule = hostile.clone();
+    patch.diff = hostile.clone();
+    patch.roots = vec![hostile.clone()];
+    patch.notes = vec![hostile.clone()];
+    patch.plans[0].root = hostile.clone();
+    patch.plans[0].updates = vec![hostile.clone()];
+
     report.scorecard[0].path = hostile.clone();
     report.not_inspected.push(NotInspected {
         path: hostile.clone(),
         reason: hostile,
         crash: true,
     });
+
     let card = render(&report);
+
     assert_whole(&card, COMMENT_BYTES);
     assert!(
         !html(&card).contains("<img") && !card.contains("<!-- regraft"),

@@ -5,130 +5,158 @@ use std::collections::HashSet;
 use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 
+use super::Secrets;
 use super::flow::Flow;
-use super::marks::Marks;
-use super::{Secrets, uses};
+use super::literals::SecretLiterals;
+use super::trace::Tracer;
+use super::uses::{self, SensitiveArguments};
 use crate::syntax::Body;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+pub enum FileFormat {
     /// A module's code.
     Code,
     /// A variable file.
     Values,
     /// Other HCL, which gives modules their inputs: Terragrunt, stacks and tests.
     Settings,
-    /// YAML, or JSON that is no Terraform.
+    /// YAML, or JSON that is not Terraform.
     Manifest,
 }
 
+/// A file that is searched for secrets.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct ScannedFile<'a> {
     pub path: &'a str,
     pub text: &'a str,
-    pub format: Format,
+    pub format: FileFormat,
     /// Where its names are declared: the directory for a module's code, and otherwise the file.
     pub scope: &'a str,
-    /// Its tree, if it is HCL that parses.
+    /// Its syntax tree, if it is HCL that parses.
     pub body: Option<&'a Body>,
 }
 
-/// A `module` block whose code was read.
-pub struct Call<'a> {
+/// A `module` block whose code was read. `caller` and `called` are directories.
+#[derive(PartialEq, Eq, Hash)]
+pub struct ModuleCall<'a> {
     pub caller: &'a str,
     pub name: &'a str,
     pub called: &'a str,
 }
 
 impl Secrets {
-    /// Each sensitive argument is `type.argument`, and may go on into nested blocks.
+    /// Finds the secrets in these files.
+    ///
+    /// Each sensitive argument is written `type.argument`, and may go on into nested blocks.
     pub fn find<'a>(
-        sources: &[Source],
-        calls: &[Call],
+        files: &[ScannedFile],
+        calls: &[ModuleCall],
         sensitive: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let mut arguments = uses::Arguments::new();
-        for (kind, path) in sensitive
-            .into_iter()
-            .filter_map(|argument| argument.split_once('.'))
-        {
-            arguments
-                .entry(kind)
-                .or_default()
-                .push(path.split('.').collect());
-        }
+        let arguments = uses::parse_sensitive_arguments(sensitive);
+        let (tracers, flow) = rayon::join(
+            || trace_each_file(files, &arguments),
+            || Flow::new(files, calls),
+        );
 
-        let trace_files = || {
-            sources
-                .par_iter()
-                .map(|source| uses::find(*source, &arguments))
-                .collect::<Vec<_>>()
-        };
-        let (tracers, flow) = rayon::join(trace_files, || Flow::new(sources, calls));
-        let (mut marks, mut wanted) = (Marks::default(), Vec::new());
+        let mut literals = SecretLiterals::default();
+        let mut symbols = Vec::new();
         for tracer in tracers {
-            marks.absorb(tracer.marks);
-            wanted.extend(tracer.wanted);
+            literals.merge(tracer.literals);
+            symbols.extend(tracer.symbols);
         }
-        flow.follow(wanted, &mut marks);
+        flow.follow(symbols, &mut literals);
 
-        let names: HashSet<&str> = sources
-            .par_iter()
-            .flat_map_iter(|source| names_in(source, &marks.values))
-            .collect();
-        let values = marks
-            .values
-            .iter()
-            .filter(|value| !names.contains(value.as_str()));
-        // It fails only beyond two thousand million states, which the limit on file size rules out.
-        let values = AhoCorasick::new(values).ok();
-        let holds_a_value =
-            |name: &&str| values.as_ref().is_some_and(|values| values.is_match(name));
-        let open_names = sources
-            .par_iter()
-            .flat_map_iter(address_parts)
-            .filter(holds_a_value)
-            .map(str::to_owned)
-            .collect();
+        let values = build_searcher(files, &literals.values);
+        let public_names = match &values {
+            Some(values) => names_that_hold_a_value(files, values),
+            None => HashSet::new(),
+        };
+
         Self {
             values,
-            lines: marks.lines,
-            open_names,
+            lines: literals.lines,
+            public_names,
         }
     }
 }
 
-/// The names from this file that addresses and paths are made of.
-fn address_parts<'a>(source: &Source<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    let blocks = source.body.into_iter().flat_map(|body| &body.blocks);
-    let labels = blocks
-        .flat_map(|block| &block.labels)
-        .map(|label| label.text.as_str());
-    labels.chain(source.path.split(['/', '.']))
+fn trace_each_file<'a>(
+    files: &[ScannedFile<'a>],
+    arguments: &SensitiveArguments,
+) -> Vec<Tracer<'a>> {
+    files
+        .par_iter()
+        .map(|file| uses::trace_file(*file, arguments))
+        .collect()
 }
 
-/// Those of `values` that are also a name in this file or its path, or a word of one.
-fn names_in<'a>(source: &Source<'a>, values: &HashSet<String>) -> Vec<&'a str> {
-    let mut names: Vec<&str> = source.path.split('/').collect();
-    let mut bodies: Vec<&Body> = source
-        .body
-        .into_iter()
-        .filter(|_| source.format == Format::Code)
+/// Builds a searcher for the values, less those that are also a name in the code.
+fn build_searcher(files: &[ScannedFile], values: &HashSet<String>) -> Option<AhoCorasick> {
+    let names: HashSet<&str> = files
+        .par_iter()
+        .flat_map_iter(|file| values_used_as_names(file, values))
         .collect();
-    while let Some(body) = bodies.pop() {
-        names.extend(
-            body.attributes
-                .iter()
-                .map(|attribute| attribute.name.as_str()),
-        );
+    let distinctive = values
+        .iter()
+        .filter(|value| !names.contains(value.as_str()));
+
+    // This fails only beyond two thousand million states, which the limit on file size rules out.
+    AhoCorasick::new(distinctive).ok()
+}
+
+/// Lists those of `values` that are also a name in this file or its path, or a word of one.
+fn values_used_as_names<'a>(file: &ScannedFile<'a>, values: &HashSet<String>) -> Vec<&'a str> {
+    let mut names: Vec<&str> = file.path.split('/').collect();
+    if file.format == FileFormat::Code
+        && let Some(body) = file.body
+    {
+        collect_names(body, &mut names);
+    }
+
+    let mut used = Vec::new();
+    for name in names {
+        for word in name.split(['_', '-', '.']).chain([name]) {
+            if values.contains(word) {
+                used.push(word);
+            }
+        }
+    }
+    used
+}
+
+/// Adds the name of each attribute, and the type and the labels of each block, at any depth.
+fn collect_names<'a>(body: &'a Body, names: &mut Vec<&'a str>) {
+    let mut pending = vec![body];
+    while let Some(body) = pending.pop() {
+        for attribute in &body.attributes {
+            names.push(&attribute.name);
+        }
         for block in &body.blocks {
             names.push(&block.kind);
             names.extend(block.labels.iter().map(|label| label.text.as_str()));
-            bodies.push(&block.body);
+            pending.push(&block.body);
         }
     }
-    let words = names
-        .into_iter()
-        .flat_map(|name| name.split(['_', '-', '.']).chain([name]));
-    words.filter(|word| values.contains(*word)).collect()
+}
+
+/// Finds the parts of addresses and paths that have a secret value inside them.
+fn names_that_hold_a_value(files: &[ScannedFile], values: &AhoCorasick) -> HashSet<String> {
+    files
+        .par_iter()
+        .flat_map_iter(address_and_path_parts)
+        .filter(|name| values.is_match(name))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Lists the parts of a file's path, and the labels of its top-level blocks.
+fn address_and_path_parts<'a>(file: &ScannedFile<'a>) -> Vec<&'a str> {
+    let mut parts: Vec<&str> = file.path.split(['/', '.']).collect();
+    if let Some(body) = file.body {
+        for block in &body.blocks {
+            parts.extend(block.labels.iter().map(|label| label.text.as_str()));
+        }
+    }
+    parts
 }

@@ -1,229 +1,286 @@
-//! Follows secrets back to where they are written: through locals, variables, module inputs and outputs.
+//! Follows secrets across files, through locals, variables, module inputs and outputs, back to
+//! where they are written.
 
 use std::collections::HashMap;
 
-use super::marks::Marks;
-use super::trace::{Keys, Symbol, Tracer, Wanted};
-use super::{Call, Format, Source};
+use super::literals::SecretLiterals;
+use super::trace::{Key, SecretSymbol, Symbol, Tracer};
+use super::{FileFormat, ModuleCall, ScannedFile};
 use crate::syntax::{Block, Body, Expr, Kind};
 
-/// Past this many different parts, all of a value is taken as secret. That ends cycles too.
+/// Once this many different parts of a value are secret, all of it is. That ends cycles too.
 const MOST_PARTS: usize = 32;
 
-/// An expression that gives a symbol its value, and the block whose iterator it may read.
-#[derive(Clone, Copy)]
-struct Definition<'a> {
-    source: Source<'a>,
-    value: &'a Expr,
-    block: Option<&'a Block>,
-}
-
+/// An index of what gives each symbol in the repository its value.
 #[derive(Default)]
-pub struct Flow<'a> {
-    /// By scope and symbol. A variable has its default and each caller's argument.
-    definitions: HashMap<(&'a str, Symbol<'a>), Vec<Definition<'a>>>,
-    /// By name, what Terragrunt units, stacks and tests give to a variable of any module.
+pub(super) struct Flow<'a> {
+    /// A variable is defined by its default, and by the argument of each caller.
+    definitions: HashMap<ScopedSymbol<'a>, Vec<Definition<'a>>>,
+    /// What Terragrunt units, stacks and tests give to a variable of any module, by its name.
     inputs: HashMap<&'a str, Vec<Definition<'a>>>,
-    /// By scope and name, the directory behind each call.
-    called: HashMap<(&'a str, &'a str), Vec<&'a str>>,
-    /// The scope and name of each call with `count` or `for_each`.
-    expanded: Vec<(&'a str, &'a str)>,
+    /// The `module` blocks.
+    calls: HashMap<ScopedSymbol<'a>, CallTargets<'a>>,
     /// The names of each directory's outputs.
     outputs: HashMap<&'a str, Vec<&'a str>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ScopedSymbol<'a> {
+    scope: &'a str,
+    symbol: Symbol<'a>,
+}
+
+impl<'a> ScopedSymbol<'a> {
+    fn new(scope: &'a str, symbol: Symbol<'a>) -> Self {
+        Self { scope, symbol }
+    }
+}
+
+/// An expression that gives a symbol its value.
+#[derive(Clone, Copy)]
+struct Definition<'a> {
+    file: ScannedFile<'a>,
+    value: &'a Expr,
+    /// The block whose iterator the expression may read.
+    block: Option<&'a Block>,
+}
+
+/// Where a `module` block leads.
+#[derive(Default)]
+struct CallTargets<'a> {
+    /// There are several if the base and the head call different modules.
+    directories: Vec<&'a str>,
+    /// Whether the block has `count` or `for_each`.
+    has_instances: bool,
+}
+
 impl<'a> Flow<'a> {
-    pub fn new(sources: &[Source<'a>], calls: &[Call<'a>]) -> Self {
+    pub fn new(files: &[ScannedFile<'a>], calls: &[ModuleCall<'a>]) -> Self {
         let mut flow = Self::default();
         for call in calls {
-            flow.called
-                .entry((call.caller, call.name))
-                .or_default()
-                .push(call.called);
+            let key = ScopedSymbol::new(call.caller, Symbol::Call(call.name));
+            let targets = flow.calls.entry(key).or_default();
+            targets.directories.push(call.called);
         }
-        for source in sources {
-            let Some(body) = source.body else { continue };
+
+        for &file in files {
+            let Some(body) = file.body else {
+                continue;
+            };
             for block in &body.blocks {
-                flow.declare(*source, block);
+                flow.index_block(file, block);
             }
-            if source.format == Format::Settings {
-                flow.collect_inputs(*source, body);
+            if file.format == FileFormat::Settings {
+                flow.index_inputs(file, body);
             }
         }
-        flow.expanded.sort_unstable();
         flow
     }
 
-    fn declare(&mut self, source: Source<'a>, block: &'a Block) {
-        let (scope, name) = (source.scope, block.label(0));
-        let mut define = |scope, symbol, value| {
-            self.definitions
-                .entry((scope, symbol))
-                .or_default()
-                .push(Definition {
-                    source,
-                    value,
-                    block: Some(block),
-                });
-        };
+    /// Follows each secret symbol to its definitions, and those to theirs, until only literals
+    /// are left.
+    pub fn follow(&self, mut pending: Vec<SecretSymbol<'a>>, literals: &mut SecretLiterals) {
+        let mut followed: HashMap<ScopedSymbol, FollowedParts> = HashMap::new();
+        let mut followed_inputs: HashMap<&str, FollowedParts> = HashMap::new();
+
+        while let Some(secret) = pending.pop() {
+            let scoped = ScopedSymbol::new(secret.scope, secret.symbol);
+            let Some(keys) = followed.entry(scoped).or_default().add(secret.keys) else {
+                continue;
+            };
+
+            if let Symbol::Call(_) = secret.symbol {
+                pending.extend(self.outputs_behind(scoped, &keys));
+                continue;
+            }
+
+            if let Some(definitions) = self.definitions.get(&scoped) {
+                for definition in definitions {
+                    definition.trace(&keys, literals, &mut pending);
+                }
+            }
+
+            if let Symbol::Variable(name) = secret.symbol
+                && let Some(inputs) = self.inputs.get(name)
+                && let Some(keys) = followed_inputs.entry(name).or_default().add(keys)
+            {
+                for input in inputs {
+                    input.trace(&keys, literals, &mut pending);
+                }
+            }
+        }
+    }
+
+    /// Indexes the symbols that a top-level block defines.
+    fn index_block(&mut self, file: ScannedFile<'a>, block: &'a Block) {
+        let scope = file.scope;
+        let name = block.label(0);
+
         match block.kind.as_str() {
             "locals" => {
                 for local in &block.body.attributes {
-                    define(scope, Symbol::Local(&local.name), &local.value);
+                    let symbol = ScopedSymbol::new(scope, Symbol::Local(&local.name));
+                    self.define(symbol, file, block, &local.value);
                 }
             }
             "variable" => {
-                if let Some(default) = block.body.value("default") {
-                    define(scope, Symbol::Variable(name), default);
-                }
                 // A type constraint holds the defaults of `optional` attributes.
-                if let Some(constraint) = block.body.value("type") {
-                    define(scope, Symbol::Variable(name), constraint);
+                for argument in ["default", "type"] {
+                    if let Some(value) = block.body.value(argument) {
+                        let symbol = ScopedSymbol::new(scope, Symbol::Variable(name));
+                        self.define(symbol, file, block, value);
+                    }
                 }
             }
             "output" => {
                 if let Some(value) = block.body.value("value") {
-                    define(scope, Symbol::Output(name), value);
+                    let symbol = ScopedSymbol::new(scope, Symbol::Output(name));
+                    self.define(symbol, file, block, value);
                     self.outputs.entry(scope).or_default().push(name);
                 }
             }
-            "module" => {
-                for called in self.called.get(&(scope, name)).into_iter().flatten() {
-                    for argument in &block.body.attributes {
-                        define(called, Symbol::Variable(&argument.name), &argument.value);
-                    }
-                }
-                if block
-                    .body
-                    .value("count")
-                    .or(block.body.value("for_each"))
-                    .is_some()
-                {
-                    self.expanded.push((scope, name));
-                }
-            }
+            "module" => self.index_call(file, block),
             _ => {}
         }
     }
 
-    /// `inputs = { ... }` and `variables { ... }`, at any depth.
-    fn collect_inputs(&mut self, source: Source<'a>, body: &'a Body) {
-        let mut open: Vec<&Expr> = body.value("inputs").into_iter().collect();
-        while let Some(expr) = open.pop() {
-            let Kind::Object(entries) = expr.kind() else {
-                expr.kind().each_child(&mut |argument| open.push(argument));
-                continue;
-            };
-            for (key, value) in entries {
-                let name = key.as_str().unwrap_or_default();
-                self.inputs.entry(name).or_default().push(Definition {
-                    source,
-                    value,
-                    block: None,
-                });
+    /// Indexes the arguments of a `module` block as definitions of the called module's variables.
+    fn index_call(&mut self, file: ScannedFile<'a>, block: &'a Block) {
+        let call = ScopedSymbol::new(file.scope, Symbol::Call(block.label(0)));
+        let Some(targets) = self.calls.get_mut(&call) else {
+            return;
+        };
+        if block.body.value("count").is_some() || block.body.value("for_each").is_some() {
+            targets.has_instances = true;
+        }
+
+        for called in targets.directories.clone() {
+            for argument in &block.body.attributes {
+                let variable = ScopedSymbol::new(called, Symbol::Variable(&argument.name));
+                self.define(variable, file, block, &argument.value);
             }
+        }
+    }
+
+    fn define(
+        &mut self,
+        symbol: ScopedSymbol<'a>,
+        file: ScannedFile<'a>,
+        block: &'a Block,
+        value: &'a Expr,
+    ) {
+        let definitions = self.definitions.entry(symbol).or_default();
+        definitions.push(Definition {
+            file,
+            value,
+            block: Some(block),
+        });
+    }
+
+    /// Indexes `inputs = { ... }` and `variables { ... }`, at any depth.
+    fn index_inputs(&mut self, file: ScannedFile<'a>, body: &'a Body) {
+        if let Some(inputs) = body.value("inputs") {
+            self.index_input_objects(file, inputs);
         }
 
         for block in &body.blocks {
-            for variable in block
-                .body
-                .attributes
-                .iter()
-                .filter(|_| block.kind == "variables")
-            {
-                let definition = Definition {
-                    source,
-                    value: &variable.value,
-                    block: None,
-                };
-                self.inputs
-                    .entry(&variable.name)
-                    .or_default()
-                    .push(definition);
-            }
-            self.collect_inputs(source, &block.body);
-        }
-    }
-
-    pub fn follow(&self, mut open: Vec<Wanted<'a>>, marks: &mut Marks) {
-        let mut seen: HashMap<(Option<&str>, Symbol), Vec<Keys>> = HashMap::new();
-        while let Some(Wanted {
-            scope,
-            symbol,
-            keys,
-        }) = open.pop()
-        {
-            let Some(keys) = unseen(seen.entry((Some(scope), symbol)).or_default(), keys) else {
-                continue;
-            };
-            if let Symbol::Call(name) = symbol {
-                open.extend(self.outputs_of(scope, name, &keys));
-                continue;
-            }
-
-            for definition in self.definitions.get(&(scope, symbol)).into_iter().flatten() {
-                definition.trace(&keys, marks, &mut open);
-            }
-            if let Symbol::Variable(name) = symbol
-                && let Some(inputs) = self.inputs.get(name)
-                && let Some(keys) = unseen(seen.entry((None, symbol)).or_default(), keys)
-            {
-                for input in inputs {
-                    input.trace(&keys, marks, &mut open);
+            if block.kind == "variables" {
+                for variable in &block.body.attributes {
+                    self.define_input(&variable.name, file, &variable.value);
                 }
             }
+            self.index_inputs(file, &block.body);
         }
     }
 
-    /// The outputs that `keys` lead to within a call.
-    fn outputs_of(
-        &self,
-        scope: &'a str,
-        call: &'a str,
-        keys: &[Option<String>],
-    ) -> Vec<Wanted<'a>> {
-        let has_instances = self.expanded.binary_search(&(scope, call)).is_ok();
-        let keys = keys.get(usize::from(has_instances)..).unwrap_or_default();
-        let (wanted, rest) = keys.split_first().unwrap_or((&None, &[]));
+    /// Indexes each outermost object in an expression, such as the arguments of a `merge`.
+    fn index_input_objects(&mut self, file: ScannedFile<'a>, inputs: &'a Expr) {
+        let mut pending = vec![inputs];
+        while let Some(expr) = pending.pop() {
+            if let Kind::Object(entries) = expr.kind() {
+                for (key, value) in entries {
+                    self.define_input(key.as_str().unwrap_or_default(), file, value);
+                }
+            } else {
+                expr.kind().each_child(&mut |child| pending.push(child));
+            }
+        }
+    }
 
-        let mut found = Vec::new();
-        for called in self.called.get(&(scope, call)).into_iter().flatten() {
-            for name in self.outputs.get(called).into_iter().flatten() {
-                if wanted.as_ref().is_none_or(|wanted| wanted == name) {
-                    found.push(Wanted {
-                        scope: called,
+    fn define_input(&mut self, name: &'a str, file: ScannedFile<'a>, value: &'a Expr) {
+        self.inputs.entry(name).or_default().push(Definition {
+            file,
+            value,
+            block: None,
+        });
+    }
+
+    /// Lists the outputs that `keys` lead to within a call.
+    ///
+    /// For `module.db[0].login.password`, the keys are `0`, `login` and `password`. That makes the
+    /// part `password` of the output `login` secret.
+    fn outputs_behind(&self, call: ScopedSymbol<'a>, mut keys: &[Key]) -> Vec<SecretSymbol<'a>> {
+        let Some(targets) = self.calls.get(&call) else {
+            return Vec::new();
+        };
+        if targets.has_instances {
+            keys = keys.get(1..).unwrap_or_default();
+        }
+        let (output_name, keys_within) = keys.split_first().unwrap_or((&None, &[]));
+
+        let mut secrets = Vec::new();
+        for directory in &targets.directories {
+            let Some(outputs) = self.outputs.get(directory) else {
+                continue;
+            };
+            for name in outputs {
+                if output_name.as_ref().is_none_or(|wanted| wanted == name) {
+                    secrets.push(SecretSymbol {
+                        scope: directory,
                         symbol: Symbol::Output(name),
-                        keys: rest.to_vec(),
+                        keys: keys_within.to_vec(),
                     });
                 }
             }
         }
-        found
+        secrets
     }
 }
 
 impl<'a> Definition<'a> {
-    fn trace(&self, keys: &[Option<String>], marks: &mut Marks, open: &mut Vec<Wanted<'a>>) {
-        let mut tracer = Tracer::new(self.source);
+    /// Records the literals in the secret part of the value, and queues the symbols that it reads.
+    fn trace(
+        &self,
+        keys: &[Key],
+        literals: &mut SecretLiterals,
+        pending: &mut Vec<SecretSymbol<'a>>,
+    ) {
+        let mut tracer = Tracer::new(self.file);
         match self.block {
             Some(block) => tracer.within(block, &mut |tracer| tracer.trace(self.value, keys)),
             None => tracer.trace(self.value, keys),
         }
-        marks.absorb(tracer.marks);
-        open.extend(tracer.wanted);
+
+        literals.merge(tracer.literals);
+        pending.extend(tracer.symbols);
     }
 }
 
-/// The part of a value to follow next, unless one that was followed holds it.
-fn unseen(followed: &mut Vec<Keys>, keys: Keys) -> Option<Keys> {
-    if followed.iter().any(|known| keys.starts_with(known)) {
-        return None;
+/// The parts of one symbol's value that have been followed.
+#[derive(Default)]
+struct FollowedParts(Vec<Vec<Key>>);
+
+impl FollowedParts {
+    /// Returns the part to follow next, or `None` if one that was followed holds `keys` already.
+    fn add(&mut self, mut keys: Vec<Key>) -> Option<Vec<Key>> {
+        if self.0.iter().any(|followed| keys.starts_with(followed)) {
+            return None;
+        }
+        if self.0.len() >= MOST_PARTS {
+            keys.clear();
+        }
+
+        self.0.push(keys.clone());
+        Some(keys)
     }
-    let keys = if followed.len() < MOST_PARTS {
-        keys
-    } else {
-        Keys::new()
-    };
-    followed.push(keys.clone());
-    Some(keys)
 }

@@ -2,27 +2,27 @@
 
 use std::ops::Range;
 
-use super::Source;
-use super::marks::Marks;
+use super::ScannedFile;
+use super::literals::SecretLiterals;
 use super::names::{holds_a_private_key, mentions_a_secret, names_a_secret};
 use crate::syntax::yaml::{self, Kind, Node};
 
-/// Where a Secret's manifest has its values.
-pub const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
+/// The fields in which a Kubernetes Secret has its values.
+pub(super) const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
 
-/// `range` is a whole file, or a heredoc's content.
-pub fn find(source: Source, range: Range<usize>, marks: &mut Marks) {
-    let Some(text) = source
-        .text
-        .get(range.clone())
-        .filter(|text| mentions_a_secret(text))
-    else {
+/// Records the secrets in the YAML at `range`, which is a whole file or the content of a heredoc.
+pub(super) fn scan(file: ScannedFile, range: Range<usize>, literals: &mut SecretLiterals) {
+    let Some(text) = file.text.get(range.clone()) else {
         return;
     };
+    if !mentions_a_secret(text) {
+        return;
+    }
+
     let Ok(documents) = yaml::parse(text) else {
         // A template is not YAML until it is rendered.
-        if text.lines().any(is_secret_kind) {
-            marks.after_each_key(source, range);
+        if declares_a_secret(text) {
+            literals.add_after_each_key(file, range);
         }
         return;
     };
@@ -30,34 +30,45 @@ pub fn find(source: Source, range: Range<usize>, marks: &mut Marks) {
     for nodes in &documents {
         let document = Document::new(nodes);
         for index in document.secret_values() {
-            let node = &nodes[document.anchored(index)];
-            if let Kind::Scalar(value) = &node.kind
-                && !["", "true", "false"].contains(&value.as_str())
-            {
-                marks.value(value);
-                marks.secret(
-                    source,
-                    range.start + node.span.start..range.start + node.span.end,
-                );
+            let node = &nodes[document.resolve_alias(index)];
+            let Kind::Scalar(value) = &node.kind else {
+                continue;
+            };
+            if matches!(value.as_str(), "" | "true" | "false") {
+                continue;
             }
+
+            let in_file = range.start + node.span.start..range.start + node.span.end;
+            literals.add_value(value);
+            literals.add_range(file, in_file);
         }
     }
 }
 
-pub fn is_secret_kind(line: &str) -> bool {
-    line.contains("Secret") && line.trim().replace(['"', '\''], "") == "kind: Secret"
+/// Tells whether any line of a text says `kind: Secret`, with or without quotes.
+pub(super) fn declares_a_secret(text: &str) -> bool {
+    text.lines()
+        .filter(|line| line.contains("Secret"))
+        .any(|line| line.trim().replace(['"', '\''], "") == "kind: Secret")
 }
 
-fn leads_to_a_secret(field_path: &str) -> bool {
-    names_a_secret(field_path)
-        || field_path
-            .split(['.', '['])
-            .any(|step| step == "stringData")
+/// Tells whether the `toFieldPath` of a Crossplane patch leads to a secret.
+fn is_secret_field_path(field_path: &str) -> bool {
+    let mut steps = field_path.split(['.', '[']);
+    names_a_secret(field_path) || steps.any(|step| step == "stringData")
 }
 
+/// One YAML document. A node is named by its index.
 struct Document<'a> {
     nodes: &'a [Node],
+    /// The children of each node. Those of a mapping are keys and values in turn.
     children: Vec<Vec<usize>>,
+}
+
+/// A key of a mapping, and the node of its value.
+struct Field<'a> {
+    key: &'a str,
+    value: usize,
 }
 
 impl<'a> Document<'a> {
@@ -71,61 +82,74 @@ impl<'a> Document<'a> {
         Self { nodes, children }
     }
 
+    /// Lists the nodes whose values are secret.
     fn secret_values(&self) -> Vec<usize> {
-        let mut found = Vec::new();
-        for mapping in 0..self.nodes.len() {
-            let text_of = |wanted| {
-                self.entries(mapping)
-                    .find(|(key, _)| *key == wanted)
-                    .map(|(_, at)| self.text(at))
-            };
-            let is_secret = text_of("kind") == Some("Secret");
-            let is_named_secret = text_of("name").is_some_and(names_a_secret);
-            let patches_a_secret = text_of("toFieldPath").is_some_and(leads_to_a_secret);
-            for (key, value) in self.entries(mapping) {
-                if is_secret && SECRET_FIELDS.contains(&key) {
-                    found.extend(self.entries(self.anchored(value)).map(|(_, datum)| datum));
-                } else if names_a_secret(key)
-                    || (is_named_secret && key == "value")
-                    || holds_a_private_key(self.text(value))
-                {
-                    found.push(value);
-                } else if patches_a_secret && key == "transforms" {
-                    found.extend(self.transform_results(value));
-                }
-            }
+        let mut secrets = Vec::new();
+        for node in 0..self.nodes.len() {
+            self.collect_secret_fields(node, &mut secrets);
         }
-        found
+        secrets
     }
 
-    /// The literals that a Crossplane patch's `map` and `match` transforms may give.
+    /// Adds the secret values of one mapping.
+    fn collect_secret_fields(&self, mapping: usize, secrets: &mut Vec<usize>) {
+        let is_secret_object = self.field_text(mapping, "kind") == Some("Secret");
+        // An environment variable is a pair of `name` and `value`.
+        let has_secret_name = self.field_text(mapping, "name").is_some_and(names_a_secret);
+        let patched_field = self.field_text(mapping, "toFieldPath");
+        let patches_a_secret = patched_field.is_some_and(is_secret_field_path);
+
+        for Field { key, value } in self.fields(mapping) {
+            if is_secret_object && SECRET_FIELDS.contains(&key) {
+                let data = self.fields(self.resolve_alias(value));
+                secrets.extend(data.map(|field| field.value));
+            } else if names_a_secret(key)
+                || (has_secret_name && key == "value")
+                || holds_a_private_key(self.text(value))
+            {
+                secrets.push(value);
+            } else if patches_a_secret && key == "transforms" {
+                secrets.extend(self.transform_results(value));
+            }
+        }
+    }
+
+    /// Lists the literals that the `map` and `match` transforms of a Crossplane patch may give.
     fn transform_results(&self, transforms: usize) -> Vec<usize> {
-        let (mut found, mut open) = (Vec::new(), vec![transforms]);
-        while let Some(node) = open.pop() {
-            open.extend(&self.children[node]);
-            for (key, value) in self.entries(node) {
+        let mut results = Vec::new();
+        let mut pending = vec![transforms];
+
+        while let Some(node) = pending.pop() {
+            pending.extend(&self.children[node]);
+            for Field { key, value } in self.fields(node) {
                 match key {
-                    "map" => found.extend(self.entries(value).map(|(_, result)| result)),
-                    "result" | "fallbackValue" => found.push(value),
+                    "map" => results.extend(self.fields(value).map(|field| field.value)),
+                    "result" | "fallbackValue" => results.push(value),
                     _ => {}
                 }
             }
         }
-        found
+        results
     }
 
-    /// Each key's text and its value. Nothing unless the node is a mapping.
-    fn entries(&self, node: usize) -> impl Iterator<Item = (&'a str, usize)> {
-        let children = if matches!(self.nodes[node].kind, Kind::Mapping) {
-            &self.children[node][..]
-        } else {
-            &[]
+    /// Lists the fields of a mapping. Any other node has none.
+    fn fields(&self, node: usize) -> impl Iterator<Item = Field<'a>> {
+        let children: &[usize] = match self.nodes[node].kind {
+            Kind::Mapping => &self.children[node],
+            _ => &[],
         };
-        children
-            .chunks_exact(2)
-            .map(|pair| (self.text(pair[0]), pair[1]))
+        children.chunks_exact(2).map(|pair| Field {
+            key: self.text(pair[0]),
+            value: pair[1],
+        })
     }
 
+    fn field_text(&self, mapping: usize, key: &str) -> Option<&'a str> {
+        let field = self.fields(mapping).find(|field| field.key == key)?;
+        Some(self.text(field.value))
+    }
+
+    /// Returns the text of a scalar. That of any other node is empty.
     fn text(&self, node: usize) -> &'a str {
         match &self.nodes[node].kind {
             Kind::Scalar(text) => text,
@@ -133,8 +157,8 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// The node that an alias stands for, or else the node itself.
-    fn anchored(&self, node: usize) -> usize {
+    /// Returns the node that an alias stands for, or else the node itself.
+    fn resolve_alias(&self, node: usize) -> usize {
         match self.nodes[node].kind {
             Kind::Alias(anchor) => anchor,
             _ => node,

@@ -1,264 +1,269 @@
-//! Masks secret values in every report. Only what a program applies stays exact: diffs, addresses and ids in the JSON format.
+//! Finds the secret values of a repository, and masks them in every report.
 //!
-//! A secret is masked where it is written, however short it is. In any other text it is masked by value, unless it
-//! is very short or is also a name in the code: masking every `prod` would hide nothing, and ruin each message.
+//! Only what a program applies stays exact: the diffs, addresses and ids in the JSON format.
+//!
+//! A secret is masked where it is written, however short it is. In any other text it is masked by
+//! its value, unless that is very short or is also a name in the code. Masking every `prod` would
+//! hide nothing, and would ruin each message.
+//!
+//! [`Secrets::find`] works in three steps:
+//!
+//! 1. `uses` and `manifests` find where a file uses a value as a secret.
+//! 2. `trace` and `flow` follow each such value back to where it is written.
+//! 3. `literals` records what is written there.
 
 mod find;
 mod flow;
+mod line_patterns;
+mod literals;
 mod manifests;
-mod marks;
 mod names;
 mod neighbours;
+mod report;
 #[cfg(test)]
 mod tests;
 mod trace;
 mod uses;
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
 
-use super::Report;
 use super::unified::{self, Line};
-pub use find::{Call, Format, Source};
+pub use find::{FileFormat, ModuleCall, ScannedFile};
+use line_patterns::secrets_in_line;
 
 const MASK: &str = "***";
-/// A shorter value is masked only as a whole word.
+
+/// A value with fewer bytes than this is masked only as a whole word.
 const DISTINCTIVE_BYTES: usize = 8;
+
+/// How far the search for the name around a value goes in each direction, in bytes.
 const LONGEST_NAME: usize = 200;
 
-/// By file and by a line's text, the parts of that line that are secret.
-type Lines = HashMap<String, HashMap<String, Vec<Range<usize>>>>;
+/// The secret parts of one file's lines. A line is known by its text, since a patch may move it.
+type SecretLines = HashMap<String, Vec<Range<usize>>>;
 
+/// What must be masked in a repository's reports.
 #[derive(Clone, Default)]
 pub struct Secrets {
+    /// A searcher for the values that are masked in any text.
     values: Option<AhoCorasick>,
-    lines: Lines,
-    /// Names of blocks and files that happen to hold one of the values. They are shown whole.
-    open_names: HashSet<String>,
+    /// The places where secrets are written, by the file's path.
+    lines: HashMap<String, SecretLines>,
+    /// The names of blocks and files that happen to hold one of the values. They are shown whole.
+    public_names: HashSet<String>,
 }
 
-impl std::fmt::Debug for Secrets {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.debug_struct("Secrets").finish_non_exhaustive()
+/// Shows no field, so that no log can leak a secret.
+impl fmt::Debug for Secrets {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Secrets").finish_non_exhaustive()
     }
+}
+
+/// A line of code with its secrets masked.
+pub(super) struct MaskedLine {
+    pub text: String,
+    /// The bytes of `text` that a finding marks.
+    pub marked: Range<usize>,
 }
 
 impl Secrets {
+    /// Masks each secret value in a text.
     pub fn mask(&self, text: &str) -> String {
-        masked(text, self.occurrences(text))
+        mask_ranges(text, self.find_values(text))
     }
 
-    fn occurrences(&self, text: &str) -> Vec<Range<usize>> {
-        let found = self
-            .values
-            .iter()
-            .flat_map(|values| values.find_overlapping_iter(text))
-            .map(|it| it.range());
-        found
-            .filter(|range| stands_out(text, range) && !self.is_in_a_name(text, range))
-            .collect()
-    }
-
-    fn is_in_a_name(&self, text: &str, range: &Range<usize>) -> bool {
-        let in_name = |letter: &u8| letter.is_ascii_alphanumeric() || b"_-".contains(letter);
-        let before = text[..range.start]
-            .bytes()
-            .rev()
-            .take(LONGEST_NAME)
-            .take_while(in_name)
-            .count();
-        let after = text[range.end..]
-            .bytes()
-            .take(LONGEST_NAME)
-            .take_while(in_name)
-            .count();
-        self.open_names
-            .contains(&text[range.start - before..range.end + after])
-    }
-
-    /// One line of a file, and where its bytes `marked` are afterwards. The line has no ending and no byte order mark.
-    pub fn mask_line(
-        &self,
-        path: &str,
-        line: &str,
-        marked: Range<usize>,
-    ) -> (String, Range<usize>) {
-        let mut ranges = self.occurrences(line);
-        ranges.extend(names::secrets_in_line(line));
-        for (mark, ending) in [("", ""), ("", "\r"), ("\u{feff}", ""), ("\u{feff}", "\r")] {
-            let parts = self
-                .lines
-                .get(path)
-                .and_then(|lines| lines.get(&format!("{mark}{line}{ending}")));
-            let in_line = |part: &Range<usize>| {
-                part.start.saturating_sub(mark.len())..part.end.saturating_sub(mark.len())
-            };
-            ranges.extend(parts.into_iter().flatten().map(in_line));
+    /// Masks one line of a file, and keeps `marked` on the same code.
+    ///
+    /// The line has no line ending and no byte order mark.
+    pub(super) fn mask_line(&self, path: &str, line: &str, marked: Range<usize>) -> MaskedLine {
+        let mut ranges = self.find_values(line);
+        ranges.extend(secrets_in_line(line));
+        if let Some(secret_lines) = self.lines.get(path) {
+            ranges.extend(recorded_parts(secret_lines, line));
         }
 
-        let moved = |offset: usize| {
-            let before = ranges.iter().filter(|range| range.start < offset);
-            masked(
-                &line[..offset],
-                before
-                    .map(|range| range.start..range.end.min(offset))
-                    .collect(),
-            )
-            .len()
-        };
-        let marked = moved(marked.start)..moved(marked.end);
-        (masked(line, ranges), marked)
+        let start = offset_after_masking(line, &ranges, marked.start);
+        let end = offset_after_masking(line, &ranges, marked.end);
+        MaskedLine {
+            text: mask_ranges(line, ranges),
+            marked: start..end,
+        }
     }
 
-    /// Keeps the diff's headers and its number of lines.
-    pub fn mask_diff(&self, diff: &str, files: &[String]) -> String {
-        let known: Vec<_> = files
-            .iter()
-            .filter_map(|file| self.lines.get(file))
-            .collect();
-        // An added line is often a removed one with a reference changed.
+    /// Masks a diff of these files. Its headers and its number of lines stay as they are.
+    fn mask_diff(&self, diff: &str, files: &[String]) -> String {
+        let by_file = files.iter().filter_map(|file| self.lines.get(file));
+        let by_file: Vec<&SecretLines> = by_file.collect();
+
+        // The secrets in the lines that the current hunk has removed so far. An added line is
+        // often a removed one with a reference changed, so it has them too.
         let mut removed: Vec<&str> = Vec::new();
-        let lines = unified::lines(diff).map(|line| match line {
-            Line::Other(text) => format!("{text}\n"),
-            Line::Hunk(text, _) => {
-                removed.clear();
-                format!("{text}\n")
-            }
-            Line::Body(sign, text) => {
-                let mut ranges: Vec<_> = known
-                    .iter()
-                    .filter_map(|lines| lines.get(text))
-                    .flatten()
-                    .cloned()
-                    .collect();
-                if sign == '-' {
-                    removed.extend(ranges.iter().map(|range| &text[range.clone()]));
-                } else if sign == '+' {
-                    let again = removed.iter().flat_map(|part| text.match_indices(*part));
-                    ranges.extend(
-                        again
-                            .map(|(at, part)| at..at + part.len())
-                            .filter(|it| stands_out(text, it)),
-                    );
+
+        let mut masked = String::new();
+        for line in unified::lines(diff) {
+            match line {
+                Line::Other(text) => masked += text,
+                Line::Hunk(text, _) => {
+                    removed.clear();
+                    masked += text;
                 }
-                ranges.extend(self.occurrences(text));
-                ranges.extend(names::secrets_in_line(text));
-                format!("{sign}{}\n", masked(text, ranges))
+                Line::Body(sign, text) => {
+                    let mut ranges = recorded_in_any(&by_file, text);
+                    if sign == '-' {
+                        removed.extend(ranges.iter().map(|range| &text[range.clone()]));
+                    } else if sign == '+' {
+                        ranges.extend(find_again(text, &removed));
+                    }
+                    ranges.extend(self.find_values(text));
+                    ranges.extend(secrets_in_line(text));
+
+                    masked.push(sign);
+                    masked += &mask_ranges(text, ranges);
+                }
             }
-        });
-        lines.collect()
+            masked.push('\n');
+        }
+        masked
+    }
+
+    /// Finds the secret values in a text, except where they are part of something else.
+    fn find_values(&self, text: &str) -> Vec<Range<usize>> {
+        let Some(values) = &self.values else {
+            return Vec::new();
+        };
+
+        let mut ranges = Vec::new();
+        for hit in values.find_overlapping_iter(text) {
+            let range = hit.range();
+            if stands_out(text, &range) && !self.public_names.contains(name_around(text, &range)) {
+                ranges.push(range);
+            }
+        }
+        ranges
     }
 }
 
-impl Report {
-    /// A copy that may be published.
-    pub fn masked(&self, secrets: &Secrets) -> Self {
-        let mut report = self.with_masked_prose(secrets);
-        let mask = |text: &mut String| *text = secrets.mask(text);
-        for finding in &mut report.findings {
-            finding.address.iter_mut().for_each(mask);
-            for import in &mut finding.imports {
-                mask(&mut import.to);
-                mask(&mut import.id);
+/// Looks up the secret parts of a line that has lost its byte order mark and its carriage return.
+fn recorded_parts(secret_lines: &SecretLines, line: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    for mark in ["", "\u{feff}"] {
+        for ending in ["", "\r"] {
+            let Some(parts) = secret_lines.get(&format!("{mark}{line}{ending}")) else {
+                continue;
+            };
+            for part in parts {
+                let start = part.start.saturating_sub(mark.len());
+                let end = part.end.saturating_sub(mark.len());
+                ranges.push(start..end);
             }
         }
-        for patch in &mut report.patches {
-            patch.diff = secrets.mask_diff(&patch.diff, &patch.files);
-            patch.diff_base64 = None;
-            for plan in &mut patch.plans {
-                plan.updates.iter_mut().for_each(mask);
-                for names in [&mut plan.may_destroy, &mut plan.not_inspected] {
-                    *names = names.iter().map(|name| secrets.mask(name)).collect();
-                }
-            }
-        }
-        for violation in report
-            .verdicts
-            .iter_mut()
-            .flat_map(|verdict| &mut verdict.violations)
-        {
-            mask(&mut violation.address);
-        }
-        report
     }
-
-    /// A copy for programs. The patches stay exact, and so do the addresses and ids that they hold.
-    pub fn with_masked_prose(&self, secrets: &Secrets) -> Self {
-        let mut report = self.clone();
-        let mask = |text: &mut String| *text = secrets.mask(text);
-        for finding in &mut report.findings {
-            mask(&mut finding.message);
-            finding.fix.reason.iter_mut().for_each(mask);
-            finding
-                .related
-                .iter_mut()
-                .map(|related| &mut related.message)
-                .for_each(mask);
-            finding
-                .imports
-                .iter_mut()
-                .map(|import| &mut import.origin)
-                .for_each(mask);
-        }
-        report
-            .patches
-            .iter_mut()
-            .flat_map(|patch| &mut patch.notes)
-            .for_each(mask);
-        for violation in report
-            .verdicts
-            .iter_mut()
-            .flat_map(|verdict| &mut verdict.violations)
-        {
-            mask(&mut violation.message);
-        }
-        report
-            .silenced
-            .iter_mut()
-            .map(|silenced| &mut silenced.message)
-            .chain(&mut report.base_note)
-            .for_each(mask);
-        report
-            .not_inspected
-            .iter_mut()
-            .map(|unseen| &mut unseen.reason)
-            .for_each(mask);
-        report
-    }
+    ranges
 }
 
+/// Looks up the secret parts of a line of a diff, which may come from any of its files.
+fn recorded_in_any(by_file: &[&SecretLines], line: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    for secret_lines in by_file {
+        if let Some(parts) = secret_lines.get(line) {
+            ranges.extend_from_slice(parts);
+        }
+    }
+    ranges
+}
+
+/// Finds the secrets of removed lines in an added line.
+fn find_again(line: &str, secrets: &[&str]) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    for secret in secrets {
+        for (start, _) in line.match_indices(secret) {
+            let range = start..start + secret.len();
+            if stands_out(line, &range) {
+                ranges.push(range);
+            }
+        }
+    }
+    ranges
+}
+
+/// Widens a range to the whole name that it lies in.
+fn name_around<'t>(text: &'t str, range: &Range<usize>) -> &'t str {
+    let before = name_length(text[..range.start].bytes().rev());
+    let after = name_length(text[range.end..].bytes());
+    &text[range.start - before..range.end + after]
+}
+
+/// Counts the leading bytes that can be part of a name.
+fn name_length(bytes: impl Iterator<Item = u8>) -> usize {
+    bytes
+        .take(LONGEST_NAME)
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte))
+        .count()
+}
+
+/// Tells whether a match is really the secret. A short one may be part of a word, or just prose.
 fn stands_out(text: &str, range: &Range<usize>) -> bool {
-    let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    let joins = |left: &str, right: &str| left.ends_with(in_word) && right.starts_with(in_word);
-    let (before, part, after) = (
-        &text[..range.start],
-        &text[range.clone()],
-        &text[range.end..],
-    );
-    if part.len() >= DISTINCTIVE_BYTES {
+    let before = &text[..range.start];
+    let value = &text[range.clone()];
+    let after = &text[range.end..];
+
+    if value.len() >= DISTINCTIVE_BYTES {
         return true;
     }
-    // A value such as `write` is a word of many sentences too. A message that means the value quotes it.
-    let is_prose = part.bytes().all(|letter| letter.is_ascii_lowercase())
-        && before
-            .strip_suffix(' ')
-            .is_some_and(|words| words.ends_with(|last: char| in_word(last) || last == ','))
-        && after.starts_with([' ', ',', ';', '.']);
-    !is_prose && !joins(before, part) && !joins(part, after)
+    !is_word_of_sentence(before, value, after) && !joins(before, value) && !joins(value, after)
 }
 
-fn masked(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+/// Tells whether a value reads as an ordinary word between `before` and `after`.
+///
+/// A value such as `write` is a word of many sentences too. A message that means the value
+/// quotes it.
+fn is_word_of_sentence(before: &str, value: &str, after: &str) -> bool {
+    let Some(words) = before.strip_suffix(' ') else {
+        return false;
+    };
+
+    let follows_word = words.ends_with(is_word_character) || words.ends_with(',');
+    let is_lowercase = value.bytes().all(|byte| byte.is_ascii_lowercase());
+    follows_word && is_lowercase && after.starts_with([' ', ',', ';', '.'])
+}
+
+/// Tells whether one word runs from the end of `left` into the start of `right`.
+fn joins(left: &str, right: &str) -> bool {
+    left.ends_with(is_word_character) && right.starts_with(is_word_character)
+}
+
+fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// Returns where an offset in a line lies once the ranges are masked.
+fn offset_after_masking(line: &str, ranges: &[Range<usize>], offset: usize) -> usize {
+    let mut before = Vec::new();
+    for range in ranges {
+        if range.start < offset {
+            before.push(range.start..range.end.min(offset));
+        }
+    }
+    mask_ranges(&line[..offset], before).len()
+}
+
+/// Replaces each range by the mask. Ranges that overlap share one mask.
+fn mask_ranges(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
-    let mut out = String::with_capacity(text.len());
+
+    let mut masked = String::with_capacity(text.len());
     let mut done = 0;
     for range in ranges {
         if range.start >= done {
-            out += &text[done..range.start];
-            out += MASK;
+            masked += &text[done..range.start];
+            masked += MASK;
         }
         done = done.max(range.end);
     }
-    out + &text[done..]
+    masked + &text[done..]
 }

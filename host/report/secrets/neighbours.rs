@@ -1,80 +1,100 @@
-//! Secrets that only what stands beside them gives away: a comment at a secret, and a value whose name is in another item.
+//! Finds the secrets that only their neighbours give away: a comment beside a secret argument, and
+//! a value whose name is in another item of a list.
 
 use super::names::names_a_secret;
 use super::trace::Tracer;
 use crate::syntax::Expr;
 
-const COMMENT_MARKS: [&str; 2] = ["#", "//"];
+/// An item of a list of settings, such as a `set` block of a Helm release.
+pub(super) struct NamedItem<'a> {
+    name: &'a str,
+    value: &'a Expr,
+}
+
+impl<'a> NamedItem<'a> {
+    /// Returns `None` unless the item has a value, and a name that is a plain string.
+    pub fn new(name: Option<&'a Expr>, value: Option<&'a Expr>) -> Option<Self> {
+        Some(Self {
+            name: name?.as_str()?,
+            value: value?,
+        })
+    }
+}
 
 impl<'a> Tracer<'a> {
-    /// People leave the old value behind a secret argument, or comment its line out beside it.
-    pub fn comments_at(&mut self, value: &Expr) {
-        let (source, span) = (self.source, value.span.range());
-        let (Some(before), Some(after)) =
-            (source.text.get(..span.start), source.text.get(span.end..))
+    /// Masks the comments beside the value of a secret argument.
+    ///
+    /// People leave the old value in a comment after the new one, or comment its line out:
+    ///
+    /// ```hcl
+    /// # password = "hunter1"
+    /// password = var.password # was hunter2
+    /// ```
+    pub fn mask_comments_beside(&mut self, value: &Expr) {
+        let file = self.file;
+        let span = value.span;
+        if file.path.ends_with(".json") {
+            return;
+        }
+        let (Some(before), Some(after)) = (file.text.get(..span.start), file.text.get(span.end..))
         else {
             return;
         };
-        if source.path.ends_with(".json") {
-            return;
-        }
-        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
-        let rest = after.split_inclusive('\n').next().unwrap_or_default();
-        if let Some(comment) = comment_in(rest) {
-            self.marks.place(
-                source,
-                span.end + rest.len() - comment.len()..span.end + rest.len(),
-            );
+
+        let mut lines_after = after.split_inclusive('\n');
+        let rest_of_line = lines_after.next().unwrap_or_default();
+        let line_end = span.end + rest_of_line.len();
+        if let Some(comment) = comment_text(rest_of_line) {
+            let range = line_end - comment.len()..line_end;
+            self.literals.add_place(file, range);
         }
 
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
         let name = before[line_start..].trim().trim_end_matches('=').trim_end();
-        let above = before[..line_start]
-            .split_inclusive('\n')
-            .next_back()
-            .map(|line| (line_start - line.len(), line));
-        let below = after
-            .split_inclusive('\n')
-            .nth(1)
-            .map(|line| (span.end + rest.len(), line));
-        for (start, line) in above.into_iter().chain(below) {
-            let old_value = comment_in(line)
-                .and_then(|text| text.strip_prefix(name)?.trim_start().strip_prefix('='));
-            if let Some(old_value) = old_value.map(str::trim_start) {
-                self.marks.place(
-                    source,
-                    start + line.len() - old_value.len()..start + line.len(),
-                );
-            }
+        if let Some(above) = before[..line_start].split_inclusive('\n').next_back() {
+            self.mask_commented_out_value(name, above, line_start);
+        }
+        if let Some(below) = lines_after.next() {
+            self.mask_commented_out_value(name, below, line_end + below.len());
         }
     }
 
-    /// A chart's variable takes two items, as in `env[0].name = "DB_PASSWORD"` and `env[0].value`.
-    pub fn paired_items(
-        &mut self,
-        items: impl Iterator<Item = (Option<&'a Expr>, Option<&'a Expr>)>,
-    ) {
-        let items: Vec<(&str, &Expr)> = items
-            .filter_map(|(name, value)| Some((name?.as_str()?, value?)))
-            .collect();
-        let naming = items
-            .iter()
-            .filter(|(_, value)| value.as_str().is_some_and(names_a_secret));
-        for owner in naming.filter_map(|(name, _)| name.strip_suffix(".name")) {
-            for (_, value) in items
-                .iter()
-                .filter(|(name, _)| name.strip_suffix(".value") == Some(owner))
-            {
-                self.trace(value, &[]);
+    /// Masks the value in a line of the form `# name = value`, which ends at `line_end`.
+    fn mask_commented_out_value(&mut self, name: &str, line: &str, line_end: usize) {
+        if let Some(comment) = comment_text(line)
+            && let Some(after_name) = comment.strip_prefix(name)
+            && let Some(value) = after_name.trim_start().strip_prefix('=')
+        {
+            let start = line_end - value.trim_start().len();
+            self.literals.add_place(self.file, start..line_end);
+        }
+    }
+
+    /// Traces each value that another item gives the name of a secret.
+    ///
+    /// A chart's environment variable takes two items: `env[0].name` is set to `DB_PASSWORD`, and
+    /// `env[0].value` to the secret.
+    pub fn trace_paired_items(&mut self, items: &[NamedItem<'a>]) {
+        for item in items {
+            let Some(variable) = item.name.strip_suffix(".name") else {
+                continue;
+            };
+            if !item.value.as_str().is_some_and(names_a_secret) {
+                continue;
+            }
+
+            for other in items {
+                if other.name.strip_suffix(".value") == Some(variable) {
+                    self.trace_whole(other.value);
+                }
             }
         }
     }
 }
 
-/// The text after the mark, if the line holds nothing else.
-fn comment_in(line: &str) -> Option<&str> {
+/// Returns the text of a line's comment, if the line holds nothing else but a comma.
+fn comment_text(line: &str) -> Option<&str> {
     let line = line.trim_start().trim_start_matches(',').trim_start();
-    COMMENT_MARKS
-        .iter()
-        .find_map(|mark| line.strip_prefix(mark))
-        .map(str::trim_start)
+    let comment = line.strip_prefix('#').or(line.strip_prefix("//"))?;
+    Some(comment.trim_start())
 }

@@ -1,42 +1,42 @@
+//! Tests of what is masked. Most give a file in which `«` and `»` enclose the secrets.
+
 use super::*;
 use crate::syntax::{parse_body, parse_json};
 
+/// Finds the secrets of one file, whose name gives its format.
 fn secrets(path: &str, text: &str) -> Secrets {
     let (format, body) = match path.split_once('.').unwrap().1 {
-        "tfvars.json" => (Format::Values, None),
-        "tfvars" => (Format::Values, parse_body(text).ok()),
-        "tf.json" => (Format::Code, parse_json(text).ok()),
-        "yaml" => (Format::Manifest, None),
-        _ => (Format::Code, parse_body(text).ok()),
+        "tfvars.json" => (FileFormat::Values, None),
+        "tfvars" => (FileFormat::Values, parse_body(text).ok()),
+        "tf.json" => (FileFormat::Code, parse_json(text).ok()),
+        "yaml" => (FileFormat::Manifest, None),
+        _ => (FileFormat::Code, parse_body(text).ok()),
     };
-    let source = Source {
+    let file = ScannedFile {
         path,
         text,
         format,
         scope: ".",
         body: body.as_ref(),
     };
-    Secrets::find(&[source], &[], ["vault.data", "chart.set.value"])
+    Secrets::find(&[file], &[], ["vault.data", "chart.set.value"])
 }
 
-/// The file as it shows in the context of a diff.
+/// Returns a file as it shows in the context lines of a masked diff.
 fn shown(path: &str, text: &str) -> String {
     let count = text.lines().count();
-    let context: String = text
-        .split_inclusive('\n')
-        .map(|line| format!(" {line}"))
-        .collect();
-    let diff = secrets(path, text).mask_diff(
-        &format!("@@ -1,{count} +1,{count} @@\n{context}"),
-        &[path.to_owned()],
-    );
-    diff.split_inclusive('\n')
-        .skip(1)
-        .map(|line| &line[1..])
-        .collect()
+    let mut diff = format!("@@ -1,{count} +1,{count} @@\n");
+    for line in text.split_inclusive('\n') {
+        diff += &format!(" {line}");
+    }
+
+    let masked = secrets(path, text).mask_diff(&diff, &[path.to_owned()]);
+
+    let context_lines = masked.split_inclusive('\n').skip(1);
+    context_lines.map(|line| &line[1..]).collect()
 }
 
-/// `«` and `»` enclose what must be masked.
+/// Asserts that exactly the parts between `«` and `»` are masked.
 fn check(path: &str, marked: &str) {
     let expected: Vec<_> = marked.split(['«', '»']).step_by(2).collect();
     assert_eq!(
@@ -49,7 +49,8 @@ fn check(path: &str, marked: &str) {
 fn every_literal_in_tfvars() {
     check(
         "a.tfvars",
-        "\u{feff}a = \"«x»\"\r\nb = { key = [«12», \"«é\\\"y»\"] }\r\nc = <<-E\r\n  «one two»\r\n  «3»\r\n  E\r\n",
+        "\u{feff}a = \"«x»\"\r\nb = { key = [«12», \"«é\\\"y»\"] }\r\nc = <<-E\r\n  \
+         «one two»\r\n  «3»\r\n  E\r\n",
     );
 }
 
@@ -57,7 +58,8 @@ fn every_literal_in_tfvars() {
 fn the_default_of_a_sensitive_variable_only() {
     check(
         "a.tf",
-        "variable a {\n sensitive = true\n default = \"«pw»\"\n}\nvariable b {\n default = \"open\"\n}\n",
+        "variable a {\n sensitive = true\n default = \"«pw»\"\n}\nvariable b {\n \
+         default = \"open\"\n}\n",
     );
 }
 
@@ -65,7 +67,8 @@ fn the_default_of_a_sensitive_variable_only() {
 fn listed_arguments_in_blocks_templates_and_calls() {
     check(
         "a.tf",
-        "resource vault a {\n name = \"n\"\n data = { k = upper(\"«v»\"), u = \"«u:p@»${a.b[0].c}«/db»\" }\n}\n",
+        "resource vault a {\n name = \"n\"\n \
+         data = { k = upper(\"«v»\"), u = \"«u:p@»${a.b[0].c}«/db»\" }\n}\n",
     );
     check(
         "a.tf",
@@ -73,7 +76,8 @@ fn listed_arguments_in_blocks_templates_and_calls() {
     );
     check(
         "a.tf",
-        "resource chart a {\n dynamic set {\n for_each = [{ n = \"n\", v = \"«v»\" }]\n content { value = \"«w»${set.value.v}\" }\n }\n}\n",
+        "resource chart a {\n dynamic set {\n for_each = [{ n = \"n\", v = \"«v»\" }]\n \
+         content { value = \"«w»${set.value.v}\" }\n }\n}\n",
     );
     check(
         "a.tf",
@@ -97,7 +101,8 @@ fn the_data_of_a_secret_manifest() {
     );
     check(
         "a.yaml",
-        "kind: Secret\nstringData:\n  a: «b»\n  c: «|»\n    «d»\n    «e»\n---\nkind: ConfigMap\ndata:\n  f: g\n",
+        "kind: Secret\nstringData:\n  a: «b»\n  c: «|»\n    «d»\n    «e»\n---\nkind: ConfigMap\n\
+         data:\n  f: g\n",
     );
     check(
         "a.yaml",
@@ -117,7 +122,8 @@ fn a_changed_line_hides_what_the_old_one_hid() {
 
 #[test]
 fn other_text_is_masked_by_value() {
-    let text = "a = \"hunter2\"\nb = \"long-secret\"\nc = \"secret-tail\"\nd = \"prod\"\ne = \"no\"\nf = \"x\\\"yz!\"\n";
+    let text = "a = \"hunter2\"\nb = \"long-secret\"\nc = \"secret-tail\"\nd = \"prod\"\n\
+         e = \"no\"\nf = \"x\\\"yz!\"\n";
     let masked = secrets("prod/a.tfvars", text)
         .mask("hunter2, hunter22, along-secret-tail, prod, no, x\"yz!, x\\\"yz!");
     assert_eq!(masked, "***, hunter22, a***, prod, no, ***, ***");
@@ -191,11 +197,14 @@ fn a_path_goes_on_into_a_list_of_objects() {
 fn cycles_and_wide_fans_end() {
     check(
         "a.tf",
-        "locals {\n a = [local.a.x, local.a.y, \"«v»\"]\n}\nresource vault a {\n data = local.a.z\n}\n",
+        "locals {\n a = [local.a.x, local.a.y, \"«v»\"]\n}\nresource vault a {\n \
+         data = local.a.z\n}\n",
     );
-    let nested = (0..20).fold("[\"«v»\"]".to_owned(), |inner, _| {
-        format!("[for x in {inner} : [x, x, x]]")
-    });
+
+    let mut nested = "[\"«v»\"]".to_owned();
+    for _ in 0..20 {
+        nested = format!("[for x in {nested} : [x, x, x]]");
+    }
     check(
         "a.tf",
         &format!("resource vault a {{\n data = {nested}\n}}\n"),
@@ -210,11 +219,13 @@ fn a_name_that_says_so_in_any_language() {
     );
     check(
         "a.tf",
-        "resource x a {\n env {\n name = \"API_TOKEN\"\n value = \"«v»\"\n }\n mount_token = true\n}\n",
+        "resource x a {\n env {\n name = \"API_TOKEN\"\n value = \"«v»\"\n }\n \
+         mount_token = true\n}\n",
     );
     check(
         "a.tf",
-        "resource x a {\n a = sensitive(\"«v»\")\n b = \"pg://me:«v»@db/x\"\n # password = \"«v»\"\n}\n",
+        "resource x a {\n a = sensitive(\"«v»\")\n b = \"pg://me:«v»@db/x\"\n \
+         # password = \"«v»\"\n}\n",
     );
     check(
         "a.tf",
@@ -239,12 +250,14 @@ fn an_excerpt_keeps_its_mark_on_the_same_code() {
     let line = r#"resource vault a { data = ["long-value", old.a, "é"] }"#;
     let secrets = secrets("a.tf", &format!("\u{feff}{line}\r\n"));
     let at = line.find("old.a").unwrap();
-    let (shown, marked) = secrets.mask_line("a.tf", line, at..at + 5);
+
+    let masked = secrets.mask_line("a.tf", line, at..at + 5);
+
     assert_eq!(
-        shown,
+        masked.text,
         r#"resource vault a { data = ["***", old.a, "***"] }"#
     );
-    assert_eq!(&shown[marked], "old.a");
+    assert_eq!(&masked.text[masked.marked], "old.a");
 }
 
 #[test]
@@ -296,7 +309,8 @@ fn short_names_count_only_as_words() {
 fn words_after_a_flag_or_a_scheme() {
     check(
         "a.tf",
-        "locals {\n a = \"login --password «pw» --user me\"\n b = [\"--api-key\", \"«k»\", \"x\"]\n}\n",
+        "locals {\n a = \"login --password «pw» --user me\"\n \
+         b = [\"--api-key\", \"«k»\", \"x\"]\n}\n",
     );
     check(
         "a.tf",
@@ -328,7 +342,9 @@ fn pairs_with_a_key_or_a_computed_name() {
 fn the_default_of_an_optional_attribute() {
     check(
         "a.tf",
-        "variable a {\n type = list(object({ n = optional(string, \"open\"), v = optional(string, \"«v»\") }))\n}\n\
+        "variable a {\n \
+         type = list(object({ n = optional(string, \"open\"), v = optional(string, \"«v»\") }))\n\
+         }\n\
          resource vault a {\n data = var.a[0].v\n}\n",
     );
 }
@@ -341,7 +357,8 @@ fn what_a_transform_writes_to_a_secret_field() {
     );
     check(
         "a.yaml",
-        "- toFieldPath: spec.size\n  transforms:\n  - type: map\n    map:\n      dev: small\n# token\n",
+        "- toFieldPath: spec.size\n  transforms:\n  - type: map\n    map:\n      dev: small\n\
+         # token\n",
     );
 }
 
@@ -349,7 +366,8 @@ fn what_a_transform_writes_to_a_secret_field() {
 fn secrets_that_their_form_gives_away() {
     check(
         "a.tf",
-        "locals {\n a = \"«-----BEGIN RSA PRIVATE KEY-----\\nabc\\n-----END RSA PRIVATE KEY-----»\"\n}\n",
+        "locals {\n \
+         a = \"«-----BEGIN RSA PRIVATE KEY-----\\nabc\\n-----END RSA PRIVATE KEY-----»\"\n}\n",
     );
     check(
         "a.yaml",
@@ -357,11 +375,13 @@ fn secrets_that_their_form_gives_away() {
     );
     check(
         "a.tf",
-        "locals {\n a = \"root:«pw»@tcp(db:3306)/app\"\n b = \"https://hooks.slack.com/services/«T0/B0/x»\"\n}\n",
+        "locals {\n a = \"root:«pw»@tcp(db:3306)/app\"\n \
+         b = \"https://hooks.slack.com/services/«T0/B0/x»\"\n}\n",
     );
     check(
         "a.tf",
-        "locals {\n a = \"mysql -u me -p«pw» shop\"\n b = \"cp /etc/mysql/a -pr b\"\n c = [\"--requirepass\", \"«pw»\"]\n}\n",
+        "locals {\n a = \"mysql -u me -p«pw» shop\"\n b = \"cp /etc/mysql/a -pr b\"\n \
+         c = [\"--requirepass\", \"«pw»\"]\n}\n",
     );
 }
 
@@ -369,26 +389,23 @@ fn secrets_that_their_form_gives_away() {
 fn comments_at_a_secret_argument() {
     check(
         "a.tf",
-        "resource vault a {\n # data = «\"old\"»\n data = var.a # «was pw»\n # size = 2\n size = 1 # open\n}\n",
+        "resource vault a {\n # data = «\"old\"»\n data = var.a # «was pw»\n # size = 2\n \
+         size = 1 # open\n}\n",
     );
 }
 
 #[test]
 fn a_value_whose_name_is_in_another_item() {
-    let item = |name: &str, value: &str| {
-        format!(" set {{\n name = \"{name}\"\n value = \"{value}\"\n }}\n")
-    };
-    let items = [
+    let mut code = "resource x a {\n".to_owned();
+    for (name, value) in [
         ("env[0].name", "DB_PASSWORD"),
         ("env[0].value", "«v»"),
         ("env[1].value", "open"),
         ("secret.data.a", "«w»"),
-    ];
-    check(
-        "a.tf",
-        &format!(
-            "resource x a {{\n{}}}\n",
-            items.map(|(name, value)| item(name, value)).concat()
-        ),
-    );
+    ] {
+        code += &format!(" set {{\n name = \"{name}\"\n value = \"{value}\"\n }}\n");
+    }
+    code += "}\n";
+
+    check("a.tf", &code);
 }

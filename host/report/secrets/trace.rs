@@ -1,14 +1,19 @@
-//! Goes from a secret expression to the literals in it, and notes the variables, locals and outputs that it reads.
+//! Goes from a secret expression to the literals in it, and notes the variables, locals and
+//! outputs that it reads.
+//!
+//! Often only a part of a value is secret, and a list of keys leads to it. If `local.db.password`
+//! is secret, then the definition of `local.db` is traced with the key `password`, and its `host`
+//! stays readable. An empty list of keys means the whole value.
 
-use super::Source;
-use super::marks::Marks;
-use crate::syntax::{Expr, Kind, Step};
+use super::ScannedFile;
+use super::literals::SecretLiterals;
+use crate::syntax::{Block, Expr, For, Kind, Step};
 
-/// The way to the secret part of a value. `None` is any key, and no keys are the whole value.
-pub type Keys = Vec<Option<String>>;
+/// One step into a value: the name of an attribute, or an index. `None` stands for any of them.
+pub(super) type Key = Option<String>;
 
-/// Functions whose result has the keys of their arguments.
-const KEEP_KEYS: [&str; 12] = [
+/// The functions whose result has the keys of their arguments.
+const KEY_PRESERVING_FUNCTIONS: [&str; 12] = [
     "coalesce",
     "compact",
     "concat",
@@ -23,217 +28,279 @@ const KEEP_KEYS: [&str; 12] = [
     "try",
 ];
 
+/// Something that an expression can read by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Symbol<'a> {
+pub(super) enum Symbol<'a> {
     Variable(&'a str),
     Local(&'a str),
     Output(&'a str),
-    /// A `module` block. The first key, or the second if it has instances, is an output.
+    /// A `module` block. Its first key names an output, or its second if it has instances.
     Call(&'a str),
 }
 
-/// A secret part of something that is declared elsewhere.
-pub struct Wanted<'a> {
+/// A secret part of a symbol, whose definition may be in another file.
+pub(super) struct SecretSymbol<'a> {
     pub scope: &'a str,
     pub symbol: Symbol<'a>,
-    pub keys: Keys,
+    pub keys: Vec<Key>,
 }
 
 /// A name that stands for each element of a collection.
 #[derive(Clone, Copy)]
-pub struct Binding<'a> {
-    pub name: &'a str,
-    pub collection: &'a Expr,
-    /// `each` and a dynamic block's iterator have the element under `value`. In a `for`, the name is the element.
-    pub is_pair: bool,
+struct Binding<'a> {
+    name: &'a str,
+    collection: &'a Expr,
+    /// Whether the name has a `key` and a `value`, as `each` and a dynamic block's iterator do. In
+    /// a `for` expression, the name is the element itself.
+    is_pair: bool,
 }
 
-pub struct Tracer<'a> {
-    pub source: Source<'a>,
-    /// From the outermost in.
-    pub bindings: Vec<Binding<'a>>,
-    pub marks: Marks,
-    pub wanted: Vec<Wanted<'a>>,
-    /// Collections that were traced whole. Nested `for` expressions would reach one again and again.
-    traced: Vec<&'a Expr>,
+/// Traces secrets as far as one file goes.
+pub(super) struct Tracer<'a> {
+    pub file: ScannedFile<'a>,
+    /// The secret literals that were found.
+    pub literals: SecretLiterals,
+    /// The secret symbols that were found, which are still to be followed.
+    pub symbols: Vec<SecretSymbol<'a>>,
+    /// The iterators in scope, from the outermost in.
+    bindings: Vec<Binding<'a>>,
+    /// The collections that were traced whole. Nested `for` expressions would otherwise reach one
+    /// again and again.
+    traced_collections: Vec<&'a Expr>,
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(source: Source<'a>) -> Self {
+    pub fn new(file: ScannedFile<'a>) -> Self {
         Self {
-            source,
+            file,
+            literals: SecretLiterals::default(),
+            symbols: Vec::new(),
             bindings: Vec::new(),
-            marks: Marks::default(),
-            wanted: Vec::new(),
-            traced: Vec::new(),
+            traced_collections: Vec::new(),
         }
     }
 
-    /// Takes the part of `expr` that `keys` lead to as secret.
-    pub fn trace(&mut self, expr: &'a Expr, keys: &[Option<String>]) {
+    /// Takes all of an expression's value as secret.
+    pub fn trace_whole(&mut self, expr: &'a Expr) {
+        self.trace(expr, &[]);
+    }
+
+    /// Takes the part of an expression's value that `keys` lead to as secret.
+    pub fn trace(&mut self, expr: &'a Expr, keys: &[Key]) {
         match expr.kind() {
             Kind::Null | Kind::Bool(_) => {}
-            Kind::Number(_) | Kind::String(_) => self.marks.literal(self.source, expr),
+            Kind::Number(_) | Kind::String(_) => self.literals.add_literal(self.file, expr),
             Kind::Template(parts) | Kind::Opaque(parts) => {
-                self.marks.literal(self.source, expr);
-                for part in parts.iter().filter(|part| part.as_str().is_none()) {
-                    self.trace(part, &[]);
+                self.literals.add_literal(self.file, expr);
+                for part in parts {
+                    self.trace_interpolation(part);
                 }
             }
-            Kind::Object(entries) => self.object(entries, keys),
+            Kind::Object(entries) => self.trace_object(entries, keys),
             Kind::Tuple(items) => {
                 for item in items {
-                    self.trace(item, in_element(keys));
+                    self.trace(item, keys_in_element(keys));
                 }
             }
-            Kind::Name(name, _) => self.reference(name, &[], keys),
+            Kind::Name(name, _) => self.trace_reference(name, &[], keys),
             Kind::Traversal(base, steps) => match base.kind() {
-                Kind::Name(name, _) => self.reference(name, steps, keys),
-                _ => self.trace(base, &joined(steps, keys)),
+                Kind::Name(name, _) => self.trace_reference(name, steps, keys),
+                _ => self.trace(base, &prepend_steps(steps, keys)),
             },
-            Kind::Call { name, args, .. } => self.call(name, args, keys),
-            Kind::Conditional(_, yes, no) => {
-                self.trace(yes, keys);
-                self.trace(no, keys);
+            Kind::Call { name, args, .. } => self.trace_call(name, args, keys),
+            Kind::Conditional(_, if_true, if_false) => {
+                self.trace(if_true, keys);
+                self.trace(if_false, keys);
             }
-            Kind::For(each) => {
-                let inner = if each.key.is_some() {
-                    keys.get(1..).unwrap_or_default()
-                } else {
-                    in_element(keys)
-                };
-                self.bindings.push(Binding {
-                    name: &each.value_name,
-                    collection: &each.collection,
-                    is_pair: false,
-                });
-                self.trace(&each.value, inner);
-                self.bindings.pop();
+            Kind::For(comprehension) => self.trace_for(comprehension, keys),
+            Kind::Unary(..) | Kind::Binary(..) => {
+                let operation = expr.kind();
+                operation.each_child(&mut |operand| self.trace_whole(operand));
             }
-            Kind::Unary(..) | Kind::Binary(..) => expr
-                .kind()
-                .each_child(&mut |operand| self.trace(operand, &[])),
         }
     }
 
-    fn object(&mut self, entries: &'a [(Expr, Expr)], keys: &[Option<String>]) {
-        let (wanted, rest) = keys.split_first().unwrap_or((&None, &[]));
+    /// Traces a part of a template, unless it is plain text.
+    pub fn trace_interpolation(&mut self, part: &'a Expr) {
+        if part.as_str().is_none() {
+            self.trace_whole(part);
+        }
+    }
+
+    /// Runs `work` with the block's iterator in scope, if the block has `for_each`.
+    pub fn within(&mut self, block: &'a Block, work: &mut dyn FnMut(&mut Self)) {
+        let Some(collection) = block.body.value("for_each") else {
+            work(self);
+            return;
+        };
+
+        self.bindings.push(Binding {
+            name: iterator_name(block),
+            collection,
+            is_pair: true,
+        });
+        work(self);
+        self.bindings.pop();
+    }
+
+    /// Traces the entry that the first key names, and each entry whose key is computed.
+    fn trace_object(&mut self, entries: &'a [(Expr, Expr)], keys: &[Key]) {
+        let (first_key, keys_within) = keys.split_first().unwrap_or((&None, &[]));
+
         for (key, value) in entries {
-            let is_another = wanted
-                .as_ref()
-                .zip(key.scalar_text())
-                .is_some_and(|(wanted, key)| *wanted != key);
-            if !is_another {
-                self.trace(value, rest);
+            if let Some(wanted) = first_key
+                && let Some(name) = key.scalar_text()
+                && name != *wanted
+            {
+                continue;
             }
+            self.trace(value, keys_within);
         }
     }
 
-    fn call(&mut self, function: &str, args: &'a [Expr], keys: &[Option<String>]) {
-        if let ("lookup", [map, key, defaults @ ..]) = (function, args) {
-            self.trace(map, &[&[key.scalar_text()], keys].concat());
-            for default in defaults {
-                self.trace(default, keys);
-            }
-            return;
-        }
-
-        // In a type constraint, the defaults lie where their attributes will.
-        if let ("list" | "map" | "set", [element]) = (function, args) {
-            return self.trace(
-                element,
-                if function == "map" {
-                    keys.get(1..).unwrap_or_default()
-                } else {
-                    in_element(keys)
-                },
-            );
-        }
-
-        let keys = if KEEP_KEYS.contains(&function) {
-            keys
+    fn trace_for(&mut self, comprehension: &'a For, keys: &[Key]) {
+        let makes_map = comprehension.key.is_some();
+        let keys_within = if makes_map {
+            keys_in_map_value(keys)
         } else {
-            &[]
+            keys_in_element(keys)
         };
-        // The name of a file is no secret, whatever the file holds.
-        let reads_a_file = function.starts_with("file") || function == "templatefile";
-        for argument in args.iter().skip(usize::from(reads_a_file)) {
-            self.trace(argument, keys);
+
+        self.bindings.push(Binding {
+            name: &comprehension.value_name,
+            collection: &comprehension.collection,
+            is_pair: false,
+        });
+        self.trace(&comprehension.value, keys_within);
+        self.bindings.pop();
+    }
+
+    fn trace_call(&mut self, function: &str, args: &'a [Expr], keys: &[Key]) {
+        match (function, args) {
+            ("lookup", [map, key, defaults @ ..]) => {
+                let mut keys_in_map = vec![key.scalar_text()];
+                keys_in_map.extend_from_slice(keys);
+                self.trace(map, &keys_in_map);
+                self.trace_each(defaults, keys);
+            }
+
+            // These are type constraints, in which the defaults lie where their attributes will.
+            ("map", [element]) => self.trace(element, keys_in_map_value(keys)),
+            ("list" | "set", [element]) => self.trace(element, keys_in_element(keys)),
+
+            // The name of a file is no secret, whatever the file holds.
+            (_, [_, rest @ ..]) if reads_a_file(function) => self.trace_each(rest, &[]),
+
+            _ if KEY_PRESERVING_FUNCTIONS.contains(&function) => self.trace_each(args, keys),
+            _ => self.trace_each(args, &[]),
         }
     }
 
-    fn reference(&mut self, first: &str, steps: &'a [Step], keys: &[Option<String>]) {
-        if let Some(depth) = self
-            .bindings
-            .iter()
-            .rposition(|iterator| iterator.name == first)
-        {
-            return self.element(depth, steps, keys);
+    fn trace_each(&mut self, exprs: &'a [Expr], keys: &[Key]) {
+        for expr in exprs {
+            self.trace(expr, keys);
+        }
+    }
+
+    /// Traces a reference that starts with the name `root`, such as `var` or an iterator.
+    fn trace_reference(&mut self, root: &str, steps: &'a [Step], keys: &[Key]) {
+        let mut bindings = self.bindings.iter();
+        if let Some(depth) = bindings.rposition(|binding| binding.name == root) {
+            self.trace_iterator(depth, steps, keys);
+            return;
         }
 
-        let Some((Step::Attr(name, _), rest)) = steps.split_first() else {
+        let [Step::Attr(name, _), rest @ ..] = steps else {
             return;
         };
-        let symbol = match first {
+        let symbol = match root {
             "var" => Symbol::Variable(name),
             "local" => Symbol::Local(name),
             "module" => Symbol::Call(name),
             // What a resource holds is secret only if its own schema says so.
             _ => return,
         };
-        self.wanted.push(Wanted {
-            scope: self.source.scope,
+
+        self.symbols.push(SecretSymbol {
+            scope: self.file.scope,
             symbol,
-            keys: joined(rest, keys),
+            keys: prepend_steps(rest, keys),
         });
     }
 
-    /// Follows an iterator to its collection, in which only the iterators around it are bound.
-    fn element(&mut self, depth: usize, steps: &[Step], keys: &[Option<String>]) {
-        let Binding {
-            collection,
-            is_pair,
-            ..
-        } = self.bindings[depth];
-        let steps = match steps.split_first() {
-            Some((first, _)) if is_pair && first.name() == Some("key") => return,
-            Some((_, rest)) if is_pair => rest,
-            _ => steps,
-        };
-
-        // Only a plain reference or a literal is traced in part, which bounds the work.
-        let mut keys = [vec![None], joined(steps, keys)].concat();
-        if collection.any(&mut |inner| matches!(inner.kind(), Kind::For(_))) || depth > 1 {
-            if self
-                .traced
-                .iter()
-                .any(|traced| std::ptr::eq(*traced, collection))
-            {
+    /// Follows the iterator at this index of `bindings` to its collection.
+    fn trace_iterator(&mut self, depth: usize, mut steps: &[Step], keys: &[Key]) {
+        let binding = self.bindings[depth];
+        let collection = binding.collection;
+        if binding.is_pair
+            && let [first, rest @ ..] = steps
+        {
+            if first.name() == Some("key") {
                 return;
             }
-            self.traced.push(collection);
-            keys.clear();
+            steps = rest;
         }
 
-        let inner = self.bindings.split_off(depth);
-        self.trace(collection, &keys);
-        self.bindings.extend(inner);
+        // Only a plain reference or a literal is traced in part, which bounds the work. Any other
+        // collection is traced whole, and once.
+        let mut keys_in_collection = Vec::new();
+        if has_for_expression(collection) || depth > 1 {
+            let mut traced = self.traced_collections.iter();
+            if traced.any(|traced| std::ptr::eq(*traced, collection)) {
+                return;
+            }
+            self.traced_collections.push(collection);
+        } else {
+            let any_element = None;
+            keys_in_collection.push(any_element);
+            keys_in_collection.extend(prepend_steps(steps, keys));
+        }
+
+        // The collection sees only the iterators around it, and not its own.
+        let inner_bindings = self.bindings.split_off(depth);
+        self.trace(collection, &keys_in_collection);
+        self.bindings.extend(inner_bindings);
     }
 }
 
-fn joined(steps: &[Step], keys: &[Option<String>]) -> Keys {
-    steps
-        .iter()
-        .map(Step::key)
-        .chain(keys.iter().cloned())
-        .collect()
+/// Returns the name by which a block with `for_each` reads the current element.
+fn iterator_name(block: &Block) -> &str {
+    if block.kind != "dynamic" {
+        return "each";
+    }
+    match block.body.value("iterator").and_then(Expr::as_reference) {
+        Some((name, _)) => name,
+        None => block.label(0),
+    }
 }
 
-/// The keys within each element of a list. A schema's path has no key for the index, so a name passes through.
-fn in_element(keys: &[Option<String>]) -> &[Option<String>] {
-    match keys.split_first() {
-        Some((None, rest)) => rest,
-        Some((Some(index), rest)) if index.parse::<usize>().is_ok() => rest,
+fn reads_a_file(function: &str) -> bool {
+    function.starts_with("file") || function == "templatefile"
+}
+
+fn has_for_expression(expr: &Expr) -> bool {
+    expr.any(&mut |part| matches!(part.kind(), Kind::For(_)))
+}
+
+/// Turns keys into the value of `a.b.c` into keys into `a`, given the steps `b` and `c`.
+fn prepend_steps(steps: &[Step], keys: &[Key]) -> Vec<Key> {
+    let mut all: Vec<Key> = steps.iter().map(Step::key).collect();
+    all.extend_from_slice(keys);
+    all
+}
+
+/// Returns the keys within each value of a map.
+fn keys_in_map_value(keys: &[Key]) -> &[Key] {
+    keys.get(1..).unwrap_or_default()
+}
+
+/// Returns the keys within each element of a list.
+///
+/// A schema's path has no key for the index, so a key that is a name is kept.
+fn keys_in_element(keys: &[Key]) -> &[Key] {
+    match keys {
+        [None, rest @ ..] => rest,
+        [Some(index), rest @ ..] if index.parse::<usize>().is_ok() => rest,
         _ => keys,
     }
 }

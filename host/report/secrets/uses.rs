@@ -1,254 +1,299 @@
 //! Finds where one file uses a value as a secret.
+//!
+//! A value is secret if it is in a variable file, if a schema or the code marks it as sensitive,
+//! if its name says so, or if it is the data of a Kubernetes Secret.
 
 use std::collections::HashMap;
 
-use super::manifests::{self, SECRET_FIELDS, is_secret_kind};
-use super::marks::{content, is_text};
+use serde_json::Value;
+
+use super::literals::literal_content;
+use super::manifests::{self, SECRET_FIELDS, declares_a_secret};
 use super::names::{holds_a_private_key, lies_in_a_secret, names_a_secret};
-use super::trace::{Binding, Symbol, Tracer, Wanted};
-use super::{Format, Source};
+use super::neighbours::NamedItem;
+use super::trace::{Key, SecretSymbol, Symbol, Tracer};
+use super::{FileFormat, ScannedFile};
 use crate::syntax::{Block, Body, Expr, Kind};
 
-/// By type or provider, the paths of its sensitive arguments.
-pub type Arguments<'a> = HashMap<&'a str, Vec<Vec<&'a str>>>;
+/// The paths of the sensitive arguments of each resource type or provider.
+pub(super) type SensitiveArguments<'a> = HashMap<&'a str, Vec<Vec<&'a str>>>;
 
-/// Traces each such use, as far as the file itself goes.
-pub fn find<'a>(source: Source<'a>, arguments: &Arguments) -> Tracer<'a> {
-    let mut tracer = Tracer::new(source);
-    let whole = 0..source.text.len();
-    match (source.format, source.body) {
-        (Format::Manifest, _) => manifests::find(source, whole, &mut tracer.marks),
-        (Format::Values, Some(body)) => {
+/// Sorts names such as `helm_release.set.value` by their first part.
+pub(super) fn parse_sensitive_arguments<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+) -> SensitiveArguments<'a> {
+    let mut arguments = SensitiveArguments::new();
+    for name in names {
+        if let Some((kind, path)) = name.split_once('.') {
+            let paths = arguments.entry(kind).or_default();
+            paths.push(path.split('.').collect());
+        }
+    }
+    arguments
+}
+
+/// Traces each use of a secret in a file, as far as the file itself goes.
+pub(super) fn trace_file<'a>(file: ScannedFile<'a>, arguments: &SensitiveArguments) -> Tracer<'a> {
+    let mut tracer = Tracer::new(file);
+
+    match (file.format, file.body) {
+        (FileFormat::Manifest, _) => {
+            manifests::scan(file, 0..file.text.len(), &mut tracer.literals);
+        }
+        (FileFormat::Values, Some(body)) => {
             for attribute in &body.attributes {
-                tracer.trace(&attribute.value, &[]);
+                tracer.trace_whole(&attribute.value);
             }
         }
-        (Format::Values, None) => {
-            match serde_json::from_str(source.text.trim_start_matches('\u{feff}')) {
-                Ok(json) => tracer.json(&json),
-                Err(_) => tracer.marks.after_each_key(source, whole),
-            }
-        }
-        (Format::Code | Format::Settings, Some(body)) => {
-            tracer.attributes(body);
+        (FileFormat::Values, None) => tracer.scan_unparsed_values(),
+        (FileFormat::Code | FileFormat::Settings, Some(body)) => {
+            tracer.scan_attributes(body);
             for block in &body.blocks {
-                tracer.top_block(block, arguments);
+                tracer.scan_top_level_block(block, arguments);
             }
         }
-        (Format::Code | Format::Settings, None) => tracer.unparsed(),
+        (FileFormat::Code | FileFormat::Settings, None) => tracer.scan_unparsed_code(),
     }
     tracer
 }
 
 impl<'a> Tracer<'a> {
-    fn top_block(&mut self, block: &'a Block, arguments: &Arguments) {
-        let name = block.label(0);
-        let is_flagged = |flag| {
-            block
-                .body
-                .value(flag)
-                .is_some_and(|value| value.as_bool() != Some(false))
-        };
-        let symbol = match block.kind.as_str() {
-            "variable" => Some(Symbol::Variable(name)),
-            "output" => Some(Symbol::Output(name)),
-            _ => None,
-        };
-        if let Some(symbol) = symbol
-            && (is_flagged("sensitive") || is_flagged("ephemeral") || names_a_secret(name))
-        {
-            self.wanted.push(Wanted {
-                scope: self.source.scope,
+    fn scan_top_level_block(&mut self, block: &'a Block, arguments: &SensitiveArguments) {
+        if let Some(symbol) = declared_secret(block) {
+            self.symbols.push(SecretSymbol {
+                scope: self.file.scope,
                 symbol,
                 keys: Vec::new(),
             });
         }
 
         self.within(block, &mut |tracer| {
-            for path in arguments.get(name).into_iter().flatten() {
-                tracer.argument(&block.body, path);
-            }
-            tracer.body(&block.body, arguments);
+            tracer.scan_sensitive_arguments(block, arguments);
+            tracer.scan_body(&block.body, arguments);
         });
     }
 
-    /// Runs `work` with the block's iterator bound, if it has one.
-    pub fn within(&mut self, block: &'a Block, work: &mut dyn FnMut(&mut Self)) {
-        let Some(collection) = block.body.value("for_each") else {
-            return work(self);
+    /// Traces the arguments that are listed as sensitive for the block's type.
+    fn scan_sensitive_arguments(&mut self, block: &'a Block, arguments: &SensitiveArguments) {
+        let Some(paths) = arguments.get(block.label(0)) else {
+            return;
         };
-        let chosen = block
-            .body
-            .value("iterator")
-            .and_then(Expr::as_reference)
-            .map(|(name, _)| name);
-        let name = if block.kind == "dynamic" {
-            chosen.unwrap_or(block.label(0))
-        } else {
-            "each"
-        };
-        self.bindings.push(Binding {
-            name,
-            collection,
-            is_pair: true,
-        });
-        work(self);
-        self.bindings.pop();
+        for path in paths {
+            self.trace_argument(&block.body, path);
+        }
     }
 
-    /// The values at a sensitive argument's path. An empty path takes in the whole body.
-    fn argument(&mut self, body: &'a Body, path: &[&str]) {
+    /// Traces the values at a path through blocks, `dynamic` blocks and attributes. An empty path
+    /// takes in the whole body.
+    fn trace_argument(&mut self, body: &'a Body, path: &[&str]) {
         let rest = path.get(1..).unwrap_or_default();
-        let is_wanted = |name: &str| path.first().is_none_or(|first| *first == name);
-        for attribute in body
-            .attributes
-            .iter()
-            .filter(|attribute| is_wanted(&attribute.name))
-        {
-            let keys: Vec<_> = rest.iter().map(|key| Some((*key).to_owned())).collect();
-            self.trace(&attribute.value, &keys);
-            self.comments_at(&attribute.value);
+
+        for attribute in &body.attributes {
+            if leads_through(path, &attribute.name) {
+                let keys: Vec<Key> = rest.iter().map(|key| Some((*key).to_owned())).collect();
+                self.trace(&attribute.value, &keys);
+                self.mask_comments_beside(&attribute.value);
+            }
         }
 
         for block in &body.blocks {
-            if is_wanted(&block.kind) {
-                self.argument(&block.body, rest);
+            if leads_through(path, &block.kind) {
+                self.trace_argument(&block.body, rest);
             } else if block.kind == "dynamic"
-                && is_wanted(block.label(0))
+                && leads_through(path, block.label(0))
                 && let Some(content) = block.body.block("content")
             {
-                self.within(block, &mut |tracer| tracer.argument(&content.body, rest));
+                self.within(block, &mut |tracer| {
+                    tracer.trace_argument(&content.body, rest);
+                });
             }
         }
     }
 
-    /// What shows as secret with no schema, at any depth.
-    fn body(&mut self, body: &'a Body, arguments: &Arguments) {
-        self.attributes(body);
-        self.paired_items(
-            body.blocks
-                .iter()
-                .map(|item| (item.body.value("name"), item.body.value("value"))),
-        );
+    /// Traces what shows as secret without a schema, at any depth of a body.
+    fn scan_body(&mut self, body: &'a Body, arguments: &SensitiveArguments) {
+        self.scan_attributes(body);
+
+        let items: Vec<_> = body.blocks.iter().filter_map(block_as_item).collect();
+        self.trace_paired_items(&items);
+
         for block in &body.blocks {
-            // A `check` holds data sources.
             if block.kind == "data" {
-                self.top_block(block, arguments);
+                // A `check` block holds data sources, which have sensitive arguments of their own.
+                self.scan_top_level_block(block, arguments);
             } else {
-                self.within(block, &mut |tracer| tracer.body(&block.body, arguments));
+                self.within(block, &mut |tracer| {
+                    tracer.scan_body(&block.body, arguments);
+                });
             }
         }
     }
 
-    fn attributes(&mut self, body: &'a Body) {
-        self.named_value(
-            body.value("name").or(body.value("key")),
-            body.value("value"),
-        );
+    fn scan_attributes(&mut self, body: &'a Body) {
+        let name = body.value("name").or(body.value("key"));
+        self.scan_name_and_value(name, body.value("value"));
+
         for attribute in &body.attributes {
             if names_a_secret(&attribute.name) {
-                self.trace(&attribute.value, &[]);
-                self.comments_at(&attribute.value);
+                self.trace_whole(&attribute.value);
+                self.mask_comments_beside(&attribute.value);
             }
-            self.expression(&attribute.value);
+            self.scan_expression(&attribute.value);
         }
     }
 
-    /// A pair such as an environment variable, or one value of a chart.
-    fn named_value(&mut self, name: Option<&Expr>, value: Option<&'a Expr>) {
-        // The end of a name decides, so `"${var.chart}.password"` counts too.
-        let end = name.and_then(|name| match name.kind() {
-            Kind::Template(parts) => parts.last()?.as_str(),
-            _ => name.as_str(),
-        });
-        if let Some(value) = value
-            && end.is_some_and(|name| names_a_secret(name) || lies_in_a_secret(name))
-        {
-            self.trace(value, &[]);
-            self.comments_at(value);
+    /// Traces the value of a pair whose name says that it is secret, such as an environment
+    /// variable or one setting of a chart.
+    fn scan_name_and_value(&mut self, name: Option<&Expr>, value: Option<&'a Expr>) {
+        let (Some(name), Some(value)) = (name.and_then(trailing_text), value) else {
+            return;
+        };
+
+        if names_a_secret(name) || lies_in_a_secret(name) {
+            self.trace_whole(value);
+            self.mask_comments_beside(value);
         }
     }
 
-    fn expression(&mut self, expr: &'a Expr) {
+    /// Looks for secrets in an expression, and in each expression within it.
+    fn scan_expression(&mut self, expr: &'a Expr) {
         if let Some([value]) = expr.args_of("sensitive") {
-            self.trace(value, &[]);
+            self.trace_whole(value);
         } else if let Kind::Object(entries) = expr.kind() {
-            self.named_value(
-                expr.field("name").or(expr.field("key")),
-                expr.field("value"),
-            );
-            let is_secret = expr.field("kind").and_then(Expr::as_str) == Some("Secret");
-            for (key, value) in entries {
-                let key = key.as_str().unwrap_or_default();
-                if names_a_secret(key) || (is_secret && SECRET_FIELDS.contains(&key)) {
-                    self.trace(value, &[]);
-                }
+            self.scan_object(expr, entries);
+        } else if let Some(elements) = expr.items() {
+            let items: Vec<_> = elements.iter().filter_map(object_as_item).collect();
+            self.trace_paired_items(&items);
+        } else if let Kind::String(_) | Kind::Template(_) | Kind::Opaque(_) = expr.kind() {
+            self.scan_text(expr);
+        }
+
+        expr.kind()
+            .each_child(&mut |child| self.scan_expression(child));
+    }
+
+    fn scan_object(&mut self, object: &'a Expr, entries: &'a [(Expr, Expr)]) {
+        let name = object.field("name").or(object.field("key"));
+        self.scan_name_and_value(name, object.field("value"));
+
+        let is_secret_object = object.field("kind").and_then(Expr::as_str) == Some("Secret");
+        for (key, value) in entries {
+            let key = key.as_str().unwrap_or_default();
+            if names_a_secret(key) || (is_secret_object && SECRET_FIELDS.contains(&key)) {
+                self.trace_whole(value);
             }
-        } else if let Some(items) = expr.items() {
-            self.paired_items(
-                items
-                    .iter()
-                    .map(|item| (item.field("name"), item.field("value"))),
-            );
-        } else if is_text(expr) {
-            self.text(expr);
-        }
-        expr.kind().each_child(&mut |child| self.expression(child));
-    }
-
-    /// Text may hold YAML.
-    fn text(&mut self, expr: &'a Expr) {
-        let source = self.source;
-        let is_secret = expr.any(&mut |part| {
-            part.as_str()
-                .is_some_and(|text| text.lines().any(is_secret_kind))
-        });
-        let is_heredoc = source
-            .text
-            .get(expr.span.range())
-            .is_some_and(|text| text.starts_with("<<"));
-        if expr.any(&mut |part| part.as_str().is_some_and(holds_a_private_key)) {
-            self.marks.literal(source, expr);
-        } else if is_heredoc {
-            manifests::find(
-                source,
-                content(source.text, expr.span.range()),
-                &mut self.marks,
-            );
-        } else if is_secret {
-            // A manifest in a quoted string is all on one line, so all of it goes.
-            self.marks.literal(source, expr);
-        }
-
-        if is_secret {
-            expr.kind().each_child(&mut |part| {
-                if part.as_str().is_none() {
-                    self.trace(part, &[]);
-                }
-            });
         }
     }
 
-    /// Nothing shows which values of code that does not parse are secret, so its lines show none.
-    fn unparsed(&mut self) {
-        let mut start = 0;
-        for line in self.source.text.split_inclusive('\n') {
+    /// Looks for a private key or for YAML in a string or a template.
+    fn scan_text(&mut self, expr: &'a Expr) {
+        let file = self.file;
+        let is_secret_manifest = any_text(expr, declares_a_secret);
+        let written = file.text.get(expr.span.range()).unwrap_or_default();
+
+        if any_text(expr, holds_a_private_key) {
+            self.literals.add_literal(file, expr);
+        } else if written.starts_with("<<") {
+            let content = literal_content(file.text, expr.span.range());
+            manifests::scan(file, content, &mut self.literals);
+        } else if is_secret_manifest {
+            // A manifest in a quoted string is all on one line, so all of it is masked.
+            self.literals.add_literal(file, expr);
+        }
+
+        if is_secret_manifest {
+            expr.kind()
+                .each_child(&mut |part| self.trace_interpolation(part));
+        }
+    }
+
+    /// Masks each line of code from its first quote on, but not the headers of blocks.
+    ///
+    /// Nothing shows which values are secret in code that does not parse, so none is shown.
+    fn scan_unparsed_code(&mut self) {
+        let mut line_start = 0;
+        for line in self.file.text.split_inclusive('\n') {
+            let line_end = line_start + line.len();
             let is_header = line.trim_end().ends_with('{') && !line.contains('=');
             if !is_header && let Some(quote) = line.find('"') {
-                self.marks
-                    .place(self.source, start + quote + 1..start + line.len());
+                let after_quote = line_start + quote + 1;
+                self.literals.add_place(self.file, after_quote..line_end);
             }
-            start += line.len();
+            line_start = line_end;
         }
     }
 
-    fn json(&mut self, value: &serde_json::Value) {
-        match value {
-            serde_json::Value::Array(items) => items.iter().for_each(|item| self.json(item)),
-            serde_json::Value::Object(entries) => entries.values().for_each(|item| self.json(item)),
-            serde_json::Value::String(text) => self.marks.value(text),
-            serde_json::Value::Number(number) => self.marks.value(&number.to_string()),
-            serde_json::Value::Null | serde_json::Value::Bool(_) => {}
+    /// Records all the values of a variable file that is JSON, or that does not parse at all.
+    fn scan_unparsed_values(&mut self) {
+        let file = self.file;
+        match serde_json::from_str(file.text.trim_start_matches('\u{feff}')) {
+            Ok(json) => self.add_json_values(&json),
+            Err(_) => self.literals.add_after_each_key(file, 0..file.text.len()),
         }
     }
+
+    fn add_json_values(&mut self, json: &Value) {
+        match json {
+            Value::Array(items) => {
+                for item in items {
+                    self.add_json_values(item);
+                }
+            }
+            Value::Object(entries) => {
+                for value in entries.values() {
+                    self.add_json_values(value);
+                }
+            }
+            Value::String(text) => self.literals.add_value(text),
+            Value::Number(number) => self.literals.add_value(&number.to_string()),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+}
+
+/// Returns the variable or the output that a block declares, if its flags or its name make it
+/// secret.
+fn declared_secret(block: &Block) -> Option<Symbol<'_>> {
+    let name = block.label(0);
+    let symbol = match block.kind.as_str() {
+        "variable" => Symbol::Variable(name),
+        "output" => Symbol::Output(name),
+        _ => return None,
+    };
+
+    let is_flagged = may_be_true(block, "sensitive") || may_be_true(block, "ephemeral");
+    (is_flagged || names_a_secret(name)).then_some(symbol)
+}
+
+/// Tells whether a block sets a flag to anything but a literal `false`.
+fn may_be_true(block: &Block, flag: &str) -> bool {
+    let value = block.body.value(flag);
+    value.is_some_and(|value| value.as_bool() != Some(false))
+}
+
+/// Tells whether a path goes on through this name. An empty path goes through any.
+fn leads_through(path: &[&str], name: &str) -> bool {
+    path.first().is_none_or(|first| *first == name)
+}
+
+/// Returns the plain text that a name ends in. The end of a name decides whether it is a secret's,
+/// so `"${var.chart}.password"` counts too.
+fn trailing_text(name: &Expr) -> Option<&str> {
+    match name.kind() {
+        Kind::Template(parts) => parts.last()?.as_str(),
+        _ => name.as_str(),
+    }
+}
+
+/// Tells whether any plain string within an expression passes the test.
+fn any_text(expr: &Expr, test: fn(&str) -> bool) -> bool {
+    expr.any(&mut |part| part.as_str().is_some_and(test))
+}
+
+fn block_as_item(block: &Block) -> Option<NamedItem<'_>> {
+    NamedItem::new(block.body.value("name"), block.body.value("value"))
+}
+
+fn object_as_item(object: &Expr) -> Option<NamedItem<'_>> {
+    NamedItem::new(object.field("name"), object.field("value"))
 }

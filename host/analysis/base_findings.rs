@@ -1,0 +1,83 @@
+//! Runs the rules on the base, to tell which findings a change brings.
+
+use std::collections::HashMap;
+
+use super::Analysis;
+use super::findings::SelectedFinding;
+use crate::model::Model;
+use crate::report::Severity;
+use crate::rules::Run;
+
+impl Analysis {
+    /// Returns the findings that `base` has in the counterparts of these directories of `model`.
+    ///
+    /// Where the change cannot affect a directory, the results of `head` stand in for those of
+    /// `base`, so that the rules do not run twice.
+    pub(super) fn check_base(
+        &self,
+        head: &Run,
+        base: &Run,
+        model: &Model,
+        directories: &[String],
+    ) -> Vec<SelectedFinding> {
+        let is_unaffected = head.holds_for(base);
+        let by_directory = self.map_with_progress("Comparing", directories, |_, path| {
+            let base_path = path_in_base(model, &base.view.model, path);
+            if base_path == path && is_unaffected(path) {
+                self.check_directory(head, path, path)
+            } else {
+                self.check_directory(base, base_path, path)
+            }
+        });
+        by_directory.into_iter().flatten().collect()
+    }
+}
+
+/// Returns the path that a directory had in the base. That is `path` unless the change moved it.
+fn path_in_base<'a>(model: &Model, base: &'a Model, path: &'a str) -> &'a str {
+    if let Some(directory) = model.get(path)
+        && let Some(in_base) = model.counterpart(directory, base)
+    {
+        return in_base.path();
+    }
+    path
+}
+
+/// The severities that findings have in the base.
+pub(super) struct BaseSeverities<'a>(HashMap<FindingKey<'a>, Severity>);
+
+/// A finding counts as another one once it is silenced, or no longer silenced.
+#[derive(PartialEq, Eq, Hash)]
+struct FindingKey<'a> {
+    fingerprint: &'a str,
+    is_silenced: bool,
+}
+
+impl<'a> BaseSeverities<'a> {
+    pub fn new(base_findings: &'a [SelectedFinding]) -> Self {
+        let mut severities = HashMap::with_capacity(base_findings.len());
+        for selected in base_findings {
+            severities.insert(FindingKey::new(selected), selected.severity());
+        }
+        Self(severities)
+    }
+
+    /// Tells whether the base lacks a finding, or has it with a lower severity.
+    ///
+    /// For a silenced finding, this tells whether it is the change that silences it.
+    pub fn is_new(&self, selected: &SelectedFinding) -> bool {
+        match self.0.get(&FindingKey::new(selected)) {
+            Some(in_base) => *in_base < selected.severity(),
+            None => true,
+        }
+    }
+}
+
+impl<'a> FindingKey<'a> {
+    fn new(selected: &'a SelectedFinding) -> Self {
+        Self {
+            fingerprint: &selected.fingerprint,
+            is_silenced: selected.silenced_by.is_some(),
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! Works out what a change silences by editing `regraft.toml`.
+//!
+//! The checkout is checked a second time, without the edit. Whatever only that check finds is
+//! listed as silenced, together with the keys that let more pass.
+
+use std::collections::{BTreeSet, HashMap};
+
+use toml::{Table, Value};
+
+use super::Analysis;
+use crate::report::escape::printable;
+use crate::report::{Finding, Report, Severity, Silenced, Silencer};
+use crate::workspace::{Baseline, CONFIG_FILE, Config, Tree};
+
+/// The keys that say what is true of the code, or what it is to become. An edit of these alone is
+/// reported only if it hides a new error.
+const FACT_KEYS: [&str; 4] = ["engine", "to", "set", "schema"];
+
+/// The values of `fail-on`, from the strictest to the laxest.
+const THRESHOLDS: [&str; 4] = ["note", "warning", "error", "never"];
+
+/// An edit of `regraft.toml`.
+pub(super) struct ConfigEdit {
+    keys: Vec<ChangedKey>,
+    /// The same analysis, configured as before the edit.
+    without_edit: Option<Box<Analysis>>,
+}
+
+struct ChangedKey {
+    name: String,
+    /// How the new value lets more pass, if it does, as in "gains `aws`".
+    loosening: Option<String>,
+}
+
+impl Analysis {
+    /// Compares the configuration with the one in `base_tree`, under which the base would be
+    /// `baseline`.
+    ///
+    /// `flags` is `None` if the run does not obey the edit, so that no finding is hidden yet.
+    pub fn compare_configuration(
+        &mut self,
+        base_tree: &Tree,
+        baseline: &Baseline,
+        flags: Option<Config>,
+    ) {
+        let keys = changed_keys(&read_table(base_tree), &read_table(&self.workspace.tree));
+        if keys.is_empty() {
+            return;
+        }
+
+        let without_edit = flags.and_then(|flags| self.without_edit(base_tree, baseline, flags));
+        self.config_edit = Some(ConfigEdit { keys, without_edit });
+    }
+
+    /// Compares the configuration with the base's.
+    ///
+    /// The edit may itself set `base`. Then the file is compared with the default branch's.
+    pub(super) fn detect_config_edit(&mut self, flags: Config) {
+        let base_comes_from_file = flags.base.is_none() && self.config.base.is_some();
+        if base_comes_from_file {
+            let implied = Baseline::implied(&self.workspace);
+            if let Some(default_branch) = &implied.base {
+                let old_base = Config::of(&default_branch.tree).unwrap_or_default().base;
+                if old_base != self.config.base {
+                    let old_baseline = Baseline::find(&self.workspace, old_base.as_deref());
+                    let baseline = old_baseline.as_ref().unwrap_or(&implied);
+                    self.compare_configuration(&default_branch.tree, baseline, Some(flags));
+                    return;
+                }
+            }
+        }
+
+        let baseline = self.baseline.clone();
+        if let Some(base) = &baseline.base {
+            self.compare_configuration(&base.tree, &baseline, Some(flags));
+        }
+    }
+
+    /// Prepares an analysis of the checkout under the configuration in `base_tree`.
+    fn without_edit(
+        &self,
+        base_tree: &Tree,
+        baseline: &Baseline,
+        flags: Config,
+    ) -> Option<Box<Self>> {
+        let mut config = Config::of(base_tree).unwrap_or_default().overlay(flags);
+        // The files that the base names may be gone, and nobody vouches for its rules now.
+        config.rule = self.config.rule.clone();
+        config.schema = self.config.schema.clone();
+
+        match Self::load(self.workspace.clone(), config, baseline.clone()) {
+            Ok(analysis) => Some(Box::new(analysis)),
+            Err(error) => {
+                tracing::info!("the base's {CONFIG_FILE} cannot be used: {error:#}");
+                None
+            }
+        }
+    }
+
+    /// Lists the findings that `report` lacks because of the edit, and the keys that let more pass.
+    pub(super) fn silenced_by_config_edit(&self, report: &Report) -> Vec<Silenced> {
+        let Some(edit) = &self.config_edit else {
+            return Vec::new();
+        };
+        let mut silenced = edit.hidden_findings(report);
+
+        // If no key plainly lets more pass, any of them may be what hides those findings.
+        let is_unexplained =
+            !silenced.is_empty() && edit.keys.iter().all(|key| key.loosening.is_none());
+
+        for key in &edit.keys {
+            let how = match &key.loosening {
+                Some(loosening) => loosening,
+                None if is_unexplained => "has changed",
+                None => continue,
+            };
+            silenced.push(Silenced {
+                by: Silencer::Configuration,
+                path: CONFIG_FILE.to_owned(),
+                line: line_of_key(&self.workspace.tree, &key.name),
+                message: printable(&format!("`{}` {how}", key.name)),
+                rule: None,
+                severity: None,
+                fingerprint: None,
+            });
+        }
+        silenced
+    }
+}
+
+impl ConfigEdit {
+    /// Checks again without the edit, and lists the findings that `report` lacks or plays down.
+    fn hidden_findings(&self, report: &Report) -> Vec<Silenced> {
+        let Some(without_edit) = &self.without_edit else {
+            return Vec::new();
+        };
+
+        let mut shown: HashMap<&str, &Finding> = HashMap::new();
+        for finding in &report.findings {
+            shown.insert(&finding.fingerprint, finding);
+        }
+        let edits_only_facts = self
+            .keys
+            .iter()
+            .all(|key| FACT_KEYS.contains(&key.name.as_str()));
+
+        let mut hidden = Vec::new();
+        let findings = without_edit.check().report.findings;
+        for finding in findings {
+            if let Some(shown) = shown.get(finding.fingerprint.as_str())
+                && shown.severity >= finding.severity
+                && (shown.new || !finding.new)
+            {
+                continue;
+            }
+
+            let is_new_error = finding.new && finding.severity == Severity::Error;
+            if is_new_error || !edits_only_facts {
+                hidden.push(Silenced::from_finding(&finding, Silencer::Configuration));
+            }
+        }
+        hidden
+    }
+}
+
+/// Reads a tree's `regraft.toml`. A file that is absent or broken sets nothing.
+fn read_table(tree: &Tree) -> Table {
+    let Some(text) = tree.text(CONFIG_FILE) else {
+        return Table::new();
+    };
+    let text = text.trim_start_matches('\u{feff}');
+    text.parse().unwrap_or_default()
+}
+
+/// Returns the number of the line that sets a key or opens its table, or 1 if there is none.
+fn line_of_key(tree: &Tree, key: &str) -> usize {
+    let text = tree.text(CONFIG_FILE).unwrap_or_default();
+    for (index, line) in text.lines().enumerate() {
+        let name = line.split(['=', ']']).next().unwrap_or_default();
+        if name.trim_matches(['[', '"', ' ']) == key {
+            return index + 1;
+        }
+    }
+    1
+}
+
+fn changed_keys(base: &Table, head: &Table) -> Vec<ChangedKey> {
+    let names: BTreeSet<&String> = base.keys().chain(head.keys()).collect();
+
+    let mut changed = Vec::new();
+    for name in names {
+        let old = values_of_key(base, name);
+        let new = values_of_key(head, name);
+        if old != new {
+            changed.push(ChangedKey {
+                name: name.clone(),
+                loosening: describe_loosening(name, &old, &new),
+            });
+        }
+    }
+    changed
+}
+
+/// Returns a key's one value, or each value of its list, as text.
+fn values_of_key(table: &Table, key: &str) -> BTreeSet<String> {
+    match table.get(key) {
+        Some(Value::Array(values)) => values.iter().map(value_as_text).collect(),
+        Some(value) => BTreeSet::from([value_as_text(value)]),
+        None => BTreeSet::new(),
+    }
+}
+
+/// Returns a value as text. A `[[rule]]` table is known by its path or its URL.
+fn value_as_text(value: &Value) -> String {
+    let value = value.get("path").or(value.get("url")).unwrap_or(value);
+    match value.as_str() {
+        Some(text) => text.to_owned(),
+        None => value.to_string(),
+    }
+}
+
+/// Says how a key's new values let more pass than the old ones. Returns `None` if they do not.
+fn describe_loosening(key: &str, old: &BTreeSet<String>, new: &BTreeSet<String>) -> Option<String> {
+    let gained = new - old;
+    let lost = old - new;
+    // An empty selection takes everything.
+    let selects_less = !new.is_empty() && (old.is_empty() || !lost.is_empty());
+
+    match key {
+        _ if FACT_KEYS.contains(&key) => None,
+
+        "select" | "address" if selects_less => Some(format!("takes only {}", quoted_list(new))),
+        "select" | "address" => None,
+
+        "fail-on" if laxness(new) <= laxness(old) => None,
+        "fail-on" | "base" if new.is_empty() => Some(format!("is no longer {}", quoted_list(old))),
+        "fail-on" | "base" => Some(format!("is now {}", quoted_list(new))),
+
+        "rule" if lost.is_empty() => None,
+        "rule" => Some(format!("loses {}", quoted_list(&lost))),
+
+        // Each other key lists what is left out, or what is taken for something else.
+        _ if gained.is_empty() => None,
+        _ => Some(format!("gains {}", quoted_list(&gained))),
+    }
+}
+
+/// Ranks a value of `fail-on`: the higher, the more passes. The default value is `error`.
+fn laxness(fail_on: &BTreeSet<String>) -> Option<usize> {
+    let value = fail_on.first().map_or("error", String::as_str);
+    THRESHOLDS.iter().position(|threshold| *threshold == value)
+}
+
+fn quoted_list(values: &BTreeSet<String>) -> String {
+    let quoted: Vec<_> = values.iter().map(|value| format!("`{value}`")).collect();
+    quoted.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_edit_that_lets_more_pass_is_a_loosening() {
+        for (base, head, expected) in [
+            ("", "ignore = 'a'", Some("gains `a`")),
+            ("ignore = ['a', 'b']", "ignore = 'a'", None),
+            ("", "select = 'a'", Some("takes only `a`")),
+            ("select = 'a'", "select = ['a', 'b']", None),
+            ("select = 'a'", "", None),
+            ("", "fail-on = 'never'", Some("is now `never`")),
+            ("", "fail-on = 'warning'", None),
+            ("fail-on = 'warning'", "", Some("is no longer `warning`")),
+            ("[[rule]]\npath = 'a.toml'", "", Some("loses `a.toml`")),
+            ("", "engine = 'terraform@1.9.8'", None),
+        ] {
+            let keys = changed_keys(&base.parse().unwrap(), &head.parse().unwrap());
+            assert_eq!(keys[0].loosening.as_deref(), expected, "{base} to {head}");
+        }
+    }
+}

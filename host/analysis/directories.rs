@@ -1,0 +1,95 @@
+//! Decides which directories and files a check looks at.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Analysis;
+use crate::model::{Directory, DirectoryKind, Model};
+use crate::rules::{Catalog, Run};
+use crate::workspace::{File, is_installed, path};
+
+impl Analysis {
+    /// Lists the directories in scope that any component may care about, in sorted order.
+    pub(super) fn directories_to_check(&self, run: &Run) -> Vec<String> {
+        let model = &run.view.model;
+
+        // Read these files now, on all cores, since a component's search for markers runs on one.
+        self.candidate_files(model)
+            .into_par_iter()
+            .for_each(|(_, file)| _ = file.text());
+
+        let mut directories: BTreeSet<&str> =
+            model.directories.keys().map(String::as_str).collect();
+        if self.any_component_has_file_patterns() {
+            directories.extend(model.tree.iter().map(|(file, _)| path::parent(file)));
+        }
+        directories.extend(run.shared_folders());
+        directories.extend(model.all_units().map(|unit| unit.folder.as_str()));
+        directories.extend(model.stack_folders());
+
+        directories.retain(|path| self.workspace.covers(path) && !is_installed(path));
+        directories.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Lists the files that may make a component check the whole repository, with their paths.
+    pub(super) fn candidate_files<'m>(&self, model: &'m Model) -> Vec<(&'m str, &'m Arc<File>)> {
+        let files: Vec<_> = model.tree.iter().collect();
+        files
+            .into_par_iter()
+            .filter(|(path, file)| is_candidate_file(self.catalog(), path, file))
+            .collect()
+    }
+
+    /// Tells whether a path is in scope and not excluded.
+    pub(super) fn reports_on(&self, path: &str) -> bool {
+        self.workspace.covers(path) && !self.options.excludes(path)
+    }
+
+    /// Tells whether a component asks for files by pattern. Those may lie in any directory.
+    fn any_component_has_file_patterns(&self) -> bool {
+        self.catalog()
+            .components
+            .iter()
+            .any(|component| component.interests.has_patterns())
+    }
+}
+
+/// Tells whether a component that checks the whole repository searches this file for its markers.
+pub(super) fn is_candidate_file(catalog: &Catalog, path: &str, file: &File) -> bool {
+    for component in &catalog.components {
+        if let Some(reach) = &component.interests.repository
+            && reach.is_candidate(path, file)
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// Tells whether a component that checks the whole repository finds its markers in this file.
+pub(super) fn is_marked_file(catalog: &Catalog, path: &str, file: &File) -> bool {
+    for component in &catalog.components {
+        if let Some(reach) = &component.interests.repository
+            && reach.is_marked(path, file)
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// Tells whether a directory is a root or a published module.
+pub(super) fn is_entry_point(directory: &Directory) -> bool {
+    matches!(
+        directory.kind,
+        DirectoryKind::Root | DirectoryKind::Published
+    )
+}
+
+/// Tells whether a model has this very file at `path`. Trees share the files that are unchanged.
+pub(super) fn has_same_file(model: &Model, path: &str, file: &Arc<File>) -> bool {
+    let own = model.tree.get(path);
+    own.is_some_and(|own| Arc::ptr_eq(own, file))
+}

@@ -1,0 +1,107 @@
+//! Turns the patches that rules ask for into edit sets, and puts those before the guard.
+//!
+//! A finding whose patch does not get through either stage is given the refusal.
+
+use super::Analysis;
+use super::findings::SelectedFinding;
+use super::majors::{self, UncheckedMajors};
+use super::merged::Merged;
+use crate::patch::{self, EditSet, Expander, Failure, Proposal, Refusal};
+use crate::report::Severity;
+use crate::rules::Run;
+use crate::rules::wit::results::Fix;
+
+impl Analysis {
+    /// Expands the patch of each finding into an edit set.
+    pub(super) fn expand_patches(
+        &self,
+        run: &Run,
+        findings: &mut [SelectedFinding],
+        merged: Option<&Merged>,
+        majors: &UncheckedMajors,
+    ) -> Vec<EditSet> {
+        let expander = Expander::new(run, &self.workspace);
+        let expansions = self.map_with_progress("Patching", findings, |index, selected| {
+            let Fix::Patch(patch) = &selected.finding.fix else {
+                return None;
+            };
+            if selected.refusal.is_some() {
+                return None;
+            }
+            Some(expander.expand(
+                index,
+                &selected.finding,
+                selected.component,
+                &selected.directory,
+                patch,
+            ))
+        });
+
+        let mut edit_sets = Vec::new();
+        for (selected, expansion) in findings.iter_mut().zip(expansions) {
+            let Some((result, details)) = expansion else {
+                continue;
+            };
+            selected.details = details;
+
+            let component = selected.component;
+            match result.and_then(|edit_set| self.accept(run, merged, component, edit_set)) {
+                Ok(mut edit_set) => {
+                    let interests = &self.catalog().components[component].interests;
+                    majors::mark_unsafe_if_unchecked(&mut edit_set, interests, majors);
+                    edit_sets.push(edit_set);
+                }
+                Err(refusal) => selected.refusal = Some(refusal),
+            }
+        }
+
+        let by_directory = findings
+            .iter()
+            .map(|selected| (selected.directory.as_str(), &selected.finding));
+        patch::check_changed_values(&run.view.model, by_directory, &mut edit_sets);
+        edit_sets
+    }
+
+    /// Accepts an edit set, unless it would miss code that this run does not patch.
+    fn accept(
+        &self,
+        run: &Run,
+        merged: Option<&Merged>,
+        component: usize,
+        edit_set: EditSet,
+    ) -> Result<EditSet, Refusal> {
+        if let Some(merged) = merged {
+            merged.check_new_callers(&run.view.model, &edit_set)?;
+        }
+        self.check_upgrade_scope(run, &edit_set, component)?;
+        Ok(edit_set)
+    }
+
+    /// Groups the edit sets into proposals, and withholds those that the guard objects to.
+    pub(super) fn guard_patches(
+        &self,
+        run: &Run,
+        findings: &mut [SelectedFinding],
+        edit_sets: Vec<EditSet>,
+    ) -> Vec<Proposal> {
+        // An upgrade waits for the errors that have no patch, so the guard must know of them.
+        let mut errors = Vec::new();
+        for (index, selected) in findings.iter().enumerate() {
+            if selected.severity() == Severity::Error {
+                errors.push(Failure {
+                    finding: index,
+                    component: self.component_name(selected.component),
+                    directory: &selected.directory,
+                });
+            }
+        }
+
+        (self.progress)("Guarding", 0, edit_sets.len());
+        let (proposals, withheld) = patch::propose(run, edit_sets, &errors);
+
+        for (index, refusal) in withheld {
+            findings[index].refusal = Some(refusal);
+        }
+        proposals
+    }
+}

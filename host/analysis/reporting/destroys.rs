@@ -1,0 +1,114 @@
+//! Finds the `removed` blocks by which a change destroys a resource on purpose.
+//!
+//! Such a block gets no finding, but whoever reviews the change is told of it.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::Analysis;
+use crate::analysis::directories::is_entry_point;
+use crate::model::{Directory, Place};
+use crate::patch::LOST_STATE;
+use crate::report::escape::printable;
+use crate::report::{Report, Severity, Silenced, Silencer};
+use crate::rules::Run;
+
+/// A `removed` block that does not say `destroy = false`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct DestroyingBlock<'a> {
+    pub address: String,
+    place: &'a Place,
+}
+
+impl Analysis {
+    /// Lists each destroying block that the change adds as silenced, unless it has a finding.
+    pub(super) fn add_accepted_destroys(&self, run: &Run, report: &mut Report) {
+        let model = &*run.view.model;
+        let Some(base) = run.view.base.as_deref() else {
+            return;
+        };
+        if !self.options.selects(LOST_STATE) {
+            return;
+        }
+
+        let mut blocks = BTreeSet::new();
+        for directory in model.directories.values() {
+            if !is_entry_point(directory) || !self.reports_on(directory.path()) {
+                continue;
+            }
+            // A new entry point has no state yet, so it destroys nothing.
+            if model.differs(directory, base) && model.counterpart(directory, base).is_some() {
+                blocks.extend(find_destroying_blocks(run, directory));
+            }
+        }
+
+        let mut accepted = Vec::new();
+        for DestroyingBlock { address, place } in blocks {
+            let Some(file) = model.tree.get(&place.path) else {
+                continue;
+            };
+            let (line, _) = file.position(place.span.start);
+            if reports_lost_state(report, &place.path, line) {
+                continue;
+            }
+
+            accepted.push(Silenced {
+                by: Silencer::RemovedBlock,
+                path: place.path.clone(),
+                line,
+                message: printable(&format!("`{address}` left the code, and will be destroyed")),
+                rule: Some(LOST_STATE.to_owned()),
+                severity: Some(Severity::Warning),
+                fingerprint: None,
+            });
+        }
+        report.add_silenced(accepted);
+    }
+}
+
+/// Finds the destroying blocks in a root and in the modules that it calls.
+///
+/// A block for an address that the base already removes is left out, since it has been applied.
+pub(super) fn find_destroying_blocks<'a>(
+    run: &'a Run,
+    root: &'a Directory,
+) -> Vec<DestroyingBlock<'a>> {
+    let model = &*run.view.model;
+    let base = run.view.base.as_deref();
+
+    let mut blocks = Vec::new();
+    for directory in model.closure(root) {
+        let in_base = base.and_then(|base| model.counterpart(directory, base));
+
+        for removal in &directory.module.refactoring().removals {
+            if removal.destroy == Some(false) {
+                continue;
+            }
+            let address = removal.from.keyless();
+            if in_base.is_some_and(|in_base| removes(in_base, &address)) {
+                continue;
+            }
+            blocks.push(DestroyingBlock {
+                address,
+                place: &removal.place,
+            });
+        }
+    }
+    blocks
+}
+
+/// Tells whether a directory has a `removed` block for this address.
+fn removes(directory: &Directory, address: &str) -> bool {
+    directory
+        .module
+        .refactoring()
+        .removals
+        .iter()
+        .any(|removal| removal.from.keyless() == address)
+}
+
+fn reports_lost_state(report: &Report, path: &str, line: usize) -> bool {
+    report
+        .findings
+        .iter()
+        .any(|finding| finding.rule == LOST_STATE && finding.path == path && finding.line == line)
+}

@@ -1,0 +1,133 @@
+//! Turns a rule's finding into the report's, with lines and columns in place of byte offsets.
+
+use std::collections::BTreeSet;
+
+use super::Mentions;
+use crate::analysis::Analysis;
+use crate::analysis::findings::SelectedFinding;
+use crate::model::{Address, Model, Place};
+use crate::report::escape::printable;
+use crate::report::{Finding, Fix, FixStatus, Related, Risk};
+use crate::rules::wit::{catalog, results};
+
+impl Analysis {
+    /// Describes a finding for the report. It is marked as new, and names no patch yet.
+    pub(in crate::analysis) fn describe_finding(
+        &self,
+        model: &Model,
+        selected: &SelectedFinding,
+        mentions: &Mentions,
+    ) -> Finding {
+        let finding = &selected.finding;
+        let Place { path, span } = model.visible(Place::from(&finding.location));
+        let (line, column) = line_and_column(model, &path, span.start);
+        let (end_line, end_column) = line_and_column(model, &path, span.end.max(span.start));
+
+        let retyped = selected.retyped_addresses().into_iter();
+        let risk = retyped
+            .filter_map(|address| self.retype_risk(address))
+            .max();
+
+        Finding {
+            rule: finding.rule.clone(),
+            severity: selected.severity(),
+            message: printable(&finding.message),
+            path,
+            line,
+            column,
+            end_line,
+            end_column,
+            address: finding.address.as_deref().map(printable),
+            risk,
+            fingerprint: selected.fingerprint.clone(),
+            new: true,
+            related: describe_related(model, selected, mentions),
+            fix: describe_fix(selected),
+            imports: selected.details.imports.clone(),
+            rows: self.rows_that_count(model, &selected.directory),
+        }
+    }
+
+    /// Looks up what is at stake when the resource at this address is given its successor's type.
+    fn retype_risk(&self, address: &str) -> Option<Risk> {
+        let resource = Address::parse(address)?.resource?;
+        let successor = self.catalog().successors().find(|successor| {
+            successor.data == resource.data && successor.old_type == resource.kind
+        })?;
+
+        Some(match successor.risk {
+            catalog::Risk::None => Risk::None,
+            catalog::Risk::Low => Risk::Low,
+            catalog::Risk::Medium => Risk::Medium,
+            catalog::Risk::High => Risk::High,
+        })
+    }
+}
+
+fn describe_fix(selected: &SelectedFinding) -> Fix {
+    let (status, reason) = match (&selected.finding.fix, &selected.refusal) {
+        (results::Fix::Manual(next_step), _) => (FixStatus::Manual, Some(next_step)),
+        (results::Fix::Blocked(reason), _) => (FixStatus::Blocked, Some(reason)),
+        (results::Fix::Patch(_), Some(refusal)) => (FixStatus::Blocked, Some(&refusal.reason)),
+        (results::Fix::Patch(_), None) => (FixStatus::Available, None),
+    };
+
+    Fix {
+        status,
+        reason: reason.map(|reason| printable(reason)),
+        patch: None,
+    }
+}
+
+/// Lists the other places that bear on a finding, each once: those that the rule gives, those of
+/// its patch or its refusal, and the mentions of an address that the patch changes.
+fn describe_related(
+    model: &Model,
+    selected: &SelectedFinding,
+    mentions: &Mentions,
+) -> Vec<Related> {
+    let mut related = Vec::new();
+    for own in &selected.finding.related {
+        let place = Place::from(&own.location);
+        related.push(describe_place(model, place, &own.message));
+    }
+
+    let from_patch = match &selected.refusal {
+        Some(refusal) => &refusal.related,
+        None => &selected.details.related,
+    };
+    for (place, message) in from_patch {
+        related.push(describe_place(model, place.clone(), message));
+    }
+
+    if let Some(directory) = model.get(&selected.directory) {
+        let message = "mentions the old address, and is not edited";
+        for address in selected.retyped_addresses() {
+            for place in mentions.places_for(model, directory, address) {
+                related.push(describe_place(model, place.clone(), message));
+            }
+        }
+    }
+
+    let mut seen = BTreeSet::new();
+    related.retain(|place| seen.insert(place.clone()));
+    related
+}
+
+fn describe_place(model: &Model, place: Place, message: &str) -> Related {
+    let Place { path, span } = model.visible(place);
+    let (line, _) = line_and_column(model, &path, span.start);
+    Related {
+        path,
+        line,
+        message: printable(message),
+    }
+}
+
+/// Converts a byte offset to a line and a column. In a file that is gone, both are 1.
+fn line_and_column(model: &Model, path: &str, offset: usize) -> (usize, usize) {
+    match model.tree.get(path) {
+        Some(file) => file.position(offset),
+        None => (1, 1),
+    }
+}

@@ -1,0 +1,82 @@
+//! Turns a configuration back into flags, for the `regraft fix` commands that a report suggests.
+
+use std::path::Path;
+
+use crate::workspace::{Config, RuleSource, Workspace, path};
+
+/// Lists the arguments that give `regraft fix` this configuration, at the top of the repository.
+///
+/// Each flag and its value are two items. The paths in scope come last.
+pub(super) fn for_config(config: &Config, workspace: &Workspace) -> Vec<String> {
+    let from_file = workspace.config().unwrap_or_default();
+
+    let mut states = Vec::new();
+    for (root, file) in &config.state {
+        states.push(format!("{}={}", root.display(), file.display()));
+    }
+    let mut settings = Vec::new();
+    for (key, value) in &config.set {
+        settings.push(format!("{key}={value}"));
+    }
+    let rules = extra_rules(config, &from_file, workspace);
+    let schemas = extra_schemas(config, &from_file, workspace);
+
+    let mut arguments = Vec::new();
+    push_flag(&mut arguments, "--select", &config.select);
+    push_flag(&mut arguments, "--ignore", &config.ignore);
+    push_flag(&mut arguments, "--address", &config.address);
+    push_flag(&mut arguments, "--state", &states);
+    push_flag(&mut arguments, "--base", config.base.as_slice());
+    push_flag(&mut arguments, "--engine", &config.engine);
+    push_flag(&mut arguments, "--to", &config.to);
+    push_flag(&mut arguments, "--set", &settings);
+    push_flag(&mut arguments, "--rule", &rules);
+    push_flag(&mut arguments, "--schema", &schemas);
+
+    for folder in &workspace.scope {
+        if folder.starts_with('-') {
+            // Without the prefix, it would be read as a flag.
+            arguments.push(format!("./{folder}"));
+        } else if folder != "." {
+            arguments.push(folder.clone());
+        }
+    }
+    arguments
+}
+
+/// Adds a flag once for each of its values.
+fn push_flag(arguments: &mut Vec<String>, flag: &str, values: &[String]) {
+    for value in values {
+        arguments.push(flag.to_owned());
+        arguments.push(value.clone());
+    }
+}
+
+/// Lists the rule files that `regraft.toml` does not load already.
+fn extra_rules(config: &Config, from_file: &Config, workspace: &Workspace) -> Vec<String> {
+    let mut rules = Vec::new();
+    for file in config.rule.iter().filter_map(RuleSource::path) {
+        let rule = path_from_top(file, workspace);
+        let mut loaded = from_file.rule.iter().filter_map(RuleSource::path);
+        if !loaded.any(|known| known.as_os_str() == rule.as_str()) {
+            rules.push(rule);
+        }
+    }
+    rules
+}
+
+/// Lists the schema files that `regraft.toml` does not name already.
+fn extra_schemas(config: &Config, from_file: &Config, workspace: &Workspace) -> Vec<String> {
+    let mut schemas = Vec::new();
+    for file in &config.schema {
+        if !from_file.schema.contains(file) {
+            schemas.push(path_from_top(file, workspace));
+        }
+    }
+    schemas
+}
+
+/// Makes a path relative to the repository. Any other path stays as it is.
+fn path_from_top(file: &Path, workspace: &Workspace) -> String {
+    path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string())
+}

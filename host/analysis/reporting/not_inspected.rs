@@ -1,0 +1,268 @@
+//! Lists what a check did not inspect, so that the report never calls it clean.
+//!
+//! Each entry of that list is called a gap.
+
+use std::collections::HashSet;
+
+use super::StageResults;
+use crate::analysis::Analysis;
+use crate::analysis::majors::{UncheckedMajor, UncheckedMajors};
+use crate::analysis::merged::Merged;
+use crate::model::{Directory, Model, Role, Target};
+use crate::report::escape::printable;
+use crate::report::{NotInspected, Report, RowKind, Status};
+use crate::rules::{Run, UNJUDGED_CHANGE};
+use crate::workspace::{is_installed, path};
+
+/// Something in one directory that was not inspected.
+pub(super) struct DirectoryGap {
+    /// The one component that missed it, or `None` if all did.
+    component: Option<usize>,
+    entry: NotInspected,
+}
+
+impl DirectoryGap {
+    /// Tells whether the component at this index of the catalog missed it.
+    pub fn affects(&self, component: usize) -> bool {
+        self.component.is_none_or(|only| only == component)
+    }
+}
+
+impl Analysis {
+    /// Adds the gaps to a report that has its scorecard, and notes which the change touches.
+    pub(super) fn add_not_inspected(&self, results: &StageResults, report: &mut Report) {
+        let model = &*results.run.view.model;
+
+        let mut gaps = self.gaps_in_repository(model);
+        for path in results.directories {
+            for gap in self.gaps_in(results.run, path) {
+                gaps.push(gap.entry);
+            }
+        }
+        gaps.retain(|gap| gap.crash || self.reports_on(&gap.path));
+        report.not_inspected = gaps;
+
+        // These gaps come from the change itself, whichever files it edits.
+        let mut of_change = self.gaps_of_merge(results.merged, report);
+        of_change.extend(self.units_with_changed_remote_source(model));
+        for gap in of_change {
+            report.touched_gaps.insert(gap.path.clone());
+            report.not_inspected.push(gap);
+        }
+
+        self.add_unchecked_majors(results.majors, report);
+        report.not_inspected.sort();
+        report.not_inspected.dedup();
+
+        if let Some(base) = self.base_model() {
+            mark_touched_gaps(model, base, report);
+        }
+    }
+
+    /// Lists the gaps of one directory: crashes, what components skipped, and unread code.
+    pub(super) fn gaps_in(&self, run: &Run, path: &str) -> Vec<DirectoryGap> {
+        let results = run.results(path);
+        let mut gaps = Vec::new();
+
+        for (component, cause) in &results.crashes {
+            let name = self.component_name(*component);
+            let reason = format!("the component `{name}` crashed: {cause}; tell its author");
+            gaps.push(DirectoryGap {
+                component: Some(*component),
+                entry: NotInspected {
+                    crash: true,
+                    ..printable_gap(path, &reason)
+                },
+            });
+        }
+
+        for (component, skipped) in &results.gaps {
+            gaps.push(DirectoryGap {
+                component: Some(*component),
+                entry: printable_gap(&skipped.path, &skipped.reason),
+            });
+        }
+
+        let model = &*run.view.model;
+        if let Some(directory) = model.get(path)
+            && !directory.is_installed()
+        {
+            for entry in unread_code(model, directory) {
+                gaps.push(DirectoryGap {
+                    component: None,
+                    entry,
+                });
+            }
+        }
+        gaps
+    }
+
+    /// Lists the gaps that belong to no checked directory.
+    fn gaps_in_repository(&self, model: &Model) -> Vec<NotInspected> {
+        let mut gaps = Vec::new();
+        for (path, reason) in model.tree.unlisted.iter().chain(&model.unknown_units) {
+            gaps.push(NotInspected::new(path, reason));
+        }
+        for (path, reason) in model.unread_pins() {
+            gaps.push(NotInspected::new(path, reason));
+        }
+        for (path, reason) in model.tangles() {
+            gaps.push(NotInspected::new(path, reason));
+        }
+
+        for (path, file) in self.candidate_files(model) {
+            if let Err(error) = file.text() {
+                gaps.push(NotInspected::new(path, error));
+            }
+        }
+        if let Some(error) = &model.tree.git_failure {
+            gaps.push(NotInspected::new(".git", error));
+        }
+        gaps
+    }
+
+    /// Lists what keeps the change from being checked as it will be merged.
+    fn gaps_of_merge(&self, merged: Option<&Merged>, report: &Report) -> Vec<NotInspected> {
+        if let Some(base) = &self.baseline.base
+            && let Some(Err(cause)) = &base.target
+        {
+            let reason =
+                format!("the change was not judged as it will be merged, since {cause}; fetch it");
+            return vec![printable_gap(".", &reason)];
+        }
+        let Some(merged) = merged else {
+            return Vec::new();
+        };
+
+        let reason = format!(
+            "it conflicts with `{}`, so the merge was not judged there; merge or rebase first",
+            merged.target.name
+        );
+        let mut gaps = Vec::new();
+        for file in &merged.conflicts {
+            if is_code(file, report) && self.reports_on(file) {
+                gaps.push(printable_gap(file, &reason));
+            }
+        }
+        gaps
+    }
+
+    /// Lists the Terragrunt units that the change takes to or from another repository's code.
+    fn units_with_changed_remote_source(&self, model: &Model) -> Vec<NotInspected> {
+        let Some(base) = self.base_model() else {
+            return Vec::new();
+        };
+        let reason = "its source changes, and is or was a remote module; read its plan yourself";
+
+        let mut gaps = Vec::new();
+        for unit in model.all_units() {
+            if self.reports_on(&unit.file)
+                && let Some(in_base) = base.unit(&unit.folder)
+                && in_base.remote_source != unit.remote_source
+            {
+                gaps.push(NotInspected::new(&unit.file, reason));
+            }
+        }
+        gaps
+    }
+
+    /// Adds a gap for each unchecked major, and counts it in the row of its entry point.
+    fn add_unchecked_majors(&self, majors: &UncheckedMajors, report: &mut Report) {
+        for (entry_point, majors) in majors {
+            for major in majors {
+                let gap = printable_gap(&major.path, &major.reason());
+                report.not_inspected.push(gap);
+
+                if let Some(component) = self.component_for(major) {
+                    count_gap(report, entry_point, self.component_name(component));
+                }
+            }
+        }
+    }
+
+    /// Finds the component that counts a major: the provider's own, or else the language's.
+    fn component_for(&self, major: &UncheckedMajor) -> Option<usize> {
+        let catalog = self.catalog();
+        let own = catalog
+            .components
+            .iter()
+            .position(|component| major.belongs_to(&component.interests));
+        own.or_else(|| catalog.component_of(UNJUDGED_CHANGE))
+    }
+}
+
+/// Lists the files of a directory that were not read, and the calls that were not followed.
+fn unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
+    let mut gaps = Vec::new();
+    for source in &directory.module.sources {
+        if let Some(error) = source.fault() {
+            gaps.push(printable_gap(&source.path, &error));
+        }
+    }
+
+    for (name, target) in &directory.calls {
+        let why = match target {
+            Target::Unseen(why) => why,
+            Target::Local(path) if is_installed(path) => {
+                "it is a remote module, whose installed copy was read only for what this code \
+                 must do about it"
+            }
+            Target::Local(_) => continue,
+        };
+
+        let address = format!("module.{name}");
+        if let Some(call) = directory.module.get(&address) {
+            let file = model.visible(call.place()).path;
+            gaps.push(printable_gap(&file, &format!("{address}: {why}")));
+        }
+    }
+    gaps
+}
+
+/// Tells whether a file is Terraform code or other HCL, or lies among Crossplane objects.
+fn is_code(file: &str, report: &Report) -> bool {
+    if Role::of(file).is_some() || file.ends_with(".hcl") {
+        return true;
+    }
+    report
+        .scorecard
+        .iter()
+        .any(|row| row.kind == RowKind::Crossplane && row.path == path::parent(file))
+}
+
+/// Counts a gap in one category of one row, which then no longer passes.
+fn count_gap(report: &mut Report, path: &str, component: &str) {
+    let Some(row) = report.scorecard.iter_mut().find(|row| row.path == path) else {
+        return;
+    };
+    let Some(category) = row.categories.get_mut(component) else {
+        return;
+    };
+
+    category.not_inspected += 1;
+    if category.status != Status::Fail {
+        category.status = Status::Unknown;
+    }
+}
+
+/// Notes each gap at or above a file or a submodule that the change edits.
+fn mark_touched_gaps(head: &Model, base: &Model, report: &mut Report) {
+    let mut touched: HashSet<&str> = HashSet::new();
+    for file in head.tree.differences(&base.tree) {
+        touched.extend(path::ancestors(file));
+    }
+    for submodule in &base.tree.moved_submodules {
+        touched.extend(path::ancestors(submodule));
+    }
+
+    for gap in &report.not_inspected {
+        if touched.contains(gap.path.as_str()) {
+            report.touched_gaps.insert(gap.path.clone());
+        }
+    }
+}
+
+/// Makes a gap whose reason may quote a rule or the repository.
+fn printable_gap(path: &str, reason: &str) -> NotInspected {
+    NotInspected::new(path, printable(reason))
+}

@@ -1,0 +1,203 @@
+//! Builds the scorecard, which has a row for each directory and a category for each component.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use crate::analysis::Analysis;
+use crate::analysis::directories::has_same_file;
+use crate::analysis::findings::SelectedFinding;
+use crate::model::{DirectoryKind, Model};
+use crate::report::{Category, Finding, FixStatus, Report, Row, RowKind, Severity, Status};
+use crate::rules::Run;
+
+/// The rows of a scorecard, by path.
+type Rows = BTreeMap<String, Row>;
+
+impl Analysis {
+    /// Adds a row for each directory that a component ran on, and counts the findings in the rows.
+    pub(super) fn add_scorecard(
+        &self,
+        run: &Run,
+        directories: &[String],
+        base_findings: &[SelectedFinding],
+        report: &mut Report,
+    ) {
+        let mut rows = Rows::new();
+        for path in directories {
+            if !self.options.excludes(path) && !run.results(path).ran.is_empty() {
+                rows.insert(path.clone(), self.empty_row(run, path));
+            }
+        }
+
+        for finding in &report.findings {
+            self.count_finding(finding, &mut rows);
+        }
+        self.count_resolved(&run.view.model, base_findings, report, &mut rows);
+
+        report.scorecard = rows.into_values().collect();
+    }
+
+    /// Lists the rows that count a directory's findings: its own, and those of its entry points.
+    pub(super) fn rows_that_count(&self, model: &Model, path: &str) -> Vec<String> {
+        let mut rows = BTreeSet::from([path]);
+        if let Some(directory) = model.get(path) {
+            for entry_point in model.entry_points(directory) {
+                rows.insert(entry_point.path());
+            }
+        }
+
+        rows.retain(|row| self.workspace.covers(row));
+        rows.into_iter().map(str::to_owned).collect()
+    }
+
+    fn count_finding(&self, finding: &Finding, rows: &mut Rows) {
+        for path in &finding.rows {
+            let Some(category) = find_category(rows, path, finding.category()) else {
+                continue;
+            };
+
+            match finding.fix.status {
+                FixStatus::Available => category.fixable += 1,
+                FixStatus::Blocked => category.blocked += 1,
+                FixStatus::Manual => category.manual += 1,
+            }
+            if finding.new && self.base_run.is_some() {
+                category.added += 1;
+            }
+            if finding.severity >= Severity::Warning {
+                category.status = Status::Fail;
+            }
+        }
+    }
+
+    /// Counts the findings of the base that are gone. One that is only silenced is not resolved.
+    fn count_resolved(
+        &self,
+        model: &Model,
+        base_findings: &[SelectedFinding],
+        report: &Report,
+        rows: &mut Rows,
+    ) {
+        let mut present: HashSet<&str> = HashSet::new();
+        for finding in &report.findings {
+            present.insert(&finding.fingerprint);
+        }
+        for silenced in &report.silenced {
+            if let Some(fingerprint) = &silenced.fingerprint {
+                present.insert(fingerprint);
+            }
+        }
+
+        for selected in base_findings {
+            if selected.silenced_by.is_some() || present.contains(selected.fingerprint.as_str()) {
+                continue;
+            }
+            let component = self.component_name(selected.component);
+            for path in self.rows_that_count(model, &selected.directory) {
+                if let Some(category) = find_category(rows, &path, component) {
+                    category.resolved += 1;
+                }
+            }
+        }
+    }
+
+    /// Makes a directory's row, with no findings counted yet.
+    fn empty_row(&self, run: &Run, path: &str) -> Row {
+        let model = &*run.view.model;
+        let (kind, role) = match model.get(path) {
+            Some(root) if root.kind == DirectoryKind::Root => (RowKind::Root, root.role.as_str()),
+            Some(module) => (RowKind::Module, module.role.as_str()),
+            None if self.crossplane_ran_on(run, path) => {
+                (RowKind::Crossplane, "Crossplane objects")
+            }
+            None => (RowKind::Module, "files that a rule asked for"),
+        };
+
+        Row {
+            path: path.to_owned(),
+            kind,
+            role: role.to_owned(),
+            categories: self.empty_categories(run, path),
+            touched: self.is_touched(model, path),
+        }
+    }
+
+    /// Makes a row's category for each component that has a selected rule.
+    fn empty_categories(&self, run: &Run, path: &str) -> BTreeMap<String, Category> {
+        let covered = directories_in_row(&run.view.model, path);
+        let mut gaps = Vec::new();
+        for path in &covered {
+            gaps.extend(self.gaps_in(run, path));
+        }
+
+        let mut categories = BTreeMap::new();
+        for (index, component) in self.catalog().components.iter().enumerate() {
+            let rules = &component.description.rules;
+            if !rules.iter().any(|rule| self.options.selects(&rule.id)) {
+                continue;
+            }
+
+            let not_inspected = gaps.iter().filter(|gap| gap.affects(index)).count();
+            let status = if not_inspected > 0 {
+                Status::Unknown
+            } else if ran_on_any(run, index, &covered) {
+                Status::Pass
+            } else {
+                Status::NotApplicable
+            };
+
+            let category = Category {
+                status,
+                not_inspected,
+                ..Category::default()
+            };
+            categories.insert(component.description.name.clone(), category);
+        }
+        categories
+    }
+
+    fn crossplane_ran_on(&self, run: &Run, path: &str) -> bool {
+        let results = run.results(path);
+        results
+            .ran
+            .iter()
+            .any(|index| self.component_name(*index).starts_with("crossplane"))
+    }
+
+    /// Tells whether a directory differs from the base. With no base, every directory does.
+    fn is_touched(&self, model: &Model, path: &str) -> bool {
+        let Some(base) = self.base_model() else {
+            return true;
+        };
+        if let Some(directory) = model.get(path) {
+            return model.differs(directory, base);
+        }
+
+        // The folder has no Terraform code, so compare its files.
+        let mut head_files = model.tree.directly_in(path);
+        let mut base_files = base.tree.directly_in(path);
+        head_files.any(|(path, file)| !has_same_file(base, path, file))
+            || base_files.any(|(path, _)| model.tree.get(path).is_none())
+    }
+}
+
+/// Lists the directories that a row answers for. A child module answers only for itself, and any
+/// other directory also for all that it calls.
+fn directories_in_row<'a>(model: &'a Model, path: &'a str) -> Vec<&'a str> {
+    match model.get(path) {
+        Some(directory) if directory.kind != DirectoryKind::Child => {
+            let modules = model.closure(directory);
+            modules.iter().map(|module| module.path()).collect()
+        }
+        _ => vec![path],
+    }
+}
+
+fn ran_on_any(run: &Run, component: usize, directories: &[&str]) -> bool {
+    directories
+        .iter()
+        .any(|path| run.results(path).ran.contains(&component))
+}
+
+fn find_category<'a>(rows: &'a mut Rows, path: &str, name: &str) -> Option<&'a mut Category> {
+    rows.get_mut(path)?.categories.get_mut(name)
+}

@@ -1,0 +1,223 @@
+//! Finds the changes that give a state other code, though no directory loses a block.
+//!
+//! The rules compare each directory with its base, so they see none of these:
+//!
+//! - a Terragrunt unit gets another source;
+//! - a stack loses a component;
+//! - a `.tofu` file shadows a `.tf` file, so that only one engine loses a block;
+//! - a git submodule moves to another commit, and is not checked out.
+
+use std::collections::BTreeSet;
+
+use super::{READ_THE_PLAN, unjudged_change};
+use crate::model::{CallPath, Directory, Engine, Model, Source, Target};
+use crate::rules::wit::results::Finding;
+use crate::workspace::path;
+
+const WRITE_THE_BLOCK: &str =
+    "Write the `moved` or `removed` block, or read the plan yourself and silence this.";
+
+/// Reports each of those changes in one folder.
+pub(super) fn check(head: &Model, base: &Model, folder: &str) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Some(finding) = check_unit(head, base, folder) {
+        findings.push(finding);
+    }
+
+    for (file, name) in head.lost_components(base, folder) {
+        let cause = format!("the stack's component `{name}` is gone");
+        let next_step = "Give it a `removed` block, or read the plan yourself and silence this.";
+        findings.push(unjudged_change(folder, file, &cause, next_step));
+    }
+
+    let (Some(directory), Some(in_base)) = (head.get(folder), base.get(folder)) else {
+        return findings;
+    };
+    if let Some(finding) = check_shadowed_files(head, directory, in_base) {
+        findings.push(finding);
+    }
+    if let Some(finding) = check_moved_submodules(base, directory) {
+        findings.push(finding);
+    }
+    findings
+}
+
+/// Reports a Terragrunt unit that can no longer be worked out, or whose new source lacks a
+/// resource of the old one. A unit keeps its state when its source changes.
+fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
+    let unit = head.unit(folder)?;
+    let base_unit = base.unit(folder)?;
+
+    if let Some((file, why)) = head.gap_of(unit)
+        && base.gap_of(base_unit).is_none()
+    {
+        let cause = format!("{file} was not worked out: {why}");
+        return Some(unjudged_change(folder, file, &cause, READ_THE_PLAN));
+    }
+
+    let old_root = base.get(base_unit.roots().next()?)?;
+    let new_root = head.get(unit.roots().next()?)?;
+    let is_same_code = head
+        .counterpart(new_root, base)
+        .is_some_and(|in_base| in_base.path() == old_root.path());
+    if is_same_code || unit.has_unsure_source() {
+        return None;
+    }
+
+    let kept = addresses_below(head, new_root);
+    let call_paths = head.paths_from(new_root);
+    let lost = addresses_below(base, old_root)
+        .into_iter()
+        .find(|address| !kept.contains(address) && !is_carried_below(&call_paths, address))?;
+
+    let cause = format!(
+        "its source is {} now, which lacks `{lost}` of {}",
+        new_root.display_name(),
+        old_root.display_name()
+    );
+    Some(unjudged_change(folder, &unit.file, &cause, WRITE_THE_BLOCK))
+}
+
+/// Lists the resources of a root and of the modules that it calls, and each call that was not read.
+fn addresses_below(model: &Model, root: &Directory) -> BTreeSet<String> {
+    let mut addresses = BTreeSet::new();
+    for call_path in model.paths_from(root) {
+        let prefix = call_path.prefix();
+        let directory = call_path.end();
+
+        for resource in directory.module.declared("resource") {
+            addresses.insert(format!("{prefix}{}", resource.address()));
+        }
+        for call in directory.module.declared("module") {
+            if model.called(directory, call.block.label(0)).is_none() {
+                addresses.insert(format!("{prefix}{}", call.address()));
+            }
+        }
+    }
+    addresses
+}
+
+/// Tells whether a module at the end of any call path carries an address, given as the root has it.
+fn is_carried_below(call_paths: &[CallPath], address: &str) -> bool {
+    for call_path in call_paths {
+        if let Some(local_address) = address.strip_prefix(&call_path.prefix())
+            && carries(call_path.end(), local_address)
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// Tells whether a `moved` block, a stub or a `removed` block names an address or a call above it.
+fn carries(directory: &Directory, address: &str) -> bool {
+    let refactoring = directory.module.refactoring();
+    let moves = refactoring.moves.iter().chain(&refactoring.stubs);
+    let moved = moves.map(|moved| &moved.from);
+    let removed = refactoring.removals.iter().map(|removed| &removed.from);
+
+    for from in moved.chain(removed) {
+        let from = from.keyless();
+        if address == from || address.starts_with(&format!("{from}.")) {
+            return true;
+        }
+    }
+    false
+}
+
+/// Reports a block that is still in the directory, but that an engine in use no longer reads.
+///
+/// The rules see a `.tf` file together with the `.tofu` file that shadows it, so they miss this.
+fn check_shadowed_files(
+    head: &Model,
+    directory: &Directory,
+    in_base: &Directory,
+) -> Option<Finding> {
+    if !directory.module.code().any(is_for_opentofu) {
+        return None;
+    }
+
+    let mut bounds = Vec::new();
+    for root in head.engine_roots(directory) {
+        bounds.extend(head.engine_bounds(root));
+    }
+
+    for engine in Model::engines_in_use(&bounds) {
+        let still_read = addresses_read_by(engine, directory);
+        for address in addresses_read_by(engine, in_base) {
+            if still_read.contains(&address) || carries(directory, &address) {
+                continue;
+            }
+            let Some(block) = directory.module.get(&address) else {
+                continue;
+            };
+
+            let folder = directory.path();
+            let file = &block.source.path;
+            let cause = format!("{} no longer reads `{address}` in {file}", engine.title());
+            return Some(unjudged_change(folder, file, &cause, WRITE_THE_BLOCK));
+        }
+    }
+    None
+}
+
+/// Lists the resources and the module calls in those files of a directory that an engine reads.
+fn addresses_read_by(engine: Engine, directory: &Directory) -> BTreeSet<String> {
+    let mut addresses = BTreeSet::new();
+    for source in directory.module.code() {
+        let is_read = match engine {
+            Engine::Terraform => !is_for_opentofu(source),
+            Engine::OpenTofu => is_for_opentofu(source) || !is_shadowed(source, directory),
+        };
+        if !is_read {
+            continue;
+        }
+
+        for item in source.blocks() {
+            if matches!(item.block.kind.as_str(), "resource" | "module") {
+                addresses.insert(item.address());
+            }
+        }
+    }
+    addresses
+}
+
+fn is_for_opentofu(source: &Source) -> bool {
+    source.path.trim_end_matches(".json").ends_with(".tofu")
+}
+
+/// Tells whether `main.tf` has a `main.tofu` beside it, or `main.tf.json` a `main.tofu.json`.
+fn is_shadowed(source: &Source, directory: &Directory) -> bool {
+    let (stem, ending) = source.path.rsplit_once(".tf").unwrap_or_default();
+    let shadowing_path = format!("{stem}.tofu{ending}");
+    directory.module.source(&shadowing_path).is_some()
+}
+
+/// Reports the first unread call into a git submodule that the change moves to another commit.
+fn check_moved_submodules(base: &Model, directory: &Directory) -> Option<Finding> {
+    let folder = directory.path();
+
+    for call in directory.module.declared("module") {
+        let Some(Target::Unseen(_)) = directory.calls.get(call.block.label(0)) else {
+            continue;
+        };
+        let Some(source) = call.value("source").and_then(|source| source.as_str()) else {
+            continue;
+        };
+        let Some(called) = path::join(folder, source) else {
+            continue;
+        };
+        let mut moved = base.tree.moved_submodules.iter();
+        let Some(submodule) = moved.find(|submodule| path::is_within(&called, submodule)) else {
+            continue;
+        };
+
+        let file = &call.source.path;
+        let cause = format!(
+            "it calls the submodule {submodule}, which is at another commit and is not checked out"
+        );
+        let next_step = "Run `git submodule update --init`.";
+        return Some(unjudged_change(folder, file, &cause, next_step));
+    }
+    None
+}

@@ -1,0 +1,158 @@
+//! Finds the changed files that can be read in only one of the two revisions.
+//!
+//! Such a file cannot be compared, so the change may remove something from it unseen.
+
+use std::sync::Arc;
+
+use super::{READ_THE_PLAN, stateful_addresses, unjudged_change};
+use crate::analysis::directories::{is_candidate_file, is_marked_file};
+use crate::model::{Directory, Model, Source};
+use crate::rules::wit::results::Finding;
+use crate::rules::{Results, Run};
+use crate::syntax::yaml;
+use crate::workspace::{File, path};
+
+/// Reports the files in a folder that a component for the whole repository could read in the
+/// base, and cannot read now.
+pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Finding> {
+    let catalog = &run.view.catalog;
+    let results = run.results(folder);
+
+    let mut findings = Vec::new();
+    for (path, file) in run.view.model.tree.directly_in(folder) {
+        let Some(old_file) = base.tree.get(path) else {
+            continue;
+        };
+        if Arc::ptr_eq(old_file, file) || !is_candidate_file(catalog, path, old_file) {
+            continue;
+        }
+
+        let why = if let Err(error) = file.text()
+            && is_marked_file(catalog, path, old_file)
+        {
+            error
+        } else if let Some(reason) = reported_gap(&results, path)
+            && is_valid_yaml(old_file)
+            && !is_valid_yaml(file)
+        {
+            reason
+        } else {
+            continue;
+        };
+
+        let cause = format!("{path} was not read: {why}");
+        let next_step = "Until that is done, check yourself what it would delete.";
+        findings.push(unjudged_change(folder, path, &cause, next_step));
+    }
+    findings
+}
+
+/// Returns the reason that a component gave for not inspecting a file.
+fn reported_gap<'a>(results: &'a Results, path: &str) -> Option<&'a str> {
+    let (_, gap) = results.gaps.iter().find(|(_, gap)| gap.path == path)?;
+    Some(&gap.reason)
+}
+
+fn is_valid_yaml(file: &File) -> bool {
+    file.text().is_ok_and(|text| yaml::parse(text).is_ok())
+}
+
+/// Reports the first file of the base that was not read, and may declare something that is gone.
+pub(super) fn check_base_files(
+    head: &Model,
+    base: &Model,
+    directory: &Directory,
+    in_base: &Directory,
+) -> Option<Finding> {
+    for source in in_base.module.code() {
+        let Some(error) = source.fault() else {
+            continue;
+        };
+        // A change that only mends the file passes.
+        if keeps_all_blocks_in(source, head, base, directory) {
+            continue;
+        }
+
+        let cause = format!(
+            "the base's {} may declare something that is gone now, and was not read: {error}",
+            source.path
+        );
+        let next_step = if source.file.text().is_ok() {
+            "Do that in a change of its own, or read the plan yourself and silence this."
+        } else {
+            READ_THE_PLAN
+        };
+        let file = file_to_report(directory, path::name(&source.path))?;
+        return Some(unjudged_change(directory.path(), file, &cause, next_step));
+    }
+    None
+}
+
+/// Returns the path of the directory's file with this name, or else of its first file of code.
+fn file_to_report<'a>(directory: &'a Directory, name: &str) -> Option<&'a str> {
+    for source in directory.module.code() {
+        if path::name(&source.path) == name {
+            return Some(&source.path);
+        }
+    }
+
+    let first = directory.module.code().next()?;
+    Some(&first.path)
+}
+
+/// Tells whether the head still has all that an unparsed file of the base seems to declare.
+fn keeps_all_blocks_in(
+    unparsed: &Source,
+    head: &Model,
+    base: &Model,
+    directory: &Directory,
+) -> bool {
+    let Ok(text) = unparsed.file.text() else {
+        return false;
+    };
+    if unparsed.is_json() {
+        return false;
+    }
+
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    for address in lines.filter_map(address_in_header) {
+        if directory.module.get(&address).is_none() {
+            return false;
+        }
+
+        // The rules did not follow this call in the base, so nothing below it was compared.
+        if let Some(name) = address.strip_prefix("module.")
+            && let Some(called) = head.called(directory, name)
+        {
+            let below = head.closure(called);
+            if !below.iter().all(|module| keeps_its_blocks(module, base)) {
+                return false;
+            }
+        }
+    }
+    true
+}
+
+/// Tells whether a module still has each resource and each call that it has in the base.
+fn keeps_its_blocks(directory: &Directory, base: &Model) -> bool {
+    let Some(in_base) = base.get(directory.path()) else {
+        return directory.is_installed();
+    };
+    stateful_addresses(&in_base.module).all(|address| directory.module.get(&address).is_some())
+}
+
+/// Returns the address of the `resource` or `module` block that a line opens, if it opens one.
+fn address_in_header(line: &str) -> Option<String> {
+    let header = line.split('{').next()?;
+    if header.contains('=') {
+        return None;
+    }
+
+    let unquoted = header.replace('"', " ");
+    let words: Vec<&str> = unquoted.split_whitespace().collect();
+    match words[..] {
+        ["resource", kind, name] => Some(format!("{kind}.{name}")),
+        ["module", name] => Some(format!("module.{name}")),
+        _ => None,
+    }
+}

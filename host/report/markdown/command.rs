@@ -1,0 +1,95 @@
+//! Writes the `regraft fix` commands that a reader can paste into a shell.
+
+use std::collections::BTreeSet;
+
+use crate::report::{Patch, Report, Safety};
+use crate::workspace::path;
+
+/// A command with more paths than this names the directory above them instead.
+const MOST_PATHS: usize = 8;
+
+/// Returns the one command that applies `patch`, when it is run at the top of the repository.
+pub fn fix_command(report: &Report, patch: &Patch) -> String {
+    let mut arguments = vec!["--select".to_owned(), patch.rule.clone()];
+    if patch.safety == Safety::Unsafe {
+        arguments.push("--unsafe".to_owned());
+    }
+
+    // Selections and paths add up, so the run's own would bring in other patches. Its arguments
+    // are pairs of a flag and a value, followed by the paths.
+    for pair in report.fix_arguments.chunks(2) {
+        let flag = &pair[0];
+        if !flag.starts_with("--") {
+            break;
+        }
+        if flag != "--select" {
+            arguments.extend_from_slice(pair);
+        }
+    }
+
+    for folder in folders_to_fix(patch) {
+        if folder.starts_with('-') {
+            // Without the prefix, it would be read as a flag.
+            arguments.push(format!("./{folder}"));
+        } else if folder != "." {
+            arguments.push(folder.to_owned());
+        }
+    }
+    shell_command(&arguments)
+}
+
+/// Returns the command that repeats the run as a fix, with all its selections and paths.
+pub(super) fn fix_all_command(report: &Report) -> String {
+    shell_command(&report.fix_arguments)
+}
+
+/// Lists the fewest directories that hold the patch's roots and files.
+fn folders_to_fix(patch: &Patch) -> Vec<&str> {
+    let mut folders: BTreeSet<&str> = patch.roots.iter().map(String::as_str).collect();
+    for file in &patch.files {
+        folders.insert(path::parent(file));
+    }
+
+    let mut outermost = Vec::new();
+    for &folder in &folders {
+        let mut above = path::ancestors(folder).skip(1);
+        if !above.any(|ancestor| folders.contains(ancestor)) {
+            outermost.push(folder);
+        }
+    }
+
+    if outermost.len() > MOST_PATHS {
+        return vec![common_ancestor(&outermost)];
+    }
+    outermost
+}
+
+/// Returns the deepest directory that holds all the folders, of which there must be at least one.
+fn common_ancestor<'a>(folders: &[&'a str]) -> &'a str {
+    for ancestor in path::ancestors(folders[0]) {
+        if folders
+            .iter()
+            .all(|folder| path::is_within(folder, ancestor))
+        {
+            return ancestor;
+        }
+    }
+    "."
+}
+
+/// Joins the arguments into a command, and quotes those that a shell would change.
+fn shell_command(arguments: &[String]) -> String {
+    let mut command = "regraft fix".to_owned();
+    for argument in arguments {
+        if !argument.is_empty() && argument.chars().all(is_safe_in_shell) {
+            command += &format!(" {argument}");
+        } else {
+            command += &format!(" '{}'", argument.replace('\'', r"'\''"));
+        }
+    }
+    command
+}
+
+fn is_safe_in_shell(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "-_./=@:,+".contains(character)
+}

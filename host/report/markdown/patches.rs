@@ -1,0 +1,105 @@
+//! Describes a patch: where it applies, how safe it is, and what each root's plan will show.
+
+use super::{bullet_list, fix_command};
+use crate::report::escape::{code, fenced, prose};
+use crate::report::{Patch, Plan, Report, Safety, counted};
+
+/// Up to this many pushed patches each keep a share of the room, however long the others are.
+const MOST_PUSHED: usize = 20;
+
+/// Describes a patch with up to `limit` items in each list, and gives the command that applies it.
+pub fn patch_summary(report: &Report, patch: &Patch, limit: usize) -> String {
+    let description = describe_patch("Patch", patch, limit);
+    let command = fenced("sh", &fix_command(report, patch));
+    format!("{description}{command}\n")
+}
+
+/// Describes the patches that are on the branch now, in about `room` bytes at most.
+pub(super) fn render_pushed(patches: &[Patch], room: usize) -> String {
+    let mut text = String::new();
+    for (index, patch) in patches.iter().enumerate() {
+        let share = room / patches.len().min(MOST_PUSHED);
+        let Some(description) = fit_pushed(patch, share, room - text.len()) else {
+            let rest = counted(patches.len() - index, "more patch");
+            text += &format!("**… and {rest} pushed.**\n\n");
+            break;
+        };
+        text += &description;
+    }
+    text
+}
+
+/// Returns the longest description of a pushed patch that keeps to its share. If none does, it
+/// returns the longest that fits in the room which is left.
+fn fit_pushed(patch: &Patch, share: usize, room_left: usize) -> Option<String> {
+    let mut over_share = None;
+    for limit in [50, 5, 1] {
+        let description = describe_patch("Pushed patch", patch, limit);
+        if description.len() > room_left {
+            continue;
+        }
+        if description.len() <= share {
+            return Some(description);
+        }
+        over_share.get_or_insert(description);
+    }
+    over_share
+}
+
+fn describe_patch(title: &str, patch: &Patch, limit: usize) -> String {
+    let place = match &patch.roots[..] {
+        [] => counted(patch.files.len(), "file"),
+        [root] => code(root),
+        [root, others @ ..] => format!("{} and {}", code(root), counted(others.len(), "more root")),
+    };
+    let rule = code(&patch.rule);
+    let safety = describe_safety(patch);
+    let mut text = format!("#### {title} for {place}\n\n{rule} · {safety}\n\n");
+
+    // No plan can be promised for an unsafe patch.
+    if patch.safety != Safety::Unsafe && !patch.plans.is_empty() {
+        text += &bullet_list(&patch.plans, limit, |plan| describe_plan(plan, limit));
+        if !patch.notes.is_empty() {
+            // Take away the blank line, so that the notes go on in the same list.
+            text.pop();
+        }
+    }
+
+    if !patch.notes.is_empty() {
+        text += &bullet_list(&patch.notes, limit, |note| prose(note));
+    }
+    text
+}
+
+/// Says what the patch's safety means. It speaks of the whole plan only if all of that is known.
+fn describe_safety(patch: &Patch) -> &'static str {
+    let is_known = patch
+        .plans
+        .iter()
+        .all(|plan| plan.may_destroy.is_empty() && plan.not_inspected.is_empty());
+
+    match patch.safety {
+        Safety::Safe if is_known => "**safe**: the plan stays as it was.",
+        Safety::Safe => "**safe**: the edit keeps the meaning of the code that was read.",
+        Safety::State if is_known => "**state**: it moves or imports, and destroys nothing.",
+        Safety::State => "**state**: the edit moves or imports.",
+        Safety::Unsafe => "**unsafe**: judge it before you apply it.",
+    }
+}
+
+fn describe_plan(plan: &Plan, limit: usize) -> String {
+    let root = code(&plan.root);
+    let mut text = format!("The plan of {root} will show: {}.", prose(&plan.summary()));
+
+    let shown = plan.updates.iter().take(limit);
+    let mut updates: Vec<String> = shown.map(|update| code(update)).collect();
+    if updates.is_empty() {
+        return text;
+    }
+
+    if plan.updates.len() > limit {
+        updates.push("…".to_owned());
+    }
+    text += &format!(" Updates: {}.", updates.join(", "));
+    text
+}

@@ -1,0 +1,134 @@
+//! What a root's plan should show after a patch, and the sentence that says so.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::counted;
+
+/// A sentence names at most this many addresses or files, and counts the rest.
+const MOST_NAMES: usize = 3;
+
+/// The prediction for one root. It counts blocks, since only the engine can count instances.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Plan {
+    pub root: String,
+    pub imports: usize,
+    pub forgets: usize,
+    pub moves: usize,
+    /// How many resources must have their state rewritten before the plan.
+    pub rewrites: usize,
+    /// The harmless updates in place, each as `address (argument, ...)`.
+    pub updates: Vec<String>,
+    /// The addresses that the root's plan destroys or may destroy, whatever the patch does.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub may_destroy: BTreeSet<String>,
+    /// The module calls, files and majors of providers whose part in the plan is unknown.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub not_inspected: BTreeSet<String>,
+    /// How many errors the patch leaves in the root.
+    pub errors: usize,
+    /// How many of its own warnings an upgrade leaves in the root.
+    pub warnings: usize,
+    #[serde(skip)]
+    pub is_unsafe: bool,
+}
+
+impl Plan {
+    /// Adds another prediction for the same root to this one.
+    pub fn add(&mut self, other: &Plan) {
+        self.imports += other.imports;
+        self.forgets += other.forgets;
+        self.moves += other.moves;
+        self.rewrites += other.rewrites;
+        self.updates.extend_from_slice(&other.updates);
+
+        // Both describe the whole root in these, so nothing may be counted twice.
+        self.may_destroy.extend(other.may_destroy.iter().cloned());
+        self.not_inspected
+            .extend(other.not_inspected.iter().cloned());
+        self.errors = self.errors.max(other.errors);
+        self.warnings = self.warnings.max(other.warnings);
+        self.is_unsafe |= other.is_unsafe;
+    }
+
+    /// Puts the prediction in one sentence.
+    ///
+    /// It speaks of the whole plan only if there is no caveat, and otherwise only of the patch.
+    pub fn summary(&self) -> String {
+        let actions = self.actions().join(", ");
+        let caveats = self.caveats().join(", and ");
+
+        let mut sentence = if caveats.is_empty() && actions.is_empty() {
+            "no changes".to_owned()
+        } else if caveats.is_empty() {
+            format!("{actions}; nothing created, destroyed or replaced")
+        } else if actions.is_empty() {
+            "no import or move from the patch".to_owned()
+        } else {
+            format!("{actions} by the patch")
+        };
+
+        if self.rewrites > 0 {
+            let resources = counted(self.rewrites, "resource");
+            sentence += &format!(", once the state of {resources} is rewritten");
+        }
+        if !caveats.is_empty() {
+            sentence += &format!("; but {caveats}");
+        }
+        sentence
+    }
+
+    /// Lists what the patch makes the plan do, as in `2 imported`.
+    fn actions(&self) -> Vec<String> {
+        let mut actions = Vec::new();
+        for (count, action) in [
+            (self.imports, "imported"),
+            (self.forgets, "forgotten"),
+            (self.moves, "moved"),
+            (self.updates.len(), "updated in place at most"),
+        ] {
+            if count > 0 {
+                actions.push(format!("{count} {action}"));
+            }
+        }
+        actions
+    }
+
+    /// Lists a clause for each reason why the plan may show more than that.
+    fn caveats(&self) -> Vec<String> {
+        let mut caveats = Vec::new();
+        if !self.may_destroy.is_empty() {
+            let addresses = first_few(&self.may_destroy);
+            caveats.push(format!("the code may destroy {addresses}"));
+        }
+        if self.errors > 0 {
+            let errors = counted(self.errors, "error");
+            caveats.push(format!("the root still has {errors}"));
+        }
+        if self.warnings > 0 {
+            let warnings = counted(self.warnings, "warning");
+            caveats.push(format!("the upgrade leaves {warnings} to you"));
+        }
+        if !self.not_inspected.is_empty() {
+            let unknown = first_few(&self.not_inspected);
+            caveats.push(format!("the effect of {unknown} was not checked"));
+        }
+        if self.is_unsafe {
+            caveats.push("the patch is unsafe, so read its notes".to_owned());
+        }
+        caveats
+    }
+}
+
+/// Quotes the first few names, and counts the rest.
+fn first_few(names: &BTreeSet<String>) -> String {
+    let first = names.iter().take(MOST_NAMES);
+    let quoted: Vec<_> = first.map(|name| format!("`{name}`")).collect();
+
+    let mut text = quoted.join(", ");
+    if names.len() > MOST_NAMES {
+        text += &format!(" and {} more", names.len() - MOST_NAMES);
+    }
+    text
+}

@@ -1,0 +1,112 @@
+//! What `regraft fix` prints about the patches that it has applied, and about what is left.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{DETAIL_INDENT, ITEM_INDENT, list, section, summary};
+use crate::report::{Patch, Plan, Report, Severity, counted};
+use crate::workspace::path::display_name;
+
+/// Says what `fix` did, and ends with what each root's plan should show.
+///
+/// `mended` is how many findings the patches mend, and `left` is the report on the patched tree.
+pub fn applied<'a>(
+    patches: &[Patch],
+    mended: usize,
+    files: impl ExactSizeIterator<Item = &'a String>,
+    left: &Report,
+) -> String {
+    if patches.is_empty() {
+        return "Nothing was changed.\n".to_owned();
+    }
+
+    let files: Vec<&String> = files.collect();
+    let mut text = format!(
+        "\nFixed {} in {}:\n{}\n",
+        counted(mended, "finding"),
+        counted(files.len(), "file"),
+        list(&files, ITEM_INDENT)
+    );
+
+    let units: BTreeSet<&String> = patches.iter().flat_map(|patch| &patch.units).collect();
+    text += &section("Before you apply:", &distinct_notes(patches));
+    text += &section("Terragrunt units to apply:", &Vec::from_iter(units));
+
+    let plans = sum_plans_by_root(patches);
+    if !plans.is_empty() {
+        text += "Each root's plan should show this. A resource with count or for_each counts once \
+                 here.\n";
+    }
+    for (root, plan) in plans {
+        text += &describe_plan(root, plan, count_errors(left, root));
+    }
+    text
+}
+
+/// Says what a combined patch does not mend, and what the check behind it did not cover.
+pub fn left_out(report: &Report) -> String {
+    let mut text = String::new();
+
+    let crashes = report.not_inspected.iter().filter(|gap| gap.crash).count();
+    let left = report.findings.len() + crashes;
+    if left > 0 {
+        let findings = counted(left, "finding");
+        text += &format!("The patch leaves {findings}. `regraft check` gives the reasons.\n");
+    }
+    if let Some(clause) = report.silenced_clause() {
+        text += &format!("Besides, {clause}. `regraft check` says how.\n");
+    }
+
+    text += &summary::held_upgrades(report);
+    text += &summary::base_note(report);
+    text
+}
+
+fn distinct_notes(patches: &[Patch]) -> Vec<&String> {
+    let mut seen = BTreeSet::new();
+    let mut notes = Vec::new();
+    for note in patches.iter().flat_map(|patch| &patch.notes) {
+        if seen.insert(note) {
+            notes.push(note);
+        }
+    }
+    notes
+}
+
+fn sum_plans_by_root(patches: &[Patch]) -> BTreeMap<&str, Plan> {
+    let mut sums: BTreeMap<&str, Plan> = BTreeMap::new();
+    for patch in patches {
+        for plan in &patch.plans {
+            sums.entry(&plan.root).or_default().add(plan);
+        }
+    }
+    sums
+}
+
+fn count_errors(report: &Report, root: &str) -> usize {
+    let mut errors = 0;
+    for finding in &report.findings {
+        if finding.severity == Severity::Error && finding.rows.iter().any(|row| row == root) {
+            errors += 1;
+        }
+    }
+    errors
+}
+
+fn describe_plan(root: &str, mut plan: Plan, errors: usize) -> String {
+    // The line below names the errors in its own words, so the summary must not repeat them.
+    plan.errors = 0;
+    let summary = plan.summary();
+
+    let mut text = format!("{ITEM_INDENT}{}: ", display_name(root));
+    if errors > 0 {
+        let errors = counted(errors, "error");
+        text += &format!("do not apply yet. Mend the {errors} above first, and then expect: ");
+    }
+    text += &format!("{summary}\n");
+
+    let mut updates = Vec::new();
+    for update in &plan.updates {
+        updates.push(format!("may update {update}"));
+    }
+    text + &list(&updates, DETAIL_INDENT)
+}

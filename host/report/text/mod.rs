@@ -1,0 +1,180 @@
+//! Renders the report for a terminal.
+//!
+//! Its colours are ANSI codes, which the printer strips where they do not belong.
+
+mod finding;
+mod fixed;
+mod summary;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::secrets::Secrets;
+use super::{Patch, Report, Risk, counted};
+use crate::workspace::Tree;
+use crate::workspace::path::display_name;
+pub use fixed::{applied, left_out};
+
+/// Longer lists are cut short. The JSON report has them whole.
+const LONGEST_LIST: usize = 20;
+
+/// The indent of a section's items, and that of the details below an item.
+const ITEM_INDENT: &str = "  ";
+const DETAIL_INDENT: &str = "    ";
+
+/// Renders each finding with its line of code, then the lists, and last a summary.
+pub fn render(report: &Report, tree: &Tree, secrets: &Secrets) -> String {
+    let report = &report.masked(secrets);
+    let mut text = String::new();
+
+    for finding in &report.findings {
+        text += &finding::render(finding, report, tree, secrets);
+        text += "\n\n";
+    }
+
+    if !report.patches.is_empty() {
+        text += "Patches:\n";
+        for patch in &report.patches {
+            text += &describe_patch(patch);
+        }
+        text += "\n";
+    }
+
+    text += &section(
+        "Order of work, from harmless to dangerous. `regraft fix --address PATTERN` takes one \
+         step:",
+        &order_of_work(report),
+    );
+    text += &section("Directories with findings:", &directory_roles(report));
+    text += &section("Not inspected:", &gaps(report));
+    text += &section("Silenced by this change:", &silenced(report));
+
+    text += &summary::base_note(report);
+    text += &summary::render(report);
+    text += &summary::held_upgrades(report);
+    text
+}
+
+fn describe_patch(patch: &Patch) -> String {
+    let mut plans = Vec::new();
+    for plan in &patch.plans {
+        let root = display_name(&plan.root);
+        plans.push(format!("plan of {root}: {}", plan.summary()));
+    }
+    let units: Vec<_> = patch
+        .units
+        .iter()
+        .map(|unit| format!("Terragrunt unit {unit}"))
+        .collect();
+    let notes: Vec<_> = patch
+        .notes
+        .iter()
+        .map(|note| format!("note: {note}"))
+        .collect();
+
+    let files = counted(patch.files.len(), "file");
+    let safety = patch.safety.name();
+    let mut text = format!("{ITEM_INDENT}{} ({safety}): {files}\n", patch.id);
+    text += &list(&plans, DETAIL_INDENT);
+    text += &list(&units, DETAIL_INDENT);
+    text += &list(&notes, DETAIL_INDENT);
+    text
+}
+
+/// The findings at one level of risk.
+#[derive(Default)]
+struct RiskLevel {
+    findings: usize,
+    /// The patterns for `--address` that select them, quoted for a shell.
+    patterns: BTreeSet<String>,
+}
+
+/// Makes a line for each level of risk. With only one level there is no order, and no line.
+fn order_of_work(report: &Report) -> Vec<String> {
+    let mut levels: BTreeMap<Risk, RiskLevel> = BTreeMap::new();
+    for finding in &report.findings {
+        let (Some(risk), Some(address)) = (finding.risk, &finding.address) else {
+            continue;
+        };
+        let (resource_type, _) = address.rsplit_once('.').unwrap_or((address, ""));
+
+        let level = levels.entry(risk).or_default();
+        level.findings += 1;
+        level.patterns.insert(format!("'{resource_type}.*'"));
+    }
+    if levels.len() <= 1 {
+        return Vec::new();
+    }
+
+    let mut lines = Vec::new();
+    for (risk, level) in levels {
+        let name = match risk {
+            Risk::None => "no",
+            Risk::Low => "low",
+            Risk::Medium => "medium",
+            Risk::High => "high",
+        };
+        let patterns = Vec::from_iter(level.patterns).join(" ");
+        lines.push(format!("{name} risk, {}: {patterns}", level.findings));
+    }
+    lines
+}
+
+/// Says what each directory with a finding was taken for.
+fn directory_roles(report: &Report) -> Vec<String> {
+    let mut with_findings: BTreeSet<&String> = BTreeSet::new();
+    for finding in &report.findings {
+        with_findings.extend(&finding.rows);
+    }
+
+    let mut lines = Vec::new();
+    for row in &report.scorecard {
+        if with_findings.contains(&row.path) {
+            lines.push(format!("{}: {}", display_name(&row.path), row.role));
+        }
+    }
+    lines
+}
+
+fn gaps(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
+    for gap in &report.not_inspected {
+        lines.push(format!("{}: {}", gap.path, gap.reason));
+    }
+    lines
+}
+
+fn silenced(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
+    for silenced in &report.silenced {
+        let sentence = silenced.sentence();
+        lines.push(format!("{}:{}: {sentence}", silenced.path, silenced.line));
+    }
+    lines
+}
+
+/// Renders a list under a title, or nothing if the list is empty.
+fn section(title: &str, items: &[impl AsRef<str>]) -> String {
+    let lines = list(items, ITEM_INDENT);
+    if lines.is_empty() {
+        return String::new();
+    }
+    format!("{title}\n{lines}\n")
+}
+
+/// Renders the first items of a list, and counts the rest. An item may have several lines.
+fn list(items: &[impl AsRef<str>], indent: &str) -> String {
+    let mut text = String::new();
+    for item in items.iter().take(LONGEST_LIST) {
+        for line in item.as_ref().lines() {
+            let indented = format!("{indent}{}", line.replace(char::is_control, " "));
+            text += indented.trim_end();
+            text += "\n";
+        }
+    }
+
+    if items.len() > LONGEST_LIST {
+        let rest = items.len() - LONGEST_LIST;
+        text += &format!("{indent}and {rest} more, which `regraft check --format json` lists\n");
+    }
+    text
+}

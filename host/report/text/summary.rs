@@ -1,0 +1,107 @@
+//! The last lines of the text report: what was checked, what was found, and what to run next.
+
+use crate::report::{FixStatus, Report, RowKind, Safety, Severity, counted};
+
+/// Counts the findings, and names the commands that apply their patches.
+pub(super) fn render(report: &Report) -> String {
+    let checked = describe_checked(report);
+    if report.findings.is_empty() {
+        if report.scorecard.is_empty() {
+            return "No Terraform or Crossplane code was found. Check the path.\n".to_owned();
+        }
+        return format!("No findings in {checked}{}.\n", caveats(report));
+    }
+
+    let errors = report
+        .findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error)
+        .count();
+    let mut text = format!(
+        "{} ({}) in {checked}: {} fixable, {} blocked, {} manual.\n",
+        counted(report.findings.len(), "finding"),
+        counted(errors, "error"),
+        count_findings(report, FixStatus::Available),
+        count_findings(report, FixStatus::Blocked),
+        count_findings(report, FixStatus::Manual),
+    );
+
+    let patches = &report.patches;
+    if patches.iter().any(|patch| patch.safety != Safety::Unsafe) {
+        text += "`regraft fix` applies the patches, and `regraft fix --diff` shows them.\n";
+    }
+    if patches.iter().any(|patch| patch.safety == Safety::Unsafe) {
+        text += "Read the notes of the unsafe patches. `regraft fix --unsafe` applies those too.\n";
+    }
+    text
+}
+
+/// Says which base was chosen. With no code there is nothing to compare, so nothing is said.
+pub(super) fn base_note(report: &Report) -> String {
+    match &report.base_note {
+        Some(note) if !report.scorecard.is_empty() => format!("{note}\n"),
+        _ => String::new(),
+    }
+}
+
+/// Says how many constraints hold the upgrade back, if any do.
+pub(super) fn held_upgrades(report: &Report) -> String {
+    if report.held_upgrades.is_empty() {
+        return String::new();
+    }
+
+    let constraints = counted(report.held_upgrades.len(), "constraint");
+    format!("The upgrade is held at {constraints}, whose patch is blocked or unsafe.\n")
+}
+
+/// Counts the directories that were checked, as in `2 roots and 1 module`.
+fn describe_checked(report: &Report) -> String {
+    let root_count = count_rows(report, RowKind::Root);
+    let module_count = count_rows(report, RowKind::Module);
+    let folder_count = count_rows(report, RowKind::Crossplane);
+
+    let roots = counted(root_count, "root");
+    let modules = counted(module_count, "module");
+    let folders = counted(folder_count, "Crossplane folder");
+
+    if folder_count == 0 {
+        format!("{roots} and {modules}")
+    } else if root_count + module_count == 0 {
+        folders
+    } else {
+        format!("{roots}, {modules} and {folders}")
+    }
+}
+
+/// Says what keeps a report with no findings from being clean, as the end of a sentence.
+fn caveats(report: &Report) -> String {
+    let mut clauses = Vec::new();
+    if let Some(clause) = report.silenced_clause() {
+        clauses.push(clause);
+    }
+    if !report.not_inspected.is_empty() {
+        let places = counted(report.not_inspected.len(), "place");
+        clauses.push(format!("regraft could not inspect {places}"));
+    }
+
+    if clauses.is_empty() {
+        return String::new();
+    }
+    format!(", but {}", clauses.join(", and "))
+}
+
+fn count_findings(report: &Report, status: FixStatus) -> usize {
+    report
+        .findings
+        .iter()
+        .filter(|finding| finding.fix.status == status)
+        .count()
+}
+
+fn count_rows(report: &Report, kind: RowKind) -> usize {
+    report
+        .scorecard
+        .iter()
+        .filter(|row| row.kind == kind)
+        .count()
+}

@@ -1,0 +1,58 @@
+//! The verdict on a real plan, which the user has made with the engine and handed in.
+
+use serde::Serialize;
+
+use super::counted;
+
+/// What a real plan does, counted in instances.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Verdict {
+    /// The plan's file, as the user named it.
+    pub plan: String,
+    pub violations: Vec<Violation>,
+    /// Whether the plan covers only part of the code, as with `-target`.
+    pub partial: bool,
+    pub imports: usize,
+    pub forgets: usize,
+    pub moves: usize,
+    pub updates: usize,
+    /// How many changes `--allow` passes over.
+    pub allowed: usize,
+}
+
+/// A change in a plan that a migration must not make.
+#[derive(Clone, Debug, Serialize)]
+pub struct Violation {
+    pub address: String,
+    /// The rest of a sentence that starts with the address.
+    pub message: String,
+}
+
+impl Verdict {
+    /// Puts the verdict in one sentence.
+    pub fn summary(&self) -> String {
+        if !self.is_sound() {
+            let violations = counted(self.violations.len(), "violation");
+            return format!("the plan is not sound, with {violations}");
+        }
+
+        let counts = format!(
+            "{} imported, {} forgotten, {} moved, {} updated as expected, {} allowed",
+            self.imports, self.forgets, self.moves, self.updates, self.allowed
+        );
+        if self.partial {
+            return format!(
+                "the plan is sound as far as it goes, but leaves out part of the code; judge a \
+                 full one too ({counts})"
+            );
+        }
+        if self.imports + self.forgets + self.moves + self.updates + self.allowed == 0 {
+            return "the plan is sound, and shows no migration".to_owned();
+        }
+        format!("the plan is sound ({counts})")
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.violations.is_empty()
+    }
+}
