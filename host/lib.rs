@@ -5,6 +5,7 @@
 pub mod analysis;
 pub mod commands;
 mod https;
+mod impact;
 pub mod lift;
 pub mod model;
 pub mod patch;

@@ -1,44 +1,33 @@
-//! Turns a rule's patch into a unit.
+//! Turns the patch of one finding into an edit set, or into the reason why there is none.
+//!
+//! A rule's patch holds text edits and intents. An intent, such as "retype this resource", says
+//! what is to happen, and the host works out the edits that it takes.
 
 use std::sync::OnceLock;
 
-use super::narrow::narrowed;
-use super::unread::Unread;
-use super::{Details, EditSet, Refusal, Splice, TELL_ITS_AUTHOR, sentences};
-use crate::model::{Directory, DirectoryKind, Model, Place, Role};
-use crate::report::Safety;
+use super::unread::UnreadFiles;
+use super::{EditSet, Refusal, add_text_edit, sparse_checkout, state, upgrade};
+use crate::model::{Directory, DirectoryKind, Model, Place};
+use crate::report::{self, Safety};
 use crate::rules::Run;
-use crate::rules::wit::results::{self, Edit, NewFile};
-use crate::syntax::Span;
-use crate::trust::{Trust, sanitize};
-use crate::workspace::{Workspace, path};
+use crate::rules::wit::results::{self, Edit};
+use crate::trust::{self, Trust, sanitize};
+use crate::workspace::Workspace;
 
-/// How the names of new files may end, beside Terraform code.
-const CREATABLE: [&str; 8] = [
-    ".yaml", ".yml", ".md", ".k", "kcl.mod", ".tmpl", ".gotmpl", ".tpl",
-];
-const LONGEST_FAULT: usize = 2_000;
-
+/// Expands the patches of one run.
 pub struct Expander<'a> {
     run: &'a Run,
     workspace: &'a Workspace,
-    unread: OnceLock<Unread<'a>>,
+    /// Searched for only when a rule for the whole repository offers a patch.
+    unread_files: OnceLock<UnreadFiles<'a>>,
 }
 
-/// A Kubernetes manifest is edited by key path, which keeps it JSON.
-fn is_manifest(file: &crate::workspace::File) -> bool {
-    Role::of(&file.path).is_none()
-        && file
-            .text()
-            .is_ok_and(|text| text.contains("\"apiVersion\""))
-}
-
-/// A unit in the making.
-pub(super) struct Draft<'a> {
-    pub run: &'a Run,
-    pub model: &'a Model,
-    pub unit: EditSet,
-    pub details: Details,
+/// What a finding shows of its patch, even if that is refused in the end.
+#[derive(Default)]
+pub struct Details {
+    pub imports: Vec<report::Import>,
+    /// The places to show with the finding, each with its label.
+    pub related: Vec<(Place, String)>,
 }
 
 impl<'a> Expander<'a> {
@@ -46,11 +35,13 @@ impl<'a> Expander<'a> {
         Self {
             run,
             workspace,
-            unread: OnceLock::new(),
+            unread_files: OnceLock::new(),
         }
     }
 
-    /// `number` is the caller's number for the finding that holds the patch.
+    /// Expands the patch that `component` offers for a finding in `directory`.
+    ///
+    /// `number` is the caller's number for that finding.
     pub fn expand(
         &self,
         number: usize,
@@ -64,281 +55,124 @@ impl<'a> Expander<'a> {
             results::Safety::State => Safety::State,
             results::Safety::Unsafe => Safety::Unsafe,
         };
-        let unit = EditSet {
-            findings: vec![number],
-            notes: patch.notes.clone(),
-            ..EditSet::new(&finding.rule, safety, directory)
-        };
-        let mut draft = Draft::new(self.run, unit);
-        let done = patch
-            .edits
-            .iter()
-            .try_for_each(|edit| draft.edit(edit, component, directory))
-            .and_then(|()| draft.weigh_trust(&patch.edits, component, directory))
-            .and_then(|()| self.weigh_unread(component))
-            .and_then(|()| draft.weigh_hidden_versions(directory))
-            .and_then(|()| draft.writes_only_checked_out_files())
-            .and_then(|()| self.within_scope(&draft.unit));
-        // Even a patch that changes no state has an expectation: an empty plan.
-        let entry_points = draft
-            .model
-            .get(directory)
-            .map(|it| draft.model.entry_points(it))
-            .unwrap_or_default();
-        for root in entry_points
-            .iter()
-            .filter(|top| top.kind == DirectoryKind::Root)
-        {
-            draft.unit.plan(root.path());
-        }
-        let mut result = done.map(|()| draft.unit);
+        let mut edit_set = EditSet::new(&finding.rule, safety, directory);
+        edit_set.findings.push(number);
+        edit_set.notes.clone_from(&patch.notes);
+
+        let mut details = Details::default();
+        let mut result = self.fill(edit_set, &patch.edits, component, directory, &mut details);
+
         if self.run.view.catalog.components[component].trust != Trust::BuiltIn {
-            sanitize_texts(&mut result);
+            sanitize_messages(&mut result);
         }
-        (result, draft.details)
+        (result, details)
     }
 
-    fn weigh_unread(&self, component: usize) -> Result<(), Refusal> {
-        if self.run.view.catalog.components[component]
-            .interests
-            .repository
-            .is_none()
-        {
+    /// Adds the edits to an empty edit set, and checks that the result may land.
+    fn fill(
+        &self,
+        mut edit_set: EditSet,
+        edits: &[Edit],
+        component: usize,
+        directory: &str,
+        details: &mut Details,
+    ) -> Result<EditSet, Refusal> {
+        let run = self.run;
+        let model = &*run.view.model;
+
+        for edit in edits {
+            add_edit(run, edit, component, directory, &mut edit_set, details)?;
+        }
+
+        trust::check_third_party_patch(run, edits, component, directory, &mut edit_set)?;
+        self.require_all_files_read(component)?;
+        upgrade::check_hidden_constraints(model, directory, &edit_set)?;
+        sparse_checkout::require_checked_out(&model.tree, &edit_set)?;
+        self.require_within_given_paths(&edit_set)?;
+
+        expect_plans(model, directory, &mut edit_set);
+        Ok(edit_set)
+    }
+
+    /// Refuses the patch of a rule for the whole repository if it could not read one of its files.
+    fn require_all_files_read(&self, component: usize) -> Result<(), Refusal> {
+        let interests = &self.run.view.catalog.components[component].interests;
+        if interests.repository.is_none() {
             return Ok(());
         }
-        self.unread
-            .get_or_init(|| Unread::of(self.run))
-            .hold(component)
+
+        let unread_files = self
+            .unread_files
+            .get_or_init(|| UnreadFiles::find(self.run));
+        unread_files.require_none(component)
     }
 
-    fn within_scope(&self, unit: &EditSet) -> Result<(), Refusal> {
-        match unit
-            .directories
-            .iter()
-            .find(|directory| !self.workspace.covers(directory))
-        {
-            Some(outside) => Err(Refusal::new(format!(
-                "It must also change {outside}, which is outside the paths given. Add that path, or run regraft on the whole repository."
-            ))),
-            None => Ok(()),
-        }
-    }
-}
-
-impl<'a> Draft<'a> {
-    pub fn new(run: &'a Run, unit: EditSet) -> Self {
-        Self {
-            run,
-            model: &run.view.model,
-            unit,
-            details: Details::default(),
-        }
-    }
-
-    pub fn edit(&mut self, edit: &Edit, component: usize, directory: &str) -> Result<(), Refusal> {
-        let (view, model) = (&self.run.view, self.model);
-        let anywhere = view.catalog.components[component]
-            .interests
-            .repository
-            .is_some();
-        let own = |place: Place| match view
-            .text(model, component, directory, &place.path)
-            .and_then(|text| text.get(place.span.range()))
-        {
-            Some(old) => Ok((place, old.to_owned())),
-            None => Err(faulty(&format!(
-                "edits bytes of {} that it was not shown",
-                place.path
-            ))),
-        };
-        let file = match edit {
-            Edit::Replace(results::Replacement { at, .. }) | Edit::Remove(at) => Some(&at.path),
-            Edit::Create(file) => Some(&file.path),
-            _ => None,
-        };
-        self.unit.directories.extend(
-            file.filter(|_| anywhere)
-                .map(|file| path::parent(file).to_owned()),
-        );
-        let code = || {
-            self.model
-                .get(directory)
-                .ok_or_else(|| faulty("gave an intent for a directory with no Terraform code"))
-        };
-        match edit {
-            Edit::Replace(replacement) => match own((&replacement.at).into())? {
-                (Place { path, span }, old) if Role::of(&path).is_none() && old.contains('\n') => {
-                    narrowed(&old, &replacement.text)
-                        .into_iter()
-                        .try_for_each(|(range, text)| {
-                            let span = Span::new(span.start + range.start, span.start + range.end);
-                            self.splice(
-                                &Place {
-                                    path: path.clone(),
-                                    span,
-                                },
-                                Some(text.to_owned()),
-                                false,
-                            )
-                        })
-                }
-                (place, _) => self.splice(&place, Some(replacement.text.clone()), false),
-            },
-            Edit::Remove(location) => self.splice(&own(location.into())?.0, None, false),
-            Edit::Create(file) => self.create(
-                file,
-                if anywhere {
-                    path::parent(&file.path)
-                } else {
-                    directory
-                },
-            ),
-            Edit::Retype(retype) => self.retype(code()?, retype),
-            Edit::Carry(carry) => self.carry(code()?, carry),
-            Edit::Split(split) => self.split(code()?, split),
-            Edit::RaiseEngine(raise) => self.raise_engine(code()?, raise),
-            Edit::RequireProvider(floor) => self.require_provider(code()?, floor),
-        }
-    }
-
-    fn create(&mut self, file: &NewFile, directory: &str) -> Result<(), Refusal> {
-        let name = path::name(&file.path);
-        let harmless = Role::of(name) == Some(Role::Code)
-            || CREATABLE.iter().any(|ending| name.ends_with(ending));
-        let tree = &self.model.tree;
-        let hidden = file
-            .path
-            .split('/')
-            .any(|part| part.is_empty() || part.starts_with('.') || part.contains(['\\', ':']))
-            || tree.resolve(".", directory).as_deref() != Some(directory)
-            || path::ancestors(directory).any(|above| tree.get(above).is_some())
-            || tree
-                .directly_in(directory)
-                .any(|(_, neighbour)| neighbour.foreign);
-        if !harmless || hidden || path::child(directory, name) != file.path {
-            return Err(faulty(&format!(
-                "creates {}, though it may create only code, YAML and Markdown in {directory}",
-                file.path
-            )));
-        }
-        if self.model.tree.get(&file.path).is_some() {
-            return Err(Refusal::new(format!(
-                "It would create {}, which exists. Rename that file.",
-                file.path
-            )));
-        }
-        self.unit
-            .new_files
-            .push((file.path.clone(), file.text.clone()));
-        Ok(())
-    }
-
-    pub fn splice(
-        &mut self,
-        place: &Place,
-        text: Option<String>,
-        binds_sharers: bool,
-    ) -> Result<(), Refusal> {
-        let place = self.editable(place)?;
-        self.unit.splices.push(Splice {
-            place,
-            text,
-            binds_sharers,
-        });
-        Ok(())
-    }
-
-    /// The same place in the real file, if a patch may change that.
-    pub fn editable(&mut self, place: &Place) -> Result<Place, Refusal> {
-        self.editable_unless(place, place.path.ends_with(".json"))
-    }
-
-    /// The same for one string, which a patch can change in JSON too.
-    pub fn editable_string(&mut self, place: &Place) -> Result<Place, Refusal> {
-        self.editable_unless(place, false)
-    }
-
-    fn editable_unless(
-        &mut self,
-        place: &Place,
-        needs_json_writer: bool,
-    ) -> Result<Place, Refusal> {
-        let Some(file) = self.model.tree.get(&place.path) else {
-            return Err(faulty(&format!(
-                "edits {}, which does not exist",
-                place.path
-            )));
-        };
-        let cause = match self.model.generator_of(&file.path) {
-            Some(generated) => Some(format!("is {generated}; make the change in its source")),
-            None if crate::workspace::is_installed(&file.path) => {
-                Some("belongs to a remote module; use a release that has the change".to_owned())
-            }
-            None if file.foreign => Some("lies in a nested repository; run regraft there".to_owned()),
-            None if file.ignored => Some(
-                "is ignored by git, so a patch to it would be lost; commit it, or change whatever writes it".to_owned(),
-            ),
-            None if needs_json_writer && !is_manifest(file) => {
-                Some("is JSON, a form that regraft does not edit; write that part as HCL".to_owned())
-            }
-            None => None,
-        };
-        if let Some(cause) = cause {
-            let place = Place {
-                path: place.path.clone(),
-                span: Span::at(place.span.start),
-            };
-            return Err(Refusal::new(sentences(&format!(
-                "it would have to change {}, which {cause}",
-                file.path
-            )))
-            .at(&place, "this would have to change"));
-        }
-        let owner = path::ancestors(path::parent(&place.path))
-            .find_map(|folder| self.model.get(folder))
-            .filter(|_| Role::of(&place.path).is_some());
-        self.unit.directories.extend(
-            self.model
-                .sharers(&file.path)
-                .chain(owner)
-                .map(|it| it.path().to_owned()),
-        );
-        Ok(Place {
-            path: file.path.clone(),
-            span: place.span,
-        })
-    }
-
-    /// Fails unless all of a directory's code could be read.
-    pub fn readable(&self, directory: &Directory) -> Result<(), Refusal> {
-        match directory.module.fault() {
-            Some((source, fault)) => {
-                let blocked = Refusal::new(sentences(&format!(
-                    "{} could affect it, but {fault}",
-                    source.path
+    /// Refuses a patch that reaches outside the paths on the command line.
+    fn require_within_given_paths(&self, edit_set: &EditSet) -> Result<(), Refusal> {
+        for directory in &edit_set.directories {
+            if !self.workspace.covers(directory) {
+                return Err(Refusal::new(format!(
+                    "It must also change {directory}, which is outside the paths given. \
+                     Add that path, or run regraft on the whole repository."
                 )));
-                Err(blocked.at(&source.place(Span::default()), "this file was not read"))
             }
-            None => Ok(()),
+        }
+        Ok(())
+    }
+}
+
+/// Adds one text edit, or the edits that one intent stands for.
+fn add_edit(
+    run: &Run,
+    edit: &Edit,
+    component: usize,
+    directory: &str,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<(), Refusal> {
+    let model = &*run.view.model;
+    // An intent needs Terraform code, and a text edit does not.
+    let code = || find_code(model, directory);
+
+    match edit {
+        Edit::Replace(_) | Edit::Remove(_) | Edit::Create(_) => {
+            add_text_edit(run, edit, component, directory, edit_set)
+        }
+        Edit::Retype(intent) => state::retype(run, code()?, intent, edit_set, details),
+        Edit::Carry(intent) => state::carry(run, code()?, intent, edit_set, details),
+        Edit::Split(intent) => state::split(run, code()?, intent, edit_set, details),
+        Edit::RaiseEngine(intent) => upgrade::raise_engine(model, code()?, intent, edit_set),
+        Edit::RequireProvider(intent) => upgrade::require_provider(run, code()?, intent, edit_set),
+    }
+}
+
+fn find_code<'m>(model: &'m Model, directory: &str) -> Result<&'m Directory, Refusal> {
+    model
+        .get(directory)
+        .ok_or_else(|| Refusal::rule_error("gave an intent for a directory with no Terraform code"))
+}
+
+/// Gives each root above the directory an expected plan. It is empty if no state changes there.
+fn expect_plans(model: &Model, directory: &str, edit_set: &mut EditSet) {
+    let Some(directory) = model.get(directory) else {
+        return;
+    };
+
+    for entry_point in model.entry_points(directory) {
+        if entry_point.kind == DirectoryKind::Root {
+            edit_set.plan_for(entry_point.path());
         }
     }
 }
 
-/// The host's own sentences quote a rule's paths, addresses and ids.
-fn sanitize_texts(result: &mut Result<EditSet, Refusal>) {
-    let sentences = match result {
-        Ok(unit) => &mut unit.notes[..],
-        Err(blocked) => std::slice::from_mut(&mut blocked.reason),
-    };
-    sentences
-        .iter_mut()
-        .for_each(|text| *text = sanitize(text, usize::MAX));
-}
-
-/// The rule asked for something that it must not.
-pub(super) fn faulty(what: &str) -> Refusal {
-    Refusal::new(format!(
-        "The rule {}. {TELL_ITS_AUTHOR}",
-        sanitize(what, LONGEST_FAULT)
-    ))
+/// Sanitizes the host's own messages, since they quote a rule's paths, addresses and ids.
+fn sanitize_messages(result: &mut Result<EditSet, Refusal>) {
+    match result {
+        Ok(edit_set) => {
+            for note in &mut edit_set.notes {
+                *note = sanitize(note, usize::MAX);
+            }
+        }
+        Err(refusal) => refusal.reason = sanitize(&refusal.reason, usize::MAX),
+    }
 }

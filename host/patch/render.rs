@@ -1,218 +1,228 @@
-//! Applies units in memory, by splicing bytes.
+//! Applies edit sets in memory, and returns the new text of each file.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::{EditSet, StateBlock, migrations_file};
-use crate::model::{Constraint, MIGRATIONS_FILE, Model, Place, Range, Role, Version};
+use super::edit_set::{NewTypes, RaisedConstraint, RaisedPin};
+use super::splice::{SpanEdit, convert_line_endings};
+use super::state::{StateBlock, extend_migrations_file};
+use super::{EditSet, spliced};
+use crate::model::{MIGRATIONS_FILE, Model, Place, Range, Role};
 use crate::pins::raised_pin;
-use crate::syntax::{Span, layout, print};
+use crate::syntax::{layout, print};
 use crate::workspace::path;
 
-/// The new text of each file that changes, or the path of a file in which edits collide.
-pub fn render(model: &Model, units: &[&EditSet]) -> Result<BTreeMap<String, String>, String> {
-    let edit = |(path, edits): (&str, Vec<Edit>)| -> Result<(String, String), String> {
-        let file = model.tree.get(path).ok_or(path)?;
-        let original = file.text().map_err(|_| path)?;
-        let edited = spliced(original, edits, file.line_ending()).ok_or(path)?;
-        let is_hcl = Role::of(path).is_some() && !path.ends_with(".json");
-        Ok((
-            path.to_owned(),
-            if is_hcl {
-                layout::keep_aligned(original, edited)
-            } else {
-                edited
-            },
-        ))
-    };
-    let edited: Vec<_> = edits_by_file(units).into_par_iter().map(edit).collect();
-    let mut texts = edited.into_iter().collect::<Result<BTreeMap<_, _>, _>>()?;
-    for (path, text) in units.iter().flat_map(|unit| &unit.new_files) {
-        let text = with_ending(text, directory_ending(model, path::parent(path)));
-        if texts
-            .insert(path.clone(), text.clone())
-            .is_some_and(|other| other != text)
-        {
-            return Err(path.clone());
-        }
-    }
-    for (path, heading, section) in units.iter().flat_map(|unit| &unit.appendices) {
-        let ending = model.tree.get(path).map_or_else(
-            || directory_ending(model, path::parent(path)),
-            |file| file.line_ending(),
-        );
-        let text = texts.entry(path.clone()).or_insert_with(|| {
-            model
-                .tree
-                .text(path)
-                .map_or_else(|| with_ending(heading, ending), str::to_owned)
-        });
-        let section = with_ending(section, ending);
-        if !text.contains(&section) {
-            text.push_str(&section);
-        }
-    }
-    let renames: HashMap<(&str, &str), &String> = units
-        .iter()
-        .flat_map(|unit| &unit.renames)
-        .map(|(at, old, new)| ((at.as_str(), old.as_str()), new))
-        .collect();
-    let mut blocks: BTreeMap<&str, Vec<&StateBlock>> = BTreeMap::new();
-    units
-        .iter()
-        .flat_map(|unit| &unit.blocks)
-        .for_each(|(directory, block)| blocks.entry(directory).or_default().push(block));
-    let generate =
-        |(directory, blocks): (&str, Vec<&StateBlock>)| -> Result<(String, String), String> {
-            let file = path::child(directory, MIGRATIONS_FILE);
-            let module = &model.get(directory).ok_or(directory)?.module;
-            let existing = texts
-                .get(&file)
-                .map(String::as_str)
-                .or_else(|| model.tree.text(&file));
-            let ending = model.tree.get(&file).map_or_else(
-                || directory_ending(model, directory),
-                |file| file.line_ending(),
-            );
-            let text = migrations_file::extended(existing, &blocks, module, &|old| {
-                renames.get(&(directory, old)).map(|new| (*new).clone())
-            });
-            Ok((file, with_ending(&text, ending)))
-        };
-    let generated: Vec<_> = blocks.into_par_iter().map(generate).collect();
-    texts.extend(generated.into_iter().collect::<Result<Vec<_>, _>>()?);
+/// The new text of each file, by its path.
+type Texts = BTreeMap<String, String>;
+
+/// The path of a file that cannot take its edits, most often because they collide.
+type Collision = String;
+
+/// Returns the new text of each file that changes, or the path of a file in which edits collide.
+pub fn render(model: &Model, edit_sets: &[&EditSet]) -> Result<Texts, Collision> {
+    let mut texts = edit_existing_files(model, edit_sets)?;
+    add_new_files(model, edit_sets, &mut texts)?;
+    add_appendices(model, edit_sets, &mut texts);
+    add_generated_blocks(model, edit_sets, &mut texts)?;
+
     texts.retain(|path, text| model.tree.text(path) != Some(text));
     Ok(texts)
 }
 
-type Edit = (Span, Option<String>);
+fn edit_existing_files(model: &Model, edit_sets: &[&EditSet]) -> Result<Texts, Collision> {
+    // All results are collected first, so that a collision is always reported for the same file.
+    let edited: Vec<_> = edits_by_file(edit_sets)
+        .into_par_iter()
+        .map(|(path, edits)| (path, edit_file(model, path, edits)))
+        .collect();
 
-/// An edit that several units make counts once, and a constraint is raised to the highest floor asked for.
-fn edits_by_file<'u>(units: &[&'u EditSet]) -> BTreeMap<&'u str, Vec<Edit>> {
-    let mut files: BTreeMap<&str, Vec<Edit>> = BTreeMap::new();
+    let mut texts = Texts::new();
+    for (path, text) in edited {
+        texts.insert(path.to_owned(), text.ok_or(path)?);
+    }
+    Ok(texts)
+}
+
+/// Returns the text of a file after its edits. Returns `None` if it has no text, or they overlap.
+fn edit_file(model: &Model, path: &str, edits: Vec<SpanEdit>) -> Option<String> {
+    let file = model.tree.get(path)?;
+    let original = file.text().ok()?;
+    let edited = spliced(original, edits, file.line_ending())?;
+
+    let is_hcl = Role::of(path).is_some() && !path.ends_with(".json");
+    if is_hcl {
+        Some(layout::keep_aligned(original, edited))
+    } else {
+        Some(edited)
+    }
+}
+
+/// Collects the edits to each existing file. An edit that several edit sets make counts once.
+fn edits_by_file<'e>(edit_sets: &[&'e EditSet]) -> BTreeMap<&'e str, Vec<SpanEdit>> {
+    let mut files: BTreeMap<&str, Vec<SpanEdit>> = BTreeMap::new();
+
     let mut seen = HashSet::new();
-    for splice in units
-        .iter()
-        .flat_map(|unit| &unit.splices)
-        .filter(|splice| seen.insert(*splice))
-    {
-        files
-            .entry(&splice.place.path)
-            .or_default()
-            .push((splice.place.span, splice.text.clone()));
+    for splice in edit_sets.iter().flat_map(|edit_set| &edit_set.splices) {
+        if seen.insert(splice) {
+            let edits = files.entry(&splice.place.path).or_default();
+            edits.push((splice.place.span, splice.text.clone()));
+        }
     }
-    let mut floors: BTreeMap<&Place, (&Constraint, Version)> = BTreeMap::new();
-    for (constraint, version) in units.iter().flat_map(|unit| &unit.floors) {
-        let floor = floors
-            .entry(&constraint.place)
-            .or_insert((constraint, *version));
-        floor.1 = floor.1.max(*version);
+
+    for (place, constraint) in highest_constraints(edit_sets) {
+        let text = print::quote(&Range::raised(&constraint.text, constraint.minimum));
+        let edits = files.entry(&place.path).or_default();
+        edits.push((place.span, Some(text)));
     }
-    for (place, (constraint, version)) in floors {
-        files.entry(&place.path).or_default().push((
-            place.span,
-            Some(print::quote(&Range::raised(&constraint.text, version))),
-        ));
+
+    for pin in highest_pins(edit_sets) {
+        let raised = raised_pin(&pin.text, pin.version, pin.is_constraint);
+        let text = raised.unwrap_or_else(|| pin.text.clone());
+        let edits = files.entry(&pin.place.path).or_default();
+        edits.push((pin.place.span, Some(text)));
     }
-    let mut pins: Vec<_> = units.iter().flat_map(|unit| &unit.pins).collect();
-    pins.sort_by_key(|pin| (&pin.place, std::cmp::Reverse(pin.version)));
-    pins.dedup_by_key(|pin| &pin.place);
-    for pin in pins {
-        let text = raised_pin(&pin.text, pin.version, pin.is_constraint)
-            .unwrap_or_else(|| pin.text.clone());
-        files
-            .entry(&pin.place.path)
-            .or_default()
-            .push((pin.place.span, Some(text)));
-    }
+
     files
 }
 
-/// Nothing if two edits overlap.
-pub fn spliced(original: &str, edits: Vec<Edit>, ending: &str) -> Option<String> {
-    let mut edits: Vec<Edit> = edits
-        .into_iter()
-        .map(|(span, text)| {
-            (
-                if text.is_some() {
-                    span
-                } else {
-                    with_lines(original, span)
-                },
-                text,
-            )
-        })
-        .collect();
-    edits.sort_by_key(|(span, _)| *span);
-    let mut text = String::with_capacity(original.len());
-    let mut copied = 0;
-    for (span, new) in &edits {
-        text += original.get(copied..span.start)?;
-        text += &with_ending(new.as_deref().unwrap_or_default(), ending);
-        copied = span.end;
-    }
-    // What stood last leaves no blank line behind.
-    if copied == original.len() && edits.last().is_some_and(|(_, new)| new.is_none()) {
-        let blank = ["\n\r\n", "\n\n"]
-            .iter()
-            .find(|blank| text.ends_with(**blank))
-            .map_or(0, |blank| blank.len() - 1);
-        text.truncate(text.len() - blank);
-        if !original.ends_with('\n') {
-            text.truncate(text.trim_end_matches(['\r', '\n']).len());
+/// Returns each constraint to raise, with the highest minimum version that any edit set asks for.
+fn highest_constraints<'e>(edit_sets: &[&'e EditSet]) -> BTreeMap<&'e Place, RaisedConstraint> {
+    let mut constraints = BTreeMap::new();
+    for edit_set in edit_sets {
+        for raised in &edit_set.raised_constraints {
+            let highest = constraints
+                .entry(&raised.place)
+                .or_insert_with(|| raised.clone());
+            highest.minimum = highest.minimum.max(raised.minimum);
         }
     }
-    Some(text + original.get(copied..)?)
+    constraints
 }
 
-/// Widens a span to its lines if nothing else is on them, and to one of two blank lines around it.
-fn with_lines(text: &str, span: Span) -> Span {
-    let before = text[..span.start].trim_end_matches([' ', '\t']);
-    let line_break = |from: usize| {
-        text[from..]
-            .split_inclusive('\n')
-            .next()
-            .filter(|line| line.trim().is_empty())
-            .map(|line| from + line.len())
-    };
-    let above = before.trim_start_matches('\u{feff}');
-    let Some(end) = line_break(span.end)
-        .or((span.end == text.len()).then_some(span.end))
-        .filter(|_| above.is_empty() || above.ends_with('\n'))
-    else {
-        return Span::new(
-            span.start,
-            text.len() - text[span.end..].trim_start_matches([' ', '\t']).len(),
-        );
-    };
-    let blank_above = above
-        .lines()
-        .next_back()
-        .is_none_or(|line| line.trim().is_empty());
-    Span::new(
-        before.len(),
-        line_break(end).filter(|_| blank_above).unwrap_or(end),
-    )
+/// Returns each pin to raise, with the highest version that any edit set asks for.
+fn highest_pins<'e>(edit_sets: &[&'e EditSet]) -> Vec<&'e RaisedPin> {
+    let mut pins = Vec::new();
+    for edit_set in edit_sets {
+        pins.extend(&edit_set.raised_pins);
+    }
+
+    pins.sort_by_key(|pin| (&pin.place, Reverse(pin.version)));
+    pins.dedup_by_key(|pin| &pin.place);
+    pins
 }
 
-fn with_ending(text: &str, ending: &str) -> String {
-    if ending == "\n" {
-        text.to_owned()
-    } else {
-        text.replace("\r\n", "\n").replace('\n', ending)
+/// Adds the files that are created. Two edit sets may create one file only with the same text.
+fn add_new_files(
+    model: &Model,
+    edit_sets: &[&EditSet],
+    texts: &mut Texts,
+) -> Result<(), Collision> {
+    for file in edit_sets.iter().flat_map(|edit_set| &edit_set.new_files) {
+        let ending = usual_line_ending(model, path::parent(&file.path));
+        let text = convert_line_endings(&file.text, ending);
+
+        if let Some(other_text) = texts.get(&file.path)
+            && *other_text != text
+        {
+            return Err(file.path.clone());
+        }
+        texts.insert(file.path.clone(), text);
+    }
+    Ok(())
+}
+
+/// Adds each section to its document, unless the document has it already.
+fn add_appendices(model: &Model, edit_sets: &[&EditSet], texts: &mut Texts) {
+    for appendix in edit_sets.iter().flat_map(|edit_set| &edit_set.appendices) {
+        let ending = line_ending(model, &appendix.path);
+        let mut document = match texts.remove(&appendix.path) {
+            Some(edited) => edited,
+            None => match model.tree.text(&appendix.path) {
+                Some(existing) => existing.to_owned(),
+                None => convert_line_endings(appendix.heading, ending),
+            },
+        };
+
+        let section = convert_line_endings(&appendix.section, ending);
+        if !document.contains(&section) {
+            document.push_str(&section);
+        }
+        texts.insert(appendix.path.clone(), document);
     }
 }
 
-/// The line ending of most of a directory's code.
-fn directory_ending(model: &Model, directory: &str) -> &'static str {
-    let endings: Vec<_> = model
-        .get(directory)
-        .into_iter()
-        .flat_map(|it| it.module.code())
-        .map(|source| source.file.line_ending())
+/// Adds the state blocks to the migrations file of each directory.
+fn add_generated_blocks(
+    model: &Model,
+    edit_sets: &[&EditSet],
+    texts: &mut Texts,
+) -> Result<(), Collision> {
+    let mut blocks_by_directory: BTreeMap<&str, Vec<&StateBlock>> = BTreeMap::new();
+    for edit_set in edit_sets {
+        for generated in &edit_set.generated_blocks {
+            let blocks = blocks_by_directory.entry(&generated.directory).or_default();
+            blocks.push(&generated.block);
+        }
+    }
+
+    let new_types = NewTypes::collect(edit_sets);
+    let rendered: Vec<_> = blocks_by_directory
+        .par_iter()
+        .map(|(directory, blocks)| render_migrations(model, directory, blocks, &new_types, texts))
         .collect();
-    if endings.iter().filter(|ending| **ending == "\r\n").count() * 2 >= endings.len().max(1) {
+
+    for (directory, text) in blocks_by_directory.into_keys().zip(rendered) {
+        let file = path::child(directory, MIGRATIONS_FILE);
+        texts.insert(file, text.ok_or(directory)?);
+    }
+    Ok(())
+}
+
+/// Returns a directory's migrations file with the blocks added, or `None` if it has no code.
+fn render_migrations(
+    model: &Model,
+    directory: &str,
+    blocks: &[&StateBlock],
+    new_types: &NewTypes,
+    texts: &Texts,
+) -> Option<String> {
+    let module = &model.get(directory)?.module;
+    let file = path::child(directory, MIGRATIONS_FILE);
+    let existing = match texts.get(&file) {
+        Some(edited) => edited,
+        None => model.tree.text(&file).unwrap_or_default(),
+    };
+
+    let text = extend_migrations_file(existing, blocks, module, new_types);
+    Some(convert_line_endings(&text, line_ending(model, &file)))
+}
+
+/// Returns the line ending of a file. A new file follows the code beside it.
+fn line_ending(model: &Model, file: &str) -> &'static str {
+    match model.tree.get(file) {
+        Some(existing) => existing.line_ending(),
+        None => usual_line_ending(model, path::parent(file)),
+    }
+}
+
+/// Returns `\r\n` if at least half of a directory's code files have it, and `\n` otherwise.
+fn usual_line_ending(model: &Model, directory: &str) -> &'static str {
+    let Some(directory) = model.get(directory) else {
+        return "\n";
+    };
+
+    let mut files = 0;
+    let mut files_with_crlf = 0;
+    for source in directory.module.code() {
+        files += 1;
+        if source.file.line_ending() == "\r\n" {
+            files_with_crlf += 1;
+        }
+    }
+
+    if files > 0 && files_with_crlf * 2 >= files {
         "\r\n"
     } else {
         "\n"

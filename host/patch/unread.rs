@@ -1,45 +1,59 @@
-//! A rule for the whole repository never sees a file that has no text, though its objects may refer to any other.
+//! Refuses the patches of a rule for the whole repository that could not read one of its files.
+//!
+//! Such a rule never sees a file that has no text, though the objects in that file may refer to
+//! any other. Nothing is known about the file, so it stands in the way of every patch.
 
-use super::{Refusal, sentences};
-use crate::model::Place;
-use crate::rules::Run;
-use crate::syntax::Span;
-use crate::workspace::{CONFIG_FILE, File};
+use super::Refusal;
+use super::editable::whole_file;
+use super::refusal::sentences;
+use crate::model::Model;
+use crate::rules::{Interests, Run};
+use crate::workspace::CONFIG_FILE;
 
-/// The first such file with the cause, by the component that would have read it.
-pub struct Unread<'a>(Vec<Option<(&'a File, &'a str)>>);
+/// The first file that each component would have read, if it had a text.
+pub(super) struct UnreadFiles<'a> {
+    by_component: Vec<Option<UnreadFile<'a>>>,
+}
 
-impl<'a> Unread<'a> {
-    pub fn of(run: &'a Run) -> Self {
-        let model = &run.view.model;
-        let unread = run.view.catalog.components.iter().map(|component| {
-            let files = component
-                .interests
-                .repository
-                .iter()
-                .flat_map(|reach| reach.candidates(&model.tree));
-            let mut suspects =
-                files.filter(|(path, file)| !file.is_void() && !model.facts.calls_nothing(path));
-            suspects.find_map(|(_, file)| Some((file, file.text().err()?)))
-        });
-        Self(unread.collect())
+struct UnreadFile<'a> {
+    path: &'a str,
+    /// Why the file has no text.
+    cause: &'a str,
+}
+
+impl<'a> UnreadFiles<'a> {
+    pub(super) fn find(run: &'a Run) -> Self {
+        let mut by_component = Vec::new();
+        for component in &run.view.catalog.components {
+            by_component.push(find_first_unread(&run.view.model, &component.interests));
+        }
+        Self { by_component }
     }
 
-    /// Nothing is known of such a file, so it holds every patch of the component.
-    pub fn hold(&self, component: usize) -> Result<(), Refusal> {
-        let Some((file, cause)) = self.0[component] else {
+    /// Refuses a patch of the component if it has an unread file.
+    pub(super) fn require_none(&self, component: usize) -> Result<(), Refusal> {
+        let Some(UnreadFile { path, cause }) = &self.by_component[component] else {
             return Ok(());
         };
-        let place = Place {
-            path: file.path.clone(),
-            span: Span::default(),
-        };
-        let way_out =
+
+        let next_step =
             format!("if it refers to no object here, name it in `calls-nothing` in {CONFIG_FILE}");
-        let reason = sentences(&format!(
-            "{} could affect it, but {cause}; {way_out}",
-            file.path
-        ));
-        Err(Refusal::new(reason).at(&place, "this file was not read"))
+        let reason = sentences(&format!("{path} could affect it, but {cause}; {next_step}"));
+        Err(Refusal::new(reason).with_related(&whole_file(path), "this file was not read"))
     }
+}
+
+fn find_first_unread<'a>(model: &'a Model, interests: &'a Interests) -> Option<UnreadFile<'a>> {
+    let repository = interests.repository.as_ref()?;
+
+    for (path, file) in repository.candidates(&model.tree) {
+        if file.is_void() || model.facts.calls_nothing(path) {
+            continue;
+        }
+        if let Err(cause) = file.text() {
+            let path = &file.path;
+            return Some(UnreadFile { path, cause });
+        }
+    }
+    None
 }

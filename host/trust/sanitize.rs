@@ -1,12 +1,24 @@
-//! A third party's words reach terminals and the logs of CI runners, and must drive neither.
+//! Makes a third party's words safe to print.
+//!
+//! They reach terminals and the logs of CI runners, both of which act on some text.
 
-/// One line of at most `longest` characters, with no control character and no runner command.
+/// Returns the text as one line, with no control character and no command for a CI runner.
+///
+/// A text of more than `longest` characters is cut there, and ends in an ellipsis.
 pub fn sanitize(text: &str, longest: usize) -> String {
-    let mut characters = text.chars().map(|it| if hides_text(it) { ' ' } else { it });
-    let mut line: String = characters.by_ref().take(longest).collect();
-    if characters.next().is_some() {
-        line.push('…');
+    let mut line = String::new();
+    for (position, character) in text.chars().enumerate() {
+        if position == longest {
+            line.push('…');
+            break;
+        }
+        line.push(if hides_text(character) {
+            ' '
+        } else {
+            character
+        });
     }
+
     // Runners take `::` for a command at the start of a line, and the other two anywhere in it.
     if line.trim_start().starts_with("::") {
         line = line.replacen("::", ": :", 1);
@@ -14,8 +26,8 @@ pub fn sanitize(text: &str, longest: usize) -> String {
     line.replace("##[", "## [").replace("##vso[", "## vso[")
 }
 
-/// A control character, or one that reorders what is shown.
-pub fn hides_text(character: char) -> bool {
+/// Returns whether a character is a control character, or one that reorders what is shown.
+pub(super) fn hides_text(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

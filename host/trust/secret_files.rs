@@ -1,7 +1,20 @@
-//! The files in which secrets live. No pattern opens them to a rule.
+//! Recognises the files in which secrets live. No pattern of a rule opens them to it.
 
 use crate::workspace::{File, path};
 
+/// The folders that hold credentials, states or caches.
+const PRIVATE_FOLDERS: [&str; 4] = [
+    ".git",
+    ".terraform",
+    ".terragrunt-cache",
+    "terraform.tfstate.d",
+];
+
+/// The words that mark a file as private, wherever they stand between the dots of its name.
+const PRIVATE_WORDS: [&str; 5] = ["tfstate", "tfplan", "tfvars", "tofuvars", "tfbackend"];
+
+/// Returns whether a file may hold secrets, to judge by git, by its name and by its content.
+///
 /// `seen_as` is the path by which the file was reached, which differs for a link.
 pub fn may_hold_secrets(seen_as: &str, file: &File) -> bool {
     file.ignored
@@ -12,39 +25,34 @@ pub fn may_hold_secrets(seen_as: &str, file: &File) -> bool {
 
 fn has_private_name(file: &str) -> bool {
     let file = file.to_lowercase();
-    let in_private_folder = file.split('/').any(|part| {
-        [
-            ".git",
-            ".terraform",
-            ".terragrunt-cache",
-            "terraform.tfstate.d",
-        ]
-        .contains(&part)
-            || part.starts_with(".env")
-    });
+    for segment in file.split('/') {
+        if PRIVATE_FOLDERS.contains(&segment) || segment.starts_with(".env") {
+            return true;
+        }
+    }
+
     let words: Vec<&str> = path::name(&file).split('.').collect();
-    let is_code = matches!(words[..], [.., "tf" | "tofu"] | [.., "tf" | "tofu", "json"]);
-    let has_private_word = words
-        .iter()
-        .any(|word| ["tfstate", "tfplan", "tfvars", "tofuvars", "tfbackend"].contains(word))
-        || matches!(
-            words[..],
-            [.., "env" | "plan"] | [.., "plan", "out" | "txt" | "json"]
-        );
-    in_private_folder || (has_private_word && !is_code)
+    match words.as_slice() {
+        // Code is no secret, whatever it is called.
+        [.., "tf" | "tofu"] | [.., "tf" | "tofu", "json"] => false,
+        [.., "env" | "plan"] | [.., "plan", "out" | "txt" | "json"] => true,
+        _ => words.iter().any(|word| PRIVATE_WORDS.contains(word)),
+    }
 }
 
-/// `state pull` and `show -json` write to any name.
+/// Recognises a state or a plan by its keys, since `state pull` and `show -json` write to any name.
 fn is_state_or_plan(file: &File) -> bool {
-    file.text().is_ok_and(|text| {
-        text.trim_start_matches('\u{feff}')
-            .trim_start()
-            .starts_with('{')
-            && text.contains("\"terraform_version\"")
-            && ["\"lineage\"", "\"format_version\""]
-                .iter()
-                .any(|key| text.contains(key))
-    })
+    let Ok(text) = file.text() else {
+        return false;
+    };
+
+    let is_json_object = text
+        .trim_start_matches('\u{feff}')
+        .trim_start()
+        .starts_with('{');
+    is_json_object
+        && text.contains("\"terraform_version\"")
+        && (text.contains("\"lineage\"") || text.contains("\"format_version\""))
 }
 
 #[cfg(test)]
@@ -53,19 +61,37 @@ mod tests {
 
     #[test]
     fn names_tell_secrets_from_code() {
-        let private = "a/.env .env.local .envrc prod.env a.tfvars a.auto.tfvars.json a.TFVARS.example terraform.tfstate \
-            a.tfstate.backup tfplan a.tfplan plan.out plan.json a.plan a.s3.tfbackend .terraform/modules/a/main.tf";
-        private
-            .split_whitespace()
-            .for_each(|name| assert!(has_private_name(name), "{name}"));
-        for name in [
+        let private = [
+            "a/.env",
+            ".env.local",
+            ".envrc",
+            "prod.env",
+            "a.tfvars",
+            "a.auto.tfvars.json",
+            "a.TFVARS.example",
+            "terraform.tfstate",
+            "a.tfstate.backup",
+            "tfplan",
+            "a.tfplan",
+            "plan.out",
+            "plan.json",
+            "a.plan",
+            "a.s3.tfbackend",
+            ".terraform/modules/a/main.tf",
+        ];
+        for name in private {
+            assert!(has_private_name(name), "{name}");
+        }
+
+        let public = [
             "plan.tf",
             "tfstate.tf",
             "env/prod.yaml",
             "env.yaml",
             "plan.md",
             ".terraform.lock.hcl",
-        ] {
+        ];
+        for name in public {
             assert!(!has_private_name(name), "{name}");
         }
     }

@@ -1,0 +1,143 @@
+//! Finds the actions that a change to a resource fires.
+//!
+//! An action can do anything, so a person must judge it.
+
+use super::value_flow::Reader;
+use crate::model::{Directory, Item, Model};
+use crate::syntax::{Body, Expr, print};
+
+/// What a plan does to a resource.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Event {
+    Update,
+    /// A changed argument, which may or may not replace the resource.
+    UpdateOrReplacement,
+}
+
+/// The arguments of an `action_trigger` block.
+struct ActionTrigger<'m> {
+    events: Option<&'m Expr>,
+    condition: Option<&'m Expr>,
+    actions: Option<&'m Expr>,
+}
+
+/// Returns the concern about the actions that an event fires on a resource, if it fires any.
+pub(super) fn describe_actions(
+    model: &Model,
+    directory: &Directory,
+    address: &str,
+    event: Event,
+) -> Option<String> {
+    let mut fired = Vec::new();
+
+    // An override file may hold triggers too.
+    for declaration in directory.module.declarations(address) {
+        let actions = find_fired_actions(declaration, event);
+        if !actions.is_empty() {
+            let citation = model.cite(&declaration.place());
+            fired.push(format!("`{}` ({citation})", actions.join("`, `")));
+        }
+    }
+    if fired.is_empty() {
+        return None;
+    }
+
+    let verb = match event {
+        Event::Update => "update",
+        Event::UpdateOrReplacement => "change",
+    };
+    Some(format!(
+        "The first plan may {verb} `{address}`, which fires {}. Check that it may run, \
+         or give its trigger `condition = false` for the migration.",
+        fired.join(" and ")
+    ))
+}
+
+/// Returns a concern for each reader whose actions fire when the value that it reads changes.
+pub(super) fn describe_actions_of_readers(model: &Model, readers: &[Reader]) -> Vec<String> {
+    let mut concerns = Vec::new();
+    for reader in readers {
+        let Some(directory) = model.get(&reader.directory) else {
+            continue;
+        };
+
+        let event = Event::UpdateOrReplacement;
+        if let Some(concern) = describe_actions(model, directory, &reader.holder, event) {
+            concerns.push(concern);
+        }
+    }
+    concerns
+}
+
+fn find_fired_actions(resource: Item, event: Event) -> Vec<String> {
+    let mut names = Vec::new();
+    for lifecycle in resource.block.body.blocks_of("lifecycle") {
+        for trigger in read_triggers(&lifecycle.body) {
+            if trigger.fires_on(event)
+                && let Some(actions) = trigger.actions
+            {
+                names.extend(one_or_many(actions).iter().map(unquoted));
+            }
+        }
+    }
+    names
+}
+
+fn read_triggers(lifecycle: &Body) -> Vec<ActionTrigger<'_>> {
+    let mut triggers = Vec::new();
+
+    for block in lifecycle.blocks_of("action_trigger") {
+        triggers.push(ActionTrigger::read(|name| block.body.value(name)));
+    }
+
+    // In JSON, the blocks read as an object or a list of objects.
+    if let Some(value) = lifecycle.value("action_trigger") {
+        for object in one_or_many(value) {
+            triggers.push(ActionTrigger::read(|name| object.field(name)));
+        }
+    }
+
+    triggers
+}
+
+impl<'m> ActionTrigger<'m> {
+    fn read(argument: impl Fn(&str) -> Option<&'m Expr>) -> Self {
+        Self {
+            events: argument("events"),
+            condition: argument("condition"),
+            actions: argument("actions"),
+        }
+    }
+
+    /// Returns whether the event may fire the trigger. What is not known counts as firing.
+    fn fires_on(&self, event: Event) -> bool {
+        if self.condition.and_then(Expr::as_bool) == Some(false) {
+            return false;
+        }
+        if event == Event::UpdateOrReplacement {
+            return true;
+        }
+
+        match self.events {
+            Some(events) => !one_or_many(events).iter().all(is_create_or_destroy),
+            None => true,
+        }
+    }
+}
+
+fn is_create_or_destroy(event: &Expr) -> bool {
+    let name = unquoted(event);
+    name.ends_with("_create") || name.ends_with("_destroy")
+}
+
+fn one_or_many(value: &Expr) -> &[Expr] {
+    value.items().unwrap_or(std::slice::from_ref(value))
+}
+
+/// Returns the text of a keyword or an address, without the quotes that JSON puts around it.
+fn unquoted(expr: &Expr) -> String {
+    match expr.as_str() {
+        Some(text) => text.to_owned(),
+        None => print::flat(expr),
+    }
+}

@@ -1,0 +1,301 @@
+//! Predicts the updates that a provider's new release makes to resources whose code stays the same.
+//!
+//! Each update goes into the plan that is expected for its root. Each thing that it could set off
+//! makes the patch unsafe. A root is searched only once, however many edit sets affect it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::dependents::{PlannedResource, Update};
+use crate::lift::ignores;
+use crate::model::{Directory, Model, Version, provider_name};
+use crate::patch::{EditSet, ProviderNeed};
+use crate::rules::wit::catalog::FirstUpdate;
+use crate::rules::{Catalog, Run};
+
+/// What the first plan of one root does.
+#[derive(Default)]
+struct Prediction {
+    /// Each resource that is updated in place, with its attributes.
+    updates: Vec<String>,
+    concerns: Vec<String>,
+}
+
+/// Adds the updates of the first plan to the edit sets, and marks unsafe those with a concern.
+pub(crate) fn predict_first_plans(run: &Run, edit_sets: &mut [EditSet]) {
+    let model = &*run.view.model;
+    let catalog = &*run.view.catalog;
+
+    for (first_update, _) in catalog.first_updates() {
+        check_first_update(model, catalog, first_update, edit_sets);
+    }
+    check_same_effects(model, catalog, edit_sets);
+    check_triggers_on_whole_resources(model, edit_sets);
+}
+
+/// Checks the update that a new major makes to every resource of one type.
+fn check_first_update(
+    model: &Model,
+    catalog: &Catalog,
+    first_update: &FirstUpdate,
+    edit_sets: &mut [EditSet],
+) {
+    let provider = provider_name(&first_update.provider);
+    let major = Version(first_update.major, 0, 0);
+    let mut predictions: HashMap<&str, Prediction> = HashMap::new();
+
+    for edit_set in edit_sets {
+        let Some(minimum) = lowest_need_from(edit_set, &provider, major) else {
+            continue;
+        };
+
+        for root in planned_roots(model, edit_set) {
+            // Code that has yet to change for the major was last applied before it, whatever the
+            // constraint says.
+            if minimum != major && !may_run_older(model, root, &provider, major) {
+                continue;
+            }
+
+            let prediction = predictions
+                .entry(root.path())
+                .or_insert_with(|| predict_first_update(model, catalog, root, first_update));
+
+            // The edit sets of a root add up to its plan, so only the first one lists the updates.
+            edit_set
+                .plan_for(root.path())
+                .updates
+                .append(&mut prediction.updates);
+            edit_set.add_concerns(&prediction.concerns);
+        }
+    }
+}
+
+/// Returns the lowest release of a provider that an edit set needs, among those from `major` on.
+fn lowest_need_from(edit_set: &EditSet, provider: &str, major: Version) -> Option<Version> {
+    let needs = edit_set.provider_needs.iter();
+    needs
+        .filter(|need| need.provider == provider && need.minimum >= major)
+        .map(|need| need.minimum)
+        .min()
+}
+
+/// Predicts a first update in one root. Of the risks of a replacement, it gives only the first.
+fn predict_first_update(
+    model: &Model,
+    catalog: &Catalog,
+    root: &Directory,
+    first_update: &FirstUpdate,
+) -> Prediction {
+    let resource_type = first_update.resource_type.as_str();
+    let resent: Vec<&str> = catalog
+        .trusted_rows("resent-arguments", resource_type)
+        .collect();
+
+    let mut changed = first_update.unknown.clone();
+    for (attribute, _) in &first_update.placeholders {
+        changed.push(attribute.clone());
+    }
+    let update = Update {
+        changed: &changed,
+        unknown: &first_update.unknown,
+    };
+
+    let mut prediction = Prediction::default();
+    let mut replacement_risk = None;
+    for path in model.paths_from(root) {
+        for declaration in path.end().module.declared("resource") {
+            let resource = PlannedResource::new(model, &path, declaration);
+            let address = &resource.address;
+            if address.split('.').next() != Some(resource_type) {
+                continue;
+            }
+
+            prediction
+                .updates
+                .push(describe_update(&path.prefix(), address, &changed));
+            if replacement_risk.is_none() {
+                replacement_risk = resource.describe_replacement_risk(update);
+            }
+            prediction
+                .concerns
+                .extend(resource.describe_fired_actions(update));
+            if let Some(concern) = find_overwritten_argument(path.end(), address, &resent) {
+                prediction.concerns.push(concern);
+            }
+        }
+    }
+
+    if let Some(risk) = replacement_risk {
+        prediction.concerns.insert(0, risk);
+    }
+    prediction
+}
+
+/// Returns the concern about an argument in `ignore_changes` that the update sends again.
+///
+/// Such an argument is another tool's to change, and the update would take its changes back.
+fn find_overwritten_argument(
+    directory: &Directory,
+    address: &str,
+    resent: &[&str],
+) -> Option<String> {
+    for argument in resent {
+        let mut declarations = directory.module.declarations(address);
+        if declarations.any(|declaration| ignores(declaration, argument)) {
+            return Some(format!(
+                "`{address}` ignores changes to `{argument}`, and its first update sends the \
+                 state's value over the live one. Check that the two are equal, or take the \
+                 resource out of Terraform first."
+            ));
+        }
+    }
+    None
+}
+
+/// Checks the updates that leave objects as they are, but can still set off a trigger or an action.
+fn check_same_effects(model: &Model, catalog: &Catalog, edit_sets: &mut [EditSet]) {
+    let mut predictions: HashMap<(&str, ProviderNeed), Prediction> = HashMap::new();
+    let mut listed_updates = HashSet::new();
+
+    for edit_set in edit_sets {
+        let roots = planned_roots(model, edit_set);
+
+        for need in edit_set.provider_needs.clone() {
+            for root in &roots {
+                let prediction = predictions
+                    .entry((root.path(), need.clone()))
+                    .or_insert_with(|| predict_same_effects(model, catalog, root, &need));
+
+                // The edit sets of a root add up to its plan, so only the first lists an update.
+                for update in prediction.updates.drain(..) {
+                    if listed_updates.insert((root.path(), update.clone())) {
+                        edit_set.plan_for(root.path()).updates.push(update);
+                    }
+                }
+                edit_set.add_concerns(&prediction.concerns);
+            }
+        }
+    }
+}
+
+/// Predicts the updates with the same effect that a root meets on its way to a needed release.
+fn predict_same_effects(
+    model: &Model,
+    catalog: &Catalog,
+    root: &Directory,
+    need: &ProviderNeed,
+) -> Prediction {
+    let mut prediction = Prediction::default();
+    let installed = model
+        .provider_versions(root, &need.provider)
+        .installed()
+        .lowest;
+    if installed >= Some(need.minimum) {
+        return prediction;
+    }
+
+    for path in model.paths_from(root) {
+        for declaration in path.end().module.declared("resource") {
+            let mut changed = Vec::new();
+            for effect in catalog.same_effects(declaration.block.label(0)) {
+                let is_on_the_way =
+                    installed < Some(effect.changed) && effect.changed <= need.minimum;
+                if effect.provider == need.provider && is_on_the_way {
+                    changed.push(effect.path.to_owned());
+                }
+            }
+            changed.dedup();
+            if changed.is_empty() {
+                continue;
+            }
+
+            let resource = PlannedResource::new(model, &path, declaration);
+            let update = Update {
+                changed: &changed,
+                unknown: &[],
+            };
+            prediction
+                .updates
+                .push(describe_update(&path.prefix(), &resource.address, &changed));
+            if let Some(risk) = resource.describe_replacement_risk(update) {
+                prediction.concerns.push(risk);
+            }
+            prediction
+                .concerns
+                .extend(resource.describe_fired_actions(update));
+        }
+    }
+    prediction
+}
+
+/// Checks the triggers that read a whole resource, since a new major adds and reshapes attributes.
+fn check_triggers_on_whole_resources(model: &Model, edit_sets: &mut [EditSet]) {
+    let mut concerns_by_root_and_provider: HashMap<(&str, String), Vec<String>> = HashMap::new();
+
+    for edit_set in edit_sets {
+        if !edit_set.upgrades {
+            continue;
+        }
+        let roots = planned_roots(model, edit_set);
+
+        for ProviderNeed { provider, minimum } in edit_set.provider_needs.clone() {
+            let target = model.target_of(&provider).and_then(|range| range.lowest);
+            let Version(major, ..) = target.unwrap_or(minimum);
+
+            for root in &roots {
+                if !may_run_older(model, root, &provider, Version(major, 0, 0)) {
+                    continue;
+                }
+
+                let concerns = concerns_by_root_and_provider
+                    .entry((root.path(), provider.clone()))
+                    .or_insert_with(|| find_triggers_on_whole_resources(model, root, &provider));
+                edit_set.add_concerns(concerns);
+            }
+        }
+    }
+}
+
+/// Returns a concern for each resource or data source of a provider that a trigger reads whole.
+fn find_triggers_on_whole_resources(
+    model: &Model,
+    root: &Directory,
+    provider: &str,
+) -> Vec<String> {
+    let mut concerns = Vec::new();
+
+    for path in model.paths_from(root) {
+        let module = &path.end().module;
+
+        for declaration in module.declared("resource").chain(module.declared("data")) {
+            if module.provider_of(declaration.block).as_deref() != Some(provider) {
+                continue;
+            }
+
+            let resource = PlannedResource::new(model, &path, declaration);
+            let readers = resource.readers_of_whole();
+            if let Some(concern) = resource.describe_trigger_on_whole(&readers, "a new major") {
+                concerns.push(concern);
+            }
+        }
+    }
+    concerns
+}
+
+/// Lists the roots for which an edit set expects a plan.
+fn planned_roots<'m>(model: &'m Model, edit_set: &EditSet) -> Vec<&'m Directory> {
+    edit_set
+        .plans
+        .keys()
+        .filter_map(|root| model.get(root))
+        .collect()
+}
+
+/// Returns whether a root may have a release of the provider installed that is below `version`.
+fn may_run_older(model: &Model, root: &Directory, provider: &str, version: Version) -> bool {
+    model.provider_versions(root, provider).installed().lowest < Some(version)
+}
+
+/// Formats an update as a plan lists it, such as `module.a.thing.b (size, tags)`.
+fn describe_update(call_prefix: &str, address: &str, attributes: &[String]) -> String {
+    format!("{call_prefix}{address} ({})", attributes.join(", "))
+}

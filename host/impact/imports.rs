@@ -1,0 +1,152 @@
+//! Finds what an import would set off in other resources.
+
+use super::actions::describe_actions_of_readers;
+use super::dependents::{PlannedResource, Update, most_severe, reads_any};
+use crate::model::{CallPath, Item, Model};
+use crate::patch::{EditSet, Refusal};
+use crate::rules::wit::results::ImportNote;
+
+/// What the components say that an import does to a resource. Attributes are dotted paths.
+#[derive(Default)]
+pub(crate) struct ImportEffects {
+    /// Why only a state knows the id, if that is so.
+    pub id_in_state: Option<String>,
+    /// The attributes that the first plan updates in place.
+    updates: Vec<String>,
+    /// The attributes that it may update in place.
+    possible_updates: Vec<String>,
+    /// The attributes that have another value after the import.
+    altered: Vec<String>,
+    /// Whether any component said what the import does. If none did, it may update anything.
+    is_known: bool,
+}
+
+impl ImportEffects {
+    /// Adds what one component says.
+    pub(crate) fn add(&mut self, note: &ImportNote) {
+        self.is_known = true;
+        if self.id_in_state.is_none() {
+            self.id_in_state.clone_from(&note.id_in_state);
+        }
+
+        self.updates.extend_from_slice(&note.updates);
+        self.possible_updates
+            .extend_from_slice(&note.possible_updates);
+        self.altered.extend_from_slice(&note.altered);
+    }
+
+    /// Returns the attributes that the first plan will update, and then those that it may.
+    pub(crate) fn all_updates(&self) -> Vec<String> {
+        [self.updates.as_slice(), &self.possible_updates].concat()
+    }
+}
+
+/// Marks the patch unsafe for each risk that the import of a resource brings to others.
+///
+/// Refuses the patch if the import is certain to replace another resource.
+pub(crate) fn check_import(
+    model: &Model,
+    path: &CallPath,
+    resource: Item,
+    effects: &ImportEffects,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let resource = PlannedResource::new(model, path, resource);
+
+    if let Some(concern) = find_reader_of_altered(&resource, &effects.altered) {
+        edit_set.mark_unsafe(concern);
+    }
+
+    // An import leaves unset what only the provider knows, even where that needs no update.
+    let whole_readers = resource.readers_of_whole();
+    if let Some(concern) = resource.describe_trigger_on_whole(&whole_readers, "an import") {
+        edit_set.mark_unsafe(concern);
+    }
+
+    let altered_readers = resource.readers_of(&effects.altered);
+    edit_set.add_concerns(&describe_actions_of_readers(model, &whole_readers));
+    edit_set.add_concerns(&describe_actions_of_readers(model, &altered_readers));
+
+    let updated = effects.all_updates();
+    if !updated.is_empty() || !effects.is_known {
+        let update = Update {
+            changed: &updated,
+            unknown: &[],
+        };
+        edit_set.add_concerns(&resource.describe_fired_actions(update));
+    }
+
+    if updated.is_empty() {
+        return Ok(());
+    }
+    check_replacements(&resource, effects, edit_set)
+}
+
+/// Returns the concern about the first block that reads an attribute which the import alters.
+fn find_reader_of_altered(resource: &PlannedResource, altered: &[String]) -> Option<String> {
+    let reader = resource
+        .references()
+        .find(|reference| reference.argument != "depends_on" && reads_any(reference, altered))?;
+
+    Some(format!(
+        "An import changes `{}` of `{}`, which `{}` reads ({}). Look for it in the plan.",
+        altered.join("`, `"),
+        resource.address,
+        reader.holder,
+        resource.model.cite(&reader.place)
+    ))
+}
+
+/// Whether the first plan is sure to make an update.
+#[derive(Clone, Copy, PartialEq)]
+enum Certainty {
+    Certain,
+    Possible,
+}
+
+/// Reports the first way in which the updates after an import may replace another resource.
+fn check_replacements(
+    resource: &PlannedResource,
+    effects: &ImportEffects,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let deferred = resource.deferred_reads();
+
+    for (attributes, certainty) in [
+        (&effects.updates, Certainty::Certain),
+        (&effects.possible_updates, Certainty::Possible),
+    ] {
+        if attributes.is_empty() {
+            continue;
+        }
+        let triggered = resource.triggered_replacements(attributes);
+        let Some(consequence) = most_severe(triggered.iter().chain(&deferred)) else {
+            continue;
+        };
+
+        let attributes = attributes.join("`, `");
+        let verb = match certainty {
+            Certainty::Certain => "updates",
+            Certainty::Possible => "may update",
+        };
+        let cause = format!(
+            "The first plan {verb} `{attributes}` of `{}` in place, which {} ({}).",
+            resource.address,
+            consequence.description,
+            resource.model.cite(&consequence.place)
+        );
+
+        if certainty == Certainty::Certain && consequence.replaces {
+            let reason = format!(
+                "{cause} Add `{attributes}` to its `ignore_changes` for the migration, \
+                 or make the trigger name one attribute, such as `id`."
+            );
+            let label = "this would be replaced";
+            return Err(Refusal::new(reason).with_related(&consequence.place, label));
+        }
+
+        edit_set.mark_unsafe(format!("{cause} Check that the plan replaces nothing."));
+        break;
+    }
+    Ok(())
+}

@@ -1,0 +1,261 @@
+//! The edits that mend a finding, in the form that every step of the pipeline shares.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::state::StateBlock;
+use crate::model::{Place, Version};
+use crate::report::{Plan, Safety};
+use crate::trust::Trust;
+
+/// Edits that land together or not at all.
+#[derive(Clone)]
+pub struct EditSet {
+    /// The findings that it mends, by the caller's numbering.
+    pub findings: Vec<usize>,
+    pub rule: String,
+    pub safety: Safety,
+    /// The directories that it edits, and the roots that it affects.
+    pub directories: BTreeSet<String>,
+    pub notes: Vec<String>,
+    /// The plan to expect in each root once the edits have landed.
+    pub plans: BTreeMap<String, Plan>,
+    /// Whether it raises a constraint to the version of `--to`.
+    pub upgrades: bool,
+
+    /// The directory that the rule checked, and those of any edit sets merged into this one.
+    pub(super) checked_directories: BTreeSet<String>,
+    pub(crate) splices: Vec<Splice>,
+    /// Copies of those splices whose text a third party wrote.
+    pub(crate) third_party_splices: Vec<ThirdPartySplice>,
+    pub(crate) new_files: Vec<CreatedFile>,
+    pub(super) appendices: Vec<Appendix>,
+    pub(crate) provider_needs: Vec<ProviderNeed>,
+    pub(super) raised_constraints: Vec<RaisedConstraint>,
+    pub(super) raised_pins: Vec<RaisedPin>,
+    pub(super) retyped: Vec<RetypedResource>,
+    pub(crate) generated_blocks: Vec<GeneratedBlock>,
+    pub(super) uncovered: Vec<UncoveredResource>,
+}
+
+/// A change to a range of bytes in one file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Splice {
+    /// The bytes to change. In an edit set, the path is that of the real file behind any link.
+    pub place: Place,
+    /// The new text. `None` removes the bytes together with their lines.
+    pub text: Option<String>,
+    /// Whether every directory that shares the file through a link must make the change too.
+    pub binds_sharers: bool,
+}
+
+/// A splice whose text comes from a third party's rule.
+#[derive(Clone)]
+pub(crate) struct ThirdPartySplice {
+    pub trust: Trust,
+    pub splice: Splice,
+}
+
+/// A file that does not exist yet.
+#[derive(Clone)]
+pub(crate) struct CreatedFile {
+    pub path: String,
+    pub text: String,
+}
+
+/// A section to add to the end of a Markdown document.
+#[derive(Clone)]
+pub(super) struct Appendix {
+    pub path: String,
+    /// The text that the document starts with, if it is new.
+    pub heading: &'static str,
+    pub section: String,
+}
+
+/// The oldest release of a provider with which the edits work.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct ProviderNeed {
+    pub provider: String,
+    pub minimum: Version,
+}
+
+/// A provider's version constraint, and the minimum version that it must get.
+#[derive(Clone)]
+pub(super) struct RaisedConstraint {
+    /// The string that holds the constraint, with its quotes.
+    pub place: Place,
+    /// The constraint to raise.
+    pub text: String,
+    pub minimum: Version,
+}
+
+/// A pin or a constraint of the engine, and the version that it must reach.
+#[derive(Clone)]
+pub(super) struct RaisedPin {
+    /// The bytes of the version, without any quotes.
+    pub place: Place,
+    pub text: String,
+    pub is_constraint: bool,
+    pub version: Version,
+}
+
+/// A resource or a data source that gets another type.
+#[derive(Clone)]
+pub(super) struct RetypedResource {
+    pub directory: String,
+    pub old_address: String,
+    pub new_type: String,
+}
+
+/// A block for the migrations file of a directory.
+#[derive(Clone)]
+pub(crate) struct GeneratedBlock {
+    pub(super) directory: String,
+    pub(super) block: StateBlock,
+}
+
+/// An old address that deliberately gets no state blocks, so that the guard accepts its loss.
+#[derive(Clone)]
+pub(super) struct UncoveredResource {
+    pub root: String,
+    pub address: String,
+}
+
+impl EditSet {
+    /// Creates an empty edit set for a rule that checked `directory`.
+    pub(crate) fn new(rule: &str, safety: Safety, directory: &str) -> Self {
+        Self {
+            findings: Vec::new(),
+            rule: rule.to_owned(),
+            safety,
+            directories: BTreeSet::from([directory.to_owned()]),
+            notes: Vec::new(),
+            plans: BTreeMap::new(),
+            upgrades: false,
+            checked_directories: BTreeSet::from([directory.to_owned()]),
+            splices: Vec::new(),
+            third_party_splices: Vec::new(),
+            new_files: Vec::new(),
+            appendices: Vec::new(),
+            provider_needs: Vec::new(),
+            raised_constraints: Vec::new(),
+            raised_pins: Vec::new(),
+            retyped: Vec::new(),
+            generated_blocks: Vec::new(),
+            uncovered: Vec::new(),
+        }
+    }
+
+    /// Returns whether it takes roots to the version that `--to` gives for a provider.
+    pub fn raises_provider(&self) -> bool {
+        self.upgrades && !self.provider_needs.is_empty()
+    }
+
+    /// Returns the name of the rule's component, such as `aws` for `aws/renamed-argument`.
+    pub(super) fn component_name(&self) -> &str {
+        self.rule.split('/').next().unwrap_or_default()
+    }
+
+    /// Adds a note for the user, unless it is there already.
+    pub(super) fn add_note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Leaves the patch to a person's judgement, with a note that gives the concern.
+    pub(crate) fn mark_unsafe(&mut self, concern: impl Into<String>) {
+        self.safety = Safety::Unsafe;
+        self.add_note(concern);
+    }
+
+    /// Marks the patch unsafe for each of the concerns. With none, the patch stays as it is.
+    pub(crate) fn add_concerns(&mut self, concerns: &[String]) {
+        for concern in concerns {
+            self.mark_unsafe(concern);
+        }
+    }
+
+    /// Records that the edits affect a root, and returns the plan that is expected there.
+    pub(crate) fn plan_for(&mut self, root: &str) -> &mut Plan {
+        self.directories.insert(root.to_owned());
+        self.plans.entry(root.to_owned()).or_insert_with(|| Plan {
+            root: root.to_owned(),
+            ..Plan::default()
+        })
+    }
+
+    /// Adds everything in `other` to this edit set, which becomes as unsafe as either was.
+    pub(super) fn merge(&mut self, other: EditSet) {
+        self.findings.extend(other.findings);
+        self.safety = self.safety.max(other.safety);
+        self.upgrades |= other.upgrades;
+        self.checked_directories.extend(other.checked_directories);
+        self.directories.extend(other.directories);
+
+        for note in other.notes {
+            self.add_note(note);
+        }
+        for (root, plan) in other.plans {
+            self.plan_for(&root).add(&plan);
+        }
+
+        self.splices.extend(other.splices);
+        self.third_party_splices.extend(other.third_party_splices);
+        self.new_files.extend(other.new_files);
+        self.appendices.extend(other.appendices);
+        self.provider_needs.extend(other.provider_needs);
+        self.raised_constraints.extend(other.raised_constraints);
+        self.raised_pins.extend(other.raised_pins);
+        self.retyped.extend(other.retyped);
+        self.generated_blocks.extend(other.generated_blocks);
+        self.uncovered.extend(other.uncovered);
+    }
+}
+
+impl Splice {
+    /// Creates a splice that replaces the bytes at `place` with `text`.
+    pub(super) fn replace(place: Place, text: impl Into<String>) -> Self {
+        Self {
+            place,
+            text: Some(text.into()),
+            binds_sharers: false,
+        }
+    }
+
+    /// Creates a splice that removes the bytes at `place`, and their lines if those end up empty.
+    pub(super) fn remove(place: Place) -> Self {
+        Self {
+            place,
+            text: None,
+            binds_sharers: false,
+        }
+    }
+}
+
+/// The new type of each resource that some edit sets retype.
+pub(super) struct NewTypes<'a> {
+    by_directory_and_address: HashMap<(&'a str, &'a str), &'a str>,
+}
+
+impl<'a> NewTypes<'a> {
+    pub(super) fn collect(edit_sets: &[&'a EditSet]) -> Self {
+        let mut by_directory_and_address = HashMap::new();
+        for edit_set in edit_sets {
+            for resource in &edit_set.retyped {
+                let key = (resource.directory.as_str(), resource.old_address.as_str());
+                by_directory_and_address.insert(key, resource.new_type.as_str());
+            }
+        }
+
+        Self {
+            by_directory_and_address,
+        }
+    }
+
+    /// Returns the new type of the resource at `old_address`, or `None` if it keeps its type.
+    pub(super) fn get(&self, directory: &str, old_address: &str) -> Option<&'a str> {
+        let key = (directory, old_address);
+        self.by_directory_and_address.get(&key).copied()
+    }
+}

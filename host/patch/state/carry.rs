@@ -1,0 +1,67 @@
+//! The `carry` intent, which takes the state along after the code has changed an address.
+
+use super::moved_route::carry_by_move;
+use super::routes::carry_state;
+use super::transfer::Transfer;
+use crate::model::{Address, CallPath, Directory, Item, Model};
+use crate::patch::hidden_callers::require_move_reaches_every_caller;
+use crate::patch::{Details, EditSet, Refusal};
+use crate::rules::Run;
+use crate::rules::wit::results::{Carry, Route};
+
+/// Adds the blocks that take the state from an address that is gone to one that the code declares.
+pub(in crate::patch) fn carry(
+    run: &Run,
+    directory: &Directory,
+    intent: &Carry,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<(), Refusal> {
+    let model = &*run.view.model;
+    let (Some(from), Some(to)) = (Address::parse(&intent.from), Address::parse(&intent.to)) else {
+        return Err(Refusal::rule_error(&format!(
+            "carries `{}` to `{}`, which are not both addresses",
+            intent.from, intent.to
+        )));
+    };
+
+    // A `moved` block needs nothing but the two addresses, which may be those of modules.
+    if matches!(intent.route, Route::Moved) {
+        return carry_by_move(run, directory, &from, &to, edit_set);
+    }
+
+    require_move_reaches_every_caller(model, directory, &from, &to)?;
+
+    if let Some(declaration) = find_declaration(model, directory, &from) {
+        let reason = format!("`{from}` is still declared. Finish the rename, or take it back.");
+        return Err(Refusal::new(reason).with_related(&declaration.place(), "the old address"));
+    }
+
+    let declaration = find_declaration(model, directory, &to);
+    let Some(resource) = declaration.filter(|item| item.block.kind == "resource") else {
+        return Err(Refusal::new(format!(
+            "`{to}` is not declared in code that regraft can read, so its id is unknown. \
+             Write the `removed` and `import` blocks by hand."
+        )));
+    };
+
+    let transfer = Transfer {
+        owner: directory,
+        from,
+        to,
+        resource,
+        is_retype: false,
+    };
+    carry_state(run, &transfer, &intent.route, edit_set, details)
+}
+
+/// Finds the block that declares an address, which is relative to `directory`.
+fn find_declaration<'m>(
+    model: &'m Model,
+    directory: &'m Directory,
+    address: &Address,
+) -> Option<Item<'m>> {
+    let path = model.descend(&CallPath::at(directory), address.calls())?;
+    let resource = address.resource.as_ref()?;
+    path.end().module.get(&resource.local())
+}

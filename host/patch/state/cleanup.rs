@@ -1,0 +1,258 @@
+//! Takes the scaffolding of a finished migration out of one directory.
+//!
+//! That is the generated blocks, the uses of the import switch, and the pending marks.
+
+use super::import_switch::SWITCH_VARIABLE;
+use super::marks::{self, Annotated};
+use crate::model::{Directory, Item, Model, Place, Role, Source};
+use crate::patch::edit_set::Splice;
+use crate::patch::editable::{add_splice, require_readable};
+use crate::patch::{EditSet, Refusal};
+use crate::report::Safety;
+use crate::rules::Run;
+use crate::syntax::{Body, Span, layout, yaml};
+use crate::workspace::path;
+
+/// Starts a comment that holds the next step of an upgrade back until a cleanup removes it.
+pub(crate) const PENDING_MARK: &str = "# regraft:pending";
+
+/// Returns the edit set that removes a directory's scaffolding, or `None` if it has none.
+///
+/// `own_blocks` are the blocks of the generated file that regraft wrote.
+pub fn scaffolding_of(
+    run: &Run,
+    directory: &str,
+    own_blocks: &[Span],
+) -> Result<Option<EditSet>, Refusal> {
+    let model = &*run.view.model;
+    let mut edit_set = EditSet::new("cleanup", Safety::Safe, directory);
+
+    if let Some(code) = model.get(directory) {
+        require_readable(code)?;
+        if let Some(source) = code.module.generated() {
+            let generated = GeneratedFile {
+                directory: code,
+                source,
+                own_blocks,
+            };
+            generated.remove_own_blocks(model, &mut edit_set)?;
+        }
+    }
+
+    for (path, file) in model.tree.directly_in(directory) {
+        if Role::of(path).is_none() && !path::is_yaml(path) {
+            continue;
+        }
+
+        let text = file.text().unwrap_or_default();
+        for start in find_pending_marks(path, text) {
+            add_splice(model, remove_comment(path, text, start), &mut edit_set)?;
+        }
+    }
+
+    if edit_set.splices.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(edit_set))
+}
+
+/// The migrations file of a directory.
+struct GeneratedFile<'a> {
+    directory: &'a Directory,
+    source: &'a Source,
+    own_blocks: &'a [Span],
+}
+
+impl GeneratedFile<'_> {
+    /// Removes regraft's blocks, with their comments.
+    ///
+    /// A person's blocks and comments stay, and so does a variable or local that other code has
+    /// come to use. The header always goes, since what is left is no longer regraft's.
+    fn remove_own_blocks(&self, model: &Model, edit_set: &mut EditSet) -> Result<(), Refusal> {
+        let mut removed = marks::header_lines(self.source);
+
+        for annotated in Annotated::all_in(self.source) {
+            let block = annotated.item.block;
+            if !self.own_blocks.contains(&block.span) {
+                continue;
+            }
+
+            removed.extend(annotated.own_comments());
+            if self.is_still_needed(annotated.item) {
+                continue;
+            }
+
+            removed.push(block.span);
+            if block.kind == "variable" {
+                remove_switch_values(model, self.directory, edit_set)?;
+            }
+        }
+
+        let text = self.source.file.text().unwrap_or_default();
+        let whole_text = self.source.place(Span::new(0, text.len()));
+        add_splice(
+            model,
+            Splice::replace(whole_text, without_spans(text, removed)),
+            edit_set,
+        )
+    }
+
+    fn is_still_needed(&self, item: Item) -> bool {
+        match item.block.kind.as_str() {
+            "variable" => self.is_used_by_other_code(&item.address()),
+            "locals" => {
+                let mut locals = item.block.body.attributes.iter();
+                locals.any(|local| self.is_used_by_other_code(&format!("local.{}", local.name)))
+            }
+            _ => false,
+        }
+    }
+
+    /// Returns whether anything but regraft's own imports refers to a variable or a local.
+    fn is_used_by_other_code(&self, address: &str) -> bool {
+        for reference in self.directory.module.references().to(address) {
+            let place = &reference.place;
+            let is_in_own_import = reference.holder == "import"
+                && place.path == self.source.path
+                && self
+                    .own_blocks
+                    .iter()
+                    .any(|block| block.contains(place.span));
+            if !is_in_own_import {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Returns the text without these spans. One blank line stands wherever some were taken out.
+fn without_spans(text: &str, mut spans: Vec<Span>) -> String {
+    let content = text.trim_start_matches('\u{feff}');
+    let byte_order_mark = &text[..text.len() - content.len()];
+
+    spans.sort();
+    spans.push(Span::at(text.len()));
+
+    let mut pieces = Vec::new();
+    let mut start = byte_order_mark.len();
+    for span in spans {
+        let piece = text.get(start..span.start).unwrap_or_default().trim();
+        if !piece.is_empty() {
+            pieces.push(piece);
+        }
+        start = span.end;
+    }
+
+    if pieces.is_empty() {
+        return String::new();
+    }
+    format!("{byte_order_mark}{}\n", pieces.join("\n\n"))
+}
+
+/// Removes the value of the import switch from a directory's tests and tfvars files.
+fn remove_switch_values(
+    model: &Model,
+    directory: &Directory,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let value_files = directory.module.with_role(Role::Values);
+    for source in directory.tests.iter().chain(value_files) {
+        if let Some(body) = source.file.body() {
+            remove_switch_from_body(model, source, body, edit_set)?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes the switch from a body, and a `variables` block in it that holds nothing else.
+fn remove_switch_from_body(
+    model: &Model,
+    source: &Source,
+    body: &Body,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    if let Some(argument) = body.attribute(SWITCH_VARIABLE) {
+        add_splice(model, remove_argument(source, argument.span), edit_set)?;
+    }
+
+    for block in &body.blocks {
+        match (block.kind.as_str(), block.body.attributes.as_slice()) {
+            ("variables", [only]) if only.name == SWITCH_VARIABLE => {
+                add_splice(model, Splice::remove(source.place(block.span)), edit_set)?;
+            }
+            ("variables" | "run", _) => {
+                remove_switch_from_body(model, source, &block.body, edit_set)?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Removes an argument. If it is the last of its block, the blank line above it goes too.
+fn remove_argument(source: &Source, span: Span) -> Splice {
+    let length = source.file.text().map_or(0, str::len);
+    let before = source.excerpt(Span::new(0, span.start));
+    let after = source.excerpt(Span::new(span.end, length));
+
+    let above = before.trim_end_matches([' ', '\t']);
+    let without_blank_line = above
+        .strip_suffix("\r\n\r\n")
+        .or(above.strip_suffix("\n\n"));
+
+    if after.trim_start().starts_with('}')
+        && let Some(kept) = without_blank_line
+    {
+        return Splice::replace(source.place(Span::new(kept.len(), span.end)), "");
+    }
+    Splice::remove(source.place(span))
+}
+
+/// Returns the offset of each pending mark in a Terraform or YAML file.
+///
+/// Only real comments count. The same words in a string or a heredoc are a value.
+fn find_pending_marks(path: &str, text: &str) -> Vec<usize> {
+    let mut marks: Vec<usize> = text
+        .match_indices(PENDING_MARK)
+        .map(|(start, _)| start)
+        .collect();
+    if marks.is_empty() {
+        return marks;
+    }
+
+    if Role::of(path).is_some() {
+        let comments = layout::comment_starts(text);
+        marks.retain(|start| comments.contains(start));
+        return marks;
+    }
+
+    for node in yaml::parse(text).unwrap_or_default().into_iter().flatten() {
+        if matches!(node.kind, yaml::Kind::Scalar(_)) {
+            marks.retain(|start| !node.span.range().contains(start));
+        }
+    }
+    marks
+}
+
+/// Removes the comment at `start`: with its line if it stands alone, or else with the space
+/// before it.
+fn remove_comment(path: &str, text: &str, start: usize) -> Splice {
+    let end = match text[start..].find(['\r', '\n']) {
+        Some(length) => start + length,
+        None => text.len(),
+    };
+    let mut place = Place {
+        path: path.to_owned(),
+        span: Span::new(start, end),
+    };
+
+    let before = text[..start].trim_end_matches([' ', '\t']);
+    let stands_alone = before.trim_start_matches('\u{feff}').is_empty() || before.ends_with('\n');
+    if stands_alone {
+        return Splice::remove(place);
+    }
+
+    place.span.start = before.len();
+    Splice::replace(place, "")
+}

@@ -1,0 +1,220 @@
+//! Refuses a block that the engine of a root cannot run.
+
+use crate::model::{Directory, Engine, EngineBound, Model, Place, Version};
+use crate::patch::Refusal;
+use crate::patch::refusal::sentences;
+
+/// A kind of block, and the first release of each engine that has it.
+pub(super) struct Feature {
+    /// The subject of a sentence.
+    name: &'static str,
+    pub terraform: Version,
+    pub opentofu: Version,
+}
+
+pub(super) const MOVED: Feature = Feature {
+    name: "A `moved` block",
+    terraform: Version(1, 1, 0),
+    opentofu: Version(1, 6, 0),
+};
+
+const MOVED_ACROSS_TYPES: Feature = Feature {
+    name: "A `moved` block between types",
+    terraform: Version(1, 8, 0),
+    opentofu: Version(1, 10, 0),
+};
+
+/// Every release that reads today's syntax can run a stub.
+pub(super) const STUB: Feature = Feature {
+    name: "A stub",
+    terraform: Version(0, 12, 0),
+    opentofu: Version(1, 6, 0),
+};
+
+/// These releases also run every form of `import` that regraft writes. A `removed` block without
+/// `lifecycle` is no way round them, since Terraform destroys the object then.
+pub(super) const REMOVED: Feature = Feature {
+    name: "`removed` with `destroy = false`",
+    terraform: Version(1, 7, 0),
+    opentofu: Version(1, 10, 0),
+};
+
+/// A Terraform release that mishandles a form of `import`.
+pub(super) struct BuggyRelease {
+    version: Version,
+    /// Opens the reason for the refusal.
+    need: &'static str,
+}
+
+/// Rejects an import with `for_each` whose resource has neither that nor `count`.
+pub(super) const CONDITIONAL_IMPORT: BuggyRelease = BuggyRelease {
+    version: Version(1, 10, 0),
+    need: "Its import needs a `for_each` that 1.10.0 rejects, so it needs Terraform 1.10.1 or \
+           later",
+};
+
+/// Honours only the first of several imports to one resource.
+pub(super) const SECOND_IMPORT: BuggyRelease = BuggyRelease {
+    version: Version(1, 16, 0),
+    need: "It needs a second import that 1.16.0 ignores, so it needs Terraform 1.16.1 or later",
+};
+
+impl Feature {
+    fn minimum(&self, engine: Engine) -> Version {
+        match engine {
+            Engine::Terraform => self.terraform,
+            Engine::OpenTofu => self.opentofu,
+        }
+    }
+
+    fn describe_need(&self, engine: Engine) -> String {
+        let minimum = self.minimum(engine).short();
+        format!("{} needs {} {minimum} or later", self.name, engine.title())
+    }
+}
+
+/// Returns the feature that a `moved` block between these resource types needs.
+pub(super) fn feature_for_move(old_type: Option<&str>, new_type: Option<&str>) -> &'static Feature {
+    if old_type == new_type {
+        &MOVED
+    } else {
+        &MOVED_ACROSS_TYPES
+    }
+}
+
+/// Refuses the patch if a pin or a constraint may hold the root's engine below a feature.
+pub(super) fn require_feature(
+    model: &Model,
+    root: &Directory,
+    feature: &Feature,
+) -> Result<(), Refusal> {
+    let bounds = model.engine_bounds(root);
+
+    for engine in Model::engines_in_use(&bounds) {
+        for bound in &bounds {
+            if applies_to(bound, engine) && !bound.range.reaches(feature.minimum(engine)) {
+                let need = feature.describe_need(engine);
+                return Err(held_back_refusal(model, root, engine, bound, &need));
+            }
+        }
+    }
+
+    refuse_unread_pins(model, root, &bounds, feature)
+}
+
+/// Refuses the patch if the root runs exactly this release of Terraform.
+pub(super) fn refuse_buggy_release(
+    model: &Model,
+    root: &Directory,
+    release: &BuggyRelease,
+) -> Result<(), Refusal> {
+    let engine = Engine::Terraform;
+    let bounds = model.engine_bounds(root);
+    if !Model::engines_in_use(&bounds).contains(&engine) {
+        return Ok(());
+    }
+
+    for bound in &bounds {
+        if applies_to(bound, engine) && bound.range.only() == Some(release.version) {
+            return Err(held_back_refusal(model, root, engine, bound, release.need));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses the patch if a pin that could not be read may name a release without the feature.
+fn refuse_unread_pins(
+    model: &Model,
+    root: &Directory,
+    bounds: &[EngineBound],
+    feature: &Feature,
+) -> Result<(), Refusal> {
+    for bound in bounds {
+        let (Some(unread), Some(place)) = (&bound.unread, &bound.place) else {
+            continue;
+        };
+
+        for engine in possibly_pinned_engines(model, bound, place, bounds) {
+            if oldest_allowed_by_code(bounds, engine) >= feature.minimum(engine) {
+                continue;
+            }
+
+            let cause = sentences(&format!(
+                "{} may pin it for {}, but {}",
+                place.path,
+                root.display_name(),
+                unread.cause(model, place)
+            ));
+            let need = feature.describe_need(engine);
+            let reason = format!("{need}. {cause} Or say what runs with `--engine`.");
+            return Err(Refusal::new(reason).with_related(place, "this pin was not read"));
+        }
+    }
+    Ok(())
+}
+
+/// Returns the engines that the unread pin at `place` may be about.
+fn possibly_pinned_engines(
+    model: &Model,
+    pin: &EngineBound,
+    place: &Place,
+    bounds: &[EngineBound],
+) -> Vec<Engine> {
+    if let Some(engine) = pin.engine {
+        return vec![engine];
+    }
+
+    match model.tree.text(&place.path) {
+        Some(text) if !text.contains("tofu") => Model::engines_in_use(bounds),
+        _ => Engine::BOTH.to_vec(),
+    }
+}
+
+/// Returns the oldest release that can run the code, whatever a pin says.
+fn oldest_allowed_by_code(bounds: &[EngineBound], engine: Engine) -> Version {
+    let mut oldest = STUB.minimum(engine);
+    for bound in bounds {
+        if !bound.pin
+            && applies_to(bound, engine)
+            && let Some(minimum) = bound.range.lowest
+        {
+            oldest = oldest.max(minimum);
+        }
+    }
+    oldest
+}
+
+fn applies_to(bound: &EngineBound, engine: Engine) -> bool {
+    bound.engine.is_none() || bound.engine == Some(engine)
+}
+
+/// Words the refusal for a bound that keeps an engine from meeting a need.
+fn held_back_refusal(
+    model: &Model,
+    root: &Directory,
+    engine: Engine,
+    bound: &EngineBound,
+    need: &str,
+) -> Refusal {
+    let limit = if let Some(version) = bound.range.only() {
+        format!("at {} {version}", engine.title())
+    } else {
+        let ceiling = bound.range.below.map(Version::short).unwrap_or_default();
+        format!("below {} {ceiling}", engine.title())
+    };
+
+    // Only the bound of `--engine` is written nowhere.
+    let Some(place) = &bound.place else {
+        return Refusal::new(format!(
+            "{need}, and `--engine` holds it {limit}. Upgrade the engine."
+        ));
+    };
+
+    let verb = if bound.certain { "holds" } else { "may hold" };
+    let reason = format!(
+        "{need}, and {} {verb} {} {limit}. Raise that, or say what runs with `--engine`.",
+        model.cite(place),
+        root.display_name()
+    );
+    Refusal::new(reason).with_related(place, "the engine's version is set here")
+}

@@ -1,0 +1,216 @@
+//! Builds one root's `import` block for one call path.
+//!
+//! The id is derived from the code if possible, and is otherwise taken from a pulled state.
+
+use super::blocks::{ImportBlock, StateBlock, add_generated_block};
+use super::engine_features::{CONDITIONAL_IMPORT, refuse_buggy_release};
+use super::literal_import::build_literal_import;
+use super::pulled_state::PulledStates;
+use super::transfer::with_type_of;
+use crate::impact::ImportEffects;
+use crate::lift::{ImportOptions, LiftFailure, LiftedImport, lift_import};
+use crate::model::{Address, CallPath, Directory, Item, Model};
+use crate::patch::refusal::sentences;
+use crate::patch::{Details, EditSet, Refusal};
+use crate::report;
+use crate::rules::Run;
+use crate::syntax::{Expr, print};
+use crate::workspace::path;
+
+/// Ends the refusal for an id that the code does not give.
+pub(super) const STATE_ADVICE: &str = "`--state ROOT=FILE` takes the id from a pulled state, \
+                                       and `--set terraform.route=state` needs none.";
+
+/// A message shows a longer chain of references only in part.
+const LONGEST_CHAIN: usize = 12;
+
+/// A refusal points at no more places than this.
+const MOST_RELATED_PLACES: usize = 50;
+
+/// A resource to import, as one root reaches it.
+pub(super) struct ImportTarget<'m> {
+    /// The calls from the root down to the module that declares the resource.
+    pub path: CallPath<'m>,
+    /// The block whose arguments give the id.
+    pub resource: Item<'m>,
+    /// The new address, from the root.
+    pub to: Address,
+}
+
+impl ImportTarget<'_> {
+    /// Writes the id and the instances of the resource in terms that the root can evaluate.
+    pub(super) fn lift(
+        &self,
+        run: &Run,
+        options: &ImportOptions,
+    ) -> Result<LiftedImport, LiftFailure> {
+        let identities = &run.view.catalog.identities;
+        lift_import(
+            &run.view.model,
+            identities,
+            &self.path,
+            self.resource,
+            options,
+        )
+    }
+}
+
+/// Builds the `import` block for a target, and shows it in the details of the finding.
+pub(super) fn build_import_block(
+    run: &Run,
+    target: &ImportTarget,
+    mut options: ImportOptions,
+    states: Option<&PulledStates>,
+    effects: &ImportEffects,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<ImportBlock, Refusal> {
+    let root = target.path.top;
+    let imported = options.except.clone();
+
+    let derived = if let Some(cause) = &effects.id_in_state {
+        // There is no id to compare, but the keys still have to agree.
+        if let Some(states) = states {
+            states.compare_with_code(run, target, Some(&Expr::null()), edit_set)?;
+        }
+        Err(Refusal::new(cause))
+    } else {
+        if let Some(states) = states {
+            let absent = states.compare_with_code(run, target, options.id, edit_set)?;
+            options.except.extend(absent);
+        }
+        derive_from_code(run, target, &options)
+    };
+
+    let block = match derived {
+        Ok(block) => block,
+        Err(refusal) => take_from_states(
+            states,
+            &target.to,
+            &imported,
+            options.switch,
+            refusal,
+            edit_set,
+        )?,
+    };
+
+    edit_set.add_concerns(&block.import.doubts);
+    details.imports.push(report::Import {
+        root: root.path().to_owned(),
+        to: block.import.to.to_string(),
+        id: print::flat(&block.import.shown_id),
+        origin: block.id_source.clone(),
+    });
+    Ok(block)
+}
+
+/// Adds the block to the root's migrations file, if the root's engine can run it.
+pub(super) fn add_import_block(
+    model: &Model,
+    target: &ImportTarget,
+    block: ImportBlock,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    require_engine_accepts(model, target, &block)?;
+    add_generated_block(
+        model,
+        target.path.top,
+        StateBlock::Import(Box::new(block)),
+        edit_set,
+    )
+}
+
+/// Refuses a release that fails on an import that has `for_each` where its resource has none.
+fn require_engine_accepts(
+    model: &Model,
+    target: &ImportTarget,
+    block: &ImportBlock,
+) -> Result<(), Refusal> {
+    let resource = target.resource;
+    let is_repeated = resource.value("count").is_some() || resource.value("for_each").is_some();
+    if is_repeated || block.import.for_each.is_none() {
+        return Ok(());
+    }
+    refuse_buggy_release(model, target.path.top, &CONDITIONAL_IMPORT)
+}
+
+fn derive_from_code(
+    run: &Run,
+    target: &ImportTarget,
+    options: &ImportOptions,
+) -> Result<ImportBlock, Refusal> {
+    let root = target.path.top;
+    let mut import = match target.lift(run, options) {
+        Ok(import) => import,
+        Err(failure) => return Err(explain_lift_failure(&run.view.model, root, &failure)),
+    };
+    import.to = with_type_of(&import.to, &target.to);
+
+    let file = path::between(root.path(), &target.resource.source.path);
+    let mut id_source = format!("the arguments in {file}");
+    if !import.through.is_empty() {
+        id_source += &format!(", through {}", import.through.join(", "));
+    }
+
+    Ok(ImportBlock { import, id_source })
+}
+
+/// Falls back on the ids in the pulled states. `refusal` says why the code gives none.
+fn take_from_states(
+    states: Option<&PulledStates>,
+    to: &Address,
+    imported: &[Address],
+    switch: Option<Expr>,
+    mut refusal: Refusal,
+    edit_set: &mut EditSet,
+) -> Result<ImportBlock, Refusal> {
+    let Some(states) = states else {
+        refusal.reason = format!("{} {STATE_ADVICE}", refusal.reason);
+        return Err(refusal);
+    };
+    let Some(instances) = states.agreed_ids(imported) else {
+        refusal.reason = format!(
+            "{} The states that were given have no one id for it. \
+             Pass one, or take the state route.",
+            refusal.reason
+        );
+        return Err(refusal);
+    };
+
+    edit_set.mark_unsafe(format!(
+        "The import of `{}` has literal ids from {}, which hold for that state alone.",
+        to.keyless(),
+        states.names()
+    ));
+    Ok(ImportBlock {
+        import: build_literal_import(&instances, to, switch),
+        id_source: "a pulled state, and holds for that state alone".to_owned(),
+    })
+}
+
+/// Words the refusal for an id that cannot be lifted, with the references that it depends on.
+fn explain_lift_failure(model: &Model, root: &Directory, failure: &LiftFailure) -> Refusal {
+    let mut links: Vec<&str> = failure
+        .chain
+        .iter()
+        .map(|link| link.text.as_str())
+        .collect();
+    if links.len() > LONGEST_CHAIN {
+        links = [&links[..6], &["..."], &links[links.len() - 5..]].concat();
+    }
+
+    let mut reason = format!("Its import cannot be written in {}.", root.display_name());
+    if !links.is_empty() {
+        reason += &format!(" It needs {}.", links.join(" -> "));
+    }
+    let mut refusal = Refusal::new(format!("{reason} {}", sentences(&failure.reason)));
+
+    let links_in_files = failure
+        .chain
+        .iter()
+        .filter(|link| model.tree.get(&link.place.path).is_some());
+    for link in links_in_files.take(MOST_RELATED_PLACES) {
+        refusal = refusal.with_related(&link.place, format!("needs {}", link.text));
+    }
+    refusal
+}

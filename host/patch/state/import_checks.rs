@@ -1,0 +1,127 @@
+//! The checks and notes that every `import` gets, whichever intent writes it.
+
+use super::import_block::ImportTarget;
+use crate::lift::{ImportOptions, LiftedImport, lift_import};
+use crate::model::{CallPath, Directory, Item};
+use crate::patch::editable::require_readable;
+use crate::patch::refusal::sentences;
+use crate::patch::{EditSet, Refusal};
+use crate::rules::Run;
+use crate::syntax::Expr;
+
+/// Refuses the patch unless `count` and `for_each` alone decide which instances exist.
+///
+/// That must hold for the resource, and for each call on the way to it.
+pub(super) fn require_plain_instances(target: &ImportTarget) -> Result<(), Refusal> {
+    let path = &target.path;
+    for (caller, name) in path.directories().zip(path.names()) {
+        require_plain_block(caller, &format!("module.{name}"))?;
+    }
+    require_plain_block(path.end(), &target.resource.address())
+}
+
+fn require_plain_block(directory: &Directory, address: &str) -> Result<(), Refusal> {
+    require_readable(directory)?;
+    let Some(item) = directory.module.get(address) else {
+        return Ok(());
+    };
+
+    let cause = if has_enabled_argument(item) {
+        format!(
+            "`{address}` has `lifecycle.enabled`, which regraft does not follow; \
+             write the import by hand"
+        )
+    } else if let Some(cause) = directory.module.contested(address) {
+        cause
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::new(sentences(&cause)).with_related(&item.place(), "declared here"))
+}
+
+fn has_enabled_argument(item: Item) -> bool {
+    let lifecycle = item.block.body.block("lifecycle");
+    lifecycle.is_some_and(|lifecycle| lifecycle.body.value("enabled").is_some())
+}
+
+/// Marks the patch unsafe if this branch changes the id or the keys of the resource.
+///
+/// The state is that of the base, so the import would look for objects that do not exist.
+pub(super) fn check_id_against_base(
+    run: &Run,
+    target: &ImportTarget,
+    id: Option<&Expr>,
+    edit_set: &mut EditSet,
+) {
+    let model = &*run.view.model;
+    let root = target.path.top;
+    let Some(base) = run.view.base.as_deref() else {
+        return;
+    };
+    if !model.differs(root, base) {
+        return;
+    }
+
+    let address = target.resource.address();
+    let Some(base_root) = model.counterpart(root, base) else {
+        return;
+    };
+    let Some(base_path) = base.descend(&CallPath::at(base_root), target.path.names()) else {
+        return;
+    };
+    let Some(base_resource) = base_path.end().module.get(&address) else {
+        return;
+    };
+
+    let identities = &run.view.catalog.identities;
+    let options = ImportOptions {
+        id,
+        ..ImportOptions::default()
+    };
+    let in_head = target.lift(run, &options);
+    let in_base = lift_import(base, identities, &base_path, base_resource, &options);
+
+    let is_unchanged = match (in_head, in_base) {
+        (Ok(in_head), Ok(in_base)) => names_same_objects(&in_head, &in_base),
+        (Err(_), Err(_)) => true,
+        _ => false,
+    };
+    if !is_unchanged {
+        edit_set.mark_unsafe(format!(
+            "The id or the keys of `{address}` are written differently than in the base. \
+             Check that its import names the deployed objects."
+        ));
+    }
+}
+
+fn names_same_objects(head: &LiftedImport, base: &LiftedImport) -> bool {
+    if head.id != base.id {
+        return false;
+    }
+
+    // One object that only gains a key is still the one that is deployed.
+    if base.for_each.is_none() {
+        return true;
+    }
+    head.for_each == base.for_each && head.to.to_string() == base.to.to_string()
+}
+
+/// Marks the patch unsafe if regraft only guesses that a directory is a root.
+pub(super) fn check_root_is_certain(root: &Directory, edit_set: &mut EditSet) {
+    if root.doubtful {
+        edit_set.mark_unsafe(format!(
+            "regraft takes {} for a {}. If it is a root, name it in `roots`; if not, in `modules`.",
+            root.display_name(),
+            root.role
+        ));
+    }
+}
+
+/// Notes that the callers of a child module in other repositories get no import.
+pub(super) fn note_outside_callers(child: &Directory, edit_set: &mut EditSet) {
+    edit_set.add_note(format!(
+        "{} is a child module. A caller in another repository gets no import, \
+         and must write its own.",
+        child.path()
+    ));
+}

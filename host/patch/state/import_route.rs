@@ -1,0 +1,168 @@
+//! Carries state with one `removed` block, and an `import` in every root that reaches the resource.
+//!
+//! The `removed` block makes the state forget the old address, and leaves the object alone.
+
+use super::blocks::{StateBlock, add_generated_block};
+use super::consumer_route::write_consumer_imports;
+use super::existing_blocks::has_removed_block;
+use super::import_checks::note_outside_callers;
+use super::new_since_base::is_new_on_branch;
+use super::root_import::{ImportTransfer, import_in_root};
+use super::transfer::{Transfer, call_paths_to, leave_uncovered};
+use crate::impact::ImportEffects;
+use crate::model::{CallPath, Directory, DirectoryKind};
+use crate::patch::hidden_callers::require_known_callers;
+use crate::patch::{Details, EditSet, Refusal};
+use crate::rules::Run;
+use crate::syntax::Expr;
+
+/// The call paths to a transfer's owner, sorted by what each one needs.
+#[derive(Default)]
+struct Deployments<'m> {
+    /// Those from a root whose state may hold the resource.
+    live: Vec<&'m CallPath<'m>>,
+    /// Those from a published module.
+    published: Vec<&'m CallPath<'m>>,
+    /// Whether one of them has no `removed` block for the old address yet.
+    needs_removed_block: bool,
+}
+
+/// Adds the `removed` and `import` blocks for a transfer.
+///
+/// `id` is the rule's own import id. Without one, the table of successors gives it.
+pub(super) fn carry_by_import(
+    run: &Run,
+    transfer: &Transfer,
+    id: Option<&Expr>,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<(), Refusal> {
+    let model = &*run.view.model;
+    let Some(module) = transfer.declaring_module(model) else {
+        return Ok(());
+    };
+
+    let paths = call_paths_to(model, transfer.owner)?;
+    require_known_callers(model, transfer.owner)?;
+
+    let deployments = find_deployments(run, transfer, &paths, edit_set)?;
+    if deployments.live.is_empty() && deployments.published.is_empty() {
+        return Ok(());
+    }
+
+    let effects = collect_effects(run, module, transfer, edit_set)?;
+    let import = ImportTransfer {
+        transfer,
+        id,
+        effects,
+    };
+
+    for path in &deployments.published {
+        write_consumer_imports(run, path, &import, edit_set)?;
+    }
+
+    if deployments.needs_removed_block {
+        let from = transfer.from.keyless();
+        add_generated_block(
+            model,
+            transfer.owner,
+            StateBlock::Removed { from },
+            edit_set,
+        )?;
+    }
+    if transfer.owner.kind == DirectoryKind::Child && deployments.published.is_empty() {
+        note_outside_callers(transfer.owner, edit_set);
+    }
+
+    for path in deployments.live {
+        import_in_root(run, path, &import, edit_set, details)?;
+    }
+    Ok(())
+}
+
+/// Sorts the call paths, and marks the patch unsafe for each one that is taken to be undeployed.
+fn find_deployments<'m>(
+    run: &Run,
+    transfer: &Transfer,
+    paths: &'m [CallPath<'m>],
+    edit_set: &mut EditSet,
+) -> Result<Deployments<'m>, Refusal> {
+    let model = &*run.view.model;
+    let is_published = paths
+        .iter()
+        .any(|path| path.top.kind == DirectoryKind::Published);
+    let mut deployments = Deployments::default();
+
+    for path in paths {
+        let entry_point = path.top.display_name();
+
+        match path.top.kind {
+            DirectoryKind::Fragment => {}
+            DirectoryKind::Example if is_published => {}
+            DirectoryKind::Example => {
+                edit_set.mark_unsafe(format!(
+                    "regraft takes {entry_point} for an example that is not deployed, so it gets \
+                     no state blocks. If it is deployed, name it in `roots`."
+                ));
+                leave_uncovered(path, &transfer.from, edit_set);
+            }
+            DirectoryKind::Published => {
+                deployments.needs_removed_block |= !has_removed_block(model, path, transfer)?;
+                deployments.published.push(path);
+                leave_uncovered(path, &transfer.from, edit_set);
+            }
+            _ if transfer.is_retype && is_new_on_branch(run, path, &transfer.from) => {
+                let address = transfer.from.under(path.names());
+                edit_set.mark_unsafe(format!(
+                    "`{address}` is new in {entry_point} since the base, so it gets no state \
+                     blocks. If this branch was applied, fix without `--base`."
+                ));
+                leave_uncovered(path, &transfer.from, edit_set);
+            }
+            DirectoryKind::Root | DirectoryKind::Child => {
+                deployments.needs_removed_block |= !has_removed_block(model, path, transfer)?;
+                deployments.live.push(path);
+            }
+        }
+    }
+
+    Ok(deployments)
+}
+
+/// Gathers what the components say that an import does to the resource, which `module` declares.
+fn collect_effects(
+    run: &Run,
+    module: &Directory,
+    transfer: &Transfer,
+    edit_set: &mut EditSet,
+) -> Result<ImportEffects, Refusal> {
+    let results = run.results(module.path());
+
+    // A component that knows successor types might have had something to say.
+    for (crashed, _) in &results.crashes {
+        let description = &run.view.catalog.components[*crashed].description;
+        if !description.successors.is_empty() {
+            return Err(Refusal::new(format!(
+                "A rule crashed in {}, so what an import would do is unknown. \
+                 See what was not inspected.",
+                module.path()
+            )));
+        }
+    }
+
+    let mut effects = ImportEffects::default();
+    let Some(notes) = results.import_notes.get(&transfer.resource.address()) else {
+        return Ok(effects);
+    };
+
+    for note in notes {
+        if let Some(reason) = &note.refusal {
+            return Err(Refusal::new(reason));
+        }
+        if let Some(concern) = &note.doubt {
+            edit_set.mark_unsafe(format!("`{}`: {concern}", transfer.to));
+        }
+        effects.add(note);
+    }
+    Ok(effects)
+}

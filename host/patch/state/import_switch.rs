@@ -1,0 +1,166 @@
+//! The variable with which a new environment, or a test, turns the imports off.
+//!
+//! An import fails where its object does not exist yet.
+
+use super::blocks::{StateBlock, add_generated_block};
+use crate::model::{Directory, Item, Model, Source};
+use crate::patch::edit_set::Splice;
+use crate::patch::editable::add_splice;
+use crate::patch::refusal::sentences;
+use crate::patch::{Details, EditSet, Refusal};
+use crate::rules::Run;
+use crate::syntax::{Block, Expr, Span};
+
+/// The name of the variable.
+pub const SWITCH_VARIABLE: &str = "regraft_import";
+
+const SETTING: &str = "terraform.import-switch";
+
+/// Gives a root the variable if it needs one, and returns the condition for its imports.
+///
+/// Unless the user decides otherwise, a root needs it if it has tests or declares it already.
+pub(super) fn add_import_switch(
+    run: &Run,
+    root: &Directory,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<Option<Expr>, Refusal> {
+    let model = &*run.view.model;
+    let is_declared = root.module.get(&format!("var.{SWITCH_VARIABLE}")).is_some();
+    let tests: Vec<&Source> = root
+        .tests
+        .iter()
+        .filter(|test| !test.path.contains(".tfmock."))
+        .collect();
+
+    let is_wanted = match run.view.settings.get(SETTING) {
+        Some(value) => value == "true",
+        None => is_declared || !tests.is_empty(),
+    };
+    if !is_wanted {
+        warn_of_new_workspaces(model, root, edit_set, details);
+        return Ok(None);
+    }
+
+    if !is_declared {
+        add_generated_block(model, root, StateBlock::Switch, edit_set)?;
+    }
+    for test in tests {
+        turn_off_in_test(model, test, edit_set)?;
+    }
+
+    edit_set.add_note(format!(
+        "In {}, set `{SWITCH_VARIABLE} = false` for the first apply of a new workspace or \
+         environment.",
+        root.display_name()
+    ));
+    Ok(Some(Expr::member("var", SWITCH_VARIABLE)))
+}
+
+/// Warns if a root that gets no switch seems to have several states.
+fn warn_of_new_workspaces(
+    model: &Model,
+    root: &Directory,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) {
+    let Some(evidence) = model.several_states(root) else {
+        return;
+    };
+
+    let backend_settings = root.module.blocks("terraform").find(configures_backend);
+    if let Some(block) = backend_settings.or_else(|| root.module.all_blocks().next()) {
+        let label = "warning: this root seems to serve several workspaces, and a new one fails \
+                     its first plan while the import is present";
+        details.related.push((block.place(), label.to_owned()));
+    }
+
+    edit_set.add_note(format!(
+        "It seems that {} serves several workspaces ({evidence}). Apply the patch in each. \
+         A workspace created while the imports are present fails its first plan; \
+         `--set {SETTING}=true` adds a variable that turns them off.",
+        root.display_name()
+    ));
+}
+
+fn configures_backend(settings: &Item) -> bool {
+    let body = &settings.block.body;
+    body.block("cloud").is_some() || body.block("backend").is_some()
+}
+
+/// Sets the variable to `false` in a test file, unless the file sets it already.
+fn turn_off_in_test(model: &Model, test: &Source, edit_set: &mut EditSet) -> Result<(), Refusal> {
+    if let Some(error) = test.fault() {
+        return Err(Refusal::new(sentences(&format!(
+            "the test {} must turn the imports off, but {error}",
+            test.path
+        ))));
+    }
+
+    let line = format!("{SWITCH_VARIABLE} = false");
+    let Some(Item { block, .. }) = test.blocks().find(|item| item.block.kind == "variables") else {
+        return add_splice(model, insert_variables_block(test, &line), edit_set);
+    };
+    if block.body.attribute(SWITCH_VARIABLE).is_some() {
+        return Ok(());
+    }
+
+    let splice = if test.excerpt(block.span).contains('\n') {
+        append_to_block(test, block, &line)
+    } else {
+        unfold_one_line_block(test, block, &line)
+    };
+    add_splice(model, splice, edit_set)
+}
+
+/// Inserts a `variables` block with this line at the top of a test file.
+///
+/// It goes below an opening comment that stands apart, such as a licence.
+fn insert_variables_block(test: &Source, line: &str) -> Splice {
+    let first_block = test.blocks().next().map_or(0, |item| item.block.span.start);
+    let opening = test.excerpt(Span::new(0, first_block));
+
+    let after_last_blank_line = ["\n\n", "\n\r\n"]
+        .iter()
+        .filter_map(|blank| Some(opening.rfind(blank)? + blank.len()))
+        .max();
+    let start = match after_last_blank_line {
+        // A blank line inside a `/* */` comment does not end the opening.
+        Some(offset) if !opening[offset..].contains("*/") => offset,
+        _ => opening.len() - opening.trim_start_matches('\u{feff}').len(),
+    };
+
+    let place = test.place(Span::at(start));
+    Splice::replace(place, format!("variables {{\n  {line}\n}}\n\n"))
+}
+
+/// Inserts a line above the closing brace of a block.
+fn append_to_block(test: &Source, block: &Block, line: &str) -> Splice {
+    let before_brace = test.excerpt(Span::new(0, block.span.end - 1));
+    let line_start = before_brace.trim_end_matches([' ', '\t']).len();
+
+    // A blank line keeps the alignment of the other arguments as it is.
+    let separator = if block.body.attributes.is_empty() {
+        ""
+    } else {
+        "\n"
+    };
+    Splice::replace(
+        test.place(Span::at(line_start)),
+        format!("{separator}  {line}\n"),
+    )
+}
+
+/// Rewrites a block such as `variables { a = 1 }` on several lines, with one more.
+fn unfold_one_line_block(test: &Source, block: &Block, line: &str) -> Splice {
+    let before_brace = test.excerpt(Span::new(block.header.end, block.span.end - 1));
+    let argument = before_brace.trim().trim_start_matches('{').trim();
+    let kept = if argument.is_empty() {
+        String::new()
+    } else {
+        format!("  {argument}\n\n")
+    };
+
+    let body = test.place(Span::new(block.header.end, block.span.end));
+    Splice::replace(body, format!(" {{\n{kept}  {line}\n}}"))
+}

@@ -1,0 +1,207 @@
+//! The comments that regraft puts in a generated file. They tell its own blocks from a person's.
+
+use crate::model::{Address, GENERATED_MARK, Item, Source};
+use crate::rules::digest;
+use crate::syntax::{Block, Span, parse_body};
+
+/// Stands above each block that regraft writes, with a digest of what the block is about.
+pub const BLOCK_MARK: &str = "regraft:wrote";
+const DIGEST_LENGTH: usize = 6;
+
+/// Starts the line of the header that names the oldest engines which can run the file.
+pub(super) const NEEDS: &str = "# Needs Terraform ";
+const PURPOSE: &str = "# These blocks carry state to new addresses. \
+                       Once every state has them applied, run `regraft cleanup`.";
+const SCOPE: &str = "# That deletes only the blocks under a `regraft:wrote` line.";
+
+/// Starts the comment above an `import`.
+pub(super) const ID_SOURCE: &str = "The id comes from";
+/// The whole comment above an `import` that repeats over nothing.
+pub(super) const NO_INSTANCES: &str = "It has no instances here, so there is nothing to import.";
+
+/// A block of a generated file, with the lines between it and the block before.
+pub struct Annotated<'m> {
+    pub item: Item<'m>,
+    lines_above: Vec<Line<'m>>,
+}
+
+/// A line without its indent and its ending.
+struct Line<'m> {
+    span: Span,
+    text: &'m str,
+}
+
+impl<'m> Annotated<'m> {
+    /// Lists the blocks of a generated file.
+    pub fn all_in(source: &'m Source) -> Vec<Self> {
+        let mut blocks = Vec::new();
+        let mut previous_end = 0;
+
+        for item in source.blocks() {
+            let gap = Span::new(previous_end, item.block.span.start);
+            let lines_above = lines_within(source, gap);
+            blocks.push(Self { item, lines_above });
+            previous_end = item.block.span.end;
+        }
+        blocks
+    }
+
+    /// Returns whether a mark that fits the block stands above it.
+    pub fn is_marked(&self) -> bool {
+        !self.fitting_marks().is_empty()
+    }
+
+    /// Returns the lines of the sentence that says where an import's id comes from.
+    pub fn id_comment(&self) -> Vec<Span> {
+        let from_opening = self
+            .lines_above
+            .iter()
+            .skip_while(|line| !opens_id_comment(line.text));
+
+        let mut spans = Vec::new();
+        for line in from_opening {
+            if !line.text.starts_with('#') {
+                break;
+            }
+            spans.push(line.span);
+            if line.text.ends_with('.') {
+                break;
+            }
+        }
+        spans
+    }
+
+    /// Returns whether a comment that regraft did not write stands right above the block.
+    pub fn has_other_comment(&self) -> bool {
+        let id_comment = self.id_comment();
+
+        for line in self.lines_above.iter().rev() {
+            if line.text.is_empty() {
+                break;
+            }
+            if !id_comment.contains(&line.span) && !is_header_line(line.text) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Returns the comments that regraft wrote for the block: its mark, and that on its id.
+    pub(super) fn own_comments(&self) -> Vec<Span> {
+        let mut spans = self.fitting_marks();
+        spans.extend(self.id_comment());
+        spans
+    }
+
+    fn fitting_marks(&self) -> Vec<Span> {
+        let mark = mark_for(self.item.block);
+        self.lines_above
+            .iter()
+            .filter(|line| line.text == mark)
+            .map(|line| line.span)
+            .collect()
+    }
+}
+
+/// Returns whether the file was started by a release that marks each block.
+///
+/// The first release marked only the header.
+pub fn marks_every_block(source: &Source) -> bool {
+    header_lines(source)
+        .into_iter()
+        .any(|line| source.excerpt(line) == SCOPE)
+}
+
+/// Returns the header of a generated file, which ends in `needs_line`.
+pub(super) fn header(needs_line: &str) -> String {
+    format!("{GENERATED_MARK}\n{PURPOSE}\n{SCOPE}\n{needs_line}\n")
+}
+
+/// Finds the lines of a generated file's header, wherever they stand outside its blocks.
+pub(super) fn header_lines(source: &Source) -> Vec<Span> {
+    let length = source.file.text().map_or(0, str::len);
+
+    let mut spans = Vec::new();
+    for line in lines_within(source, Span::new(0, length)) {
+        if is_header_line(line.text)
+            && !source
+                .blocks()
+                .any(|item| item.block.span.contains(line.span))
+        {
+            spans.push(line.span);
+        }
+    }
+    spans
+}
+
+/// Puts the mark above the text of one block.
+pub(super) fn with_mark(block_text: &str) -> String {
+    if let Ok(body) = parse_body(block_text)
+        && let Some(block) = body.blocks.first()
+    {
+        return format!("{}\n{block_text}", mark_for(block));
+    }
+    block_text.to_owned()
+}
+
+/// Returns the line that marks a block as regraft's.
+///
+/// The digest covers only names and addresses. So a block whose id a person has mended is still
+/// regraft's, and a copy that a person has given other addresses is not.
+fn mark_for(block: &Block) -> String {
+    let mut words = vec![block.kind.clone()];
+    for label in &block.labels {
+        words.push(label.text.clone());
+    }
+
+    if block.kind == "locals" {
+        for local in &block.body.attributes {
+            words.push(local.name.clone());
+        }
+    }
+
+    for argument in ["from", "to"] {
+        let Some(address) = block.body.value(argument).and_then(Address::of) else {
+            continue;
+        };
+        // An import's keys are expressions, which a formatter may lay out anew.
+        if block.kind == "import" {
+            words.push(address.keyless());
+        } else {
+            words.push(address.to_string());
+        }
+    }
+
+    let full_digest = digest(words.join(" ").as_bytes());
+    format!("# {BLOCK_MARK} {}", &full_digest[..DIGEST_LENGTH])
+}
+
+fn opens_id_comment(line: &str) -> bool {
+    let Some(words) = line.strip_prefix("# ") else {
+        return false;
+    };
+    words.starts_with(ID_SOURCE) || words == NO_INSTANCES
+}
+
+fn is_header_line(line: &str) -> bool {
+    [GENERATED_MARK, PURPOSE, SCOPE].contains(&line)
+        || (line.starts_with(NEEDS) && line.ends_with(", or later."))
+}
+
+fn lines_within(source: &Source, span: Span) -> Vec<Line<'_>> {
+    let mut lines = Vec::new();
+    let mut line_end = span.start;
+
+    for whole_line in source.excerpt(span).split_inclusive('\n') {
+        line_end += whole_line.len();
+
+        let unindented = whole_line.trim_start_matches(['\u{feff}', ' ', '\t']);
+        let start = line_end - unindented.len();
+        let text = unindented.trim_end();
+        lines.push(Line {
+            span: Span::new(start, start + text.len()),
+            text,
+        });
+    }
+    lines
+}

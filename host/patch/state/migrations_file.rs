@@ -1,0 +1,305 @@
+//! Writes the text of `regraft_migrations.tf`, which holds a directory's generated blocks.
+
+use std::collections::HashSet;
+
+use super::blocks::{ImportBlock, StateBlock, Stub};
+use super::engine_features::{self, Feature, feature_for_move};
+use super::hoist::hoist_repeats;
+use super::import_switch::SWITCH_VARIABLE;
+use super::marks::{self, ID_SOURCE, NEEDS, NO_INSTANCES};
+use crate::lift::LiftedImport;
+use crate::model::{Address, GENERATED_MARK, Module, STUB_MARK, Version, split_reference};
+use crate::patch::edit_set::NewTypes;
+use crate::syntax::{Expr, Kind, Step, print};
+
+/// Returns the module's migrations file with these blocks added to its `existing` text.
+pub(in crate::patch) fn extend_migrations_file(
+    existing: &str,
+    blocks: &[&StateBlock],
+    module: &Module,
+    new_types: &NewTypes,
+) -> String {
+    // The switch goes first, and the others keep their order.
+    let mut blocks = without_duplicates(blocks);
+    blocks.sort_by_key(|block| !matches!(block, StateBlock::Switch));
+
+    let mut imports = Vec::new();
+    for block in &mut blocks {
+        if let StateBlock::Import(block) = block {
+            retype_in_import(&mut block.import, module, new_types);
+            imports.push(&mut block.import);
+        }
+    }
+    let locals = hoist_repeats(&mut imports, module);
+
+    let mut text = with_header(existing, &blocks);
+    if !locals.is_empty() {
+        text += "\n";
+        text += &marks::with_mark(&format!(
+            "locals {{\n{}}}\n",
+            print::assignments(&locals, 2)
+        ));
+    }
+    for block in &blocks {
+        text += "\n";
+        text += &marks::with_mark(&print_block(block));
+    }
+    text
+}
+
+fn without_duplicates(blocks: &[&StateBlock]) -> Vec<StateBlock> {
+    let mut seen = HashSet::new();
+    let mut unique = Vec::new();
+    for &block in blocks {
+        if seen.insert(identity(block)) {
+            unique.push(block.clone());
+        }
+    }
+    unique
+}
+
+/// Returns what a block is about. Of the blocks with one identity, only the first is written.
+fn identity(block: &StateBlock) -> String {
+    match block {
+        StateBlock::Moved { from, to } => format!("moved {from} {to}"),
+        StateBlock::Removed { from } => format!("removed {from}"),
+        StateBlock::Import(block) => format!("import {}", block.import.to.keyless()),
+        StateBlock::Stub(stub) => format!("stub {}.{}", stub.old_type, stub.name),
+        StateBlock::Switch => "switch".to_owned(),
+    }
+}
+
+/// Updates an import that reads one of the root's resources which the same patch retypes.
+fn retype_in_import(import: &mut LiftedImport, root: &Module, new_types: &NewTypes) {
+    import.id = with_new_types(&import.id, root, new_types);
+    if let Some(collection) = &mut import.for_each {
+        *collection = with_new_types(collection, root, new_types);
+    }
+}
+
+fn with_new_types(expr: &Expr, root: &Module, new_types: &NewTypes) -> Expr {
+    let mut kind = expr
+        .kind()
+        .map(&mut |child| with_new_types(child, root, new_types));
+
+    if let Some((first, steps)) = expr.as_reference()
+        && let Some((address, _)) = split_reference(first, steps)
+        && let Some(new_type) = new_types.get(&root.path, &address)
+        && let Kind::Traversal(base, steps) = &mut kind
+    {
+        // The type comes second in `data.TYPE.NAME` and `resource.TYPE.NAME`, and otherwise first.
+        if base.mentions("data") || base.mentions("resource") {
+            steps[0] = Step::attr(new_type);
+        } else {
+            *base = Expr::name(new_type);
+        }
+    }
+
+    kind.into()
+}
+
+/// Returns the existing text with a header that covers the new blocks, and a final line break.
+fn with_header(existing: &str, blocks: &[StateBlock]) -> String {
+    let feature = blocks
+        .iter()
+        .map(needed_feature)
+        .max_by_key(|feature| feature.terraform)
+        .unwrap_or(&engine_features::MOVED);
+    let needs_line = format!(
+        "{NEEDS}{} or OpenTofu {}, or later.",
+        feature.terraform.short(),
+        feature.opentofu.short()
+    );
+
+    if !existing.contains(GENERATED_MARK) {
+        return prepend_header(existing, &needs_line);
+    }
+
+    let mut text = match existing.lines().find(|line| line.starts_with(NEEDS)) {
+        Some(old_line) if stated_version(old_line) < Some(feature.terraform) => {
+            existing.replacen(old_line, &needs_line, 1)
+        }
+        _ => existing.to_owned(),
+    };
+    if !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text
+}
+
+/// Puts a header above a text that is a person's, such as the blocks that a cleanup left.
+fn prepend_header(existing: &str, needs_line: &str) -> String {
+    let content = existing.trim_start_matches('\u{feff}');
+    let byte_order_mark = &existing[..existing.len() - content.len()];
+
+    let mut text = format!("{byte_order_mark}{}", marks::header(needs_line));
+    if !content.trim().is_empty() {
+        text += &format!("\n{}\n", content.trim_end());
+    }
+    text
+}
+
+/// Reads the version of Terraform from the header's line that starts with [`NEEDS`].
+fn stated_version(needs_line: &str) -> Option<Version> {
+    let version = needs_line.strip_prefix(NEEDS)?.split(' ').next()?;
+    Version::parse(version)
+}
+
+fn needed_feature(block: &StateBlock) -> &'static Feature {
+    match block {
+        StateBlock::Moved { from, to } => {
+            feature_for_move(parse_type(from).as_deref(), parse_type(to).as_deref())
+        }
+        StateBlock::Stub(_) => &engine_features::STUB,
+        StateBlock::Removed { .. } | StateBlock::Import(_) | StateBlock::Switch => {
+            &engine_features::REMOVED
+        }
+    }
+}
+
+fn parse_type(address: &str) -> Option<String> {
+    Some(Address::parse(address)?.resource?.kind)
+}
+
+fn print_block(block: &StateBlock) -> String {
+    match block {
+        StateBlock::Moved { from, to } => format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n"),
+        StateBlock::Removed { from } => print_removed(from),
+        StateBlock::Import(block) => print_id_comment(block) + &print_import(&block.import),
+        StateBlock::Stub(stub) => print_stub(stub),
+        StateBlock::Switch => format!(
+            r#"variable "{SWITCH_VARIABLE}" {{
+  description = "Set to false where the objects do not exist yet."
+  type        = bool
+  default     = true
+}}
+"#
+        ),
+    }
+}
+
+/// Prints a `removed` block that forgets an address, and keeps its object.
+pub(super) fn print_removed(from: &str) -> String {
+    format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}\n")
+}
+
+pub(super) fn print_import(import: &LiftedImport) -> String {
+    let mut body = String::new();
+    if let Some(collection) = &import.for_each {
+        body += &print::assignments(&[("for_each".to_owned(), collection.clone())], 2);
+        body += "\n";
+    }
+
+    let arguments = [
+        ("to".to_owned(), Expr::name(&import.to.to_string())),
+        ("id".to_owned(), import.id.clone()),
+    ];
+    body += &print::assignments(&arguments, 2);
+
+    format!("import {{\n{body}}}\n")
+}
+
+fn print_id_comment(block: &ImportBlock) -> String {
+    if block.import.is_empty() {
+        print_comment(NO_INSTANCES)
+    } else {
+        print_comment(&format!("{ID_SOURCE} {}.", block.id_source))
+    }
+}
+
+/// Prints a text as `#` lines that fit the width of the file.
+fn print_comment(text: &str) -> String {
+    let mut comment = String::new();
+    let mut line = "#".to_owned();
+
+    for word in text.split_whitespace() {
+        let fits = line.len() + word.len() < print::WIDTH;
+        if !fits && line != "#" {
+            comment += &line;
+            comment += "\n";
+            line = "#".to_owned();
+        }
+        line += " ";
+        line += word;
+    }
+
+    comment + &line + "\n"
+}
+
+fn print_stub(stub: &Stub) -> String {
+    let Stub {
+        old_type,
+        name,
+        new_type,
+        ..
+    } = stub;
+    let meta_arguments = match &stub.provider {
+        Some(provider) => format!("count    = 0\n  provider = {provider}"),
+        None => "count = 0".to_owned(),
+    };
+
+    let required: Vec<&str> = stub.required.iter().map(String::as_str).collect();
+    let mut body = print_required(&required, 2);
+    if !body.is_empty() {
+        body += "\n";
+    }
+
+    format!(
+        r#"resource "{old_type}" "{name}" {{
+  {STUB_MARK}{new_type}
+  # This fails the plan until `regraft state rewrite` has changed the type in the state.
+  {meta_arguments}
+
+{body}  lifecycle {{
+    prevent_destroy = true
+  }}
+}}
+"#
+    )
+}
+
+/// A nested block that a stub must have, and the entries below it.
+struct RequiredBlock<'e> {
+    kind: &'e str,
+    entries: Vec<&'e str>,
+}
+
+/// Prints a body from dotted paths of blocks, and from `path = HCL` for arguments.
+///
+/// For example, `spec.size = 1` gives a `spec` block that holds `size = 1`.
+fn print_required(entries: &[&str], indent: usize) -> String {
+    let mut arguments = Vec::new();
+    let mut blocks: Vec<RequiredBlock> = Vec::new();
+
+    for entry in entries {
+        let (name, rest) = entry.split_at(entry.find(['.', ' ']).unwrap_or(entry.len()));
+        if let Some(value) = rest.strip_prefix(" = ") {
+            arguments.push((name.to_owned(), Expr::name(value)));
+            continue;
+        }
+
+        let known = blocks.iter().position(|block| block.kind == name);
+        let position = known.unwrap_or(blocks.len());
+        if known.is_none() {
+            blocks.push(RequiredBlock {
+                kind: name,
+                entries: Vec::new(),
+            });
+        }
+        if let Some(nested_entry) = rest.strip_prefix('.') {
+            blocks[position].entries.push(nested_entry);
+        }
+    }
+
+    let margin = " ".repeat(indent);
+    let mut text = print::assignments(&arguments, indent);
+    for RequiredBlock { kind, entries } in blocks {
+        let body = print_required(&entries, indent + 2);
+        if body.is_empty() {
+            text += &format!("{margin}{kind} {{}}\n");
+        } else {
+            text += &format!("{margin}{kind} {{\n{body}{margin}}}\n");
+        }
+    }
+    text
+}

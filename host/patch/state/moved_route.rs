@@ -1,0 +1,130 @@
+//! Carries state with a `moved` block.
+
+use super::blocks::{StateBlock, add_generated_block};
+use super::engine_features::{feature_for_move, require_feature};
+use super::transfer::{call_paths_to, resource_type};
+use crate::model::{Address, Directory, DirectoryKind};
+use crate::patch::hidden_callers::{require_move_reaches_every_caller, require_no_hidden_caller};
+use crate::patch::{EditSet, Refusal};
+use crate::rules::Run;
+
+/// A `moved` block, with the directory that its addresses are relative to.
+struct Move<'m> {
+    owner: &'m Directory,
+    from: Address,
+    to: Address,
+}
+
+/// Adds a `moved` block between two addresses that are relative to `directory`.
+pub(super) fn carry_by_move(
+    run: &Run,
+    directory: &Directory,
+    from: &Address,
+    to: &Address,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let model = &*run.view.model;
+    let Move { owner, from, to } = place_in_deepest_module(run, directory, from, to);
+
+    require_move_reaches_every_caller(model, owner, &from, &to)?;
+
+    let old_type = resource_type(&from);
+    let new_type = resource_type(&to);
+    if old_type != new_type {
+        // Only a recent engine and provider can move between types, and a hidden caller's may
+        // be old.
+        require_no_hidden_caller(model, owner)?;
+    }
+    for root in model.engine_roots(owner) {
+        if root.kind != DirectoryKind::Example {
+            require_feature(model, root, feature_for_move(old_type, new_type))?;
+        }
+    }
+
+    for path in call_paths_to(model, directory)? {
+        if path.top.kind == DirectoryKind::Root {
+            edit_set.plan_for(path.top.path()).moves += 1;
+        }
+    }
+
+    let from = from.to_string();
+    let to = to.to_string();
+    if has_moved_block(owner, &from, &to) {
+        return Ok(());
+    }
+    add_generated_block(model, owner, StateBlock::Moved { from, to }, edit_set)
+}
+
+/// Takes a move down to the deepest module that holds both of its ends.
+///
+/// For example, a move from `module.a.x.old` to `module.a.x.new` becomes one from `x.old` to
+/// `x.new` inside that module. There it holds for every caller and every instance.
+fn place_in_deepest_module<'m>(
+    run: &'m Run,
+    directory: &'m Directory,
+    from: &Address,
+    to: &Address,
+) -> Move<'m> {
+    let mut placed = Move {
+        owner: directory,
+        from: from.clone(),
+        to: to.clone(),
+    };
+
+    // Keys other than `[0]` may come from one caller's arguments, so such a move stays here.
+    let mut keys = from.keys().chain(to.keys()).flatten();
+    if keys.any(|key| key.as_integer() != Some(0)) {
+        return placed;
+    }
+
+    while let Some(name) = shared_first_call(&placed.from, &placed.to)
+        && let Some(called) = module_that_can_take_the_move(run, placed.owner, name)
+    {
+        placed.owner = called;
+        placed.from.modules.remove(0);
+        placed.to.modules.remove(0);
+    }
+    placed
+}
+
+/// Returns the name of the call that both addresses start with, if it has no key and both go on.
+fn shared_first_call<'a>(from: &'a Address, to: &Address) -> Option<&'a str> {
+    let (name, from_key) = from.modules.first()?;
+    let (other_name, to_key) = to.modules.first()?;
+
+    let is_same_call = name == other_name && from_key.is_none() && to_key.is_none();
+    let both_go_on = from.keys().count() > 1 && to.keys().count() > 1;
+    (is_same_call && both_go_on).then_some(name)
+}
+
+/// Returns the module behind a call, if it is the repository's own and the base called it too.
+fn module_that_can_take_the_move<'m>(
+    run: &'m Run,
+    caller: &Directory,
+    name: &str,
+) -> Option<&'m Directory> {
+    let model = &*run.view.model;
+    let called = model.called(caller, name)?;
+    if called.is_installed() {
+        return None;
+    }
+
+    // If the call had another source, the module's other callers never had the old address.
+    if let Some(base) = &run.view.base
+        && let Some(base_caller) = model.counterpart(caller, base)
+        && let Some(base_called) = base.called(base_caller, name)
+        && let Some(old_source) = model.get(base_called.path())
+        && old_source.path() != called.path()
+    {
+        return None;
+    }
+
+    Some(called)
+}
+
+fn has_moved_block(directory: &Directory, from: &str, to: &str) -> bool {
+    let moves = &directory.module.refactoring().moves;
+    moves
+        .iter()
+        .any(|moved| moved.from.to_string() == from && moved.to.to_string() == to)
+}

@@ -1,0 +1,33 @@
+//! Renames one mention of a resource's type.
+
+use crate::model::{Model, Role, Source};
+use crate::patch::edit_set::Splice;
+use crate::patch::editable::add_splice;
+use crate::patch::{EditSet, Refusal};
+use crate::syntax::Span;
+
+/// Replaces the type at `span`. Refuses the patch if that lies in an override file.
+///
+/// Every directory that shares the file through a link must then make the same rename.
+pub(super) fn rename_type(
+    model: &Model,
+    source: &Source,
+    span: Span,
+    new_type: &str,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let place = source.place(span);
+    if source.role == Role::Override {
+        let reason = format!(
+            "The override file {} uses it. Merge that file into the main code.",
+            source.path
+        );
+        return Err(Refusal::new(reason).with_related(&place, "it is used here"));
+    }
+
+    let splice = Splice {
+        binds_sharers: true,
+        ..Splice::replace(place, new_type)
+    };
+    add_splice(model, splice, edit_set)
+}

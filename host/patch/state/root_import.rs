@@ -1,0 +1,137 @@
+//! The part of the import route that happens once for each call path from a root.
+
+use super::blocks::ImportBlock;
+use super::engine_features::{REMOVED, SECOND_IMPORT, refuse_buggy_release, require_feature};
+use super::existing_blocks::{ExistingImports, adopt_existing_imports, check_import_coverage};
+use super::import_block::{ImportTarget, add_import_block, build_import_block};
+use super::import_checks::{check_id_against_base, check_root_is_certain, require_plain_instances};
+use super::import_switch::add_import_switch;
+use super::pulled_state::PulledStates;
+use super::transfer::{Transfer, leave_uncovered};
+use crate::impact::{self, ImportEffects};
+use crate::lift::ImportOptions;
+use crate::model::{Address, CallPath};
+use crate::patch::{Details, EditSet, Refusal};
+use crate::rules::Run;
+use crate::syntax::Expr;
+
+/// A transfer that takes the import route.
+pub(super) struct ImportTransfer<'a> {
+    pub transfer: &'a Transfer<'a>,
+    /// The rule's own import id, if it gave one.
+    pub id: Option<&'a Expr>,
+    pub effects: ImportEffects,
+}
+
+/// Adds the `import` for one call path from a root to the transfer's owner.
+pub(super) fn import_in_root(
+    run: &Run,
+    path_to_owner: &CallPath,
+    import: &ImportTransfer,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<(), Refusal> {
+    let model = &*run.view.model;
+    let transfer = import.transfer;
+    let root = path_to_owner.top;
+    let Some(path) = model.descend(path_to_owner, transfer.to.calls()) else {
+        return Ok(());
+    };
+
+    let from = transfer.from.under(path_to_owner.names());
+    let target = ImportTarget {
+        path,
+        resource: transfer.resource,
+        to: transfer.to.under(path_to_owner.names()),
+    };
+    require_plain_instances(&target)?;
+
+    let states = PulledStates::find(run, &target.path, &from);
+    if transfer.is_retype
+        && let Some(states) = &states
+        && states.lack_resource()
+    {
+        edit_set.mark_unsafe(states.concern_about_absent(&from));
+        leave_uncovered(path_to_owner, &transfer.from, edit_set);
+        adopt_existing_imports(model, root, &from, &target.to, edit_set)?;
+        return require_feature(model, root, &REMOVED);
+    }
+
+    let block = match adopt_existing_imports(model, root, &from, &target.to, edit_set)? {
+        ExistingImports::Only(imported) => {
+            let states = states.as_ref();
+            build_missing_import(run, &target, import, imported, states, edit_set, details)?
+        }
+        ExistingImports::All => {
+            check_import_coverage(run, &target, edit_set);
+            None
+        }
+    };
+
+    if transfer.is_retype && states.is_none() {
+        check_id_against_base(run, &target, import.id, edit_set);
+    }
+    require_feature(model, root, &REMOVED)?;
+    impact::check_import(
+        model,
+        &target.path,
+        target.resource,
+        &import.effects,
+        edit_set,
+    )?;
+
+    if let Some(block) = block {
+        add_import_block(model, &target, block, edit_set)?;
+    }
+    check_root_is_certain(root, edit_set);
+    expect_import(&target, &import.effects, edit_set);
+    Ok(())
+}
+
+/// Builds the block for the instances that are not `imported` by other blocks already.
+///
+/// Returns `None` if those blocks leave no instance over.
+fn build_missing_import(
+    run: &Run,
+    target: &ImportTarget,
+    import: &ImportTransfer,
+    imported: Vec<Address>,
+    states: Option<&PulledStates>,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<Option<ImportBlock>, Refusal> {
+    let root = target.path.top;
+    let has_other_imports = !imported.is_empty();
+    let options = ImportOptions {
+        id: import.id,
+        switch: add_import_switch(run, root, edit_set, details)?,
+        except: imported,
+        for_consumers: false,
+    };
+
+    let states = states.filter(|states| !states.lack_resource());
+    let effects = &import.effects;
+    let block = build_import_block(run, target, options, states, effects, edit_set, details)?;
+
+    if has_other_imports {
+        if block.import.is_empty() {
+            return Ok(None);
+        }
+        refuse_buggy_release(&run.view.model, root, &SECOND_IMPORT)?;
+    }
+    Ok(Some(block))
+}
+
+/// Records that the root's plan forgets the old address, imports the new one, and may update it.
+fn expect_import(target: &ImportTarget, effects: &ImportEffects, edit_set: &mut EditSet) {
+    let plan = edit_set.plan_for(target.path.top.path());
+    plan.forgets += 1;
+    plan.imports += 1;
+
+    let updates = effects.all_updates();
+    if !updates.is_empty() {
+        let address = target.to.keyless();
+        plan.updates
+            .push(format!("{address} ({})", updates.join(", ")));
+    }
+}

@@ -1,0 +1,58 @@
+//! Sends a transfer along the route that the rule, or the user, has chosen.
+
+use super::import_route::carry_by_import;
+use super::moved_route::carry_by_move;
+use super::state_route::{carry_by_rewrite, user_prefers_rewrite};
+use super::transfer::{Transfer, call_paths_to, leave_uncovered};
+use crate::patch::{Details, EditSet, Refusal};
+use crate::report::Safety;
+use crate::rules::Run;
+use crate::rules::wit::results::Route;
+use crate::syntax::{Expr, parse_expr};
+
+/// Adds the blocks that take a resource's state to its new address.
+pub(super) fn carry_state(
+    run: &Run,
+    transfer: &Transfer,
+    route: &Route,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<(), Refusal> {
+    match route {
+        Route::Moved | Route::Import(_) if user_prefers_rewrite(run) => {
+            carry_by_rewrite(run, transfer, edit_set)
+        }
+        Route::Moved => carry_by_move(run, transfer.owner, &transfer.from, &transfer.to, edit_set),
+        Route::Import(id) => {
+            let id = id.as_deref().map(parse_id).transpose()?;
+            carry_by_import(run, transfer, id.as_ref(), edit_set, details)
+        }
+        Route::State => {
+            require_unsafe(edit_set)?;
+            carry_by_rewrite(run, transfer, edit_set)
+        }
+        Route::Consumer | Route::Undeployed => {
+            require_unsafe(edit_set)?;
+            for path in call_paths_to(&run.view.model, transfer.owner)? {
+                leave_uncovered(&path, &transfer.from, edit_set);
+            }
+            Ok(())
+        }
+    }
+}
+
+fn parse_id(id: &str) -> Result<Expr, Refusal> {
+    parse_expr(id, 0)
+        .ok_or_else(|| Refusal::rule_error(&format!("gave the id `{id}`, which is not HCL")))
+}
+
+/// Refuses a route that leaves the state to a person, unless the patch admits to being unsafe.
+fn require_unsafe(edit_set: &EditSet) -> Result<(), Refusal> {
+    if edit_set.safety == Safety::Unsafe {
+        return Ok(());
+    }
+
+    Err(Refusal::rule_error(
+        "took a route that carries no state, in a patch that is not `unsafe`",
+    ))
+}

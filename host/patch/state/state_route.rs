@@ -1,0 +1,117 @@
+//! Carries state by a rewrite of the state file, which the user runs.
+//!
+//! The patch leaves a stub at the old address, which fails every plan until that is done.
+
+use super::blocks::{StateBlock, Stub, add_generated_block};
+use super::rename::rename_type;
+use super::transfer::{Transfer, call_paths_to};
+use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, Model};
+use crate::patch::hidden_callers::require_known_callers;
+use crate::patch::{EditSet, Refusal};
+use crate::rules::Run;
+
+const SETTING: &str = "terraform.route";
+
+/// Returns whether the user asks for this route in place of `moved` and `import` blocks.
+pub(super) fn user_prefers_rewrite(run: &Run) -> bool {
+    run.view
+        .settings
+        .get(SETTING)
+        .is_some_and(|route| route == "state")
+}
+
+/// Adds a stub for the transfer, and expects a rewrite in each root that reaches the resource.
+pub(super) fn carry_by_rewrite(
+    run: &Run,
+    transfer: &Transfer,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let model = &*run.view.model;
+    let (Some(old), Some(new)) = (&transfer.from.resource, &transfer.to.resource) else {
+        return Ok(());
+    };
+
+    let changes_only_type = transfer.from.with_type(&new.kind).keyless() == transfer.to.keyless();
+    let module = match transfer.declaring_module(model) {
+        Some(module) if changes_only_type => module,
+        _ => {
+            return Err(Refusal::new(format!(
+                "A state rewrite changes only the type, and this changes the name or the module \
+                 too. Leave out `{SETTING}=state` for it."
+            )));
+        }
+    };
+    let Some((_, successor)) = run.view.catalog.schema_versions(&old.kind, &new.kind) else {
+        return Err(Refusal::new(format!(
+            "The state of `{}` has another shape than that of `{}`, so it cannot be rewritten. \
+             Leave out `{SETTING}=state` for it.",
+            old.kind, new.kind
+        )));
+    };
+
+    require_known_callers(model, module)?;
+    let paths = call_paths_to(model, module)?;
+    require_unpublished(&paths)?;
+
+    for path in &paths {
+        if path.top.kind == DirectoryKind::Root {
+            edit_set.plan_for(path.top.path()).rewrites += 1;
+
+            let old_address = transfer.from.local().under(path.names());
+            retype_imports(model, path.top, &old_address, &new.kind, edit_set)?;
+        }
+    }
+
+    edit_set.mark_unsafe(
+        "Every state must be rewritten before its next plan, and no older code may run on it \
+         afterwards. `regraft state script` prints the commands.",
+    );
+
+    let stub = Stub {
+        old_type: old.kind.clone(),
+        name: old.name.clone(),
+        new_type: new.kind.clone(),
+        provider: provider_argument(transfer.resource),
+        required: successor.required.clone(),
+    };
+    add_generated_block(model, module, StateBlock::Stub(stub), edit_set)
+}
+
+fn require_unpublished(paths: &[CallPath]) -> Result<(), Refusal> {
+    for path in paths {
+        if path.top.kind == DirectoryKind::Published {
+            return Err(Refusal::new(format!(
+                "regraft takes {} for a {}, and a stub would fail the plan of every consumer. \
+                 Leave out `{SETTING}=state` for it, or name it in `roots`.",
+                path.top.display_name(),
+                path.top.role
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Renames the type in each of a root's `import` blocks that leads to the old address.
+fn retype_imports(
+    model: &Model,
+    root: &Directory,
+    old_address: &Address,
+    new_type: &str,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    for import in &root.module.refactoring().imports {
+        if import.to.covers(old_address)
+            && let Some(source) = root.module.source(&import.place.path)
+            && let Some(resource) = &import.to.resource
+        {
+            rename_type(model, source, resource.kind_span, new_type, edit_set)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the `provider` argument of a resource, as it is written.
+fn provider_argument(resource: Item) -> Option<String> {
+    let value = resource.value("provider")?;
+    Some(resource.source.excerpt(value.span).to_owned())
+}

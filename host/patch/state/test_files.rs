@@ -1,0 +1,189 @@
+//! Makes the files of `terraform test` follow a retype.
+//!
+//! A test can name the resource from the resource's own directory. From any directory above, it
+//! can override the resource, or mock its whole type.
+
+use super::rename::rename_type;
+use crate::model::{Address, CallPath, Directory, Item, Model, Source, references_in};
+use crate::patch::edit_set::Splice;
+use crate::patch::editable::add_splice;
+use crate::patch::refusal::sentences;
+use crate::patch::{EditSet, Refusal};
+use crate::syntax::{Block, Span};
+
+/// Renames the type of the resource `old` of `directory` in every test that can reach it.
+pub(super) fn retype_in_tests(
+    model: &Model,
+    directory: &Directory,
+    old: &Address,
+    new_type: &str,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let retype = TestRetype {
+        model,
+        directory,
+        old,
+        old_address: old.keyless(),
+        new_type,
+    };
+
+    for above in model.above(directory) {
+        for test in &above.tests {
+            retype.apply_to_file(test, edit_set)?;
+        }
+    }
+    Ok(())
+}
+
+/// One retype, as the tests need to know it.
+struct TestRetype<'a> {
+    model: &'a Model,
+    /// The directory that declares the resource.
+    directory: &'a Directory,
+    old: &'a Address,
+    /// The old address as references write it.
+    old_address: String,
+    new_type: &'a str,
+}
+
+impl TestRetype<'_> {
+    fn apply_to_file(&self, test: &Source, edit_set: &mut EditSet) -> Result<(), Refusal> {
+        let Some(owner) = self.model.owner_of(test) else {
+            return Ok(());
+        };
+
+        if let Some(error) = test.fault()
+            && self.may_be_named_in(test)
+        {
+            return Err(Refusal::new(sentences(&format!(
+                "the test {} may use it, but {error}",
+                test.path
+            ))));
+        }
+
+        for item in test.blocks() {
+            let Some(tested) = self.model.subject(owner, item.block) else {
+                continue;
+            };
+
+            if item.block.kind == "run" && tested.path() == self.directory.path() {
+                self.rename_references(item, edit_set)?;
+            }
+            self.rename_targets(item, tested, edit_set)?;
+        }
+
+        if let Some(body) = test.file.body() {
+            self.copy_mocks(test, &body.blocks, edit_set)?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether a test that does not parse has the old address, or has no text to search.
+    fn may_be_named_in(&self, test: &Source) -> bool {
+        match test.file.text() {
+            Ok(text) => text.contains(&self.old_address),
+            Err(_) => true,
+        }
+    }
+
+    /// Renames the references in a `run` block, such as those of its assertions.
+    fn rename_references(&self, run: Item, edit_set: &mut EditSet) -> Result<(), Refusal> {
+        for reference in references_in(run.source, "run", &run.block.body) {
+            if reference.target == self.old_address {
+                let span = reference.type_span;
+                rename_type(self.model, run.source, span, self.new_type, edit_set)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Renames the addresses in `target` and `replace`, in a block and in all blocks within it.
+    ///
+    /// These addresses are relative to `tested`, the module that the block runs.
+    fn rename_targets(
+        &self,
+        item: Item,
+        tested: &Directory,
+        edit_set: &mut EditSet,
+    ) -> Result<(), Refusal> {
+        for target in targeted_addresses(item) {
+            if let Some(resource) = &target.resource
+                && resource.local() == self.old_address
+                && let Some(path) = self.model.descend(&CallPath::at(tested), target.calls())
+                && path.end().path() == self.directory.path()
+            {
+                let span = resource.kind_span;
+                rename_type(self.model, item.source, span, self.new_type, edit_set)?;
+            }
+        }
+
+        for block in &item.block.body.blocks {
+            self.rename_targets(Item { block, ..item }, tested, edit_set)?;
+        }
+        Ok(())
+    }
+
+    /// Copies each mock of the old type for the new type, unless that has one.
+    ///
+    /// A mock holds for a whole type. The old one stays, since other resources may keep that type.
+    fn copy_mocks(
+        &self,
+        test: &Source,
+        blocks: &[Block],
+        edit_set: &mut EditSet,
+    ) -> Result<(), Refusal> {
+        let Some(resource) = &self.old.resource else {
+            return Ok(());
+        };
+
+        let mock_kind = if resource.data {
+            "mock_data"
+        } else {
+            "mock_resource"
+        };
+        if let Some(mock) = find_mock(blocks, mock_kind, &resource.kind)
+            && find_mock(blocks, mock_kind, self.new_type).is_none()
+        {
+            add_splice(self.model, insert_copy(test, mock, self.new_type), edit_set)?;
+        }
+
+        for block in blocks {
+            if block.kind == "mock_provider" {
+                self.copy_mocks(test, &block.body.blocks, edit_set)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Lists the addresses in a block's `target` and `replace`, each of which may hold one or a list.
+fn targeted_addresses(item: Item) -> Vec<Address> {
+    let mut addresses = Vec::new();
+    for argument in ["target", "replace"] {
+        let Some(value) = item.value(argument) else {
+            continue;
+        };
+        let written = value.items().unwrap_or(std::slice::from_ref(value));
+        addresses.extend(written.iter().filter_map(Address::of));
+    }
+    addresses
+}
+
+fn find_mock<'b>(blocks: &'b [Block], mock_kind: &str, mocked_type: &str) -> Option<&'b Block> {
+    blocks
+        .iter()
+        .find(|block| block.kind == mock_kind && block.label(0) == mocked_type)
+}
+
+/// Returns the splice that inserts a copy of a mock for `new_type` above that mock.
+fn insert_copy(test: &Source, mock: &Block, new_type: &str) -> Splice {
+    let label = mock.labels[0].span;
+    let head = test.excerpt(Span::new(mock.span.start, label.start));
+    let tail = test.excerpt(Span::new(label.end, mock.span.end));
+
+    let before = test.excerpt(Span::new(0, mock.span.start));
+    let indent = &before[before.trim_end_matches([' ', '\t']).len()..];
+
+    let place = test.place(Span::at(mock.span.start));
+    Splice::replace(place, format!("{head}{new_type}{tail}\n\n{indent}"))
+}

@@ -1,0 +1,166 @@
+//! Adds the edits whose text a rule writes itself: replacements, removals and new files.
+//!
+//! A rule may change only bytes that it was shown, and create only harmless kinds of file.
+
+use super::edit_set::{CreatedFile, Splice};
+use super::editable::add_splice;
+use super::narrow::narrow_replacement;
+use super::{EditSet, Refusal};
+use crate::model::{Model, Place, Role};
+use crate::rules::Run;
+use crate::rules::wit::results::{Edit, NewFile};
+use crate::syntax::Span;
+use crate::workspace::{Tree, path};
+
+/// The endings that the name of a new file may have, if it is not Terraform code.
+const CREATABLE_ENDINGS: [&str; 8] = [
+    ".yaml", ".yml", ".md", ".k", "kcl.mod", ".tmpl", ".gotmpl", ".tpl",
+];
+
+/// Adds a text edit that `component` made while it checked `directory`. Ignores an intent.
+pub(crate) fn add_text_edit(
+    run: &Run,
+    edit: &Edit,
+    component: usize,
+    directory: &str,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let model = &*run.view.model;
+    let Some(file) = edited_file(edit) else {
+        return Ok(());
+    };
+
+    // A rule for the whole repository may edit any directory, and not just the one it checked.
+    let mut edited_directory = directory;
+    let interests = &run.view.catalog.components[component].interests;
+    if interests.repository.is_some() {
+        edited_directory = path::parent(file);
+        edit_set.directories.insert(edited_directory.to_owned());
+    }
+
+    match edit {
+        Edit::Replace(replacement) => {
+            let place = Place::from(&replacement.at);
+            let old_text = shown_text(run, component, directory, &place)?;
+            replace(model, place, &old_text, &replacement.text, edit_set)
+        }
+        Edit::Remove(location) => {
+            let place = Place::from(location);
+            shown_text(run, component, directory, &place)?;
+            add_splice(model, Splice::remove(place), edit_set)
+        }
+        Edit::Create(file) => create(&model.tree, file, edited_directory, edit_set),
+        _ => Ok(()),
+    }
+}
+
+/// Returns the path of the file that a text edit changes, or `None` for an intent.
+fn edited_file(edit: &Edit) -> Option<&str> {
+    match edit {
+        Edit::Replace(replacement) => Some(&replacement.at.path),
+        Edit::Remove(location) => Some(&location.path),
+        Edit::Create(file) => Some(&file.path),
+        Edit::Retype(_)
+        | Edit::Carry(_)
+        | Edit::Split(_)
+        | Edit::RequireProvider(_)
+        | Edit::RaiseEngine(_) => None,
+    }
+}
+
+/// Returns the text at `place`. Refuses the patch if the component was not shown that text.
+fn shown_text(
+    run: &Run,
+    component: usize,
+    directory: &str,
+    place: &Place,
+) -> Result<String, Refusal> {
+    let view = &run.view;
+    if let Some(file_text) = view.text(&view.model, component, directory, &place.path)
+        && let Some(text) = file_text.get(place.span.range())
+    {
+        return Ok(text.to_owned());
+    }
+
+    Err(Refusal::rule_error(&format!(
+        "edits bytes of {} that it was not shown",
+        place.path
+    )))
+}
+
+/// Adds a replacement. Outside Terraform files, one of many lines claims only those that differ.
+fn replace(
+    model: &Model,
+    place: Place,
+    old_text: &str,
+    new_text: &str,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    if Role::of(&place.path).is_some() || !old_text.contains('\n') {
+        return add_splice(model, Splice::replace(place, new_text), edit_set);
+    }
+
+    let offset = place.span.start;
+    for part in narrow_replacement(old_text, new_text) {
+        let part_place = Place {
+            path: place.path.clone(),
+            span: Span::new(offset + part.range.start, offset + part.range.end),
+        };
+        add_splice(model, Splice::replace(part_place, part.text), edit_set)?;
+    }
+    Ok(())
+}
+
+/// Adds a new file, which must lie directly in `directory`.
+fn create(
+    tree: &Tree,
+    file: &NewFile,
+    directory: &str,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let name = path::name(&file.path);
+    let is_allowed = is_creatable_name(name)
+        && file.path.split('/').all(is_plain_segment)
+        && is_plain_directory(tree, directory)
+        && path::child(directory, name) == file.path;
+    if !is_allowed {
+        return Err(Refusal::rule_error(&format!(
+            "creates {}, though it may create only code, YAML and Markdown in {directory}",
+            file.path
+        )));
+    }
+
+    if tree.get(&file.path).is_some() {
+        return Err(Refusal::new(format!(
+            "It would create {}, which exists. Rename that file.",
+            file.path
+        )));
+    }
+
+    edit_set.new_files.push(CreatedFile {
+        path: file.path.clone(),
+        text: file.text.clone(),
+    });
+    Ok(())
+}
+
+fn is_creatable_name(name: &str) -> bool {
+    Role::of(name) == Some(Role::Code)
+        || CREATABLE_ENDINGS
+            .iter()
+            .any(|ending| name.ends_with(ending))
+}
+
+/// Returns whether a segment of a path is not hidden, and means the same on every system.
+fn is_plain_segment(segment: &str) -> bool {
+    !segment.is_empty() && !segment.starts_with('.') && !segment.contains(['\\', ':'])
+}
+
+/// Returns whether a path can name a real directory of this repository.
+fn is_plain_directory(tree: &Tree, directory: &str) -> bool {
+    let leads_elsewhere = tree.resolve(".", directory).as_deref() != Some(directory);
+    let is_below_a_file = path::ancestors(directory).any(|above| tree.get(above).is_some());
+    let is_nested_repository = tree.directly_in(directory).any(|(_, file)| file.foreign);
+
+    !leads_elsewhere && !is_below_a_file && !is_nested_repository
+}

@@ -1,0 +1,229 @@
+//! Marks a provider's upgrade unsafe where the files do not show what the new release will do.
+//!
+//! That is so if a rule says it, or if a root calls a module that the rules did not read.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::model::{CallPath, Directory, DirectoryKind, Model, Target, Version};
+use crate::patch::EditSet;
+use crate::patch::disjoint_sets::group_by_shared_keys;
+use crate::patch::refusal::{Withheld, sentences, withhold};
+use crate::report::Safety;
+use crate::rules::Run;
+use crate::trust::Trust;
+use crate::workspace::path;
+
+/// A provider, and the version that `--to` gives for it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ProviderRelease {
+    provider: String,
+    version: Version,
+}
+
+/// Marks unsafe the edit sets of each upgrade about which there is a concern.
+pub(in crate::patch) fn mark_unproven_upgrades(run: &Run, edit_sets: &mut [EditSet]) {
+    let mut upgrades: BTreeMap<ProviderRelease, Vec<&mut EditSet>> = BTreeMap::new();
+    for edit_set in edit_sets {
+        if let Some(release) = target_release(&run.view.model, edit_set) {
+            upgrades.entry(release).or_default().push(edit_set);
+        }
+    }
+
+    for (release, mut parts) in upgrades {
+        check_upgrade(run, &release, &mut parts);
+    }
+}
+
+/// Withholds each edit set that only raises a concern, and has no constraint left to raise.
+///
+/// It is advice and no patch, so its notes become the reason.
+pub(in crate::patch) fn withhold_empty_upgrades(
+    edit_sets: &mut Vec<EditSet>,
+    withheld: &mut Withheld,
+) {
+    for edit_set in std::mem::take(edit_sets) {
+        if only_raises_a_concern(&edit_set) && edit_set.raised_constraints.is_empty() {
+            withhold(&edit_set, &edit_set.notes.join(" "), withheld);
+        } else {
+            edit_sets.push(edit_set);
+        }
+    }
+}
+
+/// Returns the release of `--to` that an edit set takes roots to.
+fn target_release(model: &Model, edit_set: &EditSet) -> Option<ProviderRelease> {
+    if !edit_set.upgrades {
+        return None;
+    }
+
+    for need in &edit_set.provider_needs {
+        if let Some(requested) = model.target_of(&need.provider)
+            && let Some(version) = requested.lowest
+        {
+            let provider = need.provider.clone();
+            return Some(ProviderRelease { provider, version });
+        }
+    }
+    None
+}
+
+/// Returns whether an edit set is an unsafe upgrade that changes no code.
+///
+/// That is how a rule that has no change to offer says that the upgrade needs a person.
+fn only_raises_a_concern(edit_set: &EditSet) -> bool {
+    edit_set.safety == Safety::Unsafe
+        && edit_set.raises_provider()
+        && edit_set.splices.is_empty()
+        && edit_set.new_files.is_empty()
+        && edit_set.generated_blocks.is_empty()
+}
+
+/// Checks the parts of one upgrade. A concern about one holds for all that share a directory.
+fn check_upgrade(run: &Run, release: &ProviderRelease, parts: &mut [&mut EditSet]) {
+    let model = &*run.view.model;
+    let groups = group_by_shared_keys(parts.iter().map(|part| &part.directories));
+
+    let mut notes_by_entry_point: HashMap<&str, Vec<String>> = HashMap::new();
+    let mut unsafe_groups = BTreeSet::new();
+    for (part, &group) in parts.iter_mut().zip(&groups) {
+        if only_raises_a_concern(part) {
+            unsafe_groups.insert(group);
+        }
+
+        for entry_point in affected_entry_points(model, part) {
+            let notes = notes_by_entry_point
+                .entry(entry_point.path())
+                .or_insert_with(|| describe_unread_modules(run, entry_point, release));
+
+            for note in notes.iter() {
+                part.add_note(note);
+                unsafe_groups.insert(group);
+            }
+        }
+    }
+
+    for (part, group) in parts.iter_mut().zip(&groups) {
+        if unsafe_groups.contains(group) {
+            part.safety = Safety::Unsafe;
+        }
+    }
+}
+
+fn affected_entry_points<'m>(model: &'m Model, edit_set: &EditSet) -> Vec<&'m Directory> {
+    let mut entry_points = Vec::new();
+    for path in &edit_set.directories {
+        if let Some(directory) = model.get(path) {
+            entry_points.extend(model.entry_points(directory));
+        }
+    }
+    entry_points
+}
+
+/// Returns a note for each module below an entry point that the provider's rules did not read.
+///
+/// There are none if the entry point is on that release already.
+fn describe_unread_modules(
+    run: &Run,
+    entry_point: &Directory,
+    release: &ProviderRelease,
+) -> Vec<String> {
+    let model = &*run.view.model;
+    let ProviderRelease { provider, version } = release;
+
+    let installed = model.provider_versions(entry_point, provider).installed();
+    let allows_older = installed.lowest.is_some_and(|lowest| lowest < *version);
+    let is_behind = allows_older || !installed.reaches(*version);
+    if !is_behind || entry_point.kind == DirectoryKind::Example {
+        return Vec::new();
+    }
+
+    let release_name = format!("{} {}", path::name(provider), version.short());
+    let mut notes = Vec::new();
+    let mut visited = BTreeSet::new();
+    for path in model.paths_from(entry_point) {
+        if !visited.insert(path.end().path()) {
+            continue;
+        }
+
+        for (name, target) in &path.end().calls {
+            let advice = match target {
+                Target::Unseen(cause) => Some(explain_missing_module(&path, name, cause)),
+                Target::Local(_) => explain_unchecked_copy(run, path.end(), name, provider),
+            };
+            let Some(advice) = advice else {
+                continue;
+            };
+
+            notes.push(format!(
+                "`{}module.{name}` in {} was not read, so it may refuse {release_name} or change \
+                 under it. {advice}",
+                path.prefix(),
+                entry_point.display_name()
+            ));
+        }
+    }
+    notes
+}
+
+/// Says how to install the module behind a call, or for a local one why it was not found.
+fn explain_missing_module(path: &CallPath, name: &str, cause: &str) -> String {
+    if let Some(call) = path.end().module.get(&format!("module.{name}"))
+        && let Some(source) = call.value("source")
+        && let Some(source) = source.as_str()
+        && !source.starts_with('.')
+    {
+        return format!(
+            "Run `terraform init` or `terraform get` in {} to install the release that it asks \
+             for, and run regraft again.",
+            path.top.display_name()
+        );
+    }
+
+    sentences(cause)
+}
+
+/// Says why the provider's rules did not check the installed copy of a remote module.
+///
+/// Returns `None` if they did, or if the call leads to no such copy.
+fn explain_unchecked_copy(
+    run: &Run,
+    caller: &Directory,
+    name: &str,
+    provider: &str,
+) -> Option<String> {
+    let copy = run.view.model.called(caller, name)?;
+    if !copy.is_installed() {
+        return None;
+    }
+
+    if let Some((source, error)) = copy.module.fault() {
+        return Some(sentences(&format!(
+            "{} is installed, but {error}",
+            source.path
+        )));
+    }
+    if !copy.module.uses_provider(provider) {
+        return None;
+    }
+
+    let results = run.results(copy.path());
+    for (index, component) in run.view.catalog.components.iter().enumerate() {
+        if !component
+            .interests
+            .providers()
+            .any(|known| known == provider)
+        {
+            continue;
+        }
+
+        // Only built-in rules see installed copies.
+        let has_crashed = results.crashes.iter().any(|(crashed, _)| *crashed == index);
+        if component.trust != Trust::BuiltIn || has_crashed {
+            return Some(format!(
+                "The rule `{}` cannot check its installed copy. Read the plan.",
+                component.description.name
+            ));
+        }
+    }
+    None
+}

@@ -1,0 +1,86 @@
+//! The `raise-engine` intent, which raises the pin or the constraint that holds an engine back.
+
+use super::parse_wanted_version;
+use crate::model::{Directory, EngineBound, Model, Place};
+use crate::patch::edit_set::RaisedPin;
+use crate::patch::editable::prepare_edit;
+use crate::patch::{EditSet, Refusal};
+use crate::pins::raised_pin;
+use crate::rules::wit::results::EngineRaise;
+use crate::syntax::Span;
+use crate::workspace::path;
+
+/// Raises one of the engine versions that hold for `directory`. The patch is always unsafe.
+pub(in crate::patch) fn raise_engine(
+    model: &Model,
+    directory: &Directory,
+    intent: &EngineRaise,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let place = Place::from(&intent.at);
+    let version = parse_wanted_version(&intent.version)?;
+    let Some(bound) = find_bound(model, directory, &place) else {
+        return Err(Refusal::rule_error(&format!(
+            "raises a version in {}, which is not one of its engine's",
+            place.path
+        )));
+    };
+
+    let file_text = model.tree.text(&place.path).unwrap_or_default();
+    let written = file_text.get(place.span.range()).unwrap_or_default();
+    let text = written.trim_matches('"');
+    let citation = model.cite(&place);
+
+    // Where `1.5` means one release, the new version needs all its parts too.
+    let is_constraint = !bound.pin || bound.range.only().is_some();
+    let obstacle = if is_followed_by_digest(file_text, place.span) {
+        Some("also pins the image's digest")
+    } else if raised_pin(text, version, is_constraint).is_none() {
+        Some("does not hold a plain version")
+    } else {
+        None
+    };
+    if let Some(obstacle) = obstacle {
+        let reason = format!("{citation} {obstacle}. Raise it to {version} by hand.");
+        return Err(Refusal::new(reason).with_related(&place, "the engine's version is set here"));
+    }
+
+    let is_quoted = text.len() < written.len();
+    let start = place.span.start + usize::from(is_quoted);
+    let unquoted = Place {
+        path: place.path,
+        span: Span::new(start, start + text.len()),
+    };
+    let place = prepare_edit(model, &unquoted, edit_set)?;
+
+    edit_set
+        .directories
+        .insert(path::parent(&place.path).to_owned());
+    edit_set.mark_unsafe(format!(
+        "It changes the engine for everything that {citation} governs. \
+         Read the upgrade notes, and plan each root."
+    ));
+    edit_set.raised_pins.push(RaisedPin {
+        place,
+        text: text.to_owned(),
+        is_constraint,
+        version,
+    });
+    Ok(())
+}
+
+/// Finds the bound that is written at `place`, among those of the roots that run the directory.
+fn find_bound(model: &Model, directory: &Directory, place: &Place) -> Option<EngineBound> {
+    model
+        .engine_roots(directory)
+        .into_iter()
+        .flat_map(|root| model.engine_bounds(root))
+        .find(|bound| bound.place.as_ref() == Some(place))
+}
+
+/// Returns whether a version is an image's tag before a digest, as in `terraform:1.5@sha256:...`.
+fn is_followed_by_digest(file_text: &str, version: Span) -> bool {
+    let rest = file_text.get(version.end..).unwrap_or_default();
+    let next_word = rest.split_whitespace().next().unwrap_or_default();
+    next_word.contains("@sha")
+}

@@ -1,0 +1,141 @@
+//! Makes an upgrade wait until nothing is left that the new version would break on.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::model::Model;
+use crate::patch::refusal::{Withheld, withhold};
+use crate::patch::{EditSet, Failure};
+use crate::report::Safety;
+use crate::rules::Run;
+use crate::workspace::path;
+
+/// An error that no patch mends, or only an unsafe one.
+struct OpenError<'e> {
+    component: &'e str,
+    directory: &'e str,
+    has_unsafe_patch: bool,
+}
+
+/// Withholds each upgrade that an error with no patch stands in the way of.
+///
+/// An upgrade that waits only for unsafe patches becomes unsafe too, so that it lands with them.
+/// Returns whether any edit set was withheld or made unsafe.
+pub(in crate::patch) fn hold_back_upgrades(
+    run: &Run,
+    edit_sets: &mut Vec<EditSet>,
+    errors: &[Failure],
+    withheld: &mut Withheld,
+) -> bool {
+    let open_errors = find_open_errors(edit_sets, errors);
+    let mut has_changed = false;
+
+    for mut edit_set in std::mem::take(edit_sets) {
+        let in_the_way = errors_in_the_way(run, &edit_set, &open_errors);
+
+        if let Some(error) = in_the_way.iter().find(|error| !error.has_unsafe_patch) {
+            let reason = format!(
+                "The upgrade waits for an error in {} that has no patch. Mend that first.",
+                path::display_name(error.directory)
+            );
+            withhold(&edit_set, &reason, withheld);
+            has_changed = true;
+            continue;
+        }
+
+        if !in_the_way.is_empty() && edit_set.safety != Safety::Unsafe {
+            edit_set.safety = Safety::Unsafe;
+            has_changed = true;
+        }
+        edit_sets.push(edit_set);
+    }
+
+    has_changed
+}
+
+/// Returns the names under `--to` that a component has a part in: its providers', and its own.
+pub(in crate::patch) fn requested_upgrades<'r>(run: &'r Run, component: &'r str) -> Vec<&'r str> {
+    let mut names = Vec::new();
+    for candidate in &run.view.catalog.components {
+        if candidate.description.name != component {
+            continue;
+        }
+        for provider in candidate.interests.providers() {
+            names.push(path::name(provider));
+        }
+    }
+    names.push(component);
+
+    names.retain(|name| run.view.model.facts.targets.contains_key(*name));
+    names
+}
+
+fn find_open_errors<'e>(edit_sets: &[EditSet], errors: &[Failure<'e>]) -> Vec<OpenError<'e>> {
+    let mut safety_by_finding = HashMap::new();
+    for edit_set in edit_sets {
+        for finding in &edit_set.findings {
+            safety_by_finding.insert(*finding, edit_set.safety);
+        }
+    }
+
+    let mut open_errors = Vec::new();
+    for error in errors {
+        let has_unsafe_patch = match safety_by_finding.get(&error.finding) {
+            None => false,
+            Some(Safety::Unsafe) => true,
+            Some(Safety::Safe | Safety::State) => continue,
+        };
+        open_errors.push(OpenError {
+            component: error.component,
+            directory: error.directory,
+            has_unsafe_patch,
+        });
+    }
+    open_errors
+}
+
+/// Returns the errors that belong to an edit set's upgrade, in the code that it takes along.
+fn errors_in_the_way<'e>(
+    run: &Run,
+    edit_set: &EditSet,
+    open_errors: &'e [OpenError<'e>],
+) -> Vec<&'e OpenError<'e>> {
+    if !edit_set.upgrades {
+        return Vec::new();
+    }
+
+    let component = edit_set.component_name();
+    let affected = affected_directories(&run.view.model, edit_set);
+
+    let mut in_the_way = Vec::new();
+    for error in open_errors {
+        if affected.contains(error.directory) && share_an_upgrade(run, component, error.component) {
+            in_the_way.push(error);
+        }
+    }
+    in_the_way
+}
+
+/// Returns an edit set's directories, and all that they call at any depth.
+fn affected_directories<'m>(model: &'m Model, edit_set: &EditSet) -> BTreeSet<&'m str> {
+    let mut affected = BTreeSet::new();
+    for path in &edit_set.directories {
+        let Some(directory) = model.get(path) else {
+            continue;
+        };
+        for reached in model.closure(directory) {
+            affected.insert(reached.path());
+        }
+    }
+    affected
+}
+
+fn share_an_upgrade(run: &Run, component: &str, other: &str) -> bool {
+    if component == other {
+        return true;
+    }
+
+    let own_upgrades = requested_upgrades(run, component);
+    requested_upgrades(run, other)
+        .iter()
+        .any(|name| own_upgrades.contains(name))
+}

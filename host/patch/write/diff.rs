@@ -1,0 +1,149 @@
+//! Prints changes as a unified diff, in the form that `git apply` takes.
+//!
+//! It works on bytes, since a file need not be UTF-8.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffOp, DiffTag};
+
+use super::FileChanges;
+
+const CONTEXT_LINES: usize = 3;
+
+/// Returns one diff for all files of a change.
+pub(super) fn unified_diff(changes: &FileChanges) -> Vec<u8> {
+    let mut diff = Vec::new();
+
+    for path in changes.files.keys() {
+        diff.extend_from_slice(file_header(changes, path).as_bytes());
+
+        let old_lines = split_lines(changes.old_bytes(path).unwrap_or_default());
+        let new_lines = split_lines(changes.new_bytes(path));
+        let steps = similar::capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines);
+
+        for mut hunk in similar::group_diff_ops(steps, CONTEXT_LINES) {
+            drop_undecodable_context(&mut hunk, &old_lines);
+            print_hunk(&hunk, &old_lines, &new_lines, &mut diff);
+        }
+    }
+
+    diff
+}
+
+fn file_header(changes: &FileChanges, path: &str) -> String {
+    let old_name = quote_name(&format!("a/{path}"));
+    let new_name = quote_name(&format!("b/{path}"));
+    // Git ends a name that holds a space with a tab.
+    let tab = if path.contains(' ') { "\t" } else { "" };
+
+    let names = if !changes.originals.contains_key(path) {
+        format!("new file mode 100644\n--- /dev/null\n+++ {new_name}{tab}")
+    } else if changes.deletes(path) {
+        format!("deleted file mode 100644\n--- {old_name}{tab}\n+++ /dev/null")
+    } else {
+        format!("--- {old_name}{tab}\n+++ {new_name}{tab}")
+    };
+    format!("diff --git {old_name} {new_name}\n{names}\n")
+}
+
+/// Puts a name with special characters in quotes, and writes those characters in octal.
+fn quote_name(name: &str) -> String {
+    if !name.contains(needs_escape) {
+        return name.to_owned();
+    }
+
+    let mut escaped = String::new();
+    for character in name.chars() {
+        if needs_escape(character) {
+            escaped += &format!("\\{:03o}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    format!("\"{escaped}\"")
+}
+
+fn needs_escape(character: char) -> bool {
+    character.is_ascii_control() || matches!(character, '"' | '\\')
+}
+
+/// Splits at `\n` alone, as git does, so that a `\r` stays part of its line.
+fn split_lines(bytes: &[u8]) -> Vec<&[u8]> {
+    bytes.split_inclusive(|byte| *byte == b'\n').collect()
+}
+
+/// Shortens the context at both ends of a hunk, so that it stops before a line that is not UTF-8.
+///
+/// A report can carry only UTF-8, so its diff would not apply with such a line.
+fn drop_undecodable_context(hunk: &mut [DiffOp], old_lines: &[&[u8]]) {
+    if let Some(DiffOp::Equal {
+        old_index,
+        new_index,
+        len,
+    }) = hunk.first_mut()
+    {
+        let context = &old_lines[*old_index..][..*len];
+        if let Some(last_undecodable) = context.iter().rposition(is_undecodable) {
+            let dropped = last_undecodable + 1;
+            *old_index += dropped;
+            *new_index += dropped;
+            *len -= dropped;
+        }
+    }
+
+    if let Some(DiffOp::Equal { old_index, len, .. }) = hunk.last_mut() {
+        let context = &old_lines[*old_index..][..*len];
+        if let Some(first_undecodable) = context.iter().position(is_undecodable) {
+            // Git needs one line after the change.
+            *len = first_undecodable.max(1);
+        }
+    }
+}
+
+fn is_undecodable(line: &&[u8]) -> bool {
+    str::from_utf8(line).is_err()
+}
+
+fn print_hunk(hunk: &[DiffOp], old_lines: &[&[u8]], new_lines: &[&[u8]], diff: &mut Vec<u8>) {
+    if hunk.is_empty() {
+        return;
+    }
+
+    let old_range = describe_range(hunk, DiffOp::old_range);
+    let new_range = describe_range(hunk, DiffOp::new_range);
+    diff.extend_from_slice(format!("@@ -{old_range} +{new_range} @@\n").as_bytes());
+
+    for step in hunk {
+        if step.tag() == DiffTag::Equal {
+            print_lines(b' ', &old_lines[step.old_range()], diff);
+        } else {
+            print_lines(b'-', &old_lines[step.old_range()], diff);
+            print_lines(b'+', &new_lines[step.new_range()], diff);
+        }
+    }
+}
+
+/// Returns `START,LENGTH` for one side of a hunk.
+///
+/// Lines count from 1, but an empty range names the line before it.
+fn describe_range(hunk: &[DiffOp], side: fn(&DiffOp) -> Range<usize>) -> String {
+    let lines_before = side(&hunk[0]).start;
+    let length: usize = hunk.iter().map(|step| side(step).len()).sum();
+
+    let start = if length == 0 {
+        lines_before
+    } else {
+        lines_before + 1
+    };
+    format!("{start},{length}")
+}
+
+fn print_lines(sign: u8, lines: &[&[u8]], diff: &mut Vec<u8>) {
+    for line in lines {
+        diff.push(sign);
+        diff.extend_from_slice(line);
+        if !line.ends_with(b"\n") {
+            diff.extend_from_slice(b"\n\\ No newline at end of file\n");
+        }
+    }
+}

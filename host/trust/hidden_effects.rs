@@ -1,0 +1,58 @@
+//! Finds the edits whose effect a reader of the diff would not see. No rule has a use for them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::sanitize::hides_text;
+use crate::model::{MIGRATIONS_FILE, Model};
+use crate::workspace::path;
+
+/// Describes the first edit that hides text or a file, as the end of a sentence about the rule.
+pub(super) fn find_hidden_effect(
+    model: &Model,
+    new_texts: &BTreeMap<String, String>,
+) -> Option<String> {
+    for (file, new_text) in new_texts {
+        let old_text = model.tree.text(file);
+
+        let old_characters = hiding_characters(old_text.unwrap_or_default());
+        let new_characters = hiding_characters(new_text);
+        if let Some(added) = new_characters.difference(&old_characters).next() {
+            return Some(format!(
+                "writes {} into {file}, a character that can hide text",
+                added.escape_unicode()
+            ));
+        }
+
+        if old_text.is_none()
+            && let Some(shadowed) = find_shadowed_file(model, file, new_texts)
+        {
+            return Some(format!(
+                "creates {file}, for which OpenTofu would pass over {shadowed}"
+            ));
+        }
+    }
+    None
+}
+
+/// Returns the characters of a text that can hide others. Tabs and line endings do not count.
+fn hiding_characters(text: &str) -> BTreeSet<char> {
+    text.replace("\r\n", "\n")
+        .chars()
+        .filter(|&character| hides_text(character) && !matches!(character, '\t' | '\n'))
+        .collect()
+}
+
+/// Finds the `.tf` file that a `.tofu` file shadows, whether it exists or is yet to be written.
+fn find_shadowed_file(
+    model: &Model,
+    file: &str,
+    new_texts: &BTreeMap<String, String>,
+) -> Option<String> {
+    let stem = file.strip_suffix(".tofu")?;
+    let shadowed = format!("{stem}.tf");
+
+    let is_in_use = model.tree.get(&shadowed).is_some()
+        || new_texts.contains_key(&shadowed)
+        || path::name(&shadowed) == MIGRATIONS_FILE;
+    is_in_use.then_some(shadowed)
+}

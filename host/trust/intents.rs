@@ -1,0 +1,81 @@
+//! Finds what only an untrusted rule vouches for in an intent.
+//!
+//! The engine itself checks a `moved` block. Nothing checks that an import id names the right
+//! object, or that a data source of another type gives the same values.
+
+use super::Trust;
+use crate::model::{Address, ResourceStep};
+use crate::rules::wit::results::{Edit, Route};
+use crate::rules::{Catalog, Run};
+
+/// Returns the concern about an intent that the host cannot prove right.
+pub(super) fn find_unproven_claim(run: &Run, edit: &Edit, directory: &str) -> Option<String> {
+    match edit {
+        Edit::Retype(retype) => check_new_type(
+            run,
+            directory,
+            &retype.resource,
+            &retype.new_type,
+            &retype.route,
+        ),
+        Edit::Carry(carry) => {
+            let new_type = Address::parse(&carry.to)?.resource?.kind;
+            check_new_type(run, directory, &carry.from, &new_type, &carry.route)
+        }
+        Edit::Split(split) => Some(format!(
+            "A third party's rule supplies the import id of a part of `{}`.",
+            split.resource
+        )),
+        _ => None,
+    }
+}
+
+/// Returns the concern about taking the object at `old_address` to `new_type` by this route.
+fn check_new_type(
+    run: &Run,
+    directory: &str,
+    old_address: &str,
+    new_type: &str,
+    route: &Route,
+) -> Option<String> {
+    let resource = Address::parse(old_address)?.resource?;
+    let is_vouched_for = is_trusted_successor(&run.view.catalog, &resource, new_type);
+
+    // A data source has no state, so it matters only if something reads it.
+    if resource.data {
+        if is_vouched_for {
+            return None;
+        }
+        let module = &run.view.model.get(directory)?.module;
+        module.references_to(old_address).next()?;
+        return Some(format!(
+            "A third party's rule retypes `{old_address}`, whose values may then be others."
+        ));
+    }
+
+    match route {
+        Route::Import(own_id) if own_id.is_some() || !is_vouched_for => Some(format!(
+            "A third party's rule supplies the import id of `{old_address}`."
+        )),
+        _ => None,
+    }
+}
+
+/// Returns whether a built-in or trusted component names `new_type` as the resource's successor.
+fn is_trusted_successor(catalog: &Catalog, resource: &ResourceStep, new_type: &str) -> bool {
+    for component in &catalog.components {
+        if component.trust == Trust::Untrusted {
+            continue;
+        }
+
+        for successor in &component.description.successors {
+            if successor.data == resource.data
+                && successor.old_type == resource.kind
+                && successor.new_type == new_type
+            {
+                return true;
+            }
+        }
+    }
+    false
+}

@@ -1,0 +1,219 @@
+//! Finds the edits of a third party that add code that runs, or that choose which code runs.
+//!
+//! Reading the plan is no protection from these, since `init` or `plan` may already run them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::semantic_diff::{FileDiff, Statement, surplus};
+use super::third_party_patch::FileConcern;
+use crate::model::{Address, Model, Module};
+use crate::rules::{Catalog, Run};
+use crate::syntax::{Body, yaml};
+use crate::workspace::path;
+
+/// What the language itself runs or fetches. Components add what their providers run.
+const RUNS_CODE: [&str; 7] = [
+    "resource.*.provisioner",
+    "resource.*.connection",
+    "resource.*.lifecycle.action_trigger",
+    "removed.provisioner",
+    "action",
+    "check.*.data",
+    "module.*.source",
+];
+
+/// The settings whose removal counts too. Without one of them the engine takes a default: the
+/// newest release, another publisher, or an empty state.
+const CHOOSES_CODE: [&str; 5] = [
+    "module.*.version",
+    "terraform.required_providers.*.source",
+    "terraform.backend",
+    "terraform.cloud",
+    "terraform.encryption",
+];
+
+/// The keys with which a manifest names something to run.
+const RUNS_CODE_IN_YAML: [&str; 6] = ["image", "package", "command", "args", "script", "run"];
+
+/// Finds the first file whose new text adds or changes code that runs.
+pub(super) fn find_running_code(
+    run: &Run,
+    new_texts: &BTreeMap<String, String>,
+) -> Option<FileConcern> {
+    for (file, new_text) in new_texts {
+        if let Some(action) = check_file(run, file, new_text) {
+            return Some(FileConcern::new(file, &action));
+        }
+    }
+    None
+}
+
+/// Says how a file's new text changes what runs, as the end of a sentence about the rule.
+fn check_file(run: &Run, file: &str, new_text: &str) -> Option<String> {
+    let model = &*run.view.model;
+    if file.ends_with(".md") {
+        return None;
+    }
+
+    if let Some(diff) = FileDiff::parse(model, file, new_text) {
+        return check_terraform(run, file, &diff);
+    }
+    if path::is_yaml(file) {
+        return check_manifest(model, file, new_text);
+    }
+    Some(format!("edits {file}, which may be code that runs"))
+}
+
+fn check_terraform(run: &Run, file: &str, diff: &FileDiff) -> Option<String> {
+    let folder = path::parent(file);
+    let Some(directory) = run.view.model.get(folder) else {
+        return Some(format!("adds Terraform code to {folder}, which has none"));
+    };
+
+    if let Some(provider) = find_new_provider(&directory.module, &diff.new_body) {
+        return Some(format!(
+            "brings in the provider `{provider}`, which is code that runs"
+        ));
+    }
+
+    for removed in diff.removed() {
+        if removed.is_under_any(&CHOOSES_CODE) {
+            return Some(format!(
+                "changes which code runs, or on which state, in {}",
+                removed.holder
+            ));
+        }
+    }
+
+    let holder = &find_added_code(&run.view.catalog, diff)?.holder;
+    Some(format!("adds or changes code that runs, in {holder}"))
+}
+
+/// Finds a provider that the body names, and that the module did not use before.
+///
+/// Naming a provider is enough for `init` to fetch it, and for a plan to run it.
+fn find_new_provider(module: &Module, body: &Body) -> Option<String> {
+    let built_in = module.provider_named("terraform");
+    named_providers(module, body)
+        .into_iter()
+        .find(|provider| *provider != built_in && !module.uses_provider(provider))
+}
+
+/// Returns the providers that a body uses, requires, or imports a resource of.
+fn named_providers(module: &Module, body: &Body) -> BTreeSet<String> {
+    let mut providers = BTreeSet::new();
+
+    for block in &body.blocks {
+        if let Some(provider) = module.provider_of(block) {
+            providers.insert(provider);
+        }
+    }
+
+    for settings in body.blocks_of("terraform") {
+        for requirements in settings.body.blocks_of("required_providers") {
+            for requirement in &requirements.body.attributes {
+                providers.insert(module.provider_named(&requirement.name));
+            }
+        }
+    }
+
+    for import in body.blocks_of("import") {
+        if let Some(target) = import.body.value("to").and_then(Address::of)
+            && let Some(resource) = target.resource
+        {
+            let local_name = resource.kind.split('_').next().unwrap_or_default();
+            providers.insert(module.provider_named(local_name));
+        }
+    }
+
+    providers
+}
+
+/// Finds a statement of the new text that runs code, and that the old text did not have.
+fn find_added_code<'d>(catalog: &Catalog, diff: &'d FileDiff) -> Option<&'d Statement> {
+    let old_code = statements_that_run(catalog, &diff.old_statements);
+    let new_code = statements_that_run(catalog, &diff.new_statements);
+    let added = *surplus(&new_code, &old_code).first()?;
+
+    // The comparison left out which resource holds the statement, and the message needs that.
+    diff.new_statements
+        .iter()
+        .find(|statement| statement.without_resource_type() == *added)
+}
+
+/// Returns the statements that run or choose code, in a form that a retype does not change.
+fn statements_that_run(catalog: &Catalog, statements: &[Statement]) -> Vec<Statement> {
+    let mut running = Vec::new();
+    for statement in statements {
+        if statement.is_under_any(&RUNS_CODE)
+            || statement.is_under_any(&CHOOSES_CODE)
+            || catalog
+                .commands()
+                .any(|pattern| statement.is_under(pattern))
+        {
+            running.push(statement.without_resource_type());
+        }
+    }
+    running
+}
+
+fn check_manifest(model: &Model, file: &str, new_text: &str) -> Option<String> {
+    let Some(new_commands) = manifest_commands(new_text) else {
+        return Some(format!(
+            "edits {file}, a template that may be code that runs"
+        ));
+    };
+
+    let old_text = model.tree.text(file).unwrap_or_default();
+    let old_commands = manifest_commands(old_text).unwrap_or_default();
+    if new_commands.is_subset(&old_commands) {
+        return None;
+    }
+    Some(format!("adds or changes code that runs, in {file}"))
+}
+
+/// Returns each key that names something to run, followed by the scalars under it.
+///
+/// Returns `None` unless the text is plain YAML.
+fn manifest_commands(text: &str) -> Option<BTreeSet<Vec<String>>> {
+    let mut commands = BTreeSet::new();
+
+    for nodes in yaml::parse(text).ok()? {
+        let children = yaml::children(&nodes);
+
+        for (node, members) in nodes.iter().zip(&children) {
+            if node.kind != yaml::Kind::Mapping {
+                continue;
+            }
+
+            // The members of a mapping are its keys and values in turn.
+            for entry in members.chunks_exact(2) {
+                let key = scalars_under(&nodes, &children, entry[0]);
+                if key
+                    .iter()
+                    .any(|word| RUNS_CODE_IN_YAML.contains(&word.as_str()))
+                {
+                    let value = scalars_under(&nodes, &children, entry[1]);
+                    commands.insert([key, value].concat());
+                }
+            }
+        }
+    }
+
+    Some(commands)
+}
+
+/// Collects the scalars at and below the node at `start`, and follows aliases on the way.
+fn scalars_under(nodes: &[yaml::Node], children: &[Vec<usize>], start: usize) -> Vec<String> {
+    let mut scalars = Vec::new();
+    let mut pending = vec![start];
+
+    while let Some(index) = pending.pop() {
+        match &nodes[index].kind {
+            yaml::Kind::Scalar(text) => scalars.push(text.clone()),
+            yaml::Kind::Alias(anchored) => pending.push(*anchored),
+            _ => pending.extend(&children[index]),
+        }
+    }
+    scalars
+}

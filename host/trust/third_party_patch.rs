@@ -1,0 +1,214 @@
+//! Decides how far a third party's word on its own patch is taken.
+//!
+//! The host cannot know which arguments force a replacement, or what feeds them. So it lists what
+//! cannot reach a resource, and marks all else unsafe unless the user trusts the rule. A patch
+//! that adds code that runs is unsafe even then, and some edits are refused outright.
+
+use std::collections::BTreeMap;
+
+use super::Trust;
+use super::hidden_effects::find_hidden_effect;
+use super::intents::find_unproven_claim;
+use super::resource_changes::find_resource_change;
+use super::running_code::find_running_code;
+use super::tool_files::steers_a_tool;
+use crate::model::Model;
+use crate::patch::{EditSet, Objection, Refusal, ThirdPartySplice, add_text_edit, render};
+use crate::report::Safety;
+use crate::rules::Run;
+use crate::rules::wit::results::Edit;
+use crate::workspace::CONFIG_FILE;
+
+const HOW_TO_TRUST: &str =
+    "Read the plan, or give the rule `trust = true` in its `[[rule]]` entry.";
+
+/// A reason why a person must judge a third party's edit to a file.
+pub(super) struct FileConcern {
+    pub file: String,
+    /// A whole sentence.
+    pub message: String,
+}
+
+impl FileConcern {
+    /// Creates a concern. `action` continues a sentence that starts with the rule.
+    pub(super) fn new(file: &str, action: &str) -> Self {
+        Self {
+            file: file.to_owned(),
+            message: format!("A third party's rule {action}."),
+        }
+    }
+}
+
+/// Refuses what no third party may do, and marks the patch unsafe where its word is not enough.
+///
+/// `edit_set` holds the expansion of `edits`. The patch of a built-in rule passes as it is.
+pub(crate) fn check_third_party_patch(
+    run: &Run,
+    edits: &[Edit],
+    component: usize,
+    directory: &str,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    let model = &*run.view.model;
+    let trust = run.view.catalog.components[component].trust;
+    if trust == Trust::BuiltIn {
+        return Ok(());
+    }
+
+    // The host writes the text of an intent, so only the text edits are the rule's own.
+    let mut own_edits = EditSet::new(&edit_set.rule, Safety::Safe, directory);
+    for edit in edits {
+        add_text_edit(run, edit, component, directory, &mut own_edits)?;
+    }
+
+    refuse_tool_files(model, &own_edits)?;
+    let own_texts = render_alone(model, &own_edits)?;
+    if let Some(mistake) = find_hidden_effect(model, &own_texts) {
+        return Err(Refusal::rule_error(&mistake));
+    }
+
+    // These two hold even for a rule that the user trusts.
+    if let Some(concern) = find_running_code(run, &render_alone(model, edit_set)?) {
+        edit_set.mark_unsafe(format!("{} Read it before any plan.", concern.message));
+    }
+    if !own_edits.splices.is_empty()
+        && let Some(file) = find_code_hidden_from_rule(run, component, directory)
+    {
+        edit_set.mark_unsafe(format!(
+            "A third party's rule cannot read {file}, which git ignores. \
+             Make the same change there."
+        ));
+    }
+
+    if trust == Trust::Untrusted {
+        mark_unproven_edits(run, edits, &own_texts, directory, edit_set);
+    }
+    if !edit_set.generated_blocks.is_empty() {
+        edit_set.safety = edit_set.safety.max(Safety::State);
+    }
+
+    // The guard needs these, to check them together with those of other findings.
+    for splice in own_edits.splices {
+        edit_set
+            .third_party_splices
+            .push(ThirdPartySplice { trust, splice });
+    }
+    Ok(())
+}
+
+/// Objects to third parties' edits that are harmless alone, but not together.
+///
+/// For example, one edit ends a comment early, and another puts code into it.
+pub(crate) fn check_combined_edits(run: &Run, edit_sets: &[&EditSet]) -> Option<Objection> {
+    let model = &*run.view.model;
+
+    let mut believed = Vec::new();
+    for edit_set in edit_sets {
+        if edit_set.safety != Safety::Unsafe && !edit_set.third_party_splices.is_empty() {
+            believed.push(*edit_set);
+        }
+    }
+    if believed.len() < 2 {
+        return None;
+    }
+
+    let all_texts = render_together(model, &believed, &[Trust::Trusted, Trust::Untrusted])?;
+    let FileConcern { file, .. } = match find_running_code(run, &all_texts) {
+        Some(concern) => concern,
+        None => {
+            let untrusted_texts = render_together(model, &believed, &[Trust::Untrusted])?;
+            find_resource_change(model, &untrusted_texts)?
+        }
+    };
+
+    let harm = format!("together with another fix it changes more of {file} than each does");
+    Some(Objection::in_file(&file, harm))
+}
+
+/// Refuses a change to a pipeline, or to the settings of a tool.
+fn refuse_tool_files(model: &Model, own_edits: &EditSet) -> Result<(), Refusal> {
+    let changed = own_edits.splices.iter().map(|splice| &splice.place.path);
+    let created = own_edits.new_files.iter().map(|file| &file.path);
+
+    for file in changed.chain(created) {
+        if steers_a_tool(model, file) {
+            return Err(Refusal::rule_error(&format!(
+                "edits {file}, though it may change nothing in a workflow, a hidden file or \
+                 {CONFIG_FILE} but an engine pin"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Marks the patch unsafe for everything in it that only the rule vouches for.
+fn mark_unproven_edits(
+    run: &Run,
+    edits: &[Edit],
+    own_texts: &BTreeMap<String, String>,
+    directory: &str,
+    edit_set: &mut EditSet,
+) {
+    if let Some(concern) = find_resource_change(&run.view.model, own_texts) {
+        edit_set.mark_unsafe(format!("{} {HOW_TO_TRUST}", concern.message));
+    }
+
+    for edit in edits {
+        if let Some(concern) = find_unproven_claim(run, edit, directory) {
+            edit_set.mark_unsafe(format!("{concern} {HOW_TO_TRUST}"));
+        }
+    }
+}
+
+/// Finds a file of the directory that is kept from the rule, and that may use what the rule edits.
+fn find_code_hidden_from_rule<'r>(
+    run: &'r Run,
+    component: usize,
+    directory: &str,
+) -> Option<&'r str> {
+    let model = &*run.view.model;
+    let component = &run.view.catalog.components[component];
+    if !component.reads_code() {
+        return None;
+    }
+
+    for reference in &model.get(directory)?.module.references().all {
+        if reference.target.starts_with("var.") {
+            continue;
+        }
+
+        let path = &reference.place.path;
+        if let Some(file) = model.tree.get(path)
+            && !component.may_read_code(path, file)
+        {
+            return Some(path);
+        }
+    }
+    None
+}
+
+/// Renders one edit set. If its edits overlap, the rule is to blame.
+fn render_alone(model: &Model, edit_set: &EditSet) -> Result<BTreeMap<String, String>, Refusal> {
+    render(model, &[edit_set])
+        .map_err(|file| Refusal::rule_error(&format!("gave edits to {file} that overlap")))
+}
+
+/// Renders only the splices that rules with one of these levels of trust wrote.
+///
+/// Returns `None` if they overlap.
+fn render_together(
+    model: &Model,
+    edit_sets: &[&EditSet],
+    levels: &[Trust],
+) -> Option<BTreeMap<String, String>> {
+    let mut combined = EditSet::new("", Safety::Safe, ".");
+    for edit_set in edit_sets {
+        for ThirdPartySplice { trust, splice } in &edit_set.third_party_splices {
+            if levels.contains(trust) {
+                combined.splices.push(splice.clone());
+            }
+        }
+    }
+
+    render(model, &[&combined]).ok()
+}
