@@ -1,4 +1,8 @@
-//! The least that any checker must do: list the `.tf` files below the current folder, read them and parse them, on all cores.
+//! A baseline for regraft's speed: the least that any checker must do.
+//!
+//! It lists the `.tf` files below the current folder, and reads and parses them on all cores.
+
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -6,14 +10,26 @@ use rayon::prelude::*;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    let paths: Vec<_> = ignore::Walk::new(".")
+    let paths: Vec<PathBuf> = ignore::Walk::new(".")
         .flatten()
         .map(ignore::DirEntry::into_path)
         .collect();
-    let code = paths
+
+    let count = paths
         .par_iter()
-        .filter(|path| path.extension().is_some_and(|ending| ending == "tf"));
-    let parsed = code
-        .filter_map(|path| hcl_edit::parser::parse_body(&std::fs::read_to_string(path).ok()?).ok());
-    println!("{} files parse", parsed.count());
+        .filter(|path| is_terraform(path) && parses(path))
+        .count();
+
+    println!("{count} files parse");
+}
+
+fn is_terraform(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "tf")
+}
+
+fn parses(path: &Path) -> bool {
+    let Ok(text) = std::fs::read_to_string(path) else {
+        return false;
+    };
+    hcl_edit::parser::parse_body(&text).is_ok()
 }

@@ -6,36 +6,43 @@ use hcl::expr::{BinaryOperator, UnaryOperator};
 
 use super::Span;
 
+/// An expression and its place. Two expressions that differ only in their spans are equal.
 #[derive(Clone, Debug)]
 pub struct Expr {
     kind: Arc<Kind>,
-    /// Takes in any parentheses or `"${ }"` around it, which have no node of their own.
+    /// Includes any parentheses or `"${ }"` around the expression, which have no node of their own.
     pub span: Span,
     size: u32,
     height: u32,
 }
 
+/// What an expression is, with the expressions directly inside it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     Null,
     Bool(bool),
     Number(hcl::Number),
     String(String),
-    /// Parts that are turned to strings and joined.
+    /// Parts that are converted to strings and joined, as in `"a-${b}"`.
     Template(Vec<Expr>),
-    /// A value that is not known. It holds any expressions inside.
+    /// A value that is not known, with any expressions that are written inside it.
     Opaque(Vec<Expr>),
     Tuple(Vec<Expr>),
+    /// Keys and their values, in the order in which they are written.
     Object(Vec<(Expr, Expr)>),
+    /// A bare name, such as the `var` of `var.region`.
     Name(String, NameSpan),
+    /// A value and the steps into it, as in `a.b[0]`.
     Traversal(Expr, Vec<Step>),
     Call {
         name: String,
         args: Vec<Expr>,
+        /// Whether `...` follows the last argument.
         expand: bool,
     },
     Unary(UnaryOperator, Expr),
     Binary(BinaryOperator, Expr, Expr),
+    /// The condition, the result if it is true, and the result if it is false.
     Conditional(Expr, Expr, Expr),
     For(Box<For>),
 }
@@ -50,6 +57,7 @@ impl PartialEq for NameSpan {
     }
 }
 
+/// `{ for key_name, value_name in collection : key => value if condition }`, or its tuple form.
 #[derive(Clone, Debug, PartialEq)]
 pub struct For {
     pub key_name: Option<String>,
@@ -59,61 +67,48 @@ pub struct For {
     pub key: Option<Expr>,
     pub value: Expr,
     pub condition: Option<Expr>,
+    /// Whether `...` follows the value, which groups the values that have the same key.
     pub grouping: bool,
 }
 
+/// One step of a traversal.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
+    /// `.name`
     Attr(String, NameSpan),
+    /// `[key]`
     Index(Expr),
-    /// `[*]`: every later step applies to each element.
+    /// `[*]`, after which every step applies to each element.
     Splat,
-}
-
-impl Step {
-    pub fn attr(name: &str) -> Self {
-        Self::Attr(name.to_owned(), NameSpan::default())
-    }
-
-    pub fn name(&self) -> Option<&str> {
-        match self {
-            Self::Attr(name, _) => Some(name),
-            _ => None,
-        }
-    }
-
-    /// The attribute name or constant index, as the engine would spell an object key.
-    pub fn key(&self) -> Option<String> {
-        match self {
-            Self::Attr(name, _) => Some(name.clone()),
-            Self::Index(index) => index.scalar_text(),
-            Self::Splat => None,
-        }
-    }
 }
 
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
+        // The sizes tell most unequal trees apart without a walk.
         self.size == other.size && self.kind == other.kind
     }
 }
 
 impl From<Kind> for Expr {
+    /// Creates an expression with an empty span, and works out its size and height.
     fn from(kind: Kind) -> Self {
-        let (mut size, mut below) = (1u32, 0);
+        let mut size: u32 = 1;
+        let mut highest_child = 0;
         kind.each_child(&mut |child| {
-            (size, below) = (size.saturating_add(child.size), child.height.max(below))
+            size = size.saturating_add(child.size);
+            highest_child = child.height.max(highest_child);
         });
-        let own = if let Kind::Traversal(_, steps) = &kind {
-            steps.len().try_into().unwrap_or(u32::MAX)
-        } else {
-            1
+
+        let own_height = match &kind {
+            Kind::Traversal(_, steps) => steps.len().try_into().unwrap_or(u32::MAX),
+            _ => 1,
         };
+
         Self {
             kind: Arc::new(kind),
             span: Span::default(),
             size,
-            height: below.saturating_add(own),
+            height: highest_child.saturating_add(own_height),
         }
     }
 }
@@ -135,20 +130,29 @@ impl Expr {
         Kind::Name(name.to_owned(), NameSpan::default()).into()
     }
 
-    /// `root.member`, such as `each.key`.
+    /// Creates `root.member`, such as `each.key`.
     pub fn member(root: &str, member: &str) -> Self {
         Kind::Traversal(Self::name(root), vec![Step::attr(member)]).into()
     }
 
     pub fn call(name: &str, args: Vec<Expr>) -> Self {
-        Kind::Call {
+        Self::from(Kind::Call {
             name: name.to_owned(),
             args,
             expand: false,
-        }
-        .into()
+        })
     }
 
+    /// Creates a template, or one string if all the parts are strings.
+    pub(super) fn from_template_parts(parts: Vec<Expr>) -> Self {
+        let joined: Option<String> = parts.iter().map(Self::as_str).collect();
+        match joined {
+            Some(text) => Self::string(text),
+            None => Kind::Template(parts).into(),
+        }
+    }
+
+    /// Returns the same expression with another span.
     pub fn at(mut self, span: Span) -> Self {
         self.span = span;
         self
@@ -158,12 +162,12 @@ impl Expr {
         &self.kind
     }
 
-    /// The number of nodes that printing it would visit.
+    /// Returns the number of nodes in the tree. A shared node counts once for each use.
     pub fn size(&self) -> u32 {
         self.size
     }
 
-    /// The levels that it has, with one for each step of a traversal.
+    /// Returns the number of levels in the tree. Each step of a traversal counts as a level.
     pub fn height(&self) -> u32 {
         self.height
     }
@@ -172,6 +176,7 @@ impl Expr {
         matches!(self.kind(), Kind::Null)
     }
 
+    /// Returns the text of a literal string.
     pub fn as_str(&self) -> Option<&str> {
         match self.kind() {
             Kind::String(text) => Some(text),
@@ -179,7 +184,7 @@ impl Expr {
         }
     }
 
-    /// Also reads `"true"` and `"false"`, which the engines convert.
+    /// Returns a literal boolean. Also reads `"true"` and `"false"`, which the engines convert.
     pub fn as_bool(&self) -> Option<bool> {
         match self.kind() {
             Kind::Bool(value) => Some(*value),
@@ -188,6 +193,7 @@ impl Expr {
         }
     }
 
+    /// Returns a literal whole number.
     pub fn as_integer(&self) -> Option<i64> {
         match self.kind() {
             Kind::Number(number) if !number.is_f64() => number.as_i64(),
@@ -195,15 +201,16 @@ impl Expr {
         }
     }
 
-    /// The text that a literal string, whole number or boolean gives in a template.
+    /// Returns the text that a literal string, whole number or boolean gives in a template.
     pub fn scalar_text(&self) -> Option<String> {
         match self.kind() {
             Kind::String(text) => Some(text.clone()),
             Kind::Bool(value) => Some(value.to_string()),
-            _ => self.as_integer().map(|number| number.to_string()),
+            _ => Some(self.as_integer()?.to_string()),
         }
     }
 
+    /// Returns the items of a tuple.
     pub fn items(&self) -> Option<&[Expr]> {
         match self.kind() {
             Kind::Tuple(items) => Some(items),
@@ -211,43 +218,37 @@ impl Expr {
         }
     }
 
-    /// The value under `key` in an object literal. Of repeated keys the last one counts.
+    /// Returns the value under `key` in an object. If the key is repeated, the last one counts.
     pub fn field(&self, key: &str) -> Option<&Expr> {
         let Kind::Object(entries) = self.kind() else {
             return None;
         };
-        entries
+        let (_, value) = entries
             .iter()
-            .rev()
-            .find(|(name, _)| name.as_str() == Some(key))
-            .map(|(_, value)| value)
+            .rfind(|(name, _)| name.as_str() == Some(key))?;
+        Some(value)
     }
 
-    /// The arguments, if this calls `function`.
+    /// Returns the arguments, if this is a call of `function` without `...`.
     pub fn args_of(&self, function: &str) -> Option<&[Expr]> {
         match self.kind() {
-            Kind::Call {
-                name,
-                args,
-                expand: false,
-            } if name == function => Some(args),
+            Kind::Call { name, args, expand } if name == function && !expand => Some(args),
             _ => None,
         }
     }
 
-    /// The first name and the steps after it, if this is a name or a traversal of one.
+    /// Returns the first name and the steps after it, if this is a name or a traversal of one.
     pub fn as_reference(&self) -> Option<(&str, &[Step])> {
         match self.kind() {
             Kind::Name(name, _) => Some((name, &[])),
-            Kind::Traversal(base, steps) => match base.kind() {
-                Kind::Name(name, _) => Some((name, steps)),
-                _ => None,
-            },
+            Kind::Traversal(base, steps) if let Kind::Name(name, _) = base.kind() => {
+                Some((name, steps))
+            }
             _ => None,
         }
     }
 
-    /// Whether it is made of literals alone.
+    /// Returns whether this is a literal, or a tuple or an object that holds only literals.
     pub fn is_literal(&self) -> bool {
         match self.kind() {
             Kind::Null | Kind::Bool(_) | Kind::Number(_) | Kind::String(_) => true,
@@ -259,7 +260,7 @@ impl Expr {
         }
     }
 
-    /// Whether `test` holds for this node or one inside it.
+    /// Returns whether `test` holds for this node or for one inside it, at any depth.
     pub fn any(&self, test: &mut dyn FnMut(&Expr) -> bool) -> bool {
         let mut found = test(self);
         self.kind
@@ -267,105 +268,42 @@ impl Expr {
         found
     }
 
+    /// Returns whether the bare name `symbol` occurs anywhere, even where a `for` binds it.
     pub fn mentions(&self, symbol: &str) -> bool {
         self.any(&mut |expr| matches!(expr.kind(), Kind::Name(name, _) if name == symbol))
     }
 }
 
-impl Kind {
-    pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+impl Step {
+    /// Creates the step `.name`.
+    pub fn attr(name: &str) -> Self {
+        Self::Attr(name.to_owned(), NameSpan::default())
+    }
+
+    /// Returns the name in a step that is written `.name`.
+    pub fn name(&self) -> Option<&str> {
         match self {
-            Self::Null | Self::Bool(_) | Self::Number(_) | Self::String(_) | Self::Name(..) => {}
-            Self::Template(items)
-            | Self::Opaque(items)
-            | Self::Tuple(items)
-            | Self::Call { args: items, .. } => {
-                items.iter().for_each(visit);
-            }
-            Self::Object(entries) => entries
-                .iter()
-                .flat_map(|(key, value)| [key, value])
-                .for_each(visit),
-            Self::Traversal(base, steps) => {
-                visit(base);
-                for step in steps {
-                    if let Step::Index(index) = step {
-                        visit(index);
-                    }
-                }
-            }
-            Self::Unary(_, operand) => visit(operand),
-            Self::Binary(_, left, right) => [left, right].into_iter().for_each(visit),
-            Self::Conditional(test, yes, no) => [test, yes, no].into_iter().for_each(visit),
-            Self::For(each) => [
-                Some(&each.collection),
-                each.key.as_ref(),
-                Some(&each.value),
-                each.condition.as_ref(),
-            ]
-            .into_iter()
-            .flatten()
-            .for_each(visit),
+            Self::Attr(name, _) => Some(name),
+            _ => None,
         }
     }
 
-    /// The same node with each child replaced, in the order of [`Kind::each_child`].
-    pub fn try_map<E>(&self, map: &mut dyn FnMut(&Expr) -> Result<Expr, E>) -> Result<Self, E> {
-        let mut all = |items: &[Expr]| items.iter().map(&mut *map).collect::<Result<Vec<_>, E>>();
-        Ok(match self {
-            Self::Null | Self::Bool(_) | Self::Number(_) | Self::String(_) | Self::Name(..) => {
-                self.clone()
-            }
-            Self::Template(items) => Self::Template(all(items)?),
-            Self::Opaque(items) => Self::Opaque(all(items)?),
-            Self::Tuple(items) => Self::Tuple(all(items)?),
-            Self::Call { name, args, expand } => Self::Call {
-                name: name.clone(),
-                args: all(args)?,
-                expand: *expand,
-            },
-            Self::Object(entries) => Self::Object(
-                entries
-                    .iter()
-                    .map(|(key, value)| Ok((map(key)?, map(value)?)))
-                    .collect::<Result<_, E>>()?,
-            ),
-            Self::Traversal(base, steps) => {
-                let base = map(base)?;
-                let steps = steps.iter().map(|step| match step {
-                    Step::Index(index) => map(index).map(Step::Index),
-                    other => Ok(other.clone()),
-                });
-                Self::Traversal(base, steps.collect::<Result<_, E>>()?)
-            }
-            Self::Unary(operator, operand) => Self::Unary(*operator, map(operand)?),
-            Self::Binary(operator, left, right) => Self::Binary(*operator, map(left)?, map(right)?),
-            Self::Conditional(test, yes, no) => Self::Conditional(map(test)?, map(yes)?, map(no)?),
-            Self::For(each) => Self::For(Box::new(For {
-                key_name: each.key_name.clone(),
-                value_name: each.value_name.clone(),
-                collection: map(&each.collection)?,
-                key: each.key.as_ref().map(&mut *map).transpose()?,
-                value: map(&each.value)?,
-                condition: each.condition.as_ref().map(&mut *map).transpose()?,
-                grouping: each.grouping,
-            })),
-        })
-    }
-
-    pub fn map(&self, map: &mut dyn FnMut(&Expr) -> Expr) -> Self {
-        let Ok(kind) = self.try_map::<std::convert::Infallible>(&mut |child| Ok(map(child)));
-        kind
+    /// Returns the attribute name or the constant index, as the engines would spell an object key.
+    pub fn key(&self) -> Option<String> {
+        match self {
+            Self::Attr(name, _) => Some(name.clone()),
+            Self::Index(index) => index.scalar_text(),
+            Self::Splat => None,
+        }
     }
 }
 
 impl For {
-    /// `[for value_name in collection : value]`
+    /// Creates `[for value_name in collection : value]`.
     pub fn list(value_name: &str, collection: Expr, value: Expr) -> Self {
-        let value_name = value_name.to_owned();
         Self {
             key_name: None,
-            value_name,
+            value_name: value_name.to_owned(),
             collection,
             key: None,
             value,
@@ -374,28 +312,28 @@ impl For {
         }
     }
 
-    /// `{ for key_name, value_name in collection : key_name => value }`
+    /// Creates `{ for key_name, value_name in collection : key_name => value }`.
     pub fn map(key_name: &str, value_name: &str, collection: Expr, value: Expr) -> Self {
-        let key = Some(Expr::name(key_name));
         Self {
             key_name: Some(key_name.to_owned()),
-            key,
+            key: Some(Expr::name(key_name)),
             ..Self::list(value_name, collection, value)
         }
     }
 
+    /// Returns the one or two names that the loop binds.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.key_name.iter().chain([&self.value_name])
     }
 
-    /// The parts in which its names are bound.
+    /// Returns the parts that can read those names, which is all but the collection.
     pub fn inner(&self) -> impl Iterator<Item = &Expr> {
         self.key.iter().chain([&self.value]).chain(&self.condition)
     }
 }
 
 impl From<For> for Kind {
-    fn from(each: For) -> Self {
-        Self::For(Box::new(each))
+    fn from(for_expr: For) -> Self {
+        Self::For(Box::new(for_expr))
     }
 }

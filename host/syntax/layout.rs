@@ -1,9 +1,25 @@
 //! Keeps equals signs and trailing comments lined up after an edit, as `terraform fmt` has them.
 
+use super::BYTE_ORDER_MARK;
 use super::tokens::{Form, Kind, tokens};
 
-/// What alignment needs to know of a line. Offsets are into the whole text.
-#[derive(Default)]
+/// Returns the offset of each comment that runs to the end of its line, outside templates.
+pub fn comment_starts(text: &str) -> Vec<usize> {
+    let lines = scan_lines(text);
+    lines.iter().filter_map(|line| line.comment).collect()
+}
+
+/// Aligns `edited` if all of `original` was aligned. Otherwise returns `edited` as it is.
+pub fn keep_aligned(original: &str, edited: String) -> String {
+    let realigned = align(&edited);
+    if realigned != edited && align(original) == original {
+        realigned
+    } else {
+        edited
+    }
+}
+
+/// What alignment needs to know about a line. Offsets are into the whole text.
 struct Line {
     start: usize,
     /// The `=` of an assignment whose value ends on this line.
@@ -12,92 +28,126 @@ struct Line {
     comment: Option<usize>,
 }
 
-pub fn comment_starts(text: &str) -> Vec<usize> {
-    scan(text).iter().filter_map(|line| line.comment).collect()
+/// Something that `terraform fmt` lines up in neighbouring lines.
+#[derive(Clone, Copy)]
+enum Column {
+    Equals,
+    TrailingComment,
 }
 
-/// Aligns `edited` if `original` was aligned throughout, and else leaves it alone.
-pub fn keep_aligned(original: &str, edited: String) -> String {
-    let realigned = aligned(&edited);
-    if realigned != edited && aligned(original) == original {
-        realigned
-    } else {
-        edited
-    }
+/// The part of a line before a [`Column`]: some code, and then padding.
+struct Cell {
+    /// The number of characters in the code.
+    width: usize,
+    padding_start: usize,
+    padding_end: usize,
 }
 
-fn aligned(text: &str) -> String {
-    let after_code = |text: &str, line: &Line| {
-        line.comment.filter(|at| {
-            !text[line.start..*at]
-                .trim_start_matches('\u{feff}')
-                .trim()
-                .is_empty()
-        })
-    };
-    let lines = scan(text);
-    let result = align(text, &lines, |_, line| line.equals);
-    match lines.iter().any(|line| after_code(text, line).is_some()) {
-        true => align(&result, &scan(&result), after_code),
-        false => result,
-    }
-}
-
-fn align(text: &str, lines: &[Line], cell: fn(&str, &Line) -> Option<usize>) -> String {
-    let cell = |line: &Line| cell(text, line);
-    let mut result = String::with_capacity(text.len());
-    let mut copied = 0;
-    for run in lines.chunk_by(|above, below| cell(above).is_some() && cell(below).is_some()) {
-        let cells = run.iter().filter_map(|line| {
-            cell(line).map(|at| (line.start, text[line.start..at].trim_end(), at))
-        });
-        let width = |code: &str| code.trim_start_matches('\u{feff}').chars().count();
-        let widest = cells
-            .clone()
-            .map(|(_, code, _)| width(code))
-            .max()
-            .unwrap_or(0);
-        for (start, code, at) in cells {
-            result.push_str(&text[copied..start + code.len()]);
-            result.extend(std::iter::repeat_n(' ', widest - width(code) + 1));
-            copied = at;
+impl Line {
+    fn starting_at(start: usize) -> Self {
+        Self {
+            start,
+            equals: None,
+            comment: None,
         }
     }
-    result + &text[copied..]
+
+    /// Returns the offset of `column` in this line. A comment counts only if code comes before it.
+    fn find_column(&self, text: &str, column: Column) -> Option<usize> {
+        match column {
+            Column::Equals => self.equals,
+            Column::TrailingComment => {
+                let comment = self.comment?;
+                let code = text[self.start..comment].trim_start_matches(BYTE_ORDER_MARK);
+                (!code.trim().is_empty()).then_some(comment)
+            }
+        }
+    }
+
+    fn cell_before(&self, text: &str, column: Column) -> Option<Cell> {
+        let offset = self.find_column(text, column)?;
+        let code = text[self.start..offset].trim_end();
+        Some(Cell {
+            width: code.trim_start_matches(BYTE_ORDER_MARK).chars().count(),
+            padding_start: self.start + code.len(),
+            padding_end: offset,
+        })
+    }
 }
 
-/// A string or a heredoc counts as part of the line on which it starts.
-fn scan(text: &str) -> Vec<Line> {
+/// Lines up the equals signs first, because that moves the comments.
+fn align(text: &str) -> String {
+    let lines = scan_lines(text);
+    let aligned = align_column(text, &lines, Column::Equals);
+
+    let has_trailing_comment = lines
+        .iter()
+        .any(|line| line.find_column(text, Column::TrailingComment).is_some());
+    if !has_trailing_comment {
+        return aligned;
+    }
+    align_column(&aligned, &scan_lines(&aligned), Column::TrailingComment)
+}
+
+/// In each run of lines that have `column`, puts it one space after the widest code.
+fn align_column(text: &str, lines: &[Line], column: Column) -> String {
+    let cells: Vec<Option<Cell>> = lines
+        .iter()
+        .map(|line| line.cell_before(text, column))
+        .collect();
+
+    let mut aligned = String::with_capacity(text.len());
+    let mut copied_to = 0;
+    for run in cells.split(Option::is_none) {
+        let widths = run.iter().flatten().map(|cell| cell.width);
+        let widest = widths.max().unwrap_or(0);
+
+        for cell in run.iter().flatten() {
+            aligned.push_str(&text[copied_to..cell.padding_start]);
+            aligned.extend(std::iter::repeat_n(' ', widest - cell.width + 1));
+            copied_to = cell.padding_end;
+        }
+    }
+    aligned + &text[copied_to..]
+}
+
+/// Splits a text into lines. A string or a heredoc counts as part of the line on which it starts.
+fn scan_lines(text: &str) -> Vec<Line> {
     let mut lines = Vec::new();
-    let mut line = Line::default();
-    let mut open_since_equals = 0i32;
-    let finished = |line: Line, open: i32| Line {
-        equals: line.equals.filter(|_| open == 0),
-        ..line
-    };
-    for token in tokens(text, Form::Body).filter(|token| !token.in_template) {
+    let mut line = Line::starting_at(0);
+    // The brackets opened since the line's `=`, less those closed.
+    let mut open_brackets = 0;
+
+    for token in tokens(text, Form::Body) {
+        if token.in_template {
+            continue;
+        }
         match token.kind {
             Kind::Newline => {
-                let next = Line {
-                    start: token.span.end,
-                    ..Line::default()
-                };
-                lines.push(finished(
-                    std::mem::replace(&mut line, next),
-                    open_since_equals,
-                ));
+                lines.push(finish_line(line, open_brackets));
+                line = Line::starting_at(token.span.end);
             }
             Kind::Comment if !token.text.starts_with("/*") => line.comment = Some(token.span.start),
             Kind::Symbol if token.text == "=" && line.equals.is_none() => {
-                (line.equals, open_since_equals) = (Some(token.span.start), 0);
+                line.equals = Some(token.span.start);
+                open_brackets = 0;
             }
-            Kind::Open => open_since_equals += 1,
-            Kind::Close => open_since_equals -= 1,
+            Kind::Open => open_brackets += 1,
+            Kind::Close => open_brackets -= 1,
             _ => {}
         }
     }
-    lines.push(finished(line, open_since_equals));
+
+    lines.push(finish_line(line, open_brackets));
     lines
+}
+
+/// Forgets the line's `=` unless the brackets after it balance, as only then is it lined up.
+fn finish_line(mut line: Line, open_brackets: i32) -> Line {
+    if open_brackets != 0 {
+        line.equals = None;
+    }
+    line
 }
 
 #[cfg(test)]
@@ -106,26 +156,30 @@ mod tests {
 
     #[test]
     fn comments_and_keys_line_up_again() {
-        let before = "a     = x.y # one\n(x.y) = \"#\" # two\nb     = <<E\nc   = 1\nE\n";
-        let after = keep_aligned(before, before.replace("x.y", "x_2.y"));
+        let original = "a     = x.y # one\n(x.y) = \"#\" # two\nb     = <<E\nc   = 1\nE\n";
+        let edited = original.replace("x.y", "x_2.y");
+
         assert_eq!(
-            after,
+            keep_aligned(original, edited),
             "a       = x_2.y # one\n(x_2.y) = \"#\"   # two\nb       = <<E\nc   = 1\nE\n"
         );
     }
 
     #[test]
     fn a_marker_inside_a_sequence_leads_to_no_padding_of_the_string() {
-        let before = "a = <<E\n${\nE\n}\nb = 1\nE\n";
-        let edited = before.replace("b = 1", "b = 1\nlong = 2");
-        assert_eq!(keep_aligned(before, edited.clone()), edited);
+        let original = "a = <<E\n${\nE\n}\nb = 1\nE\n";
+        let edited = original.replace("b = 1", "b = 1\nlong = 2");
+
+        assert_eq!(keep_aligned(original, edited.clone()), edited);
     }
 
     #[test]
     fn unformatted_text_is_left_alone() {
-        let before = "a = x.y # one\nbb = 1  # two\n";
+        let original = "a = x.y # one\nbb = 1  # two\n";
+        let edited = original.replace("x.y", "x_2.y");
+
         assert_eq!(
-            keep_aligned(before, before.replace("x.y", "x_2.y")),
+            keep_aligned(original, edited),
             "a = x_2.y # one\nbb = 1  # two\n"
         );
     }

@@ -1,220 +1,275 @@
 //! Reads the syntax of Terraform 0.11, for files that the current grammar rejects.
 
-use super::{Expr, Kind, Span, parse_expr};
+use super::tokens::skip_trivia;
+use super::{BYTE_ORDER_MARK, Expr, Kind, Span, parse_expr};
 
-const DEEPEST: usize = 64;
+/// The most levels of blocks, objects and lists. The parser recurses once for each.
+const MAX_DEPTH: usize = 64;
 
-/// The file in the form of [`outline`](super::outline()), if 0.11 could read it.
-/// An interpolation that the current grammar rejects is an empty [`Kind::Opaque`].
+/// Parses a file into an [`outline`](super::outline()). Returns `None` if 0.11 could not read it.
+///
+/// An interpolation that the current grammar rejects becomes an empty [`Kind::Opaque`].
 pub fn parse_legacy(text: &str) -> Option<Expr> {
-    let mut reader = Reader {
-        text,
-        at: text.len() - text.trim_start_matches('\u{feff}').len(),
-    };
-    let entries = reader.entries(0)?;
-    reader
-        .rest()
-        .is_empty()
-        .then(|| Expr::from(Kind::Object(entries)).at(Span::new(0, text.len())))
-}
+    let offset = text.len() - text.trim_start_matches(BYTE_ORDER_MARK).len();
+    let mut parser = Parser { text, offset };
 
-/// The first byte from `at` on that is neither white space nor part of a comment.
-pub(super) fn skip_trivia(text: &str, at: usize) -> usize {
-    let mut rest = text.get(at..).unwrap_or_default().trim_start();
-    loop {
-        rest = match rest.as_bytes() {
-            [b'#', ..] | [b'/', b'/', ..] => rest.split_once('\n').map_or("", |(_, after)| after),
-            [b'/', b'*', ..] if let Some((_, after)) = rest[2..].split_once("*/") => after,
-            _ => return text.len() - rest.len(),
-        }
-        .trim_start();
+    let object = parser.parse_entries(0)?;
+    if !parser.peek().is_empty() {
+        return None;
     }
+    Some(object.at(Span::new(0, text.len())))
 }
 
-struct Reader<'t> {
+/// A recursive descent parser. Each `parse_` method returns `None` at a syntax error.
+struct Parser<'t> {
     text: &'t str,
-    at: usize,
+    offset: usize,
 }
 
-impl<'t> Reader<'t> {
-    /// What follows the white space and the comments.
-    fn rest(&mut self) -> &'t str {
-        self.at = skip_trivia(self.text, self.at);
-        &self.text[self.at..]
+/// The two ways to write a template. A backslash escapes only between quotes.
+#[derive(Clone, Copy, PartialEq)]
+enum TemplateStyle {
+    Quoted,
+    Heredoc,
+}
+
+impl<'t> Parser<'t> {
+    /// Skips white space and comments, and returns the rest of the text.
+    fn peek(&mut self) -> &'t str {
+        self.offset = skip_trivia(self.text, self.offset);
+        &self.text[self.offset..]
     }
 
-    fn eat(&mut self, token: char) -> bool {
-        let found = self.rest().starts_with(token);
-        self.at += usize::from(found);
-        found
+    /// Consumes `symbol` if it comes next, and returns whether it did.
+    fn eat(&mut self, symbol: char) -> bool {
+        let is_next = self.peek().starts_with(symbol);
+        if is_next {
+            self.offset += symbol.len_utf8();
+        }
+        is_next
     }
 
-    fn word(&mut self) -> &'t str {
-        let rest = self.rest();
-        let length = rest
-            .find(|it: char| !it.is_alphanumeric() && !"_-.".contains(it))
-            .unwrap_or(rest.len());
-        self.at += length;
+    /// Consumes a name, a number or a boolean. Returns an empty string if none comes next.
+    fn eat_word(&mut self) -> &'t str {
+        let rest = self.peek();
+        let length = rest.len() - rest.trim_start_matches(is_word_character).len();
+        self.offset += length;
         &rest[..length]
     }
 
+    /// Parses arguments and blocks into an object, up to a closing brace or the end of the text.
+    ///
     /// Line breaks mean nothing, and a comma may follow any entry.
-    fn entries(&mut self, depth: usize) -> Option<Vec<(Expr, Expr)>> {
+    fn parse_entries(&mut self, depth: usize) -> Option<Expr> {
         let mut entries = Vec::new();
-        while !self.rest().is_empty() && !self.rest().starts_with('}') {
-            let mut key = self.key()?;
+        while !self.peek().is_empty() && !self.peek().starts_with('}') {
+            let mut key = self.parse_key()?;
             if !self.eat('=') {
-                let (mut header, mut words) = (key.span, vec![key]);
-                while !self.rest().starts_with('{') {
-                    words.push(self.key()?);
-                    header.end = self.at;
-                }
-                key = Expr::from(Kind::Tuple(words)).at(header);
+                key = self.parse_block_header(key)?;
             }
-            entries.push((key, self.value(depth + 1)?));
+            entries.push((key, self.parse_value(depth + 1)?));
             self.eat(',');
         }
-        Some(entries)
+        Some(Kind::Object(entries).into())
     }
 
-    fn key(&mut self) -> Option<Expr> {
-        if self.rest().starts_with('"') {
-            return self.value(0);
+    /// Parses the labels after a block's `kind`, and returns the tuple of the kind and the labels.
+    fn parse_block_header(&mut self, kind: Expr) -> Option<Expr> {
+        let mut span = kind.span;
+        let mut words = vec![kind];
+        while !self.peek().starts_with('{') {
+            words.push(self.parse_key()?);
+            span.end = self.offset;
         }
-        let (start, word) = (self.at, self.word());
-        word.starts_with(|it: char| it.is_alphabetic() || it == '_')
-            .then(|| Expr::string(word).at(Span::new(start, self.at)))
+        Some(Expr::from(Kind::Tuple(words)).at(span))
     }
 
-    fn value(&mut self, depth: usize) -> Option<Expr> {
-        let (rest, start) = (self.rest(), self.at);
+    /// Parses a name or a label, with or without quotes.
+    fn parse_key(&mut self) -> Option<Expr> {
+        if self.peek().starts_with('"') {
+            return self.parse_value(0);
+        }
+
+        let start = self.offset;
+        let word = self.eat_word();
+        if !word.starts_with(char::is_alphabetic) && !word.starts_with('_') {
+            return None;
+        }
+        Some(Expr::string(word).at(Span::new(start, self.offset)))
+    }
+
+    fn parse_value(&mut self, depth: usize) -> Option<Expr> {
+        if depth > MAX_DEPTH {
+            return None;
+        }
+
+        let rest = self.peek();
+        let start = self.offset;
         let value = match rest.as_bytes() {
-            _ if depth > DEEPEST => return None,
-            [b'"', ..] => {
-                self.at += length_of(rest)?;
-                let parts = self.parts(Span::new(start + 1, self.at - 1), true)?;
-                <[Expr; 1]>::try_from(parts).map_or_else(template, |[only]| only)
-            }
-            [b'<', b'<', ..] => self.heredoc()?,
-            _ if self.eat('{') => {
-                let entries = self.entries(depth)?;
-                self.eat('}').then_some(Kind::Object(entries))?.into()
-            }
-            _ if self.eat('[') => {
-                let mut items = Vec::new();
-                while !self.eat(']') {
-                    items.push(self.value(depth + 1)?);
-                    (self.eat(',') || self.rest().starts_with(']')).then_some(())?;
-                }
-                Kind::Tuple(items).into()
-            }
-            _ => scalar(self.word())?.into(),
+            [b'"', ..] => self.parse_string()?,
+            [b'<', b'<', ..] => self.parse_heredoc()?,
+            [b'{', ..] => self.parse_object(depth)?,
+            [b'[', ..] => self.parse_list(depth)?,
+            _ => parse_scalar(self.eat_word())?.into(),
         };
-        Some(value.at(Span::new(start, self.at)))
+        Some(value.at(Span::new(start, self.offset)))
     }
 
-    fn heredoc(&mut self) -> Option<Expr> {
-        let mut lines = self.text[self.at..].split_inclusive('\n');
-        let opening = lines.next()?;
-        let marker =
-            Some(opening.trim_start_matches(['<', '-']).trim_end()).filter(|it| !it.is_empty())?;
-        let mut content = Span::at(self.at + opening.len());
-        for line in lines {
-            // The marker did not need a line of its own.
-            if let Some(before) = line.trim_end().strip_suffix(marker) {
-                self.at = content.end + line.trim_end().len();
-                content.end += before.trim_end().len();
-                return self.parts(content, false).map(template);
+    fn parse_object(&mut self, depth: usize) -> Option<Expr> {
+        self.eat('{');
+        let object = self.parse_entries(depth)?;
+        self.eat('}').then_some(object)
+    }
+
+    fn parse_list(&mut self, depth: usize) -> Option<Expr> {
+        self.eat('[');
+        let mut items = Vec::new();
+        while !self.eat(']') {
+            items.push(self.parse_value(depth + 1)?);
+            if !self.eat(',') && !self.peek().starts_with(']') {
+                return None;
             }
-            content.end += line.len();
+        }
+        Some(Kind::Tuple(items).into())
+    }
+
+    /// Parses a quoted string. One that holds only an interpolation gives that value.
+    fn parse_string(&mut self) -> Option<Expr> {
+        let start = self.offset;
+        self.offset += delimited_length(&self.text[start..])?;
+
+        let content = Span::new(start + 1, self.offset - 1);
+        let mut parts = self.split_template(content, TemplateStyle::Quoted)?;
+        if parts.len() == 1 {
+            return parts.pop();
+        }
+        Some(Expr::from_template_parts(parts))
+    }
+
+    fn parse_heredoc(&mut self) -> Option<Expr> {
+        let mut lines = self.text[self.offset..].split_inclusive('\n');
+        let opening = lines.next()?;
+        let marker = opening.trim_start_matches(['<', '-']).trim_end();
+        if marker.is_empty() {
+            return None;
+        }
+
+        let content_start = self.offset + opening.len();
+        let mut line_start = content_start;
+        for line in lines {
+            // In 0.11, the closing marker did not need a line of its own.
+            if let Some(last_text) = line.trim_end().strip_suffix(marker) {
+                self.offset = line_start + line.trim_end().len();
+                let content = Span::new(content_start, line_start + last_text.trim_end().len());
+                let parts = self.split_template(content, TemplateStyle::Heredoc)?;
+                return Some(Expr::from_template_parts(parts));
+            }
+            line_start += line.len();
         }
         None
     }
 
-    /// Literal text keeps its escapes, as a rule that mends them reads the source anyway.
-    fn parts(&self, content: Span, quoted: bool) -> Option<Vec<Expr>> {
-        let literal = |span: Span| {
-            (span.start < span.end).then(|| Expr::string(&self.text[span.range()]).at(span))
-        };
+    /// Splits the content of a template into literal text and interpolations.
+    ///
+    /// The text keeps its escapes, because a rule that mends them reads the source anyway.
+    fn split_template(&self, content: Span, style: TemplateStyle) -> Option<Vec<Expr>> {
         let mut parts = Vec::new();
-        let (mut copied, mut at) = (content.start, content.start);
-        while let Some(rest @ [_, ..]) = self.text.as_bytes().get(at..content.end) {
-            at += match rest {
-                [b'\\', ..] if quoted => 2,
-                [b'$', b'$', ..] => 2,
+        let mut literal_start = content.start;
+        let mut offset = content.start;
+
+        while offset < content.end {
+            match self.text.as_bytes()[offset..content.end] {
+                [b'\\', ..] if style == TemplateStyle::Quoted => offset += 2,
+                [b'$', b'$', ..] => offset += 2,
                 [b'$', b'{', ..] => {
-                    let length = 1 + length_of(&self.text[at + 1..content.end])?;
-                    parts.extend(literal(Span::new(copied, at)));
-                    parts.push(interpolation(&self.text[at + 2..at + length - 1], at + 2));
-                    copied = at + length;
-                    length
+                    let brace = offset + 1;
+                    let end = brace + delimited_length(&self.text[brace..content.end])?;
+                    self.push_literal(&mut parts, Span::new(literal_start, offset));
+                    parts.push(self.parse_interpolation(Span::new(brace + 1, end - 1)));
+                    literal_start = end;
+                    offset = end;
                 }
-                _ => 1,
-            };
+                _ => offset += 1,
+            }
         }
-        parts.extend(literal(Span::new(copied, content.end)));
+
+        self.push_literal(&mut parts, Span::new(literal_start, content.end));
         Some(parts)
+    }
+
+    /// Adds the text at `span` to `parts`, unless it is empty.
+    fn push_literal(&self, parts: &mut Vec<Expr>, span: Span) {
+        if span.start < span.end {
+            parts.push(Expr::string(&self.text[span.range()]).at(span));
+        }
+    }
+
+    /// Parses what stands between `${` and `}` with the current grammar.
+    fn parse_interpolation(&self, content: Span) -> Expr {
+        let source = &self.text[content.range()];
+        // Parentheses let the expression run over several lines.
+        let expr = match parse_expr(&format!("({source})"), content.start - 1) {
+            Some(expr) => expr,
+            None => Kind::Opaque(Vec::new()).into(),
+        };
+
+        let end = content.start + source.trim_end().len();
+        expr.at(Span::new(end - source.trim().len(), end))
     }
 }
 
-fn interpolation(source: &str, start: usize) -> Expr {
-    let span = Span::new(
-        start + source.len() - source.trim_start().len(),
-        start + source.trim_end().len(),
-    );
-    // Parentheses let it run over several lines.
-    let parsed = parse_expr(&format!("({source})"), start - 1);
-    parsed
-        .unwrap_or_else(|| Kind::Opaque(Vec::new()).into())
-        .at(Span::new(span.start.min(span.end), span.end))
+fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '-' | '.')
 }
 
-fn template(parts: Vec<Expr>) -> Expr {
-    parts
-        .iter()
-        .map(Expr::as_str)
-        .collect::<Option<String>>()
-        .map_or(Kind::Template(parts).into(), Expr::string)
-}
-
-fn scalar(word: &str) -> Option<Kind> {
+/// Parses a boolean, or a decimal or hexadecimal number.
+fn parse_scalar(word: &str) -> Option<Kind> {
     if let Ok(value) = word.parse() {
         return Some(Kind::Bool(value));
     }
-    let (sign, digits) = word
-        .strip_prefix('-')
-        .map_or((1, word), |digits| (-1, digits));
+
+    let digits = word.strip_prefix('-').unwrap_or(word);
     let number = match digits.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (sign
-            * i64::from_str_radix(&digits[2..], 16)
-                .ok()
-                .filter(|it| *it >= 0)?)
-        .into(),
+        [b'0', b'x' | b'X', ..] => {
+            let magnitude = i64::from_str_radix(&digits["0x".len()..], 16).ok()?;
+            if magnitude < 0 {
+                return None;
+            }
+            let sign = if word.starts_with('-') { -1 } else { 1 };
+            hcl::Number::from(sign * magnitude)
+        }
         [b'0'..=b'9', ..] => hcl::Number::from_f64(word.parse().ok()?)?,
         _ => return None,
     };
     Some(Kind::Number(number))
 }
 
-/// The length of the string or the braces that start `text`.
-fn length_of(text: &str) -> Option<usize> {
-    let mut open = vec![*text.as_bytes().first()?];
-    let mut at = 1;
+/// Returns the length of the quoted string or the pair of braces that starts `text`.
+///
+/// Each may hold the other, as in `"${f("}")}"`. Returns `None` if one of them is not closed.
+fn delimited_length(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let mut open = vec![*bytes.first()?];
+    let mut offset = 1;
+
     while let Some(&innermost) = open.last() {
-        match (innermost, text.as_bytes().get(at..)?) {
+        match (innermost, bytes.get(offset..)?) {
             (_, []) | (b'"', [b'\n', ..]) => return None,
-            (b'"', [b'\\', ..] | [b'$', b'$', ..]) => at += 1,
+            // An escape hides the next byte.
+            (b'"', [b'\\', ..] | [b'$', b'$', ..]) => offset += 1,
             (b'"', [b'$', b'{', ..]) => {
                 open.push(b'{');
-                at += 1;
+                offset += 1;
             }
-            (b'"', [b'"', ..]) | (b'{', [b'}', ..]) => drop(open.pop()),
+            (b'"', [b'"', ..]) | (b'{', [b'}', ..]) => {
+                open.pop();
+            }
             (b'{', [opener @ (b'"' | b'{'), ..]) => open.push(*opener),
             _ => {}
         }
-        at += 1;
+        offset += 1;
     }
-    Some(at)
+    Some(offset)
 }
 
 #[cfg(test)]
@@ -222,6 +277,7 @@ mod tests {
     use super::*;
     use crate::syntax::{outline, parse_body};
 
+    /// Returns the span of each node, with parents before their children.
     fn spans(expr: &Expr) -> Vec<Span> {
         let mut all = vec![expr.span];
         expr.kind()
@@ -229,42 +285,48 @@ mod tests {
         all
     }
 
+    /// Leaves out the first label, whose span includes its quotes in only one of the readers.
+    fn spans_without_label(tree: &Expr) -> Vec<Span> {
+        let mut all = spans(tree);
+        all.remove(3);
+        all
+    }
+
     #[test]
     fn both_readers_agree_on_text_that_both_dialects_accept() {
-        let text = "a \"é\" { # c\n  b = \"${f(x.y, \"}\") / (2 + z)}\"\n  c {}\n  d = [1.5, true, \"x${y}\"]\n  \
-                    e = <<E\n${x}\nE\n}\n";
-        let (old, current) = (
-            parse_legacy(text).unwrap(),
-            outline(&parse_body(text).unwrap(), text),
-        );
-        assert_eq!(old, current);
-        let without_label = |tree: &Expr| [&spans(tree)[..3], &spans(tree)[4..]].concat();
-        assert_eq!(without_label(&old), without_label(&current));
+        let text = r#"a "é" { # c
+  b = "${f(x.y, "}") / (2 + z)}"
+  c {}
+  d = [1.5, true, "x${y}"]
+  e = <<E
+${x}
+E
+}
+"#;
+        let legacy = parse_legacy(text).unwrap();
+        let current = outline(&parse_body(text).unwrap(), text);
+
+        assert_eq!(legacy, current);
+        assert_eq!(spans_without_label(&legacy), spans_without_label(&current));
     }
 
     #[test]
     fn layouts_that_no_longer_parse_are_read() {
-        let tree =
-            parse_legacy("\u{feff}\"a\"\n{ b.c =\n 0x1F, d = { e = \"%{x}\" f = 2 } }").unwrap();
+        let text = "\u{feff}\"a\"\n{ b.c =\n 0x1F, d = { e = \"%{x}\" f = 2 } }";
+        let tree = parse_legacy(text).unwrap();
         let Kind::Object(entries) = tree.kind() else {
             panic!("not an object")
         };
-        assert_eq!(entries[0].1.field("b.c").unwrap().as_integer(), Some(31));
-        assert_eq!(
-            entries[0]
-                .1
-                .field("d")
-                .unwrap()
-                .field("e")
-                .unwrap()
-                .as_str(),
-            Some("%{x}")
-        );
+        let (_, block) = &entries[0];
+
+        assert_eq!(block.field("b.c").unwrap().as_integer(), Some(31));
+        let object = block.field("d").unwrap();
+        assert_eq!(object.field("e").unwrap().as_str(), Some("%{x}"));
     }
 
     #[test]
     fn what_0_11_rejected_is_not_read() {
-        let deep = format!("a = {}", "[".repeat(100_000));
+        let too_deep = format!("a = {}", "[".repeat(100_000));
         for text in [
             "a = b",
             "a = [1 2]",
@@ -275,7 +337,7 @@ mod tests {
             "}",
             "a = \"\\",
             "/* x",
-            &deep,
+            &too_deep,
         ] {
             assert!(parse_legacy(text).is_none(), "{text:.20}");
         }

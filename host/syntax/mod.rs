@@ -1,4 +1,7 @@
-//! Text to trees with byte spans, and new expressions to text. Nothing here knows what a module is.
+//! Parses text into trees with byte spans, and prints new expressions as text.
+//!
+//! HCL's native syntax, its JSON form and the syntax of Terraform 0.11 all give the same kinds of
+//! node. Nothing here knows what a module is.
 
 mod expr;
 mod json;
@@ -8,6 +11,7 @@ mod native;
 mod outline;
 pub mod print;
 mod tokens;
+mod walk;
 pub mod yaml;
 
 pub use expr::{Expr, For, Kind, Step};
@@ -16,6 +20,9 @@ pub use legacy::parse_legacy;
 pub use native::{HIGHEST, is_identifier, parse_body, parse_expr};
 pub use outline::{body_of, outline};
 pub use tokens::comments;
+
+/// Some editors put this character at the start of a file. Spans count its bytes.
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// A half-open range of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,6 +36,7 @@ impl Span {
         Self { start, end }
     }
 
+    /// Returns the empty span at `offset`.
     pub fn at(offset: usize) -> Self {
         Self::new(offset, offset)
     }
@@ -37,20 +45,23 @@ impl Span {
         self.start..self.end
     }
 
+    /// Returns whether all of `other` lies in this span.
     pub fn contains(self, other: Span) -> bool {
         self.start <= other.start && other.end <= self.end
     }
 }
 
+/// Why a text could not be parsed.
 #[derive(Clone, Debug)]
 pub struct SyntaxError {
     pub message: String,
     pub span: Span,
-    /// The engines may well accept the file, so this is no fault of the user's.
+    /// Whether the text is past one of regraft's own limits. The engines may still accept it.
     pub is_limit: bool,
 }
 
 impl SyntaxError {
+    /// Creates the error for a text that the engines refuse too.
     pub fn new(message: impl Into<String>, span: Span) -> Self {
         Self {
             message: message.into(),
@@ -59,66 +70,82 @@ impl SyntaxError {
         }
     }
 
+    /// Creates the error for a text that is too large or too deeply nested for regraft.
     fn past_limit(message: impl Into<String>, span: Span) -> Self {
         Self {
+            message: message.into(),
+            span,
             is_limit: true,
-            ..Self::new(message, span)
         }
     }
 }
 
+/// The contents of a file or a block. Each list is in file order.
 #[derive(Debug, Default)]
 pub struct Body {
     pub attributes: Vec<Attribute>,
     pub blocks: Vec<Block>,
 }
 
+/// An argument, written `name = value`.
 #[derive(Debug)]
 pub struct Attribute {
     pub name: String,
+    /// From the start of the name to the end of the value.
     pub span: Span,
     pub value: Expr,
 }
 
+/// One of the words between a block's kind and its opening brace.
 #[derive(Debug)]
 pub struct Label {
     pub text: String,
-    /// Without the quotes.
+    /// The place of the text, without its quotes.
     pub span: Span,
 }
 
+/// A block, written `kind "label" { body }`.
 #[derive(Debug)]
 pub struct Block {
     pub kind: String,
     pub labels: Vec<Label>,
     pub body: Body,
+    /// From the start of the kind through the closing brace.
     pub span: Span,
+    /// From the start of the kind through the last label.
     pub header: Span,
 }
 
 impl Body {
+    /// Returns the argument called `name`.
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes
             .iter()
             .find(|attribute| attribute.name == name)
     }
 
+    /// Returns the value of the argument called `name`.
     pub fn value(&self, name: &str) -> Option<&Expr> {
-        self.attribute(name).map(|attribute| &attribute.value)
+        Some(&self.attribute(name)?.value)
     }
 
+    /// Returns the blocks of one kind that stand directly in this body.
     pub fn blocks_of<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.kind == kind)
     }
 
+    /// Returns the first block of a kind.
     pub fn block(&self, kind: &str) -> Option<&Block> {
         self.blocks_of(kind).next()
     }
 }
 
 impl Block {
-    /// The label at `index`, or nothing.
+    /// Returns the text of the label at `index`, or an empty string if there are fewer labels.
     pub fn label(&self, index: usize) -> &str {
-        self.labels.get(index).map_or("", |label| &label.text)
+        match self.labels.get(index) {
+            Some(label) => &label.text,
+            None => "",
+        }
     }
 }

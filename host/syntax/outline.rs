@@ -1,76 +1,87 @@
-//! A whole file as one object, in which a block and an argument differ only in their key.
+//! Converts between a body and its outline: one object that stands for a whole file.
 //!
-//! Terraform 0.11 did not tell the two apart, so this is the form that both dialects can be read into.
+//! In an outline, a block and an argument differ only in their key. An argument's key is its name,
+//! and a block's key is a tuple of its kind and its labels:
+//!
+//! ```text
+//! module "a" { b = 1 }    is    { ["module", "a"] = { "b" = 1 } }
+//! ```
+//!
+//! Terraform 0.11 did not tell blocks from arguments, so both dialects can be read into this form.
 
-use super::legacy::skip_trivia;
+use super::tokens::skip_trivia;
 use super::{Attribute, Block, Body, Expr, Kind, Label, Span};
 
-/// A block's key is a tuple of its kind and its labels. Entries are in file order.
+/// Returns the outline of `body`, which was parsed from `text`. Its entries are in file order.
 pub fn outline(body: &Body, text: &str) -> Expr {
-    object(body, text).at(Span::new(0, text.len()))
+    body_to_object(body, text).at(Span::new(0, text.len()))
 }
 
-fn object(body: &Body, text: &str) -> Expr {
-    let word =
-        |word: &str, start: usize| Expr::string(word).at(Span::new(start, start + word.len()));
-    let arguments = body
-        .attributes
-        .iter()
-        .map(|it| (word(&it.name, it.span.start), it.value.clone()));
-    let blocks = body.blocks.iter().map(|block| {
-        let labels = block
-            .labels
-            .iter()
-            .map(|label| Expr::string(&label.text).at(label.span));
-        let key = Kind::Tuple(
-            [word(&block.kind, block.span.start)]
-                .into_iter()
-                .chain(labels)
-                .collect(),
-        );
-        let braces = Span::new(skip_trivia(text, block.header.end), block.span.end);
-        (
-            Expr::from(key).at(block.header),
-            object(&block.body, text).at(braces),
-        )
-    });
-    let mut entries: Vec<_> = arguments.chain(blocks).collect();
-    entries.sort_by_key(|(key, _)| key.span);
-    Kind::Object(entries).into()
-}
-
-/// The way back: each entry with a block's key is a block, and each other is an argument.
+/// Turns an outline back into a body. An entry whose key is a tuple becomes a block.
 pub fn body_of(outline: &Expr) -> Body {
     let mut body = Body::default();
     let Kind::Object(entries) = outline.kind() else {
         return body;
     };
-    let text = |word: &Expr| word.as_str().unwrap_or_default().to_owned();
+
     for (key, value) in entries {
         let span = Span::new(key.span.start, value.span.end);
-        match key.items() {
-            Some([kind, labels @ ..]) => {
-                let labels = labels
-                    .iter()
-                    .map(|label| Label {
-                        text: text(label),
-                        span: label.span,
-                    })
-                    .collect();
-                body.blocks.push(Block {
-                    kind: text(kind),
-                    labels,
-                    body: body_of(value),
-                    span,
-                    header: key.span,
-                });
-            }
-            _ => body.attributes.push(Attribute {
-                name: text(key),
+        if let Some([kind, labels @ ..]) = key.items() {
+            body.blocks.push(Block {
+                kind: word_text(kind),
+                labels: labels.iter().map(word_to_label).collect(),
+                body: body_of(value),
+                span,
+                header: key.span,
+            });
+        } else {
+            body.attributes.push(Attribute {
+                name: word_text(key),
                 span,
                 value: value.clone(),
-            }),
+            });
         }
     }
     body
+}
+
+fn body_to_object(body: &Body, text: &str) -> Expr {
+    let mut entries = Vec::with_capacity(body.attributes.len() + body.blocks.len());
+    for attribute in &body.attributes {
+        let key = word_at(&attribute.name, attribute.span.start);
+        entries.push((key, attribute.value.clone()));
+    }
+    for block in &body.blocks {
+        let braces = Span::new(skip_trivia(text, block.header.end), block.span.end);
+        let value = body_to_object(&block.body, text).at(braces);
+        entries.push((block_key(block), value));
+    }
+
+    entries.sort_by_key(|(key, _)| key.span);
+    Kind::Object(entries).into()
+}
+
+/// Returns the tuple of a block's kind and labels.
+fn block_key(block: &Block) -> Expr {
+    let mut words = vec![word_at(&block.kind, block.span.start)];
+    for label in &block.labels {
+        words.push(Expr::string(&label.text).at(label.span));
+    }
+    Expr::from(Kind::Tuple(words)).at(block.header)
+}
+
+/// Returns the string for a word that is written without quotes at `start`.
+fn word_at(word: &str, start: usize) -> Expr {
+    Expr::string(word).at(Span::new(start, start + word.len()))
+}
+
+fn word_text(word: &Expr) -> String {
+    word.as_str().unwrap_or_default().to_owned()
+}
+
+fn word_to_label(word: &Expr) -> Label {
+    Label {
+        text: word_text(word),
+        span: word.span,
+    }
 }

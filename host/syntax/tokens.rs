@@ -1,8 +1,10 @@
-//! Splits HCL into tokens where the engines' scanner does. It accepts any text, and judges none.
+//! Splits HCL into tokens where the engines' scanner does.
+//!
+//! It accepts any text, and leaves it to the parser to find errors.
 
-use super::legacy::skip_trivia;
-use super::{Span, is_identifier};
+use super::{BYTE_ORDER_MARK, Span, is_identifier};
 
+/// What a token is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Word,
@@ -10,10 +12,11 @@ pub enum Kind {
     /// An operator, a separator, or a character that has no use.
     Symbol,
     Newline,
-    /// Without the line break that ends it.
+    /// A comment, without the line break that ends it.
     Comment,
-    /// A bracket of any shape.
+    /// An opening bracket of any shape.
     Open,
+    /// A closing bracket of any shape.
     Close,
     OpenQuote,
     CloseQuote,
@@ -23,21 +26,22 @@ pub enum Kind {
     CloseHeredoc,
     /// Text in a template, up to a sequence or through a line break.
     Literal,
-    /// `${` or `%{`, with any `~`.
+    /// The start of a template sequence: `${` or `%{`, with any `~`.
     OpenSequence,
+    /// The end of a template sequence: `}`, with any `~`.
     CloseSequence,
 }
 
 /// What lies directly around a token, which decides what a line break means there.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Within {
-    /// It ends an argument or a block.
+    /// A line break ends an argument or a block.
     Body,
-    /// It ends an item.
+    /// A line break ends an item.
     Object,
-    /// It means nothing, as in parentheses, a tuple, any `for` expression and a template's sequence.
+    /// A line break means nothing, as in parentheses, a tuple, any `for` and a template sequence.
     Brackets,
-    /// It is text, or in quotes an error.
+    /// A line break is text, or between quotes an error.
     Template,
 }
 
@@ -47,7 +51,7 @@ pub struct Token<'t> {
     pub text: &'t str,
     pub span: Span,
     pub within: Within,
-    /// Whether it lies in a string or a heredoc, at any depth.
+    /// Whether the token lies in a string or a heredoc, at any depth.
     pub in_template: bool,
 }
 
@@ -60,48 +64,87 @@ pub enum Form {
     Template,
 }
 
-#[derive(Clone, Copy)]
-enum Frame<'t> {
-    Body { in_value: bool },
-    Object,
-    Brackets,
-    Sequence,
-    Quoted,
-    Heredoc { marker: &'t str },
-    Bare,
-}
-
-pub struct Tokens<'t> {
-    text: &'t str,
-    at: usize,
-    innermost: Frame<'t>,
-    outer: Vec<Frame<'t>>,
-    open_templates: usize,
-}
-
+/// Returns the tokens of a text. The spaces and tabs between them are left out.
 pub fn tokens(text: &str, form: Form) -> Tokens<'_> {
-    let (innermost, at) = match form {
-        Form::Body => (
-            Frame::Body { in_value: false },
-            text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len(),
-        ),
-        Form::Expression => (Frame::Brackets, 0),
-        Form::Template => (Frame::Bare, 0),
+    let innermost = match form {
+        Form::Body => Frame::Body { in_value: false },
+        Form::Expression => Frame::Brackets,
+        Form::Template => Frame::BareTemplate,
     };
+    let offset = if form == Form::Body && text.starts_with(BYTE_ORDER_MARK) {
+        BYTE_ORDER_MARK.len_utf8()
+    } else {
+        0
+    };
+
     Tokens {
         text,
-        at,
+        offset,
         innermost,
         outer: Vec::new(),
         open_templates: usize::from(form == Form::Template),
     }
 }
 
-/// The comments of a file, in order. The same marks in a string or a heredoc are text.
+/// Returns the comments of a file, in order. A `#` in a string or a heredoc starts none.
 pub fn comments(text: &str) -> impl Iterator<Item = Span> {
     tokens(text, Form::Body)
         .filter(|token| token.kind == Kind::Comment)
         .map(|token| token.span)
+}
+
+/// Returns the first offset from `offset` on that is neither white space nor part of a comment.
+pub(super) fn skip_trivia(text: &str, offset: usize) -> usize {
+    let mut rest = text.get(offset..).unwrap_or_default();
+    loop {
+        rest = rest.trim_start();
+        rest = match rest.as_bytes() {
+            [b'#', ..] | [b'/', b'/', ..] => &rest[first_line(rest).len()..],
+            [b'/', b'*', ..] if let Some((_, after)) = rest[2..].split_once("*/") => after,
+            _ => return text.len() - rest.len(),
+        };
+    }
+}
+
+/// The scanner, which yields the tokens of a text.
+pub struct Tokens<'t> {
+    text: &'t str,
+    /// Where the last token ended.
+    offset: usize,
+    innermost: Frame<'t>,
+    /// The frames around the innermost one, from the outermost in.
+    outer: Vec<Frame<'t>>,
+    /// How many of the frames are templates.
+    open_templates: usize,
+}
+
+/// Something that has been opened, and is not yet closed.
+#[derive(Clone, Copy)]
+enum Frame<'t> {
+    /// A file or a block. `in_value` holds from an `=` to the end of its line.
+    Body {
+        in_value: bool,
+    },
+    Object,
+    Brackets,
+    Sequence,
+    Quoted,
+    Heredoc {
+        marker: &'t str,
+    },
+    BareTemplate,
+}
+
+/// The kind and the length of the token that starts the rest of the text.
+struct Lexeme {
+    kind: Kind,
+    length: usize,
+}
+
+impl Lexeme {
+    fn new(kind: Kind, length: usize) -> Self {
+        Self { kind, length }
+    }
 }
 
 impl<'t> Iterator for Tokens<'t> {
@@ -112,23 +155,25 @@ impl<'t> Iterator for Tokens<'t> {
             Frame::Body { .. } => Within::Body,
             Frame::Object => Within::Object,
             Frame::Brackets | Frame::Sequence => Within::Brackets,
-            Frame::Quoted | Frame::Heredoc { .. } | Frame::Bare => Within::Template,
+            Frame::Quoted | Frame::Heredoc { .. } | Frame::BareTemplate => Within::Template,
         };
         if within != Within::Template {
-            self.at += self.text[self.at..]
-                .bytes()
-                .take_while(|byte| matches!(byte, b' ' | b'\t'))
-                .count();
+            self.skip_blanks();
         }
-        let rest = Some(&self.text[self.at..]).filter(|rest| !rest.is_empty())?;
+
+        let rest = &self.text[self.offset..];
+        if rest.is_empty() {
+            return None;
+        }
+
         let in_template = self.open_templates > 0;
-        let (kind, length) = if within == Within::Template {
-            self.in_template(rest)
-        } else {
-            self.in_code(rest)
+        let Lexeme { kind, length } = match within {
+            Within::Template => self.scan_template(rest),
+            _ => self.scan_code(rest),
         };
-        let span = Span::new(self.at, self.at + length);
-        self.at = span.end;
+        let span = Span::new(self.offset, self.offset + length);
+        self.offset = span.end;
+
         Some(Token {
             kind,
             text: &rest[..length],
@@ -140,97 +185,118 @@ impl<'t> Iterator for Tokens<'t> {
 }
 
 impl<'t> Tokens<'t> {
-    fn in_code(&mut self, rest: &'t str) -> (Kind, usize) {
+    fn skip_blanks(&mut self) {
+        while let Some(b' ' | b'\t') = self.text.as_bytes().get(self.offset) {
+            self.offset += 1;
+        }
+    }
+
+    /// Scans one token outside the text of a template, and opens or closes its frame.
+    fn scan_code(&mut self, rest: &'t str) -> Lexeme {
         let in_sequence = matches!(self.innermost, Frame::Sequence);
         match rest.as_bytes() {
             [b'\n', ..] | [b'\r', b'\n', ..] => {
                 self.set_in_value(false);
-                (Kind::Newline, if rest.starts_with('\r') { 2 } else { 1 })
+                Lexeme::new(Kind::Newline, if rest.starts_with('\r') { 2 } else { 1 })
             }
-            [b'#', ..] | [b'/', b'/', ..] => (Kind::Comment, first_line(rest).len()),
-            [b'/', b'*', ..] => (
-                Kind::Comment,
-                rest[2..].find("*/").map_or(rest.len(), |end| end + 4),
-            ),
+            [b'#', ..] | [b'/', b'/', ..] => Lexeme::new(Kind::Comment, first_line(rest).len()),
+            [b'/', b'*', ..] => Lexeme::new(Kind::Comment, block_comment_length(rest)),
+
             [b'"', ..] => self.open(Frame::Quoted, Kind::OpenQuote, 1),
-            [b'<', b'<', ..] if let Some((marker, length)) = heredoc_opening(rest) => {
+            [b'<', b'<', ..] if let Some(opening) = scan_heredoc_opening(rest) => {
+                let HeredocOpening { marker, length } = opening;
                 self.open(Frame::Heredoc { marker }, Kind::OpenHeredoc, length)
             }
             [b'(' | b'[', ..] => self.open(Frame::Brackets, Kind::Open, 1),
-            [b'{', ..] => self.open(self.after_brace(), Kind::Open, 1),
+            [b'{', ..] => self.open(self.frame_for_brace(), Kind::Open, 1),
+
             [b'}', ..] if in_sequence => self.close(Kind::CloseSequence, 1),
             [b'~', b'}', ..] if in_sequence => self.close(Kind::CloseSequence, 2),
-            [b')' | b']', ..] if in_sequence => (Kind::Symbol, 1),
+            // Only a brace ends a sequence.
+            [b')' | b']', ..] if in_sequence => Lexeme::new(Kind::Symbol, 1),
             [b')' | b']' | b'}', ..] => self.close(Kind::Close, 1),
-            [b'0'..=b'9', ..] => (Kind::Number, number_length(rest.as_bytes())),
-            [b'.', b'.', b'.', ..] => (Kind::Symbol, 3),
-            [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>', ..] => (Kind::Symbol, 2),
-            [b'&', b'&', ..] | [b'|', b'|', ..] | [b':', b':', ..] => (Kind::Symbol, 2),
+
+            [b'0'..=b'9', ..] => Lexeme::new(Kind::Number, number_length(rest)),
+            [b'.', b'.', b'.', ..] => Lexeme::new(Kind::Symbol, 3),
+            [b'=' | b'!' | b'<' | b'>', b'=', ..]
+            | [b'=', b'>', ..]
+            | [b'&', b'&', ..]
+            | [b'|', b'|', ..]
+            | [b':', b':', ..] => Lexeme::new(Kind::Symbol, 2),
             [b'=', ..] => {
                 self.set_in_value(true);
-                (Kind::Symbol, 1)
+                Lexeme::new(Kind::Symbol, 1)
             }
             _ => match first_word(rest).len() {
-                0 => (Kind::Symbol, 1),
-                length => (Kind::Word, length),
+                0 => Lexeme::new(Kind::Symbol, 1),
+                length => Lexeme::new(Kind::Word, length),
             },
         }
     }
 
-    fn in_template(&mut self, rest: &'t str) -> (Kind, usize) {
+    /// Scans one token in the text of a template, and opens or closes its frame.
+    fn scan_template(&mut self, rest: &'t str) -> Lexeme {
         match (self.innermost, rest.as_bytes()) {
             (_, [b'$' | b'%', b'{', b'~', ..]) => self.open(Frame::Sequence, Kind::OpenSequence, 3),
             (_, [b'$' | b'%', b'{', ..]) => self.open(Frame::Sequence, Kind::OpenSequence, 2),
             (Frame::Quoted, [b'"', ..]) => self.close(Kind::CloseQuote, 1),
-            // The string lacks its end, and the next line is code again.
+            // The string lacks its closing quote, and the next line is code again.
             (Frame::Quoted, [b'\n' | b'\r', ..]) => self.close(Kind::Newline, 1),
-            (Frame::Heredoc { marker }, _) if self.is_at_marker(marker) => {
+            (Frame::Heredoc { marker }, _) if self.is_at_closing_marker(marker) => {
                 self.close(Kind::CloseHeredoc, first_line(rest).len())
             }
-            (frame, bytes) => (
-                Kind::Literal,
-                literal_length(bytes, matches!(frame, Frame::Quoted)),
-            ),
+            (frame, _) => Lexeme::new(Kind::Literal, literal_length(rest, frame)),
         }
     }
 
-    /// Any white space may stand around the marker, but no lone CR.
-    fn is_at_marker(&self, marker: &str) -> bool {
-        let line = || first_line(&self.text[self.at..]);
-        self.text[..self.at].ends_with('\n') && line().trim() == marker && !line().contains('\r')
+    /// Returns whether a line starts here that holds `marker` and any white space but a lone CR.
+    fn is_at_closing_marker(&self, marker: &str) -> bool {
+        if !self.text[..self.offset].ends_with('\n') {
+            return false;
+        }
+        let line = first_line(&self.text[self.offset..]);
+        line.trim() == marker && !line.contains('\r')
     }
 
-    /// A brace opens a block, an object, or a `for` expression.
-    fn after_brace(&self) -> Frame<'t> {
-        match self.innermost {
-            Frame::Body { in_value: false } => self.innermost,
-            _ if first_word(&self.text[skip_trivia(self.text, self.at + 1)..]) == "for" => {
-                Frame::Brackets
-            }
-            _ => Frame::Object,
+    /// Decides whether the next brace opens a block, a `for` expression or an object.
+    fn frame_for_brace(&self) -> Frame<'t> {
+        if let Frame::Body { in_value: false } = self.innermost {
+            return Frame::Body { in_value: false };
+        }
+
+        let contents = &self.text[skip_trivia(self.text, self.offset + 1)..];
+        if first_word(contents) == "for" {
+            Frame::Brackets
+        } else {
+            Frame::Object
         }
     }
 
-    fn set_in_value(&mut self, now: bool) {
+    fn set_in_value(&mut self, is_in_value: bool) {
         if let Frame::Body { in_value } = &mut self.innermost {
-            *in_value = now;
+            *in_value = is_in_value;
         }
     }
 
-    fn open(&mut self, frame: Frame<'t>, kind: Kind, length: usize) -> (Kind, usize) {
-        self.open_templates += usize::from(matches!(frame, Frame::Quoted | Frame::Heredoc { .. }));
-        self.outer
-            .push(std::mem::replace(&mut self.innermost, frame));
-        (kind, length)
+    /// Enters `frame`, and returns the token that opens it.
+    fn open(&mut self, frame: Frame<'t>, kind: Kind, length: usize) -> Lexeme {
+        if let Frame::Quoted | Frame::Heredoc { .. } = frame {
+            self.open_templates += 1;
+        }
+        self.outer.push(self.innermost);
+        self.innermost = frame;
+        Lexeme::new(kind, length)
     }
 
-    fn close(&mut self, kind: Kind, length: usize) -> (Kind, usize) {
-        self.open_templates -= usize::from(matches!(
-            self.innermost,
-            Frame::Quoted | Frame::Heredoc { .. }
-        ));
-        self.innermost = self.outer.pop().unwrap_or(self.innermost);
-        (kind, length)
+    /// Leaves the innermost frame, unless it is the only one, and returns the token that closes it.
+    fn close(&mut self, kind: Kind, length: usize) -> Lexeme {
+        if let Frame::Quoted | Frame::Heredoc { .. } = self.innermost {
+            self.open_templates -= 1;
+        }
+        if let Some(outer) = self.outer.pop() {
+            self.innermost = outer;
+        }
+        Lexeme::new(kind, length)
     }
 }
 
@@ -238,57 +304,83 @@ fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 
+/// Returns the word that starts `text`, which may be empty.
+///
 /// Any character beyond ASCII counts as a letter. The parser knows which really are.
 fn first_word(text: &str) -> &str {
-    let is_part =
-        |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     if text.starts_with('-') {
-        ""
-    } else {
-        &text[..text.bytes().take_while(is_part).count()]
+        return "";
+    }
+    let length = text.bytes().take_while(|&byte| is_word_byte(byte)).count();
+    &text[..length]
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    !byte.is_ascii() || byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
+
+/// Returns the length of the `/* */` that starts `text`. One with no end takes all the text.
+fn block_comment_length(text: &str) -> usize {
+    match text["/*".len()..].find("*/") {
+        Some(content_length) => content_length + "/**/".len(),
+        None => text.len(),
     }
 }
 
-/// The marker, and the length of `<<MARKER` with its line break.
-fn heredoc_opening(text: &str) -> Option<(&str, usize)> {
-    let named = text
-        .strip_prefix("<<-")
-        .or_else(|| text.strip_prefix("<<"))?;
-    let marker = Some(first_word(named)).filter(|marker| is_identifier(marker))?;
-    let after = &named[marker.len()..];
-    let content = after
-        .strip_prefix('\n')
-        .or_else(|| after.strip_prefix("\r\n"))?;
-    Some((marker, text.len() - content.len()))
+/// `<<MARKER` or `<<-MARKER`, with its line break.
+struct HeredocOpening<'t> {
+    marker: &'t str,
+    length: usize,
 }
 
-/// Digits, dots and exponents in any order, up to the last digit.
-fn number_length(bytes: &[u8]) -> usize {
-    let (mut at, mut length) = (0, 0);
+fn scan_heredoc_opening(text: &str) -> Option<HeredocOpening<'_>> {
+    let rest = text.strip_prefix("<<")?;
+    let rest = rest.strip_prefix('-').unwrap_or(rest);
+
+    let marker = first_word(rest);
+    if !is_identifier(marker) {
+        return None;
+    }
+
+    let rest = &rest[marker.len()..];
+    let content = rest.strip_prefix('\n').or(rest.strip_prefix("\r\n"))?;
+    Some(HeredocOpening {
+        marker,
+        length: text.len() - content.len(),
+    })
+}
+
+/// Returns the length of a number: digits, dots and exponents in any order, up to the last digit.
+fn number_length(text: &str) -> usize {
+    let mut offset = 0;
+    let mut length = 0;
     loop {
-        at += match bytes[at..] {
+        match text.as_bytes()[offset..] {
             [b'0'..=b'9', ..] => {
-                length = at + 1;
-                1
+                offset += 1;
+                length = offset;
             }
-            [b'.', ..] | [b'e' | b'E', b'0'..=b'9', ..] => 1,
-            [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => 2,
+            [b'.', ..] | [b'e' | b'E', b'0'..=b'9', ..] => offset += 1,
+            [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => offset += 2,
             _ => return length,
-        };
+        }
     }
 }
 
-fn literal_length(bytes: &[u8], quoted: bool) -> usize {
-    let mut at = 0;
+/// Returns the length of the [`Kind::Literal`] that starts `text`.
+fn literal_length(text: &str, template: Frame) -> usize {
+    let is_quoted = matches!(template, Frame::Quoted);
+    let mut length = 0;
     loop {
-        at += match bytes[at..] {
-            [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => 3,
-            [] | [b'$' | b'%', b'{', ..] => return at,
-            [b'"' | b'\n' | b'\r', ..] if quoted => return at,
-            [b'\\', b'"' | b'\\', ..] if quoted => 2,
-            [b'\n', ..] => return at + 1,
-            _ => 1,
-        };
+        match text.as_bytes()[length..] {
+            // `$${` and `%%{` are escapes, and open no sequence.
+            [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => length += 3,
+            [] | [b'$' | b'%', b'{', ..] => return length,
+            [b'"' | b'\n' | b'\r', ..] if is_quoted => return length,
+            [b'\\', b'"' | b'\\', ..] if is_quoted => length += 2,
+            [b'\n', ..] => return length + 1,
+            _ => length += 1,
+        }
     }
 }
 
@@ -298,12 +390,11 @@ mod tests {
 
     #[test]
     fn a_heredoc_ends_only_at_its_own_marker_alone_on_a_line() {
-        let text = "a = <<E\nE\" # no\n${x}E\n${f(\nE\n, <<E\n# no\nE\n) /* one */}\n# no\n \tE \n# two\nb = \"# no\"\n";
-        assert_eq!(
-            comments(text)
-                .map(|span| &text[span.range()])
-                .collect::<Vec<_>>(),
-            ["/* one */", "# two"]
-        );
+        let text = "a = <<E\nE\" # no\n${x}E\n${f(\nE\n, <<E\n# no\nE\n) /* one */}\n# no\n \tE \n\
+                    # two\nb = \"# no\"\n";
+
+        let found: Vec<&str> = comments(text).map(|span| &text[span.range()]).collect();
+
+        assert_eq!(found, ["/* one */", "# two"]);
     }
 }

@@ -1,68 +1,83 @@
-//! Refuses a file that would take the parser minutes or gigabytes, or a rule more stack than it has.
+//! Refuses a file that would cost the parser minutes or gigabytes, or overflow a rule's stack.
 
 use crate::syntax::tokens::{Form, Kind, Within, tokens};
 use crate::syntax::{Body, Span, SyntaxError};
 
-/// Levels of one expression, counting each step of a reference. Rules walk these on a small stack.
+/// The most levels in one expression, counting each step of a reference.
+///
+/// Rules walk these levels on a small stack.
 pub const HIGHEST: u32 = 512;
-/// The parser compares each key of an object with all before it, so the squares of the objects' sizes share this bound.
-const MOST_KEYS: usize = 25_000;
-const MOST_MARKS: usize = 2_000_000;
-/// No smaller file can reach either bound.
-const SMALL: usize = MOST_KEYS * 4;
 
-pub fn check(text: &str) -> Result<(), SyntaxError> {
-    if text.len() < SMALL {
+/// The most keys in one object.
+const MAX_KEYS: usize = 25_000;
+
+/// The parser compares each key of an object with all before it, so an object costs the square of
+/// its size. All the objects of a file share this bound.
+const MAX_KEY_COST: usize = MAX_KEYS * MAX_KEYS;
+
+/// The most operators, commas and opening brackets in a file.
+const MAX_PUNCTUATION: usize = 2_000_000;
+
+/// A file with fewer bytes cannot reach either bound, because an item such as `a=1,` takes four.
+const MIN_BYTES_TO_CHECK: usize = MAX_KEYS * 4;
+
+/// Checks, before a file is parsed, that it has neither too many keys nor too much punctuation.
+pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
+    if text.len() < MIN_BYTES_TO_CHECK {
         return Ok(());
     }
-    // For each open bracket, the keys in it so far.
-    let mut keys = Vec::new();
-    let (mut marks, mut comparisons) = (0, 0);
+
+    // For each open bracket, the number of keys in it so far.
+    let mut key_counts = Vec::new();
+    let mut key_cost = 0;
+    let mut punctuation = 0;
+
     for token in tokens(text, Form::Body) {
-        marks += usize::from(matches!(
-            token.kind,
-            Kind::Symbol | Kind::Open | Kind::OpenSequence
-        ));
-        match (token.kind, token.within, keys.last_mut()) {
-            (Kind::Open, ..) => keys.push(0),
-            (Kind::Close, ..) => drop(keys.pop()),
-            (Kind::Symbol, Within::Object, Some(earlier)) if ["=", ":"].contains(&token.text) => {
-                comparisons += 2 * *earlier + 1;
-                *earlier += 1;
+        if matches!(token.kind, Kind::Symbol | Kind::Open | Kind::OpenSequence) {
+            punctuation += 1;
+        }
+
+        let ends_key = token.within == Within::Object && matches!(token.text, "=" | ":");
+        match token.kind {
+            Kind::Open => key_counts.push(0),
+            Kind::Close => {
+                key_counts.pop();
+            }
+            Kind::Symbol if ends_key && let Some(count) = key_counts.last_mut() => {
+                // The square of the count grows by this much.
+                key_cost += 2 * *count + 1;
+                *count += 1;
             }
             _ => {}
         }
-        let past = |what: String| Err(SyntaxError::past_limit(what, Span::at(token.span.start)));
-        if comparisons > MOST_KEYS * MOST_KEYS {
-            return past(format!(
-                "its objects have too many keys, of which one may hold {MOST_KEYS}"
-            ));
+
+        let span = Span::at(token.span.start);
+        if key_cost > MAX_KEY_COST {
+            let message =
+                format!("its objects have too many keys, of which one may hold {MAX_KEYS}");
+            return Err(SyntaxError::past_limit(message, span));
         }
-        if marks > MOST_MARKS {
-            return past(format!(
-                "it has more than {MOST_MARKS} operators, commas and brackets"
-            ));
+        if punctuation > MAX_PUNCTUATION {
+            let message =
+                format!("it has more than {MAX_PUNCTUATION} operators, commas and brackets");
+            return Err(SyntaxError::past_limit(message, span));
         }
     }
     Ok(())
 }
 
-pub fn within_height(body: Body) -> Result<Body, SyntaxError> {
-    fn too_high(body: &Body) -> Option<Span> {
-        let own = body
-            .attributes
-            .iter()
-            .find(|attribute| attribute.value.height() > HIGHEST);
-        own.map(|attribute| attribute.span)
-            .or_else(|| body.blocks.iter().find_map(|block| too_high(&block.body)))
+/// Checks that no argument, in `body` or in a block inside it, has more than [`HIGHEST`] levels.
+pub fn check_height(body: &Body) -> Result<(), SyntaxError> {
+    for attribute in &body.attributes {
+        if attribute.value.height() > HIGHEST {
+            let message = format!("an expression has more than {HIGHEST} levels");
+            return Err(SyntaxError::past_limit(message, attribute.span));
+        }
     }
-    match too_high(&body) {
-        Some(span) => Err(SyntaxError::past_limit(
-            format!("an expression has more than {HIGHEST} levels"),
-            span,
-        )),
-        None => Ok(body),
+    for block in &body.blocks {
+        check_height(&block.body)?;
     }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -71,23 +86,25 @@ mod tests {
 
     #[test]
     fn only_the_keys_of_objects_count() {
-        let keys = |count| "key = 1\n".repeat(count);
-        let (most, more) = (keys(MOST_KEYS), keys(MOST_KEYS + 1));
-        for fine in [
+        let most = "key = 1\n".repeat(MAX_KEYS);
+        let more = "key = 1\n".repeat(MAX_KEYS + 1);
+
+        for accepted in [
             format!("a = {{\n{most}}}\n"),
             format!("a = 1\nlocals {{\n{more}}}\n"),
             format!("a = <<E\n{{\n{more}}}\nE\n"),
             format!("/* a = {{\n{more}*/"),
         ] {
-            assert!(check(&fine).is_ok(), "{fine:.20}");
+            assert!(check_size(&accepted).is_ok(), "{accepted:.20}");
         }
-        for past in [
+
+        for refused in [
             format!("b {{\na = f({{\n{more}}})\n}}\n"),
             format!("a = \"\\\"\"\nb = <<-E\n é\n E\nc = {{\n{more}}}\n"),
             format!("a = <<E\n${{f({{\n{more}}})}}\nE\n"),
             format!("a = {{\n{most}}}\nb = {{\n{most}}}\n"),
         ] {
-            assert!(check(&past).is_err(), "{past:.20}");
+            assert!(check_size(&refused).is_err(), "{refused:.20}");
         }
     }
 }

@@ -1,312 +1,373 @@
-//! From hcl-edit's tree to ours.
+//! Converts hcl-edit's tree to ours, and puts back the values that masks hid from hcl-edit.
+//!
+//! Trees are kept for the whole run, and spare room in their lists adds up. So each list is
+//! allocated at its final size.
 
 use hcl_edit::Decorated;
-use hcl_edit::expr::{Expression, ObjectKey, TraversalOperator};
+use hcl_edit::expr::{Expression, ForExpr, FuncCall, Object, ObjectKey, TraversalOperator};
 use hcl_edit::structure::{self, BlockLabel};
-use hcl_edit::template::{Directive, Element};
+use hcl_edit::template::{Directive, Element, ForDirective, IfDirective, Template};
 
-use super::parse_expr;
 use super::quirks::Corrections;
+use super::{HIGHEST, is_identifier, parse_expr};
 use crate::syntax::expr::NameSpan;
 use crate::syntax::{Attribute, Block, Body, Expr, For, Kind, Label, Span, Step};
 
 /// The name that a `for` binds where it stands for a splat.
-const ELEMENT: &str = "regraft_element";
+const SPLAT_ELEMENT: &str = "regraft_element";
 
+/// One step of a traversal, in hcl-edit's tree.
+type Operator = Decorated<TraversalOperator>;
+
+/// Converts the nodes that were parsed from one text.
 pub(super) struct Lowering<'a> {
-    pub text: &'a str,
-    /// Added to every span.
-    pub shift: usize,
-    pub corrections: &'a Corrections,
+    text: &'a str,
+    /// Where the text starts in its file. It is added to every span.
+    shift: usize,
+    corrections: &'a Corrections,
 }
 
-/// Trees are kept for the whole run, and spare room in their lists adds up.
-fn exactly<T>(count: usize, items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut list = Vec::with_capacity(count);
-    list.extend(items);
-    list
+impl<'a> Lowering<'a> {
+    pub fn new(text: &'a str, shift: usize, corrections: &'a Corrections) -> Self {
+        Self {
+            text,
+            shift,
+            corrections,
+        }
+    }
+
+    pub fn lower_body(&self, body: &structure::Body) -> Body {
+        let block_count = body.blocks().count();
+
+        let mut attributes = Vec::with_capacity(body.len() - block_count);
+        for attribute in body.attributes() {
+            let value = self.lower_expr(&attribute.value);
+            attributes.push(Attribute {
+                name: attribute.key.as_str().to_owned(),
+                span: Span::new(self.span(&attribute.key).start, value.span.end),
+                value,
+            });
+        }
+
+        let mut blocks = Vec::with_capacity(block_count);
+        for block in body.blocks() {
+            blocks.push(self.lower_block(block));
+        }
+
+        Body { attributes, blocks }
+    }
+
+    fn lower_block(&self, block: &structure::Block) -> Block {
+        let mut labels = Vec::with_capacity(block.labels.len());
+        for label in &block.labels {
+            labels.push(self.lower_label(label));
+        }
+
+        let span = self.span(block);
+        let header_end = match block.labels.last() {
+            Some(label) => self.span(label).end,
+            None => self.span(&block.ident).end,
+        };
+
+        Block {
+            kind: block.ident.as_str().to_owned(),
+            labels,
+            body: self.lower_body(&block.body),
+            span,
+            header: Span::new(span.start, header_end),
+        }
+    }
+
+    fn lower_label(&self, label: &BlockLabel) -> Label {
+        let written = self.span(label);
+        let span = match label {
+            BlockLabel::String(_) => Span::new(written.start + 1, written.end - 1),
+            BlockLabel::Ident(_) => written,
+        };
+        Label {
+            text: label.as_str().to_owned(),
+            span,
+        }
+    }
+
+    pub fn lower_expr(&self, expr: &Expression) -> Expr {
+        let span = self.span(expr);
+        let lowered = match expr {
+            Expression::Null(_) => Expr::null(),
+            Expression::Bool(value) => Kind::Bool(*value.value()).into(),
+            Expression::Number(number) => match self.corrections.numbers.get(&self.offset(expr)) {
+                Some(real) => real.clone(),
+                None => Kind::Number(*number.value()).into(),
+            },
+            Expression::String(text) => {
+                let after_quote = self.offset(expr) + 1;
+                match self.corrections.literals.get(&after_quote) {
+                    Some(real) => Expr::string(&real.value),
+                    None => Expr::string(text.value()),
+                }
+            }
+            Expression::Array(items) => {
+                Kind::Tuple(self.lower_list(items.iter(), items.len())).into()
+            }
+            Expression::Object(object) => self.lower_object(object),
+            Expression::StringTemplate(template) => {
+                let elements: Vec<&Element> = template.iter().collect();
+                self.lower_quoted_template(&elements)
+            }
+            Expression::HeredocTemplate(heredoc) => self.lower_template(&heredoc.template),
+            Expression::Parenthesis(parenthesis) => self.lower_expr(parenthesis.inner()),
+            Expression::Variable(name) => {
+                Kind::Name(name.as_str().to_owned(), NameSpan(span)).into()
+            }
+            Expression::Conditional(conditional) => Expr::from(Kind::Conditional(
+                self.lower_expr(&conditional.cond_expr),
+                self.lower_expr(&conditional.true_expr),
+                self.lower_expr(&conditional.false_expr),
+            )),
+            Expression::FuncCall(call) => self.lower_call(call),
+            Expression::Traversal(traversal) => {
+                // A traversal with more steps is refused anyway, for its height.
+                let count = traversal.operators.len().min(HIGHEST as usize);
+                let base = self.lower_expr(&traversal.expr);
+                self.lower_traversal(base, &traversal.operators[..count])
+            }
+            Expression::UnaryOp(unary) => {
+                Kind::Unary(*unary.operator.value(), self.lower_expr(&unary.expr)).into()
+            }
+            Expression::BinaryOp(binary) => Expr::from(Kind::Binary(
+                *binary.operator.value(),
+                self.lower_expr(&binary.lhs_expr),
+                self.lower_expr(&binary.rhs_expr),
+            )),
+            Expression::ForExpr(for_expr) => self.lower_for(for_expr),
+        };
+        lowered.at(span)
+    }
+
+    fn lower_list<'e>(
+        &self,
+        items: impl Iterator<Item = &'e Expression>,
+        count: usize,
+    ) -> Vec<Expr> {
+        let mut lowered = Vec::with_capacity(count);
+        for item in items {
+            lowered.push(self.lower_expr(item));
+        }
+        lowered
+    }
+
+    fn lower_object(&self, object: &Object) -> Expr {
+        let mut entries = Vec::with_capacity(object.len());
+        for (key, value) in object.iter() {
+            entries.push((self.lower_key(key), self.lower_expr(value.expr())));
+        }
+        Kind::Object(entries).into()
+    }
+
+    /// Converts an object's key. A bare name or a literal becomes the string that it stands for.
+    fn lower_key(&self, key: &ObjectKey) -> Expr {
+        let span = self.span(key);
+        match key {
+            ObjectKey::Ident(_) if self.corrections.keys.contains(&self.offset(key)) => {
+                self.parse_masked_key(span)
+            }
+            ObjectKey::Ident(name) => Expr::string(name.as_str()).at(span),
+            ObjectKey::Expression(Expression::Null(_)) => Expr::string("null").at(span),
+            ObjectKey::Expression(expr) => {
+                let lowered = self.lower_expr(expr);
+                match lowered.scalar_text() {
+                    Some(text) => Expr::string(text).at(span),
+                    None => lowered,
+                }
+            }
+        }
+    }
+
+    /// Parses a repeated key from the real text, since hcl-edit saw only a made-up name there.
+    fn parse_masked_key(&self, span: Span) -> Expr {
+        let source = &self.text[span.start - self.shift..span.end - self.shift];
+        if !is_identifier(source)
+            && let Some(key) = parse_expr(source, span.start)
+        {
+            return key;
+        }
+        Expr::string(source).at(span)
+    }
+
+    fn lower_call(&self, call: &FuncCall) -> Expr {
+        let mut name_parts = Vec::new();
+        for namespace in &call.name.namespace {
+            name_parts.push(namespace.as_str());
+        }
+        name_parts.push(call.name.name.as_str());
+
+        Expr::from(Kind::Call {
+            name: name_parts.join("::"),
+            args: self.lower_list(call.args.iter(), call.args.len()),
+            expand: call.args.expand_final(),
+        })
+    }
+
+    fn lower_for(&self, for_expr: &ForExpr) -> Expr {
+        let intro = &for_expr.intro;
+        let condition = for_expr.cond.as_ref();
+        let lowered = For {
+            key_name: intro.key_var.as_ref().map(|name| name.as_str().to_owned()),
+            value_name: intro.value_var.as_str().to_owned(),
+            collection: self.lower_expr(&intro.collection_expr),
+            key: for_expr.key_expr.as_ref().map(|key| self.lower_expr(key)),
+            value: self.lower_expr(&for_expr.value_expr),
+            condition: condition.map(|clause| self.lower_expr(&clause.expr)),
+            grouping: for_expr.grouping,
+        };
+        Kind::from(lowered).into()
+    }
+
+    /// Converts a traversal. Both `[*]` and `.*` become [`Step::Splat`], though they differ.
+    fn lower_traversal(&self, mut base: Expr, operators: &[Operator]) -> Expr {
+        if let Some(split) = find_loop_body(operators) {
+            let span = Span::new(base.span.start, self.span(&operators[split]).start);
+            let collection = self.lower_traversal(base, &operators[..split]).at(span);
+            let value = self.lower_traversal(Expr::name(SPLAT_ELEMENT), &operators[split..]);
+            return Kind::from(For::list(SPLAT_ELEMENT, collection, value)).into();
+        }
+
+        let mut steps = Vec::with_capacity(operators.len());
+        let mut in_attribute_splat = false;
+        for operator in operators {
+            // `a.*.b[0]` indexes the whole result, so it becomes `(a[*].b)[0]`.
+            if in_attribute_splat && !is_dotted(operator) {
+                let span = Span::new(base.span.start, self.span(operator).start);
+                base = Expr::from(Kind::Traversal(base, std::mem::take(&mut steps))).at(span);
+                in_attribute_splat = false;
+            }
+            if is_attribute_splat(operator) {
+                in_attribute_splat = true;
+            }
+            steps.push(self.lower_step(operator));
+        }
+        Kind::Traversal(base, steps).into()
+    }
+
+    fn lower_step(&self, operator: &Operator) -> Step {
+        match operator.value() {
+            TraversalOperator::GetAttr(name) => {
+                Step::Attr(name.as_str().to_owned(), NameSpan(self.span(name)))
+            }
+            TraversalOperator::Index(index) => Step::Index(self.lower_expr(index)),
+            TraversalOperator::LegacyIndex(index) => {
+                let number = Expr::from(Kind::Number((*index.value()).into()));
+                Step::Index(number.at(self.span(index)))
+            }
+            TraversalOperator::FullSplat(_) | TraversalOperator::AttrSplat(_) => Step::Splat,
+        }
+    }
+
+    /// Converts a template. One that is a single interpolation gives that value, whatever its type.
+    pub fn lower_quoted_template(&self, elements: &[&Element]) -> Expr {
+        match elements {
+            [Element::Interpolation(only)] => self.lower_expr(&only.expr),
+            _ => self.lower_elements(elements.iter().copied()),
+        }
+    }
+
+    /// Converts a template that always gives a string: a heredoc, or the body of a directive.
+    fn lower_template(&self, template: &Template) -> Expr {
+        self.lower_elements(template.iter())
+    }
+
+    fn lower_elements<'e>(&self, elements: impl Iterator<Item = &'e Element>) -> Expr {
+        let mut parts = Vec::new();
+        for element in elements {
+            let part = match element {
+                Element::Literal(text) => match self.corrections.literals.get(&self.offset(text)) {
+                    // This mask covers only a heredoc's marker, which is no part of the text.
+                    Some(real) if real.span.start == real.span.end => continue,
+                    Some(real) => Expr::string(&real.value).at(self.shift_span(real.span)),
+                    None => Expr::string(text.value()).at(self.span(text)),
+                },
+                Element::Interpolation(interpolation) => self.lower_expr(&interpolation.expr),
+                Element::Directive(directive) => match &**directive {
+                    Directive::If(directive) => self.lower_if_directive(directive),
+                    Directive::For(directive) => self.lower_for_directive(directive),
+                },
+            };
+            parts.push(part);
+        }
+        Expr::from_template_parts(parts)
+    }
+
+    /// Converts `%{if c}a%{else}b%{endif}` to `c ? "a" : "b"`.
+    fn lower_if_directive(&self, directive: &IfDirective) -> Expr {
+        let condition = self.lower_expr(&directive.if_expr.cond_expr);
+        let if_true = self.lower_template(&directive.if_expr.template);
+        let if_false = match &directive.else_expr {
+            Some(else_expr) => self.lower_template(&else_expr.template),
+            None => Expr::string(""),
+        };
+        Kind::Conditional(condition, if_true, if_false).into()
+    }
+
+    /// Converts `%{for x in c}a%{endfor}` to `join("", [for x in c : "a"])`.
+    fn lower_for_directive(&self, directive: &ForDirective) -> Expr {
+        let intro = &directive.for_expr;
+        let collection = self.lower_expr(&intro.collection_expr);
+        let value = self.lower_template(&intro.template);
+        let list = For {
+            key_name: intro.key_var.as_ref().map(|name| name.as_str().to_owned()),
+            ..For::list(&intro.value_var, collection, value)
+        };
+        Expr::call("join", vec![Expr::string(""), Kind::from(list).into()])
+    }
+
+    /// Returns a node's place in the file.
+    fn span(&self, node: &impl hcl_edit::Span) -> Span {
+        let range = node.span().unwrap_or_default();
+        self.shift_span(Span::new(range.start, range.end))
+    }
+
+    fn shift_span(&self, span: Span) -> Span {
+        Span::new(span.start + self.shift, span.end + self.shift)
+    }
+
+    /// Returns where a node starts in the parsed text, which is its key in the corrections.
+    fn offset(&self, node: &impl hcl_edit::Span) -> usize {
+        self.span(node).start - self.shift
+    }
 }
 
-fn is_dotted(operator: &Decorated<TraversalOperator>) -> bool {
+/// Returns the index of the first operator that must go into the body of a `for`, if any must.
+///
+/// In `a[*].b.*.c[0]`, the index applies to each element's `.*.c`. No list of steps can say that,
+/// so it becomes `[for e in a[*].b : e.*.c[0]]`, and this returns 2.
+fn find_loop_body(operators: &[Operator]) -> Option<usize> {
+    let mut split = operators.iter().position(is_full_splat)? + 1;
+    while operators.get(split).is_some_and(is_dotted) {
+        split += 1;
+    }
+
+    let body = &operators[split..];
+    let inner_splat = body.iter().position(is_attribute_splat)?;
+    if body[inner_splat + 1..].iter().all(is_dotted) {
+        return None;
+    }
+    Some(split)
+}
+
+/// Returns whether the operator is `.name` or `.0`.
+fn is_dotted(operator: &Operator) -> bool {
     matches!(
         operator.value(),
         TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_)
     )
 }
 
-/// In `a[*].b.*.c[0]`, the index applies to each element's `.*.c`, which no list of steps can say. This counts the
-/// operators before that part.
-fn steps_before_each_element(operators: &[Decorated<TraversalOperator>]) -> Option<usize> {
-    let is_attribute_splat = |operator: &Decorated<TraversalOperator>| {
-        matches!(operator.value(), TraversalOperator::AttrSplat(_))
-    };
-    let full = operators
-        .iter()
-        .position(|operator| matches!(operator.value(), TraversalOperator::FullSplat(_)))?;
-    let count = full
-        + 1
-        + operators[full + 1..]
-            .iter()
-            .take_while(|operator| is_dotted(operator))
-            .count();
-    let mut after_inner = operators[count..]
-        .iter()
-        .skip_while(|operator| !is_attribute_splat(operator))
-        .skip(1);
-    after_inner
-        .any(|operator| !is_dotted(operator))
-        .then_some(count)
+/// Returns whether the operator is `[*]`.
+fn is_full_splat(operator: &Operator) -> bool {
+    matches!(operator.value(), TraversalOperator::FullSplat(_))
 }
 
-impl Lowering<'_> {
-    fn span(&self, node: &impl hcl_edit::Span) -> Span {
-        node.span().map_or(Span::at(self.shift), |range| {
-            Span::new(range.start + self.shift, range.end + self.shift)
-        })
-    }
-
-    /// Where a node starts in the text that was parsed.
-    fn offset(&self, node: &impl hcl_edit::Span) -> usize {
-        self.span(node).start - self.shift
-    }
-
-    pub fn body(&self, body: &structure::Body) -> Body {
-        let attributes = body.attributes().map(|attribute| {
-            let value = self.expr(&attribute.value);
-            let span = Span::new(self.span(&attribute.key).start, value.span.end);
-            Attribute {
-                name: attribute.key.as_str().to_owned(),
-                span,
-                value,
-            }
-        });
-        let (blocks, count) = (
-            body.blocks().map(|block| self.block(block)),
-            body.blocks().count(),
-        );
-        Body {
-            attributes: exactly(body.len() - count, attributes),
-            blocks: exactly(count, blocks),
-        }
-    }
-
-    fn block(&self, block: &structure::Block) -> Block {
-        let span = self.span(block);
-        let labels = block.labels.iter().map(|label| {
-            let span = self.span(label);
-            let quote = usize::from(matches!(label, BlockLabel::String(_)));
-            Label {
-                text: label.as_str().to_owned(),
-                span: Span::new(span.start + quote, span.end - quote),
-            }
-        });
-        let header_end = block
-            .labels
-            .last()
-            .map_or_else(|| self.span(&block.ident), |label| self.span(label))
-            .end;
-        Block {
-            kind: block.ident.as_str().to_owned(),
-            labels: exactly(block.labels.len(), labels),
-            body: self.body(&block.body),
-            span,
-            header: Span::new(span.start, header_end),
-        }
-    }
-
-    pub fn expr(&self, expr: &Expression) -> Expr {
-        let span = self.span(expr);
-        let kind = match expr {
-            Expression::Number(_)
-                if let Some(number) = self.corrections.numbers.get(&self.offset(expr)) =>
-            {
-                return number.clone().at(span);
-            }
-            Expression::Null(_) => Kind::Null,
-            Expression::Bool(value) => Kind::Bool(*value.value()),
-            Expression::Number(number) => Kind::Number(*number.value()),
-            Expression::String(text) => {
-                let real = self.corrections.literals.get(&(self.offset(expr) + 1));
-                Kind::String(real.map_or(text.value(), |(value, _)| value).clone())
-            }
-            Expression::Array(items) => Kind::Tuple(exactly(
-                items.len(),
-                items.iter().map(|item| self.expr(item)),
-            )),
-            Expression::Object(entries) => {
-                let lowered = entries
-                    .iter()
-                    .map(|(key, value)| (self.key(key), self.expr(value.expr())));
-                Kind::Object(exactly(entries.len(), lowered))
-            }
-            Expression::StringTemplate(template) => {
-                return self.unwrapped(template.iter().collect()).at(span);
-            }
-            Expression::HeredocTemplate(heredoc) => {
-                return self.template(heredoc.template.iter().collect()).at(span);
-            }
-            Expression::Parenthesis(inner) => return self.expr(inner.inner()).at(span),
-            Expression::Variable(name) => Kind::Name(name.as_str().to_owned(), NameSpan(span)),
-            Expression::Conditional(it) => Kind::Conditional(
-                self.expr(&it.cond_expr),
-                self.expr(&it.true_expr),
-                self.expr(&it.false_expr),
-            ),
-            Expression::FuncCall(call) => {
-                let parts: Vec<&str> = call
-                    .name
-                    .namespace
-                    .iter()
-                    .chain([&call.name.name])
-                    .map(|it| it.as_str())
-                    .collect();
-                let args = call.args.iter().map(|arg| self.expr(arg)).collect();
-                Kind::Call {
-                    name: parts.join("::"),
-                    args,
-                    expand: call.args.expand_final(),
-                }
-            }
-            Expression::Traversal(traversal) => {
-                // With more steps, it is refused anyway.
-                let operators =
-                    &traversal.operators[..traversal.operators.len().min(super::HIGHEST as usize)];
-                self.traversal(self.expr(&traversal.expr), operators)
-            }
-            Expression::UnaryOp(it) => Kind::Unary(*it.operator.value(), self.expr(&it.expr)),
-            Expression::BinaryOp(it) => Kind::Binary(
-                *it.operator.value(),
-                self.expr(&it.lhs_expr),
-                self.expr(&it.rhs_expr),
-            ),
-            Expression::ForExpr(each) => Kind::from(For {
-                key_name: each
-                    .intro
-                    .key_var
-                    .as_ref()
-                    .map(|name| name.as_str().to_owned()),
-                value_name: each.intro.value_var.as_str().to_owned(),
-                collection: self.expr(&each.intro.collection_expr),
-                key: each.key_expr.as_ref().map(|key| self.expr(key)),
-                value: self.expr(&each.value_expr),
-                condition: each.cond.as_ref().map(|cond| self.expr(&cond.expr)),
-                grouping: each.grouping,
-            }),
-        };
-        Expr::from(kind).at(span)
-    }
-
-    fn key(&self, key: &ObjectKey) -> Expr {
-        let span = self.span(key);
-        match key {
-            ObjectKey::Ident(_) if self.corrections.keys.contains(&self.offset(key)) => {
-                let source = &self.text[span.start - self.shift..span.end - self.shift];
-                match parse_expr(source, span.start) {
-                    Some(real) if !super::is_identifier(source) => real,
-                    _ => Expr::string(source).at(span),
-                }
-            }
-            ObjectKey::Ident(name) => Expr::string(name.as_str()).at(span),
-            ObjectKey::Expression(Expression::Null(_)) => Expr::string("null").at(span),
-            ObjectKey::Expression(expr) => {
-                let key = self.expr(expr);
-                key.scalar_text()
-                    .map_or(key, |text| Expr::string(text).at(span))
-            }
-        }
-    }
-
-    fn traversal(&self, mut base: Expr, operators: &[Decorated<TraversalOperator>]) -> Kind {
-        if let Some(count) = steps_before_each_element(operators) {
-            let span = Span::new(base.span.start, self.span(&operators[count]).start);
-            let list = Expr::from(self.traversal(base, &operators[..count])).at(span);
-            return For::list(
-                ELEMENT,
-                list,
-                self.traversal(Expr::name(ELEMENT), &operators[count..])
-                    .into(),
-            )
-            .into();
-        }
-        let mut steps = Vec::with_capacity(operators.len());
-        let mut in_attribute_splat = false;
-        for operator in operators {
-            // `a.*.b[0]` indexes the whole result, unlike `a[*].b[0]`.
-            if in_attribute_splat && !is_dotted(operator) {
-                let span = Span::new(base.span.start, self.span(operator).start);
-                base = Expr::from(Kind::Traversal(base, std::mem::take(&mut steps))).at(span);
-                in_attribute_splat = false;
-            }
-            steps.push(match operator.value() {
-                TraversalOperator::GetAttr(name) => {
-                    Step::Attr(name.as_str().to_owned(), NameSpan(self.span(name)))
-                }
-                TraversalOperator::Index(index) => Step::Index(self.expr(index)),
-                TraversalOperator::LegacyIndex(index) => Step::Index(
-                    Expr::from(Kind::Number((*index.value()).into())).at(self.span(index)),
-                ),
-                TraversalOperator::FullSplat(_) => Step::Splat,
-                TraversalOperator::AttrSplat(_) => {
-                    in_attribute_splat = true;
-                    Step::Splat
-                }
-            });
-        }
-        Kind::Traversal(base, steps)
-    }
-
-    /// A template that is one interpolation gives that value, whatever its type.
-    pub fn unwrapped(&self, elements: Vec<&Element>) -> Expr {
-        match elements[..] {
-            [Element::Interpolation(only)] => self.expr(&only.expr),
-            _ => self.template(elements),
-        }
-    }
-
-    /// Directives become the expressions that they stand for.
-    fn template(&self, elements: Vec<&Element>) -> Expr {
-        let real = |element: &Element| self.corrections.literals.get(&self.offset(element));
-        // The masks of a heredoc's markers are no part of it.
-        let is_marker = |element: &Element| {
-            element.is_literal() && real(element).is_some_and(|(_, at)| at.start == at.end)
-        };
-        let parts = elements
-            .into_iter()
-            .filter(|element| !is_marker(element))
-            .map(|element| match element {
-                Element::Literal(text) => match real(element) {
-                    Some((value, span)) => Expr::string(value)
-                        .at(Span::new(span.start + self.shift, span.end + self.shift)),
-                    None => Expr::string(text.value()).at(self.span(text)),
-                },
-                Element::Interpolation(interpolation) => self.expr(&interpolation.expr),
-                Element::Directive(directive) => match &**directive {
-                    Directive::If(it) => {
-                        let otherwise = it.else_expr.as_ref();
-                        let no = self.template(
-                            otherwise
-                                .map(|it| it.template.iter().collect())
-                                .unwrap_or_default(),
-                        );
-                        let yes = self.template(it.if_expr.template.iter().collect());
-                        Kind::Conditional(self.expr(&it.if_expr.cond_expr), yes, no).into()
-                    }
-                    Directive::For(it) => {
-                        let each = &it.for_expr;
-                        let body = self.template(each.template.iter().collect());
-                        let key_name = each.key_var.as_ref().map(|name| name.as_str().to_owned());
-                        let list = For {
-                            key_name,
-                            ..For::list(&each.value_var, self.expr(&each.collection_expr), body)
-                        };
-                        Expr::call("join", vec![Expr::string(""), Kind::from(list).into()])
-                    }
-                },
-            });
-        let parts: Vec<Expr> = parts.collect();
-        match parts.iter().map(Expr::as_str).collect::<Option<String>>() {
-            Some(text) => Expr::string(text),
-            None => Kind::Template(parts).into(),
-        }
-    }
+/// Returns whether the operator is `.*`.
+fn is_attribute_splat(operator: &Operator) -> bool {
+    matches!(operator.value(), TraversalOperator::AttrSplat(_))
 }

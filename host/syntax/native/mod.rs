@@ -1,58 +1,52 @@
-//! Reads HCL's native syntax with hcl-edit, which no other module knows. [`quirks`] makes up for its faults.
+//! Reads HCL's native syntax with hcl-edit, which no other module uses.
+//!
+//! [`quirks`] makes hcl-edit read a text as the engines do, [`lower`] converts its tree to ours,
+//! and [`limits`] refuses what is too large.
 
 mod limits;
 mod lower;
 mod quirks;
+#[cfg(test)]
+mod tests;
 
 use hcl_edit::parser;
 
 use super::tokens::Form;
 use super::{Body, Expr, SyntaxError};
 pub use limits::HIGHEST;
-pub(super) use limits::within_height;
+pub(super) use limits::check_height;
 use lower::Lowering;
 
+/// Parses a whole file.
 pub fn parse_body(text: &str) -> Result<Body, SyntaxError> {
-    limits::check(text)?;
-    let (body, corrections) = quirks::parse(text, Form::Body, parser::parse_body)?;
-    within_height(
-        Lowering {
-            corrections: &corrections,
-            text,
-            shift: 0,
-        }
-        .body(&body),
-    )
+    limits::check_size(text)?;
+
+    let parsed = quirks::parse(text, Form::Body, parser::parse_body)?;
+    let body = Lowering::new(text, 0, &parsed.corrections).lower_body(&parsed.tree);
+
+    check_height(&body)?;
+    Ok(body)
 }
 
 /// Parses one expression whose first byte is at `offset` of some file.
+///
+/// Returns `None` if it does not parse, or has more than [`HIGHEST`] levels.
 pub fn parse_expr(source: &str, offset: usize) -> Option<Expr> {
-    let (expr, corrections) = quirks::parse(source, Form::Expression, parser::parse_expr).ok()?;
-    let lowering = Lowering {
-        corrections: &corrections,
-        text: source,
-        shift: offset,
-    };
-    Some(lowering.expr(&expr)).filter(|expr| expr.height() <= HIGHEST)
+    let parsed = quirks::parse(source, Form::Expression, parser::parse_expr).ok()?;
+    let expr = Lowering::new(source, offset, &parsed.corrections).lower_expr(&parsed.tree);
+
+    (expr.height() <= HIGHEST).then_some(expr)
 }
 
 /// Parses a template that has no quotes around it.
 pub(super) fn parse_template(text: &str) -> Option<Expr> {
-    let (template, corrections) =
-        quirks::parse(text, Form::Template, parser::parse_template).ok()?;
-    Some(
-        Lowering {
-            corrections: &corrections,
-            text,
-            shift: 0,
-        }
-        .unwrapped(template.iter().collect()),
-    )
+    let parsed = quirks::parse(text, Form::Template, parser::parse_template).ok()?;
+    let elements: Vec<_> = parsed.tree.iter().collect();
+
+    Some(Lowering::new(text, 0, &parsed.corrections).lower_quoted_template(&elements))
 }
 
+/// Returns whether `text` can be written as a name, without quotes.
 pub fn is_identifier(text: &str) -> bool {
     hcl_edit::Ident::try_new(text).is_ok()
 }
-
-#[cfg(test)]
-mod tests;

@@ -2,157 +2,180 @@
 
 use serde::de::IgnoredAny;
 
-use super::Kind;
 use super::layout::Layout;
-use super::print::quoted;
-use super::value::Value;
+use super::print::double_quote;
+use super::value::{Field, Value};
+use super::{Kind, ROOT};
+use crate::syntax::BYTE_ORDER_MARK;
 
+/// Returns whether `text` is one valid JSON value, after any byte order mark.
 pub fn is_json(text: &str) -> bool {
-    serde_json::from_str::<IgnoredAny>(text.trim_start_matches('\u{feff}')).is_ok()
+    serde_json::from_str::<IgnoredAny>(text.trim_start_matches(BYTE_ORDER_MARK)).is_ok()
 }
 
-/// The text of `layout`, with `value` in the place of its document.
-pub fn rewritten(layout: &Layout, value: &Value) -> String {
-    let (text, span) = (layout.text, layout.nodes[0].span);
-    let colon = match layout.children[0][..] {
-        [key, value, ..] if layout.nodes[0].kind == Kind::Mapping => {
-            &text[layout.nodes[key].span.end..layout.nodes[value].span.start]
-        }
-        _ => ": ",
-    };
+/// Returns the text of `layout` with `value` in the place of its document.
+pub(super) fn rewrite(layout: &Layout, value: &Value) -> String {
     let printer = Printer {
         layout,
-        colon,
-        indent: "",
+        colon: detect_colon(layout),
+        indent: detect_indent(layout),
     };
-    let indent = printer
-        .spacing(0)
-        .and_then(|top| top.opening.strip_prefix(&top.closing).map(str::to_owned));
-    let printer = Printer {
-        indent: indent.as_deref().unwrap_or("  "),
-        ..printer
-    };
-    format!(
-        "{}{}{}",
-        &text[..span.start],
-        printer.print(value, Some(0), ""),
-        &text[span.end..]
-    )
+    let printed = printer.print(value, Some(ROOT), "");
+
+    let span = layout.nodes[ROOT].span;
+    let before = &layout.text[..span.start];
+    let after = &layout.text[span.end..];
+    format!("{before}{printed}{after}")
 }
 
+/// Returns what stands between the document's first key and its value.
+fn detect_colon<'t>(layout: &Layout<'t>) -> &'t str {
+    match layout.children[ROOT][..] {
+        [key, value, ..] if layout.nodes[ROOT].kind == Kind::Mapping => {
+            &layout.text[layout.nodes[key].span.end..layout.nodes[value].span.start]
+        }
+        _ => ": ",
+    }
+}
+
+/// Returns how much further the document's first key is indented than its closing bracket.
+fn detect_indent(layout: &Layout) -> String {
+    if let Some(padding) = Padding::read(layout, ROOT)
+        && let Some(indent) = padding.opening.strip_prefix(&padding.closing)
+    {
+        return indent.to_owned();
+    }
+    "  ".to_owned()
+}
+
+/// The white space just inside the brackets of a collection.
+#[derive(Default)]
+struct Padding {
+    opening: String,
+    closing: String,
+}
+
+impl Padding {
+    /// Reads the padding of a node. Returns `None` for a scalar or an empty collection.
+    fn read(layout: &Layout, node: usize) -> Option<Self> {
+        let brackets = layout.nodes[node].span;
+        let first = layout.nodes[*layout.children[node].first()?].span;
+        let last = layout.nodes[*layout.children[node].last()?].span;
+
+        Some(Self {
+            opening: layout.text.get(brackets.start + 1..first.start)?.to_owned(),
+            closing: layout.text.get(last.end..brackets.end - 1)?.to_owned(),
+        })
+    }
+
+    /// Returns what starts the line of each entry, or nothing if the entries share a line.
+    fn entry_margin(&self) -> &str {
+        if self.opening.contains('\n') {
+            &self.opening
+        } else {
+            ""
+        }
+    }
+}
+
+/// Prints values in the style of the original document.
 struct Printer<'l> {
     layout: &'l Layout<'l>,
     /// What stands between a key and its value.
     colon: &'l str,
     /// One level of indentation.
-    indent: &'l str,
-}
-
-/// The white space inside the brackets of a collection.
-struct Spacing {
-    opening: String,
-    closing: String,
+    indent: String,
 }
 
 impl Printer<'_> {
-    /// `old` is the node that stood here. `margin` starts this entry's line, with the line break; it is empty within a line.
+    /// Prints `value` in the place of `old`, the node that stood there, if there was one.
+    ///
+    /// `margin` is the line break and the indent that start this entry's line. It is empty if the
+    /// entry has no line of its own.
     fn print(&self, value: &Value, old: Option<usize>, margin: &str) -> String {
         let layout = self.layout;
-        if let Some(old) = old.filter(|old| Value::of(layout, *old) == *value) {
+        if let Some(old) = old
+            && Value::from_node(layout, old) == *value
+        {
             return layout.text[layout.nodes[old].span.range()].to_owned();
         }
-        let spacing = old
-            .and_then(|old| self.spacing(old))
-            .unwrap_or_else(|| self.new_spacing(margin));
-        let inner = if spacing.opening.contains('\n') {
-            spacing.opening.as_str()
-        } else {
-            ""
-        };
-        let (brackets, entries): (_, Vec<String>) = match value {
-            Value::Scalar(text, bare) => return scalar(value, text, *bare),
-            Value::Sequence(items, _) => {
-                let was_sequence = old.filter(|old| layout.nodes[*old].kind == Kind::Sequence);
-                let old_items = was_sequence.map_or(&[][..], |old| &layout.children[old]);
-                let print =
-                    |(position, item)| self.print(item, old_items.get(position).copied(), inner);
-                (['[', ']'], items.iter().enumerate().map(print).collect())
+
+        let padding = self.choose_padding(old, margin);
+        match value {
+            Value::Scalar { .. } if value.is_null() => "null".to_owned(),
+            Value::Scalar { text, bare: true } if is_json(text) => text.clone(),
+            Value::Scalar { text, .. } => double_quote(text),
+            Value::Sequence { items, .. } => {
+                let items = self.print_items(items, old, padding.entry_margin());
+                format!("[{}]", self.join(&items, &padding))
             }
-            Value::Mapping(entries) => {
-                let was_mapping = old.filter(|old| layout.nodes[*old].kind == Kind::Mapping);
-                let old_entries = was_mapping
-                    .map(|old| layout.entries(old))
-                    .unwrap_or_default();
-                let print = |(key, value): &(String, Value)| {
-                    let old = old_entries
-                        .iter()
-                        .find(|(name, _)| name == key)
-                        .map(|(_, node)| *node);
-                    format!(
-                        "{}{}{}",
-                        quoted(key),
-                        self.colon,
-                        self.print(value, old, inner)
-                    )
-                };
-                (['{', '}'], entries.iter().map(print).collect())
+            Value::Mapping(fields) => {
+                let fields = self.print_fields(fields, old, padding.entry_margin());
+                format!("{{{}}}", self.join(&fields, &padding))
             }
-        };
-        if entries.is_empty() {
-            return String::from_iter(brackets);
         }
-        let gap = if inner.is_empty() && self.colon.ends_with(' ') {
-            " "
-        } else {
-            inner
-        };
-        let Spacing { opening, closing } = &spacing;
-        format!(
-            "{}{opening}{}{closing}{}",
-            brackets[0],
-            entries.join(&format!(",{gap}")),
-            brackets[1]
-        )
     }
 
-    /// Nothing for a scalar or an empty collection.
-    fn spacing(&self, node: usize) -> Option<Spacing> {
-        let Layout {
-            text,
-            nodes,
-            children,
-            ..
-        } = self.layout;
-        let (first, last) = (*children[node].first()?, *children[node].last()?);
-        Some(Spacing {
-            opening: text
-                .get(nodes[node].span.start + 1..nodes[first].span.start)?
-                .to_owned(),
-            closing: text
-                .get(nodes[last].span.end..nodes[node].span.end - 1)?
-                .to_owned(),
-        })
+    /// Prints each item in the place of the old item with the same index.
+    fn print_items(&self, items: &[Value], old: Option<usize>, margin: &str) -> Vec<String> {
+        let old_items: &[usize] = match old {
+            Some(old) if self.layout.nodes[old].kind == Kind::Sequence => {
+                &self.layout.children[old]
+            }
+            _ => &[],
+        };
+
+        let mut printed = Vec::new();
+        for (index, item) in items.iter().enumerate() {
+            printed.push(self.print(item, old_items.get(index).copied(), margin));
+        }
+        printed
     }
 
-    fn new_spacing(&self, margin: &str) -> Spacing {
-        let opening = if margin.is_empty() {
-            String::new()
-        } else {
-            format!("{margin}{}", self.indent)
+    /// Prints each field in the place of the old field with the same key.
+    fn print_fields(&self, fields: &[Field], old: Option<usize>, margin: &str) -> Vec<String> {
+        let old_entries = match old {
+            Some(old) if self.layout.nodes[old].kind == Kind::Mapping => self.layout.entries(old),
+            _ => Vec::new(),
         };
-        Spacing {
-            opening,
+
+        let mut printed = Vec::new();
+        for Field { key, value } in fields {
+            let old_entry = old_entries.iter().find(|entry| entry.key == key);
+            let value = self.print(value, old_entry.map(|entry| entry.value), margin);
+            printed.push(format!("{}{}{value}", double_quote(key), self.colon));
+        }
+        printed
+    }
+
+    /// Keeps the padding of `old`. A new collection spans lines if it starts a line itself.
+    fn choose_padding(&self, old: Option<usize>, margin: &str) -> Padding {
+        if let Some(old) = old
+            && let Some(padding) = Padding::read(self.layout, old)
+        {
+            return padding;
+        }
+        if margin.is_empty() {
+            return Padding::default();
+        }
+        Padding {
+            opening: format!("{margin}{}", self.indent),
             closing: margin.to_owned(),
         }
     }
-}
 
-fn scalar(value: &Value, text: &str, bare: bool) -> String {
-    if value.is_null() {
-        "null".to_owned()
-    } else if bare && is_json(text) {
-        text.to_owned()
-    } else {
-        quoted(text)
+    /// Joins printed entries into all that stands between the brackets of their collection.
+    fn join(&self, entries: &[String], padding: &Padding) -> String {
+        if entries.is_empty() {
+            return String::new();
+        }
+
+        // Within a line, a space follows each comma if one follows each colon.
+        let separator = match padding.entry_margin() {
+            "" if self.colon.ends_with(' ') => ", ".to_owned(),
+            margin => format!(",{margin}"),
+        };
+        let Padding { opening, closing } = padding;
+        format!("{opening}{}{closing}", entries.join(&separator))
     }
 }

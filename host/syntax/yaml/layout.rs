@@ -1,278 +1,347 @@
-//! Where the parts of one document lie in its text, which has `\n` line breaks and ends with one.
+//! Finds the nodes of one document by path, and their places in its text.
+//!
+//! An *entry* is a value together with what introduces it: `key: value` in a mapping, or `- value`
+//! in a sequence. Methods name an entry by the index of its value.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use super::print::Style;
-use super::{Kind, Node, Step};
+use super::scan::{Indicator, find_comments, find_indicator};
+use super::{Kind, Node, ROOT, Step};
 
-pub struct Layout<'t> {
+/// The key that brings the entries of other mappings into this one.
+const MERGE_KEY: &str = "<<";
+
+/// The indent for new blocks in a document that has no nested mapping to follow.
+const DEFAULT_INDENT: usize = 2;
+
+/// One parsed document, whose text has `\n` line breaks and ends with one.
+pub(super) struct Layout<'t> {
     pub text: &'t str,
     pub nodes: Vec<Node>,
+    /// The indexes of each node's children.
     pub children: Vec<Vec<usize>>,
     /// Each node's position among its parent's children.
     positions: Vec<usize>,
     comments: Vec<Range<usize>>,
 }
 
-/// The first `mark` from `from` that is in no comment, anchor or tag. Only punctuation may come before it.
-pub fn indicator(text: &str, from: usize, mark: char) -> Option<usize> {
-    let mut at = from;
-    loop {
-        at = past_properties(text, at);
-        match text[at..].chars().next()? {
-            found if found == mark => return Some(at),
-            ':' | '-' if mark == '-' => at += 1,
-            _ => return None,
-        }
-    }
+/// A key of a mapping, and the node of its value.
+#[derive(Clone, Copy)]
+pub(super) struct MappingEntry<'l> {
+    pub key: &'l str,
+    pub value: usize,
 }
 
-/// Skips blanks, comments, anchors and tags.
-pub fn past_properties(text: &str, from: usize) -> usize {
-    let mut rest = text[from..].trim_start();
-    loop {
-        let end = match rest.chars().next() {
-            Some('#') => rest.find('\n'),
-            Some('&' | '!') => rest.find(char::is_whitespace),
-            _ => return text.len() - rest.len(),
-        };
-        rest = rest[end.unwrap_or(rest.len())..].trim_start();
-    }
+/// How far a path leads into a document.
+pub(super) struct Reached {
+    /// The last node on the path that exists.
+    pub node: usize,
+    /// The number of steps that lead to it.
+    pub depth: usize,
 }
 
 impl<'t> Layout<'t> {
+    /// Parses a text that must hold exactly one document.
     pub fn new(text: &'t str) -> Result<Self, String> {
-        let [nodes] =
-            <[_; 1]>::try_from(super::parse(text)?).map_err(|_| "it is not one document")?;
+        let mut documents = super::parse(text)?;
+        if documents.len() != 1 {
+            return Err("it is not one document".to_owned());
+        }
+        let nodes = documents.remove(0);
+
         let children = super::children(&nodes);
         let mut positions = vec![0; nodes.len()];
-        children
-            .iter()
-            .flat_map(|all| all.iter().enumerate())
-            .for_each(|(at, child)| positions[*child] = at);
-        let scalars = nodes
-            .iter()
-            .filter(|node| matches!(node.kind, Kind::Scalar(_)))
-            .map(|node| node.span.range());
-        let (mut comments, mut from) = (Vec::new(), 0);
-        for scalar in scalars.chain(std::iter::once(text.len()..text.len())) {
-            while let Some(start) = text
-                .get(from..scalar.start)
-                .and_then(|gap| gap.find('#'))
-                .map(|at| from + at)
-            {
-                from = text[start..]
-                    .find('\n')
-                    .map_or(text.len(), |length| start + length);
-                comments.push(start..from);
+        for siblings in &children {
+            for (position, &child) in siblings.iter().enumerate() {
+                positions[child] = position;
             }
-            from = from.max(scalar.end);
         }
+
         Ok(Self {
             text,
+            comments: find_comments(text, &nodes),
             nodes,
             children,
             positions,
-            comments,
         })
     }
 
-    pub fn follow(&self, index: usize) -> usize {
-        if let Kind::Alias(anchored) = self.nodes[index].kind {
-            anchored
-        } else {
-            index
+    /// Returns the anchored node if `node` is an alias, and otherwise `node` itself.
+    pub fn resolve(&self, node: usize) -> usize {
+        match self.nodes[node].kind {
+            Kind::Alias(anchored) => anchored,
+            _ => node,
         }
     }
 
-    /// A mapping's keys and values. Of two equal keys the last counts, and `<<` fills in what is missing.
-    pub fn entries(&self, mapping: usize) -> Vec<(&str, usize)> {
-        let pairs = self.children[mapping].chunks_exact(2).filter_map(|pair| {
-            match &self.nodes[self.follow(pair[0])].kind {
-                Kind::Scalar(key) => Some((key.as_str(), pair[1])),
+    /// Follows `path` from the top of the document, for as long as its steps exist.
+    pub fn walk(&self, path: &[Step]) -> Reached {
+        let mut node = ROOT;
+        for (depth, step) in path.iter().enumerate() {
+            node = self.resolve(node);
+            let child = match (&self.nodes[node].kind, step) {
+                (Kind::Mapping, Step::Key(key)) => self.find_value(node, key),
+                (Kind::Sequence, Step::Index(index)) => self.children[node].get(*index).copied(),
                 _ => None,
-            }
-        });
-        let (merged, own): (Vec<_>, Vec<_>) = pairs.partition(|(key, _)| *key == "<<");
+            };
+            let Some(child) = child else {
+                return Reached { node, depth };
+            };
+            node = child;
+        }
+
+        Reached {
+            node,
+            depth: path.len(),
+        }
+    }
+
+    /// Returns a mapping's entries. Of two equal keys the last counts, and `<<` adds missing ones.
+    pub fn entries(&self, mapping: usize) -> Vec<MappingEntry<'_>> {
         let mut seen = HashSet::new();
-        let mut entries: Vec<_> = own
-            .into_iter()
-            .rev()
-            .filter(|(key, _)| seen.insert(*key))
-            .collect();
+        let mut entries = Vec::new();
+        for entry in self.written_entries(mapping).rev() {
+            if entry.key != MERGE_KEY && seen.insert(entry.key) {
+                entries.push(entry);
+            }
+        }
         entries.reverse();
-        let sources = merged
-            .into_iter()
-            .map(|(_, value)| self.follow(value))
-            .flat_map(|value| match self.nodes[value].kind {
-                Kind::Sequence => self.children[value]
-                    .iter()
-                    .map(|item| self.follow(*item))
-                    .collect(),
-                _ => vec![value],
-            });
-        let inherited = sources
-            .filter(|it| self.nodes[*it].kind == Kind::Mapping)
-            .flat_map(|it| self.entries(it));
-        entries.extend(inherited.filter(|(key, _)| seen.insert(*key)));
+
+        for merged in self.merged_mappings(mapping) {
+            for entry in self.entries(merged) {
+                if seen.insert(entry.key) {
+                    entries.push(entry);
+                }
+            }
+        }
         entries
     }
 
-    fn value(&self, mapping: usize, key: &str) -> Option<usize> {
-        let own = |key: &str| {
-            let is_key = |node: usize| matches!(&self.nodes[self.follow(node)].kind, Kind::Scalar(text) if text == key);
-            self.children[mapping]
-                .chunks_exact(2)
-                .rfind(|pair| is_key(pair[0]))
-                .map(|pair| pair[1])
-        };
-        let merged = || {
-            own("<<").and_then(|_| {
-                self.entries(mapping)
-                    .iter()
-                    .find(|it| it.0 == key)
-                    .map(|it| it.1)
-            })
-        };
-        own(key).filter(|_| key != "<<").or_else(merged)
+    /// Returns the entries that are written in a mapping itself, including `<<` and repeated keys.
+    fn written_entries(&self, mapping: usize) -> impl DoubleEndedIterator<Item = MappingEntry<'_>> {
+        self.children[mapping]
+            .chunks_exact(2)
+            .filter_map(|pair| self.read_entry(pair[0], pair[1]))
     }
 
-    /// The last node that a path reaches, and how many steps lead there.
-    pub fn walk(&self, path: &[Step]) -> (usize, usize) {
-        let mut node = 0;
-        for (depth, step) in path.iter().enumerate() {
-            let holder = self.follow(node);
-            let next = match (&self.nodes[holder].kind, step) {
-                (Kind::Mapping, Step::Key(key)) => self.value(holder, key),
-                (Kind::Sequence, Step::Index(index)) => self.children[holder].get(*index).copied(),
-                _ => None,
-            };
-            match next {
-                Some(next) => node = next,
-                None => return (holder, depth),
+    /// Pairs a key's text with its value. Returns `None` if the key is not a scalar.
+    fn read_entry(&self, key: usize, value: usize) -> Option<MappingEntry<'_>> {
+        match &self.nodes[self.resolve(key)].kind {
+            Kind::Scalar(key) => Some(MappingEntry { key, value }),
+            _ => None,
+        }
+    }
+
+    /// Returns the mappings that `<<: *a` or `<<: [*a, *b]` bring into `mapping`, in order.
+    fn merged_mappings(&self, mapping: usize) -> Vec<usize> {
+        let mut merged = Vec::new();
+        for entry in self.written_entries(mapping) {
+            if entry.key != MERGE_KEY {
+                continue;
+            }
+            let value = self.resolve(entry.value);
+            if self.nodes[value].kind == Kind::Sequence {
+                for &item in &self.children[value] {
+                    merged.push(self.resolve(item));
+                }
+            } else {
+                merged.push(value);
             }
         }
-        (node, path.len())
+
+        merged.retain(|&node| self.nodes[node].kind == Kind::Mapping);
+        merged
     }
 
-    /// The node `offset` places from this one in their collection.
-    pub fn sibling(&self, index: usize, offset: isize) -> Option<usize> {
-        self.children[self.nodes[index].parent?]
-            .get(self.positions[index].checked_add_signed(offset)?)
-            .copied()
+    /// Looks up one key as [`Layout::entries`] would, but builds that list only if `<<` is used.
+    fn find_value(&self, mapping: usize, key: &str) -> Option<usize> {
+        let mut has_merge_key = false;
+        for entry in self.written_entries(mapping).rev() {
+            if entry.key == MERGE_KEY {
+                has_merge_key = true;
+            } else if entry.key == key {
+                return Some(entry.value);
+            }
+        }
+        if !has_merge_key {
+            return None;
+        }
+
+        let entries = self.entries(mapping);
+        let inherited = entries.iter().find(|entry| entry.key == key)?;
+        Some(inherited.value)
     }
 
-    pub fn key(&self, value: usize) -> Option<usize> {
-        self.nodes[value]
-            .parent
-            .filter(|it| self.nodes[*it].kind == Kind::Mapping)
-            .and_then(|_| self.sibling(value, -1))
+    /// Returns the node `distance` places from this one in their collection. Keys count too.
+    pub fn sibling(&self, node: usize, distance: isize) -> Option<usize> {
+        let parent = self.nodes[node].parent?;
+        let position = self.positions[node].checked_add_signed(distance)?;
+        self.children[parent].get(position).copied()
     }
 
-    pub fn in_brackets(&self, index: usize) -> bool {
-        std::iter::successors(self.nodes[index].parent, |it| self.nodes[*it].parent)
-            .any(|it| !self.nodes[it].bare)
+    /// Returns the key of a value, or `None` if the value is not in a mapping.
+    pub fn key_of(&self, value: usize) -> Option<usize> {
+        let parent = self.nodes[value].parent?;
+        if self.nodes[parent].kind != Kind::Mapping {
+            return None;
+        }
+        self.sibling(value, -1)
     }
 
-    /// Just past the `:` or `-` that introduces a node.
-    pub fn slot(&self, index: usize) -> usize {
-        let Some(parent) = self.nodes[index].parent else {
-            return self.nodes[index].span.start;
+    /// Returns the character that introduces a value in a block.
+    pub fn indicator_of(&self, value: usize) -> Indicator {
+        match self.key_of(value) {
+            Some(_) => Indicator::Colon,
+            None => Indicator::Dash,
+        }
+    }
+
+    /// Returns the collections around a node, from the innermost out.
+    pub fn ancestors(&self, node: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.nodes[node].parent, |&inner| self.nodes[inner].parent)
+    }
+
+    /// Returns whether a node lies inside `[ ]` or `{ }`, at any depth.
+    pub fn in_brackets(&self, node: usize) -> bool {
+        self.ancestors(node).any(|outer| !self.nodes[outer].bare)
+    }
+
+    /// Returns the offset just past the `:` or `-` that introduces a value.
+    pub fn after_indicator(&self, value: usize) -> usize {
+        let node = &self.nodes[value];
+        let Some(parent) = node.parent else {
+            return node.span.start;
         };
-        let from = self
-            .sibling(index, -1)
-            .map_or_else(|| self.slot(parent), |before| self.nodes[before].span.end);
-        let mark = if self.key(index).is_some() { ':' } else { '-' };
-        indicator(self.text, from, mark).map_or(self.nodes[index].span.start, |at| at + 1)
+
+        let from = match self.sibling(value, -1) {
+            Some(previous) => self.nodes[previous].span.end,
+            None => self.after_indicator(parent),
+        };
+        match find_indicator(self.text, from, self.indicator_of(value)) {
+            Some(offset) => offset + 1,
+            None => node.span.start,
+        }
     }
 
-    /// Where a value's entry starts: at its key, at its dash, or at itself between brackets.
-    pub fn head(&self, index: usize) -> usize {
-        match self.key(index) {
+    /// Returns where an entry starts: at its key, at its dash, or between brackets at its value.
+    pub fn entry_start(&self, value: usize) -> usize {
+        match self.key_of(value) {
             Some(key) => self.nodes[key].span.start,
-            None if self.in_brackets(index) => self.nodes[index].span.start,
-            None => self.slot(index).saturating_sub(1),
+            None if self.in_brackets(value) => self.nodes[value].span.start,
+            None => self.after_indicator(value).saturating_sub(1),
         }
     }
 
-    pub fn line_start(&self, at: usize) -> usize {
-        self.text[..at].rfind('\n').map_or(0, |found| found + 1)
+    pub fn entry_column(&self, value: usize) -> usize {
+        self.column(self.entry_start(value))
     }
 
-    pub fn line_end(&self, at: usize) -> usize {
-        self.text[at..]
-            .find('\n')
-            .map_or(self.text.len(), |length| at + length + 1)
-    }
+    /// Returns the start of an entry's lines, with the comments right above it in its column.
+    pub fn entry_lines_start(&self, value: usize) -> usize {
+        let entry_start = self.entry_start(value);
+        let column = self.column(entry_start);
 
-    pub fn column(&self, at: usize) -> usize {
-        at - self.line_start(at)
-    }
-
-    pub fn starts_line(&self, at: usize) -> bool {
-        self.text[self.line_start(at)..at].trim().is_empty()
-    }
-
-    /// The end of an entry's lines, with the comments that are indented under it.
-    pub fn tail(&self, index: usize) -> usize {
-        let column = self.column(self.head(index));
-        let mut end = self.line_end(self.nodes[index].span.end);
-        let mut at = end;
-        for line in self.text[end..].split_inclusive('\n') {
-            at += line.len();
-            match line.trim_start() {
-                "" => {}
-                rest if rest.starts_with('#') && line.len() - rest.len() > column => end = at,
-                _ => break,
-            }
-        }
-        end
-    }
-
-    /// The start of the comments that stand right above an entry, in its column.
-    pub fn lead(&self, head: usize) -> usize {
-        let mut start = self.line_start(head);
+        let mut start = self.line_start(entry_start);
         while start > 0 {
-            let above = self.line_start(start - 1);
-            let comment = above + self.column(head);
-            if self
-                .comments
-                .binary_search_by_key(&comment, |it| it.start)
-                .is_err()
-                || !self.starts_line(comment)
-            {
+            let line_above = self.line_start(start - 1);
+            if !self.starts_comment_line(line_above + column) {
                 break;
             }
-            start = above;
+            start = line_above;
         }
         start
     }
 
-    pub fn comments(&self, within: Range<usize>) -> impl Iterator<Item = &'t str> {
-        let first = self.comments.partition_point(|it| it.start < within.start);
-        self.comments[first..]
-            .iter()
-            .take_while(move |it| it.start < within.end)
-            .map(|it| &self.text[it.clone()])
+    /// Returns the end of an entry's lines, with the comments that are indented under it.
+    pub fn entry_lines_end(&self, value: usize) -> usize {
+        let column = self.entry_column(value);
+        let mut end = self.line_end(self.nodes[value].span.end);
+
+        let mut offset = end;
+        for line in self.text[end..].split_inclusive('\n') {
+            offset += line.len();
+            let content = line.trim_start();
+            if content.is_empty() {
+                continue;
+            }
+            if !content.starts_with('#') || line.len() - content.len() <= column {
+                break;
+            }
+            end = offset;
+        }
+        end
     }
 
-    /// How the document indents the first block of each kind.
-    pub fn style(&self) -> Style {
-        let step = |kind: Kind| {
-            let is_block = |it: &usize| {
-                self.nodes[*it].kind == kind && self.nodes[*it].bare && !self.in_brackets(*it)
-            };
-            let block = (0..self.nodes.len())
-                .filter(is_block)
-                .find(|it| self.key(*it).is_some())?;
-            self.column(self.head(*self.children[block].last()?))
-                .checked_sub(self.column(self.head(block)))
-        };
-        let mapping = step(Kind::Mapping).unwrap_or(2).max(1);
-        Style {
-            mapping,
-            sequence: step(Kind::Sequence).unwrap_or(mapping),
+    pub fn line_start(&self, offset: usize) -> usize {
+        match self.text[..offset].rfind('\n') {
+            Some(line_break) => line_break + 1,
+            None => 0,
         }
+    }
+
+    /// Returns the offset just past the line break that ends the line around `offset`.
+    pub fn line_end(&self, offset: usize) -> usize {
+        match self.text[offset..].find('\n') {
+            Some(length) => offset + length + 1,
+            None => self.text.len(),
+        }
+    }
+
+    pub fn column(&self, offset: usize) -> usize {
+        offset - self.line_start(offset)
+    }
+
+    /// Returns whether only white space comes before `offset` in its line.
+    pub fn starts_line(&self, offset: usize) -> bool {
+        self.text[self.line_start(offset)..offset].trim().is_empty()
+    }
+
+    /// Returns whether a comment that has its line to itself starts at `offset`.
+    fn starts_comment_line(&self, offset: usize) -> bool {
+        let found = self
+            .comments
+            .binary_search_by_key(&offset, |comment| comment.start);
+        found.is_ok() && self.starts_line(offset)
+    }
+
+    /// Returns the text of each comment that starts in `range`.
+    pub fn comments_in(&self, range: Range<usize>) -> Vec<&'t str> {
+        let first = self
+            .comments
+            .partition_point(|comment| comment.start < range.start);
+
+        let mut texts = Vec::new();
+        for comment in &self.comments[first..] {
+            if comment.start >= range.end {
+                break;
+            }
+            texts.push(&self.text[comment.clone()]);
+        }
+        texts
+    }
+
+    /// Returns how the document indents its first nested mapping and its first nested sequence.
+    pub fn detect_style(&self) -> Style {
+        let mapping_indent = self.first_indent(&Kind::Mapping).unwrap_or(DEFAULT_INDENT);
+        let mapping_indent = mapping_indent.max(1);
+        Style {
+            mapping_indent,
+            sequence_indent: self.first_indent(&Kind::Sequence).unwrap_or(mapping_indent),
+        }
+    }
+
+    /// Returns how far the first block of this kind under a key is indented from that key.
+    fn first_indent(&self, kind: &Kind) -> Option<usize> {
+        for (index, node) in self.nodes.iter().enumerate() {
+            let is_block = node.kind == *kind && node.bare && !self.in_brackets(index);
+            if is_block && self.key_of(index).is_some() {
+                let last_child = *self.children[index].last()?;
+                let inner_column = self.entry_column(last_child);
+                return inner_column.checked_sub(self.entry_column(index));
+            }
+        }
+        None
     }
 }

@@ -1,136 +1,193 @@
-//! Prints new values in a document's own indentation.
+//! Prints new values as YAML, in a document's own indentation.
 
-use super::value::{Value, reads_as_text};
+use super::scan::Indicator;
+use super::value::{Field, Value, reads_as_string};
 
-/// How far a block under a key is indented.
+/// How far a block under a key is indented from that key.
 #[derive(Clone, Copy)]
-pub struct Style {
-    pub mapping: usize,
-    pub sequence: usize,
+pub(super) struct Style {
+    pub mapping_indent: usize,
+    pub sequence_indent: usize,
 }
 
-pub fn quoted(text: &str) -> String {
+/// Where a scalar stands, which decides the characters that it may hold without quotes.
+#[derive(Clone, Copy, PartialEq)]
+enum Context {
+    Block,
+    /// Between brackets.
+    Flow,
+}
+
+impl Style {
+    /// Prints the entries of a collection as whole lines that start in `column`.
+    pub fn print_block(self, value: &Value, column: usize) -> String {
+        let margin = " ".repeat(column);
+        let mut lines = String::new();
+        match value {
+            Value::Sequence { items, .. } => {
+                for item in items {
+                    let rest = self.print_after(Indicator::Dash, item, column);
+                    lines.push_str(&format!("{margin}-{rest}"));
+                }
+            }
+            Value::Mapping(fields) => {
+                for Field { key, value } in fields {
+                    let rest = self.print_after(Indicator::Colon, value, column);
+                    lines.push_str(&format!("{margin}{}:{rest}", print_key(key)));
+                }
+            }
+            Value::Scalar { .. } => lines.push_str(&format!("{margin}{}\n", print_flow(value))),
+        }
+        lines
+    }
+
+    /// Prints what follows the `:` or `-` of an entry that starts in `column`, with its line break.
+    pub fn print_after(self, indicator: Indicator, value: &Value, column: usize) -> String {
+        if let Some(line) = print_inline(value) {
+            return format!(" {line}\n");
+        }
+
+        let indent = match value {
+            Value::Scalar { text, .. } => return self.print_literal_block(text, column),
+            // A collection that is an item starts on the line of its dash.
+            _ if indicator == Indicator::Dash => {
+                let lines = self.print_block(value, column + "- ".len());
+                return format!(" {}", lines.trim_start());
+            }
+            Value::Sequence { .. } => self.sequence_indent,
+            Value::Mapping(_) => self.mapping_indent,
+        };
+        format!("\n{}", self.print_block(value, column + indent))
+    }
+
+    /// Prints text of several lines after `|`, or after `|-` if it has no final line break.
+    fn print_literal_block(self, text: &str, column: usize) -> String {
+        let header = if text.ends_with('\n') {
+            " |\n"
+        } else {
+            " |-\n"
+        };
+        let margin = " ".repeat(column + self.mapping_indent.max(2));
+
+        let mut block = header.to_owned();
+        for line in text.lines() {
+            if !line.is_empty() {
+                block.push_str(&margin);
+                block.push_str(line);
+            }
+            block.push('\n');
+        }
+        block
+    }
+}
+
+/// Prints a value on one line, if that is how it is written in a block. Returns `None` if not.
+pub(super) fn print_inline(value: &Value) -> Option<String> {
+    let keeps_brackets = match value {
+        Value::Scalar { text, .. } if suits_literal_block(text) => return None,
+        Value::Scalar { text, bare } => return Some(print_scalar(text, *bare, Context::Block)),
+        Value::Sequence { items, bare: true } => items.is_empty(),
+        Value::Sequence { items, bare: false } => items.iter().all(Value::is_scalar),
+        Value::Mapping(fields) => fields.is_empty(),
+    };
+    if keeps_brackets {
+        Some(print_flow(value))
+    } else {
+        None
+    }
+}
+
+/// Prints a value on one line, with brackets around each collection.
+pub(super) fn print_flow(value: &Value) -> String {
+    match value {
+        Value::Scalar { text, bare } => print_scalar(text, *bare, Context::Flow),
+        Value::Sequence { items, .. } => {
+            let items: Vec<String> = items.iter().map(print_flow).collect();
+            format!("[{}]", items.join(", "))
+        }
+        Value::Mapping(fields) => {
+            let mut entries = Vec::new();
+            for Field { key, value } in fields {
+                entries.push(format!("{}: {}", print_key(key), print_flow(value)));
+            }
+            format!("{{{}}}", entries.join(", "))
+        }
+    }
+}
+
+/// Prints a key, which is always a string, so that it is valid between brackets too.
+pub(super) fn print_key(key: &str) -> String {
+    print_string(key, Context::Flow)
+}
+
+/// Prints text in double quotes. The result is valid JSON too.
+pub(super) fn double_quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-fn needs_no_quotes(text: &str, in_brackets: bool) -> bool {
-    let starts_well = text.starts_with(|it: char| it.is_alphanumeric() || "/._^$(".contains(it))
-        || text.starts_with("--");
-    let reads_as_syntax = text.ends_with([' ', ':'])
-        || text.starts_with("---")
+pub(super) fn single_quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+/// Shifts whole lines sideways, so that what stood in column `from` stands in column `to`.
+pub(super) fn reindent(lines: &str, from: usize, to: usize) -> String {
+    let mut shifted = String::new();
+    for line in lines.split_inclusive('\n') {
+        let content = line.trim_start_matches(' ');
+        if line != "\n" {
+            let margin = line.len() - content.len();
+            shifted.push_str(&" ".repeat((margin + to).saturating_sub(from)));
+        }
+        shifted.push_str(content);
+    }
+    shifted
+}
+
+/// Prints a scalar so that it keeps its type. Only a `bare` one can be other than a string.
+fn print_scalar(text: &str, bare: bool, context: Context) -> String {
+    if !bare || reads_as_string(text) {
+        print_string(text, context)
+    } else if text.is_empty() {
+        "null".to_owned()
+    } else {
+        text.to_owned()
+    }
+}
+
+/// Prints a string, in quotes only if it needs them.
+fn print_string(text: &str, context: Context) -> String {
+    if reads_as_string(text) && starts_plainly(text) && !holds_syntax(text, context) {
+        text.to_owned()
+    } else {
+        double_quote(text)
+    }
+}
+
+/// Returns whether the start of `text` is sure to have no special meaning.
+fn starts_plainly(text: &str) -> bool {
+    text.starts_with(char::is_alphanumeric)
+        || text.starts_with(['/', '.', '_', '^', '$', '('])
+        || (text.starts_with("--") && !text.starts_with("---"))
+}
+
+/// Returns whether a part of `text` would be read as syntax, or be lost, without quotes.
+fn holds_syntax(text: &str, context: Context) -> bool {
+    text.ends_with([' ', ':'])
         || text.contains(char::is_control)
-        || [": ", " #"].iter().any(|it| text.contains(it))
-        || in_brackets && text.contains([',', '[', ']', '{', '}', '?']);
-    starts_well && !reads_as_syntax
+        || text.contains(": ")
+        || text.contains(" #")
+        || (context == Context::Flow && text.contains([',', '[', ']', '{', '}', '?']))
 }
 
-fn scalar(text: &str, bare: bool, in_brackets: bool) -> String {
-    match reads_as_text(text) {
-        false if bare && text.is_empty() => "null".to_owned(),
-        false if bare => text.to_owned(),
-        true if needs_no_quotes(text, in_brackets) => text.to_owned(),
-        _ => quoted(text),
-    }
-}
-
-pub fn key(text: &str) -> String {
-    scalar(text, false, true)
-}
-
-pub fn flow(value: &Value) -> String {
-    match value {
-        Value::Scalar(text, bare) => scalar(text, *bare, true),
-        Value::Sequence(items, _) => format!(
-            "[{}]",
-            items.iter().map(flow).collect::<Vec<_>>().join(", ")
-        ),
-        Value::Mapping(entries) => {
-            let entries = entries
-                .iter()
-                .map(|(name, value)| format!("{}: {}", key(name), flow(value)));
-            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
-        }
-    }
-}
-
-/// The value on one line, if that is how it is written in a block.
-pub fn inline(value: &Value) -> Option<String> {
-    match value {
-        Value::Scalar(text, _) if is_literal(text) => None,
-        Value::Scalar(text, bare) => Some(scalar(text, *bare, false)),
-        Value::Sequence(items, false) if items.iter().all(|it| matches!(it, Value::Scalar(..))) => {
-            Some(flow(value))
-        }
-        Value::Sequence(items, _) if items.is_empty() => Some(flow(value)),
-        Value::Mapping(entries) if entries.is_empty() => Some(flow(value)),
-        _ => None,
-    }
-}
-
-/// Whether text can be written after `|`.
-fn is_literal(text: &str) -> bool {
+/// Returns whether `text` has several lines, and reads back the same when written after `|`.
+fn suits_literal_block(text: &str) -> bool {
     text.contains('\n')
         && !text.trim_start_matches('\n').starts_with([' ', '\t'])
         && !text.ends_with("\n\n")
         && !text.trim().is_empty()
-        && !text.contains(|it: char| it.is_control() && !['\n', '\t'].contains(&it))
+        && !text.contains(needs_escape)
 }
 
-impl Style {
-    /// What follows the `:` of a key, or the `-` of an item, that stands in `column`. It ends with a line break.
-    pub fn after(self, is_item: bool, value: &Value, column: usize) -> String {
-        match (inline(value), value) {
-            (Some(line), _) => format!(" {line}\n"),
-            (None, Value::Scalar(text, _)) => {
-                let margin = " ".repeat(column + self.mapping.max(2));
-                let lines = text.lines().map(|it| {
-                    if it.is_empty() {
-                        "\n".to_owned()
-                    } else {
-                        format!("{margin}{it}\n")
-                    }
-                });
-                format!(
-                    " |{}\n{}",
-                    if text.ends_with('\n') { "" } else { "-" },
-                    lines.collect::<String>()
-                )
-            }
-            _ if is_item => format!(" {}", self.block(value, column + 2).trim_start()),
-            (None, Value::Sequence(..)) => {
-                format!("\n{}", self.block(value, column + self.sequence))
-            }
-            (None, Value::Mapping(_)) => format!("\n{}", self.block(value, column + self.mapping)),
-        }
-    }
-
-    /// The entries of a collection, as whole lines.
-    pub fn block(self, value: &Value, column: usize) -> String {
-        let margin = " ".repeat(column);
-        match value {
-            Value::Sequence(items, _) => items
-                .iter()
-                .map(|item| format!("{margin}-{}", self.after(true, item, column)))
-                .collect(),
-            Value::Mapping(entries) => entries
-                .iter()
-                .map(|(name, it)| {
-                    format!("{margin}{}:{}", key(name), self.after(false, it, column))
-                })
-                .collect(),
-            Value::Scalar(..) => format!("{margin}{}\n", flow(value)),
-        }
-    }
-}
-
-/// Moves whole lines from one column to another.
-pub fn shifted(lines: &str, from: usize, to: usize) -> String {
-    let shift = |line: &str| {
-        let margin = line.len() - line.trim_start_matches(' ').len();
-        match line {
-            "\n" => line.to_owned(),
-            _ => " ".repeat((margin + to).saturating_sub(from)) + &line[margin..],
-        }
-    };
-    lines.split_inclusive('\n').map(shift).collect()
+fn needs_escape(character: char) -> bool {
+    character.is_control() && !matches!(character, '\n' | '\t')
 }

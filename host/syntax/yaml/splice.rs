@@ -1,232 +1,350 @@
-//! The bytes that each kind of edit replaces. A comment inside what goes is kept on a line of its own.
+//! Works out the bytes that each kind of edit replaces.
+//!
+//! A comment inside the text that goes is kept, on a line of its own.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::layout::{Layout, past_properties};
+use super::layout::Layout;
 use super::print::{self, Style};
-use super::value::Value;
+use super::scan::{Indicator, skip_properties};
+use super::value::{Value, reads_as_string};
 use super::{Kind, Step};
 
+/// New text for a range of bytes.
 #[derive(Clone, PartialEq)]
-pub struct Splice {
-    pub range: Range<usize>,
-    pub text: String,
+pub(super) struct Splice {
+    range: Range<usize>,
+    text: String,
 }
 
-pub struct Splicer<'l> {
+impl Splice {
+    fn new(range: Range<usize>, text: impl Into<String>) -> Self {
+        Self {
+            range,
+            text: text.into(),
+        }
+    }
+
+    fn insert(offset: usize, text: String) -> Self {
+        Self::new(offset..offset, text)
+    }
+
+    /// Orders splices by their place. Of two at one place, the deeper one comes first, and at the
+    /// same depth an item comes before a key.
+    fn sort_key(&self) -> impl Ord + use<> {
+        let margin = self.text.len() - self.text.trim_start_matches(' ').len();
+        let is_key = !self.text.trim_start().starts_with('-');
+        (self.range.start, self.range.end, Reverse(margin), is_key)
+    }
+}
+
+/// Applies the splices to `text`. Returns `None` if two of them overlap.
+pub(super) fn apply_splices(text: &str, mut splices: Vec<Splice>) -> Option<String> {
+    splices.sort_by_key(Splice::sort_key);
+
+    let mut result = String::new();
+    let mut copied_to = 0;
+    for splice in splices {
+        result.push_str(text.get(copied_to..splice.range.start)?);
+        result.push_str(&splice.text);
+        copied_to = splice.range.end;
+    }
+    result.push_str(text.get(copied_to..)?);
+    Some(result)
+}
+
+/// The end of a collection at which new entries go.
+#[derive(Clone, Copy)]
+pub(super) enum Side {
+    Start,
+    End,
+}
+
+/// What happens to the comments of an entry that is removed.
+#[derive(Clone, Copy, PartialEq)]
+enum Comments {
+    Stay,
+    /// They go too, because they are written again with the entry in its new place.
+    Move,
+}
+
+/// Makes the splices for one document.
+pub(super) struct Splicer<'l> {
     pub layout: &'l Layout<'l>,
     pub style: Style,
 }
 
-fn splice(range: Range<usize>, text: impl Into<String>) -> Splice {
-    Splice {
-        range,
-        text: text.into(),
-    }
-}
-
 impl Splicer<'_> {
-    pub fn replace(&self, index: usize, value: &Value) -> Splice {
-        let (layout, span) = (self.layout, self.layout.nodes[index].span);
-        if layout.nodes[index].parent.is_none() {
-            return splice(
-                span.range(),
-                self.style.block(value, layout.column(span.start)).trim(),
-            );
+    /// Puts `value` in the place of a node.
+    pub fn replace(&self, node: usize, value: &Value) -> Splice {
+        let layout = self.layout;
+        let span = layout.nodes[node].span;
+        if layout.nodes[node].parent.is_none() {
+            let document = self.style.print_block(value, layout.column(span.start));
+            return Splice::new(span.range(), document.trim());
         }
-        let in_brackets = layout.in_brackets(index);
+
+        let in_brackets = layout.in_brackets(node);
         let from = if in_brackets {
             span.start
         } else {
-            layout.slot(index)
+            layout.after_indicator(node)
         };
-        let start = past_properties(layout.text, from).min(span.end);
-        let old = &layout.text[start..span.end];
-        let line = match (value, old.chars().next()) {
-            (Value::Scalar(text, bare), Some(quote @ ('"' | '\'')))
-                if !text.contains('\n') && (!bare || super::value::reads_as_text(text)) =>
-            {
-                Some(if quote == '"' {
-                    print::quoted(text)
-                } else {
-                    format!("'{}'", text.replace('\'', "''"))
-                })
-            }
-            _ if in_brackets => Some(print::flow(value)),
-            _ => print::inline(value),
+        let old_start = skip_properties(layout.text, from).min(span.end);
+        let old_text = &layout.text[old_start..span.end];
+
+        // A value of one line replaces only the old value, so its anchor and comment stay put.
+        let line = match print_in_same_quotes(value, old_text) {
+            Some(quoted) => Some(quoted),
+            None if in_brackets => Some(print::print_flow(value)),
+            None => print::print_inline(value),
         };
-        match line {
-            Some(line) if old.is_empty() => splice(span.end..span.end, format!(" {line}")),
-            Some(line) if in_brackets || !layout.text[from..span.end].contains('\n') => {
-                splice(start..span.end, line)
+        if let Some(line) = line {
+            if old_text.is_empty() {
+                return Splice::insert(span.end, format!(" {line}"));
             }
-            _ => {
-                let (range, column) = (
-                    from..layout.line_end(span.end),
-                    layout.column(layout.head(index)),
-                );
-                let text = self.style.after(layout.key(index).is_none(), value, column);
-                splice(range.clone(), text + &self.kept_comments(range, column))
+            if in_brackets || !layout.text[from..span.end].contains('\n') {
+                return Splice::new(old_start..span.end, line);
             }
         }
+
+        // Otherwise all the lines after the `:` or `-` are written anew.
+        let range = from..layout.line_end(span.end);
+        let column = layout.entry_column(node);
+        let lines = self
+            .style
+            .print_after(layout.indicator_of(node), value, column);
+        let comments = self.print_comment_lines(range.clone(), column);
+        Splice::new(range, lines + &comments)
     }
 
-    /// Adds the entries of `more` at the end of a collection, or at its start.
-    pub fn extend(&self, collection: usize, more: &Value, at_start: bool) -> Splice {
+    /// Adds the entries of `more` at one side of a collection.
+    pub fn extend(&self, collection: usize, more: &Value, side: Side) -> Splice {
         let layout = self.layout;
         let children = &layout.children[collection];
-        let (Some(first), Some(last)) = (children.first(), children.last()) else {
+        let (Some(&first), Some(&last)) = (children.first(), children.last()) else {
             return self.replace(collection, more);
         };
-        if layout.in_brackets(*last) {
-            let bracketed = print::flow(more);
+
+        if layout.in_brackets(last) {
+            let bracketed = print::print_flow(more);
             let entries = &bracketed[1..bracketed.len() - 1];
-            let (start, end) = (
-                layout.nodes[*first].span.start,
-                layout.nodes[*last].span.end,
-            );
-            return match at_start {
-                true => splice(start..start, format!("{entries}, ")),
-                false => splice(end..end, format!(", {entries}")),
+            return match side {
+                Side::Start => {
+                    Splice::insert(layout.nodes[first].span.start, format!("{entries}, "))
+                }
+                Side::End => Splice::insert(layout.nodes[last].span.end, format!(", {entries}")),
             };
         }
-        let at = if at_start {
-            layout.lead(layout.head(*first))
-        } else {
-            layout.tail(*last)
+
+        let offset = match side {
+            Side::Start => layout.entry_lines_start(first),
+            Side::End => layout.entry_lines_end(last),
         };
-        splice(
-            at..at,
-            self.style.block(more, layout.column(layout.head(*last))),
-        )
+        let lines = self.style.print_block(more, layout.entry_column(last));
+        Splice::insert(offset, lines)
     }
 
-    /// With `moving`, its comments go along.
-    pub fn remove(&self, index: usize, moving: bool) -> Option<Splice> {
+    /// Removes the entry of a value, and keeps its comments. Returns `None` for the top node.
+    pub fn remove(&self, value: usize) -> Option<Splice> {
+        self.remove_entry(value, Comments::Stay)
+    }
+
+    fn remove_entry(&self, value: usize, comments: Comments) -> Option<Splice> {
         let layout = self.layout;
-        let (holder, width) = (
-            layout.nodes[index].parent?,
-            if layout.key(index).is_some() { 2 } else { 1 },
-        );
-        let (before, after) = (layout.sibling(index, -width), layout.sibling(index, width));
-        let (head, end) = (layout.head(index), layout.nodes[index].span.end);
-        if layout.in_brackets(index) {
-            let range = match (before, after) {
-                (_, Some(after)) => head..layout.head(after),
-                (Some(before), _) => layout.nodes[before].span.end..end,
-                _ => head..end,
+        let parent = layout.nodes[value].parent?;
+        let previous = self.neighbour(value, Side::Start);
+        let next = self.neighbour(value, Side::End);
+
+        let start = layout.entry_start(value);
+        let end = layout.nodes[value].span.end;
+        let column = layout.column(start);
+
+        // Between brackets, one of the commas beside the entry goes too.
+        if layout.in_brackets(value) {
+            let range = match (previous, next) {
+                (_, Some(next)) => start..layout.entry_start(next),
+                (Some(previous), None) => layout.nodes[previous].span.end..end,
+                (None, None) => start..end,
             };
-            return Some(splice(
-                range.clone(),
-                self.comments_before(range, layout.column(head)),
-            ));
+            return Some(self.remove_within_line(range, column));
         }
-        Some(match after {
-            None if before.is_none() && width == 2 => {
-                self.replace(holder, &Value::Mapping(Vec::new()))
-            }
-            None if before.is_none() => self.replace(holder, &Value::Sequence(Vec::new(), false)),
-            Some(after) if !layout.starts_line(head) => {
-                let range = head..layout.head(after);
-                splice(
-                    range.clone(),
-                    self.comments_before(range, layout.column(head)),
-                )
-            }
-            _ if moving => splice(layout.lead(head)..layout.tail(index), ""),
-            _ => {
-                let range = layout.line_start(head)..layout.line_end(end);
-                splice(
-                    range.clone(),
-                    self.kept_comments(range, layout.column(head)),
-                )
-            }
-        })
+
+        // A block with no entries would read as null, so it becomes `{}` or `[]`.
+        if previous.is_none() && next.is_none() {
+            let empty = match layout.indicator_of(value) {
+                Indicator::Colon => Value::Mapping(Vec::new()),
+                Indicator::Dash => Value::block_sequence(Vec::new()),
+            };
+            return Some(self.replace(parent, &empty));
+        }
+
+        // The entry shares its line with a dash, as in `- a: 1`, so the next one moves up.
+        if let Some(next) = next
+            && !layout.starts_line(start)
+        {
+            return Some(self.remove_within_line(start..layout.entry_start(next), column));
+        }
+
+        if comments == Comments::Move {
+            let range = layout.entry_lines_start(value)..layout.entry_lines_end(value);
+            return Some(Splice::new(range, ""));
+        }
+
+        let range = layout.line_start(start)..layout.line_end(end);
+        let kept = self.print_comment_lines(range.clone(), column);
+        Some(Splice::new(range, kept))
     }
 
-    /// Puts the entry of `source`, as it is written, in the place of the entry of `target`.
-    pub fn transfer(&self, source: usize, target: usize) -> Option<[Splice; 2]> {
+    /// Moves the entry of `source` to the place of the entry of `target`, whose key it takes.
+    ///
+    /// Between two block mappings, it keeps its comments and the way that it is written. Elsewhere
+    /// its value is printed anew.
+    pub fn transfer(&self, source: usize, target: usize) -> Option<Vec<Splice>> {
         let layout = self.layout;
-        let (from, to) = (layout.head(source), layout.head(target));
-        let has_siblings = layout
-            .sibling(source, 2)
-            .or(layout.sibling(source, -2))
-            .is_some();
-        let keys = layout.key(source).zip(layout.key(target));
-        let is_plain =
-            !layout.in_brackets(source) && !layout.in_brackets(target) && layout.starts_line(from);
-        let Some((old_key, new_key)) = keys.filter(|_| is_plain && has_siblings) else {
-            return Some([
-                self.replace(target, &Value::of(layout, source)),
-                self.remove(source, false)?,
-            ]);
-        };
-        let shifted = |range: Range<usize>| {
-            print::shifted(&layout.text[range], layout.column(from), layout.column(to))
-        };
-        let (key_end, tail) = (layout.nodes[old_key].span.end, layout.tail(source));
-        let line = layout.line_start(to)..layout.line_end(layout.nodes[target].span.end);
-        let text = self.kept_comments(line.clone(), layout.column(to))
-            + &shifted(layout.lead(from)..layout.line_start(from))
-            + &layout.text[line.start..layout.nodes[new_key].span.end]
-            + &layout.text[key_end..layout.line_end(key_end)]
-            + &shifted(layout.line_end(key_end)..tail);
-        Some([splice(line, text), self.remove(source, true)?])
+        if let Some(source_key) = layout.key_of(source)
+            && let Some(target_key) = layout.key_of(target)
+            && self.can_move_lines(source, target)
+        {
+            let copy = self.copy_lines(source_key, source, target_key, target);
+            return Some(vec![copy, self.remove_entry(source, Comments::Move)?]);
+        }
+
+        let copy = self.replace(target, &Value::from_node(layout, source));
+        Some(vec![copy, self.remove(source)?])
     }
 
-    pub fn rename(&self, index: usize, to: &Step) -> Option<Splice> {
-        let Step::Key(key) = to else { return None };
-        Some(splice(
-            self.layout.nodes[self.layout.key(index)?].span.range(),
-            print::key(key),
-        ))
-    }
-
-    /// Puts the only item of a sequence in its place.
-    pub fn unwrap(&self, sequence: usize) -> Option<Splice> {
+    /// Returns whether the entry of `source` is whole lines, which can go without emptying a block.
+    fn can_move_lines(&self, source: usize, target: usize) -> bool {
         let layout = self.layout;
-        let (Kind::Sequence, [item]) =
-            (&layout.nodes[sequence].kind, &layout.children[sequence][..])
-        else {
+        let has_neighbour = self.neighbour(source, Side::Start).is_some()
+            || self.neighbour(source, Side::End).is_some();
+
+        has_neighbour
+            && !layout.in_brackets(source)
+            && !layout.in_brackets(target)
+            && layout.starts_line(layout.entry_start(source))
+    }
+
+    /// Writes the lines of the entry of `source` over that of `target`, in the target's column.
+    fn copy_lines(
+        &self,
+        source_key: usize,
+        source: usize,
+        target_key: usize,
+        target: usize,
+    ) -> Splice {
+        let layout = self.layout;
+        let source_key = layout.nodes[source_key].span;
+        let target_key = layout.nodes[target_key].span;
+        let source_column = layout.column(source_key.start);
+        let target_column = layout.column(target_key.start);
+
+        let first_line_end = layout.line_end(source_key.end);
+        let above = layout.entry_lines_start(source)..layout.line_start(source_key.start);
+        let below = first_line_end..layout.entry_lines_end(source);
+        let replaced =
+            layout.line_start(target_key.start)..layout.line_end(layout.nodes[target].span.end);
+
+        let mut text = self.print_comment_lines(replaced.clone(), target_column);
+        text += &print::reindent(&layout.text[above], source_column, target_column);
+        text += &layout.text[replaced.start..target_key.end];
+        text += &layout.text[source_key.end..first_line_end];
+        text += &print::reindent(&layout.text[below], source_column, target_column);
+        Splice::new(replaced, text)
+    }
+
+    /// Gives a value another key. Returns `None` unless both the old and the new step are keys.
+    pub fn rename(&self, value: usize, new_step: &Step) -> Option<Splice> {
+        let Step::Key(new_key) = new_step else {
             return None;
         };
-        if layout.in_brackets(*item) || layout.key(sequence).is_none() {
-            return Some(self.replace(sequence, &Value::of(layout, *item)));
+        let old_key = self.layout.key_of(value)?;
+
+        let range = self.layout.nodes[old_key].span.range();
+        Some(Splice::new(range, print::print_key(new_key)))
+    }
+
+    /// Puts the only item of a sequence in its place. Returns `None` for any other node.
+    pub fn unwrap_sequence(&self, sequence: usize) -> Option<Splice> {
+        let layout = self.layout;
+        if layout.nodes[sequence].kind != Kind::Sequence {
+            return None;
         }
-        let dash = layout.head(*item);
-        let range = layout.line_start(dash)..layout.tail(*item);
-        let lines = format!(
-            "{} {}",
-            &layout.text[range.start..dash],
-            &layout.text[dash + 1..range.end]
-        );
-        let lines = lines
-            .trim_start_matches(' ')
-            .strip_prefix('\n')
-            .unwrap_or(&lines);
-        let from = layout.column(past_properties(layout.text, dash + 1));
-        Some(splice(
-            range,
-            print::shifted(
-                lines,
-                from,
-                layout.column(layout.head(sequence)) + self.style.mapping,
-            ),
-        ))
+        let [item] = layout.children[sequence][..] else {
+            return None;
+        };
+        if layout.in_brackets(item) || layout.key_of(sequence).is_none() {
+            return Some(self.replace(sequence, &Value::from_node(layout, item)));
+        }
+
+        // Blank out the dash, and drop its line if nothing else is on it.
+        let dash = layout.entry_start(item);
+        let range = layout.line_start(dash)..layout.entry_lines_end(item);
+        let before_dash = &layout.text[range.start..dash];
+        let after_dash = &layout.text[dash + 1..range.end];
+        let blanked = format!("{before_dash} {after_dash}");
+        let lines = match blanked.trim_start_matches(' ').strip_prefix('\n') {
+            Some(later_lines) => later_lines,
+            None => &blanked,
+        };
+
+        let old_column = layout.column(skip_properties(layout.text, dash + 1));
+        let new_column = layout.entry_column(sequence) + self.style.mapping_indent;
+        let reindented = print::reindent(lines, old_column, new_column);
+        Some(Splice::new(range, reindented))
     }
 
-    fn kept_comments(&self, range: Range<usize>, column: usize) -> String {
-        self.layout
-            .comments(range)
-            .map(|comment| format!("{}{comment}\n", " ".repeat(column)))
-            .collect()
+    /// Returns the value of the entry beside this one, towards one side of their collection.
+    fn neighbour(&self, value: usize, side: Side) -> Option<usize> {
+        // In a mapping, a key stands between two values.
+        let distance = match self.layout.indicator_of(value) {
+            Indicator::Colon => 2,
+            Indicator::Dash => 1,
+        };
+        match side {
+            Side::Start => self.layout.sibling(value, -distance),
+            Side::End => self.layout.sibling(value, distance),
+        }
     }
 
-    /// For a place in the middle of a line.
-    fn comments_before(&self, range: Range<usize>, column: usize) -> String {
-        self.layout
-            .comments(range)
-            .map(|comment| format!(" {comment}\n{}", " ".repeat(column)))
-            .collect()
+    /// Prints the comments in `range` as whole lines that start in `column`.
+    fn print_comment_lines(&self, range: Range<usize>, column: usize) -> String {
+        let margin = " ".repeat(column);
+        let mut lines = String::new();
+        for comment in self.layout.comments_in(range) {
+            lines.push_str(&format!("{margin}{comment}\n"));
+        }
+        lines
+    }
+
+    /// Removes a range that starts in the middle of a line, and keeps the comments in it.
+    ///
+    /// After each comment, the text goes on in `column` of the next line.
+    fn remove_within_line(&self, range: Range<usize>, column: usize) -> Splice {
+        let margin = " ".repeat(column);
+        let mut kept = String::new();
+        for comment in self.layout.comments_in(range.clone()) {
+            kept.push_str(&format!(" {comment}\n{margin}"));
+        }
+        Splice::new(range, kept)
+    }
+}
+
+/// Prints a string of one line in the quotes that `old_text` has. Returns `None` if it has none.
+fn print_in_same_quotes(value: &Value, old_text: &str) -> Option<String> {
+    let Value::Scalar { text, bare } = value else {
+        return None;
+    };
+    let is_string = !bare || reads_as_string(text);
+    if !is_string || text.contains('\n') {
+        return None;
+    }
+
+    match old_text.chars().next()? {
+        '"' => Some(print::double_quote(text)),
+        '\'' => Some(print::single_quote(text)),
+        _ => None,
     }
 }

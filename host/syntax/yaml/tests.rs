@@ -1,68 +1,78 @@
+//! Tests of the YAML reader and of edits by key path.
+
 use super::*;
 
-fn path(text: &str) -> Vec<Step> {
-    text.split('.')
-        .map(|step| {
-            step.parse()
-                .map_or_else(|_| Step::Key(step.to_owned()), Step::Index)
-        })
-        .collect()
+/// Parses a dotted path, in which a number is an index.
+fn parse_path(text: &str) -> Vec<Step> {
+    let mut path = Vec::new();
+    for step in text.split('.') {
+        match step.parse() {
+            Ok(index) => path.push(Step::Index(index)),
+            Err(_) => path.push(Step::Key(step.to_owned())),
+        }
+    }
+    path
 }
 
-/// Each edit is a verb, a path and perhaps a value.
-fn edited(text: &str, edits: &[&str]) -> Result<String, String> {
-    let read = |line: &&str| {
-        let [verb, at, value] =
-            [0, 1, 2].map(|part| line.splitn(3, ' ').nth(part).unwrap_or_default());
-        let change = match verb {
-            "set" => Change::Set(value.to_owned()),
-            "append" => Change::Append(value.to_owned()),
-            "prepend" => Change::Prepend(value.to_owned()),
-            "move" => Change::MoveTo(path(value)),
-            "unwrap" => Change::Unwrap,
-            _ => Change::Remove,
-        };
-        Edit {
-            path: path(at),
-            change,
-        }
+/// Parses an edit that is written as a verb, a path and perhaps a value, such as `set a.0 x`.
+fn parse_edit(line: &str) -> Edit {
+    let (verb, rest) = line.split_once(' ').unwrap();
+    let (path, value) = rest.split_once(' ').unwrap_or((rest, ""));
+
+    let change = match verb {
+        "set" => Change::Set(value.to_owned()),
+        "append" => Change::Append(value.to_owned()),
+        "prepend" => Change::Prepend(value.to_owned()),
+        "move" => Change::MoveTo(parse_path(value)),
+        "unwrap" => Change::Unwrap,
+        "remove" => Change::Remove,
+        _ => panic!("`{verb}` is no edit"),
     };
-    edit(text, &edits.iter().map(read).collect::<Vec<_>>())
+    Edit {
+        path: parse_path(path),
+        change,
+    }
+}
+
+fn apply(text: &str, edits: &[&str]) -> Result<String, String> {
+    let edits: Vec<Edit> = edits.iter().copied().map(parse_edit).collect();
+    edit(text, &edits)
 }
 
 #[track_caller]
 fn check(text: &str, edits: &[&str], expected: &str) {
-    assert_eq!(edited(text, edits).as_deref(), Ok(expected));
+    assert_eq!(apply(text, edits).as_deref(), Ok(expected));
+}
+
+#[track_caller]
+fn assert_unreadable(text: &str, cause: &str) {
+    let error = parse(text).unwrap_err();
+    assert!(error.contains(cause), "{error}");
 }
 
 #[test]
 fn spans_are_bytes_and_aliases_point_at_anchors() {
     let text = "é: &x [1, 2]\r\nb: *x\r\n---\r\nc: 'd' # it's the end\r\n---\r\ne:\r\n\r\n";
     let documents = parse(text).unwrap();
-    let source = |node: &Node| &text[node.span.range()];
-    assert_eq!(source(&documents[0][2]), "&x [1, 2]");
+
+    assert_eq!(&text[documents[0][2].span.range()], "&x [1, 2]");
     assert_eq!(documents[0][6].kind, Kind::Alias(2));
-    assert_eq!(source(&documents[1][0]), "c: 'd'");
-    assert_eq!(source(&documents[2][0]), "e:");
+    assert_eq!(&text[documents[1][0].span.range()], "c: 'd'");
+    assert_eq!(&text[documents[2][0].span.range()], "e:");
 }
 
 #[test]
 fn bombs_loops_deep_nests_and_templates_are_refused() {
-    let levels = (1..12).map(|level| {
-        format!(
-            "k{level}: &a{level} [{}]\n",
-            format!("*a{}, ", level - 1).repeat(9)
-        )
-    });
-    let bomb = format!("k0: &a0 x\n{}", levels.collect::<String>());
-    assert!(parse(&bomb).unwrap_err().contains("aliases stand for more"));
-    assert!(parse("a: &a [*a]\n").unwrap_err().contains("holds itself"));
-    assert!(parse(&"- ".repeat(300)).unwrap_err().contains("nested"));
-    assert!(
-        parse("name: {{ .Values.name }}\n")
-            .unwrap_err()
-            .contains("template")
-    );
+    let mut bomb = "k0: &a0 x\n".to_owned();
+    for level in 1..12 {
+        let aliases = format!("*a{}, ", level - 1).repeat(9);
+        bomb.push_str(&format!("k{level}: &a{level} [{aliases}]\n"));
+    }
+
+    assert_unreadable(&bomb, "aliases stand for more");
+    assert_unreadable("a: &a [*a]\n", "holds itself");
+    assert_unreadable(&"- ".repeat(300), "nested");
+    assert_unreadable("name: {{ .Values.name }}\n", "template");
 }
 
 #[test]
@@ -118,7 +128,8 @@ fn removal_keeps_comments() {
 #[test]
 fn a_move_takes_comments_and_block_text_along() {
     let text = "s:\n  # about\n  r: # here\n    - |\n      text\n       \n\n      more\n  k: v";
-    let expected = "s:\n  k: v\n  p:\n    - n1: 1\n      # about\n      q: # here\n        - |\n          text\n           \n\n          more";
+    let expected = "s:\n  k: v\n  p:\n    - n1: 1\n      # about\n      \
+                    q: # here\n        - |\n          text\n           \n\n          more";
     check(text, &["set s.p.0.n1 1", "move s.r s.p.0.q"], expected);
     check("a: 1 # one\nb: 2\n", &["move a c"], "c: 1 # one\nb: 2\n");
 }
@@ -131,11 +142,9 @@ fn a_list_of_one_becomes_its_item() {
         &["unwrap a.0.b", "unwrap a", "unwrap e"],
         "a:\n  b: # why\n    c: 1\n    d: 2\ne:\n  f: 1\n",
     );
-    assert!(
-        edited("a: [1, 2]\n", &["unwrap a"])
-            .unwrap_err()
-            .contains("`a`")
-    );
+
+    let error = apply("a: [1, 2]\n", &["unwrap a"]).unwrap_err();
+    assert!(error.contains("`a`"));
 }
 
 #[test]
@@ -169,44 +178,62 @@ fn a_byte_order_mark_and_a_missing_line_break_stay() {
 
 #[test]
 fn a_stray_carriage_return_or_byte_order_mark_is_refused() {
-    assert!(edited("a: 1\n\u{feff}b: 2\n", &["remove a"]).is_err());
-    assert!(
-        edited("a:\n\rb:\n  c: 1\n", &["set d 2"])
-            .unwrap_err()
-            .contains("CR alone")
-    );
+    assert!(apply("a: 1\n\u{feff}b: 2\n", &["remove a"]).is_err());
+
+    let error = apply("a:\n\rb:\n  c: 1\n", &["set d 2"]).unwrap_err();
+    assert!(error.contains("CR alone"));
+}
+
+const VARIED_DOCUMENT: &str = "\
+# top
+a:
+  b: [1, {c: 2}] # flow
+  d:
+  - e: 'x'
+    f: |
+      text
+  -
+    g:
+  # between
+  h: &h
+    i: 1
+j: *h
+k:
+    - - 1
+      - 2
+";
+
+/// Returns an edit of [`VARIED_DOCUMENT`], in the form that [`parse_edit`] reads.
+fn random_edit(random: &mut fastrand::Rng) -> String {
+    let paths = [
+        "a", "a.b", "a.b.1", "a.b.1.c", "a.d", "a.d.0", "a.d.0.e", "a.d.0.f", "a.d.1.g", "a.h.i",
+        "j.i", "k.0", "k.0.1", "new.key",
+    ];
+    let values = ["x", "[p, q]", "{m: {o: [{r: 1}]}}", "\"a\\nb\\n\""];
+
+    let path = paths[random.usize(..paths.len())];
+    let value = values[random.usize(..values.len())];
+    match random.usize(..4) {
+        0 => format!("set {path} {value}"),
+        1 => format!("append {path} {value}"),
+        2 => format!("remove {path}"),
+        _ => format!("move {path} to.here"),
+    }
 }
 
 /// `edit` compares its result with the data, so this shows that it seldom has to refuse.
 #[test]
 fn random_edits_of_a_varied_document_all_succeed() {
-    let text = "# top\na:\n  b: [1, {c: 2}] # flow\n  d:\n  - e: 'x'\n    f: |\n      text\n  -\n    g:\n  # between\n  h: &h\n    i: 1\nj: *h\nk:\n    - - 1\n      - 2\n";
-    let places = [
-        "a", "a.b", "a.b.1", "a.b.1.c", "a.d", "a.d.0", "a.d.0.e", "a.d.0.f", "a.d.1.g", "a.h.i",
-        "j.i", "k.0", "k.0.1", "new.key",
-    ];
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..2000 {
-        let mut one = || {
-            let at = places[random.usize(..places.len())];
-            let value = ["x", "[p, q]", "{m: {o: [{r: 1}]}}", "\"a\\nb\\n\""][random.usize(..4)];
-            [
-                format!("set {at} {value}"),
-                format!("append {at} {value}"),
-                format!("remove {at}"),
-                format!("move {at} to.here"),
-            ][random.usize(..4)]
-            .clone()
-        };
-        let edits = [one(), one(), one()];
-        let result = edited(text, &edits.each_ref().map(String::as_str));
-        assert!(
-            result
-                .as_ref()
-                .err()
-                .is_none_or(|error| error.contains("usual shape")),
-            "{edits:?}: {result:?}"
-        );
+        let first = random_edit(&mut random);
+        let second = random_edit(&mut random);
+        let third = random_edit(&mut random);
+        let edits = [first.as_str(), second.as_str(), third.as_str()];
+
+        if let Err(error) = apply(VARIED_DOCUMENT, &edits) {
+            assert!(error.contains("usual shape"), "{edits:?}: {error}");
+        }
     }
 }
 
@@ -218,12 +245,31 @@ fn json_stays_json_in_its_own_layout() {
         "move b.old b.steps.0.new",
         "remove c",
     ];
-    check(
-        "{\n\t\"a\": [ 1.50, \"\\u00e9\" ],\n\t\"b\": {\n\t\t\"old\": [true]\n\t},\n\t\"c\": null\n}\n",
-        &edits,
-        "{\n\t\"a\": [ 1.50, \"\\u00e9\" ],\n\t\"b\": {\n\t\t\"mode\": \"Pipeline\",\n\t\t\"steps\": [\n\t\t\t{\n\t\t\t\t\"n\": 1,\
-         \n\t\t\t\t\"on\": \"word\",\n\t\t\t\t\"new\": [\n\t\t\t\t\ttrue\n\t\t\t\t]\n\t\t\t}\n\t\t]\n\t}\n}\n",
-    );
+
+    let with_tabs = "{\n\
+        \t\"a\": [ 1.50, \"\\u00e9\" ],\n\
+        \t\"b\": {\n\
+        \t\t\"old\": [true]\n\
+        \t},\n\
+        \t\"c\": null\n\
+        }\n";
+    let expected = "{\n\
+        \t\"a\": [ 1.50, \"\\u00e9\" ],\n\
+        \t\"b\": {\n\
+        \t\t\"mode\": \"Pipeline\",\n\
+        \t\t\"steps\": [\n\
+        \t\t\t{\n\
+        \t\t\t\t\"n\": 1,\n\
+        \t\t\t\t\"on\": \"word\",\n\
+        \t\t\t\t\"new\": [\n\
+        \t\t\t\t\ttrue\n\
+        \t\t\t\t]\n\
+        \t\t\t}\n\
+        \t\t]\n\
+        \t}\n\
+        }\n";
+    check(with_tabs, &edits, expected);
+
     check(
         r#"{"b":{"old":"1"},"c":2}"#,
         &edits,

@@ -1,162 +1,249 @@
-//! A document as data, with aliases and `<<` keys worked in. An edit of the text must do just what it does here.
+//! A document as data, with its aliases and `<<` keys expanded.
+//!
+//! This defines what each edit means. An edit of the text must give just what it gives here.
 
 use super::layout::Layout;
-use super::{Change, Edit, Kind, Step};
+use super::{Change, Edit, Kind, ROOT, Step};
 
+/// Words that are no strings without quotes, in any letter case. YAML 1.1 added most of them.
+const RESERVED_WORDS: [&str; 13] = [
+    "", "~", "null", "true", "false", "yes", "no", "on", "off", "y", "n", ".inf", ".nan",
+];
+
+/// A YAML value. `bare` means that it is written without quotes or brackets.
 #[derive(Clone, Debug)]
-pub enum Value {
-    /// The text, and whether it has no quotes.
-    Scalar(String, bool),
-    /// The items, and whether they have no brackets.
-    Sequence(Vec<Value>, bool),
-    Mapping(Vec<(String, Value)>),
+pub(super) enum Value {
+    Scalar { text: String, bare: bool },
+    Sequence { items: Vec<Value>, bare: bool },
+    Mapping(Vec<Field>),
 }
 
-/// Whether a scalar is text even with no quotes, in YAML 1.1 too.
-pub fn reads_as_text(text: &str) -> bool {
-    let words = [
-        "", "~", "null", "true", "false", "yes", "no", "on", "off", "y", "n", ".inf", ".nan",
-    ];
-    let digits = text.trim_start_matches(['+', '-']).replace('_', "");
-    !words.contains(&text.to_lowercase().as_str())
-        && digits.parse::<f64>().is_err()
-        && !digits.starts_with("0x")
-        && !digits.starts_with("0o")
+/// A key of a mapping, and its value.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Field {
+    pub key: String,
+    pub value: Value,
 }
 
+impl Value {
+    pub const NULL: Self = Self::Scalar {
+        text: String::new(),
+        bare: true,
+    };
+
+    /// Parses a value from YAML text. Returns `None` if the text is not one valid document.
+    pub fn parse(text: &str) -> Option<Self> {
+        let layout = Layout::new(text).ok()?;
+        Some(Self::from_node(&layout, ROOT))
+    }
+
+    /// Returns the data that a node of a document stands for.
+    pub fn from_node(layout: &Layout, index: usize) -> Self {
+        let node = &layout.nodes[index];
+        match &node.kind {
+            Kind::Scalar(text) => Self::Scalar {
+                text: text.clone(),
+                bare: node.bare,
+            },
+            Kind::Alias(anchored) => Self::from_node(layout, *anchored),
+            Kind::Sequence => {
+                let mut items = Vec::new();
+                for &item in &layout.children[index] {
+                    items.push(Self::from_node(layout, item));
+                }
+                Self::Sequence {
+                    items,
+                    bare: node.bare,
+                }
+            }
+            Kind::Mapping => {
+                let mut fields = Vec::new();
+                for entry in layout.entries(index) {
+                    fields.push(Field {
+                        key: entry.key.to_owned(),
+                        value: Self::from_node(layout, entry.value),
+                    });
+                }
+                Self::Mapping(fields)
+            }
+        }
+    }
+
+    /// Creates a sequence that is written with dashes.
+    pub fn block_sequence(items: Vec<Self>) -> Self {
+        Self::Sequence { items, bare: true }
+    }
+
+    pub fn is_null(&self) -> bool {
+        match self {
+            Self::Scalar { text, bare: true } => matches!(text.as_str(), "" | "~" | "null"),
+            _ => false,
+        }
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Self::Scalar { .. })
+    }
+
+    /// Wraps this value in the collections that `path` leads through: `a[0]` gives `{a: [self]}`.
+    pub fn nest_under(self, path: &[Step]) -> Self {
+        let mut value = self;
+        for step in path.iter().rev() {
+            value = match step {
+                Step::Key(key) => Self::Mapping(vec![Field {
+                    key: key.clone(),
+                    value,
+                }]),
+                Step::Index(_) => Self::block_sequence(vec![value]),
+            };
+        }
+        value
+    }
+
+    /// Applies an edit. Returns `None` if its value does not parse, or its path does not fit.
+    pub fn apply(&mut self, edit: &Edit) -> Option<()> {
+        let path = &edit.path;
+        match &edit.change {
+            Change::Set(text) => *self.get_or_create(path)? = Self::parse(text)?,
+            Change::Append(text) => {
+                let items = self.get_or_create(path)?.make_sequence()?;
+                items.push(Self::parse(text)?);
+            }
+            Change::Prepend(text) => {
+                let items = self.get_or_create(path)?.make_sequence()?;
+                items.insert(0, Self::parse(text)?);
+            }
+            Change::Remove => {
+                self.remove(path);
+            }
+            Change::MoveTo(destination) => {
+                if let Some(value) = self.remove(path) {
+                    *self.get_or_create(destination)? = value;
+                }
+            }
+            Change::Unwrap => {
+                let sequence = self.get_or_create(path)?;
+                let items = sequence.make_sequence()?;
+                if items.len() != 1 {
+                    return None;
+                }
+                *sequence = items.remove(0);
+            }
+        }
+        Some(())
+    }
+
+    /// Returns the items of a sequence. A null first becomes an empty sequence.
+    fn make_sequence(&mut self) -> Option<&mut Vec<Self>> {
+        if self.is_null() {
+            *self = Self::block_sequence(Vec::new());
+        }
+        match self {
+            Self::Sequence { items, .. } => Some(items),
+            _ => None,
+        }
+    }
+
+    fn child(&mut self, step: &Step) -> Option<&mut Self> {
+        match (self, step) {
+            (Self::Mapping(fields), Step::Key(key)) => {
+                let field = fields.iter_mut().find(|field| field.key == *key)?;
+                Some(&mut field.value)
+            }
+            (Self::Sequence { items, .. }, Step::Index(index)) => items.get_mut(*index),
+            _ => None,
+        }
+    }
+
+    /// Returns the value at `path`, and creates what is missing on the way.
+    fn get_or_create(&mut self, path: &[Step]) -> Option<&mut Self> {
+        let mut value = self;
+        for step in path {
+            if value.child(step).is_none() {
+                value.add_null_child(step);
+            }
+            value = value.child(step)?;
+        }
+        Some(value)
+    }
+
+    /// Adds a null under a new key or as the last item, if this value can hold one.
+    fn add_null_child(&mut self, step: &Step) {
+        if self.is_null() {
+            *self = Self::NULL.nest_under(std::slice::from_ref(step));
+            return;
+        }
+        match (self, step) {
+            (Self::Mapping(fields), Step::Key(key)) => fields.push(Field {
+                key: key.clone(),
+                value: Self::NULL,
+            }),
+            (Self::Sequence { items, .. }, Step::Index(_)) => items.push(Self::NULL),
+            _ => {}
+        }
+    }
+
+    /// Removes the value at `path` and returns it, if there is one.
+    fn remove(&mut self, path: &[Step]) -> Option<Self> {
+        let (last_step, parent_path) = path.split_last()?;
+        let mut parent = self;
+        for step in parent_path {
+            parent = parent.child(step)?;
+        }
+
+        match (parent, last_step) {
+            (Self::Mapping(fields), Step::Key(key)) => {
+                let position = fields.iter().position(|field| field.key == *key)?;
+                Some(fields.remove(position).value)
+            }
+            (Self::Sequence { items, .. }, Step::Index(index)) if *index < items.len() => {
+                Some(items.remove(*index))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Compares meanings. The order of keys and brackets do not count, and quotes count only where
+/// they change the type.
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
+        if self.is_null() && other.is_null() {
+            return true;
+        }
         match (self, other) {
-            (Self::Scalar(one, bare), Self::Scalar(two, also)) => {
-                (self.is_null() && other.is_null())
-                    || (one == two && (bare == also || reads_as_text(one)))
+            (
+                Self::Scalar { text, bare },
+                Self::Scalar {
+                    text: other_text,
+                    bare: other_bare,
+                },
+            ) => text == other_text && (bare == other_bare || reads_as_string(text)),
+            (Self::Sequence { items: left, .. }, Self::Sequence { items: right, .. }) => {
+                left == right
             }
-            (Self::Sequence(one, _), Self::Sequence(two, _)) => one == two,
-            (Self::Mapping(one), Self::Mapping(two)) => {
-                one.len() == two.len() && sorted(one) == sorted(two)
+            (Self::Mapping(left), Self::Mapping(right)) => {
+                left.len() == right.len() && sort_by_key(left) == sort_by_key(right)
             }
             _ => false,
         }
     }
 }
 
-fn sorted(entries: &[(String, Value)]) -> Vec<&(String, Value)> {
-    let mut entries: Vec<_> = entries.iter().collect();
-    entries.sort_by_key(|(key, _)| key);
-    entries
+/// Returns whether a scalar is a string even without quotes, in YAML 1.1 too.
+pub(super) fn reads_as_string(text: &str) -> bool {
+    if RESERVED_WORDS.contains(&text.to_lowercase().as_str()) {
+        return false;
+    }
+
+    let digits = text.trim_start_matches(['+', '-']).replace('_', "");
+    let is_number =
+        digits.parse::<f64>().is_ok() || digits.starts_with("0x") || digits.starts_with("0o");
+    !is_number
 }
 
-impl Value {
-    pub const NULL: Self = Self::Scalar(String::new(), true);
-
-    pub fn read(text: &str) -> Result<Self, String> {
-        Ok(Self::of(&Layout::new(text)?, 0))
-    }
-
-    pub fn of(layout: &Layout, index: usize) -> Self {
-        let (node, children) = (&layout.nodes[index], &layout.children[index]);
-        match &node.kind {
-            Kind::Scalar(text) => Self::Scalar(text.clone(), node.bare),
-            Kind::Alias(anchored) => Self::of(layout, *anchored),
-            Kind::Sequence => Self::Sequence(
-                children.iter().map(|it| Self::of(layout, *it)).collect(),
-                node.bare,
-            ),
-            Kind::Mapping => {
-                let entries = layout.entries(index).into_iter();
-                Self::Mapping(
-                    entries
-                        .map(|(key, value)| (key.to_owned(), Self::of(layout, value)))
-                        .collect(),
-                )
-            }
-        }
-    }
-
-    pub fn is_null(&self) -> bool {
-        matches!(self, Self::Scalar(text, true) if ["", "~", "null"].contains(&text.as_str()))
-    }
-
-    /// The collections that hold `self` at `path`.
-    pub fn under(self, path: &[Step]) -> Self {
-        path.iter().rev().fold(self, |inner, step| match step {
-            Step::Key(key) => Self::Mapping(vec![(key.clone(), inner)]),
-            Step::Index(_) => Self::Sequence(vec![inner], true),
-        })
-    }
-
-    pub fn apply(&mut self, Edit { path, change }: &Edit) -> Option<()> {
-        match change {
-            Change::Set(text) => *self.reach(path)? = Self::read(text).ok()?,
-            Change::Append(text) => self.reach(path)?.items()?.push(Self::read(text).ok()?),
-            Change::Prepend(text) => self.reach(path)?.items()?.insert(0, Self::read(text).ok()?),
-            Change::Remove => drop(self.take(path)),
-            Change::MoveTo(to) => {
-                if let Some(value) = self.take(path) {
-                    *self.reach(to)? = value;
-                }
-            }
-            Change::Unwrap => {
-                let place = self.reach(path)?;
-                *place = Some(place.items()?)
-                    .filter(|items| items.len() == 1)?
-                    .pop()?;
-            }
-        }
-        Some(())
-    }
-
-    fn items(&mut self) -> Option<&mut Vec<Self>> {
-        if self.is_null() {
-            *self = Self::Sequence(Vec::new(), true);
-        }
-        if let Self::Sequence(items, _) = self {
-            Some(items)
-        } else {
-            None
-        }
-    }
-
-    fn child(&mut self, step: &Step) -> Option<&mut Self> {
-        match (self, step) {
-            (Self::Mapping(entries), Step::Key(key)) => entries
-                .iter_mut()
-                .find(|it| it.0 == *key)
-                .map(|it| &mut it.1),
-            (Self::Sequence(items, _), Step::Index(index)) => items.get_mut(*index),
-            _ => None,
-        }
-    }
-
-    /// The place at a path, made if it is missing.
-    fn reach(&mut self, path: &[Step]) -> Option<&mut Self> {
-        path.iter().try_fold(self, |value, step| {
-            match (value.child(step).is_some(), &mut *value, step) {
-                (true, ..) => {}
-                (_, Self::Mapping(entries), Step::Key(key)) => {
-                    entries.push((key.clone(), Self::NULL))
-                }
-                (_, Self::Sequence(items, _), Step::Index(_)) => items.push(Self::NULL),
-                (_, null, _) if null.is_null() => {
-                    *null = Self::NULL.under(std::slice::from_ref(step))
-                }
-                _ => {}
-            }
-            value.child(step)
-        })
-    }
-
-    fn take(&mut self, path: &[Step]) -> Option<Self> {
-        let (last, above) = path.split_last()?;
-        match (above.iter().try_fold(self, Self::child)?, last) {
-            (Self::Mapping(entries), Step::Key(key)) => entries
-                .iter()
-                .position(|it| it.0 == *key)
-                .map(|at| entries.remove(at).1),
-            (Self::Sequence(items, _), Step::Index(index)) => {
-                (*index < items.len()).then(|| items.remove(*index))
-            }
-            _ => None,
-        }
-    }
+fn sort_by_key(fields: &[Field]) -> Vec<&Field> {
+    let mut sorted: Vec<&Field> = fields.iter().collect();
+    sorted.sort_by_key(|field| &field.key);
+    sorted
 }

@@ -1,19 +1,21 @@
-//! All that makes up for hcl-edit, where it reads a text otherwise than the engines do.
+//! Makes up for hcl-edit, wherever it reads a text otherwise than the engines do.
 //!
-//! hcl-edit never sees the real text, but a masked copy of the same length, so its spans hold for both. Where a mask
-//! hides a value, [`Corrections`] has the real one.
+//! hcl-edit never sees the real text. It gets a masked copy of the same length, so its spans hold
+//! for both. Where a mask hides a value, [`Corrections`] has the real one.
 //!
 //! | hcl-edit | Remedy |
 //! |---|---|
-//! | Refuses a byte order mark, and a lone CR in a comment | Both become spaces, as all comments do |
+//! | Refuses a byte order mark, and a lone CR in a comment | Both become spaces, as comments do |
 //! | Refuses many line breaks inside brackets | They become spaces |
-//! | Reads on past a line break after a call or a tuple | In an object it becomes a comma; elsewhere, see [`faults`] |
-//! | Ends a heredoc too soon or too late, cuts another indent, keeps escapes inside a directive, ignores `~` | [`templates`] |
+//! | Reads on past a line break after a call or a tuple | In an object, it becomes a comma |
+//! | Does the same outside an object | [`missed_errors`] |
+//! | Ends a heredoc too soon or too late, and cuts another indent | [`templates`] |
+//! | Keeps escapes inside a directive, and ignores `~` | [`templates`] |
 //! | Rounds a long number, drops the sign of `-0`, and refuses rare spellings | [`numbers`] |
 //! | Refuses a repeated object key | [`repeated_keys`] |
-//! | Accepts some text that the engines refuse | [`faults`] |
+//! | Accepts some text that the engines refuse | [`missed_errors`] |
 
-mod faults;
+mod missed_errors;
 mod numbers;
 mod repeated_keys;
 mod templates;
@@ -23,105 +25,152 @@ use std::collections::{HashMap, HashSet};
 use hcl_edit::parser::Error;
 
 use crate::syntax::tokens::{Form, Kind, Token, Within, tokens};
-use crate::syntax::{Expr, Span, SyntaxError};
-use faults::Faults;
-use templates::Templates;
+use crate::syntax::{BYTE_ORDER_MARK, Expr, Span, SyntaxError};
+use missed_errors::ErrorFinder;
+use templates::TemplateMasker;
+
+/// The tree that hcl-edit built from a masked text, and what the masks hid from it.
+pub(super) struct Parsed<T> {
+    pub tree: T,
+    pub corrections: Corrections,
+}
 
 /// What the masks hide, by the offset at which hcl-edit finds each one.
 #[derive(Default)]
-pub struct Corrections {
-    /// A template's text, with its real span.
-    pub literals: HashMap<usize, (String, Span)>,
-    /// A number that is masked as zeros, or that hcl-edit reads without its sign.
+pub(super) struct Corrections {
+    /// The runs of text in templates.
+    pub literals: HashMap<usize, Literal>,
+    /// The numbers that are masked as zeros, or that hcl-edit reads without their sign.
     pub numbers: HashMap<usize, Expr>,
-    /// An object key that is masked as a name.
+    /// The object keys that are masked as names.
     pub keys: HashSet<usize>,
 }
 
-/// The copy that hcl-edit reads.
-struct Masked {
-    bytes: Vec<u8>,
-    corrections: Corrections,
-    keys_masked: usize,
+/// Text in a template, as the engines read it, and the place where it is really written.
+pub(super) struct Literal {
+    pub value: String,
+    pub span: Span,
 }
 
-impl Masked {
-    /// Puts `mask` at the start of the span, and fills the rest.
-    fn cover(&mut self, span: Span, mask: &str, filler: u8) {
-        let (start, rest) = self.bytes[span.range()].split_at_mut(mask.len());
-        start.copy_from_slice(mask.as_bytes());
-        rest.fill(filler);
-    }
-
-    /// Masks are ASCII, and cover whole characters.
-    fn text(&self) -> &str {
-        str::from_utf8(&self.bytes).unwrap_or_default()
-    }
-}
-
-/// Runs one of hcl-edit's parsers on a masked copy of the text.
-pub fn parse<T>(
+/// Runs one of hcl-edit's parsers on a masked copy of `text`.
+///
+/// If the text has several errors, this returns the first, whether or not hcl-edit finds it.
+pub(super) fn parse<T>(
     text: &str,
     form: Form,
     parser: fn(&str) -> Result<T, Error>,
-) -> Result<(T, Corrections), SyntaxError> {
-    let (mut masked, fault) = mask(text, form);
-    loop {
+) -> Result<Parsed<T>, SyntaxError> {
+    let mut masked = MaskedText::new(text);
+    let missed_error = apply_masks(&mut masked, text, form);
+
+    // Each round masks one more repeated key.
+    let tree = loop {
         let error = match parser(masked.text()) {
-            Ok(tree) => return fault.map_or(Ok((tree, masked.corrections)), Err),
+            Ok(tree) => break tree,
             Err(error) => error,
         };
+
         let offset = text.floor_char_boundary(error.location().offset());
+        if let Some(missed) = &missed_error
+            && missed.span.start <= offset
+        {
+            return Err(missed.clone());
+        }
+
         let span = Span::new(offset, text.ceil_char_boundary(offset + 1));
-        if let Some(earlier) = fault.as_ref().filter(|fault| fault.span.start <= offset) {
-            return Err(earlier.clone());
+        if !repeated_keys::is_cause_of(&error, masked.text(), form) {
+            return Err(convert_error(&error, span));
         }
-        // hcl-edit's errors have no kinds, so only their words tell them apart.
-        if error.message().contains("redefined object key") {
-            repeated_keys::mask(&mut masked, span)?;
-        } else if let Some((_, limit)) = error.message().split_once("expected at most ") {
-            return Err(SyntaxError::past_limit(
-                format!("it has more than {limit}"),
-                span,
-            ));
-        } else {
-            return Err(SyntaxError::new(error.message(), span));
-        }
+        repeated_keys::mask(&mut masked, span)?;
+    };
+
+    if let Some(missed) = missed_error {
+        return Err(missed);
+    }
+    Ok(Parsed {
+        tree,
+        corrections: masked.corrections,
+    })
+}
+
+/// Converts an error of hcl-edit, and marks it if it comes from a limit on nesting or on operators.
+///
+/// Only the message tells such an error apart. hcl-edit's errors have no kinds, and its limits
+/// count the recursion of its own parser, which the tokens do not show.
+fn convert_error(error: &Error, span: Span) -> SyntaxError {
+    match error.message().split_once("expected at most ") {
+        Some((_, limit)) => SyntaxError::past_limit(format!("it has more than {limit}"), span),
+        None => SyntaxError::new(error.message(), span),
     }
 }
 
-/// The masked copy, and the first error that hcl-edit might not find in it.
-fn mask(text: &str, form: Form) -> (Masked, Option<SyntaxError>) {
-    let mut masked = Masked {
-        bytes: text.into(),
-        corrections: Corrections::default(),
-        keys_masked: 0,
-    };
-    if form == Form::Body && text.starts_with('\u{feff}') {
-        masked.cover(Span::new(0, '\u{feff}'.len_utf8()), "", b' ');
+/// Masks all but repeated keys. Returns the first error that hcl-edit might miss in the result.
+fn apply_masks(masked: &mut MaskedText, text: &str, form: Form) -> Option<SyntaxError> {
+    if form == Form::Body && text.starts_with(BYTE_ORDER_MARK) {
+        masked.fill(Span::new(0, BYTE_ORDER_MARK.len_utf8()), b' ');
     }
-    let (mut templates, mut faults) = (Templates::new(text, form), Faults::default());
-    // Comments and the line breaks that mean nothing are passed over.
+
+    let mut templates = TemplateMasker::new(text, form);
+    let mut errors = ErrorFinder::default();
+    // The last token, apart from comments and the line breaks that mean nothing.
     let mut previous: Option<Token> = None;
+
     for token in tokens(text, form) {
-        faults.look_at(token);
+        errors.visit(token);
         match (token.kind, token.within) {
             (Kind::Comment, _) | (Kind::Newline, Within::Brackets) => {
-                masked.cover(token.span, "", b' ');
+                masked.fill(token.span, b' ');
                 continue;
             }
             (Kind::Newline, Within::Object) if previous.is_some_and(may_end_item) => {
-                masked.cover(token.span, ",", b' ');
+                masked.replace(token.span, ",");
             }
-            (Kind::Number, _) => faults.add(numbers::mask(&mut masked, token, previous).err()),
-            _ => faults.add(templates.take(&mut masked, token, previous).err()),
+            (Kind::Number, _) => errors.record(numbers::mask(masked, token, previous)),
+            _ => errors.record(templates.visit(masked, token, previous)),
         }
         previous = Some(token);
     }
-    faults.add(templates.finish(&mut masked).err());
-    (masked, faults.first)
+
+    errors.record(templates.finish(masked));
+    errors.into_first()
 }
 
+/// Returns whether a line break after this token separates two items of an object.
 fn may_end_item(token: Token) -> bool {
     !matches!(token.kind, Kind::Open | Kind::Newline) && token.text != ","
+}
+
+/// The copy of a text that hcl-edit reads.
+struct MaskedText {
+    bytes: Vec<u8>,
+    corrections: Corrections,
+    /// How many times a repeated key has been masked.
+    keys_masked: usize,
+}
+
+impl MaskedText {
+    fn new(text: &str) -> Self {
+        Self {
+            bytes: text.into(),
+            corrections: Corrections::default(),
+            keys_masked: 0,
+        }
+    }
+
+    /// Sets every byte of `span` to `filler`.
+    fn fill(&mut self, span: Span, filler: u8) {
+        self.bytes[span.range()].fill(filler);
+    }
+
+    /// Writes `mask` at the start of `span`, and spaces in the rest of it.
+    fn replace(&mut self, span: Span, mask: &str) {
+        let (start, rest) = self.bytes[span.range()].split_at_mut(mask.len());
+        start.copy_from_slice(mask.as_bytes());
+        rest.fill(b' ');
+    }
+
+    /// Returns the masked text. It is valid UTF-8, as masks are ASCII and cover whole characters.
+    fn text(&self) -> &str {
+        str::from_utf8(&self.bytes).unwrap_or_default()
+    }
 }

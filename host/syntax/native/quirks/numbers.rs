@@ -1,72 +1,91 @@
+//! Masks the numbers that hcl-edit would round or refuse.
+//!
 //! The engines' numbers have 512 bits, and more spellings than hcl-edit reads.
 
 use hcl_edit::expr::UnaryOperator;
 
-use super::Masked;
+use super::MaskedText;
 use crate::syntax::tokens::Token;
 use crate::syntax::{Expr, Kind, SyntaxError};
 
 /// So many decimal digits always survive in an `f64`.
 const EXACT_DIGITS: usize = f64::DIGITS as usize;
 
-pub fn mask(masked: &mut Masked, token: Token, previous: Option<Token>) -> Result<(), SyntaxError> {
-    // As in `list.0`.
-    let is_index = previous.is_some_and(|before| before.text == ".");
-    let refuse = |message| Err(SyntaxError::new(message, token.span));
-    let Ok(value) = token.text.parse::<f64>() else {
-        return refuse(if is_index {
-            "write these indexes in square brackets"
-        } else {
-            "this is no number"
-        });
+/// Masks `number` if hcl-edit would misread it, and records its real value.
+///
+/// A number that an `f64` cannot hold becomes `tonumber("...")`, which keeps all its digits.
+pub(super) fn mask(
+    masked: &mut MaskedText,
+    number: Token,
+    previous: Option<Token>,
+) -> Result<(), SyntaxError> {
+    if previous.is_some_and(|token| token.text == ".") {
+        return mask_legacy_index(masked, number);
+    }
+    let Ok(value) = number.text.parse::<f64>() else {
+        return Err(SyntaxError::new("this is no number", number.span));
     };
-    if is_index && token.text.contains('.') {
-        return refuse("write these indexes in square brackets");
-    }
-    if is_index {
-        // Such as `list.01`.
-        let plain = value.to_string();
-        if plain.len() <= token.text.len() {
-            masked.cover(
-                token.span,
-                &format!("{plain:>width$}", width = token.text.len()),
-                b' ',
-            );
-        }
-        return Ok(());
-    }
-    let mut real = Expr::number(0);
-    if !is_read_exactly(token.text, value) {
-        masked.cover(token.span, "", b'0');
-        real = Expr::call("tonumber", vec![Expr::string(token.text)]);
+
+    let real = if !is_read_exactly(number.text, value) {
+        let call = Expr::call("tonumber", vec![Expr::string(number.text)]);
+        masked.fill(number.span, b'0');
         masked
             .corrections
             .numbers
-            .insert(token.span.start, real.clone());
-    } else if value != 0.0 {
+            .insert(number.span.start, call.clone());
+        call
+    } else if value == 0.0 {
+        Expr::number(0)
+    } else {
         return Ok(());
-    }
-    // hcl-edit takes a sign for part of the number, and has no negative zero.
-    if let Some(minus) = previous.filter(|before| before.text == "-") {
-        masked.corrections.numbers.insert(
-            minus.span.start,
-            Kind::Unary(UnaryOperator::Neg, real).into(),
-        );
+    };
+
+    // hcl-edit now sees a zero. It takes a minus for part of the number, and has no negative zero.
+    if let Some(minus) = previous
+        && minus.text == "-"
+    {
+        let negated = Expr::from(Kind::Unary(UnaryOperator::Neg, real));
+        masked.corrections.numbers.insert(minus.span.start, negated);
     }
     Ok(())
 }
 
+/// Respells an index after a dot in the way that hcl-edit reads: `list.01` becomes `list. 1`.
+fn mask_legacy_index(masked: &mut MaskedText, index: Token) -> Result<(), SyntaxError> {
+    // The scanner takes the two indexes of `list.0.1` for one number, as the engines' does.
+    let value = match index.text.parse::<f64>() {
+        Ok(value) if !index.text.contains('.') => value,
+        _ => {
+            let message = "write these indexes in square brackets";
+            return Err(SyntaxError::new(message, index.span));
+        }
+    };
+
+    let plain = value.to_string();
+    let width = index.text.len();
+    if plain.len() <= width {
+        masked.replace(index.span, &format!("{plain:>width$}"));
+    }
+    Ok(())
+}
+
+/// Returns whether hcl-edit reads `number` without loss. `value` is the nearest `f64`.
 fn is_read_exactly(number: &str, value: f64) -> bool {
     if number.parse::<i64>().is_ok() {
         return true;
     }
+
     let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
-    let digits = mantissa
-        .trim_matches(['0', '.'])
-        .bytes()
-        .filter(u8::is_ascii_digit)
-        .count();
-    let is_in_range =
-        digits == 0 || (value.is_normal() && value < 10f64.powi(f64::DIGITS.cast_signed()));
-    !mantissa.ends_with('.') && digits <= EXACT_DIGITS && is_in_range
+    if mantissa.ends_with('.') {
+        return false;
+    }
+
+    let significant = mantissa.trim_matches(['0', '.']);
+    let digit_count = significant.bytes().filter(u8::is_ascii_digit).count();
+    if digit_count == 0 {
+        return true;
+    }
+
+    let is_in_range = value.is_normal() && value < 10f64.powi(f64::DIGITS.cast_signed());
+    digit_count <= EXACT_DIGITS && is_in_range
 }

@@ -1,44 +1,89 @@
-//! An object may repeat a key, and the last one counts. hcl-edit stops at the second, so that gets another name.
+//! Masks an object key that repeats an earlier one.
+//!
+//! The engines allow that, and the last one counts. hcl-edit stops at the second, so that key gets
+//! a made-up name and the text is parsed again.
 
-use hcl_edit::parser;
+use hcl_edit::parser::{self, Error};
 
-use super::Masked;
-use crate::syntax::tokens::{Form, tokens};
+use super::MaskedText;
+use crate::syntax::tokens::{Form, Within, tokens};
 use crate::syntax::{Span, SyntaxError};
 
-/// Each repeated key costs one more parse of the file.
-const MOST_REPEATED_KEYS: usize = 1000;
-const MOST_BYTES_REPARSED: usize = 32 << 20;
+// Each repeated key costs one more parse of the file, so both of these bound their number.
+const MAX_REPEATED_KEYS: usize = 1000;
+const MAX_BYTES_REPARSED: usize = 32 << 20;
+
+/// The digits in which a mask spells its serial number.
 const LETTERS: &[u8] = b"ZYXWVUTSRQPONMLKJIHGFEDCBAzyxwvutsrqponmlkjihgfedcba";
 
-/// `error` is where the repeated key starts.
-pub fn mask(masked: &mut Masked, error: Span) -> Result<(), SyntaxError> {
-    // A short mask may itself repeat a key, and is then masked again.
+/// Returns whether hcl-edit stopped with `error` because the masked `text` repeats a key.
+///
+/// Its errors have no kinds, so this goes by the place. hcl-edit stops at the start of an object's
+/// second or later item for only two reasons: no expression starts there, or the key is repeated.
+pub(super) fn is_cause_of(error: &Error, text: &str, form: Form) -> bool {
+    // An error at the end of the text has the offset of the last byte, but a column past it.
+    let location = error.location();
+    if location.column() > error.line().chars().count() {
+        return false;
+    }
+
+    let Some((before, rest)) = text.split_at_checked(location.offset()) else {
+        return false;
+    };
+    ends_with_item_separator(before, form) && starts_with_expression(rest)
+}
+
+/// Gives another name to the repeated key whose first character is at `key_start`.
+///
+/// A short name may itself repeat a key. It is then masked again in the next round.
+pub(super) fn mask(masked: &mut MaskedText, key_start: Span) -> Result<(), SyntaxError> {
     let serial = masked.keys_masked;
     masked.keys_masked += 1;
-    let is_affordable = serial < MOST_REPEATED_KEYS.min(MOST_BYTES_REPARSED / masked.bytes.len());
-    let key = key_at(masked.text(), error.start).filter(|_| is_affordable);
-    let Some(key) = key else {
-        return Err(SyntaxError::past_limit(
-            "it repeats object keys too often",
-            error,
-        ));
+
+    let max_keys = MAX_REPEATED_KEYS.min(MAX_BYTES_REPARSED / masked.bytes.len());
+    let key = match find_key(masked.text(), key_start.start) {
+        Some(key) if serial < max_keys => key,
+        _ => {
+            let message = "it repeats object keys too often";
+            return Err(SyntaxError::past_limit(message, key_start));
+        }
     };
-    let mut rest = serial;
+
+    let mut remaining = serial;
     for byte in &mut masked.bytes[key.range()] {
-        *byte = LETTERS[rest % LETTERS.len()];
-        rest /= LETTERS.len();
+        *byte = LETTERS[remaining % LETTERS.len()];
+        remaining /= LETTERS.len();
     }
     masked.corrections.keys.insert(key.start);
     Ok(())
 }
 
-/// The shortest expression from `offset` on that ends before `=` or `:`.
-fn key_at(text: &str, offset: usize) -> Option<Span> {
-    let rest = &text[offset..];
-    let separators =
-        tokens(rest, Form::Expression).filter(|token| ["=", ":"].contains(&token.text));
-    let mut keys = separators.map(|separator| rest[..separator.span.start].trim_end());
-    keys.find(|key| parser::parse_expr(key).is_ok())
-        .map(|key| Span::new(offset, offset + key.len()))
+/// Returns whether `text` ends after an object's item. Once masked, a comma follows each one.
+fn ends_with_item_separator(text: &str, form: Form) -> bool {
+    let Some(last) = tokens(text.trim_end(), form).last() else {
+        return false;
+    };
+    last.text == "," && last.within == Within::Object
+}
+
+fn starts_with_expression(text: &str) -> bool {
+    match parser::parse_expr(text) {
+        Ok(_) => true,
+        Err(error) => error.location().offset() > 0,
+    }
+}
+
+/// Returns the span of the shortest expression that starts at `start` and ends before `=` or `:`.
+fn find_key(text: &str, start: usize) -> Option<Span> {
+    let rest = &text[start..];
+    for token in tokens(rest, Form::Expression) {
+        if !matches!(token.text, "=" | ":") {
+            continue;
+        }
+        let key = rest[..token.span.start].trim_end();
+        if parser::parse_expr(key).is_ok() {
+            return Some(Span::new(start, start + key.len()));
+        }
+    }
+    None
 }

@@ -1,106 +1,93 @@
-//! Works out the text of heredocs, and of strings that have a directive or a `~`, by the engines' rules.
+//! Works out the text of heredocs, and of strings with a directive or a `~`, by the engines' rules.
 //!
-//! hcl-edit gets each as a quoted string of dots around the real sequences, and reads only those.
+//! hcl-edit gets each as a quoted string with dots in place of the text, so it reads only the
+//! sequences. For example, `"a ${~b}"` is masked as `"..${~b}"`, and the dots stand for `a`.
 
 use hcl_edit::expr::Expression;
 
-use super::Masked;
+use super::{Literal, MaskedText};
 use crate::syntax::tokens::{Form, Kind, Token, Within};
 use crate::syntax::{Span, SyntaxError};
 
 const FILLER: u8 = b'.';
 
-/// The templates that are open at a token, the outermost first.
-pub struct Templates<'t> {
+/// Visits the tokens of a text in order, and masks each template when it ends.
+pub(super) struct TemplateMasker<'t> {
     text: &'t str,
+    /// The templates around the current token, the outermost first.
     open: Vec<Template<'t>>,
 }
 
-#[derive(Default)]
 struct Template<'t> {
-    /// Nothing for one that is the whole text.
+    /// The quote or the `<<MARKER`. A template that is the whole text has none.
     opening: Option<Token<'t>>,
-    /// Its literals, and the marks that open and close its sequences.
-    parts: Vec<Token<'t>>,
-    /// The `if` and `for` directives that await their end.
+    /// The literals, and the delimiters that open and close the sequences.
+    tokens: Vec<Token<'t>>,
+    /// The number of `if` and `for` directives that await their end.
     open_directives: usize,
 }
 
-/// A line of text, or as much of one as lies between sequences.
-struct Literal {
-    value: String,
-    span: Span,
+/// A piece of a template, as the engines read it.
+enum Part {
+    /// A line of text, or as much of one as lies between sequences.
+    Text(Literal),
+    /// An interpolation or a directive.
+    Sequence,
 }
 
-impl<'t> Templates<'t> {
+impl<'t> TemplateMasker<'t> {
     pub fn new(text: &'t str, form: Form) -> Self {
-        let whole = (form == Form::Template).then(|| Template {
-            opening: None,
-            ..Template::default()
-        });
-        Self {
-            text,
-            open: whole.into_iter().collect(),
+        let mut open = Vec::new();
+        if form == Form::Template {
+            open.push(Template::new(None));
         }
+        Self { text, open }
     }
 
-    pub fn take(
+    /// Adds `token` to the innermost template, and masks that template if the token ends it.
+    pub fn visit(
         &mut self,
-        masked: &mut Masked,
+        masked: &mut MaskedText,
         token: Token<'t>,
         previous: Option<Token>,
     ) -> Result<(), SyntaxError> {
-        let starts_directive = previous
-            .is_some_and(|mark| mark.kind == Kind::OpenSequence && mark.text.starts_with('%'));
-        match (token.kind, token.within) {
-            (Kind::Word, _) if starts_directive && let Some(template) = self.open.last_mut() => {
-                match token.text {
-                    "if" | "for" => template.open_directives += 1,
-                    "endif" | "endfor" => {
-                        template.open_directives = template.open_directives.saturating_sub(1)
-                    }
-                    _ => {}
-                }
-            }
-            (Kind::OpenQuote | Kind::OpenHeredoc, _) => self.open.push(Template {
-                opening: Some(token),
-                ..Template::default()
-            }),
-            (Kind::Literal | Kind::OpenSequence | Kind::CloseSequence, _) => {
+        match token.kind {
+            Kind::OpenQuote | Kind::OpenHeredoc => self.open.push(Template::new(Some(token))),
+            Kind::Word if previous.is_some_and(opens_directive) => {
                 if let Some(template) = self.open.last_mut() {
-                    template.parts.push(token);
+                    template.count_directive(token.text);
                 }
             }
-            (Kind::CloseQuote | Kind::CloseHeredoc, _) => {
-                if let Some(template) = self.open.pop().filter(Template::is_misread) {
-                    template.mask(
-                        masked,
-                        token.span.start + token.text.trim_end().len(),
-                        token.span.end,
-                    )?;
+            Kind::Literal | Kind::OpenSequence | Kind::CloseSequence => {
+                if let Some(template) = self.open.last_mut() {
+                    template.tokens.push(token);
                 }
             }
-            (Kind::Newline, Within::Template) => drop(self.open.pop()),
+            Kind::CloseQuote | Kind::CloseHeredoc => {
+                if let Some(template) = self.open.pop()
+                    && template.needs_mask()
+                {
+                    template.mask(masked, trimmed_span(token).end, token.span.end)?;
+                }
+            }
+            // A line break cuts a quoted string short. `missed_errors` reports that.
+            Kind::Newline if token.within == Within::Template => {
+                self.open.pop();
+            }
             _ => {}
         }
         Ok(())
     }
 
-    pub fn finish(self, masked: &mut Masked) -> Result<(), SyntaxError> {
+    /// Masks a template that is the whole text, and reports a heredoc that was never closed.
+    pub fn finish(self, masked: &mut MaskedText) -> Result<(), SyntaxError> {
+        let end = self.text.len();
         for template in &self.open {
             match template.opening {
-                None if template.is_misread() => {
-                    template.mask(masked, self.text.len(), self.text.len())?
-                }
+                None if template.needs_mask() => template.mask(masked, end, end)?,
                 Some(opening) if opening.kind == Kind::OpenHeredoc => {
-                    let span = Span::new(
-                        opening.span.start,
-                        opening.span.start + opening.text.trim_end().len(),
-                    );
-                    return Err(SyntaxError::new(
-                        "this heredoc has no closing marker on a line of its own",
-                        span,
-                    ));
+                    let message = "this heredoc has no closing marker on a line of its own";
+                    return Err(SyntaxError::new(message, trimmed_span(opening)));
                 }
                 _ => {}
             }
@@ -109,154 +96,223 @@ impl<'t> Templates<'t> {
     }
 }
 
-impl Template<'_> {
-    fn opens_with(&self, mark: &str) -> bool {
+impl<'t> Template<'t> {
+    fn new(opening: Option<Token<'t>>) -> Self {
+        Self {
+            opening,
+            tokens: Vec::new(),
+            open_directives: 0,
+        }
+    }
+
+    fn count_directive(&mut self, keyword: &str) {
+        match keyword {
+            "if" | "for" => self.open_directives += 1,
+            "endif" | "endfor" => self.open_directives = self.open_directives.saturating_sub(1),
+            _ => {}
+        }
+    }
+
+    fn opens_with(&self, prefix: &str) -> bool {
         self.opening
-            .is_some_and(|opening| opening.text.starts_with(mark))
+            .is_some_and(|opening| opening.text.starts_with(prefix))
     }
 
-    fn is_misread(&self) -> bool {
-        let is_special =
-            |part: &Token| part.kind != Kind::Literal && part.text.contains(['%', '~']);
-        self.opens_with("<<") || self.parts.iter().any(is_special)
+    /// Returns whether hcl-edit may misread this template.
+    fn needs_mask(&self) -> bool {
+        self.opens_with("<<")
+            || self
+                .tokens
+                .iter()
+                .any(|&token| opens_directive(token) || has_strip_marker(token))
     }
 
-    /// The template ends at `end`, and white space after a heredoc's marker at `line_end`.
-    fn mask(&self, masked: &mut Masked, end: usize, line_end: usize) -> Result<(), SyntaxError> {
+    /// Masks the template, and records its real text.
+    ///
+    /// It ends at `end`. White space after a heredoc's closing marker runs on to `line_end`.
+    fn mask(
+        &self,
+        masked: &mut MaskedText,
+        end: usize,
+        line_end: usize,
+    ) -> Result<(), SyntaxError> {
         // hcl-edit would read on through the closing quote.
-        if let Some(opening) = self.opening.filter(|_| self.open_directives > 0) {
+        if let Some(opening) = self.opening
+            && self.open_directives > 0
+        {
+            let message = "this template lacks an `endif` or an `endfor`";
             let span = Span::new(opening.span.start, opening.span.start + 1);
-            return Err(SyntaxError::new(
-                "this template lacks an `endif` or an `endfor`",
-                span,
-            ));
+            return Err(SyntaxError::new(message, span));
         }
-        let mut literals = self.literals()?;
+
+        let mut parts = self.read_parts()?;
         if self.opens_with("<<-") {
-            cut_indent(&mut literals);
+            remove_indent(&mut parts);
         }
+
+        // The first and the last byte of a heredoc become quotes.
         let mut content = Span::new(0, end);
         if let Some(opening) = self.opening {
             content = Span::new(opening.span.start + 1, end - 1);
             masked.bytes[opening.span.start] = b'"';
-            masked.cover(Span::new(content.end, line_end), "\"", b' ');
+            masked.replace(Span::new(content.end, line_end), "\"");
         }
-        // Each run of text lies between two sequences, or between one and an end of the template.
-        let mut marks = self.parts.iter().filter(|part| part.kind != Kind::Literal);
-        let mut start = content.start;
-        for run in literals.split(Option::is_none) {
-            let hidden = Span::new(
-                start,
-                marks
-                    .next()
-                    .map_or(content.end, |opening| opening.span.start),
-            );
-            masked.cover(hidden, "", FILLER);
-            let mut spans = run.iter().flatten().map(|literal| literal.span);
-            let span = spans
-                .next()
-                .map(|first| Span::new(first.start, spans.next_back().unwrap_or(first).end));
-            let value = run
-                .iter()
-                .flatten()
-                .map(|literal| literal.value.as_str())
-                .collect();
-            masked
-                .corrections
-                .literals
-                .insert(hidden.start, (value, span.unwrap_or(Span::at(hidden.end))));
-            start = marks.next().map_or(content.end, |closing| closing.span.end);
-        }
+
+        self.mask_text(masked, content, &parts);
         Ok(())
     }
 
-    /// Each literal with its escapes and the `~` beside it applied, and `None` for each sequence.
-    fn literals(&self) -> Result<Vec<Option<Literal>>, SyntaxError> {
-        let strips = |index: Option<usize>| {
-            let neighbour = index.and_then(|index| self.parts.get(index));
-            neighbour.is_some_and(|mark| mark.kind != Kind::Literal && mark.text.contains('~'))
-        };
-        let mut literals = Vec::new();
-        for (index, part) in self.parts.iter().enumerate() {
-            if part.kind == Kind::OpenSequence {
-                literals.push(None);
-            }
-            if part.kind != Kind::Literal {
-                continue;
-            }
-            let unescaped = self.unescaped(part)?;
-            let mut value = unescaped.as_str();
-            if strips(index.checked_sub(1)) {
-                value = value.trim_start();
-            }
-            if strips(Some(index + 1)) {
-                value = stripped_end(value);
-            }
-            literals.push(Some(Literal {
-                value: value.to_owned(),
-                span: part.span,
-            }));
+    /// Fills all of `content` that lies outside the sequences, and records the text of each run.
+    fn mask_text(&self, masked: &mut MaskedText, content: Span, parts: &[Part]) {
+        let mut delimiters = self
+            .tokens
+            .iter()
+            .filter(|token| token.kind != Kind::Literal);
+        let mut start = content.start;
+
+        for run in parts.split(|part| matches!(part, Part::Sequence)) {
+            let end = match delimiters.next() {
+                Some(opening) => opening.span.start,
+                None => content.end,
+            };
+            masked.fill(Span::new(start, end), FILLER);
+            masked
+                .corrections
+                .literals
+                .insert(start, join_text(run, end));
+
+            start = match delimiters.next() {
+                Some(closing) => closing.span.end,
+                None => content.end,
+            };
         }
-        Ok(literals)
     }
 
-    fn unescaped(&self, literal: &Token) -> Result<String, SyntaxError> {
+    /// Splits the template into its parts, and applies escapes and `~` to the text.
+    fn read_parts(&self) -> Result<Vec<Part>, SyntaxError> {
+        let mut parts = Vec::new();
+        for (index, token) in self.tokens.iter().enumerate() {
+            match token.kind {
+                Kind::OpenSequence => parts.push(Part::Sequence),
+                Kind::Literal => parts.push(Part::Text(self.read_literal(index)?)),
+                _ => {}
+            }
+        }
+        Ok(parts)
+    }
+
+    /// Reads the literal at `index` of the tokens. A `~` beside it strips the white space there.
+    fn read_literal(&self, index: usize) -> Result<Literal, SyntaxError> {
+        let literal = self.tokens[index];
+        let unescaped = self.unescape(literal)?;
+
+        let mut value = unescaped.as_str();
+        if index > 0 && has_strip_marker(self.tokens[index - 1]) {
+            value = value.trim_start();
+        }
+        if let Some(&next) = self.tokens.get(index + 1)
+            && has_strip_marker(next)
+        {
+            value = strip_end(value);
+        }
+
+        Ok(Literal {
+            value: value.to_owned(),
+            span: literal.span,
+        })
+    }
+
+    /// Resolves the escapes in a literal. A backslash starts one only between quotes.
+    fn unescape(&self, literal: Token) -> Result<String, SyntaxError> {
         if self.opens_with("\"") {
             return match hcl_edit::parser::parse_expr(&format!("\"{}\"", literal.text)) {
                 Ok(Expression::String(value)) => Ok(value.into_value()),
                 _ => Err(SyntaxError::new("invalid escape sequence", literal.span)),
             };
         }
-        if self.opens_with("<<")
-            && literal
-                .text
-                .strip_suffix("\r\n")
-                .unwrap_or(literal.text)
-                .contains('\r')
-        {
-            return Err(SyntaxError::new(
-                "a CR stands in this line without its LF",
-                literal.span,
-            ));
+
+        let line = literal.text.strip_suffix("\r\n").unwrap_or(literal.text);
+        if self.opens_with("<<") && line.contains('\r') {
+            let message = "a CR stands in this line without its LF";
+            return Err(SyntaxError::new(message, literal.span));
         }
         Ok(literal.text.replace("$${", "${").replace("%%{", "%{"))
     }
 }
 
-/// The engines' scanner ends a token one byte after a `$` or a `%` that only a line break follows, and `~` strips one token.
-fn stripped_end(text: &str) -> &str {
+/// Returns whether the token is `%{`.
+fn opens_directive(token: Token) -> bool {
+    token.kind == Kind::OpenSequence && token.text.starts_with('%')
+}
+
+/// Returns whether the token opens or closes a sequence with `~`.
+fn has_strip_marker(token: Token) -> bool {
+    token.kind != Kind::Literal && token.text.contains('~')
+}
+
+/// Returns the span of a token without the white space at its end.
+fn trimmed_span(token: Token) -> Span {
+    let start = token.span.start;
+    Span::new(start, start + token.text.trim_end().len())
+}
+
+/// Joins the lines of text between two sequences. With no lines, the result is empty and at `end`.
+fn join_text(run: &[Part], end: usize) -> Literal {
+    let mut value = String::new();
+    for part in run {
+        if let Part::Text(line) = part {
+            value.push_str(&line.value);
+        }
+    }
+
+    let span = match (run.first(), run.last()) {
+        (Some(Part::Text(first)), Some(Part::Text(last))) => {
+            Span::new(first.span.start, last.span.end)
+        }
+        _ => Span::at(end),
+    };
+    Literal { value, span }
+}
+
+/// Strips the white space that a `~` after `text` removes.
+///
+/// A `~` strips only one of the engines' tokens. Their scanner ends a token one byte after a `$` or
+/// a `%`, so where only a line break follows that byte, only the line break goes.
+fn strip_end(text: &str) -> &str {
     match text.as_bytes() {
         [.., b'$' | b'%', _, b'\n'] => &text[..text.len() - 1],
         _ => text.trim_end(),
     }
 }
 
-/// Cuts the smallest indent from each line that is not blank. A line that starts with a sequence has none.
-fn cut_indent(parts: &mut [Option<Literal>]) {
-    let mut smallest = usize::MAX;
-    let mut indented = Vec::new();
+/// Removes the smallest indent from each line that is not blank, as `<<-` asks for.
+///
+/// A line that starts with a sequence has no indent, so then nothing is removed.
+fn remove_indent(parts: &mut [Part]) {
+    let mut smallest_indent = usize::MAX;
+    let mut indented_lines = Vec::new();
     let mut starts_line = true;
+
     for part in parts {
-        let Some(Literal { value, .. }) = part else {
-            if std::mem::take(&mut starts_line) {
-                smallest = 0;
+        let Part::Text(Literal { value, .. }) = part else {
+            if starts_line {
+                smallest_indent = 0;
             }
+            starts_line = false;
             continue;
         };
+
         let ends_line = value.ends_with('\n');
         let is_blank = ends_line && value.trim().is_empty();
         if starts_line && !is_blank {
-            smallest = smallest.min(
-                value
-                    .chars()
-                    .take_while(|character| character.is_whitespace())
-                    .count(),
-            );
-            indented.push(value);
+            let indent = &value[..value.len() - value.trim_start().len()];
+            smallest_indent = smallest_indent.min(indent.chars().count());
+            indented_lines.push(value);
         }
         starts_line = ends_line;
     }
-    for value in indented {
-        *value = value.chars().skip(smallest).collect();
+
+    for line in indented_lines {
+        *line = line.chars().skip(smallest_indent).collect();
     }
 }

@@ -1,0 +1,65 @@
+//! Splits a JSON object or array into slices of its text.
+//!
+//! `serde_json::Value` would lose the places of the keys, and all but one of a repeated key.
+
+use std::fmt;
+
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::syntax::{Label, Span};
+
+/// One key of an object, and the text of its value.
+pub(super) struct Member<'t> {
+    /// Its span includes the quotes.
+    pub key: Label,
+    pub json: &'t str,
+}
+
+/// Returns the members of `json`, which is a slice of `text`, or `None` if it is not an object.
+///
+/// A repeated key is listed each time, because it gives several blocks.
+pub(super) fn object_members<'t>(text: &'t str, json: &'t str) -> Option<Vec<Member<'t>>> {
+    serde_json::Deserializer::from_str(json)
+        .deserialize_map(MemberVisitor { text })
+        .ok()
+}
+
+/// Returns the items of `json`. Returns none if it is not an array.
+pub(super) fn array_items(json: &str) -> Vec<&RawValue> {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
+/// Returns the place of `slice` in `text`, from which it must be borrowed.
+pub(super) fn span_in(text: &str, slice: &str) -> Span {
+    let start = slice.as_ptr().addr() - text.as_ptr().addr();
+    Span::new(start, start + slice.len())
+}
+
+struct MemberVisitor<'t> {
+    /// The whole file.
+    text: &'t str,
+}
+
+impl<'t> Visitor<'t> for MemberVisitor<'t> {
+    type Value = Vec<Member<'t>>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'t>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut members = Vec::new();
+        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+            let key = Label {
+                text: serde_json::from_str(key.get()).map_err(A::Error::custom)?,
+                span: span_in(self.text, key.get()),
+            };
+            members.push(Member {
+                key,
+                json: value.get(),
+            });
+        }
+        Ok(members)
+    }
+}

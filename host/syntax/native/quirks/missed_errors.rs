@@ -1,0 +1,157 @@
+//! Finds the syntax errors that the engines report, and that hcl-edit or a mask would let pass.
+
+use crate::syntax::tokens::{Kind, Token, Within};
+use crate::syntax::{Span, SyntaxError};
+
+const UNCLOSED_COMMENT: &str = "this comment has no `*/`";
+const LONE_CR: &str = "a CR stands here without its LF";
+const UNCLOSED_STRING: &str = "a quoted string must end on its line; for more, use a heredoc";
+const BROKEN_LINE: &str =
+    "expected more of the expression; a line break ends it, except in parentheses";
+const CONTINUED_LINE: &str =
+    "expected an argument or a block; to go on with an expression, put it in parentheses";
+const NESTED_SPLAT: &str = "`.*` cannot follow another `.*`; write `[*]`";
+const FOR_AS_KEY: &str = "expected a name after `for`; to use it as a key, quote it";
+
+/// Visits each token of a text in order, and keeps the error that comes first in the text.
+#[derive(Default)]
+pub(super) struct ErrorFinder<'t> {
+    first_error: Option<SyntaxError>,
+    /// The last token. Comments do not count, and a run of line breaks counts as one.
+    last: Option<Token<'t>>,
+    /// The token before `last`.
+    second_last: Option<Token<'t>>,
+    /// Like `last`, but the line breaks that mean nothing do not count either.
+    last_significant: Option<Token<'t>>,
+    /// Whether only names have followed a `.*` so far.
+    in_attribute_splat: bool,
+    /// Whether `last_significant` is a `for` that starts an object, where it is always the keyword.
+    follows_for_keyword: bool,
+}
+
+impl<'t> ErrorFinder<'t> {
+    /// Checks the next token against those before it.
+    pub fn visit(&mut self, token: Token<'t>) {
+        if let Some(message) = self.find_error(token) {
+            let start = token.span.start;
+            let first_character = Span::new(start, start + token.text.ceil_char_boundary(1));
+            self.record(Err(SyntaxError::new(message, first_character)));
+        }
+        self.remember(token);
+    }
+
+    /// Keeps the error of a check, if it lies before every error so far.
+    pub fn record(&mut self, result: Result<(), SyntaxError>) {
+        let Err(error) = result else {
+            return;
+        };
+        if let Some(first) = &self.first_error
+            && first.span.start <= error.span.start
+        {
+            return;
+        }
+        self.first_error = Some(error);
+    }
+
+    pub fn into_first(self) -> Option<SyntaxError> {
+        self.first_error
+    }
+
+    /// Returns the message, if the engines refuse `token` in this place.
+    fn find_error(&self, token: Token) -> Option<&'static str> {
+        match (token.kind, token.within) {
+            (Kind::Comment, _) if is_unclosed_comment(token.text) => Some(UNCLOSED_COMMENT),
+            (Kind::Symbol, _) if token.text == "\r" => Some(LONE_CR),
+            (Kind::Newline, Within::Template) => Some(UNCLOSED_STRING),
+            (Kind::Newline, Within::Body | Within::Object) if self.awaits_operand() => {
+                Some(BROKEN_LINE)
+            }
+            (_, Within::Brackets) if self.splits_full_splat(token) => Some(BROKEN_LINE),
+            (Kind::Symbol | Kind::Open, Within::Body) if self.follows_line_break() => {
+                Some(CONTINUED_LINE)
+            }
+            (Kind::Symbol, _) if self.starts_nested_splat(token) => Some(NESTED_SPLAT),
+            (Kind::Comment | Kind::Word | Kind::Newline, _) => None,
+            _ if self.follows_for_keyword => Some(FOR_AS_KEY),
+            _ => None,
+        }
+    }
+
+    /// Notes what the checks of later tokens need to know about this one.
+    fn remember(&mut self, token: Token<'t>) {
+        let is_line_break = token.kind == Kind::Newline;
+        if token.kind == Kind::Comment || (is_line_break && self.follows_line_break()) {
+            return;
+        }
+        self.second_last = self.last;
+        self.last = Some(token);
+
+        if is_line_break && token.within == Within::Brackets {
+            return;
+        }
+        self.follows_for_keyword =
+            token.kind == Kind::Word && token.text == "for" && self.follows("{");
+        self.in_attribute_splat = match (token.kind, token.text) {
+            (Kind::Symbol, "*") => self.follows("."),
+            (Kind::Symbol, ".") => self.in_attribute_splat,
+            _ => self.in_attribute_splat && self.follows("."),
+        };
+        self.last_significant = Some(token);
+    }
+
+    /// Returns whether the last token is an operator, after which the expression must go on.
+    fn awaits_operand(&self) -> bool {
+        match self.last_symbol() {
+            None | Some(",") => false,
+            Some("*") => !self.in_attribute_splat,
+            Some(_) => true,
+        }
+    }
+
+    /// Returns whether `token` shows that a line break splits `[*]`.
+    ///
+    /// The engines allow that only where a line break before the `[` would mean nothing too.
+    fn splits_full_splat(&self, token: Token) -> bool {
+        let has_star_and_line_break = match token.kind {
+            Kind::Newline => self.last_symbol() == Some("*"),
+            Kind::Symbol => token.text == "*" && self.follows_line_break(),
+            _ => false,
+        };
+        if !has_star_and_line_break {
+            return false;
+        }
+
+        let Some(bracket) = self.second_last else {
+            return false;
+        };
+        bracket.text == "[" && matches!(bracket.within, Within::Body | Within::Object)
+    }
+
+    /// Returns whether `token` is the second star of `a.*.b.*`.
+    fn starts_nested_splat(&self, token: Token) -> bool {
+        token.text == "*" && self.in_attribute_splat && self.follows(".")
+    }
+
+    /// Returns the text of the last token, if it is a symbol.
+    fn last_symbol(&self) -> Option<&'t str> {
+        let last = self.last?;
+        (last.kind == Kind::Symbol).then_some(last.text)
+    }
+
+    fn follows_line_break(&self) -> bool {
+        self.last.is_some_and(|last| last.kind == Kind::Newline)
+    }
+
+    /// Returns whether the last significant token is `punctuation`, and not such text in a string.
+    fn follows(&self, punctuation: &str) -> bool {
+        self.last_significant
+            .is_some_and(|last| last.kind != Kind::Literal && last.text == punctuation)
+    }
+}
+
+fn is_unclosed_comment(comment: &str) -> bool {
+    match comment.strip_prefix("/*") {
+        Some(rest) => !rest.ends_with("*/"),
+        None => false,
+    }
+}

@@ -1,0 +1,213 @@
+//! Prints new expressions as `terraform fmt` would leave them.
+//!
+//! This file prints an expression on one line. [`wrap`] breaks one that is too long.
+
+mod strings;
+mod wrap;
+
+use super::{Expr, For, Kind, Step, is_identifier};
+pub use strings::quote;
+pub use wrap::{WIDTH, assignments, wrapped};
+
+// How tightly each kind of expression binds. Binary operators take the levels from
+// `LOOSEST_BINARY` up.
+const CONDITIONAL: u8 = 0;
+const LOOSEST_BINARY: u8 = 1;
+const UNARY: u8 = 20;
+const TERM: u8 = 30;
+
+/// Words that are not read as a plain name when they are an object's key.
+const KEYWORDS: [&str; 4] = ["for", "null", "true", "false"];
+
+/// Prints an expression on one line.
+pub fn flat(expr: &Expr) -> String {
+    match expr.kind() {
+        Kind::Null => "null".to_owned(),
+        Kind::Bool(value) => value.to_string(),
+        Kind::Number(number) => number.to_string(),
+        Kind::String(text) => quote(text),
+        Kind::Template(parts) | Kind::Opaque(parts) => strings::print_template(parts),
+        Kind::Tuple(items) => format!("[{}]", print_list(items)),
+        Kind::Object(entries) => print_object(entries),
+        Kind::Name(name, _) => name.clone(),
+        Kind::Traversal(base, path) => print_traversal_base(base) + &steps(path),
+        Kind::Call { name, args, expand } => {
+            format!("{name}({}{})", print_list(args), ellipsis_if(*expand))
+        }
+        // Without parentheses, the sign would be read as part of the number.
+        Kind::Unary(operator, operand) if matches!(operand.kind(), Kind::Number(_)) => {
+            format!("{}({})", operator.as_str(), flat(operand))
+        }
+        Kind::Unary(operator, operand) => {
+            format!("{}{}", operator.as_str(), print_operand(operand, TERM))
+        }
+        Kind::Binary(operator, left, right) => {
+            // Operators group to the left, so `a - (b - c)` needs its parentheses.
+            let left = print_operand(left, precedence(expr));
+            let right = print_operand(right, precedence(expr) + 1);
+            format!("{left} {} {right}", operator.as_str())
+        }
+        Kind::Conditional(condition, if_true, if_false) => format!(
+            "{} ? {} : {}",
+            print_clause(condition),
+            print_clause(if_true),
+            print_clause(if_false)
+        ),
+        Kind::For(for_expr) => print_for(for_expr),
+    }
+}
+
+/// Prints the steps of a traversal, such as `.a[0][*]`.
+pub fn steps(steps: &[Step]) -> String {
+    steps.iter().map(print_step).collect()
+}
+
+fn print_step(step: &Step) -> String {
+    match step {
+        Step::Attr(name, _) => format!(".{name}"),
+        Step::Index(index) => format!("[{}]", flat(index)),
+        Step::Splat => "[*]".to_owned(),
+    }
+}
+
+fn print_list(items: &[Expr]) -> String {
+    let items: Vec<String> = items.iter().map(flat).collect();
+    items.join(", ")
+}
+
+fn print_object(entries: &[(Expr, Expr)]) -> String {
+    if entries.is_empty() {
+        return "{}".to_owned();
+    }
+
+    let mut printed = Vec::with_capacity(entries.len());
+    for (key, value) in entries {
+        printed.push(format!("{} = {}", print_key(key), flat(value)));
+    }
+    format!("{{ {} }}", printed.join(", "))
+}
+
+/// Prints an object's key: bare if it can be, and in parentheses if it is to be evaluated.
+fn print_key(key: &Expr) -> String {
+    match key.kind() {
+        Kind::String(name) if is_identifier(name) && !KEYWORDS.contains(&name.as_str()) => {
+            name.clone()
+        }
+        Kind::String(_) | Kind::Template(_) => flat(key),
+        _ => format!("({})", flat(key)),
+    }
+}
+
+/// Prints the value that a traversal starts from.
+fn print_traversal_base(base: &Expr) -> String {
+    match base.kind() {
+        // Without parentheses, the later steps would apply to each element of the splat.
+        Kind::Traversal(_, steps) if steps.contains(&Step::Splat) => format!("({})", flat(base)),
+        Kind::Null | Kind::Bool(_) | Kind::Number(_) => format!("({})", flat(base)),
+        _ => print_operand(base, TERM),
+    }
+}
+
+/// Prints a part of a conditional or a `for`. A conditional there goes in parentheses.
+fn print_clause(expr: &Expr) -> String {
+    print_operand(expr, LOOSEST_BINARY)
+}
+
+/// Prints an expression, in parentheses if it binds less tightly than `min_precedence`.
+fn print_operand(expr: &Expr, min_precedence: u8) -> String {
+    if precedence(expr) < min_precedence {
+        format!("({})", flat(expr))
+    } else {
+        flat(expr)
+    }
+}
+
+fn precedence(expr: &Expr) -> u8 {
+    match expr.kind() {
+        Kind::Conditional(..) => CONDITIONAL,
+        Kind::Binary(operator, ..) => LOOSEST_BINARY + operator.precedence(),
+        Kind::Unary(..) => UNARY,
+        Kind::Number(number) if number.as_f64().is_some_and(f64::is_sign_negative) => UNARY,
+        _ => TERM,
+    }
+}
+
+fn print_for(for_expr: &For) -> String {
+    let mut inner = format!(
+        "{} : {}{}{}",
+        print_for_intro(for_expr, &print_clause(&for_expr.collection)),
+        print_for_key(for_expr),
+        flat(&for_expr.value),
+        ellipsis_if(for_expr.grouping)
+    );
+    if let Some(condition) = &for_expr.condition {
+        inner.push(' ');
+        inner.push_str(&print_for_condition(condition));
+    }
+
+    if for_expr.key.is_some() {
+        format!("{{ {inner} }}")
+    } else {
+        format!("[{inner}]")
+    }
+}
+
+/// Prints `for k, v in COLLECTION`. `terraform fmt` leaves no space in `in(`.
+fn print_for_intro(for_expr: &For, collection: &str) -> String {
+    let names: Vec<&str> = for_expr.names().map(String::as_str).collect();
+    let space = if collection.starts_with('(') { "" } else { " " };
+    format!("for {} in{space}{collection}", names.join(", "))
+}
+
+/// Prints `KEY => ` if the result is an object, and nothing if it is a tuple.
+fn print_for_key(for_expr: &For) -> String {
+    match &for_expr.key {
+        Some(key) => format!("{} => ", print_clause(key)),
+        None => String::new(),
+    }
+}
+
+/// Prints `if CONDITION`. `terraform fmt` leaves no space in `if(` and `if[`.
+fn print_for_condition(condition: &Expr) -> String {
+    let condition = flat(condition);
+    if condition.starts_with(['(', '[']) {
+        format!("if{condition}")
+    } else {
+        format!("if {condition}")
+    }
+}
+
+fn ellipsis_if(is_present: bool) -> &'static str {
+    if is_present { "..." } else { "" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::parse_expr;
+
+    #[track_caller]
+    fn assert_printed_as(source: &str, printed: &str) {
+        assert_eq!(flat(&parse_expr(source, 0).unwrap()), printed);
+    }
+
+    #[test]
+    fn printing_keeps_the_meaning() {
+        assert_printed_as("(a + b) * c - (d - e)", "(a + b) * c - (d - e)");
+        assert_printed_as("a.*.b[0]", "(a[*].b)[0]");
+        assert_printed_as("-(0)", "-(0)");
+        assert_printed_as(r#""${a ~} ""#, "tostring(a)");
+        assert_printed_as("a.0.b", "a[0].b");
+        assert_printed_as(r#""${a}""#, "a");
+        assert_printed_as(r#""$${a} \"${b}""#, r#""$${a} \"${b}""#);
+        assert_printed_as(r#""%{if a}${b}%{endif}-""#, r#""${a ? tostring(b) : ""}-""#);
+        assert_printed_as(
+            r#"{ (a) = 1, "b c" = !(d || e), "for" = 2 }"#,
+            r#"{ (a) = 1, "b c" = !(d || e), "for" = 2 }"#,
+        );
+        assert_printed_as(
+            "{for k,v in (a?b:c): k=>v... if v}",
+            "{ for k, v in(a ? b : c) : k => v... if v }",
+        );
+    }
+}

@@ -1,0 +1,98 @@
+//! Finds in YAML text what the parser does not report: indicators, closing quotes and comments.
+
+use std::ops::Range;
+
+use super::{Kind, Node};
+
+/// The character that introduces a value in a collection.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Indicator {
+    /// The `:` after a key.
+    Colon,
+    /// The `-` before an item.
+    Dash,
+}
+
+/// Returns the offset of the next `indicator` from `from` on, outside comments, anchors and tags.
+///
+/// Returns `None` if anything else comes first. Only a dash may come after a colon, as the first
+/// item under a key does.
+pub(super) fn find_indicator(text: &str, from: usize, indicator: Indicator) -> Option<usize> {
+    let mut offset = from;
+    loop {
+        offset = skip_properties(text, offset);
+        match (text[offset..].chars().next()?, indicator) {
+            (':', Indicator::Colon) | ('-', Indicator::Dash) => return Some(offset),
+            (':', Indicator::Dash) => offset += 1,
+            _ => return None,
+        }
+    }
+}
+
+/// Returns the first offset from `from` on that is in no white space, comment, anchor or tag.
+pub(super) fn skip_properties(text: &str, from: usize) -> usize {
+    let mut rest = text[from..].trim_start();
+    loop {
+        let end = match rest.chars().next() {
+            Some('#') => rest.find('\n'),
+            Some('&' | '!') => rest.find(char::is_whitespace),
+            _ => return text.len() - rest.len(),
+        };
+        rest = rest[end.unwrap_or(rest.len())..].trim_start();
+    }
+}
+
+/// Returns the length of `text` through the end of the first scalar that `quote` encloses.
+///
+/// Returns the whole length if there is no such scalar.
+pub(super) fn quoted_length(text: &str, quote: u8) -> usize {
+    let bytes = text.as_bytes();
+    let Some(opening) = text.find(char::from(quote)) else {
+        return text.len();
+    };
+
+    let mut offset = opening + 1;
+    while offset < bytes.len() {
+        match (quote, &bytes[offset..]) {
+            // Single quotes escape by doubling, and double quotes with a backslash.
+            (b'\'', [b'\'', b'\'', ..]) | (b'"', [b'\\', ..]) => offset += 2,
+            _ if bytes[offset] == quote => return offset + 1,
+            _ => offset += 1,
+        }
+    }
+    text.len()
+}
+
+/// Returns the place of each comment in a document, in order and without its line break.
+///
+/// Every `#` outside the scalars starts one.
+pub(super) fn find_comments(text: &str, nodes: &[Node]) -> Vec<Range<usize>> {
+    let mut comments = Vec::new();
+    let mut offset = 0;
+
+    for node in nodes {
+        if let Kind::Scalar(_) = node.kind {
+            offset = push_comments(text, offset..node.span.start, &mut comments);
+            offset = offset.max(node.span.end);
+        }
+    }
+
+    push_comments(text, offset..text.len(), &mut comments);
+    comments
+}
+
+/// Adds the comments that start in `gap`. Returns the end of the last, or the start of the gap.
+fn push_comments(text: &str, gap: Range<usize>, comments: &mut Vec<Range<usize>>) -> usize {
+    let mut offset = gap.start;
+    while let Some(rest) = text.get(offset..gap.end)
+        && let Some(distance) = rest.find('#')
+    {
+        let start = offset + distance;
+        offset = match text[start..].find('\n') {
+            Some(length) => start + length,
+            None => text.len(),
+        };
+        comments.push(start..offset);
+    }
+    offset
+}
