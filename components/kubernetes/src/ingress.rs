@@ -1,188 +1,230 @@
-//! Rewrites an ingress's backends in the shape that `_v1` has.
+//! Rewrites the backends of an ingress in the shape that `kubernetes_ingress_v1` has.
+//!
+//! ```text
+//! backend {                      default_backend {
+//!   service_name = "web"           service {
+//!   service_port = 80                name = "web"
+//! }                                  port {
+//!                                      number = 80
+//!                                    }
+//!                                  }
+//!                                }
+//! ```
+//!
+//! Only the backend that stands directly in `spec` is renamed. That of a path stays `backend`.
 
 use regraft_sdk::{
     Attribute, Block, Directory, Edit, Expr, ExpressionKind, Fix, Patch, Safety, Span,
 };
 
-const RESHAPED: [&str; 3] = ["backend", "service_name", "service_port"];
+/// The names that other code can no longer read once the type has changed.
+const RESHAPED_NAMES: [&str; 3] = ["backend", "service_name", "service_port"];
 
-pub fn restructure(directory: &Directory, block: &Block, mut patch: Patch) -> Fix {
-    let address = block.address();
-    let reads_backend = |members: &[String]| {
-        members
-            .iter()
-            .any(|member| RESHAPED.contains(&member.as_str()))
-    };
-    if let Some(reference) = directory
-        .references()
-        .iter()
-        .find(|it| it.target == address && reads_backend(&it.members))
-    {
+/// The paths at which an ingress has backends.
+const BACKEND_PATHS: [&str; 2] = ["spec.backend", "spec.rule.http.path.backend"];
+
+/// Adds the edits for the backends to the `patch` that changes the type of `ingress`.
+///
+/// Returns a manual fix if other code reads a backend, or if one cannot be rewritten.
+pub(crate) fn restructure(directory: &Directory, ingress: &Block, mut patch: Patch) -> Fix {
+    let address = ingress.address();
+    if let Some(reader) = find_backend_reader(directory, &address) {
         return Fix::Manual(format!(
-            "`{}` reads its backend, which has another shape in `_v1`. Give that code the value directly, and run regraft again.",
-            reference.holder
+            "`{reader}` reads its backend, which has another shape in `_v1`. Give that code the \
+             value directly, and run regraft again."
         ));
     }
-    if block.kind == "data" {
+    if ingress.kind == "data" {
         return patch.into();
     }
-    let Some(text) = directory.text(&block.path) else {
+    let Some(text) = directory.text(&ingress.path) else {
         return Fix::Manual("Its file could not be read.".to_owned());
     };
-    for default in block
-        .nested("spec")
-        .iter()
-        .flat_map(|spec| spec.written("backend"))
-    {
-        patch.edits.extend(rename_default(default, &text));
-    }
-    for backend in [
-        block.nested("spec.backend"),
-        block.nested("spec.rule.http.path.backend"),
-    ]
-    .concat()
-    {
-        match service_block(directory, backend, &text) {
-            Some(edits) => patch.edits.extend(edits),
-            None => {
-                return Fix::Manual(
-                    "A backend lacks `service_name` or `service_port` on a line of its own. Write both so, and run regraft again."
-                        .to_owned(),
-                );
-            }
+
+    for spec in ingress.nested("spec") {
+        for backend in spec.written("backend") {
+            patch.edits.extend(rename_default_backend(backend, &text));
         }
     }
-    let note = format!(
-        "The backends of `{address}` are rewritten for `_v1`, and its paths take the type `ImplementationSpecific`. Read its plan."
+
+    for path in BACKEND_PATHS {
+        for backend in ingress.nested(path) {
+            let Some(edits) = wrap_in_service_block(directory, backend, &text) else {
+                return Fix::Manual(
+                    "A backend lacks `service_name` or `service_port` on a line of its own. Write \
+                     both so, and run regraft again."
+                        .to_owned(),
+                );
+            };
+            patch.edits.extend(edits);
+        }
+    }
+
+    let concern = format!(
+        "The backends of `{address}` are rewritten for `_v1`, and its paths take the type \
+         `ImplementationSpecific`. Read its plan."
     );
-    patch.safety(Safety::Unsafe).note(note).into()
+    patch.safety(Safety::Unsafe).note(concern).into()
 }
 
-fn rename_default(backend: &Block, text: &str) -> Vec<Edit> {
+/// Returns the first block that reads a backend of the ingress at `address`.
+fn find_backend_reader(directory: &Directory, address: &str) -> Option<String> {
+    for reference in directory.references() {
+        let mut members = reference.members.iter().map(String::as_str);
+        if reference.target == address && members.any(|name| RESHAPED_NAMES.contains(&name)) {
+            return Some(reference.holder);
+        }
+    }
+    None
+}
+
+/// Renames a `backend` block, or the label of a `dynamic "backend"`, to `default_backend`.
+fn rename_default_backend(backend: &Block, text: &str) -> Vec<Edit> {
     let Some(label) = backend.labels.first() else {
         return vec![Edit::replace(backend.at(backend.header), "default_backend")];
     };
     let mut edits = vec![Edit::replace(backend.at(label.span), "default_backend")];
-    // The iterator takes the block's name, which its content still uses.
-    if let (None, Some(content)) = (backend.attribute("iterator"), backend.child("content")) {
-        let (line, indent) = line_start(text, content.span.start);
-        edits.push(Edit::replace(
-            backend.at(Span {
-                start: line,
-                end: line,
-            }),
+
+    // The iterator would take the block's new name, but the content still uses the old one.
+    if backend.attribute("iterator").is_none()
+        && let Some(content) = backend.child("content")
+    {
+        let start = line_start(text, content.span.start);
+        let indent = line_indent(text, content.span.start);
+        edits.push(insert(
+            backend,
+            start,
             format!("{indent}iterator = backend\n"),
         ));
     }
     edits
 }
 
-/// Wraps both arguments where they stand, so that their comments and values stay.
-fn service_block(directory: &Directory, backend: &Block, text: &str) -> Option<Vec<Edit>> {
-    let (name, port) = (
-        backend.attribute("service_name")?,
-        backend.attribute("service_port")?,
-    );
-    let (first, last) = if name.span.start < port.span.start {
-        (name, port)
-    } else {
-        (port, name)
-    };
-    let (start, indent) = line_start(text, first.span.start);
-    let step = if indent.contains('\t') { "\t" } else { "  " };
-    let insert = |offset: u32, new: String| {
-        Edit::replace(
-            backend.at(Span {
-                start: offset,
-                end: offset,
-            }),
-            new,
-        )
-    };
-    let rewrite = |old: &Attribute, new: String| {
-        Edit::replace(
-            backend.at(Span {
-                start: old.span.start,
-                end: old.value_span.start,
-            }),
-            new,
-        )
-    };
-    let inner = format!("{indent}{step}{step}");
-    let port_key = match port_kind(&directory.values(backend, "service_port")) {
+/// Wraps a backend's two arguments where they stand, so that their comments and values stay.
+///
+/// Returns `None` if one is missing, or if no line break follows it.
+fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> Option<Vec<Edit>> {
+    let name = backend.attribute("service_name")?;
+    let port = backend.attribute("service_port")?;
+    let port_key = choose_port_key(&directory.values(backend, "service_port"));
+
+    let start = name.span.start.min(port.span.start);
+    let end = name.span.end.max(port.span.end);
+    let margin = line_indent(text, start);
+    let indent = if margin.contains('\t') { "\t" } else { "  " };
+    let port_margin = format!("{margin}{indent}{indent}");
+
+    // A port that may be a name or a number gets both arguments, and one of them is then null.
+    let before_port = match port_key {
         Some(key) => format!("{key} = "),
         None => format!(
-            "name   = can(tonumber({0})) ? null : {0}\n{inner}number = try(tonumber(",
+            "name   = can(tonumber({0})) ? null : {0}\n{port_margin}number = try(tonumber(",
             port.source
         ),
     };
+    let port_opening = format!("{indent}port {{\n{port_margin}{before_port}");
+
     let mut edits = vec![
-        insert(start, format!("{indent}service {{\n")),
-        rewrite(name, format!("{step}name = ")),
-        rewrite(port, format!("{step}port {{\n{inner}{port_key}")),
+        insert(
+            backend,
+            line_start(text, start),
+            format!("{margin}service {{\n"),
+        ),
+        replace_up_to_value(backend, name, format!("{indent}name = ")),
+        replace_up_to_value(backend, port, port_opening),
     ];
-    // Comments between the two, and further lines of their values, move in as well. A heredoc's lines are its value.
-    let between = &text[first.span.start as usize..last.span.end as usize];
-    let line_starts = between
-        .match_indices('\n')
-        .map(|(at, _)| first.span.start + at as u32 + 1)
-        .filter(|_| !between.contains("<<"));
-    for line in line_starts.filter(|line| {
-        *line != line_start(text, last.span.start).0 && line_end(text, *line) != Some(*line)
-    }) {
-        edits.push(insert(
-            line,
-            step.repeat(if (port.span.start..port.span.end).contains(&line) {
-                2
-            } else {
-                1
-            }),
-        ));
+
+    for line in find_inner_lines(text, name, port) {
+        let is_in_port = (port.span.start..port.span.end).contains(&line);
+        let levels = if is_in_port { 2 } else { 1 };
+        edits.push(insert(backend, line, indent.repeat(levels)));
     }
-    if port_key.ends_with('(') {
-        edits.push(insert(port.span.end, "), null)".to_owned()));
+
+    if port_key.is_none() {
+        edits.push(insert(backend, port.span.end, "), null)".to_owned()));
     }
-    edits.push(insert(
-        line_end(text, port.span.end)?,
-        format!("\n{indent}{step}}}"),
-    ));
-    edits.push(insert(
-        line_end(text, last.span.end)?,
-        format!("\n{indent}}}"),
-    ));
+    let port_end = line_end(text, port.span.end)?;
+    let service_end = line_end(text, end)?;
+    edits.push(insert(backend, port_end, format!("\n{margin}{indent}}}")));
+    edits.push(insert(backend, service_end, format!("\n{margin}}}")));
     Some(edits)
 }
 
-/// `number` or `name`, if the port is always the one or always the other.
-fn port_kind(values: &[Expr]) -> Option<&'static str> {
-    let kind = |value: &Expr| match &value.kind {
+/// Returns the starts of the lines that must move in along with two arguments.
+///
+/// They are the comments between the two, and the further lines of their values. A heredoc's lines
+/// are its value, so if there is one, no line moves.
+fn find_inner_lines(text: &str, one: &Attribute, other: &Attribute) -> Vec<u32> {
+    let start = one.span.start.min(other.span.start);
+    let end = one.span.end.max(other.span.end);
+    let both = &text[start as usize..end as usize];
+    if both.contains("<<") {
+        return Vec::new();
+    }
+
+    // The edit that renames the second argument also indents it.
+    let second_line = line_start(text, one.span.start.max(other.span.start));
+
+    let mut lines = Vec::new();
+    for (line_break, _) in both.match_indices('\n') {
+        let line = start + line_break as u32 + 1;
+        let is_empty = line_end(text, line) == Some(line);
+        if line != second_line && !is_empty {
+            lines.push(line);
+        }
+    }
+    lines
+}
+
+/// Returns `number` or `name`, if all the values that a port may have are of that one kind.
+fn choose_port_key(values: &[Expr]) -> Option<&'static str> {
+    let key = port_key_for(values.first()?)?;
+    let all_agree = values.iter().all(|value| port_key_for(value) == Some(key));
+    all_agree.then_some(key)
+}
+
+fn port_key_for(value: &Expr) -> Option<&'static str> {
+    match &value.kind {
         ExpressionKind::Number(_) => Some("number"),
-        ExpressionKind::Text(text) => Some(if text.parse::<u16>().is_ok() {
-            "number"
-        } else {
-            "name"
-        }),
+        ExpressionKind::Text(text) if text.parse::<u16>().is_ok() => Some("number"),
+        ExpressionKind::Text(_) => Some("name"),
         _ => None,
+    }
+}
+
+/// Inserts text at an offset of the file that holds `block`.
+fn insert(block: &Block, offset: u32, text: String) -> Edit {
+    let span = Span {
+        start: offset,
+        end: offset,
     };
-    let first = kind(values.first()?)?;
-    values
-        .iter()
-        .all(|value| kind(value) == Some(first))
-        .then_some(first)
+    Edit::replace(block.at(span), text)
 }
 
-/// The offset and the indentation of the line around `offset`.
-fn line_start(text: &str, offset: u32) -> (u32, &str) {
-    let before = &text[..offset as usize];
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    (
-        (before.len() - line.len()) as u32,
-        &line[..line.len() - line.trim_start().len()],
-    )
+/// Replaces the `name = ` of an argument, and leaves its value.
+fn replace_up_to_value(block: &Block, argument: &Attribute, text: String) -> Edit {
+    let span = Span {
+        start: argument.span.start,
+        end: argument.value_span.start,
+    };
+    Edit::replace(block.at(span), text)
 }
 
+fn line_start(text: &str, offset: u32) -> u32 {
+    match text[..offset as usize].rfind('\n') {
+        Some(line_break) => line_break as u32 + 1,
+        None => 0,
+    }
+}
+
+/// Returns the offset of the next line break, or `None` in a last line that has none.
 fn line_end(text: &str, offset: u32) -> Option<u32> {
-    text[offset as usize..]
-        .find(['\r', '\n'])
-        .map(|length| offset + length as u32)
+    let length = text[offset as usize..].find(['\r', '\n'])?;
+    Some(offset + length as u32)
+}
+
+/// Returns the white space that starts the line around `offset`.
+fn line_indent(text: &str, offset: u32) -> &str {
+    let line = &text[line_start(text, offset) as usize..offset as usize];
+    &line[..line.len() - line.trim_start().len()]
 }

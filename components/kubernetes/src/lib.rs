@@ -1,21 +1,25 @@
-//! Rules for the Kubernetes provider.
+//! Rules for the Kubernetes provider, which move its unversioned types to their successors.
+//!
+//! [`rules`] reports what must change. The provider cannot move state between types, so a resource
+//! is imported under its new type, and [`imports`] tells the host what that would do to it.
 
-mod hidden_keys;
-mod ignored;
-mod import_effects;
+mod imports;
 mod ingress;
-mod old_constraint;
-mod provider;
-mod secret;
+mod rules;
 mod stubs;
-mod traps;
 mod types;
-mod unsupported_move;
-mod unversioned_type;
 
 use regraft_sdk::{Component, Description, Directory, Interest, Outcome, ProviderSchema, RuleInfo};
 
+use rules::{old_constraint, unsupported_move, unversioned_type};
+
 const PROVIDER: &str = "hashicorp/kubernetes";
+
+/// The nested blocks and the collections of each of the provider's types.
+const SCHEMA: &str = include_str!("../schema.txt");
+
+/// The arguments that the provider's schemas mark as sensitive or write-only, one on each line.
+const SENSITIVE_IN_SCHEMAS: &str = include_str!("../sensitive.txt");
 
 pub struct Kubernetes;
 
@@ -23,56 +27,48 @@ regraft_sdk::export!(Kubernetes);
 
 impl Component for Kubernetes {
     fn describe() -> Description {
+        let interests = vec![Interest::Provider(PROVIDER.to_owned())];
         let rules = vec![
-            RuleInfo::new(
-                old_constraint::ID,
-                include_str!("../pages/old-constraint.md"),
-            ),
-            RuleInfo::new(
-                unsupported_move::ID,
-                include_str!("../pages/unsupported-move.md"),
-            ),
-            RuleInfo::new(
-                unversioned_type::ID,
-                include_str!("../pages/unversioned-type.md"),
-            ),
+            RuleInfo::new(old_constraint::ID, old_constraint::PAGE),
+            RuleInfo::new(unsupported_move::ID, unsupported_move::PAGE),
+            RuleInfo::new(unversioned_type::ID, unversioned_type::PAGE),
         ];
-        let in_schemas = include_str!("../sensitive.txt")
-            .lines()
-            .filter(|line| !line.starts_with('#'));
-        // This type writes a Secret's data, though its schema does not mark that.
-        let sensitive = in_schemas.chain(["kubernetes_secret_v1_data.data"]);
+
         Description {
-            schemas: vec![ProviderSchema::from_table(
-                PROVIDER,
-                "2.0.0",
-                include_str!("../schema.txt"),
-            )],
+            schemas: vec![ProviderSchema::from_table(PROVIDER, "2.0.0", SCHEMA)],
             successors: types::successors(),
             tables: vec![("provider-majors".to_owned(), format!("{PROVIDER} 2 3"))],
-            sensitive_arguments: sensitive.map(str::to_owned).collect(),
-            ..Description::new(
-                "kubernetes",
-                vec![Interest::Provider(PROVIDER.to_owned())],
-                rules,
-            )
+            sensitive_arguments: sensitive_arguments(),
+            ..Description::new("kubernetes", interests, rules)
         }
     }
 
     fn check(directory: &Directory, outcome: &mut Outcome) {
         let blocks = directory.find(&["resource", "data"], Some(PROVIDER));
         let provider = directory.provider(PROVIDER);
-        let providers = provider::Providers::of(directory);
-        let with_revision_read =
-            std::cell::LazyCell::new(|| import_effects::with_revision_read(directory));
+        let imports = imports::ImportChecker::new(directory);
+
         for block in &blocks {
             unversioned_type::check(directory, block, &provider, outcome);
-            let is_revision_read = || with_revision_read.contains(&block.address());
-            outcome
-                .import_notes
-                .extend(import_effects::note(&providers, block, is_revision_read));
+            if let Some(note) = imports.check(block) {
+                outcome.import_notes.push(note);
+            }
         }
+
         unsupported_move::check(directory, outcome);
         old_constraint::check(&provider, outcome);
     }
+}
+
+/// Returns the arguments whose values no report may show, each as `TYPE.ARGUMENT`.
+fn sensitive_arguments() -> Vec<String> {
+    let mut arguments: Vec<String> = SENSITIVE_IN_SCHEMAS
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(str::to_owned)
+        .collect();
+
+    // This type writes a Secret's data, though its schema does not mark that.
+    arguments.push("kubernetes_secret_v1_data.data".to_owned());
+    arguments
 }

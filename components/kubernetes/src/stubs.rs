@@ -1,7 +1,20 @@
-//! The least that the provider accepts in a block of each type. A stub has no instances, but is still validated.
+//! The least that the provider accepts in a block of each type.
+//!
+//! A stub is a resource block with no instances. The provider still validates its contents.
 
-pub fn required(family: &str) -> impl Iterator<Item = &'static str> {
-    let own: &[&str] = match family {
+/// Returns what a stub of this family must hold.
+///
+/// Each item is the dotted path of a block, or `PATH = VALUE` for an argument.
+pub(crate) fn required_content(family: &str) -> Vec<String> {
+    let mut content = vec!["metadata".to_owned()];
+    for &item in required_beside_metadata(family) {
+        content.push(item.to_owned());
+    }
+    content
+}
+
+fn required_beside_metadata(family: &str) -> &'static [&'static str] {
+    match family {
         "api_service" => &[
             r#"spec.group = "stub""#,
             "spec.group_priority_minimum = 1",
@@ -59,6 +72,5 @@ pub fn required(family: &str) -> impl Iterator<Item = &'static str> {
         ],
         "storage_class" => &[r#"storage_provisioner = "stub""#],
         _ => &[],
-    };
-    ["metadata"].into_iter().chain(own.iter().copied())
+    }
 }

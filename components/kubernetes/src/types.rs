@@ -1,114 +1,22 @@
-//! The unversioned types and what replaces them. Names leave out the `kubernetes_` prefix.
+//! The unversioned types, and the types that replace them.
+//!
+//! A *family* is the name of an unversioned type without the `kubernetes_` prefix, such as
+//! `config_map`. It stands for that type and for its successor.
 
 use regraft_sdk::{Risk, Successor};
 
-pub const PREFIX: &str = "kubernetes_";
-pub const AUTOSCALER: &str = "horizontal_pod_autoscaler";
-pub const WITHOUT_SUCCESSOR: [&str; 2] = ["pod_security_policy", "pod_security_policy_v1beta1"];
+use crate::{PROVIDER, stubs};
+use ImportId::{Name, NamespaceAndName};
 
-#[derive(Clone, Copy)]
-enum Id {
-    Cluster,
-    Namespaced,
-    DefaultAccount,
-    /// The provider never reads the object back.
-    None,
-}
+const PREFIX: &str = "kubernetes_";
 
-pub struct Type {
-    pub old: &'static str,
-    suffix: &'static str,
-    id: Id,
-    /// Of the old and the new type, if their state has one shape.
-    schema_versions: Option<(u32, u32)>,
-    /// What an import leaves unset.
-    unset: &'static [&'static str],
-}
+/// The only family with two successors.
+pub(crate) const AUTOSCALER: &str = "horizontal_pod_autoscaler";
 
-const fn v1(old: &'static str, id: Id, schema: u32, unset: &'static [&'static str]) -> Type {
-    Type {
-        old,
-        suffix: "_v1",
-        id,
-        schema_versions: Some((schema, schema)),
-        unset,
-    }
-}
+/// The families that provider 3 drops.
+const WITHOUT_SUCCESSOR: [&str; 2] = ["pod_security_policy", "pod_security_policy_v1beta1"];
 
-const RESOURCES: &[Type] = &[
-    v1("api_service", Id::Cluster, 0, &[]),
-    Type {
-        schema_versions: None,
-        ..v1("certificate_signing_request", Id::None, 0, &[])
-    },
-    v1("cluster_role", Id::Cluster, 0, &[]),
-    v1("cluster_role_binding", Id::Cluster, 0, &[]),
-    v1("config_map", Id::Namespaced, 0, &[]),
-    Type {
-        schema_versions: Some((1, 0)),
-        ..v1("cron_job", Id::Namespaced, 0, &[])
-    },
-    v1("csi_driver", Id::Cluster, 0, &[]),
-    v1("daemonset", Id::Namespaced, 1, &["wait_for_rollout"]),
-    v1("default_service_account", Id::DefaultAccount, 0, &[]),
-    v1("deployment", Id::Namespaced, 1, &["wait_for_rollout"]),
-    v1("endpoints", Id::Namespaced, 0, &[]),
-    v1(AUTOSCALER, Id::Namespaced, 0, &[]),
-    Type {
-        suffix: "_v2",
-        ..v1(AUTOSCALER, Id::Namespaced, 0, &[])
-    },
-    Type {
-        suffix: "_v2",
-        ..v1("horizontal_pod_autoscaler_v2beta2", Id::Namespaced, 0, &[])
-    },
-    Type {
-        schema_versions: None,
-        ..v1("ingress", Id::Namespaced, 0, &["wait_for_load_balancer"])
-    },
-    v1("ingress_class", Id::Cluster, 0, &[]),
-    v1("job", Id::Namespaced, 1, &["wait_for_completion"]),
-    v1("limit_range", Id::Namespaced, 0, &[]),
-    v1("mutating_webhook_configuration", Id::Cluster, 0, &[]),
-    v1(
-        "namespace",
-        Id::Cluster,
-        0,
-        &["wait_for_default_service_account"],
-    ),
-    v1("network_policy", Id::Namespaced, 0, &[]),
-    v1("persistent_volume", Id::Cluster, 0, &[]),
-    v1(
-        "persistent_volume_claim",
-        Id::Namespaced,
-        0,
-        &["wait_until_bound"],
-    ),
-    v1("pod", Id::Namespaced, 1, &["target_state"]),
-    v1("pod_disruption_budget", Id::Namespaced, 0, &[]),
-    v1("priority_class", Id::Cluster, 0, &[]),
-    v1("replication_controller", Id::Namespaced, 1, &[]),
-    v1("resource_quota", Id::Namespaced, 0, &[]),
-    v1("role", Id::Namespaced, 0, &[]),
-    v1("role_binding", Id::Namespaced, 0, &[]),
-    v1(
-        "secret",
-        Id::Namespaced,
-        0,
-        &["wait_for_service_account_token", "data", "binary_data"],
-    ),
-    v1("service", Id::Namespaced, 1, &["wait_for_load_balancer"]),
-    v1("service_account", Id::Namespaced, 0, &[]),
-    v1(
-        "stateful_set",
-        Id::Namespaced,
-        1,
-        &["wait_for_rollout", "spec.update_strategy"],
-    ),
-    v1("storage_class", Id::Cluster, 0, &[]),
-    v1("validating_webhook_configuration", Id::Cluster, 0, &[]),
-];
-
+/// The families that have an unversioned data source too.
 const DATA_SOURCES: [&str; 9] = [
     "config_map",
     "ingress",
@@ -121,110 +29,271 @@ const DATA_SOURCES: [&str; 9] = [
     "storage_class",
 ];
 
-impl Type {
-    pub fn old_type(&self) -> String {
-        format!("{PREFIX}{}", self.old)
+/// What the first plan after an import may update in a resource of any type.
+const UPDATED_IN_ALL_TYPES: [&str; 3] = ["metadata.labels", "metadata.annotations", "timeouts"];
+
+const OLD_TYPES: &[OldType] = &[
+    v1("api_service", Name),
+    v1("certificate_signing_request", ImportId::None).reshaped(),
+    v1("cluster_role", Name),
+    v1("cluster_role_binding", Name),
+    v1("config_map", NamespaceAndName),
+    v1("cron_job", NamespaceAndName).schemas(1, 0),
+    v1("csi_driver", Name),
+    v1("daemonset", NamespaceAndName)
+        .schemas(1, 1)
+        .unset(&["wait_for_rollout"]),
+    v1("default_service_account", ImportId::DefaultAccount),
+    v1("deployment", NamespaceAndName)
+        .schemas(1, 1)
+        .unset(&["wait_for_rollout"]),
+    v1("endpoints", NamespaceAndName),
+    v1(AUTOSCALER, NamespaceAndName),
+    v2(AUTOSCALER, NamespaceAndName),
+    v2("horizontal_pod_autoscaler_v2beta2", NamespaceAndName),
+    v1("ingress", NamespaceAndName)
+        .reshaped()
+        .unset(&["wait_for_load_balancer"]),
+    v1("ingress_class", Name),
+    v1("job", NamespaceAndName)
+        .schemas(1, 1)
+        .unset(&["wait_for_completion"]),
+    v1("limit_range", NamespaceAndName),
+    v1("mutating_webhook_configuration", Name),
+    v1("namespace", Name).unset(&["wait_for_default_service_account"]),
+    v1("network_policy", NamespaceAndName),
+    v1("persistent_volume", Name),
+    v1("persistent_volume_claim", NamespaceAndName).unset(&["wait_until_bound"]),
+    v1("pod", NamespaceAndName)
+        .schemas(1, 1)
+        .unset(&["target_state"]),
+    v1("pod_disruption_budget", NamespaceAndName),
+    v1("priority_class", Name),
+    v1("replication_controller", NamespaceAndName).schemas(1, 1),
+    v1("resource_quota", NamespaceAndName),
+    v1("role", NamespaceAndName),
+    v1("role_binding", NamespaceAndName),
+    v1("secret", NamespaceAndName).unset(&[
+        "wait_for_service_account_token",
+        "data",
+        "binary_data",
+    ]),
+    v1("service", NamespaceAndName)
+        .schemas(1, 1)
+        .unset(&["wait_for_load_balancer"]),
+    v1("service_account", NamespaceAndName),
+    v1("stateful_set", NamespaceAndName)
+        .schemas(1, 1)
+        .unset(&["wait_for_rollout", "spec.update_strategy"]),
+    v1("storage_class", Name),
+    v1("validating_webhook_configuration", Name),
+];
+
+/// Returns the entries for an unversioned type, one for each of its successors.
+pub(crate) fn find_by_old_name(name: &str) -> impl Iterator<Item = &'static OldType> {
+    let family = name.strip_prefix(PREFIX);
+    OLD_TYPES
+        .iter()
+        .filter(move |entry| Some(entry.family) == family)
+}
+
+/// Returns the first entry that has `name` as its unversioned type or as its successor.
+pub(crate) fn find_by_either_name(name: &str) -> Option<&'static OldType> {
+    if let Some(entry) = find_by_old_name(name).next() {
+        return Some(entry);
+    }
+    OLD_TYPES.iter().find(|entry| entry.new_name() == name)
+}
+
+/// Returns whether provider 3 drops a resource type, and has nothing in its place.
+pub(crate) fn lacks_successor(name: &str) -> bool {
+    WITHOUT_SUCCESSOR.contains(&name.trim_start_matches(PREFIX))
+}
+
+/// Describes every successor to the host: first the resources, and then the data sources.
+pub(crate) fn successors() -> Vec<Successor> {
+    let mut successors: Vec<Successor> =
+        OLD_TYPES.iter().map(OldType::resource_successor).collect();
+    for entry in OLD_TYPES {
+        if entry.has_data_source() {
+            successors.push(entry.data_source_successor());
+        }
+    }
+    successors
+}
+
+/// An unversioned type, and one type that replaces it.
+pub(crate) struct OldType {
+    pub family: &'static str,
+    /// The end of the successor's name.
+    suffix: &'static str,
+    import_id: ImportId,
+    /// Absent if the states of the two types have different shapes.
+    schema_versions: Option<SchemaVersions>,
+    /// The arguments that an import leaves unset.
+    unset_by_import: &'static [&'static str],
+}
+
+/// What the id of an import is made of.
+#[derive(Clone, Copy)]
+enum ImportId {
+    Name,
+    NamespaceAndName,
+    /// The namespace, and the fixed name `default`.
+    DefaultAccount,
+    /// There is no id, because the provider never reads the object back.
+    None,
+}
+
+/// The versions that the state records for the old type and for the new one.
+#[derive(Clone, Copy)]
+struct SchemaVersions {
+    old: u32,
+    new: u32,
+}
+
+/// Creates the entry for a type whose successor ends in `_v1`, with both schemas at version 0.
+const fn v1(family: &'static str, import_id: ImportId) -> OldType {
+    OldType {
+        family,
+        suffix: "_v1",
+        import_id,
+        schema_versions: Some(SchemaVersions { old: 0, new: 0 }),
+        unset_by_import: &[],
+    }
+}
+
+const fn v2(family: &'static str, import_id: ImportId) -> OldType {
+    OldType {
+        suffix: "_v2",
+        ..v1(family, import_id)
+    }
+}
+
+impl OldType {
+    /// Sets the schema versions of the old type and the new one.
+    const fn schemas(mut self, old: u32, new: u32) -> Self {
+        self.schema_versions = Some(SchemaVersions { old, new });
+        self
     }
 
-    pub fn new_type(&self) -> String {
-        let stem = if self.old == "daemonset" {
-            "daemon_set"
-        } else {
-            self.old.trim_end_matches("_v2beta2")
+    /// Records that the old type's state does not fit the new type.
+    const fn reshaped(mut self) -> Self {
+        self.schema_versions = None;
+        self
+    }
+
+    /// Sets the arguments that an import leaves unset.
+    const fn unset(mut self, arguments: &'static [&'static str]) -> Self {
+        self.unset_by_import = arguments;
+        self
+    }
+
+    /// Returns the family without any API version. All autoscalers have the same one.
+    pub fn object_kind(&self) -> &'static str {
+        self.family.trim_end_matches("_v2beta2")
+    }
+
+    /// Returns the successor's full name, such as `kubernetes_config_map_v1`.
+    pub fn new_name(&self) -> String {
+        let stem = match self.family {
+            "daemonset" => "daemon_set",
+            _ => self.object_kind(),
         };
         format!("{PREFIX}{stem}{}", self.suffix)
     }
 
-    pub fn is_v2(&self) -> bool {
+    pub fn becomes_v2(&self) -> bool {
         self.suffix == "_v2"
     }
 
-    /// The provider release that first has the new type.
-    pub fn since(&self) -> &'static str {
-        if self.is_v2() { "2.11.0" } else { "2.7.0" }
+    pub fn has_data_source(&self) -> bool {
+        DATA_SOURCES.contains(&self.family)
     }
 
-    /// Losing a high one loses data, and losing a medium one stops a service. A low one is simply made again.
+    /// Returns the first release of the provider that has the successor.
+    pub fn successor_since(&self) -> &'static str {
+        if self.becomes_v2() { "2.11.0" } else { "2.7.0" }
+    }
+
+    /// Rates the harm of destroying an object of this type.
     fn risk(&self) -> Risk {
-        match self.old {
+        match self.family {
+            // Data is lost.
             "namespace" | "persistent_volume" | "persistent_volume_claim" | "stateful_set" => {
                 Risk::High
             }
+            // The object is simply made again.
             "limit_range" | "resource_quota" | "priority_class" | "pod_disruption_budget" => {
                 Risk::Low
             }
-            name if name.contains("role") || name.ends_with("service_account") => Risk::Low,
+            family if family.contains("role") || family.ends_with("service_account") => Risk::Low,
+            // A service stops.
             _ => Risk::Medium,
         }
     }
 
-    fn successor(&self, data: bool) -> Successor {
-        let id = match self.id {
-            Id::Cluster => Some("self.metadata[0].name"),
-            Id::Namespaced => Some(r#""${self.metadata[0].namespace}/${self.metadata[0].name}""#),
-            Id::DefaultAccount => Some(r#""${self.metadata[0].namespace}/default""#),
-            Id::None => None,
-        };
-        let defaults: &[&str] = match self.id {
-            Id::Namespaced => &["metadata.namespace"],
-            Id::DefaultAccount => &["metadata.namespace", "metadata.name"],
-            Id::Cluster | Id::None => &[],
-        };
-        let updates =
-            self.unset
-                .iter()
-                .chain(&["metadata.labels", "metadata.annotations", "timeouts"]);
+    fn resource_successor(&self) -> Successor {
+        let mut defaults = Vec::new();
+        for &path in self.import_id.parts_with_default() {
+            defaults.push((path.to_owned(), "\"default\"".to_owned()));
+        }
+
+        let mut expected_updates = Vec::new();
+        for &path in self.unset_by_import.iter().chain(&UPDATED_IN_ALL_TYPES) {
+            expected_updates.push(path.to_owned());
+        }
+
         Successor {
-            provider: crate::PROVIDER.to_owned(),
-            data,
-            old_type: self.old_type(),
-            new_type: self.new_type(),
-            since: self.since().to_owned(),
+            provider: PROVIDER.to_owned(),
+            data: false,
+            old_type: format!("{PREFIX}{}", self.family),
+            new_type: self.new_name(),
+            since: self.successor_since().to_owned(),
             moved_since: None,
-            id: id.map(str::to_owned),
+            id: self.import_id.expression().map(str::to_owned),
             unique_attribute: Some("metadata.0.uid".to_owned()),
-            defaults: defaults
-                .iter()
-                .map(|path| ((*path).to_owned(), "\"default\"".to_owned()))
-                .collect(),
-            schema_versions: self.schema_versions.filter(|_| !data),
-            required: crate::stubs::required(self.old)
-                .map(str::to_owned)
-                .collect(),
-            risk: if data { Risk::None } else { self.risk() },
-            expected_updates: updates
-                .filter(|_| !data)
-                .map(|path| (*path).to_owned())
-                .collect(),
+            defaults,
+            schema_versions: self
+                .schema_versions
+                .map(|versions| (versions.old, versions.new)),
+            required: stubs::required_content(self.family),
+            risk: self.risk(),
+            expected_updates,
+        }
+    }
+
+    /// Describes the data source, which has no state to carry and nothing to lose.
+    fn data_source_successor(&self) -> Successor {
+        Successor {
+            data: true,
+            schema_versions: None,
+            risk: Risk::None,
+            expected_updates: Vec::new(),
+            ..self.resource_successor()
         }
     }
 }
 
-/// The successors of an old type. Only the autoscaler has two.
-pub fn replacing(old_type: &str, data: bool) -> impl Iterator<Item = &'static Type> {
-    let old = old_type
-        .strip_prefix(PREFIX)
-        .filter(|old| !data || DATA_SOURCES.contains(old));
-    RESOURCES.iter().filter(move |entry| Some(entry.old) == old)
-}
+impl ImportId {
+    /// Returns the id as an HCL expression, in which `self` is the resource.
+    fn expression(self) -> Option<&'static str> {
+        match self {
+            Self::Name => Some("self.metadata[0].name"),
+            Self::NamespaceAndName => {
+                Some(r#""${self.metadata[0].namespace}/${self.metadata[0].name}""#)
+            }
+            Self::DefaultAccount => Some(r#""${self.metadata[0].namespace}/default""#),
+            Self::None => None,
+        }
+    }
 
-/// The entry for a resource type under either of its names.
-pub fn family(resource_type: &str) -> Option<&'static Type> {
-    replacing(resource_type, false).next().or_else(|| {
-        RESOURCES
-            .iter()
-            .find(|entry| entry.new_type() == resource_type)
-    })
-}
-
-pub fn successors() -> Vec<Successor> {
-    let data_sources = RESOURCES
-        .iter()
-        .filter(|entry| DATA_SOURCES.contains(&entry.old))
-        .map(|entry| entry.successor(true));
-    RESOURCES
-        .iter()
-        .map(|entry| entry.successor(false))
-        .chain(data_sources)
-        .collect()
+    /// Returns the parts of the id that are `"default"` where the code leaves them out.
+    fn parts_with_default(self) -> &'static [&'static str] {
+        match self {
+            Self::NamespaceAndName => &["metadata.namespace"],
+            Self::DefaultAccount => &["metadata.namespace", "metadata.name"],
+            Self::Name | Self::None => &[],
+        }
+    }
 }

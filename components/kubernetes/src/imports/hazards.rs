@@ -1,131 +1,162 @@
-//! Resources that an import would harm, or cannot find.
+//! Finds the resources that an import would harm, or could not find.
 
-use regraft_sdk::{Block, Directory, Expr};
+use regraft_sdk::{Block, Expr};
 
-use crate::hidden_keys::JOB_LABELS;
-use crate::ignored::Ignored;
-use crate::secret;
+use super::first_plan::UPDATE_STRATEGY;
+use super::hidden_keys::JOB_LABELS;
+use super::{OR_TAKE_STATE_ROUTE, Resource, TAKE_STATE_ROUTE, secret};
 
-pub const BY_STATE: &str =
-    "Take the state route for it: `regraft fix --unsafe --set terraform.route=state`.";
-pub const OR_BY_STATE: &str = "Or take the state route for it, with `--set terraform.route=state`.";
+/// Clusters before 1.24 made a token for each service account, and named it `ACCOUNT-token-XXXXX`.
+const TOKEN_INFIX: &str = "-token-";
 
-/// Why this resource must not be imported, and the next step.
-pub fn refusal(
-    directory: &Directory,
-    block: &Block,
-    family: &str,
-    ignored: &Ignored,
-) -> Option<String> {
-    if family == "certificate_signing_request" {
-        return Some(
-            "The provider deletes a signing request once it is issued, so there is nothing to import, and `_v1` needs a \
-             `signer_name`. Change the type by hand when you next want a new certificate."
-                .to_owned(),
-        );
-    }
-    match family {
-        "secret" => secret::refusal(directory, block, ignored),
-        "job" if block.nested("spec").iter().any(|spec| may_be_set(directory, spec, "ttl_seconds_after_finished")) => {
-            Some(format!(
-                "It has `ttl_seconds_after_finished`, so the job may be gone, and importing a missing object fails the plan. \
-             {BY_STATE}"
-            ))
+/// Returns why a resource must not be imported, and the next step.
+pub(super) fn find_refusal(resource: &Resource) -> Option<String> {
+    let cause = match resource.family {
+        "certificate_signing_request" => {
+            return Some(
+                "The provider deletes a signing request once it is issued, so there is nothing to \
+                 import, and `_v1` needs a `signer_name`. Change the type by hand when you next \
+                 want a new certificate."
+                    .to_owned(),
+            );
         }
-        "job" if selects_by_hidden_label(directory, block) && !ignored.covers("spec.selector.match_labels") => Some(format!(
-            "An import hides `job-name` and `controller-uid` in its selector, so the job would be replaced. {BY_STATE}"
-        )),
-        "stateful_set" if ignored.touches("spec.update_strategy") && !ignored.covers("spec.update_strategy") => {
-            (!block.nested("spec.update_strategy").is_empty()).then(|| {
-                format!(
-                    "It ignores changes to a part of `update_strategy`. An import leaves that block out, so the apply would \
-                     write the code's values over the live ones. {BY_STATE}"
-                )
-            })
+        "secret" => return secret::find_refusal(resource),
+        "job" if may_be_deleted_when_finished(resource) => {
+            "It has `ttl_seconds_after_finished`, so the job may be gone, and importing a missing \
+             object fails the plan."
         }
-        _ => None,
-    }
+        "job" if loses_selector_labels(resource) => {
+            "An import hides `job-name` and `controller-uid` in its selector, so the job would be \
+             replaced."
+        }
+        "stateful_set" if ignores_part_of_update_strategy(resource) => {
+            "It ignores changes to a part of `update_strategy`. An import leaves that block out, \
+             so the apply would write the code's values over the live ones."
+        }
+        _ => return None,
+    };
+    Some(format!("{cause} {TAKE_STATE_ROUTE}"))
 }
 
-/// Why a person must judge this resource's import.
-pub fn doubt(
-    directory: &Directory,
-    block: &Block,
-    family: &str,
-    ignored: &Ignored,
-) -> Option<String> {
-    let is_empty =
-        |selector: &&Block| selector.attributes.is_empty() && selector.children.is_empty();
-    match family {
-        "pod_disruption_budget" if block.nested("spec.selector").iter().any(is_empty) => Some(
+/// Returns why a person must check the import of a resource.
+pub(super) fn find_concern(resource: &Resource) -> Option<String> {
+    match resource.family {
+        "pod_disruption_budget" if has_empty_selector(resource) => Some(
             "Its empty selector matches no pod in the old API, and every pod in the new one."
                 .to_owned(),
         ),
-        "secret" => secret::doubt(directory, block, ignored),
-        _ if lists_default_token(directory, block, family) && !ignored.covers("secret") => {
-            Some(format!(
-                "An import takes a token named `ACCOUNT-token-...` for the cluster's own, and hides it. Every apply would then \
-             list that `secret` twice. Check that it is no token of this account. {OR_BY_STATE}"
-            ))
-        }
+        "secret" => secret::find_concern(resource),
+        _ if lists_default_token(resource) && !resource.ignored.covers("secret") => Some(format!(
+            "An import takes a token named `ACCOUNT-token-...` for the cluster's own, and hides \
+             it. Every apply would then list that `secret` twice. Check that it is no token of \
+             this account. {OR_TAKE_STATE_ROUTE}"
+        )),
         _ => None,
     }
 }
 
-/// Whether a service account's `secret` has a name such as clusters before 1.24 gave its token.
-pub fn lists_default_token(directory: &Directory, block: &Block, family: &str) -> bool {
-    const INFIX: &str = "-token-";
-    if !family.ends_with("service_account") {
+/// Returns why the code does not give a resource's name, so that only the state has its id.
+pub(super) fn explain_unknown_name(resource: &Resource) -> Option<String> {
+    let reason = match resource.block.child("metadata") {
+        None => {
+            "Its `metadata` is dynamic, or otherwise not a plain block, so its name cannot be read."
+        }
+        Some(metadata) if resource.may_set_in(metadata, "generate_name") => {
+            "It uses `generate_name`, so only the state knows its name."
+        }
+        Some(_) => return None,
+    };
+    Some(reason.to_owned())
+}
+
+/// Returns whether a service account may list a `secret` that is named like its default token.
+pub(super) fn lists_default_token(resource: &Resource) -> bool {
+    if !resource.family.ends_with("service_account") {
         return false;
     }
-    let accounts: Vec<Expr> = block
-        .nested("metadata")
-        .iter()
-        .flat_map(|it| directory.values(it, "name"))
-        .collect();
-    let is_token = |name: &Expr| match name.text() {
-        Some(name) => accounts.iter().any(|account| match account.text() {
-            Some(account) => name.starts_with(&format!("{account}{INFIX}")),
-            None => name.contains(INFIX),
-        }),
-        None => holds_text(name, &|text| text.contains(INFIX)),
-    };
-    block.written("secret").any(|secret| {
-        directory
-            .values(secret.content(), "name")
-            .iter()
-            .chain(&directory.values(secret, "for_each"))
-            .any(is_token)
-    })
-}
 
-fn selects_by_hidden_label(directory: &Directory, job: &Block) -> bool {
-    let selectors = job.nested("spec.selector");
-    let mut labels = selectors
-        .iter()
-        .flat_map(|selector| directory.values(selector, "match_labels"));
-    labels.any(|labels| holds_text(&labels, &|text| JOB_LABELS.contains(&text)))
-}
-
-fn holds_text(value: &Expr, is_wanted: &dyn Fn(&str) -> bool) -> bool {
-    value.text().is_some_and(is_wanted)
-        || value
-            .children
-            .iter()
-            .any(|child| holds_text(child, is_wanted))
-}
-
-/// Why the code does not give this resource's name.
-pub fn id_in_state(directory: &Directory, block: &Block) -> Option<String> {
-    match block.child("metadata") {
-        None => {
-            Some("Its `metadata` is dynamic, or otherwise not a plain block, so its name cannot be read.".to_owned())
-        }
-        Some(metadata) => may_be_set(directory, metadata, "generate_name")
-            .then(|| "It uses `generate_name`, so only the state knows its name.".to_owned()),
+    let directory = resource.directory;
+    let mut account_names = Vec::new();
+    for metadata in resource.block.nested("metadata") {
+        account_names.extend(directory.values(metadata, "name"));
     }
+
+    for secret in resource.block.written("secret") {
+        // A `dynamic` block may take its names from its `for_each`.
+        let mut names = directory.values(secret.content(), "name");
+        names.extend(directory.values(secret, "for_each"));
+        if names
+            .iter()
+            .any(|name| may_name_token(name, &account_names))
+        {
+            return true;
+        }
+    }
+    false
 }
 
-pub fn may_be_set(directory: &Directory, block: &Block, name: &str) -> bool {
-    !directory.values(block, name).iter().all(Expr::is_empty)
+/// Returns whether `name` may be that of the default token of an account with one of these names.
+fn may_name_token(name: &Expr, account_names: &[Expr]) -> bool {
+    let Some(name) = name.text() else {
+        return contains_text(name, |text| text.contains(TOKEN_INFIX));
+    };
+
+    for account in account_names {
+        let is_match = match account.text() {
+            Some(account) => name.starts_with(&format!("{account}{TOKEN_INFIX}")),
+            None => name.contains(TOKEN_INFIX),
+        };
+        if is_match {
+            return true;
+        }
+    }
+    false
+}
+
+fn may_be_deleted_when_finished(job: &Resource) -> bool {
+    let specs = job.block.nested("spec");
+    specs
+        .iter()
+        .any(|spec| job.may_set_in(spec, "ttl_seconds_after_finished"))
+}
+
+/// Returns whether a job selects by a label that an import hides, and does not ignore the change.
+fn loses_selector_labels(job: &Resource) -> bool {
+    for selector in job.block.nested("spec.selector") {
+        for labels in job.directory.values(selector, "match_labels") {
+            if contains_text(&labels, |text| JOB_LABELS.contains(&text)) {
+                return !job.ignored.covers("spec.selector.match_labels");
+            }
+        }
+    }
+    false
+}
+
+fn ignores_part_of_update_strategy(stateful_set: &Resource) -> bool {
+    let ignored = &stateful_set.ignored;
+    ignored.overlaps(UPDATE_STRATEGY)
+        && !ignored.covers(UPDATE_STRATEGY)
+        && stateful_set.has_block(UPDATE_STRATEGY)
+}
+
+fn has_empty_selector(budget: &Resource) -> bool {
+    budget
+        .block
+        .nested("spec.selector")
+        .into_iter()
+        .any(is_empty)
+}
+
+fn is_empty(block: &Block) -> bool {
+    block.attributes.is_empty() && block.children.is_empty()
+}
+
+/// Returns whether `is_wanted` holds for a literal string anywhere in `expr`.
+fn contains_text(expr: &Expr, is_wanted: fn(&str) -> bool) -> bool {
+    if expr.text().is_some_and(is_wanted) {
+        return true;
+    }
+    expr.children
+        .iter()
+        .any(|child| contains_text(child, is_wanted))
 }

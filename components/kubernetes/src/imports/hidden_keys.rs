@@ -1,216 +1,247 @@
-//! The labels and annotations that an import hides.
+//! Finds the labels and annotations that an import hides.
 //!
-//! The provider reads a key under `kubernetes.io`, or one that it is set to ignore, only if the state has it already.
-//! After an import the state has none, so the first plan adds those that the code sets. If the import showed no other
-//! key, the provider sends the whole map, and so deletes every hidden key that something else has set.
+//! The provider reads a key under `kubernetes.io`, or one that it is set to ignore, only if the
+//! state has it already. After an import the state has none, so the first plan adds those that the
+//! code sets. If the import showed no other key, the provider sends the whole map, and so deletes
+//! every hidden key that something else has set.
 
 use std::collections::BTreeSet;
 
-use regraft_sdk::{Block, Expr, ExpressionKind};
+use regraft_sdk::{Expr, ExpressionKind};
 
-use crate::ignored::Ignored;
-use crate::provider::Providers;
+use super::provider_ignores::ProviderIgnores;
+use super::{Certainty, Resource};
 
-const INTERNAL_DOMAIN: &str = "kubernetes.io";
-const SHOWN_HOSTS: [&str; 2] = ["app.kubernetes.io", "service.beta.kubernetes.io"];
-/// What a job's controller would add. The provider hides them unless the state has `manual_selector`.
-pub const JOB_LABELS: [&str; 4] = [
+/// The two maps of a `metadata` block.
+pub(super) const MAP_NAMES: [&str; 2] = ["labels", "annotations"];
+
+/// The labels that a job's controller adds. They are hidden unless the state has `manual_selector`.
+pub(super) const JOB_LABELS: [&str; 4] = [
     "job-name",
     "controller-uid",
     "batch.kubernetes.io/job-name",
     "batch.kubernetes.io/controller-uid",
 ];
 
-/// Whether the code sets a key that an import hides.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Hidden {
-    #[default]
-    No,
-    Maybe,
-    Yes,
+/// A key is hidden if its host, which is the part before the slash, ends with this.
+const INTERNAL_DOMAIN: &str = "kubernetes.io";
+
+/// The hosts in that domain whose keys are shown all the same.
+const SHOWN_HOSTS: [&str; 2] = ["app.kubernetes.io", "service.beta.kubernetes.io"];
+
+/// The `labels` or the `annotations` of a `metadata` block.
+pub(super) struct MetadataMap {
+    /// The dotted path from the resource.
+    pub path: String,
+    /// A summary of each value that the map may have.
+    values: BTreeSet<KeySummary>,
 }
 
-/// One value that a map may have.
+impl MetadataMap {
+    /// Reads each map of a resource in which an import hides keys.
+    pub fn read_all(resource: &Resource, provider_ignores: &ProviderIgnores) -> Vec<Self> {
+        let mut metadata_paths = vec!["metadata"];
+        // An import hides keys in no other pod template.
+        if resource.family == "replication_controller" {
+            metadata_paths.push("spec.template.metadata");
+        }
+
+        let mut maps = Vec::new();
+        for metadata_path in metadata_paths {
+            for name in MAP_NAMES {
+                let reader = MapReader {
+                    resource,
+                    provider_ignores,
+                    name,
+                    path: format!("{metadata_path}.{name}"),
+                };
+                maps.push(reader.read(metadata_path));
+            }
+        }
+        maps
+    }
+
+    /// Returns whether the first plan updates the map, to add the hidden keys.
+    pub fn is_updated(&self) -> Certainty {
+        if self
+            .values
+            .iter()
+            .all(|keys| keys.has_hidden == Certainty::No)
+        {
+            Certainty::No
+        } else if self
+            .values
+            .iter()
+            .all(|keys| keys.has_hidden == Certainty::Yes)
+        {
+            Certainty::Yes
+        } else {
+            Certainty::Maybe
+        }
+    }
+
+    /// Returns whether that update may take the place of the whole live map.
+    pub fn may_be_overwritten(&self) -> bool {
+        self.values
+            .iter()
+            .any(|keys| keys.has_hidden != Certainty::No && !keys.has_shown)
+    }
+
+    /// Returns whether code that reads the map will miss a key after the import.
+    pub fn loses_key(&self) -> bool {
+        self.values.iter().any(|keys| keys.loses_hidden)
+    }
+}
+
+/// What matters about the keys in one value of a map. The default stands for an empty map.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Keys {
-    /// Apart from the keys in `ignore_changes`.
-    hidden: Hidden,
-    /// Whether it sets a key that the import is sure to show.
+struct KeySummary {
+    /// Whether it sets a key that an import hides, apart from those in `ignore_changes`.
+    has_hidden: Certainty,
+    /// Whether it sets a key that an import is sure to show.
     has_shown: bool,
     /// Whether it sets a hidden key that `ignore_changes` then keeps out of the state.
     loses_hidden: bool,
 }
 
-/// The `labels` or the `annotations` of a `metadata` block.
-pub struct Map {
-    /// Dotted, from the resource.
-    pub path: String,
-    values: BTreeSet<Keys>,
-}
-
-impl Map {
-    /// `metadata` is the dotted path of the block.
-    pub fn read(
-        providers: &Providers,
-        resource: &Block,
-        ignored: &Ignored,
-        metadata: &str,
-        name: &str,
-    ) -> Self {
-        let reader = Reader {
-            providers,
-            resource,
-            ignored,
-            name,
-            path: format!("{metadata}.{name}"),
-        };
-        let blocks = resource.nested(metadata);
-        let values = blocks
-            .iter()
-            .flat_map(|block| providers.directory.values(block, name));
+impl KeySummary {
+    /// Returns the summary of a map that has the keys of both.
+    fn union(self, other: Self) -> Self {
         Self {
-            values: values.flat_map(|value| reader.map(&value)).collect(),
-            path: reader.path,
-        }
-    }
-
-    /// Whether the first plan updates it. `None` is maybe.
-    pub fn is_updated(&self) -> Option<bool> {
-        let always = |hidden: Hidden| self.values.iter().all(|keys| keys.hidden == hidden);
-        if always(Hidden::No) {
-            Some(false)
-        } else {
-            always(Hidden::Yes).then_some(true)
-        }
-    }
-
-    /// Whether that update may take the place of the whole live map.
-    pub fn is_overwritten(&self) -> bool {
-        self.values
-            .iter()
-            .any(|keys| keys.hidden != Hidden::No && !keys.has_shown)
-    }
-
-    /// Whether other code will miss a key in it.
-    pub fn is_altered(&self) -> bool {
-        self.values.iter().any(|keys| keys.loses_hidden)
-    }
-}
-
-struct Reader<'a> {
-    providers: &'a Providers<'a>,
-    resource: &'a Block,
-    ignored: &'a Ignored,
-    name: &'a str,
-    path: String,
-}
-
-impl Reader<'_> {
-    fn map(&self, map: &Expr) -> BTreeSet<Keys> {
-        if let Some(entries) = map.entries() {
-            return [entries
-                .map(|(key, value)| self.entry(key, value))
-                .fold(Keys::default(), Keys::and)]
-            .into();
-        }
-        match (&map.kind, &map.children[..]) {
-            (ExpressionKind::Null, _) => [Keys::default()].into(),
-            (ExpressionKind::Conditional, [_, yes, no]) => &self.map(yes) | &self.map(no),
-            (_, [inner]) if map.calls("tomap") => self.map(inner),
-            (_, parts) if map.calls("merge") => {
-                let mut merged = BTreeSet::from([Keys::default()]);
-                for part in parts {
-                    merged = self
-                        .map(part)
-                        .iter()
-                        .flat_map(|new| merged.iter().map(|old| old.and(*new)))
-                        .collect();
-                }
-                merged
-            }
-            _ => [self.unknown()].into(),
-        }
-    }
-
-    fn entry(&self, key: &Expr, value: &Expr) -> Keys {
-        if value.is_null() {
-            return Keys::default();
-        }
-        let Some(text) = known_host(key) else {
-            return self.unknown();
-        };
-        let is_hidden = self.is_hidden(text);
-        if self.ignored.covers_key(&self.path, text) {
-            // An ignored key may be gone from the live object, so it does not count as shown.
-            return Keys {
-                loses_hidden: is_hidden == Some(true),
-                ..Keys::default()
-            };
-        }
-        match is_hidden {
-            Some(false) => Keys {
-                has_shown: !may_be_null(value),
-                ..Keys::default()
-            },
-            Some(true) if !may_be_null(value) => Keys {
-                hidden: Hidden::Yes,
-                ..Keys::default()
-            },
-            _ => self.unknown(),
-        }
-    }
-
-    /// `None` is maybe.
-    fn is_hidden(&self, key: &str) -> Option<bool> {
-        let host = key.split('/').next().unwrap_or_default();
-        let is_internal = host.ends_with(INTERNAL_DOMAIN) && !SHOWN_HOSTS.contains(&host);
-        let is_job_label = self.name == "labels"
-            && self.resource.label(0).contains("_job")
-            && JOB_LABELS.contains(&key);
-        if is_internal || is_job_label || key.contains("deprecated.daemonset.template.generation") {
-            return Some(true);
-        }
-        self.providers.ignore(self.name, key)
-    }
-
-    /// A part of the map that cannot be worked out.
-    fn unknown(&self) -> Keys {
-        Keys {
-            hidden: if self.ignored.covers(&self.path) {
-                Hidden::No
-            } else {
-                Hidden::Maybe
-            },
-            ..Keys::default()
-        }
-    }
-}
-
-impl Keys {
-    fn and(self, other: Self) -> Self {
-        Self {
-            hidden: self.hidden.max(other.hidden),
+            has_hidden: self.has_hidden.max(other.has_hidden),
             has_shown: self.has_shown || other.has_shown,
             loses_hidden: self.loses_hidden || other.loses_hidden,
         }
     }
 }
 
-/// A key, or the start of one if that holds all of its host.
-fn known_host(key: &Expr) -> Option<&str> {
-    match key.kind {
-        ExpressionKind::Template => key
-            .children
-            .first()?
-            .text()
-            .filter(|start| start.contains('/')),
-        _ => key.text(),
+/// Summarizes the expressions that one map is made of.
+struct MapReader<'a> {
+    resource: &'a Resource<'a>,
+    provider_ignores: &'a ProviderIgnores<'a>,
+    /// `labels` or `annotations`.
+    name: &'a str,
+    /// The map's dotted path from the resource.
+    path: String,
+}
+
+impl MapReader<'_> {
+    fn read(self, metadata_path: &str) -> MetadataMap {
+        let mut values = BTreeSet::new();
+        for metadata in self.resource.block.nested(metadata_path) {
+            for value in self.resource.directory.values(metadata, self.name) {
+                values.extend(self.summarize_map(&value));
+            }
+        }
+
+        MetadataMap {
+            path: self.path,
+            values,
+        }
+    }
+
+    /// Returns a summary for each value that an expression may give. A conditional gives two.
+    fn summarize_map(&self, map: &Expr) -> BTreeSet<KeySummary> {
+        if let Some(entries) = map.entries() {
+            let mut summary = KeySummary::default();
+            for (key, value) in entries {
+                summary = summary.union(self.summarize_entry(key, value));
+            }
+            return BTreeSet::from([summary]);
+        }
+
+        match (&map.kind, &map.children[..]) {
+            (ExpressionKind::Null, _) => BTreeSet::from([KeySummary::default()]),
+            (ExpressionKind::Conditional, [_, if_true, if_false]) => {
+                let mut summaries = self.summarize_map(if_true);
+                summaries.extend(self.summarize_map(if_false));
+                summaries
+            }
+            (_, [inner]) if map.calls("tomap") => self.summarize_map(inner),
+            (_, parts) if map.calls("merge") => self.summarize_merge(parts),
+            _ => BTreeSet::from([self.summarize_unknown()]),
+        }
+    }
+
+    /// Returns a summary for each combination of the values that the parts of a `merge` may have.
+    fn summarize_merge(&self, parts: &[Expr]) -> BTreeSet<KeySummary> {
+        let mut merged = BTreeSet::from([KeySummary::default()]);
+        for part in parts {
+            let mut with_part = BTreeSet::new();
+            for added in self.summarize_map(part) {
+                for summary in &merged {
+                    with_part.insert(summary.union(added));
+                }
+            }
+            merged = with_part;
+        }
+        merged
+    }
+
+    fn summarize_entry(&self, key: &Expr, value: &Expr) -> KeySummary {
+        let mut summary = KeySummary::default();
+        if value.is_null() {
+            return summary;
+        }
+        let Some(key) = known_key_start(key) else {
+            return self.summarize_unknown();
+        };
+
+        let is_hidden = self.is_hidden(key);
+        if self.resource.ignored.covers_key(&self.path, key) {
+            // An ignored key may be gone from the live object, so it does not count as shown.
+            summary.loses_hidden = is_hidden == Certainty::Yes;
+            return summary;
+        }
+
+        match is_hidden {
+            Certainty::No => summary.has_shown = !may_be_null(value),
+            Certainty::Yes if !may_be_null(value) => summary.has_hidden = Certainty::Yes,
+            Certainty::Yes | Certainty::Maybe => return self.summarize_unknown(),
+        }
+        summary
+    }
+
+    /// Summarizes a part of the map that cannot be worked out, and so may hold a hidden key.
+    fn summarize_unknown(&self) -> KeySummary {
+        let mut summary = KeySummary::default();
+        if !self.resource.ignored.covers(&self.path) {
+            summary.has_hidden = Certainty::Maybe;
+        }
+        summary
+    }
+
+    /// Returns whether an import hides a key of this map.
+    fn is_hidden(&self, key: &str) -> Certainty {
+        let host = key.split('/').next().unwrap_or_default();
+        let is_internal = host.ends_with(INTERNAL_DOMAIN) && !SHOWN_HOSTS.contains(&host);
+        let is_generation = key.contains("deprecated.daemonset.template.generation");
+
+        let is_job = self.resource.block.label(0).contains("_job");
+        let is_job_label = is_job && self.name == "labels" && JOB_LABELS.contains(&key);
+
+        if is_internal || is_generation || is_job_label {
+            return Certainty::Yes;
+        }
+        self.provider_ignores.is_ignored(self.name, key)
     }
 }
 
-/// Whether the code itself leaves the value out under some condition.
+/// Returns the text of a key. For a template, returns its start if that holds all of the host.
+fn known_key_start(key: &Expr) -> Option<&str> {
+    if key.kind != ExpressionKind::Template {
+        return key.text();
+    }
+    let start = key.children.first()?.text()?;
+    start.contains('/').then_some(start)
+}
+
+/// Returns whether the code itself leaves the value out under some condition.
 fn may_be_null(value: &Expr) -> bool {
     let has_fallback =
         value.kind == ExpressionKind::Conditional || value.calls("try") || value.calls("lookup");
-    value.is_null() || (has_fallback && value.children.iter().skip(1).any(may_be_null))
+    if has_fallback {
+        return value.children.iter().skip(1).any(may_be_null);
+    }
+    value.is_null()
 }

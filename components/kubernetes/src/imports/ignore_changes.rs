@@ -1,86 +1,110 @@
-//! What a resource's `ignore_changes` covers.
+//! Reads what a resource's `ignore_changes` covers.
 
 use regraft_sdk::{Block, Directory, Expr, ExpressionKind};
 
-/// Each path is a list of names and map keys, without list indexes. The empty path is `all`.
-pub struct Ignored(Vec<Vec<String>>);
+/// The names and map keys that lead into a resource. List indexes are left out, so
+/// `metadata[0].labels["a"]` is `metadata`, `labels`, `a`.
+type AttributePath = Vec<String>;
 
-impl Ignored {
-    pub fn of(directory: &Directory, block: &Block) -> Self {
-        let Some(lifecycle) = block.child("lifecycle") else {
-            return Self(Vec::new());
+/// The paths in one resource's `ignore_changes`.
+#[derive(Default)]
+pub(super) struct IgnoreChanges {
+    /// The keyword `all` is the empty path.
+    paths: Vec<AttributePath>,
+}
+
+impl IgnoreChanges {
+    pub fn read(directory: &Directory, resource: &Block) -> Self {
+        let Some(lifecycle) = resource.child("lifecycle") else {
+            return Self::default();
         };
         let Some(attribute) = lifecycle.attribute("ignore_changes") else {
-            return Self(Vec::new());
+            return Self::default();
         };
-        let paths: Vec<_> = match directory.written(lifecycle, attribute) {
+
+        let mut paths: Vec<AttributePath> = match directory.written(lifecycle, attribute) {
             Some(list) if list.kind == ExpressionKind::Sequence => {
-                list.children.iter().map(path_of).collect()
+                list.children.iter().map(read_path).collect()
             }
-            Some(keyword) => vec![path_of(&keyword)],
+            Some(keyword) => vec![read_path(&keyword)],
             // A JSON file has no expression to read, only its text.
-            None => attribute.source.split(',').map(path_in_text).collect(),
+            None => attribute.source.split(',').map(parse_path).collect(),
         };
-        let paths = paths.into_iter().filter(|path| !path.is_empty());
-        Self(
-            paths
-                .map(|path| if path == ["all"] { Vec::new() } else { path })
-                .collect(),
-        )
+
+        // What could not be read is empty, and must not be taken for `all`.
+        paths.retain(|path| !path.is_empty());
+        for path in &mut paths {
+            if *path == ["all"] {
+                path.clear();
+            }
+        }
+        Self { paths }
     }
 
-    /// Whether all of a dotted path is ignored.
+    /// Returns whether all that lies at a dotted path is ignored.
     pub fn covers(&self, path: &str) -> bool {
-        self.covers_steps(&steps(path))
+        self.covers_steps(&split_dotted(path))
     }
 
-    pub fn covers_key(&self, map: &str, key: &str) -> bool {
-        self.covers_steps(&[steps(map), vec![key.to_owned()]].concat())
+    /// Returns whether one key of the map at a dotted path is ignored. The key may hold dots.
+    pub fn covers_key(&self, map_path: &str, key: &str) -> bool {
+        let mut steps = split_dotted(map_path);
+        steps.push(key.to_owned());
+        self.covers_steps(&steps)
     }
 
-    /// Whether a dotted path is ignored, wholly or in part.
-    pub fn touches(&self, path: &str) -> bool {
-        let steps = steps(path);
-        self.covers_steps(&steps) || self.0.iter().any(|ignored| ignored.starts_with(&steps))
+    /// Returns whether what lies at a dotted path is ignored, wholly or in part.
+    pub fn overlaps(&self, path: &str) -> bool {
+        let steps = split_dotted(path);
+        self.covers_steps(&steps) || self.paths.iter().any(|ignored| ignored.starts_with(&steps))
     }
 
     fn covers_steps(&self, steps: &[String]) -> bool {
-        self.0.iter().any(|ignored| steps.starts_with(ignored))
+        self.paths.iter().any(|ignored| steps.starts_with(ignored))
     }
 }
 
-fn steps(path: &str) -> Vec<String> {
+fn split_dotted(path: &str) -> AttributePath {
     path.split('.').map(str::to_owned).collect()
 }
 
-fn path_of(item: &Expr) -> Vec<String> {
-    let (operand, last) = match (&item.kind, &item.children[..]) {
-        (ExpressionKind::Name(name), _) => return vec![name.clone()],
+/// Reads one item of the list. Returns an empty path if the item is no path.
+fn read_path(item: &Expr) -> AttributePath {
+    match (&item.kind, &item.children[..]) {
+        (ExpressionKind::Name(name), _) => vec![name.clone()],
         // The engines still take a path in quotes, with a warning.
-        (ExpressionKind::Text(text), _) => return path_in_text(text),
-        (ExpressionKind::Member(name), [operand]) => (operand, Some(name.as_str())),
-        (ExpressionKind::Index, [operand, key]) => (operand, key.text()),
-        _ => return Vec::new(),
-    };
-    let mut path = path_of(operand);
-    path.extend(last.map(str::to_owned));
-    path
+        (ExpressionKind::Text(text), _) => parse_path(text),
+        (ExpressionKind::Member(name), [base]) => {
+            let mut path = read_path(base);
+            path.push(name.clone());
+            path
+        }
+        (ExpressionKind::Index, [base, index]) => {
+            let mut path = read_path(base);
+            if let Some(key) = index.text() {
+                path.push(key.to_owned());
+            }
+            path
+        }
+        _ => Vec::new(),
+    }
 }
 
-/// Reads a path such as `metadata[0].labels["a.b/c"]`.
-fn path_in_text(text: &str) -> Vec<String> {
+/// Parses a path from text such as `metadata[0].labels["a.b/c"]`.
+fn parse_path(text: &str) -> AttributePath {
     let mut path = Vec::new();
-    for (index, part) in text.split('"').enumerate() {
-        let is_quoted_key = index % 2 == 1;
+    for (position, part) in text.split('"').enumerate() {
+        let is_quoted_key = position % 2 == 1;
         if is_quoted_key {
             path.push(part.to_owned());
-        } else {
-            let names = part.split(['.', '[', ']']).map(str::trim);
-            path.extend(
-                names
-                    .filter(|name| !name.is_empty() && name.parse::<u32>().is_err())
-                    .map(str::to_owned),
-            );
+            continue;
+        }
+
+        for name in part.split(['.', '[', ']']).map(str::trim) {
+            let is_list_index = name.parse::<u32>().is_ok();
+            if !name.is_empty() && !is_list_index {
+                path.push(name.to_owned());
+            }
         }
     }
     path

@@ -1,80 +1,98 @@
-//! The keys that `ignore_labels` and `ignore_annotations` hide, in the provider blocks that may serve a directory.
+//! Reads `ignore_labels` and `ignore_annotations` from the provider blocks that may serve a
+//! directory. Each is a list of regular expressions, and an import hides the keys that match.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use regex_lite::Regex;
-use regraft_sdk::{Directory, ExpressionKind};
+use regraft_sdk::{Directory, Expr, ExpressionKind};
 
-pub struct Providers<'d> {
-    pub directory: &'d Directory,
-    /// Read when the first key is asked about.
+use super::Certainty;
+use super::hidden_keys::MAP_NAMES;
+use crate::PROVIDER;
+
+/// The keys that the provider is set to ignore in one directory.
+pub(super) struct ProviderIgnores<'d> {
+    directory: &'d Directory,
+    /// They are read when the first key is looked up.
     patterns: OnceCell<Vec<Pattern>>,
 }
 
+/// One item of `ignore_labels` or `ignore_annotations`.
 struct Pattern {
     /// `labels` or `annotations`.
-    map: &'static str,
-    /// Absent if it cannot be worked out.
+    map_name: &'static str,
+    /// Absent if the item is not known, or does not compile.
     regex: Option<Regex>,
 }
 
-impl<'d> Providers<'d> {
-    pub fn of(directory: &'d Directory) -> Self {
+impl<'d> ProviderIgnores<'d> {
+    pub fn new(directory: &'d Directory) -> Self {
         Self {
             directory,
             patterns: OnceCell::new(),
         }
     }
 
-    /// Whether any of them ignores a key of that map. `None` is maybe.
-    pub fn ignore(&self, map: &str, key: &str) -> Option<bool> {
-        let mut answer = Some(false);
-        for pattern in self
+    /// Returns whether any of the provider blocks ignores `key` in the map called `map_name`.
+    pub fn is_ignored(&self, map_name: &str, key: &str) -> Certainty {
+        let patterns = self
             .patterns
-            .get_or_init(|| self.read())
-            .iter()
-            .filter(|pattern| pattern.map == map)
-        {
+            .get_or_init(|| read_with_callers(self.directory));
+
+        let mut answer = Certainty::No;
+        for pattern in patterns {
+            if pattern.map_name != map_name {
+                continue;
+            }
             match &pattern.regex {
-                Some(regex) if regex.is_match(key) => return Some(true),
+                Some(regex) if regex.is_match(key) => return Certainty::Yes,
                 Some(_) => {}
-                None => answer = None,
+                None => answer = Certainty::Maybe,
             }
         }
         answer
     }
-
-    /// From the directory itself, and from all that call it, however indirectly.
-    fn read(&self) -> Vec<Pattern> {
-        let mut patterns = patterns_in(self.directory);
-        let mut seen = HashSet::from([self.directory.path()]);
-        let mut open = self.directory.callers();
-        while let Some((caller, _)) = open.pop() {
-            if seen.insert(caller.path()) {
-                patterns.extend(patterns_in(&caller));
-                open.extend(caller.callers());
-            }
-        }
-        patterns
-    }
 }
 
-fn patterns_in(directory: &Directory) -> Vec<Pattern> {
+/// Reads the patterns of a directory, and of all that call it, however indirectly.
+fn read_with_callers(directory: &Directory) -> Vec<Pattern> {
+    let mut patterns = read_patterns(directory);
+    let mut seen = HashSet::from([directory.path()]);
+    let mut pending = directory.callers();
+
+    while let Some((caller, _)) = pending.pop() {
+        if seen.insert(caller.path()) {
+            patterns.extend(read_patterns(&caller));
+            pending.extend(caller.callers());
+        }
+    }
+    patterns
+}
+
+/// Reads the patterns in a directory's own provider blocks.
+fn read_patterns(directory: &Directory) -> Vec<Pattern> {
     let mut patterns = Vec::new();
-    for provider in directory.find(&["provider"], Some(crate::PROVIDER)) {
-        for map in ["labels", "annotations"] {
-            for list in directory.values(&provider, &format!("ignore_{map}")) {
-                let items = match list.kind {
-                    ExpressionKind::Null | ExpressionKind::Sequence => &list.children[..],
-                    _ => std::slice::from_ref(&list),
-                };
-                let regexes = items
-                    .iter()
-                    .map(|item| item.text().and_then(|text| Regex::new(text).ok()));
-                patterns.extend(regexes.map(|regex| Pattern { map, regex }));
+    for provider in directory.find(&["provider"], Some(PROVIDER)) {
+        for map_name in MAP_NAMES {
+            let lists = directory.values(&provider, &format!("ignore_{map_name}"));
+            for item in lists.iter().flat_map(list_items) {
+                let regex = compile(item);
+                patterns.push(Pattern { map_name, regex });
             }
         }
     }
     patterns
+}
+
+/// Returns the items of a list. A list that is not written out counts as one item.
+fn list_items(list: &Expr) -> &[Expr] {
+    match list.kind {
+        ExpressionKind::Null | ExpressionKind::Sequence => &list.children,
+        _ => std::slice::from_ref(list),
+    }
+}
+
+fn compile(pattern: &Expr) -> Option<Regex> {
+    Regex::new(pattern.text()?).ok()
 }

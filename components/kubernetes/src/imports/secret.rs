@@ -1,92 +1,143 @@
-//! Secrets that an import would harm.
+//! Finds the secrets that an import would harm.
 //!
-//! An import reads every key into `data`, as text. An update of `data` or `binary_data` then writes the whole secret
-//! anew from those two, so a secret with `binary_data` keeps only what the code and that text can give.
+//! An import reads every key into `data`, as text. An update of `data` or `binary_data` then writes
+//! the whole secret anew from those two. So a secret with `binary_data` keeps only what the code
+//! and that text can give.
 
 use base64::Engine;
-use regraft_sdk::{Block, Directory, Expr, ExpressionKind};
+use base64::engine::general_purpose::STANDARD;
+use regraft_sdk::{Expr, ExpressionKind};
 
-use crate::ignored::Ignored;
-use crate::traps::{BY_STATE, OR_BY_STATE, may_be_set};
+use super::{OR_TAKE_STATE_ROUTE, Resource, TAKE_STATE_ROUTE};
 
-/// Why it must not be imported, and the next step.
-pub fn refusal(directory: &Directory, block: &Block, ignored: &Ignored) -> Option<String> {
-    let is_given = |name: &&str| !directory.values(block, name).iter().all(Expr::is_null);
-    if let Some(name) = ["data_wo", "binary_data_wo"].into_iter().find(is_given) {
-        return Some(format!(
-            "An import would copy the write-only `{name}` into the plan and the state, in clear. {BY_STATE}"
-        ));
-    }
-    if !may_be_set(directory, block, "binary_data") {
-        return None;
-    }
-    let is_mutable = |value: &Expr| value.is_null() || value.boolean() == Some(false);
-    let cause = if !directory.values(block, "immutable").iter().all(is_mutable) {
-        "A secret with both `immutable` and `binary_data` is replaced after an import."
-    } else if !directory
-        .values(block, "binary_data")
-        .iter()
-        .all(holds_only_text)
-    {
-        "Its `binary_data` is not known to be UTF-8, and other bytes fail the apply after an import."
-    } else if is_never_written(ignored) {
-        return None;
-    } else if ignored.touches("binary_data") {
-        "It ignores changes to `binary_data`, which an import leaves empty, so an update would delete those keys from the secret."
-    } else if ignored.touches("data") {
-        "It has `binary_data` and ignores changes to `data`, so the apply after an import would write the ignored keys \
-         back as text, which can change their bytes."
-    } else if ignored.covers("immutable") {
-        "It has `binary_data` and ignores changes to `immutable`. If it was made immutable, an import replaces it."
-    } else {
-        return None;
-    };
-    Some(format!("{cause} {BY_STATE}"))
-}
+/// The arguments whose values the provider keeps out of the plan and the state.
+const WRITE_ONLY_ARGUMENTS: [&str; 2] = ["data_wo", "binary_data_wo"];
 
-/// Without `data`, the provider keeps the keys that something else has added, just as `ignore_changes` does.
-pub fn doubt(directory: &Directory, block: &Block, ignored: &Ignored) -> Option<String> {
-    let is_rewritten = may_be_set(directory, block, "binary_data") && !is_never_written(ignored);
-    (is_rewritten && !directory.values(block, "data").iter().all(has_a_key)).then(|| {
-        format!(
-            "It has `binary_data`, and may have no `data`. The first apply writes any key that something else has added \
-             back as text, which can change its bytes. Check that the secret has no such key. {OR_BY_STATE}"
-        )
-    })
-}
-
-fn is_never_written(ignored: &Ignored) -> bool {
-    ignored.covers("data") && ignored.covers("binary_data")
-}
-
-fn has_a_key(map: &Expr) -> bool {
-    match (&map.kind, &map.children[..]) {
-        (ExpressionKind::Conditional, [_, yes, no]) => has_a_key(yes) && has_a_key(no),
-        (_, parts) if map.calls("merge") => parts.iter().any(has_a_key),
-        _ => map
-            .entries()
-            .is_some_and(|mut entries| entries.any(|(_, value)| !value.is_null())),
-    }
-}
-
-fn holds_only_text(map: &Expr) -> bool {
-    match (&map.kind, &map.children[..]) {
-        (ExpressionKind::Conditional, [_, yes, no]) => holds_only_text(yes) && holds_only_text(no),
-        (ExpressionKind::Comprehension, [_, _, value, ..]) => encodes_text(value),
-        _ if map.calls("merge") => map.children.iter().all(holds_only_text),
-        _ => {
-            map.is_null()
-                || map
-                    .entries()
-                    .is_some_and(|mut entries| entries.all(|(_, value)| encodes_text(value)))
+/// Returns why a secret must not be imported, and the next step.
+pub(super) fn find_refusal(secret: &Resource) -> Option<String> {
+    for name in WRITE_ONLY_ARGUMENTS {
+        if !secret.values(name).iter().all(Expr::is_null) {
+            return Some(format!(
+                "An import would copy the write-only `{name}` into the plan and the state, in \
+                 clear. {TAKE_STATE_ROUTE}"
+            ));
         }
     }
+
+    if !secret.may_set("binary_data") {
+        return None;
+    }
+    let cause = find_binary_data_hazard(secret)?;
+    Some(format!("{cause} {TAKE_STATE_ROUTE}"))
 }
 
-/// `base64encode` takes a string, and every string is UTF-8.
-fn encodes_text(value: &Expr) -> bool {
-    let decoded = value
-        .text()
-        .and_then(|text| base64::engine::general_purpose::STANDARD.decode(text).ok());
-    value.calls("base64encode") || decoded.is_some_and(|bytes| std::str::from_utf8(&bytes).is_ok())
+/// Returns why a person must check the import of a secret.
+///
+/// Without `data`, the provider keeps the keys that something else has added, just as it does under
+/// `ignore_changes`. The first apply would write those back as text.
+pub(super) fn find_concern(secret: &Resource) -> Option<String> {
+    if !secret.may_set("binary_data") || is_never_rewritten(secret) {
+        return None;
+    }
+    if secret.values("data").iter().all(always_has_key) {
+        return None;
+    }
+
+    Some(format!(
+        "It has `binary_data`, and may have no `data`. The first apply writes any key that \
+         something else has added back as text, which can change its bytes. Check that the secret \
+         has no such key. {OR_TAKE_STATE_ROUTE}"
+    ))
+}
+
+/// Returns how an import would harm a secret that has `binary_data`.
+fn find_binary_data_hazard(secret: &Resource) -> Option<&'static str> {
+    if !secret.values("immutable").iter().all(is_false_or_null) {
+        return Some(
+            "A secret with both `immutable` and `binary_data` is replaced after an import.",
+        );
+    }
+    if !secret.values("binary_data").iter().all(holds_only_utf8) {
+        return Some(
+            "Its `binary_data` is not known to be UTF-8, and other bytes fail the apply after an \
+             import.",
+        );
+    }
+    if is_never_rewritten(secret) {
+        return None;
+    }
+
+    if secret.ignored.overlaps("binary_data") {
+        return Some(
+            "It ignores changes to `binary_data`, which an import leaves empty, so an update would \
+             delete those keys from the secret.",
+        );
+    }
+    if secret.ignored.overlaps("data") {
+        return Some(
+            "It has `binary_data` and ignores changes to `data`, so the apply after an import \
+             would write the ignored keys back as text, which can change their bytes.",
+        );
+    }
+    if secret.ignored.covers("immutable") {
+        return Some(
+            "It has `binary_data` and ignores changes to `immutable`. If it was made immutable, an \
+             import replaces it.",
+        );
+    }
+    None
+}
+
+/// Returns whether `ignore_changes` covers all of the secret's contents.
+fn is_never_rewritten(secret: &Resource) -> bool {
+    secret.ignored.covers("data") && secret.ignored.covers("binary_data")
+}
+
+fn is_false_or_null(value: &Expr) -> bool {
+    value.is_null() || value.boolean() == Some(false)
+}
+
+/// Returns whether a map is sure to have an entry that is not written as null.
+fn always_has_key(map: &Expr) -> bool {
+    if let Some(mut entries) = map.entries() {
+        return entries.any(|(_, value)| !value.is_null());
+    }
+    match (&map.kind, &map.children[..]) {
+        (ExpressionKind::Conditional, [_, if_true, if_false]) => {
+            always_has_key(if_true) && always_has_key(if_false)
+        }
+        (_, parts) if map.calls("merge") => parts.iter().any(always_has_key),
+        _ => false,
+    }
+}
+
+/// Returns whether each value of a `binary_data` map is sure to decode to UTF-8.
+fn holds_only_utf8(map: &Expr) -> bool {
+    if let Some(mut entries) = map.entries() {
+        return entries.all(|(_, value)| decodes_to_utf8(value));
+    }
+    match (&map.kind, &map.children[..]) {
+        (ExpressionKind::Null, _) => true,
+        (ExpressionKind::Conditional, [_, if_true, if_false]) => {
+            holds_only_utf8(if_true) && holds_only_utf8(if_false)
+        }
+        (ExpressionKind::Comprehension, [_collection, _key, value, ..]) => decodes_to_utf8(value),
+        (_, parts) if map.calls("merge") => parts.iter().all(holds_only_utf8),
+        _ => false,
+    }
+}
+
+/// Returns whether a value is known to be the Base64 form of UTF-8 text.
+fn decodes_to_utf8(value: &Expr) -> bool {
+    // This function takes a string, and every string is UTF-8.
+    if value.calls("base64encode") {
+        return true;
+    }
+
+    let Some(text) = value.text() else {
+        return false;
+    };
+    STANDARD
+        .decode(text)
+        .is_ok_and(|bytes| std::str::from_utf8(&bytes).is_ok())
 }

@@ -1,25 +1,23 @@
-//! A version constraint that is behind the release which `--to` asks for.
+//! Reports a version constraint that is behind the release which `--to` asks for.
 
 use regraft_sdk::{Edit, Finding, Outcome, Patch, ProviderUse, Safety, Severity};
 
 use crate::PROVIDER;
 
-pub const ID: &str = "kubernetes/old-constraint";
+pub(crate) const ID: &str = "kubernetes/old-constraint";
+pub(crate) const PAGE: &str = include_str!("old_constraint.md");
 
-pub fn check(provider: &ProviderUse, outcome: &mut Outcome) {
-    let (Some(target), Some(constraint)) = (provider.target, &provider.behind_target) else {
+/// Checks a directory's constraint on the provider. Reports nothing without `--to`.
+pub(crate) fn check(provider: &ProviderUse, outcome: &mut Outcome) {
+    let Some(target) = provider.target else {
         return;
     };
-    let patch = Patch::new(vec![Edit::require_provider(PROVIDER, target)]).safety(Safety::Safe);
+    let Some(constraint) = provider.behind_target.clone() else {
+        return;
+    };
+
     let message = format!("This constraint is behind provider {target}");
-    outcome.findings.push(
-        Finding::new(
-            ID,
-            Severity::Warning,
-            constraint.clone(),
-            message,
-            patch.into(),
-        )
-        .about(PROVIDER),
-    );
+    let patch = Patch::new(vec![Edit::require_provider(PROVIDER, target)]).safety(Safety::Safe);
+    let finding = Finding::new(ID, Severity::Warning, constraint, message, patch.into());
+    outcome.findings.push(finding.about(PROVIDER));
 }

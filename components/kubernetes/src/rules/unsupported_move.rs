@@ -1,79 +1,101 @@
-//! A `moved` block between an unversioned type and its successor.
+//! Reports a `moved` block between an unversioned type and its successor.
+//!
+//! The provider cannot move state between types, so the fix replaces the block with an import.
 
 use regraft_sdk::{
-    Directory, Edit, Finding, Fix, Inventory, MovedBlock, Outcome, Patch, Route, Safety, Severity,
+    Block, Directory, Edit, Finding, Fix, Inventory, Location, MovedBlock, Outcome, Patch, Route,
+    Safety, Severity,
 };
 
 use crate::types;
 
-pub const ID: &str = "kubernetes/unsupported-move";
+pub(crate) const ID: &str = "kubernetes/unsupported-move";
+pub(crate) const PAGE: &str = include_str!("unsupported_move.md");
 
-pub fn check(directory: &Directory, outcome: &mut Outcome) {
-    let own = directory.find(&["moved"], None);
-    if own.is_empty() {
+/// Checks the `moved` blocks that are written in a directory.
+pub(crate) fn check(directory: &Directory, outcome: &mut Outcome) {
+    let own_blocks = directory.find(&["moved"], None);
+    if own_blocks.is_empty() {
         return;
     }
+
     let inventory = directory.inventory();
-    let whole_block = |moved: &MovedBlock| {
-        let block = own.iter().find(|block| {
-            block.path == moved.location.path && block.span.start == moved.location.span.start
-        })?;
-        Some(block.at(block.span))
-    };
-    for moved in inventory
-        .moves
-        .iter()
-        .filter(|moved| crosses_types(moved) && whole_block(moved).is_some())
-    {
-        // Moves of single instances share one keyless `removed`, so they go together.
-        let fellows: Vec<_> = inventory
-            .moves
-            .iter()
-            .filter(|other| other.from.covers(&moved.from))
-            .collect();
-        let fix = match fellows
-            .iter()
-            .map(|fellow| whole_block(fellow).filter(|_| crosses_types(fellow)))
-            .collect::<Option<Vec<_>>>()
-        {
-            Some(blocks) => replace(
-                &inventory,
-                &fellows,
-                blocks.into_iter().map(Edit::Remove).collect(),
-            ),
-            None => Fix::Manual(format!(
-                "Other `moved` blocks also start from `{}`. Replace this one by hand with `removed` and `import`.",
-                moved.from.keyless()
-            )),
-        };
+    for moved in &inventory.moves {
+        if !crosses_types(moved) || find_block(&own_blocks, moved).is_none() {
+            continue;
+        }
+
         let message = format!(
-            "The provider cannot move `{}` to `{}`, so the plan fails wherever the old address is in the state",
+            "The provider cannot move `{}` to `{}`, so the plan fails wherever the old address is \
+             in the state",
             moved.from,
             moved.to.resource_type()
         );
-        outcome.findings.push(
-            Finding::new(ID, Severity::Error, moved.location.clone(), message, fix)
-                .about(moved.from.to_string()),
-        );
+        let fix = replace_with_imports(&inventory, &own_blocks, moved);
+        let finding = Finding::new(ID, Severity::Error, moved.location.clone(), message, fix);
+        outcome.findings.push(finding.about(moved.from.to_string()));
     }
 }
 
+/// Returns whether a move is between two different types for the same kind of object.
 fn crosses_types(moved: &MovedBlock) -> bool {
-    let (from, to) = (moved.from.resource_type(), moved.to.resource_type());
-    let stem = |name: &str| types::family(name).map(|entry| entry.old.trim_end_matches("_v2beta2"));
-    from != to && stem(from).is_some() && stem(from) == stem(to)
+    let from = moved.from.resource_type();
+    let to = moved.to.resource_type();
+    if from == to {
+        return false;
+    }
+
+    match (
+        types::find_by_either_name(from),
+        types::find_by_either_name(to),
+    ) {
+        (Some(from), Some(to)) => from.object_kind() == to.object_kind(),
+        _ => false,
+    }
 }
 
-fn replace(inventory: &Inventory, moves: &[&MovedBlock], mut edits: Vec<Edit>) -> Fix {
-    for moved in moves {
-        for end in inventory.destinations(&moved.to) {
-            edits.push(Edit::carry(moved.from.keyless(), end, Route::Import(None)));
+/// Returns the place of the whole block that declares `moved`, if it is one of `blocks`.
+fn find_block(blocks: &[Block], moved: &MovedBlock) -> Option<Location> {
+    let Location { path, span } = &moved.location;
+    let block = blocks
+        .iter()
+        .find(|block| block.path == *path && block.span.start == span.start)?;
+    Some(block.at(block.span))
+}
+
+/// Builds the fix that replaces `moved`, and each other move that starts from the same resource.
+///
+/// Moves of single instances share one `removed` block without a key, so they must go together.
+fn replace_with_imports(inventory: &Inventory, own_blocks: &[Block], moved: &MovedBlock) -> Fix {
+    let mut edits = Vec::new();
+    let mut imports = Vec::new();
+
+    for related in &inventory.moves {
+        if !related.from.covers(&moved.from) {
+            continue;
+        }
+        match find_block(own_blocks, related) {
+            Some(block) if crosses_types(related) => edits.push(Edit::Remove(block)),
+            _ => {
+                return Fix::Manual(format!(
+                    "Other `moved` blocks also start from `{}`. Replace this one by hand with \
+                     `removed` and `import`.",
+                    moved.from.keyless()
+                ));
+            }
+        }
+
+        for destination in inventory.destinations(&related.to) {
+            let source = related.from.keyless();
+            imports.push(Edit::carry(source, destination, Route::Import(None)));
         }
     }
-    if !edits.iter().any(|edit| matches!(edit, Edit::Carry(_))) {
-        return Fix::Manual(
-            "The `moved` blocks form a cycle. Break it, and run regraft again.".to_owned(),
-        );
+
+    if imports.is_empty() {
+        let next_step = "The `moved` blocks form a cycle. Break it, and run regraft again.";
+        return Fix::Manual(next_step.to_owned());
     }
+
+    edits.extend(imports);
     Patch::new(edits).safety(Safety::State).into()
 }

@@ -1,115 +1,152 @@
-//! A resource or data source whose type has no API version in its name.
+//! Reports a resource or data source whose type has no API version in its name.
 
 use regraft_sdk::{
     Block, Directory, Edit, Finding, Fix, Outcome, Patch, ProviderUse, Route, Safety, Severity,
     Version,
 };
 
-use crate::types::{self, Type};
+use crate::types::{self, AUTOSCALER, OldType};
 use crate::{PROVIDER, ingress};
 
-pub const ID: &str = "kubernetes/unversioned-type";
-const DEPRECATING: Version = Version::new(3, 0, 0);
+pub(crate) const ID: &str = "kubernetes/unversioned-type";
+pub(crate) const PAGE: &str = include_str!("unversioned_type.md");
 
-pub fn check(directory: &Directory, block: &Block, provider: &ProviderUse, outcome: &mut Outcome) {
-    let old_type = block.label(0);
-    let deprecated = provider.may_reach(DEPRECATING);
-    let (severity, message, fix) = if let Some(entry) = successor(block) {
-        let message = match entry.old.ends_with("beta2") {
-            true => format!(
-                "`{old_type}` calls an API that Kubernetes has removed; use `{}`",
-                entry.new_type()
-            ),
-            false => format!(
-                "`{old_type}` is deprecated from provider 3.0; use `{}`",
-                entry.new_type()
-            ),
-        };
-        (
-            if deprecated {
-                Severity::Warning
-            } else {
-                Severity::Note
-            },
-            message,
-            fix(directory, block, entry),
-        )
-    } else if block.kind == "resource"
-        && types::WITHOUT_SUCCESSOR.contains(&old_type.trim_start_matches(types::PREFIX))
-    {
-        let fix = "Move to Pod Security admission. Then take it out of the code and the state while still on provider 2, \
-                   since provider 3 cannot even forget it.";
-        let severity = match provider
-            .versions
-            .iter()
-            .any(|range| range.starts_by(DEPRECATING))
-        {
-            true => Severity::Error,
-            false if deprecated => Severity::Warning,
-            false => Severity::Note,
-        };
-        (
-            severity,
-            format!("`{old_type}` is gone from provider 3, and has no successor"),
-            Fix::Manual(fix.to_owned()),
-        )
+/// The release that deprecates the unversioned types, and drops those without a successor.
+const PROVIDER_3: Version = Version::new(3, 0, 0);
+
+/// Checks one `resource` or `data` block of the provider.
+pub(crate) fn check(
+    directory: &Directory,
+    block: &Block,
+    provider: &ProviderUse,
+    outcome: &mut Outcome,
+) {
+    let finding = if let Some(old_type) = choose_successor(block) {
+        report_replaced_type(directory, block, provider, old_type)
+    } else if block.kind == "resource" && types::lacks_successor(block.label(0)) {
+        report_dropped_type(block, provider)
     } else {
         return;
     };
-    outcome.findings.push(
-        Finding::new(ID, severity, block.at(block.header), message, fix).about(block.address()),
-    );
+    outcome.findings.push(finding.about(block.address()));
 }
 
-/// `_v2` never settles on a plain CPU target, and `_v1` has no metrics, so the body decides for an autoscaler.
-fn successor(block: &Block) -> Option<&'static Type> {
+/// Returns the entry for a block's type, if the type has a successor.
+///
+/// An autoscaler has two, and its body decides: `_v1` has no metrics, and `_v2` never settles on a
+/// plain CPU target.
+fn choose_successor(block: &Block) -> Option<&'static OldType> {
+    let mut candidates = types::find_by_old_name(block.label(0));
+    candidates.find(|candidate| fits_block(candidate, block))
+}
+
+fn fits_block(candidate: &OldType, block: &Block) -> bool {
+    if block.kind == "data" {
+        return candidate.has_data_source();
+    }
+    if candidate.family != AUTOSCALER {
+        return true;
+    }
+
     let needs_v2 =
-        || !block.nested("spec.metric").is_empty() || !block.nested("spec.behavior").is_empty();
-    types::replacing(block.label(0), block.kind == "data")
-        .find(|entry| entry.old != types::AUTOSCALER || entry.is_v2() == needs_v2())
+        !block.nested("spec.metric").is_empty() || !block.nested("spec.behavior").is_empty();
+    candidate.becomes_v2() == needs_v2
 }
 
-fn fix(directory: &Directory, block: &Block, entry: &Type) -> Fix {
-    let data = block.kind == "data";
-    let (route, safety) = if data {
+fn report_replaced_type(
+    directory: &Directory,
+    block: &Block,
+    provider: &ProviderUse,
+    old_type: &OldType,
+) -> Finding {
+    let old_name = block.label(0);
+    let new_name = old_type.new_name();
+    let message = if old_type.family.ends_with("beta2") {
+        format!("`{old_name}` calls an API that Kubernetes has removed; use `{new_name}`")
+    } else {
+        format!("`{old_name}` is deprecated from provider 3.0; use `{new_name}`")
+    };
+
+    let severity = deprecation_severity(provider);
+    let fix = retype(directory, block, old_type);
+    Finding::new(ID, severity, block.at(block.header), message, fix)
+}
+
+fn report_dropped_type(block: &Block, provider: &ProviderUse) -> Finding {
+    let versions = &provider.versions;
+    let severity = if versions.iter().any(|range| range.starts_by(PROVIDER_3)) {
+        Severity::Error
+    } else {
+        deprecation_severity(provider)
+    };
+
+    let old_name = block.label(0);
+    let message = format!("`{old_name}` is gone from provider 3, and has no successor");
+    let fix = Fix::Manual(
+        "Move to Pod Security admission. Then take it out of the code and the state while still on \
+         provider 2, since provider 3 cannot even forget it."
+            .to_owned(),
+    );
+    Finding::new(ID, severity, block.at(block.header), message, fix)
+}
+
+/// Gives only a note while the constraints keep the code on provider 2.
+fn deprecation_severity(provider: &ProviderUse) -> Severity {
+    if provider.may_reach(PROVIDER_3) {
+        Severity::Warning
+    } else {
+        Severity::Note
+    }
+}
+
+/// Builds the fix that changes a block's type. A data source has no state, so it needs no import.
+fn retype(directory: &Directory, block: &Block, old_type: &OldType) -> Fix {
+    let (route, safety) = if block.kind == "data" {
         (Route::Undeployed, Safety::Safe)
     } else {
         (Route::Import(None), Safety::State)
     };
     let edits = vec![
-        Edit::retype(block.address(), &entry.new_type(), route),
-        Edit::require_provider(PROVIDER, entry.since()),
+        Edit::retype(block.address(), &old_type.new_name(), route),
+        Edit::require_provider(PROVIDER, old_type.successor_since()),
     ];
     let patch = Patch::new(edits).safety(safety);
-    match entry.old {
+
+    match old_type.family {
         "ingress" => ingress::restructure(directory, block, patch),
-        types::AUTOSCALER if entry.is_v2() => autoscaler_v2(block, patch),
+        AUTOSCALER if old_type.becomes_v2() => check_autoscaler_v2(block, patch),
         _ => patch.into(),
     }
 }
 
-fn autoscaler_v2(block: &Block, patch: Patch) -> Fix {
-    let spec = block.nested("spec");
-    let cpu_target = spec.iter().any(|spec| {
-        spec.attribute("target_cpu_utilization_percentage")
-            .is_some()
-    });
-    let always_v2 = spec
-        .iter()
-        .any(|spec| spec.child("metric").or(spec.child("behavior")).is_some());
-    match (cpu_target, always_v2) {
-        (true, _) => Fix::Blocked(
-            "It has `target_cpu_utilization_percentage`, on which `_v2` never settles, and blocks that `_v1` lacks. \
-             Write the CPU target as a `metric` block, apply that, and run regraft again."
+/// Blocks the patch, or marks it unsafe, if the autoscaler's plan may never settle as `_v2`.
+fn check_autoscaler_v2(block: &Block, patch: Patch) -> Fix {
+    let specs = block.nested("spec");
+    if specs.iter().any(|spec| has_cpu_target(spec)) {
+        return Fix::Blocked(
+            "It has `target_cpu_utilization_percentage`, on which `_v2` never settles, and blocks \
+             that `_v1` lacks. Write the CPU target as a `metric` block, apply that, and run \
+             regraft again."
                 .to_owned(),
-        ),
-        (false, true) => patch.into(),
-        (false, false) => {
-            let note = format!(
-                "`{}` has only dynamic metrics. Where there are none, check that its plan settles.",
-                block.address()
-            );
-            patch.safety(Safety::Unsafe).note(note).into()
-        }
+        );
     }
+    if specs.iter().any(|spec| has_static_v2_block(spec)) {
+        return patch.into();
+    }
+
+    let concern = format!(
+        "`{}` has only dynamic metrics. Where there are none, check that its plan settles.",
+        block.address()
+    );
+    patch.safety(Safety::Unsafe).note(concern).into()
+}
+
+fn has_cpu_target(spec: &Block) -> bool {
+    spec.attribute("target_cpu_utilization_percentage")
+        .is_some()
+}
+
+/// Returns whether a `spec` has a `metric` or a `behavior` that is not `dynamic`.
+fn has_static_v2_block(spec: &Block) -> bool {
+    spec.child("metric").is_some() || spec.child("behavior").is_some()
 }

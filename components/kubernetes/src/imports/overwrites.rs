@@ -1,0 +1,109 @@
+//! Finds out whether the first update after an import deletes what something else has set.
+//!
+//! For some updates the provider sends a whole object, `spec` or map anew. Whatever the state does
+//! not hold is then lost, and the plan does not show that.
+
+use regraft_sdk::Block;
+
+use super::first_plan::Update;
+use super::hidden_keys::MetadataMap;
+use super::provider_ignores::ProviderIgnores;
+use super::{Certainty, OR_TAKE_STATE_ROUTE, Resource};
+use crate::{PROVIDER, types};
+
+/// The families for which any update sends the whole object.
+const SENT_WHOLE: [&str; 3] = ["cron_job", "ingress", "ingress_class"];
+
+/// Returns why a person must check the first update, if it may delete something.
+pub(super) fn find_concern(
+    resource: &Resource,
+    maps: &[MetadataMap],
+    updates: &[Update],
+) -> Option<String> {
+    let overwritten_maps = find_overwritten_maps(resource, maps);
+    let template_update = updates
+        .iter()
+        .find(|update| update.path.starts_with("spec.template."));
+
+    let concern = if let Some(update) = template_update {
+        describe_whole_update(update, "spec")
+    } else if SENT_WHOLE.contains(&resource.family) {
+        describe_whole_update(updates.first()?, "object")
+    } else if !overwritten_maps.is_empty() {
+        describe_overwritten_maps(&overwritten_maps)
+    } else {
+        return None;
+    };
+
+    // An ingress has no state route.
+    if resource.family == "ingress" {
+        return Some(concern);
+    }
+    Some(format!("{concern} {OR_TAKE_STATE_ROUTE}"))
+}
+
+fn describe_whole_update(update: &Update, part: &str) -> String {
+    format!(
+        "The first plan may update `{}`, for which the provider sends the whole {part} anew. That \
+         deletes what something else has set and the plan does not show. Check that the live \
+         {part} has no more than the code.",
+        update.path
+    )
+}
+
+fn describe_overwritten_maps(paths: &[&str]) -> String {
+    format!(
+        "An import hides the keys under `kubernetes.io` and those that the provider ignores, and \
+         the applied code may set no other in `{}`. The first apply then deletes each hidden key \
+         that something else has set. Write one other key there, merge and apply that, and run \
+         regraft again.",
+        paths.join("` and `")
+    )
+}
+
+/// Returns the paths of the maps that the update may send whole.
+///
+/// A key that an import shows prevents that, but only if it is live. One that is new since the
+/// base is not live yet, so the map must be safe in the base too.
+fn find_overwritten_maps<'m>(resource: &Resource, maps: &'m [MetadataMap]) -> Vec<&'m str> {
+    let updated: Vec<&MetadataMap> = maps
+        .iter()
+        .filter(|map| map.is_updated() != Certainty::No)
+        .collect();
+    if updated.is_empty() {
+        return Vec::new();
+    }
+
+    let base_maps = read_maps_in_base(resource).unwrap_or_default();
+    let mut paths = Vec::new();
+    for map in updated {
+        let in_base = base_maps.iter().find(|base_map| base_map.path == map.path);
+        if map.may_be_overwritten() || in_base.is_some_and(MetadataMap::may_be_overwritten) {
+            paths.push(map.path.as_str());
+        }
+    }
+    paths
+}
+
+/// Reads the resource's maps in the base. Returns `None` if no changed base has that resource.
+fn read_maps_in_base(resource: &Resource) -> Option<Vec<MetadataMap>> {
+    let base = resource.directory.changed_from()?;
+    let blocks = base.find(&["resource"], Some(PROVIDER));
+    let block = blocks
+        .iter()
+        .find(|block| is_same_resource(block, resource))?;
+
+    let in_base = Resource::new(&base, block, resource.family);
+    Some(MetadataMap::read_all(
+        &in_base,
+        &ProviderIgnores::new(&base),
+    ))
+}
+
+/// Returns whether `block` has the resource's name, and its old or its new type.
+fn is_same_resource(block: &Block, resource: &Resource) -> bool {
+    if block.label(1) != resource.block.label(1) {
+        return false;
+    }
+    types::find_by_either_name(block.label(0)).is_some_and(|entry| entry.family == resource.family)
+}
