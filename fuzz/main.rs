@@ -6,32 +6,34 @@ mod targets;
 
 use std::path::Path;
 use std::sync::LazyLock;
-use std::{env, fs};
+use std::{env, fs, process};
 
-use targets::Target;
+use targets::FuzzTarget;
 
-static TARGET: LazyLock<&Target> = LazyLock::new(|| {
+static TARGET: LazyLock<&FuzzTarget> = LazyLock::new(select_target);
+
+libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| (TARGET.run)(data));
+
+/// Returns the target that `FUZZ_TARGET` names. Exits with the list of names if there is none.
+fn select_target() -> &'static FuzzTarget {
     let name = env::var("FUZZ_TARGET").unwrap_or_default();
-    targets::ALL
-        .iter()
-        .find(|it| it.name == name)
-        .unwrap_or_else(|| {
-            let names: Vec<_> = targets::ALL.iter().map(|it| it.name).collect();
-            eprintln!(
-                "There is no target `{name}`. Choose one of: {}.",
-                names.join(", ")
-            );
-            std::process::exit(2)
-        })
-});
+    if let Some(target) = targets::ALL.iter().find(|target| target.name == name) {
+        return target;
+    }
 
-libfuzzer_sys::fuzz_target!(init: plant_seeds(), |data: &[u8]| (TARGET.run)(data));
+    let names: Vec<&str> = targets::ALL.iter().map(|target| target.name).collect();
+    let names = names.join(", ");
+    eprintln!("There is no target `{name}`. Choose one of: {names}.");
+    process::exit(2)
+}
 
-fn plant_seeds() {
+/// Writes the target's seeds into the folder that `FUZZ_CORPUS` names, where libFuzzer starts.
+fn write_seeds() {
     let Some(corpus) = env::var_os("FUZZ_CORPUS") else {
         return;
     };
     let seeds = (TARGET.seeds)();
+
     fs::create_dir_all(&corpus).unwrap();
     for (index, seed) in seeds.iter().enumerate() {
         fs::write(Path::new(&corpus).join(format!("seed-{index}")), seed).unwrap();

@@ -1,4 +1,4 @@
-//! Each target takes any bytes, and panics if a property does not hold for them.
+//! The fuzz targets. Each takes any bytes, and panics if a property does not hold for them.
 
 mod hcl;
 mod lift;
@@ -8,7 +8,9 @@ mod samples;
 mod versions;
 mod yaml;
 
-pub struct Target {
+/// A property, and the inputs from which the search for a counterexample starts.
+pub struct FuzzTarget {
+    /// The name that `FUZZ_TARGET` and `fuzz/run.sh` take.
     pub name: &'static str,
     pub run: fn(&[u8]),
     pub seeds: fn() -> Vec<Vec<u8>>,
@@ -17,69 +19,81 @@ pub struct Target {
     pub cases: u64,
 }
 
-pub const ALL: &[Target] = &[
-    Target {
+pub const ALL: &[FuzzTarget] = &[
+    FuzzTarget {
         name: "hcl",
-        run: hcl::read,
+        run: hcl::check_reading,
         seeds: samples::terraform,
         cases: 2000,
     },
-    Target {
+    FuzzTarget {
         name: "legacy",
-        run: hcl::read_legacy,
+        run: hcl::check_legacy_reading,
         seeds: samples::terraform,
         cases: 3000,
     },
-    Target {
+    FuzzTarget {
         name: "hcl-edit",
-        run: hcl::edit,
+        run: hcl::check_editing,
         seeds: samples::terraform,
         cases: 2000,
     },
-    Target {
+    FuzzTarget {
         name: "yaml-edit",
-        run: yaml::edit,
+        run: yaml::check_editing,
         seeds: samples::yaml,
         cases: 2000,
     },
-    Target {
+    FuzzTarget {
         name: "versions",
-        run: versions::run,
+        run: versions::check_constraints,
         seeds: samples::noise,
         cases: 3000,
     },
-    Target {
+    FuzzTarget {
         name: "lift",
-        run: lift::run,
+        run: lift::check_lifting,
         seeds: samples::noise,
         cases: 1000,
     },
-    Target {
+    FuzzTarget {
         name: "plan",
-        run: rollout::plan,
+        run: rollout::check_plan,
         seeds: samples::plans,
         cases: 2000,
     },
-    Target {
+    FuzzTarget {
         name: "state",
-        run: rollout::state,
+        run: rollout::check_state,
         seeds: samples::states,
         cases: 2000,
     },
-    Target {
+    FuzzTarget {
         name: "fix",
-        run: pipeline::run,
+        run: pipeline::check_fixing,
         seeds: samples::repositories,
         cases: 60,
     },
 ];
 
-/// Reads bytes as decisions. Once they run out, each takes the first option.
-struct Choices<'d>(std::slice::Iter<'d, u8>);
+/// Reads an input as a series of decisions, one for each byte.
+///
+/// Once the bytes run out, each decision takes the first option.
+struct Choices<'d> {
+    bytes: std::slice::Iter<'d, u8>,
+}
 
-impl Choices<'_> {
+impl<'d> Choices<'d> {
+    fn new(data: &'d [u8]) -> Self {
+        Self { bytes: data.iter() }
+    }
+
+    /// Chooses a number from 0 up to, but not including, `count`.
     fn below(&mut self, count: usize) -> usize {
-        self.0.next().map_or(0, |byte| usize::from(*byte) % count)
+        match self.bytes.next() {
+            Some(&byte) => usize::from(byte) % count,
+            None => 0,
+        }
     }
 
     fn one_of<'o, T>(&mut self, options: &'o [T]) -> &'o T {
@@ -87,9 +101,11 @@ impl Choices<'_> {
     }
 }
 
-/// Decisions for a target whose input is all text. The same text gives the same ones.
-fn random_for(text: &str) -> fastrand::Rng {
-    fastrand::Rng::with_seed(text.bytes().fold(0, |hash: u64, byte| {
-        hash.wrapping_mul(31).wrapping_add(byte.into())
-    }))
+/// Returns the decisions for a target whose input is all text. The same text gives the same ones.
+fn random_from_text(text: &str) -> fastrand::Rng {
+    let mut hash: u64 = 0;
+    for byte in text.bytes() {
+        hash = hash.wrapping_mul(31).wrapping_add(byte.into());
+    }
+    fastrand::Rng::with_seed(hash)
 }

@@ -1,42 +1,30 @@
-//! The inputs that a search starts from.
+//! The seeds, which are the inputs that a search starts from. Most come from the test fixtures.
 
+use std::fs;
 use std::path::Path;
 
 use regraft::commands::author::archive;
 
-fn fixtures() -> impl Iterator<Item = String> {
-    let mut walk =
-        ignore::WalkBuilder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"));
-    let entries = walk.sort_by_file_path(Path::cmp).build();
-    let texts = entries.filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok());
-    texts.filter_map(|text| Some(text.split_once("-- expected --")?.0.to_owned()))
-}
-
+/// Returns whole fixtures, without their expected results.
 pub fn repositories() -> Vec<Vec<u8>> {
-    fixtures().map(String::into_bytes).collect()
-}
-
-fn ending_in(endings: &[&str]) -> Vec<Vec<u8>> {
-    let files = fixtures().flat_map(|text| archive::split(&text).1);
-    files
-        .filter(|(path, _)| endings.iter().any(|it| path.ends_with(it)))
-        .map(|(_, text)| text.into_bytes())
-        .collect()
+    read_fixtures().into_iter().map(Vec::from).collect()
 }
 
 pub fn terraform() -> Vec<Vec<u8>> {
-    ending_in(&[".tf", ".tf.json", ".hcl"])
+    let files = files_ending_in(&[".tf", ".tf.json", ".hcl"]);
+    files.into_iter().map(Vec::from).collect()
 }
 
-/// One document each.
+/// Returns YAML texts of one document each.
 pub fn yaml() -> Vec<Vec<u8>> {
-    let texts = ending_in(&[".yaml", ".yml"])
-        .into_iter()
-        .filter_map(|bytes| String::from_utf8(bytes).ok());
-    let texts = texts.chain([include_str!("../samples/styles.yaml").to_owned()]);
-    texts
-        .flat_map(|text| text.split("---\n").map(Vec::from).collect::<Vec<_>>())
-        .collect()
+    let mut files = files_ending_in(&[".yaml", ".yml"]);
+    files.push(include_str!("../samples/styles.yaml").to_owned());
+
+    let mut documents = Vec::new();
+    for file in &files {
+        documents.extend(file.split("---\n").map(Vec::from));
+    }
+    documents
 }
 
 pub fn plans() -> Vec<Vec<u8>> {
@@ -44,17 +32,49 @@ pub fn plans() -> Vec<Vec<u8>> {
 }
 
 pub fn states() -> Vec<Vec<u8>> {
-    [
-        ending_in(&["state.json"]),
-        vec![include_bytes!("../samples/state.json").to_vec()],
-    ]
-    .concat()
+    let mut files = files_ending_in(&["state.json"]);
+    files.push(include_str!("../samples/state.json").to_owned());
+    files.into_iter().map(Vec::from).collect()
 }
 
-/// For the targets that read their input as decisions.
+/// Returns random bytes, for the targets that read their input as decisions.
 pub fn noise() -> Vec<Vec<u8>> {
     let mut random = fastrand::Rng::with_seed(0);
-    (0..500)
-        .map(|_| (0..200).map(|_| random.u8(..)).collect())
-        .collect()
+    let mut seeds = vec![vec![0; 200]; 500];
+    for byte in seeds.iter_mut().flatten() {
+        *byte = random.u8(..);
+    }
+    seeds
+}
+
+/// Returns the text of each file in the fixtures whose path has one of these endings.
+fn files_ending_in(endings: &[&str]) -> Vec<String> {
+    let mut texts = Vec::new();
+    for fixture in read_fixtures() {
+        let (_, files) = archive::split(&fixture);
+        for (path, text) in files {
+            if endings.iter().any(|ending| path.ends_with(ending)) {
+                texts.push(text);
+            }
+        }
+    }
+    texts
+}
+
+/// Returns the part of each fixture before its expected result, in the order of their paths.
+fn read_fixtures() -> Vec<String> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    let entries = ignore::WalkBuilder::new(folder)
+        .sort_by_file_path(Path::cmp)
+        .build();
+
+    let mut fixtures = Vec::new();
+    for entry in entries {
+        if let Ok(text) = fs::read_to_string(entry.unwrap().path())
+            && let Some((input, _)) = text.split_once("-- expected --")
+        {
+            fixtures.push(input.to_owned());
+        }
+    }
+    fixtures
 }

@@ -1,7 +1,11 @@
-//! The YAML reader, and edits by key path.
+//! Checks the YAML reader, and edits by key path.
 
+use fastrand::Rng;
 use regraft::syntax::yaml::{self, Change, Edit, Kind, Node, Step};
 
+use super::random_from_text;
+
+/// The values that random edits write.
 const VALUES: [&str; 5] = [
     "x",
     "'a: #b'",
@@ -10,93 +14,151 @@ const VALUES: [&str; 5] = [
     "\"a\\n b\\n\"",
 ];
 
-/// Spans lie in the text. An edit is refused, or its result is one document with the last value in its place.
-pub fn edit(data: &[u8]) {
-    let Some((text, Ok(documents))) = str::from_utf8(data)
-        .ok()
-        .map(|text| (text, yaml::parse(text)))
-    else {
+/// The value that the last edit writes, which must then be found in the result.
+const LAST_VALUE: &str = "the-last-value";
+
+/// Checks that spans lie in the text, and makes a few random edits.
+///
+/// Those are either refused, or give one document that has the last value in its place.
+pub fn check_editing(data: &[u8]) {
+    let Ok(text) = str::from_utf8(data) else {
         return;
     };
-    assert!(
-        documents
-            .iter()
-            .flatten()
-            .all(|node| text.get(node.span.range()).is_some())
-    );
-    let [nodes] = &documents[..] else { return };
-    let (places, mut random) = (paths(nodes), super::random_for(text));
-    let mut edits = Vec::new();
-    for _ in 0..random.usize(..3) {
-        let [Some((path, _)), Some((other, _))] = [(); 2].map(|()| random.choice(&places)) else {
-            return;
-        };
-        let value = random.choice(VALUES).unwrap().to_owned();
-        let change = match random.u8(..6) {
-            0 => Change::Append(value),
-            1 => Change::Prepend(value),
-            2 => Change::Remove,
-            3 => Change::MoveTo(
-                [&other[..other.len() - 1], &[Step::Key("moved".to_owned())]].concat(),
-            ),
-            4 => Change::Unwrap,
-            _ => Change::Set(value),
-        };
-        edits.push(Edit {
-            path: path.clone(),
-            change,
-        });
+    let Ok(documents) = yaml::parse(text) else {
+        return;
+    };
+    for node in documents.iter().flatten() {
+        assert!(text.get(node.span.range()).is_some());
     }
-    // Other edits may shift a list, so this path has only keys.
-    let by_keys = places
-        .iter()
-        .filter(|(path, _)| path.iter().all(|step| matches!(step, Step::Key(_))));
-    let Some((last, _)) = random.choice(by_keys.collect::<Vec<_>>()) else {
+
+    let [nodes] = &documents[..] else {
         return;
     };
-    edits.push(Edit {
-        path: last.clone(),
-        change: Change::Set("the-last-value".to_owned()),
-    });
+    let places = find_places(nodes);
+    let mut random = random_from_text(text);
+    let Some(edits) = generate_edits(&places, &mut random) else {
+        return;
+    };
     let Ok(edited) = yaml::edit(text, &edits) else {
         return;
     };
-    let documents = yaml::parse(&edited).expect(&edited);
+
+    assert_eq!(edited.starts_with('\u{feff}'), text.starts_with('\u{feff}'));
+    assert_last_value_is_set(&edited, &edits);
+}
+
+/// A value in a document, and the path to it.
+struct Place {
+    path: Vec<Step>,
+    node: usize,
+}
+
+/// Generates up to two random edits, and a last one that sets [`LAST_VALUE`].
+///
+/// Returns `None` if the document has no place for them.
+fn generate_edits(places: &[Place], random: &mut Rng) -> Option<Vec<Edit>> {
+    let mut edits = Vec::new();
+    for _ in 0..random.usize(..3) {
+        edits.push(generate_edit(places, random)?);
+    }
+
+    // The other edits may shift a list, so the last path has only keys.
+    let candidates: Vec<&Place> = places.iter().filter(|place| has_only_keys(place)).collect();
+    edits.push(Edit {
+        path: random.choice(candidates)?.path.clone(),
+        change: Change::Set(LAST_VALUE.to_owned()),
+    });
+    Some(edits)
+}
+
+fn generate_edit(places: &[Place], random: &mut Rng) -> Option<Edit> {
+    let path = random.choice(places)?.path.clone();
+    let other_place = random.choice(places)?;
+    let value = random.choice(VALUES)?.to_owned();
+
+    let change = match random.u8(..6) {
+        0 => Change::Append(value),
+        1 => Change::Prepend(value),
+        2 => Change::Remove,
+        3 => {
+            let mut destination = other_place.path.clone();
+            destination.pop();
+            destination.push(Step::Key("moved".to_owned()));
+            Change::MoveTo(destination)
+        }
+        4 => Change::Unwrap,
+        _ => Change::Set(value),
+    };
+    Some(Edit { path, change })
+}
+
+fn has_only_keys(place: &Place) -> bool {
+    place.path.iter().all(|step| matches!(step, Step::Key(_)))
+}
+
+fn assert_last_value_is_set(edited: &str, edits: &[Edit]) {
+    let documents = yaml::parse(edited).expect(edited);
     let [nodes] = &documents[..] else {
         panic!("{edited} is not one document")
     };
-    assert_eq!(edited.starts_with('\u{feff}'), text.starts_with('\u{feff}'));
-    let is_set = |(path, index): &(Vec<Step>, usize)| {
-        path == last && nodes[*index].kind == Kind::Scalar("the-last-value".to_owned())
-    };
-    // Behind an alias, it has another path.
-    let has_alias = nodes.iter().any(|node| matches!(node.kind, Kind::Alias(_)));
-    assert!(
-        has_alias || paths(nodes).iter().any(is_set),
-        "{edits:?} gave:\n{edited}"
-    );
+    // Behind an alias, the value has another path.
+    if nodes.iter().any(|node| matches!(node.kind, Kind::Alias(_))) {
+        return;
+    }
+
+    let last_path = &edits.last().unwrap().path;
+    let expected = Kind::Scalar(LAST_VALUE.to_owned());
+    let is_set = find_places(nodes)
+        .iter()
+        .any(|place| place.path == *last_path && nodes[place.node].kind == expected);
+    assert!(is_set, "{edits:?} gave:\n{edited}");
 }
 
-/// The path of each value below the top, and its node.
-fn paths(nodes: &[Node]) -> Vec<(Vec<Step>, usize)> {
-    let children = yaml::children(nodes);
-    let mut all = vec![(Vec::new(), 0)];
-    let mut next = 0;
-    while let Some((path, parent)) = all.get(next).cloned().filter(|_| !nodes.is_empty()) {
-        for (position, child) in children[parent].iter().enumerate() {
-            let step = match (
-                &nodes[parent].kind,
-                &nodes[children[parent][position.saturating_sub(1)]].kind,
-            ) {
-                (Kind::Sequence, _) => Step::Index(position),
-                (_, Kind::Scalar(key)) if position % 2 == 1 && key != "<<" => {
-                    Step::Key(key.clone())
-                }
-                _ => continue,
-            };
-            all.push(([&path[..], &[step]].concat(), *child));
-        }
-        next += 1;
+/// Returns each value below the top of a document, level by level.
+fn find_places(nodes: &[Node]) -> Vec<Place> {
+    if nodes.is_empty() {
+        return Vec::new();
     }
-    all.split_off(1)
+
+    let children = yaml::children(nodes);
+    let mut places = vec![Place {
+        path: Vec::new(),
+        node: 0,
+    }];
+
+    let mut visited = 0;
+    while visited < places.len() {
+        let parent = places[visited].node;
+        for (position, &node) in children[parent].iter().enumerate() {
+            let Some(step) = step_to_child(nodes, parent, &children[parent], position) else {
+                continue;
+            };
+            let mut path = places[visited].path.clone();
+            path.push(step);
+            places.push(Place { path, node });
+        }
+        visited += 1;
+    }
+    places.split_off(1)
+}
+
+/// Returns the step to the child at `position`, or `None` if it is a key or the value of `<<`.
+fn step_to_child(
+    nodes: &[Node],
+    parent: usize,
+    children: &[usize],
+    position: usize,
+) -> Option<Step> {
+    if nodes[parent].kind == Kind::Sequence {
+        return Some(Step::Index(position));
+    }
+
+    let is_key = position.is_multiple_of(2);
+    if is_key {
+        return None;
+    }
+    match &nodes[children[position - 1]].kind {
+        Kind::Scalar(key) if key != "<<" => Some(Step::Key(key.clone())),
+        _ => None,
+    }
 }

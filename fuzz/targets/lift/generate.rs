@@ -1,7 +1,8 @@
-//! Writes expressions that have a type and never fail.
+//! Generates expressions that have a given type, and whose evaluation never fails.
 
 use super::Choices;
 
+/// The type of an expression. Lists and maps hold strings.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Type {
     String,
@@ -11,7 +12,8 @@ pub enum Type {
 }
 
 impl Type {
-    pub fn spelt(self) -> &'static str {
+    /// Returns the type as a `variable` block writes it.
+    pub fn constraint(self) -> &'static str {
         match self {
             Self::String => "string",
             Self::Bool => "bool",
@@ -37,8 +39,11 @@ impl Type {
         }
     }
 
-    /// `@S`, `@B`, `@L` and `@M` stand for an expression of a type. `@x` is a string that may read the loop's `x`.
-    fn forms(self) -> &'static [&'static str] {
+    /// Returns the patterns of the compound expressions that have this type.
+    ///
+    /// `@S`, `@B`, `@L` and `@M` are holes for a string, a bool, a list and a map. `@x` is a hole
+    /// for a string that may read the loop's `x`.
+    fn patterns(self) -> &'static [&'static str] {
         match self {
             Self::String => &[
                 r#""${@S}-${@S}""#,
@@ -83,45 +88,84 @@ impl Type {
     }
 }
 
-pub struct Generator<'d> {
-    pub choices: Choices<'d>,
-    /// What may be read, and its type.
-    pub names: Vec<(String, Type)>,
+/// A name that a generated expression may read, such as `var.s`.
+struct Reference {
+    text: String,
+    value_type: Type,
 }
 
-impl Generator<'_> {
-    pub fn expr(&mut self, kind: Type, depth: usize) -> String {
-        match self.choices.below(if depth == 0 { 3 } else { 8 }) {
-            0 | 1 => {
-                let fitting: Vec<_> = self
-                    .names
-                    .iter()
-                    .rev()
-                    .filter(|(_, it)| *it == kind)
-                    .collect();
-                self.choices.one_of(&fitting).0.clone()
-            }
-            2 => (*self.choices.one_of(kind.literals())).to_owned(),
+/// Writes expressions by the decisions in a fuzzer's input.
+pub struct Generator<'d> {
+    choices: Choices<'d>,
+    in_scope: Vec<Reference>,
+}
+
+impl<'d> Generator<'d> {
+    pub(super) fn new(choices: Choices<'d>) -> Self {
+        Self {
+            choices,
+            in_scope: Vec::new(),
+        }
+    }
+
+    /// Lets later expressions read a reference.
+    pub fn declare(&mut self, reference: &str, value_type: Type) {
+        self.in_scope.push(Reference {
+            text: reference.to_owned(),
+            value_type,
+        });
+    }
+
+    /// Forgets all references, as at the start of another module.
+    pub fn clear_scope(&mut self) {
+        self.in_scope.clear();
+    }
+
+    /// Generates an expression with at most `depth` levels of patterns.
+    ///
+    /// At least one reference of each type must be in scope.
+    pub fn generate(&mut self, value_type: Type, depth: usize) -> String {
+        let options = if depth == 0 { 3 } else { 8 };
+        match self.choices.below(options) {
+            0 | 1 => self.choose_reference(value_type),
+            2 => (*self.choices.one_of(value_type.literals())).to_owned(),
             _ => {
-                let mut pieces = self.choices.one_of(kind.forms()).split('@');
-                let start = pieces.next().unwrap().to_owned();
-                pieces.fold(start, |text, piece| {
-                    text + &self.hole(&piece[..1], depth - 1) + &piece[1..]
-                })
+                let pattern = self.choices.one_of(value_type.patterns());
+                self.fill_pattern(pattern, depth - 1)
             }
         }
     }
 
-    fn hole(&mut self, letter: &str, depth: usize) -> String {
-        match letter {
-            "S" => self.expr(Type::String, depth),
-            "B" => self.expr(Type::Bool, depth),
-            "L" => self.expr(Type::List, depth),
-            "M" => self.expr(Type::Map, depth),
-            _ => {
-                self.names.push((letter.to_owned(), Type::String));
-                let text = self.expr(Type::String, depth);
-                self.names.pop();
+    /// Chooses among the references of a type. The first option is the latest one declared.
+    fn choose_reference(&mut self, value_type: Type) -> String {
+        let latest_first = self.in_scope.iter().rev();
+        let candidates: Vec<&Reference> = latest_first
+            .filter(|reference| reference.value_type == value_type)
+            .collect();
+        self.choices.one_of(&candidates).text.clone()
+    }
+
+    fn fill_pattern(&mut self, pattern: &str, depth: usize) -> String {
+        let mut pieces = pattern.split('@');
+        let mut text = pieces.next().unwrap().to_owned();
+        for piece in pieces {
+            let (hole, rest) = piece.split_at(1);
+            text.push_str(&self.fill_hole(hole, depth));
+            text.push_str(rest);
+        }
+        text
+    }
+
+    fn fill_hole(&mut self, hole: &str, depth: usize) -> String {
+        match hole {
+            "S" => self.generate(Type::String, depth),
+            "B" => self.generate(Type::Bool, depth),
+            "L" => self.generate(Type::List, depth),
+            "M" => self.generate(Type::Map, depth),
+            loop_variable => {
+                self.declare(loop_variable, Type::String);
+                let text = self.generate(Type::String, depth);
+                self.in_scope.pop();
                 text
             }
         }
