@@ -1,18 +1,27 @@
-//! What the GitHub client and the download of a rule share.
+//! Sets up the HTTP client that both `regraft github` and the download of a rule use.
 
 use std::time::Duration;
 
-/// A client for `url`. It takes its proxy from the environment, and its roots from the system.
-pub fn client(url: &str) -> reqwest::ClientBuilder {
+use reqwest::{Client, ClientBuilder};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Starts a client for `url`.
+///
+/// It takes its proxy from the environment, and its root certificates from the system.
+pub fn client(url: &str) -> ClientBuilder {
+    // This fails only if a provider is installed already.
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but builds anywhere with only a C compiler"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let client = reqwest::Client::builder().connect_timeout(Duration::from_secs(15));
+
+    let builder = Client::builder().connect_timeout(CONNECT_TIMEOUT);
+
+    // Plain HTTP needs no root certificates, so the system's are not loaded.
     if url.starts_with("http://") {
-        client.tls_certs_only([])
-    } else {
-        client
+        return builder.tls_certs_only([]);
     }
+    builder
 }

@@ -79,10 +79,10 @@ macro_rules! export {
                     };
                     <$component as $crate::Component>::check(directory, &mut outcome);
                     outcome
-        }
+                }
             }
 
-            $crate::bindings::export_world!(Exported with_types_in $crate::bindings);
+    $crate::bindings::export_world!(Exported with_types_in $crate::bindings);
         };
     };
 }

@@ -1,19 +1,21 @@
-//! Judges whether a pair is safe to adopt. Nothing here reads the cluster.
+//! Checks whether a pair is safe to adopt. Nothing here reads the cluster.
+//!
+//! After the adoption both resources name one external object. So the old one must not delete it
+//! when the claim goes, and the new one must only observe it until a person has looked.
 
+use super::dependencies::{Dependencies, SecretContents, SecretUse, find_secret_uses};
 use super::outcome::{Notes, Row};
-use super::pair::Pair;
-use super::resource::{EXTERNAL_NAME, PAUSED, text};
-use super::surroundings::{Lookup, SecretUse, Surroundings, secret_uses};
+use super::pair::{Pair, Side};
+use super::resource::{EXTERNAL_NAME, PAUSED, Resource, text};
 use super::{Request, identity, journal};
 
-pub fn judge(pair: &Pair, surroundings: &Surroundings, request: &Request) -> Row {
+/// Runs every check on a pair, and returns its row with the refusals and warnings.
+pub(super) fn check_pair(pair: &Pair, dependencies: &Dependencies, request: &Request) -> Row {
     let Pair { template, old, new } = pair;
     let mut row = Row::new(template, Some(old), Some(new));
     let notes = &mut row.notes;
-    if old.kind.name != new.kind.name
-        || old.kind.twin_group() != new.kind.group
-        || !new.kind.namespaced
-    {
+
+    if !new.kind.is_twin_of(&old.kind) || !new.kind.namespaced {
         let message = format!(
             "The old one is a {}, and the new one a {}. Correct the templates' names.",
             old.kind, new.kind
@@ -21,35 +23,46 @@ pub fn judge(pair: &Pair, surroundings: &Surroundings, request: &Request) -> Row
         notes.refuse("other-kind", message);
         return row;
     }
-    external_name(pair, notes);
-    identity::compare(pair, surroundings, request.same_account, notes);
-    old_is_safe(pair, notes);
-    new_only_observes(pair, request.remove_paused, notes);
-    secrets(pair, surroundings, notes);
-    if let Err(message) = journal::Entry::of(new) {
+
+    check_external_name(pair, notes);
+    identity::check(pair, dependencies, request, notes);
+    check_does_not_delete(old, notes);
+    check_is_settled(old, Side::Old, notes);
+    check_is_settled(new, Side::New, notes);
+    check_only_observes(new, notes);
+    if request.remove_paused {
+        check_can_be_unpaused(new, notes);
+    }
+    check_secrets_exist(pair, dependencies, notes);
+    check_connection_secret(pair, notes);
+    if let Err(message) = journal::Entry::read(new) {
         notes.refuse("bad-journal", message);
     }
     row
 }
 
-fn external_name(pair: &Pair, notes: &mut Notes) {
+/// Checks that there is a name to copy, and that the new resource has no other.
+fn check_external_name(pair: &Pair, notes: &mut Notes) {
     let Some(wanted) = pair.wanted_name() else {
         if !pair.old.is_kubernetes_object() {
-            notes.refuse(
-                "empty-name",
-                "The old resource has no external name. Wait until it is Ready.",
-            );
+            let message = "The old resource has no external name. Wait until it is Ready.";
+            notes.refuse("empty-name", message);
         }
         return;
     };
+
     let current = pair.new.annotation(EXTERNAL_NAME).unwrap_or_default();
-    if current != wanted && pair.new.is_applied(EXTERNAL_NAME) {
+    if current == wanted {
+        return;
+    }
+
+    if pair.new.has_applied_annotation(EXTERNAL_NAME) {
         let message = format!(
-            "The new composition sets the external name to `{current}`, and would overwrite `{wanted}`. \
-             Make it set the old name, or none."
+            "The new composition sets the external name to `{current}`, and would overwrite \
+             `{wanted}`. Make it set the old name, or none."
         );
         notes.refuse("composed-name", message);
-    } else if current != wanted && pair.new.external_name().is_some() {
+    } else if pair.new.external_name().is_some() {
         let message = format!(
             "The new resource has the external name `{current}`, and the old one `{wanted}`. \
              If the new one is wrong, pause the resource and remove that annotation."
@@ -58,91 +71,119 @@ fn external_name(pair: &Pair, notes: &mut Notes) {
     }
 }
 
-fn old_is_safe(Pair { old, new, .. }: &Pair, notes: &mut Notes) {
-    let policies = old.policies();
+/// Checks that the external object would outlive the old resource.
+fn check_does_not_delete(old: &Resource, notes: &mut Notes) {
+    let policies = old.management_policies();
     if policies.contains(&"Delete") {
-        notes.refuse(
-            "old-deletes",
-            "The old resource's managementPolicies hold Delete, which deletes even with deletionPolicy: Orphan. \
-             Remove it in the old composition.",
-        );
+        let message = "The old resource's managementPolicies hold Delete, which deletes even with \
+            deletionPolicy: Orphan. Remove it in the old composition.";
+        notes.refuse("old-deletes", message);
     } else if policies.contains(&"*") && old.json["spec"]["deletionPolicy"] != "Orphan" {
-        notes.refuse(
-            "old-deletes",
-            "The old resource would delete what it manages. Set deletionPolicy: Orphan in the old composition, \
-             and check that the XR uses that revision.",
-        );
-    }
-    for (word, resource) in [("old", old), ("new", new)] {
-        if resource.has_create_pending() {
-            let message = format!(
-                "The {word} resource has a create pending, so its external name may not be final. Let the provider finish, \
-                 or find what it made and remove crossplane.io/external-create-pending."
-            );
-            notes.refuse("create-pending", message);
-        }
-        if resource.is_being_deleted() {
-            notes.refuse(
-                "being-deleted",
-                format!("The {word} resource is being deleted. Find out why before you go on."),
-            );
-        }
+        let message = "The old resource would delete what it manages. Set deletionPolicy: Orphan \
+            in the old composition, and check that the XR uses that revision.";
+        notes.refuse("old-deletes", message);
     }
 }
 
-fn new_only_observes(Pair { new, .. }: &Pair, remove_paused: bool, notes: &mut Notes) {
+/// Checks that a resource is neither being created nor being deleted.
+fn check_is_settled(resource: &Resource, side: Side, notes: &mut Notes) {
+    if resource.has_create_pending() {
+        let message = format!(
+            "The {side} resource has a create pending, so its external name may not be final. \
+             Let the provider finish, or find what it made and remove \
+             crossplane.io/external-create-pending."
+        );
+        notes.refuse("create-pending", message);
+    }
+
+    if resource.is_being_deleted() {
+        let message =
+            format!("The {side} resource is being deleted. Find out why before you go on.");
+        notes.refuse("being-deleted", message);
+    }
+}
+
+fn check_only_observes(new: &Resource, notes: &mut Notes) {
+    let policies = new.management_policies();
     if new.can_write() {
         let message = format!(
-            "The new resource can write: its managementPolicies are [{}]. Set the XR's migrationStage to Paused.",
-            new.policies().join(", ")
+            "The new resource can write: its managementPolicies are [{}]. \
+             Set the XR's migrationStage to Paused.",
+            policies.join(", ")
         );
         notes.refuse("new-writes", message);
-    } else if new.policies().contains(&"LateInitialize") {
-        notes.warn(
-            "late-initialize",
-            "With LateInitialize, a wrong external name can show as Synced. Prefer [Observe].",
-        );
-    }
-    if remove_paused && new.annotation(PAUSED) == Some("true") && new.is_applied(PAUSED) {
-        notes.warn(
-            "composed-pause",
-            "The composition will restore the pause. Set the XR's migrationStage to Observe.",
-        );
+    } else if policies.contains(&"LateInitialize") {
+        let message =
+            "With LateInitialize, a wrong external name can show as Synced. Prefer [Observe].";
+        notes.warn("late-initialize", message);
     }
 }
 
-fn secrets(pair: &Pair, surroundings: &Surroundings, notes: &mut Notes) {
-    let Pair { old, new, .. } = pair;
-    let namespace = new.namespace();
-    let mut arguments = new.for_provider().as_object().into_iter().flatten();
-    // Such a provider makes a new password when it finds none, even under Observe.
-    let generates =
-        arguments.any(|(name, value)| name.starts_with("autoGenerate") && value == true);
-    for SecretUse { name, key } in secret_uses(pair) {
-        let step = "Copy it from the old resource's Secret.";
-        match (surroundings.secret(namespace, name), key) {
-            (Lookup::Found(keys), Some(key)) if !keys.contains(key) => notes
-                .refuse("missing-secret", format!("The Secret {namespace}/{name} has no value for `{key}`. {step}")),
-            (Lookup::Found(_), _) => {}
-            (Lookup::Missing, _) => {
-                notes.refuse("missing-secret", format!("The Secret {namespace}/{name} does not exist. {step}"))
+fn check_can_be_unpaused(new: &Resource, notes: &mut Notes) {
+    if new.has_pause_annotation() && new.has_applied_annotation(PAUSED) {
+        let message =
+            "The composition will restore the pause. Set the XR's migrationStage to Observe.";
+        notes.warn("composed-pause", message);
+    }
+}
+
+/// Checks that the Secrets which the new resource reads are in its namespace, with their keys.
+fn check_secrets_exist(pair: &Pair, dependencies: &Dependencies, notes: &mut Notes) {
+    const NEXT_STEP: &str = "Copy it from the old resource's Secret.";
+    let namespace = pair.new.namespace();
+
+    for SecretUse { name, key } in find_secret_uses(pair) {
+        let secret = format!("{namespace}/{name}");
+        match dependencies.secret(namespace, name) {
+            SecretContents::Keys(keys) => {
+                if let Some(key) = key
+                    && !keys.contains(key)
+                {
+                    let message =
+                        format!("The Secret {secret} has no value for `{key}`. {NEXT_STEP}");
+                    notes.refuse("missing-secret", message);
+                }
             }
-            (Lookup::Forbidden, _) if generates => notes.refuse(
-                "unread-secret",
-                format!(
-                    "Cannot read the Secret {namespace}/{name}, and without it a new password is made. Grant get on it."
-                ),
-            ),
-            (Lookup::Forbidden, _) => {
-                notes.warn("unread-secret", format!("Cannot read the Secret {namespace}/{name}. Check that it exists."))
+            SecretContents::Missing => {
+                let message = format!("The Secret {secret} does not exist. {NEXT_STEP}");
+                notes.refuse("missing-secret", message);
+            }
+            SecretContents::Forbidden if generates_password(&pair.new) => {
+                let message = format!(
+                    "Cannot read the Secret {secret}, and without it a new password is made. \
+                     Grant get on it."
+                );
+                notes.refuse("unread-secret", message);
+            }
+            SecretContents::Forbidden => {
+                let message = format!("Cannot read the Secret {secret}. Check that it exists.");
+                notes.warn("unread-secret", message);
             }
         }
     }
-    let [before, after] = [old, new].map(|it| &it.json["spec"]["writeConnectionSecretToRef"]);
-    if before["namespace"] == namespace && before["name"] == after["name"] {
+}
+
+/// Returns whether the provider makes a new password when it finds none, even under Observe.
+fn generates_password(resource: &Resource) -> bool {
+    let Some(arguments) = resource.for_provider().as_object() else {
+        return false;
+    };
+    arguments
+        .iter()
+        .any(|(name, value)| name.starts_with("autoGenerate") && value == true)
+}
+
+/// Warns if both resources write their connection details to one Secret.
+fn check_connection_secret(pair: &Pair, notes: &mut Notes) {
+    let namespace = pair.new.namespace();
+    let old = &pair.old.json["spec"]["writeConnectionSecretToRef"];
+    let new = &pair.new.json["spec"]["writeConnectionSecretToRef"];
+
+    if old["namespace"] == namespace && old["name"] == new["name"] {
         let message = format!(
-            "Both resources write the Secret {namespace}/{}. It is the old one's, and goes with it. Give the new one another name.",
-            text(&after["name"])
+            "Both resources write the Secret {namespace}/{}. It is the old one's, and goes with \
+             it. Give the new one another name.",
+            text(&new["name"])
         );
         notes.warn("shared-secret", message);
     }

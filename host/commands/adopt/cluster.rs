@@ -1,8 +1,9 @@
-//! The requests that `adopt` makes: get, list and patch. There is no delete.
+//! The requests that `adopt` makes to the API server: get, list and patch. There is no delete.
 
+use std::fmt;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use kube::Client;
 use kube::api::{ListParams, Patch, PatchParams};
@@ -13,86 +14,106 @@ use serde_json::Value;
 use super::kinds::Kind;
 use super::resource::Resource;
 
-/// How many requests are under way at once.
-pub const AT_ONCE: usize = 16;
+pub(super) const MAX_CONCURRENT_REQUESTS: usize = 16;
 const PAGE_SIZE: u32 = 250;
-const PATIENCE: Duration = Duration::from_secs(60);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+/// The characters of a name that are escaped in a URL.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
-pub struct Cluster(Client);
+pub(super) struct Cluster {
+    client: Client,
+}
 
-/// The answer to a get.
-pub enum Read {
+/// The server's answer to any request.
+pub(super) enum Response {
+    Accepted(Value),
+    Refused(Box<Status>),
+}
+
+/// The server's answer to a get.
+pub(super) enum Fetched {
     Found(Resource),
     Missing,
-    /// With the server's message.
+    /// The request was forbidden, with this message.
     Forbidden(String),
 }
 
-/// Where an object would be. The namespace is passed over for a cluster-scoped kind.
+/// Whether the server stores a patch.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum PatchMode {
+    /// The server runs all its checks, and stores nothing.
+    Rehearse,
+    Write,
+}
+
+/// The kind, namespace and name of an object, which may not exist.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub(super) struct ObjectRef {
     pub kind: Kind,
+    /// Empty for a cluster-scoped kind.
     pub namespace: String,
     pub name: String,
 }
 
 impl Cluster {
     pub fn new(client: Client) -> Self {
-        Self(client)
+        Self { client }
     }
 
     pub fn default_namespace(&self) -> &str {
-        self.0.default_namespace()
+        self.client.default_namespace()
     }
 
+    /// Checks that the server answers, and takes the credentials.
     pub async fn ping(&self) -> Result<()> {
-        self.document("/api", "application/json").await.map(drop)
+        self.get_document("/api", "application/json").await?;
+        Ok(())
     }
 
-    pub async fn document(&self, path: &str, accept: &str) -> Result<Value> {
+    /// Gets a JSON document that is no object, such as the list of API groups.
+    pub async fn get_document(&self, path: &str, accept: &str) -> Result<Value> {
         let request = http::Request::get(path)
             .header(http::header::ACCEPT, accept)
             .body(Vec::new())?;
-        self.send(request)
-            .await?
-            .map_err(|status| anyhow!("{} ({})", status.message, status.code))
-    }
 
-    pub async fn get(&self, place: &Place) -> Result<Read> {
-        let cannot = || format!("Cannot read {place}");
-        let path = format!(
-            "{}/{}",
-            collection(&place.kind, &place.namespace),
-            escape(&place.name)
-        );
-        match self
-            .send(http::Request::get(path).body(Vec::new())?)
-            .await
-            .with_context(cannot)?
-        {
-            Ok(json) => Ok(Read::Found(Resource {
-                kind: place.kind.clone(),
-                json,
-            })),
-            Err(status) if status.code == 404 => Ok(Read::Missing),
-            Err(status) if status.code == 403 => Ok(Read::Forbidden(status.message)),
-            Err(status) => bail!("{}: {}", cannot(), status.message),
+        match self.send(request).await? {
+            Response::Accepted(document) => Ok(document),
+            Response::Refused(status) => bail!("{} ({})", status.message, status.code),
         }
     }
 
-    /// The answers are in the order of the places.
+    pub async fn get(&self, object: &ObjectRef) -> Result<Fetched> {
+        let collection = collection_path(&object.kind, &object.namespace);
+        let path = format!("{collection}/{}", escape(&object.name));
+        let request = http::Request::get(path).body(Vec::new())?;
+
+        let response = self.send(request).await;
+        match response.with_context(|| format!("Cannot read {object}"))? {
+            Response::Accepted(json) => Ok(Fetched::Found(Resource {
+                kind: object.kind.clone(),
+                json,
+            })),
+            Response::Refused(status) => match status.code {
+                404 => Ok(Fetched::Missing),
+                403 => Ok(Fetched::Forbidden(status.message)),
+                _ => bail!("Cannot read {object}: {}", status.message),
+            },
+        }
+    }
+
+    /// Gets several objects at once, and returns the answers in the objects' order.
     pub async fn get_all<'a>(
         &self,
-        places: impl IntoIterator<Item = &'a Place>,
-    ) -> Result<Vec<Read>> {
-        stream::iter(places)
-            .map(|place| self.get(place))
-            .buffered(AT_ONCE)
+        objects: impl IntoIterator<Item = &'a ObjectRef>,
+    ) -> Result<Vec<Fetched>> {
+        stream::iter(objects)
+            .map(|object| self.get(object))
+            .buffered(MAX_CONCURRENT_REQUESTS)
             .try_collect()
             .await
     }
 
+    /// Lists the objects of several kinds that match a label selector.
     pub async fn list_all(
         &self,
         kinds: &[&Kind],
@@ -101,34 +122,37 @@ impl Cluster {
     ) -> Result<Vec<Resource>> {
         stream::iter(kinds)
             .map(|kind| self.list(kind, namespace, selector))
-            .buffered(AT_ONCE)
+            .buffered(MAX_CONCURRENT_REQUESTS)
             .try_concat()
             .await
     }
 
+    /// Lists the objects of one kind, page by page.
     async fn list(&self, kind: &Kind, namespace: &str, selector: &str) -> Result<Vec<Resource>> {
-        let cannot = || format!("Cannot list {}.{}", kind.plural, kind.group);
+        let cannot_list = format!("Cannot list {}.{}", kind.plural, kind.group);
         let mut params = ListParams::default().labels(selector).limit(PAGE_SIZE);
         let mut resources = Vec::new();
+
         loop {
-            let request = Request::new(collection(kind, namespace)).list(&params)?;
-            let mut page = match self.send(request).await.with_context(cannot)? {
-                Ok(page) => page,
-                Err(status) if status.code == 403 => bail!(
-                    "{}: {}. Grant that, name the kinds to search with --kind, or use --claim.",
-                    cannot(),
+            let request = Request::new(collection_path(kind, namespace)).list(&params)?;
+            let mut page = match self.send(request).await.context(cannot_list.clone())? {
+                Response::Accepted(page) => page,
+                Response::Refused(status) if status.code == 403 => bail!(
+                    "{cannot_list}: {}. \
+                     Grant that, name the kinds to search with --kind, or use --claim.",
                     status.message
                 ),
-                Err(status) => bail!("{}: {}", cannot(), status.message),
+                Response::Refused(status) => bail!("{cannot_list}: {}", status.message),
             };
-            let items = page
-                .get_mut("items")
-                .and_then(Value::as_array_mut)
-                .with_context(cannot)?;
-            resources.extend(items.drain(..).map(|json| Resource {
-                kind: kind.clone(),
-                json,
-            }));
+
+            let Some(Value::Array(items)) = page.get_mut("items") else {
+                bail!(cannot_list);
+            };
+            for json in items.drain(..) {
+                let kind = kind.clone();
+                resources.push(Resource { kind, json });
+            }
+
             match page["metadata"]["continue"].as_str() {
                 None | Some("") => return Ok(resources),
                 Some(token) => params = params.continue_token(token),
@@ -136,29 +160,34 @@ impl Cluster {
         }
     }
 
-    /// The inner error is the server's refusal.
-    pub async fn merge(
+    /// Sends a JSON merge patch.
+    pub async fn patch(
         &self,
-        place: &Place,
-        patch: &Value,
-        dry_run: bool,
-    ) -> Result<Result<Value, Box<Status>>> {
+        object: &ObjectRef,
+        body: &Value,
+        mode: PatchMode,
+    ) -> Result<Response> {
         let params = PatchParams {
-            dry_run,
+            dry_run: mode == PatchMode::Rehearse,
             field_manager: Some("regraft".into()),
             ..PatchParams::default()
         };
-        let request = Request::new(collection(&place.kind, &place.namespace));
-        self.send(request.patch(&escape(&place.name), &params, &Patch::Merge(patch))?)
-            .await
+        let collection = Request::new(collection_path(&object.kind, &object.namespace));
+        let request = collection.patch(&escape(&object.name), &params, &Patch::Merge(body))?;
+        self.send(request).await
     }
 
-    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Result<Value, Box<Status>>> {
+    /// Sends a request. Fails only if the server gives no answer that can be read.
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Response> {
         tracing::debug!("{} {}", request.method(), request.uri());
-        let answer = tokio::time::timeout(PATIENCE, self.0.request(request)).await;
-        match answer.map_err(|_| anyhow!("no answer in {} seconds", PATIENCE.as_secs()))? {
-            Ok(json) => Ok(Ok(json)),
-            Err(kube::Error::Api(status)) => Ok(Err(status)),
+        let pending = self.client.request(request);
+        let Ok(answer) = tokio::time::timeout(REQUEST_TIMEOUT, pending).await else {
+            bail!("no answer in {} seconds", REQUEST_TIMEOUT.as_secs());
+        };
+
+        match answer {
+            Ok(json) => Ok(Response::Accepted(json)),
+            Err(kube::Error::Api(status)) => Ok(Response::Refused(status)),
             // kube's own message only repeats its source.
             Err(kube::Error::Service(source)) => Err(anyhow::Error::from_boxed(source)),
             Err(error) => Err(error.into()),
@@ -166,7 +195,8 @@ impl Cluster {
     }
 }
 
-impl Place {
+impl ObjectRef {
+    /// Names an object. The namespace is ignored for a cluster-scoped kind.
     pub fn new(kind: &Kind, namespace: &str, name: &str) -> Self {
         let namespace = if kind.namespaced { namespace } else { "" };
         Self {
@@ -177,25 +207,24 @@ impl Place {
     }
 }
 
-/// In the form that kubectl takes.
-impl std::fmt::Display for Place {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+/// Writes `KIND.GROUP/NAME`, which kubectl takes.
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}/{}", self.kind, self.name)
     }
 }
 
-fn collection(kind: &Kind, namespace: &str) -> String {
-    let root = if kind.group.is_empty() {
-        "/api".to_owned()
+/// Returns the path under which a kind's objects lie, such as `/api/v1/namespaces/a/secrets`.
+fn collection_path(kind: &Kind, namespace: &str) -> String {
+    let mut path = if kind.group.is_empty() {
+        format!("/api/{}", kind.version)
     } else {
-        format!("/apis/{}", kind.group)
+        format!("/apis/{}", kind.api_version())
     };
-    let scope = if kind.namespaced {
-        format!("/namespaces/{}", escape(namespace))
-    } else {
-        String::new()
-    };
-    format!("{root}/{}{scope}/{}", kind.version, kind.plural)
+    if kind.namespaced {
+        path += &format!("/namespaces/{}", escape(namespace));
+    }
+    format!("{path}/{}", kind.plural)
 }
 
 fn escape(name: &str) -> String {

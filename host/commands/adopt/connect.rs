@@ -1,10 +1,12 @@
-//! Finds the cluster and the credentials.
+//! Finds the cluster and the credentials, as kubectl does, and connects.
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client as HttpClient;
 use hyper_util::rt::TokioExecutor;
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -13,120 +15,143 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use super::cluster::Cluster;
 
+/// The flags that choose a cluster.
 #[derive(Default)]
-pub struct Connection {
+pub(crate) struct Connection {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
 }
 
-pub async fn connect(connection: &Connection) -> Result<Cluster> {
-    let config = configuration(connection).await?;
-    let cannot_reach = || {
-        format!(
-            "Cannot use the API server at {}. Check the kubeconfig",
-            config.cluster_url
-        )
-    };
-    let mut cluster = Cluster::new(Client::try_from(config.clone()).with_context(cannot_reach)?);
-    match cluster.ping().await {
-        Err(error) if is_authority_as_server(&error) && config.proxy_url.is_none() => {
-            cluster = Cluster::new(trusting_own_certificate(&config).with_context(cannot_reach)?);
-            cluster.ping().await
-        }
-        other => other,
-    }
-    .with_context(cannot_reach)?;
-    Ok(cluster)
+/// Connects to the cluster, and checks that it answers.
+pub(super) async fn connect(connection: &Connection) -> Result<Cluster> {
+    let config = load_config(connection).await?;
+    let url = &config.cluster_url;
+    open_cluster(&config)
+        .await
+        .with_context(|| format!("Cannot use the API server at {url}. Check the kubeconfig"))
 }
 
-/// A kubeconfig that is named but broken is an error: falling back to the pod's account could reach another cluster.
-async fn configuration(
-    Connection {
-        kubeconfig,
-        context,
-    }: &Connection,
-) -> Result<Config> {
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let at_home = std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
-    let named = kubeconfig.is_some() || context.is_some() || is_set("KUBECONFIG") || at_home;
-    if !named && is_set("KUBERNETES_SERVICE_HOST") {
+/// Reads the kubeconfig. In a pod that has none, reads the service account.
+///
+/// A kubeconfig that is named but broken is an error. Falling back to the pod's account could
+/// reach another cluster.
+async fn load_config(connection: &Connection) -> Result<Config> {
+    if !has_kubeconfig(connection) && is_set("KUBERNETES_SERVICE_HOST") {
         return Config::incluster()
             .context("Cannot read the pod's service account. Mount its token");
     }
-    let file = kubeconfig
-        .as_ref()
-        .map_or_else(Kubeconfig::read, Kubeconfig::read_from);
+
+    let file = match &connection.kubeconfig {
+        Some(path) => Kubeconfig::read_from(path),
+        None => Kubeconfig::read(),
+    };
     let file =
         file.context("Cannot read the kubeconfig. Name one with --kubeconfig or KUBECONFIG")?;
-    let contexts: Vec<_> = file.contexts.iter().map(|it| it.name.clone()).collect();
+
+    let contexts: Vec<&str> = file.contexts.iter().map(|named| &*named.name).collect();
+    let advice = format!(
+        "Cannot use the kubeconfig. Choose one of its contexts ({}) with --context",
+        contexts.join(", ")
+    );
     let options = KubeConfigOptions {
-        context: context.clone(),
+        context: connection.context.clone(),
         ..KubeConfigOptions::default()
     };
     Config::from_custom_kubeconfig(file, &options)
         .await
-        .with_context(|| {
-            format!(
-                "Cannot use the kubeconfig. Choose one of its contexts ({}) with --context",
-                contexts.join(", ")
-            )
-        })
+        .context(advice)
 }
 
-/// rustls passes this error on only as an opaque one.
-fn is_authority_as_server(error: &impl std::fmt::Debug) -> bool {
+/// Returns whether a flag, the environment or the home folder points to a kubeconfig.
+fn has_kubeconfig(connection: &Connection) -> bool {
+    connection.kubeconfig.is_some()
+        || connection.context.is_some()
+        || is_set("KUBECONFIG")
+        || std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists())
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
+}
+
+async fn open_cluster(config: &Config) -> Result<Cluster> {
+    let cluster = Cluster::new(Client::try_from(config.clone())?);
+    let Err(error) = cluster.ping().await else {
+        return Ok(cluster);
+    };
+    if !is_authority_as_server(&error) || config.proxy_url.is_some() {
+        return Err(error);
+    }
+
+    let cluster = Cluster::new(client_for_self_signed_server(config)?);
+    cluster.ping().await?;
+    Ok(cluster)
+}
+
+/// Returns whether an error says that the server presented a certificate authority as its own.
+///
+/// It looks at the debug text, since rustls passes this error on only as an opaque one.
+fn is_authority_as_server(error: &impl Debug) -> bool {
     format!("{error:?}").contains("CaUsedAsEndEntity")
 }
 
-/// kubectl accepts a server that presents the kubeconfig's authority itself, which is what `openssl req -x509` makes.
-/// rustls does not, and kube's own client has no place for another verifier.
-fn trusting_own_certificate(config: &Config) -> Result<Client> {
-    let authorities: Vec<_> = config
-        .root_cert
-        .iter()
-        .flatten()
-        .cloned()
-        .map(CertificateDer::from)
-        .collect();
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities.iter().cloned());
-    let mut tls = config.rustls_client_config()?;
-    let usual =
-        WebPkiServerVerifier::builder_with_provider(Arc::new(roots), tls.crypto_provider().clone())
-            .build();
-    let usual = usual.context("its certificate is not trusted")?;
-    tls.dangerous()
-        .set_certificate_verifier(Arc::new(OwnCertificate { authorities, usual }));
+/// Builds a client for a server that presents the kubeconfig's authority itself.
+///
+/// `openssl req -x509` makes such a certificate, and kubectl accepts it. rustls does not, and
+/// kube's own client has no place for another verifier.
+fn client_for_self_signed_server(config: &Config) -> Result<Client> {
     let mut connector = HttpsConnectorBuilder::new()
-        .with_tls_config(tls)
+        .with_tls_config(self_signed_tls_config(config)?)
         .https_only();
     if let Some(name) = config.tls_server_name.clone() {
-        connector =
-            connector.with_server_name_resolver(FixedServerNameResolver::new(name.try_into()?));
+        let resolver = FixedServerNameResolver::new(name.try_into()?);
+        connector = connector.with_server_name_resolver(resolver);
     }
+    let http = HttpClient::builder(TokioExecutor::new()).build(connector.enable_http1().build());
+
     let service = tower::ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
         .map_err(tower::BoxError::from)
-        .service(
-            hyper_util::client::legacy::Client::builder(TokioExecutor::new())
-                .build(connector.enable_http1().build()),
-        );
+        .service(http);
     Ok(Client::new(service, &config.default_namespace))
 }
 
-#[derive(Debug)]
-struct OwnCertificate {
-    authorities: Vec<CertificateDer<'static>>,
-    usual: Arc<WebPkiServerVerifier>,
+fn self_signed_tls_config(config: &Config) -> Result<ClientConfig> {
+    let mut authorities = Vec::new();
+    for certificate in config.root_cert.as_deref().unwrap_or_default() {
+        authorities.push(CertificateDer::from(certificate.clone()));
+    }
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(authorities.iter().cloned());
+
+    let mut tls = config.rustls_client_config()?;
+    let provider = tls.crypto_provider().clone();
+    let standard = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider)
+        .build()
+        .context("its certificate is not trusted")?;
+
+    let verifier = SelfSignedVerifier {
+        authorities,
+        standard,
+    };
+    tls.dangerous().set_certificate_verifier(Arc::new(verifier));
+    Ok(tls)
 }
 
-impl ServerCertVerifier for OwnCertificate {
+/// Verifies as rustls does, but also accepts one of the kubeconfig's authorities as the server.
+#[derive(Debug)]
+struct SelfSignedVerifier {
+    authorities: Vec<CertificateDer<'static>>,
+    standard: Arc<WebPkiServerVerifier>,
+}
+
+impl ServerCertVerifier for SelfSignedVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,
@@ -135,20 +160,19 @@ impl ServerCertVerifier for OwnCertificate {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match self
-            .usual
-            .verify_server_cert(certificate, intermediates, name, ocsp, now)
+        let result = self
+            .standard
+            .verify_server_cert(certificate, intermediates, name, ocsp, now);
+
+        if let Err(error) = &result
+            && is_authority_as_server(error)
+            && self.authorities.iter().any(|known| known == certificate)
         {
-            // The dates are checked before this error can arise, and the name after it.
-            Err(error)
-                if is_authority_as_server(&error)
-                    && self.authorities.iter().any(|it| it == certificate) =>
-            {
-                verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
-                Ok(ServerCertVerified::assertion())
-            }
-            other => other,
+            // rustls checks the dates before this error can arise, but the name only after it.
+            verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
+            return Ok(ServerCertVerified::assertion());
         }
+        result
     }
 
     fn verify_tls12_signature(
@@ -157,7 +181,7 @@ impl ServerCertVerifier for OwnCertificate {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.usual
+        self.standard
             .verify_tls12_signature(message, certificate, signed)
     }
 
@@ -167,11 +191,11 @@ impl ServerCertVerifier for OwnCertificate {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.usual
+        self.standard
             .verify_tls13_signature(message, certificate, signed)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.usual.supported_verify_schemes()
+        self.standard.supported_verify_schemes()
     }
 }

@@ -1,17 +1,20 @@
-//! Whether one external name means the same thing to both resources: the account, the region, the manifest.
+//! Checks that one external name means the same object to both resources.
+//!
+//! A name is looked up in an account and a region. If the new resource looked elsewhere, it would
+//! find nothing there, or something else.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::Request;
+use super::dependencies::{Dependencies, provider_config_name};
 use super::outcome::Notes;
 use super::pair::Pair;
-use super::resource::{Resource, text};
-use super::surroundings::{Surroundings, config_name};
+use super::resource::{Resource, non_empty, text};
 
-/// The arguments that say where an external name is looked up.
-const SCOPES: [&str; 6] = [
-    "region",
+/// The arguments, beside `region`, that say where an external name is looked up.
+const SCOPE_ARGUMENTS: [&str; 5] = [
     "location",
     "zone",
     "project",
@@ -19,127 +22,182 @@ const SCOPES: [&str; 6] = [
     "namespace",
 ];
 
-pub fn compare(pair: &Pair, surroundings: &Surroundings, same_account: bool, notes: &mut Notes) {
-    scopes(pair, notes);
+pub(super) fn check(
+    pair: &Pair,
+    dependencies: &Dependencies,
+    request: &Request,
+    notes: &mut Notes,
+) {
+    check_region(pair, notes);
+    for argument in SCOPE_ARGUMENTS {
+        check_scope(pair, argument, "other-scope", notes);
+    }
     if pair.old.is_kubernetes_object() {
-        let (old, new) = (manifest(&pair.old), manifest(&pair.new));
-        if old != new {
-            let message = format!(
-                "The old manifest is {old}, and the new one {new}. Write the old name and namespace in it."
-            );
-            notes.refuse("other-object", message);
-        }
+        check_manifest(pair, notes);
     }
-    match account(pair, surroundings, notes) {
-        Some(doubt) if same_account => notes.warn("other-account", format!("{doubt}. You passed --same-account.")),
-        Some(doubt) => notes.refuse(
-            "other-account",
-            format!("{doubt}, so they may reach another account. Correct that, or pass --same-account if they do not."),
-        ),
-        None => {}
-    }
-}
 
-fn scopes(Pair { old, new, .. }: &Pair, notes: &mut Notes) {
-    // Azure takes `West Europe` for `westeurope`.
-    let plain = |name: &str| name.replace(' ', "").to_lowercase();
-    for field in SCOPES {
-        let (declared, after) = (
-            old.for_provider()[field].as_str(),
-            new.for_provider()[field].as_str(),
+    let Some(concern) = compare_provider_configs(pair, dependencies, notes) else {
+        return;
+    };
+    if request.same_account {
+        let message = format!("{concern}. You passed --same-account.");
+        notes.warn("other-account", message);
+    } else {
+        let message = format!(
+            "{concern}, so they may reach another account. \
+             Correct that, or pass --same-account if they do not."
         );
-        let code = if field == "region" {
-            "other-region"
-        } else {
-            "other-scope"
-        };
-        match (declared.or(old.at_provider()[field].as_str()), after) {
-            (Some(before), Some(after)) if plain(before) != plain(after) => notes.refuse(
-                code,
-                format!("The {field} is {before} for the old resource and {after} for the new. Correct the new XR."),
-            ),
-            (Some(before), None) if field == "region" && declared.is_some() => notes.refuse(
-                code,
-                format!("The old resource has the region {before}, and the new one none. Set forProvider.region."),
-            ),
-            (None, Some(after)) if field == "region" => {
-                notes.warn(code, format!("The old resource shows no region. Check that it is in {after}."))
-            }
-            _ => {}
-        }
+        notes.refuse("other-account", message);
     }
 }
 
-/// A manifest with no name takes its Object's. The version is no part of the identity.
-fn manifest(object: &Resource) -> String {
-    let manifest = &object.for_provider()["manifest"];
-    let group = text(&manifest["apiVersion"])
-        .split_once('/')
-        .map(|(group, _)| format!(".{group}"));
-    let given = |field| Some(text(&manifest["metadata"][field])).filter(|it| !it.is_empty());
-    let namespace = given("namespace").map(|it| format!(" in {it}"));
-    let name = given("name").unwrap_or(object.name());
-    format!(
-        "{}{}/{name}{}",
-        text(&manifest["kind"]),
-        group.unwrap_or_default(),
-        namespace.unwrap_or_default()
-    )
+/// Checks the region as any other scope, and also minds one that only one side has.
+fn check_region(pair: &Pair, notes: &mut Notes) {
+    check_scope(pair, "region", "other-region", notes);
+
+    let old_declared = pair.old.for_provider()["region"].as_str();
+    let new_declared = pair.new.for_provider()["region"].as_str();
+    match (old_declared, new_declared) {
+        (Some(old), None) => {
+            let message = format!(
+                "The old resource has the region {old}, and the new one none. \
+                 Set forProvider.region."
+            );
+            notes.refuse("other-region", message);
+        }
+        (None, Some(new)) if declared_or_observed(&pair.old, "region").is_none() => {
+            let message = format!("The old resource shows no region. Check that it is in {new}.");
+            notes.warn("other-region", message);
+        }
+        _ => {}
+    }
 }
 
-/// Why the two provider configs may not be for one account.
-fn account(
-    Pair { old, new, .. }: &Pair,
-    surroundings: &Surroundings,
+/// Refuses a pair whose resources both have an argument, with different values.
+fn check_scope(pair: &Pair, argument: &str, code: &'static str, notes: &mut Notes) {
+    if let Some(old) = declared_or_observed(&pair.old, argument)
+        && let Some(new) = pair.new.for_provider()[argument].as_str()
+        && normalize_scope(old) != normalize_scope(new)
+    {
+        let message = format!(
+            "The {argument} is {old} for the old resource and {new} for the new. \
+             Correct the new XR."
+        );
+        notes.refuse(code, message);
+    }
+}
+
+fn declared_or_observed<'r>(resource: &'r Resource, argument: &str) -> Option<&'r str> {
+    let declared = resource.for_provider()[argument].as_str();
+    declared.or(resource.at_provider()[argument].as_str())
+}
+
+/// Drops spaces and case, since Azure takes `West Europe` for `westeurope`.
+fn normalize_scope(name: &str) -> String {
+    name.replace(' ', "").to_lowercase()
+}
+
+/// Checks that two of the Kubernetes provider's Objects manage the same object.
+fn check_manifest(pair: &Pair, notes: &mut Notes) {
+    let old = describe_manifest(&pair.old);
+    let new = describe_manifest(&pair.new);
+    if old != new {
+        let message = format!(
+            "The old manifest is {old}, and the new one {new}. \
+             Write the old name and namespace in it."
+        );
+        notes.refuse("other-object", message);
+    }
+}
+
+/// Names what an Object manages, such as `Deployment.apps/web in shop`.
+///
+/// A manifest with no name takes its Object's. The API version is no part of the identity.
+fn describe_manifest(object: &Resource) -> String {
+    let manifest = &object.for_provider()["manifest"];
+    let metadata = &manifest["metadata"];
+    let name = non_empty(metadata["name"].as_str()).unwrap_or(object.name());
+
+    let mut description = text(&manifest["kind"]).to_owned();
+    if let Some((group, _version)) = text(&manifest["apiVersion"]).split_once('/') {
+        description += &format!(".{group}");
+    }
+    description += &format!("/{name}");
+    if let Some(namespace) = non_empty(metadata["namespace"].as_str()) {
+        description += &format!(" in {namespace}");
+    }
+    description
+}
+
+/// Returns why the two provider configs may not be for one account, if there is a reason.
+fn compare_provider_configs(
+    pair: &Pair,
+    dependencies: &Dependencies,
     notes: &mut Notes,
 ) -> Option<String> {
-    let (old_name, new_name) = (config_name(old), config_name(new));
-    let (Some(before), Some(after)) = (surroundings.config(old), surroundings.config(new)) else {
+    let old_name = provider_config_name(&pair.old);
+    let new_name = provider_config_name(&pair.new);
+
+    let old = dependencies.provider_config(&pair.old);
+    let new = dependencies.provider_config(&pair.new);
+    let (Some(old), Some(new)) = (old, new) else {
         if old_name != new_name {
             return Some(format!(
                 "The provider configs `{old_name}` and `{new_name}` cannot both be read"
             ));
         }
         let message = format!(
-            "The provider configs named `{old_name}` cannot both be read. Check that they are for one account."
+            "The provider configs named `{old_name}` cannot both be read. \
+             Check that they are for one account."
         );
         notes.warn("unread-config", message);
         return None;
     };
-    let mut paths = differences(&before.json["spec"], &after.json["spec"], "spec");
+
+    let mut paths = differing_paths(&old.json["spec"], &new.json["spec"], "spec");
     paths.retain(|path| !path.starts_with("spec.reconciliationPolicy"));
-    if after.kind.namespaced {
-        // Such a config reads its credentials from its own namespace, whatever it says.
+    if new.kind.namespaced {
+        // A namespaced config reads its credentials from its own namespace, whatever it says.
+        // The suffix matches both `secretRef` and `...SecretRef`.
         paths.retain(|path| !path.ends_with("ecretRef.namespace"));
-        let home = before.json["spec"]["credentials"]["secretRef"]["namespace"].as_str();
-        if let Some(home) = home.filter(|it| *it != after.namespace()) {
-            let message = format!(
-                "The new provider config reads its credentials from the namespace {}, and the old one from {home}. \
-                 Check that they are for one account.",
-                after.namespace()
-            );
-            notes.warn("other-credentials", message);
-        }
+        check_credentials_namespace(old, new, notes);
     }
-    (!paths.is_empty()).then(|| {
-        format!(
-            "The provider configs `{old_name}` and `{new_name}` differ in {}",
-            paths.join(", ")
-        )
-    })
+
+    if paths.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "The provider configs `{old_name}` and `{new_name}` differ in {}",
+        paths.join(", ")
+    ))
 }
 
-/// Only the paths: the values may be confidential.
-fn differences(old: &Value, new: &Value, path: &str) -> Vec<String> {
-    match (old.as_object(), new.as_object()) {
-        (Some(before), Some(after)) => (before
-            .keys()
-            .chain(after.keys())
-            .collect::<BTreeSet<_>>()
-            .into_iter())
-        .flat_map(|key| differences(&old[key], &new[key], &format!("{path}.{key}")))
-        .collect(),
-        _ if old == new => Vec::new(),
-        _ => vec![path.to_owned()],
+fn check_credentials_namespace(old_config: &Resource, new_config: &Resource, notes: &mut Notes) {
+    let secret = &old_config.json["spec"]["credentials"]["secretRef"];
+    let new_namespace = new_config.namespace();
+
+    if let Some(old_namespace) = secret["namespace"].as_str()
+        && old_namespace != new_namespace
+    {
+        let message = format!(
+            "The new provider config reads its credentials from the namespace {new_namespace}, \
+             and the old one from {old_namespace}. Check that they are for one account."
+        );
+        notes.warn("other-credentials", message);
     }
+}
+
+/// Returns the paths at which two values differ. The values themselves may be confidential.
+fn differing_paths(old: &Value, new: &Value, path: &str) -> Vec<String> {
+    let mut paths = Vec::new();
+    if let (Value::Object(old_fields), Value::Object(new_fields)) = (old, new) {
+        let keys: BTreeSet<&String> = old_fields.keys().chain(new_fields.keys()).collect();
+        for key in keys {
+            let inner_path = format!("{path}.{key}");
+            paths.extend(differing_paths(&old[key], &new[key], &inner_path));
+        }
+    } else if old != new {
+        paths.push(path.to_owned());
+    }
+    paths
 }

@@ -1,6 +1,7 @@
-//! The kinds that the cluster serves.
+//! Discovers the kinds that the cluster serves, and looks them up.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use anyhow::{Context, Result};
 use kube::core::discovery::v2::ACCEPT_AGGREGATED_DISCOVERY_V2;
@@ -9,61 +10,56 @@ use serde_json::Value;
 use super::cluster::Cluster;
 use super::resource::{items, text};
 
+/// One kind of object, at one API version.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Kind {
+pub(super) struct Kind {
+    /// Empty for Kubernetes' core group.
     pub group: String,
     pub version: String,
     pub name: String,
     pub plural: String,
     pub namespaced: bool,
+    /// Crossplane sorts its kinds into `managed`, `composite` and `claim`.
     pub categories: Vec<String>,
 }
 
-/// Every served version outside the core group, each group's preferred one first.
-pub struct Kinds(pub Vec<Kind>);
+/// Every served version of every kind outside the core group. A preferred version comes first.
+pub(super) struct Kinds(pub Vec<Kind>);
 
 impl Kinds {
     pub async fn discover(cluster: &Cluster) -> Result<Self> {
-        const CANNOT: &str = "Cannot list the cluster's kinds";
-        let index = cluster
-            .document("/apis", ACCEPT_AGGREGATED_DISCOVERY_V2)
-            .await
-            .context(CANNOT)?;
+        const CANNOT_LIST: &str = "Cannot list the cluster's kinds";
+        let index = cluster.get_document("/apis", ACCEPT_AGGREGATED_DISCOVERY_V2);
+        let index = index.await.context(CANNOT_LIST)?;
+
         let mut kinds = Vec::new();
         for group in items(&index["items"]) {
             for version in items(&group["versions"]) {
-                kinds.extend(items(&version["resources"]).map(|it| Kind {
-                    name: text(&it["responseKind"]["kind"]).to_owned(),
-                    plural: text(&it["resource"]).to_owned(),
-                    namespaced: it["scope"] == "Namespaced",
-                    ..Kind::within(&group["metadata"]["name"], version, it)
-                }));
+                for resource in items(&version["resources"]) {
+                    kinds.push(Kind::from_aggregated_discovery(group, version, resource));
+                }
             }
         }
-        // A server without aggregated discovery names only its groups.
+
+        // A server without aggregated discovery names only its groups, so each takes a request.
         for group in items(&index["groups"]) {
             for version in items(&group["versions"]) {
                 let path = format!("/apis/{}", text(&version["groupVersion"]));
-                let list = cluster
-                    .document(&path, "application/json")
-                    .await
-                    .context(CANNOT)?;
-                kinds.extend(
-                    items(&list["resources"])
-                        .filter(|it| !text(&it["name"]).contains('/'))
-                        .map(|it| Kind {
-                            name: text(&it["kind"]).to_owned(),
-                            plural: text(&it["name"]).to_owned(),
-                            namespaced: it["namespaced"] == true,
-                            ..Kind::within(&group["name"], version, it)
-                        }),
-                );
+                let list = cluster.get_document(&path, "application/json");
+                let list = list.await.context(CANNOT_LIST)?;
+
+                for resource in items(&list["resources"]) {
+                    let is_subresource = text(&resource["name"]).contains('/');
+                    if !is_subresource {
+                        kinds.push(Kind::from_legacy_discovery(group, version, resource));
+                    }
+                }
             }
         }
         Ok(Self(kinds))
     }
 
-    /// Each kind once.
+    /// Returns each kind once, at its preferred version.
     pub fn preferred(&self) -> impl Iterator<Item = &Kind> {
         let mut seen = BTreeSet::new();
         self.0
@@ -71,38 +67,59 @@ impl Kinds {
             .filter(move |kind| seen.insert((&kind.group, &kind.name)))
     }
 
-    /// The kind that a reference names: at its own version, unless that is no longer served.
-    pub fn referred_to(&self, reference: &Value) -> Option<&Kind> {
+    /// Finds the kind that a reference names. If its version is no longer served, takes another.
+    pub fn find_for_reference(&self, reference: &Value) -> Option<&Kind> {
         let (group, version) = text(&reference["apiVersion"]).split_once('/')?;
-        let versions = self
-            .0
-            .iter()
-            .filter(|kind| kind.group == group && reference["kind"] == kind.name);
-        versions.min_by_key(|kind| kind.version != version)
+
+        let mut preferred = None;
+        for kind in &self.0 {
+            if kind.group != group || reference["kind"] != kind.name {
+                continue;
+            }
+            if kind.version == version {
+                return Some(kind);
+            }
+            preferred = preferred.or(Some(kind));
+        }
+        preferred
     }
 
-    /// A provider keeps its configs in the group of its resources, or in one above it.
-    pub fn provider_config(&self, resource: &Kind, name: &str) -> Option<&Kind> {
-        let above = std::iter::successors(Some(resource.group.as_str()), |group| {
-            Some(group.split_once('.')?.1)
-        });
-        above.into_iter().find_map(|group| {
-            self.0
-                .iter()
-                .find(|kind| kind.group == group && kind.name == name)
-        })
+    /// Finds the kind of provider config called `name` that serves a kind of managed resource.
+    ///
+    /// A provider keeps its configs in the group of its resources, or in one above it, as
+    /// `aws.upbound.io` is above `ec2.aws.upbound.io`. The nearest wins.
+    pub fn find_provider_config(&self, managed: &Kind, name: &str) -> Option<&Kind> {
+        let mut group = managed.group.as_str();
+        loop {
+            let mut kinds = self.0.iter();
+            if let Some(kind) = kinds.find(|kind| kind.group == group && kind.name == name) {
+                return Some(kind);
+            }
+            (_, group) = group.split_once('.')?;
+        }
     }
 }
 
 impl Kind {
-    fn within(group: &Value, version: &Value, resource: &Value) -> Self {
+    fn from_aggregated_discovery(group: &Value, version: &Value, resource: &Value) -> Self {
         Self {
-            group: text(group).to_owned(),
+            group: text(&group["metadata"]["name"]).to_owned(),
             version: text(&version["version"]).to_owned(),
-            categories: items(&resource["categories"])
-                .map(|it| text(it).to_owned())
-                .collect(),
-            ..Self::default()
+            name: text(&resource["responseKind"]["kind"]).to_owned(),
+            plural: text(&resource["resource"]).to_owned(),
+            namespaced: resource["scope"] == "Namespaced",
+            categories: read_categories(resource),
+        }
+    }
+
+    fn from_legacy_discovery(group: &Value, version: &Value, resource: &Value) -> Self {
+        Self {
+            group: text(&group["name"]).to_owned(),
+            version: text(&version["version"]).to_owned(),
+            name: text(&resource["kind"]).to_owned(),
+            plural: text(&resource["name"]).to_owned(),
+            namespaced: resource["namespaced"] == true,
+            categories: read_categories(resource),
         }
     }
 
@@ -116,18 +133,36 @@ impl Kind {
         }
     }
 
-    pub fn is_in(&self, category: &str) -> bool {
-        self.categories.iter().any(|it| it == category)
+    /// Returns `GROUP/VERSION`, for a kind outside the core group.
+    pub fn api_version(&self) -> String {
+        format!("{}/{}", self.group, self.version)
     }
 
-    /// As kubectl takes it: the kind or its plural, in any case, with or without the group.
+    pub fn has_category(&self, wanted: &str) -> bool {
+        self.categories.iter().any(|category| category == wanted)
+    }
+
+    pub fn is_managed(&self) -> bool {
+        self.has_category("managed")
+    }
+
+    /// Returns whether kubectl would take `wanted` for this kind.
+    ///
+    /// That is its name or its plural, in any case, with or without the group.
     pub fn is_called(&self, wanted: &str) -> bool {
         let (name, group) = wanted.split_once('.').unwrap_or((wanted, &self.group));
         group == self.group
             && (name.eq_ignore_ascii_case(&self.name) || name.eq_ignore_ascii_case(&self.plural))
     }
 
-    /// The namespaced group has `m` before its last two labels.
+    /// Returns whether this kind has the name of `old`, in the group of its namespaced twin.
+    pub fn is_twin_of(&self, old: &Kind) -> bool {
+        self.name == old.name && self.group == old.twin_group()
+    }
+
+    /// Returns the group of the namespaced twin, which has `m` before its last two labels.
+    ///
+    /// For example, `ec2.aws.upbound.io` becomes `ec2.aws.m.upbound.io`.
     pub fn twin_group(&self) -> String {
         let mut labels: Vec<&str> = self.group.split('.').collect();
         labels.insert(labels.len().saturating_sub(2), "m");
@@ -135,14 +170,17 @@ impl Kind {
     }
 }
 
-impl std::fmt::Display for Kind {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            out,
-            "{}{}{}",
-            self.name,
-            if self.group.is_empty() { "" } else { "." },
-            self.group
-        )
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.group.is_empty() {
+            write!(out, "{}", self.name)
+        } else {
+            write!(out, "{}.{}", self.name, self.group)
+        }
     }
+}
+
+fn read_categories(resource: &Value) -> Vec<String> {
+    let categories = items(&resource["categories"]);
+    categories.iter().map(text).map(str::to_owned).collect()
 }

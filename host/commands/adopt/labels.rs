@@ -1,4 +1,7 @@
-//! Finds one side's resources by their labels.
+//! Finds one side's managed resources by their labels.
+//!
+//! A migrated composition gives each resource the labels `DOMAIN/composition` and `DOMAIN/id`,
+//! where the domain is the API group of the claim or of the new XR.
 
 use std::collections::BTreeSet;
 
@@ -7,150 +10,182 @@ use anyhow::{Result, bail};
 use super::Job;
 use super::kinds::Kind;
 use super::outcome::Notes;
-use super::pair::{Found, Side};
-use super::resource::Resource;
+use super::pair::{Composed, Side};
+use super::resource::{Resource, non_empty};
 
 const CLAIM_NAMESPACE: &str = "crossplane.io/claim-namespace";
 
-pub async fn find(
-    job: &Job<'_>,
-    side: Side,
-    composition: &str,
-    id: &str,
-    only: &[String],
-    notes: &mut Notes,
-) -> Result<Vec<Found>> {
-    let (kinds, namespace) = (searched_kinds(job, side, only)?, job.namespace(side));
-    let (flag, word) = (
-        side.pick("--old-domain", "--new-domain"),
-        side.pick("old", "new"),
-    );
-    let belongs = |it: &Resource| {
-        it.label(CLAIM_NAMESPACE)
-            .is_none_or(|it| side == Side::New || it == namespace)
-    };
-    let domain = match job.domain(side) {
-        Some(domain) => domain.to_owned(),
-        None => {
-            let labelled = job
-                .cluster
-                .list_all(&kinds, namespace, side.label())
-                .await?;
-            let domains = labelled
-                .iter()
-                .filter(|it| belongs(it))
-                .flat_map(|it| domains(it, composition, id));
-            match Vec::from_iter(domains.collect::<BTreeSet<_>>()).as_slice() {
-                [domain] => (*domain).to_owned(),
-                [] => {
-                    notes.refuse(
-                        "no-match",
-                        no_match(side, "DOMAIN", composition, id, namespace),
-                    );
-                    return Ok(Vec::new());
-                }
-                several => bail!(
-                    "The {word} resources have labels of {}. Choose with {flag}.",
-                    several.join(" and ")
-                ),
-            }
-        }
-    };
-    let mut resources = job
-        .cluster
-        .list_all(&kinds, namespace, &format!("{domain}/id={id}"))
-        .await?;
-    resources.retain(belongs);
-    let key = format!("{domain}/composition");
-    let (ours, others): (Vec<_>, Vec<_>) = resources
-        .into_iter()
-        .partition(|it| it.label(&key) == Some(composition));
-    let waiting = others
-        .iter()
-        .filter(|it| side == Side::New && it.external_name().is_none());
-    for other in waiting
-        .filter_map(|it| it.label(&key))
-        .collect::<BTreeSet<_>>()
-    {
-        notes.warn(
-            "other-composition",
-            format!(
-                "New resources of the composition {other} have this id too, and no external name. \
-                 If they belong to a nested XR, adopt them as well, or use --claim."
-            ),
-        );
-    }
-    if ours.is_empty() {
-        notes.refuse(
-            "no-match",
-            no_match(side, &domain, composition, id, namespace),
-        );
-    }
-    let found = |resource: Resource| {
-        let template = resource.label(side.label()).filter(|it| !it.is_empty());
-        Found {
-            path: template.map(|it| vec![it.to_owned()]),
-            resource,
-        }
-    };
-    Ok(ours.into_iter().map(found).collect())
+/// The values of the two labels to search for.
+#[derive(Clone, Copy)]
+pub(super) struct Labels<'a> {
+    pub composition: &'a str,
+    pub id: &'a str,
 }
 
-/// `--kind` names an old kind or a new one, and stands for both.
-fn searched_kinds<'a>(job: &'a Job<'_>, side: Side, only: &[String]) -> Result<Vec<&'a Kind>> {
-    let mut kinds: Vec<&Kind> = job
-        .kinds
-        .preferred()
-        .filter(|kind| kind.is_in("managed"))
-        .collect();
-    if let Some(unknown) = only
-        .iter()
-        .find(|name| !kinds.iter().any(|kind| kind.is_called(name)))
-    {
-        bail!(
-            "--kind {unknown} is no managed kind here. `kubectl api-resources --categories managed` lists them."
-        );
-    }
-    let named: Vec<&Kind> = kinds
-        .iter()
-        .copied()
-        .filter(|kind| only.iter().any(|it| kind.is_called(it)))
-        .collect();
-    let related = |a: &Kind, b: &Kind| {
-        a.name == b.name
-            && (a.group == b.group || a.twin_group() == b.group || b.twin_group() == a.group)
+/// Finds the resources with both labels, among the kinds in `named_kinds` or else among all.
+pub(super) async fn find(
+    job: &Job<'_>,
+    side: Side,
+    labels: Labels<'_>,
+    named_kinds: &[String],
+    notes: &mut Notes,
+) -> Result<Vec<Composed>> {
+    let search = Search {
+        job,
+        side,
+        labels,
+        kinds: kinds_to_search(job, side, named_kinds)?,
     };
+    let Some(domain) = search.find_domain().await? else {
+        notes.refuse("no-match", search.describe_no_match("DOMAIN"));
+        return Ok(Vec::new());
+    };
+
+    let composition_label = format!("{domain}/composition");
+    let mut found = Vec::new();
+    let mut other_compositions = BTreeSet::new();
+    for resource in search.list(&format!("{domain}/id={}", labels.id)).await? {
+        let Some(composition) = resource.label(&composition_label) else {
+            continue;
+        };
+        if composition == labels.composition {
+            let template = non_empty(resource.label(side.template_label()));
+            found.push(Composed {
+                template_path: template.map(|name| vec![name.to_owned()]),
+                resource,
+            });
+        } else if side == Side::New && resource.external_name().is_none() {
+            other_compositions.insert(composition.to_owned());
+        }
+    }
+
+    for other in other_compositions {
+        let message = format!(
+            "New resources of the composition {other} have this id too, and no external name. \
+             If they belong to a nested XR, adopt them as well, or use --claim."
+        );
+        notes.warn("other-composition", message);
+    }
+    if found.is_empty() {
+        notes.refuse("no-match", search.describe_no_match(&domain));
+    }
+    Ok(found)
+}
+
+/// The search for one side's resources.
+struct Search<'a> {
+    job: &'a Job<'a>,
+    side: Side,
+    labels: Labels<'a>,
+    kinds: Vec<&'a Kind>,
+}
+
+impl Search<'_> {
+    /// Returns the domain that the user named, or else the only one that has both labels.
+    async fn find_domain(&self) -> Result<Option<String>> {
+        let side = self.side;
+        if let Some(domain) = self.job.domain(side) {
+            return Ok(Some(domain.to_owned()));
+        }
+
+        let resources = self.list(side.template_label()).await?;
+        let mut domains = BTreeSet::new();
+        for resource in &resources {
+            domains.extend(matching_domains(resource, self.labels));
+        }
+
+        if domains.len() > 1 {
+            bail!(
+                "The {side} resources have labels of {}. Choose with {}.",
+                Vec::from_iter(domains).join(" and "),
+                side.domain_flag()
+            );
+        }
+        Ok(domains.pop_first().map(str::to_owned))
+    }
+
+    /// Lists the resources of this side's namespace that match a label selector.
+    async fn list(&self, selector: &str) -> Result<Vec<Resource>> {
+        let namespace = self.job.namespace(self.side);
+        let cluster = &self.job.cluster;
+        let mut resources = cluster.list_all(&self.kinds, namespace, selector).await?;
+
+        // Old resources are cluster-scoped, so only a label tells their claim's namespace.
+        if self.side == Side::Old {
+            resources.retain(|old| old.label(CLAIM_NAMESPACE).unwrap_or(namespace) == namespace);
+        }
+        Ok(resources)
+    }
+
+    fn describe_no_match(&self, domain: &str) -> String {
+        let Labels { composition, id } = self.labels;
+        let namespace = self.job.namespace(self.side);
+        let subject = match self.side {
+            Side::Old => "old managed resource of a claim in",
+            Side::New => "new managed resource in",
+        };
+        let precondition = match self.side {
+            Side::Old => "the edited Composition has reached the old resources",
+            Side::New => "the new XR has composed its resources",
+        };
+
+        format!(
+            "No {subject} the namespace {namespace} has the labels \
+             {domain}/composition={composition} and {domain}/id={id}. \
+             Check the flags, and that {precondition}."
+        )
+    }
+}
+
+/// Returns the managed kinds of one side that `--kind` leaves to be searched.
+///
+/// `--kind` may name an old kind or its twin, and stands for both.
+fn kinds_to_search<'a>(job: &'a Job<'_>, side: Side, names: &[String]) -> Result<Vec<&'a Kind>> {
+    let mut kinds: Vec<&Kind> = job.kinds.preferred().collect();
+    kinds.retain(|kind| kind.is_managed());
+
+    let mut named: Vec<&Kind> = Vec::new();
+    for name in names {
+        if !kinds.iter().any(|kind| kind.is_called(name)) {
+            bail!(
+                "--kind {name} is no managed kind here. \
+                 `kubectl api-resources --categories managed` lists them."
+            );
+        }
+        named.extend(kinds.iter().filter(|kind| kind.is_called(name)));
+    }
+
     kinds.retain(|kind| kind.namespaced == (side == Side::New));
-    kinds.retain(|kind| only.is_empty() || named.iter().any(|it| related(it, kind)));
+    if !names.is_empty() {
+        kinds.retain(|kind| has_kind_or_twin(&named, kind));
+    }
     Ok(kinds)
 }
 
-/// The domains under which a resource has both labels.
-fn domains<'a>(
-    resource: &'a Resource,
-    composition: &'a str,
-    id: &'a str,
-) -> impl Iterator<Item = &'a str> {
-    let labels = resource.json["metadata"]["labels"]
-        .as_object()
-        .into_iter()
-        .flatten();
-    labels
-        .filter_map(move |(key, value)| key.strip_suffix("/id").filter(|_| value == id))
-        .filter(move |domain| resource.label(&format!("{domain}/composition")) == Some(composition))
+fn has_kind_or_twin(kinds: &[&Kind], wanted: &Kind) -> bool {
+    for kind in kinds {
+        let is_same = kind.name == wanted.name && kind.group == wanted.group;
+        if is_same || kind.is_twin_of(wanted) || wanted.is_twin_of(kind) {
+            return true;
+        }
+    }
+    false
 }
 
-fn no_match(side: Side, domain: &str, composition: &str, id: &str, namespace: &str) -> String {
-    let which = side.pick(
-        "old managed resource of a claim in",
-        "new managed resource in",
-    );
-    let step = side.pick(
-        "the edited Composition has reached the old resources",
-        "the new XR has composed its resources",
-    );
-    format!(
-        "No {which} the namespace {namespace} has the labels {domain}/composition={composition} and {domain}/id={id}. \
-         Check the flags, and that {step}."
-    )
+/// Returns the domains under which a resource has both labels.
+fn matching_domains<'r>(resource: &'r Resource, wanted: Labels) -> Vec<&'r str> {
+    let Some(labels) = resource.json["metadata"]["labels"].as_object() else {
+        return Vec::new();
+    };
+
+    let mut domains = Vec::new();
+    for (key, value) in labels {
+        if let Some(domain) = key.strip_suffix("/id")
+            && value == wanted.id
+            && resource.label(&format!("{domain}/composition")) == Some(wanted.composition)
+        {
+            domains.push(domain);
+        }
+    }
+    domains
 }

@@ -1,56 +1,59 @@
-//! What a run found and did, and its JSON form.
+//! What a run found and did, and the JSON form of that.
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::cluster::Place;
+use super::cluster::ObjectRef;
 use super::resource::Resource;
 
-pub struct Outcome {
+pub(crate) struct Outcome {
     pub(super) action: Action,
     pub(super) dry_run: bool,
     pub(super) rows: Vec<Row>,
-    /// About no one resource.
+    /// The notes that are about no single resource.
     pub(super) notes: Notes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Action {
+pub(super) enum Action {
     Adopt,
     Undo,
 }
 
-/// A pair, or a resource that is in none.
-pub struct Row {
+/// What became of one pair, or of a resource that is in none.
+pub(super) struct Row {
     pub template: String,
-    pub old: Option<Place>,
-    pub new: Option<Place>,
+    pub old: Option<ObjectRef>,
+    pub new: Option<ObjectRef>,
     pub external_name: Option<String>,
-    pub state: State,
-    /// Ready and Synced, with the old resource's id.
+    pub state: PatchState,
+    /// Whether the new resource became Ready and Synced, with the old resource's id.
     pub verified: bool,
     pub notes: Notes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
+pub(super) enum PatchState {
+    /// The resource needs no patch.
     Unchanged,
-    /// It needs a patch, which was not sent.
+    /// The resource needs a patch, which was not sent.
     Pending,
     Written,
     /// The patch was sent, and not confirmed.
     Unknown,
 }
 
+/// The errors and warnings of a run or of one row. Any error stops all writes.
 #[derive(Default)]
-pub struct Notes {
+pub(super) struct Notes {
     pub errors: Vec<Note>,
     pub warnings: Vec<Note>,
 }
 
 #[derive(Serialize)]
-pub struct Note {
+pub(super) struct Note {
+    /// The name of the check, such as `old-deletes`.
     pub code: &'static str,
     pub message: String,
 }
@@ -65,74 +68,85 @@ impl Outcome {
         }
     }
 
+    /// Returns whether there has been no error so far.
     pub fn succeeded(&self) -> bool {
         self.notes.errors.is_empty() && self.rows.iter().all(|row| row.notes.errors.is_empty())
     }
 
-    pub(super) fn count(&self, state: State) -> usize {
-        self.rows.iter().filter(|row| row.state == state).count()
-    }
-
-    pub(super) fn status(&self, row: &Row) -> &'static str {
-        let undoing = self.action == Action::Undo;
-        match row.state {
-            State::Unknown => "unknown",
-            State::Written if undoing => "undone",
-            State::Written => "adopted",
-            _ if !row.notes.errors.is_empty() => "refused",
-            State::Unchanged => "unchanged",
-            State::Pending if !self.succeeded() => "held",
-            State::Pending if undoing => "would-undo",
-            State::Pending => "would-adopt",
-        }
-    }
-
-    pub fn json(&self) -> Value {
-        let place = |Place {
-                         kind,
-                         namespace,
-                         name,
-                     }: &Place| {
-            let namespace = kind.namespaced.then_some(namespace);
-            let api_version = format!("{}/{}", kind.group, kind.version);
-            json!({"api_version": api_version, "kind": kind.name, "namespace": namespace, "name": name})
-        };
-        let row = |row: &Row| {
-            json!({
-                "template": row.template,
-                "old": row.old.as_ref().map(place),
-                "new": row.new.as_ref().map(place),
-                "external_name": row.external_name,
-                "status": self.status(row),
-                "verified": row.verified,
-                "errors": row.notes.errors,
-                "warnings": row.notes.warnings,
-            })
-        };
+    pub fn to_json(&self) -> Value {
+        let resources: Vec<Value> = self.rows.iter().map(|row| self.row_to_json(row)).collect();
         json!({
             "version": 1,
             "action": self.action,
             "dry_run": self.dry_run,
             "ok": self.succeeded(),
-            "written": self.count(State::Written),
-            "resources": self.rows.iter().map(row).collect::<Vec<_>>(),
+            "written": self.count(PatchState::Written),
+            "resources": resources,
             "errors": self.notes.errors,
             "warnings": self.notes.warnings,
         })
+    }
+
+    fn row_to_json(&self, row: &Row) -> Value {
+        json!({
+            "template": row.template,
+            "old": row.old.as_ref().map(object_to_json),
+            "new": row.new.as_ref().map(object_to_json),
+            "external_name": row.external_name,
+            "status": self.status(row),
+            "verified": row.verified,
+            "errors": row.notes.errors,
+            "warnings": row.notes.warnings,
+        })
+    }
+
+    pub(super) fn count(&self, state: PatchState) -> usize {
+        self.rows.iter().filter(|row| row.state == state).count()
+    }
+
+    /// Returns the word for what became of a row, as both the text and the JSON give it.
+    pub(super) fn status(&self, row: &Row) -> &'static str {
+        let is_undo = self.action == Action::Undo;
+        let is_refused = !row.notes.errors.is_empty();
+        match row.state {
+            PatchState::Unknown => "unknown",
+            PatchState::Written => self.action.past_tense(),
+            PatchState::Unchanged | PatchState::Pending if is_refused => "refused",
+            PatchState::Unchanged => "unchanged",
+            PatchState::Pending if !self.succeeded() => "held",
+            PatchState::Pending if is_undo => "would-undo",
+            PatchState::Pending => "would-adopt",
+        }
+    }
+}
+
+fn object_to_json(object: &ObjectRef) -> Value {
+    json!({
+        "api_version": object.kind.api_version(),
+        "kind": object.kind.name,
+        "namespace": object.kind.namespaced.then_some(&object.namespace),
+        "name": object.name,
+    })
+}
+
+impl Action {
+    pub fn past_tense(self) -> &'static str {
+        match self {
+            Self::Adopt => "adopted",
+            Self::Undo => "undone",
+        }
     }
 }
 
 impl Row {
     pub fn new(template: &str, old: Option<&Resource>, new: Option<&Resource>) -> Self {
+        let external_name = old.or(new).and_then(Resource::external_name);
         Self {
             template: template.to_owned(),
-            old: old.map(Resource::place),
-            new: new.map(Resource::place),
-            external_name: old
-                .or(new)
-                .and_then(Resource::external_name)
-                .map(Into::into),
-            state: State::Unchanged,
+            old: old.map(Resource::object_ref),
+            new: new.map(Resource::object_ref),
+            external_name: external_name.map(str::to_owned),
+            state: PatchState::Unchanged,
             verified: false,
             notes: Notes::default(),
         }
@@ -140,17 +154,14 @@ impl Row {
 }
 
 impl Notes {
+    /// Adds an error, which fails the run.
     pub fn refuse(&mut self, code: &'static str, message: impl Into<String>) {
-        self.errors.push(Note {
-            code,
-            message: message.into(),
-        });
+        let message = message.into();
+        self.errors.push(Note { code, message });
     }
 
     pub fn warn(&mut self, code: &'static str, message: impl Into<String>) {
-        self.warnings.push(Note {
-            code,
-            message: message.into(),
-        });
+        let message = message.into();
+        self.warnings.push(Note { code, message });
     }
 }

@@ -1,127 +1,185 @@
-//! Pairs old and new resources by template, one to one.
+//! Pairs old and new resources one to one, by the composition's template that made them.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use super::outcome::Row;
 use super::resource::Resource;
 
+/// The claim's side of the migration, or the namespaced XR's.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub(super) enum Side {
     Old,
     New,
 }
 
-pub struct Found {
-    /// The template's name, after those of the nested XRs above it.
-    pub path: Option<Vec<String>>,
+/// A managed resource that a composition made.
+pub(super) struct Composed {
+    /// The templates of the nested XRs above it, and then its own. `None` if it names no template.
+    pub template_path: Option<Vec<String>>,
     pub resource: Resource,
 }
 
-pub struct Pair {
+pub(super) struct Pair {
+    /// The new resource's template path, joined with `/`.
     pub template: String,
     pub old: Resource,
     pub new: Resource,
 }
 
-/// The pairs, and a refused row for each resource that is in none.
-pub fn pair(
-    old: Vec<Found>,
-    new: Vec<Found>,
+#[derive(Default)]
+pub(super) struct Pairing {
+    pub pairs: Vec<Pair>,
+    /// A refused row for each resource that is in no pair.
+    pub unpaired: Vec<Row>,
+}
+
+/// The resources that have one template path.
+#[derive(Default)]
+struct Candidates {
+    old: Vec<Resource>,
+    new: Vec<Resource>,
+}
+
+/// Pairs the resources whose template path exactly one old and one new resource have.
+pub(super) fn pair_by_template(
+    old: Vec<Composed>,
+    new: Vec<Composed>,
     renames: &BTreeMap<String, String>,
-) -> (Vec<Pair>, Vec<Row>) {
-    let mut templates: BTreeMap<Vec<String>, (Vec<Resource>, Vec<Resource>)> = BTreeMap::new();
-    let (mut pairs, mut refused) = (Vec::new(), Vec::new());
-    for (side, found) in [(Side::Old, old), (Side::New, new)] {
-        for Found { path, resource } in found {
-            match path {
-                Some(path) if side == Side::Old => templates
-                    .entry(renamed(&path, renames))
-                    .or_default()
-                    .0
-                    .push(resource),
-                Some(path) => templates.entry(path).or_default().1.push(resource),
-                None => {
-                    let message = format!(
-                        "It does not name its template. Name the template, and give the resource the label {}.",
-                        side.label()
-                    );
-                    refused.push(side.refuse("", &resource, "no-template", &message));
-                }
+) -> Pairing {
+    let mut pairing = Pairing::default();
+    let mut by_path: BTreeMap<Vec<String>, Candidates> = BTreeMap::new();
+
+    for composed in old {
+        match composed.template_path {
+            Some(path) => {
+                let path = apply_renames(&path, renames);
+                by_path.entry(path).or_default().old.push(composed.resource);
+            }
+            None => pairing.refuse_without_template(Side::Old, &composed.resource),
+        }
+    }
+    for composed in new {
+        match composed.template_path {
+            Some(path) => by_path.entry(path).or_default().new.push(composed.resource),
+            None => pairing.refuse_without_template(Side::New, &composed.resource),
+        }
+    }
+
+    for (path, candidates) in by_path {
+        pairing.add(path.join("/"), candidates);
+    }
+    pairing
+}
+
+impl Pairing {
+    /// Pairs the resources of one template, or refuses them all.
+    fn add(&mut self, template: String, mut candidates: Candidates) {
+        match (candidates.old.len(), candidates.new.len()) {
+            (1, 1) => self.pairs.push(Pair {
+                template,
+                old: candidates.old.remove(0),
+                new: candidates.new.remove(0),
+            }),
+            (1, 0) => {
+                let message = "No new resource has this template. \
+                    Wait for the new XR, or pass --rename OLD=NEW.";
+                self.refuse_all(&template, &candidates, "no-twin", message);
+            }
+            (0, 1) => {
+                let message = "No old resource has this template, so this one would be created \
+                    anew. Pass --rename OLD=NEW, or add the template after the migration.";
+                self.refuse_all(&template, &candidates, "no-twin", message);
+            }
+            (old_count, new_count) => {
+                let message = format!(
+                    "{old_count} old and {new_count} new resources have this template. \
+                     Correct the labels, or use --claim."
+                );
+                self.refuse_all(&template, &candidates, "ambiguous", &message);
             }
         }
     }
-    for (path, (mut old, mut new)) in templates {
-        let template = path.join("/");
-        let (code, message) = match (old.len(), new.len()) {
-            (1, 1) => {
-                pairs.push(Pair { template, old: old.remove(0), new: new.remove(0) });
-                continue;
-            }
-            (1, 0) => {
-                ("no-twin", "No new resource has this template. Wait for the new XR, or pass --rename OLD=NEW.".into())
-            }
-            (0, 1) => (
-                "no-twin",
-                "No old resource has this template, so this one would be created anew. Pass --rename OLD=NEW, \
-                 or add the template after the migration."
-                    .into(),
-            ),
-            (old, new) => (
-                "ambiguous",
-                format!("{old} old and {new} new resources have this template. Correct the labels, or use --claim."),
-            ),
-        };
-        refused.extend(
-            old.iter()
-                .map(|it| Side::Old.refuse(&template, it, code, &message)),
-        );
-        refused.extend(
-            new.iter()
-                .map(|it| Side::New.refuse(&template, it, code, &message)),
-        );
+
+    fn refuse_all(
+        &mut self,
+        template: &str,
+        candidates: &Candidates,
+        code: &'static str,
+        message: &str,
+    ) {
+        for old in &candidates.old {
+            self.refuse(Row::new(template, Some(old), None), code, message);
+        }
+        for new in &candidates.new {
+            self.refuse(Row::new(template, None, Some(new)), code, message);
+        }
     }
-    (pairs, refused)
+
+    fn refuse_without_template(&mut self, side: Side, resource: &Resource) {
+        let row = match side {
+            Side::Old => Row::new("", Some(resource), None),
+            Side::New => Row::new("", None, Some(resource)),
+        };
+        let message = format!(
+            "It does not name its template. \
+             Name the template, and give the resource the label {}.",
+            side.template_label()
+        );
+        self.refuse(row, "no-template", &message);
+    }
+
+    fn refuse(&mut self, mut row: Row, code: &'static str, message: &str) {
+        row.notes.refuse(code, message);
+        self.unpaired.push(row);
+    }
 }
 
-/// A rename is keyed by the old path, so that of a nested XR moves all that lies below it.
-fn renamed(path: &[String], renames: &BTreeMap<String, String>) -> Vec<String> {
-    (0..path.len())
-        .map(|last| {
-            renames
-                .get(&path[..=last].join("/"))
-                .unwrap_or(&path[last])
-                .clone()
-        })
-        .collect()
+/// Gives each step of an old template path its new name.
+///
+/// A rename is keyed by the old path up to that step. So with `x=y` and `x/a=c`, the path `x/a`
+/// becomes `y/c`, and `x/b` becomes `y/b`.
+fn apply_renames(path: &[String], renames: &BTreeMap<String, String>) -> Vec<String> {
+    let mut renamed = Vec::new();
+    for (index, name) in path.iter().enumerate() {
+        let key = path[..=index].join("/");
+        renamed.push(renames.get(&key).unwrap_or(name).clone());
+    }
+    renamed
+}
+
+impl Pair {
+    /// Returns the external name that the new resource must have, if it needs one.
+    pub fn wanted_name(&self) -> Option<&str> {
+        // A provider names an unpaused Object after itself, which identifies nothing.
+        if self.new.is_kubernetes_object() && self.new.external_name() == Some(self.new.name()) {
+            return None;
+        }
+        self.old.external_name()
+    }
 }
 
 impl Side {
     pub fn pick<T>(self, old: T, new: T) -> T {
-        if self == Self::Old { old } else { new }
+        match self {
+            Self::Old => old,
+            Self::New => new,
+        }
     }
 
-    /// The label that holds the template's name.
-    pub fn label(self) -> &'static str {
+    /// Returns the label that holds the name of a resource's template.
+    pub fn template_label(self) -> &'static str {
         self.pick("resource/v1", "resource/v2")
     }
 
-    fn refuse(self, template: &str, resource: &Resource, code: &'static str, message: &str) -> Row {
-        let mut row = Row::new(
-            template,
-            self.pick(Some(resource), None),
-            self.pick(None, Some(resource)),
-        );
-        row.notes.refuse(code, message);
-        row
+    /// Returns the flag that names this side's API group.
+    pub fn domain_flag(self) -> &'static str {
+        self.pick("--old-domain", "--new-domain")
     }
 }
 
-impl Pair {
-    /// The external name that the new resource must have, if any.
-    pub fn wanted_name(&self) -> Option<&str> {
-        // A provider names an unpaused Object after itself, which identifies nothing.
-        let own_name =
-            self.new.is_kubernetes_object() && self.new.external_name() == Some(self.new.name());
-        self.old.external_name().filter(|_| !own_name)
+impl fmt::Display for Side {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.pick("old", "new"))
     }
 }

@@ -1,251 +1,293 @@
-//! Finds one side's resources by walking the references of a claim or an XR.
+//! Finds one side's managed resources by walking the references of a claim or an XR.
+//!
+//! A claim refers to its XR. An XR refers to what it composed, which may include nested XRs.
 
 use std::collections::BTreeSet;
+use std::slice;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::Job;
-use super::cluster::{Place, Read};
+use super::cluster::{Fetched, ObjectRef};
+use super::kinds::Kind;
 use super::outcome::Notes;
-use super::pair::{Found, Side};
-use super::resource::{Resource, items, text};
+use super::pair::{Composed, Side};
+use super::resource::{Resource, non_empty, text};
+use super::{Job, KindAndName};
 
+/// The annotation in which Crossplane names a resource's template.
 const TEMPLATE: &str = "crossplane.io/composition-resource-name";
 
-/// `KIND/NAME`, where the kind may end in its group.
-#[derive(Clone)]
-pub struct Named {
-    pub kind: String,
-    pub name: String,
-}
-
-/// An XR, and the templates that lead to it.
-type Parent = (Resource, Vec<String>);
-
-pub async fn find(
+/// Finds the managed resources below `start`, which is the claim or the new XR.
+pub(super) async fn find(
     job: &Job<'_>,
     side: Side,
-    named: &Named,
+    start: &KindAndName,
     notes: &mut Notes,
-) -> Result<Vec<Found>> {
-    let Some(top) = top_xr(job, side, named, notes).await? else {
+) -> Result<Vec<Composed>> {
+    let mut walker = Walker { job, side, notes };
+    let Some(start) = walker.find_start(start).await? else {
         return Ok(Vec::new());
     };
-    let top_place = top.place();
-    let mut seen = BTreeSet::from([top.uid().to_owned()]);
-    let mut parents: Vec<Parent> = vec![(top, Vec::new())];
-    let mut found = Vec::new();
-    while let Some((xr, above)) = parents.pop() {
-        if xr.is_being_deleted() {
-            notes.refuse(
-                "being-deleted",
-                format!(
-                    "{} is being deleted. Find out why before you go on.",
-                    xr.place()
-                ),
-            );
-        }
-        let references = resource_refs(&xr).into_iter().flat_map(items);
-        for child in follow(job, side, &xr, references, notes).await? {
-            if !seen.insert(child.uid().to_owned()) {
-                continue;
-            }
-            let template = child
-                .annotation(TEMPLATE)
-                .or(child.label(side.label()))
-                .filter(|it| !it.is_empty());
-            let path = template.map(|name| [&above[..], &[name.to_owned()]].concat());
-            match path {
-                Some(path) if !child.kind.is_in("managed") => parents.push((child, path)),
-                path => found.push(Found {
-                    path,
-                    resource: child,
-                }),
-            }
-        }
-    }
-    if found.is_empty() {
-        notes.refuse(
-            "no-match",
-            format!("{top_place} has composed no managed resource. Check its conditions."),
-        );
-    }
-    Ok(found)
-}
 
-/// The claim's XR, or the new one.
-async fn top_xr(
-    job: &Job<'_>,
-    side: Side,
-    named: &Named,
-    notes: &mut Notes,
-) -> Result<Option<Resource>> {
-    let Some(top) = locate(job, side, named, notes).await? else {
-        return Ok(None);
+    let xr = match side {
+        Side::Old => walker.follow_claim(&start).await?,
+        Side::New => Some(start),
     };
-    if side == Side::New {
-        return Ok(Some(top));
+    match xr {
+        Some(xr) => walker.collect_managed(xr).await,
+        None => Ok(Vec::new()),
     }
-    let claim = top.place();
-    let xr = follow(
-        job,
-        side,
-        &top,
-        [&top.json["spec"]["resourceRef"]].into_iter(),
-        notes,
-    )
-    .await?
-    .pop();
-    let bound = xr
-        .as_ref()
-        .map(|it| &it.json["spec"]["claimRef"])
-        .filter(|it| it.is_object());
-    if top.is_being_deleted() {
-        notes.refuse(
-            "being-deleted",
-            format!("{claim} is being deleted. Find out why before you go on."),
-        );
-    } else if bound.is_some_and(|it| it["name"] != claim.name || it["namespace"] != claim.namespace)
-    {
-        notes.refuse(
-            "other-claim",
-            format!("The XR of {claim} belongs to another claim. Correct spec.resourceRef."),
-        );
-    } else if xr.is_none() {
-        notes.refuse(
-            "no-match",
-            format!("{claim} leads to no XR with resources. Check its conditions."),
-        );
-    }
-    Ok(xr)
 }
 
-/// The claim and the new XR share a kind and a name, so their references tell them apart.
-async fn locate(
-    job: &Job<'_>,
+struct Walker<'a> {
+    job: &'a Job<'a>,
     side: Side,
-    named: &Named,
-    notes: &mut Notes,
-) -> Result<Option<Resource>> {
-    let (namespace, word) = (job.namespace(side), side.pick("claim", "new XR"));
-    let places: Vec<Place> = (job.kinds.preferred())
-        .filter(|kind| {
-            kind.namespaced
-                && !kind.is_in("managed")
-                && !kind.is_in(side.pick("composite", "claim"))
-        })
-        .filter(|kind| {
-            kind.is_called(&named.kind)
-                && job.domain(side).is_none_or(|domain| domain == kind.group)
-        })
-        .map(|kind| Place::new(kind, namespace, &named.name))
-        .collect();
-    let (mut candidates, mut forbidden) = (Vec::new(), None);
-    for read in job.cluster.get_all(&places).await? {
-        match read {
-            Read::Found(it)
-                if side.pick(
-                    it.json["spec"]["resourceRef"].is_object(),
-                    resource_refs(&it).is_some(),
-                ) =>
-            {
-                candidates.push(it)
+    notes: &'a mut Notes,
+}
+
+/// An XR whose references have yet to be followed.
+struct PendingXr {
+    xr: Resource,
+    /// The templates that lead to it from the outermost XR.
+    template_path: Vec<String>,
+}
+
+/// An owner's references, sorted by what is known of each.
+#[derive(Default)]
+struct SortedReferences {
+    to_fetch: Vec<ObjectRef>,
+    /// The names of the objects that are neither managed resources nor XRs.
+    unmanaged: Vec<String>,
+    /// The names of the objects that do not exist.
+    missing: Vec<String>,
+}
+
+impl Walker<'_> {
+    /// Finds the claim or the new XR. Notes a refusal if there is none, and fails on several.
+    async fn find_start(&mut self, wanted: &KindAndName) -> Result<Option<Resource>> {
+        let role = self.side.pick("claim", "new XR");
+        let namespace = self.job.namespace(self.side);
+
+        let mut objects = Vec::new();
+        for kind in self.job.kinds.preferred() {
+            if kind.is_called(&wanted.kind) && self.may_be_start_kind(kind) {
+                objects.push(ObjectRef::new(kind, namespace, &wanted.name));
             }
-            Read::Forbidden(message) => forbidden = Some(message),
-            Read::Found(_) | Read::Missing => {}
         }
-    }
-    match (candidates.len(), forbidden) {
-        (0, Some(message)) => bail!("Cannot read the {word}: {message}. Grant that."),
-        (0, None) => {
-            let Named { kind, name } = named;
-            let why = match places.is_empty() {
-                true => "the cluster serves no such kind. Check the name, the domain and the XRD",
-                false => {
-                    "it does not exist there, or has no resources yet. Check --namespace, and its conditions"
-                }
-            };
-            notes.refuse(
-                "no-match",
-                format!("Found no {word} {kind}/{name} in the namespace {namespace}: {why}."),
-            );
+
+        let mut candidates = Vec::new();
+        let mut forbidden = None;
+        for fetched in self.job.cluster.get_all(&objects).await? {
+            match fetched {
+                Fetched::Found(resource) if self.is_start(&resource) => candidates.push(resource),
+                Fetched::Forbidden(message) => forbidden = Some(message),
+                Fetched::Found(_) | Fetched::Missing => {}
+            }
         }
-        (1, _) => {}
-        _ => {
-            let names: Vec<_> = candidates.iter().map(|it| it.place().to_string()).collect();
-            let flag = side.pick("--old-domain", "--new-domain");
+
+        if candidates.len() > 1 {
+            let names: Vec<String> = candidates.iter().map(Resource::to_string).collect();
             bail!(
-                "The {word} could be {}. Name its group with {flag}.",
-                names.join(" or ")
+                "The {role} could be {}. Name its group with {}.",
+                names.join(" or "),
+                self.side.domain_flag()
             );
         }
-    }
-    Ok(candidates.pop())
-}
+        if let Some(start) = candidates.pop() {
+            return Ok(Some(start));
+        }
+        if let Some(message) = forbidden {
+            bail!("Cannot read the {role}: {message}. Grant that.");
+        }
 
-/// The managed resources and XRs among the references.
-async fn follow(
-    job: &Job<'_>,
-    side: Side,
-    owner: &Resource,
-    references: impl Iterator<Item = &Value>,
-    notes: &mut Notes,
-) -> Result<Vec<Resource>> {
-    let (mut places, mut plain, mut missing) = (Vec::new(), Vec::new(), Vec::new());
-    for reference in references {
-        let name = text(&reference["name"]);
-        let namespace = reference["namespace"]
-            .as_str()
-            .filter(|it| !it.is_empty())
-            .unwrap_or(owner.namespace());
-        let shown = format!("{}/{name}", text(&reference["kind"]));
-        match job.kinds.referred_to(reference) {
-            // The core group has no managed resource or XR, and its Secrets are best left unread.
-            None if reference["apiVersion"] == "v1" => plain.push(shown),
-            Some(kind) if !name.is_empty() => places.push(Place::new(kind, namespace, name)),
-            _ => missing.push(shown),
+        let cause = if objects.is_empty() {
+            "the cluster serves no such kind. Check the name, the domain and the XRD"
+        } else {
+            "it does not exist there, or has no resources yet. \
+             Check --namespace, and its conditions"
+        };
+        let KindAndName { kind, name } = wanted;
+        let message =
+            format!("Found no {role} {kind}/{name} in the namespace {namespace}: {cause}.");
+        self.notes.refuse("no-match", message);
+        Ok(None)
+    }
+
+    fn may_be_start_kind(&self, kind: &Kind) -> bool {
+        let other_sides_category = self.side.pick("composite", "claim");
+        let domain = self.job.domain(self.side);
+        kind.namespaced
+            && !kind.is_managed()
+            && !kind.has_category(other_sides_category)
+            && domain.is_none_or(|domain| domain == kind.group)
+    }
+
+    /// Tells the claim from the new XR by its references, since both share a kind and a name.
+    fn is_start(&self, resource: &Resource) -> bool {
+        match self.side {
+            Side::Old => resource.json["spec"]["resourceRef"].is_object(),
+            Side::New => resource_refs(resource).is_some(),
         }
     }
-    let mut resources = Vec::new();
-    for (place, read) in places.iter().zip(job.cluster.get_all(&places).await?) {
-        let matters = place.kind.is_in("managed") || place.kind.is_in("composite");
-        match read {
-            Read::Found(it) if matters || resource_refs(&it).is_some() => resources.push(it),
-            Read::Missing => missing.push(place.to_string()),
-            // Only Crossplane's own kinds and Kubernetes' are known to hold no references without a look.
-            Read::Forbidden(message) if matters || !is_machinery(place) => {
-                bail!("Cannot read {place}: {message}. Grant that.")
+
+    /// Finds a claim's XR, and checks that the two belong together.
+    async fn follow_claim(&mut self, claim: &Resource) -> Result<Option<Resource>> {
+        let reference = &claim.json["spec"]["resourceRef"];
+        let xr = self.follow(claim, slice::from_ref(reference)).await?.pop();
+
+        if claim.is_being_deleted() {
+            self.refuse_being_deleted(claim);
+        } else if xr.as_ref().is_some_and(|xr| is_bound_to_other(xr, claim)) {
+            let message =
+                format!("The XR of {claim} belongs to another claim. Correct spec.resourceRef.");
+            self.notes.refuse("other-claim", message);
+        } else if xr.is_none() {
+            let message = format!("{claim} leads to no XR with resources. Check its conditions.");
+            self.notes.refuse("no-match", message);
+        }
+        Ok(xr)
+    }
+
+    /// Collects the managed resources of an XR, and of all XRs nested in it.
+    async fn collect_managed(&mut self, outermost: Resource) -> Result<Vec<Composed>> {
+        let outermost_name = outermost.to_string();
+        let mut seen_uids = BTreeSet::from([outermost.uid().to_owned()]);
+        let mut pending = vec![PendingXr {
+            xr: outermost,
+            template_path: Vec::new(),
+        }];
+
+        let mut found = Vec::new();
+        while let Some(parent) = pending.pop() {
+            if parent.xr.is_being_deleted() {
+                self.refuse_being_deleted(&parent.xr);
             }
-            Read::Found(_) | Read::Forbidden(_) => plain.push(place.to_string()),
+
+            let references = resource_refs(&parent.xr).unwrap_or_default();
+            for child in self.follow(&parent.xr, references).await? {
+                if !seen_uids.insert(child.uid().to_owned()) {
+                    continue;
+                }
+                match self.template_path(&child, &parent) {
+                    Some(template_path) if !child.kind.is_managed() => pending.push(PendingXr {
+                        xr: child,
+                        template_path,
+                    }),
+                    template_path => found.push(Composed {
+                        template_path,
+                        resource: child,
+                    }),
+                }
+            }
         }
+
+        if found.is_empty() {
+            let message =
+                format!("{outermost_name} has composed no managed resource. Check its conditions.");
+            self.notes.refuse("no-match", message);
+        }
+        Ok(found)
     }
-    for name in missing {
-        let message = format!(
-            "{} refers to {name}, which does not exist. Wait until it is composed.",
-            owner.place()
-        );
-        notes.refuse("missing-resource", message);
+
+    /// Returns the parent's template path with the child's template added, if it names one.
+    fn template_path(&self, child: &Resource, parent: &PendingXr) -> Option<Vec<String>> {
+        let label = child.label(self.side.template_label());
+        let template = non_empty(child.annotation(TEMPLATE).or(label))?;
+
+        let mut path = parent.template_path.clone();
+        path.push(template.to_owned());
+        Some(path)
     }
-    for name in plain.iter().filter(|_| side == Side::Old) {
-        notes.warn(
-            "not-managed",
-            format!("{name} is no managed resource. It is not adopted, and goes with the claim."),
-        );
+
+    /// Fetches the managed resources and XRs among an owner's references, and notes the others.
+    async fn follow(&mut self, owner: &Resource, references: &[Value]) -> Result<Vec<Resource>> {
+        let mut sorted = self.sort_references(owner, references);
+        let answers = self.job.cluster.get_all(&sorted.to_fetch).await?;
+
+        let mut resources = Vec::new();
+        for (object, fetched) in sorted.to_fetch.iter().zip(answers) {
+            let kind = &object.kind;
+            let is_wanted_kind = kind.is_managed() || kind.has_category("composite");
+            match fetched {
+                Fetched::Found(child) if is_wanted_kind || resource_refs(&child).is_some() => {
+                    resources.push(child);
+                }
+                Fetched::Missing => sorted.missing.push(object.to_string()),
+                Fetched::Forbidden(message) if is_wanted_kind || !is_known_to_be_no_xr(kind) => {
+                    bail!("Cannot read {object}: {message}. Grant that.")
+                }
+                Fetched::Found(_) | Fetched::Forbidden(_) => {
+                    sorted.unmanaged.push(object.to_string());
+                }
+            }
+        }
+
+        for name in sorted.missing {
+            let message = format!(
+                "{owner} refers to {name}, which does not exist. Wait until it is composed."
+            );
+            self.notes.refuse("missing-resource", message);
+        }
+        if self.side == Side::Old {
+            for name in sorted.unmanaged {
+                let message = format!(
+                    "{name} is no managed resource. It is not adopted, and goes with the claim."
+                );
+                self.notes.warn("not-managed", message);
+            }
+        }
+        Ok(resources)
     }
-    Ok(resources)
+
+    fn sort_references(&self, owner: &Resource, references: &[Value]) -> SortedReferences {
+        let mut sorted = SortedReferences::default();
+        for reference in references {
+            let name = text(&reference["name"]);
+            let namespace = non_empty(reference["namespace"].as_str()).unwrap_or(owner.namespace());
+            let display_name = format!("{}/{name}", text(&reference["kind"]));
+
+            match self.job.kinds.find_for_reference(reference) {
+                // The core group has no managed resource or XR, and its Secrets are best not read.
+                None if reference["apiVersion"] == "v1" => sorted.unmanaged.push(display_name),
+                Some(kind) if !name.is_empty() => {
+                    sorted.to_fetch.push(ObjectRef::new(kind, namespace, name));
+                }
+                _ => sorted.missing.push(display_name),
+            }
+        }
+        sorted
+    }
+
+    fn refuse_being_deleted(&mut self, resource: &Resource) {
+        let message = format!("{resource} is being deleted. Find out why before you go on.");
+        self.notes.refuse("being-deleted", message);
+    }
 }
 
-fn is_machinery(Place { kind, .. }: &Place) -> bool {
-    let built_in = !kind.group.contains('.') || kind.group.ends_with(".k8s.io");
-    let core =
-        ["apiextensions.crossplane.io", "protection.crossplane.io"].contains(&kind.group.as_str());
-    built_in || core || kind.name.ends_with("ProviderConfig")
+/// Returns whether an XR's `claimRef` names another claim than this one.
+fn is_bound_to_other(xr: &Resource, claim: &Resource) -> bool {
+    let bound = &xr.json["spec"]["claimRef"];
+    let claim = claim.object_ref();
+    bound.is_object() && (bound["name"] != claim.name || bound["namespace"] != claim.namespace)
 }
 
-fn resource_refs(xr: &Resource) -> Option<&Value> {
+/// Returns whether a kind is one of Kubernetes' or Crossplane's own, or a provider config.
+///
+/// Only those are known to compose nothing without being read.
+fn is_known_to_be_no_xr(kind: &Kind) -> bool {
+    let is_kubernetes = !kind.group.contains('.') || kind.group.ends_with(".k8s.io");
+    let is_crossplane = matches!(
+        kind.group.as_str(),
+        "apiextensions.crossplane.io" | "protection.crossplane.io"
+    );
+    is_kubernetes || is_crossplane || kind.name.ends_with("ProviderConfig")
+}
+
+/// Returns an XR's references to what it composed, from where Crossplane 2 or 1 keeps them.
+fn resource_refs(xr: &Resource) -> Option<&[Value]> {
     let spec = &xr.json["spec"];
-    [&spec["crossplane"]["resourceRefs"], &spec["resourceRefs"]]
-        .into_iter()
-        .find(|it| it.is_array())
+    let references = spec["crossplane"]["resourceRefs"].as_array();
+    let references = references.or(spec["resourceRefs"].as_array())?;
+    Some(references)
 }

@@ -1,16 +1,26 @@
-//! A live object, and what Crossplane makes of its fields.
+//! A live object, and what its fields mean to Crossplane.
+
+use std::fmt;
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::cluster::Place;
+use super::cluster::ObjectRef;
 use super::kinds::Kind;
 
-pub const EXTERNAL_NAME: &str = "crossplane.io/external-name";
-pub const PAUSED: &str = "crossplane.io/paused";
+/// The annotation that names the external object, such as a VPC's id.
+pub(super) const EXTERNAL_NAME: &str = "crossplane.io/external-name";
+/// The annotation that keeps the provider from reconciling a resource.
+pub(super) const PAUSED: &str = "crossplane.io/paused";
 
+// The annotations in which a provider notes the times of a creation.
+const CREATE_PENDING: &str = "crossplane.io/external-create-pending";
+const CREATE_SUCCEEDED: &str = "crossplane.io/external-create-succeeded";
+const CREATE_FAILED: &str = "crossplane.io/external-create-failed";
+
+/// An object as the API server gave it.
 #[derive(Clone, Debug)]
-pub struct Resource {
+pub(super) struct Resource {
     pub kind: Kind,
     pub json: Value,
 }
@@ -28,8 +38,8 @@ impl Resource {
         text(&self.json["metadata"]["uid"])
     }
 
-    pub fn place(&self) -> Place {
-        Place::new(&self.kind, self.namespace(), self.name())
+    pub fn object_ref(&self) -> ObjectRef {
+        ObjectRef::new(&self.kind, self.namespace(), self.name())
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
@@ -40,81 +50,123 @@ impl Resource {
         self.json["metadata"]["annotations"][key].as_str()
     }
 
+    /// Returns the external name, unless it is absent or blank.
     pub fn external_name(&self) -> Option<&str> {
         self.annotation(EXTERNAL_NAME)
             .filter(|name| !name.trim().is_empty())
     }
 
+    /// Returns the arguments that the resource declares.
     pub fn for_provider(&self) -> &Value {
         &self.json["spec"]["forProvider"]
     }
 
+    /// Returns what the provider has observed of the external object.
     pub fn at_provider(&self) -> &Value {
         &self.json["status"]["atProvider"]
     }
 
     pub fn condition(&self, name: &str) -> Option<&Value> {
-        items(&self.json["status"]["conditions"]).find(|it| it["type"] == name)
+        let conditions = items(&self.json["status"]["conditions"]);
+        conditions
+            .iter()
+            .find(|condition| condition["type"] == name)
     }
 
     pub fn is_being_deleted(&self) -> bool {
         !self.json["metadata"]["deletionTimestamp"].is_null()
     }
 
-    pub fn is_paused(&self) -> bool {
-        self.annotation(PAUSED) == Some("true") || self.policies().is_empty()
+    pub fn has_pause_annotation(&self) -> bool {
+        self.annotation(PAUSED) == Some("true")
     }
 
-    pub fn policies(&self) -> Vec<&str> {
+    /// Returns whether the annotation, or an empty list of policies, pauses the resource.
+    pub fn is_paused(&self) -> bool {
+        self.has_pause_annotation() || self.management_policies().is_empty()
+    }
+
+    /// Returns what the provider may do to the external object. The default, `*`, is everything.
+    pub fn management_policies(&self) -> Vec<&str> {
         let spec = &self.json["spec"];
-        match (
-            spec["managementPolicies"].as_array(),
-            text(&spec["managementPolicy"]),
-        ) {
-            (Some(list), _) => list.iter().map(text).collect(),
-            // The first version of the Kubernetes provider's Object has one word for them.
-            (None, "Observe") => vec!["Observe"],
-            (None, "ObserveDelete") => vec!["Observe", "Delete"],
-            (None, "ObserveCreateUpdate") => vec!["Observe", "Create", "Update"],
-            (None, _) => vec!["*"],
+        if let Some(policies) = spec["managementPolicies"].as_array() {
+            return policies.iter().map(text).collect();
+        }
+
+        // The first version of the Kubernetes provider's Object has one word for them.
+        match text(&spec["managementPolicy"]) {
+            "Observe" => vec!["Observe"],
+            "ObserveDelete" => vec!["Observe", "Delete"],
+            "ObserveCreateUpdate" => vec!["Observe", "Create", "Update"],
+            _ => vec!["*"],
         }
     }
 
+    /// Returns whether the provider may create, update or delete the external object.
     pub fn can_write(&self) -> bool {
-        self.policies()
+        self.management_policies()
             .iter()
             .any(|policy| !matches!(*policy, "Observe" | "LateInitialize"))
     }
 
-    /// Whether the provider asked for a creation and has not recorded how it ended.
+    /// Returns whether the provider asked for a creation and has not recorded how it ended.
     pub fn has_create_pending(&self) -> bool {
-        let mark = |event| self.annotation(&format!("crossplane.io/external-create-{event}"));
-        let time = |event| mark(event)?.parse::<Timestamp>().ok();
-        mark("pending").is_some()
-            && time("pending").is_none_or(|it| Some(it) > time("succeeded").max(time("failed")))
+        if self.annotation(CREATE_PENDING).is_none() {
+            return false;
+        }
+
+        let succeeded = self.timestamp(CREATE_SUCCEEDED);
+        let failed = self.timestamp(CREATE_FAILED);
+        match (self.timestamp(CREATE_PENDING), succeeded.max(failed)) {
+            (Some(started), Some(ended)) => started > ended,
+            _ => true,
+        }
     }
 
-    /// Whether something sets this annotation by server-side apply, as a composition does, and so would set it again.
-    pub fn is_applied(&self, annotation: &str) -> bool {
-        items(&self.json["metadata"]["managedFields"]).any(|it| {
-            it["operation"] == "Apply"
-                && it["fieldsV1"]["f:metadata"]["f:annotations"][format!("f:{annotation}")]
-                    .is_object()
-        })
+    fn timestamp(&self, annotation: &str) -> Option<Timestamp> {
+        self.annotation(annotation)?.parse().ok()
     }
 
-    /// The Kubernetes provider's Object is identified by its manifest, not by an external name.
+    /// Returns whether something sets an annotation by server-side apply, as a composition does.
+    ///
+    /// Whatever does that would set it again after a patch.
+    pub fn has_applied_annotation(&self, key: &str) -> bool {
+        let field = format!("f:{key}");
+        for manager in items(&self.json["metadata"]["managedFields"]) {
+            let annotations = &manager["fieldsV1"]["f:metadata"]["f:annotations"];
+            if manager["operation"] == "Apply" && annotations[&field].is_object() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Returns whether this is an Object of the Kubernetes provider.
+    ///
+    /// An Object is identified by its manifest, and not by an external name.
     pub fn is_kubernetes_object(&self) -> bool {
         self.kind.name == "Object" && self.for_provider()["manifest"].is_object()
     }
 }
 
-/// Empty for anything but a string.
-pub fn text(value: &Value) -> &str {
+/// Writes `KIND.GROUP/NAME`, which kubectl takes.
+impl fmt::Display for Resource {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.object_ref().fmt(out)
+    }
+}
+
+/// Returns a JSON string's text, and an empty text for any other value.
+pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// Empty for anything but a list.
-pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
+/// Returns a JSON list's items, and none for any other value.
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Takes an empty string for an absent one, as Kubernetes does.
+pub(super) fn non_empty(text: Option<&str>) -> Option<&str> {
+    text.filter(|text| !text.is_empty())
 }

@@ -1,164 +1,164 @@
-//! The outcome as text.
+//! Renders the outcome as text: the resources, the warnings, the refusals and a summary.
 
 use std::collections::BTreeMap;
 
-use super::cluster::Place;
-use super::outcome::{Action, Outcome, Row, State};
+use super::cluster::ObjectRef;
+use super::outcome::{Outcome, PatchState, Row};
 use crate::report::counted;
 
-/// How many resources one warning names.
-const NAMED: usize = 3;
+/// How many resources one warning names, before it only counts the rest.
+const MAX_NAMES_IN_WARNING: usize = 3;
+const COLUMN_GAP: usize = 2;
 
 impl Outcome {
-    pub fn text(&self) -> String {
-        let short = |place: &Option<Place>| {
-            place
-                .as_ref()
-                .map_or("-".into(), |it| format!("{}/{}", it.kind.name, it.name))
-        };
-        let resources = self.rows.iter().map(|row| {
-            let result = format!(
-                "{}{}",
-                self.status(row),
-                if row.verified { ", verified" } else { "" }
-            );
-            let name = row.external_name.clone().unwrap_or("-".into());
-            [
-                row.template.clone(),
-                short(&row.old),
-                short(&row.new),
-                name,
-                result,
-            ]
-        });
-        let of_rows = self
-            .rows
-            .iter()
-            .flat_map(|row| row.notes.errors.iter().map(|note| (subject(row), note)));
-        let errors = self
-            .notes
-            .errors
-            .iter()
-            .map(|note| ("-".to_owned(), note))
-            .chain(of_rows);
-        let reasons =
-            errors.map(|(subject, note)| [subject, note.code.to_owned(), note.message.clone()]);
-        let parts = [
-            table(
-                ["TEMPLATE", "OLD", "NEW", "EXTERNAL NAME", "RESULT"],
-                resources,
-            ),
-            self.warnings(),
-            table(["RESOURCE", "CHECK", "REASON"], reasons),
+    pub fn to_text(&self) -> String {
+        let mut sections = vec![
+            self.render_resources(),
+            self.render_warnings(),
+            self.render_errors(),
             self.summary() + "\n",
         ];
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n")
+        sections.retain(|section| !section.is_empty());
+        sections.join("\n")
     }
 
-    /// Most warnings hold for many resources at once, so each is given once.
-    fn warnings(&self) -> String {
-        let mut subjects: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    fn render_resources(&self) -> String {
+        let mut rows = Vec::new();
         for row in &self.rows {
-            row.notes.warnings.iter().for_each(|note| {
-                subjects
-                    .entry(&note.message)
-                    .or_default()
-                    .push(subject(row))
-            });
-        }
-        let of_rows = subjects.into_iter().map(|(message, names)| {
-            match names.split_at(names.len().min(NAMED)) {
-                (names, []) => format!("warning: {}: {message}\n", names.join(", ")),
-                (names, rest) => format!(
-                    "warning: {} and {} more: {message}\n",
-                    names.join(", "),
-                    rest.len()
-                ),
+            let mut result = self.status(row).to_owned();
+            if row.verified {
+                result += ", verified";
             }
-        });
-        self.notes
-            .warnings
-            .iter()
-            .map(|note| format!("warning: {}\n", note.message))
-            .chain(of_rows)
-            .collect()
+            rows.push([
+                row.template.clone(),
+                short_name(row.old.as_ref()),
+                short_name(row.new.as_ref()),
+                row.external_name.as_deref().unwrap_or("-").to_owned(),
+                result,
+            ]);
+        }
+        render_table(["TEMPLATE", "OLD", "NEW", "EXTERNAL NAME", "RESULT"], rows)
+    }
+
+    fn render_warnings(&self) -> String {
+        let mut text = String::new();
+        for note in &self.notes.warnings {
+            text += &format!("warning: {}\n", note.message);
+        }
+
+        // Most warnings hold for many resources at once, so each is given once.
+        let mut names_by_message: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for row in &self.rows {
+            for note in &row.notes.warnings {
+                let names = names_by_message.entry(&note.message).or_default();
+                names.push(full_name(row));
+            }
+        }
+        for (message, names) in names_by_message {
+            text += &format!("warning: {}: {message}\n", list_first_names(&names));
+        }
+        text
+    }
+
+    fn render_errors(&self) -> String {
+        let mut rows = Vec::new();
+        for note in &self.notes.errors {
+            rows.push(["-".to_owned(), note.code.to_owned(), note.message.clone()]);
+        }
+        for row in &self.rows {
+            for note in &row.notes.errors {
+                rows.push([full_name(row), note.code.to_owned(), note.message.clone()]);
+            }
+        }
+        render_table(["RESOURCE", "CHECK", "REASON"], rows)
     }
 
     fn summary(&self) -> String {
-        let [written, pending, unchanged, unknown] = [
-            State::Written,
-            State::Pending,
-            State::Unchanged,
-            State::Unknown,
-        ]
-        .map(|state| self.count(state));
-        let done = if self.action == Action::Undo {
-            "undone"
-        } else {
-            "adopted"
-        };
-        let resources = |count| counted(count, "resource");
+        if !self.succeeded() {
+            return self.failure_summary();
+        }
+
+        let done = self.action.past_tense();
+        let unchanged = self.count(PatchState::Unchanged);
+        if self.dry_run {
+            let pending = counted(self.count(PatchState::Pending), "resource");
+            return format!(
+                "Dry run: {pending} would be {done}, {unchanged} unchanged. Nothing was written."
+            );
+        }
+
+        let written = counted(self.count(PatchState::Written), "resource");
         match self.rows.iter().filter(|row| row.verified).count() {
-            _ if !self.succeeded() && written + unknown == 0 => {
-                "Failed. Nothing was written.".into()
-            }
-            _ if !self.succeeded() && unknown == 0 => {
-                format!(
-                    "Failed, with {} {done}, {pending} not written. It is safe to run again.",
-                    resources(written)
-                )
-            }
-            _ if !self.succeeded() => format!(
-                "Failed, with {} {done}, {pending} not written and {unknown} unknown. It is safe to run again.",
-                resources(written)
-            ),
-            _ if self.dry_run => {
-                format!(
-                    "Dry run: {} would be {done}, {unchanged} unchanged. Nothing was written.",
-                    resources(pending)
-                )
-            }
-            0 => format!("{} {done}, {unchanged} unchanged.", resources(written)),
-            verified => format!(
-                "{} {done}, {unchanged} unchanged, {verified} verified.",
-                resources(written)
-            ),
+            0 => format!("{written} {done}, {unchanged} unchanged."),
+            verified => format!("{written} {done}, {unchanged} unchanged, {verified} verified."),
         }
     }
-}
 
-fn subject(row: &Row) -> String {
-    row.new
-        .as_ref()
-        .or(row.old.as_ref())
-        .map(Place::to_string)
-        .unwrap_or_default()
-}
+    fn failure_summary(&self) -> String {
+        let written = self.count(PatchState::Written);
+        let pending = self.count(PatchState::Pending);
+        let unknown = self.count(PatchState::Unknown);
+        if written + unknown == 0 {
+            return "Failed. Nothing was written.".to_owned();
+        }
 
-/// Empty if there are no rows.
-fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: Vec<[String; N]> = std::iter::once(head.map(String::from))
-        .chain(rows)
-        .collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| {
-            cell.replace(char::is_control, " ") + &" ".repeat(width - cell.chars().count() + 2)
-        });
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    if rows.len() == 1 {
-        String::new()
-    } else {
-        rows.iter().map(line).collect()
+        let mut summary = format!(
+            "Failed, with {} {}, {pending} not written",
+            counted(written, "resource"),
+            self.action.past_tense()
+        );
+        if unknown > 0 {
+            summary += &format!(" and {unknown} unknown");
+        }
+        summary + ". It is safe to run again."
     }
+}
+
+/// Names an object without its group, or gives a dash for none.
+fn short_name(object: Option<&ObjectRef>) -> String {
+    match object {
+        Some(object) => format!("{}/{}", object.kind.name, object.name),
+        None => "-".to_owned(),
+    }
+}
+
+/// Names a row's new resource, or else its old one, as kubectl takes it.
+fn full_name(row: &Row) -> String {
+    let object = row.new.as_ref().or(row.old.as_ref());
+    object.map(ObjectRef::to_string).unwrap_or_default()
+}
+
+fn list_first_names(names: &[String]) -> String {
+    if names.len() <= MAX_NAMES_IN_WARNING {
+        return names.join(", ");
+    }
+    let (first, rest) = names.split_at(MAX_NAMES_IN_WARNING);
+    format!("{} and {} more", first.join(", "), rest.len())
+}
+
+/// Aligns the rows in columns below a header. Returns an empty text if there are no rows.
+fn render_table<const N: usize>(header: [&str; N], mut rows: Vec<[String; N]>) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    rows.insert(0, header.map(String::from));
+
+    let mut widths = [0; N];
+    for row in &rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+
+    let mut text = String::new();
+    for row in &rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += &cell.replace(char::is_control, " ");
+            line += &" ".repeat(width - cell.chars().count() + COLUMN_GAP);
+        }
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
 }

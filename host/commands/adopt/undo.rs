@@ -1,89 +1,103 @@
-//! `--undo`: puts back what the journal says was there.
+//! `--undo`: puts back the annotations that the journal says were there.
 
 use anyhow::{Result, bail};
 
-use super::cluster::{Place, Read};
-use super::journal::Entry;
+use super::cluster::{Fetched, ObjectRef};
 use super::outcome::{Action, Notes, Outcome, Row};
-use super::pair::{Found, Side};
+use super::pair::Side;
 use super::resource::{PAUSED, Resource, text};
-use super::{Job, write};
+use super::{Job, journal, write};
 
-pub async fn undo(job: &Job<'_>) -> Result<Outcome> {
+/// Undoes the adoption of every new resource that has a journal, or of none if one is unsafe.
+pub(super) async fn undo(job: &Job<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::new(Action::Undo, job.request.dry_run);
-    let mut found = job.find(Side::New, &mut outcome).await?;
-    found.sort_by(|a, b| a.path.cmp(&b.path));
+    let mut found = job.find_resources(Side::New, &mut outcome.notes).await?;
+    found.sort_by(|left, right| left.template_path.cmp(&right.template_path));
+
     let mut patches = Vec::new();
-    for Found { path, resource } in &found {
-        let entry = Entry::of(resource);
-        let old = if let Ok(Some(entry)) = &entry {
-            origin(job, entry).await?
-        } else {
-            None
-        };
-        let mut row = Row::new(
-            &path.as_deref().unwrap_or_default().join("/"),
-            old.as_ref(),
-            Some(resource),
-        );
-        match &entry {
-            Ok(Some(entry)) => judge(entry, resource, old.as_ref(), &mut row.notes),
+    for composed in found {
+        let template = composed.template_path.unwrap_or_default().join("/");
+        let new = &composed.resource;
+
+        let mut row = Row::new(&template, None, Some(new));
+        let mut patch = None;
+        match journal::Entry::read(new) {
+            Ok(Some(entry)) => {
+                let old = fetch_old_resource(job, &entry).await?;
+                row = Row::new(&template, old.as_ref(), Some(new));
+                check_undo(&entry, new, old.as_ref(), &mut row.notes);
+                patch = Some(entry.undo_patch(new));
+            }
             Ok(None) => {}
             Err(message) => row.notes.refuse("bad-journal", message),
         }
-        patches.push(entry.ok().flatten().map(|entry| entry.reversal(resource)));
+
         outcome.rows.push(row);
+        patches.push(patch);
     }
-    write::write(&job.cluster, &patches, &mut outcome).await;
+
+    write::send_patches(&job.cluster, &patches, &mut outcome).await;
     Ok(outcome)
 }
 
-/// The old resource, unless it is gone.
-async fn origin(job: &Job<'_>, Entry { from, .. }: &Entry) -> Result<Option<Resource>> {
-    let Some(kind) = job.kinds.referred_to(from) else {
+/// Fetches the old resource that a journal names. Returns `None` if it is gone, or is going.
+async fn fetch_old_resource(job: &Job<'_>, entry: &journal::Entry) -> Result<Option<Resource>> {
+    let reference = &entry.from;
+    let Some(kind) = job.kinds.find_for_reference(reference) else {
         return Ok(None);
     };
-    let place = Place::new(kind, "", text(&from["name"]));
-    match job.cluster.get(&place).await? {
-        Read::Found(old) => {
-            Ok(Some(old).filter(|it| from["uid"] == it.uid() && !it.is_being_deleted()))
+
+    let object = ObjectRef::new(kind, "", text(&reference["name"]));
+    match job.cluster.get(&object).await? {
+        Fetched::Found(old) if reference["uid"] == old.uid() && !old.is_being_deleted() => {
+            Ok(Some(old))
         }
-        Read::Missing => Ok(None),
-        Read::Forbidden(message) => bail!("Cannot read {place}: {message}. Grant that."),
+        Fetched::Found(_) | Fetched::Missing => Ok(None),
+        Fetched::Forbidden(message) => bail!("Cannot read {object}: {message}. Grant that."),
     }
 }
 
-pub fn judge(entry: &Entry, new: &Resource, old: Option<&Resource>, notes: &mut Notes) {
+/// Checks that the new resource can safely lose its external name again.
+pub(super) fn check_undo(
+    entry: &journal::Entry,
+    new: &Resource,
+    old: Option<&Resource>,
+    notes: &mut Notes,
+) {
     if old.is_none() {
-        notes.refuse(
-            "old-is-gone",
-            "The old resource is gone, so this one holds the only record of the name. Keep it.",
-        );
+        let message =
+            "The old resource is gone, so this one holds the only record of the name. Keep it.";
+        notes.refuse("old-is-gone", message);
     }
+
+    let will_be_paused = new.is_paused() || entry.changes.contains_key(PAUSED);
     if new.can_write() {
-        notes.refuse(
-            "new-writes",
-            "It can write, and without its name it could create a duplicate. Set the XR's migrationStage to Paused.",
-        );
-    } else if !new.is_paused() && !entry.changes.contains_key(PAUSED) {
-        notes.warn(
-            "not-paused",
-            "It is not paused, so its provider may name it after itself. Set migrationStage to Paused.",
-        );
+        let message = "It can write, and without its name it could create a duplicate. \
+            Set the XR's migrationStage to Paused.";
+        notes.refuse("new-writes", message);
+    } else if !will_be_paused {
+        let message = "It is not paused, so its provider may name it after itself. \
+            Set migrationStage to Paused.";
+        notes.warn("not-paused", message);
     }
+
     for (key, change) in &entry.changes {
-        let now = new.annotation(key);
-        if now != change.after.as_deref() && now != change.before.as_deref() {
-            let now = now.map_or("removed".to_owned(), |value| format!("set to `{value}`"));
-            let step = if key == PAUSED {
-                "Set the XR's migrationStage to Paused"
-            } else {
-                "Find out why"
-            };
-            notes.refuse(
-                "changed-since",
-                format!("{key} has been {now} since the adoption. {step}."),
-            );
+        let current = new.annotation(key);
+        if current != change.after.as_deref() && current != change.before.as_deref() {
+            notes.refuse("changed-since", describe_later_change(key, current));
         }
     }
+}
+
+fn describe_later_change(annotation: &str, current: Option<&str>) -> String {
+    let change = match current {
+        Some(value) => format!("set to `{value}`"),
+        None => "removed".to_owned(),
+    };
+    let next_step = if annotation == PAUSED {
+        "Set the XR's migrationStage to Paused"
+    } else {
+        "Find out why"
+    };
+    format!("{annotation} has been {change} since the adoption. {next_step}.")
 }

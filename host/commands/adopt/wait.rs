@@ -1,172 +1,226 @@
-//! `--wait`: sees each new resource find what the old one manages.
+//! `--wait`: polls until each new resource has found the object that the old one manages.
 
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::cluster::{Cluster, Read};
+use super::cluster::{Cluster, Fetched};
 use super::outcome::{Notes, Row};
 use super::pair::Pair;
 use super::resource::{Resource, text};
 
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
+/// How far a new resource has come.
 #[derive(Debug, PartialEq)]
-pub enum Progress {
-    /// With the reason.
+pub(super) enum Progress {
+    /// It is not there yet, for this reason.
     Waiting(String),
+    /// It is Ready and Synced, with the old resource's id.
     Verified,
-    /// Refused, or Ready and Synced with no id to compare. The notes say which.
-    Over,
+    /// It was refused, or is Ready and Synced with no id to compare. The notes say which.
+    Unverified,
 }
 
-/// Each pair belongs to the row at its index.
-pub async fn wait(cluster: &Cluster, pairs: &[Pair], rows: &mut [Row], limit: Duration) {
-    let (started, mut pause) = (Instant::now(), Duration::from_millis(250));
-    let mut open: Vec<(usize, String)> = (0..pairs.len())
-        .map(|index| (index, String::new()))
-        .collect();
+/// A pair that is still waited for.
+struct Pending<'a> {
+    pair: &'a Pair,
+    row: &'a mut Row,
+    /// Why the last poll did not end the wait.
+    reason: String,
+}
+
+/// Waits for every pair, and notes the result in its row, which has the same index.
+pub(super) async fn wait_until_ready(
+    cluster: &Cluster,
+    pairs: &[Pair],
+    rows: &mut [Row],
+    timeout: Duration,
+) {
+    let started = Instant::now();
+    let mut pause = FIRST_PAUSE;
+
+    let mut pending = Vec::new();
+    for (pair, row) in pairs.iter().zip(rows) {
+        let reason = String::new();
+        pending.push(Pending { pair, row, reason });
+    }
+
     loop {
-        let places: Vec<_> = open
-            .iter()
-            .map(|(index, _)| pairs[*index].new.place())
-            .collect();
-        match cluster.get_all(&places).await {
-            Ok(reads) => {
-                let look = |((index, _), read): ((usize, String), Read)| {
-                    let progress = match read {
-                        Read::Found(now) => progress(&pairs[index], &now, &mut rows[index].notes),
-                        Read::Missing => Progress::Waiting("it no longer exists".into()),
-                        Read::Forbidden(message) => Progress::Waiting(message),
-                    };
-                    rows[index].verified = progress == Progress::Verified;
-                    if let Progress::Waiting(reason) = progress {
-                        Some((index, reason))
-                    } else {
-                        None
-                    }
-                };
-                open = open.into_iter().zip(reads).filter_map(look).collect();
-            }
-            // The names are written by now, so a server that is briefly away is worth waiting for.
-            Err(error) => open
-                .iter_mut()
-                .for_each(|(_, reason)| *reason = format!("{error:#}")),
-        }
-        let left = limit.saturating_sub(started.elapsed());
-        if open.is_empty() || left.is_zero() {
+        pending = poll(cluster, pending).await;
+
+        let time_left = timeout.saturating_sub(started.elapsed());
+        if pending.is_empty() || time_left.is_zero() {
             break;
         }
-        tracing::debug!("Waiting for {} of {}", open.len(), pairs.len());
-        tokio::time::sleep(pause.min(left)).await;
+        tracing::debug!("Waiting for {} of {}", pending.len(), pairs.len());
+        tokio::time::sleep(pause.min(time_left)).await;
         pause = LONGEST_PAUSE.min(pause * 2);
     }
-    for (index, reason) in open {
-        rows[index].notes.refuse(
-            "timeout",
-            format!("Not confirmed in {} s: {reason}.", limit.as_secs()),
-        );
+
+    for Pending { row, reason, .. } in pending {
+        let message = format!("Not confirmed in {} s: {reason}.", timeout.as_secs());
+        row.notes.refuse("timeout", message);
     }
 }
 
-pub fn progress(pair: &Pair, now: &Resource, notes: &mut Notes) -> Progress {
-    if now.uid() != pair.new.uid()
-        || pair
-            .wanted_name()
-            .is_some_and(|name| now.external_name() != Some(name))
-    {
-        notes.refuse(
-            "changed",
-            "It was replaced, or lost the external name. Find out what did that, and run again.",
-        );
-        return Progress::Over;
-    }
-    if let Some(reason) = ["Synced", "Ready"]
-        .into_iter()
-        .find_map(|name| unmet(now, name))
-    {
-        let paused = "it is paused. Set the XR's migrationStage to Observe";
-        return Progress::Waiting(if now.is_paused() {
-            paused.into()
-        } else {
-            reason
-        });
-    }
-    let progress = match (id(&pair.old), id(now)) {
-        (Some(_), None) => return Progress::Waiting("it shows no id in status.atProvider".into()),
-        (Some(old), Some(new)) if old != new => {
-            let message = format!(
-                "The old resource has the id {old}, and the new one {new}. Do not go on; use --undo."
-            );
-            notes.refuse("other-id", message);
-            return Progress::Over;
-        }
-        (Some(_), Some(_)) => Progress::Verified,
-        (None, _) => {
-            notes.warn(
-                "no-id",
-                "The old resource shows no id to compare. Check the new one's status by hand.",
-            );
-            Progress::Over
+/// Reads each new resource once, and returns those that must still be waited for.
+async fn poll<'a>(cluster: &Cluster, mut pending: Vec<Pending<'a>>) -> Vec<Pending<'a>> {
+    let objects: Vec<_> = pending
+        .iter()
+        .map(|waiting| waiting.pair.new.object_ref())
+        .collect();
+
+    let answers = match cluster.get_all(&objects).await {
+        Ok(answers) => answers,
+        // The names are written by now, so a server that is briefly away is worth waiting for.
+        Err(error) => {
+            for waiting in &mut pending {
+                waiting.reason = format!("{error:#}");
+            }
+            return pending;
         }
     };
-    let paths = drift(now.for_provider(), now.at_provider(), "forProvider");
-    if !paths.is_empty() {
-        notes.warn(
-            "drift",
-            format!(
-                "The stage Update would change {}. Check that you mean it.",
-                paths.join(", ")
-            ),
-        );
+
+    let mut still_pending = Vec::new();
+    for (Pending { pair, row, .. }, fetched) in pending.into_iter().zip(answers) {
+        let progress = match fetched {
+            Fetched::Found(current) => check_progress(pair, &current, &mut row.notes),
+            Fetched::Missing => Progress::Waiting("it no longer exists".into()),
+            Fetched::Forbidden(message) => Progress::Waiting(message),
+        };
+        row.verified = progress == Progress::Verified;
+        if let Progress::Waiting(reason) = progress {
+            still_pending.push(Pending { pair, row, reason });
+        }
     }
-    progress
+    still_pending
 }
 
-fn unmet(resource: &Resource, name: &str) -> Option<String> {
+/// Checks `current`, which is the pair's new resource as it is now.
+pub(super) fn check_progress(pair: &Pair, current: &Resource, notes: &mut Notes) -> Progress {
+    let wanted_name = pair.wanted_name();
+    let lost_name = wanted_name.is_some() && current.external_name() != wanted_name;
+    if current.uid() != pair.new.uid() || lost_name {
+        let message =
+            "It was replaced, or lost the external name. Find out what did that, and run again.";
+        notes.refuse("changed", message);
+        return Progress::Unverified;
+    }
+
+    for condition in ["Synced", "Ready"] {
+        let Some(reason) = why_unmet(current, condition) else {
+            continue;
+        };
+        if current.is_paused() {
+            let reason = "it is paused. Set the XR's migrationStage to Observe";
+            return Progress::Waiting(reason.into());
+        }
+        return Progress::Waiting(reason);
+    }
+
+    let Some(old_id) = observed_id(&pair.old) else {
+        let message =
+            "The old resource shows no id to compare. Check the new one's status by hand.";
+        notes.warn("no-id", message);
+        warn_of_drift(current, notes);
+        return Progress::Unverified;
+    };
+    let Some(new_id) = observed_id(current) else {
+        return Progress::Waiting("it shows no id in status.atProvider".into());
+    };
+    if old_id != new_id {
+        let message = format!(
+            "The old resource has the id {old_id}, and the new one {new_id}. \
+             Do not go on; use --undo."
+        );
+        notes.refuse("other-id", message);
+        return Progress::Unverified;
+    }
+
+    warn_of_drift(current, notes);
+    Progress::Verified
+}
+
+/// Returns why a condition does not hold for the resource's current spec, or `None` if it does.
+fn why_unmet(resource: &Resource, name: &str) -> Option<String> {
     let Some(condition) = resource.condition(name) else {
         return Some(format!("it has no {name} condition"));
     };
-    let generation = resource.json["metadata"]["generation"].as_u64();
-    if condition["status"] != "True" {
-        let why = condition["message"]
-            .as_str()
-            .unwrap_or(text(&condition["reason"]));
-        Some(format!("{name} is {} ({why})", text(&condition["status"])))
-    } else {
-        let stale = condition["observedGeneration"]
-            .as_u64()
-            .is_some_and(|seen| Some(seen) < generation);
-        stale.then(|| format!("{name} is about an earlier spec"))
+
+    let status = text(&condition["status"]);
+    if status != "True" {
+        let reason = text(&condition["reason"]);
+        let cause = condition["message"].as_str().unwrap_or(reason);
+        return Some(format!("{name} is {status} ({cause})"));
+    }
+
+    if let Some(observed) = condition["observedGeneration"].as_u64()
+        && let Some(generation) = resource.json["metadata"]["generation"].as_u64()
+        && observed < generation
+    {
+        return Some(format!("{name} is about an earlier spec"));
+    }
+    None
+}
+
+/// Returns the id that the provider reports, or for an Object the uid of what it manages.
+fn observed_id(resource: &Resource) -> Option<&Value> {
+    let observed = resource.at_provider();
+    let candidates = [&observed["id"], &observed["manifest"]["metadata"]["uid"]];
+    candidates.into_iter().find(|id| !id.is_null() && *id != "")
+}
+
+/// Warns of the arguments that the resource would change, once it may write.
+fn warn_of_drift(resource: &Resource, notes: &mut Notes) {
+    let paths = find_drift(
+        resource.for_provider(),
+        resource.at_provider(),
+        "forProvider",
+    );
+    if !paths.is_empty() {
+        let message = format!(
+            "The stage Update would change {}. Check that you mean it.",
+            paths.join(", ")
+        );
+        notes.warn("drift", message);
     }
 }
 
-fn id(resource: &Resource) -> Option<&Value> {
-    let observed = resource.at_provider();
-    [&observed["id"], &observed["manifest"]["metadata"]["uid"]]
-        .into_iter()
-        .find(|id| !id.is_null() && *id != "")
+/// Returns the paths of the declared values that the provider reports otherwise.
+fn find_drift(declared: &Value, observed: &Value, path: &str) -> Vec<String> {
+    let mut paths = Vec::new();
+    if let (Value::Object(fields), Value::Object(_)) = (declared, observed) {
+        for (key, value) in fields {
+            paths.extend(find_drift(value, &observed[key], &format!("{path}.{key}")));
+        }
+    } else if !agrees(declared, observed) {
+        paths.push(path.to_owned());
+    }
+    paths
 }
 
-/// The declared values that the provider reports otherwise. What it does not report cannot be judged.
-fn drift(declared: &Value, observed: &Value, path: &str) -> Vec<String> {
+/// Returns whether the provider reports a value as it is declared.
+fn agrees(declared: &Value, observed: &Value) -> bool {
     match (declared, observed) {
-        (_, Value::Null) => Vec::new(),
+        // What the provider does not report cannot be compared.
+        (_, Value::Null) => true,
         (Value::Object(fields), Value::Object(_)) => fields
             .iter()
-            .flat_map(|(key, value)| drift(value, &observed[key], &format!("{path}.{key}")))
-            .collect(),
+            .all(|(key, value)| agrees(value, &observed[key])),
         // Many lists are sets, which come back in another order.
-        (Value::Array(wanted), Value::Array(seen))
-            if wanted.len() == seen.len()
-                && wanted
-                    .iter()
-                    .all(|item| seen.iter().any(|other| drift(item, other, path).is_empty())) =>
-        {
-            Vec::new()
+        (Value::Array(declared), Value::Array(observed)) => {
+            declared.len() == observed.len()
+                && declared.iter().all(|item| agrees_with_any(item, observed))
         }
-        (Value::Number(a), Value::Number(b)) if a.as_f64() == b.as_f64() => Vec::new(),
-        _ if declared == observed => Vec::new(),
-        _ => vec![path.to_owned()],
+        (Value::Number(declared), Value::Number(observed)) => {
+            declared.as_f64() == observed.as_f64()
+        }
+        _ => declared == observed,
     }
+}
+
+fn agrees_with_any(declared: &Value, observed: &[Value]) -> bool {
+    observed.iter().any(|item| agrees(declared, item))
 }

@@ -1,19 +1,27 @@
-//! Runs each language's own tools to make a component.
+//! Runs each language's own tools to make a WebAssembly component of a rule.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+use tempfile::TempDir;
 
 use crate::rules::WIT;
 
-pub const PYTHON_SOURCE: &str = "app.py";
-pub const JS_SOURCE: &str = "rule.js";
-const TARGET: &str = "wasm32-unknown-unknown";
-const INSTALL_RUST: &str = "Install Rust from https://rustup.rs";
+pub(super) const PYTHON_SOURCE: &str = "app.py";
+pub(super) const JS_SOURCE: &str = "rule.js";
 
-/// Wraps a core module that was built with the SDK.
+const TARGET: &str = "wasm32-unknown-unknown";
+const COMPONENTIZE_JS: &str = "node_modules/@bytecodealliance/componentize-js/src/cli.js";
+
+const INSTALL_RUST: &str = "Install Rust from https://rustup.rs";
+const INSTALL_NODE: &str = "Install Node.js 20 or later";
+const INSTALL_COMPONENTIZE_PY: &str = "Install it in the rule's folder:\n\n    \
+    python3 -m venv .venv && .venv/bin/pip install -r requirements.txt";
+
+/// Wraps a core module that was built with the SDK as a component.
 pub fn componentize(module: &[u8]) -> Result<Vec<u8>> {
     wit_component::ComponentEncoder::default()
         .validate(true)
@@ -21,28 +29,18 @@ pub fn componentize(module: &[u8]) -> Result<Vec<u8>> {
         .encode()
 }
 
-pub fn rust(folder: &Path) -> Result<Vec<u8>> {
-    require_target(folder)?;
+/// Builds the crate in `folder` with Cargo, and returns the component.
+pub(super) fn build_rust(folder: &Path) -> Result<Vec<u8>> {
+    ensure_target_is_installed(folder)?;
+
     let mut cargo = Command::new("cargo");
-    cargo.args([
-        "build",
-        "--lib",
-        "--release",
-        "--target",
-        TARGET,
-        "--message-format",
-        "json-render-diagnostics",
-    ]);
-    let messages = run(cargo.current_dir(folder), INSTALL_RUST)?;
-    let artifacts = messages
-        .lines()
-        .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-    let files =
-        artifacts.flat_map(|message| message["filenames"].as_array().cloned().unwrap_or_default());
-    let module = files
-        .filter_map(|file| file.as_str().map(str::to_owned))
-        .rfind(|file| file.ends_with(".wasm"));
-    let module = module.context(
+    cargo
+        .args(["build", "--lib", "--release", "--target", TARGET])
+        .args(["--message-format", "json-render-diagnostics"])
+        .current_dir(folder);
+    let messages = run_tool(&mut cargo, INSTALL_RUST)?;
+
+    let module = last_wasm_artifact(&messages).context(
         "Cargo made no .wasm file. Give `[lib]` in Cargo.toml `crate-type = [\"cdylib\"]`.",
     )?;
     componentize(&std::fs::read(&module)?).with_context(|| {
@@ -50,103 +48,143 @@ pub fn rust(folder: &Path) -> Result<Vec<u8>> {
     })
 }
 
-/// Cargo's own error names a missing crate `core`, after a minute of building.
-fn require_target(folder: &Path) -> Result<()> {
-    let ask = |arguments: &[&str]| {
-        let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
-        run(rustc.args(arguments).current_dir(folder), INSTALL_RUST)
-    };
-    if Path::new(ask(&["--print", "target-libdir", "--target", TARGET])?.trim()).is_dir() {
+/// Returns the path of the last `.wasm` file that Cargo's JSON messages name.
+fn last_wasm_artifact(messages: &str) -> Option<String> {
+    for line in messages.lines().rev() {
+        let message: Value = serde_json::from_str(line).unwrap_or_default();
+        let Some(files) = message["filenames"].as_array() else {
+            continue;
+        };
+        let mut files = files.iter().filter_map(Value::as_str);
+        if let Some(file) = files.rfind(|file| file.ends_with(".wasm")) {
+            return Some(file.to_owned());
+        }
+    }
+    None
+}
+
+/// Fails with instructions if Rust lacks the WebAssembly target.
+///
+/// Cargo's own error names a missing crate `core`, and comes after a minute of building.
+fn ensure_target_is_installed(folder: &Path) -> Result<()> {
+    let libraries = run_rustc(folder, &["--print", "target-libdir", "--target", TARGET])?;
+    if Path::new(libraries.trim()).is_dir() {
         return Ok(());
     }
-    let version = ask(&["--version"])?;
+
+    let version = run_rustc(folder, &["--version"])?;
+    let version = version.split(" (").next().unwrap_or_default().trim();
     bail!(
-        "{} has no {TARGET} target. Install it:\n\n    rustup target add {TARGET}\n\n\
+        "{version} has no {TARGET} target. Install it:\n\n    rustup target add {TARGET}\n\n\
          Without rustup, take Rust and the target from conda-forge:\n\n    \
-         micromamba create -y -p ~/wasm-rust -c conda-forge rust=1.96.0 rust-std-{TARGET}=1.96.0\n    \
-         export PATH=~/wasm-rust/bin:$PATH",
-        version.split(" (").next().unwrap_or_default().trim()
+         micromamba create -y -p ~/wasm-rust -c conda-forge \
+         rust=1.96.0 rust-std-{TARGET}=1.96.0\n    \
+         export PATH=~/wasm-rust/bin:$PATH"
     )
 }
 
-pub fn python(folder: &Path) -> Result<Vec<u8>> {
-    let local = [
-        ".venv/bin/componentize-py",
-        ".venv/Scripts/componentize-py.exe",
-    ]
-    .map(|it| folder.join(it));
-    let program = local
-        .iter()
-        .find(|it| it.is_file())
-        .map(std::path::absolute)
-        .transpose()?;
-    with_world(folder, |world, output| {
-        let mut tool = Command::new(program.unwrap_or("componentize-py".into()));
-        tool.arg("--wit-path")
-            .arg(world)
-            .args(["--world", "rule", "componentize"]);
-        tool.arg(PYTHON_SOURCE.trim_end_matches(".py"))
-            .arg("--output")
-            .arg(output);
-        let step = "Install it in the rule's folder:\n\n    python3 -m venv .venv && .venv/bin/pip install -r requirements.txt";
-        run(tool.current_dir(folder), step)
-    })
+fn run_rustc(folder: &Path, arguments: &[&str]) -> Result<String> {
+    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.args(arguments).current_dir(folder);
+    run_tool(&mut rustc, INSTALL_RUST)
 }
 
-pub fn javascript(folder: &Path) -> Result<Vec<u8>> {
-    let script = "node_modules/@bytecodealliance/componentize-js/src/cli.js";
+/// Builds the Python rule in `folder` with componentize-py, and returns the component.
+pub(super) fn build_python(folder: &Path) -> Result<Vec<u8>> {
+    let mut tool = Command::new(find_componentize_py(folder)?);
+    let files = BuildFiles::prepare(folder)?;
+
+    tool.arg("--wit-path").arg(&files.world);
+    tool.args(["--world", "rule", "componentize"]);
+    tool.arg(PYTHON_SOURCE.trim_end_matches(".py"));
+    tool.arg("--output").arg(&files.output);
+    run_tool(tool.current_dir(folder), INSTALL_COMPONENTIZE_PY)?;
+
+    files.read_output()
+}
+
+/// Returns the componentize-py of the folder's virtual environment, or else the one on the PATH.
+fn find_componentize_py(folder: &Path) -> Result<PathBuf> {
+    for candidate in [
+        ".venv/bin/componentize-py",
+        ".venv/Scripts/componentize-py.exe",
+    ] {
+        let program = folder.join(candidate);
+        if program.is_file() {
+            return Ok(std::path::absolute(program)?);
+        }
+    }
+    Ok("componentize-py".into())
+}
+
+/// Builds the JavaScript rule in `folder` with componentize-js, and returns the component.
+pub(super) fn build_javascript(folder: &Path) -> Result<Vec<u8>> {
     ensure!(
-        folder.join(script).is_file(),
+        folder.join(COMPONENTIZE_JS).is_file(),
         "componentize-js is missing. Run `npm ci` in {}.",
         folder.display()
     );
-    with_world(folder, |world, output| {
-        let mut tool = Command::new("node");
-        tool.args([script, JS_SOURCE, "--world-name", "rule", "--wit"])
-            .arg(world)
-            .arg("--out")
-            .arg(output);
-        run(
-            tool.args(["--disable", "http", "fetch-event"])
-                .current_dir(folder),
-            "Install Node.js 20 or later",
-        )
-    })
+    let files = BuildFiles::prepare(folder)?;
+
+    let mut node = Command::new("node");
+    node.args([COMPONENTIZE_JS, JS_SOURCE, "--world-name", "rule"]);
+    node.arg("--wit").arg(&files.world);
+    node.arg("--out").arg(&files.output);
+    node.args(["--disable", "http", "fetch-event"]);
+    run_tool(node.current_dir(folder), INSTALL_NODE)?;
+
+    files.read_output()
 }
 
-/// Gives `build` the folder's own `wit/`, or else this host's, and a file to write.
-fn with_world(
-    folder: &Path,
-    build: impl FnOnce(&Path, &Path) -> Result<String>,
-) -> Result<Vec<u8>> {
-    let scratch = tempfile::tempdir().context("Cannot make a temporary folder. Check TMPDIR")?;
-    let mut world: PathBuf = std::path::absolute(folder.join("wit"))?;
-    if !world.is_dir() {
-        world = scratch.path().join("rule.wit");
-        std::fs::write(&world, WIT)?;
+/// The paths that componentize-py and componentize-js are given.
+struct BuildFiles {
+    /// The rule's own `wit/` folder, or else a copy of this host's world.
+    world: PathBuf,
+    output: PathBuf,
+    /// Keeps the temporary folder for as long as those paths are in use.
+    _scratch: TempDir,
+}
+
+impl BuildFiles {
+    fn prepare(folder: &Path) -> Result<Self> {
+        let scratch =
+            tempfile::tempdir().context("Cannot make a temporary folder. Check TMPDIR")?;
+
+        let mut world = std::path::absolute(folder.join("wit"))?;
+        if !world.is_dir() {
+            world = scratch.path().join("rule.wit");
+            std::fs::write(&world, WIT)?;
+        }
+
+        Ok(Self {
+            world,
+            output: scratch.path().join("rule.wasm"),
+            _scratch: scratch,
+        })
     }
-    let output = scratch.path().join("rule.wasm");
-    build(&world, &output)?;
-    std::fs::read(output).context("The build made no component")
+
+    fn read_output(&self) -> Result<Vec<u8>> {
+        std::fs::read(&self.output).context("The build made no component")
+    }
 }
 
-/// Its standard output. The user sees its errors as they come.
-fn run(command: &mut Command, how_to_install: &str) -> Result<String> {
-    let program = Path::new(command.get_program())
-        .file_name()
-        .unwrap_or_default()
-        .display()
-        .to_string();
-    let output = match command
+/// Runs a tool, and returns its standard output. The user sees its errors as they come.
+fn run_tool(command: &mut Command, how_to_install: &str) -> Result<String> {
+    let result = command
         .stdin(Stdio::null())
         .stderr(Stdio::inherit())
-        .output()
-    {
+        .output();
+
+    let program = Path::new(command.get_program());
+    let program = program.file_name().unwrap_or_default().display();
+    let output = match result {
+        Ok(output) => output,
         Err(error) if error.kind() == ErrorKind::NotFound => {
             bail!("`{program}` is missing. {how_to_install}")
         }
-        other => other.with_context(|| format!("Cannot run `{program}`"))?,
+        Err(error) => return Err(error).context(format!("Cannot run `{program}`")),
     };
+
     ensure!(
         output.status.success(),
         "`{program}` failed. Mend what it reports above, and build again."

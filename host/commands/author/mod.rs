@@ -6,8 +6,10 @@ mod fixture;
 mod laws;
 mod project;
 mod scaffold;
+mod snapshot;
+mod trial;
 
 pub use build::componentize;
-pub use fixture::Fixture;
-pub use project::{Built, Language, Project};
-pub use scaffold::scaffold;
+pub(super) use fixture::Fixture;
+pub(super) use project::{BuiltRule, Language, Project};
+pub(super) use scaffold::scaffold;

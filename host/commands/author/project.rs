@@ -1,18 +1,21 @@
-//! A folder that holds one rule.
+//! A folder that holds one rule: its language, its build and its fixtures.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use ignore::{DirEntry, WalkBuilder};
 
-use super::build;
+use super::build::{self, JS_SOURCE, PYTHON_SOURCE};
 use crate::rules::{self, Sandbox};
+use crate::syntax::is_identifier;
 use crate::workspace::{CONFIG_FILE, RuleSource};
 
-pub(super) const FIXTURES: &str = "tests";
-/// Folders that no build reads its sources from.
+const FIXTURES_FOLDER: &str = "tests";
+
+/// The folders at the top of a project that no build reads its sources from.
 const NOT_SOURCES: [&str; 6] = [
-    FIXTURES,
+    FIXTURES_FOLDER,
     "target",
     "node_modules",
     "__pycache__",
@@ -21,7 +24,7 @@ const NOT_SOURCES: [&str; 6] = [
 ];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Language {
+pub(crate) enum Language {
     /// A crate with the SDK
     #[default]
     Rust,
@@ -34,34 +37,8 @@ pub enum Language {
     Js,
 }
 
-pub struct Project {
-    pub folder: PathBuf,
-}
-
-/// A rule that loads.
-pub struct Built {
-    /// Absolute.
-    pub file: PathBuf,
-    pub name: String,
-    pub sha256: String,
-}
-
-impl Built {
-    pub fn load(file: &Path) -> Result<Self> {
-        let unreadable = || format!("Cannot read the rule {}. Check the path", file.display());
-        let absolute = dunce::canonicalize(file).with_context(unreadable)?;
-        let catalog = Sandbox::load(&[RuleSource::file(file)], None)?.catalog;
-        let name = catalog
-            .components
-            .last()
-            .map(|it| it.description.name.clone())
-            .unwrap_or_default();
-        Ok(Self {
-            file: absolute,
-            name,
-            sha256: rules::digest(&std::fs::read(file).with_context(unreadable)?),
-        })
-    }
+pub(crate) struct Project {
+    folder: PathBuf,
 }
 
 impl Project {
@@ -74,116 +51,161 @@ impl Project {
         })
     }
 
-    /// Leaves `NAME.wasm` in the folder. A TOML rule is only checked.
-    pub fn build(&self) -> Result<Built> {
+    /// Tells the language by the folder's main file. With none, the rule is taken for a table.
+    pub fn language(&self) -> Language {
+        if self.folder.join("Cargo.toml").is_file() {
+            Language::Rust
+        } else if self.folder.join(PYTHON_SOURCE).is_file() {
+            Language::Python
+        } else if self.folder.join(JS_SOURCE).is_file() {
+            Language::Js
+        } else {
+            Language::Toml
+        }
+    }
+
+    /// Builds the rule, and leaves `NAME.wasm` in the folder. A table is only checked.
+    pub fn build(&self) -> Result<BuiltRule> {
         let component = match self.language() {
-            Language::Toml => return Built::load(&self.toml_rule()?),
-            Language::Rust => build::rust(&self.folder)?,
-            Language::Python => build::python(&self.folder)?,
-            Language::Js => build::javascript(&self.folder)?,
+            Language::Toml => return BuiltRule::load(&self.find_table()?),
+            Language::Rust => build::build_rust(&self.folder)?,
+            Language::Python => build::build_python(&self.folder)?,
+            Language::Js => build::build_javascript(&self.folder)?,
         };
-        let rules::wit::catalog::Description { name, .. } = rules::describe(component.clone())
-            .context("The component was built, but its `describe` failed")?;
-        anyhow::ensure!(
-            crate::syntax::is_identifier(&name),
+
+        let name = rules::describe(component.clone())
+            .context("The component was built, but its `describe` failed")?
+            .name;
+        ensure!(
+            is_identifier(&name),
             "The name that `describe` gives, {name:?}, is not a plain word."
         );
+
         let file = self.folder.join(format!("{name}.wasm"));
         std::fs::write(&file, component)
             .with_context(|| format!("Cannot write {}", file.display()))?;
-        Built::load(&file)
+        BuiltRule::load(&file)
     }
 
-    /// The component of the last build, if no source has changed since.
-    pub fn fresh(&self) -> Option<PathBuf> {
-        // Only Cargo knows a crate's sources, which may lie elsewhere. Beside a table, a component is another rule.
+    /// Returns the component of the last build, if no source has changed since.
+    pub fn find_fresh_component(&self) -> Option<PathBuf> {
         match self.language() {
+            // Only Cargo knows a crate's sources, which may lie elsewhere.
             Language::Rust => return None,
-            Language::Toml if self.toml_rule().is_ok() => return None,
+            // Beside a table, a component is another rule.
+            Language::Toml if self.find_table().is_ok() => return None,
             _ => {}
         }
-        let newest = self
-            .files("wasm")
+
+        let components = self.files_with_extension("wasm");
+        let newest = components
             .into_iter()
-            .max_by_key(|file| modified(file))?;
-        let mut sources = ignore::WalkBuilder::new(&self.folder);
-        sources.standard_filters(false).hidden(true);
-        sources.filter_entry(|entry| {
-            entry.depth() != 1 || !NOT_SOURCES.iter().any(|name| entry.file_name() == *name)
-        });
-        let mut files = sources
-            .build()
-            .flatten()
-            .map(|entry| entry.into_path())
-            .filter(|path| path.is_file());
-        files
-            .all(|file| modified(&file) <= modified(&newest))
-            .then_some(newest)
+            .max_by_key(|file| modified_time(file))?;
+        let built_at = modified_time(&newest);
+
+        let sources = WalkBuilder::new(&self.folder)
+            .standard_filters(false)
+            .hidden(true)
+            .filter_entry(may_hold_sources)
+            .build();
+        for entry in sources.flatten() {
+            if entry.path().is_file() && modified_time(entry.path()) > built_at {
+                return None;
+            }
+        }
+        Some(newest)
     }
 
+    /// Lists the fixtures by name. Fails if there are none.
     pub fn fixtures(&self) -> Result<Vec<PathBuf>> {
-        let folder = self.folder.join(FIXTURES);
-        let entries = ignore::WalkBuilder::new(&folder)
+        let folder = self.folder.join(FIXTURES_FOLDER);
+        let entries = WalkBuilder::new(&folder)
             .standard_filters(false)
             .sort_by_file_name(Ord::cmp)
             .build();
-        let found: Vec<_> = entries
-            .flatten()
-            .map(|it| it.into_path())
-            .filter(|it| has_ending(it, "txt"))
-            .collect();
-        if found.is_empty() {
-            bail!(
-                "{} holds no fixture. Write one as NAME.txt; `regraft rule new` gives an example.",
-                folder.display()
-            );
-        }
-        Ok(found)
+
+        let mut fixtures: Vec<PathBuf> = entries.flatten().map(DirEntry::into_path).collect();
+        fixtures.retain(|path| is_file_with_extension(path, "txt"));
+        ensure!(
+            !fixtures.is_empty(),
+            "{} holds no fixture. Write one as NAME.txt; `regraft rule new` gives an example.",
+            folder.display()
+        );
+        Ok(fixtures)
     }
 
-    pub fn language(&self) -> Language {
-        let markers = [
-            ("Cargo.toml", Language::Rust),
-            (build::PYTHON_SOURCE, Language::Python),
-            (build::JS_SOURCE, Language::Js),
-        ];
-        markers
-            .into_iter()
-            .find(|(file, _)| self.folder.join(file).is_file())
-            .map_or(Language::Toml, |(_, it)| it)
-    }
-
-    fn toml_rule(&self) -> Result<PathBuf> {
-        let mut files = self.files("toml");
+    /// Finds the folder's one TOML file, apart from a `regraft.toml`.
+    fn find_table(&self) -> Result<PathBuf> {
+        let mut files = self.files_with_extension("toml");
         files.retain(|file| !file.ends_with(CONFIG_FILE));
+
+        let folder = self.folder.display();
         match &files[..] {
             [file] => Ok(file.clone()),
             [] => bail!(
-                "{} holds no rule: no Cargo.toml, {}, {} or NAME.toml. Name the rule's folder, or start one with `regraft rule new NAME`.",
-                self.folder.display(),
-                build::PYTHON_SOURCE,
-                build::JS_SOURCE
+                "{folder} holds no rule: no Cargo.toml, {PYTHON_SOURCE}, {JS_SOURCE} or NAME.toml. \
+                 Name the rule's folder, or start one with `regraft rule new NAME`."
             ),
             _ => bail!(
-                "{} holds several TOML files. Test one with `regraft rule test --rule FILE`.",
-                self.folder.display()
+                "{folder} holds several TOML files. Test one with `regraft rule test --rule FILE`."
             ),
         }
     }
 
-    fn files(&self, ending: &str) -> Vec<PathBuf> {
-        let entries = self.folder.read_dir().into_iter().flatten().flatten();
-        entries
-            .map(|entry| entry.path())
-            .filter(|path| has_ending(path, ending))
-            .collect()
+    /// Lists the files with this extension in the folder itself, and not in those below it.
+    fn files_with_extension(&self, extension: &str) -> Vec<PathBuf> {
+        let Ok(entries) = self.folder.read_dir() else {
+            return Vec::new();
+        };
+
+        let mut files = Vec::new();
+        for entry in entries.flatten() {
+            if is_file_with_extension(&entry.path(), extension) {
+                files.push(entry.path());
+            }
+        }
+        files
     }
 }
 
-fn has_ending(path: &Path, ending: &str) -> bool {
-    path.is_file() && path.extension().is_some_and(|it| it == ending)
+/// A component or a table that is known to load.
+pub(crate) struct BuiltRule {
+    /// Its absolute path.
+    pub file: PathBuf,
+    /// The name that it gives itself.
+    pub name: String,
+    pub sha256: String,
 }
 
-fn modified(file: &Path) -> Option<SystemTime> {
-    file.metadata().and_then(|it| it.modified()).ok()
+impl BuiltRule {
+    pub fn load(file: &Path) -> Result<Self> {
+        let cannot_read = format!("Cannot read the rule {}. Check the path", file.display());
+        let absolute = dunce::canonicalize(file).context(cannot_read.clone())?;
+
+        // A third party's rule is loaded after the built-in components.
+        let catalog = Sandbox::load(&[RuleSource::file(file)], None)?.catalog;
+        let name = match catalog.components.last() {
+            Some(component) => component.description.name.clone(),
+            None => String::new(),
+        };
+
+        let bytes = std::fs::read(file).context(cannot_read)?;
+        Ok(Self {
+            file: absolute,
+            name,
+            sha256: rules::digest(&bytes),
+        })
+    }
+}
+
+fn may_hold_sources(entry: &DirEntry) -> bool {
+    entry.depth() != 1 || !NOT_SOURCES.iter().any(|name| entry.file_name() == *name)
+}
+
+fn is_file_with_extension(path: &Path, extension: &str) -> bool {
+    path.is_file() && path.extension() == Some(extension.as_ref())
+}
+
+fn modified_time(file: &Path) -> Option<SystemTime> {
+    file.metadata().ok()?.modified().ok()
 }

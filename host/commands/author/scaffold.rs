@@ -1,4 +1,4 @@
-//! Starts a rule as a copy of the example in its language.
+//! `regraft rule new`: starts a rule as a copy of the example in its language.
 
 use std::path::Path;
 
@@ -8,115 +8,157 @@ use super::Language;
 use super::archive::{self, Files};
 use crate::rules::{Sandbox, WIT};
 
-/// What the examples call themselves.
+/// What the examples call themselves. The new rule's name takes its place.
 const EXAMPLE_NAME: &str = "my-rules";
+/// The sources of the Rust SDK, as an archive.
 const SDK: &str = include_str!("../../../components/dist/sdk.txt");
-const WORKFLOW: &str = include_str!("../../../examples/rules/release.yml");
+const RELEASE_WORKFLOW: &str = include_str!("../../../examples/rules/release.yml");
 
-macro_rules! example {
-    ($folder:literal: $($path:literal),+) => {
-        &[$(($path, include_str!(concat!("../../../examples/rules/", $folder, "/", $path)))),+]
-    };
-}
-
-struct Template {
-    /// A name that ends in `.in` loses that. `cargo package` would leave out a folder with a real `Cargo.toml`.
-    files: &'static [(&'static str, &'static str)],
-    ignored: &'static str,
-    /// What a release workflow runs before it builds.
-    setup: &'static str,
-}
-
-fn template(language: Language) -> Template {
-    match language {
-        Language::Rust => Template {
-            files: example!("rust": "Cargo.toml.in", "src/lib.rs", "pages/old-bucket.md", "tests/old-bucket.txt"),
-            ignored: "/target\n",
-            setup: "rustup target add wasm32-unknown-unknown",
-        },
-        Language::Toml => Template {
-            files: example!("toml": "my-rules.toml", "tests/upgrade.txt"),
-            ignored: "",
-            setup: "regraft --version",
-        },
-        Language::Python => Template {
-            files: example!("python": "app.py", "requirements.txt", "tests/old-queue.txt"),
-            ignored: "/.venv\n/bindings\n__pycache__\n",
-            setup: "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt",
-        },
-        Language::Js => Template {
-            files: example!("js": "rule.js", "package.json", "package-lock.json", "tests/old-argument.txt"),
-            ignored: "/node_modules\n",
-            setup: "npm ci",
-        },
-    }
-}
-
-/// The rule takes the folder's name.
-pub fn scaffold(folder: &Path, language: Language) -> Result<()> {
-    let name = folder
-        .file_name()
-        .and_then(|name| name.to_str())
-        .unwrap_or_default();
-    let is_plain = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || "-_".contains(it);
+/// Writes a new rule into `folder`, whose name it takes.
+pub(crate) fn scaffold(folder: &Path, language: Language) -> Result<()> {
+    let name = folder.file_name().unwrap_or_default();
+    let name = name.to_str().unwrap_or_default();
     ensure!(
-        name.starts_with(|it: char| it.is_ascii_lowercase()) && name.chars().all(is_plain),
-        "`{}` cannot name a rule. Start with a lower-case letter, and go on with those, digits, `-` and `_`.",
+        is_valid_name(name),
+        "`{}` cannot name a rule. \
+         Start with a lower-case letter, and go on with those, digits, `-` and `_`.",
         folder.display()
     );
     ensure!(
-        Sandbox::load(&[], None)?
-            .catalog
-            .components
-            .iter()
-            .all(|it| it.description.name != name),
+        !is_built_in(name)?,
         "`{name}` is a built-in component. Choose another name, such as `{name}-extra`."
     );
     ensure!(
-        !folder.exists()
-            || folder
-                .read_dir()
-                .is_ok_and(|mut entries| entries.next().is_none()),
+        !folder.exists() || is_empty_folder(folder),
         "{} exists already. Choose another name, or remove it.",
         folder.display()
     );
-    archive::write(folder, &files(name, language))
+
+    archive::write(folder, &project_files(name, language))
         .with_context(|| format!("Cannot start the rule `{name}`"))
 }
 
-fn files(name: &str, language: Language) -> Files {
-    let template = template(language);
-    let ending = if language == Language::Toml {
-        "toml"
-    } else {
-        "wasm"
-    };
-    let workflow = WORKFLOW
-        .replace("{setup}", template.setup)
-        .replace("{file}", &format!("{name}.{ending}"))
+fn is_valid_name(name: &str) -> bool {
+    let mut characters = name.chars();
+    matches!(characters.next(), Some('a'..='z'))
+        && characters.all(|character| matches!(character, 'a'..='z' | '0'..='9' | '-' | '_'))
+}
+
+fn is_built_in(name: &str) -> Result<bool> {
+    let catalog = Sandbox::load(&[], None)?.catalog;
+    let mut components = catalog.components.iter();
+    Ok(components.any(|component| component.description.name == name))
+}
+
+fn is_empty_folder(folder: &Path) -> bool {
+    folder
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_none())
+}
+
+/// Returns every file of a new rule called `name`.
+fn project_files(name: &str, language: Language) -> Files {
+    let template = Template::for_language(language);
+    let is_component = language != Language::Toml;
+
+    let mut files = Files::new();
+    for file in template.files {
+        let path = file
+            .path
+            .trim_end_matches(".in")
+            .replace(EXAMPLE_NAME, name);
+        files.insert(path, file.text.replace(EXAMPLE_NAME, name));
+    }
+
+    let extension = if is_component { "wasm" } else { "toml" };
+    let workflow = RELEASE_WORKFLOW
+        .replace("{setup}", template.setup_command)
+        .replace("{file}", &format!("{name}.{extension}"))
         .replace("{version}", env!("CARGO_PKG_VERSION"));
-    let named = |text: &str| text.replace(EXAMPLE_NAME, name);
-    let mut files: Files = template
-        .files
-        .iter()
-        .map(|(path, text)| (named(path.trim_end_matches(".in")), named(text)))
-        .collect();
     files.insert(".github/workflows/release.yml".to_owned(), workflow);
-    if language != Language::Toml {
-        files.insert(
-            ".gitignore".to_owned(),
-            format!("/*.wasm\n{}", template.ignored),
-        );
+
+    if is_component {
+        let gitignore = format!("/*.wasm\n{}", template.gitignore);
+        files.insert(".gitignore".to_owned(), gitignore);
         files.insert("wit/rule.wit".to_owned(), WIT.to_owned());
     }
+
     if language == Language::Rust {
-        // The SDK finds the world two folders above its own.
-        files.extend(
-            archive::split(SDK)
-                .1
-                .into_iter()
-                .map(|(path, text)| (format!("vendor/regraft-sdk/{path}"), text)),
-        );
+        // The SDK looks for `wit/` two folders above its own.
+        let (_preamble, sdk_files) = archive::split(SDK);
+        for (path, text) in sdk_files {
+            files.insert(format!("vendor/regraft-sdk/{path}"), text);
+        }
     }
     files
+}
+
+/// The example of one language.
+struct Template {
+    files: &'static [ExampleFile],
+    /// The lines of `.gitignore` that only this language needs.
+    gitignore: &'static str,
+    /// What the release workflow runs before it builds.
+    setup_command: &'static str,
+}
+
+struct ExampleFile {
+    /// The path in the new rule, but for a final `.in`. That is there since `cargo package` would
+    /// leave out a folder with a real `Cargo.toml`.
+    path: &'static str,
+    text: &'static str,
+}
+
+/// Embeds a file from a folder of `examples/rules`.
+macro_rules! example {
+    ($folder:literal, $path:literal) => {
+        ExampleFile {
+            path: $path,
+            text: include_str!(concat!("../../../examples/rules/", $folder, "/", $path)),
+        }
+    };
+}
+
+impl Template {
+    fn for_language(language: Language) -> Self {
+        match language {
+            Language::Rust => Self {
+                files: &[
+                    example!("rust", "Cargo.toml.in"),
+                    example!("rust", "src/lib.rs"),
+                    example!("rust", "pages/old-bucket.md"),
+                    example!("rust", "tests/old-bucket.txt"),
+                ],
+                gitignore: "/target\n",
+                setup_command: "rustup target add wasm32-unknown-unknown",
+            },
+            Language::Toml => Self {
+                files: &[
+                    example!("toml", "my-rules.toml"),
+                    example!("toml", "tests/upgrade.txt"),
+                ],
+                gitignore: "",
+                setup_command: "regraft --version",
+            },
+            Language::Python => Self {
+                files: &[
+                    example!("python", "app.py"),
+                    example!("python", "requirements.txt"),
+                    example!("python", "tests/old-queue.txt"),
+                ],
+                gitignore: "/.venv\n/bindings\n__pycache__\n",
+                setup_command: "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt",
+            },
+            Language::Js => Self {
+                files: &[
+                    example!("js", "rule.js"),
+                    example!("js", "package.json"),
+                    example!("js", "package-lock.json"),
+                    example!("js", "tests/old-argument.txt"),
+                ],
+                gitignore: "/node_modules\n",
+                setup_command: "npm ci",
+            },
+        }
+    }
 }

@@ -4,13 +4,39 @@ use anyhow::Result;
 
 use super::flags::CheckFlags;
 use super::{Exit, terminal};
-use crate::analysis::Checked;
+use crate::analysis::{Analysis, Checked, Fixed};
+use crate::commands::mask_patches;
+use crate::patch::FileChanges;
 use crate::report::secrets::Secrets;
 use crate::report::{Report, markdown, sarif, text};
-use crate::workspace::git;
+use crate::workspace::{FailOn, Workspace, git};
+
+#[derive(clap::Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    flags: CheckFlags,
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Fix {
+    #[command(flatten)]
+    flags: CheckFlags,
+    /// Print one patch for `git apply`, and write nothing
+    #[arg(long, conflicts_with = "format")]
+    diff: bool,
+    /// Also apply the patches that need a person's judgement
+    #[arg(long = "unsafe")]
+    allow_unsafe: bool,
+    /// How to print the report on the result
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
+enum ReportFormat {
     /// Findings with source excerpts
     #[default]
     Text,
@@ -22,114 +48,103 @@ enum Format {
     Markdown,
 }
 
-#[derive(clap::Args)]
-pub struct Check {
-    #[command(flatten)]
-    flags: CheckFlags,
-    /// How to print the report
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(clap::Args)]
-pub struct Fix {
-    #[command(flatten)]
-    flags: CheckFlags,
-    /// Print one patch for `git apply`, and write nothing
-    #[arg(long, conflicts_with = "format")]
-    diff: bool,
-    /// Also apply the patches that need a person's judgement
-    #[arg(long = "unsafe")]
-    allow_unsafe: bool,
-    /// How to print the report on the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
 impl Check {
-    pub(super) fn run(self) -> Result<Exit> {
+    pub fn run(self) -> Result<Exit> {
         let analysis = self.flags.open()?;
         let checked = analysis.check();
         print_report(&checked, &analysis.secrets(), self.format)?;
-        let exit = Exit::of(&checked.report, analysis.config.fail_on);
-        // The process ends sooner than these could be freed.
-        std::mem::forget((analysis, checked));
+        let exit = Exit::from_report(&checked.report, analysis.config.fail_on);
+
+        // Freeing these takes time, and the process is about to end.
+        std::mem::forget(analysis);
+        std::mem::forget(checked);
         Ok(exit)
     }
 }
 
 impl Fix {
-    pub(super) fn run(self) -> Result<Exit> {
+    pub fn run(self) -> Result<Exit> {
         if !self.diff {
-            self.flags.complete_earlier_run()?;
+            self.flags.complete_interrupted_write()?;
         }
+
         let analysis = self.flags.open()?;
-        let mut checked = analysis.check();
+        let checked = analysis.check();
         if !analysis.config.address.is_empty() && checked.report.findings.is_empty() {
-            terminal::remark(
+            terminal::eprint(
                 "No finding matches `--address`. `regraft check` without it shows what is left.\n",
             );
         }
+
         let fixed = analysis.fix(&checked, self.allow_unsafe);
-        let is_held = !fixed.checked.report.held_upgrades.is_empty();
-        if self.diff {
-            terminal::print_bytes(&fixed.change.exact_diff())?;
-            terminal::remark(&text::left_out(&fixed.checked.report));
-            // `--unsafe` may have put the upgrade in the patch.
-            checked.report.held_upgrades.clear();
-            return Ok(Exit::of_fix(
-                &checked.report,
-                is_held,
-                analysis.config.fail_on,
-            ));
+        let has_held_upgrade = !fixed.checked.report.held_upgrades.is_empty();
+        let fail_on = analysis.config.fail_on;
+        let exit = if self.diff {
+            print_diff(checked.report, &fixed, fail_on)?
+        } else {
+            write_and_report(&analysis, fixed, self.format)?
+        };
+
+        // An upgrade that was asked for and not made fails, even if the base is as far behind.
+        if exit == Exit::Done && has_held_upgrade && fail_on != Some(FailOn::Never) {
+            return Ok(Exit::Findings);
         }
-        fixed.change.write(&analysis.workspace.top)?;
-        let secrets = analysis.secrets_of(&fixed.checked);
-        let applied = Report {
-            patches: fixed.applied,
-            ..Report::default()
-        }
-        .masked(&secrets)
-        .patches;
-        let mut summary = text::applied(
-            &applied,
-            fixed.mended,
-            fixed.change.files.keys(),
-            &fixed.checked.report,
-        );
-        let created = fixed
-            .change
-            .files
-            .keys()
-            .filter(|path| !fixed.change.originals.contains_key(*path));
-        for path in git::ignored(&analysis.workspace.top, created) {
-            summary += &format!(
-                "warning: git ignores {path}, and the change is not safe without it. Commit it with `git add --force`.\n"
-            );
-        }
-        print_report(&fixed.checked, &secrets, self.format)?;
-        match self.format {
-            Format::Text => terminal::print(&summary)?,
-            _ => terminal::remark(&summary),
-        }
-        Ok(Exit::of_fix(
-            &fixed.checked.report,
-            is_held,
-            analysis.config.fail_on,
-        ))
+        Ok(exit)
     }
 }
 
-fn print_report(checked: &Checked, secrets: &Secrets, format: Format) -> Result<()> {
-    let masked = || checked.report.masked(secrets);
+/// Prints the patch. Nothing is written, so the status is that of the report from before the fix.
+fn print_diff(mut report: Report, fixed: &Fixed, fail_on: Option<FailOn>) -> Result<Exit> {
+    terminal::print_bytes(&fixed.change.exact_diff())?;
+    terminal::eprint(&text::left_out(&fixed.checked.report));
+
+    // `--unsafe` may have put such an upgrade in the patch.
+    report.held_upgrades.clear();
+    Ok(Exit::from_report(&report, fail_on))
+}
+
+/// Writes the files, and prints the report on the result with a summary of what was applied.
+fn write_and_report(analysis: &Analysis, fixed: Fixed, format: ReportFormat) -> Result<Exit> {
+    fixed.change.write(&analysis.workspace.top)?;
+
+    let report = &fixed.checked.report;
+    let secrets = analysis.secrets_of(&fixed.checked);
+    let applied = mask_patches(fixed.applied, &secrets);
+    let mut summary = text::applied(&applied, fixed.mended, fixed.change.files.keys(), report);
+    summary += &warn_of_ignored_files(&analysis.workspace, &fixed.change);
+
+    print_report(&fixed.checked, &secrets, format)?;
+    if format == ReportFormat::Text {
+        terminal::print(&summary)?;
+    } else {
+        terminal::eprint(&summary);
+    }
+    Ok(Exit::from_report(report, analysis.config.fail_on))
+}
+
+/// Returns a warning for each file that the change creates and git ignores.
+fn warn_of_ignored_files(workspace: &Workspace, change: &FileChanges) -> String {
+    let paths = change.files.keys();
+    let created = paths.filter(|path| !change.originals.contains_key(*path));
+
+    let mut warnings = String::new();
+    for path in git::ignored(&workspace.top, created) {
+        warnings += &format!(
+            "warning: git ignores {path}, and the change is not safe without it. \
+             Commit it with `git add --force`.\n"
+        );
+    }
+    warnings
+}
+
+fn print_report(checked: &Checked, secrets: &Secrets, format: ReportFormat) -> Result<()> {
+    let report = &checked.report;
     match format {
-        Format::Text => terminal::print(&text::render(
-            &checked.report,
-            &checked.model().tree,
-            secrets,
-        )),
-        Format::Json => terminal::print_json(&checked.report.with_masked_prose(secrets)),
-        Format::Sarif => terminal::print_exact(&sarif::render(&masked())),
-        Format::Markdown => terminal::print_exact(&markdown::render(&masked())),
+        ReportFormat::Text => {
+            terminal::print(&text::render(report, &checked.model().tree, secrets))
+        }
+        ReportFormat::Json => terminal::print_json(&report.with_masked_prose(secrets)),
+        ReportFormat::Sarif => terminal::print_exact(&sarif::render(&report.masked(secrets))),
+        ReportFormat::Markdown => terminal::print_exact(&markdown::render(&report.masked(secrets))),
     }
 }

@@ -1,4 +1,4 @@
-//! The flags that `check`, `fix` and `github` share.
+//! The flags that several commands share.
 
 use std::path::PathBuf;
 
@@ -7,11 +7,14 @@ use anyhow::{Context, Result, ensure};
 use super::terminal;
 use crate::analysis::Analysis;
 use crate::patch::Journal;
+use crate::rules::Sandbox;
 use crate::workspace::{Config, FailOn, RuleSource, Workspace};
 
+// The flags of `check`, `fix` and `github`.
 #[derive(Clone, Default, clap::Args)]
-pub struct CheckFlags {
-    /// What to report on and fix. The module graph always covers the whole repository [default: .]
+pub(super) struct CheckFlags {
+    /// What to report on and fix. The module graph always covers the whole repository
+    /// [default: .]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Run only this rule or component
@@ -24,9 +27,10 @@ pub struct CheckFlags {
     #[arg(long, value_name = "PATTERN")]
     pub address: Vec<String>,
     /// A root's pulled state: check each id against it, and take from it those that the code lacks
-    #[arg(long, value_name = "ROOT=FILE", value_parser = root_and_file)]
+    #[arg(long, value_name = "ROOT=FILE", value_parser = parse_root_and_file)]
     pub state: Vec<(PathBuf, PathBuf)>,
-    /// Compare with the merge base of REF, and fail only on new findings [default: the default branch, failing on all]
+    /// Compare with the merge base of REF, and fail only on new findings
+    /// [default: the default branch, failing on all]
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
     /// The engine that runs the code, such as terraform@1.9.8 or opentofu@1.11.5
@@ -36,7 +40,7 @@ pub struct CheckFlags {
     #[arg(long, value_name = "NAME@VERSION")]
     pub to: Vec<String>,
     /// Set a rule's option; `regraft rules` lists them
-    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_and_value)]
     pub set: Vec<(String, String)>,
     /// Load a third party's rule: a .wasm component or a .toml file
     #[arg(long, value_name = "FILE")]
@@ -50,8 +54,28 @@ pub struct CheckFlags {
 }
 
 impl CheckFlags {
-    /// The flags alone, to lay over a `regraft.toml`.
-    pub fn config(&self) -> Result<Config> {
+    /// Opens the analysis that the flags and the `regraft.toml` describe.
+    pub fn open(&self) -> Result<Analysis> {
+        let mut analysis = Analysis::open(self.open_workspace()?, self.to_config()?)?;
+        analysis.progress = terminal::progress();
+        Ok(analysis)
+    }
+
+    /// Opens an analysis that compares with no base, whatever the configuration says.
+    pub fn open_without_base(&self) -> Result<Analysis> {
+        let workspace = self.open_workspace()?;
+        let config = workspace.config()?.overlay(self.to_config()?);
+        Analysis::against(workspace, config, None)
+    }
+
+    /// Returns the flags alone as a configuration, to lay over a `regraft.toml`.
+    pub fn to_config(&self) -> Result<Config> {
+        let rule = resolve_rule_files(&self.rule)?;
+        let mut schema = Vec::new();
+        for file in &self.schema {
+            schema.push(std::path::absolute(file)?);
+        }
+
         Ok(Config {
             select: self.select.clone(),
             ignore: self.ignore.clone(),
@@ -61,70 +85,83 @@ impl CheckFlags {
             engine: self.engine.clone(),
             to: self.to.clone(),
             set: self.set.iter().cloned().collect(),
-            rule: rule_files(&self.rule)?,
-            schema: self
-                .schema
-                .iter()
-                .map(std::path::absolute)
-                .collect::<Result<_, _>>()?,
+            rule,
+            schema,
             fail_on: self.fail_on,
             ..Config::default()
         })
     }
 
-    /// For a command that writes, before it reads.
-    pub fn complete_earlier_run(&self) -> Result<()> {
-        let (top, _) = Workspace::locate(&self.paths)?;
-        Journal::lock(&top)
-            .complete()?
-            .into_iter()
-            .for_each(|outcome| terminal::remark(&(outcome + "\n")));
+    /// Completes the write of a run that was killed. A command that writes does so before it reads.
+    pub fn complete_interrupted_write(&self) -> Result<()> {
+        let (top, _scope) = Workspace::locate(&self.paths)?;
+        if let Some(message) = Journal::lock(&top).complete()? {
+            terminal::eprint(&format!("{message}\n"));
+        }
         Ok(())
     }
 
-    fn workspace(&self) -> Result<Workspace> {
+    /// Reads the repository. Fails if a run that was killed has left it half written.
+    fn open_workspace(&self) -> Result<Workspace> {
         let workspace = Workspace::open(&self.paths)?;
         Journal::ensure_whole(&workspace.top)?;
         Ok(workspace)
     }
+}
 
-    pub fn read(&self) -> Result<(Workspace, Config)> {
-        let workspace = self.workspace()?;
-        let config = workspace.config()?.overlay(self.config()?);
-        Ok((workspace, config))
+// The flags of the commands that need the rules, but read no code.
+#[derive(clap::Args)]
+pub(super) struct RuleFlags {
+    /// Load a third party's rule: a .wasm component or a .toml file
+    #[arg(long, value_name = "FILE")]
+    rule: Vec<PathBuf>,
+}
+
+impl RuleFlags {
+    /// Loads the built-in rules, those of the current repository's `regraft.toml`, and the flag's.
+    pub fn load(&self) -> Result<Sandbox> {
+        let (top, config) = Workspace::config_around(&std::env::current_dir()?)?;
+        let mut sources = config.rule;
+        sources.extend(resolve_rule_files(&self.rule)?);
+        Sandbox::load(&sources, Some(&top))
     }
+}
 
-    pub fn open(&self) -> Result<Analysis> {
-        let mut analysis = Analysis::open(self.workspace()?, self.config()?)?;
-        analysis.progress = terminal::progress();
-        Ok(analysis)
+// The `--format` of the commands that print no report.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub(super) enum ResultFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+/// Resolves the values of `--rule` to absolute paths. Fails on a URL, or a file that is not there.
+fn resolve_rule_files(files: &[PathBuf]) -> Result<Vec<RuleSource>> {
+    let mut sources = Vec::new();
+    for file in files {
+        let name = file.display().to_string();
+        ensure!(
+            !name.contains("://"),
+            "`--rule` takes a file. Name {name} in regraft.toml, as the `url` of a `[[rule]]`."
+        );
+
+        let absolute = dunce::canonicalize(file)
+            .with_context(|| format!("Cannot read the rule {name}. Check the path"))?;
+        sources.push(RuleSource::file(absolute));
     }
+    Ok(sources)
 }
 
-pub fn rule_files(files: &[PathBuf]) -> Result<Vec<RuleSource>> {
-    files
-        .iter()
-        .map(|file| {
-            let shown = file.display().to_string();
-            ensure!(
-                !shown.contains("://"),
-                "`--rule` takes a file. Name {shown} in regraft.toml, as the `url` of a `[[rule]]`."
-            );
-            dunce::canonicalize(file)
-                .map(RuleSource::file)
-                .with_context(|| format!("Cannot read the rule {shown}. Check the path"))
-        })
-        .collect()
+fn parse_key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let Some((key, value)) = text.split_once('=') else {
+        return Err("write it as KEY=VALUE");
+    };
+    Ok((key.to_owned(), value.to_owned()))
 }
 
-fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(key, value)| (key.to_owned(), value.to_owned()))
-        .ok_or("write it as KEY=VALUE")
-}
-
-pub fn root_and_file(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
-    text.split_once('=')
-        .map(|(root, file)| (root.into(), file.into()))
-        .ok_or("write it as ROOT=FILE, such as .=pulled.json")
+pub(super) fn parse_root_and_file(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
+    let Some((root, file)) = text.split_once('=') else {
+        return Err("write it as ROOT=FILE, such as .=pulled.json");
+    };
+    Ok((root.into(), file.into()))
 }

@@ -1,17 +1,18 @@
 //! `regraft github`.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::Exit;
 use super::flags::CheckFlags;
 use crate::commands::github::{self, Mode, Request};
-use crate::workspace::{Config, RuleSource};
+use crate::workspace::RuleSource;
 
 #[derive(clap::Args)]
 #[command(after_help = "It reads the GITHUB_* variables of a workflow's step, and GITHUB_TOKEN.")]
-pub struct Github {
+pub(super) struct Github {
     #[command(flatten)]
     flags: CheckFlags,
     /// What to do with the patches
@@ -22,7 +23,7 @@ pub struct Github {
     max_pull_requests: NonZeroUsize,
     /// Judge this output of `terraform show -json`, as `regraft verify` does
     #[arg(long, value_name = "PLAN.json")]
-    plan: Vec<std::path::PathBuf>,
+    plan: Vec<PathBuf>,
     /// Pass over the plans' changes at this address, or below it
     #[arg(long, value_name = "PATTERN")]
     allow: Vec<String>,
@@ -32,32 +33,34 @@ pub struct Github {
 }
 
 impl Github {
-    pub(super) fn run(mut self) -> Result<Exit> {
-        // A rule's path is not resolved here: under some events it names a file of the base.
-        let files = std::mem::take(&mut self.flags.rule)
-            .into_iter()
-            .map(std::path::absolute);
-        let rule = files
-            .map(|file| file.map(RuleSource::file))
-            .collect::<Result<_, _>>()?;
-        let request = Request {
-            flags: Config {
-                rule,
-                ..self.flags.config()?
-            },
+    pub fn run(self) -> Result<Exit> {
+        match github::run(&self.into_request()?) {
+            Ok(result) => Ok(Exit::from_report(&result.report, result.fail_on)),
+            Err(error) => {
+                github::runner::report_error(&error);
+                Ok(Exit::CouldNotRun)
+            }
+        }
+    }
+
+    fn into_request(mut self) -> Result<Request> {
+        // A rule's path is not resolved as `check` does, since under some events it names a file
+        // of the base.
+        let mut rules = Vec::new();
+        for file in std::mem::take(&mut self.flags.rule) {
+            rules.push(RuleSource::file(std::path::absolute(file)?));
+        }
+        let mut flags = self.flags.to_config()?;
+        flags.rule = rules;
+
+        Ok(Request {
             paths: self.flags.paths,
+            flags,
             mode: self.mode,
-            most_pull_requests: self.max_pull_requests.get(),
+            max_pull_requests: self.max_pull_requests.get(),
             author: self.author,
             plans: self.plan,
             allowed: self.allow,
-        };
-        Ok(match github::run(&request) {
-            Ok((report, fail_on)) => Exit::of(&report, fail_on),
-            Err(error) => {
-                github::runner::fail(&error);
-                Exit::CouldNotRun
-            }
         })
     }
 }

@@ -1,118 +1,136 @@
-//! Results go to stdout; logs and progress go to stderr.
+//! Prints results to stdout, and logs, remarks and progress to stderr.
 
-use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
 use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
 use crate::analysis::Progress;
+use crate::commands::github::runner::Log;
 
-/// A shorter run shows no bar.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// A run that is shorter than this shows no progress bar.
+const PROGRESS_DELAY: Duration = Duration::from_millis(500);
+const JSON_BUFFER_BYTES: usize = 64 * 1024;
 
-static BAR: OnceLock<ProgressBar> = OnceLock::new();
+static PROGRESS_BAR: OnceLock<ProgressBar> = OnceLock::new();
 
-pub fn start_logs(verbosity: u8) -> Result<()> {
-    let targets = match std::env::var("REGRAFT_LOG")
-        .ok()
-        .filter(|text| verbosity == 0 && !text.is_empty())
-    {
-        Some(text) => match text.parse::<LevelFilter>() {
-            Ok(level) => Targets::new().with_target("regraft", level),
-            Err(_) => text
-                .parse()
-                .ok()
-                .filter(|_| text.contains('='))
-                .with_context(|| {
-                    format!("REGRAFT_LOG is `{text}`. Use error, warn, info, debug or trace.")
-                })?,
-        },
-        None => Targets::new().with_target(
-            "regraft",
-            [LevelFilter::WARN, LevelFilter::DEBUG]
-                .get(usize::from(verbosity))
-                .copied()
-                .unwrap_or(LevelFilter::TRACE),
-        ),
+/// Starts logging to stderr. `verbosity` is the count of `-v`, which overrules `REGRAFT_LOG`.
+pub(super) fn start_logs(verbosity: u8) -> Result<()> {
+    let filter = match verbosity {
+        0 => log_filter_from_environment()?,
+        1 => own_logs_at(LevelFilter::DEBUG),
+        _ => own_logs_at(LevelFilter::TRACE),
     };
-    let layer = tracing_subscriber::fmt::layer()
-        .with_writer(|| crate::commands::github::runner::Log)
-        .with_ansi(std::io::stderr().is_terminal());
+    let layer = fmt::layer()
+        .with_writer(|| Log)
+        .with_ansi(io::stderr().is_terminal())
+        .with_timer(fmt::time::uptime());
+
     tracing_subscriber::registry()
-        .with(layer.with_timer(tracing_subscriber::fmt::time::uptime()))
-        .with(targets)
+        .with(layer)
+        .with(filter)
         .init();
     Ok(())
 }
 
-/// Draws nothing unless stderr is a terminal.
-pub fn progress() -> Progress {
+/// Reads `REGRAFT_LOG`, which is a level, or a list of `TARGET=LEVEL`.
+fn log_filter_from_environment() -> Result<Targets> {
+    let text = std::env::var("REGRAFT_LOG").unwrap_or_default();
+    if text.is_empty() {
+        return Ok(own_logs_at(LevelFilter::WARN));
+    }
+    if let Ok(level) = text.parse() {
+        return Ok(own_logs_at(level));
+    }
+
+    // Without `=`, a misspelled level would be taken for the name of a target.
+    if text.contains('=')
+        && let Ok(targets) = text.parse()
+    {
+        return Ok(targets);
+    }
+    bail!("REGRAFT_LOG is `{text}`. Use error, warn, info, debug or trace.")
+}
+
+fn own_logs_at(level: LevelFilter) -> Targets {
+    Targets::new().with_target("regraft", level)
+}
+
+/// Returns the callback that shows an analysis' progress. It draws only if stderr is a terminal.
+pub(super) fn progress() -> Progress {
     let started = Instant::now();
-    Box::new(move |what, done, total| {
-        if done == total || done == 0 {
-            tracing::debug!("{what}: {done} of {total}");
-        }
-        if started.elapsed() > PATIENCE && std::io::stderr().is_terminal() {
-            let style = || {
-                ProgressStyle::with_template("{msg:10} {bar:30} {pos}/{len}")
-                    .unwrap_or_else(|_| ProgressStyle::default_bar())
-            };
-            let bar = BAR.get_or_init(|| ProgressBar::new(0).with_style(style()));
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
-            bar.set_message(what.to_owned());
-        }
+    Box::new(move |stage, done, total| show_progress(started, stage, done, total))
+}
+
+fn show_progress(started: Instant, stage: &str, done: usize, total: usize) {
+    if done == 0 || done == total {
+        tracing::debug!("{stage}: {done} of {total}");
+    }
+
+    if started.elapsed() > PROGRESS_DELAY && io::stderr().is_terminal() {
+        let bar = PROGRESS_BAR.get_or_init(new_progress_bar);
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+        bar.set_message(stage.to_owned());
+    }
+}
+
+fn new_progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg:10} {bar:30} {pos}/{len}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(0).with_style(style)
+}
+
+/// Prints text for a person. Its colours are kept only on a terminal.
+pub(super) fn print(text: &str) -> Result<()> {
+    write_bytes(anstream::stdout().lock(), text.as_bytes())
+}
+
+/// Prints text for a program, byte for byte.
+pub(super) fn print_exact(text: &str) -> Result<()> {
+    print_bytes(text.as_bytes())
+}
+
+pub(super) fn print_bytes(bytes: &[u8]) -> Result<()> {
+    write_bytes(io::stdout().lock(), bytes)
+}
+
+/// Prints a value as JSON, without building the whole text first.
+pub(super) fn print_json(value: &impl Serialize) -> Result<()> {
+    let out = BufWriter::with_capacity(JSON_BUFFER_BYTES, io::stdout().lock());
+    write_and_flush(out, |out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
     })
 }
 
-/// Keeps colours only on a terminal.
-pub fn print(text: &str) -> Result<()> {
-    write_to(anstream::stdout().lock(), text)
+/// Prints a remark for a person to stderr, where it does not disturb a result for a program.
+pub(super) fn eprint(text: &str) {
+    let _ = write_bytes(anstream::stderr().lock(), text.as_bytes());
 }
 
-pub fn print_exact(text: &str) -> Result<()> {
-    write_to(std::io::stdout().lock(), text)
+fn write_bytes(out: impl Write, bytes: &[u8]) -> Result<()> {
+    write_and_flush(out, |out| out.write_all(bytes))
 }
 
-pub fn print_bytes(bytes: &[u8]) -> Result<()> {
-    write_with(std::io::stdout().lock(), |out| out.write_all(bytes))
-}
-
-pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    write_with(
-        BufWriter::with_capacity(1 << 16, std::io::stdout().lock()),
-        |out| {
-            serde_json::to_writer_pretty(&mut *out, value)?;
-            writeln!(out)
-        },
-    )
-}
-
-/// For a person, beside results that are for a program.
-pub fn remark(text: &str) {
-    let _ = write_to(anstream::stderr().lock(), text);
-}
-
-fn write_to(out: impl Write, text: &str) -> Result<()> {
-    write_with(out, |out| out.write_all(text.as_bytes()))
-}
-
-/// A reader that has seen enough, as `head` does, is no error.
-fn write_with<W: Write>(
+/// Clears the progress bar, and then writes.
+fn write_and_flush<W: Write>(
     mut out: W,
-    write: impl FnOnce(&mut W) -> std::io::Result<()>,
+    write: impl FnOnce(&mut W) -> io::Result<()>,
 ) -> Result<()> {
-    BAR.get()
-        .into_iter()
-        .for_each(ProgressBar::finish_and_clear);
+    if let Some(bar) = PROGRESS_BAR.get() {
+        bar.finish_and_clear();
+    }
+
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(error).context("Cannot write the result")
-        }
-        _ => Ok(()),
+        // A reader that has seen enough, as `head` does, is no error.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("Cannot write the result"),
     }
 }

@@ -1,99 +1,95 @@
 //! The REST client: paging, rate limits, and retries that never repeat a POST blindly.
 //!
-//! It uses octocrab's raw requests with structs of our own. The typed calls send POST where GitHub wants PATCH,
-//! cannot comment on a range of lines, and fail on a comment whose author was deleted.
+//! It uses octocrab's raw requests with structs of our own. The typed calls send POST where GitHub
+//! wants PATCH, cannot comment on a range of lines, and fail on a comment whose author was deleted.
 
 use std::cell::Cell;
+use std::fmt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, bail, ensure};
+use http::header::{ACCEPT, USER_AGENT};
 use http::{HeaderMap, Method, StatusCode};
 use octocrab::Octocrab;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::context::Context;
 use crate::report::escape::shortened;
 
-const ATTEMPTS: u64 = 3;
-/// For all rate limits of one run together.
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
-const SEGMENTS: &AsciiSet = &NON_ALPHANUMERIC
+const MAX_ATTEMPTS: u64 = 3;
+/// How long one run may wait for rate limits, in all.
+const MAX_TOTAL_WAIT: Duration = Duration::from_secs(300);
+const REGRAFT_AGENT: &str = concat!("regraft/", env!("CARGO_PKG_VERSION"));
+/// The characters that are escaped in a route.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'-')
     .remove(b'_')
     .remove(b'.');
 
-pub struct Api {
+/// A blocking client for one repository. Every route is relative to `/repos/OWNER/NAME/`.
+pub(super) struct Api {
     client: Octocrab,
     runtime: tokio::runtime::Runtime,
     repository: String,
+    /// How long this run has waited for rate limits.
     waited: Cell<Duration>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    Denied,
-    /// Or the token may not see it.
-    NotFound,
-    /// GitHub understood, and did nothing.
-    Rejected,
-    RateLimited,
-    /// It may or may not have taken effect.
-    Uncertain,
-}
-
 #[derive(Debug)]
-pub struct Failure {
+pub(super) struct ApiError {
     pub cause: Cause,
     message: String,
 }
 
-impl std::fmt::Display for Failure {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// The token is not valid, or lacks a permission.
+    Denied,
+    /// It does not exist, or the token may not see it.
+    NotFound,
+    /// GitHub understood, and did nothing.
+    Rejected,
+    RateLimited,
+    /// The request may or may not have taken effect.
+    Uncertain,
+}
+
+impl fmt::Display for ApiError {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Failure {}
-
-struct Reply {
-    status: StatusCode,
-    headers: HeaderMap,
-    body: String,
-}
+impl std::error::Error for ApiError {}
 
 impl Api {
     pub fn new(context: &Context) -> anyhow::Result<Self> {
-        // It fails only if a provider is installed already.
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
         let transport = crate::https::client(&context.api_url)
             .timeout(Duration::from_secs(60))
-            .redirect(reqwest::redirect::Policy::none());
-        let transport = transport
+            .redirect(reqwest::redirect::Policy::none())
             .build()
             .context("cannot set up HTTPS; install the system's CA certificates")?;
-        let mut builder = (Octocrab::builder().base_uri(&context.api_url))
-            .map_err(|_| anyhow::anyhow!("GITHUB_API_URL is not a URL: {}", context.api_url))?
-            .add_header(
-                http::header::USER_AGENT,
-                concat!("regraft/", env!("CARGO_PKG_VERSION")).to_owned(),
-            )
-            .add_header(
-                http::header::ACCEPT,
-                "application/vnd.github+json".to_owned(),
-            );
+
+        let Ok(builder) = Octocrab::builder().base_uri(&context.api_url) else {
+            bail!("GITHUB_API_URL is not a URL: {}", context.api_url);
+        };
+        let mut builder = builder
+            .add_header(USER_AGENT, REGRAFT_AGENT.to_owned())
+            .add_header(ACCEPT, "application/vnd.github+json".to_owned());
         if let Some(token) = &context.token {
-            let printable = token.bytes().all(|byte| byte.is_ascii_graphic());
             ensure!(
-                printable,
+                token.bytes().all(|byte| byte.is_ascii_graphic()),
                 "GITHUB_TOKEN has a space or a line break in it; set it to the token alone"
             );
             builder = builder.personal_token(token.clone());
         }
+
         let client = runtime.block_on(async { builder.build_with_reqwest(transport) })?;
         Ok(Self {
             client,
@@ -103,22 +99,21 @@ impl Api {
         })
     }
 
-    /// Every `route` is relative to the repository.
-    pub fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, Failure> {
+    pub fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, ApiError> {
         self.send(Method::GET, route, None)
     }
 
-    /// All pages.
-    pub fn list<T: DeserializeOwned>(&self, route: &str) -> Result<Vec<T>, Failure> {
-        let joint = if route.contains('?') { '&' } else { '?' };
+    /// Gets every page of a list.
+    pub fn list<T: DeserializeOwned>(&self, route: &str) -> Result<Vec<T>, ApiError> {
+        let separator = if route.contains('?') { '&' } else { '?' };
         let mut items = Vec::new();
-        for page in 1.. {
-            let route = format!("{route}{joint}per_page=100&page={page}");
-            let reply = retried(|| self.request(&Method::GET, &route, None))?;
-            let found: Vec<T> = decode(&route, &reply)?;
-            let is_last = found.is_empty()
-                || !header(&reply.headers, "link").is_some_and(|it| it.contains("\"next\""));
-            items.extend(found);
+        for number in 1.. {
+            let route = format!("{route}{separator}per_page=100&page={number}");
+            let reply = with_retries(|| self.request(&Method::GET, &route, None))?;
+            let page: Vec<T> = reply.decode(&route)?;
+
+            let is_last = page.is_empty() || !reply.has_next_page();
+            items.extend(page);
             if is_last {
                 break;
             }
@@ -126,117 +121,122 @@ impl Api {
         Ok(items)
     }
 
-    /// For a request that does no harm if it takes effect twice.
-    pub fn send<T: DeserializeOwned>(
+    pub fn patch(&self, route: &str, body: &Value) -> Result<(), ApiError> {
+        self.send::<IgnoredAny>(Method::PATCH, route, Some(body))?;
+        Ok(())
+    }
+
+    pub fn delete(&self, route: &str) -> Result<(), ApiError> {
+        self.send::<IgnoredAny>(Method::DELETE, route, None)?;
+        Ok(())
+    }
+
+    /// Sends a POST that does no harm if it takes effect twice.
+    pub fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T, ApiError> {
+        self.send(Method::POST, route, Some(body))
+    }
+
+    /// Sends a POST that must not take effect twice.
+    ///
+    /// After an attempt that may have taken effect, `find_created` looks for what it would have
+    /// made. The POST is repeated only if that is not there.
+    pub fn post_once<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        body: &Value,
+        find_created: impl Fn() -> Result<Option<T>, ApiError>,
+    ) -> Result<T, ApiError> {
+        let mut is_retry = false;
+        with_retries(|| {
+            if is_retry && let Some(created) = find_created()? {
+                return Ok(created);
+            }
+            is_retry = true;
+            self.request(&Method::POST, route, Some(body))?
+                .decode(route)
+        })
+    }
+
+    /// Sends a request that is safe to repeat, and decodes the answer.
+    fn send<T: DeserializeOwned>(
         &self,
         method: Method,
         route: &str,
         body: Option<&Value>,
-    ) -> Result<T, Failure> {
-        decode(route, &retried(|| self.request(&method, route, body))?)
+    ) -> Result<T, ApiError> {
+        let reply = with_retries(|| self.request(&method, route, body))?;
+        reply.decode(route)
     }
 
-    /// A POST that must take effect once. After a failure that leaves it open whether it did, `find` looks.
-    pub fn create<T: DeserializeOwned>(
-        &self,
-        route: &str,
-        body: &Value,
-        find: impl Fn() -> Result<Option<T>, Failure>,
-    ) -> Result<T, Failure> {
-        let mut is_first = true;
-        retried(|| {
-            let found = if std::mem::take(&mut is_first) {
-                None
-            } else {
-                find()?
-            };
-            found.map_or_else(
-                || decode(route, &self.request(&Method::POST, route, Some(body))?),
-                Ok,
-            )
-        })
-    }
-
-    /// Waits out rate limits, since a limited request had no effect.
+    /// Makes one attempt. It waits out rate limits, since a limited request has had no effect.
     fn request(
         &self,
         method: &Method,
         route: &str,
         body: Option<&Value>,
-    ) -> Result<Reply, Failure> {
-        let name = format!("{method} {}", route.split('?').next().unwrap_or(route));
+    ) -> Result<Reply, ApiError> {
+        let path = route.split('?').next().unwrap_or(route);
+        let name = format!("{method} {path}");
+
         loop {
-            let reply = self.exchange(method, route, body).map_err(|error| {
-                let message = format!(
-                    "{name} got no answer: {}",
-                    anyhow::Error::from(error).root_cause()
-                );
-                Failure {
-                    cause: Cause::Uncertain,
-                    message,
-                }
-            })?;
+            let reply = match self.exchange(method, route, body) {
+                Ok(reply) => reply,
+                Err(error) => return Err(unanswered(&name, &error.into())),
+            };
             tracing::debug!("{name}: {}", reply.status);
             if reply.status.is_success() {
                 return Ok(reply);
             }
-            let cause = match (rate_limit(&reply), reply.status.as_u16()) {
-                (Some(wait), _) if self.waited.get().saturating_add(wait) <= LONGEST_WAIT => {
-                    tracing::warn!(
-                        "GitHub's rate limit was reached; waiting {} s",
-                        wait.as_secs()
-                    );
-                    self.waited.set(self.waited.get() + wait);
-                    std::thread::sleep(wait);
-                    continue;
-                }
-                (Some(_), _) => Cause::RateLimited,
-                (_, 401 | 403) => Cause::Denied,
-                (_, 404) => Cause::NotFound,
-                (_, 500..) => Cause::Uncertain,
-                _ => Cause::Rejected,
+
+            let Some(wait) = reply.rate_limit_wait() else {
+                return Err(reply.to_error(&name, cause_of_status(reply.status)));
             };
-            return Err(Failure {
-                cause,
-                message: format!("{name} gave {}{}", reply.status.as_u16(), reasons(&reply)),
-            });
+            let total_wait = self.waited.get().saturating_add(wait);
+            if total_wait > MAX_TOTAL_WAIT {
+                return Err(reply.to_error(&name, Cause::RateLimited));
+            }
+
+            let seconds = wait.as_secs();
+            tracing::warn!("GitHub's rate limit was reached; waiting {seconds} s");
+            self.waited.set(total_wait);
+            std::thread::sleep(wait);
         }
     }
 
+    /// Sends one HTTP request, and reads the whole reply.
     fn exchange(
         &self,
         method: &Method,
         route: &str,
         body: Option<&Value>,
     ) -> octocrab::Result<Reply> {
-        let request = http::Request::builder()
+        let builder = http::Request::builder()
             .method(method)
             .uri(format!("/repos/{}/{route}", self.repository));
+
         self.runtime.block_on(async {
-            let response = self
-                .client
-                .execute(self.client.build_request(request, body)?)
-                .await?;
-            let (status, headers) = (response.status(), response.headers().clone());
+            let request = self.client.build_request(builder, body)?;
+            let response = self.client.execute(request).await?;
             Ok(Reply {
-                status,
-                headers,
+                status: response.status(),
+                headers: response.headers().clone(),
                 body: self.client.body_to_string(response).await?,
             })
         })
     }
 }
 
-/// A branch name or a query value, for a route.
-pub fn encoded(text: &str) -> String {
-    utf8_percent_encode(text, SEGMENTS).to_string()
+/// Escapes a branch name or a query value for use in a route.
+pub(super) fn url_encode(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
-fn retried<T>(mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T, Failure> {
-    for pause in 1..ATTEMPTS {
+/// Repeats an attempt while its outcome is uncertain, with a longer pause each time.
+fn with_retries<T>(mut attempt: impl FnMut() -> Result<T, ApiError>) -> Result<T, ApiError> {
+    for pause in 1..MAX_ATTEMPTS {
         match attempt() {
-            Err(failure) if failure.cause == Cause::Uncertain => {
-                tracing::info!("{failure}; trying again")
+            Err(error) if error.cause == Cause::Uncertain => {
+                tracing::info!("{error}; trying again");
             }
             settled => return settled,
         }
@@ -245,54 +245,95 @@ fn retried<T>(mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T, Fail
     attempt()
 }
 
-fn decode<T: DeserializeOwned>(route: &str, reply: &Reply) -> Result<T, Failure> {
-    serde_json::from_str(if reply.body.is_empty() { "null" } else { &reply.body }).map_err(|error| Failure {
+fn unanswered(request_name: &str, error: &anyhow::Error) -> ApiError {
+    ApiError {
         cause: Cause::Uncertain,
-        message: format!(
-            "the answer to {route} is not what GitHub sends ({error}); check GITHUB_API_URL and any proxy"
-        ),
-    })
-}
-
-fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
-/// How long to wait, if the reply is a rate limit.
-fn rate_limit(reply: &Reply) -> Option<Duration> {
-    if !matches!(reply.status.as_u16(), 403 | 429) {
-        return None;
+        message: format!("{request_name} got no answer: {}", error.root_cause()),
     }
-    let number = |name| header(&reply.headers, name)?.parse::<u64>().ok();
-    let now = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
-        .as_secs();
-    let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-    let unstated =
-        reply.status == StatusCode::TOO_MANY_REQUESTS || reply.body.contains("rate limit");
-    let seconds = number("retry-after")
-        .or(reset.map(|reset| reset.saturating_sub(now)))
-        .or(unstated.then_some(60))?;
-    Some(Duration::from_secs(seconds.max(1)))
 }
 
-fn reasons(reply: &Reply) -> String {
-    let body: Value = serde_json::from_str(&reply.body).unwrap_or_default();
-    let details = body["errors"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|error| error.get("message").unwrap_or(error));
-    let reasons: Vec<_> = [&body["message"]]
-        .into_iter()
-        .chain(details)
-        .filter_map(Value::as_str)
-        .collect();
-    if reasons.is_empty() {
-        String::new()
-    } else {
-        format!(" ({})", shortened(&reasons.join(": "), 300))
+fn cause_of_status(status: StatusCode) -> Cause {
+    match status.as_u16() {
+        401 | 403 => Cause::Denied,
+        404 => Cause::NotFound,
+        500.. => Cause::Uncertain,
+        _ => Cause::Rejected,
+    }
+}
+
+struct Reply {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: String,
+}
+
+impl Reply {
+    /// Decodes the body as JSON. An empty body counts as `null`.
+    fn decode<T: DeserializeOwned>(&self, route: &str) -> Result<T, ApiError> {
+        let json = if self.body.is_empty() {
+            "null"
+        } else {
+            &self.body
+        };
+        serde_json::from_str(json).map_err(|error| ApiError {
+            cause: Cause::Uncertain,
+            message: format!(
+                "the answer to {route} is not what GitHub sends ({error}); \
+                 check GITHUB_API_URL and any proxy"
+            ),
+        })
+    }
+
+    fn has_next_page(&self) -> bool {
+        let links = self.header("link").unwrap_or_default();
+        links.contains("\"next\"")
+    }
+
+    /// Returns how long to wait, if the reply says that a rate limit was reached.
+    fn rate_limit_wait(&self) -> Option<Duration> {
+        if !matches!(self.status.as_u16(), 403 | 429) {
+            return None;
+        }
+
+        let seconds = if let Some(seconds) = self.number_header("retry-after") {
+            seconds
+        } else if self.number_header("x-ratelimit-remaining") == Some(0)
+            && let Some(reset_time) = self.number_header("x-ratelimit-reset")
+        {
+            let now = SystemTime::now().duration_since(UNIX_EPOCH);
+            reset_time.saturating_sub(now.unwrap_or_default().as_secs())
+        } else if self.status == StatusCode::TOO_MANY_REQUESTS || self.body.contains("rate limit") {
+            60
+        } else {
+            return None;
+        };
+        Some(Duration::from_secs(seconds.max(1)))
+    }
+
+    /// Describes a failed request, with the reasons that GitHub gives in the body.
+    fn to_error(&self, request_name: &str, cause: Cause) -> ApiError {
+        let body: Value = serde_json::from_str(&self.body).unwrap_or_default();
+        let mut reasons = vec![&body["message"]];
+        if let Some(errors) = body["errors"].as_array() {
+            for error in errors {
+                reasons.push(error.get("message").unwrap_or(error));
+            }
+        }
+        let reasons: Vec<&str> = reasons.into_iter().filter_map(Value::as_str).collect();
+
+        let mut message = format!("{request_name} gave {}", self.status.as_u16());
+        if !reasons.is_empty() {
+            message += &format!(" ({})", shortened(&reasons.join(": "), 300));
+        }
+        ApiError { cause, message }
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    fn number_header(&self, name: &str) -> Option<u64> {
+        self.header(name)?.parse().ok()
     }
 }
 
@@ -300,39 +341,31 @@ fn reasons(reply: &Reply) -> String {
 mod tests {
     use super::*;
 
-    fn wait(status: u16, headers: &[(&'static str, &str)], body: &str) -> Option<u64> {
-        let headers = headers
-            .iter()
-            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
-            .collect();
-        rate_limit(&Reply {
+    fn seconds_to_wait(status: u16, headers: &[(&'static str, &str)], body: &str) -> Option<u64> {
+        let mut reply = Reply {
             status: status.try_into().unwrap(),
-            headers,
+            headers: HeaderMap::new(),
             body: body.into(),
-        })
-        .map(|it| it.as_secs())
+        };
+        for (name, value) in headers {
+            reply.headers.insert(*name, value.parse().unwrap());
+        }
+        Some(reply.rate_limit_wait()?.as_secs())
     }
 
     #[test]
     fn retry_after_comes_before_the_reset_time_and_that_before_a_minute() {
-        let spent = [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "5")];
-        assert_eq!(
-            wait(403, &[spent[0], spent[1], ("retry-after", "7")], ""),
-            Some(7)
-        );
-        assert_eq!(wait(403, &spent, ""), Some(1));
-        assert_eq!(
-            wait(403, &[], "You have exceeded a secondary rate limit"),
-            Some(60)
-        );
-        assert_eq!(wait(429, &[], ""), Some(60));
-        assert_eq!(
-            wait(
-                403,
-                &[("x-ratelimit-remaining", "9"), spent[1]],
-                "Resource not accessible"
-            ),
-            None
-        );
+        let spent = ("x-ratelimit-remaining", "0");
+        let not_spent = ("x-ratelimit-remaining", "9");
+        let reset = ("x-ratelimit-reset", "5");
+        let retry = ("retry-after", "7");
+        let secondary_limit = "You have exceeded a secondary rate limit";
+        let denied = "Resource not accessible";
+
+        assert_eq!(seconds_to_wait(403, &[spent, reset, retry], ""), Some(7));
+        assert_eq!(seconds_to_wait(403, &[spent, reset], ""), Some(1));
+        assert_eq!(seconds_to_wait(403, &[], secondary_limit), Some(60));
+        assert_eq!(seconds_to_wait(429, &[], ""), Some(60));
+        assert_eq!(seconds_to_wait(403, &[not_spent, reset], denied), None);
     }
 }

@@ -1,25 +1,31 @@
 //! The one comment that holds the scorecard, and how regraft knows its own comments.
+//!
+//! Each comment starts with a marker: an HTML comment that holds its kind, the run's key, and a
+//! detail such as a finding's fingerprint.
 
-use http::Method;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::api::{Api, Failure};
+use super::api::{Api, ApiError};
 use crate::report::escape::MARKER;
 
-/// Anyone can paste a marker, so a comment is ours only if its author is too.
-pub struct Identity {
+/// The kind in the marker of the scorecard's comment.
+const SCORECARD: &str = "scorecard";
+
+/// What makes a comment this run's own.
+pub(super) struct Identity {
+    /// The login that the token posts as. Anyone can paste a marker, so the author must match too.
     pub author: String,
     /// Tells apart the runs that comment on one pull request with different flags.
     pub key: String,
 }
 
-/// On the conversation or in a review.
+/// A comment on a pull request's conversation, or in a review.
 #[derive(Deserialize)]
-pub struct Comment {
+pub(super) struct Comment {
     pub id: u64,
     pub body: Option<String>,
+    /// Absent if the author's account was deleted.
     pub user: Option<User>,
     pub in_reply_to_id: Option<u64>,
     pub path: Option<String>,
@@ -28,56 +34,74 @@ pub struct Comment {
 }
 
 #[derive(Deserialize)]
-pub struct User {
+pub(super) struct User {
     pub login: String,
 }
 
 impl Identity {
-    /// The first line of a body.
+    /// Returns the first line for a body of this kind.
     pub fn marker(&self, kind: &str, detail: &str) -> String {
-        format!(
-            "{} -->\n",
-            format!("{MARKER}:{kind} {} {detail}", self.key).trim_end()
-        )
+        let opening = format!("{MARKER}:{kind} {} {detail}", self.key);
+        format!("{} -->\n", opening.trim_end())
     }
 
-    /// The detail in the comment's marker, if the comment is ours and of that kind.
-    pub fn claim<'a>(&self, kind: &str, comment: &'a Comment) -> Option<&'a str> {
-        comment
-            .user
-            .as_ref()
-            .filter(|user| user.login.eq_ignore_ascii_case(&self.author))?;
-        let rest = comment
-            .body
-            .as_ref()?
-            .strip_prefix(&format!("{MARKER}:{kind} {} ", self.key))?;
-        Some(rest.split_once("-->")?.0.trim())
+    pub fn scorecard_marker(&self) -> String {
+        self.marker(SCORECARD, "")
+    }
+
+    /// Returns the detail in a comment's marker, if the comment is ours and of this kind.
+    pub fn read_marker<'a>(&self, kind: &str, comment: &'a Comment) -> Option<&'a str> {
+        if !self.is_author(comment.user.as_ref()?) {
+            return None;
+        }
+
+        let opening = format!("{MARKER}:{kind} {} ", self.key);
+        let rest = comment.body.as_ref()?.strip_prefix(&opening)?;
+        let (detail, _) = rest.split_once("-->")?;
+        Some(detail.trim())
+    }
+
+    pub fn is_author(&self, user: &User) -> bool {
+        user.login.eq_ignore_ascii_case(&self.author)
     }
 }
 
-/// Updates the scorecard, or posts it if `has_news`. Gives the author of a comment that it posted.
-pub fn publish(
-    api: &Api,
-    identity: &Identity,
-    pull: u64,
-    card: &str,
-    has_news: bool,
-) -> Result<Option<User>, Failure> {
-    let route = format!("issues/{pull}/comments");
-    let find = || {
-        Ok(api
-            .list::<Comment>(&route)?
+/// The scorecard's comment on one pull request, which may not exist yet.
+pub(super) struct ScorecardComment<'a> {
+    pub api: &'a Api,
+    pub identity: &'a Identity,
+    pub pull_number: u64,
+}
+
+impl ScorecardComment<'_> {
+    pub fn find(&self) -> Result<Option<Comment>, ApiError> {
+        let comments: Vec<Comment> = self.api.list(&self.route())?;
+        Ok(comments
             .into_iter()
-            .find(|it| identity.claim("scorecard", it).is_some()))
-    };
-    let body = format!("{}{}", identity.marker("scorecard", ""), card.trim_end());
-    match find()? {
-        Some(old) if old.body.as_ref() != Some(&body) => {
-            let route = format!("issues/comments/{}", old.id);
-            api.send::<IgnoredAny>(Method::PATCH, &route, Some(&json!({"body": body})))
-                .map(|_| None)
+            .find(|comment| self.identity.read_marker(SCORECARD, comment).is_some()))
+    }
+
+    pub fn create(&self, scorecard: &str) -> Result<Comment, ApiError> {
+        let request = json!({"body": self.body(scorecard)});
+        self.api.post_once(&self.route(), &request, || self.find())
+    }
+
+    /// Writes the scorecard into the existing comment, unless it says the same already.
+    pub fn update(&self, existing: &Comment, scorecard: &str) -> Result<(), ApiError> {
+        let body = self.body(scorecard);
+        if existing.body.as_ref() == Some(&body) {
+            return Ok(());
         }
-        None if has_news => Ok(api.create(&route, &json!({"body": body}), find)?.user),
-        _ => Ok(None),
+
+        let route = format!("issues/comments/{}", existing.id);
+        self.api.patch(&route, &json!({"body": body}))
+    }
+
+    fn body(&self, scorecard: &str) -> String {
+        self.identity.scorecard_marker() + scorecard.trim_end()
+    }
+
+    fn route(&self) -> String {
+        format!("issues/{}/comments", self.pull_number)
     }
 }

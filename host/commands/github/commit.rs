@@ -1,106 +1,119 @@
-//! Writes commits through the API. No branch is ever forced, so GitHub itself refuses to drop anyone's commit.
+//! Writes commits and moves branches through the API.
+//!
+//! No branch is ever forced, so GitHub itself refuses to drop anyone's commit.
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::api::{Api, Cause, Failure, encoded};
+use super::api::{Api, ApiError, Cause, url_encode};
 use super::checkout::{Checkout, Object};
-use super::context::Commit;
+use super::context::ObjectId;
 use crate::patch::FileChanges;
 
 /// GitHub times out on a very large tree request.
 const FILES_PER_REQUEST: usize = 100;
 
+const EXECUTABLE_MODE: &str = "100755";
+const REGULAR_MODE: &str = "100644";
+
+/// What the API says of a branch.
 #[derive(Deserialize)]
 struct Reference {
     object: Object,
 }
 
-/// The tree of `commit` with the change made.
-pub fn write_tree(checkout: &Checkout, commit: &Commit, change: &FileChanges) -> Result<Commit> {
-    let mut tree: Commit = checkout
-        .git(&["rev-parse", &format!("{commit}^{{tree}}")])?
-        .try_into()?;
-    let listing = checkout.git(&["ls-tree", "-r", "-z", commit])?;
-    let executable = listing
-        .split('\0')
-        .filter(|entry| entry.starts_with("100755"));
-    let executable: Vec<_> = executable
-        .filter_map(|entry| Some(entry.split_once('\t')?.1))
-        .collect();
+/// Writes the tree of `commit` with the change made, and returns its id.
+pub(super) fn write_tree(
+    checkout: &Checkout,
+    commit: &ObjectId,
+    change: &FileChanges,
+) -> Result<ObjectId> {
+    let tree = checkout.git(&["rev-parse", &format!("{commit}^{{tree}}")])?;
+    let mut tree = ObjectId::try_from(tree)?;
+    let executables = list_executables(checkout, commit)?;
+
     let mut entries = Vec::new();
     for path in change.files.keys() {
-        let mode = if executable.contains(&path.as_str()) {
-            "100755"
+        let mode = if executables.contains(path) {
+            EXECUTABLE_MODE
         } else {
-            "100644"
+            REGULAR_MODE
         };
         let mut entry = json!({"path": path, "mode": mode, "type": "blob"});
+
+        // An entry can carry its content only as UTF-8. Other bytes need a blob of their own.
         let bytes = change.new_bytes(path);
-        // A tree's entry can carry only UTF-8 itself.
         match str::from_utf8(bytes) {
-            Ok(text) => entry["content"] = text.into(),
-            Err(_) => entry["sha"] = json!(*write_blob(checkout.api, bytes)?),
+            Ok(text) => entry["content"] = json!(text),
+            Err(_) => entry["sha"] = json!(write_blob(checkout.api, bytes)?),
         }
         entries.push(entry);
     }
-    for entries in entries.chunks(FILES_PER_REQUEST) {
-        let body = json!({"base_tree": *tree, "tree": entries});
-        tree = checkout
-            .api
-            .send::<Object>(Method::POST, "git/trees", Some(&body))?
-            .sha;
+
+    for batch in entries.chunks(FILES_PER_REQUEST) {
+        let body = json!({"base_tree": tree, "tree": batch});
+        let written: Object = checkout.api.post("git/trees", &body)?;
+        tree = written.sha;
     }
     Ok(tree)
 }
 
-fn write_blob(api: &Api, bytes: &[u8]) -> Result<Commit, Failure> {
+fn list_executables(checkout: &Checkout, commit: &ObjectId) -> Result<Vec<String>> {
+    let listing = checkout.git(&["ls-tree", "-r", "-z", commit])?;
+
+    let mut paths = Vec::new();
+    for entry in listing.split('\0') {
+        if entry.starts_with(EXECUTABLE_MODE)
+            && let Some((_, path)) = entry.split_once('\t')
+        {
+            paths.push(path.to_owned());
+        }
+    }
+    Ok(paths)
+}
+
+fn write_blob(api: &Api, bytes: &[u8]) -> Result<ObjectId, ApiError> {
     let body = json!({"content": BASE64_STANDARD.encode(bytes), "encoding": "base64"});
-    Ok(api
-        .send::<Object>(Method::POST, "git/blobs", Some(&body))?
-        .sha)
+    let blob: Object = api.post("git/blobs", &body)?;
+    Ok(blob.sha)
 }
 
-/// With no author named, GitHub signs it as the token's owner.
-pub fn write_commit(
+/// Writes a commit. It names no author, so GitHub signs it as the token's owner.
+pub(super) fn write_commit(
     api: &Api,
-    tree: &Commit,
-    parents: &[&str],
+    tree: &ObjectId,
+    parents: &[&ObjectId],
     message: &str,
-) -> Result<Commit, Failure> {
-    let body = json!({"message": message, "tree": **tree, "parents": parents});
-    Ok(api
-        .send::<Object>(Method::POST, "git/commits", Some(&body))?
-        .sha)
+) -> Result<ObjectId, ApiError> {
+    let body = json!({"message": message, "tree": tree, "parents": parents});
+    let commit: Object = api.post("git/commits", &body)?;
+    Ok(commit.sha)
 }
 
-pub fn tip(api: &Api, branch: &str) -> Result<Option<Commit>, Failure> {
-    match api.get::<Reference>(&format!("git/ref/heads/{}", encoded(branch))) {
-        Err(failure) if failure.cause == Cause::NotFound => Ok(None),
-        found => Ok(Some(found?.object.sha)),
+/// Returns the commit that a branch is at, or `None` if there is no such branch.
+pub(super) fn branch_tip(api: &Api, branch: &str) -> Result<Option<ObjectId>, ApiError> {
+    let route = format!("git/ref/heads/{}", url_encode(branch));
+    match api.get::<Reference>(&route) {
+        Ok(reference) => Ok(Some(reference.object.sha)),
+        Err(error) if error.cause == Cause::NotFound => Ok(None),
+        Err(error) => Err(error),
     }
 }
 
-pub fn create_branch(api: &Api, branch: &str, commit: &Commit) -> Result<(), Failure> {
-    let body = json!({"ref": format!("refs/heads/{branch}"), "sha": **commit});
-    api.create("git/refs", &body, || {
-        Ok(tip(api, branch)?
-            .filter(|tip| tip == commit)
-            .map(|_| IgnoredAny))
-    })
-    .map(drop)
+pub(super) fn create_branch(api: &Api, branch: &str, commit: &ObjectId) -> Result<(), ApiError> {
+    let body = json!({"ref": format!("refs/heads/{branch}"), "sha": commit});
+    api.post_once("git/refs", &body, || {
+        let is_created = branch_tip(api, branch)?.as_ref() == Some(commit);
+        Ok(is_created.then_some(IgnoredAny))
+    })?;
+    Ok(())
 }
 
-pub fn fast_forward(api: &Api, branch: &str, commit: &Commit) -> Result<(), Failure> {
-    let body = json!({"sha": **commit, "force": false});
-    api.send::<IgnoredAny>(
-        Method::PATCH,
-        &format!("git/refs/heads/{}", encoded(branch)),
-        Some(&body),
-    )
-    .map(drop)
+/// Moves a branch to a commit. GitHub refuses unless that descends from the branch's tip.
+pub(super) fn fast_forward(api: &Api, branch: &str, commit: &ObjectId) -> Result<(), ApiError> {
+    let route = format!("git/refs/heads/{}", url_encode(branch));
+    api.patch(&route, &json!({"sha": commit, "force": false}))
 }

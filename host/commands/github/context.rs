@@ -1,13 +1,18 @@
-//! What the runner says about a run: the `GITHUB_*` variables and the event's payload.
+//! Reads what the runner says about a run: the `GITHUB_*` variables and the event's payload.
+
+use std::fmt;
+use std::ops::Deref;
 
 use anyhow::{Context as _, Result, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub struct Context {
+use super::api::url_encode;
+
+pub(super) struct Context {
     pub api_url: String,
     pub server_url: Option<String>,
-    /// `owner/name`.
+    /// The repository that the workflow runs in, as `owner/name`.
     pub repository: String,
     pub token: Option<String>,
     pub event_name: String,
@@ -17,26 +22,26 @@ pub struct Context {
     pub default_branch: Option<String>,
 }
 
-pub enum Event {
+/// The event that started the workflow.
+pub(super) enum Event {
     PullRequest(Pull),
-    /// It has a write token even for a fork, so nothing in the pull request may configure the run.
+    /// This has a write token even for a fork, so the pull request must not configure the run.
     PullRequestTarget(Pull),
-    /// The same holds here.
+    /// This too has a write token, whoever started the workflow that it follows.
     WorkflowRun(WorkflowRun),
-    /// With the commit that the branch was at, unless it is new.
-    Push(Option<Commit>),
-    /// With its base.
-    MergeGroup(Commit),
+    Push {
+        /// The commit that the branch was at, unless the branch is new.
+        base: Option<ObjectId>,
+    },
+    MergeGroup {
+        base: ObjectId,
+    },
     Other,
 }
 
-/// A full object id, which is safe to give to git and to put in a route.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Commit(String);
-
+/// A pull request, in a payload or from the API.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Pull {
+pub(super) struct Pull {
     pub number: u64,
     pub head: Side,
     pub base: Side,
@@ -44,9 +49,10 @@ pub struct Pull {
     pub merged_at: Option<String>,
 }
 
+/// The head or the base of a pull request.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Side {
-    pub sha: Commit,
+pub(super) struct Side {
+    pub sha: ObjectId,
     #[serde(rename = "ref", default)]
     pub branch: String,
     /// Absent if the fork was deleted.
@@ -54,127 +60,164 @@ pub struct Side {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Repository {
+pub(super) struct Repository {
     #[serde(default)]
     pub full_name: String,
 }
 
+/// The run of another workflow, which this one follows.
 #[derive(Deserialize)]
-pub struct WorkflowRun {
-    pub head_sha: Commit,
+pub(super) struct WorkflowRun {
+    pub head_sha: ObjectId,
     pub head_branch: Option<String>,
     pub head_repository: Option<Repository>,
 }
 
 impl Context {
     pub fn from_environment() -> Result<Self> {
-        let required = |name: &str| {
-            variable(name).with_context(|| {
-                format!("{name} is not set. `regraft github` runs in GitHub Actions; elsewhere, use `regraft check`")
-            })
-        };
-        let repository = required("GITHUB_REPOSITORY")?;
-        let is_name = |part: &str| {
-            !part.is_empty() && super::api::encoded(part) == part && !part.contains('/')
-        };
-        let is_valid = repository
-            .split_once('/')
-            .is_some_and(|(owner, name)| is_name(owner) && is_name(name));
+        let repository = required_env_var("GITHUB_REPOSITORY")?;
         ensure!(
-            is_valid,
+            is_repository_name(&repository),
             "GITHUB_REPOSITORY is `{repository}`; it must be `owner/name`"
         );
+
         // There is no default, since that would send an enterprise server's token to github.com.
-        let api_url = required("GITHUB_API_URL")?.trim_end_matches('/').to_owned();
-        let is_url = api_url.starts_with("https://") || api_url.starts_with("http://");
+        let api_url = trim_slashes(required_env_var("GITHUB_API_URL")?);
         ensure!(
-            is_url,
+            api_url.starts_with("https://") || api_url.starts_with("http://"),
             "GITHUB_API_URL is `{api_url}`; it must start with https://"
         );
 
-        let event_name = required("GITHUB_EVENT_NAME")?;
-        let payload = match variable("GITHUB_EVENT_PATH") {
-            Some(path) => read_json(&path)
-                .with_context(|| format!("cannot read GITHUB_EVENT_PATH, {path}"))?,
-            None => Value::Null,
-        };
-        let event = event(&event_name, &payload).with_context(|| {
+        let event_name = required_env_var("GITHUB_EVENT_NAME")?;
+        let payload = read_payload()?;
+        let event = Event::parse(&event_name, &payload).with_context(|| {
             format!("GITHUB_EVENT_PATH does not hold the payload of a `{event_name}` event")
         })?;
+
+        let git_ref = env_var("GITHUB_REF").unwrap_or_default();
+        let default_branch = payload["repository"]["default_branch"].as_str();
         Ok(Self {
             api_url,
-            server_url: variable("GITHUB_SERVER_URL")
-                .map(|url| url.trim_end_matches('/').to_owned()),
+            server_url: env_var("GITHUB_SERVER_URL").map(trim_slashes),
             repository,
-            token: variable("GITHUB_TOKEN"),
+            token: env_var("GITHUB_TOKEN"),
             event_name,
             event,
-            branch: variable("GITHUB_REF")
-                .and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())),
-            default_branch: payload["repository"]["default_branch"]
-                .as_str()
-                .map(str::to_owned),
+            branch: git_ref.strip_prefix("refs/heads/").map(str::to_owned),
+            default_branch: default_branch.map(str::to_owned),
         })
     }
 
+    /// Returns the address of this run's page.
     pub fn run_url(&self) -> Option<String> {
-        let id: u64 = variable("GITHUB_RUN_ID")?.parse().ok()?;
+        let id: u64 = env_var("GITHUB_RUN_ID")?.parse().ok()?;
+        let server_url = self.server_url.as_ref()?;
         Some(format!(
-            "{}/{}/actions/runs/{id}",
-            self.server_url.as_ref()?,
+            "{server_url}/{}/actions/runs/{id}",
             self.repository
         ))
     }
 
-    /// Whether that side of a pull request is a branch of this repository, and not of a fork.
-    pub fn owns(&self, side: &Side) -> bool {
-        side.repo
-            .as_ref()
-            .is_some_and(|repo| repo.full_name.eq_ignore_ascii_case(&self.repository))
+    /// Returns whether a side of a pull request is a branch of this repository, and not of a fork.
+    pub fn is_own_branch(&self, side: &Side) -> bool {
+        let Some(repo) = &side.repo else {
+            return false;
+        };
+        repo.full_name.eq_ignore_ascii_case(&self.repository)
     }
 }
 
-/// The runner passes an unset input as an empty string.
-pub fn variable(name: &str) -> Option<String> {
+impl Event {
+    fn parse(name: &str, payload: &Value) -> Result<Self> {
+        if name.starts_with("pull_request") {
+            let pull = Pull::deserialize(&payload["pull_request"])?;
+            if name == "pull_request_target" {
+                return Ok(Self::PullRequestTarget(pull));
+            }
+            return Ok(Self::PullRequest(pull));
+        }
+
+        match name {
+            "workflow_run" => {
+                let run = WorkflowRun::deserialize(&payload["workflow_run"])?;
+                Ok(Self::WorkflowRun(run))
+            }
+            "merge_group" => {
+                let base = ObjectId::deserialize(&payload["merge_group"]["base_sha"])?;
+                Ok(Self::MergeGroup { base })
+            }
+            "push" => {
+                let base = Option::<ObjectId>::deserialize(&payload["before"])?;
+                let base = base.filter(|commit| !commit.is_zero());
+                Ok(Self::Push { base })
+            }
+            _ => Ok(Self::Other),
+        }
+    }
+}
+
+/// Reads a variable. An empty one counts as unset, since the runner passes an unset input so.
+pub(super) fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn required_env_var(name: &str) -> Result<String> {
+    env_var(name).with_context(|| {
+        format!(
+            "{name} is not set. \
+             `regraft github` runs in GitHub Actions; elsewhere, use `regraft check`"
+        )
+    })
+}
+
+/// Returns whether a text is `owner/name`, and needs no escaping in a route.
+fn is_repository_name(text: &str) -> bool {
+    let Some((owner, name)) = text.split_once('/') else {
+        return false;
+    };
+    !owner.is_empty() && !name.is_empty() && !name.contains('/') && url_encode(text) == text
+}
+
+fn trim_slashes(url: String) -> String {
+    url.trim_end_matches('/').to_owned()
+}
+
+/// Reads the event's payload, which is null if the runner gives none.
+fn read_payload() -> Result<Value> {
+    let Some(path) = env_var("GITHUB_EVENT_PATH") else {
+        return Ok(Value::Null);
+    };
+    read_json(&path).with_context(|| format!("cannot read GITHUB_EVENT_PATH, {path}"))
 }
 
 fn read_json(path: &str) -> Result<Value> {
     Ok(serde_json::from_slice(&std::fs::read(path)?)?)
 }
 
-fn event(name: &str, payload: &Value) -> Result<Event> {
-    Ok(match name {
-        "pull_request_target" => {
-            Event::PullRequestTarget(Pull::deserialize(&payload["pull_request"])?)
-        }
-        _ if name.starts_with("pull_request") => {
-            Event::PullRequest(Pull::deserialize(&payload["pull_request"])?)
-        }
-        "workflow_run" => Event::WorkflowRun(WorkflowRun::deserialize(&payload["workflow_run"])?),
-        "merge_group" => {
-            Event::MergeGroup(Commit::deserialize(&payload["merge_group"]["base_sha"])?)
-        }
-        "push" => {
-            let before = Option::<Commit>::deserialize(&payload["before"])?;
-            Event::Push(before.filter(|commit| commit.bytes().any(|digit| digit != b'0')))
-        }
-        _ => Event::Other,
-    })
+/// The full id of a commit, a tree or a blob. It is safe to give to git, and to put in a route.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct ObjectId(String);
+
+impl ObjectId {
+    /// Returns whether it is all zeros, which is how GitHub writes "no commit".
+    fn is_zero(&self) -> bool {
+        self.0.bytes().all(|digit| digit == b'0')
+    }
 }
 
-impl TryFrom<String> for Commit {
+impl TryFrom<String> for ObjectId {
     type Error = anyhow::Error;
 
     fn try_from(text: String) -> Result<Self> {
-        let is_id =
-            matches!(text.len(), 40 | 64) && text.bytes().all(|digit| digit.is_ascii_hexdigit());
-        ensure!(is_id, "`{text}` is not a commit id");
+        let is_sha1_or_sha256 = matches!(text.len(), 40 | 64);
+        let is_hex = text.bytes().all(|digit| digit.is_ascii_hexdigit());
+        ensure!(is_sha1_or_sha256 && is_hex, "`{text}` is not a commit id");
         Ok(Self(text))
     }
 }
 
-impl std::ops::Deref for Commit {
+impl Deref for ObjectId {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -182,8 +225,8 @@ impl std::ops::Deref for Commit {
     }
 }
 
-impl std::fmt::Display for Commit {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for ObjectId {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(out)
     }
 }

@@ -1,80 +1,88 @@
-//! Sorts patches into groups of roots, each of which can be merged and applied without the others.
+//! Sorts patches into groups, each of which can be merged and applied without the others.
 
 use std::collections::{BTreeSet, HashMap};
 
 use crate::report::{Patch, Report, Safety};
 use crate::workspace::path;
 
-pub struct Group<'a> {
+/// The patches of one migration pull request.
+pub(super) struct Group<'a> {
     pub patches: Vec<&'a Patch>,
-    /// Its roots, or the directories that it edits if it has none.
+    /// The patches' roots, or the directories that they edit if they have none.
     pub roots: BTreeSet<&'a str>,
+    /// The patches' roots, and the directories that they edit.
+    directories: BTreeSet<&'a str>,
 }
 
-impl Group<'_> {
-    /// Also takes in the patches that its own make possible.
-    pub fn wants(&self, patch: &Patch) -> bool {
-        let own: BTreeSet<_> = self
-            .patches
-            .iter()
-            .flat_map(|patch| places(patch))
-            .collect();
-        patch.safety != Safety::Unsafe && places(patch).any(|place| own.contains(place))
-    }
-}
+/// Groups the patches that share a root or a directory. Unsafe ones are left to a person.
+pub(super) fn group_patches(report: &Report) -> Vec<Group<'_>> {
+    // A patch merges all the sets that it touches into a new one, and leaves them empty.
+    let mut sets: Vec<Vec<&Patch>> = Vec::new();
+    let mut set_by_directory: HashMap<&str, usize> = HashMap::new();
 
-/// Patches that share a root or a directory go together. Unsafe ones are left to a person.
-pub fn of(report: &Report) -> Vec<Group<'_>> {
-    let mut groups: Vec<Vec<&Patch>> = Vec::new();
-    let mut owners: HashMap<&str, usize> = HashMap::new();
-    for patch in report
-        .patches
-        .iter()
-        .filter(|patch| patch.safety != Safety::Unsafe)
-    {
-        let joined: BTreeSet<usize> = places(patch)
-            .filter_map(|place| owners.get(place).copied())
+    for patch in &report.patches {
+        if patch.safety == Safety::Unsafe {
+            continue;
+        }
+
+        let touched_sets: BTreeSet<usize> = affected_directories(patch)
+            .filter_map(|directory| set_by_directory.get(directory).copied())
             .collect();
-        let mut patches: Vec<_> = joined
-            .into_iter()
-            .flat_map(|index| std::mem::take(&mut groups[index]))
-            .collect();
-        patches.push(patch);
-        owners.extend(
-            patches
-                .iter()
-                .flat_map(|patch| places(patch))
-                .map(|place| (place, groups.len())),
-        );
-        groups.push(patches);
+        let mut merged = Vec::new();
+        for index in touched_sets {
+            merged.append(&mut sets[index]);
+        }
+        merged.push(patch);
+
+        for member in &merged {
+            for directory in affected_directories(member) {
+                set_by_directory.insert(directory, sets.len());
+            }
+        }
+        sets.push(merged);
     }
-    let groups = groups
-        .into_iter()
-        .filter(|patches| !patches.is_empty())
-        .map(|patches| {
-            let roots: BTreeSet<_> = patches
-                .iter()
-                .flat_map(|patch| &patch.roots)
-                .map(String::as_str)
-                .collect();
-            let roots = if roots.is_empty() {
-                patches.iter().flat_map(|patch| places(patch)).collect()
-            } else {
-                roots
-            };
-            Group { patches, roots }
-        });
-    let mut groups: Vec<_> = groups.collect();
-    groups.sort_by(|one, other| one.roots.cmp(&other.roots));
+
+    sets.retain(|patches| !patches.is_empty());
+    let mut groups: Vec<Group> = sets.into_iter().map(Group::new).collect();
+    groups.sort_by(|left, right| left.roots.cmp(&right.roots));
     groups
 }
 
-fn places(patch: &Patch) -> impl Iterator<Item = &str> {
-    patch
-        .roots
-        .iter()
-        .map(String::as_str)
-        .chain(patch.files.iter().map(|file| path::parent(file)))
+impl<'a> Group<'a> {
+    fn new(patches: Vec<&'a Patch>) -> Self {
+        let mut roots = BTreeSet::new();
+        let mut directories = BTreeSet::new();
+        for patch in &patches {
+            roots.extend(patch.roots.iter().map(String::as_str));
+            directories.extend(affected_directories(patch));
+        }
+        if roots.is_empty() {
+            roots = directories.clone();
+        }
+
+        Self {
+            patches,
+            roots,
+            directories,
+        }
+    }
+
+    /// Returns whether a patch belongs here, as do those that the group's own make possible.
+    pub fn includes(&self, patch: &Patch) -> bool {
+        patch.safety != Safety::Unsafe
+            && affected_directories(patch).any(|directory| self.directories.contains(directory))
+    }
+
+    pub fn first_root(&self) -> &str {
+        self.roots.first().copied().unwrap_or(".")
+    }
+}
+
+/// Returns a patch's roots, and the directories of the files that it edits.
+fn affected_directories(patch: &Patch) -> impl Iterator<Item = &str> {
+    let roots = patch.roots.iter().map(String::as_str);
+    let edited = patch.files.iter().map(|file| path::parent(file));
+    roots.chain(edited)
 }
 
 #[cfg(test)]
@@ -86,11 +94,11 @@ mod tests {
         let mut report = crate::report::sample::report(5);
         report.patches[0].files.push("modules/a/main.tf".into());
         report.patches[2].files.push("modules/b/main.tf".into());
-        report.patches[3]
-            .files
-            .extend(["modules/a/other.tf".into(), "modules/b/other.tf".into()]);
+        report.patches[3].files.push("modules/a/other.tf".into());
+        report.patches[3].files.push("modules/b/other.tf".into());
         report.patches[4].safety = Safety::Unsafe;
-        let sizes: Vec<_> = of(&report)
+
+        let sizes: Vec<_> = group_patches(&report)
             .iter()
             .map(|group| (group.patches.len(), group.roots.len()))
             .collect();

@@ -1,76 +1,88 @@
-//! The files and the counts that later steps of a job can use.
+//! Writes the files and the counts that later steps of a job can use.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 
-use super::context::variable;
-use super::runner;
-use crate::report::{Finding, FixStatus, Report, Severity, sarif};
+use super::context::env_var;
+use super::runner::{self, Output};
+use crate::report::{FixStatus, Report, Severity, sarif};
 
-/// The patch is exact, in its file and in the JSON report. They go outside the checkout, where no later step commits them.
-pub fn write(exact: &Report, masked: &Report, patch: &[u8], key: &str) -> Result<()> {
-    let folder = new_folder()?;
-    let file = |name: &str, content: &[u8]| {
-        let path = folder.join(name);
-        std::fs::write(&path, content)
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        anyhow::Ok(path.display().to_string())
+/// Writes the reports and the patch to files, and sets the step's outputs.
+///
+/// The patch must apply, so it is not masked, in its file or in `json_report`. The files go outside
+/// the checkout, where no later step commits them.
+pub(super) fn write(json_report: &Report, masked: &Report, patch: &[u8], key: &str) -> Result<()> {
+    let folder = create_output_folder()?;
+
+    let json = serde_json::to_string_pretty(json_report)? + "\n";
+    let json_file = write_file(&folder, "regraft.json", json.as_bytes())?;
+    let sarif_file = write_file(&folder, "regraft.sarif", sarif::render(masked).as_bytes())?;
+    let patch_file = if patch.is_empty() {
+        String::new()
+    } else {
+        write_file(&folder, "regraft.patch", patch)?
     };
-    let count = |test: &dyn Fn(&Finding) -> bool| {
-        exact
-            .findings
-            .iter()
-            .filter(|it| test(it))
-            .count()
-            .to_string()
-    };
+
+    let counts = count_findings(json_report);
     runner::write_outputs(&[
-        ("findings", count(&|_| true)),
-        ("new-findings", count(&|it| it.new)),
-        (
-            "new-errors",
-            count(&|it| it.new && it.severity == Severity::Error),
-        ),
-        (
-            "fixable",
-            count(&|it| it.fix.status == FixStatus::Available),
-        ),
-        ("blocked", count(&|it| it.fix.status == FixStatus::Blocked)),
-        ("manual", count(&|it| it.fix.status == FixStatus::Manual)),
-        ("not-inspected", exact.not_inspected.len().to_string()),
-        (
-            "json",
-            file(
-                "regraft.json",
-                (serde_json::to_string_pretty(exact)? + "\n").as_bytes(),
-            )?,
-        ),
-        (
-            "sarif",
-            file("regraft.sarif", sarif::render(masked).as_bytes())?,
-        ),
-        (
-            "patch",
-            if patch.is_empty() {
-                String::new()
-            } else {
-                file("regraft.patch", patch)?
-            },
-        ),
-        ("key", key.to_owned()),
+        Output::new("findings", json_report.findings.len()),
+        Output::new("new-findings", counts.new),
+        Output::new("new-errors", counts.new_errors),
+        Output::new("fixable", counts.fixable),
+        Output::new("blocked", counts.blocked),
+        Output::new("manual", counts.manual),
+        Output::new("not-inspected", json_report.not_inspected.len()),
+        Output::new("json", json_file),
+        Output::new("sarif", sarif_file),
+        Output::new("patch", patch_file),
+        Output::new("key", key),
     ])
 }
 
-fn new_folder() -> Result<PathBuf> {
-    let parent = variable("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
-    let make = |parent: &Path| {
-        std::fs::create_dir_all(parent)?;
-        tempfile::Builder::new()
-            .prefix("regraft-")
-            .tempdir_in(parent)
+#[derive(Default)]
+struct FindingCounts {
+    new: usize,
+    new_errors: usize,
+    fixable: usize,
+    blocked: usize,
+    manual: usize,
+}
+
+fn count_findings(report: &Report) -> FindingCounts {
+    let mut counts = FindingCounts::default();
+    for finding in &report.findings {
+        counts.new += usize::from(finding.new);
+        counts.new_errors += usize::from(finding.new && finding.severity == Severity::Error);
+        counts.fixable += usize::from(finding.fix.status == FixStatus::Available);
+        counts.blocked += usize::from(finding.fix.status == FixStatus::Blocked);
+        counts.manual += usize::from(finding.fix.status == FixStatus::Manual);
+    }
+    counts
+}
+
+/// Writes a file, and returns its path.
+fn write_file(folder: &Path, name: &str, content: &[u8]) -> Result<String> {
+    let path = folder.join(name);
+    std::fs::write(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path.display().to_string())
+}
+
+fn create_output_folder() -> Result<PathBuf> {
+    let parent = match env_var("RUNNER_TEMP") {
+        Some(folder) => PathBuf::from(folder),
+        None => std::env::temp_dir(),
     };
-    Ok(make(&parent)
-        .with_context(|| format!("cannot write in {}; check RUNNER_TEMP", parent.display()))?
-        .keep())
+    create_unique_folder(&parent)
+        .with_context(|| format!("cannot write in {}; check RUNNER_TEMP", parent.display()))
+}
+
+/// Creates a folder with a new name, which stays when this process ends.
+fn create_unique_folder(parent: &Path) -> io::Result<PathBuf> {
+    std::fs::create_dir_all(parent)?;
+    let folder = tempfile::Builder::new()
+        .prefix("regraft-")
+        .tempdir_in(parent)?;
+    Ok(folder.keep())
 }

@@ -1,217 +1,187 @@
-//! What a run does to a pull request. A failure here is a warning: the exit status belongs to the findings.
+//! What a run does to a pull request: push the patch, post the scorecard, and review.
+//!
+//! A failure here is only a warning, since the exit status belongs to the findings.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
-use super::api::{Cause, Failure};
+use super::api::{ApiError, Cause};
 use super::checkout::Checkout;
-use super::comment::{self, Identity};
-use super::context::{Commit, Pull};
-use super::review::Review;
-use super::{commit, runner};
+use super::comment::{Identity, ScorecardComment};
+use super::context::{ObjectId, Pull};
+use super::notices::{Notices, describe_failure};
+use super::{commit, review, runner};
 use crate::patch::FileChanges;
-use crate::report::escape::prose;
 use crate::report::markdown::{self, Frame};
-use crate::report::{Patch, Report, Severity, counted};
+use crate::report::{Patch, Report, counted};
 
-pub struct Posting<'a> {
+const COMMIT_MESSAGE: &str = "Apply regraft's patch\n\n\
+    The scorecard on the pull request says what each plan should show.";
+
+/// One report, and the pull request that it is about.
+pub(super) struct Posting<'a> {
     pub checkout: &'a Checkout<'a>,
     pub identity: &'a Identity,
     pub pull: &'a Pull,
-    /// The commit that was read from git, if the checkout was not.
-    pub commit: Option<&'a Commit>,
+    /// The commit that was read from git and checked. `None` if the checkout's files were.
+    pub checked_commit: Option<&'a ObjectId>,
+    /// The report as it is. It may hold secrets, so none of it may be posted.
     pub exact: &'a Report,
+    /// The report with its secrets hidden.
     pub masked: &'a Report,
 }
 
 /// What `commit` mode adds to the branch.
-pub struct Push {
+pub(super) struct Push {
     pub change: FileChanges,
-    /// The patches in it, masked.
+    /// The patches in that change, with their secrets hidden.
     pub patches: Vec<Patch>,
-}
-
-/// What a run has to say of itself, in the scorecard and in the log.
-#[derive(Default)]
-pub struct Notices {
-    /// Markdown.
-    pub lines: Vec<String>,
-    /// How many of them are annotations too.
-    pub warnings: usize,
-}
-
-impl Notices {
-    pub fn say(&mut self, markdown: String) {
-        runner::say(&markdown);
-        self.lines.push(markdown);
-    }
-
-    pub fn warn(&mut self, text: &str) {
-        runner::announce(Severity::Warning, text);
-        self.lines.push(format!("⚠️ {}", prose(text)));
-        self.warnings += 1;
-    }
 }
 
 impl Posting<'_> {
     /// Pushes if there is anything to push, and then comments. What it pushed goes into `frame`.
     pub fn publish(&self, push: Option<Push>, frame: &mut Frame, notices: &mut Notices) {
         if self.checkout.context.token.is_none() {
-            return notices.warn(
+            notices.warn(
                 "GITHUB_TOKEN is not set, so nothing was posted. Pass it in the step's `env`.",
             );
-        }
-        let pushed = match push
-            .as_ref()
-            .map(|push| self.push(&push.change))
-            .transpose()
-        {
-            Ok(pushed) => pushed,
-            Err(error) => {
-                notices.warn(&failed("The patch was not pushed", &error, &["contents"]));
-                None
-            }
-        };
-        if let Some((commit, push)) = pushed.as_ref().zip(push) {
-            notices.say(format!(
-                "The patch was pushed as {commit}. The findings below are those of the commit before it."
-            ));
-            frame.pushed = push.patches;
-        }
-        // A slow run must not write over what a newer one has said.
-        match self.head_now() {
-            Ok(now) if now != self.pull.head.sha && Some(&now) != pushed.as_ref() => {
-                return notices
-                    .say("The pull request has a newer commit, so nothing was posted.".to_owned());
-            }
-            Err(failure) if failure.cause == Cause::RateLimited => {
-                return only_in_summary(failure, notices);
-            }
-            // The scorecard names its commit, so a late one is better than none.
-            Err(failure) => tracing::info!("{failure}"),
-            Ok(_) => {}
-        }
-        if let Err(failure) = self.scorecard(frame, notices) {
-            return only_in_summary(failure, notices);
-        }
-        // After a push, the lines that were checked are gone.
-        if pushed.is_some() {
             return;
         }
-        match self.review() {
-            Ok(0) => {}
-            Ok(count) => runner::say(&format!("Added {}.", counted(count, "review comment"))),
-            Err(failure) => notices.warn(&failed(
-                "The review comments are not up to date",
-                &failure.into(),
-                &["pull-requests"],
-            )),
+
+        let pushed = match push {
+            Some(push) => self.push_and_report(push, frame, notices),
+            None => None,
+        };
+
+        // A slow run must not write over what a newer one has said.
+        match self.current_head() {
+            Ok(head) if head == self.pull.head.sha || Some(&head) == pushed.as_ref() => {}
+            Ok(_) => {
+                let notice = "The pull request has a newer commit, so nothing was posted.";
+                notices.say(notice.to_owned());
+                return;
+            }
+            Err(error) if error.cause == Cause::RateLimited => {
+                warn_of_unposted_scorecard(error, notices);
+                return;
+            }
+            // The scorecard names its commit, so a late one is better than none.
+            Err(error) => tracing::info!("{error}"),
+        }
+
+        if let Err(error) = self.post_scorecard(frame, notices) {
+            warn_of_unposted_scorecard(error, notices);
+            return;
+        }
+
+        // After a push, the lines that were checked are gone.
+        if pushed.is_none() {
+            self.post_review(notices);
         }
     }
 
-    fn head_now(&self) -> Result<Commit, Failure> {
-        Ok(self
-            .checkout
-            .api
-            .get::<Pull>(&format!("pulls/{}", self.pull.number))?
-            .head
-            .sha)
+    /// Pushes the patch, and says how that went. Returns the new commit, if there is one.
+    fn push_and_report(
+        &self,
+        push: Push,
+        frame: &mut Frame,
+        notices: &mut Notices,
+    ) -> Option<ObjectId> {
+        match self.push(&push.change) {
+            Ok(commit) => {
+                notices.say(format!(
+                    "The patch was pushed as {commit}. \
+                     The findings below are those of the commit before it."
+                ));
+                frame.pushed = push.patches;
+                Some(commit)
+            }
+            Err(error) => {
+                let warning = describe_failure("The patch was not pushed", &error, &["contents"]);
+                notices.warn(&warning);
+                None
+            }
+        }
     }
 
-    fn push(&self, change: &FileChanges) -> Result<Commit> {
-        let (api, head) = (self.checkout.api, &self.pull.head);
-        if !self.checkout.context.owns(head) {
-            bail!("the branch is in a fork. Run the command below there");
-        }
-        if self.commit != Some(&head.sha) {
-            bail!("it was not made from the pull request's head");
-        }
-        // A branch that a person has reset would fast-forward, and get back the commits that they dropped.
-        if self.head_now()? != head.sha {
-            bail!("the branch has moved");
-        }
+    /// Commits a change to the pull request's branch, if that is still at the checked commit.
+    fn push(&self, change: &FileChanges) -> Result<ObjectId> {
+        let api = self.checkout.api;
+        let head = &self.pull.head;
+
+        ensure!(
+            self.checkout.context.is_own_branch(head),
+            "the branch is in a fork. Run the command below there"
+        );
+        ensure!(
+            self.checked_commit == Some(&head.sha),
+            "it was not made from the pull request's head"
+        );
+        // A branch that a person has reset would fast-forward, and get back the dropped commits.
+        ensure!(self.current_head()? == head.sha, "the branch has moved");
+
         let tree = commit::write_tree(self.checkout, &head.sha, change)?;
-        let message = "Apply regraft's patch\n\nThe scorecard on the pull request says what each plan should show.";
-        let commit = commit::write_commit(api, &tree, &[&head.sha], message)?;
+        let commit = commit::write_commit(api, &tree, &[&head.sha], COMMIT_MESSAGE)?;
         commit::fast_forward(api, &head.branch, &commit)?;
         Ok(commit)
     }
 
-    fn scorecard(&self, frame: &Frame, notices: &mut Notices) -> Result<(), Failure> {
-        let bytes = frame.bytes - self.identity.marker("scorecard", "").len();
-        let card = markdown::render_in(
-            self.masked,
-            &Frame {
-                bytes,
-                notices: notices.lines.clone(),
-                ..frame.clone()
-            },
-        );
-        let has_news = markdown::has_news(self.masked) || !notices.lines.is_empty();
-        let author = comment::publish(
-            self.checkout.api,
-            self.identity,
-            self.pull.number,
-            &card,
-            has_news,
-        )?;
-        if let Some(login) = author
-            .map(|it| it.login)
-            .filter(|it| !it.eq_ignore_ascii_case(&self.identity.author))
+    /// Asks GitHub where the pull request's head is now.
+    fn current_head(&self) -> Result<ObjectId, ApiError> {
+        let route = format!("pulls/{}", self.pull.number);
+        let pull: Pull = self.checkout.api.get(&route)?;
+        Ok(pull.head.sha)
+    }
+
+    /// Updates the scorecard's comment. If there is none, posts one only if there is news.
+    fn post_scorecard(&self, frame: &Frame, notices: &mut Notices) -> Result<(), ApiError> {
+        let frame = Frame {
+            bytes: frame.bytes - self.identity.scorecard_marker().len(),
+            notices: notices.lines.clone(),
+            ..frame.clone()
+        };
+        let scorecard = markdown::render_in(self.masked, &frame);
+
+        let comment = ScorecardComment {
+            api: self.checkout.api,
+            identity: self.identity,
+            pull_number: self.pull.number,
+        };
+        if let Some(existing) = comment.find()? {
+            return comment.update(&existing, &scorecard);
+        }
+        if !markdown::has_news(self.masked) && notices.lines.is_empty() {
+            return Ok(());
+        }
+
+        let created = comment.create(&scorecard)?;
+        if let Some(user) = created.user
+            && !self.identity.is_author(&user)
         {
             notices.warn(&format!(
-                "Set `author` to `{login}`, whom the token posts as, or each run will add new comments."
+                "Set `author` to `{}`, whom the token posts as, or each run will add new comments.",
+                user.login
             ));
         }
         Ok(())
     }
 
-    fn review(&self) -> Result<usize, Failure> {
-        let blob = |path: &str| match self.commit {
-            Some(commit) => self
-                .checkout
-                .git(&["rev-parse", &format!("{commit}:{path}")])
-                .ok(),
-            None => self.checkout.git(&["hash-object", "--", path]).ok(),
-        };
-        let Self {
-            identity,
-            pull,
-            exact,
-            masked,
-            ..
-        } = *self;
-        Review {
-            api: self.checkout.api,
-            identity,
-            pull,
-            exact,
-            masked,
-            blob: &blob,
+    fn post_review(&self, notices: &mut Notices) {
+        match review::publish(self) {
+            Ok(0) => {}
+            Ok(count) => runner::say(&format!("Added {}.", counted(count, "review comment"))),
+            Err(error) => notices.warn(&describe_failure(
+                "The review comments are not up to date",
+                &error.into(),
+                &["pull-requests"],
+            )),
         }
-        .publish()
     }
 }
 
-fn only_in_summary(failure: Failure, notices: &mut Notices) {
-    notices.warn(&failed(
+fn warn_of_unposted_scorecard(error: ApiError, notices: &mut Notices) {
+    notices.warn(&describe_failure(
         "The scorecard is only in the job summary",
-        &failure.into(),
+        &error.into(),
         &["pull-requests"],
     ));
-}
-
-/// What did not happen, why, and what to do. `permissions` are those that it needs.
-pub fn failed(what: &str, error: &anyhow::Error, permissions: &[&str]) -> String {
-    let advice = match error.downcast_ref::<Failure>().map(|failure| failure.cause) {
-        Some(Cause::Denied | Cause::NotFound) => {
-            let needed = permissions.join(": write` and `");
-            format!(
-                " This needs `{needed}: write`, which a run for a fork or for Dependabot does not get."
-            )
-        }
-        Some(Cause::RateLimited) => " The rate limit is spent; run the job again later.".to_owned(),
-        Some(Cause::Uncertain) => " Check the network, or run the job again.".to_owned(),
-        Some(Cause::Rejected) | None => String::new(),
-    };
-    format!("{what}: {error:#}.{advice}")
 }

@@ -1,220 +1,248 @@
-//! The runner's own channels, which need no token: the log, annotations, the job summary and outputs.
+//! The runner's own channels, which need no token: log, annotations, job summary and outputs.
+//!
+//! The runner obeys any line of the log that looks like `::command::`. So all text that may come
+//! from the checked code is escaped before it is printed.
 
 use std::cmp::Reverse;
 use std::fs::OpenOptions;
-use std::io::{IsTerminal, Write};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result};
 
-use super::context::variable;
+use super::context::env_var;
 use crate::report::escape::{log_line, shortened};
 use crate::report::secrets::Secrets;
-use crate::report::{Report, Severity};
+use crate::report::{Finding, Report, Severity};
 
-/// The runner shows this many of each level for a step.
-const MOST_ANNOTATIONS: usize = 10;
-/// It cuts a message at 4,096 characters.
-const LONGEST_MESSAGE: usize = 4_000;
+/// The runner shows this many annotations of each level for a step.
+const MAX_ANNOTATIONS: usize = 10;
+/// The runner cuts an annotation's message at 4,096 characters.
+const MAX_MESSAGE_LENGTH: usize = 4_000;
 
 static SECRETS: OnceLock<Secrets> = OnceLock::new();
 
-/// Standard error, for logs. A runner reads it apart from standard output, so `stop-commands` cannot guard it.
-pub struct Log;
+/// Standard error, for logs, with secrets masked and commands escaped.
+///
+/// A runner reads it apart from standard output, so `stop-commands` cannot guard it.
+pub(crate) struct Log;
 
 impl Write for Log {
-    /// It is given one whole event at a time.
-    fn write(&mut self, event: &[u8]) -> std::io::Result<usize> {
-        let mut stderr = std::io::stderr().lock();
-        let line = masked(String::from_utf8_lossy(event).trim_end());
-        let line = if stderr.is_terminal() {
-            line
-        } else {
-            log_line(&line)
-        };
+    /// Writes one whole event, which is how `tracing` hands them over.
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let mut stderr = io::stderr().lock();
+        let mut line = mask_secrets(String::from_utf8_lossy(event).trim_end());
+        if !stderr.is_terminal() {
+            line = log_line(&line);
+        }
+
         // A log that nobody reads is no error.
         let _ = writeln!(stderr, "{line}");
         Ok(event.len())
     }
 
-    fn flush(&mut self) -> std::io::Result<()> {
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }
 
-/// From now on, the log masks these.
-pub fn hide(secrets: Secrets) -> &'static Secrets {
+/// Masks these secrets in the log from now on.
+pub(super) fn mask_in_log(secrets: Secrets) -> &'static Secrets {
     SECRETS.get_or_init(|| secrets)
 }
 
-fn masked(text: &str) -> String {
-    SECRETS
-        .get()
-        .map_or_else(|| text.to_owned(), |secrets| secrets.mask(text))
+fn mask_secrets(text: &str) -> String {
+    match SECRETS.get() {
+        Some(secrets) => secrets.mask(text),
+        None => text.to_owned(),
+    }
 }
 
-/// Why the run could not go on.
-pub fn fail(error: &anyhow::Error) {
+/// Logs and annotates why the run could not go on.
+pub(crate) fn report_error(error: &anyhow::Error) {
     let _ = Log.write_all(format!("error: {error:#}").as_bytes());
-    announce(Severity::Error, &format!("{error:#}"));
+    annotate_run(Severity::Error, &format!("{error:#}"));
 }
 
-/// An annotation about the run, and not about a file.
-pub fn announce(level: Severity, message: &str) {
-    annotate(level, &[("title", "regraft")], &masked(message));
+/// Adds an annotation that is about the run, and not about a file.
+pub(super) fn annotate_run(level: Severity, message: &str) {
+    annotate(level, "title=regraft", &mask_secrets(message));
 }
 
-/// The worst new findings. `warnings` is how many warnings the run has announced.
-pub fn annotate_findings(report: &Report, warnings: usize) {
-    for (level, used) in [
-        (Severity::Error, 0),
-        (Severity::Warning, warnings),
-        (Severity::Note, 0),
-    ] {
+/// Annotates as many of the findings that count as the runner will show.
+///
+/// `used_warnings` is how many warnings the run has annotated already.
+pub(super) fn annotate_findings(report: &Report, used_warnings: usize) {
+    for level in [Severity::Error, Severity::Warning, Severity::Note] {
+        let mut room = MAX_ANNOTATIONS;
+        if level == Severity::Warning {
+            room = room.saturating_sub(used_warnings);
+        }
+
         let findings = report
             .findings
             .iter()
             .filter(|finding| report.counts(finding) && finding.severity == level);
-        for finding in findings.take(MOST_ANNOTATIONS.saturating_sub(used)) {
-            let (line, end) = (
-                finding.line.to_string(),
-                finding.end_line.max(finding.line).to_string(),
-            );
-            let place = [
-                ("title", &*finding.rule),
-                ("file", &finding.path),
-                ("line", &line),
-                ("endLine", &end),
-            ];
-            let reason = finding
-                .fix
-                .reason
-                .as_ref()
-                .map(|reason| format!("\n{reason}"))
-                .unwrap_or_default();
-            annotate(level, &place, &format!("{}{reason}", finding.message));
+        for finding in findings.take(room) {
+            annotate_finding(finding);
         }
     }
 }
 
-fn annotate(level: Severity, properties: &[(&str, &str)], message: &str) {
-    let data = |text: &str| {
-        let lines: Vec<_> = text.replace('%', "%25").lines().map(log_line).collect();
-        lines.join("%0A")
+fn annotate_finding(finding: &Finding) {
+    let properties = format!(
+        "title={},file={},line={},endLine={}",
+        escape_property(&finding.rule),
+        escape_property(&finding.path),
+        finding.line,
+        finding.end_line.max(finding.line)
+    );
+    let message = match &finding.fix.reason {
+        Some(reason) => format!("{}\n{reason}", finding.message),
+        None => finding.message.clone(),
     };
-    let property = |(name, value): &(&str, &str)| {
-        format!(
-            "{name}={}",
-            data(value).replace(':', "%3A").replace(',', "%2C")
-        )
-    };
-    let properties: Vec<_> = properties.iter().map(property).collect();
-    let command = if level == Severity::Note {
-        "notice"
-    } else {
-        level.name()
-    };
-    print(&format!(
-        "::{command} {}::{}",
-        properties.join(","),
-        data(&shortened(message, LONGEST_MESSAGE))
-    ));
+    annotate(finding.severity, &properties, &message);
 }
 
-/// Lists every finding, while the runner obeys no command.
-pub fn log(report: &Report) {
-    let mut findings: Vec<_> = report.findings.iter().collect();
-    findings.sort_by_key(|finding| Reverse((finding.new, finding.severity)));
+/// Prints an annotation. The values in `properties` must be escaped already.
+fn annotate(level: Severity, properties: &str, message: &str) {
+    let command = match level {
+        Severity::Note => "notice",
+        _ => level.name(),
+    };
+    let message = escape_data(&shortened(message, MAX_MESSAGE_LENGTH));
+    print_raw(&format!("::{command} {properties}::{message}"));
+}
+
+/// Escapes the message of a workflow command.
+fn escape_data(text: &str) -> String {
+    let lines: Vec<String> = text.replace('%', "%25").lines().map(log_line).collect();
+    lines.join("%0A")
+}
+
+fn escape_property(text: &str) -> String {
+    escape_data(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+/// Lists everything in the report, while the runner obeys no command.
+pub(super) fn log_report(report: &Report) {
     let token = random_token();
-    print(&format!("::stop-commands::{token}"));
-    for it in findings {
-        let new = if it.new && report.base.is_some() {
-            "new "
-        } else {
-            ""
-        };
-        print(&log_line(&format!(
-            "{new}{} [{}] {} line {}: {}",
-            it.severity.name(),
-            it.rule,
-            it.path,
-            it.line,
-            it.message
-        )));
-    }
+    print_raw(&format!("::stop-commands::{token}"));
+
+    log_findings(report);
     for verdict in &report.verdicts {
-        verdict.violations.iter().for_each(|it| {
-            print(&log_line(&format!(
+        for violation in &verdict.violations {
+            say(&format!(
                 "error in {}: {} {}",
-                verdict.plan, it.address, it.message
-            )))
-        });
+                verdict.plan, violation.address, violation.message
+            ));
+        }
     }
-    for unseen in &report.not_inspected {
-        print(&log_line(&format!(
-            "not inspected: {}: {}",
-            unseen.path, unseen.reason
-        )));
+    for gap in &report.not_inspected {
+        say(&format!("not inspected: {}: {}", gap.path, gap.reason));
     }
-    for it in &report.silenced {
-        print(&log_line(&format!(
+    for silenced in &report.silenced {
+        say(&format!(
             "silenced by this change: {} line {}: {}",
-            it.path,
-            it.line,
-            it.sentence()
-        )));
+            silenced.path,
+            silenced.line,
+            silenced.sentence()
+        ));
     }
     if let Some(note) = &report.base_note {
-        print(&log_line(note));
+        say(note);
     }
-    print(&format!("::{token}::"));
+
+    print_raw(&format!("::{token}::"));
 }
 
-/// One line about what the run did.
-pub fn say(text: &str) {
-    print(&log_line(text));
+/// Lists the findings: the new ones first, and among those the most severe.
+fn log_findings(report: &Report) {
+    let mut findings: Vec<&Finding> = report.findings.iter().collect();
+    findings.sort_by_key(|finding| Reverse((finding.new, finding.severity)));
+
+    for finding in findings {
+        let is_new = finding.new && report.base.is_some();
+        let prefix = if is_new { "new " } else { "" };
+        say(&format!(
+            "{prefix}{} [{}] {} line {}: {}",
+            finding.severity.name(),
+            finding.rule,
+            finding.path,
+            finding.line,
+            finding.message
+        ));
+    }
 }
 
-pub fn write_summary(markdown: &str) -> Result<()> {
-    append("GITHUB_STEP_SUMMARY", markdown)
+/// Logs a text as one line, which the runner cannot take for a command.
+pub(super) fn say(text: &str) {
+    print_raw(&log_line(text));
 }
 
-pub fn write_outputs(outputs: &[(&str, String)]) -> Result<()> {
-    let entry = |(name, value): &(&str, String)| {
-        if !value.contains(['\n', '\r']) {
-            return format!("{name}={value}\n");
+fn print_raw(line: &str) {
+    // A closed pipe must not stop the posting or change the exit status.
+    let _ = writeln!(io::stdout(), "{line}");
+}
+
+pub(super) fn write_summary(markdown: &str) -> Result<()> {
+    append_to_runner_file("GITHUB_STEP_SUMMARY", markdown)
+}
+
+/// A value that later steps read as `steps.ID.outputs.NAME`.
+pub(super) struct Output {
+    name: &'static str,
+    value: String,
+}
+
+impl Output {
+    pub fn new(name: &'static str, value: impl ToString) -> Self {
+        let value = value.to_string();
+        Self { name, value }
+    }
+}
+
+pub(super) fn write_outputs(outputs: &[Output]) -> Result<()> {
+    let mut text = String::new();
+    for Output { name, value } in outputs {
+        if value.contains(['\n', '\r']) {
+            let delimiter = delimiter_for(value);
+            text += &format!("{name}<<{delimiter}\n{value}\n{delimiter}\n");
+        } else {
+            text += &format!("{name}={value}\n");
         }
-        let delimiter = std::iter::repeat_with(random_token)
-            .find(|token| !value.contains(token))
-            .unwrap_or_default();
-        format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
-    };
-    append(
-        "GITHUB_OUTPUT",
-        &outputs.iter().map(entry).collect::<String>(),
-    )
+    }
+    append_to_runner_file("GITHUB_OUTPUT", &text)
 }
 
-fn append(name: &str, text: &str) -> Result<()> {
-    let Some(path) = variable(name) else {
+/// Returns a token that does not occur in `value`.
+fn delimiter_for(value: &str) -> String {
+    loop {
+        let token = random_token();
+        if !value.contains(&token) {
+            return token;
+        }
+    }
+}
+
+/// Appends to the file that an environment variable names. Does nothing if that is not set.
+fn append_to_runner_file(variable: &str, text: &str) -> Result<()> {
+    let Some(path) = env_var(variable) else {
         return Ok(());
     };
-    let file = OpenOptions::new().create(true).append(true).open(&path);
-    file.and_then(|mut file| file.write_all(text.as_bytes()))
-        .with_context(|| format!("cannot write {name}, {path}"))
+    append(&path, text).with_context(|| format!("cannot write {variable}, {path}"))
 }
 
-/// The standard library seeds each hasher from the system's randomness.
+fn append(path: &str, text: &str) -> io::Result<()> {
+    let mut file = OpenOptions::new().create(true).append(true).open(path)?;
+    file.write_all(text.as_bytes())
+}
+
+/// Returns 32 hexadecimal digits that the checked code cannot guess.
 fn random_token() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    format!(
-        "{:016x}{:016x}",
-        RandomState::new().hash_one(0),
-        RandomState::new().hash_one(1)
-    )
-}
-
-/// A closed pipe must not stop the posting or change the exit status.
-fn print(line: &str) {
-    let _ = writeln!(std::io::stdout(), "{line}");
+    // The standard library seeds each hasher from the system's randomness.
+    let high = RandomState::new().hash_one(0);
+    let low = RandomState::new().hash_one(1);
+    format!("{high:016x}{low:016x}")
 }

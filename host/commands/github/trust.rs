@@ -1,47 +1,62 @@
-//! The configuration and the rules of a run whose token the checked code must not steer.
+//! Takes the configuration and the rules from a trusted commit.
+//!
+//! Under `pull_request_target` and `workflow_run` the token can write, even for a fork. So the
+//! code that is checked must have no say in how the run goes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 
 use super::checkout::Checkout;
-use super::context::Commit;
+use super::context::ObjectId;
 use crate::workspace::encoding::decode;
 use crate::workspace::{CONFIG_FILE, Config, Origin, RuleSource, path};
 
-pub fn config(checkout: &Checkout, commit: &Commit) -> Result<Config> {
-    Config::parse(&decode(checkout.read(commit, CONFIG_FILE)?.unwrap_or_default()).text)
+/// Reads the `regraft.toml` of a commit. A commit that has none gives the defaults.
+pub(super) fn read_config(checkout: &Checkout, commit: &ObjectId) -> Result<Config> {
+    let bytes = checkout.read_file(commit, CONFIG_FILE)?.unwrap_or_default();
+    Config::parse(&decode(bytes).text)
 }
 
-/// Points each rule that lies in the repository at a copy, in `folder`, of what `commit` has there.
-pub fn replace_rules(
+/// Points each rule that lies in the repository at a copy, in `folder`, of `commit`'s version.
+pub(super) fn replace_rules(
     checkout: &Checkout,
-    commit: &Commit,
+    commit: &ObjectId,
     rules: &mut [RuleSource],
     folder: &Path,
 ) -> Result<()> {
     for (index, rule) in rules.iter_mut().enumerate() {
-        let Some(inside) = rule.path().and_then(|file| within(checkout.top, file)) else {
+        let Some(file) = path_in_repository(checkout.top, rule) else {
             continue;
         };
-        let bytes = checkout.read(commit, &inside)?.with_context(|| {
-            let event = &checkout.context.event_name;
-            let advice = "Merge it first, or keep it outside the checkout";
-            format!("under `{event}`, rules come from the base, which has no {inside}. {advice}")
-        })?;
-        let copy: PathBuf = folder.join(format!("{index}-{}", path::name(&inside)));
+        let Some(bytes) = checkout.read_file(commit, &file)? else {
+            bail!(
+                "under `{}`, rules come from the base, which has no {file}. \
+                 Merge it first, or keep it outside the checkout",
+                checkout.context.event_name
+            );
+        };
+
+        let copy = folder.join(format!("{index}-{}", path::name(&file)));
         std::fs::write(&copy, bytes).with_context(|| format!("cannot write {}", copy.display()))?;
         rule.origin = Origin::Path(copy);
     }
     Ok(())
 }
 
-/// Links are followed only as far as the checkout, since one inside it may be the pull request's.
-fn within(top: &Path, rule: &Path) -> Option<String> {
-    let rule = top.join(rule);
-    let is_top = |above: &&Path| dunce::canonicalize(above).is_ok_and(|real| real == top);
-    path::join(
-        ".",
-        &path::relative(rule.ancestors().filter(is_top).last()?, &rule)?,
-    )
+/// Returns a rule's path from the top of the repository, or `None` if it is no file in there.
+///
+/// Symbolic links are followed only as far as the checkout, since one inside it may be the pull
+/// request's.
+fn path_in_repository(top: &Path, rule: &RuleSource) -> Option<String> {
+    let file = top.join(rule.path()?);
+    let outermost_top = file
+        .ancestors()
+        .filter(|folder| resolves_to(folder, top))
+        .last()?;
+    path::join(".", &path::relative(outermost_top, &file)?)
+}
+
+fn resolves_to(folder: &Path, real_folder: &Path) -> bool {
+    dunce::canonicalize(folder).is_ok_and(|resolved| resolved == real_folder)
 }

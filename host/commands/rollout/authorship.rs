@@ -1,199 +1,245 @@
-//! Tells which blocks of the generated files are regraft's.
+//! Tells which blocks of the generated files regraft wrote, and which a person added.
+//!
+//! Most generated files mark each of regraft's blocks with a comment. In a file that marks only
+//! its header, a block is known by its form and by its part in a migration. A block that cannot be
+//! told is taken for a person's, since a block that stays does no harm.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::Path;
 
 use crate::model::{Address, CallPath, Directory, Item, Place, Source};
+use crate::patch::SWITCH_VARIABLE;
 use crate::patch::marks::{self, Annotated};
 use crate::rules::View;
-use crate::syntax::Span;
+use crate::syntax::{Span, layout};
 use crate::workspace::git;
 
-/// The blocks that regraft wrote, by the path of their file.
-pub struct OwnBlocks(HashMap<String, Vec<Span>>);
+/// The blocks that regraft wrote.
+pub(super) struct OwnBlocks {
+    by_file: HashMap<String, Vec<Span>>,
+}
 
 impl OwnBlocks {
-    pub fn find(view: &View, top: &Path) -> Self {
+    /// Finds regraft's blocks in every generated file of the repository at `repository`.
+    pub fn find(view: &View, repository: &Path) -> Self {
         let mut by_file = HashMap::new();
         for directory in view.model.directories.values() {
             let Some(source) = directory.module.generated() else {
                 continue;
             };
             let blocks = Annotated::all_in(source);
-            let marked = blocks.iter().filter(|block| block.is_marked());
-            let mut own: Vec<Span> = marked.map(|block| block.item.block.span).collect();
-            if !marks::marks_every_block(source) {
-                let unmarked = blocks.iter().take_while(|block| !block.is_marked()).count();
-                own.extend(
-                    Unmarked {
-                        view,
-                        top,
-                        directory,
-                        source,
-                        blocks: &blocks[..unmarked],
-                    }
-                    .own(),
-                );
+
+            let mut own = Vec::new();
+            for block in &blocks {
+                if block.is_marked() {
+                    own.push(block.item.block.span);
+                }
             }
+
+            if !marks::marks_every_block(source) {
+                let first_marked = blocks.iter().position(Annotated::is_marked);
+                let unmarked = UnmarkedBlocks {
+                    view,
+                    repository,
+                    directory,
+                    source,
+                    blocks: &blocks[..first_marked.unwrap_or(blocks.len())],
+                    first_version: OnceCell::new(),
+                };
+                own.extend(unmarked.find_own());
+            }
+
             by_file.insert(source.path.clone(), own);
         }
-        Self(by_file)
+        Self { by_file }
     }
 
+    /// Returns the spans of regraft's blocks in a directory's generated file.
     pub fn in_directory(&self, directory: &Directory) -> &[Span] {
-        directory
-            .module
-            .generated()
-            .and_then(|source| self.0.get(&source.path))
-            .map_or(&[], Vec::as_slice)
+        match directory.module.generated() {
+            Some(source) => self.in_file(&source.path),
+            None => &[],
+        }
     }
 
-    pub fn holds(&self, place: &Place) -> bool {
-        self.0
-            .get(&place.path)
-            .is_some_and(|own| own.iter().any(|block| block.contains(place.span)))
+    /// Returns whether a place lies in one of regraft's blocks.
+    pub fn contains(&self, place: &Place) -> bool {
+        let blocks = self.in_file(&place.path);
+        blocks.iter().any(|block| block.contains(place.span))
+    }
+
+    fn in_file(&self, path: &str) -> &[Span] {
+        self.by_file.get(path).map_or(&[], Vec::as_slice)
     }
 }
 
-/// The blocks of a file that marks only its header. Each is known by its form and by its part in a migration.
-/// Where that leaves a doubt it is a person's: a block that stays does no harm.
-struct Unmarked<'a> {
+/// The blocks above the first marked one, in a file that does not mark every block.
+struct UnmarkedBlocks<'a> {
     view: &'a View,
-    top: &'a Path,
+    repository: &'a Path,
     directory: &'a Directory,
     source: &'a Source,
     blocks: &'a [Annotated<'a>],
+    /// The file as it was first committed. Git is asked only if a `moved` block needs it.
+    first_version: OnceCell<Option<String>>,
 }
 
-impl Unmarked<'_> {
-    fn own(&self) -> Vec<Span> {
-        let sure: Vec<bool> = (0..self.blocks.len())
-            .map(|index| self.is_surely_own(index))
+impl UnmarkedBlocks<'_> {
+    fn find_own(&self) -> Vec<Span> {
+        let is_certain: Vec<bool> = (0..self.blocks.len())
+            .map(|index| self.is_certainly_own(index))
             .collect();
-        let mut first_version = None;
+
         let mut own = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
-            // A plain move looks the same whoever wrote it. But people add theirs later, and at the end.
-            let opens_the_file = || self.blocks[..index].iter().all(is_bare_move);
-            let is_own_move =
-                is_bare_move(block) && (opens_the_file() || sure[index..].contains(&true)) && {
-                    let committed = first_version
-                        .get_or_insert_with(|| git::first_version(self.top, &self.source.path));
-                    committed.as_ref().is_none_or(|text| {
-                        text.replace("\r\n", "\n").contains(&text_of(block.item))
-                    })
-                };
-            if sure[index] || is_own_move {
+            let precedes_own_block = is_certain[index..].contains(&true);
+            if self.is_own_move(index, precedes_own_block) || is_certain[index] {
                 own.push(block.item.block.span);
             }
         }
         own
     }
 
-    fn is_surely_own(&self, index: usize) -> bool {
+    /// Returns whether a block is a plain `moved` block of regraft's.
+    ///
+    /// Such a block looks the same whoever wrote it. But people add theirs at the end of the file,
+    /// and after its first commit.
+    fn is_own_move(&self, index: usize, precedes_own_block: bool) -> bool {
+        let block = &self.blocks[index];
+        if !is_bare_move(block) {
+            return false;
+        }
+
+        let opens_the_file = self.blocks[..index].iter().all(is_bare_move);
+        if !opens_the_file && !precedes_own_block {
+            return false;
+        }
+
+        let first_version = self
+            .first_version
+            .get_or_init(|| git::first_version(self.repository, &self.source.path));
+        match first_version {
+            Some(text) => text.replace("\r\n", "\n").contains(&block_text(block.item)),
+            None => true,
+        }
+    }
+
+    /// Returns whether a block has a form that only regraft writes.
+    fn is_certainly_own(&self, index: usize) -> bool {
         let block = &self.blocks[index];
         let item = block.item;
         match item.block.kind.as_str() {
-            "import" => !block.id_comment().is_empty(),
-            "moved" => type_at(item, "from")
-                .zip(type_at(item, "to"))
-                .is_some_and(|(old, new)| {
-                    old != new && self.related_types(&old).contains(&new.as_str())
-                }),
+            "import" => has_id_comment(block),
+            "moved" => self.is_retype_by_move(item),
             "removed" => {
-                self.has_new_type(item)
+                self.is_declared_under_new_type(item)
                     || self.is_imported_in_a_root(item)
                     || self.is_imported_by(item, self.blocks.get(index + 1))
             }
-            "locals" => item
-                .block
-                .body
-                .attributes
-                .iter()
-                .all(|local| local.name.starts_with("regraft_")),
-            "variable" => item.block.label(0) == crate::patch::SWITCH_VARIABLE,
+            "locals" => {
+                let mut locals = item.block.body.attributes.iter();
+                locals.all(|local| local.name.starts_with("regraft_"))
+            }
+            "variable" => item.block.label(0) == SWITCH_VARIABLE,
             _ => item.becomes().is_some(),
         }
     }
 
-    /// Whether the code declares what a `removed` block forgets, under a related type.
-    fn has_new_type(&self, removal: Item) -> bool {
-        let Some(from) = removal.value("from").and_then(Address::of) else {
+    /// Returns whether a `moved` block leads from one type to a related one.
+    fn is_retype_by_move(&self, moved: Item) -> bool {
+        let (Some(old), Some(new)) = (type_in(moved, "from"), type_in(moved, "to")) else {
             return false;
         };
-        let Some(step) = &from.resource else {
-            return false;
-        };
-        let Some(path) = self
-            .view
-            .model
-            .descend(&CallPath::at(self.directory), from.calls())
-        else {
-            return false;
-        };
-        let is_declared = |kind: &&str| {
-            path.end()
-                .module
-                .get(&format!("{kind}.{}", step.name))
-                .is_some()
-        };
-        self.related_types(&step.kind).iter().any(is_declared)
+        old != new && self.related_types(&old).contains(&new.as_str())
     }
 
-    /// Whether regraft imports the same address under another type. The rule that knows the two may not be loaded.
-    fn is_imported_in_a_root(&self, removal: Item) -> bool {
-        let Some(from) = removal.value("from").and_then(Address::of) else {
+    /// Returns whether the code declares what a `removed` block forgets, under a related type.
+    fn is_declared_under_new_type(&self, removal: Item) -> bool {
+        let Some(from) = address_in(removal, "from") else {
             return false;
         };
-        self.view
-            .model
-            .paths_to(self.directory)
-            .unwrap_or_default()
+        let Some(resource) = &from.resource else {
+            return false;
+        };
+        let start = CallPath::at(self.directory);
+        let Some(path) = self.view.model.descend(&start, from.calls()) else {
+            return false;
+        };
+
+        let module = &path.end().module;
+        let name = &resource.name;
+        self.related_types(&resource.kind)
             .iter()
-            .any(|path| {
-                let old = from.under(path.names());
-                let blocks = path
-                    .top
-                    .module
-                    .generated()
-                    .map(Annotated::all_in)
-                    .unwrap_or_default();
-                let imports = blocks.iter().filter(|block| !block.id_comment().is_empty());
-                imports
-                    .filter_map(|import| Address::of(import.item.value("to")?))
-                    .any(|to| {
-                        to.resource.as_ref().is_some_and(|step| {
-                            // A type that a loaded rule knows has its own `removed` block, of a related type.
-                            self.related_types(&step.kind).is_empty()
-                                && old.with_type(&step.kind).keyless() == to.keyless()
-                        })
-                    })
-            })
+            .any(|new_type| module.get(&format!("{new_type}.{name}")).is_some())
     }
 
-    /// A change of name is a `removed` block with its import right below.
-    fn is_imported_by(&self, removal: Item, next: Option<&Annotated>) -> bool {
-        let Some(import) = next.filter(|block| !block.id_comment().is_empty()) else {
+    /// Returns whether regraft imports what a `removed` block forgets, under an unknown type.
+    ///
+    /// That happens when the rule that relates the two types is not loaded.
+    fn is_imported_in_a_root(&self, removal: Item) -> bool {
+        let Some(from) = address_in(removal, "from") else {
             return false;
         };
-        let Some((old, new)) = type_at(removal, "from").zip(type_at(import.item, "to")) else {
+
+        for path in self.view.model.paths_to(self.directory).unwrap_or_default() {
+            let Some(generated) = path.top.module.generated() else {
+                continue;
+            };
+            let old = from.under(path.names());
+            let blocks = Annotated::all_in(generated);
+            if blocks
+                .iter()
+                .any(|block| self.imports_under_unknown_type(block, &old))
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn imports_under_unknown_type(&self, block: &Annotated, old: &Address) -> bool {
+        if !has_id_comment(block) {
+            return false;
+        }
+        let Some(to) = address_in(block.item, "to") else {
+            return false;
+        };
+        let Some(resource) = &to.resource else {
+            return false;
+        };
+
+        // A type that a loaded rule knows has its own `removed` block, of a related type.
+        self.related_types(&resource.kind).is_empty()
+            && old.with_type(&resource.kind).keyless() == to.keyless()
+    }
+
+    /// Returns whether `next` imports a type that is related to what a `removed` block forgets.
+    ///
+    /// regraft writes a retype that also changes the name as these two blocks, one below the other.
+    fn is_imported_by(&self, removal: Item, next: Option<&Annotated>) -> bool {
+        let Some(import) = next else {
+            return false;
+        };
+        if !has_id_comment(import) {
+            return false;
+        }
+        let (Some(old), Some(new)) = (type_in(removal, "from"), type_in(import.item, "to")) else {
             return false;
         };
         self.related_types(&old).contains(&new.as_str())
     }
 
-    /// The type's successors, and those that it succeeds, since a migration can be taken back.
-    fn related_types(&self, kind: &str) -> Vec<&str> {
+    /// Returns a type's successors, and also its predecessors, since a migration can be reverted.
+    fn related_types(&self, resource_type: &str) -> Vec<&str> {
         let mut related = Vec::new();
-        for successor in self
-            .view
-            .catalog
-            .successors()
-            .filter(|successor| !successor.data)
-        {
-            if successor.old_type == kind {
+        for successor in self.view.catalog.successors() {
+            if successor.data {
+                continue;
+            }
+            if successor.old_type == resource_type {
                 related.push(successor.new_type.as_str());
-            } else if successor.new_type == kind {
+            } else if successor.new_type == resource_type {
                 related.push(successor.old_type.as_str());
             }
         }
@@ -201,21 +247,37 @@ impl Unmarked<'_> {
     }
 }
 
-/// Whether it is a `moved` block laid out as regraft does, with no comment.
-fn is_bare_move(block: &Annotated) -> bool {
-    let text = text_of(block.item);
-    let is_bare = match text.lines().collect::<Vec<_>>()[..] {
-        ["moved {", from, to, "}"] => from.starts_with("  from = ") && to.starts_with("  to   = "),
-        _ => false,
-    };
-    is_bare && crate::syntax::layout::comment_starts(&text).is_empty() && !block.has_other_comment()
+/// Returns whether a block has the comment that regraft writes about an import's id.
+fn has_id_comment(block: &Annotated) -> bool {
+    !block.id_comment().is_empty()
 }
 
-fn text_of(item: Item) -> String {
+/// Returns whether a block is a `moved` block in regraft's layout, with no comment.
+fn is_bare_move(block: &Annotated) -> bool {
+    let text = block_text(block.item);
+    let lines: Vec<&str> = text.lines().collect();
+    let ["moved {", from, to, "}"] = lines[..] else {
+        return false;
+    };
+
+    from.starts_with("  from = ")
+        && to.starts_with("  to   = ")
+        && layout::comment_starts(&text).is_empty()
+        && !block.has_other_comment()
+}
+
+/// Returns a block's text, with Unix line endings.
+pub(super) fn block_text(item: Item) -> String {
     item.source.excerpt(item.block.span).replace("\r\n", "\n")
 }
 
-/// The resource type in a block's `from` or `to`.
-fn type_at(item: Item, end: &str) -> Option<String> {
-    Some(Address::of(item.value(end)?)?.resource?.kind)
+/// Returns the address in a block's `from` or `to`.
+fn address_in(item: Item, argument: &str) -> Option<Address> {
+    Address::of(item.value(argument)?)
+}
+
+/// Returns the resource type in a block's `from` or `to`.
+fn type_in(item: Item, argument: &str) -> Option<String> {
+    let resource = address_in(item, argument)?.resource?;
+    Some(resource.kind)
 }

@@ -1,43 +1,48 @@
-//! The commands that follow a patch: judge its plan, rewrite a state, and clean up.
+//! The commands that follow a patch: verify its plan, rewrite a state, and clean up.
+//!
+//! A **stub** is a resource with `count = 0` that keeps an old type declared until the state is
+//! rewritten. **Scaffolding** is all that regraft generated for a migration: stubs, and `moved`,
+//! `removed` and `import` blocks.
 
 mod applied;
 mod authorship;
-pub mod cleanup;
+pub(super) mod cleanup;
 mod releases;
 pub mod rewrite;
-pub mod script;
-mod values;
+pub(super) mod script;
 pub mod verify;
 
 use crate::model::{Address, Directory, Model};
 
-const LEFT_OUT: &str =
+/// The reason to give for a directory or a unit that is in the repository, but not on disk.
+const NOT_CHECKED_OUT: &str =
     "this sparse checkout leaves it out. Check it out with `git sparse-checkout add`";
 
-fn is_left_out(model: &Model, directory: &Directory) -> bool {
-    directory
-        .module
-        .code()
-        .any(|source| model.tree.left_out.contains(&source.path))
+/// A resource whose type is to be changed in the state.
+struct Stub<'m> {
+    /// The address from the root, with the old type.
+    address: Address,
+    new_type: &'m str,
 }
 
-/// Each stub that a root reaches: its address from the root, and the type that it becomes.
-fn stubs<'m>(model: &'m Model, root: &'m Directory) -> Vec<(Address, &'m str)> {
-    let paths = model.paths_from(root);
-    let in_module = paths.iter().flat_map(|path| {
-        path.end()
-            .module
-            .refactoring()
-            .stubs
-            .iter()
-            .map(move |stub| (path, stub))
-    });
-    in_module
-        .filter_map(|(path, stub)| {
-            Some((
-                stub.from.under(path.names()),
-                stub.to.resource.as_ref()?.kind.as_str(),
-            ))
-        })
-        .collect()
+/// Finds the stubs in a root and in every module that it calls.
+fn find_stubs<'m>(model: &'m Model, root: &'m Directory) -> Vec<Stub<'m>> {
+    let mut stubs = Vec::new();
+    for path in model.paths_from(root) {
+        for stub in &path.end().module.refactoring().stubs {
+            if let Some(resource) = &stub.to.resource {
+                stubs.push(Stub {
+                    address: stub.from.under(path.names()),
+                    new_type: &resource.kind,
+                });
+            }
+        }
+    }
+    stubs
+}
+
+/// Returns whether a sparse checkout leaves out any of the directory's code.
+fn is_left_out(model: &Model, directory: &Directory) -> bool {
+    let mut sources = directory.module.code();
+    sources.any(|source| model.tree.left_out.contains(&source.path))
 }

@@ -1,4 +1,8 @@
-//! Changes types in a state's text. Everything else keeps its bytes, so no number or unknown field can suffer.
+//! `regraft state rewrite`: changes resource types in the text of a pulled state.
+//!
+//! The state is never serialized again. The types, their schema versions, the dependencies on them
+//! and the serial are replaced in place. Everything else keeps its bytes, so no number or unknown
+//! field can be damaged.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Write;
@@ -8,66 +12,27 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::{Stub, find_stubs};
 use crate::model::{Address, Directory, Model, State};
 use crate::rules::Catalog;
 
-#[derive(Deserialize)]
-struct Content<'t> {
-    #[serde(borrow)]
-    serial: &'t RawValue,
-    #[serde(default)]
-    resources: Vec<Resource<'t>>,
-}
-
-#[derive(Deserialize)]
-struct Resource<'t> {
-    module: Option<String>,
-    mode: String,
-    #[serde(borrow)]
-    r#type: &'t RawValue,
-    name: String,
-    #[serde(default)]
-    instances: Vec<Instance<'t>>,
-}
-
-#[derive(Deserialize)]
-struct Instance<'t> {
-    #[serde(borrow)]
-    schema_version: Option<&'t RawValue>,
-    dependencies: Option<Vec<&'t RawValue>>,
-}
-
+/// A state after the rewrite.
 pub struct Rewritten {
     pub text: String,
-    /// Each old address, and its new type.
-    pub retyped: BTreeSet<(String, String)>,
-    /// The stubs for which the state holds neither address.
+    pub retyped: BTreeSet<Retyped>,
+    /// The stubs for which the state holds neither the old address nor the new one.
     pub unmatched: Vec<String>,
 }
 
-impl Resource<'_> {
-    fn kind(&self) -> &str {
-        self.r#type.get().trim_matches('"')
-    }
-
-    fn address(&self, kind: &str) -> String {
-        format!(
-            "{}{kind}.{}",
-            self.module
-                .as_ref()
-                .map(|module| format!("{module}."))
-                .unwrap_or_default(),
-            self.name
-        )
-    }
+/// A resource whose type was changed.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Retyped {
+    pub old_address: String,
+    pub new_type: String,
 }
 
-fn keyless(address: &str) -> String {
-    Address::parse(address)
-        .map(|address| address.keyless())
-        .unwrap_or_default()
-}
-
+/// Gives each resource that `root` has a stub for its new type.
+///
 /// A state that is rewritten already comes back as it is.
 pub fn rewrite(
     text: &str,
@@ -75,144 +40,288 @@ pub fn rewrite(
     root: &Directory,
     catalog: &Catalog,
 ) -> Result<Rewritten> {
-    let content: Content = State::read_as(text)?;
-    let stubs = super::stubs(model, root);
+    let state: RawState = State::read_as(text)?;
+    let stubs = find_stubs(model, root);
     ensure!(
         !stubs.is_empty(),
-        "{} has no stubs; run `regraft fix --unsafe --set terraform.route=state` first, or name the root with --root",
+        "{} has no stubs; run `regraft fix --unsafe --set terraform.route=state` first, \
+         or name the root with --root",
         root.display_name()
     );
-    let becomes: HashMap<String, &str> = stubs
-        .iter()
-        .map(|(address, kind)| (address.keyless(), *kind))
-        .collect();
-    let managed = || {
-        content
-            .resources
-            .iter()
-            .filter(|resource| resource.mode == "managed")
-    };
-    let present: HashSet<String> = managed()
-        .map(|resource| resource.address(resource.kind()))
-        .collect();
-    let (mut edits, mut retyped) = (Vec::new(), BTreeSet::new());
-    for resource in managed() {
-        let address = resource.address(resource.kind());
-        let Some(new_type) = becomes.get(&keyless(&address)) else {
-            continue;
-        };
-        ensure!(
-            !present.contains(&resource.address(new_type)),
-            "it holds both {address} and {}; take one out with `state rm`",
-            resource.address(new_type)
-        );
-        let Some(((old, new), _)) = catalog.schema_versions(resource.kind(), new_type) else {
-            bail!(
-                "no loaded rule says that `{}` and `{new_type}` have one shape; load it with --rule",
-                resource.kind()
-            );
-        };
-        // Types at one schema version share their upgrades, so an older instance may keep its number.
-        for version in resource
-            .instances
-            .iter()
-            .filter_map(|instance| instance.schema_version)
-            .filter(|_| old != new)
-        {
-            ensure!(
-                version.get() == old.to_string(),
-                "{address} is not at schema version {old}; run `apply -refresh-only` on the old code first"
-            );
-            edits.push((version, new.to_string()));
-        }
-        edits.push((resource.r#type, format!("\"{new_type}\"")));
-        retyped.insert((address, (*new_type).to_owned()));
+
+    let mut rewriter = Rewriter::new(&state, &stubs, catalog);
+    for resource in state.managed_resources() {
+        rewriter.retype(resource)?;
     }
-    let held: HashSet<String> = present.iter().map(|address| keyless(address)).collect();
-    if let Some(lagging) = stubs
-        .iter()
-        .flat_map(|(old, _)| model.earlier_addresses(root, old))
-        .find(|it| held.contains(&it.keyless()))
-    {
-        bail!(
-            "it holds {lagging}, which a `moved` block has yet to rename; apply the old code first"
-        );
-    }
-    let unmatched = stubs.iter().filter(|(old, kind)| {
-        !held.contains(&old.keyless()) && !held.contains(&old.with_type(kind).keyless())
-    });
-    let unmatched: Vec<String> = unmatched.map(|(address, _)| address.keyless()).collect();
+
+    let in_state = rewriter.addresses.iter().map(|address| keyless(address));
+    let in_state: HashSet<String> = in_state.collect();
+    ensure_no_pending_move(model, root, &stubs, &in_state)?;
+
+    let unmatched = find_unmatched_stubs(&stubs, &in_state);
     ensure!(
         unmatched.len() < stubs.len(),
         "it holds none of the resources that {} has stubs for; check that it is that root's state",
         root.display_name()
     );
-    if retyped.is_empty() {
-        return Ok(Rewritten {
-            text: text.to_owned(),
-            retyped,
-            unmatched,
-        });
+
+    if !rewriter.retyped.is_empty() {
+        rewriter.update_dependencies()?;
+        rewriter.increment_serial()?;
     }
-    for dependency in content
-        .resources
-        .iter()
-        .flat_map(|it| &it.instances)
-        .flat_map(|it| &it.dependencies)
-        .flatten()
-    {
-        let address = serde_json::from_str::<String>(dependency.get())
-            .ok()
-            .and_then(|text| Address::parse(&text));
-        if let Some(new) = address.and_then(|old| Some(old.with_type(becomes.get(&old.keyless())?)))
-        {
-            edits.push((dependency, serde_json::to_string(&new.to_string())?));
-        }
-    }
-    let serial = content
-        .serial
-        .get()
-        .parse::<u64>()
-        .ok()
-        .and_then(|serial| serial.checked_add(1));
-    edits.push((
-        content.serial,
-        serial
-            .context("it has an unknown format: its serial is not a whole number")?
-            .to_string(),
-    ));
     Ok(Rewritten {
-        text: spliced(text, edits),
-        retyped,
+        text: apply_edits(text, rewriter.edits),
+        retyped: rewriter.retyped,
         unmatched,
     })
 }
 
-/// Each raw value is a slice of `text`.
-fn spliced(text: &str, mut edits: Vec<(&RawValue, String)>) -> String {
-    let offset = |value: &RawValue| value.get().as_ptr().addr() - text.as_ptr().addr();
-    edits.sort_by_key(|(value, _)| offset(value));
-    let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
-    for (value, new) in edits {
-        result.extend([&text[copied..offset(value)], &new]);
-        copied = offset(value) + value.get().len();
-    }
-    result + &text[copied..]
-}
-
-/// Writes a new file that only its owner can read. It never takes the place of another.
-pub fn write_private(file: &Path, text: &str) -> Result<()> {
+/// Writes a new file that only its owner can read. It never takes the place of another file.
+pub(crate) fn write_private(file: &Path, text: &str) -> Result<()> {
     ensure!(
         file.symlink_metadata().is_err(),
         "it exists, and a state is never written over; name a new file"
     );
-    let folder = file
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
+
+    let folder = match file.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    };
     let mut staged = tempfile::NamedTempFile::new_in(folder)
         .context("check that its folder exists and can be written")?;
     staged.write_all(text.as_bytes())?;
     staged.as_file().sync_all()?;
-    Ok(staged.persist_noclobber(file).map(drop)?)
+    staged.persist_noclobber(file)?;
+    Ok(())
+}
+
+/// The parts of a state that a rewrite reads. Each `RawValue` is a slice of the state's text.
+#[derive(Deserialize)]
+struct RawState<'t> {
+    #[serde(borrow)]
+    serial: &'t RawValue,
+    #[serde(default)]
+    resources: Vec<RawResource<'t>>,
+}
+
+#[derive(Deserialize)]
+struct RawResource<'t> {
+    module: Option<String>,
+    mode: String,
+    #[serde(borrow)]
+    r#type: &'t RawValue,
+    name: String,
+    #[serde(default)]
+    instances: Vec<RawInstance<'t>>,
+}
+
+#[derive(Deserialize)]
+struct RawInstance<'t> {
+    #[serde(borrow)]
+    schema_version: Option<&'t RawValue>,
+    dependencies: Option<Vec<&'t RawValue>>,
+}
+
+impl<'t> RawState<'t> {
+    fn managed_resources(&self) -> impl Iterator<Item = &RawResource<'t>> {
+        self.resources
+            .iter()
+            .filter(|resource| resource.mode == "managed")
+    }
+}
+
+impl RawResource<'_> {
+    fn type_name(&self) -> &str {
+        self.r#type.get().trim_matches('"')
+    }
+
+    fn address(&self) -> String {
+        self.address_with_type(self.type_name())
+    }
+
+    fn address_with_type(&self, resource_type: &str) -> String {
+        match &self.module {
+            Some(module) => format!("{module}.{resource_type}.{}", self.name),
+            None => format!("{resource_type}.{}", self.name),
+        }
+    }
+}
+
+/// The replacement of one JSON value in the state's text.
+struct ValueEdit<'a> {
+    old: &'a RawValue,
+    new: String,
+}
+
+/// Collects the edits to one state.
+struct Rewriter<'a> {
+    state: &'a RawState<'a>,
+    catalog: &'a Catalog,
+    /// The new type for each stub's address, which has no keys.
+    new_types: HashMap<String, &'a str>,
+    /// The addresses of the state's managed resources, with the keys of their modules.
+    addresses: HashSet<String>,
+    edits: Vec<ValueEdit<'a>>,
+    retyped: BTreeSet<Retyped>,
+}
+
+impl<'a> Rewriter<'a> {
+    fn new(state: &'a RawState<'a>, stubs: &[Stub<'a>], catalog: &'a Catalog) -> Self {
+        let mut new_types = HashMap::new();
+        for stub in stubs {
+            new_types.insert(stub.address.keyless(), stub.new_type);
+        }
+
+        Self {
+            state,
+            catalog,
+            new_types,
+            addresses: state
+                .managed_resources()
+                .map(RawResource::address)
+                .collect(),
+            edits: Vec::new(),
+            retyped: BTreeSet::new(),
+        }
+    }
+
+    /// Changes a resource's type and schema version, if it has a stub.
+    fn retype(&mut self, resource: &RawResource<'a>) -> Result<()> {
+        let old_address = resource.address();
+        let Some(&new_type) = self.new_types.get(&keyless(&old_address)) else {
+            return Ok(());
+        };
+
+        let new_address = resource.address_with_type(new_type);
+        ensure!(
+            !self.addresses.contains(&new_address),
+            "it holds both {old_address} and {new_address}; take one out with `state rm`"
+        );
+
+        let old_type = resource.type_name();
+        let Some(((old_version, new_version), _)) =
+            self.catalog.schema_versions(old_type, new_type)
+        else {
+            bail!(
+                "no loaded rule says that `{old_type}` and `{new_type}` have one shape; \
+                 load it with --rule"
+            );
+        };
+
+        // Types at one schema version share their upgrades, so there an instance may keep even an
+        // older number.
+        if old_version != new_version {
+            for instance in &resource.instances {
+                let Some(version) = instance.schema_version else {
+                    continue;
+                };
+                ensure!(
+                    version.get() == old_version.to_string(),
+                    "{old_address} is not at schema version {old_version}; \
+                     run `apply -refresh-only` on the old code first"
+                );
+                self.replace(version, new_version.to_string());
+            }
+        }
+
+        self.replace(resource.r#type, format!("\"{new_type}\""));
+        self.retyped.insert(Retyped {
+            old_address,
+            new_type: new_type.to_owned(),
+        });
+        Ok(())
+    }
+
+    /// Points every dependency on a stub's address at the new type.
+    fn update_dependencies(&mut self) -> Result<()> {
+        for resource in &self.state.resources {
+            for instance in &resource.instances {
+                for dependency in instance.dependencies.as_deref().unwrap_or_default() {
+                    if let Some(new) = self.retyped_dependency(dependency) {
+                        self.replace(dependency, serde_json::to_string(&new.to_string())?);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn retyped_dependency(&self, dependency: &RawValue) -> Option<Address> {
+        let text: String = serde_json::from_str(dependency.get()).ok()?;
+        let old = Address::parse(&text)?;
+        let new_type = self.new_types.get(&old.keyless())?;
+        Some(old.with_type(new_type))
+    }
+
+    /// Raises the serial by one, so that `state push` takes the result for the newer state.
+    fn increment_serial(&mut self) -> Result<()> {
+        let serial: Option<u64> = self.state.serial.get().parse().ok();
+        let next = serial
+            .and_then(|serial| serial.checked_add(1))
+            .context("it has an unknown format: its serial is not a whole number")?;
+        self.replace(self.state.serial, next.to_string());
+        Ok(())
+    }
+
+    fn replace(&mut self, old: &'a RawValue, new: String) {
+        self.edits.push(ValueEdit { old, new });
+    }
+}
+
+/// Fails if the state holds a stub's resource at an address that a `moved` block leads away from.
+fn ensure_no_pending_move(
+    model: &Model,
+    root: &Directory,
+    stubs: &[Stub],
+    in_state: &HashSet<String>,
+) -> Result<()> {
+    for stub in stubs {
+        for previous in model.earlier_addresses(root, &stub.address) {
+            ensure!(
+                !in_state.contains(&previous.keyless()),
+                "it holds {previous}, which a `moved` block has yet to rename; \
+                 apply the old code first"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn find_unmatched_stubs(stubs: &[Stub], in_state: &HashSet<String>) -> Vec<String> {
+    let mut unmatched = Vec::new();
+    for stub in stubs {
+        let old = stub.address.keyless();
+        let new = stub.address.with_type(stub.new_type).keyless();
+        if !in_state.contains(&old) && !in_state.contains(&new) {
+            unmatched.push(old);
+        }
+    }
+    unmatched
+}
+
+/// Strips the instance keys from an address. Returns an empty string if it does not parse.
+fn keyless(address: &str) -> String {
+    match Address::parse(address) {
+        Some(address) => address.keyless(),
+        None => String::new(),
+    }
+}
+
+/// Applies the edits to the text, of which each edit's old value must be a slice.
+fn apply_edits(text: &str, mut edits: Vec<ValueEdit>) -> String {
+    edits.sort_by_key(|edit| offset_in(text, edit.old));
+
+    let mut result = String::with_capacity(text.len());
+    let mut copied_to = 0;
+    for edit in edits {
+        let start = offset_in(text, edit.old);
+        result += &text[copied_to..start];
+        result += &edit.new;
+        copied_to = start + edit.old.get().len();
+    }
+    result + &text[copied_to..]
+}
+
+fn offset_in(text: &str, value: &RawValue) -> usize {
+    value.get().as_ptr().addr() - text.as_ptr().addr()
 }

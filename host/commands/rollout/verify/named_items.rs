@@ -1,88 +1,119 @@
-//! Lists whose items each set the value that they name. Their order matters only between items that set the same one.
+//! Compares lists whose items each set the value that they name, as a Helm release's `set` does.
+//!
+//! The last item to set a name wins. So order matters only between items that conflict:
+//! `[a=1, b=2]` acts as `[b=2, a=1]` does, but `[a=1, a=2]` does not act as `[a=2, a=1]`.
 
 use serde_json::Value;
 
-use crate::commands::rollout::values::same;
+use super::values::are_equivalent;
 
-pub struct NamedItems<'c> {
+/// What a table says about one such list.
+pub(super) struct NamedItems<'c> {
+    /// The resource's attribute that holds the list.
     pub attribute: &'c str,
     /// The attribute of an item that holds its name, which is a path such as `a.b[0]`.
-    name: &'c str,
-    /// The provider's old major applied the items in an order that the state does not show.
+    name_attribute: &'c str,
+    /// Whether the provider's old major applied the items in an order that the state does not show.
     pub was_set: bool,
 }
 
 impl<'c> NamedItems<'c> {
-    /// From a row of a component's table, without its type.
+    /// Parses a row of a component's `named-items` table, without the resource type.
     pub fn parse(row: &'c str) -> Option<Self> {
-        let [attribute, name, kind] = row.split(' ').collect::<Vec<_>>()[..] else {
+        let columns: Vec<&str> = row.split(' ').collect();
+        let [attribute, name_attribute, collection] = columns[..] else {
             return None;
         };
         Some(Self {
             attribute,
-            name,
-            was_set: kind == "set",
+            name_attribute,
+            was_set: collection == "set",
         })
     }
 
-    /// Whether two lists have the same items, and let the same ones win.
-    pub fn have_one_effect(&self, before: &Value, after: &Value) -> bool {
-        let (before, after) = (items(before), items(after));
-        let holds_all = |one: &[Value], other: &[Value]| {
-            other.iter().all(|item| last_position(one, item).is_some())
+    /// Returns whether two lists have the same items, and let the same ones win.
+    pub fn have_same_effect(&self, before: &Value, after: &Value) -> bool {
+        let before = items(before);
+        let after = items(after);
+        if !contains_all(before, after) || !contains_all(after, before) {
+            return false;
+        }
+
+        for item in before {
+            for other in before {
+                if self.conflicts_with(item, other)
+                    && precedes(before, item, other) != precedes(after, item, other)
+                {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// Returns whether any item of the list overwrites another.
+    pub fn has_conflict(&self, list: &Value) -> bool {
+        let items = items(list);
+        for item in items {
+            if items.iter().any(|other| self.conflicts_with(item, other)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Returns whether `item` differs from `other`, and sets what `other` sets or a part of it.
+    fn conflicts_with(&self, item: &Value, other: &Value) -> bool {
+        let outer_names = self.names_set_by(other);
+        for inner in self.names_set_by(item) {
+            if outer_names.iter().any(|outer| lies_within(inner, outer)) {
+                return !are_equivalent(item, other);
+            }
+        }
+        false
+    }
+
+    /// Returns an item's own name, and those that its texts set after a comma, as `b` in `1,b=2`.
+    fn names_set_by<'v>(&self, item: &'v Value) -> Vec<&'v str> {
+        let mut names = vec![item[self.name_attribute].as_str().unwrap_or_default()];
+        let Some(fields) = item.as_object() else {
+            return names;
         };
-        let keeps_order = |(one, other): (&Value, &Value)| {
-            let is_earlier = |list| last_position(list, one) < last_position(list, other);
-            is_earlier(before) == is_earlier(after)
-        };
-        holds_all(before, after) && holds_all(after, before) && self.rivals(before).all(keeps_order)
-    }
 
-    pub fn has_rivals(&self, list: &Value) -> bool {
-        self.rivals(items(list)).next().is_some()
+        for text in fields.values().filter_map(Value::as_str) {
+            for (previous, part) in text.split(',').zip(text.split(',').skip(1)) {
+                let is_escaped = previous.ends_with('\\');
+                if !is_escaped && let Some((name, _)) = part.split_once('=') {
+                    names.push(name);
+                }
+            }
+        }
+        names
     }
+}
 
-    /// The pairs of different items of which one overwrites the other, or a part of it.
-    fn rivals<'v>(&self, items: &'v [Value]) -> impl Iterator<Item = (&'v Value, &'v Value)> {
-        let pairs = items
-            .iter()
-            .flat_map(move |one| items.iter().map(move |other| (one, other)));
-        pairs.filter(|(one, other)| {
-            let lies_in = |inner: &str, outer: &str| {
-                inner
-                    .strip_prefix(outer)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-            };
-            let overlap = self
-                .names(one)
-                .any(|inner| self.names(other).any(|outer| lies_in(inner, outer)));
-            overlap && !same(one, other)
-        })
-    }
-
-    /// An item's own name, and those that its text sets after a comma, as `b` in `1,b=2`.
-    fn names<'v>(&self, item: &'v Value) -> impl Iterator<Item = &'v str> {
-        let texts = item
-            .as_object()
-            .into_iter()
-            .flat_map(|fields| fields.values())
-            .filter_map(Value::as_str);
-        let after_commas = texts.flat_map(|text| {
-            let parts = text.split(',').zip(text.split(',').skip(1));
-            parts
-                .filter(|(before, _)| !before.ends_with('\\'))
-                .filter_map(|(_, part)| Some(part.split_once('=')?.0))
-        });
-        [item[self.name].as_str().unwrap_or_default()]
-            .into_iter()
-            .chain(after_commas)
-    }
+/// Returns whether a name is `outer` or a part of it, as `a.b` and `a[0]` are of `a`.
+fn lies_within(inner: &str, outer: &str) -> bool {
+    inner
+        .strip_prefix(outer)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn last_position(items: &[Value], item: &Value) -> Option<usize> {
-    items.iter().rposition(|other| same(item, other))
+fn contains_all(list: &[Value], wanted: &[Value]) -> bool {
+    wanted
+        .iter()
+        .all(|item| last_position(list, item).is_some())
+}
+
+/// Returns whether the last copy of `item` comes before the last copy of `other`.
+fn precedes(list: &[Value], item: &Value, other: &Value) -> bool {
+    last_position(list, item) < last_position(list, other)
+}
+
+fn last_position(list: &[Value], item: &Value) -> Option<usize> {
+    list.iter().rposition(|other| are_equivalent(item, other))
 }

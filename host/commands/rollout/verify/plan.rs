@@ -1,6 +1,6 @@
-//! The parts of `show -json` that a verdict rests on.
+//! Reads the parts of `terraform show -json` that a verdict rests on.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -8,46 +8,54 @@ use serde_json::Value;
 use crate::model::Address;
 use crate::workspace::json;
 
-const SHOW: &str = "make it with `terraform plan -out plan`, then `terraform show -json plan`";
+const HOW_TO_MAKE_A_PLAN: &str =
+    "make it with `terraform plan -out plan`, then `terraform show -json plan`";
 
 #[derive(Deserialize)]
-pub struct Plan {
+pub(super) struct Plan {
     format_version: Option<String>,
     planned_values: Option<IgnoredAny>,
-    pub resource_changes: Option<Vec<Resource>>,
+    resource_changes: Option<Vec<Resource>>,
     pub action_invocations: Option<Vec<Invocation>>,
     #[serde(default)]
     pub errored: bool,
+    /// False if the plan covers only part of the code, as with `-target`.
     pub complete: Option<bool>,
     #[serde(default)]
-    pub deferred_changes: Vec<IgnoredAny>,
+    deferred_changes: Vec<IgnoredAny>,
     #[serde(default)]
-    pub deferred_action_invocations: Vec<IgnoredAny>,
+    deferred_action_invocations: Vec<IgnoredAny>,
 }
 
 /// One run of an `action` block.
 #[derive(Deserialize)]
-pub struct Invocation {
+pub(super) struct Invocation {
     pub address: Option<String>,
-    pub lifecycle_action_trigger: Option<Trigger>,
+    lifecycle_action_trigger: Option<Trigger>,
 }
 
 #[derive(Deserialize)]
-pub struct Trigger {
-    pub triggering_resource_address: Option<String>,
+struct Trigger {
+    triggering_resource_address: Option<String>,
 }
 
+/// One instance of a resource or a data source, with what the plan does to it.
 #[derive(Deserialize)]
-pub struct Resource {
+pub(super) struct Resource {
     pub address: String,
+    /// The address that a `moved` block brings it from.
     pub previous_address: Option<String>,
-    pub mode: Option<String>,
+    mode: Option<String>,
     pub r#type: String,
-    pub change: Change,
+    pub change: PlannedChange,
 }
 
+/// The actions on one resource, and its values.
+///
+/// The `_unknown` and `_sensitive` fields mirror the shape of the value, with `true` at each part
+/// that is unknown or sensitive.
 #[derive(Deserialize)]
-pub struct Change {
+pub(super) struct PlannedChange {
     pub actions: Vec<String>,
     #[serde(default)]
     pub before: Value,
@@ -59,29 +67,59 @@ pub struct Change {
     pub before_sensitive: Value,
     #[serde(default)]
     pub after_sensitive: Value,
-    pub importing: Option<Value>,
+    importing: Option<Value>,
 }
 
 impl Plan {
+    /// Parses a plan. Refuses other JSON, such as a state, which would pass for an empty plan.
     pub fn parse(text: &str) -> Result<Self> {
-        let plan: Self = serde_json::from_str(text)
-            .map_err(|error| anyhow!("{}; {SHOW}", json::fault(text, &error)))?;
+        let plan: Self = match serde_json::from_str(text) {
+            Ok(plan) => plan,
+            Err(error) => bail!("{}; {HOW_TO_MAKE_A_PLAN}", json::fault(text, &error)),
+        };
+
         let has_content =
             plan.planned_values.is_some() || plan.resource_changes.is_some() || plan.errored;
-        match plan
-            .format_version
-            .as_deref()
-            .and_then(|version| version.split('.').next())
-        {
+        match plan.format_major() {
             Some("0" | "1") if has_content => Ok(plan),
-            Some("0" | "1") | None => bail!("it is not a plan; {SHOW}"),
+            Some("0" | "1") | None => bail!("it is not a plan; {HOW_TO_MAKE_A_PLAN}"),
             Some(_) => bail!("its format is newer than this regraft knows; upgrade regraft"),
         }
+    }
+
+    fn format_major(&self) -> Option<&str> {
+        self.format_version.as_deref()?.split('.').next()
+    }
+
+    /// Returns the resources in the plan's order, without the data sources.
+    pub fn managed_resources(&self) -> Vec<&Resource> {
+        let resources = self.resource_changes.as_deref().unwrap_or_default();
+        resources
+            .iter()
+            .filter(|resource| resource.is_managed())
+            .collect()
+    }
+
+    /// Returns whether the plan leaves any change or action for a later plan.
+    pub fn defers_anything(&self) -> bool {
+        !self.deferred_changes.is_empty() || !self.deferred_action_invocations.is_empty()
+    }
+}
+
+impl Invocation {
+    /// Returns the address of the resource whose change runs the action, if one does.
+    pub fn triggering_resource(&self) -> Option<&str> {
+        let trigger = self.lifecycle_action_trigger.as_ref()?;
+        trigger.triggering_resource_address.as_deref()
     }
 }
 
 impl Resource {
-    pub fn does(&self, action: &str) -> bool {
+    fn is_managed(&self) -> bool {
+        matches!(self.mode.as_deref(), None | Some("managed"))
+    }
+
+    pub fn has_action(&self, action: &str) -> bool {
         self.change.actions.iter().any(|planned| planned == action)
     }
 
@@ -89,31 +127,33 @@ impl Resource {
         self.change.importing.is_some()
     }
 
-    /// The id that its import gives the provider.
-    pub fn asked_id(&self) -> Option<&str> {
+    /// Returns the id that the resource's `import` block gives the provider.
+    pub fn requested_id(&self) -> Option<&str> {
         self.change.importing.as_ref()?["id"].as_str()
     }
 
-    /// The provider may tidy the id that an import gives it, so the one that it read comes first.
+    /// Returns the `id` attribute, or else the requested id.
+    ///
+    /// The attribute comes first, since the provider may tidy the id that an import gives it.
     pub fn id(&self) -> Option<&str> {
-        self.change.before["id"]
-            .as_str()
-            .or_else(|| self.asked_id())
+        self.change.before["id"].as_str().or(self.requested_id())
     }
 
-    /// Its address without the type.
-    pub fn place(&self) -> String {
-        Address::parse(&self.address).map_or_else(
-            || self.address.clone(),
-            |address| address.with_type("").to_string(),
-        )
+    /// Returns the address without the type, which is the same before and after a retype.
+    pub fn untyped_address(&self) -> String {
+        match Address::parse(&self.address) {
+            Some(address) => address.with_type("").to_string(),
+            None => self.address.clone(),
+        }
     }
 
-    /// Whether a `moved` block brings it from another type.
+    /// Returns whether a `moved` block brings the resource from another type.
     pub fn changes_type(&self) -> bool {
-        let previous = self.previous_address.as_deref().and_then(Address::parse);
+        let Some(previous) = self.previous_address.as_deref().and_then(Address::parse) else {
+            return false;
+        };
         previous
-            .and_then(|address| address.resource)
+            .resource
             .is_some_and(|step| step.kind != self.r#type)
     }
 }

@@ -1,0 +1,212 @@
+//! `regraft rule new`, `regraft rule build` and `regraft rule test`.
+
+use std::path::{Display, Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Parser;
+use similar::TextDiff;
+
+use super::flags::CheckFlags;
+use super::{Exit, terminal};
+use crate::commands::author::{self, BuiltRule, Fixture, Language, Project};
+use crate::workspace::Config;
+
+const DID_NOT_RUN: &str = "The rule did not run: no directory here has what it declared. \
+    Compare its provider, types or patterns with the files, and with their `required_providers`.\n";
+
+#[derive(clap::Subcommand)]
+pub(super) enum Rule {
+    /// Start a rule in a new folder, with a fixture and a release workflow
+    New {
+        /// The folder, and the first part of each rule id
+        name: PathBuf,
+        /// What to write it in
+        #[arg(long, value_enum, default_value_t)]
+        lang: Language,
+    },
+    /// Make the component, NAME.wasm
+    Build {
+        /// The rule's folder
+        #[arg(value_name = "DIR", default_value = ".")]
+        folder: PathBuf,
+    },
+    /// Run the fixtures in tests/ through the sandbox, after a build if one is due
+    Test(Test),
+}
+
+#[derive(clap::Args)]
+pub(super) struct Test {
+    /// The rule's folder
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+    /// Write each fixture's result as what it expects
+    #[arg(long)]
+    update: bool,
+    /// Test this .wasm or .toml file, and build nothing
+    #[arg(long, value_name = "FILE")]
+    rule: Option<PathBuf>,
+}
+
+impl Rule {
+    pub fn run(self) -> Result<Exit> {
+        match self {
+            Self::New { name, lang } => start_rule(&name, lang),
+            Self::Build { folder } => build_rule(&folder),
+            Self::Test(test) => test.run(),
+        }
+    }
+}
+
+fn start_rule(folder: &Path, language: Language) -> Result<Exit> {
+    author::scaffold(folder, language)?;
+
+    let name = folder.display();
+    let change_folder = format!("cd {name}");
+    let mut steps = vec![change_folder.as_str()];
+    match language {
+        Language::Python => {
+            steps.push("python3 -m venv .venv && .venv/bin/pip install -r requirements.txt");
+        }
+        Language::Js => steps.push("npm ci"),
+        Language::Rust | Language::Toml => {}
+    }
+    if language != Language::Toml {
+        steps.push("regraft rule build");
+    }
+    steps.push("regraft rule test");
+
+    terminal::print(&format!("Started {name}. Next:\n\n{}", indent(steps)))?;
+    Ok(Exit::Done)
+}
+
+fn build_rule(folder: &Path) -> Result<Exit> {
+    let project = Project::open(folder)?;
+    let rule = project.build()?;
+
+    let verb = match project.language() {
+        Language::Toml => "Checked",
+        Language::Rust | Language::Python | Language::Js => "Built",
+    };
+    let file = folder.join(rule.file.file_name().unwrap_or_default());
+    let file = display_path(&file);
+    terminal::print(&format!("{verb} {file}\nsha256 = \"{}\"\n", rule.sha256))?;
+    Ok(Exit::Done)
+}
+
+/// How a fixture that did not fail came out.
+enum Passed {
+    AsExpected,
+    /// `--update` has rewritten what it expects, with this difference.
+    Updated {
+        difference: String,
+    },
+}
+
+impl Test {
+    fn run(self) -> Result<Exit> {
+        let project = Project::open(&self.folder)?;
+        let rule = self.load_rule(&project)?;
+        let fixtures = project.fixtures()?;
+
+        let mut failed = 0;
+        for path in &fixtures {
+            match self.run_fixture(path, &rule) {
+                Ok(Passed::AsExpected) => print_status("ok", path, "")?,
+                Ok(Passed::Updated { difference }) => print_status("updated", path, &difference)?,
+                Err(error) => {
+                    failed += 1;
+                    print_status("FAILED", path, &format!("{error:#}"))?;
+                }
+            }
+        }
+
+        let passed = fixtures.len() - failed;
+        terminal::print(&format!("{passed} passed, {failed} failed\n"))?;
+        Ok(Exit::from_success(failed == 0))
+    }
+
+    /// Loads the file that `--rule` names, or else the last build if it is fresh, or else builds.
+    fn load_rule(&self, project: &Project) -> Result<BuiltRule> {
+        if let Some(file) = &self.rule {
+            return BuiltRule::load(file);
+        }
+        match project.find_fresh_component() {
+            Some(file) => BuiltRule::load(&file),
+            None => project.build(),
+        }
+    }
+
+    /// Runs one fixture. The error says why it failed.
+    fn run_fixture(&self, path: &Path, rule: &BuiltRule) -> Result<Passed> {
+        let fixture = Fixture::read(path)?;
+        let result = fixture.run(rule, &parse_fixture_flags(&fixture.flags)?)?;
+        if !result.broken_laws.is_empty() {
+            bail!(result.broken_laws.join("\n"));
+        }
+        if result.actual == fixture.expected {
+            return Ok(Passed::AsExpected);
+        }
+
+        let mut difference = describe_difference(&fixture.expected, &result.actual);
+        if !result.rule_ran {
+            difference += DID_NOT_RUN;
+        }
+        if !self.update {
+            bail!("{difference}If the result is right, pass `--update`.");
+        }
+
+        fixture.write_expected(&result.actual)?;
+        Ok(Passed::Updated { difference })
+    }
+}
+
+// The words of a fixture's `$` line.
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct FixtureFlags {
+    #[command(flatten)]
+    flags: CheckFlags,
+}
+
+fn parse_fixture_flags(words: &[String]) -> Result<Config> {
+    let flags = match FixtureFlags::try_parse_from(words) {
+        Ok(parsed) => parsed.flags,
+        Err(error) => {
+            // The rest of clap's message is a usage, which does not fit a fixture.
+            let message = error.to_string();
+            let first_line = message.lines().next().unwrap_or_default();
+            let cause = first_line.replacen("error: ", "", 1);
+            bail!("its `$` line takes the flags of `check`: {cause}");
+        }
+    };
+
+    if let Some(word) = flags.paths.first() {
+        let word = word.display();
+        bail!("its `$` line takes only flags, and `{word}` is none");
+    }
+    flags.to_config()
+}
+
+/// Returns a diff of the two results, or the actual one alone if nothing is expected yet.
+fn describe_difference(expected: &str, actual: &str) -> String {
+    if expected.is_empty() {
+        return actual.to_owned();
+    }
+    let diff = TextDiff::from_lines(expected, actual);
+    diff.unified_diff().header("expected", "actual").to_string()
+}
+
+fn print_status(status: &str, fixture: &Path, details: &str) -> Result<()> {
+    let details = indent(details.lines());
+    terminal::print(&format!("{status:7} {}\n{details}", display_path(fixture)))
+}
+
+fn indent<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+    let lines = lines.into_iter();
+    lines.map(|line| format!("    {line}\n")).collect()
+}
+
+/// Shows a path without a leading `./`.
+fn display_path(path: &Path) -> Display<'_> {
+    path.strip_prefix(".").unwrap_or(path).display()
+}

@@ -1,0 +1,205 @@
+//! Decides which patches may be offered as GitHub's suggested changes.
+//!
+//! A suggestion is accepted alone, so it must be the whole patch. A rename without its state blocks
+//! would destroy the object.
+
+use std::ops::RangeInclusive;
+
+use crate::report::escape::visible;
+use crate::report::unified::{self, Line};
+use crate::report::{Patch, Safety};
+use crate::workspace::encoding::UNDECODABLE;
+
+const MAX_BYTES: usize = 10_000;
+
+/// A replacement for whole lines of one file.
+#[derive(Debug, PartialEq)]
+pub(super) struct Suggestion {
+    pub path: String,
+    pub first_line: usize,
+    pub last_line: usize,
+    /// The text that takes the place of those lines.
+    pub text: String,
+    /// The text that those lines have now.
+    old_text: String,
+}
+
+/// Returns a patch as a suggestion, if one can carry it exactly, and shows no secret.
+///
+/// `masked` is `exact` with its secrets hidden.
+pub(super) fn suggest(exact: &Patch, masked: &Patch) -> Option<Suggestion> {
+    let suggestion = Suggestion::from_patch(exact)?;
+    if exact.safety == Safety::Unsafe || suggestion.text.len() > MAX_BYTES {
+        return None;
+    }
+    if !survives_a_comment(&suggestion.text) || !survives_a_comment(&suggestion.old_text) {
+        return None;
+    }
+
+    let has_secret = Suggestion::from_patch(masked)? != suggestion;
+    if has_secret {
+        return None;
+    }
+    Some(suggestion)
+}
+
+/// Returns whether a comment can show a text as it is. If not, it would be committed changed.
+///
+/// That rules out carriage returns, since GitHub chooses the line endings.
+fn survives_a_comment(text: &str) -> bool {
+    text.split('\n')
+        .all(|line| visible(line) == line && !line.contains(UNDECODABLE))
+}
+
+impl Suggestion {
+    pub fn lies_in(&self, lines: &RangeInclusive<usize>) -> bool {
+        lines.contains(&self.first_line) && lines.contains(&self.last_line)
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.path == other.path
+            && self.first_line <= other.last_line
+            && other.first_line <= self.last_line
+    }
+
+    /// Trims a patch of one hunk in one file to the lines from its first change to its last.
+    fn from_patch(patch: &Patch) -> Option<Self> {
+        let [path] = &patch.files[..] else {
+            return None;
+        };
+        let hunk = parse_single_hunk(&patch.diff)?;
+
+        let mut start = hunk.lines.iter().position(|line| line.sign != ' ')?;
+        let mut end = hunk.lines.iter().rposition(|line| line.sign != ' ')?;
+
+        // A suggestion must replace something, so a pure insertion takes in a line beside it.
+        if hunk.lines[start..=end].iter().all(|line| line.sign == '+') {
+            if start > 0 {
+                start -= 1;
+            } else {
+                end += 1;
+            }
+        }
+
+        let mut old_text = String::new();
+        let mut text = String::new();
+        for line in hunk.lines.get(start..=end)? {
+            if line.sign != '+' {
+                old_text += &format!("{}\n", line.text);
+            }
+            if line.sign != '-' {
+                text += &format!("{}\n", line.text);
+            }
+        }
+
+        let first_line = hunk.first_old_line + start;
+        Some(Self {
+            path: path.clone(),
+            first_line,
+            last_line: first_line + old_text.lines().count() - 1,
+            text,
+            old_text,
+        })
+    }
+}
+
+struct SingleHunk<'a> {
+    first_old_line: usize,
+    lines: Vec<DiffLine<'a>>,
+}
+
+struct DiffLine<'a> {
+    /// `+`, `-`, or a space for a line that stays.
+    sign: char,
+    text: &'a str,
+}
+
+/// Parses a diff of exactly one hunk.
+///
+/// Returns `None` if it creates or deletes the file, or shows a last line with no line break.
+fn parse_single_hunk(diff: &str) -> Option<SingleHunk<'_>> {
+    let mut headers = Vec::new();
+    let mut lines = Vec::new();
+    for line in unified::lines(diff) {
+        match line {
+            Line::Hunk(_, header) => headers.push(header),
+            Line::Body(sign, text) => lines.push(DiffLine { sign, text }),
+            Line::Other(text) if text.starts_with('\\') || text.ends_with(" /dev/null") => {
+                return None;
+            }
+            Line::Other(_) => {}
+        }
+    }
+
+    let [header] = headers[..] else {
+        return None;
+    };
+    let (first_old_line, _) = header.old;
+    Some(SingleHunk {
+        first_old_line,
+        lines,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn patch(diff: &str) -> Patch {
+        Patch {
+            diff: diff.into(),
+            files: vec!["a".into()],
+            ..crate::report::sample::report(1).patches.remove(0)
+        }
+    }
+
+    fn suggest_diff(diff: &str) -> Option<Suggestion> {
+        suggest(&patch(diff), &patch(diff))
+    }
+
+    #[test]
+    fn one_hunk_is_trimmed_to_its_changes() {
+        let two_changes = "@@ -4,5 +4,5 @@\n a\n-b\n+B\n c\n-d\n+D\n e\n";
+        for (diff, lines, text) in [
+            (two_changes, 5..=7, "B\nc\nD\n"),
+            ("@@ -4,2 +4 @@\n a\n-b\n", 5..=5, ""),
+            ("@@ -4,2 +4,3 @@\n a\n+b\n c\n", 4..=4, "a\nb\n"),
+            ("@@ -1 +1,2 @@\n+a\n b\n", 1..=1, "a\nb\n"),
+        ] {
+            let suggestion = suggest_diff(diff).unwrap();
+            assert_eq!(suggestion.first_line..=suggestion.last_line, lines);
+            assert_eq!(suggestion.text, text);
+        }
+    }
+
+    #[test]
+    fn what_one_suggestion_cannot_carry_exactly_gets_none() {
+        for diff in [
+            "@@ -1 +1 @@\n-a\n+b\n@@ -9 +9 @@\n-a\n+b\n",
+            "--- /dev/null\n+++ b/a\n@@ -0,0 +1 @@\n+a\n",
+            "--- a/a\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n",
+            "@@ -1 +1 @@\n-a # f\u{fffd}r\n+b # f\u{fffd}r\n",
+            "@@ -1 +1 @@\n-a\r\n+b\r\n",
+            "@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file\n",
+        ] {
+            assert_eq!(suggest_diff(diff), None, "{diff}");
+        }
+    }
+
+    #[test]
+    fn a_second_file_an_unsafe_patch_or_a_secret_gets_none() {
+        let good = patch("@@ -1,2 +1,2 @@\n secret\n-a\n+b\n");
+        let secret_beside = patch("@@ -1,2 +1,2 @@\n ***\n-a\n+b\n");
+        let secret_inside = patch("@@ -1,2 +1,2 @@\n secret\n-***\n+b\n");
+        assert!(suggest(&good, &secret_beside).is_some());
+        assert_eq!(suggest(&good, &secret_inside), None);
+
+        let mut unsafe_patch = good.clone();
+        unsafe_patch.safety = Safety::Unsafe;
+        assert_eq!(suggest(&unsafe_patch, &unsafe_patch), None);
+
+        let mut two_files = good;
+        two_files.files.push("b".into());
+        assert_eq!(suggest(&two_files, &two_files), None);
+    }
+}

@@ -1,0 +1,131 @@
+//! Opens the analysis of a run, with the code, the configuration and the rules that its event
+//! allows.
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+
+use super::checkout::Checkout;
+use super::revisions::{MergeTarget, Revisions};
+use super::{Request, short_digest, trust};
+use crate::analysis::Analysis;
+use crate::workspace::{Base, Baseline, Config, Workspace, git, path};
+
+/// How much of a commit's id goes into a command that a person copies.
+const SHORT_ID_LENGTH: usize = 12;
+
+pub(super) fn open_analysis(
+    checkout: &Checkout,
+    mut workspace: Workspace,
+    revisions: &Revisions,
+    flags: &Config,
+) -> Result<Analysis> {
+    if let Some(head) = &revisions.head {
+        workspace.tree = git::tree_of(checkout.top, head)?.with_installed_of(&workspace.tree);
+    }
+    let baseline = read_baseline(checkout, &workspace, revisions)?;
+
+    let file_config = match &revisions.trusted {
+        Some(trusted) => trust::read_config(checkout, trusted)?,
+        None => workspace.config()?,
+    };
+    let shown_config = Config {
+        base: base_to_show(revisions),
+        ..file_config.overlay(flags.clone())
+    };
+
+    let mut config = shown_config.clone();
+    let copies = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+    if let Some(trusted) = &revisions.trusted {
+        trust::replace_rules(checkout, trusted, &mut config.rule, copies.path())?;
+    }
+
+    let mut analysis = Analysis::since(workspace, config, baseline.clone())?;
+    if let Some(base) = &baseline.base {
+        let flags = revisions.trusted.is_none().then(|| flags.clone());
+        analysis.compare_configuration(&base.tree, &baseline, flags);
+    }
+
+    // The commands in the scorecard must name the rules, and not their copies.
+    analysis.config = shown_config;
+    Ok(analysis)
+}
+
+/// Returns the value of `--base` for the commands in the scorecard, if they need the flag.
+fn base_to_show(revisions: &Revisions) -> Option<String> {
+    if revisions.base_is_implied {
+        return None;
+    }
+    let base = revisions.base.as_ref()?;
+    Some(base[..SHORT_ID_LENGTH].to_owned())
+}
+
+fn read_baseline(
+    checkout: &Checkout,
+    workspace: &Workspace,
+    revisions: &Revisions,
+) -> Result<Baseline> {
+    let Some(commit) = &revisions.base else {
+        let event = &checkout.context.event_name;
+        let reason = format!("this `{event}` event shows no change");
+        return Ok(Baseline::missing(&reason));
+    };
+
+    let tree = match &revisions.head {
+        Some(head) => git::tree_beside(checkout.top, commit, head, &workspace.tree)?,
+        None => git::tree_at(checkout.top, commit, &workspace.tree)?,
+    };
+    let mut base = Base::new(commit.to_string(), tree);
+    base.is_implied = revisions.base_is_implied;
+
+    match &revisions.merge_target {
+        Some(MergeTarget::Fetched { name, tip }) => {
+            base = base.merging_into(checkout.top, name, tip);
+        }
+        Some(MergeTarget::Unavailable { cause }) => base.target = Some(Err(cause.clone())),
+        None => {}
+    }
+    Ok(Baseline::of(base))
+}
+
+/// Returns the key that tells this run's comments and branches from those of other runs.
+///
+/// It is the same on every runner for the same paths, rule flags, plans and states.
+pub(super) fn run_key(workspace: &Workspace, request: &Request) -> String {
+    let flags = &request.flags;
+
+    let mut options = Vec::new();
+    for (key, value) in &flags.set {
+        options.push(format!("{key}={value}"));
+    }
+
+    let mut rule_names = Vec::new();
+    for rule in &flags.rule {
+        let origin = rule.origin.to_string().replace('\\', "/");
+        rule_names.push(path::name(&origin).to_owned());
+    }
+
+    let mut files = Vec::new();
+    for plan in &request.plans {
+        files.push(with_forward_slashes(plan));
+    }
+    for (_root, state) in &flags.state {
+        files.push(with_forward_slashes(state));
+    }
+
+    short_digest(&[
+        workspace.scope.join("\n"),
+        flags.select.join("\n"),
+        flags.ignore.join("\n"),
+        flags.address.join("\n"),
+        flags.engine.join("\n"),
+        flags.to.join("\n"),
+        options.join("\n"),
+        rule_names.join("\n"),
+        files.join("\n"),
+    ])
+}
+
+fn with_forward_slashes(file: &Path) -> String {
+    file.to_string_lossy().replace('\\', "/")
+}
