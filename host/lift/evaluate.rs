@@ -1,98 +1,153 @@
-//! What an expression comes to in one instance of a resource or a module call.
+//! Tells rules what an expression comes to, in a module or in one instance of a block.
+//!
+//! ```text
+//! resource "aws_s3_bucket" "this" {
+//!   for_each = { logs = "eu" }
+//!   bucket   = "${each.key}-${each.value}"
+//! }
+//!
+//! the keys of the instances          =>  ["logs"]
+//! `bucket` in the instance ["logs"]  =>  "logs-eu"
+//! ```
 
+use super::fold::Binding;
+use super::lifter::{Lifter, Purpose};
 use super::need::Need;
-use super::{Identities, Lifter, Scope};
+use super::repetition::{EnteredModule, Repetition};
+use super::tidy::{self, FreeSymbols};
+use super::{Identities, marker};
 use crate::model::{CallPath, Item, Model};
 use crate::syntax::{Expr, Kind, Step};
 
-/// A block in the module at the end of a path.
+/// One instance of a block in the module at the end of a call path.
 pub struct Instance<'m> {
     pub path: CallPath<'m>,
-    /// Absent for the module itself.
+    /// The block, or `None` for the module itself.
     pub item: Option<Item<'m>>,
-    /// One for each call, and one for the block. Where one is absent, `each` and `count` stay unknown there.
+    /// One key for each call, and one for the block. Where a key is `None`, `each` and `count`
+    /// stay unknown at that level.
     pub keys: Vec<Option<Expr>>,
 }
 
-/// What is not known becomes an empty [`Kind::Opaque`].
+/// Evaluates an expression in the module at the end of `path`. Each part that is not known becomes
+/// an empty [`Kind::Opaque`].
+pub fn resolve(model: &Model, identities: &Identities, path: &CallPath, expr: &Expr) -> Expr {
+    let mut lifter = Lifter::new(model, identities, path.top, Purpose::Evaluate);
+    let module = lifter.enter_module(path);
+    let value = lifter.lift(expr, &module.scope, &Need::whole());
+    lifter.present_to_rule(&value)
+}
+
+/// Evaluates an expression in one instance of a block. Each part that is not known becomes an
+/// empty [`Kind::Opaque`].
 pub fn evaluate<'m>(
     model: &'m Model,
     identities: &'m Identities,
     instance: &Instance<'m>,
     expr: &Expr,
 ) -> Expr {
-    let (mut lifter, top) = Lifter::new(model, identities, instance.path.top, true);
-    let value = lifter.in_instance(top, instance, |lifter, inside| {
-        lifter.lift(expr, inside, &Need::whole())
-    });
-    lifter.shown(&value)
+    let mut lifter = Lifter::new(model, identities, instance.path.top, Purpose::Evaluate);
+    let EnteredModule {
+        mut scope,
+        mut repetitions,
+    } = lifter.enter_module(&instance.path);
+
+    if let Some(item) = instance.item {
+        let block = lifter.enter_block(item, &scope);
+        repetitions.push(block.repetition);
+        scope = block.scope;
+        if item.block.kind != "module" {
+            scope = scope.with_self_block(item);
+        }
+    }
+
+    let value = lifter.lift(expr, &scope, &Need::whole());
+    let value = lifter.substitute_keys(value, &repetitions, &instance.keys);
+    lifter.present_to_rule(&value)
 }
 
-/// The keys of the block's own `count` or `for_each`, if they are constants.
+/// Lists the keys of the block's own `count` or `for_each`. Returns `None` unless all of them are
+/// constants.
 pub fn instance_keys<'m>(
     model: &'m Model,
     identities: &'m Identities,
     instance: &Instance<'m>,
 ) -> Option<Vec<Expr>> {
     let item = instance.item?;
-    let (mut lifter, top) = Lifter::new(model, identities, instance.path.top, true);
-    let around = Instance {
-        path: instance.path.clone(),
-        item: None,
-        keys: instance.keys.clone(),
-    };
-    let collection = lifter.in_instance(top, &around, |lifter, scope| {
-        lifter
-            .enter(item, scope)
-            .1
-            .map_or_else(Expr::null, |repetition| lifter.repeated_over(&repetition))
-    });
-    let entries = lifter
-        .fold
-        .entries(&collection)
-        .filter(|_| !lifter.fold.exhausted() && lifter.fatal.is_none())?;
-    Some(entries.into_iter().map(|(key, _)| key).collect())
+    let mut lifter = Lifter::new(model, identities, instance.path.top, Purpose::Evaluate);
+    let module = lifter.enter_module(&instance.path);
+    let repetition = lifter.enter_block(item, &module.scope).repetition?;
+
+    let collection = lifter.lift_collection(&repetition);
+    let collection = lifter.substitute_keys(collection, &module.repetitions, &instance.keys);
+    if lifter.has_given_up() {
+        return None;
+    }
+
+    lifter.folder.known_keys(&collection)
 }
 
 impl<'m> Lifter<'m> {
-    /// Runs `lift` inside the instance, and puts in the keys that are given.
-    fn in_instance(
+    /// Replaces the symbols of each repetition by the given key, and by the element under it.
+    fn substitute_keys(
         &mut self,
-        top: Scope<'m>,
-        instance: &Instance<'m>,
-        lift: impl FnOnce(&mut Self, &Scope<'m>) -> Expr,
+        mut value: Expr,
+        repetitions: &[Option<Repetition<'m>>],
+        keys: &[Option<Expr>],
     ) -> Expr {
-        let (mut scope, mut repetitions) = self.descend(top, &instance.path);
-        if let Some(item) = instance.item {
-            let (inside, own) = self.enter(item, &scope);
-            scope = Scope {
-                this: Some(item).filter(|it| it.block.kind != "module"),
-                ..inside
-            };
-            repetitions.push(own);
-        }
-        let mut value = lift(self, &scope);
-        // From the inside out, since each level's collection may read the level above.
-        for (repetition, key) in repetitions.iter().zip(&instance.keys).rev() {
-            let Some((repetition, key)) = repetition.as_ref().zip(key.as_ref()) else {
+        // Go from the inside out, since the collection of each level may read the level above.
+        for level in repetitions.iter().zip(keys).rev() {
+            let (Some(repetition), Some(key)) = level else {
                 continue;
             };
-            let mut bindings = vec![(repetition.key.as_str(), key.clone())];
-            if self.needs.contains_key(&repetition.value) {
-                let collection = self.repeated_over(repetition);
-                let listed = self
-                    .fold
-                    .entries(&collection)
-                    .and_then(|all| all.into_iter().find(|(it, _)| it == key));
-                let element = match listed {
-                    Some((_, element)) => element,
-                    None if self.fold.type_of(&collection).is_set() => key.clone(),
-                    None => Kind::Traversal(collection, vec![Step::Index(key.clone())]).into(),
-                };
-                bindings.push((&repetition.value, element));
+
+            let mut bindings = vec![Binding::new(&repetition.key_symbol, key.clone())];
+            if self.symbol_needs.contains_key(&repetition.value_symbol) {
+                let element = self.lift_element(repetition, key);
+                bindings.push(Binding::new(&repetition.value_symbol, element));
             }
-            value = self.fold.rebuild(&value, &bindings);
+            value = self.folder.substitute(&value, &bindings);
         }
         value
     }
+
+    /// Lifts `each.value` for the instance with the given key.
+    fn lift_element(&mut self, repetition: &Repetition<'m>, key: &Expr) -> Expr {
+        let collection = self.lift_collection(repetition);
+
+        let elements = self.folder.known_elements(&collection).unwrap_or_default();
+        if let Some(element) = elements.into_iter().find(|element| element.key == *key) {
+            return element.value;
+        }
+
+        if self.folder.type_of(&collection).is_set() {
+            return key.clone();
+        }
+        Kind::Traversal(collection, vec![Step::Index(key.clone())]).into()
+    }
+
+    /// Turns a lifted expression into the form that rules see.
+    fn present_to_rule(&self, lifted: &Expr) -> Expr {
+        if self.folder.is_exhausted() {
+            return unknown();
+        }
+
+        let content = tidy::without_conversions(lifted);
+        let symbols = FreeSymbols {
+            names: Vec::new(),
+            nullable: true,
+        };
+        refusals_to_unknown(&self.tidy(&content, &symbols))
+    }
+}
+
+fn refusals_to_unknown(expr: &Expr) -> Expr {
+    if expr.args_of(marker::REFUSED).is_some() {
+        return unknown();
+    }
+    expr.kind().map(&mut refusals_to_unknown).into()
+}
+
+fn unknown() -> Expr {
+    Kind::Opaque(Vec::new()).into()
 }

@@ -1,187 +1,236 @@
-//! Lifts each kind of expression, as far as it is needed.
+//! Walks an expression, and lifts as much of each part as is needed.
+//!
+//! A list keeps its length, so an item that nothing reads becomes null:
+//!
+//! ```text
+//! [var.first, var.second][1]  =>  [null, "b"][1]  =>  "b"     (the call sets `second = "b"`)
+//! ```
 
 use hcl::expr::BinaryOperator;
 
+use super::lifter::Lifter;
 use super::need::Need;
-use super::{Lifter, Scope, marker, traits};
+use super::references::Reference;
+use super::scope::Scope;
+use super::{fold, marker, properties};
 use crate::syntax::{Expr, For, Kind, Step};
 
 impl<'m> Lifter<'m> {
+    /// Rewrites an expression in the terms of the root, leaving out what `need` does not read.
     pub(super) fn lift(&mut self, expr: &Expr, scope: &Scope<'m>, need: &Need) -> Expr {
-        if self.fold.exhausted() || self.fatal.is_some() {
+        if self.has_given_up() {
             return Expr::null();
         }
-        let whole = Need::whole();
-        let builds = matches!(expr.kind(), Kind::Tuple(_) | Kind::Object(_) | Kind::For(_));
-        let at_stake = builds && self.fold.tolerant && !super::functions::never_fails(expr);
-        let need = if at_stake { &whole } else { need };
-        let kind = match expr.kind() {
-            Kind::Name(name, _) => return self.reference(name, &[], expr, scope, need),
+
+        // Inside `try`, a part that nothing reads still decides the result if it fails.
+        let is_collection = matches!(expr.kind(), Kind::Tuple(_) | Kind::Object(_) | Kind::For(_));
+        if is_collection && self.folder.in_try && !fold::never_fails(expr) {
+            let lifted = self.lift_node(expr, scope, &Need::whole());
+            if lifted.is_literal() {
+                return lifted;
+            }
+            return Expr::call(marker::ALL_OR_NOTHING, vec![lifted]);
+        }
+
+        self.lift_node(expr, scope, need)
+    }
+
+    /// Lifts an expression if anything reads it. Otherwise null stands in for it.
+    pub(super) fn lift_if_read(
+        &mut self,
+        expr: &Expr,
+        scope: &Scope<'m>,
+        need: Option<Need>,
+    ) -> Expr {
+        match need {
+            Some(need) => self.lift(expr, scope, &need),
+            None => Expr::null(),
+        }
+    }
+
+    fn lift_whole(&mut self, expr: &Expr, scope: &Scope<'m>) -> Expr {
+        self.lift(expr, scope, &Need::whole())
+    }
+
+    /// Lifts the children of a node, and folds the node.
+    fn lift_node(&mut self, expr: &Expr, scope: &Scope<'m>, need: &Need) -> Expr {
+        let lifted = match expr.kind() {
+            Kind::Name(..) => return self.lift_traversal(expr, expr, &[], scope, need),
             Kind::Traversal(base, steps) => {
-                let mut lift_step = |step: &Step| match step {
-                    Step::Index(key) => Step::Index(self.lift(key, scope, &whole)),
-                    other => other.clone(),
-                };
-                let steps: Vec<Step> = steps.iter().map(&mut lift_step).collect();
-                if let Kind::Name(name, _) = base.kind() {
-                    return self.reference(name, &steps, expr, scope, need);
-                }
-                Kind::Traversal(self.lift(base, scope, &need.before(&steps)), steps)
+                return self.lift_traversal(expr, base, steps, scope, need);
             }
             Kind::Opaque(_) => return self.refuse("its value is not known; write it out"),
-            Kind::Tuple(items) => Kind::Tuple(
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(index, item)| self.lift_if(item, scope, need.of_item(Some(index))))
-                    .collect(),
-            ),
-            Kind::Object(entries) => {
-                let mut lifted = Vec::new();
-                for (key, value) in entries {
-                    let key = self.lift(key, scope, &whole);
-                    let read = need.of_value(key.scalar_text().as_deref());
-                    if read.is_some() || need.keys {
-                        lifted.push((
-                            key.scalar_text().map_or(key, Expr::string),
-                            self.lift_if(value, scope, read),
-                        ));
-                    }
-                }
-                Kind::Object(lifted)
-            }
+            Kind::Tuple(items) => self.lift_tuple(items, scope, need),
+            Kind::Object(entries) => self.lift_object(entries, scope, need),
             Kind::Call { name, args, expand } => {
-                return self.call(name, args, *expand, scope, need);
+                if let Some(reason) = why_not_callable(name, scope) {
+                    return self.refuse(&reason);
+                }
+                Kind::Call {
+                    name: name.clone(),
+                    args: self.lift_arguments(name, args, *expand, scope, need),
+                    expand: *expand,
+                }
             }
             Kind::Binary(operator @ (BinaryOperator::Eq | BinaryOperator::NotEq), left, right)
                 if left.is_null() || right.is_null() =>
             {
-                Kind::Binary(
-                    *operator,
-                    self.lift(left, scope, &Need::default()),
-                    self.lift(right, scope, &Need::default()),
-                )
+                // A comparison with null asks only whether the value exists.
+                let left = self.lift(left, scope, &Need::default());
+                let right = self.lift(right, scope, &Need::default());
+                Kind::Binary(*operator, left, right)
             }
-            Kind::Conditional(test, yes, no) => self.conditional(test, [yes, no], scope, need),
-            Kind::For(each) => self.comprehension(each, scope, need).into(),
-            other => other.map(&mut |child| self.lift(child, scope, &whole)),
+            Kind::Conditional(test, yes, no) => self.lift_conditional(test, yes, no, scope, need),
+            Kind::For(for_expr) => self.lift_for(for_expr, scope, need).into(),
+            other => other.map(&mut |child| self.lift_whole(child, scope)),
         };
-        let lifted = self.fold.node(kind);
-        if at_stake && !lifted.is_literal() {
-            Expr::call(marker::ALL_OR_NOTHING, vec![lifted])
-        } else {
-            lifted
-        }
+
+        self.folder.fold(lifted)
     }
 
-    /// Null stands in for what nothing reads.
-    pub(super) fn lift_if(&mut self, expr: &Expr, scope: &Scope<'m>, need: Option<Need>) -> Expr {
-        need.map_or_else(Expr::null, |need| self.lift(expr, scope, &need))
-    }
-
-    fn call(
+    /// Lifts `written`, which takes `steps` from `base`.
+    fn lift_traversal(
         &mut self,
-        name: &str,
+        written: &Expr,
+        base: &Expr,
+        steps: &[Step],
+        scope: &Scope<'m>,
+        need: &Need,
+    ) -> Expr {
+        let mut lifted_steps = Vec::with_capacity(steps.len());
+        for step in steps {
+            lifted_steps.push(match step {
+                Step::Index(key) => Step::Index(self.lift_whole(key, scope)),
+                other => other.clone(),
+            });
+        }
+
+        if let Kind::Name(first, _) = base.kind() {
+            let reference = Reference {
+                first,
+                steps: &lifted_steps,
+                written,
+            };
+            return self.lift_reference(reference, scope, need);
+        }
+
+        let base = self.lift(base, scope, &need.for_base(&lifted_steps));
+        self.folder.fold(Kind::Traversal(base, lifted_steps))
+    }
+
+    fn lift_tuple(&mut self, items: &[Expr], scope: &Scope<'m>, need: &Need) -> Kind {
+        let mut lifted = Vec::with_capacity(items.len());
+        for (index, item) in items.iter().enumerate() {
+            lifted.push(self.lift_if_read(item, scope, need.for_item(Some(index))));
+        }
+        Kind::Tuple(lifted)
+    }
+
+    /// Lifts an object, and drops each entry of which neither the key nor the value is read.
+    fn lift_object(&mut self, entries: &[(Expr, Expr)], scope: &Scope<'m>, need: &Need) -> Kind {
+        let mut lifted = Vec::new();
+        for (key, value) in entries {
+            let key = self.lift_whole(key, scope);
+            let value_need = need.for_value(key.scalar_text().as_deref());
+            if value_need.is_none() && !need.keys {
+                continue;
+            }
+
+            let value = self.lift_if_read(value, scope, value_need);
+            lifted.push((fold::scalar_to_string(key), value));
+        }
+        Kind::Object(lifted)
+    }
+
+    /// Lifts the arguments of a call. With `expand`, the last one is followed by `...`.
+    fn lift_arguments(
+        &mut self,
+        function: &str,
         args: &[Expr],
         expand: bool,
         scope: &Scope<'m>,
         need: &Need,
-    ) -> Expr {
-        if traits::IMPURE.contains(&name) {
-            return self.refuse(&traits::impure_reason(name));
-        }
-        if name.contains("::") && scope.frame.call.is_some() {
-            return self.refuse(&format!(
-                "`{name}` is a function of a provider that the root may not have; pass its result in from the root"
-            ));
-        }
-        let outer = self.fold.tolerant;
-        self.fold.tolerant |= name == "try" || name == "can";
-        let lifted = args.iter().enumerate().map(|(position, arg)| {
-            let read = match args
-                .get(1)
-                .and_then(Expr::as_str)
-                .filter(|_| (name, position) == ("lookup", 0))
-            {
-                Some(key) => Need::field(key.to_owned(), need.clone()),
-                None => need.of_argument(name, position),
+    ) -> Vec<Expr> {
+        let was_in_try = self.folder.in_try;
+        self.folder.in_try |= fold::catches_errors(function);
+
+        let mut lifted = Vec::with_capacity(args.len());
+        for (position, arg) in args.iter().enumerate() {
+            let mut arg_need = match (function, position, args.get(1).and_then(Expr::as_str)) {
+                ("lookup", 0, Some(key)) => Need::field(key.to_owned(), need.clone()),
+                _ => need.for_argument(function, position),
             };
-            let spreads = expand && position + 1 == args.len();
-            self.lift(
-                arg,
-                scope,
-                &if spreads {
-                    Need::each(Some(read.and(need.of_argument(name, position + 1))))
-                } else {
-                    read
-                },
-            )
-        });
-        let args = lifted.collect();
-        self.fold.tolerant = outer;
-        self.fold.node(Kind::Call {
-            name: name.to_owned(),
-            args,
-            expand,
-        })
+
+            // The items of an expanded list are this argument and those after it.
+            if expand && position + 1 == args.len() {
+                let later_need = need.for_argument(function, position + 1);
+                arg_need = Need::each(Some(arg_need.union(later_need)));
+            }
+            lifted.push(self.lift(arg, scope, &arg_need));
+        }
+
+        self.folder.in_try = was_in_try;
+        lifted
     }
 
-    fn conditional(
+    fn lift_conditional(
         &mut self,
         test: &Expr,
-        branches: [&Expr; 2],
+        yes: &Expr,
+        no: &Expr,
         scope: &Scope<'m>,
         need: &Need,
     ) -> Kind {
-        let test = self.lift(test, scope, &Need::whole());
-        let pruned = branches.map(|branch| self.lift(branch, scope, need));
-        // Both results must have one type, which a branch with parts left out may no longer share with the other.
-        let is_empty = |branch: &Expr| {
-            branch.is_null()
-                || self
-                    .fold
-                    .entries(branch)
-                    .is_some_and(|entries| entries.is_empty())
-        };
-        let builds = |branch: &Expr| {
-            branch.any(&mut |part| matches!(part.kind(), Kind::Object(_) | Kind::Null))
-        };
-        let at_risk = !need.whole
-            && test.as_bool().is_none()
-            && !pruned.iter().any(is_empty)
-            && pruned.iter().any(builds);
-        let full = at_risk.then(|| branches.map(|branch| self.lift(branch, scope, &Need::whole())));
-        let [yes, no] = full
-            .filter(|full| {
-                full.iter()
-                    .all(|branch| marker::refusal_in(branch).is_none())
-            })
-            .unwrap_or(pruned);
-        Kind::Conditional(test, yes, no)
+        let test = self.lift_whole(test, scope);
+        let pruned_yes = self.lift(yes, scope, need);
+        let pruned_no = self.lift(no, scope, need);
+
+        // Both results must have one type, which they may no longer have with parts left out.
+        // Then take them whole, if all of their parts can be lifted.
+        if !need.whole && test.as_bool().is_none() && self.may_differ(&pruned_yes, &pruned_no) {
+            let whole_yes = self.lift_whole(yes, scope);
+            let whole_no = self.lift_whole(no, scope);
+            if !marker::has_refusal(&whole_yes) && !marker::has_refusal(&whole_no) {
+                return Kind::Conditional(test, whole_yes, whole_no);
+            }
+        }
+
+        Kind::Conditional(test, pruned_yes, pruned_no)
     }
 
-    /// The body goes first, since it decides how much of the collection is read.
-    fn comprehension(&mut self, each: &For, scope: &Scope<'m>, need: &Need) -> For {
+    /// Returns whether leaving parts out may have given two branches different types.
+    fn may_differ(&self, yes: &Expr, no: &Expr) -> bool {
+        // Null and an empty collection take the type of the other branch.
+        for branch in [yes, no] {
+            if branch.is_null() || self.folder.is_known_empty(branch) {
+                return false;
+            }
+        }
+        may_be_pruned(yes) || may_be_pruned(no)
+    }
+
+    /// Lifts a `for` expression, and gives the names that it binds unique symbols.
+    fn lift_for(&mut self, for_expr: &For, scope: &Scope<'m>, need: &Need) -> For {
         let mut inner = scope.clone();
-        let key_name = each.key_name.as_deref().map(|name| self.symbol(name));
-        let value_name = self.symbol(&each.value_name);
-        inner.symbols.extend(
-            each.names()
-                .cloned()
-                .zip(key_name.iter().chain([&value_name]).cloned()),
-        );
-        let read = match (&each.key, each.grouping) {
-            (None, _) => need.of_item(None),
-            (Some(_), false) => need.of_value(None),
-            (Some(_), true) => need.of_value(None).and_then(|group| group.of_item(None)),
-        };
-        let value = self.lift_if(&each.value, &inner, read);
-        let [key, condition] = [&each.key, &each.condition].map(|part| {
-            part.as_ref()
-                .map(|part| self.lift(part, &inner, &Need::whole()))
-        });
-        let element = self.needs.remove(&value_name);
-        let collection = self.lift(&each.collection, scope, &Need::each(element));
+        let mut key_name = None;
+        if let Some(written) = &for_expr.key_name {
+            let symbol = self.new_symbol(written);
+            inner.bind(written, &symbol);
+            key_name = Some(symbol);
+        }
+        let value_name = self.new_symbol(&for_expr.value_name);
+        inner.bind(&for_expr.value_name, &value_name);
+
+        // The body goes first, since it decides how much of the collection is read.
+        let value = self.lift_if_read(&for_expr.value, &inner, body_need(for_expr, need));
+        let key = for_expr.key.as_ref();
+        let key = key.map(|key| self.lift_whole(key, &inner));
+        let condition = for_expr.condition.as_ref();
+        let condition = condition.map(|test| self.lift_whole(test, &inner));
+
+        let element_need = self.symbol_needs.remove(&value_name);
+        let collection = self.lift(&for_expr.collection, scope, &Need::each(element_need));
+
         For {
             key_name,
             value_name,
@@ -189,7 +238,41 @@ impl<'m> Lifter<'m> {
             key,
             value,
             condition,
-            grouping: each.grouping,
+            grouping: for_expr.grouping,
         }
     }
+}
+
+/// Says why a call of `function` cannot be moved to the root, if it cannot.
+fn why_not_callable(function: &str, scope: &Scope) -> Option<String> {
+    if properties::IMPURE_FUNCTIONS.contains(&function) {
+        return Some(properties::impure_reason(function));
+    }
+
+    if function.contains("::") && !scope.is_root() {
+        return Some(format!(
+            "`{function}` is a function of a provider that the root may not have; pass its \
+             result in from the root"
+        ));
+    }
+    None
+}
+
+/// Returns what is read of the body of a `for`, if `need` is read of its result.
+fn body_need(for_expr: &For, need: &Need) -> Option<Need> {
+    if for_expr.key.is_none() {
+        return need.for_item(None);
+    }
+
+    let value_need = need.for_value(None)?;
+    if for_expr.grouping {
+        value_need.for_item(None)
+    } else {
+        Some(value_need)
+    }
+}
+
+/// Returns whether a lifted value holds an object or a null, which is where parts are left out.
+fn may_be_pruned(lifted: &Expr) -> bool {
+    lifted.any(&mut |part| matches!(part.kind(), Kind::Object(_) | Kind::Null))
 }

@@ -1,22 +1,46 @@
-//! Works out single instances, to compare the code with a state.
+//! Works out the single instances of a resource, so that the code can be compared with a state.
+//!
+//! ```text
+//! resource "aws_s3_bucket" "this" {
+//!   for_each = toset(["a", "b"])
+//!   bucket   = "${var.env}-${each.key}"   # the id
+//! }
+//!
+//! the declared instances       =>  this["a"], this["b"]
+//! this["a"] has id "prod-a"    =>  no contradiction
+//! this["a"] has id "prod-old"  =>  contradicts "${var.env}-a"
+//! ```
 
-use super::import::Level;
-use super::{Identities, ImportOptions, Lifter};
+use super::Identities;
+use super::fold::Binding;
+use super::import::{Level, LiftedResource};
+use super::lifter::{Lifter, Purpose};
+use super::tidy::FreeSymbols;
 use crate::model::{Address, CallPath, Item, Model, pattern};
 use crate::syntax::{Expr, Kind, Step};
 
-const MOST_LISTED: usize = 10_000;
+/// Listing gives up once a level has this many instances and more to come.
+const MAX_LISTED: usize = 10_000;
 
-/// A resource's id and expansion along one call path.
+/// The id of a resource, and how it repeats along one call path.
 pub struct Instances<'m> {
     lifter: Lifter<'m>,
+    resource: LiftedResource,
+}
+
+/// An instance whose keys are chosen down to some level.
+#[derive(Clone)]
+struct PartialInstance {
     address: Address,
-    id: Expr,
-    levels: Vec<Level>,
+    /// The values of the symbols of those levels.
+    bindings: Vec<Binding>,
 }
 
 impl<'m> Instances<'m> {
-    /// With `assume_values`, a root variable takes its default or what the engine loads unasked. That is evidence, never part of a patch.
+    /// Lifts `id`, or else the id from the successor tables. Returns `None` if there is neither.
+    ///
+    /// With `assume_values`, a root variable takes its default, or the value that the engine loads
+    /// without being asked. Such a value is evidence, and never becomes part of a patch.
     pub fn of(
         model: &'m Model,
         identities: &'m Identities,
@@ -25,91 +49,103 @@ impl<'m> Instances<'m> {
         id: Option<&Expr>,
         assume_values: bool,
     ) -> Option<Self> {
-        let (mut lifter, top) = Lifter::new(model, identities, path.top, true);
-        lifter.assume_values = assume_values;
-        let (import, levels) = lifter
-            .prepare(
-                top,
-                path,
-                resource,
-                &ImportOptions {
-                    id,
-                    ..ImportOptions::default()
-                },
-            )
-            .ok()?;
-        Some(Self {
-            lifter,
-            address: import.to,
-            id: import.id,
-            levels,
-        })
+        let purpose = if assume_values {
+            Purpose::EvaluateWithAssumedValues
+        } else {
+            Purpose::Evaluate
+        };
+
+        let mut lifter = Lifter::new(model, identities, path.top, purpose);
+        let resource = lifter.lift_resource(path, resource, id).ok()?;
+        Some(Self { lifter, resource })
     }
 
-    /// Every instance that the code declares, if all their keys are known.
+    /// Lists every instance that the code declares. Returns `None` unless all keys are known.
     pub fn declared(&mut self) -> Option<Vec<Address>> {
-        let mut found = vec![(self.address.clone(), Vec::new())];
-        for level in &self.levels {
-            let mut deeper = Vec::new();
-            for (address, bindings) in found {
-                let collection = self.lifter.rebuilt(&level.collection, &bindings);
-                for (key, value) in self
-                    .lifter
-                    .fold
-                    .entries(&collection)
-                    .filter(|_| deeper.len() < MOST_LISTED)?
-                {
-                    let mut address = address.clone();
-                    address.set_key(level.step, key.clone());
-                    deeper.push((
-                        address,
-                        [
-                            &bindings[..],
-                            &[(level.key.clone(), key), (level.value.clone(), value)],
-                        ]
-                        .concat(),
-                    ));
-                }
-            }
-            found = deeper;
+        let mut instances = vec![PartialInstance {
+            address: self.resource.address.clone(),
+            bindings: Vec::new(),
+        }];
+        for level in &self.resource.levels {
+            instances = expand_level(&mut self.lifter, &instances, level)?;
         }
-        (!self.lifter.fold.exhausted())
-            .then(|| found.into_iter().map(|(address, _)| address).collect())
+
+        if self.lifter.folder.is_exhausted() {
+            return None;
+        }
+        Some(instances.into_iter().map(|found| found.address).collect())
     }
 
-    /// The id that the code gives an instance, if that cannot be `real`.
+    /// Returns the id that the code gives an instance, if that cannot be the `real` id.
     pub fn contradiction(&mut self, instance: &Address, real: &str) -> Option<Expr> {
-        self.lifter.fold.refuel();
+        let folder = &mut self.lifter.folder;
+        folder.refuel();
+
         let keys: Vec<_> = instance.keys().collect();
         let mut bindings = Vec::new();
-        for level in &self.levels {
-            let key = (*keys.get(level.step)?)?.clone();
-            let collection = self.lifter.rebuilt(&level.collection, &bindings);
-            let value = match level.counted || self.lifter.fold.type_of(&collection).is_set() {
-                true => key.clone(),
-                false => self
-                    .lifter
-                    .fold
-                    .traverse(collection, &[Step::Index(key.clone())]),
+        for level in &self.resource.levels {
+            let Some(&Some(key)) = keys.get(level.step) else {
+                return None;
             };
-            bindings.extend([(level.key.clone(), key), (level.value.clone(), value)]);
+
+            let collection = folder.substitute(&level.collection, &bindings);
+            let value = if level.is_counted || folder.type_of(&collection).is_set() {
+                key.clone()
+            } else {
+                folder.traverse(collection, &[Step::Index(key.clone())])
+            };
+            bindings.extend(level.bind(key.clone(), value));
         }
-        let id = self.lifter.rebuilt(&self.id, &bindings);
-        (!self.lifter.fold.exhausted() && !could_be(&id, real))
-            .then(|| self.lifter.tidy(&id, &[], false))
+
+        let id = folder.substitute(&self.resource.id, &bindings);
+        if folder.is_exhausted() || could_equal(&id, real) {
+            return None;
+        }
+        Some(self.lifter.tidy(&id, &FreeSymbols::default()))
     }
 }
 
-fn could_be(id: &Expr, real: &str) -> bool {
+/// Extends each instance by each key of one more level. Returns `None` if the keys are not known,
+/// or are too many.
+fn expand_level(
+    lifter: &mut Lifter,
+    parents: &[PartialInstance],
+    level: &Level,
+) -> Option<Vec<PartialInstance>> {
+    let folder = &mut lifter.folder;
+    let mut children = Vec::new();
+
+    for parent in parents {
+        let collection = folder.substitute(&level.collection, &parent.bindings);
+        if children.len() >= MAX_LISTED {
+            return None;
+        }
+
+        for element in folder.known_elements(&collection)? {
+            let mut child = parent.clone();
+            child.address.set_key(level.step, element.key.clone());
+            child
+                .bindings
+                .extend(level.bind(element.key, element.value));
+            children.push(child);
+        }
+    }
+    Some(children)
+}
+
+/// Returns whether `id` could come to the text `real`, for some values of its unknown parts.
+fn could_equal(id: &Expr, real: &str) -> bool {
     match id.kind() {
         Kind::String(text) => text == real,
-        Kind::Conditional(_, yes, no) => could_be(yes, real) || could_be(no, real),
+        Kind::Conditional(_, yes, no) => could_equal(yes, real) || could_equal(no, real),
         Kind::Template(parts) => {
-            let pieces: Vec<String> = parts
-                .split(|part| part.as_str().is_none())
-                .map(|run| run.iter().filter_map(Expr::as_str).collect())
-                .collect();
-            pattern::wildcard(&pieces.iter().map(String::as_str).collect::<Vec<_>>(), real)
+            // Each part that is no literal matches any text.
+            let mut literals: Vec<String> = Vec::new();
+            for run in parts.split(|part| part.as_str().is_none()) {
+                literals.push(run.iter().filter_map(Expr::as_str).collect());
+            }
+            let literals: Vec<&str> = literals.iter().map(String::as_str).collect();
+            pattern::wildcard(&literals, real)
         }
         _ => true,
     }

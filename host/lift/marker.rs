@@ -1,32 +1,61 @@
-//! Calls that exist only while lifting. No real function has such a name, and `tidy` writes each one out.
+//! Markers are calls that exist only while lifting. No real function has a name with a `%`.
+//!
+//! A marker keeps the meaning of a step in a form that is easy to fold. `tidy` writes out those
+//! that are left at the end:
+//!
+//! ```text
+//! %default(null, "web")      =>  "web"                                 (folded)
+//! %default(var.name, "web")  =>  var.name != null ? var.name : "web"   (written out)
+//! ```
 
 use crate::syntax::Expr;
 
-/// `(index)`: a value that could not be lifted. It is harmless if folding drops it.
-pub const REFUSED: &str = "%refused";
-/// `(value, result)`: null if the value is, and else the result.
-pub const GUARD: &str = "%guard";
-/// `(value, default)`: the default if the value is null.
-pub const DEFAULT: &str = "%default";
-/// `(value, default)`: the same for a provider's default, written out only where there is a sign of null.
-pub const FALLBACK: &str = "%fallback";
-/// `(object, name)`: an attribute that may be left out.
-pub const OPTIONAL: &str = "%optional";
-/// `(value)`: built under `try`, where the failure of any part decides the result. So no part may be picked out or dropped.
-pub const ALL_OR_NOTHING: &str = "%all_or_nothing";
-/// `(collection)`: conversions whose elements have one type already.
-pub const LIST: &str = "%list";
-pub const SET: &str = "%set";
-pub const MAP: &str = "%map";
+/// `%refused(index)` stands for a value that could not be lifted. It is harmless if folding
+/// drops it.
+pub(super) const REFUSED: &str = "%refused";
 
-/// The first refusal that an expression still depends on.
-pub fn refusal_in(expr: &Expr) -> Option<usize> {
-    let mut found = None;
+/// `%guard(value, result)` is null if the value is null, and otherwise the result.
+pub(super) const GUARD: &str = "%guard";
+
+/// `%default(value, default)` is the default if the value is null, and otherwise the value.
+pub(super) const DEFAULT: &str = "%default";
+
+/// `%fallback(value, default)` is like [`DEFAULT`], for a default that a provider applies. It is
+/// written out only where there is a sign that the value can be null.
+pub(super) const FALLBACK: &str = "%fallback";
+
+/// `%optional(object, name)` reads an attribute that may be left out.
+pub(super) const OPTIONAL: &str = "%optional";
+
+/// `%all_or_nothing(value)` wraps a collection that is built inside `try`. The failure of any part
+/// decides the result there, so no part may be picked out or dropped.
+pub(super) const ALL_OR_NOTHING: &str = "%all_or_nothing";
+
+/// `%list(collection)` is `tolist` for elements that have one type already.
+pub(super) const LIST: &str = "%list";
+
+/// `%set(collection)` is `toset` for elements that have one type already.
+pub(super) const SET: &str = "%set";
+
+/// `%map(collection)` is `tomap` for elements that have one type already.
+pub(super) const MAP: &str = "%map";
+
+/// Returns the index in the first [`REFUSED`] marker of an expression.
+pub(super) fn first_refusal(expr: &Expr) -> Option<usize> {
+    let mut index = None;
     expr.any(&mut |part| {
-        found = part
-            .args_of(REFUSED)
-            .and_then(|args| usize::try_from(args.first()?.as_integer()?).ok());
-        found.is_some()
+        index = refusal_index(part);
+        index.is_some()
     });
-    found
+    index
+}
+
+/// Returns whether an expression depends on a value that could not be lifted.
+pub(super) fn has_refusal(expr: &Expr) -> bool {
+    first_refusal(expr).is_some()
+}
+
+fn refusal_index(expr: &Expr) -> Option<usize> {
+    let index = expr.args_of(REFUSED)?.first()?.as_integer()?;
+    usize::try_from(index).ok()
 }

@@ -1,47 +1,72 @@
-//! Rewrites an expression that is written in a module in the terms of a root that reaches it.
+//! Lifts an expression out of a module: rewrites it in the terms of a root that calls the module.
 //!
-//! Every symbol that a loop binds gets a unique name while lifting, so a child's names cannot capture a root's.
+//! An `import` block must be in the root, but the id of a resource is written in terms of its own
+//! module. Lifting replaces each reference by what it names, until only the root's names are left:
+//!
+//! ```text
+//! in the root:    module "app" { prefix = var.env }
+//! in the module:  locals { name = "${var.prefix}-web" }
+//!
+//! local.name  =>  "${var.env}-web"
+//! ```
+//!
+//! The work has three parts:
+//!
+//! 1. The `Lifter` walks the expression and follows its references. A `Need` says which parts of a
+//!    value are read, so that the other parts can be left out.
+//! 2. The `Folder` simplifies each node that the lifter builds.
+//! 3. `tidy` turns the result into plain HCL.
+//!
+//! While lifting, each name that a loop binds is replaced by a unique *symbol* such as `key#3`, so
+//! that a name of the module cannot capture a name of the root.
 
-mod convert;
 mod evaluate;
 mod expressions;
 mod fold;
-mod functions;
 mod import;
 mod instances;
+mod lifter;
 mod marker;
-mod names;
 mod need;
+mod properties;
+mod references;
+mod repetition;
 mod resources;
+mod scope;
 mod tidy;
-mod traits;
 mod types;
+mod variables;
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
-pub use evaluate::{Instance, evaluate, instance_keys};
+pub use evaluate::{Instance, evaluate, instance_keys, resolve};
 pub use import::{ImportOptions, LiftedImport, lift_import};
 pub use instances::Instances;
 pub use resources::ignores;
 
-use crate::model::{CallPath, Directory, Item, Model, Place, Source};
-use crate::syntax::{Expr, Kind};
-use fold::Fold;
-use need::Need;
+use crate::model::Place;
+use crate::syntax::Expr;
 
-/// What the successor tables say of a type's id.
+/// What the successor tables say about the id of a resource type.
 #[derive(Clone, Default)]
 pub struct Identity {
-    /// In terms of `self`.
+    /// The id, in terms of `self`.
     pub id: Option<Expr>,
-    /// What an omitted argument stands for, by its dotted path.
+    /// The value that an omitted argument stands for, by the argument's dotted path.
     pub defaults: Vec<(String, Expr)>,
-    /// Why a person must check an id that rests on this.
+    /// Why a person must check an id that rests on this identity.
     pub doubt: Option<String>,
 }
 
-/// By `type` or `data.type`.
+impl Identity {
+    /// Returns the value that the provider uses when the argument at `path` is omitted.
+    fn default_for(&self, path: &str) -> Option<&Expr> {
+        let (_, default) = self.defaults.iter().find(|(name, _)| name == path)?;
+        Some(default)
+    }
+}
+
+/// The known identities, by `TYPE` or `data.TYPE`.
 pub type Identities = HashMap<String, Identity>;
 
 /// Why an expression cannot be lifted.
@@ -53,178 +78,19 @@ pub struct LiftFailure {
     pub chain: Vec<Link>,
 }
 
+impl LiftFailure {
+    /// Creates a failure that no single reference is to blame for.
+    fn without_chain(reason: impl Into<String>) -> Self {
+        Self {
+            reason: reason.into(),
+            chain: Vec::new(),
+        }
+    }
+}
+
+/// One reference in the chain of a [`LiftFailure`].
 #[derive(Clone, Debug)]
 pub struct Link {
     pub text: String,
     pub place: Place,
-}
-
-/// One instance of a module.
-struct Frame<'m> {
-    directory: &'m Directory,
-    /// The call, and the scope of its arguments.
-    call: Option<(Item<'m>, Scope<'m>)>,
-    /// `module.a.module.b.`
-    prefix: String,
-    /// The value of `path.module`.
-    folder: String,
-}
-
-#[derive(Clone)]
-struct Scope<'m> {
-    frame: Rc<Frame<'m>>,
-    source: Option<&'m Source>,
-    /// Loop symbols, `each.key`, `each.value` and `count.index`, with their unique names.
-    symbols: Vec<(String, String)>,
-    /// What `self` is.
-    this: Option<Item<'m>>,
-}
-
-impl<'m> Scope<'m> {
-    fn new(frame: Frame<'m>) -> Self {
-        Self {
-            frame: Rc::new(frame),
-            source: None,
-            symbols: Vec::new(),
-            this: None,
-        }
-    }
-
-    /// The module's own scope, for text in one of its files.
-    fn reading(&self, source: &'m Source) -> Self {
-        Self {
-            frame: self.frame.clone(),
-            source: Some(source),
-            symbols: Vec::new(),
-            this: None,
-        }
-    }
-
-    fn symbol(&self, name: &str) -> Option<&str> {
-        self.symbols
-            .iter()
-            .rev()
-            .find(|(written, _)| written == name)
-            .map(|(_, unique)| unique.as_str())
-    }
-}
-
-struct Lifter<'m> {
-    model: &'m Model,
-    identities: &'m Identities,
-    fold: Fold<'m>,
-    /// Put in the root's locals even where naming them would read better.
-    inline_locals: bool,
-    /// The top directory is a module, so nothing of its own but its variables may be named.
-    for_consumers: bool,
-    /// Give the root's variables the values that the files suggest.
-    assume_values: bool,
-    serial: usize,
-    /// What has been read of each symbol so far.
-    needs: HashMap<String, Need>,
-    /// The references being followed, each with its full address.
-    stack: Vec<(String, Link)>,
-    refusals: Vec<LiftFailure>,
-    /// A refusal that holds even where the reference could be kept.
-    fatal: Option<usize>,
-    /// The references that were followed.
-    trail: Vec<String>,
-    doubts: Vec<String>,
-}
-
-impl<'m> Lifter<'m> {
-    fn new(
-        model: &'m Model,
-        identities: &'m Identities,
-        root: &'m Directory,
-        inline_locals: bool,
-    ) -> (Self, Scope<'m>) {
-        let lifter = Self {
-            model,
-            identities,
-            fold: Fold::new(&root.module),
-            inline_locals,
-            for_consumers: false,
-            assume_values: false,
-            serial: 0,
-            needs: HashMap::new(),
-            stack: Vec::new(),
-            refusals: Vec::new(),
-            fatal: None,
-            trail: Vec::new(),
-            doubts: Vec::new(),
-        };
-        (
-            lifter,
-            Scope::new(Frame {
-                directory: root,
-                call: None,
-                prefix: String::new(),
-                folder: ".".to_owned(),
-            }),
-        )
-    }
-
-    fn symbol(&mut self, hint: &str) -> String {
-        self.serial += 1;
-        format!("{hint}#{}", self.serial)
-    }
-
-    /// A stand-in for a value that cannot be lifted.
-    fn refuse(&mut self, reason: &str) -> Expr {
-        let chain = self.stack.iter().map(|(_, link)| link.clone()).collect();
-        self.refusals.push(LiftFailure {
-            reason: reason.to_owned(),
-            chain,
-        });
-        Expr::call(
-            marker::REFUSED,
-            vec![Expr::number(self.refusals.len() as i64 - 1)],
-        )
-    }
-
-    /// The refusal that a finished expression depends on, if any.
-    fn verdict(&self, expr: &Expr) -> Result<(), LiftFailure> {
-        let plain = |reason: String| {
-            Err(LiftFailure {
-                reason,
-                chain: Vec::new(),
-            })
-        };
-        match (
-            self.fatal.or_else(|| marker::refusal_in(expr)),
-            self.traits(expr).impure,
-        ) {
-            (None, _) if self.fold.exhausted() => {
-                plain("it grows too large to review; write the import by hand".to_owned())
-            }
-            (None, Some(function)) => plain(traits::impure_reason(&function)),
-            (None, None) => Ok(()),
-            (Some(index), _) => Err(self.refusals[index].clone()),
-        }
-    }
-}
-
-/// What an expression in the module at the end of `path` comes to. What is not known becomes an empty [`Kind::Opaque`].
-pub fn resolve(model: &Model, identities: &Identities, path: &CallPath, expr: &Expr) -> Expr {
-    let (mut lifter, top) = Lifter::new(model, identities, path.top, true);
-    let (scope, _) = lifter.descend(top, path);
-    let lifted = lifter.lift(expr, &scope, &Need::whole());
-    lifter.shown(&lifted)
-}
-
-impl Lifter<'_> {
-    /// A lifted expression as a rule sees it.
-    fn shown(&self, lifted: &Expr) -> Expr {
-        fn blank(expr: &Expr) -> Expr {
-            match expr.args_of(marker::REFUSED) {
-                Some(_) => Kind::Opaque(Vec::new()).into(),
-                None => expr.kind().map(&mut blank).into(),
-            }
-        }
-        match self.fold.exhausted() {
-            true => Kind::Opaque(Vec::new()).into(),
-            false => blank(&self.tidy(&tidy::without_conversions(lifted), &[], true)),
-        }
-    }
 }

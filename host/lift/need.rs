@@ -1,23 +1,35 @@
-//! How much of a value is read. Parts that nothing reads are left out, so they cannot get in the way.
+//! Describes how much of a value is read.
+//!
+//! The parts that nothing reads are left out of a lifted value, so it does not matter if they
+//! cannot be lifted. `var.config.name` needs only the field `name` of `var.config`:
+//!
+//! ```text
+//! { name = "web", arn = aws_iam_role.this.arn }  =>  { name = "web" }
+//! ```
 
 use std::collections::BTreeMap;
 
 use crate::syntax::Step;
 
+/// The parts of a value that are read.
+///
 /// The default asks only whether the value exists. A scalar is always lifted in full.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Need {
+pub(super) struct Need {
+    /// Whether all of the value is read.
     pub whole: bool,
-    /// The keys of an object are read. A list keeps its length in any case.
+    /// Whether the keys of an object are read. A list keeps its length in any case.
     pub keys: bool,
+    /// What is read under single keys or indexes.
     pub fields: BTreeMap<String, Need>,
     /// What is read of every element.
-    pub any: Option<Box<Need>>,
-    /// What is read of the elements of lists, at any depth of nesting.
-    pub nested: Option<Box<Need>>,
+    pub elements: Option<Box<Need>>,
+    /// What is read of the items of lists, at any depth of nesting.
+    pub nested_items: Option<Box<Need>>,
 }
 
 impl Need {
+    /// Reads all of a value.
     pub fn whole() -> Self {
         Self {
             whole: true,
@@ -25,6 +37,7 @@ impl Need {
         }
     }
 
+    /// Reads `need` of the value under one key.
     pub fn field(name: String, need: Need) -> Self {
         Self {
             fields: BTreeMap::from([(name, need)]),
@@ -32,111 +45,132 @@ impl Need {
         }
     }
 
-    /// The keys, and this much of each element.
+    /// Reads the keys of a collection, and `element` of each of its elements.
     pub fn each(element: Option<Need>) -> Self {
         Self {
             keys: true,
-            any: element.map(Box::new),
+            elements: element.map(Box::new),
             ..Self::default()
         }
     }
 
-    pub fn flattened(element: Need) -> Self {
+    /// Reads `item` of each item that flattening a list would give.
+    fn flattened(item: Need) -> Self {
         Self {
-            nested: Some(Box::new(element)),
+            nested_items: Some(Box::new(item)),
             ..Self::default()
         }
     }
 
-    pub fn and(mut self, other: Need) -> Self {
+    /// Reads all that either of two needs reads.
+    pub fn union(self, other: Need) -> Self {
         if self.whole || other.whole {
             return Self::whole();
         }
-        for (name, need) in other.fields {
-            let both = self.fields.remove(&name).unwrap_or_default().and(need);
-            self.fields.insert(name, both);
+
+        let mut fields = self.fields;
+        for (name, theirs) in other.fields {
+            let ours = fields.remove(&name).unwrap_or_default();
+            fields.insert(name, ours.union(theirs));
         }
-        let either = |ours: Option<Box<Need>>, theirs| {
-            ours.into_iter()
-                .chain(theirs)
-                .map(|it| *it)
-                .reduce(Self::and)
-                .map(Box::new)
-        };
+
         Self {
+            whole: false,
             keys: self.keys || other.keys,
-            any: either(self.any, other.any),
-            nested: either(self.nested, other.nested),
-            ..self
+            fields,
+            elements: optional_union(self.elements, other.elements),
+            nested_items: optional_union(self.nested_items, other.nested_items),
         }
     }
 
-    /// What is read of an object's value under `key`, or under a key that is not known. Nothing if it is not read.
-    pub fn of_value(&self, key: Option<&str>) -> Option<Need> {
-        let named = self
-            .fields
-            .iter()
-            .filter(|(name, _)| key.is_none_or(|key| key == *name))
-            .map(|(_, need)| need.clone());
-        named
-            .chain(self.any.as_deref().cloned())
-            .chain(self.whole.then(Self::whole))
-            .reduce(Self::and)
-    }
+    /// Returns what is read of an object's value under `key`, or under any key if that is not
+    /// known. Returns `None` if the value is not read.
+    pub fn for_value(&self, key: Option<&str>) -> Option<Need> {
+        if self.whole {
+            return Some(Self::whole());
+        }
 
-    /// The same for a list's item.
-    pub fn of_item(&self, index: Option<usize>) -> Option<Need> {
-        let at = |name: &str| {
-            name.parse::<usize>()
-                .is_ok_and(|position| index.is_none_or(|index| index == position))
-        };
-        let placed = self
-            .fields
-            .iter()
-            .filter(|(name, _)| at(name))
-            .map(|(_, need)| need.clone());
-        let nested = self
-            .nested
-            .as_deref()
-            .map(|need| need.clone().and(Self::flattened(need.clone())));
-        placed
-            .chain(self.any.as_deref().cloned())
-            .chain(nested)
-            .chain(self.whole.then(Self::whole))
-            .reduce(Self::and)
-    }
-
-    /// What is read of a value, if this much is read of where the steps lead.
-    pub fn before(&self, steps: &[Step]) -> Need {
-        match steps {
-            [] => self.clone(),
-            // A splat also wraps a value that is no list.
-            [Step::Splat, rest @ ..] => {
-                let element = self.of_item(None).unwrap_or_default().before(rest);
-                Self::flattened(element.clone()).and(element)
+        let mut needs = Vec::new();
+        for (name, need) in &self.fields {
+            if key.is_none() || key == Some(name) {
+                needs.push(need.clone());
             }
-            [step, rest @ ..] => match step.key() {
-                Some(key) => Self::field(key, self.before(rest)),
-                None => Self::each(Some(self.before(rest))),
-            },
+        }
+        if let Some(need) = self.elements.as_deref() {
+            needs.push(need.clone());
+        }
+
+        needs.into_iter().reduce(Self::union)
+    }
+
+    /// Returns what is read of a list's item at `index`, or at any index if that is not known.
+    /// Returns `None` if the item is not read.
+    pub fn for_item(&self, index: Option<usize>) -> Option<Need> {
+        if self.whole {
+            return Some(Self::whole());
+        }
+
+        let mut needs = Vec::new();
+        for (name, need) in &self.fields {
+            let Ok(position) = name.parse::<usize>() else {
+                continue;
+            };
+            if index.is_none() || index == Some(position) {
+                needs.push(need.clone());
+            }
+        }
+        if let Some(need) = self.elements.as_deref() {
+            needs.push(need.clone());
+        }
+        if let Some(need) = self.nested_items.as_deref() {
+            // The item may be a list itself.
+            needs.push(need.clone().union(Self::flattened(need.clone())));
+        }
+
+        needs.into_iter().reduce(Self::union)
+    }
+
+    /// Returns what is read of the base of a traversal, if `self` is read of its result.
+    pub fn for_base(&self, steps: &[Step]) -> Need {
+        let Some((step, rest)) = steps.split_first() else {
+            return self.clone();
+        };
+
+        if *step == Step::Splat {
+            let item = self.for_item(None).unwrap_or_default().for_base(rest);
+            // A splat also wraps a value that is no list, so the base itself may be the item.
+            return Self::flattened(item.clone()).union(item);
+        }
+
+        match step.key() {
+            Some(key) => Self::field(key, self.for_base(rest)),
+            None => Self::each(Some(self.for_base(rest))),
         }
     }
 
-    /// What a function reads of one argument, if this much is read of its result.
-    pub fn of_argument(&self, function: &str, position: usize) -> Need {
+    /// Returns what a function reads of the argument at `position`, if `self` is read of its
+    /// result.
+    pub fn for_argument(&self, function: &str, position: usize) -> Need {
         match (function, position) {
             ("try" | "coalesce" | "merge" | "sensitive" | "nonsensitive", _) | ("lookup", 2) => {
                 self.clone()
             }
             ("concat" | "coalescelist", _) | ("tolist" | "reverse" | "slice" | "values", 0) => {
-                Self::each(self.of_item(None))
+                Self::each(self.for_item(None))
             }
-            ("tomap", 0) | ("zipmap", 1) => Self::each(self.of_value(None)),
+            ("tomap", 0) | ("zipmap", 1) => Self::each(self.for_value(None)),
             ("element" | "one" | "lookup", 0) => Self::each(Some(self.clone())),
-            ("flatten", 0) => Self::flattened(self.of_item(None).unwrap_or_default()),
+            ("flatten", 0) => Self::flattened(self.for_item(None).unwrap_or_default()),
             ("length" | "keys", 0) => Self::each(None),
             ("can", 0) => Self::default(),
             _ => Self::whole(),
         }
+    }
+}
+
+fn optional_union(ours: Option<Box<Need>>, theirs: Option<Box<Need>>) -> Option<Box<Need>> {
+    match (ours, theirs) {
+        (Some(ours), Some(theirs)) => Some(Box::new(ours.union(*theirs))),
+        (ours, theirs) => ours.or(theirs),
     }
 }

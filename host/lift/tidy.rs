@@ -1,11 +1,20 @@
-//! Turns a lifted expression into plain HCL: markers are written out, and symbols get readable names.
+//! Turns a lifted expression into plain HCL: writes out markers, and gives symbols readable names.
+//!
+//! ```text
+//! [for app#2 in var.apps : %default(%optional(app#2, "tier"), "web")]
+//!
+//! =>  [for app in var.apps : try(app.tier, null) != null ? app.tier : "web"]
+//! ```
 
 use hcl::expr::BinaryOperator;
 
-use super::{Lifter, marker};
+use super::fold::{self, Binding};
+use super::lifter::Lifter;
+use super::marker;
 use crate::syntax::{Expr, For, Kind, Step, is_identifier};
 
-const RESERVED: [&str; 16] = [
+/// The names that a loop variable must not take.
+const RESERVED_NAMES: [&str; 16] = [
     "var",
     "local",
     "module",
@@ -24,158 +33,195 @@ const RESERVED: [&str; 16] = [
     "false",
 ];
 
+/// The calls that [`without_conversions`] removes.
+const CONVERSIONS: [&str; 6] = [
+    marker::ALL_OR_NOTHING,
+    marker::LIST,
+    marker::MAP,
+    "tolist",
+    "tomap",
+    "tostring",
+];
+
+/// What is known of the symbols that an expression uses and does not bind itself.
+#[derive(Clone, Default)]
+pub(super) struct FreeSymbols {
+    /// What to write for each symbol, with the innermost last.
+    pub names: Vec<Binding>,
+    /// Whether any of the symbols may hold null.
+    pub nullable: bool,
+}
+
 impl Lifter<'_> {
-    /// `names` gives what the free symbols stand for. `nullable_symbols` says whether any of them may hold null.
-    pub(super) fn tidy(
-        &self,
-        expr: &Expr,
-        names: &[(String, Expr)],
-        nullable_symbols: bool,
-    ) -> Expr {
-        let tidy = |expr: &Expr| self.tidy(expr, names, nullable_symbols);
-        let is_null =
-            |value: &Expr, operator| Expr::from(Kind::Binary(operator, tidy(value), Expr::null()));
+    /// Turns a lifted expression into plain HCL.
+    pub(super) fn tidy(&self, expr: &Expr, symbols: &FreeSymbols) -> Expr {
         match expr.kind() {
-            Kind::Name(name, _) => names
-                .iter()
-                .rev()
-                .find(|(symbol, _)| symbol == name)
-                .map_or(expr, |(_, plain)| plain)
-                .clone(),
-            Kind::For(each) => self.tidy_loop(each, names, nullable_symbols),
+            Kind::Name(name, _) => match symbols.names.iter().rfind(|free| free.symbol == *name) {
+                Some(binding) => binding.value.clone(),
+                None => expr.clone(),
+            },
+            Kind::For(for_expr) => self.tidy_for(for_expr, symbols),
             Kind::Call {
                 name,
                 args,
                 expand: false,
-            } => match (name.as_str(), &args[..]) {
-                (marker::GUARD, [value, result]) => Kind::Conditional(
-                    is_null(value, BinaryOperator::Eq),
-                    Expr::null(),
-                    tidy(result),
-                )
-                .into(),
-                (marker::DEFAULT, [value, default]) => {
-                    let tested = value
-                        .args_of(marker::GUARD)
-                        .or(value.args_of("tostring"))
-                        .and_then(<[Expr]>::first)
-                        .unwrap_or(value);
-                    Kind::Conditional(
-                        is_null(tested, BinaryOperator::NotEq),
-                        tidy(&present(&self.fold.strict(value))),
-                        tidy(default),
-                    )
-                    .into()
-                }
-                (marker::FALLBACK, [value, default]) => {
-                    let uses_symbol =
-                        value.any(&mut |part| matches!(part.kind(), Kind::Name(name, _) if name.contains('#')));
-                    match self.traits(value).nullable || (uses_symbol && nullable_symbols) {
-                        true => Expr::call("coalesce", vec![tidy(value), default.clone()]),
-                        false => tidy(value),
-                    }
-                }
-                (marker::ALL_OR_NOTHING, [value]) => tidy(value),
-                (marker::OPTIONAL, [_, _]) => {
-                    Expr::call("try", vec![tidy(&present(expr)), Expr::null()])
-                }
-                (marker::LIST | marker::SET | marker::MAP, [value]) => {
-                    Expr::call(&name.replace('%', "to"), vec![tidy(value)])
-                }
-                _ => Expr::call(name, args.iter().map(tidy).collect()),
-            },
-            Kind::Template(parts) => {
-                let bare = |part: Expr| {
-                    part.args_of("tostring")
-                        .and_then(<[Expr]>::first)
-                        .filter(|_| parts.len() > 1)
-                        .cloned()
-                        .unwrap_or(part)
-                };
-                Kind::Template(parts.iter().map(tidy).map(bare).collect()).into()
-            }
-            kind => match kind.map(&mut |child| tidy(child)) {
-                Kind::Traversal(base, steps) => match base.kind() {
-                    Kind::Traversal(inner, before) if !before.contains(&Step::Splat) => {
-                        Kind::Traversal(inner.clone(), [&before[..], &steps].concat()).into()
-                    }
-                    _ => Kind::Traversal(base, steps).into(),
-                },
+            } => self.tidy_call(name, args, symbols),
+            Kind::Template(parts) => self.tidy_template(parts, symbols),
+            kind => match kind.map(&mut |child| self.tidy(child, symbols)) {
+                Kind::Traversal(base, steps) => fold::append_steps(base, &steps),
                 other => other.into(),
             },
         }
     }
 
-    fn tidy_loop(&self, each: &For, names: &[(String, Expr)], nullable_symbols: bool) -> Expr {
-        let used = |symbol: &str| each.inner().any(|inner| inner.mentions(symbol));
-        let mut inner_names = names.to_vec();
-        let mut name = |symbol: &str| {
-            let hint = symbol
-                .split('#')
-                .next()
-                .filter(|hint| is_identifier(hint))
-                .unwrap_or("item");
-            let taken = |name: &String| {
-                RESERVED.contains(&name.as_str())
-                    || used(name)
-                    || inner_names.iter().any(|(_, plain)| plain.mentions(name))
-            };
-            let plain = [hint.to_owned()]
-                .into_iter()
-                .chain((2..).map(|number| format!("{hint}{number}")))
-                .find(|name| !taken(name))
-                .unwrap_or_default();
-            inner_names.push((symbol.to_owned(), Expr::name(&plain)));
-            plain
+    /// Writes out a marker, or tidies the arguments of any other call.
+    fn tidy_call(&self, name: &str, args: &[Expr], symbols: &FreeSymbols) -> Expr {
+        match (name, args) {
+            (marker::GUARD, [value, result]) => {
+                let is_null = compare_to_null(BinaryOperator::Eq, self.tidy(value, symbols));
+                Kind::Conditional(is_null, Expr::null(), self.tidy(result, symbols)).into()
+            }
+            (marker::DEFAULT, [value, default]) => self.tidy_default(value, default, symbols),
+            (marker::FALLBACK, [value, default]) => self.tidy_fallback(value, default, symbols),
+            (marker::ALL_OR_NOTHING, [value]) => self.tidy(value, symbols),
+            (marker::OPTIONAL, [object, attribute]) => {
+                let read = self.tidy(&read_attribute(object, attribute), symbols);
+                Expr::call("try", vec![read, Expr::null()])
+            }
+            (marker::LIST, [value]) => Expr::call("tolist", vec![self.tidy(value, symbols)]),
+            (marker::SET, [value]) => Expr::call("toset", vec![self.tidy(value, symbols)]),
+            (marker::MAP, [value]) => Expr::call("tomap", vec![self.tidy(value, symbols)]),
+            _ => {
+                let args = args.iter().map(|arg| self.tidy(arg, symbols));
+                Expr::call(name, args.collect())
+            }
+        }
+    }
+
+    /// Writes `value != null ? value : default`.
+    fn tidy_default(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
+        let tested = fold::null_source(value).unwrap_or(value);
+        let is_set = compare_to_null(BinaryOperator::NotEq, self.tidy(tested, symbols));
+
+        let non_null = assume_present(&self.folder.without_guard(value));
+        let non_null = self.tidy(&non_null, symbols);
+        Kind::Conditional(is_set, non_null, self.tidy(default, symbols)).into()
+    }
+
+    /// Writes `coalesce(value, default)`, or only the value if there is no sign that it is null.
+    fn tidy_fallback(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
+        let tidied = self.tidy(value, symbols);
+
+        let has_nullable_symbol = symbols.nullable && value.any(&mut is_symbol);
+        if has_nullable_symbol || self.properties(value).nullable {
+            return Expr::call("coalesce", vec![tidied, default.clone()]);
+        }
+        tidied
+    }
+
+    fn tidy_template(&self, parts: &[Expr], symbols: &FreeSymbols) -> Expr {
+        let mut tidied = Vec::with_capacity(parts.len());
+        for part in parts {
+            let part = self.tidy(part, symbols);
+            // A template with several parts turns each of them into a string by itself.
+            match part.args_of("tostring") {
+                Some([inner, ..]) if parts.len() > 1 => tidied.push(inner.clone()),
+                _ => tidied.push(part),
+            }
+        }
+        Kind::Template(tidied).into()
+    }
+
+    /// Names the variables of a `for` expression. A key that nothing uses is left out.
+    fn tidy_for(&self, for_expr: &For, outer: &FreeSymbols) -> Expr {
+        let mut inner = outer.clone();
+        inner.nullable = outer.nullable || self.properties(&for_expr.collection).nullable;
+
+        let key_name = match &for_expr.key_name {
+            Some(key) if fold::body_mentions(for_expr, key) => Some(inner.add(key, for_expr)),
+            _ => None,
         };
-        let key_name = each
-            .key_name
-            .as_deref()
-            .filter(|symbol| used(symbol))
-            .map(&mut name);
-        let value_name = name(&each.value_name);
-        let inner_nullable = nullable_symbols || self.traits(&each.collection).nullable;
-        let inner = |expr: &Expr| self.tidy(expr, &inner_names, inner_nullable);
-        Kind::from(For {
+        let value_name = inner.add(&for_expr.value_name, for_expr);
+
+        let condition = for_expr.condition.as_ref();
+        let tidied = For {
             key_name,
             value_name,
-            collection: self.tidy(&each.collection, names, nullable_symbols),
-            key: each.key.as_ref().map(inner),
-            value: inner(&each.value),
-            condition: each.condition.as_ref().map(inner),
-            grouping: each.grouping,
-        })
-        .into()
+            collection: self.tidy(&for_expr.collection, outer),
+            key: for_expr.key.as_ref().map(|key| self.tidy(key, &inner)),
+            value: self.tidy(&for_expr.value, &inner),
+            condition: condition.map(|test| self.tidy(test, &inner)),
+            grouping: for_expr.grouping,
+        };
+        Kind::from(tidied).into()
     }
 }
 
-/// A value that has just been found not to be null needs no `try`.
-fn present(value: &Expr) -> Expr {
-    match (value.args_of("tostring"), value.args_of(marker::OPTIONAL)) {
-        (Some([inner]), _) => Expr::call("tostring", vec![present(inner)]),
-        (_, Some([object, name])) => Kind::Traversal(
-            object.clone(),
-            vec![Step::attr(name.as_str().unwrap_or_default())],
-        )
-        .into(),
-        _ => value.clone(),
+impl FreeSymbols {
+    /// Picks a name for a symbol that `for_expr` binds, and returns it. `key#3` becomes `key`, or
+    /// `key2` if that is taken.
+    fn add(&mut self, symbol: &str, for_expr: &For) -> String {
+        let mut hint = symbol_hint(symbol);
+        if !is_identifier(hint) {
+            hint = "item";
+        }
+
+        let mut name = hint.to_owned();
+        let mut suffix = 2;
+        while self.is_taken(&name, for_expr) {
+            name = format!("{hint}{suffix}");
+            suffix += 1;
+        }
+
+        self.names.push(Binding::new(symbol, Expr::name(&name)));
+        name
+    }
+
+    /// Returns whether a name already means something in the body of `for_expr`.
+    fn is_taken(&self, name: &str, for_expr: &For) -> bool {
+        RESERVED_NAMES.contains(&name)
+            || fold::body_mentions(for_expr, name)
+            || self.names.iter().any(|free| free.value.mentions(name))
     }
 }
 
-/// For a rule that looks at a value's content, and does not care whether it is a map or an object.
+/// Returns a symbol without its number: `key` for `key#3`.
+pub(super) fn symbol_hint(symbol: &str) -> &str {
+    symbol.split('#').next().unwrap_or_default()
+}
+
+/// Removes conversions, for a rule that looks at the content of a value and does not care whether
+/// it is a map or an object.
 pub(super) fn without_conversions(expr: &Expr) -> Expr {
-    match [
-        marker::ALL_OR_NOTHING,
-        marker::LIST,
-        marker::MAP,
-        "tolist",
-        "tomap",
-        "tostring",
-    ]
-    .iter()
-    .find_map(|name| expr.args_of(name))
-    {
-        Some([value]) => without_conversions(value),
-        _ => expr.kind().map(&mut without_conversions).into(),
+    for conversion in CONVERSIONS {
+        if let Some([value]) = expr.args_of(conversion) {
+            return without_conversions(value);
+        }
     }
+    expr.kind().map(&mut without_conversions).into()
+}
+
+/// Reads an optional attribute without `try`, in a value that was just found not to be null.
+fn assume_present(value: &Expr) -> Expr {
+    if let Some([inner]) = value.args_of("tostring") {
+        return Expr::call("tostring", vec![assume_present(inner)]);
+    }
+    if let Some([object, attribute]) = value.args_of(marker::OPTIONAL) {
+        return read_attribute(object, attribute);
+    }
+    value.clone()
+}
+
+/// Builds `object.attribute` from the arguments of a [`marker::OPTIONAL`].
+fn read_attribute(object: &Expr, attribute: &Expr) -> Expr {
+    let step = Step::attr(attribute.as_str().unwrap_or_default());
+    Kind::Traversal(object.clone(), vec![step]).into()
+}
+
+fn compare_to_null(operator: BinaryOperator, value: Expr) -> Expr {
+    Kind::Binary(operator, value, Expr::null()).into()
+}
+
+fn is_symbol(expr: &Expr) -> bool {
+    matches!(expr.kind(), Kind::Name(name, _) if name.contains('#'))
 }

@@ -1,12 +1,18 @@
-//! Type constraints, and what can be told of a lifted expression's type.
+//! Reads the type constraints of variables, and compares types.
+//!
+//! ```text
+//! map(object({ tier = optional(string, "web") }))
+//!
+//! =>  Map(Object([Field { name: "tier", kind: String, optional: true, default: "web" }]))
+//! ```
 
-use super::fold::Fold;
-use super::marker;
-use crate::model::split_reference;
+use crate::model::Item;
 use crate::syntax::{Expr, Kind, Step};
 
+/// A type constraint, or what is known of the type of an expression.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Type {
+pub(super) enum Type {
+    /// The constraint `any`, or a type that is not known.
     Any,
     String,
     Number,
@@ -22,79 +28,37 @@ pub enum Type {
     Keyed,
 }
 
+/// One attribute of an object type.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Field {
+pub(super) struct Field {
     pub name: String,
     pub kind: Type,
     pub optional: bool,
+    /// The second argument of `optional`, unless that is null.
     pub default: Option<Expr>,
 }
 
 impl Type {
-    /// A variable's `type`. Nothing if the engine would not take it.
-    pub fn parse(constraint: Option<&Expr>) -> Option<Self> {
-        let Some(constraint) = constraint else {
-            return Some(Self::Any);
-        };
-        let inner = |expr: &Expr| Self::parse(Some(expr));
-        Some(match constraint.kind() {
-            Kind::Name(name, _) | Kind::String(name) => match name.as_str() {
-                "any" => Self::Any,
-                "string" => Self::String,
-                "number" => Self::Number,
-                "bool" => Self::Bool,
-                "list" => Self::List(Self::Any.into()),
-                "map" => Self::Map(Self::Any.into()),
-                _ => return None,
-            },
-            Kind::Call { name, args, .. } => match (name.as_str(), args.first()?.kind()) {
-                ("list", _) => Self::List(inner(&args[0])?.into()),
-                ("set", _) => Self::Set(inner(&args[0])?.into()),
-                ("map", _) => Self::Map(inner(&args[0])?.into()),
-                ("tuple", Kind::Tuple(items)) => {
-                    Self::Tuple(items.iter().map(inner).collect::<Option<_>>()?)
-                }
-                ("object", Kind::Object(entries)) => {
-                    let field = |(name, value): &(Expr, Expr)| {
-                        let optional = value.args_of("optional");
-                        let default = optional
-                            .and_then(|args| args.get(1))
-                            .filter(|it| !it.is_null())
-                            .cloned();
-                        let kind = inner(optional.map_or(Some(value), |args| args.first())?)?;
-                        Some(Field {
-                            name: name.as_str()?.to_owned(),
-                            kind,
-                            optional: optional.is_some(),
-                            default,
-                        })
-                    };
-                    Self::Object(entries.iter().map(field).collect::<Option<_>>()?)
-                }
-                _ => return None,
-            },
-            _ => return None,
-        })
+    /// Reads the `type` of a `variable` block. Returns `None` if the engine would reject it.
+    pub fn from_variable(variable: Item) -> Option<Self> {
+        match variable.value("type") {
+            Some(constraint) => Self::parse(constraint),
+            None => Some(Self::Any),
+        }
     }
 
-    /// Whether a value of this type passes to a variable of type `wanted` unchanged.
+    /// Returns whether a value of this type passes unchanged into a variable of type `wanted`.
     pub fn fits(&self, wanted: &Self) -> bool {
         match (self, wanted) {
             (_, Self::Any)
             | (Self::String, Self::String)
             | (Self::Number, Self::Number)
             | (Self::Bool, Self::Bool) => true,
-            (Self::List(have), Self::List(want))
-            | (Self::Set(have), Self::Set(want))
-            | (Self::Map(have), Self::Map(want)) => have.fits(want),
-            (Self::Object(have), Self::Object(want)) if have.len() == want.len() => {
-                want.iter().all(|want| {
-                    have.iter().any(|have| {
-                        have.name == want.name
-                            && have.kind.fits(&want.kind)
-                            && (want.default.is_none() || have.default.is_some())
-                    })
-                })
+            (Self::List(element), Self::List(wanted))
+            | (Self::Set(element), Self::Set(wanted))
+            | (Self::Map(element), Self::Map(wanted)) => element.fits(wanted),
+            (Self::Object(fields), Self::Object(wanted)) => {
+                fields.len() == wanted.len() && wanted.iter().all(|field| field.is_met_by(fields))
             }
             _ => false,
         }
@@ -112,6 +76,7 @@ impl Type {
         matches!(self, Self::Set(_))
     }
 
+    /// Returns the type of the value in a loop over this type.
     pub fn element(&self) -> Self {
         match self {
             Self::List(element) | Self::Set(element) | Self::Map(element) => (**element).clone(),
@@ -119,6 +84,7 @@ impl Type {
         }
     }
 
+    /// Returns the type of the key in a loop over this type.
     pub fn key(&self) -> Self {
         match self {
             Self::Set(element) => (**element).clone(),
@@ -128,6 +94,7 @@ impl Type {
         }
     }
 
+    /// Returns the attribute with the given name, if this is an object type that has it.
     pub fn field(&self, name: &str) -> Option<&Field> {
         let Self::Object(fields) = self else {
             return None;
@@ -135,121 +102,121 @@ impl Type {
         fields.iter().find(|field| field.name == name)
     }
 
-    /// Whether leaving an attribute out gives null somewhere inside.
-    pub fn has_bare_optional(&self) -> bool {
+    /// Returns whether leaving out an attribute gives null, at any depth of the type.
+    pub fn has_optional_without_default(&self) -> bool {
         match self {
-            Self::Object(fields) => fields
-                .iter()
-                .any(|it| (it.optional && it.default.is_none()) || it.kind.has_bare_optional()),
-            Self::Tuple(items) => items.iter().any(Self::has_bare_optional),
+            Self::Object(fields) => fields.iter().any(Field::has_optional_without_default),
+            Self::Tuple(items) => items.iter().any(Self::has_optional_without_default),
             Self::List(element) | Self::Set(element) | Self::Map(element) => {
-                element.has_bare_optional()
+                element.has_optional_without_default()
             }
             _ => false,
         }
     }
 
-    fn after(self, steps: &[Step]) -> Self {
-        match steps {
-            [] => self,
-            _ if steps.contains(&Step::Splat) => Self::Sequence,
-            [step, rest @ ..] => step
-                .key()
-                .and_then(|key| self.field(&key))
-                .map_or_else(|| self.element(), |field| field.kind.clone())
-                .after(rest),
+    /// Returns the type that `steps` lead to from a value of this type.
+    pub fn traverse(self, steps: &[Step]) -> Self {
+        if steps.contains(&Step::Splat) {
+            return Self::Sequence;
+        }
+
+        let mut kind = self;
+        for step in steps {
+            kind = match step.key().and_then(|key| kind.field(&key)) {
+                Some(field) => field.kind.clone(),
+                None => kind.element(),
+            };
+        }
+        kind
+    }
+
+    /// Returns what is known of a value that has either this type or the other.
+    pub fn unify(self, other: Self) -> Self {
+        if self == other {
+            self
+        } else if self.is_keyed() && other.is_keyed() {
+            Self::Keyed
+        } else if self.is_sequence() && other.is_sequence() {
+            Self::Sequence
+        } else {
+            Self::Any
+        }
+    }
+
+    fn parse(constraint: &Expr) -> Option<Self> {
+        match constraint.kind() {
+            Kind::Name(keyword, _) | Kind::String(keyword) => Self::parse_keyword(keyword),
+            Kind::Call { name, args, .. } => Self::parse_constructor(name, args.first()?),
+            _ => None,
+        }
+    }
+
+    fn parse_keyword(keyword: &str) -> Option<Self> {
+        match keyword {
+            "any" => Some(Self::Any),
+            "string" => Some(Self::String),
+            "number" => Some(Self::Number),
+            "bool" => Some(Self::Bool),
+            "list" => Some(Self::List(Box::new(Self::Any))),
+            "map" => Some(Self::Map(Box::new(Self::Any))),
+            _ => None,
+        }
+    }
+
+    /// Parses a constraint such as `list(string)`.
+    fn parse_constructor(name: &str, argument: &Expr) -> Option<Self> {
+        match (name, argument.kind()) {
+            ("list", _) => Some(Self::List(Box::new(Self::parse(argument)?))),
+            ("set", _) => Some(Self::Set(Box::new(Self::parse(argument)?))),
+            ("map", _) => Some(Self::Map(Box::new(Self::parse(argument)?))),
+            ("tuple", Kind::Tuple(items)) => {
+                let item_types = items.iter().map(Self::parse).collect::<Option<_>>()?;
+                Some(Self::Tuple(item_types))
+            }
+            ("object", Kind::Object(entries)) => {
+                let mut fields = Vec::new();
+                for (name, constraint) in entries {
+                    fields.push(Field::parse(name.as_str()?, constraint)?);
+                }
+                Some(Self::Object(fields))
+            }
+            _ => None,
         }
     }
 }
 
-impl Fold<'_> {
-    pub fn type_of(&self, expr: &Expr) -> Type {
-        match expr.kind() {
-            Kind::Bool(_) => Type::Bool,
-            Kind::Number(_) => Type::Number,
-            Kind::String(_) | Kind::Template(_) | Kind::Opaque(_) => Type::String,
-            Kind::Tuple(_) => Type::Sequence,
-            Kind::Object(_) => Type::Keyed,
-            Kind::For(each) if each.key.is_some() => Type::Keyed,
-            Kind::For(_) => Type::Sequence,
-            Kind::Name(name, _) => self
-                .symbol_types
-                .iter()
-                .rev()
-                .find(|(symbol, _)| symbol == name)
-                .map_or(Type::Any, |(_, it)| it.clone()),
-            Kind::Traversal(base, steps) => {
-                match expr
-                    .as_reference()
-                    .and_then(|(first, steps)| split_reference(first, steps))
-                {
-                    Some((target, rest)) if target.starts_with("var.") => {
-                        self.variable_type(&target).after(rest)
-                    }
-                    Some((target, [])) if target == "terraform.workspace" => Type::String,
-                    _ => self.type_of(base).after(steps),
-                }
-            }
-            Kind::Conditional(_, yes, no) => self.common_type([yes, no]),
-            Kind::Unary(operator, _) if operator.as_str() == "!" => Type::Bool,
-            Kind::Binary(operator, ..) if !"+-*/%".contains(operator.as_str()) => Type::Bool,
-            Kind::Unary(..) | Kind::Binary(..) => Type::Number,
-            Kind::Call { name, args, .. } => self.result_type(name, args),
-            Kind::Null => Type::Any,
-        }
-    }
-
-    fn variable_type(&self, address: &str) -> Type {
-        let variable = self
-            .root
-            .get(address)
-            .filter(|_| self.root.contested(address).is_none());
-        variable
-            .and_then(|variable| Type::parse(variable.value("type")))
-            .unwrap_or(Type::Any)
-    }
-
-    fn common_type<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> Type {
-        let types = values
-            .into_iter()
-            .filter(|value| !value.is_null())
-            .map(|value| self.type_of(value));
-        let common = types.reduce(|one, other| match () {
-            _ if one == other => one,
-            _ if one.is_keyed() && other.is_keyed() => Type::Keyed,
-            _ if one.is_sequence() && other.is_sequence() => Type::Sequence,
-            _ => Type::Any,
-        });
-        common.unwrap_or(Type::Any)
-    }
-
-    fn result_type(&self, function: &str, args: &[Expr]) -> Type {
-        let element = || {
-            Box::new(match args.first().map(|it| (it, it.kind())) {
-                Some((_, Kind::Tuple(items))) => self.common_type(items),
-                Some((_, Kind::For(each))) if !each.grouping => self.type_of(&each.value),
-                Some((other, _)) => self.type_of(other).element(),
-                None => Type::Any,
-            })
+impl Field {
+    /// Parses an attribute's constraint: `TYPE`, `optional(TYPE)` or `optional(TYPE, DEFAULT)`.
+    fn parse(name: &str, constraint: &Expr) -> Option<Self> {
+        let Some(args) = constraint.args_of("optional") else {
+            return Some(Self {
+                name: name.to_owned(),
+                kind: Type::parse(constraint)?,
+                optional: false,
+                default: None,
+            });
         };
-        match function {
-            "tostring" | "format" | "join" | "lower" | "upper" | "replace" | "substr"
-            | "trimspace" | "trimprefix" | "trimsuffix" => Type::String,
-            "tonumber" | "length" | "min" | "max" => Type::Number,
-            "tobool" | "can" | "contains" => Type::Bool,
-            "toset" | marker::SET => Type::Set(element()),
-            "tolist" | marker::LIST => Type::List(element()),
-            "tomap" | marker::MAP => Type::Map(element()),
-            "range" => Type::List(Type::Number.into()),
-            "split" => Type::List(Type::String.into()),
-            "setunion" | "setintersection" | "setsubtract" => Type::Set(Type::Any.into()),
-            "merge" | "zipmap" => Type::Keyed,
-            "concat" | "flatten" | "keys" | "values" | "distinct" | "compact" => Type::Sequence,
-            "nonsensitive" | "sensitive" | "coalesce" | marker::DEFAULT | marker::FALLBACK => {
-                self.common_type(args)
-            }
-            marker::GUARD | marker::ALL_OR_NOTHING => self.common_type(args.last()),
-            _ => Type::Any,
-        }
+
+        Some(Self {
+            name: name.to_owned(),
+            kind: Type::parse(args.first()?)?,
+            optional: true,
+            default: args.get(1).filter(|default| !default.is_null()).cloned(),
+        })
+    }
+
+    /// Returns whether one of the `given` attributes passes into this one unchanged.
+    fn is_met_by(&self, given: &[Field]) -> bool {
+        given.iter().any(|field| field.fits(self))
+    }
+
+    fn fits(&self, wanted: &Field) -> bool {
+        // Without a default of its own, the value may be a null that the wanted default replaces.
+        let may_take_default = wanted.default.is_some() && self.default.is_none();
+        self.name == wanted.name && self.kind.fits(&wanted.kind) && !may_take_default
+    }
+
+    fn has_optional_without_default(&self) -> bool {
+        (self.optional && self.default.is_none()) || self.kind.has_optional_without_default()
     }
 }

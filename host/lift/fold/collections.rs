@@ -1,0 +1,128 @@
+//! Folds the functions on collections whose keys are known.
+//!
+//! ```text
+//! keys({ b = var.x, a = 1 })             =>  ["a", "b"]
+//! merge({ a = 1 }, null, { a = var.x })  =>  { a = var.x }
+//! flatten([["a"], ["b", ["c"]]])         =>  ["a", "b", "c"]
+//! length([for x in var.apps : x.name])   =>  length(var.apps)
+//! ```
+
+use super::Folder;
+use super::elements::object_elements;
+use super::loops::ElementwiseLoop;
+use crate::lift::types::Type;
+use crate::syntax::{Expr, Kind};
+
+impl Folder<'_> {
+    /// Folds `length`, `keys` or `values`.
+    pub(super) fn fold_listing(&mut self, function: &str, collection: &Expr) -> Option<Expr> {
+        // All three fail on null.
+        let unguarded = self.without_guard(collection);
+        if unguarded != *collection {
+            return Some(self.call(function, vec![unguarded]));
+        }
+
+        match function {
+            "keys" => Some(Kind::Tuple(self.known_keys(collection)?).into()),
+            "values" => Some(Kind::Tuple(self.known_values(collection)?).into()),
+            _ => self.fold_length(collection),
+        }
+    }
+
+    pub(super) fn fold_one(&self, list: &Expr) -> Option<Expr> {
+        match &self.known_values(list)?[..] {
+            [] => Some(Expr::null()),
+            [only] => Some(only.clone()),
+            _ => None,
+        }
+    }
+
+    /// Folds `element`, whose index wraps around at the end of the list.
+    pub(super) fn fold_element(&self, list: &Expr, index: &Expr) -> Option<Expr> {
+        let items = self.known_values(list)?;
+        let index = usize::try_from(index.as_integer()?).ok()?;
+        items.get(index.checked_rem(items.len())?).cloned()
+    }
+
+    /// Folds `contains`, if all the values are literal strings.
+    pub(super) fn fold_contains(&self, list: &Expr, wanted: &Expr) -> Option<Expr> {
+        let items = self.known_values(list)?;
+        let wanted = wanted.as_str()?;
+
+        let mut is_found = false;
+        for item in &items {
+            is_found |= item.as_str()? == wanted;
+        }
+        Some(Kind::Bool(is_found).into())
+    }
+
+    pub(super) fn fold_concat(&self, lists: &[Expr]) -> Option<Expr> {
+        let mut items = Vec::new();
+        for list in lists {
+            items.extend(self.known_values(list)?);
+        }
+
+        // Unless an argument is a tuple, the engine converts all items to one type.
+        let has_tuple = lists.iter().any(|list| list.items().is_some());
+        if !has_tuple && !self.have_one_type(&items) {
+            return None;
+        }
+        Some(Kind::Tuple(items).into())
+    }
+
+    pub(super) fn fold_flatten(&self, list: &Expr) -> Option<Expr> {
+        Some(Kind::Tuple(self.flattened_items(list)?).into())
+    }
+
+    pub(super) fn fold_merge(&self, maps: &[Expr]) -> Option<Expr> {
+        let mut all_entries = Vec::new();
+        for map in maps {
+            if map.is_null() {
+                continue;
+            }
+            for element in self.known_elements(map)? {
+                all_entries.push((element.key, element.value));
+            }
+        }
+
+        let mut merged = Vec::new();
+        for element in object_elements(&all_entries)? {
+            merged.push((element.key, element.value));
+        }
+        Some(Kind::Object(merged).into())
+    }
+
+    fn fold_length(&mut self, collection: &Expr) -> Option<Expr> {
+        if let Some(elements) = self.known_elements(collection) {
+            return Some(Expr::number(elements.len().try_into().ok()?));
+        }
+
+        // A loop that keeps every element is as long as its source. But its body might fail.
+        if self.in_try {
+            return None;
+        }
+        let source = &ElementwiseLoop::recognize(collection)?.for_expr.collection;
+        match source.args_of("range") {
+            Some([count]) => Some(self.call("tonumber", vec![count.clone()])),
+            _ => Some(self.call("length", vec![source.clone()])),
+        }
+    }
+
+    /// Lists the items of nested lists. Returns `None` if an item may be a list of unknown length.
+    fn flattened_items(&self, list: &Expr) -> Option<Vec<Expr>> {
+        let mut items = Vec::new();
+        for item in self.known_values(list)? {
+            let item_type = self.type_of(&item);
+            if item_type == Type::Any {
+                return None;
+            }
+
+            if item_type.is_sequence() || item_type.is_set() {
+                items.extend(self.flattened_items(&item)?);
+            } else {
+                items.push(item);
+            }
+        }
+        Some(items)
+    }
+}

@@ -1,0 +1,176 @@
+//! Infers the type of a lifted expression, and whether it can be null.
+//!
+//! ```text
+//! "${var.env}-web"    =>  a string, never null
+//! var.ports[0]        =>  a number, if the root declares `ports` as `list(number)`
+//! aws_vpc.main.tags   =>  `Any`, as only the provider knows
+//! ```
+
+use super::Folder;
+use crate::lift::marker;
+use crate::lift::types::Type;
+use crate::model::split_reference;
+use crate::syntax::{Expr, Kind, Step};
+
+/// The functions whose result is never null.
+const NON_NULL_FUNCTIONS: [&str; 12] = [
+    "format", "join", "lower", "upper", "replace", "length", "keys", "values", "concat", "flatten",
+    "range", "coalesce",
+];
+
+impl Folder<'_> {
+    /// Infers the type of an expression. Returns [`Type::Any`] if nothing is known.
+    pub(in crate::lift) fn type_of(&self, expr: &Expr) -> Type {
+        match expr.kind() {
+            Kind::Null => Type::Any,
+            Kind::Bool(_) => Type::Bool,
+            Kind::Number(_) => Type::Number,
+            Kind::String(_) | Kind::Template(_) | Kind::Opaque(_) => Type::String,
+            Kind::Tuple(_) => Type::Sequence,
+            Kind::Object(_) => Type::Keyed,
+            Kind::For(for_expr) if for_expr.key.is_some() => Type::Keyed,
+            Kind::For(_) => Type::Sequence,
+            Kind::Name(name, _) => self.symbol_type(name),
+            Kind::Traversal(base, steps) => match self.root_reference_type(expr) {
+                Some(kind) => kind,
+                None => self.type_of(base).traverse(steps),
+            },
+            Kind::Conditional(_, yes, no) => self.common_type([yes, no]),
+            Kind::Unary(operator, _) if operator.as_str() == "!" => Type::Bool,
+            Kind::Unary(..) => Type::Number,
+            Kind::Binary(operator, ..) => match operator.as_str() {
+                "+" | "-" | "*" | "/" | "%" => Type::Number,
+                _ => Type::Bool,
+            },
+            Kind::Call { name, args, .. } => self.result_type(name, args),
+        }
+    }
+
+    /// Returns whether an expression is certain not to be null.
+    pub(in crate::lift) fn is_never_null(&self, expr: &Expr) -> bool {
+        match expr.kind() {
+            Kind::Null | Kind::Name(..) => false,
+            Kind::Traversal(_, steps) => match expr.as_reference() {
+                Some(("var", [Step::Attr(name, _)])) => self.variable_forbids_null(name),
+                _ => steps.contains(&Step::Splat),
+            },
+            Kind::Conditional(_, yes, no) => self.is_never_null(yes) && self.is_never_null(no),
+            Kind::Call { name, args, .. } => self.result_is_never_null(name, args),
+            _ => true,
+        }
+    }
+
+    /// Returns whether the engine would leave these values unchanged when it gives them one type.
+    pub(super) fn have_one_type<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> bool {
+        let types = self.non_null_types(values);
+        let Some((first, others)) = types.split_first() else {
+            return true;
+        };
+        others
+            .iter()
+            .all(|kind| kind == first && *kind != Type::Any)
+    }
+
+    fn symbol_type(&self, name: &str) -> Type {
+        match self.symbols.iter().rfind(|symbol| symbol.name == name) {
+            Some(symbol) => symbol.kind.clone(),
+            None => Type::Any,
+        }
+    }
+
+    /// Returns the type of a reference to a variable of the root, or to the workspace's name.
+    fn root_reference_type(&self, expr: &Expr) -> Option<Type> {
+        let (first, steps) = expr.as_reference()?;
+        let (target, rest) = split_reference(first, steps)?;
+
+        if target.starts_with("var.") {
+            let declared = self.variable_type(&target).unwrap_or(Type::Any);
+            return Some(declared.traverse(rest));
+        }
+        if target == "terraform.workspace" && rest.is_empty() {
+            return Some(Type::String);
+        }
+        None
+    }
+
+    fn variable_type(&self, address: &str) -> Option<Type> {
+        let variable = self.root.get(address)?;
+        if self.root.contested(address).is_some() {
+            return None;
+        }
+        Type::from_variable(variable)
+    }
+
+    /// Returns whether a variable of the root has `nullable = false`.
+    fn variable_forbids_null(&self, name: &str) -> bool {
+        let Some(variable) = self.root.get(&format!("var.{name}")) else {
+            return false;
+        };
+        variable.value("nullable").and_then(Expr::as_bool) == Some(false)
+    }
+
+    /// Returns what is known of a value that is any one of `values`.
+    fn common_type<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> Type {
+        let types = self.non_null_types(values);
+        types.into_iter().reduce(Type::unify).unwrap_or(Type::Any)
+    }
+
+    fn non_null_types<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> Vec<Type> {
+        let mut types = Vec::new();
+        for value in values {
+            if !value.is_null() {
+                types.push(self.type_of(value));
+            }
+        }
+        types
+    }
+
+    fn result_type(&self, function: &str, args: &[Expr]) -> Type {
+        match function {
+            "tostring" | "format" | "join" | "lower" | "upper" | "replace" | "substr"
+            | "trimspace" | "trimprefix" | "trimsuffix" => Type::String,
+            "tonumber" | "length" | "min" | "max" => Type::Number,
+            "tobool" | "can" | "contains" => Type::Bool,
+            "toset" | marker::SET => Type::Set(Box::new(self.converted_element_type(args))),
+            "tolist" | marker::LIST => Type::List(Box::new(self.converted_element_type(args))),
+            "tomap" | marker::MAP => Type::Map(Box::new(self.converted_element_type(args))),
+            "range" => Type::List(Box::new(Type::Number)),
+            "split" => Type::List(Box::new(Type::String)),
+            "setunion" | "setintersection" | "setsubtract" => Type::Set(Box::new(Type::Any)),
+            "merge" | "zipmap" => Type::Keyed,
+            "concat" | "flatten" | "keys" | "values" | "distinct" | "compact" => Type::Sequence,
+            "nonsensitive" | "sensitive" | "coalesce" | marker::DEFAULT | marker::FALLBACK => {
+                self.common_type(args)
+            }
+            marker::GUARD | marker::ALL_OR_NOTHING => self.common_type(args.last()),
+            _ => Type::Any,
+        }
+    }
+
+    /// Infers the element type that a conversion such as `tolist` gives, from its arguments.
+    fn converted_element_type(&self, args: &[Expr]) -> Type {
+        let Some(collection) = args.first() else {
+            return Type::Any;
+        };
+
+        match collection.kind() {
+            Kind::Tuple(items) => self.common_type(items),
+            Kind::For(for_expr) if !for_expr.grouping => self.type_of(&for_expr.value),
+            _ => self.type_of(collection).element(),
+        }
+    }
+
+    fn result_is_never_null(&self, function: &str, args: &[Expr]) -> bool {
+        match function {
+            // A conversion passes a null through.
+            "tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap" => {
+                args.iter().all(|arg| self.is_never_null(arg))
+            }
+            marker::SET | marker::LIST | marker::MAP => {
+                args.iter().all(|arg| self.is_never_null(arg))
+            }
+            marker::DEFAULT | marker::FALLBACK => args.iter().any(|arg| self.is_never_null(arg)),
+            _ => NON_NULL_FUNCTIONS.contains(&function),
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Builds expressions, and simplifies each node as it is built.
+//!
+//! Every step keeps the value that the engine would get. What is not certain is left as it is:
+//!
+//! ```text
+//! "${upper("app")}-${var.env}"            =>  "APP-${var.env}"
+//! [for n in ["a", "b"] : "${n}-logs"][1]  =>  "b-logs"
+//! upper(var.env)                          =>  upper(var.env)
+//! ```
+
+mod collections;
+mod elements;
+mod functions;
+mod inference;
+mod loops;
+mod markers;
+mod operators;
+mod strings;
+mod traversals;
+
+pub(super) use functions::{catches_errors, never_fails};
+pub(super) use loops::{LoopSymbols, body_mentions};
+pub(super) use markers::null_source;
+pub(super) use strings::scalar_to_string;
+pub(super) use traversals::append_steps;
+
+use super::types::Type;
+use crate::model::Module;
+use crate::syntax::{Expr, For, HIGHEST, Kind};
+
+/// The most nodes that one lift may build. An expression can double in size at every step.
+const FUEL: u32 = 400_000;
+/// The most nodes that one expression may have.
+const MAX_SIZE: u32 = 20_000;
+/// A literal collection with more elements than this stays a loop.
+const MAX_UNROLLED: usize = 200;
+
+/// Simplifies the expressions of one lift.
+pub(super) struct Folder<'m> {
+    /// The module in whose terms the lifted expressions are.
+    pub root: &'m Module,
+    /// Whether the expression is inside `try` or `can`, where a step that might fail has to stay.
+    pub in_try: bool,
+    /// The symbols of the loops around the expression, with the innermost last.
+    symbols: Vec<TypedSymbol>,
+    /// How many more nodes may be built.
+    fuel: u32,
+}
+
+struct TypedSymbol {
+    name: String,
+    kind: Type,
+}
+
+/// The symbols that a [`Folder`] knew at some point, as their number.
+pub(super) struct SymbolCheckpoint(usize);
+
+/// A symbol, and the expression that replaces it.
+#[derive(Clone)]
+pub(super) struct Binding {
+    pub symbol: String,
+    pub value: Expr,
+}
+
+impl Binding {
+    pub fn new(symbol: &str, value: Expr) -> Self {
+        Self {
+            symbol: symbol.to_owned(),
+            value,
+        }
+    }
+}
+
+impl<'m> Folder<'m> {
+    pub fn new(root: &'m Module) -> Self {
+        Self {
+            root,
+            in_try: false,
+            symbols: Vec::new(),
+            fuel: FUEL,
+        }
+    }
+
+    /// Resets the limit on work, for a new question about the same lifted expressions.
+    pub fn refuel(&mut self) {
+        self.fuel = FUEL;
+    }
+
+    /// Returns whether a limit was reached. From then on, the results mean nothing.
+    pub fn is_exhausted(&self) -> bool {
+        self.fuel == 0
+    }
+
+    /// Builds and simplifies a node whose children are folded already.
+    pub fn fold(&mut self, kind: Kind) -> Expr {
+        let expr = Expr::from(kind);
+        if expr.size() > MAX_SIZE || expr.height() > HIGHEST {
+            self.fuel = 0;
+        }
+        self.fuel = self.fuel.saturating_sub(1);
+        if self.is_exhausted() {
+            return Expr::null();
+        }
+
+        let folded = match expr.kind() {
+            Kind::Template(parts) => Some(self.fold_template(parts)),
+            Kind::Traversal(base, steps) => Some(self.traverse(base.clone(), steps)),
+            Kind::Call { name, args, expand } if *expand => self.fold_expanded_call(name, args),
+            Kind::Call { name, args, .. } => self.fold_call(name, args),
+            Kind::Unary(operator, operand) => operators::fold_unary(*operator, operand),
+            Kind::Binary(operator, left, right) => self.fold_binary(*operator, left, right),
+            Kind::Conditional(test, yes, no) => self.fold_conditional(test, yes, no),
+            Kind::For(for_expr) => Some(self.fold_for(for_expr)),
+            _ => None,
+        };
+        folded.unwrap_or(expr)
+    }
+
+    /// Builds and simplifies a call whose arguments are folded already.
+    pub fn call(&mut self, name: &str, args: Vec<Expr>) -> Expr {
+        self.fold(Kind::Call {
+            name: name.to_owned(),
+            args,
+            expand: false,
+        })
+    }
+
+    /// Replaces symbols in an expression, and folds it again. This time the folder knows the types
+    /// of the symbols that the expression binds itself.
+    pub fn substitute(&mut self, expr: &Expr, bindings: &[Binding]) -> Expr {
+        if self.is_exhausted() {
+            return Expr::null();
+        }
+
+        let substituted = match expr.kind() {
+            Kind::Name(name, _) => {
+                return match bindings.iter().find(|binding| binding.symbol == *name) {
+                    Some(binding) => binding.value.clone(),
+                    None => expr.clone(),
+                };
+            }
+            Kind::For(for_expr) => self.substitute_in_for(for_expr, bindings).into(),
+            kind => self.substitute_in_children(kind, bindings),
+        };
+        self.fold(substituted)
+    }
+
+    /// Records the types of the symbols of a loop over `collection`. Returns the point that
+    /// [`Self::forget_symbols`] goes back to.
+    pub fn declare_symbols(
+        &mut self,
+        key: Option<&str>,
+        value: &str,
+        collection: &Expr,
+    ) -> SymbolCheckpoint {
+        let checkpoint = SymbolCheckpoint(self.symbols.len());
+        let collection_type = self.type_of(collection);
+
+        if let Some(key) = key {
+            self.symbols.push(TypedSymbol {
+                name: key.to_owned(),
+                kind: collection_type.key(),
+            });
+        }
+        self.symbols.push(TypedSymbol {
+            name: value.to_owned(),
+            kind: collection_type.element(),
+        });
+
+        checkpoint
+    }
+
+    /// Forgets the symbols that were declared since a checkpoint.
+    pub fn forget_symbols(&mut self, checkpoint: SymbolCheckpoint) {
+        self.symbols.truncate(checkpoint.0);
+    }
+
+    fn substitute_in_children(&mut self, kind: &Kind, bindings: &[Binding]) -> Kind {
+        let was_in_try = self.in_try;
+        if let Kind::Call { name, .. } = kind {
+            self.in_try |= catches_errors(name);
+        }
+
+        let substituted = kind.map(&mut |child| self.substitute(child, bindings));
+        self.in_try = was_in_try;
+        substituted
+    }
+
+    fn substitute_in_for(&mut self, for_expr: &For, bindings: &[Binding]) -> For {
+        let collection = self.substitute(&for_expr.collection, bindings);
+
+        let key = for_expr.key_name.as_deref();
+        let checkpoint = self.declare_symbols(key, &for_expr.value_name, &collection);
+        let body = self.substitute_in_body(for_expr, bindings);
+        self.forget_symbols(checkpoint);
+
+        For { collection, ..body }
+    }
+
+    /// Replaces symbols in the key, the condition and the value of a `for`, but not in its
+    /// collection.
+    fn substitute_in_body(&mut self, for_expr: &For, bindings: &[Binding]) -> For {
+        let mut substituted = for_expr.clone();
+        if let Some(key) = &mut substituted.key {
+            *key = self.substitute(key, bindings);
+        }
+        if let Some(condition) = &mut substituted.condition {
+            *condition = self.substitute(condition, bindings);
+        }
+        substituted.value = self.substitute(&for_expr.value, bindings);
+        substituted
+    }
+}

@@ -1,0 +1,156 @@
+//! Folds templates, and the functions on strings.
+//!
+//! ```text
+//! "${"app"}-${1}-${var.env}"       =>  "app-1-${var.env}"
+//! format("%s-logs", var.env)       =>  "${var.env}-logs"
+//! join("/", ["a", var.env])        =>  "a/${var.env}"
+//! trimprefix("app-web", "app-")    =>  "web"
+//! ```
+
+use super::Folder;
+use crate::lift::marker;
+use crate::lift::types::Type;
+use crate::syntax::{Expr, Kind};
+use crate::workspace::path;
+
+/// The longest text that folding builds, in bytes. Text can double at every step.
+const MAX_TEXT_LENGTH: usize = 1 << 20;
+
+impl Folder<'_> {
+    pub(super) fn fold_template(&mut self, parts: &[Expr]) -> Expr {
+        let parts = merge_parts(parts);
+
+        let mut literals = parts.iter().filter_map(Expr::as_str);
+        if literals.any(|text| text.len() > MAX_TEXT_LENGTH) {
+            self.fuel = 0;
+        }
+
+        match &parts[..] {
+            [] => Expr::string(""),
+            [only] if only.as_str().is_some() => only.clone(),
+            // Inside `try` it must stay a template, which fails on null where the value would not.
+            [only] if self.in_try => Kind::Template(vec![only.clone(), Expr::string("")]).into(),
+            [only] if self.type_of(only) == Type::String => only.clone(),
+            _ => Kind::Template(parts).into(),
+        }
+    }
+
+    /// Folds `join` to a template. The separator must be a literal string.
+    pub(super) fn fold_join(&mut self, separator: &Expr, list: &Expr) -> Option<Expr> {
+        let mut parts = Vec::new();
+        for item in self.known_values(list)? {
+            if !parts.is_empty() {
+                parts.push(separator.clone());
+            }
+            parts.push(item);
+        }
+        Some(self.fold(Kind::Template(parts)))
+    }
+
+    /// Folds `format` to a template, if `%s` is the only verb in the pattern.
+    pub(super) fn fold_format(&mut self, pattern: &Expr, values: &[Expr]) -> Option<Expr> {
+        let literals: Vec<&str> = pattern.as_str()?.split("%s").collect();
+        let has_other_verb = literals.iter().any(|literal| literal.contains('%'));
+        if has_other_verb || literals.len() != values.len() + 1 {
+            return None;
+        }
+
+        let mut parts = Vec::new();
+        for (index, literal) in literals.into_iter().enumerate() {
+            parts.push(Expr::string(literal));
+            parts.push(match values.get(index) {
+                Some(value) => value.clone(),
+                None => Expr::string(""),
+            });
+        }
+        Some(self.fold(Kind::Template(parts)))
+    }
+}
+
+/// Turns a literal number or boolean into a string, and leaves any other expression as it is.
+pub(in crate::lift) fn scalar_to_string(expr: Expr) -> Expr {
+    match expr.scalar_text() {
+        Some(text) => Expr::string(text),
+        None => expr,
+    }
+}
+
+/// Computes a function whose arguments are all literal strings. They must be ASCII, on which the
+/// engines and Rust agree.
+pub(super) fn fold_string_function(name: &str, args: &[Expr]) -> Option<Expr> {
+    let mut texts = Vec::new();
+    for arg in args {
+        texts.push(arg.as_str().filter(|text| text.is_ascii())?);
+    }
+
+    let result = match (name, &texts[..]) {
+        ("lower", [text]) => text.to_lowercase(),
+        ("upper", [text]) => text.to_uppercase(),
+        ("trimspace", [text]) => text.trim().to_owned(),
+        ("trimprefix", [text, prefix]) => text.strip_prefix(prefix).unwrap_or(text).to_owned(),
+        ("trimsuffix", [text, suffix]) => text.strip_suffix(suffix).unwrap_or(text).to_owned(),
+        ("replace", [text, old, new]) => replace(text, old, new)?,
+        ("basename", [path]) => basename(path)?.to_owned(),
+        ("split", [separator, text]) => return split(separator, text),
+        _ => return None,
+    };
+    Some(Expr::string(result))
+}
+
+/// Flattens nested templates, drops `tostring` calls and empty text, and joins adjacent literals.
+fn merge_parts(parts: &[Expr]) -> Vec<Expr> {
+    let mut merged: Vec<Expr> = Vec::new();
+    let mut pending: Vec<Expr> = parts.iter().rev().cloned().collect();
+
+    while let Some(part) = pending.pop() {
+        if let Kind::Template(inner) = part.kind() {
+            pending.extend(inner.iter().rev().cloned());
+            continue;
+        }
+        if let Some([value]) = part.args_of("tostring") {
+            pending.push(value.clone());
+            continue;
+        }
+
+        let Some(mut text) = part.scalar_text() else {
+            merged.push(part);
+            continue;
+        };
+        if text.is_empty() {
+            continue;
+        }
+
+        if let Some(previous) = merged.last().and_then(Expr::as_str) {
+            text = format!("{previous}{text}");
+            merged.pop();
+        }
+        merged.push(Expr::string(text));
+    }
+
+    merged
+}
+
+fn replace(text: &str, old: &str, new: &str) -> Option<String> {
+    // Slashes around the pattern make it a regular expression.
+    let is_regex = old.starts_with('/') && old[1..].ends_with('/');
+    if old.is_empty() || is_regex || text.len() * new.len() >= MAX_TEXT_LENGTH {
+        return None;
+    }
+    Some(text.replace(old, new))
+}
+
+fn basename(path: &str) -> Option<&str> {
+    if path.is_empty() || path.ends_with('/') || path.contains('\\') {
+        return None;
+    }
+    Some(path::name(path))
+}
+
+fn split(separator: &str, text: &str) -> Option<Expr> {
+    if separator.is_empty() {
+        return None;
+    }
+
+    let items = Kind::Tuple(text.split(separator).map(Expr::string).collect());
+    Some(Expr::call(marker::LIST, vec![items.into()]))
+}

@@ -1,0 +1,145 @@
+//! Folds attribute accesses, indexes and splats.
+//!
+//! ```text
+//! { name = var.env }.name                      =>  var.env
+//! (var.on ? { n = "a" } : { n = "b" }).n       =>  var.on ? "a" : "b"
+//! [{ n = "a" }, { n = "b" }][*].n              =>  ["a", "b"]
+//! [for i in range(var.copies) : "b-${i}"][2]   =>  "b-2"
+//! ```
+
+use super::Folder;
+use super::loops::{ElementwiseLoop, loop_bindings};
+use crate::syntax::{Expr, Kind, Step};
+
+impl Folder<'_> {
+    /// Takes as many of the steps from `base` as are certain, and appends the others.
+    pub(in crate::lift) fn traverse(&mut self, base: Expr, steps: &[Step]) -> Expr {
+        let Some((step, rest)) = steps.split_first() else {
+            return base;
+        };
+
+        if *step == Step::Splat {
+            return match self.fold_splat(&base, rest) {
+                Some(items) => items,
+                None => append_steps(base, steps),
+            };
+        }
+
+        let base = self.without_guard(&base);
+        match self.take_step(&base, step) {
+            Some(next) => self.traverse(next, rest),
+            None => append_steps(base, steps),
+        }
+    }
+
+    /// Folds `base[*]`, followed by `steps`.
+    fn fold_splat(&mut self, base: &Expr, steps: &[Step]) -> Option<Expr> {
+        let items = match base.kind() {
+            Kind::Null => Vec::new(),
+            // A splat wraps a value that is no list.
+            Kind::Object(_) => vec![base.clone()],
+            Kind::For(for_expr) if for_expr.key.is_none() => {
+                let mut for_expr = for_expr.clone();
+                for_expr.value = self.traverse(for_expr.value, steps);
+                return Some(Kind::For(for_expr).into());
+            }
+            _ if self.type_of(base).is_keyed() => return None,
+            _ => self.known_values(base)?,
+        };
+
+        let results = items.into_iter().map(|item| self.traverse(item, steps));
+        Some(Kind::Tuple(results.collect()).into())
+    }
+
+    /// Takes one attribute or index from `base`. Returns `None` if the result is not certain.
+    fn take_step(&mut self, base: &Expr, step: &Step) -> Option<Expr> {
+        if let Some(key) = step.key()
+            && let Some(elements) = self.known_elements(base)
+            && !self.type_of(base).is_set()
+        {
+            let mut elements = elements.into_iter();
+            let found =
+                elements.find(|element| element.key.scalar_text().as_ref() == Some(&key))?;
+            return Some(found.value);
+        }
+
+        // The rest takes for granted that the step succeeds, which `try` is there to find out.
+        if self.in_try {
+            return None;
+        }
+
+        if let Kind::Conditional(test, yes, no) = base.kind() {
+            let steps = std::slice::from_ref(step);
+            let yes = self.traverse(yes.clone(), steps);
+            let no = self.traverse(no.clone(), steps);
+            return Some(self.fold(Kind::Conditional(test.clone(), yes, no)));
+        }
+
+        self.take_step_from_loop(ElementwiseLoop::recognize(base)?, step)
+    }
+
+    /// Gives the body of a loop for one key. The key is there, or the original would fail too.
+    fn take_step_from_loop(&mut self, elementwise: ElementwiseLoop, step: &Step) -> Option<Expr> {
+        let for_expr = elementwise.for_expr;
+        let mut key = match step {
+            Step::Index(key) => key.clone(),
+            other => Expr::string(other.key()?),
+        };
+
+        let value = self.source_element(elementwise, step, &key)?;
+        if for_expr.key.is_some() {
+            key = self.call("tostring", vec![key]);
+        }
+
+        Some(self.substitute(&for_expr.value, &loop_bindings(for_expr, key, value)))
+    }
+
+    /// Returns the element of a loop's collection from which the result under `key` is made.
+    fn source_element(
+        &mut self,
+        elementwise: ElementwiseLoop,
+        step: &Step,
+        key: &Expr,
+    ) -> Option<Expr> {
+        let for_expr = elementwise.for_expr;
+        let source = &for_expr.collection;
+        let source_type = self.type_of(source);
+        let gives_object = for_expr.key.is_some();
+
+        // In a set and in `range(count)`, each element is its own key.
+        let is_own_key = if gives_object {
+            source_type.is_set()
+        } else {
+            matches!(source.args_of("range"), Some([_]))
+        };
+        if is_own_key {
+            return Some(key.clone());
+        }
+
+        let has_same_keys = if gives_object {
+            elementwise.is_conversion || source_type.is_keyed()
+        } else {
+            source_type.is_sequence()
+        };
+        if has_same_keys {
+            return Some(self.traverse(source.clone(), std::slice::from_ref(step)));
+        }
+
+        // Any value will do for an element that the body does not read.
+        if gives_object && !for_expr.value.mentions(&for_expr.value_name) {
+            return Some(Expr::null());
+        }
+        None
+    }
+}
+
+/// Appends steps to an expression without folding them. A traversal grows longer, unless it has a
+/// splat, which would apply the new steps to each item.
+pub(in crate::lift) fn append_steps(base: Expr, steps: &[Step]) -> Expr {
+    match base.kind() {
+        Kind::Traversal(inner, first_steps) if !first_steps.contains(&Step::Splat) => {
+            Kind::Traversal(inner.clone(), [first_steps, steps].concat()).into()
+        }
+        _ => Kind::Traversal(base, steps.to_vec()).into(),
+    }
+}

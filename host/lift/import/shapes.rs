@@ -1,0 +1,314 @@
+//! Writes the `for_each` and the `id` of an `import` block. Its loops decide the shape:
+//!
+//! ```text
+//! no instance  for_each = []
+//! no loop      id = "logs"
+//! one loop     for_each = var.apps
+//!              id       = "${each.key}-logs"
+//! more loops   for_each = flatten([for app_key, app in var.apps : [for i in range(app.copies) :
+//!                           { app = app_key, index = i, id = "${app_key}-${i}" }]])
+//!              id       = each.value.id
+//! ```
+
+use super::Level;
+use super::levels::{ImportLoops, all_of};
+use crate::lift::fold::{Binding, Folder};
+use crate::lift::lifter::Lifter;
+use crate::lift::tidy::{FreeSymbols, symbol_hint};
+use crate::lift::{LiftFailure, marker};
+use crate::model::Address;
+use crate::syntax::{Expr, For, Kind, Step};
+
+/// Rows that are all literals are written out if that makes them at most this many times as large.
+const MAX_LITERAL_GROWTH: u32 = 3;
+
+/// The arguments of an `import` block beside `to`, in plain HCL.
+pub(super) struct ImportArguments {
+    pub for_each: Option<Expr>,
+    pub id: Expr,
+    /// The id as one expression, for messages.
+    pub shown_id: Expr,
+}
+
+/// Writes the arguments of the block, and sets the keys in `address` of the levels that loop.
+pub(super) fn write_arguments(
+    lifter: &mut Lifter,
+    address: &mut Address,
+    loops: &ImportLoops,
+) -> Result<ImportArguments, LiftFailure> {
+    if has_no_instance(&lifter.folder, loops) {
+        return Ok(write_empty(address, loops));
+    }
+
+    match &loops.levels[..] {
+        [] => write_single_instance(lifter, loops),
+        // Rows may drop a refusal when they are written out, so they are worth a try.
+        [level] if !marker::has_refusal(&loops.id) && !marker::has_refusal(&level.collection) => {
+            write_one_loop(lifter, address, level, loops)
+        }
+        _ => write_rows(lifter, address, loops),
+    }
+}
+
+fn has_no_instance(folder: &Folder, loops: &ImportLoops) -> bool {
+    let mut levels = loops.levels.iter();
+    levels.any(|level| folder.is_known_empty(&level.collection))
+        || loops.filter.as_ref().and_then(Expr::as_bool) == Some(false)
+}
+
+fn write_empty(address: &mut Address, loops: &ImportLoops) -> ImportArguments {
+    for level in &loops.levels {
+        address.set_key(level.step, each_value());
+    }
+
+    ImportArguments {
+        for_each: Some(Kind::Tuple(Vec::new()).into()),
+        id: each_value(),
+        shown_id: each_value(),
+    }
+}
+
+/// Writes a block for one instance. A condition becomes `[for i in [0] : i if CONDITION]`.
+fn write_single_instance(
+    lifter: &Lifter,
+    loops: &ImportLoops,
+) -> Result<ImportArguments, LiftFailure> {
+    let Some(condition) = loops.condition() else {
+        return finish(lifter, loops, None, Vec::new());
+    };
+
+    let one_item = Kind::Tuple(vec![Expr::number(0)]).into();
+    let once = For::list("i#", one_item, Expr::name("i#"));
+    let for_each = filtered(once, Some(condition));
+    finish(lifter, loops, Some(for_each), Vec::new())
+}
+
+/// Writes a block whose `for_each` has the keys of its only level.
+fn write_one_loop(
+    lifter: &Lifter,
+    address: &mut Address,
+    level: &Level,
+    loops: &ImportLoops,
+) -> Result<ImportArguments, LiftFailure> {
+    let mut for_each;
+    let names;
+    if level.is_counted {
+        // OpenTofu rejects a list, so `range` goes through a loop, which gives a tuple.
+        let index = &level.key_symbol;
+        let indexes = For::list(index, level.collection.clone(), Expr::name(index));
+        for_each = filtered(indexes, loops.condition());
+        names = vec![Binding::new(index, each_value())];
+        address.set_key(level.step, each_value());
+    } else {
+        for_each = keyed_for_each(&lifter.folder, level, loops);
+        names = Vec::from(level.bind(each_key(), each_value()));
+        address.set_key(level.step, each_key());
+    }
+
+    // A collection that the code gives to `for_each` as it stands is known not to be sensitive.
+    let is_reshaped = level.is_counted || for_each.any(&mut is_marker);
+    if is_reshaped && lifter.properties(&for_each).sensitive {
+        for_each = loops.make_nonsensitive(for_each);
+    }
+
+    finish(lifter, loops, Some(for_each), names)
+}
+
+/// Builds the `for_each` for a level that has a `for_each` itself.
+fn keyed_for_each(folder: &Folder, level: &Level, loops: &ImportLoops) -> Expr {
+    let value = &level.value_symbol;
+
+    // If the id reads no element, the keys are enough.
+    let collection = match folder.known_keys(&level.collection) {
+        Some(keys) if !loops.id.mentions(value) => {
+            Expr::call("toset", vec![Kind::Tuple(keys).into()])
+        }
+        _ => level.collection.clone(),
+    };
+
+    let Some(condition) = loops.condition() else {
+        return collection;
+    };
+    let copy = For::map(&level.key_symbol, value, collection, Expr::name(value));
+    filtered(copy, Some(condition))
+}
+
+/// Checks and tidies the id and the `for_each`. `names` says what the id's symbols become.
+fn finish(
+    lifter: &Lifter,
+    loops: &ImportLoops,
+    for_each: Option<Expr>,
+    names: Vec<Binding>,
+) -> Result<ImportArguments, LiftFailure> {
+    let id = loops.make_nonsensitive(loops.id.clone());
+    lifter.check_usable(&id)?;
+    if let Some(for_each) = &for_each {
+        lifter.check_usable(for_each)?;
+    }
+
+    let symbols = FreeSymbols {
+        names,
+        nullable: loops.nullable,
+    };
+    let id = lifter.tidy(&id, &symbols);
+
+    Ok(ImportArguments {
+        for_each: for_each.map(|for_each| lifter.tidy(&for_each, &FreeSymbols::default())),
+        shown_id: id.clone(),
+        id,
+    })
+}
+
+/// Writes a block whose `for_each` has one *row* for each instance: an object with its keys and
+/// its id.
+fn write_rows(
+    lifter: &mut Lifter,
+    address: &mut Address,
+    loops: &ImportLoops,
+) -> Result<ImportArguments, LiftFailure> {
+    let shown_id = lifter.tidy(&loops.id, &readable_symbols(loops));
+
+    let row = build_row(address, loops);
+    let rows = wrap_in_loops(row, loops);
+    let rows = unroll_if_better(&mut lifter.folder, rows);
+    lifter.check_usable(&rows)?;
+
+    let for_each = lifter.tidy(&rows, &FreeSymbols::default());
+    Ok(ImportArguments {
+        for_each: Some(loops.make_nonsensitive(for_each)),
+        id: row_field("id"),
+        shown_id,
+    })
+}
+
+/// Builds the object for one instance, and makes `address` read its keys from that object.
+fn build_row(address: &mut Address, loops: &ImportLoops) -> Expr {
+    let mut fields: Vec<(Expr, Expr)> = Vec::new();
+
+    for level in &loops.levels {
+        let mut name = match address.modules.get(level.step) {
+            Some((call_name, _)) => call_name.clone(),
+            None if level.is_counted => "index".to_owned(),
+            None => "key".to_owned(),
+        };
+        while name == "id" || fields.iter().any(|(key, _)| key.as_str() == Some(&name)) {
+            name.push_str("_key");
+        }
+
+        address.set_key(level.step, row_field(&name));
+        fields.push((Expr::string(name), Expr::name(&level.key_symbol)));
+    }
+
+    let id = loops.make_nonsensitive(loops.id.clone());
+    fields.push((Expr::string("id"), id));
+    Kind::Object(fields).into()
+}
+
+/// Puts a row inside one loop for each level, which gives a flat tuple of rows.
+fn wrap_in_loops(row: Expr, loops: &ImportLoops) -> Expr {
+    let level_count = loops.levels.len();
+    let mut rows = row;
+
+    for (depth, level) in loops.levels.iter().enumerate().rev() {
+        // The switch goes on the outermost loop. The filter needs the keys of all levels.
+        let mut conditions = Vec::new();
+        if depth == 0
+            && let Some(switch) = &loops.switch
+        {
+            conditions.push(switch.clone());
+        }
+        if depth + 1 == level_count
+            && let Some(filter) = &loops.filter
+        {
+            conditions.push(filter.clone());
+        }
+
+        let collection = level.collection.clone();
+        let for_expr = if level.is_counted {
+            For::list(&level.key_symbol, collection, rows)
+        } else {
+            For {
+                key_name: Some(level.key_symbol.clone()),
+                ..For::list(&level.value_symbol, collection, rows)
+            }
+        };
+        rows = filtered(for_expr, all_of(conditions));
+    }
+
+    if level_count > 1 {
+        return Expr::call("flatten", vec![rows]);
+    }
+    rows
+}
+
+/// Writes out the loops over literal keys if that reads better, or if it may drop a part that
+/// could not be lifted.
+fn unroll_if_better(folder: &mut Folder, rows: Expr) -> Expr {
+    let unrolled = folder.substitute(&rows, &[]);
+
+    let max_size = if unrolled.is_literal() {
+        rows.size() * MAX_LITERAL_GROWTH
+    } else {
+        rows.size()
+    };
+    if marker::has_refusal(&rows) || unrolled.size() <= max_size {
+        unrolled
+    } else {
+        rows
+    }
+}
+
+/// Names each symbol of the levels by its hint, for an id that is only shown.
+fn readable_symbols(loops: &ImportLoops) -> FreeSymbols {
+    let mut names = Vec::new();
+    for level in &loops.levels {
+        let key = Expr::name(symbol_hint(&level.key_symbol));
+        let value = Expr::name(symbol_hint(&level.value_symbol));
+        names.extend(level.bind(key, value));
+    }
+
+    FreeSymbols {
+        names,
+        nullable: loops.nullable,
+    }
+}
+
+impl ImportLoops {
+    /// Returns the switch and the filter as one condition.
+    fn condition(&self) -> Option<Expr> {
+        all_of(self.switch.iter().chain(&self.filter).cloned())
+    }
+
+    /// Wraps an expression in `nonsensitive`, if the block may read a sensitive value. OpenTofu
+    /// takes no sensitive id, and neither engine takes a sensitive `for_each`.
+    fn make_nonsensitive(&self, expr: Expr) -> Expr {
+        if !self.sensitive || expr.is_literal() || expr.args_of("nonsensitive").is_some() {
+            return expr;
+        }
+        Expr::call("nonsensitive", vec![expr])
+    }
+}
+
+/// Gives a `for` expression the condition, if there is one.
+fn filtered(mut for_expr: For, condition: Option<Expr>) -> Expr {
+    for_expr.condition = condition;
+    Kind::from(for_expr).into()
+}
+
+fn is_marker(expr: &Expr) -> bool {
+    matches!(expr.kind(), Kind::Call { name, .. } if name.starts_with('%'))
+}
+
+fn each_key() -> Expr {
+    Expr::member("each", "key")
+}
+
+fn each_value() -> Expr {
+    Expr::member("each", "value")
+}
+
+/// Builds `each.value.NAME`.
+fn row_field(name: &str) -> Expr {
+    let steps = vec![Step::attr("value"), Step::attr(name)];
+    Kind::Traversal(Expr::name("each"), steps).into()
+}

@@ -1,0 +1,155 @@
+//! Enters blocks and module calls, and gives their `count` or `for_each` symbols.
+//!
+//! A repeated block is lifted once, for all of its instances:
+//!
+//! ```text
+//! resource "aws_s3_bucket" "this" {
+//!   count  = var.copies           # repeats over  range(var.copies)
+//!   bucket = "b-${count.index}"   # lifts to      "b-${i#1}"
+//! }
+//! ```
+
+use super::Link;
+use super::lifter::Lifter;
+use super::need::Need;
+use super::scope::Scope;
+use crate::model::{CallPath, Item};
+use crate::syntax::Expr;
+
+/// How a block with `count` or `for_each` repeats.
+pub(super) struct Repetition<'m> {
+    item: Item<'m>,
+    /// The scope around the block.
+    outer_scope: Scope<'m>,
+    /// Whether the block has `count`, and not `for_each`.
+    pub is_counted: bool,
+    /// The symbol for `count.index` or `each.key`.
+    pub key_symbol: String,
+    /// The symbol for `each.value`.
+    pub value_symbol: String,
+}
+
+/// The inside of one block.
+pub(super) struct EnteredBlock<'m> {
+    pub scope: Scope<'m>,
+    pub repetition: Option<Repetition<'m>>,
+}
+
+/// The inside of the module at the end of a call path.
+pub(super) struct EnteredModule<'m> {
+    pub scope: Scope<'m>,
+    /// How each call on the path repeats, from the root inwards.
+    pub repetitions: Vec<Option<Repetition<'m>>>,
+}
+
+impl<'m> Lifter<'m> {
+    /// Follows a path of calls from the root to a module.
+    pub(super) fn enter_module(&mut self, path: &CallPath<'m>) -> EnteredModule<'m> {
+        let mut scope = Scope::root(path.top);
+        let mut repetitions = Vec::new();
+
+        for (name, directory) in &path.steps {
+            let Some(call) = scope.frame.directory.module.get(&format!("module.{name}")) else {
+                continue;
+            };
+            let entered = self.enter_block(call, &scope);
+            repetitions.push(entered.repetition);
+            scope = entered.scope.into_called_module(call, directory);
+        }
+
+        EnteredModule { scope, repetitions }
+    }
+
+    /// Creates the scope inside a block, in which `count.index` or `each` are bound if it repeats.
+    pub(super) fn enter_block(&mut self, item: Item<'m>, scope: &Scope<'m>) -> EnteredBlock<'m> {
+        let mut scope = scope.for_file(item.source);
+        let Some(repetition) = self.new_repetition(item, &scope) else {
+            return EnteredBlock {
+                scope,
+                repetition: None,
+            };
+        };
+
+        if repetition.is_counted {
+            scope.bind("count.index", &repetition.key_symbol);
+        } else {
+            scope.bind("each.key", &repetition.key_symbol);
+            scope.bind("each.value", &repetition.value_symbol);
+        }
+
+        EnteredBlock {
+            scope,
+            repetition: Some(repetition),
+        }
+    }
+
+    /// Lifts what a block repeats over: `range(count)`, or its `for_each`.
+    ///
+    /// Call this after lifting all that reads `each.value`, since that decides how much of the
+    /// collection is needed.
+    pub(super) fn lift_collection(&mut self, repetition: &Repetition<'m>) -> Expr {
+        let item = repetition.item;
+        let argument = if repetition.is_counted {
+            "count"
+        } else {
+            "for_each"
+        };
+        let Some(written) = item.value(argument) else {
+            return Expr::null();
+        };
+
+        let need = Need::each(self.symbol_needs.remove(&repetition.value_symbol));
+        let link = Link {
+            text: format!("{argument} of {}", item.address()),
+            place: item.source.place(written.span),
+        };
+        let lifted = self.with_link(None, link, |lifter| {
+            lifter.lift(written, &repetition.outer_scope, &need)
+        });
+
+        if repetition.is_counted {
+            return Expr::call("range", vec![unquote_number(lifted)]);
+        }
+
+        // The engine takes no list in `for_each`, so a list is what folding left of a set.
+        if self.folder.type_of(&lifted).is_sequence() {
+            return self.folder.call("toset", vec![lifted]);
+        }
+        self.folder.without_guard(&lifted)
+    }
+
+    /// Creates the symbols of a block. Returns `None` if it has neither `count` nor `for_each`.
+    fn new_repetition(&mut self, item: Item<'m>, scope: &Scope<'m>) -> Option<Repetition<'m>> {
+        let is_counted = item.value("count").is_some();
+        if !is_counted && item.value("for_each").is_none() {
+            return None;
+        }
+
+        // The hints become the names of the loop variables in the `import` block.
+        let is_call = item.block.kind == "module";
+        let name = item.block.label(0);
+        let key_hint = match (is_call, is_counted) {
+            (true, true) => format!("{name}_index"),
+            (true, false) => format!("{name}_key"),
+            (false, true) => "i".to_owned(),
+            (false, false) => "key".to_owned(),
+        };
+        let value_hint = if is_call { name } else { "value" };
+
+        Some(Repetition {
+            item,
+            outer_scope: scope.clone(),
+            is_counted,
+            key_symbol: self.new_symbol(&key_hint),
+            value_symbol: self.new_symbol(value_hint),
+        })
+    }
+}
+
+/// Turns `"3"` into `3`, and leaves any other expression as it is.
+fn unquote_number(expr: Expr) -> Expr {
+    match expr.as_str().map(str::parse) {
+        Some(Ok(number)) => Expr::number(number),
+        _ => expr,
+    }
+}
