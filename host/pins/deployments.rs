@@ -1,56 +1,68 @@
-//! The directories that a runner deploys, whether or not it pins their engine.
+//! Finds the directories that a runner deploys, whether or not it pins their engine.
 
-use super::{resources, shell, yaml};
+use super::products::ci::{ATLANTIS_FILES, SPACELIFT_FILES};
+use super::yaml::{self, Node};
+use super::{resources, shell};
 use crate::model::Model;
-
-const ATLANTIS_FILES: [&str; 2] = ["atlantis.yaml", "atlantis.yml"];
-const SPACELIFT_FILES: [&str; 2] = [".spacelift/config.yml", ".spacelift/config.yaml"];
 
 /// One project, stack or workspace of a runner.
 pub struct Deployment {
     pub directory: String,
     /// The file that declares it.
     pub file: String,
-    /// Who runs it. Two of one runner are two states, while two runners may describe the same one.
+    /// The product that runs it. Two deployments of one runner are two states, while two runners
+    /// may describe the same state.
     pub runner: &'static str,
-    /// Its `count` or `for_each` may make more of it.
+    /// Whether its `count` or `for_each` may make more of it.
     pub is_repeated: bool,
 }
 
-pub fn find(model: &Model) -> Vec<Deployment> {
-    let mut found = resources::deployments(model);
+/// Lists the deployments that resources, Atlantis and Spacelift declare.
+pub fn find_deployments(model: &Model) -> Vec<Deployment> {
+    let mut deployments = resources::find_deployments(model);
+
     for path in ATLANTIS_FILES.into_iter().chain(SPACELIFT_FILES) {
         let Some(file) = model.tree.get(path) else {
             continue;
         };
-        let mut add = |runner, folder: Option<&str>| {
-            if let Some(directory) = folder.and_then(|folder| shell::enter(Some("."), folder)) {
-                found.push(Deployment {
-                    directory,
-                    file: path.to_owned(),
-                    runner,
-                    is_repeated: false,
-                });
-            }
+        // A file that does not parse counts as an unread pin, which already blocks patches in the
+        // roots that it names.
+        let Ok(documents) = yaml::parse_documents(path, file) else {
+            continue;
         };
-        // A file that does not parse holds the roots that it names already, as a pin that was not read.
-        let _ = yaml::each_document(path, file, &mut |top| {
-            for project in top.items_at("projects") {
-                add("Atlantis", project.text_at("dir"));
-            }
-            for (_, stack) in top
-                .get("stacks")
-                .map(yaml::Node::entries)
-                .unwrap_or_default()
-            {
-                add(
-                    "Spacelift",
-                    stack
-                        .text_at("project_root")
-                        .or(top.text_at("stack_defaults.project_root")),
-                );
-            }
-        });
+
+        for document in documents {
+            read_deployments(document.root(), path, &mut deployments);
+        }
     }
-    found
+    deployments
+}
+
+fn read_deployments(root: Node, path: &str, deployments: &mut Vec<Deployment>) {
+    for project in root.items_at("projects") {
+        if let Some(folder) = project.text_at("dir")
+            && let Some(deployment) = new_deployment("Atlantis", path, folder)
+        {
+            deployments.push(deployment);
+        }
+    }
+
+    let default_folder = root.text_at("stack_defaults.project_root");
+    for stack in root.values_at("stacks") {
+        if let Some(folder) = stack.text_at("project_root").or(default_folder)
+            && let Some(deployment) = new_deployment("Spacelift", path, folder)
+        {
+            deployments.push(deployment);
+        }
+    }
+}
+
+/// Returns `None` if `folder` is no plain path inside the repository.
+fn new_deployment(runner: &'static str, file: &str, folder: &str) -> Option<Deployment> {
+    Some(Deployment {
+        directory: shell::resolve_from_top(folder)?,
+        file: file.to_owned(),
+        runner,
+        is_repeated: false,
+    })
 }

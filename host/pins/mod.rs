@@ -1,38 +1,98 @@
-//! The places that pin an engine. A pin is linked to a directory by what it says, never by where it lies.
+//! Finds the pins of a repository: the statements of which engine release runs.
+//!
+//! Pins are in version files such as `.terraform-version`, in CI pipelines, in the files of
+//! Atlantis and Spacelift, and in resources such as `tfe_workspace`. `products` has what is known
+//! of each product as tables, and the other modules read the files.
+//!
+//! Apart from version files, a pin is linked to a directory by what it says, and never by where
+//! it lies.
 
+mod atlantis;
+mod azure;
+mod collect;
 mod deployments;
 mod github;
-mod loose;
+mod gitlab;
 mod notation;
-mod pipelines;
+mod plain_text;
+mod products;
+mod raise;
+mod resource_instance;
 mod resources;
-mod runners;
 mod shell;
+mod spacelift;
 mod unread;
 mod version_files;
 mod yaml;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-
-use crate::model::{Engine, Model, Place, Range, Version};
-use crate::workspace::{File, path};
-pub use deployments::{Deployment, find as find_deployments};
-use notation::Notation;
-pub use notation::raised_pin;
+pub use collect::Pins;
+pub use deployments::{Deployment, find_deployments};
+pub use raise::raised_pin;
 pub use unread::Unread;
 
+use crate::model::{Engine, Place, Range};
+use crate::syntax::Span;
+use notation::Notation;
+
+/// A statement of which engine release runs.
 #[derive(Clone, Debug)]
 pub struct Pin {
-    /// Absent if the place does not name the tool.
+    /// The engine, or `None` if the pin does not name it.
     pub engine: Option<Engine>,
-    /// Open for `latest` and its like, which still name the tool.
+    /// The releases that may run. It is open for `latest` and the like, which still name the
+    /// engine.
     pub range: Range,
-    /// The version's own bytes, behind any variable that holds it.
+    /// Where the version itself is written, behind any variable that holds it.
     pub place: Place,
     /// False for a default that something outside the files may overrule.
     pub firm: bool,
-    /// Why its version is not known. The range is then open.
+    /// Why the version is not known. The range is open then.
     pub unread: Option<Unread>,
+}
+
+impl Pin {
+    /// Creates a pin that names the engine and leaves its version open.
+    pub(crate) fn open(engine: Option<Engine>, place: Place) -> Self {
+        Self {
+            engine,
+            range: Range::default(),
+            place,
+            firm: true,
+            unread: None,
+        }
+    }
+
+    /// Reads the text of a version. If it is not understood, the pin is open and says why.
+    fn parse(engine: Option<Engine>, notation: Notation, text: &str, place: Place) -> Self {
+        let mut pin = Self::open(engine, place);
+        match notation.parse_range(text) {
+            Some(range) => pin.range = range,
+            None => pin.unread = Some(Unread::of(text)),
+        }
+        pin
+    }
+
+    /// Creates a pin that stands for whatever is in a file that cannot be read or parsed.
+    fn in_unread_file(engine: Option<Engine>, path: &str, cause: &str) -> Self {
+        let place = Place {
+            path: path.to_owned(),
+            span: Span::default(),
+        };
+        Self {
+            firm: false,
+            unread: Some(Unread::File(cause.to_owned())),
+            ..Self::open(engine, place)
+        }
+    }
+
+    fn allows_any_release(&self) -> bool {
+        self.range == Range::default()
+    }
+
+    /// Pairs the pin with what it governs.
+    fn governing(self, reach: Reach) -> PinWithReach {
+        PinWithReach { pin: self, reach }
+    }
 }
 
 /// What a pin says that it governs.
@@ -41,231 +101,37 @@ enum Reach {
     Directory(String),
     /// Every Terragrunt unit in and below a folder.
     Units(String),
+    /// The pin names no directory, or one that only the runner knows.
     Unstated,
 }
 
-/// A kind of YAML file that says what runs where.
-#[derive(Clone, Copy, PartialEq)]
-enum Runner {
-    GitHub,
-    Atlantis,
-    Spacelift,
-    GitLab,
-    Azure,
+/// A pin as a reader finds it, before it is linked to the directories of the model.
+struct PinWithReach {
+    pin: Pin,
+    reach: Reach,
 }
 
-impl Runner {
-    fn of(path: &str, file: &File) -> Option<Self> {
-        let name = path::name(path)
-            .rsplit_once('.')
-            .map_or("", |(stem, _)| stem);
-        match (path::parent(path), name) {
-            (".github/workflows", _) => Some(Self::GitHub),
-            (".", "atlantis") => Some(Self::Atlantis),
-            (".spacelift", "config") => Some(Self::Spacelift),
-            _ if path.contains("gitlab") => Some(Self::GitLab),
-            _ => pipelines::may_be_azure(path, file).then_some(Self::Azure),
-        }
-    }
-
-    /// A file with none of these texts has no pin.
-    fn keys(self) -> &'static [&'static str] {
-        match self {
-            Self::GitHub => &[
-                "terraform_version",
-                "tofu_version",
-                "tf_version",
-                "TFENV_",
-                "TOFUENV_",
-            ],
-            Self::Atlantis | Self::Spacelift => &["terraform_version"],
-            Self::GitLab => &["opentofu_version"],
-            Self::Azure => &["terraformVersion"],
-        }
-    }
+/// An engine that a step of a CI job has installed for the later steps.
+struct InstalledEngine {
+    pin: Pin,
+    /// Whether a later step was seen to run it.
+    is_used: bool,
 }
 
-/// The pins of runners and pipelines. Version files are looked up from each root instead.
-#[derive(Default)]
-pub struct Pins {
-    by_directory: BTreeMap<String, Vec<Pin>>,
-    /// Those that name no directory.
-    pub unlinked: Vec<Pin>,
-    /// Every exact release that the repository pins anywhere, version files included.
-    pub releases: BTreeSet<(Engine, Version)>,
-    /// The files that may hold a pin and cannot be read, and why.
-    unread: Vec<(String, String)>,
-}
-
-type Found = Vec<(Pin, Reach)>;
-
-impl Pins {
-    fn of(model: &Model) -> Self {
-        let mut pins = Self::default();
-        let mut found = Found::new();
-        let mut in_text = Vec::new();
-        resources::read(model, &mut found);
-        for (path, file) in model.tree.iter().filter(|(_, file)| !file.foreign) {
-            for pin in version_files::pins_in(path, file) {
-                pins.releases.extend(pin.engine.zip(pin.range.only()));
-                pins.unread.extend(
-                    pin.unread
-                        .map(|unread| (path.to_owned(), unread.cause(model, &pin.place))),
-                );
-            }
-            if !loose::may_hold_pins(path) {
-                continue;
-            }
-            match file.text() {
-                Ok(text) => in_text.extend(loose::read(path, text)),
-                Err(_) if file.is_void() => {}
-                Err(cause) => found.push((Pin::in_unread_file(None, path, cause), Reach::Unstated)),
-            }
-        }
-        let server_default = in_text
-            .iter()
-            .find(|it| it.atlantis_default)
-            .map(|it| it.pin.clone());
-        let mut claimed = pins.read_runners(model, server_default.as_ref(), &mut found);
-        claimed.extend(found.iter().map(|(pin, _)| pin.place.clone()));
-        let unclaimed = in_text
-            .into_iter()
-            .filter(|it| !claimed.contains(&it.pin.place));
-        found.extend(unclaimed.map(|it| (it.pin, Reach::Unstated)));
-        found
-            .into_iter()
-            .for_each(|(pin, reach)| pins.add(model, pin, reach));
-        pins
-    }
-
-    /// Gives the places that a reader understood. They are not counted again as plain text, even where they govern nothing.
-    fn read_runners(
-        &mut self,
-        model: &Model,
-        server_default: Option<&Pin>,
-        found: &mut Found,
-    ) -> HashSet<Place> {
-        let mut claimed = HashSet::new();
-        for (path, file) in model
-            .tree
-            .iter()
-            .filter(|(path, file)| !file.foreign && path::is_yaml(path))
-        {
-            let Some(runner) = Runner::of(path, file) else {
-                continue;
-            };
-            let outcome = yaml::each_document(path, file, &mut |top| match runner {
-                Runner::GitHub => github::read(model, top, found, &mut claimed),
-                Runner::Atlantis => runners::atlantis(model, top, server_default, found),
-                Runner::Spacelift => runners::spacelift(model, top, found),
-                Runner::GitLab => pipelines::gitlab(top, found),
-                Runner::Azure => pipelines::azure(top, found),
-            });
-            let Err(cause) = outcome else { continue };
-            found.extend(unread::suspects(model, path, file, &cause, runner.keys()));
-            // Only Atlantis must spell out each folder. The others may leave it to a script or a stack.
-            let has_key = file
-                .text()
-                .is_ok_and(|text| runner.keys().iter().any(|key| text.contains(key)));
-            if has_key && runner != Runner::Atlantis {
-                found.push((Pin::in_unread_file(None, path, &cause), Reach::Unstated));
-            }
-            // These two are only guesses at what the file is, so one that shows no sign of a pin is no gap.
-            if has_key || ![Runner::GitLab, Runner::Azure].contains(&runner) {
-                self.unread.push((path.to_owned(), cause));
-            }
-        }
-        claimed
-    }
-
-    fn add(&mut self, model: &Model, pin: Pin, reach: Reach) {
-        self.releases.extend(pin.engine.zip(pin.range.only()));
-        let folders: Vec<String> = match reach {
-            Reach::Directory(folder) => model.tree.resolve(".", &folder).into_iter().collect(),
-            Reach::Units(folder) => {
-                let units = model
-                    .directories
-                    .values()
-                    .flat_map(|directory| &directory.units);
-                units
-                    .filter(|unit| path::is_within(unit, &folder))
-                    .cloned()
-                    .collect()
-            }
-            Reach::Unstated if pin.range == Range::default() && pin.unread.is_none() => return,
-            Reach::Unstated => return push_once(&mut self.unlinked, &pin),
-        };
-        folders
-            .into_iter()
-            .for_each(|folder| push_once(self.by_directory.entry(folder).or_default(), &pin));
-    }
-
-    pub fn name_any(&self) -> bool {
-        !self.by_directory.is_empty()
-    }
-
-    pub fn naming(&self, folder: &str) -> &[Pin] {
-        self.by_directory.get(folder).map_or(&[], Vec::as_slice)
-    }
-}
-
-fn push_once(pins: &mut Vec<Pin>, pin: &Pin) {
-    match pins
-        .iter_mut()
-        .find(|known| known.place == pin.place && known.engine == pin.engine)
-    {
-        Some(known) => known.firm |= pin.firm,
-        None => pins.push(pin.clone()),
-    }
-}
-
-impl Model {
-    pub fn pins(&self) -> &Pins {
-        self.pins.get_or_init(|| Pins::of(self))
-    }
-
-    /// The files that were searched for a pin in vain, and why. `--engine` makes them irrelevant.
-    pub fn unread_pins(&self) -> BTreeSet<(String, String)> {
-        let Some(pins) = self.pins.get().filter(|_| self.facts.engines.is_empty()) else {
-            return BTreeSet::new();
-        };
-        let bounds = self
-            .directories
-            .values()
-            .filter_map(|directory| directory.engine_bounds.get())
-            .flatten();
-        let in_force = bounds.filter_map(|bound| {
-            let place = bound.place.as_ref()?;
-            Some((
-                place.path.clone(),
-                bound.unread.as_ref()?.cause(self, place),
-            ))
-        });
-        pins.unread.iter().cloned().chain(in_force).collect()
-    }
-}
-
-impl Pin {
-    fn new(engine: Option<Engine>, notation: Notation, text: &str, place: Place) -> Self {
-        let range = notation.range(text);
-        let unread = range.is_none().then(|| Unread::of(text));
+impl InstalledEngine {
+    fn new(pin: Pin) -> Self {
         Self {
-            engine,
-            range: range.unwrap_or_default(),
-            place,
-            firm: true,
-            unread,
+            pin,
+            is_used: false,
         }
     }
+}
 
-    /// One that names the tool, and leaves its version open.
-    pub(super) fn open(engine: Option<Engine>, place: Place) -> Self {
-        Self {
-            engine,
-            range: Range::default(),
-            place,
-            firm: true,
-            unread: None,
-        }
+/// Returns the place of `part`, which must be a slice of `text`, the content of the file at `path`.
+fn place_of_slice(path: &str, text: &str, part: &str) -> Place {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    Place {
+        path: path.to_owned(),
+        span: Span::new(start, start + part.len()),
     }
 }

@@ -1,23 +1,12 @@
-//! How each tool reads a version. The same text can differ: `~> 1.5` ends below 2.0 for tenv, and below 1.6 for npm.
+//! Reads a version as each tool does.
+//!
+//! The same text can mean different things: `~> 1.5` ends below 2.0 for tenv, and below 1.6 for
+//! npm.
 
 use crate::model::{Range, Version};
 
-#[derive(Clone, Copy)]
-pub enum Notation {
-    /// The ranges of the setup actions, and Spacelift's, which add `==` and `!=`.
-    Npm,
-    /// tfenv's keywords and patterns, with tenv's constraints.
-    Tfenv,
-    /// mise and asdf.
-    Mise,
-    /// Atlantis fills missing parts with zeros.
-    Release,
-    /// A release, a prefix, or a constraint in Terraform's notation.
-    Constraint,
-}
-
-/// Each takes the newest release, or one that the code's own constraints choose.
-const OPEN: [&str; 5] = [
+/// The texts that take the newest release, or one that the constraints in the code choose.
+const OPEN_KEYWORDS: [&str; 5] = [
     "",
     "latest",
     "auto",
@@ -25,309 +14,273 @@ const OPEN: [&str; 5] = [
     "RESOLVE_FROM_CODE",
 ];
 
+/// What a regular expression may have after a dot, to match any number.
+const ANY_NUMBER_PATTERNS: [&str; 4] = ["*", "+", "[0-9]", "\\d"];
+
+/// A way to write which releases may run.
+#[derive(Clone, Copy)]
+pub enum Notation {
+    /// The ranges of the setup actions, and those of Spacelift, which add `==` and `!=`.
+    Npm,
+    /// The keywords and patterns of tfenv, with the constraints of tenv.
+    Tfenv,
+    /// The prefixes of mise and asdf.
+    Mise,
+    /// One release. Atlantis fills missing parts with zeros.
+    Release,
+    /// A release, a prefix, or a constraint in Terraform's notation.
+    Constraint,
+}
+
 impl Notation {
-    /// The releases that the tool may take. Nothing if the text is not understood.
-    pub fn range(self, text: &str) -> Option<Range> {
+    /// Returns the releases that the tool may take. Returns `None` if the text is not understood.
+    pub fn parse_range(self, text: &str) -> Option<Range> {
         let text = text.trim();
+        if OPEN_KEYWORDS.contains(&text) {
+            return Some(Range::default());
+        }
+
         match self {
-            _ if OPEN.contains(&text) => Some(Range::default()),
-            Self::Npm => npm(text),
-            Self::Tfenv => tfenv(text),
-            Self::Mise => mise(text),
+            Self::Npm => parse_npm(text),
+            Self::Tfenv => parse_tfenv(text),
+            Self::Mise => parse_mise(text),
             Self::Release => Version::parse(text).map(Range::exactly),
-            Self::Constraint => prefix_or_constraint(text),
+            Self::Constraint => parse_prefix_or_constraint(text),
         }
     }
 }
 
-fn prefix_or_constraint(text: &str) -> Option<Range> {
+/// Removes the wild parts from the end of a version such as `1.5.x`.
+pub(super) fn without_wildcard(text: &str) -> &str {
+    text.trim_end_matches(['x', 'X', '*', '.'])
+}
+
+fn parse_prefix_or_constraint(text: &str) -> Option<Range> {
     Range::prefix(without_wildcard(text)).or_else(|| Range::constraint(text))
 }
 
-fn tfenv(text: &str) -> Option<Range> {
-    match text.split_once(':') {
-        Some(("latest", pattern)) => matching(pattern),
-        Some(("min", pattern)) => matching(pattern)?.lowest.map(Range::exactly),
-        // The caller knows which release `min-required` is.
-        None if [
-            "latest-allowed",
-            "latest-stable",
-            "latest-pre",
-            "min-required",
-        ]
-        .contains(&text) =>
-        {
+fn parse_tfenv(text: &str) -> Option<Range> {
+    if let Some(pattern) = text.strip_prefix("latest:") {
+        return parse_regex(pattern);
+    }
+    if let Some(pattern) = text.strip_prefix("min:") {
+        return parse_regex(pattern)?.lowest.map(Range::exactly);
+    }
+
+    match text {
+        // Only the caller knows which release `min-required` is.
+        "latest-allowed" | "latest-stable" | "latest-pre" | "min-required" => {
             Some(Range::default())
         }
-        _ => prefix_or_constraint(text),
+        _ => parse_prefix_or_constraint(text),
     }
 }
 
-/// A regular expression that fixes how a version starts, such as `^1.5` or `^1\.5\.[0-9]+$`.
-fn matching(pattern: &str) -> Option<Range> {
-    let plain = pattern
-        .strip_prefix('^')?
-        .replace("\\.", ".")
-        .replace("[.]", ".");
-    let (start, rest) = plain.split_at(
-        plain
-            .find(|mark: char| !mark.is_ascii_digit() && mark != '.')
-            .unwrap_or(plain.len()),
-    );
-    let is_any_number = start.ends_with('.')
-        && ["*", "+", "[0-9]", "\\d"]
-            .iter()
-            .any(|any| rest.starts_with(any));
-    if rest.contains('|') || !(is_any_number || ["", "$"].contains(&rest)) {
+/// Reads a regular expression that fixes how a version starts, such as `^1.5` or `^1\.5\.[0-9]+$`.
+fn parse_regex(pattern: &str) -> Option<Range> {
+    let pattern = pattern.strip_prefix('^')?;
+    let pattern = pattern.replace("\\.", ".").replace("[.]", ".");
+
+    let rest = pattern.trim_start_matches(is_digit_or_dot);
+    let start = &pattern[..pattern.len() - rest.len()];
+    let allows_any_number =
+        start.ends_with('.') && ANY_NUMBER_PATTERNS.iter().any(|any| rest.starts_with(any));
+    let is_understood = allows_any_number || rest.is_empty() || rest == "$";
+    if !is_understood || rest.contains('|') {
         return None;
     }
-    let range = Range::prefix(start.trim_end_matches('.'))?;
-    match range.lowest {
-        // It matches 1.10 to 1.19 too.
-        Some(Version(major, 1, 0)) if plain == format!("{major}.1") => Some(Range {
-            below: Some(Version(major, 20, 0)),
-            ..range
-        }),
-        _ => Some(range),
-    }
-}
 
-fn mise(text: &str) -> Option<Range> {
-    match text.split_once(':') {
-        Some(("prefix" | "latest" | "ref", version)) => {
-            Range::prefix(version.trim_end_matches('.'))
-        }
-        // Whatever is installed, as with no pin.
-        None if text == "system" => Some(Range::default()),
-        _ => npm(text),
-    }
-}
-
-/// The newest release that fits any alternative runs, so the gaps between them do not matter.
-fn npm(text: &str) -> Option<Range> {
-    let alternatives = text
-        .split("||")
-        .map(npm_alternative)
-        .collect::<Option<Vec<_>>>()?;
-    alternatives.into_iter().reduce(Range::or)
-}
-
-fn npm_alternative(text: &str) -> Option<Range> {
-    if let Some((first, last)) = text.split_once(" - ") {
-        return Some(npm_term(">=", first.trim())?.and(npm_term("<=", last.trim())?));
-    }
-    let is_gap = |mark: char| mark.is_whitespace() || mark == ',';
-    let mut range = Range::default();
-    let mut rest = text.trim_matches(is_gap);
-    while !rest.is_empty() {
-        let operand = rest.trim_start_matches(['<', '>', '=', '!', '~', '^']);
-        let (version, after) = operand
-            .trim_start()
-            .split_once(is_gap)
-            .unwrap_or((operand.trim_start(), ""));
-        range = range.and(npm_term(&rest[..rest.len() - operand.len()], version)?);
-        rest = after.trim_start_matches(is_gap);
+    let mut range = Range::prefix(start.trim_end_matches('.'))?;
+    // `^1.1` matches 1.10 to 1.19 too.
+    if let Some(Version(major, 1, 0)) = range.lowest
+        && pattern == format!("{major}.1")
+    {
+        range.below = Some(Version(major, 20, 0));
     }
     Some(range)
 }
 
-/// A version with missing or wild parts stands for all that start so.
-fn npm_term(operator: &str, version: &str) -> Option<Range> {
+fn parse_mise(text: &str) -> Option<Range> {
+    // This takes whatever is installed, as if there were no pin.
+    if text == "system" {
+        return Some(Range::default());
+    }
+
+    match text.split_once(':') {
+        Some(("prefix" | "latest" | "ref", version)) => {
+            Range::prefix(version.trim_end_matches('.'))
+        }
+        _ => parse_npm(text),
+    }
+}
+
+/// Reads alternatives that are joined by `||`. The newest release that fits any of them runs, so
+/// the gaps between them do not matter.
+fn parse_npm(text: &str) -> Option<Range> {
+    let mut alternatives = Vec::new();
+    for alternative in text.split("||") {
+        alternatives.push(parse_npm_alternative(alternative)?);
+    }
+    alternatives.into_iter().reduce(Range::or)
+}
+
+/// Reads a span such as `1.3 - 1.6`, or terms that must all hold, such as `>= 1.3 <1.6`.
+fn parse_npm_alternative(text: &str) -> Option<Range> {
+    if let Some((first, last)) = text.split_once(" - ") {
+        let from_first = parse_npm_term(">=", first.trim())?;
+        let up_to_last = parse_npm_term("<=", last.trim())?;
+        return Some(from_first.and(up_to_last));
+    }
+
+    let mut range = Range::default();
+    let mut rest = text.trim_matches(is_separator);
+    while !rest.is_empty() {
+        let after_operator = rest.trim_start_matches(['<', '>', '=', '!', '~', '^']);
+        let operator = &rest[..rest.len() - after_operator.len()];
+
+        let operand = after_operator.trim_start();
+        let (version, after_term) = operand.split_once(is_separator).unwrap_or((operand, ""));
+
+        range = range.and(parse_npm_term(operator, version)?);
+        rest = after_term.trim_start_matches(is_separator);
+    }
+    Some(range)
+}
+
+/// Reads one comparison. A version with missing or wild parts stands for all that start like it.
+fn parse_npm_term(operator: &str, version: &str) -> Option<Range> {
     let number = without_wildcard(version);
     if number.is_empty() {
-        return (!version.is_empty() && !["<", ">"].contains(&operator)).then(Range::default);
+        // `*` stands for every release, so none is below or above it.
+        if version.is_empty() || operator == "<" || operator == ">" {
+            return None;
+        }
+        return Some(Range::default());
     }
-    let own = Range::prefix(number)?;
-    let Version(major, minor, _) = own.lowest?;
-    let up_to = |prefix: String| {
-        Some(Range {
-            below: own.below.max(Range::prefix(&prefix)?.below),
-            ..own
-        })
-    };
+
+    let named = Range::prefix(number)?;
+    let Version(major, minor, _) = named.lowest?;
+
+    let mut range = Range::default();
     match operator {
-        "" | "=" | "==" => Some(own),
-        "!" | "!=" => Some(Range::default()),
-        ">=" => Some(Range {
-            lowest: own.lowest,
-            below: None,
-        }),
-        ">" => Some(Range {
-            lowest: own.below,
-            below: None,
-        }),
-        "<" => Some(Range {
-            lowest: None,
-            below: own.lowest,
-        }),
-        "<=" => Some(Range {
-            lowest: None,
-            below: own.below,
-        }),
-        "^" if major > 0 => up_to(major.to_string()),
-        "^" if minor == 0 => Some(own),
-        "^" | "~" | "~>" => up_to(format!("{major}.{minor}")),
-        _ => None,
+        "" | "=" | "==" => range = named,
+        // Leaving out one release moves neither limit.
+        "!" | "!=" => {}
+        ">=" => range.lowest = named.lowest,
+        ">" => range.lowest = named.below,
+        "<" => range.below = named.lowest,
+        "<=" => range.below = named.below,
+        "^" if major > 0 => range = extend_to_prefix(named, &major.to_string())?,
+        "^" if minor == 0 => range = named,
+        "^" | "~" | "~>" => range = extend_to_prefix(named, &format!("{major}.{minor}"))?,
+        _ => return None,
     }
+    Some(range)
 }
 
-fn without_wildcard(text: &str) -> &str {
-    text.trim_end_matches(['x', 'X', '*', '.'])
-}
-
-/// A pin's text at `version`, in the notation that it has. Nothing if it is no version, as with a keyword.
-pub fn raised_pin(text: &str, version: Version, is_constraint: bool) -> Option<String> {
-    let start = text.find(|mark: char| mark.is_ascii_digit())?;
-    let (lead, rest) = text.split_at(start);
-    let number = without_wildcard(rest);
-    let is_plain = ["", "v", "^", "~", "latest:", "latest:^", "prefix:"].contains(&lead)
-        && Version::parse(number).is_some();
-    if !is_plain {
-        return raised_constraint(text, lead, version);
-    }
-    let is_line = number.matches('.').count() < 2 && !is_constraint;
-    let written = if is_line {
-        format!("{}.{}", version.0, version.1)
-    } else {
-        version.to_string()
-    };
-    Some(format!("{lead}{written}{}", &rest[number.len()..]))
-}
-
-fn raised_constraint(text: &str, lead: &str, version: Version) -> Option<String> {
-    let next_minor = |from: Version| Version(from.0, from.1.saturating_add(1), 0);
-    let range = Range::constraint(text)?;
-    let within_minor = range.lowest.is_some() && range.below == range.lowest.map(next_minor);
-    Some(match range.only() {
-        Some(_) => format!("{lead}{version}"),
-        None if text.contains("~>") && within_minor => format!("~> {version}"),
-        None if range.reaches(version) => Range::raised(text, version),
-        None => format!(">= {version}, < {}", next_minor(version).short()),
+/// Extends a range upwards, to the last release that starts with `prefix`.
+fn extend_to_prefix(range: Range, prefix: &str) -> Option<Range> {
+    Some(Range {
+        lowest: range.lowest,
+        below: range.below.max(Range::prefix(prefix)?.below),
     })
+}
+
+fn is_digit_or_dot(character: char) -> bool {
+    character.is_ascii_digit() || character == '.'
+}
+
+fn is_separator(character: char) -> bool {
+    character.is_whitespace() || character == ','
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Each text with its ceiling, `open`, or `unknown`.
+    /// Checks the release that each text stays below. That may also be `open` or `unknown`.
     #[track_caller]
-    fn assert_ceilings(notation: Notation, cases: &[(&str, &str)]) {
+    fn assert_upper_limits(notation: Notation, cases: &[(&str, &str)]) {
         for (text, expected) in cases {
-            let ceiling = notation
-                .range(text)
-                .map(|range| range.below.map_or("open".to_owned(), Version::short));
-            assert_eq!(ceiling.as_deref().unwrap_or("unknown"), *expected, "{text}");
+            let limit = match notation.parse_range(text) {
+                Some(range) => range.below.map_or("open".to_owned(), Version::short),
+                None => "unknown".to_owned(),
+            };
+            assert_eq!(limit, *expected, "{text}");
         }
     }
 
     #[test]
     fn the_setup_actions_take_npm_ranges() {
-        let tildes = [
+        let cases = [
+            // Tildes
             ("~1", "2.0"),
             ("~1.x", "2.0"),
             ("~1.5", "1.6"),
             ("~ 1.5.2", "1.6"),
             ("~> 1.5", "1.6"),
             ("~>1", "2.0"),
-        ];
-        let carets = [
+            // Carets
             ("^1", "2.0"),
             ("^1.5.2", "2.0"),
             ("^0", "1.0"),
             ("^0.13.1", "0.14"),
-        ];
-        let prefixes = [
+            // Prefixes
             ("v1.5.7", "1.5.8"),
             ("=1.5", "1.6"),
             ("1.5.x", "1.6"),
             ("1.x.x", "2.0"),
             ("*", "open"),
-        ];
-        let comparisons = [
+            // Comparisons
             ("<=1.6", "1.7"),
             ("<= 1", "2.0"),
             ("<1.6.x", "1.6"),
             (">1.5", "open"),
             ("<1.6.0 >= 1.3", "1.6"),
-        ];
-        let others = [
+            // Others
             ("1.3 - 1.6", "1.7"),
             ("1.5.7 || ~1.9", "1.10"),
             ("1.5 || >=1.8", "open"),
             ("newest", "unknown"),
         ];
-        assert_ceilings(
-            Notation::Npm,
-            &[&tildes[..], &carets, &prefixes, &comparisons, &others].concat(),
-        );
+        assert_upper_limits(Notation::Npm, &cases);
     }
 
     #[test]
     fn tfenv_takes_patterns_and_tenv_constraints() {
-        let patterns = [
+        let cases = [
             ("latest:^1.5", "1.6"),
             (r"latest:^1\.5\.[0-9]+$", "1.6"),
             ("latest:^1.1", "1.20"),
             ("latest:^1.1.", "1.2"),
-        ];
-        let unknown = [
             ("latest:1.5", "unknown"),
             ("latest:^1.(5|9)", "unknown"),
             ("~1", "unknown"),
-        ];
-        let others = [
             ("min:^1.5", "1.5.1"),
             ("~> 1.5", "2.0"),
             (">= 1.3, < 1.6", "1.6"),
             ("latest-allowed", "open"),
         ];
-        assert_ceilings(
-            Notation::Tfenv,
-            &[&patterns[..], &unknown, &others].concat(),
-        );
+        assert_upper_limits(Notation::Tfenv, &cases);
     }
 
     #[test]
     fn mise_and_asdf_take_prefixes() {
-        let known = [
+        let cases = [
             ("1", "2.0"),
             ("prefix:1.5", "1.6"),
             ("latest:1.5", "1.6"),
             ("ref:v1.5.7", "1.5.8"),
             ("system", "open"),
-        ];
-        let unknown = [
             ("ref:main", "unknown"),
             ("path:/opt/terraform", "unknown"),
             ("sub-0.1:latest", "unknown"),
         ];
-        assert_ceilings(Notation::Mise, &[&known[..], &unknown].concat());
+        assert_upper_limits(Notation::Mise, &cases);
     }
 
     #[test]
     fn atlantis_takes_one_release() {
-        assert_ceilings(Notation::Release, &[("v1.5", "1.5.1"), ("~1", "unknown")]);
-    }
-
-    #[test]
-    fn raising_keeps_the_notation() {
-        for (before, after) in [
-            ("1.5.7", Some("1.10.1")),
-            ("v1.5.7", Some("v1.10.1")),
-            ("1.5", Some("1.10")),
-            ("1.5.x", Some("1.10.x")),
-            ("~1.5.2", Some("~1.10.1")),
-            ("= 1.5.7", Some("= 1.10.1")),
-            ("~> 1.5.0", Some("~> 1.10.1")),
-            (">= 1.3, < 1.6", Some(">= 1.10.1, < 1.11")),
-            ("min-required", None),
-        ] {
-            assert_eq!(
-                raised_pin(before, Version(1, 10, 1), false).as_deref(),
-                after,
-                "{before}"
-            );
-        }
+        assert_upper_limits(Notation::Release, &[("v1.5", "1.5.1"), ("~1", "unknown")]);
     }
 }

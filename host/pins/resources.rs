@@ -1,379 +1,237 @@
-//! Resources that set up a runner for a directory.
+//! Reads the pins and deployments of the resources that set up a runner for a directory.
+//!
+//! ```hcl
+//! resource "tfe_workspace" "prod" {
+//!   terraform_version = "1.5.7"
+//!   working_directory = "envs/prod"
+//! }
+//! ```
 
-use super::{Deployment, Found, Notation, Pin, Reach, Unread, unread};
-use crate::model::{Engine, Item, Model, Module, Place, Source};
-use crate::syntax::{Body, Expr, Kind, Span};
+use super::products::resources::{CUSTOM_TOOL, RUNNER_RESOURCES, RunnerResource};
+use super::resource_instance::{LocatedExpr, ResourceInstance};
+use super::{Deployment, Pin, PinWithReach, Reach, Unread, unread};
+use crate::model::{Engine, Model, Module, Place};
+use crate::syntax::Span;
 use crate::workspace::path;
 
-/// Bounds how far one local is followed to another.
-const DEEPEST: usize = 8;
-const SPACELIFT_STACK: &str = "spacelift_stack";
+/// Adds the pins of all runner resources to `found`.
+pub(super) fn read_pins(model: &Model, found: &mut Vec<PinWithReach>) {
+    let mut resource_types = Vec::new();
+    for product in &RUNNER_RESOURCES {
+        resource_types.push(product.resource_type);
+    }
 
-/// Where one kind of resource says each thing, as dotted paths through blocks and objects.
-struct Runner {
-    resource: &'static str,
-    /// Each version, and the tool that it stands for unless a selector says otherwise.
-    versions: &'static [(&'static str, Engine)],
-    selectors: &'static [&'static str],
-    directory: &'static str,
-    repository: &'static str,
-}
+    for directory in model.directories.values() {
+        for runner in find_runners(&directory.module) {
+            if let Some(pin) = runner.pin_with_reach(model) {
+                found.push(pin);
+            }
+        }
 
-const RUNNERS: [Runner; 5] = [
-    Runner {
-        resource: "tfe_workspace",
-        versions: &[("terraform_version", Engine::Terraform)],
-        selectors: &[],
-        directory: "working_directory",
-        repository: "vcs_repo.identifier",
-    },
-    Runner {
-        resource: SPACELIFT_STACK,
-        versions: &[
-            ("opentofu.version", Engine::OpenTofu),
-            ("terragrunt.terraform_version", Engine::Terraform),
-            ("terraform_version", Engine::Terraform),
-        ],
-        selectors: &["terragrunt.tool", "terraform_workflow_tool"],
-        directory: "project_root",
-        repository: "repository",
-    },
-    Runner {
-        resource: "env0_template",
-        versions: &[
-            ("terraform_version", Engine::Terraform),
-            ("opentofu_version", Engine::OpenTofu),
-        ],
-        selectors: &["terragrunt_tf_binary", "type"],
-        directory: "path",
-        repository: "repository",
-    },
-    Runner {
-        resource: "scalr_workspace",
-        versions: &[("terraform_version", Engine::Terraform)],
-        selectors: &["iac_platform"],
-        directory: "working_directory",
-        repository: "vcs_repo.identifier",
-    },
-    // The key says Terraform, but meshStack's runner is OpenTofu.
-    Runner {
-        resource: "meshstack_building_block_definition",
-        versions: &[(
-            "version_spec.implementation.terraform.terraform_version",
-            Engine::OpenTofu,
-        )],
-        selectors: &[],
-        directory: "version_spec.implementation.terraform.repository_path",
-        repository: "version_spec.implementation.terraform.repository_url",
-    },
-];
-
-/// An expression, with the file that it is written in.
-#[derive(Clone, Copy)]
-struct Value<'m> {
-    source: &'m Source,
-    expr: &'m Expr,
-    /// False once it is a variable's default.
-    firm: bool,
-}
-
-/// One instance of a runner resource.
-struct Instance<'m> {
-    module: &'m Module,
-    item: Item<'m>,
-    /// `each.key` and `each.value`.
-    each: Option<(Value<'m>, Value<'m>)>,
-}
-
-pub fn read(model: &Model, found: &mut Found) {
-    for module in model
-        .directories
-        .values()
-        .map(|directory| &*directory.module)
-    {
-        found.extend(
-            instances_in(module)
-                .into_iter()
-                .filter_map(|(runner, instance)| instance.pin(model, runner)),
-        );
-        for source in module.code() {
-            // A file of which nothing is known holds the directories that it may call, and no others.
-            let Some(cause) = source.fault().filter(|_| source.file.text().is_ok()) else {
-                continue;
-            };
-            let resources = RUNNERS.map(|runner| runner.resource);
-            found.extend(unread::suspects(
-                model,
-                &source.path,
-                &source.file,
-                &cause,
-                &resources,
-            ));
+        // A file that does not parse may hold a runner resource. A file without any text is left
+        // out here: it blocks the directories that it may call, and no others.
+        for source in directory.module.code() {
+            if let Some(cause) = source.fault()
+                && source.file.text().is_ok()
+            {
+                let file = &source.file;
+                let pins =
+                    unread::possible_pins(model, &source.path, file, &cause, &resource_types);
+                found.extend(pins);
+            }
         }
     }
 }
 
-pub fn deployments(model: &Model) -> Vec<Deployment> {
-    let instances = model
-        .directories
-        .values()
-        .flat_map(|directory| instances_in(&directory.module));
-    instances
-        .filter_map(|(runner, instance)| instance.deployment(model, runner))
-        .collect()
+/// Lists the deployments that runner resources declare for this repository.
+pub(super) fn find_deployments(model: &Model) -> Vec<Deployment> {
+    let mut deployments = Vec::new();
+    for directory in model.directories.values() {
+        for runner in find_runners(&directory.module) {
+            if let Some(deployment) = runner.deployment(model) {
+                deployments.push(deployment);
+            }
+        }
+    }
+    deployments
 }
 
-fn instances_in(module: &Module) -> Vec<(&'static Runner, Instance<'_>)> {
-    let mut found = Vec::new();
-    for item in module.blocks("resource") {
-        let Some(runner) = RUNNERS
-            .iter()
-            .find(|runner| runner.resource == item.block.label(0))
-        else {
+/// One instance of a runner resource, with what is known of its type.
+struct RunnerInstance<'m> {
+    product: &'static RunnerResource,
+    instance: ResourceInstance<'m>,
+}
+
+/// The repository that a runner resource deploys from.
+#[derive(PartialEq)]
+enum Repository {
+    This,
+    Other,
+    Unknown,
+}
+
+fn find_runners(module: &Module) -> Vec<RunnerInstance<'_>> {
+    let mut runners = Vec::new();
+    for resource in module.blocks("resource") {
+        let resource_type = resource.block.label(0);
+        let mut products = RUNNER_RESOURCES.iter();
+        let Some(product) = products.find(|product| product.resource_type == resource_type) else {
             continue;
         };
-        let whole = Instance {
-            module,
-            item,
-            each: None,
-        };
-        found.extend(
-            whole
-                .entries()
-                .into_iter()
-                .map(|each| (runner, Instance { each, ..whole })),
-        );
-    }
-    found
-}
 
-pub fn is_spacelift_stack(model: &Model, place: &Place) -> bool {
-    let mut resources = model
-        .get(path::parent(&place.path))
-        .into_iter()
-        .flat_map(|it| it.module.blocks("resource"));
-    resources.any(|item| item.block.label(0) == SPACELIFT_STACK)
-}
-
-impl<'m> Instance<'m> {
-    /// One for each element of a literal `for_each`, and else a single one with nothing bound.
-    fn entries(&self) -> Vec<Option<(Value<'m>, Value<'m>)>> {
-        let Some(collection) = self.get("for_each") else {
-            return vec![None];
-        };
-        let part = |expr| Value { expr, ..collection };
-        match collection.expr.kind() {
-            Kind::Object(entries) => entries
-                .iter()
-                .map(|(key, value)| Some((part(key), part(value))))
-                .collect(),
-            Kind::Tuple(items) => items
-                .iter()
-                .map(|item| Some((part(item), part(item))))
-                .collect(),
-            _ => vec![None],
+        for instance in ResourceInstance::expand(module, resource) {
+            runners.push(RunnerInstance { product, instance });
         }
     }
+    runners
+}
 
-    fn deployment(&self, model: &Model, runner: &Runner) -> Option<Deployment> {
-        let ours = self
-            .text(runner.repository)
-            .and_then(|url| is_this_repository(model, &url));
-        let directory =
-            path::join(".", &self.text(runner.directory)?).filter(|_| ours != Some(false))?;
-        let is_expanded = ["count", "for_each"]
-            .iter()
-            .any(|name| self.item.value(name).is_some());
-        let (file, is_repeated) = (
-            self.item.source.path.clone(),
-            is_expanded && self.each.is_none(),
-        );
+impl RunnerInstance<'_> {
+    fn deployment(&self, model: &Model) -> Option<Deployment> {
+        if self.repository(model) == Repository::Other {
+            return None;
+        }
+
         Some(Deployment {
-            directory,
-            file,
-            runner: runner.resource,
-            is_repeated,
+            directory: self.stated_directory()?,
+            file: self.instance.resource.source.path.clone(),
+            runner: self.product.resource_type,
+            is_repeated: self.instance.may_stand_for_several(),
         })
     }
 
-    fn pin(&self, model: &Model, runner: &Runner) -> Option<(Pin, Reach)> {
-        let selected = runner
-            .selectors
-            .iter()
-            .find_map(|key| self.text(key))
-            .map(|it| it.to_lowercase());
-        let tool = selected
-            .as_deref()
-            .and_then(|it| Engine::named(it.replace('_', "").trim_end_matches("foss")));
-        let mut versions = runner
-            .versions
-            .iter()
-            .filter_map(|(key, engine)| Some((self.get(key)?, *engine)));
-        let (version, engine) = versions
-            .clone()
-            .find(|(_, it)| Some(*it) == tool)
-            .or_else(|| versions.next())?;
-        let unreadable = selected.is_none()
-            && runner
-                .selectors
-                .iter()
-                .any(|key| self.written(key).is_some());
-        let engine =
-            (!unreadable && selected.as_deref() != Some("custom")).then(|| tool.unwrap_or(engine));
-        let text = version.expr.as_str().unwrap_or_default();
-        let written = version.source.excerpt(version.expr.span);
-        let start = version.expr.span.start + written.find(text).unwrap_or(0);
-        let span = if text.is_empty() {
-            version.expr.span
+    /// Reads the pin and what it governs. Returns `None` unless it may be for this repository.
+    fn pin_with_reach(&self, model: &Model) -> Option<PinWithReach> {
+        let mut pin = self.pin()?;
+
+        let folder = if self.instance.is_set(self.product.directory) {
+            self.stated_directory()
         } else {
-            Span::new(start, start + text.len())
+            Some(".".to_owned())
         };
-        let notation = if runner.resource == SPACELIFT_STACK {
-            Notation::Npm
+
+        let reach = match (self.repository(model), folder) {
+            (Repository::Other, _) | (Repository::Unknown, None) => return None,
+            (Repository::This, Some(folder)) => Reach::Directory(folder),
+            (Repository::This, None) => Reach::Unstated,
+            // Every repository has a top directory, so that is no sign that this one is meant.
+            (Repository::Unknown, Some(folder)) if folder == "." => return None,
+            (Repository::Unknown, Some(folder)) => {
+                pin.firm &= !self.instance.is_computed(self.product.repository);
+                Reach::Directory(folder)
+            }
+        };
+        Some(pin.governing(reach))
+    }
+
+    fn pin(&self) -> Option<Pin> {
+        let tool = self.selected_tool();
+        let selected_engine = tool.as_deref().and_then(parse_engine);
+        let version = self.find_version(selected_engine)?;
+
+        let is_engine_unknown = match tool {
+            Some(tool) => tool == CUSTOM_TOOL,
+            None => self.has_selector(),
+        };
+        let engine = if is_engine_unknown {
+            None
         } else {
-            Notation::Constraint
+            Some(selected_engine.unwrap_or(version.engine))
         };
-        let mut pin = Pin {
-            firm: version.firm,
-            ..Pin::new(engine, notation, text, version.source.place(span))
-        };
-        if version.expr.as_str().is_none() && !version.expr.is_null() {
+
+        let expr = version.value.expr;
+        let text = expr.as_str().unwrap_or_default();
+        let place = version_place(version.value, text);
+
+        let mut pin = Pin::parse(engine, self.product.notation, text, place);
+        pin.firm = version.value.firm;
+        if expr.as_str().is_none() && !expr.is_null() {
             pin.unread = Some(Unread::Computed);
         }
-        let ours = self
-            .text(runner.repository)
-            .and_then(|url| is_this_repository(model, &url));
-        let folder = match self.written(runner.directory) {
-            Some(_) => self
-                .text(runner.directory)
-                .and_then(|it| path::join(".", &it)),
-            None => Some(".".to_owned()),
-        };
-        match (ours, folder) {
-            (Some(false), _) => None,
-            (Some(true), Some(folder)) => Some((pin, Reach::Directory(folder))),
-            // Every repository has a top, so that alone shows nothing.
-            (None, Some(folder)) if folder == "." => None,
-            (None, Some(folder)) => {
-                pin.firm &=
-                    self.get(runner.repository).is_none() || self.text(runner.repository).is_some();
-                Some((pin, Reach::Directory(folder)))
+        Some(pin)
+    }
+
+    /// Finds the version argument of the selected engine, or else the first one that is set.
+    fn find_version(&self, selected_engine: Option<Engine>) -> Option<VersionArgument<'_>> {
+        let mut first = None;
+        for argument in self.product.versions {
+            let Some(value) = self.instance.value(argument.key) else {
+                continue;
+            };
+            let version = VersionArgument {
+                value,
+                engine: argument.engine,
+            };
+
+            if selected_engine == Some(argument.engine) {
+                return Some(version);
             }
-            (Some(true), None) => Some((pin, Reach::Unstated)),
-            (None, None) => None,
+            first.get_or_insert(version);
         }
+        first
     }
 
-    /// The argument at the start of a dotted path, and the keys that are left.
-    fn written<'p>(&self, path: &'p str) -> Option<(Value<'m>, Vec<&'p str>)> {
-        let mut keys = path.split('.');
-        let mut body: &Body = &self.item.block.body;
-        loop {
-            let key = keys.next()?;
-            match body.value(key) {
-                Some(expr) => {
-                    return Some((
-                        Value {
-                            source: self.item.source,
-                            expr,
-                            firm: true,
-                        },
-                        keys.collect(),
-                    ));
-                }
-                None => body = &body.block(key)?.body,
+    /// Returns the value of the first selector that is known, in lower case.
+    fn selected_tool(&self) -> Option<String> {
+        let mut selectors = self.product.engine_selectors.iter();
+        let tool = selectors.find_map(|selector| self.instance.text(selector))?;
+        Some(tool.to_lowercase())
+    }
+
+    fn has_selector(&self) -> bool {
+        let mut selectors = self.product.engine_selectors.iter();
+        selectors.any(|selector| self.instance.is_set(selector))
+    }
+
+    fn stated_directory(&self) -> Option<String> {
+        path::join(".", &self.instance.text(self.product.directory)?)
+    }
+
+    /// Compares the repository of the resource with the remotes of this one. It goes by the name
+    /// alone, so that a fork counts.
+    fn repository(&self, model: &Model) -> Repository {
+        let Some(url) = self.instance.text(self.product.repository) else {
+            return Repository::Unknown;
+        };
+
+        // Only a hosted remote says what this repository is called.
+        let mut repository = Repository::Unknown;
+        for remote in &model.facts.remotes {
+            if !remote.contains(':') || remote.starts_with("file:") {
+                continue;
             }
+            if repository_name(remote) == repository_name(&url) {
+                return Repository::This;
+            }
+            repository = Repository::Other;
         }
-    }
-
-    fn get(&self, path: &str) -> Option<Value<'m>> {
-        let (value, keys) = self.written(path)?;
-        self.field(value, &keys, DEEPEST)
-    }
-
-    fn text(&self, path: &str) -> Option<String> {
-        let value = self.get(path).filter(|value| value.firm)?;
-        let part = |expr| {
-            self.follow(Value { expr, ..value }, DEEPEST)
-                .filter(|it| it.firm)?
-                .expr
-                .scalar_text()
-        };
-        match value.expr.kind() {
-            Kind::Template(parts) => parts.iter().map(part).collect(),
-            _ => value.expr.scalar_text(),
-        }
-    }
-
-    fn field(&self, value: Value<'m>, keys: &[&str], depth: usize) -> Option<Value<'m>> {
-        keys.iter()
-            .try_fold(self.follow(value, depth)?, |value, key| {
-                self.follow(
-                    Value {
-                        expr: value.expr.field(key)?,
-                        ..value
-                    },
-                    depth,
-                )
-            })
-    }
-
-    /// Goes through locals, defaults and `each` to where a value is written.
-    fn follow(&self, value: Value<'m>, depth: usize) -> Option<Value<'m>> {
-        let depth = depth.checked_sub(1)?;
-        if let Some([inner]) = value.expr.args_of("toset") {
-            return self.follow(
-                Value {
-                    expr: inner,
-                    ..value
-                },
-                depth,
-            );
-        }
-        let Some((first, steps)) = value.expr.as_reference() else {
-            return Some(value);
-        };
-        let keys = steps
-            .iter()
-            .map(|step| step.key())
-            .collect::<Option<Vec<_>>>()?;
-        let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
-        let named = match (first, *keys.first()?) {
-            ("local", name) => self.module.local(name).map(|(source, it)| Value {
-                source,
-                expr: &it.value,
-                ..value
-            }),
-            ("var", name) => self
-                .module
-                .get(&format!("var.{name}"))
-                .and_then(|variable| {
-                    Some(Value {
-                        source: variable.source,
-                        expr: variable.value("default")?,
-                        firm: false,
-                    })
-                }),
-            ("each", "key") => self.each.map(|(key, _)| key),
-            ("each", "value") => self.each.map(|(_, value)| value),
-            _ => None,
-        };
-        named
-            .and_then(|named| self.field(named, &keys[1..], depth))
-            .or(Some(value))
+        repository
     }
 }
 
-/// Goes by the repository's name, so that a fork counts. Nothing if no remote says what this one is called.
-fn is_this_repository(model: &Model, url: &str) -> Option<bool> {
-    let name =
-        |url: &str| path::name(url.trim_end_matches('/').trim_end_matches(".git")).to_lowercase();
-    let mut hosted = model
-        .facts
-        .remotes
-        .iter()
-        .filter(|it| it.contains(':') && !it.starts_with("file:"))
-        .peekable();
-    hosted.peek()?;
-    Some(hosted.any(|remote| name(remote) == name(url)))
+/// The value of an argument that holds a version, and the engine that the argument is for.
+struct VersionArgument<'m> {
+    value: LocatedExpr<'m>,
+    engine: Engine,
+}
+
+/// Reads the name of an engine, also in Spacelift's spellings `open_tofu` and `terraform_foss`.
+fn parse_engine(tool: &str) -> Option<Engine> {
+    Engine::named(tool.replace('_', "").trim_end_matches("foss"))
+}
+
+/// Returns the place of `text` inside the quotes of a version, or of the whole expression if the
+/// text is empty.
+fn version_place(version: LocatedExpr, text: &str) -> Place {
+    let span = version.expr.span;
+    if text.is_empty() {
+        return version.source.place(span);
+    }
+
+    let start = span.start + version.source.excerpt(span).find(text).unwrap_or(0);
+    version.source.place(Span::new(start, start + text.len()))
+}
+
+fn repository_name(url: &str) -> String {
+    path::name(url.trim_end_matches('/').trim_end_matches(".git")).to_lowercase()
 }

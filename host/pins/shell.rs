@@ -1,109 +1,163 @@
-//! Finds where a script runs an engine.
+//! Finds the directories in which a shell script runs an engine.
+//!
+//! This is no full shell parser. It splits a script into simple commands, and follows `cd`,
+//! `pushd`, `popd` and subshells.
 
 use super::Reach;
+use super::products::ci::WORKSPACE_VARIABLES;
 use crate::model::Engine;
 use crate::workspace::path;
 
-/// The commands that load the configuration.
-const LOADING: [&str; 9] = [
+/// Stands in a script for a value that only the runner knows.
+pub(super) const UNKNOWN_VALUE: &str = "$unknown";
+
+/// The characters that end a simple command.
+const SEPARATORS: [char; 5] = [';', '&', '|', '(', ')'];
+/// The words that may come before the name of a program.
+const LEADING_KEYWORDS: [&str; 6] = ["if", "then", "else", "do", "!", "time"];
+/// The subcommands that load the configuration.
+const LOADING_SUBCOMMANDS: [&str; 9] = [
     "init", "validate", "plan", "apply", "destroy", "test", "import", "refresh", "console",
 ];
+/// The flags that name the directory to run in.
+const DIRECTORY_FLAGS: [&str; 3] = ["-chdir", "--working-dir", "--terragrunt-working-dir"];
 
-pub struct Command {
-    /// Absent for Terragrunt, which runs whichever is installed.
+/// One run of `terraform`, `tofu` or `terragrunt`.
+pub(super) struct EngineCommand {
+    /// The engine, or `None` for Terragrunt, which runs whichever is installed.
     pub engine: Option<Engine>,
-    /// Absent if it loads no configuration, as with `fmt`.
+    /// Where it runs, or `None` if it loads no configuration, as with `fmt`.
     pub reach: Option<Reach>,
 }
 
-/// `start` is the working directory, if it is known.
-pub fn commands(script: &str, start: Option<String>) -> Vec<Command> {
+/// Lists the runs of an engine in a script. `start` is the working directory, if that is known.
+pub(super) fn find_engine_commands(script: &str, start: Option<String>) -> Vec<EngineCommand> {
     let script = script.replace("\\\r\n", " ").replace("\\\n", " ");
-    let mut found = Vec::new();
-    let mut here = start;
-    // Where each open parenthesis, and each `pushd`, will return to.
-    let mut outer = Vec::new();
-    let lines = script
-        .lines()
-        .map(|line| line.split(" #").next().unwrap_or(line))
-        .filter(|it| !it.starts_with('#'));
-    for piece in lines.flat_map(|line| line.split_inclusive([';', '&', '|', '(', ')'])) {
-        let words = piece
-            .trim_end_matches([';', '&', '|', '(', ')'])
-            .split_whitespace();
-        let is_prefix = |word: &&str| {
-            word.contains('=') || ["if", "then", "else", "do", "!", "time"].contains(word)
-        };
-        let words: Vec<&str> = words.skip_while(is_prefix).collect();
-        match words[..] {
-            [verb @ ("cd" | "pushd"), ref rest @ ..] => {
-                outer.extend((verb == "pushd").then(|| here.clone()));
-                here = rest.first().and_then(|to| enter(here.as_deref(), to));
+    let mut commands = Vec::new();
+    let mut current = start;
+    // The directory that each open parenthesis and each `pushd` will return to.
+    let mut saved = Vec::new();
+
+    for command in split_commands(&script) {
+        match &command_words(command)[..] {
+            [program @ ("cd" | "pushd"), arguments @ ..] => {
+                if *program == "pushd" {
+                    saved.push(current.clone());
+                }
+                current = match arguments.first() {
+                    Some(target) => resolve(current.as_deref(), target),
+                    None => None,
+                };
             }
-            ["popd", ..] => here = outer.pop().flatten(),
-            [tool @ ("terraform" | "tofu" | "terragrunt"), ref rest @ ..] => {
-                found.push(command(tool, rest, &here))
+            ["popd", ..] => current = saved.pop().flatten(),
+            [
+                program @ ("terraform" | "tofu" | "terragrunt"),
+                arguments @ ..,
+            ] => {
+                commands.push(EngineCommand {
+                    engine: Engine::named(program),
+                    reach: find_reach(arguments, current.as_deref()),
+                });
             }
             _ => {}
         }
-        if piece.ends_with('(') {
-            outer.push(here.clone());
-        } else if piece.ends_with(')') {
-            here = outer.pop().flatten();
+
+        if command.ends_with('(') {
+            saved.push(current.clone());
+        } else if command.ends_with(')') {
+            current = saved.pop().flatten();
         }
     }
-    found
+    commands
 }
 
-fn command(tool: &str, arguments: &[&str], here: &Option<String>) -> Command {
-    let flags = ["-chdir", "--working-dir", "--terragrunt-working-dir"];
-    let chosen =
-        arguments
-            .iter()
-            .enumerate()
-            .find_map(|(index, word)| match word.split_once('=') {
-                Some((flag, value)) => flags.contains(&flag).then_some(value),
-                None => arguments
-                    .get(index + 1)
-                    .copied()
-                    .filter(|_| flags.contains(word)),
-            });
-    let folder = chosen.map_or_else(|| here.clone(), |to| enter(here.as_deref(), to));
-    let loads = arguments
-        .iter()
-        .any(|word| LOADING.contains(word) || word.contains('$') && !word.starts_with('-'));
-    let every_unit = arguments
-        .iter()
-        .any(|word| ["run-all", "--all"].contains(word));
-    let reach = folder.map_or(
-        Reach::Unstated,
-        if every_unit {
-            Reach::Units
-        } else {
-            Reach::Directory
-        },
-    );
-    Command {
-        engine: Engine::named(tool),
-        reach: (loads && !arguments.contains(&"fmt")).then_some(reach),
+/// Resolves a path from the top of the repository, or of the runner's workspace.
+pub(super) fn resolve_from_top(target: &str) -> Option<String> {
+    resolve(Some("."), target)
+}
+
+/// Returns the folder that `cd TARGET` leads to. Returns `None` if the target has a variable or a
+/// pattern, or leads outside.
+fn resolve(current: Option<&str>, target: &str) -> Option<String> {
+    let target = target.replace(['"', '\''], "");
+
+    for variable in WORKSPACE_VARIABLES {
+        if let Some(rest) = target.strip_prefix(variable) {
+            return join_plain_path(".", rest.trim_start_matches('/'));
+        }
+    }
+    join_plain_path(current?, &target)
+}
+
+fn join_plain_path(folder: &str, target: &str) -> Option<String> {
+    if target.contains(['$', '*', '{', '`']) || target.starts_with(['/', '~']) || target == "-" {
+        return None;
+    }
+    path::join(folder, target)
+}
+
+/// Splits a script into simple commands without comments. Each keeps the separator that ends it.
+fn split_commands(script: &str) -> Vec<&str> {
+    let mut commands = Vec::new();
+    for line in script.lines() {
+        let code = line.split(" #").next().unwrap_or(line);
+        if !code.starts_with('#') {
+            commands.extend(code.split_inclusive(SEPARATORS));
+        }
+    }
+    commands
+}
+
+/// Splits a command into its program and its arguments, without keywords and assignments in front.
+fn command_words(command: &str) -> Vec<&str> {
+    command
+        .trim_end_matches(SEPARATORS)
+        .split_whitespace()
+        .skip_while(|word| word.contains('=') || LEADING_KEYWORDS.contains(word))
+        .collect()
+}
+
+/// Finds what a run of an engine reaches. Returns `None` if it loads no configuration.
+fn find_reach(arguments: &[&str], current: Option<&str>) -> Option<Reach> {
+    if arguments.contains(&"fmt") || !arguments.iter().copied().any(may_load_configuration) {
+        return None;
+    }
+
+    let folder = match find_directory_flag(arguments) {
+        Some(target) => resolve(current, target),
+        None => current.map(str::to_owned),
+    };
+    let Some(folder) = folder else {
+        return Some(Reach::Unstated);
+    };
+
+    if arguments.contains(&"run-all") || arguments.contains(&"--all") {
+        Some(Reach::Units(folder))
+    } else {
+        Some(Reach::Directory(folder))
     }
 }
 
-/// The folder that `to` leads to. Nothing if a variable or a pattern is left in it.
-pub fn enter(from: Option<&str>, to: &str) -> Option<String> {
-    let to = to.replace(['"', '\''], "");
-    let entry_points = [
-        "$GITHUB_WORKSPACE",
-        "${GITHUB_WORKSPACE}",
-        "$CI_PROJECT_DIR",
-        "${CI_PROJECT_DIR}",
-    ];
-    let (from, to) = match entry_points.iter().find_map(|top| to.strip_prefix(top)) {
-        Some(rest) => (".", rest.trim_start_matches('/')),
-        None => (from?, to.as_str()),
-    };
-    let is_plain = !to.contains(['$', '*', '{', '`']) && !to.starts_with(['/', '~']) && to != "-";
-    path::join(from, to).filter(|_| is_plain)
+/// Returns whether an argument is a subcommand that loads the configuration, or a variable that
+/// may hold one.
+fn may_load_configuration(argument: &str) -> bool {
+    let is_variable = argument.contains('$') && !argument.starts_with('-');
+    is_variable || LOADING_SUBCOMMANDS.contains(&argument)
+}
+
+/// Finds the value of one of the [`DIRECTORY_FLAGS`], as `FLAG=VALUE` or as `FLAG VALUE`.
+fn find_directory_flag<'a>(arguments: &[&'a str]) -> Option<&'a str> {
+    for (index, argument) in arguments.iter().enumerate() {
+        if DIRECTORY_FLAGS.contains(argument) {
+            return arguments.get(index + 1).copied();
+        }
+        if let Some((flag, value)) = argument.split_once('=')
+            && DIRECTORY_FLAGS.contains(&flag)
+        {
+            return Some(value);
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -112,16 +166,24 @@ mod tests {
 
     #[test]
     fn a_script_says_where_each_command_runs() {
-        let script = "terraform fmt -check\n(cd a && tofu init)\necho terraform plan\ncd b\n\
-                      TF_LOG=1 terraform -chdir=\"../c\" \\\n plan\ncd $X; terraform apply\n";
-        let reaches: Vec<_> = commands(script, Some("top".into()))
-            .into_iter()
-            .map(|it| it.reach)
-            .collect();
-        let at = |folder: &str| Some(Reach::Directory(folder.into()));
+        let script = "terraform fmt -check\n\
+                      (cd a && tofu init)\n\
+                      echo terraform plan\n\
+                      cd b\n\
+                      TF_LOG=1 terraform -chdir=\"../c\" \\\n plan\n\
+                      cd $X; terraform apply\n";
+
+        let commands = find_engine_commands(script, Some("top".into()));
+
+        let reaches: Vec<_> = commands.into_iter().map(|command| command.reach).collect();
         assert_eq!(
             reaches,
-            [None, at("top/a"), at("top/c"), Some(Reach::Unstated)]
+            [
+                None,
+                Some(Reach::Directory("top/a".into())),
+                Some(Reach::Directory("top/c".into())),
+                Some(Reach::Unstated),
+            ]
         );
     }
 }

@@ -1,118 +1,117 @@
-//! Pins whose version is not known. Any of them may be old, so each holds the patches that it could govern.
+//! Handles the pins whose version is not known.
+//!
+//! Any of them may name an old release, so each blocks the patches that it could govern.
 
 use std::collections::BTreeSet;
 
-use super::{Found, Pin, Reach};
-use crate::model::{Engine, Model, Place, Range};
-use crate::syntax::Span;
+use super::{Pin, PinWithReach, Reach};
+use crate::model::{Model, Place};
 use crate::workspace::{File, path};
 
+/// Why the version of a pin is not known.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unread {
-    /// The file cannot be read or parsed. This has the cause and the next step.
+    /// The file cannot be read or parsed. This holds the cause and the next step.
     File(String),
+    /// The text is no version in the notation of its product.
     NotUnderstood,
     /// A script, a variable or a template gives the version.
     Computed,
 }
 
 impl Unread {
-    /// Why a text that is no version is none.
+    /// Classifies a text that could not be read as a version.
     pub fn of(text: &str) -> Self {
-        let is_computed =
-            text.starts_with('$') || ["{{", "${", "$("].iter().any(|mark| text.contains(mark));
-        if is_computed {
+        if text.starts_with('$') || contains_any(text, &["{{", "${", "$("]) {
             Self::Computed
         } else {
             Self::NotUnderstood
         }
     }
 
-    /// The cause and the next step, as a clause about the pin's file.
+    /// Returns the cause and the next step, as a clause about the file of the pin at `place`.
     pub fn cause(&self, model: &Model, place: &Place) -> String {
-        let line = model
-            .tree
-            .get(&place.path)
-            .map_or(1, |file| file.position(place.span.start).0);
+        let line = match model.tree.get(&place.path) {
+            Some(file) => file.position(place.span.start).0,
+            None => 1,
+        };
+
         match self {
             Self::File(cause) => cause.clone(),
-            Self::NotUnderstood => {
-                format!(
-                    "the engine's version at line {line} is not understood; write a plain version"
-                )
-            }
-            Self::Computed => {
-                format!(
-                    "the engine's version at line {line} is computed; set a floor with `required_version`"
-                )
-            }
+            Self::NotUnderstood => format!(
+                "the engine's version at line {line} is not understood; write a plain version"
+            ),
+            Self::Computed => format!(
+                "the engine's version at line {line} is computed; set a floor with \
+                 `required_version`"
+            ),
         }
     }
 }
 
-impl Pin {
-    /// Stands for whatever a file pins that cannot be read or parsed.
-    pub(super) fn in_unread_file(engine: Option<Engine>, path: &str, cause: &str) -> Self {
-        let place = Place {
-            path: path.to_owned(),
-            span: Span::default(),
-        };
-        Self {
-            engine,
-            range: Range::default(),
-            place,
-            firm: false,
-            unread: Some(Unread::File(cause.to_owned())),
-        }
-    }
-}
-
-/// The pins that a runner's file may hold, though it cannot be read or parsed. One that has none of `keys` holds none.
-pub(super) fn suspects(
+/// Lists the pins that a file may hold although it cannot be read or parsed: one for each folder
+/// that it may name. A text with none of the `keywords` holds no pin.
+pub(super) fn possible_pins(
     model: &Model,
     path: &str,
     file: &File,
     cause: &str,
-    keys: &[&str],
-) -> Found {
+    keywords: &[&str],
+) -> Vec<PinWithReach> {
     let text = file.text().ok();
-    if file.is_void() || text.is_some_and(|text| !keys.iter().any(|key| text.contains(key))) {
-        return Found::new();
+    if file.is_void() || text.is_some_and(|text| !contains_any(text, keywords)) {
+        return Vec::new();
     }
-    let pin = Pin::in_unread_file(None, path, cause);
-    let folders = run_folders(model)
-        .into_iter()
-        .filter(|folder| text.is_none_or(|text| may_name(text, folder)));
+
+    let mut pins = Vec::new();
+    for folder in runnable_folders(model) {
+        if text.is_none_or(|text| may_name_folder(text, folder)) {
+            let pin = Pin::in_unread_file(None, path, cause);
+            pins.push(pin.governing(Reach::Directory(folder.to_owned())));
+        }
+    }
+    pins
+}
+
+/// Lists every folder in which a runner could start an engine: the directories that nothing calls,
+/// and the Terragrunt units.
+pub(super) fn runnable_folders(model: &Model) -> BTreeSet<&str> {
+    let mut folders = BTreeSet::new();
+    for directory in model.directories.values() {
+        if directory.callers.is_empty() {
+            folders.insert(directory.path());
+        }
+        folders.extend(directory.units.iter().map(String::as_str));
+    }
     folders
-        .map(|folder| (pin.clone(), Reach::Directory(folder.to_owned())))
-        .collect()
 }
 
-/// Every folder in which a runner could start an engine.
-pub(super) fn run_folders(model: &Model) -> BTreeSet<&str> {
-    let entry_points = model
-        .directories
-        .values()
-        .filter(|directory| directory.callers.is_empty())
-        .map(|top| top.path());
-    entry_points
-        .chain(
-            model
-                .directories
-                .values()
-                .flat_map(|directory| &directory.units)
-                .map(String::as_str),
-        )
-        .collect()
+pub(super) fn contains_any(text: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| text.contains(part))
 }
 
-/// By its own name, or by a pattern for a folder above it. The top needs no name.
-fn may_name(text: &str, folder: &str) -> bool {
-    let is_part = |mark: char| mark.is_alphanumeric() || "-_".contains(mark);
-    let name = path::name(folder);
-    let stands_alone =
-        |at: usize| !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part);
-    folder == "."
-        || text.match_indices(name).any(|(at, _)| stands_alone(at))
+/// Returns whether a text has the name of a folder as a word, or a pattern for a folder above it.
+fn may_name_folder(text: &str, folder: &str) -> bool {
+    // A runner starts at the top without being told to.
+    if folder == "." {
+        return true;
+    }
+
+    contains_word(text, path::name(folder))
         || path::ancestors(folder).any(|above| text.contains(&format!("{above}/*")))
+}
+
+fn contains_word(text: &str, word: &str) -> bool {
+    for (start, _) in text.match_indices(word) {
+        let before = &text[..start];
+        let after = &text[start + word.len()..];
+        if !before.ends_with(is_word_character) && !after.starts_with(is_word_character) {
+            return true;
+        }
+    }
+    false
+}
+
+fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '-' || character == '_'
 }

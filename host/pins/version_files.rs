@@ -1,32 +1,13 @@
-//! Files that govern their directory and all below it. A version manager takes the nearest.
+//! Reads the files of version managers, such as `.terraform-version` and `mise.toml`.
+//!
+//! Such a file governs its directory and all below it. A version manager takes the nearest one.
 
 use toml::de::{DeTable, DeValue};
 
-use super::{Notation, Pin};
-use crate::model::{Engine, Model, Place, Range, Version};
-use crate::syntax::Span;
+use super::products::conventions::{VERSION_FILES, VersionFileFormat};
+use super::{Notation, Pin, place_of_slice};
+use crate::model::{Engine, Model, Range, Version};
 use crate::workspace::{File, path};
-
-#[derive(Clone, Copy)]
-enum Format {
-    /// The whole file is the version of one engine.
-    Bare(Engine),
-    Mise,
-    ToolVersions,
-}
-
-const FILES: [(&str, Format); 10] = [
-    (".terraform-version", Format::Bare(Engine::Terraform)),
-    (".tfswitchrc", Format::Bare(Engine::Terraform)),
-    (".opentofu-version", Format::Bare(Engine::OpenTofu)),
-    ("mise.toml", Format::Mise),
-    (".mise.toml", Format::Mise),
-    ("mise/config.toml", Format::Mise),
-    (".mise/config.toml", Format::Mise),
-    (".config/mise.toml", Format::Mise),
-    (".config/mise/config.toml", Format::Mise),
-    (".tool-versions", Format::ToolVersions),
-];
 
 /// The version files that hold for one folder.
 #[derive(Default)]
@@ -37,146 +18,162 @@ pub(crate) struct VersionFiles {
     pub unread: Vec<Pin>,
 }
 
+impl VersionFiles {
+    fn has_pin_for(&self, engine: Option<Engine>) -> bool {
+        self.nearest.iter().any(|(_, pin)| pin.engine == engine)
+    }
+}
+
 impl Model {
-    /// `least_allowed` is for `min-required`.
+    /// Finds the version files that hold for a folder. `minimum_version` is the least release that
+    /// its constraints allow, which is what `min-required` stands for.
     pub(crate) fn version_files(
         &self,
         folder: &str,
-        least_allowed: Option<Version>,
+        minimum_version: Option<Version>,
     ) -> VersionFiles {
         let mut found = VersionFiles::default();
+
         for (distance, folder) in path::ancestors(folder).enumerate() {
             let is_overruled = !found.nearest.is_empty();
-            for (name, format) in FILES {
-                let path = path::child(folder, name);
-                let Some(file) = self.tree.get(&path).filter(|file| !file.is_void()) else {
-                    continue;
-                };
-                for mut pin in format.pins(&path, file) {
-                    if file
-                        .text()
-                        .ok()
-                        .and_then(|text| text.get(pin.place.span.range()))
-                        == Some("min-required")
-                    {
-                        pin.range = least_allowed.map(Range::exactly).unwrap_or_default();
-                    }
-                    let is_taken = found
-                        .nearest
-                        .iter()
-                        .any(|(_, nearer)| nearer.engine == pin.engine);
-                    if pin.engine.is_some() && !is_taken {
-                        found.nearest.push((distance, pin));
-                    } else if pin.unread.is_some() && !is_overruled {
-                        // Beside another version file, it may be the one that is in use.
-                        found.unread.push(pin);
-                    }
+
+            for pin in read_folder(self, folder, minimum_version) {
+                if pin.engine.is_some() && !found.has_pin_for(pin.engine) {
+                    found.nearest.push((distance, pin));
+                } else if pin.unread.is_some() && !is_overruled {
+                    // Beside another version file, this one may be the one that is in use.
+                    found.unread.push(pin);
                 }
             }
         }
+
         found.nearest.sort_by_key(|(_, pin)| pin.engine);
         found
     }
 }
 
-/// What a file pins, if it is a version file.
-pub(super) fn pins_in(path: &str, file: &File) -> Vec<Pin> {
-    let named = |name: &str| {
-        path.strip_suffix(name)
-            .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
-    };
-    FILES
-        .iter()
-        .find(|(name, _)| named(name))
-        .map(|(_, format)| format.pins(path, file))
-        .unwrap_or_default()
-}
-
-impl Format {
-    fn pins(self, path: &str, file: &File) -> Vec<Pin> {
-        let (own, notation) = match self {
-            Self::Bare(engine) => (Some(engine), Notation::Tfenv),
-            Self::Mise | Self::ToolVersions => (None, Notation::Mise),
-        };
-        let text = match file.text() {
-            Ok(text) => text,
-            Err(cause) => return vec![Pin::in_unread_file(own, path, cause)],
-        };
-        let mut pins = Vec::new();
-        for engine in Engine::BOTH {
-            let version = match self {
-                Self::Bare(own) => first_word(text).filter(|_| own == engine),
-                Self::ToolVersions => tool_versions(text, engine),
-                Self::Mise => match DeTable::parse(text) {
-                    Ok(table) => mise(text, table.get_ref(), engine),
-                    Err(error) => return broken_toml(path, file, &error).into_iter().collect(),
-                },
-            };
-            let place = |version| Place {
-                path: path.to_owned(),
-                span: span_in(text, version),
-            };
-            pins.extend(
-                version.map(|version| Pin::new(Some(engine), notation, version, place(version))),
-            );
+/// Reads the pins of a file, if it is a version file.
+pub(super) fn read_if_version_file(path: &str, file: &File) -> Vec<Pin> {
+    for version_file in &VERSION_FILES {
+        if let Some(folder) = path.strip_suffix(version_file.name)
+            && (folder.is_empty() || folder.ends_with('/'))
+        {
+            return read_file(version_file.format, path, file);
         }
-        pins
     }
+    Vec::new()
 }
 
-/// A file that never names an engine pins none, however it is mended.
-fn broken_toml(path: &str, file: &File, error: &toml::de::Error) -> Option<Pin> {
-    let text = file.text().ok()?;
-    let line = file.position(error.span().map_or(0, |span| span.start)).0;
+/// Reads the pins of all version files that belong to one folder.
+fn read_folder(model: &Model, folder: &str, minimum_version: Option<Version>) -> Vec<Pin> {
+    let mut pins = Vec::new();
+
+    for version_file in &VERSION_FILES {
+        let path = path::child(folder, version_file.name);
+        let Some(file) = model.tree.get(&path).filter(|file| !file.is_void()) else {
+            continue;
+        };
+
+        let text = file.text().unwrap_or_default();
+        for mut pin in read_file(version_file.format, &path, file) {
+            if text.get(pin.place.span.range()) == Some("min-required") {
+                pin.range = minimum_version.map(Range::exactly).unwrap_or_default();
+            }
+            pins.push(pin);
+        }
+    }
+    pins
+}
+
+fn read_file(format: VersionFileFormat, path: &str, file: &File) -> Vec<Pin> {
+    let (only_engine, notation) = match format {
+        VersionFileFormat::Bare(engine) => (Some(engine), Notation::Tfenv),
+        VersionFileFormat::Mise | VersionFileFormat::ToolVersions => (None, Notation::Mise),
+    };
+    let text = match file.text() {
+        Ok(text) => text,
+        Err(cause) => return vec![Pin::in_unread_file(only_engine, path, cause)],
+    };
+
+    let mut pins = Vec::new();
+    for engine in Engine::BOTH {
+        let version = match format {
+            VersionFileFormat::Bare(own) if own == engine => find_bare_version(text),
+            VersionFileFormat::Bare(_) => None,
+            VersionFileFormat::ToolVersions => find_asdf_version(text, engine),
+            VersionFileFormat::Mise => match DeTable::parse(text) {
+                Ok(config) => find_mise_version(text, config.get_ref(), engine),
+                Err(error) => return pins_of_broken_toml(path, file, &error),
+            },
+        };
+
+        if let Some(version) = version {
+            let place = place_of_slice(path, text, version);
+            pins.push(Pin::parse(Some(engine), notation, version, place));
+        }
+    }
+    pins
+}
+
+/// Returns the pin that a file may hold although it is no valid TOML.
+fn pins_of_broken_toml(path: &str, file: &File, error: &toml::de::Error) -> Vec<Pin> {
+    // A file that never names an engine pins none, however it is mended.
+    let text = file.text().unwrap_or_default();
+    if !text.contains("terraform") && !text.contains("tofu") {
+        return Vec::new();
+    }
+
+    let offset = error.span().unwrap_or_default().start;
+    let (line, _column) = file.position(offset);
     let cause = format!("it cannot be read as TOML (line {line}); mend it");
-    (text.contains("terraform") || text.contains("tofu"))
-        .then(|| Pin::in_unread_file(None, path, &cause))
+    vec![Pin::in_unread_file(None, path, &cause)]
 }
 
-/// Where a slice of `text` lies in it.
-pub(super) fn span_in(text: &str, part: &str) -> Span {
-    let start = part.as_ptr().addr() - text.as_ptr().addr();
-    Span::new(start, start + part.len())
+/// Finds the first line that is neither empty nor a comment.
+fn find_bare_version(text: &str) -> Option<&str> {
+    let mut lines = lines_without_comments(text).map(str::trim);
+    lines.find(|line| !line.is_empty())
 }
 
-/// Without comments.
-fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.trim_start_matches('\u{feff}')
-        .lines()
-        .filter_map(|line| line.split('#').next())
+/// Finds the version in a line such as `terraform 1.5.7`.
+fn find_asdf_version(text: &str, engine: Engine) -> Option<&str> {
+    for line in lines_without_comments(text) {
+        let mut words = line.split_whitespace();
+        if let Some(tool) = words.next()
+            && parse_tool(tool) == Some(engine)
+            && let Some(version) = words.next()
+        {
+            return Some(version);
+        }
+    }
+    None
 }
 
-fn first_word(text: &str) -> Option<&str> {
-    lines(text).map(str::trim).find(|line| !line.is_empty())
-}
-
-fn tool_versions(text: &str, engine: Engine) -> Option<&str> {
-    let mut lines = lines(text).map(str::split_whitespace);
-    lines.find_map(|mut words| {
-        words
-            .next()
-            .filter(|tool| tool_of(tool) == Some(engine))
-            .and(words.next())
-    })
-}
-
-fn mise<'t>(text: &'t str, file: &DeTable, engine: Engine) -> Option<&'t str> {
-    let tools = file.get("tools")?.get_ref().as_table()?;
-    let (_, mut entry) = tools
+/// Finds the version under `[tools]`. It is a string, a table of options, or a list of those, of
+/// which the first counts.
+fn find_mise_version<'t>(text: &'t str, config: &DeTable, engine: Engine) -> Option<&'t str> {
+    let tools = config.get("tools")?.get_ref().as_table()?;
+    let (_, mut value) = tools
         .iter()
-        .find(|(tool, _)| tool_of(tool.get_ref()) == Some(engine))?;
-    if let DeValue::Array(versions) = entry.get_ref() {
-        entry = versions.first()?;
+        .find(|(tool, _)| parse_tool(tool.get_ref()) == Some(engine))?;
+
+    if let DeValue::Array(versions) = value.get_ref() {
+        value = versions.first()?;
     }
-    if let DeValue::Table(options) = entry.get_ref() {
-        entry = ["version", "prefix", "ref", "path"]
-            .iter()
-            .find_map(|key| options.get(*key))?;
+    if let DeValue::Table(options) = value.get_ref() {
+        let keys = ["version", "prefix", "ref", "path"];
+        value = keys.into_iter().find_map(|key| options.get(key))?;
     }
-    Some(text.get(entry.span())?.trim_matches(['"', '\'']))
+
+    Some(text.get(value.span())?.trim_matches(['"', '\'']))
 }
 
-/// mise may put a backend before the name, as in `aqua:hashicorp/terraform`.
-fn tool_of(name: &str) -> Option<Engine> {
-    name.rsplit(['/', ':']).next().and_then(Engine::named)
+/// Reads the name of a tool. mise may put a backend in front, as in `aqua:hashicorp/terraform`.
+fn parse_tool(name: &str) -> Option<Engine> {
+    Engine::named(name.rsplit(['/', ':']).next()?)
+}
+
+fn lines_without_comments(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    lines.filter_map(|line| line.split('#').next())
 }

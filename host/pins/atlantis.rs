@@ -1,0 +1,80 @@
+//! Reads the pins of `atlantis.yaml`.
+//!
+//! ```yaml
+//! projects:
+//!   - dir: envs/*
+//!     terraform_distribution: opentofu
+//!     terraform_version: 1.9.0
+//! ```
+
+use globset::GlobBuilder;
+
+use super::yaml::Node;
+use super::{Notation, Pin, PinWithReach, Reach, shell, unread};
+use crate::model::{Engine, Model};
+
+/// Adds the pins of the projects to `found`. `server_default` is the `--default-tf-version` of the
+/// server, if the repository has it.
+pub(super) fn read_pins(
+    model: &Model,
+    config: Node,
+    server_default: Option<&Pin>,
+    found: &mut Vec<PinWithReach>,
+) {
+    for project in config.items_at("projects") {
+        let Some(dir) = project.text_at("dir") else {
+            continue;
+        };
+        let Some(pin) = project_pin(project, server_default) else {
+            continue;
+        };
+
+        for folder in project_folders(model, dir) {
+            found.push(pin.clone().governing(Reach::Directory(folder)));
+        }
+    }
+}
+
+/// Returns the pin of a project: its own version, the server's default, or only its engine.
+fn project_pin(project: Node, server_default: Option<&Pin>) -> Option<Pin> {
+    let distribution = project.get("terraform_distribution");
+    let own_engine = distribution.and_then(Node::text).and_then(Engine::named);
+    let default_engine = server_default.and_then(|pin| pin.engine);
+    let engine = own_engine.or(default_engine).unwrap_or(Engine::Terraform);
+
+    if let Some(version) = project.get("terraform_version") {
+        return Some(version.to_pin(Some(engine), Notation::Release));
+    }
+
+    if let Some(default) = server_default {
+        return Some(Pin {
+            engine: Some(engine),
+            // The server prefers a release that `required_version` picks to its default.
+            firm: false,
+            ..default.clone()
+        });
+    }
+
+    Some(Pin::open(Some(engine), distribution?.place()))
+}
+
+/// Lists the folders that the `dir` of a project names. It may be a pattern.
+fn project_folders(model: &Model, dir: &str) -> Vec<String> {
+    if !dir.contains(['*', '?', '[']) {
+        return shell::resolve_from_top(dir).into_iter().collect();
+    }
+
+    let pattern = dir.trim_start_matches("./").trim_end_matches('/');
+    let Ok(glob) = GlobBuilder::new(pattern).literal_separator(true).build() else {
+        return Vec::new();
+    };
+    let matcher = glob.compile_matcher();
+
+    let mut folders = Vec::new();
+    for folder in unread::runnable_folders(model) {
+        if matcher.is_match(folder) {
+            folders.push(folder.to_owned());
+        }
+    }
+    folders
+}

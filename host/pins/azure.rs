@@ -1,0 +1,171 @@
+//! Reads the pins of Azure Pipelines.
+//!
+//! The installer task governs the directories in which the later steps run the engine:
+//!
+//! ```yaml
+//! - task: TerraformInstaller@1
+//!   inputs: { terraformVersion: 1.5.7 }
+//! - script: terraform plan
+//!   workingDirectory: envs/prod
+//! ```
+
+use super::products::ci::AZURE;
+use super::unread::contains_any;
+use super::yaml::Node;
+use super::{InstalledEngine, Notation, Pin, PinWithReach, Reach, shell};
+use crate::workspace::File;
+
+/// How deep steps are searched for. Stages hold jobs, and a deployment job holds its steps three
+/// keys further down.
+const MAX_DEPTH: usize = 10;
+/// The most nodes that are visited. Aliases can make a small file a large tree.
+const MAX_VISITS: usize = 10_000;
+
+/// Guesses whether a YAML file is a pipeline. It may have any name, so this goes by its path, and
+/// then by whether it names the installer task.
+pub(super) fn may_be_pipeline(path: &str, file: &File) -> bool {
+    let is_at_top = !path.contains('/');
+    if !is_at_top && !contains_any(&path.to_lowercase(), AZURE.path_parts) {
+        return false;
+    }
+
+    let text = file.text().unwrap_or_default();
+    text.contains(AZURE.installer_task)
+}
+
+/// Adds the pins of a pipeline to `found`.
+pub(super) fn read_pins(pipeline: Node, found: &mut Vec<PinWithReach>) {
+    let mut reader = PipelineReader {
+        scopes: Vec::new(),
+        visits: 0,
+        found,
+    };
+    reader.visit(pipeline);
+}
+
+struct PipelineReader<'a, 'd> {
+    /// The nodes around the current one, with the innermost last. Each may define variables.
+    scopes: Vec<Node<'d>>,
+    visits: usize,
+    found: &'a mut Vec<PinWithReach>,
+}
+
+impl<'d> PipelineReader<'_, 'd> {
+    /// Reads each list of steps in or below a node.
+    fn visit(&mut self, node: Node<'d>) {
+        if self.scopes.len() > MAX_DEPTH || self.visits == MAX_VISITS {
+            return;
+        }
+        self.visits += 1;
+        self.scopes.push(node);
+
+        if let Some(steps) = node.get("steps") {
+            self.read_steps(steps);
+        } else {
+            for child in node.items().into_iter().chain(node.values()) {
+                if child.text().is_none() {
+                    self.visit(child);
+                }
+            }
+        }
+
+        self.scopes.pop();
+    }
+
+    fn read_steps(&mut self, steps: Node<'d>) {
+        let mut installed = None;
+
+        for step in steps.items() {
+            if task_name(step).contains(AZURE.installer_task) {
+                installed = self.installer_pin(step).map(InstalledEngine::new);
+                continue;
+            }
+            let Some(engine) = &mut installed else {
+                continue;
+            };
+
+            for command in self.find_commands(step) {
+                engine.is_used = true;
+                if let Some(reach) = command.reach {
+                    self.found.push(engine.pin.clone().governing(reach));
+                }
+            }
+        }
+
+        // If no step runs the engine, then a script does, in some directory.
+        if let Some(engine) = installed
+            && !engine.is_used
+        {
+            self.found.push(engine.pin.governing(Reach::Unstated));
+        }
+    }
+
+    fn installer_pin(&self, step: Node<'d>) -> Option<Pin> {
+        let written = step.get(AZURE.version.key)?;
+        let version = self.follow_variable(written).unwrap_or(written);
+        Some(version.to_pin(Some(AZURE.version.engine), Notation::Constraint))
+    }
+
+    /// Finds where a step runs an engine, as a task or in a script.
+    fn find_commands(&self, step: Node<'d>) -> Vec<shell::EngineCommand> {
+        let script = if task_name(step).contains(AZURE.engine_task) {
+            let command = step.text_at("inputs.command").unwrap_or("init");
+            format!("terraform {command}")
+        } else {
+            let script = AZURE.script_keys.iter().find_map(|key| step.text_at(key));
+            self.expand(script.unwrap_or_default())
+        };
+
+        let folder = step
+            .text_at("workingDirectory")
+            .or_else(|| step.text_at("inputs.workingDirectory"))
+            .unwrap_or(".");
+        shell::find_engine_commands(&script, shell::resolve_from_top(&self.expand(folder)))
+    }
+
+    /// Replaces each `$(NAME)` in a text by its value, or by a mark for a value that is not known.
+    fn expand(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for variable in AZURE.checkout_variables {
+            // `shell` knows this variable as the top of the repository.
+            text = text.replace(variable, "$CI_PROJECT_DIR");
+        }
+
+        let mut pieces = text.split("$(");
+        let mut expanded = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (name, after) = piece.split_once(')').unwrap_or(("", piece));
+            let value = self.find_variable(name).and_then(Node::text);
+            expanded.push_str(value.unwrap_or(shell::UNKNOWN_VALUE));
+            expanded.push_str(after);
+        }
+        expanded
+    }
+
+    /// Finds the variable that a value names, if the value is one `$(NAME)`.
+    fn follow_variable(&self, value: Node<'d>) -> Option<Node<'d>> {
+        let name = value.text()?.strip_prefix("$(")?.strip_suffix(')')?;
+        self.find_variable(name)
+    }
+
+    fn find_variable(&self, name: &str) -> Option<Node<'d>> {
+        let mut innermost_first = self.scopes.iter().rev();
+        innermost_first.find_map(|scope| find_own_variable(*scope, name))
+    }
+}
+
+/// Finds a variable under a node's `variables`, which is a mapping or a list of names and values.
+fn find_own_variable<'d>(scope: Node<'d>, name: &str) -> Option<Node<'d>> {
+    let variables = scope.get("variables")?;
+    if let Some(value) = variables.get(name) {
+        return Some(value);
+    }
+
+    let mut items = variables.items().into_iter();
+    let variable = items.find(|item| item.text_at("name") == Some(name))?;
+    variable.get("value")
+}
+
+fn task_name(step: Node<'_>) -> &str {
+    step.text_at("task").unwrap_or_default()
+}

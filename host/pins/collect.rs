@@ -1,0 +1,263 @@
+//! Runs every reader over the repository, and links the pins that they find to directories.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::products::ci::{ATLANTIS_FILES, GITHUB_WORKFLOWS, Runner, SPACELIFT_FILES};
+use super::{Pin, PinWithReach, Reach};
+use super::{atlantis, azure, github, gitlab, spacelift};
+use super::{plain_text, resources, unread, version_files, yaml};
+use crate::model::{Engine, Model, Place, Version};
+use crate::workspace::{File, path};
+
+/// The pins of runners and pipelines. Version files are looked up from each root instead.
+#[derive(Default)]
+pub struct Pins {
+    by_directory: BTreeMap<String, Vec<Pin>>,
+    /// The pins that name no directory.
+    pub unlinked: Vec<Pin>,
+    /// Every exact release that the repository pins anywhere, version files included.
+    pub releases: BTreeSet<(Engine, Version)>,
+    unread_files: Vec<UnreadFile>,
+}
+
+/// A file that may hold a pin, and that cannot be read or understood.
+struct UnreadFile {
+    path: String,
+    cause: String,
+}
+
+impl Model {
+    /// Returns the pins of the repository. They are searched for on the first call.
+    pub fn pins(&self) -> &Pins {
+        self.pins.get_or_init(|| Collector::new(self).collect())
+    }
+
+    /// Lists the path of each file that was searched for a pin in vain, with the cause. The list is
+    /// empty with `--engine`, which makes pins irrelevant.
+    pub fn unread_pins(&self) -> BTreeSet<(String, String)> {
+        let mut unread = BTreeSet::new();
+        let Some(pins) = self.pins.get() else {
+            return unread;
+        };
+        if !self.facts.engines.is_empty() {
+            return unread;
+        }
+
+        for file in &pins.unread_files {
+            unread.insert((file.path.clone(), file.cause.clone()));
+        }
+
+        for directory in self.directories.values() {
+            let Some(bounds) = directory.engine_bounds.get() else {
+                continue;
+            };
+            for bound in bounds {
+                if let (Some(place), Some(why)) = (&bound.place, &bound.unread) {
+                    unread.insert((place.path.clone(), why.cause(self, place)));
+                }
+            }
+        }
+        unread
+    }
+}
+
+impl Pins {
+    /// Returns whether any pin names a directory.
+    pub fn name_any(&self) -> bool {
+        !self.by_directory.is_empty()
+    }
+
+    /// Returns the pins that name a folder.
+    pub fn naming(&self, folder: &str) -> &[Pin] {
+        self.by_directory.get(folder).map_or(&[], Vec::as_slice)
+    }
+
+    /// Files a pin under each directory that it governs.
+    fn link(&mut self, model: &Model, pin: &Pin, reach: Reach) {
+        self.record_release(pin);
+
+        match reach {
+            Reach::Directory(folder) => {
+                if let Some(real) = model.tree.resolve(".", &folder) {
+                    add_once(self.by_directory.entry(real).or_default(), pin);
+                }
+            }
+            Reach::Units(folder) => {
+                let directories = model.directories.values();
+                for unit in directories.flat_map(|directory| &directory.units) {
+                    if path::is_within(unit, &folder) {
+                        add_once(self.by_directory.entry(unit.clone()).or_default(), pin);
+                    }
+                }
+            }
+            // Such a pin says nothing about any directory.
+            Reach::Unstated if pin.allows_any_release() && pin.unread.is_none() => {}
+            Reach::Unstated => add_once(&mut self.unlinked, pin),
+        }
+    }
+
+    fn record_release(&mut self, pin: &Pin) {
+        if let (Some(engine), Some(release)) = (pin.engine, pin.range.only()) {
+            self.releases.insert((engine, release));
+        }
+    }
+}
+
+/// The state of one search for pins.
+struct Collector<'m> {
+    model: &'m Model,
+    pins: Pins,
+    /// The pins that are still to be linked.
+    found: Vec<PinWithReach>,
+    /// The versions that a search of the plain text gave.
+    in_plain_text: Vec<plain_text::PlainTextPin>,
+    /// The places that a reader understood. They do not count again as plain text, even where
+    /// they govern nothing.
+    understood: HashSet<Place>,
+}
+
+impl<'m> Collector<'m> {
+    fn new(model: &'m Model) -> Self {
+        Self {
+            model,
+            pins: Pins::default(),
+            found: Vec::new(),
+            in_plain_text: Vec::new(),
+            understood: HashSet::new(),
+        }
+    }
+
+    fn collect(mut self) -> Pins {
+        let model = self.model;
+        resources::read_pins(model, &mut self.found);
+
+        for (path, file) in model.tree.iter() {
+            if !file.foreign {
+                self.read_version_file(path, file);
+                self.read_plain_text(path, file);
+            }
+        }
+
+        // This comes second, since an Atlantis project may take its version from the plain text.
+        for (path, file) in model.tree.iter() {
+            if !file.foreign
+                && let Some(runner) = detect_runner(path, file)
+                && let Err(cause) = self.read_runner_file(runner, path, file)
+            {
+                self.add_unread_runner_file(runner, path, file, cause);
+            }
+        }
+
+        for found in self.found {
+            self.pins.link(model, &found.pin, found.reach);
+            self.understood.insert(found.pin.place);
+        }
+        for found in self.in_plain_text {
+            if !self.understood.contains(&found.pin.place) {
+                self.pins.link(model, &found.pin, Reach::Unstated);
+            }
+        }
+        self.pins
+    }
+
+    /// Records the releases in a version file, and the versions that are not understood.
+    fn read_version_file(&mut self, path: &str, file: &File) {
+        for pin in version_files::read_if_version_file(path, file) {
+            self.pins.record_release(&pin);
+            if let Some(unread) = &pin.unread {
+                self.pins.unread_files.push(UnreadFile {
+                    path: path.to_owned(),
+                    cause: unread.cause(self.model, &pin.place),
+                });
+            }
+        }
+    }
+
+    fn read_plain_text(&mut self, path: &str, file: &File) {
+        if !plain_text::may_hold_pins(path) {
+            return;
+        }
+
+        match file.text() {
+            Ok(text) => self.in_plain_text.extend(plain_text::find_pins(path, text)),
+            Err(_) if file.is_void() => {}
+            Err(cause) => {
+                let pin = Pin::in_unread_file(None, path, cause);
+                self.found.push(pin.governing(Reach::Unstated));
+            }
+        }
+    }
+
+    /// Reads the YAML file of a runner. The error says why it cannot be read.
+    fn read_runner_file(&mut self, runner: Runner, path: &str, file: &File) -> Result<(), String> {
+        let model = self.model;
+        let found = &mut self.found;
+
+        for document in yaml::parse_documents(path, file)? {
+            let root = document.root();
+            match runner {
+                Runner::GitHub => github::read_pins(model, root, found, &mut self.understood),
+                Runner::Atlantis => {
+                    let default = plain_text::find_atlantis_default(&self.in_plain_text);
+                    atlantis::read_pins(model, root, default, found);
+                }
+                Runner::Spacelift => spacelift::read_pins(model, root, found),
+                Runner::GitLab => gitlab::read_pins(root, found),
+                Runner::Azure => azure::read_pins(root, found),
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the pins that a runner's file may hold, although it cannot be read.
+    fn add_unread_runner_file(&mut self, runner: Runner, path: &str, file: &File, cause: String) {
+        let keywords = runner.keywords();
+        let possible = unread::possible_pins(self.model, path, file, &cause, keywords);
+        self.found.extend(possible);
+
+        // Only Atlantis must spell out each folder. The others may leave it to a script or a stack.
+        let has_keyword = unread::contains_any(file.text().unwrap_or_default(), keywords);
+        if has_keyword && runner != Runner::Atlantis {
+            let pin = Pin::in_unread_file(None, path, &cause);
+            self.found.push(pin.governing(Reach::Unstated));
+        }
+
+        // A file that only might be a pipeline, and that shows no sign of a pin, is no gap.
+        if has_keyword || !runner.has_free_file_names() {
+            self.pins.unread_files.push(UnreadFile {
+                path: path.to_owned(),
+                cause,
+            });
+        }
+    }
+}
+
+/// Finds out which runner a file sets up, if any.
+fn detect_runner(path: &str, file: &File) -> Option<Runner> {
+    if !path::is_yaml(path) {
+        None
+    } else if path::parent(path) == GITHUB_WORKFLOWS {
+        Some(Runner::GitHub)
+    } else if ATLANTIS_FILES.contains(&path) {
+        Some(Runner::Atlantis)
+    } else if SPACELIFT_FILES.contains(&path) {
+        Some(Runner::Spacelift)
+    } else if path.contains("gitlab") {
+        Some(Runner::GitLab)
+    } else if azure::may_be_pipeline(path, file) {
+        Some(Runner::Azure)
+    } else {
+        None
+    }
+}
+
+/// Adds a pin to a list. If the list has it already, it is firm if either of the two is.
+fn add_once(pins: &mut Vec<Pin>, pin: &Pin) {
+    for known in pins.iter_mut() {
+        if known.place == pin.place && known.engine == pin.engine {
+            known.firm |= pin.firm;
+            return;
+        }
+    }
+    pins.push(pin.clone());
+}

@@ -1,0 +1,137 @@
+//! Evaluates the `${{ }}` expressions of a GitHub workflow, as far as the file gives their values.
+
+use super::matrix::MatrixRow;
+use crate::model::Engine;
+use crate::pins::shell::UNKNOWN_VALUE;
+use crate::pins::yaml::Node;
+use crate::pins::{Notation, Pin};
+
+/// How often one expression is followed to another.
+const MAX_DEPTH: usize = 4;
+/// A value of this many bytes is not put into a text, which could grow at each round.
+const MAX_VALUE_LENGTH: usize = 500;
+
+/// What the expressions in one run of a job can read.
+pub(super) struct JobContext<'d> {
+    pub workflow: Node<'d>,
+    pub job: Node<'d>,
+    pub matrix_row: MatrixRow<'d>,
+}
+
+impl<'d> JobContext<'d> {
+    /// Reads a version. A value that is one `${{ }}` is followed to where the version is written.
+    pub fn read_pin(
+        &self,
+        mut version: Node<'d>,
+        step: Option<Node<'d>>,
+        engine: Engine,
+        notation: Notation,
+    ) -> Pin {
+        let mut is_input_default = false;
+        for _ in 0..MAX_DEPTH {
+            let Some(expression) = as_expression(version) else {
+                break;
+            };
+            let Some(value) = self.look_up(expression, step) else {
+                break;
+            };
+            is_input_default |= is_input(expression);
+            version = value;
+        }
+
+        // Whoever starts the workflow may overrule the default of an input.
+        let mut pin = version.to_pin(Some(engine), notation);
+        pin.firm = !is_input_default || pin.allows_any_release();
+        pin
+    }
+
+    /// Replaces each `${{ }}` in a text by its value, or by a mark for a value that is not known.
+    pub fn expand(&self, text: &str, step: Node<'d>) -> String {
+        let mut text = text.to_owned();
+        for _ in 0..MAX_DEPTH {
+            text = self.expand_once(&text, step);
+        }
+        text
+    }
+
+    /// Finds an environment variable in the step, the job or the workflow, in that order.
+    pub fn find_variable(&self, name: &str, step: Option<Node<'d>>) -> Option<Node<'d>> {
+        let scopes = [step, Some(self.job), Some(self.workflow)];
+        let mut scopes = scopes.into_iter().flatten();
+        scopes.find_map(|scope| scope.get("env")?.get(name))
+    }
+
+    /// Returns the folder in which a `run` step starts, as it is written.
+    pub fn working_directory(&self, step: Node<'d>) -> &'d str {
+        const DEFAULT: &str = "defaults.run.working-directory";
+
+        step.text_at("working-directory")
+            .or_else(|| self.job.text_at(DEFAULT))
+            .or_else(|| self.workflow.text_at(DEFAULT))
+            .unwrap_or(".")
+    }
+
+    fn expand_once(&self, text: &str, step: Node<'d>) -> String {
+        let mut pieces = text.split("${{");
+        let mut expanded = pieces.next().unwrap_or_default().to_owned();
+
+        for piece in pieces {
+            let (expression, after) = piece.split_once("}}").unwrap_or(("", piece));
+            let value = self.text_value(expression.trim(), step);
+            expanded.push_str(value.unwrap_or(UNKNOWN_VALUE));
+            expanded.push_str(after);
+        }
+        expanded
+    }
+
+    /// Returns the text that an expression stands for in a script or a path, if that is certain.
+    fn text_value(&self, expression: &str, step: Node<'d>) -> Option<&'d str> {
+        if expression == "github.workspace" {
+            return Some("$GITHUB_WORKSPACE");
+        }
+        // The default of an input says nothing certain about a directory.
+        if is_input(expression) {
+            return None;
+        }
+
+        let text = self.look_up(expression, Some(step))?.text()?;
+        (text.len() < MAX_VALUE_LENGTH).then_some(text)
+    }
+
+    /// Finds the value of an expression such as `env.NAME`, `matrix.NAME` or `inputs.NAME`.
+    fn look_up(&self, expression: &str, step: Option<Node<'d>>) -> Option<Node<'d>> {
+        let expression = expression.trim_start_matches("github.event.");
+        match expression.split_once('.')? {
+            ("env", name) => self.find_variable(name, step),
+            ("matrix", path) => match path.split_once('.') {
+                Some((key, rest)) => self.find_matrix_value(key)?.get(rest),
+                None => self.find_matrix_value(path),
+            },
+            ("inputs", name) => self
+                .find_input_default("workflow_call", name)
+                .or_else(|| self.find_input_default("workflow_dispatch", name)),
+            _ => None,
+        }
+    }
+
+    /// Finds a value of the matrix. What `include` adds comes later in the row, and wins.
+    fn find_matrix_value(&self, key: &str) -> Option<Node<'d>> {
+        let entry = self.matrix_row.iter().rfind(|entry| entry.key == key)?;
+        Some(entry.value)
+    }
+
+    fn find_input_default(&self, event: &str, name: &str) -> Option<Node<'d>> {
+        let path = format!("on.{event}.inputs.{name}.default");
+        self.workflow.get(&path)
+    }
+}
+
+/// Returns what is inside the braces, if a value is one `${{ }}`.
+fn as_expression(node: Node<'_>) -> Option<&str> {
+    let text = node.text()?.trim();
+    Some(text.strip_prefix("${{")?.strip_suffix("}}")?.trim())
+}
+
+fn is_input(expression: &str) -> bool {
+    expression.contains("inputs.")
+}

@@ -1,0 +1,110 @@
+//! Expands the matrix of a GitHub job into one row for each run of the job.
+//!
+//! ```text
+//! env: [dev, prod]
+//! include: [{ env: prod, version: 1.5.7 }, { env: test }]
+//!
+//! =>  { env: dev }, { env: prod, version: 1.5.7 }, { env: test }
+//! ```
+
+use crate::pins::yaml::{MappingEntry, Node};
+
+/// GitHub runs no more jobs than this from one matrix.
+const MAX_ROWS: usize = 256;
+
+/// The values of the matrix in one run of a job.
+pub(super) type MatrixRow<'d> = Vec<MappingEntry<'d>>;
+
+/// Lists the rows of a matrix. A job without a matrix has one empty row.
+pub(super) fn expand(matrix: Option<Node<'_>>) -> Vec<MatrixRow<'_>> {
+    let Some(matrix) = matrix else {
+        return vec![MatrixRow::new()];
+    };
+
+    let mut rows = vec![MatrixRow::new()];
+    for axis in matrix.entries() {
+        let values = axis.value.items();
+        if axis.key != "include" && axis.key != "exclude" && !values.is_empty() {
+            rows = add_axis(&rows, axis.key, &values);
+        }
+    }
+
+    for exclusion in matrix.items_at("exclude") {
+        let exclusion = exclusion.entries();
+        rows.retain(|row| !is_excluded(row, &exclusion));
+    }
+
+    apply_includes(&mut rows, matrix.items_at("include"));
+
+    // A matrix with nothing but `include` has no run for the empty row.
+    if rows.len() > 1 {
+        rows.retain(|row| !row.is_empty());
+    }
+    rows
+}
+
+/// Combines each row with each value of one more axis.
+fn add_axis<'d>(rows: &[MatrixRow<'d>], key: &'d str, values: &[Node<'d>]) -> Vec<MatrixRow<'d>> {
+    let mut combined = Vec::new();
+    for row in rows {
+        for &value in values {
+            if combined.len() == MAX_ROWS {
+                return combined;
+            }
+
+            let mut row = row.clone();
+            row.push(MappingEntry { key, value });
+            combined.push(row);
+        }
+    }
+    combined
+}
+
+/// Adds each entry of `include` to the rows that it fits, or as a row of its own if it fits none.
+fn apply_includes<'d>(rows: &mut Vec<MatrixRow<'d>>, includes: Vec<Node<'d>>) {
+    // Whether an entry fits does not depend on what earlier entries have added.
+    let original_rows = rows.clone();
+
+    for include in includes.into_iter().take(MAX_ROWS) {
+        let include = include.entries();
+
+        let mut fits_any = false;
+        for (row, original) in rows.iter_mut().zip(&original_rows) {
+            if fits(original, &include) {
+                row.extend(&include);
+                fits_any = true;
+            }
+        }
+
+        if !fits_any {
+            rows.push(include);
+        }
+    }
+}
+
+/// Returns whether a row has all the values of an entry of `exclude`.
+fn is_excluded(row: &MatrixRow, exclusion: &MatrixRow) -> bool {
+    let mut entries = exclusion.iter();
+    entries.all(|entry| has_same_value(row, exclusion, entry.key))
+}
+
+/// Returns whether an entry of `include` would change none of the values of a row.
+fn fits(row: &MatrixRow, include: &MatrixRow) -> bool {
+    for entry in include {
+        if find_value(row, entry.key).is_some() && !has_same_value(row, include, entry.key) {
+            return false;
+        }
+    }
+    !row.is_empty()
+}
+
+/// Returns whether both rows have the same text under a key. Values that are no scalars count as
+/// equal.
+fn has_same_value(row: &MatrixRow, other: &MatrixRow, key: &str) -> bool {
+    find_value(row, key).map(Node::text) == find_value(other, key).map(Node::text)
+}
+
+fn find_value<'d>(row: &MatrixRow<'d>, key: &str) -> Option<Node<'d>> {
+    let entry = row.iter().find(|entry| entry.key == key)?;
+    Some(entry.value)
+}

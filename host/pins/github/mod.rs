@@ -1,0 +1,243 @@
+//! Reads the pins of GitHub workflows.
+//!
+//! A setup step governs the directories in which the later steps of its job run the engine. Here
+//! 1.5.7 governs `envs/prod`:
+//!
+//! ```yaml
+//! - uses: hashicorp/setup-terraform@v3
+//!   with: { terraform_version: 1.5.7 }
+//! - run: terraform -chdir=envs/prod plan
+//! ```
+
+mod context;
+mod matrix;
+
+use std::collections::HashSet;
+
+use super::products::ci::{
+    CHECKOUT_ACTION, SETUP_ACTIONS, SetupAction, TERRAGRUNT_ACTION, VERSION_FILE_INPUT,
+    VERSION_MANAGER_VARIABLES,
+};
+use super::yaml::Node;
+use super::{InstalledEngine, Notation, Pin, PinWithReach, Reach, place_of_slice, shell};
+use crate::model::{Engine, Model, Place};
+use crate::workspace::path;
+use context::JobContext;
+
+/// Adds the pins of a workflow to `found`, and the places of those that a step uses to
+/// `understood`.
+pub(super) fn read_pins(
+    model: &Model,
+    workflow: Node,
+    found: &mut Vec<PinWithReach>,
+    understood: &mut HashSet<Place>,
+) {
+    for job in workflow.values_at("jobs") {
+        for matrix_row in matrix::expand(job.get("strategy.matrix")) {
+            let reader = JobReader {
+                model,
+                context: JobContext {
+                    workflow,
+                    job,
+                    matrix_row,
+                },
+                checkout: Some(".".to_owned()),
+                installed: Vec::new(),
+                found,
+                understood,
+            };
+            reader.read();
+        }
+    }
+}
+
+/// Goes through the steps of one run of a job.
+struct JobReader<'a, 'd> {
+    model: &'a Model,
+    context: JobContext<'d>,
+    /// The folder of the runner's workspace that holds this repository, if that is known.
+    checkout: Option<String>,
+    /// The engines that are installed so far.
+    installed: Vec<InstalledEngine>,
+    found: &'a mut Vec<PinWithReach>,
+    understood: &'a mut HashSet<Place>,
+}
+
+impl<'d> JobReader<'_, 'd> {
+    fn read(mut self) {
+        for variable in VERSION_MANAGER_VARIABLES {
+            if let Some(version) = self.context.find_variable(variable.key, None) {
+                let engine = variable.engine;
+                let pin = self
+                    .context
+                    .read_pin(version, None, engine, Notation::Tfenv);
+                self.installed.push(InstalledEngine::new(pin));
+            }
+        }
+
+        for step in self.context.job.items_at("steps") {
+            self.read_step(step);
+        }
+
+        // If no step runs an engine, then a script or a Makefile does, in some directory.
+        for engine in self.installed {
+            if !engine.is_used {
+                self.found.push(engine.pin.governing(Reach::Unstated));
+            }
+        }
+    }
+
+    fn read_step(&mut self, step: Node<'d>) {
+        if let Some(uses) = step.text_at("uses") {
+            let action = uses.split('@').next().unwrap_or_default().to_lowercase();
+            if action == CHECKOUT_ACTION.name {
+                self.read_checkout(step);
+            } else if action == TERRAGRUNT_ACTION.name {
+                self.read_terragrunt_action(step);
+            } else if let Some(setup) = SETUP_ACTIONS.iter().find(|setup| setup.name == action) {
+                self.read_setup(step, setup);
+            }
+        }
+
+        if let Some(script) = step.text_at("run") {
+            self.read_script(step, script);
+        }
+    }
+
+    fn read_checkout(&mut self, step: Node<'d>) {
+        let folder = step.text_at(CHECKOUT_ACTION.directory).unwrap_or(".");
+
+        if step.get(CHECKOUT_ACTION.repository).is_none() {
+            self.checkout = shell::resolve_from_top(folder);
+        } else if folder == "." {
+            // Another repository takes the place of this one.
+            self.checkout = None;
+        }
+    }
+
+    fn read_setup(&mut self, step: Node<'d>, action: &SetupAction) {
+        let Some(mut pin) = self.setup_pin(step, action) else {
+            return;
+        };
+
+        if step.get("if").is_some() {
+            // The step may be skipped, which leaves the engine of an earlier step in force.
+            pin.firm = false;
+        } else {
+            self.installed.retain(|old| old.pin.engine != pin.engine);
+        }
+        self.installed.push(InstalledEngine::new(pin));
+    }
+
+    /// Reads the version that a setup step installs. Without one, the pin is open.
+    fn setup_pin(&self, step: Node<'d>, action: &SetupAction) -> Option<Pin> {
+        let engine = action.version.engine;
+        if let Some(pin) = self.version_file_pin(step, engine) {
+            return Some(pin);
+        }
+
+        let Some(version) = step.get(action.version.key) else {
+            return Some(Pin::open(Some(engine), step.get("uses")?.place()));
+        };
+        let context = &self.context;
+        Some(context.read_pin(version, Some(step), engine, Notation::Npm))
+    }
+
+    /// Reads the version from the file that a setup step names, if the repository has that file.
+    fn version_file_pin(&self, step: Node<'d>, engine: Engine) -> Option<Pin> {
+        let path = self.resolve_path(step.text_at(VERSION_FILE_INPUT)?, step)?;
+        let file = self.model.tree.get(&path)?;
+
+        let text = match file.text() {
+            Ok(text) => text,
+            Err(_) if file.is_void() => return None,
+            Err(cause) => return Some(Pin::in_unread_file(Some(engine), &path, cause)),
+        };
+
+        let version = text.trim_start_matches('\u{feff}').trim();
+        let place = place_of_slice(&path, text, version);
+        Some(Pin::parse(Some(engine), Notation::Npm, version, place))
+    }
+
+    fn read_terragrunt_action(&mut self, step: Node<'d>) {
+        let folder = step.text_at(TERRAGRUNT_ACTION.directory).unwrap_or(".");
+        let arguments = step.text_at(TERRAGRUNT_ACTION.command).unwrap_or("plan");
+        let script = format!("terragrunt {}", self.context.expand(arguments, step));
+        let commands = shell::find_engine_commands(&script, self.resolve_path(folder, step));
+
+        for input in TERRAGRUNT_ACTION.versions {
+            let Some(version) = step.get(input.key) else {
+                continue;
+            };
+            let context = &self.context;
+            let pin = context.read_pin(version, Some(step), input.engine, Notation::Mise);
+            self.understood.insert(pin.place.clone());
+
+            for command in &commands {
+                if let Some(reach) = self.reach_in_repository(command) {
+                    self.found.push(pin.clone().governing(reach));
+                }
+            }
+        }
+    }
+
+    /// Links the installed engines to the directories in which a `run` step starts them.
+    fn read_script(&mut self, step: Node<'d>, script: &str) {
+        let folder = self.resolve_path(self.context.working_directory(step), step);
+        let script = self.context.expand(script, step);
+
+        for command in shell::find_engine_commands(&script, folder) {
+            let reach = self.reach_in_repository(&command);
+
+            for engine in &mut self.installed {
+                if command.engine.is_some() && command.engine != engine.pin.engine {
+                    continue;
+                }
+
+                engine.is_used = true;
+                self.understood.insert(engine.pin.place.clone());
+                if let Some(reach) = &reach {
+                    self.found.push(engine.pin.clone().governing(reach.clone()));
+                }
+            }
+        }
+    }
+
+    /// Resolves a path that a step names to a path in the runner's workspace.
+    fn resolve_path(&self, written: &str, step: Node<'d>) -> Option<String> {
+        shell::resolve_from_top(&self.context.expand(written, step))
+    }
+
+    /// Translates where a command runs from the runner's workspace to the repository. Returns
+    /// `None` if the command loads no configuration.
+    fn reach_in_repository(&self, command: &shell::EngineCommand) -> Option<Reach> {
+        let reach = match command.reach.as_ref()? {
+            Reach::Directory(folder) => match self.folder_in_repository(folder) {
+                // A folder with no code is made while the job runs.
+                Some(folder) if has_code(self.model, &folder) => Reach::Directory(folder),
+                _ => Reach::Unstated,
+            },
+            Reach::Units(folder) => match self.folder_in_repository(folder) {
+                Some(folder) => Reach::Units(folder),
+                None => Reach::Unstated,
+            },
+            Reach::Unstated => Reach::Unstated,
+        };
+        Some(reach)
+    }
+
+    fn folder_in_repository(&self, folder: &str) -> Option<String> {
+        let checkout = self.checkout.as_deref()?;
+        if !path::is_within(folder, checkout) {
+            return None;
+        }
+        Some(path::between(checkout, folder))
+    }
+}
+
+/// Returns whether a folder holds a module or a Terragrunt unit.
+fn has_code(model: &Model, folder: &str) -> bool {
+    let real = model.tree.resolve(".", folder).unwrap_or_default();
+    let unit_file = path::child(&real, "terragrunt.hcl");
+    model.get(&real).is_some() || model.tree.get(&unit_file).is_some()
+}

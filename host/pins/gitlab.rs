@@ -1,0 +1,44 @@
+//! Reads the pins of GitLab's OpenTofu component.
+//!
+//! ```yaml
+//! include:
+//!   - component: gitlab.com/components/opentofu/full-pipeline@2.0.0
+//!     inputs: { opentofu_version: 1.9.0, root_dir: envs/prod }
+//! ```
+
+use super::products::ci::GITLAB_COMPONENT;
+use super::yaml::Node;
+use super::{Notation, PinWithReach, Reach, shell};
+
+/// Adds the pins of a pipeline to `found`.
+pub(super) fn read_pins(pipeline: Node, found: &mut Vec<PinWithReach>) {
+    let Some(includes) = pipeline.get("include") else {
+        return;
+    };
+
+    for include in includes.items_or_self() {
+        let address = include.text_at("component").unwrap_or_default();
+        if !address.contains(GITLAB_COMPONENT.address_part) {
+            continue;
+        }
+        let Some(version) = include.get(GITLAB_COMPONENT.version.key) else {
+            continue;
+        };
+
+        let version = follow_variable(pipeline, version).unwrap_or(version);
+        let pin = version.to_pin(Some(GITLAB_COMPONENT.version.engine), Notation::Constraint);
+
+        let folder = include.text_at(GITLAB_COMPONENT.directory).unwrap_or(".");
+        let reach = match shell::resolve_from_top(folder) {
+            Some(folder) => Reach::Directory(folder),
+            None => Reach::Unstated,
+        };
+        found.push(pin.governing(reach));
+    }
+}
+
+/// Finds the variable of the pipeline that a value such as `$NAME` or `${NAME}` names.
+fn follow_variable<'d>(pipeline: Node<'d>, value: Node) -> Option<Node<'d>> {
+    let name = value.text()?.strip_prefix('$')?.trim_matches(['{', '}']);
+    pipeline.get("variables")?.get(name)
+}

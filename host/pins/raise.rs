@@ -1,0 +1,78 @@
+//! Rewrites the text of a pin for a newer release, in the notation that the pin has.
+//!
+//! ```text
+//! raised to 1.10.1:   v1.5.7    =>  v1.10.1
+//!                     1.5.x     =>  1.10.x
+//!                     ~> 1.5.0  =>  ~> 1.10.1
+//! ```
+
+use super::notation::without_wildcard;
+use crate::model::{Range, Version};
+
+/// What may stand before the number in a pin that is raised by replacing that number.
+const PLAIN_PREFIXES: [&str; 7] = ["", "v", "^", "~", "latest:", "latest:^", "prefix:"];
+
+/// Returns the text of a pin, raised to `version`. Returns `None` if the text is no version, as
+/// with a keyword.
+///
+/// `is_constraint` says that `1.5` means one release here, so the result needs all three parts.
+pub fn raised_pin(text: &str, version: Version, is_constraint: bool) -> Option<String> {
+    let first_digit = text.find(|character: char| character.is_ascii_digit())?;
+    let (prefix, rest) = text.split_at(first_digit);
+    let number = without_wildcard(rest);
+    if !PLAIN_PREFIXES.contains(&prefix) || Version::parse(number).is_none() {
+        return raise_constraint(text, prefix, version);
+    }
+
+    // A pin that leaves the patch release open goes on doing so.
+    let wildcard = &rest[number.len()..];
+    if number.matches('.').count() < 2 && !is_constraint {
+        let Version(major, minor, _) = version;
+        return Some(format!("{prefix}{major}.{minor}{wildcard}"));
+    }
+    Some(format!("{prefix}{version}{wildcard}"))
+}
+
+/// Raises a constraint in Terraform's notation. `prefix` is its text before the first digit.
+fn raise_constraint(text: &str, prefix: &str, version: Version) -> Option<String> {
+    let range = Range::constraint(text)?;
+    let is_one_minor = range.lowest.is_some() && range.below == range.lowest.map(next_minor);
+
+    let raised = if range.only().is_some() {
+        format!("{prefix}{version}")
+    } else if text.contains("~>") && is_one_minor {
+        format!("~> {version}")
+    } else if range.reaches(version) {
+        Range::raised(text, version)
+    } else {
+        format!(">= {version}, < {}", next_minor(version).short())
+    };
+    Some(raised)
+}
+
+fn next_minor(Version(major, minor, _): Version) -> Version {
+    Version(major, minor.saturating_add(1), 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn raising_keeps_the_notation() {
+        for (text, expected) in [
+            ("1.5.7", Some("1.10.1")),
+            ("v1.5.7", Some("v1.10.1")),
+            ("1.5", Some("1.10")),
+            ("1.5.x", Some("1.10.x")),
+            ("~1.5.2", Some("~1.10.1")),
+            ("= 1.5.7", Some("= 1.10.1")),
+            ("~> 1.5.0", Some("~> 1.10.1")),
+            (">= 1.3, < 1.6", Some(">= 1.10.1, < 1.11")),
+            ("min-required", None),
+        ] {
+            let raised = raised_pin(text, Version(1, 10, 1), false);
+            assert_eq!(raised.as_deref(), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Follows the arguments of a resource to where their values are written.
+//!
+//! Unlike `lift`, this keeps the place of a value, since a patch may have to raise the version:
+//!
+//! ```hcl
+//! locals { versions = { prod = "1.5.7" } }   # The value is written here.
+//!
+//! resource "tfe_workspace" "prod" { terraform_version = local.versions.prod }
+//! ```
+
+use crate::model::{Item, Module, Source};
+use crate::syntax::{Expr, Kind, Step};
+
+/// How often one reference is followed to another.
+const MAX_DEPTH: usize = 8;
+
+/// An expression, with the file that it is written in.
+#[derive(Clone, Copy)]
+pub(super) struct LocatedExpr<'m> {
+    pub source: &'m Source,
+    pub expr: &'m Expr,
+    /// False if it was reached through the default of a variable, which a caller may overrule.
+    pub firm: bool,
+}
+
+impl<'m> LocatedExpr<'m> {
+    /// Locates an expression that is inside this one.
+    fn part(self, expr: &'m Expr) -> Self {
+        Self { expr, ..self }
+    }
+}
+
+/// One instance of a resource.
+#[derive(Clone, Copy)]
+pub(super) struct ResourceInstance<'m> {
+    pub resource: Item<'m>,
+    module: &'m Module,
+    each: Option<Each<'m>>,
+}
+
+/// The values of `each.key` and `each.value`.
+#[derive(Clone, Copy)]
+struct Each<'m> {
+    key: LocatedExpr<'m>,
+    value: LocatedExpr<'m>,
+}
+
+/// The argument that a dotted path starts with.
+struct Argument<'m, 'p> {
+    value: LocatedExpr<'m>,
+    /// The rest of the path, which leads into the value.
+    keys: Vec<&'p str>,
+}
+
+impl<'m> ResourceInstance<'m> {
+    /// Lists one instance for each element of a literal `for_each`. Any other resource gives a
+    /// single instance, in which `each` is not known.
+    pub fn expand(module: &'m Module, resource: Item<'m>) -> Vec<Self> {
+        let single = Self {
+            resource,
+            module,
+            each: None,
+        };
+        let Some(collection) = single.value("for_each") else {
+            return vec![single];
+        };
+
+        match collection.expr.kind() {
+            Kind::Object(entries) => entries
+                .iter()
+                .map(|(key, value)| single.with_each(collection.part(key), collection.part(value)))
+                .collect(),
+            Kind::Tuple(items) => items
+                .iter()
+                .map(|item| single.with_each(collection.part(item), collection.part(item)))
+                .collect(),
+            _ => vec![single],
+        }
+    }
+
+    /// Returns whether the resource has a `count` or a `for_each` that was not expanded.
+    pub fn may_stand_for_several(&self) -> bool {
+        let resource = self.resource;
+        let is_repeated = resource.value("count").is_some() || resource.value("for_each").is_some();
+        is_repeated && self.each.is_none()
+    }
+
+    /// Returns whether the resource sets the argument that a dotted path starts with.
+    pub fn is_set(&self, path: &str) -> bool {
+        self.find_argument(path).is_some()
+    }
+
+    /// Returns whether there is a value at a dotted path, but its text is not certain.
+    pub fn is_computed(&self, path: &str) -> bool {
+        self.value(path).is_some() && self.text(path).is_none()
+    }
+
+    /// Finds the value at a dotted path through blocks and objects.
+    pub fn value(&self, path: &str) -> Option<LocatedExpr<'m>> {
+        let argument = self.find_argument(path)?;
+        self.follow_keys(argument.value, &argument.keys, MAX_DEPTH)
+    }
+
+    /// Returns the text at a dotted path, if all of it is certain.
+    pub fn text(&self, path: &str) -> Option<String> {
+        let value = self.value(path)?;
+        if !value.firm {
+            return None;
+        }
+        let Kind::Template(parts) = value.expr.kind() else {
+            return value.expr.scalar_text();
+        };
+
+        let mut text = String::new();
+        for part in parts {
+            let part = self.follow(value.part(part), MAX_DEPTH)?;
+            if !part.firm {
+                return None;
+            }
+            text.push_str(&part.expr.scalar_text()?);
+        }
+        Some(text)
+    }
+
+    fn with_each(self, key: LocatedExpr<'m>, value: LocatedExpr<'m>) -> Self {
+        Self {
+            each: Some(Each { key, value }),
+            ..self
+        }
+    }
+
+    /// Goes down a dotted path through nested blocks, as far as the first argument.
+    fn find_argument<'p>(&self, path: &'p str) -> Option<Argument<'m, 'p>> {
+        let mut keys = path.split('.');
+        let mut body = &self.resource.block.body;
+
+        loop {
+            let key = keys.next()?;
+            if let Some(expr) = body.value(key) {
+                let value = LocatedExpr {
+                    source: self.resource.source,
+                    expr,
+                    firm: true,
+                };
+                return Some(Argument {
+                    value,
+                    keys: keys.collect(),
+                });
+            }
+            body = &body.block(key)?.body;
+        }
+    }
+
+    /// Goes down through nested objects, and follows the references on the way.
+    fn follow_keys(
+        &self,
+        value: LocatedExpr<'m>,
+        keys: &[&str],
+        depth: usize,
+    ) -> Option<LocatedExpr<'m>> {
+        let mut value = self.follow(value, depth)?;
+        for key in keys {
+            value = self.follow(value.part(value.expr.field(key)?), depth)?;
+        }
+        Some(value)
+    }
+
+    /// Goes through locals, defaults and `each` to where a value is written. A reference that
+    /// leads nowhere is its own result.
+    fn follow(&self, value: LocatedExpr<'m>, depth: usize) -> Option<LocatedExpr<'m>> {
+        let depth = depth.checked_sub(1)?;
+        if let Some([items]) = value.expr.args_of("toset") {
+            return self.follow(value.part(items), depth);
+        }
+        let Some((first, steps)) = value.expr.as_reference() else {
+            return Some(value);
+        };
+
+        let keys: Vec<String> = steps.iter().map(Step::key).collect::<Option<_>>()?;
+        let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+        let (name, rest) = keys.split_first()?;
+
+        let Some(declared) = self.find_declared(first, name, value) else {
+            return Some(value);
+        };
+        Some(self.follow_keys(declared, rest, depth).unwrap_or(value))
+    }
+
+    /// Finds the value of `FIRST.NAME`, with which `reference` starts.
+    fn find_declared(
+        &self,
+        first: &str,
+        name: &str,
+        reference: LocatedExpr<'m>,
+    ) -> Option<LocatedExpr<'m>> {
+        match (first, name) {
+            ("local", _) => {
+                let (source, local) = self.module.local(name)?;
+                Some(LocatedExpr {
+                    source,
+                    expr: &local.value,
+                    firm: reference.firm,
+                })
+            }
+            ("var", _) => {
+                let variable = self.module.get(&format!("var.{name}"))?;
+                Some(LocatedExpr {
+                    source: variable.source,
+                    expr: variable.value("default")?,
+                    firm: false,
+                })
+            }
+            ("each", "key") => Some(self.each?.key),
+            ("each", "value") => Some(self.each?.value),
+            _ => None,
+        }
+    }
+}

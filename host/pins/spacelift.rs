@@ -1,0 +1,58 @@
+//! Reads the pins of `.spacelift/config.yml`.
+//!
+//! The file overrules the version of a `spacelift_stack` resource for the same directory, but not
+//! the resource's choice of engine.
+
+use super::products::resources::SPACELIFT_STACK;
+use super::yaml::Node;
+use super::{Notation, PinWithReach, Reach, shell};
+use crate::model::Model;
+use crate::workspace::path;
+
+/// Adds the pins of the stacks to `found`, and removes the pins that they overrule.
+pub(super) fn read_pins(model: &Model, config: Node, found: &mut Vec<PinWithReach>) {
+    let defaults = config.get("stack_defaults");
+    let mut stacks = config.values_at("stacks");
+    if stacks.is_empty()
+        && let Some(defaults) = defaults
+    {
+        stacks.push(defaults);
+    }
+
+    for stack in stacks {
+        let Some(version) = find_setting(stack, defaults, "terraform_version") else {
+            continue;
+        };
+
+        let project_root = find_setting(stack, defaults, "project_root").and_then(Node::text);
+        let Some(folder) = project_root.and_then(shell::resolve_from_top) else {
+            let pin = version.to_pin(None, Notation::Npm);
+            found.push(pin.governing(Reach::Unstated));
+            continue;
+        };
+        let reach = Reach::Directory(folder);
+
+        let overruled: Vec<PinWithReach> = found
+            .extract_if(.., |other| is_stack_resource_pin(model, other, &reach))
+            .collect();
+        let engine = overruled.first().and_then(|resource| resource.pin.engine);
+        found.push(version.to_pin(engine, Notation::Npm).governing(reach));
+    }
+}
+
+fn find_setting<'d>(stack: Node<'d>, defaults: Option<Node<'d>>, key: &str) -> Option<Node<'d>> {
+    stack.get(key).or_else(|| defaults?.get(key))
+}
+
+/// Returns whether a pin governs `reach`, and lies in a module that has a `spacelift_stack`.
+fn is_stack_resource_pin(model: &Model, found: &PinWithReach, reach: &Reach) -> bool {
+    if found.reach != *reach {
+        return false;
+    }
+    let Some(directory) = model.get(path::parent(&found.pin.place.path)) else {
+        return false;
+    };
+
+    let mut resources = directory.module.blocks("resource");
+    resources.any(|resource| resource.block.label(0) == SPACELIFT_STACK)
+}
