@@ -1,16 +1,21 @@
-//! Bytes to text, and an edited text back to bytes.
+//! Turns the bytes of a file into text, and an edited text back into bytes.
+//!
+//! A file may have bytes that are not UTF-8, such as the `ü` of a Latin-1 comment. The text has
+//! [`UNDECODABLE`] in their place, and a word with that character is called *damaged*. When an
+//! edited text is saved, each damaged word gets its original bytes back.
 
 use std::borrow::Cow;
 
 use encoding_rs::UTF_8;
 
-/// What a text has in the place of bytes that are not UTF-8, such as the `ö` of a Latin-1 comment.
+/// What a text has in the place of bytes that are not UTF-8.
 pub const UNDECODABLE: char = char::REPLACEMENT_CHARACTER;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
+/// The text of a file, and how it was saved.
 #[derive(Debug)]
 pub struct Decoded {
-    /// UTF-8's byte order mark stays in it, so that an edited file keeps its own.
+    /// The text. A UTF-8 byte order mark stays in it, so that an edited file keeps its mark.
     pub text: String,
     pub saved_as: SavedAs,
 }
@@ -23,87 +28,106 @@ pub enum SavedAs {
     Utf16,
 }
 
-/// Reads UTF-8, or the UTF-16 that a byte order mark announces. PowerShell saves redirected output so.
+/// Decodes UTF-8, or the UTF-16 that a byte order mark announces. PowerShell saves redirected
+/// output that way.
 pub fn decode(bytes: Vec<u8>) -> Decoded {
-    let (text, encoding, has_errors) = UTF_8.decode(&bytes);
-    let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
-        BYTE_ORDER_MARK
+    let (unmarked, encoding, has_errors) = UTF_8.decode(&bytes);
+    let text = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
+        [BYTE_ORDER_MARK, &unmarked].concat()
     } else {
-        ""
+        unmarked.into_owned()
     };
-    let text = [mark, &text].concat();
-    let saved_as = match (encoding == UTF_8, has_errors) {
-        (true, false) => SavedAs::Utf8,
-        (true, true) => SavedAs::PartlyUtf8(bytes),
-        (false, _) => SavedAs::Utf16,
+
+    let saved_as = if encoding != UTF_8 {
+        SavedAs::Utf16
+    } else if has_errors {
+        SavedAs::PartlyUtf8(bytes)
+    } else {
+        SavedAs::Utf8
     };
     Decoded { text, saved_as }
 }
 
 impl Decoded {
+    /// Returns the text without its byte order mark.
     pub fn without_mark(&self) -> &str {
         self.text.trim_start_matches(BYTE_ORDER_MARK)
     }
 
-    /// Where each word starts that holds bytes which are not UTF-8.
+    /// Lists the offset of each word that was read from bytes which are not UTF-8.
     pub fn undecodable_words(&self) -> Vec<usize> {
-        let words = self.saved_words().into_iter();
-        words
-            .filter(|(word, saved)| word.text.as_bytes() != *saved)
-            .map(|(word, _)| word.start)
-            .collect()
+        let mut offsets = Vec::new();
+        for saved in self.damaged_words() {
+            // A file may also hold the replacement character itself, as valid UTF-8.
+            if saved.word.text.as_bytes() != saved.bytes {
+                offsets.push(saved.word.start);
+            }
+        }
+        offsets
     }
 
-    /// The bytes to save for an edited text, with the undecodable ones back in their places. Nothing if an edit changed
-    /// or copied a word that holds some, or if the file is UTF-16.
+    /// Returns the bytes to save for an edited text, with the undecodable bytes back in their
+    /// places. Returns `None` if the edit changed or copied a damaged word, or if the file is
+    /// UTF-16.
     pub fn encode<'t>(&self, edited: &'t str) -> Option<Cow<'t, [u8]>> {
         match self.saved_as {
-            SavedAs::Utf8 => return Some(edited.as_bytes().into()),
-            SavedAs::Utf16 => return None,
-            SavedAs::PartlyUtf8(_) => {}
+            SavedAs::Utf8 => Some(edited.as_bytes().into()),
+            SavedAs::PartlyUtf8(_) => Some(self.restore_damaged_words(edited)?.into()),
+            SavedAs::Utf16 => None,
         }
-        let old = self.saved_words();
-        let new: Vec<Word> = words(edited).filter(Word::is_damaged).collect();
-        if new.len() > old.len() {
-            return None;
-        }
-        let all_in_place = new
-            .iter()
-            .map(|word| word.text)
-            .eq(old.iter().map(|(word, _)| word.text));
-        let mut bytes = Vec::with_capacity(edited.len());
-        let mut copied = 0;
-        for (index, word) in new.iter().enumerate() {
-            let saved = if all_in_place {
-                old[index].1
-            } else {
-                only_spelling(&old, word.text)?
-            };
-            bytes.extend_from_slice(&edited.as_bytes()[copied..word.start]);
-            bytes.extend_from_slice(saved);
-            copied = word.start + word.text.len();
-        }
-        bytes.extend_from_slice(&edited.as_bytes()[copied..]);
-        Some(bytes.into())
     }
 
-    /// Each damaged word, with the bytes that it was read from. Decoding keeps ASCII, so both split into words alike.
-    fn saved_words(&self) -> Vec<(Word<'_>, &[u8])> {
+    fn restore_damaged_words(&self, edited: &str) -> Option<Vec<u8>> {
+        let old_words = self.damaged_words();
+        let new_words: Vec<Word> = words(edited).filter(Word::is_damaged).collect();
+        if new_words.len() > old_words.len() {
+            return None;
+        }
+
+        let old_texts = old_words.iter().map(|saved| saved.word.text);
+        let is_same_sequence = new_words.iter().map(|word| word.text).eq(old_texts);
+
+        let mut bytes = Vec::with_capacity(edited.len());
+        let mut copied_up_to = 0;
+        for (index, word) in new_words.iter().enumerate() {
+            let original = if is_same_sequence {
+                old_words[index].bytes
+            } else {
+                find_only_spelling(&old_words, word.text)?
+            };
+
+            bytes.extend_from_slice(&edited.as_bytes()[copied_up_to..word.start]);
+            bytes.extend_from_slice(original);
+            copied_up_to = word.start + word.text.len();
+        }
+        bytes.extend_from_slice(&edited.as_bytes()[copied_up_to..]);
+        Some(bytes)
+    }
+
+    /// Lists each damaged word, with the bytes that it was read from.
+    fn damaged_words(&self) -> Vec<SavedWord<'_>> {
         let SavedAs::PartlyUtf8(bytes) = &self.saved_as else {
             return Vec::new();
         };
-        let unmarked = bytes
-            .strip_prefix(BYTE_ORDER_MARK.as_bytes())
-            .unwrap_or(bytes);
-        let saved = unmarked.split(|byte| ends_word(char::from(*byte)));
-        words(&self.text)
-            .zip(saved)
-            .filter(|(word, _)| word.is_damaged())
-            .collect()
+
+        // Decoding keeps every ASCII byte, so the bytes and the text split into the same words.
+        let mark = BYTE_ORDER_MARK.as_bytes();
+        let unmarked = bytes.strip_prefix(mark).unwrap_or(bytes);
+        let saved_words = unmarked.split(|byte| ends_word(char::from(*byte)));
+
+        let mut damaged = Vec::new();
+        for (word, bytes) in words(&self.text).zip(saved_words) {
+            if word.is_damaged() {
+                damaged.push(SavedWord { word, bytes });
+            }
+        }
+        damaged
     }
 }
 
+/// A run of letters, digits and characters that are not ASCII.
 struct Word<'t> {
+    /// The offset in the text.
     start: usize,
     text: &'t str,
 }
@@ -114,8 +138,10 @@ impl Word<'_> {
     }
 }
 
-fn ends_word(character: char) -> bool {
-    character.is_ascii() && !character.is_ascii_alphanumeric()
+/// A word of the text, and the bytes that the file has for it.
+struct SavedWord<'t> {
+    word: Word<'t>,
+    bytes: &'t [u8],
 }
 
 fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
@@ -126,56 +152,67 @@ fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
     })
 }
 
-/// `wäre` and `würe` decode alike, so once words have moved, a word must have been saved in only one way.
-fn only_spelling<'b>(words: &[(Word, &'b [u8])], wanted: &str) -> Option<&'b [u8]> {
-    let mut spellings = words
-        .iter()
-        .filter(|(word, _)| word.text == wanted)
-        .map(|(_, saved)| *saved);
-    let first = spellings.next()?;
-    spellings.all(|other| other == first).then_some(first)
+fn ends_word(character: char) -> bool {
+    character.is_ascii() && !character.is_ascii_alphanumeric()
+}
+
+/// Finds the bytes of a damaged word by its text. Returns `None` unless the file has it in exactly
+/// one spelling, since words such as `wäre` and `würe` decode alike.
+fn find_only_spelling<'t>(words: &[SavedWord<'t>], text: &str) -> Option<&'t [u8]> {
+    let mut spelling = None;
+    for saved in words {
+        if saved.word.text != text {
+            continue;
+        }
+        if spelling.is_some_and(|bytes| bytes != saved.bytes) {
+            return None;
+        }
+        spelling = Some(saved.bytes);
+    }
+    spelling
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn edited(bytes: &[u8], from: &str, to: &str) -> Option<Vec<u8>> {
+    /// Decodes the bytes, replaces the first `from` by `to`, and encodes the result.
+    fn edit(bytes: &[u8], from: &str, to: &str) -> Option<Vec<u8>> {
         let decoded = decode(bytes.to_vec());
-        decoded
-            .encode(&decoded.text.replacen(from, to, 1))
-            .map(Cow::into_owned)
+        let edited = decoded.text.replacen(from, to, 1);
+        decoded.encode(&edited).map(Cow::into_owned)
+    }
+
+    /// Builds a file with a byte order mark, a name, and a damaged comment around two bytes.
+    fn file_with(name: &[u8], pair: [u8; 2]) -> Vec<u8> {
+        let mut file = b"\xef\xbb\xbf".to_vec();
+        file.extend(name);
+        file.extend(b" # \xe4 ");
+        file.extend(pair);
+        file.extend(b" \xef\xbf\xbd \xf6");
+        file
     }
 
     #[test]
     fn every_pair_of_bytes_survives_an_edit_beside_it() {
         for pair in (0..=u16::MAX).map(u16::to_be_bytes) {
-            let file = |name: &[u8]| {
-                [
-                    b"\xef\xbb\xbf",
-                    name,
-                    b" # \xe4 ",
-                    &pair,
-                    b" \xef\xbf\xbd \xf6",
-                ]
-                .concat()
-            };
-            assert_eq!(edited(&file(b"old"), "old", "newer"), Some(file(b"newer")));
+            let edited = edit(&file_with(b"old", pair), "old", "newer");
+            assert_eq!(edited, Some(file_with(b"newer", pair)));
         }
     }
 
     #[test]
-    fn a_word_may_go_unless_that_leaves_the_others_in_doubt() {
+    fn a_word_may_go_unless_that_makes_the_others_ambiguous() {
         assert_eq!(
-            edited(b"# f\xfcr\n# gr\xfcn\n", "# f\u{fffd}r\n", ""),
+            edit(b"# f\xfcr\n# gr\xfcn\n", "# f\u{fffd}r\n", ""),
             Some(b"# gr\xfcn\n".to_vec())
         );
-        assert_eq!(edited(b"# \xe4\n# \xf6\n", "# \u{fffd}\n", ""), None);
+        assert_eq!(edit(b"# \xe4\n# \xf6\n", "# \u{fffd}\n", ""), None);
     }
 
     #[test]
     fn a_word_is_never_changed_or_copied() {
-        assert_eq!(edited(b"a: gr\xfcn\n", "gr", "br"), None);
-        assert_eq!(edited(b"a: gr\xfcn\n", "a:", "b: gr\u{fffd}n\na:"), None);
+        assert_eq!(edit(b"a: gr\xfcn\n", "gr", "br"), None);
+        assert_eq!(edit(b"a: gr\xfcn\n", "a:", "b: gr\u{fffd}n\na:"), None);
     }
 }

@@ -1,70 +1,64 @@
-//! What git ignores. Only the repository's own files count, so that every machine sees the same tree.
+//! Decides which files git ignores.
+//!
+//! Only the repository's own files count, and not the user's global ones, so that every machine
+//! sees the same tree.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::encoding::{SavedAs, decode};
-use super::tree::LARGEST_FILE;
+use super::git::{self, GitFolders};
 
-/// The patterns that hold in one folder, from the outside in. Nothing outside a repository.
+/// The ignore patterns that hold in one folder. The default is for a folder outside any repository.
 #[derive(Clone, Default)]
-pub struct Ignores(Option<Vec<Arc<Gitignore>>>);
+pub(super) struct Ignores {
+    /// Outside a repository, a `.gitignore` has no effect.
+    is_in_repository: bool,
+    /// The patterns of each file, with the innermost file last.
+    files: Vec<Arc<Gitignore>>,
+}
 
 impl Ignores {
-    /// At the top of a repository, where those of an outer one end.
-    pub fn of_repository(top: &Path) -> Self {
-        Self(Some(Vec::new())).and(top, &git_folders(top).1.join("info/exclude"))
+    /// Starts anew at the top of a repository, where the patterns of an outer repository end.
+    pub fn for_repository(top: &Path) -> Self {
+        let mut ignores = Self {
+            is_in_repository: true,
+            files: Vec::new(),
+        };
+        ignores.add_file(top, &GitFolders::find(top).common.join("info/exclude"));
+        ignores
     }
 
-    /// With the patterns of a file, which start at `folder`.
-    pub fn and(mut self, folder: &Path, file: &Path) -> Self {
-        if let Some((all, text)) = self.0.as_mut().zip(plain_text(file)) {
-            let mut patterns = GitignoreBuilder::new(folder);
-            // Git passes over a line that is no pattern, too.
-            text.lines()
-                .for_each(|line| drop(patterns.add_line(None, line)));
-            all.extend(patterns.build().map(Arc::new));
+    /// Adds the patterns in `file`, which are relative to `folder`.
+    pub fn add_file(&mut self, folder: &Path, file: &Path) {
+        if !self.is_in_repository {
+            return;
         }
-        self
+        let Some(text) = git::read_git_file(file) else {
+            return;
+        };
+
+        let mut builder = GitignoreBuilder::new(folder);
+        for line in text.lines() {
+            // Git also passes over a line that is no valid pattern.
+            let _ = builder.add_line(None, line);
+        }
+        if let Ok(patterns) = builder.build() {
+            self.files.push(Arc::new(patterns));
+        }
     }
 
-    pub fn hide(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self
-            .0
-            .iter()
-            .flatten()
-            .rev()
-            .map(|patterns| patterns.matched(path, is_folder));
-        verdicts
-            .find(|verdict| !verdict.is_none())
-            .is_some_and(|verdict| verdict.is_ignore())
+    /// Returns whether a path is ignored. The innermost file with a matching pattern decides.
+    pub fn is_ignored(&self, path: &Path, is_folder: bool) -> bool {
+        for patterns in self.files.iter().rev() {
+            match patterns.matched(path, is_folder) {
+                Match::Ignore(_) => return true,
+                Match::Whitelist(_) => return false,
+                Match::None => {}
+            }
+        }
+        false
     }
-}
-
-/// Git's folder for this checkout, and the one that all work trees share.
-pub(super) fn git_folders(top: &Path) -> (PathBuf, PathBuf) {
-    let follow = |folder: &Path, name: &str| {
-        Some(
-            folder.join(
-                plain_text(&folder.join(name))?
-                    .trim_start_matches("gitdir:")
-                    .trim(),
-            ),
-        )
-    };
-    // In a worktree or a submodule, `.git` is a file that names the real folder.
-    let own = follow(top, ".git").unwrap_or_else(|| top.join(".git"));
-    let common = follow(&own, "commondir").unwrap_or_else(|| own.clone());
-    (own, common)
-}
-
-/// Like git, this follows no link, and finds no pattern in UTF-16.
-pub(super) fn plain_text(file: &Path) -> Option<String> {
-    file.symlink_metadata()
-        .ok()
-        .filter(|it| it.is_file() && it.len() <= LARGEST_FILE)?;
-    let decoded = decode(std::fs::read(file).ok()?);
-    (!matches!(decoded.saved_as, SavedAs::Utf16)).then(|| decoded.without_mark().to_owned())
 }

@@ -1,13 +1,14 @@
-//! What git tracks and a walk of the disk does not show: ignored folders, the rest of a sparse checkout, and submodules.
+//! Reads git's index, for what git tracks and a walk of the disk does not show: files in ignored
+//! folders, the rest of a sparse checkout, and submodules.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::git::{self, Entry};
-use super::tree::{LARGEST_FILE, too_large};
+use super::file::{MAX_FILE_SIZE, too_large};
+use super::git::{self, Blob, PendingLink};
 use super::{File, Tree, path, walk};
 
 pub(super) const ABSENT_SUBMODULE: &str =
@@ -16,43 +17,47 @@ const NO_CONTENT: &str =
     "it is not checked out, and this clone lacks its content; run `git sparse-checkout disable`";
 const TOO_MUCH: &str =
     "too much is not checked out to read it all from git; run `git sparse-checkout disable`";
-/// The bytes that are read from git for a sparse checkout, which may leave out most of a huge repository.
-const MOST_BYTES: u64 = 256 << 20;
 
+/// The most bytes that are read from git for a sparse checkout, which may leave out most of a huge
+/// repository.
+const MAX_SPARSE_BYTES: u64 = 256 << 20;
+
+const LIST_IGNORED: [&str; 5] = [
+    "ls-files",
+    "-z",
+    "--cached",
+    "--ignored",
+    "--exclude-standard",
+];
+const LIST_TRACKED: [&str; 4] = ["ls-files", "-z", "-t", "--stage"];
+
+/// What git tracks in a checkout.
 #[derive(Default)]
 pub(super) struct Index {
-    /// The files that git tracks although a pattern matches them.
+    /// The files that git tracks although an ignore pattern matches them.
     pub ignored: Vec<String>,
-    /// The output of `ls-files -t --stage`.
+    /// The output of [`LIST_TRACKED`].
     listing: Vec<u8>,
 }
 
-struct Tracked<'a> {
-    entry: Entry<'a>,
+/// A file, a link or a submodule that git tracks.
+struct IndexEntry<'a> {
+    blob: Blob<'a>,
     is_submodule: bool,
-    /// Git does not expect it on the disk.
-    is_skipped: bool,
+    /// Whether git does not expect it on the disk, as in a sparse checkout.
+    skips_worktree: bool,
 }
 
 impl Index {
+    /// Reads the index. Outside a repository it is empty.
     pub fn read(top: &Path) -> Result<Self> {
         if !git::is_repository(top) {
             return Ok(Self::default());
         }
+
         let (ignored, listing) = rayon::join(
-            || {
-                git::run(
-                    top,
-                    &[
-                        "ls-files",
-                        "-z",
-                        "--cached",
-                        "--ignored",
-                        "--exclude-standard",
-                    ],
-                )
-            },
-            || git::run(top, &["ls-files", "-z", "-t", "--stage"]),
+            || git::run(top, &LIST_IGNORED),
+            || git::run(top, &LIST_TRACKED),
         );
         Ok(Self {
             ignored: git::records(&ignored?).map(str::to_owned).collect(),
@@ -60,135 +65,152 @@ impl Index {
         })
     }
 
-    fn tracked(&self) -> impl Iterator<Item = Tracked<'_>> {
-        let all = git::records(&self.listing).filter_map(|record| {
-            let (details, path) = record.split_once('\t')?;
-            let mut words = details.split(' ');
-            let (tag, mode, object) = (words.next()?, words.next()?, words.next()?);
-            let entry = Entry {
-                path,
-                object,
-                link: mode == git::LINK_MODE,
-                size: 0,
-            };
-            Some(Tracked {
-                entry,
-                is_submodule: mode == git::SUBMODULE_MODE,
-                is_skipped: tag == "S",
-            })
-        });
-        all.filter(|tracked| !walk::is_skipped(tracked.entry.path))
-    }
-
-    /// Adds the files that a sparse checkout leaves out.
+    /// Adds the files that a sparse checkout leaves out, with their contents from git.
     pub fn add_left_out(&self, top: &Path, tree: &mut Tree) {
-        let is_left_out = |tracked: &Tracked| {
-            tracked.is_skipped
-                && !tracked.is_submodule
-                && top.join(tracked.entry.path).symlink_metadata().is_err()
-        };
-        let mut entries: Vec<Entry> = self
-            .tracked()
-            .filter(is_left_out)
-            .map(|tracked| tracked.entry)
-            .collect();
-        if entries.is_empty() {
+        let mut blobs = Vec::new();
+        for entry in self.entries() {
+            if entry.is_left_out(top) {
+                blobs.push(entry.blob);
+            }
+        }
+        if blobs.is_empty() {
             return;
         }
-        tree.left_out = Arc::new(entries.iter().map(|entry| entry.path.to_owned()).collect());
-        // A link on the disk may lead to one of them.
-        let leads_nowhere =
-            |entry: &Entry| entry.link && tree.get(entry.path).is_some_and(|file| file.is_void());
-        entries.extend(
-            self.tracked()
-                .map(|tracked| tracked.entry)
-                .filter(leads_nowhere),
-        );
+        tree.left_out = Arc::new(blobs.iter().map(|blob| blob.path.to_owned()).collect());
 
-        let wanted = within_limits(top, entries, tree);
-        // Where git cannot be told not to fetch, it fails at the first object that a partial clone lacks.
-        let contents = git::read_objects(top, &wanted).unwrap_or_else(|_| vec![None; wanted.len()]);
-        let mut links = Vec::new();
-        for (entry, content) in wanted.iter().zip(contents) {
-            let file = match content {
-                Some(target) if entry.link => {
-                    let target =
-                        path::join(path::parent(entry.path), &String::from_utf8_lossy(&target));
-                    links.extend(target.map(|target| (entry.path, target)));
-                    tree.files.remove(entry.path);
-                    continue;
-                }
-                Some(bytes) => File::from_bytes(entry.path, bytes),
-                None => File::unreadable(entry.path, NO_CONTENT),
-            };
-            tree.files.insert(entry.path.into(), Arc::new(file));
+        // A link that leads nowhere on the disk may lead to one of those files.
+        for IndexEntry { blob, .. } in self.entries() {
+            if blob.is_link && tree.get(blob.path).is_some_and(|file| file.is_void()) {
+                blobs.push(blob);
+            }
         }
-        git::add_links(tree, links);
-        for link in wanted
-            .iter()
-            .filter(|entry| entry.link && !tree.folder_links.contains_key(entry.path))
-        {
-            tree.files
-                .entry(link.path.into())
-                .or_insert_with(|| Arc::new(File::void(link.path, walk::STRAY_LINK)));
-        }
+
+        let blobs = apply_size_limits(top, blobs, tree);
+        add_blobs(top, blobs, tree);
     }
 
-    /// Lists each submodule of which no file was found.
+    /// Lists each submodule of which no file was found as a folder that was not read.
     pub fn add_absent_submodules(&self, top: &Path, tree: &mut Tree) {
-        let tracked = self.tracked().filter(|tracked| tracked.is_submodule);
-        let mut submodules: BTreeSet<String> = tracked
-            .map(|tracked| tracked.entry.path.to_owned())
-            .collect();
-        // The index does not know a submodule's own submodules, and an archive has no index.
-        // An entry with no folder is left over from a submodule that was deleted.
-        submodules.extend(declared_submodules(tree).filter(|folder| top.join(folder).is_dir()));
-        let listed: HashSet<String> = tree
-            .unlisted
-            .iter()
-            .map(|(folder, _)| folder.clone())
-            .collect();
+        let mut submodules = BTreeSet::new();
+        for entry in self.entries() {
+            if entry.is_submodule {
+                submodules.insert(entry.blob.path.to_owned());
+            }
+        }
+
+        // The index does not know the submodules of a submodule, and an archive has no index.
+        for folder in declared_submodules(tree) {
+            // A declaration without a folder is left over from a submodule that was deleted.
+            if top.join(&folder).is_dir() {
+                submodules.insert(folder);
+            }
+        }
+
+        for (already_unlisted, _) in &tree.unlisted {
+            submodules.remove(already_unlisted);
+        }
         for folder in submodules {
-            if tree.below(&folder).next().is_none() && !listed.contains(&folder) {
-                tree.unlisted.push((folder, ABSENT_SUBMODULE.to_owned()));
+            if !tree.has_files_below(&folder) {
+                tree.add_unlisted(&folder, ABSENT_SUBMODULE);
             }
         }
     }
-}
 
-/// The entries to read: Terraform code first, then the smallest. The others join the tree as unreadable.
-fn within_limits<'a>(top: &Path, mut entries: Vec<Entry<'a>>, tree: &mut Tree) -> Vec<Entry<'a>> {
-    let sizes = git::object_sizes(top, &entries).unwrap_or_default();
-    entries
-        .iter_mut()
-        .zip(sizes)
-        .for_each(|(entry, size)| entry.size = size);
-    entries.sort_by_key(|entry| (!walk::may_call_modules(entry.path), entry.size));
-    let (mut wanted, mut total) = (Vec::new(), 0);
-    for entry in entries {
-        let cause = if entry.size > LARGEST_FILE {
-            too_large()
-        } else if total + entry.size > MOST_BYTES {
-            TOO_MUCH.to_owned()
-        } else {
-            total += entry.size;
-            wanted.push(entry);
-            continue;
-        };
-        tree.files.insert(
-            entry.path.into(),
-            Arc::new(File::unreadable(entry.path, &cause)),
-        );
+    /// Lists the entries, except those in folders that regraft skips.
+    fn entries(&self) -> impl Iterator<Item = IndexEntry<'_>> {
+        git::records(&self.listing)
+            .filter_map(IndexEntry::parse)
+            .filter(|entry| !walk::is_skipped(entry.blob.path))
     }
-    wanted
 }
 
-/// The folders that the `.gitmodules` files name.
-fn declared_submodules(tree: &Tree) -> impl Iterator<Item = String> {
-    tree.iter()
-        .filter(|(path, _)| path::name(path) == ".gitmodules")
-        .flat_map(|(path, file)| {
-            let folders = git::settings(file.text().unwrap_or_default(), "path");
-            folders.filter_map(move |folder| path::join(path::parent(path), folder))
+impl<'a> IndexEntry<'a> {
+    /// Parses a record of the form `TAG MODE ID STAGE\tPATH`.
+    fn parse(record: &'a str) -> Option<Self> {
+        let (details, path) = record.split_once('\t')?;
+        let mut words = details.split(' ');
+        let tag = words.next()?;
+        let mode = words.next()?;
+        let object = words.next()?;
+
+        Some(Self {
+            blob: Blob {
+                path,
+                object,
+                is_link: mode == git::LINK_MODE,
+                size: 0,
+            },
+            is_submodule: mode == git::SUBMODULE_MODE,
+            skips_worktree: tag == "S",
         })
+    }
+
+    fn is_left_out(&self, top: &Path) -> bool {
+        self.skips_worktree
+            && !self.is_submodule
+            && top.join(self.blob.path).symlink_metadata().is_err()
+    }
+}
+
+/// Picks the blobs to read: Terraform code first, and then the smallest. The others join the tree
+/// as unreadable files.
+fn apply_size_limits<'a>(top: &Path, mut blobs: Vec<Blob<'a>>, tree: &mut Tree) -> Vec<Blob<'a>> {
+    let sizes = git::blob_sizes(top, &blobs).unwrap_or_default();
+    for (blob, size) in blobs.iter_mut().zip(sizes) {
+        blob.size = size;
+    }
+    blobs.sort_by_key(|blob| (!walk::may_call_modules(blob.path), blob.size));
+
+    let mut picked = Vec::new();
+    let mut total_size = 0;
+    for blob in blobs {
+        if blob.size > MAX_FILE_SIZE {
+            tree.insert(File::unreadable(blob.path, &too_large()));
+        } else if total_size + blob.size > MAX_SPARSE_BYTES {
+            tree.insert(File::unreadable(blob.path, TOO_MUCH));
+        } else {
+            total_size += blob.size;
+            picked.push(blob);
+        }
+    }
+    picked
+}
+
+/// Reads blobs from git, and adds them to the tree as files or links.
+fn add_blobs(top: &Path, blobs: Vec<Blob>, tree: &mut Tree) {
+    // Where git cannot be told not to fetch, it fails at the first object that a partial clone
+    // lacks.
+    let contents = git::read_blobs(top, &blobs).unwrap_or_else(|_| vec![None; blobs.len()]);
+
+    let mut links = Vec::new();
+    for (blob, content) in blobs.iter().zip(contents) {
+        match content {
+            Some(target) if blob.is_link => {
+                tree.files.remove(blob.path);
+                links.push(PendingLink::new(blob.path, &target));
+            }
+            Some(bytes) => tree.insert(File::from_bytes(blob.path, bytes)),
+            None => tree.insert(File::unreadable(blob.path, NO_CONTENT)),
+        }
+    }
+
+    git::add_links(tree, links);
+    git::add_stray_links(tree, blobs);
+}
+
+/// Lists the folders that the `.gitmodules` files name.
+fn declared_submodules(tree: &Tree) -> Vec<String> {
+    let mut folders = Vec::new();
+    for (path, file) in tree.iter() {
+        if path::name(path) != ".gitmodules" {
+            continue;
+        }
+
+        for written in git::config_values(file.text().unwrap_or_default(), "path") {
+            if let Some(folder) = path::join(path::parent(path), written) {
+                folders.push(folder);
+            }
+        }
+    }
+    folders
 }

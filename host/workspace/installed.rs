@@ -1,12 +1,15 @@
-//! The remote modules that `init` has put in a root's `.terraform/modules`. They are read, and never edited.
+//! Adds the remote modules that `init` has put in a root's `.terraform/modules` to a tree.
+//!
+//! Their files are read, but never edited. An installed copy counts only for a call that asks for
+//! its release.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::{Tree, path, walk};
 
+/// The file in which `init` lists what it has installed, relative to the root.
 const MANIFEST: &str = ".terraform/modules/modules.json";
 
 #[derive(Deserialize)]
@@ -15,93 +18,107 @@ struct Manifest {
     modules: Vec<Installed>,
 }
 
+/// One module that `init` has installed.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Installed {
     pub source: String,
     pub version: Option<String>,
-    /// Relative to the repository, once it is read.
+    /// The folder with its code. In a tree this is relative to the repository, and in the manifest
+    /// to the root.
     pub dir: String,
 }
 
+/// Returns whether a path lies in a `.terraform` folder.
 pub fn is_installed(path: &str) -> bool {
     path.split('/').any(|part| part == ".terraform")
 }
 
 impl Tree {
-    /// A commit has no installed modules and no submodule's files, so it borrows the checkout's.
-    /// An installed copy counts only for a call that asks for its release.
+    /// Lends the tree of a commit what only a checkout has: the installed modules, and the files of
+    /// submodules.
     pub fn with_installed_of(mut self, checkout: &Tree) -> Self {
-        let in_submodule = |path: &str| {
-            self.unlisted
-                .iter()
-                .any(|(submodule, _)| path::is_within(path, submodule))
-        };
-        let is_borrowed = |path: &str| is_installed(path) || in_submodule(path);
-        let files = checkout
-            .files
-            .iter()
-            .filter(|(path, file)| file.foreign && is_borrowed(path));
-        let files: Vec<_> = files
-            .map(|(path, file)| (path.clone(), file.clone()))
-            .collect();
-        // What is still unread is what the checkout lacks too.
-        let mut unlisted: Vec<_> = checkout
-            .unlisted
-            .iter()
-            .filter(|(folder, _)| in_submodule(folder))
-            .cloned()
-            .collect();
-        self.files.extend(files);
-        unlisted.extend(
-            self.unlisted
-                .iter()
-                .filter(|(submodule, _)| self.below(submodule).next().is_none())
-                .cloned(),
-        );
-        unlisted.sort();
-        unlisted.dedup();
-        Self {
-            installed: checkout.installed.clone(),
-            unlisted,
-            ..self
-        }
-    }
-}
+        // In the tree of a commit, the folders that were not read are its submodules.
+        let submodules = std::mem::take(&mut self.unlisted);
+        let folders: Vec<&str> = submodules.iter().map(|(path, _)| path.as_str()).collect();
 
-/// Adds the modules that are installed in one folder.
-pub(super) fn add(top: &Path, root: &str, tree: &mut Tree) {
-    let manifest = walk::file_inside(top, &path::child(root, MANIFEST));
-    let manifest =
-        manifest.and_then(|file| serde_json::from_str::<Manifest>(file.text().ok()?).ok());
-    for module in manifest.into_iter().flat_map(|it| it.modules) {
-        let Some(dir) = path::join(root, &module.dir).filter(|dir| is_installed(dir)) else {
-            continue;
-        };
-        let inside = dunce::canonicalize(top.join(&dir)).is_ok_and(|real| real.starts_with(top));
-        for entry in top
-            .join(&dir)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|_| inside)
-        {
-            let is_code = |name: &&str| {
-                [".tf", ".tofu"]
-                    .iter()
-                    .any(|ending| name.trim_end_matches(".json").ends_with(ending))
-            };
-            let open = |name: &str| walk::file_inside(top, &path::child(&dir, name));
-            if let Some(mut file) = entry.file_name().to_str().filter(is_code).and_then(open) {
-                file.foreign = true;
-                tree.files.insert(file.path.as_str().into(), Arc::new(file));
+        for (path, file) in &checkout.files {
+            if file.foreign && (is_installed(path) || is_within_any(path, &folders)) {
+                self.files.insert(path.clone(), file.clone());
             }
         }
-        tree.installed.push(Installed { dir, ..module });
+
+        // What stays unread is what the checkout lacks too.
+        for (folder, cause) in &checkout.unlisted {
+            if is_within_any(folder, &folders) {
+                self.add_unlisted(folder, cause);
+            }
+        }
+        for (folder, cause) in &submodules {
+            if !self.has_files_below(folder) {
+                self.add_unlisted(folder, cause);
+            }
+        }
+        self.unlisted.sort();
+        self.unlisted.dedup();
+
+        self.installed = checkout.installed.clone();
+        self
     }
 }
 
+/// Returns whether `init` has listed any modules for a root.
 pub(super) fn has_manifest(top: &Path, root: &str) -> bool {
     top.join(root).join(MANIFEST).exists()
+}
+
+/// Adds the modules that are installed for one root.
+pub(super) fn add_modules(top: &Path, root: &str, tree: &mut Tree) {
+    let Some(manifest) = read_manifest(top, root) else {
+        return;
+    };
+
+    for module in manifest.modules {
+        // The manifest lists local modules too, which the tree has already.
+        if let Some(dir) = path::join(root, &module.dir)
+            && is_installed(&dir)
+        {
+            add_code_files(top, &dir, tree);
+            tree.installed.push(Installed { dir, ..module });
+        }
+    }
+}
+
+fn read_manifest(top: &Path, root: &str) -> Option<Manifest> {
+    let file = walk::open_inside(top, &path::child(root, MANIFEST))?;
+    serde_json::from_str(file.text().ok()?).ok()
+}
+
+/// Adds the code in one folder, unless a link takes the folder outside the repository.
+fn add_code_files(top: &Path, folder: &str, tree: &mut Tree) {
+    let disk_path = top.join(folder);
+    if !dunce::canonicalize(&disk_path).is_ok_and(|real| real.starts_with(top)) {
+        return;
+    }
+    let Ok(entries) = disk_path.read_dir() else {
+        return;
+    };
+
+    for entry in entries.flatten() {
+        if let Some(name) = entry.file_name().to_str()
+            && is_code(name)
+            && let Some(file) = walk::open_inside(top, &path::child(folder, name))
+        {
+            tree.insert_foreign(file);
+        }
+    }
+}
+
+fn is_code(name: &str) -> bool {
+    let name = name.trim_end_matches(".json");
+    name.ends_with(".tf") || name.ends_with(".tofu")
+}
+
+fn is_within_any(path: &str, folders: &[&str]) -> bool {
+    folders.iter().any(|folder| path::is_within(path, folder))
 }

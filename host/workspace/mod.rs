@@ -1,13 +1,18 @@
-//! Finds and reads files, the base revision and `regraft.toml`. Nothing here knows what HCL means.
+//! Finds and reads the files of a repository, its base revision and `regraft.toml`.
+//!
+//! Nothing here knows what HCL means.
 
 mod base;
 mod config;
+mod default_branch;
 pub mod encoding;
+mod file;
 pub mod git;
 mod ignores;
 mod index;
 mod installed;
 pub mod json;
+mod listing;
 mod merge;
 pub mod path;
 mod rule_source;
@@ -23,15 +28,19 @@ use anyhow::{Context, Result, bail};
 
 pub use base::{Base, Baseline};
 pub use config::{CONFIG_FILE, Config, FailOn, nearest};
+pub use file::File;
 pub use installed::{Installed, is_installed};
 pub use merge::Target;
 pub use rule_source::{Origin, RuleSource};
-pub use tree::{File, Tree};
+pub use tree::Tree;
 pub use walk::is_skipped;
 
+const SECONDS_PER_DAY: u64 = 86_400;
+
+/// The files of a repository, and the part of it that the user asked about.
 #[derive(Clone)]
 pub struct Workspace {
-    /// The git top level around the paths, else their common folder.
+    /// The top of the git repository around the paths, or outside git their common folder.
     pub top: PathBuf,
     pub tree: Tree,
     /// The folders to report on and fix.
@@ -39,83 +48,86 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Lists the files of the repository around the paths. No paths mean the current folder.
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
         let (top, scope) = Self::locate(paths)?;
-        Ok(Self {
-            tree: walk::read(&top, &scope),
-            top,
-            scope,
-        })
+        let tree = walk::read_checkout(&top, &scope);
+        Ok(Self { top, tree, scope })
     }
 
-    /// The top and the scope, without listing any files.
+    /// Finds the top and the scope for the paths, without listing any files.
     pub fn locate(paths: &[PathBuf]) -> Result<(PathBuf, Vec<String>)> {
-        let here = [PathBuf::from(".")];
-        let folders = if paths.is_empty() { &here } else { paths }
-            .iter()
-            .map(|path| folder_of(path))
-            .collect::<Result<Vec<_>>>()?;
-        let repository = git_top(&folders[0]);
-        if let Some(stray) = folders.iter().find(|folder| git_top(folder) != repository) {
-            bail!(
-                "{} and {} are not in one repository. Run regraft once for each.",
-                folders[0].display(),
-                stray.display()
-            );
+        let mut folders = Vec::new();
+        for path in paths {
+            folders.push(canonical_folder(path)?);
         }
-        let common = || {
-            folders[0]
-                .ancestors()
-                .find(|top| folders.iter().all(|it| it.starts_with(top)))
-                .map(Path::to_owned)
-        };
+        if folders.is_empty() {
+            folders.push(canonical_folder(Path::new("."))?);
+        }
+
+        let first = &folders[0];
+        let repository = find_repository(first);
+        for folder in &folders {
+            if find_repository(folder) != repository {
+                bail!(
+                    "{} and {} are not in one repository. Run regraft once for each.",
+                    first.display(),
+                    folder.display()
+                );
+            }
+        }
+
         let top = repository
-            .or_else(common)
+            .or_else(|| common_ancestor(&folders))
             .context("The paths share no folder. Run regraft once for each.")?;
-        let scope: Vec<String> = folders
+        let scope = folders
             .iter()
-            .filter_map(|folder| path::relative(&top, folder))
+            .filter_map(|folder| path::relative(top, folder))
             .collect();
-        Ok((top, scope))
+        Ok((top.to_owned(), scope))
     }
 
-    /// The repository's `regraft.toml`, or the defaults.
+    /// Reads the repository's `regraft.toml`. Without one, returns the defaults.
     pub fn config(&self) -> Result<Config> {
         Config::of(&self.tree)
     }
 
-    /// The top of the repository around a folder, and its configuration, without listing any files.
+    /// Finds the top of the repository around a folder, and reads its configuration, without
+    /// listing any files.
     pub fn config_around(folder: &Path) -> Result<(PathBuf, Config)> {
-        let top = git_top(folder).unwrap_or_else(|| folder.to_owned());
-        let file = dunce::canonicalize(&top)
-            .ok()
-            .and_then(|top| walk::file_inside(&top, CONFIG_FILE));
-        Ok((top, Config::read(file.as_ref())?))
-    }
-
-    /// For each file of this name, the days since its last commit, or outside git since it was written, up to `most`.
-    pub fn ages(&self, name: &str, most: u32) -> HashMap<String, u32> {
-        let mut files = self
-            .tree
-            .iter()
-            .map(|(path, _)| path)
-            .filter(|file| path::name(file) == name)
-            .peekable();
-        if files.peek().is_some() && self.top.join(".git").exists() {
-            return git::ages(&self.top, name, most);
-        }
-        let written = |file: &str| {
-            self.top
-                .join(file)
-                .metadata()
-                .and_then(|it| it.modified())
-                .ok()
+        let top = find_repository(folder).unwrap_or(folder);
+        let file = match dunce::canonicalize(top) {
+            Ok(real_top) => walk::open_inside(&real_top, CONFIG_FILE),
+            Err(_) => None,
         };
-        files
-            .filter_map(|file| Some((file.to_owned(), days_since(written(file)?).min(most))))
-            .collect()
+        Ok((top.to_owned(), Config::read(file.as_ref())?))
     }
 
+    /// Returns the age of each file called `name`, in days and up to `max_days`. The age counts
+    /// from the file's last commit, or outside git from when it was written.
+    pub fn ages(&self, name: &str, max_days: u32) -> HashMap<String, u32> {
+        let mut files = Vec::new();
+        for (path, _) in self.tree.iter() {
+            if path::name(path) == name {
+                files.push(path);
+            }
+        }
+        if !files.is_empty() && git::has_git_entry(&self.top) {
+            return git::file_ages(&self.top, name, max_days);
+        }
+
+        let mut ages = HashMap::new();
+        for file in files {
+            if let Ok(metadata) = self.top.join(file).metadata()
+                && let Ok(written) = metadata.modified()
+            {
+                ages.insert(file.to_owned(), days_since(written).min(max_days));
+            }
+        }
+        ages
+    }
+
+    /// Returns whether a path is inside the scope.
     pub fn covers(&self, path: &str) -> bool {
         self.scope
             .iter()
@@ -123,29 +135,44 @@ impl Workspace {
     }
 }
 
+/// Counts the whole days since a time. A time in the future gives 0.
 fn days_since(time: SystemTime) -> u32 {
-    time.elapsed().map_or(0, |elapsed| {
-        u32::try_from(elapsed.as_secs() / 86_400).unwrap_or(u32::MAX)
-    })
+    let seconds = time.elapsed().unwrap_or_default().as_secs();
+    u32::try_from(seconds / SECONDS_PER_DAY).unwrap_or(u32::MAX)
 }
 
-fn git_top(folder: &Path) -> Option<PathBuf> {
-    folder
-        .ancestors()
-        .find(|it| it.join(".git").exists())
-        .map(Path::to_owned)
+/// Finds the top of the git repository that a folder is in.
+fn find_repository(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|top| git::has_git_entry(top))
 }
 
-/// A file stands for its folder, since the engine reads folders.
-fn folder_of(path: &Path) -> Result<PathBuf> {
-    let unreadable = || format!("Cannot read {}. Check the path", path.display());
-    let folder = match path.metadata().with_context(unreadable)?.is_dir() {
-        true => path,
-        false => path
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty())
-            .unwrap_or(Path::new(".")),
+fn common_ancestor(folders: &[PathBuf]) -> Option<&Path> {
+    let mut ancestor = folders.first()?.as_path();
+    for folder in folders {
+        while !folder.starts_with(ancestor) {
+            ancestor = ancestor.parent()?;
+        }
+    }
+    Some(ancestor)
+}
+
+/// Returns the real folder for a path that the user gave, and checks that it can be listed. A file
+/// stands for its folder, since the engine reads whole folders.
+fn canonical_folder(path: &Path) -> Result<PathBuf> {
+    try_canonical_folder(path)
+        .with_context(|| format!("Cannot read {}. Check the path", path.display()))
+}
+
+fn try_canonical_folder(path: &Path) -> std::io::Result<PathBuf> {
+    let folder = if path.metadata()?.is_dir() {
+        path
+    } else {
+        match path.parent() {
+            Some(parent) if !parent.as_os_str().is_empty() => parent,
+            _ => Path::new("."),
+        }
     };
-    folder.read_dir().with_context(unreadable)?;
-    dunce::canonicalize(folder).with_context(unreadable)
+
+    folder.read_dir()?;
+    dunce::canonicalize(folder)
 }

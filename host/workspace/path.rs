@@ -1,25 +1,27 @@
-//! Paths relative to the repository, with `/`. The top is `.`.
+//! Works with paths that are relative to the repository.
+//!
+//! Such a path is a string with `/` between its parts on every system. The top is `.`.
 
 use std::path::Path;
 
+/// Converts a path on the disk. Returns `None` if it is outside `top`, or is not UTF-8.
 pub fn relative(top: &Path, path: &Path) -> Option<String> {
-    let parts = path
-        .strip_prefix(top)
-        .ok()?
-        .iter()
-        .map(|part| part.to_str())
-        .collect::<Option<Vec<_>>>()?;
-    Some(if parts.is_empty() {
-        ".".to_owned()
-    } else {
-        parts.join("/")
-    })
+    let mut parts = Vec::new();
+    for part in path.strip_prefix(top).ok()? {
+        parts.push(part.to_str()?);
+    }
+    Some(from_parts(&parts))
 }
 
+/// Returns the folder that a path is in. The top is its own parent.
 pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or(".", |(parent, _)| parent)
+    match path.rsplit_once('/') {
+        Some((parent, _name)) => parent,
+        None => ".",
+    }
 }
 
+/// Returns the last part of a path.
 pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
@@ -28,7 +30,7 @@ pub fn is_yaml(path: &str) -> bool {
     path.ends_with(".yaml") || path.ends_with(".yml")
 }
 
-/// A folder as a sentence names it.
+/// Returns the words with which a sentence names a folder.
 pub fn display_name(folder: &str) -> &str {
     if folder == "." {
         "the top directory"
@@ -37,6 +39,7 @@ pub fn display_name(folder: &str) -> &str {
     }
 }
 
+/// Appends a name to a folder, without cleaning the result.
 pub fn child(folder: &str, name: &str) -> String {
     if folder == "." {
         name.to_owned()
@@ -45,62 +48,76 @@ pub fn child(folder: &str, name: &str) -> String {
     }
 }
 
-/// The folder itself, then each one above it, up to the top.
+/// Lists the folder itself, and then each folder above it, up to the top.
 pub fn ancestors(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |folder| {
-        (*folder != ".").then(|| parent(folder))
-    })
+    std::iter::successors(Some(folder), |folder| folder_above(folder))
 }
 
+/// Returns whether a path is the folder itself, or lies below it.
 pub fn is_within(path: &str, folder: &str) -> bool {
-    folder == "."
-        || path
-            .strip_prefix(folder)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    if folder == "." {
+        return true;
+    }
+    match path.strip_prefix(folder) {
+        Some(rest) => rest.is_empty() || rest.starts_with('/'),
+        None => false,
+    }
 }
 
-/// Without `.`, and with `..` only at the start.
+/// Removes each `.`, and each `..` that is not at the start. A backslash counts as `/`.
 pub fn clean(path: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
-    for part in path
-        .split(['/', '\\'])
-        .filter(|part| !["", "."].contains(part))
-    {
-        match parts.last() {
-            Some(last) if part == ".." && *last != ".." => drop(parts.pop()),
+    for part in path.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }
+    from_parts(&parts)
+}
+
+/// Follows a relative path from a folder. Returns `None` if that leaves the repository.
+pub fn join(folder: &str, rest: &str) -> Option<String> {
+    let joined = clean(&format!("{folder}/{rest}"));
+    if is_within(&joined, "..") {
+        return None;
+    }
+    Some(joined)
+}
+
+/// Returns the relative path from the folder `from` to `to`: `../c/d` from `a/b` to `a/c/d`.
+pub fn between(from: &str, to: &str) -> String {
+    let mut way_up = String::new();
+    let mut common = from;
+    while !is_within(to, common) {
+        way_up.push_str("../");
+        common = parent(common);
+    }
+
+    let way_down = if common == "." {
+        to
+    } else {
+        &to[common.len()..]
+    };
+    clean(&format!("{way_up}{way_down}"))
+}
+
+fn folder_above(folder: &str) -> Option<&str> {
+    if folder == "." {
+        return None;
+    }
+    Some(parent(folder))
+}
+
+fn from_parts(parts: &[&str]) -> String {
     if parts.is_empty() {
         ".".to_owned()
     } else {
         parts.join("/")
     }
-}
-
-/// Nothing if the result leaves the repository.
-pub fn join(folder: &str, rest: &str) -> Option<String> {
-    Some(clean(&format!("{folder}/{rest}"))).filter(|path| !is_within(path, ".."))
-}
-
-/// The way from one folder to a path.
-pub fn between(from: &str, to: &str) -> String {
-    let common = ancestors(from)
-        .find(|folder| is_within(to, folder))
-        .unwrap_or(".");
-    let up = "../".repeat(
-        ancestors(from)
-            .take_while(|folder| *folder != common)
-            .count(),
-    );
-    clean(&format!(
-        "{up}{}",
-        if common == "." {
-            to
-        } else {
-            &to[common.len()..]
-        }
-    ))
 }
 
 #[cfg(test)]

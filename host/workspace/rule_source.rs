@@ -1,103 +1,107 @@
-//! A third party's rule, as `regraft.toml` or `--rule` names it.
+//! Says where a third party's rule comes from, as `regraft.toml` or `--rule` names it.
+//!
+//! ```toml
+//! rule = ["rules/tags.toml", { url = "https://example.com/acme.wasm", sha256 = "..." }]
+//! ```
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use serde::Deserializer;
 use serde::de::Error;
-use serde::{Deserialize, Deserializer};
 
+use super::config::one_or_many;
 use super::nearest;
 
+/// The keys of a `[[rule]]` table.
 const KEYS: [&str; 4] = ["path", "url", "sha256", "trust"];
+/// The hexadecimal digits in a SHA-256 digest.
+const DIGEST_LENGTH: usize = 64;
 
+/// A third party's rule that the user has asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RuleSource {
     pub origin: Origin,
-    /// In lower case.
+    /// The digest that the rule must have, in lower case.
     pub sha256: Option<String>,
-    /// The user takes the rule's word on what its edits do to resources.
+    /// Whether the user takes the rule's word on what its edits do to resources.
     pub trust: bool,
 }
 
+/// Where a rule is read from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// Absolute, or relative to the repository.
+    /// A path that is absolute, or relative to the repository.
     Path(PathBuf),
     Url(String),
 }
 
 impl RuleSource {
+    /// Names an untrusted rule in a file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self::untrusted(Origin::Path(path.into()))
+    }
+
+    /// Returns the path of the rule, unless it comes from a URL.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Path(path) => Some(path),
+            Origin::Url(_) => None,
+        }
+    }
+
+    fn untrusted(origin: Origin) -> Self {
         Self {
-            origin: Origin::Path(path.into()),
+            origin,
             sha256: None,
             trust: false,
         }
     }
 
-    pub fn path(&self) -> Option<&Path> {
-        if let Origin::Path(path) = &self.origin {
-            Some(path)
-        } else {
-            None
+    fn from_toml(value: &toml::Value) -> Result<Self, String> {
+        match value {
+            toml::Value::String(url) if is_url(url) => {
+                Ok(Self::untrusted(Origin::Url(url.clone())))
+            }
+            toml::Value::String(path) => Ok(Self::file(path)),
+            toml::Value::Table(table) => Self::from_table(table),
+            _ => Err("expected a path, or a `[[rule]]` table".to_owned()),
         }
     }
 
-    fn from_toml(value: &toml::Value) -> Result<Self, String> {
-        let table = match value {
-            toml::Value::String(url) if is_url(url) => {
-                return Ok(Self {
-                    origin: Origin::Url(url.clone()),
-                    sha256: None,
-                    trust: false,
-                });
-            }
-            toml::Value::String(path) => return Ok(Self::file(path)),
-            toml::Value::Table(table) => table,
-            _ => return Err("expected a path, or a `[[rule]]` table".to_owned()),
-        };
+    fn from_table(table: &toml::Table) -> Result<Self, String> {
         if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
-            return Err(format!(
-                "unknown key `{key}` in `[[rule]]`. {}",
-                nearest(key, KEYS)
-            ));
+            let suggestion = nearest(key, KEYS);
+            return Err(format!("unknown key `{key}` in `[[rule]]`. {suggestion}"));
         }
-        let text = |key: &str| {
-            let value = table.get(key).map(|it| {
-                it.as_str()
-                    .ok_or(format!("`{key}` in `[[rule]]` must be a string"))
-            });
-            value.transpose()
-        };
-        let origin = match (text("path")?, text("url")?) {
-            (Some(path), None) => Origin::Path(path.into()),
-            (None, Some(url)) if is_url(url) => Origin::Url(url.to_owned()),
-            (None, Some(url)) => {
-                return Err(format!(
-                    "`{url}` must start with `https://`; for a file, use `path`"
-                ));
-            }
-            _ => return Err("a `[[rule]]` needs either `path` or `url`".to_owned()),
-        };
-        let sha256 = text("sha256")?.map(str::to_ascii_lowercase);
-        if let Some(digest) = sha256
-            .as_ref()
-            .filter(|it| it.len() != 64 || !it.bytes().all(|it| it.is_ascii_hexdigit()))
+
+        let origin = Origin::from_table(table)?;
+
+        let sha256 = optional_string(table, "sha256")?.map(str::to_ascii_lowercase);
+        if let Some(digest) = &sha256
+            && !is_digest(digest)
         {
             return Err(format!(
                 "`{digest}`, the `sha256` of {origin}, is not 64 hexadecimal digits"
             ));
         }
-        let trust = table.get("trust").map_or(Some(false), toml::Value::as_bool);
+
+        let trust = match table.get("trust") {
+            None => false,
+            Some(toml::Value::Boolean(trust)) => *trust,
+            Some(_) => return Err("`trust` in `[[rule]]` must be true or false".to_owned()),
+        };
+
         Ok(Self {
             origin,
             sha256,
-            trust: trust.ok_or("`trust` in `[[rule]]` must be true or false")?,
+            trust,
         })
     }
 }
 
 impl Origin {
+    /// Returns whether the rule is a table in TOML, going by its name.
     pub fn is_toml(&self) -> bool {
         let name = match self {
             Self::Path(path) => path.to_string_lossy(),
@@ -105,14 +109,56 @@ impl Origin {
         };
         name.to_ascii_lowercase().ends_with(".toml")
     }
+
+    fn from_table(table: &toml::Table) -> Result<Self, String> {
+        let path = optional_string(table, "path")?;
+        let url = optional_string(table, "url")?;
+
+        match (path, url) {
+            (Some(path), None) => Ok(Self::Path(path.into())),
+            (None, Some(url)) if is_url(url) => Ok(Self::Url(url.to_owned())),
+            (None, Some(url)) => Err(format!(
+                "`{url}` must start with `https://`; for a file, use `path`"
+            )),
+            _ => Err("a `[[rule]]` needs either `path` or `url`".to_owned()),
+        }
+    }
 }
 
 impl fmt::Display for Origin {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Path(path) => path.display().fmt(out),
-            Self::Url(url) => url.fmt(out),
+            Self::Path(path) => path.display().fmt(formatter),
+            Self::Url(url) => url.fmt(formatter),
         }
+    }
+}
+
+/// Deserializes one path or table, or a list of them.
+pub(super) fn deserialize_list<'de, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Vec<RuleSource>, D::Error> {
+    let mut sources = Vec::new();
+
+    for (number, item) in (1..).zip(one_or_many(input)?) {
+        match RuleSource::from_toml(&item) {
+            Ok(source) => sources.push(source),
+            Err(cause) if number == 1 => return Err(D::Error::custom(cause)),
+            // The parser always points at the first entry, so the message names the right one.
+            Err(cause) => {
+                let message = format!("in entry {number} of this list, {cause}");
+                return Err(D::Error::custom(message));
+            }
+        }
+    }
+    Ok(sources)
+}
+
+fn optional_string<'t>(table: &'t toml::Table, key: &str) -> Result<Option<&'t str>, String> {
+    match table.get(key) {
+        None => Ok(None),
+        Some(toml::Value::String(text)) => Ok(Some(text)),
+        Some(_) => Err(format!("`{key}` in `[[rule]]` must be a string")),
     }
 }
 
@@ -120,20 +166,6 @@ fn is_url(text: &str) -> bool {
     text.starts_with("https://") || text.starts_with("http://")
 }
 
-/// One path or table, or a list of them.
-pub(super) fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RuleSource>, D::Error> {
-    let items = match toml::Value::deserialize(input)? {
-        toml::Value::Array(items) => items,
-        one => vec![one],
-    };
-    // The parser points at the first entry, whichever is at fault.
-    let fault = |index: usize, cause: String| match index {
-        0 => D::Error::custom(cause),
-        _ => D::Error::custom(format!("in entry {} of this list, {cause}", index + 1)),
-    };
-    items
-        .iter()
-        .enumerate()
-        .map(|(index, item)| RuleSource::from_toml(item).map_err(|it| fault(index, it)))
-        .collect()
+fn is_digest(text: &str) -> bool {
+    text.len() == DIGEST_LENGTH && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

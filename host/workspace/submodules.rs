@@ -1,121 +1,122 @@
-//! What a submodule held in the base, and whether the checkout is itself a submodule that others call.
+//! Reads what submodules held in the base, and finds out whether the checkout is itself a
+//! submodule that other code calls.
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{File, Tree, git, path, walk};
+use super::file::{MAX_FILE_SIZE, too_large};
+use super::git::{self, CommitListing};
+use super::{File, Tree, path};
 
-const LACKS_COMMIT: &str = "its submodule lacks the commit that the base has; run `git fetch` there, with `--unshallow` if it is shallow";
-const CALLS_THIS: &str = "it is the superproject, whose code names this submodule and would get no import; \
-                          plan each of its roots with the new commit before you apply one";
+const LACKS_COMMIT: &str = "its submodule lacks the commit that the base has; run `git fetch` \
+    there, with `--unshallow` if it is shallow";
+const SUPERPROJECT_CALLS_THIS: &str = "it is the superproject, whose code names this submodule \
+    and would get no import; plan each of its roots with the new commit before you apply one";
 
-/// Makes the base's files of each submodule those of the commit that the base records. `tree` starts with the checkout's.
-pub(super) fn rewind(top: &Path, recorded: &[(&str, &str)], tree: &mut Tree) {
-    for (folder, commit) in recorded {
-        if !git::is_repository(&top.join(folder)) {
-            let staged = git::run(top, &["rev-parse", &format!(":./{folder}")]).unwrap_or_default();
-            if !staged.is_empty() && !staged.starts_with(commit.as_bytes()) {
-                tree.moved_submodules.push((*folder).to_owned());
+/// Gives each submodule the files of the commit that the base records for it.
+///
+/// `listing` is the base's listing of the repository in `folder`. `tree` is the base, and still has
+/// the submodules' files from the checkout.
+pub(super) fn rewind(top: &Path, folder: &str, listing: &CommitListing, tree: &mut Tree) {
+    for submodule in listing.submodules() {
+        let folder = path::child(folder, submodule.folder);
+
+        if !git::is_repository(&top.join(&folder)) {
+            if has_staged_other_commit(top, &folder, submodule.commit) {
+                tree.moved_submodules.push(folder);
             }
-        } else if rewind_one(top, folder, commit, tree).is_err() {
-            let places: Vec<String> = tree
-                .below(folder)
-                .map(|(place, _)| place.to_owned())
-                .collect();
-            for place in places {
-                put(tree, File::unreadable(&place, LACKS_COMMIT));
-            }
+        } else if rewind_checked_out(top, &folder, submodule.commit, tree).is_err() {
+            mark_files_unreadable(&folder, tree);
         }
     }
 }
 
-fn rewind_one(top: &Path, folder: &str, commit: &str, tree: &mut Tree) -> Result<()> {
-    let repository = top.join(folder);
-    let differences = git::differences(&repository, commit)?;
-    let differing: HashSet<&str> = git::records(&differences).collect();
-    for place in &differing {
-        tree.files.remove(path::child(folder, place).as_str());
-    }
-
-    let listing = git::listing(&repository, commit)?;
-    let entries = git::records(&listing).filter_map(git::parse_entry);
-    let is_wanted = |entry: &git::Entry| {
-        differing.contains(entry.path) && !entry.link && !walk::is_skipped(entry.path)
-    };
-    let entries: Vec<git::Entry> = entries.filter(is_wanted).collect();
-    let (entries, large): (Vec<_>, Vec<_>) = entries
-        .into_iter()
-        .partition(|entry| entry.size <= super::tree::LARGEST_FILE);
-    for entry in large {
-        put(
-            tree,
-            File::unreadable(&path::child(folder, entry.path), &super::tree::too_large()),
-        );
-    }
-    for (entry, bytes) in entries
-        .iter()
-        .zip(git::read_objects(&repository, &entries)?)
+/// Lists the superproject as a place that was not read, if a `source` in its code names the folder
+/// of this checkout.
+pub(super) fn add_calling_superproject(top: &Path, tree: &mut Tree) {
+    if let Some(superproject) = find_superproject(top)
+        && let Some(name) = top.file_name().and_then(|name| name.to_str())
+        && has_source_naming(Path::new(&superproject), name)
     {
-        let place = path::child(folder, entry.path);
-        put(
-            tree,
-            bytes.map_or_else(
-                || File::unreadable(&place, LACKS_COMMIT),
-                |bytes| File::from_bytes(&place, bytes),
-            ),
-        );
+        tree.add_unlisted("..", SUPERPROJECT_CALLS_THIS);
+    }
+}
+
+/// Returns whether the index records another commit for a submodule than `commit`.
+fn has_staged_other_commit(top: &Path, folder: &str, commit: &str) -> bool {
+    let staged = git::run(top, &["rev-parse", &format!(":./{folder}")]).unwrap_or_default();
+    !staged.is_empty() && !staged.starts_with(commit.as_bytes())
+}
+
+/// Replaces the files in which a submodule differs from `commit`, and goes on to its own
+/// submodules.
+fn rewind_checked_out(top: &Path, folder: &str, commit: &str, tree: &mut Tree) -> Result<()> {
+    let repository = top.join(folder);
+    let differences = git::checkout_differences(&repository, commit)?;
+    let differing: HashSet<&str> = git::records(&differences).collect();
+    for path in &differing {
+        tree.files.remove(path::child(folder, path).as_str());
     }
 
-    let inner: Vec<_> = git::records(&listing)
-        .filter_map(git::parse_submodule)
-        .collect();
-    let folders: Vec<String> = inner
-        .iter()
-        .map(|(inner, _)| path::child(folder, inner))
-        .collect();
-    let recorded: Vec<_> = folders
-        .iter()
-        .zip(&inner)
-        .map(|(folder, (_, commit))| (folder.as_str(), *commit))
-        .collect();
-    rewind(top, &recorded, tree);
+    let listing = CommitListing::read(&repository, commit)?;
+    let mut to_read = Vec::new();
+    for blob in listing.blobs() {
+        if blob.is_link || !differing.contains(blob.path) {
+            continue;
+        }
+        if blob.size > MAX_FILE_SIZE {
+            let path = path::child(folder, blob.path);
+            tree.insert_foreign(File::unreadable(&path, &too_large()));
+        } else {
+            to_read.push(blob);
+        }
+    }
+
+    let contents = git::read_blobs(&repository, &to_read)?;
+    for (blob, content) in to_read.iter().zip(contents) {
+        let path = path::child(folder, blob.path);
+        tree.insert_foreign(match content {
+            Some(bytes) => File::from_bytes(&path, bytes),
+            None => File::unreadable(&path, LACKS_COMMIT),
+        });
+    }
+
+    rewind(top, folder, &listing, tree);
     Ok(())
 }
 
-fn put(tree: &mut Tree, mut file: File) {
-    file.foreign = true;
-    tree.files.insert(file.path.as_str().into(), Arc::new(file));
+fn mark_files_unreadable(folder: &str, tree: &mut Tree) {
+    let mut files = Vec::new();
+    for (path, _) in tree.below(folder) {
+        files.push(File::unreadable(path, LACKS_COMMIT));
+    }
+    for file in files {
+        tree.insert_foreign(file);
+    }
 }
 
-/// The superproject as a place that was not read, if a `source` in its code names this checkout's folder.
-pub(super) fn calling_superproject(top: &Path) -> Option<(String, String)> {
-    // A submodule's `.git` is a file, so any other checkout is spared the questions.
+/// Returns the folder of the repository that has this checkout as a submodule.
+fn find_superproject(top: &Path) -> Option<String> {
+    // The `.git` of a submodule is a file, so git need not be asked about any other checkout.
     if !top.join(".git").is_file() {
         return None;
     }
-    let superproject =
-        String::from_utf8(git::run(top, &["rev-parse", "--show-superproject-working-tree"]).ok()?)
-            .ok()?;
-    let superproject = Some(superproject.trim_end()).filter(|folder| !folder.is_empty())?;
-    let name = format!("/{}", top.file_name()?.to_str()?);
-    let search = [
-        "grep",
-        "--quiet",
-        "--fixed-strings",
-        "-e",
-        "source",
-        "--and",
-        "-e",
-        "./",
-        "--and",
-        "-e",
-        &name,
-        "--",
-    ];
-    let code = ["*.tf", "*.tofu", "*.hcl", "*.tf.json"];
-    git::run(Path::new(superproject), &[&search[..], &code].concat()).ok()?;
-    Some(("..".to_owned(), CALLS_THIS.to_owned()))
+
+    let output = git::run(top, &["rev-parse", "--show-superproject-working-tree"]).ok()?;
+    match String::from_utf8(output).ok()?.trim_end() {
+        "" => None,
+        folder => Some(folder.to_owned()),
+    }
+}
+
+/// Returns whether a line of a repository's code has `source`, `./` and `/FOLDER_NAME`.
+fn has_source_naming(repository: &Path, folder_name: &str) -> bool {
+    let folder = format!("/{folder_name}");
+
+    let mut arguments = vec!["grep", "--quiet", "--fixed-strings"];
+    arguments.extend(["-e", "source", "--and", "-e", "./", "--and", "-e", &folder]);
+    arguments.extend(["--", "*.tf", "*.tofu", "*.hcl", "*.tf.json"]);
+    git::run(repository, &arguments).is_ok()
 }

@@ -1,0 +1,295 @@
+//! One file of a repository. It is read and parsed on first use, and at most once.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::encoding::{Decoded, SavedAs, decode};
+use crate::syntax::{self, Body, Span, SyntaxError};
+
+/// The largest file that is read, in bytes.
+pub(super) const MAX_FILE_SIZE: u64 = 16 << 20;
+
+pub(super) const STRAY_LINK: &str =
+    "it links to nothing inside the repository; replace the link with the file";
+const IS_UTF_16: &str = "it is UTF-16, which the engines do not read; save it as UTF-8";
+const HAS_ZERO_BYTES: &str =
+    "it holds zero bytes, as UTF-16, UTF-32, binary and encrypted files do; make it UTF-8 text";
+const HAS_CR_ENDINGS: &str = "its lines end in CR alone; save it with LF or CRLF";
+
+/// A file of the checkout or of a commit.
+#[derive(Debug)]
+pub struct File {
+    /// Where it really is. A link to the file shares this value, and so has another path.
+    pub path: String,
+    /// Whether it lies in a nested repository or an installed module, which no patch can change.
+    pub foreign: bool,
+    /// Whether git does not track it and never will. The base is then taken to have it too.
+    pub ignored: bool,
+    /// For a file that is not on the disk, and that another program will write: the path and the
+    /// offset of the code that says so.
+    pub generated_by: Option<(String, usize)>,
+    /// Where to read the content from, if it was not given.
+    disk_path: Option<PathBuf>,
+    content: OnceLock<Result<Decoded, NoText>>,
+    body: OnceLock<Result<Body, SyntaxError>>,
+    line_starts: OnceLock<Vec<usize>>,
+    line_ending: OnceLock<&'static str>,
+}
+
+/// Why a file has no text. Each case holds the cause and the next step.
+#[derive(Debug)]
+enum NoText {
+    /// The engine may see content that regraft does not.
+    Unreadable(String),
+    /// There is no content for anyone, as with a broken link.
+    Void(String),
+}
+
+impl File {
+    /// Creates a file whose content is read from `disk_path` on first use.
+    pub fn on_disk(path: &str, disk_path: PathBuf) -> Self {
+        Self {
+            disk_path: Some(disk_path),
+            ..Self::new(path)
+        }
+    }
+
+    pub fn from_bytes(path: &str, bytes: Vec<u8>) -> Self {
+        Self::with_content(path, decode_source(bytes))
+    }
+
+    /// Creates a file whose content the engine may see, although regraft does not.
+    pub fn unreadable(path: &str, cause: &str) -> Self {
+        Self::with_content(path, Err(NoText::Unreadable(cause.to_owned())))
+    }
+
+    /// Creates a file that has no content for anyone.
+    pub fn void(path: &str, cause: &str) -> Self {
+        Self::with_content(path, Err(NoText::Void(cause.to_owned())))
+    }
+
+    /// Returns the text. The error says why there is none, and what to do about it.
+    pub fn text(&self) -> Result<&str, &str> {
+        match self.content() {
+            Ok(decoded) => Ok(&decoded.text),
+            Err(NoText::Unreadable(cause) | NoText::Void(cause)) => Err(cause),
+        }
+    }
+
+    /// Returns whether the file has no content for the engine either, like a broken link.
+    pub fn is_void(&self) -> bool {
+        matches!(self.content(), Err(NoText::Void(_)))
+    }
+
+    /// Returns whether the file is saved as UTF-16. Such a file is read, but never edited.
+    pub fn is_utf16(&self) -> bool {
+        match self.decoded() {
+            Some(decoded) => matches!(decoded.saved_as, SavedAs::Utf16),
+            None => false,
+        }
+    }
+
+    /// Returns all bytes of the file, if some are not UTF-8 and so are missing from the text.
+    pub fn undecodable_bytes(&self) -> Option<&[u8]> {
+        match &self.decoded()?.saved_as {
+            SavedAs::PartlyUtf8(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// Returns the bytes to save for an edit of the text. Returns `None` if that would change bytes
+    /// which the edit did not mean to touch.
+    pub fn encode<'t>(&self, edited: &'t str) -> Option<Cow<'t, [u8]>> {
+        self.decoded()?.encode(edited)
+    }
+
+    /// Parses the file as HCL, or as its JSON form. Returns `None` if it has no text.
+    pub fn parsed(&self) -> Option<Result<&Body, &SyntaxError>> {
+        let decoded = self.decoded()?;
+        let body = self.body.get_or_init(|| parse(&self.path, decoded));
+        Some(body.as_ref())
+    }
+
+    /// Returns the parsed file, if it has a text that parses.
+    pub fn body(&self) -> Option<&Body> {
+        self.parsed()?.ok()
+    }
+
+    /// Says why the file cannot be read as HCL, and the next step. Returns `None` if it can.
+    pub fn fault(&self) -> Option<String> {
+        if let Err(cause) = self.text() {
+            return Some(cause.to_owned());
+        }
+        if self.is_utf16() {
+            return Some(IS_UTF_16.to_owned());
+        }
+
+        let error = self.parsed()?.err()?;
+        let (line, _column) = self.position(error.span.start);
+        if error.is_limit {
+            return Some(format!(
+                "it is past a limit of regraft's at line {line}, since {}; split it",
+                error.message
+            ));
+        }
+        Some(format!("it does not parse (line {line}); mend it"))
+    }
+
+    /// Returns the line and the column of a byte offset. Both count from 1.
+    pub fn position(&self, offset: usize) -> (usize, usize) {
+        let text = self.text().unwrap_or_default();
+        let offset = text.floor_char_boundary(offset);
+
+        let starts = self.line_starts();
+        let line = starts.partition_point(|start| *start <= offset);
+        let before = text[starts[line - 1]..offset].trim_start_matches('\u{feff}');
+        (line, before.chars().count() + 1)
+    }
+
+    /// Returns the line with a number that counts from 1, without its ending.
+    pub fn line(&self, number: usize) -> Option<&str> {
+        let start = *self.line_starts().get(number.checked_sub(1)?)?;
+        let rest = &self.text().ok()?[start..];
+        rest.trim_start_matches('\u{feff}').lines().next()
+    }
+
+    /// Returns the line ending that most lines of the file have.
+    pub fn line_ending(&self) -> &'static str {
+        let text = self.text().unwrap_or_default();
+        self.line_ending.get_or_init(|| usual_line_ending(text))
+    }
+
+    /// Returns the decoded content only if something has asked for it already. This reads nothing.
+    pub(super) fn decoded_if_loaded(&self) -> Option<&Decoded> {
+        self.content.get()?.as_ref().ok()
+    }
+
+    fn new(path: &str) -> Self {
+        Self {
+            path: path.to_owned(),
+            foreign: false,
+            ignored: false,
+            generated_by: None,
+            disk_path: None,
+            content: OnceLock::new(),
+            body: OnceLock::new(),
+            line_starts: OnceLock::new(),
+            line_ending: OnceLock::new(),
+        }
+    }
+
+    fn with_content(path: &str, content: Result<Decoded, NoText>) -> Self {
+        Self {
+            content: OnceLock::from(content),
+            ..Self::new(path)
+        }
+    }
+
+    fn content(&self) -> &Result<Decoded, NoText> {
+        self.content.get_or_init(|| self.load())
+    }
+
+    fn decoded(&self) -> Option<&Decoded> {
+        self.content().as_ref().ok()
+    }
+
+    fn load(&self) -> Result<Decoded, NoText> {
+        let Some(disk_path) = &self.disk_path else {
+            return Err(NoText::Unreadable("it has no content".to_owned()));
+        };
+
+        match read_unless_too_large(disk_path) {
+            Ok(Some(bytes)) => decode_source(bytes),
+            Ok(None) => Err(NoText::Unreadable(too_large())),
+            Err(error) => Err(NoText::Unreadable(format!(
+                "it cannot be read ({error}); check its permissions"
+            ))),
+        }
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts
+            .get_or_init(|| find_line_starts(self.text().unwrap_or_default()))
+    }
+}
+
+/// Says why a file of more than [`MAX_FILE_SIZE`] is not read.
+pub(super) fn too_large() -> String {
+    format!("it is larger than {} MiB; split it", MAX_FILE_SIZE >> 20)
+}
+
+fn read_unless_too_large(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
+    let file = std::fs::File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > MAX_FILE_SIZE {
+        return Ok(None);
+    }
+
+    // The file may grow while it is read.
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+/// Decodes the bytes of a file, and rejects what is no usable text.
+fn decode_source(bytes: Vec<u8>) -> Result<Decoded, NoText> {
+    let decoded = decode(bytes);
+    if decoded.text.contains('\0') {
+        return Err(NoText::Unreadable(HAS_ZERO_BYTES.to_owned()));
+    }
+
+    // The engines see such a file as one line, so a comment at its start hides all the code.
+    if !decoded.text.contains('\n') && decoded.text.trim_end().contains('\r') {
+        return Err(NoText::Unreadable(HAS_CR_ENDINGS.to_owned()));
+    }
+    Ok(decoded)
+}
+
+fn parse(path: &str, decoded: &Decoded) -> Result<Body, SyntaxError> {
+    if matches!(decoded.saved_as, SavedAs::Utf16) {
+        return Err(SyntaxError::new(IS_UTF_16, Span::default()));
+    }
+    if path.ends_with(".json") {
+        return syntax::parse_json(&decoded.text);
+    }
+
+    // The engines pass over bytes that are not UTF-8 only in a comment.
+    if let Some(offset) = find_undecodable_code(decoded) {
+        let message = "this is not UTF-8; save the file as UTF-8";
+        return Err(SyntaxError::new(message, Span::at(offset)));
+    }
+    syntax::parse_body(&decoded.text)
+}
+
+/// Finds the start of the first word outside comments that has bytes which are not UTF-8.
+fn find_undecodable_code(decoded: &Decoded) -> Option<usize> {
+    let mut comments = syntax::comments(&decoded.text).peekable();
+
+    for offset in decoded.undecodable_words() {
+        while comments.peek().is_some_and(|comment| comment.end <= offset) {
+            comments.next();
+        }
+        if comments.peek().is_none_or(|comment| comment.start > offset) {
+            return Some(offset);
+        }
+    }
+    None
+}
+
+fn find_line_starts(text: &str) -> Vec<usize> {
+    let mut starts = vec![0];
+    for (line_break, _) in text.match_indices('\n') {
+        starts.push(line_break + 1);
+    }
+    starts
+}
+
+fn usual_line_ending(text: &str) -> &'static str {
+    if text.contains('\r') && text.matches("\r\n").count() * 2 > text.matches('\n').count() {
+        "\r\n"
+    } else {
+        "\n"
+    }
+}
