@@ -1,14 +1,22 @@
-//! The parts of a composition, in either mode.
+//! Reads the steps and templates of a composition, in either of its modes.
+//!
+//! A native composition lists its templates in `spec.resources`. A pipeline has steps, and those
+//! that call function-patch-and-transform list templates in the same form in their `input`.
 
-use regraft_crossplane_shared::field_path::FieldPath;
-use regraft_crossplane_shared::object::{Object, group_of};
+use regraft_crossplane_shared::groups::{GroupKind, api_group};
+use regraft_crossplane_shared::object::Object;
 use regraft_crossplane_shared::repository::Repository;
 use regraft_sdk::Yaml;
 
+use crate::EXTENSIONS_GROUP;
+use crate::patch::{self, PatchEnd};
 use crate::step_kind::StepKind;
 
-/// Functions that add no resources, by how their names or their inputs' groups read without punctuation.
-const ADD_NOTHING: [&str; 7] = [
+pub const KIND: &str = "Composition";
+
+/// Functions that add no resources, as their names or their inputs' groups read without
+/// punctuation.
+const FUNCTIONS_THAT_ADD_NOTHING: [&str; 7] = [
     "autoready",
     "environmentconfigs",
     "extraresources",
@@ -18,199 +26,186 @@ const ADD_NOTHING: [&str; 7] = [
     "functioncidr",
 ];
 
-/// An entry of `resources`.
+/// An entry of `resources`: a base object, and the patches that fill it in.
 pub struct Template {
     pub node: Yaml,
-    /// With patch sets put in.
+    /// Its patches, with each patch set replaced by the patches in it.
     pub patches: Vec<Yaml>,
 }
 
-/// One end of a patch.
-#[derive(Clone, Copy, PartialEq)]
-pub enum End {
-    Composite,
-    Resource,
-    Environment,
-}
-
-/// A document that only patches a composition is none.
+/// Yields the compositions of the repository. A document that only patches one is left out.
 pub fn all<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Object> {
     repository
-        .of_kind(crate::EXTENSIONS, "Composition")
-        .filter(|it| it.get("spec.compositeTypeRef").exists())
+        .objects_of_kind(EXTENSIONS_GROUP, KIND)
+        .filter(|object| object.get("spec.compositeTypeRef").exists())
 }
 
+/// Returns whether a composition uses Crossplane's built-in patch-and-transform.
 pub fn is_native(composition: &Object) -> bool {
     composition.text("spec.mode") != "Pipeline" && composition.get("spec.resources").exists()
 }
 
-/// The group and the kind that it composes for.
-pub fn composite_type(composition: &Object) -> (String, String) {
-    (
-        group_of(&composition.get("spec.compositeTypeRef")),
-        composition.text("spec.compositeTypeRef.kind"),
-    )
+/// Returns the type of the composites that it serves.
+pub fn composite_type(composition: &Object) -> GroupKind {
+    GroupKind::read(&composition.get("spec.compositeTypeRef"))
 }
 
-/// The mappings that hold `resources` and `patchSets`.
+/// Returns the steps of a pipeline. A native composition runs none, even if it lists some.
+pub fn steps(composition: &Object) -> Vec<Yaml> {
+    if is_native(composition) {
+        return Vec::new();
+    }
+    composition.get("spec.pipeline").items()
+}
+
+/// Returns the mappings that hold `resources` and `patchSets`: the `spec` of a native composition,
+/// or the input of each patch-and-transform step.
 pub fn inputs(composition: &Object) -> Vec<Yaml> {
-    match is_native(composition) {
-        true => vec![composition.get("spec")],
-        false => {
-            let patching =
-                steps(composition).filter(|step| StepKind::of(step) == StepKind::PatchAndTransform);
-            patching.map(|step| step.key("input")).collect()
+    if is_native(composition) {
+        return vec![composition.get("spec")];
+    }
+
+    let mut inputs = Vec::new();
+    for step in steps(composition) {
+        if StepKind::detect(&step) == StepKind::PatchAndTransform {
+            inputs.push(step.key("input"));
         }
     }
+    inputs
 }
 
-pub fn steps(composition: &Object) -> impl Iterator<Item = Yaml> + use<> {
-    let is_used = !is_native(composition);
-    composition
-        .get("spec.pipeline")
-        .items()
-        .into_iter()
-        .filter(move |_| is_used)
+/// Returns the steps that may add resources by code: a program or a text template.
+pub fn code_steps(composition: &Object) -> Vec<Yaml> {
+    let mut steps = steps(composition);
+    steps.retain(may_compose_by_code);
+    steps
 }
 
-/// The steps that may add resources by a program or a template.
-pub fn coded_steps(composition: &Object) -> Vec<Yaml> {
-    let may_add = |step: &Yaml| match StepKind::of(step) {
+fn may_compose_by_code(step: &Yaml) -> bool {
+    match StepKind::detect(step) {
         StepKind::PatchAndTransform | StepKind::EnvironmentConfigs => false,
         StepKind::GoTemplating | StepKind::Kcl => true,
         StepKind::Other => {
-            let group = group_of(&step.key("input"));
-            let names =
-                format!("{group} {}", step.get("functionRef.name").text()).replace(['-', '.'], "");
-            !ADD_NOTHING.iter().any(|known| names.contains(known))
+            let group = api_group(&step.key("input"));
+            let function = step.get("functionRef.name");
+            let names = format!("{group} {}", function.text()).replace(['-', '.'], "");
+            !FUNCTIONS_THAT_ADD_NOTHING
+                .iter()
+                .any(|name| names.contains(name))
         }
-    };
-    steps(composition).filter(may_add).collect()
-}
-
-pub fn patch_set(input: &Yaml, patch: &Yaml) -> Option<Yaml> {
-    let name = patch.key("patchSetName");
-    let sets = input
-        .key("patchSets")
-        .items()
-        .into_iter()
-        .filter(|_| patch.key("type").text() == "PatchSet");
-    sets.into_iter()
-        .rfind(|set| set.key("name").text() == name.text())
-}
-
-pub fn templates_of(input: &Yaml) -> Vec<Template> {
-    let expand = |patch: Yaml| {
-        patch_set(input, &patch).map_or_else(|| vec![patch], |set| set.key("patches").items())
-    };
-    let template = |node: Yaml| Template {
-        patches: node
-            .key("patches")
-            .items()
-            .into_iter()
-            .flat_map(expand)
-            .collect(),
-        node,
-    };
-    input
-        .key("resources")
-        .items()
-        .into_iter()
-        .map(template)
-        .collect()
-}
-
-pub fn templates(composition: &Object) -> Vec<Template> {
-    inputs(composition).iter().flat_map(templates_of).collect()
-}
-
-/// Every patch as it is written: in patch sets, in templates and in the environment.
-pub fn written_patches(input: &Yaml) -> Vec<Yaml> {
-    let holders = input
-        .key("patchSets")
-        .items()
-        .into_iter()
-        .chain(input.key("resources").items());
-    holders
-        .chain([input.key("environment")])
-        .flat_map(|holder| holder.key("patches").items())
-        .collect()
-}
-
-/// Where a template's patch reads, and where it writes.
-pub fn ends(patch: &Yaml) -> (End, End) {
-    let kind = patch.key("type");
-    let other = if kind.text().contains("Environment") {
-        End::Environment
-    } else {
-        End::Composite
-    };
-    let outward = kind.text().starts_with("To") || kind.text().starts_with("CombineTo");
-    if outward {
-        (End::Resource, other)
-    } else {
-        (other, End::Resource)
     }
 }
 
-pub fn is_required(patch: &Yaml) -> bool {
-    patch.get("policy.fromFieldPath").text() == "Required"
+/// Returns the code in the inputs of all of a composition's code steps, as one text.
+pub fn inline_code(composition: &Object) -> String {
+    let sources: Vec<String> = code_steps(composition).iter().map(step_code).collect();
+    sources.join("\n")
 }
 
-/// As YAML 1.1 reads a boolean.
-pub fn is_on(flag: &Yaml) -> bool {
-    ["true", "yes", "on", "y"].contains(&flag.text().to_lowercase().as_str())
+/// Returns the code in the input of one step. Any text with a space in it is taken for code.
+pub fn step_code(step: &Yaml) -> String {
+    let nodes = step.key("input").descendants();
+    let mut texts: Vec<&str> = nodes.iter().map(Yaml::text).collect();
+    texts.retain(|text| text.contains(' '));
+    texts.join("\n")
 }
 
-pub fn destination(patch: &Yaml) -> FieldPath {
-    let written = patch.key("toFieldPath");
-    FieldPath::parse(
-        if written.exists() {
-            written
-        } else {
-            patch.key("fromFieldPath")
+/// Returns the templates of all of a composition's inputs.
+pub fn templates(composition: &Object) -> Vec<Template> {
+    inputs(composition).iter().flat_map(templates_in).collect()
+}
+
+/// Returns the templates of one input.
+pub fn templates_in(input: &Yaml) -> Vec<Template> {
+    let mut templates = Vec::new();
+    for node in input.key("resources").items() {
+        let mut patches = Vec::new();
+        for patch in node.key("patches").items() {
+            match find_patch_set(input, &patch) {
+                Some(set) => patches.extend(set.key("patches").items()),
+                None => patches.push(patch),
+            }
         }
-        .text(),
-    )
+        templates.push(Template { node, patches });
+    }
+    templates
 }
 
-/// The nodes that name what a patch reads.
-pub fn sources(patch: &Yaml) -> Vec<Yaml> {
-    let variables = patch
-        .get("combine.variables")
-        .items()
-        .into_iter()
-        .chain([patch.clone()]);
-    variables
-        .map(|holder| holder.key("fromFieldPath"))
-        .filter(Yaml::exists)
+/// Returns the patch set that a patch of type `PatchSet` names. Of two with one name, the last
+/// counts.
+pub fn find_patch_set(input: &Yaml, patch: &Yaml) -> Option<Yaml> {
+    if patch.key("type").text() != "PatchSet" {
+        return None;
+    }
+
+    let name = patch.key("patchSetName");
+    let mut sets = input.key("patchSets").items().into_iter();
+    sets.rfind(|set| set.key("name").text() == name.text())
+}
+
+/// Returns every patch of an input where it is written: in patch sets, in templates and in the
+/// environment.
+pub fn written_patches(input: &Yaml) -> Vec<Yaml> {
+    let mut owners = input.key("patchSets").items();
+    owners.extend(input.key("resources").items());
+    owners.push(input.key("environment"));
+
+    owners
+        .iter()
+        .flat_map(|owner| owner.key("patches").items())
         .collect()
 }
 
 impl Template {
+    /// Returns its name, or the empty text if it has none.
     pub fn name(&self) -> String {
         self.node.key("name").text().to_owned()
+    }
+
+    pub fn is_unnamed(&self) -> bool {
+        self.node.key("name").text().is_empty()
     }
 
     pub fn base(&self) -> Yaml {
         self.node.key("base")
     }
 
+    /// Returns the kind of its base.
     pub fn kind(&self) -> String {
         self.node.get("base.kind").text().to_owned()
     }
 
-    /// The patches that write to the resource.
-    pub fn inward(&self) -> impl Iterator<Item = &Yaml> {
-        self.patches
-            .iter()
-            .filter(|patch| ends(patch).1 == End::Resource)
+    /// Returns the group and the kind of its base.
+    pub fn base_type(&self) -> GroupKind {
+        GroupKind::read(&self.base())
     }
 
-    /// The patches that write at, above or below a path of the resource.
-    pub fn writing<'t>(&'t self, path: &'t str) -> impl Iterator<Item = &'t Yaml> {
-        self.inward().filter(move |patch| {
-            destination(patch).covers(path) || destination(patch).is_under(path)
-        })
+    /// Returns whether it makes a provider config, which has no cloud resource behind it.
+    pub fn is_provider_config(&self) -> bool {
+        self.kind() == "ProviderConfig"
+    }
+
+    /// Yields the patches that write to the resource.
+    pub fn patches_to_resource(&self) -> impl Iterator<Item = &Yaml> {
+        self.patches
+            .iter()
+            .filter(|patch| patch::direction(patch).to == PatchEnd::Resource)
+    }
+
+    /// Yields the patches that write at, above or below a path of the resource.
+    pub fn patches_writing(&self, path: &str) -> impl Iterator<Item = &Yaml> {
+        self.patches_to_resource()
+            .filter(move |patch| patch::may_write(patch, path))
+    }
+
+    /// Returns whether a patch writes at, above or below a path of the resource.
+    pub fn is_patched_at(&self, path: &str) -> bool {
+        self.patches_writing(path).next().is_some()
+    }
+
+    /// Returns the first patch whose destination in the resource is exactly `path`.
+    pub fn find_patch_to(&self, path: &str) -> Option<&Yaml> {
+        self.patches_to_resource()
+            .find(|patch| patch::destination(patch).is(path))
     }
 }

@@ -1,29 +1,52 @@
-//! Rules for Crossplane's own kinds.
+//! The rules for Crossplane's own kinds. They come in three sets:
+//!
+//! - `in_place` converts what Crossplane 2 removed, and keeps the live objects.
+//! - `guards` finds changes that would delete something, and policies that mislead.
+//! - `namespaced` writes a namespaced twin beside each cluster-scoped API, if the user asks.
+//!
+//! The other modules read what several rules need.
 
+mod chart;
 mod composition;
 mod functions;
 mod guards;
 mod in_place;
 mod namespaced;
+mod package;
+mod patch;
 mod release;
 mod source_lines;
 mod step_kind;
+mod version_range;
+mod xrd;
 
 use std::cell::OnceCell;
 
 use regraft_crossplane_shared::MANIFEST_FILES;
 use regraft_crossplane_shared::kinds::OWN_TABLES;
 use regraft_crossplane_shared::repository::Repository;
+use regraft_crossplane_shared::settings::wants_namespaced;
 use regraft_sdk::{
     Component, Description, Directory, Interest, Outcome, RepositoryInterest, RuleInfo, SettingInfo,
 };
 
 use functions::Functions;
+use in_place::native_composition::TemplateReaders;
 use release::Releases;
 
-const EXTENSIONS: &str = "apiextensions.crossplane.io";
-const PACKAGES: &str = "pkg.crossplane.io";
-const XRD: &str = "CompositeResourceDefinition";
+/// The API group of definitions and compositions.
+const EXTENSIONS_GROUP: &str = "apiextensions.crossplane.io";
+
+/// The API group of providers, functions and their runtime configs.
+const PACKAGES_GROUP: &str = "pkg.crossplane.io";
+
+/// Text that marks a manifest as one for Crossplane.
+const MANIFEST_MARKERS: [&str; 4] = [
+    "crossplane.io/",
+    "crossplane.io\\/",
+    "upbound.io/",
+    "forProvider",
+];
 
 /// Files that may name a path which moves, hold a function's source, or install Crossplane.
 const OTHER_FILES: [&str; 5] = [
@@ -34,127 +57,147 @@ const OTHER_FILES: [&str; 5] = [
     "**/kcl.mod",
 ];
 
-macro_rules! rules {
-    ($($name:literal),+ $(,)?) => {
-        vec![$(RuleInfo::new(concat!("crossplane/", $name), include_str!(concat!("../pages/", $name, ".md")))),+]
-    };
-}
-
 pub struct Crossplane;
 
 regraft_sdk::export!(Crossplane);
 
-/// What every rule reads.
+/// What the rules read.
 struct Context<'c> {
     repository: &'c Repository<'c>,
     releases: Releases,
     functions: Functions<'c>,
-    mentions: OnceCell<in_place::Mentions>,
+    /// Searched for when the first composition is converted.
+    template_readers: OnceCell<TemplateReaders>,
 }
 
 impl Component for Crossplane {
     fn describe() -> Description {
-        let rules = rules![
-            "changing-name",
-            "cluster-provider-config",
-            "controller-config",
-            "immutable-field",
-            "inactive-kind",
-            "leftover-deletion-policy",
-            "legacy-api",
-            "lost-definition",
-            "lost-protection",
-            "lost-template",
-            "missing-scope",
-            "native-composition",
-            "old-api-version",
-            "old-constraint",
-            "orphan-with-delete",
-            "removed-flag",
-            "secret-store",
-            "short-package-name",
-            "template-place",
-            "unknown-provider-config",
-            "unmapped-group",
-            "unnamed-template",
-            "unsupported-policies",
-        ];
-        let setting = |key: &str, summary: &str, values: &[&str]| SettingInfo {
-            key: format!("crossplane.{key}"),
-            summary: summary.to_owned(),
-            values: values.iter().map(|value| (*value).to_owned()).collect(),
-        };
-        let markers = [
-            "crossplane.io/",
-            "crossplane.io\\/",
-            "upbound.io/",
-            "forProvider",
-        ]
-        .into_iter()
-        .chain(in_place::CORE_FLAGS)
-        .chain(release::SIGNS.into_iter().take(release::CHART_SIGNS));
-        let interest = RepositoryInterest {
-            globs: MANIFEST_FILES.map(str::to_owned).to_vec(),
-            markers: markers.map(str::to_owned).collect(),
-            other_globs: OTHER_FILES.map(str::to_owned).to_vec(),
-        };
         Description {
-            settings: vec![
-                setting(
-                    "namespaced",
-                    "Write namespaced twins of claims and managed resources.",
-                    &["true", "false"],
-                ),
-                setting(
-                    "group",
-                    "The API group of the new definitions. Default: the old one, with `m.` in it.",
-                    &[],
-                ),
-                setting(
-                    "namespace",
-                    "Where twins of cluster-scoped objects go. Default: `default`.",
-                    &[],
-                ),
-                setting(
-                    "registry",
-                    "The host of new functions, and of packages whose name has none.",
-                    &[],
-                ),
-            ],
-            ..Description::new("crossplane", vec![Interest::Repository(interest)], rules)
+            settings: settings(),
+            ..Description::new("crossplane", vec![interest()], rules())
         }
     }
 
     fn check(directory: &Directory, outcome: &mut Outcome) {
-        let before = directory.changed_from();
-        let before = before.as_ref().map(read);
-        let mut repository = read(directory);
-        repository.add_files_with(&release::SIGNS.map(str::to_owned));
+        let base_directory = directory.changed_from();
+        let base = base_directory.as_ref().map(read_repository);
+
+        let mut repository = read_repository(directory);
+        repository.add_files_containing(&chart::all_markers());
         let context = Context {
+            repository: &repository,
             releases: Releases::read(&repository),
             functions: Functions::new(&repository),
-            repository: &repository,
-            mentions: OnceCell::new(),
+            template_readers: OnceCell::new(),
         };
+
         in_place::check(&context, outcome);
-        context.releases.check(&repository, &mut outcome.findings);
-        guards::check(&repository, before.as_ref(), &mut outcome.findings);
-        if regraft_crossplane_shared::wants_namespaced() {
+        guards::check(&repository, base.as_ref(), &mut outcome.findings);
+        if wants_namespaced() {
             namespaced::check(&context, &mut outcome.findings);
         }
     }
 }
 
-/// Claims name no group of Crossplane's, so they are found by the groups that the repository defines.
-fn read(directory: &Directory) -> Repository<'_> {
+/// Describes the rules of the given modules, each of which has an `ID` and a `PAGE`.
+macro_rules! describe_rules {
+    ($($set:ident::$rule:ident),+ $(,)?) => {
+        vec![$(RuleInfo::new($set::$rule::ID, $set::$rule::PAGE)),+]
+    };
+}
+
+/// Lists the rules in the order of their ids.
+fn rules() -> Vec<RuleInfo> {
+    describe_rules![
+        namespaced::changing_name,
+        namespaced::cluster_provider_config,
+        in_place::controller_config,
+        guards::immutable_field,
+        namespaced::inactive_kind,
+        guards::leftover_deletion_policy,
+        namespaced::legacy_api,
+        guards::lost_definition,
+        guards::lost_protection,
+        guards::lost_template,
+        guards::missing_scope,
+        in_place::native_composition,
+        in_place::old_api_version,
+        in_place::old_constraint,
+        guards::orphan_with_delete,
+        in_place::removed_flag,
+        in_place::secret_store,
+        in_place::short_package_name,
+        namespaced::template_place,
+        namespaced::unknown_provider_config,
+        namespaced::unmapped_group,
+        in_place::unnamed_template,
+        guards::unsupported_policies,
+    ]
+}
+
+/// Says which repositories the component runs on, and which of their files it may read.
+fn interest() -> Interest {
+    let markers = MANIFEST_MARKERS
+        .into_iter()
+        .chain(in_place::removed_flag::CROSSPLANE_ONLY_FLAGS)
+        .chain(chart::SURE_MARKERS);
+
+    Interest::Repository(RepositoryInterest {
+        globs: MANIFEST_FILES.map(str::to_owned).to_vec(),
+        markers: markers.map(str::to_owned).collect(),
+        other_globs: OTHER_FILES.map(str::to_owned).to_vec(),
+    })
+}
+
+fn settings() -> Vec<SettingInfo> {
+    vec![
+        describe_setting(
+            "namespaced",
+            "Write namespaced twins of claims and managed resources.",
+            &["true", "false"],
+        ),
+        describe_setting(
+            "group",
+            "The API group of the new definitions. Default: the old one, with `m.` in it.",
+            &[],
+        ),
+        describe_setting(
+            "namespace",
+            "Where twins of cluster-scoped objects go. Default: `default`.",
+            &[],
+        ),
+        describe_setting(
+            "registry",
+            "The host of new functions, and of packages whose name has none.",
+            &[],
+        ),
+    ]
+}
+
+/// Describes one setting. With no `values`, it takes any text.
+fn describe_setting(key: &str, summary: &str, values: &[&str]) -> SettingInfo {
+    SettingInfo {
+        key: format!("crossplane.{key}"),
+        summary: summary.to_owned(),
+        values: values.iter().copied().map(str::to_owned).collect(),
+    }
+}
+
+/// Reads Crossplane's manifests and the claims. A claim names no group of Crossplane's, so claims
+/// are found by the groups that the repository defines.
+fn read_repository(directory: &Directory) -> Repository<'_> {
     let mut repository = Repository::read(directory);
-    let mut groups: Vec<String> = repository
-        .of_kind(EXTENSIONS, XRD)
-        .map(|it| it.text("spec.group") + "/")
-        .collect();
-    groups.retain(|group| group.contains('.'));
-    groups.sort();
-    groups.dedup();
-    repository.add_files_with(&groups);
+
+    let mut markers = Vec::new();
+    for definition in xrd::all(&repository) {
+        let group = definition.text("spec.group");
+        if group.contains('.') {
+            markers.push(group + "/");
+        }
+    }
+    markers.sort();
+    markers.dedup();
+
+    repository.add_files_containing(&markers);
     repository
 }

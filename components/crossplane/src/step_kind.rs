@@ -1,9 +1,13 @@
-//! Which function a pipeline step calls. No function checks its input's API group, so the group alone does not tell.
+//! Tells which function a pipeline step calls.
+//!
+//! No function checks the API group of its input, so the group alone does not tell. The kind of the
+//! input, the name of the function and the shape of the input count too.
 
-use regraft_crossplane_shared::object::group_of;
+use regraft_crossplane_shared::groups::GroupKind;
 use regraft_sdk::Yaml;
 
-pub const PATCH_INPUT: &str = "pt.fn.crossplane.io";
+/// The API group of the input of function-patch-and-transform.
+pub const PATCH_INPUT_GROUP: &str = "pt.fn.crossplane.io";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum StepKind {
@@ -14,61 +18,78 @@ pub enum StepKind {
     Other,
 }
 
-/// Each function's input group, its name without punctuation, and the kinds of input that only it takes.
-const SIGNS: [(StepKind, &str, &str, &[&str]); 4] = [
-    (
-        StepKind::PatchAndTransform,
-        PATCH_INPUT,
-        "patchandtransform",
-        &[],
-    ),
-    (
-        StepKind::GoTemplating,
-        "gotemplating.fn.crossplane.io",
-        "gotemplating",
-        &["GoTemplate"],
-    ),
-    (
-        StepKind::Kcl,
-        "krm.kcl.dev",
-        "functionkcl",
-        &["KCLInput", "KCLRun"],
-    ),
-    (
-        StepKind::EnvironmentConfigs,
-        "environmentconfigs.fn.crossplane.io",
-        "environmentconfigs",
-        &[],
-    ),
+/// How to recognize the steps that call one function.
+struct KnownFunction {
+    kind: StepKind,
+    input_group: &'static str,
+    /// The kinds of input that only this function takes.
+    input_kinds: &'static [&'static str],
+    /// A part of its name, without punctuation.
+    name: &'static str,
+}
+
+const KNOWN_FUNCTIONS: [KnownFunction; 4] = [
+    KnownFunction {
+        kind: StepKind::PatchAndTransform,
+        input_group: PATCH_INPUT_GROUP,
+        input_kinds: &[],
+        name: "patchandtransform",
+    },
+    KnownFunction {
+        kind: StepKind::GoTemplating,
+        input_group: "gotemplating.fn.crossplane.io",
+        input_kinds: &["GoTemplate"],
+        name: "gotemplating",
+    },
+    KnownFunction {
+        kind: StepKind::Kcl,
+        input_group: "krm.kcl.dev",
+        input_kinds: &["KCLInput", "KCLRun"],
+        name: "functionkcl",
+    },
+    KnownFunction {
+        kind: StepKind::EnvironmentConfigs,
+        input_group: "environmentconfigs.fn.crossplane.io",
+        input_kinds: &[],
+        name: "environmentconfigs",
+    },
 ];
 
 impl StepKind {
-    pub fn of(step: &Yaml) -> Self {
-        match Self::named_by(step) {
+    /// Tells the kind of a step by its names, or else by the shape of its input.
+    pub fn detect(step: &Yaml) -> Self {
+        match Self::detect_by_name(step) {
             Self::Other if holds_templates(&step.key("input")) => Self::PatchAndTransform,
             kind => kind,
         }
     }
 
-    /// Leaves out the shape of the input, which a team's own function may share.
-    pub fn named_by(step: &Yaml) -> Self {
+    /// Tells the kind of a step by the type of its input, or else by the name of its function. It
+    /// ignores the shape of the input, which a team's own function may share.
+    pub fn detect_by_name(step: &Yaml) -> Self {
         let input = step.key("input");
         if !input.exists() {
             return Self::Other;
         }
-        let (group, kind) = (group_of(&input), input.key("kind"));
-        let function = step.get("functionRef.name").text().replace(['-', '.'], "");
-        let by_input = SIGNS
-            .iter()
-            .find(|(_, own_group, _, kinds)| group == *own_group || kinds.contains(&kind.text()));
-        let by_name = || SIGNS.iter().find(|(_, _, name, _)| function.contains(name));
-        by_input
-            .or_else(by_name)
-            .map_or(Self::Other, |(kind, ..)| *kind)
+
+        let GroupKind { group, kind } = GroupKind::read(&input);
+        for function in &KNOWN_FUNCTIONS {
+            if group == function.input_group || function.input_kinds.contains(&kind.as_str()) {
+                return function.kind;
+            }
+        }
+
+        let name = step.get("functionRef.name").text().replace(['-', '.'], "");
+        for function in &KNOWN_FUNCTIONS {
+            if name.contains(function.name) {
+                return function.kind;
+            }
+        }
+        Self::Other
     }
 }
 
-/// Whether an input is laid out as function-patch-and-transform takes it.
+/// Returns whether an input is laid out as function-patch-and-transform takes it.
 fn holds_templates(input: &Yaml) -> bool {
     let templates = input.key("resources").items();
     if templates
@@ -77,7 +98,11 @@ fn holds_templates(input: &Yaml) -> bool {
     {
         return true;
     }
-    let has_patches = |holder: &Yaml| holder.key("patches").exists();
+
     input.key("kind").text() == "Resources"
         && (templates.iter().any(has_patches) || has_patches(&input.key("environment")))
+}
+
+fn has_patches(node: &Yaml) -> bool {
+    node.key("patches").exists()
 }

@@ -8,119 +8,184 @@ use regraft_sdk::{Yaml, YamlStep};
 pub enum Segment {
     Key(String),
     Index(usize),
-    /// `[*]` in a patch, `[]` in a table.
+    /// Every item of a list: `[*]` in a patch, `[]` in a table.
     Each,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct FieldPath(pub Vec<Segment>);
+pub struct FieldPath {
+    pub segments: Vec<Segment>,
+}
+
+impl Segment {
+    pub fn key(name: &str) -> Self {
+        Self::Key(name.to_owned())
+    }
+
+    pub fn is_key(&self) -> bool {
+        matches!(self, Self::Key(_))
+    }
+
+    /// Parses what stands between `[` and `]`.
+    fn parse_bracketed(text: &str) -> Self {
+        if text.is_empty() || text == "*" {
+            return Self::Each;
+        }
+        match text.parse() {
+            Ok(index) => Self::Index(index),
+            Err(_) => Self::key(text.trim_matches(['"', '\''])),
+        }
+    }
+
+    /// Returns whether both may name the same child. `Each` matches any index.
+    fn matches(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Each, segment) | (segment, Self::Each) => !segment.is_key(),
+            _ => self == other,
+        }
+    }
+}
 
 impl FieldPath {
+    /// Parses a path. This never fails: a bracket that is not closed becomes part of a key.
     pub fn parse(text: &str) -> Self {
-        let (mut segments, mut rest) = (Vec::new(), text);
+        let mut segments = Vec::new();
+        let mut rest = text;
         while !rest.is_empty() {
-            if let Some((inner, after)) = rest.strip_prefix('[').and_then(|it| it.split_once(']')) {
-                segments.push(match inner {
-                    "" | "*" => Segment::Each,
-                    _ => inner.parse().map_or_else(
-                        |_| Segment::Key(inner.trim_matches(['"', '\'']).to_owned()),
-                        Segment::Index,
-                    ),
-                });
-                rest = after;
-            } else {
-                let name = rest.strip_prefix('.').unwrap_or(rest);
-                let end = name
-                    .find(['.', '['])
-                    .filter(|at| *at > 0 || name.len() < rest.len())
-                    .unwrap_or(name.len());
-                segments.extend((end > 0).then(|| Segment::Key(name[..end].to_owned())));
-                rest = &name[end..];
+            if let Some(after_opening) = rest.strip_prefix('[')
+                && let Some((bracketed, after_closing)) = after_opening.split_once(']')
+            {
+                segments.push(Segment::parse_bracketed(bracketed));
+                rest = after_closing;
+                continue;
             }
+
+            let follows_dot = rest.starts_with('.');
+            rest = rest.strip_prefix('.').unwrap_or(rest);
+            let key_length = match rest.find(['.', '[']) {
+                Some(length) if length > 0 || follows_dot => length,
+                _ => rest.len(),
+            };
+            if key_length > 0 {
+                segments.push(Segment::key(&rest[..key_length]));
+            }
+            rest = &rest[key_length..];
         }
-        Self(segments)
+        Self { segments }
     }
 
-    /// The way from `top` down to `node`.
-    pub fn between(top: &Yaml, node: &Yaml) -> Self {
-        let steps = node.path[top.path.len()..].iter().map(|step| match step {
-            YamlStep::Key(key) => Segment::Key(key.clone()),
-            YamlStep::Index(index) => Segment::Index(*index as usize),
-        });
-        Self(steps.collect())
+    /// Returns the path that leads from `ancestor` down to `node`.
+    pub fn between(ancestor: &Yaml, node: &Yaml) -> Self {
+        let mut segments = Vec::new();
+        for step in &node.path[ancestor.path.len()..] {
+            segments.push(match step {
+                YamlStep::Key(key) => Segment::key(key),
+                YamlStep::Index(index) => Segment::Index(*index as usize),
+            });
+        }
+        Self { segments }
     }
 
-    fn agrees(&self, other: &Self) -> bool {
-        self.0.iter().zip(&other.0).all(|pair| match pair {
-            (Segment::Each, other) | (other, Segment::Each) => !matches!(other, Segment::Key(_)),
-            (one, other) => one == other,
-        })
+    /// Returns the path with one more segment at its end.
+    pub fn child(&self, segment: Segment) -> Self {
+        let mut child = self.clone();
+        child.segments.push(segment);
+        child
     }
 
-    /// Whether it is `outer`, or lies below it.
-    pub fn is_within(&self, outer: &Self) -> bool {
-        self.0.len() >= outer.0.len() && self.agrees(outer)
+    /// Returns the path without its last segment.
+    pub(crate) fn parent(&self) -> Self {
+        let mut parent = self.clone();
+        parent.segments.pop();
+        parent
     }
 
+    /// Returns the number of segments.
+    pub(crate) fn depth(&self) -> usize {
+        self.segments.len()
+    }
+
+    /// Returns whether `text` spells this path.
     pub fn is(&self, text: &str) -> bool {
         *self == Self::parse(text)
     }
 
+    /// Returns whether this path is `outer`, or lies below it.
+    pub fn is_within(&self, outer: &Self) -> bool {
+        let mut pairs = self.segments.iter().zip(&outer.segments);
+        self.depth() >= outer.depth() && pairs.all(|(own, other)| own.matches(other))
+    }
+
+    /// Does what [`Self::is_within`] does, for a path that is given as text.
     pub fn is_under(&self, outer: &str) -> bool {
         self.is_within(&Self::parse(outer))
     }
 
-    /// Whether writing here replaces what is at `inner`.
+    /// Returns whether this path is one of `outers`, or lies below one.
+    pub fn is_under_any(&self, outers: &[&str]) -> bool {
+        outers.iter().any(|outer| self.is_under(outer))
+    }
+
+    /// Returns whether a write to this path replaces what is at `inner`.
     pub fn covers(&self, inner: &str) -> bool {
-        !self.0.is_empty() && Self::parse(inner).is_within(self)
+        !self.segments.is_empty() && Self::parse(inner).is_within(self)
     }
 
+    /// Returns the last segment that is a key, or the empty text if there is none.
     pub fn last_key(&self) -> &str {
-        self.0
-            .iter()
-            .rev()
-            .find_map(|it| {
-                if let Segment::Key(key) = it {
-                    Some(key.as_str())
-                } else {
-                    None
-                }
-            })
-            .unwrap_or("")
+        for segment in self.segments.iter().rev() {
+            if let Segment::Key(key) = segment {
+                return key;
+            }
+        }
+        ""
     }
 
-    /// The same path with another start, if it starts with `old`.
-    pub fn rebased(&self, old: &str, new: &str) -> Option<Self> {
+    /// Replaces `old` at the start of the path with `new`. Returns `None` if it starts otherwise.
+    pub fn replace_prefix(&self, old: &str, new: &str) -> Option<Self> {
         let old = Self::parse(old);
-        self.is_within(&old)
-            .then(|| Self([&Self::parse(new).0, &self.0[old.0.len()..]].concat()))
+        if !self.is_within(&old) {
+            return None;
+        }
+
+        let mut replaced = Self::parse(new);
+        replaced
+            .segments
+            .extend_from_slice(&self.segments[old.depth()..]);
+        Some(replaced)
     }
 
-    /// The nodes that it names below `top`.
-    pub fn select(&self, top: &Yaml) -> Vec<Yaml> {
-        let step = |nodes: Vec<Yaml>, segment: &Segment| {
-            let below = nodes.iter().flat_map(|node| match segment {
-                Segment::Key(key) => vec![node.key(key)],
-                Segment::Index(index) => vec![node.item(*index)],
-                Segment::Each => node.items(),
-            });
-            below.filter(Yaml::is_written).collect()
-        };
-        self.0.iter().fold(vec![top.clone()], step)
+    /// Returns the nodes that the path names below `root`, leaving out those that are not written.
+    pub fn select(&self, root: &Yaml) -> Vec<Yaml> {
+        let mut nodes = vec![root.clone()];
+        for segment in &self.segments {
+            let mut children = Vec::new();
+            for node in &nodes {
+                match segment {
+                    Segment::Key(key) => children.push(node.key(key)),
+                    Segment::Index(index) => children.push(node.item(*index)),
+                    Segment::Each => children.extend(node.items()),
+                }
+            }
+            children.retain(Yaml::is_written);
+            nodes = children;
+        }
+        nodes
     }
 }
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, segment)| match segment {
-                Segment::Key(key) if key.contains(['.', '/']) => write!(out, "[{key}]"),
-                Segment::Key(key) => write!(out, "{}{key}", if position == 0 { "" } else { "." }),
-                Segment::Index(index) => write!(out, "[{index}]"),
-                Segment::Each => write!(out, "[*]"),
-            })
+        for (position, segment) in self.segments.iter().enumerate() {
+            match segment {
+                Segment::Key(key) if key.contains(['.', '/']) => write!(out, "[{key}]")?,
+                Segment::Key(key) if position == 0 => write!(out, "{key}")?,
+                Segment::Key(key) => write!(out, ".{key}")?,
+                Segment::Index(index) => write!(out, "[{index}]")?,
+                Segment::Each => write!(out, "[*]")?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -137,9 +202,9 @@ mod tests {
         ] {
             assert_eq!(FieldPath::parse(text).to_string(), "a.b[x.y/z][0].c");
         }
-        assert!(
-            FieldPath::parse("a[3].b").is_under("a[]") && !FieldPath::parse("a.b").is_under("a[]")
-        );
-        assert_eq!(FieldPath::parse("a[.b").0.len(), 2);
+
+        assert!(FieldPath::parse("a[3].b").is_under("a[]"));
+        assert!(!FieldPath::parse("a.b").is_under("a[]"));
+        assert_eq!(FieldPath::parse("a[.b").depth(), 2);
     }
 }

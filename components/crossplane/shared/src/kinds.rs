@@ -1,209 +1,260 @@
-//! The tables in which each provider family says what its kinds become. `docs/crossplane.md` gives their format.
+//! Reads the tables in which each provider family says what its kinds become.
+//!
+//! `docs/crossplane.md` gives the format. A heading names an old group and its twin. Each row names
+//! a kind, its old and its new version, and the fields that change:
+//!
+//! ```text
+//! @ helm.crossplane.io helm.m.crossplane.io
+//! Release v1beta1 v1beta1 ~.chart.pullSecretRef
+//! ```
 
 use std::collections::BTreeMap;
+use std::str::Lines;
 
 use regraft_sdk::{Yaml, tables};
 
-use crate::Refusable;
 use crate::field_path::FieldPath;
+use crate::file::BYTE_ORDER_MARK;
 use crate::repository::Repository;
+use crate::{Refusable, path};
 
-pub const TABLE: &str = "crossplane-kinds";
-/// For providers that no component knows.
+/// The name under which the family components offer their tables.
+pub(crate) const TABLE_NAME: &str = "crossplane-kinds";
+
+/// The tables that a repository keeps for providers which no component knows.
 pub const OWN_TABLES: &str = "**/crossplane-kinds.txt";
 
+/// All tables, by old group.
 pub struct Kinds {
-    /// Each old group, its twin, and the rows under it.
-    groups: BTreeMap<String, (String, String)>,
+    groups: BTreeMap<String, GroupTable>,
 }
 
-/// What one version of one kind becomes. Paths are in the old shape.
-#[derive(Clone, Default)]
-pub struct Twin {
+/// The section of a table that is about one old group.
+struct GroupTable {
+    /// Empty if the group has no namespaced twin.
+    new_group: String,
+    /// Kept as text, since a run looks up few of the rows.
+    rows: String,
+}
+
+/// What one version of one kind becomes. The paths are those of the old kind.
+#[derive(Default)]
+pub struct TwinShape {
+    old_version: String,
+    /// The group and version of the twin.
     pub api_version: String,
     /// Lists of one item that are now objects.
     pub lists: Vec<FieldPath>,
     /// Fields that are gone, or have another type.
     pub removed: Vec<FieldPath>,
-    /// References that lose their `namespace`.
+    /// References to Secrets and ConfigMaps, which lose their `namespace`.
     pub secrets: Vec<FieldPath>,
 }
 
 impl Kinds {
-    /// The repository's own tables come first, and so win.
+    /// Loads the repository's own tables and those of the components. For a group that is in both,
+    /// the repository's table wins.
     pub fn load(repository: &Repository) -> Self {
-        let own = repository
-            .paths
-            .iter()
-            .filter(|it| crate::path::name(it) == crate::path::name(OWN_TABLES));
-        let own = own.filter_map(|path| {
-            Some(format!(
-                "\n{}",
-                repository.plain(path)?.text.trim_start_matches('\u{feff}')
-            ))
-        });
-        let (all, mut groups): (Vec<String>, _) =
-            (own.chain(tables(TABLE)).collect(), BTreeMap::new());
-        for section in all.iter().flat_map(|table| table.split("\n@").skip(1)) {
-            let (heading, rows) = section.split_once('\n').unwrap_or((section, ""));
-            let (old, new) = heading
-                .trim()
-                .split_once(' ')
-                .unwrap_or((heading.trim(), ""));
-            groups
-                .entry(old.to_owned())
-                .or_insert_with(|| (new.to_owned(), rows.to_owned()));
+        let mut kinds = Self {
+            groups: BTreeMap::new(),
+        };
+
+        for file_path in &repository.paths {
+            if path::name(file_path) == path::name(OWN_TABLES)
+                && let Some(file) = repository.read_text(file_path)
+            {
+                // The line break lets a heading stand on the first line.
+                let table = file.text.trim_start_matches(BYTE_ORDER_MARK);
+                kinds.add_table(&format!("\n{table}"));
+            }
         }
-        Self { groups }
+        for table in tables(TABLE_NAME) {
+            kinds.add_table(&table);
+        }
+        kinds
     }
 
-    pub fn new_group(&self, old: &str) -> Option<&str> {
-        self.groups
-            .get(old)
-            .map(|(new, _)| new.as_str())
-            .filter(|new| !new.is_empty())
+    /// Adds the groups of a table that are not known yet.
+    fn add_table(&mut self, table: &str) {
+        for section in table.split("\n@").skip(1) {
+            let (heading, rows) = section.split_once('\n').unwrap_or((section, ""));
+            let heading = heading.trim();
+            let (old_group, new_group) = heading.split_once(' ').unwrap_or((heading, ""));
+
+            if !self.groups.contains_key(old_group) {
+                let group_table = GroupTable {
+                    new_group: new_group.to_owned(),
+                    rows: rows.to_owned(),
+                };
+                self.groups.insert(old_group.to_owned(), group_table);
+            }
+        }
     }
 
-    pub fn old_group(&self, new: &str) -> Option<&str> {
-        self.groups
+    /// Returns the namespaced twin of a cluster-scoped group.
+    pub fn new_group(&self, old_group: &str) -> Option<&str> {
+        let table = self.groups.get(old_group)?;
+        if table.new_group.is_empty() {
+            return None;
+        }
+        Some(&table.new_group)
+    }
+
+    /// Returns the cluster-scoped group whose twin is `new_group`.
+    pub fn old_group(&self, new_group: &str) -> Option<&str> {
+        let (old_group, _) = self
+            .groups
             .iter()
-            .find(|(_, (twin, _))| twin == new)
-            .map(|(old, _)| old.as_str())
+            .find(|(_, table)| table.new_group == new_group)?;
+        Some(old_group)
     }
 
-    /// The group that holds the provider configs for a group's resources.
-    pub fn family<'g>(&self, group: &'g str) -> &'g str {
-        endings(group)
-            .find(|ending| self.versions(ending, "ProviderConfig").next().is_some())
+    /// Returns the group that holds the provider configs for the resources of `group`.
+    pub fn config_group<'g>(&self, group: &'g str) -> &'g str {
+        group_and_parents(group)
+            .find(|domain| self.shapes(domain, "ProviderConfig").next().is_some())
             .unwrap_or(group)
     }
 
-    /// Whether a table speaks of a group at all.
+    /// Returns whether a table lists the group, or says that it has no twin.
     pub fn knows(&self, group: &str) -> bool {
         self.groups.contains_key(group) || self.has_no_twin(group)
     }
 
+    /// Returns whether a table says that the group, or a domain above it, has no twin.
     fn has_no_twin(&self, group: &str) -> bool {
-        endings(group).any(|ending| {
-            self.groups
-                .get(ending)
-                .is_some_and(|(new, _)| new.is_empty())
-        })
+        group_and_parents(group)
+            .filter_map(|domain| self.groups.get(domain))
+            .any(|table| table.new_group.is_empty())
     }
 
-    /// The kinds of a group, once for each old version.
-    pub fn kinds_of(&self, group: &str) -> impl Iterator<Item = &str> {
-        self.groups
-            .get(group)
-            .into_iter()
-            .flat_map(|(_, rows)| rows.lines())
-            .filter_map(|row| row.split(' ').next())
+    /// Yields the kinds of a group, once for each old version.
+    pub fn kinds_in(&self, group: &str) -> impl Iterator<Item = &str> {
+        self.rows(group).filter_map(|row| row.split(' ').next())
     }
 
-    /// Each old version of a kind, and what it becomes.
-    pub fn versions<'k>(
-        &'k self,
-        group: &str,
-        kind: &'k str,
-    ) -> impl Iterator<Item = (&'k str, Twin)> + use<'k> {
-        let rows = self
-            .groups
-            .get(group)
-            .into_iter()
-            .flat_map(|(new, rows)| rows.lines().map(move |row| (new, row)));
-        rows.filter_map(move |(new_group, row)| {
-            let mut cells = row.strip_prefix(kind)?.strip_prefix(' ')?.split(' ');
-            let (old, new) = (cells.next()?, cells.next()?);
-            let mut twin = Twin {
-                api_version: format!("{new_group}/{new}"),
-                ..Twin::default()
-            };
-            for (mark, path) in cells.filter_map(|cell| cell.split_at_checked(1)) {
-                let holders: &[&str] = match path.starts_with('.') {
-                    true if mark == "~" => &["spec.forProvider", "spec.initProvider"],
-                    true => &["spec.forProvider", "spec.initProvider", "status.atProvider"],
-                    false => &[""],
-                };
-                let paths = holders
-                    .iter()
-                    .map(|holder| FieldPath::parse(&format!("{holder}{path}")));
-                match mark {
-                    "=" => twin.lists.extend(paths),
-                    "-" => twin.removed.extend(paths),
-                    _ => twin.secrets.extend(paths),
-                }
-            }
-            Some((old, twin))
-        })
+    /// Yields what each old version of a kind becomes.
+    pub fn shapes(&self, group: &str, kind: &str) -> impl Iterator<Item = TwinShape> {
+        let new_group = self.new_group(group).unwrap_or_default();
+        self.rows(group)
+            .filter_map(move |row| TwinShape::parse(row, kind, new_group))
     }
 
-    pub fn twin(&self, api_version: &str, kind: &str) -> Refusable<Twin> {
-        let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
-        self.versions(group, kind).find(|(old, _)| *old == version).map(|(_, twin)| twin).ok_or_else(|| match group {
-            "" => format!("`{kind}` is no managed resource, so it cannot be kept when its claim is deleted. Wrap it in a Kubernetes `Object` first."),
-            _ if self.has_no_twin(group) => {
-                format!("The group `{group}` has no namespaced twin. Move its resources to a provider that has one first.")
-            }
-            _ if self.knows(group) => format!("`{kind}` is not a known kind of `{api_version}`. Check its name and its version."),
-            _ => format!("The group `{group}` has no namespaced twin that regraft knows. If its provider has one, list it in a `crossplane-kinds.txt`: see docs/crossplane.md."),
-        })
+    /// Returns what a kind becomes. Refuses if no table lists it in that version.
+    pub fn twin(&self, api_version: &str, kind: &str) -> Refusable<TwinShape> {
+        let (group, version) = split_api_version(api_version);
+        self.shapes(group, kind)
+            .find(|shape| shape.old_version == version)
+            .ok_or_else(|| self.unknown_kind_refusal(api_version, kind))
     }
 
-    /// The new API version where the kind is not known: the one that all kinds of the old version agree on.
-    pub fn common_twin(&self, group: &str, version: &str) -> Option<String> {
-        let (new_group, rows) = self.groups.get(group)?;
-        let mut new = rows
-            .lines()
-            .map(|row| row.split(' ').skip(1))
-            .filter_map(|mut it| it.next().filter(|old| *old == version).and(it.next()));
-        let first = new.next()?;
-        new.all(|other| other == first)
-            .then(|| format!("{new_group}/{first}"))
-    }
-
-    pub fn twin_of(&self, object: &Yaml) -> Refusable<Twin> {
+    /// Does what [`Self::twin`] does, for an object or a reference to one.
+    pub fn twin_of(&self, object: &Yaml) -> Refusable<TwinShape> {
         self.twin(object.key("apiVersion").text(), object.key("kind").text())
     }
+
+    /// Returns the new API version that all kinds of an old version share, for use where the kind
+    /// is not known. Returns `None` if they differ.
+    pub fn common_api_version(&self, group: &str, old_version: &str) -> Option<String> {
+        let table = self.groups.get(group)?;
+
+        let mut common_version = None;
+        for row in table.rows.lines() {
+            let mut versions = row.split(' ').skip(1);
+            if versions.next() != Some(old_version) {
+                continue;
+            }
+            let Some(new_version) = versions.next() else {
+                continue;
+            };
+            if *common_version.get_or_insert(new_version) != new_version {
+                return None;
+            }
+        }
+        Some(format!("{}/{}", table.new_group, common_version?))
+    }
+
+    /// Says why a kind that no table lists gets no twin.
+    pub(crate) fn unknown_kind_refusal(&self, api_version: &str, kind: &str) -> String {
+        let (group, _version) = split_api_version(api_version);
+        if group.is_empty() {
+            format!(
+                "`{kind}` is no managed resource, so it cannot be kept when its claim is deleted. \
+                 Wrap it in a Kubernetes `Object` first."
+            )
+        } else if self.has_no_twin(group) {
+            format!(
+                "The group `{group}` has no namespaced twin. Move its resources to a provider that \
+                 has one first."
+            )
+        } else if self.knows(group) {
+            format!(
+                "`{kind}` is not a known kind of `{api_version}`. Check its name and its version."
+            )
+        } else {
+            format!(
+                "The group `{group}` has no namespaced twin that regraft knows. If its provider \
+                 has one, list it in a `crossplane-kinds.txt`: see docs/crossplane.md."
+            )
+        }
+    }
+
+    fn rows(&self, group: &str) -> Lines<'_> {
+        match self.groups.get(group) {
+            Some(table) => table.rows.lines(),
+            None => "".lines(),
+        }
+    }
 }
 
-/// The group, and each domain above it.
-fn endings(group: &str) -> impl Iterator<Item = &str> {
-    [group]
-        .into_iter()
-        .chain(group.match_indices('.').map(|(at, _)| &group[at + 1..]))
+impl TwinShape {
+    /// Parses a row of a table. Returns `None` if it is about another kind, or lacks a version.
+    fn parse(row: &str, kind: &str, new_group: &str) -> Option<Self> {
+        let mut cells = row.strip_prefix(kind)?.strip_prefix(' ')?.split(' ');
+        let old_version = cells.next()?;
+        let new_version = cells.next()?;
+        let mut shape = Self {
+            old_version: old_version.to_owned(),
+            api_version: format!("{new_group}/{new_version}"),
+            ..Self::default()
+        };
+
+        for cell in cells {
+            let Some((mark, path)) = cell.split_at_checked(1) else {
+                continue;
+            };
+            let paths = match mark {
+                "=" => &mut shape.lists,
+                "-" => &mut shape.removed,
+                _ => &mut shape.secrets,
+            };
+            for prefix in implied_prefixes(mark, path) {
+                paths.push(FieldPath::parse(&format!("{prefix}{path}")));
+            }
+        }
+        Some(shape)
+    }
 }
 
-pub fn is_namespaced(group: &str) -> bool {
-    group.split('.').rev().nth(2) == Some("m")
+/// Returns what a path in a table leaves out. One that starts with a dot stands for the same field
+/// in each place that holds the provider's fields.
+fn implied_prefixes(mark: &str, path: &str) -> &'static [&'static str] {
+    if !path.starts_with('.') {
+        &[""]
+    } else if mark == "~" {
+        &["spec.forProvider", "spec.initProvider"]
+    } else {
+        &["spec.forProvider", "spec.initProvider", "status.atProvider"]
+    }
 }
 
-/// The group's name with `m.` before its last two labels.
-pub fn namespaced_name(group: &str) -> String {
-    let at = group.rmatch_indices('.').nth(1).map_or(0, |(at, _)| at + 1);
-    format!("{}m.{}", &group[..at], &group[at..])
+/// Splits an API version into its group, which may be empty, and its version.
+fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.rsplit_once('/').unwrap_or(("", api_version))
 }
 
-/// Whether an object, or a template's base, is a managed resource.
-pub fn is_managed(object: &Yaml) -> bool {
-    let group = crate::object::group_of(object);
-    let is_core = [
-        "apiextensions.",
-        "pkg.",
-        "meta.",
-        "secrets.",
-        "protection.",
-        "ops.",
-    ]
-    .iter()
-    .any(|it| group.starts_with(it));
-    let of_provider = group.ends_with(".upbound.io") || group.ends_with(".crossplane.io");
-    let is_config = ["ProviderConfig", "StoreConfig", "ProviderConfigUsage"]
-        .iter()
-        .any(|it| object.key("kind").text().ends_with(it));
-    // A platform's own APIs may lie under those domains too.
-    let is_platform = group.contains(".platform.")
-        || group.contains(".fn.")
-        || object.get("spec.parameters").exists();
-    object.get("spec.forProvider").is_written()
-        || (of_provider && !is_core && !is_config && !is_platform)
+/// Yields the group and each domain above it: `aws.upbound.io`, `upbound.io`, `io`.
+fn group_and_parents(group: &str) -> impl Iterator<Item = &str> {
+    let parents = group.match_indices('.').map(|(dot, _)| &group[dot + 1..]);
+    std::iter::once(group).chain(parents)
 }

@@ -1,23 +1,47 @@
-//! Hides a template's actions behind words of the same length, so that the rest reads as YAML at the same offsets.
+//! Makes a Helm template readable as YAML, by hiding each `{{ action }}` behind a word of the same
+//! length. Every offset in the masked text is then valid in the real one.
+//!
+//! `name: {{ .x }}-b` becomes something like `name: Zq3fa91c-b`. An action that has its line to
+//! itself becomes a comment.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-/// Starts each word that hides an action.
-pub const MASK: &str = "Zq";
+use crate::file::line_start;
+use crate::names::hash;
 
+/// Starts each word that hides an action.
+pub const MASK_PREFIX: &str = "Zq";
+
+/// The keywords of Go templates that print nothing.
+const CONTROL_KEYWORDS: [&str; 8] = [
+    "if", "else", "end", "range", "with", "define", "break", "continue",
+];
+
+/// Functions whose result is a mapping or a list, and not part of a scalar.
+const STRUCTURE_FUNCTIONS: [&str; 3] = ["indent", "toYaml", "toJson"];
+
+/// What was hidden in one file.
 #[derive(Default)]
 pub struct Masks {
-    /// Each word, and what it hides.
-    words: Vec<(String, String)>,
+    /// Longest first, so that no word is taken for the start of another.
+    words: Vec<MaskWord>,
     pub actions: Vec<Action>,
 }
 
+struct MaskWord {
+    word: String,
+    hidden_text: String,
+}
+
+/// One action, or several with only blanks between them.
 pub struct Action {
     pub range: Range<usize>,
     pub effect: Effect,
 }
 
-#[derive(PartialEq)]
+/// What an action does to the YAML around it.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
     /// It is part of a scalar.
     Value,
@@ -27,104 +51,139 @@ pub enum Effect {
     Structure,
 }
 
-fn prints_nothing(action: &str) -> bool {
-    let words: Vec<&str> = action
-        .trim_start_matches(['{', '-'])
-        .split_whitespace()
-        .take(2)
-        .collect();
-    let first = words
-        .first()
-        .map_or("", |word| word.trim_end_matches(['}', '-']));
-    [
-        "if", "else", "end", "range", "with", "define", "break", "continue",
-    ]
-    .contains(&first)
-        || first.starts_with("/*")
-        || words
-            .get(1)
-            .is_some_and(|second| [":=", "="].contains(second))
+/// A text whose actions are hidden.
+pub struct MaskedText {
+    pub text: String,
+    pub masks: Masks,
+}
+
+/// Hides the actions of a template. Returns `None` if one has no end, or cannot be hidden.
+pub fn mask(text: &str) -> Option<MaskedText> {
+    let mut masks = Masks::default();
+    let mut masked = String::with_capacity(text.len());
+
+    while let Some(distance) = text[masked.len()..].find("{{") {
+        let start = masked.len() + distance;
+        let adjacent = adjacent_actions(text, start);
+        let end = adjacent.last()?.end;
+
+        let line_start = line_start(text, start);
+        let rest_of_line = text[end..].lines().next().unwrap_or_default();
+        let stands_alone =
+            text[line_start..start].trim().is_empty() && rest_of_line.trim().is_empty();
+
+        let action = if stands_alone {
+            Action {
+                range: line_start..end,
+                effect: effect_on_own_line(text, &adjacent),
+            }
+        } else {
+            Action {
+                range: start..end,
+                effect: effect_within_line(&text[start..end]),
+            }
+        };
+        let prefix = if stands_alone { "#" } else { "" };
+
+        masked += text.get(masked.len()..action.range.start)?;
+        masked += &masks.add_word(&text[action.range.clone()], prefix)?;
+        masks.actions.push(action);
+    }
+    masked += &text[masked.len()..];
+
+    masks.words.sort_by_key(|mask| Reverse(mask.word.len()));
+    Some(MaskedText {
+        text: masked,
+        masks,
+    })
 }
 
 impl Masks {
-    /// Nothing if an action has no end, or cannot be hidden.
-    pub fn hide(text: &str) -> Option<(String, Self)> {
-        let (mut masks, mut hidden) = (Self::default(), String::with_capacity(text.len()));
-        while let Some(start) = text[hidden.len()..].find("{{").map(|at| at + hidden.len()) {
-            let first = start..start + text[start..].find("}}")? + 2;
-            let mut actions = vec![first];
-            while let Some(next) = actions.last().and_then(|last| {
-                let rest = text[last.end..].trim_start_matches([' ', '\t']);
-                let start = rest.starts_with("{{").then_some(text.len() - rest.len())?;
-                Some(start..start + rest.find("}}")? + 2)
-            }) {
-                actions.push(next);
-            }
-            let end = actions.last()?.end;
-            let line_start = text[..start].rfind('\n').map_or(
-                text.len() - text.trim_start_matches('\u{feff}').len(),
-                |at| at + 1,
-            );
-            let stands_alone = text[line_start..start].trim().is_empty()
-                && text[end..]
-                    .lines()
-                    .next()
-                    .is_none_or(|rest| rest.trim().is_empty());
-            let source = &text[start..end];
-            let (range, effect) = match stands_alone {
-                true if actions.iter().all(|it| prints_nothing(&text[it.clone()])) => {
-                    (line_start..end, Effect::Control)
-                }
-                true => (line_start..end, Effect::Structure),
-                false
-                    if source.contains('\n')
-                        || ["indent", "toYaml", "toJson"]
-                            .iter()
-                            .any(|it| source.contains(it)) =>
-                {
-                    (start..end, Effect::Structure)
-                }
-                false => (start..end, Effect::Value),
-            };
-            hidden += text.get(hidden.len()..range.start)?;
-            hidden += &masks.word(&text[range.clone()], stands_alone)?;
-            masks.actions.push(Action { range, effect });
+    /// Puts the hidden actions back into a text.
+    pub fn unmask(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for mask in &self.words {
+            text = text.replace(&mask.word, &mask.hidden_text);
         }
-        hidden += &text[hidden.len()..];
-        masks
-            .words
-            .sort_by_key(|(word, _)| std::cmp::Reverse(word.len()));
-        Some((hidden, masks))
+        text
     }
 
+    /// Returns whether a text holds a hidden action.
+    pub fn occur_in(&self, text: &str) -> bool {
+        self.words.iter().any(|mask| text.contains(&mask.word))
+    }
+
+    /// Returns the word that hides `action`, or `None` if that word already hides another.
+    ///
     /// Equal actions get equal words, in any file, so that names can still be compared.
-    fn word(&mut self, action: &str, as_comment: bool) -> Option<String> {
-        let digits = format!("{:016x}", crate::hash(action));
-        let characters = as_comment
-            .then_some('#')
-            .into_iter()
-            .chain(MASK.chars())
-            .chain(digits.chars().cycle());
-        let word: String = characters.take(action.len()).collect();
-        match self.words.iter().find(|(other, _)| *other == word) {
-            Some((_, hidden)) if hidden != action => return None,
+    fn add_word(&mut self, action: &str, prefix: &str) -> Option<String> {
+        let digits = format!("{:016x}", hash(action));
+        let mut word = format!("{prefix}{MASK_PREFIX}");
+        while word.len() < action.len() {
+            word += &digits;
+        }
+        word.truncate(action.len());
+
+        match self.words.iter().find(|mask| mask.word == word) {
+            Some(mask) if mask.hidden_text != action => return None,
             Some(_) => {}
-            None => self.words.push((word.clone(), action.to_owned())),
+            None => self.words.push(MaskWord {
+                word: word.clone(),
+                hidden_text: action.to_owned(),
+            }),
         }
         Some(word)
     }
+}
 
-    pub fn show(&self, text: &str) -> String {
-        self.words
+/// Returns the action at `start`, and those that follow it with only blanks in between.
+fn adjacent_actions(text: &str, start: usize) -> Vec<Range<usize>> {
+    let mut actions = Vec::new();
+    let mut rest = &text[start..];
+    while rest.starts_with("{{")
+        && let Some(closing) = rest.find("}}")
+    {
+        let start = text.len() - rest.len();
+        let end = start + closing + "}}".len();
+        actions.push(start..end);
+        rest = text[end..].trim_start_matches([' ', '\t']);
+    }
+    actions
+}
+
+fn effect_on_own_line(text: &str, actions: &[Range<usize>]) -> Effect {
+    if actions
+        .iter()
+        .all(|range| prints_nothing(&text[range.clone()]))
+    {
+        Effect::Control
+    } else {
+        Effect::Structure
+    }
+}
+
+fn effect_within_line(actions: &str) -> Effect {
+    if actions.contains('\n')
+        || STRUCTURE_FUNCTIONS
             .iter()
-            .fold(text.to_owned(), |text, (word, action)| {
-                text.replace(word, action)
-            })
+            .any(|name| actions.contains(name))
+    {
+        Effect::Structure
+    } else {
+        Effect::Value
     }
+}
 
-    pub fn are_in(&self, text: &str) -> bool {
-        self.words.iter().any(|(word, _)| text.contains(word))
-    }
+/// Returns whether an action is a control keyword, a comment or an assignment.
+fn prints_nothing(action: &str) -> bool {
+    let mut words = action.trim_start_matches(['{', '-']).split_whitespace();
+    let first = words
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(['}', '-']);
+    let is_assignment = matches!(words.next(), Some(":=" | "="));
+
+    CONTROL_KEYWORDS.contains(&first) || first.starts_with("/*") || is_assignment
 }
 
 #[cfg(test)]
@@ -133,26 +192,31 @@ mod tests {
 
     #[test]
     fn hiding_keeps_offsets_and_can_be_undone() {
-        let text = "{{- if .on }}\na: {{ .x }}-b\n  {{- include \"é\" . | nindent 2 }}\n{{ end }}{{ end }}\n";
-        let (hidden, masks) = Masks::hide(text).unwrap();
+        let text = "{{- if .on }}\na: {{ .x }}-b\n  {{- include \"é\" . | nindent 2 }}\n{{ end \
+            }}{{ end }}\n";
+        let MaskedText {
+            text: masked,
+            masks,
+        } = mask(text).unwrap();
+
+        assert_eq!(masked.len(), text.len());
+        assert_eq!(masks.unmask(&masked), text);
+        assert!(!masked.contains('{'));
+
+        let comments = masked.lines().filter(|line| line.starts_with('#'));
+        assert_eq!(comments.count(), 3);
+
+        let effects: Vec<Effect> = masks.actions.iter().map(|action| action.effect).collect();
         assert_eq!(
-            (hidden.len(), masks.show(&hidden).as_str()),
-            (text.len(), text)
+            effects,
+            [
+                Effect::Control,
+                Effect::Value,
+                Effect::Structure,
+                Effect::Control
+            ]
         );
-        assert!(
-            !hidden.contains('{')
-                && hidden.lines().filter(|line| line.starts_with('#')).count() == 3
-        );
-        let effects: Vec<_> = masks.actions.iter().map(|it| &it.effect).collect();
-        assert!(
-            effects
-                == [
-                    &Effect::Control,
-                    &Effect::Value,
-                    &Effect::Structure,
-                    &Effect::Control
-                ]
-        );
-        assert!(Masks::hide("a: {{ b").is_none());
+
+        assert!(mask("a: {{ b").is_none());
     }
 }

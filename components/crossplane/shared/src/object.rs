@@ -1,253 +1,147 @@
-//! A file, the Kubernetes objects in it, and edits to them.
+//! A Kubernetes object in a file: reading it, reporting on it, and editing it.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use regraft_sdk::{Edit, Finding, Fix, Location, Severity, Span, Yaml, YamlEdit, edit_yaml};
+use regraft_sdk::{
+    Edit, Finding, Fix, Location, Safety, Severity, Span, Yaml, YamlEdit, edit_yaml,
+};
 
-use crate::Refusable;
-use crate::mask::{Effect, Masks};
+use crate::file::{BYTE_ORDER_MARK, SourceFile};
+use crate::groups::api_group;
+use crate::mask::Effect;
+use crate::{PatchDraft, Refusable, to_fix};
 
-pub struct File {
-    pub path: String,
-    pub text: String,
-    /// The text with any template actions hidden. Offsets are the same in both.
-    pub(crate) masked: String,
-    pub(crate) masks: Masks,
-    /// Why it could not be read as YAML.
-    pub fault: Option<String>,
-    signs: RefCell<BTreeMap<&'static str, bool>>,
-    line_breaks: OnceCell<Vec<usize>>,
-}
+/// The most line numbers that one refusal lists.
+const MAX_LISTED_LINES: usize = 20;
 
 /// A document, or an item of a `List`.
 #[derive(Clone)]
 pub struct Object {
-    pub file: Rc<File>,
+    pub file: Rc<SourceFile>,
     pub root: Yaml,
     /// Its bytes in the file.
     pub range: Range<usize>,
-    /// Where findings about the whole of it point.
-    head: Span,
-    /// Its text after edits. The spans of `root` then mean nothing in the file.
-    edited: Option<Rc<str>>,
-    /// Where a template decides which keys it has.
-    openings: Vec<usize>,
+    /// The value of its `kind`, where findings about the whole object point.
+    kind_span: Span,
+    /// Its text, if it is an edited copy. The spans of `root` then mean nothing in the file.
+    edited_text: Option<Rc<str>>,
+    /// The offsets of the template actions that decide which keys it has.
+    key_actions: Vec<usize>,
 }
 
-impl File {
-    pub fn read(path: &str, text: String, in_chart: bool) -> (Rc<Self>, Vec<Object>) {
-        let plain = Yaml::parse(&text);
-        let hidden = (text.contains("{{")
-            && (in_chart || (plain.is_err() && text.contains(".Values"))))
-        .then(|| Masks::hide(&text))
-        .flatten();
-        let documents = hidden
-            .as_ref()
-            .map_or(plain, |(masked, _)| Yaml::parse(masked));
-        let (masked, masks) = hidden.unwrap_or_else(|| (text.clone(), Masks::default()));
-        let fault = documents.as_ref().err().cloned();
-        let file = Self::new(path, text, masked, masks, fault);
-        let documents = documents.into_iter().flatten();
-        let documents = documents.flat_map(|top| {
-            if crate::path::is_json(path) {
-                manifests_in(top)
-            } else {
-                vec![top]
-            }
-        });
-        let tops = documents.flat_map(|top| {
-            let is_list =
-                top.key("kind").text().ends_with("List") && top.key("items").is_sequence();
-            if is_list {
-                top.key("items").items()
-            } else {
-                vec![top]
-            }
-        });
-        let objects = tops
-            .filter(Yaml::exists)
-            .filter_map(|top| Object::new(&file, top.at(&[])))
-            .collect();
-        (file, objects)
-    }
-
-    /// A file that is only ever text.
-    pub fn plain(path: &str, text: String) -> Rc<Self> {
-        Self::new(path, text.clone(), text, Masks::default(), None)
-    }
-
-    fn new(
-        path: &str,
-        text: String,
-        masked: String,
-        masks: Masks,
-        fault: Option<String>,
-    ) -> Rc<Self> {
-        let (signs, line_breaks) = Default::default();
-        Rc::new(Self {
-            path: path.to_owned(),
-            text,
-            masked,
-            masks,
-            fault,
-            signs,
-            line_breaks,
-        })
-    }
-
-    /// Searches once, however many of its objects ask.
-    pub fn holds(&self, sign: &'static str) -> bool {
-        *self
-            .signs
-            .borrow_mut()
-            .entry(sign)
-            .or_insert_with(|| self.text.contains(sign))
-    }
-
-    pub fn at(&self, range: Range<usize>) -> Location {
-        Location::new(&self.path, range)
-    }
-
-    /// Each line without its margin, and where that is.
-    pub fn lines(&self) -> impl Iterator<Item = (Range<usize>, &str)> {
-        self.text.split_inclusive('\n').scan(0, |offset, line| {
-            let start =
-                *offset + line.len() - line.trim_start_matches('\u{feff}').trim_start().len();
-            *offset += line.len();
-            Some((
-                start..start + line.trim_start_matches('\u{feff}').trim().len(),
-                line.trim_start_matches('\u{feff}').trim(),
-            ))
-        })
-    }
-
-    pub fn line_of(&self, offset: usize) -> usize {
-        let breaks = self
-            .line_breaks
-            .get_or_init(|| self.text.match_indices('\n').map(|(at, _)| at).collect());
-        breaks.partition_point(|at| *at < offset) + 1
-    }
-
-    pub fn is_template(&self) -> bool {
-        !self.masks.actions.is_empty() || (self.fault.is_some() && self.text.contains("{{"))
-    }
-
-    /// Puts the template's actions back.
-    pub fn show(&self, text: &str) -> String {
-        self.masks.show(text)
-    }
+/// What tells an object from the others in its namespace.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct ObjectName {
+    pub group: String,
+    pub kind: String,
+    pub name: String,
 }
 
+/// Reading.
 impl Object {
-    fn new(file: &Rc<File>, root: Yaml) -> Option<Self> {
+    /// Makes the object whose top node is `root`. Returns `None` if that node is not in the file.
+    pub(crate) fn new(file: &Rc<SourceFile>, root: Yaml) -> Option<Self> {
         let span = root.span()?;
-        let (start, mut end) = (span.start as usize, span.end as usize);
+        let mut range = span.range();
         if root.is_bare() {
-            // The rest of the last line, and the comments that are indented under it.
-            let margin = file.masked[..start]
-                .rsplit('\n')
-                .next()
-                .map_or(0, |line| line.chars().count());
-            let mut lines = file.masked[end..].split_inclusive('\n');
-            end += lines.next().map_or(0, str::len);
-            let is_inner =
-                |line: &&str| line.trim_start().starts_with('#') && line.find('#') > Some(margin);
-            end += lines.take_while(is_inner).map(str::len).sum::<usize>();
+            range.end = end_of_trailing_comments(&file.masked_text, &range);
         }
-        let document_end = file.masked[end..]
-            .find("---")
-            .map_or(file.masked.len(), |length| end + length);
-        let openings = file
-            .masks
-            .actions
-            .iter()
-            .filter(|action| match action.effect {
-                Effect::Value => {
-                    file.masked[action.range.end..].starts_with([':'])
-                        && (start..end).contains(&action.range.start)
-                }
-                Effect::Control => (start..end).contains(&action.range.start),
-                Effect::Structure => (start..document_end).contains(&action.range.start),
-            });
-        let openings = openings.map(|action| action.range.start).collect();
-        let head = root.key("kind").span().unwrap_or(Span {
+
+        let empty_span = Span {
             start: span.start,
             end: span.start,
-        });
+        };
         Some(Self {
             file: file.clone(),
+            kind_span: root.key("kind").span().unwrap_or(empty_span),
+            key_actions: find_key_actions(file, &range),
+            edited_text: None,
             root,
-            range: start..end,
-            head,
-            edited: None,
-            openings,
+            range,
         })
     }
 
-    /// Whether a template decides which keys it has.
-    pub fn is_open(&self) -> bool {
-        !self.openings.is_empty()
-    }
-
+    /// Returns the node at a dotted path of keys.
     pub fn get(&self, keys: &str) -> Yaml {
         self.root.get(keys)
     }
 
+    /// Returns the scalar at a dotted path of keys, or the empty text if there is none.
     pub fn text(&self, keys: &str) -> String {
         self.get(keys).text().to_owned()
+    }
+
+    pub fn group(&self) -> String {
+        api_group(&self.root)
     }
 
     pub fn kind(&self) -> String {
         self.text("kind")
     }
 
-    pub fn group(&self) -> String {
-        group_of(&self.root)
-    }
-
     pub fn name(&self) -> String {
         self.text("metadata.name")
     }
 
+    pub fn full_name(&self) -> ObjectName {
+        ObjectName {
+            group: self.group(),
+            kind: self.kind(),
+            name: self.name(),
+        }
+    }
+
+    /// Returns whether the object has this group and kind.
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind() == kind && self.group() == group
     }
 
-    /// `Kind/name`.
-    pub fn address(&self) -> String {
-        self.file.show(&format!("{}/{}", self.kind(), self.name()))
+    pub fn shares_file_with(&self, other: &Self) -> bool {
+        self.file.path == other.file.path
     }
 
-    /// Whether a template fills in any part of a node.
+    /// Returns whether a template decides which keys the object has. It cannot be edited then.
+    pub fn has_templated_keys(&self) -> bool {
+        !self.key_actions.is_empty()
+    }
+
+    /// Returns whether a template fills in any part of a node.
     pub fn is_templated(&self, node: &Yaml) -> bool {
-        self.file.is_template() && self.file.masks.are_in(&node.data())
+        self.file.is_template() && self.file.masks.occur_in(&node.data())
+    }
+}
+
+/// Reporting.
+impl Object {
+    /// Returns `Kind/name`.
+    pub fn address(&self) -> String {
+        self.file
+            .unmask(&format!("{}/{}", self.kind(), self.name()))
     }
 
-    /// A node's key, or its first line. For a node that is not there, the object's kind.
+    /// Returns the place of a node's key, or else of its first line. For the whole object, a node
+    /// that is not there and a node of an edited copy, it is the place of the object's kind.
     pub fn location(&self, node: &Yaml) -> Location {
-        let first_key = || node.values().first()?.key_span();
-        let own = node.key_span().or_else(first_key).or_else(|| node.span());
-        let span = own
-            .filter(|_| self.edited.is_none() && !node.path.is_empty())
-            .unwrap_or(self.head);
+        let span = if self.edited_text.is_some() || node.path.is_empty() {
+            self.kind_span
+        } else {
+            leading_span(node).unwrap_or(self.kind_span)
+        };
         Location {
             path: self.file.path.clone(),
             span,
         }
     }
 
-    /// `path:line`, for messages.
+    /// Returns the `path:line` of a node, for messages.
     pub fn cite(&self, node: &Yaml) -> String {
-        format!(
-            "{}:{}",
-            self.file.path,
-            self.file.line_of(self.location(node).span.start as usize)
-        )
+        let offset = self.location(node).span.range().start;
+        format!("{}:{}", self.file.path, self.file.line_number(offset))
     }
 
+    /// Makes a finding about the object that points at `node`. Hidden template actions are put back
+    /// into its texts.
     pub fn finding(
         &self,
         rule: &str,
@@ -256,116 +150,173 @@ impl Object {
         message: &str,
         fix: Fix,
     ) -> Finding {
+        let message = self.file.unmask(message);
         let fix = match fix {
-            Fix::Blocked(reason) => Fix::Blocked(self.file.show(&reason)),
-            Fix::Manual(step) => Fix::Manual(self.file.show(&step)),
+            Fix::Blocked(refusal) => Fix::Blocked(self.file.unmask(&refusal)),
+            Fix::Manual(step) => Fix::Manual(self.file.unmask(&step)),
             patch => patch,
         };
-        Finding::new(
-            rule,
-            severity,
-            self.location(node),
-            self.file.show(message),
-            fix,
-        )
-        .about(self.address())
-    }
 
-    fn margin(&self) -> usize {
-        self.file.masked[..self.range.start]
-            .rsplit(['\n', '\u{feff}'])
-            .next()
-            .map_or(0, |line| line.chars().count())
+        Finding::new(rule, severity, self.location(node), message, fix).about(self.address())
     }
+}
 
-    /// Its text as a document, in the column where it stands.
-    fn source(&self) -> String {
-        let written = || " ".repeat(self.margin()) + &self.file.masked[self.range.clone()];
-        self.edited.as_deref().map_or_else(written, str::to_owned)
-    }
-
-    /// A copy with these edits made.
-    pub fn with(&self, edits: &[YamlEdit]) -> Refusable<Self> {
-        let place = || self.cite(&self.root);
-        if self.is_open() {
-            let lines: Vec<String> = self
-                .openings
-                .iter()
-                .take(20)
-                .map(|at| self.file.line_of(*at).to_string())
-                .collect();
-            return Err(format!(
-                "A template decides which keys the object at {} has, on line {}. Make the change by hand, and check what `helm template` prints.",
-                place(),
-                lines.join(", ")
-            ));
+/// Editing.
+impl Object {
+    /// Returns a copy with the edits made.
+    pub fn edited(&self, edits: &[YamlEdit]) -> Refusable<Self> {
+        if self.has_templated_keys() {
+            return Err(self.templated_keys_refusal());
         }
-        let refusal = |cause: String| {
-            format!(
-                "The object at {} cannot be edited: {cause}. Make the change by hand.",
-                place()
-            )
+
+        let text =
+            edit_yaml(&self.document_text(), edits).map_err(|cause| self.edit_refusal(&cause))?;
+        let mut documents = Yaml::parse(&text).map_err(|cause| self.edit_refusal(&cause))?;
+        let Some(root) = documents.pop() else {
+            return Err(self.edit_refusal("it is empty"));
         };
-        let text = edit_yaml(&self.source(), edits).map_err(refusal)?;
-        let root = Yaml::parse(&text)
-            .map_err(refusal)?
-            .pop()
-            .ok_or_else(|| refusal("it is empty".to_owned()))?;
+
         Ok(Self {
             root,
-            edited: Some(text.into()),
+            edited_text: Some(text.into()),
             ..self.clone()
         })
     }
 
-    /// The same, with a comment above it. For a copy that goes to another file.
-    pub fn remarking(self, comment: &str) -> Self {
+    /// Refuses if the object cannot be edited at all.
+    pub fn require_editable(&self) -> Refusable<()> {
+        self.edited(&[])?;
+        Ok(())
+    }
+
+    /// Returns the edit of the file that puts this copy in the place of its original.
+    pub fn write_back(&self) -> Edit {
+        let text = self
+            .file
+            .unmask(self.document_text().trim_start_matches(' '));
+        Edit::replace(self.file.location(self.range.clone()), text)
+    }
+
+    /// Returns the edit of the file that makes these edits to the object.
+    pub fn edit(&self, edits: &[YamlEdit]) -> Refusable<Edit> {
+        Ok(self.edited(edits)?.write_back())
+    }
+
+    /// Returns the fix that makes these edits to the object, and nothing else.
+    pub fn fix(&self, edits: &[YamlEdit], safety: Safety) -> Fix {
+        to_fix(self.edit(edits).map(PatchDraft::from), safety)
+    }
+
+    /// Puts a comment above a copy that goes to another file.
+    pub(crate) fn with_comment(self, comment: &str) -> Self {
+        let text = format!("# {comment}\n{}", self.document_text());
         Self {
-            edited: Some(format!("# {comment}\n{}", self.source()).into()),
+            edited_text: Some(text.into()),
             ..self
         }
     }
 
-    /// The edit that puts this copy in the place of the original.
-    pub fn written_back(&self) -> Edit {
-        Edit::replace(
-            self.file.at(self.range.clone()),
-            self.file.show(self.source().trim_start_matches(' ')),
+    /// Returns its text for another file, moved to the first column.
+    pub(crate) fn standalone_text(&self) -> String {
+        let column = self.column();
+
+        let mut text = String::new();
+        for line in self.document_text().lines() {
+            let indent = line.len() - line.trim_start_matches(' ').len();
+            text += &line[indent.min(column)..];
+            text.push('\n');
+        }
+        self.file.unmask(&text)
+    }
+
+    /// Returns its masked text as a document, in the column where it stands in the file.
+    fn document_text(&self) -> String {
+        match self.edited_text.as_deref() {
+            Some(text) => text.to_owned(),
+            None => " ".repeat(self.column()) + &self.file.masked_text[self.range.clone()],
+        }
+    }
+
+    /// Returns the column in which it starts, counting from 0.
+    fn column(&self) -> usize {
+        let before = &self.file.masked_text[..self.range.start];
+        let start_of_line = before
+            .rsplit(['\n', BYTE_ORDER_MARK])
+            .next()
+            .unwrap_or_default();
+        start_of_line.chars().count()
+    }
+
+    fn templated_keys_refusal(&self) -> String {
+        let mut lines = Vec::new();
+        for offset in self.key_actions.iter().take(MAX_LISTED_LINES) {
+            lines.push(self.file.line_number(*offset).to_string());
+        }
+
+        format!(
+            "A template decides which keys the object at {} has, on line {}. Make the change by \
+             hand, and check what `helm template` prints.",
+            self.cite(&self.root),
+            lines.join(", ")
         )
     }
 
-    pub fn change(&self, edits: &[YamlEdit]) -> Refusable<Edit> {
-        Ok(self.with(edits)?.written_back())
-    }
-
-    /// Its text for another file.
-    pub fn standalone(&self) -> String {
-        let (margin, source) = (self.margin(), self.source());
-        let lines = source
-            .lines()
-            .map(|line| &line[(line.len() - line.trim_start_matches(' ').len()).min(margin)..]);
-        self.file
-            .show(&lines.flat_map(|line| [line, "\n"]).collect::<String>())
+    fn edit_refusal(&self, cause: &str) -> String {
+        format!(
+            "The object at {} cannot be edited: {cause}. Make the change by hand.",
+            self.cite(&self.root)
+        )
     }
 }
 
-/// Jsonnet and CUE also write objects as an array, or under names of their own.
-fn manifests_in(node: Yaml) -> Vec<Yaml> {
-    if !node.key("apiVersion").text().is_empty() && !node.key("kind").text().is_empty() {
-        return vec![node];
+/// Returns the span of a node's key, or else of its first key, or else of the node itself.
+fn leading_span(node: &Yaml) -> Option<Span> {
+    if let Some(span) = node.key_span() {
+        return Some(span);
     }
-    node.values()
-        .into_iter()
-        .chain(node.items())
-        .flat_map(manifests_in)
-        .collect()
+    let first_key = node.values().first().and_then(Yaml::key_span);
+    first_key.or(node.span())
 }
 
-pub fn group_of(object: &Yaml) -> String {
-    object
-        .key("apiVersion")
-        .text()
-        .rsplit_once('/')
-        .map_or("", |(group, _)| group)
-        .to_owned()
+/// Returns where an object ends, with the rest of its last line and the comments that are indented
+/// under it.
+fn end_of_trailing_comments(text: &str, object: &Range<usize>) -> usize {
+    let start_of_line = text[..object.start].rsplit('\n').next().unwrap_or_default();
+    let column = start_of_line.chars().count();
+
+    let mut lines = text[object.end..].split_inclusive('\n');
+    let mut end = object.end + lines.next().map_or(0, str::len);
+    for line in lines {
+        let indent = line.len() - line.trim_start().len();
+        if !line.trim_start().starts_with('#') || indent <= column {
+            break;
+        }
+        end += line.len();
+    }
+    end
+}
+
+/// Returns the offsets of the template actions that decide which keys an object has.
+fn find_key_actions(file: &SourceFile, object: &Range<usize>) -> Vec<usize> {
+    let text = &file.masked_text;
+    let document_end = match text[object.end..].find("---") {
+        Some(distance) => object.end + distance,
+        None => text.len(),
+    };
+
+    let mut offsets = Vec::new();
+    for action in &file.masks.actions {
+        let offset = action.range.start;
+        let decides_keys = match action.effect {
+            // Before a colon, the value is a key.
+            Effect::Value => object.contains(&offset) && text[action.range.end..].starts_with(':'),
+            Effect::Control => object.contains(&offset),
+            // What it prints below the last written line still belongs to the object.
+            Effect::Structure => (object.start..document_end).contains(&offset),
+        };
+        if decides_keys {
+            offsets.push(offset);
+        }
+    }
+    offsets
 }

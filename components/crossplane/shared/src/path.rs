@@ -1,9 +1,17 @@
-//! Paths in the repository, whose top is `.`.
+//! Paths of files and folders in the repository. They use `/`, and the repository itself is `.`.
 
+/// Folders whose content is shown or tested, and not shipped.
+const SAMPLE_FOLDERS: [&str; 6] = ["example", "examples", "test", "tests", "e2e", "docs"];
+
+/// Returns the folder that holds a path.
 pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or(".", |(parent, _)| parent)
+    match path.rsplit_once('/') {
+        Some((parent, _name)) => parent,
+        None => ".",
+    }
 }
 
+/// Returns the last part of a path.
 pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
@@ -12,31 +20,35 @@ pub fn is_json(path: &str) -> bool {
     path.ends_with(".json")
 }
 
-pub fn join(folder: &str, rest: &str) -> String {
+/// Joins two paths, and resolves `.` and `..`. A `..` that leaves the repository is kept.
+pub fn join(folder: &str, relative: &str) -> String {
     let mut parts = Vec::new();
-    for part in folder.split('/').chain(rest.split('/')) {
+    for part in folder.split('/').chain(relative.split('/')) {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            ".." if parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }
+
     if parts.is_empty() {
-        ".".to_owned()
-    } else {
-        parts.join("/")
+        return ".".to_owned();
     }
+    parts.join("/")
 }
 
+/// Returns whether a path is `folder`, or lies below it.
 pub fn is_within(path: &str, folder: &str) -> bool {
-    folder == "."
-        || path
-            .strip_prefix(folder)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    if folder == "." {
+        return true;
+    }
+    path.strip_prefix(folder)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// Whether it lies where things are shown or tested, and not shipped.
+/// Returns whether a path lies among examples, tests or documentation.
 pub fn is_sample(path: &str) -> bool {
-    path.split('/')
-        .any(|part| ["example", "examples", "test", "tests", "e2e", "docs"].contains(&part))
+    path.split('/').any(|part| SAMPLE_FOLDERS.contains(&part))
 }

@@ -1,10 +1,19 @@
-//! Management and deletion policies.
+//! The management and deletion policies of a managed resource, which say what Crossplane may do to
+//! the resource in the cloud.
 
 use std::fmt;
 
 use regraft_sdk::{Yaml, YamlEdit};
 
-const ACTIONS: [&str; 6] = [
+const OBSERVE: u8 = 1 << 0;
+const CREATE: u8 = 1 << 1;
+const UPDATE: u8 = 1 << 2;
+const DELETE: u8 = 1 << 3;
+const LATE_INITIALIZE: u8 = 1 << 4;
+const WILDCARD: u8 = 1 << 5;
+
+/// The names of the actions, in the order of their bits.
+const ACTION_NAMES: [&str; 6] = [
     "Observe",
     "Create",
     "Update",
@@ -13,123 +22,145 @@ const ACTIONS: [&str; 6] = [
     "*",
 ];
 
-/// A set of actions, one bit for each.
+/// A value of `managementPolicies`: a set of actions, with one bit for each.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Policies(u8);
 
 impl Policies {
-    pub const OBSERVE: Self = Self(1);
-    const DELETE: Self = Self(8);
-    pub const ALL: Self = Self(32);
+    pub const OBSERVE: Self = Self(OBSERVE);
+    /// `["*"]`, which is the default.
+    pub const ALL: Self = Self(WILDCARD);
     /// Can neither create nor delete.
-    pub const UPDATE: Self = Self(1 | 4 | 16);
-    /// What `deletionPolicy: Orphan` comes to.
-    pub const ORPHAN: Self = Self(1 | 2 | 4 | 16);
+    pub const UPDATE: Self = Self(OBSERVE | UPDATE | LATE_INITIALIZE);
+    /// Does what `deletionPolicy: Orphan` does.
+    pub const ORPHAN: Self = Self(OBSERVE | CREATE | UPDATE | LATE_INITIALIZE);
 
-    /// The sets that the reconciler takes. The API server takes any.
-    pub fn supported() -> impl Iterator<Item = Self> {
-        let creates_if_it_updates_and_deletes =
-            |bits: &u8| bits & 8 == 0 || bits & 2 != 0 || *bits == 9;
-        [0, 32]
-            .into_iter()
-            .chain((1..32).step_by(2).filter(creates_if_it_updates_and_deletes))
-            .map(Self)
+    /// Returns the sets that a provider reconciles. The API server accepts any set.
+    pub fn supported() -> Vec<Self> {
+        let mut sets = vec![Self(0), Self::ALL];
+        for bits in 1..WILDCARD {
+            let set = Self(bits);
+            // A set that has Delete and more than Observe needs Create too.
+            let needs_create = set.has(DELETE) && bits != OBSERVE | DELETE;
+            if set.has(OBSERVE) && (set.has(CREATE) || !needs_create) {
+                sets.push(set);
+            }
+        }
+        sets
     }
 
-    /// Nothing if the list holds anything but actions.
-    pub fn read(list: &Yaml) -> Option<Self> {
-        let bit = |item: &Yaml| ACTIONS.iter().position(|action| *action == item.text());
-        list.is_sequence()
-            .then(|| {
-                list.items()
-                    .iter()
-                    .try_fold(0, |bits, item| Some(bits | 1 << bit(item)?))
-            })?
-            .map(Self)
+    /// Parses a list of actions. Returns `None` if the node is anything else.
+    pub fn parse(list: &Yaml) -> Option<Self> {
+        if !list.is_sequence() {
+            return None;
+        }
+
+        let mut bits = 0;
+        for item in list.items() {
+            let position = ACTION_NAMES.iter().position(|name| *name == item.text())?;
+            bits |= 1 << position;
+        }
+        Some(Self(bits))
     }
 
-    /// The policies of a resource's `spec`, in either spelling.
-    pub fn of(spec: &Yaml) -> Option<Self> {
-        match (
-            spec.key("managementPolicies"),
-            spec.key("managementPolicy").text(),
-        ) {
-            (list, _) if list.exists() => Self::read(&list),
-            (_, "" | "Default") => Some(Self::ALL),
-            (_, "ObserveCreateUpdate") => Some(Self(1 | 2 | 4)),
-            (_, "ObserveDelete") => Some(Self(1 | 8)),
-            (_, "Observe") => Some(Self::OBSERVE),
+    /// Reads the `managementPolicies` of a resource's `spec`, or the older `managementPolicy`.
+    /// Returns `None` if they are not written out.
+    pub fn declared(spec: &Yaml) -> Option<Self> {
+        let list = spec.key("managementPolicies");
+        if list.exists() {
+            return Self::parse(&list);
+        }
+
+        match spec.key("managementPolicy").text() {
+            "" | "Default" => Some(Self::ALL),
+            "ObserveCreateUpdate" => Some(Self(OBSERVE | CREATE | UPDATE)),
+            "ObserveDelete" => Some(Self(OBSERVE | DELETE)),
+            "Observe" => Some(Self::OBSERVE),
             _ => None,
         }
     }
 
-    /// What a resource may do, with its `deletionPolicy` worked in.
+    /// Returns what a resource may do. Its `deletionPolicy` counts only if the management policies
+    /// are the default.
     pub fn in_effect(spec: &Yaml) -> Option<Self> {
-        match (Self::of(spec)?, spec.key("deletionPolicy").text()) {
-            (Self::ALL, "Orphan") => Some(Self::ORPHAN),
-            (Self::ALL, "" | "Delete") => Some(Self::ALL),
-            (Self::ALL, _) => None,
-            (list, _) => Some(list),
+        let declared = Self::declared(spec)?;
+        if declared != Self::ALL {
+            return Some(declared);
+        }
+
+        match spec.key("deletionPolicy").text() {
+            "Orphan" => Some(Self::ORPHAN),
+            "" | "Delete" => Some(Self::ALL),
+            _ => None,
         }
     }
 
+    /// Returns whether the set lists Delete by name.
     pub fn names_delete(self) -> bool {
-        self.0 & Self::DELETE.0 != 0
+        self.has(DELETE)
     }
 
+    /// Returns whether the set allows deleting, by name or by `*`.
     pub fn deletes(self) -> bool {
-        self.names_delete() || self.0 & Self::ALL.0 != 0
+        self.has(DELETE) || self.has(WILDCARD)
     }
 
     pub fn without_delete(self) -> Self {
         if self == Self::ALL {
-            Self::ORPHAN
-        } else {
-            Self(self.0 & Self::ORPHAN.0)
+            return Self::ORPHAN;
         }
+        Self(self.0 & Self::ORPHAN.0)
     }
 
-    /// No more than it may do, and no more than an update.
-    pub fn updating(self) -> Self {
-        Self(self.without_delete().0 & Self::UPDATE.0 | Self::OBSERVE.0)
+    /// Returns the set without Create and Delete. The result always observes.
+    pub fn limited_to_update(self) -> Self {
+        Self((self.without_delete().0 & Self::UPDATE.0) | OBSERVE)
     }
 
+    /// Returns the names of the actions in the set.
     pub fn actions(self) -> Vec<&'static str> {
-        ACTIONS
-            .iter()
-            .enumerate()
-            .filter(|(bit, _)| self.0 & 1 << bit != 0)
-            .map(|(_, action)| *action)
-            .collect()
+        let mut names = Vec::new();
+        for (position, name) in ACTION_NAMES.into_iter().enumerate() {
+            if self.has(1 << position) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    fn has(self, action: u8) -> bool {
+        self.0 & action != 0
     }
 }
 
+/// Prints the set as a YAML list.
 impl fmt::Display for Policies {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "[{}]", self.actions().join(", ").replace('*', "\"*\""))
     }
 }
 
-/// The edits after which a resource's `spec` leaves the cloud resource alone when it is deleted.
+/// Returns the edits to a resource's `spec` after which deleting it leaves the cloud resource
+/// alone.
 pub fn orphan(spec: &Yaml) -> Vec<YamlEdit> {
     let mut edits = Vec::new();
-    edits.extend(
-        (spec.key("deletionPolicy").text() != "Orphan")
-            .then(|| spec.key("deletionPolicy").set("Orphan")),
-    );
-    edits.extend(
-        (spec.key("managementPolicy").text() == "ObserveDelete")
-            .then(|| spec.key("managementPolicy").set("Observe")),
-    );
+
+    let deletion_policy = spec.key("deletionPolicy");
+    if deletion_policy.text() != "Orphan" {
+        edits.push(deletion_policy.set("Orphan"));
+    }
+
+    let single_policy = spec.key("managementPolicy");
+    if single_policy.text() == "ObserveDelete" {
+        edits.push(single_policy.set("Observe"));
+    }
+
     // A list that names Delete deletes, whatever the deletion policy says.
-    edits.extend(
-        spec.key("managementPolicies")
-            .items()
-            .iter()
-            .rev()
-            .filter(|it| it.text() == "Delete")
-            .map(Yaml::remove),
-    );
+    for action in spec.key("managementPolicies").items().iter().rev() {
+        if action.text() == "Delete" {
+            edits.push(action.remove());
+        }
+    }
     edits
 }
 
@@ -137,22 +168,26 @@ pub fn orphan(spec: &Yaml) -> Vec<YamlEdit> {
 mod tests {
     use super::*;
 
+    fn initials(set: Policies) -> String {
+        set.actions().iter().map(|action| &action[..1]).collect()
+    }
+
     #[test]
     fn fifteen_sets_work_and_each_still_does_without_delete() {
-        let letters = |set: Policies| {
-            set.actions()
-                .iter()
-                .map(|action| &action[..1])
-                .collect::<String>()
-        };
-        let mut all: Vec<String> = Policies::supported().map(letters).collect();
-        all.sort();
+        let supported = Policies::supported();
+
+        let mut names: Vec<String> = supported.iter().copied().map(initials).collect();
+        names.sort();
         assert_eq!(
-            all.join(" "),
+            names.join(" "),
             " * O OC OCD OCDL OCL OCU OCUD OCUDL OCUL OD OL OU OUL"
         );
-        for set in Policies::supported().flat_map(|set| [set.without_delete(), set.updating()]) {
-            assert!(!set.deletes() && Policies::supported().any(|other| other == set));
+
+        for set in &supported {
+            for reduced in [set.without_delete(), set.limited_to_update()] {
+                assert!(!reduced.deletes());
+                assert!(supported.contains(&reduced));
+            }
         }
     }
 }

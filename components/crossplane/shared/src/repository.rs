@@ -1,160 +1,196 @@
-//! The objects of a whole repository.
+//! The Kubernetes objects of a whole repository.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use regraft_sdk::Directory;
 
+use crate::file::{ParsedFile, SourceFile};
 use crate::kustomize::{self, Kustomization};
-use crate::object::{File, Object};
+use crate::object::Object;
 use crate::path;
+
+/// Text that only a template for function-go-templating has.
+const FUNCTION_TEMPLATE_MARKERS: [&str; 3] = [
+    "setResourceNameAnnotation",
+    "gotemplating.fn.crossplane.io/composition-resource-name",
+    ".observed.composite",
+];
 
 pub struct Repository<'d> {
     directory: &'d Directory,
     /// Every file that the component may read.
     pub paths: BTreeSet<String>,
     /// The files that were read as YAML or JSON.
-    pub files: Vec<Rc<File>>,
-    /// Without what a kustomization uses as a patch.
+    pub files: Vec<Rc<SourceFile>>,
+    /// The objects in `files`. What a kustomization uses as a patch is not among them.
     pub objects: Vec<Object>,
-    /// The positions in `objects`, since each composition looks up the definitions.
-    by_kind: BTreeMap<String, Vec<usize>>,
+    /// The positions in `objects` by kind, since each composition looks up the definitions.
+    positions_by_kind: BTreeMap<String, Vec<usize>>,
     pub kustomizations: Vec<Kustomization>,
 }
 
-/// Whether a file is a template that a composition's function reads, and so holds no objects of its own.
-fn is_composed(file: &File, objects: &[Object]) -> bool {
-    let signs = [
-        "setResourceNameAnnotation",
-        "gotemplating.fn.crossplane.io/composition-resource-name",
-        ".observed.composite",
-    ];
-    signs.iter().any(|sign| file.text.contains(sign))
-        && !file.text.contains("compositeTypeRef")
-        && objects
-            .iter()
-            .all(|it| it.kind() != "CompositeResourceDefinition")
-}
-
 impl<'d> Repository<'d> {
-    /// Reads the manifests that hold one of the component's markers.
+    /// Reads the kustomizations, and the manifests that hold one of the component's markers.
     pub fn read(directory: &'d Directory) -> Self {
-        let paths = directory
-            .files_with(&[String::new()])
-            .into_iter()
-            .filter(|it| !it.starts_with(".github/"))
-            .collect();
+        // Every file contains the empty text.
+        let mut paths = directory.files_with(&[String::new()]);
+        paths.retain(|path| !path.starts_with(".github/"));
+
         let mut repository = Self {
             directory,
-            paths,
+            paths: paths.into_iter().collect(),
             files: Vec::new(),
             objects: Vec::new(),
-            by_kind: BTreeMap::new(),
+            positions_by_kind: BTreeMap::new(),
             kustomizations: Vec::new(),
         };
-        repository.kustomizations = kustomize::read(&repository);
-        repository.add(
-            directory
-                .files()
-                .into_iter()
-                .map(|file| file.path)
-                .collect(),
-        );
+        repository.kustomizations = kustomize::read_all(&repository);
+
+        let marked_paths = directory.files().into_iter().map(|file| file.path);
+        repository.add_files(marked_paths.collect());
         repository
     }
 
-    /// Also reads the manifests that hold any of these texts.
-    pub fn add_files_with(&mut self, texts: &[String]) {
-        self.add(self.directory.files_with(texts));
+    /// Also reads the manifests that contain any of these texts.
+    pub fn add_files_containing(&mut self, texts: &[String]) {
+        self.add_files(self.directory.files_with(texts));
     }
 
-    fn add(&mut self, paths: Vec<String>) {
-        let patches = self
-            .kustomizations
-            .iter()
-            .flat_map(|it| &it.overlays)
-            .filter_map(|it| it.file.as_deref());
-        let kustomizations = self
-            .kustomizations
-            .iter()
-            .map(|it| it.object.file.path.as_str());
-        let known: BTreeSet<&str> = self
-            .files
-            .iter()
-            .map(|it| it.path.as_str())
-            .chain(patches)
-            .chain(kustomizations)
-            .collect();
-        let new = paths.iter().filter(|it| {
-            self.paths.contains(*it) && !known.contains(it.as_str()) && self.may_hold_objects(it)
-        });
-        let read = new
-            .filter_map(|path| self.yaml(path))
-            .filter(|(file, objects)| !is_composed(file, objects));
-        for (file, objects) in read.collect::<Vec<_>>() {
-            self.files.push(file);
-            for object in objects
-                .into_iter()
-                .filter(|object| object.root.is_mapping())
-            {
-                self.by_kind
-                    .entry(object.kind().to_owned())
-                    .or_default()
-                    .push(self.objects.len());
-                self.objects.push(object);
-            }
-        }
-    }
-
-    /// Most JSON is no manifest, even if it names a package or a group, and is not worth parsing.
-    fn may_hold_objects(&self, file: &str) -> bool {
-        if !path::is_json(file) {
-            return file.ends_with(".yaml") || file.ends_with(".yml");
-        }
-        let is_terraform = file.ends_with(".tf.json") || file.ends_with(".tofu.json");
-        let names_kind =
-            |text: String| text.contains("\"apiVersion\"") && text.contains("\"kind\"");
-        !is_terraform && self.directory.text(file).is_some_and(names_kind)
-    }
-
-    pub fn yaml(&self, path: &str) -> Option<(Rc<File>, Vec<Object>)> {
-        let mut charts = path
-            .match_indices("templates/")
-            .map(|(at, _)| path::join(&path[..at], "Chart.yaml"));
-        Some(File::read(
-            path,
-            self.directory.text(path)?,
-            charts.any(|chart| self.paths.contains(&chart)),
-        ))
-    }
-
-    pub fn plain(&self, path: &str) -> Option<Rc<File>> {
-        Some(File::plain(path, self.directory.text(path)?))
-    }
-
-    /// The files that hold any of these texts, unparsed.
-    pub fn mentioning(&self, texts: &[&str]) -> Vec<Rc<File>> {
-        let found = self.directory.files_with(
-            &texts
-                .iter()
-                .map(|text| (*text).to_owned())
-                .collect::<Vec<_>>(),
-        );
-        found
-            .iter()
-            .filter(|path| self.paths.contains(*path))
-            .filter_map(|path| self.plain(path))
-            .collect()
-    }
-
-    pub fn of_kind<'r>(
+    /// Yields the objects of one group and kind.
+    pub fn objects_of_kind<'r>(
         &'r self,
         group: &'r str,
         kind: &'r str,
     ) -> impl Iterator<Item = &'r Object> {
-        let positions = self.by_kind.get(kind).into_iter().flatten();
+        let positions = self
+            .positions_by_kind
+            .get(kind)
+            .map(Vec::as_slice)
+            .unwrap_or_default();
         positions
+            .iter()
             .map(|position| &self.objects[*position])
             .filter(move |object| object.is(group, kind))
     }
+
+    /// Yields the objects, and then the kustomizations.
+    pub fn objects_and_kustomizations(&self) -> impl Iterator<Item = &Object> {
+        let kustomizations = self
+            .kustomizations
+            .iter()
+            .map(|kustomization| &kustomization.object);
+        self.objects.iter().chain(kustomizations)
+    }
+
+    /// Returns the paths of the kustomizations, and of the files that they use as patches.
+    pub fn kustomize_paths(&self) -> BTreeSet<&str> {
+        let mut paths = BTreeSet::new();
+        for kustomization in &self.kustomizations {
+            paths.insert(kustomization.object.file.path.as_str());
+            for overlay in &kustomization.overlays {
+                if let Some(file_path) = &overlay.file_path {
+                    paths.insert(file_path.as_str());
+                }
+            }
+        }
+        paths
+    }
+
+    /// Reads a file without parsing it. Returns `None` if the host does not give its text.
+    pub fn read_text(&self, path: &str) -> Option<Rc<SourceFile>> {
+        let text = self.directory.text(path)?;
+        Some(Rc::new(SourceFile::plain(path, text)))
+    }
+
+    /// Reads the files that contain any of these texts, without parsing them.
+    pub fn search(&self, texts: &[&str]) -> Vec<Rc<SourceFile>> {
+        let texts: Vec<String> = texts.iter().copied().map(str::to_owned).collect();
+
+        let mut files = Vec::new();
+        for path in self.directory.files_with(&texts) {
+            if self.paths.contains(&path)
+                && let Some(file) = self.read_text(&path)
+            {
+                files.push(file);
+            }
+        }
+        files
+    }
+
+    /// Reads and parses a file. Returns `None` if the host does not give its text.
+    pub(crate) fn read_yaml(&self, path: &str) -> Option<ParsedFile> {
+        let text = self.directory.text(path)?;
+        Some(SourceFile::plain(path, text).parse(self.is_in_chart(path)))
+    }
+
+    fn add_files(&mut self, paths: Vec<String>) {
+        for parsed in self.read_new_manifests(&paths) {
+            self.files.push(parsed.file);
+
+            for object in parsed.objects {
+                if object.root.is_mapping() {
+                    let positions = self.positions_by_kind.entry(object.kind()).or_default();
+                    positions.push(self.objects.len());
+                    self.objects.push(object);
+                }
+            }
+        }
+    }
+
+    /// Parses those of `paths` that may hold objects, and have not been read yet.
+    fn read_new_manifests(&self, paths: &[String]) -> Vec<ParsedFile> {
+        let mut known = self.kustomize_paths();
+        known.extend(self.files.iter().map(|file| file.path.as_str()));
+
+        let mut manifests = Vec::new();
+        for path in paths {
+            let is_new = self.paths.contains(path) && !known.contains(path.as_str());
+            if !is_new || !self.may_hold_objects(path) {
+                continue;
+            }
+            if let Some(parsed) = self.read_yaml(path)
+                && !is_function_template(&parsed)
+            {
+                manifests.push(parsed);
+            }
+        }
+        manifests
+    }
+
+    /// Returns whether a file is worth parsing. Most JSON is no manifest, even if it names a
+    /// package or a group.
+    fn may_hold_objects(&self, file_path: &str) -> bool {
+        if !path::is_json(file_path) {
+            return file_path.ends_with(".yaml") || file_path.ends_with(".yml");
+        }
+        if file_path.ends_with(".tf.json") || file_path.ends_with(".tofu.json") {
+            return false;
+        }
+
+        let text = self.directory.text(file_path).unwrap_or_default();
+        text.contains("\"apiVersion\"") && text.contains("\"kind\"")
+    }
+
+    /// Returns whether a file lies under the `templates/` of a Helm chart.
+    fn is_in_chart(&self, file_path: &str) -> bool {
+        file_path
+            .match_indices("templates/")
+            .map(|(offset, _)| path::join(&file_path[..offset], "Chart.yaml"))
+            .any(|chart| self.paths.contains(&chart))
+    }
+}
+
+/// Returns whether a file is a template that a composition's function reads. Such a file holds no
+/// objects of its own.
+fn is_function_template(parsed: &ParsedFile) -> bool {
+    let text = &parsed.file.text;
+    FUNCTION_TEMPLATE_MARKERS
+        .iter()
+        .any(|marker| text.contains(marker))
+        && !text.contains("compositeTypeRef")
+        && parsed
+            .objects
+            .iter()
+            .all(|object| object.kind() != "CompositeResourceDefinition")
 }

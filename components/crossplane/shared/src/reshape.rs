@@ -1,195 +1,189 @@
 //! Gives a managed resource, or a path into one, the shape of its namespaced twin.
 
+use std::cmp::Reverse;
+
 use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::field_path::{FieldPath, Segment};
-use crate::kinds::{Kinds, Twin};
+use crate::kinds::{Kinds, TwinShape};
 use crate::policy::Policies;
 use crate::{PAUSED, Refusable};
 
-pub const SECRET: &str = "spec.writeConnectionSecretToRef";
-pub const COPY_SECRETS: &str = "A namespaced resource reads Secrets and ConfigMaps only in its own namespace. Copy them there first: without its Secret, a resource that generates a password makes a new one.";
+pub const CONNECTION_SECRET: &str = "spec.writeConnectionSecretToRef";
+pub const COPY_SECRETS_NOTE: &str = "A namespaced resource reads Secrets and ConfigMaps only in \
+    its own namespace. Copy them there first: without its Secret, a resource that generates a \
+    password makes a new one.";
 
-/// Fields that no twin has, and that do no harm by going.
-const DROPPED: [&str; 3] = [
+/// The older field that holds one policy in place of a list.
+const SINGLE_POLICY: &str = "spec.managementPolicy";
+
+/// Fields that no twin has, and that can go without harm.
+const DROPPED_FIELDS: [&str; 3] = [
     "metadata.namespace",
     "spec.providerConfigRef.policy",
     "spec.writeConnectionSecretToRef.namespace",
 ];
-const UNSUPPORTED: [&str; 2] = ["spec.publishConnectionDetailsTo", "spec.providerRef"];
 
-/// What becomes of a path.
-pub enum Moved {
+/// Fields that no twin has, and that the user must stop using first.
+const UNSUPPORTED_FIELDS: [&str; 2] = ["spec.publishConnectionDetailsTo", "spec.providerRef"];
+
+/// The fields of `metadata` that the API server writes.
+const SERVER_METADATA: [&str; 7] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "managedFields",
+    "finalizers",
+    "ownerReferences",
+];
+
+/// What becomes of a path in the twin.
+pub enum MovedPath {
+    /// The field is at this path, which may be the old one.
     To(FieldPath),
-    /// It named a list of one item, and now names that item.
+    /// The old path named a list of one item, and this one names that item.
     ToItem(FieldPath),
+    /// The twin has no such field, and needs none.
     Dropped,
 }
 
-impl Twin {
-    fn dropped(&self) -> impl Iterator<Item = FieldPath> {
-        let secrets = self
-            .secrets
-            .iter()
-            .map(|it| FieldPath([&it.0[..], &[Segment::Key("namespace".into())]].concat()));
-        DROPPED.map(FieldPath::parse).into_iter().chain(secrets)
-    }
-
-    fn unsupported(&self) -> impl Iterator<Item = FieldPath> {
-        let own = self
-            .removed
-            .iter()
-            .filter(|path| !path.is("spec.managementPolicy"));
-        UNSUPPORTED
-            .map(FieldPath::parse)
-            .into_iter()
-            .chain(own.cloned())
-    }
-
-    fn lacks(&self, path: &FieldPath) -> String {
-        format!(
-            "`{}` has no `{path}` of the old kind. Move the old resource to its newest version, or stop using that field, first.",
-            self.api_version
-        )
-    }
-
-    /// Whether a resource has the single `managementPolicy` in place of a list.
+impl TwinShape {
+    /// Returns whether the old kind has the single `managementPolicy` in place of a list.
     pub fn has_single_policy(&self) -> bool {
-        self.removed
-            .iter()
-            .any(|path| path.is("spec.managementPolicy"))
+        self.removed.iter().any(|path| path.is(SINGLE_POLICY))
     }
 
+    /// Returns whether a resource refers to a Secret or a ConfigMap.
     pub fn reads_secrets(&self, resource: &Yaml) -> bool {
         self.secrets
             .iter()
             .any(|path| !path.select(resource).is_empty())
     }
 
-    pub fn path(&self, path: &FieldPath) -> Refusable<Moved> {
-        if self.dropped().any(|dropped| path.is_within(&dropped)) {
-            return Ok(Moved::Dropped);
+    /// Translates a path into the old kind to one into the twin.
+    ///
+    /// If `a` was a list of one item, `a[0].b` becomes `a.b`. Refuses if the twin lacks the field,
+    /// or if the value as a whole has another shape there.
+    pub fn move_path(&self, path: &FieldPath) -> Refusable<MovedPath> {
+        if self.dropped_paths().any(|dropped| path.is_within(&dropped)) {
+            return Ok(MovedPath::Dropped);
         }
-        if let Some(gone) = self.unsupported().find(|gone| path.is_within(gone)) {
-            return Err(self.lacks(&gone));
-        }
-        let inner = self
-            .lists
-            .iter()
-            .chain(&self.secrets)
-            .find(|it| it.is_within(path) && it.0.len() > path.0.len());
-        if let Some(inner) = inner.or(self.secrets.iter().find(|it| it.is_within(path))) {
-            return Err(format!(
-                "It copies `{path}` as a whole, but `{inner}` has another shape in `{}`. Patch its fields one by one first.",
-                self.api_version
-            ));
-        }
-        let lists: Vec<usize> = self
-            .lists
-            .iter()
-            .filter(|list| path.is_within(list))
-            .map(|list| list.0.len())
-            .collect();
-        if lists
-            .iter()
-            .any(|at| matches!(path.0.get(*at), Some(Segment::Index(1..))))
+        if let Some(missing) = self
+            .unsupported_paths()
+            .find(|missing| path.is_within(missing))
         {
+            return Err(self.missing_field_refusal(&missing));
+        }
+        if let Some(inner) = self.find_reshaped_part(path) {
             return Err(format!(
-                "`{path}` names a second item of what is one object in `{}`. Remove that patch first.",
+                "It copies `{path}` as a whole, but `{inner}` has another shape in `{}`. Patch its \
+                 fields one by one first.",
                 self.api_version
             ));
         }
-        let kept = path
-            .0
-            .iter()
-            .enumerate()
-            .filter(|(at, it)| !lists.contains(at) || matches!(it, Segment::Key(_)));
-        let moved = FieldPath(kept.map(|(_, segment)| segment.clone()).collect());
-        Ok(if lists.contains(&path.0.len()) {
-            Moved::ToItem(moved)
+
+        // The positions in the path that come right after a list which is now an object.
+        let mut index_positions = Vec::new();
+        for list in &self.lists {
+            if path.is_within(list) {
+                index_positions.push(list.depth());
+            }
+        }
+
+        let mut moved = FieldPath::default();
+        for (position, segment) in path.segments.iter().enumerate() {
+            if segment.is_key() || !index_positions.contains(&position) {
+                moved.segments.push(segment.clone());
+            } else if matches!(segment, Segment::Index(1..)) {
+                return Err(format!(
+                    "`{path}` names a second item of what is one object in `{}`. Remove that patch \
+                     first.",
+                    self.api_version
+                ));
+            }
+        }
+
+        if index_positions.contains(&path.depth()) {
+            Ok(MovedPath::ToItem(moved))
         } else {
-            Moved::To(moved)
-        })
+            Ok(MovedPath::To(moved))
+        }
     }
 
-    /// The edits that make a resource its twin, paused and observing. `config_kind` is for its `providerConfigRef`.
-    pub fn edits(
+    /// Returns the edits that turn a resource into its twin, which is paused and only observes.
+    /// `config_kind` is the kind that its `providerConfigRef` gets.
+    pub fn reshape(
         &self,
         kinds: &Kinds,
         resource: &Yaml,
         config_kind: &str,
     ) -> Refusable<Vec<YamlEdit>> {
-        if let Some(gone) = self
-            .unsupported()
-            .find(|gone| gone.select(resource).iter().any(Yaml::exists))
-        {
-            return Err(self.lacks(&gone));
+        for missing in self.unsupported_paths() {
+            if missing.select(resource).iter().any(Yaml::exists) {
+                return Err(self.missing_field_refusal(&missing));
+            }
         }
+
         let spec = resource.key("spec");
-        let mut edits = vec![resource.key("apiVersion").set_text(&self.api_version)];
-        edits.push(
+        let mut edits = vec![
+            resource.key("apiVersion").set_text(&self.api_version),
             resource
                 .get("metadata.annotations")
                 .key(PAUSED)
                 .set_text("true"),
-        );
-        edits.push(
             spec.key("managementPolicies")
                 .set(Policies::OBSERVE.to_string()),
-        );
-        edits.extend(
-            ["deletionPolicy", "managementPolicy"]
-                .map(|key| spec.key(key))
-                .iter()
-                .filter(|it| it.is_written())
-                .map(Yaml::remove),
-        );
-        for path in self.dropped() {
-            for holder in FieldPath(path.0[..path.0.len() - 1].to_vec()).select(resource) {
-                // A reference whose name comes from a patch has nothing left.
-                let is_bare_reference = holder.values().len() == 1
-                    && holder.key("namespace").is_written()
-                    && holder.name().ends_with("Ref");
-                let field = holder.key(path.last_key());
-                edits.extend(field.is_written().then(|| {
-                    if is_bare_reference {
-                        holder.remove()
-                    } else {
-                        field.remove()
-                    }
-                }));
+        ];
+        for old_policy in [spec.key("deletionPolicy"), spec.key("managementPolicy")] {
+            if old_policy.is_written() {
+                edits.push(old_policy.remove());
             }
         }
-        if spec.key("providerConfigRef").exists() {
-            edits.extend(
-                (!spec.get("providerConfigRef.name").exists())
-                    .then(|| spec.get("providerConfigRef.name").set("default")),
-            );
-            edits.push(spec.get("providerConfigRef.kind").set(config_kind));
+
+        self.remove_dropped_fields(resource, &mut edits);
+        complete_config_reference(&spec, config_kind, &mut edits);
+        retarget_references(kinds, &spec, &mut edits);
+        self.unwrap_lists(resource, &mut edits)?;
+        Ok(edits)
+    }
+
+    fn remove_dropped_fields(&self, resource: &Yaml, edits: &mut Vec<YamlEdit>) {
+        for path in self.dropped_paths() {
+            for parent in path.parent().select(resource) {
+                let field = parent.key(path.last_key());
+                if !field.is_written() {
+                    continue;
+                }
+
+                // A reference whose name comes from a patch would be left empty, so all of it goes.
+                let holds_only_namespace =
+                    parent.values().len() == 1 && parent.key("namespace").is_written();
+                if holds_only_namespace && parent.name().ends_with("Ref") {
+                    edits.push(parent.remove());
+                } else {
+                    edits.push(field.remove());
+                }
+            }
         }
-        // What lies under `forProvider` is the cloud's business. Beside it, a reference names another managed resource.
-        let references = spec
-            .values()
-            .into_iter()
-            .filter(|it| !it.name().ends_with("Provider"))
-            .flat_map(|it| it.descendants());
-        edits.extend(references.filter_map(|it| {
-            Some(
-                it.key("apiVersion")
-                    .set_text(&kinds.twin_of(&it).ok()?.api_version),
-            )
-        }));
-        let mut lists: Vec<Yaml> = self
-            .lists
-            .iter()
-            .filter(|it| it.is_under("spec"))
-            .flat_map(|it| it.select(resource))
-            .collect();
-        lists.sort_by_key(|list| std::cmp::Reverse(list.path.len()));
-        for list in lists.iter().filter(|list| list.is_sequence()) {
-            edits.push(match list.items().len() {
-                0 => list.remove(),
-                1 => list.unwrap_item(),
+    }
+
+    /// Replaces each list that is an object in the twin with its only item.
+    fn unwrap_lists(&self, resource: &Yaml, edits: &mut Vec<YamlEdit>) -> Refusable<()> {
+        let mut lists = Vec::new();
+        for path in &self.lists {
+            if path.is_under("spec") {
+                lists.extend(path.select(resource));
+            }
+        }
+        lists.retain(Yaml::is_sequence);
+        // Inner lists go first, since unwrapping a list changes the paths below it.
+        lists.sort_by_key(|list| Reverse(list.path.len()));
+
+        for list in &lists {
+            match list.items().len() {
+                0 => edits.push(list.remove()),
+                1 => edits.push(list.unwrap_item()),
                 count => {
                     let path = FieldPath::between(resource, list);
                     return Err(format!(
@@ -197,51 +191,98 @@ impl Twin {
                         self.api_version
                     ));
                 }
-            });
+            }
         }
-        Ok(edits)
+        Ok(())
+    }
+
+    /// Returns a list or a reference below `path` that changes its shape, or the reference at it.
+    fn find_reshaped_part(&self, path: &FieldPath) -> Option<&FieldPath> {
+        for reshaped in self.lists.iter().chain(&self.secrets) {
+            if reshaped.is_within(path) && reshaped.depth() > path.depth() {
+                return Some(reshaped);
+            }
+        }
+        self.secrets.iter().find(|secret| secret.is_within(path))
+    }
+
+    fn dropped_paths(&self) -> impl Iterator<Item = FieldPath> {
+        let namespaces = self
+            .secrets
+            .iter()
+            .map(|secret| secret.child(Segment::key("namespace")));
+        DROPPED_FIELDS
+            .into_iter()
+            .map(FieldPath::parse)
+            .chain(namespaces)
+    }
+
+    fn unsupported_paths(&self) -> impl Iterator<Item = FieldPath> {
+        // The single policy is translated, so it stands in nobody's way.
+        let removed = self.removed.iter().filter(|path| !path.is(SINGLE_POLICY));
+        UNSUPPORTED_FIELDS
+            .into_iter()
+            .map(FieldPath::parse)
+            .chain(removed.cloned())
+    }
+
+    fn missing_field_refusal(&self, path: &FieldPath) -> String {
+        format!(
+            "`{}` has no `{path}` of the old kind. Move the old resource to its newest version, or \
+             stop using that field, first.",
+            self.api_version
+        )
     }
 }
 
-/// Takes out what the API server wrote, in an object that was exported from a cluster.
-pub fn forget_identity(object: &Yaml) -> Vec<YamlEdit> {
-    let metadata = [
-        "uid",
-        "resourceVersion",
-        "generation",
-        "creationTimestamp",
-        "managedFields",
-        "finalizers",
-        "ownerReferences",
-    ];
-    let annotations = object
-        .get("metadata.annotations")
-        .values()
-        .into_iter()
-        .filter(|it| {
-            it.name().ends_with("last-applied-configuration")
-                || it.name().starts_with("crossplane.io/external-create-")
-        });
-    let all = metadata
-        .iter()
-        .map(|key| object.key("metadata").key(key))
-        .chain(annotations)
-        .chain([object.key("status")]);
-    all.filter(Yaml::is_written).map(|it| it.remove()).collect()
+/// Returns the edits that take out what the API server wrote, for an object that was exported from
+/// a cluster.
+pub fn remove_server_fields(object: &Yaml) -> Vec<YamlEdit> {
+    let metadata = object.key("metadata");
+
+    let mut fields = Vec::new();
+    for key in SERVER_METADATA {
+        fields.push(metadata.key(key));
+    }
+    for annotation in metadata.key("annotations").values() {
+        let name = annotation.name();
+        if name.ends_with("last-applied-configuration")
+            || name.starts_with("crossplane.io/external-create-")
+        {
+            fields.push(annotation);
+        }
+    }
+    fields.push(object.key("status"));
+
+    fields.retain(Yaml::is_written);
+    fields.iter().map(Yaml::remove).collect()
 }
 
-/// The labels by which `regraft crossplane adopt` pairs an old resource, of `side` 1, with a new one, of `side` 2.
-pub fn pairing_labels(
-    side: u8,
-    domain: &str,
-    composition: &str,
-    template: &str,
-) -> [(String, String); 2] {
-    [
-        (format!("resource/v{side}"), crate::label_value(template)),
-        (
-            format!("{domain}/composition"),
-            crate::label_value(composition),
-        ),
-    ]
+/// Gives a `providerConfigRef` the name and the kind that a namespaced resource needs.
+fn complete_config_reference(spec: &Yaml, config_kind: &str, edits: &mut Vec<YamlEdit>) {
+    let reference = spec.key("providerConfigRef");
+    if !reference.exists() {
+        return;
+    }
+
+    if !reference.key("name").exists() {
+        edits.push(reference.key("name").set("default"));
+    }
+    edits.push(reference.key("kind").set(config_kind));
+}
+
+/// Points each reference to another managed resource at the twin of that resource.
+fn retarget_references(kinds: &Kinds, spec: &Yaml, edits: &mut Vec<YamlEdit>) {
+    for field in spec.values() {
+        // What lies under `forProvider` and `initProvider` goes to the cloud as it is.
+        if field.name().ends_with("Provider") {
+            continue;
+        }
+
+        for node in field.descendants() {
+            if let Ok(shape) = kinds.twin_of(&node) {
+                edits.push(node.key("apiVersion").set_text(&shape.api_version));
+            }
+        }
+    }
 }

@@ -1,86 +1,97 @@
-//! Edits that would delete something, and policies that do not mean what they seem to.
+//! Rules that find changes which would delete something, and policies that do not mean what they
+//! seem to.
+//!
+//! The rules about a change compare the head with the base, and run only with `--base`.
 
-mod definitions;
-mod policies;
-mod protection;
-mod successors;
-mod templates;
+pub mod immutable_field;
+pub mod leftover_deletion_policy;
+pub mod lost_definition;
+pub mod lost_protection;
+pub mod lost_template;
+pub mod missing_scope;
+pub mod orphan_with_delete;
+pub mod unsupported_policies;
 
-use std::collections::{BTreeMap, BTreeSet};
+mod comparison;
+mod managed_resource;
 
+use regraft_crossplane_shared::groups::is_managed;
 use regraft_crossplane_shared::object::Object;
 use regraft_crossplane_shared::repository::Repository;
 use regraft_sdk::Finding;
 
-pub use definitions::scope;
+use crate::composition;
+use comparison::{Comparison, ObjectPair};
+use managed_resource::ManagedResource;
 
-pub fn check(repository: &Repository, base: Option<&Repository>, findings: &mut Vec<Finding>) {
-    policies::check(repository, findings);
-    let pairs = base.map(|base| pair(base, repository)).unwrap_or_default();
-    definitions::check_scope(repository, base.is_some(), &pairs, findings);
-    let Some(base) = base else { return };
-    let known: BTreeSet<*const Object> = pairs
-        .iter()
-        .filter_map(|(_, new)| new.map(std::ptr::from_ref))
-        .collect();
-    let newcomers: Vec<&Object> = repository
-        .objects
-        .iter()
-        .filter(|it| !known.contains(&std::ptr::from_ref(*it)))
-        .collect();
-    for (old, new) in &pairs {
-        definitions::check(base, repository, old, *new, findings);
-        new.iter()
-            .for_each(|new| protection::check_overlays(base, repository, (old, new), findings));
-        let new = new.or_else(|| successors::of(old, &newcomers, findings));
-        if let Some(new) =
-            new.filter(|new| !new.is_open() && !old.is_open() && old.root.data() != new.root.data())
-        {
-            templates::check(old, new, findings);
-            protection::check(old, new, findings);
+/// The next step for a change that replaces an API where it should add one.
+const SIDE_BY_SIDE_STEP: &str = "Restore it. `regraft fix --unsafe --to crossplane@2 --set \
+    crossplane.namespaced=true` writes a new API beside the old one.";
+
+/// Runs all guards.
+pub fn check(head: &Repository, base: Option<&Repository>, findings: &mut Vec<Finding>) {
+    check_all_policies(head, findings);
+
+    let comparison = base.map(|base| Comparison::new(base, head));
+    missing_scope::check(head, comparison.as_ref(), findings);
+
+    let Some(comparison) = comparison else {
+        return;
+    };
+    for pair in &comparison.pairs {
+        check_pair(&comparison, pair, findings);
+    }
+}
+
+/// Checks the policies of the managed resources that stand alone, and then those in compositions.
+fn check_all_policies(repository: &Repository, findings: &mut Vec<Finding>) {
+    for object in &repository.objects {
+        if is_managed(&object.root) {
+            check_policies(&ManagedResource::standalone(object), findings);
+        }
+    }
+
+    for object in composition::all(repository) {
+        leftover_deletion_policy::check_inline_code(object, findings);
+
+        for (position, template) in composition::templates(object).iter().enumerate() {
+            if is_managed(&template.base()) {
+                let resource = ManagedResource::composed(object, template, position);
+                check_policies(&resource, findings);
+            }
         }
     }
 }
 
-/// Each object of the base, and what it is now. Of several with one name, that in the same file counts.
-fn pair<'r>(
-    base: &'r Repository,
-    repository: &'r Repository,
-) -> Vec<(&'r Object, Option<&'r Object>)> {
-    let identity = |it: &Object| {
-        (
-            it.group(),
-            it.kind(),
-            it.name(),
-            it.text("metadata.namespace"),
-        )
-    };
-    let mut present: BTreeMap<_, Vec<&Object>> = BTreeMap::new();
-    repository
-        .objects
-        .iter()
-        .for_each(|object| present.entry(identity(object)).or_default().push(object));
-    let mut earlier: BTreeMap<_, Vec<&str>> = BTreeMap::new();
-    base.objects.iter().for_each(|object| {
-        earlier
-            .entry(identity(object))
-            .or_default()
-            .push(&object.file.path)
-    });
-    let successor = |old: &Object| {
-        let all = present.get(&identity(old))?;
-        let moved = || {
-            all.iter()
-                .find(|new| !earlier[&identity(old)].contains(&new.file.path.as_str()))
-        };
-        all.iter()
-            .find(|new| new.file.path == old.file.path)
-            .or_else(moved)
-            .copied()
-    };
-    base.objects
-        .iter()
-        .filter(|old| !old.name().is_empty())
-        .map(|old| (old, successor(old)))
-        .collect()
+fn check_policies(resource: &ManagedResource, findings: &mut Vec<Finding>) {
+    unsupported_policies::check(resource, findings);
+    leftover_deletion_policy::check(resource, findings);
+    orphan_with_delete::check(resource, findings);
+}
+
+/// Checks what the change does to one object of the base.
+fn check_pair(comparison: &Comparison, pair: &ObjectPair, findings: &mut Vec<Finding>) {
+    let old = pair.old;
+    lost_definition::check(comparison, pair, findings);
+
+    if let Some(new) = pair.new {
+        immutable_field::check(old, new, findings);
+        lost_protection::overlays::check(comparison, old, new, findings);
+        check_content(old, new, findings);
+    } else if let Some(renamed) = comparison.find_renamed_composition(old) {
+        check_content(old, renamed, findings);
+    } else if let Some(moved) = comparison.find_moved_resource(old) {
+        immutable_field::check_moved_resource(old, moved, findings);
+        check_content(old, moved, findings);
+    }
+}
+
+/// Compares the content of an object with that of the object which stands for it in the head.
+fn check_content(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    if old.has_templated_keys() || new.has_templated_keys() || old.root.data() == new.root.data() {
+        return;
+    }
+
+    lost_template::check(old, new, findings);
+    lost_protection::check(old, new, findings);
 }

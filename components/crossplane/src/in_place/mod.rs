@@ -1,41 +1,33 @@
-//! What Crossplane 2 removed, converted with the same live objects.
+//! Rules that find what Crossplane 2 removed, and convert it so that the live objects stay the
+//! same.
 
-mod api_versions;
-mod controller_config;
-mod defaults;
-mod differences;
-mod flags;
-mod go_format;
-mod moved_paths;
-mod native;
-mod packages;
-mod schema;
-mod secret_store;
-mod transforms;
-mod unnamed;
-mod unread;
+pub mod controller_config;
+pub mod native_composition;
+pub mod old_api_version;
+pub mod old_constraint;
+pub mod removed_flag;
+pub mod secret_store;
+pub mod short_package_name;
+pub mod unnamed_template;
+
+mod chart_values;
+mod unparsed_files;
 
 use regraft_sdk::Outcome;
 
-pub use defaults::of_early_pipeline;
-pub use flags::CORE_FLAGS;
-pub use moved_paths::Mentions;
-pub use native::{convert, selects_environment};
-
 use crate::Context;
 
-pub fn check(context: &Context, outcome: &mut Outcome) {
-    unread::check(context, outcome);
-    let rules = [
-        native::check,
-        unnamed::check,
-        controller_config::check,
-        packages::check,
-        flags::check,
-        api_versions::check,
-        secret_store::check,
-    ];
-    rules
-        .iter()
-        .for_each(|check| check(context, &mut outcome.findings));
+/// Runs all rules of this set.
+pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
+    unparsed_files::check(context, outcome);
+
+    let findings = &mut outcome.findings;
+    native_composition::check(context, findings);
+    unnamed_template::check(context, findings);
+    controller_config::check(context, findings);
+    short_package_name::check(context, findings);
+    removed_flag::check(context, findings);
+    old_api_version::check(context, findings);
+    secret_store::check(context, findings);
+    old_constraint::check(context, findings);
 }

@@ -1,0 +1,76 @@
+//! Collects the edits and notes of a patch, and turns them into the fix of a finding.
+
+use regraft_sdk::{Edit, Fix, Patch, Safety};
+
+/// A result whose error is a refusal: it tells the user why there is no patch, and what to do next.
+pub type Refusable<T> = Result<T, String>;
+
+/// A patch that is still being put together.
+#[derive(Clone, Default)]
+pub struct PatchDraft {
+    pub edits: Vec<Edit>,
+    pub notes: Vec<String>,
+    /// Risks that only a look at the cluster can rule out. Any of them makes the patch unsafe.
+    pub concerns: Vec<String>,
+}
+
+impl PatchDraft {
+    /// Adds a note for the user, unless the draft has it already.
+    pub fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Makes the patch unsafe, and records why a person must judge it.
+    pub fn mark_unsafe(&mut self, concern: String) {
+        if !self.concerns.contains(&concern) {
+            self.concerns.push(concern);
+        }
+    }
+
+    /// Adds the edits, notes and concerns of `other` that this draft does not have yet.
+    pub fn merge(&mut self, other: Self) {
+        for edit in other.edits {
+            if !self.edits.contains(&edit) {
+                self.edits.push(edit);
+            }
+        }
+        for note in other.notes {
+            self.note(note);
+        }
+        for concern in other.concerns {
+            self.mark_unsafe(concern);
+        }
+    }
+}
+
+impl From<Edit> for PatchDraft {
+    fn from(edit: Edit) -> Self {
+        Self {
+            edits: vec![edit],
+            ..Self::default()
+        }
+    }
+}
+
+/// Turns a draft into a patch, or a refusal into a blocked fix. A draft with concerns is unsafe,
+/// whatever `safety` says.
+pub fn to_fix(draft: Refusable<PatchDraft>, safety: Safety) -> Fix {
+    let draft = match draft {
+        Ok(draft) => draft,
+        Err(refusal) => return Fix::Blocked(refusal),
+    };
+
+    let safety = if draft.concerns.is_empty() {
+        safety
+    } else {
+        Safety::Unsafe
+    };
+    Fix::Patch(Patch {
+        safety,
+        edits: draft.edits,
+        notes: [draft.concerns, draft.notes].concat(),
+    })
+}

@@ -1,0 +1,159 @@
+//! Finds where the repository installs Crossplane's Helm chart, and which release it pins there.
+
+use regraft_crossplane_shared::file::SourceFile;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::path;
+use regraft_crossplane_shared::repository::Repository;
+use regraft_sdk::{Location, VersionRange, Yaml};
+use std::ops::Range;
+
+use crate::{composition, version_range, xrd};
+
+/// Text in a file that surely installs the chart. It is enough to make the component run.
+pub const SURE_MARKERS: [&str; 5] = [
+    "\"chart\": \"crossplane",
+    "\"chart\":\"crossplane",
+    "chart: crossplane",
+    "chart: \"crossplane",
+    "chart: 'crossplane",
+];
+
+/// Text in a file that may install the chart, or hold its values.
+const WEAK_MARKERS: [&str; 3] = ["/crossplane\n", "name: crossplane\n", "--registry"];
+
+/// A statement of which releases of the chart are installed.
+pub struct ChartPin {
+    pub versions: VersionRange,
+    pub location: Location,
+}
+
+/// A line of a Terraform file, split at its first `=`.
+struct TerraformLine<'f> {
+    /// The whole line, if it has no `=`.
+    key: &'f str,
+    value: &'f str,
+    indent: usize,
+    range: Range<usize>,
+}
+
+/// Returns the texts by which to find the files about the chart.
+pub fn all_markers() -> Vec<String> {
+    SURE_MARKERS
+        .into_iter()
+        .chain(WEAK_MARKERS)
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Returns whether a mapping names Crossplane's own chart.
+pub fn is_named_by(object: &Object, node: &Yaml) -> bool {
+    if is_chart_name(&node.key("chart")) {
+        return true;
+    }
+
+    let is_chart_dependency = node.path.len() == 2
+        && node.key("repository").exists()
+        && path::name(&object.file.path) == "Chart.yaml";
+    (is_chart_dependency || node.key("repo").exists()) && is_chart_name(&node.key("name"))
+}
+
+fn is_chart_name(name: &Yaml) -> bool {
+    matches!(
+        path::name(name.text()),
+        "crossplane" | "universal-crossplane"
+    )
+}
+
+/// Returns the pins in manifests, and then those in Terraform files.
+pub fn find_pins(repository: &Repository) -> Vec<ChartPin> {
+    let mut pins = Vec::new();
+
+    for object in &repository.objects {
+        if object.kind() != composition::KIND && object.kind() != xrd::KIND {
+            find_manifest_pins(object, &mut pins);
+        }
+    }
+    for kustomization in &repository.kustomizations {
+        find_manifest_pins(&kustomization.object, &mut pins);
+    }
+    for file in repository.search(&["\"crossplane\""]) {
+        if file.path.ends_with(".tf") {
+            find_terraform_pins(&file, &mut pins);
+        }
+    }
+    pins
+}
+
+fn find_manifest_pins(object: &Object, pins: &mut Vec<ChartPin>) {
+    for node in object.root.descendants() {
+        if !node.is_mapping() || !is_named_by(object, &node) {
+            continue;
+        }
+
+        for version in [node.key("version"), node.key("targetRevision")] {
+            if let Some(versions) = version_range::parse(version.text()) {
+                pins.push(ChartPin {
+                    versions,
+                    location: object.location(&version),
+                });
+            }
+        }
+    }
+}
+
+/// Finds the version in each top-level block that has `chart = "crossplane"`. It goes by lines and
+/// their indentation.
+fn find_terraform_pins(file: &SourceFile, pins: &mut Vec<ChartPin>) {
+    let lines = split_terraform_lines(file);
+    for block in lines.split(|line| line.key == "}" && line.indent == 0) {
+        let Some(chart) = block
+            .iter()
+            .find(|line| line.key == "chart" && line.value == "\"crossplane\"")
+        else {
+            continue;
+        };
+
+        // In a module call, `version` is that of the module.
+        let is_module_call = block.iter().any(|line| line.key == "source");
+        let version_key = if is_module_call {
+            "chart_version"
+        } else {
+            "version"
+        };
+
+        for line in block {
+            if line.key == version_key
+                && line.indent == chart.indent
+                && let Some(versions) = parse_quoted_constraint(line.value)
+            {
+                pins.push(ChartPin {
+                    versions,
+                    location: file.location(line.range.clone()),
+                });
+            }
+        }
+    }
+}
+
+fn split_terraform_lines(file: &SourceFile) -> Vec<TerraformLine<'_>> {
+    let mut lines = Vec::new();
+    for line in file.lines() {
+        let (key, value) = line.text.split_once('=').unwrap_or((line.text, ""));
+        let indentation = file.text[..line.range.start]
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default();
+        lines.push(TerraformLine {
+            key: key.trim(),
+            value: value.trim(),
+            indent: indentation.len(),
+            range: line.range,
+        });
+    }
+    lines
+}
+
+fn parse_quoted_constraint(value: &str) -> Option<VersionRange> {
+    let constraint = value.strip_prefix('"')?.split('"').next()?;
+    version_range::parse(constraint)
+}

@@ -1,0 +1,281 @@
+//! Finds a change that takes away the `Orphan` protection of a cloud resource.
+//!
+//! Nothing happens when such a change is applied, so it is easy to miss. The next time that the
+//! resource or its claim is deleted, the cloud resource is deleted too.
+
+pub(super) mod overlays;
+mod protection;
+
+use regraft_crossplane_shared::field_path::FieldPath;
+use regraft_crossplane_shared::groups::is_managed;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::policy::Policies;
+use regraft_sdk::{Finding, Fix, Severity, Yaml};
+
+use crate::composition::{self, Template};
+use crate::source_lines::{has_word, is_comment};
+use crate::{patch, xrd};
+pub(super) use protection::Protection;
+
+pub const ID: &str = "crossplane/lost-protection";
+pub const PAGE: &str = include_str!("lost_protection.md");
+
+/// A policy parameter that protected in the base, and does not in the head.
+struct WeakenedParameter {
+    path: FieldPath,
+    /// The parameter in the head, or what held it if it is gone.
+    node: Yaml,
+}
+
+/// Checks an object whose content has changed.
+pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    if is_managed(&old.root) {
+        check_managed_resource(old, new, findings);
+    } else if old.kind() == composition::KIND {
+        check_templates(old, new, findings);
+        check_inline_code(old, new, findings);
+    } else {
+        check_parameters(old, new, findings);
+    }
+}
+
+fn check_managed_resource(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    if Protection::of_resource(&old.root) != Protection::Always
+        || Protection::of_resource(&new.root) != Protection::Never
+    {
+        return;
+    }
+    // The last stage of a migration lifts the protection on purpose.
+    if is_twin_being_adopted(old) {
+        return;
+    }
+
+    findings.push(finding(
+        new,
+        &policy_node(&new.root),
+        &new.address(),
+        "it deletes the cloud resource",
+    ));
+}
+
+fn check_templates(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    let new_templates = composition::templates(new);
+    for (position, old_template) in composition::templates(old).iter().enumerate() {
+        if !old_template.base().exists() {
+            continue;
+        }
+
+        let successor = if old_template.is_unnamed() {
+            new_templates.get(position)
+        } else {
+            new_templates
+                .iter()
+                .find(|template| template.name() == old_template.name())
+        };
+        // A template that is gone or has another kind is a `lost-template`.
+        let Some(template) = successor else {
+            continue;
+        };
+        if template.kind() != old_template.kind() {
+            continue;
+        }
+        let Some(node) = find_weakened_node(old_template, template) else {
+            continue;
+        };
+
+        let subject = format!("The template `{}` of {}", template.name(), new.address());
+        findings.push(finding(
+            new,
+            &node,
+            &subject,
+            &template_consequence(new, template),
+        ));
+    }
+}
+
+/// Reports code that says `Orphan` on fewer lines than it did, with nothing in their place.
+fn check_inline_code(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    let old_code = composition::inline_code(old);
+    let new_code = composition::inline_code(new);
+    if count_lines(&new_code, "Orphan") >= count_lines(&old_code, "Orphan") {
+        return;
+    }
+
+    // The protection may have moved to a list of policies, or to a new template.
+    if count_lines(&new_code, "managementPolicies") > count_lines(&old_code, "managementPolicies") {
+        return;
+    }
+    if composition::templates(new).len() > composition::templates(old).len() {
+        return;
+    }
+
+    let subject = format!("The source of {}", new.address());
+    findings.push(finding(
+        new,
+        &new.get("spec.pipeline"),
+        &subject,
+        "a claim can delete what it composed",
+    ));
+}
+
+/// Checks the parameters of a claim or a composite, or their defaults in a definition.
+fn check_parameters(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    let new_owners = parameter_owners(new);
+    for old_owner in parameter_owners(old) {
+        let version = old_owner.key("name");
+        let Some(new_owner) = new_owners
+            .iter()
+            .find(|owner| owner.key("name").text() == version.text())
+        else {
+            continue;
+        };
+        let Some(parameter) = find_weakened_parameter(&old_owner, new_owner) else {
+            continue;
+        };
+        if new.is_templated(&parameter.node) {
+            continue;
+        }
+
+        let subject = format!("`{}` of {}", parameter.path, new.address());
+        findings.push(finding(
+            new,
+            &parameter.node,
+            &subject,
+            "a claim can delete its cloud resources",
+        ));
+    }
+}
+
+/// Returns whether a resource is a twin that may neither create nor delete yet.
+fn is_twin_being_adopted(resource: &Object) -> bool {
+    let is_twin = resource.get("metadata.labels").key("resource/v2").exists();
+    let policies = Policies::declared(&resource.get("spec"));
+    is_twin && policies.is_some_and(|policies| policies == policies.limited_to_update())
+}
+
+/// Returns the node of the new template that protects less than the old template did.
+fn find_weakened_node(old: &Template, new: &Template) -> Option<Yaml> {
+    if is_managed(&old.base()) {
+        if Protection::of_template(new) < Protection::of_template(old) {
+            return Some(policy_node(&new.base()));
+        }
+    } else if let Some(parameter) = find_weakened_parameter(&old.base(), &new.base()) {
+        return Some(parameter.node);
+    }
+
+    find_weakened_map_entry(old, new)
+}
+
+/// Returns the first policy below `old` that protects, and does not at the same path below `new`.
+fn find_weakened_parameter(old: &Yaml, new: &Yaml) -> Option<WeakenedParameter> {
+    for old_node in old.descendants() {
+        if !is_protecting_value(&old_node) {
+            continue;
+        }
+        let path = FieldPath::between(old, &old_node);
+        if !is_policy_parameter(&path) {
+            continue;
+        }
+
+        let node = match path.select(new).pop() {
+            Some(node) if is_protecting_value(&node) => continue,
+            Some(node) => node,
+            None => new.clone(),
+        };
+        return Some(WeakenedParameter { path, node });
+    }
+    None
+}
+
+fn is_protecting_value(node: &Yaml) -> bool {
+    node.text() == "Orphan" || Policies::parse(node).is_some_and(|policies| !policies.deletes())
+}
+
+/// Returns whether a path names a policy, or the default of one in a schema. The first letter is
+/// left open, so that `bucketDeletionPolicy` counts too.
+fn is_policy_parameter(path: &FieldPath) -> bool {
+    let text = path.to_string();
+    let name = text.trim_end_matches(".default");
+    name.ends_with("eletionPolicy") || name.ends_with("anagementPolicies")
+}
+
+/// Returns an entry of a `map` transform that gave `Orphan`, and now gives `Delete`.
+fn find_weakened_map_entry(old: &Template, new: &Template) -> Option<Yaml> {
+    let old_entries = map_entries(old);
+    for entry in map_entries(new) {
+        let key = entry.name();
+        if entry.text() == "Delete"
+            && maps_to(&old_entries, key, "Orphan")
+            && !maps_to(&old_entries, key, "Delete")
+        {
+            return Some(entry);
+        }
+    }
+    None
+}
+
+/// Returns the entries of every `map` transform in the patches to a template's resource.
+fn map_entries(template: &Template) -> Vec<Yaml> {
+    let mut entries = Vec::new();
+    for transform in template.patches_to_resource().flat_map(patch::transforms) {
+        entries.extend(transform.key("map").values());
+    }
+    entries
+}
+
+fn maps_to(entries: &[Yaml], key: &str, value: &str) -> bool {
+    entries
+        .iter()
+        .any(|entry| entry.name() == key && entry.text() == value)
+}
+
+/// Returns the nodes that hold an object's parameters: each version of a definition, or else the
+/// object itself.
+fn parameter_owners(object: &Object) -> Vec<Yaml> {
+    if object.kind() == xrd::KIND {
+        object.get("spec.versions").items()
+    } else {
+        vec![object.root.clone()]
+    }
+}
+
+/// Counts the lines of code that have a word, leaving out comments.
+fn count_lines(code: &str, word: &str) -> usize {
+    code.lines()
+        .filter(|line| !is_comment(line) && has_word(line, word))
+        .count()
+}
+
+/// Returns the node to point at for the policies of a resource: the nearest one that is there.
+fn policy_node(resource: &Yaml) -> Yaml {
+    for keys in [
+        "spec.deletionPolicy",
+        "spec.managementPolicies",
+        "spec",
+        "kind",
+    ] {
+        let node = resource.get(keys);
+        if node.exists() {
+            return node;
+        }
+    }
+    resource.clone()
+}
+
+/// Makes a finding about `subject`. `consequence` completes the sentence "From now on, deleting".
+fn finding(object: &Object, node: &Yaml, subject: &str, consequence: &str) -> Finding {
+    let message =
+        format!("{subject} loses its `Orphan` protection. From now on, deleting {consequence}.");
+    let step = format!("Restore the policy. If you mean it, say so with `# regraft:ignore {ID}`.");
+
+    let finding = object.finding(ID, Severity::Error, node, &message, Fix::Manual(step));
+    finding.about(object.file.unmask(subject))
+}
+
+fn template_consequence(composition: &Object, template: &Template) -> String {
+    format!(
+        "a {} or its claim can delete the {} in the cloud",
+        composition::composite_type(composition).kind,
+        template.kind()
+    )
+}

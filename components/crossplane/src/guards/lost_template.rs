@@ -1,0 +1,312 @@
+//! Finds a template that a change removes from a composition, renames, or gives another kind.
+//!
+//! Crossplane ties each composed resource to its template by name, or by position where templates
+//! have no names. It deletes a resource whose template it no longer finds, for every composite.
+
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::policy::Policies;
+use regraft_sdk::{Finding, Fix, Severity, Yaml};
+
+use crate::composition::{self, Template};
+
+pub const ID: &str = "crossplane/lost-template";
+pub const PAGE: &str = include_str!("lost_template.md");
+
+const KEEP_STEP: &str = "Keep the old name and kind. If the resource should go, say so with `# \
+    regraft:ignore crossplane/lost-template`.";
+const NAME_FIRST_STEP: &str = "Name the templates and deploy that first. `regraft fix --to \
+    crossplane@2` does it in two steps.";
+
+/// What stands before the name of a composed resource in code.
+const NAME_MARKERS: [&str; 2] = ["setResourceNameAnnotation", "/composition-resource-name"];
+
+const QUOTES: [char; 2] = ['"', '\''];
+
+/// A composition in one revision.
+struct Revision<'a> {
+    object: &'a Object,
+    /// The templates that make a resource. One with no base only patches what another step made.
+    templates: Vec<Template>,
+    code: String,
+}
+
+/// How a template was lost, with the template of the head that took its place.
+enum Loss<'a> {
+    Retyped(&'a Template),
+    Renamed(&'a Template),
+    Removed,
+}
+
+pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    let base = Revision::read(old);
+    let head = Revision::read(new);
+
+    if base.matches_by_position() && !composition::is_native(new) {
+        let message = unnamed_pipeline_message(new);
+        let fix = Fix::Manual(NAME_FIRST_STEP.to_owned());
+        let finding = new.finding(ID, Severity::Error, &new.get("spec.mode"), &message, fix);
+        findings.push(finding.about(subject(new, "mode")));
+        return;
+    }
+
+    check_templates(&base, &head, findings);
+    check_names_in_code(&base, &head, findings);
+}
+
+fn check_templates(base: &Revision, head: &Revision, findings: &mut Vec<Finding>) {
+    for (position, template) in base.templates.iter().enumerate() {
+        let Some(loss) = find_loss(base, head, position) else {
+            continue;
+        };
+
+        // A new function whose source is elsewhere may have taken the resource over.
+        let may_have_moved =
+            matches!(loss, Loss::Removed) && head.count_code_steps() > base.count_code_steps();
+        let severity = if may_have_moved {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        let node = match loss {
+            Loss::Retyped(successor) => successor.node.get("base.kind"),
+            Loss::Renamed(successor) => successor.node.key("name"),
+            Loss::Removed => head.object.root.clone(),
+        };
+
+        let name = display_name(template, position);
+        let message = format!(
+            "The template `{name}` of {} {}. Crossplane deletes the {} that it made for each {}. \
+             {}.",
+            head.object.address(),
+            describe_loss(&loss),
+            template.kind(),
+            base.composite_kind(),
+            describe_cloud_resource(template)
+        );
+        findings.push(head.lost_resource_finding(severity, &node, &name, &message));
+    }
+}
+
+/// Reports each resource that the code of the base named, and that nothing in the head names.
+fn check_names_in_code(base: &Revision, head: &Revision, findings: &mut Vec<Finding>) {
+    for name in resource_names(&base.code) {
+        if head.code_mentions(name) || head.has_template_named(name) {
+            continue;
+        }
+
+        // Code that is kept elsewhere may still name it.
+        let severity = if head.has_only_inline_code() {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        let message = lost_name_message(base, head, name);
+        findings.push(head.lost_resource_finding(severity, &head.object.root, name, &message));
+    }
+}
+
+/// Returns how the template at `position` in the base was lost, or `None` if the head still makes
+/// its resource.
+fn find_loss<'a>(base: &Revision, head: &'a Revision, position: usize) -> Option<Loss<'a>> {
+    let template = &base.templates[position];
+    let base_type = template.base_type();
+
+    let successor = if base.matches_by_position() {
+        head.templates
+            .get(position)
+            .filter(|new| template.is_unnamed() || new.name() == template.name())
+    } else {
+        head.templates
+            .iter()
+            .find(|new| new.name() == template.name())
+    };
+    if let Some(successor) = successor {
+        if successor.base_type() == base_type {
+            return None;
+        }
+        return Some(Loss::Retyped(successor));
+    }
+
+    // The resource may have moved from a template into code.
+    if head.code_mentions(&display_name(template, position)) {
+        return None;
+    }
+
+    for new in &head.templates {
+        if new.base_type() == base_type && !base.has_template_named(&new.name()) {
+            return Some(Loss::Renamed(new));
+        }
+    }
+    Some(Loss::Removed)
+}
+
+impl<'a> Revision<'a> {
+    fn read(object: &'a Object) -> Self {
+        let mut templates = composition::templates(object);
+        templates.retain(|template| template.base().exists());
+        Self {
+            object,
+            templates,
+            code: composition::inline_code(object),
+        }
+    }
+
+    /// Returns whether Crossplane ties resources to these templates by position, as it does if any
+    /// has no name.
+    fn matches_by_position(&self) -> bool {
+        self.templates.iter().any(Template::is_unnamed)
+    }
+
+    fn has_template_named(&self, name: &str) -> bool {
+        self.templates
+            .iter()
+            .any(|template| template.name() == name)
+    }
+
+    /// Returns whether the code has a name as a quoted text, or gives it to a resource.
+    fn code_mentions(&self, name: &str) -> bool {
+        let is_quoted = QUOTES
+            .iter()
+            .any(|quote| self.code.contains(&format!("{quote}{name}{quote}")));
+        is_quoted || resource_names(&self.code).contains(&name)
+    }
+
+    fn count_code_steps(&self) -> usize {
+        composition::code_steps(self.object).len()
+    }
+
+    /// Returns whether each code step holds several lines of code, and so does not load it.
+    fn has_only_inline_code(&self) -> bool {
+        composition::code_steps(self.object)
+            .iter()
+            .all(|step| composition::step_code(step).contains('\n'))
+    }
+
+    fn composite_kind(&self) -> String {
+        composition::composite_type(self.object).kind
+    }
+
+    fn lost_resource_finding(
+        &self,
+        severity: Severity,
+        node: &Yaml,
+        name: &str,
+        message: &str,
+    ) -> Finding {
+        let fix = Fix::Manual(KEEP_STEP.to_owned());
+        let finding = self.object.finding(ID, severity, node, message, fix);
+        finding.about(subject(self.object, name))
+    }
+}
+
+/// Returns the names of composed resources that code writes out. Computed names are left out.
+fn resource_names(code: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for marker in NAME_MARKERS {
+        names.extend(code.split(marker).skip(1).filter_map(parse_literal_name));
+    }
+    names
+}
+
+/// Parses the name in what follows a marker, such as ` ("vpc")`, `: gateway` or `" = "table"`.
+fn parse_literal_name(after_marker: &str) -> Option<&str> {
+    let line = after_marker.lines().next()?;
+    let value = line
+        .trim_start_matches(['"', '\'', ']'])
+        .trim_start_matches([' ', ':', '=', '(']);
+
+    let unquoted = value.trim_start_matches(QUOTES);
+    let rest = unquoted.trim_start_matches(is_name_character);
+    let name = &unquoted[..unquoted.len() - rest.len()];
+
+    let is_whole_value = if value.starts_with(QUOTES) {
+        // The quotes close, and nothing is appended to the text or called on it.
+        rest.starts_with(QUOTES) && !rest[1..].trim_start().starts_with(['+', '.'])
+    } else {
+        // Only a YAML value can do without quotes.
+        line.starts_with(':') && rest.trim().is_empty()
+    };
+    if !is_whole_value || name.is_empty() {
+        return None;
+    }
+    Some(name)
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || "-_.".contains(character)
+}
+
+/// Returns what a finding is about: a composition, and a part of it.
+fn subject(composition: &Object, part: &str) -> String {
+    format!(
+        "{} {}",
+        composition.address(),
+        composition.file.unmask(part)
+    )
+}
+
+fn display_name(template: &Template, position: usize) -> String {
+    if template.is_unnamed() {
+        format!("number {}", position + 1)
+    } else {
+        template.name()
+    }
+}
+
+fn describe_loss(loss: &Loss) -> String {
+    match loss {
+        Loss::Retyped(successor) => format!(
+            "now makes a {} of `{}`",
+            successor.kind(),
+            successor.base_type().group
+        ),
+        Loss::Renamed(successor) => format!("is renamed to `{}`", successor.name()),
+        Loss::Removed => "is gone".to_owned(),
+    }
+}
+
+/// Says what happens in the cloud when Crossplane deletes the resource of a template.
+fn describe_cloud_resource(template: &Template) -> &'static str {
+    let policies = Policies::in_effect(&template.base().key("spec"));
+    let base_orphans = policies.is_some_and(|policies| !policies.deletes());
+
+    if base_orphans && !template.is_patched_at("spec.deletionPolicy") {
+        "The cloud resource is left behind, unmanaged"
+    } else {
+        "The cloud resource goes with it"
+    }
+}
+
+fn unnamed_pipeline_message(composition: &Object) -> String {
+    format!(
+        "{} becomes a pipeline, though its templates had no names. It fails on every resource that \
+         they have made, or deletes it and makes it again.",
+        composition.address()
+    )
+}
+
+fn lost_name_message(base: &Revision, head: &Revision, name: &str) -> String {
+    format!(
+        "No step of {} names the resource `{name}` any more. Crossplane deletes it for each {}.",
+        head.object.address(),
+        base.composite_kind()
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_names_that_are_written_out_count() {
+        let code = r#"
+            {{ setResourceNameAnnotation ("vpc") }} {{ setResourceNameAnnotation $name }}
+            {{ setResourceNameAnnotation (printf "subnet-%s" $zone) }}
+            gotemplating.fn.crossplane.io/composition-resource-name: gateway
+            gotemplating.fn.crossplane.io/composition-resource-name: route-{{ $i }}
+            "krm.kcl.dev/composition-resource-name" = "table"
+            "krm.kcl.dev/composition-resource-name" = "rule-" + name"#;
+
+        assert_eq!(resource_names(code), ["vpc", "gateway", "table"]);
+    }
+}

@@ -1,0 +1,180 @@
+//! Moves the templates and the environment of a composition into pipeline steps.
+
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::{PatchDraft, Refusable};
+use regraft_sdk::{Version, Yaml, YamlEdit};
+
+use super::{
+    ConvertedComposition, REMOVED_FIELDS, TemplateReaders, defaults, differences, environment,
+    function_release, overlays, unknown_fields,
+};
+use crate::functions::{ANY_VERSION, ENVIRONMENT_CONFIGS, Function, PATCH_AND_TRANSFORM};
+use crate::in_place::{secret_store, unnamed_template};
+use crate::step_kind::PATCH_INPUT_GROUP;
+use crate::{Context, composition};
+
+const DEPLOY_NOTE: &str = "Deploy it on Crossplane 1.20, and check that every composite stays \
+    ready, before you upgrade to 2.";
+
+/// Converts a native composition, or a pipeline that still has a field of the native mode.
+pub(super) fn to_pipeline(context: &Context, object: &Object) -> Refusable<ConvertedComposition> {
+    let repository = context.repository;
+    let is_native = composition::is_native(object);
+
+    object.require_editable()?;
+    secret_store::require_no_store(object)?;
+    require_nothing_unused(object)?;
+    if is_native {
+        unnamed_template::require_deployed_names(object)?;
+    }
+
+    // The step that selects the environment, if there is one, comes before the templates.
+    let selects_environment = environment::selects_environment(object);
+    let template_step = usize::from(selects_environment);
+
+    let draft = overlays::retarget(repository, object, template_step)?;
+    let readers = context
+        .template_readers
+        .get_or_init(|| TemplateReaders::search(repository));
+    readers.require_none_for(object)?;
+
+    let mut converter = Converter {
+        context,
+        object,
+        pipeline: object.get("spec.pipeline"),
+        edits: Vec::new(),
+        draft,
+    };
+    if is_native {
+        converter.adapt_templates()?;
+        converter.add_template_step()?;
+    }
+    if selects_environment {
+        converter.add_environment_step()?;
+    }
+    converter.move_removed_fields(template_step);
+
+    converter.draft.note(DEPLOY_NOTE);
+    Ok(ConvertedComposition {
+        composition: object.edited(&converter.edits)?,
+        draft: converter.draft,
+    })
+}
+
+/// Refuses if the composition lists something that its mode does not run.
+fn require_nothing_unused(object: &Object) -> Refusable<()> {
+    let unused_lists: &[&str] = if composition::is_native(object) {
+        &["pipeline"]
+    } else {
+        &["resources", "patchSets", "environment.patches"]
+    };
+
+    for keys in unused_lists {
+        let list = object.get("spec").get(keys);
+        if !list.items().is_empty() {
+            return Err(format!(
+                "Its `mode` leaves `{}` at {} unused. Delete that, or correct the mode, first.",
+                list.name(),
+                object.cite(&list)
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Collects the edits to one composition. They are made in order, so those to the templates come
+/// before the one that moves the templates.
+struct Converter<'a> {
+    context: &'a Context<'a>,
+    object: &'a Object,
+    pipeline: Yaml,
+    edits: Vec<YamlEdit>,
+    draft: PatchDraft,
+}
+
+impl Converter<'_> {
+    /// Edits the templates, so that the function makes of them what Crossplane did.
+    fn adapt_templates(&mut self) -> Refusable<()> {
+        unknown_fields::remove(self.object, &mut self.edits, &mut self.draft);
+        defaults::write_out(self.object, &mut self.edits, &mut self.draft)?;
+
+        let edits = differences::compensate(self.context.repository, self.object, &mut self.draft)?;
+        self.edits.extend(edits);
+        Ok(())
+    }
+
+    fn add_template_step(&mut self) -> Refusable<()> {
+        let minimum = function_release::minimum_version(self.object);
+        let function = self.provide(&PATCH_AND_TRANSFORM, minimum)?;
+
+        let input = format!("apiVersion: {PATCH_INPUT_GROUP}/v1beta1, kind: Resources");
+        let step = step_yaml("patch-and-transform", &function, &input);
+        self.edits
+            .push(self.object.get("spec.mode").set("Pipeline"));
+        self.edits.push(self.pipeline.append(step));
+        Ok(())
+    }
+
+    fn add_environment_step(&mut self) -> Refusable<()> {
+        let function = self.provide(&ENVIRONMENT_CONFIGS, ANY_VERSION)?;
+
+        let input = "apiVersion: environmentconfigs.fn.crossplane.io/v1beta1, kind: Input";
+        let step = step_yaml("environment-configs", &function, input);
+        self.edits.push(self.pipeline.prepend(step));
+
+        let destination = self.pipeline.item(0).get("input.spec");
+        environment::move_selection(self.object, &destination, &mut self.edits);
+        environment::warn_of_reselection(self.object, &mut self.draft);
+        Ok(())
+    }
+
+    /// Moves what a native composition has left of the removed fields to the input of the step at
+    /// `template_step`, and removes the rest.
+    fn move_removed_fields(&mut self, template_step: usize) {
+        let is_native = composition::is_native(self.object);
+        let input = self.pipeline.item(template_step).key("input");
+
+        // They move in the order of the file, so that an anchor stays above its aliases.
+        for field in self.object.get("spec").values() {
+            if !REMOVED_FIELDS.contains(&field.name()) {
+                continue;
+            }
+
+            let destination = input.key(field.name());
+            match field.name() {
+                "environment" if is_native && field.key("patches").exists() => {
+                    self.edits
+                        .push(field.key("patches").move_to(&destination.key("patches")));
+                    self.edits.push(field.remove());
+                }
+                "resources" | "patchSets" if is_native && field.exists() => {
+                    self.edits.push(field.move_to(&destination));
+                }
+                _ => self.edits.push(field.remove()),
+            }
+        }
+    }
+
+    /// Makes a function available, and returns the name to call it by.
+    fn provide(&mut self, function: &Function, minimum: Version) -> Refusable<String> {
+        let mut provided = self
+            .context
+            .functions
+            .provide(function, minimum, self.object)?;
+
+        // A release that is too old does harm only when a patch fails. Otherwise it works, or
+        // refuses the input.
+        if !function_release::may_have_failing_patch(self.object) {
+            provided.draft.concerns.clear();
+        }
+        self.draft.merge(provided.draft);
+        Ok(provided.name)
+    }
+}
+
+fn step_yaml(name: &str, function: &str, input_fields: &str) -> String {
+    format!(
+        "{{step: {name}, functionRef: {{name: {}}}, input: {{{input_fields}}}}}",
+        Yaml::quote(function)
+    )
+}

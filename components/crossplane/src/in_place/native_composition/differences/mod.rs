@@ -1,0 +1,143 @@
+//! Deals with each way in which function-patch-and-transform does not do what the native composer
+//! did.
+//!
+//! A difference is made up for by an edit, makes the patch unsafe, or blocks it.
+//! `docs/crossplane.md` lists them.
+
+mod patches;
+mod templates;
+
+use regraft_crossplane_shared::field_path::FieldPath;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::repository::Repository;
+use regraft_crossplane_shared::{PatchDraft, Refusable};
+use regraft_sdk::{Yaml, YamlEdit, YamlStep};
+
+use super::schema::Schema;
+use crate::composition::{self, Template};
+use crate::patch::{self, Direction, PatchEnd};
+
+/// A native composition, with what the checks need to know about it.
+struct NativeComposition<'a> {
+    repository: &'a Repository<'a>,
+    object: &'a Object,
+    composite_schema: Schema,
+    templates: Vec<Template>,
+}
+
+/// Returns the edits that make the function give what a native composition gave. They must be made
+/// after the edits that write out its defaults.
+pub(super) fn compensate(
+    repository: &Repository,
+    object: &Object,
+    draft: &mut PatchDraft,
+) -> Refusable<Vec<YamlEdit>> {
+    let native = NativeComposition {
+        repository,
+        object,
+        composite_schema: Schema::find(repository, &object.get("spec.compositeTypeRef")),
+        templates: composition::templates(object),
+    };
+
+    let mut edits = Vec::new();
+    for template in &native.templates {
+        templates::compensate(&native, template, &mut edits, draft)?;
+    }
+    patches::compensate(&native, &mut edits, draft)?;
+
+    require_no_overlay_conflict(&native, &edits)?;
+    Ok(edits)
+}
+
+impl NativeComposition<'_> {
+    fn written_patches(&self) -> Vec<Yaml> {
+        composition::written_patches(&self.object.get("spec"))
+    }
+
+    /// Returns whether a patch stands in `spec.environment.patches`.
+    fn is_environment_patch(&self, patch: &Yaml) -> bool {
+        patch
+            .path
+            .starts_with(&self.object.get("spec.environment").path)
+    }
+
+    /// Returns what a patch reads and writes. For a patch in `spec.environment.patches`, the
+    /// environment takes the place of the resource.
+    fn direction(&self, patch: &Yaml) -> Direction {
+        let mut direction = patch::direction(patch);
+        if !self.is_environment_patch(patch) {
+            return direction;
+        }
+
+        if direction.from == PatchEnd::Resource {
+            direction.from = PatchEnd::Environment;
+        } else {
+            direction.to = PatchEnd::Environment;
+        }
+        direction
+    }
+
+    /// Yields the templates' patches that read at, above or below a path of the composite or the
+    /// environment.
+    fn patches_reading(&self, end: PatchEnd, path: &FieldPath) -> impl Iterator<Item = &Yaml> {
+        self.templates
+            .iter()
+            .flat_map(Template::patches_to_resource)
+            .filter(move |patch| patch::direction(patch).from == end && may_read(patch, path))
+    }
+}
+
+fn may_read(patch: &Yaml, path: &FieldPath) -> bool {
+    patch::source_paths(patch)
+        .iter()
+        .any(|source| source.is_within(path) || path.is_within(source))
+}
+
+/// Refuses if an overlay addresses a field that was edited, or a field whose value decided an edit.
+fn require_no_overlay_conflict(native: &NativeComposition, edits: &[YamlEdit]) -> Refusable<()> {
+    if native
+        .repository
+        .overlays_on(native.object)
+        .next()
+        .is_none()
+    {
+        return Ok(());
+    }
+
+    let mut paths = Vec::new();
+    for edit in edits {
+        match edit.path.split_last() {
+            // An item that goes shifts its neighbours, so the whole list counts.
+            Some((YamlStep::Index(_), list)) => paths.push(dotted_path(list)),
+            _ => paths.push(dotted_path(&edit.path)),
+        }
+    }
+    for patch in native.written_patches() {
+        if patch.key("transforms").exists() || patch.key("combine").exists() {
+            for source in patch::source_nodes(&patch) {
+                paths.push(dotted_path(&source.path));
+            }
+        }
+        if native.direction(&patch).to == PatchEnd::Composite {
+            paths.push(dotted_path(&patch.key("toFieldPath").path));
+        }
+    }
+
+    let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+    let consequence = "the conversion depends on what it addresses";
+    native
+        .repository
+        .require_unpatched(native.object, &paths, consequence)
+}
+
+/// Spells a path as overlays are compared by, such as `spec.resources.0.base`.
+fn dotted_path(path: &[YamlStep]) -> String {
+    let mut parts = Vec::new();
+    for step in path {
+        parts.push(match step {
+            YamlStep::Key(key) => key.clone(),
+            YamlStep::Index(index) => index.to_string(),
+        });
+    }
+    parts.join(".")
+}

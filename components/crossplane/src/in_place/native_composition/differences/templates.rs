@@ -1,0 +1,247 @@
+//! The differences that concern a template as a whole: its base, its readiness checks, and how its
+//! patches work together.
+
+use regraft_crossplane_shared::field_path::{FieldPath, Segment};
+use regraft_crossplane_shared::{PatchDraft, Refusable};
+use regraft_sdk::{Yaml, YamlEdit};
+
+use super::NativeComposition;
+use crate::composition::Template;
+use crate::in_place::native_composition::schema::{FieldType, Schema};
+use crate::patch::{self, MergeOptions, PatchEnd};
+
+/// Maps of names to text, whose entries describe an object and are no part of it.
+///
+/// Annotations are not among them, as one of those names the object in the cloud. Nor are labels
+/// further down, which may select pods or nodes.
+const DESCRIPTIVE_MAPS: [&str; 5] = [
+    "metadata.labels",
+    "spec.forProvider.labels",
+    "spec.forProvider.tags",
+    "spec.forProvider.tagsAll",
+    "spec.forProvider.userLabels",
+];
+
+const IGNORED_NAME_NOTE: &str = "Crossplane ignored the `metadata.name` and `namespace` of a base. \
+    The function would use them for every new resource, so they go.";
+const KEPT_TAGS_NOTE: &str = "With `keepMapValues`, Crossplane ignored later edits to a \
+    composite's tags and labels. The function applies them.";
+const PLACEHOLDER_NOTE: &str = "A base's value that a `Required` patch always replaced goes. The \
+    function would apply it whenever the patch finds nothing.";
+
+/// Checks one template for each difference.
+pub(super) fn compensate(
+    native: &NativeComposition,
+    template: &Template,
+    edits: &mut Vec<YamlEdit>,
+    draft: &mut PatchDraft,
+) -> Refusable<()> {
+    require_no_integer_check(native, template)?;
+    require_declared_fields(native, template)?;
+    require_unread_environment_writes(native, template)?;
+
+    remove_ignored_name(template, edits, draft);
+    check_merges(native, template, draft);
+    check_required_patches(native, template, edits, draft);
+    Ok(())
+}
+
+/// Refuses a `MatchInteger` readiness check, which never holds in the function.
+fn require_no_integer_check(native: &NativeComposition, template: &Template) -> Refusable<()> {
+    for check in template.node.key("readinessChecks").items() {
+        if check.key("type").text() == "MatchInteger" {
+            return Err(format!(
+                "The function reads every number as a float, so the `MatchInteger` check at {} \
+                 would never hold, and no composite would be ready. Check a condition, a string or \
+                 a boolean there first.",
+                native.object.cite(&check)
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a template that composes a composite, and sets a field which that composite does not
+/// have. The API server dropped such a field, but refuses to apply one.
+fn require_declared_fields(native: &NativeComposition, template: &Template) -> Refusable<()> {
+    let base = template.base();
+    let schema = Schema::find(native.repository, &base);
+
+    for node in base.key("spec").descendants() {
+        let path = FieldPath::between(&base, &node);
+        if node.exists() && schema.type_at(&path) == FieldType::Undeclared {
+            return Err(undeclared_field_refusal(native, template, &node, &path));
+        }
+    }
+
+    for patch in template.patches_to_resource() {
+        let path = patch::destination(patch);
+        if schema.type_at(&path) == FieldType::Undeclared && !never_has_value(native, patch) {
+            return Err(undeclared_field_refusal(native, template, patch, &path));
+        }
+    }
+    Ok(())
+}
+
+/// Returns whether a patch reads a field that the composite cannot have, and so never runs.
+fn never_has_value(native: &NativeComposition, patch: &Yaml) -> bool {
+    let schema = &native.composite_schema;
+    reads_composite(patch)
+        && patch::source_paths(patch)
+            .iter()
+            .any(|source| schema.type_at(source) == FieldType::Undeclared)
+}
+
+/// Refuses if the template writes a value to the environment that another patch reads.
+fn require_unread_environment_writes(
+    native: &NativeComposition,
+    template: &Template,
+) -> Refusable<()> {
+    for patch in &template.patches {
+        if patch::direction(patch).to != PatchEnd::Environment {
+            continue;
+        }
+
+        let path = patch::destination(patch);
+        if let Some(reader) = native.patches_reading(PatchEnd::Environment, &path).next() {
+            return Err(format!(
+                "The patch at {} took `{path}` from the template, and the function takes it from \
+                 the live resource, so the patch at {} may get another value, or none. Pass it \
+                 through the composite's `status` first.",
+                native.object.cite(patch),
+                native.object.cite(reader)
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Removes the name and the namespace of a base. Crossplane ignored them, and the function would
+/// give them to the resource of every new composite.
+fn remove_ignored_name(template: &Template, edits: &mut Vec<YamlEdit>, draft: &mut PatchDraft) {
+    let metadata = template.base().key("metadata");
+    let mut ignored = metadata.values();
+    let field_count = ignored.len();
+    ignored.retain(|field| matches!(field.name(), "name" | "namespace"));
+    if ignored.is_empty() {
+        return;
+    }
+
+    if ignored.len() == field_count {
+        edits.push(metadata.remove());
+    } else {
+        edits.extend(ignored.iter().map(Yaml::remove));
+    }
+    draft.note(IGNORED_NAME_NOTE);
+}
+
+/// Checks the patches that merge. Crossplane merged a value into the live resource, and the
+/// function merges it only into the template.
+fn check_merges(native: &NativeComposition, template: &Template, draft: &mut PatchDraft) {
+    for patch in template.patches_to_resource() {
+        let options = MergeOptions::read(&patch.get("policy.mergeOptions"));
+        let merges = options.keeps_map_values || options.appends_slice;
+        if !merges || !reads_composite(patch) || !patch.key("toFieldPath").exists() {
+            continue;
+        }
+
+        // A list is applied whole, so it would lose the items that only the live resource has.
+        let may_append_to_list = options.appends_slice && !reads_only_maps(native, patch);
+        if may_append_to_list || !patch::destination(patch).is_under_any(&DESCRIPTIVE_MAPS) {
+            draft.mark_unsafe(merge_concern(native, patch));
+        } else if options.keeps_map_values {
+            draft.note(KEPT_TAGS_NOTE);
+        }
+    }
+}
+
+/// Checks the `Required` patches. Without their value, Crossplane left the whole resource alone.
+/// The function skips just that patch, and applies what the template has in its place.
+fn check_required_patches(
+    native: &NativeComposition,
+    template: &Template,
+    edits: &mut Vec<YamlEdit>,
+    draft: &mut PatchDraft,
+) {
+    let patches: Vec<&Yaml> = template.patches_to_resource().collect();
+    for (position, patch) in patches.iter().enumerate() {
+        if !patch::is_required(patch) || always_has_value(native, patch) {
+            continue;
+        }
+
+        let path = patch::destination(patch);
+        let earlier_patches = &patches[..position];
+        if earlier_patches
+            .iter()
+            .any(|earlier| patch::destination(earlier).is_within(&path))
+        {
+            draft.mark_unsafe(required_patch_concern(native, patch));
+            continue;
+        }
+
+        let placeholders = path.select(&template.base());
+        if placeholders.is_empty() {
+            continue;
+        }
+
+        // The base's value can go only if the patch replaced it, and no list item shifts.
+        let is_replaced = !patch.get("policy.mergeOptions").exists();
+        if is_replaced && path.segments.last().is_some_and(Segment::is_key) {
+            edits.extend(placeholders.iter().map(Yaml::remove));
+            draft.note(PLACEHOLDER_NOTE);
+        } else {
+            draft.mark_unsafe(required_patch_concern(native, patch));
+        }
+    }
+}
+
+fn reads_composite(patch: &Yaml) -> bool {
+    patch::direction(patch).from == PatchEnd::Composite
+}
+
+fn reads_only_maps(native: &NativeComposition, patch: &Yaml) -> bool {
+    patch::source_paths(patch)
+        .iter()
+        .all(|source| native.composite_schema.is_map(source))
+}
+
+/// Returns whether a patch reads only fields that a composite cannot lose.
+fn always_has_value(native: &NativeComposition, patch: &Yaml) -> bool {
+    reads_composite(patch)
+        && patch::source_paths(patch)
+            .iter()
+            .all(|source| native.composite_schema.is_permanent(source))
+}
+
+fn undeclared_field_refusal(
+    native: &NativeComposition,
+    template: &Template,
+    node: &Yaml,
+    path: &FieldPath,
+) -> String {
+    format!(
+        "{} sets `{path}`, which the XRD of {} does not declare. Crossplane dropped it, and a \
+         pipeline fails on it. Delete it, or declare it, first.",
+        native.object.cite(node),
+        template.kind()
+    )
+}
+
+fn merge_concern(native: &NativeComposition, patch: &Yaml) -> String {
+    format!(
+        "`mergeOptions` at {} kept what a live resource had in `{}`. The function replaces that \
+         with what the composite says. Compare the two on each resource first.",
+        native.object.cite(&patch.get("policy.mergeOptions")),
+        patch::destination(patch)
+    )
+}
+
+fn required_patch_concern(native: &NativeComposition, patch: &Yaml) -> String {
+    format!(
+        "If a composite lacks what the `Required` patch at {} reads, Crossplane left the resource \
+         alone. The function gives it what the template has in `{}`. Check that every composite \
+         has the value.",
+        native.object.cite(patch),
+        patch::destination(patch)
+    )
+}

@@ -1,0 +1,176 @@
+//! Updates the overlays that address a composition's templates, which the conversion moves.
+//!
+//! `/spec/resources/0/base` becomes `/spec/pipeline/0/input/resources/0/base`.
+
+use std::ptr;
+
+use regraft_crossplane_shared::kustomize::{AppliedOverlay, Overlay, OverlayBody};
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::repository::Repository;
+use regraft_crossplane_shared::{PatchDraft, Refusable};
+use regraft_sdk::Edit;
+
+use super::go_format;
+use crate::composition;
+
+/// The fields of a composition that the conversion moves or writes.
+const MOVED_FIELDS: [&str; 5] = [
+    "spec.resources",
+    "spec.patchSets",
+    "spec.environment",
+    "spec.mode",
+    "spec.pipeline",
+];
+
+/// The scalar fields in a template whose values the conversion leaves as they are.
+const UNCHANGED_SCALARS: [&str; 7] = [
+    "fromFieldPath",
+    "toFieldPath",
+    "fmt",
+    "trim",
+    "value",
+    "multiply",
+    "matchString",
+];
+
+/// Drafts the edits to the overlays of a composition whose templates go to the step at
+/// `template_step`.
+pub(super) fn retarget(
+    repository: &Repository,
+    object: &Object,
+    template_step: usize,
+) -> Refusable<PatchDraft> {
+    let mut draft = PatchDraft::default();
+    for applied in repository.overlays_on(object) {
+        let overlay = applied.overlay;
+        if !overlay.touches(&MOVED_FIELDS) {
+            continue;
+        }
+
+        if may_format_number(overlay) {
+            return Err(refusal(
+                &applied,
+                "its format may print a number, which the function reads as a float",
+            ));
+        }
+        if overlay.selects_by_metadata() || applies_to_another(repository, overlay, object) {
+            return Err(refusal(&applied, "may select other compositions too"));
+        }
+
+        match insert_step_path(overlay, template_step) {
+            Some(edits) if composition::is_native(object) => draft.edits.extend(edits),
+            _ => {
+                return Err(refusal(
+                    &applied,
+                    "what it writes would need converting too",
+                ));
+            }
+        }
+    }
+    Ok(draft)
+}
+
+/// Returns whether an overlay writes a format that has a verb other than `%s`.
+fn may_format_number(overlay: &Overlay) -> bool {
+    let OverlayBody::Operations(operations) = &overlay.body else {
+        return false;
+    };
+
+    for operation in operations {
+        if !operation.key("path").text().ends_with("/fmt") {
+            continue;
+        }
+        let format = operation.key("value");
+        if go_format::parse_verbs(format.text())
+            .iter()
+            .any(|verb| verb.letter != 's')
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// Returns whether an overlay may apply to a composition other than `object`.
+fn applies_to_another(repository: &Repository, overlay: &Overlay, object: &Object) -> bool {
+    for other in composition::all(repository) {
+        if other.shares_file_with(object) && other.range == object.range {
+            continue;
+        }
+        if repository
+            .overlays_on(other)
+            .any(|applied| ptr::eq(applied.overlay, overlay))
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// Returns the edits that insert `pipeline.N.input` into each path of the overlay that moves.
+/// Returns `None` if that is not enough, or a path cannot be found in the overlay's text.
+fn insert_step_path(overlay: &Overlay, template_step: usize) -> Option<Vec<Edit>> {
+    let source = overlay.source.as_ref()?;
+    let separator = match overlay.body {
+        OverlayBody::Operations(_) => "/",
+        OverlayBody::Fields(_) => ".",
+        OverlayBody::Merge(_) | OverlayBody::Unreadable => return None,
+    };
+    let insertion = format!(".pipeline.{template_step}.input").replace('.', separator);
+
+    let mut edits = Vec::new();
+    for path in overlay.paths()? {
+        if !MOVED_FIELDS
+            .iter()
+            .any(|moved| path.starts_with(moved) || moved.starts_with(&path))
+        {
+            continue;
+        }
+        if !leads_to_unchanged_value(&path) {
+            return None;
+        }
+
+        // A key may hold dots, so only the start of the path is looked for.
+        let first_keys: Vec<&str> = path.split('.').take(3).collect();
+        let path_start = first_keys.join(separator);
+        if !source.text().contains(&path_start) {
+            return None;
+        }
+
+        for (distance, _) in source.text().match_indices(&path_start) {
+            let after_spec = source.range.start + distance + "spec".len();
+            edits.push(Edit::replace(
+                source.file.location(after_spec..after_spec),
+                &insertion,
+            ));
+        }
+    }
+    Some(edits)
+}
+
+/// Returns whether a dotted path leads into a template or a patch set, to a value that the
+/// conversion moves but does not change.
+fn leads_to_unchanged_value(path: &str) -> bool {
+    let keys: Vec<&str> = path.split('.').collect();
+    if !matches!(keys.get(1), Some(&("resources" | "patchSets"))) {
+        return false;
+    }
+
+    let is_free_content = keys
+        .iter()
+        .skip(3)
+        .any(|key| matches!(*key, "base" | "map"));
+    let is_unchanged_scalar = keys
+        .last()
+        .is_some_and(|key| UNCHANGED_SCALARS.contains(key))
+        && !keys.contains(&"policy");
+    is_free_content || is_unchanged_scalar
+}
+
+fn refusal(applied: &AppliedOverlay, cause: &str) -> String {
+    format!(
+        "{} patches a part that moves, and {cause}. Fold that patch into the composition, or \
+         convert both by hand.",
+        applied.cite()
+    )
+}

@@ -1,0 +1,223 @@
+//! Looks up what the definitions of a repository say about the fields of a composite.
+
+use regraft_crossplane_shared::field_path::{FieldPath, Segment};
+use regraft_crossplane_shared::groups::GroupKind;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::repository::Repository;
+use regraft_sdk::Yaml;
+
+use crate::xrd;
+
+/// The fields that Crossplane adds to every definition's schema. They hold no numbers.
+const CROSSPLANE_FIELDS: [&str; 14] = [
+    "spec.claimRef",
+    "spec.compositionRef",
+    "spec.compositionRevisionRef",
+    "spec.compositionRevisionSelector",
+    "spec.compositionSelector",
+    "spec.compositionUpdatePolicy",
+    "spec.crossplane",
+    "spec.environmentConfigRefs",
+    "spec.publishConnectionDetailsTo",
+    "spec.resourceRefs",
+    "spec.writeConnectionSecretToRef",
+    "status.claimConditionTypes",
+    "status.conditions",
+    "status.connectionDetails",
+];
+
+/// The fields that a composite has either for its whole life, or never.
+const PERMANENT_FIELDS: [&str; 6] = [
+    "metadata.name",
+    "metadata.uid",
+    "metadata.labels[crossplane.io/composite]",
+    "metadata.labels[crossplane.io/claim-name]",
+    "metadata.labels[crossplane.io/claim-namespace]",
+    "spec.claimRef",
+];
+
+/// The type of a field, as far as it matters to the conversion.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FieldType {
+    Integer,
+    /// A number that may have a fraction.
+    Number,
+    NotANumber,
+    /// The schema has no such field, so the API server never stores one.
+    Undeclared,
+    Unknown,
+}
+
+/// The schema of one kind and version. By default nothing is known but the metadata.
+#[derive(Clone, Default)]
+pub(super) struct Schema {
+    /// The OpenAPI schema in each copy of the definition. An answer must hold for all of them.
+    copies: Vec<Yaml>,
+}
+
+impl FieldType {
+    pub fn is_numeric(self) -> bool {
+        matches!(self, Self::Integer | Self::Number)
+    }
+}
+
+impl Schema {
+    /// Finds the schema for the `apiVersion` and the `kind` in `reference`.
+    pub fn find(repository: &Repository, reference: &Yaml) -> Self {
+        let GroupKind { group, kind } = GroupKind::read(reference);
+        let api_version = reference.key("apiVersion");
+        let version = api_version.text().rsplit('/').next().unwrap_or_default();
+
+        let mut copies = Vec::new();
+        for definition in xrd::all(repository) {
+            if xrd::composite_kind(definition) != kind || definition.text("spec.group") != group {
+                continue;
+            }
+            match read_final_schema(repository, definition, version) {
+                Some(schema) => copies.push(schema),
+                None => return Self::default(),
+            }
+        }
+        Self { copies }
+    }
+
+    pub fn type_at(&self, path: &FieldPath) -> FieldType {
+        if path.is("metadata.generation") {
+            return FieldType::Integer;
+        }
+        if path.is_under_any(&["apiVersion", "kind", "metadata"]) {
+            return FieldType::NotANumber;
+        }
+
+        let Some((first, others)) = self.copies.split_first() else {
+            return FieldType::Unknown;
+        };
+        if path.is_under_any(&CROSSPLANE_FIELDS) {
+            return FieldType::NotANumber;
+        }
+
+        let field_type = type_in(first, path);
+        if others
+            .iter()
+            .any(|other| type_in(other, path) != field_type)
+        {
+            return FieldType::Unknown;
+        }
+        field_type
+    }
+
+    /// Returns whether the field is known to hold a map.
+    pub fn is_map(&self, path: &FieldPath) -> bool {
+        path.is_under("metadata") || self.holds_for_all_copies(is_map_in, path)
+    }
+
+    /// Returns whether a composite that had a value here cannot lose it.
+    pub fn is_permanent(&self, path: &FieldPath) -> bool {
+        path.is_under_any(&PERMANENT_FIELDS) || self.holds_for_all_copies(is_required_in, path)
+    }
+
+    fn holds_for_all_copies(&self, test: fn(&Yaml, &FieldPath) -> bool, path: &FieldPath) -> bool {
+        !self.copies.is_empty() && self.copies.iter().all(|schema| test(schema, path))
+    }
+}
+
+/// Returns the schema of one version of a definition. Returns `None` if it has none, or if a
+/// template or an overlay may change it.
+fn read_final_schema(repository: &Repository, definition: &Object, version: &str) -> Option<Yaml> {
+    if definition.has_templated_keys() || repository.is_patched(definition, &["spec.versions"]) {
+        return None;
+    }
+
+    let versions = definition.get("spec.versions").items();
+    let entry = versions
+        .iter()
+        .find(|entry| entry.key("name").text() == version)?;
+    let schema = entry.get("schema.openAPIV3Schema");
+    if !schema.exists() || definition.is_templated(&schema) {
+        return None;
+    }
+    Some(schema)
+}
+
+fn type_in(schema: &Yaml, path: &FieldPath) -> FieldType {
+    let mut node = schema.clone();
+    for (depth, segment) in path.segments.iter().enumerate() {
+        let child = child_schema(&node, segment);
+        if child.exists() {
+            node = child;
+            continue;
+        }
+
+        // At the top, Crossplane adds `spec` and `status` where the definition has none.
+        if depth > 0 && drops_unknown_fields(&node) {
+            return FieldType::Undeclared;
+        }
+        return FieldType::Unknown;
+    }
+
+    match node.key("type").text() {
+        "integer" => FieldType::Integer,
+        "number" => FieldType::Number,
+        "string" | "boolean" | "object" | "array" => FieldType::NotANumber,
+        _ => FieldType::Unknown,
+    }
+}
+
+/// Returns the schema of a property, of an item, or of a map's value. It may not exist.
+fn child_schema(schema: &Yaml, segment: &Segment) -> Yaml {
+    if let Segment::Key(key) = segment {
+        let property = schema.key("properties").key(key);
+        if property.exists() {
+            return property;
+        }
+    }
+
+    if schema.key("type").text() == "array" {
+        schema.key("items")
+    } else {
+        schema.key("additionalProperties")
+    }
+}
+
+fn drops_unknown_fields(schema: &Yaml) -> bool {
+    schema.key("type").text() == "object"
+        && !schema.key("x-kubernetes-preserve-unknown-fields").exists()
+        && !schema.key("x-kubernetes-embedded-resource").exists()
+}
+
+fn is_map_in(schema: &Yaml, path: &FieldPath) -> bool {
+    let mut node = schema.clone();
+    for segment in &path.segments {
+        node = match segment {
+            Segment::Key(key) => node.key("properties").key(key),
+            Segment::Index(_) | Segment::Each => node.key("items"),
+        };
+    }
+    node.key("type").text() == "object"
+}
+
+/// Returns whether every field on the way down from `spec` is required or has a default.
+fn is_required_in(schema: &Yaml, path: &FieldPath) -> bool {
+    if !path.is_under("spec") {
+        return false;
+    }
+
+    let mut node = schema.get("properties.spec");
+    for segment in &path.segments[1..] {
+        let Segment::Key(key) = segment else {
+            return false;
+        };
+
+        let property = node.key("properties").key(key);
+        let is_required = node
+            .key("required")
+            .items()
+            .iter()
+            .any(|name| name.text() == key);
+        if !is_required && !property.key("default").exists() {
+            return false;
+        }
+        node = property;
+    }
+    true
+}

@@ -1,0 +1,90 @@
+//! Finds a version constraint that does not fit the move to Crossplane 2.
+//!
+//! A package that excludes Crossplane 2 cannot be installed there. One that allows early releases
+//! may be installed where the converted objects do not work.
+
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::settings::{targets_version_2, wants_namespaced};
+use regraft_sdk::{Finding, Fix, Safety, Severity, Version};
+
+use crate::chart::ChartPin;
+use crate::release::VERSION_2;
+use crate::{Context, package, version_range};
+
+pub const ID: &str = "crossplane/old-constraint";
+pub const PAGE: &str = include_str!("old_constraint.md");
+
+/// The last release that runs both the old and the converted objects.
+const BRIDGE_RELEASE: Version = Version::new(1, 20, 0);
+
+const UPGRADE_STEP: &str = "Raise it one minor release at a time to 1.20, deploy the converted \
+    objects, and only then go to 2.0: it drops the `resources` of any native composition.";
+
+pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
+    if !targets_version_2() {
+        return;
+    }
+
+    let minimum = if wants_namespaced() {
+        VERSION_2
+    } else {
+        BRIDGE_RELEASE
+    };
+    for package in package::built_here(context.repository) {
+        check_package(package, minimum, findings);
+    }
+
+    for pin in &context.releases.chart_pins {
+        if !pin.versions.reaches(VERSION_2) {
+            findings.push(chart_finding(pin));
+        }
+    }
+}
+
+/// Checks that a package allows Crossplane 2, and nothing before `minimum`.
+fn check_package(package: &Object, minimum: Version, findings: &mut Vec<Finding>) {
+    let constraint = package.get("spec.crossplane.version");
+    let Some(allowed) = version_range::parse(constraint.text()) else {
+        return;
+    };
+
+    let (severity, message) = if !allowed.reaches(VERSION_2) {
+        (Severity::Error, excludes_2_message(constraint.text()))
+    } else if !allowed.starts_by(minimum) {
+        (
+            Severity::Warning,
+            too_low_message(constraint.text(), minimum),
+        )
+    } else {
+        return;
+    };
+
+    let lowest = match allowed.lowest {
+        Some(lowest) if lowest > minimum => lowest,
+        _ => minimum,
+    };
+    let edit = constraint.set_text(&format!(">=v{lowest}-0"));
+    let fix = package.fix(&[edit], Safety::Safe);
+    findings.push(package.finding(ID, severity, &constraint, &message, fix));
+}
+
+fn excludes_2_message(constraint: &str) -> String {
+    format!("The constraint `{constraint}` excludes Crossplane 2.")
+}
+
+fn too_low_message(constraint: &str, minimum: Version) -> String {
+    format!(
+        "The constraint `{constraint}` allows releases before {minimum}, which the converted \
+         objects are not written for."
+    )
+}
+
+fn chart_finding(pin: &ChartPin) -> Finding {
+    Finding::new(
+        ID,
+        Severity::Warning,
+        pin.location.clone(),
+        "This installs Crossplane 1.",
+        Fix::Manual(UPGRADE_STEP.to_owned()),
+    )
+}

@@ -1,0 +1,258 @@
+//! Finds a name in the cloud that is built from the name or the uid of a composite.
+//!
+//! The twin of a composite has a new uid, and lacks the random suffix that the composite of a claim
+//! had in its name. A name that is built from either comes out differently, so the twin would name
+//! another cloud resource than the one that it should adopt.
+
+use regraft_crossplane_shared::EXTERNAL_NAME;
+use regraft_crossplane_shared::field_path::FieldPath;
+use regraft_crossplane_shared::groups::is_managed;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::repository::Repository;
+use regraft_sdk::{Finding, Fix, Severity, Yaml};
+
+use super::api::LegacyApi;
+use super::step_sources::{self, CodeFragment};
+use crate::composition::{self, Template};
+use crate::patch::{self, PatchEnd};
+use crate::source_lines::is_word_character;
+
+pub const ID: &str = "crossplane/changing-name";
+pub const PAGE: &str = include_str!("changing_name.md");
+
+const KEEP_VALUE_STEP: &str = "Give the new composite a field that holds the live value, and use \
+    that, before you adopt. Otherwise the twin names another resource.";
+const NAME_MANIFEST_STEP: &str = "Give the manifest the live object's name, before you adopt.";
+const UNNAMED_MANIFEST_PROBLEM: &str =
+    "the manifest takes its name from the Object, whose generated name the twin does not share";
+
+/// How the fields under `forProvider` end that name something in the cloud, in lower case.
+const NAME_SUFFIXES: [&str; 6] = ["name", "identifier", "bucket", "prefix", "id", "namespace"];
+
+/// Text in the path of a tag, a label or a reference. Their values name nothing in the cloud.
+const NOT_A_NAME_MARKERS: [&str; 3] = ["tags", "abels", "Ref."];
+
+/// How the expressions end that code uses for the composite, in lower case.
+const COMPOSITE_EXPRESSIONS: [&str; 3] = ["composite.resource", "composite", "xr"];
+
+/// A field of the environment that is filled from a changing field of the composite.
+struct EnvironmentCopy {
+    environment_path: FieldPath,
+    composite_path: FieldPath,
+}
+
+pub(super) fn check(
+    repository: &Repository,
+    api: &LegacyApi,
+    composition: &Object,
+    findings: &mut Vec<Finding>,
+) {
+    for fragment in step_sources::find_fragments(repository, composition) {
+        check_code(api, &fragment, findings);
+    }
+
+    let copies = find_environment_copies(api, composition);
+    for (position, template) in composition::templates(composition).iter().enumerate() {
+        if !is_managed(&template.base()) {
+            continue;
+        }
+        let place = TemplateInComposition {
+            composition,
+            template,
+            position,
+        };
+
+        for patch in template.patches_to_resource() {
+            let destination = patch::destination(patch);
+            if names_cloud_resource(template, &destination)
+                && let Some(source) = find_changing_source(api, &copies, patch)
+            {
+                let problem = changing_source_problem(&destination, &source);
+                findings.push(place.finding(
+                    patch,
+                    &destination.to_string(),
+                    &problem,
+                    KEEP_VALUE_STEP,
+                ));
+            }
+        }
+
+        if let Some(manifest) = find_unnamed_manifest(template) {
+            findings.push(place.finding(
+                &manifest,
+                "manifest",
+                UNNAMED_MANIFEST_PROBLEM,
+                NAME_MANIFEST_STEP,
+            ));
+        }
+    }
+}
+
+/// Reports each line of code that reads a changing field, since there is no telling where the value
+/// ends up.
+fn check_code(api: &LegacyApi, fragment: &CodeFragment, findings: &mut Vec<Finding>) {
+    for line in fragment.file.lines() {
+        let is_in_fragment =
+            line.range.end > fragment.range.start && line.range.start < fragment.range.end;
+        if !is_in_fragment || line.text.starts_with('#') {
+            continue;
+        }
+
+        let field = if reads_composite_metadata(line.text, "uid") {
+            "uid"
+        } else if composite_name_changes(api) && reads_composite_metadata(line.text, "name") {
+            "name"
+        } else {
+            continue;
+        };
+
+        let location = fragment.file.location(line.range);
+        let fix = Fix::Manual(KEEP_VALUE_STEP.to_owned());
+        findings.push(Finding::new(
+            ID,
+            Severity::Warning,
+            location,
+            code_message(field),
+            fix,
+        ));
+    }
+}
+
+/// Returns whether the composites of an API have generated names, which their twins do not get.
+fn composite_name_changes(api: &LegacyApi) -> bool {
+    api.offers_claim() || api.is_nested
+}
+
+/// Returns whether a field of a composite has another value in its twin.
+fn is_changing_field(api: &LegacyApi, path: &FieldPath) -> bool {
+    let is_name = path.is("metadata.name") || path.is("metadata.labels[crossplane.io/composite]");
+    path.is("metadata.uid") || (is_name && composite_name_changes(api))
+}
+
+/// Returns the changing field of the composite that a patch reads, directly or by way of the
+/// environment.
+fn find_changing_source(
+    api: &LegacyApi,
+    copies: &[EnvironmentCopy],
+    patch: &Yaml,
+) -> Option<FieldPath> {
+    if patch::direction(patch).from != PatchEnd::Environment {
+        return find_direct_source(api, patch);
+    }
+
+    for source in patch::source_paths(patch) {
+        if let Some(copy) = copies.iter().find(|copy| copy.environment_path == source) {
+            return Some(copy.composite_path.clone());
+        }
+    }
+    None
+}
+
+fn find_direct_source(api: &LegacyApi, patch: &Yaml) -> Option<FieldPath> {
+    patch::source_paths(patch)
+        .into_iter()
+        .find(|source| is_changing_field(api, source))
+}
+
+fn find_environment_copies(api: &LegacyApi, composition: &Object) -> Vec<EnvironmentCopy> {
+    let mut copies = Vec::new();
+    for input in composition::inputs(composition) {
+        for patch in input.get("environment.patches").items() {
+            if let Some(composite_path) = find_direct_source(api, &patch) {
+                copies.push(EnvironmentCopy {
+                    environment_path: patch::destination(&patch),
+                    composite_path,
+                });
+            }
+        }
+    }
+    copies
+}
+
+/// Returns whether a field of a template's resource decides a name in the cloud.
+fn names_cloud_resource(template: &Template, path: &FieldPath) -> bool {
+    let key = path.last_key().to_lowercase();
+    if key == EXTERNAL_NAME {
+        return true;
+    }
+    // The name of a resource is the default of its external name.
+    if path.is("metadata.name") {
+        return !template.is_patched_at(&format!("metadata.annotations[{EXTERNAL_NAME}]"));
+    }
+
+    let text = path.to_string();
+    path.is_under("spec.forProvider")
+        && NAME_SUFFIXES.iter().any(|suffix| key.ends_with(suffix))
+        && !NOT_A_NAME_MARKERS
+            .iter()
+            .any(|marker| text.contains(marker))
+}
+
+/// Returns the manifest of a Kubernetes Object, if neither the base nor a patch gives it a name.
+fn find_unnamed_manifest(template: &Template) -> Option<Yaml> {
+    let manifest = template.base().get("spec.forProvider.manifest");
+    if !manifest.exists()
+        || manifest.get("metadata.name").exists()
+        || template.is_patched_at("spec.forProvider.manifest.metadata.name")
+    {
+        return None;
+    }
+    Some(manifest)
+}
+
+/// Returns whether a line of code reads a field of the composite's `metadata`.
+fn reads_composite_metadata(line: &str, field: &str) -> bool {
+    let line = line.replace("?.", ".");
+    for (start, path) in line.match_indices(&format!(".metadata.{field}")) {
+        if line[start + path.len()..].starts_with(is_word_character) {
+            continue;
+        }
+
+        let before = line[..start].to_lowercase();
+        if COMPOSITE_EXPRESSIONS
+            .iter()
+            .any(|expression| before.ends_with(expression))
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// The template that a finding is about.
+struct TemplateInComposition<'a> {
+    composition: &'a Object,
+    template: &'a Template,
+    position: usize,
+}
+
+impl TemplateInComposition<'_> {
+    /// Makes a finding about one `part` of the template.
+    fn finding(&self, node: &Yaml, part: &str, problem: &str, step: &str) -> Finding {
+        let address = self.composition.address();
+        let message = format!(
+            "In the template `{}` of {address}, {problem}.",
+            self.template.name()
+        );
+        let fix = Fix::Manual(step.to_owned());
+
+        let finding = self
+            .composition
+            .finding(ID, Severity::Warning, node, &message, fix);
+        finding.about(format!("{address} {} {part}", self.position + 1))
+    }
+}
+
+fn changing_source_problem(destination: &FieldPath, source: &FieldPath) -> String {
+    format!(
+        "`{destination}` is built from the composite's `{source}`, which the namespaced twin does \
+         not share"
+    )
+}
+
+fn code_message(field: &str) -> String {
+    format!(
+        "This reads the composite's `metadata.{field}`, which the namespaced twin does not share. \
+         A name in the cloud may be built from it."
+    )
+}

@@ -1,0 +1,113 @@
+//! Finds a provider config that has no twin for namespaced resources.
+//!
+//! A config in a cluster-scoped group serves only cluster-scoped resources, so their twins would
+//! have no credentials. The patch writes a ClusterProviderConfig with the same name and `spec`.
+
+use std::collections::BTreeSet;
+
+use regraft_crossplane_shared::kustomize::TWIN_MISSES_PATCH;
+use regraft_crossplane_shared::object::{Object, ObjectName};
+use regraft_crossplane_shared::repository::Repository;
+use regraft_crossplane_shared::reshape::remove_server_fields;
+use regraft_crossplane_shared::settings::require_version_2;
+use regraft_crossplane_shared::{PatchDraft, Refusable, sibling_file, to_fix};
+use regraft_sdk::{Finding, Safety, Severity};
+
+use super::{CLUSTER_PROVIDER_CONFIG, Migration, PROVIDER_CONFIG};
+
+pub const ID: &str = "crossplane/cluster-provider-config";
+pub const PAGE: &str = include_str!("cluster_provider_config.md");
+
+pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
+    // The configs of one file share a patch and a new file.
+    let configs = find_configs_without_twin(migration);
+    for configs_of_file in configs.chunk_by(|one, other| one.shares_file_with(other)) {
+        let fix = to_fix(draft_patch(migration, configs_of_file), Safety::Unsafe);
+        for config in configs_of_file {
+            findings.push(config.finding(
+                ID,
+                Severity::Warning,
+                &config.root,
+                &message(config),
+                fix.clone(),
+            ));
+        }
+    }
+}
+
+/// Yields the provider configs of the repository, of either kind and any group.
+pub(super) fn all_configs<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Object> {
+    repository.objects.iter().filter(|object| is_config(object))
+}
+
+fn is_config(object: &Object) -> bool {
+    matches!(
+        object.kind().as_str(),
+        PROVIDER_CONFIG | CLUSTER_PROVIDER_CONFIG
+    )
+}
+
+fn find_configs_without_twin<'r>(migration: &Migration<'r>) -> Vec<&'r Object> {
+    let present: BTreeSet<ObjectName> = all_configs(migration.repository)
+        .map(Object::full_name)
+        .collect();
+
+    let mut without_twin = Vec::new();
+    for config in all_configs(migration.repository) {
+        let Some(new_group) = migration.kinds.new_group(&config.group()) else {
+            continue;
+        };
+
+        let twin = ObjectName {
+            group: new_group.to_owned(),
+            kind: CLUSTER_PROVIDER_CONFIG.to_owned(),
+            name: config.name(),
+        };
+        if !present.contains(&twin) {
+            without_twin.push(config);
+        }
+    }
+    without_twin
+}
+
+fn draft_patch(migration: &Migration, configs: &[&Object]) -> Refusable<PatchDraft> {
+    require_version_2()?;
+
+    let mut twins = Vec::new();
+    for config in configs {
+        twins.push(make_twin(migration, config)?);
+    }
+
+    Ok(PatchDraft {
+        edits: sibling_file::write(migration.repository, "config", &twins)?,
+        notes: vec![access_note()],
+        concerns: Vec::new(),
+    })
+}
+
+fn make_twin(migration: &Migration, config: &Object) -> Refusable<Object> {
+    migration
+        .repository
+        .require_unpatched(config, &["spec"], TWIN_MISSES_PATCH)?;
+    let shape = migration.kinds.twin_of(&config.root)?;
+
+    let mut edits = remove_server_fields(&config.root);
+    edits.push(config.get("apiVersion").set_text(&shape.api_version));
+    edits.push(config.get("kind").set(CLUSTER_PROVIDER_CONFIG));
+    edits.push(config.get("metadata.namespace").remove());
+    config.edited(&edits)
+}
+
+fn message(config: &Object) -> String {
+    format!(
+        "{} serves only cluster-scoped resources, and has no twin for namespaced ones.",
+        config.address()
+    )
+}
+
+fn access_note() -> String {
+    format!(
+        "Resources in any namespace can use a {CLUSTER_PROVIDER_CONFIG}, as they could the old \
+         config."
+    )
+}

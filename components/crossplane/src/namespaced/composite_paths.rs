@@ -1,0 +1,83 @@
+//! Translates a path into a cluster-scoped composite to the same value in a namespaced one.
+//!
+//! A namespaced composite takes the place of the claim, and keeps Crossplane's own fields under
+//! `spec.crossplane`.
+
+use regraft_crossplane_shared::Refusable;
+use regraft_crossplane_shared::field_path::FieldPath;
+
+use super::api::LegacyApi;
+
+/// The fields of `spec` that move to `spec.crossplane`.
+pub(super) const CROSSPLANE_FIELDS: [&str; 6] = [
+    "compositionRef",
+    "compositionSelector",
+    "compositionRevisionRef",
+    "compositionRevisionSelector",
+    "compositionUpdatePolicy",
+    "resourceRefs",
+];
+
+pub(super) const CLAIM_NAME_LABEL: &str = "crossplane.io/claim-name";
+pub(super) const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
+
+/// Holds the name of the outermost composite, on that composite and on everything below it.
+pub(super) const COMPOSITE_LABEL: &str = "crossplane.io/composite";
+
+/// The fields that a namespaced composite does not have.
+const REMOVED_FIELDS: [&str; 6] = [
+    "spec.claimRef",
+    "spec.resourceRef",
+    "spec.compositeDeletePolicy",
+    "spec.publishConnectionDetailsTo",
+    "spec.environmentConfigRefs",
+    "status.connectionDetails",
+];
+
+/// Returns the field path of a label.
+pub(super) fn label_path(key: &str) -> String {
+    format!("metadata.labels[{key}]")
+}
+
+/// Returns where the value at `path` is in the twin of a composite. Refuses if it is nowhere.
+pub(super) fn translate(api: &LegacyApi, path: &FieldPath) -> Refusable<FieldPath> {
+    // The name of the claim is now that of the outermost composite.
+    let claim_name = if api.is_nested {
+        label_path(COMPOSITE_LABEL)
+    } else {
+        "metadata.name".to_owned()
+    };
+    let moves: [(&str, &str); 7] = [
+        ("spec.claimRef.name", &claim_name),
+        (&label_path(CLAIM_NAME_LABEL), &claim_name),
+        ("spec.claimRef.namespace", "metadata.namespace"),
+        (&label_path(CLAIM_NAMESPACE_LABEL), "metadata.namespace"),
+        (
+            "spec.writeConnectionSecretToRef.namespace",
+            "metadata.namespace",
+        ),
+        ("spec.claimRef.kind", "kind"),
+        ("spec.claimRef.apiVersion", "apiVersion"),
+    ];
+    for (old, new) in moves {
+        if let Some(moved) = path.replace_prefix(old, new) {
+            return Ok(moved);
+        }
+    }
+
+    for field in CROSSPLANE_FIELDS {
+        if let Some(moved) = path.replace_prefix(
+            &format!("spec.{field}"),
+            &format!("spec.crossplane.{field}"),
+        ) {
+            return Ok(moved);
+        }
+    }
+
+    if path.is_under_any(&REMOVED_FIELDS) {
+        return Err(format!(
+            "A namespaced composite has no `{path}`. Change that patch first."
+        ));
+    }
+    Ok(path.clone())
+}

@@ -1,0 +1,84 @@
+//! Finds an activation policy that turns on a cluster-scoped kind, but not its namespaced twin.
+//!
+//! Crossplane installs only the kinds that a policy activates, so the cluster would refuse the new
+//! resources. The patch adds the missing entries.
+
+use regraft_crossplane_shared::kinds::Kinds;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::settings::require_version_2;
+use regraft_sdk::{Finding, Fix, Safety, Severity, Yaml, YamlEdit};
+
+use super::Migration;
+use crate::EXTENSIONS_GROUP;
+
+pub const ID: &str = "crossplane/inactive-kind";
+pub const PAGE: &str = include_str!("inactive_kind.md");
+
+const POLICY_KIND: &str = "ManagedResourceActivationPolicy";
+
+pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
+    for policy in migration
+        .repository
+        .objects_of_kind(EXTENSIONS_GROUP, POLICY_KIND)
+    {
+        let list = policy.get("spec.activate");
+        let missing = find_missing_entries(&migration.kinds, &list.items());
+        let Some(first_missing) = missing.first() else {
+            continue;
+        };
+
+        findings.push(policy.finding(
+            ID,
+            Severity::Warning,
+            &list,
+            &message(policy, first_missing),
+            fix(policy, &list, &missing),
+        ));
+    }
+}
+
+/// Returns the twin of each entry, where no entry activates it. An entry is the plural of a kind,
+/// or `*`, and then a group.
+fn find_missing_entries(kinds: &Kinds, entries: &[Yaml]) -> Vec<String> {
+    let mut missing = Vec::new();
+    for entry in entries {
+        let Some((plural, group)) = entry.text().split_once('.') else {
+            continue;
+        };
+        let Some(new_group) = kinds.new_group(group) else {
+            continue;
+        };
+
+        let twin = format!("{plural}.{new_group}");
+        if !entries.iter().any(|other| activates(other.text(), &twin)) {
+            missing.push(twin);
+        }
+    }
+    missing
+}
+
+fn activates(entry: &str, name: &str) -> bool {
+    match entry.strip_prefix('*') {
+        Some(suffix) => name.ends_with(suffix),
+        None => entry == name,
+    }
+}
+
+fn fix(policy: &Object, list: &Yaml, missing: &[String]) -> Fix {
+    if let Err(refusal) = require_version_2() {
+        return Fix::Blocked(refusal);
+    }
+
+    let edits: Vec<YamlEdit> = missing
+        .iter()
+        .map(|entry| list.append(Yaml::quote(entry)))
+        .collect();
+    policy.fix(&edits, Safety::Unsafe)
+}
+
+fn message(policy: &Object, missing_entry: &str) -> String {
+    format!(
+        "{} does not activate `{missing_entry}`, which namespaced resources need.",
+        policy.address()
+    )
+}

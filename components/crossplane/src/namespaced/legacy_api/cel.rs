@@ -1,0 +1,166 @@
+//! Rewrites the CEL validation rules of a definition for the shape of a namespaced composite.
+//!
+//! `self.compositionRef.name == 'a'` must read `self.crossplane.compositionRef.name`, compare it
+//! with `'a-v2'`, and hold when `self.crossplane` is absent.
+
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use regraft_sdk::{Yaml, YamlEdit};
+
+use crate::namespaced::api::LegacyApi;
+use crate::namespaced::composite_paths::CROSSPLANE_FIELDS;
+
+/// The fields of `spec` that a rule can no longer read.
+const REMOVED_FIELDS: [&str; 4] = [
+    "claimRef",
+    "resourceRef",
+    "compositeDeletePolicy",
+    "publishConnectionDetailsTo",
+];
+
+const COMPOSITION_NAME: &str = "compositionRef.name";
+
+/// The tests of the composition's name that cannot be adapted to its suffix.
+const UNSUPPORTED_NAME_TESTS: [&str; 3] = ["in ", ".endsWith", ".matches"];
+
+/// An expression that reads the new shape.
+struct RewrittenExpression {
+    text: String,
+    /// Alternatives that make a rule hold if a field which it reads is absent. Each ends in `|| `.
+    guards: String,
+}
+
+/// A field that an expression reads in a way which cannot be rewritten.
+struct UnsupportedRead {
+    field: &'static str,
+}
+
+/// Rewrites the rules at the top of one version's schema, and those on its `spec`.
+pub(super) fn update_validations(
+    api: &LegacyApi,
+    definition: &Object,
+    schema: &Yaml,
+    edits: &mut Vec<YamlEdit>,
+) -> Refusable<()> {
+    edits.extend(update_rules_on(api, definition, schema, "self.spec")?);
+    edits.extend(update_rules_on(
+        api,
+        definition,
+        &schema.get("properties.spec"),
+        "self",
+    )?);
+    Ok(())
+}
+
+/// Rewrites the rules on one schema. `spec` is the expression by which they reach the `spec`.
+fn update_rules_on(
+    api: &LegacyApi,
+    definition: &Object,
+    schema: &Yaml,
+    spec: &str,
+) -> Refusable<Vec<YamlEdit>> {
+    let mut edits = Vec::new();
+    for validation in schema.key("x-kubernetes-validations").items() {
+        for node in [validation.key("rule"), validation.key("messageExpression")] {
+            if !node.exists() {
+                continue;
+            }
+
+            let RewrittenExpression { mut text, guards } = rewrite(api, node.text(), spec)
+                .map_err(|read| refusal(definition, &node, &read))?;
+            if node.name() == "rule" && !guards.is_empty() {
+                text = format!("{guards}({})", text.trim());
+            }
+            if text != node.text() {
+                edits.push(node.set_text(&text));
+            }
+        }
+    }
+    Ok(edits)
+}
+
+fn rewrite(api: &LegacyApi, old: &str, spec: &str) -> Result<RewrittenExpression, UnsupportedRead> {
+    let mut expression = RewrittenExpression {
+        text: old.to_owned(),
+        guards: String::new(),
+    };
+
+    // A transition rule also reads the stored object, as `oldSelf`.
+    for parent in [spec, &spec.replace("self", "oldSelf")] {
+        if let Some(field) = REMOVED_FIELDS
+            .into_iter()
+            .find(|field| reads(old, parent, field))
+        {
+            return Err(UnsupportedRead { field });
+        }
+        for field in CROSSPLANE_FIELDS {
+            if reads(old, parent, field) {
+                expression.move_field(old, parent, field);
+            }
+        }
+    }
+
+    for after_name in expression.text.split(COMPOSITION_NAME).skip(1) {
+        if UNSUPPORTED_NAME_TESTS
+            .iter()
+            .any(|test| after_name.trim_start().starts_with(test))
+        {
+            return Err(UnsupportedRead {
+                field: COMPOSITION_NAME,
+            });
+        }
+    }
+    for composition in &api.compositions {
+        expression.rename_composition(&composition.name());
+    }
+    Ok(expression)
+}
+
+/// Returns whether an expression reads `parent.field`, and not just a field with a longer name.
+fn reads(expression: &str, parent: &str, field: &str) -> bool {
+    expression
+        .split(&format!("{parent}.{field}"))
+        .skip(1)
+        .any(|rest| !rest.starts_with(char::is_alphanumeric))
+}
+
+impl RewrittenExpression {
+    /// Moves the reads of `parent.field` under `crossplane`. `old` is the expression as it was.
+    fn move_field(&mut self, old: &str, parent: &str, field: &str) {
+        let old_read = format!("{parent}.{field}");
+        let new_read = format!("{parent}.crossplane.{field}");
+        let is_present = format!("has({parent}.crossplane) && has({new_read})");
+
+        // A default no longer fills the field in, since its parent may be absent.
+        if !old.contains(&format!("has({old_read})")) {
+            self.guards += &format!("!({is_present}) || ");
+        }
+
+        self.text = self.text.replace(&old_read, &new_read);
+        self.text = self
+            .text
+            .replace(&format!("has({new_read})"), &format!("({is_present})"));
+    }
+
+    /// Adds the suffix where the name of the composition is compared with `name`.
+    fn rename_composition(&mut self, name: &str) {
+        for operator in ["==", "!="] {
+            for quote in ['\'', '"'] {
+                let up_to_name = format!("{COMPOSITION_NAME} {operator} {quote}{name}");
+                self.text = self.text.replace(
+                    &format!("{up_to_name}{quote}"),
+                    &format!("{up_to_name}{NEW_SUFFIX}{quote}"),
+                );
+            }
+        }
+    }
+}
+
+fn refusal(definition: &Object, rule: &Yaml, read: &UnsupportedRead) -> String {
+    format!(
+        "The rule at {} reads `{}` in a way that has no match on a namespaced composite. Change \
+         that rule first.",
+        definition.cite(rule),
+        read.field
+    )
+}

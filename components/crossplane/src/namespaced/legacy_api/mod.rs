@@ -1,0 +1,219 @@
+//! Finds a cluster-scoped API that has no complete namespaced twin.
+//!
+//! The scope of a definition cannot change, and deleting a claim deletes its cloud resources. So
+//! the patch leaves the old API in place and makes its resources orphan. Beside it, it writes a new
+//! definition, new compositions and a composite for each claim. The new resources start out paused,
+//! and can then adopt the live ones one stage at a time.
+
+pub(super) mod last_step;
+
+mod cel;
+mod claims;
+mod definition;
+mod new_composition;
+mod new_sources;
+mod new_template;
+mod old_composition;
+mod patch_sets;
+mod patch_yaml;
+mod preconditions;
+mod rewrite_patch;
+mod stages;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use regraft_crossplane_shared::groups::GroupKind;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::{PatchDraft, Refusable, sibling_file, to_fix};
+use regraft_sdk::{Finding, Fix, Safety, Severity};
+
+use super::Migration;
+use super::api::LegacyApi;
+use crate::composition;
+use crate::in_place::native_composition;
+
+pub const ID: &str = "crossplane/legacy-api";
+pub const PAGE: &str = include_str!("legacy_api.md");
+
+const DEPLOY_NOTE: &str = "Deploy in the order of the runbook (docs/adopt.md): the old objects on \
+    Crossplane 1.20, then Crossplane 2 and providers that have the namespaced groups, then the new \
+    files.";
+
+/// The patch for one API by itself.
+#[derive(Default)]
+struct ApiPatch {
+    draft: PatchDraft,
+    /// The APIs that its compositions compose. Their patches must be applied with this one.
+    nested_apis: Vec<GroupKind>,
+}
+
+pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
+    let mut patches = BTreeMap::new();
+    for api in migration.apis.iter() {
+        patches.insert(api.composite_type(), draft_patch(migration, api));
+    }
+
+    for api in migration.apis.iter() {
+        let draft = merge_with_nested(api, &patches);
+        if draft.is_ok() {
+            claims::report_those_without_twin(migration, api, findings);
+        }
+
+        // An API whose own patch has nothing left to do is complete.
+        if let Ok(own_patch) = &patches[&api.composite_type()]
+            && own_patch.draft.edits.is_empty()
+        {
+            continue;
+        }
+
+        let definition = api.definitions[0];
+        let fix = to_fix(draft, Safety::Unsafe);
+        findings.push(definition.finding(
+            ID,
+            Severity::Warning,
+            &definition.root,
+            &message(api),
+            fix,
+        ));
+    }
+
+    for object in composition::all(migration.repository) {
+        if !migration
+            .apis
+            .is_defined(&composition::composite_type(object))
+        {
+            findings.push(absent_definition_finding(object));
+        }
+    }
+}
+
+/// Merges the patch of an API with those of the APIs that it nests, at any depth. Refuses if any of
+/// them has no patch.
+fn merge_with_nested(
+    api: &LegacyApi,
+    patches: &BTreeMap<GroupKind, Refusable<ApiPatch>>,
+) -> Refusable<PatchDraft> {
+    let own_type = api.composite_type();
+    let mut merged = PatchDraft::default();
+    let mut seen = BTreeSet::new();
+    let mut pending = vec![&own_type];
+
+    while let Some(api_type) = pending.pop() {
+        if !seen.insert(api_type) {
+            continue;
+        }
+
+        match patches.get(api_type) {
+            Some(Ok(patch)) => {
+                merged.merge(patch.draft.clone());
+                pending.extend(&patch.nested_apis);
+            }
+            Some(Err(refusal)) if *api_type == own_type => return Err(refusal.clone()),
+            Some(Err(refusal)) => return Err(nested_refusal(api_type, refusal)),
+            None => {}
+        }
+    }
+    Ok(merged)
+}
+
+/// Drafts whatever the migration of one API still lacks, so that half-finished work is completed.
+fn draft_patch(migration: &Migration, api: &LegacyApi) -> Refusable<ApiPatch> {
+    preconditions::require_all(migration, api)?;
+
+    let mut patch = ApiPatch::default();
+    let mut twins = Vec::new();
+
+    for old in &api.definitions {
+        definition::add_stage_field(old, &mut patch.draft)?;
+        if !api.has_twin {
+            twins.push(definition::make_twin(api, old, &mut patch.draft)?);
+        }
+    }
+    for old in &api.compositions {
+        migrate_composition(migration, api, old, &mut patch, &mut twins)?;
+    }
+    for claim in migration.apis.claims_without_twin(api) {
+        // A claim that gets no twin has a finding of its own.
+        if let Ok(twin) = claims::make_twin(migration, api, claim) {
+            twins.push(twin.composite);
+            patch.draft.merge(twin.notes);
+        }
+    }
+
+    let new_files =
+        sibling_file::write(migration.repository, &api.new_kind.to_lowercase(), &twins)?;
+    patch.draft.edits.extend(new_files);
+    if !patch.draft.edits.is_empty() {
+        patch.draft.notes.insert(0, DEPLOY_NOTE.to_owned());
+    }
+    Ok(patch)
+}
+
+/// Converts a composition to a pipeline, adds its twin to `twins` unless it has one, and makes its
+/// resources orphan.
+fn migrate_composition(
+    migration: &Migration,
+    api: &LegacyApi,
+    old: &Object,
+    patch: &mut ApiPatch,
+    twins: &mut Vec<Object>,
+) -> Refusable<()> {
+    let converted = native_composition::ensure_converted(migration.context, old)
+        .map_err(|cause| format!("{} must be converted first. {cause}", old.address()))?;
+    patch.draft.merge(converted.draft);
+    let pipeline = converted.composition;
+
+    if !migration.apis.has_twin_composition(api, old) {
+        let twin = new_composition::make_twin(migration, api, &pipeline, patch)
+            .map_err(|cause| composition_refusal(old, &cause))?;
+        twins.push(twin);
+    }
+
+    let orphaned = old_composition::orphan(migration, api, &pipeline, &mut patch.draft)
+        .map_err(|cause| composition_refusal(old, &cause))?;
+    if orphaned.root.data() != old.root.data() {
+        patch.draft.edits.push(orphaned.write_back());
+    }
+    Ok(())
+}
+
+fn message(api: &LegacyApi) -> String {
+    format!(
+        "{} of `{}` is cluster-scoped, and has no complete namespaced twin.",
+        api.kind, api.group
+    )
+}
+
+fn nested_refusal(nested: &GroupKind, cause: &str) -> String {
+    format!(
+        "It composes {}, which cannot move yet. {cause}",
+        nested.kind
+    )
+}
+
+fn composition_refusal(composition: &Object, cause: &str) -> String {
+    format!(
+        "In {} ({}): {cause}",
+        composition.address(),
+        composition.file.path
+    )
+}
+
+/// Makes the finding for a composition whose definition is elsewhere, so that its scope is unknown.
+fn absent_definition_finding(object: &Object) -> Finding {
+    let GroupKind { group, kind } = composition::composite_type(object);
+    let message = format!("{} may compose cluster-scoped resources.", object.address());
+    let refusal = format!(
+        "The definition of {kind} of `{group}` is not in this repository. Bring it in, or migrate \
+         both where it is."
+    );
+
+    let node = object.get("spec.compositeTypeRef");
+    object.finding(
+        ID,
+        Severity::Warning,
+        &node,
+        &message,
+        Fix::Blocked(refusal),
+    )
+}

@@ -1,0 +1,289 @@
+//! Writes the twin of a composition: the same templates under the same names, for a namespaced
+//! composite and namespaced resources.
+
+use regraft_crossplane_shared::field_path::FieldPath;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::reshape::remove_server_fields;
+use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use regraft_sdk::{Yaml, YamlEdit};
+
+use super::new_template::TemplateRewriter;
+use super::old_composition::OLD_PATCH_SET;
+use super::patch_sets::{NewPatchSets, PatchSet};
+use super::rewrite_patch::{self, ComposedKind, PatchRewrite};
+use super::{ApiPatch, last_step, new_sources};
+use crate::composition::{self, Template};
+use crate::namespaced::api::LegacyApi;
+use crate::namespaced::{Migration, composite_paths};
+use crate::patch::{self, Direction, PatchEnd};
+use crate::step_kind::StepKind;
+
+/// The fields of `spec` that a composition for namespaced composites does not have.
+const REMOVED_FIELDS: [&str; 2] = [
+    "writeConnectionSecretsToNamespace",
+    "publishConnectionDetailsWithStoreConfigRef",
+];
+
+/// Makes the twin of `old`, which is a pipeline. Adds what else the twin needs to `patch`.
+pub(super) fn make_twin(
+    migration: &Migration,
+    api: &LegacyApi,
+    old: &Object,
+    patch: &mut ApiPatch,
+) -> Refusable<Object> {
+    let spec = old.get("spec");
+    let api_version = spec.get("compositeTypeRef.apiVersion");
+
+    let mut edits = remove_server_fields(&old.root);
+    edits.push(
+        old.get("metadata.name")
+            .set_text(&format!("{}{NEW_SUFFIX}", old.name())),
+    );
+    edits.push(api_version.set_text(&api.new_api_version(api_version.text())));
+    edits.push(spec.get("compositeTypeRef.kind").set_text(&api.new_kind));
+    for key in REMOVED_FIELDS {
+        edits.push(spec.key(key).remove());
+    }
+
+    for input in composition::inputs(old) {
+        let rewriter = InputRewriter {
+            migration,
+            api,
+            composition: old,
+            input: &input,
+            api_patch: patch,
+            edits: Vec::new(),
+            new_sets: NewPatchSets::new(&input),
+            patch_edits: Vec::new(),
+            variants: Vec::new(),
+        };
+        edits.extend(rewriter.rewrite()?);
+    }
+    update_paths_in_other_steps(api, old, &mut edits)?;
+
+    let new_code = new_sources::rewrite_all(migration, api, old, &mut edits, patch)?;
+    edits.extend(last_step::add_to_twin(
+        migration,
+        api,
+        old,
+        &new_code,
+        &mut patch.draft,
+    )?);
+    old.edited(&edits)
+}
+
+/// Updates each `valueFromFieldPath`, by which other functions read the composite.
+fn update_paths_in_other_steps(
+    api: &LegacyApi,
+    old: &Object,
+    edits: &mut Vec<YamlEdit>,
+) -> Refusable<()> {
+    for step in composition::steps(old) {
+        if StepKind::detect(&step) == StepKind::PatchAndTransform {
+            continue;
+        }
+
+        for node in step.key("input").descendants() {
+            if node.name() != "valueFromFieldPath" {
+                continue;
+            }
+            let old_path = FieldPath::parse(node.text());
+            let new_path = composite_paths::translate(api, &old_path)?;
+            if new_path != old_path {
+                edits.push(node.set_text(&new_path.to_string()));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Rewrites one patch-and-transform input.
+struct InputRewriter<'a> {
+    migration: &'a Migration<'a>,
+    api: &'a LegacyApi<'a>,
+    composition: &'a Object,
+    input: &'a Yaml,
+    api_patch: &'a mut ApiPatch,
+    /// The edits that shift no index. They are made first.
+    edits: Vec<YamlEdit>,
+    new_sets: NewPatchSets,
+    /// The edits to patches and the removals, which are made last, and in each list from its end.
+    patch_edits: Vec<YamlEdit>,
+    variants: Vec<SetVariant>,
+}
+
+/// One way in which an old patch set is rewritten.
+///
+/// Templates of different kinds may need different paths in a set that they shared. The first
+/// variant is written in the place of the old set, and each further one in a copy of it.
+struct SetVariant {
+    old_set: Yaml,
+    /// What becomes of each patch in the set.
+    rewrites: Vec<PatchRewrite>,
+    /// The name of the set that holds this variant.
+    name: String,
+}
+
+impl InputRewriter<'_> {
+    /// Returns all edits to the input, in the order in which to make them.
+    fn rewrite(mut self) -> Refusable<Vec<YamlEdit>> {
+        for template in composition::templates_in(self.input) {
+            self.rewrite_template(&template)
+                .map_err(|cause| format!("The template `{}`: {cause}", template.name()))?;
+        }
+        self.rewrite_environment_patches()?;
+        self.remove_unused_sets();
+
+        let mut edits = self.edits;
+        edits.extend(self.new_sets.into_edits());
+        edits.extend(self.patch_edits);
+        Ok(edits)
+    }
+
+    fn rewrite_template(&mut self, template: &Template) -> Refusable<()> {
+        let rewriter = TemplateRewriter {
+            migration: self.migration,
+            api: self.api,
+            composition: self.composition,
+            template,
+            api_patch: self.api_patch,
+            edits: &mut self.edits,
+            new_sets: &mut self.new_sets,
+        };
+        let composed = rewriter.rewrite()?;
+
+        for patch in template.node.key("patches").items().iter().rev() {
+            if let Some(set) = composition::find_patch_set(self.input, patch) {
+                self.rewrite_set_reference(&composed, patch, set)?;
+            } else {
+                let rewrite =
+                    rewrite_patch::rewrite(self.api, &composed, patch, patch::direction(patch))?;
+                self.patch_edits.extend(rewrite.edits_at(patch));
+            }
+        }
+        Ok(())
+    }
+
+    /// Points a template's reference to a patch set at the variant that suits what it composes.
+    fn rewrite_set_reference(
+        &mut self,
+        composed: &ComposedKind,
+        reference: &Yaml,
+        set: Yaml,
+    ) -> Refusable<()> {
+        let old_name = set_name(&set);
+        if old_name.starts_with(OLD_PATCH_SET) {
+            self.api_patch
+                .draft
+                .note(already_orphaned_note(self.composition));
+            self.patch_edits.push(reference.remove());
+            return Ok(());
+        }
+
+        let mut rewrites = Vec::new();
+        for patch in set.key("patches").items() {
+            rewrites.push(rewrite_patch::rewrite(
+                self.api,
+                composed,
+                &patch,
+                patch::direction(&patch),
+            )?);
+        }
+
+        let name = self.find_or_add_variant(set, rewrites);
+        if name != old_name {
+            self.edits
+                .push(reference.key("patchSetName").set_text(&name));
+        }
+        Ok(())
+    }
+
+    /// Returns the name of a set that holds `old_set` with these rewrites made.
+    fn find_or_add_variant(&mut self, old_set: Yaml, rewrites: Vec<PatchRewrite>) -> String {
+        let old_name = set_name(&old_set);
+        let mut is_first_variant = true;
+        for variant in &self.variants {
+            if set_name(&variant.old_set) != old_name {
+                continue;
+            }
+            if variant.rewrites == rewrites {
+                return variant.name.clone();
+            }
+            is_first_variant = false;
+        }
+
+        let PatchSet { name, node } = if is_first_variant {
+            PatchSet {
+                name: old_name,
+                node: old_set.clone(),
+            }
+        } else {
+            self.new_sets.add(&old_name, &old_set.key("patches").data())
+        };
+        for (position, rewrite) in rewrites.iter().enumerate().rev() {
+            self.patch_edits
+                .extend(rewrite.edits_at(&node.key("patches").item(position)));
+        }
+
+        self.variants.push(SetVariant {
+            old_set,
+            rewrites,
+            name: name.clone(),
+        });
+        name
+    }
+
+    fn rewrite_environment_patches(&mut self) -> Refusable<()> {
+        for patch in self.input.get("environment.patches").items().iter().rev() {
+            let rewrite = rewrite_patch::rewrite(
+                self.api,
+                &ComposedKind::Other,
+                patch,
+                environment_direction(patch),
+            )?;
+            self.patch_edits.extend(rewrite.edits_at(patch));
+        }
+        Ok(())
+    }
+
+    /// Removes each old set that no template uses, since it would keep its old paths.
+    fn remove_unused_sets(&mut self) {
+        for set in self.input.key("patchSets").items().iter().rev() {
+            if !self
+                .variants
+                .iter()
+                .any(|variant| variant.old_set.path == set.path)
+            {
+                self.patch_edits.push(set.remove());
+            }
+        }
+    }
+}
+
+/// Returns what a patch in `environment.patches` reads and writes.
+fn environment_direction(patch: &Yaml) -> Direction {
+    let patch_type = patch.key("type");
+    if patch_type.text().contains("ToComposite") || patch_type.text().contains("FromEnvironment") {
+        Direction {
+            from: PatchEnd::Environment,
+            to: PatchEnd::Composite,
+        }
+    } else {
+        Direction {
+            from: PatchEnd::Composite,
+            to: PatchEnd::Environment,
+        }
+    }
+}
+
+fn set_name(set: &Yaml) -> String {
+    set.key("name").text().to_owned()
+}
+
+fn already_orphaned_note(composition: &Object) -> String {
+    format!(
+        "{} orphans already, so its old deletion policies cannot be read. At `Manage` its twin \
+         never deletes.",
+        composition.address()
+    )
+}

@@ -1,0 +1,96 @@
+//! Writes the twin of each go-templating or KCL source of a composition, inline or in new files.
+
+use regraft_crossplane_shared::file::SourceFile;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use regraft_sdk::{Edit, NewFile, YamlEdit};
+
+use super::ApiPatch;
+use crate::namespaced::Migration;
+use crate::namespaced::api::LegacyApi;
+use crate::namespaced::rewrite_code::{self, Language};
+use crate::namespaced::step_sources::{self, SourceFiles, StepSource};
+
+/// Rewrites the sources of `old` for its twin. Adds the edits of the twin to `edits`, and the new
+/// files to `patch`. Returns all the new code as one text.
+pub(super) fn rewrite_all(
+    migration: &Migration,
+    api: &LegacyApi,
+    old: &Object,
+    edits: &mut Vec<YamlEdit>,
+    patch: &mut ApiPatch,
+) -> Refusable<String> {
+    let mut all_code = String::new();
+    for source in step_sources::find_sources(migration.repository, old)? {
+        match source {
+            StepSource::Inline { node, language } => {
+                let code = rewrite_code::rewrite(migration, api, node.text(), language)?;
+                patch.nested_apis.extend(code.nested_apis);
+                edits.push(node.set_text(&code.text));
+                all_code += &code.text;
+            }
+            StepSource::Files(source_files) => {
+                let reference = &source_files.reference;
+                edits.push(reference.set_text(&twin_name(reference.text())));
+                all_code += &copy_files(migration, api, &source_files, patch)?;
+            }
+        }
+    }
+    Ok(all_code)
+}
+
+/// Writes a rewritten copy of each file, unless the copy is there already. Returns all their code.
+fn copy_files(
+    migration: &Migration,
+    api: &LegacyApi,
+    source: &SourceFiles,
+    patch: &mut ApiPatch,
+) -> Refusable<String> {
+    let old_root = &source.root;
+    let new_root = twin_name(old_root);
+
+    let mut all_code = String::new();
+    for file in &source.files {
+        let text = rewrite_file(migration, api, file, patch)?;
+        all_code += &text;
+
+        let path = format!("{new_root}{}", &file.path[old_root.len()..]);
+        if !migration.repository.paths.contains(&path) {
+            patch.draft.edits.push(Edit::Create(NewFile { path, text }));
+        }
+    }
+
+    patch.draft.note(format!(
+        "{new_root} is the new composition's source. Mount or build it as you do {old_root}, with \
+         the same links and the models of the new groups."
+    ));
+    Ok(all_code)
+}
+
+fn rewrite_file(
+    migration: &Migration,
+    api: &LegacyApi,
+    file: &SourceFile,
+    patch: &mut ApiPatch,
+) -> Refusable<String> {
+    // The manifest of a KCL module is no code.
+    if file.path.ends_with("kcl.mod") {
+        return Ok(file.text.clone());
+    }
+
+    let language = Language::of_file(&file.path);
+    let code = rewrite_code::rewrite(migration, api, &file.text, language)
+        .map_err(|cause| format!("{}: {cause}", file.path))?;
+    patch.nested_apis.extend(code.nested_apis);
+    Ok(code.text)
+}
+
+/// Adds the suffix to the name of a folder, a function or a file. It goes before the `.k` of a KCL
+/// file.
+fn twin_name(name: &str) -> String {
+    let name = name.trim_end_matches('/');
+    match name.strip_suffix(".k") {
+        Some(stem) => format!("{stem}{NEW_SUFFIX}.k"),
+        None => format!("{name}{NEW_SUFFIX}"),
+    }
+}

@@ -1,0 +1,101 @@
+//! Checks what must hold before an API can be given a twin.
+
+use regraft_crossplane_shared::kustomize::TWIN_MISSES_PATCH;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::settings::require_version_2;
+use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+
+use crate::namespaced::Migration;
+use crate::namespaced::api::LegacyApi;
+use crate::namespaced::api_index::ApiIndex;
+
+const NO_COMPOSITION_REFUSAL: &str = "None of its compositions is in this repository, so its \
+    resources cannot be orphaned. Bring them in first.";
+
+/// Refuses with the first precondition that does not hold.
+pub(super) fn require_all(migration: &Migration, api: &LegacyApi) -> Refusable<()> {
+    require_version_2()?;
+    require_literal_names(api)?;
+    require_valid_group(&api.new_group)?;
+    require_free_type(&migration.apis, api)?;
+    require_free_composition_names(&migration.apis, api)?;
+
+    if api.compositions.is_empty() {
+        return Err(NO_COMPOSITION_REFUSAL.to_owned());
+    }
+    for object in api.definitions.iter().chain(&api.compositions) {
+        migration
+            .repository
+            .require_unpatched(object, &["spec"], TWIN_MISSES_PATCH)?;
+    }
+    Ok(())
+}
+
+/// Refuses if a template fills in a name from which a new name is made.
+fn require_literal_names(api: &LegacyApi) -> Refusable<()> {
+    for keys in ["spec.group", "spec.names", "spec.claimNames"] {
+        require_literal(api.definitions[0], keys)?;
+    }
+    for composition in &api.compositions {
+        require_literal(composition, "metadata.name")?;
+    }
+    Ok(())
+}
+
+fn require_literal(object: &Object, keys: &str) -> Refusable<()> {
+    let node = object.get(keys);
+    if object.is_templated(&node) {
+        return Err(format!(
+            "A template decides the name at {}. Write it out first.",
+            object.cite(&node)
+        ));
+    }
+    Ok(())
+}
+
+fn require_valid_group(group: &str) -> Refusable<()> {
+    if !group.contains('.') || !group.split('.').all(is_domain_label) {
+        return Err(format!(
+            "`{group}` is no API group. Give `--set crossplane.group=` a lowercase domain name."
+        ));
+    }
+    Ok(())
+}
+
+fn is_domain_label(label: &str) -> bool {
+    let has_valid_characters = label
+        .chars()
+        .all(|character| matches!(character, 'a'..='z' | '0'..='9' | '-'));
+    has_valid_characters && !label.is_empty() && !label.starts_with('-') && !label.ends_with('-')
+}
+
+/// Refuses if another definition serves the group and the kind of the twin, or would do so.
+fn require_free_type(apis: &ApiIndex, api: &LegacyApi) -> Refusable<()> {
+    let new_type = api.new_type();
+    let is_defined_by_another = !api.has_twin && apis.is_defined(&new_type);
+    let is_wanted_by_another = apis.iter().any(|other| {
+        other.new_type() == new_type && other.composite_type() != api.composite_type()
+    });
+
+    if api.new_group == api.group || is_defined_by_another || is_wanted_by_another {
+        return Err(format!(
+            "{} of `{}` is taken, or would be served twice. Name another group with `--set \
+             crossplane.group=NAME`.",
+            api.new_kind, api.new_group
+        ));
+    }
+    Ok(())
+}
+
+fn require_free_composition_names(apis: &ApiIndex, api: &LegacyApi) -> Refusable<()> {
+    for composition in &api.compositions {
+        let name = composition.name() + NEW_SUFFIX;
+        if apis.is_composition_name_taken(&name, &api.new_type()) {
+            return Err(format!(
+                "A new composition would be named `{name}`, as a live one is. Rename that one \
+                 first, or write the twin by hand."
+            ));
+        }
+    }
+    Ok(())
+}

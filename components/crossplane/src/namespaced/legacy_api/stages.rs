@@ -1,0 +1,331 @@
+//! Writes the patches by which the stage of a composite decides what its resources may do.
+//!
+//! | Stage     | Old resource  | New resource                                |
+//! |-----------|---------------|---------------------------------------------|
+//! | none      | orphans       |                                             |
+//! | `Paused`  |               | is paused                                   |
+//! | `Observe` | only observes | only observes                               |
+//! | `Update`  |               | updates, but neither creates nor deletes    |
+//! | `Manage`  |               | does what the old one did before migrating  |
+//!
+//! A patch cannot compute with a list. So a list of policies is printed as text, and matched with
+//! one regular expression for each set that a provider supports.
+
+use std::cmp::Reverse;
+
+use regraft_crossplane_shared::kinds::TwinShape;
+use regraft_crossplane_shared::policy::Policies;
+use regraft_crossplane_shared::{PAUSED, PatchDraft, Refusable};
+use regraft_sdk::Yaml;
+
+use super::patch_yaml::{MatchPattern, copy_patch, match_transform, transform_patch};
+use crate::composition::Template;
+use crate::namespaced::stage_field::{STAGE_PATH, reads_stage};
+use crate::patch;
+
+pub(super) const MANAGEMENT_POLICIES: &str = "spec.managementPolicies";
+pub(super) const DELETION_POLICY: &str = "spec.deletionPolicy";
+
+/// The older field that holds one policy in place of a list.
+pub(super) const SINGLE_POLICY: &str = "spec.managementPolicy";
+
+/// Returns the patch that gives a nested composite the stage of its parent.
+pub(super) fn pass_on_stage() -> String {
+    copy_patch(STAGE_PATH, STAGE_PATH)
+}
+
+/// Returns the patch that makes an old resource only observe, at the stage `Observe`.
+pub(super) fn old_resource_patch(shape: &TwinShape) -> String {
+    if shape.has_single_policy() {
+        transform_patch(
+            STAGE_PATH,
+            SINGLE_POLICY,
+            "{type: map, map: {Observe: Observe}}",
+        )
+    } else {
+        transform_patch(
+            STAGE_PATH,
+            MANAGEMENT_POLICIES,
+            "{type: map, map: {Observe: [Observe]}}",
+        )
+    }
+}
+
+/// Returns the transforms that take Delete out of whatever list a composite gives.
+pub(super) fn delete_filter() -> [String; 2] {
+    let mut patterns = Vec::new();
+    for set in sets_in_matching_order() {
+        if !set.names_delete() {
+            patterns.push(pattern(regexp_for(set), set.without_delete()));
+        }
+    }
+
+    let print_list = "{type: string, string: {type: Format, fmt: \"%v\"}}".to_owned();
+    [print_list, match_transform(&patterns, "[]")]
+}
+
+/// Returns whether a patch ends with the transforms of [`delete_filter`].
+pub(super) fn has_delete_filter(patch: &Yaml) -> bool {
+    let Some(last_transform) = patch::transforms(patch).pop() else {
+        return false;
+    };
+
+    let first_pattern = last_transform.get("match.patterns").item(0);
+    first_pattern.key("regexp").text() == regexp_for(Policies::ALL)
+}
+
+/// Returns the patches that pause the twin of a template's resource, and set its policies.
+///
+/// At `Manage`, the twin gets what the old resource would have had, from the same fields of the
+/// composite. Where that cannot be told, it never deletes.
+pub(super) fn new_resource_patches(
+    template: &Template,
+    draft: &mut PatchDraft,
+) -> Refusable<Vec<String>> {
+    let spec = template.base().key("spec");
+    let Some(in_effect) = Policies::in_effect(&spec) else {
+        return Err(unwritten_policies_refusal(template));
+    };
+    let mut policies = FinalPolicies {
+        default: in_effect,
+        overrides: Vec::new(),
+    };
+
+    // The deletion policy has a say only where the management policies are the default.
+    if Policies::declared(&spec) == Some(Policies::ALL) {
+        for patch in user_patches_to(template, DELETION_POLICY) {
+            policies.follow_deletion_policy_patch(template, patch, draft);
+        }
+    }
+    for patch in user_patches_to(template, MANAGEMENT_POLICIES) {
+        policies.follow_policies_patch(template, patch, draft)?;
+    }
+
+    let mut patches = vec![pause_patch(template), policies_patch(policies.default)];
+    patches.extend(policies.overrides);
+    Ok(patches)
+}
+
+/// The policies that a twin ends up with.
+struct FinalPolicies {
+    /// What it gets at `Manage`, unless an override applies.
+    default: Policies,
+    /// Patches that decide by the stage and by a field of the composite. The last that applies
+    /// wins.
+    overrides: Vec<String>,
+}
+
+impl FinalPolicies {
+    /// Carries over a patch that set the deletion policy of the old resource.
+    fn follow_deletion_policy_patch(
+        &mut self,
+        template: &Template,
+        patch: &Yaml,
+        draft: &mut PatchDraft,
+    ) {
+        let Some(deleting_values) = find_deleting_values(patch) else {
+            self.default = Policies::ORPHAN;
+            self.overrides.clear();
+            draft.note(computed_deletion_policy_note(template));
+            return;
+        };
+
+        let mut patterns = Vec::new();
+        for value in deleting_values {
+            // `\Q` and `\E` quote the value, which the plain word `Delete` does not need.
+            let regexp = format!("^Manage \\Q{value}\\E$").replace("\\QDelete\\E", "Delete");
+            patterns.push(pattern(regexp, Policies::ALL));
+        }
+        patterns.push(pattern("^Manage ".to_owned(), Policies::ORPHAN));
+        patterns.push(pattern("^Update ".to_owned(), Policies::UPDATE));
+
+        self.overrides.push(override_patch(patch, &patterns));
+    }
+
+    /// Carries over a patch that set the management policies of the old resource.
+    fn follow_policies_patch(
+        &mut self,
+        template: &Template,
+        patch: &Yaml,
+        draft: &mut PatchDraft,
+    ) -> Refusable<()> {
+        let is_plain_copy = patch::transforms(patch).is_empty() || has_delete_filter(patch);
+        if !reads_one_composite_field(patch) || !is_plain_copy {
+            return Err(computed_policies_refusal(template));
+        }
+
+        // With `["*"]`, the deletion policy decided whether the old resource deletes.
+        let wildcard_deletes = self.default == Policies::ALL && self.overrides.is_empty();
+        if !wildcard_deletes {
+            draft.note(wildcard_note(template));
+        }
+
+        let mut patterns = Vec::new();
+        for set in sets_in_matching_order() {
+            let result = if set == Policies::ALL && !wildcard_deletes {
+                Policies::ORPHAN
+            } else {
+                set
+            };
+            patterns.push(pattern(format!("^Manage .*{}", regexp_for(set)), result));
+        }
+        for set in sets_in_matching_order() {
+            // Any other set matches the pattern of the set that it is limited to.
+            let limited = set.limited_to_update();
+            if set == limited || set == Policies::ALL {
+                patterns.push(pattern(format!("^Update .*{}", regexp_for(set)), limited));
+            }
+        }
+
+        self.overrides.push(override_patch(patch, &patterns));
+        Ok(())
+    }
+}
+
+/// Yields the patches that write at or below `path`, apart from those that the migration added.
+fn user_patches_to<'t>(template: &'t Template, path: &str) -> impl Iterator<Item = &'t Yaml> {
+    template
+        .patches_to_resource()
+        .filter(move |patch| patch::destination(patch).is_under(path) && !reads_stage(patch))
+}
+
+fn reads_one_composite_field(patch: &Yaml) -> bool {
+    matches!(patch.key("type").text(), "" | "FromCompositeFieldPath")
+}
+
+/// Returns the values of the composite's field for which a patch gives `Delete`. Returns `None`
+/// unless the patch copies that field, or looks it up in a map.
+fn find_deleting_values(patch: &Yaml) -> Option<Vec<String>> {
+    if !reads_one_composite_field(patch) {
+        return None;
+    }
+
+    // A conversion to text changes nothing, as the value is printed before it is matched.
+    let mut transforms = patch::transforms(patch);
+    transforms.retain(|transform| transform.get("convert.toType").text() != "string");
+
+    match &transforms[..] {
+        [] => Some(vec!["Delete".to_owned()]),
+        [only] if only.key("map").exists() => {
+            let mut entries = only.key("map").values();
+            entries.retain(|entry| entry.text() == "Delete");
+            Some(
+                entries
+                    .iter()
+                    .map(|entry| entry.name().to_owned())
+                    .collect(),
+            )
+        }
+        _ => None,
+    }
+}
+
+/// Returns the patch that pauses a twin at the stage `Paused`.
+fn pause_patch(template: &Template) -> String {
+    // A resource that was paused on purpose stays so.
+    let stays_paused = template
+        .base()
+        .get("metadata.annotations")
+        .key(PAUSED)
+        .text()
+        == "true";
+    let later = format!("\"{stays_paused}\"");
+
+    let transform = format!(
+        "{{type: map, map: {{Paused: \"true\", Observe: {later}, Update: {later}, Manage: \
+         {later}}}}}"
+    );
+    transform_patch(
+        STAGE_PATH,
+        &format!("metadata.annotations[{PAUSED}]"),
+        &transform,
+    )
+}
+
+/// Returns the patch that sets the policies of a twin by the stage alone.
+fn policies_patch(at_manage: Policies) -> String {
+    let at_update = at_manage.limited_to_update();
+    let transform = format!(
+        "{{type: map, map: {{Paused: [Observe], Observe: [Observe], Update: {at_update}, Manage: \
+         {at_manage}}}}}"
+    );
+    transform_patch(STAGE_PATH, MANAGEMENT_POLICIES, &transform)
+}
+
+/// Returns a patch that sets the policies by the stage and by the field which `old_patch` reads.
+///
+/// The patterns see both in one text, such as `Manage [Observe Update]`. If none matches, the twin
+/// only observes. If the composite lacks the field, the patch does nothing.
+fn override_patch(old_patch: &Yaml, patterns: &[MatchPattern]) -> String {
+    let field = Yaml::quote(old_patch.key("fromFieldPath").text());
+    let transform = match_transform(patterns, &Policies::OBSERVE.to_string());
+    format!(
+        "{{type: CombineFromComposite, combine: {{variables: [{{fromFieldPath: {STAGE_PATH}}}, \
+         {{fromFieldPath: {field}}}], strategy: string, string: {{fmt: \"%s %v\"}}}}, toFieldPath: \
+         {MANAGEMENT_POLICIES}, transforms: [{transform}]}}"
+    )
+}
+
+fn pattern(regexp: String, result: Policies) -> MatchPattern {
+    MatchPattern {
+        regexp,
+        result: result.to_string(),
+    }
+}
+
+/// Returns a regular expression that matches a printed list with all the actions of `set`, in any
+/// order. For `[Observe, Create, Update]` it is `((Create|Update).*){2}`.
+fn regexp_for(set: Policies) -> String {
+    // Every set that a provider supports observes, so that action tells none apart.
+    let mut actions = set.actions();
+    if set != Policies::OBSERVE {
+        actions.retain(|action| *action != "Observe");
+    }
+
+    match actions[..] {
+        ["*"] => "[*]".to_owned(),
+        [only] => only.to_owned(),
+        _ => format!("(({}).*){{{}}}", actions.join("|"), actions.len()),
+    }
+}
+
+/// Returns the supported sets that are not empty: `["*"]`, and then the largest first. The regular
+/// expression of a set also matches every larger set that holds it.
+fn sets_in_matching_order() -> Vec<Policies> {
+    let mut sets = Policies::supported();
+    sets.retain(|set| !set.actions().is_empty());
+    sets.sort_by_key(|set| (*set != Policies::ALL, Reverse(set.actions().len())));
+    sets
+}
+
+fn unwritten_policies_refusal(template: &Template) -> String {
+    format!(
+        "The policies of `{}` are not written out, so the last stage cannot match them. Write them \
+         out first.",
+        template.name()
+    )
+}
+
+fn computed_policies_refusal(template: &Template) -> String {
+    format!(
+        "The management policies of `{}` are computed, so the stages cannot follow them. Copy them \
+         from one field first.",
+        template.name()
+    )
+}
+
+fn computed_deletion_policy_note(template: &Template) -> String {
+    format!(
+        "The deletion policy of `{}` is computed, so at `Manage` its twin never deletes. Change \
+         that by hand if it should.",
+        template.name()
+    )
+}
+
+fn wildcard_note(template: &Template) -> String {
+    format!(
+        "Where a composite gives `[\"*\"]`, the twin of `{}` never deletes, since a deletion \
+         policy also had a say.",
+        template.name()
+    )
+}

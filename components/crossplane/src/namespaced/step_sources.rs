@@ -1,0 +1,232 @@
+//! Finds the source code of each go-templating or KCL step, be it inline or in files.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use regraft_crossplane_shared::file::SourceFile;
+use regraft_crossplane_shared::groups::api_group;
+use regraft_crossplane_shared::object::Object;
+use regraft_crossplane_shared::repository::Repository;
+use regraft_crossplane_shared::{Refusable, path};
+use regraft_sdk::Yaml;
+
+use super::legacy_api::last_step;
+use super::rewrite_code::Language;
+use crate::composition;
+use crate::step_kind::StepKind;
+
+pub(super) enum StepSource {
+    Inline { node: Yaml, language: Language },
+    Files(SourceFiles),
+}
+
+/// Source code that a step loads from a file or a folder.
+pub(super) struct SourceFiles {
+    /// The node of the step that names the file, the folder, or the function built from it.
+    pub reference: Yaml,
+    /// The path of that file or folder in the repository.
+    pub root: String,
+    pub files: Vec<Rc<SourceFile>>,
+}
+
+/// One stretch of source code: an inline text, or a whole file.
+pub(super) struct CodeFragment {
+    pub file: Rc<SourceFile>,
+    /// Its bytes in the file.
+    pub range: Range<usize>,
+    pub language: Language,
+    inline_node: Option<Yaml>,
+}
+
+impl CodeFragment {
+    /// Returns the code as its function sees it, without YAML's indentation and escapes.
+    pub fn code(&self) -> &str {
+        match &self.inline_node {
+            Some(node) => node.text(),
+            None => &self.file.text,
+        }
+    }
+}
+
+/// Returns the sources of all code steps of a composition. Refuses if a step has none in the
+/// repository.
+pub(super) fn find_sources(
+    repository: &Repository,
+    composition: &Object,
+) -> Refusable<Vec<StepSource>> {
+    let mut sources = Vec::new();
+    for step in composition::code_steps(composition) {
+        if last_step::is_migration_step(&step) {
+            continue;
+        }
+
+        let step_sources = find_step_sources(repository, composition, &step);
+        if step_sources.is_empty() {
+            return Err(format!(
+                "The step `{}` has no go-templating or KCL source in this repository, so its \
+                 resources cannot be rewritten. Bring its source in, or write the new composition \
+                 by hand.",
+                step.key("step").text()
+            ));
+        }
+        sources.extend(step_sources);
+    }
+    Ok(sources)
+}
+
+/// Returns all source code of a composition, or none if that of one step cannot be found.
+pub(super) fn find_fragments(repository: &Repository, composition: &Object) -> Vec<CodeFragment> {
+    let mut fragments = Vec::new();
+    for source in find_sources(repository, composition).unwrap_or_default() {
+        match source {
+            StepSource::Inline { node, language } => {
+                let Some(span) = node.span() else {
+                    continue;
+                };
+                fragments.push(CodeFragment {
+                    file: composition.file.clone(),
+                    range: span.range(),
+                    language,
+                    inline_node: Some(node),
+                });
+            }
+            StepSource::Files(source_files) => {
+                for file in source_files.files {
+                    fragments.push(CodeFragment {
+                        range: 0..file.text.len(),
+                        language: Language::of_file(&file.path),
+                        inline_node: None,
+                        file,
+                    });
+                }
+            }
+        }
+    }
+    fragments
+}
+
+fn find_step_sources(
+    repository: &Repository,
+    composition: &Object,
+    step: &Yaml,
+) -> Vec<StepSource> {
+    let input = step.key("input");
+    let template_folder = input.get("fileSystem.dirPath");
+    // This holds KCL code, a path, or a URL.
+    let program = input.get("spec.source");
+
+    let files = match StepKind::detect(step) {
+        StepKind::GoTemplating if template_folder.exists() => {
+            find_mounted_files(repository, composition, template_folder)
+        }
+        StepKind::GoTemplating => return inline_templates(&input),
+        StepKind::Kcl if program.text().contains(['\n', ' ']) => {
+            return vec![StepSource::Inline {
+                node: program,
+                language: Language::Kcl,
+            }];
+        }
+        StepKind::Kcl if !program.text().contains("://") => {
+            find_mounted_files(repository, composition, program)
+        }
+        _ if api_group(&input).is_empty() => {
+            find_embedded_function(repository, step.get("functionRef.name"))
+        }
+        _ => None,
+    };
+
+    match files {
+        Some(files) => vec![StepSource::Files(files)],
+        None => Vec::new(),
+    }
+}
+
+fn inline_templates(input: &Yaml) -> Vec<StepSource> {
+    let mut nodes = input.get("inline.templates").items();
+    nodes.push(input.get("inline.template"));
+    nodes.retain(Yaml::exists);
+
+    nodes
+        .into_iter()
+        .map(|node| StepSource::Inline {
+            node,
+            language: Language::GoTemplate,
+        })
+        .collect()
+}
+
+/// Finds the file or folder that `reference` names.
+///
+/// A function sees its files where they are mounted, so only the last part of the path can be
+/// looked for. Of several matches, the one nearest to the composition counts.
+fn find_mounted_files(
+    repository: &Repository,
+    composition: &Object,
+    reference: Yaml,
+) -> Option<SourceFiles> {
+    let name = path::name(reference.text().trim_end_matches('/'));
+    let composition_path = &composition.file.path;
+
+    let mut candidates = Vec::new();
+    for file_path in &repository.paths {
+        for candidate in [file_path.as_str(), path::parent(file_path)] {
+            if path::name(candidate) != name || path::is_within(composition_path, candidate) {
+                continue;
+            }
+            // The `templates` of a Helm chart are not those of a function.
+            if !repository
+                .paths
+                .contains(&path::join(candidate, "../Chart.yaml"))
+            {
+                candidates.push(candidate);
+            }
+        }
+    }
+
+    let nearest = candidates
+        .into_iter()
+        .max_by_key(|candidate| count_shared_folders(candidate, composition_path))?;
+    Some(SourceFiles::read(repository, reference, nearest))
+}
+
+/// Counts the parts that two paths have in common at their start.
+fn count_shared_folders(one: &str, other: &str) -> usize {
+    let pairs = one.split('/').zip(other.split('/'));
+    pairs.take_while(|(own, theirs)| own == theirs).count()
+}
+
+/// Finds the source of a function that a project builds. Each folder under `functions/` becomes a
+/// function whose name ends with that of the folder.
+fn find_embedded_function(repository: &Repository, function_name: Yaml) -> Option<SourceFiles> {
+    let mut folders = Vec::new();
+    for file_path in &repository.paths {
+        let folder = path::parent(file_path);
+        let is_code = file_path.ends_with(".k") || file_path.ends_with(".gotmpl");
+        let is_function_folder = path::name(path::parent(folder)) == "functions";
+        if is_code && is_function_folder && function_name.text().ends_with(path::name(folder)) {
+            folders.push(folder);
+        }
+    }
+
+    let longest_match = folders
+        .into_iter()
+        .max_by_key(|folder| path::name(folder).len())?;
+    Some(SourceFiles::read(repository, function_name, longest_match))
+}
+
+impl SourceFiles {
+    /// Reads the file at `root`, or all files below it. JSON is left out.
+    fn read(repository: &Repository, reference: Yaml, root: &str) -> Self {
+        let files = repository
+            .paths
+            .iter()
+            .filter(|file_path| path::is_within(file_path, root) && !path::is_json(file_path))
+            .filter_map(|file_path| repository.read_text(file_path));
+
+        Self {
+            reference,
+            root: root.to_owned(),
+            files: files.collect(),
+        }
+    }
+}

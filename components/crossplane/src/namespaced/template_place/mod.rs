@@ -1,0 +1,91 @@
+//! Finds the lines of a go-templating or KCL source that a person must change in its twin.
+//!
+//! regraft rewrites only what is certain in code. Until the twin exists, the rule reports the lines
+//! that it will be left with. After that, it reports them in the twin itself.
+
+mod manual_lines;
+
+use regraft_crossplane_shared::NEW_SUFFIX;
+use regraft_crossplane_shared::kinds::Kinds;
+use regraft_crossplane_shared::object::Object;
+use regraft_sdk::{Finding, Fix, Severity};
+
+use super::api::LegacyApi;
+use super::step_sources::{CodeFragment, find_fragments};
+use super::{Migration, rewrite_code};
+use crate::composition;
+
+pub const ID: &str = "crossplane/template-place";
+pub const PAGE: &str = include_str!("template_place.md");
+
+/// The most characters of a line that a message quotes.
+const MAX_QUOTE_LENGTH: usize = 80;
+
+pub(super) fn check(
+    migration: &Migration,
+    api: &LegacyApi,
+    old: &Object,
+    findings: &mut Vec<Finding>,
+) {
+    if let Some(twin) = find_twin(migration, api, old) {
+        for fragment in find_fragments(migration.repository, twin) {
+            report_lines(&migration.kinds, &fragment, fragment.code(), findings);
+        }
+        return;
+    }
+
+    for fragment in find_fragments(migration.repository, old) {
+        // Code that cannot be rewritten is reported by `legacy-api`.
+        if let Ok(new_code) =
+            rewrite_code::rewrite(migration, api, fragment.code(), fragment.language)
+        {
+            report_lines(&migration.kinds, &fragment, &new_code.text, findings);
+        }
+    }
+}
+
+fn find_twin<'r>(migration: &Migration<'r>, api: &LegacyApi, old: &Object) -> Option<&'r Object> {
+    if !migration.apis.has_twin_composition(api, old) {
+        return None;
+    }
+
+    let name = old.name() + NEW_SUFFIX;
+    composition::all(migration.repository)
+        .find(|new| new.name() == name && composition::composite_type(new).group == api.new_group)
+}
+
+/// Reports the lines of `new_code` that are left for a person, each at its place in `fragment`.
+fn report_lines(
+    kinds: &Kinds,
+    fragment: &CodeFragment,
+    new_code: &str,
+    findings: &mut Vec<Finding>,
+) {
+    let file = &fragment.file;
+    let mut search_start = fragment.range.start;
+
+    for line in manual_lines::find(kinds, new_code) {
+        let range = match file.text[search_start..fragment.range.end].find(line.text) {
+            Some(distance) => {
+                let start = search_start + distance;
+                search_start = start + line.text.len();
+                start..search_start
+            }
+            // A source that is one escaped string has no lines of its own in the file.
+            None => fragment.range.start..fragment.range.start,
+        };
+
+        findings.push(Finding::new(
+            ID,
+            Severity::Warning,
+            file.location(range),
+            message(line.text),
+            Fix::Manual(line.step),
+        ));
+    }
+}
+
+fn message(line: &str) -> String {
+    let quote: String = line.chars().take(MAX_QUOTE_LENGTH).collect();
+    format!("`{quote}` is left for you in the namespaced twin of this source.")
+}

@@ -1,0 +1,114 @@
+//! Reads one patch of a composition: where it takes a value from, and where it puts it.
+
+use regraft_crossplane_shared::field_path::FieldPath;
+use regraft_sdk::Yaml;
+
+/// An object that a patch reads or writes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PatchEnd {
+    Composite,
+    Resource,
+    Environment,
+}
+
+#[derive(Clone, Copy)]
+pub struct Direction {
+    pub from: PatchEnd,
+    pub to: PatchEnd,
+}
+
+/// Returns what the patch of a template reads and writes, going by its `type`.
+pub fn direction(patch: &Yaml) -> Direction {
+    let patch_type = patch.key("type");
+    let patch_type = patch_type.text();
+    let other_end = if patch_type.contains("Environment") {
+        PatchEnd::Environment
+    } else {
+        PatchEnd::Composite
+    };
+
+    if patch_type.starts_with("To") || patch_type.starts_with("CombineTo") {
+        Direction {
+            from: PatchEnd::Resource,
+            to: other_end,
+        }
+    } else {
+        Direction {
+            from: other_end,
+            to: PatchEnd::Resource,
+        }
+    }
+}
+
+/// Returns the path that a patch writes. Without `toFieldPath`, that is the path which it reads.
+pub fn destination(patch: &Yaml) -> FieldPath {
+    let written = patch.key("toFieldPath");
+    if written.exists() {
+        FieldPath::parse(written.text())
+    } else {
+        FieldPath::parse(patch.key("fromFieldPath").text())
+    }
+}
+
+/// Returns whether a patch writes at, above or below `path`.
+pub fn may_write(patch: &Yaml, path: &str) -> bool {
+    let destination = destination(patch);
+    destination.covers(path) || destination.is_under(path)
+}
+
+/// Returns the `fromFieldPath` nodes of a patch. A combination has one for each variable.
+pub fn source_nodes(patch: &Yaml) -> Vec<Yaml> {
+    let mut nodes = Vec::new();
+    for variable in patch.get("combine.variables").items() {
+        nodes.push(variable.key("fromFieldPath"));
+    }
+    nodes.push(patch.key("fromFieldPath"));
+
+    nodes.retain(Yaml::exists);
+    nodes
+}
+
+/// Returns the paths that a patch reads.
+pub fn source_paths(patch: &Yaml) -> Vec<FieldPath> {
+    source_nodes(patch)
+        .iter()
+        .map(|node| FieldPath::parse(node.text()))
+        .collect()
+}
+
+pub fn transforms(patch: &Yaml) -> Vec<Yaml> {
+    patch.key("transforms").items()
+}
+
+/// Returns whether a patch combines several values into one.
+pub fn is_combination(patch: &Yaml) -> bool {
+    patch.key("type").text().starts_with("Combine")
+}
+
+/// Returns whether a patch says that the value which it reads must be there.
+pub fn is_required(patch: &Yaml) -> bool {
+    patch.get("policy.fromFieldPath").text() == "Required"
+}
+
+/// The `policy.mergeOptions` of a native patch.
+pub struct MergeOptions {
+    pub keeps_map_values: bool,
+    pub appends_slice: bool,
+}
+
+impl MergeOptions {
+    pub fn read(options: &Yaml) -> Self {
+        Self {
+            keeps_map_values: is_true(&options.key("keepMapValues")),
+            appends_slice: is_true(&options.key("appendSlice")),
+        }
+    }
+}
+
+/// Reads a boolean as YAML 1.1 does.
+fn is_true(flag: &Yaml) -> bool {
+    matches!(
+        flag.text().to_lowercase().as_str(),
+        "true" | "yes" | "on" | "y"
+    )
+}

@@ -1,0 +1,151 @@
+//! Parses version constraints as Helm and Crossplane write them, such as `>=1.15, <2 || ^2.1`.
+
+use regraft_sdk::{Version, VersionRange};
+
+/// A version that may leave out its last parts, such as `1.20` or `2.x`.
+struct PartialVersion {
+    /// With 0 for each part that is left out.
+    version: Version,
+    /// How many parts are written.
+    precision: usize,
+}
+
+/// Returns the smallest range that holds all that a constraint allows. Returns `None` if the text
+/// is no constraint, or one of its alternatives has no bound.
+pub fn parse(constraint: &str) -> Option<VersionRange> {
+    let mut alternatives = Vec::new();
+    for alternative in constraint.split("||") {
+        alternatives.push(parse_alternative(alternative)?);
+    }
+    alternatives.into_iter().reduce(union)
+}
+
+/// Returns the smallest range that holds both ranges.
+pub fn union(one: VersionRange, other: VersionRange) -> VersionRange {
+    // `None` sorts first, which suits a lower bound that is missing.
+    let lowest = if one.lowest < other.lowest {
+        one.lowest
+    } else {
+        other.lowest
+    };
+    let below = match (one.below, other.below) {
+        (Some(one), Some(other)) if one < other => Some(other),
+        (Some(one), Some(_)) => Some(one),
+        _ => None,
+    };
+    VersionRange { lowest, below }
+}
+
+/// Parses terms that must all hold, such as `>= 1.15, < 2.0.0`, or a span such as `1.16 - 1.18`.
+fn parse_alternative(text: &str) -> Option<VersionRange> {
+    let is_span = text.contains(" - ");
+
+    // Join each operator to its version, so that spaces only separate terms.
+    let mut terms = text.replace(" - ", " <=");
+    for operator in ["<", ">", "=", "~", "^"] {
+        terms = terms.replace(&format!("{operator} "), operator);
+    }
+
+    let mut range = VersionRange {
+        lowest: None,
+        below: None,
+    };
+    for term in terms.split([',', ' ']).filter(|term| !term.is_empty()) {
+        let (operator, version) = term.split_at(term.find(char::is_alphanumeric)?);
+        let PartialVersion { version, precision } = PartialVersion::parse(version)?;
+
+        match operator {
+            ">=" | ">" => range.lowest = Some(version),
+            "" if is_span => range.lowest = Some(version),
+            "<" => range.below = Some(version),
+            "<=" => range.below = Some(next_version(version, precision)),
+            "^" => range = until_next_version(version, 1),
+            "~" | "~>" => range = until_next_version(version, precision.min(2)),
+            "" | "=" => range = until_next_version(version, precision),
+            _ => {}
+        }
+    }
+
+    if range.lowest.is_none() && range.below.is_none() {
+        return None;
+    }
+    Some(range)
+}
+
+impl PartialVersion {
+    /// Parses `1.20`, `v1.14.1-0` or `2.x`. Returns `None` if the text starts with no number.
+    fn parse(text: &str) -> Option<Self> {
+        let numbers = text
+            .trim()
+            .trim_start_matches('v')
+            .split(['-', '+'])
+            .next()?;
+        let mut parts: Vec<u32> = numbers
+            .split('.')
+            .map_while(|part| part.parse().ok())
+            .collect();
+        if parts.is_empty() {
+            return None;
+        }
+
+        let precision = parts.len();
+        parts.resize(3, 0);
+        Some(Self {
+            version: Version::new(parts[0], parts[1], parts[2]),
+            precision,
+        })
+    }
+}
+
+/// Returns the range from `version` up to its [`next_version`].
+fn until_next_version(version: Version, precision: usize) -> VersionRange {
+    VersionRange {
+        lowest: Some(version),
+        below: Some(next_version(version, precision)),
+    }
+}
+
+/// Returns the next major for a precision of 1, the next minor for 2, and else the next patch.
+fn next_version(version: Version, precision: usize) -> Version {
+    let Version {
+        major,
+        minor,
+        patch,
+    } = version;
+    match precision {
+        1 => Version::new(major.saturating_add(1), 0, 0),
+        2 => Version::new(major, minor.saturating_add(1), 0),
+        _ => Version::new(major, minor, patch.saturating_add(1)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn show_bound(bound: Option<Version>) -> String {
+        bound.map(|version| version.to_string()).unwrap_or_default()
+    }
+
+    #[test]
+    fn constraints_are_read_as_ranges() {
+        let cases = [
+            (">=v1.14.1-0", "1.14.1.."),
+            (">= 1.15, < 2.0.0", "1.15.0..2.0.0"),
+            ("1.20.0-up.1", "1.20.0..1.20.1"),
+            ("~1.19.2", "1.19.2..1.20.0"),
+            ("2.x", "2.0.0..3.0.0"),
+            ("^1.17 || ^2", "1.17.0..3.0.0"),
+            ("1.16 - 1.18", "1.16.0..1.19.0"),
+        ];
+        for (constraint, expected) in cases {
+            let range = parse(constraint).unwrap();
+            let shown = format!("{}..{}", show_bound(range.lowest), show_bound(range.below));
+            assert_eq!(shown, expected, "{constraint}");
+        }
+
+        for text in ["*", "HEAD", ""] {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+}
