@@ -1,13 +1,15 @@
-//! A file's text, and what lies between the nodes of its tree.
+//! The text of a file, and what lies between the nodes of its syntax tree.
 
 use std::cell::OnceCell;
 
 use regraft_sdk::{Directory, Expr, File, Location, Span};
 
-pub struct Source {
+use crate::support::hcl::is_identifier_char;
+
+pub struct SourceFile {
     pub path: String,
     pub text: String,
-    /// Whether the current grammar accepts it.
+    /// Whether the current grammar accepts the file.
     pub parses: bool,
     tree: OnceCell<Option<Expr>>,
 }
@@ -15,10 +17,10 @@ pub struct Source {
 /// What the bytes between two tokens hold, apart from white space and `=`.
 #[derive(Default)]
 pub struct Gap {
-    /// Without their line breaks.
+    /// The comments, without their line breaks.
     pub comments: Vec<Span>,
     pub commas: Vec<Span>,
-    /// Where the first line ends.
+    /// The offset of the first line break.
     pub line_break: Option<u32>,
 }
 
@@ -26,40 +28,64 @@ pub fn span(start: u32, end: u32) -> Span {
     Span { start, end }
 }
 
-pub fn holds(outer: Span, inner: Span) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
+/// Returns the span of `length` bytes from `start` on.
+pub fn span_of_length(start: u32, length: usize) -> Span {
+    span(start, start + length as u32)
 }
 
 pub fn is_identifier(text: &str) -> bool {
-    text.starts_with(|it: char| it.is_alphabetic() || it == '_')
-        && text
-            .chars()
-            .all(|it| it.is_alphanumeric() || "_-".contains(it))
+    starts_like_identifier(text) && text.chars().all(is_identifier_char)
 }
 
-impl Source {
-    /// The directory's code, except for JSON.
-    pub fn all(directory: &Directory, files: &[File]) -> Vec<Self> {
-        let code = files
-            .iter()
-            .filter(|file| file.path.ends_with(".tf") || file.path.ends_with(".tofu"));
-        code.map(|file| {
-            let text = directory.text(&file.path);
-            let parses = file.error.is_none() && text.is_some();
-            Self {
-                path: file.path.clone(),
-                text: text.unwrap_or_default(),
-                parses,
-                tree: OnceCell::new(),
+pub fn starts_like_identifier(text: &str) -> bool {
+    text.starts_with(char::is_alphabetic) || text.starts_with('_')
+}
+
+/// Returns whether `word` is in a list of words that is written as one string.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+impl Gap {
+    /// Returns whether a comment or a comma of the gap stands on a later line than its start.
+    pub fn is_on_later_line(&self, token: Span) -> bool {
+        self.line_break.is_some_and(|offset| offset < token.start)
+    }
+}
+
+impl SourceFile {
+    /// Reads the code of a directory, except for JSON.
+    pub fn read_all(directory: &Directory, files: &[File]) -> Vec<Self> {
+        let mut sources = Vec::new();
+        for file in files {
+            if !file.path.ends_with(".tf") && !file.path.ends_with(".tofu") {
+                continue;
             }
-        })
-        .collect()
+            let text = directory.text(&file.path);
+            sources.push(Self {
+                path: file.path.clone(),
+                parses: file.error.is_none() && text.is_some(),
+                text: text.unwrap_or_default(),
+                tree: OnceCell::new(),
+            });
+        }
+        sources
     }
 
+    /// Returns the whole file as an object. Returns `None` if neither grammar accepts it.
     pub fn tree(&self, directory: &Directory) -> Option<&Expr> {
         self.tree
             .get_or_init(|| directory.tree(&self.path))
             .as_ref()
+    }
+
+    /// Returns whether this is the file of blocks that regraft generates.
+    pub fn is_generated(&self) -> bool {
+        self.path.ends_with("regraft_migrations.tf")
+    }
+
+    pub fn is_override(&self) -> bool {
+        self.path.ends_with("override.tf")
     }
 
     pub fn at(&self, span: Span) -> Location {
@@ -69,140 +95,172 @@ impl Source {
         }
     }
 
+    /// Returns the text of a span, or an empty text if the span is not valid.
     pub fn slice(&self, span: Span) -> &str {
         self.text.get(span.range()).unwrap_or_default()
     }
 
-    /// The white space that starts the line of `at`.
-    pub fn indent(&self, at: u32) -> &str {
-        let line = self
-            .slice(span(0, at))
-            .rsplit('\n')
-            .next()
-            .unwrap_or_default();
+    /// Returns the text up to an offset.
+    pub fn before(&self, offset: u32) -> &str {
+        self.slice(span(0, offset))
+    }
+
+    pub fn is_multiline(&self, span: Span) -> bool {
+        self.slice(span).contains('\n')
+    }
+
+    /// Returns the white space at the start of the line that holds an offset.
+    pub fn indent(&self, offset: u32) -> &str {
+        let line = self.before(offset).rsplit('\n').next().unwrap_or_default();
         &line[..line.len() - line.trim_start().len()]
     }
 
-    /// The spaces and tabs right before `at`.
-    pub fn space_before(&self, at: u32) -> Span {
-        span(
-            self.slice(span(0, at)).trim_end_matches([' ', '\t']).len() as u32,
-            at,
-        )
+    /// Returns the spaces and tabs right before an offset.
+    pub fn space_before(&self, offset: u32) -> Span {
+        let start = self.before(offset).trim_end_matches([' ', '\t']).len();
+        span(start as u32, offset)
     }
 
-    /// A token and the spaces after it.
-    pub fn with_space(&self, token: Span) -> Span {
+    /// Returns whether an offset is right after a line break.
+    pub fn follows_line_break(&self, offset: u32) -> bool {
+        self.before(offset).ends_with('\n')
+    }
+
+    /// Extends a token over the spaces after it.
+    pub fn with_trailing_spaces(&self, token: Span) -> Span {
         let rest = self.slice(span(token.end, self.text.len() as u32));
-        span(
-            token.start,
-            (self.text.len() - rest.trim_start_matches(' ').len()) as u32,
-        )
+        let end = self.text.len() - rest.trim_start_matches(' ').len();
+        span(token.start, end as u32)
     }
 
+    /// Shrinks a span by the white space at its ends.
+    pub fn trim(&self, whole: Span) -> Span {
+        let text = self.slice(whole);
+        let start = whole.end - text.trim_start().len() as u32;
+        span_of_length(start, text.trim().len())
+    }
+
+    /// Scans the bytes between two tokens.
     pub fn gap(&self, between: Span) -> Gap {
-        let text = self.slice(between).as_bytes();
+        let bytes = self.slice(between).as_bytes();
         let mut gap = Gap::default();
-        let mut at = 0;
-        while at < text.len() {
-            let (start, comment) = (between.start + at as u32, comment_length(&text[at..]));
-            match text[at] {
-                _ if comment > 0 => gap.comments.push(span(start, start + comment as u32)),
-                b',' => gap.commas.push(span(start, start + 1)),
-                b'\n' => gap.line_break = gap.line_break.or(Some(start)),
+        let mut index = 0;
+        while index < bytes.len() {
+            let offset = between.start + index as u32;
+            if let Some(length) = comment_length(&bytes[index..]) {
+                gap.comments.push(span_of_length(offset, length));
+                index += length;
+                continue;
+            }
+
+            match bytes[index] {
+                b',' => gap.commas.push(span_of_length(offset, 1)),
+                b'\n' if gap.line_break.is_none() => gap.line_break = Some(offset),
                 _ => {}
             }
-            at += comment.max(1);
+            index += 1;
         }
         gap
     }
 
-    /// Just after the string, the parentheses or the braces that open at `at`.
-    pub fn closing(&self, at: u32) -> Option<u32> {
+    /// Returns whether the bytes between two tokens hold a comment.
+    pub fn has_comment(&self, between: Span) -> bool {
+        !self.gap(between).comments.is_empty()
+    }
+
+    /// Returns whether a span starts with a quote.
+    pub fn is_quoted(&self, span: Span) -> bool {
+        self.slice(span).starts_with('"')
+    }
+
+    /// Returns whether a span is one quoted string or one heredoc.
+    pub fn is_string(&self, whole: Span) -> bool {
+        self.slice(whole).starts_with("<<")
+            || (self.is_quoted(whole) && self.find_end(whole.start) == Some(whole.end))
+    }
+
+    /// Returns what stands between `"${` and `}"`, if a string is just one interpolation.
+    pub fn sole_interpolation(&self, whole: Span) -> Option<Span> {
+        if !self.slice(whole).starts_with("\"${") {
+            return None;
+        }
+        let interpolation_end = self.find_end(whole.start + 2)?;
+        (interpolation_end == whole.end - 1).then(|| span(whole.start + 3, whole.end - 2))
+    }
+
+    /// Shrinks the span of an expression by the parentheses and the `"${ }"` around it.
+    pub fn bare(&self, whole: Span) -> Span {
+        if let Some(inside) = self.sole_interpolation(whole) {
+            return self.bare(self.trim(inside));
+        }
+        if self.slice(whole).starts_with('(') && self.find_end(whole.start) == Some(whole.end) {
+            return self.bare(self.trim(span(whole.start + 1, whole.end - 1)));
+        }
+        whole
+    }
+
+    /// Returns the parts of a string or a heredoc that lie outside its interpolations.
+    pub fn literal_parts(&self, whole: Span) -> Vec<Span> {
+        let has_escapes = self.is_quoted(whole);
+        let mut parts = Vec::new();
+        let mut part_start = whole.start;
+        let mut offset = whole.start;
+
+        while let Some(rest) = self.text.as_bytes().get(span(offset, whole.end).range()) {
+            match rest {
+                [] => break,
+                [b'\\', ..] if has_escapes => offset += 2,
+                [b'$', b'$', ..] => offset += 2,
+                [b'$', b'{', ..] => {
+                    parts.push(span(part_start, offset));
+                    offset = self.find_end(offset + 1).unwrap_or(whole.end);
+                    part_start = offset;
+                }
+                _ => offset += 1,
+            }
+        }
+        parts.push(span(part_start, whole.end));
+        parts
+    }
+
+    /// Returns the offset just after the string, the parentheses or the braces that open at
+    /// `start`. Returns `None` if they are not closed.
+    fn find_end(&self, start: u32) -> Option<u32> {
         let bytes = self.text.as_bytes();
-        let mut open = vec![*bytes.get(at as usize)?];
-        let mut at = at as usize + 1;
+        let mut open = vec![*bytes.get(start as usize)?];
+        let mut offset = start as usize + 1;
+
         while let Some(&innermost) = open.last() {
-            match (innermost, bytes.get(at..)?) {
+            let mut length = 1;
+            match (innermost, bytes.get(offset..)?) {
                 (_, []) => return None,
-                (b'"', [b'\\', ..] | [b'$', b'$', ..] | [b'%', b'%', ..]) => at += 1,
+                (b'"', [b'\\', ..] | [b'$', b'$', ..] | [b'%', b'%', ..]) => length = 2,
                 (b'"', [b'$', b'{', ..]) => {
                     open.push(b'{');
-                    at += 1;
+                    length = 2;
                 }
-                (b'"', [b'"', ..]) | (b'{', [b'}', ..]) | (b'(', [b')', ..]) => drop(open.pop()),
+                (b'"', [b'"', ..]) | (b'{', [b'}', ..]) | (b'(', [b')', ..]) => {
+                    open.pop();
+                }
                 (b'"', _) => {}
                 (_, [opener @ (b'"' | b'{' | b'('), ..]) => open.push(*opener),
-                (_, rest) => at += comment_length(rest).saturating_sub(1),
+                (_, rest) => length = comment_length(rest).unwrap_or(1),
             }
-            at += 1;
+            offset += length;
         }
-        Some(at as u32)
-    }
-
-    /// Whether these bytes are one quoted string or one heredoc.
-    pub fn is_string(&self, whole: Span) -> bool {
-        let text = self.slice(whole);
-        text.starts_with("<<")
-            || (text.starts_with('"') && self.closing(whole.start) == Some(whole.end))
-    }
-
-    /// What stands between `"${` and `}"`, if that is all there is.
-    pub fn interpolated(&self, whole: Span) -> Option<Span> {
-        (self.slice(whole).starts_with("\"${")
-            && self.closing(whole.start + 2) == Some(whole.end - 1))
-        .then(|| span(whole.start + 3, whole.end - 2))
-    }
-
-    /// A node without the parentheses and the `"${ }"` around it.
-    pub fn bare(&self, whole: Span) -> Span {
-        let bracketed =
-            self.slice(whole).starts_with('(') && self.closing(whole.start) == Some(whole.end);
-        let inside = self
-            .interpolated(whole)
-            .or_else(|| bracketed.then(|| span(whole.start + 1, whole.end - 1)));
-        inside.map_or(whole, |inside| self.bare(self.trimmed(inside)))
-    }
-
-    pub fn trimmed(&self, whole: Span) -> Span {
-        let text = self.slice(whole);
-        let start = whole.end - text.trim_start().len() as u32;
-        span(start, start + text.trim().len() as u32)
-    }
-
-    /// The stretches of a string or a heredoc that lie outside its interpolations.
-    pub fn literal_parts(&self, whole: Span) -> Vec<Span> {
-        let quoted = self.slice(whole).starts_with('"');
-        let mut parts = Vec::new();
-        let (mut start, mut at) = (whole.start, whole.start);
-        while let Some(rest @ [_, ..]) = self.text.as_bytes().get(at as usize..whole.end as usize) {
-            at = match rest {
-                [b'\\', ..] if quoted => at + 2,
-                [b'$', b'$', ..] => at + 2,
-                [b'$', b'{', ..] => {
-                    parts.push(span(start, at));
-                    start = self.closing(at + 1).unwrap_or(whole.end);
-                    start
-                }
-                _ => at + 1,
-            };
-        }
-        parts.push(span(start, whole.end));
-        parts
+        Some(offset as u32)
     }
 }
 
-/// Zero if no comment starts here.
-fn comment_length(text: &[u8]) -> usize {
-    match text {
-        [b'#', ..] | [b'/', b'/', ..] => text
-            .iter()
-            .position(|it| b"\r\n".contains(it))
-            .unwrap_or(text.len()),
-        [b'/', b'*', rest @ ..] => rest
-            .windows(2)
-            .position(|it| it == b"*/")
-            .map_or(text.len(), |end| end + 4),
-        _ => 0,
-    }
+/// Returns the length of the comment at the start of `text`, if one starts there.
+fn comment_length(text: &[u8]) -> Option<usize> {
+    let end = match text {
+        [b'#', ..] | [b'/', b'/', ..] => text.iter().position(|byte| b"\r\n".contains(byte)),
+        [b'/', b'*', rest @ ..] => {
+            let inside = rest.windows(2).position(|pair| pair == b"*/");
+            inside.map(|length| length + "/**/".len())
+        }
+        _ => return None,
+    };
+    Some(end.unwrap_or(text.len()))
 }

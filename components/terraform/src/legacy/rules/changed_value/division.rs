@@ -1,0 +1,121 @@
+//! Checks divisions. 0.11 dropped the remainder of whole numbers, and gave 16 digits of a fraction.
+
+use regraft_sdk::{Expr, ExpressionKind};
+
+use super::ID;
+use crate::legacy::module::{Module, Node, plain_names, starts_from};
+use crate::legacy::proposal::Proposal;
+use crate::legacy::source::SourceFile;
+
+/// How many locals and defaults are followed in search of a negative number.
+const MAX_DEPTH: usize = 8;
+
+/// The functions that gave a float in 0.11.
+const FLOAT_FUNCTIONS: [&str; 5] = ["abs", "log", "max", "min", "pow"];
+
+pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<Proposal<'a>> {
+    let (ExpressionKind::Operation(operator), [left, right]) =
+        (&node.expr.kind, &node.expr.children[..])
+    else {
+        return None;
+    };
+    if operator != "/" || node.string.is_none() || node.is_argument_of("floor") {
+        return None;
+    }
+    if was_float(node.source(), left) || was_float(node.source(), right) {
+        return check_fraction(module, node, right);
+    }
+
+    let proposal = node.warning(
+        ID,
+        "0.11 dropped the remainder of this division, and now it is kept",
+    );
+    if may_be_negative(module, left, 0) || may_be_negative(module, right, 0) {
+        return Some(proposal.manual(
+            "0.11 rounded towards zero. Use `floor` if the result is never negative, or `ceil` if \
+             it always is.",
+        ));
+    }
+
+    let note = "A division inside `floor` gives what it did in 0.11 as long as its operands are \
+                not negative.";
+    Some(
+        proposal
+            .wrapping(node.bare_span(), "floor(", ")")
+            .with_note(note),
+    )
+}
+
+/// Reports a fraction that becomes text. A third had 16 digits, and now has over 150.
+fn check_fraction<'a>(module: &Module, node: &Node<'a>, divisor: &Expr) -> Option<Proposal<'a>> {
+    let becomes_text = matches!(node.parent_kind(), None | Some(ExpressionKind::Template));
+    if module.is_modern || !becomes_text || gives_short_decimals(divisor) {
+        return None;
+    }
+
+    let message = "0.11 gave 16 digits of this quotient, and now there are over 150";
+    let advice = "If it is stored as text, write `format(\"%.16g\", ...)` around it, and compare \
+                  with the state.";
+    Some(node.warning(ID, message).manual(advice))
+}
+
+/// Returns whether a divisor is a constant that divides a power of ten or of two, so that its
+/// quotients have only a few digits.
+fn gives_short_decimals(divisor: &Expr) -> bool {
+    const TWO_TO_THE_40: f64 = (1_u64 << 40) as f64;
+
+    let ExpressionKind::Number(number) = divisor.kind else {
+        return false;
+    };
+    1e12 % number == 0.0 || TWO_TO_THE_40 % number == 0.0
+}
+
+/// Returns whether an operand was a float in 0.11, which no variable or attribute ever was.
+fn was_float(source: &SourceFile, expr: &Expr) -> bool {
+    let mut operands = expr.children.iter();
+    match &expr.kind {
+        ExpressionKind::Number(_) => source.slice(expr.span).contains(['.', 'e', 'E']),
+        ExpressionKind::Call(name) => FLOAT_FUNCTIONS.contains(&name.as_str()),
+        ExpressionKind::Operation(_) => operands.any(|operand| was_float(source, operand)),
+        ExpressionKind::Conditional => operands.skip(1).any(|result| was_float(source, result)),
+        _ => false,
+    }
+}
+
+/// Returns whether the code shows any way for an operand to be negative.
+fn may_be_negative(module: &Module, expr: &Expr, depth: usize) -> bool {
+    if depth > MAX_DEPTH {
+        return true;
+    }
+    match &expr.kind {
+        ExpressionKind::Operation(operator) if operator == "-" => return true,
+        ExpressionKind::Number(number) => return *number < 0.0,
+        ExpressionKind::Text(text) => return text.starts_with('-'),
+        ExpressionKind::Call(name) if name == "length" => return false,
+        ExpressionKind::Member(_) if is_given_negative(module, expr) => return true,
+        _ => {}
+    }
+
+    if let Some(value) = module.value_of(expr)
+        && may_be_negative(module, value, depth + 1)
+    {
+        return true;
+    }
+    let mut parts = expr.children.iter();
+    parts.any(|part| may_be_negative(module, part, depth))
+}
+
+/// Returns whether an expression is a variable that a call or a tfvars file sets below zero.
+fn is_given_negative(module: &Module, expr: &Expr) -> bool {
+    if !starts_from(expr, "var") {
+        return false;
+    }
+    let Some(names) = plain_names(expr) else {
+        return false;
+    };
+
+    let values = module.directory.values_of(&names.join("."));
+    values
+        .iter()
+        .any(|value| matches!(value.kind, ExpressionKind::Number(number) if number < 0.0))
+}

@@ -1,0 +1,248 @@
+//! Checks functions that took or gave something else in 0.11, where every variable, local and
+//! element was a string.
+
+use regraft_sdk::{Expr, ExpressionKind};
+
+use super::ID;
+use super::booleans::is_boolean;
+use crate::legacy::module::{Module, Node, plain_names, starts_from};
+use crate::legacy::proposal::Proposal;
+use crate::legacy::types::{Type, infer_type};
+
+/// How deep a value is searched, through its parts and the locals that it refers to.
+const MAX_DEPTH: usize = 8;
+
+/// The functions whose result holds the elements of their arguments.
+const COLLECTING_FUNCTIONS: [&str; 6] =
+    ["concat", "distinct", "flatten", "list", "merge", "values"];
+
+/// The verbs that `format` still knows.
+const KNOWN_VERBS: &str = "bdeEfgGoqstvxX";
+
+pub(super) fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+    if module.is_modern {
+        return;
+    }
+
+    for call in module.evaluated_nodes() {
+        let (ExpressionKind::Call(name), Some(_)) = (&call.expr.kind, call.string) else {
+            continue;
+        };
+        let found = match (name.as_str(), &call.expr.children[..]) {
+            ("coalesce", _) => check_coalesce(module, call, "\"\""),
+            ("coalescelist", _) => check_coalesce(module, call, "[]"),
+            ("contains" | "index", [list, value]) => check_search(module, call, list, value),
+            ("jsonencode", [value]) => check_jsonencode(module, call, value),
+            ("length" | "substr", [value, ..]) => check_counting(module, call, value),
+            ("format" | "formatlist", [format, values @ ..]) => {
+                check_format(module, call, format, values)
+            }
+            _ => None,
+        };
+
+        // In later code the new meaning may be the one that is running, so it gets no patch.
+        if let Some(proposal) = found
+            && (module.is_legacy || proposal.is_manual())
+        {
+            proposals.push(proposal);
+        }
+    }
+}
+
+/// Makes `coalesce` or `coalescelist` give `empty` again when all its arguments are empty.
+fn check_coalesce<'a>(module: &Module, call: &Node<'a>, empty: &str) -> Option<Proposal<'a>> {
+    let mut arguments = call.expr.children.iter();
+    if arguments.any(|argument| is_never_empty(module, argument, 0)) {
+        return None;
+    }
+
+    let message = "0.11 gave an empty value when all of these were empty, and now that is an error";
+    let fallback = format!(", {empty})");
+    Some(
+        call.warning(ID, message)
+            .wrapping(call.bare_span(), "try(", &fallback),
+    )
+}
+
+fn is_never_empty(module: &Module, expr: &Expr, depth: usize) -> bool {
+    if depth > MAX_DEPTH {
+        return false;
+    }
+
+    let parts = &expr.children;
+    match &expr.kind {
+        ExpressionKind::Text(text) => !text.is_empty(),
+        ExpressionKind::Number(_) | ExpressionKind::Boolean(_) | ExpressionKind::Operation(_) => {
+            true
+        }
+        ExpressionKind::Sequence => !parts.is_empty(),
+        ExpressionKind::Call(name) if name == "list" || name == "split" => !parts.is_empty(),
+        ExpressionKind::Template => parts
+            .iter()
+            .any(|part| is_never_empty(module, part, depth + 1)),
+        // Only locals are followed, since a caller may replace the default of a variable.
+        _ if starts_from(expr, "local") => module
+            .value_of(expr)
+            .is_some_and(|value| is_never_empty(module, value, depth + 1)),
+        _ => false,
+    }
+}
+
+/// Makes `contains` or `index` compare strings again.
+fn check_search<'a>(
+    module: &Module,
+    call: &Node<'a>,
+    list: &Expr,
+    value: &Expr,
+) -> Option<Proposal<'a>> {
+    let holds_numbers = any_element(module, list, is_number, 0);
+    if !holds_numbers && !is_number(module, value) {
+        return None;
+    }
+
+    let message = "0.11 searched this list by text, and now a number never equals a string";
+    let mut proposal = call.warning(ID, message);
+    if holds_numbers {
+        proposal = proposal.wrapping(list.span, "formatlist(\"%s\", ", ")");
+    }
+    if value.text().is_none() {
+        proposal = proposal.wrapping(value.span, "tostring(", ")");
+    }
+    Some(proposal)
+}
+
+/// Reports a `jsonencode` of numbers or booleans.
+fn check_jsonencode<'a>(module: &Module, call: &Node<'a>, value: &Expr) -> Option<Proposal<'a>> {
+    let message =
+        "0.11 encoded each number and boolean here as a string, and now it keeps its type";
+    if is_number(module, value) {
+        return Some(
+            call.warning(ID, message)
+                .wrapping(value.span, "tostring(", ")"),
+        );
+    }
+    if !any_element(module, value, is_number_or_boolean, 0) {
+        return None;
+    }
+
+    Some(call.warning(ID, message).manual(
+        "If the text must stay as it is, put each number in quotes, and write \"1\" or \"0\" for a \
+         boolean.",
+    ))
+}
+
+/// Reports the `length` of a number, and a `length` or `substr` of text that is not ASCII.
+fn check_counting<'a>(module: &Module, call: &Node<'a>, value: &Expr) -> Option<Proposal<'a>> {
+    if call.expr.calls("length") && is_number(module, value) {
+        let message = "0.11 counted the digits of this number, and now that is an error";
+        return Some(
+            call.warning(ID, message)
+                .wrapping(value.span, "tostring(", ")"),
+        );
+    }
+
+    let is_text = matches!(infer_type(module, value), Type::Text | Type::Scalar);
+    if !is_text || !any_element(module, value, is_non_ascii_text, 0) {
+        return None;
+    }
+    let message = "0.11 counted the bytes of this text, and now it counts characters";
+    let advice =
+        "If the result must stay as it is, take the value from the state and write it out.";
+    Some(call.warning(ID, message).manual(advice))
+}
+
+/// Reports a format whose verbs do not suit its values. Go printed such a mismatch into the result,
+/// as `%!d(string=1)`. Now the value is converted, or the call fails.
+fn check_format<'a>(
+    module: &Module,
+    call: &Node<'a>,
+    format: &Expr,
+    values: &[Expr],
+) -> Option<Proposal<'a>> {
+    let verbs = parse_verbs(format.text()?)?;
+    let mut pairs = verbs.iter().zip(values);
+    if verbs.len() == values.len()
+        && !pairs.any(|(verb, value)| is_mismatch(module, call.expr, *verb, value))
+    {
+        return None;
+    }
+
+    let message =
+        "0.11 printed other text for this format, since a verb does not suit its argument";
+    let advice = "See in the state what it gave. Write that out if it must stay, or else mend the \
+                  format.";
+    Some(call.warning(ID, message).manual(advice))
+}
+
+/// Returns the letter of each verb in a format. Returns `None` if a verb picks its value by index.
+fn parse_verbs(format: &str) -> Option<Vec<char>> {
+    if format.contains("%[") {
+        return None;
+    }
+
+    let mut verbs = Vec::new();
+    for after_percent in format.replace("%%", "").split('%').skip(1) {
+        if let Some(letter) = after_percent.chars().find(char::is_ascii_alphabetic) {
+            verbs.push(letter);
+        }
+    }
+    Some(verbs)
+}
+
+fn is_mismatch(module: &Module, call: &Expr, verb: char, value: &Expr) -> bool {
+    // In 0.11 a reference gave a string, apart from `count.index`.
+    let was_string = plain_names(value).is_some_and(|names| names != ["count", "index"]);
+
+    match (verb, infer_type(module, value)) {
+        ('s', Type::Number) => !was_string && call.calls("format"),
+        ('d' | 'f' | 'x', Type::Text | Type::LooseNumber) => true,
+        ('d' | 'f' | 'x', Type::Number) => was_string,
+        _ => !KNOWN_VERBS.contains(verb),
+    }
+}
+
+/// Returns whether `test` holds for a value, or for any element of it. It looks through locals and
+/// the defaults of variables.
+fn any_element(
+    module: &Module,
+    expr: &Expr,
+    test: fn(&Module, &Expr) -> bool,
+    depth: usize,
+) -> bool {
+    if depth > MAX_DEPTH {
+        return false;
+    }
+    test(module, expr)
+        || elements(module, expr)
+            .into_iter()
+            .any(|element| any_element(module, element, test, depth + 1))
+}
+
+/// Returns the expressions that a value is directly made of.
+fn elements<'e>(module: &Module<'e>, expr: &'e Expr) -> Vec<&'e Expr> {
+    let children = expr.children.iter();
+    match &expr.kind {
+        ExpressionKind::Sequence => children.collect(),
+        ExpressionKind::Object => children.skip(1).step_by(2).collect(),
+        // A number in a template becomes text.
+        ExpressionKind::Template => children.filter(|part| !is_number(module, part)).collect(),
+        ExpressionKind::Call(name) if name == "map" => children.skip(1).step_by(2).collect(),
+        ExpressionKind::Call(name) if COLLECTING_FUNCTIONS.contains(&&**name) => children.collect(),
+        _ => match module.value_of(expr) {
+            Some(value) => vec![value],
+            None => Vec::new(),
+        },
+    }
+}
+
+fn is_number(module: &Module, expr: &Expr) -> bool {
+    matches!(infer_type(module, expr), Type::Number | Type::LooseNumber)
+}
+
+fn is_number_or_boolean(module: &Module, expr: &Expr) -> bool {
+    is_number(module, expr) || is_boolean(expr)
+}
+
+fn is_non_ascii_text(_: &Module, expr: &Expr) -> bool {
+    expr.text().is_some_and(|text| !text.is_ascii())
+}

@@ -1,0 +1,135 @@
+//! Checks numbers, strings and heredocs for forms that only 0.11 accepted.
+
+use regraft_sdk::{ExpressionKind, Span};
+
+use super::ID;
+use crate::legacy::heredoc::Heredoc;
+use crate::legacy::module::{Member, Node};
+use crate::legacy::proposal::Proposal;
+use crate::legacy::source::span_of_length;
+
+/// An escape such as `\x41`, which stood for one byte.
+struct ByteEscape {
+    byte: u8,
+    length: usize,
+}
+
+/// Checks an expression in a file that does not parse.
+pub(super) fn check<'a>(node: &Node<'a>, proposals: &mut Vec<Proposal<'a>>) {
+    let member = &node.member;
+    let at = node.expr.span;
+
+    match node.expr.kind {
+        ExpressionKind::Number(value)
+            if node.string.is_none() && member.source.slice(at).contains(['x', 'X']) =>
+        {
+            let proposal = member.error(ID, at, "Numbers can no longer be hexadecimal");
+            proposals.push(proposal.replacing(at, (value as i64).to_string()));
+        }
+        ExpressionKind::Unknown => proposals.push(broken_interpolation(member, at)),
+        _ => {}
+    }
+
+    if !node.is_outermost_string() {
+        return;
+    }
+    for part in member.source.literal_parts(at) {
+        check_directives(member, part, proposals);
+        if member.source.is_quoted(at) {
+            check_escapes(member, part, proposals);
+        }
+    }
+}
+
+/// Reports a heredoc whose closing marker stands at the end of its last line of text.
+pub(super) fn check_heredoc<'a>(node: &Node<'a>, proposals: &mut Vec<Proposal<'a>>) {
+    let Some(heredoc) = Heredoc::read(node) else {
+        return;
+    };
+    if heredoc.closes_on_own_line() {
+        return;
+    }
+
+    let message = "This heredoc's closing marker needs a line of its own";
+    let advice = "Put it on one. That adds a line break to the text, which `chomp` takes away \
+                  again.";
+    let proposal = node.member.error(ID, heredoc.opening, message);
+    proposals.push(proposal.manual_syntax_error(advice));
+}
+
+/// Escapes each `%{` in the literal part of a string.
+fn check_directives<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<Proposal<'a>>) {
+    for (offset, sign) in member.source.slice(part).match_indices("%{") {
+        let at = span_of_length(part.start + offset as u32, sign.len());
+        let proposal = member.error(ID, at, "`%{` now starts a template directive");
+        proposals.push(proposal.replacing(at, "%%{"));
+    }
+}
+
+/// Replaces the escapes that stood for single bytes. A run of them is taken together, since it may
+/// spell one character.
+fn check_escapes<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<Proposal<'a>>) {
+    let text = member.source.slice(part);
+    let mut offset = 0;
+    while let Some(rest) = text.get(offset..)
+        && let Some(distance) = rest.find('\\')
+    {
+        let start = offset + distance;
+        offset = start;
+        let mut bytes = Vec::new();
+        while let Some(escape) = parse_byte_escape(&text[offset..]) {
+            bytes.push(escape.byte);
+            offset += escape.length;
+        }
+
+        if bytes.is_empty() {
+            // This is an escape that still exists, such as `\n`.
+            offset += 2;
+        } else {
+            let run = span_of_length(part.start + start as u32, offset - start);
+            proposals.push(replace_escapes(member, run, bytes));
+        }
+    }
+}
+
+fn parse_byte_escape(text: &str) -> Option<ByteEscape> {
+    let (byte, length) = match text.as_bytes() {
+        [b'\\', b'x', ..] => (u8::from_str_radix(text.get(2..4)?, 16).ok()?, 4),
+        [b'\\', b'0'..=b'7', ..] => (u8::from_str_radix(text.get(1..4)?, 8).ok()?, 4),
+        [b'\\', b'a', ..] => (0x07, 2),
+        [b'\\', b'b', ..] => (0x08, 2),
+        [b'\\', b'f', ..] => (0x0c, 2),
+        [b'\\', b'v', ..] => (0x0b, 2),
+        _ => return None,
+    };
+    Some(ByteEscape { byte, length })
+}
+
+fn replace_escapes<'a>(member: &Member<'a>, run: Span, bytes: Vec<u8>) -> Proposal<'a> {
+    let proposal = member.error(ID, run, "This kind of escape no longer exists");
+    let Ok(text) = String::from_utf8(bytes) else {
+        let advice = "These bytes are not UTF-8, as a string must be. Pass them as base64.";
+        return proposal.manual_syntax_error(advice);
+    };
+    proposal.replacing(run, text.chars().map(spell_character).collect::<String>())
+}
+
+/// Writes a letter or a digit as itself, and any other character as a Unicode escape.
+fn spell_character(character: char) -> String {
+    if character.is_ascii_alphanumeric() {
+        return character.to_string();
+    }
+    match u32::from(character) {
+        code @ ..=0xffff => format!("\\u{code:04x}"),
+        code => format!("\\U{code:08x}"),
+    }
+}
+
+fn broken_interpolation<'a>(member: &Member<'a>, at: Span) -> Proposal<'a> {
+    let advice = "Write `length(a)` for `a.#` and `a.%`. Rename a resource that starts with a \
+                  digit. Write an index or an unusual key in brackets, as in `a[0][1]` and \
+                  `a[\".b\"]`, and `%{` as `%%{`.";
+    member
+        .error(ID, at, "This interpolation no longer parses")
+        .manual_syntax_error(advice)
+}

@@ -1,0 +1,93 @@
+//! The rules of the upgrade. Each has a file or a folder of its own, with its page beside it.
+
+mod block_or_attribute;
+mod changed_value;
+mod dotted_key;
+mod legacy_declaration;
+mod legacy_reference;
+mod legacy_syntax;
+mod nested_list;
+mod old_constraint;
+mod provider_requirement;
+mod quoted_reference;
+mod quoted_type;
+mod redundant_interpolation;
+mod removed_function;
+mod unknown_schema;
+
+use regraft_sdk::{Directory, RuleInfo};
+
+use super::module::Module;
+use super::proposal::Proposal;
+use super::source::SourceFile;
+use crate::support::rule::{Rule, describe_rules, rule};
+pub use old_constraint::check_pins;
+
+type Check = for<'a> fn(&Module<'a>, &mut Vec<Proposal<'a>>);
+
+/// The rules, in the order in which they run.
+const RULES: &[Rule<Check>] = &[
+    rule!(dotted_key, listed: 4),
+    rule!(block_or_attribute, listed: 1),
+    rule!(unknown_schema, listed: 14),
+    rule!(legacy_syntax, listed: 6),
+    rule!(legacy_declaration, listed: 3),
+    rule!(provider_requirement, listed: 9),
+    rule!(quoted_type, listed: 11),
+    rule!(quoted_reference, listed: 10),
+    rule!(legacy_reference, listed: 12),
+    rule!(removed_function, listed: 13),
+    rule!(nested_list, listed: 7),
+    rule!(changed_value, listed: 2),
+    // This one comes late, since it leaves alone whatever the others leave to a person.
+    rule!(redundant_interpolation, listed: 5),
+    rule!(old_constraint, listed: 8),
+];
+
+/// The files to read, and the rules to run on them.
+pub struct Scope<'a> {
+    pub sources: Vec<&'a SourceFile>,
+    rule_ids: Vec<&'static str>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn everything(sources: &'a [SourceFile]) -> Self {
+        Self {
+            sources: sources.iter().collect(),
+            rule_ids: RULES.iter().map(|rule| rule.id).collect(),
+        }
+    }
+
+    /// Returns the scope for current code, which only two of the rules can find errors in. It holds
+    /// the files whose text suggests one of those errors.
+    pub fn by_scanning(directory: &Directory, sources: &'a [SourceFile]) -> Self {
+        let mut scope = Self {
+            sources: Vec::new(),
+            rule_ids: vec![dotted_key::ID],
+        };
+        for source in sources {
+            if removed_function::may_occur(directory, &source.text) {
+                scope.rule_ids.push(removed_function::ID);
+                scope.sources.push(source);
+            } else if dotted_key::may_occur(&source.text) {
+                scope.sources.push(source);
+            }
+        }
+        scope
+    }
+}
+
+pub fn describe() -> Vec<RuleInfo> {
+    describe_rules(RULES)
+}
+
+/// Runs the rules that are in scope.
+pub fn check<'a>(module: &Module<'a>, scope: &Scope) -> Vec<Proposal<'a>> {
+    let mut proposals = Vec::new();
+    for rule in RULES {
+        if scope.rule_ids.contains(&rule.id) {
+            (rule.check)(module, &mut proposals);
+        }
+    }
+    proposals
+}

@@ -1,0 +1,97 @@
+//! Finds a list that is interpolated inside brackets. 0.11 spliced it into the outer list, and
+//! later releases nest it.
+//!
+//! ```hcl
+//! subnets = ["${var.subnets}"]         # becomes var.subnets
+//! subnets = ["${var.subnets}", "s-1"]  # becomes flatten([var.subnets, "s-1"])
+//! ```
+
+use regraft_sdk::{Expr, ExpressionKind};
+
+use crate::legacy::module::{Module, Node};
+use crate::legacy::proposal::Proposal;
+use crate::legacy::source::span;
+use crate::legacy::types::{Type, infer_type, is_list_literal};
+
+pub const ID: &str = "terraform/nested-list";
+pub const PAGE: &str = include_str!("nested_list.md");
+
+const ADVICE: &str = "If this was last applied with 0.11, join the lists with `concat`. Else take \
+                      away the `\"${ }\"`.";
+
+/// An interpolated item of a list, which is or may be a list itself.
+struct InnerList<'a> {
+    item: &'a Expr,
+    item_type: Type,
+}
+
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+    for node in module.evaluated_nodes() {
+        let is_call_argument = matches!(node.parent_kind(), Some(ExpressionKind::Call(_)));
+        if !is_list_literal(node.expr) || node.string.is_some() || is_call_argument {
+            continue;
+        }
+
+        // The finding points at an item that is certainly a list, if there is one.
+        let inner_lists = find_inner_lists(module, node);
+        let Some(shown) = inner_lists.iter().min_by_key(|inner| inner.is_uncertain()) else {
+            continue;
+        };
+        let proposal = node.member.warning(ID, shown.item.span, message(shown));
+
+        let may_patch = module.is_legacy && !node.parent.is_some_and(is_list_literal);
+        let opening = span(node.expr.span.start, shown.item.span.start);
+        let closing = span(shown.item.span.end, node.expr.span.end);
+        let needs_no_brackets = node.expr.children.len() == 1
+            && !shown.is_uncertain()
+            && !node.source().has_comment(opening)
+            && !node.source().has_comment(closing);
+
+        if may_patch && needs_no_brackets {
+            proposals.push(proposal.replacing(opening, "").replacing(closing, ""));
+        } else if may_patch && !would_flatten_too_much(node.expr, &inner_lists) {
+            proposals.push(proposal.wrapping(node.expr.span, "flatten(", ")"));
+        } else {
+            for inner in &inner_lists {
+                let proposal = node.member.warning(ID, inner.item.span, message(shown));
+                proposals.push(proposal.manual(ADVICE));
+            }
+        }
+    }
+}
+
+impl InnerList<'_> {
+    fn is_uncertain(&self) -> bool {
+        self.item_type == Type::Unknown
+    }
+}
+
+fn find_inner_lists<'a>(module: &Module, list: &Node<'a>) -> Vec<InnerList<'a>> {
+    let mut found = Vec::new();
+    for item in &list.expr.children {
+        if list.source().sole_interpolation(item.span).is_none() {
+            continue;
+        }
+        let item_type = infer_type(module, item);
+        if matches!(item_type, Type::List | Type::ListOfLists | Type::Unknown) {
+            found.push(InnerList { item, item_type });
+        }
+    }
+    found
+}
+
+/// Returns whether `flatten` would also take apart lists that 0.11 left nested.
+fn would_flatten_too_much(list: &Expr, inner_lists: &[InnerList]) -> bool {
+    list.children.iter().any(is_list_literal)
+        || inner_lists
+            .iter()
+            .any(|inner| inner.item_type == Type::ListOfLists)
+}
+
+fn message(inner: &InnerList) -> &'static str {
+    if inner.is_uncertain() {
+        "If this is a list, 0.11 spliced it into the brackets around it, and now it is nested"
+    } else {
+        "0.11 spliced this list into the brackets around it, and now it is nested"
+    }
+}

@@ -1,0 +1,234 @@
+//! Finds a provider whose version stands in its own block, and one that needs a source. Both now
+//! belong in `required_providers`, and without a source the engine cannot find the provider.
+//!
+//! ```hcl
+//! provider "aws" {
+//!   version = "~> 2.0"  # moves to required_providers
+//! }
+//! ```
+
+use std::collections::BTreeMap;
+
+use regraft_sdk::Edit;
+
+use crate::legacy::key_value::entries;
+use crate::legacy::layout::indentation;
+use crate::legacy::module::{Member, Module};
+use crate::legacy::proposal::Proposal;
+use crate::legacy::source::{SourceFile, is_listed, span};
+
+pub const ID: &str = "terraform/provider-requirement";
+pub const PAGE: &str = include_str!("provider_requirement.md");
+
+/// The providers that the engines find without a source.
+const OFFICIAL_PROVIDERS: &str = "\
+    ad archive aws awscc azuread azurerm azurestack boundary cloudinit consul dns external google \
+    google-beta googleworkspace hcp hcs helm http kubernetes local nomad null opc oraclepaas \
+    random salesforce template terraform tfe time tls vault vsphere";
+
+/// What a module needs of one provider.
+struct Requirement<'m, 'a> {
+    name: &'a str,
+    /// The first block that uses the provider.
+    first_user: &'m Member<'a>,
+    /// The `version` arguments of its `provider` blocks.
+    versions: Vec<&'m Member<'a>>,
+    /// The source to write, if it lacks one and its schema tells it.
+    source: Option<String>,
+}
+
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+    let mut to_add = Vec::new();
+    let mut patchable = Vec::new();
+
+    for mut requirement in collect_requirements(module) {
+        let name = requirement.name;
+        let existing = module
+            .members_at(&["terraform", "required_providers"], name)
+            .next();
+        let schema = module.directory.schema(name, &[]);
+
+        let has_source = existing.is_some_and(|entry| entry.get("source").is_some());
+        if !has_source && !is_listed(OFFICIAL_PROVIDERS, name) {
+            match schema {
+                Some(schema) => requirement.source = Some(schema.provider),
+                None => proposals.push(missing_source(&requirement).manual(advise_source(name))),
+            }
+        }
+
+        let found = report(&requirement);
+        if existing.is_some() {
+            for proposal in found {
+                proposals.push(proposal.manual(advise_existing_entry(name)));
+            }
+        } else if !found.is_empty() {
+            patchable.extend(found);
+            to_add.push(requirement);
+        }
+    }
+
+    // A module may have only one `required_providers`, so all providers share one patch. Its edits
+    // take whole lines, so it waits for the round after the layout is mended.
+    let edits = build_edits(module, &to_add);
+    let must_wait = !is_laid_out(module);
+    for mut proposal in patchable {
+        proposal.edits.clone_from(&edits);
+        if must_wait {
+            let reason = "It follows the patch that mends the layout. `regraft fix` makes both.";
+            proposal.refuse(reason.to_owned());
+        }
+        proposals.push(proposal);
+    }
+}
+
+/// Returns a requirement for each provider that the module uses, in the order of their names.
+fn collect_requirements<'m, 'a>(module: &'m Module<'a>) -> Vec<Requirement<'m, 'a>> {
+    let mut requirements = BTreeMap::new();
+    for member in &module.members {
+        let Some(name) = member.provider() else {
+            continue;
+        };
+        let requirement = requirements.entry(name).or_insert(Requirement {
+            name,
+            first_user: member,
+            versions: Vec::new(),
+            source: None,
+        });
+        if member.is(&["provider"], "version") && member.entry.value.text().is_some() {
+            requirement.versions.push(member);
+        }
+    }
+    requirements.into_values().collect()
+}
+
+/// Returns whether every file parses, and every top-level block is written as one.
+fn is_laid_out(module: &Module) -> bool {
+    module.files.iter().all(|file| file.source.parses)
+        && module
+            .members
+            .iter()
+            .all(|member| member.top_level.is_block())
+}
+
+/// Builds the edits that take each `version` out of its block, and add the new entries.
+fn build_edits(module: &Module, requirements: &[Requirement]) -> Vec<Edit> {
+    let Some(first) = requirements.first() else {
+        return Vec::new();
+    };
+
+    let mut edits = Vec::new();
+    let mut new_entries = String::new();
+    for requirement in requirements {
+        new_entries += &write_entry(requirement);
+        for version in &requirement.versions {
+            edits.push(Edit::Remove(version.source.at(version.entry.span())));
+        }
+    }
+
+    let new_block = format!("  required_providers {{\n{new_entries}  }}\n");
+    if let Some(existing) = module
+        .members_at(&["terraform"], "required_providers")
+        .next()
+    {
+        edits.extend(append_lines(existing, &new_entries));
+    } else if let Some(terraform) = module.members_at(&[], "terraform").next() {
+        let is_empty = terraform.entry.value.children.is_empty();
+        let blank_line = if is_empty { "" } else { "\n" };
+        edits.extend(append_lines(terraform, &format!("{blank_line}{new_block}")));
+    } else {
+        let anchor = first.versions.first().unwrap_or(&first.first_user);
+        edits.push(append_terraform_block(anchor.source, &new_block));
+    }
+    edits
+}
+
+/// Writes the entry of one provider in `required_providers`.
+fn write_entry(requirement: &Requirement) -> String {
+    let arguments = requirement.versions.iter();
+    let mut versions: Vec<&str> = arguments.filter_map(|own| own.entry.value.text()).collect();
+    versions.dedup();
+
+    let mut text = format!("    {} = {{\n", requirement.name);
+    if let Some(source) = &requirement.source {
+        // The `=` lines up with that of `version`.
+        let padding = if versions.is_empty() { "" } else { " " };
+        text += &format!("      source{padding} = \"{source}\"\n");
+    }
+    if !versions.is_empty() {
+        text += &format!("      version = \"{}\"\n", versions.join(", "));
+    }
+    text + "    }\n"
+}
+
+/// Adds whole lines at the end of a block. A block on a single line is opened up first.
+fn append_lines(block: &Member, lines: &str) -> Vec<Edit> {
+    let source = block.source;
+    let body = block.entry.value;
+    let before_brace = source.space_before(body.span.end - 1);
+    if source.follows_line_break(before_brace.start) {
+        let line_start = span(before_brace.start, before_brace.start);
+        return vec![Edit::replace(source.at(line_start), lines)];
+    }
+
+    let indent = indentation(block.path.len());
+    let mut edits = Vec::new();
+    for entry in entries(source, body) {
+        let before_key = source.space_before(entry.key.span.start);
+        edits.push(Edit::replace(
+            source.at(before_key),
+            format!("\n{indent}  "),
+        ));
+    }
+    edits.push(Edit::replace(
+        source.at(before_brace),
+        format!("\n{lines}{indent}"),
+    ));
+    edits
+}
+
+/// Adds a `terraform` block at the end of a file, after a blank line.
+fn append_terraform_block(source: &SourceFile, body: &str) -> Edit {
+    let end = source.text.len() as u32;
+    let separator = if source.text.ends_with('\n') {
+        "\n"
+    } else {
+        "\n\n"
+    };
+    let text = format!("{separator}terraform {{\n{body}}}\n");
+    Edit::replace(source.at(span(end, end)), text)
+}
+
+/// Reports each misplaced version of a provider, and its source if the patch can write that.
+fn report<'a>(requirement: &Requirement<'_, 'a>) -> Vec<Proposal<'a>> {
+    let name = requirement.name;
+
+    let mut proposals = Vec::new();
+    for version in &requirement.versions {
+        let message = format!("The version of `{name}` belongs in `required_providers`");
+        proposals.push(version.warning(ID, version.entry.key.span, message));
+    }
+    if requirement.source.is_some() {
+        let note = "A state that was written before provider sources needs \
+                    `terraform state replace-provider`.";
+        proposals.push(missing_source(requirement).with_note(note));
+    }
+    proposals
+}
+
+fn missing_source<'a>(requirement: &Requirement<'_, 'a>) -> Proposal<'a> {
+    let name = requirement.name;
+    let user = requirement.first_user;
+    let message = format!("`{name}` has no source, so the engine looks for `hashicorp/{name}`");
+    user.warning(ID, user.entry.key.span, message)
+}
+
+fn advise_source(name: &str) -> String {
+    format!(
+        "Add `{name} = {{ source = \"OWNER/{name}\" }}` to `required_providers`, or pass \
+         `--schema`."
+    )
+}
+
+fn advise_existing_entry(name: &str) -> String {
+    format!("`required_providers` has an entry for `{name}` already. Add it there.")
+}

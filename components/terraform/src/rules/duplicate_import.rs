@@ -1,0 +1,128 @@
+//! Finds an instance that is imported more than once. The plan fails, or Terraform silently drops
+//! one of the ids.
+//!
+//! ```hcl
+//! import {
+//!   for_each = toset(["i-1", "i-2"])
+//!   to       = aws_instance.web  # the same instance for both elements
+//!   id       = each.key
+//! }
+//! ```
+
+use std::collections::HashMap;
+
+use regraft_sdk::{Edit, Engine, Finding, Fix, Patch, Safety, Severity};
+
+use crate::support::address::AddressPattern;
+use crate::support::context::Context;
+use crate::support::hcl::argument_source;
+use crate::support::imports::Import;
+use crate::support::tree::Resolution;
+
+pub const ID: &str = "terraform/duplicate-import";
+pub const PAGE: &str = include_str!("duplicate_import.md");
+
+/// An instance that two blocks import, or that one block imports twice.
+struct Duplicate<'a> {
+    instance: &'a AddressPattern,
+    first: &'a Import,
+    second: &'a Import,
+}
+
+pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+    let mut first_imports = HashMap::new();
+    for import in context.imports() {
+        let Some(duplicate) = record_instances(import, &mut first_imports) else {
+            continue;
+        };
+        // If a key is missing, that is the cause, and `import-key-mismatch` reports it.
+        let resolution = context.tree().resolve(duplicate.instance);
+        if matches!(resolution, Resolution::WrongKeyKind(_)) {
+            continue;
+        }
+        findings.push(report(context, &duplicate));
+    }
+}
+
+/// Records the instances of an import, and returns the first of them that was imported already.
+fn record_instances<'a>(
+    import: &'a Import,
+    first_imports: &mut HashMap<&'a AddressPattern, &'a Import>,
+) -> Option<Duplicate<'a>> {
+    let mut duplicate = None;
+    for instance in import.known_instances() {
+        if !instance.to.is_exact() {
+            continue;
+        }
+        let Some(first) = first_imports.get(&instance.to) else {
+            first_imports.insert(&instance.to, import);
+            continue;
+        };
+        duplicate.get_or_insert(Duplicate {
+            instance: &instance.to,
+            first,
+            second: import,
+        });
+    }
+    duplicate
+}
+
+impl Duplicate<'_> {
+    fn is_within_one_block(&self) -> bool {
+        std::ptr::eq(self.first, self.second)
+    }
+
+    fn involves_for_each(&self) -> bool {
+        self.first.for_each_source().is_some() || self.second.for_each_source().is_some()
+    }
+
+    /// Returns whether the second block just repeats the first.
+    fn is_copy(&self) -> bool {
+        let first = &self.first.block;
+        let second = &self.second.block;
+        !self.involves_for_each()
+            && ["id", "identity", "provider"]
+                .iter()
+                .all(|name| argument_source(first, name) == argument_source(second, name))
+    }
+}
+
+fn report(context: &Context, duplicate: &Duplicate) -> Finding {
+    let always_fails =
+        !duplicate.involves_for_each() || context.engines().certainly_include(Engine::Opentofu);
+    let (severity, result) = if always_fails {
+        (Severity::Error, "so the plan fails")
+    } else {
+        (
+            Severity::Warning,
+            "so Terraform silently drops one id, and OpenTofu fails",
+        )
+    };
+
+    let message = format!(
+        "`{}` is imported more than once, {result}",
+        duplicate.instance
+    );
+    let fix = build_fix(context, duplicate);
+    let finding = Finding::new(ID, severity, duplicate.second.location(), message, fix)
+        .about(duplicate.instance.keyless());
+    if duplicate.is_within_one_block() {
+        return finding;
+    }
+    finding.related(duplicate.first.location(), "the other import")
+}
+
+fn build_fix(context: &Context, duplicate: &Duplicate) -> Fix {
+    if duplicate.is_within_one_block() {
+        let advice = "Give each element an instance of its own, with a key in `to`.";
+        return Fix::Manual(advice.to_owned());
+    }
+    if !duplicate.is_copy() || duplicate.second.has_comment(context.directory) {
+        let advice = "Keep the import with the right id, and take this instance out of the other.";
+        return Fix::Manual(advice.to_owned());
+    }
+
+    let block = &duplicate.second.block;
+    let edit = Edit::Remove(block.at(block.span));
+    Patch::new(vec![edit]).safety(Safety::State).into()
+}

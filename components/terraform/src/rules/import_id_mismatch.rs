@@ -1,0 +1,159 @@
+//! Finds an import whose id names another object than the resource's own arguments do. The plan
+//! fails, or it imports that object and then replaces it.
+//!
+//! ```hcl
+//! resource "kubernetes_namespace_v1" "app" {
+//!   metadata { name = "app" }
+//! }
+//! import {
+//!   to = kubernetes_namespace_v1.app
+//!   id = "application"
+//! }
+//! ```
+
+use regraft_sdk::{Edit, Expr, ExpressionKind, Finding, Fix, Location, Patch, Severity};
+
+use crate::support::address::AddressPattern;
+use crate::support::context::Context;
+use crate::support::hcl::{evaluate_in, quote, value_location};
+use crate::support::imports::{Import, ImportedInstance};
+use crate::support::successors::id_formula;
+use crate::support::tree::{ModuleTree, Resolution};
+
+pub const ID: &str = "terraform/import-id-mismatch";
+pub const PAGE: &str = include_str!("import_id_mismatch.md");
+
+/// A resource with more instances is skipped. Evaluating the id of one instance reads the whole
+/// collection, so checking all of them takes quadratic time.
+const MAX_INSTANCES: usize = 1000;
+
+struct IdMismatch<'a> {
+    instance: &'a AddressPattern,
+    resource_location: Location,
+    /// The id in the `import` block.
+    imported_id: &'a Expr,
+    /// The id that the resource's arguments give.
+    expected_id: Expr,
+}
+
+pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+    for import in context.imports() {
+        let Some(formula) = id_formula(import.to.kind()) else {
+            continue;
+        };
+        for instance in import.known_instances() {
+            if let Some(mismatch) = compare_ids(context.tree(), instance, formula) {
+                findings.push(report(import, mismatch));
+                break;
+            }
+        }
+    }
+}
+
+/// Compares the imported id of an instance with the one that `formula` builds from its arguments.
+fn compare_ids<'a>(
+    tree: &ModuleTree,
+    instance: &'a ImportedInstance,
+    formula: &str,
+) -> Option<IdMismatch<'a>> {
+    let resource = tree.declaration(&instance.to)?;
+    if resource.keys.as_ref().map_or(0, Vec::len) > MAX_INSTANCES {
+        return None;
+    }
+    let resolution = tree.resolve(&instance.to);
+    if !matches!(resolution, Resolution::Exists | Resolution::MayExist) {
+        return None;
+    }
+
+    let imported_id = instance.id.as_ref()?;
+    let expected_id = evaluate_in(tree.directory, &instance.to, formula)?;
+    if may_be_equal(imported_id, &expected_id) {
+        return None;
+    }
+    Some(IdMismatch {
+        instance: &instance.to,
+        resource_location: resource.location.clone(),
+        imported_id,
+        expected_id,
+    })
+}
+
+/// Returns whether two strings could be equal, going by the constant text at their ends. So
+/// `"app-${x}"` may equal `"app-web"`, but not `"db-${y}"`.
+fn may_be_equal(one: &Expr, other: &Expr) -> bool {
+    if let (Some(one), Some(other)) = (one.text(), other.text()) {
+        return one == other;
+    }
+
+    let one = ConstantEnds::read(one);
+    let other = ConstantEnds::read(other);
+    let starts_agree = one.start.starts_with(other.start) || other.start.starts_with(one.start);
+    let ends_agree = one.end.ends_with(other.end) || other.end.ends_with(one.end);
+    starts_agree && ends_agree
+}
+
+/// The text that a string is known to start with, and to end with.
+#[derive(Default)]
+struct ConstantEnds<'e> {
+    start: &'e str,
+    end: &'e str,
+}
+
+impl<'e> ConstantEnds<'e> {
+    fn read(string: &'e Expr) -> Self {
+        let parts = &string.children;
+        match &string.kind {
+            ExpressionKind::Text(text) => Self {
+                start: text,
+                end: text,
+            },
+            ExpressionKind::Template => Self {
+                start: parts.first().and_then(Expr::text).unwrap_or_default(),
+                end: parts.last().and_then(Expr::text).unwrap_or_default(),
+            },
+            _ => Self::default(),
+        }
+    }
+}
+
+fn report(import: &Import, mismatch: IdMismatch) -> Finding {
+    let message = format!(
+        "`{}` imports `{}`, but its arguments name `{}`, so the plan fails or replaces the \
+         imported object",
+        mismatch.instance,
+        display_id(mismatch.imported_id),
+        display_id(&mismatch.expected_id)
+    );
+    let location = value_location(&import.block, "id");
+    let fix = build_fix(import, &mismatch);
+
+    Finding::new(ID, Severity::Error, location, message, fix)
+        .about(mismatch.instance.keyless())
+        .related(mismatch.resource_location, "the arguments are here")
+}
+
+/// Builds an unsafe patch that writes the expected id, if that is one constant.
+fn build_fix(import: &Import, mismatch: &IdMismatch) -> Fix {
+    let (Some(expected), None) = (mismatch.expected_id.text(), import.for_each_source()) else {
+        let advice = "Build the id from the same values as the resource's arguments.";
+        return Fix::Manual(advice.to_owned());
+    };
+
+    let edit = Edit::replace(value_location(&import.block, "id"), quote(expected));
+    let concern = format!(
+        "It takes the arguments of `{}` to be right. If the old id was, change those instead.",
+        mismatch.instance
+    );
+    Patch::new(vec![edit]).note(concern).into()
+}
+
+/// Writes an id with `${...}` for each part that is not constant.
+fn display_id(id: &Expr) -> String {
+    if let Some(text) = id.text() {
+        return text.to_owned();
+    }
+    id.children
+        .iter()
+        .map(|part| part.text().unwrap_or("${...}"))
+        .collect()
+}

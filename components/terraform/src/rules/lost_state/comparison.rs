@@ -1,0 +1,126 @@
+//! The two revisions of a root, and what the comparison has found out about them so far.
+
+use std::cell::{LazyCell, OnceCell};
+use std::collections::HashMap;
+
+use regraft_sdk::{DirectoryKind, Expansion};
+
+use super::parents::{self, IdentityCache};
+use super::revision::{ManagedBlock, Revision};
+use super::strays::{StrayBlock, find_strays};
+use crate::support::address::{AddressPattern, Key};
+use crate::support::arguments::Similarity;
+use crate::support::literal_imports::LiteralImports;
+use crate::support::tree::{KeyMismatch, MoveChain, Resolution};
+
+pub(super) struct Comparison<'a> {
+    pub base: &'a Revision<'a>,
+    pub head: &'a Revision<'a>,
+    /// Whether the directory is a module for other repositories, and so has no state of its own.
+    pub is_published: bool,
+    pub literal_imports: LiteralImports,
+    pub identities: IdentityCache,
+    /// The renames that were found, by the name of the old block.
+    renames: HashMap<&'a str, Rename<'a>>,
+    strays: OnceCell<Vec<StrayBlock>>,
+}
+
+/// A block of the base whose address the head does not declare.
+pub(super) struct Departure<'a> {
+    pub old: &'a ManagedBlock,
+    /// Where the head's `moved` blocks leave the old address.
+    pub end: AddressPattern,
+}
+
+/// A block of the base, and the new block that took its place in the head.
+#[derive(Clone)]
+pub(super) struct Rename<'a> {
+    pub old: &'a ManagedBlock,
+    /// Where the head's `moved` blocks leave the old address.
+    pub end: AddressPattern,
+    pub new: &'a ManagedBlock,
+}
+
+impl<'a> Rename<'a> {
+    pub fn new(departure: &Departure<'a>, new: &'a ManagedBlock) -> Self {
+        Self {
+            old: departure.old,
+            end: departure.end.clone(),
+            new,
+        }
+    }
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(base: &'a Revision<'a>, head: &'a Revision<'a>, kind: DirectoryKind) -> Self {
+        Self {
+            base,
+            head,
+            is_published: kind == DirectoryKind::Published,
+            literal_imports: LiteralImports::read(head.tree),
+            identities: IdentityCache::default(),
+            renames: HashMap::new(),
+            strays: OnceCell::new(),
+        }
+    }
+
+    pub fn record_rename(&mut self, rename: Rename<'a>) {
+        self.renames.insert(&rename.old.name, rename);
+    }
+
+    /// Returns the recorded rename of the block at an address of the base.
+    pub fn find_rename(&self, old: &AddressPattern) -> Option<&Rename<'a>> {
+        self.renames.get(old.keyless().as_str())
+    }
+
+    /// Returns the new `moved` and `removed` blocks that start from nothing in the base.
+    pub fn strays(&self) -> &[StrayBlock] {
+        self.strays
+            .get_or_init(|| find_strays(self.base, self.head))
+    }
+
+    /// Returns whether `--state` shows that no state holds an address.
+    pub fn is_absent_from_state(&self, address: &AddressPattern) -> bool {
+        self.head.tree.directory.in_state(&address.to_address()) == Some(false)
+    }
+
+    /// Compares the arguments of a block of the base with those of a block of the head. It takes
+    /// the first instance of each, since `each` and `count` have no value outside an instance.
+    pub fn similarity(&self, old: &AddressPattern, new: &AddressPattern) -> Similarity {
+        let old_arguments = self.base.blocks.arguments(&self.base.first_instance(old));
+        let new_arguments = self.head.blocks.arguments(&self.head.first_instance(new));
+
+        let reparented = LazyCell::new(|| parents::find_reparented(self, old, new));
+        old_arguments.similarity_given(&new_arguments, &|path| reparented.contains(path))
+    }
+
+    /// Returns whether a chain of moves ends at an instance that the head has, or may have.
+    pub fn has_place(&self, chain: &MoveChain) -> bool {
+        match self.head.tree.resolve(&chain.end) {
+            Resolution::Exists | Resolution::MayExist => true,
+            Resolution::WrongKeyKind(mismatch) => {
+                self.allows_implied_move(chain, &mismatch)
+                    && is_implied_move(chain.end.key(), mismatch.block.expansion)
+            }
+            Resolution::Undeclared { .. } | Resolution::NoSuchKey(_) => false,
+        }
+    }
+
+    /// Returns whether the engine may mend a mismatch by itself. It does so only for the key of a
+    /// resource, and only if no `moved` block is involved.
+    pub fn allows_implied_move(&self, chain: &MoveChain, mismatch: &KeyMismatch) -> bool {
+        mismatch.index + 1 == chain.end.len()
+            && !chain.end.is_call()
+            && chain.moves.is_empty()
+            && !self.head.tree.is_named_by_move(&chain.end)
+    }
+}
+
+/// Returns whether the engine moves an instance with `key` into a resource with `expansion`: from
+/// no key to `[0]`, or back.
+fn is_implied_move(key: &Key, expansion: Expansion) -> bool {
+    matches!(
+        (key, expansion),
+        (Key::None, Expansion::Count) | (Key::Number(0) | Key::AnyNumber, Expansion::Single)
+    )
+}

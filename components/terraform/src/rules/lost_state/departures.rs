@@ -1,0 +1,203 @@
+//! Builds the finding for a block that left the code: renamed, ambiguously renamed, or deleted.
+
+use regraft_sdk::{Finding, Fix, Location, RemovedBlock, Severity};
+
+use super::comparison::{Comparison, Departure, Rename};
+use super::revision::ManagedBlock;
+use super::strays::{self, StrayBlock};
+use super::{ID, carry};
+use crate::support::MAX_RELATED;
+use crate::support::address::AddressPattern;
+
+/// Reports a renamed resource, unless a `removed` block and an import already carry its state.
+pub(super) fn report_rename(comparison: &Comparison, rename: &Rename) -> Option<Finding> {
+    let is_imported = comparison.head.imports(rename.new);
+    let Some(removal) = comparison.head.find_removal(&rename.end) else {
+        return Some(if is_imported {
+            imported_without_removal(rename)
+        } else {
+            not_carried(comparison, rename)
+        });
+    };
+
+    if removal.destroy != Some(false) {
+        // Destroying one object and creating another of its type is just what `destroy = true`
+        // asks for, unless an id or an import suggests that both are the same object.
+        let is_replacement = removal.destroy == Some(true)
+            && rename.old.id.is_none()
+            && rename.end.kind() == rename.new.address.kind()
+            && !is_imported;
+        if is_replacement {
+            return None;
+        }
+        return Some(destroyed_by_removal(rename, removal));
+    }
+
+    if is_imported {
+        let omitted = find_omitted_instance(comparison, rename)?;
+        return Some(forgotten_without_import(rename, &omitted.to_string()));
+    }
+    // A published module cannot import, so its consumers do. And if the state never held the
+    // object, there is nothing to import.
+    if comparison.is_published || comparison.is_absent_from_state(&rename.old.address) {
+        return None;
+    }
+    Some(forgotten_without_import(rename, &rename.new.name))
+}
+
+/// Reports a block that may have become any of `candidates`, unless its state is carried whichever
+/// it is.
+pub(super) fn report_ambiguous(
+    comparison: &Comparison,
+    departure: &Departure,
+    candidates: &[&ManagedBlock],
+) -> Option<Finding> {
+    let head = comparison.head;
+    if let Some(removal) = head.find_removal(&departure.end)
+        && removal.destroy == Some(false)
+        && (comparison.is_published || candidates.iter().all(|new| head.imports(new)))
+    {
+        return None;
+    }
+
+    let mut finding = ambiguous_rename(&departure.end, candidates.first()?);
+    for new in candidates.iter().take(MAX_RELATED) {
+        finding = finding.related(new.location.clone(), format!("it may be `{}`", new.name));
+    }
+    Some(finding)
+}
+
+/// Reports a block that nothing took the place of, unless a `removed` block says whether to
+/// destroy it.
+pub(super) fn report_deletion(
+    comparison: &Comparison,
+    departure: &Departure,
+    all_departed: &[Departure],
+) -> Option<Finding> {
+    let location = match comparison.head.find_removal(&departure.end) {
+        Some(removal) if removal.destroy.is_some() => return None,
+        Some(removal) => removal.location.clone(),
+        None => departure.old.file_start(),
+    };
+
+    match strays::find_misspelling(comparison.strays(), departure, all_departed) {
+        Some(stray) => Some(misspelt_address(departure, stray)),
+        None => Some(deleted(departure.old, location)),
+    }
+}
+
+/// Finds an instance of the new resource that its literal imports leave out, though the state may
+/// hold it at the old address.
+fn find_omitted_instance(comparison: &Comparison, rename: &Rename) -> Option<AddressPattern> {
+    let omitted = comparison
+        .literal_imports
+        .find_omitted(comparison.head.tree, &rename.new.address);
+    if omitted.is_empty() {
+        return None;
+    }
+
+    let deployed = comparison.base.tree.instances(&rename.old.address);
+    for new in omitted {
+        for old in &deployed {
+            if have_same_keys(old, &new) && !comparison.is_absent_from_state(old) {
+                return Some(new);
+            }
+        }
+    }
+    None
+}
+
+fn have_same_keys(one: &AddressPattern, other: &AddressPattern) -> bool {
+    one.len() == other.len() && (0..one.len()).all(|index| one.key_at(index) == other.key_at(index))
+}
+
+fn not_carried(comparison: &Comparison, rename: &Rename) -> Finding {
+    let from = rename.end.keyless();
+    let to = &rename.new.name;
+    let message =
+        format!("`{from}` became `{to}` with nothing to carry its state, so it would be destroyed");
+    rename_error(rename, message, carry::build_fix(comparison, rename))
+}
+
+fn imported_without_removal(rename: &Rename) -> Finding {
+    let from = rename.end.keyless();
+    let to = &rename.new.name;
+    let message = format!(
+        "`{to}` is imported but `{from}` has no `removed` block, so the object would be destroyed"
+    );
+    rename_error(rename, message, carry::build_import_fix(rename))
+}
+
+fn forgotten_without_import(rename: &Rename, to: &str) -> Finding {
+    let from = rename.end.keyless();
+    let message = format!(
+        "`{from}` is forgotten but `{to}` is not imported, so it would be created a second time"
+    );
+    rename_error(rename, message, carry::build_import_fix(rename))
+}
+
+fn destroyed_by_removal(rename: &Rename, removal: &RemovedBlock) -> Finding {
+    let from = rename.end.keyless();
+    let to = &rename.new.name;
+    let message = format!("`{from}` became `{to}`, and its `removed` block destroys the object");
+    let advice = "Give the `removed` block `lifecycle { destroy = false }`.";
+    rename_error(rename, message, Fix::Manual(advice.to_owned()))
+        .related(removal.location.clone(), "this block destroys it")
+}
+
+fn rename_error(rename: &Rename, message: String, fix: Fix) -> Finding {
+    let location = rename.new.location.clone();
+    Finding::new(ID, Severity::Error, location, message, fix)
+}
+
+fn ambiguous_rename(end: &AddressPattern, first_candidate: &ManagedBlock) -> Finding {
+    let message = format!(
+        "`{}` seems to be renamed, with nothing to carry its state",
+        end.keyless()
+    );
+    let advice = "More than one pairing fits. Write the `moved` block, or the `removed` and \
+                  `import` pair, by hand.";
+    let location = first_candidate.location.clone();
+    Finding::new(
+        ID,
+        Severity::Error,
+        location,
+        message,
+        Fix::Manual(advice.to_owned()),
+    )
+}
+
+fn misspelt_address(departure: &Departure, stray: &StrayBlock) -> Finding {
+    let kind = if stray.to.is_some() {
+        "moved"
+    } else {
+        "removed"
+    };
+    let message = format!(
+        "`{}` left the code and will be destroyed, while this `{kind}` block names `{}`, which \
+         the base does not have",
+        departure.old.name, stray.from
+    );
+    let fix = Fix::Manual(format!(
+        "If the block means `{}`, correct it. If not, give that one a `removed` block of its own.",
+        departure.end.keyless()
+    ));
+    Finding::new(ID, Severity::Error, stray.location.clone(), message, fix)
+}
+
+fn deleted(old: &ManagedBlock, location: Location) -> Finding {
+    let id = match &old.id {
+        Some(id) => format!(" ({id})"),
+        None => String::new(),
+    };
+    let message = format!("`{}`{id} left the code, and will be destroyed", old.name);
+    let advice = "If the object must stay, add a `removed` block with `destroy = false`. If it has \
+                  a new address, add a `moved` block.";
+    Finding::new(
+        ID,
+        Severity::Warning,
+        location,
+        message,
+        Fix::Manual(advice.to_owned()),
+    )
+}

@@ -1,0 +1,278 @@
+//! Builds the `moved` blocks that carry the instances of an old block to those of a new one.
+//!
+//! A *concern* is a reason why the plan may do more than move the objects. It becomes a note of
+//! the patch, and makes the patch unsafe.
+
+use regraft_sdk::{Edit, Fix, Patch, Route, Safety};
+
+use super::comparison::Comparison;
+use super::revision::Revision;
+use super::{instance_moves, parents};
+use crate::support::address::{AddressPattern, Key, Segment};
+use crate::support::arguments::{CanonicalValue, Similarity};
+use crate::support::hcl::argument_source;
+
+/// A block that needs to move. Each address has a wildcard key wherever there is a `count` or a
+/// `for_each`.
+pub(super) struct Relocation<'a> {
+    /// The block's address in the base.
+    pub old: &'a AddressPattern,
+    /// Where the head's `moved` blocks leave that address.
+    pub end: &'a AddressPattern,
+    /// The block's address in the head.
+    pub new: &'a AddressPattern,
+    /// Whether the two blocks are written alike, apart from the resources that they refer to.
+    pub is_written_alike: bool,
+}
+
+/// The edits and the concerns of a patch that is being built.
+#[derive(Default)]
+pub(super) struct MovePlan {
+    edits: Vec<Edit>,
+    pub concerns: Vec<String>,
+}
+
+/// Builds a patch of `moved` blocks. Gives advice instead if the code does not show which instance
+/// becomes which.
+pub(super) fn build_fix(comparison: &Comparison, relocation: &Relocation) -> Fix {
+    let mut plan = MovePlan::default();
+    check_surroundings(comparison, relocation, &mut plan.concerns);
+
+    if relocation.fits_one_block() {
+        check_whole_move(comparison, relocation, &mut plan.concerns);
+        plan.add_move(relocation.end, relocation.new);
+    } else {
+        instance_moves::plan_moves(comparison, relocation, &mut plan);
+    }
+    if plan.edits.is_empty() {
+        return advise_moves_by_hand(relocation);
+    }
+
+    let safety = if plan.concerns.is_empty() {
+        Safety::State
+    } else {
+        Safety::Unsafe
+    };
+    Fix::Patch(Patch {
+        safety,
+        edits: plan.edits,
+        notes: plan.concerns,
+    })
+}
+
+impl MovePlan {
+    pub fn add_move(&mut self, from: &AddressPattern, to: &AddressPattern) {
+        self.edits.push(Edit::carry(from, to, Route::Moved));
+    }
+}
+
+impl Relocation<'_> {
+    /// Counts the calls at the start of `end` and `new` that both have in common. The move happens
+    /// inside the module that they lead to.
+    pub fn shared_calls(&self) -> usize {
+        let calls = self.end.calls().iter().zip(self.new.calls());
+        calls.take_while(|(from, to)| from == to).count()
+    }
+
+    /// Counts the calls at the start of `old` that lead to that same module. The two counts differ
+    /// if the head's `moved` blocks take the module to another depth.
+    pub fn shared_calls_in_base(&self) -> usize {
+        let moving_segments = self.end.len() - self.shared_calls();
+        self.old.len().saturating_sub(moving_segments)
+    }
+
+    /// Returns whether one `moved` block can take every instance along with its key.
+    fn fits_one_block(&self) -> bool {
+        let shared = self.shared_calls();
+        let calls_left = &self.end.calls()[shared..];
+        let calls_entered = &self.new.calls()[shared..];
+
+        self.end.key() == self.new.key()
+            && !calls_left.iter().any(Segment::has_key)
+            && !calls_entered.iter().any(Segment::has_key)
+    }
+}
+
+/// Adds the concerns that come from where the block now lies. The same text can mean something
+/// else in another module, or under other providers.
+fn check_surroundings(
+    comparison: &Comparison,
+    relocation: &Relocation,
+    concerns: &mut Vec<String>,
+) {
+    let Comparison { base, head, .. } = comparison;
+    let Relocation { old, end, new, .. } = relocation;
+
+    let old_providers = find_remapped_providers(base, old, relocation.shared_calls_in_base());
+    let new_providers = find_remapped_providers(head, new, relocation.shared_calls());
+    if old_providers != new_providers {
+        concerns.push(provider_concern(old, new));
+    }
+
+    if end.keyless_parent() == new.keyless_parent() {
+        return;
+    }
+    if base.blocks.arguments(old).has_unknowns() || head.blocks.arguments(new).has_unknowns() {
+        concerns.push(unknown_values_concern(new));
+    }
+}
+
+/// Lists the `providers` entries of the calls in an address, from the segment `first` on. An entry
+/// such as `aws = aws` changes nothing, and is left out.
+fn find_remapped_providers(
+    revision: &Revision,
+    address: &AddressPattern,
+    first: usize,
+) -> Vec<String> {
+    let mut entries = Vec::new();
+    for index in first..address.len() {
+        if let Some(block) = revision.blocks.get(&address.through(index))
+            && block.kind == "module"
+            && let Some(providers) = argument_source(&block, "providers")
+        {
+            let compact = providers.replace(" = ", "=");
+            let words = compact.split([' ', '\t', '\r', '\n', ',', '{', '}']);
+            entries.extend(words.filter(|word| is_remapping(word)).map(str::to_owned));
+        }
+    }
+    entries
+}
+
+fn is_remapping(entry: &str) -> bool {
+    match entry.split_once('=') {
+        Some((inner, outer)) => inner != outer,
+        None => !entry.is_empty(),
+    }
+}
+
+/// Adds the concerns about one `moved` block that takes every instance along with its key.
+fn check_whole_move(comparison: &Comparison, relocation: &Relocation, concerns: &mut Vec<String>) {
+    let Relocation { old, new, .. } = relocation;
+    let keeps_arguments = keeps_arguments(comparison, relocation);
+    let keeps_keys = keeps_keys(comparison, old, new);
+
+    if !keeps_arguments || (keeps_keys && !keeps_each_values(comparison, old, new)) {
+        concerns.push(arguments_concern(new));
+    }
+    if !keeps_keys {
+        concerns.push(keys_concern(old, new));
+    }
+}
+
+/// Returns whether the arguments of the first instance are known to stay the same.
+fn keeps_arguments(comparison: &Comparison, relocation: &Relocation) -> bool {
+    let Relocation { old, new, .. } = relocation;
+    match comparison.similarity(old, new) {
+        Similarity::Same => true,
+        // The same text in the same module gives the same values, if it refers to the same objects.
+        Similarity::Unsure => {
+            relocation.is_written_alike
+                && old.calls() == new.calls()
+                && parents::have_same_arguments(comparison, old, new)
+        }
+        Similarity::Close | Similarity::Different => false,
+    }
+}
+
+/// Returns whether the new block is known to have every key that the old one had.
+fn keeps_keys(comparison: &Comparison, old: &AddressPattern, new: &AddressPattern) -> bool {
+    let Comparison { base, head, .. } = comparison;
+    if let Some(old_block) = base.tree.declaration(old)
+        && let Some(new_block) = head.tree.declaration(new)
+    {
+        if let (Some(old_keys), Some(new_keys)) = (&old_block.keys, &new_block.keys) {
+            return old_keys
+                .iter()
+                .all(|key| new_keys.binary_search(key).is_ok());
+        }
+        if old.calls() == new.calls() && old_block.repetition == new_block.repetition {
+            return true;
+        }
+    }
+    repetition_text(base, old) == repetition_text(head, new)
+}
+
+fn repetition_text(revision: &Revision, address: &AddressPattern) -> Option<String> {
+    let value = revision.tree.evaluate_repetition(address)?;
+    Some(CanonicalValue::new(&value).text)
+}
+
+/// Returns whether each old instance finds the same `each.value` under its key, or reads none.
+fn keeps_each_values(comparison: &Comparison, old: &AddressPattern, new: &AddressPattern) -> bool {
+    let Comparison { base, head, .. } = comparison;
+    if parents::have_same_for_each(comparison, old, new) {
+        return true;
+    }
+    let Some(old_block) = base.tree.declaration(old) else {
+        return false;
+    };
+
+    // Keys that are not constants were compared by the value of the whole `for_each`. That covers
+    // the values under them too, if all of it could be evaluated.
+    let Some(keys) = &old_block.keys else {
+        let for_each = base.tree.evaluate_repetition(old);
+        return for_each.is_some_and(|value| !CanonicalValue::new(&value).has_unknowns);
+    };
+
+    for key in keys {
+        let old_arguments = base.blocks.arguments(&old.with_key(key.clone()));
+        let new_arguments = head.blocks.arguments(&new.with_key(key.clone()));
+        if old_arguments.has_unknowns()
+            || old_arguments.similarity(&new_arguments) != Similarity::Same
+        {
+            return false;
+        }
+    }
+    true
+}
+
+fn advise_moves_by_hand(relocation: &Relocation) -> Fix {
+    let shared = relocation.shared_calls();
+    Fix::Manual(format!(
+        "The files do not show which instance becomes which. Write one `moved` block for each, \
+         such as `{}` to `{}`.",
+        example_instance(relocation.end, shared),
+        example_instance(relocation.new, shared)
+    ))
+}
+
+/// Puts a sample key in place of each wildcard, from the segment `first` on.
+fn example_instance(address: &AddressPattern, first: usize) -> AddressPattern {
+    let mut example = address.clone();
+    for segment in example.segments.iter_mut().skip(first) {
+        match segment.key {
+            Key::AnyNumber => segment.key = Key::Number(0),
+            Key::AnyText => segment.key = Key::Text("KEY".to_owned()),
+            _ => {}
+        }
+    }
+    example
+}
+
+pub(super) fn arguments_concern(new: &AddressPattern) -> String {
+    format!(
+        "The arguments of `{new}` may not come to what they did. Check that the plan replaces \
+         nothing."
+    )
+}
+
+fn keys_concern(old: &AddressPattern, new: &AddressPattern) -> String {
+    format!(
+        "`{new}` may not have all the keys that `{old}` had. An instance whose key is gone is \
+         destroyed."
+    )
+}
+
+fn provider_concern(old: &AddressPattern, new: &AddressPattern) -> String {
+    format!(
+        "`{new}` may get another provider configuration than `{old}` had. Check that the plan \
+         finds the same objects."
+    )
+}
+
+fn unknown_values_concern(new: &AddressPattern) -> String {
+    format!(
+        "`{new}` reads values that only the state knows, from within another module than before. \
+         Check that the plan replaces nothing."
+    )
+}

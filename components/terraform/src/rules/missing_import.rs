@@ -1,0 +1,158 @@
+//! Finds a resource that an installed module has retyped, and that the root does not import.
+//!
+//! A module can forget the old address, but only the root can import the object at the new one.
+//! Without that import, the plan creates the object a second time.
+//!
+//! ```hcl
+//! # In the installed module:
+//! resource "kubernetes_namespace_v1" "app" {}
+//!
+//! removed {
+//!   from = kubernetes_namespace.app
+//!   lifecycle { destroy = false }
+//! }
+//! ```
+
+use regraft_sdk::{
+    Address, DeclaredCall, DeclaredResource, DirectoryKind, Edit, Finding, Inventory, Patch, Route,
+    Safety, Severity,
+};
+
+use crate::support::address::{AddressPattern, Key};
+use crate::support::context::Context;
+use crate::support::literal_imports::LiteralImports;
+use crate::support::release::{ReleaseChange, find_installed_call, find_release_change};
+use crate::support::successors::are_successive;
+use crate::support::tree::ModuleTree;
+
+pub const ID: &str = "terraform/missing-import";
+pub const PAGE: &str = include_str!("missing_import.md");
+
+/// What shows that the state holds the old address.
+#[derive(Clone, Copy, PartialEq)]
+enum Evidence {
+    State,
+    RaisedRelease,
+    None,
+}
+
+pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+    let directory = context.directory;
+    if directory.kind() != DirectoryKind::Root || !directory.calls_installed_module() {
+        return;
+    }
+    let tree = context.tree();
+    let inventory = tree.inventory();
+
+    let mut seen = Vec::new();
+    for removal in &inventory.removals {
+        if removal.destroy != Some(false) {
+            continue;
+        }
+        let old = &removal.from;
+        let Some(call) = find_installed_call(inventory, old) else {
+            continue;
+        };
+        let Some(new) = find_retyped(inventory, old) else {
+            continue;
+        };
+        if seen.contains(&&new.address) || is_imported(tree, old, new) {
+            continue;
+        }
+        seen.push(&new.address);
+
+        let evidence = match directory.in_state(old) {
+            Some(false) => continue,
+            Some(true) => Evidence::State,
+            None if is_raised(context, old) => Evidence::RaisedRelease,
+            None => Evidence::None,
+        };
+        findings.push(report(call, old, &new.address, evidence));
+    }
+}
+
+/// Finds the resource that has the module and the name of `old`, and a type that succeeds its own.
+fn find_retyped<'i>(inventory: &'i Inventory, old: &Address) -> Option<&'i DeclaredResource> {
+    let mut resources = inventory.resources.iter();
+    resources.find(|resource| is_retyped(old, &resource.address))
+}
+
+fn is_retyped(old: &Address, new: &Address) -> bool {
+    new.same_module(old)
+        && new.resource_name() == old.resource_name()
+        && are_successive(old.resource_type(), new.resource_type())
+}
+
+/// Returns whether imports lead to every instance of `new` that the state may hold at `old`.
+fn is_imported(tree: &ModuleTree, old: &Address, new: &DeclaredResource) -> bool {
+    let inventory = tree.inventory();
+    let mut imports = inventory.imports.iter();
+    if !imports.any(|import| import.to.covers(&new.address)) {
+        return false;
+    }
+
+    let instances = every_instance(inventory, new);
+    for omitted in LiteralImports::read(tree).find_omitted(tree, &instances) {
+        let old_instance = omitted.to_address().with_type(old.resource_type());
+        if tree.directory.in_state(&old_instance) != Some(false) {
+            return false;
+        }
+    }
+    true
+}
+
+/// Returns the address of a resource, with a wildcard wherever there is a `count` or a `for_each`.
+fn every_instance(inventory: &Inventory, resource: &DeclaredResource) -> AddressPattern {
+    let mut expansions = Vec::new();
+    for call in &inventory.calls {
+        if call.address.covers(&resource.address) {
+            expansions.push(call.expansion);
+        }
+    }
+    expansions.push(resource.expansion);
+
+    let mut address = AddressPattern::from_address(&resource.address);
+    for (segment, expansion) in address.segments.iter_mut().zip(expansions) {
+        segment.key = Key::wildcard(expansion);
+    }
+    address
+}
+
+/// Returns whether the change raises the release of the module that holds an address.
+fn is_raised(context: &Context, address: &Address) -> bool {
+    let Some(base) = context.base.inventory() else {
+        return false;
+    };
+    find_release_change(base, context.tree().inventory(), address) == ReleaseChange::Raised
+}
+
+fn report(call: &DeclaredCall, old: &Address, new: &Address, evidence: Evidence) -> Finding {
+    let patch = Patch::new(vec![Edit::carry(old, new, Route::Import(None))]);
+    let (severity, patch) = if evidence == Evidence::None {
+        (Severity::Note, patch.note(concern(old, new)))
+    } else {
+        (Severity::Error, patch.safety(Safety::State))
+    };
+
+    let message = message(old, new, evidence);
+    Finding::new(ID, severity, call.location.clone(), message, patch.into()).about(old.to_string())
+}
+
+fn message(old: &Address, new: &Address, evidence: Evidence) -> String {
+    let reason = match evidence {
+        Evidence::State => "the state holds the old address",
+        Evidence::RaisedRelease => "this change raises the module's version",
+        Evidence::None => "a state that holds the old address needs one",
+    };
+    format!(
+        "The installed module retypes `{old}` to `{}`. An import is missing, and {reason}",
+        new.resource_type()
+    )
+}
+
+fn concern(old: &Address, new: &Address) -> String {
+    format!(
+        "The import of `{new}` is needed only if `{old}` is in the state, and fails where the \
+         object does not exist. `--state` can tell."
+    )
+}

@@ -1,0 +1,80 @@
+//! Finds a `removed` block that another block contradicts: a second `removed` block that disagrees
+//! on destroying the object, or a `moved` block from the same address. The engines accept both,
+//! and may destroy an object that was meant to stay.
+//!
+//! ```hcl
+//! removed {
+//!   from = aws_instance.web
+//!   lifecycle { destroy = true }
+//! }
+//! removed {
+//!   from = aws_instance.web
+//!   lifecycle { destroy = false }
+//! }
+//! ```
+
+use std::collections::HashMap;
+
+use regraft_sdk::{Engine, Finding, Fix, Severity};
+
+use crate::support::context::Context;
+use crate::support::engine::Engines;
+use crate::support::refactoring::{Move, Removal};
+
+pub const ID: &str = "terraform/removed-conflict";
+pub const PAGE: &str = include_str!("removed_conflict.md");
+
+pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+    let blocks = context.tree().blocks();
+
+    let mut whole_moves = HashMap::new();
+    for moved in &blocks.moves {
+        if moved.is_whole() && !moved.from.has_keys() {
+            whole_moves.insert(moved.from.keyless(), moved);
+        }
+    }
+
+    let mut first_removals = HashMap::new();
+    for removal in &blocks.removals {
+        let from = removal.from.keyless();
+        let first = *first_removals.entry(from.clone()).or_insert(removal);
+
+        if first.forgets() != removal.forgets() {
+            findings.push(disagreement(removal, first, context.engines()).about(from));
+        } else if let Some(moved) = whole_moves.get(&from) {
+            findings.push(also_moved(removal, moved).about(from));
+        }
+    }
+}
+
+fn disagreement(removal: &Removal, first: &Removal, engines: &Engines) -> Finding {
+    // Terraform obeys the first block. OpenTofu was seen to destroy where that one says not to.
+    let may_survive = first.forgets() && !engines.certainly_include(Engine::Opentofu);
+    let (severity, result) = if may_survive {
+        (
+            Severity::Warning,
+            "Terraform keeps the object, and OpenTofu destroys it",
+        )
+    } else {
+        (Severity::Error, "the object is destroyed")
+    };
+
+    let from = removal.from.keyless();
+    let message = format!("Two `removed` blocks disagree on destroying `{from}`: {result}");
+    let fix = Fix::Manual("Delete the block that is wrong.".to_owned());
+    Finding::new(ID, severity, removal.location(), message, fix)
+        .related(first.location(), "the other block")
+}
+
+fn also_moved(removal: &Removal, moved: &Move) -> Finding {
+    let from = removal.from.keyless();
+    let message = format!(
+        "`{from}` is both removed and moved. The move comes first, so this block does nothing"
+    );
+    let fix = Fix::Manual(format!(
+        "Delete one of the two blocks, or remove `{}` instead.",
+        moved.to.keyless()
+    ));
+    Finding::new(ID, Severity::Warning, removal.location(), message, fix)
+        .related(moved.location(), "the move")
+}

@@ -1,0 +1,118 @@
+//! Finds a `removed` block that does not say whether to destroy the object. Terraform then
+//! destroys it, and OpenTofu keeps it.
+//!
+//! ```hcl
+//! removed {
+//!   from = aws_instance.web
+//! }
+//! ```
+//!
+//! The patch adds `lifecycle { destroy = false }`.
+
+use regraft_sdk::{Block, Directory, Edit, Engine, Finding, Fix, Patch, Safety, Severity};
+
+use crate::support::context::Context;
+use crate::support::engine::features::REMOVED_LIFECYCLE;
+use crate::support::hcl::{insert_at, trailing_indent};
+use crate::support::refactoring::Removal;
+
+pub const ID: &str = "terraform/removed-without-destroy";
+pub const PAGE: &str = include_str!("removed_without_destroy.md");
+
+pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+    let engines = context.engines();
+    for removal in &context.tree().blocks().removals {
+        if removal.destroy.is_some() {
+            continue;
+        }
+
+        let only_opentofu =
+            removal.block.path.ends_with(".tofu") || engines.are_only(Engine::Opentofu);
+        // Before 1.10, OpenTofu has no way to spell it out.
+        if only_opentofu && engines.may_lack(&REMOVED_LIFECYCLE) {
+            continue;
+        }
+
+        let engine = if only_opentofu {
+            Engine::Opentofu
+        } else {
+            Engine::Terraform
+        };
+        let fix = build_fix(context.directory, removal, engine);
+        findings.push(report(removal, engine, fix));
+    }
+}
+
+/// Builds the fix that keeps the object. It is safe only on OpenTofu, which keeps it anyway.
+fn build_fix(directory: &Directory, removal: &Removal, engine: Engine) -> Fix {
+    let Some(edit) = add_destroy_false(directory, &removal.block) else {
+        let advice = "Add `lifecycle { destroy = false }` to keep the object, or `destroy = true` \
+                      to destroy it.";
+        return Fix::Manual(advice.to_owned());
+    };
+
+    let patch = Patch::new(vec![edit]);
+    match engine {
+        Engine::Opentofu => patch.safety(Safety::Safe).into(),
+        Engine::Terraform => patch.note(concern(removal)).into(),
+    }
+}
+
+/// Builds the edit that sets `destroy = false`. Returns `None` for a block with a provisioner,
+/// which runs only if the object is destroyed.
+fn add_destroy_false(directory: &Directory, removed: &Block) -> Option<Edit> {
+    if removed.child("provisioner").is_some() {
+        return None;
+    }
+
+    let text = directory.text(&removed.path)?;
+    match removed.child("lifecycle") {
+        Some(lifecycle) => append_lines(&text, lifecycle, &["destroy = false"]),
+        None => append_lines(
+            &text,
+            removed,
+            &["", "lifecycle {", "  destroy = false", "}"],
+        ),
+    }
+}
+
+/// Inserts lines at the end of a block. Returns `None` unless its closing brace starts a line.
+fn append_lines(text: &str, block: &Block, lines: &[&str]) -> Option<Edit> {
+    let closing_brace = block.span.end.checked_sub(1)?;
+    let indent = trailing_indent(text.get(..closing_brace as usize)?)?;
+
+    let mut inserted = String::new();
+    for line in lines {
+        if !line.is_empty() {
+            inserted += &format!("{indent}  {line}");
+        }
+        inserted.push('\n');
+    }
+    Some(insert_at(
+        block,
+        closing_brace - indent.len() as u32,
+        inserted,
+    ))
+}
+
+fn report(removal: &Removal, engine: Engine, fix: Fix) -> Finding {
+    let (severity, result) = match engine {
+        Engine::Opentofu => (
+            Severity::Warning,
+            "OpenTofu keeps the object, but Terraform would destroy it",
+        ),
+        Engine::Terraform => (
+            Severity::Error,
+            "Terraform destroys the object, though OpenTofu would keep it",
+        ),
+    };
+
+    let from = &removal.from;
+    let message = format!("The `removed` block for `{from}` has no `destroy`: {result}");
+    Finding::new(ID, severity, removal.location(), message, fix).about(from.keyless())
+}
+
+fn concern(removal: &Removal) -> String {
+    let from = &removal.from;
+    format!("It keeps the object of `{from}`. To destroy it, write `destroy = true`.")
+}

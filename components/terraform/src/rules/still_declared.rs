@@ -1,0 +1,77 @@
+//! Finds a `moved` or `removed` block for something that the code still declares. The plan fails.
+//!
+//! ```hcl
+//! resource "aws_instance" "old" {}
+//!
+//! moved {
+//!   from = aws_instance.old
+//!   to   = aws_instance.new
+//! }
+//! ```
+
+use regraft_sdk::{Finding, Fix, Location, Severity};
+
+use crate::support::address::{AddressPattern, Key};
+use crate::support::context::Context;
+use crate::support::refactoring::{Move, Removal};
+use crate::support::tree::Resolution;
+
+pub const ID: &str = "terraform/still-declared";
+pub const PAGE: &str = include_str!("still_declared.md");
+
+pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+    let blocks = context.tree().blocks();
+
+    for moved in &blocks.moves {
+        // `move-cycle` reports a move to the same address.
+        if moved.from == moved.to {
+            continue;
+        }
+        let instances = moved.source_instances();
+        if let Some(declaration) = find_declaration(context, &instances, &moved.block.path) {
+            findings.push(moved_but_declared(moved).related(declaration, "declared here"));
+        }
+    }
+
+    for removal in &blocks.removals {
+        // `invalid-address` reports a key in a `removed` block.
+        if removal.from.has_keys() {
+            continue;
+        }
+        let instances = removal.from.with_all_keys(&Key::Any);
+        if let Some(declaration) = find_declaration(context, &instances, &removal.block.path) {
+            findings.push(removed_but_declared(removal).related(declaration, "declared here"));
+        }
+    }
+}
+
+/// Finds where an address is declared, for an engine that also loads the file at `path`.
+fn find_declaration(context: &Context, address: &AddressPattern, path: &str) -> Option<Location> {
+    let tree = context.tree();
+    if !matches!(tree.resolve(address), Resolution::Exists) {
+        return None;
+    }
+    let location = &tree.declaration(address)?.location;
+
+    // Only Terraform loads a shadowed `.tf` file, and only OpenTofu loads a `.tofu` file.
+    if location.path.ends_with(".tofu") && context.is_shadowed(path) {
+        return None;
+    }
+    Some(location.clone())
+}
+
+fn moved_but_declared(moved: &Move) -> Finding {
+    let from = &moved.from;
+    let message = format!("`{from}` is moved away but still declared, so the plan fails");
+    let advice = "Finish the rename, or delete the block. A new object needs a name that no \
+                  `moved` block starts from.";
+    let fix = Fix::Manual(advice.to_owned());
+    Finding::new(ID, Severity::Error, moved.location(), message, fix).about(from.to_string())
+}
+
+fn removed_but_declared(removal: &Removal) -> Finding {
+    let from = &removal.from;
+    let message = format!("`{from}` is removed but still declared, so the plan fails");
+    let fix = Fix::Manual("Delete the declaration, or the `removed` block.".to_owned());
+    Finding::new(ID, Severity::Error, removal.location(), message, fix).about(from.to_string())
+}

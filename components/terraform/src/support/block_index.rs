@@ -1,0 +1,62 @@
+//! Finds the `resource`, `data` or `module` block at an address, with all that it holds.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use regraft_sdk::{Block, Directory};
+
+use super::address::AddressPattern;
+use super::arguments::Arguments;
+use super::hcl::local_address;
+use super::tree::ModuleTree;
+
+/// The blocks of one module, by their address in it.
+type ModuleBlocks = HashMap<String, Rc<Block>>;
+
+/// The blocks of a module tree. Those of a module are read when one of them is first asked for.
+pub struct BlockIndex<'t> {
+    tree: &'t ModuleTree<'t>,
+    /// The modules that were read, by their address without keys.
+    modules: RefCell<HashMap<String, ModuleBlocks>>,
+}
+
+impl<'t> BlockIndex<'t> {
+    pub fn new(tree: &'t ModuleTree<'t>) -> Self {
+        Self {
+            tree,
+            modules: RefCell::default(),
+        }
+    }
+
+    /// Returns the block at an address. Returns `None` if no local module declares it.
+    pub fn get(&self, address: &AddressPattern) -> Option<Rc<Block>> {
+        let mut modules = self.modules.borrow_mut();
+        let blocks = modules
+            .entry(address.keyless_parent())
+            .or_insert_with(|| self.read_module(address));
+        blocks.get(&address.segments.last()?.name).cloned()
+    }
+
+    /// Evaluates the arguments of one instance. An instance without a block has none.
+    pub fn arguments(&self, instance: &AddressPattern) -> Arguments {
+        match self.get(instance) {
+            Some(block) => Arguments::evaluate(self.tree.directory, &block, instance),
+            None => Arguments::default(),
+        }
+    }
+
+    fn read_module(&self, address: &AddressPattern) -> ModuleBlocks {
+        self.tree
+            .read_declaring_directory(address, read_blocks)
+            .unwrap_or_default()
+    }
+}
+
+fn read_blocks(directory: &Directory) -> ModuleBlocks {
+    let mut blocks = HashMap::new();
+    for block in directory.find(&["resource", "data", "module"], None) {
+        blocks.insert(local_address(&block), Rc::new(block));
+    }
+    blocks
+}

@@ -1,0 +1,93 @@
+//! Small helpers for reading and writing HCL.
+
+use regraft_sdk::{Block, Directory, Edit, Expr, Location, Span};
+
+use super::address::AddressPattern;
+
+/// Each text that is special in a quoted string, and its escape. The backslash must come first.
+const ESCAPES: [(&str, &str); 6] = [
+    ("\\", "\\\\"),
+    ("\"", "\\\""),
+    ("\n", "\\n"),
+    ("\r", "\\r"),
+    ("${", "$${"),
+    ("%{", "%%{"),
+];
+
+/// Writes text as a quoted HCL string.
+pub fn quote(text: &str) -> String {
+    let mut escaped = text.to_owned();
+    for (plain, escape) in ESCAPES {
+        escaped = escaped.replace(plain, escape);
+    }
+    format!("\"{escaped}\"")
+}
+
+/// Returns what stands between the first and the last quote, with its escapes as they are.
+pub fn strip_quotes(source: &str) -> Option<&str> {
+    source.strip_prefix('"')?.strip_suffix('"')
+}
+
+/// Returns whether a character can be part of an identifier.
+pub fn is_identifier_char(character: char) -> bool {
+    character.is_alphanumeric() || character == '_' || character == '-'
+}
+
+/// Returns the last line of `text`, if it is only indentation.
+pub fn trailing_indent(text: &str) -> Option<&str> {
+    let last_line = text.rsplit('\n').next()?;
+    last_line.trim().is_empty().then_some(last_line)
+}
+
+/// Returns whether `inner` lies within `outer`.
+pub fn span_contains(outer: Span, inner: Span) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+/// Evaluates an expression inside the block at `address`.
+pub fn evaluate_in(directory: &Directory, address: &AddressPattern, source: &str) -> Option<Expr> {
+    directory
+        .values_at(&address.to_address(), &[source.to_owned()])
+        .pop()
+}
+
+/// Evaluates an expression at the top level of a directory.
+pub fn evaluate(directory: &Directory, source: &str) -> Option<Expr> {
+    evaluate_in(directory, &AddressPattern::default(), source)
+}
+
+/// Returns whether `test` holds for an expression or for any part of it.
+pub fn any_part(expr: &Expr, test: &dyn Fn(&Expr) -> bool) -> bool {
+    test(expr) || expr.children.iter().any(|child| any_part(child, test))
+}
+
+/// Returns the address of a block in its module: `module.name`, `type.name` or `data.type.name`.
+pub fn local_address(block: &Block) -> String {
+    if block.kind == "module" {
+        format!("module.{}", block.label(0))
+    } else {
+        block.address()
+    }
+}
+
+/// Returns the value of an argument as it is written.
+pub fn argument_source<'b>(block: &'b Block, name: &str) -> Option<&'b str> {
+    Some(&block.attribute(name)?.source)
+}
+
+/// Returns where the value of an argument is. Falls back to the block's header if it is not set.
+pub fn value_location(block: &Block, name: &str) -> Location {
+    match block.attribute(name) {
+        Some(attribute) => block.at(attribute.value_span),
+        None => block.at(block.header),
+    }
+}
+
+/// Builds an edit that inserts text at an offset in the file of `block`.
+pub fn insert_at(block: &Block, offset: u32, text: String) -> Edit {
+    let span = Span {
+        start: offset,
+        end: offset,
+    };
+    Edit::replace(block.at(span), text)
+}

@@ -1,0 +1,226 @@
+//! An `import` block, and the instances that it imports.
+
+use std::rc::Rc;
+
+use regraft_sdk::{Block, Directory, Expr, ExpressionKind, Location};
+
+use super::address::{AddressPattern, Key};
+use super::hcl::{argument_source, evaluate, value_location};
+use super::refactoring::read_address;
+use super::tree::ModuleTree;
+
+const LIST_FUNCTIONS: [&str; 9] = [
+    "tolist", "concat", "flatten", "range", "keys", "values", "sort", "distinct", "compact",
+];
+const MAP_FUNCTIONS: [&str; 3] = ["tomap", "merge", "zipmap"];
+
+pub struct Import {
+    pub block: Rc<Block>,
+    /// The destination as it is written.
+    pub to: AddressPattern,
+    /// The destination with a wildcard for each computed key that is known to be a number, or
+    /// known to be a string.
+    pub pattern: AddressPattern,
+    /// What the block imports. It is `None` if its `for_each` is not constant.
+    instances: Option<Vec<ImportedInstance>>,
+}
+
+pub struct ImportedInstance {
+    /// The destination. A key that cannot be evaluated stays as it is in [`Import::pattern`].
+    pub to: AddressPattern,
+    pub id: Option<Expr>,
+}
+
+/// A key in `to` that is an expression.
+struct ComputedKey<'a> {
+    index: usize,
+    source: &'a str,
+}
+
+/// Reads the `import` blocks of the checked directory that lead to a managed resource.
+pub fn read_imports(tree: &ModuleTree) -> Vec<Import> {
+    tree.blocks()
+        .imports()
+        .filter_map(|block| Import::read(tree.directory, block))
+        .collect()
+}
+
+impl Import {
+    /// Returns the source of the block's `for_each`.
+    pub fn for_each_source(&self) -> Option<&str> {
+        argument_source(&self.block, "for_each")
+    }
+
+    /// Returns where the value of `to` is.
+    pub fn location(&self) -> Location {
+        value_location(&self.block, "to")
+    }
+
+    /// Returns the instances that the block is known to import.
+    pub fn known_instances(&self) -> &[ImportedInstance] {
+        self.instances.as_deref().unwrap_or_default()
+    }
+
+    /// Returns whether the block's `for_each` is known to be empty.
+    pub fn is_switched_off(&self) -> bool {
+        self.instances.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    /// Returns whether deleting the block may lose a comment between its arguments.
+    pub fn has_comment(&self, directory: &Directory) -> bool {
+        let text = directory.text(&self.block.path).unwrap_or_default();
+
+        let mut gap_start = self.block.span.start;
+        for attribute in &self.block.attributes {
+            if may_hold_comment(&text, gap_start, attribute.span.start) {
+                return true;
+            }
+            gap_start = attribute.span.end;
+        }
+        may_hold_comment(&text, gap_start, self.block.span.end)
+    }
+
+    fn read(directory: &Directory, block: &Rc<Block>) -> Option<Self> {
+        let to = read_address(block, "to")?;
+        if to.is_call() || to.is_data() {
+            return None;
+        }
+
+        let mut import = Self {
+            block: Rc::clone(block),
+            pattern: to.clone(),
+            to,
+            instances: None,
+        };
+        import.pattern = import.infer_pattern(directory);
+        import.instances = import.evaluate_instances(directory);
+        Some(import)
+    }
+
+    fn computed_keys(&self) -> Vec<ComputedKey<'_>> {
+        let mut keys = Vec::new();
+        for (index, segment) in self.to.segments.iter().enumerate() {
+            if let Key::Computed(source) = &segment.key {
+                keys.push(ComputedKey { index, source });
+            }
+        }
+        keys
+    }
+
+    fn infer_pattern(&self, directory: &Directory) -> AddressPattern {
+        let mut pattern = self.to.clone();
+        for key in self.computed_keys() {
+            if let Some(wildcard) = self.infer_key_type(directory, key.source) {
+                pattern.segments[key.index].key = wildcard;
+            }
+        }
+        pattern
+    }
+
+    /// Returns the wildcard for a computed key, if it is known to be a number or a string.
+    fn infer_key_type(&self, directory: &Directory, source: &str) -> Option<Key> {
+        if source == "each.key" {
+            return infer_each_key_type(directory, self.for_each_source()?);
+        }
+
+        // A string that is one interpolation has the type of what is inside it.
+        let is_string =
+            source.starts_with('"') && source.ends_with('"') && !source.starts_with("\"${");
+        is_string.then_some(Key::AnyText)
+    }
+
+    /// Evaluates the computed keys and the id, once for each element of `for_each`.
+    fn evaluate_instances(&self, directory: &Directory) -> Option<Vec<ImportedInstance>> {
+        let top_level = AddressPattern::default().to_address();
+        let id = argument_source(&self.block, "id").unwrap_or("null");
+        let keys = self.computed_keys_as_list();
+
+        let Some(collection) = self.for_each_source() else {
+            let values = directory.values_at(&top_level, &[keys, id.to_owned()]);
+            let mut values = values.into_iter();
+            let keys = values.next()?;
+            return Some(vec![self.build_instance(&keys, values.next())]);
+        };
+
+        // In a `for` expression whose symbol is `each`, the block's own text can stay as it is.
+        let head =
+            format!("[for each in [for k, v in ({collection}\n) : {{ key = k, value = v }}] : ");
+        let sources = [format!("{head}{keys}]"), format!("{head}({id}\n)]")];
+        let mut lists = directory.values_at(&top_level, &sources).into_iter();
+        let key_lists = into_items(lists.next()?)?;
+        let ids = lists.next().and_then(into_items).unwrap_or_default();
+
+        let mut ids = ids.into_iter();
+        let mut instances = Vec::new();
+        for keys in key_lists {
+            instances.push(self.build_instance(&keys, ids.next()));
+        }
+        Some(instances)
+    }
+
+    /// Writes the computed keys as one HCL list. The line break ends a comment after a key.
+    fn computed_keys_as_list(&self) -> String {
+        let mut items = Vec::new();
+        for ComputedKey { source, .. } in self.computed_keys() {
+            items.push(format!("({source}\n)"));
+        }
+        format!("[{}]", items.join(", "))
+    }
+
+    /// Builds an instance from `keys`, the value of [`Self::computed_keys_as_list`].
+    fn build_instance(&self, keys: &Expr, id: Option<Expr>) -> ImportedInstance {
+        let mut to = self.pattern.clone();
+        for (computed, value) in self.computed_keys().iter().zip(&keys.children) {
+            if let Some(key) = Key::from_value(value) {
+                to.segments[computed.index].key = key;
+            }
+        }
+        ImportedInstance { to, id }
+    }
+}
+
+fn may_hold_comment(text: &str, start: u32, end: u32) -> bool {
+    text.get(start as usize..end as usize)
+        .is_none_or(|gap| gap.contains(['#', '/']))
+}
+
+fn into_items(list: Expr) -> Option<Vec<Expr>> {
+    (list.kind == ExpressionKind::Sequence).then_some(list.children)
+}
+
+/// Returns the wildcard for `each.key` over a collection: a number for a list, and a string for a
+/// map or a set.
+fn infer_each_key_type(directory: &Directory, collection: &str) -> Option<Key> {
+    let value = evaluate(directory, collection)?;
+    let in_brackets = collection.starts_with('[') && collection.ends_with(']');
+    let in_braces = collection.starts_with('{') && collection.ends_with('}');
+
+    match &value.kind {
+        ExpressionKind::Sequence => Some(Key::AnyNumber),
+        ExpressionKind::Object => Some(Key::AnyText),
+        ExpressionKind::Comprehension if in_brackets => Some(Key::AnyNumber),
+        ExpressionKind::Comprehension if in_braces => Some(Key::AnyText),
+        ExpressionKind::Call(name) if LIST_FUNCTIONS.contains(&&**name) => Some(Key::AnyNumber),
+        ExpressionKind::Call(name) if MAP_FUNCTIONS.contains(&&**name) => Some(Key::AnyText),
+        ExpressionKind::Member(_) => infer_variable_key_type(directory, &value),
+        _ => None,
+    }
+}
+
+/// Returns the wildcard for `each.key` over a variable, going by its declared type.
+fn infer_variable_key_type(directory: &Directory, reference: &Expr) -> Option<Key> {
+    let ["var", name] = reference.names()[..] else {
+        return None;
+    };
+    let variables = directory.find(&["variable"], None);
+    let variable = variables.iter().find(|block| block.label(0) == name)?;
+    let declared_type = argument_source(variable, "type")?.replace(char::is_whitespace, "");
+
+    if declared_type.starts_with("list(") {
+        Some(Key::AnyNumber)
+    } else if declared_type.starts_with("map(") || declared_type == "set(string)" {
+        Some(Key::AnyText)
+    } else {
+        None
+    }
+}

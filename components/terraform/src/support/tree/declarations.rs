@@ -1,0 +1,248 @@
+//! Finds the block that an address refers to, and the instances which that block has.
+
+use std::rc::Rc;
+
+use regraft_sdk::{Declaration, Expansion, Expr, ExpressionKind, Location, Lookup};
+
+use super::ModuleTree;
+use crate::support::address::{AddressPattern, Key};
+use crate::support::hcl::evaluate_in;
+
+/// A wildcard is not expanded if that would give more instances than this.
+const MAX_INSTANCES: usize = 20_000;
+
+/// How many of a block's keys a message lists.
+const MAX_KEYS_SHOWN: usize = 5;
+
+/// The `resource` or `module` block behind an address.
+pub struct DeclaredBlock {
+    pub location: Location,
+    pub expansion: Expansion,
+    /// The source of its `count` or `for_each`.
+    pub repetition: Option<String>,
+    /// Its keys in sorted order, if they are constants.
+    pub keys: Option<Vec<Key>>,
+}
+
+/// Whether the code has the instance that an address names.
+pub enum Resolution {
+    Exists,
+    /// That depends on values, or on code that was not read.
+    MayExist,
+    /// No block declares the segment at `index`.
+    Undeclared {
+        index: usize,
+    },
+    /// A key is of the wrong kind, or is missing, or is there though the block takes none.
+    WrongKeyKind(KeyMismatch),
+    /// A key is of the right kind, but is not among the keys of its block.
+    NoSuchKey(KeyMismatch),
+}
+
+/// The first segment of an address whose key does not fit its block.
+pub struct KeyMismatch {
+    pub index: usize,
+    pub block: Rc<DeclaredBlock>,
+}
+
+/// The host's [`Lookup`], in a form that is cheap to clone.
+#[derive(Clone)]
+pub(super) enum CachedLookup {
+    Declared(Rc<DeclaredBlock>),
+    Undeclared,
+    Unknown,
+}
+
+impl ModuleTree<'_> {
+    /// Returns the block that declares the last segment of an address.
+    pub fn declaration(&self, address: &AddressPattern) -> Option<Rc<DeclaredBlock>> {
+        match self.lookup(address) {
+            CachedLookup::Declared(block) => Some(block),
+            CachedLookup::Undeclared | CachedLookup::Unknown => None,
+        }
+    }
+
+    /// Checks each segment of an address against the block that declares it.
+    pub fn resolve(&self, address: &AddressPattern) -> Resolution {
+        let mut resolution = Resolution::Exists;
+        for index in 0..address.len() {
+            let block = match self.lookup(&address.through(index)) {
+                CachedLookup::Declared(block) => block,
+                CachedLookup::Undeclared => return Resolution::Undeclared { index },
+                CachedLookup::Unknown => return Resolution::MayExist,
+            };
+
+            let key = address.key_at(index);
+            if !key.suits(block.expansion) {
+                return Resolution::WrongKeyKind(KeyMismatch { index, block });
+            }
+            if matches!(key, Key::None | Key::Any) {
+                continue;
+            }
+            match block.has_key(key) {
+                Some(true) => {}
+                Some(false) => return Resolution::NoSuchKey(KeyMismatch { index, block }),
+                None => resolution = Resolution::MayExist,
+            }
+        }
+        resolution
+    }
+
+    /// Lists the instances of an address. A wildcard stays where the keys are not constants.
+    pub fn instances(&self, address: &AddressPattern) -> Vec<AddressPattern> {
+        self.instances_from(address, 0)
+    }
+
+    /// Lists the instances of an address, and leaves the keys before the segment `first` alone.
+    pub fn instances_from(&self, address: &AddressPattern, first: usize) -> Vec<AddressPattern> {
+        let mut instances = vec![address.clone()];
+        for index in first..address.len() {
+            if address.key_at(index).is_exact() {
+                continue;
+            }
+            if let Some(expanded) = self.expand_wildcard(&instances, index) {
+                instances = expanded;
+            }
+        }
+        instances
+    }
+
+    /// Evaluates the `count` or `for_each` of the last segment of an address.
+    pub fn evaluate_repetition(&self, address: &AddressPattern) -> Option<Expr> {
+        let block = self.declaration(address)?;
+        let source = block.repetition.as_ref()?;
+        evaluate_in(self.directory, &address.with_key(Key::None), source)
+    }
+
+    /// Returns whether the last segment of an address has a `count` such as `var.on ? 1 : 0`.
+    pub fn has_conditional_count(&self, address: &AddressPattern) -> bool {
+        let Some(count) = self.evaluate_repetition(address) else {
+            return false;
+        };
+        count.kind == ExpressionKind::Conditional
+            && count.children.iter().skip(1).all(is_zero_or_one)
+    }
+
+    /// Replaces the key at `index` of each address with each key of its block. Returns `None` if
+    /// that gives too many instances.
+    fn expand_wildcard(
+        &self,
+        addresses: &[AddressPattern],
+        index: usize,
+    ) -> Option<Vec<AddressPattern>> {
+        let mut expanded = Vec::new();
+        for address in addresses {
+            let block = self.declaration(&address.through(index));
+            let constant_keys = block.as_ref().and_then(|block| block.keys.as_deref());
+            let keys = constant_keys.unwrap_or(std::slice::from_ref(address.key_at(index)));
+            if expanded.len() + keys.len() > MAX_INSTANCES {
+                return None;
+            }
+
+            for key in keys {
+                expanded.push(address.with_key_at(index, key.clone()));
+            }
+        }
+        Some(expanded)
+    }
+
+    fn lookup(&self, address: &AddressPattern) -> CachedLookup {
+        let mut lookups = self.lookups.borrow_mut();
+        lookups
+            .entry(address.with_key(Key::None))
+            .or_insert_with_key(|block| self.directory.lookup(&block.to_address()).into())
+            .clone()
+    }
+}
+
+impl From<Lookup> for CachedLookup {
+    fn from(lookup: Lookup) -> Self {
+        match lookup {
+            Lookup::Declared(declaration) => Self::Declared(Rc::new(declaration.into())),
+            Lookup::Undeclared => Self::Undeclared,
+            Lookup::Unknown => Self::Unknown,
+        }
+    }
+}
+
+impl From<Declaration> for DeclaredBlock {
+    fn from(declaration: Declaration) -> Self {
+        let keys = declaration
+            .keys
+            .map(|keys| keys.into_iter().map(Key::from_instance_key).collect());
+        Self {
+            location: declaration.location,
+            expansion: declaration.expansion,
+            repetition: declaration.repetition,
+            keys,
+        }
+    }
+}
+
+impl DeclaredBlock {
+    /// Explains why a key does not fit the block, in a clause that follows the block's name.
+    pub fn explain_mismatch(&self, key: &Key) -> String {
+        let reason = match (self.expansion, key) {
+            (Expansion::Single, _) => "has no `count` or `for_each`, so it takes no key",
+            (Expansion::Count, Key::None) => "has `count`, so it needs an index",
+            (Expansion::ForEach, Key::None) => "has `for_each`, so it needs a key",
+            (Expansion::Count, Key::Text(_) | Key::AnyText) => {
+                "has `count`, so its keys are numbers"
+            }
+            (Expansion::ForEach, Key::Number(_) | Key::AnyNumber) => {
+                "has `for_each`, so its keys are strings"
+            }
+            _ => return self.explain_missing_instance(key),
+        };
+        reason.to_owned()
+    }
+
+    /// Returns the key that must have been meant by one that does not fit, such as `[0]` for
+    /// `["0"]`. Returns `None` unless there is just one such reading.
+    pub fn correct_key(&self, key: &Key) -> Option<Key> {
+        if self.expansion == Expansion::Single && *key == Key::Number(0) {
+            return Some(Key::None);
+        }
+
+        let keys = self.keys.as_ref()?;
+        let corrected = match (self.expansion, key) {
+            (Expansion::Count, Key::Text(text)) => Key::Number(text.parse().ok()?),
+            (Expansion::ForEach, Key::Number(number)) => Key::Text(number.to_string()),
+            (_, Key::None) if keys.len() == 1 => keys[0].clone(),
+            _ => return None,
+        };
+        keys.contains(&corrected).then_some(corrected)
+    }
+
+    /// Returns whether the block has an instance with this key. Returns `None` unless both the
+    /// key and the block's keys are constants.
+    fn has_key(&self, key: &Key) -> Option<bool> {
+        if !key.is_exact() {
+            return None;
+        }
+        Some(self.keys.as_ref()?.binary_search(key).is_ok())
+    }
+
+    fn explain_missing_instance(&self, key: &Key) -> String {
+        let keys = self.keys.as_deref().unwrap_or_default();
+        if keys.is_empty() {
+            return "has no instances".to_owned();
+        }
+
+        let shown: Vec<String> = keys
+            .iter()
+            .take(MAX_KEYS_SHOWN)
+            .map(Key::to_string)
+            .collect();
+        let more = if keys.len() > shown.len() {
+            " and more"
+        } else {
+            ""
+        };
+        format!("has no instance {key}, only {}{more}", shown.join(", "))
+    }
+}
+
+fn is_zero_or_one(value: &Expr) -> bool {
+    matches!(Key::from_value(value), Some(Key::Number(0 | 1)))
+}

@@ -1,0 +1,187 @@
+//! Follows an address through the `moved` blocks of a module tree.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::ModuleTree;
+use crate::support::address::{AddressPattern, Key, Segment, join_names};
+use crate::support::refactoring::Move;
+
+/// How many moves are followed for one address, over all its chains.
+const MAX_MOVES: usize = 20_000;
+
+/// One way that the `moved` blocks take an address.
+pub struct MoveChain {
+    /// Where the address ends up.
+    pub end: AddressPattern,
+    /// The blocks that take it there, in order.
+    pub moves: Vec<Rc<Move>>,
+    /// How many of the first segments of `end` have keys that the last move spells out.
+    pub written_keys: usize,
+    /// Whether the chain holds only the instances, if any, that moves of single instances leave.
+    pub is_remainder: bool,
+}
+
+/// The `moved` blocks of one module, by the names and the last key of their `from`.
+pub(super) struct MoveIndex(BTreeMap<(String, Key), Vec<Rc<Move>>>);
+
+/// The chains that are one move longer than a given chain.
+#[derive(Default)]
+struct Continuations {
+    chains: Vec<MoveChain>,
+    /// Whether they leave no instance behind at the end of the given chain.
+    take_all: bool,
+}
+
+/// Where one `moved` block takes an address.
+struct Destination {
+    address: AddressPattern,
+    /// False if the block applies to only some of the instances that the address stands for.
+    is_certain: bool,
+}
+
+impl ModuleTree<'_> {
+    /// Returns where the `moved` blocks take an address. An address that no block moves gives one
+    /// chain without moves.
+    ///
+    /// A wildcard can give several chains. With a move from `a.b[0]` to `a.c`, the instances of
+    /// `a.b` give one chain that ends at `a.c`, and a remainder that stays at `a.b`.
+    pub fn follow_moves(&self, start: &AddressPattern) -> Vec<MoveChain> {
+        let mut pending = vec![MoveChain {
+            end: start.clone(),
+            moves: Vec::new(),
+            written_keys: 0,
+            is_remainder: false,
+        }];
+        let mut finished = Vec::new();
+        let mut budget = MAX_MOVES;
+
+        while let Some(mut chain) = pending.pop() {
+            let next = if budget > 0 {
+                self.continue_chain(&chain)
+            } else {
+                Continuations::default()
+            };
+            budget = budget.saturating_sub(next.chains.len());
+
+            if !next.take_all {
+                chain.is_remainder |= !next.chains.is_empty();
+                finished.push(chain);
+            }
+            pending.extend(next.chains.into_iter().rev());
+        }
+        finished
+    }
+
+    /// Applies each move that may come next, from the narrowest to the widest, until one of them
+    /// takes all the instances.
+    fn continue_chain(&self, chain: &MoveChain) -> Continuations {
+        let segments = &chain.end.segments;
+        let modules = self.modules_along(&chain.end);
+        let mut with_moves: Vec<_> = modules.iter().enumerate().rev().collect();
+        with_moves.retain(|(_, module)| !module.moves.0.is_empty());
+
+        let mut next = Continuations::default();
+        for end in (1..=segments.len()).rev() {
+            for &(depth, module) in &with_moves {
+                if depth >= end {
+                    continue;
+                }
+                for moved in module.moves.starting_from(&segments[depth..end]) {
+                    next.try_move(chain, moved, depth);
+                    if next.take_all {
+                        return next;
+                    }
+                }
+            }
+        }
+        next
+    }
+}
+
+impl Continuations {
+    /// Continues `chain` with a move of the module that lies `depth` calls down, if it applies and
+    /// the chain has not been through it already.
+    fn try_move(&mut self, chain: &MoveChain, moved: &Rc<Move>, depth: usize) {
+        if chain.moves.iter().any(|used| Rc::ptr_eq(used, moved)) {
+            return;
+        }
+        let (calls, in_module) = chain.end.segments.split_at(depth);
+        let Some(destination) = apply_move(moved, in_module) else {
+            return;
+        };
+
+        let mut moves = chain.moves.clone();
+        moves.push(Rc::clone(moved));
+        let has_lost_instances = chain.is_remainder || !self.chains.is_empty();
+        self.chains.push(MoveChain {
+            end: AddressPattern::join(calls, &destination.address.segments),
+            moves,
+            written_keys: depth + moved.to.len() - usize::from(moved.is_whole()),
+            is_remainder: destination.is_certain && has_lost_instances,
+        });
+        self.take_all = destination.is_certain;
+    }
+}
+
+impl MoveIndex {
+    pub(super) fn new(moves: &[Rc<Move>]) -> Self {
+        let mut index: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for moved in moves {
+            let source = (moved.from.keyless(), moved.from.key().clone());
+            index.entry(source).or_default().push(Rc::clone(moved));
+        }
+        Self(index)
+    }
+
+    /// Returns the moves whose `from` has the names of `segments`, and may have their last key.
+    fn starting_from(&self, segments: &[Segment]) -> Vec<&Rc<Move>> {
+        let Some(last) = segments.last() else {
+            return Vec::new();
+        };
+        let names = join_names(segments);
+
+        let key = &last.key;
+        let key_ranges = match key {
+            // A move of this one instance comes before a move of the whole block.
+            Key::Number(_) | Key::Text(_) => vec![(key, key), (&Key::None, &Key::None)],
+            _ => vec![(&Key::None, key)],
+        };
+
+        let mut found = Vec::new();
+        for (lowest, highest) in key_ranges {
+            let range = (names.clone(), lowest.clone())..=(names.clone(), highest.clone());
+            for (_, moves) in self.0.range(range) {
+                found.extend(moves);
+            }
+        }
+        found
+    }
+}
+
+/// Applies a move to an address that starts with the names of its `from`. Returns `None` if their
+/// keys differ.
+fn apply_move(moved: &Move, segments: &[Segment]) -> Option<Destination> {
+    // A move of a whole block takes any last key.
+    let compared = moved.from.len() - usize::from(moved.is_whole());
+    let mut is_certain = true;
+    for (segment, expected) in segments.iter().zip(&moved.from.segments).take(compared) {
+        if segment.key.may_stand_for(&expected.key) {
+            is_certain = false;
+        } else if segment.key != expected.key {
+            return None;
+        }
+    }
+
+    let (source, inside) = segments.split_at_checked(moved.from.len())?;
+    let mut address = if moved.is_whole() {
+        moved.to.with_key(source.last()?.key.clone())
+    } else {
+        moved.to.clone()
+    };
+    address.segments.extend_from_slice(inside);
+    Some(Destination {
+        address,
+        is_certain,
+    })
+}
