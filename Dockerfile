@@ -1,4 +1,4 @@
-# The image for the Job that runs `regraft crossplane adopt`. See docs/adopt.md.
+# The image for the Job that runs `regraft crossplane adopt`. See docs/guides/adopt.md.
 FROM rust:1.95-slim-bookworm AS build
 WORKDIR /source
 COPY . .

@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Measures regraft beside its peers, and prints ratios. Exits 1 if a bar is missed. See docs/measurements.md.
+"""Measures regraft beside its peers, and prints ratios. Exits 1 if a bar is missed.
+
+See docs/development/measurements.md.
 
 usage: bench/speed.py [small | large | cold | base | growth]...
 """

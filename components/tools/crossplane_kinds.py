@@ -3,7 +3,7 @@
 
 usage: crossplane_kinds.py --source TEXT [--no-twin GROUP] CRD_FOLDER... > kinds.txt      (needs PyYAML)
 
-Where several folders have one version of a kind, the first counts. docs/crossplane.md gives the format.
+Where several folders have one version of a kind, the first counts. docs/guides/crossplane.md gives the format.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-# docs/adopt.md gives the order of the stages. Change one line for each sync.
+# docs/guides/adopt.md gives the order of the stages. Change one line for each sync.
 old:
   group: platform.example.org
   # "" leaves the old resources as they were. Observe stops them from writing.

@@ -1,4 +1,5 @@
-//! What `docs/compatibility.md` promises. A line of a list in `tests/promises` goes only with a new major version.
+//! What `docs/reference/compatibility.md` promises. A line of a list in `tests/promises` goes
+//! only with a new major version.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -6,7 +6,7 @@
 #   eval "$(tests/lab/lab.sh env tofu-1.11.5)"  # for work by hand: `tf` is that engine
 #   tests/lab/lab.sh down
 #
-# Needs Linux, micromamba and openssl. Every `up` starts an empty cluster. See docs/lab.md.
+# Needs Linux, micromamba and openssl. Every `up` starts an empty cluster. See docs/development/lab.md.
 set -euo pipefail
 
 LAB=${LAB_DIR:-$HOME/.cache/regraft-lab}

@@ -1,4 +1,5 @@
-//! Black-box tests against real engines and a real Kubernetes API server. See `docs/lab.md`.
+//! Black-box tests against real engines and a real Kubernetes API server.
+//! See `docs/development/lab.md`.
 
 /// Turns each `fn(Engine) -> Result<()>` into one test for each engine.
 macro_rules! on_both_engines {

@@ -1,7 +1,7 @@
 //! Reads the tables in which each provider family says what its kinds become.
 //!
-//! `docs/crossplane.md` gives the format. A heading names an old group and its twin. Each row names
-//! a kind, its old and its new version, and the fields that change:
+//! `docs/guides/crossplane.md` gives the format. A heading names an old group and its twin. Each
+//! row names a kind, its old and its new version, and the fields that change:
 //!
 //! ```text
 //! @ helm.crossplane.io helm.m.crossplane.io
@@ -194,7 +194,7 @@ impl Kinds {
         } else {
             format!(
                 "The group `{group}` has no namespaced twin that regraft knows. If its provider \
-                 has one, list it in a `crossplane-kinds.txt`: see docs/crossplane.md."
+                 has one, list it in a `crossplane-kinds.txt`: see docs/guides/crossplane.md."
             )
         }
     }

@@ -1,4 +1,4 @@
-//! The upgrade from Terraform 0.11. `docs/legacy.md` is its manual.
+//! The upgrade from Terraform 0.11. `docs/guides/terraform-0.11.md` is its manual.
 //!
 //! The code is read into a [`Module`]. Each rule then makes [`Proposal`]s, which become findings
 //! once all rules have run.

@@ -35,9 +35,9 @@ use crate::in_place::native_composition;
 pub const ID: &str = "crossplane/legacy-api";
 pub const PAGE: &str = include_str!("legacy_api.md");
 
-const DEPLOY_NOTE: &str = "Deploy in the order of the runbook (docs/adopt.md): the old objects on \
-    Crossplane 1.20, then Crossplane 2 and providers that have the namespaced groups, then the new \
-    files.";
+const DEPLOY_NOTE: &str = "Deploy in the order of the runbook (docs/guides/adopt.md): the old \
+    objects on Crossplane 1.20, then Crossplane 2 and providers that have the namespaced groups, \
+    then the new files.";
 
 /// The patch for one API by itself.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 //! did.
 //!
 //! A difference is made up for by an edit, makes the patch unsafe, or blocks it.
-//! `docs/crossplane.md` lists them.
+//! `docs/guides/crossplane.md` lists them.
 
 mod patches;
 mod templates;
