@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the rows of the table in docs/guides/providers.md. With --check, fails if the page lacks one."""
+"""Prints the provider rows of docs/development/measurements.md. With --check, fails if the page lacks one."""
 
 import sys
 from collections import Counter, defaultdict
@@ -43,8 +43,8 @@ def row(upgrade: Upgrade) -> tuple[str, float]:
 
 
 if __name__ == "__main__":
-    page = (REPOSITORY / "docs/guides/providers.md").read_text()
+    page = (REPOSITORY / "docs/development/measurements.md").read_text()
     for text, share in map(row, UPGRADES):
         print(text)
         if "--check" in sys.argv and (text not in page or share < LEAST_FIXED):
-            sys.exit("docs/guides/providers.md lacks this row, or too few of its changes are fixed.")
+            sys.exit("docs/development/measurements.md lacks this row, or too few of its changes are fixed.")
