@@ -21,7 +21,7 @@ pub fn check_fixing(data: &[u8]) {
     let Ok(fixture) = str::from_utf8(data) else {
         return;
     };
-    let (_, mut files) = archive::split(fixture);
+    let mut files = archive::split(fixture).files;
     files.retain(|name, _| is_head_file(name));
     let config = read_flags(fixture);
 

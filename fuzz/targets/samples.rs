@@ -51,8 +51,7 @@ pub fn noise() -> Vec<Vec<u8>> {
 fn files_ending_in(endings: &[&str]) -> Vec<String> {
     let mut texts = Vec::new();
     for fixture in read_fixtures() {
-        let (_, files) = archive::split(&fixture);
-        for (path, text) in files {
+        for (path, text) in archive::split(&fixture).files {
             if endings.iter().any(|ending| path.ends_with(ending)) {
                 texts.push(text);
             }

@@ -10,6 +10,7 @@ use toml::{Table, Value};
 use super::Analysis;
 use crate::report::escape::printable;
 use crate::report::{Finding, Report, Severity, Silenced, Silencer};
+use crate::rules::Sandbox;
 use crate::workspace::{Baseline, CONFIG_FILE, Config, Tree};
 
 /// The keys that say what is true of the code, or what it is to become. An edit of these alone is
@@ -88,7 +89,10 @@ impl Analysis {
         config.rule = self.config.rule.clone();
         config.schema = self.config.schema.clone();
 
-        match Self::load(self.workspace.clone(), config, baseline.clone()) {
+        let workspace = self.workspace.clone();
+        let loaded = Sandbox::load(&config.rule, Some(&workspace.top))
+            .and_then(|sandbox| Self::load(sandbox.into(), workspace, config, baseline.clone()));
+        match loaded {
             Ok(analysis) => Some(Box::new(analysis)),
             Err(error) => {
                 tracing::info!("the base's {CONFIG_FILE} cannot be used: {error:#}");

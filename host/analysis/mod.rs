@@ -142,14 +142,29 @@ impl Analysis {
 
     /// Prepares an analysis for a caller that has found the base itself.
     pub fn since(workspace: Workspace, config: Config, baseline: Baseline) -> Result<Self> {
-        let analysis = Self::load(workspace, config, baseline)?;
+        let sandbox = Sandbox::load(&config.rule, Some(&workspace.top))?;
+        Self::in_sandbox(Arc::new(sandbox), workspace, config, baseline)
+    }
+
+    /// Prepares an analysis for a caller that has loaded the rules which `config` names.
+    pub fn in_sandbox(
+        sandbox: Arc<Sandbox>,
+        workspace: Workspace,
+        config: Config,
+        baseline: Baseline,
+    ) -> Result<Self> {
+        let analysis = Self::load(sandbox, workspace, config, baseline)?;
         options::check_directories(&analysis.config, &analysis.run.view.model)?;
         Ok(analysis)
     }
 
-    /// Loads the rules, and builds the models of the checkout and of the base.
-    fn load(workspace: Workspace, config: Config, baseline: Baseline) -> Result<Self> {
-        let sandbox = Arc::new(Sandbox::load(&config.rule, Some(&workspace.top))?);
+    /// Builds the models of the checkout and of the base.
+    fn load(
+        sandbox: Arc<Sandbox>,
+        workspace: Workspace,
+        config: Config,
+        baseline: Baseline,
+    ) -> Result<Self> {
         let options = Options::new(&config, &sandbox.catalog, &workspace, &baseline)?;
 
         let facts = &options.facts;

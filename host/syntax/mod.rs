@@ -10,7 +10,7 @@ mod legacy;
 mod native;
 mod outline;
 pub mod print;
-mod tokens;
+pub(crate) mod tokens;
 mod walk;
 pub mod yaml;
 

@@ -161,6 +161,19 @@ impl Tree {
         tree
     }
 
+    /// Takes the files of `other` in place of its own that have the same path and text, so that
+    /// [`Self::differences`] leaves them out.
+    pub fn share_equal_files(&mut self, other: &Self) {
+        for (path, own) in &mut self.files {
+            if let Some(theirs) = other.get(path)
+                && theirs.path == own.path
+                && own.text().is_ok_and(|text| other.text(path) == Some(text))
+            {
+                *own = theirs.clone();
+            }
+        }
+    }
+
     pub(super) fn has_files_below(&self, folder: &str) -> bool {
         self.below(folder).next().is_some()
     }

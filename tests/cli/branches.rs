@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use crate::json_schema::assert_is_a_report;
 use crate::repo::{NAMESPACE, Repo, items, text};
-use crate::schemas::assert_is_a_report;
 
 pub const BACKEND: &str = "terraform {\n  backend \"local\" {}\n}\n";
 const LOST_STATE: &str = "terraform/lost-state";

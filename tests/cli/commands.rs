@@ -239,3 +239,19 @@ fn the_bundled_example_migrates() {
         "{diff}"
     );
 }
+
+#[test]
+fn only_fix_writes_and_it_writes_the_diff_that_it_prints() {
+    let repo = Repo::new(&format!("-- main.tf --\n{NAMESPACE}"));
+    let original = repo.files();
+
+    repo.regraft("check");
+    let diff = repo.regraft("fix --diff").stdout;
+    assert_eq!(repo.files(), original);
+
+    repo.regraft("fix");
+    assert_ne!(repo.files(), original);
+
+    repo.apply(&diff, &["--reverse"]);
+    assert_eq!(repo.files(), original);
+}

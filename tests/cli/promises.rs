@@ -156,7 +156,7 @@ fn fingerprints_stay() {
 
 #[test]
 fn what_the_first_release_generated_is_still_understood() {
-    let files = split(&read("tests/promises/generated.txt")).1;
+    let files = split(&read("tests/promises/generated.txt")).files;
     let repo = Repo::with(&files);
     assert_eq!(repo.regraft("fix --diff --fail-on warning").stdout, "");
     assert!(repo.regraft("state script").stdout.contains("by-state"));

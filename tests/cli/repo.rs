@@ -1,38 +1,15 @@
 //! A throwaway repository, written from one text with `-- path --` markers.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use regraft::commands::author::archive::{Files, split};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub type Files = BTreeMap<String, String>;
-
 pub const NAMESPACE: &str =
     "resource \"kubernetes_namespace\" \"apps\" {\n  metadata {\n    name = \"apps\"\n  }\n}\n";
-
-/// The text before the first marker, and the files.
-pub fn split(text: &str) -> (String, Files) {
-    let (mut head, mut files, mut current) = (String::new(), Files::new(), None);
-    for line in text.split_inclusive('\n') {
-        match (
-            line.trim_end()
-                .strip_prefix("-- ")
-                .and_then(|it| it.strip_suffix(" --")),
-            &current,
-        ) {
-            (Some(path), _) => {
-                files.insert(path.to_owned(), String::new());
-                current = Some(path.to_owned());
-            }
-            (None, Some(path)) => *files.get_mut(path).unwrap() += line,
-            (None, None) => head += line,
-        }
-    }
-    (head, files)
-}
 
 pub struct Repo(TempDir);
 
@@ -44,7 +21,7 @@ pub struct Output {
 
 impl Repo {
     pub fn new(text: &str) -> Self {
-        Self::with(&split(text).1)
+        Self::with(&split(text).files)
     }
 
     pub fn with(files: &Files) -> Self {

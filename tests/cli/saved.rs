@@ -59,7 +59,7 @@ fn yaml_is_migrated_however_it_is_saved() {
     let migrated = |save: fn(&str) -> String| {
         let repo = Repo::with(
             &split(fixture)
-                .1
+                .files
                 .into_iter()
                 .map(|(path, text)| (path, save(&text)))
                 .collect(),

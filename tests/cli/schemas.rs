@@ -1,60 +1,41 @@
 //! The schemas in `schemas/` say what the binary writes and reads.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use regraft::workspace::Config;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use crate::json_schema::{assert_is_a_report, read_schema, validate};
 use crate::repo::{Repo, items};
 
-fn schema(name: &str) -> Value {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/{name}.schema.json"));
-    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
-}
+/// The keys of a schema that hold only prose.
+const PROSE_KEYS: [&str; 3] = ["$schema", "title", "description"];
 
-fn validate(schema: Value, value: &Value) -> Result<(), String> {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
-    compiler.add_resource("urn:schema", schema).unwrap();
-    let index = compiler.compile("urn:schema", &mut schemas).unwrap();
-    schemas
-        .validate(value, index)
-        .map_err(|error| format!("{error:#}"))
-}
-
-/// Stricter than the schema, which leaves room for later releases: a field that it lacks is a fault.
-pub fn assert_is_a_report(report: &Value) {
-    fn close(schema: &mut Value) {
-        schema
-            .as_object_mut()
-            .into_iter()
-            .flat_map(|it| it.values_mut())
-            .for_each(close);
-        if schema["type"] == "object" && schema["properties"].is_object() {
-            schema["additionalProperties"] = json!(false);
-        }
-    }
-    let mut strict = schema("report");
-    close(&mut strict);
-    validate(strict, report).unwrap();
-}
-
-/// One line for each thing that a schema says, apart from its prose.
+/// Returns one line for each thing that a schema says, apart from its prose.
 pub fn statements(name: &str) -> BTreeSet<String> {
-    fn lines(path: &str, value: &Value) -> Vec<String> {
-        match value {
-            Value::Array(items) => items.iter().flat_map(|item| lines(path, item)).collect(),
-            Value::Object(entries) => {
-                let said = entries
-                    .iter()
-                    .filter(|(key, _)| !["$schema", "title", "description"].contains(&&***key));
-                said.flat_map(|(key, inner)| lines(&format!("{path}/{key}"), inner))
-                    .collect()
+    let mut lines = BTreeSet::new();
+    collect_statements("", &read_schema(name), &mut lines);
+    lines
+}
+
+fn collect_statements(path: &str, value: &Value, lines: &mut BTreeSet<String>) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                collect_statements(path, item, lines);
             }
-            scalar => vec![format!("{} {scalar}", path.replace("/properties/", "."))],
+        }
+        Value::Object(entries) => {
+            for (key, inner) in entries {
+                if !PROSE_KEYS.contains(&key.as_str()) {
+                    collect_statements(&format!("{path}/{key}"), inner, lines);
+                }
+            }
+        }
+        scalar => {
+            lines.insert(format!("{} {scalar}", path.replace("/properties/", ".")));
         }
     }
-    lines("", &schema(name)).into_iter().collect()
 }
 
 /// The fixtures check every other part of the report.
@@ -78,7 +59,7 @@ fn the_schema_and_the_binary_agree_on_a_configuration() {
         let json = toml::from_str(text).unwrap();
         (
             Config::parse(text).is_ok(),
-            validate(schema("config"), &json).is_ok(),
+            validate(read_schema("config"), &json).is_ok(),
         )
     };
     let digest = "0".repeat(64);
@@ -107,7 +88,7 @@ fn the_schema_and_the_binary_agree_on_a_configuration() {
     ] {
         assert_eq!(verdicts(invalid), (false, false), "{invalid}");
     }
-    let described: BTreeSet<String> = schema("config")["properties"]
+    let described: BTreeSet<String> = read_schema("config")["properties"]
         .as_object()
         .unwrap()
         .keys()

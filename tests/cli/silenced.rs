@@ -20,7 +20,7 @@ fn assert_told(repo: &Repo, flags: &str, parts: &[&str]) {
             output.stdout
         );
     }
-    crate::schemas::assert_is_a_report(&repo.report(flags));
+    crate::json_schema::assert_is_a_report(&repo.report(flags));
     assert!(!headline(repo, flags).contains('✅'));
 }
 

@@ -107,6 +107,7 @@ fn a_broken_law_fails_even_an_update() {
         ("splice|main.tf|0|0|#", "a second run must change nothing"),
         ("swap|main.tf|#why|", "may lose a comment"),
         ("swap|main.tf|{}|{{", "would not parse"),
+        ("read|main.tf", "a comment must change no finding"),
         ("panic", "as told"),
     ] {
         let fixture = format!("$ --set probe.script={script}\n-- main.tf --\n#why\nlocals {{}}\n");

@@ -136,7 +136,7 @@ fn every_recorded_outcome_is_judged_as_the_engine_did() {
 /// The worst finding of each case. Every case is a root of one repository, whose base holds what was applied before.
 fn judge(release: &str) -> BTreeMap<String, Verdict> {
     let (before, now): (Vec<_>, Vec<_>) = split(include_str!("cases.txt"))
-        .1
+        .files
         .into_iter()
         .partition(|(path, _)| path.contains("/_before/"));
     let repo = Repo::with(

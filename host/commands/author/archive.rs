@@ -7,6 +7,8 @@
 //! -- db/main.tf --
 //! variable "size" {}
 //! ```
+//!
+//! A marker such as `-- prod/main.tf -> ../main.tf --` makes a symbolic link.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -17,8 +19,18 @@ use anyhow::{Context, Result, ensure};
 /// The text of each file, by its path.
 pub type Files = BTreeMap<String, String>;
 
-/// Splits an archive into the text above the first marker, and the files.
-pub fn split(text: &str) -> (String, Files) {
+/// Stands between the path of a link and its target.
+const LINK_ARROW: &str = " -> ";
+
+/// The parts of an archive.
+pub struct Archive {
+    /// The text above the first marker.
+    pub preamble: String,
+    pub files: Files,
+}
+
+/// Splits an archive into its parts.
+pub fn split(text: &str) -> Archive {
     let mut preamble = String::new();
     let mut files = Files::new();
 
@@ -29,7 +41,7 @@ pub fn split(text: &str) -> (String, Files) {
             None => current.push_str(line),
         }
     }
-    (preamble, files)
+    Archive { preamble, files }
 }
 
 /// Returns the path in a line such as `-- main.tf --`, or `None` for any other line.
@@ -37,15 +49,26 @@ pub(super) fn parse_marker(line: &str) -> Option<&str> {
     line.trim_end().strip_prefix("-- ")?.strip_suffix(" --")
 }
 
+/// Returns whether the name in a marker is that of a link.
+pub fn is_link(name: &str) -> bool {
+    name.contains(LINK_ARROW)
+}
+
 /// Writes the files into a folder. Refuses a path that could lead out of it, or into `.git`.
 pub(super) fn write(folder: &Path, files: &Files) -> Result<()> {
     for (name, text) in files {
+        let (name, link_target) = match name.split_once(LINK_ARROW) {
+            Some((link, target)) => (link, Some(target)),
+            None => (name.as_str(), None),
+        };
+
+        let path = folder.join(name);
+        let mut below_folder = path.ancestors().take_while(|above| *above != folder);
         ensure!(
-            Path::new(name).components().all(is_plain),
+            Path::new(name).components().all(is_plain) && !below_folder.any(Path::is_symlink),
             "`{name}` must be a plain path, such as `prod/main.tf`"
         );
-        let path = folder.join(name);
-        write_with_folders(&path, text)
+        write_with_folders(&path, text, link_target)
             .with_context(|| format!("Cannot write {}", path.display()))?;
     }
     Ok(())
@@ -55,9 +78,15 @@ fn is_plain(component: Component) -> bool {
     matches!(component, Component::Normal(name) if name != ".git")
 }
 
-fn write_with_folders(path: &Path, text: &str) -> io::Result<()> {
+fn write_with_folders(path: &Path, text: &str, link_target: Option<&str>) -> io::Result<()> {
     if let Some(folder) = path.parent() {
         std::fs::create_dir_all(folder)?;
     }
-    std::fs::write(path, text)
+    match link_target {
+        #[cfg(unix)]
+        Some(target) => std::os::unix::fs::symlink(target, path),
+        #[cfg(windows)]
+        Some(target) => std::os::windows::fs::symlink_file(target, path),
+        None => std::fs::write(path, text),
+    }
 }

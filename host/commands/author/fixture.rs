@@ -16,11 +16,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use similar::TextDiff;
 
 use super::archive::{self, Files};
-use super::trial::TrialSetup;
-use super::{BuiltRule, laws, snapshot};
-use crate::workspace::Config;
+use super::flags::FixtureFlags;
+use super::trial::{Revisions, Tested, TrialSetup};
+use super::{laws, snapshot};
+use crate::report::Report;
 use crate::workspace::encoding::decode;
 
 /// The name in the marker above the expected result.
@@ -28,27 +30,32 @@ const EXPECTED: &str = "expected";
 /// Starts the path of a file that belongs to the base.
 const BASE_PREFIX: &str = "base:";
 
-pub(crate) struct Fixture {
+const DID_NOT_RUN: &str = "The rule did not run: no directory here has what it declared. \
+    Compare its provider, types or patterns with the files, and with their `required_providers`.\n";
+
+/// A fixture's file, parsed.
+pub struct Fixture {
     path: PathBuf,
     /// All the text above the expected result.
     input: String,
     pub expected: String,
-    /// The words of the line that starts with `$`.
-    pub flags: Vec<String>,
-    files: Files,
-    base_files: Files,
+    flags: FixtureFlags,
+    revisions: Revisions,
 }
 
-/// What a rule made of a fixture.
-pub(crate) struct FixtureResult {
+/// What the rules made of a fixture.
+pub struct FixtureResult {
     /// The findings and the diff, in the form of the expected result.
     pub actual: String,
+    /// How that differs from the expected result, if it does.
+    pub difference: Option<String>,
+    /// A message for each way in which a law is broken.
     pub broken_laws: Vec<String>,
-    /// False if no directory has what the rule declared an interest in.
-    pub rule_ran: bool,
+    pub report: Report,
 }
 
 impl Fixture {
+    /// Reads a fixture. The error says what is wrong with it.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).context("it cannot be read")?;
         let text = decode(bytes).without_mark().replace("\r\n", "\n");
@@ -65,57 +72,69 @@ impl Fixture {
         let expected = Vec::from_iter(lines).join("\n");
 
         ensure_paths_are_unique(&input)?;
-        let (preamble, all_files) = archive::split(&input);
-        let mut files = Files::new();
-        let mut base_files = Files::new();
-        for (path, text) in all_files {
-            match path.strip_prefix(BASE_PREFIX) {
-                Some(path) => base_files.insert(path.to_owned(), text),
-                None => files.insert(path, text),
-            };
-        }
+        let archive = archive::split(&input);
+        let revisions = sort_into_revisions(archive.files);
         ensure!(
-            !files.is_empty(),
+            !revisions.head.is_empty(),
             "it holds no file. Start each with a line such as `-- main.tf --`"
+        );
+
+        let flags = FixtureFlags::from_preamble(&archive.preamble)?;
+        ensure!(
+            flags.check.base.is_none(),
+            "it has no history for `--base`. Give the base's files as `-- {BASE_PREFIX}main.tf --`"
         );
 
         Ok(Self {
             path: path.to_owned(),
             input,
             expected: snapshot::trim_line_ends(&expected),
-            flags: parse_flags(&preamble),
-            files,
-            base_files,
+            flags,
+            revisions,
         })
     }
 
-    /// Runs a rule on the fixture's files, and checks the laws.
-    pub fn run(&self, rule: &BuiltRule, flags: &Config) -> Result<FixtureResult> {
-        ensure!(
-            flags.base.is_none(),
-            "it has no history for `--base`. Give the base's files as `-- {BASE_PREFIX}main.tf --`"
-        );
+    /// Returns the files to check.
+    pub fn files(&self) -> &Files {
+        &self.revisions.head
+    }
 
-        let trusted_setup = TrialSetup {
-            rule,
-            flags,
-            base_files: &self.base_files,
-            trust: true,
-        };
-        let trusted = trusted_setup.run(self.files.clone())?;
-        let broken_laws = laws::find_broken(&trusted, &trusted_setup)?;
+    /// Returns the files of the base. If there are none, there is no base.
+    pub fn base_files(&self) -> &Files {
+        &self.revisions.base
+    }
 
-        // The result also shows what becomes of each patch for a user who does not trust the rule.
-        let untrusted_setup = TrialSetup {
-            trust: false,
-            ..trusted_setup
+    /// Returns the words of the `$` line.
+    pub fn flag_words(&self) -> &[String] {
+        &self.flags.words
+    }
+
+    /// Runs the rules on the fixture's files, checks the laws, and compares the result.
+    pub fn run(&self, tested: Tested) -> Result<FixtureResult> {
+        let setup = TrialSetup::new(tested, &self.flags)?;
+        let trial = setup.run(self.revisions.clone())?;
+        let broken_laws = laws::find_broken(&trial, &setup)?;
+
+        let actual = match tested {
+            Tested::BuiltIn(_) => snapshot::render_built_in(&trial)?,
+            Tested::ThirdParty(_) => {
+                let untrusted = setup.without_trust().check(&self.revisions)?;
+                snapshot::render_third_party(&trial, &untrusted)?
+            }
         };
-        let untrusted = untrusted_setup.run(self.files.clone())?;
+
+        let mut difference = describe_difference(&self.expected, &actual);
+        if let Some(difference) = &mut difference
+            && !trial.rule_ran
+        {
+            *difference += DID_NOT_RUN;
+        }
 
         Ok(FixtureResult {
-            actual: snapshot::render(&trusted, &untrusted)?,
+            actual,
+            difference,
             broken_laws,
-            rule_ran: trusted.rule_ran,
+            report: trial.report,
         })
     }
 
@@ -137,33 +156,25 @@ fn ensure_paths_are_unique(input: &str) -> Result<()> {
     Ok(())
 }
 
-/// Returns the words of every line that starts with `$`.
-fn parse_flags(preamble: &str) -> Vec<String> {
-    let mut flags = Vec::new();
-    for line in preamble.lines() {
-        if let Some(words) = line.strip_prefix('$') {
-            flags.extend(split_words(words));
-        }
+fn sort_into_revisions(files: Files) -> Revisions {
+    let mut revisions = Revisions::default();
+    for (path, text) in files {
+        match path.strip_prefix(BASE_PREFIX) {
+            Some(path) => revisions.base.insert(path.to_owned(), text),
+            None => revisions.head.insert(path, text),
+        };
     }
-    flags
+    revisions
 }
 
-/// Splits a line at white space, but not inside quotes. The quotes are dropped.
-fn split_words(line: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    let mut word = String::new();
-    let mut open_quote = None;
-
-    for character in line.chars() {
-        match open_quote {
-            Some(quote) if character == quote => open_quote = None,
-            None if character == '"' || character == '\'' => open_quote = Some(character),
-            None if character.is_whitespace() => words.push(std::mem::take(&mut word)),
-            _ => word.push(character),
-        }
+/// Returns a diff of two results that differ, or the actual one alone if nothing is expected yet.
+fn describe_difference(expected: &str, actual: &str) -> Option<String> {
+    if expected == actual {
+        return None;
     }
-
-    words.push(word);
-    words.retain(|word| !word.is_empty());
-    words
+    if expected.is_empty() {
+        return Some(actual.to_owned());
+    }
+    let diff = TextDiff::from_lines(expected, actual);
+    Some(diff.unified_diff().header("expected", "actual").to_string())
 }

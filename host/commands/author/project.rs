@@ -169,7 +169,7 @@ impl Project {
 }
 
 /// A component or a table that is known to load.
-pub(crate) struct BuiltRule {
+pub struct BuiltRule {
     /// Its absolute path.
     pub file: PathBuf,
     /// The name that it gives itself.

@@ -85,8 +85,7 @@ fn project_files(name: &str, language: Language) -> Files {
 
     if language == Language::Rust {
         // The SDK looks for `wit/` two folders above its own.
-        let (_preamble, sdk_files) = archive::split(SDK);
-        for (path, text) in sdk_files {
+        for (path, text) in archive::split(SDK).files {
             files.insert(format!("vendor/regraft-sdk/{path}"), text);
         }
     }

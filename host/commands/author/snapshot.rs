@@ -9,13 +9,53 @@ use super::trial::Trial;
 use crate::model::MIGRATIONS_FILE;
 use crate::patch::FileChanges;
 use crate::patch::marks::BLOCK_MARK;
-use crate::report::{Finding, Report, Safety};
+use crate::report::{Finding, Patch, Report, Safety};
 
-/// Renders a trial of the trusted rule, and notes where its patches differ without that trust.
-pub(super) fn render(trusted: &Trial, untrusted: &Trial) -> Result<String> {
-    let mut text = render_report(&trusted.report, &untrusted.report)?;
-    text += &without_marks(&trusted.change).diff();
-    Ok(trim_line_ends(&text.replace(&trusted.folder_prefix, "")))
+/// Renders a trial of the built-in rules, with all that the host says of each patch.
+pub(super) fn render_built_in(trial: &Trial) -> Result<String> {
+    let report = &trial.report;
+    let mut text = String::new();
+
+    for finding in &report.findings {
+        let age = if finding.new { "" } else { "(old) " };
+        let fix = match report.patch_of(finding) {
+            Some(patch) => patch.safety.name(),
+            None => finding.fix.reason.as_deref().unwrap_or_default(),
+        };
+        write_finding(&mut text, finding, age, fix)?;
+    }
+    for patch in &report.patches {
+        write_patch(&mut text, patch)?;
+    }
+    write_gaps(&mut text, report)?;
+
+    text += &trial.change.diff();
+    Ok(trim_line_ends(&trial.repository.without_folder(&text)))
+}
+
+/// Renders a trial of a trusted rule, and notes where its patches differ without that trust.
+///
+/// Third parties keep this text in their fixtures, so its form must not change.
+pub(super) fn render_third_party(trial: &Trial, untrusted: &Report) -> Result<String> {
+    let report = &trial.report;
+    let mut text = String::new();
+
+    for finding in &report.findings {
+        let fix = describe_fix(finding, report, untrusted);
+        write_finding(&mut text, finding, "", &fix)?;
+    }
+    for patch in &report.patches {
+        for note in &patch.notes {
+            writeln!(text, "note: {note}")?;
+        }
+    }
+    write_gaps(&mut text, report)?;
+    if text.is_empty() {
+        text += "no findings\n";
+    }
+
+    text += &without_marks(&trial.change).diff();
+    Ok(trim_line_ends(&trial.repository.without_folder(&text)))
 }
 
 /// Strips the white space that ends each line, as editors do with the blank lines of a diff.
@@ -28,65 +68,75 @@ pub(super) fn trim_line_ends(text: &str) -> String {
     trimmed
 }
 
-fn render_report(report: &Report, untrusted: &Report) -> Result<String> {
-    let mut text = String::new();
+/// Writes a finding. `age` goes before its message, and `fix` after the status of its fix.
+fn write_finding(text: &mut String, finding: &Finding, age: &str, fix: &str) -> Result<()> {
+    let Finding {
+        path,
+        line,
+        rule,
+        message,
+        ..
+    } = finding;
+    let severity = finding.severity.name();
+    writeln!(text, "{path}:{line} {severity} {rule} {age}{message}")?;
 
-    for finding in &report.findings {
-        let place = format!("{}:{}", finding.path, finding.line);
-        let severity = json_name(finding.severity)?;
-        let message = &finding.message;
-        writeln!(text, "{place} {severity} {} {message}", finding.rule)?;
-
-        for related in &finding.related {
-            let place = format!("{}:{}", related.path, related.line);
-            writeln!(text, "  see {place} {}", related.message)?;
-        }
-
-        let status = json_name(finding.fix.status)?;
-        let fix = describe_fix(finding, report, untrusted)?;
-        writeln!(text, "  {status}: {fix}")?;
+    for related in &finding.related {
+        let place = format!("{}:{}", related.path, related.line);
+        writeln!(text, "  see {place} {}", related.message)?;
     }
 
-    for patch in &report.patches {
-        for note in &patch.notes {
-            writeln!(text, "note: {note}")?;
-        }
+    writeln!(text, "  {}: {fix}", json_name(finding.fix.status)?)?;
+    Ok(())
+}
+
+fn write_patch(text: &mut String, patch: &Patch) -> Result<()> {
+    let safety = patch.safety.name();
+    let roots = serde_json::to_string(&patch.roots)?;
+    let units = serde_json::to_string(&patch.units)?;
+    writeln!(
+        text,
+        "patch {} {safety} roots={roots} units={units}",
+        patch.rule
+    )?;
+
+    for update in patch.plans.iter().flat_map(|plan| &plan.updates) {
+        writeln!(text, "  updates {update}")?;
     }
+    for note in &patch.notes {
+        writeln!(text, "  note: {note}")?;
+    }
+    Ok(())
+}
+
+fn write_gaps(text: &mut String, report: &Report) -> Result<()> {
     for gap in &report.not_inspected {
         writeln!(text, "not inspected {}: {}", gap.path, gap.reason)?;
     }
-
-    if text.is_empty() {
-        text += "no findings\n";
-    }
-    Ok(text)
+    Ok(())
 }
 
 /// Says how safe a finding's patch is, with and without trust, or why it has none.
-fn describe_fix(finding: &Finding, report: &Report, untrusted: &Report) -> Result<String> {
+fn describe_fix(finding: &Finding, report: &Report, untrusted: &Report) -> String {
     let Some(safety) = patch_safety(report, &finding.fingerprint) else {
-        return Ok(finding.fix.reason.clone().unwrap_or_default());
+        return finding.fix.reason.clone().unwrap_or_default();
     };
     if safety == Safety::Unsafe {
-        return Ok("unsafe".to_owned());
+        return "unsafe".to_owned();
     }
 
-    let safety = json_name(safety)?;
-    Ok(match patch_safety(untrusted, &finding.fingerprint) {
+    let safety = safety.name();
+    match patch_safety(untrusted, &finding.fingerprint) {
         Some(Safety::Unsafe) => format!("{safety} with `trust = true`, else unsafe"),
         None => format!("{safety} with `trust = true`, else blocked"),
-        Some(_) => safety,
-    })
+        Some(_) => safety.to_owned(),
+    }
 }
 
 /// Returns the safety of the patch for the finding with this fingerprint, if there is one.
 fn patch_safety(report: &Report, fingerprint: &str) -> Option<Safety> {
     let mut findings = report.findings.iter();
     let finding = findings.find(|finding| finding.fingerprint == fingerprint)?;
-
-    let id = finding.fix.patch.as_ref()?;
-    let patch = report.patches.iter().find(|patch| patch.id == *id)?;
-    Some(patch.safety)
+    Some(report.patch_of(finding)?.safety)
 }
 
 /// Drops the marks from generated files. They are the host's bookkeeping, and not the rule's doing.
@@ -101,7 +151,7 @@ fn without_marks(change: &FileChanges) -> FileChanges {
     change
 }
 
-/// Returns the word that the JSON report has for a severity, a status or a safety.
+/// Returns the word that the JSON report has for a value of an enum.
 fn json_name(value: impl Serialize) -> Result<String> {
     let json = serde_json::to_value(value)?;
     Ok(json.as_str().unwrap_or_default().to_owned())

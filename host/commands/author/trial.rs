@@ -1,106 +1,206 @@
-//! Runs a rule once on some files in a temporary repository, and applies all its patches.
+//! Runs the rules once on some files in a temporary repository, and applies their patches.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
 use super::BuiltRule;
 use super::archive::{self, Files};
+use super::flags::FixtureFlags;
 use crate::analysis::Analysis;
 use crate::patch::FileChanges;
-use crate::report::{Report, Safety};
-use crate::workspace::{Config, Origin, RuleSource, Workspace, path};
+use crate::report::{Patch, Report, Safety};
+use crate::rules::Sandbox;
+use crate::workspace::{Base, Baseline, Config, RuleSource, Workspace, path};
+
+/// The name that reports give to a fixture's base.
+const BASE_COMMIT: &str = "base";
+
+/// The rules that a fixture tests.
+#[derive(Clone, Copy)]
+pub enum Tested<'a> {
+    /// All the built-in rules, in a sandbox that the fixtures share.
+    BuiltIn(&'a Arc<Sandbox>),
+    ThirdParty(&'a BuiltRule),
+}
+
+/// The files of a fixture.
+#[derive(Clone, Default)]
+pub(super) struct Revisions {
+    pub head: Files,
+    /// If there are none, there is no base.
+    pub base: Files,
+}
+
+impl Revisions {
+    /// Returns a copy in which `rewrite`, given a file's path and text, has made each new text.
+    pub fn rewritten(&self, rewrite: fn(&str, &str) -> String) -> Self {
+        let mut copy = self.clone();
+        for (path, text) in copy.head.iter_mut().chain(&mut copy.base) {
+            *text = rewrite(path, text);
+        }
+        copy
+    }
+}
 
 /// All that a trial needs but the files.
 pub(super) struct TrialSetup<'a> {
-    pub rule: &'a BuiltRule,
-    pub flags: &'a Config,
-    /// The files of the base to compare with. If there are none, there is no base.
-    pub base_files: &'a Files,
-    /// Whether to load the rule as with `trust = true`.
-    pub trust: bool,
+    tested: Tested<'a>,
+    flags: &'a FixtureFlags,
+    /// Whether to load a third party's rule as with `trust = true`.
+    trust: bool,
+    /// The first trial loads the rules, and the later ones use them again.
+    sandbox: OnceCell<Arc<Sandbox>>,
 }
 
-/// What one run of a rule came to.
+/// What one run of the rules came to.
 pub(super) struct Trial {
-    /// The files that the rule was given.
-    pub files: Files,
+    /// The files that the rules were given.
+    pub revisions: Revisions,
+    /// Holds those files. The trial has not written `change` to it.
+    pub repository: Repository,
     pub report: Report,
-    /// The change that all patches make together, the unsafe ones too.
+    /// The change that the applied patches make together.
     pub change: FileChanges,
     pub report_after_fix: Report,
     pub applied_unsafe_patch: bool,
-    /// False if no directory has what the rule declared an interest in.
+    /// False if no directory has what a third party's rule declared an interest in.
     pub rule_ran: bool,
-    /// The temporary folder with a final separator, as messages about a state or a schema name it.
-    pub folder_prefix: String,
 }
 
-impl TrialSetup<'_> {
-    pub fn run(&self, files: Files) -> Result<Trial> {
-        let head_folder = write_repository(&files)?;
-        let head = Workspace::open(&[head_folder.path().to_owned()])?;
-        let base_folder = write_repository(self.base_files)?;
-        let base = Workspace::open(&[base_folder.path().to_owned()])?;
-
-        let folder_prefix = head.top.join("").display().to_string();
-        let config = self.config_for(&head)?;
-        let base = if self.base_files.is_empty() {
-            None
-        } else {
-            Some(("base".to_owned(), base.tree))
-        };
-
-        let analysis = Analysis::against(head, config, base)?;
-        let checked = analysis.check();
-        let mut fixed = analysis.fix(&checked, true);
-        for text in fixed.change.files.values_mut() {
-            *text = text.replace(&folder_prefix, "");
+impl<'a> TrialSetup<'a> {
+    pub fn new(tested: Tested<'a>, flags: &'a FixtureFlags) -> Result<Self> {
+        if let Tested::ThirdParty(_) = tested
+            && let Some(word) = flags.check.paths.first()
+        {
+            let word = word.display();
+            bail!("its `$` line takes only flags, and `{word}` is none");
         }
+
+        Ok(Self {
+            tested,
+            flags,
+            trust: true,
+            sandbox: OnceCell::new(),
+        })
+    }
+
+    /// Returns the setup of a user who does not trust the rule.
+    pub fn without_trust(&self) -> Self {
+        Self {
+            trust: false,
+            sandbox: OnceCell::new(),
+            ..*self
+        }
+    }
+
+    pub fn tests_built_in_rules(&self) -> bool {
+        matches!(self.tested, Tested::BuiltIn(_))
+    }
+
+    /// Returns whether a trial applies this patch.
+    pub fn applies(&self, patch: &Patch) -> bool {
+        patch.safety != Safety::Unsafe || self.flags.allow_unsafe || !self.tests_built_in_rules()
+    }
+
+    /// Checks the files, and applies the patches in memory.
+    pub fn run(&self, revisions: Revisions) -> Result<Trial> {
+        let repository = Repository::create(&revisions)?;
+        let analysis = self.open(&repository)?;
+        let checked = analysis.check();
+        let fixed = analysis.fix_only(&checked, &|patch| self.applies(patch));
 
         let mut applied = fixed.applied.iter();
         Ok(Trial {
             applied_unsafe_patch: applied.any(|patch| patch.safety == Safety::Unsafe),
-            rule_ran: self.rule_ran(&analysis, &files),
-            files,
-            report: checked.report,
+            rule_ran: self.rule_ran(&analysis, &revisions.head),
+            report: self.as_shown(checked.report, &analysis, &repository),
             change: fixed.change,
             report_after_fix: fixed.checked.report,
-            folder_prefix,
+            revisions,
+            repository,
         })
+    }
+
+    /// Checks the files, and applies nothing.
+    pub fn check(&self, revisions: &Revisions) -> Result<Report> {
+        self.check_repository(&Repository::create(revisions)?)
+    }
+
+    /// Checks the files that a repository holds now.
+    pub fn check_repository(&self, repository: &Repository) -> Result<Report> {
+        let analysis = self.open(repository)?;
+        Ok(self.as_shown(analysis.check().report, &analysis, repository))
+    }
+
+    fn open(&self, repository: &Repository) -> Result<Analysis> {
+        let workspace = Workspace::open(&self.flags.folders_in(&repository.top))?;
+        let config = self.config_for(&workspace)?;
+        let sandbox = self.sandbox_for(&config, &workspace)?;
+
+        let mut baseline = Baseline::default();
+        if let Some(folder) = &repository.base_folder {
+            let mut base = Workspace::open(&[folder.path().to_owned()])?;
+            base.tree.share_equal_files(&workspace.tree);
+            baseline = Baseline::of(Base::new(BASE_COMMIT.to_owned(), base.tree));
+        }
+        Analysis::in_sandbox(sandbox, workspace, config, baseline)
     }
 
     /// Lays the flags over the fixture's own `regraft.toml`, and adds the rule under test.
     fn config_for(&self, workspace: &Workspace) -> Result<Config> {
-        let mut config = workspace.config()?.overlay(self.flags.clone());
+        let mut config = self.flags.lay_over(workspace.config()?, &workspace.top)?;
 
-        let rule = RuleSource {
-            origin: Origin::Path(self.rule.file.clone()),
-            sha256: None,
-            trust: self.trust,
-        };
-        config.rule.insert(0, rule);
-        if config.select.is_empty() {
-            config.select.push(self.rule.name.clone());
-        }
+        if let Tested::ThirdParty(rule) = self.tested {
+            let mut source = RuleSource::file(&rule.file);
+            source.trust = self.trust;
+            config.rule.insert(0, source);
 
-        let current_dir = std::env::current_dir()?;
-        for (_root, state) in &mut config.state {
-            prefer_file_of_fixture(state, &current_dir, &workspace.top);
-        }
-        for schema in &mut config.schema {
-            prefer_file_of_fixture(schema, &current_dir, &workspace.top);
+            if config.select.is_empty() {
+                config.select.push(rule.name.clone());
+            }
         }
         Ok(config)
     }
 
+    fn sandbox_for(&self, config: &Config, workspace: &Workspace) -> Result<Arc<Sandbox>> {
+        if let Tested::BuiltIn(shared) = self.tested
+            && config.rule.is_empty()
+        {
+            return Ok(shared.clone());
+        }
+        if let Some(loaded) = self.sandbox.get() {
+            return Ok(loaded.clone());
+        }
+
+        let loaded = Sandbox::load(&config.rule, Some(&workspace.top))?;
+        Ok(self.sandbox.get_or_init(|| Arc::new(loaded)).clone())
+    }
+
+    /// Makes a report fit to compare: it names no temporary folder. The secrets in that of the
+    /// built-in rules are masked, so that their fixtures test the masking too.
+    fn as_shown(&self, mut report: Report, analysis: &Analysis, repository: &Repository) -> Report {
+        if self.tests_built_in_rules() {
+            report = report.with_masked_prose(&analysis.secrets());
+        }
+        for finding in &mut report.findings {
+            finding.message = repository.without_folder(&finding.message);
+        }
+        report
+    }
+
     /// Returns whether the rule ran in the folder of any file, or for the whole repository.
     fn rule_ran(&self, analysis: &Analysis, files: &Files) -> bool {
+        let Tested::ThirdParty(rule) = self.tested else {
+            return true;
+        };
         let components = &analysis.catalog().components;
         let Some(index) = components
             .iter()
-            .position(|component| component.description.name == self.rule.name)
+            .position(|component| component.description.name == rule.name)
         else {
             return false;
         };
@@ -112,7 +212,44 @@ impl TrialSetup<'_> {
     }
 }
 
-fn write_repository(files: &Files) -> Result<TempDir> {
+/// A fixture's files in temporary folders, which are removed when it is dropped.
+pub(super) struct Repository {
+    /// The real path of the folder that holds the head.
+    pub top: PathBuf,
+    _head_folder: TempDir,
+    base_folder: Option<TempDir>,
+}
+
+impl Repository {
+    fn create(revisions: &Revisions) -> Result<Self> {
+        let head_folder = write_folder(&revisions.head)?;
+        let mut base_folder = None;
+        if !revisions.base.is_empty() {
+            base_folder = Some(write_folder(&revisions.base)?);
+        }
+
+        Ok(Self {
+            top: dunce::canonicalize(head_folder.path())?,
+            _head_folder: head_folder,
+            base_folder,
+        })
+    }
+
+    /// Reads every plain file of the head.
+    pub fn read_files(&self) -> Result<Files> {
+        let mut files = Files::new();
+        read_folder(&self.top, ".", &mut files)?;
+        Ok(files)
+    }
+
+    /// Takes the temporary folder out of a text. Messages about a state or a schema name it.
+    pub fn without_folder(&self, text: &str) -> String {
+        let prefix = self.top.join("").display().to_string();
+        text.replace(&prefix, "")
+    }
+}
+
+fn write_folder(files: &Files) -> Result<TempDir> {
     let folder = tempfile::tempdir().context("Cannot make a temporary folder. Check TMPDIR")?;
 
     // This marks the top of a repository, wherever temporary folders lie.
@@ -121,11 +258,18 @@ fn write_repository(files: &Files) -> Result<TempDir> {
     Ok(folder)
 }
 
-/// Points a path from a flag at the fixture's own file of that name, if it has one.
-fn prefer_file_of_fixture(file: &mut PathBuf, current_dir: &Path, repository: &Path) {
-    let as_written = file.strip_prefix(current_dir).unwrap_or(file);
-    let own = repository.join(as_written);
-    if own.is_file() {
-        *file = own;
+/// Adds the plain files in and below `folder`, which is relative to `top`.
+fn read_folder(top: &Path, folder: &str, files: &mut Files) -> Result<()> {
+    for entry in top.join(folder).read_dir()? {
+        let entry = entry?;
+        let path = path::child(folder, &entry.file_name().to_string_lossy());
+        let kind = entry.file_type()?;
+
+        if kind.is_dir() && path != ".git" {
+            read_folder(top, &path, files)?;
+        } else if kind.is_file() {
+            files.insert(path, std::fs::read_to_string(entry.path())?);
+        }
     }
+    Ok(())
 }

@@ -3,16 +3,9 @@
 use std::path::{Display, Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::Parser;
-use similar::TextDiff;
 
-use super::flags::CheckFlags;
 use super::{Exit, terminal};
-use crate::commands::author::{self, BuiltRule, Fixture, Language, Project};
-use crate::workspace::Config;
-
-const DID_NOT_RUN: &str = "The rule did not run: no directory here has what it declared. \
-    Compare its provider, types or patterns with the files, and with their `required_providers`.\n";
+use crate::commands::author::{self, BuiltRule, Fixture, Language, Project, Tested};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Rule {
@@ -139,18 +132,14 @@ impl Test {
     /// Runs one fixture. The error says why it failed.
     fn run_fixture(&self, path: &Path, rule: &BuiltRule) -> Result<Passed> {
         let fixture = Fixture::read(path)?;
-        let result = fixture.run(rule, &parse_fixture_flags(&fixture.flags)?)?;
+        let result = fixture.run(Tested::ThirdParty(rule))?;
         if !result.broken_laws.is_empty() {
             bail!(result.broken_laws.join("\n"));
         }
-        if result.actual == fixture.expected {
-            return Ok(Passed::AsExpected);
-        }
 
-        let mut difference = describe_difference(&fixture.expected, &result.actual);
-        if !result.rule_ran {
-            difference += DID_NOT_RUN;
-        }
+        let Some(difference) = result.difference else {
+            return Ok(Passed::AsExpected);
+        };
         if !self.update {
             bail!("{difference}If the result is right, pass `--update`.");
         }
@@ -158,42 +147,6 @@ impl Test {
         fixture.write_expected(&result.actual)?;
         Ok(Passed::Updated { difference })
     }
-}
-
-// The words of a fixture's `$` line.
-#[derive(Parser)]
-#[command(no_binary_name = true, disable_help_flag = true)]
-struct FixtureFlags {
-    #[command(flatten)]
-    flags: CheckFlags,
-}
-
-fn parse_fixture_flags(words: &[String]) -> Result<Config> {
-    let flags = match FixtureFlags::try_parse_from(words) {
-        Ok(parsed) => parsed.flags,
-        Err(error) => {
-            // The rest of clap's message is a usage, which does not fit a fixture.
-            let message = error.to_string();
-            let first_line = message.lines().next().unwrap_or_default();
-            let cause = first_line.replacen("error: ", "", 1);
-            bail!("its `$` line takes the flags of `check`: {cause}");
-        }
-    };
-
-    if let Some(word) = flags.paths.first() {
-        let word = word.display();
-        bail!("its `$` line takes only flags, and `{word}` is none");
-    }
-    flags.to_config()
-}
-
-/// Returns a diff of the two results, or the actual one alone if nothing is expected yet.
-fn describe_difference(expected: &str, actual: &str) -> String {
-    if expected.is_empty() {
-        return actual.to_owned();
-    }
-    let diff = TextDiff::from_lines(expected, actual);
-    diff.unified_diff().header("expected", "actual").to_string()
 }
 
 fn print_status(status: &str, fixture: &Path, details: &str) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::workspace::{Config, FailOn, RuleSource, Workspace};
 
 // The flags of `check`, `fix` and `github`.
 #[derive(Clone, Default, clap::Args)]
-pub(super) struct CheckFlags {
+pub(in crate::commands) struct CheckFlags {
     /// What to report on and fix. The module graph always covers the whole repository
     /// [default: .]
     #[arg(value_name = "PATH")]

@@ -21,6 +21,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::report::{Report, Severity, Verdict};
 use crate::rules::STACK_SIZE;
 use crate::workspace::FailOn;
+pub(super) use flags::CheckFlags;
 
 /// Migrates Terraform and OpenTofu code without destroying what it manages.
 #[derive(Parser)]

@@ -10,6 +10,7 @@ mod server;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use regraft::commands::author;
 use serde_json::Value;
 
 use crate::harness::{Case, Engine, Fixture, Lab};
@@ -18,18 +19,18 @@ use crate::harness::{Case, Engine, Fixture, Lab};
 fn converted(name: &str, test: impl FnOnce(&Case, &[Value], &[Value]) -> Result<()>) -> Result<()> {
     let path =
         Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/crossplane/{name}.txt"));
-    let text = std::fs::read_to_string(path)?;
-    let input = text.split("-- expected --").next().unwrap_or_default();
-    let flags: Vec<&str> = input
-        .lines()
-        .filter_map(|it| it.strip_prefix("$ "))
-        .flat_map(str::split_whitespace)
-        .collect();
-    Case::with(Fixture::parse(input), Engine::Terraform, |case| {
-        let before = objects(case)?;
-        case.regraft("fix", &flags)?.exits_with(&[0, 1])?;
-        test(case, &before, &objects(case)?)
-    })
+    let fixture = author::Fixture::read(&path)?;
+    let flags: Vec<&str> = fixture.flag_words().iter().map(String::as_str).collect();
+
+    Case::with(
+        Fixture::from_files(fixture.files()),
+        Engine::Terraform,
+        |case| {
+            let before = objects(case)?;
+            case.regraft("fix", &flags)?.exits_with(&[0, 1])?;
+            test(case, &before, &objects(case)?)
+        },
+    )
 }
 
 fn objects(case: &Case) -> Result<Vec<Value>> {

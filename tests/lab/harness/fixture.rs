@@ -1,9 +1,10 @@
-//! A repository as one text: `-- path --` starts a file, and `-- stage: path --` a later version of one.
+//! The files of a lab test, from an archive. `-- stage: path --` starts a later version of a file.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use regraft::commands::author::archive::{self, Files};
 
 const VERSIONS: &str = r#"terraform {
   required_providers {
@@ -28,19 +29,36 @@ impl Fixture {
     pub fn load(names: &[&str]) -> Result<Fixture> {
         let mut fixture = Fixture::default();
         fixture.pin_provider(".");
+
         for name in names {
             let path =
                 Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/lab/cases/{name}.txt"));
             let text = fs::read_to_string(&path)
                 .with_context(|| format!("cannot read {}", path.display()))?;
-            fixture.files.extend(parse(&text));
+            fixture.add_all(&archive::split(&text).files);
         }
         Ok(fixture)
     }
 
-    /// One text as it is, with no provider pinned.
-    pub fn parse(text: &str) -> Fixture {
-        Fixture { files: parse(text) }
+    /// Takes the files as they are, and pins no provider.
+    pub fn from_files(files: &Files) -> Fixture {
+        let mut fixture = Fixture::default();
+        fixture.add_all(files);
+        fixture
+    }
+
+    fn add_all(&mut self, files: &Files) {
+        for (marker, text) in files {
+            let (stage, path) = match marker.split_once(": ") {
+                Some((stage, path)) => (Some(stage), path),
+                None => (None, marker.as_str()),
+            };
+            self.files.push(File {
+                stage: stage.map(str::to_owned),
+                path: path.to_owned(),
+                text: text.clone(),
+            });
+        }
     }
 
     pub fn add(&mut self, path: String, text: String) {
@@ -63,27 +81,4 @@ impl Fixture {
             .filter(move |file| file.stage.as_deref() == stage)
             .map(|file| (&*file.path, &*file.text))
     }
-}
-
-/// Text above the first marker is a comment.
-fn parse(text: &str) -> Vec<File> {
-    let mut files = Vec::new();
-    for line in text.lines() {
-        if let Some(marker) = line
-            .strip_prefix("-- ")
-            .and_then(|rest| rest.strip_suffix(" --"))
-        {
-            let (stage, path) = marker
-                .split_once(": ")
-                .map_or((None, marker), |(stage, path)| (Some(stage), path));
-            files.push(File {
-                stage: stage.map(Into::into),
-                path: path.into(),
-                text: String::new(),
-            });
-        } else if let Some(file) = files.last_mut() {
-            file.text.extend([line, "\n"]);
-        }
-    }
-    files
 }

@@ -29,7 +29,7 @@ fn the_parser_agrees(engine: Engine) -> Result<()> {
         damaged.insert(name.clone(), without_one_mark(seed, &text));
         whole.insert(name, text);
     }
-    Case::with(Fixture::parse(""), engine, |case| {
+    Case::with(Fixture::default(), engine, |case| {
         let valid = accepted_by_both(case, "whole", &whole)?;
         let still_valid = accepted_by_both(case, "damaged", &damaged)?.len();
         println!(
