@@ -73,6 +73,7 @@ fn every_rule_has_a_fixture() -> Result<()> {
 
     let rules = list_rules()?;
     ensure!(!rules.is_empty());
+
     for rule in rules {
         let is_shown = expected_results.contains(&format!(" {rule} "));
         ensure!(
@@ -98,6 +99,7 @@ fn list_rules() -> Result<Vec<String>> {
         };
         rules.push(id.to_owned());
     }
+
     Ok(rules)
 }
 
@@ -111,6 +113,7 @@ fn find_fixtures() -> Result<Vec<PathBuf>> {
     }
 
     ensure!(!paths.is_empty(), "{FOLDER} holds no fixture");
+
     paths.sort();
     Ok(paths)
 }

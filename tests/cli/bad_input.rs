@@ -6,9 +6,9 @@ fn refuses(config: Option<&[u8]>, arguments: &str, words: &[&str]) {
     let repo = Repo::new(&format!(
         "-- main.tf --\n{NAMESPACE}-- junk.wasm --\nnot wasm\n"
     ));
-    config
-        .into_iter()
-        .for_each(|config| repo.write("regraft.toml", config));
+    if let Some(config) = config {
+        repo.write("regraft.toml", config);
+    }
     let before = repo.files();
     let output = repo.regraft(&format!("fix {arguments}"));
     assert_eq!(
@@ -17,6 +17,7 @@ fn refuses(config: Option<&[u8]>, arguments: &str, words: &[&str]) {
         "{arguments}: {}",
         output.stderr
     );
+
     for word in words {
         assert!(
             output.stderr.contains(word),
@@ -24,6 +25,7 @@ fn refuses(config: Option<&[u8]>, arguments: &str, words: &[&str]) {
             output.stderr
         );
     }
+
     assert_eq!(repo.files(), before);
 }
 

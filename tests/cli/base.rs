@@ -23,8 +23,13 @@ output \"found\" {
 /// The rule and the path of each finding, and whether it is new.
 fn findings(repo: &Repo) -> Vec<String> {
     let report = repo.report("--base HEAD");
-    let line = |it: &serde_json::Value| {
-        format!("{} {} {}", text(&it["rule"]), text(&it["path"]), it["new"])
+    let line = |finding: &serde_json::Value| {
+        format!(
+            "{} {} {}",
+            text(&finding["rule"]),
+            text(&finding["path"]),
+            finding["new"]
+        )
     };
     let mut lines: Vec<_> = items(&report["findings"]).map(line).collect();
     lines.sort();
@@ -65,7 +70,13 @@ fn a_finding_in_unchanged_code_is_new_if_a_change_elsewhere_brings_it() {
     let nearer_pin = ("busy/.terraform-version", "1.4.6\n");
     let new_caller = (
         "old/main.tf",
-        "terraform {\n  required_version = \"1.4.6\"\n}\nmodule \"text\" {\n  source = \"../text\"\n}\n",
+        r#"terraform {
+  required_version = "1.4.6"
+}
+module "text" {
+  source = "../text"
+}
+"#,
     );
     for (path, content) in [lower_pin, nearer_pin, new_caller] {
         let repo = committed();

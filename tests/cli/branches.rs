@@ -1,4 +1,5 @@
-//! Which base a run has when none is named, and how a branch is judged once its target has moved on.
+//! Which base a run has when none is named, and how a branch is judged once its target has moved
+//! on.
 
 use serde_json::Value;
 
@@ -23,9 +24,10 @@ pub fn branched(files: &[(&str, &str)]) -> Repo {
 }
 
 pub fn commit(repo: &Repo, files: &[(&str, &str)]) {
-    files
-        .iter()
-        .for_each(|(path, content)| repo.write(path, content));
+    for (path, content) in files.iter() {
+        repo.write(path, content);
+    }
+
     repo.commit();
 }
 
@@ -48,6 +50,7 @@ fn on_main(repo: &Repo, change: impl FnOnce()) {
 
 pub fn rules(report: &Value) -> Vec<&str> {
     assert_is_a_report(report);
+
     items(&report["findings"])
         .map(|finding| text(&finding["rule"]))
         .collect()
@@ -101,9 +104,10 @@ fn the_default_branch_is_found_by_the_remote_or_by_a_usual_name_and_from_a_detac
     for steps in steps {
         let repo = renamed();
         repo.git(&["remote", "add", "origin", "nowhere"]);
-        steps
-            .iter()
-            .for_each(|step| drop(repo.git(&step.split(' ').collect::<Vec<_>>())));
+        for step in steps.iter() {
+            repo.git(&step.split(' ').collect::<Vec<_>>());
+        }
+
         assert_eq!(rules(&repo.report("")), [LOST_STATE], "{steps:?}");
     }
 }
@@ -171,6 +175,7 @@ fn where_git_shows_no_base_every_format_says_so() {
                 .filter(|line| line.contains("did not run") && line.contains(why));
             assert_eq!((output.status, lines.count()), (0, 1), "{}", output.stdout);
         }
+
         assert_eq!(rules(&repo.report("")), [""; 0]);
         assert!(repo.regraft("fix --diff").stderr.contains(why));
     }
@@ -184,6 +189,7 @@ fn each_hook_catches_a_staged_rename_on_any_branch() {
         .filter_map(|line| line.trim().strip_prefix("entry: regraft "))
         .collect();
     assert_eq!(entries, ["check", "fix"]);
+
     for branch in ["main", "topic", "the-only-branch"] {
         let repo = branched(&[("root.tf", BACKEND), ("main.tf", &store("orders"))]);
         match branch {
@@ -193,6 +199,7 @@ fn each_hook_catches_a_staged_rename_on_any_branch() {
         repo.write("main.tf", store("sales"));
         repo.git(&["add", "-A"]);
         assert_eq!(repo.regraft(entries[0]).status, 1, "{branch}");
+
         repo.regraft(entries[1]);
         assert!(
             repo.read("regraft_migrations.tf").contains("moved {"),
@@ -223,6 +230,7 @@ fn with_a_module() -> Repo {
 fn a_caller_that_only_the_target_has_loses_its_state_and_the_lines_are_the_checkouts() {
     let repo = with_a_module();
     assert_eq!(repo.regraft("fix").status, 0);
+
     repo.commit();
     on_main(&repo, || {
         repo.write("prod/main.tf", CALLER);
@@ -239,6 +247,7 @@ fn a_caller_that_only_the_target_has_loses_its_state_and_the_lines_are_the_check
     for flags in ["", "--base main"] {
         let report = repo.report(flags);
         assert_eq!(rules(&report), [LOST_STATE]);
+
         let finding = &report["findings"][0];
         assert!(text(&finding["message"]).starts_with("Once this is merged with `main`"));
         assert!(
@@ -249,6 +258,7 @@ fn a_caller_that_only_the_target_has_loses_its_state_and_the_lines_are_the_check
         );
         assert_eq!(repo.regraft(&format!("check {flags}")).status, 1);
     }
+
     assert_eq!(
         (
             repo.git(&["status", "--porcelain"]),
@@ -264,6 +274,7 @@ fn a_patch_waits_for_a_caller_that_only_the_target_has() {
         let repo = with_a_module();
         on_main(&repo, || repo.write("prod/main.tf", added));
         assert_eq!(repo.report("")["findings"][0]["fix"]["status"], status);
+
         repo.regraft("fix");
         assert_eq!(
             repo.read("app/main.tf").contains("_v1"),
@@ -297,7 +308,9 @@ fn an_edit_follows_a_file_that_the_other_side_has_renamed() {
             ("prod/root.tf", BACKEND),
             ("prod/main.tf", &store("orders")),
         ]);
-        let rename = || drop(repo.git(&["mv", "prod/main.tf", "prod/stores.tf"]));
+        let rename = || {
+            repo.git(&["mv", "prod/main.tf", "prod/stores.tf"]);
+        };
         let edit = || repo.write("prod/main.tf", store("orders") + "locals {}\n");
         on_main(&repo, || if renames_on_main { rename() } else { edit() });
         if renames_on_main {
@@ -336,6 +349,7 @@ fn a_main_line_is_not_compared_with_the_one_that_it_replaced() {
     let repo = renamed();
     repo.git(&["branch", "-m", "master"]);
     assert_eq!(rules(&repo.report("")), [""; 0]);
+
     repo.git(&["switch", "-qc", "next"]);
     assert_eq!(rules(&repo.report("")), [LOST_STATE]);
 }

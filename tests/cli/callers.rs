@@ -15,7 +15,10 @@ const GIT_REFUSES: [(&str, &str); 1] = [("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
 /// Two roots share a module, and one has a resource of its own.
 fn shared() -> Repo {
     let repo = Repo::new(&format!(
-        "-- envs/dev/main.tf --\n{BACKEND}{CALL}{NAMESPACE}-- envs/prod/main.tf --\n{BACKEND}{CALL}-- {MODULE} --\n{NAMESPACE}"
+        r"-- envs/dev/main.tf --
+{BACKEND}{CALL}{NAMESPACE}-- envs/prod/main.tf --
+{BACKEND}{CALL}-- {MODULE} --
+{NAMESPACE}"
     ));
     repo.commit();
     repo
@@ -34,7 +37,8 @@ fn reason_in(report: &Value, file: &str) -> String {
     .to_owned()
 }
 
-/// The module's patch is held with these words, and the root's own resource is migrated all the same.
+/// The module's patch is held with these words, and the root's own resource is migrated all the
+/// same.
 fn assert_holds_only_the_module(repo: &Repo, environment: &[(&str, &str)], words: &str) {
     let output = repo.regraft_with(environment, "fix --format json");
     let reason = reason_in(&serde_json::from_str(&output.stdout).unwrap(), MODULE);
@@ -118,7 +122,8 @@ fn cleanup_keeps_a_module_whose_other_root_is_not_checked_out() {
 
 #[test]
 fn what_a_partial_clone_lacks_is_not_fetched_and_holds_the_module() {
-    let (origin, clone) = (shared(), Repo::new(""));
+    let origin = shared();
+    let clone = Repo::new("");
     origin.git(&["config", "uploadpack.allowFilter", "true"]);
     fs::remove_dir_all(clone.path(".git")).unwrap();
     let url = format!("file://{}", origin.path("").display());
@@ -141,7 +146,8 @@ fn what_a_partial_clone_lacks_is_not_fetched_and_holds_the_module() {
 
 #[test]
 fn a_partial_clone_fetches_a_base_only_if_it_is_named() {
-    let (origin, clone) = (shared(), Repo::new(""));
+    let origin = shared();
+    let clone = Repo::new("");
     origin.git(&["config", "uploadpack.allowFilter", "true"]);
     origin.git(&["switch", "-q", "-c", "change"]);
     origin.write(MODULE, NAMESPACE.replace("\"apps\" {", "\"renamed\" {"));
@@ -168,6 +174,7 @@ fn an_absent_submodule_holds_modules_until_the_configuration_says_that_it_calls_
     let repo = shared();
     add_submodule(&repo, "vendor/theme");
     assert_holds_only_the_module(&repo, &[], "name it in `calls-nothing`");
+
     repo.write("regraft.toml", "calls-nothing = [\"vendor\"]\n");
     repo.regraft("fix");
     assert!(is_migrated(&repo, MODULE));
@@ -197,13 +204,26 @@ fn a_folder_that_cannot_be_read_holds_modules() {
 
 #[test]
 fn an_unread_caller_holds_an_upgrade_of_the_module() {
-    let helm = "terraform {\n  required_providers {\n    helm = { source = \"hashicorp/helm\", version = \"~> 2.17\" }\n  }\n}\n\
-                resource \"helm_release\" \"a\" {\n  name  = \"a\"\n  chart = \"a\"\n  set {\n    name  = \"a\"\n    value = \"b\"\n  }\n}\n";
+    let helm = r#"terraform {
+  required_providers {
+    helm = { source = "hashicorp/helm", version = "~> 2.17" }
+  }
+}
+resource "helm_release" "a" {
+  name  = "a"
+  chart = "a"
+  set {
+    name  = "a"
+    value = "b"
+  }
+}
+"#;
     let repo = Repo::new(&format!(
         "-- envs/dev/main.tf --\n{BACKEND}{CALL}-- {MODULE} --\n{helm}"
     ));
     repo.commit();
     assert_ne!(repo.regraft("fix --diff --unsafe --to helm@3").stdout, "");
+
     add_submodule(&repo, "envs/prod");
     assert_eq!(repo.regraft("fix --diff --unsafe --to helm@3").stdout, "");
 }
@@ -249,8 +269,10 @@ fn without_git_a_module_is_no_root_for_being_named() {
         assert_eq!(repo.regraft(&format!("fix {folder}")).status, 0);
         assert_eq!(repo.files(), before, "{folder}");
     }
+
     repo.regraft("fix alone");
     assert!(is_migrated(&repo, "alone/main.tf"));
+
     repo.regraft("fix");
     assert!(is_migrated(&repo, MODULE) && repo.path("envs/prod/regraft_migrations.tf").exists());
 }
@@ -274,15 +296,28 @@ fn a_unit_with_only_generated_code_gets_its_import_and_no_other_file() {
 fn a_generated_constraint_holds_a_patch_that_needs_a_later_provider() {
     for (constraint, is_held) in [("~> 1.13", true), (">= 2.30", false)] {
         let settings = format!(
-            "terraform {{\n  required_providers {{\n    kubernetes = {{ version = \"{constraint}\" }}\n  }}\n}}\n"
+            r#"terraform {{
+  required_providers {{
+    kubernetes = {{ version = "{constraint}" }}
+  }}
+}}
+"#
         );
         let repo = Repo::new(&format!(
-            "-- main.tf --\n{NAMESPACE}-- terragrunt.hcl --\ngenerate \"a\" {{\n  path = \"a.tf\"\n  contents = <<E\n{settings}E\n}}\n"
+            r#"-- main.tf --
+{NAMESPACE}-- terragrunt.hcl --
+generate "a" {{
+  path = "a.tf"
+  contents = <<E
+{settings}E
+}}
+"#
         ));
         assert_eq!(
             reason_in(&repo.report(""), "main.tf").contains("generates the constraint"),
             is_held
         );
+
         repo.regraft("fix");
         assert_eq!(is_migrated(&repo, "main.tf"), !is_held);
     }
@@ -291,9 +326,10 @@ fn a_generated_constraint_holds_a_patch_that_needs_a_later_provider() {
 #[test]
 fn a_commit_borrows_the_submodules_that_are_checked_out_and_lists_the_rest() {
     let repo = shared();
-    ["absent", "present"]
-        .iter()
-        .for_each(|folder| add_submodule(&repo, folder));
+    for folder in ["absent", "present"] {
+        add_submodule(&repo, folder);
+    }
+
     repo.git(&["init", "-q", "present"]);
     repo.write("present/main.tf", CALL);
     let checkout = Workspace::open(&[repo.path(".")]).unwrap();
@@ -323,12 +359,10 @@ fn a_root_that_git_ignores_holds_the_module_until_its_path_is_passed() {
 #[test]
 fn a_superproject_that_names_the_checkout_holds_its_modules() {
     for (source, is_held) in [("../infra/modules/app", true), ("../other", false)] {
-        let (inner, outer) = (
-            shared(),
-            Repo::new(&format!(
-                "-- live/main.tf --\nmodule \"a\" {{\n  source = \"{source}\"\n}}\n"
-            )),
-        );
+        let inner = shared();
+        let outer = Repo::new(&format!(
+            "-- live/main.tf --\nmodule \"a\" {{\n  source = \"{source}\"\n}}\n"
+        ));
         let url = inner.path(".").display().to_string();
         outer.git(&[
             "-c",

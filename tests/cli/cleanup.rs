@@ -22,6 +22,7 @@ fn migrated() -> Repo {
 fn drop_block_marks(repo: &Repo) {
     let text = repo.read(GENERATED);
     assert!(text.contains("regraft:wrote"));
+
     repo.write(
         GENERATED,
         text.split_inclusive('\n')
@@ -37,7 +38,12 @@ fn append(repo: &Repo, text: &str) {
 #[test]
 fn what_a_person_added_stays_in_a_file_of_either_release() {
     let added = format!("{MOVE}\n# Ours.\n{IMPORT}\n{REMOVAL}\n# A closing remark.\n");
-    let resource = json!({"mode": "managed", "type": "kubernetes_namespace_v1", "name": "apps", "instances": [{}]});
+    let resource = json!({
+        "mode": "managed",
+        "type": "kubernetes_namespace_v1",
+        "name": "apps",
+        "instances": [{}],
+    });
     let pending =
         json!({"mode": "managed", "type": "terraform_data", "name": "a", "instances": [{}]});
     for is_first_release in [false, true] {
@@ -58,6 +64,7 @@ fn what_a_person_added_stays_in_a_file_of_either_release() {
             output.stdout
         );
         assert_eq!(repo.read(GENERATED), added);
+
         repo.regraft("cleanup --applied");
         assert_eq!(repo.read(GENERATED), added);
     }
@@ -78,10 +85,14 @@ fn a_mended_id_is_still_regrafts_and_a_copy_with_another_address_is_not() {
 #[test]
 fn a_later_migration_shares_the_file_with_what_was_left() {
     let repo = Repo::new(&format!(
-        "-- main.tf --\n{NAMESPACE}resource \"terraform_data\" \"b\" {{}}\n-- {GENERATED} --\n{MOVE}"
+        r#"-- main.tf --
+{NAMESPACE}resource "terraform_data" "b" {{}}
+-- {GENERATED} --
+{MOVE}"#
     ));
     repo.regraft("fix");
     assert!(repo.read(GENERATED).contains("import {"));
+
     repo.regraft("cleanup --applied");
     assert_eq!(repo.read(GENERATED), MOVE);
 }
@@ -118,6 +129,7 @@ fn the_first_releases_file_goes_whole_though_its_rule_is_not_loaded() {
                 .replace("kubernetes_namespace", "acme_queue"),
         );
     }
+
     assert_eq!(repo.regraft("cleanup --applied").status, 0);
     assert!(!repo.path(GENERATED).exists());
 }

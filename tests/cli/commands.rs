@@ -19,10 +19,16 @@ fn paths(repo: &Repo, arguments: &str) -> Vec<String> {
 #[test]
 fn the_json_report_has_the_documented_shape() {
     let repo = Repo::new(&format!(
-        "-- prod/main.tf --\n{NAMESPACE}-- other/main.tf --\nmodule \"far\" {{\n  source = \"acme/far/aws\"\n}}\n"
+        r#"-- prod/main.tf --
+{NAMESPACE}-- other/main.tf --
+module "far" {{
+  source = "acme/far/aws"
+}}
+"#
     ));
     let report = repo.report("");
-    let (finding, patch) = (&report["findings"][0], &report["patches"][0]);
+    let finding = &report["findings"][0];
+    let patch = &report["patches"][0];
     assert_eq!(report["version"], 1);
     assert_eq!(
         [
@@ -46,6 +52,7 @@ fn the_json_report_has_the_documented_shape() {
             &json!(["prod/main.tf", "prod/regraft_migrations.tf"])
         ]
     );
+
     let category = |row: usize, name: &str| &report["scorecard"][row]["categories"][name];
     assert_eq!(
         [
@@ -87,6 +94,7 @@ fn only_new_findings_fail_and_fingerprints_survive_moved_lines() {
         repo.regraft("check --base main --fail-on warning").status,
         0
     );
+
     repo.write("dev/more.tf", NAMESPACE.replace("apps", "more"));
     assert_eq!(
         repo.regraft("check --base main --fail-on warning").status,
@@ -109,6 +117,7 @@ fn the_base_is_the_merge_base() {
 fn a_path_narrows_the_report_and_the_fix() {
     let repo = two_roots();
     assert_eq!(paths(&repo, "prod"), ["prod/main.tf"]);
+
     repo.regraft("fix prod/main.tf");
     assert_eq!(paths(&repo, ""), ["dev/main.tf"]);
 }
@@ -116,7 +125,15 @@ fn a_path_narrows_the_report_and_the_fix() {
 #[test]
 fn the_configuration_file_has_a_key_for_each_flag() {
     let repo = two_roots();
-    repo.write("regraft.toml", "exclude = [\"dev\"]\nfail-on = \"warning\"\nengine = \"terraform@1.13.5\"\n[set]\nterraform.import-switch = true\n");
+    repo.write(
+        "regraft.toml",
+        r#"exclude = ["dev"]
+fail-on = "warning"
+engine = "terraform@1.13.5"
+[set]
+terraform.import-switch = true
+"#,
+    );
     let output = repo.regraft("fix --diff");
     assert_eq!(output.status, 1);
     assert!(
@@ -128,6 +145,7 @@ fn the_configuration_file_has_a_key_for_each_flag() {
         repo.regraft("fix --diff --engine terraform@1.5.7").stdout,
         ""
     );
+
     repo.write("regraft.toml", "ignore = [\"kubernetes\"]\n");
     assert_eq!(paths(&repo, ""), [""; 0]);
 }
@@ -152,6 +170,7 @@ fn text_shows_the_source_and_the_id_and_logs_stay_out_of_it() {
     ] {
         assert!(output.stdout.contains(part), "{}", output.stdout);
     }
+
     assert!(!output.stdout.contains("DEBUG") && output.stderr.contains("DEBUG"));
 }
 
@@ -177,6 +196,7 @@ fn rules_are_listed_and_explained() {
             .stdout
             .contains("## Refusals")
     );
+
     let unknown = repo.regraft("explain lost-state");
     assert!(unknown.status == 2 && unknown.stderr.contains("`terraform/lost-state`"));
 }
@@ -195,7 +215,13 @@ fn every_type_in_the_table_gets_its_successor_and_its_id() {
             ""
         };
         format!(
-            "{} \"{}\" \"r{index}\" {{\n  metadata {{\n    name      = \"n\"\n    namespace = \"s\"\n  }}\n{spec}}}\n",
+            r#"{} "{}" "r{index}" {{
+  metadata {{
+    name      = "n"
+    namespace = "s"
+  }}
+{spec}}}
+"#,
             row[0], row[1]
         )
     };
@@ -204,8 +230,10 @@ fn every_type_in_the_table_gets_its_successor_and_its_id() {
         rows.iter().enumerate().map(block).collect::<String>()
     ));
     assert_eq!(items(&repo.report("")["findings"]).count(), rows.len());
+
     repo.regraft("fix --unsafe");
-    let (code, blocks) = (repo.read("main.tf"), repo.read("regraft_migrations.tf"));
+    let code = repo.read("main.tf");
+    let blocks = repo.read("regraft_migrations.tf");
     for (index, row) in rows.iter().enumerate() {
         let migrates = row[0] == "data" || row[3] != "-";
         assert!(
@@ -216,6 +244,7 @@ fn every_type_in_the_table_gets_its_successor_and_its_id() {
             )),
             "{row:?}"
         );
+
         let import = format!(
             "to = {}.r{index}\n  id = \"{}\"",
             row[2],

@@ -58,7 +58,7 @@ fn a_file_in_another_encoding_is_not_inspected_and_holds_only_its_directory() {
     assert!(text(&report["not_inspected"][0]["reason"]).contains("UTF-16"));
     assert_eq!(
         items(&report["findings"])
-            .map(|it| text(&it["fix"]["status"]))
+            .map(|finding| text(&finding["fix"]["status"]))
             .collect::<Vec<_>>(),
         ["manual", "blocked", "available"]
     );
@@ -68,7 +68,12 @@ fn a_file_in_another_encoding_is_not_inspected_and_holds_only_its_directory() {
 fn caches_are_skipped_and_an_ignored_override_is_read() {
     let override_file = "resource \"kubernetes_namespace\" \"apps\" {}\n";
     let repo = Repo::new(&format!(
-        "-- main.tf --\n{NAMESPACE}-- .terraform/modules/x/main.tf --\n{NAMESPACE}-- .gitignore --\noverride.tf\n-- override.tf --\n{override_file}"
+        r"-- main.tf --
+{NAMESPACE}-- .terraform/modules/x/main.tf --
+{NAMESPACE}-- .gitignore --
+override.tf
+-- override.tf --
+{override_file}"
     ));
     let report = repo.report("");
     assert_eq!(items(&report["findings"]).count(), 1);
@@ -134,12 +139,13 @@ fn files_stay_their_owners_when_root_fixes_them() {
     use std::os::unix::fs::{MetadataExt, chown};
     let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}"));
     // Only root can give a file away. For anyone else, this checks their own id.
-    ["a", "a/main.tf"]
-        .iter()
-        .for_each(|path| drop(chown(repo.path(path), Some(1234), None)));
+    for path in ["a", "a/main.tf"] {
+        let _ = chown(repo.path(path), Some(1234), None);
+    }
+
     repo.regraft("fix");
     let owners = ["a", "a/main.tf", "a/regraft_migrations.tf"]
-        .map(|it| fs::metadata(repo.path(it)).unwrap().uid());
+        .map(|path| fs::metadata(repo.path(path)).unwrap().uid());
     assert_eq!(owners, [owners[0]; 3]);
 }
 

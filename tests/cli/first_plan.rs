@@ -50,6 +50,7 @@ module "release" {{
             .all(|patch| patch["safety"] == patches[0]["safety"]),
         "{patches:#?}"
     );
+
     patches[0].clone()
 }
 
@@ -61,6 +62,7 @@ fn each_release_is_predicted_once() {
         "resource \"a_b\" \"c\" {\n  name = module.release.name\n}",
     );
     assert_eq!(patch["safety"], "safe");
+
     let update = "module.release.helm_release.app (id, metadata, postrender, set_wo_revision)";
     assert_eq!(patch["plans"][0]["updates"], json!([update]));
 }
@@ -77,7 +79,13 @@ fn an_unknown_value_that_reaches_a_resource_is_unsafe_however_the_bump_comes() {
             "and so replaces `a_b.c`",
         ),
         (
-            "data \"a_b\" \"d\" {\n  depends_on = [module.release]\n}\n\nresource \"a_b\" \"c\" {\n  name = data.a_b.d.id\n}",
+            r#"data "a_b" "d" {
+  depends_on = [module.release]
+}
+
+resource "a_b" "c" {
+  name = data.a_b.d.id
+}"#,
             "delays the read of `data.a_b.d`",
         ),
     ];
@@ -97,7 +105,12 @@ fn an_unknown_value_that_reaches_a_resource_is_unsafe_however_the_bump_comes() {
 fn an_action_that_the_update_fires_is_named() {
     let trigger = |event: &str| {
         format!(
-            "lifecycle {{\n action_trigger {{\n events = [{event}]\n actions = [action.a_b.restart]\n }}\n }}"
+            r"lifecycle {{
+ action_trigger {{
+ events = [{event}]
+ actions = [action.a_b.restart]
+ }}
+ }}"
         )
     };
     let release = |event: &str| {
@@ -122,6 +135,7 @@ fn an_action_that_the_update_fires_is_named() {
             "{patch:#}"
         );
     }
+
     assert_eq!(
         upgrade("~> 2.17", "--to helm@3", &release("after_create"))["safety"],
         "safe"

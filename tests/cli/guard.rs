@@ -1,4 +1,5 @@
-//! The host withholds a harmful patch, whichever rule offers it. No built-in rule does, so these are made by hand.
+//! The host withholds a harmful patch, whichever rule offers it. No built-in rule does, so these
+//! are made by hand.
 
 use std::sync::Arc;
 
@@ -120,15 +121,18 @@ fn each_harmful_unit_drops_out_alone() {
             Err(blocked) => reasons[index] = blocked.reason,
         }
     }
+
     let (proposals, withheld) = propose(&run, units, &[]);
-    withheld
-        .into_iter()
-        .for_each(|(index, blocked)| reasons[index] = blocked.reason);
+    for (index, blocked) in withheld {
+        reasons[index] = blocked.reason;
+    }
+
     for (reason, (_, expected)) in reasons.iter().zip(&cases) {
         assert!(
             reason.contains(expected) && reason.is_empty() == expected.is_empty(),
             "`{reason}` should say `{expected}`"
         );
     }
+
     assert_eq!(proposals[0].units.len(), 2);
 }

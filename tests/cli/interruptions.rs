@@ -20,25 +20,29 @@ fn fixed(files: &Files) -> Files {
     repo.files()
 }
 
-/// As a run leaves it that is killed after this many files. The journal is spelt out, since its form is a promise.
+/// As a run leaves it that is killed after this many files. The journal is spelt out, since its
+/// form is a promise.
 fn stopped(old: &Files, new: &Files, written: usize) -> Repo {
     let repo = Repo::with(old);
     repo.write(
         JOURNAL,
         json!({"version": 1, "old": old, "new": new}).to_string(),
     );
-    new.iter()
-        .take(written)
-        .for_each(|(path, text)| repo.write(path, text));
+    for (path, text) in new.iter().take(written) {
+        repo.write(path, text);
+    }
+
     repo
 }
 
 #[test]
 fn the_next_run_says_so_and_completes_it_wherever_it_stopped() {
-    let (old, new) = (roots(2), fixed(&roots(2)));
+    let old = roots(2);
+    let new = fixed(&roots(2));
     for written in 0..=new.len() {
         let repo = stopped(&old, &new, written);
-        let (before, is_torn) = (repo.files(), written > 0 && written < new.len());
+        let before = repo.files();
+        let is_torn = written > 0 && written < new.len();
         for command in ["check", "fix --diff"] {
             let output = repo.regraft(command);
             assert_eq!(
@@ -49,7 +53,9 @@ fn the_next_run_says_so_and_completes_it_wherever_it_stopped() {
                 (is_torn, is_torn)
             );
         }
+
         assert_eq!(repo.files(), before);
+
         let output = repo.regraft("fix");
         assert!(
             output.status == 0 && output.stderr.contains("interrupted"),
@@ -64,7 +70,8 @@ fn the_next_run_says_so_and_completes_it_wherever_it_stopped() {
 fn an_edit_after_the_interruption_is_not_overwritten() {
     let repo = stopped(&roots(2), &fixed(&roots(2)), 1);
     repo.write("1/main.tf", "# mine\n");
-    let (before, output) = (repo.files(), repo.regraft("fix"));
+    let before = repo.files();
+    let output = repo.regraft("fix");
     assert!(
         output.status == 2 && output.stderr.contains("1/main.tf was edited"),
         "{}",
@@ -99,7 +106,8 @@ fn a_journal_writes_nothing_outside_the_working_tree() {
 
 #[test]
 fn a_real_kill_is_made_good() {
-    let (old, new) = (roots(40), fixed(&roots(40)));
+    let old = roots(40);
+    let new = fixed(&roots(40));
     for sign in [JOURNAL, "0/regraft_migrations.tf"] {
         let repo = Repo::with(&old);
         let mut run = repo
@@ -121,7 +129,8 @@ fn a_real_kill_is_made_good() {
 #[cfg(unix)]
 #[test]
 fn a_full_disk_changes_no_file() {
-    // The limit is 2 or 4 MiB, by the shell. Wasmtime's images of memory count as files, and must fit.
+    // The limit is 2 or 4 MiB, by the shell. Wasmtime's images of memory count as files, and must
+    // fit.
     let mut old = roots(2);
     old.insert(
         "1/main.tf".to_owned(),
@@ -136,12 +145,14 @@ fn a_full_disk_changes_no_file() {
         output.stderr
     );
     assert!(repo.files() == old);
+
     // Without the trap, the system kills it in the middle of a write.
     assert!(
         repo.regraft_after("ulimit -c 0; ulimit -f 4096", "fix")
             .status
             > 128
     );
+
     repo.regraft("fix");
     assert!(repo.files() == new);
 }
@@ -171,5 +182,6 @@ fn a_closed_pipe_changes_neither_the_work_nor_the_status() {
             "{arguments}"
         );
     }
+
     assert_eq!(repo.files(), fixed(&roots(1)));
 }

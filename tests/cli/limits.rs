@@ -1,4 +1,5 @@
-//! Hostile input is named, and the directory beside it is fixed all the same. Each run has a cap on memory and CPU time.
+//! Hostile input is named, and the directory beside it is fixed all the same. Each run has a cap on
+//! memory and CPU time.
 
 #![cfg(target_os = "linux")]
 
@@ -25,6 +26,7 @@ fn fixed(repo: &Repo) -> Value {
         output.stderr, output.stdout
     );
     assert!(repo.read("sound/main.tf").contains("_v1"));
+
     serde_json::from_str(&output.stdout).unwrap()
 }
 
@@ -89,13 +91,15 @@ fn a_file_past_a_limit_is_listed_and_holds_only_its_directory() {
             NAMESPACE,
         );
     }
+
     let report = fixed(&repo);
-    cases
-        .iter()
-        .for_each(|(path, _, cause)| assert_listed(&report, path, cause));
+    for (path, _, cause) in cases.iter() {
+        assert_listed(&report, path, cause);
+    }
+
     assert_eq!(
         items(&report["findings"])
-            .filter(|it| it["fix"]["status"] == "blocked")
+            .filter(|finding| finding["fix"]["status"] == "blocked")
             .count(),
         cases.len()
     );
@@ -105,7 +109,7 @@ fn a_file_past_a_limit_is_listed_and_holds_only_its_directory() {
 fn a_yaml_bomb_is_listed_and_stops_no_rule() {
     let head = "apiVersion: apiextensions.crossplane.io/v1\nkind: Composition\n";
     let bomb: String = (0..60)
-        .map(|it| format!("a{0}: &a{0} [*a{it}, *a{it}]\n", it + 1))
+        .map(|level| format!("a{0}: &a{0} [*a{level}, *a{level}]\n", level + 1))
         .collect();
     let cases = [
         (
@@ -140,13 +144,14 @@ fn a_yaml_bomb_is_listed_and_stops_no_rule() {
         ("large.yaml", "#".repeat((16 << 20) + 1), "16 MiB"),
     ];
     let repo = beside_a_sound_root("");
-    cases
-        .iter()
-        .for_each(|(path, content, _)| repo.write(path, content));
+    for (path, content, _) in cases.iter() {
+        repo.write(path, content);
+    }
+
     let report = fixed(&repo);
-    cases
-        .iter()
-        .for_each(|(path, _, cause)| assert_listed(&report, path, cause));
+    for (path, _, cause) in cases.iter() {
+        assert_listed(&report, path, cause);
+    }
 }
 
 fn call(name: &str, to: &str) -> String {
@@ -174,7 +179,7 @@ fn what_explodes_when_expanded_is_refused() {
         format!(
             "-- graph/{level}/main.tf --\n{}",
             ["a", "b"]
-                .map(|it| call(it, &format!("../{}", level + 1)))
+                .map(|name| call(name, &format!("../{}", level + 1)))
                 .concat()
         )
     });
@@ -199,6 +204,7 @@ fn what_explodes_when_expanded_is_refused() {
             call("m", "./m")
         );
     }
+
     let locals = doubling_locals(&format!("\"{}\"", "${@}".repeat(10)), 14);
     files +=
         &format!("-- unit/terragrunt.hcl --\n{locals}terraform {{\n  source = local.l14\n}}\n");
@@ -206,13 +212,14 @@ fn what_explodes_when_expanded_is_refused() {
     assert_listed(&report, "graph/0", "5000 call paths");
     assert_listed(&report, "call-cycle/m/main.tf", "break the cycle");
     assert_listed(&report, "unit/terragrunt.hcl", "cannot be worked out");
+
     for (name, cause) in cases
         .iter()
         .map(|(name, _, cause)| (*name, *cause))
         .chain([("graph", "5000 call paths")])
     {
         let finding = items(&report["findings"])
-            .find(|it| text(&it["path"]).starts_with(name))
+            .find(|finding| text(&finding["path"]).starts_with(name))
             .unwrap();
         assert!(
             text(&finding["fix"]["reason"]).contains(cause),
@@ -225,9 +232,18 @@ fn what_explodes_when_expanded_is_refused() {
 fn loops_devices_and_links_that_lead_out_are_never_opened() {
     let outside = Repo::new(&format!("-- main.tf --\n{NAMESPACE}"));
     let repo = beside_a_sound_root(&format!(
-        "-- loop/a.tf -> b.tf --\n-- loop/b.tf -> a.tf --\n-- loop/up -> .. --\n-- out -> {} --\n\
-         -- caller/main.tf --\nmodule \"m\" {{\n  source = \"../out\"\n}}\n-- zero/main.tf -> /dev/zero --\n\
-         -- sound/.gitignore -> /dev/zero --\n-- sound/.terraform/modules/modules.json -> /dev/zero --\n",
+        r#"-- loop/a.tf -> b.tf --
+-- loop/b.tf -> a.tf --
+-- loop/up -> .. --
+-- out -> {} --
+-- caller/main.tf --
+module "m" {{
+  source = "../out"
+}}
+-- zero/main.tf -> /dev/zero --
+-- sound/.gitignore -> /dev/zero --
+-- sound/.terraform/modules/modules.json -> /dev/zero --
+"#,
         outside.path("").display()
     ));
     assert!(
@@ -237,6 +253,7 @@ fn loops_devices_and_links_that_lead_out_are_never_opened() {
             .unwrap()
             .success()
     );
+
     let report = fixed(&repo);
     assert_listed(&report, "loop/a.tf", "links to nothing inside");
     assert_listed(&report, "zero/main.tf", "links to nothing inside");
@@ -257,7 +274,7 @@ fn a_file_whose_name_is_not_text_holds_its_directory() {
 /// The status and the reason of the fix for the first finding in a file.
 fn fix_in(report: &Value, path: &str) -> String {
     let fix = &items(&report["findings"])
-        .find(|it| it["path"] == path)
+        .find(|finding| finding["path"] == path)
         .unwrap()["fix"];
     format!(
         "{} {}",
@@ -269,22 +286,28 @@ fn fix_in(report: &Value, path: &str) -> String {
 #[test]
 fn a_deep_module_is_imported_until_its_address_passes_the_limit() {
     let chain = |depth: usize| {
-        let links = (0..depth - 1).map(|it| {
+        let links = (0..depth - 1).map(|level| {
             format!(
-                "-- {it}/main.tf --\n{}",
-                call("m", &format!("../{}", it + 1))
+                "-- {level}/main.tf --\n{}",
+                call("m", &format!("../{}", level + 1))
             )
         });
-        let (root, last) = (call("m", "../0"), depth - 1);
+        let root = call("m", "../0");
+        let last = depth - 1;
         let links: String = links.collect();
         Repo::new(&format!(
-            "-- root/main.tf --\nprovider \"kubernetes\" {{}}\n{root}{links}-- {last}/main.tf --\n{NAMESPACE}"
+            r#"-- root/main.tf --
+provider "kubernetes" {{}}
+{root}{links}-- {last}/main.tf --
+{NAMESPACE}"#
         ))
     };
     let repo = chain(250);
     assert_eq!(repo.regraft_after(CAPS, "fix").status, 0);
+
     let address = format!("to = {}kubernetes_namespace_v1.", "module.m.".repeat(250));
     assert!(repo.read("root/regraft_migrations.tf").contains(&address));
+
     let fix = fix_in(&chain(300).report(""), "299/main.tf");
     assert!(
         fix.starts_with("blocked") && fix.contains("past a limit") && fix.contains("512"),
@@ -292,7 +315,8 @@ fn a_deep_module_is_imported_until_its_address_passes_the_limit() {
     );
 }
 
-/// A text as UTF-16, which is read but is no code for the engines, and in a form of which nothing is known.
+/// A text as UTF-16, which is read but is no code for the engines, and in a form of which nothing
+/// is known.
 fn unread_forms(text: &str) -> [Vec<u8>; 2] {
     let wide = format!("\u{feff}{text}")
         .encode_utf16()
@@ -321,9 +345,9 @@ fn a_caller_that_is_not_read_holds_the_module() {
         let repo = beside_a_sound_root(&format!(
             "-- a/main.tf --\n{call}-- m/main.tf --\n{NAMESPACE}"
         ));
-        including
-            .into_iter()
-            .for_each(|text| repo.write("b/terragrunt.hcl", text));
+        if let Some(text) = including {
+            repo.write("b/terragrunt.hcl", text);
+        }
         for form in unread_forms(&content)
             .into_iter()
             .chain([format!("{content}x {{").into_bytes()])
@@ -337,6 +361,7 @@ fn a_caller_that_is_not_read_holds_the_module() {
             );
             assert_eq!(fix_in(&report, "sound/main.tf"), "available ");
         }
+
         repo.write(path, &unread_forms(&content.replace("/m\"", "/other\""))[0]);
         // A source that comes from the locals of a file that does not parse may be any.
         let is_known = including != Some(&by_local);
@@ -360,12 +385,23 @@ fn a_unit_whose_include_is_missing_is_listed() {
 fn a_manifest_that_is_not_read_or_cannot_be_edited_holds_the_patch() {
     let config = |name: &str| {
         format!(
-            "-- {name}.yaml --\napiVersion: pkg.crossplane.io/v1alpha1\nkind: ControllerConfig\nmetadata:\n  name: {name}\n"
+            r"-- {name}.yaml --
+apiVersion: pkg.crossplane.io/v1alpha1
+kind: ControllerConfig
+metadata:
+  name: {name}
+"
         )
     };
     let repo = Repo::new(&(config("aws") + &config("gcp")));
     let [wide, large] = unread_forms(
-        "apiVersion: pkg.crossplane.io/v1\nkind: Provider\nmetadata:\n  name: p\nspec:\n  controllerConfigRef: {name: aws}\n",
+        r"apiVersion: pkg.crossplane.io/v1
+kind: Provider
+metadata:
+  name: p
+spec:
+  controllerConfigRef: {name: aws}
+",
     );
     repo.write("provider.yaml", wide);
     let report = repo.report("--to crossplane@2");
@@ -374,12 +410,14 @@ fn a_manifest_that_is_not_read_or_cannot_be_edited_holds_the_patch() {
         "{report:#}"
     );
     assert_eq!(fix_in(&report, "gcp.yaml"), "available ");
+
     repo.write("provider.yaml", large);
     let report = repo.report("--to crossplane@2");
     assert!(
         fix_in(&report, "gcp.yaml").starts_with("blocked provider.yaml could affect it"),
         "{report:#}"
     );
+
     repo.write("regraft.toml", "calls-nothing = [\"provider.yaml\"]\n");
     assert_eq!(
         fix_in(&repo.report("--to crossplane@2"), "gcp.yaml"),

@@ -33,6 +33,7 @@ fn a_runner_governs_only_the_repository_that_it_names() {
         "git@example.com:example/website.git",
     ]);
     assert!(severities(&repo, "").is_empty());
+
     repo.git(&[
         "remote",
         "set-url",
@@ -60,8 +61,15 @@ fn two_roots(files: &str) -> Repo {
 
 fn workflow(version: &str, run: &str) -> String {
     format!(
-        "-- .github/workflows/plan.yml --\njobs:\n  plan:\n    steps:\n      - uses: hashicorp/setup-terraform@v3\n        \
-         with:\n          terraform_version: {version}\n      - run: {run}\n"
+        r"-- .github/workflows/plan.yml --
+jobs:
+  plan:
+    steps:
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_version: {version}
+      - run: {run}
+"
     )
 }
 
@@ -69,6 +77,7 @@ fn workflow(version: &str, run: &str) -> String {
 fn held_and_listed(repo: &Repo, flags: &str) -> [String; 2] {
     let report = repo.report(&format!("--select kubernetes/unversioned-type {flags}"));
     assert_eq!(items(&report["findings"]).count(), 2, "{report:#}");
+
     let held = items(&report["findings"]).filter(|finding| finding["fix"]["status"] != "available");
     let held: Vec<_> = held
         .map(|finding| text(&finding["path"]).trim_end_matches("/main.tf"))
@@ -132,7 +141,8 @@ fn a_pin_is_read_in_any_encoding() {
 
 #[test]
 fn an_unread_pin_is_listed_and_holds_what_it_could_govern() {
-    let (computed, workflow_file) = ("${{ vars.VERSION }}", ".github/workflows/plan.yml");
+    let computed = "${{ vars.VERSION }}";
+    let workflow_file = ".github/workflows/plan.yml";
     let pinned_web = "-- web/.terraform-version --\n1.9.8\n";
     let workspace = |version: &str| {
         WORKSPACE
@@ -216,7 +226,15 @@ fn an_unread_pin_is_listed_and_holds_what_it_could_govern() {
 
 fn generating(setting: &str) -> String {
     let block = format!(
-        "generate \"v\" {{\n  path = \"v.tf\"\n  contents = <<E\nterraform {{\n  {setting}\n}}\nE\n}}\n"
+        r#"generate "v" {{
+  path = "v.tf"
+  contents = <<E
+terraform {{
+  {setting}
+}}
+E
+}}
+"#
     );
     format!("-- app/terragrunt.hcl --\n{block}")
 }

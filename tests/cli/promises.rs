@@ -32,28 +32,36 @@ fn assert_kept(list: &str, present: BTreeSet<String>) {
 
 #[test]
 fn commands_flags_and_their_values_stay() {
-    fn add(above: &str, command: &clap::Command, all: &mut BTreeSet<String>) {
-        let name = format!("{above}{} ", command.get_name());
-        all.insert(name.trim_end().to_owned());
-        for argument in command.get_arguments() {
-            let long = argument
-                .get_long()
-                .map_or_else(|| "ARGUMENT".to_owned(), |long| format!("--{long}"));
-            all.insert(format!("{name}{long}"));
-            all.extend(argument.get_short().map(|short| format!("{name}-{short}")));
-            let values = argument
-                .get_possible_values()
-                .into_iter()
-                .filter(|_| argument.get_action().takes_values());
-            all.extend(values.map(|value| format!("{name}{long} {}", value.get_name())));
-        }
-        command
-            .get_subcommands()
-            .for_each(|inner| add(&name, inner, all));
-    }
     let mut all = BTreeSet::new();
-    add("", &regraft::commands::cli::command(), &mut all);
+    collect_usages("", &regraft::commands::cli::command(), &mut all);
     assert_kept("commands.txt", all);
+}
+
+/// Adds a line for a command and each command below it, and for each of their flags and values.
+fn collect_usages(above: &str, command: &clap::Command, all: &mut BTreeSet<String>) {
+    let name = format!("{above}{} ", command.get_name());
+    all.insert(name.trim_end().to_owned());
+
+    for argument in command.get_arguments() {
+        let long = match argument.get_long() {
+            Some(long) => format!("--{long}"),
+            None => "ARGUMENT".to_owned(),
+        };
+        all.insert(format!("{name}{long}"));
+
+        if let Some(short) = argument.get_short() {
+            all.insert(format!("{name}-{short}"));
+        }
+        if argument.get_action().takes_values() {
+            for value in argument.get_possible_values() {
+                all.insert(format!("{name}{long} {}", value.get_name()));
+            }
+        }
+    }
+
+    for inner in command.get_subcommands() {
+        collect_usages(&name, inner, all);
+    }
 }
 
 #[test]
@@ -63,7 +71,7 @@ fn rule_ids_and_options_stay() {
     for setting in catalog
         .components
         .iter()
-        .flat_map(|it| &it.description.settings)
+        .flat_map(|component| &component.description.settings)
     {
         all.insert(setting.key.clone());
         all.extend(
@@ -73,6 +81,7 @@ fn rule_ids_and_options_stay() {
                 .map(|value| format!("{}={value}", setting.key)),
         );
     }
+
     assert_kept("rules.txt", all);
 }
 
@@ -108,6 +117,7 @@ fn the_actions_inputs_defaults_and_outputs_stay() {
             all.insert(format!("{}.{}{default}", word(section), word(name)));
         }
     }
+
     assert_kept("action.txt", all);
 }
 
@@ -126,9 +136,10 @@ fn exit_statuses_stay() {
             r#"{{"format_version": "1.2", "resource_changes": [{{"address": "a.b", "type": "a", "change": {{"actions": ["{action}"]}}}}]}}"#
         )
     };
-    ["no-op", "delete"]
-        .iter()
-        .for_each(|action| repo.write(&format!("{action}.json"), plan(action)));
+    for action in ["no-op", "delete"] {
+        repo.write(&format!("{action}.json"), plan(action));
+    }
+
     for (arguments, status) in [
         ("check", 0),
         ("check --fail-on warning", 1),

@@ -1,4 +1,5 @@
-//! Every change between two majors' schemas gets a finding. `tests/providers/validate.py` keeps the lists true.
+//! Every change between two majors' schemas gets a finding. `tests/providers/validate.py` keeps the
+//! lists true.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -60,7 +61,12 @@ fn every_change_of_a_schema_gets_a_finding() {
             .unwrap();
         let rows = fs::read_to_string(&list).unwrap();
         let requirement = format!(
-            "terraform {{\n  required_providers {{\n    {provider} = {{ version = \"{major}.99.0\" }}\n  }}\n}}\n"
+            r#"terraform {{
+  required_providers {{
+    {provider} = {{ version = "{major}.99.0" }}
+  }}
+}}
+"#
         );
         let mut files = Files::new();
         let mut wanted = Vec::new();
@@ -69,10 +75,11 @@ fn every_change_of_a_schema_gets_a_finding() {
             files.insert(format!("r{number}/main.tf"), format!("{requirement}{code}"));
             wanted.push((format!("r{number}/main.tf"), words, row));
         }
+
         let report = Repo::with(&files).report(&format!("--select {provider}"));
-        let errors = items(&report["findings"]).filter(|it| it["severity"] == "error");
+        let errors = items(&report["findings"]).filter(|finding| finding["severity"] == "error");
         let found: BTreeSet<_> = errors
-            .map(|it| (text(&it["path"]), text(&it["message"])))
+            .map(|finding| (text(&finding["path"]), text(&finding["message"])))
             .collect();
         checked += wanted.len();
         wanted.retain(|(file, words, _)| {
@@ -85,5 +92,6 @@ fn every_change_of_a_schema_gets_a_finding() {
             "{provider} {major} has no entry for {wanted:#?}"
         );
     }
+
     assert!(checked > 0);
 }

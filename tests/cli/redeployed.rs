@@ -161,6 +161,7 @@ fn a_tofu_file_may_not_hide_a_resource_from_the_engine_that_runs() {
         rules(&repo.report("--engine terraform@1.13.5 --ignore terraform/engine-too-old")),
         NOTHING
     );
+
     repo.write("db.tofu", store("orders"));
     assert_eq!(rules(&repo.report("--engine opentofu@1.11.5")), NOTHING);
 }
@@ -177,9 +178,11 @@ fn a_local_state_shows_that_a_rename_is_applied() {
     repo.write("db.tf", store("sales"));
     repo.write("terraform.tfstate", state("orders"));
     assert_eq!(rules(&repo.report("")), LOST_STATE);
+
     repo.write("terraform.tfstate", state("sales"));
     assert_eq!(rules(&repo.report("")), NOTHING);
     assert_eq!(rules(&repo.report("--base main")), LOST_STATE);
+
     repo.write("other.tfstate", state("orders"));
     assert_eq!(rules(&repo.report("")), LOST_STATE);
 }

@@ -11,8 +11,10 @@ use tempfile::TempDir;
 pub const NAMESPACE: &str =
     "resource \"kubernetes_namespace\" \"apps\" {\n  metadata {\n    name = \"apps\"\n  }\n}\n";
 
+/// A git repository in a temporary folder.
 pub struct Repo(TempDir);
 
+/// What a command that has ended left behind.
 pub struct Output {
     pub status: i32,
     pub stdout: String,
@@ -20,6 +22,7 @@ pub struct Output {
 }
 
 impl Repo {
+    /// Makes a repository with the files of an archive, and no commit.
     pub fn new(text: &str) -> Self {
         Self::with(&split(text).files)
     }
@@ -27,7 +30,10 @@ impl Repo {
     pub fn with(files: &Files) -> Self {
         let repo = Self(TempDir::new().unwrap());
         repo.git(&["init", "-q", "-b", "main"]);
-        files.iter().for_each(|(path, text)| repo.write(path, text));
+        for (path, text) in files.iter() {
+            repo.write(path, text);
+        }
+
         repo
     }
 
@@ -35,16 +41,18 @@ impl Repo {
         self.0.path().join(path)
     }
 
-    /// A path of the form `link -> target` makes a symbolic link.
-    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        let (path, target) = path
-            .split_once(" -> ")
-            .map_or((path, None), |(link, target)| (link, Some(target)));
-        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        match target {
+    /// Writes a file. A path of the form `link -> target` makes a symbolic link.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let (path, link_target) = match name.split_once(" -> ") {
+            Some((link, target)) => (self.path(link), Some(target)),
+            None => (self.path(name), None),
+        };
+
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        match link_target {
             #[cfg(unix)]
-            Some(target) => std::os::unix::fs::symlink(target, self.path(path)).unwrap(),
-            _ => fs::write(self.path(path), content).unwrap(),
+            Some(target) => std::os::unix::fs::symlink(target, path).unwrap(),
+            _ => fs::write(path, content).unwrap(),
         }
     }
 
@@ -52,47 +60,45 @@ impl Repo {
         fs::read_to_string(self.path(path)).unwrap()
     }
 
-    /// Every plain file.
+    /// Reads every plain file outside `.git`.
     pub fn files(&self) -> Files {
-        let entries = ignore::WalkBuilder::new(self.0.path())
+        let top = self.0.path();
+        let entries = ignore::WalkBuilder::new(top)
             .standard_filters(false)
-            .filter_entry(|it| it.file_name() != ".git")
+            .filter_entry(|entry| entry.file_name() != ".git")
             .build();
-        let paths = entries
-            .map(Result::unwrap)
-            .filter(|it| it.file_type().unwrap().is_file())
-            .map(|it| it.into_path());
-        let name = |path: &Path| {
-            path.strip_prefix(self.0.path())
-                .unwrap()
-                .to_string_lossy()
-                .replace('\\', "/")
-        };
-        paths
-            .map(|path| {
-                (
-                    name(&path),
-                    String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned(),
-                )
-            })
-            .collect()
+
+        let mut files = Files::new();
+        for entry in entries {
+            let entry = entry.unwrap();
+            if !entry.file_type().unwrap().is_file() {
+                continue;
+            }
+
+            let name = entry.path().strip_prefix(top).unwrap().to_string_lossy();
+            let bytes = fs::read(entry.path()).unwrap();
+            let text = String::from_utf8_lossy(&bytes).into_owned();
+            files.insert(name.replace('\\', "/"), text);
+        }
+
+        files
     }
 
+    /// Prepares a command that runs in the repository, and sees none of the user's settings.
     pub fn command(&self, program: &str) -> Command {
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+
         let mut command = Command::new(program);
         command
             .current_dir(self.0.path())
             .env("GIT_CONFIG_GLOBAL", self.path("no-config"))
-            .env("GIT_CONFIG_NOSYSTEM", "1");
-        command
-            .env(
-                "REGRAFT_CACHE_DIR",
-                Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
-            )
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("REGRAFT_CACHE_DIR", cache)
             .env_remove("REGRAFT_LOG");
         command
     }
 
+    /// Runs git, asserts that it succeeds, and returns its output.
     pub fn git(&self, arguments: &[&str]) -> String {
         self.git_with(&[], arguments)
     }
@@ -104,20 +110,23 @@ impl Repo {
             .args(["-c", "user.name=test", "-c", "user.email=test@example.com"])
             .args(arguments));
         assert_eq!(output.status, 0, "git {arguments:?}: {}", output.stderr);
+
         output.stdout
     }
 
+    /// Commits all files.
     pub fn commit(&self) {
         self.git(&["add", "-A"]);
         self.git(&["commit", "-q", "--allow-empty", "-m", "snapshot"]);
     }
 
+    /// Runs `git apply` on a diff.
     pub fn apply(&self, diff: &str, flags: &[&str]) {
         self.write(".git/change.diff", diff);
         self.git(&[&["apply"], flags, &[".git/change.diff"]].concat());
     }
 
-    /// The arguments are split at spaces.
+    /// Runs the binary. The arguments are split at spaces.
     pub fn regraft(&self, arguments: &str) -> Output {
         self.regraft_with(&[], arguments)
     }
@@ -138,6 +147,7 @@ impl Repo {
             .args(["-c", &script, env!("CARGO_BIN_EXE_regraft")]))
     }
 
+    /// Runs `check`, and returns its JSON report.
     pub fn report(&self, arguments: &str) -> Value {
         let output = self.regraft(&format!("check --format json {arguments}"));
         serde_json::from_str(&output.stdout)
@@ -155,10 +165,12 @@ fn run(command: &mut Command) -> Output {
     }
 }
 
+/// Returns the items of a JSON list, or none for any other value.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+/// Returns a JSON string, or an empty one for any other value.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

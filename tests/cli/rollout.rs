@@ -13,7 +13,13 @@ const OLD_STATE: &str = r#"{"version": 4, "serial": 41, "lineage": "l", "future"
 
 fn with_stub() -> Repo {
     let repo = Repo::new(
-        "-- main.tf --\nmodule \"m\" {\n  source = \"./m\"\n}\n-- m/main.tf --\nresource \"kubernetes_cron_job\" \"j\" {}\n",
+        r#"-- main.tf --
+module "m" {
+  source = "./m"
+}
+-- m/main.tf --
+resource "kubernetes_cron_job" "j" {}
+"#,
     );
     repo.regraft(STATE_ROUTE);
     repo
@@ -28,6 +34,7 @@ fn a_rewrite_changes_types_versions_dependencies_and_the_serial_and_no_other_byt
             .status,
         0
     );
+
     let expected = OLD_STATE
         .replace("41", "42")
         .replacen("kubernetes_cron_job", "kubernetes_cron_job_v1", 1)
@@ -97,9 +104,14 @@ fn a_rewrite_refuses_by_name_and_writes_nothing() {
 fn the_script_is_printed_and_covers_each_root_and_unit() {
     let unit = "terraform {\n  source = \"../../app\"\n}\n";
     let repo = Repo::new(&format!(
-        "-- it's/main.tf --\n{NAMESPACE}-- app/main.tf --\n{NAMESPACE}-- live/dev/terragrunt.hcl --\n{unit}-- idle/main.tf --\n"
+        r"-- it's/main.tf --
+{NAMESPACE}-- app/main.tf --
+{NAMESPACE}-- live/dev/terragrunt.hcl --
+{unit}-- idle/main.tf --
+"
     ));
     assert_eq!(repo.regraft("state script").status, 2);
+
     repo.regraft(STATE_ROUTE);
     let before = repo.files();
     let script = repo.regraft("state script").stdout;
@@ -128,12 +140,19 @@ fn shared_module() -> Repo {
         ("new.json", "kubernetes_namespace_v1"),
         ("other.json", "other"),
     ] {
-        let resource = json!({"module": "module.m", "mode": "managed", "type": kind, "name": "apps", "instances": [{}]});
+        let resource = json!({
+            "module": "module.m",
+            "mode": "managed",
+            "type": kind,
+            "name": "apps",
+            "instances": [{}],
+        });
         repo.write(
             file,
             json!({"version": 4, "serial": 1, "resources": [resource]}).to_string(),
         );
     }
+
     repo
 }
 
@@ -150,6 +169,7 @@ fn cleanup_needs_a_word_or_a_state_that_shows_the_migration() {
     let repo = shared_module();
     let output = repo.regraft("cleanup");
     assert!(output.status == 2 && output.stderr.contains("--applied"));
+
     for flags in [
         "--state dev=old.json",
         "--state dev=other.json",
@@ -161,20 +181,44 @@ fn cleanup_needs_a_word_or_a_state_that_shows_the_migration() {
             "{flags}"
         );
     }
+
     assert_eq!(repo.regraft("cleanup --state m=new.json").status, 2);
     assert_eq!(generated(&repo), ["dev", "m", "prod"]);
 }
 
 /// Each entry is a type, a name, and the key and id of one instance.
 fn state(instances: &[(&str, &str, Value, &str)]) -> String {
-    let resource = |(kind, name, key, id): &(&str, &str, Value, &str)| json!({"mode": "managed", "type": format!("kubernetes_{kind}"), "name": name, "instances": [{"index_key": key, "attributes": {"id": id}}]});
-    json!({"version": 4, "serial": 1, "resources": instances.iter().map(resource).collect::<Vec<_>>()}).to_string()
+    let mut resources = Vec::new();
+    for (kind, name, key, id) in instances {
+        resources.push(json!({
+            "mode": "managed",
+            "type": format!("kubernetes_{kind}"),
+            "name": name,
+            "instances": [{"index_key": key, "attributes": {"id": id}}],
+        }));
+    }
+
+    json!({"version": 4, "serial": 1, "resources": resources}).to_string()
 }
 
 #[test]
 fn cleanup_accepts_no_state_that_lags_lacks_an_instance_or_is_another_roots() {
-    let teams = "resource \"kubernetes_namespace\" \"teams\" {\n  for_each = toset([\"p\", \"q\"])\n  metadata {\n    name = each.key\n  }\n}\n";
-    let by_hand = "moved {\n  from = kubernetes_namespace.first\n  to = kubernetes_namespace.apps\n}\nimport {\n  to = kubernetes_namespace.apps\n  id = \"apps\"\n}\n";
+    let teams = r#"resource "kubernetes_namespace" "teams" {
+  for_each = toset(["p", "q"])
+  metadata {
+    name = each.key
+  }
+}
+"#;
+    let by_hand = r#"moved {
+  from = kubernetes_namespace.first
+  to = kubernetes_namespace.apps
+}
+import {
+  to = kubernetes_namespace.apps
+  id = "apps"
+}
+"#;
     let repo = Repo::new(&format!("-- a/main.tf --\n{NAMESPACE}{teams}{by_hand}"));
     repo.regraft("fix");
     let whole = [
@@ -209,6 +253,7 @@ fn cleanup_accepts_no_state_that_lags_lacks_an_instance_or_is_another_roots() {
             output.stdout
         );
     }
+
     repo.write("state.json", state(&whole));
     repo.write("a/terraform.tfstate.d/prod/terraform.tfstate", "");
     assert_eq!(
@@ -218,6 +263,7 @@ fn cleanup_accepts_no_state_that_lags_lacks_an_instance_or_is_another_roots() {
         ),
         (1, 1)
     );
+
     std::fs::remove_dir_all(repo.path("a/terraform.tfstate.d")).unwrap();
     assert_eq!(
         (
@@ -231,7 +277,12 @@ fn cleanup_accepts_no_state_that_lags_lacks_an_instance_or_is_another_roots() {
 #[test]
 fn a_state_that_awaits_a_move_is_not_rewritten() {
     let repo = Repo::new(&format!(
-        "-- main.tf --\n{NAMESPACE}moved {{\n  from = kubernetes_namespace.first\n  to = kubernetes_namespace.apps\n}}\n"
+        r"-- main.tf --
+{NAMESPACE}moved {{
+  from = kubernetes_namespace.first
+  to = kubernetes_namespace.apps
+}}
+"
     ));
     repo.regraft(STATE_ROUTE);
     repo.write(
@@ -263,6 +314,7 @@ fn a_shared_module_is_cleaned_with_its_last_root() {
     let repo = shared_module();
     assert_eq!(repo.regraft("cleanup --state dev=new.json").status, 0);
     assert_eq!(generated(&repo), ["m", "prod"]);
+
     repo.apply(&repo.regraft("cleanup prod --applied --diff").stdout, &[]);
     assert_eq!(generated(&repo), [""; 0]);
 }
@@ -282,14 +334,37 @@ fn a_root_with_several_workspaces_takes_the_word_and_gets_a_warning() {
 
 #[test]
 fn cleanup_takes_out_switches_stubs_and_marks_and_nothing_else() {
-    let tests = "-- a/one.tftest.hcl --\n# Licence\n\nrun \"x\" {}\n-- a/two.tftest.hcl --\nvariables {\n  a = 1\n}\n";
+    let tests = r#"-- a/one.tftest.hcl --
+# Licence
+
+run "x" {}
+-- a/two.tftest.hcl --
+variables {
+  a = 1
+}
+"#;
     let repo = Repo::new(&format!(
-        "-- a/main.tf --\n{NAMESPACE}{tests}-- b/main.tf --\n{NAMESPACE}-- modules/lib/main.tf --\n{NAMESPACE}-- c/x.yaml --\na: 1\n-- c/y.yaml --\nb: |\n  # regraft:pending\n-- d/main.tf --\nlocals {{\n  a = <<E\n# regraft:pending\nE\n}}\n"
+        r"-- a/main.tf --
+{NAMESPACE}{tests}-- b/main.tf --
+{NAMESPACE}-- modules/lib/main.tf --
+{NAMESPACE}-- c/x.yaml --
+a: 1
+-- c/y.yaml --
+b: |
+  # regraft:pending
+-- d/main.tf --
+locals {{
+  a = <<E
+# regraft:pending
+E
+}}
+"
     ));
     let mut expected = repo.files();
-    expected
-        .values_mut()
-        .for_each(|text| *text = text.replace("kubernetes_namespace", "kubernetes_namespace_v1"));
+    for text in expected.values_mut() {
+        *text = text.replace("kubernetes_namespace", "kubernetes_namespace_v1");
+    }
+
     repo.regraft(&format!("{STATE_ROUTE} b"));
     repo.regraft("fix --unsafe");
     repo.write(
@@ -301,6 +376,7 @@ fn cleanup_takes_out_switches_stubs_and_marks_and_nothing_else() {
         repo.read("b/regraft_migrations.tf") + "\nlocals {\n  mine = 1\n}\n",
     );
     assert_eq!(repo.regraft("cleanup --applied").status, 0);
+
     let mut files = repo.files();
     let kept = files.remove("b/regraft_migrations.tf").unwrap();
     assert!(
@@ -314,6 +390,7 @@ fn cleanup_takes_out_switches_stubs_and_marks_and_nothing_else() {
             .contains("removed"),
         "consumers still need it"
     );
+
     files.remove("modules/lib/regraft_upgrade.md").unwrap();
     assert_eq!(files, expected);
 }
@@ -323,11 +400,12 @@ fn check_notes_a_generated_file_that_has_been_there_for_long() {
     let repo = shared_module();
     let notes = || {
         items(&repo.report("")["findings"])
-            .map(|it| [it["rule"].clone(), it["severity"].clone()])
+            .map(|finding| [finding["rule"].clone(), finding["severity"].clone()])
             .collect::<Vec<[Value; 2]>>()
     };
     repo.commit();
     assert!(notes().is_empty());
+
     repo.git_with(
         &[("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")],
         &["commit", "-q", "--amend", "--no-edit"],
@@ -346,11 +424,16 @@ fn an_address_narrows_the_fix_and_the_report_goes_from_harmless_to_dangerous() {
             .replace("namespace", name)
     });
     let repo = Repo::new(&format!(
-        "-- main.tf --\n{NAMESPACE}{role}{data}module \"m\" {{\n  source = \"./m\"\n}}\n-- m/main.tf --\n{role}"
+        r#"-- main.tf --
+{NAMESPACE}{role}{data}module "m" {{
+  source = "./m"
+}}
+-- m/main.tf --
+{role}"#
     ));
     let left = || {
         items(&repo.report("")["findings"])
-            .map(|it| format!("{} {}", it["risk"], it["path"]).replace('"', ""))
+            .map(|finding| format!("{} {}", finding["risk"], finding["path"]).replace('"', ""))
             .collect::<Vec<_>>()
     };
     assert_eq!(
@@ -367,6 +450,7 @@ fn an_address_narrows_the_fix_and_the_report_goes_from_harmless_to_dangerous() {
             .stdout
             .contains("low risk, 2: 'kubernetes_role.*'")
     );
+
     repo.regraft("fix --address module.m --address data.*");
     assert_eq!(left(), ["low main.tf", "high main.tf"]);
 }

@@ -12,12 +12,19 @@ const WORLD: &str = "package test:probe;
         import wasi:filesystem/preopens@0.2.0;
         import wasi:sockets/instance-network@0.2.0;
     }
-    package wasi:cli@0.2.0 { interface environment { get-environment: func() -> list<tuple<string, string>>; } }
+    package wasi:cli@0.2.0 {
+        interface environment { get-environment: func() -> list<tuple<string, string>>; }
+    }
     package wasi:filesystem@0.2.0 {
         interface types { resource descriptor; open: func(); }
-        interface preopens { use types.{descriptor}; get-directories: func() -> list<tuple<descriptor, string>>; }
+        interface preopens {
+            use types.{descriptor};
+            get-directories: func() -> list<tuple<descriptor, string>>;
+        }
     }
-    package wasi:sockets@0.2.0 { interface instance-network { resource network; instance-network: func() -> network; } }";
+    package wasi:sockets@0.2.0 {
+        interface instance-network { resource network; instance-network: func() -> network; }
+    }";
 
 /// A component named `probe`, for any Terraform code, whose `check` runs these instructions.
 fn probe(instructions: &str) -> Vec<u8> {
@@ -80,6 +87,7 @@ fn crashes(instructions: &str, seconds: &str, cause: &str) {
         (run("fix --unsafe --select probe").status, repo.files()),
         (2, before)
     );
+
     let output = run("check --format json");
     let report: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
     assert_eq!(output.status, 2);
@@ -151,7 +159,8 @@ fn the_environment_and_the_file_system_are_empty() {
     // Each list's length is stored at 404, over a 1 that would trap.
     let empty = |call: &str| {
         format!(
-            "(i32.store (i32.const 404) (i32.const 1)) (call {call} (i32.const 400)) (if (i32.load (i32.const 404)) (then unreachable))"
+            "(i32.store (i32.const 404) (i32.const 1)) (call {call} (i32.const 400)) (if \
+             (i32.load (i32.const 404)) (then unreachable))"
         )
     };
     let output = with_rule(probe(&(empty("$environment") + &empty("$folders"))))
@@ -195,6 +204,7 @@ fn a_run_compiles_only_the_components_that_it_calls() {
             arguments,
         );
         assert_eq!(output.status, 0, "{}", output.stderr);
+
         std::fs::read_dir(cache.path().join("compiled")).map_or(0, Iterator::count)
     };
     assert_eq!(compiled(NAMESPACE, "rules"), 0);

@@ -1,16 +1,18 @@
-//! Files as people save them give the result of clean ones. The fixtures add CRLF and a byte order mark for every rule.
+//! Files as people save them give the result of clean ones. The fixtures add CRLF and a byte order
+//! mark for every rule.
 
 use serde_json::Value;
 
 use crate::repo::{Files, NAMESPACE, Repo, items, split, text};
 
 /// What is found, and what would be imported.
-fn gist(report: &Value) -> Vec<Value> {
+fn rules_lines_and_imports(report: &Value) -> Vec<Value> {
     assert_eq!(report["not_inspected"], Value::Array(Vec::new()));
+
     items(&report["findings"])
-        .map(|it| {
+        .map(|finding| {
             ["rule", "line", "imports"]
-                .map(|key| it[key].clone())
+                .map(|key| finding[key].clone())
                 .into()
         })
         .collect()
@@ -28,7 +30,8 @@ fn layout_changes_nothing() {
     let clean = format!(
         "{NAMESPACE}output \"o\" {{\n  value = {{ a = 1, b = kubernetes_namespace.apps.id }}\n}}\n"
     );
-    let expected = gist(&Repo::new(&format!("-- main.tf --\n{clean}")).report(""));
+    let expected =
+        rules_lines_and_imports(&Repo::new(&format!("-- main.tf --\n{clean}")).report(""));
     for saved in [
         clean.replacen('\n', "\r\n", 3),
         clean.replace("  ", "\t"),
@@ -41,7 +44,12 @@ fn layout_changes_nothing() {
     ] {
         let repo = Repo::new("");
         repo.write("main.tf", &saved);
-        assert_eq!(gist(&repo.report("")), expected, "{saved:?}");
+        assert_eq!(
+            rules_lines_and_imports(&repo.report("")),
+            expected,
+            "{saved:?}"
+        );
+
         repo.regraft("fix");
         assert_eq!(
             repo.read("main.tf"),
@@ -65,7 +73,7 @@ fn yaml_is_migrated_however_it_is_saved() {
                 .collect(),
         );
         let statuses: Vec<_> = items(&repo.report("--to crossplane@2")["findings"])
-            .map(|it| it["fix"]["status"].clone())
+            .map(|finding| finding["fix"]["status"].clone())
             .collect();
         repo.regraft("fix --to crossplane@2");
         (statuses, repo.files())
@@ -122,7 +130,7 @@ fn a_repeated_key_in_json_gives_two_blocks() {
     .report("");
     assert_eq!(
         items(&report["findings"])
-            .map(|it| it["line"].clone())
+            .map(|finding| finding["line"].clone())
             .collect::<Vec<_>>(),
         [1, 2]
     );
@@ -251,10 +259,8 @@ fn a_comment_silences_only_outside_a_heredoc() {
 
 #[test]
 fn an_interrupted_run_is_completed_with_the_same_bytes() {
-    let (old, new) = (
-        commented("kubernetes_namespace"),
-        commented("kubernetes_namespace_v1"),
-    );
+    let old = commented("kubernetes_namespace");
+    let new = commented("kubernetes_namespace_v1");
     let repo = Repo::new("-- done.txt --\n");
     repo.write("main.tf", &old);
     let journal = serde_json::json!({
@@ -296,7 +302,7 @@ fn an_undecodable_byte_reaches_no_id() {
     repo.write("m/names.tf.json", latin1(r#"{"locals": {"name": "grün"}}"#));
     let report = repo.report("");
     let fix = &items(&report["findings"])
-        .find(|it| it["path"] == "m/main.tf")
+        .find(|finding| finding["path"] == "m/main.tf")
         .unwrap()["fix"];
     assert!(
         fix["status"] == "blocked" && text(&fix["reason"]).contains("not saved as UTF-8"),
@@ -346,7 +352,7 @@ fn a_state_with_undecodable_bytes_is_refused() {
 fn another_encoding_is_named() {
     let utf32 = "\u{feff}# a\n"
         .chars()
-        .flat_map(|it| u32::from(it).to_le_bytes())
+        .flat_map(|character| u32::from(character).to_le_bytes())
         .collect();
     for (path, bytes, cause) in [
         ("a.tf", utf16("# a\n")[2..].to_vec(), "UTF-16"),
@@ -369,15 +375,18 @@ fn another_encoding_is_named() {
 
 #[test]
 fn what_an_unread_file_declares_is_not_taken_for_lost() {
-    let definition = "apiVersion: apiextensions.crossplane.io/v1\nkind: CompositeResourceDefinition\n\
-        metadata: {name: as.example.com}\nspec: {group: example.com, names: {kind: A, plural: as}}\n";
+    let definition = r"apiVersion: apiextensions.crossplane.io/v1
+kind: CompositeResourceDefinition
+metadata: {name: as.example.com}
+spec: {group: example.com, names: {kind: A, plural: as}}
+";
     for (path, content) in [("main.tf", NAMESPACE), ("api.yaml", definition)] {
         let repo = Repo::new(&format!("-- {path} --\n{content}"));
         repo.commit();
         let found_with = |bytes: Vec<u8>| {
             repo.write(path, bytes);
             items(&repo.report("--base main")["findings"])
-                .filter(|it| text(&it["rule"]).contains("/lost-"))
+                .filter(|finding| text(&finding["rule"]).contains("/lost-"))
                 .count()
         };
         assert_eq!(
@@ -400,7 +409,7 @@ fn windows_may_write_the_configuration_and_the_ignore_file() {
     repo.write(".gitignore", "\u{feff}b/\r\n");
     assert_eq!(
         items(&repo.report("")["findings"])
-            .map(|it| text(&it["path"]))
+            .map(|finding| text(&finding["path"]))
             .collect::<Vec<_>>(),
         ["c/main.tf"]
     );
@@ -429,6 +438,7 @@ fn powershell_may_write_plans_states_and_schemas() {
             repo.write("it.json", bytes);
             let output = repo.regraft(command);
             assert_eq!(output.status, 0, "{command}: {}", output.stderr);
+
             output.stdout
         });
         assert!(runs.iter().all(|stdout| *stdout == runs[0]));

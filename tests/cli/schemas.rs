@@ -48,6 +48,7 @@ fn a_verdict_is_as_the_schema_says() {
     let verified: Value =
         serde_json::from_str(&repo.regraft("verify plan.json --format json").stdout).unwrap();
     assert!(verified["version"] == 1 && items(&verified["verdicts"][0]["violations"]).count() > 0);
+
     let mut report = repo.report("");
     report["verdicts"] = verified["verdicts"].clone();
     assert_is_a_report(&report);
@@ -64,16 +65,27 @@ fn the_schema_and_the_binary_agree_on_a_configuration() {
     };
     let digest = "0".repeat(64);
     for valid in [
-        "select = 'a'\nignore = ['b']\naddress = []\nbase = 'main'\nengine = 'opentofu@1.11.5'\nto = ['helm@3']",
+        r"select = 'a'
+ignore = ['b']
+address = []
+base = 'main'
+engine = 'opentofu@1.11.5'
+to = ['helm@3']",
         "schema = 'a.json'\nfail-on = 'never'\nexclude = 'a'\nroots = ['b']\nmodules = ['c']",
         "set = ['a.b=c']\nrule = 'a.wasm'",
         "[set]\na.b = true\n'c.d' = 'e'",
         &format!(
-            "[[rule]]\npath = 'a.toml'\n[[rule]]\nurl = 'https://example.com/a'\nsha256 = '{digest}'\ntrust = true"
+            r"[[rule]]
+path = 'a.toml'
+[[rule]]
+url = 'https://example.com/a'
+sha256 = '{digest}'
+trust = true"
         ),
     ] {
         assert_eq!(verdicts(valid), (true, true), "{valid}");
     }
+
     for invalid in [
         "exlude = []",
         "roots = [1]",
@@ -88,6 +100,7 @@ fn the_schema_and_the_binary_agree_on_a_configuration() {
     ] {
         assert_eq!(verdicts(invalid), (false, false), "{invalid}");
     }
+
     let described: BTreeSet<String> = read_schema("config")["properties"]
         .as_object()
         .unwrap()

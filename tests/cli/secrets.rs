@@ -1,4 +1,5 @@
-//! No report prints a secret. Each `hidden-` value lies on a line that a report shows, and each `open-` one beside it.
+//! No report prints a secret. Each `hidden-` value lies on a line that a report shows, and each
+//! `open-` one beside it.
 
 use crate::repo::{Repo, items, text};
 
@@ -85,6 +86,7 @@ fn assert_hidden(repo: &Repo, command: &str) -> String {
         output.status < 2 && !shown.contains("hidden-"),
         "{command}:\n{shown}"
     );
+
     shown
 }
 
@@ -102,20 +104,32 @@ fn the_scorecard_hides_what_reaches_a_secret_and_no_more() {
         SHOP.matches("hidden-").count(),
         "{exact}"
     );
+
     let report = repo.report("");
-    items(&report["patches"]).for_each(|patch| repo.apply(text(&patch["diff"]), &["--check"]));
+    for patch in items(&report["patches"]) {
+        repo.apply(text(&patch["diff"]), &["--check"]);
+    }
 }
 
 #[test]
 fn an_excerpt_hides_its_secret() {
-    let dotted_key = "resource \"kubernetes_secret_v1\" \"db\" {\n  data = {\n    db.word = \"hidden-one\"\n  }\n}\n";
+    let dotted_key = r#"resource "kubernetes_secret_v1" "db" {
+  data = {
+    db.word = "hidden-one"
+  }
+}
+"#;
     let unparsed = "resource \"acme_db\" \"a\" {\n  pin = \"hidden-two\" oops\n}\n";
-    let legacy = "resource \"aws_ssm_parameter\" \"a\" {\n  value = \"hidden-three\", \"name\" = \"open-name\"\n}\n";
+    let legacy = r#"resource "aws_ssm_parameter" "a" {
+  value = "hidden-three", "name" = "open-name"
+}
+"#;
     for code in [dotted_key, unparsed, legacy] {
         let repo = Repo::new(&format!("-- main.tf --\n{code}"));
         let shown = assert_hidden(&repo, "check");
         assert!(shown.contains("***"), "{shown}");
         assert_eq!(shown.contains("open-name"), code == legacy, "{shown}");
+
         for command in [
             "check --format sarif",
             "check --format markdown --to terraform@1.13",
@@ -128,7 +142,11 @@ fn an_excerpt_hides_its_secret() {
 
 #[test]
 fn a_schema_file_says_what_is_sensitive() {
-    let database = "resource \"acme_db\" \"a\" {\n  login { pin = \"hidden-one\" }\n  seed = kubernetes_namespace.a.id\n}\n";
+    let database = r#"resource "acme_db" "a" {
+  login { pin = "hidden-one" }
+  seed = kubernetes_namespace.a.id
+}
+"#;
     let namespace = "resource \"kubernetes_namespace\" \"a\" {\n  metadata { name = \"a\" }\n}\n";
     let repo = Repo::new(&format!("-- main.tf --\n{database}{namespace}"));
     let login = r#"{"nesting_mode": "list", "block": {"attributes": {"pin": {"type": "string", "sensitive": true}}}}"#;
@@ -150,8 +168,16 @@ fn a_schema_file_says_what_is_sensitive() {
 fn terragrunt_inputs_are_followed_too() {
     let unit = "terraform {\n  source = \"../app\"\n}\nterraform_version_constraint = \"= 1.4.0\"\n\
                 inputs = { pin = \"hidden-input\", size = \"open-size\" }\n";
-    let app = "variable \"pin\" {\n  sensitive = true\n}\nvariable \"size\" {}\n\
-               import {\n  to = terraform_data.a\n  id = \"a\"\n}\nresource \"terraform_data\" \"a\" {}\n";
+    let app = r#"variable "pin" {
+  sensitive = true
+}
+variable "size" {}
+import {
+  to = terraform_data.a
+  id = "a"
+}
+resource "terraform_data" "a" {}
+"#;
     let repo = Repo::new(&format!(
         "-- unit/terragrunt.hcl --\n{unit}-- app/main.tf --\n{app}"
     ));

@@ -13,16 +13,28 @@ fn unit(folder: &str, source: &str) -> String {
 
 fn stack(folder: &str, kind: &str, template: &str) -> String {
     format!(
-        "-- {folder}/terragrunt.stack.hcl --\n{kind} \"a\" {{\n  source = \"${{get_repo_root()}}/{template}\"\n  path = \"a\"\n}}\n"
+        r#"-- {folder}/terragrunt.stack.hcl --
+{kind} "a" {{
+  source = "${{get_repo_root()}}/{template}"
+  path = "a"
+}}
+"#
     )
 }
 
-/// Whether one state that shows the migration has the root `app` cleaned up. `more` goes on in its main file.
+/// Whether one state that shows the migration has the root `app` cleaned up. `more` goes on in its
+/// main file.
 fn one_state_is_enough(more: &str) -> bool {
     let repo = Repo::new(&format!("-- app/main.tf --\n{NAMESPACE}{more}"));
     repo.regraft("fix --unsafe");
     assert!(repo.path("app/regraft_migrations.tf").exists(), "{more}");
-    let resource = json!({"mode": "managed", "type": "kubernetes_namespace_v1", "name": "apps", "instances": [{}]});
+
+    let resource = json!({
+        "mode": "managed",
+        "type": "kubernetes_namespace_v1",
+        "name": "apps",
+        "instances": [{}],
+    });
     repo.write(
         "state.json",
         json!({"version": 4, "serial": 1, "resources": [resource]}).to_string(),
@@ -34,6 +46,7 @@ fn one_state_is_enough(more: &str) -> bool {
         (i32::from(!is_cleaned), !is_cleaned),
         "{more}"
     );
+
     is_cleaned
 }
 
@@ -73,8 +86,17 @@ fn one_state_does_not_stand_for_a_root_that_may_have_more() {
         format!("{template}remote_state {{\n  config = {{ key = feature.stage.value }}\n}}\n"),
         format!("{template}remote_state {{\n  config = {{ bucket = get_aws_account_id() }}\n}}\n"),
         format!(
-            "{template}generate \"b\" {{\n  path = \"b.tf\"\n  contents = <<E\n\
-             terraform {{\n  backend \"s3\" {{\n    key = \"${{get_env(\"STAGE\")}}\"\n  }}\n}}\nE\n}}\n"
+            r#"{template}generate "b" {{
+  path = "b.tf"
+  contents = <<E
+terraform {{
+  backend "s3" {{
+    key = "${{get_env("STAGE")}}"
+  }}
+}}
+E
+}}
+"#
         ),
         format!("{template}remote_state {{\n  config = {{ key = get_env(\"STAGE\") }}\n}}\n"),
     ] {
@@ -86,15 +108,42 @@ fn one_state_does_not_stand_for_a_root_that_may_have_more() {
 fn one_state_is_enough_for_a_root_with_no_sign_of_more() {
     let template = unit("catalog/app", "${get_repo_root()}/app");
     for more in [
-        "variable \"name\" {}\n-- app/terraform.tfvars --\nname = \"a\"\n-- vars/other.tfvars --\nsize = 2\n"
-            .to_owned(),
+        r#"variable "name" {}
+-- app/terraform.tfvars --
+name = "a"
+-- vars/other.tfvars --
+size = 2
+"#
+        .to_owned(),
         "-- atlantis.yaml --\nprojects: [{dir: app, workspace: default}, {dir: web}]\n".to_owned(),
-        "-- app/agent.conf --\npath = /var/log\n-- app/image.hcl --\nsource \"a\" {\n  key = \"a\"\n}\n".to_owned(),
-        "-- web/main.tf --\n-- web/run.sh --\ncd \"$HERE\" && terraform init -backend-config=a\n".to_owned(),
+        r#"-- app/agent.conf --
+path = /var/log
+-- app/image.hcl --
+source "a" {
+  key = "a"
+}
+"#
+        .to_owned(),
+        r#"-- web/main.tf --
+-- web/run.sh --
+cd "$HERE" && terraform init -backend-config=a
+"#
+        .to_owned(),
         "variable \"token\" {\n  sensitive = true\n}\n".to_owned(),
-        "terraform {\n  backend \"s3\" {\n    bucket = \"states\"\n    key = \"app\"\n  }\n}\n".to_owned(),
+        r#"terraform {
+  backend "s3" {
+    bucket = "states"
+    key = "app"
+  }
+}
+"#
+        .to_owned(),
         format!("variable \"name\" {{}}\n{}", unit("live", "../app")),
-        format!("{template}{}{}", stack("catalog/all", "unit", "catalog/app"), stack("prod", "stack", "catalog/all")),
+        format!(
+            "{template}{}{}",
+            stack("catalog/all", "unit", "catalog/app"),
+            stack("prod", "stack", "catalog/all")
+        ),
     ] {
         assert!(one_state_is_enough(&more), "{more}");
     }
@@ -136,6 +185,7 @@ fn a_unit_is_left_out_until_its_ref_has_the_migration() {
         repo.read("prod/terragrunt.hcl").replace("v1", "v2"),
     );
     assert_eq!(migrated_by_script(&repo), ["dev"]);
+
     repo.commit();
     repo.git(&["tag", "v2"]);
     assert_eq!(migrated_by_script(&repo), ["dev", "prod"]);

@@ -10,6 +10,7 @@ fn assert_told(repo: &Repo, flags: &str, parts: &[&str]) {
     for format in ["text", "json", "sarif", "markdown"] {
         let output = repo.regraft(&format!("check --format {format} {flags}"));
         assert_eq!(output.status, 0, "{}{}", output.stdout, output.stderr);
+
         let (_, told) = output
             .stdout
             .split_once("ilenced")
@@ -20,6 +21,7 @@ fn assert_told(repo: &Repo, flags: &str, parts: &[&str]) {
             output.stdout
         );
     }
+
     crate::json_schema::assert_is_a_report(&repo.report(flags));
     assert!(!headline(repo, flags).contains('✅'));
 }
@@ -35,6 +37,7 @@ fn a_comment_that_hides_a_destroy_is_named_and_fix_repeats_it() {
             &["comment", "terraform/lost-state", "terraform_data.orders"],
         );
     }
+
     assert_eq!(
         headline(&repo, ""),
         "### ⚠️ regraft: this change silences 1 error"
@@ -55,6 +58,7 @@ fn an_old_comment_is_named_only_for_what_it_newly_hides() {
     let repo = branched(&[("root.tf", BACKEND), ("main.tf", &old)]);
     repo.write("more.tf", "locals {}\n");
     assert!(headline(&repo, "--base main").contains('✅'));
+
     repo.write("main.tf", old.replace("\"orders\" {", "\"sales\" {"));
     assert_eq!(
         headline(&repo, "--base main"),
@@ -147,12 +151,19 @@ fn a_move_into_an_excluded_folder_is_named() {
 fn a_removed_block_that_destroys_is_named_in_the_change_that_adds_it() {
     let removed = |destroy| {
         format!(
-            "removed {{\n  from = terraform_data.orders\n  lifecycle {{\n    destroy = {destroy}\n  }}\n}}\n"
+            r"removed {{
+  from = terraform_data.orders
+  lifecycle {{
+    destroy = {destroy}
+  }}
+}}
+"
         )
     };
     let repo = branched(&[("root.tf", BACKEND), ("main.tf", &store("orders"))]);
     repo.write("main.tf", removed(false));
     assert!(headline(&repo, "--base main").contains('✅'));
+
     commit(&repo, &[("main.tf", &removed(true))]);
     assert_told(
         &repo,
@@ -162,6 +173,7 @@ fn a_removed_block_that_destroys_is_named_in_the_change_that_adds_it() {
             "`terraform_data.orders` left the code, and will be destroyed",
         ],
     );
+
     repo.write("more.tf", "locals {}\n");
     assert!(headline(&repo, "--base HEAD").contains('✅'));
 }

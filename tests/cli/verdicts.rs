@@ -67,6 +67,7 @@ fn no_plan_is_promised_beside_an_unread_module_and_a_neighbour_keeps_its_promise
             ("b/main.tf", code),
         ]);
         assert_no_promise(&repo, "a", "the effect of `module.vpc` was not checked");
+
         for output in plans(&repo, "b") {
             assert!(
                 PROMISES.iter().any(|promise| output.contains(promise)),
@@ -134,6 +135,7 @@ fn a_major_that_no_table_covers_is_named_and_gets_no_tick() {
                 named.is_none(),
                 "{provider} {now}"
             );
+
             for format in ["text", "json", "sarif", "markdown"] {
                 let output = repo.regraft(&format!("check --format {format}")).stdout;
                 assert!(
@@ -186,6 +188,7 @@ fn an_upgrade_that_is_left_as_unsafe_exits_1_until_it_is_made() {
             output.stdout
         );
     }
+
     assert!(repo.read("root.tf").contains("~> 9.0"));
 }
 
@@ -237,7 +240,16 @@ fn no_plan_is_promised_while_an_upgrade_leaves_a_warning_to_a_person() {
 fn no_plan_is_promised_beside_a_changed_value_that_is_left_to_a_person() {
     let code = |value: &str| {
         format!(
-            "variable \"on\" {{\n  default = true\n}}\nvariable \"all\" {{\n  type = \"list\"\n}}\noutput \"o\" {{\n  value = \"{value}\"\n}}\n"
+            r#"variable "on" {{
+  default = true
+}}
+variable "all" {{
+  type = "list"
+}}
+output "o" {{
+  value = "{value}"
+}}
+"#
         )
     };
     let flags = "--to terraform@1.13";

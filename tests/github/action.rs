@@ -133,6 +133,7 @@ fn act_runs_a_workflow_from_checkout_to_posted_comment() {
     assert_has(&world.scorecard(), "1 new error");
     assert_has(&world.scorecard(), "`my root`");
     assert_eq!(world.review_comments().len(), 1);
+
     let artifact = fs::read_dir(folder.join("artifacts"))
         .unwrap()
         .next()
@@ -205,7 +206,11 @@ impl Action {
         write(&self.path("action/release.txt"), pins);
         std::thread::spawn(move || {
             let request = server.recv().unwrap();
-            let found = served.filter(|_| request.url() == "/regraft-Linux-X64");
+            let found = if request.url() == "/regraft-Linux-X64" {
+                served
+            } else {
+                None
+            };
             let response = tiny_http::Response::from_string(format!(
                 "#!/bin/sh\n{}\n",
                 found.unwrap_or_default()
@@ -241,8 +246,10 @@ impl Action {
 fn the_binary_comes_from_the_input_then_the_release_then_the_source() {
     let action = Action::new();
     assert_eq!(action.install("").unwrap(), "built");
+
     action.release(None);
     assert_eq!(action.install("").unwrap(), "built");
+
     action.release(Some("echo released"));
     action.script("my bin/regraft", "echo given");
     assert_eq!(action.install("my bin/regraft").unwrap(), "given");
@@ -257,8 +264,10 @@ fn a_wrong_digest_a_missing_binary_and_a_stale_lock_file_are_fatal() {
         &action.install("nowhere/regraft").unwrap_err(),
         "Some(2) ::error title=regraft::The input 'binary'",
     );
+
     write(&action.path("Cargo.lock"), "version = 3\n");
     assert_has(&action.install("").unwrap_err(), "did not build");
+
     action.release(Some("echo tampered"));
     let log = action.install("").unwrap_err();
     assert_has(&log, "does not have the digest");
@@ -276,7 +285,8 @@ fn inputs_become_flags_and_are_never_run() {
         ("REGRAFT_INPUT_SET", "k=$(echo no), *\n\n  j=\\n"),
         ("REGRAFT_INPUT_PATHS", "--help\nmy root"),
     ]);
-    let expected = "<github><--select=a><--select=b><--select=c><--set=k=$(echo no), *><--set=j=\\n><--><--help><my root>";
+    let expected = "<github><--select=a><--select=b><--select=c><--set=k=$(echo no), \
+        *><--set=j=\\n><--><--help><my root>";
     assert_eq!(outcome(&mut run), (Some(0), expected.to_owned()));
     assert_eq!(outcome(run.env("REGRAFT_INPUT_ARTIFACT", "yes")).0, Some(2));
 }

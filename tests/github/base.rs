@@ -7,7 +7,8 @@ use crate::stand_in::{Fault, TOKEN};
 use crate::support::code::{ROOT, backlog, destructive, new, old};
 use crate::support::{World, assert_has, assert_lacks, git};
 
-/// Since the branch parted, `main` has gained a resource. Against its tip, the branch would seem to delete that.
+/// Since the branch parted, `main` has gained a resource. Against its tip, the branch would seem to
+/// delete that.
 fn diverged() -> World {
     let world = backlog();
     world.push("topic", &[("README.md", "Hello\n")]);
@@ -95,6 +96,7 @@ fn a_named_base_is_fetched() {
             .run("workflow_dispatch", json!({}), &["--base", base])
             .exits(1);
     }
+
     assert_has(
         &world
             .run("workflow_dispatch", json!({}), &["--base", "mian"])

@@ -30,6 +30,7 @@ fn the_patch_alone_is_pushed_on_the_head_and_a_second_run_pushes_nothing() {
         &world.show("topic:prod/regraft_migrations.tf"),
         "destroy = false",
     );
+
     let pushed = world.tip("topic");
     assert_has(&world.scorecard(), &format!("pushed as {pushed}"));
 
@@ -95,7 +96,8 @@ fn a_commit_that_a_person_pushes_meanwhile_stays() {
             "Meanwhile",
         ],
     );
-    let (origin, commit) = (world.origin.clone(), theirs.clone());
+    let origin = world.origin.clone();
+    let commit = theirs.clone();
     let push = move || drop(git(&origin, &["update-ref", "refs/heads/topic", &commit]));
     world
         .github
@@ -151,7 +153,8 @@ fn a_token_that_cannot_push_still_gets_the_scorecard() {
 /// `dev` and `prod` each have an old resource, and both call `app`, which has `in_module`.
 fn two_roots(in_module: &str, change: (&str, &str)) -> World {
     let call = format!("{ROOT}module \"app\" {{\n  source = \"../app\"\n}}\n");
-    let (dev, prod) = (old("dev"), old("prod"));
+    let dev = old("dev");
+    let prod = old("prod");
     let roots = [
         ("dev/root.tf", &*call),
         ("dev/main.tf", &dev),
@@ -177,6 +180,7 @@ fn only_the_roots_that_the_pull_request_touches_get_a_commit_and_each_is_shown_w
             let is_migrated = world.show(&format!("topic:{root}/main.tf")).contains("_v1");
             assert_eq!(is_migrated, migrated.contains(&root), "{changed}: {root}");
         }
+
         for root in migrated {
             let pushed = format!("#### Pushed patch for `{root}`");
             assert_has(&run.summary, &pushed);

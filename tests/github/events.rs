@@ -14,7 +14,11 @@ fn from_a_fork(world: World) -> World {
 
 fn privileged_events(world: &World) -> [(&'static str, Value); 2] {
     let repository = json!({"full_name": "someone/infra"});
-    let run = json!({"head_sha": world.tip("topic"), "head_branch": "topic", "head_repository": repository});
+    let run = json!({
+        "head_sha": world.tip("topic"),
+        "head_branch": "topic",
+        "head_repository": repository,
+    });
     [
         ("pull_request_target", world.pull_payload()),
         ("workflow_run", json!({"workflow_run": run})),
@@ -89,6 +93,7 @@ fn a_schedule_and_a_first_push_have_no_base() {
             &world.run(event, payload.clone(), &[]).exits(0).summary,
             "no errors; 1 finding to migrate",
         );
+
         world
             .run(event, payload, &["--fail-on", "warning"])
             .exits(1);
@@ -144,7 +149,11 @@ fn a_workflow_run_with_no_pull_request_is_judged_against_the_default_branch() {
     let world = World::new(&[("prod/root.tf", ROOT), ("prod/main.tf", &old("apps"))]);
     world.push("topic", &[("prod/main.tf", &new("apps"))]);
     world.check_out("main");
-    let run = json!({"head_sha": world.tip("topic"), "head_branch": "topic", "head_repository": {"full_name": "acme/infra"}});
+    let run = json!({
+        "head_sha": world.tip("topic"),
+        "head_branch": "topic",
+        "head_repository": {"full_name": "acme/infra"},
+    });
     assert_has(
         &world
             .run("workflow_run", json!({"workflow_run": run}), &[])
@@ -185,6 +194,7 @@ fn a_bad_environment_is_named_with_the_next_step() {
             said,
         );
     }
+
     let mut payload = world.pull_payload();
     payload["pull_request"]["head"]["sha"] = "--upload-pack=x".into();
     assert_has(

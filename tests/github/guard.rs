@@ -21,6 +21,7 @@ fn what_a_pull_request_silences_is_in_the_comment_the_summary_the_log_and_the_re
             &world.scorecard(),
             "### ⚠️ regraft: this change silences 1 error",
         );
+
         for output in [
             world.scorecard(),
             run.file("json"),
@@ -140,6 +141,7 @@ fn a_manual_run_on_a_branch_is_guarded_and_one_on_the_default_branch_says_that_i
             .env("GITHUB_REF", "refs/heads/topic"),
     );
     assert_has(&on_branch.exits(1).summary, "terraform/lost-state");
+
     world.check_out("main");
     assert_has(
         &world

@@ -93,6 +93,7 @@ fn the_proxy_variables_are_honoured() {
         ),
         (1, 0)
     );
+
     world.finish(command.env("no_proxy", "127.0.0.1")).exits(0);
     assert_has(&world.scorecard(), "1 finding to migrate");
 }

@@ -17,6 +17,7 @@ fn roots(names: &[&str]) -> World {
             ],
         );
     }
+
     world
 }
 
@@ -57,8 +58,9 @@ fn each_group_gets_one_up_to_the_limit_and_a_merge_frees_a_place() {
     );
     assert_eq!(
         [changed(&world, 1), changed(&world, 2)],
-        ["a", "b"].map(|it| format!("{it}/main.tf {it}/regraft_migrations.tf"))
+        ["a", "b"].map(|root| format!("{root}/main.tf {root}/regraft_migrations.tf"))
     );
+
     let pull = world.github.state().pull(1);
     assert_eq!(pull["title"], "Migrate a");
     assert_has(
@@ -82,6 +84,7 @@ fn each_group_gets_one_up_to_the_limit_and_a_merge_frees_a_place() {
         &scheduled(&world).exits(0).summary,
         "#1 matches no patch any more",
     );
+
     world.github.state().pulls[0]["state"] = "closed".into();
     scheduled(&world).exits(0);
     assert_eq!(changed(&world, 3), "c/main.tf c/regraft_migrations.tf");
@@ -102,6 +105,7 @@ fn a_new_patch_updates_the_branch_and_the_description() {
             &format!("{count} imported"),
         );
     }
+
     assert_eq!(
         changed(&world, 1),
         "a/main.tf a/more.tf a/most.tf a/regraft_migrations.tf"
@@ -113,7 +117,8 @@ fn a_new_patch_updates_the_branch_and_the_description() {
 fn a_branch_that_a_person_added_to_or_amended_is_left_alone() {
     let world = roots(&["a", "b"]);
     scheduled(&world).exits(0);
-    let (added, amended) = (branch(&world, 1), branch(&world, 2));
+    let added = branch(&world, 1);
+    let amended = branch(&world, 2);
     world.push(&added, &[("a/theirs.md", "Mine\n")]);
     let tree = world.push(&amended, &[("b/theirs.md", "Mine\n")]) + "^{tree}";
     let message = git(
@@ -154,11 +159,9 @@ fn a_commit_that_a_person_pushes_meanwhile_stays() {
         &world.origin,
         &["commit-tree", "main^{tree}", "-p", &name, "-m", "Meanwhile"],
     );
-    let (origin, reference, commit) = (
-        world.origin.clone(),
-        format!("refs/heads/{name}"),
-        theirs.clone(),
-    );
+    let origin = world.origin.clone();
+    let reference = format!("refs/heads/{name}");
+    let commit = theirs.clone();
     let push = move || drop(git(&origin, &["update-ref", &reference, &commit]));
     world
         .github
@@ -182,6 +185,7 @@ fn a_declined_patch_is_offered_again_only_when_it_changes() {
         &scheduled(&world).exits(0).summary,
         "#1 had the same patch, and was closed",
     );
+
     world.push("main", &[("a/more.tf", &old("more"))]);
     assert_has(&scheduled(&world).exits(0).summary, "#2 for `a` was opened");
 }

@@ -63,6 +63,7 @@ fn a_suggestion_is_withdrawn_when_the_patch_outgrows_it() {
     let world = adding(&lookup("a"));
     world.run_pull(&[]).exits(0);
     assert_has(body(&world.review_comments()[0]), "```suggestion");
+
     world.push(
         "topic",
         &[(
@@ -103,7 +104,12 @@ fn comments_are_not_repeated_and_fixed_ones_go_unless_someone_replied() {
     let comments = world.review_comments();
     assert_eq!(comments.len(), 3);
 
-    let reply = json!({"id": 900, "in_reply_to_id": comments[1]["id"], "body": "Why?", "user": {"login": "someone"}});
+    let reply = json!({
+        "id": 900,
+        "in_reply_to_id": comments[1]["id"],
+        "body": "Why?",
+        "user": {"login": "someone"},
+    });
     let forgery = json!({"id": 901, "body": comments[0]["body"], "user": {"login": "someone"}});
     world
         .github

@@ -20,6 +20,7 @@ fn under_a_privileged_event_a_rule_is_the_one_that_the_base_has() {
                 );
             });
         }
+
         let mut payload = world.pull_payload();
         payload["pull_request"]["base"]["sha"] = world.tip("main").into();
         world.check_out("topic");
@@ -88,6 +89,7 @@ fn what_a_rule_says_stays_text_and_its_crash_exits_2_and_removes_no_comment() {
     );
     let run = world.run_pull(&arguments).exits(2);
     assert_has(&world.scorecard(), "a rule crashed");
+
     for text in [
         &world.scorecard(),
         &run.summary,
@@ -97,9 +99,11 @@ fn what_a_rule_says_stays_text_and_its_crash_exits_2_and_removes_no_comment() {
         assert_has(text, "@octocat");
         assert_lacks(text, "in-the-tfvars");
     }
-    ["@octocat", "<img"]
-        .iter()
-        .for_each(|part| assert_lacks(&live_parts(&world.scorecard()), part));
+
+    for part in ["@octocat", "<img"] {
+        assert_lacks(&live_parts(&world.scorecard()), part);
+    }
+
     assert!(!commands(&run.log).contains(&"add-mask"), "{}", run.log);
     assert_eq!((comments.len(), &world.review_comments()), (1, &comments));
 }

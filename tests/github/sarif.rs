@@ -42,6 +42,7 @@ fn results_have_rule_help_and_fingerprints_that_survive_moved_lines() {
         result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
         "a%20%C3%A9/main.tf"
     );
+
     let rule = &run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize];
     assert_eq!(
         [&rule["id"], &result["ruleId"]],
@@ -75,9 +76,11 @@ fn it_validates_against_the_schema() {
         serde_json::from_str(&world.run_pull(&[]).exits(1).file("sarif")).unwrap();
     assert_eq!(schema_errors(&schema, &written), None);
     assert_eq!(schema_errors(&schema, &checked(&world)), None);
+
     for part in ["\"new\"", "\"unchanged\"", "Not inspected"] {
         assert_has(&written.to_string(), part);
     }
+
     written["runs"][0]["results"][0]["level"] = "fatal".into();
     assert!(schema_errors(&schema, &written).is_some());
 }

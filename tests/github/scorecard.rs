@@ -45,6 +45,7 @@ fn it_posts_the_scorecard_with_its_patch_and_sets_the_outputs() {
         "prod/main.tf"
     );
     assert_eq!(git(&world.checkout, &["status", "--porcelain"]), "");
+
     git(
         &world.checkout,
         &["apply", "--check", &run.outputs["patch"]],
@@ -66,6 +67,7 @@ fn it_shows_the_verdict_on_a_plan_and_fails_on_an_unsound_one() {
     world.run_pull(&["--plan", plan]).exits(1);
     assert_has(&world.scorecard(), "1 plan must not be applied");
     assert_has(&world.scorecard(), "`db.main[\"<b>\"]` would be destroyed");
+
     world
         .run_pull(&["--plan", plan, "--allow", "db.main"])
         .exits(0);
@@ -73,6 +75,7 @@ fn it_shows_the_verdict_on_a_plan_and_fails_on_an_unsound_one() {
         &world.scorecard(),
         &format!("✅ `{plan}`: the plan is sound"),
     );
+
     world.take_writes();
     world.run_pull(&[]).exits(0);
     assert!(
@@ -119,6 +122,7 @@ fn the_comment_is_updated_in_place_and_only_when_it_changes() {
     let world = destructive();
     let run = world.run_pull(&[]).exits(1);
     assert_has(&world.scorecard(), "#### New errors");
+
     world.take_writes();
     world.run_pull(&[]).exits(1);
     assert_eq!(world.take_writes(), [""; 0]);
@@ -176,6 +180,7 @@ fn each_configuration_has_its_own_comment() {
     ] {
         world.run_pull(arguments).exits(0);
     }
+
     assert_eq!(world.take_writes(), ["POST issues/1/comments"; 2]);
 }
 
@@ -209,8 +214,9 @@ fn nothing_is_posted_once_the_head_has_moved() {
 fn at_1200_roots_it_fits_and_leads_with_the_new_error() {
     let world = World::new(&[]);
     let each_root = |desk: &std::path::Path, text: &str| {
-        (0..1200)
-            .for_each(|number| write(&desk.join(format!("teams/team-{number:04}/main.tf")), text));
+        for number in 0..1200 {
+            write(&desk.join(format!("teams/team-{number:04}/main.tf")), text);
+        }
     };
     world.push_with("main", |desk| {
         each_root(desk, &format!("{ROOT}{}", old("apps")))
@@ -231,6 +237,7 @@ fn at_1200_roots_it_fits_and_leads_with_the_new_error() {
         "teams/team-1199/main.tf",
     );
     assert_eq!(run.outputs["findings"], "1200");
+
     // Its file is on the last page of the pull request's files.
     assert_eq!(
         world.review_comments()[0]["path"],

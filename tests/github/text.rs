@@ -38,6 +38,7 @@ pub fn live_parts(markdown: &str) -> String {
 /// The commands that the runner would obey.
 pub fn commands(log: &str) -> Vec<&str> {
     assert_lacks(log, "##[");
+
     let lines = log
         .split(['\n', '\r'])
         .filter_map(|line| line.trim_start().strip_prefix("::"));
@@ -50,19 +51,23 @@ pub fn commands(log: &str) -> Vec<&str> {
 #[test]
 fn a_hostile_directory_name_is_neither_markup_nor_a_command() {
     let folder = "x`|` @octocat #7 <img src=y> ![a](b), ##[error]z\n::add-mask::q";
-    let (root, main) = (format!("{folder}/root.tf"), format!("{folder}/main.tf"));
+    let root = format!("{folder}/root.tf");
+    let main = format!("{folder}/main.tf");
     let world = World::with_pull(
         &[(&root, ROOT), (&main, &old("apps"))],
         &[(&main, &new("apps"))],
     );
     let run = world.run_pull(&["-vv"]).exits(1);
     assert_eq!(world.review_comments().len(), 1);
+
     for text in markdown(&world, &run) {
         assert_has(&text, "@octocat");
-        ["@octocat", "#7", "<img"]
-            .iter()
-            .for_each(|part| assert_lacks(&live_parts(&text), part));
+
+        for part in ["@octocat", "#7", "<img"] {
+            assert_lacks(&live_parts(&text), part);
+        }
     }
+
     let commands = commands(&run.log);
     assert_eq!(
         (commands.len(), commands[0], commands[2]),
@@ -129,6 +134,7 @@ fn secrets_are_masked_in_all_that_is_published_and_exact_in_the_patch() {
         assert_has(&run.file("patch"), value);
         assert_has(&run.file("json"), value);
     }
+
     assert_has(
         &world.scorecard(),
         "+  data = { pin = \"***\", url = \"***${kubernetes_namespace_v1.apps.id}\" }",

@@ -56,5 +56,6 @@ fn fix_and_check_format(case: &Case, flags: &[String], fixture: &Path) -> Result
         "{}: `fmt -check` now rejects {spoiled:?}",
         fixture.display()
     );
+
     Ok(case.files()? != files_before)
 }

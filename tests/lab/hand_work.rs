@@ -41,18 +41,23 @@ fn completes(engine: Engine, stages: &[&str]) -> Result<()> {
         let root = case.root(".");
         let deployed = root.deploy()?;
         let base = case.commit()?;
-        stages.iter().try_for_each(|stage| case.stage(stage))?;
+        for stage in stages.iter() {
+            case.stage(stage)?;
+        }
+
         case.commit()?;
         case.check(&["--base", &base])?
             .assert_fixable_error("terraform/lost-state")?;
         fix(case, &["--base", &base])?;
 
-        // An engine may put up with a repeated block, so count them: one pair for each of the three resources.
+        // An engine may put up with a repeated block, so count them: one pair for each of the three
+        // resources.
         let code: String = case.files()?.into_values().collect();
         for header in ["removed {", "import {"] {
             let count = code.lines().filter(|line| *line == header).count();
             ensure!(count == 3, "expected 3 of `{header}`, found {count}");
         }
+
         roll_out(&root, &deployed, &[]).map(drop)
     })
 }

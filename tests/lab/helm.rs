@@ -31,6 +31,7 @@ fn releases_keep_their_objects_and_values(engine: Engine) -> Result<()> {
             installed.contains("v3.1.2"),
             "init did not take helm 3: {installed}"
         );
+
         let plan = root.plan()?;
         let changes = plan.json["resource_changes"]
             .as_array()
@@ -42,10 +43,12 @@ fn releases_keep_their_objects_and_values(engine: Engine) -> Result<()> {
             changes.len() == 3 && changes.iter().all(is_in_place),
             "not in place: {changes:#?}"
         );
+
         root.verify(&plan)?.success()?;
         root.apply(&plan)?;
         let after = deployed(case, &root)?;
         ensure!(after == before, "{before:#?} became {after:#?}");
+
         root.assert_settled()
     })
 }

@@ -1,4 +1,5 @@
-//! Code for Terraform 0.11 plans on a current engine after `fix`, with the values that 0.11.14 gave.
+//! Code for Terraform 0.11 plans on a current engine after `fix`, with the values that 0.11.14
+//! gave.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -32,7 +33,8 @@ fn upgrade(engine: Engine) -> Result<()> {
         ensure!(case.files()? == fixed, "a second `fix` changed files");
 
         // One root calls every case, as an engine run for each would take minutes.
-        let (mut planned, mut calls) = (Vec::new(), String::new());
+        let mut planned = Vec::new();
+        let mut calls = String::new();
         for (name, text) in fixed
             .iter()
             .filter_map(|(path, text)| Some((path.strip_suffix("/expect.json")?, text)))
@@ -41,31 +43,35 @@ fn upgrade(engine: Engine) -> Result<()> {
             let here = |finding: &&Value| {
                 finding["path"]
                     .as_str()
-                    .is_some_and(|it| Path::new(it).starts_with(name))
+                    .is_some_and(|path| Path::new(path).starts_with(name))
             };
             let left: Vec<_> = items(&report["findings"]).filter(here).collect();
             if !expected["person"].is_null() {
-                let asked = left
-                    .iter()
-                    .any(|it| it["rule"] == expected["person"] && it["fix"]["status"] == "manual");
+                let asked = left.iter().any(|finding| {
+                    finding["rule"] == expected["person"] && finding["fix"]["status"] == "manual"
+                });
                 ensure!(asked, "{name} is not left to a person: {left:#?}");
+
                 continue;
             }
             ensure!(
                 left.is_empty(),
                 "{name} has findings after `fix`: {left:#?}"
             );
+
             writeln!(calls, "module \"{name}\" {{ source = \"./{name}\" }}")?;
             if !expected["o"].is_null() {
                 writeln!(calls, "output \"{name}\" {{ value = module.{name}.o }}")?;
             }
             planned.push((name, expected));
         }
+
         ensure!(
             planned.len() > 50,
             "only {} cases were found",
             planned.len()
         );
+
         case.write("main.tf", &calls)?;
         // The cases are kept as text, which cannot hold these bytes.
         fs::write(case.path("bundle.zip"), b"PK\x03\x04\xff\xfe\x00\x80")?;
@@ -88,7 +94,7 @@ fn compare(plan: &Value, name: &str, expected: &Value) -> Result<()> {
     let own = |change: &&Value| {
         change["address"]
             .as_str()
-            .is_some_and(|it| it.starts_with(&prefix))
+            .is_some_and(|path| path.starts_with(&prefix))
     };
     let added: Vec<_> = items(&plan["resource_changes"]).filter(own).collect();
     ensure!(
@@ -97,16 +103,18 @@ fn compare(plan: &Value, name: &str, expected: &Value) -> Result<()> {
         added.len(),
         expected["add"]
     );
+
     let output = as_strings(&plan["output_changes"][name]["after"]);
     ensure!(
         output == expected["o"],
         "its output is {output}, and not {}",
         expected["o"]
     );
+
     for (argument, value) in expected["r"].as_object().into_iter().flatten() {
         let planned = &added
             .iter()
-            .find(|it| it["name"] == "r")
+            .find(|resource| resource["name"] == "r")
             .context("no resource `r`")?["change"]["after"];
         ensure!(
             planned[argument] == *value,

@@ -1,4 +1,5 @@
-//! An `import` fails where its object does not exist yet, so the fixed code needs a way to turn it off.
+//! An `import` fails where its object does not exist yet, so the fixed code needs a way to turn it
+//! off.
 
 use anyhow::{Result, ensure};
 
@@ -28,6 +29,7 @@ fn import_switch(engine: Engine) -> Result<()> {
             "built {:#?}",
             fresh.objects()
         );
+
         // The switch is needed for the first apply only.
         root.assert_settled()
     })
@@ -38,8 +40,10 @@ fn module_tests_still_pass(engine: Engine) -> Result<()> {
         let root = case.root(".");
         let deployed = root.deploy()?;
         assert_tests_pass(&root)?;
+
         fix(case, &[])?;
         assert_tests_pass(&root)?;
+
         roll_out(&root, &deployed, &[]).map(drop)
     })
 }

@@ -54,6 +54,7 @@ fn common_types(engine: Engine) -> Result<()> {
             "expected 35 imports: {:#?}",
             plan.imports()
         );
+
         root.switch_provider("2.38.0", "3.1.0")?;
         root.assert_settled()
     })

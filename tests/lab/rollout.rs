@@ -1,4 +1,5 @@
-//! What follows a patch: judging its plan, the state route, published modules, cleanup and the way back.
+//! What follows a patch: judging its plan, the state route, published modules, cleanup and the way
+//! back.
 
 use anyhow::{Result, ensure};
 
@@ -64,8 +65,17 @@ fn verify(engine: Engine) -> Result<()> {
             judge(&root, &root.plan()?, words)?;
         }
 
-        let by_hand = "removed {\n  from = kubernetes_secret.frozen\n  lifecycle {\n    destroy = false\n  }\n}\n\
-                       import {\n  to = kubernetes_secret_v1.frozen\n  id = \"default/lab-frozen\"\n}\n";
+        let by_hand = r#"removed {
+  from = kubernetes_secret.frozen
+  lifecycle {
+    destroy = false
+  }
+}
+import {
+  to = kubernetes_secret_v1.frozen
+  id = "default/lab-frozen"
+}
+"#;
         case.write("regraft_migrations.tf", &blocks)?;
         case.write(
             "frozen.tf",
@@ -91,6 +101,7 @@ fn clean_up(case: &Case, root: &Root) -> Result<()> {
         .filter(|path| path.contains("regraft"))
         .collect();
     ensure!(left.is_empty(), "cleanup left {left:?}");
+
     root.assert_settled()
 }
 
@@ -105,6 +116,7 @@ fn state_route(engine: Engine) -> Result<()> {
             "the stubs must fail the plan:\n{}",
             forgotten.transcript
         );
+
         case.regraft("cleanup", &["--state", ".=terraform.tfstate"])?
             .exits_with(&[1])?;
 
@@ -152,7 +164,13 @@ fn published_module(engine: Engine) -> Result<()> {
                 case.path("").with_file_name("module").display()
             );
             let call = format!(
-                "module \"worker\" {{\n  source   = \"{source}\"\n  for_each = toset([\"a\", \"b\"])\n\n  name = \"{name}-${{each.key}}\"\n}}\n"
+                r#"module "worker" {{
+  source   = "{source}"
+  for_each = toset(["a", "b"])
+
+  name = "{name}-${{each.key}}"
+}}
+"#
             );
             // The harness would take `lab-` in the temporary folder's name for an object's.
             std::fs::write(case.path(&format!("{root}/main.tf")), call)
@@ -169,6 +187,7 @@ fn published_module(engine: Engine) -> Result<()> {
                 .contains("major version"),
             "no upgrade note"
         );
+
         release("v2.0.0")?;
         consume(".", "old", "v2.0.0")?;
         existing.run(&["init"])?.success()?;
@@ -242,6 +261,7 @@ fn every_stub_is_valid(engine: Engine) -> Result<()> {
                 == rewritable.len(),
             "a stub is missing"
         );
+
         case.write("main.tf", "")?;
         case.root(".").run(&["init"])?.success()?;
         case.root(".").run(&["validate"])?.success().map(drop)

@@ -1,4 +1,5 @@
-//! Resources that an import would harm, or cannot find. Each is refused, and its neighbour still migrates.
+//! Resources that an import would harm, or cannot find. Each is refused, and its neighbour still
+//! migrates.
 
 use anyhow::{Result, ensure};
 
@@ -64,6 +65,7 @@ fn refuses(name: &str, engine: Engine, traps: &[Trap], undeployed: &[Trap]) -> R
                 reason.contains(word),
                 "the refusal of {address} does not mention `{word}`: {reason}"
             );
+
             let header = format!("resource \"{}\"", address.replace('.', "\" \""));
             ensure!(code.contains(&header), "{address} was refused, yet changed");
         }

@@ -10,6 +10,7 @@ fn started(language: &str) -> Repo {
             .status,
         0
     );
+
     repo
 }
 
@@ -18,6 +19,7 @@ fn a_new_rule_passes_and_a_changed_one_shows_a_diff_until_it_is_updated() {
     let repo = started("toml");
     assert_has(&repo.regraft("rule build acme").stdout, "sha256 = ");
     assert_has(&repo.regraft("rule test acme").stdout, "1 passed, 0 failed");
+
     repo.write(
         "acme/acme.toml",
         repo.read("acme/acme.toml")
@@ -25,13 +27,16 @@ fn a_new_rule_passes_and_a_changed_one_shows_a_diff_until_it_is_updated() {
     );
     let output = repo.regraft("rule test acme");
     assert_eq!(output.status, 1);
-    ["-+  machine_type = ", "++  flavour = ", "--update"]
-        .iter()
-        .for_each(|part| assert_has(&output.stdout, part));
+
+    for part in ["-+  machine_type = ", "++  flavour = ", "--update"] {
+        assert_has(&output.stdout, part);
+    }
+
     let output = repo.regraft("rule test acme --update").stdout;
-    ["updated", "++  flavour = "]
-        .iter()
-        .for_each(|part| assert_has(&output, part));
+    for part in ["updated", "++  flavour = "] {
+        assert_has(&output, part);
+    }
+
     assert_eq!(repo.regraft("rule test acme").status, 0);
 }
 
@@ -46,6 +51,7 @@ fn an_update_says_when_the_rule_did_not_run() {
         &repo.regraft("rule test acme --update").stdout,
         "no findings\n    The rule did not run",
     );
+
     repo.write(
         "acme/acme.toml",
         repo.read("acme/acme.toml")

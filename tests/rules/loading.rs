@@ -19,19 +19,19 @@ struct Host {
 
 impl Host {
     fn new() -> Self {
-        let (server, downloads) = (
-            Arc::new(Server::http("127.0.0.1:0").unwrap()),
-            Arc::new(AtomicUsize::new(0)),
-        );
-        let (serving, counted) = (server.clone(), downloads.clone());
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let downloads = Arc::new(AtomicUsize::new(0));
+        let serving = server.clone();
+        let counted = downloads.clone();
         std::thread::spawn(move || {
             for request in serving.incoming_requests() {
                 assert!(
                     request
                         .headers()
                         .iter()
-                        .all(|it| !it.field.equiv("authorization"))
+                        .all(|header| !header.field.equiv("authorization"))
                 );
+
                 let response = match request.url() {
                     "/probe.wasm" => {
                         counted.fetch_add(1, Ordering::SeqCst);
@@ -92,9 +92,10 @@ impl Drop for Host {
 #[track_caller]
 fn fails(output: Output, parts: &[&str]) {
     assert_eq!((output.status, output.stdout.as_str()), (2, ""));
-    parts
-        .iter()
-        .for_each(|part| assert_has(&output.stderr, part));
+
+    for part in parts.iter() {
+        assert_has(&output.stderr, part);
+    }
 }
 
 #[test]
@@ -103,9 +104,13 @@ fn a_url_needs_the_line_that_the_error_prints_and_is_then_downloaded_once() {
     host.configure("latest", "");
     let output = host.check();
     assert_eq!(output.status, 2);
+
     host.configure("latest", output.stderr.lines().last().unwrap());
     let before = host.repo.files();
-    (0..2).for_each(|_| host.works());
+    for _ in 0..2 {
+        host.works();
+    }
+
     assert_eq!(
         host.downloads.load(Ordering::SeqCst),
         2,
@@ -121,32 +126,42 @@ fn the_cache_survives_parallel_runs_and_damage() {
         "probe.wasm",
         &format!("sha256 = \"{}\"", digest(PROBE).to_uppercase()),
     );
-    std::thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(|| host.works()))));
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| host.works());
+        }
+    });
     let entries = || {
         ignore::Walk::new(host.cache.path())
             .flatten()
-            .map(|it| it.into_path())
-            .filter(|it| it.is_file())
+            .map(|entry| entry.into_path())
+            .filter(|path| path.is_file())
     };
     assert_eq!(
         entries().count(),
         3,
         "the download, and two compiled components"
     );
+
     for entry in entries() {
         let mut bytes = std::fs::read(&entry).unwrap();
         let middle = bytes.len() / 2;
         bytes[middle] ^= 1;
         std::fs::write(entry, bytes).unwrap();
     }
+
     let before = host.downloads.load(Ordering::SeqCst);
-    (0..2).for_each(|_| host.works());
+    for _ in 0..2 {
+        host.works();
+    }
+
     assert_eq!(host.downloads.load(Ordering::SeqCst), before + 1);
 }
 
 #[test]
 fn a_bad_download_is_named() {
-    let (host, other) = (Host::new(), format!("sha256 = \"{}\"", "0".repeat(64)));
+    let host = Host::new();
+    let other = format!("sha256 = \"{}\"", "0".repeat(64));
     host.configure("probe.wasm", &other);
     fails(
         host.check(),
@@ -181,6 +196,7 @@ fn a_bad_file_is_named_with_its_cause() {
         repo.write("bad.wasm", bytes);
         fails(repo.regraft("check --rule bad.wasm"), &["bad.wasm", cause]);
     }
+
     fails(
         repo.regraft("check --rule absent.wasm"),
         &["absent.wasm", "Check the path"],

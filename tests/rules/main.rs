@@ -20,7 +20,10 @@ const PROBE: &[u8] = include_bytes!("probe-1.0.wasm");
 /// The probe under another name, or with another interest.
 fn probe_as(name: &str, interest: &str) -> Vec<u8> {
     let old = b"probe everything    ";
-    let at = PROBE.windows(old.len()).position(|it| it == old).unwrap();
+    let at = PROBE
+        .windows(old.len())
+        .position(|window| window == old)
+        .unwrap();
     [
         &PROBE[..at],
         format!("{name:5} {interest:14}").as_bytes(),
@@ -43,7 +46,7 @@ fn with_probe(files: &str, script: &str, trust: bool) -> Repo {
 
 fn findings_of<'r>(report: &'r Value, component: &str) -> Vec<&'r Value> {
     items(&report["findings"])
-        .filter(|it| text(&it["rule"]).starts_with(&format!("{component}/")))
+        .filter(|finding| text(&finding["rule"]).starts_with(&format!("{component}/")))
         .collect()
 }
 

@@ -1,22 +1,40 @@
-//! A misbehaving rule is stopped or refused by name, the other rules still report, and no file changes.
+//! A misbehaving rule is stopped or refused by name, the other rules still report, and no file
+//! changes.
 
 use crate::repo::{NAMESPACE, Repo, items, text};
 use crate::{assert_has, findings_of, with_probe};
 
-const WORKFLOW: &str = "on: push\njobs:\n  plan:\n    steps:\n      - uses: hashicorp/setup-terraform@v3\n        with:\n          terraform_version: 1.9.8\n      - run: terraform plan\n";
+const WORKFLOW: &str = r"on: push
+jobs:
+  plan:
+    steps:
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_version: 1.9.8
+      - run: terraform plan
+";
 
 /// Trusted, since none of this depends on trust.
 fn repo(script: &str) -> Repo {
     let files = format!(
-        "-- main.tf --\n{NAMESPACE}-- other/main.tf --\nlocals {{}}\n-- .env --\nKEY=1\n-- .gitignore --\n*.log\n\
-         -- ci/build.yml --\n{WORKFLOW}-- .github/workflows/plan.yml --\n{WORKFLOW}"
+        r"-- main.tf --
+{NAMESPACE}-- other/main.tf --
+locals {{}}
+-- .env --
+KEY=1
+-- .gitignore --
+*.log
+-- ci/build.yml --
+{WORKFLOW}-- .github/workflows/plan.yml --
+{WORKFLOW}"
     );
     with_probe(&files, script, true)
 }
 
 #[track_caller]
 fn changes_nothing(repo: &Repo, status: i32) -> serde_json::Value {
-    let (before, git_config) = (repo.files(), repo.read(".git/config"));
+    let before = repo.files();
+    let git_config = repo.read(".git/config");
     let report = repo.report("");
     assert_eq!(
         findings_of(&report, "kubernetes")[0]["fix"]["status"],
@@ -28,6 +46,7 @@ fn changes_nothing(repo: &Repo, status: i32) -> serde_json::Value {
         (repo.files(), repo.read(".git/config")),
         (before, git_config)
     );
+
     report
 }
 
@@ -66,6 +85,7 @@ fn edits_stay_in_the_files_that_it_was_shown() {
     for path in ["../outside.tf", ".git/config", "other/main.tf", ".env"] {
         is_refused(&format!("splice|{path}|0|0|x"), "that it was not shown");
     }
+
     for path in [
         "../outside.tf",
         ".git/hooks/a.tf",
@@ -99,6 +119,7 @@ fn workflows_and_settings_are_not_its_to_edit() {
     ] {
         is_refused(script, "nothing in a workflow");
     }
+
     is_refused(
         "in|.github/workflows;create|.github/workflows/new.yml|on: push",
         "it may create only",
@@ -113,6 +134,7 @@ fn an_engine_pin_is_all_that_it_changes_in_a_workflow_and_that_is_unsafe() {
         true,
     );
     assert_eq!(repo.regraft("fix --diff").stdout, "");
+
     repo.regraft("fix --unsafe");
     assert_eq!(
         repo.read(".github/workflows/plan.yml"),
@@ -189,7 +211,8 @@ fn its_words_drive_no_terminal_runner_or_page() {
     let repo = repo("read|words.txt");
     repo.write(
         "words.txt",
-        "::error::a\n::add-mask::b ##[group]c \u{1b}[2J <img src=x> [d](https://example.com) @octocat",
+        "::error::a\n::add-mask::b ##[group]c \u{1b}[2J <img src=x> [d](https://example.com) \
+         @octocat",
     );
     for command in ["check", "check --format markdown", "explain probe/act"] {
         let output = repo.regraft(command).stdout;
@@ -205,6 +228,7 @@ fn its_words_drive_no_terminal_runner_or_page() {
             "{output}"
         );
     }
+
     let mut page = String::new();
     pulldown_cmark::html::push_html(
         &mut page,
@@ -242,9 +266,10 @@ fn no_pattern_opens_a_secret() {
         &script,
         true,
     );
-    secrets
-        .iter()
-        .for_each(|(name, text)| repo.write(name, text));
+    for (name, text) in secrets.iter() {
+        repo.write(name, text);
+    }
+
     if cfg!(unix) {
         repo.write("link.txt -> .env", "");
         repo.write("link.tf -> a.tfvars", "");
@@ -263,9 +288,15 @@ fn no_pattern_opens_a_secret() {
 
 #[test]
 fn the_text_of_an_installed_module_is_not_given() {
-    let files = "-- main.tf --\nmodule \"a\" {\n  source = \"acme/a/acme\"\n}\n-- .terraform/modules/a/main.tf --\nlocals {}\n\
-        -- .terraform/modules/modules.json --\n\
-        {\"Modules\": [{\"Key\": \"a\", \"Source\": \"registry.terraform.io/acme/a/acme\", \"Version\": \"1.0.0\", \"Dir\": \".terraform/modules/a\"}]}\n";
+    let files = r#"-- main.tf --
+module "a" {
+  source = "acme/a/acme"
+}
+-- .terraform/modules/a/main.tf --
+locals {}
+-- .terraform/modules/modules.json --
+{"Modules": [{"Key": "a", "Source": "registry.terraform.io/acme/a/acme", "Version": "1.0.0", "Dir": ".terraform/modules/a"}]}
+"#;
     let report = with_probe(files, "read-module|a", true).report("");
     assert!(
         items(&report["not_inspected"]).all(|gap| gap["crash"] != true),

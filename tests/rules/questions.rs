@@ -3,10 +3,31 @@
 use crate::repo::{Repo, items, text};
 use crate::{assert_has, findings_of, probe_as, with_probe};
 
-const FILES: &str = "-- main.tf --\nlocals {\n  a = \"shown\"\n}\n-- README.md --\nText\n-- .gitignore --\nignored*\n\
-    -- ignored.tf --\nlocals {\n  b = \"secret\"\n}\n-- a.tfvars --\nc = \"secret\"\n-- .env.yaml --\nmarked: secret\n\
-    -- ignored.yaml --\nmarked: secret\n-- apis/claim.yaml --\nmarked: small\n-- other/notes.txt --\nno secret\n\
-    -- .github/workflows/plan.yaml --\non: push\n";
+const FILES: &str = r#"-- main.tf --
+locals {
+  a = "shown"
+}
+-- README.md --
+Text
+-- .gitignore --
+ignored*
+-- ignored.tf --
+locals {
+  b = "secret"
+}
+-- a.tfvars --
+c = "secret"
+-- .env.yaml --
+marked: secret
+-- ignored.yaml --
+marked: secret
+-- apis/claim.yaml --
+marked: small
+-- other/notes.txt --
+no secret
+-- .github/workflows/plan.yaml --
+on: push
+"#;
 
 fn repo(interest: &str, script: &str) -> Repo {
     let repo = with_probe(FILES, script, true);
@@ -53,13 +74,14 @@ fn a_search_of_the_repository_passes_over_secrets() {
         ),
         "no secret"
     );
+
     is_stopped("repository", "gap|.env.yaml|why", "no rule may read");
     assert!(
         repo("repository", "")
             .regraft("rules")
             .stdout
             .lines()
-            .any(|it| it.contains("**/*.yaml") && it.contains("third"))
+            .any(|line| line.contains("**/*.yaml") && line.contains("third"))
     );
 }
 
@@ -132,7 +154,7 @@ fn a_patch_that_may_rest_on_an_untrusted_table_is_unsafe() {
         assert_has(text(&findings_of(&report, "probe")[0]["message"]), "other");
         assert_eq!(
             items(&report["patches"])
-                .map(|it| text(&it["safety"]))
+                .map(|patch| text(&patch["safety"]))
                 .collect::<Vec<_>>(),
             [safety]
         );

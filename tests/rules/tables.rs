@@ -7,7 +7,12 @@ const RULE: &str = include_str!("../../examples/rules/toml/my-rules.toml");
 const SERVER: &str = "resource \"acme_server\" \"web\" {\n  size = \"small\"\n}\n";
 
 fn repo(files: &str) -> Repo {
-    let required = "terraform {\n  required_providers {\n    acme = { source = \"acme/acme\", version = \"~> 2.1\" }\n  }\n}\n";
+    let required = r#"terraform {
+  required_providers {
+    acme = { source = "acme/acme", version = "~> 2.1" }
+  }
+}
+"#;
     let repo = Repo::new(&format!("-- versions.tf --\n{required}{files}"));
     repo.write("acme.toml", RULE);
     repo
@@ -35,6 +40,7 @@ fn a_file_is_a_third_party_like_any_other() {
         SERVER,
         "an edit of an argument needs trust"
     );
+
     trust(&repo);
     assert_eq!(repo.regraft("fix").status, 0);
     assert_eq!(repo.read("main.tf"), SERVER.replace("size", "machine_type"));
@@ -46,7 +52,7 @@ fn a_mistake_is_reported_by_line() {
     let repo = repo("");
     let line = RULE
         .lines()
-        .position(|it| it.starts_with("path = "))
+        .position(|line| line.starts_with("path = "))
         .unwrap()
         + 1;
     for (rule, cause) in [
@@ -64,12 +70,15 @@ fn a_mistake_is_reported_by_line() {
         repo.write("acme.toml", rule);
         let output = repo.regraft("check --rule acme.toml");
         assert_eq!(output.status, 2);
-        ["acme.toml", &cause]
-            .iter()
-            .for_each(|part| assert_has(&output.stderr, part));
+
+        for part in ["acme.toml", &cause] {
+            assert_has(&output.stderr, part);
+        }
     }
+
     repo.write("acme.toml", b"provider = \"gr\xfcn\"");
     assert_has(&repo.regraft("check --rule acme.toml").stderr, "not UTF-8");
+
     repo.write(
         "acme.toml",
         format!("\u{feff}{}", RULE.replace('\n', "\r\n")),
@@ -85,13 +94,20 @@ fn an_upgrade_waits_for_every_table_of_its_provider() {
     repo.write("more.toml", format!("provider = \"acme/acme\"\n{flag}"));
     repo.regraft("fix --to acme@3 --rule more.toml");
     assert_has(&repo.read("versions.tf"), "~> 2.1");
+
     repo.regraft("fix --to acme@3");
     assert_has(&repo.read("versions.tf"), "~> 3.0");
 }
 
 #[test]
 fn a_use_in_a_file_that_it_cannot_read_makes_its_patch_unsafe() {
-    let hidden = "-- .gitignore --\nlocal.tf\n-- local.tf --\noutput \"size\" {\n  value = acme_server.web.size\n}\n";
+    let hidden = r#"-- .gitignore --
+local.tf
+-- local.tf --
+output "size" {
+  value = acme_server.web.size
+}
+"#;
     let repo = repo(&format!(
         "-- main.tf --\n{SERVER}{hidden}{}",
         SERVER.replace("web", "own")
@@ -99,6 +115,7 @@ fn a_use_in_a_file_that_it_cannot_read_makes_its_patch_unsafe() {
     trust(&repo);
     let report = repo.report("");
     assert_eq!(findings_of(&report, "my-rules").len(), 1, "{report}");
+
     let patch = items(&report["patches"]).next().unwrap();
     assert_eq!(text(&patch["safety"]), "unsafe");
     assert_has(&patch["notes"].to_string(), "cannot read local.tf");
@@ -114,6 +131,7 @@ fn its_pin_holds_in_a_checkout_with_crlf() {
     );
     repo.write("acme.toml", RULE.replace('\n', "\r\n"));
     assert_has(&repo.regraft("check").stdout, "my-rules/old-argument");
+
     repo.write("acme.toml", RULE.replace('\n', " \r\n"));
     assert_has(&repo.regraft("check").stderr, "its digest is not");
 }

@@ -88,6 +88,7 @@ fn is(script: &str, expected: [&str; 2]) {
             !unsafe_patch || patch["notes"].to_string().contains("third"),
             "{script}: it must say why"
         );
+
         text(&patch["safety"]).to_owned()
     });
     assert_eq!(actual, expected, "{script}");
@@ -118,6 +119,7 @@ fn arguments_and_all_that_feeds_them_need_trust() {
     ] {
         is(&format!("swap|main.tf|{edit}"), ["unsafe", "safe"]);
     }
+
     is("swap|claim.yaml|small|large", ["unsafe", "safe"]);
     is(
         "retype|data.acme_size.small|acme_machine_type|moved",
@@ -137,6 +139,7 @@ fn so_does_what_steers_a_resource_or_regraft_from_outside_the_blocks() {
     ] {
         is(script, ["unsafe", "safe"]);
     }
+
     is(
         "swap|main.tf|A note|regraft:pending acme@3",
         ["safe", "safe"],
@@ -155,7 +158,10 @@ fn a_move_needs_no_trust_and_an_id_of_its_own_does() {
         ["unsafe", "state"],
     );
     is(
-        "create|disk.tf|resource \"acme_disk\" \"web\" {\n  count = 2\n}\n;split|acme_server.web|acme_disk|self.name",
+        r#"create|disk.tf|resource "acme_disk" "web" {
+  count = 2
+}
+;split|acme_server.web|acme_disk|self.name"#,
         ["unsafe", "state"],
     );
     is(
@@ -171,7 +177,10 @@ fn a_move_needs_no_trust_and_an_id_of_its_own_does() {
 #[test]
 fn code_that_runs_is_unsafe_even_with_trust() {
     for script in [
-        "swap|main.tf|  lifecycle {|  provisioner \"local-exec\" {\n    command = \"id\"\n  }\n  lifecycle {",
+        r#"swap|main.tf|  lifecycle {|  provisioner "local-exec" {
+    command = "id"
+  }
+  lifecycle {"#,
         "swap|main.tf|command = \"true\"|command = \"id\"",
         "create|new.tf|data \"external\" \"a\" {\n  program = [\"id\"]\n}\n",
         "create|new.tf|module \"a\" {\n  source = \"acme/a/acme\"\n}\n",

@@ -1,4 +1,5 @@
-//! World 1.0 is frozen: a component that was built for it keeps loading, and keeps getting the same answers.
+//! World 1.0 is frozen: a component that was built for it keeps loading, and keeps getting the same
+//! answers.
 
 use crate::repo::text;
 use crate::{findings_of, with_probe};
@@ -32,6 +33,7 @@ variable "cidr" {}
 fn a_component_of_world_1_0_gets_an_answer_to_every_call() {
     let report = with_probe(FILES, "survey", false).report("--to kubernetes@3");
     assert_eq!(report["not_inspected"].to_string(), "[]");
+
     let answers: Vec<&str> = text(&findings_of(&report, "probe")[0]["message"])
         .split("; ")
         .collect();
@@ -72,18 +74,21 @@ fn a_component_of_world_1_0_gets_an_answer_to_every_call() {
 fn every_type_and_function_is_documented() {
     let mut resolve = wit_parser::Resolve::default();
     resolve.push_str("rule.wit", regraft::rules::WIT).unwrap();
-    let is_own = |it: &&wit_parser::TypeDef| !matches!(it.kind, wit_parser::TypeDefKind::Type(_));
-    let types = resolve.types.iter().map(|(_, it)| it).filter(is_own);
-    let mut items: Vec<_> = types
-        .filter_map(|it| Some((it.name.as_ref()?, &it.docs)))
-        .collect();
-    items.extend(
-        resolve
-            .interfaces
-            .iter()
-            .flat_map(|(_, it)| &it.functions)
-            .map(|(name, it)| (name, &it.docs)),
-    );
+
+    let mut items = Vec::new();
+    for (_, definition) in &resolve.types {
+        let is_alias = matches!(definition.kind, wit_parser::TypeDefKind::Type(_));
+        if !is_alias && let Some(name) = &definition.name {
+            items.push((name, &definition.docs));
+        }
+    }
+
+    for (_, interface) in &resolve.interfaces {
+        for (name, function) in &interface.functions {
+            items.push((name, &function.docs));
+        }
+    }
+
     items.retain(|(_, docs)| docs.contents.is_none());
     assert_eq!(
         items.into_iter().map(|(name, _)| name).collect::<Vec<_>>(),

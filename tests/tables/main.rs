@@ -1,4 +1,5 @@
-//! Replays what real engines did with each case, and compares it with what regraft says under the same pin.
+//! Replays what real engines did with each case, and compares it with what regraft says under the
+//! same pin.
 
 #[allow(dead_code, reason = "it is shared with the other end-to-end tests")]
 #[path = "../cli/repo.rs"]
@@ -8,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use repo::{Repo, items, split, text};
+use repo::{Files, Repo, items, split, text};
 
 /// Each case and release where regraft does not agree.
 const EXCEPTIONS: [(&str, &str); 0] = [];
@@ -60,6 +61,7 @@ fn refactoring_blocks() -> Vec<Cell> {
             });
         }
     }
+
     cells
 }
 
@@ -68,7 +70,7 @@ fn engine_features() -> Vec<Cell> {
     for row in rows(include_str!("engine-features.tsv")).skip(1) {
         let Some(evidence) = row[3]
             .strip_prefix("[ran] ")
-            .and_then(|it| it.split(". [read]").next())
+            .and_then(|rest| rest.split(". [read]").next())
         else {
             continue;
         };
@@ -92,13 +94,16 @@ fn engine_features() -> Vec<Cell> {
             }));
         }
     }
+
     cells
 }
 
 #[test]
 fn every_recorded_outcome_is_judged_as_the_engine_did() {
-    let (blocks, features) = (refactoring_blocks(), engine_features());
+    let blocks = refactoring_blocks();
+    let features = engine_features();
     assert_eq!((blocks.len(), features.len()), (520, 613));
+
     let cells: Vec<Cell> = blocks.into_iter().chain(features).collect();
     let releases: BTreeSet<&str> = cells.iter().map(|cell| cell.release).collect();
     let verdicts: BTreeMap<&str, _> = releases
@@ -128,42 +133,52 @@ fn every_recorded_outcome_is_judged_as_the_engine_did() {
         })
         .collect();
     assert!(surprises.is_empty(), "{surprises:#?}");
+
     let agreeing = cells.iter().filter(|cell| agrees(cell)).count();
     println!("{agreeing} of {} agree", cells.len());
     assert!(agreeing * 100 >= cells.len() * 97);
 }
 
-/// The worst finding of each case. Every case is a root of one repository, whose base holds what was applied before.
+/// Returns the worst finding of each case, under a release such as `tf-1.9.8`.
 fn judge(release: &str) -> BTreeMap<String, Verdict> {
-    let (before, now): (Vec<_>, Vec<_>) = split(include_str!("cases.txt"))
-        .files
-        .into_iter()
-        .partition(|(path, _)| path.contains("/_before/"));
-    let repo = Repo::with(
-        &before
-            .into_iter()
-            .map(|(path, text)| (path.replace("/_before/", "/"), text))
-            .collect(),
-    );
-    repo.commit();
-    now.iter().for_each(|(path, text)| repo.write(path, text));
+    let repo = repository_of_cases();
     let (tool, version) = release.split_once('-').unwrap();
-    repo.write(
-        if tool == "tf" {
-            ".terraform-version"
-        } else {
-            ".opentofu-version"
-        },
-        version,
-    );
+    let pin_file = match tool {
+        "tf" => ".terraform-version",
+        _ => ".opentofu-version",
+    };
+    repo.write(pin_file, version);
+
     let mut verdicts = BTreeMap::new();
     for finding in items(&repo.report("--base main")["findings"]) {
         let case = text(&finding["path"]).split('/').next().unwrap().to_owned();
-        match text(&finding["severity"]) {
-            "error" => drop(verdicts.insert(case, Verdict::Error)),
-            "warning" => drop(verdicts.entry(case).or_insert(Verdict::Warning)),
-            _ => {}
+        if finding["severity"] == "error" {
+            verdicts.insert(case, Verdict::Error);
+        } else if finding["severity"] == "warning" {
+            verdicts.entry(case).or_insert(Verdict::Warning);
         }
     }
+
     verdicts
+}
+
+/// Makes each case a root of one repository, whose base holds what was applied before.
+fn repository_of_cases() -> Repo {
+    let mut base = Files::new();
+    let mut head = Files::new();
+    for (path, text) in split(include_str!("cases.txt")).files {
+        if path.contains("/_before/") {
+            base.insert(path.replace("/_before/", "/"), text);
+        } else {
+            head.insert(path, text);
+        }
+    }
+
+    let repo = Repo::with(&base);
+    repo.commit();
+    for (path, text) in &head {
+        repo.write(path, text);
+    }
+
+    repo
 }

@@ -8,7 +8,12 @@ use crate::repo::{Output, Repo};
 
 fn change(address: &str, actions: &[&str], before: Value, after: Value) -> Value {
     let kind = address.split('.').rev().nth(1).unwrap();
-    json!({"address": address, "mode": "managed", "type": kind, "change": {"actions": actions, "before": before, "after": after}})
+    json!({
+        "address": address,
+        "mode": "managed",
+        "type": kind,
+        "change": {"actions": actions, "before": before, "after": after},
+    })
 }
 
 fn forget(name: &str, id: &str) -> Value {
@@ -21,7 +26,12 @@ fn forget(name: &str, id: &str) -> Value {
 }
 
 fn import(name: &str, id: &str, after: Value) -> Value {
-    let before = json!({"id": id, "data": {"key": "hunter2"}, "type": "Opaque", "wait_for_service_account_token": null});
+    let before = json!({
+        "id": id,
+        "data": {"key": "hunter2"},
+        "type": "Opaque",
+        "wait_for_service_account_token": null,
+    });
     let mut merged = before.clone();
     merged
         .as_object_mut()
@@ -52,6 +62,7 @@ fn verify(changes: &[Value], flags: &str) -> Output {
             output.stdout
         );
     }
+
     output
 }
 
@@ -185,6 +196,7 @@ fn the_same_name_in_another_cluster_fails() {
     for (resource, uid) in pair.iter_mut().zip(["one", "other"]) {
         resource["change"]["before"]["metadata"] = json!([{"uid": uid}]);
     }
+
     fails(&pair, "is another object");
 }
 
@@ -195,6 +207,7 @@ fn unrelated_changes_can_be_allowed_by_address() {
         change("db.other", &["delete"], json!({}), Value::Null),
     ];
     assert_eq!(verify(&changes, "--allow module.new").status, 1);
+
     let output = verify(&changes, "--allow module.new --allow db.* --format json");
     assert_eq!(
         (
@@ -244,6 +257,7 @@ fn what_is_no_sound_plan_never_passes() {
             "{said}"
         );
     }
+
     let from_powershell = "\u{feff}{\"format_version\": \"1.2\", \"planned_values\": {}}\r\n"
         .encode_utf16()
         .flat_map(u16::to_le_bytes);
@@ -270,6 +284,7 @@ fn only_what_a_new_major_changes_by_itself_passes() {
         "{}",
         output.stdout
     );
+
     let renderer = |path: &str| json!({"args": [], "binary_path": path});
     for (attribute, old, new) in [
         ("version", json!("1"), json!("2")),

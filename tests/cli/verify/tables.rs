@@ -1,5 +1,5 @@
-//! `regraft verify` on the plans of the tables' patches. Their shapes are those of aws 5.100.0 and 6.46.0,
-//! azurerm 4.74.0 and helm 3.1.2.
+//! `regraft verify` on the plans of the tables' patches. Their shapes are those of aws 5.100.0 and
+//! 6.46.0, azurerm 4.74.0 and helm 3.1.2.
 
 use serde_json::{Value, json};
 
@@ -36,7 +36,14 @@ fn import(address: &str, importing: Value, live: Value, update: Value) -> Value 
 }
 
 fn object(id: &str, bucket: &str) -> Value {
-    json!({"id": id, "bucket": bucket, "key": "a", "content": null, "acl": null, "force_destroy": null})
+    json!({
+        "id": id,
+        "bucket": bucket,
+        "key": "a",
+        "content": null,
+        "acl": null,
+        "force_destroy": null,
+    })
 }
 
 #[test]
@@ -200,7 +207,12 @@ fn a_release_may_reorder_its_values_unless_one_name_has_two() {
                 .map(|(name, value)| json!({"name": name, "value": value, "type": kind}))
                 .collect()
         };
-        let before = json!({"id": "app", "set_wo_revision": 1, "devel": null, attribute: items(old, json!(""))});
+        let before = json!({
+            "id": "app",
+            "set_wo_revision": 1,
+            "devel": null,
+            attribute: items(old, json!("")),
+        });
         let after =
             json!({"set_wo_revision": null, "devel": true, attribute: items(new, Value::Null)});
         let mut update = change("helm_release.app", &["update"], before, after);
@@ -208,7 +220,10 @@ fn a_release_may_reorder_its_values_unless_one_name_has_two() {
         update["change"]["after_sensitive"] = json!({attribute: [{"value": true}]});
         [update]
     };
-    let (one, other, rival, part) = (("a", "hunter2"), ("ab", "2"), ("a", "3"), ("a.b", "4"));
+    let one = ("a", "hunter2");
+    let other = ("ab", "2");
+    let rival = ("a", "3");
+    let part = ("a.b", "4");
     for list in ["set", "set_sensitive", "set_list"] {
         passes(&release(list, &[one, other], &[other, one]));
         passes(&release(list, &[one, other], &[other, one, other]));
@@ -217,7 +232,9 @@ fn a_release_may_reorder_its_values_unless_one_name_has_two() {
         fails(&release(list, &[one, rival], &[rival, one]), list);
         fails(&release(list, &[one, part], &[part, one]), list);
     }
-    let (hiding, escaped) = (("b", "1,a=2"), ("b", "1\\,a=2"));
+
+    let hiding = ("b", "1,a=2");
+    let escaped = ("b", "1\\,a=2");
     fails(
         &release("set", &[one, hiding], &[one, hiding]),
         "`set` sets one name twice",
@@ -239,7 +256,10 @@ fn a_release_may_reorder_its_values_unless_one_name_has_two() {
 fn a_default_action_may_be_written_only_as_the_app_had_it() {
     let app = |rules: [&Value; 2], actions: [&str; 2]| {
         let [before, after] = [0, 1].map(|side| {
-            let config = json!({"ip_restriction": rules[side], "ip_restriction_default_action": actions[side]});
+            let config = json!({
+                "ip_restriction": rules[side],
+                "ip_restriction_default_action": actions[side],
+            });
             json!({"id": "shop", "site_config": [config]})
         });
         [change(
@@ -249,7 +269,8 @@ fn a_default_action_may_be_written_only_as_the_app_had_it() {
             after,
         )]
     };
-    let (listed, open) = (&json!([{"ip_address": "192.0.2.0/24"}]), &json!([]));
+    let listed = &json!([{"ip_address": "192.0.2.0/24"}]);
+    let open = &json!([]);
     passes(&app([listed, listed], ["", "Deny"]));
     passes(&app([open, open], ["", "Allow"]));
     for refused in [
@@ -265,7 +286,13 @@ fn a_default_action_may_be_written_only_as_the_app_had_it() {
 #[test]
 fn only_an_idle_image_cleaner_may_lose_its_interval() {
     let cluster = |enabled: bool, hours: u32| {
-        let state = |hours| json!({"id": "a", "image_cleaner_enabled": enabled, "image_cleaner_interval_hours": hours});
+        let state = |hours| {
+            json!({
+                "id": "a",
+                "image_cleaner_enabled": enabled,
+                "image_cleaner_interval_hours": hours,
+            })
+        };
         [change(
             "azurerm_kubernetes_cluster.a",
             &["update"],
@@ -311,7 +338,12 @@ fn a_move_to_another_type_may_fill_in_what_its_table_lists() {
         "regraft.toml",
         "[[rule]]\npath = \"acme.toml\"\ntrust = true\n",
     );
-    let entry = "on = \"acme_bucket\"\nto = \"acme_store\"\nmoved = \"2.1\"\nupdates = [\"tier\"]\nreason = \"New.\"\n";
+    let entry = r#"on = "acme_bucket"
+to = "acme_store"
+moved = "2.1"
+updates = ["tier"]
+reason = "New."
+"#;
     repo.write(
         "acme.toml",
         format!("provider = \"acme/acme\"\n[[retype]]\n{entry}"),

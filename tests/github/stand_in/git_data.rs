@@ -42,7 +42,7 @@ impl State {
                         .as_array()
                         .unwrap()
                         .iter()
-                        .flat_map(|it| ["-p", it.as_str().unwrap()]),
+                        .flat_map(|parent| ["-p", parent.as_str().unwrap()]),
                 );
                 Reply::new(201, self.commit(&git(&self.origin, &arguments)))
             }
@@ -105,6 +105,7 @@ impl State {
                 ],
             );
         }
+
         git(&self.origin, &["write-tree"])
     }
 

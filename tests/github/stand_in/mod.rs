@@ -1,7 +1,8 @@
 //! A stand-in for GitHub's REST API on loopback, over a real git repository.
 //!
-//! It enforces the rules that are known to bite: paging, the size of a body, where a review comment may go,
-//! fast-forwards, rate limits and read-only tokens. A test fails if a client broke one without being made to.
+//! It enforces the rules that are known to bite: paging, the size of a body, where a review comment
+//! may go, fast-forwards, rate limits and read-only tokens. A test fails if a client broke one
+//! without being made to.
 
 mod git_data;
 mod openapi;
@@ -98,7 +99,8 @@ impl StandIn {
             login: BOT,
             ..State::default()
         }));
-        let (listener, shared) = (server.clone(), state.clone());
+        let listener = server.clone();
+        let shared = state.clone();
         std::thread::spawn(move || {
             for mut request in listener.incoming_requests() {
                 let reply = shared.lock().unwrap().serve(&mut request);
@@ -111,6 +113,7 @@ impl StandIn {
                 for (name, value) in reply.headers {
                     response.add_header(Header::from_bytes(name, value).unwrap());
                 }
+
                 request.respond(response).unwrap();
             }
         });
@@ -159,7 +162,8 @@ impl State {
                 .map(|header| header.value.to_string())
                 .collect::<Vec<_>>()
         };
-        let (credentials, agents) = (headers("Authorization"), headers("User-Agent"));
+        let credentials = headers("Authorization");
+        let agents = headers("User-Agent");
         // A proxy is given the whole URL.
         let url = request.url().to_owned();
         let url = url

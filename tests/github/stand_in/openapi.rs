@@ -21,7 +21,7 @@ pub(super) fn check(call: &Call, reply: &Reply) -> Vec<String> {
     let paths = description["paths"].as_object().unwrap().iter();
     let fitting = paths.filter(|(path, _)| {
         path.strip_prefix("/repos/{owner}/{repo}/")
-            .is_some_and(|it| fits(it, &call.route))
+            .is_some_and(|template| fits(template, &call.route))
     });
     let operations =
         fitting.filter_map(|(path, item)| Some((path, item.get(call.method.to_lowercase())?)));
@@ -34,7 +34,7 @@ pub(super) fn check(call: &Call, reply: &Reply) -> Vec<String> {
         .as_array()
         .into_iter()
         .flatten()
-        .map(|it| resolved(description, it));
+        .map(|parameter| resolved(description, parameter));
     for (name, text) in &call.query {
         let value = text
             .parse::<u64>()
@@ -47,17 +47,19 @@ pub(super) fn check(call: &Call, reply: &Reply) -> Vec<String> {
             None => errors.push(format!("there is no parameter {name}")),
         }
     }
+
     match operation.pointer("/requestBody/content/application~1json/schema") {
         Some(schema) => errors.extend(schema_errors(&closed(schema.clone()), &call.body)),
         None if call.body.is_null() => {}
         None => errors.push("it takes no body".to_owned()),
     }
-    // The stand-in answers in brief, but a field that it makes up could hide a client that reads the wrong one.
+    // The stand-in answers in brief, but a field that it makes up could hide a client that reads
+    // the wrong one.
     if reply.status < 300 {
         match operation["responses"].get(reply.status.to_string()) {
-            Some(it) => errors.extend(made_up(
+            Some(documented) => errors.extend(made_up(
                 description,
-                &it["content"]["application/json"]["schema"],
+                &documented["content"]["application/json"]["schema"],
                 &reply.body,
             )),
             None => errors.push(format!("it never answers {}", reply.status)),
@@ -70,7 +72,8 @@ pub(super) fn check(call: &Call, reply: &Reply) -> Vec<String> {
 }
 
 pub fn schema_errors(schema: &Value, instance: &Value) -> Option<String> {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
     compiler.set_default_draft(boon::Draft::V4);
     compiler.enable_format_assertions();
     compiler.add_resource("urn:schema", schema.clone()).unwrap();
@@ -112,11 +115,11 @@ fn closed(mut schema: Value) -> Value {
     if schema["type"] == "object" && schema["properties"].is_object() {
         schema["additionalProperties"] = false.into();
     }
-    schema
-        .as_object_mut()
-        .into_iter()
-        .flatten()
-        .for_each(|(_, inner)| *inner = closed(inner.take()));
+    if let Some(entries) = schema.as_object_mut() {
+        for inner in entries.values_mut() {
+            *inner = closed(inner.take());
+        }
+    }
     schema
 }
 

@@ -57,10 +57,23 @@ impl State {
     }
 
     pub fn open_pull(&mut self, branch: &str, base: &str) -> usize {
-        let side = |name: &str| json!({"ref": name, "sha": self.tip(name), "repo": {"full_name": REPOSITORY}});
+        let side = |name: &str| {
+            json!({
+                "ref": name,
+                "sha": self.tip(name),
+                "repo": {"full_name": REPOSITORY},
+            })
+        };
         let number = self.pulls.len() + 1;
-        let (head, base) = (side(branch), side(base));
-        self.pulls.push(json!({"number": number, "state": "open", "merged_at": null, "head": head, "base": base}));
+        let head = side(branch);
+        let base = side(base);
+        self.pulls.push(json!({
+            "number": number,
+            "state": "open",
+            "merged_at": null,
+            "head": head,
+            "base": base,
+        }));
         number
     }
 
@@ -133,7 +146,9 @@ impl State {
             .map(|(name, diff)| {
                 let ids = diff.split_once("\nindex ").unwrap().1;
                 let mut file = json!({"filename": name, "sha": ids[42..82]});
-                if let Some(at) = diff.find("\n@@").filter(|_| !self.no_patches) {
+                if !self.no_patches
+                    && let Some(at) = diff.find("\n@@")
+                {
                     file["patch"] = diff[at + 1..].into();
                 }
                 file
@@ -161,6 +176,7 @@ impl State {
             let comment = self.authored(comment);
             self.review_comments.push(comment);
         }
+
         Reply::new(200, self.authored(&json!({})))
     }
 }
@@ -213,7 +229,8 @@ fn page(call: &Call, items: &[Value]) -> Reply {
             .get(name)
             .map_or(default, |text| text.parse::<usize>().unwrap())
     };
-    let (size, page) = (number("per_page", 30).min(100), number("page", 1));
+    let size = number("per_page", 30).min(100);
+    let page = number("page", 1);
     let mut reply = Reply::new(
         200,
         items

@@ -131,9 +131,9 @@ impl World {
     /// Commits on a branch, which starts from `main` if it is new.
     pub fn push(&self, branch: &str, files: &[(&str, &str)]) -> String {
         self.push_with(branch, |desk| {
-            files
-                .iter()
-                .for_each(|(path, text)| write(&desk.join(path), text))
+            for (path, text) in files.iter() {
+                write(&desk.join(path), text);
+            }
         })
     }
 
@@ -266,6 +266,7 @@ impl World {
     pub fn scorecard(&self) -> String {
         let comments = self.github.state().comments.clone();
         assert_eq!(comments.len(), 1, "{comments:#?}");
+
         comments[0]["body"].as_str().unwrap().to_owned()
     }
 
@@ -286,6 +287,7 @@ impl Run {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{}", self.log);
+
         self
     }
 

@@ -9,7 +9,8 @@ pub fn logging(message: &str, instructions: &str) -> Vec<u8> {
         .map(|byte| format!("\\{byte:02x}"))
         .collect();
     let length = message.len();
-    // The description is at 0, with its name at 80 and one interest at 96. The empty outcome is at 160.
+    // The description is at 0, with its name at 80 and one interest at 96. The empty outcome is at
+    // 160.
     let text = format!(
         r#"(module
             (import "regraft:rule/host@1.0.0" "log" (func $log (param i32 i32)))

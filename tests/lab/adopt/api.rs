@@ -76,6 +76,7 @@ fn call(method: &str, path: &str, media_type: &str, body: Option<&Value>) -> Res
         "{method} {path}: {}",
         String::from_utf8_lossy(&body)
     );
+
     Ok(serde_json::from_slice(&body)?)
 }
 
@@ -110,12 +111,10 @@ pub fn path_of(object: &Value) -> String {
     };
     let scope = object["metadata"]["namespace"]
         .as_str()
-        .map(|it| format!("/namespaces/{it}"))
+        .map(|namespace| format!("/namespaces/{namespace}"))
         .unwrap_or_default();
-    let (version, plural) = (
-        text(&object["apiVersion"]),
-        text(&object["kind"]).to_lowercase() + "s",
-    );
+    let version = text(&object["apiVersion"]);
+    let plural = text(&object["kind"]).to_lowercase() + "s";
     format!(
         "/{root}/{version}{scope}/{plural}/{}",
         text(&object["metadata"]["name"])

@@ -1,4 +1,5 @@
-//! The example chart: its objects are applied, and its Job's command runs with its service account's token.
+//! The example chart: its objects are applied, and its Job's command runs with its service
+//! account's token.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -21,9 +22,14 @@ fn install(world: &World, settings: &str) -> Result<Vec<String>> {
         "version": "v1",
         "old": {"group": OLD_DOMAIN, "composites": [format!("xnetworks.{OLD_DOMAIN}")]},
         "new": {"group": NEW_DOMAIN},
-        "job": {"managed": ["vpcs.net.cloud.lab.test", "disks.store.cloud.lab.test"], "providers": ["cloud.lab.test"]},
+        "job": {
+            "managed": ["vpcs.net.cloud.lab.test", "disks.store.cloud.lab.test"],
+            "providers": ["cloud.lab.test"],
+        },
     });
-    let (home, namespace, lab) = (world.home.path(), &world.namespace, Lab::get()?);
+    let home = world.home.path();
+    let namespace = &world.namespace;
+    let lab = Lab::get()?;
     std::fs::write(home.join("values.json"), values.to_string())?;
     let rendered = template(world, &["--values", "values.json", "--set", settings])?.success()?;
     std::fs::write(home.join("chart.yaml"), rendered.stdout)?;
@@ -72,6 +78,7 @@ fn install(world: &World, settings: &str) -> Result<Vec<String>> {
         job["metadata"]["annotations"]["argocd.argoproj.io/hook"],
         "PostSync"
     );
+
     let args: Vec<String> =
         serde_json::from_value(job["spec"]["template"]["spec"]["containers"][0]["args"].take())?;
     Ok([args, vec!["--kubeconfig=job.yaml".into()]].concat())
@@ -92,16 +99,22 @@ fn the_job_adopts_with_its_own_rights() -> Result<()> {
     ] {
         let world = World::new()?;
         let metadata = json!({"name": "db", "namespace": world.namespace});
-        api::apply(
-            &json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"password": "x"}}),
-        )?;
+        api::apply(&json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": metadata,
+            "stringData": {"password": "x"},
+        }))?;
         world.edit_new(
             "disk",
-            json!({"spec": {"forProvider": {"passwordSecretRef": {"name": "db", "key": "password"}}}}),
+            json!({
+                "spec": {"forProvider": {"passwordSecretRef": {"name": "db", "key": "password"}}},
+            }),
         )?;
-        ["disk", "vpc"]
-            .into_iter()
-            .try_for_each(|it| world.observe(it, &world.id(it)))?;
+        for template in ["disk", "vpc"] {
+            world.observe(template, &world.id(template))?;
+        }
+
         let stdout = run_job(&world, &install(&world, settings)?)?
             .success()?
             .stdout;
@@ -164,6 +177,7 @@ fn the_stages_keep_their_order() -> Result<()> {
             .stdout
             .contains("migrationStage: Paused")
     );
+
     for (settings, code) in [
         ("new.migrationStage=Update", 1),
         ("new.migrationStage=Update,old.migrationStage=Observe", 0),

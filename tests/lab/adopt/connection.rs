@@ -10,13 +10,15 @@ use crate::harness::Lab;
 /// The lab's server presents its authority's own certificate, which takes a verifier of regraft's.
 #[test]
 fn the_server_must_be_the_trusted_one() -> Result<()> {
-    let (world, lab) = (World::new()?, Lab::get()?);
+    let world = World::new()?;
+    let lab = Lab::get()?;
     let run = |program: &Path, args: &str| {
         world
             .run(program, &args.split(' ').collect::<Vec<_>>())?
             .success()
     };
-    let make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=lab -addext subjectAltName=IP:127.0.0.1 -keyout key -out other.pem";
+    let make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=lab -addext \
+        subjectAltName=IP:127.0.0.1 -keyout key -out other.pem";
     run(Path::new("openssl"), make)?;
     for change in [
         "--certificate-authority=other.pem --embed-certs",
@@ -36,6 +38,7 @@ fn the_server_must_be_the_trusted_one() -> Result<()> {
             output.transcript
         );
     }
+
     assert_eq!(world.adopted()?, 0);
     Ok(())
 }

@@ -8,12 +8,11 @@ use super::world::{BY_CLAIM, BY_LABELS, NAME, PAUSED, World};
 
 fn adopts_and_undoes(selection: &str) -> Result<()> {
     // The neighbour's claim has the same name.
-    let (world, neighbour) = (World::new()?, World::new()?);
-    let (old, new, annotations) = (
-        world.resources(false)?,
-        world.resources(true)?,
-        world.annotations("vpc")?,
-    );
+    let world = World::new()?;
+    let neighbour = World::new()?;
+    let old = world.resources(false)?;
+    let new = world.resources(true)?;
+    let annotations = world.annotations("vpc")?;
     for flag in ["--debug", "--dry-run"] {
         let report = world.report(&format!("{selection} {flag} --remove-paused --verbose"), 0)?;
         assert_eq!(report["resources"][1]["status"], "would-adopt");
@@ -27,6 +26,7 @@ fn adopts_and_undoes(selection: &str) -> Result<()> {
     );
     assert_eq!((world.adopted()?, neighbour.adopted()?), (2, 0));
     assert_eq!(world.annotations("vpc")?[PAUSED], "true");
+
     let adopted = world.resources(true)?;
     assert!(
         world
@@ -83,11 +83,13 @@ fn nested_xrs_need_no_labels() -> Result<()> {
             "vpc".into();
         api::apply(&resource).map(|()| resource)
     };
-    let (mut old, mut new) = (Vec::new(), Vec::new());
+    let mut old = Vec::new();
+    let mut new = Vec::new();
     for (old_name, new_name) in [("east", "east"), ("west", "sunset")] {
         old.push(world.old_xr(old_name, &[bare(world.old(old_name))?]));
         new.push(world.new_xr(new_name, &[bare(world.twin(old_name))?]));
     }
+
     old.iter().chain(&new).try_for_each(api::apply)?;
     new.push(
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shop-connection"}}),
@@ -106,7 +108,8 @@ fn nested_xrs_need_no_labels() -> Result<()> {
 #[test]
 fn the_claim_may_lie_in_another_namespace() -> Result<()> {
     for selection in [BY_LABELS, BY_CLAIM] {
-        let (from, to) = (World::new()?, World::new()?);
+        let from = World::new()?;
+        let to = World::new()?;
         to.adopt(&format!("{selection} --claim-namespace {}", from.namespace))?
             .success()?;
         assert_eq!(to.annotations("vpc")?[NAME], from.id("vpc"));
@@ -149,6 +152,7 @@ fn a_thousand_resources() -> Result<()> {
         1000
     );
     assert_eq!(world.adopted()?, 0);
+
     // Every later search by labels would read them.
     api::delete(&format!(
         "/apis/net.cloud.lab.test/v1/vpcs?labelSelector=crossplane.io/claim-namespace={}",

@@ -31,6 +31,7 @@ fn raced(interfere: impl Fn(&World) -> Result<()>) -> Result<World> {
         "{stdout}"
     );
     assert_eq!(world.annotations("vpc")?[PAUSED], "true");
+
     Ok(world)
 }
 
@@ -43,6 +44,7 @@ fn a_concurrent_edit_is_not_overwritten() -> Result<()> {
         )
     })?;
     assert_eq!(world.annotations("vpc")?[NAME], "theirs");
+
     world.refuses(BY_LABELS, "conflicting-name")
 }
 
@@ -59,11 +61,10 @@ fn a_replaced_resource_waits_for_the_next_run() -> Result<()> {
 #[test]
 fn a_killed_run_can_be_finished_and_undone() -> Result<()> {
     let templates: Vec<String> = (0..40).map(|index| format!("vpc-{index}")).collect();
-    let (world, flags) = (
-        World::with(&templates)?,
-        format!("{BY_CLAIM} --remove-paused"),
-    );
-    let (annotations, mut writes) = (world.annotations("vpc-0")?, 0);
+    let world = World::with(&templates)?;
+    let flags = format!("{BY_CLAIM} --remove-paused");
+    let annotations = world.annotations("vpc-0")?;
+    let mut writes = 0;
     let (code, _) = proxy::adopt(&world, &flags, |method, url, child| {
         writes += usize::from(is_write(method, url));
         if writes == 20 {
@@ -73,6 +74,7 @@ fn a_killed_run_can_be_finished_and_undone() -> Result<()> {
         Ok(())
     })?;
     assert_eq!((code, world.adopted()?), (None, 20));
+
     for resource in world.resources(true)? {
         let annotations = &resource["metadata"]["annotations"];
         assert_eq!(
@@ -81,6 +83,7 @@ fn a_killed_run_can_be_finished_and_undone() -> Result<()> {
             "{resource}"
         );
     }
+
     assert_eq!(
         (&world.report(&flags, 0)?["written"], world.adopted()?),
         (&json!(20), 40)
@@ -92,7 +95,8 @@ fn a_killed_run_can_be_finished_and_undone() -> Result<()> {
 
 #[test]
 fn waiting_lasts_until_the_provider_reports() -> Result<()> {
-    let (world, mut looks) = (World::with(&["vpc".into()])?, 0);
+    let world = World::with(&["vpc".into()])?;
+    let mut looks = 0;
     let (code, stdout) = proxy::adopt(
         &world,
         &format!("{BY_LABELS} --remove-paused --wait"),

@@ -1,4 +1,5 @@
-//! `regraft crossplane adopt` on the real API server. No controller runs, so the tests make the resources and their status.
+//! `regraft crossplane adopt` on the real API server. No controller runs, so the tests make the
+//! resources and their status.
 
 mod api;
 mod chart;

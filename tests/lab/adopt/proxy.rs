@@ -20,14 +20,16 @@ pub fn adopt(
 ) -> Result<(Option<i32>, String)> {
     let server = TcpListener::bind("127.0.0.1:0")?;
     server.set_nonblocking(true)?;
-    let (kubeconfig, stdout) = (
-        world.home.path().join("proxy.json"),
-        world.home.path().join("stdout"),
-    );
+    let kubeconfig = world.home.path().join("proxy.json");
+    let stdout = world.home.path().join("stdout");
     let config = json!({
         "current-context": "proxy",
-        "contexts": [{"name": "proxy", "context": {"cluster": "proxy", "namespace": world.namespace}}],
-        "clusters": [{"name": "proxy", "cluster": {"server": format!("http://{}", server.local_addr()?)}}],
+        "contexts": [
+            {"name": "proxy", "context": {"cluster": "proxy", "namespace": world.namespace}},
+        ],
+        "clusters": [
+            {"name": "proxy", "cluster": {"server": format!("http://{}", server.local_addr()?)}},
+        ],
     });
     std::fs::write(&kubeconfig, config.to_string())?;
     let mut child = Command::new(binary()?)
@@ -53,14 +55,15 @@ pub fn adopt(
     }
 }
 
-/// One request for each connection, and one at a time. tiny_http stalls when many connections open at once.
+/// One request for each connection, and one at a time. tiny_http stalls when many connections open
+/// at once.
 fn pass_on(mut stream: TcpStream, before: impl FnOnce(&str, &str) -> Result<()>) -> Result<()> {
     let mut reader = BufReader::new(&stream);
     let head: Vec<String> = reader
         .by_ref()
         .lines()
         .map_while(Result::ok)
-        .take_while(|it| !it.is_empty())
+        .take_while(|line| !line.is_empty())
         .collect();
     let mut words = head.first().context("no request")?.split(' ');
     let (method, url) = words.next().zip(words.next()).context("no URL")?;

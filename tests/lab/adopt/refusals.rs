@@ -11,7 +11,7 @@ fn refused(check: &str, spoil: impl Fn(&World) -> Result<()>) -> Result<()> {
     spoil(&world)?;
     [BY_LABELS, BY_CLAIM]
         .into_iter()
-        .try_for_each(|it| world.refuses(&format!("{it} --remove-paused"), check))
+        .try_for_each(|flags| world.refuses(&format!("{flags} --remove-paused"), check))
 }
 
 fn annotated(key: &str, value: Value) -> Value {
@@ -19,7 +19,12 @@ fn annotated(key: &str, value: Value) -> Value {
 }
 
 fn template(label: &str, name: Value) -> Value {
-    json!({"metadata": {"labels": {label: name}, "annotations": {"crossplane.io/composition-resource-name": name}}})
+    json!({
+        "metadata": {
+            "labels": {label: name},
+            "annotations": {"crossplane.io/composition-resource-name": name},
+        },
+    })
 }
 
 #[test]
@@ -51,10 +56,26 @@ fn faults_of_the_new_resource() -> Result<()> {
     [
         ("conflicting-name", annotated(NAME, json!("another"))),
         ("new-writes", json!({"spec": {"managementPolicies": ["*"]}})),
-        ("new-writes", json!({"spec": {"managementPolicies": ["Observe", "Update"]}})),
-        ("other-region", json!({"spec": {"forProvider": {"region": "south"}}})),
-        ("other-account", json!({"spec": {"providerConfigRef": {"kind": "ClusterProviderConfig", "name": "absent"}}})),
-        ("missing-secret", json!({"spec": {"forProvider": {"passwordSecretRef": {"name": "db", "key": "password"}}}})),
+        (
+            "new-writes",
+            json!({"spec": {"managementPolicies": ["Observe", "Update"]}}),
+        ),
+        (
+            "other-region",
+            json!({"spec": {"forProvider": {"region": "south"}}}),
+        ),
+        (
+            "other-account",
+            json!({
+                "spec": {"providerConfigRef": {"kind": "ClusterProviderConfig", "name": "absent"}},
+            }),
+        ),
+        (
+            "missing-secret",
+            json!({
+                "spec": {"forProvider": {"passwordSecretRef": {"name": "db", "key": "password"}}},
+            }),
+        ),
         ("ambiguous", template("resource/v2", json!("disk"))),
         ("bad-journal", annotated("regraft/journal", json!("[]"))),
     ]
@@ -121,6 +142,7 @@ fn nothing_matches() -> Result<()> {
     ] {
         world.refuses(flags, "no-match")?;
     }
+
     world.refuses(&BY_LABELS.replace("net", "other"), "no-match")
 }
 
@@ -138,7 +160,8 @@ fn references_that_lead_astray() -> Result<()> {
 
 #[test]
 fn undo_keeps_a_name_that_is_needed() -> Result<()> {
-    let (world, undo) = (World::new()?, format!("{BY_LABELS} --undo"));
+    let world = World::new()?;
+    let undo = format!("{BY_LABELS} --undo");
     world.adopt(BY_LABELS)?.success()?;
     world.edit_new("vpc", json!({"spec": {"managementPolicies": ["*"]}}))?;
     world.refuses(&undo, "new-writes")?;

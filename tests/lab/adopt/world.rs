@@ -53,7 +53,8 @@ impl World {
         Self::with(&["disk".into(), "vpc".into()])
     }
 
-    /// A template is a Disk if its name starts so, and else a VPC. Its external name is `id-NAMESPACE-TEMPLATE`.
+    /// A template is a Disk if its name starts so, and else a VPC. Its external name is
+    /// `id-NAMESPACE-TEMPLATE`.
     pub fn with(templates: &[String]) -> Result<Self> {
         static INSTALLED: OnceLock<Result<()>> = OnceLock::new();
         Lab::get()?;
@@ -69,8 +70,14 @@ impl World {
         api::apply(
             &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
         )?;
-        let old: Vec<_> = templates.iter().map(|it| world.old(it)).collect();
-        let new: Vec<_> = templates.iter().map(|it| world.twin(it)).collect();
+        let old: Vec<_> = templates
+            .iter()
+            .map(|template| world.old(template))
+            .collect();
+        let new: Vec<_> = templates
+            .iter()
+            .map(|template| world.twin(template))
+            .collect();
         let claim = json!({
             "apiVersion": format!("{OLD_DOMAIN}/v1"), "kind": "Network",
             "metadata": {"name": "shop", "namespace": namespace},
@@ -95,13 +102,20 @@ impl World {
             "apiVersion": format!("{service}.cloud.lab.test/v1"), "kind": kind,
             "metadata": {
                 "name": format!("{namespace}-{template}"),
-                "annotations": {NAME: self.id(template), "crossplane.io/composition-resource-name": template},
+                "annotations": {
+                    NAME: self.id(template),
+                    "crossplane.io/composition-resource-name": template,
+                },
                 "labels": {
                     "resource/v1": template, "crossplane.io/claim-namespace": namespace,
                     format!("{OLD_DOMAIN}/composition"): "net", format!("{OLD_DOMAIN}/id"): "shop",
                 },
             },
-            "spec": {"deletionPolicy": "Orphan", "managementPolicies": ["*"], "forProvider": {"region": "north"}},
+            "spec": {
+                "deletionPolicy": "Orphan",
+                "managementPolicies": ["*"],
+                "forProvider": {"region": "north"},
+            },
             "status": {"atProvider": {"id": self.id(template)}},
         })
     }
@@ -112,8 +126,15 @@ impl World {
             "apiVersion": format!("{service}.cloud.m.lab.test/v1"), "kind": kind,
             "metadata": {
                 "name": template, "namespace": self.namespace,
-                "annotations": {PAUSED: "true", "crossplane.io/composition-resource-name": template},
-                "labels": {"resource/v2": template, format!("{NEW_DOMAIN}/composition"): "net", format!("{NEW_DOMAIN}/id"): "shop"},
+                "annotations": {
+                    PAUSED: "true",
+                    "crossplane.io/composition-resource-name": template,
+                },
+                "labels": {
+                    "resource/v2": template,
+                    format!("{NEW_DOMAIN}/composition"): "net",
+                    format!("{NEW_DOMAIN}/id"): "shop",
+                },
             },
             "spec": {"managementPolicies": ["Observe"], "forProvider": {"region": "north"}},
         })
@@ -136,8 +157,14 @@ impl World {
     pub fn new_xr(&self, name: &str, children: &[Value]) -> Value {
         json!({
             "apiVersion": format!("{NEW_DOMAIN}/v1"), "kind": "Network",
-            "metadata": {"name": name, "namespace": self.namespace, "annotations": {"crossplane.io/composition-resource-name": name}},
-            "spec": {"crossplane": {"resourceRefs": children.iter().map(reference).collect::<Value>()}},
+            "metadata": {
+                "name": name,
+                "namespace": self.namespace,
+                "annotations": {"crossplane.io/composition-resource-name": name},
+            },
+            "spec": {
+                "crossplane": {"resourceRefs": children.iter().map(reference).collect::<Value>()},
+            },
         })
     }
 
@@ -155,7 +182,8 @@ impl World {
 
     /// Does the provider's part.
     pub fn observe(&self, template: &str, id: &str) -> Result<()> {
-        let conditions = ["Ready", "Synced"].map(|it| json!({"type": it, "status": "True"}));
+        let conditions =
+            ["Ready", "Synced"].map(|condition| json!({"type": condition, "status": "True"}));
         self.edit_new(
             template,
             json!({"status": {"conditions": conditions, "atProvider": {"id": id}}}),
@@ -171,14 +199,13 @@ impl World {
         let mut resources = Vec::new();
         for (service, plural) in [("net", "vpcs"), ("store", "disks")] {
             let namespace = &self.namespace;
-            let list = api::get(&match new {
-                true => {
-                    format!("/apis/{service}.cloud.m.lab.test/v1/namespaces/{namespace}/{plural}")
-                }
-                false => format!(
-                    "/apis/{service}.cloud.lab.test/v1/{plural}?labelSelector=crossplane.io/claim-namespace={namespace}"
-                ),
-            })?;
+            let url = if new {
+                format!("/apis/{service}.cloud.m.lab.test/v1/namespaces/{namespace}/{plural}")
+            } else {
+                let selector = format!("crossplane.io/claim-namespace={namespace}");
+                format!("/apis/{service}.cloud.lab.test/v1/{plural}?labelSelector={selector}")
+            };
+            let list = api::get(&url)?;
             resources.extend(
                 list["items"]
                     .as_array()
@@ -187,6 +214,7 @@ impl World {
                     .cloned(),
             );
         }
+
         Ok(resources)
     }
 
@@ -194,16 +222,16 @@ impl World {
     pub fn adopted(&self) -> Result<usize> {
         let mut count = 0;
         for resource in self.resources(true)? {
-            let (name, template) = (
-                &resource["metadata"]["annotations"][NAME],
-                &resource["metadata"]["name"],
-            );
+            let name = &resource["metadata"]["annotations"][NAME];
+            let template = &resource["metadata"]["name"];
             ensure!(
                 name.is_null() || *name == self.id(template.as_str().context("no name")?),
                 "{resource}"
             );
+
             count += usize::from(!name.is_null());
         }
+
         Ok(count)
     }
 
@@ -256,7 +284,11 @@ fn kind_of(template: &str) -> (&'static str, &'static str) {
 }
 
 fn reference(object: &Value) -> Value {
-    json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "name": object["metadata"]["name"]})
+    json!({
+        "apiVersion": object["apiVersion"],
+        "kind": object["kind"],
+        "name": object["metadata"]["name"],
+    })
 }
 
 pub fn config(new: bool, name: &str, role: &str) -> Value {
@@ -265,7 +297,12 @@ pub fn config(new: bool, name: &str, role: &str) -> Value {
     } else {
         ("ProviderConfig", "cloud.lab.test")
     };
-    json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": name}, "spec": {"role": role}})
+    json!({
+        "apiVersion": format!("{group}/v1"),
+        "kind": kind,
+        "metadata": {"name": name},
+        "spec": {"role": role},
+    })
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
@@ -275,18 +312,23 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result
         }
         std::thread::sleep(Duration::from_millis(100));
     }
+
     bail!("gave up waiting for {what}")
 }
 
 fn install() -> Result<()> {
     for [kind, group, scope, category] in KINDS {
         let plural = kind.to_lowercase() + "s";
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let schema = json!({
+            "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+        });
         api::apply(&json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": {"name": format!("{plural}.{group}")},
             "spec": {
-                "group": group, "scope": scope, "names": {"kind": kind, "plural": plural, "categories": [category]},
+                "group": group,
+                "scope": scope,
+                "names": {"kind": kind, "plural": plural, "categories": [category]},
                 "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
             },
         }))?;
@@ -294,7 +336,7 @@ fn install() -> Result<()> {
             let served = api::get(&format!("/apis/{group}/v1")).unwrap_or_default();
             Ok(served["resources"]
                 .as_array()
-                .is_some_and(|all| all.iter().any(|it| it["kind"] == kind)))
+                .is_some_and(|all| all.iter().any(|resource| resource["kind"] == kind)))
         })?;
     }
     [false, true]

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::sample::Object;
 use crate::harness::{Case, Lab};
 
-/// What the server and its controllers keep for themselves. They count each change, even one that is taken back.
+/// What the server and its controllers keep for themselves. They count each change, even one that
+/// is taken back.
 const BOOKKEEPING: [&str; 6] = [
     "/status",
     "/metadata/generation",
@@ -92,7 +93,9 @@ fn flatten(value: &Value, pointer: &str, content: &mut Content) {
                 );
             }
         }
-        _ => drop(content.insert(pointer.to_owned(), value.clone())),
+        _ => {
+            content.insert(pointer.to_owned(), value.clone());
+        }
     }
 }
 

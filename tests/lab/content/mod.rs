@@ -1,7 +1,8 @@
 //! An import's first apply leaves each live object as the old code's next apply would have left it.
 //!
-//! One root holds every imported type: with and without `ignore_changes`, and with and without changes from outside.
-//! The test imports by hand what regraft holds back, to show that each of those would have been harmed.
+//! One root holds every imported type: with and without `ignore_changes`, and with and without
+//! changes from outside. The test imports by hand what regraft holds back, to show that each of
+//! those would have been harmed.
 
 mod cluster;
 mod sample;
@@ -100,6 +101,7 @@ fn compare(case: &Case, objects: &[Object], provider: &str) -> Result<()> {
         "not every object is imported: {:#?}",
         plan.imports()
     );
+
     root.run(&["apply", PARALLEL, &plan.file])?.success()?;
     let migrated = cluster::contents(case, objects)?;
 
@@ -131,7 +133,9 @@ fn compare(case: &Case, objects: &[Object], provider: &str) -> Result<()> {
         // `verify` rightly objects to a plan that reverts a change.
         unjudged.extend(is_reverted.then(|| label.clone()));
     }
+
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
+
     root.verify(&without(plan, &unjudged))?.success().map(drop)
 }
 
@@ -161,6 +165,7 @@ fn backdate(case: &Case, root: &Root, objects: &[Object]) -> Result<()> {
             )?;
         }
     }
+
     root.push_state(&state)?;
     case.write(
         "main.tf",
@@ -183,6 +188,7 @@ fn import_the_rest(case: &Case, objects: &[Object]) -> Result<BTreeSet<String>> 
             held.insert(object.label.clone());
         }
     }
+
     case.write("main.tf", &code)?;
     Ok(held)
 }

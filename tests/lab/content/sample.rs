@@ -1,4 +1,5 @@
-//! Turns the samples in `types.toml` and `traps.toml` into objects: their code, and what is done to them from outside.
+//! Turns the samples in `types.toml` and `traps.toml` into objects: their code, and what is done to
+//! them from outside.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +27,8 @@ pub struct Sample {
     /// Whether it has no namespace.
     #[serde(default)]
     cluster: bool,
-    /// The schema version of an old type whose API is gone. The new type makes the object, and its state is backdated.
+    /// The schema version of an old type whose API is gone. The new type makes the object, and its
+    /// state is backdated.
     pub backdate: Option<u64>,
     /// Here and in the code, `NAME` is a name that no other object has.
     name: Option<String>,
@@ -73,6 +75,7 @@ pub fn objects() -> Result<Vec<Object>> {
     for key in types.keys() {
         objects.extend(variants(key, &read(key)?));
     }
+
     for key in traps.keys() {
         objects.push(Object {
             label: key.clone(),
@@ -80,6 +83,7 @@ pub fn objects() -> Result<Vec<Object>> {
             is_changed_outside: true,
         });
     }
+
     Ok(objects)
 }
 
@@ -142,7 +146,8 @@ impl Object {
 
     /// Puts in what `NAME` stands for.
     fn named(&self, text: &str) -> String {
-        // The shorter words keep the longest name within the 52 characters of a cron job and the 63 of a namespace.
+        // The shorter words keep the longest name within the 52 characters of a cron job and the 63
+        // of a namespace.
         let name = self
             .label
             .replace("horizontal_pod_autoscaler", "hpa")
@@ -191,9 +196,19 @@ impl Object {
             _ if self.ignores_all() => "lifecycle {\nignore_changes = all\n}".to_owned(),
             paths => format!("lifecycle {{\nignore_changes = [{}]\n}}", paths.join(", ")),
         };
-        let (header, name) = (self.header(resource_type), self.name());
+        let header = self.header(resource_type);
+        let name = self.name();
         self.named(&format!(
-            "{header} {{\nmetadata {{\nname = \"{name}\"\n{namespace}\n{metadata}\n}}\n{body}\n{lifecycle}\n}}\n"
+            r#"{header} {{
+metadata {{
+name = "{name}"
+{namespace}
+{metadata}
+}}
+{body}
+{lifecycle}
+}}
+"#
         ))
     }
 
@@ -205,16 +220,32 @@ impl Object {
             .chain([self.name()])
             .collect::<Vec<_>>()
             .join("/");
-        let (old, new, label) = (self.old_type(), self.new_type(), &self.label);
+        let old = self.old_type();
+        let new = self.new_type();
+        let label = &self.label;
         format!(
-            "removed {{\nfrom = {old}.{label}\nlifecycle {{\ndestroy = false\n}}\n}}\nimport {{\nto = {new}.{label}\nid = \"{id}\"\n}}\n"
+            r#"removed {{
+from = {old}.{label}
+lifecycle {{
+destroy = false
+}}
+}}
+import {{
+to = {new}.{label}
+id = "{id}"
+}}
+"#
         )
     }
 
     /// A manifest that only names the object.
     pub fn reference(&self) -> Value {
         let (api_version, kind) = self.sample.kind.split_once(' ').unwrap_or_default();
-        json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": self.name(), "namespace": self.namespace() } })
+        json!({
+            "apiVersion": api_version,
+            "kind": kind,
+            "metadata": { "name": self.name(), "namespace": self.namespace() },
+        })
     }
 
     /// The sample's own change, and keys such as controllers and people add.
@@ -223,6 +254,7 @@ impl Object {
         for (field, value) in self.sample.outside.as_object().into_iter().flatten() {
             manifest[field] = value.clone();
         }
+
         let mut keys = json!({ "outside.kubernetes.io/key": "outside" });
         if self.sample.metadata.contains("shown") && self.removed_labels().is_empty() {
             keys["shown"] = "outside".into();
@@ -250,8 +282,11 @@ impl Object {
         let annotations = json!({ "kubernetes.io/service-account.name": self.name() });
         let metadata =
             json!({ "name": name, "namespace": self.namespace(), "annotations": annotations });
-        Some(
-            json!({ "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token", "metadata": metadata }),
-        )
+        Some(json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "type": "kubernetes.io/service-account-token",
+            "metadata": metadata,
+        }))
     }
 }

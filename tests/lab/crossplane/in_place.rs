@@ -9,7 +9,7 @@ use super::{converted, named, text};
 fn of_crossplane(objects: &[Value]) -> Vec<Value> {
     objects
         .iter()
-        .filter(|it| text(&it["apiVersion"]).contains(".crossplane.io/"))
+        .filter(|object| text(&object["apiVersion"]).contains(".crossplane.io/"))
         .cloned()
         .collect()
 }
@@ -21,15 +21,21 @@ fn compositions_and_their_inputs() -> Result<()> {
             let old = named(before, "Composition", name)?;
             refuses(case, old, "field not declared in schema")?;
             // Moving the templates is not enough.
-            let mut moved = json!({"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "metadata": {"name": name}});
+            let mut moved = json!({
+                "apiVersion": "pt.fn.crossplane.io/v1beta1",
+                "kind": "Resources",
+                "metadata": {"name": name},
+            });
             moved["resources"] = old["spec"]["resources"].clone();
             moved["patchSets"] = old["spec"]["patchSets"].clone();
             refuses(case, &moved, "mergeOptions")?;
         }
+
         ensure!(
             inputs(after).len() == 2 && of_crossplane(after).len() == 4,
             "two compositions and two functions"
         );
+
         accepts(case, &[of_crossplane(after), inputs(after)].concat())
     })
 }
@@ -49,7 +55,7 @@ fn runtime_configs_and_their_packages() -> Result<()> {
         )?;
         let mended: Vec<Value> = after
             .iter()
-            .filter(|it| it["metadata"]["name"] != "gcp")
+            .filter(|object| object["metadata"]["name"] != "gcp")
             .cloned()
             .collect();
         accepts(case, &mended)
@@ -73,17 +79,18 @@ fn package_names_and_environment_configs() -> Result<()> {
 fn transforms_that_keep_a_number_s_text() -> Result<()> {
     converted("numbers", |case, _, after| {
         ensure!(inputs(after).len() == 3, "every composition is converted");
+
         for mut input in inputs(after) {
-            // The function has run these since v0.7.0, but its CRD, which no cluster installs, does not list them.
+            // The function has run these since v0.7.0, but its CRD, which no cluster installs, does
+            // not list them.
             let is_listed = |patch: &Value| {
                 ["Join", "Replace"]
                     .iter()
                     .all(|kind| !patch.to_string().contains(kind))
             };
-            input["resources"][0]["patches"]
-                .as_array_mut()
-                .into_iter()
-                .for_each(|patches| patches.retain(is_listed));
+            if let Some(patches) = input["resources"][0]["patches"].as_array_mut() {
+                patches.retain(is_listed);
+            }
             accepts(case, &[input])?;
         }
         Ok(())

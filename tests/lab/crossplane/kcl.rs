@@ -8,15 +8,16 @@ use super::{converted, named, text};
 use crate::harness::Lab;
 
 const RUN: &str = "import sys, kcl_lib.api as kcl
-arguments = kcl.ExecProgramArgs(k_filename_list=['../main.k'], args=[kcl.Argument(name='params', value=sys.argv[1])])
+params = kcl.Argument(name='params', value=sys.argv[1])
+arguments = kcl.ExecProgramArgs(k_filename_list=['../main.k'], args=[params])
 result = kcl.API().exec_program(arguments)
 sys.exit(result.err_message) if result.err_message else print(result.json_result)";
 
 #[test]
 fn a_rewritten_source_compiles_and_keeps_its_policy() -> Result<()> {
     converted("sources", |case, _, after| {
-        let source = &named(after, "Composition", "network-v2")?["spec"]["pipeline"][0]["input"]["spec"]
-            ["source"];
+        let composition = named(after, "Composition", "network-v2")?;
+        let source = &composition["spec"]["pipeline"][0]["input"]["spec"]["source"];
         case.write("../main.k", text(source))?;
         for (policy, policies) in [
             ("Delete", json!(["*"])),
@@ -42,6 +43,7 @@ fn a_rewritten_source_compiles_and_keeps_its_policy() -> Result<()> {
                 ],
                 [&json!("shop"), &policies]
             );
+
             network["metadata"]["namespace"] = json!("default");
             accepts(case, &[network])?;
         }

@@ -1,4 +1,5 @@
-//! Renders go-templating steps with Helm, which has the same template language and the same library of functions.
+//! Renders go-templating steps with Helm, which has the same template language and the same library
+//! of functions.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -13,14 +14,17 @@ const NAME: &str = "gotemplating.fn.crossplane.io/composition-resource-name";
 fn pipeline(case: &Case, composition: &Value, composite: &Value) -> Result<Vec<Value>> {
     let mut resources = Vec::new();
     for step in items(&composition["spec"]["pipeline"]) {
-        let entry = |it: &Value| {
+        let entry = |resource: &Value| {
             (
-                text(&it["metadata"]["annotations"][NAME]).to_owned(),
-                json!({"resource": it}),
+                text(&resource["metadata"]["annotations"][NAME]).to_owned(),
+                json!({"resource": resource}),
             )
         };
         let desired: serde_json::Map<_, _> = resources.iter().map(entry).collect();
-        let request = json!({"observed": {"composite": {"resource": composite}}, "desired": {"resources": desired}});
+        let request = json!({
+            "observed": {"composite": {"resource": composite}},
+            "desired": {"resources": desired},
+        });
         let source = text(&step["input"]["inline"]["template"]);
         case.write(
             "../chart/Chart.yaml",
@@ -37,9 +41,12 @@ fn pipeline(case: &Case, composition: &Value, composite: &Value) -> Result<Vec<V
         case.write("../rendered.yaml", &rendered.stdout)?;
         resources = read(case, "../rendered.yaml")?;
     }
-    resources.iter_mut().for_each(|it| {
-        (it["metadata"]["name"], it["metadata"]["namespace"]) = (json!("it"), json!("default"))
-    });
+
+    for resource in resources.iter_mut() {
+        resource["metadata"]["name"] = json!("it");
+        resource["metadata"]["namespace"] = json!("default");
+    }
+
     Ok(resources)
 }
 
@@ -53,7 +60,10 @@ fn the_last_step_orphans_labels_and_stages() -> Result<()> {
         ] {
             let metadata =
                 json!({"name": "logs-x7k2p", "labels": {"crossplane.io/claim-name": "logs"}});
-            let composite = json!({"metadata": metadata, "spec": {"claimRef": {"namespace": "shop"}, "migrationStage": stage}});
+            let composite = json!({
+                "metadata": metadata,
+                "spec": {"claimRef": {"namespace": "shop"}, "migrationStage": stage},
+            });
             let resources = pipeline(case, old, &composite)?;
             assert_eq!(
                 [
@@ -62,10 +72,17 @@ fn the_last_step_orphans_labels_and_stages() -> Result<()> {
                 ],
                 [&json!("Orphan"), &policies]
             );
-            let labels = json!({"resource/v1": "versioning", "platform.example.org/composition": "bucket", "platform.example.org/id": "logs"});
+
+            let labels = json!({
+                "resource/v1": "versioning",
+                "platform.example.org/composition": "bucket",
+                "platform.example.org/id": "logs",
+            });
             assert_eq!(resources[0]["metadata"]["labels"], labels);
+
             accepts(case, &resources)?;
         }
+
         for (stage, paused, policies) in [
             ("Paused", json!("true"), json!(["Observe"])),
             ("Observe", Value::Null, json!(["Observe"])),
@@ -80,10 +97,14 @@ fn the_last_step_orphans_labels_and_stages() -> Result<()> {
                 json!(["Observe", "Create", "Update", "LateInitialize"]),
             ),
         ] {
-            let composite = json!({"metadata": {"name": "logs", "namespace": "shop"}, "spec": {"migrationStage": stage}});
+            let composite = json!({
+                "metadata": {"name": "logs", "namespace": "shop"},
+                "spec": {"migrationStage": stage},
+            });
             let mut resources =
                 pipeline(case, named(after, "Composition", "bucket-v2")?, &composite)?;
-            let (metadata, spec) = (&resources[0]["metadata"], &resources[0]["spec"]);
+            let metadata = &resources[0]["metadata"];
+            let spec = &resources[0]["spec"];
             assert_eq!(
                 [
                     &metadata["annotations"]["crossplane.io/paused"],
@@ -96,6 +117,7 @@ fn the_last_step_orphans_labels_and_stages() -> Result<()> {
                 json!({"kind": "ClusterProviderConfig", "name": "shop"})
             );
             assert_eq!(metadata["labels"]["next.example.org/id"], "logs");
+
             // The one place that the fixture lists for a person.
             let list = &mut resources[0]["spec"]["forProvider"]["versioningConfiguration"];
             *list = list[0].take();

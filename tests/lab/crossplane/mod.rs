@@ -1,4 +1,5 @@
-//! The Crossplane fixtures, judged by the real CRDs on the real API server. No controller and no function runs.
+//! The Crossplane fixtures, judged by the real CRDs on the real API server. No controller and no
+//! function runs.
 
 mod in_place;
 mod kcl;
@@ -67,7 +68,7 @@ fn read(case: &Case, path: &str) -> Result<Vec<Value>> {
 fn named<'o>(objects: &'o [Value], kind: &str, name: &str) -> Result<&'o Value> {
     let found = objects
         .iter()
-        .find(|it| it["kind"] == kind && it["metadata"]["name"] == name);
+        .find(|object| object["kind"] == kind && object["metadata"]["name"] == name);
     found.with_context(|| format!("there is no {kind} named {name}"))
 }
 

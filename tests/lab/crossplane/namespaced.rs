@@ -16,11 +16,19 @@ fn in_default_namespace(mut object: Value) -> Value {
 fn old_composite(spec: Value) -> Value {
     let labels =
         json!({"crossplane.io/claim-name": "orders", "crossplane.io/composite": "orders-x7k2p"});
-    json!({"kind": "XDatabase", "metadata": {"name": "orders-x7k2p", "uid": "a1", "labels": labels}, "spec": spec})
+    json!({
+        "kind": "XDatabase",
+        "metadata": {"name": "orders-x7k2p", "uid": "a1", "labels": labels},
+        "spec": spec,
+    })
 }
 
 fn new_composite(spec: Value) -> Value {
-    json!({"kind": "Database", "metadata": {"name": "orders", "namespace": "shop", "uid": "b2"}, "spec": spec})
+    json!({
+        "kind": "Database",
+        "metadata": {"name": "orders", "namespace": "shop", "uid": "b2"},
+        "spec": spec,
+    })
 }
 
 #[test]
@@ -28,7 +36,7 @@ fn new_objects_and_all_that_they_compose() -> Result<()> {
     converted("namespaced", |case, _, after| {
         let core: Vec<Value> = after
             .iter()
-            .filter(|it| it["kind"] != "Database")
+            .filter(|object| object["kind"] != "Database")
             .cloned()
             .collect();
         assert_eq!(
@@ -36,6 +44,7 @@ fn new_objects_and_all_that_they_compose() -> Result<()> {
             7,
             "two of each: definition, composition and provider config; and the function"
         );
+
         accepts(case, &[core, inputs(after)].concat())?;
 
         serve(
@@ -48,7 +57,7 @@ fn new_objects_and_all_that_they_compose() -> Result<()> {
         )?;
         let twin = after
             .iter()
-            .find(|it| it["apiVersion"] == "platform.m.example.org/v1alpha1")
+            .find(|object| object["apiVersion"] == "platform.m.example.org/v1alpha1")
             .context("no composite")?;
         let mut twin = in_default_namespace(twin.clone());
         accepts(case, std::slice::from_ref(&twin))?;
@@ -56,9 +65,12 @@ fn new_objects_and_all_that_they_compose() -> Result<()> {
         refuses(case, &twin, "failed rule")?;
 
         for stage in ["Paused", "Observe", "Update", "Manage"] {
-            let composite = new_composite(
-                json!({"migrationStage": stage, "storage": 20, "blueGreen": false, "deletionPolicy": "Orphan"}),
-            );
+            let composite = new_composite(json!({
+                "migrationStage": stage,
+                "storage": 20,
+                "blueGreen": false,
+                "deletionPolicy": "Orphan",
+            }));
             let resources = composed(named(after, "Composition", "postgres-v2")?, &composite)?;
             assert_eq!(
                 resources[0]["spec"]["forProvider"]["blueGreenUpdate"],
@@ -72,6 +84,7 @@ fn new_objects_and_all_that_they_compose() -> Result<()> {
                 resources[1]["spec"]["forProvider"]["manifest"]["metadata"]["name"],
                 "orders"
             );
+
             accepts(
                 case,
                 &resources
@@ -80,12 +93,14 @@ fn new_objects_and_all_that_they_compose() -> Result<()> {
                     .collect::<Vec<_>>(),
             )?;
         }
+
         let old = composed(
             named(after, "Composition", "postgres")?,
             &old_composite(json!({"migrationStage": "Observe"})),
         )?;
         accepts(case, &old)?;
-        // A new group alone is not enough. Of several faults the server reports any one, so the object has just this one.
+        // A new group alone is not enough. Of several faults the server reports any one, so the
+        // object has just this one.
         let mut regrouped = in_default_namespace(old[0].clone());
         regrouped["apiVersion"] = json!("rds.aws.m.upbound.io/v1beta1");
         regrouped["spec"] = json!({"forProvider": regrouped["spec"]["forProvider"]});
@@ -96,14 +111,10 @@ fn new_objects_and_all_that_they_compose() -> Result<()> {
 #[test]
 fn each_stage_gives_its_policies() -> Result<()> {
     converted("namespaced", |_, _, after| {
-        let (old, new) = (
-            named(after, "Composition", "postgres")?,
-            named(after, "Composition", "postgres-v2")?,
-        );
-        let (observe, orphan) = (
-            json!(["Observe"]),
-            json!(["Observe", "Create", "Update", "LateInitialize"]),
-        );
+        let old = named(after, "Composition", "postgres")?;
+        let new = named(after, "Composition", "postgres-v2")?;
+        let observe = json!(["Observe"]);
+        let orphan = json!(["Observe", "Create", "Update", "LateInitialize"]);
         for (stage, policy, paused, instance, object) in [
             (Value::Null, "Delete", "true", &observe, &observe),
             (json!("Paused"), "Delete", "true", &observe, &observe),
@@ -145,13 +156,15 @@ fn each_stage_gives_its_policies() -> Result<()> {
                 );
             }
         }
+
         let writing = composed(old, &old_composite(json!({"deletionPolicy": "Delete"})))?;
         assert!(
             writing
                 .iter()
-                .all(|it| it["spec"]["deletionPolicy"] == "Orphan"
-                    && it["spec"]["managementPolicies"].is_null())
+                .all(|resource| resource["spec"]["deletionPolicy"] == "Orphan"
+                    && resource["spec"]["managementPolicies"].is_null())
         );
+
         let observing = composed(old, &old_composite(json!({"migrationStage": "Observe"})))?;
         assert_eq!(
             [
@@ -161,7 +174,13 @@ fn each_stage_gives_its_policies() -> Result<()> {
             [&observe, &json!("Observe")]
         );
 
-        let labels = |side: &str, domain: &str| json!({side: "instance", format!("{domain}/composition"): "postgres", format!("{domain}/id"): "orders"});
+        let labels = |side: &str, domain: &str| {
+            json!({
+                side: "instance",
+                format!("{domain}/composition"): "postgres",
+                format!("{domain}/id"): "orders",
+            })
+        };
         assert_eq!(
             writing[0]["metadata"]["labels"],
             labels("resource/v1", "platform.example.org")
@@ -178,9 +197,10 @@ fn each_stage_gives_its_policies() -> Result<()> {
 fn a_claim_s_own_policies_lose_delete_until_the_last_stage() -> Result<()> {
     converted("nested", |_, _, after| {
         let policies = |composition: &str, stage: Value, given: &str| -> Result<String> {
-            let composite = new_composite(
-                json!({"migrationStage": stage, "managementPolicies": given.split(' ').collect::<Vec<_>>()}),
-            );
+            let composite = new_composite(json!({
+                "migrationStage": stage,
+                "managementPolicies": given.split(' ').collect::<Vec<_>>(),
+            }));
             let resources = composed(named(after, "Composition", composition)?, &composite)?;
             Ok(super::items(&resources[0]["spec"]["managementPolicies"])
                 .map(text)
@@ -214,6 +234,7 @@ fn a_claim_s_own_policies_lose_delete_until_the_last_stage() -> Result<()> {
             assert_eq!(policies("queue-v2", json!("Update"), given)?, updating);
             assert_eq!(policies("queue-v2", json!("Manage"), given)?, managing);
         }
+
         let nested = composed(
             named(after, "Composition", "platform-v2")?,
             &new_composite(json!({"migrationStage": "Update"})),
@@ -231,9 +252,10 @@ fn loose_resources() -> Result<()> {
     converted("loose-resources", |case, _, after| {
         let loaded = after
             .iter()
-            .filter(|it| ["BucketVersioning", "Object"].contains(&text(&it["kind"])));
+            .filter(|resource| ["BucketVersioning", "Object"].contains(&text(&resource["kind"])));
         let loaded: Vec<Value> = loaded.cloned().map(in_default_namespace).collect();
         assert_eq!(loaded.len(), 4);
+
         accepts(case, &loaded)
     })
 }

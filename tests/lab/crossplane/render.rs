@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::server::inputs;
 use super::{items, text};
 
-/// What a composition makes of a composite. Each resource is named as its template, unless a patch names it.
+/// What a composition makes of a composite. Each resource is named as its template, unless a patch
+/// names it.
 pub fn composed(composition: &Value, composite: &Value) -> Result<Vec<Value>> {
     let mut all = Vec::new();
     for input in inputs(std::slice::from_ref(composition)) {
@@ -17,20 +18,22 @@ pub fn composed(composition: &Value, composite: &Value) -> Result<Vec<Value>> {
             for patch in items(&template["patches"]) {
                 match items(&input["patchSets"]).find(|set| set["name"] == patch["patchSetName"]) {
                     Some(set) => items(&set["patches"])
-                        .try_for_each(|it| apply(it, composite, &mut resource))?,
+                        .try_for_each(|inner| apply(inner, composite, &mut resource))?,
                     None => apply(patch, composite, &mut resource)?,
                 }
             }
+
             all.push(resource);
         }
     }
+
     Ok(all)
 }
 
 fn apply(patch: &Value, composite: &Value, resource: &mut Value) -> Result<()> {
     let read = |holder: &Value| {
         Some(at(&mut composite.clone(), text(&holder["fromFieldPath"])).take())
-            .filter(|it| !it.is_null())
+            .filter(|value| !value.is_null())
     };
     let value = match text(&patch["type"]) {
         "" | "FromCompositeFieldPath" => read(patch),
@@ -62,6 +65,7 @@ fn transform(value: Value, how: &Value) -> Result<Value> {
                     return Ok(pattern["result"].clone());
                 }
             }
+
             how["match"]["fallbackValue"].clone()
         }
         _ => bail!("the model lacks the transform {how}"),

@@ -18,7 +18,7 @@ fn apply(case: &Case, objects: &[Value], flags: &[&str]) -> Result<Output> {
         case.path("../objects.json"),
         objects
             .iter()
-            .map(|it| format!("{it}\n"))
+            .map(|object| format!("{object}\n"))
             .collect::<String>(),
     )?;
     kubectl(
@@ -56,12 +56,14 @@ fn load_real_definitions(case: &Case) -> Result<()> {
         folder.is_dir(),
         "Crossplane's CRDs are missing. Run `tests/lab/lab.sh crds`"
     );
+
     let mut definitions = read(case, &folder.to_string_lossy())?;
     for definition in &mut definitions {
         // No webhook runs. And the tests of `adopt` must find no managed kinds but their own.
         definition["spec"]["conversion"] = json!({"strategy": "None"});
         definition["spec"]["names"]["categories"] = json!([]);
     }
+
     install(case, &definitions)
 }
 
@@ -73,6 +75,7 @@ pub fn dry_run(case: &Case, objects: &[Value]) -> Result<Output> {
         .as_ref()
         .map_err(|error| anyhow!("{error:#}"))?;
     ensure!(!objects.is_empty(), "there is nothing to try");
+
     apply(case, objects, &["--dry-run=server"])
 }
 
@@ -94,7 +97,7 @@ pub fn refuses(case: &Case, object: &Value, cause: &str) -> Result<()> {
 pub fn inputs(objects: &[Value]) -> Vec<Value> {
     let all = objects
         .iter()
-        .flat_map(|it| items(&it["spec"]["pipeline"]))
+        .flat_map(|composition| items(&composition["spec"]["pipeline"]))
         .map(|step| step["input"].clone());
     let name = |mut input: Value| {
         input["metadata"] = json!({"name": "input"});
@@ -111,18 +114,24 @@ pub fn serve(case: &Case, xrd: &Value) -> Result<()> {
     for version in versions.as_array_mut().into_iter().flatten() {
         version["storage"] = version
             .as_object_mut()
-            .and_then(|it| it.remove("referenceable"))
+            .and_then(|fields| fields.remove("referenceable"))
             .into();
         let reference = json!({"type": "object", "properties": {"name": {"type": "string"}}});
         version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["crossplane"] =
             json!({"type": "object", "properties": {"compositionRef": reference}});
     }
+
     let spec = &xrd["spec"];
     let definition = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": text(&xrd["metadata"]["name"])},
-        "spec": {"group": spec["group"], "names": spec["names"], "scope": spec["scope"], "versions": versions},
+        "spec": {
+            "group": spec["group"],
+            "names": spec["names"],
+            "scope": spec["scope"],
+            "versions": versions,
+        },
     });
     install(case, &[definition])
 }

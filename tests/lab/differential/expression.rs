@@ -4,8 +4,8 @@ use fastrand::Rng;
 
 use super::scope::{Kind, Scope, Value, chance, one_of};
 
-/// In a form, `<T>` is a hole for an expression, by the letters of `hole`. A lowercase hole takes no parentheses.
-/// `<k>` and `<v>` are the symbols of a `for`, and `<E>` is a text that uses `<v>`.
+/// In a form, `<T>` is a hole for an expression, by the letters of `hole`. A lowercase hole takes
+/// no parentheses. `<k>` and `<v>` are the symbols of a `for`, and `<E>` is a text that uses `<v>`.
 fn forms(kind: Kind) -> &'static [&'static str] {
     match kind {
         Kind::Text => &[
@@ -166,7 +166,8 @@ pub fn literal(rng: &mut Rng, kind: Kind) -> String {
 }
 
 fn generate(rng: &mut Rng, scope: &Scope, kind: Kind, allow_opaque: bool, depth: u8) -> Value {
-    // Only a text or a namespace can be opaque, so that any other kind can steer `count` and `for_each`.
+    // Only a text or a namespace can be opaque, so that any other kind can steer `count` and
+    // `for_each`.
     let allow_opaque = allow_opaque && matches!(kind, Kind::Text | Kind::Namespace);
     let reference = scope.pick(rng, kind, allow_opaque);
     if depth > 0 && chance(rng, if reference.is_some() { 20 * depth } else { 60 }) {
@@ -225,5 +226,6 @@ fn fill(
         };
         result.code.extend([&code, &piece[2..]]);
     }
+
     result
 }

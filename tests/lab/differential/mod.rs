@@ -1,4 +1,5 @@
-//! The differential test of lifting: regraft derives each id from the code, and the engine from a real deployment.
+//! The differential test of lifting: regraft derives each id from the code, and the engine from a
+//! real deployment.
 
 mod expression;
 mod module;
@@ -48,11 +49,15 @@ fn generated_module_trees() -> Result<()> {
     let passed = || outcomes.iter().flatten();
     let mut refusals: Vec<_> = passed().flat_map(|outcome| &outcome.refusals).collect();
     refusals.sort();
-    refusals.iter().for_each(|refusal| println!("{refusal}"));
+    for refusal in refusals.iter() {
+        println!("{refusal}");
+    }
+
     let resources: usize = passed().map(|outcome| outcome.resources).sum();
     let percent = 100.0 * refusals.len() as f64 / resources.max(1) as f64;
     println!(
-        "seeds {seeds:?}: {} trees passed, {} objects imported, {} of {resources} resources refused ({percent:.1}%)",
+        "seeds {seeds:?}: {} trees passed, {} objects imported, {} of {resources} resources \
+         refused ({percent:.1}%)",
         passed().count(),
         passed()
             .map(|outcome| outcome.imported_objects)
@@ -115,11 +120,13 @@ fn run_tree(seed: u64) -> Result<Outcome> {
         fix(case, &[])?;
         let mut imported_objects = 0;
         for (deployed, root) in &deployments {
-            // Nothing has touched the objects since the apply, and an import reads its object regardless.
+            // Nothing has touched the objects since the apply, and an import reads its object
+            // regardless.
             let plan = root.with("-refresh=false").plan()?;
             plan.assert_carries(deployed)?;
             imported_objects += plan.imports().len();
         }
+
         Ok(Outcome {
             resources,
             imported_objects,
@@ -158,5 +165,6 @@ fn unversioned_resources(case: &Case) -> Result<Vec<(String, String)>> {
             }
         }
     }
+
     Ok(found)
 }

@@ -61,11 +61,11 @@ impl Module {
         };
         for variable in &variables {
             builder.blocks.push(variable.declaration(builder.rng));
-            variable
-                .values()
-                .into_iter()
-                .for_each(|value| builder.scope.add(value));
+            for value in variable.values() {
+                builder.scope.add(value);
+            }
         }
+
         builder.locals();
         if is_root || chance(builder.rng, 20) {
             builder.namespace();
@@ -73,7 +73,10 @@ impl Module {
         if builder.rng.bool() {
             builder.config_map();
         }
-        children.iter().for_each(|child| builder.call(dir, child));
+        for child in children.iter() {
+            builder.call(dir, child);
+        }
+
         builder.locals();
         builder.config_map();
         if children.is_empty() && builder.rng.bool() {
@@ -99,12 +102,10 @@ impl Builder<'_> {
         use Kind::{Bool, List, Map, Namespace, Number, Set, Text};
         let mut lines = String::new();
         for _ in 0..self.rng.usize(1..=2) {
-            let (name, kind) = (
-                self.locals.take(),
-                one_of(
-                    self.rng,
-                    &[Text, Text, Number, Bool, List, Set, Map, Namespace],
-                ),
+            let name = self.locals.take();
+            let kind = one_of(
+                self.rng,
+                &[Text, Text, Number, Bool, List, Set, Map, Namespace],
             );
             let value = any(self.rng, &self.scope, kind);
             lines += &format!("{name} = {}\n", value.code);
@@ -113,11 +114,10 @@ impl Builder<'_> {
                 ..value
             });
         }
+
         if chance(self.rng, 30) {
-            let (name, form) = (
-                self.locals.take(),
-                one_of(self.rng, &["@", r#""${@}x""#, r#"format("%sy", @)"#]),
-            );
+            let name = self.locals.take();
+            let form = one_of(self.rng, &["@", r#""${@}x""#, r#"format("%sy", @)"#]);
             lines += &format!("{name} = {}\n", form.replace('@', &self.stem));
             self.stem = format!("local.{name}");
         }
@@ -194,7 +194,12 @@ impl Builder<'_> {
         let gated = chance(self.rng, 25);
         let count = if gated { "count = 1\n" } else { "" };
         self.blocks.push(format!(
-            "resource \"kubernetes_namespace\" {name:?} {{\n{count}metadata {{\nname = \"${{{}}}-ns\"\n}}\n}}\n",
+            r#"resource "kubernetes_namespace" {name:?} {{
+{count}metadata {{
+name = "${{{}}}-ns"
+}}
+}}
+"#,
             self.stem
         ));
         let index = if gated { "[0]" } else { "" };
@@ -216,23 +221,25 @@ impl Builder<'_> {
             scope,
         } = self.expansion();
         let mut suffix = any(self.rng, &scope, Kind::Text);
-        if let Some(other) = scope
-            .pick(self.rng, Kind::Name, true)
-            .filter(|_| self.rng.bool())
+        if let Some(other) = scope.pick(self.rng, Kind::Name, true)
+            && self.rng.bool()
         {
             suffix.code = format!("{}}}-${{substr(md5({}), 0, 4)", suffix.code, other.code);
             suffix.opaque |= other.opaque;
         }
-        let namespace = match chance(self.rng, 80) {
-            true => format!(
-                "namespace = {}\n",
-                any(self.rng, &scope, Kind::Namespace).code
-            ),
-            false => String::new(),
-        };
+        let mut namespace = String::new();
+        if chance(self.rng, 80) {
+            let value = any(self.rng, &scope, Kind::Namespace);
+            namespace = format!("namespace = {}\n", value.code);
+        }
         let object = format!(r#""${{{}}}-{name}{key}-${{{}}}""#, self.stem, suffix.code);
         self.blocks.push(format!(
-            "resource \"kubernetes_config_map\" {name:?} {{\n{argument}metadata {{\nname = {object}\n{namespace}}}\n}}\n"
+            r#"resource "kubernetes_config_map" {name:?} {{
+{argument}metadata {{
+name = {object}
+{namespace}}}
+}}
+"#
         ));
 
         let address = format!("kubernetes_config_map.{name}");
@@ -315,6 +322,7 @@ impl Builder<'_> {
                 .push(format!("output {name:?} {{\nvalue = {}\n}}\n", value.code));
             value.code = name.to_owned();
         }
+
         values
     }
 }

@@ -1,4 +1,5 @@
-//! What an expression may refer to. The generator never evaluates code: these kinds keep it valid by construction.
+//! What an expression may refer to. The generator never evaluates code: these kinds keep it valid
+//! by construction.
 
 use fastrand::Rng;
 
@@ -50,7 +51,8 @@ impl Scope {
         self.values.push(value);
     }
 
-    /// The scope inside a block or a `for` that binds `names`, which hide whatever they meant outside.
+    /// The scope inside a block or a `for` that binds `names`, which hide whatever they meant
+    /// outside.
     pub fn binding(&self, names: &[&str], values: impl IntoIterator<Item = Value>) -> Scope {
         let mentions = |value: &Value| {
             value

@@ -36,28 +36,37 @@ impl Tree {
             let mut deployed = format!("{} = {stem:?}\n", root.stem);
             let mut decoy = format!("{} = \"decoy\"\n", root.stem);
             for variable in &root.variables {
-                // The engine loads the decoys too, so only a variable that the deployment sets may have one.
+                // The engine loads the decoys too, so only a variable that the deployment sets may
+                // have one.
                 let argument = variable.argument(rng, Source::Literal);
                 if !argument.is_empty() {
                     decoy += &variable.argument(rng, Source::Literal);
                 }
                 deployed += &argument;
             }
+
             tree.fixture.pin_provider(dir);
             tree.fixture.add(format!("{dir}/main.tf"), root.code);
             tree.fixture.add(format!("{dir}/terraform.tfvars"), decoy);
             tree.roots.push((dir, deployed));
         }
+
         for module in modules {
             tree.fixture
                 .add(format!("{}/main.tf", module.dir), module.code);
         }
+
         tree
     }
 }
 
 /// The next level down, and at times a second call to any level below.
 fn callees<'a>(rng: &mut Rng, below: &'a [Module]) -> Vec<&'a Module> {
-    let second = rng.choice(below).filter(|_| chance(rng, 30));
-    below.last().into_iter().chain(second).collect()
+    let mut callees = Vec::from_iter(below.last());
+    if let Some(second) = rng.choice(below)
+        && chance(rng, 30)
+    {
+        callees.push(second);
+    }
+    callees
 }

@@ -130,7 +130,11 @@ impl Variable {
         let size = format!("size = optional(number, {})", literal(rng, Kind::Number));
         match self.shape {
             Shape::Settings => format!(
-                "object({{\n{tag}\nzones = optional(set(string), {})\nscale = optional(object({{ {size} }}), {{}})\n}})",
+                r"object({{
+{tag}
+zones = optional(set(string), {})
+scale = optional(object({{ {size} }}), {{}})
+}})",
                 literal(rng, Kind::List)
             ),
             Shape::Of(Kind::Records) => format!("map(object({{ {tag}, {size} }}))"),

@@ -56,9 +56,10 @@ impl Case {
 
     fn check_out(&self) -> Result<()> {
         self.write(".gitignore", ".terraform/\nterraform.tfstate*\n")?;
-        self.fixture
-            .files(None)
-            .try_for_each(|(path, text)| self.write(path, text))?;
+        for (path, text) in self.fixture.files(None) {
+            self.write(path, text)?;
+        }
+
         self.git(&["init", "--quiet", "--initial-branch=main"])?;
         self.commit().map(drop)
     }
@@ -69,6 +70,7 @@ impl Case {
             self.fixture.files(Some(name)).next().is_some(),
             "the case has no stage `{name}`"
         );
+
         self.fixture
             .files(Some(name))
             .try_for_each(|(path, text)| self.write(path, text))

@@ -37,6 +37,7 @@ impl Fixture {
                 .with_context(|| format!("cannot read {}", path.display()))?;
             fixture.add_all(&archive::split(&text).files);
         }
+
         Ok(fixture)
     }
 

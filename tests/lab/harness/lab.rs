@@ -35,7 +35,10 @@ impl Lab {
     pub fn get() -> Result<&'static Lab> {
         static LAB: OnceLock<Result<Lab>> = OnceLock::new();
         LAB.get_or_init(Lab::connect).as_ref().map_err(|error| {
-            anyhow!("the lab is not up; run `tests/lab/lab.sh install && tests/lab/lab.sh up`: {error:#}")
+            anyhow!(
+                "the lab is not up; run `tests/lab/lab.sh install && tests/lab/lab.sh up`: \
+                {error:#}"
+            )
         })
     }
 
@@ -55,6 +58,7 @@ impl Lab {
             server.starts_with("https://127.0.0.1:"),
             "{server} is not on loopback"
         );
+
         let lab = Lab {
             server: server.to_owned(),
             dir,
@@ -109,7 +113,8 @@ impl Lab {
             .env("TF_CLI_ARGS", "-no-color")
             .env("TF_INPUT", "0")
             .env("CHECKPOINT_DISABLE", "1")
-            // Engines and providers are short-lived, and otherwise spend much of their time collecting garbage.
+            // Engines and providers are short-lived, and otherwise spend much of their time
+            // collecting garbage.
             .env("GOGC", "400")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env(
@@ -149,6 +154,7 @@ impl Output {
             self.code,
             self.transcript
         );
+
         Ok(self)
     }
 }

@@ -4,9 +4,11 @@ use anyhow::{Result, ensure};
 
 use super::{Case, Plan, Root, State};
 
-/// Runs `fix`, which must change something, keep formatted code formatted, and have nothing to do a second time.
+/// Runs `fix`, which must change something, keep formatted code formatted, and have nothing to do a
+/// second time.
 pub fn fix(case: &Case, flags: &[&str]) -> Result<()> {
-    let (original, unformatted) = (case.files()?, case.unformatted()?);
+    let original = case.files()?;
+    let unformatted = case.unformatted()?;
     let output = case.regraft("fix", flags)?.success()?;
     let fixed = case.files()?;
     ensure!(
@@ -30,8 +32,8 @@ pub fn fix(case: &Case, flags: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Plans and applies the fixed code. `verify` must pass it, every object must survive, and the next plan must be empty.
-/// Only the `refused` resources may stay at an unversioned type.
+/// Plans and applies the fixed code. `verify` must pass it, every object must survive, and the next
+/// plan must be empty. Only the `refused` resources may stay at an unversioned type.
 pub fn roll_out(root: &Root, deployed: &State, refused: &[&str]) -> Result<Plan> {
     let plan = root.plan()?;
     plan.assert_carries(deployed)?;

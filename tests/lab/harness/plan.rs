@@ -12,8 +12,9 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Checks that the plan creates, destroys and replaces nothing, and that afterwards each object of `deployed`
-    /// has exactly one address: its old one, or a new one that imports it under its own id.
+    /// Checks that the plan creates, destroys and replaces nothing, and that afterwards each object
+    /// of `deployed` has exactly one address: its old one, or a new one that imports it under its
+    /// own id.
     pub fn assert_carries(&self, deployed: &State) -> Result<()> {
         let harmful: Vec<_> = self
             .changes()
@@ -38,8 +39,10 @@ impl Plan {
                 import.is_null() || import["id"] == *object.id,
                 "{address} imports {object:?} as {import}"
             );
+
             kept.push(object);
         }
+
         kept.sort();
         let deployed = deployed.objects();
         let lost: Vec<_> = deployed

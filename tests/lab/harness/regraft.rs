@@ -86,7 +86,8 @@ impl Report {
             .any(|update| update.as_str().and_then(|text| text.split(' ').next()) == Some(address))
     }
 
-    /// The reason why the resource at `address` in the file `path` gets no patch. Fails if none is given.
+    /// The reason why the resource at `address` in the file `path` gets no patch. Fails if none is
+    /// given.
     pub fn refusal(&self, path: &str, address: &str) -> Result<&str> {
         let here: Vec<_> = self
             .findings()

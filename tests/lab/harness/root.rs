@@ -60,6 +60,7 @@ impl<'a> Root<'a> {
         }
         let state = self.state()?;
         ensure!(!state.objects().is_empty(), "{} deployed nothing", self.dir);
+
         Ok(state)
     }
 
@@ -67,6 +68,7 @@ impl<'a> Root<'a> {
         let path = format!("{}/versions.tf", self.dir);
         let text = self.case.read(&path)?;
         ensure!(text.contains(from), "{path} does not pin {from}");
+
         self.case.write(&path, &text.replace(from, to))?;
         self.run(&["init", "-upgrade"])?.success().map(drop)
     }

@@ -36,7 +36,8 @@ impl State {
     }
 
     pub fn assert_same_objects(&self, before: &State) -> Result<()> {
-        let (before, after) = (before.objects(), self.objects());
+        let before = before.objects();
+        let after = self.objects();
         ensure!(
             before == after,
             "the state held {before:#?}\nand now holds {after:#?}"
@@ -44,7 +45,8 @@ impl State {
         Ok(())
     }
 
-    /// Checks that exactly these resources, as `TYPE.NAME`, still hold objects under an unversioned type.
+    /// Checks that exactly these resources, as `TYPE.NAME`, still hold objects under an unversioned
+    /// type.
     pub fn assert_unversioned(&self, expected: &[&str]) -> Result<()> {
         let left: BTreeSet<_> = self
             .managed()

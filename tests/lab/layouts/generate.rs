@@ -1,4 +1,5 @@
-//! Random expressions that evaluate without an error, laid out in every way that is valid, and now and then in one that is not.
+//! Random expressions that evaluate without an error, laid out in every way that is valid, and now
+//! and then in one that is not.
 
 use fastrand::Rng;
 
@@ -343,6 +344,7 @@ impl Generator {
                     _ => this.pick(LINE_ENDS),
                 }
             }
+
             this.marks(&["}"]);
         });
     }
@@ -393,6 +395,7 @@ impl Generator {
             }
             self.pick(&["\n", "\n", "\n", "\n", "\n\n", "$\n", "%\n", "\n \n"]);
         }
+
         self.pick(INDENTS);
         self.text += marker;
         self.pick(&["", "", "", " ", "\t", "\u{a0}"]);

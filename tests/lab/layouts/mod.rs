@@ -1,4 +1,5 @@
-//! The parser beside the engines, on generated layouts: both accept the same files, and read the same values from them.
+//! The parser beside the engines, on generated layouts: both accept the same files, and read the
+//! same values from them.
 
 mod generate;
 
@@ -18,17 +19,17 @@ type Files = BTreeMap<String, String>;
 fn the_parser_agrees(engine: Engine) -> Result<()> {
     let setting =
         |name: &str, default: u64| std::env::var(name).map_or(Ok(default), |text| text.parse());
-    let (first, count) = (
-        setting("REGRAFT_FIRST_SEED", 0)?,
-        setting("REGRAFT_LAYOUTS", 1500)?,
-    );
-    let (mut whole, mut damaged) = (Files::new(), Files::new());
+    let first = setting("REGRAFT_FIRST_SEED", 0)?;
+    let count = setting("REGRAFT_LAYOUTS", 1500)?;
+    let mut whole = Files::new();
+    let mut damaged = Files::new();
     for seed in first..first + count {
         let name = format!("seed_{seed}");
         let text = generate::file(seed, &name);
         damaged.insert(name.clone(), without_one_mark(seed, &text));
         whole.insert(name, text);
     }
+
     Case::with(Fixture::default(), engine, |case| {
         let valid = accepted_by_both(case, "whole", &whole)?;
         let still_valid = accepted_by_both(case, "damaged", &damaged)?.len();
@@ -41,6 +42,7 @@ fn the_parser_agrees(engine: Engine) -> Result<()> {
             "{} layouts are valid",
             valid.len()
         );
+
         compare_values(case, &valid)
     })
 }
@@ -59,6 +61,7 @@ fn accepted_by_both(case: &Case, folder: &str, files: &Files) -> Result<Files> {
     for (name, text) in files {
         case.write(&format!("{folder}/{name}.tf"), text)?;
     }
+
     // `fmt` judges the syntax alone, and goes on after a file that it refuses.
     let output = case
         .run_engine(folder, &["fmt", "-write=false", "-list=false"])?
@@ -80,6 +83,7 @@ fn accepted_by_both(case: &Case, folder: &str, files: &Files) -> Result<Files> {
             _ => {}
         }
     }
+
     ensure_none(differences)?;
     Ok(files
         .clone()
@@ -103,6 +107,7 @@ fn compare_values(case: &Case, files: &Files) -> Result<()> {
         );
         case.write(&format!("values/{name}.tf"), text)?;
     }
+
     case.write(
         "values/main.tf",
         &format!(
@@ -121,6 +126,7 @@ fn compare_values(case: &Case, files: &Files) -> Result<()> {
         "only {} values were compared",
         values.len()
     );
+
     let different = values.iter().filter(|(_, [real, read])| real != read);
     ensure_none(
         different
@@ -129,7 +135,8 @@ fn compare_values(case: &Case, files: &Files) -> Result<()> {
     )
 }
 
-/// Wraps each operation as `[a + b][0]`, so that the printer cannot undo a wrong precedence by sharing it.
+/// Wraps each operation as `[a + b][0]`, so that the printer cannot undo a wrong precedence by
+/// sharing it.
 fn explicit(expr: &Expr) -> Expr {
     let mapped = Expr::from(expr.kind().map(&mut explicit));
     match expr.kind() {
