@@ -99,7 +99,6 @@ fn list_rules() -> Result<Vec<String>> {
         };
         rules.push(id.to_owned());
     }
-
     Ok(rules)
 }
 

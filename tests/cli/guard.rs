@@ -76,23 +76,13 @@ fn each_harmful_unit_drops_out_alone() {
         (create("a/run.sh", ""), "may create only"),
         (create("a/also_sound.tf", "locals {}\n"), ""),
     ];
+
     let repo = Repo::new(&format!(
         "-- a/main.tf --\n{NAMESPACE}-- b/main.tf --\n{NAMESPACE}"
     ));
     let workspace = Workspace::open(&[repo.path(".")]).unwrap();
-    // With the whole disk for a checkout, nothing is cached.
-    let sandbox = Arc::new(Sandbox::load(&[], workspace.top.ancestors().last()).unwrap());
-    let model = Arc::new(Model::build(workspace.tree.clone(), Arc::default(), None));
-    let run = Run::new(
-        sandbox.clone(),
-        View {
-            model,
-            base: None,
-            origin: None,
-            catalog: sandbox.catalog.clone(),
-            settings: Default::default(),
-        },
-    );
+    let run = start_run(&workspace);
+
     let mut reasons = vec![String::new(); cases.len()];
     let mut units = Vec::new();
     for (index, (edit, _)) in cases.iter().enumerate() {
@@ -101,18 +91,7 @@ fn each_harmful_unit_drops_out_alone() {
             edits: vec![edit.clone()],
             notes: Vec::new(),
         };
-        let finding = Finding {
-            rule: "terraform/probe".to_owned(),
-            severity: Severity::Warning,
-            message: String::new(),
-            location: Location {
-                path: "a/main.tf".to_owned(),
-                span: Span { start: 0, end: 0 },
-            },
-            address: None,
-            related: Vec::new(),
-            fix: Fix::Patch(patch.clone()),
-        };
+        let finding = finding_with(&patch);
         match Expander::new(&run, &workspace)
             .expand(index, &finding, 0, "a", &patch)
             .0
@@ -135,4 +114,36 @@ fn each_harmful_unit_drops_out_alone() {
     }
 
     assert_eq!(proposals[0].units.len(), 2);
+}
+
+/// Prepares a run of the built-in rules, with no base.
+fn start_run(workspace: &Workspace) -> Run {
+    // With the whole disk for a checkout, nothing is cached.
+    let sandbox = Arc::new(Sandbox::load(&[], workspace.top.ancestors().last()).unwrap());
+    let model = Arc::new(Model::build(workspace.tree.clone(), Arc::default(), None));
+    Run::new(
+        sandbox.clone(),
+        View {
+            model,
+            base: None,
+            origin: None,
+            catalog: sandbox.catalog.clone(),
+            settings: Default::default(),
+        },
+    )
+}
+
+fn finding_with(patch: &Patch) -> Finding {
+    Finding {
+        rule: "terraform/probe".to_owned(),
+        severity: Severity::Warning,
+        message: String::new(),
+        location: Location {
+            path: "a/main.tf".to_owned(),
+            span: Span { start: 0, end: 0 },
+        },
+        address: None,
+        related: Vec::new(),
+        fix: Fix::Patch(patch.clone()),
+    }
 }

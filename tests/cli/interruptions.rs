@@ -31,7 +31,6 @@ fn stopped(old: &Files, new: &Files, written: usize) -> Repo {
     for (path, text) in new.iter().take(written) {
         repo.write(path, text);
     }
-
     repo
 }
 

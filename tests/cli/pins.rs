@@ -144,13 +144,8 @@ fn an_unread_pin_is_listed_and_holds_what_it_could_govern() {
     let computed = "${{ vars.VERSION }}";
     let workflow_file = ".github/workflows/plan.yml";
     let pinned_web = "-- web/.terraform-version --\n1.9.8\n";
-    let workspace = |version: &str| {
-        WORKSPACE
-            .split("-- app")
-            .next()
-            .unwrap()
-            .replace("\"1.4.6\"", version)
-    };
+    let admin_root = WORKSPACE.split("-- app").next().unwrap();
+
     for (files, held, listed) in [
         (
             "-- app/mise.toml --\n[tools\nterraform = \"1.5.7\"\n".to_owned(),
@@ -209,7 +204,7 @@ fn an_unread_pin_is_listed_and_holds_what_it_could_govern() {
             "app/terragrunt.hcl",
         ),
         (
-            workspace("data.external.version.result.text"),
+            admin_root.replace("\"1.4.6\"", "data.external.version.result.text"),
             "app",
             "admin/main.tf",
         ),

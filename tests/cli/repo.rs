@@ -33,7 +33,6 @@ impl Repo {
         for (path, text) in files.iter() {
             repo.write(path, text);
         }
-
         repo
     }
 
@@ -80,7 +79,6 @@ impl Repo {
             let text = String::from_utf8_lossy(&bytes).into_owned();
             files.insert(name.replace('\\', "/"), text);
         }
-
         files
     }
 

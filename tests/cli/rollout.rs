@@ -152,7 +152,6 @@ fn shared_module() -> Repo {
             json!({"version": 4, "serial": 1, "resources": [resource]}).to_string(),
         );
     }
-
     repo
 }
 

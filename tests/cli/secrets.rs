@@ -86,7 +86,6 @@ fn assert_hidden(repo: &Repo, command: &str) -> String {
         output.status < 2 && !shown.contains("hidden-"),
         "{command}:\n{shown}"
     );
-
     shown
 }
 

@@ -46,7 +46,6 @@ fn one_state_is_enough(more: &str) -> bool {
         (i32::from(!is_cleaned), !is_cleaned),
         "{more}"
     );
-
     is_cleaned
 }
 

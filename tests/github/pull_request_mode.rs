@@ -17,7 +17,6 @@ fn roots(names: &[&str]) -> World {
             ],
         );
     }
-
     world
 }
 

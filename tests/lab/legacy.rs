@@ -9,94 +9,117 @@ use anyhow::{Context, Result, ensure};
 use regraft::model::schema::{Members, Schema, Shape};
 use serde_json::Value;
 
+use crate::harness::json::{items, text};
 use crate::harness::{Case, Engine, Fixture};
 
 on_both_engines!(upgrade);
 
+/// A case that `fix` has upgraded in full.
+struct UpgradedCase {
+    name: String,
+    /// Its `expect.json`, which has what 0.11.14 made of it.
+    expected: Value,
+}
+
 fn upgrade(engine: Engine) -> Result<()> {
     Case::named("legacy", engine, |case| {
-        let schema = schema_of(case, "provider \"null\" {}\n")?
-            .display()
-            .to_string();
-        let flags = [
-            "--to",
-            "terraform@1.13",
-            "--schema",
-            &schema,
-            "--format",
-            "json",
-        ];
-        let report: Value =
-            serde_json::from_str(&case.regraft("fix", &flags)?.exits_with(&[1])?.stdout)?;
-        let fixed = case.files()?;
-        case.regraft("fix", &flags)?;
-        ensure!(case.files()? == fixed, "a second `fix` changed files");
+        let report = fix_twice(case)?;
+        let upgraded = find_upgraded_cases(case, &report)?;
+        ensure!(
+            upgraded.len() > 50,
+            "only {} cases were found",
+            upgraded.len()
+        );
 
-        // One root calls every case, as an engine run for each would take minutes.
-        let mut planned = Vec::new();
-        let mut calls = String::new();
-        for (name, text) in fixed
-            .iter()
-            .filter_map(|(path, text)| Some((path.strip_suffix("/expect.json")?, text)))
-        {
-            let expected: Value = serde_json::from_str(text)?;
-            let here = |finding: &&Value| {
-                finding["path"]
-                    .as_str()
-                    .is_some_and(|path| Path::new(path).starts_with(name))
-            };
-            let left: Vec<_> = items(&report["findings"]).filter(here).collect();
-            if !expected["person"].is_null() {
-                let asked = left.iter().any(|finding| {
-                    finding["rule"] == expected["person"] && finding["fix"]["status"] == "manual"
-                });
-                ensure!(asked, "{name} is not left to a person: {left:#?}");
+        let plan = plan_all(case, engine, &upgraded)?;
+        for UpgradedCase { name, expected } in upgraded {
+            compare(&plan, &name, &expected).context(name)?;
+        }
+        Ok(())
+    })
+}
 
-                continue;
-            }
+/// Runs `fix`, checks that a second run changes nothing, and returns the report of the first.
+fn fix_twice(case: &Case) -> Result<Value> {
+    let schema = schema_of(case, "provider \"null\" {}\n")?;
+    let schema = schema.display().to_string();
+    let flags = [
+        "--to",
+        "terraform@1.13",
+        "--schema",
+        &schema,
+        "--format",
+        "json",
+    ];
+
+    let output = case.regraft("fix", &flags)?.exits_with(&[1])?;
+    let fixed = case.files()?;
+
+    case.regraft("fix", &flags)?;
+    ensure!(case.files()? == fixed, "a second `fix` changed files");
+    Ok(serde_json::from_str(&output.stdout)?)
+}
+
+/// Checks that each case has no finding left, or else the one that it expects a person to mend.
+/// Returns those of the first kind.
+fn find_upgraded_cases(case: &Case, report: &Value) -> Result<Vec<UpgradedCase>> {
+    let mut upgraded = Vec::new();
+    for (path, json) in case.files()? {
+        let Some(name) = path.strip_suffix("/expect.json") else {
+            continue;
+        };
+        let expected: Value = serde_json::from_str(&json)?;
+        let left: Vec<_> = items(&report["findings"])
+            .filter(|finding| Path::new(text(&finding["path"])).starts_with(name))
+            .collect();
+
+        if expected["person"].is_null() {
             ensure!(
                 left.is_empty(),
                 "{name} has findings after `fix`: {left:#?}"
             );
-
-            writeln!(calls, "module \"{name}\" {{ source = \"./{name}\" }}")?;
-            if !expected["o"].is_null() {
-                writeln!(calls, "output \"{name}\" {{ value = module.{name}.o }}")?;
-            }
-            planned.push((name, expected));
+            let name = name.to_owned();
+            upgraded.push(UpgradedCase { name, expected });
+        } else {
+            let asks_a_person = left.iter().any(|finding| {
+                finding["rule"] == expected["person"] && finding["fix"]["status"] == "manual"
+            });
+            ensure!(asks_a_person, "{name} is not left to a person: {left:#?}");
         }
-
-        ensure!(
-            planned.len() > 50,
-            "only {} cases were found",
-            planned.len()
-        );
-
-        case.write("main.tf", &calls)?;
-        // The cases are kept as text, which cannot hold these bytes.
-        fs::write(case.path("bundle.zip"), b"PK\x03\x04\xff\xfe\x00\x80")?;
-        if let Engine::OpenTofu = engine {
-            // Its releases are numbered apart from Terraform's.
-            let path = "terraform-as-attribute/main.tf";
-            case.write(path, &case.read(path)?.replace(">= 1.13", ">= 1.11"))?;
-        }
-        let root = case.root(".");
-        root.run(&["init"])?.success()?;
-        let plan = root.plan()?.json;
-        planned.iter().try_for_each(|(name, expected)| {
-            compare(&plan, name, expected).context((*name).to_owned())
-        })
-    })
+    }
+    Ok(upgraded)
 }
 
+/// Plans one root that calls every case, as an engine run for each would take minutes.
+fn plan_all(case: &Case, engine: Engine, upgraded: &[UpgradedCase]) -> Result<Value> {
+    let mut calls = String::new();
+    for UpgradedCase { name, expected } in upgraded {
+        writeln!(calls, "module \"{name}\" {{ source = \"./{name}\" }}")?;
+        if !expected["o"].is_null() {
+            writeln!(calls, "output \"{name}\" {{ value = module.{name}.o }}")?;
+        }
+    }
+    case.write("main.tf", &calls)?;
+
+    // The cases are kept as text, which cannot hold these bytes.
+    fs::write(case.path("bundle.zip"), b"PK\x03\x04\xff\xfe\x00\x80")?;
+    if let Engine::OpenTofu = engine {
+        // Its releases are numbered apart from Terraform's.
+        let path = "terraform-as-attribute/main.tf";
+        case.write(path, &case.read(path)?.replace(">= 1.13", ">= 1.11"))?;
+    }
+
+    let root = case.root(".");
+    root.run(&["init"])?.success()?;
+    Ok(root.plan()?.json)
+}
+
+/// Compares a case's part of the plan with what it expects.
 fn compare(plan: &Value, name: &str, expected: &Value) -> Result<()> {
     let prefix = format!("module.{name}.");
-    let own = |change: &&Value| {
-        change["address"]
-            .as_str()
-            .is_some_and(|path| path.starts_with(&prefix))
-    };
-    let added: Vec<_> = items(&plan["resource_changes"]).filter(own).collect();
+    let added: Vec<_> = items(&plan["resource_changes"])
+        .filter(|change| text(&change["address"]).starts_with(&prefix))
+        .collect();
     ensure!(
         added.len() == expected["add"],
         "it adds {}, and not {}",
@@ -136,10 +159,6 @@ fn as_strings(value: &Value) -> Value {
             .collect(),
         other => other.clone(),
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// Runs `providers schema -json` on this code, beside the repository.

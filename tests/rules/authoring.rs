@@ -10,7 +10,6 @@ fn started(language: &str) -> Repo {
             .status,
         0
     );
-
     repo
 }
 

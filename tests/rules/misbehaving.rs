@@ -46,7 +46,6 @@ fn changes_nothing(repo: &Repo, status: i32) -> serde_json::Value {
         (repo.files(), repo.read(".git/config")),
         (before, git_config)
     );
-
     report
 }
 

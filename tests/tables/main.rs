@@ -23,10 +23,21 @@ enum Verdict {
     Fine,
 }
 
+/// What one release of an engine did with one case.
 struct Cell {
     case: &'static str,
     release: &'static str,
     expected: Verdict,
+}
+
+impl Cell {
+    /// Returns whether regraft's verdict fits. It may warn of what the engine got right.
+    fn agrees_with(&self, verdict: Verdict) -> bool {
+        match verdict {
+            Verdict::Warning => self.expected != Verdict::Error,
+            _ => verdict == self.expected,
+        }
+    }
 }
 
 fn rows(table: &'static str) -> impl Iterator<Item = Vec<&'static str>> {
@@ -42,18 +53,7 @@ fn refactoring_blocks() -> Vec<Cell> {
             let Some(release) = column.strip_suffix(" plan") else {
                 continue;
             };
-            let told_to_destroy = row[0] == "rem-destroy-true";
-            let expected = match () {
-                _ if outcome.starts_with("ERR")
-                    || (outcome.contains("destroy 1") && !told_to_destroy) =>
-                {
-                    Verdict::Error
-                }
-                _ if row[2].starts_with("SILENT") || row[2].starts_with("LATENT") => {
-                    Verdict::Warning
-                }
-                _ => Verdict::Fine,
-            };
+            let expected = verdict_on_plan(&row, outcome);
             cells.push(Cell {
                 case: row[0],
                 release,
@@ -61,41 +61,53 @@ fn refactoring_blocks() -> Vec<Cell> {
             });
         }
     }
-
     cells
+}
+
+/// Judges the outcome of one plan in a row of `refactor-blocks.tsv`.
+fn verdict_on_plan(row: &[&str], outcome: &str) -> Verdict {
+    let told_to_destroy = row[0] == "rem-destroy-true";
+    if outcome.starts_with("ERR") || (outcome.contains("destroy 1") && !told_to_destroy) {
+        Verdict::Error
+    } else if row[2].starts_with("SILENT") || row[2].starts_with("LATENT") {
+        Verdict::Warning
+    } else {
+        Verdict::Fine
+    }
 }
 
 fn engine_features() -> Vec<Cell> {
     let mut cells = Vec::new();
     for row in rows(include_str!("engine-features.tsv")).skip(1) {
-        let Some(evidence) = row[3]
-            .strip_prefix("[ran] ")
-            .and_then(|rest| rest.split(". [read]").next())
-        else {
+        // The evidence reads `[ran] OUTCOME RELEASE,RELEASE; OUTCOME RELEASE. [read] ...`.
+        let Some(evidence) = row[3].strip_prefix("[ran] ") else {
             continue;
         };
-        for (outcome, releases) in evidence
-            .split("; ")
-            .map(|group| group.split_once(' ').unwrap())
-        {
-            cells.extend(releases.split(',').map(|release| {
-                let destroyed =
-                    row[6].starts_with("Terraform DESTROYS") && release.starts_with("tf-");
-                let expected = match outcome {
-                    "works" if !destroyed => Verdict::Fine,
-                    "ignored" => Verdict::Warning,
-                    _ => Verdict::Error,
-                };
-                Cell {
+        let runs = evidence.split(". [read]").next().unwrap();
+
+        for group in runs.split("; ") {
+            let (outcome, releases) = group.split_once(' ').unwrap();
+            for release in releases.split(',') {
+                let expected = verdict_on_feature(&row, outcome, release);
+                cells.push(Cell {
                     case: row[5],
                     release,
                     expected,
-                }
-            }));
+                });
+            }
         }
     }
-
     cells
+}
+
+/// Judges the outcome on one release in a row of `engine-features.tsv`.
+fn verdict_on_feature(row: &[&str], outcome: &str, release: &str) -> Verdict {
+    let destroyed = row[6].starts_with("Terraform DESTROYS") && release.starts_with("tf-");
+    match outcome {
+        "works" if !destroyed => Verdict::Fine,
+        "ignored" => Verdict::Warning,
+        _ => Verdict::Error,
+    }
 }
 
 #[test]
@@ -110,31 +122,24 @@ fn every_recorded_outcome_is_judged_as_the_engine_did() {
         .into_par_iter()
         .map(|release| (release, judge(release)))
         .collect();
-    let agrees = |cell: &Cell| match verdicts[cell.release]
-        .get(cell.case)
-        .copied()
-        .unwrap_or(Verdict::Fine)
-    {
-        Verdict::Warning => cell.expected != Verdict::Error,
-        verdict => verdict == cell.expected,
-    };
-    let is_excepted = |cell: &Cell| EXCEPTIONS.contains(&(cell.case, cell.release));
-    let surprises: Vec<String> = cells
-        .iter()
-        .filter(|cell| agrees(cell) == is_excepted(cell))
-        .map(|cell| {
-            format!(
-                "{} on {}: the engine gave {:?}; listed as an exception: {}",
-                cell.case,
-                cell.release,
-                cell.expected,
-                is_excepted(cell)
-            )
-        })
-        .collect();
+
+    let mut agreeing = 0;
+    let mut surprises = Vec::new();
+    for cell in &cells {
+        let verdict = verdicts[cell.release].get(cell.case).copied();
+        let agrees = cell.agrees_with(verdict.unwrap_or(Verdict::Fine));
+        agreeing += usize::from(agrees);
+
+        let is_excepted = EXCEPTIONS.contains(&(cell.case, cell.release));
+        if agrees == is_excepted {
+            surprises.push(format!(
+                "{} on {}: the engine gave {:?}; listed as an exception: {is_excepted}",
+                cell.case, cell.release, cell.expected
+            ));
+        }
+    }
     assert!(surprises.is_empty(), "{surprises:#?}");
 
-    let agreeing = cells.iter().filter(|cell| agrees(cell)).count();
     println!("{agreeing} of {} agree", cells.len());
     assert!(agreeing * 100 >= cells.len() * 97);
 }
@@ -158,7 +163,6 @@ fn judge(release: &str) -> BTreeMap<String, Verdict> {
             verdicts.entry(case).or_insert(Verdict::Warning);
         }
     }
-
     verdicts
 }
 
@@ -179,6 +183,5 @@ fn repository_of_cases() -> Repo {
     for (path, text) in &head {
         repo.write(path, text);
     }
-
     repo
 }

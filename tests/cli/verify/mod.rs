@@ -62,7 +62,6 @@ fn verify(changes: &[Value], flags: &str) -> Output {
             output.stdout
         );
     }
-
     output
 }
 

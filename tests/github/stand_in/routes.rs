@@ -1,5 +1,7 @@
 //! Comments, reviews and pull requests.
 
+use std::ops::Range;
+
 use serde_json::{Value, json};
 
 use super::{Call, REPOSITORY, Reply, State};
@@ -16,6 +18,7 @@ impl State {
         if bodies.any(|body| body.chars().count() > LONGEST_BODY) {
             return self.refuse(422, "Body is too long (maximum is 65536 characters)");
         }
+
         let parts: Vec<_> = call.route.split('/').collect();
         match (call.method.as_str(), &parts[..]) {
             (_, ["git" | "compare", ..]) => self.git_route(call),
@@ -49,24 +52,20 @@ impl State {
         }
     }
 
+    /// Returns a copy of a comment or a review, with a new id and the caller as its author.
     fn authored(&mut self, item: &Value) -> Value {
         self.last_id += 1;
         let mut item = item.clone();
-        (item["id"], item["user"]) = (self.last_id.into(), json!({"login": self.login}));
+        item["id"] = self.last_id.into();
+        item["user"] = json!({"login": self.login});
         item
     }
 
+    /// Opens a pull request, and returns its number.
     pub fn open_pull(&mut self, branch: &str, base: &str) -> usize {
-        let side = |name: &str| {
-            json!({
-                "ref": name,
-                "sha": self.tip(name),
-                "repo": {"full_name": REPOSITORY},
-            })
-        };
         let number = self.pulls.len() + 1;
-        let head = side(branch);
-        let base = side(base);
+        let head = self.describe_branch(branch);
+        let base = self.describe_branch(base);
         self.pulls.push(json!({
             "number": number,
             "state": "open",
@@ -77,7 +76,12 @@ impl State {
         number
     }
 
-    /// Its head follows the branch. Its base stays where it was, as GitHub's can.
+    fn describe_branch(&self, name: &str) -> Value {
+        json!({"ref": name, "sha": self.tip(name), "repo": {"full_name": REPOSITORY}})
+    }
+
+    /// Returns a pull request. Its head follows the branch. Its base stays where it was, as
+    /// GitHub's can.
     pub fn pull(&self, number: usize) -> Value {
         let mut pull = self.pulls[number - 1].clone();
         if let Some(tip) = self.tip(pull["head"]["ref"].as_str().unwrap()) {
@@ -87,42 +91,25 @@ impl State {
     }
 
     fn matching_pulls(&self, call: &Call) -> Vec<Value> {
-        let matches = |pull: &Value| {
-            let owner = pull["head"]["repo"]["full_name"]
-                .as_str()
-                .unwrap()
-                .split('/')
-                .next()
-                .unwrap();
-            let head = json!(format!("{owner}:{}", pull["head"]["ref"].as_str().unwrap()));
-            let fields = [
-                ("state", &pull["state"]),
-                ("base", &pull["base"]["ref"]),
-                ("head", &head),
-            ];
-            fields
-                .iter()
-                .all(|(name, value)| call.query.get(*name).is_none_or(|wanted| *value == wanted))
-        };
         (1..=self.pulls.len())
             .map(|number| self.pull(number))
-            .filter(matches)
+            .filter(|pull| matches_query(pull, call))
             .collect()
     }
 
     fn create_pull(&mut self, body: &Value) -> Reply {
         let head = body["head"].as_str().unwrap();
-        if self.tip(head).is_none()
-            || self
-                .pulls
-                .iter()
-                .any(|pull| pull["head"]["ref"] == head && pull["state"] == "open")
-        {
+        let is_open = self
+            .pulls
+            .iter()
+            .any(|pull| pull["head"]["ref"] == head && pull["state"] == "open");
+        if self.tip(head).is_none() || is_open {
             return self.refuse(422, "the branch is missing, or has a pull request already");
         }
         let number = self.open_pull(head, body["base"].as_str().unwrap());
         let pull = &mut self.pulls[number - 1];
-        (pull["title"], pull["body"]) = (body["title"].clone(), body["body"].clone());
+        pull["title"] = body["title"].clone();
+        pull["body"] = body["body"].clone();
         Reply::new(201, pull.clone())
     }
 
@@ -140,20 +127,23 @@ impl State {
             &self.origin,
             &["diff", "--no-renames", "--full-index", &range],
         );
-        let files = names
+
+        let mut files = Vec::new();
+        for (name, diff) in names
             .split_terminator('\0')
             .zip(diff.split("\ndiff --git "))
-            .map(|(name, diff)| {
-                let ids = diff.split_once("\nindex ").unwrap().1;
-                let mut file = json!({"filename": name, "sha": ids[42..82]});
-                if !self.no_patches
-                    && let Some(at) = diff.find("\n@@")
-                {
-                    file["patch"] = diff[at + 1..].into();
-                }
-                file
-            });
-        files.collect()
+        {
+            // The line is `index OLD..NEW`, with 40 digits in each id.
+            let (_, ids) = diff.split_once("\nindex ").unwrap();
+            let mut file = json!({"filename": name, "sha": ids[42..82]});
+            if !self.no_patches
+                && let Some(first_hunk) = diff.find("\n@@")
+            {
+                file["patch"] = diff[first_hunk + 1..].into();
+            }
+            files.push(file);
+        }
+        files
     }
 
     /// One comment that is not within one hunk fails the whole review.
@@ -181,6 +171,27 @@ impl State {
     }
 }
 
+/// Returns whether a pull request has the state, the base and the head that a call asks for.
+fn matches_query(pull: &Value, call: &Call) -> bool {
+    let repository = pull["head"]["repo"]["full_name"].as_str().unwrap();
+    let owner = repository.split('/').next().unwrap();
+    let head = json!(format!("{owner}:{}", pull["head"]["ref"].as_str().unwrap()));
+
+    for (name, value) in [
+        ("state", &pull["state"]),
+        ("base", &pull["base"]["ref"]),
+        ("head", &head),
+    ] {
+        if let Some(wanted) = call.query.get(name)
+            && value != wanted
+        {
+            return false;
+        }
+    }
+    true
+}
+
+/// Returns whether all the lines of a comment lie in one hunk, on the new side.
 fn is_in_diff(comment: &Value, files: &[Value]) -> bool {
     let last = comment["line"].as_u64().unwrap_or(0);
     let first = match comment["start_line"].as_u64() {
@@ -192,24 +203,24 @@ fn is_in_diff(comment: &Value, files: &[Value]) -> bool {
         .iter()
         .find(|file| file["filename"] == comment["path"])
         .and_then(|file| file["patch"].as_str());
-    let mut ranges = patch
+
+    let headers = patch
         .unwrap_or_default()
         .lines()
-        .filter(|line| line.starts_with("@@"))
-        .map(|header| {
-            let mut numbers = header
-                .split(' ')
-                .nth(2)
-                .unwrap()
-                .split(',')
-                .map(|number| number.parse::<u64>().unwrap());
-            let start = numbers.next().unwrap();
-            start..start + numbers.next().unwrap_or(1)
-        });
-    comment["side"] == "RIGHT"
-        && ranges.any(|range| range.contains(&first) && range.contains(&last))
+        .filter(|line| line.starts_with("@@"));
+    let mut hunks = headers.map(new_lines_of_hunk);
+    comment["side"] == "RIGHT" && hunks.any(|lines| lines.contains(&first) && lines.contains(&last))
 }
 
+/// Reads the new side of a header such as `@@ -1,2 +3,4 @@`.
+fn new_lines_of_hunk(header: &str) -> Range<u64> {
+    let new_side = header.split(' ').nth(2).unwrap();
+    let (start, count) = new_side.split_once(',').unwrap_or((new_side, "1"));
+    let start: u64 = start.parse().unwrap();
+    start..start + count.parse::<u64>().unwrap()
+}
+
+/// Sets fields of the item whose `key` is `id`.
 fn edit(items: &mut [Value], key: &str, id: &str, fields: &Value) -> Reply {
     let Some(item) = items
         .iter_mut()
@@ -223,28 +234,20 @@ fn edit(items: &mut [Value], key: &str, id: &str, fields: &Value) -> Reply {
     Reply::new(200, item.clone())
 }
 
+/// Replies with the page that a call asks for, and a link to the next one if there is more.
 fn page(call: &Call, items: &[Value]) -> Reply {
-    let number = |name: &str, default| {
-        call.query
-            .get(name)
-            .map_or(default, |text| text.parse::<usize>().unwrap())
-    };
-    let size = number("per_page", 30).min(100);
-    let page = number("page", 1);
-    let mut reply = Reply::new(
-        200,
-        items
-            .iter()
-            .skip((page - 1) * size)
-            .take(size)
-            .cloned()
-            .collect(),
-    );
+    let size = query_number(call, "per_page").unwrap_or(30).min(100);
+    let page = query_number(call, "page").unwrap_or(1);
+
+    let on_page = items.iter().skip((page - 1) * size).take(size);
+    let mut reply = Reply::new(200, on_page.cloned().collect());
     if page * size < items.len() {
-        reply.headers.push((
-            "Link",
-            format!("<?per_page={size}&page={}>; rel=\"next\"", page + 1),
-        ));
+        let link = format!("<?per_page={size}&page={}>; rel=\"next\"", page + 1);
+        reply.headers.push(("Link", link));
     }
     reply
+}
+
+fn query_number(call: &Call, name: &str) -> Option<usize> {
+    Some(call.query.get(name)?.parse().unwrap())
 }

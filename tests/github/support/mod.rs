@@ -287,7 +287,6 @@ impl Run {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{}", self.log);
-
         self
     }
 

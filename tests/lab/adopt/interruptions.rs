@@ -31,7 +31,6 @@ fn raced(interfere: impl Fn(&World) -> Result<()>) -> Result<World> {
         "{stdout}"
     );
     assert_eq!(world.annotations("vpc")?[PAUSED], "true");
-
     Ok(world)
 }
 

@@ -214,7 +214,6 @@ impl World {
                     .cloned(),
             );
         }
-
         Ok(resources)
     }
 
@@ -231,7 +230,6 @@ impl World {
 
             count += usize::from(!name.is_null());
         }
-
         Ok(count)
     }
 

@@ -83,7 +83,6 @@ pub fn objects() -> Result<Vec<Object>> {
             is_changed_outside: true,
         });
     }
-
     Ok(objects)
 }
 

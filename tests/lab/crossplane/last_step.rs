@@ -46,7 +46,6 @@ fn pipeline(case: &Case, composition: &Value, composite: &Value) -> Result<Vec<V
         resource["metadata"]["name"] = json!("it");
         resource["metadata"]["namespace"] = json!("default");
     }
-
     Ok(resources)
 }
 

@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use regraft::commands::author;
 use serde_json::Value;
 
+use crate::harness::json::{items, text};
 use crate::harness::{Case, Engine, Fixture, Lab};
 
 /// Runs `test` on the objects of `tests/fixtures/crossplane/NAME.txt`, before and after `fix`.
@@ -23,29 +24,26 @@ fn converted(name: &str, test: impl FnOnce(&Case, &[Value], &[Value]) -> Result<
     let fixture = author::Fixture::read(&path)?;
     let flags: Vec<&str> = fixture.flag_words().iter().map(String::as_str).collect();
 
-    Case::with(
-        Fixture::from_files(fixture.files()),
-        Engine::Terraform,
-        |case| {
-            let before = objects(case)?;
-            case.regraft("fix", &flags)?.exits_with(&[0, 1])?;
-            test(case, &before, &objects(case)?)
-        },
-    )
+    let files = Fixture::from_files(fixture.files());
+    Case::with(files, Engine::Terraform, |case| {
+        let before = objects(case)?;
+        case.regraft("fix", &flags)?.exits_with(&[0, 1])?;
+        test(case, &before, &objects(case)?)
+    })
 }
 
+/// Reads the objects of every manifest in the repository.
 fn objects(case: &Case) -> Result<Vec<Value>> {
-    let files = case.files()?;
-    let manifests = files
-        .iter()
-        .filter(|(_, text)| text.contains("apiVersion:"));
-    Ok(manifests
-        .map(|(path, _)| read(case, path))
-        .collect::<Result<Vec<_>>>()?
-        .concat())
+    let mut objects = Vec::new();
+    for (path, text) in case.files()? {
+        if text.contains("apiVersion:") {
+            objects.extend(read(case, &path)?);
+        }
+    }
+    Ok(objects)
 }
 
-/// As kubectl reads them, and not as regraft does.
+/// Reads the objects of one file with kubectl, so that the test does not rest on regraft's parser.
 fn read(case: &Case, path: &str) -> Result<Vec<Value>> {
     let arguments = [
         "patch",
@@ -70,12 +68,4 @@ fn named<'o>(objects: &'o [Value], kind: &str, name: &str) -> Result<&'o Value> 
         .iter()
         .find(|object| object["kind"] == kind && object["metadata"]["name"] == name);
     found.with_context(|| format!("there is no {kind} named {name}"))
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -7,48 +7,67 @@ use serde_json::{Value, json};
 use super::server::inputs;
 use super::{items, text};
 
-/// What a composition makes of a composite. Each resource is named as its template, unless a patch
-/// names it.
+/// Returns what a composition makes of a composite. Each resource is named as its template, unless
+/// a patch names it.
 pub fn composed(composition: &Value, composite: &Value) -> Result<Vec<Value>> {
-    let mut all = Vec::new();
+    let mut resources = Vec::new();
     for input in inputs(std::slice::from_ref(composition)) {
         for template in items(&input["resources"]) {
             let mut resource = template["base"].clone();
             resource["metadata"]["name"] = template["name"].clone();
-            for patch in items(&template["patches"]) {
-                match items(&input["patchSets"]).find(|set| set["name"] == patch["patchSetName"]) {
-                    Some(set) => items(&set["patches"])
-                        .try_for_each(|inner| apply(inner, composite, &mut resource))?,
-                    None => apply(patch, composite, &mut resource)?,
-                }
-            }
 
-            all.push(resource);
+            for patch in patches_of(template, &input["patchSets"]) {
+                apply(patch, composite, &mut resource)?;
+            }
+            resources.push(resource);
         }
     }
+    Ok(resources)
+}
 
-    Ok(all)
+/// Lists a template's patches, with those of each patch set in the place that names it.
+fn patches_of<'v>(template: &'v Value, patch_sets: &'v Value) -> Vec<&'v Value> {
+    let mut patches = Vec::new();
+    for patch in items(&template["patches"]) {
+        match items(patch_sets).find(|set| set["name"] == patch["patchSetName"]) {
+            Some(set) => patches.extend(items(&set["patches"])),
+            None => patches.push(patch),
+        }
+    }
+    patches
 }
 
 fn apply(patch: &Value, composite: &Value, resource: &mut Value) -> Result<()> {
-    let read = |holder: &Value| {
-        Some(at(&mut composite.clone(), text(&holder["fromFieldPath"])).take())
-            .filter(|value| !value.is_null())
-    };
     let value = match text(&patch["type"]) {
-        "" | "FromCompositeFieldPath" => read(patch),
-        "CombineFromComposite" => {
-            let values: Option<Vec<Value>> =
-                items(&patch["combine"]["variables"]).map(read).collect();
-            values.map(|values| format(&patch["combine"]["string"]["fmt"], &values))
-        }
+        "" | "FromCompositeFieldPath" => read_field(composite, patch),
+        "CombineFromComposite" => combine(composite, &patch["combine"]),
         other => bail!("the model lacks the patch type `{other}`"),
     };
-    if let Some(value) = value {
-        let to = patch.get("toFieldPath").unwrap_or(&patch["fromFieldPath"]);
-        *at(resource, text(to)) = items(&patch["transforms"]).try_fold(value, transform)?;
+    let Some(mut value) = value else {
+        return Ok(());
+    };
+
+    for how in items(&patch["transforms"]) {
+        value = transform(value, how)?;
     }
+    let destination = patch.get("toFieldPath").unwrap_or(&patch["fromFieldPath"]);
+    *field_at(resource, text(destination)) = value;
     Ok(())
+}
+
+/// Reads the field that a patch or a variable names. Returns `None` if it is not set.
+fn read_field(composite: &Value, reader: &Value) -> Option<Value> {
+    let value = field_at(&mut composite.clone(), text(&reader["fromFieldPath"])).take();
+    (!value.is_null()).then_some(value)
+}
+
+/// Formats several fields as one string. Returns `None` if any of them is not set.
+fn combine(composite: &Value, how: &Value) -> Option<Value> {
+    let mut values = Vec::new();
+    for variable in items(&how["variables"]) {
+        values.push(read_field(composite, variable)?);
+    }
+    Some(format(&how["string"]["fmt"], &values))
 }
 
 fn transform(value: Value, how: &Value) -> Result<Value> {
@@ -72,22 +91,21 @@ fn transform(value: Value, how: &Value) -> Result<Value> {
     })
 }
 
-/// Go's `%s` and `%v`.
+/// Fills in `%s` and `%v`, as Go does.
 fn format(pattern: &Value, values: &[Value]) -> Value {
-    let show = |value: &Value| match value {
-        Value::Array(list) => format!("[{}]", list.iter().map(text).collect::<Vec<_>>().join(" ")),
-        _ => text(value).to_owned(),
-    };
-    json!(
-        values
-            .iter()
-            .fold(text(pattern).replace("%v", "%s"), |pattern, value| pattern
-                .replacen("%s", &show(value), 1))
-    )
+    let mut formatted = text(pattern).replace("%v", "%s");
+    for value in values {
+        let shown = match value {
+            Value::Array(list) => format!("[{}]", Vec::from_iter(list.iter().map(text)).join(" ")),
+            _ => text(value).to_owned(),
+        };
+        formatted = formatted.replacen("%s", &shown, 1);
+    }
+    json!(formatted)
 }
 
-/// The place at a field path, which is made if it is missing.
-fn at<'v>(value: &'v mut Value, path: &str) -> &'v mut Value {
+/// Returns the place at a field path, and makes it if it is missing.
+fn field_at<'v>(value: &'v mut Value, path: &str) -> &'v mut Value {
     let (key, rest) = match path.strip_prefix('[') {
         Some(bracketed) => bracketed.split_once(']').unwrap(),
         None => path.split_at(path.find(['.', '[']).unwrap_or(path.len())),
@@ -99,6 +117,6 @@ fn at<'v>(value: &'v mut Value, path: &str) -> &'v mut Value {
     if rest.is_empty() {
         next
     } else {
-        at(next, rest.trim_start_matches('.'))
+        field_at(next, rest.trim_start_matches('.'))
     }
 }

@@ -226,6 +226,5 @@ fn fill(
         };
         result.code.extend([&code, &piece[2..]]);
     }
-
     result
 }

@@ -19,11 +19,21 @@ use tree::Tree;
 const DEFAULT_TREES: u64 = 12;
 const MAX_REFUSED_PERCENT: f64 = 5.0;
 
+/// What became of the resources of one or more trees.
+#[derive(Default)]
 struct Outcome {
     resources: usize,
     imported_objects: usize,
     /// One line for each resource that kept its type.
     refusals: Vec<String>,
+}
+
+impl Outcome {
+    fn add(&mut self, other: &Outcome) {
+        self.resources += other.resources;
+        self.imported_objects += other.imported_objects;
+        self.refusals.extend_from_slice(&other.refusals);
+    }
 }
 
 #[test]
@@ -36,40 +46,32 @@ fn generated_module_trees() -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(3 * std::thread::available_parallelism()?.get())
         .build()?;
-    let outcomes: Vec<_> = pool.install(|| {
-        let run =
-            |seed| run_tree(seed).inspect_err(|error| eprintln!("seed {seed} failed: {error:#}\n"));
-        seeds
-            .clone()
-            .par_bridge()
-            .map(|seed| run(seed).map_err(|_| seed))
-            .collect()
-    });
+    let results: Vec<_> = pool.install(|| seeds.clone().par_bridge().map(try_seed).collect());
 
-    let passed = || outcomes.iter().flatten();
-    let mut refusals: Vec<_> = passed().flat_map(|outcome| &outcome.refusals).collect();
-    refusals.sort();
-    for refusal in refusals.iter() {
+    let mut total = Outcome::default();
+    let mut failed = Vec::new();
+    for result in &results {
+        match result {
+            Ok(outcome) => total.add(outcome),
+            Err(seed) => failed.push(seed),
+        }
+    }
+    total.refusals.sort();
+    failed.sort();
+
+    for refusal in &total.refusals {
         println!("{refusal}");
     }
-
-    let resources: usize = passed().map(|outcome| outcome.resources).sum();
-    let percent = 100.0 * refusals.len() as f64 / resources.max(1) as f64;
+    let percent = 100.0 * total.refusals.len() as f64 / total.resources.max(1) as f64;
     println!(
-        "seeds {seeds:?}: {} trees passed, {} objects imported, {} of {resources} resources \
-         refused ({percent:.1}%)",
-        passed().count(),
-        passed()
-            .map(|outcome| outcome.imported_objects)
-            .sum::<usize>(),
-        refusals.len(),
+        "seeds {seeds:?}: {} trees passed, {} objects imported, {} of {} resources refused \
+         ({percent:.1}%)",
+        results.len() - failed.len(),
+        total.imported_objects,
+        total.refusals.len(),
+        total.resources,
     );
 
-    let mut failed: Vec<_> = outcomes
-        .iter()
-        .filter_map(|outcome| outcome.as_ref().err())
-        .collect();
-    failed.sort();
     ensure!(
         failed.is_empty(),
         "failed seeds: {failed:?}; run one with REGRAFT_FIRST_SEED=N REGRAFT_TREES=1"
@@ -81,14 +83,25 @@ fn generated_module_trees() -> Result<()> {
     Ok(())
 }
 
+/// Reads a number from an environment variable.
 fn setting(name: &str, default: u64) -> Result<u64> {
-    env::var(name).map_or(Ok(default), |value| {
-        value
-            .parse()
-            .with_context(|| format!("{name}={value} is no number"))
+    let Ok(value) = env::var(name) else {
+        return Ok(default);
+    };
+    value
+        .parse()
+        .with_context(|| format!("{name}={value} is no number"))
+}
+
+/// Runs the tree of a seed. If that fails, prints the cause at once and returns the seed.
+fn try_seed(seed: u64) -> Result<Outcome, u64> {
+    run_tree(seed).map_err(|error| {
+        eprintln!("seed {seed} failed: {error:#}\n");
+        seed
     })
 }
 
+/// Deploys the tree of a seed, fixes it, and checks that each root's plan carries every object.
 fn run_tree(seed: u64) -> Result<Outcome> {
     let engine = if seed.is_multiple_of(2) {
         Engine::Terraform
@@ -110,11 +123,10 @@ fn run_tree(seed: u64) -> Result<Outcome> {
             let root = case
                 .root(dir)
                 .with(&format!("-var-file={}", case.path(&file).display()));
-            deployments.push((
-                root.deploy()
-                    .context("the generated code does not deploy")?,
-                root,
-            ));
+            let deployed = root
+                .deploy()
+                .context("the generated code does not deploy")?;
+            deployments.push((deployed, root));
         }
 
         fix(case, &[])?;
@@ -141,15 +153,14 @@ fn refusals(case: &Case, seed: u64) -> Result<Vec<String>> {
     if left.is_empty() {
         return Ok(Vec::new());
     }
+
     let report = case.check(&[])?;
-    left.iter()
-        .map(|(path, address)| {
-            Ok(format!(
-                "seed {seed}: {address} in {path}: {}",
-                report.refusal(path, address)?
-            ))
-        })
-        .collect()
+    let mut lines = Vec::new();
+    for (path, address) in &left {
+        let reason = report.refusal(path, address)?;
+        lines.push(format!("seed {seed}: {address} in {path}: {reason}"));
+    }
+    Ok(lines)
 }
 
 /// The file and address of each Kubernetes resource block that has no `_v1` type.
@@ -165,6 +176,5 @@ fn unversioned_resources(case: &Case) -> Result<Vec<(String, String)>> {
             }
         }
     }
-
     Ok(found)
 }

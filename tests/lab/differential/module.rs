@@ -322,7 +322,6 @@ name = {object}
                 .push(format!("output {name:?} {{\nvalue = {}\n}}\n", value.code));
             value.code = name.to_owned();
         }
-
         values
     }
 }

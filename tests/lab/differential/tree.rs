@@ -55,7 +55,6 @@ impl Tree {
             tree.fixture
                 .add(format!("{}/main.tf", module.dir), module.code);
         }
-
         tree
     }
 }

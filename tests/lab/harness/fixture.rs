@@ -37,7 +37,6 @@ impl Fixture {
                 .with_context(|| format!("cannot read {}", path.display()))?;
             fixture.add_all(&archive::split(&text).files);
         }
-
         Ok(fixture)
     }
 

@@ -154,7 +154,6 @@ impl Output {
             self.code,
             self.transcript
         );
-
         Ok(self)
     }
 }

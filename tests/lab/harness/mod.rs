@@ -2,6 +2,7 @@
 
 mod case;
 mod fixture;
+pub mod json;
 mod lab;
 pub mod migration;
 mod plan;

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::State;
+use super::json::{items, text};
 use super::state::Object;
 
 pub struct Plan {
@@ -11,39 +12,29 @@ pub struct Plan {
     pub json: Value,
 }
 
+/// What a plan does to one instance of a managed resource.
+struct Change<'a> {
+    address: &'a str,
+    json: &'a Value,
+}
+
 impl Plan {
     /// Checks that the plan creates, destroys and replaces nothing, and that afterwards each object
     /// of `deployed` has exactly one address: its old one, or a new one that imports it under its
     /// own id.
     pub fn assert_carries(&self, deployed: &State) -> Result<()> {
-        let harmful: Vec<_> = self
-            .changes()
-            .filter(|(_, change)| has_action(change, "create") || has_action(change, "delete"))
-            .map(|(address, change)| format!("{address}: {}", change["actions"]))
-            .collect();
+        let mut harmful = Vec::new();
+        for change in self.changes() {
+            if change.has_action("create") || change.has_action("delete") {
+                harmful.push(format!("{}: {}", change.address, change.json["actions"]));
+            }
+        }
         ensure!(
             harmful.is_empty(),
             "the plan creates or destroys: {harmful:#?}"
         );
 
-        let mut kept = Vec::new();
-        for (address, change) in self
-            .changes()
-            .filter(|(_, change)| !has_action(change, "forget"))
-        {
-            let Some(object) = Object::of(&change["before"]) else {
-                continue;
-            };
-            let import = &change["importing"];
-            ensure!(
-                import.is_null() || import["id"] == *object.id,
-                "{address} imports {object:?} as {import}"
-            );
-
-            kept.push(object);
-        }
-
-        kept.sort();
+        let kept = self.kept_objects()?;
         let deployed = deployed.objects();
         let lost: Vec<_> = deployed
             .iter()
@@ -57,43 +48,60 @@ impl Plan {
         Ok(())
     }
 
-    /// The addresses that are imported, sorted.
+    /// Returns the addresses that are imported, sorted.
     pub fn imports(&self) -> Vec<&str> {
-        self.addresses(|change| !change["importing"].is_null())
+        self.addresses(|change| !change.json["importing"].is_null())
     }
 
-    /// The addresses that are updated in place, sorted.
+    /// Returns the addresses that are updated in place, sorted.
     pub fn updates(&self) -> Vec<&str> {
-        self.addresses(|change| has_action(change, "update"))
+        self.addresses(|change| change.has_action("update"))
     }
 
-    fn addresses(&self, wanted: impl Fn(&Value) -> bool) -> Vec<&str> {
-        let mut found: Vec<_> = self
-            .changes()
-            .filter(|(_, change)| wanted(change))
-            .map(|(at, _)| at)
-            .collect();
-        found.sort_unstable();
-        found
+    /// Returns the objects that the state holds afterwards, sorted. Fails if one is imported under
+    /// another id than its own.
+    fn kept_objects(&self) -> Result<Vec<Object>> {
+        let mut kept = Vec::new();
+        for change in self.changes() {
+            if change.has_action("forget") {
+                continue;
+            }
+            let Some(object) = Object::from_attributes(&change.json["before"]) else {
+                continue;
+            };
+
+            let import = &change.json["importing"];
+            ensure!(
+                import.is_null() || import["id"] == *object.id,
+                "{} imports {object:?} as {import}",
+                change.address
+            );
+            kept.push(object);
+        }
+
+        kept.sort();
+        Ok(kept)
     }
 
-    fn changes(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let all = self.json["resource_changes"]
-            .as_array()
-            .into_iter()
-            .flatten();
-        all.filter(|resource| resource["mode"] == "managed")
-            .map(|resource| {
-                (
-                    resource["address"].as_str().unwrap_or_default(),
-                    &resource["change"],
-                )
+    fn addresses(&self, wanted: impl Fn(&Change) -> bool) -> Vec<&str> {
+        let changes = self.changes().filter(wanted);
+        let mut addresses: Vec<_> = changes.map(|change| change.address).collect();
+        addresses.sort_unstable();
+        addresses
+    }
+
+    fn changes(&self) -> impl Iterator<Item = Change<'_>> {
+        items(&self.json["resource_changes"])
+            .filter(|resource| resource["mode"] == "managed")
+            .map(|resource| Change {
+                address: text(&resource["address"]),
+                json: &resource["change"],
             })
     }
 }
 
-fn has_action(change: &Value, action: &str) -> bool {
-    change["actions"]
-        .as_array()
-        .is_some_and(|actions| actions.iter().any(|planned| planned == action))
+impl Change<'_> {
+    fn has_action(&self, action: &str) -> bool {
+        items(&self.json["actions"]).any(|planned| planned == action)
+    }
 }

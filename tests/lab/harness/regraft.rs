@@ -3,23 +3,26 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::Case;
+use super::json::{items, text};
 use super::lab::Output;
 
+/// The result of `regraft check`.
 pub struct Report {
     pub exit_code: i32,
     json: Value,
 }
 
+/// Finds the binary under test: the one that `REGRAFT_BIN` names, or else the one that cargo built.
 pub fn binary() -> Result<PathBuf> {
-    let binary =
-        env::var_os("REGRAFT_BIN").or(option_env!("CARGO_BIN_EXE_regraft").map(Into::into));
-    Ok(std::path::absolute(
-        binary.context("set REGRAFT_BIN to the binary under test")?,
-    )?)
+    let built = option_env!("CARGO_BIN_EXE_regraft").map(Into::into);
+    let binary = env::var_os("REGRAFT_BIN")
+        .or(built)
+        .context("set REGRAFT_BIN to the binary under test")?;
+    Ok(std::path::absolute(binary)?)
 }
 
 impl Case {
@@ -29,13 +32,10 @@ impl Case {
 
     /// Runs shell commands in the repository, with `TF` and `REGRAFT` naming this case's programs.
     pub fn run_script(&self, script: &str) -> Result<Output> {
-        let programs = [("TF", self.engine_path()), ("REGRAFT", binary()?)]
-            .map(|(name, path)| format!("{name}={}", path.display()));
-        self.run(
-            Path::new("env"),
-            ".",
-            &[&programs[0], &programs[1], "sh", "-c", script],
-        )
+        let engine = format!("TF={}", self.engine_path().display());
+        let regraft = format!("REGRAFT={}", binary()?.display());
+        let arguments = [&engine, &regraft, "sh", "-c", script];
+        self.run(Path::new("env"), ".", &arguments)
     }
 
     pub fn check(&self, flags: &[&str]) -> Result<Report> {
@@ -53,7 +53,7 @@ impl Case {
 
 impl Report {
     fn findings(&self) -> impl Iterator<Item = &Value> {
-        self.json["findings"].as_array().into_iter().flatten()
+        items(&self.json["findings"])
     }
 
     pub fn assert_fixable_error(&self, rule: &str) -> Result<()> {
@@ -75,32 +75,30 @@ impl Report {
         Ok(())
     }
 
-    /// Whether a patch says that its first plan may update the resource at `address`.
+    /// Returns whether a patch says that its first plan may update the resource at `address`.
     pub fn foretells(&self, address: &str) -> bool {
-        let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
-        let plans = items(&self.json["patches"])
-            .into_iter()
-            .flat_map(|patch| items(&patch["plans"]));
-        let mut updates = plans.flat_map(|plan| items(&plan["updates"]));
-        updates
-            .any(|update| update.as_str().and_then(|text| text.split(' ').next()) == Some(address))
+        items(&self.json["patches"])
+            .flat_map(|patch| items(&patch["plans"]))
+            .flat_map(|plan| items(&plan["updates"]))
+            .any(|update| text(update).split(' ').next() == Some(address))
     }
 
-    /// The reason why the resource at `address` in the file `path` gets no patch. Fails if none is
-    /// given.
+    /// Returns why the resource at `address` in the file `path` gets no patch. Fails if the report
+    /// gives no reason.
     pub fn refusal(&self, path: &str, address: &str) -> Result<&str> {
-        let here: Vec<_> = self
+        let findings: Vec<_> = self
             .findings()
             .filter(|finding| finding["path"] == path && finding["address"] == address)
             .collect();
-        here.iter()
-            .map(|finding| &finding["fix"])
-            .filter(|fix| fix["status"] == "blocked" || fix["status"] == "manual")
-            .find_map(|fix| {
-                fix["reason"]
-                    .as_str()
-                    .filter(|reason| !reason.trim().is_empty())
-            })
-            .with_context(|| format!("{address} in {path} is not refused with a reason: {here:#?}"))
+
+        for finding in &findings {
+            let fix = &finding["fix"];
+            let is_refused = fix["status"] == "blocked" || fix["status"] == "manual";
+            let reason = text(&fix["reason"]);
+            if is_refused && !reason.trim().is_empty() {
+                return Ok(reason);
+            }
+        }
+        bail!("{address} in {path} is not refused with a reason: {findings:#?}")
     }
 }

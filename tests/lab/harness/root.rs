@@ -60,7 +60,6 @@ impl<'a> Root<'a> {
         }
         let state = self.state()?;
         ensure!(!state.objects().is_empty(), "{} deployed nothing", self.dir);
-
         Ok(state)
     }
 

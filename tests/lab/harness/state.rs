@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::json::{items, text};
+
+/// A state file, as `state pull` prints it.
 pub struct State {
     pub json: Value,
 }
@@ -18,7 +21,7 @@ pub struct Object {
 
 impl Object {
     /// Reads a resource's attributes. Other providers' resources have no uid, and give `None`.
-    pub fn of(attributes: &Value) -> Option<Object> {
+    pub fn from_attributes(attributes: &Value) -> Option<Object> {
         let uid = attributes["metadata"][0]["uid"].as_str()?;
         Some(Object {
             id: attributes["id"].as_str()?.to_owned(),
@@ -28,7 +31,7 @@ impl Object {
 }
 
 impl State {
-    /// Sorted. An object that two addresses manage appears twice.
+    /// Returns the objects, sorted. An object that two addresses manage appears twice.
     pub fn objects(&self) -> Vec<Object> {
         let mut objects: Vec<_> = self.managed().flat_map(objects_of).collect();
         objects.sort();
@@ -48,13 +51,15 @@ impl State {
     /// Checks that exactly these resources, as `TYPE.NAME`, still hold objects under an unversioned
     /// type.
     pub fn assert_unversioned(&self, expected: &[&str]) -> Result<()> {
-        let left: BTreeSet<_> = self
-            .managed()
-            .filter(|resource| objects_of(resource).next().is_some())
-            .filter_map(|resource| Some((resource["type"].as_str()?, resource["name"].as_str()?)))
-            .filter(|(kind, _)| !kind.ends_with("_v1") && !kind.ends_with("_v2"))
-            .map(|(kind, name)| format!("{kind}.{name}"))
-            .collect();
+        let mut left = BTreeSet::new();
+        for resource in self.managed() {
+            let kind = text(&resource["type"]);
+            let is_versioned = kind.ends_with("_v1") || kind.ends_with("_v2");
+            if !is_versioned && objects_of(resource).next().is_some() {
+                left.insert(format!("{kind}.{}", text(&resource["name"])));
+            }
+        }
+
         let expected: BTreeSet<_> = expected.iter().map(ToString::to_string).collect();
         ensure!(
             left == expected,
@@ -83,6 +88,7 @@ impl State {
         let Some(resource) = resources.find(|resource| is_wanted(resource)) else {
             anyhow::bail!("the state has no {from}");
         };
+
         resource["type"] = to.into();
         for instance in resource["instances"].as_array_mut().into_iter().flatten() {
             instance["schema_version"] = schema_version.into();
@@ -95,18 +101,11 @@ impl State {
     }
 
     fn managed(&self) -> impl Iterator<Item = &Value> {
-        self.json["resources"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|resource| resource["mode"] == "managed")
+        items(&self.json["resources"]).filter(|resource| resource["mode"] == "managed")
     }
 }
 
 fn objects_of(resource: &Value) -> impl Iterator<Item = Object> {
-    resource["instances"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|instance| Object::of(&instance["attributes"]))
+    items(&resource["instances"])
+        .filter_map(|instance| Object::from_attributes(&instance["attributes"]))
 }
