@@ -1,6 +1,7 @@
 //! The fuzz targets. Each takes any bytes, and panics if a property does not hold for them.
 
 mod hcl;
+mod hcl_path;
 mod lift;
 mod pipeline;
 mod rollout;
@@ -35,6 +36,12 @@ pub const ALL: &[FuzzTarget] = &[
     FuzzTarget {
         name: "hcl-edit",
         run: hcl::check_editing,
+        seeds: samples::terraform,
+        cases: 2000,
+    },
+    FuzzTarget {
+        name: "hcl-path",
+        run: hcl_path::check_editing,
         seeds: samples::terraform,
         cases: 2000,
     },

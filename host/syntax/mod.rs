@@ -3,14 +3,17 @@
 //! HCL's native syntax, its JSON form and the syntax of Terraform 0.11 all give the same kinds of
 //! node. Nothing here knows what a module is.
 
+pub mod edit;
 mod expr;
 mod json;
 pub mod layout;
 mod legacy;
+pub mod members;
 mod native;
 mod outline;
 pub mod print;
 pub(crate) mod tokens;
+pub mod traversal;
 mod walk;
 pub mod yaml;
 
