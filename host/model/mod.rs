@@ -18,6 +18,7 @@ mod graph;
 mod legacy_values;
 mod module;
 pub mod pattern;
+pub mod reads;
 mod references;
 pub mod schema;
 mod source_text;

@@ -91,6 +91,10 @@ impl Range {
             if range.only().is_some() && !is_start_of_major {
                 return minimum.to_string();
             }
+            // Within a major, a constraint that allowed one minor still allows only one.
+            if range.is_one_minor() && range.lowest.is_some_and(|lowest| lowest.0 == minimum.0) {
+                return format!("~> {minimum}");
+            }
             return format_rest_of_major(minimum);
         }
         if range.lowest >= Some(minimum) {
@@ -110,6 +114,11 @@ impl Range {
             }
         }
         terms.join(", ")
+    }
+
+    fn is_one_minor(self) -> bool {
+        self.lowest
+            .is_some_and(|lowest| self.below == Some(lowest.next_minor()))
     }
 
     /// Returns whether its lower bound has reached its upper bound, so that it holds no version.
@@ -163,8 +172,11 @@ fn parse_term(term: &str) -> Option<Range> {
 }
 
 /// Formats a constraint that allows `minimum` and the later releases of its major.
+///
+/// Before 1.0 any minor release may break, so there it allows only those of its minor.
 fn format_rest_of_major(minimum: Version) -> String {
     match minimum {
+        Version(0, ..) => format!("~> {minimum}"),
         Version(major, minor, 0) => format!("~> {major}.{minor}"),
         _ => format!(">= {minimum}, < {}", minimum.next_major()),
     }
@@ -209,6 +221,9 @@ mod tests {
             ("~> 2.0", Version(3, 0, 1), ">= 3.0.1, < 4.0.0"),
             ("2.38.0", Version(3, 1, 0), "3.1.0"),
             ("2.38.0", Version(3, 0, 0), "~> 3.0"),
+            ("~> 2.38.0", Version(2, 39, 0), "~> 2.39.0"),
+            ("~> 0.23.0", Version(0, 24, 0), "~> 0.24.0"),
+            (">= 0.20, < 0.24", Version(0, 24, 1), "~> 0.24.1"),
         ] {
             assert_eq!(Range::raised(constraint, minimum), raised);
         }
