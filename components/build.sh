@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the rule components into components/dist. With --check, compares them with what is there instead.
-# With names, builds only those, for a quick try: the recorded digest then stays stale.
+# Builds the programs of components/ and compiles the data of providers/, into components/dist.
+# With --check, compares the result with what is there instead.
 #
 # The bytes depend on the compiler, so it is always Rust 1.96.0: from rustup where it can, else from conda-forge.
 set -euo pipefail
@@ -36,17 +36,14 @@ done
 for manifest in components/*/Cargo.toml; do
   name=$(basename "$(dirname "$manifest")")
   [ "$name" = sdk ] && continue
-  [[ $# -gt 0 && $1 != --check && " $* " != *" $name "* ]] && continue
   CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f'; echo "${flags[*]}") RUSTC=$TOOLCHAIN/bin/rustc "$TOOLCHAIN/bin/cargo" rustc --quiet --locked \
     --package "regraft-$name" --crate-type cdylib --target "$TARGET" --profile component --target-dir "$build"
-  install -m 644 "$build/$TARGET/component/regraft_${name//-/_}.wasm" "$out/$name.wasm"
+  install -m 644 "$build/$TARGET/component/regraft_$name.wasm" "$out/$name.wasm"
 done
 cargo run --quiet --locked --example componentize -- "$out"
 
 if [ "${1:-}" = --check ]; then
   diff -r "$out" components/dist || { echo "components/dist is stale. Run components/build.sh, and commit the result." >&2; exit 1; }
-elif [ $# -gt 0 ]; then
-  find "$out" \( -name '*.wasm' -o -name '*.json' \) -exec cp {} components/dist/ \;
 else
   rm -f components/dist/*
   cp "$out"/* components/dist/

@@ -1,38 +1,77 @@
-//! The last step of `components/build.sh`: wraps each core module in a folder as a component, and records what it says
-//! about itself. It adds the SDK's archive and the sources' digest.
+//! The last step of `components/build.sh`, on the folder that holds the core modules.
+//!
+//! It wraps each as a WebAssembly component. Then it has each built-in component describe itself,
+//! and records the result. It adds the SDK's archive, and a digest of the sources of each part.
 
 mod sdk;
 mod sources;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use regraft::commands::author::componentize;
+use regraft::rules::wit::knowledge::DataFile;
+use regraft::rules::{Record, TABLE_PROGRAM, describe};
 
 fn main() -> Result<()> {
-    let folder = PathBuf::from(
-        std::env::args_os()
-            .nth(1)
-            .context("name the folder that holds the core modules")?,
-    );
-    for entry in fs::read_dir(&folder)?.collect::<Vec<_>>() {
-        let path = entry?.path();
-        let component = regraft::commands::author::componentize(&fs::read(&path)?)?;
-        fs::write(&path, &component)?;
-        // It describes whichever TOML rule it is given, and the host lists only components with a description.
-        if path.ends_with("toml.wasm") {
-            continue;
+    let folder = std::env::args_os().nth(1);
+    let dist = PathBuf::from(folder.context("name the folder that holds the core modules")?);
+
+    for program in sources::programs()? {
+        let file = dist.join(format!("{program}.wasm"));
+        fs::write(&file, componentize(&fs::read(&file)?)?)?;
+        // That one has no rules without a table.
+        if program != TABLE_PROGRAM {
+            record_component(&dist, &program, &program, Vec::new())?;
         }
-        let description = regraft::rules::describe(component)
-            .with_context(|| format!("{} cannot describe itself", path.display()))?;
-        fs::write(
-            path.with_extension("json"),
-            serde_json::to_string(&description)? + "\n",
-        )?;
     }
-    fs::write(folder.join("sdk.txt"), sdk::archive()?)?;
-    Ok(fs::write(
-        folder.join("sources.sha256"),
-        sources::digest()? + "\n",
-    )?)
+
+    for provider in sources::providers()? {
+        let files = data_files(&provider)?;
+        let is_family = files.iter().any(|file| file.path.ends_with("/kinds.txt"));
+        let program = if is_family {
+            "crossplane"
+        } else {
+            TABLE_PROGRAM
+        };
+        record_component(&dist, &provider, program, files)?;
+    }
+
+    for (name, digest) in sources::digests()? {
+        fs::write(dist.join(format!("{name}.sha256")), digest + "\n")?;
+    }
+    Ok(fs::write(dist.join("sdk.txt"), sdk::archive()?)?)
+}
+
+/// Writes what a program says about itself when it is given these files, and what it compiles.
+fn record_component(dist: &Path, name: &str, program: &str, files: Vec<DataFile>) -> Result<()> {
+    let wasm = fs::read(dist.join(format!("{program}.wasm")))?;
+    let described =
+        describe(wasm, files).with_context(|| format!("{name} cannot describe itself"))?;
+
+    let record = Record {
+        program: program.to_owned(),
+        declarations: described.declarations,
+    };
+    fs::write(
+        dist.join(format!("{name}.json")),
+        serde_json::to_string(&record)? + "\n",
+    )?;
+    if !described.compiled.is_empty() {
+        fs::write(dist.join(format!("{name}.bin")), described.compiled)?;
+    }
+    Ok(())
+}
+
+/// Reads a provider's folder. Within one release, entries apply in the order of the files' names.
+fn data_files(provider: &str) -> Result<Vec<DataFile>> {
+    let mut files = Vec::new();
+    for (path, text) in sources::read_folder(&format!("providers/{provider}"))? {
+        let path = path.trim_start_matches("providers/").to_owned();
+        files.push(DataFile { path, text });
+    }
+    // `6.toml` comes before `6-minor.toml`.
+    files.sort_by_key(|file| Path::new(&file.path).with_extension(""));
+    Ok(files)
 }

@@ -1,43 +1,45 @@
-//! The SDK as one text with `-- path --` markers, for `regraft rule new`. `cargo package` would leave its folder out.
+//! Packs the SDK into one text with `-- path --` markers, for `regraft rule new`.
+//!
+//! `cargo package` leaves out any folder that has a manifest of its own, so the host cannot embed
+//! the SDK's files themselves.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::sources::read_folder;
+
 pub fn archive() -> Result<String> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR"));
     let workspace: toml::Table = std::fs::read_to_string(top.join("Cargo.toml"))?.parse()?;
-    let folder = top.join("components/sdk");
+
     let mut archive = String::new();
-    for entry in ignore::WalkBuilder::new(&folder)
-        .sort_by_file_name(Ord::cmp)
-        .build()
-    {
-        let path = entry?.into_path();
-        let name = path
-            .strip_prefix(&folder)?
-            .to_string_lossy()
-            .replace('\\', "/");
-        if !path.is_file() || name.starts_with("tests/") {
-            continue;
+    for (path, mut text) in read_folder("components/sdk")? {
+        let name = path.trim_start_matches("components/sdk/");
+        if name == "Cargo.toml" {
+            text = standalone_manifest(&text, &workspace)?;
         }
-        archive += &format!("-- {name} --\n");
-        for line in std::fs::read_to_string(&path)?.lines() {
-            // The copy belongs to no workspace of ours.
-            archive += &match line
-                .strip_suffix(".workspace = true")
-                .filter(|_| name == "Cargo.toml")
-            {
-                Some(key) => {
-                    let value = workspace["workspace"]["package"].get(key);
-                    format!(
-                        "{key} = {}\n",
-                        value.with_context(|| format!("the SDK cannot inherit `{key}`"))?
-                    )
-                }
-                None => format!("{line}\n"),
-            };
-        }
+        archive += &format!("-- {name} --\n{text}");
     }
-    Ok(archive + "-- LICENSE --\n" + &std::fs::read_to_string(top.join("LICENSE"))?)
+
+    let licence = std::fs::read_to_string(top.join("LICENSE"))?;
+    Ok(format!("{archive}-- LICENSE --\n{licence}"))
+}
+
+/// Writes out what the manifest inherits, since the copy belongs to no workspace of ours.
+fn standalone_manifest(manifest: &str, workspace: &toml::Table) -> Result<String> {
+    let mut standalone = String::new();
+    for line in manifest
+        .trim_end_matches("\n[lints]\nworkspace = true\n")
+        .lines()
+    {
+        let Some(key) = line.strip_suffix(".workspace = true") else {
+            standalone += &format!("{line}\n");
+            continue;
+        };
+        let value = workspace["workspace"]["package"].get(key);
+        let value = value.with_context(|| format!("the SDK cannot inherit `{key}`"))?;
+        standalone += &format!("{key} = {value}\n");
+    }
+    Ok(standalone)
 }

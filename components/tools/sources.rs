@@ -1,39 +1,83 @@
-//! One digest of all that the components are built from.
+//! The sources of each program and of each provider's data, and a digest of each.
+//!
+//! Each has a digest of its own, so that two branches which change different ones do not conflict.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-pub fn digest() -> Result<String> {
-    let top = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut files = Vec::new();
-    for entry in ignore::WalkBuilder::new(top.join("components"))
-        .add(top.join("wit"))
-        .build()
-    {
-        let path = entry?.into_path();
-        let name = path.strip_prefix(top)?.to_string_lossy().replace('\\', "/");
-        if path.is_file()
-            && ![
-                "components/dist/",
-                "components/tools/",
-                "components/build.sh",
-            ]
-            .iter()
-            .any(|it| name.starts_with(it))
-        {
-            files.push((name, std::fs::read_to_string(&path)?.replace("\r\n", "\n")));
+const TOP: &str = env!("CARGO_MANIFEST_DIR");
+
+/// What every program is built from, besides its own folder.
+const SHARED_SOURCES: [&str; 2] = ["components/sdk", "wit"];
+
+/// Lists the crates in `components/`, but for the SDK.
+pub fn programs() -> Result<Vec<String>> {
+    let mut names = folders_in("components")?;
+    names.retain(|name| {
+        name != "sdk"
+            && Path::new(TOP)
+                .join(format!("components/{name}/Cargo.toml"))
+                .exists()
+    });
+    Ok(names)
+}
+
+pub fn providers() -> Result<Vec<String>> {
+    folders_in("providers")
+}
+
+/// Returns the digest of each program and provider, by its name.
+pub fn digests() -> Result<BTreeMap<String, String>> {
+    let mut digests = BTreeMap::new();
+    for program in programs()? {
+        let own = format!("components/{program}");
+        digests.insert(program, digest(&[&SHARED_SOURCES[..], &[&own]].concat())?);
+    }
+    for provider in providers()? {
+        let own = format!("providers/{provider}");
+        digests.insert(provider, digest(&[&own])?);
+    }
+    Ok(digests)
+}
+
+/// Returns the text of each file below a folder, by its path from the top of the repository.
+pub fn read_folder(folder: &str) -> Result<BTreeMap<String, String>> {
+    let mut files = BTreeMap::new();
+    for entry in ignore::Walk::new(Path::new(TOP).join(folder)) {
+        let file = entry?.into_path();
+        if file.is_file() {
+            let path = file.strip_prefix(TOP)?.to_string_lossy().replace('\\', "/");
+            files.insert(path, std::fs::read_to_string(&file)?.replace("\r\n", "\n"));
         }
     }
-    files.sort();
+    Ok(files)
+}
+
+fn digest(folders: &[&str]) -> Result<String> {
     let mut hasher = Sha256::new();
-    for (name, text) in files {
-        hasher.update(format!("{name}\0{text}\0"));
+    for folder in folders {
+        for (path, text) in read_folder(folder)? {
+            hasher.update(format!("{path}\0{text}\0"));
+        }
     }
     Ok(hasher
         .finalize()
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect())
+}
+
+fn folders_in(folder: &str) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in std::fs::read_dir(Path::new(TOP).join(folder))? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            names.push(entry.file_name().to_string_lossy().into_owned());
+        }
+    }
+    names.sort();
+    Ok(names)
 }

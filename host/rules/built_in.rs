@@ -1,36 +1,51 @@
-//! The components of `components/dist`, embedded.
+//! The contents of `components/dist`, embedded.
+//!
+//! A *program* is WebAssembly. A *component* has a name and rules, and is a program with its data:
+//! `aws` and `helm` are both the program `tables`, each with its own compiled table.
 
-pub struct BuiltIn {
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Declarations;
+use super::wasm::Program;
+
+/// The program that runs a table, a third party's too.
+pub const TABLE_PROGRAM: &str = "tables";
+
+pub struct Component {
     pub name: &'static str,
-    pub wasm: &'static [u8],
-    /// What its `describe` returned when it was built, as JSON. So a run compiles only the components that it calls.
-    pub description: &'static str,
+    /// A [`Record`], as JSON.
+    pub record: &'static str,
+    pub compiled: &'static [u8],
 }
 
-macro_rules! built_in {
-    ($name:literal) => {
-        BuiltIn {
-            name: $name,
-            wasm: include_bytes!(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/components/dist/",
-                $name,
-                ".wasm"
-            )),
-            description: include_str!(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/components/dist/",
-                $name,
-                ".json"
-            )),
-        }
-    };
+/// What the build has learnt of a component, so that a run compiles only the programs that it calls.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub program: String,
+    pub declarations: Declarations,
 }
 
-/// Runs TOML rules.
-pub const TOML: &[u8] = include_bytes!(concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/components/dist/toml.wasm"
-));
+// `host/build.rs` lists the files.
+pub const COMPONENTS: &[Component] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
+const WASM: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
-pub const ALL: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
+/// The built-in programs. All components that use one share its machine code.
+pub struct Programs(Vec<(&'static str, Arc<Program>)>);
+
+impl Programs {
+    pub fn new() -> Self {
+        let all = WASM
+            .iter()
+            .map(|(name, wasm)| (*name, Program::built_in(wasm)));
+        Self(all.collect())
+    }
+
+    pub fn get(&self, name: &str) -> Result<Arc<Program>> {
+        let found = self.0.iter().find(|(own, _)| *own == name);
+        let (_, program) = found.with_context(|| format!("there is no program `{name}`"))?;
+        Ok(program.clone())
+    }
+}

@@ -1,12 +1,14 @@
-//! Keeps downloads and compiled components between runs. The latter are native code, so they must never come from the checkout.
+//! Keeps downloads and compiled programs between runs.
 //!
-//! An entry is checked against a digest when it is read, and put in place by a rename. So neither damage nor a
+//! A compiled program is native code, so the cache must never lie in the checkout. An entry is
+//! checked against a digest when it is read, and put in place by a rename. So neither damage nor a
 //! parallel run can cost more than time.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use etcetera::BaseStrategy;
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
@@ -14,50 +16,47 @@ use wasmtime::component::Component;
 
 const COMPILED: &str = "compiled";
 const DOWNLOADS: &str = "downloads";
+const DIGEST_LENGTH: usize = 32;
 
-/// Holds nothing if there is no safe place.
-pub struct Cache(Option<PathBuf>);
+pub struct Cache {
+    /// Absent if there is no safe place. Nothing is cached then.
+    folder: Option<PathBuf>,
+}
+
+/// The place of one program's native code.
+pub struct CodeSlot<'a> {
+    cache: &'a Cache,
+    wasm: &'a [u8],
+    digest: String,
+}
+
+/// Returns the SHA-256 of some bytes, in hexadecimal.
+pub fn digest(bytes: &[u8]) -> String {
+    let digest = Sha256::digest(bytes);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}
 
 impl Cache {
+    /// Opens the user's cache, unless any of it lies in the checkout.
     pub fn outside(checkout: Option<&Path>) -> Self {
-        let chosen = std::env::var_os("REGRAFT_CACHE_DIR")
-            .filter(|it| !it.is_empty())
-            .map(PathBuf::from);
-        let folder = chosen.or_else(|| {
-            Some(
-                etcetera::choose_base_strategy()
-                    .ok()?
-                    .cache_dir()
-                    .join("regraft"),
-            )
+        let folder = configured_folder().filter(|folder| {
+            is_outside(&folder.join(COMPILED), checkout)
+                && is_outside(&folder.join(DOWNLOADS), checkout)
         });
-        let is_outside = |folder: &Path| {
-            let existing = folder
-                .ancestors()
-                .find_map(|above| dunce::canonicalize(above).ok());
-            existing.is_some_and(|existing| {
-                checkout.is_none_or(|checkout| !existing.starts_with(checkout))
-            })
-        };
-        let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
-        Self(folder.filter(|folder| {
-            [COMPILED, DOWNLOADS]
-                .iter()
-                .all(|kind| is_outside(&folder.join(kind)))
-        }))
+        Self { folder }
     }
 
     pub fn download(&self, sha256: &str) -> Option<Vec<u8>> {
-        self.read(DOWNLOADS, sha256)
-            .filter(|bytes| digest(bytes) == sha256)
+        let bytes = self.read(DOWNLOADS, sha256)?;
+        (digest(&bytes) == sha256).then_some(bytes)
     }
 
     pub fn keep_download(&self, bytes: &[u8]) {
         self.write(DOWNLOADS, &digest(bytes), &[bytes]);
     }
 
-    pub fn entry<'a>(&'a self, wasm: &'a [u8]) -> Entry<'a> {
-        Entry {
+    pub fn slot_for<'a>(&'a self, wasm: &'a [u8]) -> CodeSlot<'a> {
+        CodeSlot {
             cache: self,
             wasm,
             digest: digest(wasm),
@@ -65,67 +64,80 @@ impl Cache {
     }
 
     fn read(&self, kind: &str, name: &str) -> Option<Vec<u8>> {
-        std::fs::read(self.0.as_ref()?.join(kind).join(name)).ok()
+        std::fs::read(self.folder.as_ref()?.join(kind).join(name)).ok()
     }
 
+    /// A failure is only logged, since the run does not need the cache.
     fn write(&self, kind: &str, name: &str, parts: &[&[u8]]) {
-        let Some(folder) = self.0.as_ref().map(|top| top.join(kind)) else {
+        let Some(top) = &self.folder else {
             return;
         };
-        let write = || -> anyhow::Result<()> {
-            std::fs::create_dir_all(&folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-            parts.iter().try_for_each(|part| file.write_all(part))?;
-            file.persist(folder.join(name))?;
-            Ok(())
-        };
-        if let Err(error) = write() {
+        let folder = top.join(kind);
+        if let Err(error) = write_atomically(&folder, name, parts) {
             tracing::debug!("cannot write to the cache in {}: {error}", folder.display());
         }
     }
 }
 
-/// The place of one component's native code.
-pub struct Entry<'a> {
-    cache: &'a Cache,
-    wasm: &'a [u8],
-    digest: String,
-}
-
-impl Entry<'_> {
-    pub fn compile(&self, engine: &Engine) -> anyhow::Result<Component> {
+impl CodeSlot<'_> {
+    /// Compiles the program, and stores the result after its digest.
+    pub fn compile(&self, engine: &Engine) -> Result<Component> {
         tracing::debug!("compiling a component of {} bytes", self.wasm.len());
         let component = Component::from_binary(engine, self.wasm)?;
+
         if let Ok(code) = component.serialize() {
-            self.cache.write(
-                COMPILED,
-                &self.name(engine),
-                &[&Sha256::digest(&code), &code],
-            );
+            let parts = [&Sha256::digest(&code)[..], &code];
+            self.cache.write(COMPILED, &self.file_name(engine), &parts);
         }
         Ok(component)
     }
 
-    pub fn compiled(&self, engine: &Engine) -> Option<Component> {
-        let bytes = self.cache.read(COMPILED, &self.name(engine))?;
-        let (_, code) = bytes
-            .split_at_checked(32)
-            .filter(|(digest, code)| Sha256::digest(code)[..] == **digest)?;
-        // SAFETY: `compile` wrote these bytes to the user's own cache, and the digest shows that they are whole.
+    /// Loads what an earlier run has compiled with the same settings.
+    pub fn load(&self, engine: &Engine) -> Option<Component> {
+        let bytes = self.cache.read(COMPILED, &self.file_name(engine))?;
+        let (digest, code) = bytes.split_at_checked(DIGEST_LENGTH)?;
+        if Sha256::digest(code)[..] != *digest {
+            return None;
+        }
+
+        // SAFETY: `compile` wrote these bytes to the user's own cache, and the digest shows that
+        // they are whole.
         unsafe { Component::deserialize(engine, code) }.ok()
     }
 
-    fn name(&self, engine: &Engine) -> String {
+    fn file_name(&self, engine: &Engine) -> String {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
         format!("{}-{:016x}", self.digest, settings.finish())
     }
 }
 
-/// SHA-256, in hexadecimal.
-pub fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+fn configured_folder() -> Option<PathBuf> {
+    let folder = match std::env::var_os("REGRAFT_CACHE_DIR") {
+        Some(chosen) if !chosen.is_empty() => PathBuf::from(chosen),
+        _ => etcetera::choose_base_strategy()
+            .ok()?
+            .cache_dir()
+            .join("regraft"),
+    };
+    std::path::absolute(folder).ok()
+}
+
+/// Follows the links in as much of the folder's path as exists.
+fn is_outside(folder: &Path, checkout: Option<&Path>) -> bool {
+    let mut ancestors = folder.ancestors();
+    let Some(existing) = ancestors.find_map(|above| dunce::canonicalize(above).ok()) else {
+        return false;
+    };
+    checkout.is_none_or(|checkout| !existing.starts_with(checkout))
+}
+
+fn write_atomically(folder: &Path, name: &str, parts: &[&[u8]]) -> Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    for part in parts {
+        file.write_all(part)?;
+    }
+    file.persist(folder.join(name))?;
+    Ok(())
 }

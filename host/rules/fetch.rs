@@ -5,52 +5,62 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::cache::{self, Cache};
+use super::cache::{Cache, digest};
 use crate::workspace::{CONFIG_FILE, Origin, RuleSource};
 
 const LARGEST_RULE: usize = 64 << 20;
+const DOWNLOAD_TIME: Duration = Duration::from_secs(300);
 
-/// A relative path starts at `top`.
-pub fn bytes(source: &RuleSource, top: &Path, cache: &Cache) -> Result<Vec<u8>> {
-    let mut bytes = match (&source.origin, &source.sha256) {
-        (Origin::Path(path), _) => read(&top.join(path))?,
+/// Returns the bytes of a rule. A relative path starts at `checkout`.
+pub fn read_rule(source: &RuleSource, checkout: &Path, cache: &Cache) -> Result<Vec<u8>> {
+    match (&source.origin, &source.sha256) {
+        (Origin::Path(path), None) => read_file(&checkout.join(path)),
+        (Origin::Path(path), Some(pinned)) => {
+            check_digest(source, read_file(&checkout.join(path))?, pinned)
+        }
         (Origin::Url(url), None) => {
             let needed = format!("a `url` needs a `sha256` in {CONFIG_FILE}");
-            let digest = cache::digest(&download(url).context(needed.clone())?);
+            let served = digest(&download(url).context(needed.clone())?);
             bail!(
-                "{needed}. To pin what it serves now, add this line to its `[[rule]]`:\n\nsha256 = \"{digest}\""
-            );
+                "{needed}. To pin what it serves now, add this line to its `[[rule]]`:\n\n\
+                 sha256 = \"{served}\""
+            )
         }
-        (Origin::Url(url), Some(digest)) => match cache.download(digest) {
-            Some(bytes) => return Ok(bytes),
-            None => download(url)?,
-        },
-    };
-    if let Some(pinned) = &source.sha256 {
-        if source.origin.is_toml() && cache::digest(&bytes) != *pinned {
-            // Git for Windows checks a committed table out with CRLF.
-            let committed =
-                str::from_utf8(&bytes).map(|text| text.replace("\r\n", "\n").into_bytes());
-            bytes = committed
-                .ok()
-                .filter(|it| cache::digest(it) == *pinned)
-                .unwrap_or(bytes);
+        (Origin::Url(url), Some(pinned)) => {
+            if let Some(bytes) = cache.download(pinned) {
+                return Ok(bytes);
+            }
+            let bytes = check_digest(source, download(url)?, pinned)?;
+            cache.keep_download(&bytes);
+            Ok(bytes)
         }
-        let actual = cache::digest(&bytes);
-        ensure!(
-            *pinned == actual,
-            "its digest is not the `sha256` in {CONFIG_FILE}, {pinned}. Find out why it changed. \
-             If you mean to use it, the line is:\n\nsha256 = \"{actual}\""
-        );
     }
-    if source.path().is_none() {
-        cache.keep_download(&bytes);
-    }
-    Ok(bytes)
 }
 
-fn read(file: &Path) -> Result<Vec<u8>> {
-    let unreadable = |error| anyhow!("{error}. Check the path");
+/// Returns the bytes that have the pinned digest.
+fn check_digest(source: &RuleSource, bytes: Vec<u8>, pinned: &str) -> Result<Vec<u8>> {
+    let actual = digest(&bytes);
+    if actual == pinned {
+        return Ok(bytes);
+    }
+
+    // Git for Windows checks a committed table out with CRLF.
+    if source.origin.is_toml()
+        && let Ok(text) = str::from_utf8(&bytes)
+    {
+        let committed = text.replace("\r\n", "\n").into_bytes();
+        if digest(&committed) == pinned {
+            return Ok(committed);
+        }
+    }
+
+    bail!(
+        "its digest is not the `sha256` in {CONFIG_FILE}, {pinned}. Find out why it changed. \
+         If you mean to use it, the line is:\n\nsha256 = \"{actual}\""
+    )
+}
+
+fn read_file(file: &Path) -> Result<Vec<u8>> {
     let metadata = file.metadata().map_err(unreadable)?;
     ensure!(
         metadata.is_file(),
@@ -60,36 +70,39 @@ fn read(file: &Path) -> Result<Vec<u8>> {
     std::fs::read(file).map_err(unreadable)
 }
 
-/// Sends no credential: a rule's host has no claim to the user's token.
 fn download(url: &str) -> Result<Vec<u8>> {
     tracing::debug!("downloading {url}");
-    let transfer = async {
-        let client = crate::https::client(url)
-            .timeout(Duration::from_secs(300))
-            .user_agent(concat!("regraft/", env!("CARGO_PKG_VERSION")));
-        let mut response = client.build()?.get(url).send().await?;
-        ensure!(
-            response.status().is_success(),
-            "the server answered {}",
-            response.status()
-        );
-        let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            bytes.extend_from_slice(&chunk);
-            ensure!(bytes.len() <= LARGEST_RULE, too_large());
-        }
-        Ok(bytes)
-    };
-    let result = tokio::runtime::Builder::new_current_thread()
+    let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .build()?
-        .block_on(transfer);
-    result.map_err(|error| {
+        .build()?;
+    runtime.block_on(transfer(url)).map_err(|error| {
         anyhow!(
             "the download failed ({}). Check the URL, or commit the file and use `path`",
             error.root_cause()
         )
     })
+}
+
+/// Sends no credential: a rule's host has no claim to the user's token.
+async fn transfer(url: &str) -> Result<Vec<u8>> {
+    let client = crate::https::client(url)
+        .timeout(DOWNLOAD_TIME)
+        .user_agent(concat!("regraft/", env!("CARGO_PKG_VERSION")))
+        .build()?;
+    let mut response = client.get(url).send().await?;
+    let status = response.status();
+    ensure!(status.is_success(), "the server answered {status}");
+
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        bytes.extend_from_slice(&chunk);
+        ensure!(bytes.len() <= LARGEST_RULE, too_large());
+    }
+    Ok(bytes)
+}
+
+fn unreadable(error: std::io::Error) -> anyhow::Error {
+    anyhow!("{error}. Check the path")
 }
 
 fn too_large() -> String {

@@ -1,83 +1,38 @@
-//! What a provider's upgrade does to the resources of a remote module, reported at the call.
+//! Reports at a module call what a provider's upgrade does to the remote module behind it.
 
 use std::collections::BTreeSet;
 
-use super::Run;
 use super::wit::results::{Edit, Finding, Fix, Related, Safety, Severity};
+use super::{Run, View};
 use crate::model::{Directory, Item};
 
-impl Run {
-    /// The findings in the installed modules that `caller` calls, at any depth, that stand in an upgrade's way.
-    pub(super) fn findings_in_installed(&self, caller: &Directory) -> Vec<(usize, Finding)> {
-        let model = &*self.view.model;
-        let mut found = Vec::new();
-        for call in caller
-            .module
-            .declared("module")
-            .filter(|_| !caller.is_installed())
-        {
-            let Some(copy) = model
-                .called(caller, call.block.label(0))
-                .filter(|it| it.is_installed())
-            else {
-                continue;
-            };
-            let upgraded = self.components_in_upgrade(caller);
-            if upgraded.is_empty() {
-                break;
-            }
-            let mut seen = BTreeSet::new();
-            for way in model
-                .paths_from(copy)
-                .iter()
-                .filter(|way| seen.insert(way.end().path()))
-            {
-                let inner_calls: String =
-                    way.names().map(|name| format!(".module.{name}")).collect();
-                let module = call.address() + &inner_calls;
-                for (component, finding) in &self.results(way.end().path()).findings {
-                    if upgraded.contains(component) {
-                        found.extend(
-                            at_the_call(finding, call, &module)
-                                .map(|finding| (*component, finding)),
-                        );
-                    }
-                }
-            }
-        }
-        found
+const NOT_EDITED: &str = "regraft does not edit a remote module. Pass the value if the module \
+    takes it, or move to a release of the module that is made for this version of the provider.";
+
+/// Finds what stands in an upgrade's way in the installed modules that `caller` calls, at any depth.
+/// Each finding comes with the index of its component.
+pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<(usize, Finding)> {
+    let mut found = Vec::new();
+    if caller.is_installed() {
+        return found;
     }
 
-    /// Those whose provider `--to` names, or has other versions than in the base.
-    fn components_in_upgrade(&self, directory: &Directory) -> Vec<usize> {
-        let model = &*self.view.model;
-        let has_moved = |top: &Directory, provider: &str| {
-            let before = self
-                .view
-                .base
-                .as_deref()
-                .and_then(|base| Some((base, model.counterpart(top, base)?)));
-            before.is_some_and(|(base, earlier)| {
-                base.provider_versions(earlier, provider).in_use()
-                    != model.provider_versions(top, provider).in_use()
-            })
+    for call in caller.module.declared("module") {
+        let called = run.view.model.called(caller, call.block.label(0));
+        let Some(copy) = called.filter(|called| called.is_installed()) else {
+            continue;
         };
-        let is_upgraded = |provider: &String| {
-            model.target_of(provider).is_some()
-                || model
-                    .entry_points(directory)
-                    .iter()
-                    .any(|top| has_moved(top, provider))
-        };
-        let components = self.view.catalog.components.iter().enumerate();
-        components
-            .filter(|(_, it)| it.interests.providers().any(is_upgraded))
-            .map(|(index, _)| index)
-            .collect()
+        let upgraded = components_in_upgrade(&run.view, caller);
+        if upgraded.is_empty() {
+            break;
+        }
+        found.extend(findings_below(run, call, copy, &upgraded));
     }
+    found
 }
 
-/// Whether its patch is unsafe and only raises the provider, as when a rule fears harm and has no change to offer.
+/// Tells whether a finding's patch is unsafe and only raises the provider, as when a rule fears
+/// harm and has no change to offer.
 pub fn doubts_the_bump(finding: &Finding) -> bool {
     let Fix::Patch(patch) = &finding.fix else {
         return false;
@@ -85,21 +40,86 @@ pub fn doubts_the_bump(finding: &Finding) -> bool {
     patch.safety == Safety::Unsafe && matches!(patch.edits[..], [Edit::RequireProvider(_)])
 }
 
-/// An error loses its patch, since the copy is never edited. A doubt about the bump edits no code, and keeps its own.
-fn at_the_call(finding: &Finding, call: Item, module: &str) -> Option<Finding> {
-    let fix = match &finding.fix {
-        fix if doubts_the_bump(finding) => fix.clone(),
-        _ if finding.severity == Severity::Error => Fix::Manual(
-            "regraft does not edit a remote module. Pass the value if the module takes it, or move to a release of the \
-             module that is made for this version of the provider."
-                .to_owned(),
-        ),
-        _ => return None,
+fn findings_below(
+    run: &Run,
+    call: Item,
+    copy: &Directory,
+    components: &[usize],
+) -> Vec<(usize, Finding)> {
+    let mut found = Vec::new();
+    let mut seen = BTreeSet::new();
+    for call_path in run.view.model.paths_from(copy) {
+        let directory = call_path.end().path();
+        if !seen.insert(directory) {
+            continue;
+        }
+
+        let mut module = call.address();
+        for name in call_path.names() {
+            module += &format!(".module.{name}");
+        }
+        for (component, finding) in &run.results(directory).findings {
+            if components.contains(component)
+                && let Some(moved) = at_the_call(finding, call, &module)
+            {
+                found.push((*component, moved));
+            }
+        }
+    }
+    found
+}
+
+/// Lists the components whose provider is being upgraded in a directory.
+fn components_in_upgrade(view: &View, directory: &Directory) -> Vec<usize> {
+    let mut upgraded = Vec::new();
+    for (index, component) in view.catalog.components.iter().enumerate() {
+        let mut providers = component.interests.providers();
+        if providers.any(|provider| is_upgraded(view, directory, provider)) {
+            upgraded.push(index);
+        }
+    }
+    upgraded
+}
+
+/// Tells whether `--to` names a provider, or it has other versions than in the base.
+fn is_upgraded(view: &View, directory: &Directory, provider: &str) -> bool {
+    let head = &*view.model;
+    if head.target_of(provider).is_some() {
+        return true;
+    }
+    let Some(base) = view.base.as_deref() else {
+        return false;
     };
-    let address = finding
-        .address
-        .as_ref()
-        .map_or(module.to_owned(), |address| format!("{module}.{address}"));
+
+    for root in head.entry_points(directory) {
+        let Some(root_in_base) = head.counterpart(root, base) else {
+            continue;
+        };
+        let old = base.provider_versions(root_in_base, provider).in_use();
+        if old != head.provider_versions(root, provider).in_use() {
+            return true;
+        }
+    }
+    false
+}
+
+/// Moves a finding from the installed copy to the call.
+///
+/// An error loses its patch, since the copy is never edited. A concern about the bump edits no
+/// code, and keeps its own. Anything else is left out.
+fn at_the_call(finding: &Finding, call: Item, module: &str) -> Option<Finding> {
+    let fix = if doubts_the_bump(finding) {
+        finding.fix.clone()
+    } else if finding.severity == Severity::Error {
+        Fix::Manual(NOT_EDITED.to_owned())
+    } else {
+        return None;
+    };
+
+    let address = match &finding.address {
+        Some(address) => format!("{module}.{address}"),
+        None => module.to_owned(),
+    };
     Some(Finding {
         rule: finding.rule.clone(),
         severity: finding.severity,

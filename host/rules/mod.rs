@@ -1,54 +1,53 @@
-//! Runs rule components, and answers their queries. A rule gets no files, network, clock or environment.
+//! Loads the rule components, and runs them on a tree.
+//!
+//! [`wasm`] confines a component: it gets no files, network, clock or environment. [`api`] answers
+//! what it asks instead. [`Run`] keeps what the components found.
 
+mod api;
 mod built_in;
 mod cache;
 mod catalog;
-mod compiler;
-mod encoded_files;
 mod fetch;
-mod flatten;
-mod guest;
 mod installed;
-mod inventory;
-mod log;
-mod lookup;
-mod majors;
+mod interests;
 mod own_rule;
-mod queries;
 mod repository;
 mod run;
-mod run_queries;
-mod runtime;
 mod same_effect;
-mod schemas;
-mod selection;
-mod type_interest;
+mod upgrades;
 mod view;
-mod wasi;
-mod world;
+mod wasm;
 
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
+pub use built_in::{Record, TABLE_PROGRAM};
 pub use cache::digest;
-pub use catalog::{Catalog, Interests};
-pub use guest::LANGUAGE;
+pub use catalog::{Catalog, Declarations};
 pub use installed::doubts_the_bump;
-pub use majors::KnownMajors;
+pub use interests::Interests;
 pub use own_rule::UNJUDGED_CHANGE;
 pub use run::{Results, Run};
-pub use runtime::STACK_SIZE;
 pub use same_effect::SameEffect;
+pub use upgrades::KnownMajors;
 pub use view::View;
-pub use world::WIT;
+pub use wasm::{STACK_SIZE, WIT};
 
 use crate::trust::Trust;
 use crate::workspace::encoding::{UNDECODABLE, decode};
 use crate::workspace::{Origin, RuleSource};
-use runtime::{Answer, Program, Runtime};
+use wasm::{Answer, Program, Runnable, Runtime};
+use wit::knowledge::DataFile;
+
+/// The name of the language's own component, and of its `--to`.
+pub const LANGUAGE: &str = "terraform";
+
+/// How every WebAssembly file starts, and the version after that which marks a core module.
+const WASM_MAGIC: &[u8] = b"\0asm";
+const CORE_MODULE: &[u8] = &[1, 0, 0, 0];
 
 /// The rule world's types.
 pub mod wit {
@@ -59,95 +58,146 @@ pub mod wit {
         additional_derives: [serde::Serialize, serde::Deserialize],
     });
 
-    pub use self::regraft::rule::{catalog, host, model, results, syntax};
+    pub use self::regraft::rule::{catalog, estate, hcl, host, knowledge, model, results, syntax};
 }
 
+/// The loaded components.
 pub struct Sandbox {
     runtime: Runtime,
     /// In the order of the catalog's components.
-    programs: Vec<Program>,
+    runnables: Vec<Runnable>,
     pub catalog: Arc<Catalog>,
 }
 
+/// What a component gave when it described itself.
+pub struct Described {
+    pub declarations: Declarations,
+    /// What it wants to have again in each check, such as its compiled table.
+    pub compiled: Vec<u8>,
+}
+
 impl Sandbox {
-    /// Loads the built-in components and these. Their paths start at `checkout`, in which nothing is cached.
+    /// Loads the built-in components and those of `sources`.
+    ///
+    /// Their paths start at `checkout`, in which nothing is cached.
     pub fn load(sources: &[RuleSource], checkout: Option<&Path>) -> Result<Self> {
-        let runtime = Runtime::new(checkout)?;
-        let (mut catalog, mut programs) = (Catalog::default(), Vec::new());
-        for component in built_in::ALL {
-            let description = serde_json::from_str(component.description).map_err(Into::into);
-            description
-                .and_then(|description| catalog.add(description, Trust::BuiltIn))
-                .with_context(|| {
-                    format!("Cannot load the built-in component `{}`", component.name)
-                })?;
-            programs.push(Program::new(component.wasm));
+        let mut loader = Loader {
+            runtime: Runtime::new(checkout)?,
+            programs: built_in::Programs::new(),
+            catalog: Catalog::default(),
+            runnables: Vec::new(),
+            digests: HashSet::new(),
+        };
+
+        for component in built_in::COMPONENTS {
+            loader.add_built_in(component).with_context(|| {
+                format!("Cannot load the built-in component `{}`", component.name)
+            })?;
         }
-        catalog.add_own_rule();
-        let mut loaded = HashSet::new();
+        loader.catalog.add_own_rule();
+
         for source in sources {
-            let mut add = || -> Result<()> {
-                let bytes =
-                    fetch::bytes(source, checkout.unwrap_or(Path::new("")), &runtime.cache)?;
-                // A flag may repeat what the configuration names.
-                if loaded.insert(cache::digest(&bytes)) {
-                    let program = program_of(&source.origin, bytes)?;
-                    let trust = if source.trust {
-                        Trust::Trusted
-                    } else {
-                        Trust::Untrusted
-                    };
-                    catalog.add(runtime.describe(&program)?, trust)?;
-                    programs.push(program);
-                }
-                Ok(())
-            };
-            add().with_context(|| format!("Cannot load the rule {}", source.origin))?;
+            loader
+                .add_third_party(source, checkout.unwrap_or(Path::new("")))
+                .with_context(|| format!("Cannot load the rule {}", source.origin))?;
         }
+
         Ok(Self {
-            runtime,
-            programs,
-            catalog: Arc::new(catalog),
+            runtime: loader.runtime,
+            runnables: loader.runnables,
+            catalog: Arc::new(loader.catalog),
         })
     }
 
     /// Runs one component on one directory. The error says why it stopped.
     fn check(&self, component: usize, view: &Arc<View>, directory: &str) -> Result<Answer> {
-        self.runtime
-            .check(&self.programs[component], component, view, directory)
+        let runnable = &self.runnables[component];
+        self.runtime.check(runnable, component, view, directory)
     }
 }
 
-fn program_of(origin: &Origin, bytes: Vec<u8>) -> Result<Program> {
-    match bytes[..] {
-        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
+/// Runs the `describe` of a component, which gets `files` for its data.
+pub fn describe(wasm: Vec<u8>, files: Vec<DataFile>) -> Result<Described> {
+    let runnable = Runnable::new(Program::third_party(wasm), files);
+    Runtime::new(None)?.describe(&runnable)
+}
+
+struct Loader {
+    runtime: Runtime,
+    programs: built_in::Programs,
+    catalog: Catalog,
+    runnables: Vec<Runnable>,
+    /// Those of the third parties' rules so far.
+    digests: HashSet<String>,
+}
+
+impl Loader {
+    fn add_built_in(&mut self, component: &built_in::Component) -> Result<()> {
+        let record: built_in::Record = serde_json::from_str(component.record)?;
+        let mut runnable = Runnable::new(self.programs.get(&record.program)?, Vec::new());
+        runnable.set_compiled(component.compiled);
+
+        self.catalog.add(record.declarations, Trust::BuiltIn)?;
+        self.runnables.push(runnable);
+        Ok(())
+    }
+
+    fn add_third_party(&mut self, source: &RuleSource, checkout: &Path) -> Result<()> {
+        let bytes = fetch::read_rule(source, checkout, &self.runtime.cache)?;
+        // A flag may repeat what the configuration names.
+        if !self.digests.insert(digest(&bytes)) {
+            return Ok(());
+        }
+
+        let mut runnable = self.runnable_of(&source.origin, bytes)?;
+        let described = self.runtime.describe(&runnable)?;
+        runnable.set_compiled(described.compiled);
+
+        let trust = if source.trust {
+            Trust::Trusted
+        } else {
+            Trust::Untrusted
+        };
+        self.catalog.add(described.declarations, trust)?;
+        self.runnables.push(runnable);
+        Ok(())
+    }
+
+    /// Takes a rule's file for a component, or else for a table that the built-in program runs.
+    fn runnable_of(&self, origin: &Origin, bytes: Vec<u8>) -> Result<Runnable> {
+        if let Some(version) = bytes.strip_prefix(WASM_MAGIC) {
+            ensure!(
+                !version.starts_with(CORE_MODULE),
+                "it is a core WebAssembly module, not a WebAssembly component. \
+                 `regraft rule build` makes one"
+            );
+            return Ok(Runnable::new(Program::third_party(bytes), Vec::new()));
+        }
+        if !origin.is_toml() {
             bail!(
-                "it is a core WebAssembly module, not a WebAssembly component. `regraft rule build` makes one"
-            )
+                "it is not a WebAssembly component. Name a .toml rule, or the .wasm that \
+                 `regraft rule build` makes"
+            );
         }
-        [0, b'a', b's', b'm', ..] => Ok(Program::new(bytes)),
-        _ if origin.is_toml() => {
-            let decoded = decode(bytes);
-            // A rule's values go into patches, so only its comments may hold what cannot be decoded.
-            let is_damaged = |table: toml::Table| table.to_string().contains(UNDECODABLE);
-            if !decoded.undecodable_words().is_empty()
-                && decoded.without_mark().parse().is_ok_and(is_damaged)
-            {
-                bail!("it has a value that is not UTF-8. Save it as UTF-8");
-            }
-            let mut program = Program::new(built_in::TOML);
-            program.definition = Some(decoded.without_mark().into());
-            Ok(program)
-        }
-        _ => {
-            bail!(
-                "it is not a WebAssembly component. Name a .toml rule, or the .wasm that `regraft rule build` makes"
-            )
-        }
+
+        let table = DataFile {
+            path: String::new(),
+            text: table_text(bytes)?,
+        };
+        let program = self.programs.get(TABLE_PROGRAM)?;
+        Ok(Runnable::new(program, vec![table]))
     }
 }
 
-/// Runs a component's `describe`.
-pub fn describe(wasm: Vec<u8>) -> Result<wit::catalog::Description> {
-    Runtime::new(None)?.describe(&Program::new(wasm))
+/// Decodes a table. Its values go into patches, so only its comments may hold what is not UTF-8.
+fn table_text(bytes: Vec<u8>) -> Result<String> {
+    let decoded = decode(bytes);
+    let text = decoded.without_mark();
+    if !decoded.undecodable_words().is_empty()
+        && let Ok(table) = text.parse::<toml::Table>()
+        && table.to_string().contains(UNDECODABLE)
+    {
+        bail!("it has a value that is not UTF-8. Save it as UTF-8");
+    }
+    Ok(text.to_owned())
 }

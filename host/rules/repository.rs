@@ -1,4 +1,7 @@
-//! Components that run once for the whole repository, since their objects refer to each other across folders.
+//! Components that run once for the whole repository.
+//!
+//! Kubernetes objects refer to each other by name and not by folder, so no directory can be checked
+//! alone. What such a component finds is then shared out among the folders.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,14 +16,15 @@ use crate::workspace::{File, Tree, is_installed, path};
 
 /// The files that such a component may read, and those that make it run.
 pub struct Reach {
-    marked: GlobSet,
+    /// A file that matches one of these makes it run, if it holds a marker.
+    triggers: GlobSet,
     markers: AhoCorasick,
     readable: GlobSet,
 }
 
-/// What it returned, by the folder of each file.
+/// What such a component returned about the files of one folder.
 #[derive(Default)]
-pub struct Share {
+pub struct FolderResults {
     pub findings: Vec<Finding>,
     pub gaps: Vec<Gap>,
     pub crash: Option<String>,
@@ -28,14 +32,10 @@ pub struct Share {
 
 impl Reach {
     pub(super) fn new(interest: &RepositoryInterest) -> Result<Self> {
-        let set = |globs: &mut dyn Iterator<Item = &String>| -> Result<GlobSet> {
-            let all = globs.map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
-            Ok(GlobSet::new(all.collect::<Result<Vec<_>, _>>()?)?)
-        };
         Ok(Self {
-            marked: set(&mut interest.globs.iter())?,
+            triggers: glob_set(&interest.globs)?,
             markers: AhoCorasick::new(&interest.markers)?,
-            readable: set(&mut interest.globs.iter().chain(&interest.other_globs))?,
+            readable: glob_set(&[&interest.globs[..], &interest.other_globs].concat())?,
         })
     }
 
@@ -47,20 +47,21 @@ impl Reach {
             && !may_hold_secrets(path, file)
     }
 
-    /// Whether a file would make it run if it held a marker.
+    /// Tells whether a file would make the component run if it held a marker.
     pub fn is_candidate(&self, path: &str, file: &File) -> bool {
-        // JSON is mostly data. A dump that is too large to read must not hold every patch, as such a YAML file does.
-        !file.ignored
-            && self.marked.is_match(path)
-            && (!path.ends_with(".json") || file.text().is_ok())
+        if file.ignored || !self.triggers.is_match(path) {
+            return false;
+        }
+        // JSON is mostly data. A dump that is too large to read must not block every patch, as such
+        // a YAML file does.
+        !path.ends_with(".json") || file.text().is_ok()
     }
 
     pub fn candidates<'t>(&self, tree: &'t Tree) -> impl Iterator<Item = (&'t str, &'t File)> {
-        tree.iter()
-            .filter(|(path, file)| self.is_candidate(path, file))
-            .map(|(path, file)| (path, &**file))
+        files(tree).filter(|(path, file)| self.is_candidate(path, file))
     }
 
+    /// Tells whether a file makes the component run.
     pub fn is_marked(&self, path: &str, file: &File) -> bool {
         self.is_candidate(path, file)
             && file.text().is_ok_and(|text| self.markers.is_match(text))
@@ -68,66 +69,81 @@ impl Reach {
     }
 
     pub fn marked<'t>(&self, tree: &'t Tree) -> impl Iterator<Item = (&'t str, &'t File)> {
-        tree.iter()
-            .filter(|(path, file)| self.is_marked(path, file))
-            .map(|(path, file)| (path, &**file))
+        files(tree).filter(|(path, file)| self.is_marked(path, file))
     }
 
-    /// The readable files that hold any of these texts. The empty text is in every file, so none is read for it.
-    pub(super) fn holding(&self, tree: &Tree, texts: &[String]) -> Result<Vec<String>> {
-        let (search, any) = (AhoCorasick::new(texts)?, texts.iter().any(String::is_empty));
-        let holds = |file: &File| any || file.text().is_ok_and(|text| search.is_match(text));
-        let found = tree.iter().filter(|(path, file)| {
-            self.readable.is_match(path) && holds(file) && self.may_read(path, file)
-        });
-        Ok(found.map(|(path, _)| path.to_owned()).collect())
+    /// Lists the readable files that hold any of these texts.
+    pub(super) fn files_with(&self, tree: &Tree, texts: &[String]) -> Result<Vec<String>> {
+        let search = AhoCorasick::new(texts)?;
+        // The empty text is in every file, so none is read for it.
+        let takes_all = texts.iter().any(String::is_empty);
+
+        let mut found = Vec::new();
+        for (path, file) in files(tree) {
+            if !self.readable.is_match(path) {
+                continue;
+            }
+            let holds_one = takes_all || file.text().is_ok_and(|text| search.is_match(text));
+            if holds_one && self.may_read(path, file) {
+                found.push(path.to_owned());
+            }
+        }
+        Ok(found)
     }
 
-    pub(super) fn differs(&self, tree: &Tree, base: &Tree) -> bool {
-        let counts = |path: &str| {
-            [tree, base]
-                .iter()
-                .any(|it| it.get(path).is_some_and(|file| !file.ignored))
-        };
-        tree.differences(base)
-            .any(|path| self.readable.is_match(path) && counts(path))
+    /// Tells whether two trees differ in a readable file that git does not ignore.
+    pub(super) fn differs(&self, head: &Tree, base: &Tree) -> bool {
+        head.differences(base).any(|path| {
+            self.readable.is_match(path) && (is_tracked(head, path) || is_tracked(base, path))
+        })
     }
 }
 
-/// Every folder of `marked` has a share, if only an empty one.
-pub(super) fn share_out(
+/// Sorts an outcome by folder. Every folder of `marked` gets an entry, if only an empty one.
+pub(super) fn by_folder(
     marked: &BTreeSet<&str>,
     outcome: Result<Outcome>,
-) -> BTreeMap<String, Share> {
-    let mut shares: BTreeMap<String, Share> = marked
-        .iter()
-        .map(|it| ((*it).to_owned(), Share::default()))
-        .collect();
+) -> BTreeMap<String, FolderResults> {
+    let mut folders: BTreeMap<String, FolderResults> = BTreeMap::new();
+    for folder in marked {
+        folders.insert(folder.to_string(), FolderResults::default());
+    }
+
     match outcome {
         Ok(outcome) => {
             for finding in outcome.findings {
-                shares
-                    .entry(path::parent(&finding.location.path).to_owned())
-                    .or_default()
-                    .findings
-                    .push(finding);
+                let folder = path::parent(&finding.location.path).to_owned();
+                folders.entry(folder).or_default().findings.push(finding);
             }
             for gap in outcome.not_inspected {
-                shares
-                    .entry(path::parent(&gap.path).to_owned())
-                    .or_default()
-                    .gaps
-                    .push(gap);
+                let folder = path::parent(&gap.path).to_owned();
+                folders.entry(folder).or_default().gaps.push(gap);
             }
         }
         Err(error) => {
-            shares
-                .entry(marked.first().map_or(".", |it| it).to_owned())
-                .or_default();
-            shares
-                .values_mut()
-                .for_each(|share| share.crash = Some(error.to_string()));
+            if folders.is_empty() {
+                folders.insert(".".to_owned(), FolderResults::default());
+            }
+            for results in folders.values_mut() {
+                results.crash = Some(error.to_string());
+            }
         }
     }
-    shares
+    folders
+}
+
+fn files(tree: &Tree) -> impl Iterator<Item = (&str, &File)> {
+    tree.iter().map(|(path, file)| (path, &**file))
+}
+
+fn is_tracked(tree: &Tree, path: &str) -> bool {
+    tree.get(path).is_some_and(|file| !file.ignored)
+}
+
+fn glob_set(patterns: &[String]) -> Result<GlobSet> {
+    let mut globs = Vec::new();
+    for pattern in patterns {
+        globs.push(GlobBuilder::new(pattern).literal_separator(true).build()?);
+    }
+    Ok(GlobSet::new(globs)?)
 }

@@ -1,27 +1,29 @@
 //! The components' results for one tree. Each directory is checked once, when it is first asked for.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 
-use super::repository::{Share, share_out};
+use super::installed::findings_in_installed;
+use super::repository::{FolderResults, Reach, by_folder};
 use super::wit::results::{Finding, Gap, ImportNote, Outcome};
 use super::{Sandbox, View};
 use crate::model::{DirectoryKind, Model};
-use crate::trust::outcome::validated;
-use crate::workspace::path;
+use crate::trust::outcome::validate;
+use crate::workspace::{Tree, path};
 
 pub struct Run {
     sandbox: Arc<Sandbox>,
     pub view: Arc<View>,
+    /// By directory. Each has a lock of its own, so that directories are checked in parallel.
     results: Mutex<HashMap<String, Arc<OnceLock<Arc<Results>>>>>,
-    /// For each component that checks the whole repository at once.
-    shares: Vec<OnceLock<BTreeMap<String, Share>>>,
+    /// For each component, what it found if it checks the whole repository at once.
+    by_folder: Vec<OnceLock<BTreeMap<String, FolderResults>>>,
 }
 
-/// Components are named by their index in the catalog.
+/// What all components found in one directory. Each is named by its index in the catalog.
 #[derive(Default)]
 pub struct Results {
     pub ran: Vec<usize>,
@@ -36,216 +38,228 @@ pub struct Results {
 
 impl Run {
     pub fn new(sandbox: Arc<Sandbox>, view: View) -> Self {
-        let shares = view
-            .catalog
-            .components
-            .iter()
-            .map(|_| OnceLock::new())
-            .collect();
+        let mut by_folder = Vec::new();
+        by_folder.resize_with(view.catalog.components.len(), OnceLock::new);
         Self {
             sandbox,
             view: Arc::new(view),
             results: Mutex::default(),
-            shares,
+            by_folder,
         }
     }
 
-    /// The same components and options, on another tree.
+    /// Starts a run of the same components and options on another tree.
     pub fn on(&self, model: Arc<Model>, base: Option<Arc<Model>>) -> Self {
-        self.with(self.view_of(model, base))
+        self.continued(model, base, None)
     }
 
-    /// The next round of `fix`. A bump hides what the code was last applied with, so the checkout is kept for that.
+    /// Starts the next round of `fix`.
+    ///
+    /// A bump hides what the code was last applied with, so the checkout is kept for that.
     pub fn after(&self, model: Model, is_upgraded: bool) -> Self {
-        let origin = self
-            .view
-            .origin
-            .clone()
-            .or(is_upgraded.then(|| self.view.model.clone()));
-        self.with(View {
-            origin,
-            ..self.view_of(Arc::new(model), self.view.base.clone())
-        })
+        let mut origin = self.view.origin.clone();
+        if is_upgraded && origin.is_none() {
+            origin = Some(self.view.model.clone());
+        }
+        self.continued(Arc::new(model), self.view.base.clone(), origin)
     }
 
-    /// A component that had no file to check needs no second search, unless a changed file holds a marker.
-    fn with(&self, view: View) -> Self {
+    fn continued(
+        &self,
+        model: Arc<Model>,
+        base: Option<Arc<Model>>,
+        origin: Option<Arc<Model>>,
+    ) -> Self {
+        let view = View {
+            model,
+            base,
+            origin,
+            catalog: self.view.catalog.clone(),
+            settings: self.view.settings.clone(),
+        };
         let run = Self::new(self.sandbox.clone(), view);
+
+        // A component that had no file to check needs no second search, unless a changed file
+        // holds a marker.
         let tree = &run.view.model.tree;
-        let changed: Vec<_> = tree
-            .differences(&self.view.model.tree)
-            .filter_map(|it| Some((it, tree.get(it)?)))
-            .collect();
-        for (index, component) in self.view.catalog.components.iter().enumerate() {
-            if let Some(reach) = &component.interests.repository
-                && self.shares[index].get().is_some_and(BTreeMap::is_empty)
-                && !changed
-                    .iter()
-                    .any(|(path, file)| reach.is_marked(path, file))
-            {
-                run.shares[index].get_or_init(BTreeMap::new);
+        let changed: Vec<&str> = tree.differences(&self.view.model.tree).collect();
+        for (component, reach) in self.repository_components() {
+            let had_no_file = self.by_folder[component]
+                .get()
+                .is_some_and(BTreeMap::is_empty);
+            if had_no_file && !changed.iter().any(|path| is_marked(reach, tree, path)) {
+                run.by_folder[component].get_or_init(BTreeMap::new);
             }
         }
         run
     }
 
-    fn view_of(&self, model: Arc<Model>, base: Option<Arc<Model>>) -> View {
-        View {
-            model,
-            base,
-            origin: None,
-            catalog: self.view.catalog.clone(),
-            settings: self.view.settings.clone(),
-        }
-    }
-
+    /// Returns what the components find in a directory.
     pub fn results(&self, directory: &str) -> Arc<Results> {
-        let slot = self
-            .results
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(directory.to_owned())
-            .or_default()
-            .clone();
+        let slot = {
+            let mut slots = self.results.lock().unwrap_or_else(PoisonError::into_inner);
+            slots.entry(directory.to_owned()).or_default().clone()
+        };
         slot.get_or_init(|| Arc::new(self.check(directory))).clone()
     }
 
-    /// The folders that components which check the whole repository have a say in. Some may be only in the base.
+    /// Lists the folders that the components for the whole repository have a say in. Some may be
+    /// only in the base.
     pub fn shared_folders(&self) -> impl Iterator<Item = &str> {
-        let shares: Vec<_> = (0..self.shares.len())
-            .into_par_iter()
-            .map(|component| self.shares(component))
-            .collect();
-        shares
+        let components = (0..self.by_folder.len()).into_par_iter();
+        let results: Vec<_> = components.map(|index| self.folder_results(index)).collect();
+        results
             .into_iter()
             .flat_map(BTreeMap::keys)
             .map(String::as_str)
     }
 
-    /// Tells whether a directory's results hold for `base` as well, so that the rules need not run on that.
+    /// Returns a test of whether a directory's results hold for `base` as well, so that the rules
+    /// need not run on that. They do if the change reaches nothing that the rules looked at.
     pub fn holds_for<'r>(&'r self, base: &'r Self) -> impl Fn(&str) -> bool + Sync + 'r {
-        let (model, earlier) = (&*self.view.model, &*base.view.model);
-        let mut disturbed = model.disturbed(earlier);
-        for (index, component) in self.view.catalog.components.iter().enumerate() {
-            if let Some(disturbed) = &mut disturbed
-                && component
-                    .interests
-                    .repository
-                    .as_ref()
-                    .is_some_and(|it| it.differs(&model.tree, &earlier.tree))
-            {
-                disturbed.extend(
-                    [self, base]
-                        .into_iter()
-                        .flat_map(|run| run.shares(index).keys())
-                        .map(String::as_str),
-                );
-            }
-        }
+        let reached = self.reached_since(base);
         move |directory| {
-            let is_calm = |path: &str| {
-                disturbed
-                    .as_ref()
-                    .is_some_and(|disturbed| !disturbed.contains(path))
+            let Some(reached) = &reached else {
+                return false;
             };
-            is_calm(directory)
-                && self
-                    .results(directory)
-                    .visited
-                    .iter()
-                    .all(|path| is_calm(path))
+            if reached.contains(directory) {
+                return false;
+            }
+            let visited = &self.results(directory).visited;
+            !visited.iter().any(|path| reached.contains(path.as_str()))
         }
     }
 
-    fn shares(&self, component: usize) -> &BTreeMap<String, Share> {
-        self.shares[component].get_or_init(|| {
-            let Some(reach) = &self.view.catalog.components[component].interests.repository else {
-                return BTreeMap::new();
-            };
-            let marked: BTreeSet<&str> = reach
-                .marked(&self.view.model.tree)
-                .map(|(file, _)| path::parent(file))
-                .collect();
-            let was_marked = |base: &Arc<Model>| {
-                let mut changed = base.tree.differences(&self.view.model.tree);
-                changed.any(|path| {
-                    base.tree
-                        .get(path)
-                        .is_some_and(|file| reach.is_marked(path, file))
-                })
-            };
-            match !marked.is_empty() || self.view.base.iter().any(was_marked) {
-                true => share_out(&marked, self.outcome(component, ".", &mut BTreeSet::new())),
-                false => BTreeMap::new(),
+    /// Lists the directories that the change from `base` can reach. Returns `None` for all.
+    fn reached_since<'r>(&'r self, base: &'r Self) -> Option<HashSet<&'r str>> {
+        let head_model = &*self.view.model;
+        let base_model = &*base.view.model;
+        let mut reached = head_model.disturbed(base_model)?;
+
+        for (component, reach) in self.repository_components() {
+            if reach.differs(&head_model.tree, &base_model.tree) {
+                for run in [self, base] {
+                    reached.extend(run.folder_results(component).keys().map(String::as_str));
+                }
             }
-        })
+        }
+        Some(reached)
     }
 
-    fn outcome(
+    /// Lists the components that check the whole repository, each with its index.
+    fn repository_components(&self) -> impl Iterator<Item = (usize, &Reach)> {
+        let components = self.view.catalog.components.iter().enumerate();
+        components.filter_map(|(index, own)| Some((index, own.interests.repository.as_ref()?)))
+    }
+
+    fn folder_results(&self, component: usize) -> &BTreeMap<String, FolderResults> {
+        self.by_folder[component].get_or_init(|| self.check_repository(component))
+    }
+
+    /// Runs a component for the whole repository, if a file holds a marker or did so in the base.
+    fn check_repository(&self, component: usize) -> BTreeMap<String, FolderResults> {
+        let Some(reach) = &self.view.catalog.components[component].interests.repository else {
+            return BTreeMap::new();
+        };
+
+        let marked = reach.marked(&self.view.model.tree);
+        let folders: BTreeSet<&str> = marked.map(|(file, _)| path::parent(file)).collect();
+        if folders.is_empty() && !self.changes_marked_file(reach) {
+            return BTreeMap::new();
+        }
+        by_folder(&folders, self.call(component, ".", &mut BTreeSet::new()))
+    }
+
+    fn changes_marked_file(&self, reach: &Reach) -> bool {
+        let Some(base) = &self.view.base else {
+            return false;
+        };
+        let mut changed = base.tree.differences(&self.view.model.tree);
+        changed.any(|path| is_marked(reach, &base.tree, path))
+    }
+
+    /// Runs every component that is interested in a directory.
+    fn check(&self, directory: &str) -> Results {
+        let model = &*self.view.model;
+        let code = model.get(directory);
+        // A fragment is checked through the directories that link to it.
+        let is_fragment = code.is_some_and(|code| code.kind == DirectoryKind::Fragment);
+
+        let mut results = Results::default();
+        for (index, component) in self.view.catalog.components.iter().enumerate() {
+            let interests = &component.interests;
+            if let Some(share) = self.folder_results(index).get(directory) {
+                results.add(index, share_as_outcome(share));
+            } else if interests.repository.is_none()
+                && !is_fragment
+                && interests.matches_directory(model, directory)
+            {
+                let outcome = self.call(index, directory, &mut results.visited);
+                results.add(index, outcome);
+            }
+        }
+
+        if let Some(caller) = code
+            && !is_fragment
+        {
+            results.findings.extend(findings_in_installed(self, caller));
+        }
+        results
+    }
+
+    /// Calls one component, and adds the directories that it looked at to `visited`.
+    fn call(
         &self,
         component: usize,
         directory: &str,
         visited: &mut BTreeSet<String>,
     ) -> Result<Outcome> {
-        tracing::debug!(
-            "running {} on {directory}",
-            self.view.catalog.components[component].description.name
-        );
-        let (outcome, looked_at) = self.sandbox.check(component, &self.view, directory)?;
-        visited.extend(looked_at);
-        validated(&self.view, component, outcome)
-    }
+        let name = &self.view.catalog.components[component].description.name;
+        tracing::debug!("running {name} on {directory}");
 
-    fn check(&self, directory: &str) -> Results {
-        let mut results = Results::default();
-        // A fragment is checked through the directories that link to it.
-        let is_fragment = self
-            .view
-            .model
-            .get(directory)
-            .is_some_and(|it| it.kind == DirectoryKind::Fragment);
-        for (index, component) in self.view.catalog.components.iter().enumerate() {
-            let outcome = match (&component.interests, self.shares(index).get(directory)) {
-                (
-                    _,
-                    Some(Share {
-                        crash: Some(cause), ..
-                    }),
-                ) => Err(anyhow!("{cause}")),
-                (_, Some(Share { findings, gaps, .. })) => Ok(Outcome {
-                    findings: findings.clone(),
-                    import_notes: Vec::new(),
-                    not_inspected: gaps.clone(),
-                }),
-                (interests, None) if interests.repository.is_some() || is_fragment => continue,
-                (interests, None) if !interests.matches_directory(&self.view.model, directory) => {
-                    continue;
-                }
-                _ => self.outcome(index, directory, &mut results.visited),
-            };
-            results.ran.push(index);
-            match outcome {
-                Ok(outcome) => {
-                    results
-                        .findings
-                        .extend(outcome.findings.into_iter().map(|finding| (index, finding)));
-                    results
-                        .gaps
-                        .extend(outcome.not_inspected.into_iter().map(|gap| (index, gap)));
-                    for note in outcome.import_notes {
-                        results
-                            .import_notes
-                            .entry(note.resource.clone())
-                            .or_default()
-                            .push(note);
-                    }
-                }
-                Err(error) => results.crashes.push((index, error.to_string())),
-            }
-        }
-        if let Some(caller) = self.view.model.get(directory).filter(|_| !is_fragment) {
-            results.findings.extend(self.findings_in_installed(caller));
-        }
-        results
+        let mut answer = self.sandbox.check(component, &self.view, directory)?;
+        visited.extend(answer.visited);
+        validate(&self.view, component, &mut answer.outcome)?;
+        Ok(answer.outcome)
     }
+}
+
+impl Results {
+    fn add(&mut self, component: usize, outcome: Result<Outcome>) {
+        self.ran.push(component);
+        let outcome = match outcome {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                self.crashes.push((component, error.to_string()));
+                return;
+            }
+        };
+
+        for finding in outcome.findings {
+            self.findings.push((component, finding));
+        }
+        for gap in outcome.not_inspected {
+            self.gaps.push((component, gap));
+        }
+        for note in outcome.import_notes {
+            let notes = self.import_notes.entry(note.resource.clone()).or_default();
+            notes.push(note);
+        }
+    }
+}
+
+fn share_as_outcome(share: &FolderResults) -> Result<Outcome> {
+    if let Some(cause) = &share.crash {
+        return Err(anyhow!("{cause}"));
+    }
+    Ok(Outcome {
+        findings: share.findings.clone(),
+        import_notes: Vec::new(),
+        not_inspected: share.gaps.clone(),
+    })
+}
+
+fn is_marked(reach: &Reach, tree: &Tree, path: &str) -> bool {
+    tree.get(path)
+        .is_some_and(|file| reach.is_marked(path, file))
 }

@@ -1,4 +1,4 @@
-//! Updates that a provider's release plans by itself, and after which the live object acts as before.
+//! Updates that a provider's release plans by itself, and after which the object acts as before.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,15 +10,15 @@ use crate::model::{Version, provider_name};
 pub struct SameEffect<'c> {
     /// Dotted, and without indexes.
     pub path: &'c str,
-    /// The provider's short name.
+    /// `namespace/name`.
     pub provider: String,
     /// The first release that plans the update.
     pub changed: Version,
-    pub values: Values,
+    pub values: EffectValues,
 }
 
 #[derive(Deserialize)]
-pub struct Values {
+pub struct EffectValues {
     pub from: Value,
     pub to: Value,
     /// Neighbours of the path that must be set.
@@ -27,21 +27,20 @@ pub struct Values {
     pub without: Vec<String>,
 }
 
-impl<'c> SameEffect<'c> {
-    fn parse(row: &'c str) -> Option<Self> {
-        let mut columns = row.splitn(4, ' ');
-        Some(Self {
-            path: columns.next()?,
-            provider: provider_name(columns.next()?),
-            changed: Version::parse(columns.next()?)?,
-            values: serde_json::from_str(columns.next()?).ok()?,
-        })
+impl Catalog {
+    /// Lists those of a resource type.
+    pub fn same_effects<'c>(&'c self, kind: &'c str) -> impl Iterator<Item = SameEffect<'c>> {
+        self.trusted_rows("same-effects", kind)
+            .filter_map(parse_row)
     }
 }
 
-impl Catalog {
-    pub fn same_effects<'c>(&'c self, kind: &'c str) -> impl Iterator<Item = SameEffect<'c>> {
-        self.trusted_rows("same-effects", kind)
-            .filter_map(SameEffect::parse)
-    }
+fn parse_row(row: &str) -> Option<SameEffect<'_>> {
+    let mut columns = row.splitn(4, ' ');
+    Some(SameEffect {
+        path: columns.next()?,
+        provider: provider_name(columns.next()?),
+        changed: Version::parse(columns.next()?)?,
+        values: serde_json::from_str(columns.next()?).ok()?,
+    })
 }

@@ -18,50 +18,43 @@ pub struct View {
 }
 
 impl View {
-    /// The files of a directory that a component may read and edit, as the directory names them.
+    /// Lists the files that a component may read and edit while it checks a directory, by the paths
+    /// that the directory has for them.
     pub fn files<'a>(
         &self,
         model: &'a Model,
         component: usize,
         directory: &'a str,
     ) -> Vec<(&'a str, &'a File)> {
-        if let Some(reach) = &self.catalog.components[component].interests.repository {
-            return reach
-                .marked(&model.tree)
+        let component = &self.catalog.components[component];
+        let interests = &component.interests;
+        if let Some(reach) = &interests.repository {
+            let marked = reach.marked(&model.tree);
+            return marked
                 .filter(|(path, _)| self.is_comparable(path))
                 .collect();
         }
-        let sources = model
-            .get(directory)
-            .into_iter()
-            .flat_map(|it| &it.module.sources)
-            .filter(|it| it.role != Role::Values);
-        let mut files: BTreeMap<&str, &File> = sources
-            .map(|source| (source.path.as_str(), &*source.file))
-            .collect();
-        files.retain(|path, file| self.catalog.components[component].may_read_code(path, file));
-        let interests = &self.catalog.components[component].interests;
+
+        let mut files: BTreeMap<&str, &File> = BTreeMap::new();
+        if let Some(directory) = model.get(directory) {
+            for source in &directory.module.sources {
+                let is_readable = component.may_read_code(&source.path, &source.file);
+                if is_readable && source.role != Role::Values {
+                    files.insert(&source.path, &source.file);
+                }
+            }
+        }
         if interests.has_patterns() {
-            files.extend(
-                model
-                    .tree
-                    .directly_in(directory)
-                    .filter(|(path, file)| interests.matches_file(path, file))
-                    .map(|(path, file)| (path, &**file)),
-            );
+            for (path, file) in model.tree.directly_in(directory) {
+                if interests.matches_file(path, file) {
+                    files.insert(path, file);
+                }
+            }
         }
         files.into_iter().collect()
     }
 
-    /// False for a file that the checkout has and cannot read. Were the base's copy offered, its objects would seem lost.
-    pub(super) fn is_comparable(&self, path: &str) -> bool {
-        self.model
-            .tree
-            .get(path)
-            .is_none_or(|file| file.text().is_ok())
-    }
-
-    /// The text of a file that a component may read and edit while it checks a directory.
+    /// Returns the text of a file that a component may read and edit while it checks a directory.
     pub fn text<'a>(
         &self,
         model: &'a Model,
@@ -69,18 +62,23 @@ impl View {
         directory: &'a str,
         path: &str,
     ) -> Option<&'a str> {
-        let file = match &self.catalog.components[component].interests.repository {
-            Some(reach) => &**model
+        if let Some(reach) = &self.catalog.components[component].interests.repository {
+            let file = model
                 .tree
                 .get(path)
-                .filter(|file| reach.may_read(path, file))?,
-            None => {
-                self.files(model, component, directory)
-                    .into_iter()
-                    .find(|(own, _)| *own == path)?
-                    .1
-            }
-        };
+                .filter(|file| reach.may_read(path, file))?;
+            return file.text().ok();
+        }
+
+        let files = self.files(model, component, directory);
+        let (_, file) = files.into_iter().find(|(own, _)| *own == path)?;
         file.text().ok()
+    }
+
+    /// Tells whether the base's copy of a file may be shown. If the head has the file and cannot
+    /// read it, the objects in that copy would seem lost.
+    pub(super) fn is_comparable(&self, path: &str) -> bool {
+        let in_head = self.model.tree.get(path);
+        in_head.is_none_or(|file| file.text().is_ok())
     }
 }

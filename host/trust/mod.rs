@@ -4,6 +4,7 @@
 //! from the terminal, and from calling a patch safe that the host cannot show to be.
 
 mod comments;
+pub(crate) mod description;
 mod hidden_effects;
 mod intents;
 pub(crate) mod outcome;
@@ -16,7 +17,7 @@ mod semantic_diff;
 mod third_party_patch;
 mod tool_files;
 
-pub(crate) use query_limits::QueryLimits;
+pub(crate) use query_limits::{EditSize, QueryLimits};
 pub(crate) use sanitize::sanitize;
 pub(crate) use secret_files::may_hold_secrets;
 pub(crate) use third_party_patch::{check_combined_edits, check_third_party_patch};

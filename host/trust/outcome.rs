@@ -2,211 +2,213 @@
 
 use anyhow::{Result, ensure};
 
-use super::Trust;
-use super::may_hold_secrets;
-use super::sanitize;
-use crate::model::Place;
+use super::{Trust, may_hold_secrets, sanitize};
+use crate::model::{Place, Role};
 use crate::rules::View;
 use crate::rules::wit::results::{Finding, Fix, ImportNote, Outcome, Safety};
-use crate::rules::wit::syntax::Location;
+use crate::syntax::Span;
+use crate::workspace::File;
 
 /// These bind a third party, for each directory.
 const MOST_FINDINGS: usize = 10_000;
 const LONGEST_MESSAGE: usize = 2_000;
 
-pub fn validated(view: &View, component: usize, mut outcome: Outcome) -> Result<Outcome> {
+/// Refuses an outcome that names unknown rules or places. A third party's is made safe to show.
+pub fn validate(view: &View, component: usize, outcome: &mut Outcome) -> Result<()> {
     let component = &view.catalog.components[component];
-    let third_party = component.trust != Trust::BuiltIn;
-    if third_party {
-        let count = outcome
-            .findings
-            .len()
-            .max(outcome.import_notes.len())
-            .max(outcome.not_inspected.len());
-        ensure!(
-            count <= MOST_FINDINGS,
-            "it reported more than {MOST_FINDINGS} findings in one directory"
-        );
-        let texts = outcome
-            .findings
-            .iter_mut()
-            .flat_map(words)
-            .chain(outcome.import_notes.iter_mut().flat_map(notes));
-        texts
-            .chain(outcome.not_inspected.iter_mut().map(|gap| &mut gap.reason))
-            .for_each(|text| *text = sanitize(text, LONGEST_MESSAGE));
+    let trust = component.trust;
+    if trust != Trust::BuiltIn {
+        sanitize_outcome(outcome)?;
     }
+
     for finding in &outcome.findings {
+        let rules = &component.description.rules;
         ensure!(
-            component
-                .description
-                .rules
-                .iter()
-                .any(|rule| rule.id == finding.rule),
+            rules.iter().any(|rule| rule.id == finding.rule),
             "it reported `{}`, a rule that it does not describe",
             sanitize(&finding.rule, LONGEST_MESSAGE)
         );
-        for location in finding
-            .related
-            .iter()
-            .map(|related| &related.location)
-            .chain([&finding.location])
-        {
-            check_location(view, location, third_party)?;
+        for related in &finding.related {
+            check_place(view, &Place::from(&related.location), trust)?;
         }
-    }
-    for at in outcome
-        .findings
-        .iter_mut()
-        .map(|finding| &mut finding.location)
-        .filter(|_| third_party)
-    {
-        // A report would quote its lines. An empty span points at none.
-        if view
-            .model
-            .tree
-            .get(&at.path)
-            .is_some_and(|file| may_hold_secrets(&at.path, file))
-        {
-            at.span = crate::syntax::Span::default().into();
-        }
-    }
-    if component.trust == Trust::Untrusted {
-        outcome
-            .import_notes
-            .iter_mut()
-            .for_each(|note| doubt_updates(note, &component.description.name));
+        check_place(view, &Place::from(&finding.location), trust)?;
     }
     for gap in &outcome.not_inspected {
-        check_location(
+        let path = gap.path.clone();
+        check_place(
             view,
-            &Location {
-                path: gap.path.clone(),
-                span: crate::syntax::Span::default().into(),
+            &Place {
+                path,
+                span: Span::default(),
             },
-            third_party,
+            trust,
         )?;
     }
-    Ok(outcome)
+
+    if trust != Trust::BuiltIn {
+        hide_private_lines(view, &mut outcome.findings);
+    }
+    if trust == Trust::Untrusted {
+        for note in &mut outcome.import_notes {
+            question_excused_updates(note, &component.description.name);
+        }
+    }
+    Ok(())
 }
 
-/// A patch is no better than the table that it rests on.
-pub fn doubt(outcome: &mut Outcome, untrusted_table_owner: &str) {
+/// Marks every patch unsafe, since it may rest on a table of this untrusted component.
+pub fn mark_patches_unsafe(outcome: &mut Outcome, table_owner: &str) {
     for finding in &mut outcome.findings {
         if let Fix::Patch(patch) = &mut finding.fix {
             patch.safety = Safety::Unsafe;
             patch.notes.push(format!(
-                "It may rest on a table of the third-party rule `{untrusted_table_owner}`. \
+                "It may rest on a table of the third-party rule `{table_owner}`. \
                  Read the patch, or give that rule `trust = true` in its `[[rule]]` entry."
             ));
         }
     }
 }
 
-/// `verify` passes the updates that a note foretells, whichever component's patch makes the import.
-fn doubt_updates(note: &mut ImportNote, author: &str) {
-    if !note.updates.is_empty() || !note.possible_updates.is_empty() {
-        let doubt = format!(
-            "The third-party rule `{author}` excuses updates after its import. Check them in the plan."
-        );
-        note.doubt = Some(
-            note.doubt
-                .take()
-                .map_or_else(|| doubt.clone(), |own| format!("{own} {doubt}")),
-        );
-    }
-}
-
-fn check_location(view: &View, location: &Location, third_party: bool) -> Result<()> {
-    let Place { path, span } = Place::from(location);
-    let files = || {
-        [&view.model]
-            .into_iter()
-            .chain(&view.base)
-            .filter_map(|model| model.tree.get(&path))
-    };
-    let name = || sanitize(&path, LONGEST_MESSAGE);
+fn sanitize_outcome(outcome: &mut Outcome) -> Result<()> {
+    let counts = [
+        outcome.findings.len(),
+        outcome.import_notes.len(),
+        outcome.not_inspected.len(),
+    ];
     ensure!(
-        files().next().is_some(),
-        "it reported on `{}`, which is no file of the repository",
-        name()
+        counts.iter().all(|count| *count <= MOST_FINDINGS),
+        "it reported more than {MOST_FINDINGS} findings in one directory"
     );
-    if third_party {
-        // References in ignored code are given to a rule, so it may report on those files.
-        let is_code =
-            crate::model::Role::of(&path).is_some_and(|role| role != crate::model::Role::Values);
-        let hidden =
-            files().any(|file| may_hold_secrets(&path, file) && !(is_code && file.path == path));
-        ensure!(
-            !hidden,
-            "it reported on `{}`, which no rule may read",
-            name()
-        );
-        ensure!(
-            files().any(|file| file.text().unwrap_or_default().get(span.range()).is_some()),
-            "it reported on bytes {} to {}, which are no span of `{}`",
-            span.start,
-            span.end,
-            name()
-        );
+
+    let mut texts = Vec::new();
+    texts.extend(outcome.findings.iter_mut().flat_map(finding_texts));
+    texts.extend(outcome.import_notes.iter_mut().flat_map(note_texts));
+    texts.extend(outcome.not_inspected.iter_mut().map(|gap| &mut gap.reason));
+    for text in texts {
+        *text = sanitize(text, LONGEST_MESSAGE);
     }
     Ok(())
 }
 
-fn words(finding: &mut Finding) -> impl Iterator<Item = &mut String> {
-    let of_fix = match &mut finding.fix {
-        Fix::Patch(patch) => &mut patch.notes[..],
-        Fix::Blocked(text) | Fix::Manual(text) => std::slice::from_mut(text),
-    };
-    let related = finding.related.iter_mut().map(|it| &mut it.message);
-    [&mut finding.message]
-        .into_iter()
-        .chain(&mut finding.address)
-        .chain(related)
-        .chain(of_fix)
+/// A report quotes the lines of a finding. An empty span points at none.
+fn hide_private_lines(view: &View, findings: &mut [Finding]) {
+    for finding in findings {
+        let location = &mut finding.location;
+        if let Some(file) = view.model.tree.get(&location.path)
+            && may_hold_secrets(&location.path, file)
+        {
+            location.span = Span::default().into();
+        }
+    }
 }
 
-fn notes(note: &mut ImportNote) -> impl Iterator<Item = &mut String> {
-    let reasons = [&mut note.refusal, &mut note.id_in_state, &mut note.doubt]
+/// `verify` passes the updates that a note foretells, whichever component's patch makes the import.
+fn question_excused_updates(note: &mut ImportNote, author: &str) {
+    if note.updates.is_empty() && note.possible_updates.is_empty() {
+        return;
+    }
+    let concern = format!(
+        "The third-party rule `{author}` excuses updates after its import. Check them in the plan."
+    );
+    note.doubt = Some(match &note.doubt {
+        Some(own) => format!("{own} {concern}"),
+        None => concern,
+    });
+}
+
+/// Checks that a place lies in a file of the head or the base, on which this rule may report.
+fn check_place(view: &View, place: &Place, trust: Trust) -> Result<()> {
+    let Place { path, span } = place;
+    let in_base = view.base.as_ref().and_then(|base| base.tree.get(path));
+    let files: Vec<_> = view
+        .model
+        .tree
+        .get(path)
         .into_iter()
-        .flatten();
-    reasons.chain(
-        [
-            &mut note.updates,
-            &mut note.possible_updates,
-            &mut note.altered,
-        ]
-        .into_iter()
-        .flatten(),
-    )
+        .chain(in_base)
+        .collect();
+    ensure!(
+        !files.is_empty(),
+        "it reported on `{}`, which is no file of the repository",
+        sanitize(path, LONGEST_MESSAGE)
+    );
+    if trust == Trust::BuiltIn {
+        return Ok(());
+    }
+
+    let name = sanitize(path, LONGEST_MESSAGE);
+    ensure!(
+        !files.iter().any(|file| is_hidden(path, file)),
+        "it reported on `{name}`, which no rule may read"
+    );
+    ensure!(
+        files.iter().any(|file| has_span(file, *span)),
+        "it reported on bytes {} to {}, which are no span of `{name}`",
+        span.start,
+        span.end
+    );
+    Ok(())
+}
+
+/// A rule is given the references in code that git ignores, so it may report on those files.
+fn is_hidden(path: &str, file: &File) -> bool {
+    let is_code = Role::of(path).is_some_and(|role| role != Role::Values);
+    may_hold_secrets(path, file) && !(is_code && file.path == path)
+}
+
+fn has_span(file: &File, span: Span) -> bool {
+    file.text().unwrap_or_default().get(span.range()).is_some()
+}
+
+fn finding_texts(finding: &mut Finding) -> Vec<&mut String> {
+    let mut texts = vec![&mut finding.message];
+    if let Some(address) = &mut finding.address {
+        texts.push(address);
+    }
+    texts.extend(
+        finding
+            .related
+            .iter_mut()
+            .map(|related| &mut related.message),
+    );
+    match &mut finding.fix {
+        Fix::Patch(patch) => texts.extend(&mut patch.notes),
+        Fix::Blocked(text) | Fix::Manual(text) => texts.push(text),
+    }
+    texts
+}
+
+fn note_texts(note: &mut ImportNote) -> Vec<&mut String> {
+    let reasons = [&mut note.refusal, &mut note.id_in_state, &mut note.doubt];
+    let mut texts: Vec<&mut String> = reasons.into_iter().flatten().collect();
+    texts.extend(&mut note.updates);
+    texts.extend(&mut note.possible_updates);
+    texts.extend(&mut note.altered);
+    texts
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{ImportNote, doubt_updates};
+    use super::{ImportNote, question_excused_updates};
+
+    fn concern_about(updates: &[&str], possible_updates: &[&str]) -> String {
+        let mut note = ImportNote {
+            resource: "a_b.c".to_owned(),
+            refusal: None,
+            id_in_state: None,
+            doubt: None,
+            updates: updates.iter().map(ToString::to_string).collect(),
+            possible_updates: possible_updates.iter().map(ToString::to_string).collect(),
+            altered: Vec::new(),
+        };
+        question_excused_updates(&mut note, "acme");
+        note.doubt.unwrap_or_default()
+    }
 
     #[test]
     fn an_untrusted_rule_excuses_no_update_in_silence() {
-        let doubt_with = |updates: &[&str], possible_updates: &[&str]| {
-            let [updates, possible_updates] = [updates, possible_updates]
-                .map(|paths| paths.iter().map(|it| (*it).to_owned()).collect());
-            let (resource, altered) = ("a_b.c".to_owned(), Vec::new());
-            let mut note = ImportNote {
-                resource,
-                refusal: None,
-                id_in_state: None,
-                doubt: None,
-                updates,
-                possible_updates,
-                altered,
-            };
-            doubt_updates(&mut note, "acme");
-            note.doubt.unwrap_or_default()
-        };
-        assert_eq!(doubt_with(&[], &[]), "");
-        assert!(
-            doubt_with(&["spec"], &[]).contains("`acme`")
-                && doubt_with(&[], &["spec"]).contains("`acme`")
-        );
+        assert_eq!(concern_about(&[], &[]), "");
+        assert!(concern_about(&["spec"], &[]).contains("`acme`"));
+        assert!(concern_about(&[], &["spec"]).contains("`acme`"));
     }
 }

@@ -5,10 +5,16 @@ mod sources;
 
 #[test]
 fn dist_matches_its_sources() {
-    let recorded = include_str!("../../components/dist/sources.sha256").trim();
-    assert_eq!(
-        recorded,
-        sources::digest().unwrap(),
-        "run components/build.sh, and commit components/dist"
-    );
+    for (name, digest) in sources::digests().unwrap() {
+        let file = format!(
+            "{}/components/dist/{name}.sha256",
+            env!("CARGO_MANIFEST_DIR")
+        );
+        let recorded = std::fs::read_to_string(file).unwrap_or_default();
+        assert_eq!(
+            recorded.trim(),
+            digest,
+            "{name} is stale: run components/build.sh, and commit components/dist"
+        );
+    }
 }

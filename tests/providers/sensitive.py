@@ -46,11 +46,11 @@ def in_provider(provider: Provider, folder: Path) -> Iterator[str]:
 
 def listing(name: str, arguments: list[str]) -> tuple[Path, str]:
     """Where the list belongs, and its text. Only Kubernetes has no table."""
-    component = REPOSITORY / "components" / name
     if name == "kubernetes":
-        return component / "sensitive.txt", HEADER + "".join(f"{argument}\n" for argument in arguments)
+        return REPOSITORY / "components/kubernetes/sensitive.txt", HEADER + "".join(f"{argument}\n" for argument in arguments)
     lines = "".join(f'  "{argument}",\n' for argument in arguments)
-    return component / "sensitive.toml", f'{HEADER}provider = "hashicorp/{name}"\nsensitive = [\n{lines}]\n'
+    table = REPOSITORY / "providers" / name / "sensitive.toml"
+    return table, f'{HEADER}provider = "hashicorp/{name}"\nsensitive = [\n{lines}]\n'
 
 
 def main() -> int:

@@ -99,7 +99,7 @@ class Upgrade:
 
     def entries(self) -> Iterator[Entry]:
         """Those of each table whose name starts with this major, or with no major."""
-        for path in sorted((REPOSITORY / "components" / self.old.name).glob("*.toml")):
+        for path in sorted((REPOSITORY / "providers" / self.old.name).glob("*.toml")):
             if path.name != "Cargo.toml" and (path.name[0] == str(self.major) or not path.name[0].isdigit()):
                 table = tomllib.loads(path.read_text())
                 table.pop("first-update", None)

@@ -1,9 +1,9 @@
 //! Finds where the repository installs Crossplane's Helm chart, and which release it pins there.
 
-use regraft_crossplane_shared::file::SourceFile;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::path;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::file::SourceFile;
+use crate::manifests::object::Object;
+use crate::manifests::path;
+use crate::manifests::repository::Repository;
 use regraft_sdk::{Location, VersionRange, Yaml};
 use std::ops::Range;
 

@@ -3,9 +3,9 @@
 //! A native composition lists its templates in `spec.resources`. A pipeline has steps, and those
 //! that call function-patch-and-transform list templates in the same form in their `input`.
 
-use regraft_crossplane_shared::groups::{GroupKind, api_group};
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::groups::{GroupKind, api_group};
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 use regraft_sdk::Yaml;
 
 use crate::EXTENSIONS_GROUP;

@@ -4,13 +4,15 @@
 //! - `guards` finds changes that would delete something, and policies that mislead.
 //! - `namespaced` writes a namespaced twin beside each cluster-scoped API, if the user asks.
 //!
-//! The other modules read what several rules need.
+//! The other modules read what several rules need. The same program runs each provider `family`.
 
 mod chart;
 mod composition;
+mod family;
 mod functions;
 mod guards;
 mod in_place;
+mod manifests;
 mod namespaced;
 mod package;
 mod patch;
@@ -22,16 +24,18 @@ mod xrd;
 
 use std::cell::OnceCell;
 
-use regraft_crossplane_shared::MANIFEST_FILES;
-use regraft_crossplane_shared::kinds::OWN_TABLES;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::settings::wants_namespaced;
 use regraft_sdk::{
-    Component, Description, Directory, Interest, Outcome, RepositoryInterest, RuleInfo, SettingInfo,
+    Component, Description, Directory, Interest, Outcome, RepositoryInterest, RuleInfo,
+    SettingInfo, data_files,
 };
 
+use family::Family;
 use functions::Functions;
 use in_place::native_composition::TemplateReaders;
+use manifests::MANIFEST_FILES;
+use manifests::kinds::OWN_TABLES;
+use manifests::repository::Repository;
+use manifests::settings::wants_namespaced;
 use release::Releases;
 
 /// The API group of definitions and compositions.
@@ -72,6 +76,11 @@ struct Context<'c> {
 
 impl Component for Crossplane {
     fn describe() -> Description {
+        let files = data_files();
+        if !files.is_empty() {
+            return family::describe(&files);
+        }
+
         Description {
             settings: settings(),
             ..Description::new("crossplane", vec![interest()], rules())
@@ -79,6 +88,11 @@ impl Component for Crossplane {
     }
 
     fn check(directory: &Directory, outcome: &mut Outcome) {
+        if let Some(family) = Family::current() {
+            family.check(directory, outcome);
+            return;
+        }
+
         let base_directory = directory.changed_from();
         let base = base_directory.as_ref().map(read_repository);
 

@@ -1,8 +1,8 @@
 //! Crossplane packages: those that the repository builds, and references to others.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::path;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::object::Object;
+use crate::manifests::path;
+use crate::manifests::repository::Repository;
 use regraft_sdk::Yaml;
 
 /// The longest name that Crossplane gives a package.

@@ -1,6 +1,6 @@
 //! Reads one patch of a composition: where it takes a value from, and where it puts it.
 
-use regraft_crossplane_shared::field_path::FieldPath;
+use crate::manifests::field_path::FieldPath;
 use regraft_sdk::Yaml;
 
 /// An object that a patch reads or writes.

@@ -1,9 +1,9 @@
 //! Works out which releases of Crossplane a file may run on. That decides how severe a finding is,
 //! and whether its patch is offered.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::path;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::object::Object;
+use crate::manifests::path;
+use crate::manifests::repository::Repository;
 use regraft_sdk::{Fix, Severity, Version, VersionRange, target};
 
 use crate::chart::{self, ChartPin};

@@ -3,7 +3,7 @@
 //! No function checks the API group of its input, so the group alone does not tell. The kind of the
 //! input, the name of the function and the shape of the input count too.
 
-use regraft_crossplane_shared::groups::GroupKind;
+use crate::manifests::groups::GroupKind;
 use regraft_sdk::Yaml;
 
 /// The API group of the input of function-patch-and-transform.

@@ -1,7 +1,7 @@
 //! Reads a CompositeResourceDefinition, which the code calls a definition or an XRD.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 
 use crate::EXTENSIONS_GROUP;
 

@@ -9,7 +9,10 @@ mod rules;
 mod stubs;
 mod types;
 
-use regraft_sdk::{Component, Description, Directory, Interest, Outcome, ProviderSchema, RuleInfo};
+use regraft_sdk::{
+    Component, Description, Directory, Interest, Outcome, ProviderSchema, RuleInfo, UpgradeInfo,
+    UpgradeStep, UpgradeSubject, declare_upgrade,
+};
 
 use rules::{old_constraint, unsupported_move, unversioned_type};
 
@@ -34,10 +37,14 @@ impl Component for Kubernetes {
             RuleInfo::new(unversioned_type::ID, unversioned_type::PAGE),
         ];
 
+        declare_upgrade(&UpgradeInfo {
+            subject: UpgradeSubject::Provider(PROVIDER.to_owned()),
+            steps: vec![UpgradeStep { from: 2, to: 3 }],
+        });
+
         Description {
             schemas: vec![ProviderSchema::from_table(PROVIDER, "2.0.0", SCHEMA)],
             successors: types::successors(),
-            tables: vec![("provider-majors".to_owned(), format!("{PROVIDER} 2 3"))],
             sensitive_arguments: sensitive_arguments(),
             ..Description::new("kubernetes", interests, rules)
         }

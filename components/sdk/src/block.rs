@@ -16,10 +16,16 @@ pub struct Block {
 }
 
 impl Directory {
-    /// Top-level blocks of these kinds. With a provider (`namespace/name`), only that provider's.
+    /// Lists the top-level blocks of these kinds. With a provider (`namespace/name`), only its blocks.
     pub fn find(&self, kinds: &[&str], provider: Option<&str>) -> Vec<Block> {
-        let kinds: Vec<String> = kinds.iter().map(|kind| (*kind).to_owned()).collect();
-        self.blocks(&kinds, provider)
+        let kinds: Vec<String> = kinds.iter().map(ToString::to_string).collect();
+        let blocks = self.blocks(&kinds, provider).into_iter();
+        blocks.filter_map(Block::from_flat).collect()
+    }
+
+    /// Lists the blocks of override files that change one which [`find`](Self::find) gives.
+    pub fn find_overrides(&self) -> Vec<Block> {
+        self.overrides()
             .into_iter()
             .filter_map(Block::from_flat)
             .collect()
@@ -27,50 +33,45 @@ impl Directory {
 }
 
 impl Block {
+    /// Children come after their parents, so from the end each node is complete when it is reached.
     fn from_flat(flat: FlatBlock) -> Option<Self> {
-        let mut children: Vec<Vec<Block>> = vec![Vec::new(); flat.nodes.len()];
+        let mut children_of: Vec<Vec<Block>> = vec![Vec::new(); flat.nodes.len()];
         for (index, node) in flat.nodes.into_iter().enumerate().rev() {
-            let mut own = std::mem::take(&mut children[index]);
-            own.reverse();
-            let (kind, labels, attributes) = (node.kind, node.labels, node.attributes);
+            let mut children = std::mem::take(&mut children_of[index]);
+            children.reverse();
             let block = Self {
                 path: flat.path.clone(),
-                kind,
-                labels,
+                kind: node.kind,
+                labels: node.labels,
                 span: node.span,
                 header: node.header,
-                attributes,
-                children: own,
+                attributes: node.attributes,
+                children,
             };
+
             match node.parent {
-                Some(parent) => children[parent as usize].push(block),
+                Some(parent) => children_of[parent as usize].push(block),
                 None => return Some(block),
             }
         }
         None
     }
 
-    /// The label at `index`, or nothing.
+    /// Returns the label at `index`, or the empty text.
     pub fn label(&self, index: usize) -> &str {
         self.labels.get(index).map_or("", |label| &label.text)
     }
 
-    /// `type.name` or `data.type.name`.
+    /// Returns `type.name` or `data.type.name`.
     pub fn address(&self) -> String {
-        format!(
-            "{}{}.{}",
-            if self.kind == "data" { "data." } else { "" },
-            self.label(0),
-            self.label(1)
-        )
+        let prefix = if self.kind == "data" { "data." } else { "" };
+        format!("{prefix}{}.{}", self.label(0), self.label(1))
     }
 
-    /// A place in this block's file.
+    /// Returns a place in this block's file.
     pub fn at(&self, span: Span) -> Location {
-        Location {
-            path: self.path.clone(),
-            span,
-        }
+        let path = self.path.clone();
+        Location { path, span }
     }
 
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
@@ -79,38 +80,35 @@ impl Block {
             .find(|attribute| attribute.name == name)
     }
 
-    /// The first plain block of a kind.
+    /// Finds the first plain block of a kind.
     pub fn child(&self, kind: &str) -> Option<&Block> {
         self.children.iter().find(|child| child.kind == kind)
     }
 
-    /// Plain and `dynamic` blocks of a kind.
+    /// Lists the plain and `dynamic` blocks of a kind.
     pub fn written(&self, kind: &str) -> impl Iterator<Item = &Block> {
-        self.children.iter().filter(move |child| {
-            child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind)
-        })
+        self.children.iter().filter(move |child| child.gives(kind))
     }
 
-    /// The block that holds the arguments: the `content` of a `dynamic` block, and else this one.
+    /// Returns the block that holds the arguments: the `content` of a `dynamic` one, and else this.
     pub fn content(&self) -> &Block {
-        self.child("content")
-            .filter(|_| self.kind == "dynamic")
-            .unwrap_or(self)
+        match self.child("content") {
+            Some(content) if self.kind == "dynamic" => content,
+            _ => self,
+        }
     }
 
-    /// The bodies at a dotted path of block kinds, through `dynamic` blocks too.
+    /// Lists the bodies at a dotted path of block kinds, through `dynamic` blocks too.
     pub fn nested(&self, path: &str) -> Vec<&Block> {
         let mut found = vec![self];
         for kind in path.split('.') {
-            found = found
-                .iter()
-                .flat_map(|block| block.children.iter())
-                .filter(|child| {
-                    child.kind == kind || (child.kind == "dynamic" && child.label(0) == kind)
-                })
-                .map(Block::content)
-                .collect();
+            let children = found.into_iter().flat_map(|block| block.written(kind));
+            found = children.map(Block::content).collect();
         }
         found
+    }
+
+    fn gives(&self, kind: &str) -> bool {
+        self.kind == kind || (self.kind == "dynamic" && self.label(0) == kind)
     }
 }

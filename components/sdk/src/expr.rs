@@ -1,7 +1,8 @@
 //! Expressions as a tree.
 
+use crate::bindings::regraft::rule::host::parse_expression;
 use crate::bindings::regraft::rule::syntax::ExpressionNode;
-use crate::{Address, Attribute, Block, Directory, ExpressionKind, Span};
+use crate::{Address, Attribute, Binding, Block, Directory, ExpressionKind, Span};
 
 /// The world's `expression-kind` says what the children of each kind are.
 #[derive(Clone, Debug)]
@@ -11,60 +12,131 @@ pub struct Expr {
     pub children: Vec<Expr>,
 }
 
+/// An expression with its text. The spans in its tree count from the start of that.
+#[derive(Clone, Debug)]
+pub struct ParsedExpr {
+    pub source: String,
+    pub tree: Expr,
+    /// Whether it can be an operand without parentheses.
+    pub is_term: bool,
+    /// The span of each `for` expression, and the names that it binds.
+    pub bindings: Vec<(Span, Binding)>,
+    /// Where the names stand that no `for` in it binds.
+    free_names: Vec<Span>,
+}
+
 impl Directory {
-    /// An argument as it is written.
+    /// Returns an argument as it is written.
     pub fn written(&self, block: &Block, attribute: &Attribute) -> Option<Expr> {
-        self.expression(&block.at(attribute.value_span))
-            .and_then(Expr::from_flat)
+        Expr::from_flat(self.expression(&block.at(attribute.value_span))?)
     }
 
-    /// A whole file as an object, even if only Terraform 0.11 can read it. A block's key is a sequence.
+    /// Returns a whole file as an object, even if only Terraform 0.11 can read it. A block's key is
+    /// a sequence of its kind and its labels.
     pub fn tree(&self, path: &str) -> Option<Expr> {
-        self.outline(path).and_then(Expr::from_flat)
+        Expr::from_flat(self.outline(path)?)
     }
 
-    /// What each expression comes to inside the block at an address.
+    /// Works out each expression inside the block at an address.
     pub fn values_at(&self, within: &Address, sources: &[String]) -> Vec<Expr> {
-        self.evaluate(within, sources)
-            .into_iter()
-            .filter_map(Expr::from_flat)
-            .collect()
+        let values = self.evaluate(within, sources).into_iter();
+        values.filter_map(Expr::from_flat).collect()
     }
 
-    /// What HCL comes to, once for each distinct way that a root reaches this directory.
+    /// Works out some HCL, once for each distinct way that a root reaches this directory.
     pub fn values_of(&self, source: &str) -> Vec<Expr> {
-        self.resolve(source)
-            .into_iter()
-            .filter_map(Expr::from_flat)
-            .collect()
+        let values = self.resolve(source).into_iter();
+        values.filter_map(Expr::from_flat).collect()
     }
 
-    /// What an argument comes to, once for each distinct way that a root reaches it. An omitted one is null.
+    /// Works out an argument, once for each distinct way that a root reaches it. An omitted one is
+    /// null.
     pub fn values(&self, block: &Block, name: &str) -> Vec<Expr> {
         match block.attribute(name) {
             Some(attribute) => self.values_of(&attribute.source),
-            None => vec![Expr {
-                kind: ExpressionKind::Null,
-                span: block.header,
-                children: Vec::new(),
-            }],
+            None => vec![Expr::leaf(ExpressionKind::Null, block.header)],
         }
     }
 }
 
+impl ParsedExpr {
+    /// Returns `None` unless the text is one expression.
+    pub fn parse(source: &str) -> Option<Self> {
+        let parsed = parse_expression(source)?;
+        let span_of = |node: u32| parsed.nodes[node as usize].span;
+        let free_names = parsed.free_names.iter().copied().map(span_of).collect();
+        let bindings = parsed
+            .bindings
+            .iter()
+            .map(|own| (span_of(own.node), own.clone()))
+            .collect();
+
+        Some(Self {
+            source: source.to_owned(),
+            tree: Expr::from_flat(parsed.nodes)?,
+            is_term: parsed.is_term,
+            bindings,
+            free_names,
+        })
+    }
+
+    /// Like [`parse`](Self::parse), but takes any other text for an unknown value.
+    pub fn or_unknown(source: &str) -> Self {
+        Self::parse(source).unwrap_or_else(|| Self {
+            source: source.to_owned(),
+            tree: Expr::leaf(
+                ExpressionKind::Unknown,
+                Span {
+                    start: 0,
+                    end: source.len() as u32,
+                },
+            ),
+            is_term: false,
+            bindings: Vec::new(),
+            free_names: Vec::new(),
+        })
+    }
+
+    /// Returns the text of one of its nodes.
+    pub fn source_of(&self, node: &Expr) -> &str {
+        self.source.get(node.span.range()).unwrap_or_default()
+    }
+
+    /// Returns its text as an operand: in parentheses, unless it is one term.
+    pub fn operand(&self) -> String {
+        if self.is_term {
+            return self.source.clone();
+        }
+        format!("({})", self.source)
+    }
+
+    /// Tells whether a node is this name, in a place where no `for` has bound the name anew.
+    pub fn is_free(&self, node: &Expr, name: &str) -> bool {
+        let is_name = matches!(&node.kind, ExpressionKind::Name(own) if own == name);
+        is_name && self.free_names.contains(&node.span)
+    }
+}
+
 impl Expr {
+    fn leaf(kind: ExpressionKind, span: Span) -> Self {
+        let children = Vec::new();
+        Self {
+            kind,
+            span,
+            children,
+        }
+    }
+
+    /// Children come after their parents, so from the end each node is complete when it is reached.
     fn from_flat(nodes: Vec<ExpressionNode>) -> Option<Self> {
-        let mut children: Vec<Vec<Expr>> = vec![Vec::new(); nodes.len()];
+        let mut children_of: Vec<Vec<Expr>> = vec![Vec::new(); nodes.len()];
         for (index, node) in nodes.into_iter().enumerate().rev() {
-            let mut own = std::mem::take(&mut children[index]);
-            own.reverse();
-            let expr = Self {
-                kind: node.kind,
-                span: node.span,
-                children: own,
-            };
+            let mut expr = Self::leaf(node.kind, node.span);
+            expr.children = std::mem::take(&mut children_of[index]);
+            expr.children.reverse();
+
             match node.parent {
-                Some(parent) => children[parent as usize].push(expr),
+                Some(parent) => children_of[parent as usize].push(expr),
                 None => return Some(expr),
             }
         }
@@ -75,11 +147,13 @@ impl Expr {
         matches!(self.kind, ExpressionKind::Null)
     }
 
-    /// Null, or a collection with nothing in it.
+    /// Tells whether it is null, or a collection with nothing in it.
     pub fn is_empty(&self) -> bool {
-        self.is_null()
-            || (matches!(self.kind, ExpressionKind::Object | ExpressionKind::Sequence)
-                && self.children.is_empty())
+        match self.kind {
+            ExpressionKind::Null => true,
+            ExpressionKind::Object | ExpressionKind::Sequence => self.children.is_empty(),
+            _ => false,
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -101,16 +175,19 @@ impl Expr {
         matches!(&self.kind, ExpressionKind::Call(name) if name == function)
     }
 
-    /// The keys and values, if this is an object.
+    /// Lists the keys and values, if this is an object.
     pub fn entries(&self) -> Option<impl Iterator<Item = (&Expr, &Expr)>> {
-        matches!(self.kind, ExpressionKind::Object).then(|| {
+        if self.kind != ExpressionKind::Object {
+            return None;
+        }
+        Some(
             self.children
                 .chunks_exact(2)
-                .map(|pair| (&pair[0], &pair[1]))
-        })
+                .map(|pair| (&pair[0], &pair[1])),
+        )
     }
 
-    /// The names of a traversal such as `a[0].b`, without its indexes.
+    /// Lists the names of a traversal such as `a[0].b`, without its indexes.
     pub fn names(&self) -> Vec<&str> {
         match (&self.kind, self.children.first()) {
             (ExpressionKind::Name(name), _) => vec![name],
@@ -118,5 +195,16 @@ impl Expr {
             (ExpressionKind::Index | ExpressionKind::Splat, Some(operand)) => operand.names(),
             _ => Vec::new(),
         }
+    }
+
+    /// Lists itself and all that it holds, parents first.
+    pub fn descendants(&self) -> Vec<&Self> {
+        let mut all = Vec::new();
+        let mut waiting = vec![self];
+        while let Some(node) = waiting.pop() {
+            waiting.extend(node.children.iter().rev());
+            all.push(node);
+        }
+        all
     }
 }

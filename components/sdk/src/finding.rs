@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::{
-    Carry, Edit, EngineRaise, Finding, Fix, Location, Patch, ProviderFloor, Related, Replacement,
-    Retype, Route, Safety, Severity, Span,
+    Carry, Edit, EngineRaise, Finding, Fix, Location, Patch, ProviderFloor, Refusal, Related,
+    Replacement, Retype, Route, Safety, Severity, Span,
 };
 
 impl Span {
@@ -84,6 +84,13 @@ impl Patch {
 impl From<Patch> for Fix {
     fn from(patch: Patch) -> Self {
         Self::Patch(patch)
+    }
+}
+
+/// Leaves the change to a person, with the cause and the next step.
+impl From<Refusal> for Fix {
+    fn from(refusal: Refusal) -> Self {
+        Self::Manual(format!("{} {}", refusal.cause, refusal.next_step))
     }
 }
 

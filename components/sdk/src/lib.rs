@@ -1,15 +1,17 @@
 //! Write regraft rules in Rust: implement [`Component`], and name the type in [`export!`].
 //!
-//! A rule sees only what [`Directory`] offers. It returns findings and edits, and the host does the writing.
+//! A rule sees only what [`Directory`] offers. It returns findings and edits, and the host does the
+//! writing. The host also reads all HCL and YAML, so this crate has no parser for either.
 
 mod address;
 mod block;
 mod expr;
 mod finding;
+mod hcl;
 mod schema;
-mod version;
 #[cfg(feature = "vocabulary")]
-pub mod vocabulary;
+mod tables;
+mod version;
 mod yaml;
 
 #[doc(hidden)]
@@ -23,9 +25,29 @@ pub mod bindings {
     });
 }
 
+/// Runs a table of a provider's changes. `docs/reference/tables.md` gives the format.
+#[cfg(feature = "vocabulary")]
+pub mod vocabulary {
+    pub use crate::tables::Table;
+    #[cfg(feature = "toml")]
+    pub use crate::tables::{Mistake, build};
+}
+
 pub use bindings::regraft::rule::catalog::*;
+pub use bindings::regraft::rule::estate::{Deployment, InstanceList, ModuleCall};
+pub use bindings::regraft::rule::hcl::{
+    Binding, BlockShape, EditedHcl, HclChange, HclEdit, HclShape, HclStep, IndirectRead,
+    MemberForm, Read, ReadContext, ReadStep, ReadStepKind, Refusal, RefusalKind, Repetition,
+    Reshaping, Splice,
+};
 pub use bindings::regraft::rule::host::{
-    Directory, definition, edit_yaml, log, pinned_releases, setting, successors, tables, target,
+    Directory, compiled, data_files, declare_replacements, declare_upgrade, definition, edit_hcl,
+    edit_yaml, keep_compiled, log, pinned_releases, replacement, setting, successors, tables,
+    target,
+};
+pub use bindings::regraft::rule::knowledge::{
+    DataFile, ReplacementInfo, ReplacementTrigger, ReplacingArgument, UpgradeInfo, UpgradeStep,
+    UpgradeSubject, Worth,
 };
 pub use bindings::regraft::rule::model::*;
 pub use bindings::regraft::rule::results::*;
@@ -34,13 +56,17 @@ pub use bindings::regraft::rule::syntax::{
     YamlStep,
 };
 pub use block::Block;
-pub use expr::Expr;
+pub use expr::{Expr, ParsedExpr};
+pub use hcl::{Hcl, HclBody, HclMember, quote};
 pub use yaml::Yaml;
+
+/// Starts a comment that holds an upgrade back until `regraft cleanup` takes the comment out.
+pub const PENDING_MARK: &str = "# regraft:pending";
 
 pub trait Component {
     fn describe() -> Description;
 
-    /// Runs once for each directory of interest, in a fresh instance.
+    /// Runs once for each directory of interest. Nothing may be kept from one call for the next.
     fn check(directory: &Directory, outcome: &mut Outcome);
 }
 
@@ -50,14 +76,28 @@ pub fn stop(reason: &str) -> ! {
     unreachable!()
 }
 
-/// A trap carries no text of its own.
+/// Turns a panic into a [`stop`], since a trap carries no text.
 #[doc(hidden)]
 pub fn report_panics() {
     std::panic::set_hook(Box::new(|panic| stop(&format!("it {panic}"))));
 }
 
-/// Makes a [`Component`] the crate's export. A component does not link natively, so this does nothing there.
+/// Runs a component's `check` for the host.
+#[doc(hidden)]
+pub fn run_check<C: Component>(directory: &Directory) -> Outcome {
+    report_panics();
+    let mut outcome = Outcome {
+        findings: Vec::new(),
+        import_notes: Vec::new(),
+        not_inspected: Vec::new(),
+    };
+    C::check(directory, &mut outcome);
+    outcome
+}
+
+/// Makes a [`Component`] the crate's export. In a native build, as for tests, it does nothing.
 #[macro_export]
+#[rustfmt::skip]
 macro_rules! export {
     ($component:ty) => {
         #[cfg(target_arch = "wasm32")]
@@ -71,27 +111,19 @@ macro_rules! export {
                 }
 
                 fn check(directory: &$crate::Directory) -> $crate::Outcome {
-                    $crate::report_panics();
-                    let mut outcome = $crate::Outcome {
-                        findings: Vec::new(),
-                        import_notes: Vec::new(),
-                        not_inspected: Vec::new(),
-                    };
-                    <$component as $crate::Component>::check(directory, &mut outcome);
-                    outcome
+                    $crate::run_check::<$component>(directory)
                 }
             }
 
-    $crate::bindings::export_world!(Exported with_types_in $crate::bindings);
+            $crate::bindings::export_world!(Exported with_types_in $crate::bindings);
         };
     };
 }
 
 impl Description {
     pub fn new(name: &str, interests: Vec<Interest>, rules: Vec<RuleInfo>) -> Self {
-        let name = name.to_owned();
         Self {
-            name,
+            name: name.to_owned(),
             rules,
             interests,
             settings: Vec::new(),
@@ -106,7 +138,7 @@ impl Description {
 }
 
 impl RuleInfo {
-    /// The page's first line is the summary.
+    /// Takes the first line of the page for the summary.
     pub fn new(id: &str, page: &str) -> Self {
         Self {
             id: id.to_owned(),

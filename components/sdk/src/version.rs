@@ -13,6 +13,15 @@ impl Version {
             patch,
         }
     }
+
+    /// Reads `1`, `1.2` or `1.2.3`. A part that is left out is 0.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut parts = [0; 3];
+        for (index, part) in text.split('.').enumerate() {
+            *parts.get_mut(index)? = part.parse().ok()?;
+        }
+        Some(Self::new(parts[0], parts[1], parts[2]))
+    }
 }
 
 impl PartialOrd for Version {

@@ -1,74 +1,70 @@
 //! YAML as a tree to walk by key, and edits to it.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::bindings::regraft::rule::host::parse_yaml;
 use crate::{Span, YamlChange, YamlEdit, YamlKind, YamlNode, YamlStep};
+
+/// A place in a document, which may be empty. Aliases and `<<` keys are followed.
+#[derive(Clone)]
+pub struct Yaml {
+    document: Rc<Document>,
+    written: Option<Written>,
+    /// How edits name it.
+    pub path: Vec<YamlStep>,
+}
+
+/// The index of a node as it is written, which may be an alias, and that of its key.
+#[derive(Clone, Copy)]
+struct Written {
+    node: usize,
+    key: Option<usize>,
+}
 
 struct Document {
     nodes: Vec<YamlNode>,
     children: Vec<Vec<usize>>,
 }
 
-/// A place in a document, which may be empty. Aliases and `<<` keys are followed.
-#[derive(Clone)]
-pub struct Yaml {
-    document: Rc<Document>,
-    /// The node as it is written, and its key.
-    written: Option<(usize, Option<usize>)>,
-    /// How edits name it.
-    pub path: Vec<YamlStep>,
+/// One key of a mapping, with its value.
+struct MappingEntry<'d> {
+    name: &'d str,
+    written: Written,
 }
 
 impl Yaml {
-    /// The top of each document, or why the text is not plain YAML.
+    /// Returns the top of each document, or why the text is not plain YAML.
     pub fn parse(text: &str) -> Result<Vec<Self>, String> {
-        let documents = parse_yaml(text)?
-            .into_iter()
-            .filter(|nodes| !nodes.is_empty())
-            .map(|nodes| {
-                let mut children = vec![Vec::new(); nodes.len()];
-                for (index, node) in nodes.iter().enumerate() {
-                    node.parent
-                        .into_iter()
-                        .for_each(|parent| children[parent as usize].push(index));
-                }
-                Self {
-                    document: Rc::new(Document { nodes, children }),
-                    written: Some((0, None)),
+        let mut tops = Vec::new();
+        for nodes in parse_yaml(text)? {
+            if !nodes.is_empty() {
+                tops.push(Self {
+                    document: Rc::new(Document::new(nodes)),
+                    written: Some(Written { node: 0, key: None }),
                     path: Vec::new(),
-                }
-            });
-        Ok(documents.collect())
-    }
-
-    /// Any text as a YAML scalar.
-    pub fn quote(text: &str) -> String {
-        let escaped = text.chars().map(|character| match character {
-            '"' | '\\' => format!("\\{character}"),
-            _ if character.is_control() => format!("\\u{:04x}", u32::from(character)),
-            _ => character.to_string(),
-        });
-        format!("\"{}\"", escaped.collect::<String>())
-    }
-
-    fn index(&self) -> Option<usize> {
-        Some(self.document.follow(self.written?.0))
-    }
-
-    fn kind(&self) -> Option<&YamlKind> {
-        Some(&self.document.nodes[self.index()?].kind)
-    }
-
-    fn step(&self, step: YamlStep, written: Option<(usize, Option<usize>)>) -> Self {
-        Self {
-            document: self.document.clone(),
-            written,
-            path: self.path.iter().cloned().chain([step]).collect(),
+                });
+            }
         }
+        Ok(tops)
     }
 
-    /// The same node, named by another path: that of a copy, for example.
+    /// Writes any text as a scalar. JSON has the same escapes.
+    pub fn quote(text: &str) -> String {
+        let mut quoted = String::from('"');
+        for character in text.chars() {
+            match character {
+                '"' | '\\' => quoted.extend(['\\', character]),
+                _ if character.is_control() => {
+                    quoted += &format!("\\u{:04x}", u32::from(character))
+                }
+                _ => quoted.push(character),
+            }
+        }
+        quoted + "\""
+    }
+
+    /// Returns the same node under another path: that of a copy, for example.
     pub fn at(&self, path: &[YamlStep]) -> Self {
         Self {
             path: path.to_vec(),
@@ -76,22 +72,22 @@ impl Yaml {
         }
     }
 
-    /// Whether it is there, even if it is null.
+    /// Tells whether it is there, even if it is null.
     pub fn is_written(&self) -> bool {
         self.written.is_some()
     }
 
-    /// Whether it is there, and not null.
+    /// Tells whether it is there, and not null.
     pub fn exists(&self) -> bool {
         match self.kind() {
-            Some(YamlKind::Scalar(text)) => {
-                !(self.is_bare() && ["", "~", "null"].contains(&text.as_str()))
+            Some(YamlKind::Scalar(text)) if self.is_bare() => {
+                !["", "~", "null"].contains(&text.as_str())
             }
             kind => kind.is_some(),
         }
     }
 
-    /// Whether it has neither quotes nor brackets.
+    /// Tells whether it has neither quotes nor brackets.
     pub fn is_bare(&self) -> bool {
         self.index()
             .is_some_and(|index| self.document.nodes[index].bare)
@@ -105,7 +101,7 @@ impl Yaml {
         self.kind() == Some(&YamlKind::Sequence)
     }
 
-    /// A scalar's text. Anything else has the empty text.
+    /// Returns a scalar's text. Anything else has the empty text.
     pub fn text(&self) -> &str {
         match self.kind() {
             Some(YamlKind::Scalar(text)) if self.exists() => text,
@@ -114,36 +110,31 @@ impl Yaml {
     }
 
     pub fn span(&self) -> Option<Span> {
-        Some(self.document.nodes[self.written?.0].span)
+        Some(self.document.nodes[self.written?.node].span)
     }
 
-    /// The span of its key, if it is a mapping's value.
+    /// Returns the span of its key, if it is a mapping's value.
     pub fn key_span(&self) -> Option<Span> {
-        Some(self.document.nodes[self.written?.1?].span)
+        Some(self.document.nodes[self.written?.key?].span)
     }
 
-    /// The last key of its path.
+    /// Returns the last key of its path.
     pub fn name(&self) -> &str {
-        if let Some(YamlStep::Key(key)) = self.path.last() {
-            key
-        } else {
-            ""
+        match self.path.last() {
+            Some(YamlStep::Key(key)) => key,
+            _ => "",
         }
     }
 
     pub fn key(&self, key: &str) -> Self {
-        let entries = self
-            .index()
-            .map(|index| self.document.entries(index))
-            .unwrap_or_default();
-        let found = entries.into_iter().find(|(name, ..)| *name == key);
+        let entry = self.entries().into_iter().find(|entry| entry.name == key);
         self.step(
             YamlStep::Key(key.to_owned()),
-            found.map(|(_, key, value)| (value, Some(key))),
+            entry.map(|entry| entry.written),
         )
     }
 
-    /// The place at a dotted path of keys.
+    /// Returns the place at a dotted path of keys.
     pub fn get(&self, keys: &str) -> Self {
         match keys.split_once('.') {
             Some((first, rest)) => self.key(first).get(rest),
@@ -152,40 +143,34 @@ impl Yaml {
     }
 
     pub fn item(&self, position: usize) -> Self {
-        let found = self
-            .index()
-            .filter(|_| self.is_sequence())
-            .and_then(|it| self.document.children[it].get(position));
-        self.step(
-            YamlStep::Index(position as u32),
-            found.map(|item| (*item, None)),
-        )
+        let mut written = None;
+        if let Some(sequence) = self.index()
+            && self.is_sequence()
+            && let Some(&node) = self.document.children[sequence].get(position)
+        {
+            written = Some(Written { node, key: None });
+        }
+        self.step(YamlStep::Index(position as u32), written)
     }
 
     pub fn items(&self) -> Vec<Self> {
-        (0..)
-            .map(|position| self.item(position))
-            .take_while(Self::is_written)
-            .collect()
+        let items = (0..).map(|position| self.item(position));
+        items.take_while(Self::is_written).collect()
     }
 
-    /// A mapping's values. `name` gives the key of each.
+    /// Lists a mapping's values. [`name`](Self::name) gives the key of each.
     pub fn values(&self) -> Vec<Self> {
-        let entries = self
-            .index()
-            .map(|index| self.document.entries(index))
-            .unwrap_or_default()
-            .into_iter();
-        entries
-            .map(|(name, key, value)| {
-                self.step(YamlStep::Key(name.to_owned()), Some((value, Some(key))))
-            })
-            .collect()
+        let mut values = Vec::new();
+        for MappingEntry { name, written } in self.entries() {
+            values.push(self.step(YamlStep::Key(name.to_owned()), Some(written)));
+        }
+        values
     }
 
-    /// Itself and all that it holds, parents first.
+    /// Lists itself and all that it holds, parents first.
     pub fn descendants(&self) -> Vec<Self> {
-        let (mut all, mut waiting) = (Vec::new(), vec![self.clone()]);
+        let mut all = Vec::new();
+        let mut waiting = vec![self.clone()];
         while let Some(node) = waiting.pop() {
             waiting.extend(node.values().into_iter().chain(node.items()).rev());
             all.push(node);
@@ -193,36 +178,28 @@ impl Yaml {
         all
     }
 
-    /// Its data on one line, to compare, or to give to an edit.
+    /// Writes its data on one line, to compare it or to give it to an edit.
     pub fn data(&self) -> String {
-        let joined = |parts: Vec<String>| parts.join(", ");
-        let is_word = self
-            .text()
-            .chars()
-            .all(|it| it.is_ascii_alphanumeric() || "+-._".contains(it));
-        match self.kind() {
-            Some(YamlKind::Mapping) => {
-                let entries = self
-                    .values()
-                    .into_iter()
-                    .map(|it| format!("{}: {}", Self::quote(it.name()), it.data()));
-                format!("{{{}}}", joined(entries.collect()))
+        if self.is_mapping() {
+            let mut entries = Vec::new();
+            for value in self.values() {
+                entries.push(format!("{}: {}", Self::quote(value.name()), value.data()));
             }
-            Some(YamlKind::Sequence) => format!(
-                "[{}]",
-                joined(self.items().iter().map(Self::data).collect())
-            ),
-            _ if !self.exists() => "null".to_owned(),
-            _ if self.is_bare() && is_word => self.text().to_owned(),
-            _ => Self::quote(self.text()),
+            return format!("{{{}}}", entries.join(", "));
         }
-    }
+        if self.is_sequence() {
+            let items: Vec<String> = self.items().iter().map(Self::data).collect();
+            return format!("[{}]", items.join(", "));
+        }
 
-    fn edit(&self, change: YamlChange) -> YamlEdit {
-        YamlEdit {
-            path: self.path.clone(),
-            change,
+        if !self.exists() {
+            return "null".to_owned();
         }
+        // A bare word may be a number or a boolean, which quotes would make a string of.
+        if self.is_bare() && self.text().chars().all(is_word_character) {
+            return self.text().to_owned();
+        }
+        Self::quote(self.text())
     }
 
     /// `value` is YAML, here and below.
@@ -254,52 +231,100 @@ impl Yaml {
     pub fn unwrap_item(&self) -> YamlEdit {
         self.edit(YamlChange::Unwrap)
     }
-}
 
-impl Document {
-    fn follow(&self, index: usize) -> usize {
-        if let YamlKind::Alias(anchored) = self.nodes[index].kind {
-            anchored as usize
-        } else {
-            index
+    fn edit(&self, change: YamlChange) -> YamlEdit {
+        let path = self.path.clone();
+        YamlEdit { path, change }
+    }
+
+    /// Returns the index of its node, behind any alias.
+    fn index(&self) -> Option<usize> {
+        Some(self.document.follow_alias(self.written?.node))
+    }
+
+    fn kind(&self) -> Option<&YamlKind> {
+        Some(&self.document.nodes[self.index()?].kind)
+    }
+
+    fn entries(&self) -> Vec<MappingEntry<'_>> {
+        match self.index() {
+            Some(index) => self.document.entries(index),
+            None => Vec::new(),
         }
     }
 
-    /// Each key's text, its node and its value. Of two equal keys the last counts, and `<<` fills in the rest.
-    fn entries(&self, mapping: usize) -> Vec<(&str, usize, usize)> {
-        let (mut entries, mut merged) = (Vec::new(), Vec::new());
-        let pairs = self.children[mapping]
-            .chunks_exact(2)
-            .filter(|_| self.nodes[mapping].kind == YamlKind::Mapping);
-        for pair in pairs {
-            match &self.nodes[self.follow(pair[0])].kind {
-                YamlKind::Scalar(key) if key == "<<" => merged.push(self.follow(pair[1])),
-                YamlKind::Scalar(key) => entries.push((key.as_str(), pair[0], pair[1])),
+    fn step(&self, step: YamlStep, written: Option<Written>) -> Self {
+        Self {
+            document: self.document.clone(),
+            written,
+            path: [&self.path[..], &[step]].concat(),
+        }
+    }
+}
+
+impl Document {
+    fn new(nodes: Vec<YamlNode>) -> Self {
+        let mut children = vec![Vec::new(); nodes.len()];
+        for (index, node) in nodes.iter().enumerate() {
+            if let Some(parent) = node.parent {
+                children[parent as usize].push(index);
+            }
+        }
+        Self { nodes, children }
+    }
+
+    fn follow_alias(&self, index: usize) -> usize {
+        match self.nodes[index].kind {
+            YamlKind::Alias(anchored) => anchored as usize,
+            _ => index,
+        }
+    }
+
+    /// Lists the entries of a mapping. Of two equal keys the last counts, and `<<` fills in the rest.
+    fn entries(&self, mapping: usize) -> Vec<MappingEntry<'_>> {
+        if self.nodes[mapping].kind != YamlKind::Mapping {
+            return Vec::new();
+        }
+
+        let mut entries = Vec::new();
+        let mut merged = Vec::new();
+        let mut seen = BTreeSet::new();
+        for &[key, node] in self.children[mapping].as_chunks().0.iter().rev() {
+            match &self.nodes[self.follow_alias(key)].kind {
+                YamlKind::Scalar(name) if name == "<<" => merged.push(self.follow_alias(node)),
+                YamlKind::Scalar(name) if seen.insert(name.as_str()) => {
+                    let written = Written {
+                        node,
+                        key: Some(key),
+                    };
+                    entries.push(MappingEntry { name, written });
+                }
                 _ => {}
             }
         }
         entries.reverse();
-        let own = entries.len();
-        for value in merged {
-            let many = self.children[value]
-                .iter()
-                .filter(|_| self.nodes[value].kind == YamlKind::Sequence);
-            [value]
-                .iter()
-                .chain(many)
-                .for_each(|source| entries.extend(self.entries(self.follow(*source))));
-        }
-        let mut seen = std::collections::BTreeSet::new();
-        let mut firsts: Vec<_> = entries
+
+        for source in merged
             .into_iter()
-            .enumerate()
-            .filter(|(_, entry)| seen.insert(entry.0))
-            .collect();
-        let kept = firsts
-            .iter()
-            .take_while(|(position, _)| *position < own)
-            .count();
-        firsts[..kept].reverse();
-        firsts.into_iter().map(|(_, entry)| entry).collect()
+            .rev()
+            .flat_map(|value| self.merge_sources(value))
+        {
+            let inherited = self.entries(source).into_iter();
+            entries.extend(inherited.filter(|entry| seen.insert(entry.name)));
+        }
+        entries
     }
+
+    /// The value of `<<` is one mapping, or a sequence of them.
+    fn merge_sources(&self, value: usize) -> Vec<usize> {
+        if self.nodes[value].kind != YamlKind::Sequence {
+            return vec![value];
+        }
+        let items = self.children[value].iter();
+        items.map(|item| self.follow_alias(*item)).collect()
+    }
+}
+
+fn is_word_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "+-._".contains(character)
 }

@@ -73,8 +73,10 @@ impl Project {
             Language::Js => build::build_javascript(&self.folder)?,
         };
 
-        let name = rules::describe(component.clone())
+        let name = rules::describe(component.clone(), Vec::new())
             .context("The component was built, but its `describe` failed")?
+            .declarations
+            .description
             .name;
         ensure!(
             is_identifier(&name),

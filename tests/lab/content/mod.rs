@@ -28,9 +28,9 @@ const PARALLEL: &str = "-parallelism=50";
 
 #[test]
 fn every_imported_type_has_a_sample() -> Result<()> {
-    let description: Value =
+    let record: Value =
         serde_json::from_str(include_str!("../../../components/dist/kubernetes.json"))?;
-    let successors = description["successors"]
+    let successors = record["declarations"]["description"]["successors"]
         .as_array()
         .context("the component lists no successors")?;
     let imported: BTreeSet<_> = successors

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use regraft_crossplane_shared::kustomize::Kustomization;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable, path};
+use crate::manifests::kustomize::Kustomization;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable, path};
 use regraft_sdk::{Edit, NewFile, Yaml};
 
 use super::{

@@ -9,10 +9,10 @@ mod reuse;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::settings::wants_namespaced;
-use regraft_crossplane_shared::{PatchDraft, Refusable, path};
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::settings::wants_namespaced;
+use crate::manifests::{PatchDraft, Refusable, path};
 use regraft_sdk::{Version, setting};
 
 use crate::composition;

@@ -1,8 +1,8 @@
 //! Finds a function that is installed already, and raises it if it is too old for the new steps.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable, path};
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable, path};
 use regraft_sdk::{Version, Yaml};
 
 use super::{ANY_VERSION, Function, Functions, PATCH_AND_TRANSFORM, ProvidedFunction};

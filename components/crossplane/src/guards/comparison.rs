@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
-use regraft_crossplane_shared::groups::{is_managed, namespaced_group};
-use regraft_crossplane_shared::object::{Object, ObjectName};
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::groups::{is_managed, namespaced_group};
+use crate::manifests::object::{Object, ObjectName};
+use crate::manifests::repository::Repository;
 
 use crate::{EXTENSIONS_GROUP, composition};
 

@@ -3,7 +3,7 @@
 //!
 //! Such a change takes effect only by replacing the object, which deletes what depends on it.
 
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::object::Object;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::SIDE_BY_SIDE_STEP;

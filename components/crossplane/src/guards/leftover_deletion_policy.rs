@@ -3,9 +3,9 @@
 //! The namespaced kinds have no such field. An apply that is not strict drops it silently, and a
 //! resource that says `Orphan` then deletes its cloud resource after all.
 
-use regraft_crossplane_shared::groups::is_namespaced;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::policy::Policies;
+use crate::manifests::groups::is_namespaced;
+use crate::manifests::object::Object;
+use crate::manifests::policy::Policies;
 use regraft_sdk::{Finding, Fix, Safety, Severity};
 
 use super::managed_resource::ManagedResource;

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::kustomize::Kustomization;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::path;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::kustomize::Kustomization;
+use crate::manifests::object::Object;
+use crate::manifests::path;
+use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::SIDE_BY_SIDE_STEP;

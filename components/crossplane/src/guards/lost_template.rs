@@ -3,8 +3,8 @@
 //! Crossplane ties each composed resource to its template by name, or by position where templates
 //! have no names. It deletes a resource whose template it no longer finds, for every composite.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::policy::Policies;
+use crate::manifests::object::Object;
+use crate::manifests::policy::Policies;
 use regraft_sdk::{Finding, Fix, Severity, Yaml};
 
 use crate::composition::{self, Template};

@@ -1,8 +1,8 @@
 //! A managed resource as the rules about policies see it: an object of its own, or the base of a
 //! template.
 
-use regraft_crossplane_shared::groups::{api_group, is_namespaced};
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::groups::{api_group, is_namespaced};
+use crate::manifests::object::Object;
 use regraft_sdk::{Finding, Fix, Severity, Yaml};
 
 use crate::composition::Template;

@@ -3,8 +3,8 @@
 //! What it does depends on the cluster. A new cluster makes it Namespaced. Applied over a `v1`
 //! definition, it keeps the old scope and drops `claimNames`, which deletes every claim.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Safety, Severity};
 
 use super::SIDE_BY_SIDE_STEP;

@@ -15,9 +15,9 @@ pub mod unsupported_policies;
 mod comparison;
 mod managed_resource;
 
-use regraft_crossplane_shared::groups::is_managed;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::groups::is_managed;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 use regraft_sdk::Finding;
 
 use crate::composition;

@@ -4,7 +4,7 @@
 //! The management policies win. The resource looks protected, but deleting it deletes the cloud
 //! resource.
 
-use regraft_crossplane_shared::policy::{self, Policies};
+use crate::manifests::policy::{self, Policies};
 use regraft_sdk::{Finding, Safety, Severity};
 
 use super::managed_resource::ManagedResource;

@@ -3,8 +3,8 @@
 //! The API server accepts any list of actions, but a provider reconciles only fifteen of them. A
 //! resource with another list applies without an error, and is then never reconciled.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::policy::Policies;
+use crate::manifests::object::Object;
+use crate::manifests::policy::Policies;
 use regraft_sdk::{Finding, Fix, Severity, Yaml};
 
 use super::managed_resource::ManagedResource;

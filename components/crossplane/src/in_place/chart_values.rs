@@ -1,8 +1,8 @@
 //! Reads the values that the repository gives to Crossplane's Helm chart: its command-line
 //! arguments, and the packages that it installs.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 use regraft_sdk::Yaml;
 
 use super::removed_flag::{CROSSPLANE_ONLY_FLAGS, REGISTRY_FLAG, REMOVED_FLAGS};

@@ -18,7 +18,7 @@ use regraft_sdk::Outcome;
 use crate::Context;
 
 /// Runs all rules of this set.
-pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
+pub fn check(context: &Context, outcome: &mut Outcome) {
     unparsed_files::check(context, outcome);
 
     let findings = &mut outcome.findings;

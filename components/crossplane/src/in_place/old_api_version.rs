@@ -2,10 +2,10 @@
 //! EnvironmentConfig, which Crossplane 2 does not serve, and the old group's Usage, which it
 //! deprecates.
 
-use regraft_crossplane_shared::groups::api_group;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable, to_fix};
+use crate::manifests::groups::api_group;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable, to_fix};
 use regraft_sdk::{Finding, Fix, Safety, Version, Yaml};
 
 use crate::release::VERSION_2;

@@ -3,8 +3,8 @@
 //! A package that excludes Crossplane 2 cannot be installed there. One that allows early releases
 //! may be installed where the converted objects do not work.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::settings::{targets_version_2, wants_namespaced};
+use crate::manifests::object::Object;
+use crate::manifests::settings::{targets_version_2, wants_namespaced};
 use regraft_sdk::{Finding, Fix, Safety, Severity, Version};
 
 use crate::chart::ChartPin;

@@ -3,9 +3,9 @@
 //! Crossplane does not start with a flag that it does not know. The patch removes the flag, unless
 //! something in the repository still relies on it.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable, to_fix};
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable, to_fix};
 use regraft_sdk::{Finding, Fix, Safety, Yaml, YamlEdit};
 
 use super::chart_values::{self, ChartValue};

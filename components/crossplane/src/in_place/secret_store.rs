@@ -3,9 +3,9 @@
 //! Crossplane 2 has no secret stores, and refuses the fields that name one. Whatever reads its
 //! credentials from the store would stop getting new ones, so only a person can move off it.
 
-use regraft_crossplane_shared::Refusable;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::Refusable;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Safety, Yaml};
 
 use super::removed_flag::SECRET_STORES_FLAG;

@@ -3,9 +3,9 @@
 //! Crossplane 1 filled in a default, and Crossplane 2 refuses such a reference. The patch writes
 //! out the host that the cluster has used, so that the same package stays installed.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable, to_fix};
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable, to_fix};
 use regraft_sdk::{Finding, Fix, Safety, Version, VersionRange, Yaml, setting};
 
 use super::chart_values::{self, ChartValue};

@@ -6,13 +6,13 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::file::{BYTE_ORDER_MARK, line_start};
-use regraft_crossplane_shared::kustomize::Overlay;
-use regraft_crossplane_shared::names::numbered_names;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable, path, to_fix};
-use regraft_sdk::{Edit, Finding, Safety, YamlEdit};
+use crate::manifests::file::{BYTE_ORDER_MARK, line_start};
+use crate::manifests::kustomize::Overlay;
+use crate::manifests::names::numbered_names;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable, path, to_fix};
+use regraft_sdk::{Edit, Finding, PENDING_MARK, Safety, YamlEdit};
 
 use super::native_composition::DEPRECATED_IN;
 use crate::Context;
@@ -22,9 +22,6 @@ use crate::source_lines::is_comment;
 
 pub const ID: &str = "crossplane/unnamed-template";
 pub const PAGE: &str = include_str!("unnamed_template.md");
-
-/// Marks a change that must be deployed before the next one is made.
-const PENDING_MARK: &str = "# regraft:pending";
 
 const DEPLOY_NOTE: &str = "Deploy the names, and wait until every composed resource has the \
     annotation `crossplane.io/composition-resource-name`. Then run `regraft cleanup --applied`, \

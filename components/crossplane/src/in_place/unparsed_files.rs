@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::file::SourceFile;
-use regraft_crossplane_shared::path;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::file::SourceFile;
+use crate::manifests::path;
+use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Gap, Outcome};
 
 use super::{controller_config, native_composition, old_api_version, secret_store};

@@ -1,8 +1,8 @@
 //! One cluster-scoped API: its definition, its compositions, and the names of its twin.
 
-use regraft_crossplane_shared::groups::GroupKind;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use crate::manifests::groups::GroupKind;
+use crate::manifests::object::Object;
+use crate::manifests::{NEW_SUFFIX, Refusable};
 
 /// An API whose definition has the scope `LegacyCluster`.
 pub(super) struct LegacyApi<'r> {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regraft_crossplane_shared::NEW_SUFFIX;
-use regraft_crossplane_shared::groups::{GroupKind, namespaced_group};
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::reshape::CONNECTION_SECRET;
+use crate::manifests::NEW_SUFFIX;
+use crate::manifests::groups::{GroupKind, namespaced_group};
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::reshape::CONNECTION_SECRET;
 use regraft_sdk::{Yaml, setting};
 
 use super::api::LegacyApi;

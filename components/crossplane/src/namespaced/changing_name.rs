@@ -4,11 +4,11 @@
 //! had in its name. A name that is built from either comes out differently, so the twin would name
 //! another cloud resource than the one that it should adopt.
 
-use regraft_crossplane_shared::EXTERNAL_NAME;
-use regraft_crossplane_shared::field_path::FieldPath;
-use regraft_crossplane_shared::groups::is_managed;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::EXTERNAL_NAME;
+use crate::manifests::field_path::FieldPath;
+use crate::manifests::groups::is_managed;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Severity, Yaml};
 
 use super::api::LegacyApi;

@@ -5,12 +5,12 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::kustomize::TWIN_MISSES_PATCH;
-use regraft_crossplane_shared::object::{Object, ObjectName};
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::reshape::remove_server_fields;
-use regraft_crossplane_shared::settings::require_version_2;
-use regraft_crossplane_shared::{PatchDraft, Refusable, sibling_file, to_fix};
+use crate::manifests::kustomize::TWIN_MISSES_PATCH;
+use crate::manifests::object::{Object, ObjectName};
+use crate::manifests::repository::Repository;
+use crate::manifests::reshape::remove_server_fields;
+use crate::manifests::settings::require_version_2;
+use crate::manifests::{PatchDraft, Refusable, sibling_file, to_fix};
 use regraft_sdk::{Finding, Safety, Severity};
 
 use super::{CLUSTER_PROVIDER_CONFIG, Migration, PROVIDER_CONFIG};

@@ -3,8 +3,8 @@
 //! A namespaced composite takes the place of the claim, and keeps Crossplane's own fields under
 //! `spec.crossplane`.
 
-use regraft_crossplane_shared::Refusable;
-use regraft_crossplane_shared::field_path::FieldPath;
+use crate::manifests::Refusable;
+use crate::manifests::field_path::FieldPath;
 
 use super::api::LegacyApi;
 

@@ -3,9 +3,9 @@
 //! Crossplane installs only the kinds that a policy activates, so the cluster would refuse the new
 //! resources. The patch adds the missing entries.
 
-use regraft_crossplane_shared::kinds::Kinds;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::settings::require_version_2;
+use crate::manifests::kinds::Kinds;
+use crate::manifests::object::Object;
+use crate::manifests::settings::require_version_2;
 use regraft_sdk::{Finding, Fix, Safety, Severity, Yaml, YamlEdit};
 
 use super::Migration;

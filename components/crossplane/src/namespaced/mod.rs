@@ -16,8 +16,8 @@ mod rewrite_code;
 mod stage_field;
 mod step_sources;
 
-use regraft_crossplane_shared::kinds::Kinds;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::kinds::Kinds;
+use crate::manifests::repository::Repository;
 use regraft_sdk::Finding;
 
 use crate::Context;
@@ -42,7 +42,7 @@ struct Migration<'c> {
 }
 
 /// Runs all rules of this set.
-pub(crate) fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     let repository = context.repository;
     let migration = Migration {
         context,

@@ -1,7 +1,7 @@
 //! The field of a composite that says which stage its migration is in, and so what its resources
 //! may do. The migration adds it to the old definition and to the new one.
 
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::object::Object;
 use regraft_sdk::Yaml;
 
 pub(super) const STAGE_FIELD: &str = "migrationStage";

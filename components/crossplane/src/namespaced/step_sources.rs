@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use regraft_crossplane_shared::file::SourceFile;
-use regraft_crossplane_shared::groups::api_group;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{Refusable, path};
+use crate::manifests::file::SourceFile;
+use crate::manifests::groups::api_group;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{Refusable, path};
 use regraft_sdk::Yaml;
 
 use super::legacy_api::last_step;

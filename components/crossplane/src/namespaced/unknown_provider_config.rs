@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::groups::{api_group, is_managed};
-use regraft_crossplane_shared::kinds::Kinds;
-use regraft_crossplane_shared::object::{Object, ObjectName};
+use crate::manifests::groups::{api_group, is_managed};
+use crate::manifests::kinds::Kinds;
+use crate::manifests::object::{Object, ObjectName};
 use regraft_sdk::{Finding, Fix, Severity, Yaml};
 
 use super::cluster_provider_config::all_configs;

@@ -2,8 +2,8 @@
 //!
 //! No family component reports such a resource, so it would be left behind without a word.
 
-use regraft_crossplane_shared::groups::{is_managed, is_namespaced};
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::groups::{is_managed, is_namespaced};
+use crate::manifests::object::Object;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::Migration;

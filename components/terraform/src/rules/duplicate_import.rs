@@ -11,7 +11,7 @@
 
 use std::collections::HashMap;
 
-use regraft_sdk::{Edit, Engine, Finding, Fix, Patch, Safety, Severity};
+use regraft_sdk::{Engine, Finding, Fix, Patch, Safety, Severity};
 
 use crate::support::address::AddressPattern;
 use crate::support::context::Context;
@@ -117,12 +117,11 @@ fn build_fix(context: &Context, duplicate: &Duplicate) -> Fix {
         let advice = "Give each element an instance of its own, with a key in `to`.";
         return Fix::Manual(advice.to_owned());
     }
-    if !duplicate.is_copy() || duplicate.second.has_comment(context.directory) {
+    if !duplicate.is_copy() {
         let advice = "Keep the import with the right id, and take this instance out of the other.";
         return Fix::Manual(advice.to_owned());
     }
 
-    let block = &duplicate.second.block;
-    let edit = Edit::Remove(block.at(block.span));
+    let edit = duplicate.second.removal(context.directory);
     Patch::new(vec![edit]).safety(Safety::State).into()
 }

@@ -13,7 +13,7 @@
 use std::collections::BTreeMap;
 
 use regraft_sdk::{
-    Directory, Edit, Engine, EngineBound, Expansion, Finding, Fix, Patch, Safety, Severity, Version,
+    Directory, Engine, EngineBound, Expansion, Finding, Fix, Patch, Safety, Severity, Version,
 };
 
 use crate::support::MAX_RELATED;
@@ -110,8 +110,7 @@ fn merge_imports(directory: &Directory, imports: &[&Import]) -> Option<Fix> {
         let id = argument_source(&import.block, "id")?;
         let is_plain = !id.contains('\n')
             && import.block.attributes.len() == 2
-            && import.to.calls() == first.to.calls()
-            && !import.has_comment(directory);
+            && import.to.calls() == first.to.calls();
         if !is_plain || ids.insert(import.to.key(), id).is_some() {
             return None;
         }
@@ -121,9 +120,9 @@ fn merge_imports(directory: &Directory, imports: &[&Import]) -> Option<Fix> {
         Key::Number(_) => write_import_by_index(first, &ids)?,
         _ => write_import_by_name(first, &ids)?,
     };
-    let mut edits = vec![Edit::replace(first.block.at(first.block.span), merged)];
+    let mut edits = vec![first.replacement(directory, merged)];
     for import in others {
-        edits.push(Edit::Remove(import.block.at(import.block.span)));
+        edits.push(import.removal(directory));
     }
     Some(Patch::new(edits).safety(Safety::State).into())
 }

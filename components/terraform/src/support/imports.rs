@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use regraft_sdk::{Block, Directory, Expr, ExpressionKind, Location};
+use regraft_sdk::{Block, Directory, Edit, Expr, ExpressionKind, Hcl, Location};
 
 use super::address::{AddressPattern, Key};
 use super::hcl::{argument_source, evaluate, value_location};
@@ -66,18 +66,35 @@ impl Import {
         self.instances.as_ref().is_some_and(Vec::is_empty)
     }
 
-    /// Returns whether deleting the block may lose a comment between its arguments.
-    pub fn has_comment(&self, directory: &Directory) -> bool {
-        let text = directory.text(&self.block.path).unwrap_or_default();
-
-        let mut gap_start = self.block.span.start;
-        for attribute in &self.block.attributes {
-            if may_hold_comment(&text, gap_start, attribute.span.start) {
-                return true;
-            }
-            gap_start = attribute.span.end;
+    /// Returns the edit that takes the block out. The comments in it stay.
+    pub fn removal(&self, directory: &Directory) -> Edit {
+        let whole = self.block.at(self.block.span);
+        let comments = self.comments(directory);
+        if comments.is_empty() {
+            return Edit::Remove(whole);
         }
-        may_hold_comment(&text, gap_start, self.block.span.end)
+        Edit::replace(whole, comments.join("\n"))
+    }
+
+    /// Returns the edit that puts another block in its place, below the comments that it holds.
+    pub fn replacement(&self, directory: &Directory, new_block: String) -> Edit {
+        let mut lines = self.comments(directory);
+        lines.push(new_block);
+        Edit::replace(self.block.at(self.block.span), lines.join("\n"))
+    }
+
+    fn comments(&self, directory: &Directory) -> Vec<String> {
+        let file = directory.text(&self.block.path).unwrap_or_default();
+        let text = file.get(self.block.span.range()).unwrap_or_default();
+        // A block of a JSON file does not parse as HCL, and has no comments.
+        let Ok(parsed) = Hcl::parse(text) else {
+            return Vec::new();
+        };
+
+        let spans = parsed.comments.iter();
+        spans
+            .map(|span| text[span.range()].trim_end().to_owned())
+            .collect()
     }
 
     fn read(directory: &Directory, block: &Rc<Block>) -> Option<Self> {
@@ -177,11 +194,6 @@ impl Import {
         }
         ImportedInstance { to, id }
     }
-}
-
-fn may_hold_comment(text: &str, start: u32, end: u32) -> bool {
-    text.get(start as usize..end as usize)
-        .is_none_or(|gap| gap.contains(['#', '/']))
 }
 
 fn into_items(list: Expr) -> Option<Vec<Expr>> {

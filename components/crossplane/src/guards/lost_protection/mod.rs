@@ -6,10 +6,10 @@
 pub(super) mod overlays;
 mod protection;
 
-use regraft_crossplane_shared::field_path::FieldPath;
-use regraft_crossplane_shared::groups::is_managed;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::policy::Policies;
+use crate::manifests::field_path::FieldPath;
+use crate::manifests::groups::is_managed;
+use crate::manifests::object::Object;
+use crate::manifests::policy::Policies;
 use regraft_sdk::{Finding, Fix, Severity, Yaml};
 
 use crate::composition::{self, Template};

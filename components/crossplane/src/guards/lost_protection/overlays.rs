@@ -1,8 +1,8 @@
 //! Finds a kustomization that gave an object `Orphan` with a patch, and no longer does.
 
-use regraft_crossplane_shared::kustomize::Kustomization;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::kustomize::Kustomization;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::ID;

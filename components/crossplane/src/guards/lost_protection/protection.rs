@@ -1,7 +1,7 @@
 //! Works out how well a cloud resource is protected when its managed resource is deleted.
 
-use regraft_crossplane_shared::groups::{api_group, is_namespaced};
-use regraft_crossplane_shared::policy::Policies;
+use crate::manifests::groups::{api_group, is_namespaced};
+use crate::manifests::policy::Policies;
 use regraft_sdk::Yaml;
 
 use crate::composition::Template;

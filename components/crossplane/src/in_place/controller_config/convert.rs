@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::{Edit, Yaml, YamlEdit};
 
 use super::{ConfigUse, NEW_KIND, OLD_KIND, OLD_REFERENCE, referenced_name};

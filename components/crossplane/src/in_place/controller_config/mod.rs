@@ -7,8 +7,8 @@ mod convert;
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::to_fix;
+use crate::manifests::object::Object;
+use crate::manifests::to_fix;
 use regraft_sdk::{Finding, Fix, Safety, Version, Yaml};
 
 use crate::release::VERSION_2;

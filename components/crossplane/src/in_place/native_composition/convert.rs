@@ -1,7 +1,7 @@
 //! Moves the templates and the environment of a composition into pipeline steps.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::object::Object;
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::{Version, Yaml, YamlEdit};
 
 use super::{

@@ -3,8 +3,8 @@
 //! The API server filled them in from the schema of a composition. It fills in nothing in the input
 //! of a function.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::object::Object;
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::merge_options;

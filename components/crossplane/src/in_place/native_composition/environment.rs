@@ -1,8 +1,8 @@
 //! Moves the selection of environment configs from `spec.environment` to the input of
 //! function-environment-configs.
 
-use regraft_crossplane_shared::PatchDraft;
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::PatchDraft;
+use crate::manifests::object::Object;
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::defaults::set_default;

@@ -1,6 +1,6 @@
 //! Works out which release of function-patch-and-transform a converted composition needs.
 
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::object::Object;
 use regraft_sdk::{Version, Yaml};
 
 use crate::{composition, patch};

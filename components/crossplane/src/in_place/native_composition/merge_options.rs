@@ -1,7 +1,7 @@
 //! Translates a patch's `policy.mergeOptions` to `policy.toFieldPath`, which takes its place in
 //! function-patch-and-transform.
 
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::object::Object;
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::unknown_fields;

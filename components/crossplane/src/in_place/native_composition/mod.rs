@@ -17,8 +17,8 @@ mod template_readers;
 mod transforms;
 mod unknown_fields;
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::{PatchDraft, Refusable, to_fix};
+use crate::manifests::object::Object;
+use crate::manifests::{PatchDraft, Refusable, to_fix};
 use regraft_sdk::{Finding, Safety, Version, Yaml};
 
 use crate::functions::PATCH_AND_TRANSFORM;
@@ -66,10 +66,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
 }
 
 /// Returns any composition in the form that Crossplane 2 takes, which may be the form it has.
-pub(crate) fn ensure_converted(
-    context: &Context,
-    object: &Object,
-) -> Refusable<ConvertedComposition> {
+pub fn ensure_converted(context: &Context, object: &Object) -> Refusable<ConvertedComposition> {
     if find_removed_field(object).is_some() {
         return convert::to_pipeline(context, object);
     }

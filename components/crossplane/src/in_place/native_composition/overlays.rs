@@ -4,10 +4,10 @@
 
 use std::ptr;
 
-use regraft_crossplane_shared::kustomize::{AppliedOverlay, Overlay, OverlayBody};
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::kustomize::{AppliedOverlay, Overlay, OverlayBody};
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::Edit;
 
 use super::go_format;

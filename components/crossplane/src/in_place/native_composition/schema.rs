@@ -1,9 +1,9 @@
 //! Looks up what the definitions of a repository say about the fields of a composite.
 
-use regraft_crossplane_shared::field_path::{FieldPath, Segment};
-use regraft_crossplane_shared::groups::GroupKind;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
+use crate::manifests::field_path::{FieldPath, Segment};
+use crate::manifests::groups::GroupKind;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
 use regraft_sdk::Yaml;
 
 use crate::xrd;

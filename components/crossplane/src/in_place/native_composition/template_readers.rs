@@ -4,10 +4,10 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::file::SourceFile;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{Refusable, path};
+use crate::manifests::file::SourceFile;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{Refusable, path};
 
 use crate::composition;
 

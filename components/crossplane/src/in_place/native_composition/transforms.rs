@@ -4,9 +4,9 @@
 //! Math, conversions, JSON and hashes give the same for both. Go's `fmt` does not: `%d` fails on a
 //! float, and `%v` prints 2000000 as `2e+06`.
 
-use regraft_crossplane_shared::Refusable;
-use regraft_crossplane_shared::field_path::{FieldPath, Segment};
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::Refusable;
+use crate::manifests::field_path::{FieldPath, Segment};
+use crate::manifests::object::Object;
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::defaults;

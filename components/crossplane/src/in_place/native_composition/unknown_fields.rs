@@ -3,8 +3,8 @@
 //! The API server dropped such a field from a native composition. It leaves the input of a function
 //! as it is, and the function fails on the field.
 
-use regraft_crossplane_shared::PatchDraft;
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::PatchDraft;
+use crate::manifests::object::Object;
 use regraft_sdk::{Yaml, YamlEdit};
 
 /// Removes the unknown fields from the templates and patches of a native composition.

@@ -3,8 +3,8 @@
 //! `self.compositionRef.name == 'a'` must read `self.crossplane.compositionRef.name`, compare it
 //! with `'a-v2'`, and hold when `self.crossplane` is absent.
 
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use crate::manifests::object::Object;
+use crate::manifests::{NEW_SUFFIX, Refusable};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::namespaced::api::LegacyApi;

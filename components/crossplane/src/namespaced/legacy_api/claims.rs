@@ -1,10 +1,10 @@
 //! Writes the namespaced composite that stands for a claim, or for a composite that has no claim.
 
-use regraft_crossplane_shared::kustomize::TWIN_MISSES_PATCH;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::reshape::{CONNECTION_SECRET, remove_server_fields};
-use regraft_crossplane_shared::settings::default_namespace;
-use regraft_crossplane_shared::{MASK_PREFIX, NEW_SUFFIX, PatchDraft, Refusable};
+use crate::manifests::kustomize::TWIN_MISSES_PATCH;
+use crate::manifests::object::Object;
+use crate::manifests::reshape::{CONNECTION_SECRET, remove_server_fields};
+use crate::manifests::settings::default_namespace;
+use crate::manifests::{MASK_PREFIX, NEW_SUFFIX, PatchDraft, Refusable};
 use regraft_sdk::{Finding, Fix, Severity, Yaml, YamlEdit};
 
 use super::ID;

@@ -1,9 +1,9 @@
 //! Adds the stage field to the old definition, and writes the namespaced definition.
 
-use regraft_crossplane_shared::field_path::FieldPath;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::reshape::remove_server_fields;
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::field_path::FieldPath;
+use crate::manifests::object::Object;
+use crate::manifests::reshape::remove_server_fields;
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::cel;

@@ -7,10 +7,10 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::names::label_value;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::pairing::Side;
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::names::label_value;
+use crate::manifests::object::Object;
+use crate::manifests::pairing::Side;
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::{Version, Yaml, YamlEdit};
 
 use crate::composition;

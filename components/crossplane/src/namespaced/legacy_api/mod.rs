@@ -22,9 +22,9 @@ mod stages;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regraft_crossplane_shared::groups::GroupKind;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::{PatchDraft, Refusable, sibling_file, to_fix};
+use crate::manifests::groups::GroupKind;
+use crate::manifests::object::Object;
+use crate::manifests::{PatchDraft, Refusable, sibling_file, to_fix};
 use regraft_sdk::{Finding, Fix, Safety, Severity};
 
 use super::Migration;

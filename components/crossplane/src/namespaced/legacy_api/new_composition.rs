@@ -1,10 +1,10 @@
 //! Writes the twin of a composition: the same templates under the same names, for a namespaced
 //! composite and namespaced resources.
 
-use regraft_crossplane_shared::field_path::FieldPath;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::reshape::remove_server_fields;
-use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use crate::manifests::field_path::FieldPath;
+use crate::manifests::object::Object;
+use crate::manifests::reshape::remove_server_fields;
+use crate::manifests::{NEW_SUFFIX, Refusable};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::new_template::TemplateRewriter;

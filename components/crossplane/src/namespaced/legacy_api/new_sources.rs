@@ -1,8 +1,8 @@
 //! Writes the twin of each go-templating or KCL source of a composition, inline or in new files.
 
-use regraft_crossplane_shared::file::SourceFile;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use crate::manifests::file::SourceFile;
+use crate::manifests::object::Object;
+use crate::manifests::{NEW_SUFFIX, Refusable};
 use regraft_sdk::{Edit, NewFile, YamlEdit};
 
 use super::ApiPatch;

@@ -1,13 +1,13 @@
 //! Rewrites one template for the twin of its composition: its base, its connection details and its
 //! readiness checks. It also adds the patches for the labels and the stages.
 
-use regraft_crossplane_shared::Refusable;
-use regraft_crossplane_shared::field_path::FieldPath;
-use regraft_crossplane_shared::groups::{GroupKind, api_group};
-use regraft_crossplane_shared::kinds::TwinShape;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::pairing::{Side, id_label_key, pairing_labels};
-use regraft_crossplane_shared::reshape::{CONNECTION_SECRET, COPY_SECRETS_NOTE, MovedPath};
+use crate::manifests::Refusable;
+use crate::manifests::field_path::FieldPath;
+use crate::manifests::groups::{GroupKind, api_group};
+use crate::manifests::kinds::TwinShape;
+use crate::manifests::object::Object;
+use crate::manifests::pairing::{Side, id_label_key, pairing_labels};
+use crate::manifests::reshape::{CONNECTION_SECRET, COPY_SECRETS_NOTE, MovedPath};
 use regraft_sdk::{Version, Yaml, YamlEdit};
 
 use super::patch_sets::NewPatchSets;

@@ -3,11 +3,11 @@
 //! Each resource must outlive its claim, whatever the claim or a patch says. It also gets the
 //! labels that pair it with its twin, and a patch by which the stage can make it only observe.
 
-use regraft_crossplane_shared::groups::is_managed;
-use regraft_crossplane_shared::kinds::TwinShape;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::pairing::{Side, id_label_key, pairing_labels};
-use regraft_crossplane_shared::{PatchDraft, Refusable, policy};
+use crate::manifests::groups::is_managed;
+use crate::manifests::kinds::TwinShape;
+use crate::manifests::object::Object;
+use crate::manifests::pairing::{Side, id_label_key, pairing_labels};
+use crate::manifests::{PatchDraft, Refusable, policy};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::last_step;

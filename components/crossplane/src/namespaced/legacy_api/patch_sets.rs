@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use regraft_crossplane_shared::names::numbered_names;
+use crate::manifests::names::numbered_names;
 use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::composition::Template;

@@ -1,6 +1,6 @@
 //! Writes new patches and transforms for function-patch-and-transform, as YAML on one line.
 
-use regraft_crossplane_shared::pairing::PairingLabel;
+use crate::manifests::pairing::PairingLabel;
 use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::composition::Template;

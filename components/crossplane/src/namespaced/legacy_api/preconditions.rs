@@ -1,9 +1,9 @@
 //! Checks what must hold before an API can be given a twin.
 
-use regraft_crossplane_shared::kustomize::TWIN_MISSES_PATCH;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::settings::require_version_2;
-use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use crate::manifests::kustomize::TWIN_MISSES_PATCH;
+use crate::manifests::object::Object;
+use crate::manifests::settings::require_version_2;
+use crate::manifests::{NEW_SUFFIX, Refusable};
 
 use crate::namespaced::Migration;
 use crate::namespaced::api::LegacyApi;

@@ -1,9 +1,9 @@
 //! Rewrites the paths of one patch, for the namespaced composite and the namespaced resource.
 
-use regraft_crossplane_shared::field_path::{FieldPath, Segment};
-use regraft_crossplane_shared::kinds::TwinShape;
-use regraft_crossplane_shared::reshape::{CONNECTION_SECRET, MovedPath};
-use regraft_crossplane_shared::{NEW_SUFFIX, PAUSED, Refusable};
+use crate::manifests::field_path::{FieldPath, Segment};
+use crate::manifests::kinds::TwinShape;
+use crate::manifests::reshape::{CONNECTION_SECRET, MovedPath};
+use crate::manifests::{NEW_SUFFIX, PAUSED, Refusable};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::stages::{DELETION_POLICY, MANAGEMENT_POLICIES, SINGLE_POLICY};

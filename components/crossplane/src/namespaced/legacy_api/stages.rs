@@ -13,9 +13,9 @@
 
 use std::cmp::Reverse;
 
-use regraft_crossplane_shared::kinds::TwinShape;
-use regraft_crossplane_shared::policy::Policies;
-use regraft_crossplane_shared::{PAUSED, PatchDraft, Refusable};
+use crate::manifests::kinds::TwinShape;
+use crate::manifests::policy::Policies;
+use crate::manifests::{PAUSED, PatchDraft, Refusable};
 use regraft_sdk::Yaml;
 
 use super::patch_yaml::{MatchPattern, copy_patch, match_transform, transform_patch};

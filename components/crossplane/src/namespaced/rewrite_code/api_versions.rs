@@ -1,8 +1,8 @@
 //! Moves the API versions in a line of code, and the imports of KCL models, to the namespaced
 //! groups.
 
-use regraft_crossplane_shared::Refusable;
-use regraft_crossplane_shared::groups::{is_namespaced, is_under_provider_domain};
+use crate::manifests::Refusable;
+use crate::manifests::groups::{is_namespaced, is_under_provider_domain};
 
 use crate::EXTENSIONS_GROUP;
 use crate::namespaced::{Migration, NEW_USAGE_API_VERSION};

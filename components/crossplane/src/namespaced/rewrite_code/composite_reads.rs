@@ -1,6 +1,6 @@
 //! Rewrites the expressions in a line of code that read a field of the composite which moves.
 
-use regraft_crossplane_shared::NEW_SUFFIX;
+use crate::manifests::NEW_SUFFIX;
 
 use super::Language;
 use crate::namespaced::api::LegacyApi;

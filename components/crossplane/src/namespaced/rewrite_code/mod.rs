@@ -7,8 +7,8 @@ mod api_versions;
 mod composite_reads;
 mod spec_fields;
 
-use regraft_crossplane_shared::groups::GroupKind;
-use regraft_crossplane_shared::{NEW_SUFFIX, Refusable};
+use crate::manifests::groups::GroupKind;
+use crate::manifests::{NEW_SUFFIX, Refusable};
 
 use super::api::LegacyApi;
 use super::{Migration, PROVIDER_CONFIG};

@@ -1,6 +1,6 @@
 //! Rewrites the lines of code that set the deletion policy or the provider config of a resource.
 
-use regraft_crossplane_shared::policy::Policies;
+use crate::manifests::policy::Policies;
 
 use super::Language;
 use crate::source_lines::{

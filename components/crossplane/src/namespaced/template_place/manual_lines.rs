@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use regraft_crossplane_shared::field_path::FieldPath;
-use regraft_crossplane_shared::kinds::{Kinds, TwinShape};
+use crate::manifests::field_path::FieldPath;
+use crate::manifests::kinds::{Kinds, TwinShape};
 
 use crate::source_lines::{
     api_versions, field_value, has_word, indent, is_comment, is_wrapped, may_set_deletion_policy,

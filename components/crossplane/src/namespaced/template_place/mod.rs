@@ -5,9 +5,9 @@
 
 mod manual_lines;
 
-use regraft_crossplane_shared::NEW_SUFFIX;
-use regraft_crossplane_shared::kinds::Kinds;
-use regraft_crossplane_shared::object::Object;
+use crate::manifests::NEW_SUFFIX;
+use crate::manifests::kinds::Kinds;
+use crate::manifests::object::Object;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::api::LegacyApi;

@@ -7,10 +7,10 @@
 mod patches;
 mod templates;
 
-use regraft_crossplane_shared::field_path::FieldPath;
-use regraft_crossplane_shared::object::Object;
-use regraft_crossplane_shared::repository::Repository;
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::field_path::FieldPath;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::{Yaml, YamlEdit, YamlStep};
 
 use super::schema::Schema;

@@ -1,8 +1,8 @@
 //! The differences that concern a patch by itself: what it writes to the composite, and what its
 //! transforms print.
 
-use regraft_crossplane_shared::field_path::Segment;
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::field_path::Segment;
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::NativeComposition;

@@ -1,8 +1,8 @@
 //! The differences that concern a template as a whole: its base, its readiness checks, and how its
 //! patches work together.
 
-use regraft_crossplane_shared::field_path::{FieldPath, Segment};
-use regraft_crossplane_shared::{PatchDraft, Refusable};
+use crate::manifests::field_path::{FieldPath, Segment};
+use crate::manifests::{PatchDraft, Refusable};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::NativeComposition;

@@ -1,0 +1,210 @@
+//! Crossplane's field paths, such as `metadata.labels[a.b/c]` and `spec.rules[0].name`.
+
+use std::fmt;
+
+use regraft_sdk::{Yaml, YamlStep};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Segment {
+    Key(String),
+    Index(usize),
+    /// Every item of a list: `[*]` in a patch, `[]` in a table.
+    Each,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FieldPath {
+    pub segments: Vec<Segment>,
+}
+
+impl Segment {
+    pub fn key(name: &str) -> Self {
+        Self::Key(name.to_owned())
+    }
+
+    pub fn is_key(&self) -> bool {
+        matches!(self, Self::Key(_))
+    }
+
+    /// Parses what stands between `[` and `]`.
+    fn parse_bracketed(text: &str) -> Self {
+        if text.is_empty() || text == "*" {
+            return Self::Each;
+        }
+        match text.parse() {
+            Ok(index) => Self::Index(index),
+            Err(_) => Self::key(text.trim_matches(['"', '\''])),
+        }
+    }
+
+    /// Returns whether both may name the same child. `Each` matches any index.
+    fn matches(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Each, segment) | (segment, Self::Each) => !segment.is_key(),
+            _ => self == other,
+        }
+    }
+}
+
+impl FieldPath {
+    /// Parses a path. This never fails: a bracket that is not closed becomes part of a key.
+    pub fn parse(text: &str) -> Self {
+        let mut segments = Vec::new();
+        let mut rest = text;
+        while !rest.is_empty() {
+            if let Some(after_opening) = rest.strip_prefix('[')
+                && let Some((bracketed, after_closing)) = after_opening.split_once(']')
+            {
+                segments.push(Segment::parse_bracketed(bracketed));
+                rest = after_closing;
+                continue;
+            }
+
+            let follows_dot = rest.starts_with('.');
+            rest = rest.strip_prefix('.').unwrap_or(rest);
+            let key_length = match rest.find(['.', '[']) {
+                Some(length) if length > 0 || follows_dot => length,
+                _ => rest.len(),
+            };
+            if key_length > 0 {
+                segments.push(Segment::key(&rest[..key_length]));
+            }
+            rest = &rest[key_length..];
+        }
+        Self { segments }
+    }
+
+    /// Returns the path that leads from `ancestor` down to `node`.
+    pub fn between(ancestor: &Yaml, node: &Yaml) -> Self {
+        let mut segments = Vec::new();
+        for step in &node.path[ancestor.path.len()..] {
+            segments.push(match step {
+                YamlStep::Key(key) => Segment::key(key),
+                YamlStep::Index(index) => Segment::Index(*index as usize),
+            });
+        }
+        Self { segments }
+    }
+
+    /// Returns the path with one more segment at its end.
+    pub fn child(&self, segment: Segment) -> Self {
+        let mut child = self.clone();
+        child.segments.push(segment);
+        child
+    }
+
+    /// Returns the path without its last segment.
+    pub fn parent(&self) -> Self {
+        let mut parent = self.clone();
+        parent.segments.pop();
+        parent
+    }
+
+    /// Returns the number of segments.
+    pub fn depth(&self) -> usize {
+        self.segments.len()
+    }
+
+    /// Returns whether `text` spells this path.
+    pub fn is(&self, text: &str) -> bool {
+        *self == Self::parse(text)
+    }
+
+    /// Returns whether this path is `outer`, or lies below it.
+    pub fn is_within(&self, outer: &Self) -> bool {
+        let mut pairs = self.segments.iter().zip(&outer.segments);
+        self.depth() >= outer.depth() && pairs.all(|(own, other)| own.matches(other))
+    }
+
+    /// Does what [`Self::is_within`] does, for a path that is given as text.
+    pub fn is_under(&self, outer: &str) -> bool {
+        self.is_within(&Self::parse(outer))
+    }
+
+    /// Returns whether this path is one of `outers`, or lies below one.
+    pub fn is_under_any(&self, outers: &[&str]) -> bool {
+        outers.iter().any(|outer| self.is_under(outer))
+    }
+
+    /// Returns whether a write to this path replaces what is at `inner`.
+    pub fn covers(&self, inner: &str) -> bool {
+        !self.segments.is_empty() && Self::parse(inner).is_within(self)
+    }
+
+    /// Returns the last segment that is a key, or the empty text if there is none.
+    pub fn last_key(&self) -> &str {
+        for segment in self.segments.iter().rev() {
+            if let Segment::Key(key) = segment {
+                return key;
+            }
+        }
+        ""
+    }
+
+    /// Replaces `old` at the start of the path with `new`. Returns `None` if it starts otherwise.
+    pub fn replace_prefix(&self, old: &str, new: &str) -> Option<Self> {
+        let old = Self::parse(old);
+        if !self.is_within(&old) {
+            return None;
+        }
+
+        let mut replaced = Self::parse(new);
+        replaced
+            .segments
+            .extend_from_slice(&self.segments[old.depth()..]);
+        Some(replaced)
+    }
+
+    /// Returns the nodes that the path names below `root`, leaving out those that are not written.
+    pub fn select(&self, root: &Yaml) -> Vec<Yaml> {
+        let mut nodes = vec![root.clone()];
+        for segment in &self.segments {
+            let mut children = Vec::new();
+            for node in &nodes {
+                match segment {
+                    Segment::Key(key) => children.push(node.key(key)),
+                    Segment::Index(index) => children.push(node.item(*index)),
+                    Segment::Each => children.extend(node.items()),
+                }
+            }
+            children.retain(Yaml::is_written);
+            nodes = children;
+        }
+        nodes
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, segment) in self.segments.iter().enumerate() {
+            match segment {
+                Segment::Key(key) if key.contains(['.', '/']) => write!(out, "[{key}]")?,
+                Segment::Key(key) if position == 0 => write!(out, "{key}")?,
+                Segment::Key(key) => write!(out, ".{key}")?,
+                Segment::Index(index) => write!(out, "[{index}]")?,
+                Segment::Each => write!(out, "[*]")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_path_reads_the_same() {
+        for text in [
+            "a.b[x.y/z][0].c",
+            "a[b][\"x.y/z\"][0].c",
+            "a.b.['x.y/z'][0][c]",
+        ] {
+            assert_eq!(FieldPath::parse(text).to_string(), "a.b[x.y/z][0].c");
+        }
+
+        assert!(FieldPath::parse("a[3].b").is_under("a[]"));
+        assert!(!FieldPath::parse("a.b").is_under("a[]"));
+        assert_eq!(FieldPath::parse("a[.b").depth(), 2);
+    }
+}

@@ -1,0 +1,191 @@
+//! A file of the repository, and how it is parsed into Kubernetes objects.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use regraft_sdk::{Location, Yaml};
+
+use crate::manifests::mask::{MaskedText, Masks, mask};
+use crate::manifests::object::Object;
+use crate::manifests::path;
+
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
+
+pub struct SourceFile {
+    pub path: String,
+    pub text: String,
+    /// The text with any template actions hidden. Offsets are the same in both.
+    pub masked_text: String,
+    pub masks: Masks,
+    /// Why it could not be read as YAML.
+    pub parse_error: Option<String>,
+    /// The answers that [`Self::contains`] has given.
+    searches: RefCell<BTreeMap<&'static str, bool>>,
+    /// The offset of each line break, found when the first line number is asked for.
+    line_breaks: OnceCell<Vec<usize>>,
+}
+
+/// A file and the objects in it.
+pub struct ParsedFile {
+    pub file: Rc<SourceFile>,
+    pub objects: Vec<Object>,
+}
+
+/// A line without the whitespace around it.
+pub struct Line<'f> {
+    pub text: &'f str,
+    /// Where `text` is in the file.
+    pub range: Range<usize>,
+}
+
+impl SourceFile {
+    /// Makes a file that is only ever read as text.
+    pub fn plain(path: &str, text: String) -> Self {
+        Self {
+            path: path.to_owned(),
+            masked_text: text.clone(),
+            text,
+            masks: Masks::default(),
+            parse_error: None,
+            searches: RefCell::default(),
+            line_breaks: OnceCell::new(),
+        }
+    }
+
+    /// Parses the file as YAML or JSON. A file that is not valid gets a `parse_error` and no
+    /// objects.
+    ///
+    /// The actions of a Helm template are hidden first. Outside a chart, a file counts as a
+    /// template only if it is not valid as it stands, and reads `.Values`.
+    pub fn parse(mut self, is_in_chart: bool) -> ParsedFile {
+        let mut documents = Yaml::parse(&self.text);
+
+        let is_template = self.text.contains("{{")
+            && (is_in_chart || (documents.is_err() && self.text.contains(".Values")));
+        if is_template && let Some(MaskedText { text, masks }) = mask(&self.text) {
+            documents = Yaml::parse(&text);
+            self.masked_text = text;
+            self.masks = masks;
+        }
+        self.parse_error = documents.as_ref().err().cloned();
+
+        let mut manifests = documents.unwrap_or_default();
+        if path::is_json(&self.path) {
+            manifests = manifests.into_iter().flat_map(find_manifests).collect();
+        }
+
+        let file = Rc::new(self);
+        let mut objects = Vec::new();
+        for root in manifests.into_iter().flat_map(unwrap_list) {
+            // The paths of edits start at the object, wherever it is in its document.
+            if root.exists()
+                && let Some(object) = Object::new(&file, root.at(&[]))
+            {
+                objects.push(object);
+            }
+        }
+        ParsedFile { file, objects }
+    }
+
+    pub fn folder(&self) -> &str {
+        path::parent(&self.path)
+    }
+
+    /// Returns whether the text contains `needle`. It searches once, however many objects ask.
+    pub fn contains(&self, needle: &'static str) -> bool {
+        let mut searches = self.searches.borrow_mut();
+        *searches
+            .entry(needle)
+            .or_insert_with(|| self.text.contains(needle))
+    }
+
+    pub fn location(&self, range: Range<usize>) -> Location {
+        Location::new(&self.path, range)
+    }
+
+    /// Yields each line, trimmed.
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        let mut offset = 0;
+        self.text
+            .split_inclusive('\n')
+            .map(move |line| Line::trim(line, &mut offset))
+    }
+
+    /// Returns the number of the line that holds an offset, counting from 1.
+    pub fn line_number(&self, offset: usize) -> usize {
+        let line_breaks = self
+            .line_breaks
+            .get_or_init(|| find_line_breaks(&self.text));
+        line_breaks.partition_point(|line_break| *line_break < offset) + 1
+    }
+
+    /// Returns whether the file has template actions, be they hidden or the likely cause of its
+    /// `parse_error`.
+    pub fn is_template(&self) -> bool {
+        !self.masks.actions.is_empty() || (self.parse_error.is_some() && self.text.contains("{{"))
+    }
+
+    /// Puts the template's actions back into a text that was read from this file.
+    pub fn unmask(&self, text: &str) -> String {
+        self.masks.unmask(text)
+    }
+
+    /// Gives a new text the line endings that this file has.
+    pub fn match_line_endings(&self, text: String) -> String {
+        if self.contains("\r\n") {
+            text.replace('\n', "\r\n")
+        } else {
+            text
+        }
+    }
+}
+
+impl<'f> Line<'f> {
+    /// Trims the line that starts at `offset`, and moves `offset` on to the next line.
+    fn trim(line: &'f str, offset: &mut usize) -> Self {
+        *offset += line.len();
+
+        let unindented = line.trim_start_matches(BYTE_ORDER_MARK).trim_start();
+        let start = *offset - unindented.len();
+        let text = unindented.trim_end();
+        Self {
+            text,
+            range: start..start + text.len(),
+        }
+    }
+}
+
+/// Returns where the line that holds `offset` starts. The first starts after any byte order mark.
+pub fn line_start(text: &str, offset: usize) -> usize {
+    let before = &text[..offset];
+    match before.rfind('\n') {
+        Some(line_break) => line_break + 1,
+        None => before.len() - before.trim_start_matches(BYTE_ORDER_MARK).len(),
+    }
+}
+
+fn find_line_breaks(text: &str) -> Vec<usize> {
+    text.match_indices('\n').map(|(offset, _)| offset).collect()
+}
+
+/// Returns the manifests at any depth of a JSON value. Jsonnet and CUE also write them as an array,
+/// or under names of their own.
+fn find_manifests(node: Yaml) -> Vec<Yaml> {
+    if !node.key("apiVersion").text().is_empty() && !node.key("kind").text().is_empty() {
+        return vec![node];
+    }
+
+    let children = node.values().into_iter().chain(node.items());
+    children.flat_map(find_manifests).collect()
+}
+
+/// Returns the items of a `List`, or else the manifest itself.
+fn unwrap_list(manifest: Yaml) -> Vec<Yaml> {
+    if manifest.key("kind").text().ends_with("List") && manifest.key("items").is_sequence() {
+        manifest.key("items").items()
+    } else {
+        vec![manifest]
+    }
+}

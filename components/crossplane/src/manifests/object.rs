@@ -1,0 +1,322 @@
+//! A Kubernetes object in a file: reading it, reporting on it, and editing it.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use regraft_sdk::{
+    Edit, Finding, Fix, Location, Safety, Severity, Span, Yaml, YamlEdit, edit_yaml,
+};
+
+use crate::manifests::file::{BYTE_ORDER_MARK, SourceFile};
+use crate::manifests::groups::api_group;
+use crate::manifests::mask::Effect;
+use crate::manifests::{PatchDraft, Refusable, to_fix};
+
+/// The most line numbers that one refusal lists.
+const MAX_LISTED_LINES: usize = 20;
+
+/// A document, or an item of a `List`.
+#[derive(Clone)]
+pub struct Object {
+    pub file: Rc<SourceFile>,
+    pub root: Yaml,
+    /// Its bytes in the file.
+    pub range: Range<usize>,
+    /// The value of its `kind`, where findings about the whole object point.
+    kind_span: Span,
+    /// Its text, if it is an edited copy. The spans of `root` then mean nothing in the file.
+    edited_text: Option<Rc<str>>,
+    /// The offsets of the template actions that decide which keys it has.
+    key_actions: Vec<usize>,
+}
+
+/// What tells an object from the others in its namespace.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct ObjectName {
+    pub group: String,
+    pub kind: String,
+    pub name: String,
+}
+
+/// Reading.
+impl Object {
+    /// Makes the object whose top node is `root`. Returns `None` if that node is not in the file.
+    pub fn new(file: &Rc<SourceFile>, root: Yaml) -> Option<Self> {
+        let span = root.span()?;
+        let mut range = span.range();
+        if root.is_bare() {
+            range.end = end_of_trailing_comments(&file.masked_text, &range);
+        }
+
+        let empty_span = Span {
+            start: span.start,
+            end: span.start,
+        };
+        Some(Self {
+            file: file.clone(),
+            kind_span: root.key("kind").span().unwrap_or(empty_span),
+            key_actions: find_key_actions(file, &range),
+            edited_text: None,
+            root,
+            range,
+        })
+    }
+
+    /// Returns the node at a dotted path of keys.
+    pub fn get(&self, keys: &str) -> Yaml {
+        self.root.get(keys)
+    }
+
+    /// Returns the scalar at a dotted path of keys, or the empty text if there is none.
+    pub fn text(&self, keys: &str) -> String {
+        self.get(keys).text().to_owned()
+    }
+
+    pub fn group(&self) -> String {
+        api_group(&self.root)
+    }
+
+    pub fn kind(&self) -> String {
+        self.text("kind")
+    }
+
+    pub fn name(&self) -> String {
+        self.text("metadata.name")
+    }
+
+    pub fn full_name(&self) -> ObjectName {
+        ObjectName {
+            group: self.group(),
+            kind: self.kind(),
+            name: self.name(),
+        }
+    }
+
+    /// Returns whether the object has this group and kind.
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind() == kind && self.group() == group
+    }
+
+    pub fn shares_file_with(&self, other: &Self) -> bool {
+        self.file.path == other.file.path
+    }
+
+    /// Returns whether a template decides which keys the object has. It cannot be edited then.
+    pub fn has_templated_keys(&self) -> bool {
+        !self.key_actions.is_empty()
+    }
+
+    /// Returns whether a template fills in any part of a node.
+    pub fn is_templated(&self, node: &Yaml) -> bool {
+        self.file.is_template() && self.file.masks.occur_in(&node.data())
+    }
+}
+
+/// Reporting.
+impl Object {
+    /// Returns `Kind/name`.
+    pub fn address(&self) -> String {
+        self.file
+            .unmask(&format!("{}/{}", self.kind(), self.name()))
+    }
+
+    /// Returns the place of a node's key, or else of its first line. For the whole object, a node
+    /// that is not there and a node of an edited copy, it is the place of the object's kind.
+    pub fn location(&self, node: &Yaml) -> Location {
+        let span = if self.edited_text.is_some() || node.path.is_empty() {
+            self.kind_span
+        } else {
+            leading_span(node).unwrap_or(self.kind_span)
+        };
+        Location {
+            path: self.file.path.clone(),
+            span,
+        }
+    }
+
+    /// Returns the `path:line` of a node, for messages.
+    pub fn cite(&self, node: &Yaml) -> String {
+        let offset = self.location(node).span.range().start;
+        format!("{}:{}", self.file.path, self.file.line_number(offset))
+    }
+
+    /// Makes a finding about the object that points at `node`. Hidden template actions are put back
+    /// into its texts.
+    pub fn finding(
+        &self,
+        rule: &str,
+        severity: Severity,
+        node: &Yaml,
+        message: &str,
+        fix: Fix,
+    ) -> Finding {
+        let message = self.file.unmask(message);
+        let fix = match fix {
+            Fix::Blocked(refusal) => Fix::Blocked(self.file.unmask(&refusal)),
+            Fix::Manual(step) => Fix::Manual(self.file.unmask(&step)),
+            patch => patch,
+        };
+
+        Finding::new(rule, severity, self.location(node), message, fix).about(self.address())
+    }
+}
+
+/// Editing.
+impl Object {
+    /// Returns a copy with the edits made.
+    pub fn edited(&self, edits: &[YamlEdit]) -> Refusable<Self> {
+        if self.has_templated_keys() {
+            return Err(self.templated_keys_refusal());
+        }
+
+        let text =
+            edit_yaml(&self.document_text(), edits).map_err(|cause| self.edit_refusal(&cause))?;
+        let mut documents = Yaml::parse(&text).map_err(|cause| self.edit_refusal(&cause))?;
+        let Some(root) = documents.pop() else {
+            return Err(self.edit_refusal("it is empty"));
+        };
+
+        Ok(Self {
+            root,
+            edited_text: Some(text.into()),
+            ..self.clone()
+        })
+    }
+
+    /// Refuses if the object cannot be edited at all.
+    pub fn require_editable(&self) -> Refusable<()> {
+        self.edited(&[])?;
+        Ok(())
+    }
+
+    /// Returns the edit of the file that puts this copy in the place of its original.
+    pub fn write_back(&self) -> Edit {
+        let text = self
+            .file
+            .unmask(self.document_text().trim_start_matches(' '));
+        Edit::replace(self.file.location(self.range.clone()), text)
+    }
+
+    /// Returns the edit of the file that makes these edits to the object.
+    pub fn edit(&self, edits: &[YamlEdit]) -> Refusable<Edit> {
+        Ok(self.edited(edits)?.write_back())
+    }
+
+    /// Returns the fix that makes these edits to the object, and nothing else.
+    pub fn fix(&self, edits: &[YamlEdit], safety: Safety) -> Fix {
+        to_fix(self.edit(edits).map(PatchDraft::from), safety)
+    }
+
+    /// Puts a comment above a copy that goes to another file.
+    pub fn with_comment(self, comment: &str) -> Self {
+        let text = format!("# {comment}\n{}", self.document_text());
+        Self {
+            edited_text: Some(text.into()),
+            ..self
+        }
+    }
+
+    /// Returns its text for another file, moved to the first column.
+    pub fn standalone_text(&self) -> String {
+        let column = self.column();
+
+        let mut text = String::new();
+        for line in self.document_text().lines() {
+            let indent = line.len() - line.trim_start_matches(' ').len();
+            text += &line[indent.min(column)..];
+            text.push('\n');
+        }
+        self.file.unmask(&text)
+    }
+
+    /// Returns its masked text as a document, in the column where it stands in the file.
+    fn document_text(&self) -> String {
+        match self.edited_text.as_deref() {
+            Some(text) => text.to_owned(),
+            None => " ".repeat(self.column()) + &self.file.masked_text[self.range.clone()],
+        }
+    }
+
+    /// Returns the column in which it starts, counting from 0.
+    fn column(&self) -> usize {
+        let before = &self.file.masked_text[..self.range.start];
+        let start_of_line = before
+            .rsplit(['\n', BYTE_ORDER_MARK])
+            .next()
+            .unwrap_or_default();
+        start_of_line.chars().count()
+    }
+
+    fn templated_keys_refusal(&self) -> String {
+        let mut lines = Vec::new();
+        for offset in self.key_actions.iter().take(MAX_LISTED_LINES) {
+            lines.push(self.file.line_number(*offset).to_string());
+        }
+
+        format!(
+            "A template decides which keys the object at {} has, on line {}. Make the change by \
+             hand, and check what `helm template` prints.",
+            self.cite(&self.root),
+            lines.join(", ")
+        )
+    }
+
+    fn edit_refusal(&self, cause: &str) -> String {
+        format!(
+            "The object at {} cannot be edited: {cause}. Make the change by hand.",
+            self.cite(&self.root)
+        )
+    }
+}
+
+/// Returns the span of a node's key, or else of its first key, or else of the node itself.
+fn leading_span(node: &Yaml) -> Option<Span> {
+    if let Some(span) = node.key_span() {
+        return Some(span);
+    }
+    let first_key = node.values().first().and_then(Yaml::key_span);
+    first_key.or(node.span())
+}
+
+/// Returns where an object ends, with the rest of its last line and the comments that are indented
+/// under it.
+fn end_of_trailing_comments(text: &str, object: &Range<usize>) -> usize {
+    let start_of_line = text[..object.start].rsplit('\n').next().unwrap_or_default();
+    let column = start_of_line.chars().count();
+
+    let mut lines = text[object.end..].split_inclusive('\n');
+    let mut end = object.end + lines.next().map_or(0, str::len);
+    for line in lines {
+        let indent = line.len() - line.trim_start().len();
+        if !line.trim_start().starts_with('#') || indent <= column {
+            break;
+        }
+        end += line.len();
+    }
+    end
+}
+
+/// Returns the offsets of the template actions that decide which keys an object has.
+fn find_key_actions(file: &SourceFile, object: &Range<usize>) -> Vec<usize> {
+    let text = &file.masked_text;
+    let document_end = match text[object.end..].find("---") {
+        Some(distance) => object.end + distance,
+        None => text.len(),
+    };
+
+    let mut offsets = Vec::new();
+    for action in &file.masks.actions {
+        let offset = action.range.start;
+        let decides_keys = match action.effect {
+            // Before a colon, the value is a key.
+            Effect::Value => object.contains(&offset) && text[action.range.end..].starts_with(':'),
+            Effect::Control => object.contains(&offset),
+            // What it prints below the last written line still belongs to the object.
+            Effect::Structure => (object.start..document_end).contains(&offset),
+        };
+        if decides_keys {
+            offsets.push(offset);
+        }
+    }
+    offsets
+}

@@ -1,0 +1,196 @@
+//! The Kubernetes objects of a whole repository.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use regraft_sdk::Directory;
+
+use crate::manifests::file::{ParsedFile, SourceFile};
+use crate::manifests::kustomize::{self, Kustomization};
+use crate::manifests::object::Object;
+use crate::manifests::path;
+
+/// Text that only a template for function-go-templating has.
+const FUNCTION_TEMPLATE_MARKERS: [&str; 3] = [
+    "setResourceNameAnnotation",
+    "gotemplating.fn.crossplane.io/composition-resource-name",
+    ".observed.composite",
+];
+
+pub struct Repository<'d> {
+    directory: &'d Directory,
+    /// Every file that the component may read.
+    pub paths: BTreeSet<String>,
+    /// The files that were read as YAML or JSON.
+    pub files: Vec<Rc<SourceFile>>,
+    /// The objects in `files`. What a kustomization uses as a patch is not among them.
+    pub objects: Vec<Object>,
+    /// The positions in `objects` by kind, since each composition looks up the definitions.
+    positions_by_kind: BTreeMap<String, Vec<usize>>,
+    pub kustomizations: Vec<Kustomization>,
+}
+
+impl<'d> Repository<'d> {
+    /// Reads the kustomizations, and the manifests that hold one of the component's markers.
+    pub fn read(directory: &'d Directory) -> Self {
+        // Every file contains the empty text.
+        let mut paths = directory.files_with(&[String::new()]);
+        paths.retain(|path| !path.starts_with(".github/"));
+
+        let mut repository = Self {
+            directory,
+            paths: paths.into_iter().collect(),
+            files: Vec::new(),
+            objects: Vec::new(),
+            positions_by_kind: BTreeMap::new(),
+            kustomizations: Vec::new(),
+        };
+        repository.kustomizations = kustomize::read_all(&repository);
+
+        let marked_paths = directory.files().into_iter().map(|file| file.path);
+        repository.add_files(marked_paths.collect());
+        repository
+    }
+
+    /// Also reads the manifests that contain any of these texts.
+    pub fn add_files_containing(&mut self, texts: &[String]) {
+        self.add_files(self.directory.files_with(texts));
+    }
+
+    /// Yields the objects of one group and kind.
+    pub fn objects_of_kind<'r>(
+        &'r self,
+        group: &'r str,
+        kind: &'r str,
+    ) -> impl Iterator<Item = &'r Object> {
+        let positions = self
+            .positions_by_kind
+            .get(kind)
+            .map(Vec::as_slice)
+            .unwrap_or_default();
+        positions
+            .iter()
+            .map(|position| &self.objects[*position])
+            .filter(move |object| object.is(group, kind))
+    }
+
+    /// Yields the objects, and then the kustomizations.
+    pub fn objects_and_kustomizations(&self) -> impl Iterator<Item = &Object> {
+        let kustomizations = self
+            .kustomizations
+            .iter()
+            .map(|kustomization| &kustomization.object);
+        self.objects.iter().chain(kustomizations)
+    }
+
+    /// Returns the paths of the kustomizations, and of the files that they use as patches.
+    pub fn kustomize_paths(&self) -> BTreeSet<&str> {
+        let mut paths = BTreeSet::new();
+        for kustomization in &self.kustomizations {
+            paths.insert(kustomization.object.file.path.as_str());
+            for overlay in &kustomization.overlays {
+                if let Some(file_path) = &overlay.file_path {
+                    paths.insert(file_path.as_str());
+                }
+            }
+        }
+        paths
+    }
+
+    /// Reads a file without parsing it. Returns `None` if the host does not give its text.
+    pub fn read_text(&self, path: &str) -> Option<Rc<SourceFile>> {
+        let text = self.directory.text(path)?;
+        Some(Rc::new(SourceFile::plain(path, text)))
+    }
+
+    /// Reads the files that contain any of these texts, without parsing them.
+    pub fn search(&self, texts: &[&str]) -> Vec<Rc<SourceFile>> {
+        let texts: Vec<String> = texts.iter().copied().map(str::to_owned).collect();
+
+        let mut files = Vec::new();
+        for path in self.directory.files_with(&texts) {
+            if self.paths.contains(&path)
+                && let Some(file) = self.read_text(&path)
+            {
+                files.push(file);
+            }
+        }
+        files
+    }
+
+    /// Reads and parses a file. Returns `None` if the host does not give its text.
+    pub fn read_yaml(&self, path: &str) -> Option<ParsedFile> {
+        let text = self.directory.text(path)?;
+        Some(SourceFile::plain(path, text).parse(self.is_in_chart(path)))
+    }
+
+    fn add_files(&mut self, paths: Vec<String>) {
+        for parsed in self.read_new_manifests(&paths) {
+            self.files.push(parsed.file);
+
+            for object in parsed.objects {
+                if object.root.is_mapping() {
+                    let positions = self.positions_by_kind.entry(object.kind()).or_default();
+                    positions.push(self.objects.len());
+                    self.objects.push(object);
+                }
+            }
+        }
+    }
+
+    /// Parses those of `paths` that may hold objects, and have not been read yet.
+    fn read_new_manifests(&self, paths: &[String]) -> Vec<ParsedFile> {
+        let mut known = self.kustomize_paths();
+        known.extend(self.files.iter().map(|file| file.path.as_str()));
+
+        let mut manifests = Vec::new();
+        for path in paths {
+            let is_new = self.paths.contains(path) && !known.contains(path.as_str());
+            if !is_new || !self.may_hold_objects(path) {
+                continue;
+            }
+            if let Some(parsed) = self.read_yaml(path)
+                && !is_function_template(&parsed)
+            {
+                manifests.push(parsed);
+            }
+        }
+        manifests
+    }
+
+    /// Returns whether a file is worth parsing. Most JSON is no manifest, even if it names a
+    /// package or a group.
+    fn may_hold_objects(&self, file_path: &str) -> bool {
+        if !path::is_json(file_path) {
+            return file_path.ends_with(".yaml") || file_path.ends_with(".yml");
+        }
+        if file_path.ends_with(".tf.json") || file_path.ends_with(".tofu.json") {
+            return false;
+        }
+
+        let text = self.directory.text(file_path).unwrap_or_default();
+        text.contains("\"apiVersion\"") && text.contains("\"kind\"")
+    }
+
+    /// Returns whether a file lies under the `templates/` of a Helm chart.
+    fn is_in_chart(&self, file_path: &str) -> bool {
+        file_path
+            .match_indices("templates/")
+            .map(|(offset, _)| path::join(&file_path[..offset], "Chart.yaml"))
+            .any(|chart| self.paths.contains(&chart))
+    }
+}
+
+/// Returns whether a file is a template that a composition's function reads. Such a file holds no
+/// objects of its own.
+fn is_function_template(parsed: &ParsedFile) -> bool {
+    let text = &parsed.file.text;
+    FUNCTION_TEMPLATE_MARKERS
+        .iter()
+        .any(|marker| text.contains(marker))
+        && !text.contains("compositeTypeRef")
+        && parsed
+            .objects
+            .iter()
+            .all(|object| object.kind() != "CompositeResourceDefinition")
+}

@@ -1,0 +1,288 @@
+//! Gives a managed resource, or a path into one, the shape of its namespaced twin.
+
+use std::cmp::Reverse;
+
+use regraft_sdk::{Yaml, YamlEdit};
+
+use crate::manifests::field_path::{FieldPath, Segment};
+use crate::manifests::kinds::{Kinds, TwinShape};
+use crate::manifests::policy::Policies;
+use crate::manifests::{PAUSED, Refusable};
+
+pub const CONNECTION_SECRET: &str = "spec.writeConnectionSecretToRef";
+pub const COPY_SECRETS_NOTE: &str = "A namespaced resource reads Secrets and ConfigMaps only in \
+    its own namespace. Copy them there first: without its Secret, a resource that generates a \
+    password makes a new one.";
+
+/// The older field that holds one policy in place of a list.
+const SINGLE_POLICY: &str = "spec.managementPolicy";
+
+/// Fields that no twin has, and that can go without harm.
+const DROPPED_FIELDS: [&str; 3] = [
+    "metadata.namespace",
+    "spec.providerConfigRef.policy",
+    "spec.writeConnectionSecretToRef.namespace",
+];
+
+/// Fields that no twin has, and that the user must stop using first.
+const UNSUPPORTED_FIELDS: [&str; 2] = ["spec.publishConnectionDetailsTo", "spec.providerRef"];
+
+/// The fields of `metadata` that the API server writes.
+const SERVER_METADATA: [&str; 7] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "managedFields",
+    "finalizers",
+    "ownerReferences",
+];
+
+/// What becomes of a path in the twin.
+pub enum MovedPath {
+    /// The field is at this path, which may be the old one.
+    To(FieldPath),
+    /// The old path named a list of one item, and this one names that item.
+    ToItem(FieldPath),
+    /// The twin has no such field, and needs none.
+    Dropped,
+}
+
+impl TwinShape {
+    /// Returns whether the old kind has the single `managementPolicy` in place of a list.
+    pub fn has_single_policy(&self) -> bool {
+        self.removed.iter().any(|path| path.is(SINGLE_POLICY))
+    }
+
+    /// Returns whether a resource refers to a Secret or a ConfigMap.
+    pub fn reads_secrets(&self, resource: &Yaml) -> bool {
+        self.secrets
+            .iter()
+            .any(|path| !path.select(resource).is_empty())
+    }
+
+    /// Translates a path into the old kind to one into the twin.
+    ///
+    /// If `a` was a list of one item, `a[0].b` becomes `a.b`. Refuses if the twin lacks the field,
+    /// or if the value as a whole has another shape there.
+    pub fn move_path(&self, path: &FieldPath) -> Refusable<MovedPath> {
+        if self.dropped_paths().any(|dropped| path.is_within(&dropped)) {
+            return Ok(MovedPath::Dropped);
+        }
+        if let Some(missing) = self
+            .unsupported_paths()
+            .find(|missing| path.is_within(missing))
+        {
+            return Err(self.missing_field_refusal(&missing));
+        }
+        if let Some(inner) = self.find_reshaped_part(path) {
+            return Err(format!(
+                "It copies `{path}` as a whole, but `{inner}` has another shape in `{}`. Patch its \
+                 fields one by one first.",
+                self.api_version
+            ));
+        }
+
+        // The positions in the path that come right after a list which is now an object.
+        let mut index_positions = Vec::new();
+        for list in &self.lists {
+            if path.is_within(list) {
+                index_positions.push(list.depth());
+            }
+        }
+
+        let mut moved = FieldPath::default();
+        for (position, segment) in path.segments.iter().enumerate() {
+            if segment.is_key() || !index_positions.contains(&position) {
+                moved.segments.push(segment.clone());
+            } else if matches!(segment, Segment::Index(1..)) {
+                return Err(format!(
+                    "`{path}` names a second item of what is one object in `{}`. Remove that patch \
+                     first.",
+                    self.api_version
+                ));
+            }
+        }
+
+        if index_positions.contains(&path.depth()) {
+            Ok(MovedPath::ToItem(moved))
+        } else {
+            Ok(MovedPath::To(moved))
+        }
+    }
+
+    /// Returns the edits that turn a resource into its twin, which is paused and only observes.
+    /// `config_kind` is the kind that its `providerConfigRef` gets.
+    pub fn reshape(
+        &self,
+        kinds: &Kinds,
+        resource: &Yaml,
+        config_kind: &str,
+    ) -> Refusable<Vec<YamlEdit>> {
+        for missing in self.unsupported_paths() {
+            if missing.select(resource).iter().any(Yaml::exists) {
+                return Err(self.missing_field_refusal(&missing));
+            }
+        }
+
+        let spec = resource.key("spec");
+        let mut edits = vec![
+            resource.key("apiVersion").set_text(&self.api_version),
+            resource
+                .get("metadata.annotations")
+                .key(PAUSED)
+                .set_text("true"),
+            spec.key("managementPolicies")
+                .set(Policies::OBSERVE.to_string()),
+        ];
+        for old_policy in [spec.key("deletionPolicy"), spec.key("managementPolicy")] {
+            if old_policy.is_written() {
+                edits.push(old_policy.remove());
+            }
+        }
+
+        self.remove_dropped_fields(resource, &mut edits);
+        complete_config_reference(&spec, config_kind, &mut edits);
+        retarget_references(kinds, &spec, &mut edits);
+        self.unwrap_lists(resource, &mut edits)?;
+        Ok(edits)
+    }
+
+    fn remove_dropped_fields(&self, resource: &Yaml, edits: &mut Vec<YamlEdit>) {
+        for path in self.dropped_paths() {
+            for parent in path.parent().select(resource) {
+                let field = parent.key(path.last_key());
+                if !field.is_written() {
+                    continue;
+                }
+
+                // A reference whose name comes from a patch would be left empty, so all of it goes.
+                let holds_only_namespace =
+                    parent.values().len() == 1 && parent.key("namespace").is_written();
+                if holds_only_namespace && parent.name().ends_with("Ref") {
+                    edits.push(parent.remove());
+                } else {
+                    edits.push(field.remove());
+                }
+            }
+        }
+    }
+
+    /// Replaces each list that is an object in the twin with its only item.
+    fn unwrap_lists(&self, resource: &Yaml, edits: &mut Vec<YamlEdit>) -> Refusable<()> {
+        let mut lists = Vec::new();
+        for path in &self.lists {
+            if path.is_under("spec") {
+                lists.extend(path.select(resource));
+            }
+        }
+        lists.retain(Yaml::is_sequence);
+        // Inner lists go first, since unwrapping a list changes the paths below it.
+        lists.sort_by_key(|list| Reverse(list.path.len()));
+
+        for list in &lists {
+            match list.items().len() {
+                0 => edits.push(list.remove()),
+                1 => edits.push(list.unwrap_item()),
+                count => {
+                    let path = FieldPath::between(resource, list);
+                    return Err(format!(
+                        "`{path}` has {count} items, but is one object in `{}`. Merge them first.",
+                        self.api_version
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns a list or a reference below `path` that changes its shape, or the reference at it.
+    fn find_reshaped_part(&self, path: &FieldPath) -> Option<&FieldPath> {
+        for reshaped in self.lists.iter().chain(&self.secrets) {
+            if reshaped.is_within(path) && reshaped.depth() > path.depth() {
+                return Some(reshaped);
+            }
+        }
+        self.secrets.iter().find(|secret| secret.is_within(path))
+    }
+
+    fn dropped_paths(&self) -> impl Iterator<Item = FieldPath> {
+        let namespaces = self
+            .secrets
+            .iter()
+            .map(|secret| secret.child(Segment::key("namespace")));
+        DROPPED_FIELDS
+            .into_iter()
+            .map(FieldPath::parse)
+            .chain(namespaces)
+    }
+
+    fn unsupported_paths(&self) -> impl Iterator<Item = FieldPath> {
+        // The single policy is translated, so it stands in nobody's way.
+        let removed = self.removed.iter().filter(|path| !path.is(SINGLE_POLICY));
+        UNSUPPORTED_FIELDS
+            .into_iter()
+            .map(FieldPath::parse)
+            .chain(removed.cloned())
+    }
+
+    fn missing_field_refusal(&self, path: &FieldPath) -> String {
+        format!(
+            "`{}` has no `{path}` of the old kind. Move the old resource to its newest version, or \
+             stop using that field, first.",
+            self.api_version
+        )
+    }
+}
+
+/// Returns the edits that take out what the API server wrote, for an object that was exported from
+/// a cluster.
+pub fn remove_server_fields(object: &Yaml) -> Vec<YamlEdit> {
+    let metadata = object.key("metadata");
+
+    let mut fields = Vec::new();
+    for key in SERVER_METADATA {
+        fields.push(metadata.key(key));
+    }
+    for annotation in metadata.key("annotations").values() {
+        let name = annotation.name();
+        if name.ends_with("last-applied-configuration")
+            || name.starts_with("crossplane.io/external-create-")
+        {
+            fields.push(annotation);
+        }
+    }
+    fields.push(object.key("status"));
+
+    fields.retain(Yaml::is_written);
+    fields.iter().map(Yaml::remove).collect()
+}
+
+/// Gives a `providerConfigRef` the name and the kind that a namespaced resource needs.
+fn complete_config_reference(spec: &Yaml, config_kind: &str, edits: &mut Vec<YamlEdit>) {
+    let reference = spec.key("providerConfigRef");
+    if !reference.exists() {
+        return;
+    }
+
+    if !reference.key("name").exists() {
+        edits.push(reference.key("name").set("default"));
+    }
+    edits.push(reference.key("kind").set(config_kind));
+}
+
+/// Points each reference to another managed resource at the twin of that resource.
+fn retarget_references(kinds: &Kinds, spec: &Yaml, edits: &mut Vec<YamlEdit>) {
+    for field in spec.values() {
+        // What lies under `forProvider` and `initProvider` goes to the cloud as it is.
+        if field.name().ends_with("Provider") {
+            continue;
+        }
+
+        for node in field.descendants() {
+            if let Ok(shape) = kinds.twin_of(&node) {
+                edits.push(node.key("apiVersion").set_text(&shape.api_version));
+            }
+        }
+    }
+}

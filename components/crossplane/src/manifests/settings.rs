@@ -1,0 +1,29 @@
+//! What the user asked for with `--to` and `--set`.
+
+use regraft_sdk::{setting, target};
+
+use crate::manifests::Refusable;
+
+/// Returns whether the user asked for namespaced twins.
+pub fn wants_namespaced() -> bool {
+    setting("crossplane.namespaced").as_deref() == Some("true")
+}
+
+/// Returns whether `--to` names Crossplane 2 or later.
+pub fn targets_version_2() -> bool {
+    target("crossplane").is_some_and(|version| version.major >= 2)
+}
+
+/// Refuses unless `--to` names Crossplane 2. Namespaced objects are never written on a guess about
+/// the version.
+pub fn require_version_2() -> Refusable<()> {
+    if !targets_version_2() {
+        return Err("Namespaced resources need Crossplane 2. Pass `--to crossplane@2`.".to_owned());
+    }
+    Ok(())
+}
+
+/// Returns the namespace for the twin of an object that had none.
+pub fn default_namespace() -> String {
+    setting("crossplane.namespace").unwrap_or_else(|| "default".to_owned())
+}

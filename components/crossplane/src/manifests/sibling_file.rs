@@ -1,0 +1,126 @@
+//! Writes twins to a new file in the same folder as the file of their originals.
+
+use regraft_sdk::{Edit, NewFile};
+
+use crate::manifests::file::{BYTE_ORDER_MARK, SourceFile};
+use crate::manifests::mask::Effect;
+use crate::manifests::names::numbered_names;
+use crate::manifests::object::Object;
+use crate::manifests::repository::Repository;
+use crate::manifests::{NEW_SUFFIX, Refusable, path};
+
+/// A part of the new file.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Section {
+    /// Where its original starts in the old file. The new file keeps that order.
+    offset: usize,
+    text: String,
+}
+
+/// Returns the edits that create the new files, and list them wherever the old ones are listed.
+///
+/// `twins` are edited copies of old objects. Where an old file holds other objects too, `owner`
+/// goes into the name of the new file, to keep it apart from the files of their twins.
+pub fn write(repository: &Repository, owner: &str, twins: &[Object]) -> Refusable<Vec<Edit>> {
+    let mut twins: Vec<&Object> = twins.iter().collect();
+    twins.sort_by_key(|twin| (&twin.file.path, twin.range.start));
+
+    let mut edits = Vec::new();
+    for twins_of_file in twins.chunk_by(|one, other| one.shares_file_with(other)) {
+        let old_file = &twins_of_file[0].file;
+        let path = choose_path(repository, owner, old_file, twins_of_file);
+        let text = old_file.match_line_endings(render(old_file, twins_of_file));
+
+        edits.extend(repository.list_sibling(&old_file.path, &path)?);
+        edits.push(Edit::Create(NewFile { path, text }));
+    }
+    Ok(edits)
+}
+
+/// Returns a free path for the new file, such as `bucket-v2.yaml` for `bucket.yaml`.
+fn choose_path(
+    repository: &Repository,
+    owner: &str,
+    old_file: &SourceFile,
+    twins: &[&Object],
+) -> String {
+    let (old_stem, extension) = match old_file.path.rsplit_once('.') {
+        // JSON will not do, since a twin may need a comment, or be one of several documents.
+        Some((stem, "json")) => (stem, "yaml"),
+        Some((stem, extension)) => (stem, extension),
+        None => (old_file.path.as_str(), "yaml"),
+    };
+    let stem = if has_other_objects(repository, old_file, twins) {
+        format!("{old_stem}-{owner}{NEW_SUFFIX}")
+    } else {
+        format!("{old_stem}{NEW_SUFFIX}")
+    };
+
+    numbered_names(&stem)
+        .map(|name| format!("{name}.{extension}"))
+        .find(|path| !repository.paths.contains(path))
+        .unwrap_or_default()
+}
+
+/// Returns whether the file holds a custom resource that is not the original of one of `twins`.
+fn has_other_objects(repository: &Repository, file: &SourceFile, twins: &[&Object]) -> bool {
+    for object in &repository.objects {
+        if object.file.path != file.path || !object.group().contains('.') {
+            continue;
+        }
+        if twins.iter().all(|twin| twin.range != object.range) {
+            return true;
+        }
+    }
+    false
+}
+
+/// Returns the text of the new file. It keeps the opening comment of the old file, and the template
+/// conditions and loops around its objects.
+fn render(old_file: &SourceFile, twins: &[&Object]) -> String {
+    let mut sections = Vec::new();
+    for action in &old_file.masks.actions {
+        if action.effect == Effect::Control {
+            let text = old_file.text[action.range.clone()].replace('\r', "") + "\n";
+            sections.push(Section {
+                offset: action.range.start,
+                text,
+            });
+        }
+    }
+
+    // kubectl takes a file that starts with a brace for JSON.
+    let starts_with_separator = !sections.is_empty() || path::is_json(&old_file.path);
+    for (position, twin) in twins.iter().enumerate() {
+        let mut text = twin.standalone_text();
+        if position > 0 || starts_with_separator {
+            text.insert_str(0, "---\n");
+        }
+        sections.push(Section {
+            offset: twin.range.start,
+            text,
+        });
+    }
+    sections.sort();
+
+    let mut text = opening_comment(old_file);
+    for section in sections {
+        text += &section.text;
+    }
+    text
+}
+
+/// Returns the comments and blank lines at the top of a file, without regraft's own directives.
+fn opening_comment(file: &SourceFile) -> String {
+    let mut comment = String::new();
+    for line in file.text.trim_start_matches(BYTE_ORDER_MARK).lines() {
+        if !line.starts_with('#') && !line.trim().is_empty() {
+            break;
+        }
+        if !line.contains("regraft:") {
+            comment += line;
+            comment.push('\n');
+        }
+    }
+    comment
+}

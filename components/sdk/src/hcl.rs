@@ -1,0 +1,237 @@
+//! Any HCL text as a tree to walk by path, and edits to it.
+//!
+//! Blocks, `dynamic` blocks, objects and lists of objects look alike here: each is a member that
+//! holds bodies. So `disk.size` finds `size` in `disk { size = 1 }` and in `disk = { size = 1 }`.
+
+use std::collections::BTreeMap;
+
+use crate::bindings::regraft::rule::hcl::FlatHcl;
+use crate::bindings::regraft::rule::host::parse_hcl;
+use crate::{HclChange, HclEdit, HclStep, Label, MemberForm, Refusal, Repetition, Span};
+
+/// A whole text.
+#[derive(Clone, Debug)]
+pub struct Hcl {
+    pub top: HclBody,
+    pub comments: Vec<Span>,
+}
+
+/// What holds members: the whole text, a block, the `content` of a `dynamic` block, or an object.
+#[derive(Clone, Debug)]
+pub struct HclBody {
+    /// How edits name just this body.
+    pub path: Vec<HclStep>,
+    /// What lies between its braces.
+    pub span: Span,
+    /// The name of the member that it belongs to.
+    pub name_span: Span,
+    pub is_object: bool,
+    /// False if a list, a condition or a loop decides whether it exists, and how often.
+    pub is_single: bool,
+    pub members: Vec<HclMember>,
+}
+
+/// An argument, a block, or a key of an object.
+#[derive(Clone, Debug)]
+pub struct HclMember {
+    /// For a `dynamic` block, its label.
+    pub name: String,
+    pub name_span: Span,
+    pub labels: Vec<Label>,
+    pub form: MemberForm,
+    pub span: Span,
+    /// An argument's value, or what lies between a block's braces.
+    pub value_span: Span,
+    /// An argument's value as HCL. A block has none.
+    pub source: String,
+    pub repetition: Option<Repetition>,
+    /// Whether its value may hold members that are not written out, as `var.disk` may.
+    pub is_opaque: bool,
+    pub bodies: Vec<HclBody>,
+}
+
+/// Writes any text as a string, in which nothing is taken for an interpolation.
+pub fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => quoted.extend(['\\', character]),
+            '\n' => quoted += "\\n",
+            '\r' => quoted += "\\r",
+            '\t' => quoted += "\\t",
+            _ if character.is_control() => quoted += &format!("\\u{:04x}", u32::from(character)),
+            _ => quoted.push(character),
+        }
+    }
+    quoted.replace("${", "$${").replace("%{", "%%{") + "\""
+}
+
+impl Hcl {
+    pub fn parse(text: &str) -> Result<Self, Refusal> {
+        let flat = parse_hcl(text)?;
+        let no_name = Span { start: 0, end: 0 };
+        Ok(Self {
+            top: TreeBuilder::new(text, &flat).body(0, Vec::new(), no_name),
+            comments: flat.comments,
+        })
+    }
+}
+
+impl HclBody {
+    /// Lists the members with a name. Blocks may share one.
+    pub fn named(&self, name: &str) -> Vec<&HclMember> {
+        let members = self.members.iter();
+        members.filter(|member| member.name == name).collect()
+    }
+
+    pub fn argument(&self, name: &str) -> Option<&HclMember> {
+        let mut members = self.members.iter();
+        members.find(|member| member.name == name && !member.is_block())
+    }
+
+    /// Lists the bodies at a path of names.
+    pub fn bodies_at(&self, names: &[&str]) -> Vec<&Self> {
+        let mut bodies = vec![self];
+        for name in names {
+            let members = bodies.into_iter().flat_map(|body| body.named(name));
+            bodies = members.flat_map(|member| &member.bodies).collect();
+        }
+        bodies
+    }
+
+    /// Lists the arguments or blocks at a path of names.
+    pub fn members_at(&self, names: &[&str]) -> Vec<&HclMember> {
+        let Some((name, above)) = names.split_last() else {
+            return Vec::new();
+        };
+        let bodies = self.bodies_at(above).into_iter();
+        bodies.flat_map(|body| body.named(name)).collect()
+    }
+
+    /// Lists the members on the way to a path whose value is not written out, so that the path
+    /// cannot be followed. Each comes with the names that are left.
+    pub fn opaque_on<'n>(&self, names: &'n [&'n str]) -> Vec<(&HclMember, &'n [&'n str])> {
+        let mut found = Vec::new();
+        for depth in 1..names.len() {
+            for member in self.members_at(&names[..depth]) {
+                if member.is_opaque {
+                    found.push((member, &names[depth..]));
+                }
+            }
+        }
+        found
+    }
+
+    /// Finds the body that has a `path`. That holds after an edit too, unless a body before it went.
+    pub fn find_body(&self, path: &[HclStep]) -> Option<&Self> {
+        if self.path == path {
+            return Some(self);
+        }
+        let mut inner = self.members.iter().flat_map(|member| &member.bodies);
+        inner
+            .find(|body| path.starts_with(&body.path))?
+            .find_body(path)
+    }
+
+    /// Returns the path that edits have for some names below this body.
+    pub fn path_to(&self, names: &[&str]) -> Vec<HclStep> {
+        let mut path = self.path.clone();
+        path.extend(names.iter().map(|name| HclStep::Name(name.to_string())));
+        path
+    }
+
+    /// Makes an edit of what lies at some names below this body, for [`edit_hcl`](crate::edit_hcl).
+    pub fn edit(&self, names: &[&str], change: HclChange) -> HclEdit {
+        let path = self.path_to(names);
+        HclEdit { path, change }
+    }
+}
+
+impl HclMember {
+    /// Tells whether it is a plain or a `dynamic` block.
+    pub fn is_block(&self) -> bool {
+        self.form != MemberForm::Argument
+    }
+
+    pub fn is_dynamic(&self) -> bool {
+        self.form == MemberForm::DynamicBlock
+    }
+}
+
+/// Builds the tree from the flat lists that the host gives.
+struct TreeBuilder<'f> {
+    text: &'f str,
+    flat: &'f FlatHcl,
+    /// The indexes of each body's members, and of each member's bodies.
+    members_of: Vec<Vec<usize>>,
+    bodies_of: Vec<Vec<usize>>,
+}
+
+impl<'f> TreeBuilder<'f> {
+    fn new(text: &'f str, flat: &'f FlatHcl) -> Self {
+        let mut members_of = vec![Vec::new(); flat.bodies.len()];
+        for (index, member) in flat.members.iter().enumerate() {
+            members_of[member.parent as usize].push(index);
+        }
+
+        let mut bodies_of = vec![Vec::new(); flat.members.len()];
+        for (index, body) in flat.bodies.iter().enumerate() {
+            if let Some(member) = body.parent {
+                bodies_of[member as usize].push(index);
+            }
+        }
+        Self {
+            text,
+            flat,
+            members_of,
+            bodies_of,
+        }
+    }
+
+    fn body(&self, index: usize, path: Vec<HclStep>, name_span: Span) -> HclBody {
+        // A path counts the bodies under one name across all members that have it.
+        let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
+        let mut members = Vec::new();
+        for &member in &self.members_of[index] {
+            let node = &self.flat.members[member];
+            let mut bodies = Vec::new();
+            for &inner in &self.bodies_of[member] {
+                let count = counts.entry(&node.name).or_default();
+                let steps = [HclStep::Name(node.name.clone()), HclStep::Index(*count)];
+                bodies.push(self.body(inner, [&path[..], &steps].concat(), node.name_span));
+                *count += 1;
+            }
+            members.push(self.member(member, bodies));
+        }
+
+        let node = &self.flat.bodies[index];
+        HclBody {
+            path,
+            span: node.span,
+            name_span,
+            is_object: node.is_object,
+            is_single: node.is_single,
+            members,
+        }
+    }
+
+    fn member(&self, index: usize, bodies: Vec<HclBody>) -> HclMember {
+        let node = &self.flat.members[index];
+        let source = match node.form {
+            MemberForm::Argument => &self.text[node.value_span.range()],
+            MemberForm::Block | MemberForm::DynamicBlock => "",
+        };
+        HclMember {
+            name: node.name.clone(),
+            name_span: node.name_span,
+            labels: node.labels.clone(),
+            form: node.form,
+            span: node.span,
+            value_span: node.value_span,
+            source: source.to_owned(),
+            repetition: node.repetition.clone(),
+            is_opaque: node.is_opaque,
+            bodies,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Runs a table of a provider's changes. `docs/reference/tables.md` gives the format.
+//!
+//! `parse` compiles TOML to a [`Table`], which `describe` turns into rules. `check` takes each block
+//! through the entries of its type: `timing` says whether an entry concerns the versions in use,
+//! `rewrite` makes its edits to the block, and `reading` makes those to whatever reads the block.
+//!
+//! Nothing here reads HCL. The host parses and edits every text, and finds the reads.
+
+mod check;
+mod context;
+mod describe;
+mod draft;
+mod entry;
+mod host_rows;
+mod ignored;
+mod import_notes;
+mod message;
+#[cfg(feature = "toml")]
+mod parse;
+mod pending;
+mod reading;
+mod rewrite;
+mod snippets;
+mod table;
+mod timing;
+mod values;
+
+#[cfg(feature = "toml")]
+pub use parse::{Mistake, build};
+pub use table::Table;
+
+/// Exports the table that the crate's build script has compiled with `vocabulary::build`.
+#[macro_export]
+macro_rules! table_component {
+    ($name:ident) => {
+        pub struct $name;
+
+        impl $name {
+            const TABLE: $crate::vocabulary::Table = $crate::vocabulary::Table::compiled(
+                include_bytes!(concat!(env!("OUT_DIR"), "/table.bin")),
+            );
+        }
+
+        impl $crate::Component for $name {
+            fn describe() -> $crate::Description {
+                Self::TABLE.describe()
+            }
+
+            fn check(directory: &$crate::Directory, outcome: &mut $crate::Outcome) {
+                Self::TABLE.check(directory, outcome);
+            }
+        }
+
+        $crate::export!($name);
+    };
+}

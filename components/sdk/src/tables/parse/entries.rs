@@ -1,0 +1,206 @@
+//! The keys that every entry has, and the entries inside another.
+
+use super::conditions::{conditions, plain_value};
+use super::fields::{Fields, Parsed, Value};
+use super::operations;
+use super::values::{boolean, choice, is_word, release, text, text_like, word};
+use crate::tables::entry::{Condition, Entry, Operation, Safety, Severity, Test};
+
+pub const OPERATIONS: [&str; 9] = [
+    "move",
+    "drop",
+    "ensure",
+    "decode",
+    "reshape",
+    "reference",
+    "retype",
+    "extract",
+    "flag",
+];
+/// Those that can be part of another.
+const INNER_OPERATIONS: [&str; 6] = ["move", "drop", "ensure", "reshape", "reference", "flag"];
+
+const SAFETIES: [(&str, Safety); 3] = [
+    ("safe", Safety::Safe),
+    ("state", Safety::State),
+    ("unsafe", Safety::Unsafe),
+];
+const SEVERITIES: [(&str, Severity); 3] = [
+    ("note", Severity::Note),
+    ("warning", Severity::Warning),
+    ("error", Severity::Error),
+];
+
+/// Reads one `[[operation]]`. It gives an entry for each of its paths, each with the targets.
+pub fn parse<'t>(operation: &str, table: &'t Value<'t>) -> Parsed<Vec<(Vec<String>, Entry)>> {
+    let fields = Fields::of(table)?;
+    let targets = fields.required_list("on", target)?;
+    let common = parse_common(&fields)?;
+    let entries = parse_operation(operation, &fields, common.clone(), "")?;
+
+    check_releases(&fields, &common)?;
+    if let Some(entry) = entries.first() {
+        check_targets(&fields, entry, &targets)?;
+    }
+    Ok(entries
+        .into_iter()
+        .map(|entry| (targets.clone(), entry))
+        .collect())
+}
+
+fn target(value: &Value) -> Parsed<String> {
+    let is_target = |text: &str| is_word(text.strip_prefix("data.").unwrap_or(text));
+    text_like(value, is_target, "\"TYPE\", \"data.TYPE\" or \"provider\"")
+}
+
+/// Reads what does not depend on the operation, and what an inner entry takes from its outer one.
+fn parse_common(fields: &Fields) -> Parsed<Entry> {
+    let mut common = Entry {
+        path: String::new(),
+        operation: Operation::Flag,
+        available: fields.optional("available", release)?,
+        deprecated: fields.optional("deprecated", release)?,
+        removed: fields.optional("removed", release)?,
+        changed: fields.optional("changed", release)?,
+        safety: fields
+            .optional("safety", |value| choice(value, &SAFETIES))?
+            .unwrap_or(Safety::Unsafe),
+        severity: fields.optional("severity", |value| choice(value, &SEVERITIES))?,
+        when: Vec::new(),
+        requires: Vec::new(),
+        safe_when: Vec::new(),
+        beside: fields.list("beside", word)?,
+        may_harm: fields.or_default("may_harm", boolean)?,
+        readable: false,
+        reason: fields.required("reason", text)?,
+        step: fields.optional("step", text)?,
+        inner: Vec::new(),
+        reshaped: Vec::new(),
+    };
+    if let Some(link) = fields.optional("link", text)? {
+        common.reason = format!("{}. See {link}", common.reason.trim_end_matches('.'));
+    }
+    Ok(common)
+}
+
+/// Reads the rest of an entry, and gives one for each of its paths. Those start with `prefix`.
+fn parse_operation(
+    operation: &str,
+    fields: &Fields,
+    mut common: Entry,
+    prefix: &str,
+) -> Parsed<Vec<Entry>> {
+    common.when = fields.or_default("when", conditions)?;
+    common.requires = fields.or_default("requires", conditions)?;
+    common.safe_when = fields.or_default("safe_when", conditions)?;
+    if matches!(operation, "drop" | "flag") {
+        common.readable = fields.or_default("readable", boolean)?;
+    }
+    let mut only = Vec::new();
+    if operation == "drop" {
+        only = fields.list("only", plain_value)?;
+    }
+
+    let paths = operations::parse(operation, fields, prefix)?;
+    match (operation, paths.first()) {
+        ("move", Some((path, _))) => {
+            common.inner = parse_inner(fields, &common, &format!("{path}."))?
+        }
+        ("retype" | "extract", _) => common.inner = parse_inner(fields, &common, "")?,
+        _ => {}
+    }
+    fields.finish()?;
+
+    let mut entries = Vec::new();
+    for (path, operation) in paths {
+        let mut entry = Entry {
+            path,
+            operation,
+            ..common.clone()
+        };
+        if !only.is_empty() {
+            entry.requires.push(is_one_of_or_null(entry.name(), &only));
+        }
+        entries.push(entry);
+    }
+    Ok(entries)
+}
+
+fn parse_inner(outer_fields: &Fields, outer: &Entry, prefix: &str) -> Parsed<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (operation, table) in outer_fields.tables_in_order(&INNER_OPERATIONS)? {
+        let fields = Fields::of(table)?;
+        let common = Entry {
+            // A part that the new form lacks is gone for its readers too, whatever the versions.
+            removed: Some(outer.release().unwrap_or_default()),
+            changed: None,
+            reason: fields.or_default("reason", text)?,
+            step: fields.optional("step", text)?.or(outer.step.clone()),
+            ..outer.clone()
+        };
+        entries.extend(parse_operation(operation, &fields, common, prefix)?);
+    }
+    Ok(entries)
+}
+
+/// Makes the condition that a `drop`'s `only` stands for.
+fn is_one_of_or_null(name: &str, values: &[String]) -> Condition {
+    let mut values = values.to_vec();
+    values.retain(|value| value != "null");
+    values.push("null".to_owned());
+    Condition {
+        path: name.to_owned(),
+        test: Test::OneOf(values),
+        is_negated: false,
+    }
+}
+
+fn check_releases(fields: &Fields, entry: &Entry) -> Parsed {
+    let Entry {
+        deprecated,
+        removed,
+        changed,
+        ..
+    } = entry;
+    fields.check(
+        removed.is_none() || changed.is_none(),
+        "give `removed` or `changed`, not both",
+    )?;
+    fields.check(
+        !entry.may_harm || changed.is_some(),
+        "`may_harm` needs `changed`",
+    )?;
+    fields.check(
+        removed.is_none() || deprecated <= removed,
+        "`deprecated` is later than `removed`",
+    )
+}
+
+fn check_targets(fields: &Fields, entry: &Entry, targets: &[String]) -> Parsed {
+    let has_provider = targets.iter().any(|target| target == "provider");
+    let others = targets
+        .iter()
+        .filter(|target| *target == "provider" || target.starts_with("data."));
+    let resources = targets.len() - others.count();
+
+    match &entry.operation {
+        Operation::Retype(retype) => {
+            fields.check(!has_provider, "a provider block has no type to change")?;
+            fields.check(
+                resources == 0 || retype.id.is_some() || retype.moved.is_some(),
+                "a resource needs `id` or `moved`, to carry its state",
+            )?;
+        }
+        Operation::Extract(_) => {
+            fields.check(
+                resources == targets.len(),
+                "only a resource has parts to extract",
+            )?;
+        }
+        _ => return Ok(()),
+    }
+    fields.check(
+        resources == 0 || entry.safety != Safety::Safe,
+        "it changes the state, so `safety` is \"state\" at best",
+    )
+}

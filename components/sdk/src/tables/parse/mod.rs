@@ -1,0 +1,252 @@
+//! Compiles a table from TOML, and refuses whatever it does not understand.
+
+mod conditions;
+mod entries;
+mod fields;
+mod head;
+mod operations;
+#[cfg(test)]
+mod tests;
+mod transform;
+mod values;
+
+use std::fmt;
+use std::path::Path;
+
+use toml::de::{DeTable, DeValue};
+
+use super::entry::{Entry, Operation, Retype};
+use super::snippets::Snippet;
+use super::table::{Head, Table};
+use crate::DataFile;
+use fields::{Fields, ParseError, Parsed, Value};
+
+/// What is wrong with a table, and where.
+#[derive(Debug, PartialEq)]
+pub struct Mistake {
+    /// From 1.
+    pub line: usize,
+    pub message: String,
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "line {}: {}", self.line, self.message)
+    }
+}
+
+impl std::error::Error for Mistake {}
+
+/// What one or more files say.
+#[derive(Default)]
+struct Source {
+    head: Head,
+    /// Each entry, with its targets.
+    entries: Vec<(Vec<String>, Entry)>,
+    snippets: Vec<Snippet>,
+}
+
+impl Table {
+    /// Compiles one text. The error has the first mistake of each entry, in the order of the lines.
+    pub fn parse(text: &str) -> Result<Self, Vec<Mistake>> {
+        Ok(Source::parse("", text)?.compile())
+    }
+
+    /// Compiles files that are about one provider. The error has a line for each mistake.
+    pub fn parse_files(files: &[DataFile]) -> Result<Self, Vec<String>> {
+        let mut whole = Source::default();
+        for DataFile { path, text } in files {
+            let prefix = if path.is_empty() {
+                String::new()
+            } else {
+                format!("{path}, ")
+            };
+            match Source::parse(path, text) {
+                Ok(source) if whole.can_join(&source) => whole.join(source),
+                Ok(_) => {
+                    let cause = "has another `provider` or `name` than the files before it";
+                    return Err(vec![format!("{path} {cause}")]);
+                }
+                Err(mistakes) => {
+                    return Err(mistakes
+                        .iter()
+                        .map(|own| format!("{prefix}{own}"))
+                        .collect());
+                }
+            }
+        }
+        Ok(whole.compile())
+    }
+}
+
+/// For a build script: compiles files that are about one provider, for `table_component!`.
+pub fn build(paths: &[&str]) -> Result<(), Box<dyn std::error::Error>> {
+    let mut files = Vec::new();
+    for path in paths {
+        println!("cargo::rerun-if-changed={path}");
+        let text = std::fs::read_to_string(path);
+        files.push(DataFile {
+            path: path.to_string(),
+            text: text.map_err(|error| format!("cannot read {path}: {error}"))?,
+        });
+    }
+
+    let table = Table::parse_files(&files).map_err(|mistakes| {
+        for mistake in mistakes {
+            println!("cargo::error={mistake}");
+        }
+        "the table has mistakes"
+    })?;
+    let output = Path::new(&std::env::var("OUT_DIR")?).join("table.bin");
+    Ok(std::fs::write(output, table.bytes())?)
+}
+
+impl Source {
+    fn parse(path: &str, text: &str) -> Result<Self, Vec<Mistake>> {
+        let lines = Lines::new(text);
+        let document = DeTable::parse(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            vec![lines.mistake(ParseError::new(offset, error.message()))]
+        })?;
+        let top = Fields::new(document.get_ref(), 0);
+        let (head, tables) = parse_top(&top).map_err(|error| vec![lines.mistake(error)])?;
+
+        let mut source = Self {
+            head,
+            ..Self::default()
+        };
+        let mut mistakes = Vec::new();
+        for (operation, table) in tables {
+            match entries::parse(operation, table) {
+                Ok(entries) => source.entries.extend(entries),
+                Err(error) => mistakes.push(lines.mistake(error)),
+            }
+            source.collect_snippets(path, &lines, operation, table);
+        }
+        if !mistakes.is_empty() {
+            return Err(mistakes);
+        }
+
+        // A file's advice comes with the last major that its entries change anything in.
+        let latest = source
+            .entries
+            .iter()
+            .filter_map(|(_, entry)| entry.removed.or(entry.changed));
+        let major = latest.max().unwrap_or_default().major;
+        for advice in &mut source.head.advice {
+            advice.major = major;
+        }
+        Ok(source)
+    }
+
+    /// Collects the HCL in a value under `key`: each `{ hcl = "..." }`, `id` and `template`.
+    fn collect_snippets(&mut self, file: &str, lines: &Lines, key: &str, value: &Value) {
+        let mut add = |source: String, is_string: bool| {
+            self.snippets.push(Snippet {
+                file: file.to_owned(),
+                line: lines.number_at(value.span().start),
+                key: key.to_owned(),
+                source,
+                is_string,
+            });
+        };
+        match value.get_ref() {
+            DeValue::String(text) if key == "id" || key == "template" => {
+                add(format!("\"{text}\""), true)
+            }
+            DeValue::Table(table) => {
+                match table.get("hcl").and_then(|hcl| hcl.get_ref().as_str()) {
+                    Some(source) => add(source.to_owned(), false),
+                    None => {
+                        for (inner_key, inner) in table {
+                            // The keys of these are arguments or values, and may be any word.
+                            let is_data = values::HOLD_DATA.contains(&key);
+                            let inner_key = if is_data { key } else { inner_key.get_ref() };
+                            self.collect_snippets(file, lines, inner_key, inner);
+                        }
+                    }
+                }
+            }
+            DeValue::Array(items) => {
+                for item in items {
+                    self.collect_snippets(file, lines, key, item);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn can_join(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.head, &other.head);
+        ours.name.is_empty() || (ours.name == theirs.name && ours.provider == theirs.provider)
+    }
+
+    fn join(&mut self, other: Self) {
+        let (ours, theirs) = (&mut self.head, other.head);
+        ours.name = theirs.name;
+        ours.provider = theirs.provider;
+        ours.sensitive.extend(theirs.sensitive);
+        ours.advice.extend(theirs.advice);
+        ours.first_updates.extend(theirs.first_updates);
+        ours.same_effects.extend(theirs.same_effects);
+        ours.steps.extend(theirs.steps);
+        self.entries.extend(other.entries);
+        self.snippets.extend(other.snippets);
+    }
+
+    fn compile(mut self) -> Table {
+        self.entries.sort_by_key(|(_, entry)| entry.release());
+
+        let head = &mut self.head;
+        for (targets, entry) in &self.entries {
+            head.is_versioned |= entry.removed.is_some() || entry.changed.is_some();
+            if let Operation::Retype(Retype {
+                to, id: Some(_), ..
+            }) = &entry.operation
+            {
+                for target in targets.iter().filter(|target| !target.starts_with("data.")) {
+                    head.retypes.push((target.clone(), to.clone()));
+                }
+            }
+        }
+        head.retypes.sort();
+        head.retypes.dedup();
+        head.steps.sort();
+        head.steps.dedup();
+        Table::encode(head, &self.snippets, &self.entries)
+    }
+}
+
+/// Reads the head of a file, and lists the tables of its entries with their operations.
+fn parse_top<'t>(top: &Fields<'t>) -> Parsed<(Head, Vec<(&'static str, &'t Value<'t>)>)> {
+    let head = head::parse(top)?;
+    let tables = top.tables_in_order(&entries::OPERATIONS)?;
+    top.finish()?;
+
+    let is_empty = tables.is_empty() && head.sensitive.is_empty() && head.same_effects.is_empty();
+    top.check(
+        !is_empty,
+        "the table has no entry; add one, such as `[[move]]`",
+    )?;
+    Ok((head, tables))
+}
+
+/// The offsets of a text's line breaks.
+struct Lines(Vec<usize>);
+
+impl Lines {
+    fn new(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
+    }
+
+    fn number_at(&self, offset: usize) -> usize {
+        self.0.partition_point(|line_break| *line_break < offset) + 1
+    }
+
+    fn mistake(&self, error: ParseError) -> Mistake {
+        Mistake {
+            line: self.number_at(error.offset),
+            message: error.message,
+        }
+    }
+}

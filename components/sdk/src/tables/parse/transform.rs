@@ -1,0 +1,53 @@
+//! The keys with which a `move` changes the value.
+
+use super::fields::{Fields, Parsed, Value};
+use super::values::{boolean, hcl_entries, hcl_value, template, word};
+use crate::tables::entry::{Sibling, Transform};
+
+pub fn parse(fields: &Fields) -> Parsed<Transform> {
+    let transform = Transform {
+        map: fields.or_default("map", hcl_entries)?,
+        negate: fields.or_default("negate", boolean)?,
+        list: fields.or_default("list", boolean)?,
+        sibling: fields.optional("sibling", sibling)?,
+        template: fields.optional("template", string_or_expression)?,
+        required: fields.or_default("required", boolean)?,
+        only_text: fields.or_default("only_text", boolean)?,
+        verbatim: fields.list("verbatim", word)?,
+    };
+
+    let has_map = !transform.map.is_empty();
+    let has_template_alone = transform.template.is_some() && !has_map;
+    let given = [
+        has_map,
+        transform.negate,
+        transform.list,
+        transform.sibling.is_some() || has_template_alone,
+    ];
+    fields.check(
+        given.into_iter().filter(|is_given| *is_given).count() <= 1,
+        "give one of `map`, `negate`, `list`, `sibling` and `template`; a `template` can also \
+         follow a `map` or a `sibling`",
+    )?;
+    Ok(transform)
+}
+
+fn string_or_expression(value: &Value) -> Parsed<String> {
+    if value.get_ref().is_table() {
+        hcl_value(value)
+    } else {
+        template(value)
+    }
+}
+
+fn sibling<'t>(value: &'t Value<'t>) -> Parsed<Sibling> {
+    let fields = Fields::of(value)?;
+    let sibling = Sibling {
+        of: fields.required_list("of", word)?,
+        from: fields.list("from", word)?,
+        to: fields.required("to", word)?,
+    };
+    fields.finish()?;
+    fields.check(!sibling.from.contains(&sibling.to), "`to` is among `from`")?;
+    Ok(sibling)
+}

@@ -1,0 +1,245 @@
+//! `extract`: a part of a resource becomes a resource of its own, which is imported.
+
+use super::{Done, Rewrite, data_sources, misfit, retype, sites};
+use crate::tables::draft::{Draft, ParsedBlock};
+use crate::tables::entry::{Entry, Extract, ImportEffects};
+use crate::tables::timing::count_before;
+use crate::tables::values::properties::{Chance, emptiness, nullness};
+use crate::tables::values::substitute::replace_self;
+use crate::{Block, Edit, HclChange, HclEdit, ParsedExpr, Span, Split, edit_hcl};
+
+/// The new resource takes these from the old one.
+const META_ARGUMENTS: [&str; 3] = ["count", "for_each", "provider"];
+
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Done {
+    if sites::find_all(rewrite, entry)?.is_empty() {
+        return Ok(());
+    }
+    check_part_always_exists(rewrite, entry, extract)?;
+    check_part_is_free(rewrite, entry, extract)?;
+
+    let block = rewrite.block;
+    let resource = new_resource(rewrite, entry, extract)?;
+    rewrite.edit(&rewrite.parsed().body.path, &[&entry.path], HclChange::Cut)?;
+    let end = Span {
+        start: block.span.end,
+        ..block.span
+    };
+    rewrite
+        .intents
+        .push(Edit::replace(block.at(end), format!("\n\n{resource}")));
+
+    let id = data_sources::name_data_sources(rewrite, &extract.id);
+    rewrite.intents.push(Edit::Split(Split {
+        resource: block.address(),
+        new_type: extract.to.clone(),
+        id,
+    }));
+    Ok(())
+}
+
+/// Writes the new resource, and takes it through the inner entries.
+fn new_resource(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Done<String> {
+    let block = rewrite.block;
+    let body = new_body(&rewrite.parsed(), block, entry, extract);
+    let text = format!(
+        "resource \"{}\" \"{}\" {{\n{body}\n}}",
+        extract.to,
+        block.label(1)
+    );
+
+    // Beside the old block, the host indents the new one in the same way.
+    let append = HclEdit {
+        path: Vec::new(),
+        change: HclChange::AppendBlock(text),
+    };
+    let both = edit_hcl(rewrite.draft.text(), &[append])?.text;
+    let draft = Draft::new(
+        &block.path,
+        0,
+        both[rewrite.draft.text().len()..].trim_start(),
+    );
+
+    let mut new = Rewrite::new(rewrite.context, block, &[], draft);
+    new.apply_inner(entry)?;
+    let parsed = new.parsed();
+    if parsed
+        .body
+        .members
+        .iter()
+        .all(|member| is_given(extract, &member.name))
+    {
+        let part = &entry.path;
+        return misfit(format!(
+            "`{part}` sets nothing, so there may be nothing to import."
+        ));
+    }
+
+    ignore_unmanaged(&mut new, &extract.import)?;
+    retype::check_release(&mut new, entry, &extract.import);
+    if rewrite.concern.is_none() {
+        rewrite.concern = new.concern;
+    }
+    Ok(new.draft.text().to_owned())
+}
+
+/// Writes three paragraphs: the meta-arguments, the other arguments, and the blocks.
+fn new_body(old: &ParsedBlock, block: &Block, entry: &Entry, extract: &Extract) -> String {
+    let mut meta_arguments = Vec::new();
+    for name in META_ARGUMENTS {
+        if let Some(argument) = old.body.argument(name) {
+            meta_arguments.push(old.source(argument.span));
+        }
+    }
+
+    let instance = own_instance(old, block);
+    let mut arguments = Vec::new();
+    for (name, value) in &extract.links {
+        arguments.push(format!("{name} = {}", replace_self(value, &instance)));
+    }
+
+    let mut blocks = Vec::new();
+    for part in old.body.named(&entry.path) {
+        let (span, first) = match part.bodies.first() {
+            Some(contents) if extract.unwrap => (contents.span, contents.members.first()),
+            _ => (part.span, Some(part)),
+        };
+        let text = old.source(span).trim().to_owned();
+        if first.is_some_and(|member| member.is_block()) {
+            blocks.push(text);
+        } else {
+            arguments.push(text);
+        }
+    }
+
+    let paragraphs = [
+        meta_arguments.join("\n"),
+        arguments.join("\n"),
+        blocks.join("\n\n"),
+    ];
+    let mut paragraphs: Vec<&str> = paragraphs.iter().map(|text| text.trim()).collect();
+    paragraphs.retain(|text| !text.is_empty());
+    paragraphs.join("\n\n")
+}
+
+/// Writes how an instance of the new resource names its instance of the old one.
+fn own_instance(old: &ParsedBlock, block: &Block) -> String {
+    let address = block.address();
+    if old.body.argument("count").is_some() {
+        format!("{address}[count.index]")
+    } else if old.body.argument("for_each").is_some() {
+        format!("{address}[each.key]")
+    } else {
+        address
+    }
+}
+
+fn is_given(extract: &Extract, name: &str) -> bool {
+    META_ARGUMENTS.contains(&name) || extract.links.iter().any(|(link, _)| link == name)
+}
+
+/// Keeps the new resource from resetting what the old one left alone. `ignore_changes` may name
+/// only what every root's release has.
+fn ignore_unmanaged(new: &mut Rewrite, import: &ImportEffects) -> Done {
+    let versions = &new.context.provider.versions;
+    let parsed = new.parsed();
+    let mut ignored = Vec::new();
+    for (name, since) in &import.unmanaged {
+        if !parsed.body.named(name).is_empty() {
+            continue;
+        }
+        match count_before(versions, *since) {
+            0 => ignored.push(name.as_str()),
+            lacking if lacking < versions.len() => {
+                new.concern = Some(format!(
+                    "`{}`: In a root on {} {since} or later, the first apply resets `{name}`. \
+                     Look for that in the plan.",
+                    new.block.address(),
+                    new.context.head.provider_name()
+                ));
+            }
+            _ => {}
+        }
+    }
+    if ignored.is_empty() {
+        return Ok(());
+    }
+
+    let lifecycle = format!(
+        "lifecycle {{\n# `{}` left the live values alone here.\nignore_changes = [{}]\n}}",
+        new.block.label(0),
+        ignored.join(", ")
+    );
+    new.edit(&parsed.body.path, &[], HclChange::AppendBlock(lifecycle))
+}
+
+/// The new resource exists wherever the old one does, so the part must too.
+fn check_part_always_exists(rewrite: &Rewrite, entry: &Entry, extract: &Extract) -> Done {
+    let (context, path) = (rewrite.context, &entry.path);
+    if context.is_overridden(rewrite.block, path) {
+        return misfit(format!("An override file sets `{path}`."));
+    }
+
+    let parsed = rewrite.parsed();
+    let parts = parsed.body.named(path);
+    if parts.iter().all(|part| part.is_dynamic()) || (extract.unwrap && parts.len() > 1) {
+        return misfit(format!(
+            "`{path}` is dynamic, so some instances may have none."
+        ));
+    }
+
+    let Some(argument) = parsed.body.argument(path) else {
+        return Ok(());
+    };
+    let value = ParsedExpr::or_unknown(&argument.source);
+    if extract.unwrap || nullness(context, &value) != Chance::Never {
+        return misfit(format!(
+            "`{path}` may be null, so some instances may have none."
+        ));
+    }
+    if emptiness(context, &value) == Chance::Likely {
+        return misfit(format!(
+            "`{path}` may be empty, which stands for none, so there may be nothing to import."
+        ));
+    }
+    Ok(())
+}
+
+/// Checks that nothing else has a say in the part: neither the world outside, nor another resource.
+fn check_part_is_free(rewrite: &Rewrite, entry: &Entry, extract: &Extract) -> Done {
+    let path = &entry.path;
+    let parsed = rewrite.parsed();
+    let ignored = parsed.ignored();
+    if ignored.is_all || ignored.items.iter().any(|item| item.reading.reads(&[path])) {
+        return misfit(format!(
+            "Changes to `{path}` are ignored, so the live object may not match the code."
+        ));
+    }
+
+    let mut blocks = rewrite.context.blocks.iter();
+    if blocks.any(|other| is_rival(other, rewrite.block, extract)) {
+        let (kind, name) = (&extract.to, rewrite.block.label(1));
+        return misfit(format!(
+            "A `{kind}` is named `{name}` or refers to this resource already."
+        ));
+    }
+    Ok(())
+}
+
+fn is_rival(other: &Block, block: &Block, extract: &Extract) -> bool {
+    if other.kind != "resource" || other.label(0) != extract.to {
+        return false;
+    }
+    let address = [block.label(0), block.label(1)];
+    let mut links = extract
+        .links
+        .iter()
+        .filter_map(|(name, _)| other.attribute(name));
+    other.label(1) == block.label(1)
+        || links.any(|link| {
+            ParsedExpr::or_unknown(&link.source)
+                .tree
+                .names()
+                .starts_with(&address)
+        })
+}

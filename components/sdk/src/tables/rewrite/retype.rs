@@ -1,0 +1,177 @@
+//! `retype`: the block's own changes, and the intent that has the host carry its state.
+
+use super::{Done, NoPatch, Rewrite, data_sources, misfit, object_paths, sites};
+use crate::tables::entry::{Entry, ImportEffects, Release, Retype};
+use crate::tables::pending;
+use crate::tables::reading::Reading;
+use crate::tables::timing::{count_before, count_passed};
+use crate::{Edit, HclChange, Read, Route};
+
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry, retype: &Retype) -> Done {
+    if sites::find_all(rewrite, entry)?.is_empty() {
+        return Ok(());
+    }
+
+    let route = choose_route(rewrite, retype);
+    if let (Some(release), Route::Import(_)) = (entry.removed, &route) {
+        stay_on_old_major(rewrite, release)?;
+    }
+    if route != Route::Moved {
+        check_release(rewrite, entry, &retype.import);
+        check_altered_attributes(rewrite, entry, &retype.import);
+    }
+
+    rewrite.apply_inner(entry)?;
+    if !entry.inner.is_empty() {
+        rewrite_reads(rewrite, entry, &retype.to)?;
+    }
+
+    if let (Some(since), Route::Moved) = (retype.moved, &route) {
+        let provider = &rewrite.context.head.provider;
+        rewrite
+            .intents
+            .push(Edit::require_provider(provider, since.version()));
+    }
+    rewrite
+        .intents
+        .push(Edit::retype(rewrite.block.address(), &retype.to, route));
+    Ok(())
+}
+
+/// Marks the patch unsafe if a root's newest release, which is the one that it runs, has an import
+/// that changes the live object.
+pub fn check_release(rewrite: &mut Rewrite, entry: &Entry, import: &ImportEffects) {
+    let Some((first, mended)) = import.unsafe_between else {
+        return;
+    };
+    let mut versions = rewrite.context.provider.versions.iter();
+    if !versions.any(|range| range.reaches(first.version()) && !range.reaches(mended.version())) {
+        return;
+    }
+
+    rewrite.concern = Some(format!(
+        "`{}`: From {} {first} and before {mended}, the first apply may change the live object. {}",
+        rewrite.block.address(),
+        rewrite.context.head.provider_name(),
+        entry.step.as_deref().unwrap_or("Read its plan.")
+    ));
+}
+
+/// A `moved` block is better than an import, wherever every root's release takes one.
+fn choose_route(rewrite: &mut Rewrite, retype: &Retype) -> Route {
+    if rewrite.block.kind == "data" {
+        return Route::Undeployed;
+    }
+    let versions = &rewrite.context.provider.versions;
+    let can_move = retype
+        .moved
+        .is_some_and(|since| count_passed(versions, since) == versions.len());
+    match &retype.id {
+        Some(id) if !can_move => Route::Import(Some(data_sources::name_data_sources(rewrite, id))),
+        _ => Route::Moved,
+    }
+}
+
+/// A provider that lacks a type cannot even forget it, so the retype is applied before the bump.
+fn stay_on_old_major(rewrite: &mut Rewrite, release: Release) -> Done {
+    let (context, block) = (rewrite.context, rewrite.block);
+    let provider = &context.provider;
+    let is_asked_for = provider.target.is_some();
+    let today = if is_asked_for {
+        &provider.previous
+    } else {
+        &provider.versions
+    };
+    if count_passed(today, release) > 0 {
+        return Err(NoPatch::Blocked(format!(
+            "{} {release} cannot read the state of this type. Hold the provider below that \
+             release, run `regraft fix`, apply, run `regraft cleanup`, and then upgrade.",
+            context.head.provider_name()
+        )));
+    }
+
+    if is_asked_for && provider.may_reach(release.version()) {
+        let step = "Take its retype first: apply that on the old major, run `regraft cleanup`, \
+                    and then upgrade.";
+        let header = block.at(block.header);
+        rewrite.hold = Some(pending::finding(
+            context,
+            release,
+            header,
+            &block.address(),
+            step,
+        ));
+    }
+    let mark = HclChange::AddComment(pending::mark(context, release));
+    rewrite.edit(&rewrite.parsed().body.path, &[], mark)
+}
+
+/// Marks the patch unsafe if any code reads an attribute that will have another value.
+fn check_altered_attributes(rewrite: &mut Rewrite, entry: &Entry, import: &ImportEffects) {
+    let provider = &rewrite.context.provider;
+    for (attribute, since) in &import.altered {
+        // A `reference` gives its readers the value that it had before that release.
+        let is_redirected = entry.inner.iter().any(|inner| inner.path == *attribute);
+        let versions = if is_redirected {
+            &provider.previous
+        } else {
+            &provider.versions
+        };
+        if count_before(versions, *since) == versions.len() {
+            continue;
+        }
+
+        let reads = rewrite.context.reads_of(rewrite.block);
+        if let Some(read) = reads
+            .iter()
+            .find(|read| Reading::new(read, "").reads(&[attribute]))
+        {
+            rewrite.concern = Some(format!(
+                "`{attribute}` of `{}` may get another value, and {} reads it. Look for that in \
+                 the plan.",
+                rewrite.block.address(),
+                file_of(read)
+            ));
+        }
+    }
+}
+
+/// Takes each read through the inner entries. It fails if one cannot follow them.
+fn rewrite_reads(rewrite: &mut Rewrite, entry: &Entry, new_type: &str) -> Done {
+    let context = rewrite.context;
+    let objects = object_paths(&rewrite.parsed().body);
+    for read in context.reads_of(rewrite.block) {
+        let path = &read.location.path;
+        let text = context.text(path);
+        let old = Reading::new(&read, &text).with_objects(&objects);
+        let is_editable = read.indirect.is_none() && !read.is_mixed;
+
+        match old.after_all(&entry.inner) {
+            Some(new) if new.written() == old.written() => {}
+            Some(new) if is_editable => {
+                let changes = new.changes(&read, &text, &[]);
+                rewrite
+                    .intents
+                    .extend(changes.iter().map(|change| change.to_edit(path)));
+            }
+            _ => {
+                let source = match &read.indirect {
+                    Some(indirect) => indirect.source.clone(),
+                    None => context.excerpt(&read.location),
+                };
+                let file = file_of(&read);
+                return misfit(format!(
+                    "{file} reads `{source}`, which `{new_type}` does not have."
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn file_of(read: &Read) -> &str {
+    match &read.indirect {
+        Some(indirect) => &indirect.path,
+        None => &read.location.path,
+    }
+}

@@ -1,0 +1,207 @@
+//! Whether a string is base64, as far as the code shows.
+
+use super::origins::{Scope, Selector, trees_of, visit_origins};
+use crate::{Attribute, Block, Directory, Expr, ExpressionKind};
+
+/// Of several values, the greatest counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Encoding {
+    Text,
+    Unknown,
+    Base64,
+}
+
+const ENCODERS: [&str; 4] = [
+    "base64encode",
+    "base64gzip",
+    "filebase64",
+    "textencodebase64",
+];
+const GIVE_TEXT: [&str; 5] = [
+    "base64decode",
+    "base64gunzip",
+    "jsonencode",
+    "textdecodebase64",
+    "yamlencode",
+];
+/// Their `rendered` is base64 unless they say otherwise.
+const CLOUD_INIT: [&str; 2] = ["cloudinit_config", "template_cloudinit_config"];
+/// How many calls and data sources may lie between an argument and what makes its value.
+const DEEPEST: usize = 8;
+
+/// Returns the encoding of an argument's value.
+pub fn of_argument(directory: &Directory, block: &Block, argument: &Attribute) -> Encoding {
+    of_nested_argument(directory, block, argument, 0)
+}
+
+/// Returns the encoding of what an argument's outermost `base64encode` is given.
+pub fn before_encoding(directory: &Directory, block: &Block, argument: &Attribute) -> Encoding {
+    let mut encodings = Vec::new();
+    for value in trees_of(directory, block, argument) {
+        let call = match (&value.kind, &value.children[..]) {
+            (ExpressionKind::Template, [only]) => only,
+            _ => &value,
+        };
+        if call.calls("base64encode") {
+            encodings.push(of_values(
+                &call.children,
+                &[],
+                Scope::in_block(directory, block),
+                0,
+            ));
+        } else {
+            encodings.push(Encoding::Unknown);
+        }
+    }
+    encodings.into_iter().max().unwrap_or(Encoding::Unknown)
+}
+
+fn of_nested_argument(
+    directory: &Directory,
+    block: &Block,
+    argument: &Attribute,
+    depth: usize,
+) -> Encoding {
+    // The host leaves out the branches that no caller takes, but blanks most of what is no constant.
+    let resolved = directory.values_of(&argument.source);
+    let encoding = of_values(&resolved, &[], Scope::default(), depth);
+    if encoding != Encoding::Unknown {
+        return encoding;
+    }
+    let written = trees_of(directory, block, argument);
+    of_values(&written, &[], Scope::in_block(directory, block), depth)
+}
+
+/// Returns the greatest encoding among the origins of what lies at `path` in some values.
+fn of_values(values: &[Expr], path: &[Selector], scope: Scope, depth: usize) -> Encoding {
+    let mut greatest = Encoding::Text;
+    for value in values {
+        visit_origins(value, path, scope, &mut |origin| {
+            greatest = greatest.max(match origin {
+                Some((expr, scope)) if depth < DEEPEST => of_origin(expr, scope, depth + 1),
+                _ => Encoding::Unknown,
+            });
+        });
+    }
+    greatest
+}
+
+fn of_origin(expr: &Expr, scope: Scope, depth: usize) -> Encoding {
+    let mut literal_parts = expr.children.iter().filter_map(Expr::text);
+    match (&expr.kind, scope.directory) {
+        (ExpressionKind::Text(text), _) if is_base64(text) => Encoding::Base64,
+        (ExpressionKind::Text(_) | ExpressionKind::Null, _) => Encoding::Text,
+        (ExpressionKind::Template, _) if literal_parts.any(rules_out_base64) => Encoding::Text,
+        (ExpressionKind::Template, _) => of_values(&expr.children, &[], scope, depth),
+        (ExpressionKind::Call(name), _) => of_call(name, &expr.children, scope, depth),
+        (_, Some(directory)) => {
+            of_attribute(&expr.names(), directory, depth).unwrap_or(Encoding::Unknown)
+        }
+        (_, None) => Encoding::Unknown,
+    }
+}
+
+fn of_call(name: &str, arguments: &[Expr], scope: Scope, depth: usize) -> Encoding {
+    let Some((first, others)) = arguments.split_first() else {
+        return Encoding::Unknown;
+    };
+    match (name, first.text()) {
+        _ if ENCODERS.contains(&name) => Encoding::Base64,
+        _ if GIVE_TEXT.contains(&name) => Encoding::Text,
+        ("file" | "templatefile", _) => {
+            let end = end_of_path(first);
+            let is_encoded = end.ends_with(".b64") || end.ends_with(".base64");
+            if is_encoded {
+                Encoding::Base64
+            } else {
+                Encoding::Text
+            }
+        }
+        ("join", Some("")) => of_values(others, &[Selector::Any], scope, depth),
+        ("join", Some(_)) => Encoding::Text,
+        ("format", Some(format)) if rules_out_base64(&format.replace('%', "")) => Encoding::Text,
+        ("format", Some(_)) => of_values(others, &[], scope, depth),
+        ("replace" | "templatestring", _) => of_values(&arguments[..1], &[], scope, depth),
+        _ => Encoding::Unknown,
+    }
+}
+
+/// Returns the literal text that a path ends with, as `/init.sh` in `"${path.module}/init.sh"`.
+pub fn end_of_path(path: &Expr) -> &str {
+    path.children
+        .last()
+        .unwrap_or(path)
+        .text()
+        .unwrap_or_default()
+}
+
+/// `names` are those of a reference to a resource or a data source.
+fn of_attribute(names: &[&str], directory: &Directory, depth: usize) -> Option<Encoding> {
+    let (attribute, address) = names.split_last()?;
+    if attribute.contains("base64") {
+        return Some(Encoding::Base64);
+    }
+    if *attribute != "rendered" {
+        return None;
+    }
+
+    let address = address.join(".");
+    let mut blocks = directory.find(&["resource", "data"], None).into_iter();
+    let block = blocks.find(|block| block.address() == address)?;
+    if CLOUD_INIT.contains(&block.label(0)) {
+        let switches = directory.values(&block, "base64_encode");
+        return switches.iter().map(by_switch).max();
+    }
+    if block.label(0) != "template_file" {
+        return None;
+    }
+    Some(of_nested_argument(
+        directory,
+        &block,
+        block.attribute("template")?,
+        depth,
+    ))
+}
+
+/// `base64_encode` is on by default.
+fn by_switch(value: &Expr) -> Encoding {
+    match value.boolean() {
+        Some(false) => Encoding::Text,
+        None if !value.is_null() => Encoding::Unknown,
+        _ => Encoding::Base64,
+    }
+}
+
+/// Tells whether a part of a string holds what base64 never does.
+fn rules_out_base64(part: &str) -> bool {
+    part.contains(|character: char| {
+        !character.is_ascii_alphanumeric() && !"+/=\r\n".contains(character)
+    })
+}
+
+/// Tells whether Go's decoder takes a text. That skips line breaks.
+fn is_base64(text: &str) -> bool {
+    let code = text.replace(['\r', '\n'], "");
+    let digits = code.trim_end_matches('=');
+    let is_whole = code.len().is_multiple_of(4) && code.len() - digits.len() <= 2;
+    is_whole && !digits.is_empty() && !digits.contains('=') && !rules_out_base64(digits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_base64;
+
+    #[test]
+    fn a_literal_is_base64_if_it_decodes() {
+        assert!(
+            ["IyEvYmluL3No", "aGk=", "aGVs\nbG8=\n", "prod"]
+                .into_iter()
+                .all(is_base64)
+        );
+        assert!(
+            !["", "\n", "hello", "#!/bin/sh\nls", "a=b=", "a==="]
+                .into_iter()
+                .any(is_base64)
+        );
+    }
+}

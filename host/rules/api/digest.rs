@@ -1,0 +1,91 @@
+//! Digests a block as it is written, so that a rule can tell that a block was only renamed.
+//!
+//! Layout, comments, expansion and `depends_on` do not count. Neither does which resource or module
+//! a reference names, since that may have been renamed as well.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::discriminant;
+
+use crate::model::split_reference;
+use crate::syntax::{Attribute, Body, Expr, Kind, Step};
+
+const META_ARGUMENTS: [&str; 3] = ["count", "for_each", "depends_on"];
+
+pub(super) fn digest_of(body: &Body) -> String {
+    let mut hasher = DefaultHasher::new();
+    hash_body(body, &META_ARGUMENTS, &mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+fn hash_body(body: &Body, skipped: &[&str], hasher: &mut DefaultHasher) {
+    let mut attributes: Vec<&Attribute> = body.attributes.iter().collect();
+    attributes.retain(|attribute| !skipped.contains(&attribute.name.as_str()));
+    attributes.sort_by_key(|attribute| &attribute.name);
+    for attribute in attributes {
+        attribute.name.hash(hasher);
+        hash_expr(&attribute.value, hasher);
+    }
+
+    for block in &body.blocks {
+        (&block.kind, block.label(0)).hash(hasher);
+        hash_body(&block.body, &[], hasher);
+        "}".hash(hasher);
+    }
+}
+
+fn hash_expr(expr: &Expr, hasher: &mut DefaultHasher) {
+    discriminant(expr.kind()).hash(hasher);
+    match expr.kind() {
+        Kind::Traversal(operand, steps) => {
+            hash_traversal(expr, operand, steps, hasher);
+            return;
+        }
+        Kind::Bool(value) => value.hash(hasher),
+        Kind::Number(number) => number.as_f64().map(f64::to_bits).hash(hasher),
+        Kind::String(text) | Kind::Name(text, _) => text.hash(hasher),
+        Kind::Call { name, expand, .. } => (name, expand).hash(hasher),
+        Kind::Unary(operator, _) => operator.as_str().hash(hasher),
+        Kind::Binary(operator, ..) => operator.as_str().hash(hasher),
+        Kind::For(each) => {
+            (
+                &each.key_name,
+                &each.value_name,
+                each.key.is_some(),
+                each.grouping,
+            )
+                .hash(hasher);
+        }
+        _ => {}
+    }
+
+    expr.kind()
+        .each_child(&mut |child| hash_expr(child, hasher));
+    hasher.write_u8(0);
+}
+
+fn hash_traversal(whole: &Expr, operand: &Expr, steps: &[Step], hasher: &mut DefaultHasher) {
+    let steps = steps_after_address(whole).unwrap_or_else(|| {
+        hash_expr(operand, hasher);
+        steps
+    });
+
+    for step in steps {
+        match step {
+            Step::Attr(name, _) => name.hash(hasher),
+            Step::Index(key) => hash_expr(key, hasher),
+            Step::Splat => "*".hash(hasher),
+        }
+    }
+    "]".hash(hasher);
+}
+
+/// Returns the steps that follow, if a traversal starts with the address of a resource or a call.
+fn steps_after_address(traversal: &Expr) -> Option<&[Step]> {
+    let (first, steps) = traversal.as_reference()?;
+    let is_resource_type = first.contains('_');
+    if !is_resource_type && first != "data" && first != "module" {
+        return None;
+    }
+    let (_, rest) = split_reference(first, steps)?;
+    Some(rest)
+}

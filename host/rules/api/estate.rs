@@ -1,0 +1,184 @@
+//! Answers which states a directory is deployed to, what it has in each, and which modules it calls.
+
+use super::inventory::{own_address, seen_from_top};
+use super::lookup::{constant_keys, is_uncertain};
+use crate::lift::Instance;
+use crate::model::{CallPath, Directory, DirectoryKind, Item};
+use crate::rules::wasm::OpenDirectory;
+use crate::rules::wit::estate::{Deployment, InstanceList, ModuleCall};
+use crate::rules::wit::model::{Address, InstanceKey};
+use crate::syntax::Expr;
+
+/// A longer list is cut short, and said to be incomplete.
+const MOST_INSTANCES: usize = 10_000;
+
+/// The keys of one instance: one for each call on its path, and one for its block.
+type Keys = Vec<Option<InstanceKey>>;
+
+/// Lists each root that reaches the directory, or each Terragrunt unit of such a root.
+pub(super) fn deployments(open: &OpenDirectory) -> Vec<Deployment> {
+    let Some(directory) = open.code() else {
+        return Vec::new();
+    };
+
+    let mut deployments = Vec::new();
+    for root in open.model.entry_points(directory) {
+        if root.kind != DirectoryKind::Root {
+            continue;
+        }
+        let mut folders: Vec<&str> = root.units.iter().map(String::as_str).collect();
+        if folders.is_empty() {
+            folders.push(root.path());
+        }
+        for folder in folders {
+            deployments.push(Deployment {
+                id: folder.to_owned(),
+                root: root.path().to_owned(),
+                sign_of_more: open.model.may_have_more_states(root).map(str::to_owned),
+            });
+        }
+    }
+    deployments
+}
+
+/// Lists the instances that a deployment has of one of the directory's resources or calls.
+pub(super) fn instances(open: &OpenDirectory, deployment: &str, address: &str) -> InstanceList {
+    let mut list = InstanceList {
+        known: Vec::new(),
+        is_complete: false,
+    };
+    let Some(directory) = open.code() else {
+        return list;
+    };
+    let Some(root) = root_of(open, deployment) else {
+        return list;
+    };
+    let (Some(item), Ok(paths)) = (
+        declaration(directory, address),
+        open.model.paths_to(directory),
+    ) else {
+        return list;
+    };
+
+    list.is_complete = true;
+    for path in paths.iter().filter(|path| path.top.path() == root) {
+        for keys in expand(open, path, item, &mut list.is_complete) {
+            list.known.push(keyed_address(path, item, keys));
+        }
+    }
+    list
+}
+
+/// Lists the calls of the directory, and of all that it calls.
+pub(super) fn module_calls(open: &OpenDirectory) -> Vec<ModuleCall> {
+    let Some(directory) = open.code() else {
+        return Vec::new();
+    };
+
+    let mut calls = Vec::new();
+    for path in open.model.paths_from(directory) {
+        for item in path.end().module.declared("module") {
+            calls.push(ModuleCall {
+                address: seen_from_top(&path, &own_address(item)),
+                location: (&item.place()).into(),
+                source: item
+                    .value("source")
+                    .and_then(Expr::as_str)
+                    .map(str::to_owned),
+                version: item
+                    .value("version")
+                    .and_then(Expr::as_str)
+                    .map(str::to_owned),
+            });
+        }
+    }
+    calls
+}
+
+fn root_of(open: &OpenDirectory, id: &str) -> Option<String> {
+    let deployment = deployments(open).into_iter().find(|own| own.id == id)?;
+    Some(deployment.root)
+}
+
+fn declaration<'d>(directory: &'d Directory, address: &str) -> Option<Item<'d>> {
+    let item = directory.module.get(address)?;
+    matches!(item.block.kind.as_str(), "resource" | "data" | "module").then_some(item)
+}
+
+/// Works out the keys of each call on a path, and then those of the block. Clears `is_complete`
+/// where some are not known.
+fn expand(open: &OpenDirectory, path: &CallPath, item: Item, is_complete: &mut bool) -> Vec<Keys> {
+    let mut all: Vec<Keys> = vec![Vec::new()];
+    let mut above = CallPath::at(path.top);
+    for (name, called) in path.names().zip(path.directories().skip(1)) {
+        let Some(call) = above.end().module.get(&format!("module.{name}")) else {
+            *is_complete = false;
+            return Vec::new();
+        };
+        all = expand_level(open, &above, call, all, is_complete);
+        above = above.then(name, called);
+    }
+    expand_level(open, &above, item, all, is_complete)
+}
+
+/// Adds the keys of one block to those of each instance of the module that holds it.
+fn expand_level(
+    open: &OpenDirectory,
+    path: &CallPath,
+    item: Item,
+    outer: Vec<Keys>,
+    is_complete: &mut bool,
+) -> Vec<Keys> {
+    let mut expanded = Vec::new();
+    for keys in outer {
+        let Some(own_keys) = keys_within(open, path, item, &keys) else {
+            *is_complete = false;
+            continue;
+        };
+        for key in own_keys {
+            expanded.push([&keys[..], &[key]].concat());
+        }
+        if expanded.len() > MOST_INSTANCES {
+            *is_complete = false;
+            break;
+        }
+    }
+    expanded
+}
+
+/// Returns the keys of a block in the instance of its module that `outer` names.
+fn keys_within(open: &OpenDirectory, path: &CallPath, item: Item, outer: &Keys) -> Option<Keys> {
+    if is_uncertain(&path.end().module, item) {
+        return None;
+    }
+    if item.value("count").is_none() && item.value("for_each").is_none() {
+        return Some(vec![None]);
+    }
+
+    let instance = Instance {
+        path: path.clone(),
+        item: Some(item),
+        keys: outer
+            .iter()
+            .map(|key| key.as_ref().map(Into::into))
+            .collect(),
+    };
+    Some(
+        constant_keys(open, &instance)?
+            .into_iter()
+            .map(Some)
+            .collect(),
+    )
+}
+
+fn keyed_address(path: &CallPath, item: Item, keys: Keys) -> Address {
+    let mut address = seen_from_top(path, &own_address(item));
+    let mut keys = keys.into_iter();
+    for step in &mut address.modules {
+        step.key = keys.next().flatten();
+    }
+    if let Some(resource) = &mut address.resource {
+        resource.key = keys.next().flatten();
+    }
+    address
+}

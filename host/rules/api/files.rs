@@ -1,0 +1,85 @@
+//! Answers what a rule asks about a directory's files.
+
+use super::expressions::flatten;
+use crate::model::{Place, Role};
+use crate::rules::wasm::{OpenDirectory, Revision};
+use crate::rules::wit::model as wire;
+use crate::rules::wit::syntax::ExpressionNode;
+use crate::syntax::{self, parse_expr, parse_legacy};
+use crate::trust::Trust;
+use crate::workspace::File;
+
+/// Lists the files, each with its syntax error.
+pub(super) fn list(open: &OpenDirectory) -> Vec<wire::File> {
+    let mut files = open.view.files(open.model, open.component, open.path);
+
+    // A built-in rule reports a syntax error in a variable file too. Its text is never given.
+    if let Some(directory) = open.code()
+        && open.asker().trust == Trust::BuiltIn
+    {
+        for source in directory.module.with_role(Role::Values) {
+            files.push((&source.path, &source.file));
+        }
+    }
+
+    let mut listed = Vec::new();
+    for (path, file) in files {
+        listed.push(wire::File {
+            path: path.to_owned(),
+            error: syntax_error(path, file),
+        });
+    }
+    listed
+}
+
+/// Lists the paths of the files that hold any of these texts.
+pub(super) fn holding(open: &OpenDirectory, texts: &[String]) -> anyhow::Result<Vec<String>> {
+    if let Some(reach) = open.reach() {
+        let mut found = reach.files_with(&open.model.tree, texts)?;
+        let asks_for_all = texts.iter().any(String::is_empty);
+        if open.revision == Revision::Base && !asks_for_all {
+            found.retain(|path| open.view.is_comparable(path));
+        }
+        return Ok(found);
+    }
+
+    let mut found = Vec::new();
+    for (path, file) in open.view.files(open.model, open.component, open.path) {
+        if let Ok(text) = file.text()
+            && texts.iter().any(|wanted| text.contains(wanted.as_str()))
+        {
+            found.push(path.to_owned());
+        }
+    }
+    Ok(found)
+}
+
+/// Returns a file as one object. One that does not parse is read as Terraform 0.11 read it.
+pub(super) fn outline(open: &OpenDirectory, path: &str) -> Option<Vec<ExpressionNode>> {
+    if Role::of(path).is_none() || path.ends_with(".json") {
+        return None;
+    }
+    let text = open.text(path)?;
+    let tree = match open.model.tree.get(path)?.parsed()? {
+        Ok(body) => syntax::outline(body, text),
+        Err(error) if error.is_limit => return None,
+        Err(_) => parse_legacy(text)?,
+    };
+    Some(flatten(&tree))
+}
+
+/// Returns the expression at a place, as it is written.
+pub(super) fn expression(open: &OpenDirectory, place: &Place) -> Option<Vec<ExpressionNode>> {
+    let source = open.text(&place.path)?.get(place.span.range())?;
+    Some(flatten(&parse_expr(source, place.span.start)?))
+}
+
+/// A file that lies past one of regraft's limits has no error of the user's.
+fn syntax_error(path: &str, file: &File) -> Option<wire::SyntaxError> {
+    Role::of(path)?;
+    let error = file.parsed()?.err().filter(|error| !error.is_limit)?;
+    Some(wire::SyntaxError {
+        message: error.message.clone(),
+        span: error.span.into(),
+    })
+}

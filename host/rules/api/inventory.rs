@@ -1,0 +1,151 @@
+//! Lists the managed resources of a directory and of all that it calls, with their refactoring blocks.
+
+use super::digest::digest_of;
+use crate::lift::{ImportOptions, lift_import};
+use crate::model::{Address, CallPath, Directory, Item, ResourceStep};
+use crate::rules::wasm::OpenDirectory;
+use crate::rules::wit::model as wire;
+use crate::syntax::{Expr, Span, print};
+
+pub(super) fn inventory(open: &OpenDirectory) -> wire::Inventory {
+    let mut inventory = wire::Inventory {
+        resources: Vec::new(),
+        calls: Vec::new(),
+        moves: Vec::new(),
+        removals: Vec::new(),
+        imports: Vec::new(),
+        stubs: Vec::new(),
+    };
+    let Some(directory) = open.code() else {
+        return inventory;
+    };
+
+    for path in open.model.paths_from(directory) {
+        let module = &path.end().module;
+        for item in module.declared("resource") {
+            inventory
+                .resources
+                .push(declared_resource(open, &path, item));
+        }
+        for item in module.declared("module") {
+            inventory.calls.push(declared_call(open, &path, item));
+        }
+        add_refactoring_blocks(&path, &mut inventory);
+    }
+    inventory
+}
+
+pub(super) fn expansion(item: Item) -> wire::Expansion {
+    if item.value("count").is_some() {
+        wire::Expansion::Count
+    } else if item.value("for_each").is_some() {
+        wire::Expansion::ForEach
+    } else {
+        wire::Expansion::Single
+    }
+}
+
+/// Returns the address of a resource, data source or call in its own module.
+pub(super) fn own_address(item: Item) -> Address {
+    let block = item.block;
+    if block.kind == "module" {
+        let modules = vec![(block.label(0).to_owned(), None)];
+        return Address {
+            modules,
+            resource: None,
+        };
+    }
+    Address {
+        modules: Vec::new(),
+        resource: Some(ResourceStep {
+            data: block.kind == "data",
+            kind: block.label(0).to_owned(),
+            name: block.label(1).to_owned(),
+            key: None,
+            kind_span: Span::default(),
+        }),
+    }
+}
+
+/// Returns an address in the module at the end of a call path, as the path's start writes it.
+pub(super) fn seen_from_top(path: &CallPath, address: &Address) -> wire::Address {
+    (&address.under(path.names())).into()
+}
+
+fn declared_resource(open: &OpenDirectory, path: &CallPath, item: Item) -> wire::DeclaredResource {
+    let identities = &open.view.catalog.identities;
+    let mut id = None;
+    if identities.contains_key(item.block.label(0))
+        && let Ok(import) = lift_import(
+            open.model,
+            identities,
+            path,
+            item,
+            &ImportOptions::default(),
+        )
+    {
+        id = Some(print::flat(&import.shown_id));
+    }
+
+    wire::DeclaredResource {
+        address: seen_from_top(path, &own_address(item)),
+        location: (&item.place()).into(),
+        expansion: expansion(item),
+        id,
+        digest: digest_of(&item.block.body),
+    }
+}
+
+fn declared_call(open: &OpenDirectory, path: &CallPath, item: Item) -> wire::DeclaredCall {
+    let called = open.model.called(path.end(), item.block.label(0));
+    let arguments = [item.value("source"), item.value("version")];
+    let release: Vec<&str> = arguments
+        .into_iter()
+        .flatten()
+        .filter_map(Expr::as_str)
+        .collect();
+
+    wire::DeclaredCall {
+        address: seen_from_top(path, &own_address(item)),
+        location: (&item.place()).into(),
+        expansion: expansion(item),
+        inspected: called.is_some_and(|called| called.module.fault().is_none()),
+        installed: called.is_some_and(Directory::is_installed),
+        release: release.join(" "),
+        digest: digest_of(&item.block.body),
+    }
+}
+
+fn add_refactoring_blocks(path: &CallPath, inventory: &mut wire::Inventory) {
+    let blocks = path.end().module.refactoring();
+    for (moves, listed) in [
+        (&blocks.moves, &mut inventory.moves),
+        (&blocks.stubs, &mut inventory.stubs),
+    ] {
+        for moved in moves {
+            listed.push(wire::MovedBlock {
+                from: seen_from_top(path, &moved.from),
+                to: seen_from_top(path, &moved.to),
+                location: (&moved.place).into(),
+            });
+        }
+    }
+    for removal in &blocks.removals {
+        inventory.removals.push(wire::RemovedBlock {
+            from: seen_from_top(path, &removal.from),
+            destroy: removal.destroy,
+            location: (&removal.place).into(),
+        });
+    }
+
+    // The engines reject or ignore an import in a child module.
+    if !path.steps.is_empty() {
+        return;
+    }
+    for import in &blocks.imports {
+        inventory.imports.push(wire::ImportBlock {
+            to: seen_from_top(path, &import.to),
+            location: (&import.place).into(),
+        });
+    }
+}

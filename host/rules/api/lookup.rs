@@ -1,0 +1,124 @@
+//! Answers what a rule asks about one address.
+
+use super::convert::unknown;
+use super::inventory::expansion;
+use crate::lift::{self, Instance};
+use crate::model::{CallPath, Item, Module};
+use crate::rules::wasm::OpenDirectory;
+use crate::rules::wit::model::{self as wire, InstanceKey, Lookup};
+use crate::syntax::edit::parse_value;
+use crate::syntax::{Expr, print};
+
+/// Finds the block behind an address, and the keys that it has.
+pub(super) fn lookup(open: &OpenDirectory, address: &wire::Address) -> Lookup {
+    let instance = match find_instance(open, address) {
+        Ok(instance) => instance,
+        Err(missing) => return missing,
+    };
+    let Some(item) = instance.item else {
+        return Lookup::Undeclared;
+    };
+    if is_uncertain(&instance.path.end().module, item) {
+        return Lookup::Unknown;
+    }
+
+    let repetition = item.value("count").or(item.value("for_each"));
+    let mut keys = None;
+    if repetition.is_some() {
+        keys = constant_keys(open, &instance);
+    }
+    Lookup::Declared(wire::Declaration {
+        location: (&item.place()).into(),
+        expansion: expansion(item),
+        repetition: repetition.map(print::flat),
+        keys,
+    })
+}
+
+/// Works out each expression inside the block at an address.
+pub(super) fn evaluate(
+    open: &OpenDirectory,
+    address: &wire::Address,
+    sources: &[String],
+) -> Vec<Expr> {
+    let instance = find_instance(open, address).ok();
+    let identities = &open.view.catalog.identities;
+
+    let mut values = Vec::new();
+    for source in sources {
+        values.push(match (parse_value(source), &instance) {
+            (Some(expr), _) if expr.is_literal() => expr,
+            (Some(expr), Some(instance)) => lift::evaluate(open.model, identities, instance, &expr),
+            _ => unknown(),
+        });
+    }
+    values
+}
+
+/// Returns the keys of a block's `count` or `for_each`, if all are constants.
+pub(super) fn constant_keys(open: &OpenDirectory, instance: &Instance) -> Option<Vec<InstanceKey>> {
+    let keys = lift::instance_keys(open.model, &open.view.catalog.identities, instance)?;
+    let keys: Vec<InstanceKey> = keys.iter().map(Into::into).collect();
+    let are_constant = !keys.iter().any(|key| matches!(key, InstanceKey::Computed));
+    are_constant.then_some(keys)
+}
+
+/// Tells whether something else than the block decides what it is: `enabled`, an override, or the
+/// rewrite of a state that a stub waits for.
+pub(super) fn is_uncertain(module: &Module, item: Item) -> bool {
+    let address = item.address();
+    let lifecycle = item.block.body.block("lifecycle");
+    let is_switched = lifecycle.is_some_and(|block| block.body.value("enabled").is_some());
+    let is_stub = module
+        .refactoring()
+        .stubs
+        .iter()
+        .any(|stub| stub.from.keyless() == address);
+    is_switched || is_stub || module.contested(&address).is_some()
+}
+
+/// Follows an address down the calls. The error says whether it is undeclared or unknown.
+fn find_instance<'g>(
+    open: &OpenDirectory<'g>,
+    address: &wire::Address,
+) -> Result<Instance<'g>, Lookup> {
+    let top = open.code().ok_or(Lookup::Undeclared)?;
+    let mut instance = Instance {
+        path: CallPath::at(top),
+        item: None,
+        keys: Vec::new(),
+    };
+
+    for (name, key) in steps_of(address) {
+        if let Some(call) = instance.item {
+            let deeper = open.model.step_down(instance.path, call.block.label(0));
+            instance.path = deeper.ok_or(Lookup::Unknown)?;
+        }
+
+        let module = &instance.path.end().module;
+        instance.item = match module.get(&name) {
+            Some(item) => Some(item),
+            None if module.fault().is_some() => return Err(Lookup::Unknown),
+            None => return Err(Lookup::Undeclared),
+        };
+        instance.keys.push(match key {
+            None | Some(InstanceKey::Computed) => None,
+            Some(constant) => Some(constant.into()),
+        });
+    }
+    Ok(instance)
+}
+
+/// Lists each step of an address as its module names it, with its key.
+fn steps_of(address: &wire::Address) -> Vec<(String, Option<&InstanceKey>)> {
+    let mut steps = Vec::new();
+    for call in &address.modules {
+        steps.push((format!("module.{}", call.name), call.key.as_ref()));
+    }
+    if let Some(resource) = &address.resource {
+        let prefix = if resource.data { "data." } else { "" };
+        let name = format!("{prefix}{}.{}", resource.type_, resource.name);
+        steps.push((name, resource.key.as_ref()));
+    }
+    steps
+}

@@ -1,0 +1,119 @@
+//! Chooses between two compilers, and links what they make.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::{Config, Engine, EngineWeak, Strategy};
+
+use super::{Guest, wasi, world};
+use crate::rules::cache::Cache;
+use crate::rules::wit::{Rule, RulePre};
+
+pub const TICKS_PER_SECOND: u64 = 10;
+const STACK: usize = 512 << 10;
+
+/// Each engine is started when it is first needed. An error is kept as its text.
+#[derive(Default)]
+pub struct Compilers {
+    cranelift: OnceLock<Result<Engine, String>>,
+    winch: OnceLock<Result<Engine, String>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// Winch, unless optimised code is in the cache. It compiles several times sooner, and its code
+    /// is slower.
+    Quick,
+    /// Cranelift. It has had far more scrutiny, so it alone confines a third party's code.
+    Optimised,
+}
+
+impl Compilers {
+    /// Compiles a program, and links it with the rule world.
+    pub fn link(&self, wasm: &[u8], effort: Effort, cache: &Cache) -> Result<RulePre<Guest>> {
+        // Cranelift works through rayon. A worker that waits for it takes up other jobs, and one of
+        // those may wait for this very program. So the compiler gets a pool of its own, and a plain
+        // thread waits for that.
+        let pool = rayon::ThreadPoolBuilder::new().build()?;
+        let compile = || pool.install(|| self.compile(wasm, effort, cache));
+        let Ok(component) = std::thread::scope(|scope| scope.spawn(compile).join()) else {
+            bail!("the compiler failed on it");
+        };
+        link_with_world(&component?)
+    }
+
+    fn compile(&self, wasm: &[u8], effort: Effort, cache: &Cache) -> Result<Component> {
+        let slot = cache.slot_for(wasm);
+        let cranelift = started(&self.cranelift, Strategy::Cranelift)?;
+        if let Some(component) = slot.load(cranelift) {
+            return Ok(component);
+        }
+
+        // Winch does not know every processor.
+        if effort == Effort::Quick
+            && let Ok(winch) = started(&self.winch, Strategy::Winch)
+            && let Some(component) = slot.load(winch).or_else(|| slot.compile(winch).ok())
+        {
+            return Ok(component);
+        }
+
+        slot.compile(cranelift).map_err(|error| {
+            anyhow!(
+                "it is not a WebAssembly component, or it is damaged ({}). Build it again",
+                error.root_cause()
+            )
+        })
+    }
+}
+
+fn link_with_world(component: &Component) -> Result<RulePre<Guest>> {
+    let engine = component.engine();
+    for (import, _) in component.component_type().imports(engine) {
+        world::check_version(import)?;
+    }
+
+    let mut linker = Linker::new(engine);
+    Rule::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    let linked = wasi::stub(&mut linker, engine, component)
+        .and_then(|()| linker.instantiate_pre(component))
+        .and_then(RulePre::new);
+    linked.map_err(|error| {
+        let world = world::name();
+        anyhow!("it does not fit the world `{world}`, which grants nothing else ({error:#})")
+    })
+}
+
+fn started(slot: &OnceLock<Result<Engine, String>>, strategy: Strategy) -> Result<&Engine> {
+    match slot.get_or_init(|| start_engine(strategy)) {
+        Ok(engine) => Ok(engine),
+        Err(cause) => bail!("{cause}"),
+    }
+}
+
+fn start_engine(strategy: Strategy) -> Result<Engine, String> {
+    // Winch's frames are larger, and its code must reach the same depth.
+    let stack = if strategy == Strategy::Winch {
+        STACK * 16
+    } else {
+        STACK
+    };
+    let mut config = Config::new();
+    config.strategy(strategy).epoch_interruption(true);
+    config.max_wasm_stack(stack).async_stack_size(stack);
+    let engine = Engine::new(&config).map_err(|error| format!("{error:#}"))?;
+
+    let weak = engine.weak();
+    std::thread::spawn(move || count_epochs(&weak));
+    Ok(engine)
+}
+
+/// Advances the clock of the time limit for as long as the engine lives.
+fn count_epochs(weak: &EngineWeak) {
+    while let Some(engine) = weak.upgrade() {
+        engine.increment_epoch();
+        drop(engine);
+        std::thread::sleep(Duration::from_millis(1000 / TICKS_PER_SECOND));
+    }
+}

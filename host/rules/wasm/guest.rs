@@ -1,0 +1,174 @@
+//! The state of one call: who is called, its log, and the directories that it holds.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use wasmtime::Result;
+use wasmtime::component::Resource;
+
+use super::limits::{Limiter, stop};
+use super::log::Log;
+use super::program::ComponentData;
+use crate::model::{Directory, Model};
+use crate::rules::View;
+use crate::rules::catalog::Component;
+use crate::rules::repository::Reach;
+use crate::rules::wit::host::Directory as Handle;
+use crate::rules::wit::knowledge::{ReplacementInfo, UpgradeInfo};
+use crate::trust::{QueryLimits, Trust};
+
+const MOST_HANDLES: usize = 1 << 20;
+
+pub struct Guest {
+    /// Absent while the component describes itself.
+    pub caller: Option<Caller>,
+    pub data: ComponentData,
+    pub declared: Declared,
+    /// The directory behind each handle.
+    handles: Vec<(Revision, String)>,
+    /// The directories that an answer came from, besides those that it has a handle to.
+    pub consulted: BTreeSet<String>,
+    pub limiter: Limiter,
+    pub log: Log,
+    pub random: fastrand::Rng,
+    /// An untrusted component whose table this call has read.
+    pub untrusted_table_owner: Option<String>,
+}
+
+/// The component that is called, by its index in the catalog, and what it sees.
+pub struct Caller {
+    pub component: usize,
+    pub view: Arc<View>,
+}
+
+/// What a component has told the host so far. Only that of `describe` is kept.
+#[derive(Default)]
+pub struct Declared {
+    pub upgrades: Vec<UpgradeInfo>,
+    pub replacements: Vec<ReplacementInfo>,
+    pub compiled: Vec<u8>,
+    /// The size of the first two, as JSON.
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Revision {
+    Head,
+    Base,
+}
+
+/// The directory behind a handle, and who asks about it.
+pub struct OpenDirectory<'g> {
+    pub view: &'g View,
+    pub component: usize,
+    /// That of its revision.
+    pub model: &'g Model,
+    pub revision: Revision,
+    pub path: &'g str,
+}
+
+impl Default for Guest {
+    fn default() -> Self {
+        Self::new(None, ComponentData::default())
+    }
+}
+
+impl Guest {
+    pub fn new(caller: Option<Caller>, data: ComponentData) -> Self {
+        Self {
+            caller,
+            data,
+            declared: Declared::default(),
+            handles: Vec::new(),
+            consulted: BTreeSet::new(),
+            limiter: Limiter,
+            log: Log::default(),
+            random: fastrand::Rng::with_seed(0),
+            untrusted_table_owner: None,
+        }
+    }
+
+    pub fn query_limits(&self) -> QueryLimits {
+        match &self.caller {
+            Some(caller) if caller.trust() == Trust::BuiltIn => QueryLimits::None,
+            _ => QueryLimits::Bounded,
+        }
+    }
+
+    /// Gives the component a handle to a directory.
+    pub fn open(&mut self, revision: Revision, path: &str) -> Resource<Handle> {
+        self.handles.push((revision, path.to_owned()));
+        Resource::new_own(self.handles.len() as u32 - 1)
+    }
+
+    /// Looks a handle up.
+    pub fn get(&self, handle: &Resource<Handle>) -> Result<OpenDirectory<'_>> {
+        let held = self.handles.get(handle.rep() as usize);
+        let (Some(caller), Some((revision, path))) = (&self.caller, held) else {
+            return Err(stop("it used a directory that it does not hold"));
+        };
+        if self.handles.len() >= MOST_HANDLES {
+            return Err(stop(format!(
+                "it holds more than {MOST_HANDLES} directories"
+            )));
+        }
+
+        let view = &*caller.view;
+        let model = match (revision, &view.base) {
+            (Revision::Base, Some(base)) => base,
+            _ => &view.model,
+        };
+        Ok(OpenDirectory {
+            view,
+            component: caller.component,
+            model,
+            revision: *revision,
+            path,
+        })
+    }
+
+    /// Lists every directory that the call has looked at.
+    pub fn into_visited(self) -> BTreeSet<String> {
+        let mut visited = self.consulted;
+        visited.extend(self.handles.into_iter().map(|(_, path)| path));
+        visited
+    }
+}
+
+impl Caller {
+    pub fn trust(&self) -> Trust {
+        self.view.catalog.components[self.component].trust
+    }
+}
+
+impl<'g> OpenDirectory<'g> {
+    /// Returns its Terraform code, if it has any and the component may ask about that.
+    pub fn code(&self) -> Option<&'g Directory> {
+        if !self.asker().reads_code() {
+            return None;
+        }
+        self.model.get(self.path)
+    }
+
+    pub fn asker(&self) -> &'g Component {
+        &self.view.catalog.components[self.component]
+    }
+
+    /// Returns the text of one of its files, if the component may read that.
+    pub fn text(&self, path: &str) -> Option<&'g str> {
+        self.view.text(self.model, self.component, self.path, path)
+    }
+
+    /// Returns the component's files, if it checks the whole repository.
+    pub fn reach(&self) -> Option<&'g Reach> {
+        self.asker().interests.repository.as_ref()
+    }
+
+    /// Returns the base revision, unless this directory lies in that.
+    pub fn base(&self) -> Option<&'g Model> {
+        match self.revision {
+            Revision::Head => self.view.base.as_deref(),
+            Revision::Base => None,
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Confines WebAssembly. A component gets memory and time within limits, and nothing else.
+
+mod compiler;
+mod guest;
+mod limits;
+mod log;
+mod program;
+mod runtime;
+mod wasi;
+mod world;
+
+pub(super) use guest::{Guest, OpenDirectory, Revision};
+pub(super) use limits::{TRANSFER_LIMIT, stop};
+pub(super) use program::{Program, Runnable};
+pub use runtime::STACK_SIZE;
+pub(super) use runtime::{Answer, Runtime};
+pub use world::WIT;

@@ -1,0 +1,114 @@
+//! A program and its machine code, and a component as a program with its data.
+
+use std::borrow::Cow;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anyhow::{Result, anyhow};
+use wasmtime::Store;
+
+use super::Guest;
+use super::compiler::{Compilers, Effort};
+use crate::rules::cache::Cache;
+use crate::rules::wit::knowledge::DataFile;
+use crate::rules::wit::{Rule, RulePre};
+
+/// WebAssembly, which is compiled when it is first called.
+pub struct Program {
+    wasm: Cow<'static, [u8]>,
+    pub is_built_in: bool,
+    /// An error is kept as its text, since every later call gets it too.
+    quick: OnceLock<Result<RulePre<Guest>, String>>,
+    optimised: OnceLock<Result<RulePre<Guest>, String>>,
+    /// Instances between calls. Making one costs more than most checks.
+    idle: Mutex<Vec<Instance>>,
+}
+
+pub struct Instance {
+    pub store: Store<Guest>,
+    pub exports: Rule,
+}
+
+/// All that it takes to call one component.
+pub struct Runnable {
+    pub program: Arc<Program>,
+    pub data: ComponentData,
+    /// Set once a call has run out of time.
+    pub timed_out: AtomicBool,
+}
+
+/// What makes one component of a program that several share.
+#[derive(Clone, Default)]
+pub struct ComponentData {
+    pub files: Arc<[DataFile]>,
+    /// What its `describe` has made of the files.
+    pub compiled: Arc<Cow<'static, [u8]>>,
+}
+
+impl Program {
+    pub fn built_in(wasm: &'static [u8]) -> Arc<Self> {
+        Self::new(Cow::Borrowed(wasm), true)
+    }
+
+    pub fn third_party(wasm: Vec<u8>) -> Arc<Self> {
+        Self::new(Cow::Owned(wasm), false)
+    }
+
+    fn new(wasm: Cow<'static, [u8]>, is_built_in: bool) -> Arc<Self> {
+        Arc::new(Self {
+            wasm,
+            is_built_in,
+            quick: OnceLock::new(),
+            optimised: OnceLock::new(),
+            idle: Mutex::default(),
+        })
+    }
+
+    /// Returns the machine code, and compiles it if this is the first call with this effort.
+    pub(super) fn link(
+        &self,
+        compilers: &Compilers,
+        effort: Effort,
+        cache: &Cache,
+    ) -> Result<RulePre<Guest>> {
+        let slot = match effort {
+            Effort::Quick => &self.quick,
+            Effort::Optimised => &self.optimised,
+        };
+        let linked = slot.get_or_init(|| {
+            let result = compilers.link(&self.wasm, effort, cache);
+            result.map_err(|error| format!("{error:#}"))
+        });
+        linked.clone().map_err(|cause| anyhow!(cause))
+    }
+
+    pub(super) fn take_idle(&self) -> Option<Instance> {
+        self.idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop()
+    }
+
+    pub(super) fn keep_idle(&self, instance: Instance) {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.push(instance);
+    }
+}
+
+impl Runnable {
+    pub fn new(program: Arc<Program>, files: Vec<DataFile>) -> Self {
+        let data = ComponentData {
+            files: files.into(),
+            compiled: Arc::default(),
+        };
+        Self {
+            program,
+            data,
+            timed_out: AtomicBool::new(false),
+        }
+    }
+
+    pub fn set_compiled(&mut self, bytes: impl Into<Cow<'static, [u8]>>) {
+        self.data.compiled = Arc::new(bytes.into());
+    }
+}

@@ -1,0 +1,280 @@
+//! Calls a component within the limits.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use wasmtime::component::Resource;
+use wasmtime::{Store, Trap};
+
+use super::compiler::{Compilers, Effort, TICKS_PER_SECOND};
+use super::guest::{Caller, Guest, Revision};
+use super::limits::{Stopped, TRANSFER_LIMIT};
+use super::program::{Instance, Runnable};
+use crate::rules::cache::Cache;
+use crate::rules::wit::results::Outcome;
+use crate::rules::wit::{Rule, RulePre};
+use crate::rules::{Declarations, Described, View};
+use crate::trust::outcome::mark_patches_unsafe;
+use crate::trust::{Trust, sanitize};
+
+const TIME_LIMIT_VARIABLE: &str = "REGRAFT_RULE_SECONDS";
+const DEFAULT_SECONDS: u64 = 60;
+/// With fewer bytes to check than this, optimising a program takes longer than all of its work.
+const LITTLE_WORK: usize = 256 << 10;
+/// Deep enough for the longest chain of references that lifting follows.
+pub const STACK_SIZE: usize = 256 << 20;
+
+pub struct Runtime {
+    compilers: Compilers,
+    /// The time limit of one call.
+    seconds: u64,
+    pub cache: Cache,
+}
+
+/// What a component found, and the directories that it looked at.
+pub struct Answer {
+    pub outcome: Outcome,
+    pub visited: BTreeSet<String>,
+}
+
+/// One of the world's two exports, with its arguments.
+type Export<T> = Box<dyn FnOnce(&Rule, &mut Store<Guest>) -> wasmtime::Result<T> + Send>;
+
+/// A call that has returned.
+struct Finished<T> {
+    value: T,
+    guest: Guest,
+    instance: Instance,
+}
+
+/// Why a call has not returned.
+enum Failure {
+    OutOfTime,
+    /// The text is a clause about the rule.
+    Other(String),
+}
+
+impl Runtime {
+    /// Starts a runtime that never caches compiled code inside `checkout`.
+    pub fn new(checkout: Option<&Path>) -> Result<Self> {
+        Ok(Self {
+            compilers: Compilers::default(),
+            seconds: time_limit()?,
+            cache: Cache::outside(checkout),
+        })
+    }
+
+    pub fn describe(&self, runnable: &Runnable) -> Result<Described> {
+        let export = Box::new(|rule: &Rule, store: &mut Store<Guest>| rule.call_describe(store));
+        let (description, guest) = self.call(runnable, None, export)?;
+
+        let declared = guest.declared;
+        Ok(Described {
+            declarations: Declarations {
+                description,
+                upgrades: declared.upgrades,
+                replacements: declared.replacements,
+            },
+            compiled: declared.compiled,
+        })
+    }
+
+    pub fn check(
+        &self,
+        runnable: &Runnable,
+        component: usize,
+        view: &Arc<View>,
+        directory: &str,
+    ) -> Result<Answer> {
+        let view = view.clone();
+        let caller = Caller { component, view };
+        // An endless rule would otherwise take its full time in every directory.
+        if runnable.timed_out.load(Ordering::Relaxed) && caller.trust() != Trust::BuiltIn {
+            bail!(self.too_slow());
+        }
+
+        let directory = directory.to_owned();
+        let export = Box::new(move |rule: &Rule, store: &mut Store<Guest>| {
+            let handle = store.data_mut().open(Revision::Head, &directory);
+            rule.call_check(store, Resource::new_borrow(handle.rep()))
+        });
+        let (mut outcome, guest) = self.call(runnable, Some(caller), export)?;
+
+        if let Some(owner) = &guest.untrusted_table_owner {
+            mark_patches_unsafe(&mut outcome, owner);
+        }
+        let visited = guest.into_visited();
+        Ok(Answer { outcome, visited })
+    }
+
+    /// Calls an export, and returns its result with the state of the call.
+    ///
+    /// A built-in component runs on this thread, in an instance that serves many calls. Any other
+    /// gets a fresh instance, so that it carries nothing from one directory to the next, and a
+    /// thread that is watched.
+    fn call<T: Send + 'static>(
+        &self,
+        runnable: &Runnable,
+        caller: Option<Caller>,
+        export: Export<T>,
+    ) -> Result<(T, Guest)> {
+        let program = &runnable.program;
+        let effort = effort_for(program.is_built_in, caller.as_ref());
+        let linked = program.link(&self.compilers, effort, &self.cache)?;
+
+        let is_built_in = caller
+            .as_ref()
+            .is_some_and(|own| own.trust() == Trust::BuiltIn);
+        let call = Call {
+            linked,
+            idle: if is_built_in {
+                program.take_idle()
+            } else {
+                None
+            },
+            guest: Guest::new(caller, runnable.data.clone()),
+            ticks: self
+                .seconds
+                .saturating_mul(TICKS_PER_SECOND)
+                .min(u64::MAX / 2)
+                + 1,
+            export,
+        };
+        let result = if is_built_in {
+            call.run()
+        } else {
+            self.run_watched(call)?
+        };
+
+        match result {
+            Ok(finished) => {
+                if is_built_in {
+                    program.keep_idle(finished.instance);
+                }
+                Ok((finished.value, finished.guest))
+            }
+            Err(Failure::OutOfTime) => {
+                runnable.timed_out.store(true, Ordering::Relaxed);
+                Err(anyhow!(self.too_slow()))
+            }
+            Err(Failure::Other(cause)) => Err(anyhow!(cause)),
+        }
+    }
+
+    /// Runs a call on a thread of its own, and gives up on that when time runs out. An epoch stops
+    /// only the rule's own code, and not the host's work on a question.
+    fn run_watched<T: Send + 'static>(
+        &self,
+        call: Call<T>,
+    ) -> Result<Result<Finished<T>, Failure>> {
+        let (sender, receiver) = mpsc::channel();
+        let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
+        // Nobody receives a result that comes too late.
+        thread.spawn(move || sender.send(call.run()).is_ok())?;
+
+        match receiver.recv_timeout(Duration::from_secs(self.seconds.saturating_add(1))) {
+            Ok(result) => Ok(result),
+            Err(RecvTimeoutError::Timeout) => Ok(Err(Failure::OutOfTime)),
+            Err(RecvTimeoutError::Disconnected) => {
+                bail!("it asked a question on which the host failed")
+            }
+        }
+    }
+
+    fn too_slow(&self) -> String {
+        let seconds = self.seconds;
+        format!("it ran for more than {seconds} s ({TIME_LIMIT_VARIABLE} sets the limit)")
+    }
+}
+
+/// A call that is ready to run, on any thread.
+struct Call<T> {
+    linked: RulePre<Guest>,
+    idle: Option<Instance>,
+    guest: Guest,
+    /// Its time limit, in epochs.
+    ticks: u64,
+    export: Export<T>,
+}
+
+impl<T> Call<T> {
+    fn run(self) -> Result<Finished<T>, Failure> {
+        let (mut store, exports) = match self.idle {
+            Some(instance) => (instance.store, Some(instance.exports)),
+            None => (Store::new(self.linked.engine(), Guest::default()), None),
+        };
+        *store.data_mut() = self.guest;
+        store.limiter(|guest| &mut guest.limiter);
+        store.set_hostcall_fuel(TRANSFER_LIMIT);
+        store.set_epoch_deadline(self.ticks);
+
+        let exports = match exports {
+            Some(exports) => exports,
+            None => match self.linked.instantiate(&mut store) {
+                Ok(exports) => exports,
+                Err(error) => return Err(explain(&error, store.data(), "it cannot be started")),
+            },
+        };
+
+        match (self.export)(&exports, &mut store) {
+            Ok(value) => Ok(Finished {
+                value,
+                guest: std::mem::take(store.data_mut()),
+                instance: Instance { store, exports },
+            }),
+            Err(error) => {
+                // All other errors arise where a value crosses from the component to the host.
+                let most = TRANSFER_LIMIT >> 20;
+                let fault =
+                    format!("it handed over more than {most} MiB at once, or a broken value");
+                Err(explain(&error, store.data(), &fault))
+            }
+        }
+    }
+}
+
+/// Turns an error into a clause about the rule. `fault` is said of one that has no known type.
+fn explain(error: &wasmtime::Error, guest: &Guest, fault: &str) -> Failure {
+    for line in format!("{error:?}").lines() {
+        tracing::debug!("{}", sanitize(line, 500));
+    }
+
+    if let Some(stopped) = error.downcast_ref::<Stopped>() {
+        return Failure::Other(stopped.to_string());
+    }
+    let cause = match error.downcast_ref::<Trap>() {
+        Some(Trap::Interrupt) => return Failure::OutOfTime,
+        Some(Trap::StackOverflow) => return Failure::Other("it overflowed its stack".to_owned()),
+        Some(trap) => trap.to_string(),
+        None => format!("{fault} ({})", error.root_cause()),
+    };
+    Failure::Other(match guest.log.last() {
+        Some(line) => format!("{cause}, after logging: {line}"),
+        None => cause,
+    })
+}
+
+/// Only a built-in program with little to do is compiled quickly.
+fn effort_for(is_built_in: bool, caller: Option<&Caller>) -> Effort {
+    let bytes = caller.map_or(0, |caller| caller.view.model.tree.bytes_read());
+    if is_built_in && bytes < LITTLE_WORK {
+        Effort::Quick
+    } else {
+        Effort::Optimised
+    }
+}
+
+fn time_limit() -> Result<u64> {
+    let Ok(text) = std::env::var(TIME_LIMIT_VARIABLE) else {
+        return Ok(DEFAULT_SECONDS);
+    };
+    match text.parse() {
+        Ok(seconds) if seconds > 0 => Ok(seconds),
+        _ => bail!("{TIME_LIMIT_VARIABLE} is `{text}`. Give it a whole number of seconds."),
+    }
+}
