@@ -27,40 +27,35 @@ export function describe() {
 }
 
 export function check(directory) {
-  const servers = directory.blocks(["resource"], PROVIDER).filter((block) => block.nodes[0].labels[0].text === TYPE);
-  const findings = servers.flatMap((server) => oldArgument(directory, server));
+  const findings = [];
+  for (const block of directory.blocks(["resource"], PROVIDER)) {
+    const [resource] = block.nodes;
+    const [type, name] = resource.labels.map((label) => label.text);
+    const old = resource.attributes.find((attribute) => attribute.name === OLD_NAME);
+    if (type !== TYPE || !old) continue;
+
+    const address = `${type}.${name}`;
+    findings.push({
+      rule: RULE,
+      severity: "warning",
+      message: `\`${OLD_NAME}\` is deprecated; use \`${NEW_NAME}\``,
+      location: { path: block.path, span: old.span },
+      address,
+      related: [],
+      fix: rename(directory, address),
+    });
+  }
   return { findings, importNotes: [], notInspected: [] };
 }
 
-function oldArgument(directory, { path, nodes }) {
-  const [server] = nodes;
-  const old = argument(server, OLD_NAME);
-  if (!old) return [];
-  const address = `${TYPE}.${server.labels[1].text}`;
-  // Spans count bytes of UTF-8. An attribute's span starts with its name.
-  const name = { path, span: { start: old.span.start, end: old.span.start + OLD_NAME.length } };
-  const uses = directory.references().filter((use) => use.target === address && use.members[0] === OLD_NAME);
-  const places = [name, ...uses.map((use) => finalName(directory, use))];
-  const isIgnored = nodes.some((node) => argument(node, "ignore_changes")?.source.includes(OLD_NAME));
-  let fix;
-  if (argument(server, NEW_NAME)) {
-    fix = { tag: "manual", val: `It also sets \`${NEW_NAME}\`. Keep the value that is right.` };
-  } else if (isIgnored || places.includes(undefined)) {
-    fix = { tag: "manual", val: "Rename it here, in `ignore_changes`, and wherever it is read." };
-  } else {
-    const edits = places.map((at) => ({ tag: "replace", val: { at, text: NEW_NAME } }));
-    fix = { tag: "patch", val: { safety: "safe", edits, notes: [] } };
+/** regraft renames the argument, its item in `ignore_changes`, and whatever reads it. */
+function rename(directory, address) {
+  try {
+    const edits = directory.renameArgument(address, OLD_NAME, NEW_NAME);
+    return { tag: "patch", val: { safety: "safe", edits, notes: [] } };
+  } catch (error) {
+    // A refusal is thrown, as the error's `payload`.
+    if (!error.payload) throw error;
+    return { tag: "manual", val: `${error.payload.cause} ${error.payload.nextStep}` };
   }
-  const message = `\`${OLD_NAME}\` is deprecated; use \`${NEW_NAME}\``;
-  return [{ rule: RULE, severity: "warning", message, location: name, address, related: [], fix }];
-}
-
-function argument(node, name) {
-  return node.attributes.find((attribute) => attribute.name === name);
-}
-
-/** Where the old name stands, if the reference ends with it. */
-function finalName(directory, { members, location }) {
-  if (members.length > 1 || directory.expression(location)?.[0].kind.tag !== "member") return undefined;
-  return { path: location.path, span: { start: location.span.end - OLD_NAME.length, end: location.span.end } };
 }

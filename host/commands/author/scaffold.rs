@@ -144,6 +144,7 @@ impl Template {
                     example!("python", "app.py"),
                     example!("python", "requirements.txt"),
                     example!("python", "tests/old-queue.txt"),
+                    example!("python", "tests/old-argument.txt"),
                 ],
                 gitignore: "/.venv\n/bindings\n__pycache__\n",
                 setup_command: "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt",
