@@ -7,18 +7,19 @@ use sha2::{Digest, Sha256};
 use super::options::names_rule;
 use super::{Analysis, ignore_comments, local_state};
 use crate::model::{Model, Place};
-use crate::patch::{Details, Refusal};
+use crate::patch::{Details, Refusal, StateIntents};
 use crate::report::{Severity, Silencer};
-use crate::rules::wit::results::{self, Edit, Finding, Fix};
-use crate::rules::{Run, UNJUDGED_CHANGE};
-use crate::workspace::path;
+use crate::rules::wit::results::{self, Finding, Fix};
+use crate::rules::{ComponentId, Run, UNJUDGED_CHANGE};
+use crate::syntax::Span;
+use crate::workspace::{File, path};
 
 const FINGERPRINT_BYTES: usize = 16;
 
 /// The selected findings of one check.
 #[derive(Default)]
 pub(super) struct Findings {
-    /// Edit sets name these findings by their index.
+    /// A `FindingId` is a position in this list.
     pub reported: Vec<SelectedFinding>,
     pub silenced: Vec<SelectedFinding>,
 }
@@ -27,9 +28,11 @@ pub(super) struct Findings {
 pub(super) struct SelectedFinding {
     /// The directory that was checked, by its path in the checkout.
     pub directory: String,
-    /// The index in the catalog of the component that reported it.
-    pub component: usize,
+    /// The component that reported it.
+    pub component: ComponentId,
     pub finding: Finding,
+    /// The intents of its patch that change an address.
+    pub intents: StateIntents,
     /// An id that is the same in the base and the head, even if lines have moved.
     pub fingerprint: String,
     /// Why the host makes no patch, though the rule may offer one.
@@ -46,26 +49,11 @@ impl SelectedFinding {
             results::Severity::Error => Severity::Error,
         }
     }
-
-    /// Lists the addresses of the resources that the finding's patch gives another type.
-    pub fn retyped_addresses(&self) -> Vec<&str> {
-        let Fix::Patch(patch) = &self.finding.fix else {
-            return Vec::new();
-        };
-
-        let mut addresses = Vec::new();
-        for edit in &patch.edits {
-            if let Edit::Retype(retype) = edit {
-                addresses.push(retype.resource.as_str());
-            }
-        }
-        addresses
-    }
 }
 
 /// A finding as its component returned it.
 struct RawFinding<'a> {
-    component: usize,
+    component: ComponentId,
     finding: &'a Finding,
 }
 
@@ -160,10 +148,16 @@ impl Analysis {
             None
         };
 
+        let intents = match &finding.fix {
+            Fix::Patch(patch) => StateIntents::parse(&patch.edits),
+            Fix::Blocked(_) | Fix::Manual(_) => StateIntents::default(),
+        };
+
         Some(SelectedFinding {
             directory: head_path.to_owned(),
             component: raw.component,
             finding: finding.clone(),
+            intents,
             fingerprint,
             refusal: ignore_comments::refuse_misspelt(&ignored_ids, self.catalog()),
             details: Details::default(),
@@ -212,18 +206,22 @@ fn sort_key(finding: &Finding) -> impl Ord {
 }
 
 /// Returns the ids that ignore comments name at the place of a finding.
-fn ignored_ids_for<'m>(model: &'m Model, finding: &Finding) -> Vec<&'m str> {
+pub(super) fn ignored_ids_for<'m>(model: &'m Model, finding: &Finding) -> Vec<&'m str> {
     let Place { path, span } = Place::from(&finding.location);
 
+    match model.tree.get(&path) {
+        Some(file) => ignored_ids_at(file, span),
+        None => Vec::new(),
+    }
+}
+
+fn ignored_ids_at(file: &File, span: Span) -> Vec<&str> {
     // An empty span at the start of a file points at no block. So the comment above the file's
     // first block does not count for it.
     if span.end == 0 {
         return Vec::new();
     }
-    match model.tree.get(&path) {
-        Some(file) => ignore_comments::ignored_ids(file, span.start),
-        None => Vec::new(),
-    }
+    ignore_comments::ignored_ids(file, span.start)
 }
 
 /// Gives out the fingerprints of one directory's findings.
@@ -259,4 +257,18 @@ pub(super) fn short_hash(text: &str, bytes: usize) -> String {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_comment_above_the_first_block_does_not_count_for_the_whole_file() {
+        let text = "# regraft:ignore aws\nlocals {}\n";
+        let file = File::from_bytes("main.tf", text.into());
+
+        assert_eq!(ignored_ids_at(&file, Span::new(21, 27)), ["aws"]);
+        assert!(ignored_ids_at(&file, Span::default()).is_empty());
+    }
 }

@@ -6,12 +6,10 @@ use std::sync::Arc;
 use super::{Analysis, Checked, reporting};
 use crate::patch::{self, EditSet, FileChanges, Proposal};
 use crate::report::{Patch, Safety, Silencer};
+use crate::rules::Catalog;
 
 /// The limit on rounds, which stops rules whose patches never settle.
 const MOST_ROUNDS: usize = 10;
-
-/// The rule of the patch that upgrades code for a newer engine.
-const ENGINE_UPGRADE: &str = "terraform/upgrade";
 
 /// The outcome of applying patches in memory. Nothing is written to disk yet.
 pub struct Fixed {
@@ -62,7 +60,7 @@ impl Analysis {
             }
 
             let patched = current.model().patched(&edited);
-            let is_upgraded = edit_sets.iter().any(|edit_set| edit_set.upgrades);
+            let is_upgraded = edit_sets.iter().any(|edit_set| edit_set.is_upgrade());
             let run = current.run.after(patched, is_upgraded);
             texts.extend(edited);
             latest = Some(self.run_stages(Arc::new(run)));
@@ -97,8 +95,9 @@ fn choose_patches<'a>(
 
     // The engine's upgrade goes first and alone. Other rules read code by today's meaning, and
     // their edits would hide that it was written for an old engine.
-    if chosen.iter().any(ChosenPatch::upgrades_engine) {
-        chosen.retain(ChosenPatch::upgrades_engine);
+    let catalog = &checked.run.view.catalog;
+    if chosen.iter().any(|choice| choice.upgrades_engine(catalog)) {
+        chosen.retain(|choice| choice.upgrades_engine(catalog));
     }
 
     // Each patch has passed the guard alone, and groups share no directory. So only patches of
@@ -106,7 +105,7 @@ fn choose_patches<'a>(
     let shares_group = chosen
         .windows(2)
         .any(|pair| pair[0].proposal.group == pair[1].proposal.group);
-    if shares_group && !patch::objections(&checked.run, &edit_sets_in(&chosen)).is_empty() {
+    if shares_group && !patch::find_objections(&checked.run, &edit_sets_in(&chosen)).is_empty() {
         chosen.dedup_by_key(|choice| &choice.proposal.group);
     }
 
@@ -114,8 +113,10 @@ fn choose_patches<'a>(
 }
 
 impl ChosenPatch<'_> {
-    fn upgrades_engine(&self) -> bool {
-        self.patch.rule == ENGINE_UPGRADE
+    fn upgrades_engine(&self, catalog: &Catalog) -> bool {
+        self.proposal
+            .upgrader
+            .is_some_and(|component| catalog[component].upgrades_engine())
     }
 }
 

@@ -9,6 +9,7 @@
 use super::options::{component_names, selectable_ids};
 use crate::model::Role;
 use crate::patch::Refusal;
+use crate::report::RefusalKind;
 use crate::rules::Catalog;
 use crate::syntax::{self, Span};
 use crate::workspace::{File, nearest, path};
@@ -62,10 +63,8 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
 pub(super) fn refuse_misspelt(ids: &[&str], catalog: &Catalog) -> Option<Refusal> {
     let id = ids.iter().find(|id| is_misspelt(id, catalog))?;
     let suggestion = nearest(id, selectable_ids(catalog));
-    Some(Refusal {
-        reason: format!("Its ignore comment names `{id}`, which is no rule. {suggestion}"),
-        related: Vec::new(),
-    })
+    let cause = format!("Its ignore comment names `{id}`, which is no rule.");
+    Some(Refusal::new(RefusalKind::Conflict, cause, suggestion))
 }
 
 fn is_misspelt(id: &str, catalog: &Catalog) -> bool {

@@ -93,7 +93,7 @@ pub(super) fn mark_unsafe_if_unchecked(
     interests: &Interests,
     majors: &UncheckedMajors,
 ) {
-    if !edit_set.upgrades {
+    if !edit_set.is_upgrade() {
         return;
     }
 

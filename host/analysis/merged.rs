@@ -15,7 +15,7 @@ use super::reporting::Mentions;
 use crate::model::{Model, Role};
 use crate::patch::{EditSet, Refusal};
 use crate::report::escape::printable;
-use crate::report::{Finding, Fix, FixStatus, Report, Severity, Silenced};
+use crate::report::{Finding, Fix, FixStatus, RefusalKind, Report, Severity, Silenced};
 use crate::rules::Run;
 use crate::workspace::{Target, Tree, path};
 
@@ -120,16 +120,13 @@ impl Merged<'_> {
     }
 
     fn refuse_new_caller(&self, caller: &str, called: &str) -> Refusal {
-        let reason = format!(
+        let cause = format!(
             "On `{}`, {} has a call of {called} that this branch lacks, and the patch would leave \
-             it out. Merge or rebase first.",
+             it out.",
             self.target.name,
             path::display_name(caller),
         );
-        Refusal {
-            reason,
-            related: Vec::new(),
-        }
+        Refusal::new(RefusalKind::OutOfScope, cause, "Merge or rebase first.")
     }
 
     /// Keeps the directories that both the change and the target affect, and no conflict does.
@@ -159,7 +156,7 @@ impl Merged<'_> {
 /// caller, but an upgrade or an import does not.
 fn is_made_for_each_root(edit_set: &EditSet) -> bool {
     let mut plans = edit_set.plans.values();
-    edit_set.upgrades || plans.any(|plan| plan.imports + plan.forgets + plan.rewrites > 0)
+    edit_set.is_upgrade() || plans.any(|plan| plan.imports + plan.forgets + plan.rewrites > 0)
 }
 
 /// Tells whether a directory is among the affected ones. `None` means that any may be.
@@ -209,6 +206,7 @@ fn add_to_report(
             status: FixStatus::Blocked,
             reason: Some(next_step),
             patch: None,
+            refusal: Some(RefusalKind::OutOfScope),
         };
     }
     report.findings.push(finding);

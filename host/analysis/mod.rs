@@ -28,7 +28,7 @@ use rayon::prelude::*;
 use crate::model::Model;
 use crate::patch::Proposal;
 use crate::report::Report;
-use crate::rules::{Catalog, Run, Sandbox, View};
+use crate::rules::{Catalog, ComponentId, Run, Sandbox, View};
 use crate::workspace::{Base, Baseline, Config, Tree, Workspace, git};
 use config_edit::ConfigEdit;
 pub use fix::Fixed;
@@ -212,9 +212,9 @@ impl Analysis {
         self.run.view.base.as_deref()
     }
 
-    /// Returns the name of the component at this index of the catalog.
-    fn component_name(&self, component: usize) -> &str {
-        &self.catalog().components[component].description.name
+    /// Returns the name of a component.
+    fn component_name(&self, component: ComponentId) -> &str {
+        &self.catalog()[component].description.name
     }
 
     /// Calls `work` in parallel with each item and its index, and shows the progress of `stage`.

@@ -11,7 +11,7 @@ use crate::model::schema::Schema;
 use crate::model::{
     DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, Version, pattern,
 };
-use crate::rules::Catalog;
+use crate::rules::{Catalog, Component, LANGUAGE};
 use crate::workspace::{Baseline, CONFIG_FILE, Config, Workspace, git, json, nearest, path};
 
 /// How many days of history are searched for the age of a generated file.
@@ -23,6 +23,7 @@ pub(super) struct Options {
     pub facts: Arc<Facts>,
     exclude: GlobSet,
     addresses: Vec<String>,
+    /// Ids of rules and of components. That of an upgrade is replaced by its component's.
     select: Vec<String>,
     ignore: Vec<String>,
 }
@@ -51,12 +52,15 @@ impl Options {
             base_is_implied: baseline.base.as_ref().is_some_and(|base| base.is_implied),
         };
 
+        let select = resolve_selected(&config.select, catalog);
+        let ignore = resolve_ignored(&config.ignore, catalog, &facts);
+
         Ok(Self {
             facts: Arc::new(facts),
             exclude: compile_globs(&config.exclude, "exclude")?,
             addresses: config.address.clone(),
-            select: config.select.clone(),
-            ignore: config.ignore.clone(),
+            select,
+            ignore,
         })
     }
 
@@ -122,7 +126,8 @@ pub(super) fn component_names(catalog: &Catalog) -> impl Iterator<Item = &str> {
         .map(|component| component.description.name.as_str())
 }
 
-/// Lists what `select`, `ignore` and an ignore comment may name: each component and each rule.
+/// Lists what an ignore comment may name: each component and each rule. `select` and `ignore` may
+/// name an upgrade too.
 pub(super) fn selectable_ids(catalog: &Catalog) -> impl Iterator<Item = &str> {
     let rule_ids = catalog.rules().map(|rule| rule.id.as_str());
     component_names(catalog).chain(rule_ids)
@@ -134,13 +139,40 @@ pub(super) fn names_rule(ids: &[impl AsRef<str>], rule: &str) -> bool {
 }
 
 fn check_rule_ids(config: &Config, catalog: &Catalog) -> Result<()> {
+    let upgrade_ids: Vec<String> = catalog.upgraders().map(Component::upgrade_id).collect();
+    let mut known: Vec<&str> = selectable_ids(catalog).collect();
+    known.extend(upgrade_ids.iter().map(String::as_str));
+
     for id in config.select.iter().chain(&config.ignore) {
-        if !selectable_ids(catalog).any(|known| known == id) {
-            let suggestion = nearest(id, selectable_ids(catalog));
+        if !known.contains(&id.as_str()) {
+            let suggestion = nearest(id, known);
             bail!("There is no rule or component `{id}`. {suggestion} `regraft rules` lists them.");
         }
     }
     Ok(())
+}
+
+/// Replaces the id of each upgrade by the name of its component, all of whose rules take part.
+fn resolve_selected(ids: &[String], catalog: &Catalog) -> Vec<String> {
+    let mut resolved = Vec::new();
+    for id in ids {
+        match catalog.upgrader(id) {
+            Some(component) => resolved.push(component.description.name.clone()),
+            None => resolved.push(id.clone()),
+        }
+    }
+    resolved
+}
+
+/// Does the same as [`resolve_selected`], but drops the engine's upgrade unless `--to` asks for it.
+///
+/// Its component also guards every change, which nobody means to turn off by ignoring an upgrade.
+fn resolve_ignored(ids: &[String], catalog: &Catalog, facts: &Facts) -> Vec<String> {
+    let mut ids = ids.to_vec();
+    if !facts.targets.contains_key(LANGUAGE) {
+        ids.retain(|id| !catalog.upgrader(id).is_some_and(Component::upgrades_engine));
+    }
+    resolve_selected(&ids, catalog)
 }
 
 /// Checks that a component declares each key of `--set`, and allows its value.
@@ -242,19 +274,21 @@ fn parse_engines(values: &[String]) -> Result<Vec<(Engine, Range)>> {
 
 /// Parses the values of `--to`, and checks that a loaded rule upgrades each.
 fn parse_upgrade_targets(values: &[String], catalog: &Catalog) -> Result<BTreeMap<String, Range>> {
-    let upgradable = upgradable_names(catalog);
+    let upgradable: BTreeSet<&str> = catalog
+        .upgrades()
+        .map(|upgrade| upgrade.subject.name())
+        .collect();
 
     let mut targets = BTreeMap::new();
     for value in values {
         let Release { name, range } = parse_release(value, "to", "NAME@3")?;
 
-        if !upgradable.contains(&name) {
+        if !upgradable.contains(name) {
             let suggestion = nearest(name, upgradable.iter().copied());
-            let sorted = BTreeSet::from_iter(upgradable);
-            let known = Vec::from_iter(sorted).join(", ");
+            let known = Vec::from_iter(upgradable).join(", ");
             bail!("No loaded rule upgrades `{name}`. {suggestion} The rules upgrade: {known}.");
         }
-        if name == "terraform" && range.lowest < Some(Version(1, 0, 0)) {
+        if name == LANGUAGE && range.lowest < Some(Version(1, 0, 0)) {
             bail!(
                 "The upgrade writes code for Terraform 1.0 or later. Pass `--to terraform@1.13`, \
                  for example."
@@ -263,26 +297,6 @@ fn parse_upgrade_targets(values: &[String], catalog: &Catalog) -> Result<BTreeMa
         targets.insert(name.to_owned(), range);
     }
     Ok(targets)
-}
-
-/// Lists what `--to` may name: providers, the engine, and the components that check the whole
-/// repository.
-fn upgradable_names(catalog: &Catalog) -> Vec<&str> {
-    let mut names = Vec::new();
-    for component in &catalog.components {
-        for provider in component.interests.providers() {
-            names.push(path::name(provider));
-        }
-    }
-
-    names.push("terraform");
-
-    for component in &catalog.components {
-        if component.interests.repository.is_some() {
-            names.push(&component.description.name);
-        }
-    }
-    names
 }
 
 /// A flag's value of the form `name@version`. The version may be a prefix, such as `3`.

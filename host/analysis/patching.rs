@@ -6,10 +6,10 @@ use super::Analysis;
 use super::findings::SelectedFinding;
 use super::majors::{self, UncheckedMajors};
 use super::merged::Merged;
-use crate::patch::{self, EditSet, Expander, Failure, Proposal, Refusal};
+use crate::patch::{self, EditSet, Expander, Failure, FindingId, OfferedPatch, Proposal, Refusal};
 use crate::report::Severity;
-use crate::rules::Run;
 use crate::rules::wit::results::Fix;
+use crate::rules::{ComponentId, Run};
 
 impl Analysis {
     /// Expands the patch of each finding into an edit set.
@@ -28,13 +28,14 @@ impl Analysis {
             if selected.refusal.is_some() {
                 return None;
             }
-            Some(expander.expand(
-                index,
-                &selected.finding,
-                selected.component,
-                &selected.directory,
+            Some(expander.expand(&OfferedPatch {
+                finding: FindingId(index),
+                rule: &selected.finding.rule,
+                component: selected.component,
+                directory: &selected.directory,
                 patch,
-            ))
+                intents: &selected.intents,
+            }))
         });
 
         let mut edit_sets = Vec::new();
@@ -47,7 +48,7 @@ impl Analysis {
             let component = selected.component;
             match result.and_then(|edit_set| self.accept(run, merged, component, edit_set)) {
                 Ok(mut edit_set) => {
-                    let interests = &self.catalog().components[component].interests;
+                    let interests = &self.catalog()[component].interests;
                     majors::mark_unsafe_if_unchecked(&mut edit_set, interests, majors);
                     edit_sets.push(edit_set);
                 }
@@ -58,7 +59,7 @@ impl Analysis {
         let by_directory = findings
             .iter()
             .map(|selected| (selected.directory.as_str(), &selected.finding));
-        patch::check_changed_values(&run.view.model, by_directory, &mut edit_sets);
+        patch::check_changed_values(run, by_directory, &mut edit_sets);
         edit_sets
     }
 
@@ -67,7 +68,7 @@ impl Analysis {
         &self,
         run: &Run,
         merged: Option<&Merged>,
-        component: usize,
+        component: ComponentId,
         edit_set: EditSet,
     ) -> Result<EditSet, Refusal> {
         if let Some(merged) = merged {
@@ -89,8 +90,8 @@ impl Analysis {
         for (index, selected) in findings.iter().enumerate() {
             if selected.severity() == Severity::Error {
                 errors.push(Failure {
-                    finding: index,
-                    component: self.component_name(selected.component),
+                    finding: FindingId(index),
+                    component: selected.component,
                     directory: &selected.directory,
                 });
             }
@@ -99,7 +100,7 @@ impl Analysis {
         (self.progress)("Guarding", 0, edit_sets.len());
         let (proposals, withheld) = patch::propose(run, edit_sets, &errors);
 
-        for (index, refusal) in withheld {
+        for (FindingId(index), refusal) in withheld {
             findings[index].refusal = Some(refusal);
         }
         proposals

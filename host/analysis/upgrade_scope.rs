@@ -3,12 +3,14 @@
 //! Raising a provider changes every resource below a root, also those that the paths on the command
 //! line, `exclude` or `--address` leave out.
 
+use super::Analysis;
+use super::findings::ignored_ids_for;
 use super::options::names_rule;
-use super::{Analysis, ignore_comments};
 use crate::model::{Directory, Model, Place};
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::wit::results::{Finding, Severity};
-use crate::rules::{Run, doubts_the_bump};
+use crate::rules::{ComponentId, Run, doubts_the_bump};
 
 impl Analysis {
     /// Refuses an upgrade by `component` that must wait for a finding which this run neither
@@ -17,9 +19,9 @@ impl Analysis {
         &self,
         run: &Run,
         edit_set: &EditSet,
-        component: usize,
+        component: ComponentId,
     ) -> Result<(), Refusal> {
-        if !edit_set.raises_provider() {
+        if !edit_set.is_upgrade() {
             return Ok(());
         }
 
@@ -41,7 +43,7 @@ impl Analysis {
         &self,
         run: &Run,
         directory: &Directory,
-        component: usize,
+        component: ComponentId,
     ) -> Result<(), Refusal> {
         let model = &*run.view.model;
         let results = run.results(directory.path());
@@ -58,14 +60,12 @@ impl Analysis {
             }
 
             let place = Place::from(&finding.location);
-            let reason = format!(
-                "The upgrade waits for {}, which this run leaves out. {next_step}",
+            let cause = format!(
+                "The upgrade waits for {}, which this run leaves out.",
                 model.cite(&place)
             );
-            return Err(Refusal {
-                reason,
-                related: vec![(place, finding.message.clone())],
-            });
+            let refusal = Refusal::new(RefusalKind::OutOfScope, cause, next_step);
+            return Err(refusal.with_related(&place, &finding.message));
         }
         Ok(())
     }
@@ -93,16 +93,8 @@ impl Analysis {
 
     /// Tells whether the user has turned the finding's rule off, or silenced it with a comment.
     fn is_dismissed(&self, model: &Model, finding: &Finding) -> bool {
-        if !self.options.selects(&finding.rule) {
-            return true;
-        }
-
-        let Place { path, span } = Place::from(&finding.location);
-        let Some(file) = model.tree.get(&path) else {
-            return false;
-        };
-        let ignored_ids = ignore_comments::ignored_ids(file, span.start);
-        names_rule(&ignored_ids, &finding.rule)
+        !self.options.selects(&finding.rule)
+            || names_rule(&ignored_ids_for(model, finding), &finding.rule)
     }
 }
 

@@ -6,7 +6,7 @@
 //! A data source waits for a resource that it names itself, and for all that its `depends_on`
 //! leads to. With a precondition or a postcondition, it waits for everything that it depends on.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::value_flow::{Reader, Tracking, ValueFlow};
 use crate::model::{CallPath, Directory, Item, Model, Reference};
@@ -19,7 +19,7 @@ pub(super) fn find_readers_of_deferred_data(
 ) -> Vec<Reader> {
     let mut search = DependencySearch {
         model,
-        entered_variables: HashSet::new(),
+        entered_variables: HashMap::new(),
         flow: ValueFlow::new(model, path.top, Tracking::AnyPart),
     };
 
@@ -57,8 +57,8 @@ enum Dependency {
 
 struct DependencySearch<'m> {
     model: &'m Model,
-    /// Each directory and variable that the search has started from.
-    entered_variables: HashSet<(&'m str, String)>,
+    /// By directory, the variables that the search has started from.
+    entered_variables: HashMap<&'m str, HashSet<String>>,
     /// Follows the data sources that are found.
     flow: ValueFlow<'m>,
 }
@@ -132,10 +132,11 @@ impl<'m> DependencySearch<'m> {
         let argument = reference.argument.as_str();
         if matches!(argument, "depends_on" | "count" | "for_each") {
             self.visit_whole_module(called, dependency);
-        } else if self
-            .entered_variables
-            .insert((called.path(), argument.to_owned()))
-        {
+            return;
+        }
+
+        let entered = self.entered_variables.entry(called.path()).or_default();
+        if entered.insert(argument.to_owned()) {
             self.visit_dependents(called, &format!("var.{argument}"), StartKind::Variable);
         }
     }

@@ -229,10 +229,11 @@ fn predict_same_effects(
 
 /// Checks the triggers that read a whole resource, since a new major adds and reshapes attributes.
 fn check_triggers_on_whole_resources(model: &Model, edit_sets: &mut [EditSet]) {
-    let mut concerns_by_root_and_provider: HashMap<(&str, String), Vec<String>> = HashMap::new();
+    let mut concerns_by_root_and_provider: HashMap<&str, HashMap<String, Vec<String>>> =
+        HashMap::new();
 
     for edit_set in edit_sets {
-        if !edit_set.upgrades {
+        if !edit_set.is_upgrade() {
             continue;
         }
         let roots = planned_roots(model, edit_set);
@@ -246,8 +247,11 @@ fn check_triggers_on_whole_resources(model: &Model, edit_sets: &mut [EditSet]) {
                     continue;
                 }
 
-                let concerns = concerns_by_root_and_provider
-                    .entry((root.path(), provider.clone()))
+                let by_provider = concerns_by_root_and_provider
+                    .entry(root.path())
+                    .or_default();
+                let concerns = by_provider
+                    .entry(provider.clone())
                     .or_insert_with(|| find_triggers_on_whole_resources(model, root, &provider));
                 edit_set.add_concerns(concerns);
             }

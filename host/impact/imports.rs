@@ -4,6 +4,7 @@ use super::actions::describe_actions_of_readers;
 use super::dependents::{PlannedResource, Update, most_severe, reads_any};
 use crate::model::{CallPath, Item, Model};
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::wit::results::ImportNote;
 
 /// What the components say that an import does to a resource. Attributes are dotted paths.
@@ -137,12 +138,13 @@ fn check_replacements(
         );
 
         if certainty == Certainty::Certain && consequence.replaces {
-            let reason = format!(
-                "{cause} Add `{attributes}` to its `ignore_changes` for the migration, \
-                 or make the trigger name one attribute, such as `id`."
+            let next_step = format!(
+                "Add `{attributes}` to its `ignore_changes` for the migration, or make the \
+                 trigger name one attribute, such as `id`."
             );
+            let refusal = Refusal::new(RefusalKind::Conflict, cause, next_step);
             let label = "this would be replaced";
-            return Err(Refusal::new(reason).with_related(&consequence.place, label));
+            return Err(refusal.with_related(&consequence.place, label));
         }
 
         edit_set.mark_unsafe(format!("{cause} Check that the plan replaces nothing."));

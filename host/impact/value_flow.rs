@@ -6,6 +6,9 @@ use super::whole_values::picks_a_part;
 use crate::model::{Directory, Model, Place, Reference};
 
 /// The arguments that exist to replace their resource whenever they change.
+///
+/// No component declares them, since they belong to no provider. They are a convention that
+/// `terraform_data` and many providers follow, so they count on every type, known or not.
 const TRIGGERS: [&str; 3] = ["triggers", "triggers_replace", "keepers"];
 
 /// The arguments and blocks whose values do not become part of an object.

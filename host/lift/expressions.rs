@@ -14,6 +14,7 @@ use super::references::Reference;
 use super::scope::Scope;
 use super::{fold, marker, properties};
 use crate::syntax::{Expr, For, Kind, Step};
+use crate::workspace::Obstacle;
 
 impl<'m> Lifter<'m> {
     /// Rewrites an expression in the terms of the root, leaving out what `need` does not read.
@@ -59,12 +60,14 @@ impl<'m> Lifter<'m> {
             Kind::Traversal(base, steps) => {
                 return self.lift_traversal(expr, base, steps, scope, need);
             }
-            Kind::Opaque(_) => return self.refuse("its value is not known; write it out"),
+            Kind::Opaque(_) => {
+                return self.refuse(Obstacle::new("its value is not known", "write it out"));
+            }
             Kind::Tuple(items) => self.lift_tuple(items, scope, need),
             Kind::Object(entries) => self.lift_object(entries, scope, need),
             Kind::Call { name, args, expand } => {
                 if let Some(reason) = why_not_callable(name, scope) {
-                    return self.refuse(&reason);
+                    return self.refuse(reason);
                 }
                 Kind::Call {
                     name: name.clone(),
@@ -244,15 +247,15 @@ impl<'m> Lifter<'m> {
 }
 
 /// Says why a call of `function` cannot be moved to the root, if it cannot.
-fn why_not_callable(function: &str, scope: &Scope) -> Option<String> {
+fn why_not_callable(function: &str, scope: &Scope) -> Option<Obstacle> {
     if properties::IMPURE_FUNCTIONS.contains(&function) {
         return Some(properties::impure_reason(function));
     }
 
     if function.contains("::") && !scope.is_root() {
-        return Some(format!(
-            "`{function}` is a function of a provider that the root may not have; pass its \
-             result in from the root"
+        return Some(Obstacle::new(
+            format!("`{function}` is a function of a provider that the root may not have"),
+            "pass its result in from the root",
         ));
     }
     None

@@ -15,6 +15,7 @@ use super::need::Need;
 use super::{Identities, LiftFailure, Link, marker, properties};
 use crate::model::{Directory, Model};
 use crate::syntax::Expr;
+use crate::workspace::Obstacle;
 
 /// The most references that are followed one inside another. This bounds the use of the stack.
 const MAX_CHAIN_LENGTH: usize = 500;
@@ -97,10 +98,10 @@ impl<'m> Lifter<'m> {
     }
 
     /// Records why a value cannot be lifted, and returns the marker that stands in for the value.
-    pub fn refuse(&mut self, reason: &str) -> Expr {
+    pub fn refuse(&mut self, reason: Obstacle) -> Expr {
         let index = self.failures.len();
         self.failures.push(LiftFailure {
-            reason: reason.to_owned(),
+            reason,
             chain: self.chain.iter().map(|open| open.link.clone()).collect(),
         });
 
@@ -120,9 +121,12 @@ impl<'m> Lifter<'m> {
 
         let value = if is_cycle {
             self.cycle.get_or_insert(self.failures.len());
-            self.refuse("it depends on itself; break the cycle")
+            self.refuse(Obstacle::new("it depends on itself", "break the cycle"))
         } else if self.chain.len() > MAX_CHAIN_LENGTH {
-            self.refuse("the chain of references is too long; write the import by hand")
+            self.refuse(Obstacle::new(
+                "the chain of references is too long",
+                "write the import by hand",
+            ))
         } else {
             lift(self)
         };
@@ -143,9 +147,10 @@ impl<'m> Lifter<'m> {
         }
 
         if self.folder.is_exhausted() {
-            return Err(LiftFailure::without_chain(
-                "it grows too large to review; write the import by hand",
-            ));
+            return Err(LiftFailure::without_chain(Obstacle::new(
+                "it grows too large to review",
+                "write the import by hand",
+            )));
         }
 
         if let Some(function) = self.properties(expr).impure_function {

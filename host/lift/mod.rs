@@ -46,6 +46,7 @@ pub use resources::ignores;
 
 use crate::model::Place;
 use crate::syntax::Expr;
+use crate::workspace::Obstacle;
 
 /// What the successor tables say about the id of a resource type.
 #[derive(Clone, Default)]
@@ -72,17 +73,16 @@ pub type Identities = HashMap<String, Identity>;
 /// Why an expression cannot be lifted.
 #[derive(Clone, Debug)]
 pub struct LiftFailure {
-    /// The cause and the next step.
-    pub reason: String,
+    pub reason: Obstacle,
     /// The references that were followed, up to the one that failed.
     pub chain: Vec<Link>,
 }
 
 impl LiftFailure {
     /// Creates a failure that no single reference is to blame for.
-    fn without_chain(reason: impl Into<String>) -> Self {
+    fn without_chain(reason: Obstacle) -> Self {
         Self {
-            reason: reason.into(),
+            reason,
             chain: Vec::new(),
         }
     }

@@ -17,6 +17,7 @@ use super::marker;
 use super::types::Type;
 use crate::model::{Item, Module, Role, split_reference};
 use crate::syntax::{Expr, Kind};
+use crate::workspace::Obstacle;
 
 /// The functions that give a new result each time.
 pub(super) const IMPURE_FUNCTIONS: [&str; 4] = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
@@ -100,10 +101,10 @@ impl Properties {
 }
 
 /// Says why an id cannot rest on one of the [`IMPURE_FUNCTIONS`].
-pub(super) fn impure_reason(function: &str) -> String {
-    format!(
-        "`{function}()` gives a new result each time; write the import by hand with the id from \
-         the state"
+pub(super) fn impure_reason(function: &str) -> Obstacle {
+    Obstacle::new(
+        format!("`{function}()` gives a new result each time"),
+        "write the import by hand with the id from the state",
     )
 }
 

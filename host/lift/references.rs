@@ -15,7 +15,7 @@ use super::variables::GivenValue;
 use super::{Link, marker};
 use crate::model::{Module, Place, Role, split_reference};
 use crate::syntax::{Expr, Kind, Step, print};
-use crate::workspace::path;
+use crate::workspace::{Obstacle, path};
 
 /// A reference such as `var.tags["Name"]`.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ impl<'m> Lifter<'m> {
 
         // `var.tags["Name"]` has the target `var.tags`, and the rest `["Name"]`.
         let Some((target, rest)) = split_reference(first, steps) else {
-            return self.refuse(&format!("`{first}` names nothing; mend it"));
+            return self.refuse(Obstacle::new(format!("`{first}` names nothing"), "mend it"));
         };
         if let Some(symbol) = scope.find_symbol(&target) {
             return self.read_symbol(symbol, rest, need);
@@ -68,7 +68,9 @@ impl<'m> Lifter<'m> {
                 Expr::string(&scope.frame.module_path)
             }
             "path" | "terraform" | "tofu" => reference.keep(),
-            "each" | "count" | "self" => self.refuse(&format!("`{target}` has no value here")),
+            "each" | "count" | "self" => self.refuse(Obstacle::without_step(format!(
+                "`{target}` has no value here"
+            ))),
             "var" if scope.is_root() => match self.lift_assumed_value(&target, rest, scope, need) {
                 Some(value) => value,
                 None => reference.keep(),
@@ -183,7 +185,7 @@ impl<'m> Lifter<'m> {
     fn lift_declaration(&mut self, target: &str, scope: &Scope<'m>, need: &Need) -> Expr {
         let module = &scope.frame.directory.module;
         if let Some(reason) = module.contested(target) {
-            return self.refuse(&reason);
+            return self.refuse(reason);
         }
 
         if let Some(name) = target.strip_prefix("local.")
@@ -193,8 +195,11 @@ impl<'m> Lifter<'m> {
         }
 
         let Some(item) = module.get(target) else {
-            let reason = format!("it is not declared in {}; declare it", module.path);
-            return self.refuse(&reason);
+            let reason = Obstacle::new(
+                format!("it is not declared in {}", module.path),
+                "declare it",
+            );
+            return self.refuse(reason);
         };
 
         if item.block.kind == "variable"

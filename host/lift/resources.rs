@@ -16,10 +16,12 @@ use super::scope::Scope;
 use super::{Identity, Link, marker};
 use crate::model::Item;
 use crate::syntax::{Body, Expr, For, Kind, Step};
+use crate::workspace::Obstacle;
 
-const ONLY_IN_STATE: &str = "it is known only after apply, and a root cannot read a module's \
-    resources; pass the value in from the root, or write the import by hand with the id from \
-    the state";
+const ONLY_IN_STATE: Obstacle = Obstacle::fixed(
+    "it is known only after apply, and a root cannot read a module's resources",
+    "pass the value in from the root, or write the import by hand with the id from the state",
+);
 
 /// The body of a resource, or of a block that is nested in it.
 #[derive(Clone, Copy)]
@@ -36,9 +38,10 @@ impl<'m> Lifter<'m> {
     /// Lifts all instances of a block: one object, a list of objects, or a map of them.
     pub(super) fn lift_block(&mut self, item: Item<'m>, scope: &Scope<'m>, need: &Need) -> Expr {
         if lifecycle_argument(item, "enabled").is_some() {
-            return self.refuse(
-                "it has `lifecycle.enabled`, which is not followed; write the import by hand",
-            );
+            return self.refuse(Obstacle::new(
+                "it has `lifecycle.enabled`, which is not followed",
+                "write the import by hand",
+            ));
         }
 
         let entered = self.enter_block(item, scope);
@@ -87,10 +90,10 @@ impl<'m> Lifter<'m> {
         let directory = match self.model.called(caller, call.block.label(0)) {
             Some(directory) if directory.module.fault().is_none() => directory,
             _ => {
-                return self.refuse(
-                    "it is an output of a module whose code was not read; pass the value in \
-                     from the root",
-                );
+                return self.refuse(Obstacle::new(
+                    "it is an output of a module whose code was not read",
+                    "pass the value in from the root",
+                ));
             }
         };
         let module_scope = scope.clone().into_called_module(call, directory);
@@ -128,11 +131,13 @@ impl<'m> Lifter<'m> {
         need: Option<Need>,
     ) -> Expr {
         if let Some(reason) = scope.frame.directory.module.contested(&output.address()) {
-            return self.refuse(&reason);
+            return self.refuse(reason);
         }
         if output.value("type").is_some() {
-            return self
-                .refuse("an output's `type` is not followed; pass the value in from the root");
+            return self.refuse(Obstacle::new(
+                "an output's `type` is not followed",
+                "pass the value in from the root",
+            ));
         }
 
         self.lift_if_read(value, &scope.for_file(output.source), need)
@@ -158,9 +163,12 @@ impl<'m> Lifter<'m> {
 
         let mut dynamic_blocks = body.body.blocks_of("dynamic");
         if dynamic_blocks.any(|block| block.label(0) == name) {
-            return self.refuse(&format!(
-                "`{path}` of `{}` is a dynamic block; write it as a plain one",
-                body.resource.address()
+            return self.refuse(Obstacle::new(
+                format!(
+                    "`{path}` of `{}` is a dynamic block",
+                    body.resource.address()
+                ),
+                "write it as a plain one",
             ));
         }
 
@@ -256,9 +264,9 @@ impl<'m> Lifter<'m> {
         }
 
         if body.scope.self_block.is_some() {
-            return self.refuse(&format!(
-                "`{address}` does not set `{path}`; write the import by hand with the id from \
-                 the state"
+            return self.refuse(Obstacle::new(
+                format!("`{address}` does not set `{path}`"),
+                "write the import by hand with the id from the state",
             ));
         }
         self.refuse(ONLY_IN_STATE)

@@ -16,6 +16,7 @@ use super::scope::Scope;
 use super::types::{Field, Type};
 use crate::model::Item;
 use crate::syntax::{Expr, For, Kind, Step};
+use crate::workspace::Obstacle;
 
 /// The value that a call or a `.tfvars` file gives to a variable.
 pub(super) struct GivenValue<'m, 'a> {
@@ -34,7 +35,7 @@ impl<'m> Lifter<'m> {
         need: &Need,
     ) -> Expr {
         let Some(kind) = Type::from_variable(variable) else {
-            return self.refuse("its type cannot be read; mend it");
+            return self.refuse(Obstacle::new("its type cannot be read", "mend it"));
         };
         let need = conversion_need(need, &kind);
         let scope = scope.for_file(variable.source);
@@ -43,7 +44,10 @@ impl<'m> Lifter<'m> {
         let Some(given) = given else {
             return match default {
                 Some(default) => self.lift_default(default, &kind, &need, &scope),
-                None => self.refuse("the call does not set it, and it has no default; set it"),
+                None => self.refuse(Obstacle::new(
+                    "the call does not set it, and it has no default",
+                    "set it",
+                )),
             };
         };
 

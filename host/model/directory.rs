@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{EngineBound, Module, Source, Target};
 use crate::syntax::Block;
-use crate::workspace::{self, path};
+use crate::workspace::{self, Obstacle, path};
 
 /// What a directory is used as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub struct Directory {
     /// The path of each directory that calls it, and the name of the call.
     pub callers: Vec<(String, String)>,
     /// Each file or folder that may call or deploy it in a way that cannot be followed, and why.
-    pub hidden_callers: Vec<(String, String)>,
+    pub hidden_callers: Vec<(String, Obstacle)>,
     /// The folders of the Terragrunt units that deploy it.
     pub units: Vec<String>,
     /// The test files that run it.

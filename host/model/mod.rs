@@ -43,7 +43,7 @@ pub use versions::{Constraint, Engine, EngineBound, ProviderVersions, Range, Ver
 
 use crate::pins;
 use crate::syntax::Span;
-use crate::workspace::{File, Tree, path};
+use crate::workspace::{File, Obstacle, Tree, path};
 
 /// Everything that regraft knows about one revision of a repository.
 pub struct Model {
@@ -52,7 +52,7 @@ pub struct Model {
     /// Every directory that holds Terraform code, by its path.
     pub directories: BTreeMap<String, Directory>,
     /// Each file of Terragrunt or of a stack that could not be worked out, and the cause.
-    pub unknown_units: Vec<(String, String)>,
+    pub unknown_units: Vec<(String, Obstacle)>,
     units: Arc<terragrunt::Units>,
     /// The directories that runners such as Atlantis deploy.
     deployments: Vec<pins::Deployment>,

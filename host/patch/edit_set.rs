@@ -3,24 +3,31 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::state::StateBlock;
-use crate::model::{Place, Version};
+use crate::model::{Address, Place, Version};
 use crate::report::{Plan, Safety};
+use crate::rules::{ComponentId, Upgrade};
 use crate::trust::Trust;
+
+/// Names a finding by its position among those that one check reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FindingId(pub usize);
 
 /// Edits that land together or not at all.
 #[derive(Clone)]
 pub struct EditSet {
-    /// The findings that it mends, by the caller's numbering.
-    pub findings: Vec<usize>,
+    /// The findings that it mends.
+    pub findings: Vec<FindingId>,
     pub rule: String,
+    /// The rule's component, or `None` if the host makes the edits by itself.
+    pub component: Option<ComponentId>,
     pub safety: Safety,
     /// The directories that it edits, and the roots that it affects.
     pub directories: BTreeSet<String>,
     pub notes: Vec<String>,
     /// The plan to expect in each root once the edits have landed.
     pub plans: BTreeMap<String, Plan>,
-    /// Whether it raises a constraint to the version of `--to`.
-    pub upgrades: bool,
+    /// The upgrade for which it raises constraints to the version of `--to`, if it does.
+    pub upgrade: Option<Upgrade>,
 
     /// The directory that the rule checked, and those of any edit sets merged into this one.
     pub(super) checked_directories: BTreeSet<String>,
@@ -102,7 +109,7 @@ pub(super) struct RaisedPin {
 #[derive(Clone)]
 pub(super) struct RetypedResource {
     pub directory: String,
-    pub old_address: String,
+    pub old_address: Address,
     pub new_type: String,
 }
 
@@ -117,7 +124,7 @@ pub(crate) struct GeneratedBlock {
 #[derive(Clone)]
 pub(super) struct UncoveredResource {
     pub root: String,
-    pub address: String,
+    pub address: Address,
 }
 
 impl EditSet {
@@ -126,11 +133,12 @@ impl EditSet {
         Self {
             findings: Vec::new(),
             rule: rule.to_owned(),
+            component: None,
             safety,
             directories: BTreeSet::from([directory.to_owned()]),
             notes: Vec::new(),
             plans: BTreeMap::new(),
-            upgrades: false,
+            upgrade: None,
             checked_directories: BTreeSet::from([directory.to_owned()]),
             splices: Vec::new(),
             third_party_splices: Vec::new(),
@@ -145,14 +153,9 @@ impl EditSet {
         }
     }
 
-    /// Returns whether it takes roots to the version that `--to` gives for a provider.
-    pub fn raises_provider(&self) -> bool {
-        self.upgrades && !self.provider_needs.is_empty()
-    }
-
-    /// Returns the name of the rule's component, such as `aws` for `aws/renamed-argument`.
-    pub(super) fn component_name(&self) -> &str {
-        self.rule.split('/').next().unwrap_or_default()
+    /// Returns whether it takes roots to a version that `--to` gives.
+    pub fn is_upgrade(&self) -> bool {
+        self.upgrade.is_some()
     }
 
     /// Adds a note for the user, unless it is there already.
@@ -189,7 +192,7 @@ impl EditSet {
     pub(super) fn merge(&mut self, other: EditSet) {
         self.findings.extend(other.findings);
         self.safety = self.safety.max(other.safety);
-        self.upgrades |= other.upgrades;
+        self.upgrade = self.upgrade.take().or(other.upgrade);
         self.checked_directories.extend(other.checked_directories);
         self.directories.extend(other.directories);
 
@@ -235,27 +238,25 @@ impl Splice {
 
 /// The new type of each resource that some edit sets retype.
 pub(super) struct NewTypes<'a> {
-    by_directory_and_address: HashMap<(&'a str, &'a str), &'a str>,
+    /// By directory, and then by the old address without its keys.
+    by_directory: HashMap<&'a str, HashMap<String, &'a str>>,
 }
 
 impl<'a> NewTypes<'a> {
     pub(super) fn collect(edit_sets: &[&'a EditSet]) -> Self {
-        let mut by_directory_and_address = HashMap::new();
+        let mut by_directory: HashMap<&str, HashMap<String, &str>> = HashMap::new();
         for edit_set in edit_sets {
             for resource in &edit_set.retyped {
-                let key = (resource.directory.as_str(), resource.old_address.as_str());
-                by_directory_and_address.insert(key, resource.new_type.as_str());
+                let by_address = by_directory.entry(&resource.directory).or_default();
+                by_address.insert(resource.old_address.keyless(), &resource.new_type);
             }
         }
 
-        Self {
-            by_directory_and_address,
-        }
+        Self { by_directory }
     }
 
     /// Returns the new type of the resource at `old_address`, or `None` if it keeps its type.
     pub(super) fn get(&self, directory: &str, old_address: &str) -> Option<&'a str> {
-        let key = (directory, old_address);
-        self.by_directory_and_address.get(&key).copied()
+        self.by_directory.get(directory)?.get(old_address).copied()
     }
 }

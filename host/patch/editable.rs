@@ -1,11 +1,11 @@
 //! Checks that a patch may change a file, and records which directories the change affects.
 
 use super::edit_set::Splice;
-use super::refusal::sentences;
 use super::{EditSet, Refusal};
 use crate::model::{Directory, Model, Place, Role};
+use crate::report::RefusalKind;
 use crate::syntax::Span;
-use crate::workspace::{self, File, path};
+use crate::workspace::{self, File, Obstacle, path};
 
 /// What an edit writes, which decides whether it can be made in a JSON file.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,9 +53,9 @@ pub(super) fn require_readable(directory: &Directory) -> Result<(), Refusal> {
         return Ok(());
     };
 
-    let reason = sentences(&format!("{} could affect it, but {error}", source.path));
+    let refusal = Refusal::unread(&format!("{} could affect it", source.path), &error);
     let place = source.place(Span::default());
-    Err(Refusal::new(reason).with_related(&place, "this file was not read"))
+    Err(refusal.with_related(&place, "this file was not read"))
 }
 
 /// Returns a place that stands for a file as a whole.
@@ -80,15 +80,13 @@ fn prepare(
     };
 
     if let Some(cause) = why_not_editable(model, &place.path, file, writes) {
-        let reason = sentences(&format!(
-            "it would have to change {}, which {cause}",
-            file.path
-        ));
+        let lead = format!("it would have to change {}, which", file.path);
+        let refusal = Refusal::for_obstacle(RefusalKind::NotEditable, &cause.introduced_by(&lead));
         let start = Place {
             path: place.path.clone(),
             span: Span::at(place.span.start),
         };
-        return Err(Refusal::new(reason).with_related(&start, "this would have to change"));
+        return Err(refusal.with_related(&start, "this would have to change"));
     }
 
     for sharer in model.sharers(&file.path) {
@@ -104,26 +102,38 @@ fn prepare(
     })
 }
 
-/// Returns why a patch may not change a file, in the form "is ...; next step".
+/// Returns why a patch may not change a file. The cause continues a clause after "which".
 ///
 /// `seen_as` is the path by which the file was reached, which differs for a link.
-fn why_not_editable(model: &Model, seen_as: &str, file: &File, writes: Writes) -> Option<String> {
+fn why_not_editable(model: &Model, seen_as: &str, file: &File, writes: Writes) -> Option<Obstacle> {
     if let Some(generated) = model.generator_of(&file.path) {
-        return Some(format!("is {generated}; make the change in its source"));
+        return Some(Obstacle::new(
+            format!("is {generated}"),
+            "make the change in its source",
+        ));
     }
 
     let cause = if workspace::is_installed(&file.path) {
-        "belongs to a remote module; use a release that has the change"
+        Obstacle::new(
+            "belongs to a remote module",
+            "use a release that has the change",
+        )
     } else if file.foreign {
-        "lies in a nested repository; run regraft there"
+        Obstacle::new("lies in a nested repository", "run regraft there")
     } else if file.ignored {
-        "is ignored by git, so a patch to it would be lost; commit it, or change whatever writes it"
+        Obstacle::new(
+            "is ignored by git, so a patch to it would be lost",
+            "commit it, or change whatever writes it",
+        )
     } else if writes == Writes::AnyText && seen_as.ends_with(".json") && !is_manifest(file) {
-        "is JSON, a form that regraft does not edit; write that part as HCL"
+        Obstacle::new(
+            "is JSON, a form that regraft does not edit",
+            "write that part as HCL",
+        )
     } else {
         return None;
     };
-    Some(cause.to_owned())
+    Some(cause)
 }
 
 /// Returns whether a file is a Kubernetes manifest. Those are edited by key path, so JSON stays

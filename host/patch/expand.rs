@@ -5,12 +5,15 @@
 
 use std::sync::OnceLock;
 
+use super::state::{StateIntent, StateIntents};
 use super::unread::UnreadFiles;
-use super::{EditSet, Refusal, add_text_edit, sparse_checkout, state, upgrade};
-use crate::model::{Directory, DirectoryKind, Model, Place};
-use crate::report::{self, Safety};
-use crate::rules::Run;
+use super::{
+    EditSet, FindingId, LabelledPlace, Refusal, add_text_edit, sparse_checkout, state, upgrade,
+};
+use crate::model::{Directory, DirectoryKind, Model};
+use crate::report::{self, RefusalKind, Safety};
 use crate::rules::wit::results::{self, Edit};
+use crate::rules::{ComponentId, Run};
 use crate::trust::{self, Trust, sanitize};
 use crate::workspace::Workspace;
 
@@ -22,12 +25,24 @@ pub struct Expander<'a> {
     unread_files: OnceLock<UnreadFiles<'a>>,
 }
 
+/// The patch that a rule offers for one finding.
+pub struct OfferedPatch<'p> {
+    pub finding: FindingId,
+    pub rule: &'p str,
+    pub component: ComponentId,
+    /// The directory that the rule checked.
+    pub directory: &'p str,
+    pub patch: &'p results::Patch,
+    /// What was parsed from the edits of `patch`.
+    pub intents: &'p StateIntents,
+}
+
 /// What a finding shows of its patch, even if that is refused in the end.
 #[derive(Default)]
 pub struct Details {
     pub imports: Vec<report::Import>,
-    /// The places to show with the finding, each with its label.
-    pub related: Vec<(Place, String)>,
+    /// The places to show with the finding.
+    pub related: Vec<LabelledPlace>,
 }
 
 impl<'a> Expander<'a> {
@@ -39,30 +54,25 @@ impl<'a> Expander<'a> {
         }
     }
 
-    /// Expands the patch that `component` offers for a finding in `directory`.
-    ///
-    /// `number` is the caller's number for that finding.
-    pub fn expand(
-        &self,
-        number: usize,
-        finding: &results::Finding,
-        component: usize,
-        directory: &str,
-        patch: &results::Patch,
-    ) -> (Result<EditSet, Refusal>, Details) {
+    /// Expands a patch into its edit set, or into the refusal.
+    pub fn expand(&self, offer: &OfferedPatch) -> (Result<EditSet, Refusal>, Details) {
+        let OfferedPatch {
+            component, patch, ..
+        } = *offer;
         let safety = match patch.safety {
             results::Safety::Safe => Safety::Safe,
             results::Safety::State => Safety::State,
             results::Safety::Unsafe => Safety::Unsafe,
         };
-        let mut edit_set = EditSet::new(&finding.rule, safety, directory);
-        edit_set.findings.push(number);
+        let mut edit_set = EditSet::new(offer.rule, safety, offer.directory);
+        edit_set.component = Some(component);
+        edit_set.findings.push(offer.finding);
         edit_set.notes.clone_from(&patch.notes);
 
         let mut details = Details::default();
-        let mut result = self.fill(edit_set, &patch.edits, component, directory, &mut details);
+        let mut result = self.fill(edit_set, offer, &mut details);
 
-        if self.run.view.catalog.components[component].trust != Trust::BuiltIn {
+        if self.run.view.catalog[component].trust != Trust::BuiltIn {
             sanitize_messages(&mut result);
         }
         (result, details)
@@ -72,16 +82,21 @@ impl<'a> Expander<'a> {
     fn fill(
         &self,
         mut edit_set: EditSet,
-        edits: &[Edit],
-        component: usize,
-        directory: &str,
+        offer: &OfferedPatch,
         details: &mut Details,
     ) -> Result<EditSet, Refusal> {
         let run = self.run;
         let model = &*run.view.model;
 
-        for edit in edits {
-            add_edit(run, edit, component, directory, &mut edit_set, details)?;
+        let OfferedPatch {
+            component,
+            directory,
+            ..
+        } = *offer;
+        let edits = &offer.patch.edits;
+
+        for position in 0..edits.len() {
+            add_edit(run, offer, position, &mut edit_set, details)?;
         }
 
         trust::check_third_party_patch(run, edits, component, directory, &mut edit_set)?;
@@ -95,8 +110,8 @@ impl<'a> Expander<'a> {
     }
 
     /// Refuses the patch of a rule for the whole repository if it could not read one of its files.
-    fn require_all_files_read(&self, component: usize) -> Result<(), Refusal> {
-        let interests = &self.run.view.catalog.components[component].interests;
+    fn require_all_files_read(&self, component: ComponentId) -> Result<(), Refusal> {
+        let interests = &self.run.view.catalog[component].interests;
         if interests.repository.is_none() {
             return Ok(());
         }
@@ -111,36 +126,42 @@ impl<'a> Expander<'a> {
     fn require_within_given_paths(&self, edit_set: &EditSet) -> Result<(), Refusal> {
         for directory in &edit_set.directories {
             if !self.workspace.covers(directory) {
-                return Err(Refusal::new(format!(
-                    "It must also change {directory}, which is outside the paths given. \
-                     Add that path, or run regraft on the whole repository."
-                )));
+                return Err(Refusal::new(
+                    RefusalKind::OutOfScope,
+                    format!("It must also change {directory}, which is outside the paths given."),
+                    "Add that path, or run regraft on the whole repository.",
+                ));
             }
         }
         Ok(())
     }
 }
 
-/// Adds one text edit, or the edits that one intent stands for.
+/// Adds the text edit at a position of the patch, or the edits that the intent there stands for.
 fn add_edit(
     run: &Run,
-    edit: &Edit,
-    component: usize,
-    directory: &str,
+    offer: &OfferedPatch,
+    position: usize,
     edit_set: &mut EditSet,
     details: &mut Details,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     // An intent needs Terraform code, and a text edit does not.
-    let code = || find_code(model, directory);
+    let code = || find_code(model, offer.directory);
 
+    let edit = &offer.patch.edits[position];
     match edit {
         Edit::Replace(_) | Edit::Remove(_) | Edit::Create(_) => {
-            add_text_edit(run, edit, component, directory, edit_set)
+            add_text_edit(run, edit, offer.component, offer.directory, edit_set)
         }
-        Edit::Retype(intent) => state::retype(run, code()?, intent, edit_set, details),
-        Edit::Carry(intent) => state::carry(run, code()?, intent, edit_set, details),
-        Edit::Split(intent) => state::split(run, code()?, intent, edit_set, details),
+        Edit::Retype(_) | Edit::Carry(_) | Edit::Split(_) => {
+            let code = code()?;
+            match offer.intents.get(position)? {
+                StateIntent::Retype(intent) => state::retype(run, code, intent, edit_set, details),
+                StateIntent::Carry(intent) => state::carry(run, code, intent, edit_set, details),
+                StateIntent::Split(intent) => state::split(run, code, intent, edit_set, details),
+            }
+        }
         Edit::RaiseEngine(intent) => upgrade::raise_engine(model, code()?, intent, edit_set),
         Edit::RequireProvider(intent) => upgrade::require_provider(run, code()?, intent, edit_set),
     }
@@ -173,6 +194,11 @@ fn sanitize_messages(result: &mut Result<EditSet, Refusal>) {
                 *note = sanitize(note, usize::MAX);
             }
         }
-        Err(refusal) => refusal.reason = sanitize(&refusal.reason, usize::MAX),
+        Err(refusal) => {
+            refusal.cause = sanitize(&refusal.cause, usize::MAX);
+            if let Some(next_step) = &mut refusal.next_step {
+                *next_step = sanitize(next_step, usize::MAX);
+            }
+        }
     }
 }

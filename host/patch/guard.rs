@@ -11,14 +11,14 @@ use rayon::prelude::*;
 use super::regressions::Comparison;
 use super::{EditSet, render};
 use crate::model::{Model, Role};
-use crate::rules::Run;
+use crate::rules::{LANGUAGE, Run};
 use crate::syntax::yaml;
 use crate::trust;
 use crate::workspace::encoding::UNDECODABLE;
 use crate::workspace::path;
 
 /// A harm that some edit sets do together.
-pub(crate) struct Objection {
+pub struct Objection {
     pub directory: String,
     /// A clause that can follow "because".
     pub harm: String,
@@ -34,16 +34,8 @@ impl Objection {
     }
 }
 
-/// Returns each directory in which the edit sets together do harm, with that harm.
-pub fn objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<(String, String)> {
-    find_objections(run, edit_sets)
-        .into_iter()
-        .map(|objection| (objection.directory, objection.harm))
-        .collect()
-}
-
 /// Applies the edit sets together, and returns every harm that they do.
-pub(super) fn find_objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<Objection> {
+pub fn find_objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<Objection> {
     let model = &run.view.model;
     let new_texts = match render(model, edit_sets) {
         Ok(new_texts) => new_texts,
@@ -159,7 +151,7 @@ fn find_broken_files(
 fn breaks_file(model: &Model, patched: &Model, file: &str, new_text: &str) -> bool {
     // An upgrade of the language must leave a file that parses, even if it did not before. One
     // that is upgraded in part is in neither language, and no later run could read it.
-    let upgrades_language = model.facts.targets.contains_key("terraform");
+    let upgrades_language = model.facts.targets.contains_key(LANGUAGE);
     if !upgrades_language && !parses(model, file) {
         return false;
     }

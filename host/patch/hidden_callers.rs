@@ -5,9 +5,10 @@
 
 use super::Refusal;
 use super::editable::{require_readable, whole_file};
-use super::refusal::sentences;
+use super::refusal::capitalised;
 use crate::model::{Address, Directory, DirectoryKind, Model};
-use crate::workspace::path;
+use crate::report::RefusalKind;
+use crate::workspace::{Obstacle, path};
 
 /// Refuses the patch if hidden code may call the directory, at any depth.
 pub(super) fn require_no_hidden_caller(
@@ -35,13 +36,17 @@ pub(super) fn require_known_callers(model: &Model, directory: &Directory) -> Res
         if above.kind == DirectoryKind::Root
             && let Some((caller, _)) = above.callers.first()
         {
-            return Err(Refusal::new(format!(
-                "regraft takes {} for a {}, but {caller} also calls it as a module, where an \
-                 `import` is not allowed. Move the shared code into a module of its own, or name \
-                 the directory in `modules`.",
-                above.display_name(),
-                above.role
-            )));
+            return Err(Refusal::new(
+                RefusalKind::Conflict,
+                format!(
+                    "regraft takes {} for a {}, but {caller} also calls it as a module, where an \
+                     `import` is not allowed.",
+                    above.display_name(),
+                    above.role
+                ),
+                "Move the shared code into a module of its own, or name the directory in \
+                 `modules`.",
+            ));
         }
     }
     Ok(())
@@ -80,19 +85,20 @@ fn continues_below(address: &Address, depth: usize) -> bool {
 }
 
 /// Words the refusal for `caller`, which is the path of a file or of a folder.
-fn hidden_caller_refusal(model: &Model, caller: &str, called: &Directory, cause: &str) -> Refusal {
-    let mut reason = sentences(&format!(
-        "{} may use {}, but {cause}",
-        path::display_name(caller),
-        called.display_name()
-    ));
-
+fn hidden_caller_refusal(
+    model: &Model,
+    caller: &str,
+    called: &Directory,
+    cause: &Obstacle,
+) -> Refusal {
     // A path keeps its case at the start of the sentence.
-    if caller != "." && reason.is_char_boundary(caller.len()) {
-        reason.replace_range(..caller.len(), caller);
-    }
+    let subject = match caller {
+        "." => capitalised(path::display_name(caller)),
+        _ => caller.to_owned(),
+    };
+    let relevance = format!("{subject} may use {}", called.display_name());
 
-    let refusal = Refusal::new(reason);
+    let refusal = Refusal::unread(&relevance, cause);
     if model.tree.get(caller).is_none() {
         // A folder has no line to point at.
         return refusal;

@@ -30,19 +30,19 @@ mod unread;
 mod upgrade;
 mod write;
 
-pub use edit_set::EditSet;
-pub use expand::{Details, Expander};
-pub use guard::objections;
+pub use edit_set::{EditSet, FindingId};
+pub use expand::{Details, Expander, OfferedPatch};
+pub use guard::{Objection, find_objections};
 pub use propose::{Failure, Proposal, propose};
-pub use refusal::{Refusal, blames_the_rule};
+pub use refusal::{LabelledPlace, Refusal, Withheld};
 pub use regressions::LOST_STATE;
 pub use render::render;
 pub use splice::spliced;
-pub use state::{SWITCH_VARIABLE, marks, scaffolding_of};
+pub use state::{SWITCH_VARIABLE, StateIntents, marks, scaffolding_of};
 pub use upgrade::{CHANGED_VALUE, check_changed_values};
 pub use write::{FileChanges, Journal};
 
 pub(crate) use edit_set::{ProviderNeed, ThirdPartySplice};
-pub(crate) use guard::Objection;
+
 pub(crate) use state::PENDING_MARK;
 pub(crate) use text_edits::add_text_edit;

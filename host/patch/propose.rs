@@ -5,20 +5,22 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::EditSet;
 use super::disjoint_sets::group_by_shared_keys;
 use super::guard::find_objections;
-use super::refusal::{WITHHELD, Withheld, withhold};
+use super::refusal::{Withheld, withhold};
 use super::shared_files::merge_shared_renames;
 use super::upgrade::{self, hold_back_upgrades};
+use super::{EditSet, FindingId, Refusal};
 use crate::impact;
-use crate::report::Safety;
-use crate::rules::Run;
+use crate::report::{RefusalKind, Safety};
+use crate::rules::{ComponentId, Run};
 
 /// The edit sets of one rule in one group. Unsafe edit sets have a proposal of their own.
 pub struct Proposal {
-    /// The rule, or `component/upgrade` under `--to`.
+    /// The id of the rule, or of the upgrade.
     pub rule: String,
+    /// The component whose upgrade this is. Under `--to`, its rules land as one.
+    pub upgrader: Option<ComponentId>,
     /// The group's first directory.
     pub group: String,
     pub safety: Safety,
@@ -27,9 +29,8 @@ pub struct Proposal {
 
 /// A finding that is an error.
 pub struct Failure<'a> {
-    /// The caller's number for the finding.
-    pub finding: usize,
-    pub component: &'a str,
+    pub finding: FindingId,
+    pub component: ComponentId,
     pub directory: &'a str,
 }
 
@@ -37,6 +38,7 @@ pub struct Failure<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Batch {
     rule: String,
+    upgrader: Option<ComponentId>,
     is_unsafe: bool,
 }
 
@@ -62,7 +64,7 @@ pub fn propose(
 
         let proposals = guard_and_group(run, edit_sets, &mut withheld);
         let passed = proposals.iter().flat_map(|proposal| &proposal.units);
-        if !passed.clone().any(|edit_set| edit_set.upgrades) {
+        if !passed.clone().any(EditSet::is_upgrade) {
             return (proposals, withheld);
         }
 
@@ -96,6 +98,7 @@ fn guard_and_group(run: &Run, edit_sets: Vec<EditSet>, withheld: &mut Withheld) 
             };
             proposals.push(Proposal {
                 rule: batch.rule.clone(),
+                upgrader: batch.upgrader,
                 group,
                 safety,
                 units: accepted,
@@ -116,8 +119,14 @@ fn sort_into_batches(run: &Run, edit_sets: Vec<EditSet>) -> BTreeMap<Batch, Grou
 
     let mut batches: BTreeMap<Batch, Groups> = BTreeMap::new();
     for (edit_set, group) in edit_sets.into_iter().zip(group_names) {
+        let upgrader = find_upgrader(run, &edit_set);
+        let rule = match upgrader {
+            Some(component) => run.view.catalog[component].upgrade_id(),
+            None => edit_set.rule.clone(),
+        };
         let batch = Batch {
-            rule: proposal_rule(run, &edit_set),
+            rule,
+            upgrader,
             is_unsafe: edit_set.safety == Safety::Unsafe,
         };
         let groups = batches.entry(batch).or_default();
@@ -140,14 +149,11 @@ fn name_groups(edit_sets: &[EditSet]) -> Vec<String> {
     groups.iter().map(|group| names[group].to_owned()).collect()
 }
 
-/// Returns the rule to propose an edit set under. With `--to`, a component's rules land as one.
-fn proposal_rule(run: &Run, edit_set: &EditSet) -> String {
-    let component = edit_set.component_name();
-    if upgrade::requested_upgrades(run, component).is_empty() {
-        edit_set.rule.clone()
-    } else {
-        format!("{component}/upgrade")
-    }
+/// Returns an edit set's component, if `--to` asks for one of that component's upgrades.
+fn find_upgrader(run: &Run, edit_set: &EditSet) -> Option<ComponentId> {
+    let component = edit_set.component?;
+    let is_asked = run.view.catalog[component].is_asked_to_upgrade(&run.view.model.facts);
+    is_asked.then_some(component)
 }
 
 /// Moves to `accepted` those candidates that pass the guard beside it, and withholds the others.
@@ -170,8 +176,9 @@ fn accept_harmless(
         [] => {}
         [harmful] => {
             let harm = &objection.harm;
-            let reason = format!("{WITHHELD}, because {harm}. Make the change by hand.");
-            withhold(harmful, &reason, withheld);
+            let cause = format!("Its patch is withheld, because {harm}.");
+            let refusal = Refusal::new(RefusalKind::Harmful, cause, "Make the change by hand.");
+            withhold(harmful, &refusal, withheld);
         }
         _ => {
             let second_half = candidates.split_off(candidates.len() / 2);

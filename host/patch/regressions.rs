@@ -16,8 +16,8 @@ pub const LOST_STATE: &str = "terraform/lost-state";
 pub(super) struct Comparison<'a> {
     original: &'a Run,
     patched: &'a Run,
-    /// Each root and address whose state the edit sets deliberately leave behind.
-    uncovered: HashSet<(&'a str, &'a str)>,
+    /// By root, the addresses whose state the edit sets deliberately leave behind.
+    uncovered: HashMap<&'a str, HashSet<String>>,
     new_types: NewTypes<'a>,
 }
 
@@ -31,10 +31,11 @@ struct FindingKey {
 
 impl<'a> Comparison<'a> {
     pub(super) fn new(original: &'a Run, patched: &'a Run, edit_sets: &[&'a EditSet]) -> Self {
-        let mut uncovered = HashSet::new();
+        let mut uncovered: HashMap<&str, HashSet<String>> = HashMap::new();
         for edit_set in edit_sets {
             for resource in &edit_set.uncovered {
-                uncovered.insert((resource.root.as_str(), resource.address.as_str()));
+                let in_root = uncovered.entry(&resource.root).or_default();
+                in_root.insert(resource.address.keyless());
             }
         }
 
@@ -79,7 +80,7 @@ impl<'a> Comparison<'a> {
     /// Describes a crash on the patched code. A third party's counts only if it is new.
     fn find_crash(&self, before: &Results, after: &Results) -> Option<String> {
         for (index, cause) in &after.crashes {
-            let component = &self.original.view.catalog.components[*index];
+            let component = &self.original.view.catalog[*index];
             let crashed_before = before.crashes.iter().any(|(crashed, _)| crashed == index);
 
             if component.trust == Trust::BuiltIn || !crashed_before {
@@ -106,7 +107,8 @@ impl<'a> Comparison<'a> {
         for (_, finding) in &after.findings {
             if finding.rule == LOST_STATE {
                 let address = finding.address.as_deref().unwrap_or_default();
-                if self.uncovered.contains(&(directory, address)) {
+                let uncovered = self.uncovered.get(directory);
+                if uncovered.is_some_and(|addresses| addresses.contains(address)) {
                     continue;
                 }
                 return Some(finding);

@@ -5,11 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use super::EditSet;
 use super::disjoint_sets::group_by_shared_keys;
 use super::edit_set::Splice;
 use super::refusal::{Withheld, withhold};
+use super::{EditSet, Refusal};
 use crate::model::Model;
+use crate::report::RefusalKind;
 
 /// Merges the edit sets that make the same rename in a shared file.
 ///
@@ -36,7 +37,7 @@ pub(super) fn merge_shared_renames(
     let mut complete = Vec::new();
     for edit_set in merged.into_values() {
         match why_incomplete(model, &edit_set) {
-            Some(reason) => withhold(&edit_set, &reason, withheld),
+            Some(refusal) => withhold(&edit_set, &refusal, withheld),
             None => complete.push(edit_set),
         }
     }
@@ -55,16 +56,20 @@ fn shared_renames<'e>(model: &Model, edit_set: &'e EditSet) -> Vec<&'e Splice> {
 }
 
 /// Returns the reason to withhold an edit set in which a sharing directory has no part.
-fn why_incomplete(model: &Model, edit_set: &EditSet) -> Option<String> {
+fn why_incomplete(model: &Model, edit_set: &EditSet) -> Option<Refusal> {
     for splice in shared_renames(model, edit_set) {
         let file = &splice.place.path;
 
         for sharer in model.sharers(file) {
             if !edit_set.checked_directories.contains(sharer.path()) {
-                return Some(format!(
-                    "{file} is shared through a link with {}, which cannot take the same change. \
-                     Clear the way there first.",
-                    sharer.path()
+                return Some(Refusal::new(
+                    RefusalKind::Conflict,
+                    format!(
+                        "{file} is shared through a link with {}, which cannot take the same \
+                         change.",
+                        sharer.path()
+                    ),
+                    "Clear the way there first.",
                 ));
             }
         }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use super::{EditSet, Refusal};
 use crate::model::{MIGRATIONS_FILE, Role};
+use crate::report::RefusalKind;
 use crate::workspace::{Tree, path};
 
 /// Refuses an edit set that changes or creates a file which the checkout leaves out.
@@ -25,11 +26,14 @@ pub(super) fn require_checked_out(tree: &Tree, edit_set: &EditSet) -> Result<(),
         return Ok(());
     }
 
-    Err(Refusal::new(format!(
-        "It must also change what this sparse checkout leaves out, in {}. \
-         Check that out with `git sparse-checkout add`.",
-        Vec::from_iter(folders).join(", ")
-    )))
+    Err(Refusal::new(
+        RefusalKind::OutOfScope,
+        format!(
+            "It must also change what this sparse checkout leaves out, in {}.",
+            Vec::from_iter(folders).join(", ")
+        ),
+        "Check that out with `git sparse-checkout add`.",
+    ))
 }
 
 /// Lists the path of every file that an edit set changes or creates.

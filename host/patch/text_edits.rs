@@ -7,8 +7,9 @@ use super::editable::add_splice;
 use super::narrow::narrow_replacement;
 use super::{EditSet, Refusal};
 use crate::model::{Model, Place, Role};
-use crate::rules::Run;
+use crate::report::RefusalKind;
 use crate::rules::wit::results::{Edit, NewFile};
+use crate::rules::{ComponentId, Run};
 use crate::syntax::Span;
 use crate::workspace::{Tree, path};
 
@@ -21,7 +22,7 @@ const CREATABLE_ENDINGS: [&str; 8] = [
 pub(crate) fn add_text_edit(
     run: &Run,
     edit: &Edit,
-    component: usize,
+    component: ComponentId,
     directory: &str,
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
@@ -32,7 +33,7 @@ pub(crate) fn add_text_edit(
 
     // A rule for the whole repository may edit any directory, and not just the one it checked.
     let mut edited_directory = directory;
-    let interests = &run.view.catalog.components[component].interests;
+    let interests = &run.view.catalog[component].interests;
     if interests.repository.is_some() {
         edited_directory = path::parent(file);
         edit_set.directories.insert(edited_directory.to_owned());
@@ -71,7 +72,7 @@ fn edited_file(edit: &Edit) -> Option<&str> {
 /// Returns the text at `place`. Refuses the patch if the component was not shown that text.
 fn shown_text(
     run: &Run,
-    component: usize,
+    component: ComponentId,
     directory: &str,
     place: &Place,
 ) -> Result<String, Refusal> {
@@ -131,10 +132,11 @@ fn create(
     }
 
     if tree.get(&file.path).is_some() {
-        return Err(Refusal::new(format!(
-            "It would create {}, which exists. Rename that file.",
-            file.path
-        )));
+        return Err(Refusal::new(
+            RefusalKind::Conflict,
+            format!("It would create {}, which exists.", file.path),
+            "Rename that file.",
+        ));
     }
 
     edit_set.new_files.push(CreatedFile {

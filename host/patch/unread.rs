@@ -5,10 +5,9 @@
 
 use super::Refusal;
 use super::editable::whole_file;
-use super::refusal::sentences;
 use crate::model::Model;
-use crate::rules::{Interests, Run};
-use crate::workspace::CONFIG_FILE;
+use crate::rules::{ComponentId, Interests, Run};
+use crate::workspace::{CONFIG_FILE, Obstacle};
 
 /// The first file that each component would have read, if it had a text.
 pub(super) struct UnreadFiles<'a> {
@@ -18,7 +17,7 @@ pub(super) struct UnreadFiles<'a> {
 struct UnreadFile<'a> {
     path: &'a str,
     /// Why the file has no text.
-    cause: &'a str,
+    cause: &'a Obstacle,
 }
 
 impl<'a> UnreadFiles<'a> {
@@ -31,15 +30,16 @@ impl<'a> UnreadFiles<'a> {
     }
 
     /// Refuses a patch of the component if it has an unread file.
-    pub(super) fn require_none(&self, component: usize) -> Result<(), Refusal> {
-        let Some(UnreadFile { path, cause }) = &self.by_component[component] else {
+    pub(super) fn require_none(&self, component: ComponentId) -> Result<(), Refusal> {
+        let Some(UnreadFile { path, cause }) = &self.by_component[component.index()] else {
             return Ok(());
         };
 
-        let next_step =
+        let alternative =
             format!("if it refers to no object here, name it in `calls-nothing` in {CONFIG_FILE}");
-        let reason = sentences(&format!("{path} could affect it, but {cause}; {next_step}"));
-        Err(Refusal::new(reason).with_related(&whole_file(path), "this file was not read"))
+        let obstacle = cause.with_alternative(alternative);
+        let refusal = Refusal::unread(&format!("{path} could affect it"), &obstacle);
+        Err(refusal.with_related(&whole_file(path), "this file was not read"))
     }
 }
 

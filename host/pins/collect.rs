@@ -7,7 +7,7 @@ use super::{Pin, PinWithReach, Reach};
 use super::{atlantis, azure, github, gitlab, spacelift};
 use super::{plain_text, resources, unread, version_files, yaml};
 use crate::model::{Engine, Model, Place, Version};
-use crate::workspace::{File, path};
+use crate::workspace::{File, Obstacle, path};
 
 /// The pins of runners and pipelines. Version files are looked up from each root instead.
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub struct Pins {
 /// A file that may hold a pin, and that cannot be read or understood.
 struct UnreadFile {
     path: String,
-    cause: String,
+    cause: Obstacle,
 }
 
 impl Model {
@@ -34,7 +34,7 @@ impl Model {
 
     /// Lists the path of each file that was searched for a pin in vain, with the cause. The list is
     /// empty with `--engine`, which makes pins irrelevant.
-    pub fn unread_pins(&self) -> BTreeSet<(String, String)> {
+    pub fn unread_pins(&self) -> BTreeSet<(String, Obstacle)> {
         let mut unread = BTreeSet::new();
         let Some(pins) = self.pins.get() else {
             return unread;
@@ -189,7 +189,12 @@ impl<'m> Collector<'m> {
     }
 
     /// Reads the YAML file of a runner. The error says why it cannot be read.
-    fn read_runner_file(&mut self, runner: Runner, path: &str, file: &File) -> Result<(), String> {
+    fn read_runner_file(
+        &mut self,
+        runner: Runner,
+        path: &str,
+        file: &File,
+    ) -> Result<(), Obstacle> {
         let model = self.model;
         let found = &mut self.found;
 
@@ -210,7 +215,7 @@ impl<'m> Collector<'m> {
     }
 
     /// Adds the pins that a runner's file may hold, although it cannot be read.
-    fn add_unread_runner_file(&mut self, runner: Runner, path: &str, file: &File, cause: String) {
+    fn add_unread_runner_file(&mut self, runner: Runner, path: &str, file: &File, cause: Obstacle) {
         let keywords = runner.keywords();
         let possible = unread::possible_pins(self.model, path, file, &cause, keywords);
         self.found.extend(possible);

@@ -32,6 +32,7 @@ pub use unread::Unread;
 
 use crate::model::{Engine, Place, Range};
 use crate::syntax::Span;
+use crate::workspace::Obstacle;
 use notation::Notation;
 
 /// A statement of which engine release runs.
@@ -73,14 +74,14 @@ impl Pin {
     }
 
     /// Creates a pin that stands for whatever is in a file that cannot be read or parsed.
-    fn in_unread_file(engine: Option<Engine>, path: &str, cause: &str) -> Self {
+    fn in_unread_file(engine: Option<Engine>, path: &str, cause: &Obstacle) -> Self {
         let place = Place {
             path: path.to_owned(),
             span: Span::default(),
         };
         Self {
             firm: false,
-            unread: Some(Unread::File(cause.to_owned())),
+            unread: Some(Unread::File(cause.clone())),
             ..Self::open(engine, place)
         }
     }

@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 
 use super::{Pin, PinWithReach, Reach};
 use crate::model::{Model, Place};
-use crate::workspace::{File, path};
+use crate::workspace::{File, Obstacle, path};
 
 /// Why the version of a pin is not known.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unread {
-    /// The file cannot be read or parsed. This holds the cause and the next step.
-    File(String),
+    /// The file cannot be read or parsed.
+    File(Obstacle),
     /// The text is no version in the notation of its product.
     NotUnderstood,
     /// A script, a variable or a template gives the version.
@@ -29,8 +29,8 @@ impl Unread {
         }
     }
 
-    /// Returns the cause and the next step, as a clause about the file of the pin at `place`.
-    pub fn cause(&self, model: &Model, place: &Place) -> String {
+    /// Returns the cause and the next step, as clauses about the file of the pin at `place`.
+    pub fn cause(&self, model: &Model, place: &Place) -> Obstacle {
         let line = match model.tree.get(&place.path) {
             Some(file) => file.position(place.span.start).0,
             None => 1,
@@ -38,12 +38,13 @@ impl Unread {
 
         match self {
             Self::File(cause) => cause.clone(),
-            Self::NotUnderstood => format!(
-                "the engine's version at line {line} is not understood; write a plain version"
+            Self::NotUnderstood => Obstacle::new(
+                format!("the engine's version at line {line} is not understood"),
+                "write a plain version",
             ),
-            Self::Computed => format!(
-                "the engine's version at line {line} is computed; set a floor with \
-                 `required_version`"
+            Self::Computed => Obstacle::new(
+                format!("the engine's version at line {line} is computed"),
+                "set a floor with `required_version`",
             ),
         }
     }
@@ -55,7 +56,7 @@ pub(super) fn possible_pins(
     model: &Model,
     path: &str,
     file: &File,
-    cause: &str,
+    cause: &Obstacle,
     keywords: &[&str],
 ) -> Vec<PinWithReach> {
     let text = file.text().ok();

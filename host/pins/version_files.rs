@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 use super::products::conventions::{VERSION_FILES, VersionFileFormat};
 use super::{Notation, Pin, place_of_slice};
 use crate::model::{Engine, Model, Range, Version};
-use crate::workspace::{File, path};
+use crate::workspace::{File, Obstacle, path};
 
 /// The version files that hold for one folder.
 #[derive(Default)]
@@ -125,7 +125,10 @@ fn pins_of_broken_toml(path: &str, file: &File, error: &toml::de::Error) -> Vec<
 
     let offset = error.span().unwrap_or_default().start;
     let (line, _column) = file.position(offset);
-    let cause = format!("it cannot be read as TOML (line {line}); mend it");
+    let cause = Obstacle::new(
+        format!("it cannot be read as TOML (line {line})"),
+        "mend it",
+    );
     vec![Pin::in_unread_file(None, path, &cause)]
 }
 

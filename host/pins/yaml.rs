@@ -3,7 +3,7 @@
 use super::{Notation, Pin, place_of_slice};
 use crate::model::{Engine, Place};
 use crate::syntax::yaml::{self, Kind};
-use crate::workspace::File;
+use crate::workspace::{File, Obstacle};
 
 /// How often one `<<` key is followed to another.
 const MAX_MERGE_DEPTH: usize = 4;
@@ -37,10 +37,11 @@ pub(super) struct MappingEntry<'d> {
 pub(super) fn parse_documents<'t>(
     path: &'t str,
     file: &'t File,
-) -> Result<Vec<Document<'t>>, String> {
-    let text = file.text()?;
-    let parsed = yaml::parse(text)
-        .map_err(|cause| format!("it cannot be read as YAML ({cause}); mend it"))?;
+) -> Result<Vec<Document<'t>>, Obstacle> {
+    let text = file.text().map_err(Obstacle::clone)?;
+    let parsed = yaml::parse(text).map_err(|cause| {
+        Obstacle::new(format!("it cannot be read as YAML ({cause})"), "mend it")
+    })?;
 
     let mut documents = Vec::new();
     for nodes in parsed {

@@ -86,6 +86,39 @@ pub struct Fix {
     /// The id of the patch that holds the fix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
+    /// What kind of thing blocks the fix, if it is blocked.
+    #[serde(skip)]
+    pub refusal: Option<RefusalKind>,
+}
+
+/// What stands between a finding and its patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RefusalKind {
+    /// The rule asked for something that no rule may.
+    RuleError,
+    /// The guard found that the patch would do harm.
+    Harmful,
+    /// A rule gave the reason, as a text that the host only passes on.
+    GivenByRule,
+    /// Code that could not be read or followed may bear on the patch.
+    UnreadCode,
+    /// The patch must change a file that regraft does not edit.
+    NotEditable,
+    /// The patch reaches code that this run leaves out.
+    OutOfScope,
+    /// The engine or a provider is held at a release that cannot take the patch.
+    Version,
+    /// The id for an import is not known.
+    UnknownId,
+    /// Something in the code or in a state must be dealt with first.
+    Conflict,
+}
+
+impl RefusalKind {
+    /// Tells whether the cause lies in the rule, and not in the code that it checks.
+    pub fn blames_the_rule(self) -> bool {
+        matches!(self, Self::RuleError | Self::Harmful)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -23,7 +23,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-pub use finding::{Finding, Fix, FixStatus, Import, Related, Risk, Severity};
+pub use finding::{Finding, Fix, FixStatus, Import, RefusalKind, Related, Risk, Severity};
 pub use patch::{Patch, Safety};
 pub use plan::Plan;
 pub use scorecard::{Category, NotInspected, Row, RowKind, Status};

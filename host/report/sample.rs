@@ -49,6 +49,7 @@ fn finding(root: &str) -> Finding {
             status: FixStatus::Available,
             reason: None,
             patch: Some(root.into()),
+            refusal: None,
         },
         imports: Vec::new(),
         rows: vec![root.into()],

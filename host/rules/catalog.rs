@@ -1,14 +1,15 @@
 //! What the loaded components say about themselves, checked.
 
 use std::collections::HashSet;
+use std::ops::Index;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Interests;
 use super::api::described_schema;
 use super::wit::catalog::{Description, FirstUpdate, RuleInfo, Successor};
 use super::wit::knowledge::{ReplacementInfo, UpgradeInfo};
+use super::{Interests, Upgrade, upgrades};
 use crate::lift::{Identities, Identity};
 use crate::model::schema::Schema;
 use crate::model::{ImportId, provider_name};
@@ -27,9 +28,14 @@ pub struct Catalog {
     pub schemas: Vec<Schema>,
 }
 
+/// Names a component by its position in the catalog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ComponentId(usize);
+
 pub struct Component {
     pub description: Description,
-    pub upgrades: Vec<UpgradeInfo>,
+    /// What it helps to upgrade, one entry for each subject.
+    pub upgrades: Vec<Upgrade>,
     replacements: Vec<ReplacementInfo>,
     pub trust: Trust,
     pub interests: Interests,
@@ -50,7 +56,7 @@ impl Catalog {
         }
         let Declarations {
             description,
-            mut upgrades,
+            upgrades: declared_upgrades,
             replacements,
         } = declarations;
         self.check_names(&description)?;
@@ -61,10 +67,12 @@ impl Catalog {
         for schema in &description.schemas {
             self.schemas.push(described_schema(schema)?);
         }
-        upgrades.extend(super::upgrades::in_tables(&description));
+
+        let interests = Interests::new(&description.interests)?;
+        let upgrades = upgrades::collect(&description, declared_upgrades, &interests);
 
         self.components.push(Component {
-            interests: Interests::new(&description.interests)?,
+            interests,
             description,
             upgrades,
             replacements,
@@ -154,9 +162,19 @@ impl Catalog {
         self.descriptions().flat_map(|own| &own.rules)
     }
 
-    /// Finds the index of the component that has a rule.
-    pub fn component_of(&self, rule: &str) -> Option<usize> {
-        self.descriptions().position(|own| has_rule(own, rule))
+    /// Lists the components, each with its id.
+    pub fn iter(&self) -> impl Iterator<Item = (ComponentId, &Component)> {
+        (0..).map(ComponentId).zip(&self.components)
+    }
+
+    /// Finds the first component that `is_wanted` accepts.
+    pub fn find(&self, is_wanted: impl Fn(&Component) -> bool) -> Option<ComponentId> {
+        self.components.iter().position(is_wanted).map(ComponentId)
+    }
+
+    /// Finds the component that has a rule.
+    pub fn component_of(&self, rule: &str) -> Option<ComponentId> {
+        self.find(|own| has_rule(&own.description, rule))
     }
 
     /// Lists the paths at which code makes a provider start a program.
@@ -237,6 +255,21 @@ impl Catalog {
             (new, old)
         };
         Some((versions, entry))
+    }
+}
+
+impl Index<ComponentId> for Catalog {
+    type Output = Component;
+
+    fn index(&self, id: ComponentId) -> &Component {
+        &self.components[id.0]
+    }
+}
+
+impl ComponentId {
+    /// Returns its position, for a list that has an entry for each component.
+    pub fn index(self) -> usize {
+        self.0
     }
 }
 

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::wit::results::{Edit, Finding, Fix, Related, Safety, Severity};
-use super::{Run, View};
+use super::{ComponentId, Run, View};
 use crate::model::{Directory, Item};
 
 const NOT_EDITED: &str = "regraft does not edit a remote module. Pass the value if the module \
     takes it, or move to a release of the module that is made for this version of the provider.";
 
 /// Finds what stands in an upgrade's way in the installed modules that `caller` calls, at any depth.
-/// Each finding comes with the index of its component.
-pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<(usize, Finding)> {
+/// Each finding comes with the id of its component.
+pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<(ComponentId, Finding)> {
     let mut found = Vec::new();
     if caller.is_installed() {
         return found;
@@ -44,8 +44,8 @@ fn findings_below(
     run: &Run,
     call: Item,
     copy: &Directory,
-    components: &[usize],
-) -> Vec<(usize, Finding)> {
+    components: &[ComponentId],
+) -> Vec<(ComponentId, Finding)> {
     let mut found = Vec::new();
     let mut seen = BTreeSet::new();
     for call_path in run.view.model.paths_from(copy) {
@@ -70,9 +70,9 @@ fn findings_below(
 }
 
 /// Lists the components whose provider is being upgraded in a directory.
-fn components_in_upgrade(view: &View, directory: &Directory) -> Vec<usize> {
+fn components_in_upgrade(view: &View, directory: &Directory) -> Vec<ComponentId> {
     let mut upgraded = Vec::new();
-    for (index, component) in view.catalog.components.iter().enumerate() {
+    for (index, component) in view.catalog.iter() {
         let mut providers = component.interests.providers();
         if providers.any(|provider| is_upgraded(view, directory, provider)) {
             upgraded.push(index);

@@ -26,13 +26,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use built_in::{Record, TABLE_PROGRAM};
 pub use cache::digest;
-pub use catalog::{Catalog, Declarations};
+pub use catalog::{Catalog, Component, ComponentId, Declarations};
 pub use installed::doubts_the_bump;
 pub use interests::Interests;
 pub use own_rule::UNJUDGED_CHANGE;
 pub use run::{Results, Run};
 pub use same_effect::SameEffect;
-pub use upgrades::KnownMajors;
+pub use upgrades::{KnownMajors, Upgrade, UpgradeSubject};
 pub use view::View;
 pub use wasm::{STACK_SIZE, WIT};
 
@@ -110,8 +110,8 @@ impl Sandbox {
     }
 
     /// Runs one component on one directory. The error says why it stopped.
-    fn check(&self, component: usize, view: &Arc<View>, directory: &str) -> Result<Answer> {
-        let runnable = &self.runnables[component];
+    fn check(&self, component: ComponentId, view: &Arc<View>, directory: &str) -> Result<Answer> {
+        let runnable = &self.runnables[component.index()];
         self.runtime.check(runnable, component, view, directory)
     }
 }

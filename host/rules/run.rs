@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::installed::findings_in_installed;
 use super::repository::{FolderResults, Reach, by_folder};
 use super::wit::results::{Finding, Gap, ImportNote, Outcome};
-use super::{Sandbox, View};
+use super::{ComponentId, Sandbox, View};
 use crate::model::{DirectoryKind, Model};
 use crate::trust::outcome::validate;
 use crate::workspace::{Tree, path};
@@ -23,15 +23,15 @@ pub struct Run {
     by_folder: Vec<OnceLock<BTreeMap<String, FolderResults>>>,
 }
 
-/// What all components found in one directory. Each is named by its index in the catalog.
+/// What all components found in one directory.
 #[derive(Default)]
 pub struct Results {
-    pub ran: Vec<usize>,
-    pub findings: Vec<(usize, Finding)>,
+    pub ran: Vec<ComponentId>,
+    pub findings: Vec<(ComponentId, Finding)>,
     /// By resource.
     pub import_notes: HashMap<String, Vec<ImportNote>>,
-    pub gaps: Vec<(usize, Gap)>,
-    pub crashes: Vec<(usize, String)>,
+    pub gaps: Vec<(ComponentId, Gap)>,
+    pub crashes: Vec<(ComponentId, String)>,
     /// The directories that the components looked at.
     visited: BTreeSet<String>,
 }
@@ -84,11 +84,11 @@ impl Run {
         let tree = &run.view.model.tree;
         let changed: Vec<&str> = tree.differences(&self.view.model.tree).collect();
         for (component, reach) in self.repository_components() {
-            let had_no_file = self.by_folder[component]
+            let had_no_file = self.by_folder[component.index()]
                 .get()
                 .is_some_and(BTreeMap::is_empty);
             if had_no_file && !changed.iter().any(|path| is_marked(reach, tree, path)) {
-                run.by_folder[component].get_or_init(BTreeMap::new);
+                run.by_folder[component.index()].get_or_init(BTreeMap::new);
             }
         }
         run
@@ -106,8 +106,8 @@ impl Run {
     /// Lists the folders that the components for the whole repository have a say in. Some may be
     /// only in the base.
     pub fn shared_folders(&self) -> impl Iterator<Item = &str> {
-        let components = (0..self.by_folder.len()).into_par_iter();
-        let results: Vec<_> = components.map(|index| self.folder_results(index)).collect();
+        let ids: Vec<ComponentId> = self.view.catalog.iter().map(|(id, _)| id).collect();
+        let results: Vec<_> = ids.par_iter().map(|id| self.folder_results(*id)).collect();
         results
             .into_iter()
             .flat_map(BTreeMap::keys)
@@ -146,19 +146,19 @@ impl Run {
         Some(reached)
     }
 
-    /// Lists the components that check the whole repository, each with its index.
-    fn repository_components(&self) -> impl Iterator<Item = (usize, &Reach)> {
-        let components = self.view.catalog.components.iter().enumerate();
+    /// Lists the components that check the whole repository, each with its id.
+    fn repository_components(&self) -> impl Iterator<Item = (ComponentId, &Reach)> {
+        let components = self.view.catalog.iter();
         components.filter_map(|(index, own)| Some((index, own.interests.repository.as_ref()?)))
     }
 
-    fn folder_results(&self, component: usize) -> &BTreeMap<String, FolderResults> {
-        self.by_folder[component].get_or_init(|| self.check_repository(component))
+    fn folder_results(&self, component: ComponentId) -> &BTreeMap<String, FolderResults> {
+        self.by_folder[component.index()].get_or_init(|| self.check_repository(component))
     }
 
     /// Runs a component for the whole repository, if a file holds a marker or did so in the base.
-    fn check_repository(&self, component: usize) -> BTreeMap<String, FolderResults> {
-        let Some(reach) = &self.view.catalog.components[component].interests.repository else {
+    fn check_repository(&self, component: ComponentId) -> BTreeMap<String, FolderResults> {
+        let Some(reach) = &self.view.catalog[component].interests.repository else {
             return BTreeMap::new();
         };
 
@@ -186,7 +186,7 @@ impl Run {
         let is_fragment = code.is_some_and(|code| code.kind == DirectoryKind::Fragment);
 
         let mut results = Results::default();
-        for (index, component) in self.view.catalog.components.iter().enumerate() {
+        for (index, component) in self.view.catalog.iter() {
             let interests = &component.interests;
             if let Some(share) = self.folder_results(index).get(directory) {
                 results.add(index, share_as_outcome(share));
@@ -210,11 +210,11 @@ impl Run {
     /// Calls one component, and adds the directories that it looked at to `visited`.
     fn call(
         &self,
-        component: usize,
+        component: ComponentId,
         directory: &str,
         visited: &mut BTreeSet<String>,
     ) -> Result<Outcome> {
-        let name = &self.view.catalog.components[component].description.name;
+        let name = &self.view.catalog[component].description.name;
         tracing::debug!("running {name} on {directory}");
 
         let mut answer = self.sandbox.check(component, &self.view, directory)?;
@@ -225,7 +225,7 @@ impl Run {
 }
 
 impl Results {
-    fn add(&mut self, component: usize, outcome: Result<Outcome>) {
+    fn add(&mut self, component: ComponentId, outcome: Result<Outcome>) {
         self.ran.push(component);
         let outcome = match outcome {
             Ok(outcome) => outcome,

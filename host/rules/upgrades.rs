@@ -1,15 +1,37 @@
-//! The majors of each provider that the loaded components take code between.
+//! What `--to` can name, and the majors that the loaded components take code between.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
-use super::Catalog;
 use super::catalog::table_rows;
 use super::wit::catalog::Description;
-use super::wit::knowledge::{UpgradeInfo, UpgradeStep, UpgradeSubject};
-use crate::model::provider_name;
+use super::wit::knowledge::{self, UpgradeInfo, UpgradeStep};
+use super::{Catalog, Component, Interests, LANGUAGE};
+use crate::model::{Facts, provider_name};
+use crate::workspace::path;
 
 /// Each row of this table is one step of an upgrade, as `namespace/name FIRST LAST`.
 const TABLE: &str = "provider-majors";
+
+/// Something that `--to` takes to a later release, and the steps that rules know for it.
+#[derive(Clone, Debug)]
+pub struct Upgrade {
+    pub subject: UpgradeSubject,
+    /// In the order in which they were declared. A component may take part with no step of its own.
+    pub steps: Vec<UpgradeStep>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum UpgradeSubject {
+    /// A provider, as `namespace/name`.
+    Provider(String),
+    /// A registry module, as `namespace/name/provider`.
+    Module(String),
+    /// Terraform itself.
+    Engine,
+    /// What a component for the whole repository checks. It goes by that component's name.
+    Manifests(String),
+}
 
 #[derive(Clone, Copy)]
 pub struct KnownMajors {
@@ -17,18 +39,106 @@ pub struct KnownMajors {
     pub last: u32,
 }
 
+impl Upgrade {
+    /// Tells whether `--to` names its subject.
+    pub fn is_requested(&self, facts: &Facts) -> bool {
+        facts.targets.contains_key(self.subject.name())
+    }
+}
+
+impl UpgradeSubject {
+    /// Returns the name that `--to` takes, such as `eks` for `terraform-aws-modules/eks/aws`.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Provider(provider) => path::name(provider),
+            // Counted from the end, since an address may start with the host of its registry.
+            Self::Module(address) => address.rsplit('/').nth(1).unwrap_or(address),
+            Self::Engine => LANGUAGE,
+            Self::Manifests(component) => component,
+        }
+    }
+}
+
+impl fmt::Display for UpgradeSubject {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Provider(provider) => write!(out, "the provider `{provider}`"),
+            Self::Module(address) => write!(out, "the module `{address}`"),
+            Self::Engine => out.write_str("Terraform"),
+            Self::Manifests(component) => write!(out, "the files that `{component}` reads"),
+        }
+    }
+}
+
+impl Component {
+    /// Returns the id under which its patches land as one, when `--to` asks for an upgrade of its.
+    pub fn upgrade_id(&self) -> String {
+        format!("{}/upgrade", self.description.name)
+    }
+
+    /// Lists those of its upgrades that `--to` asks for.
+    pub fn requested_upgrades<'c>(&'c self, facts: &'c Facts) -> impl Iterator<Item = &'c Upgrade> {
+        self.upgrades
+            .iter()
+            .filter(|upgrade| upgrade.is_requested(facts))
+    }
+
+    /// Tells whether `--to` asks for any of its upgrades.
+    pub fn is_asked_to_upgrade(&self, facts: &Facts) -> bool {
+        self.requested_upgrades(facts).next().is_some()
+    }
+
+    /// Tells whether it upgrades code for a newer engine.
+    pub fn upgrades_engine(&self) -> bool {
+        self.upgrades
+            .iter()
+            .any(|upgrade| upgrade.subject == UpgradeSubject::Engine)
+    }
+}
+
 impl Catalog {
+    /// Lists the upgrades of every component. Several may have one subject.
+    pub fn upgrades(&self) -> impl Iterator<Item = &Upgrade> {
+        self.components.iter().flat_map(|own| &own.upgrades)
+    }
+
+    /// Lists the components that take part in an upgrade, and so have an upgrade's id.
+    pub fn upgraders(&self) -> impl Iterator<Item = &Component> {
+        self.components
+            .iter()
+            .filter(|own| !own.upgrades.is_empty())
+    }
+
+    /// Finds the component whose upgrade has this id. If a rule has that id too, the rule counts.
+    pub fn upgrader(&self, id: &str) -> Option<&Component> {
+        if self.component_of(id).is_some() {
+            return None;
+        }
+        self.upgraders().find(|own| own.upgrade_id() == id)
+    }
+
+    /// Returns the upgrade of a subject, with the steps of all components.
+    pub fn upgrade_of(&self, subject: UpgradeSubject) -> Upgrade {
+        let mut steps = Vec::new();
+        for upgrade in self.upgrades() {
+            if upgrade.subject == subject {
+                steps.extend_from_slice(&upgrade.steps);
+            }
+        }
+        Upgrade { subject, steps }
+    }
+
     /// Joins the steps of each provider, by `namespace/name`.
     pub fn known_majors(&self) -> BTreeMap<String, KnownMajors> {
         let mut all: BTreeMap<String, KnownMajors> = BTreeMap::new();
-        for upgrade in self.components.iter().flat_map(|own| &own.upgrades) {
+        for upgrade in self.upgrades() {
             let UpgradeSubject::Provider(provider) = &upgrade.subject else {
                 continue;
             };
             for step in &upgrade.steps {
                 let (first, last) = (step.from, step.to);
                 let known = all
-                    .entry(provider_name(provider))
+                    .entry(provider.clone())
                     .or_insert(KnownMajors { first, last });
                 // Across a gap, the earlier component has the last word.
                 if first <= known.last && known.first <= last {
@@ -41,11 +151,51 @@ impl Catalog {
     }
 }
 
-/// Reads the upgrades that a component gives in its tables.
-pub(super) fn in_tables(description: &Description) -> Vec<UpgradeInfo> {
-    table_rows(description, TABLE)
-        .filter_map(parse_row)
-        .collect()
+/// Lists the upgrades that a component takes part in, one for each subject.
+///
+/// Those are what it declares, to the host or in its tables, and what it reads: its providers, or
+/// else the engine or its own manifests.
+pub(super) fn collect(
+    description: &Description,
+    mut declared: Vec<UpgradeInfo>,
+    interests: &Interests,
+) -> Vec<Upgrade> {
+    declared.extend(table_rows(description, TABLE).filter_map(parse_row));
+
+    let mut upgrades = Vec::new();
+    for info in declared {
+        let subject = match info.subject {
+            knowledge::UpgradeSubject::Provider(source) => {
+                UpgradeSubject::Provider(provider_name(&source))
+            }
+            knowledge::UpgradeSubject::Module(address) => UpgradeSubject::Module(address),
+        };
+        add_steps(&mut upgrades, subject, info.steps);
+    }
+
+    for provider in interests.providers() {
+        add_steps(
+            &mut upgrades,
+            UpgradeSubject::Provider(provider.clone()),
+            Vec::new(),
+        );
+    }
+    if description.name == LANGUAGE {
+        add_steps(&mut upgrades, UpgradeSubject::Engine, Vec::new());
+    }
+    if interests.repository.is_some() {
+        let subject = UpgradeSubject::Manifests(description.name.clone());
+        add_steps(&mut upgrades, subject, Vec::new());
+    }
+    upgrades
+}
+
+/// Adds steps to the upgrade of a subject, which is created if there is none yet.
+fn add_steps(upgrades: &mut Vec<Upgrade>, subject: UpgradeSubject, steps: Vec<UpgradeStep>) {
+    match upgrades.iter_mut().find(|known| known.subject == subject) {
+        Some(known) => known.steps.extend(steps),
+        None => upgrades.push(Upgrade { subject, steps }),
+    }
 }
 
 fn parse_row(row: &str) -> Option<UpgradeInfo> {
@@ -53,10 +203,25 @@ fn parse_row(row: &str) -> Option<UpgradeInfo> {
         return None;
     };
     Some(UpgradeInfo {
-        subject: UpgradeSubject::Provider(provider.to_owned()),
+        subject: knowledge::UpgradeSubject::Provider(provider.to_owned()),
         steps: vec![UpgradeStep {
             from: from.parse().ok()?,
             to: to.parse().ok()?,
         }],
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::UpgradeSubject;
+
+    #[test]
+    fn a_module_goes_by_its_name_with_or_without_a_host() {
+        for address in [
+            "terraform-aws-modules/eks/aws",
+            "registry.example/team/eks/aws",
+        ] {
+            assert_eq!(UpgradeSubject::Module(address.to_owned()).name(), "eks");
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Catalog;
+use super::{Catalog, ComponentId};
 use crate::model::{Model, Role};
 use crate::workspace::File;
 
@@ -23,10 +23,10 @@ impl View {
     pub fn files<'a>(
         &self,
         model: &'a Model,
-        component: usize,
+        component: ComponentId,
         directory: &'a str,
     ) -> Vec<(&'a str, &'a File)> {
-        let component = &self.catalog.components[component];
+        let component = &self.catalog[component];
         let interests = &component.interests;
         if let Some(reach) = &interests.repository {
             let marked = reach.marked(&model.tree);
@@ -58,11 +58,11 @@ impl View {
     pub fn text<'a>(
         &self,
         model: &'a Model,
-        component: usize,
+        component: ComponentId,
         directory: &'a str,
         path: &str,
     ) -> Option<&'a str> {
-        if let Some(reach) = &self.catalog.components[component].interests.repository {
+        if let Some(reach) = &self.catalog[component].interests.repository {
             let file = model
                 .tree
                 .get(path)

@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 
 use super::{Trust, may_hold_secrets, sanitize};
 use crate::model::{Place, Role};
-use crate::rules::View;
 use crate::rules::wit::results::{Finding, Fix, ImportNote, Outcome, Safety};
+use crate::rules::{ComponentId, View};
 use crate::syntax::Span;
 use crate::workspace::File;
 
@@ -14,8 +14,8 @@ const MOST_FINDINGS: usize = 10_000;
 const LONGEST_MESSAGE: usize = 2_000;
 
 /// Refuses an outcome that names unknown rules or places. A third party's is made safe to show.
-pub fn validate(view: &View, component: usize, outcome: &mut Outcome) -> Result<()> {
-    let component = &view.catalog.components[component];
+pub fn validate(view: &View, component: ComponentId, outcome: &mut Outcome) -> Result<()> {
+    let component = &view.catalog[component];
     let trust = component.trust;
     if trust != Trust::BuiltIn {
         sanitize_outcome(outcome)?;

@@ -15,8 +15,8 @@ use super::tool_files::steers_a_tool;
 use crate::model::Model;
 use crate::patch::{EditSet, Objection, Refusal, ThirdPartySplice, add_text_edit, render};
 use crate::report::Safety;
-use crate::rules::Run;
 use crate::rules::wit::results::Edit;
+use crate::rules::{ComponentId, Run};
 use crate::workspace::CONFIG_FILE;
 
 const HOW_TO_TRUST: &str =
@@ -45,12 +45,12 @@ impl FileConcern {
 pub(crate) fn check_third_party_patch(
     run: &Run,
     edits: &[Edit],
-    component: usize,
+    component: ComponentId,
     directory: &str,
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
-    let trust = run.view.catalog.components[component].trust;
+    let trust = run.view.catalog[component].trust;
     if trust == Trust::BuiltIn {
         return Ok(());
     }
@@ -163,11 +163,11 @@ fn mark_unproven_edits(
 /// Finds a file of the directory that is kept from the rule, and that may use what the rule edits.
 fn find_code_hidden_from_rule<'r>(
     run: &'r Run,
-    component: usize,
+    component: ComponentId,
     directory: &str,
 ) -> Option<&'r str> {
     let model = &*run.view.model;
-    let component = &run.view.catalog.components[component];
+    let component = &run.view.catalog[component];
     if !component.reads_code() {
         return None;
     }

@@ -5,18 +5,27 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::Obstacle;
 use super::encoding::{Decoded, SavedAs, decode};
 use crate::syntax::{self, Body, Span, SyntaxError};
 
 /// The largest file that is read, in bytes.
 pub(super) const MAX_FILE_SIZE: u64 = 16 << 20;
 
-pub(super) const STRAY_LINK: &str =
-    "it links to nothing inside the repository; replace the link with the file";
-const IS_UTF_16: &str = "it is UTF-16, which the engines do not read; save it as UTF-8";
-const HAS_ZERO_BYTES: &str =
-    "it holds zero bytes, as UTF-16, UTF-32, binary and encrypted files do; make it UTF-8 text";
-const HAS_CR_ENDINGS: &str = "its lines end in CR alone; save it with LF or CRLF";
+pub(super) const STRAY_LINK: Obstacle = Obstacle::fixed(
+    "it links to nothing inside the repository",
+    "replace the link with the file",
+);
+const IS_UTF_16: Obstacle = Obstacle::fixed(
+    "it is UTF-16, which the engines do not read",
+    "save it as UTF-8",
+);
+const HAS_ZERO_BYTES: Obstacle = Obstacle::fixed(
+    "it holds zero bytes, as UTF-16, UTF-32, binary and encrypted files do",
+    "make it UTF-8 text",
+);
+const HAS_CR_ENDINGS: Obstacle =
+    Obstacle::fixed("its lines end in CR alone", "save it with LF or CRLF");
 
 /// A file of the checkout or of a commit.
 #[derive(Debug)]
@@ -38,13 +47,13 @@ pub struct File {
     line_ending: OnceLock<&'static str>,
 }
 
-/// Why a file has no text. Each case holds the cause and the next step.
+/// Why a file has no text.
 #[derive(Debug)]
 enum NoText {
     /// The engine may see content that regraft does not.
-    Unreadable(String),
+    Unreadable(Obstacle),
     /// There is no content for anyone, as with a broken link.
-    Void(String),
+    Void(Obstacle),
 }
 
 impl File {
@@ -61,17 +70,17 @@ impl File {
     }
 
     /// Creates a file whose content the engine may see, although regraft does not.
-    pub fn unreadable(path: &str, cause: &str) -> Self {
-        Self::with_content(path, Err(NoText::Unreadable(cause.to_owned())))
+    pub fn unreadable(path: &str, cause: &Obstacle) -> Self {
+        Self::with_content(path, Err(NoText::Unreadable(cause.clone())))
     }
 
     /// Creates a file that has no content for anyone.
-    pub fn void(path: &str, cause: &str) -> Self {
-        Self::with_content(path, Err(NoText::Void(cause.to_owned())))
+    pub fn void(path: &str, cause: &Obstacle) -> Self {
+        Self::with_content(path, Err(NoText::Void(cause.clone())))
     }
 
     /// Returns the text. The error says why there is none, and what to do about it.
-    pub fn text(&self) -> Result<&str, &str> {
+    pub fn text(&self) -> Result<&str, &Obstacle> {
         match self.content() {
             Ok(decoded) => Ok(&decoded.text),
             Err(NoText::Unreadable(cause) | NoText::Void(cause)) => Err(cause),
@@ -118,23 +127,29 @@ impl File {
     }
 
     /// Says why the file cannot be read as HCL, and the next step. Returns `None` if it can.
-    pub fn fault(&self) -> Option<String> {
+    pub fn fault(&self) -> Option<Obstacle> {
         if let Err(cause) = self.text() {
-            return Some(cause.to_owned());
+            return Some(cause.clone());
         }
         if self.is_utf16() {
-            return Some(IS_UTF_16.to_owned());
+            return Some(IS_UTF_16);
         }
 
         let error = self.parsed()?.err()?;
         let (line, _column) = self.position(error.span.start);
         if error.is_limit {
-            return Some(format!(
-                "it is past a limit of regraft's at line {line}, since {}; split it",
-                error.message
+            return Some(Obstacle::new(
+                format!(
+                    "it is past a limit of regraft's at line {line}, since {}",
+                    error.message
+                ),
+                "split it",
             ));
         }
-        Some(format!("it does not parse (line {line}); mend it"))
+        Some(Obstacle::new(
+            format!("it does not parse (line {line})"),
+            "mend it",
+        ))
     }
 
     /// Returns the line and the column of a byte offset. Both count from 1.
@@ -197,14 +212,17 @@ impl File {
 
     fn load(&self) -> Result<Decoded, NoText> {
         let Some(disk_path) = &self.disk_path else {
-            return Err(NoText::Unreadable("it has no content".to_owned()));
+            return Err(NoText::Unreadable(Obstacle::without_step(
+                "it has no content",
+            )));
         };
 
         match read_unless_too_large(disk_path) {
             Ok(Some(bytes)) => decode_source(bytes),
             Ok(None) => Err(NoText::Unreadable(too_large())),
-            Err(error) => Err(NoText::Unreadable(format!(
-                "it cannot be read ({error}); check its permissions"
+            Err(error) => Err(NoText::Unreadable(Obstacle::new(
+                format!("it cannot be read ({error})"),
+                "check its permissions",
             ))),
         }
     }
@@ -216,8 +234,11 @@ impl File {
 }
 
 /// Says why a file of more than [`MAX_FILE_SIZE`] is not read.
-pub(super) fn too_large() -> String {
-    format!("it is larger than {} MiB; split it", MAX_FILE_SIZE >> 20)
+pub(super) fn too_large() -> Obstacle {
+    Obstacle::new(
+        format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20),
+        "split it",
+    )
 }
 
 fn read_unless_too_large(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
@@ -237,19 +258,19 @@ fn read_unless_too_large(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
 fn decode_source(bytes: Vec<u8>) -> Result<Decoded, NoText> {
     let decoded = decode(bytes);
     if decoded.text.contains('\0') {
-        return Err(NoText::Unreadable(HAS_ZERO_BYTES.to_owned()));
+        return Err(NoText::Unreadable(HAS_ZERO_BYTES));
     }
 
     // The engines see such a file as one line, so a comment at its start hides all the code.
     if !decoded.text.contains('\n') && decoded.text.trim_end().contains('\r') {
-        return Err(NoText::Unreadable(HAS_CR_ENDINGS.to_owned()));
+        return Err(NoText::Unreadable(HAS_CR_ENDINGS));
     }
     Ok(decoded)
 }
 
 fn parse(path: &str, decoded: &Decoded) -> Result<Body, SyntaxError> {
     if matches!(decoded.saved_as, SavedAs::Utf16) {
-        return Err(SyntaxError::new(IS_UTF_16, Span::default()));
+        return Err(SyntaxError::new(IS_UTF_16.to_string(), Span::default()));
     }
     if path.ends_with(".json") {
         return syntax::parse_json(&decoded.text);

@@ -9,14 +9,20 @@ use anyhow::Result;
 
 use super::file::{MAX_FILE_SIZE, too_large};
 use super::git::{self, Blob, PendingLink};
-use super::{File, Tree, path, walk};
+use super::{File, Obstacle, Tree, path, walk};
 
-pub(super) const ABSENT_SUBMODULE: &str =
-    "it is a submodule that is not checked out; run `git submodule update --init`";
-const NO_CONTENT: &str =
-    "it is not checked out, and this clone lacks its content; run `git sparse-checkout disable`";
-const TOO_MUCH: &str =
-    "too much is not checked out to read it all from git; run `git sparse-checkout disable`";
+pub(super) const ABSENT_SUBMODULE: Obstacle = Obstacle::fixed(
+    "it is a submodule that is not checked out",
+    "run `git submodule update --init`",
+);
+const NO_CONTENT: Obstacle = Obstacle::fixed(
+    "it is not checked out, and this clone lacks its content",
+    "run `git sparse-checkout disable`",
+);
+const TOO_MUCH: Obstacle = Obstacle::fixed(
+    "too much is not checked out to read it all from git",
+    "run `git sparse-checkout disable`",
+);
 
 /// The most bytes that are read from git for a sparse checkout, which may leave out most of a huge
 /// repository.
@@ -111,7 +117,7 @@ impl Index {
         }
         for folder in submodules {
             if !tree.has_files_below(&folder) {
-                tree.add_unlisted(&folder, ABSENT_SUBMODULE);
+                tree.add_unlisted(&folder, &ABSENT_SUBMODULE);
             }
         }
     }
@@ -167,7 +173,7 @@ fn apply_size_limits<'a>(top: &Path, mut blobs: Vec<Blob<'a>>, tree: &mut Tree) 
         if blob.size > MAX_FILE_SIZE {
             tree.insert(File::unreadable(blob.path, &too_large()));
         } else if total_size + blob.size > MAX_SPARSE_BYTES {
-            tree.insert(File::unreadable(blob.path, TOO_MUCH));
+            tree.insert(File::unreadable(blob.path, &TOO_MUCH));
         } else {
             total_size += blob.size;
             picked.push(blob);
@@ -190,7 +196,7 @@ fn add_blobs(top: &Path, blobs: Vec<Blob>, tree: &mut Tree) {
                 links.push(PendingLink::new(blob.path, &target));
             }
             Some(bytes) => tree.insert(File::from_bytes(blob.path, bytes)),
-            None => tree.insert(File::unreadable(blob.path, NO_CONTENT)),
+            None => tree.insert(File::unreadable(blob.path, &NO_CONTENT)),
         }
     }
 

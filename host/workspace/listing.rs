@@ -10,14 +10,14 @@ use rayon::prelude::*;
 
 use super::git::{self, GitFolders};
 use super::ignores::Ignores;
-use super::path;
 use super::walk::{SKIPPED_FOLDERS, is_skipped, may_call_modules};
+use super::{Obstacle, path};
 
 /// How deep an ignored folder is searched for code. Most hold the output of a build, which can be
 /// huge.
 const MAX_IGNORED_DEPTH: usize = 3;
 
-pub(super) const BAD_NAME: &str = "its name is not UTF-8; rename it";
+pub(super) const BAD_NAME: Obstacle = Obstacle::fixed("its name is not UTF-8", "rename it");
 
 /// What a walk of the disk has found.
 #[derive(Default)]
@@ -50,8 +50,7 @@ pub(super) enum EntryKind {
 /// A folder that may hold code, and that could not be read.
 pub(super) struct UnlistedFolder {
     pub folder: String,
-    /// The cause and the next step.
-    pub cause: String,
+    pub cause: Obstacle,
 }
 
 /// What lies directly in one folder.
@@ -148,16 +147,20 @@ impl Listing {
             }
         }
 
-        let cause =
-            format!("git failed ({failure}), so this ignored code may be tracked; mend that");
+        let cause = Obstacle::new(
+            format!("git failed ({failure}), so this ignored code may be tracked"),
+            "mend that",
+        );
         for folder in unread {
             self.add_unlisted(&folder, &cause);
         }
 
         if git::seems_sparse(top) {
-            let cause = format!(
-                "git failed ({failure}), so what this sparse checkout leaves out is unknown; \
-                 mend that"
+            let cause = Obstacle::new(
+                format!(
+                    "git failed ({failure}), so what this sparse checkout leaves out is unknown"
+                ),
+                "mend that",
             );
             self.add_unlisted(".git", &cause);
         }
@@ -230,10 +233,10 @@ impl Listing {
         self.ignored_folders.extend(other.ignored_folders);
     }
 
-    fn add_unlisted(&mut self, folder: &str, cause: &str) {
+    fn add_unlisted(&mut self, folder: &str, cause: &Obstacle) {
         self.unlisted.push(UnlistedFolder {
             folder: folder.to_owned(),
-            cause: cause.to_owned(),
+            cause: cause.clone(),
         });
     }
 }
@@ -263,7 +266,10 @@ impl FolderContents {
             Ok(items) => items,
             Err(error) => {
                 let kind = error.kind();
-                let cause = format!("it cannot be listed ({kind}); check its permissions");
+                let cause = Obstacle::new(
+                    format!("it cannot be listed ({kind})"),
+                    "check its permissions",
+                );
                 contents.listing.add_unlisted(folder, &cause);
                 return contents;
             }
@@ -308,7 +314,7 @@ impl FolderContents {
         } else if ignored {
             self.listing.ignored_folders.push(path);
         } else if item.name.to_str().is_none() {
-            self.listing.add_unlisted(&path, BAD_NAME);
+            self.listing.add_unlisted(&path, &BAD_NAME);
         } else {
             self.subfolders.push(path);
         }

@@ -8,12 +8,16 @@ use anyhow::Result;
 
 use super::file::{MAX_FILE_SIZE, too_large};
 use super::git::{self, CommitListing};
-use super::{File, Tree, path};
+use super::{File, Obstacle, Tree, path};
 
-const LACKS_COMMIT: &str = "its submodule lacks the commit that the base has; run `git fetch` \
-    there, with `--unshallow` if it is shallow";
-const SUPERPROJECT_CALLS_THIS: &str = "it is the superproject, whose code names this submodule \
-    and would get no import; plan each of its roots with the new commit before you apply one";
+const LACKS_COMMIT: Obstacle = Obstacle::fixed(
+    "its submodule lacks the commit that the base has",
+    "run `git fetch` there, with `--unshallow` if it is shallow",
+);
+const SUPERPROJECT_CALLS_THIS: Obstacle = Obstacle::fixed(
+    "it is the superproject, whose code names this submodule and would get no import",
+    "plan each of its roots with the new commit before you apply one",
+);
 
 /// Gives each submodule the files of the commit that the base records for it.
 ///
@@ -40,7 +44,7 @@ pub(super) fn add_calling_superproject(top: &Path, tree: &mut Tree) {
         && let Some(name) = top.file_name().and_then(|name| name.to_str())
         && has_source_naming(Path::new(&superproject), name)
     {
-        tree.add_unlisted("..", SUPERPROJECT_CALLS_THIS);
+        tree.add_unlisted("..", &SUPERPROJECT_CALLS_THIS);
     }
 }
 
@@ -79,7 +83,7 @@ fn rewind_checked_out(top: &Path, folder: &str, commit: &str, tree: &mut Tree) -
         let path = path::child(folder, blob.path);
         tree.insert_foreign(match content {
             Some(bytes) => File::from_bytes(&path, bytes),
-            None => File::unreadable(&path, LACKS_COMMIT),
+            None => File::unreadable(&path, &LACKS_COMMIT),
         });
     }
 
@@ -90,7 +94,7 @@ fn rewind_checked_out(top: &Path, folder: &str, commit: &str, tree: &mut Tree) -
 fn mark_files_unreadable(folder: &str, tree: &mut Tree) {
     let mut files = Vec::new();
     for (path, _) in tree.below(folder) {
-        files.push(File::unreadable(path, LACKS_COMMIT));
+        files.push(File::unreadable(path, &LACKS_COMMIT));
     }
     for file in files {
         tree.insert_foreign(file);

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::encoding::SavedAs;
-use super::{File, Installed, path};
+use super::{File, Installed, Obstacle, path};
 
 /// The files of a checkout or a commit by path, and what is known of the parts that were not read.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,7 @@ pub struct Tree {
     /// Each link to a folder, and the folder that it leads to.
     pub(super) folder_links: HashMap<String, String>,
     /// Each folder that was not read, with the cause.
-    pub unlisted: Vec<(String, String)>,
+    pub unlisted: Vec<(String, Obstacle)>,
     /// The files that a sparse checkout leaves out. They were read from git, and cannot be written.
     pub left_out: Arc<HashSet<String>>,
     /// What git said if it failed, and the next step.
@@ -195,8 +195,8 @@ impl Tree {
     }
 
     /// Records that a folder was not read.
-    pub(super) fn add_unlisted(&mut self, folder: &str, cause: &str) {
-        self.unlisted.push((folder.to_owned(), cause.to_owned()));
+    pub(super) fn add_unlisted(&mut self, folder: &str, cause: &Obstacle) {
+        self.unlisted.push((folder.to_owned(), cause.clone()));
     }
 
     pub(super) fn is_unlisted(&self, folder: &str) -> bool {

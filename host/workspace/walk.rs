@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::file::STRAY_LINK;
 use super::index::Index;
 use super::listing::{BAD_NAME, DiskEntry, EntryKind, Listing};
-use super::{File, Tree, git, installed, path, submodules};
+use super::{File, Obstacle, Tree, git, installed, path, submodules};
 
 /// The folders that hold caches and copies, and no code of the user's.
 pub(super) const SKIPPED_FOLDERS: [&str; 5] = [
@@ -23,8 +23,11 @@ pub(super) const SKIPPED_FOLDERS: [&str; 5] = [
 /// The endings of Terraform code, and of the files of Terragrunt and of stacks.
 const CALLER_ENDINGS: [&str; 5] = [".tf", ".tofu", ".hcl", ".tfcomponent", ".tfstack"];
 
-const SPECIAL_FILE: &str = "it is a pipe, a socket or a device; remove it";
-const LINK_LEADS_OUTSIDE: &str = "it links to a folder outside the repository; run regraft there";
+const SPECIAL_FILE: Obstacle = Obstacle::fixed("it is a pipe, a socket or a device", "remove it");
+const LINK_LEADS_OUTSIDE: Obstacle = Obstacle::fixed(
+    "it links to a folder outside the repository",
+    "run regraft there",
+);
 
 /// Lists the files of the checkout at `top`. `scope` has the folders that the user asked about.
 pub(super) fn read_checkout(top: &Path, scope: &[String]) -> Tree {
@@ -112,8 +115,8 @@ fn build_tree(top: &Path, listing: &Listing) -> Tree {
         let path = entry.path.as_str();
         let mut file = match entry.kind {
             EntryKind::File => regular_file(top, listing, path),
-            EntryKind::Special => File::void(path, SPECIAL_FILE),
-            EntryKind::BadName => File::unreadable(path, BAD_NAME),
+            EntryKind::Special => File::void(path, &SPECIAL_FILE),
+            EntryKind::BadName => File::unreadable(path, &BAD_NAME),
             EntryKind::Link => {
                 links.push(entry);
                 continue;
@@ -145,7 +148,7 @@ fn regular_file(top: &Path, listing: &Listing, path: &str) -> File {
 /// Adds a symbolic link. It is followed only if it stays inside the repository.
 fn add_link(top: &Path, listing: &Listing, link: &DiskEntry, tree: &mut Tree) {
     let Ok(target) = dunce::canonicalize(top.join(&link.path)) else {
-        tree.insert(File::void(&link.path, STRAY_LINK));
+        tree.insert(File::void(&link.path, &STRAY_LINK));
         return;
     };
 
@@ -164,12 +167,12 @@ fn add_link(top: &Path, listing: &Listing, link: &DiskEntry, tree: &mut Tree) {
             tree.insert_at(&link.path, file);
         }
         // The engine would read this file, although regraft does not.
-        _ if target.is_file() => tree.insert(File::unreadable(&link.path, STRAY_LINK)),
+        _ if target.is_file() => tree.insert(File::unreadable(&link.path, &STRAY_LINK)),
         _ => {
             if target.is_dir() && !link.ignored {
-                tree.add_unlisted(&link.path, LINK_LEADS_OUTSIDE);
+                tree.add_unlisted(&link.path, &LINK_LEADS_OUTSIDE);
             }
-            tree.insert(File::void(&link.path, STRAY_LINK));
+            tree.insert(File::void(&link.path, &STRAY_LINK));
         }
     }
 }

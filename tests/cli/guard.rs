@@ -4,10 +4,8 @@
 use std::sync::Arc;
 
 use regraft::model::Model;
-use regraft::patch::{Expander, propose};
-use regraft::rules::wit::results::{
-    Edit, Finding, Fix, NewFile, Patch, Replacement, Retype, Route, Safety, Severity,
-};
+use regraft::patch::{Expander, FindingId, LOST_STATE, OfferedPatch, StateIntents, propose};
+use regraft::rules::wit::results::{Edit, NewFile, Patch, Replacement, Retype, Route, Safety};
 use regraft::rules::wit::syntax::{Location, Span};
 use regraft::rules::{Run, Sandbox, View};
 use regraft::workspace::Workspace;
@@ -91,19 +89,23 @@ fn each_harmful_unit_drops_out_alone() {
             edits: vec![edit.clone()],
             notes: Vec::new(),
         };
-        let finding = finding_with(&patch);
-        match Expander::new(&run, &workspace)
-            .expand(index, &finding, 0, "a", &patch)
-            .0
-        {
+        let offer = OfferedPatch {
+            finding: FindingId(index),
+            rule: "terraform/probe",
+            component: run.view.catalog.component_of(LOST_STATE).unwrap(),
+            directory: "a",
+            patch: &patch,
+            intents: &StateIntents::parse(&patch.edits),
+        };
+        match Expander::new(&run, &workspace).expand(&offer).0 {
             Ok(unit) => units.push(unit),
-            Err(blocked) => reasons[index] = blocked.reason,
+            Err(blocked) => reasons[index] = blocked.to_string(),
         }
     }
 
     let (proposals, withheld) = propose(&run, units, &[]);
-    for (index, blocked) in withheld {
-        reasons[index] = blocked.reason;
+    for (FindingId(index), blocked) in withheld {
+        reasons[index] = blocked.to_string();
     }
 
     for (reason, (_, expected)) in reasons.iter().zip(&cases) {
@@ -131,19 +133,4 @@ fn start_run(workspace: &Workspace) -> Run {
             settings: Default::default(),
         },
     )
-}
-
-fn finding_with(patch: &Patch) -> Finding {
-    Finding {
-        rule: "terraform/probe".to_owned(),
-        severity: Severity::Warning,
-        message: String::new(),
-        location: Location {
-            path: "a/main.tf".to_owned(),
-            span: Span { start: 0, end: 0 },
-        },
-        address: None,
-        related: Vec::new(),
-        fix: Fix::Patch(patch.clone()),
-    }
 }

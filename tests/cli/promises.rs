@@ -68,6 +68,7 @@ fn collect_usages(above: &str, command: &clap::Command, all: &mut BTreeSet<Strin
 fn rule_ids_and_options_stay() {
     let catalog = regraft::rules::Sandbox::load(&[], None).unwrap().catalog;
     let mut all: BTreeSet<String> = catalog.rules().map(|rule| rule.id.clone()).collect();
+    all.extend(catalog.upgraders().map(|component| component.upgrade_id()));
     for setting in catalog
         .components
         .iter()

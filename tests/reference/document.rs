@@ -1,4 +1,4 @@
-//! Renders the rule reference: an index of the rules, and then a section for each page.
+//! Renders the rule reference: an index of the rules, the upgrades, and a section for each page.
 
 use crate::pages::{Catalog, Page};
 
@@ -17,12 +17,27 @@ change. An example may leave out arguments that a provider requires but the rule
 |---|---|
 ";
 
+const UPGRADES: &str = "
+## Upgrades
+
+With `--to`, a component's patches land together, under the id of its
+[upgrade](commands.md#upgrades).
+
+| Upgrade | Does |
+|---|---|
+";
+
 pub fn render(catalog: &Catalog) -> String {
     let mut text = INTRODUCTION.to_owned();
     for rule in &catalog.rules {
         // GitHub drops the slash from a heading's anchor.
         let anchor = heading(&catalog.pages[rule.page]).replace('/', "");
         text += &format!("| [`{}`](#{anchor}) | {} |\n", rule.id, rule.summary);
+    }
+
+    text += UPGRADES;
+    for upgrade in &catalog.upgrades {
+        text += &format!("| `{}` | {} |\n", upgrade.id, upgrade.summary);
     }
 
     for page in &catalog.pages {

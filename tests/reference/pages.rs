@@ -34,6 +34,13 @@ pub struct Catalog {
     pub rules: Vec<Rule>,
     /// In the order of each page's first rule.
     pub pages: Vec<Page>,
+    /// In the order of `regraft rules`.
+    pub upgrades: Vec<Upgrade>,
+}
+
+pub struct Upgrade {
+    pub id: String,
+    pub summary: String,
 }
 
 pub struct Rule {
@@ -61,8 +68,9 @@ impl Catalog {
         let mut catalog = Self {
             rules: Vec::new(),
             pages: Vec::new(),
+            upgrades: parse_upgrades(&listing)?,
         };
-        // The options follow the rules, after a blank line.
+        // The upgrades follow the rules, after a blank line.
         for line in listing.lines().take_while(|line| !line.is_empty()) {
             let (id, summary) = line.split_once(' ').context("a rule has no summary")?;
             let summary = summary.trim();
@@ -126,6 +134,23 @@ impl Page {
         };
         summary.starts_with(start) && summary.ends_with(end)
     }
+}
+
+/// Reads the upgrades from the output of `regraft rules`.
+fn parse_upgrades(listing: &str) -> Result<Vec<Upgrade>> {
+    let (_, section) = listing
+        .split_once("\nUpgrades, for --to:\n")
+        .context("`regraft rules` lists no upgrades")?;
+
+    let mut upgrades = Vec::new();
+    for line in section.lines().take_while(|line| !line.is_empty()) {
+        let (id, summary) = line.split_once(' ').context("an upgrade has no summary")?;
+        upgrades.push(Upgrade {
+            id: id.to_owned(),
+            summary: summary.trim().to_owned(),
+        });
+    }
+    Ok(upgrades)
 }
 
 /// Finds a rule's page. A page of its own wins over a shared one that fits too.

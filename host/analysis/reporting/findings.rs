@@ -6,8 +6,9 @@ use super::Mentions;
 use crate::analysis::Analysis;
 use crate::analysis::findings::SelectedFinding;
 use crate::model::{Address, Model, Place};
+use crate::patch::LabelledPlace;
 use crate::report::escape::printable;
-use crate::report::{Finding, Fix, FixStatus, Related, Risk};
+use crate::report::{Finding, Fix, FixStatus, RefusalKind, Related, Risk};
 use crate::rules::wit::{catalog, results};
 
 impl Analysis {
@@ -23,7 +24,7 @@ impl Analysis {
         let (line, column) = line_and_column(model, &path, span.start);
         let (end_line, end_column) = line_and_column(model, &path, span.end.max(span.start));
 
-        let retyped = selected.retyped_addresses().into_iter();
+        let retyped = selected.intents.retyped();
         let risk = retyped
             .filter_map(|address| self.retype_risk(address))
             .max();
@@ -49,8 +50,8 @@ impl Analysis {
     }
 
     /// Looks up what is at stake when the resource at this address is given its successor's type.
-    fn retype_risk(&self, address: &str) -> Option<Risk> {
-        let resource = Address::parse(address)?.resource?;
+    fn retype_risk(&self, address: &Address) -> Option<Risk> {
+        let resource = address.resource.as_ref()?;
         let successor = self.catalog().successors().find(|successor| {
             successor.data == resource.data && successor.old_type == resource.kind
         })?;
@@ -65,17 +66,30 @@ impl Analysis {
 }
 
 fn describe_fix(selected: &SelectedFinding) -> Fix {
-    let (status, reason) = match (&selected.finding.fix, &selected.refusal) {
-        (results::Fix::Manual(next_step), _) => (FixStatus::Manual, Some(next_step)),
-        (results::Fix::Blocked(reason), _) => (FixStatus::Blocked, Some(reason)),
-        (results::Fix::Patch(_), Some(refusal)) => (FixStatus::Blocked, Some(&refusal.reason)),
-        (results::Fix::Patch(_), None) => (FixStatus::Available, None),
-    };
+    match (&selected.finding.fix, &selected.refusal) {
+        (results::Fix::Manual(next_step), _) => Fix {
+            status: FixStatus::Manual,
+            reason: Some(printable(next_step)),
+            patch: None,
+            refusal: None,
+        },
+        (results::Fix::Blocked(reason), _) => blocked(RefusalKind::GivenByRule, reason),
+        (results::Fix::Patch(_), Some(refusal)) => blocked(refusal.kind, &refusal.to_string()),
+        (results::Fix::Patch(_), None) => Fix {
+            status: FixStatus::Available,
+            reason: None,
+            patch: None,
+            refusal: None,
+        },
+    }
+}
 
+fn blocked(kind: RefusalKind, reason: &str) -> Fix {
     Fix {
-        status,
-        reason: reason.map(|reason| printable(reason)),
+        status: FixStatus::Blocked,
+        reason: Some(printable(reason)),
         patch: None,
+        refusal: Some(kind),
     }
 }
 
@@ -96,13 +110,13 @@ fn describe_related(
         Some(refusal) => &refusal.related,
         None => &selected.details.related,
     };
-    for (place, message) in from_patch {
-        related.push(describe_place(model, place.clone(), message));
+    for LabelledPlace { place, label } in from_patch {
+        related.push(describe_place(model, place.clone(), label));
     }
 
     if let Some(directory) = model.get(&selected.directory) {
         let message = "mentions the old address, and is not edited";
-        for address in selected.retyped_addresses() {
+        for address in selected.intents.retyped() {
             for place in mentions.places_for(model, directory, address) {
                 related.push(describe_place(model, place.clone(), message));
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use aho_corasick::{AhoCorasick, Match};
 use rayon::prelude::*;
 
-use crate::model::{Directory, Model, Place, Role};
+use crate::model::{Address, Directory, Model, Place, Role};
 use crate::syntax::Span;
 use crate::workspace::{File, path};
 
@@ -30,7 +30,8 @@ struct Mention {
 
 impl Mentions {
     /// Searches the repository's text files for all the addresses at once.
-    pub(super) fn search(model: &Model, addresses: BTreeSet<&str>) -> Self {
+    pub(super) fn search<'a>(model: &Model, addresses: impl Iterator<Item = &'a Address>) -> Self {
+        let addresses: BTreeSet<String> = addresses.map(Address::to_string).collect();
         if addresses.is_empty() {
             return Self::default();
         }
@@ -53,7 +54,7 @@ impl Mentions {
 
         let mut places: HashMap<String, Vec<Place>> = HashMap::new();
         for mention in mentions {
-            let address = addresses[mention.address].to_owned();
+            let address = addresses[mention.address].clone();
             places.entry(address).or_default().push(mention.place);
         }
         Self(places)
@@ -64,8 +65,9 @@ impl Mentions {
         &self,
         model: &Model,
         directory: &Directory,
-        address: &str,
+        address: &Address,
     ) -> Vec<&Place> {
+        let address = &address.to_string();
         let Some(places) = self.0.get(address) else {
             return Vec::new();
         };

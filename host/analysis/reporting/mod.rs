@@ -17,11 +17,10 @@ use super::findings::{Findings, SelectedFinding};
 use super::majors::UncheckedMajors;
 use super::merged::Merged;
 use crate::model::Model;
-use crate::patch::Proposal;
+use crate::patch::{FindingId, Proposal};
 use crate::report::escape::printable;
 use crate::report::{Finding, FixStatus, Report, Rule, Safety, Silenced};
 use crate::rules::Run;
-use crate::workspace::path;
 pub(super) use mentions::Mentions;
 pub(super) use plans::add_caveats_to_applied;
 
@@ -66,7 +65,7 @@ impl Analysis {
 
         self.add_scorecard(run, results.directories, &base_findings, &mut report);
         self.add_not_inspected(results, &mut report);
-        plans::add_caveats_to_proposed(&mut report, run, results.majors);
+        plans::add_caveats_to_proposed(&mut report, results.proposals, run, results.majors);
         report
     }
 
@@ -98,8 +97,10 @@ impl Analysis {
     fn add_findings(&self, results: &StageResults, base: &BaseSeverities, report: &mut Report) {
         let model = &*results.run.view.model;
         let Findings { reported, silenced } = results.findings;
-        let retyped = reported.iter().flat_map(SelectedFinding::retyped_addresses);
-        let mentions = Mentions::search(model, retyped.collect());
+        let retyped = reported
+            .iter()
+            .flat_map(|selected| selected.intents.retyped());
+        let mentions = Mentions::search(model, retyped);
 
         report.findings = reported
             .par_iter()
@@ -130,22 +131,12 @@ impl Analysis {
     fn add_held_upgrades(&self, reported: &[SelectedFinding], report: &mut Report) {
         for (selected, finding) in reported.iter().zip(&report.findings) {
             if finding.rule.ends_with(OLD_CONSTRAINT)
-                && self.is_asked_to_upgrade(selected.component)
+                && self.catalog()[selected.component].is_asked_to_upgrade(&self.options.facts)
                 && (finding.fix.status == FixStatus::Blocked || has_unsafe_patch(finding, report))
             {
                 report.held_upgrades.insert(finding.fingerprint.clone());
             }
         }
-    }
-
-    /// Tells whether `--to` names a component, or one of its providers.
-    fn is_asked_to_upgrade(&self, component: usize) -> bool {
-        let targets = &self.options.facts.targets;
-        let component = &self.catalog().components[component];
-
-        let mut providers = component.interests.providers();
-        targets.contains_key(&component.description.name)
-            || providers.any(|provider| targets.contains_key(path::name(provider)))
     }
 }
 
@@ -153,7 +144,7 @@ impl Analysis {
 fn link_findings_to_patches(proposals: &[Proposal], report: &mut Report) {
     for (proposal, patch) in proposals.iter().zip(&report.patches) {
         for edit_set in &proposal.units {
-            for index in &edit_set.findings {
+            for FindingId(index) in &edit_set.findings {
                 report.findings[*index].fix.patch = Some(patch.id.clone());
             }
         }

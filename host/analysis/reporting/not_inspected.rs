@@ -11,19 +11,19 @@ use crate::analysis::merged::Merged;
 use crate::model::{Directory, Model, Role, Target};
 use crate::report::escape::printable;
 use crate::report::{NotInspected, Report, RowKind, Status};
-use crate::rules::{Run, UNJUDGED_CHANGE};
+use crate::rules::{ComponentId, Run, UNJUDGED_CHANGE};
 use crate::workspace::{is_installed, path};
 
 /// Something in one directory that was not inspected.
 pub(super) struct DirectoryGap {
     /// The one component that missed it, or `None` if all did.
-    component: Option<usize>,
+    component: Option<ComponentId>,
     entry: NotInspected,
 }
 
 impl DirectoryGap {
-    /// Tells whether the component at this index of the catalog missed it.
-    pub fn affects(&self, component: usize) -> bool {
+    /// Tells whether a component missed it.
+    pub fn affects(&self, component: ComponentId) -> bool {
         self.component.is_none_or(|only| only == component)
     }
 }
@@ -101,10 +101,10 @@ impl Analysis {
     fn gaps_in_repository(&self, model: &Model) -> Vec<NotInspected> {
         let mut gaps = Vec::new();
         for (path, reason) in model.tree.unlisted.iter().chain(&model.unknown_units) {
-            gaps.push(NotInspected::new(path, reason));
+            gaps.push(NotInspected::new(path, reason.to_string()));
         }
         for (path, reason) in model.unread_pins() {
-            gaps.push(NotInspected::new(path, reason));
+            gaps.push(NotInspected::new(path, reason.to_string()));
         }
         for (path, reason) in model.tangles() {
             gaps.push(NotInspected::new(path, reason));
@@ -112,7 +112,7 @@ impl Analysis {
 
         for (path, file) in self.candidate_files(model) {
             if let Err(error) = file.text() {
-                gaps.push(NotInspected::new(path, error));
+                gaps.push(NotInspected::new(path, error.to_string()));
             }
         }
         if let Some(error) = &model.tree.git_failure {
@@ -181,12 +181,9 @@ impl Analysis {
     }
 
     /// Finds the component that counts a major: the provider's own, or else the language's.
-    fn component_for(&self, major: &UncheckedMajor) -> Option<usize> {
+    fn component_for(&self, major: &UncheckedMajor) -> Option<ComponentId> {
         let catalog = self.catalog();
-        let own = catalog
-            .components
-            .iter()
-            .position(|component| major.belongs_to(&component.interests));
+        let own = catalog.find(|component| major.belongs_to(&component.interests));
         own.or_else(|| catalog.component_of(UNJUDGED_CHANGE))
     }
 }
@@ -196,16 +193,17 @@ fn unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
     let mut gaps = Vec::new();
     for source in &directory.module.sources {
         if let Some(error) = source.fault() {
-            gaps.push(printable_gap(&source.path, &error));
+            gaps.push(printable_gap(&source.path, &error.to_string()));
         }
     }
 
     for (name, target) in &directory.calls {
         let why = match target {
-            Target::Unseen(why) => why,
+            Target::Unseen(why) => why.to_string(),
             Target::Local(path) if is_installed(path) => {
                 "it is a remote module, whose installed copy was read only for what this code \
                  must do about it"
+                    .to_owned()
             }
             Target::Local(_) => continue,
         };

@@ -9,17 +9,24 @@ use super::destroys::find_destroying_blocks;
 use crate::analysis::Checked;
 use crate::analysis::majors::UncheckedMajors;
 use crate::model::{Directory, Target};
-use crate::patch::{CHANGED_VALUE, LOST_STATE};
+use crate::patch::{CHANGED_VALUE, LOST_STATE, Proposal};
 use crate::report::escape::printable;
 use crate::report::{Finding, Patch, Report, Safety, Severity};
 use crate::rules::Run;
 
 /// Adds the caveats to the plans of each patch in the report.
-pub(super) fn add_caveats_to_proposed(report: &mut Report, run: &Run, majors: &UncheckedMajors) {
+pub(super) fn add_caveats_to_proposed(
+    report: &mut Report,
+    proposals: &[Proposal],
+    run: &Run,
+    majors: &UncheckedMajors,
+) {
     let caveats = Caveats::new(run, &report.findings, majors);
-    for patch in &mut report.patches {
+    for (patch, proposal) in report.patches.iter_mut().zip(proposals) {
         caveats.add_to(patch, PatchState::Proposed);
-        caveats.count_upgrade_warnings(patch);
+        if let Some(component) = proposal.upgrader {
+            caveats.count_upgrade_warnings(patch, &run.view.catalog[component].description.name);
+        }
     }
 }
 
@@ -155,11 +162,7 @@ impl<'a> Caveats<'a> {
     /// Counts the warnings that an upgrade leaves to a person, since they may change the plan.
     ///
     /// Only the code before the upgrade shows them, so they are not counted again after `fix`.
-    fn count_upgrade_warnings(&self, patch: &mut Patch) {
-        let Some(component) = patch.rule.strip_suffix("/upgrade") else {
-            return;
-        };
-
+    fn count_upgrade_warnings(&self, patch: &mut Patch, component: &str) {
         for plan in &mut patch.plans {
             plan.warnings = 0;
             for finding in self.findings_in(&plan.root) {

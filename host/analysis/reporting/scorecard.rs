@@ -7,7 +7,8 @@ use crate::analysis::directories::has_same_file;
 use crate::analysis::findings::SelectedFinding;
 use crate::model::{DirectoryKind, Model};
 use crate::report::{Category, Finding, FixStatus, Report, Row, RowKind, Severity, Status};
-use crate::rules::Run;
+use crate::rules::{ComponentId, Run};
+use crate::trust::Trust;
 
 /// The rows of a scorecard, by path.
 type Rows = BTreeMap<String, Row>;
@@ -130,7 +131,7 @@ impl Analysis {
         }
 
         let mut categories = BTreeMap::new();
-        for (index, component) in self.catalog().components.iter().enumerate() {
+        for (index, component) in self.catalog().iter() {
             let rules = &component.description.rules;
             if !rules.iter().any(|rule| self.options.selects(&rule.id)) {
                 continue;
@@ -155,12 +156,16 @@ impl Analysis {
         categories
     }
 
+    /// Tells whether a built-in component for the whole repository ran on a folder. Those read
+    /// Crossplane's objects, while a third party's may read any files.
     fn crossplane_ran_on(&self, run: &Run, path: &str) -> bool {
-        let results = run.results(path);
-        results
-            .ran
-            .iter()
-            .any(|index| self.component_name(*index).starts_with("crossplane"))
+        for id in &run.results(path).ran {
+            let component = &self.catalog()[*id];
+            if component.trust == Trust::BuiltIn && component.interests.repository.is_some() {
+                return true;
+            }
+        }
+        false
     }
 
     /// Tells whether a directory differs from the base. With no base, every directory does.
@@ -192,7 +197,7 @@ fn directories_in_row<'a>(model: &'a Model, path: &'a str) -> Vec<&'a str> {
     }
 }
 
-fn ran_on_any(run: &Run, component: usize, directories: &[&str]) -> bool {
+fn ran_on_any(run: &Run, component: ComponentId, directories: &[&str]) -> bool {
     directories
         .iter()
         .any(|path| run.results(path).ran.contains(&component))

@@ -30,12 +30,12 @@ pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Find
         let why = if let Err(error) = file.text()
             && is_marked_file(catalog, path, old_file)
         {
-            error
+            error.to_string()
         } else if let Some(reason) = reported_gap(&results, path)
             && is_valid_yaml(old_file)
             && !is_valid_yaml(file)
         {
-            reason
+            reason.to_owned()
         } else {
             continue;
         };

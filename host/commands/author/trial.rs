@@ -197,18 +197,15 @@ impl<'a> TrialSetup<'a> {
         let Tested::ThirdParty(rule) = self.tested else {
             return true;
         };
-        let components = &analysis.catalog().components;
-        let Some(index) = components
-            .iter()
-            .position(|component| component.description.name == rule.name)
-        else {
+        let catalog = analysis.catalog();
+        let Some(id) = catalog.find(|component| component.description.name == rule.name) else {
             return false;
         };
 
         let folders = files.keys().map(|file| path::parent(file));
         folders
             .chain(["."])
-            .any(|folder| analysis.run().results(folder).ran.contains(&index))
+            .any(|folder| analysis.run().results(folder).ran.contains(&id))
     }
 }
 

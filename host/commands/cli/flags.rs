@@ -41,7 +41,7 @@ pub(in crate::commands) struct CheckFlags {
     pub to: Vec<String>,
     /// Set a rule's option; `regraft rules` lists them
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_and_value)]
-    pub set: Vec<(String, String)>,
+    pub set: Vec<Setting>,
     /// Load a third party's rule: a .wasm component or a .toml file
     #[arg(long, value_name = "FILE")]
     pub rule: Vec<PathBuf>,
@@ -84,7 +84,11 @@ impl CheckFlags {
             base: self.base.clone(),
             engine: self.engine.clone(),
             to: self.to.clone(),
-            set: self.set.iter().cloned().collect(),
+            set: self
+                .set
+                .iter()
+                .map(|setting| (setting.key.clone(), setting.value.clone()))
+                .collect(),
             rule,
             schema,
             fail_on: self.fail_on,
@@ -152,11 +156,21 @@ fn resolve_rule_files(files: &[PathBuf]) -> Result<Vec<RuleSource>> {
     Ok(sources)
 }
 
-fn parse_key_and_value(text: &str) -> Result<(String, String), &'static str> {
+/// One value of `--set`.
+#[derive(Clone)]
+pub(in crate::commands) struct Setting {
+    key: String,
+    value: String,
+}
+
+fn parse_key_and_value(text: &str) -> Result<Setting, &'static str> {
     let Some((key, value)) = text.split_once('=') else {
         return Err("write it as KEY=VALUE");
     };
-    Ok((key.to_owned(), value.to_owned()))
+    Ok(Setting {
+        key: key.to_owned(),
+        value: value.to_owned(),
+    })
 }
 
 pub(super) fn parse_root_and_file(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {

@@ -5,9 +5,9 @@ use std::fmt::Write;
 use anyhow::{Result, bail};
 
 use super::flags::RuleFlags;
-use super::{Exit, terminal};
-use crate::rules::Catalog;
+use super::{Exit, terminal, upgrade_page};
 use crate::rules::wit::catalog::Interest;
+use crate::rules::{Catalog, Component};
 use crate::trust::Trust;
 use crate::workspace::nearest;
 
@@ -35,6 +35,11 @@ impl List {
         for rule in catalog.rules() {
             writeln!(text, "{:width$}  {}", rule.id, rule.summary)?;
         }
+        text += "\nUpgrades, for --to:\n";
+        for component in catalog.upgraders() {
+            let summary = upgrade_page::summary(component);
+            writeln!(text, "{:width$}  {summary}", component.upgrade_id())?;
+        }
         text += "\nOptions, for --set:\n";
         text += &render_settings(&catalog, width)?;
         text += "\nWhat each component reads:\n";
@@ -48,22 +53,36 @@ impl List {
 impl Explain {
     pub fn run(self) -> Result<Exit> {
         let catalog = self.rules.load()?.catalog;
-        let Some(rule) = catalog.rules().find(|rule| rule.id == self.id) else {
-            let known_ids = catalog.rules().map(|rule| rule.id.as_str());
-            let suggestion = nearest(&self.id, known_ids);
-            bail!("There is no rule `{}`. {suggestion}", self.id);
-        };
+        let page = find_page(&catalog, &self.id)?;
 
-        terminal::print(&format!("# {}\n\n{}", rule.id, rule.page))?;
+        terminal::print(&format!("# {}\n\n{page}", self.id))?;
         Ok(Exit::Done)
     }
 }
 
-/// Returns the length of the longest rule id or key of a setting.
+/// Returns the page of a rule or of an upgrade.
+fn find_page(catalog: &Catalog, id: &str) -> Result<String> {
+    if let Some(rule) = catalog.rules().find(|rule| rule.id == id) {
+        return Ok(rule.page.clone());
+    }
+    if let Some(component) = catalog.upgrader(id) {
+        return Ok(upgrade_page::render(component));
+    }
+
+    let mut known_ids: Vec<String> = catalog.rules().map(|rule| rule.id.clone()).collect();
+    known_ids.extend(catalog.upgraders().map(Component::upgrade_id));
+    let suggestion = nearest(id, known_ids.iter().map(String::as_str));
+    bail!("There is no rule `{id}`. {suggestion}")
+}
+
+/// Returns the length of the longest id, or key of a setting.
 fn first_column_width(catalog: &Catalog) -> usize {
     let mut width = 0;
     for rule in catalog.rules() {
         width = width.max(rule.id.len());
+    }
+    for component in catalog.upgraders() {
+        width = width.max(component.upgrade_id().len());
     }
     for component in &catalog.components {
         for setting in &component.description.settings {

@@ -11,6 +11,7 @@ mod github;
 mod list;
 mod state;
 mod terminal;
+mod upgrade_page;
 mod verify;
 
 use std::process::ExitCode;

@@ -13,7 +13,7 @@ use super::authorship::OwnBlocks;
 use super::releases::find_units_behind;
 use super::{NOT_CHECKED_OUT, is_left_out};
 use crate::model::{Address, CallPath, Directory, DirectoryKind, MIGRATIONS_FILE, Model, State};
-use crate::patch::{self, EditSet, FileChanges};
+use crate::patch::{self, EditSet, FileChanges, Objection};
 use crate::rules::Run;
 use crate::workspace::{Workspace, path};
 
@@ -297,15 +297,16 @@ impl<'a> Planner<'a> {
                 Ok(Some(edit_set)) => edit_sets.push(edit_set),
                 Ok(None) => {}
                 Err(refusal) => bail!(
-                    "Cannot clean up {}, so no file was changed. {}",
-                    path::display_name(directory),
-                    refusal.reason
+                    "Cannot clean up {}, so no file was changed. {refusal}",
+                    path::display_name(directory)
                 ),
             }
         }
 
         let edit_sets: Vec<&EditSet> = edit_sets.iter().collect();
-        if let Some((directory, harm)) = patch::objections(self.run, &edit_sets).first() {
+        if let Some(Objection { directory, harm }) =
+            patch::find_objections(self.run, &edit_sets).first()
+        {
             bail!(
                 "Cannot clean up {}, because {harm}. No file was changed.",
                 path::display_name(directory)

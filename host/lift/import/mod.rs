@@ -25,6 +25,7 @@ use super::repetition::Repetition;
 use super::{Identities, LiftFailure};
 use crate::model::{Address, CallPath, Item, Model, ResourceStep};
 use crate::syntax::Expr;
+use crate::workspace::Obstacle;
 
 /// What the caller wants of an `import` block.
 #[derive(Default)]
@@ -171,8 +172,9 @@ impl<'m> Lifter<'m> {
             return Ok(id);
         }
 
-        Err(LiftFailure::without_chain(format!(
-            "no loaded rule knows the id of `{resource_type}`; write the import by hand"
+        Err(LiftFailure::without_chain(Obstacle::new(
+            format!("no loaded rule knows the id of `{resource_type}`"),
+            "write the import by hand",
         )))
     }
 

@@ -1,6 +1,7 @@
 //! Lists the chains of calls that lead from one directory down to another.
 
 use crate::model::{Directory, DirectoryKind, Model};
+use crate::workspace::Obstacle;
 
 /// How many call paths are listed for one directory, at most. Their number can double with each
 /// level of modules.
@@ -106,7 +107,7 @@ impl Model {
 
     /// Lists every path that leads to `directory` from one that is not a child module. Fails with
     /// the cause if the calls form a cycle, or if there are too many paths.
-    pub fn paths_to<'m>(&'m self, directory: &'m Directory) -> Result<Vec<CallPath<'m>>, String> {
+    pub fn paths_to<'m>(&'m self, directory: &'m Directory) -> Result<Vec<CallPath<'m>>, Obstacle> {
         let mut paths = Vec::new();
         let mut pending = vec![CallPath::at(directory)];
         let mut visits = 0;
@@ -117,8 +118,9 @@ impl Model {
                     continue;
                 };
                 if path.passes_through(caller) {
-                    return Err(format!(
-                        "the calls through {caller_path} form a cycle; break it"
+                    return Err(Obstacle::new(
+                        format!("the calls through {caller_path} form a cycle"),
+                        "break it",
                     ));
                 }
                 pending.push(path.called_from(caller, name));
@@ -130,9 +132,12 @@ impl Model {
 
             visits += 1;
             if visits > MAX_CALL_PATHS {
-                return Err(format!(
-                    "more than {MAX_CALL_PATHS} call paths lead to {}; migrate it by hand",
-                    directory.path()
+                return Err(Obstacle::new(
+                    format!(
+                        "more than {MAX_CALL_PATHS} call paths lead to {}",
+                        directory.path()
+                    ),
+                    "migrate it by hand",
                 ));
             }
         }

@@ -9,7 +9,7 @@ use super::{UnfollowedCalls, callees_of_text};
 use crate::model::source_text::{self, ModuleUrl, REPOSITORY_PATH};
 use crate::model::{Directory, Item, Model, Range, Version};
 use crate::syntax::Expr;
-use crate::workspace::{Installed, path};
+use crate::workspace::{Installed, Obstacle, path};
 
 /// How often the calls are resolved again, at most, for the sake of computed sources.
 const MAX_ROUNDS: usize = 8;
@@ -20,7 +20,7 @@ pub enum Target {
     /// The path of a directory whose code was read.
     Local(String),
     /// Why the code of the module was not read.
-    Unseen(String),
+    Unseen(Obstacle),
 }
 
 impl Target {
@@ -151,9 +151,10 @@ fn resolve_call(
 
     let target = match &texts.expected {
         Some(source) => resolve_source(model, caller, source, call.value("version")),
-        None => Target::Unseen(
-            "its source cannot be worked out from the files; write it as a plain string".to_owned(),
-        ),
+        None => Target::Unseen(Obstacle::new(
+            "its source cannot be worked out from the files",
+            "write it as a plain string",
+        )),
     };
 
     for source in &texts.possible {
@@ -168,9 +169,12 @@ fn resolve_call(
             let start = caller.laid_over.as_deref().unwrap_or(caller.path());
             let callees = callees_of_text(model, start, source);
             let file = model.visible(call.place()).path;
-            let why = format!(
-                "the source of `{}` is not one fixed, relative path; write it as one",
-                call.address()
+            let why = Obstacle::new(
+                format!(
+                    "the source of `{}` is not one fixed, relative path",
+                    call.address()
+                ),
+                "write it as one",
             );
             let unfollowed = &mut outgoing.unfollowed;
             unfollowed.add_except(&file, &why, callees, target.local_path());
@@ -193,14 +197,17 @@ fn resolve_source(
     } else {
         return match find_installed_copy(model, caller, source, version) {
             Some(copy) => Target::Local(copy.dir.clone()),
-            None => Target::Unseen(
-                "it is a remote module; run regraft in its own repository".to_owned(),
-            ),
+            None => Target::Unseen(Obstacle::new(
+                "it is a remote module",
+                "run regraft in its own repository",
+            )),
         };
     };
 
     let Some(path) = path else {
-        return Target::Unseen("its source lies outside the repository".to_owned());
+        return Target::Unseen(Obstacle::without_step(
+            "its source lies outside the repository",
+        ));
     };
     if model.directories.contains_key(&path) {
         return Target::Local(path);
@@ -210,10 +217,11 @@ fn resolve_source(
     if let Some(link) = model.tree.get(&path)
         && let Err(cause) = link.text()
     {
-        return Target::Unseen(format!("{path} was not read, since {cause}"));
+        return Target::Unseen(cause.introduced_by(&format!("{path} was not read, since")));
     }
-    Target::Unseen(format!(
-        "{path} holds no Terraform code; if it is a submodule, check it out"
+    Target::Unseen(Obstacle::new(
+        format!("{path} holds no Terraform code"),
+        "if it is a submodule, check it out",
     ))
 }
 

@@ -4,7 +4,7 @@
 use super::possible_callees::scan_for_sources;
 use super::{Callees, callees_of_text};
 use crate::model::{Directory, DirectoryKind, Model};
-use crate::workspace::{CONFIG_FILE, File};
+use crate::workspace::{CONFIG_FILE, File, Obstacle};
 
 /// The calls that the graph lacks, in the order in which they were found.
 #[derive(Default)]
@@ -13,8 +13,7 @@ pub struct UnfollowedCalls(Vec<UnfollowedCall>);
 struct UnfollowedCall {
     /// The file or the folder that holds the call.
     place: String,
-    /// The cause and the next step.
-    why: String,
+    why: Obstacle,
     callees: Callees,
     /// A directory to which the graph has this call already.
     followed: Option<String>,
@@ -22,15 +21,21 @@ struct UnfollowedCall {
 
 impl UnfollowedCalls {
     /// Records that the file or folder `place` may call `callees`, and why that is not followed.
-    pub fn add(&mut self, place: &str, why: &str, callees: Callees) {
+    pub fn add(&mut self, place: &str, why: &Obstacle, callees: Callees) {
         self.add_except(place, why, callees, None);
     }
 
     /// Records a call that the graph follows to one directory, but that may also lead to others.
-    pub fn add_except(&mut self, place: &str, why: &str, callees: Callees, followed: Option<&str>) {
+    pub fn add_except(
+        &mut self,
+        place: &str,
+        why: &Obstacle,
+        callees: Callees,
+        followed: Option<&str>,
+    ) {
         self.0.push(UnfollowedCall {
             place: place.to_owned(),
-            why: why.to_owned(),
+            why: why.clone(),
             callees,
             followed: followed.map(str::to_owned),
         });
@@ -44,7 +49,7 @@ impl UnfollowedCalls {
         file: &File,
         place: &str,
         folder: &str,
-        why: &str,
+        why: &Obstacle,
     ) -> Vec<String> {
         let Ok(text) = file.text() else {
             // A void file, such as a broken link, has no content for the engine either.
@@ -123,6 +128,8 @@ fn child_modules(model: &Model) -> Vec<String> {
     paths
 }
 
-fn suggest_calls_nothing(why: &str) -> String {
-    format!("{why}; if it calls no module here, name it in `calls-nothing` in {CONFIG_FILE}")
+fn suggest_calls_nothing(why: &Obstacle) -> Obstacle {
+    why.with_alternative(format!(
+        "if it calls no module here, name it in `calls-nothing` in {CONFIG_FILE}"
+    ))
 }

@@ -7,15 +7,22 @@ use serde_json::Value;
 use super::{Callees, UnfollowedCalls, callees_of_expression};
 use crate::model::{Directory, DirectoryKind, Model, Role, terragrunt};
 use crate::syntax::Expr;
-use crate::workspace::{CONFIG_FILE, File, path};
+use crate::workspace::{CONFIG_FILE, File, Obstacle, path};
 
 const DEPLOYED_BY_RUNNER: &str = "it deploys the module as a root, which gets no import";
 const HAS_OWN_STATE: &str = "it is a state of the module itself, which gets no import";
-const IGNORED_BY_GIT: &str =
-    "git ignores it, so it would get no import; pass its path too, or move it away";
-const CUSTOM_TERRAGRUNT_FILE: &str =
-    "Terragrunt runs it only when `--config` names it; call it terragrunt.hcl";
-const CALLED_BY_CDKTF: &str = "CDKTF's code calls it there, and gets no import; migrate it by hand";
+const IGNORED_BY_GIT: Obstacle = Obstacle::fixed(
+    "git ignores it, so it would get no import",
+    "pass its path too, or move it away",
+);
+const CUSTOM_TERRAGRUNT_FILE: Obstacle = Obstacle::fixed(
+    "Terragrunt runs it only when `--config` names it",
+    "call it terragrunt.hcl",
+);
+const CALLED_BY_CDKTF: Obstacle = Obstacle::fixed(
+    "CDKTF's code calls it there, and gets no import",
+    "migrate it by hand",
+);
 
 /// Records what uses a child module from outside the graph. The directories must be classified.
 pub(super) fn find_outside_callers(model: &Model, unfollowed: &mut UnfollowedCalls) {
@@ -52,12 +59,14 @@ fn is_undeclared_child(model: &Model, directory: &Directory) -> bool {
 fn add_deployed_child(
     unfollowed: &mut UnfollowedCalls,
     place: &str,
-    cause: &str,
+    cause: &'static str,
     child: &Directory,
 ) {
-    let why = format!(
-        "{cause}; give that state a root of its own, or name the module in `modules` in \
-         {CONFIG_FILE}"
+    let why = Obstacle::new(
+        cause,
+        format!(
+            "give that state a root of its own, or name the module in `modules` in {CONFIG_FILE}"
+        ),
     );
     unfollowed.add(place, &why, Callees::Certain(vec![child.path().to_owned()]));
 }
@@ -74,7 +83,7 @@ fn find_calls_in_ignored_code(model: &Model, unfollowed: &mut UnfollowedCalls) {
                 && let Some(source) = block.body.value("source")
             {
                 let children = find_named_children(model, file, source);
-                unfollowed.add(path::parent(&file.path), IGNORED_BY_GIT, children);
+                unfollowed.add(path::parent(&file.path), &IGNORED_BY_GIT, children);
             }
         }
     }
@@ -92,14 +101,14 @@ fn find_calls_by_other_tools(model: &Model, unfollowed: &mut UnfollowedCalls) {
         if path::name(path) == "cdktf.json" {
             for source in read_cdktf_sources(file) {
                 let children = find_named_children(model, file, &Expr::string(source));
-                unfollowed.add(path, CALLED_BY_CDKTF, children);
+                unfollowed.add(path, &CALLED_BY_CDKTF, children);
             }
         } else if path.ends_with(".hcl")
             && Role::of(path).is_none()
             && let Some(source) = file.body().and_then(terragrunt::source_argument)
         {
             let children = find_named_children(model, file, source);
-            unfollowed.add(path, CUSTOM_TERRAGRUNT_FILE, children);
+            unfollowed.add(path, &CUSTOM_TERRAGRUNT_FILE, children);
         }
     }
 }

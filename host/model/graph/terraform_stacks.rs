@@ -5,7 +5,7 @@
 use super::{Callees, UnfollowedCalls, callees_of_expression};
 use crate::model::Model;
 use crate::syntax::{Block, Body, Expr};
-use crate::workspace::{Tree, path};
+use crate::workspace::{Obstacle, Tree, path};
 
 const STACK_FILE_ENDINGS: [&str; 4] = [
     ".tfcomponent.hcl",
@@ -14,8 +14,10 @@ const STACK_FILE_ENDINGS: [&str; 4] = [
     ".tfstack.json",
 ];
 
-const DEPLOYED_BY_STACK: &str = "it deploys that as a stack's component, whose providers and \
-                                 states regraft cannot see; migrate it by hand";
+const DEPLOYED_BY_STACK: Obstacle = Obstacle::fixed(
+    "it deploys that as a stack's component, whose providers and states regraft cannot see",
+    "migrate it by hand",
+);
 
 impl Model {
     /// Finds the components that the stack in `folder` had in the base, and now neither declares
@@ -68,7 +70,7 @@ pub(super) fn link_components(model: &mut Model, unfollowed: &mut UnfollowedCall
             if let Callees::Certain(paths) = &callees {
                 deployed.extend_from_slice(paths);
             }
-            unfollowed.add(path, DEPLOYED_BY_STACK, callees);
+            unfollowed.add(path, &DEPLOYED_BY_STACK, callees);
         }
     }
 

@@ -2,22 +2,23 @@
 
 use super::index::Position;
 use super::{Module, Role};
+use crate::workspace::Obstacle;
 
 impl Module {
     /// Returns why the first declaration of `address` may not be the one that counts.
     ///
     /// An override file may change it, or another file may declare it again. Also, OpenTofu lets
     /// `main.tofu` shadow `main.tf`, while Terraform reads only the latter, so the two must agree.
-    pub fn contested(&self, address: &str) -> Option<String> {
+    pub fn contested(&self, address: &str) -> Option<Obstacle> {
         let positions = self.index.declarations(address);
         let (first, others) = positions.split_first()?;
 
         for position in positions {
             let source = &self.sources[position.file];
             if source.role == Role::Override {
-                return Some(format!(
-                    "the override file {} changes `{address}`; merge it into the main code",
-                    source.path
+                return Some(Obstacle::new(
+                    format!("the override file {} changes `{address}`", source.path),
+                    "merge it into the main code",
                 ));
             }
         }
@@ -27,8 +28,9 @@ impl Module {
         if let Some(second) = others.first() {
             let second_path = &self.sources[second.file].path;
             if Some(second_path) != other_engine_path.as_ref() {
-                return Some(format!(
-                    "`{address}` is declared again in {second_path}; remove one"
+                return Some(Obstacle::new(
+                    format!("`{address}` is declared again in {second_path}"),
+                    "remove one",
                 ));
             }
         }
@@ -42,9 +44,12 @@ impl Module {
         if engines_agree {
             return None;
         }
-        Some(format!(
-            "{first_path} and {other_engine_path} differ on `{address}`, so it depends on the \
-             engine; make them agree"
+        Some(Obstacle::new(
+            format!(
+                "{first_path} and {other_engine_path} differ on `{address}`, so it depends on the \
+                 engine"
+            ),
+            "make them agree",
         ))
     }
 }

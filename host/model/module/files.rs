@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::model::{Place, Role, STUB_MARK};
 use crate::syntax::{Block, Expr, Span};
-use crate::workspace::{File, path};
+use crate::workspace::{File, Obstacle, path};
 
 /// One file of a module.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ impl Source {
     }
 
     /// Returns why the file cannot be read or parsed, if that is so.
-    pub fn fault(&self) -> Option<String> {
+    pub fn fault(&self) -> Option<Obstacle> {
         self.file.fault()
     }
 

@@ -18,6 +18,7 @@ pub use role::Role;
 
 use super::references::{self, Coverage, Reference, References};
 use crate::syntax::{Attribute, Expr};
+use crate::workspace::Obstacle;
 use index::{Index, Position};
 use refactoring::Refactoring;
 
@@ -82,7 +83,7 @@ impl Module {
     }
 
     /// Returns the first file of code that cannot be read or parsed, and the cause.
-    pub fn fault(&self) -> Option<(&Source, String)> {
+    pub fn fault(&self) -> Option<(&Source, Obstacle)> {
         let source = &self.sources[self.first_unreadable?];
         Some((source, source.fault()?))
     }

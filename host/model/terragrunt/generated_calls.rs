@@ -10,14 +10,20 @@ use super::{Unit, Units};
 use crate::model::graph::{Callees, UnfollowedCalls, callees_of_expression};
 use crate::model::{Directory, Model, Place, Target};
 use crate::syntax::{Expr, Span};
-use crate::workspace::{File, Tree, is_skipped, path};
+use crate::workspace::{File, Obstacle, Tree, is_skipped, path};
 
-const UNKNOWN_CODE: &str = "the code that it generates cannot be worked out without running \
-                            Terragrunt; write that code in a file";
-const INEXACT_CALL: &str = "it generates the call in a way that regraft cannot follow to an \
-                            import; write the call in a `.tf` file";
-const COPIED_CALL: &str = "only the copies that a stack makes of it lead there; move this code \
-                           into a `source` of the unit";
+const UNKNOWN_CODE: Obstacle = Obstacle::fixed(
+    "the code that it generates cannot be worked out without running Terragrunt",
+    "write that code in a file",
+);
+const INEXACT_CALL: Obstacle = Obstacle::fixed(
+    "it generates the call in a way that regraft cannot follow to an import",
+    "write the call in a `.tf` file",
+);
+const COPIED_CALL: Obstacle = Obstacle::fixed(
+    "only the copies that a stack makes of it lead there",
+    "move this code into a `source` of the unit",
+);
 
 impl Model {
     /// Returns the place at which a person finds `place`. For a place in generated code, that is
@@ -87,8 +93,8 @@ pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls
         for generated in written_files(&model.tree, unit) {
             if generated.has_unknown_blocks() {
                 let file = &generated.block.path;
-                unfollowed.add(file, UNKNOWN_CODE, Callees::AnyChild);
-                let gap = (file.clone(), UNKNOWN_CODE.to_owned());
+                unfollowed.add(file, &UNKNOWN_CODE, Callees::AnyChild);
+                let gap = (file.clone(), UNKNOWN_CODE);
                 model.unknown_units.push(gap);
             }
 
@@ -118,7 +124,7 @@ fn check_copied_calls(model: &Model, unit: &Unit, unfollowed: &mut UnfollowedCal
         let callees = callees_of_expression(model, &unit.folder, source);
         let called = model.called(template, call.block.label(0));
         let followed = called.map(Directory::path);
-        unfollowed.add_except(&call.source.path, COPIED_CALL, callees, followed);
+        unfollowed.add_except(&call.source.path, &COPIED_CALL, callees, followed);
     }
 }
 
@@ -132,7 +138,7 @@ fn check_calls_in_file(
 ) {
     if generated.may_hide_calls() {
         let place = &generated.block.path;
-        unfollowed.add_unparsed_file(model, &generated.file, place, folder, INEXACT_CALL);
+        unfollowed.add_unparsed_file(model, &generated.file, place, folder, &INEXACT_CALL);
     }
 
     for call in generated.calls() {
@@ -143,7 +149,7 @@ fn check_calls_in_file(
         let callees = callees_of_expression(model, folder, source);
         let is_in_graph = graph_has_call(model, unit, call.label(0), source, &callees);
         if !is_in_graph || !generated.has_exact_calls() {
-            unfollowed.add(&unit.file, INEXACT_CALL, callees);
+            unfollowed.add(&unit.file, &INEXACT_CALL, callees);
         }
     }
 }

@@ -7,17 +7,25 @@ use super::Unit;
 use super::unit_source::UnitSource;
 use crate::model::graph::{Callees, UnfollowedCalls, callees_of_text};
 use crate::model::{Directory, Model};
+use crate::workspace::Obstacle;
 
-const LAID_OVER: &str = "Terragrunt lays the unit's files over its source, so blocks written here \
-                         would replace the source's; move this code into the source";
-const UNKNOWN_SOURCE: &str =
-    "its source cannot be worked out without running Terragrunt; name the directory in `roots`";
-const MISSING_INCLUDE: &str =
-    "its source may be in an include that regraft cannot find; name the directory in `roots`";
+const LAID_OVER: Obstacle = Obstacle::fixed(
+    "Terragrunt lays the unit's files over its source, so blocks written here would replace the \
+     source's",
+    "move this code into the source",
+);
+const UNKNOWN_SOURCE: Obstacle = Obstacle::fixed(
+    "its source cannot be worked out without running Terragrunt",
+    "name the directory in `roots`",
+);
+const MISSING_INCLUDE: Obstacle = Obstacle::fixed(
+    "its source may be in an include that regraft cannot find",
+    "name the directory in `roots`",
+);
 
 impl Model {
     /// Finds a file that keeps the code of a unit from being known. Returns its path and the cause.
-    pub fn gap_of<'m>(&'m self, unit: &Unit) -> Option<(&'m str, &'m str)> {
+    pub fn gap_of<'m>(&'m self, unit: &Unit) -> Option<(&'m str, &'m Obstacle)> {
         for (file, cause) in &self.unknown_units {
             if !self.facts.calls_nothing(file) && depends_on_file(unit, file) {
                 return Some((file, cause));
@@ -42,7 +50,7 @@ pub fn link_units(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
         if source_may_be_in_missing_include(model, unit) {
             // An include that exists but cannot be read was recorded just above.
             if unit.unreadable_files.is_empty() {
-                record_unknown_unit(model, unit, MISSING_INCLUDE, Callees::AnyChild, unfollowed);
+                record_unknown_unit(model, unit, &MISSING_INCLUDE, Callees::AnyChild, unfollowed);
             }
             continue;
         }
@@ -81,7 +89,7 @@ fn link_root(directories: &mut BTreeMap<String, Directory>, unit: &Unit, root: &
         && let Some(own_code) = directories.get_mut(unit.own_folder())
     {
         own_code.laid_over = Some(root.to_owned());
-        let hidden_caller = (unit.file.clone(), LAID_OVER.to_owned());
+        let hidden_caller = (unit.file.clone(), LAID_OVER);
         own_code.hidden_callers.push(hidden_caller);
     }
 }
@@ -97,7 +105,9 @@ fn record_unreadable_files(model: &mut Model, unit: &Unit, unfollowed: &mut Unfo
         let Some(file) = model.tree.get(path) else {
             continue;
         };
-        let cause = file.fault().unwrap_or_default();
+        let cause = file
+            .fault()
+            .unwrap_or(Obstacle::without_step("it cannot be read"));
 
         unfollowed.add_unparsed_file(model, file, &file.path, &unit.folder, &cause);
         let own_folder = Callees::Certain(vec![unit.folder.clone()]);
@@ -117,19 +127,19 @@ fn record_unknown_sources(model: &mut Model, unit: &Unit, unfollowed: &mut Unfol
             // A declared root gets its imports whoever deploys it.
             paths.retain(|path| !model.facts.roots.is_match(path));
         }
-        record_unknown_unit(model, unit, UNKNOWN_SOURCE, callees, unfollowed);
+        record_unknown_unit(model, unit, &UNKNOWN_SOURCE, callees, unfollowed);
     }
 }
 
 fn record_unknown_unit(
     model: &mut Model,
     unit: &Unit,
-    why: &str,
+    why: &Obstacle,
     callees: Callees,
     unfollowed: &mut UnfollowedCalls,
 ) {
     unfollowed.add(&unit.file, why, callees);
-    let gap = (unit.file.clone(), why.to_owned());
+    let gap = (unit.file.clone(), why.clone());
     model.unknown_units.push(gap);
 }
 

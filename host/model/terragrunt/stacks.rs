@@ -10,7 +10,7 @@ use super::reader::{ReadLog, Reader, Strings};
 use super::unit_source::UnitSource;
 use crate::model::Facts;
 use crate::syntax::Block;
-use crate::workspace::{File, Tree, path};
+use crate::workspace::{File, Obstacle, Tree, path};
 
 const STACK_FILE: &str = "terragrunt.stack.hcl";
 const GENERATED_FOLDER: &str = ".terragrunt-stack";
@@ -43,7 +43,7 @@ pub(super) struct TemplateCopy<'t> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct UnknownStack {
     pub file: String,
-    pub cause: String,
+    pub cause: Obstacle,
 }
 
 impl<'t> Stacks<'t> {
@@ -113,8 +113,8 @@ impl<'t> Expansion<'t, '_> {
 
             self.block_count += 1;
             if depth > MAX_DEPTH || self.block_count > MAX_BLOCKS {
-                let cause = "it nests too many stacks and units; split it";
-                self.record_unknown(file, cause.to_owned());
+                let cause = Obstacle::new("it nests too many stacks and units", "split it");
+                self.record_unknown(file, cause);
                 return;
             }
 
@@ -146,10 +146,12 @@ impl<'t> Expansion<'t, '_> {
             UnitSource::Release { folder, git_ref } => (folder, Some(git_ref)),
             UnitSource::OtherRepository => return None,
             UnitSource::Unknown(_) => {
-                let cause = format!(
-                    "the source of `{}` cannot be worked out without running Terragrunt; write it \
-                     as a path",
-                    block.label(0)
+                let cause = Obstacle::new(
+                    format!(
+                        "the source of `{}` cannot be worked out without running Terragrunt",
+                        block.label(0)
+                    ),
+                    "write it as a path",
                 );
                 self.record_unknown(stack.template, cause);
                 return None;
@@ -190,7 +192,7 @@ impl<'t> Expansion<'t, '_> {
         UnitSource::resolve(reader, self.facts, &setting(reader, block, "source"))
     }
 
-    fn record_unknown(&mut self, stack_file: &File, cause: String) {
+    fn record_unknown(&mut self, stack_file: &File, cause: Obstacle) {
         let file = stack_file.path.clone();
         self.stacks.unknown.insert(UnknownStack { file, cause });
     }

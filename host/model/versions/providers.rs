@@ -4,7 +4,7 @@ use super::{Range, Version};
 use crate::model::{Directory, Item, Model, Module, Place, Role, Source};
 use crate::model::{provider_name, terragrunt};
 use crate::syntax::{Expr, Kind, Span, json_strings_at};
-use crate::workspace::path;
+use crate::workspace::{Obstacle, path};
 
 /// One constraint on a provider's version.
 #[derive(Clone)]
@@ -99,8 +99,8 @@ impl Model {
     }
 
     /// Finds a file that may set a root's version of a provider, but cannot be read. Returns the
-    /// place, and a clause with the cause.
-    pub fn unreadable_pin(&self, root: &Directory, provider: &str) -> Option<(Place, String)> {
+    /// place, and the cause.
+    pub fn unreadable_pin(&self, root: &Directory, provider: &str) -> Option<(Place, Obstacle)> {
         for lock_file in root.module.with_role(Role::Lock) {
             if let Some(cause) = lock_file.fault() {
                 return Some((lock_file.place(Span::default()), cause));
@@ -108,8 +108,8 @@ impl Model {
 
             let mut entries = lock_entries(lock_file, provider);
             if let Some(entry) = entries.find(|entry| read_lock_entry(*entry).is_none()) {
-                let cause = "that entry holds no version; mend it";
-                return Some((entry.place(), cause.to_owned()));
+                let cause = Obstacle::new("that entry holds no version", "mend it");
+                return Some((entry.place(), cause));
             }
         }
 
@@ -120,9 +120,11 @@ impl Model {
             let module = &directory.module;
 
             if let Some(place) = module.unreadable_constraints(provider).into_iter().next() {
-                let cause =
-                    "it is not a constraint that regraft can read; write one such as `\"~> 1.2\"`";
-                return Some((place, cause.to_owned()));
+                let cause = Obstacle::new(
+                    "it is not a constraint that regraft can read",
+                    "write one such as `\"~> 1.2\"`",
+                );
+                return Some((place, cause));
             }
 
             for source in module.code() {

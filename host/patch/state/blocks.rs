@@ -1,21 +1,23 @@
 //! The blocks that regraft generates, and how an edit set gets one.
 
 use crate::lift::LiftedImport;
-use crate::model::{Directory, MIGRATIONS_FILE, Model, Source};
+use crate::model::{Address, Directory, MIGRATIONS_FILE, Model, Source};
 use crate::patch::edit_set::GeneratedBlock;
 use crate::patch::editable::{prepare_edit, require_readable, whole_file};
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::workspace::path;
 
 /// A block of the migrations file.
 #[derive(Clone)]
 pub(crate) enum StateBlock {
     Moved {
-        from: String,
-        to: String,
+        from: Address,
+        to: Address,
     },
     Removed {
-        from: String,
+        /// Its instance keys are not written.
+        from: Address,
     },
     Import(Box<ImportBlock>),
     Stub(Stub),
@@ -55,10 +57,11 @@ pub(super) fn add_generated_block(
     if let Some(existing) = model.tree.get(&file) {
         let is_link = existing.path != file;
         if is_link || model.sharers(&file).next().is_some() {
-            return Err(Refusal::new(format!(
-                "{file} is shared through a link, and each directory needs its own. \
-                 Replace the link with a copy."
-            )));
+            return Err(Refusal::new(
+                RefusalKind::NotEditable,
+                format!("{file} is shared through a link, and each directory needs its own."),
+                "Replace the link with a copy.",
+            ));
         }
 
         require_readable(directory)?;
@@ -66,10 +69,14 @@ pub(super) fn add_generated_block(
     }
 
     if directory.module.code().any(lies_in_nested_repository) {
-        return Err(Refusal::new(format!(
-            "It needs blocks in {}, which lies in a nested repository. Run regraft there.",
-            directory.path()
-        )));
+        return Err(Refusal::new(
+            RefusalKind::NotEditable,
+            format!(
+                "It needs blocks in {}, which lies in a nested repository.",
+                directory.path()
+            ),
+            "Run regraft there.",
+        ));
     }
 
     edit_set.directories.insert(directory.path().to_owned());

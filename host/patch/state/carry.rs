@@ -1,13 +1,15 @@
 //! The `carry` intent, which takes the state along after the code has changed an address.
 
+use super::intents::Carry;
 use super::moved_route::carry_by_move;
 use super::routes::carry_state;
 use super::transfer::Transfer;
 use crate::model::{Address, CallPath, Directory, Item, Model};
 use crate::patch::hidden_callers::require_move_reaches_every_caller;
 use crate::patch::{Details, EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::Run;
-use crate::rules::wit::results::{Carry, Route};
+use crate::rules::wit::results::Route;
 
 /// Adds the blocks that take the state from an address that is gone to one that the code declares.
 pub(in crate::patch) fn carry(
@@ -18,41 +20,41 @@ pub(in crate::patch) fn carry(
     details: &mut Details,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
-    let (Some(from), Some(to)) = (Address::parse(&intent.from), Address::parse(&intent.to)) else {
-        return Err(Refusal::rule_error(&format!(
-            "carries `{}` to `{}`, which are not both addresses",
-            intent.from, intent.to
-        )));
-    };
+    let Carry { from, to, route } = intent;
 
     // A `moved` block needs nothing but the two addresses, which may be those of modules.
-    if matches!(intent.route, Route::Moved) {
-        return carry_by_move(run, directory, &from, &to, edit_set);
+    if matches!(route, Route::Moved) {
+        return carry_by_move(run, directory, from, to, edit_set);
     }
 
-    require_move_reaches_every_caller(model, directory, &from, &to)?;
+    require_move_reaches_every_caller(model, directory, from, to)?;
 
-    if let Some(declaration) = find_declaration(model, directory, &from) {
-        let reason = format!("`{from}` is still declared. Finish the rename, or take it back.");
-        return Err(Refusal::new(reason).with_related(&declaration.place(), "the old address"));
+    if let Some(declaration) = find_declaration(model, directory, from) {
+        let refusal = Refusal::new(
+            RefusalKind::Conflict,
+            format!("`{from}` is still declared."),
+            "Finish the rename, or take it back.",
+        );
+        return Err(refusal.with_related(&declaration.place(), "the old address"));
     }
 
-    let declaration = find_declaration(model, directory, &to);
+    let declaration = find_declaration(model, directory, to);
     let Some(resource) = declaration.filter(|item| item.block.kind == "resource") else {
-        return Err(Refusal::new(format!(
-            "`{to}` is not declared in code that regraft can read, so its id is unknown. \
-             Write the `removed` and `import` blocks by hand."
-        )));
+        return Err(Refusal::new(
+            RefusalKind::UnknownId,
+            format!("`{to}` is not declared in code that regraft can read, so its id is unknown."),
+            "Write the `removed` and `import` blocks by hand.",
+        ));
     };
 
     let transfer = Transfer {
         owner: directory,
-        from,
-        to,
+        from: from.clone(),
+        to: to.clone(),
         resource,
         is_retype: false,
     };
-    carry_state(run, &transfer, &intent.route, edit_set, details)
+    carry_state(run, &transfer, route, edit_set, details)
 }
 
 /// Finds the block that declares an address, which is relative to `directory`.

@@ -11,8 +11,8 @@ use crate::lift::{ImportOptions, LiftedImport, lift_import};
 use crate::model::{Address, CallPath, Directory, Model};
 use crate::patch::edit_set::Appendix;
 use crate::patch::editable::{prepare_edit, whole_file};
-use crate::patch::refusal::sentences;
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::{Expr, Kind, Step, is_identifier};
 use crate::workspace::path;
@@ -58,7 +58,7 @@ pub(super) fn write_consumer_imports(
     };
 
     if let Some(cause) = &import.effects.id_in_state {
-        return Err(unknown_id_refusal(module, cause));
+        return Err(for_consumers(Refusal::given_by_rule(cause), module));
     }
     let options = ImportOptions {
         id: import.id,
@@ -67,7 +67,8 @@ pub(super) fn write_consumer_imports(
     };
     let identities = &run.view.catalog.identities;
     let lifted = lift_import(model, identities, &path, transfer.resource, &options)
-        .map_err(|failure| unknown_id_refusal(module, &sentences(&failure.reason)))?;
+        .map_err(|failure| Refusal::for_obstacle(RefusalKind::UnknownId, &failure.reason))
+        .map_err(|refusal| for_consumers(refusal, module))?;
 
     require_feature(model, module, &REMOVED)?;
     impact::check_import(model, &path, transfer.resource, &import.effects, edit_set)?;
@@ -78,11 +79,11 @@ pub(super) fn write_consumer_imports(
     add_to_guide(model, module, &from, &blocks, edit_set)
 }
 
-fn unknown_id_refusal(module: &Directory, cause: &str) -> Refusal {
-    Refusal::new(format!(
-        "{cause} Its consumers could not write the import. {}",
-        explain_published(module)
-    ))
+/// Adds to the refusal for an unknown id what that means for a published module.
+fn for_consumers(refusal: Refusal, module: &Directory) -> Refusal {
+    refusal
+        .followed_by("Its consumers could not write the import.")
+        .followed_by(explain_published(module))
 }
 
 /// Tells the user why a directory gets no imports of its own, and how to change that.
@@ -100,7 +101,7 @@ fn print_consumer_blocks(from: &Address, to: &Address, mut import: LiftedImport)
     import.for_each = import.for_each.as_ref().map(with_placeholders);
     import.id = with_placeholders(&import.id);
 
-    let removed = print_removed(&from.under([CALL_PLACEHOLDER]).keyless());
+    let removed = print_removed(&from.under([CALL_PLACEHOLDER]));
     unwrap_placeholders(&format!("{removed}\n{}", print_import(&import)))
 }
 

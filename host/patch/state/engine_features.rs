@@ -2,7 +2,7 @@
 
 use crate::model::{Directory, Engine, EngineBound, Model, Place, Version};
 use crate::patch::Refusal;
-use crate::patch::refusal::sentences;
+use crate::report::RefusalKind;
 
 /// A kind of block, and the first release of each engine that has it.
 pub(super) struct Feature {
@@ -139,15 +139,11 @@ fn refuse_unread_pins(
                 continue;
             }
 
-            let cause = sentences(&format!(
-                "{} may pin it for {}, but {}",
-                place.path,
-                root.display_name(),
-                unread.cause(model, place)
-            ));
-            let need = feature.describe_need(engine);
-            let reason = format!("{need}. {cause} Or say what runs with `--engine`.");
-            return Err(Refusal::new(reason).with_related(place, "this pin was not read"));
+            let relevance = format!("{} may pin it for {}", place.path, root.display_name());
+            let refusal = Refusal::unread(&relevance, &unread.cause(model, place))
+                .preceded_by(&format!("{}.", feature.describe_need(engine)))
+                .followed_by("Or say what runs with `--engine`.");
+            return Err(refusal.with_related(place, "this pin was not read"));
         }
     }
     Ok(())
@@ -205,16 +201,22 @@ fn held_back_refusal(
 
     // Only the bound of `--engine` is written nowhere.
     let Some(place) = &bound.place else {
-        return Refusal::new(format!(
-            "{need}, and `--engine` holds it {limit}. Upgrade the engine."
-        ));
+        return Refusal::new(
+            RefusalKind::Version,
+            format!("{need}, and `--engine` holds it {limit}."),
+            "Upgrade the engine.",
+        );
     };
 
     let verb = if bound.certain { "holds" } else { "may hold" };
-    let reason = format!(
-        "{need}, and {} {verb} {} {limit}. Raise that, or say what runs with `--engine`.",
-        model.cite(place),
-        root.display_name()
+    let refusal = Refusal::new(
+        RefusalKind::Version,
+        format!(
+            "{need}, and {} {verb} {} {limit}.",
+            model.cite(place),
+            root.display_name()
+        ),
+        "Raise that, or say what runs with `--engine`.",
     );
-    Refusal::new(reason).with_related(place, "the engine's version is set here")
+    refusal.with_related(place, "the engine's version is set here")
 }

@@ -6,6 +6,7 @@ use super::transfer::{Transfer, with_type_of};
 use crate::lift::ImportOptions;
 use crate::model::{Address, CallPath, Directory, MIGRATIONS_FILE, Model, Place};
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::Expr;
 use crate::workspace::path;
@@ -36,12 +37,13 @@ pub(super) fn has_removed_block(
         is_forgotten |= forgets_address(&module_path, &from)?;
 
         if let Some(place) = find_block_that_vacates(&module_path, &to) {
-            let reason = format!(
-                "An earlier block takes `{to}` out of the state. \
-                 Once it is applied everywhere, delete it and run regraft again."
+            let refusal = Refusal::new(
+                RefusalKind::Conflict,
+                format!("An earlier block takes `{to}` out of the state."),
+                "Once it is applied everywhere, delete it and run regraft again.",
             );
             let label = "this block names the new address";
-            return Err(Refusal::new(reason).with_related(place, label));
+            return Err(refusal.with_related(place, label));
         }
     }
     Ok(is_forgotten)
@@ -59,11 +61,12 @@ fn forgets_address(path: &CallPath, address: &Address) -> Result<bool, Refusal> 
         }
 
         if removed.destroy != Some(false) {
-            let reason = format!(
-                "A `removed` block would destroy `{address}`. \
-                 Give it `lifecycle {{ destroy = false }}`."
+            let refusal = Refusal::new(
+                RefusalKind::Conflict,
+                format!("A `removed` block would destroy `{address}`."),
+                format!("Give it `lifecycle {{ destroy = false }}`."),
             );
-            return Err(Refusal::new(reason).with_related(&removed.place, "this block destroys it"));
+            return Err(refusal.with_related(&removed.place, "this block destroys it"));
         }
         forgets = true;
     }
@@ -123,10 +126,13 @@ pub(super) fn adopt_existing_imports(
             {
                 rename_type(model, source, old.kind_span, &new.kind, edit_set)?;
             } else {
-                let reason = "An earlier `import` leads to the old address, for instances that \
-                              cannot be listed. Once it is applied everywhere, delete it and run \
-                              regraft again.";
-                return Err(Refusal::new(reason).with_related(&import.place, "the earlier import"));
+                let refusal = Refusal::new(
+                    RefusalKind::Conflict,
+                    "An earlier `import` leads to the old address, for instances that cannot be \
+                     listed.",
+                    "Once it is applied everywhere, delete it and run regraft again.",
+                );
+                return Err(refusal.with_related(&import.place, "the earlier import"));
             }
         }
 

@@ -10,16 +10,16 @@ use super::transfer::with_type_of;
 use crate::impact::ImportEffects;
 use crate::lift::{ImportOptions, LiftFailure, LiftedImport, lift_import};
 use crate::model::{Address, CallPath, Directory, Item, Model};
-use crate::patch::refusal::sentences;
 use crate::patch::{Details, EditSet, Refusal};
 use crate::report;
+use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::{Expr, print};
 use crate::workspace::path;
 
 /// Ends the refusal for an id that the code does not give.
-pub(super) const STATE_ADVICE: &str = "`--state ROOT=FILE` takes the id from a pulled state, \
-                                       and `--set terraform.route=state` needs none.";
+const STATE_ADVICE: &str = "`--state ROOT=FILE` takes the id from a pulled state, and `--set \
+                            terraform.route=state` needs none.";
 
 /// A message shows a longer chain of references only in part.
 const LONGEST_CHAIN: usize = 12;
@@ -65,7 +65,6 @@ pub(super) fn build_import_block(
     edit_set: &mut EditSet,
     details: &mut Details,
 ) -> Result<ImportBlock, Refusal> {
-    let root = target.path.top;
     let imported = options.except.clone();
 
     let derived = if let Some(cause) = &effects.id_in_state {
@@ -73,7 +72,7 @@ pub(super) fn build_import_block(
         if let Some(states) = states {
             states.compare_with_code(run, target, Some(&Expr::null()), edit_set)?;
         }
-        Err(Refusal::new(cause))
+        Err(Refusal::given_by_rule(cause))
     } else {
         if let Some(states) = states {
             let absent = states.compare_with_code(run, target, options.id, edit_set)?;
@@ -94,14 +93,39 @@ pub(super) fn build_import_block(
         )?,
     };
 
+    record_import(target, &block, edit_set, details);
+    Ok(block)
+}
+
+/// Builds the `import` block for a part of a resource, and shows it in the details of the finding.
+///
+/// A pulled state is no help here, since it holds the id of the whole and not that of the part.
+pub(super) fn build_import_of_part(
+    run: &Run,
+    target: &ImportTarget,
+    options: &ImportOptions,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) -> Result<ImportBlock, Refusal> {
+    let block = derive_from_code(run, target, options)?;
+    record_import(target, &block, edit_set, details);
+    Ok(block)
+}
+
+/// Hands a block's concerns to the edit set, and its id to the finding.
+fn record_import(
+    target: &ImportTarget,
+    block: &ImportBlock,
+    edit_set: &mut EditSet,
+    details: &mut Details,
+) {
     edit_set.add_concerns(&block.import.doubts);
     details.imports.push(report::Import {
-        root: root.path().to_owned(),
+        root: target.path.top.path().to_owned(),
         to: block.import.to.to_string(),
         id: print::flat(&block.import.shown_id),
         origin: block.id_source.clone(),
     });
-    Ok(block)
 }
 
 /// Adds the block to the root's migrations file, if the root's engine can run it.
@@ -161,20 +185,16 @@ fn take_from_states(
     to: &Address,
     imported: &[Address],
     switch: Option<Expr>,
-    mut refusal: Refusal,
+    refusal: Refusal,
     edit_set: &mut EditSet,
 ) -> Result<ImportBlock, Refusal> {
     let Some(states) = states else {
-        refusal.reason = format!("{} {STATE_ADVICE}", refusal.reason);
-        return Err(refusal);
+        return Err(refusal.followed_by(STATE_ADVICE));
     };
     let Some(instances) = states.agreed_ids(imported) else {
-        refusal.reason = format!(
-            "{} The states that were given have no one id for it. \
-             Pass one, or take the state route.",
-            refusal.reason
-        );
-        return Err(refusal);
+        return Err(refusal.followed_by(
+            "The states that were given have no one id for it. Pass one, or take the state route.",
+        ));
     };
 
     edit_set.mark_unsafe(format!(
@@ -199,11 +219,12 @@ fn explain_lift_failure(model: &Model, root: &Directory, failure: &LiftFailure) 
         links = [&links[..6], &["..."], &links[links.len() - 5..]].concat();
     }
 
-    let mut reason = format!("Its import cannot be written in {}.", root.display_name());
+    let mut context = format!("Its import cannot be written in {}.", root.display_name());
     if !links.is_empty() {
-        reason += &format!(" It needs {}.", links.join(" -> "));
+        context += &format!(" It needs {}.", links.join(" -> "));
     }
-    let mut refusal = Refusal::new(format!("{reason} {}", sentences(&failure.reason)));
+    let mut refusal =
+        Refusal::for_obstacle(RefusalKind::UnknownId, &failure.reason).preceded_by(&context);
 
     let links_in_files = failure
         .chain

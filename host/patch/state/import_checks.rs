@@ -4,10 +4,11 @@ use super::import_block::ImportTarget;
 use crate::lift::{ImportOptions, LiftedImport, lift_import};
 use crate::model::{CallPath, Directory, Item};
 use crate::patch::editable::require_readable;
-use crate::patch::refusal::sentences;
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::Expr;
+use crate::workspace::Obstacle;
 
 /// Refuses the patch unless `count` and `for_each` alone decide which instances exist.
 ///
@@ -27,16 +28,17 @@ fn require_plain_block(directory: &Directory, address: &str) -> Result<(), Refus
     };
 
     let cause = if has_enabled_argument(item) {
-        format!(
-            "`{address}` has `lifecycle.enabled`, which regraft does not follow; \
-             write the import by hand"
+        Obstacle::new(
+            format!("`{address}` has `lifecycle.enabled`, which regraft does not follow"),
+            "write the import by hand",
         )
     } else if let Some(cause) = directory.module.contested(address) {
         cause
     } else {
         return Ok(());
     };
-    Err(Refusal::new(sentences(&cause)).with_related(&item.place(), "declared here"))
+    let refusal = Refusal::for_obstacle(RefusalKind::Conflict, &cause);
+    Err(refusal.with_related(&item.place(), "declared here"))
 }
 
 fn has_enabled_argument(item: Item) -> bool {

@@ -13,6 +13,7 @@ use crate::impact::ImportEffects;
 use crate::model::{CallPath, Directory, DirectoryKind};
 use crate::patch::hidden_callers::require_known_callers;
 use crate::patch::{Details, EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::Expr;
 
@@ -62,7 +63,7 @@ pub(super) fn carry_by_import(
     }
 
     if deployments.needs_removed_block {
-        let from = transfer.from.keyless();
+        let from = transfer.from.clone();
         add_generated_block(
             model,
             transfer.owner,
@@ -140,13 +141,16 @@ fn collect_effects(
 
     // A component that knows successor types might have had something to say.
     for (crashed, _) in &results.crashes {
-        let description = &run.view.catalog.components[*crashed].description;
+        let description = &run.view.catalog[*crashed].description;
         if !description.successors.is_empty() {
-            return Err(Refusal::new(format!(
-                "A rule crashed in {}, so what an import would do is unknown. \
-                 See what was not inspected.",
-                module.path()
-            )));
+            return Err(Refusal::new(
+                RefusalKind::UnreadCode,
+                format!(
+                    "A rule crashed in {}, so what an import would do is unknown.",
+                    module.path()
+                ),
+                "See what was not inspected.",
+            ));
         }
     }
 
@@ -157,7 +161,7 @@ fn collect_effects(
 
     for note in notes {
         if let Some(reason) = &note.refusal {
-            return Err(Refusal::new(reason));
+            return Err(Refusal::given_by_rule(reason));
         }
         if let Some(concern) = &note.doubt {
             edit_set.mark_unsafe(format!("`{}`: {concern}", transfer.to));

@@ -6,8 +6,7 @@ use super::blocks::{StateBlock, add_generated_block};
 use crate::model::{Directory, Item, Model, Source};
 use crate::patch::edit_set::Splice;
 use crate::patch::editable::add_splice;
-use crate::patch::refusal::sentences;
-use crate::patch::{Details, EditSet, Refusal};
+use crate::patch::{Details, EditSet, LabelledPlace, Refusal};
 use crate::rules::Run;
 use crate::syntax::{Block, Expr, Span};
 
@@ -72,7 +71,10 @@ fn warn_of_new_workspaces(
     if let Some(block) = backend_settings.or_else(|| root.module.all_blocks().next()) {
         let label = "warning: this root seems to serve several workspaces, and a new one fails \
                      its first plan while the import is present";
-        details.related.push((block.place(), label.to_owned()));
+        details.related.push(LabelledPlace {
+            place: block.place(),
+            label: label.to_owned(),
+        });
     }
 
     edit_set.add_note(format!(
@@ -91,10 +93,8 @@ fn configures_backend(settings: &Item) -> bool {
 /// Sets the variable to `false` in a test file, unless the file sets it already.
 fn turn_off_in_test(model: &Model, test: &Source, edit_set: &mut EditSet) -> Result<(), Refusal> {
     if let Some(error) = test.fault() {
-        return Err(Refusal::new(sentences(&format!(
-            "the test {} must turn the imports off, but {error}",
-            test.path
-        ))));
+        let relevance = format!("The test {} must turn the imports off", test.path);
+        return Err(Refusal::unread(&relevance, &error));
     }
 
     let line = format!("{SWITCH_VARIABLE} = false");

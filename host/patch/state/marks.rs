@@ -9,6 +9,8 @@ pub const BLOCK_MARK: &str = "regraft:wrote";
 const DIGEST_LENGTH: usize = 6;
 
 /// Starts the line of the header that names the oldest engines which can run the file.
+///
+/// It is a comment, since a second `required_version` would change what version managers pick.
 pub(super) const NEEDS: &str = "# Needs Terraform ";
 const PURPOSE: &str = "# These blocks carry state to new addresses. \
                        Once every state has them applied, run `regraft cleanup`.";

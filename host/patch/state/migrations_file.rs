@@ -7,6 +7,7 @@ use super::engine_features::{self, Feature, feature_for_move};
 use super::hoist::hoist_repeats;
 use super::import_switch::SWITCH_VARIABLE;
 use super::marks::{self, ID_SOURCE, NEEDS, NO_INSTANCES};
+use super::transfer::resource_type;
 use crate::lift::LiftedImport;
 use crate::model::{Address, GENERATED_MARK, Module, STUB_MARK, Version, split_reference};
 use crate::patch::edit_set::NewTypes;
@@ -62,7 +63,7 @@ fn without_duplicates(blocks: &[&StateBlock]) -> Vec<StateBlock> {
 fn identity(block: &StateBlock) -> String {
     match block {
         StateBlock::Moved { from, to } => format!("moved {from} {to}"),
-        StateBlock::Removed { from } => format!("removed {from}"),
+        StateBlock::Removed { from } => format!("removed {}", from.keyless()),
         StateBlock::Import(block) => format!("import {}", block.import.to.keyless()),
         StateBlock::Stub(stub) => format!("stub {}.{}", stub.old_type, stub.name),
         StateBlock::Switch => "switch".to_owned(),
@@ -147,18 +148,12 @@ fn stated_version(needs_line: &str) -> Option<Version> {
 
 fn needed_feature(block: &StateBlock) -> &'static Feature {
     match block {
-        StateBlock::Moved { from, to } => {
-            feature_for_move(parse_type(from).as_deref(), parse_type(to).as_deref())
-        }
+        StateBlock::Moved { from, to } => feature_for_move(resource_type(from), resource_type(to)),
         StateBlock::Stub(_) => &engine_features::STUB,
         StateBlock::Removed { .. } | StateBlock::Import(_) | StateBlock::Switch => {
             &engine_features::REMOVED
         }
     }
-}
-
-fn parse_type(address: &str) -> Option<String> {
-    Some(Address::parse(address)?.resource?.kind)
 }
 
 fn print_block(block: &StateBlock) -> String {
@@ -179,7 +174,8 @@ fn print_block(block: &StateBlock) -> String {
 }
 
 /// Prints a `removed` block that forgets an address, and keeps its object.
-pub(super) fn print_removed(from: &str) -> String {
+pub(super) fn print_removed(from: &Address) -> String {
+    let from = from.keyless();
     format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}\n")
 }
 

@@ -21,6 +21,7 @@ mod import_block;
 mod import_checks;
 mod import_route;
 mod import_switch;
+mod intents;
 mod literal_import;
 pub mod marks;
 mod migrations_file;
@@ -38,11 +39,13 @@ mod transfer;
 
 pub use cleanup::scaffolding_of;
 pub use import_switch::SWITCH_VARIABLE;
+pub use intents::StateIntents;
 
 pub(crate) use cleanup::PENDING_MARK;
 
 pub(super) use blocks::StateBlock;
 pub(super) use carry::carry;
+pub(super) use intents::StateIntent;
 pub(super) use migrations_file::extend_migrations_file;
 pub(super) use retype::retype;
 pub(super) use split::split;

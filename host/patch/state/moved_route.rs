@@ -47,8 +47,6 @@ pub(super) fn carry_by_move(
         }
     }
 
-    let from = from.to_string();
-    let to = to.to_string();
     if has_moved_block(owner, &from, &to) {
         return Ok(());
     }
@@ -122,7 +120,9 @@ fn module_that_can_take_the_move<'m>(
     Some(called)
 }
 
-fn has_moved_block(directory: &Directory, from: &str, to: &str) -> bool {
+fn has_moved_block(directory: &Directory, from: &Address, to: &Address) -> bool {
+    let from = from.to_string();
+    let to = to.to_string();
     let moves = &directory.module.refactoring().moves;
     moves
         .iter()

@@ -7,6 +7,7 @@ use super::import_block::ImportTarget;
 use crate::lift::Instances;
 use crate::model::{Address, CallPath, ImportId, Instance, State};
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::{Expr, print};
 
@@ -179,13 +180,16 @@ impl<'m> PulledStates<'m> {
                 };
 
                 if let Some(derived_id) = code.certain.contradiction(address, &real_id) {
-                    return Err(Refusal::new(format!(
-                        "The code gives `{address}` the id {}, but {} holds {}. Apply the pending \
-                         change first, or check that this is the root's state.",
-                        print::flat(&derived_id),
-                        state.name,
-                        print::quote(&real_id)
-                    )));
+                    return Err(Refusal::new(
+                        RefusalKind::Conflict,
+                        format!(
+                            "The code gives `{address}` the id {}, but {} holds {}.",
+                            print::flat(&derived_id),
+                            state.name,
+                            print::quote(&real_id)
+                        ),
+                        "Apply the pending change first, or check that this is the root's state.",
+                    ));
                 }
 
                 if code.assumed.contradiction(address, &real_id).is_some() {
@@ -207,12 +211,16 @@ impl<'m> PulledStates<'m> {
             return Ok(());
         };
 
-        Err(Refusal::new(format!(
-            "{} holds `{}`, which the code no longer declares, so it would be forgotten and left \
-             running. Apply the pending change first.",
-            self.names(),
-            undeclared.address
-        )))
+        Err(Refusal::new(
+            RefusalKind::Conflict,
+            format!(
+                "{} holds `{}`, which the code no longer declares, so it would be forgotten and \
+                 left running.",
+                self.names(),
+                undeclared.address
+            ),
+            "Apply the pending change first.",
+        ))
     }
 
     fn find_undeclared(&self, declared: &[Address]) -> Option<&Instance> {

@@ -4,6 +4,7 @@ use crate::model::{Model, Role, Source};
 use crate::patch::edit_set::Splice;
 use crate::patch::editable::add_splice;
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::syntax::Span;
 
 /// Replaces the type at `span`. Refuses the patch if that lies in an override file.
@@ -18,11 +19,12 @@ pub(super) fn rename_type(
 ) -> Result<(), Refusal> {
     let place = source.place(span);
     if source.role == Role::Override {
-        let reason = format!(
-            "The override file {} uses it. Merge that file into the main code.",
-            source.path
+        let refusal = Refusal::new(
+            RefusalKind::Conflict,
+            format!("The override file {} uses it.", source.path),
+            "Merge that file into the main code.",
         );
-        return Err(Refusal::new(reason).with_related(&place, "it is used here"));
+        return Err(refusal.with_related(&place, "it is used here"));
     }
 
     let splice = Splice {

@@ -3,23 +3,22 @@
 //! Nothing leaves the state, so there is no `removed` block.
 
 use super::engine_features::{REMOVED, require_feature};
-use super::import_block::{ImportTarget, STATE_ADVICE, add_import_block, build_import_block};
+use super::import_block::{ImportTarget, add_import_block, build_import_of_part};
 use super::import_checks::{
     check_id_against_base, check_root_is_certain, note_outside_callers, require_plain_instances,
 };
 use super::import_switch::add_import_switch;
+use super::intents::{Split, invalid_split};
 use super::new_since_base::is_new_on_branch;
 use super::pulled_state::PulledStates;
-use super::retype::{parse_local_address, require_uncontested};
+use super::retype::require_uncontested;
 use super::transfer::call_paths_to;
-use crate::impact::ImportEffects;
 use crate::lift::ImportOptions;
 use crate::model::{Address, CallPath, Directory, DirectoryKind};
 use crate::patch::hidden_callers::require_known_callers;
 use crate::patch::{Details, EditSet, Refusal};
 use crate::rules::Run;
-use crate::rules::wit::results::Split;
-use crate::syntax::{Expr, parse_expr};
+use crate::syntax::Expr;
 
 /// Adds an `import` of the new resource to each root in which the old one is deployed.
 pub(in crate::patch) fn split(
@@ -30,18 +29,15 @@ pub(in crate::patch) fn split(
     details: &mut Details,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
-    let old = parse_local_address(&intent.resource, &intent.new_type);
-    let declaration = directory.module.get(&intent.resource);
-    let resource = declaration.filter(|item| item.block.kind == "resource");
-    let (Some(old), Some(resource), Some(id)) = (old, resource, parse_expr(&intent.id, 0)) else {
-        return Err(Refusal::rule_error(&format!(
-            "splits `{}` without a resource, a type and an id",
-            intent.resource
-        )));
+    let old = &intent.resource;
+    let address = old.to_string();
+    let declaration = directory.module.get(&address);
+    let Some(resource) = declaration.filter(|item| item.block.kind == "resource") else {
+        return Err(invalid_split(&address));
     };
     let new = old.with_type(&intent.new_type);
 
-    require_uncontested(&directory.module, &intent.resource)?;
+    require_uncontested(&directory.module, &address)?;
     require_known_callers(model, directory)?;
 
     let paths = call_paths_to(model, directory)?;
@@ -65,7 +61,7 @@ pub(in crate::patch) fn split(
         }
 
         let to = new.under(path.names());
-        if is_undeployed(run, &path, &old) {
+        if is_undeployed(run, &path, old) {
             edit_set.mark_unsafe(format!(
                 "regraft takes `{}` in {} to be undeployed, so `{to}` gets no import.",
                 old.under(path.names()),
@@ -75,7 +71,7 @@ pub(in crate::patch) fn split(
             import_part(
                 run,
                 &ImportTarget { path, resource, to },
-                &id,
+                &intent.id,
                 edit_set,
                 details,
             )?;
@@ -118,20 +114,11 @@ fn import_part(
         switch: add_import_switch(run, root, edit_set, details)?,
         ..ImportOptions::default()
     };
-    let effects = ImportEffects::default();
-    let block = build_import_block(run, target, options, None, &effects, edit_set, details)
-        .map_err(without_state_advice)?;
+    let block = build_import_of_part(run, target, &options, edit_set, details)?;
     add_import_block(model, target, block, edit_set)?;
 
     check_id_against_base(run, target, Some(id), edit_set);
     check_root_is_certain(root, edit_set);
     edit_set.plan_for(root.path()).imports += 1;
     Ok(())
-}
-
-/// Takes out the advice to pull a state, which holds the id of the whole and not that of the part.
-fn without_state_advice(mut refusal: Refusal) -> Refusal {
-    let reason = refusal.reason.replace(STATE_ADVICE, "");
-    refusal.reason = reason.trim_end().to_owned();
-    refusal
 }

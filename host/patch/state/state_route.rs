@@ -8,6 +8,7 @@ use super::transfer::{Transfer, call_paths_to};
 use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, Model};
 use crate::patch::hidden_callers::require_known_callers;
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 use crate::rules::Run;
 
 const SETTING: &str = "terraform.route";
@@ -35,18 +36,23 @@ pub(super) fn carry_by_rewrite(
     let module = match transfer.declaring_module(model) {
         Some(module) if changes_only_type => module,
         _ => {
-            return Err(Refusal::new(format!(
+            return Err(Refusal::new(
+                RefusalKind::Conflict,
                 "A state rewrite changes only the type, and this changes the name or the module \
-                 too. Leave out `{SETTING}=state` for it."
-            )));
+                 too.",
+                format!("Leave out `{SETTING}=state` for it."),
+            ));
         }
     };
     let Some((_, successor)) = run.view.catalog.schema_versions(&old.kind, &new.kind) else {
-        return Err(Refusal::new(format!(
-            "The state of `{}` has another shape than that of `{}`, so it cannot be rewritten. \
-             Leave out `{SETTING}=state` for it.",
-            old.kind, new.kind
-        )));
+        return Err(Refusal::new(
+            RefusalKind::Conflict,
+            format!(
+                "The state of `{}` has another shape than that of `{}`, so it cannot be rewritten.",
+                old.kind, new.kind
+            ),
+            format!("Leave out `{SETTING}=state` for it."),
+        ));
     };
 
     require_known_callers(model, module)?;
@@ -80,12 +86,15 @@ pub(super) fn carry_by_rewrite(
 fn require_unpublished(paths: &[CallPath]) -> Result<(), Refusal> {
     for path in paths {
         if path.top.kind == DirectoryKind::Published {
-            return Err(Refusal::new(format!(
-                "regraft takes {} for a {}, and a stub would fail the plan of every consumer. \
-                 Leave out `{SETTING}=state` for it, or name it in `roots`.",
-                path.top.display_name(),
-                path.top.role
-            )));
+            return Err(Refusal::new(
+                RefusalKind::Conflict,
+                format!(
+                    "regraft takes {} for a {}, and a stub would fail the plan of every consumer.",
+                    path.top.display_name(),
+                    path.top.role
+                ),
+                format!("Leave out `{SETTING}=state` for it, or name it in `roots`."),
+            ));
         }
     }
     Ok(())

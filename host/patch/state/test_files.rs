@@ -7,7 +7,6 @@ use super::rename::rename_type;
 use crate::model::{Address, CallPath, Directory, Item, Model, Source, references_in};
 use crate::patch::edit_set::Splice;
 use crate::patch::editable::add_splice;
-use crate::patch::refusal::sentences;
 use crate::patch::{EditSet, Refusal};
 use crate::syntax::{Block, Span};
 
@@ -55,10 +54,8 @@ impl TestRetype<'_> {
         if let Some(error) = test.fault()
             && self.may_be_named_in(test)
         {
-            return Err(Refusal::new(sentences(&format!(
-                "the test {} may use it, but {error}",
-                test.path
-            ))));
+            let relevance = format!("The test {} may use it", test.path);
+            return Err(Refusal::unread(&relevance, &error));
         }
 
         for item in test.blocks() {

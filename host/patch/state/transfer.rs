@@ -2,8 +2,8 @@
 
 use crate::model::{Address, CallPath, Directory, Item, Model};
 use crate::patch::edit_set::UncoveredResource;
-use crate::patch::refusal::sentences;
 use crate::patch::{EditSet, Refusal};
+use crate::report::RefusalKind;
 
 /// A resource that goes from one address to another.
 pub(super) struct Transfer<'m> {
@@ -32,14 +32,14 @@ pub(super) fn call_paths_to<'m>(
 ) -> Result<Vec<CallPath<'m>>, Refusal> {
     model
         .paths_to(directory)
-        .map_err(|cause| Refusal::new(sentences(&cause)))
+        .map_err(|cause| Refusal::for_obstacle(RefusalKind::UnreadCode, &cause))
 }
 
 /// Records that the address at the end of `path` deliberately gets no state blocks.
 pub(super) fn leave_uncovered(path: &CallPath, address: &Address, edit_set: &mut EditSet) {
     edit_set.uncovered.push(UncoveredResource {
         root: path.top.path().to_owned(),
-        address: address.under(path.names()).keyless(),
+        address: address.under(path.names()),
     });
 }
 

@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::Model;
 use crate::patch::EditSet;
 use crate::report::Safety;
-use crate::rules::LANGUAGE;
 use crate::rules::wit::results::{Finding, Fix};
+use crate::rules::{Catalog, LANGUAGE, Run};
 
 /// The rule that reports a value which the new language works out differently.
 pub const CHANGED_VALUE: &str = "terraform/changed-value";
@@ -16,10 +15,11 @@ pub const CHANGED_VALUE: &str = "terraform/changed-value";
 /// Each of the `findings` comes with its directory. An upgrade lands whole, so the concern holds
 /// for every directory that calls link to that one.
 pub fn check_changed_values<'f>(
-    model: &Model,
+    run: &Run,
     findings: impl Iterator<Item = (&'f str, &'f Finding)>,
     edit_sets: &mut [EditSet],
 ) {
+    let model = &*run.view.model;
     if !model.facts.targets.contains_key(LANGUAGE) {
         return;
     }
@@ -44,15 +44,21 @@ pub fn check_changed_values<'f>(
             .or_insert_with(|| model.legacy_group(directory));
 
         for edit_set in edit_sets.iter_mut() {
-            if upgrades_language_in(edit_set, linked) {
+            if upgrades_language_in(&run.view.catalog, edit_set, linked) {
                 edit_set.mark_unsafe(&concern);
             }
         }
     }
 }
 
-fn upgrades_language_in(edit_set: &EditSet, directories: &HashSet<&str>) -> bool {
-    edit_set.component_name() == LANGUAGE
+fn upgrades_language_in(
+    catalog: &Catalog,
+    edit_set: &EditSet,
+    directories: &HashSet<&str>,
+) -> bool {
+    edit_set
+        .component
+        .is_some_and(|id| catalog[id].upgrades_engine())
         && edit_set.safety != Safety::State
         && edit_set
             .directories

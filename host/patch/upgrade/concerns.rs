@@ -5,13 +5,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::model::{CallPath, Directory, DirectoryKind, Model, Target, Version};
-use crate::patch::EditSet;
 use crate::patch::disjoint_sets::group_by_shared_keys;
-use crate::patch::refusal::{Withheld, sentences, withhold};
-use crate::report::Safety;
-use crate::rules::Run;
+use crate::patch::refusal::{Withheld, withhold};
+use crate::patch::{EditSet, Refusal};
+use crate::report::{RefusalKind, Safety};
+use crate::rules::{Run, UpgradeSubject};
 use crate::trust::Trust;
-use crate::workspace::path;
+use crate::workspace::{Obstacle, path};
 
 /// A provider, and the version that `--to` gives for it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +43,8 @@ pub(in crate::patch) fn withhold_empty_upgrades(
 ) {
     for edit_set in std::mem::take(edit_sets) {
         if only_raises_a_concern(&edit_set) && edit_set.raised_constraints.is_empty() {
-            withhold(&edit_set, &edit_set.notes.join(" "), withheld);
+            let refusal = Refusal::given_by_rule(edit_set.notes.join(" "));
+            withhold(&edit_set, &refusal, withheld);
         } else {
             edit_sets.push(edit_set);
         }
@@ -52,19 +53,13 @@ pub(in crate::patch) fn withhold_empty_upgrades(
 
 /// Returns the release of `--to` that an edit set takes roots to.
 fn target_release(model: &Model, edit_set: &EditSet) -> Option<ProviderRelease> {
-    if !edit_set.upgrades {
+    let UpgradeSubject::Provider(provider) = &edit_set.upgrade.as_ref()?.subject else {
         return None;
-    }
-
-    for need in &edit_set.provider_needs {
-        if let Some(requested) = model.target_of(&need.provider)
-            && let Some(version) = requested.lowest
-        {
-            let provider = need.provider.clone();
-            return Some(ProviderRelease { provider, version });
-        }
-    }
-    None
+    };
+    Some(ProviderRelease {
+        provider: provider.clone(),
+        version: model.target_of(provider)?.lowest?,
+    })
 }
 
 /// Returns whether an edit set is an unsafe upgrade that changes no code.
@@ -72,7 +67,7 @@ fn target_release(model: &Model, edit_set: &EditSet) -> Option<ProviderRelease> 
 /// That is how a rule that has no change to offer says that the upgrade needs a person.
 fn only_raises_a_concern(edit_set: &EditSet) -> bool {
     edit_set.safety == Safety::Unsafe
-        && edit_set.raises_provider()
+        && edit_set.is_upgrade()
         && edit_set.splices.is_empty()
         && edit_set.new_files.is_empty()
         && edit_set.generated_blocks.is_empty()
@@ -166,7 +161,7 @@ fn describe_unread_modules(
 }
 
 /// Says how to install the module behind a call, or for a local one why it was not found.
-fn explain_missing_module(path: &CallPath, name: &str, cause: &str) -> String {
+fn explain_missing_module(path: &CallPath, name: &str, cause: &Obstacle) -> String {
     if let Some(call) = path.end().module.get(&format!("module.{name}"))
         && let Some(source) = call.value("source")
         && let Some(source) = source.as_str()
@@ -179,7 +174,7 @@ fn explain_missing_module(path: &CallPath, name: &str, cause: &str) -> String {
         );
     }
 
-    sentences(cause)
+    Refusal::for_obstacle(RefusalKind::UnreadCode, cause).to_string()
 }
 
 /// Says why the provider's rules did not check the installed copy of a remote module.
@@ -197,17 +192,15 @@ fn explain_unchecked_copy(
     }
 
     if let Some((source, error)) = copy.module.fault() {
-        return Some(sentences(&format!(
-            "{} is installed, but {error}",
-            source.path
-        )));
+        let relevance = format!("{} is installed", source.path);
+        return Some(Refusal::unread(&relevance, &error).to_string());
     }
     if !copy.module.uses_provider(provider) {
         return None;
     }
 
     let results = run.results(copy.path());
-    for (index, component) in run.view.catalog.components.iter().enumerate() {
+    for (index, component) in run.view.catalog.iter() {
         if !component
             .interests
             .providers()

@@ -1,4 +1,7 @@
 //! The `raise-engine` intent, which raises the pin or the constraint that holds an engine back.
+//!
+//! It is an intent because a rule edits only its own directory, while a pin may lie anywhere in
+//! the repository, such as in a workflow.
 
 use super::parse_wanted_version;
 use crate::model::{Directory, EngineBound, Model, Place};
@@ -6,6 +9,7 @@ use crate::patch::edit_set::RaisedPin;
 use crate::patch::editable::prepare_edit;
 use crate::patch::{EditSet, Refusal};
 use crate::pins::raised_pin;
+use crate::report::RefusalKind;
 use crate::rules::wit::results::EngineRaise;
 use crate::syntax::Span;
 use crate::workspace::path;
@@ -41,8 +45,12 @@ pub(in crate::patch) fn raise_engine(
         None
     };
     if let Some(obstacle) = obstacle {
-        let reason = format!("{citation} {obstacle}. Raise it to {version} by hand.");
-        return Err(Refusal::new(reason).with_related(&place, "the engine's version is set here"));
+        let refusal = Refusal::new(
+            RefusalKind::Version,
+            format!("{citation} {obstacle}."),
+            format!("Raise it to {version} by hand."),
+        );
+        return Err(refusal.with_related(&place, "the engine's version is set here"));
     }
 
     let is_quoted = text.len() < written.len();

@@ -5,6 +5,7 @@
 use crate::model::{Directory, Model, Version};
 use crate::patch::hidden_callers::require_no_hidden_caller;
 use crate::patch::{EditSet, ProviderNeed, Refusal};
+use crate::report::RefusalKind;
 use crate::workspace::path;
 
 /// Checks the provider releases that an edit set for `directory` needs.
@@ -23,7 +24,7 @@ pub(in crate::patch) fn check_hidden_constraints(
     check_generated_constraints(model, directory, edit_set)?;
 
     // A hidden caller may hold a provider at any release that the module allows.
-    if !edit_set.upgrades {
+    if !edit_set.is_upgrade() {
         for need in &edit_set.provider_needs {
             if !is_met_by_own_constraint(directory, need) {
                 return require_no_hidden_caller(model, directory);
@@ -69,15 +70,19 @@ fn check_generated_constraints(
                     continue;
                 }
 
-                let reason = format!(
-                    "It needs {} {} or later, and {} generates the constraint `{}`. Raise that.",
-                    path::name(&need.provider),
-                    version.short(),
-                    model.cite(place),
-                    constraint.text
+                let refusal = Refusal::new(
+                    RefusalKind::Version,
+                    format!(
+                        "It needs {} {} or later, and {} generates the constraint `{}`.",
+                        path::name(&need.provider),
+                        version.short(),
+                        model.cite(place),
+                        constraint.text
+                    ),
+                    "Raise that.",
                 );
                 let label = "the provider's version is set here";
-                return Err(Refusal::new(reason).with_related(place, label));
+                return Err(refusal.with_related(place, label));
             }
         }
     }
@@ -86,7 +91,7 @@ fn check_generated_constraints(
 
 /// Returns the minimum version of a need, or for an upgrade that of `--to` if it is higher.
 fn version_after_patch(model: &Model, edit_set: &EditSet, need: &ProviderNeed) -> Version {
-    if edit_set.upgrades
+    if edit_set.is_upgrade()
         && let Some(requested) = model.target_of(&need.provider)
         && let Some(target) = requested.lowest
     {

@@ -15,7 +15,7 @@ pub use changed_values::{CHANGED_VALUE, check_changed_values};
 pub(super) use concerns::{mark_unproven_upgrades, withhold_empty_upgrades};
 pub(super) use engine_pins::raise_engine;
 pub(super) use hidden_constraints::check_hidden_constraints;
-pub(super) use open_errors::{hold_back_upgrades, requested_upgrades};
+pub(super) use open_errors::hold_back_upgrades;
 pub(super) use provider_constraints::require_provider;
 
 use super::Refusal;

@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::model::Model;
 use crate::patch::refusal::{Withheld, withhold};
-use crate::patch::{EditSet, Failure};
-use crate::report::Safety;
-use crate::rules::Run;
+use crate::patch::{EditSet, Failure, Refusal};
+use crate::report::{RefusalKind, Safety};
+use crate::rules::{ComponentId, Run};
 use crate::workspace::path;
 
 /// An error that no patch mends, or only an unsafe one.
 struct OpenError<'e> {
-    component: &'e str,
+    component: ComponentId,
     directory: &'e str,
     has_unsafe_patch: bool,
 }
@@ -33,11 +33,15 @@ pub(in crate::patch) fn hold_back_upgrades(
         let in_the_way = errors_in_the_way(run, &edit_set, &open_errors);
 
         if let Some(error) = in_the_way.iter().find(|error| !error.has_unsafe_patch) {
-            let reason = format!(
-                "The upgrade waits for an error in {} that has no patch. Mend that first.",
-                path::display_name(error.directory)
+            let refusal = Refusal::new(
+                RefusalKind::Conflict,
+                format!(
+                    "The upgrade waits for an error in {} that has no patch.",
+                    path::display_name(error.directory)
+                ),
+                "Mend that first.",
             );
-            withhold(&edit_set, &reason, withheld);
+            withhold(&edit_set, &refusal, withheld);
             has_changed = true;
             continue;
         }
@@ -50,23 +54,6 @@ pub(in crate::patch) fn hold_back_upgrades(
     }
 
     has_changed
-}
-
-/// Returns the names under `--to` that a component has a part in: its providers', and its own.
-pub(in crate::patch) fn requested_upgrades<'r>(run: &'r Run, component: &'r str) -> Vec<&'r str> {
-    let mut names = Vec::new();
-    for candidate in &run.view.catalog.components {
-        if candidate.description.name != component {
-            continue;
-        }
-        for provider in candidate.interests.providers() {
-            names.push(path::name(provider));
-        }
-    }
-    names.push(component);
-
-    names.retain(|name| run.view.model.facts.targets.contains_key(*name));
-    names
 }
 
 fn find_open_errors<'e>(edit_sets: &[EditSet], errors: &[Failure<'e>]) -> Vec<OpenError<'e>> {
@@ -99,11 +86,10 @@ fn errors_in_the_way<'e>(
     edit_set: &EditSet,
     open_errors: &'e [OpenError<'e>],
 ) -> Vec<&'e OpenError<'e>> {
-    if !edit_set.upgrades {
+    let (Some(component), Some(_)) = (edit_set.component, &edit_set.upgrade) else {
         return Vec::new();
-    }
+    };
 
-    let component = edit_set.component_name();
     let affected = affected_directories(&run.view.model, edit_set);
 
     let mut in_the_way = Vec::new();
@@ -129,13 +115,18 @@ fn affected_directories<'m>(model: &'m Model, edit_set: &EditSet) -> BTreeSet<&'
     affected
 }
 
-fn share_an_upgrade(run: &Run, component: &str, other: &str) -> bool {
+/// Tells whether one name in `--to` sets both components to work.
+fn share_an_upgrade(run: &Run, component: ComponentId, other: ComponentId) -> bool {
     if component == other {
         return true;
     }
 
-    let own_upgrades = requested_upgrades(run, component);
-    requested_upgrades(run, other)
-        .iter()
-        .any(|name| own_upgrades.contains(name))
+    let catalog = &run.view.catalog;
+    for own in catalog[component].requested_upgrades(&run.view.model.facts) {
+        let mut others = catalog[other].upgrades.iter();
+        if others.any(|upgrade| upgrade.subject.name() == own.subject.name()) {
+            return true;
+        }
+    }
+    false
 }

@@ -9,10 +9,10 @@ use super::parse_wanted_version;
 use crate::model::{Constraint, Directory, DirectoryKind, Model, Place, Version, provider_name};
 use crate::patch::edit_set::RaisedConstraint;
 use crate::patch::editable::{prepare_edit, prepare_string_edit};
-use crate::patch::refusal::sentences;
 use crate::patch::{EditSet, ProviderNeed, Refusal};
-use crate::rules::Run;
+use crate::report::RefusalKind;
 use crate::rules::wit::results::ProviderFloor;
+use crate::rules::{Run, UpgradeSubject};
 use crate::workspace::path;
 
 /// Adds the edits with which each root above `directory` gets the release of the intent, or later.
@@ -32,10 +32,11 @@ pub(in crate::patch) fn require_provider(
     if requested.is_some_and(|range| !range.reaches(need.minimum)) {
         let name = path::name(&need.provider);
         let minimum = need.minimum.short();
-        return Err(Refusal::new(format!(
-            "It needs {name} {minimum} or later, which is past the version of `--to`. \
-             Pass `--to {name}@{minimum}`."
-        )));
+        return Err(Refusal::new(
+            RefusalKind::Version,
+            format!("It needs {name} {minimum} or later, which is past the version of `--to`."),
+            format!("Pass `--to {name}@{minimum}`."),
+        ));
     }
     edit_set.provider_needs.push(need.clone());
 
@@ -160,12 +161,15 @@ fn unmet_need(
 ) -> Refusal {
     let name = path::name(&need.provider);
     let minimum = need.minimum.short();
-    let reason = format!(
-        "It needs {name} {minimum} or later, and {} {cause}. \
-         {next_step}, or pass `--to {name}@{minimum}`.",
-        model.cite(place)
+    let refusal = Refusal::new(
+        RefusalKind::Version,
+        format!(
+            "It needs {name} {minimum} or later, and {} {cause}.",
+            model.cite(place)
+        ),
+        format!("{next_step}, or pass `--to {name}@{minimum}`."),
     );
-    Refusal::new(reason).with_related(place, "the provider's version is set here")
+    refusal.with_related(place, "the provider's version is set here")
 }
 
 /// Raises every constraint that stands in the way of `version`.
@@ -179,7 +183,10 @@ fn upgrade(
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
-    edit_set.upgrades = true;
+    if edit_set.upgrade.is_none() {
+        let subject = UpgradeSubject::Provider(provider.to_owned());
+        edit_set.upgrade = Some(run.view.catalog.upgrade_of(subject));
+    }
 
     let mut pending = model.entry_points(directory);
     let mut visited = BTreeSet::new();
@@ -228,12 +235,12 @@ fn require_readable_versions(
         return Ok(());
     };
 
-    let reason = sentences(&format!(
-        "{} may set the version of {}, but {cause}",
+    let relevance = format!(
+        "{} may set the version of {}",
         model.cite(&place),
         path::name(provider)
-    ));
-    Err(Refusal::new(reason).with_related(&place, "this was not read"))
+    );
+    Err(Refusal::unread(&relevance, &cause).with_related(&place, "this was not read"))
 }
 
 fn raise_constraint(

@@ -1,6 +1,9 @@
 //! Keeps a copy of a change while its files are written.
 //!
 //! If the process is killed meanwhile, the next run finds the journal and completes the change.
+//!
+//! It holds whole texts, since by then some files are old and some are new. The rules cannot make
+//! the patch again from such a tree, and git need not have the old texts.
 
 use std::collections::BTreeMap;
 use std::fs;

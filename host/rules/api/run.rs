@@ -18,7 +18,7 @@ impl host::Host for Guest {
         let Some(caller) = &self.caller else {
             return Ok(None);
         };
-        if !caller.view.catalog.components[caller.component].may_read_setting(&key) {
+        if !caller.view.catalog[caller.component].may_read_setting(&key) {
             return Ok(None);
         }
         Ok(caller.view.settings.get(&key).cloned())
@@ -62,7 +62,7 @@ impl host::Host for Guest {
         };
 
         let mut texts = Vec::new();
-        for (index, owner) in caller.view.catalog.components.iter().enumerate() {
+        for (index, owner) in caller.view.catalog.iter() {
             for (table, text) in &owner.description.tables {
                 if *table != name {
                     continue;

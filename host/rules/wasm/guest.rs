@@ -10,11 +10,11 @@ use super::limits::{Limiter, stop};
 use super::log::Log;
 use super::program::ComponentData;
 use crate::model::{Directory, Model};
-use crate::rules::View;
 use crate::rules::catalog::Component;
 use crate::rules::repository::Reach;
 use crate::rules::wit::host::Directory as Handle;
 use crate::rules::wit::knowledge::{ReplacementInfo, UpgradeInfo};
+use crate::rules::{ComponentId, View};
 use crate::trust::{QueryLimits, Trust};
 
 const MOST_HANDLES: usize = 1 << 20;
@@ -37,7 +37,7 @@ pub struct Guest {
 
 /// The component that is called, by its index in the catalog, and what it sees.
 pub struct Caller {
-    pub component: usize,
+    pub component: ComponentId,
     pub view: Arc<View>,
 }
 
@@ -60,7 +60,7 @@ pub enum Revision {
 /// The directory behind a handle, and who asks about it.
 pub struct OpenDirectory<'g> {
     pub view: &'g View,
-    pub component: usize,
+    pub component: ComponentId,
     /// That of its revision.
     pub model: &'g Model,
     pub revision: Revision,
@@ -137,7 +137,7 @@ impl Guest {
 
 impl Caller {
     pub fn trust(&self) -> Trust {
-        self.view.catalog.components[self.component].trust
+        self.view.catalog[self.component].trust
     }
 }
 
@@ -151,7 +151,7 @@ impl<'g> OpenDirectory<'g> {
     }
 
     pub fn asker(&self) -> &'g Component {
-        &self.view.catalog.components[self.component]
+        &self.view.catalog[self.component]
     }
 
     /// Returns the text of one of its files, if the component may read that.

@@ -18,7 +18,7 @@ use super::program::{Instance, Runnable};
 use crate::rules::cache::Cache;
 use crate::rules::wit::results::Outcome;
 use crate::rules::wit::{Rule, RulePre};
-use crate::rules::{Declarations, Described, View};
+use crate::rules::{ComponentId, Declarations, Described, View};
 use crate::trust::outcome::mark_patches_unsafe;
 use crate::trust::{Trust, sanitize};
 
@@ -87,7 +87,7 @@ impl Runtime {
     pub fn check(
         &self,
         runnable: &Runnable,
-        component: usize,
+        component: ComponentId,
         view: &Arc<View>,
         directory: &str,
     ) -> Result<Answer> {

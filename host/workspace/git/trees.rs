@@ -12,10 +12,12 @@ use anyhow::{Context, Result};
 use super::{Blob, CommitListing, read_blobs, records, run};
 use crate::workspace::file::{MAX_FILE_SIZE, STRAY_LINK, too_large};
 use crate::workspace::index::ABSENT_SUBMODULE;
-use crate::workspace::{File, Tree, is_skipped, path, submodules};
+use crate::workspace::{File, Obstacle, Tree, is_skipped, path, submodules};
 
-const LACKS_CONTENT: &str = "this partial clone lacks its content; name the base with `--base`, \
-    or check the file out, so that git fetches it";
+const LACKS_CONTENT: Obstacle = Obstacle::fixed(
+    "this partial clone lacks its content",
+    "name the base with `--base`, or check the file out, so that git fetches it",
+);
 
 /// Reads the files of a commit, and shares the unchanged ones with the checkout.
 pub fn tree_at(top: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
@@ -111,7 +113,7 @@ pub fn add_stray_links<'a>(tree: &mut Tree, blobs: impl IntoIterator<Item = Blob
     for blob in blobs {
         let path = blob.path;
         if blob.is_link && !tree.folder_links.contains_key(path) && tree.get(path).is_none() {
-            tree.insert(File::void(path, STRAY_LINK));
+            tree.insert(File::void(path, &STRAY_LINK));
         }
     }
 }
@@ -143,7 +145,7 @@ fn read_tree(
     for submodule in listing.submodules() {
         let folder = submodule.folder;
         if !is_skipped(folder) && !tree.has_files_below(folder) && !tree.is_unlisted(folder) {
-            tree.add_unlisted(folder, ABSENT_SUBMODULE);
+            tree.add_unlisted(folder, &ABSENT_SUBMODULE);
         }
     }
     Ok(tree)
@@ -177,7 +179,7 @@ fn add_blobs(top: &Path, blobs: &[Blob], known: &Tree, tree: &mut Tree) -> Resul
             (Some(target), _) if blob.is_link => links.push(PendingLink::new(blob.path, &target)),
             (_, Some(file)) => tree.insert_at(blob.path, file.clone()),
             (Some(bytes), None) => tree.insert(File::from_bytes(blob.path, bytes)),
-            (None, None) => tree.insert(File::unreadable(blob.path, LACKS_CONTENT)),
+            (None, None) => tree.insert(File::unreadable(blob.path, &LACKS_CONTENT)),
         }
     }
 

@@ -17,8 +17,7 @@ mod windows;
 use anyhow::Result;
 
 use super::trial::{Trial, TrialSetup};
-use crate::patch::blames_the_rule;
-use crate::report::Report;
+use crate::report::{RefusalKind, Report};
 
 const SYNTAX_ERROR: &str = "terraform/syntax-error";
 
@@ -69,7 +68,10 @@ fn find_rule_errors(report: &Report, setup: &TrialSetup) -> Vec<String> {
     // The guard has parsed each patch's result, and looked in it for new errors and lost state.
     for finding in &report.findings {
         if let Some(reason) = &finding.fix.reason
-            && blames_the_rule(reason)
+            && finding
+                .fix
+                .refusal
+                .is_some_and(RefusalKind::blames_the_rule)
         {
             errors.push(format!("{}:{}: {reason}", finding.path, finding.line));
         }

@@ -1,0 +1,49 @@
+//! Writes the page of an upgrade, from what its component declares.
+
+use crate::rules::{Component, Upgrade, UpgradeSubject};
+
+/// Returns the line that says what a component upgrades, and between which majors.
+pub(super) fn summary(component: &Component) -> String {
+    let subjects: Vec<String> = component.upgrades.iter().map(describe).collect();
+    format!("Upgrades {}.", subjects.join(", and "))
+}
+
+/// Returns the page in Markdown. Its first line is the summary.
+pub(super) fn render(component: &Component) -> String {
+    let id = component.upgrade_id();
+    let mut page = summary(component);
+
+    page += "\n\n```sh\n";
+    for upgrade in &component.upgrades {
+        let name = upgrade.subject.name();
+        page += &format!("regraft fix --to {name}@{}\n", example_version(upgrade));
+    }
+    page += "```\n\n";
+
+    page += &format!(
+        "With `--to`, the patches of the rules below land together, as the patch `{id}`.\n\
+         In `--select` and `--ignore`, that id stands for all of these rules.\n\n## Rules\n\n"
+    );
+    for rule in &component.description.rules {
+        page += &format!("- `{}`: {}\n", rule.id, rule.summary);
+    }
+    page
+}
+
+/// Names the subject and the steps, as in "the provider `acme/acme` from 1 to 2 and from 2 to 3".
+fn describe(upgrade: &Upgrade) -> String {
+    let mut steps = Vec::new();
+    for step in &upgrade.steps {
+        steps.push(format!(" from {} to {}", step.from, step.to));
+    }
+    format!("{}{}", upgrade.subject, steps.join(" and"))
+}
+
+/// Returns the last major that the steps reach, or else a placeholder.
+fn example_version(upgrade: &Upgrade) -> String {
+    match upgrade.steps.iter().map(|step| step.to).max() {
+        Some(major) => major.to_string(),
+        None if upgrade.subject == UpgradeSubject::Engine => "VERSION".to_owned(),
+        None => "MAJOR".to_owned(),
+    }
+}
