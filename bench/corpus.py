@@ -28,7 +28,11 @@ def unparsable(folder: Path, paths: list[str]) -> set[str]:
     """By Terraform and by PyYAML, and not by regraft."""
     present = [path for path in paths if (folder / path).exists()]
     code = [path for path in present if path.endswith(".tf")]
-    errors = run([TERRAFORM, "fmt", "-no-color", "-write=false", *code], folder).stderr if code else ""
+    errors = (
+        run([TERRAFORM, "fmt", "-no-color", "-write=false", *code], folder).stderr
+        if code
+        else ""
+    )
     faulty = {path for path in code if f"on {path} line" in errors}
     for path in (path for path in present if path.endswith((".yaml", ".yml"))):
         try:
@@ -40,24 +44,48 @@ def unparsable(folder: Path, paths: list[str]) -> set[str]:
 
 def trial(repository: Repository, flags: list[str]) -> bool:
     folder = repository.checkout()
-    findings: list[dict[str, Any]] = json.loads(regraft(folder, "check", "--format=json", *flags))["findings"]
-    errors = Counter(it["rule"] for it in findings if it["severity"] == "error")
+    findings: list[dict[str, Any]] = json.loads(
+        regraft(folder, "check", "--format=json", *flags)
+    )["findings"]
+    errors = Counter(
+        finding["rule"] for finding in findings if finding["severity"] == "error"
+    )
     regraft(folder, "fix", "--unsafe", *flags)
-    changed = [entry[3:] for entry in git(folder, "status", "--porcelain", "-z", "-uall").split("\0") if entry]
-    broken, again = unparsable(folder, changed), regraft(folder, "fix", "--unsafe", "--diff", *flags)
+    changed = [
+        entry[3:]
+        for entry in git(folder, "status", "--porcelain", "-z", "-uall").split("\0")
+        if entry
+    ]
+    broken, again = (
+        unparsable(folder, changed),
+        regraft(folder, "fix", "--unsafe", "--diff", *flags),
+    )
     broken -= unparsable(repository.checkout(), changed)
-    print(f"{repository.name} {' '.join(flags)}: {len(findings)} findings, {len(changed)} files fixed", flush=True)
+    print(
+        f"{repository.name} {' '.join(flags)}: {len(findings)} findings, {len(changed)} files fixed",
+        flush=True,
+    )
     for rule, count in sorted(errors.items()):
         print(f"  {count} errors of {rule}")
-    for fault in [f"{path} no longer parses" for path in sorted(broken)] + ["a second fix changes it"] * bool(again):
+    for fault in [f"{path} no longer parses" for path in sorted(broken)] + [
+        "a second fix changes it"
+    ] * bool(again):
         print(f"  FAILED: {fault}")
     return not broken and not again
 
 
 def main() -> None:
     prepare()
-    wanted = [it for it in corpus() if "".join(sys.argv[1:]) in it.name]
-    results = [trial(it, flags) for it in wanted for flags in ([[], it.flags] if it.flags else [[]])]
+    wanted = [
+        repository
+        for repository in corpus()
+        if "".join(sys.argv[1:]) in repository.name
+    ]
+    results = [
+        trial(repository, flags)
+        for repository in wanted
+        for flags in ([[], repository.flags] if repository.flags else [[]])
+    ]
     sys.exit(not all(results))
 
 

@@ -12,10 +12,12 @@ OUTCOMES = ["fixed", "unsafe", "by hand", "needs a value", "gone"]
 
 def outcome(entries: list[Entry]) -> str:
     """The best that the entries for one change can do."""
-    patched = [it for it in entries if it.has_patch and (it.operation != "drop" or "when" not in it.keys)]
+    patched = [
+        entry for entry in entries if entry.has_patch and (entry.operation != "drop" or "when" not in entry.keys)
+    ]
     if patched:
-        return "fixed" if any(it.keys.get("safety", "unsafe") != "unsafe" for it in patched) else "unsafe"
-    if all(it.operation == "ensure" or it.keys.get("may_harm") for it in entries):
+        return "fixed" if any(entry.keys.get("safety", "unsafe") != "unsafe" for entry in patched) else "unsafe"
+    if all(entry.operation == "ensure" or entry.keys.get("may_harm") for entry in entries):
         return "needs a value"
     return "gone" if all(map(is_gone, entries)) else "by hand"
 
@@ -30,15 +32,15 @@ def is_gone(entry: Entry) -> bool:
 def row(upgrade: Upgrade) -> tuple[str, float]:
     by_change: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     entries = list(upgrade.entries())
-    successors = {(it.target, to) for it in entries if it.operation == "move" for to in it.to}
-    dropped = {(it.target, path): it for it in entries for path in it.also_drop}
+    successors = {(entry.target, to) for entry in entries if entry.operation == "move" for to in entry.to}
+    dropped = {(entry.target, path): entry for entry in entries for path in entry.also_drop}
     for entry in entries:
         # That the new name is required is part of a rename, and so is an argument that the rename takes out.
         if entry.has_patch or entry.operation != "ensure" or (entry.target, entry.path) not in successors:
             by_change[entry.target, entry.path].append(dropped.get((entry.target, entry.path), entry))
-    counts = Counter(outcome(it) for it in by_change.values())
+    counts = Counter(outcome(change) for change in by_change.values())
     share = counts["fixed"] / (len(by_change) - counts["needs a value"] - counts["gone"])
-    cells = [len(by_change), *(counts[it] for it in OUTCOMES), f"{share:.0%}"]
+    cells = [len(by_change), *(counts[name] for name in OUTCOMES), f"{share:.0%}"]
     return f"| `{upgrade}` | {' | '.join(map(str, cells))} |", share
 
 

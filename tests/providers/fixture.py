@@ -21,7 +21,7 @@ HINTS = {
     "aws_lakeformation_data_cells_filter": "table_data.row_filter.filter_expression table_data.column_wildcard",
     "aws_redshift_cluster.logging": "logging.bucket_name",
     "aws_rekognition_stream_processor": "input.kinesis_video_stream output.s3_destination settings.connected_home "
-    + " ".join(f"regions_of_interest.bounding_box.{it}" for it in ["height", "left", "top", "width"]),
+    + " ".join(f"regions_of_interest.bounding_box.{side}" for side in ["height", "left", "top", "width"]),
     "aws_resiliencehub_resiliency_policy": "policy.az policy.hardware policy.software policy.region.rpo policy.region.rto",
     "aws_s3_bucket": "bucket",
     "azurerm_automation_software_update_configuration": "linux.classification_included",
@@ -63,7 +63,7 @@ class Fixture:
         for operation in ("move", "drop"):
             for inner in entry.keys.get(operation, []):
                 prefix = f"{entry.path}." if entry.operation == "move" or entry.keys.get("unwrap") else ""
-                for path in (prefix + it for it in listed(inner["path"])):
+                for path in (prefix + name for name in listed(inner["path"])):
                     self.put(entry.target, path, entry=Entry(operation, entry.target, path, inner))
 
     def declare(self, target: str) -> str:
@@ -74,8 +74,8 @@ class Fixture:
 
     def fill(self, target: str, path: str) -> None:
         """Adds what either major requires, unless a patch is to write it."""
-        patched = [it for it in self.entries if it.target == target and it.has_patch]
-        written = {to for it in patched for to in ([it.path] if it.operation == "ensure" else it.to)}
+        patched = [own for own in self.entries if own.target == target and own.has_patch]
+        written = {to for own in patched for to in ([own.path] if own.operation == "ensure" else own.to)}
         for name, member in (self.old[target].at(path) or Member("object")).members.items():
             whole = f"{path}.{name}".lstrip(".")
             later = self.new.get(target, self.old[target]).at(whole)
@@ -108,8 +108,10 @@ class Fixture:
             body[name] = {}
             self.fill(target, path)
         else:
-            about = (it for it in self.entries if (it.target, it.path) == (target, path))
-            chosen = entry or next((it for it in about if it.operation in ("move", "drop") and it.to != [path]), None)
+            about = (own for own in self.entries if (own.target, own.path) == (target, path))
+            chosen = entry or next(
+                (own for own in about if own.operation in ("move", "drop") and own.to != [path]), None
+            )
             body[name] = value or self.value(member, chosen)
         return True
 
@@ -178,6 +180,6 @@ def hcl(value: Any) -> str:
 
 def block(header: str, body: Body, indent: str = "") -> str:
     inner = indent + "  "
-    lines = [f"{inner}{name} = {it}\n" for name, it in body.items() if isinstance(it, str)]
-    lines += [block(name, it, inner) for name, it in body.items() if isinstance(it, dict)]
+    lines = [f"{inner}{name} = {value}\n" for name, value in body.items() if isinstance(value, str)]
+    lines += [block(name, value, inner) for name, value in body.items() if isinstance(value, dict)]
     return f"{indent}{header} {{\n{''.join(lines)}{indent}}}\n"

@@ -52,8 +52,8 @@ def load(path: Path) -> Schema:
 
 
 def block(body: dict[str, Any]) -> Member:
-    members = {name: attribute(it) for name, it in body["block"].get("attributes", {}).items()}
-    members |= {name: block(it) for name, it in body["block"].get("block_types", {}).items()}
+    members = {name: attribute(schema) for name, schema in body["block"].get("attributes", {}).items()}
+    members |= {name: block(schema) for name, schema in body["block"].get("block_types", {}).items()}
     kind = body.get("nesting_mode", "single").replace("single", "object")
     return Member(kind, block=True, required=body.get("min_items", 0) > 0, members=members)
 
@@ -62,7 +62,7 @@ def attribute(body: dict[str, Any]) -> Member:
     required = body.get("required", False)
     settable = required or body.get("optional", False)
     if nested := body.get("nested_type"):
-        members = {name: attribute(it) for name, it in nested["attributes"].items()}
+        members = {name: attribute(schema) for name, schema in nested["attributes"].items()}
         member = Member(nested["nesting_mode"].replace("single", "object"), members=members)
     else:
         member = typed(body["type"], settable)
@@ -74,7 +74,9 @@ def typed(kind: str | list[Any], settable: bool) -> Member:
     if isinstance(kind, str):
         return Member(kind, settable=settable)
     if kind[0] == "object":
-        return Member("object", settable=settable, members={name: typed(it, settable) for name, it in kind[1].items()})
+        return Member(
+            "object", settable=settable, members={name: typed(inner, settable) for name, inner in kind[1].items()}
+        )
     element = typed(kind[1], settable)
     return Member(kind[0], element.kind, settable=settable, members=element.members)
 
@@ -107,7 +109,9 @@ def differences(old: Member, new: Member) -> Iterator[tuple[str, str]]:
 
 def reshaped(old: Member, new: Member) -> str | None:
     """Terraform converts between plain values, and reads a set wherever it read a list, except by index."""
-    old_kind, new_kind = ("plain" if it.kind in ("string", "number", "bool") else it.kind for it in (old, new))
+    old_kind, new_kind = (
+        "plain" if member.kind in ("string", "number", "bool") else member.kind for member in (old, new)
+    )
     if old.block and not new.block and not (new.kind in ("list", "set") and new.element == "object"):
         return "block to argument"
     return None if old_kind == new_kind or (old_kind, new_kind) == ("set", "list") else f"{old_kind} to {new_kind}"

@@ -47,7 +47,9 @@ def in_provider(provider: Provider, folder: Path) -> Iterator[str]:
 def listing(name: str, arguments: list[str]) -> tuple[Path, str]:
     """Where the list belongs, and its text. Only Kubernetes has no table."""
     if name == "kubernetes":
-        return REPOSITORY / "components/kubernetes/sensitive.txt", HEADER + "".join(f"{argument}\n" for argument in arguments)
+        return REPOSITORY / "components/kubernetes/sensitive.txt", HEADER + "".join(
+            f"{argument}\n" for argument in arguments
+        )
     lines = "".join(f'  "{argument}",\n' for argument in arguments)
     table = REPOSITORY / "providers" / name / "sensitive.toml"
     return table, f'{HEADER}provider = "hashicorp/{name}"\nsensitive = [\n{lines}]\n'

@@ -81,7 +81,7 @@ class Provider:
 
     def errors(self, folder: Path) -> list[dict[str, Any]]:
         found = json.loads(self.run(folder, "validate", "-json"))["diagnostics"]
-        return [it for it in found if it["severity"] == "error"]
+        return [diagnostic for diagnostic in found if diagnostic["severity"] == "error"]
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Upgrade:
                 for operation, tables in table.items():
                     for keys in tables if isinstance(tables, list) and isinstance(tables[0], dict) else []:
                         for target in listed(keys["on"]):
-                            yield from (Entry(operation, target, it, keys) for it in listed(keys.get("path", "")))
+                            yield from (Entry(operation, target, path, keys) for path in listed(keys.get("path", "")))
 
 
 UPGRADES = [

@@ -62,11 +62,15 @@ class Trial:
         open_names = list(fixtures)
         errors: dict[str, list[str]] = {}
         for _ in range(MOST_REPAIRS):
-            found = self.errors(self.upgrade.old, {it: fixtures[it].text(self.upgrade.old.name) for it in open_names})
+            found = self.errors(
+                self.upgrade.old, {name: fixtures[name].text(self.upgrade.old.name) for name in open_names}
+            )
             errors |= {name: found.get(name, []) for name in open_names}
             open_names = [name for name, texts in found.items() if repair(fixtures[name], texts)]
-        self.failures |= {name: [f"before: {it}" for it in texts] for name, texts in errors.items() if texts}
-        return {name: it.text(self.upgrade.old.name) for name, it in fixtures.items() if name not in self.failures}
+        self.failures |= {name: [f"before: {text}" for text in texts] for name, texts in errors.items() if texts}
+        return {
+            name: fixture.text(self.upgrade.old.name) for name, fixture in fixtures.items() if name not in self.failures
+        }
 
     def regraft(self, *arguments: str) -> None:
         result = subprocess.run([self.binary, *arguments], cwd=self.roots, capture_output=True, text=True, check=False)
@@ -74,7 +78,7 @@ class Trial:
             raise SystemExit(f"`regraft {arguments[0]}` failed:\n{result.stderr}")
 
     def read(self, name: str) -> str:
-        return "\n".join(it.read_text() for it in sorted((self.roots / name).glob("*.tf")) if it.stem != "shared")
+        return "\n".join(file.read_text() for file in sorted((self.roots / name).glob("*.tf")) if file.stem != "shared")
 
     def check(self, texts: dict[str, str]) -> None:
         old = self.upgrade.old
@@ -101,12 +105,12 @@ class Trial:
             elif results[name].split() == before.split():
                 self.failures[name].append("`fix` changed nothing")
         self.note(
-            "after", self.errors(self.upgrade.new, {n: it for n, it in results.items() if n not in self.failures})
+            "after", self.errors(self.upgrade.new, {n: text for n, text in results.items() if n not in self.failures})
         )
 
     def note(self, when: str, errors: dict[str, list[str]]) -> None:
         for name, texts in errors.items():
-            self.failures[name] += [f"{when}: {it}" for it in texts]
+            self.failures[name] += [f"{when}: {text}" for text in texts]
 
 
 def repair(fixture: Fixture, errors: list[str]) -> bool:
@@ -117,11 +121,11 @@ def repair(fixture: Fixture, errors: list[str]) -> bool:
         if not asked:
             continue
         paths = asked[2].replace(".0.", ".").split(",")
-        for target in [it for it in fixture.blocks if all(fixture.old[it].at(path) for path in paths)]:
+        for target in [block for block in fixture.blocks if all(fixture.old[block].at(path) for path in paths)]:
             if asked[1] == "one":
                 if any(fixture.has(target, path) for path in paths):
                     continue
-                known = {it.path for it in fixture.entries if it.target == target and it.operation != "ensure"}
+                known = {own.path for own in fixture.entries if own.target == target and own.operation != "ensure"}
                 paths = [min(paths, key=lambda path: path in known)]
             changed |= sum(fixture.put(target, path) for path in paths) > 0
     return changed
@@ -138,7 +142,7 @@ def is_known(entry: Entry, old: Schema, new: Schema) -> bool:
     if entry.operation in ("retype", "extract"):
         return entry.to[0] in old
     paths = [entry.path] if entry.operation == "ensure" else entry.to
-    return all(new.get(entry.target, old[entry.target]).at(it.removesuffix("[0]")) for it in paths)
+    return all(new.get(entry.target, old[entry.target]).at(path.removesuffix("[0]")) for path in paths)
 
 
 def passes(upgrade: Upgrade, folder: Path, options: argparse.Namespace) -> bool:
@@ -149,10 +153,10 @@ def passes(upgrade: Upgrade, folder: Path, options: argparse.Namespace) -> bool:
     elif upgrade.changes_file.read_text() != listing:
         raise SystemExit(f"{upgrade.changes_file} is not what the schemas give. Run this with --update.")
     entries = list(upgrade.entries())
-    patched = [it for it in entries if it.has_patch]
-    known = [it for it in patched if is_known(it, trial.old, trial.new)]
+    patched = [entry for entry in entries if entry.has_patch]
+    known = [entry for entry in patched if is_known(entry, trial.old, trial.new)]
     chosen = list(enumerate(known))[:: options.every]
-    fixtures = {f"f{number}": Fixture(f"f{number}", it, entries, trial.old, trial.new) for number, it in chosen}
+    fixtures = {f"f{number}": Fixture(f"f{number}", entry, entries, trial.old, trial.new) for number, entry in chosen}
     trial.check(trial.make_valid(fixtures))
     for name, errors in trial.failures.items():
         print(f"FAILED {name}, {fixtures[name].entry}", *dict.fromkeys(errors), sep="\n  ")
