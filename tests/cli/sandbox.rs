@@ -7,7 +7,7 @@ use crate::repo::{NAMESPACE, Repo, items, text};
 /// The rule world, and a cut of WASI.
 const WORLD: &str = "package test:probe;
     world probe {
-        include regraft:rule/rule@1.0.0;
+        include regraft:rule/rule@1.1.0;
         import wasi:cli/environment@0.2.0;
         import wasi:filesystem/preopens@0.2.0;
         import wasi:sockets/instance-network@0.2.0;
@@ -30,8 +30,8 @@ const WORLD: &str = "package test:probe;
 fn probe(instructions: &str) -> Vec<u8> {
     let mut module = wat::parse_str(format!(
         r#"(module
-            (import "regraft:rule/host@1.0.0" "[resource-drop]directory" (func $drop (param i32)))
-            (import "regraft:rule/host@1.0.0" "log" (func $log (param i32 i32)))
+            (import "regraft:rule/host@1.1.0" "[resource-drop]directory" (func $drop (param i32)))
+            (import "regraft:rule/host@1.1.0" "log" (func $log (param i32 i32)))
             (import "wasi:cli/environment@0.2.0" "get-environment" (func $environment (param i32)))
             (import "wasi:filesystem/preopens@0.2.0" "get-directories" (func $folders (param i32)))
             (import "wasi:filesystem/types@0.2.0" "open" (func $open))

@@ -65,6 +65,13 @@ fn a_mistake_is_reported_by_line() {
             RULE.replace("my-rules", "kubernetes"),
             "is already taken. Give the component another `name`".to_owned(),
         ),
+        (
+            RULE.replace(
+                "to = \"machine_type\"",
+                "template = { hcl = \"lower(value\" }",
+            ),
+            format!("line {}: ", line + 1),
+        ),
         (String::new(), "line 1: `provider` is missing".to_owned()),
     ] {
         repo.write("acme.toml", rule);
@@ -114,7 +121,13 @@ output "size" {
     ));
     trust(&repo);
     let report = repo.report("");
-    assert_eq!(findings_of(&report, "my-rules").len(), 1, "{report}");
+    let [read, _argument] = findings_of(&report, "my-rules")[..] else {
+        panic!("{report}");
+    };
+    assert_has(
+        text(&read["fix"]["reason"]),
+        "It is read in local.tf, which the rule may not see.",
+    );
 
     let patch = items(&report["patches"]).next().unwrap();
     assert_eq!(text(&patch["safety"]), "unsafe");

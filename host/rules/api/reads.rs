@@ -32,7 +32,7 @@ fn hide_text(read: &mut Read, path: String) {
             "[...]".clone_into(&mut step.source);
         }
     }
-    let source = "...".to_owned();
+    let source = String::new();
     read.indirect = Some(crate::model::reads::IndirectRead { path, source });
 }
 

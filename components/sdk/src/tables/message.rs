@@ -42,6 +42,9 @@ pub fn indirect_read(read: &IndirectRead, from: &str, old: &str, new: Option<Str
         Some(new) => format!("Write `{new}` there for `x{old}`"),
         None => "Rewrite that by hand".to_owned(),
     };
+    if source.is_empty() {
+        return format!("It is read in {path}, which the rule may not see. {step}.");
+    }
     if path == from {
         return format!("It is read in `{source}`. {step}.");
     }

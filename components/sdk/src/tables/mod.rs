@@ -11,6 +11,7 @@ mod context;
 mod describe;
 mod draft;
 mod entry;
+mod forms;
 mod host_rows;
 mod ignored;
 mod import_notes;

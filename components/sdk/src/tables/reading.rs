@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::draft::FileChange;
 use super::entry::{Entry, IndexChange, Operation, Shape, Transform, names, shared_depth};
+use super::forms::{Form, Forms};
 use crate::{Read, ReadContext, ReadStepKind};
 
 /// One read, as entries change it.
@@ -16,8 +17,8 @@ pub struct Reading {
     through: Vec<String>,
     is_followed: bool,
     context: ReadContext,
-    /// The paths at which the resource has an object, and not blocks.
-    objects: Vec<String>,
+    /// How the resource writes what holds members.
+    forms: Forms,
     prefix: String,
     pub steps: Vec<Step>,
     suffix: String,
@@ -105,16 +106,16 @@ impl Reading {
             through: Vec::new(),
             is_followed: false,
             context: ReadContext::Ignored,
-            objects: Vec::new(),
+            forms: Forms::default(),
             prefix: String::new(),
             steps,
             suffix: String::new(),
         }
     }
 
-    /// Says at which paths the resource has an object, so that a step into one gets no `[0]`.
-    pub fn with_objects(mut self, paths: &[String]) -> Self {
-        self.objects = paths.to_vec();
+    /// Says how the resource is written, so that a step into an object gets no `[0]`.
+    pub fn with_forms(mut self, forms: &Forms) -> Self {
+        self.forms = forms.clone();
         self
     }
 
@@ -215,7 +216,8 @@ impl Reading {
 
     /// Returns it with `to` in place of `path`, and the number of steps up to the end of that.
     ///
-    /// Returns `None` if the names that differ are not all among its steps, or hold a splat.
+    /// Returns `None` if the names that differ are not all among its steps, or hold a splat, or if
+    /// the code does not show whether the new path needs an index.
     pub fn renamed(&self, entry: &Entry, path: &[&str], to: &str) -> Option<(Self, usize)> {
         let positions = self.positions(path)?;
         let to = names(to);
@@ -231,8 +233,13 @@ impl Reading {
         let mut new_steps = Vec::new();
         for length in depth + 1..=to.len() {
             new_steps.push(Step::name(to[length - 1]));
-            if length < to.len() && !self.is_object(entry, &to[..length]) {
-                new_steps.push(self.first_item_step(old.start));
+            if length == to.len() {
+                break;
+            }
+            match self.form_of_holder(entry, &to[..length], old.start) {
+                Form::Blocks | Form::List => new_steps.push(self.first_item_step(old.start)),
+                Form::Object => {}
+                Form::Unknown => return None,
             }
         }
         new_steps[0].lead = self.steps[old.clone()]
@@ -243,6 +250,7 @@ impl Reading {
         let end = old.start + new_steps.len();
         let mut new = self.clone();
         new.steps.splice(old, new_steps);
+        new.forms.move_path(entry, path, &to);
         Some((new, end))
     }
 
@@ -405,8 +413,21 @@ impl Reading {
         Step::new(StepKind::Index, source)
     }
 
-    fn is_object(&self, entry: &Entry, names: &[&str]) -> bool {
-        entry.shape_of(names) == Some(&Shape::Object) || self.objects.contains(&names.join("."))
+    /// Returns the form of what a value moves into. The first `kept` steps of the read stay.
+    fn form_of_holder(&self, entry: &Entry, names: &[&str], kept: usize) -> Form {
+        // `size` may move to `size.value`, and is then no holder as it is written.
+        let is_old_value = names.join(".") == entry.path;
+        if !is_old_value && let Some(form) = self.forms.at(entry, names) {
+            return form;
+        }
+
+        // What is missing is made as a block, or within a value as an object. A name that the read
+        // passes with no index is an object too, even if the resource does not set it.
+        let passes_object = kept > 0 && self.steps[kept - 1].as_name().is_some();
+        if passes_object || self.forms.is_within_value(entry, names) {
+            return Form::Object;
+        }
+        Form::Blocks
     }
 
     /// Tells whether it lies in a list of `lifecycle`, which takes nothing but paths.

@@ -6,9 +6,10 @@ use crate::tables::context::{Context, address_of, is_json};
 use crate::tables::describe::OLD_REFERENCE;
 use crate::tables::draft::Draft;
 use crate::tables::entry::{Entry, IndexChange, Operation, Redirect, Severity};
+use crate::tables::forms::Forms;
 use crate::tables::message;
 use crate::tables::reading::{Effect, Reading};
-use crate::tables::rewrite::{Rewrite, object_paths};
+use crate::tables::rewrite::Rewrite;
 use crate::tables::timing::Verdict;
 use crate::tables::values::{Truth, conditions, has_one_item};
 use crate::{Block, Edit, Fix, Patch, Read};
@@ -18,7 +19,7 @@ struct Resource<'a> {
     block: &'a Block,
     entries: &'a [Entry],
     draft: Draft,
-    objects: Vec<String>,
+    forms: Forms,
 }
 
 /// What one entry makes of a read.
@@ -42,7 +43,7 @@ pub fn check(findings: &mut Findings, subjects: &mut [Subject], index: usize) {
     let resource = Resource {
         block,
         entries,
-        objects: object_paths(&draft.parsed().body),
+        forms: Forms::of(&draft.parsed().body),
         draft: draft.clone(),
     };
 
@@ -73,7 +74,7 @@ pub fn check(findings: &mut Findings, subjects: &mut [Subject], index: usize) {
 /// Returns the read after the others, and their findings.
 fn check_read(findings: &mut Findings, resource: &Resource, read: &Read) -> (Reading, Vec<usize>) {
     let text = findings.context.text(&read.location.path);
-    let mut reading = Reading::new(read, &text).with_objects(&resource.objects);
+    let mut reading = Reading::new(read, &text).with_forms(&resource.forms);
     let mut applied = Vec::new();
 
     for entry in resource.entries {

@@ -1,7 +1,8 @@
 //! Keeps `ignore_changes` in step with an entry.
 
-use super::{Done, Rewrite, misfit, object_paths};
+use super::{Done, Rewrite, misfit};
 use crate::tables::entry::{Entry, IndexChange, Move, Operation, Shape, names};
+use crate::tables::forms::Forms;
 use crate::tables::ignored::LIST;
 use crate::tables::reading::{Effect, Reading};
 use crate::{HclChange, HclStep};
@@ -26,10 +27,10 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry) -> Done {
         return Ok(());
     }
 
-    let objects = object_paths(&parsed.body);
+    let forms = Forms::of(&parsed.body);
     let is_written = rewrite.location.is_some();
     for (index, item) in ignored.iter().enumerate().rev() {
-        let reading = item.reading.clone().with_objects(&objects);
+        let reading = item.reading.clone().with_forms(&forms);
         let Some(mut new_paths) = replacements(&reading, entry) else {
             continue;
         };

@@ -17,7 +17,7 @@ use std::rc::Rc;
 use super::context::{Context, is_override};
 use super::draft::{Draft, ParsedBlock};
 use super::entry::{Entry, Operation, names};
-use crate::{Block, Edit, Finding, HclBody, HclChange, HclEdit, HclStep, Location, Refusal, Span};
+use crate::{Block, Edit, Finding, HclChange, HclEdit, HclStep, Location, Refusal, Span};
 
 /// Why an entry that applies has no patch.
 pub enum NoPatch {
@@ -64,20 +64,6 @@ impl From<Refusal> for NoPatch {
     fn from(refusal: Refusal) -> Self {
         Self::Misfit(refusal.cause)
     }
-}
-
-/// Lists the dotted paths at which a block has one object, and not blocks or a list.
-pub fn object_paths(body: &HclBody) -> Vec<String> {
-    let mut paths = Vec::new();
-    for member in &body.members {
-        if member.source.starts_with('{') {
-            paths.push(member.name.clone());
-        }
-        for inner in member.bodies.iter().flat_map(object_paths) {
-            paths.push(format!("{}.{inner}", member.name));
-        }
-    }
-    paths
 }
 
 impl<'a> Rewrite<'a> {

@@ -1,7 +1,8 @@
 //! `retype`: the block's own changes, and the intent that has the host carry its state.
 
-use super::{Done, NoPatch, Rewrite, data_sources, misfit, object_paths, sites};
+use super::{Done, NoPatch, Rewrite, data_sources, misfit, sites};
 use crate::tables::entry::{Entry, ImportEffects, Release, Retype};
+use crate::tables::forms::Forms;
 use crate::tables::pending;
 use crate::tables::reading::Reading;
 use crate::tables::timing::{count_before, count_passed};
@@ -139,11 +140,11 @@ fn check_altered_attributes(rewrite: &mut Rewrite, entry: &Entry, import: &Impor
 /// Takes each read through the inner entries. It fails if one cannot follow them.
 fn rewrite_reads(rewrite: &mut Rewrite, entry: &Entry, new_type: &str) -> Done {
     let context = rewrite.context;
-    let objects = object_paths(&rewrite.parsed().body);
+    let forms = Forms::of(&rewrite.parsed().body);
     for read in context.reads_of(rewrite.block) {
         let path = &read.location.path;
         let text = context.text(path);
-        let old = Reading::new(&read, &text).with_objects(&objects);
+        let old = Reading::new(&read, &text).with_forms(&forms);
         let is_editable = read.indirect.is_none() && !read.is_mixed;
 
         match old.after_all(&entry.inner) {

@@ -31,12 +31,20 @@ pub fn holds(
     body: &HclBody,
 ) -> Truth {
     let path = names(&condition.path);
-    if body.opaque_on(&path).is_empty() {
-        return holds_for(context, condition, block, &body.members_at(&path));
+    let members = body.members_at(&path);
+    let opaque = body.opaque_on(&path);
+    if opaque.is_empty() {
+        return holds_for(context, condition, block, &members);
     }
+
+    // The first three go only by what the code shows.
     match condition.test {
-        // These hold only by what the code shows.
         Test::StartsWith(_) | Test::Blank => Truth::No,
+        Test::NoBlankItem => {
+            let mut values = opaque.iter();
+            let is_hidden = values.any(|(value, _)| holds_empty_string(context, value));
+            (!is_hidden && !has_blank_item(context, &members)).into()
+        }
         _ => Truth::Unknown,
     }
 }
@@ -184,6 +192,14 @@ fn has_blank_item(context: &Context, lists: &[&HclMember]) -> bool {
 
     let items = with_defaults(context, &values, &[Selector::Any]);
     items.iter().flatten().any(|item| item.text() == Some(""))
+}
+
+/// Tells whether the code shows an empty string anywhere in a member's value.
+fn holds_empty_string(context: &Context, member: &HclMember) -> bool {
+    let values = context.directory.values_of(&member.source);
+    let known = with_defaults(context, &values, &[]);
+    let mut parts = known.iter().flatten().flat_map(Expr::descendants);
+    parts.any(|part| part.text() == Some(""))
 }
 
 /// Finds what lies at `path` in resolved values, with the defaults of each root's variables. `None`

@@ -91,6 +91,9 @@ fn fill_holes(template: &str, mut holes: Vec<Hole>) -> String {
             // A string joins the string around it. A heredoc would read its escapes otherwise.
             let content = &value.source[1..value.source.len() - 1];
             text.replace_range(range.start - "${".len()..range.end + "}".len(), content);
+        } else if is_integer(&value) && !is_only_interpolation(template, span) {
+            let interpolation = range.start - "${".len()..range.end + "}".len();
+            text.replace_range(interpolation, &value.source);
         } else {
             text.replace_range(range, &value.source);
         }
@@ -101,6 +104,17 @@ fn fill_holes(template: &str, mut holes: Vec<Hole>) -> String {
 fn is_whole_interpolation(template: &str, span: Span) -> bool {
     let range = span.range();
     template[..range.start].ends_with("${") && template[range.end..].starts_with('}')
+}
+
+/// `"${1}"` is a number, and `"1"` a string.
+fn is_only_interpolation(template: &str, span: Span) -> bool {
+    template.len() == span.range().len() + "\"${}\"".len()
+}
+
+/// Tells whether a value is written just as a string would show it.
+fn is_integer(value: &ParsedExpr) -> bool {
+    let number = value.source.parse::<u64>();
+    number.is_ok_and(|number| number.to_string() == value.source)
 }
 
 /// Returns `NAME`, if a node is `self.NAME`.

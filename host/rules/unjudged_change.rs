@@ -4,7 +4,7 @@ use super::wit::catalog::RuleInfo;
 use super::{Catalog, LANGUAGE};
 
 pub const UNJUDGED_CHANGE: &str = "terraform/unjudged-change";
-const PAGE: &str = include_str!("own_rule.md");
+const PAGE: &str = include_str!("unjudged_change.md");
 
 impl Catalog {
     /// Lists the rule with the language's component, so that it is selected and explained as any other.
