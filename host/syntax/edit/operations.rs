@@ -60,9 +60,16 @@ impl Editor<'_> {
         let (last, above) = path.split_last().ok_or_else(path::empty_path)?;
         let equals = if site.body.is_object { " =" } else { "" };
         let mut source = format!("{} = {value}{comment}", super::checked_name(last.name)?);
+
+        // An object that stands on one line stays there.
+        let is_one_line = site.body.is_object
+            && !self.buffer.slice(site.body.span).contains('\n')
+            && !source.contains('\n')
+            && comment.is_empty();
+        let gap = if is_one_line { " " } else { "\n" };
         for segment in above.iter().rev() {
             let name = super::checked_name(segment.name)?;
-            source = format!("{name}{equals} {{\n{source}\n}}");
+            source = format!("{name}{equals} {{{gap}{source}{gap}}}");
         }
 
         if above.is_empty() || site.body.is_object {
