@@ -11,6 +11,7 @@ use super::Analysis;
 use crate::report::escape::printable;
 use crate::report::{Finding, Report, Severity, Silenced, Silencer};
 use crate::rules::Sandbox;
+use crate::syntax::without_bom;
 use crate::workspace::{Baseline, CONFIG_FILE, Config, Tree};
 
 /// The keys that say what is true of the code, or what it is to become. An edit of these alone is
@@ -172,7 +173,7 @@ fn read_table(tree: &Tree) -> Table {
     let Some(text) = tree.text(CONFIG_FILE) else {
         return Table::new();
     };
-    let text = text.trim_start_matches('\u{feff}');
+    let text = without_bom(text);
     text.parse().unwrap_or_default()
 }
 

@@ -10,7 +10,7 @@ use crate::model::{Model, Place};
 use crate::patch::{Details, Refusal, StateIntents};
 use crate::report::{Severity, Silencer};
 use crate::rules::wit::results::{self, Finding, Fix};
-use crate::rules::{ComponentId, Run, UNJUDGED_CHANGE};
+use crate::rules::{ComponentFinding, ComponentId, Run, UNJUDGED_CHANGE};
 use crate::syntax::Span;
 use crate::workspace::{File, path};
 
@@ -89,7 +89,11 @@ impl Analysis {
         let unjudged = self.find_unjudged_changes(run, directory);
 
         let mut candidates = Vec::new();
-        for &(component, ref finding) in &results.findings {
+        for &ComponentFinding {
+            component,
+            ref finding,
+        } in &results.findings
+        {
             candidates.push(RawFinding { component, finding });
         }
         if let Some(component) = self.catalog().component_of(UNJUDGED_CHANGE) {

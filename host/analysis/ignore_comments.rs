@@ -6,12 +6,15 @@
 //! # regraft:ignore terraform/lost-state,aws The bucket is empty.
 //! ```
 
+use std::ops::Range;
+
 use super::options::{component_names, selectable_ids};
 use crate::model::Role;
 use crate::patch::Refusal;
 use crate::report::RefusalKind;
 use crate::rules::Catalog;
-use crate::syntax::{self, Span};
+use crate::syntax::Span;
+use crate::workspace::comments::{COMMENT_OPENERS, Comments};
 use crate::workspace::{File, nearest, path};
 
 const MARK: &str = "regraft:ignore";
@@ -27,28 +30,25 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
         return Vec::new();
     };
 
+    if !text.contains(MARK) {
+        return Vec::new();
+    }
+
     let span = enclosing_block(file, text, offset);
-    let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+    let own_start = line_start(text, span.start);
     let end = match text[span.end..].find('\n') {
         Some(length) => span.end + length,
         None => text.len(),
     };
-    let above = &text[..start];
-    let own = &text[start..end];
 
-    let mut lines: Vec<&str> = above.lines().rev().take_while(is_comment).collect();
+    let comments = file.comments();
+    let start = start_of_comments_above(text, comments, own_start);
+    let mut lines = comments.lines_in(start..own_start);
+    lines.reverse();
     if path::is_yaml(&file.path) {
-        lines.extend(document_header(above));
+        lines.extend(comments.lines_in(document_header(&text[..own_start], comments)));
     }
-    if span.start < span.end {
-        // Only real comments count in a block. The same marks in a heredoc are text.
-        for comment in syntax::comments(own) {
-            lines.extend(own[comment.range()].lines());
-        }
-    } else {
-        // This line may start within a string, or be no HCL at all, so it cannot be tokenised.
-        lines.push(own);
-    }
+    lines.extend(comments.lines_in(own_start..end));
 
     let mut ids = Vec::new();
     for list in lines.into_iter().filter_map(id_list) {
@@ -97,30 +97,99 @@ fn enclosing_block(file: &File, text: &str, offset: usize) -> Span {
     Span::at(boundary)
 }
 
+fn line_start(text: &str, offset: usize) -> usize {
+    text[..offset].rfind('\n').map_or(0, |at| at + 1)
+}
+
+/// Returns where the run of comment lines begins that ends right above the line at `start`.
+fn start_of_comments_above(text: &str, comments: Comments, mut start: usize) -> usize {
+    while start > 0 {
+        let previous = line_start(text, start - 1);
+        if !comments.fill_line(previous..start) {
+            break;
+        }
+        start = previous;
+    }
+    start
+}
+
 /// Returns the lines that open the last YAML document in `text`. They count for all of it.
-fn document_header(text: &str) -> impl Iterator<Item = &str> {
+fn document_header(text: &str, comments: Comments) -> Range<usize> {
     let start = text.rfind("\n---").map_or(0, |at| at + 1);
-    text[start..]
-        .lines()
-        .take_while(|line| is_comment(line) || line.trim_matches(['-', ' ']).is_empty())
+
+    let mut end = start;
+    for line in text[start..].split_inclusive('\n') {
+        let is_separator = line.trim_end().trim_matches(['-', ' ']).is_empty();
+        if !is_separator && !comments.fill_line(end..end + line.len()) {
+            break;
+        }
+        end += line.len();
+    }
+    start..end
 }
 
-fn is_comment(line: &&str) -> bool {
-    let line = line.trim_start_matches('\u{feff}').trim_start();
-    line.starts_with(['#', '/', '*'])
-}
-
-/// Returns the word after the mark, if the mark opens a comment outside a string.
+/// Returns the word after the mark in a line of a comment. The mark must follow an opener such as
+/// `#`, and must not be quoted.
 fn id_list(line: &str) -> Option<&str> {
     let (before, after) = line.split_once(MARK)?;
 
-    let opens_comment = ["#", "//", "/*"]
-        .iter()
-        .any(|opener| before.trim_end().ends_with(opener));
-    let is_in_string = before.matches('"').count() % 2 == 1;
-    if !opens_comment || is_in_string {
+    let before = before.trim_end();
+    let follows_opener = COMMENT_OPENERS.iter().any(|word| before.ends_with(word));
+    let is_quoted = before.matches('"').count() % 2 == 1;
+    if !follows_opener || is_quoted {
         return None;
     }
 
     after.split_whitespace().next()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Asserts which ids count for a finding at the word `here`.
+    #[track_caller]
+    fn assert_ids(path: &str, text: &str, expected: &[&str]) {
+        let file = File::from_bytes(path, text.into());
+        assert_eq!(ignored_ids(&file, text.find("here").unwrap()), expected);
+    }
+
+    #[test]
+    fn a_mark_in_a_string_silences_nothing() {
+        for (path, text) in [
+            ("a.tf", "here {\n  a = <<E\n# regraft:ignore a\nE\n}\n"),
+            ("a.tf", "here {\n  a = \"\\\" # regraft:ignore a \"\n}\n"),
+            ("a.tfvars", "a = <<E\n# regraft:ignore a\nhere\nE\n"),
+            ("terragrunt.hcl", "a = <<E\nhere # regraft:ignore a\nE\n"),
+            ("a.yaml", "a: |\n  # regraft:ignore a\nhere: 1\n"),
+            ("a.yaml", "here: 'b # regraft:ignore a '\n"),
+            ("a.json", "{\"here\": \"\\\" # regraft:ignore a \"}"),
+        ] {
+            assert_ids(path, text, &[]);
+        }
+    }
+
+    #[test]
+    fn a_mark_in_a_comment_counts() {
+        for (path, text) in [
+            (
+                "a.tf",
+                "\u{feff}# regraft:ignore a\r\n# why\r\nhere {\r\n}\r\n",
+            ),
+            ("a.tf", "/* regraft:ignore a\nwhy\n*/\nhere {\n}\n"),
+            ("a.tfvars", "here = \"\\\"\" # regraft:ignore a\n"),
+            (
+                "a.yaml",
+                "a: |\n  b\n---\n# regraft:ignore a\nb: 1\nhere: 1\n",
+            ),
+            ("a.yaml", "a: |\n  b\n# regraft:ignore a\nhere: 1\n"),
+            (
+                "a.yaml",
+                "{{ if a }}\nb: 1\n# regraft:ignore a\nhere: {{ b }}\n",
+            ),
+            ("Makefile", "# regraft:ignore a\nhere:\n"),
+        ] {
+            assert_ids(path, text, &["a"]);
+        }
+    }
 }

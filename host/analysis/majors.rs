@@ -8,7 +8,9 @@ use rayon::prelude::*;
 
 use super::Analysis;
 use super::directories::is_entry_point;
-use crate::model::{Directory, Model, ProviderVersions, Range, Role, Version, provider_name};
+use crate::model::{
+    Directory, LockedVersion, Model, ProviderVersions, Range, Role, Version, provider_name,
+};
 use crate::patch::EditSet;
 use crate::rules::{Interests, KnownMajors, Run};
 
@@ -209,7 +211,7 @@ fn file_that_sets_version<'a>(
     versions: &'a ProviderVersions,
 ) -> &'a str {
     let module = &entry_point.module;
-    if let Some((_, place)) = versions.valid_lock()
+    if let Some(LockedVersion { place, .. }) = versions.valid_lock()
         && module.source(&place.path).is_some()
     {
         return &place.path;
@@ -289,7 +291,7 @@ fn is_covered(step: MajorStep, known: Option<KnownMajors>) -> bool {
 /// have left it behind.
 fn installed_range(versions: &ProviderVersions) -> Range {
     match &versions.lock {
-        Some((locked, _)) => Range::exactly(*locked),
+        Some(locked) => Range::exactly(locked.version),
         None => versions.allowed,
     }
 }

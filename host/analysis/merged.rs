@@ -111,8 +111,8 @@ impl Merged<'_> {
                 };
                 let known = &in_checkout.callers;
                 let mut calls = called.callers.iter();
-                if let Some((caller, _)) = calls.find(|call| !known.contains(call)) {
-                    return Err(self.refuse_new_caller(caller, called.display_name()));
+                if let Some(caller) = calls.find(|call| !known.contains(call)) {
+                    return Err(self.refuse_new_caller(&caller.path, called.display_name()));
                 }
             }
         }

@@ -10,7 +10,7 @@ use crate::model::{Directory, Model, Place};
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::wit::results::{Finding, Severity};
-use crate::rules::{ComponentId, Run, doubts_the_bump};
+use crate::rules::{ComponentFinding, ComponentId, Run, doubts_the_bump};
 
 impl Analysis {
     /// Refuses an upgrade by `component` that must wait for a finding which this run neither
@@ -48,7 +48,11 @@ impl Analysis {
         let model = &*run.view.model;
         let results = run.results(directory.path());
 
-        for (reporter, finding) in &results.findings {
+        for ComponentFinding {
+            component: reporter,
+            finding,
+        } in &results.findings
+        {
             if *reporter != component || !stands_in_the_way(finding) {
                 continue;
             }

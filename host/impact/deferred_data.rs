@@ -9,7 +9,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::value_flow::{Reader, Tracking, ValueFlow};
-use crate::model::{CallPath, Directory, Item, Model, Reference};
+use crate::model::{CallPath, Directory, Item, Model, Reference, call_address, call_name};
 
 /// Finds the readers of each data source that a change to the resource at the end of `path` defers.
 pub(super) fn find_readers_of_deferred_data(
@@ -28,7 +28,7 @@ pub(super) fn find_readers_of_deferred_data(
 
     let calls: Vec<_> = path.directories().zip(path.names()).collect();
     for (caller, name) in calls.into_iter().rev() {
-        let call = format!("module.{name}");
+        let call = call_address(name);
         outputs = search.visit_dependents(caller, &call, StartKind::Call { outputs: &outputs });
     }
 
@@ -91,7 +91,7 @@ impl<'m> DependencySearch<'m> {
                 };
 
                 let holder = reference.holder.as_str();
-                if let Some(name) = holder.strip_prefix("module.") {
+                if let Some(name) = call_name(holder) {
                     self.enter_call(directory, name, reference, dependency);
                 } else if holder.starts_with("data.") {
                     let data_source = directory.module.get(holder);

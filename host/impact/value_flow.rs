@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::whole_values::picks_a_part;
-use crate::model::{Directory, Model, Place, Reference};
+use crate::model::{Caller, Directory, Model, Place, Reference, call_address};
 
 /// The arguments that exist to replace their resource whenever they change.
 ///
@@ -133,12 +133,16 @@ impl<'m> ValueFlow<'m> {
     fn follow_output(&mut self, module: &'m Directory, output: &str, source: &str) {
         let in_root = self.model.closure(self.root);
 
-        for (caller_path, call) in &module.callers {
+        for Caller {
+            path: caller_path,
+            call,
+        } in &module.callers
+        {
             if let Some(caller) = in_root
                 .iter()
                 .find(|directory| directory.path() == caller_path)
             {
-                self.follow_address(caller, &format!("module.{call}"), Some(output), source);
+                self.follow_address(caller, &call_address(call), Some(output), source);
             }
         }
     }

@@ -3,7 +3,7 @@
 //! For example, `jsonencode(a.b)` hands on all of `a.b`. But `a.b.id`, `length(a.b)` and
 //! `[for x in a.b : x.id]` each keep only a part.
 
-use crate::model::{Directory, Module, Reference};
+use crate::model::{Directory, Module, Reference, call_name};
 use crate::syntax::{Body, Expr, Kind, Span, Step};
 
 /// The functions whose result holds none of the attributes of their argument.
@@ -27,7 +27,7 @@ pub(super) fn picks_a_part(directory: &Directory, reference: &Reference) -> bool
 }
 
 fn is_call_or_object(module: &Module, address: &str) -> bool {
-    if address.starts_with("module.") {
+    if call_name(address).is_some() {
         return true;
     }
     local_value(module, address).is_some_and(|value| matches!(value.kind(), Kind::Object(_)))
@@ -36,8 +36,7 @@ fn is_call_or_object(module: &Module, address: &str) -> bool {
 /// Returns the expression of the local at an address such as `local.name`.
 fn local_value<'m>(module: &'m Module, address: &str) -> Option<&'m Expr> {
     let name = address.strip_prefix("local.")?;
-    let (_, attribute) = module.local(name)?;
-    Some(&attribute.value)
+    Some(&module.local(name)?.attribute.value)
 }
 
 /// Finds the value of the local or of the argument that a reference stands in.

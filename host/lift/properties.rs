@@ -61,8 +61,8 @@ impl Lifter<'_> {
             let is_declared = root.get(&target).is_some();
             match target.split_once('.') {
                 Some(("local", name)) if is_declared && root.contested(&target).is_none() => {
-                    if let Some((_, local)) = root.local(name) {
-                        pending.push(&local.value);
+                    if let Some(local) = root.local(name) {
+                        pending.push(&local.attribute.value);
                     }
                 }
                 Some(("var", _)) if is_declared => {

@@ -13,9 +13,9 @@ use super::need::Need;
 use super::scope::Scope;
 use super::variables::GivenValue;
 use super::{Link, marker};
-use crate::model::{Module, Place, Role, split_reference};
+use crate::model::{Module, Place, Role, call_name, split_reference};
 use crate::syntax::{Expr, Kind, Step, print};
-use crate::workspace::{Obstacle, path};
+use crate::workspace::Obstacle;
 
 /// A reference such as `var.tags["Name"]`.
 #[derive(Clone, Copy)]
@@ -126,7 +126,7 @@ impl<'m> Lifter<'m> {
         let concern_count = self.concerns.len();
 
         // The outputs of a call are followed one by one, so only they can close a cycle.
-        let address = if target.starts_with("module.") {
+        let address = if call_name(target).is_some() {
             None
         } else {
             Some(format!("{}{target}", scope.frame.address_prefix))
@@ -189,9 +189,9 @@ impl<'m> Lifter<'m> {
         }
 
         if let Some(name) = target.strip_prefix("local.")
-            && let Some((source, local)) = module.local(name)
+            && let Some(local) = module.local(name)
         {
-            return self.lift(&local.value, &scope.for_file(source), need);
+            return self.lift(&local.attribute.value, &scope.for_file(local.source), need);
         }
 
         let Some(item) = module.get(target) else {
@@ -237,15 +237,13 @@ fn link_for(written: &Expr, scope: &Scope) -> Link {
 fn find_auto_loaded_value<'m>(root: &'m Module, variable: &str) -> Option<&'m Expr> {
     let mut sources = Vec::new();
     for source in root.with_role(Role::Values) {
-        let is_auto_loaded = source.path.contains(".auto.tfvars")
-            || path::name(&source.path).starts_with("terraform.tfvars");
-        if is_auto_loaded && path::parent(&source.path) == root.path {
+        if source.is_loaded_automatically(&root.path) {
             sources.push(source);
         }
     }
 
     // The engine loads `terraform.tfvars` first and then `*.auto.tfvars`. The last value wins.
-    sources.sort_by_key(|source| source.path.contains(".auto.tfvars"));
+    sources.sort_by_key(|source| source.is_auto_tfvars());
     let mut last_first = sources.into_iter().rev();
     last_first.find_map(|source| source.file.body()?.value(variable))
 }

@@ -13,7 +13,7 @@ use super::Link;
 use super::lifter::Lifter;
 use super::need::Need;
 use super::scope::Scope;
-use crate::model::{CallPath, Item};
+use crate::model::{CallPath, FollowedCall, Item};
 use crate::syntax::Expr;
 
 /// How a block with `count` or `for_each` repeats.
@@ -48,8 +48,12 @@ impl<'m> Lifter<'m> {
         let mut scope = Scope::root(path.top);
         let mut repetitions = Vec::new();
 
-        for (name, directory) in &path.steps {
-            let Some(call) = scope.frame.directory.module.get(&format!("module.{name}")) else {
+        for FollowedCall {
+            name,
+            called: directory,
+        } in &path.steps
+        {
+            let Some(call) = scope.frame.directory.module.call(name) else {
                 continue;
             };
             let entered = self.enter_block(call, &scope);

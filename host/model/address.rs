@@ -4,13 +4,41 @@ use std::fmt;
 
 use crate::syntax::{Expr, Kind, Span, Step, parse_expr, print};
 
+const CALL_PREFIX: &str = "module.";
+
 /// An address such as `module.app["a"].aws_s3_bucket.logs[0]`.
 #[derive(Clone, Debug, Default)]
 pub struct Address {
-    /// The name and the instance key of each call, from the outermost one.
-    pub modules: Vec<(String, Option<Expr>)>,
+    /// Its calls, from the outermost one.
+    pub modules: Vec<CallStep>,
     /// The resource, or `None` if this is the address of a call.
     pub resource: Option<ResourceStep>,
+}
+
+/// A part of an address that names a call, such as `module.app["a"]`.
+#[derive(Clone, Debug)]
+pub struct CallStep {
+    pub name: String,
+    pub key: Option<Expr>,
+}
+
+impl CallStep {
+    pub fn without_key(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            key: None,
+        }
+    }
+}
+
+/// Returns the address of the call with this name, as its own module writes it.
+pub fn call_address(name: &str) -> String {
+    format!("{CALL_PREFIX}{name}")
+}
+
+/// Returns `app` for `module.app`, and `None` for the address of anything else in a module.
+pub fn call_name(address: &str) -> Option<&str> {
+    address.strip_prefix(CALL_PREFIX)
 }
 
 /// The last part of an address, which names a resource or a data source.
@@ -49,7 +77,10 @@ impl Address {
         while let [keyword, call, after @ ..] = rest
             && keyword.is_keyword("module")
         {
-            modules.push((call.name.to_owned(), call.key.cloned()));
+            modules.push(CallStep {
+                name: call.name.to_owned(),
+                key: call.key.cloned(),
+            });
             rest = after;
         }
 
@@ -64,7 +95,7 @@ impl Address {
     pub fn under<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
         let mut modules = Vec::new();
         for name in calls {
-            modules.push((name.to_owned(), None));
+            modules.push(CallStep::without_key(name));
         }
         modules.extend_from_slice(&self.modules);
 
@@ -93,8 +124,8 @@ impl Address {
 
     /// Sets the instance key of one step. Steps are counted as in [`Address::keys`].
     pub fn set_key(&mut self, step: usize, key: Expr) {
-        if let Some((_, call_key)) = self.modules.get_mut(step) {
-            *call_key = Some(key);
+        if let Some(call) = self.modules.get_mut(step) {
+            call.key = Some(key);
         } else if let Some(resource) = &mut self.resource {
             resource.key = Some(key);
         }
@@ -102,12 +133,12 @@ impl Address {
 
     /// Returns the names of its calls, from the outermost one.
     pub fn calls(&self) -> impl Iterator<Item = &str> {
-        self.modules.iter().map(|(name, _)| name.as_str())
+        self.modules.iter().map(|call| call.name.as_str())
     }
 
     /// Returns the instance key of each call, and then that of the resource.
     pub fn keys(&self) -> impl Iterator<Item = Option<&Expr>> {
-        let call_keys = self.modules.iter().map(|(_, key)| key.as_ref());
+        let call_keys = self.modules.iter().map(|call| call.key.as_ref());
         let resource_key = self.resource.as_ref().map(|resource| resource.key.as_ref());
         call_keys.chain(resource_key)
     }
@@ -116,7 +147,7 @@ impl Address {
     pub fn keyless(&self) -> String {
         let mut steps = Vec::new();
         for name in self.calls() {
-            steps.push(format!("module.{name}"));
+            steps.push(call_address(name));
         }
         if let Some(resource) = &self.resource {
             steps.push(resource.local());
@@ -133,8 +164,8 @@ impl Address {
 impl fmt::Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut steps = Vec::new();
-        for (name, key) in &self.modules {
-            steps.push(format!("module.{name}{}", format_key(key.as_ref())));
+        for CallStep { name, key } in &self.modules {
+            steps.push(call_address(name) + &format_key(key.as_ref()));
         }
         if let Some(resource) = &self.resource {
             steps.push(resource.local() + &format_key(resource.key.as_ref()));

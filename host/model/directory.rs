@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{EngineBound, Module, Source, Target};
 use crate::syntax::Block;
-use crate::workspace::{self, Obstacle, path};
+use crate::workspace::{self, UnreadPath, path};
 
 /// What a directory is used as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,15 @@ pub enum DirectoryKind {
     Fragment,
 }
 
+/// A `module` block that calls a directory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    /// The path of the directory that holds the block.
+    pub path: String,
+    /// The name of the block.
+    pub call: String,
+}
+
 /// A directory of code: what it declares, and how it relates to the other directories.
 pub struct Directory {
     /// Its declarations. Revisions in which its files are the same share this value.
@@ -34,10 +43,9 @@ pub struct Directory {
     pub doubtful: bool,
     /// Where each of its `module` blocks leads, by the block's name.
     pub calls: BTreeMap<String, Target>,
-    /// The path of each directory that calls it, and the name of the call.
-    pub callers: Vec<(String, String)>,
+    pub callers: Vec<Caller>,
     /// Each file or folder that may call or deploy it in a way that cannot be followed, and why.
-    pub hidden_callers: Vec<(String, Obstacle)>,
+    pub hidden_callers: Vec<UnreadPath>,
     /// The folders of the Terragrunt units that deploy it.
     pub units: Vec<String>,
     /// The test files that run it.

@@ -31,19 +31,21 @@ use std::sync::{Arc, OnceLock};
 
 use globset::GlobSet;
 
-pub use address::{Address, ResourceStep};
-pub use directory::{Directory, DirectoryKind};
-pub use generated_files::{GENERATED_MARK, MIGRATIONS_FILE, STUB_MARK};
-pub use graph::{CallPath, Target};
-pub use module::{Item, Module, Role, Source, provider_name};
+pub use address::{Address, CallStep, ResourceStep, call_address, call_name};
+pub use directory::{Caller, Directory, DirectoryKind};
+pub use generated_files::{GENERATED_MARK, MIGRATIONS_FILE, STUB_MARK, has_migrations_mark};
+pub use graph::{CallPath, FollowedCall, LostComponent, Target};
+pub use module::{Item, Local, Module, Role, Source, UnreadSource, provider_name};
 pub use references::{Reference, references_in, split_reference};
 pub use state::{ImportId, Instance, State};
 pub use terragrunt::{Copies, Overlay, Unit};
-pub use versions::{Constraint, Engine, EngineBound, ProviderVersions, Range, Version};
+pub use versions::{
+    Constraint, Engine, EngineBound, LockedVersion, ProviderVersions, Range, UnreadablePin, Version,
+};
 
 use crate::pins;
 use crate::syntax::Span;
-use crate::workspace::{File, Obstacle, Tree, path};
+use crate::workspace::{File, Tree, UnreadPath, path};
 
 /// Everything that regraft knows about one revision of a repository.
 pub struct Model {
@@ -52,7 +54,7 @@ pub struct Model {
     /// Every directory that holds Terraform code, by its path.
     pub directories: BTreeMap<String, Directory>,
     /// Each file of Terragrunt or of a stack that could not be worked out, and the cause.
-    pub unknown_units: Vec<(String, Obstacle)>,
+    pub unknown_units: Vec<UnreadPath>,
     units: Arc<terragrunt::Units>,
     /// The directories that runners such as Atlantis deploy.
     deployments: Vec<pins::Deployment>,
@@ -100,7 +102,7 @@ impl Model {
     /// Formats a place as `path:line`.
     pub fn cite(&self, place: &Place) -> String {
         let line = match self.tree.get(&place.path) {
-            Some(file) => file.position(place.span.start).0,
+            Some(file) => file.position(place.span.start).line,
             None => 1,
         };
         format!("{}:{line}", place.path)

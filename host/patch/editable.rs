@@ -2,7 +2,7 @@
 
 use super::edit_set::Splice;
 use super::{EditSet, Refusal};
-use crate::model::{Directory, Model, Place, Role};
+use crate::model::{Directory, Model, Place, Role, UnreadSource};
 use crate::report::RefusalKind;
 use crate::syntax::Span;
 use crate::workspace::{self, File, Obstacle, path};
@@ -49,7 +49,11 @@ pub(super) fn prepare_string_edit(
 
 /// Refuses the patch unless all of a directory's code could be read.
 pub(super) fn require_readable(directory: &Directory) -> Result<(), Refusal> {
-    let Some((source, error)) = directory.module.fault() else {
+    let Some(UnreadSource {
+        source,
+        cause: error,
+    }) = directory.module.fault()
+    else {
         return Ok(());
     };
 

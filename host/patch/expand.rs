@@ -112,7 +112,7 @@ impl<'a> Expander<'a> {
     /// Refuses the patch of a rule for the whole repository if it could not read one of its files.
     fn require_all_files_read(&self, component: ComponentId) -> Result<(), Refusal> {
         let interests = &self.run.view.catalog[component].interests;
-        if interests.repository.is_none() {
+        if interests.reach().is_none() {
             return Ok(());
         }
 

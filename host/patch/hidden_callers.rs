@@ -6,9 +6,9 @@
 use super::Refusal;
 use super::editable::{require_readable, whole_file};
 use super::refusal::capitalised;
-use crate::model::{Address, Directory, DirectoryKind, Model};
+use crate::model::{Address, Caller, Directory, DirectoryKind, Model};
 use crate::report::RefusalKind;
-use crate::workspace::{Obstacle, path};
+use crate::workspace::{Obstacle, UnreadPath, path};
 
 /// Refuses the patch if hidden code may call the directory, at any depth.
 pub(super) fn require_no_hidden_caller(
@@ -16,8 +16,8 @@ pub(super) fn require_no_hidden_caller(
     directory: &Directory,
 ) -> Result<(), Refusal> {
     for called in model.above(directory) {
-        if let Some((caller, cause)) = called.hidden_callers.first() {
-            return Err(hidden_caller_refusal(model, caller, called, cause));
+        if let Some(UnreadPath { path, cause }) = called.hidden_callers.first() {
+            return Err(hidden_caller_refusal(model, path, called, cause));
         }
     }
     Ok(())
@@ -34,7 +34,7 @@ pub(super) fn require_known_callers(model: &Model, directory: &Directory) -> Res
 
     for above in directories_above {
         if above.kind == DirectoryKind::Root
-            && let Some((caller, _)) = above.callers.first()
+            && let Some(Caller { path: caller, .. }) = above.callers.first()
         {
             return Err(Refusal::new(
                 RefusalKind::Conflict,

@@ -6,7 +6,7 @@ use super::edit_set::NewTypes;
 use super::{EditSet, Objection};
 use crate::model::{Address, Model};
 use crate::rules::wit::results::{Finding, Severity};
-use crate::rules::{Results, Run};
+use crate::rules::{ComponentFinding, Crash, Results, Run};
 use crate::trust::Trust;
 
 /// The one rule that always takes part in the guard.
@@ -79,9 +79,13 @@ impl<'a> Comparison<'a> {
 
     /// Describes a crash on the patched code. A third party's counts only if it is new.
     fn find_crash(&self, before: &Results, after: &Results) -> Option<String> {
-        for (index, cause) in &after.crashes {
-            let component = &self.original.view.catalog[*index];
-            let crashed_before = before.crashes.iter().any(|(crashed, _)| crashed == index);
+        for Crash {
+            component: id,
+            cause,
+        } in &after.crashes
+        {
+            let component = &self.original.view.catalog[*id];
+            let crashed_before = before.crashes.iter().any(|crash| crash.component == *id);
 
             if component.trust == Trust::BuiltIn || !crashed_before {
                 let name = &component.description.name;
@@ -104,7 +108,7 @@ impl<'a> Comparison<'a> {
         let was_unreadable = original.is_some_and(|code| code.module.fault().is_some());
         let mut old_errors = self.count_errors(directory, before);
 
-        for (_, finding) in &after.findings {
+        for ComponentFinding { finding, .. } in &after.findings {
             if finding.rule == LOST_STATE {
                 let address = finding.address.as_deref().unwrap_or_default();
                 let uncovered = self.uncovered.get(directory);
@@ -129,7 +133,7 @@ impl<'a> Comparison<'a> {
 
     fn count_errors(&self, directory: &str, results: &Results) -> HashMap<FindingKey, usize> {
         let mut counts = HashMap::new();
-        for (_, finding) in &results.findings {
+        for ComponentFinding { finding, .. } in &results.findings {
             if finding.severity == Severity::Error {
                 let key = self.finding_key(directory, finding);
                 *counts.entry(key).or_default() += 1;

@@ -1,6 +1,6 @@
 //! Applies edits to the bytes of one text, and tidies the lines that a removal leaves.
 
-use crate::syntax::Span;
+use crate::syntax::{Span, without_bom};
 
 /// A span and its new text. `None` removes the span together with its lines.
 pub(super) type SpanEdit = (Span, Option<String>);
@@ -49,7 +49,7 @@ pub(super) fn convert_line_endings(text: &str, line_ending: &str) -> String {
 /// below them, it takes the lower one too. Any other span takes only the spaces after it.
 fn widen_removal(text: &str, span: Span) -> Span {
     let before = text[..span.start].trim_end_matches([' ', '\t']);
-    let above = before.trim_start_matches('\u{feff}');
+    let above = without_bom(before);
     let starts_line = above.is_empty() || above.ends_with('\n');
 
     let line_end = if span.end == text.len() {

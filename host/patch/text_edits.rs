@@ -34,7 +34,7 @@ pub(crate) fn add_text_edit(
     // A rule for the whole repository may edit any directory, and not just the one it checked.
     let mut edited_directory = directory;
     let interests = &run.view.catalog[component].interests;
-    if interests.repository.is_some() {
+    if interests.reach().is_some() {
         edited_directory = path::parent(file);
         edit_set.directories.insert(edited_directory.to_owned());
     }

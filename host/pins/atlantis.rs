@@ -9,15 +9,16 @@
 
 use globset::GlobBuilder;
 
-use super::yaml::Node;
+use super::yaml::place_of;
 use super::{Notation, Pin, PinWithReach, Reach, shell, unread};
 use crate::model::{Engine, Model};
+use crate::syntax::yaml::Cursor;
 
 /// Adds the pins of the projects to `found`. `server_default` is the `--default-tf-version` of the
 /// server, if the repository has it.
 pub(super) fn read_pins(
     model: &Model,
-    config: Node,
+    config: Cursor,
     server_default: Option<&Pin>,
     found: &mut Vec<PinWithReach>,
 ) {
@@ -36,14 +37,14 @@ pub(super) fn read_pins(
 }
 
 /// Returns the pin of a project: its own version, the server's default, or only its engine.
-fn project_pin(project: Node, server_default: Option<&Pin>) -> Option<Pin> {
+fn project_pin(project: Cursor, server_default: Option<&Pin>) -> Option<Pin> {
     let distribution = project.get("terraform_distribution");
-    let own_engine = distribution.and_then(Node::text).and_then(Engine::named);
+    let own_engine = distribution.and_then(Cursor::text).and_then(Engine::named);
     let default_engine = server_default.and_then(|pin| pin.engine);
     let engine = own_engine.or(default_engine).unwrap_or(Engine::Terraform);
 
     if let Some(version) = project.get("terraform_version") {
-        return Some(version.to_pin(Some(engine), Notation::Release));
+        return Some(Pin::from_yaml(version, Some(engine), Notation::Release));
     }
 
     if let Some(default) = server_default {
@@ -55,7 +56,7 @@ fn project_pin(project: Node, server_default: Option<&Pin>) -> Option<Pin> {
         });
     }
 
-    Some(Pin::open(Some(engine), distribution?.place()))
+    Some(Pin::open(Some(engine), place_of(distribution?)))
 }
 
 /// Lists the folders that the `dir` of a project names. It may be a pattern.

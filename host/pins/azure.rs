@@ -9,10 +9,12 @@
 //!   workingDirectory: envs/prod
 //! ```
 
+use super::installed::InstalledEngines;
 use super::products::ci::AZURE;
 use super::unread::contains_any;
-use super::yaml::Node;
-use super::{InstalledEngine, Notation, Pin, PinWithReach, Reach, shell};
+use super::yaml::place_of;
+use super::{Notation, Pin, PinWithReach, shell};
+use crate::syntax::yaml::Cursor;
 use crate::workspace::File;
 
 /// How deep steps are searched for. Stages hold jobs, and a deployment job holds its steps three
@@ -34,7 +36,7 @@ pub(super) fn may_be_pipeline(path: &str, file: &File) -> bool {
 }
 
 /// Adds the pins of a pipeline to `found`.
-pub(super) fn read_pins(pipeline: Node, found: &mut Vec<PinWithReach>) {
+pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<PinWithReach>) {
     let mut reader = PipelineReader {
         scopes: Vec::new(),
         visits: 0,
@@ -45,14 +47,14 @@ pub(super) fn read_pins(pipeline: Node, found: &mut Vec<PinWithReach>) {
 
 struct PipelineReader<'a, 'd> {
     /// The nodes around the current one, with the innermost last. Each may define variables.
-    scopes: Vec<Node<'d>>,
+    scopes: Vec<Cursor<'d>>,
     visits: usize,
     found: &'a mut Vec<PinWithReach>,
 }
 
 impl<'d> PipelineReader<'_, 'd> {
     /// Reads each list of steps in or below a node.
-    fn visit(&mut self, node: Node<'d>) {
+    fn visit(&mut self, node: Cursor<'d>) {
         if self.scopes.len() > MAX_DEPTH || self.visits == MAX_VISITS {
             return;
         }
@@ -72,42 +74,49 @@ impl<'d> PipelineReader<'_, 'd> {
         self.scopes.pop();
     }
 
-    fn read_steps(&mut self, steps: Node<'d>) {
-        let mut installed = None;
+    fn read_steps(&mut self, steps: Cursor<'d>) {
+        let mut installed = InstalledEngines::default();
 
         for step in steps.items() {
             if task_name(step).contains(AZURE.installer_task) {
-                installed = self.installer_pin(step).map(InstalledEngine::new);
+                let pin = self.installer_pin(step);
+                if step.get("condition").is_some() {
+                    installed.add_conditional(pin);
+                } else {
+                    installed.replace(pin, self.found);
+                }
                 continue;
             }
-            let Some(engine) = &mut installed else {
-                continue;
-            };
 
-            for command in self.find_commands(step) {
-                engine.is_used = true;
-                if let Some(reach) = command.reach {
-                    self.found.push(engine.pin.clone().governing(reach));
+            if AZURE.script_keys.iter().any(|key| step.get(key).is_some()) {
+                installed.note_script();
+            }
+            for engine in installed.iter_mut() {
+                for command in self.find_commands(step) {
+                    engine.is_used = true;
+                    if let Some(reach) = command.reach {
+                        self.found.push(engine.pin.clone().governing(reach));
+                    }
                 }
             }
         }
 
-        // If no step runs the engine, then a script does, in some directory.
-        if let Some(engine) = installed
-            && !engine.is_used
-        {
-            self.found.push(engine.pin.governing(Reach::Unstated));
-        }
+        installed.finish(self.found);
     }
 
-    fn installer_pin(&self, step: Node<'d>) -> Option<Pin> {
-        let written = step.get(AZURE.version.key)?;
+    /// Reads the version that an installer task installs. Without one, the pin is open.
+    fn installer_pin(&self, step: Cursor<'d>) -> Pin {
+        let engine = Some(AZURE.version.engine);
+        let Some(written) = step.get(AZURE.version.key) else {
+            return Pin::open(engine, place_of(step.get("task").unwrap_or(step)));
+        };
+
         let version = self.follow_variable(written).unwrap_or(written);
-        Some(version.to_pin(Some(AZURE.version.engine), Notation::Constraint))
+        Pin::from_yaml(version, engine, Notation::Constraint)
     }
 
     /// Finds where a step runs an engine, as a task or in a script.
-    fn find_commands(&self, step: Node<'d>) -> Vec<shell::EngineCommand> {
+    fn find_commands(&self, step: Cursor<'d>) -> Vec<shell::EngineCommand> {
         let script = if task_name(step).contains(AZURE.engine_task) {
             let command = step.text_at("inputs.command").unwrap_or("init");
             format!("terraform {command}")
@@ -135,7 +144,7 @@ impl<'d> PipelineReader<'_, 'd> {
         let mut expanded = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let (name, after) = piece.split_once(')').unwrap_or(("", piece));
-            let value = self.find_variable(name).and_then(Node::text);
+            let value = self.find_variable(name).and_then(Cursor::text);
             expanded.push_str(value.unwrap_or(shell::UNKNOWN_VALUE));
             expanded.push_str(after);
         }
@@ -143,19 +152,19 @@ impl<'d> PipelineReader<'_, 'd> {
     }
 
     /// Finds the variable that a value names, if the value is one `$(NAME)`.
-    fn follow_variable(&self, value: Node<'d>) -> Option<Node<'d>> {
+    fn follow_variable(&self, value: Cursor<'d>) -> Option<Cursor<'d>> {
         let name = value.text()?.strip_prefix("$(")?.strip_suffix(')')?;
         self.find_variable(name)
     }
 
-    fn find_variable(&self, name: &str) -> Option<Node<'d>> {
+    fn find_variable(&self, name: &str) -> Option<Cursor<'d>> {
         let mut innermost_first = self.scopes.iter().rev();
         innermost_first.find_map(|scope| find_own_variable(*scope, name))
     }
 }
 
 /// Finds a variable under a node's `variables`, which is a mapping or a list of names and values.
-fn find_own_variable<'d>(scope: Node<'d>, name: &str) -> Option<Node<'d>> {
+fn find_own_variable<'d>(scope: Cursor<'d>, name: &str) -> Option<Cursor<'d>> {
     let variables = scope.get("variables")?;
     if let Some(value) = variables.get(name) {
         return Some(value);
@@ -166,6 +175,6 @@ fn find_own_variable<'d>(scope: Node<'d>, name: &str) -> Option<Node<'d>> {
     variable.get("value")
 }
 
-fn task_name(step: Node<'_>) -> &str {
+fn task_name(step: Cursor<'_>) -> &str {
     step.text_at("task").unwrap_or_default()
 }

@@ -7,7 +7,7 @@ use super::{Pin, PinWithReach, Reach};
 use super::{atlantis, azure, github, gitlab, spacelift};
 use super::{plain_text, resources, unread, version_files, yaml};
 use crate::model::{Engine, Model, Place, Version};
-use crate::workspace::{File, Obstacle, path};
+use crate::workspace::{File, Obstacle, UnreadPath, path};
 
 /// The pins of runners and pipelines. Version files are looked up from each root instead.
 #[derive(Default)]
@@ -17,13 +17,7 @@ pub struct Pins {
     pub unlinked: Vec<Pin>,
     /// Every exact release that the repository pins anywhere, version files included.
     pub releases: BTreeSet<(Engine, Version)>,
-    unread_files: Vec<UnreadFile>,
-}
-
-/// A file that may hold a pin, and that cannot be read or understood.
-struct UnreadFile {
-    path: String,
-    cause: Obstacle,
+    unread_files: Vec<UnreadPath>,
 }
 
 impl Model {
@@ -34,7 +28,7 @@ impl Model {
 
     /// Lists the path of each file that was searched for a pin in vain, with the cause. The list is
     /// empty with `--engine`, which makes pins irrelevant.
-    pub fn unread_pins(&self) -> BTreeSet<(String, Obstacle)> {
+    pub fn unread_pins(&self) -> BTreeSet<UnreadPath> {
         let mut unread = BTreeSet::new();
         let Some(pins) = self.pins.get() else {
             return unread;
@@ -43,9 +37,7 @@ impl Model {
             return unread;
         }
 
-        for file in &pins.unread_files {
-            unread.insert((file.path.clone(), file.cause.clone()));
-        }
+        unread.extend(pins.unread_files.iter().cloned());
 
         for directory in self.directories.values() {
             let Some(bounds) = directory.engine_bounds.get() else {
@@ -53,7 +45,7 @@ impl Model {
             };
             for bound in bounds {
                 if let (Some(place), Some(why)) = (&bound.place, &bound.unread) {
-                    unread.insert((place.path.clone(), why.cause(self, place)));
+                    unread.insert(UnreadPath::new(&place.path, why.cause(self, place)));
                 }
             }
         }
@@ -165,7 +157,7 @@ impl<'m> Collector<'m> {
         for pin in version_files::read_if_version_file(path, file) {
             self.pins.record_release(&pin);
             if let Some(unread) = &pin.unread {
-                self.pins.unread_files.push(UnreadFile {
+                self.pins.unread_files.push(UnreadPath {
                     path: path.to_owned(),
                     cause: unread.cause(self.model, &pin.place),
                 });
@@ -229,7 +221,7 @@ impl<'m> Collector<'m> {
 
         // A file that only might be a pipeline, and that shows no sign of a pin, is no gap.
         if has_keyword || !runner.has_free_file_names() {
-            self.pins.unread_files.push(UnreadFile {
+            self.pins.unread_files.push(UnreadPath {
                 path: path.to_owned(),
                 cause,
             });

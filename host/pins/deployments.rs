@@ -1,9 +1,9 @@
 //! Finds the directories that a runner deploys, whether or not it pins their engine.
 
 use super::products::ci::{ATLANTIS_FILES, SPACELIFT_FILES};
-use super::yaml::{self, Node};
-use super::{resources, shell};
+use super::{resources, shell, yaml};
 use crate::model::Model;
+use crate::syntax::yaml::Cursor;
 
 /// One project, stack or workspace of a runner.
 pub struct Deployment {
@@ -38,7 +38,7 @@ pub fn find_deployments(model: &Model) -> Vec<Deployment> {
     deployments
 }
 
-fn read_deployments(root: Node, path: &str, deployments: &mut Vec<Deployment>) {
+fn read_deployments(root: Cursor, path: &str, deployments: &mut Vec<Deployment>) {
     for project in root.items_at("projects") {
         if let Some(folder) = project.text_at("dir")
             && let Some(deployment) = new_deployment("Atlantis", path, folder)

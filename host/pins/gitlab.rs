@@ -7,11 +7,11 @@
 //! ```
 
 use super::products::ci::GITLAB_COMPONENT;
-use super::yaml::Node;
-use super::{Notation, PinWithReach, Reach, shell};
+use super::{Notation, Pin, PinWithReach, Reach, shell};
+use crate::syntax::yaml::Cursor;
 
 /// Adds the pins of a pipeline to `found`.
-pub(super) fn read_pins(pipeline: Node, found: &mut Vec<PinWithReach>) {
+pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<PinWithReach>) {
     let Some(includes) = pipeline.get("include") else {
         return;
     };
@@ -26,7 +26,11 @@ pub(super) fn read_pins(pipeline: Node, found: &mut Vec<PinWithReach>) {
         };
 
         let version = follow_variable(pipeline, version).unwrap_or(version);
-        let pin = version.to_pin(Some(GITLAB_COMPONENT.version.engine), Notation::Constraint);
+        let pin = Pin::from_yaml(
+            version,
+            Some(GITLAB_COMPONENT.version.engine),
+            Notation::Constraint,
+        );
 
         let folder = include.text_at(GITLAB_COMPONENT.directory).unwrap_or(".");
         let reach = match shell::resolve_from_top(folder) {
@@ -38,7 +42,7 @@ pub(super) fn read_pins(pipeline: Node, found: &mut Vec<PinWithReach>) {
 }
 
 /// Finds the variable of the pipeline that a value such as `$NAME` or `${NAME}` names.
-fn follow_variable<'d>(pipeline: Node<'d>, value: Node) -> Option<Node<'d>> {
+fn follow_variable<'d>(pipeline: Cursor<'d>, value: Cursor) -> Option<Cursor<'d>> {
     let name = value.text()?.strip_prefix('$')?.trim_matches(['{', '}']);
     pipeline.get("variables")?.get(name)
 }

@@ -13,6 +13,7 @@ mod collect;
 mod deployments;
 mod github;
 mod gitlab;
+mod installed;
 mod notation;
 mod plain_text;
 mod products;
@@ -29,6 +30,7 @@ pub use collect::Pins;
 pub use deployments::{Deployment, find_deployments};
 pub use raise::raised_pin;
 pub use unread::Unread;
+pub use version_files::NearestPin;
 
 use crate::model::{Engine, Place, Range};
 use crate::syntax::Span;
@@ -110,22 +112,6 @@ enum Reach {
 struct PinWithReach {
     pin: Pin,
     reach: Reach,
-}
-
-/// An engine that a step of a CI job has installed for the later steps.
-struct InstalledEngine {
-    pin: Pin,
-    /// Whether a later step was seen to run it.
-    is_used: bool,
-}
-
-impl InstalledEngine {
-    fn new(pin: Pin) -> Self {
-        Self {
-            pin,
-            is_used: false,
-        }
-    }
 }
 
 /// Returns the place of `part`, which must be a slice of `text`, the content of the file at `path`.

@@ -195,10 +195,10 @@ impl<'m> ResourceInstance<'m> {
     ) -> Option<LocatedExpr<'m>> {
         match (first, name) {
             ("local", _) => {
-                let (source, local) = self.module.local(name)?;
+                let local = self.module.local(name)?;
                 Some(LocatedExpr {
-                    source,
-                    expr: &local.value,
+                    source: local.source,
+                    expr: &local.attribute.value,
                     firm: reference.firm,
                 })
             }

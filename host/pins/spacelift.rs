@@ -4,13 +4,13 @@
 //! the resource's choice of engine.
 
 use super::products::resources::SPACELIFT_STACK;
-use super::yaml::Node;
-use super::{Notation, PinWithReach, Reach, shell};
+use super::{Notation, Pin, PinWithReach, Reach, shell};
 use crate::model::Model;
+use crate::syntax::yaml::Cursor;
 use crate::workspace::path;
 
 /// Adds the pins of the stacks to `found`, and removes the pins that they overrule.
-pub(super) fn read_pins(model: &Model, config: Node, found: &mut Vec<PinWithReach>) {
+pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<PinWithReach>) {
     let defaults = config.get("stack_defaults");
     let mut stacks = config.values_at("stacks");
     if stacks.is_empty()
@@ -24,9 +24,9 @@ pub(super) fn read_pins(model: &Model, config: Node, found: &mut Vec<PinWithReac
             continue;
         };
 
-        let project_root = find_setting(stack, defaults, "project_root").and_then(Node::text);
+        let project_root = find_setting(stack, defaults, "project_root").and_then(Cursor::text);
         let Some(folder) = project_root.and_then(shell::resolve_from_top) else {
-            let pin = version.to_pin(None, Notation::Npm);
+            let pin = Pin::from_yaml(version, None, Notation::Npm);
             found.push(pin.governing(Reach::Unstated));
             continue;
         };
@@ -36,11 +36,15 @@ pub(super) fn read_pins(model: &Model, config: Node, found: &mut Vec<PinWithReac
             .extract_if(.., |other| is_stack_resource_pin(model, other, &reach))
             .collect();
         let engine = overruled.first().and_then(|resource| resource.pin.engine);
-        found.push(version.to_pin(engine, Notation::Npm).governing(reach));
+        found.push(Pin::from_yaml(version, engine, Notation::Npm).governing(reach));
     }
 }
 
-fn find_setting<'d>(stack: Node<'d>, defaults: Option<Node<'d>>, key: &str) -> Option<Node<'d>> {
+fn find_setting<'d>(
+    stack: Cursor<'d>,
+    defaults: Option<Cursor<'d>>,
+    key: &str,
+) -> Option<Cursor<'d>> {
     stack.get(key).or_else(|| defaults?.get(key))
 }
 

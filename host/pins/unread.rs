@@ -32,7 +32,7 @@ impl Unread {
     /// Returns the cause and the next step, as clauses about the file of the pin at `place`.
     pub fn cause(&self, model: &Model, place: &Place) -> Obstacle {
         let line = match model.tree.get(&place.path) {
-            Some(file) => file.position(place.span.start).0,
+            Some(file) => file.position(place.span.start).line,
             None => 1,
         };
 

@@ -7,21 +7,31 @@ use toml::de::{DeTable, DeValue};
 use super::products::conventions::{VERSION_FILES, VersionFileFormat};
 use super::{Notation, Pin, place_of_slice};
 use crate::model::{Engine, Model, Range, Version};
+use crate::syntax::without_bom;
 use crate::workspace::{File, Obstacle, path};
 
 /// The version files that hold for one folder.
 #[derive(Default)]
 pub(crate) struct VersionFiles {
     /// The nearest pin of each engine, with how many folders above it lies.
-    pub nearest: Vec<(usize, Pin)>,
+    pub nearest: Vec<NearestPin>,
     /// The files that cannot be read or parsed, and that no nearer pin overrules.
     pub unread: Vec<Pin>,
 }
 
 impl VersionFiles {
     fn has_pin_for(&self, engine: Option<Engine>) -> bool {
-        self.nearest.iter().any(|(_, pin)| pin.engine == engine)
+        self.nearest
+            .iter()
+            .any(|nearest| nearest.pin.engine == engine)
     }
+}
+
+/// The pin of the nearest version file that names one engine.
+pub struct NearestPin {
+    /// How many folders up the file lies.
+    pub distance: usize,
+    pub pin: Pin,
 }
 
 impl Model {
@@ -39,7 +49,7 @@ impl Model {
 
             for pin in read_folder(self, folder, minimum_version) {
                 if pin.engine.is_some() && !found.has_pin_for(pin.engine) {
-                    found.nearest.push((distance, pin));
+                    found.nearest.push(NearestPin { distance, pin });
                 } else if pin.unread.is_some() && !is_overruled {
                     // Beside another version file, this one may be the one that is in use.
                     found.unread.push(pin);
@@ -47,7 +57,7 @@ impl Model {
             }
         }
 
-        found.nearest.sort_by_key(|(_, pin)| pin.engine);
+        found.nearest.sort_by_key(|nearest| nearest.pin.engine);
         found
     }
 }
@@ -124,7 +134,7 @@ fn pins_of_broken_toml(path: &str, file: &File, error: &toml::de::Error) -> Vec<
     }
 
     let offset = error.span().unwrap_or_default().start;
-    let (line, _column) = file.position(offset);
+    let line = file.position(offset).line;
     let cause = Obstacle::new(
         format!("it cannot be read as TOML (line {line})"),
         "mend it",
@@ -177,6 +187,6 @@ fn parse_tool(name: &str) -> Option<Engine> {
 }
 
 fn lines_without_comments(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.trim_start_matches('\u{feff}').lines();
+    let lines = without_bom(text).lines();
     lines.filter_map(|line| line.split('#').next())
 }

@@ -15,7 +15,7 @@ use crate::model::schema::Schema;
 use crate::model::{ImportId, provider_name};
 use crate::syntax::{Expr, is_identifier, parse_expr};
 use crate::trust::description::{LONGEST_SUMMARY, confine};
-use crate::trust::{Trust, may_hold_secrets, sanitize};
+use crate::trust::{Trust, sanitize};
 use crate::workspace::File;
 
 const RENAME: &str = "Give the component another `name`, or load only one of the two";
@@ -276,15 +276,12 @@ impl ComponentId {
 impl Component {
     /// Tells whether it gets answers about Terraform code at all.
     pub fn reads_code(&self) -> bool {
-        if self.interests.repository.is_some() {
-            return false;
-        }
-        self.trust == Trust::BuiltIn || self.interests.wants_code()
+        self.interests.reads_code(self.trust)
     }
 
     /// Tells whether it gets the text of one of a directory's Terraform files.
     pub fn may_read_code(&self, path: &str, file: &File) -> bool {
-        self.reads_code() && (self.trust == Trust::BuiltIn || !may_hold_secrets(path, file))
+        self.interests.may_read_code(self.trust, path, file)
     }
 
     /// Tells whether an option is its own, or that of its family.

@@ -3,15 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::wit::results::{Edit, Finding, Fix, Related, Safety, Severity};
-use super::{ComponentId, Run, View};
-use crate::model::{Directory, Item};
+use super::{ComponentFinding, ComponentId, Run, View};
+use crate::model::{Directory, Item, call_address};
 
 const NOT_EDITED: &str = "regraft does not edit a remote module. Pass the value if the module \
     takes it, or move to a release of the module that is made for this version of the provider.";
 
 /// Finds what stands in an upgrade's way in the installed modules that `caller` calls, at any depth.
-/// Each finding comes with the id of its component.
-pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<(ComponentId, Finding)> {
+pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<ComponentFinding> {
     let mut found = Vec::new();
     if caller.is_installed() {
         return found;
@@ -45,7 +44,7 @@ fn findings_below(
     call: Item,
     copy: &Directory,
     components: &[ComponentId],
-) -> Vec<(ComponentId, Finding)> {
+) -> Vec<ComponentFinding> {
     let mut found = Vec::new();
     let mut seen = BTreeSet::new();
     for call_path in run.view.model.paths_from(copy) {
@@ -56,13 +55,16 @@ fn findings_below(
 
         let mut module = call.address();
         for name in call_path.names() {
-            module += &format!(".module.{name}");
+            module = format!("{module}.{}", call_address(name));
         }
-        for (component, finding) in &run.results(directory).findings {
+        for ComponentFinding { component, finding } in &run.results(directory).findings {
             if components.contains(component)
                 && let Some(moved) = at_the_call(finding, call, &module)
             {
-                found.push((*component, moved));
+                found.push(ComponentFinding {
+                    component: *component,
+                    finding: moved,
+                });
             }
         }
     }

@@ -1,25 +1,25 @@
-//! Decides in which directories a component runs.
+//! Decides in which directories a component runs, and which of their files it may read.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::repository::Reach;
+use super::scope::{FileRequest, VisibleFile};
 use super::wit::catalog::{Interest, TypeInterest};
-use crate::model::{Model, Module, provider_name};
+use crate::model::{Model, Module, Role, provider_name};
 use crate::syntax::Block;
-use crate::trust::may_hold_secrets;
+use crate::trust::{Trust, may_hold_secrets};
 use crate::workspace::File;
 
+/// The interests of a component that checks one directory at a time.
 #[derive(Default)]
-pub struct Interests {
+pub struct DirectoryInterests {
     any_terraform: bool,
     providers: Vec<String>,
     types: Vec<ProviderTypes>,
     files: Vec<FilePattern>,
-    /// If it is set, no other interest counts.
-    pub repository: Option<Reach>,
 }
 
 /// Some of a provider's types. A directory that has none of them is spared.
@@ -35,14 +35,14 @@ struct FilePattern {
     marker: Option<String>,
 }
 
-impl Interests {
+impl DirectoryInterests {
     pub(super) fn new(declared: &[Interest]) -> Result<Self> {
         let mut interests = Self::default();
         for interest in declared {
             match interest {
                 Interest::Terraform => interests.any_terraform = true,
                 Interest::Provider(source) => interests.providers.push(provider_name(source)),
-                Interest::Repository(files) => interests.repository = Some(Reach::new(files)?),
+                Interest::Repository(_) => {}
                 Interest::Types(types) => interests.types.push(ProviderTypes::new(types)),
                 Interest::Files(files) => {
                     let glob = GlobBuilder::new(&files.glob)
@@ -59,21 +59,51 @@ impl Interests {
     }
 
     /// Lists the providers that it names, as `namespace/name`.
-    pub fn providers(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn providers(&self) -> impl Iterator<Item = &String> {
         let of_types = self.types.iter().map(|types| &types.provider);
         self.providers.iter().chain(of_types)
     }
 
-    /// Tells whether any interest is in Terraform code.
-    pub(super) fn wants_code(&self) -> bool {
-        self.any_terraform || self.providers().next().is_some()
+    /// Tells whether the component gets answers about Terraform code at all.
+    pub(super) fn reads_code(&self, trust: Trust) -> bool {
+        trust == Trust::BuiltIn || self.any_terraform || self.providers().next().is_some()
     }
 
-    pub fn has_patterns(&self) -> bool {
+    pub(super) fn has_patterns(&self) -> bool {
         !self.files.is_empty()
     }
 
-    pub(super) fn matches_file(&self, path: &str, file: &File) -> bool {
+    /// Tells whether the component gets the text of one of a directory's Terraform files.
+    pub(super) fn may_read_code(&self, trust: Trust, path: &str, file: &File) -> bool {
+        self.reads_code(trust) && (trust == Trust::BuiltIn || !may_hold_secrets(path, file))
+    }
+
+    /// Lists the directory's code and the files that match a pattern, sorted by path.
+    pub(super) fn files<'m>(&self, request: FileRequest<'m>) -> Vec<VisibleFile<'m>> {
+        let mut files: BTreeMap<&str, &File> = BTreeMap::new();
+        if let Some(directory) = request.model.get(request.directory) {
+            for source in &directory.module.sources {
+                let is_readable = self.may_read_code(request.trust, &source.path, &source.file);
+                if is_readable && source.role != Role::Values {
+                    files.insert(&source.path, &source.file);
+                }
+            }
+        }
+        if self.has_patterns() {
+            for (path, file) in request.model.tree.directly_in(request.directory) {
+                if self.matches_file(path, file) {
+                    files.insert(path, file);
+                }
+            }
+        }
+
+        let files = files.into_iter();
+        files
+            .map(|(path, file)| VisibleFile { path, file })
+            .collect()
+    }
+
+    fn matches_file(&self, path: &str, file: &File) -> bool {
         let mut patterns = self.files.iter();
         patterns.any(|pattern| pattern.matches(path, file)) && !may_hold_secrets(path, file)
     }
@@ -127,7 +157,10 @@ impl ProviderTypes {
 
         let mut seen = HashSet::new();
         for item in module.all_blocks() {
-            let Some((kind, keywords)) = self.entry_for(item.block) else {
+            let Some(kind) = type_key(item.block) else {
+                continue;
+            };
+            let Some(keywords) = self.keywords.get(&*kind) else {
                 continue;
             };
             let is_ours = module.provider_of(item.block).as_ref() == Some(&self.provider);
@@ -140,16 +173,15 @@ impl ProviderTypes {
         let mut forgotten = removals.filter_map(|removal| removal.from.resource.as_ref());
         forgotten.any(|resource| self.keywords.contains_key(&resource.kind))
     }
+}
 
-    fn entry_for(&self, block: &Block) -> Option<(&String, &Vec<String>)> {
-        match block.kind.as_str() {
-            "resource" => self.keywords.get_key_value(block.label(0)),
-            "data" => self
-                .keywords
-                .get_key_value(&format!("data.{}", block.label(0))),
-            "provider" => self.keywords.get_key_value("provider"),
-            _ => None,
-        }
+/// Returns the name under which an interest lists the type of a block.
+fn type_key(block: &Block) -> Option<Cow<'_, str>> {
+    match block.kind.as_str() {
+        "resource" => Some(block.label(0).into()),
+        "data" => Some(format!("data.{}", block.label(0)).into()),
+        "provider" => Some("provider".into()),
+        _ => None,
     }
 }
 

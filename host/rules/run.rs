@@ -27,13 +27,31 @@ pub struct Run {
 #[derive(Default)]
 pub struct Results {
     pub ran: Vec<ComponentId>,
-    pub findings: Vec<(ComponentId, Finding)>,
+    pub findings: Vec<ComponentFinding>,
     /// By resource.
     pub import_notes: HashMap<String, Vec<ImportNote>>,
-    pub gaps: Vec<(ComponentId, Gap)>,
-    pub crashes: Vec<(ComponentId, String)>,
+    pub gaps: Vec<ComponentGap>,
+    pub crashes: Vec<Crash>,
     /// The directories that the components looked at.
     visited: BTreeSet<String>,
+}
+
+/// A finding, and the component that reported it.
+pub struct ComponentFinding {
+    pub component: ComponentId,
+    pub finding: Finding,
+}
+
+/// Something that a component did not inspect.
+pub struct ComponentGap {
+    pub component: ComponentId,
+    pub gap: Gap,
+}
+
+/// A call of a component that gave no outcome, or an invalid one.
+pub struct Crash {
+    pub component: ComponentId,
+    pub cause: String,
 }
 
 impl Run {
@@ -149,7 +167,7 @@ impl Run {
     /// Lists the components that check the whole repository, each with its id.
     fn repository_components(&self) -> impl Iterator<Item = (ComponentId, &Reach)> {
         let components = self.view.catalog.iter();
-        components.filter_map(|(index, own)| Some((index, own.interests.repository.as_ref()?)))
+        components.filter_map(|(index, own)| Some((index, own.interests.reach()?)))
     }
 
     fn folder_results(&self, component: ComponentId) -> &BTreeMap<String, FolderResults> {
@@ -158,7 +176,7 @@ impl Run {
 
     /// Runs a component for the whole repository, if a file holds a marker or did so in the base.
     fn check_repository(&self, component: ComponentId) -> BTreeMap<String, FolderResults> {
-        let Some(reach) = &self.view.catalog[component].interests.repository else {
+        let Some(reach) = self.view.catalog[component].interests.reach() else {
             return BTreeMap::new();
         };
 
@@ -190,10 +208,7 @@ impl Run {
             let interests = &component.interests;
             if let Some(share) = self.folder_results(index).get(directory) {
                 results.add(index, share_as_outcome(share));
-            } else if interests.repository.is_none()
-                && !is_fragment
-                && interests.matches_directory(model, directory)
-            {
+            } else if !is_fragment && interests.runs_in(model, directory) {
                 let outcome = self.call(index, directory, &mut results.visited);
                 results.add(index, outcome);
             }
@@ -230,16 +245,17 @@ impl Results {
         let outcome = match outcome {
             Ok(outcome) => outcome,
             Err(error) => {
-                self.crashes.push((component, error.to_string()));
+                let cause = error.to_string();
+                self.crashes.push(Crash { component, cause });
                 return;
             }
         };
 
         for finding in outcome.findings {
-            self.findings.push((component, finding));
+            self.findings.push(ComponentFinding { component, finding });
         }
         for gap in outcome.not_inspected {
-            self.gaps.push((component, gap));
+            self.gaps.push(ComponentGap { component, gap });
         }
         for note in outcome.import_notes {
             let notes = self.import_notes.entry(note.resource.clone()).or_default();

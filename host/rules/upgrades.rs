@@ -183,7 +183,7 @@ pub(super) fn collect(
     if description.name == LANGUAGE {
         add_steps(&mut upgrades, UpgradeSubject::Engine, Vec::new());
     }
-    if interests.repository.is_some() {
+    if interests.reach().is_some() {
         let subject = UpgradeSubject::Manifests(description.name.clone());
         add_steps(&mut upgrades, subject, Vec::new());
     }

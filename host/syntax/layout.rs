@@ -1,13 +1,7 @@
 //! Keeps equals signs and trailing comments lined up after an edit, as `terraform fmt` has them.
 
-use super::BYTE_ORDER_MARK;
 use super::tokens::{Form, Kind, tokens};
-
-/// Returns the offset of each comment that runs to the end of its line, outside templates.
-pub fn comment_starts(text: &str) -> Vec<usize> {
-    let lines = scan_lines(text);
-    lines.iter().filter_map(|line| line.comment).collect()
-}
+use super::without_bom;
 
 /// Aligns `edited` if all of `original` was aligned. Otherwise returns `edited` as it is.
 pub fn keep_aligned(original: &str, edited: String) -> String {
@@ -58,7 +52,7 @@ impl Line {
             Column::Equals => self.equals,
             Column::TrailingComment => {
                 let comment = self.comment?;
-                let code = text[self.start..comment].trim_start_matches(BYTE_ORDER_MARK);
+                let code = without_bom(&text[self.start..comment]);
                 (!code.trim().is_empty()).then_some(comment)
             }
         }
@@ -68,7 +62,7 @@ impl Line {
         let offset = self.find_column(text, column)?;
         let code = text[self.start..offset].trim_end();
         Some(Cell {
-            width: code.trim_start_matches(BYTE_ORDER_MARK).chars().count(),
+            width: without_bom(code).chars().count(),
             padding_start: self.start + code.len(),
             padding_end: offset,
         })

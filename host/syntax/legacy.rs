@@ -1,7 +1,13 @@
 //! Reads the syntax of Terraform 0.11, for files that the current grammar rejects.
+//!
+//! The model never sees this tree, and takes such a file for one that does not parse. Only a rule
+//! that asks for the file's outline gets it.
+//!
+//! 0.11 ends strings and heredocs elsewhere than [`tokens`](super::tokens) does, so they are
+//! scanned here.
 
 use super::tokens::skip_trivia;
-use super::{BYTE_ORDER_MARK, Expr, Kind, Span, parse_expr};
+use super::{Expr, Kind, Span, leading_bom, parse_expr};
 
 /// The most levels of blocks, objects and lists. The parser recurses once for each.
 const MAX_DEPTH: usize = 64;
@@ -10,7 +16,7 @@ const MAX_DEPTH: usize = 64;
 ///
 /// An interpolation that the current grammar rejects becomes an empty [`Kind::Opaque`].
 pub fn parse_legacy(text: &str) -> Option<Expr> {
-    let offset = text.len() - text.trim_start_matches(BYTE_ORDER_MARK).len();
+    let offset = leading_bom(text).len();
     let mut parser = Parser { text, offset };
 
     let object = parser.parse_entries(0)?;

@@ -22,10 +22,20 @@ pub use json::{json_strings_at, parse_json};
 pub use legacy::parse_legacy;
 pub use native::{HIGHEST, is_identifier, parse_body, parse_expr};
 pub use outline::{body_of, outline};
-pub use tokens::comments;
+pub use tokens::{comments, skip_trivia};
 
 /// Some editors put this character at the start of a file. Spans count its bytes.
-const BYTE_ORDER_MARK: char = '\u{feff}';
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// Removes any byte order mark from the start of a text or a line.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches(BYTE_ORDER_MARK)
+}
+
+/// Returns the byte order mark that starts a text, or an empty text if there is none.
+pub fn leading_bom(text: &str) -> &str {
+    &text[..text.len() - without_bom(text).len()]
+}
 
 /// A half-open range of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -94,7 +94,7 @@ pub fn comments(text: &str) -> impl Iterator<Item = Span> {
 }
 
 /// Returns the first offset from `offset` on that is neither white space nor part of a comment.
-pub(super) fn skip_trivia(text: &str, offset: usize) -> usize {
+pub fn skip_trivia(text: &str, offset: usize) -> usize {
     let mut rest = text.get(offset..).unwrap_or_default();
     loop {
         rest = rest.trim_start();

@@ -5,6 +5,8 @@
 use std::collections::BTreeSet;
 
 use crate::patch::PENDING_MARK;
+use crate::syntax::without_bom;
+use crate::workspace::comments::{Comments, find_comments};
 
 /// Starts the word of each comment that regraft obeys.
 const DIRECTIVE_PREFIX: &str = "regraft:";
@@ -18,43 +20,76 @@ struct Directive<'t> {
 }
 
 /// Returns the word of a directive that the new text removes, moves or adds.
-pub(super) fn find_changed_directive(old_text: &str, new_text: &str) -> Option<String> {
-    let old = find_directives(old_text);
-    let new = find_directives(new_text);
+pub(super) fn find_changed_directive(path: &str, old_text: &str, new_text: &str) -> Option<String> {
+    let old = find_directives(path, old_text);
+    let new = find_directives(path, new_text);
 
     let removed = old.difference(&new).next();
     // A pending mark only holds an upgrade back, so a rule may add one.
     let added = new
         .difference(&old)
-        .find(|directive| !directive.line.starts_with(PENDING_MARK));
+        .find(|directive| !is_only_pending_mark(directive.line));
 
-    let (_, rest) = removed.or(added)?.line.split_once(DIRECTIVE_PREFIX)?;
+    let (_, rest) = removed.or(added)?.line.rsplit_once(DIRECTIVE_PREFIX)?;
     let word: String = rest.chars().take_while(char::is_ascii_alphabetic).collect();
     Some(format!("{DIRECTIVE_PREFIX}{word}"))
 }
 
-/// Returns whether a line holds only a `#` or `//` comment.
-pub(super) fn is_comment(line: &str) -> bool {
-    let line = line.trim_start();
-    line.starts_with('#') || line.starts_with("//")
+/// Returns whether a line is a pending mark, with no other directive in its text.
+fn is_only_pending_mark(line: &str) -> bool {
+    line.strip_prefix(PENDING_MARK)
+        .is_some_and(|rest| !rest.contains(DIRECTIVE_PREFIX))
 }
 
-fn find_directives(text: &str) -> BTreeSet<Directive<'_>> {
+/// Lists the lines that hold a directive. One in a string counts too, since a rule may look for
+/// its own marks in the plain text.
+fn find_directives<'t>(path: &str, text: &'t str) -> BTreeSet<Directive<'t>> {
+    let spans = find_comments(path, text);
+    let comments = Comments::new(text, &spans);
+
     let mut directives = BTreeSet::new();
     let mut code_lines_above = 0;
+    let mut start = 0;
 
-    for line in text.trim_start_matches('\u{feff}').lines() {
-        let line = line.trim();
+    for whole_line in text.split_inclusive('\n') {
+        let end = start + whole_line.len();
+        let line = without_bom(whole_line).trim();
         if line.contains(DIRECTIVE_PREFIX) {
             directives.insert(Directive {
                 line,
                 code_lines_above,
             });
         }
-        if !line.is_empty() && !is_comment(line) {
+        if !line.is_empty() && !comments.fill_line(start..end) {
             code_lines_above += 1;
         }
+        start = end;
     }
 
     directives
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BLOCK: &str = "a {\n}\n";
+
+    #[test]
+    fn a_pending_mark_cannot_bring_another_directive_along() {
+        let pending = format!("{PENDING_MARK} why\n{BLOCK}");
+        assert_eq!(find_changed_directive("a.tf", BLOCK, &pending), None);
+
+        let both = format!("{PENDING_MARK} # regraft:ignore aws\n{BLOCK}");
+        let changed = find_changed_directive("a.tf", BLOCK, &both);
+        assert_eq!(changed.as_deref(), Some("regraft:ignore"));
+    }
+
+    #[test]
+    fn a_new_block_comment_moves_no_directive() {
+        let old = format!("# regraft:ignore aws\n{BLOCK}");
+        let new = format!("/*\nA note\n*/\n\n{old}");
+
+        assert_eq!(find_changed_directive("a.tf", &old, &new), None);
+    }
 }

@@ -48,8 +48,10 @@ fn find_shadowed_file(
     file: &str,
     new_texts: &BTreeMap<String, String>,
 ) -> Option<String> {
-    let stem = file.strip_suffix(".tofu")?;
-    let shadowed = format!("{stem}.tf");
+    if !path::is_opentofu_code(file) {
+        return None;
+    }
+    let shadowed = path::for_other_engine(file)?;
 
     let is_in_use = model.tree.get(&shadowed).is_some()
         || new_texts.contains_key(&shadowed)

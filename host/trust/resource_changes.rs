@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::comments::{find_changed_directive, is_comment};
+use super::comments::find_changed_directive;
 use super::semantic_diff::FileDiff;
 use super::third_party_patch::FileConcern;
 use crate::model::{Model, Role};
@@ -58,7 +58,7 @@ fn describe_code_change(
         return Some(format!("adds {file} to the code"));
     };
 
-    let directive = find_changed_directive(old_text, new_text)?;
+    let directive = find_changed_directive(file, old_text, new_text)?;
     Some(format!(
         "changes a `{directive}` comment in {file}, which regraft obeys"
     ))
@@ -84,8 +84,9 @@ fn find_markdown_reader<'m>(model: &'m Model, markdown_file: &str) -> Option<&'m
         if !text.contains(".md\"") {
             continue;
         }
-        for line in text.lines() {
-            if !is_comment(line) && endings.iter().any(|ending| line.contains(ending)) {
+        for ending in endings {
+            let mut found = text.match_indices(ending);
+            if found.any(|(offset, _)| !file.comments().contains(offset)) {
                 return Some(path);
             }
         }

@@ -8,7 +8,8 @@ use super::semantic_diff::{FileDiff, Statement, surplus};
 use super::third_party_patch::FileConcern;
 use crate::model::{Address, Model, Module};
 use crate::rules::{Catalog, Run};
-use crate::syntax::{Body, yaml};
+use crate::syntax::Body;
+use crate::syntax::yaml::{Cursor, Document};
 use crate::workspace::path;
 
 /// What the language itself runs or fetches. Components add what their providers run.
@@ -158,14 +159,14 @@ fn statements_that_run(catalog: &Catalog, statements: &[Statement]) -> Vec<State
 }
 
 fn check_manifest(model: &Model, file: &str, new_text: &str) -> Option<String> {
-    let Some(new_commands) = manifest_commands(new_text) else {
+    let Some(new_commands) = manifest_commands(file, new_text) else {
         return Some(format!(
             "edits {file}, a template that may be code that runs"
         ));
     };
 
     let old_text = model.tree.text(file).unwrap_or_default();
-    let old_commands = manifest_commands(old_text).unwrap_or_default();
+    let old_commands = manifest_commands(file, old_text).unwrap_or_default();
     if new_commands.is_subset(&old_commands) {
         return None;
     }
@@ -175,26 +176,18 @@ fn check_manifest(model: &Model, file: &str, new_text: &str) -> Option<String> {
 /// Returns each key that names something to run, followed by the scalars under it.
 ///
 /// Returns `None` unless the text is plain YAML.
-fn manifest_commands(text: &str) -> Option<BTreeSet<Vec<String>>> {
+fn manifest_commands(file: &str, text: &str) -> Option<BTreeSet<Vec<String>>> {
     let mut commands = BTreeSet::new();
 
-    for nodes in yaml::parse(text).ok()? {
-        let children = yaml::children(&nodes);
-
-        for (node, members) in nodes.iter().zip(&children) {
-            if node.kind != yaml::Kind::Mapping {
-                continue;
-            }
-
-            // The members of a mapping are its keys and values in turn.
-            for entry in members.chunks_exact(2) {
-                let key = scalars_under(&nodes, &children, entry[0]);
+    for document in Document::parse_all(file, text).ok()? {
+        for mapping in document.mappings() {
+            for entry in mapping.written_entries() {
+                let key = scalars_under(entry.key);
                 if key
                     .iter()
                     .any(|word| RUNS_CODE_IN_YAML.contains(&word.as_str()))
                 {
-                    let value = scalars_under(&nodes, &children, entry[1]);
-                    commands.insert([key, value].concat());
+                    commands.insert([key, scalars_under(entry.value)].concat());
                 }
             }
         }
@@ -203,17 +196,8 @@ fn manifest_commands(text: &str) -> Option<BTreeSet<Vec<String>>> {
     Some(commands)
 }
 
-/// Collects the scalars at and below the node at `start`, and follows aliases on the way.
-fn scalars_under(nodes: &[yaml::Node], children: &[Vec<usize>], start: usize) -> Vec<String> {
-    let mut scalars = Vec::new();
-    let mut pending = vec![start];
-
-    while let Some(index) = pending.pop() {
-        match &nodes[index].kind {
-            yaml::Kind::Scalar(text) => scalars.push(text.clone()),
-            yaml::Kind::Alias(anchored) => pending.push(*anchored),
-            _ => pending.extend(&children[index]),
-        }
-    }
-    scalars
+/// Collects the scalars at and below a node.
+fn scalars_under(node: Cursor) -> Vec<String> {
+    let scalars = node.descendants().into_iter().filter_map(Cursor::text);
+    scalars.map(str::to_owned).collect()
 }

@@ -1,5 +1,6 @@
 //! Recognises the files in which secrets live. No pattern of a rule opens them to it.
 
+use crate::syntax::without_bom;
 use crate::workspace::{File, path};
 
 /// The folders that hold credentials, states or caches.
@@ -46,10 +47,7 @@ fn is_state_or_plan(file: &File) -> bool {
         return false;
     };
 
-    let is_json_object = text
-        .trim_start_matches('\u{feff}')
-        .trim_start()
-        .starts_with('{');
+    let is_json_object = without_bom(text).trim_start().starts_with('{');
     is_json_object
         && text.contains("\"terraform_version\"")
         && (text.contains("\"lineage\"") || text.contains("\"format_version\""))

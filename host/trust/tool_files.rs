@@ -3,6 +3,8 @@
 //! These are pipelines, and the settings of git, of version managers and of regraft itself.
 
 use crate::model::{Model, Role};
+use crate::syntax::without_bom;
+use crate::syntax::yaml::Document;
 use crate::workspace::{CONFIG_FILE, path};
 
 /// The names of pipeline files, up to their first dot.
@@ -19,7 +21,7 @@ const PIPELINE_STEMS: [&str; 6] = [
 const PIPELINE_NAME_PARTS: [&str; 2] = ["-pipelines", "gitlab-ci"];
 
 /// The top-level keys that mark a YAML file of any name as a pipeline.
-const PIPELINE_KEYS: [&str; 3] = ["jobs:", "stages:", "steps:"];
+const PIPELINE_KEYS: [&str; 3] = ["jobs", "stages", "steps"];
 
 /// Returns whether a file is a pipeline, or holds the settings of a tool.
 pub(super) fn steers_a_tool(model: &Model, file: &str) -> bool {
@@ -51,9 +53,19 @@ fn holds_jobs(model: &Model, file: &str) -> bool {
     }
 
     let text = model.tree.text(file).unwrap_or_default();
-    text.lines().any(starts_with_pipeline_key)
+    let Ok(documents) = Document::parse_all(file, text) else {
+        // A template is not YAML until it is rendered.
+        return without_bom(text).lines().any(starts_with_pipeline_key);
+    };
+    documents.iter().any(has_pipeline_key)
+}
+
+fn has_pipeline_key(document: &Document) -> bool {
+    let root = document.root();
+    PIPELINE_KEYS.iter().any(|key| root.get(key).is_some())
 }
 
 fn starts_with_pipeline_key(line: &str) -> bool {
-    PIPELINE_KEYS.iter().any(|key| line.starts_with(key))
+    line.split_once(':')
+        .is_some_and(|(key, _)| PIPELINE_KEYS.contains(&key))
 }

@@ -8,6 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use super::{File, RuleSource, Tree, path};
+use crate::syntax::without_bom;
 
 pub const CONFIG_FILE: &str = "regraft.toml";
 
@@ -96,7 +97,7 @@ impl Config {
 
     /// Parses the text of a `regraft.toml`.
     pub fn parse(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = without_bom(text);
         check_keys(text)?;
         toml::from_str(text).map_err(describe_toml_error)
     }

@@ -8,9 +8,11 @@ use std::borrow::Cow;
 
 use encoding_rs::UTF_8;
 
+use crate::syntax::{BYTE_ORDER_MARK, without_bom};
+
 /// What a text has in the place of bytes that are not UTF-8.
 pub const UNDECODABLE: char = char::REPLACEMENT_CHARACTER;
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+const UTF_8_BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The text of a file, and how it was saved.
 #[derive(Debug)]
@@ -32,8 +34,8 @@ pub enum SavedAs {
 /// output that way.
 pub fn decode(bytes: Vec<u8>) -> Decoded {
     let (unmarked, encoding, has_errors) = UTF_8.decode(&bytes);
-    let text = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
-        [BYTE_ORDER_MARK, &unmarked].concat()
+    let text = if bytes.starts_with(UTF_8_BOM) {
+        format!("{BYTE_ORDER_MARK}{unmarked}")
     } else {
         unmarked.into_owned()
     };
@@ -51,7 +53,7 @@ pub fn decode(bytes: Vec<u8>) -> Decoded {
 impl Decoded {
     /// Returns the text without its byte order mark.
     pub fn without_mark(&self) -> &str {
-        self.text.trim_start_matches(BYTE_ORDER_MARK)
+        without_bom(&self.text)
     }
 
     /// Lists the offset of each word that was read from bytes which are not UTF-8.
@@ -111,8 +113,7 @@ impl Decoded {
         };
 
         // Decoding keeps every ASCII byte, so the bytes and the text split into the same words.
-        let mark = BYTE_ORDER_MARK.as_bytes();
-        let unmarked = bytes.strip_prefix(mark).unwrap_or(bytes);
+        let unmarked = bytes.strip_prefix(UTF_8_BOM).unwrap_or(bytes);
         let saved_words = unmarked.split(|byte| ends_word(char::from(*byte)));
 
         let mut damaged = Vec::new();

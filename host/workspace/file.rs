@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::Obstacle;
+use super::comments::{Comments, find_comments};
 use super::encoding::{Decoded, SavedAs, decode};
-use crate::syntax::{self, Body, Span, SyntaxError};
+use crate::syntax::{self, Body, Span, SyntaxError, without_bom};
 
 /// The largest file that is read, in bytes.
 pub(super) const MAX_FILE_SIZE: u64 = 16 << 20;
@@ -36,15 +37,30 @@ pub struct File {
     pub foreign: bool,
     /// Whether git does not track it and never will. The base is then taken to have it too.
     pub ignored: bool,
-    /// For a file that is not on the disk, and that another program will write: the path and the
-    /// offset of the code that says so.
-    pub generated_by: Option<(String, usize)>,
+    /// For a file that is not on the disk, and that another program will write: the code that
+    /// says so.
+    pub generated_by: Option<GeneratedBy>,
     /// Where to read the content from, if it was not given.
     disk_path: Option<PathBuf>,
     content: OnceLock<Result<Decoded, NoText>>,
     body: OnceLock<Result<Body, SyntaxError>>,
+    comments: OnceLock<Vec<Span>>,
     line_starts: OnceLock<Vec<usize>>,
     line_ending: OnceLock<&'static str>,
+}
+
+/// Where the code starts that makes another program write a file.
+#[derive(Debug, PartialEq, Eq)]
+pub struct GeneratedBy {
+    pub path: String,
+    pub offset: usize,
+}
+
+/// A place in a text, as people name it. Both numbers count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LineColumn {
+    pub line: usize,
+    pub column: usize,
 }
 
 /// Why a file has no text.
@@ -136,7 +152,7 @@ impl File {
         }
 
         let error = self.parsed()?.err()?;
-        let (line, _column) = self.position(error.span.start);
+        let line = self.position(error.span.start).line;
         if error.is_limit {
             return Some(Obstacle::new(
                 format!(
@@ -152,22 +168,34 @@ impl File {
         ))
     }
 
-    /// Returns the line and the column of a byte offset. Both count from 1.
-    pub fn position(&self, offset: usize) -> (usize, usize) {
+    /// Returns the line and the column of a byte offset.
+    pub fn position(&self, offset: usize) -> LineColumn {
         let text = self.text().unwrap_or_default();
         let offset = text.floor_char_boundary(offset);
 
         let starts = self.line_starts();
         let line = starts.partition_point(|start| *start <= offset);
-        let before = text[starts[line - 1]..offset].trim_start_matches('\u{feff}');
-        (line, before.chars().count() + 1)
+        let before = without_bom(&text[starts[line - 1]..offset]);
+        LineColumn {
+            line,
+            column: before.chars().count() + 1,
+        }
     }
 
     /// Returns the line with a number that counts from 1, without its ending.
     pub fn line(&self, number: usize) -> Option<&str> {
         let start = *self.line_starts().get(number.checked_sub(1)?)?;
         let rest = &self.text().ok()?[start..];
-        rest.trim_start_matches('\u{feff}').lines().next()
+        without_bom(rest).lines().next()
+    }
+
+    /// Returns its comments. A file that cannot be read has none.
+    pub fn comments(&self) -> Comments<'_> {
+        let text = self.text().unwrap_or_default();
+        let spans = self
+            .comments
+            .get_or_init(|| find_comments(&self.path, text));
+        Comments::new(text, spans)
     }
 
     /// Returns the line ending that most lines of the file have.
@@ -190,6 +218,7 @@ impl File {
             disk_path: None,
             content: OnceLock::new(),
             body: OnceLock::new(),
+            comments: OnceLock::new(),
             line_starts: OnceLock::new(),
             line_ending: OnceLock::new(),
         }

@@ -112,8 +112,8 @@ impl Index {
             }
         }
 
-        for (already_unlisted, _) in &tree.unlisted {
-            submodules.remove(already_unlisted);
+        for already_unlisted in &tree.unlisted {
+            submodules.remove(&already_unlisted.path);
         }
         for folder in submodules {
             if !tree.has_files_below(&folder) {

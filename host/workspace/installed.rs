@@ -40,7 +40,10 @@ impl Tree {
     pub fn with_installed_of(mut self, checkout: &Tree) -> Self {
         // In the tree of a commit, the folders that were not read are its submodules.
         let submodules = std::mem::take(&mut self.unlisted);
-        let folders: Vec<&str> = submodules.iter().map(|(path, _)| path.as_str()).collect();
+        let folders: Vec<&str> = submodules
+            .iter()
+            .map(|folder| folder.path.as_str())
+            .collect();
 
         for (path, file) in &checkout.files {
             if file.foreign && (is_installed(path) || is_within_any(path, &folders)) {
@@ -49,14 +52,14 @@ impl Tree {
         }
 
         // What stays unread is what the checkout lacks too.
-        for (folder, cause) in &checkout.unlisted {
-            if is_within_any(folder, &folders) {
-                self.add_unlisted(folder, cause);
+        for unlisted in &checkout.unlisted {
+            if is_within_any(&unlisted.path, &folders) {
+                self.add_unlisted(&unlisted.path, &unlisted.cause);
             }
         }
-        for (folder, cause) in &submodules {
-            if !self.has_files_below(folder) {
-                self.add_unlisted(folder, cause);
+        for folder in &submodules {
+            if !self.has_files_below(&folder.path) {
+                self.add_unlisted(&folder.path, &folder.cause);
             }
         }
         self.unlisted.sort();
@@ -106,17 +109,12 @@ fn add_code_files(top: &Path, folder: &str, tree: &mut Tree) {
 
     for entry in entries.flatten() {
         if let Some(name) = entry.file_name().to_str()
-            && is_code(name)
+            && path::is_code(name)
             && let Some(file) = walk::open_inside(top, &path::child(folder, name))
         {
             tree.insert_foreign(file);
         }
     }
-}
-
-fn is_code(name: &str) -> bool {
-    let name = name.trim_end_matches(".json");
-    name.ends_with(".tf") || name.ends_with(".tofu")
 }
 
 fn is_within_any(path: &str, folders: &[&str]) -> bool {

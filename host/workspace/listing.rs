@@ -1,4 +1,7 @@
 //! Walks the folders on the disk in parallel, and notes what git would ignore in them.
+//!
+//! The `ignore` crate has a walker, but that follows a `.gitignore` which is a link. git does not,
+//! and the link may lead out of the repository. So only the crate's matcher is used.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
@@ -10,6 +13,7 @@ use rayon::prelude::*;
 
 use super::git::{self, GitFolders};
 use super::ignores::Ignores;
+use super::tree::UnreadPath;
 use super::walk::{SKIPPED_FOLDERS, is_skipped, may_call_modules};
 use super::{Obstacle, path};
 
@@ -23,7 +27,7 @@ pub(super) const BAD_NAME: Obstacle = Obstacle::fixed("its name is not UTF-8", "
 #[derive(Default)]
 pub(super) struct Listing {
     pub entries: Vec<DiskEntry>,
-    pub unlisted: Vec<UnlistedFolder>,
+    pub unlisted: Vec<UnreadPath>,
     nested_repositories: Vec<String>,
     /// The folders that git ignores. The walk does not enter them.
     ignored_folders: Vec<String>,
@@ -45,12 +49,6 @@ pub(super) enum EntryKind {
     Special,
     /// Anything whose name is not UTF-8.
     BadName,
-}
-
-/// A folder that may hold code, and that could not be read.
-pub(super) struct UnlistedFolder {
-    pub folder: String,
-    pub cause: Obstacle,
 }
 
 /// What lies directly in one folder.
@@ -199,7 +197,7 @@ impl Listing {
     pub fn folders_with_code(&self) -> BTreeSet<String> {
         let mut folders = BTreeSet::new();
         for entry in &self.entries {
-            if !entry.ignored && is_code(&entry.path) {
+            if !entry.ignored && path::is_code(&entry.path) {
                 folders.insert(path::parent(&entry.path).to_owned());
             }
         }
@@ -234,10 +232,7 @@ impl Listing {
     }
 
     fn add_unlisted(&mut self, folder: &str, cause: &Obstacle) {
-        self.unlisted.push(UnlistedFolder {
-            folder: folder.to_owned(),
-            cause: cause.clone(),
-        });
+        self.unlisted.push(UnreadPath::new(folder, cause.clone()));
     }
 }
 
@@ -362,8 +357,4 @@ fn is_worktree_of(top: &Path, folder: &Path) -> bool {
         return false;
     };
     dunce::canonicalize(GitFolders::find(top).common).is_ok_and(|ours| ours == theirs)
-}
-
-fn is_code(path: &str) -> bool {
-    path.ends_with(".tf") || path.ends_with(".tofu") || path.ends_with(".tf.json")
 }

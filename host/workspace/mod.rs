@@ -3,6 +3,7 @@
 //! Nothing here knows what HCL means.
 
 mod base;
+pub mod comments;
 mod config;
 mod default_branch;
 pub mod encoding;
@@ -29,12 +30,12 @@ use anyhow::{Context, Result, bail};
 
 pub use base::{Base, Baseline};
 pub use config::{CONFIG_FILE, Config, FailOn, nearest};
-pub use file::File;
+pub use file::{File, GeneratedBy, LineColumn};
 pub use installed::{Installed, is_installed};
 pub use merge::Target;
 pub use obstacle::Obstacle;
 pub use rule_source::{Origin, RuleSource};
-pub use tree::Tree;
+pub use tree::{Tree, UnreadPath};
 pub use walk::is_skipped;
 
 const SECONDS_PER_DAY: u64 = 86_400;
@@ -49,16 +50,28 @@ pub struct Workspace {
     pub scope: Vec<String>,
 }
 
+/// Where a [`Workspace`] lies, before any of its files is listed.
+pub struct Extent {
+    pub top: PathBuf,
+    pub scope: Vec<String>,
+}
+
+/// The top of a repository, and the configuration there.
+pub struct ConfigAtTop {
+    pub top: PathBuf,
+    pub config: Config,
+}
+
 impl Workspace {
     /// Lists the files of the repository around the paths. No paths mean the current folder.
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
-        let (top, scope) = Self::locate(paths)?;
+        let Extent { top, scope } = Self::locate(paths)?;
         let tree = walk::read_checkout(&top, &scope);
         Ok(Self { top, tree, scope })
     }
 
     /// Finds the top and the scope for the paths, without listing any files.
-    pub fn locate(paths: &[PathBuf]) -> Result<(PathBuf, Vec<String>)> {
+    pub fn locate(paths: &[PathBuf]) -> Result<Extent> {
         let mut folders = Vec::new();
         for path in paths {
             folders.push(canonical_folder(path)?);
@@ -86,7 +99,10 @@ impl Workspace {
             .iter()
             .filter_map(|folder| path::relative(top, folder))
             .collect();
-        Ok((top.to_owned(), scope))
+        Ok(Extent {
+            top: top.to_owned(),
+            scope,
+        })
     }
 
     /// Reads the repository's `regraft.toml`. Without one, returns the defaults.
@@ -96,13 +112,16 @@ impl Workspace {
 
     /// Finds the top of the repository around a folder, and reads its configuration, without
     /// listing any files.
-    pub fn config_around(folder: &Path) -> Result<(PathBuf, Config)> {
+    pub fn config_around(folder: &Path) -> Result<ConfigAtTop> {
         let top = find_repository(folder).unwrap_or(folder);
         let file = match dunce::canonicalize(top) {
             Ok(real_top) => walk::open_inside(&real_top, CONFIG_FILE),
             Err(_) => None,
         };
-        Ok((top.to_owned(), Config::read(file.as_ref())?))
+        Ok(ConfigAtTop {
+            top: top.to_owned(),
+            config: Config::read(file.as_ref())?,
+        })
     }
 
     /// Returns the age of each file called `name`, in days and up to `max_days`. The age counts

@@ -30,6 +30,29 @@ pub fn is_yaml(path: &str) -> bool {
     path.ends_with(".yaml") || path.ends_with(".yml")
 }
 
+/// Returns whether a path ends in `.tf` or `.tofu`, or in the JSON form of either.
+pub fn is_code(path: &str) -> bool {
+    path.ends_with(".tf") || path.ends_with(".tf.json") || is_opentofu_code(path)
+}
+
+/// Returns whether a path is that of code which only OpenTofu reads.
+pub fn is_opentofu_code(path: &str) -> bool {
+    path.ends_with(".tofu") || path.ends_with(".tofu.json")
+}
+
+/// Returns the path of the file that shadows this one, or that this one shadows: `a.tofu` for
+/// `a.tf`, `a.tofu.json` for `a.tf.json`, and the reverse.
+pub fn for_other_engine(path: &str) -> Option<String> {
+    let native = path.strip_suffix(".json").unwrap_or(path);
+    let json_ending = &path[native.len()..];
+
+    match native.rsplit_once('.')? {
+        (stem, "tf") => Some(format!("{stem}.tofu{json_ending}")),
+        (stem, "tofu") => Some(format!("{stem}.tf{json_ending}")),
+        _ => None,
+    }
+}
+
 /// Returns the words with which a sentence names a folder.
 pub fn display_name(folder: &str) -> &str {
     if folder == "." {

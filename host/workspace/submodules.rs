@@ -121,6 +121,6 @@ fn has_source_naming(repository: &Path, folder_name: &str) -> bool {
 
     let mut arguments = vec!["grep", "--quiet", "--fixed-strings"];
     arguments.extend(["-e", "source", "--and", "-e", "./", "--and", "-e", &folder]);
-    arguments.extend(["--", "*.tf", "*.tofu", "*.hcl", "*.tf.json"]);
+    arguments.extend(["--", "*.tf", "*.tofu", "*.hcl", "*.tf.json", "*.tofu.json"]);
     git::run(repository, &arguments).is_ok()
 }

@@ -21,7 +21,7 @@ pub struct Tree {
     /// Each link to a folder, and the folder that it leads to.
     pub(super) folder_links: HashMap<String, String>,
     /// Each folder that was not read, with the cause.
-    pub unlisted: Vec<(String, Obstacle)>,
+    pub unlisted: Vec<UnreadPath>,
     /// The files that a sparse checkout leaves out. They were read from git, and cannot be written.
     pub left_out: Arc<HashSet<String>>,
     /// What git said if it failed, and the next step.
@@ -39,6 +39,22 @@ pub struct Tree {
     pub ignored_code: Vec<Arc<File>>,
     /// The remote modules whose files the tree holds.
     pub installed: Vec<Installed>,
+}
+
+/// A file or a folder that regraft could not read, or could not follow to its end.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UnreadPath {
+    pub path: String,
+    pub cause: Obstacle,
+}
+
+impl UnreadPath {
+    pub fn new(path: &str, cause: Obstacle) -> Self {
+        Self {
+            path: path.to_owned(),
+            cause,
+        }
+    }
 }
 
 impl Tree {
@@ -196,11 +212,11 @@ impl Tree {
 
     /// Records that a folder was not read.
     pub(super) fn add_unlisted(&mut self, folder: &str, cause: &Obstacle) {
-        self.unlisted.push((folder.to_owned(), cause.clone()));
+        self.unlisted.push(UnreadPath::new(folder, cause.clone()));
     }
 
     pub(super) fn is_unlisted(&self, folder: &str) -> bool {
-        self.unlisted.iter().any(|(unlisted, _)| unlisted == folder)
+        self.unlisted.iter().any(|unlisted| unlisted.path == folder)
     }
 
     /// Creates the file for a new text. If it can, it keeps the old bytes that are not UTF-8.

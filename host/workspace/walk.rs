@@ -131,7 +131,7 @@ fn build_tree(top: &Path, listing: &Listing) -> Tree {
         ..Tree::default()
     };
     for unlisted in &listing.unlisted {
-        tree.add_unlisted(&unlisted.folder, &unlisted.cause);
+        tree.add_unlisted(&unlisted.path, &unlisted.cause);
     }
     for link in links {
         add_link(top, listing, link, &mut tree);

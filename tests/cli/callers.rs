@@ -338,7 +338,7 @@ fn a_commit_borrows_the_submodules_that_are_checked_out_and_lists_the_rest() {
         .with_installed_of(&checkout.tree);
     assert_eq!(tree.text("present/main.tf"), Some(CALL));
     assert_eq!(
-        Vec::from_iter(tree.unlisted.iter().map(|(folder, _)| folder)),
+        Vec::from_iter(tree.unlisted.iter().map(|folder| &folder.path)),
         ["absent"]
     );
 }
@@ -403,4 +403,36 @@ fn an_upgrade_is_held_at_a_generated_constraint() {
         "{}",
         output.stdout
     );
+}
+
+#[test]
+fn an_override_file_chooses_the_release_of_a_call() {
+    let uses_installed_copy = |version: &str| {
+        let repo = Repo::new(&format!(
+            r#"-- main.tf --
+module "net" {{
+  source  = "example/net/aws"
+  version = "1.0.0"
+}}
+-- override.tf --
+module "net" {{
+  version = "{version}"
+}}
+-- .terraform/modules/modules.json --
+{{"Modules": [{{
+  "Key": "net",
+  "Source": "registry.terraform.io/example/net/aws",
+  "Version": "1.0.0",
+  "Dir": ".terraform/modules/net"
+}}]}}
+-- .terraform/modules/net/main.tf --
+locals {{}}
+"#
+        ));
+        let not_inspected = repo.report("")["not_inspected"].to_string();
+        not_inspected.contains("installed copy was read")
+    };
+
+    assert!(uses_installed_copy("~> 1.0"));
+    assert!(!uses_installed_copy("2.0.0"));
 }

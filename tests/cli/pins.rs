@@ -256,3 +256,43 @@ fn an_unread_pin_holds_nothing_that_is_known_to_work() {
         assert_eq!(held_and_listed(&two_roots(&files), "")[0], "", "{files}");
     }
 }
+
+#[test]
+fn a_later_installer_does_not_hide_an_earlier_one() {
+    let pipeline = |between: &str, condition: &str| {
+        format!(
+            "-- azure-pipelines.yml --
+steps:
+  - task: TerraformInstaller@1
+    inputs: {{ terraformVersion: 1.5.7 }}
+{between}
+  - task: TerraformInstaller@1
+    inputs: {{ terraformVersion: 1.9.0 }}
+{condition}
+  - script: terraform -chdir=app plan
+"
+        )
+    };
+
+    for (files, held) in [
+        (pipeline("", ""), ""),
+        (pipeline("  - script: make plan", ""), "web"),
+        (
+            pipeline("", "    condition: eq(variables.new, true)"),
+            "app",
+        ),
+    ] {
+        assert_eq!(held_and_listed(&two_roots(&files), "")[0], held, "{files}");
+    }
+}
+
+#[test]
+fn setup_terraform_reads_no_version_file() {
+    let workflow = workflow(
+        "1.5.7\n          tofu_version_file: new.txt",
+        "terraform -chdir=app plan",
+    );
+    let repo = two_roots(&format!("{workflow}-- new.txt --\n1.9.0\n"));
+
+    assert_eq!(held_and_listed(&repo, "")[0], "app");
+}

@@ -98,6 +98,12 @@ E
 "#
         ),
         format!("{template}remote_state {{\n  config = {{ key = get_env(\"STAGE\") }}\n}}\n"),
+        format!(
+            "{template}remote_state {{\n  \
+             config = {{ storage_account_name = get_env(\"ACCOUNT\") }}\n}}\n"
+        ),
+        "variable \"name\" {}\n-- app/prod.auto.eu.tfvars --\nname = \"a\"\n".to_owned(),
+        "variable \"name\" {}\n-- app/terraform.tfvars.eu.tfvars --\nname = \"a\"\n".to_owned(),
     ] {
         assert!(!one_state_is_enough(&more), "{more}");
     }

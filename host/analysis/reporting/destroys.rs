@@ -46,7 +46,7 @@ impl Analysis {
             let Some(file) = model.tree.get(&place.path) else {
                 continue;
             };
-            let (line, _) = file.position(place.span.start);
+            let line = file.position(place.span.start).line;
             if reports_lost_state(report, &place.path, line) {
                 continue;
             }

@@ -10,6 +10,7 @@ use crate::patch::LabelledPlace;
 use crate::report::escape::printable;
 use crate::report::{Finding, Fix, FixStatus, RefusalKind, Related, Risk};
 use crate::rules::wit::{catalog, results};
+use crate::workspace::LineColumn;
 
 impl Analysis {
     /// Describes a finding for the report. It is marked as new, and names no patch yet.
@@ -21,8 +22,11 @@ impl Analysis {
     ) -> Finding {
         let finding = &selected.finding;
         let Place { path, span } = model.visible(Place::from(&finding.location));
-        let (line, column) = line_and_column(model, &path, span.start);
-        let (end_line, end_column) = line_and_column(model, &path, span.end.max(span.start));
+        let LineColumn { line, column } = line_and_column(model, &path, span.start);
+        let LineColumn {
+            line: end_line,
+            column: end_column,
+        } = line_and_column(model, &path, span.end.max(span.start));
 
         let retyped = selected.intents.retyped();
         let risk = retyped
@@ -130,7 +134,7 @@ fn describe_related(
 
 fn describe_place(model: &Model, place: Place, message: &str) -> Related {
     let Place { path, span } = model.visible(place);
-    let (line, _) = line_and_column(model, &path, span.start);
+    let line = line_and_column(model, &path, span.start).line;
     Related {
         path,
         line,
@@ -139,9 +143,9 @@ fn describe_place(model: &Model, place: Place, message: &str) -> Related {
 }
 
 /// Converts a byte offset to a line and a column. In a file that is gone, both are 1.
-fn line_and_column(model: &Model, path: &str, offset: usize) -> (usize, usize) {
+fn line_and_column(model: &Model, path: &str, offset: usize) -> LineColumn {
     match model.tree.get(path) {
         Some(file) => file.position(offset),
-        None => (1, 1),
+        None => LineColumn { line: 1, column: 1 },
     }
 }

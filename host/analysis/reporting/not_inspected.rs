@@ -8,11 +8,11 @@ use super::StageResults;
 use crate::analysis::Analysis;
 use crate::analysis::majors::{UncheckedMajor, UncheckedMajors};
 use crate::analysis::merged::Merged;
-use crate::model::{Directory, Model, Role, Target};
+use crate::model::{Directory, Model, Role, Target, call_address};
 use crate::report::escape::printable;
 use crate::report::{NotInspected, Report, RowKind, Status};
-use crate::rules::{ComponentId, Run, UNJUDGED_CHANGE};
-use crate::workspace::{is_installed, path};
+use crate::rules::{ComponentGap, ComponentId, Crash, Run, UNJUDGED_CHANGE};
+use crate::workspace::{UnreadPath, is_installed, path};
 
 /// Something in one directory that was not inspected.
 pub(super) struct DirectoryGap {
@@ -64,7 +64,7 @@ impl Analysis {
         let results = run.results(path);
         let mut gaps = Vec::new();
 
-        for (component, cause) in &results.crashes {
+        for Crash { component, cause } in &results.crashes {
             let name = self.component_name(*component);
             let reason = format!("the component `{name}` crashed: {cause}; tell its author");
             gaps.push(DirectoryGap {
@@ -76,10 +76,10 @@ impl Analysis {
             });
         }
 
-        for (component, skipped) in &results.gaps {
+        for ComponentGap { component, gap } in &results.gaps {
             gaps.push(DirectoryGap {
                 component: Some(*component),
-                entry: printable_gap(&skipped.path, &skipped.reason),
+                entry: printable_gap(&gap.path, &gap.reason),
             });
         }
 
@@ -100,14 +100,14 @@ impl Analysis {
     /// Lists the gaps that belong to no checked directory.
     fn gaps_in_repository(&self, model: &Model) -> Vec<NotInspected> {
         let mut gaps = Vec::new();
-        for (path, reason) in model.tree.unlisted.iter().chain(&model.unknown_units) {
-            gaps.push(NotInspected::new(path, reason.to_string()));
+        for UnreadPath { path, cause } in model.tree.unlisted.iter().chain(&model.unknown_units) {
+            gaps.push(NotInspected::new(path, cause.to_string()));
         }
-        for (path, reason) in model.unread_pins() {
-            gaps.push(NotInspected::new(path, reason.to_string()));
+        for UnreadPath { path, cause } in model.unread_pins() {
+            gaps.push(NotInspected::new(path, cause.to_string()));
         }
-        for (path, reason) in model.tangles() {
-            gaps.push(NotInspected::new(path, reason));
+        for UnreadPath { path, cause } in model.tangles() {
+            gaps.push(NotInspected::new(path, cause.to_string()));
         }
 
         for (path, file) in self.candidate_files(model) {
@@ -208,7 +208,7 @@ fn unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
             Target::Local(_) => continue,
         };
 
-        let address = format!("module.{name}");
+        let address = call_address(name);
         if let Some(call) = directory.module.get(&address) {
             let file = model.visible(call.place()).path;
             gaps.push(printable_gap(&file, &format!("{address}: {why}")));

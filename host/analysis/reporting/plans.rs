@@ -8,11 +8,11 @@ use std::collections::{BTreeSet, HashMap};
 use super::destroys::find_destroying_blocks;
 use crate::analysis::Checked;
 use crate::analysis::majors::UncheckedMajors;
-use crate::model::{Directory, Target};
+use crate::model::{Directory, Target, call_address};
 use crate::patch::{CHANGED_VALUE, LOST_STATE, Proposal};
 use crate::report::escape::printable;
 use crate::report::{Finding, Patch, Report, Safety, Severity};
-use crate::rules::Run;
+use crate::rules::{ComponentFinding, Run};
 
 /// Adds the caveats to the plans of each patch in the report.
 pub(super) fn add_caveats_to_proposed(
@@ -114,7 +114,7 @@ impl<'a> Caveats<'a> {
         let mut addresses = lost_addresses(remaining);
 
         // Ask the rule itself too, since a destroy that is silenced or not selected still happens.
-        for (_, finding) in &self.run.results(root.path()).findings {
+        for ComponentFinding { finding, .. } in &self.run.results(root.path()).findings {
             if finding.rule == LOST_STATE {
                 addresses.insert(display_address(finding.address.as_deref()));
             }
@@ -136,11 +136,11 @@ impl<'a> Caveats<'a> {
         for directory in self.run.view.model.closure(root) {
             for (name, target) in &directory.calls {
                 if !matches!(target, Target::Local(_)) {
-                    unknown.insert(printable(&format!("module.{name}")));
+                    unknown.insert(printable(&call_address(name)));
                 }
             }
-            if let Some((source, _)) = directory.module.fault() {
-                unknown.insert(printable(&source.path));
+            if let Some(unread) = directory.module.fault() {
+                unknown.insert(printable(&unread.source.path));
             }
         }
 

@@ -161,7 +161,7 @@ impl Analysis {
     fn crossplane_ran_on(&self, run: &Run, path: &str) -> bool {
         for id in &run.results(path).ran {
             let component = &self.catalog()[*id];
-            if component.trust == Trust::BuiltIn && component.interests.repository.is_some() {
+            if component.trust == Trust::BuiltIn && component.interests.reach().is_some() {
                 return true;
             }
         }

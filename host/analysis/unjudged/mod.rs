@@ -6,12 +6,12 @@ mod redeployed;
 mod unreadable;
 
 use super::Analysis;
-use crate::model::{Directory, DirectoryKind, Model, Module};
+use crate::model::{Directory, DirectoryKind, Model, Module, UnreadSource};
 use crate::rules::wit::results::{Finding, Fix, Severity};
 use crate::rules::wit::syntax::Location;
-use crate::rules::{Run, UNJUDGED_CHANGE};
+use crate::rules::{ComponentFinding, Run, UNJUDGED_CHANGE};
 use crate::syntax::Span;
-use crate::workspace::path;
+use crate::workspace::{UnreadPath, path};
 
 const SYNTAX_ERROR: &str = "terraform/syntax-error";
 
@@ -59,7 +59,11 @@ impl Analysis {
         let head = &*run.view.model;
         let folder = directory.path();
 
-        if let Some((source, error)) = directory.module.fault() {
+        if let Some(UnreadSource {
+            source,
+            cause: error,
+        }) = directory.module.fault()
+        {
             // A new syntax error already fails the change, and says more.
             if self.reports_new_syntax_error(run, directory, in_base) {
                 return None;
@@ -89,7 +93,7 @@ impl Analysis {
             return false;
         }
 
-        for (_, finding) in &run.results(directory.path()).findings {
+        for ComponentFinding { finding, .. } in &run.results(directory.path()).findings {
             if finding.rule == SYNTAX_ERROR
                 && finding.severity == Severity::Error
                 && !self.options.excludes(&finding.location.path)
@@ -128,7 +132,10 @@ fn check_hidden_callers(
     }
 
     let above = head.above(directory);
-    let (caller, why) = above
+    let UnreadPath {
+        path: caller,
+        cause: why,
+    } = above
         .iter()
         .find_map(|above| above.hidden_callers.first())?;
 

@@ -10,9 +10,9 @@
 use std::collections::BTreeSet;
 
 use super::{READ_THE_PLAN, unjudged_change};
-use crate::model::{CallPath, Directory, Engine, Model, Source, Target};
+use crate::model::{CallPath, Directory, Engine, LostComponent, Model, Source, Target};
 use crate::rules::wit::results::Finding;
-use crate::workspace::path;
+use crate::workspace::{UnreadPath, path};
 
 const WRITE_THE_BLOCK: &str =
     "Write the `moved` or `removed` block, or read the plan yourself and silence this.";
@@ -24,7 +24,7 @@ pub(super) fn check(head: &Model, base: &Model, folder: &str) -> Vec<Finding> {
         findings.push(finding);
     }
 
-    for (file, name) in head.lost_components(base, folder) {
+    for LostComponent { file, name } in head.lost_components(base, folder) {
         let cause = format!("the stack's component `{name}` is gone");
         let next_step = "Give it a `removed` block, or read the plan yourself and silence this.";
         findings.push(unjudged_change(folder, file, &cause, next_step));
@@ -48,7 +48,10 @@ fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
     let unit = head.unit(folder)?;
     let base_unit = base.unit(folder)?;
 
-    if let Some((file, why)) = head.gap_of(unit)
+    if let Some(UnreadPath {
+        path: file,
+        cause: why,
+    }) = head.gap_of(unit)
         && base.gap_of(base_unit).is_none()
     {
         let cause = format!("{file} was not worked out: {why}");
@@ -183,14 +186,13 @@ fn addresses_read_by(engine: Engine, directory: &Directory) -> BTreeSet<String> 
 }
 
 fn is_for_opentofu(source: &Source) -> bool {
-    source.path.trim_end_matches(".json").ends_with(".tofu")
+    path::is_opentofu_code(&source.path)
 }
 
 /// Tells whether `main.tf` has a `main.tofu` beside it, or `main.tf.json` a `main.tofu.json`.
 fn is_shadowed(source: &Source, directory: &Directory) -> bool {
-    let (stem, ending) = source.path.rsplit_once(".tf").unwrap_or_default();
-    let shadowing_path = format!("{stem}.tofu{ending}");
-    directory.module.source(&shadowing_path).is_some()
+    path::for_other_engine(&source.path)
+        .is_some_and(|other| directory.module.source(&other).is_some())
 }
 
 /// Reports the first unread call into a git submodule that the change moves to another commit.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::{READ_THE_PLAN, stateful_addresses, unjudged_change};
 use crate::analysis::directories::{is_candidate_file, is_marked_file};
-use crate::model::{Directory, Model, Source};
+use crate::model::{Directory, Model, Source, call_address, call_name};
 use crate::rules::wit::results::Finding;
 use crate::rules::{Results, Run};
-use crate::syntax::yaml;
+use crate::syntax::{without_bom, yaml};
 use crate::workspace::{File, path};
 
 /// Reports the files in a folder that a component for the whole repository could read in the
@@ -49,8 +49,8 @@ pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Find
 
 /// Returns the reason that a component gave for not inspecting a file.
 fn reported_gap<'a>(results: &'a Results, path: &str) -> Option<&'a str> {
-    let (_, gap) = results.gaps.iter().find(|(_, gap)| gap.path == path)?;
-    Some(&gap.reason)
+    let found = results.gaps.iter().find(|found| found.gap.path == path)?;
+    Some(&found.gap.reason)
 }
 
 fn is_valid_yaml(file: &File) -> bool {
@@ -114,14 +114,14 @@ fn keeps_all_blocks_in(
         return false;
     }
 
-    let lines = text.trim_start_matches('\u{feff}').lines();
+    let lines = without_bom(text).lines();
     for address in lines.filter_map(address_in_header) {
         if directory.module.get(&address).is_none() {
             return false;
         }
 
         // The rules did not follow this call in the base, so nothing below it was compared.
-        if let Some(name) = address.strip_prefix("module.")
+        if let Some(name) = call_name(&address)
             && let Some(called) = head.called(directory, name)
         {
             let below = head.closure(called);
@@ -152,7 +152,7 @@ fn address_in_header(line: &str) -> Option<String> {
     let words: Vec<&str> = unquoted.split_whitespace().collect();
     match words[..] {
         ["resource", kind, name] => Some(format!("{kind}.{name}")),
-        ["module", name] => Some(format!("module.{name}")),
+        ["module", name] => Some(call_address(name)),
         _ => None,
     }
 }

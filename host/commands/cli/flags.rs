@@ -8,7 +8,7 @@ use super::terminal;
 use crate::analysis::Analysis;
 use crate::patch::Journal;
 use crate::rules::Sandbox;
-use crate::workspace::{Config, FailOn, RuleSource, Workspace};
+use crate::workspace::{Config, ConfigAtTop, FailOn, RuleSource, Workspace};
 
 // The flags of `check`, `fix` and `github`.
 #[derive(Clone, Default, clap::Args)]
@@ -98,7 +98,7 @@ impl CheckFlags {
 
     /// Completes the write of a run that was killed. A command that writes does so before it reads.
     pub fn complete_interrupted_write(&self) -> Result<()> {
-        let (top, _scope) = Workspace::locate(&self.paths)?;
+        let top = Workspace::locate(&self.paths)?.top;
         if let Some(message) = Journal::lock(&top).complete()? {
             terminal::eprint(&format!("{message}\n"));
         }
@@ -124,7 +124,7 @@ pub(super) struct RuleFlags {
 impl RuleFlags {
     /// Loads the built-in rules, those of the current repository's `regraft.toml`, and the flag's.
     pub fn load(&self) -> Result<Sandbox> {
-        let (top, config) = Workspace::config_around(&std::env::current_dir()?)?;
+        let ConfigAtTop { top, config } = Workspace::config_around(&std::env::current_dir()?)?;
         let mut sources = config.rule;
         sources.extend(resolve_rule_files(&self.rule)?);
         Sandbox::load(&sources, Some(&top))

@@ -10,7 +10,7 @@ use super::{Exit, terminal};
 use crate::analysis::Analysis;
 use crate::commands::rollout::rewrite::{self, Retyped, Rewritten};
 use crate::commands::rollout::script;
-use crate::model::Directory;
+use crate::model::{Directory, UnreadSource};
 use crate::report::counted;
 use crate::workspace::json;
 
@@ -88,7 +88,7 @@ impl Rewrite {
         };
 
         for directory in model.closure(root) {
-            if let Some((source, cause)) = directory.module.fault() {
+            if let Some(UnreadSource { source, cause }) = directory.module.fault() {
                 let file = &source.path;
                 bail!("Cannot find the stubs, since {file} was not read: {cause}");
             }

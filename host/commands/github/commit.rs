@@ -6,7 +6,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::api::{Api, ApiError, Cause, url_encode};
 use super::checkout::{Checkout, Object};
@@ -44,11 +44,10 @@ pub(super) fn write_tree(
         };
         let mut entry = json!({"path": path, "mode": mode, "type": "blob"});
 
-        // An entry can carry its content only as UTF-8. Other bytes need a blob of their own.
-        let bytes = change.new_bytes(path);
-        match str::from_utf8(bytes) {
-            Ok(text) => entry["content"] = json!(text),
-            Err(_) => entry["sha"] = json!(write_blob(checkout.api, bytes)?),
+        match content_of(change, path) {
+            Content::Text(text) => entry["content"] = json!(text),
+            Content::Bytes(bytes) => entry["sha"] = json!(write_blob(checkout.api, bytes)?),
+            Content::Deleted => entry["sha"] = Value::Null,
         }
         entries.push(entry);
     }
@@ -59,6 +58,27 @@ pub(super) fn write_tree(
         tree = written.sha;
     }
     Ok(tree)
+}
+
+/// What an entry of a tree is to hold.
+#[derive(Debug, PartialEq)]
+enum Content<'c> {
+    Text(&'c str),
+    /// An entry can carry its content only as UTF-8. Other bytes need a blob of their own.
+    Bytes(&'c [u8]),
+    Deleted,
+}
+
+fn content_of<'c>(change: &'c FileChanges, path: &str) -> Content<'c> {
+    if change.deletes(path) {
+        return Content::Deleted;
+    }
+
+    let bytes = change.new_bytes(path);
+    match str::from_utf8(bytes) {
+        Ok(text) => Content::Text(text),
+        Err(_) => Content::Bytes(bytes),
+    }
 }
 
 fn list_executables(checkout: &Checkout, commit: &ObjectId) -> Result<Vec<String>> {
@@ -116,4 +136,21 @@ pub(super) fn create_branch(api: &Api, branch: &str, commit: &ObjectId) -> Resul
 pub(super) fn fast_forward(api: &Api, branch: &str, commit: &ObjectId) -> Result<(), ApiError> {
     let route = format!("git/refs/heads/{}", url_encode(branch));
     api.patch(&route, &json!({"sha": commit, "force": false}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::MIGRATIONS_FILE;
+
+    #[test]
+    fn only_a_migrations_file_goes_when_it_is_emptied() {
+        let mut change = FileChanges::default();
+        for path in [MIGRATIONS_FILE, "main.tf"] {
+            change.files.insert(path.to_owned(), String::new());
+        }
+
+        assert_eq!(content_of(&change, MIGRATIONS_FILE), Content::Deleted);
+        assert_eq!(content_of(&change, "main.tf"), Content::Text(""));
+    }
 }

@@ -12,7 +12,7 @@ use crate::model::{Address, CallPath, Directory, Item, Place, Source};
 use crate::patch::SWITCH_VARIABLE;
 use crate::patch::marks::{self, Annotated};
 use crate::rules::View;
-use crate::syntax::{Span, layout};
+use crate::syntax::{Span, comments};
 use crate::workspace::git;
 
 /// The blocks that regraft wrote.
@@ -262,7 +262,7 @@ fn is_bare_move(block: &Annotated) -> bool {
 
     from.starts_with("  from = ")
         && to.starts_with("  to   = ")
-        && layout::comment_starts(&text).is_empty()
+        && comments(&text).next().is_none()
         && !block.has_other_comment()
 }
 

@@ -15,7 +15,7 @@ use super::{NOT_CHECKED_OUT, is_left_out};
 use crate::model::{Address, CallPath, Directory, DirectoryKind, MIGRATIONS_FILE, Model, State};
 use crate::patch::{self, EditSet, FileChanges, Objection};
 use crate::rules::Run;
-use crate::workspace::{Workspace, path};
+use crate::workspace::{UnreadPath, Workspace, path};
 
 /// What a cleanup would change, and what it leaves. Nothing is written yet.
 #[derive(Default)]
@@ -240,8 +240,8 @@ impl<'a> Planner<'a> {
         }
 
         for above in self.model.above(directory) {
-            if let Some((file, reason)) = above.hidden_callers.first() {
-                return Decision::Keep(format!("{file} may use it, but {reason}."));
+            if let Some(UnreadPath { path, cause }) = above.hidden_callers.first() {
+                return Decision::Keep(format!("{path} may use it, but {cause}."));
             }
         }
         Decision::Remove

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::releases::find_units_behind;
 use super::{NOT_CHECKED_OUT, find_stubs, is_left_out};
 use crate::model::{Copies, Directory, DirectoryKind, Engine, Model, Unit};
-use crate::workspace::Workspace;
+use crate::workspace::{UnreadPath, Workspace};
 
 /// The start of every script. It defines the shell function `migrate`, which the rest calls.
 const OPENING: &str = include_str!("script_opening.sh.in");
@@ -74,8 +74,8 @@ impl ScriptBuilder {
     fn add_root(&mut self, model: &Model, workspace: &Workspace, root: &Directory) {
         let directories = model.closure(root);
         for directory in &directories {
-            for (caller, reason) in &directory.hidden_callers {
-                self.leave_out(caller, &format!("it may use the same code, but {reason}"));
+            for UnreadPath { path, cause } in &directory.hidden_callers {
+                self.leave_out(path, &format!("it may use the same code, but {cause}"));
             }
         }
 

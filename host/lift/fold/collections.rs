@@ -6,6 +6,8 @@
 //! flatten([["a"], ["b", ["c"]]])         =>  ["a", "b", "c"]
 //! length([for x in var.apps : x.name])   =>  length(var.apps)
 //! ```
+//!
+//! These are not left to hcl-rs, which has no sets and does not put keys in the engines' order.
 
 use super::Folder;
 use super::elements::object_elements;

@@ -23,7 +23,7 @@ use super::lifter::{Lifter, Purpose};
 use super::need::Need;
 use super::repetition::Repetition;
 use super::{Identities, LiftFailure};
-use crate::model::{Address, CallPath, Item, Model, ResourceStep};
+use crate::model::{Address, CallPath, CallStep, Item, Model, ResourceStep};
 use crate::syntax::Expr;
 use crate::workspace::Obstacle;
 
@@ -201,7 +201,7 @@ impl<'m> Lifter<'m> {
 
 fn address_without_keys(path: &CallPath, resource: Item) -> Address {
     Address {
-        modules: path.names().map(|name| (name.to_owned(), None)).collect(),
+        modules: path.names().map(CallStep::without_key).collect(),
         resource: Some(ResourceStep {
             data: false,
             kind: resource.block.label(0).to_owned(),

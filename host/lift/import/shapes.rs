@@ -187,7 +187,7 @@ fn build_row(address: &mut Address, loops: &ImportLoops) -> Expr {
 
     for level in &loops.levels {
         let mut name = match address.modules.get(level.step) {
-            Some((call_name, _)) => call_name.clone(),
+            Some(call) => call.name.clone(),
             None if level.is_counted => "index".to_owned(),
             None => "key".to_owned(),
         };

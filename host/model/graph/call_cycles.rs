@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use super::call_paths::MAX_CALL_PATHS;
-use crate::model::{Directory, DirectoryKind, Model};
+use crate::model::{Directory, DirectoryKind, Model, call_address};
+use crate::workspace::{Obstacle, UnreadPath};
 
 impl Model {
-    /// Finds each call that closes a cycle, and each entry point with too many call paths. Returns
-    /// the path of the file or the directory, and the cause.
-    pub fn tangles(&self) -> Vec<(String, String)> {
+    /// Finds each call that closes a cycle, and each entry point with too many call paths.
+    pub fn tangles(&self) -> Vec<UnreadPath> {
         let mut counter = PathCounter::new(self);
 
         for directory in self.directories.values() {
@@ -20,9 +20,12 @@ impl Model {
             if count > MAX_CALL_PATHS && directory.kind != DirectoryKind::Child {
                 let cause = format!(
                     "more than {MAX_CALL_PATHS} call paths start here, and the rest were not \
-                     followed; split it"
+                     followed"
                 );
-                counter.problems.push((directory.path().to_owned(), cause));
+                let cause = Obstacle::new(cause, "split it");
+                counter
+                    .problems
+                    .push(UnreadPath::new(directory.path(), cause));
             }
         }
         counter.problems
@@ -48,7 +51,7 @@ struct PathCounter<'m> {
     /// How many paths start at each directory that was visited.
     counts: HashMap<&'m str, PathCount>,
     /// The result of [`Model::tangles`] so far.
-    problems: Vec<(String, String)>,
+    problems: Vec<UnreadPath>,
 }
 
 impl<'m> PathCounter<'m> {
@@ -85,15 +88,14 @@ impl<'m> PathCounter<'m> {
     }
 
     fn record_cycle(&mut self, caller: &Directory, name: &str, called: &Directory) {
-        let address = format!("module.{name}");
+        let address = call_address(name);
         let Some(call) = caller.module.get(&address) else {
             return;
         };
 
-        let cause = format!(
-            "{address}: it leads back to {}; break the cycle",
-            called.display_name()
-        );
-        self.problems.push((call.source.path.clone(), cause));
+        let cause = format!("{address}: it leads back to {}", called.display_name());
+        let cause = Obstacle::new(cause, "break the cycle");
+        self.problems
+            .push(UnreadPath::new(&call.source.path, cause));
     }
 }

@@ -1,6 +1,6 @@
 //! Lists the chains of calls that lead from one directory down to another.
 
-use crate::model::{Directory, DirectoryKind, Model};
+use crate::model::{Caller, Directory, DirectoryKind, Model, call_address};
 use crate::workspace::Obstacle;
 
 /// How many call paths are listed for one directory, at most. Their number can double with each
@@ -12,8 +12,14 @@ pub(super) const MAX_CALL_PATHS: usize = 5000;
 pub struct CallPath<'m> {
     /// The directory at which the chain starts.
     pub top: &'m Directory,
-    /// The name of each call, and the directory that it leads to.
-    pub steps: Vec<(&'m str, &'m Directory)>,
+    pub steps: Vec<FollowedCall<'m>>,
+}
+
+/// The name of a call, and the directory that it leads to.
+#[derive(Clone, Copy)]
+pub struct FollowedCall<'m> {
+    pub name: &'m str,
+    pub called: &'m Directory,
 }
 
 impl<'m> CallPath<'m> {
@@ -29,39 +35,40 @@ impl<'m> CallPath<'m> {
     pub fn then(&self, name: &'m str, called: &'m Directory) -> Self {
         Self {
             top: self.top,
-            steps: [&self.steps[..], &[(name, called)]].concat(),
+            steps: [&self.steps[..], &[FollowedCall { name, called }]].concat(),
         }
     }
 
     /// Returns the names of its calls, from the outermost one.
     pub fn names(&self) -> impl Iterator<Item = &'m str> {
-        self.steps.iter().map(|(name, _)| *name)
+        self.steps.iter().map(|step| step.name)
     }
 
     /// Returns the text that goes before an address at the path's end: `module.a.module.b.`
     pub fn prefix(&self) -> String {
-        self.names().map(|name| format!("module.{name}.")).collect()
+        self.names().map(|name| call_address(name) + ".").collect()
     }
 
     /// Returns its directories, from the first to the last.
     pub fn directories(&self) -> impl Iterator<Item = &'m Directory> {
-        let called = self.steps.iter().map(|(_, directory)| *directory);
+        let called = self.steps.iter().map(|step| step.called);
         std::iter::once(self.top).chain(called)
     }
 
     /// Returns the directory at which it ends.
     pub fn end(&self) -> &'m Directory {
         match self.steps.last() {
-            Some((_, directory)) => directory,
+            Some(step) => step.called,
             None => self.top,
         }
     }
 
     /// Returns this path with one more call at its start.
     fn called_from(&self, caller: &'m Directory, name: &'m str) -> Self {
+        let called = self.top;
         Self {
             top: caller,
-            steps: [&[(name, self.top)], &self.steps[..]].concat(),
+            steps: [&[FollowedCall { name, called }], &self.steps[..]].concat(),
         }
     }
 
@@ -89,7 +96,8 @@ impl Model {
     pub fn step_down<'m>(&'m self, mut path: CallPath<'m>, name: &str) -> Option<CallPath<'m>> {
         let caller = path.end();
         let (name, _) = caller.calls.get_key_value(name)?;
-        path.steps.push((name, self.called(caller, name)?));
+        let called = self.called(caller, name)?;
+        path.steps.push(FollowedCall { name, called });
         Some(path)
     }
 
@@ -113,7 +121,11 @@ impl Model {
         let mut visits = 0;
 
         while let Some(path) = pending.pop() {
-            for (caller_path, name) in &path.top.callers {
+            for Caller {
+                path: caller_path,
+                call,
+            } in &path.top.callers
+            {
                 let Some(caller) = self.get(caller_path) else {
                     continue;
                 };
@@ -123,7 +135,7 @@ impl Model {
                         "break it",
                     ));
                 }
-                pending.push(path.called_from(caller, name));
+                pending.push(path.called_from(caller, call));
             }
 
             if path.top.kind != DirectoryKind::Child {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::computed_source::{SourceTexts, compute_source};
 use super::{UnfollowedCalls, callees_of_text};
 use crate::model::source_text::{self, ModuleUrl, REPOSITORY_PATH};
-use crate::model::{Directory, Item, Model, Range, Version};
+use crate::model::{Caller, Directory, Item, Model, Range, Version};
 use crate::syntax::Expr;
 use crate::workspace::{Installed, Obstacle, path};
 
@@ -116,7 +116,10 @@ fn update_callers(directories: &mut BTreeMap<String, Directory>) {
 
     for edge in edges {
         if let Some(called) = directories.get_mut(&edge.called) {
-            called.callers.push((edge.caller, edge.name));
+            called.callers.push(Caller {
+                path: edge.caller,
+                call: edge.name,
+            });
         }
     }
 }
@@ -149,8 +152,9 @@ fn resolve_call(
         },
     };
 
+    let version = caller.module.effective_value(&call.address(), "version");
     let target = match &texts.expected {
-        Some(source) => resolve_source(model, caller, source, call.value("version")),
+        Some(source) => resolve_source(model, caller, source, version),
         None => Target::Unseen(Obstacle::new(
             "its source cannot be worked out from the files",
             "write it as a plain string",

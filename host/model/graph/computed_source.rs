@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use hcl::expr::BinaryOperator;
 
 use crate::model::source_text::{UNKNOWN, evaluate_format, is_known};
-use crate::model::{Directory, Model, Role, Source};
+use crate::model::{Caller, Directory, Local, Model, Role, Source, call_address};
 use crate::syntax::{Expr, Kind, Step};
 
 // Past any of these limits, a value counts as unknown.
@@ -281,7 +281,10 @@ impl<'m> Evaluator<'m> {
 
     fn resolve_local(self, directory: &'m Directory, name: &str) -> Vec<Candidate<'m>> {
         let module = &directory.module;
-        let Some((_, local)) = module.local(name) else {
+        let Some(Local {
+            attribute: local, ..
+        }) = module.local(name)
+        else {
             return vec![Candidate::Unknown];
         };
         if module.contested(&format!("local.{name}")).is_some() {
@@ -296,12 +299,12 @@ impl<'m> Evaluator<'m> {
         let default = module.effective_value(&format!("var.{name}"), "default");
 
         let mut candidates = Vec::new();
-        for (caller_path, call) in &directory.callers {
-            let Some(caller) = self.model.get(caller_path) else {
+        for Caller { path, call } in &directory.callers {
+            let Some(caller) = self.model.get(path) else {
                 continue;
             };
 
-            let call = format!("module.{call}");
+            let call = call_address(call);
             if let Some(argument) = caller.module.effective_value(&call, name) {
                 candidates.extend(self.resolve(caller, argument));
             } else if let Some(default) = default {

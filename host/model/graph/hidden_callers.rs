@@ -4,7 +4,7 @@
 use super::possible_callees::scan_for_sources;
 use super::{Callees, callees_of_text};
 use crate::model::{Directory, DirectoryKind, Model};
-use crate::workspace::{CONFIG_FILE, File, Obstacle};
+use crate::workspace::{CONFIG_FILE, File, Obstacle, UnreadPath};
 
 /// The calls that the graph lacks, in the order in which they were found.
 #[derive(Default)]
@@ -80,8 +80,8 @@ impl UnfollowedCalls {
 
 /// Gives each directory its hidden callers. The directories must be classified.
 pub(super) fn assign_hidden_callers(model: &mut Model, mut unfollowed: UnfollowedCalls) {
-    for (folder, why) in &model.tree.unlisted {
-        unfollowed.add(folder, why, Callees::AnyChild);
+    for folder in &model.tree.unlisted {
+        unfollowed.add(&folder.path, &folder.cause, Callees::AnyChild);
     }
 
     // One place that may call any child is enough, and a partial clone may have thousands.
@@ -106,7 +106,7 @@ pub(super) fn assign_hidden_callers(model: &mut Model, mut unfollowed: Unfollowe
             if call.followed.as_ref() != Some(&path)
                 && let Some(directory) = model.directories.get_mut(&path)
             {
-                let hidden_caller = (call.place.clone(), why.clone());
+                let hidden_caller = UnreadPath::new(&call.place, why.clone());
                 directory.hidden_callers.push(hidden_caller);
             }
         }

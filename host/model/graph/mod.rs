@@ -16,10 +16,11 @@ mod terraform_stacks;
 mod test_files;
 mod traversal;
 
-pub use call_paths::CallPath;
+pub use call_paths::{CallPath, FollowedCall};
 pub use calls::Target;
 pub(super) use hidden_callers::UnfollowedCalls;
 pub(super) use possible_callees::{Callees, callees_of_expression, callees_of_text};
+pub use terraform_stacks::LostComponent;
 
 use super::{Model, terragrunt};
 use crate::pins;

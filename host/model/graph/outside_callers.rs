@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Callees, UnfollowedCalls, callees_of_expression};
 use crate::model::{Directory, DirectoryKind, Model, Role, terragrunt};
-use crate::syntax::Expr;
+use crate::syntax::{Expr, without_bom};
 use crate::workspace::{CONFIG_FILE, File, Obstacle, path};
 
 const DEPLOYED_BY_RUNNER: &str = "it deploys the module as a root, which gets no import";
@@ -135,8 +135,7 @@ fn find_named_children(model: &Model, file: &File, source: &Expr) -> Callees {
 /// Reads the `terraformModules` of a `cdktf.json`. Each is a source, or an object with one.
 fn read_cdktf_sources(file: &File) -> Vec<String> {
     let text = file.text().unwrap_or_default();
-    let settings: Value =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let settings: Value = serde_json::from_str(without_bom(text)).unwrap_or_default();
     let Some(modules) = settings["terraformModules"].as_array() else {
         return Vec::new();
     };

@@ -5,7 +5,7 @@
 use super::{Callees, UnfollowedCalls, callees_of_expression};
 use crate::model::Model;
 use crate::syntax::{Block, Body, Expr};
-use crate::workspace::{Obstacle, Tree, path};
+use crate::workspace::{Obstacle, Tree, UnreadPath, path};
 
 const STACK_FILE_ENDINGS: [&str; 4] = [
     ".tfcomponent.hcl",
@@ -19,10 +19,17 @@ const DEPLOYED_BY_STACK: Obstacle = Obstacle::fixed(
     "migrate it by hand",
 );
 
+/// A component that a stack no longer has.
+pub struct LostComponent<'m> {
+    /// The first file of the stack.
+    pub file: &'m str,
+    pub name: String,
+}
+
 impl Model {
     /// Finds the components that the stack in `folder` had in the base, and now neither declares
-    /// nor removes. Returns the stack's first file and the name, for each.
-    pub fn lost_components<'m>(&'m self, base: &Model, folder: &'m str) -> Vec<(&'m str, String)> {
+    /// nor removes.
+    pub fn lost_components<'m>(&'m self, base: &Model, folder: &'m str) -> Vec<LostComponent<'m>> {
         let mut files = self.tree.directly_in(folder);
         let Some((first_file, _)) = files.find(|(path, _)| is_stack_file(path)) else {
             return Vec::new();
@@ -32,7 +39,10 @@ impl Model {
         for name in stack_bodies(&base.tree, folder).flat_map(component_names) {
             let mut in_head = stack_bodies(&self.tree, folder);
             if !in_head.any(|body| declares_or_removes(body, name)) {
-                lost.push((first_file, name.to_owned()));
+                lost.push(LostComponent {
+                    file: first_file,
+                    name: name.to_owned(),
+                });
             }
         }
         lost
@@ -59,7 +69,7 @@ pub(super) fn link_components(model: &mut Model, unfollowed: &mut UnfollowedCall
 
         if let Some(cause) = file.fault() {
             deployed.extend(unfollowed.add_unparsed_file(model, file, path, folder, &cause));
-            model.unknown_units.push((path.to_owned(), cause));
+            model.unknown_units.push(UnreadPath::new(path, cause));
         }
 
         let Some(body) = file.body() else {

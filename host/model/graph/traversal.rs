@@ -45,7 +45,9 @@ pub(super) fn direct_callees<'m>(model: &'m Model, caller: &Directory) -> Vec<&'
 /// Returns the directory behind each call that leads to `called`.
 pub(super) fn direct_callers<'m>(model: &'m Model, called: &Directory) -> Vec<&'m Directory> {
     let callers = called.callers.iter();
-    callers.filter_map(|(path, _)| model.get(path)).collect()
+    callers
+        .filter_map(|caller| model.get(&caller.path))
+        .collect()
 }
 
 fn find_entry_points(model: &Model, directory: &Directory) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use super::index::Position;
 use super::{Module, Role};
-use crate::workspace::Obstacle;
+use crate::workspace::{Obstacle, path};
 
 impl Module {
     /// Returns why the first declaration of `address` may not be the one that counts.
@@ -24,7 +24,7 @@ impl Module {
         }
 
         let first_path = &self.sources[first.file].path;
-        let other_engine_path = path_for_other_engine(first_path);
+        let other_engine_path = path::for_other_engine(first_path);
         if let Some(second) = others.first() {
             let second_path = &self.sources[second.file].path;
             if Some(second_path) != other_engine_path.as_ref() {
@@ -51,15 +51,6 @@ impl Module {
             ),
             "make them agree",
         ))
-    }
-}
-
-/// Returns `main.tofu` for `main.tf`, and the reverse.
-fn path_for_other_engine(path: &str) -> Option<String> {
-    match path.rsplit_once('.')? {
-        (stem, "tf") => Some(format!("{stem}.tofu")),
-        (stem, "tofu") => Some(format!("{stem}.tf")),
-        _ => None,
     }
 }
 

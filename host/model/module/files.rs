@@ -57,10 +57,20 @@ impl Source {
     }
 
     /// Returns whether the engine, when it runs in `root`, loads this tfvars file without a flag.
-    pub(in crate::model) fn is_loaded_automatically(&self, root: &str) -> bool {
-        let name = path::name(&self.path);
-        path::parent(&self.path) == root
-            && (name.contains(".auto.") || name.starts_with("terraform.tfvars"))
+    pub fn is_loaded_automatically(&self, root: &str) -> bool {
+        path::parent(&self.path) == root && (self.is_default_tfvars() || self.is_auto_tfvars())
+    }
+
+    /// Returns whether this is a `*.auto.tfvars` file, in either syntax.
+    pub fn is_auto_tfvars(&self) -> bool {
+        self.path.ends_with(".auto.tfvars") || self.path.ends_with(".auto.tfvars.json")
+    }
+
+    fn is_default_tfvars(&self) -> bool {
+        matches!(
+            path::name(&self.path),
+            "terraform.tfvars" | "terraform.tfvars.json"
+        )
     }
 }
 
@@ -105,8 +115,12 @@ impl<'m> Item<'m> {
             return None;
         }
 
-        let text = self.source.excerpt(self.block.span);
-        let (_, after_mark) = text.split_once(STUB_MARK)?;
+        let lines = self
+            .source
+            .file
+            .comments()
+            .lines_in(self.block.span.range());
+        let after_mark = lines.iter().find_map(|line| line.strip_prefix(STUB_MARK))?;
         after_mark.split_whitespace().next()
     }
 

@@ -15,6 +15,10 @@ pub(super) struct Position {
 }
 
 /// The positions of a module's blocks. Those in override files come last, and stubs are left out.
+///
+/// A stub has no instances. It only keeps the old address of a retyped resource in the code, until
+/// every state has left that. In the index it would pass for a resource that is still to be
+/// retyped, or for one that was never renamed.
 #[derive(Default)]
 pub(super) struct Index {
     by_address: BTreeMap<String, Vec<Position>>,

@@ -16,6 +16,7 @@ pub use files::{Item, Source};
 pub use provider_names::provider_name;
 pub use role::Role;
 
+use super::call_address;
 use super::references::{self, Coverage, Reference, References};
 use crate::syntax::{Attribute, Expr};
 use crate::workspace::Obstacle;
@@ -38,6 +39,18 @@ pub struct Module {
     references: OnceLock<References>,
     references_without_values: OnceLock<References>,
     refactoring: OnceLock<Refactoring>,
+}
+
+/// A file of code that cannot be read or parsed.
+pub struct UnreadSource<'m> {
+    pub source: &'m Source,
+    pub cause: Obstacle,
+}
+
+/// The definition of a local, and the file that holds it.
+pub struct Local<'m> {
+    pub source: &'m Source,
+    pub attribute: &'m Attribute,
 }
 
 impl Module {
@@ -83,9 +96,10 @@ impl Module {
     }
 
     /// Returns the first file of code that cannot be read or parsed, and the cause.
-    pub fn fault(&self) -> Option<(&Source, Obstacle)> {
+    pub fn fault(&self) -> Option<UnreadSource<'_>> {
         let source = &self.sources[self.first_unreadable?];
-        Some((source, source.fault()?))
+        let cause = source.fault()?;
+        Some(UnreadSource { source, cause })
     }
 
     /// Returns the top-level blocks of one kind, also those in override files. Stubs are left out.
@@ -121,6 +135,11 @@ impl Module {
         self.declarations(address).next()
     }
 
+    /// Returns the first `module` block with this name.
+    pub fn call(&self, name: &str) -> Option<Item<'_>> {
+        self.get(&call_address(name))
+    }
+
     /// Returns every block that declares `address`. Those in override files come last.
     pub fn declarations<'m>(&'m self, address: &str) -> impl Iterator<Item = Item<'m>> + use<'m> {
         let positions = self.index.declarations(address).iter();
@@ -128,11 +147,13 @@ impl Module {
     }
 
     /// Returns the first definition of a local, and the file that holds it.
-    pub fn local(&self, name: &str) -> Option<(&Source, &Attribute)> {
+    pub fn local(&self, name: &str) -> Option<Local<'_>> {
         let position = *self.index.declarations(&format!("local.{name}")).first()?;
         let locals = self.declaration_at(position)?;
-        let local = &locals.block.body.attributes[position.member];
-        Some((locals.source, local))
+        Some(Local {
+            source: locals.source,
+            attribute: &locals.block.body.attributes[position.member],
+        })
     }
 
     /// Returns all the references in its code.
@@ -163,7 +184,7 @@ impl Module {
 
     /// Returns the value of an argument of the block at `address`, after overrides: the last
     /// declaration that sets it wins.
-    pub(super) fn effective_value(&self, address: &str, argument: &str) -> Option<&Expr> {
+    pub fn effective_value(&self, address: &str, argument: &str) -> Option<&Expr> {
         let declarations = self.declarations(address);
         declarations.filter_map(|item| item.value(argument)).last()
     }
@@ -195,4 +216,43 @@ fn with_scoped_data_sources(item: Item<'_>) -> impl Iterator<Item = Item<'_>> {
         }
     }
     std::iter::once(item).chain(data_sources)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::workspace::File;
+
+    fn source(path: &str, text: &str) -> Source {
+        Source {
+            path: path.to_owned(),
+            role: Role::of(path).unwrap(),
+            file: Arc::new(File::from_bytes(path, text.into())),
+        }
+    }
+
+    #[test]
+    fn a_json_file_shadows_as_a_native_one_does() {
+        let call = r#"{"module": {"a": {"source": "./a"}}}"#;
+        let contested = |for_opentofu: &str| {
+            let sources = vec![
+                source("a.tf.json", call),
+                source("a.tofu.json", for_opentofu),
+            ];
+            Module::new(".", sources).contested("module.a")
+        };
+
+        assert_eq!(contested(call), None);
+        assert!(contested("{}").unwrap().contains("depends on the engine"));
+    }
+
+    #[test]
+    fn a_mark_in_a_string_makes_no_stub() {
+        let text = "resource \"a\" \"b\" {\n  count = 0\n  c = \"# regraft:becomes d \"\n}\n";
+        let module = Module::new(".", vec![source("a.tf", text)]);
+
+        assert!(module.get("a.b").is_some());
+    }
 }

@@ -20,6 +20,7 @@ mod walker;
 use std::collections::{BTreeSet, HashSet};
 
 use super::{Directory, Item, Model, Place};
+use crate::model::{Caller, call_address};
 use crate::syntax::Span;
 use flow::{Flow, Layer};
 use walker::Walker;
@@ -174,8 +175,8 @@ impl<'m> Search<'m> {
 
     /// Finds the reads of a value that this directory gives as an output.
     fn follow_output(&mut self, directory: &Directory, handover: &Handover) {
-        for (caller, call) in &directory.callers {
-            let address = format!("module.{call}");
+        for Caller { path: caller, call } in &directory.callers {
+            let address = call_address(call);
             let Some(caller) = self.model.get(caller) else {
                 continue;
             };

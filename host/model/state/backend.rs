@@ -18,12 +18,15 @@ const STATE_NAMES: [&str; 7] = [
 /// The arguments that name the store in which a `key` or a `prefix` lies.
 const STORES: [&str; 2] = ["bucket", "storage_account_name"];
 
+/// The argument that names the part of an Azure storage account in which a `key` lies.
+const CONTAINER: &str = "container_name";
+
 /// The usual endings of a file for `-backend-config`.
 const BACKEND_FILE_ENDINGS: [&str; 5] = [".hcl", ".tfbackend", ".backend", ".conf", ".config"];
 
 /// Returns the arguments of a backend that have a part in the name of its state.
 pub fn state_name_arguments() -> impl Iterator<Item = &'static str> {
-    STATE_NAMES.into_iter().chain(STORES)
+    STATE_NAMES.into_iter().chain(STORES).chain([CONTAINER])
 }
 
 /// Returns whether a `backend` block leaves a part of its state's name out, or computes one.
@@ -81,7 +84,7 @@ fn names_state(file: &File, root: &Directory) -> bool {
 
     for setting in &body.attributes {
         let name = setting.name.as_str();
-        let is_state_name = STATE_NAMES.contains(&name) || STORES.contains(&name);
+        let is_state_name = state_name_arguments().any(|argument| argument == name);
         if !is_state_name || setting.value.as_str().is_none() {
             continue;
         }

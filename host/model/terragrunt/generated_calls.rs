@@ -10,7 +10,7 @@ use super::{Unit, Units};
 use crate::model::graph::{Callees, UnfollowedCalls, callees_of_expression};
 use crate::model::{Directory, Model, Place, Target};
 use crate::syntax::{Expr, Span};
-use crate::workspace::{File, Obstacle, Tree, is_skipped, path};
+use crate::workspace::{File, GeneratedBy, Obstacle, Tree, UnreadPath, is_skipped, path};
 
 const UNKNOWN_CODE: Obstacle = Obstacle::fixed(
     "the code that it generates cannot be worked out without running Terragrunt",
@@ -30,7 +30,10 @@ impl Model {
     /// the `generate` block. Any other place is itself.
     pub fn visible(&self, place: Place) -> Place {
         if let Some(file) = self.tree.get(&place.path)
-            && let Some((path, start)) = &file.generated_by
+            && let Some(GeneratedBy {
+                path,
+                offset: start,
+            }) = &file.generated_by
         {
             return Place {
                 path: path.clone(),
@@ -70,7 +73,10 @@ fn reuse_or_create_file(
     generated: &GeneratedFile,
     previous: Option<&Tree>,
 ) -> Arc<File> {
-    let generated_by = Some((generated.block.path.clone(), generated.block.span.start));
+    let generated_by = Some(GeneratedBy {
+        path: generated.block.path.clone(),
+        offset: generated.block.span.start,
+    });
 
     if let Some(file) = previous.and_then(|tree| tree.get(path))
         && file.generated_by == generated_by
@@ -94,7 +100,7 @@ pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls
             if generated.has_unknown_blocks() {
                 let file = &generated.block.path;
                 unfollowed.add(file, &UNKNOWN_CODE, Callees::AnyChild);
-                let gap = (file.clone(), UNKNOWN_CODE);
+                let gap = UnreadPath::new(file, UNKNOWN_CODE);
                 model.unknown_units.push(gap);
             }
 

@@ -7,7 +7,7 @@ use super::Unit;
 use super::unit_source::UnitSource;
 use crate::model::graph::{Callees, UnfollowedCalls, callees_of_text};
 use crate::model::{Directory, Model};
-use crate::workspace::Obstacle;
+use crate::workspace::{Obstacle, UnreadPath};
 
 const LAID_OVER: Obstacle = Obstacle::fixed(
     "Terragrunt lays the unit's files over its source, so blocks written here would replace the \
@@ -24,14 +24,11 @@ const MISSING_INCLUDE: Obstacle = Obstacle::fixed(
 );
 
 impl Model {
-    /// Finds a file that keeps the code of a unit from being known. Returns its path and the cause.
-    pub fn gap_of<'m>(&'m self, unit: &Unit) -> Option<(&'m str, &'m Obstacle)> {
-        for (file, cause) in &self.unknown_units {
-            if !self.facts.calls_nothing(file) && depends_on_file(unit, file) {
-                return Some((file, cause));
-            }
-        }
-        None
+    /// Finds a file that keeps the code of a unit from being known.
+    pub fn gap_of(&self, unit: &Unit) -> Option<&UnreadPath> {
+        let mut files = self.unknown_units.iter();
+        files
+            .find(|file| !self.facts.calls_nothing(&file.path) && depends_on_file(unit, &file.path))
     }
 }
 
@@ -40,7 +37,7 @@ pub fn link_units(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
     let units = Arc::clone(&model.units);
 
     for stack in &units.unknown_stacks {
-        let gap = (stack.file.clone(), stack.cause.clone());
+        let gap = UnreadPath::new(&stack.file, stack.cause.clone());
         model.unknown_units.push(gap);
     }
 
@@ -89,7 +86,7 @@ fn link_root(directories: &mut BTreeMap<String, Directory>, unit: &Unit, root: &
         && let Some(own_code) = directories.get_mut(unit.own_folder())
     {
         own_code.laid_over = Some(root.to_owned());
-        let hidden_caller = (unit.file.clone(), LAID_OVER);
+        let hidden_caller = UnreadPath::new(&unit.file, LAID_OVER);
         own_code.hidden_callers.push(hidden_caller);
     }
 }
@@ -112,7 +109,7 @@ fn record_unreadable_files(model: &mut Model, unit: &Unit, unfollowed: &mut Unfo
         unfollowed.add_unparsed_file(model, file, &file.path, &unit.folder, &cause);
         let own_folder = Callees::Certain(vec![unit.folder.clone()]);
         unfollowed.add(&file.path, &cause, own_folder);
-        model.unknown_units.push((file.path.clone(), cause));
+        model.unknown_units.push(UnreadPath::new(&file.path, cause));
     }
 }
 
@@ -139,7 +136,7 @@ fn record_unknown_unit(
     unfollowed: &mut UnfollowedCalls,
 ) {
     unfollowed.add(&unit.file, why, callees);
-    let gap = (unit.file.clone(), why.clone());
+    let gap = UnreadPath::new(&unit.file, why.clone());
     model.unknown_units.push(gap);
 }
 

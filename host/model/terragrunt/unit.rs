@@ -5,12 +5,9 @@ use super::generated_file::GeneratedFile;
 use super::reader::{ReadLog, Reader, Strings};
 use super::stacks::TemplateCopy;
 use super::unit_source::{UnitSource, source_argument};
+use crate::model::state::state_name_arguments;
 use crate::model::{Facts, Place};
 use crate::workspace::{File, Tree, path};
-
-/// The fields of `remote_state.config` that name a state. Credentials and regions often come from
-/// the environment too, but they name none.
-const STATE_NAME_FIELDS: [&str; 4] = ["key", "prefix", "path", "bucket"];
 
 /// One state that Terragrunt manages.
 #[derive(Default)]
@@ -196,9 +193,10 @@ fn environment_names_state(reader: Reader) -> bool {
         return false;
     };
 
-    // The fields are evaluated only for what that leaves in the log.
+    // The fields are evaluated only for what that leaves in the log. Credentials and regions often
+    // come from the environment too, but they name no state.
     reader.log.has_read_environment.set(false);
-    for name in STATE_NAME_FIELDS {
+    for name in state_name_arguments() {
         if let Some(value) = config.expr.field(name) {
             config.reader.text(value);
         }

@@ -4,7 +4,7 @@ use super::{Engine, EngineBound, Range, Version};
 use crate::model::{Directory, Item, Model, Module, Place, Role, Source};
 use crate::pins::{Pin, Unread};
 use crate::syntax::Expr;
-use crate::workspace::Tree;
+use crate::workspace::{Tree, path};
 
 /// The constraints on the engine of one root.
 #[derive(Default)]
@@ -107,12 +107,11 @@ fn overrides_required_version(terraform: Item) -> bool {
 /// Returns the one engine that reads a file of code, or `None` if both do. Only OpenTofu reads a
 /// `.tofu` file, and only Terraform reads the `.tf` file that it shadows.
 fn only_engine_that_reads(tree: &Tree, source: &Source) -> Option<Engine> {
-    let path = source.path.trim_end_matches(".json");
-    let Some(stem) = path.strip_suffix(".tf") else {
+    if path::is_opentofu_code(&source.path) {
         return Some(Engine::OpenTofu);
-    };
+    }
 
-    let is_shadowed = tree.get(&format!("{stem}.tofu")).is_some();
+    let is_shadowed = tree.get(&path::for_other_engine(&source.path)?).is_some();
     is_shadowed.then_some(Engine::Terraform)
 }
 

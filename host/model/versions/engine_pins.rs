@@ -3,8 +3,9 @@
 use super::engine_constraints::EngineConstraints;
 use super::{Engine, EngineBound, Range};
 use crate::model::{Directory, Model, Place, Role, Source};
-use crate::pins::{Pin, Unread};
+use crate::pins::{NearestPin, Pin, Unread};
 use crate::syntax::Span;
+use crate::workspace::path;
 
 /// Finds the pins that hold, or may hold, for a root.
 pub(super) fn find_pins(
@@ -81,9 +82,9 @@ impl PinSearch<'_> {
         }
 
         let nearest = &version_files.nearest;
-        for (distance, pin) in nearest {
-            let other_engine = nearest.iter().find(|(_, other)| other.engine != pin.engine);
-            let other_distance = other_engine.map(|(distance, _)| *distance);
+        for NearestPin { distance, pin } in nearest {
+            let other_engine = nearest.iter().find(|other| other.pin.engine != pin.engine);
+            let other_distance = other_engine.map(|other| other.distance);
 
             match self.decide_if_runs(pin, *distance, other_distance, &runner_pins) {
                 Runs::Yes => self.bounds.push(linked_bound(pin)),
@@ -96,7 +97,7 @@ impl PinSearch<'_> {
             let mut bound = linked_bound(pin);
 
             // A script that computes a version most often reads it from a version file.
-            let has_version_file = nearest.iter().any(|(_, file)| file.engine == pin.engine);
+            let has_version_file = nearest.iter().any(|file| file.pin.engine == pin.engine);
             if has_version_file && pin.unread == Some(Unread::Computed) {
                 bound.unread = None;
             }
@@ -186,6 +187,6 @@ fn find_sign_of_opentofu(root: &Directory) -> Option<Place> {
     }
 
     let mut code = root.module.code();
-    let tofu_file = code.find(|source| source.path.ends_with(".tofu"))?;
+    let tofu_file = code.find(|source| path::is_opentofu_code(&source.path))?;
     Some(tofu_file.place(Span::default()))
 }

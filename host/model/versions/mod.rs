@@ -8,6 +8,6 @@ mod range;
 mod version;
 
 pub use engines::{Engine, EngineBound};
-pub use providers::{Constraint, ProviderVersions};
+pub use providers::{Constraint, LockedVersion, ProviderVersions, UnreadablePin};
 pub use range::Range;
 pub use version::Version;

@@ -15,14 +15,26 @@ pub struct Constraint {
     pub place: Place,
 }
 
+/// The version that a lock file has for a provider.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct LockedVersion {
+    pub version: Version,
+    pub place: Place,
+}
+
+/// A constraint or an entry of a lock file that cannot be read.
+pub struct UnreadablePin {
+    pub place: Place,
+    pub cause: Obstacle,
+}
+
 /// Everything that says which release of one provider a root uses.
 pub struct ProviderVersions {
     /// What the constraints of the root, its modules and its Terragrunt units allow together.
     pub allowed: Range,
     /// The constraints that are written in the root and its modules.
     pub constraints: Vec<Constraint>,
-    /// The version in the lock file, and its place.
-    pub lock: Option<(Version, Place)>,
+    pub lock: Option<LockedVersion>,
     /// The releases given with `--to`.
     pub target: Option<Range>,
 }
@@ -30,15 +42,18 @@ pub struct ProviderVersions {
 impl ProviderVersions {
     /// Returns the entry of the lock file, if the constraints allow it. Any other entry is stale,
     /// and `init -upgrade` will replace it.
-    pub fn valid_lock(&self) -> Option<&(Version, Place)> {
+    pub fn valid_lock(&self) -> Option<&LockedVersion> {
         let lock = self.lock.as_ref();
-        lock.filter(|(version, _)| self.allowed.holds(*version))
+        lock.filter(|locked| self.allowed.holds(locked.version))
     }
 
     /// Returns the releases that may have been installed last. With a stale entry in the lock file,
     /// that is anything from the entry on.
     pub fn installed(&self) -> Range {
-        let Some((locked, _)) = self.lock else {
+        let Some(LockedVersion {
+            version: locked, ..
+        }) = self.lock
+        else {
             return self.allowed;
         };
         if self.allowed.holds(locked) {
@@ -59,7 +74,7 @@ impl ProviderVersions {
         }
 
         match self.valid_lock() {
-            Some((locked, _)) => Range::exactly(*locked),
+            Some(locked) => Range::exactly(locked.version),
             None => self.allowed,
         }
     }
@@ -98,18 +113,19 @@ impl Model {
         self.facts.targets.get(path::name(provider)).copied()
     }
 
-    /// Finds a file that may set a root's version of a provider, but cannot be read. Returns the
-    /// place, and the cause.
-    pub fn unreadable_pin(&self, root: &Directory, provider: &str) -> Option<(Place, Obstacle)> {
+    /// Finds a file that may set a root's version of a provider, but cannot be read.
+    pub fn unreadable_pin(&self, root: &Directory, provider: &str) -> Option<UnreadablePin> {
         for lock_file in root.module.with_role(Role::Lock) {
             if let Some(cause) = lock_file.fault() {
-                return Some((lock_file.place(Span::default()), cause));
+                let place = lock_file.place(Span::default());
+                return Some(UnreadablePin { place, cause });
             }
 
             let mut entries = lock_entries(lock_file, provider);
             if let Some(entry) = entries.find(|entry| read_lock_entry(*entry).is_none()) {
                 let cause = Obstacle::new("that entry holds no version", "mend it");
-                return Some((entry.place(), cause));
+                let place = entry.place();
+                return Some(UnreadablePin { place, cause });
             }
         }
 
@@ -124,14 +140,15 @@ impl Model {
                     "it is not a constraint that regraft can read",
                     "write one such as `\"~> 1.2\"`",
                 );
-                return Some((place, cause));
+                return Some(UnreadablePin { place, cause });
             }
 
             for source in module.code() {
                 if let Some(cause) = source.fault()
                     && may_constrain(source, provider)
                 {
-                    return Some((source.place(Span::default()), cause));
+                    let place = source.place(Span::default());
+                    return Some(UnreadablePin { place, cause });
                 }
             }
         }
@@ -232,9 +249,9 @@ fn find_json_spans(source: &Source, keys: &[&str], wanted: &str, fallback: Span)
     let json = source.file.text().unwrap_or_default();
 
     let mut spans = Vec::new();
-    for (string, span) in json_strings_at(json, keys) {
-        if string == wanted {
-            spans.push(span);
+    for string in json_strings_at(json, keys) {
+        if string.text == wanted {
+            spans.push(string.span);
         }
     }
 
@@ -245,7 +262,7 @@ fn find_json_spans(source: &Source, keys: &[&str], wanted: &str, fallback: Span)
 }
 
 /// Returns the lowest version that the root's lock files have for a provider, and its place.
-fn find_locked_version(root: &Directory, provider: &str) -> Option<(Version, Place)> {
+fn find_locked_version(root: &Directory, provider: &str) -> Option<LockedVersion> {
     let lock_files = root.module.with_role(Role::Lock);
     let entries = lock_files.flat_map(|lock_file| lock_entries(lock_file, provider));
     entries.filter_map(read_lock_entry).min()
@@ -257,10 +274,11 @@ fn lock_entries<'m>(lock_file: &'m Source, provider: &str) -> impl Iterator<Item
     entries.filter(move |entry| provider_name(entry.block.label(0)) == provider)
 }
 
-fn read_lock_entry(entry: Item) -> Option<(Version, Place)> {
+fn read_lock_entry(entry: Item) -> Option<LockedVersion> {
     let value = entry.value("version")?;
     let version = Version::parse(value.as_str()?)?;
-    Some((version, entry.source.place(value.span)))
+    let place = entry.source.place(value.span);
+    Some(LockedVersion { version, place })
 }
 
 /// Returns whether a file that does not parse may hold a constraint on the provider.

@@ -10,7 +10,8 @@ use crate::patch::editable::{add_splice, require_readable};
 use crate::patch::{EditSet, Refusal};
 use crate::report::Safety;
 use crate::rules::Run;
-use crate::syntax::{Body, Span, layout, yaml};
+use crate::syntax::{Body, Span, leading_bom, without_bom};
+use crate::workspace::comments::find_comments;
 use crate::workspace::path;
 
 /// Starts a comment that holds the next step of an upgrade back until a cleanup removes it.
@@ -128,8 +129,7 @@ impl GeneratedFile<'_> {
 
 /// Returns the text without these spans. One blank line stands wherever some were taken out.
 fn without_spans(text: &str, mut spans: Vec<Span>) -> String {
-    let content = text.trim_start_matches('\u{feff}');
-    let byte_order_mark = &text[..text.len() - content.len()];
+    let byte_order_mark = leading_bom(text);
 
     spans.sort();
     spans.push(Span::at(text.len()));
@@ -221,17 +221,8 @@ fn find_pending_marks(path: &str, text: &str) -> Vec<usize> {
         return marks;
     }
 
-    if Role::of(path).is_some() {
-        let comments = layout::comment_starts(text);
-        marks.retain(|start| comments.contains(start));
-        return marks;
-    }
-
-    for node in yaml::parse(text).unwrap_or_default().into_iter().flatten() {
-        if matches!(node.kind, yaml::Kind::Scalar(_)) {
-            marks.retain(|start| !node.span.range().contains(start));
-        }
-    }
+    let comments = find_comments(path, text);
+    marks.retain(|start| comments.iter().any(|comment| comment.start == *start));
     marks
 }
 
@@ -248,7 +239,7 @@ fn remove_comment(path: &str, text: &str, start: usize) -> Splice {
     };
 
     let before = text[..start].trim_end_matches([' ', '\t']);
-    let stands_alone = before.trim_start_matches('\u{feff}').is_empty() || before.ends_with('\n');
+    let stands_alone = without_bom(before).is_empty() || before.ends_with('\n');
     if stands_alone {
         return Splice::remove(place);
     }

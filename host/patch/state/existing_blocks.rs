@@ -184,7 +184,7 @@ pub(super) fn check_import_coverage(run: &Run, target: &ImportTarget, edit_set: 
 fn find_repetitions<'m>(target: &ImportTarget<'m>) -> Vec<&'m Expr> {
     let mut blocks = Vec::new();
     for (caller, name) in target.path.directories().zip(target.path.names()) {
-        if let Some(call) = caller.module.get(&format!("module.{name}")) {
+        if let Some(call) = caller.module.call(name) {
             blocks.push(call);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::import_block::ImportTarget;
 use crate::lift::{ImportOptions, LiftedImport, lift_import};
-use crate::model::{CallPath, Directory, Item};
+use crate::model::{CallPath, Directory, Item, call_address};
 use crate::patch::editable::require_readable;
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
@@ -16,7 +16,7 @@ use crate::workspace::Obstacle;
 pub(super) fn require_plain_instances(target: &ImportTarget) -> Result<(), Refusal> {
     let path = &target.path;
     for (caller, name) in path.directories().zip(path.names()) {
-        require_plain_block(caller, &format!("module.{name}"))?;
+        require_plain_block(caller, &call_address(name))?;
     }
     require_plain_block(path.end(), &target.resource.address())
 }

@@ -140,8 +140,8 @@ fn collect_effects(
     let results = run.results(module.path());
 
     // A component that knows successor types might have had something to say.
-    for (crashed, _) in &results.crashes {
-        let description = &run.view.catalog[*crashed].description;
+    for crash in &results.crashes {
+        let description = &run.view.catalog[crash.component].description;
         if !description.successors.is_empty() {
             return Err(Refusal::new(
                 RefusalKind::UnreadCode,

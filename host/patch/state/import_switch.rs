@@ -8,7 +8,7 @@ use crate::patch::edit_set::Splice;
 use crate::patch::editable::add_splice;
 use crate::patch::{Details, EditSet, LabelledPlace, Refusal};
 use crate::rules::Run;
-use crate::syntax::{Block, Expr, Span};
+use crate::syntax::{Block, Expr, Span, leading_bom};
 
 /// The name of the variable.
 pub const SWITCH_VARIABLE: &str = "regraft_import";
@@ -127,7 +127,7 @@ fn insert_variables_block(test: &Source, line: &str) -> Splice {
     let start = match after_last_blank_line {
         // A blank line inside a `/* */` comment does not end the opening.
         Some(offset) if !opening[offset..].contains("*/") => offset,
-        _ => opening.len() - opening.trim_start_matches('\u{feff}').len(),
+        _ => leading_bom(opening).len(),
     };
 
     let place = test.place(Span::at(start));

@@ -2,7 +2,7 @@
 
 use crate::model::{Address, GENERATED_MARK, Item, Source};
 use crate::rules::digest;
-use crate::syntax::{Block, Span, parse_body};
+use crate::syntax::{Block, Span, parse_body, without_bom};
 
 /// Stands above each block that regraft writes, with a digest of what the block is about.
 pub const BLOCK_MARK: &str = "regraft:wrote";
@@ -197,7 +197,7 @@ fn lines_within(source: &Source, span: Span) -> Vec<Line<'_>> {
     for whole_line in source.excerpt(span).split_inclusive('\n') {
         line_end += whole_line.len();
 
-        let unindented = whole_line.trim_start_matches(['\u{feff}', ' ', '\t']);
+        let unindented = without_bom(whole_line).trim_start_matches([' ', '\t']);
         let start = line_end - unindented.len();
         let text = unindented.trim_end();
         lines.push(Line {

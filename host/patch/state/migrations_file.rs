@@ -9,9 +9,9 @@ use super::import_switch::SWITCH_VARIABLE;
 use super::marks::{self, ID_SOURCE, NEEDS, NO_INSTANCES};
 use super::transfer::resource_type;
 use crate::lift::LiftedImport;
-use crate::model::{Address, GENERATED_MARK, Module, STUB_MARK, Version, split_reference};
+use crate::model::{Address, Module, STUB_MARK, Version, has_migrations_mark, split_reference};
 use crate::patch::edit_set::NewTypes;
-use crate::syntax::{Expr, Kind, Step, print};
+use crate::syntax::{Expr, Kind, Step, leading_bom, print, without_bom};
 
 /// Returns the module's migrations file with these blocks added to its `existing` text.
 pub(in crate::patch) fn extend_migrations_file(
@@ -112,7 +112,7 @@ fn with_header(existing: &str, blocks: &[StateBlock]) -> String {
         feature.opentofu.short()
     );
 
-    if !existing.contains(GENERATED_MARK) {
+    if !has_migrations_mark(existing) {
         return prepend_header(existing, &needs_line);
     }
 
@@ -130,8 +130,8 @@ fn with_header(existing: &str, blocks: &[StateBlock]) -> String {
 
 /// Puts a header above a text that is a person's, such as the blocks that a cleanup left.
 fn prepend_header(existing: &str, needs_line: &str) -> String {
-    let content = existing.trim_start_matches('\u{feff}');
-    let byte_order_mark = &existing[..existing.len() - content.len()];
+    let content = without_bom(existing);
+    let byte_order_mark = leading_bom(existing);
 
     let mut text = format!("{byte_order_mark}{}", marks::header(needs_line));
     if !content.trim().is_empty() {

@@ -3,7 +3,7 @@
 use super::blocks::{StateBlock, add_generated_block};
 use super::engine_features::{feature_for_move, require_feature};
 use super::transfer::{call_paths_to, resource_type};
-use crate::model::{Address, Directory, DirectoryKind};
+use crate::model::{Address, CallStep, Directory, DirectoryKind};
 use crate::patch::hidden_callers::{require_move_reaches_every_caller, require_no_hidden_caller};
 use crate::patch::{EditSet, Refusal};
 use crate::rules::Run;
@@ -87,10 +87,13 @@ fn place_in_deepest_module<'m>(
 
 /// Returns the name of the call that both addresses start with, if it has no key and both go on.
 fn shared_first_call<'a>(from: &'a Address, to: &Address) -> Option<&'a str> {
-    let (name, from_key) = from.modules.first()?;
-    let (other_name, to_key) = to.modules.first()?;
+    let CallStep {
+        name,
+        key: from_key,
+    } = from.modules.first()?;
+    let to_call = to.modules.first()?;
 
-    let is_same_call = name == other_name && from_key.is_none() && to_key.is_none();
+    let is_same_call = *name == to_call.name && from_key.is_none() && to_call.key.is_none();
     let both_go_on = from.keys().count() > 1 && to.keys().count() > 1;
     (is_same_call && both_go_on).then_some(name)
 }

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::model::{CallPath, Directory, DirectoryKind, Model, Target, Version};
+use crate::model::{CallPath, Directory, DirectoryKind, Model, Target, UnreadSource, Version};
 use crate::patch::disjoint_sets::group_by_shared_keys;
 use crate::patch::refusal::{Withheld, withhold};
 use crate::patch::{EditSet, Refusal};
@@ -162,7 +162,7 @@ fn describe_unread_modules(
 
 /// Says how to install the module behind a call, or for a local one why it was not found.
 fn explain_missing_module(path: &CallPath, name: &str, cause: &Obstacle) -> String {
-    if let Some(call) = path.end().module.get(&format!("module.{name}"))
+    if let Some(call) = path.end().module.call(name)
         && let Some(source) = call.value("source")
         && let Some(source) = source.as_str()
         && !source.starts_with('.')
@@ -191,9 +191,9 @@ fn explain_unchecked_copy(
         return None;
     }
 
-    if let Some((source, error)) = copy.module.fault() {
+    if let Some(UnreadSource { source, cause }) = copy.module.fault() {
         let relevance = format!("{} is installed", source.path);
-        return Some(Refusal::unread(&relevance, &error).to_string());
+        return Some(Refusal::unread(&relevance, &cause).to_string());
     }
     if !copy.module.uses_provider(provider) {
         return None;
@@ -210,7 +210,7 @@ fn explain_unchecked_copy(
         }
 
         // Only built-in rules see installed copies.
-        let has_crashed = results.crashes.iter().any(|(crashed, _)| *crashed == index);
+        let has_crashed = results.crashes.iter().any(|crash| crash.component == index);
         if component.trust != Trust::BuiltIn || has_crashed {
             return Some(format!(
                 "The rule `{}` cannot check its installed copy. Read the plan.",

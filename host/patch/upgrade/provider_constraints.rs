@@ -6,7 +6,10 @@
 use std::collections::BTreeSet;
 
 use super::parse_wanted_version;
-use crate::model::{Constraint, Directory, DirectoryKind, Model, Place, Version, provider_name};
+use crate::model::{
+    Constraint, Directory, DirectoryKind, LockedVersion, Model, Place, UnreadablePin, Version,
+    provider_name,
+};
 use crate::patch::edit_set::RaisedConstraint;
 use crate::patch::editable::{prepare_edit, prepare_string_edit};
 use crate::patch::{EditSet, ProviderNeed, Refusal};
@@ -107,7 +110,11 @@ fn find_low_constraint(
         require_readable_versions(model, entry_point, &need.provider)?;
     }
 
-    if let Some((locked, place)) = versions.valid_lock() {
+    if let Some(LockedVersion {
+        version: locked,
+        place,
+    }) = versions.valid_lock()
+    {
         if *locked >= need.minimum {
             return Ok(None);
         }
@@ -210,8 +217,8 @@ fn upgrade(
             }
         }
 
-        if let Some((locked, _)) = model.provider_versions(entry_point, provider).lock
-            && locked < version
+        if let Some(locked) = model.provider_versions(entry_point, provider).lock
+            && locked.version < version
         {
             edit_set.add_note(format!(
                 "Run `init -upgrade` in {}, and commit its lock file.",
@@ -231,7 +238,7 @@ fn require_readable_versions(
     entry_point: &Directory,
     provider: &str,
 ) -> Result<(), Refusal> {
-    let Some((place, cause)) = model.unreadable_pin(entry_point, provider) else {
+    let Some(UnreadablePin { place, cause }) = model.unreadable_pin(entry_point, provider) else {
         return Ok(());
     };
 

@@ -3,8 +3,8 @@
 use super::matrix::MatrixRow;
 use crate::model::Engine;
 use crate::pins::shell::UNKNOWN_VALUE;
-use crate::pins::yaml::Node;
 use crate::pins::{Notation, Pin};
+use crate::syntax::yaml::Cursor;
 
 /// How often one expression is followed to another.
 const MAX_DEPTH: usize = 4;
@@ -13,8 +13,8 @@ const MAX_VALUE_LENGTH: usize = 500;
 
 /// What the expressions in one run of a job can read.
 pub(super) struct JobContext<'d> {
-    pub workflow: Node<'d>,
-    pub job: Node<'d>,
+    pub workflow: Cursor<'d>,
+    pub job: Cursor<'d>,
     pub matrix_row: MatrixRow<'d>,
 }
 
@@ -22,8 +22,8 @@ impl<'d> JobContext<'d> {
     /// Reads a version. A value that is one `${{ }}` is followed to where the version is written.
     pub fn read_pin(
         &self,
-        mut version: Node<'d>,
-        step: Option<Node<'d>>,
+        mut version: Cursor<'d>,
+        step: Option<Cursor<'d>>,
         engine: Engine,
         notation: Notation,
     ) -> Pin {
@@ -40,13 +40,13 @@ impl<'d> JobContext<'d> {
         }
 
         // Whoever starts the workflow may overrule the default of an input.
-        let mut pin = version.to_pin(Some(engine), notation);
+        let mut pin = Pin::from_yaml(version, Some(engine), notation);
         pin.firm = !is_input_default || pin.allows_any_release();
         pin
     }
 
     /// Replaces each `${{ }}` in a text by its value, or by a mark for a value that is not known.
-    pub fn expand(&self, text: &str, step: Node<'d>) -> String {
+    pub fn expand(&self, text: &str, step: Cursor<'d>) -> String {
         let mut text = text.to_owned();
         for _ in 0..MAX_DEPTH {
             text = self.expand_once(&text, step);
@@ -55,14 +55,14 @@ impl<'d> JobContext<'d> {
     }
 
     /// Finds an environment variable in the step, the job or the workflow, in that order.
-    pub fn find_variable(&self, name: &str, step: Option<Node<'d>>) -> Option<Node<'d>> {
+    pub fn find_variable(&self, name: &str, step: Option<Cursor<'d>>) -> Option<Cursor<'d>> {
         let scopes = [step, Some(self.job), Some(self.workflow)];
         let mut scopes = scopes.into_iter().flatten();
         scopes.find_map(|scope| scope.get("env")?.get(name))
     }
 
     /// Returns the folder in which a `run` step starts, as it is written.
-    pub fn working_directory(&self, step: Node<'d>) -> &'d str {
+    pub fn working_directory(&self, step: Cursor<'d>) -> &'d str {
         const DEFAULT: &str = "defaults.run.working-directory";
 
         step.text_at("working-directory")
@@ -71,7 +71,7 @@ impl<'d> JobContext<'d> {
             .unwrap_or(".")
     }
 
-    fn expand_once(&self, text: &str, step: Node<'d>) -> String {
+    fn expand_once(&self, text: &str, step: Cursor<'d>) -> String {
         let mut pieces = text.split("${{");
         let mut expanded = pieces.next().unwrap_or_default().to_owned();
 
@@ -85,7 +85,7 @@ impl<'d> JobContext<'d> {
     }
 
     /// Returns the text that an expression stands for in a script or a path, if that is certain.
-    fn text_value(&self, expression: &str, step: Node<'d>) -> Option<&'d str> {
+    fn text_value(&self, expression: &str, step: Cursor<'d>) -> Option<&'d str> {
         if expression == "github.workspace" {
             return Some("$GITHUB_WORKSPACE");
         }
@@ -99,7 +99,7 @@ impl<'d> JobContext<'d> {
     }
 
     /// Finds the value of an expression such as `env.NAME`, `matrix.NAME` or `inputs.NAME`.
-    fn look_up(&self, expression: &str, step: Option<Node<'d>>) -> Option<Node<'d>> {
+    fn look_up(&self, expression: &str, step: Option<Cursor<'d>>) -> Option<Cursor<'d>> {
         let expression = expression.trim_start_matches("github.event.");
         match expression.split_once('.')? {
             ("env", name) => self.find_variable(name, step),
@@ -115,19 +115,19 @@ impl<'d> JobContext<'d> {
     }
 
     /// Finds a value of the matrix. What `include` adds comes later in the row, and wins.
-    fn find_matrix_value(&self, key: &str) -> Option<Node<'d>> {
+    fn find_matrix_value(&self, key: &str) -> Option<Cursor<'d>> {
         let entry = self.matrix_row.iter().rfind(|entry| entry.key == key)?;
         Some(entry.value)
     }
 
-    fn find_input_default(&self, event: &str, name: &str) -> Option<Node<'d>> {
+    fn find_input_default(&self, event: &str, name: &str) -> Option<Cursor<'d>> {
         let path = format!("on.{event}.inputs.{name}.default");
         self.workflow.get(&path)
     }
 }
 
 /// Returns what is inside the braces, if a value is one `${{ }}`.
-fn as_expression(node: Node<'_>) -> Option<&str> {
+fn as_expression(node: Cursor<'_>) -> Option<&str> {
     let text = node.text()?.trim();
     Some(text.strip_prefix("${{")?.strip_suffix("}}")?.trim())
 }

@@ -7,7 +7,7 @@
 //! =>  { env: dev }, { env: prod, version: 1.5.7 }, { env: test }
 //! ```
 
-use crate::pins::yaml::{MappingEntry, Node};
+use crate::syntax::yaml::{Cursor, MappingEntry};
 
 /// GitHub runs no more jobs than this from one matrix.
 const MAX_ROWS: usize = 256;
@@ -16,7 +16,7 @@ const MAX_ROWS: usize = 256;
 pub(super) type MatrixRow<'d> = Vec<MappingEntry<'d>>;
 
 /// Lists the rows of a matrix. A job without a matrix has one empty row.
-pub(super) fn expand(matrix: Option<Node<'_>>) -> Vec<MatrixRow<'_>> {
+pub(super) fn expand(matrix: Option<Cursor<'_>>) -> Vec<MatrixRow<'_>> {
     let Some(matrix) = matrix else {
         return vec![MatrixRow::new()];
     };
@@ -44,7 +44,7 @@ pub(super) fn expand(matrix: Option<Node<'_>>) -> Vec<MatrixRow<'_>> {
 }
 
 /// Combines each row with each value of one more axis.
-fn add_axis<'d>(rows: &[MatrixRow<'d>], key: &'d str, values: &[Node<'d>]) -> Vec<MatrixRow<'d>> {
+fn add_axis<'d>(rows: &[MatrixRow<'d>], key: &'d str, values: &[Cursor<'d>]) -> Vec<MatrixRow<'d>> {
     let mut combined = Vec::new();
     for row in rows {
         for &value in values {
@@ -61,7 +61,7 @@ fn add_axis<'d>(rows: &[MatrixRow<'d>], key: &'d str, values: &[Node<'d>]) -> Ve
 }
 
 /// Adds each entry of `include` to the rows that it fits, or as a row of its own if it fits none.
-fn apply_includes<'d>(rows: &mut Vec<MatrixRow<'d>>, includes: Vec<Node<'d>>) {
+fn apply_includes<'d>(rows: &mut Vec<MatrixRow<'d>>, includes: Vec<Cursor<'d>>) {
     // Whether an entry fits does not depend on what earlier entries have added.
     let original_rows = rows.clone();
 
@@ -101,10 +101,10 @@ fn fits(row: &MatrixRow, include: &MatrixRow) -> bool {
 /// Returns whether both rows have the same text under a key. Values that are no scalars count as
 /// equal.
 fn has_same_value(row: &MatrixRow, other: &MatrixRow, key: &str) -> bool {
-    find_value(row, key).map(Node::text) == find_value(other, key).map(Node::text)
+    find_value(row, key).map(Cursor::text) == find_value(other, key).map(Cursor::text)
 }
 
-fn find_value<'d>(row: &MatrixRow<'d>, key: &str) -> Option<Node<'d>> {
+fn find_value<'d>(row: &MatrixRow<'d>, key: &str) -> Option<Cursor<'d>> {
     let entry = row.iter().find(|entry| entry.key == key)?;
     Some(entry.value)
 }

@@ -14,13 +14,15 @@ mod matrix;
 
 use std::collections::HashSet;
 
+use super::installed::InstalledEngines;
 use super::products::ci::{
-    CHECKOUT_ACTION, SETUP_ACTIONS, SetupAction, TERRAGRUNT_ACTION, VERSION_FILE_INPUT,
-    VERSION_MANAGER_VARIABLES,
+    CHECKOUT_ACTION, SETUP_ACTIONS, SetupAction, TERRAGRUNT_ACTION, VERSION_MANAGER_VARIABLES,
 };
-use super::yaml::Node;
-use super::{InstalledEngine, Notation, Pin, PinWithReach, Reach, place_of_slice, shell};
-use crate::model::{Engine, Model, Place};
+use super::yaml::place_of;
+use super::{Notation, Pin, PinWithReach, Reach, place_of_slice, shell};
+use crate::model::{Model, Place};
+use crate::syntax::without_bom;
+use crate::syntax::yaml::Cursor;
 use crate::workspace::path;
 use context::JobContext;
 
@@ -28,7 +30,7 @@ use context::JobContext;
 /// `understood`.
 pub(super) fn read_pins(
     model: &Model,
-    workflow: Node,
+    workflow: Cursor,
     found: &mut Vec<PinWithReach>,
     understood: &mut HashSet<Place>,
 ) {
@@ -42,7 +44,7 @@ pub(super) fn read_pins(
                     matrix_row,
                 },
                 checkout: Some(".".to_owned()),
-                installed: Vec::new(),
+                installed: InstalledEngines::default(),
                 found,
                 understood,
             };
@@ -58,7 +60,7 @@ struct JobReader<'a, 'd> {
     /// The folder of the runner's workspace that holds this repository, if that is known.
     checkout: Option<String>,
     /// The engines that are installed so far.
-    installed: Vec<InstalledEngine>,
+    installed: InstalledEngines,
     found: &'a mut Vec<PinWithReach>,
     understood: &'a mut HashSet<Place>,
 }
@@ -71,7 +73,7 @@ impl<'d> JobReader<'_, 'd> {
                 let pin = self
                     .context
                     .read_pin(version, None, engine, Notation::Tfenv);
-                self.installed.push(InstalledEngine::new(pin));
+                self.installed.add(pin);
             }
         }
 
@@ -79,15 +81,10 @@ impl<'d> JobReader<'_, 'd> {
             self.read_step(step);
         }
 
-        // If no step runs an engine, then a script or a Makefile does, in some directory.
-        for engine in self.installed {
-            if !engine.is_used {
-                self.found.push(engine.pin.governing(Reach::Unstated));
-            }
-        }
+        self.installed.finish(self.found);
     }
 
-    fn read_step(&mut self, step: Node<'d>) {
+    fn read_step(&mut self, step: Cursor<'d>) {
         if let Some(uses) = step.text_at("uses") {
             let action = uses.split('@').next().unwrap_or_default().to_lowercase();
             if action == CHECKOUT_ACTION.name {
@@ -100,11 +97,12 @@ impl<'d> JobReader<'_, 'd> {
         }
 
         if let Some(script) = step.text_at("run") {
+            self.installed.note_script();
             self.read_script(step, script);
         }
     }
 
-    fn read_checkout(&mut self, step: Node<'d>) {
+    fn read_checkout(&mut self, step: Cursor<'d>) {
         let folder = step.text_at(CHECKOUT_ACTION.directory).unwrap_or(".");
 
         if step.get(CHECKOUT_ACTION.repository).is_none() {
@@ -115,37 +113,36 @@ impl<'d> JobReader<'_, 'd> {
         }
     }
 
-    fn read_setup(&mut self, step: Node<'d>, action: &SetupAction) {
-        let Some(mut pin) = self.setup_pin(step, action) else {
+    fn read_setup(&mut self, step: Cursor<'d>, action: &SetupAction) {
+        let Some(pin) = self.setup_pin(step, action) else {
             return;
         };
 
         if step.get("if").is_some() {
-            // The step may be skipped, which leaves the engine of an earlier step in force.
-            pin.firm = false;
+            self.installed.add_conditional(pin);
         } else {
-            self.installed.retain(|old| old.pin.engine != pin.engine);
+            self.installed.replace(pin, self.found);
         }
-        self.installed.push(InstalledEngine::new(pin));
     }
 
     /// Reads the version that a setup step installs. Without one, the pin is open.
-    fn setup_pin(&self, step: Node<'d>, action: &SetupAction) -> Option<Pin> {
+    fn setup_pin(&self, step: Cursor<'d>, action: &SetupAction) -> Option<Pin> {
         let engine = action.version.engine;
-        if let Some(pin) = self.version_file_pin(step, engine) {
+        if let Some(pin) = self.version_file_pin(step, action) {
             return Some(pin);
         }
 
         let Some(version) = step.get(action.version.key) else {
-            return Some(Pin::open(Some(engine), step.get("uses")?.place()));
+            return Some(Pin::open(Some(engine), place_of(step.get("uses")?)));
         };
         let context = &self.context;
         Some(context.read_pin(version, Some(step), engine, Notation::Npm))
     }
 
     /// Reads the version from the file that a setup step names, if the repository has that file.
-    fn version_file_pin(&self, step: Node<'d>, engine: Engine) -> Option<Pin> {
-        let path = self.resolve_path(step.text_at(VERSION_FILE_INPUT)?, step)?;
+    fn version_file_pin(&self, step: Cursor<'d>, action: &SetupAction) -> Option<Pin> {
+        let engine = action.version.engine;
+        let path = self.resolve_path(step.text_at(action.version_file?)?, step)?;
         let file = self.model.tree.get(&path)?;
 
         let text = match file.text() {
@@ -154,12 +151,12 @@ impl<'d> JobReader<'_, 'd> {
             Err(cause) => return Some(Pin::in_unread_file(Some(engine), &path, cause)),
         };
 
-        let version = text.trim_start_matches('\u{feff}').trim();
+        let version = without_bom(text).trim();
         let place = place_of_slice(&path, text, version);
         Some(Pin::parse(Some(engine), Notation::Npm, version, place))
     }
 
-    fn read_terragrunt_action(&mut self, step: Node<'d>) {
+    fn read_terragrunt_action(&mut self, step: Cursor<'d>) {
         let folder = step.text_at(TERRAGRUNT_ACTION.directory).unwrap_or(".");
         let arguments = step.text_at(TERRAGRUNT_ACTION.command).unwrap_or("plan");
         let script = format!("terragrunt {}", self.context.expand(arguments, step));
@@ -182,14 +179,14 @@ impl<'d> JobReader<'_, 'd> {
     }
 
     /// Links the installed engines to the directories in which a `run` step starts them.
-    fn read_script(&mut self, step: Node<'d>, script: &str) {
+    fn read_script(&mut self, step: Cursor<'d>, script: &str) {
         let folder = self.resolve_path(self.context.working_directory(step), step);
         let script = self.context.expand(script, step);
 
         for command in shell::find_engine_commands(&script, folder) {
             let reach = self.reach_in_repository(&command);
 
-            for engine in &mut self.installed {
+            for engine in self.installed.iter_mut() {
                 if command.engine.is_some() && command.engine != engine.pin.engine {
                     continue;
                 }
@@ -204,7 +201,7 @@ impl<'d> JobReader<'_, 'd> {
     }
 
     /// Resolves a path that a step names to a path in the runner's workspace.
-    fn resolve_path(&self, written: &str, step: Node<'d>) -> Option<String> {
+    fn resolve_path(&self, written: &str, step: Cursor<'d>) -> Option<String> {
         shell::resolve_from_top(&self.context.expand(written, step))
     }
 

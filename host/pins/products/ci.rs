@@ -51,21 +51,22 @@ pub const WORKSPACE_VARIABLES: [&str; 4] = [
 pub struct SetupAction {
     pub name: &'static str,
     pub version: VersionKey,
+    /// The input that names a file with the version. It overrules the version input.
+    pub version_file: Option<&'static str>,
 }
 
 pub static SETUP_ACTIONS: [SetupAction; 2] = [
     SetupAction {
         name: "hashicorp/setup-terraform",
         version: VersionKey::terraform("with.terraform_version"),
+        version_file: None,
     },
     SetupAction {
         name: "opentofu/setup-opentofu",
         version: VersionKey::opentofu("with.tofu_version"),
+        version_file: Some("with.tofu_version_file"),
     },
 ];
-
-/// The input of a setup action that names a file with the version. It overrules the version input.
-pub const VERSION_FILE_INPUT: &str = "with.tofu_version_file";
 
 /// The environment variables with which tfenv, tofuenv and tenv choose a release.
 pub const VERSION_MANAGER_VARIABLES: [VersionKey; 2] = [

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::ScannedFile;
 use super::literals::SecretLiterals;
 use super::names::{holds_a_private_key, mentions_a_secret, names_a_secret};
-use crate::syntax::yaml::{self, Kind, Node};
+use crate::syntax::yaml::{Cursor, Document, WrittenEntry};
 
 /// The fields in which a Kubernetes Secret has its values.
 pub(super) const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
@@ -19,7 +19,7 @@ pub(super) fn scan(file: ScannedFile, range: Range<usize>, literals: &mut Secret
         return;
     }
 
-    let Ok(documents) = yaml::parse(text) else {
+    let Ok(documents) = Document::parse_all(file.path, text) else {
         // A template is not YAML until it is rendered.
         if declares_a_secret(text) {
             literals.add_after_each_key(file, range);
@@ -27,20 +27,16 @@ pub(super) fn scan(file: ScannedFile, range: Range<usize>, literals: &mut Secret
         return;
     };
 
-    for nodes in &documents {
-        let document = Document::new(nodes);
-        for index in document.secret_values() {
-            let node = &nodes[document.resolve_alias(index)];
-            let Kind::Scalar(value) = &node.kind else {
-                continue;
-            };
-            if matches!(value.as_str(), "" | "true" | "false") {
+    for mapping in documents.iter().flat_map(Document::mappings) {
+        for node in secret_values(mapping) {
+            let value = node.text().unwrap_or_default();
+            if matches!(value, "" | "true" | "false") {
                 continue;
             }
 
-            let in_file = range.start + node.span.start..range.start + node.span.end;
+            let span = node.span();
             literals.add_value(value);
-            literals.add_range(file, in_file);
+            literals.add_range(file, range.start + span.start..range.start + span.end);
         }
     }
 }
@@ -58,110 +54,52 @@ fn is_secret_field_path(field_path: &str) -> bool {
     names_a_secret(field_path) || steps.any(|step| step == "stringData")
 }
 
-/// One YAML document. A node is named by its index.
-struct Document<'a> {
-    nodes: &'a [Node],
-    /// The children of each node. Those of a mapping are keys and values in turn.
-    children: Vec<Vec<usize>>,
+/// Lists the secret values of one mapping. A value that a later key overrules is still a secret.
+fn secret_values(mapping: Cursor<'_>) -> Vec<Cursor<'_>> {
+    let is_secret_object = mapping.text_at("kind") == Some("Secret");
+    // An environment variable is a pair of `name` and `value`.
+    let has_secret_name = mapping.text_at("name").is_some_and(names_a_secret);
+    let patched_field = mapping.text_at("toFieldPath");
+    let patches_a_secret = patched_field.is_some_and(is_secret_field_path);
+
+    let mut secrets = Vec::new();
+    for WrittenEntry { key, value } in mapping.written_entries() {
+        let key = key.text().unwrap_or_default();
+
+        if is_secret_object && SECRET_FIELDS.contains(&key) {
+            secrets.extend(values_at_any_depth(value));
+        } else if names_a_secret(key)
+            || (has_secret_name && key == "value")
+            || value.text().is_some_and(holds_a_private_key)
+        {
+            secrets.push(value);
+        } else if patches_a_secret && key == "transforms" {
+            secrets.extend(transform_results(value));
+        }
+    }
+    secrets
 }
 
-/// A key of a mapping, and the node of its value.
-struct Field<'a> {
-    key: &'a str,
-    value: usize,
+/// Lists the literals that the `map` and `match` transforms of a Crossplane patch may give.
+fn transform_results(transforms: Cursor<'_>) -> Vec<Cursor<'_>> {
+    let mut results = Vec::new();
+    for WrittenEntry { key, value } in entries_at_any_depth(transforms) {
+        match key.text() {
+            Some("map") => results.extend(values_at_any_depth(value)),
+            Some("result" | "fallbackValue") => results.push(value),
+            _ => {}
+        }
+    }
+    results
 }
 
-impl<'a> Document<'a> {
-    fn new(nodes: &'a [Node]) -> Self {
-        let mut children = vec![Vec::new(); nodes.len()];
-        for (index, node) in nodes.iter().enumerate() {
-            if let Some(parent) = node.parent {
-                children[parent].push(index);
-            }
-        }
-        Self { nodes, children }
-    }
+/// Lists the values of a mapping and of those below it, such as the ones that `<<` merges in.
+fn values_at_any_depth(node: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
+    entries_at_any_depth(node).map(|entry| entry.value)
+}
 
-    /// Lists the nodes whose values are secret.
-    fn secret_values(&self) -> Vec<usize> {
-        let mut secrets = Vec::new();
-        for node in 0..self.nodes.len() {
-            self.collect_secret_fields(node, &mut secrets);
-        }
-        secrets
-    }
-
-    /// Adds the secret values of one mapping.
-    fn collect_secret_fields(&self, mapping: usize, secrets: &mut Vec<usize>) {
-        let is_secret_object = self.field_text(mapping, "kind") == Some("Secret");
-        // An environment variable is a pair of `name` and `value`.
-        let has_secret_name = self.field_text(mapping, "name").is_some_and(names_a_secret);
-        let patched_field = self.field_text(mapping, "toFieldPath");
-        let patches_a_secret = patched_field.is_some_and(is_secret_field_path);
-
-        for Field { key, value } in self.fields(mapping) {
-            if is_secret_object && SECRET_FIELDS.contains(&key) {
-                let data = self.fields(self.resolve_alias(value));
-                secrets.extend(data.map(|field| field.value));
-            } else if names_a_secret(key)
-                || (has_secret_name && key == "value")
-                || holds_a_private_key(self.text(value))
-            {
-                secrets.push(value);
-            } else if patches_a_secret && key == "transforms" {
-                secrets.extend(self.transform_results(value));
-            }
-        }
-    }
-
-    /// Lists the literals that the `map` and `match` transforms of a Crossplane patch may give.
-    fn transform_results(&self, transforms: usize) -> Vec<usize> {
-        let mut results = Vec::new();
-        let mut pending = vec![transforms];
-
-        while let Some(node) = pending.pop() {
-            pending.extend(&self.children[node]);
-            for Field { key, value } in self.fields(node) {
-                match key {
-                    "map" => results.extend(self.fields(value).map(|field| field.value)),
-                    "result" | "fallbackValue" => results.push(value),
-                    _ => {}
-                }
-            }
-        }
-        results
-    }
-
-    /// Lists the fields of a mapping. Any other node has none.
-    fn fields(&self, node: usize) -> impl Iterator<Item = Field<'a>> {
-        let children: &[usize] = match self.nodes[node].kind {
-            Kind::Mapping => &self.children[node],
-            _ => &[],
-        };
-        children.chunks_exact(2).map(|pair| Field {
-            key: self.text(pair[0]),
-            value: pair[1],
-        })
-    }
-
-    fn field_text(&self, mapping: usize, key: &str) -> Option<&'a str> {
-        let field = self.fields(mapping).find(|field| field.key == key)?;
-        Some(self.text(field.value))
-    }
-
-    /// Returns the text of a scalar. That of any other node is empty.
-    fn text(&self, node: usize) -> &'a str {
-        match &self.nodes[node].kind {
-            Kind::Scalar(text) => text,
-            _ => "",
-        }
-    }
-
-    /// Returns the node that an alias stands for, or else the node itself.
-    fn resolve_alias(&self, node: usize) -> usize {
-        match self.nodes[node].kind {
-            Kind::Alias(anchor) => anchor,
-            _ => node,
-        }
-    }
+fn entries_at_any_depth(node: Cursor<'_>) -> impl Iterator<Item = WrittenEntry<'_>> {
+    node.descendants()
+        .into_iter()
+        .flat_map(Cursor::written_entries)
 }

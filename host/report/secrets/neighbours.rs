@@ -4,6 +4,7 @@
 use super::names::names_a_secret;
 use super::trace::Tracer;
 use crate::syntax::Expr;
+use crate::workspace::comments::COMMENT_OPENERS;
 
 /// An item of a list of settings, such as a `set` block of a Helm release.
 pub(super) struct NamedItem<'a> {
@@ -95,6 +96,8 @@ impl<'a> Tracer<'a> {
 /// Returns the text of a line's comment, if the line holds nothing else but a comma.
 fn comment_text(line: &str) -> Option<&str> {
     let line = line.trim_start().trim_start_matches(',').trim_start();
-    let comment = line.strip_prefix('#').or(line.strip_prefix("//"))?;
+    let comment = COMMENT_OPENERS
+        .iter()
+        .find_map(|opener| line.strip_prefix(opener))?;
     Some(comment.trim_start())
 }

@@ -13,7 +13,7 @@ use super::names::{holds_a_private_key, lies_in_a_secret, names_a_secret};
 use super::neighbours::NamedItem;
 use super::trace::{Key, SecretSymbol, Symbol, Tracer};
 use super::{FileFormat, ScannedFile};
-use crate::syntax::{Block, Body, Expr, Kind};
+use crate::syntax::{Block, Body, Expr, Kind, without_bom};
 
 /// The paths of the sensitive arguments of each resource type or provider.
 pub(super) type SensitiveArguments<'a> = HashMap<&'a str, Vec<Vec<&'a str>>>;
@@ -226,7 +226,7 @@ impl<'a> Tracer<'a> {
     /// Records all the values of a variable file that is JSON, or that does not parse at all.
     fn scan_unparsed_values(&mut self) {
         let file = self.file;
-        match serde_json::from_str(file.text.trim_start_matches('\u{feff}')) {
+        match serde_json::from_str(without_bom(file.text)) {
             Ok(json) => self.add_json_values(&json),
             Err(_) => self.literals.add_after_each_key(file, 0..file.text.len()),
         }

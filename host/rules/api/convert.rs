@@ -1,6 +1,6 @@
 //! Converts between the host's plain types and those of the world.
 
-use crate::model::{Address, Engine, Place, Range, ResourceStep, Version};
+use crate::model::{Address, CallStep, Engine, Place, Range, ResourceStep, Version};
 use crate::rules::wit::{model as wire, syntax};
 use crate::syntax::{Expr, Kind, Label, Span, yaml};
 
@@ -91,7 +91,7 @@ impl From<&wire::InstanceKey> for Expr {
 impl From<&Address> for wire::Address {
     fn from(address: &Address) -> Self {
         let mut modules = Vec::new();
-        for (name, key) in &address.modules {
+        for CallStep { name, key } in &address.modules {
             modules.push(wire::ModuleStep {
                 name: name.clone(),
                 key: key.as_ref().map(Into::into),
@@ -106,7 +106,10 @@ impl From<&wire::Address> for Address {
     fn from(address: &wire::Address) -> Self {
         let mut modules = Vec::new();
         for step in &address.modules {
-            modules.push((step.name.clone(), step.key.as_ref().map(Into::into)));
+            modules.push(CallStep {
+                name: step.name.clone(),
+                key: step.key.as_ref().map(Into::into),
+            });
         }
         let resource = address.resource.as_ref().map(Into::into);
         Self { modules, resource }

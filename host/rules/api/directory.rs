@@ -9,7 +9,7 @@ use super::expressions::flatten;
 use super::module_release::raise_module;
 use super::{blocks, estate, files, inventory, lookup, reads, schemas, values, versions};
 use crate::model::reads::Read;
-use crate::model::{Address, DirectoryKind, Reference, Version};
+use crate::model::{Address, Caller, DirectoryKind, Reference, Version};
 use crate::rules::wasm::{Guest, OpenDirectory, Revision, stop};
 use crate::rules::wit::catalog::SchemaEntry;
 use crate::rules::wit::estate::{Deployment, InstanceList, ModuleCall};
@@ -214,7 +214,7 @@ impl HostDirectory for Guest {
         let callers = open.code().map(|directory| directory.callers.clone());
 
         let mut opened = Vec::new();
-        for (caller, call) in callers.unwrap_or_default() {
+        for Caller { path: caller, call } in callers.unwrap_or_default() {
             opened.push((self.open(revision, &caller), call));
         }
         Ok(opened)

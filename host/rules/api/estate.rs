@@ -77,16 +77,17 @@ pub(super) fn module_calls(open: &OpenDirectory) -> Vec<ModuleCall> {
 
     let mut calls = Vec::new();
     for path in open.model.paths_from(directory) {
-        for item in path.end().module.declared("module") {
+        let module = &path.end().module;
+        for item in module.declared("module") {
             calls.push(ModuleCall {
                 address: seen_from_top(&path, &own_address(item)),
                 location: (&item.place()).into(),
-                source: item
-                    .value("source")
+                source: module
+                    .effective_value(&item.address(), "source")
                     .and_then(Expr::as_str)
                     .map(str::to_owned),
-                version: item
-                    .value("version")
+                version: module
+                    .effective_value(&item.address(), "version")
                     .and_then(Expr::as_str)
                     .map(str::to_owned),
             });
@@ -111,7 +112,7 @@ fn expand(open: &OpenDirectory, path: &CallPath, item: Item, is_complete: &mut b
     let mut all: Vec<Keys> = vec![Vec::new()];
     let mut above = CallPath::at(path.top);
     for (name, called) in path.names().zip(path.directories().skip(1)) {
-        let Some(call) = above.end().module.get(&format!("module.{name}")) else {
+        let Some(call) = above.end().module.call(name) else {
             *is_complete = false;
             return Vec::new();
         };

@@ -2,7 +2,8 @@
 
 use super::expressions::flatten;
 use crate::model::{Place, Role};
-use crate::rules::wasm::{OpenDirectory, Revision};
+use crate::rules::VisibleFile;
+use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::model as wire;
 use crate::rules::wit::syntax::ExpressionNode;
 use crate::syntax::{self, parse_expr, parse_legacy};
@@ -18,12 +19,15 @@ pub(super) fn list(open: &OpenDirectory) -> Vec<wire::File> {
         && open.asker().trust == Trust::BuiltIn
     {
         for source in directory.module.with_role(Role::Values) {
-            files.push((&source.path, &source.file));
+            files.push(VisibleFile {
+                path: &source.path,
+                file: &source.file,
+            });
         }
     }
 
     let mut listed = Vec::new();
-    for (path, file) in files {
+    for VisibleFile { path, file } in files {
         listed.push(wire::File {
             path: path.to_owned(),
             error: syntax_error(path, file),
@@ -34,24 +38,8 @@ pub(super) fn list(open: &OpenDirectory) -> Vec<wire::File> {
 
 /// Lists the paths of the files that hold any of these texts.
 pub(super) fn holding(open: &OpenDirectory, texts: &[String]) -> anyhow::Result<Vec<String>> {
-    if let Some(reach) = open.reach() {
-        let mut found = reach.files_with(&open.model.tree, texts)?;
-        let asks_for_all = texts.iter().any(String::is_empty);
-        if open.revision == Revision::Base && !asks_for_all {
-            found.retain(|path| open.view.is_comparable(path));
-        }
-        return Ok(found);
-    }
-
-    let mut found = Vec::new();
-    for (path, file) in open.view.files(open.model, open.component, open.path) {
-        if let Ok(text) = file.text()
-            && texts.iter().any(|wanted| text.contains(wanted.as_str()))
-        {
-            found.push(path.to_owned());
-        }
-    }
-    Ok(found)
+    open.view
+        .files_with(open.model, open.component, open.path, texts)
 }
 
 /// Returns a file as one object. One that does not parse is read as Terraform 0.11 read it.

@@ -2,7 +2,7 @@
 
 use super::digest::digest_of;
 use crate::lift::{ImportOptions, lift_import};
-use crate::model::{Address, CallPath, Directory, Item, ResourceStep};
+use crate::model::{Address, CallPath, CallStep, Directory, Item, ResourceStep};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::model as wire;
 use crate::syntax::{Expr, Span, print};
@@ -49,7 +49,7 @@ pub(super) fn expansion(item: Item) -> wire::Expansion {
 pub(super) fn own_address(item: Item) -> Address {
     let block = item.block;
     if block.kind == "module" {
-        let modules = vec![(block.label(0).to_owned(), None)];
+        let modules = vec![CallStep::without_key(block.label(0))];
         return Address {
             modules,
             resource: None,
@@ -98,7 +98,12 @@ fn declared_resource(open: &OpenDirectory, path: &CallPath, item: Item) -> wire:
 
 fn declared_call(open: &OpenDirectory, path: &CallPath, item: Item) -> wire::DeclaredCall {
     let called = open.model.called(path.end(), item.block.label(0));
-    let arguments = [item.value("source"), item.value("version")];
+    let module = &path.end().module;
+    let address = item.address();
+    let arguments = [
+        module.effective_value(&address, "source"),
+        module.effective_value(&address, "version"),
+    ];
     let release: Vec<&str> = arguments
         .into_iter()
         .flatten()

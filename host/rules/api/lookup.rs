@@ -3,7 +3,7 @@
 use super::convert::unknown;
 use super::inventory::expansion;
 use crate::lift::{self, Instance};
-use crate::model::{CallPath, Item, Module};
+use crate::model::{CallPath, Item, Module, call_address};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::model::{self as wire, InstanceKey, Lookup};
 use crate::syntax::edit::parse_value;
@@ -113,7 +113,7 @@ fn find_instance<'g>(
 fn steps_of(address: &wire::Address) -> Vec<(String, Option<&InstanceKey>)> {
     let mut steps = Vec::new();
     for call in &address.modules {
-        steps.push((format!("module.{}", call.name), call.key.as_ref()));
+        steps.push((call_address(&call.name), call.key.as_ref()));
     }
     if let Some(resource) = &address.resource {
         let prefix = if resource.data { "data." } else { "" };

@@ -1,7 +1,7 @@
 //! Takes a module call to another release.
 
 use super::arguments::Argument;
-use crate::model::{Range, Version};
+use crate::model::{Range, Version, call_address};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::results::Edit;
 use crate::syntax::edit::EditError;
@@ -15,12 +15,18 @@ pub(super) fn raise_module(
     name: &str,
     release: Version,
 ) -> Result<Vec<Edit>, EditError> {
-    let address = format!("module.{name}");
-    let call = open.code().and_then(|code| code.module.get(&address));
-    let call = call.ok_or_else(|| EditError::misfit(format!("There is no call `{address}`.")))?;
+    let address = call_address(name);
+    let Some(caller) = open.code().filter(|code| code.module.call(name).is_some()) else {
+        return Err(EditError::misfit(format!("There is no call `{address}`.")));
+    };
 
-    let constraint = call.value("version").and_then(Expr::as_str);
-    let source = call.value("source").and_then(Expr::as_str);
+    let module = &caller.module;
+    let constraint = module
+        .effective_value(&address, "version")
+        .and_then(Expr::as_str);
+    let source = module
+        .effective_value(&address, "source")
+        .and_then(Expr::as_str);
     let (path, text) = if let Some(raised) = constraint.and_then(|own| raised(own, release)) {
         ("version", raised)
     } else if let Some(source) = source.and_then(|source| with_ref(source, release)) {

@@ -25,7 +25,7 @@ pub struct Guest {
     pub data: ComponentData,
     pub declared: Declared,
     /// The directory behind each handle.
-    handles: Vec<(Revision, String)>,
+    handles: Vec<HeldDirectory>,
     /// The directories that an answer came from, besides those that it has a handle to.
     pub consulted: BTreeSet<String>,
     pub limiter: Limiter,
@@ -97,14 +97,15 @@ impl Guest {
 
     /// Gives the component a handle to a directory.
     pub fn open(&mut self, revision: Revision, path: &str) -> Resource<Handle> {
-        self.handles.push((revision, path.to_owned()));
+        let path = path.to_owned();
+        self.handles.push(HeldDirectory { revision, path });
         Resource::new_own(self.handles.len() as u32 - 1)
     }
 
     /// Looks a handle up.
     pub fn get(&self, handle: &Resource<Handle>) -> Result<OpenDirectory<'_>> {
         let held = self.handles.get(handle.rep() as usize);
-        let (Some(caller), Some((revision, path))) = (&self.caller, held) else {
+        let (Some(caller), Some(HeldDirectory { revision, path })) = (&self.caller, held) else {
             return Err(stop("it used a directory that it does not hold"));
         };
         if self.handles.len() >= MOST_HANDLES {
@@ -130,9 +131,15 @@ impl Guest {
     /// Lists every directory that the call has looked at.
     pub fn into_visited(self) -> BTreeSet<String> {
         let mut visited = self.consulted;
-        visited.extend(self.handles.into_iter().map(|(_, path)| path));
+        visited.extend(self.handles.into_iter().map(|handle| handle.path));
         visited
     }
+}
+
+/// What the handle of a directory stands for.
+struct HeldDirectory {
+    revision: Revision,
+    path: String,
 }
 
 impl Caller {
@@ -161,7 +168,7 @@ impl<'g> OpenDirectory<'g> {
 
     /// Returns the component's files, if it checks the whole repository.
     pub fn reach(&self) -> Option<&'g Reach> {
-        self.asker().interests.repository.as_ref()
+        self.asker().interests.reach()
     }
 
     /// Returns the base revision, unless this directory lies in that.

@@ -9,8 +9,8 @@ mod raw;
 use serde_json::Value;
 
 use super::native::{check_height, parse_template};
-use super::parse_expr;
-use super::{Attribute, BYTE_ORDER_MARK, Block, Body, Expr, Kind, Label, Span, SyntaxError};
+use super::{Attribute, Block, Body, Expr, Kind, Label, Span, SyntaxError};
+use super::{parse_expr, without_bom};
 use nesting::{MAX_DEPTH, fails_on_depth};
 use raw::{Member, array_items, object_members, span_in};
 
@@ -42,7 +42,7 @@ enum StringSyntax {
 
 /// Parses a file such as `main.tf.json`.
 pub fn parse_json(text: &str) -> Result<Body, SyntaxError> {
-    let json = text.trim_start_matches(BYTE_ORDER_MARK);
+    let json = without_bom(text);
     if let Err(error) = serde_json::from_str::<Value>(json) {
         let span = Span::at(line_start(text, error.line()));
         if fails_on_depth(json) {
@@ -62,17 +62,24 @@ pub fn parse_json(text: &str) -> Result<Body, SyntaxError> {
     Ok(body)
 }
 
-/// Returns each string at a path of keys, and its place with the quotes.
+/// The value of a JSON string, and its place with the quotes.
+pub struct JsonString {
+    pub text: String,
+    pub span: Span,
+}
+
+/// Returns each string at a path of keys.
 ///
 /// Where the path meets an array, it goes on through each item.
-pub fn json_strings_at(text: &str, keys: &[&str]) -> Vec<(String, Span)> {
+pub fn json_strings_at(text: &str, keys: &[&str]) -> Vec<JsonString> {
     let mut strings = Vec::new();
-    let mut pending = vec![(text.trim_start_matches(BYTE_ORDER_MARK), keys)];
+    let mut pending = vec![(without_bom(text), keys)];
 
     while let Some((json, keys)) = pending.pop() {
         let Some((key, later_keys)) = keys.split_first() else {
             if let Ok(string) = serde_json::from_str(json) {
-                strings.push((string, span_in(text, json)));
+                let span = span_in(text, json);
+                strings.push(JsonString { text: string, span });
             }
             continue;
         };

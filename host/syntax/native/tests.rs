@@ -94,6 +94,8 @@ fn another_error_near_a_key_is_not_taken_for_a_repeated_key() {
         "a = { b = 1 c = 2 }\n",
         "a = { b = 1, ? = 2 }\n",
         "a = { b = 1,, c = 2 }\n",
+        "a = { b = 1, b }\n",
+        "a = { b = 1, b }\nc = 2\n",
         "a = { b = 1, c",
         "a = { b = 1,\n",
     ] {

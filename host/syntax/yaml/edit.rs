@@ -7,7 +7,7 @@ use super::passes::apply_edits;
 use super::splice::{Splicer, apply_splices};
 use super::value::Value;
 use super::{Kind, ROOT, json};
-use crate::syntax::BYTE_ORDER_MARK;
+use crate::syntax::{BYTE_ORDER_MARK, leading_bom, without_bom};
 
 /// One step of a path into a document.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,8 +45,8 @@ pub struct Edit {
 /// The result has `\n` line breaks, and is JSON if the text was. An error says why the text cannot
 /// be edited.
 pub fn edit(text: &str, edits: &[Edit]) -> Result<String, String> {
-    let body = text.trim_start_matches(BYTE_ORDER_MARK);
-    let byte_order_mark = &text[..text.len() - body.len()];
+    let body = without_bom(text);
+    let byte_order_mark = leading_bom(text);
     let normalized = normalize_line_breaks(body)?;
     let layout = Layout::new(&normalized)?;
 
@@ -166,7 +166,7 @@ fn expand_aliases(layout: &Layout, edits: &[Edit], expansion: Expansion) -> Opti
     };
 
     let mut splices = Vec::new();
-    for (index, node) in layout.nodes.iter().enumerate() {
+    for (index, node) in layout.tree.nodes.iter().enumerate() {
         if let Kind::Alias(anchored) = node.kind
             && (expansion == Expansion::All || edited_nodes.contains(&anchored))
         {
@@ -181,7 +181,7 @@ fn find_nodes_on_paths(layout: &Layout, edits: &[Edit]) -> HashSet<usize> {
     let mut nodes = HashSet::new();
     for edit in edits {
         for depth in 1..=edit.path.len() {
-            let node = layout.resolve(layout.walk(&edit.path[..depth]).node);
+            let node = layout.tree.resolve(layout.walk(&edit.path[..depth]).node);
             nodes.insert(node);
             nodes.extend(layout.ancestors(node));
         }

@@ -6,11 +6,11 @@ use super::layout::Layout;
 use super::print::double_quote;
 use super::value::{Field, Value};
 use super::{Kind, ROOT};
-use crate::syntax::BYTE_ORDER_MARK;
+use crate::syntax::without_bom;
 
 /// Returns whether `text` is one valid JSON value, after any byte order mark.
 pub fn is_json(text: &str) -> bool {
-    serde_json::from_str::<IgnoredAny>(text.trim_start_matches(BYTE_ORDER_MARK)).is_ok()
+    serde_json::from_str::<IgnoredAny>(without_bom(text)).is_ok()
 }
 
 /// Returns the text of `layout` with `value` in the place of its document.
@@ -22,7 +22,7 @@ pub(super) fn rewrite(layout: &Layout, value: &Value) -> String {
     };
     let printed = printer.print(value, Some(ROOT), "");
 
-    let span = layout.nodes[ROOT].span;
+    let span = layout.tree.nodes[ROOT].span;
     let before = &layout.text[..span.start];
     let after = &layout.text[span.end..];
     format!("{before}{printed}{after}")
@@ -30,9 +30,9 @@ pub(super) fn rewrite(layout: &Layout, value: &Value) -> String {
 
 /// Returns what stands between the document's first key and its value.
 fn detect_colon<'t>(layout: &Layout<'t>) -> &'t str {
-    match layout.children[ROOT][..] {
-        [key, value, ..] if layout.nodes[ROOT].kind == Kind::Mapping => {
-            &layout.text[layout.nodes[key].span.end..layout.nodes[value].span.start]
+    match layout.tree.children[ROOT][..] {
+        [key, value, ..] if layout.tree.nodes[ROOT].kind == Kind::Mapping => {
+            &layout.text[layout.tree.nodes[key].span.end..layout.tree.nodes[value].span.start]
         }
         _ => ": ",
     }
@@ -58,9 +58,9 @@ struct Padding {
 impl Padding {
     /// Reads the padding of a node. Returns `None` for a scalar or an empty collection.
     fn read(layout: &Layout, node: usize) -> Option<Self> {
-        let brackets = layout.nodes[node].span;
-        let first = layout.nodes[*layout.children[node].first()?].span;
-        let last = layout.nodes[*layout.children[node].last()?].span;
+        let brackets = layout.tree.nodes[node].span;
+        let first = layout.tree.nodes[*layout.tree.children[node].first()?].span;
+        let last = layout.tree.nodes[*layout.tree.children[node].last()?].span;
 
         Some(Self {
             opening: layout.text.get(brackets.start + 1..first.start)?.to_owned(),
@@ -97,7 +97,7 @@ impl Printer<'_> {
         if let Some(old) = old
             && Value::from_node(layout, old) == *value
         {
-            return layout.text[layout.nodes[old].span.range()].to_owned();
+            return layout.text[layout.tree.nodes[old].span.range()].to_owned();
         }
 
         let padding = self.choose_padding(old, margin);
@@ -119,8 +119,8 @@ impl Printer<'_> {
     /// Prints each item in the place of the old item with the same index.
     fn print_items(&self, items: &[Value], old: Option<usize>, margin: &str) -> Vec<String> {
         let old_items: &[usize] = match old {
-            Some(old) if self.layout.nodes[old].kind == Kind::Sequence => {
-                &self.layout.children[old]
+            Some(old) if self.layout.tree.nodes[old].kind == Kind::Sequence => {
+                &self.layout.tree.children[old]
             }
             _ => &[],
         };
@@ -135,7 +135,9 @@ impl Printer<'_> {
     /// Prints each field in the place of the old field with the same key.
     fn print_fields(&self, fields: &[Field], old: Option<usize>, margin: &str) -> Vec<String> {
         let old_entries = match old {
-            Some(old) if self.layout.nodes[old].kind == Kind::Mapping => self.layout.entries(old),
+            Some(old) if self.layout.tree.nodes[old].kind == Kind::Mapping => {
+                self.layout.tree.entries(old)
+            }
             _ => Vec::new(),
         };
 

@@ -3,15 +3,12 @@
 //! An *entry* is a value together with what introduces it: `key: value` in a mapping, or `- value`
 //! in a sequence. Methods name an entry by the index of its value.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use super::print::Style;
 use super::scan::{Indicator, find_comments, find_indicator};
-use super::{Kind, Node, ROOT, Step};
-
-/// The key that brings the entries of other mappings into this one.
-const MERGE_KEY: &str = "<<";
+use super::tree::Tree;
+use super::{Kind, ROOT, Step};
 
 /// The indent for new blocks in a document that has no nested mapping to follow.
 const DEFAULT_INDENT: usize = 2;
@@ -19,19 +16,10 @@ const DEFAULT_INDENT: usize = 2;
 /// One parsed document, whose text has `\n` line breaks and ends with one.
 pub(super) struct Layout<'t> {
     pub text: &'t str,
-    pub nodes: Vec<Node>,
-    /// The indexes of each node's children.
-    pub children: Vec<Vec<usize>>,
+    pub tree: Tree,
     /// Each node's position among its parent's children.
     positions: Vec<usize>,
     comments: Vec<Range<usize>>,
-}
-
-/// A key of a mapping, and the node of its value.
-#[derive(Clone, Copy)]
-pub(super) struct MappingEntry<'l> {
-    pub key: &'l str,
-    pub value: usize,
 }
 
 /// How far a path leads into a document.
@@ -49,11 +37,10 @@ impl<'t> Layout<'t> {
         if documents.len() != 1 {
             return Err("it is not one document".to_owned());
         }
-        let nodes = documents.remove(0);
+        let tree = Tree::new(documents.remove(0));
 
-        let children = super::children(&nodes);
-        let mut positions = vec![0; nodes.len()];
-        for siblings in &children {
+        let mut positions = vec![0; tree.nodes.len()];
+        for siblings in &tree.children {
             for (position, &child) in siblings.iter().enumerate() {
                 positions[child] = position;
             }
@@ -61,29 +48,22 @@ impl<'t> Layout<'t> {
 
         Ok(Self {
             text,
-            comments: find_comments(text, &nodes),
-            nodes,
-            children,
+            comments: find_comments(text, &tree.nodes),
+            tree,
             positions,
         })
-    }
-
-    /// Returns the anchored node if `node` is an alias, and otherwise `node` itself.
-    pub fn resolve(&self, node: usize) -> usize {
-        match self.nodes[node].kind {
-            Kind::Alias(anchored) => anchored,
-            _ => node,
-        }
     }
 
     /// Follows `path` from the top of the document, for as long as its steps exist.
     pub fn walk(&self, path: &[Step]) -> Reached {
         let mut node = ROOT;
         for (depth, step) in path.iter().enumerate() {
-            node = self.resolve(node);
-            let child = match (&self.nodes[node].kind, step) {
-                (Kind::Mapping, Step::Key(key)) => self.find_value(node, key),
-                (Kind::Sequence, Step::Index(index)) => self.children[node].get(*index).copied(),
+            node = self.tree.resolve(node);
+            let child = match (&self.tree.nodes[node].kind, step) {
+                (Kind::Mapping, Step::Key(key)) => self.tree.find_value(node, key),
+                (Kind::Sequence, Step::Index(index)) => {
+                    self.tree.children[node].get(*index).copied()
+                }
                 _ => None,
             };
             let Some(child) = child else {
@@ -98,93 +78,17 @@ impl<'t> Layout<'t> {
         }
     }
 
-    /// Returns a mapping's entries. Of two equal keys the last counts, and `<<` adds missing ones.
-    pub fn entries(&self, mapping: usize) -> Vec<MappingEntry<'_>> {
-        let mut seen = HashSet::new();
-        let mut entries = Vec::new();
-        for entry in self.written_entries(mapping).rev() {
-            if entry.key != MERGE_KEY && seen.insert(entry.key) {
-                entries.push(entry);
-            }
-        }
-        entries.reverse();
-
-        for merged in self.merged_mappings(mapping) {
-            for entry in self.entries(merged) {
-                if seen.insert(entry.key) {
-                    entries.push(entry);
-                }
-            }
-        }
-        entries
-    }
-
-    /// Returns the entries that are written in a mapping itself, including `<<` and repeated keys.
-    fn written_entries(&self, mapping: usize) -> impl DoubleEndedIterator<Item = MappingEntry<'_>> {
-        self.children[mapping]
-            .chunks_exact(2)
-            .filter_map(|pair| self.read_entry(pair[0], pair[1]))
-    }
-
-    /// Pairs a key's text with its value. Returns `None` if the key is not a scalar.
-    fn read_entry(&self, key: usize, value: usize) -> Option<MappingEntry<'_>> {
-        match &self.nodes[self.resolve(key)].kind {
-            Kind::Scalar(key) => Some(MappingEntry { key, value }),
-            _ => None,
-        }
-    }
-
-    /// Returns the mappings that `<<: *a` or `<<: [*a, *b]` bring into `mapping`, in order.
-    fn merged_mappings(&self, mapping: usize) -> Vec<usize> {
-        let mut merged = Vec::new();
-        for entry in self.written_entries(mapping) {
-            if entry.key != MERGE_KEY {
-                continue;
-            }
-            let value = self.resolve(entry.value);
-            if self.nodes[value].kind == Kind::Sequence {
-                for &item in &self.children[value] {
-                    merged.push(self.resolve(item));
-                }
-            } else {
-                merged.push(value);
-            }
-        }
-
-        merged.retain(|&node| self.nodes[node].kind == Kind::Mapping);
-        merged
-    }
-
-    /// Looks up one key as [`Layout::entries`] would, but builds that list only if `<<` is used.
-    fn find_value(&self, mapping: usize, key: &str) -> Option<usize> {
-        let mut has_merge_key = false;
-        for entry in self.written_entries(mapping).rev() {
-            if entry.key == MERGE_KEY {
-                has_merge_key = true;
-            } else if entry.key == key {
-                return Some(entry.value);
-            }
-        }
-        if !has_merge_key {
-            return None;
-        }
-
-        let entries = self.entries(mapping);
-        let inherited = entries.iter().find(|entry| entry.key == key)?;
-        Some(inherited.value)
-    }
-
     /// Returns the node `distance` places from this one in their collection. Keys count too.
     pub fn sibling(&self, node: usize, distance: isize) -> Option<usize> {
-        let parent = self.nodes[node].parent?;
+        let parent = self.tree.nodes[node].parent?;
         let position = self.positions[node].checked_add_signed(distance)?;
-        self.children[parent].get(position).copied()
+        self.tree.children[parent].get(position).copied()
     }
 
     /// Returns the key of a value, or `None` if the value is not in a mapping.
     pub fn key_of(&self, value: usize) -> Option<usize> {
-        let parent = self.nodes[value].parent?;
-        if self.nodes[parent].kind != Kind::Mapping {
+        let parent = self.tree.nodes[value].parent?;
+        if self.tree.nodes[parent].kind != Kind::Mapping {
             return None;
         }
         self.sibling(value, -1)
@@ -200,23 +104,26 @@ impl<'t> Layout<'t> {
 
     /// Returns the collections around a node, from the innermost out.
     pub fn ancestors(&self, node: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(self.nodes[node].parent, |&inner| self.nodes[inner].parent)
+        std::iter::successors(self.tree.nodes[node].parent, |&inner| {
+            self.tree.nodes[inner].parent
+        })
     }
 
     /// Returns whether a node lies inside `[ ]` or `{ }`, at any depth.
     pub fn in_brackets(&self, node: usize) -> bool {
-        self.ancestors(node).any(|outer| !self.nodes[outer].bare)
+        self.ancestors(node)
+            .any(|outer| !self.tree.nodes[outer].bare)
     }
 
     /// Returns the offset just past the `:` or `-` that introduces a value.
     pub fn after_indicator(&self, value: usize) -> usize {
-        let node = &self.nodes[value];
+        let node = &self.tree.nodes[value];
         let Some(parent) = node.parent else {
             return node.span.start;
         };
 
         let from = match self.sibling(value, -1) {
-            Some(previous) => self.nodes[previous].span.end,
+            Some(previous) => self.tree.nodes[previous].span.end,
             None => self.after_indicator(parent),
         };
         match find_indicator(self.text, from, self.indicator_of(value)) {
@@ -228,8 +135,8 @@ impl<'t> Layout<'t> {
     /// Returns where an entry starts: at its key, at its dash, or between brackets at its value.
     pub fn entry_start(&self, value: usize) -> usize {
         match self.key_of(value) {
-            Some(key) => self.nodes[key].span.start,
-            None if self.in_brackets(value) => self.nodes[value].span.start,
+            Some(key) => self.tree.nodes[key].span.start,
+            None if self.in_brackets(value) => self.tree.nodes[value].span.start,
             None => self.after_indicator(value).saturating_sub(1),
         }
     }
@@ -257,7 +164,7 @@ impl<'t> Layout<'t> {
     /// Returns the end of an entry's lines, with the comments that are indented under it.
     pub fn entry_lines_end(&self, value: usize) -> usize {
         let column = self.entry_column(value);
-        let mut end = self.line_end(self.nodes[value].span.end);
+        let mut end = self.line_end(self.tree.nodes[value].span.end);
 
         let mut offset = end;
         for line in self.text[end..].split_inclusive('\n') {
@@ -334,10 +241,10 @@ impl<'t> Layout<'t> {
 
     /// Returns how far the first block of this kind under a key is indented from that key.
     fn first_indent(&self, kind: &Kind) -> Option<usize> {
-        for (index, node) in self.nodes.iter().enumerate() {
+        for (index, node) in self.tree.nodes.iter().enumerate() {
             let is_block = node.kind == *kind && node.bare && !self.in_brackets(index);
             if is_block && self.key_of(index).is_some() {
-                let last_child = *self.children[index].last()?;
+                let last_child = *self.tree.children[index].last()?;
                 let inner_column = self.entry_column(last_child);
                 return inner_column.checked_sub(self.entry_column(index));
             }

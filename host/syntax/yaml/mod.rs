@@ -1,8 +1,10 @@
 //! Reads YAML documents as flat lists of nodes with byte spans, and edits them by key path.
+//! A [`Cursor`] walks them by key.
 //!
 //! An edit is made twice: to the document as data ([`value`]), and to its text ([`passes`] and
 //! [`splice`]). The new text is accepted only if it reads as the new data.
 
+mod cursor;
 mod edit;
 mod json;
 mod layout;
@@ -13,8 +15,10 @@ mod scan;
 mod splice;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod value;
 
+pub use cursor::{Cursor, Document, MappingEntry, WrittenEntry};
 pub use edit::{Change, Edit, Step, edit};
 pub use json::is_json;
 pub use parse::parse;
@@ -54,4 +58,15 @@ pub fn children(nodes: &[Node]) -> Vec<Vec<usize>> {
         }
     }
     children
+}
+
+/// Returns the comments of a file, in order, or `None` if it does not parse.
+pub fn comments(text: &str) -> Option<Vec<Span>> {
+    let nodes: Vec<Node> = parse(text).ok()?.into_iter().flatten().collect();
+
+    let mut comments = Vec::new();
+    for range in scan::find_comments(text, &nodes) {
+        comments.push(Span::new(range.start, range.end));
+    }
+    Some(comments)
 }

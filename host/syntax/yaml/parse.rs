@@ -7,7 +7,7 @@ use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use super::scan::{Indicator, find_indicator, quoted_length};
 use super::{Kind, Node};
-use crate::syntax::{BYTE_ORDER_MARK, Span};
+use crate::syntax::{BYTE_ORDER_MARK, Span, without_bom};
 
 // How much the aliases of one file may stand for. They are never expanded before this is checked.
 const MAX_ALIASED_NODES: usize = 100_000;
@@ -57,7 +57,7 @@ struct ParserInput<'t> {
 
 impl<'t> ParserInput<'t> {
     fn new(file: &'t str) -> Self {
-        let body = file.trim_start_matches(BYTE_ORDER_MARK);
+        let body = without_bom(file);
         let mut input = Self {
             text: Cow::Borrowed(body),
             start: file.len() - body.len(),

@@ -156,8 +156,8 @@ impl<'e> PendingEdit<'e> {
             }
             Change::Unwrap => {
                 // An earlier edit may have unwrapped it already, through an alias.
-                let node = layout.resolve(node);
-                if layout.nodes[node].kind != Kind::Sequence {
+                let node = layout.tree.resolve(node);
+                if layout.tree.nodes[node].kind != Kind::Sequence {
                     return Some(Plan::complete(Vec::new(), depth));
                 }
                 Some(Plan::complete(vec![splicer.unwrap_sequence(node)?], depth))
@@ -194,7 +194,7 @@ fn plan_set(splicer: &Splicer, path: &[Step], value: Value) -> Plan {
     let Reached { node, depth } = walk_to_own_entry(splicer.layout, path);
     let value = value.nest_under(&path[depth..]);
 
-    if depth == path.len() || splicer.layout.children[node].is_empty() {
+    if depth == path.len() || splicer.layout.tree.children[node].is_empty() {
         Plan::complete(vec![splicer.replace(node, &value)], depth)
     } else {
         Plan::complete(vec![splicer.extend(node, &value, Side::End)], depth + 1)
@@ -211,8 +211,8 @@ fn walk_to_own_entry(layout: &Layout, path: &[Step]) -> Reached {
     }
 
     let parent_depth = path.len() - 1;
-    let parent = layout.resolve(layout.walk(&path[..parent_depth]).node);
-    if layout.nodes[reached.node].parent == Some(parent) {
+    let parent = layout.tree.resolve(layout.walk(&path[..parent_depth]).node);
+    if layout.tree.nodes[reached.node].parent == Some(parent) {
         return reached;
     }
     Reached {
@@ -225,10 +225,10 @@ fn walk_to_own_entry(layout: &Layout, path: &[Step]) -> Reached {
 fn plan_add(splicer: &Splicer, path: &[Step], item: Value, side: Side) -> Plan {
     let layout = splicer.layout;
     let Reached { node, depth } = layout.walk(path);
-    let node = layout.resolve(node);
+    let node = layout.tree.resolve(node);
     let items = Value::block_sequence(vec![item]);
 
-    if depth == path.len() && layout.nodes[node].kind == Kind::Sequence {
+    if depth == path.len() && layout.tree.nodes[node].kind == Kind::Sequence {
         Plan::complete(vec![splicer.extend(node, &items, side)], depth)
     } else {
         plan_set(splicer, path, items)

@@ -79,8 +79,8 @@ impl Splicer<'_> {
     /// Puts `value` in the place of a node.
     pub fn replace(&self, node: usize, value: &Value) -> Splice {
         let layout = self.layout;
-        let span = layout.nodes[node].span;
-        if layout.nodes[node].parent.is_none() {
+        let span = layout.tree.nodes[node].span;
+        if layout.tree.nodes[node].parent.is_none() {
             let document = self.style.print_block(value, layout.column(span.start));
             return Splice::new(span.range(), document.trim());
         }
@@ -122,7 +122,7 @@ impl Splicer<'_> {
     /// Adds the entries of `more` at one side of a collection.
     pub fn extend(&self, collection: usize, more: &Value, side: Side) -> Splice {
         let layout = self.layout;
-        let children = &layout.children[collection];
+        let children = &layout.tree.children[collection];
         let (Some(&first), Some(&last)) = (children.first(), children.last()) else {
             return self.replace(collection, more);
         };
@@ -132,9 +132,11 @@ impl Splicer<'_> {
             let entries = &bracketed[1..bracketed.len() - 1];
             return match side {
                 Side::Start => {
-                    Splice::insert(layout.nodes[first].span.start, format!("{entries}, "))
+                    Splice::insert(layout.tree.nodes[first].span.start, format!("{entries}, "))
                 }
-                Side::End => Splice::insert(layout.nodes[last].span.end, format!(", {entries}")),
+                Side::End => {
+                    Splice::insert(layout.tree.nodes[last].span.end, format!(", {entries}"))
+                }
             };
         }
 
@@ -153,19 +155,19 @@ impl Splicer<'_> {
 
     fn remove_entry(&self, value: usize, comments: Comments) -> Option<Splice> {
         let layout = self.layout;
-        let parent = layout.nodes[value].parent?;
+        let parent = layout.tree.nodes[value].parent?;
         let previous = self.neighbour(value, Side::Start);
         let next = self.neighbour(value, Side::End);
 
         let start = layout.entry_start(value);
-        let end = layout.nodes[value].span.end;
+        let end = layout.tree.nodes[value].span.end;
         let column = layout.column(start);
 
         // Between brackets, one of the commas beside the entry goes too.
         if layout.in_brackets(value) {
             let range = match (previous, next) {
                 (_, Some(next)) => start..layout.entry_start(next),
-                (Some(previous), None) => layout.nodes[previous].span.end..end,
+                (Some(previous), None) => layout.tree.nodes[previous].span.end..end,
                 (None, None) => start..end,
             };
             return Some(self.remove_within_line(range, column));
@@ -236,16 +238,16 @@ impl Splicer<'_> {
         target: usize,
     ) -> Splice {
         let layout = self.layout;
-        let source_key = layout.nodes[source_key].span;
-        let target_key = layout.nodes[target_key].span;
+        let source_key = layout.tree.nodes[source_key].span;
+        let target_key = layout.tree.nodes[target_key].span;
         let source_column = layout.column(source_key.start);
         let target_column = layout.column(target_key.start);
 
         let first_line_end = layout.line_end(source_key.end);
         let above = layout.entry_lines_start(source)..layout.line_start(source_key.start);
         let below = first_line_end..layout.entry_lines_end(source);
-        let replaced =
-            layout.line_start(target_key.start)..layout.line_end(layout.nodes[target].span.end);
+        let replaced = layout.line_start(target_key.start)
+            ..layout.line_end(layout.tree.nodes[target].span.end);
 
         let mut text = self.print_comment_lines(replaced.clone(), target_column);
         text += &print::reindent(&layout.text[above], source_column, target_column);
@@ -262,17 +264,17 @@ impl Splicer<'_> {
         };
         let old_key = self.layout.key_of(value)?;
 
-        let range = self.layout.nodes[old_key].span.range();
+        let range = self.layout.tree.nodes[old_key].span.range();
         Some(Splice::new(range, print::print_key(new_key)))
     }
 
     /// Puts the only item of a sequence in its place. Returns `None` for any other node.
     pub fn unwrap_sequence(&self, sequence: usize) -> Option<Splice> {
         let layout = self.layout;
-        if layout.nodes[sequence].kind != Kind::Sequence {
+        if layout.tree.nodes[sequence].kind != Kind::Sequence {
             return None;
         }
-        let [item] = layout.children[sequence][..] else {
+        let [item] = layout.tree.children[sequence][..] else {
             return None;
         };
         if layout.in_brackets(item) || layout.key_of(sequence).is_none() {

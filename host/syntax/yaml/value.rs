@@ -39,7 +39,7 @@ impl Value {
 
     /// Returns the data that a node of a document stands for.
     pub fn from_node(layout: &Layout, index: usize) -> Self {
-        let node = &layout.nodes[index];
+        let node = &layout.tree.nodes[index];
         match &node.kind {
             Kind::Scalar(text) => Self::Scalar {
                 text: text.clone(),
@@ -48,7 +48,7 @@ impl Value {
             Kind::Alias(anchored) => Self::from_node(layout, *anchored),
             Kind::Sequence => {
                 let mut items = Vec::new();
-                for &item in &layout.children[index] {
+                for &item in &layout.tree.children[index] {
                     items.push(Self::from_node(layout, item));
                 }
                 Self::Sequence {
@@ -58,7 +58,7 @@ impl Value {
             }
             Kind::Mapping => {
                 let mut fields = Vec::new();
-                for entry in layout.entries(index) {
+                for entry in layout.tree.entries(index) {
                     fields.push(Field {
                         key: entry.key.to_owned(),
                         value: Self::from_node(layout, entry.value),

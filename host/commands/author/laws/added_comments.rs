@@ -12,7 +12,7 @@ use crate::commands::author::trial::{Trial, TrialSetup};
 use crate::patch::marks::BLOCK_MARK;
 use crate::report::{Finding, Report};
 use crate::syntax::tokens::{self, Form, Within};
-use crate::syntax::{self, Span, yaml};
+use crate::syntax::{self, BYTE_ORDER_MARK, Span, yaml};
 use crate::workspace::path;
 
 const COMMENT: &str = "# a { b \" c = d";
@@ -153,7 +153,7 @@ fn insert_comments(text: &str, accepts: impl Fn(usize) -> bool) -> String {
 
     // A directive stays directly above its line. Like a byte order mark, it may have to come first.
     let first_line = text.lines().next().unwrap_or_default();
-    let mut is_bound = first_line.contains(DIRECTIVE) || first_line.starts_with('\u{feff}');
+    let mut is_bound = first_line.contains(DIRECTIVE) || first_line.starts_with(BYTE_ORDER_MARK);
 
     for line in text.split_inclusive('\n') {
         let content = line.trim_start();

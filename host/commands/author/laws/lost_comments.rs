@@ -2,6 +2,7 @@
 
 use crate::commands::author::trial::{Trial, TrialSetup};
 use crate::model::MIGRATIONS_FILE;
+use crate::workspace::comments::find_comments;
 
 /// Starts the comment in a migrations file that names the engines, which a patch may rewrite.
 const ENGINES_NEEDED: &str = "Needs ";
@@ -14,7 +15,7 @@ pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Vec<String> {
         let is_lost = |comment: &&str| !new_text.contains(comment);
 
         if !trial.applied_unsafe_patch
-            && let Some(lost) = find_comments(path, old_text).iter().copied().find(is_lost)
+            && let Some(lost) = comment_lines(path, old_text).iter().copied().find(is_lost)
         {
             messages.push(format!(
                 "only an unsafe patch may lose a comment, but {path} lost `{lost}`"
@@ -30,12 +31,15 @@ pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Vec<String> {
     messages
 }
 
-/// Finds the comments that end the lines of a user's HCL or YAML file.
-fn find_comments<'t>(path: &str, text: &'t str) -> Vec<&'t str> {
+/// Lists the lines of the comments in a user's file.
+fn comment_lines<'t>(path: &str, text: &'t str) -> Vec<&'t str> {
     if path.ends_with(MIGRATIONS_FILE) || path.ends_with(".md") {
         return Vec::new();
     }
-    text.lines().filter_map(find_comment).collect()
+
+    let spans = find_comments(path, text);
+    let lines = spans.iter().flat_map(|span| text[span.range()].lines());
+    lines.map(str::trim).collect()
 }
 
 /// Finds whatever follows `# ` in a file of any kind, even in a string, which may hold a script.
@@ -44,23 +48,4 @@ fn find_texts_after_hash<'t>(path: &str, text: &'t str) -> impl Iterator<Item = 
     text.lines()
         .filter_map(|line| Some(line.split_once("# ")?.1))
         .filter(move |comment| !(is_generated && comment.starts_with(ENGINES_NEEDED)))
-}
-
-/// Finds the comment that ends a line of HCL or YAML.
-fn find_comment(line: &str) -> Option<&str> {
-    let mut in_string = false;
-    let mut after_space = true;
-
-    for (offset, character) in line.char_indices() {
-        let rest = &line[offset..];
-        if after_space && !in_string && (rest.starts_with('#') || rest.starts_with("//")) {
-            return Some(rest.trim_end());
-        }
-
-        if character == '"' {
-            in_string = !in_string;
-        }
-        after_space = character.is_whitespace();
-    }
-    None
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use super::{diffs, find_crashes};
 use crate::commands::author::trial::{Trial, TrialSetup};
 use crate::model::MIGRATIONS_FILE;
+use crate::syntax::BYTE_ORDER_MARK;
 
-const BYTE_ORDER_MARK: char = '\u{feff}';
 const ENDINGS: [&str; 4] = [".tf", ".tofu", ".yaml", ".yml"];
 
 /// Runs the trial again on such a copy, and returns a message for each difference.

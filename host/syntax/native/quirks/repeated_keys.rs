@@ -40,14 +40,17 @@ pub(super) fn mask(masked: &mut MaskedText, key_start: Span) -> Result<(), Synta
     let serial = masked.keys_masked;
     masked.keys_masked += 1;
 
-    let max_keys = MAX_REPEATED_KEYS.min(MAX_BYTES_REPARSED / masked.bytes.len());
-    let key = match find_key(masked.text(), key_start.start) {
-        Some(key) if serial < max_keys => key,
-        _ => {
-            let message = "it repeats object keys too often";
-            return Err(SyntaxError::past_limit(message, key_start));
-        }
+    // hcl-edit notices the repetition before it looks for the value, as in `{ b = 1, b }`.
+    let Some(key) = find_key(masked.text(), key_start.start) else {
+        let message = "expected `=` or `:` after this object key";
+        return Err(SyntaxError::new(message, key_start));
     };
+
+    let max_keys = MAX_REPEATED_KEYS.min(MAX_BYTES_REPARSED / masked.bytes.len());
+    if serial >= max_keys {
+        let message = "it repeats object keys too often";
+        return Err(SyntaxError::past_limit(message, key_start));
+    }
 
     let mut remaining = serial;
     for byte in &mut masked.bytes[key.range()] {

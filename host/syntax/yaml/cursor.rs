@@ -1,0 +1,208 @@
+//! Walks a YAML document by its keys. Aliases and `<<` merge keys are followed.
+
+use super::tree::Tree;
+use super::{Kind, ROOT};
+use crate::syntax::Span;
+
+/// One document of a YAML file.
+pub struct Document<'t> {
+    /// The path of the file, for those who report a place in it.
+    pub path: &'t str,
+    /// All the text that was parsed. Spans count from its start.
+    pub text: &'t str,
+    tree: Tree,
+}
+
+/// Points at a scalar, a sequence or a mapping in a document.
+#[derive(Clone, Copy)]
+pub struct Cursor<'d> {
+    pub document: &'d Document<'d>,
+    /// Never that of an alias.
+    index: usize,
+}
+
+/// An entry of a mapping whose key is a scalar.
+#[derive(Clone, Copy)]
+pub struct MappingEntry<'d> {
+    pub key: &'d str,
+    pub value: Cursor<'d>,
+}
+
+/// An entry as it is written. Its key may be a collection, `<<`, or the same as another.
+pub struct WrittenEntry<'d> {
+    pub key: Cursor<'d>,
+    pub value: Cursor<'d>,
+}
+
+impl<'t> Document<'t> {
+    /// Parses the documents of a text, and leaves out the empty ones.
+    pub fn parse_all(path: &'t str, text: &'t str) -> Result<Vec<Self>, String> {
+        let mut documents = Vec::new();
+        for nodes in super::parse(text)? {
+            if !nodes.is_empty() {
+                let tree = Tree::new(nodes);
+                documents.push(Self { path, text, tree });
+            }
+        }
+        Ok(documents)
+    }
+
+    pub fn root(&self) -> Cursor<'_> {
+        self.cursor(ROOT)
+    }
+
+    /// Lists each mapping once, at any depth, in the order of the text.
+    pub fn mappings(&self) -> Vec<Cursor<'_>> {
+        let mut mappings = Vec::new();
+        for (index, node) in self.tree.nodes.iter().enumerate() {
+            if node.kind == Kind::Mapping {
+                mappings.push(self.cursor(index));
+            }
+        }
+        mappings
+    }
+
+    fn cursor(&self, index: usize) -> Cursor<'_> {
+        Cursor {
+            document: self,
+            index: self.tree.resolve(index),
+        }
+    }
+}
+
+impl<'d> Cursor<'d> {
+    /// Returns the text of a scalar.
+    pub fn text(self) -> Option<&'d str> {
+        match self.kind() {
+            Kind::Scalar(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Returns where the node is written, with any quotes.
+    pub fn span(self) -> Span {
+        self.document.tree.nodes[self.index].span
+    }
+
+    /// Lists the items of a sequence. Any other node has none.
+    pub fn items(self) -> Vec<Self> {
+        match self.kind() {
+            Kind::Sequence => self.children(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Lists the items of a sequence, or else the node itself.
+    pub fn items_or_self(self) -> Vec<Self> {
+        match self.kind() {
+            Kind::Sequence => self.children(),
+            _ => vec![self],
+        }
+    }
+
+    /// Lists the entries that a mapping has as data. Any other node has none.
+    pub fn entries(self) -> Vec<MappingEntry<'d>> {
+        if *self.kind() != Kind::Mapping {
+            return Vec::new();
+        }
+
+        let mut entries = Vec::new();
+        for entry in self.document.tree.entries(self.index) {
+            entries.push(MappingEntry {
+                key: entry.key,
+                value: self.document.cursor(entry.value),
+            });
+        }
+        entries
+    }
+
+    /// Lists the entries that are written in a mapping. Any other node has none.
+    pub fn written_entries(self) -> Vec<WrittenEntry<'d>> {
+        if *self.kind() != Kind::Mapping {
+            return Vec::new();
+        }
+
+        let mut entries = Vec::new();
+        for pair in self.children().chunks_exact(2) {
+            entries.push(WrittenEntry {
+                key: pair[0],
+                value: pair[1],
+            });
+        }
+        entries
+    }
+
+    /// Lists the values of [`Self::entries`].
+    pub fn values(self) -> Vec<Self> {
+        self.entries().iter().map(|entry| entry.value).collect()
+    }
+
+    /// Lists this node and all below it, keys included. Parents come before their children.
+    pub fn descendants(self) -> Vec<Self> {
+        let mut found = Vec::new();
+        let mut pending = vec![self];
+        while let Some(node) = pending.pop() {
+            found.push(node);
+            pending.extend(node.children().into_iter().rev());
+        }
+        found
+    }
+
+    /// Finds the value at a dotted path of keys.
+    pub fn get(self, path: &str) -> Option<Self> {
+        let document = self.document;
+
+        let mut node = self;
+        for key in path.split('.') {
+            if *node.kind() != Kind::Mapping {
+                return None;
+            }
+            node = document.cursor(document.tree.find_value(node.index, key)?);
+        }
+        Some(node)
+    }
+
+    /// Returns the text of the scalar at a dotted path.
+    pub fn text_at(self, path: &str) -> Option<&'d str> {
+        self.get(path)?.text()
+    }
+
+    /// Lists the items of the sequence at a dotted path.
+    pub fn items_at(self, path: &str) -> Vec<Self> {
+        self.get(path).map(Self::items).unwrap_or_default()
+    }
+
+    /// Lists the values of the mapping at a dotted path.
+    pub fn values_at(self, path: &str) -> Vec<Self> {
+        self.get(path).map(Self::values).unwrap_or_default()
+    }
+
+    fn kind(self) -> &'d Kind {
+        &self.document.tree.nodes[self.index].kind
+    }
+
+    /// Lists the items of a sequence, or the keys and values of a mapping in turn.
+    fn children(self) -> Vec<Self> {
+        let indexes = self.document.tree.children[self.index].iter();
+        indexes.map(|&index| self.document.cursor(index)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_found_through_aliases_and_merges() {
+        let text = "base: &base {a: 1, b: 2}\nown: {<<: *base, b: 3, c: *base}\n";
+        let documents = Document::parse_all("a.yaml", text).unwrap();
+        let own = documents[0].root().get("own").unwrap();
+
+        assert_eq!(own.text_at("a"), Some("1"));
+        assert_eq!(own.text_at("b"), Some("3"));
+        assert_eq!(own.text_at("c.b"), Some("2"));
+
+        let keys: Vec<&str> = own.entries().iter().map(|entry| entry.key).collect();
+        assert_eq!(keys, ["b", "c", "a"]);
+    }
+}

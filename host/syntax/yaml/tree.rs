@@ -1,0 +1,116 @@
+//! Says what the keys of a mapping are, once aliases and `<<` keys are followed.
+//!
+//! The editor and [`Cursor`](super::Cursor) both ask here, so they read a document alike. The
+//! parser has bounded the size and the depth of what aliases stand for.
+
+use std::collections::HashSet;
+
+use super::{Kind, Node};
+
+/// The key that brings the entries of other mappings into this one.
+const MERGE_KEY: &str = "<<";
+
+/// The nodes of one document. Methods name a node by its index.
+pub(super) struct Tree {
+    pub nodes: Vec<Node>,
+    /// The indexes of each node's children.
+    pub children: Vec<Vec<usize>>,
+}
+
+/// A key of a mapping, and the index of its value.
+#[derive(Clone, Copy)]
+pub(super) struct IndexedEntry<'t> {
+    pub key: &'t str,
+    pub value: usize,
+}
+
+impl Tree {
+    pub fn new(nodes: Vec<Node>) -> Self {
+        let children = super::children(&nodes);
+        Self { nodes, children }
+    }
+
+    /// Returns the anchored node if `node` is an alias, and otherwise `node` itself.
+    pub fn resolve(&self, node: usize) -> usize {
+        match self.nodes[node].kind {
+            Kind::Alias(anchored) => anchored,
+            _ => node,
+        }
+    }
+
+    /// Returns a mapping's entries. Of two equal keys the last counts, and `<<` adds missing ones.
+    pub fn entries(&self, mapping: usize) -> Vec<IndexedEntry<'_>> {
+        let mut seen = HashSet::new();
+        let mut entries = Vec::new();
+        for entry in self.written_entries(mapping).rev() {
+            if entry.key != MERGE_KEY && seen.insert(entry.key) {
+                entries.push(entry);
+            }
+        }
+        entries.reverse();
+
+        for merged in self.merged_mappings(mapping) {
+            for entry in self.entries(merged) {
+                if seen.insert(entry.key) {
+                    entries.push(entry);
+                }
+            }
+        }
+        entries
+    }
+
+    /// Returns the entries that are written in a mapping itself, including `<<` and repeated keys.
+    fn written_entries(&self, mapping: usize) -> impl DoubleEndedIterator<Item = IndexedEntry<'_>> {
+        self.children[mapping]
+            .chunks_exact(2)
+            .filter_map(|pair| self.read_entry(pair[0], pair[1]))
+    }
+
+    /// Pairs a key's text with its value. Returns `None` if the key is not a scalar.
+    fn read_entry(&self, key: usize, value: usize) -> Option<IndexedEntry<'_>> {
+        match &self.nodes[self.resolve(key)].kind {
+            Kind::Scalar(key) => Some(IndexedEntry { key, value }),
+            _ => None,
+        }
+    }
+
+    /// Returns the mappings that `<<: *a` or `<<: [*a, *b]` bring into `mapping`, in order.
+    fn merged_mappings(&self, mapping: usize) -> Vec<usize> {
+        let mut merged = Vec::new();
+        for entry in self.written_entries(mapping) {
+            if entry.key != MERGE_KEY {
+                continue;
+            }
+            let value = self.resolve(entry.value);
+            if self.nodes[value].kind == Kind::Sequence {
+                for &item in &self.children[value] {
+                    merged.push(self.resolve(item));
+                }
+            } else {
+                merged.push(value);
+            }
+        }
+
+        merged.retain(|&node| self.nodes[node].kind == Kind::Mapping);
+        merged
+    }
+
+    /// Looks up one key as [`Self::entries`] would, but builds that list only if `<<` is used.
+    pub fn find_value(&self, mapping: usize, key: &str) -> Option<usize> {
+        let mut has_merge_key = false;
+        for entry in self.written_entries(mapping).rev() {
+            if entry.key == MERGE_KEY {
+                has_merge_key = true;
+            } else if entry.key == key {
+                return Some(entry.value);
+            }
+        }
+        if !has_merge_key {
+            return None;
+        }
+
+        let entries = self.entries(mapping);
+        let inherited = entries.iter().find(|entry| entry.key == key)?;
+        Some(inherited.value)
+    }
+}

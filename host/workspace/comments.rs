@@ -1,0 +1,119 @@
+//! Finds the comments of a file, with the scanner that fits its name.
+//!
+//! All that regraft reads from comments goes through here, so that the same words in a string, a
+//! heredoc or a YAML scalar mean nothing.
+
+use std::ops::Range;
+
+use super::path;
+use crate::syntax::{self, Span, without_bom, yaml};
+
+const HCL_ENDINGS: [&str; 4] = [".tf", ".tofu", ".tfvars", ".hcl"];
+
+/// What starts a comment in HCL, in YAML, and in the files that are read by lines.
+pub const COMMENT_OPENERS: [&str; 3] = ["#", "//", "/*"];
+
+/// The comments of one text.
+#[derive(Clone, Copy)]
+pub struct Comments<'t> {
+    text: &'t str,
+    /// In the order of the text.
+    spans: &'t [Span],
+}
+
+impl<'t> Comments<'t> {
+    /// Pairs a text with what [`find_comments`] has returned for it.
+    pub fn new(text: &'t str, spans: &'t [Span]) -> Self {
+        Self { text, spans }
+    }
+
+    /// Returns whether the byte at `offset` belongs to a comment.
+    pub fn contains(self, offset: usize) -> bool {
+        self.overlapping(offset..offset + 1).next().is_some()
+    }
+
+    /// Lists each line of each comment, as far as it lies in `range`.
+    pub fn lines_in(self, range: Range<usize>) -> Vec<&'t str> {
+        let mut lines = Vec::new();
+        for span in self.overlapping(range.clone()) {
+            let inside = span.start.max(range.start)..span.end.min(range.end);
+            lines.extend(self.text[inside].lines());
+        }
+        lines
+    }
+
+    /// Returns whether the line in `range` holds a comment, and nothing else but white space.
+    pub fn fill_line(self, range: Range<usize>) -> bool {
+        let mut offset = range.start;
+        for span in self.overlapping(range.clone()) {
+            if !is_blank(&self.text[offset..span.start.max(offset)]) {
+                return false;
+            }
+            offset = span.end.min(range.end);
+        }
+        offset > range.start && is_blank(&self.text[offset..range.end])
+    }
+
+    fn overlapping(self, range: Range<usize>) -> impl Iterator<Item = &'t Span> {
+        let first = self.spans.partition_point(|span| span.end <= range.start);
+        let later = self.spans[first..].iter();
+        later.take_while(move |span| span.start < range.end)
+    }
+}
+
+/// Finds the comments in the text of the file at `path`.
+pub fn find_comments(path: &str, text: &str) -> Vec<Span> {
+    if path.ends_with(".json") {
+        return Vec::new();
+    }
+    if HCL_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
+        return syntax::comments(text).collect();
+    }
+    if path::is_yaml(path)
+        && let Some(comments) = yaml::comments(text)
+    {
+        return comments;
+    }
+    guess_comments(text)
+}
+
+/// Finds the comments of a text whose syntax is not known, such as a script or a Helm template.
+fn guess_comments(text: &str) -> Vec<Span> {
+    let mut comments = Vec::new();
+    let mut line_end = 0;
+
+    for whole_line in text.split_inclusive('\n') {
+        line_end += whole_line.len();
+        let line = without_bom(whole_line);
+
+        if let Some(column) = find_opener(line) {
+            let start = line_end - line.len() + column;
+            comments.push(Span::new(start, start + line[column..].trim_end().len()));
+        }
+    }
+    comments
+}
+
+/// Finds the first opener outside quotes that starts a word, or follows a brace as in `{{/*`.
+fn find_opener(line: &str) -> Option<usize> {
+    let mut is_in_string = false;
+    let mut may_open = true;
+
+    for (column, character) in line.char_indices() {
+        let rest = &line[column..];
+        let opens = COMMENT_OPENERS.iter().any(|word| rest.starts_with(word));
+        if opens && may_open && !is_in_string {
+            return Some(column);
+        }
+
+        if character == '"' {
+            is_in_string = !is_in_string;
+        }
+        may_open = character.is_whitespace() || character == '{';
+    }
+    None
+}
+
+fn is_blank(text: &str) -> bool {
+    without_bom(text).trim().is_empty()
+}
