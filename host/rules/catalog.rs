@@ -36,6 +36,8 @@ pub struct Component {
     pub description: Description,
     /// What it helps to upgrade, one entry for each subject.
     pub upgrades: Vec<Upgrade>,
+    /// The ids of its rules whose patches raise a constraint to the version of `--to`.
+    pub constraint_rules: Vec<String>,
     replacements: Vec<ReplacementInfo>,
     pub trust: Trust,
     pub interests: Interests,
@@ -46,6 +48,8 @@ pub struct Component {
 pub struct Declarations {
     pub description: Description,
     pub upgrades: Vec<UpgradeInfo>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraint_rules: Vec<String>,
     pub replacements: Vec<ReplacementInfo>,
 }
 
@@ -57,6 +61,7 @@ impl Catalog {
         let Declarations {
             description,
             upgrades: declared_upgrades,
+            constraint_rules,
             replacements,
         } = declarations;
         self.check_names(&description)?;
@@ -75,6 +80,7 @@ impl Catalog {
             interests,
             description,
             upgrades,
+            constraint_rules,
             replacements,
             trust,
         });

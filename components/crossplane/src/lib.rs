@@ -26,7 +26,7 @@ use std::cell::OnceCell;
 
 use regraft_sdk::{
     Component, Description, Directory, Interest, Outcome, RepositoryInterest, RuleInfo,
-    SettingInfo, data_files,
+    SettingInfo, data_files, declare_constraint_rule,
 };
 
 use family::Family;
@@ -81,6 +81,7 @@ impl Component for Crossplane {
             return family::describe(&files);
         }
 
+        declare_constraint_rule(in_place::old_constraint::ID);
         Description {
             settings: settings(),
             ..Description::new("crossplane", vec![interest()], rules())

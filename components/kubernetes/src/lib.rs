@@ -11,7 +11,7 @@ mod types;
 
 use regraft_sdk::{
     Component, Description, Directory, Interest, Outcome, ProviderSchema, RuleInfo, UpgradeInfo,
-    UpgradeStep, UpgradeSubject, declare_upgrade,
+    UpgradeStep, UpgradeSubject, declare_constraint_rule, declare_upgrade,
 };
 
 use rules::{old_constraint, unsupported_move, unversioned_type};
@@ -41,6 +41,7 @@ impl Component for Kubernetes {
             subject: UpgradeSubject::Provider(PROVIDER.to_owned()),
             steps: vec![UpgradeStep { from: 2, to: 3 }],
         });
+        declare_constraint_rule(old_constraint::ID);
 
         Description {
             schemas: vec![ProviderSchema::from_table(PROVIDER, "2.0.0", SCHEMA)],

@@ -41,9 +41,9 @@ pub use bindings::regraft::rule::hcl::{
     Reshaping, Splice,
 };
 pub use bindings::regraft::rule::host::{
-    Directory, compiled, data_files, declare_replacements, declare_upgrade, definition, edit_hcl,
-    edit_yaml, keep_compiled, log, pinned_releases, replacement, setting, successors, tables,
-    target,
+    Directory, compiled, data_files, declare_constraint_rule, declare_replacements,
+    declare_upgrade, definition, edit_hcl, edit_yaml, keep_compiled, log, pinned_releases,
+    replacement, setting, successors, tables, target,
 };
 pub use bindings::regraft::rule::knowledge::{
     DataFile, ReplacementInfo, ReplacementTrigger, ReplacingArgument, UpgradeInfo, UpgradeStep,

@@ -8,7 +8,9 @@ mod legacy;
 mod rules;
 mod support;
 
-use regraft_sdk::{Component, Description, Directory, Interest, Outcome, SettingInfo};
+use regraft_sdk::{
+    Component, Description, Directory, Interest, Outcome, SettingInfo, declare_constraint_rule,
+};
 
 /// The places where code makes a provider start a program.
 const COMMANDS: [&str; 4] = [
@@ -26,6 +28,7 @@ impl Component for Terraform {
     fn describe() -> Description {
         let mut rules = rules::describe();
         rules.extend(legacy::describe());
+        declare_constraint_rule(legacy::OLD_CONSTRAINT);
 
         Description {
             settings: settings(),

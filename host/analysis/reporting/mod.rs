@@ -24,9 +24,6 @@ use crate::rules::Run;
 pub(super) use mentions::Mentions;
 pub(super) use plans::add_caveats_to_applied;
 
-/// How the id ends of each rule whose patch raises a constraint to the version of `--to`.
-const OLD_CONSTRAINT: &str = "/old-constraint";
-
 /// What the earlier stages of one check have produced.
 pub(super) struct StageResults<'a> {
     pub run: &'a Run,
@@ -130,8 +127,9 @@ impl Analysis {
     /// Notes each constraint that `--to` asks to raise, and that `fix` would leave as it is.
     fn add_held_upgrades(&self, reported: &[SelectedFinding], report: &mut Report) {
         for (selected, finding) in reported.iter().zip(&report.findings) {
-            if finding.rule.ends_with(OLD_CONSTRAINT)
-                && self.catalog()[selected.component].is_asked_to_upgrade(&self.options.facts)
+            let component = &self.catalog()[selected.component];
+            if component.constraint_rules.contains(&finding.rule)
+                && component.is_asked_to_upgrade(&self.options.facts)
                 && (finding.fix.status == FixStatus::Blocked || has_unsafe_patch(finding, report))
             {
                 report.held_upgrades.insert(finding.fingerprint.clone());

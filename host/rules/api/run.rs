@@ -132,6 +132,12 @@ impl host::Host for Guest {
         Ok(())
     }
 
+    fn declare_constraint_rule(&mut self, id: String) -> Result<()> {
+        self.count_declaration(&id)?;
+        self.declared.constraint_rules.push(id);
+        Ok(())
+    }
+
     fn declare_replacements(&mut self, types: Vec<ReplacementInfo>) -> Result<()> {
         self.count_declaration(&types)?;
         self.declared.replacements.extend(types);

@@ -45,9 +45,10 @@ pub struct Caller {
 #[derive(Default)]
 pub struct Declared {
     pub upgrades: Vec<UpgradeInfo>,
+    pub constraint_rules: Vec<String>,
     pub replacements: Vec<ReplacementInfo>,
     pub compiled: Vec<u8>,
-    /// The size of the first two, as JSON.
+    /// The size of all but `compiled`, as JSON.
     pub bytes: usize,
 }
 

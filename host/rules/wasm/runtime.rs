@@ -78,6 +78,7 @@ impl Runtime {
             declarations: Declarations {
                 description,
                 upgrades: declared.upgrades,
+                constraint_rules: declared.constraint_rules,
                 replacements: declared.replacements,
             },
             compiled: declared.compiled,

@@ -7,7 +7,7 @@ use super::host_rows::HostRows;
 use super::table::{Contents, Head, Table};
 use crate::{
     Description, FirstUpdate, Interest, PENDING_MARK, Risk, RuleInfo, Successor, TypeInterest,
-    UpgradeInfo, UpgradeStep, UpgradeSubject, declare_upgrade, stop,
+    UpgradeInfo, UpgradeStep, UpgradeSubject, declare_constraint_rule, declare_upgrade, stop,
 };
 
 pub const OLD_ARGUMENT: &str = "old-argument";
@@ -50,6 +50,7 @@ impl Table {
         if cfg!(target_arch = "wasm32") {
             check_snippets(&contents);
             declare_steps(head);
+            declare_constraint_rule(&head.rule_id(OLD_CONSTRAINT));
         }
 
         let mut summary = Summary::default();

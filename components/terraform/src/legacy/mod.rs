@@ -24,7 +24,7 @@ use regraft_sdk::{Directory, Finding, Severity, Version};
 use module::Module;
 use proposal::Proposal;
 use rules::Scope;
-pub use rules::describe;
+pub use rules::{OLD_CONSTRAINT, describe};
 use source::SourceFile;
 
 /// The first release with the current language.

@@ -21,7 +21,7 @@ use super::module::Module;
 use super::proposal::Proposal;
 use super::source::SourceFile;
 use crate::support::rule::{Rule, describe_rules, rule};
-pub use old_constraint::check_pins;
+pub use old_constraint::{ID as OLD_CONSTRAINT, check_pins};
 
 type Check = for<'a> fn(&Module<'a>, &mut Vec<Proposal<'a>>);
 
