@@ -64,7 +64,7 @@ fn forgets_address(path: &CallPath, address: &Address) -> Result<bool, Refusal> 
             let refusal = Refusal::new(
                 RefusalKind::Conflict,
                 format!("A `removed` block would destroy `{address}`."),
-                format!("Give it `lifecycle {{ destroy = false }}`."),
+                "Give it `lifecycle { destroy = false }`.",
             );
             return Err(refusal.with_related(&removed.place, "this block destroys it"));
         }

@@ -18,8 +18,8 @@ use crate::syntax::{Expr, print};
 use crate::workspace::path;
 
 /// Ends the refusal for an id that the code does not give.
-const STATE_ADVICE: &str = "`--state ROOT=FILE` takes the id from a pulled state, and `--set \
-                            terraform.route=state` needs none.";
+const STATE_ADVICE: &str = "`--state ROOT=FILE` takes the id from a pulled state, \
+                            and `--set terraform.route=state` needs none.";
 
 /// A message shows a longer chain of references only in part.
 const LONGEST_CHAIN: usize = 12;
