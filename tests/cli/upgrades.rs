@@ -18,6 +18,7 @@ resource "aws_batch_compute_environment" "jobs" {
 const ON_ACME_2: &str = r#"-- acme.toml --
 name = "my-rules"
 provider = "acme/acme"
+majors = ["2", "3"]
 
 [[move]]
 on = "acme_server"
@@ -144,8 +145,9 @@ fn a_third_partys_upgrade_is_named_after_its_component() {
 }
 
 #[test]
-fn a_blocked_constraint_holds_the_upgrade() {
-    let repo = Repo::new(&format!("{ON_AWS_5}-- broken.tf --\nprovider \"aws\" {{\n"));
+fn an_unsafe_patch_to_a_constraint_holds_the_upgrade() {
+    let repo = Repo::new(ON_AWS_5);
+    repo.write("unread.tf", "module \"m\" {\n  source = \"a/b/c\"\n}\n");
 
     let report = repo.report("--to aws@6");
     let constraint = items(&report["findings"])
