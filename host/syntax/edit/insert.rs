@@ -80,6 +80,8 @@ impl Buffer {
         let Some(last) = body.members.last() else {
             if self.has_own_lines(body.span) {
                 self.insert_below(body.span.start, &self.line_in(body.span, entry));
+            } else if self.is_one_of_a_row(body.span) && !entry.contains('\n') {
+                self.splice(body.span, &format!(" {entry} "));
             } else {
                 let lines = format!("{}\n{entry}", self.slice(body.span).trim());
                 self.spread_over_lines(body.span, lines.trim_start());
@@ -115,6 +117,14 @@ impl Buffer {
         }
         let last_line = line_start(self.text(), inside.end);
         last_line > inside.start && self.text()[last_line..inside.end].trim().is_empty()
+    }
+
+    /// Tells whether a blank object shares its line with another, as in `[{}, { a = 1 }]`.
+    fn is_one_of_a_row(&self, inside: Span) -> bool {
+        let text = self.text();
+        let before = &text[line_start(text, inside.start)..inside.start];
+        let after = &text[inside.end..line_end(text, inside.end)];
+        self.slice(inside).trim().is_empty() && (before.contains('}') || after.contains('{'))
     }
 
     /// Gives a body that was on one line these lines in place of its text.
