@@ -9,10 +9,13 @@ use globset::{GlobBuilder, GlobSet};
 
 use crate::model::schema::Schema;
 use crate::model::{
-    DirectoryKind, Engine, Facts, MIGRATIONS_FILE, Model, Range, State, Version, pattern,
+    DirectoryKind, Engine, Facts, GivenEngine, MIGRATIONS_FILE, Model, Range, State, Version,
+    pattern,
 };
 use crate::rules::{Catalog, Component, LANGUAGE};
-use crate::workspace::{Baseline, CONFIG_FILE, Config, Workspace, git, json, nearest, path};
+use crate::workspace::{
+    Baseline, CONFIG_FILE, Config, StateFile, Workspace, git, json, nearest, path,
+};
 
 /// How many days of history are searched for the age of a generated file.
 const MOST_DAYS: u32 = 365;
@@ -199,7 +202,7 @@ fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Res
 fn read_states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String, Vec<State>>> {
     let mut states: BTreeMap<String, Vec<State>> = BTreeMap::new();
 
-    for (root, file) in &config.state {
+    for StateFile { root, file } in &config.state {
         let Some(folder) = resolve_folder(root, workspace) else {
             bail!(
                 "`{}` in --state is no directory of this repository. Write `--state ROOT=FILE`.",
@@ -259,7 +262,7 @@ fn read_schemas(config: &Config, workspace: &Workspace) -> Result<Vec<Schema>> {
 }
 
 /// Parses the values of `--engine`.
-fn parse_engines(values: &[String]) -> Result<Vec<(Engine, Range)>> {
+fn parse_engines(values: &[String]) -> Result<Vec<GivenEngine>> {
     let mut engines = Vec::new();
     for value in values {
         let Release { name, range } = parse_release(value, "engine", "terraform@1.9.8")?;
@@ -267,7 +270,7 @@ fn parse_engines(values: &[String]) -> Result<Vec<(Engine, Range)>> {
             let suggestion = nearest(name, ["terraform", "opentofu"]);
             bail!("There is no engine `{name}`. {suggestion}");
         };
-        engines.push((engine, range));
+        engines.push(GivenEngine { engine, range });
     }
     Ok(engines)
 }

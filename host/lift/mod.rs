@@ -37,7 +37,7 @@ mod tidy;
 mod types;
 mod variables;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub use evaluate::{Instance, evaluate, instance_keys, resolve};
 pub use import::{ImportOptions, LiftedImport, lift_import};
@@ -54,7 +54,7 @@ pub struct Identity {
     /// The id, in terms of `self`.
     pub id: Option<Expr>,
     /// The value that an omitted argument stands for, by the argument's dotted path.
-    pub defaults: Vec<(String, Expr)>,
+    pub defaults: BTreeMap<String, Expr>,
     /// Why a person must check an id that rests on this identity.
     pub doubt: Option<String>,
 }
@@ -62,8 +62,7 @@ pub struct Identity {
 impl Identity {
     /// Returns the value that the provider uses when the argument at `path` is omitted.
     fn default_for(&self, path: &str) -> Option<&Expr> {
-        let (_, default) = self.defaults.iter().find(|(name, _)| name == path)?;
-        Some(default)
+        self.defaults.get(path)
     }
 }
 

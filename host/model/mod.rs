@@ -126,7 +126,7 @@ pub struct Facts {
     /// The files and folders whose unread code calls no module of this repository.
     pub calls_nothing: GlobSet,
     /// The engines and releases given with `--engine`.
-    pub engines: Vec<(Engine, Range)>,
+    pub engines: Vec<GivenEngine>,
     /// The releases given with `--to`, by the short name of the provider or the engine.
     pub targets: BTreeMap<String, Range>,
     /// The schemas given with `--schema`.
@@ -139,6 +139,13 @@ pub struct Facts {
     pub base_is_implied: bool,
     /// For each generated file, the days since it changed.
     pub ages: HashMap<String, u32>,
+}
+
+/// One value of `--engine NAME@VERSION`.
+#[derive(Clone, Copy)]
+pub struct GivenEngine {
+    pub engine: Engine,
+    pub range: Range,
 }
 
 impl Facts {

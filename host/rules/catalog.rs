@@ -1,6 +1,6 @@
 //! What the loaded components say about themselves, checked.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Index;
 
 use anyhow::{Context, Result, ensure};
@@ -126,13 +126,12 @@ impl Catalog {
     fn add_identity(&mut self, successor: &Successor, owner: &str, trust: Trust) -> Result<()> {
         let mut identity = Identity {
             id: None,
-            defaults: Vec::new(),
+            defaults: BTreeMap::new(),
             doubt: None,
         };
         for (path, value) in &successor.defaults {
-            identity
-                .defaults
-                .push((path.clone(), parse_in_entry(value, successor)?));
+            let default = parse_in_entry(value, successor)?;
+            identity.defaults.entry(path.clone()).or_insert(default);
         }
         if let Some(id) = &successor.id {
             identity.id = Some(parse_in_entry(id, successor)?);

@@ -24,7 +24,7 @@ pub struct Config {
     pub address: Vec<String>,
     /// Each root and state file of `--state`. The file has no such key, as a state is soon stale.
     #[serde(skip)]
-    pub state: Vec<(PathBuf, PathBuf)>,
+    pub state: Vec<StateFile>,
     pub base: Option<String>,
     #[serde(deserialize_with = "deserialize_strings")]
     pub engine: Vec<String>,
@@ -58,6 +58,13 @@ pub enum FailOn {
     Warning,
     Note,
     Never,
+}
+
+/// One value of `--state ROOT=FILE`.
+#[derive(Clone, Debug)]
+pub struct StateFile {
+    pub root: PathBuf,
+    pub file: PathBuf,
 }
 
 impl Config {

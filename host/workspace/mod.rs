@@ -29,7 +29,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 
 pub use base::{Base, Baseline};
-pub use config::{CONFIG_FILE, Config, FailOn, nearest};
+pub use config::{CONFIG_FILE, Config, FailOn, StateFile, nearest};
 pub use file::{File, GeneratedBy, LineColumn};
 pub use installed::{Installed, is_installed};
 pub use merge::Target;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::workspace::{Config, RuleSource, Workspace, path};
+use crate::workspace::{Config, RuleSource, StateFile, Workspace, path};
 
 /// Lists the arguments that give `regraft fix` this configuration, at the top of the repository.
 ///
@@ -11,7 +11,7 @@ pub(super) fn for_config(config: &Config, workspace: &Workspace) -> Vec<String> 
     let from_file = workspace.config().unwrap_or_default();
 
     let mut states = Vec::new();
-    for (root, file) in &config.state {
+    for StateFile { root, file } in &config.state {
         states.push(format!("{}={}", root.display(), file.display()));
     }
     let mut settings = Vec::new();

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use clap::Parser;
 
 use crate::commands::cli::CheckFlags;
-use crate::workspace::Config;
+use crate::workspace::{Config, StateFile};
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
@@ -59,7 +59,7 @@ impl FixtureFlags {
         }
 
         let mut config = config.overlay(flags.to_config()?);
-        for (_root, state) in &mut config.state {
+        for StateFile { file: state, .. } in &mut config.state {
             prefer_file_of_fixture(state, top);
         }
         for schema in &mut config.schema {

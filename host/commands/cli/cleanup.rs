@@ -8,6 +8,7 @@ use super::flags::{CheckFlags, parse_root_and_file};
 use super::{Exit, terminal};
 use crate::commands::rollout::cleanup;
 use crate::patch::FileChanges;
+use crate::workspace::StateFile;
 
 #[derive(clap::Args)]
 pub(super) struct Cleanup {
@@ -19,7 +20,7 @@ pub(super) struct Cleanup {
     applied: bool,
     /// A pulled state that shows the migration
     #[arg(long, value_name = "ROOT=FILE", value_parser = parse_root_and_file)]
-    state: Vec<(PathBuf, PathBuf)>,
+    state: Vec<StateFile>,
     /// Print one patch for `git apply`, and write nothing
     #[arg(long)]
     diff: bool,

@@ -8,7 +8,7 @@ use super::terminal;
 use crate::analysis::Analysis;
 use crate::patch::Journal;
 use crate::rules::Sandbox;
-use crate::workspace::{Config, ConfigAtTop, FailOn, RuleSource, Workspace};
+use crate::workspace::{Config, ConfigAtTop, FailOn, RuleSource, StateFile, Workspace};
 
 // The flags of `check`, `fix` and `github`.
 #[derive(Clone, Default, clap::Args)]
@@ -28,7 +28,7 @@ pub(in crate::commands) struct CheckFlags {
     pub address: Vec<String>,
     /// A root's pulled state: check each id against it, and take from it those that the code lacks
     #[arg(long, value_name = "ROOT=FILE", value_parser = parse_root_and_file)]
-    pub state: Vec<(PathBuf, PathBuf)>,
+    pub state: Vec<StateFile>,
     /// Compare with the merge base of REF, and fail only on new findings
     /// [default: the default branch, failing on all]
     #[arg(long, value_name = "REF")]
@@ -173,9 +173,12 @@ fn parse_key_and_value(text: &str) -> Result<Setting, &'static str> {
     })
 }
 
-pub(super) fn parse_root_and_file(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
+pub(super) fn parse_root_and_file(text: &str) -> Result<StateFile, &'static str> {
     let Some((root, file)) = text.split_once('=') else {
         return Err("write it as ROOT=FILE, such as .=pulled.json");
     };
-    Ok((root.into(), file.into()))
+    Ok(StateFile {
+        root: root.into(),
+        file: file.into(),
+    })
 }

@@ -9,7 +9,7 @@ use super::checkout::Checkout;
 use super::revisions::{MergeTarget, Revisions};
 use super::{Request, short_digest, trust};
 use crate::analysis::Analysis;
-use crate::workspace::{Base, Baseline, Config, Workspace, git, path};
+use crate::workspace::{Base, Baseline, Config, StateFile, Workspace, git, path};
 
 /// How much of a commit's id goes into a command that a person copies.
 const SHORT_ID_LENGTH: usize = 12;
@@ -109,7 +109,7 @@ pub(super) fn run_key(workspace: &Workspace, request: &Request) -> String {
     for plan in &request.plans {
         files.push(with_forward_slashes(plan));
     }
-    for (_root, state) in &flags.state {
+    for StateFile { file: state, .. } in &flags.state {
         files.push(with_forward_slashes(state));
     }
 

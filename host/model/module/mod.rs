@@ -245,7 +245,12 @@ mod tests {
         };
 
         assert_eq!(contested(call), None);
-        assert!(contested("{}").unwrap().contains("depends on the engine"));
+        assert!(
+            contested("{}")
+                .unwrap()
+                .cause()
+                .contains("depends on the engine")
+        );
     }
 
     #[test]

@@ -6,7 +6,7 @@
 use super::engine_constraints::find_constraints;
 use super::engine_pins::find_pins;
 use super::{Range, Version};
-use crate::model::{Directory, DirectoryKind, Model, Place};
+use crate::model::{Directory, DirectoryKind, GivenEngine, Model, Place};
 use crate::pins::Unread;
 
 /// The first release of OpenTofu that ignores `required_version` in `.tf` files.
@@ -135,9 +135,9 @@ fn find_bounds(model: &Model, root: &Directory) -> Vec<EngineBound> {
     bounds
 }
 
-fn bounds_from_flag(engines: &[(Engine, Range)]) -> Vec<EngineBound> {
+fn bounds_from_flag(engines: &[GivenEngine]) -> Vec<EngineBound> {
     let mut bounds = Vec::new();
-    for &(engine, range) in engines {
+    for &GivenEngine { engine, range } in engines {
         bounds.push(EngineBound {
             engine: Some(engine),
             range,

@@ -4,7 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::model::{CallPath, Directory, DirectoryKind, Model, Target, UnreadSource, Version};
+use crate::model::{
+    CallPath, Directory, DirectoryKind, Model, Target, UnreadSource, Version, call_address,
+};
 use crate::patch::disjoint_sets::group_by_shared_keys;
 use crate::patch::refusal::{Withheld, withhold};
 use crate::patch::{EditSet, Refusal};
@@ -150,9 +152,10 @@ fn describe_unread_modules(
             };
 
             notes.push(format!(
-                "`{}module.{name}` in {} was not read, so it may refuse {release_name} or change \
+                "`{}{}` in {} was not read, so it may refuse {release_name} or change \
                  under it. {advice}",
                 path.prefix(),
+                call_address(name),
                 entry_point.display_name()
             ));
         }
