@@ -5,18 +5,22 @@
 use std::collections::HashSet;
 
 use super::{backend, scripts};
-use crate::model::{Copies, Directory, Item, Model, Role, Source, terragrunt};
+use crate::model::{Copies, Directory, Item, Model, Role, Source, Unit, terragrunt};
 use crate::syntax::{Block, Expr};
 use crate::workspace::{File, path};
 
 impl Model {
     /// Returns a strong sign that a root has more than one state, if there is any.
     pub fn several_states(&self, root: &Directory) -> Option<&'static str> {
+        if root.units.len() > 1 && !root.is_stack_component {
+            return Some("several Terragrunt units deploy it");
+        }
+        self.strong_sign_besides_units(root)
+    }
+
+    fn strong_sign_besides_units(&self, root: &Directory) -> Option<&'static str> {
         if root.is_stack_component {
             return Some("a stack deploys it");
-        }
-        if root.units.len() > 1 {
-            return Some("several Terragrunt units deploy it");
         }
 
         if let Some(workspaces) = workspaces_block(root) {
@@ -49,6 +53,23 @@ impl Model {
         if let Some(sign) = self.several_states(root) {
             return Some(sign);
         }
+        self.weak_sign(root, self.units_of(root).next())
+    }
+
+    /// Does the same for the one deployment of a root that runs in `folder`. That the root has
+    /// other Terragrunt units is no sign here, since each is a deployment of its own.
+    pub fn deployment_may_have_more_states(
+        &self,
+        root: &Directory,
+        folder: &str,
+    ) -> Option<&'static str> {
+        if let Some(sign) = self.strong_sign_besides_units(root) {
+            return Some(sign);
+        }
+        self.weak_sign(root, self.units_of(root).find(|unit| unit.folder == folder))
+    }
+
+    fn weak_sign(&self, root: &Directory, unit: Option<&Unit>) -> Option<&'static str> {
         if !root.hidden_callers.is_empty() || terragrunt::may_have_unknown_units(self, root) {
             return Some("code that regraft cannot follow may deploy it too");
         }
@@ -60,7 +81,7 @@ impl Model {
         }
 
         // Terragrunt gives a unit its backend and its values, so the signs below do not apply.
-        if let Some(unit) = self.units_of(root).next() {
+        if let Some(unit) = unit {
             return Some(match unit.sign_of_copies? {
                 Copies::Template => "its Terragrunt unit is a template for stacks",
                 Copies::ByEnvironment => "the environment chooses its Terragrunt unit's state",

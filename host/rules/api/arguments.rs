@@ -6,11 +6,15 @@ use crate::model::reads::{Read, ReadStep};
 use crate::model::{Item, Place, Role};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::results::{Edit, Replacement};
-use crate::syntax::Span;
-use crate::syntax::edit::{EditError, HclChange, HclEdit, PathStep, edit_hcl};
+use crate::syntax::edit::{EditError, HclChange, HclEdit, PathStep, checked_name, edit_hcl};
+use crate::syntax::tokens::{Form, tokens};
+use crate::syntax::{Expr, Span};
 use crate::trust::QueryLimits;
 
-type Edits = Result<Vec<Edit>, EditError>;
+pub(super) type Edits = Result<Vec<Edit>, EditError>;
+
+/// The kinds of block whose arguments other code can read as attributes.
+const KINDS_WITH_ATTRIBUTES: [&str; 3] = ["resource", "data", "ephemeral"];
 
 /// One argument of the blocks with one address.
 pub(super) struct Argument<'a> {
@@ -24,14 +28,24 @@ pub(super) struct Argument<'a> {
 impl Argument<'_> {
     /// Renames it in its block and the overrides of that, and in each of these reads of the block.
     pub fn rename(&self, new_name: &str, reads: &[Read]) -> Edits {
+        let blocks = self.blocks()?;
+        let change = HclChange::Rename(checked_name(new_name)?.to_owned());
+        if self.path.rsplit('.').next() == Some(new_name) {
+            return Ok(Vec::new());
+        }
+        self.refuse_clash_with_override(&blocks, new_name)?;
+
         let mut edits = Vec::new();
-        for item in self.blocks()? {
-            if item.source.is_json() && !self.is_written_in(item) {
-                continue;
+        for &item in &blocks {
+            if !item.source.is_json() || self.is_written_in(item) {
+                edits.extend(self.edit_block(item, change.clone())?);
             }
-            edits.extend(self.edit_block(item, HclChange::Rename(new_name.to_owned()))?);
         }
 
+        // `module.a.size` reads an output and `var.a.type` a value, and neither reads an argument.
+        if !KINDS_WITH_ATTRIBUTES.contains(&blocks[0].block.kind.as_str()) {
+            return Ok(edits);
+        }
         for read in reads {
             if let Some(step) = self.step_in(read) {
                 edits.push(rename_step(read, step, new_name)?);
@@ -42,10 +56,12 @@ impl Argument<'_> {
 
     /// Gives it a value, or adds it.
     pub fn set(&self, value: &str) -> Edits {
+        let blocks = self.blocks()?;
+        let has_main_block = !blocks.iter().all(is_override);
+
         let mut edits = Vec::new();
-        for item in self.blocks()? {
-            let is_override = item.source.role == Role::Override && !edits.is_empty();
-            if !is_override {
+        for item in blocks {
+            if !(has_main_block && is_override(&item)) {
                 edits.extend(self.edit_block(item, HclChange::Set(value.to_owned()))?);
             } else if self.is_written_in(item) {
                 let cause = format!("The override file {} sets it too.", item.source.path);
@@ -55,8 +71,25 @@ impl Argument<'_> {
         Ok(edits)
     }
 
+    /// Refuses if an override is merged with a block, and one has the old name and the other the
+    /// new. After the rename, one value would hide the other. Nested blocks are never merged.
+    fn refuse_clash_with_override(&self, blocks: &[Item], new_name: &str) -> Result<(), EditError> {
+        let has_old_name = blocks.iter().any(|item| has_member(*item, self.path));
+        if !has_old_name || !blocks.iter().any(is_override) {
+            return Ok(());
+        }
+
+        for &item in blocks {
+            if has_member(item, new_name) {
+                let cause = format!("`{new_name}` is set as well, in {}.", item.source.path);
+                return Err(EditError::misfit(cause));
+            }
+        }
+        Ok(())
+    }
+
     /// Finds the blocks at the address. `provider.NAME` stands for all with that name.
-    fn blocks(&self) -> Result<Vec<Item<'_>>, EditError> {
+    pub fn blocks(&self) -> Result<Vec<Item<'_>>, EditError> {
         let mut items = Vec::new();
         if let Some(directory) = self.open.code() {
             let module = &directory.module;
@@ -83,15 +116,11 @@ impl Argument<'_> {
 
     /// Tells whether a block has the first name of the path.
     fn is_written_in(&self, item: Item) -> bool {
-        let first = self.path.split('.').next().unwrap_or_default();
-        let body = &item.block.body;
-        let mut dynamic = body.blocks_of("dynamic");
-        body.attribute(first).is_some()
-            || body.block(first).is_some()
-            || dynamic.any(|block| block.label(0) == first)
+        has_member(item, self.path.split('.').next().unwrap_or_default())
     }
 
-    fn edit_block(&self, item: Item, change: HclChange) -> Edits {
+    /// Makes a change to it in one block.
+    pub fn edit_block(&self, item: Item, change: HclChange) -> Edits {
         if item.source.is_json() {
             let cause = format!("{} is JSON, which regraft does not edit.", item.source.path);
             return Err(EditError::misfit(cause));
@@ -102,10 +131,15 @@ impl Argument<'_> {
         let edit = [HclEdit { path, change }];
         check_size(text, &edit, self.limits)?;
 
+        let edited = edit_hcl(text, &edit)?;
+        if differ_only_in_spaces(text, &edited.text) {
+            return Ok(Vec::new());
+        }
+
         // These two changes work from the end of the text, so no splice moves a later one.
         let offset = item.block.span.start;
         let mut edits = Vec::new();
-        for splice in edit_hcl(text, &edit)?.splices {
+        for splice in edited.splices {
             let span = Span::new(offset + splice.span.start, offset + splice.span.end);
             edits.push(replace(&item.source.place(span), splice.text));
         }
@@ -128,6 +162,36 @@ impl Argument<'_> {
         }
         last
     }
+}
+
+fn is_override(item: &Item) -> bool {
+    item.source.role == Role::Override
+}
+
+/// Tells whether a block has an argument, a block or a `dynamic` block of this name.
+fn has_member(item: Item, name: &str) -> bool {
+    let body = &item.block.body;
+    let mut dynamic = body.blocks_of("dynamic");
+    body.attribute(name).is_some()
+        || body.block(name).is_some()
+        || dynamic.any(|block| block.label(0) == name)
+        || body
+            .value("dynamic")
+            .is_some_and(|json| has_key(json, name))
+}
+
+/// JSON writes blocks as an object with their labels for keys, or as a list of such objects.
+fn has_key(blocks: &Expr, label: &str) -> bool {
+    match blocks.items() {
+        Some(objects) => objects.iter().any(|object| has_key(object, label)),
+        None => blocks.field(label).is_some(),
+    }
+}
+
+fn differ_only_in_spaces(old: &str, new: &str) -> bool {
+    let old_tokens = tokens(old, Form::Body).map(|token| token.text);
+    let new_tokens = tokens(new, Form::Body).map(|token| token.text);
+    old_tokens.eq(new_tokens)
 }
 
 fn rename_step(read: &Read, step: &ReadStep, new_name: &str) -> Result<Edit, EditError> {

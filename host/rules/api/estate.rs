@@ -3,11 +3,10 @@
 use super::inventory::{own_address, seen_from_top};
 use super::lookup::{constant_keys, is_uncertain};
 use crate::lift::Instance;
-use crate::model::{CallPath, Directory, DirectoryKind, Item};
+use crate::model::{CallPath, Directory, DirectoryKind, Item, Module};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::estate::{Deployment, InstanceList, ModuleCall};
 use crate::rules::wit::model::{Address, InstanceKey};
-use crate::syntax::Expr;
 
 /// A longer list is cut short, and said to be incomplete.
 const MOST_INSTANCES: usize = 10_000;
@@ -31,10 +30,11 @@ pub(super) fn deployments(open: &OpenDirectory) -> Vec<Deployment> {
             folders.push(root.path());
         }
         for folder in folders {
+            let sign = open.model.deployment_may_have_more_states(root, folder);
             deployments.push(Deployment {
                 id: folder.to_owned(),
                 root: root.path().to_owned(),
-                sign_of_more: open.model.may_have_more_states(root).map(str::to_owned),
+                sign_of_more: sign.map(str::to_owned),
             });
         }
     }
@@ -63,6 +63,10 @@ pub(super) fn instances(open: &OpenDirectory, deployment: &str, address: &str) -
     list.is_complete = true;
     for path in paths.iter().filter(|path| path.top.path() == root) {
         for keys in expand(open, path, item, &mut list.is_complete) {
+            if list.known.len() == MOST_INSTANCES {
+                list.is_complete = false;
+                return list;
+            }
             list.known.push(keyed_address(path, item, keys));
         }
     }
@@ -82,18 +86,18 @@ pub(super) fn module_calls(open: &OpenDirectory) -> Vec<ModuleCall> {
             calls.push(ModuleCall {
                 address: seen_from_top(&path, &own_address(item)),
                 location: (&item.place()).into(),
-                source: module
-                    .effective_value(&item.address(), "source")
-                    .and_then(Expr::as_str)
-                    .map(str::to_owned),
-                version: module
-                    .effective_value(&item.address(), "version")
-                    .and_then(Expr::as_str)
-                    .map(str::to_owned),
+                source: text_in_effect(module, item, "source"),
+                version: text_in_effect(module, item, "version"),
             });
         }
     }
     calls
+}
+
+/// Returns an argument of a call, as the last override leaves it, if that is a constant text.
+fn text_in_effect(module: &Module, call: Item, argument: &str) -> Option<String> {
+    let value = module.effective_value(&call.address(), argument);
+    Some(value?.as_str()?.to_owned())
 }
 
 fn root_of(open: &OpenDirectory, id: &str) -> Option<String> {

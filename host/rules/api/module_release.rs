@@ -1,73 +1,92 @@
 //! Takes a module call to another release.
 
-use super::arguments::Argument;
-use crate::model::{Range, Version, call_address};
+use super::arguments::{Argument, Edits};
+use crate::model::{Item, Range, Version, call_address};
 use crate::rules::wasm::OpenDirectory;
-use crate::rules::wit::results::Edit;
-use crate::syntax::edit::EditError;
-use crate::syntax::{Expr, print};
+use crate::syntax::edit::{EditError, EditErrorKind, HclChange};
+use crate::syntax::print;
 use crate::trust::QueryLimits;
 
-/// Returns the edits that raise the `version` of a call, or the `ref` in its `source`.
+/// Returns the edits that raise the `version` of a call, or else the `ref` in its `source`.
+///
+/// An override or a `.tofu` file may name a release too. Each is raised by itself, so that none is
+/// lowered.
 pub(super) fn raise_module(
     open: &OpenDirectory,
     limits: QueryLimits,
     name: &str,
     release: Version,
-) -> Result<Vec<Edit>, EditError> {
-    let address = call_address(name);
-    let Some(caller) = open.code().filter(|code| code.module.call(name).is_some()) else {
-        return Err(EditError::misfit(format!("There is no call `{address}`.")));
-    };
-
-    let module = &caller.module;
-    let constraint = module
-        .effective_value(&address, "version")
-        .and_then(Expr::as_str);
-    let source = module
-        .effective_value(&address, "source")
-        .and_then(Expr::as_str);
-    let (path, text) = if let Some(raised) = constraint.and_then(|own| raised(own, release)) {
-        ("version", raised)
-    } else if let Some(source) = source.and_then(|source| with_ref(source, release)) {
-        ("source", source)
-    } else {
-        let cause = format!("`{address}` names no release in a `version` or a `ref`.");
-        return Err(EditError::misfit(cause));
-    };
-
-    let argument = Argument {
+) -> Edits {
+    let mut argument = Argument {
         open,
         limits,
-        address: &address,
-        path,
+        address: &call_address(name),
+        path: "version",
     };
-    argument.set(&print::quote(&text))
+    if !argument.blocks()?.iter().any(has_version) {
+        argument.path = "source";
+    }
+
+    let mut edits = Vec::new();
+    for call in argument.blocks()? {
+        let Some(value) = call.value(argument.path) else {
+            continue;
+        };
+        let Some(old) = value.as_str() else {
+            let cause = format!("`{}` is not written out.", argument.path);
+            return Err(EditError::new(EditErrorKind::Opaque, cause));
+        };
+
+        let new = if has_version(&call) {
+            raise_constraint(old, release)
+        } else {
+            raise_ref(old, release)
+        };
+        let Some(new) = new else {
+            let address = argument.address;
+            let cause = format!("`{address}` names no release in a `version` or a `ref`.");
+            return Err(EditError::misfit(cause));
+        };
+        if new != old {
+            edits.extend(argument.edit_block(call, HclChange::Set(print::quote(&new)))?);
+        }
+    }
+    Ok(edits)
 }
 
-/// An exact version stays exact. Returns `None` for a text that is no constraint.
-fn raised(constraint: &str, release: Version) -> Option<String> {
+fn has_version(call: &Item) -> bool {
+    call.value("version").is_some()
+}
+
+/// Makes a constraint start at a release. Returns `None` for a text that is no constraint.
+fn raise_constraint(constraint: &str, release: Version) -> Option<String> {
     let range = Range::constraint(constraint)?;
     if range.lowest >= Some(release) {
         return Some(constraint.to_owned());
     }
-    Some(Range::raised(constraint, release))
+    if range.only().is_none() {
+        return Some(Range::raised(constraint, release));
+    }
+
+    // No lock file holds a module's version, so an exact pin must stay exact.
+    let operator_length = constraint.len() - constraint.trim_start_matches(['=', ' ']).len();
+    Some(format!("{}{release}", &constraint[..operator_length]))
 }
 
-/// Puts a release in the place of an earlier one in `?ref=v1.2.3`. A branch or a commit is none.
-fn with_ref(source: &str, release: Version) -> Option<String> {
+/// Puts a release in the place of an earlier one in `?ref=v1.2.3`. Returns `None` for any other
+/// ref: a branch, a commit, or a tag such as `v1.2.3-acme`, whose later names are not known.
+fn raise_ref(source: &str, release: Version) -> Option<String> {
     let (location, query) = source.split_once('?')?;
     let mut parameters: Vec<String> = query.split('&').map(str::to_owned).collect();
     let parameter = parameters.iter_mut().find(|own| own.starts_with("ref="))?;
 
     let old = parameter.trim_start_matches("ref=").trim_start_matches('v');
-    if !old.contains('.') {
+    if !old.contains('.') || old.contains(['-', '+']) {
         return None;
     }
     if Version::parse(old)? < release {
         let prefix = &parameter[..parameter.len() - old.len()];
-        let Version(major, minor, patch) = release;
-        *parameter = format!("{prefix}{major}.{minor}.{patch}");
+        *parameter = format!("{prefix}{release}");
     }
     Some(format!("{location}?{}", parameters.join("&")))
 }

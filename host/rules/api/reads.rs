@@ -28,9 +28,12 @@ pub(super) fn find(open: &OpenDirectory, address: &str) -> Reads {
 /// Keeps only the names of a read in a file that the rule may not see. It cannot edit that either.
 fn hide_text(read: &mut Read, path: String) {
     for step in &mut read.steps {
-        if step.kind == ReadStepKind::Index {
-            "[...]".clone_into(&mut step.source);
-        }
+        // Any step may have a comment inside it.
+        step.source = match &step.kind {
+            ReadStepKind::Name(name) => format!(".{name}"),
+            ReadStepKind::Index => "[...]".to_owned(),
+            ReadStepKind::Splat => "[*]".to_owned(),
+        };
     }
     let source = String::new();
     read.indirect = Some(crate::model::reads::IndirectRead { path, source });

@@ -191,7 +191,8 @@ fn checked_expression(value: &str) -> EditResult<&str> {
     Ok(value)
 }
 
-fn checked_name(name: &str) -> EditResult<&str> {
+/// Refuses a text that cannot be the name of an argument.
+pub fn checked_name(name: &str) -> EditResult<&str> {
     if !super::is_identifier(name) {
         let cause = format!("`{name}` is not an argument's name.");
         return Err(EditError::new(EditErrorKind::Syntax, cause));
