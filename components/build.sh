@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds the programs of components/ and compiles the data of providers/, into components/dist.
+# It also builds the probe with which tests/rules calls the newest world.
 # With --check, compares the result with what is there instead.
 #
 # The bytes depend on the compiler, so it is always Rust 1.96.0: from rustup where it can, else from conda-forge.
@@ -8,6 +9,7 @@ cd "$(dirname "$0")/.."
 
 RUST=1.96.0
 TARGET=wasm32-unknown-unknown
+PROBE=tests/rules/probe-1.1.wasm
 TOOLCHAIN=${XDG_CACHE_HOME:-$HOME/.cache}/regraft/rust-$RUST
 
 if [ ! -x "$TOOLCHAIN/bin/cargo" ]; then
@@ -33,18 +35,25 @@ for registry in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*; do
   flags+=("--remap-path-prefix=$registry=registry")
 done
 
+# Compiles the package regraft-$1, and puts its core module at $2.
+compile() {
+  CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f'; echo "${flags[*]}") RUSTC=$TOOLCHAIN/bin/rustc "$TOOLCHAIN/bin/cargo" rustc --quiet --locked \
+    --package "regraft-$1" --crate-type cdylib --target "$TARGET" --profile component --target-dir "$build"
+  install -m 644 "$build/$TARGET/component/regraft_$1.wasm" "$2"
+}
+
 for manifest in components/*/Cargo.toml; do
   name=$(basename "$(dirname "$manifest")")
-  [ "$name" = sdk ] && continue
-  CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f'; echo "${flags[*]}") RUSTC=$TOOLCHAIN/bin/rustc "$TOOLCHAIN/bin/cargo" rustc --quiet --locked \
-    --package "regraft-$name" --crate-type cdylib --target "$TARGET" --profile component --target-dir "$build"
-  install -m 644 "$build/$TARGET/component/regraft_$name.wasm" "$out/$name.wasm"
+  [ "$name" = sdk ] || compile "$name" "$out/$name.wasm"
 done
-cargo run --quiet --locked --example componentize -- "$out"
+compile probe "$build/probe.wasm"
+cargo run --quiet --locked --example componentize -- "$out" "$build/probe.wasm"
 
 if [ "${1:-}" = --check ]; then
   diff -r "$out" components/dist || { echo "components/dist is stale. Run components/build.sh, and commit the result." >&2; exit 1; }
+  cmp "$build/probe.wasm" "$PROBE" || { echo "$PROBE is stale. Run components/build.sh, and commit the result." >&2; exit 1; }
 else
   rm -f components/dist/*
   cp "$out"/* components/dist/
+  cp "$build/probe.wasm" "$PROBE"
 fi

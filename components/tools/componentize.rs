@@ -2,6 +2,7 @@
 //!
 //! It wraps each as a WebAssembly component. Then it has each built-in component describe itself,
 //! and records the result. It adds the SDK's archive, and a digest of the sources of each part.
+//! Any further arguments name core modules that are no part of the product, and are only wrapped.
 
 mod sdk;
 mod sources;
@@ -18,9 +19,12 @@ fn main() -> Result<()> {
     let folder = std::env::args_os().nth(1);
     let dist = PathBuf::from(folder.context("name the folder that holds the core modules")?);
 
+    for file in std::env::args_os().skip(2) {
+        wrap_in_place(Path::new(&file))?;
+    }
+
     for program in sources::programs()? {
-        let file = dist.join(format!("{program}.wasm"));
-        fs::write(&file, componentize(&fs::read(&file)?)?)?;
+        wrap_in_place(&dist.join(format!("{program}.wasm")))?;
         // That one has no rules without a table.
         if program != TABLE_PROGRAM {
             record_component(&dist, &program, &program, Vec::new())?;
@@ -42,6 +46,11 @@ fn main() -> Result<()> {
         fs::write(dist.join(format!("{name}.sha256")), digest + "\n")?;
     }
     Ok(fs::write(dist.join("sdk.txt"), sdk::archive()?)?)
+}
+
+/// Replaces a core module with its component.
+fn wrap_in_place(file: &Path) -> Result<()> {
+    Ok(fs::write(file, componentize(&fs::read(file)?)?)?)
 }
 
 /// Writes what a program says about itself when it is given these files, and what it compiles.

@@ -10,6 +10,7 @@ mod repo;
 mod tables;
 mod trust;
 mod world;
+mod world_1_1;
 
 use repo::{Repo, items, text};
 use serde_json::Value;
