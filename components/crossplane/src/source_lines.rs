@@ -165,14 +165,18 @@ pub fn composed_api_version<'l>(lines: &[&'l str], index: usize) -> Option<&'l s
 }
 
 /// Yields each offset at which `word` stands by itself.
-fn find_word(text: &str, word: &str) -> impl Iterator<Item = usize> {
+/// Yields the offset of each place where `word` stands by itself.
+pub fn find_word(text: &str, word: &str) -> impl Iterator<Item = usize> {
     text.match_indices(word)
         .map(|(start, _)| start)
         .filter(|start| is_whole_word(text, *start, start + word.len()))
 }
 
+/// A word that starts with a dot, such as `.spec`, may follow any other.
 fn is_whole_word(text: &str, start: usize, end: usize) -> bool {
-    !text[..start].ends_with(is_word_character) && !text[end..].starts_with(is_word_character)
+    let starts_a_word =
+        text[start..].starts_with('.') || !text[..start].ends_with(is_word_character);
+    starts_a_word && !text[end..].starts_with(is_word_character)
 }
 
 /// Returns the lines of its document that a line is indented under, nearest first.

@@ -80,21 +80,21 @@ impl PartialVersion {
             .trim_start_matches('v')
             .split(['-', '+'])
             .next()?;
-        let mut parts: Vec<u32> = numbers
+        let mut parts: Vec<&str> = numbers
             .split('.')
-            .map_while(|part| part.parse().ok())
+            .take_while(|part| is_number(part))
             .collect();
-        if parts.is_empty() {
-            return None;
-        }
+        parts.truncate(3);
 
-        let precision = parts.len();
-        parts.resize(3, 0);
         Some(Self {
-            version: Version::new(parts[0], parts[1], parts[2]),
-            precision,
+            version: Version::parse(&parts.join("."))?,
+            precision: parts.len(),
         })
     }
+}
+
+fn is_number(text: &str) -> bool {
+    text.parse::<u32>().is_ok()
 }
 
 /// Returns the range from `version` up to its [`next_version`].

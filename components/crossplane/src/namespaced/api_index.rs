@@ -12,6 +12,7 @@ use regraft_sdk::{Yaml, setting};
 use super::api::LegacyApi;
 use super::stage_field::has_stage_field;
 use crate::composition::{self, Template};
+use crate::source_lines::has_word;
 use crate::xrd;
 
 /// Text in a composition that shows that its composites have connection details.
@@ -131,13 +132,9 @@ impl<'r> ApiIndex<'r> {
             .iter()
             .map(Template::base_type)
             .collect();
-        let code: String = composition::code_steps(object)
-            .iter()
-            .map(Yaml::data)
-            .collect();
+        let code = code_of(object);
         for (api_type, api) in &mut self.legacy_apis {
-            let is_in_code =
-                !code.is_empty() && *api_type != served_type && code.contains(&api.kind);
+            let is_in_code = *api_type != served_type && has_word(&code, &api.kind);
             if is_in_code || template_types.contains(api_type) {
                 api.is_nested = true;
                 api.has_connection_secret = true;
@@ -219,6 +216,17 @@ impl<'r> ApiIndex<'r> {
         }
         without_twin
     }
+}
+
+/// Returns each key and each text of the steps that may compose by code, on a line of its own.
+fn code_of(composition: &Object) -> String {
+    let mut code = String::new();
+    for step in composition::code_steps(composition) {
+        for node in step.descendants() {
+            code += &format!("{}\n{}\n", node.name(), node.text());
+        }
+    }
+    code
 }
 
 /// Returns the namespaced definition that an earlier run wrote for `old`.

@@ -9,6 +9,7 @@ use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::namespaced::api::LegacyApi;
 use crate::namespaced::composite_paths::CROSSPLANE_FIELDS;
+use crate::source_lines::{has_word, replace_word};
 
 /// The fields of `spec` that a rule can no longer read.
 const REMOVED_FIELDS: [&str; 4] = [
@@ -19,6 +20,9 @@ const REMOVED_FIELDS: [&str; 4] = [
 ];
 
 const COMPOSITION_NAME: &str = "compositionRef.name";
+
+/// How a read of that name ends once it has moved. A field of the user's may have the same name.
+const MOVED_COMPOSITION_NAME: &str = ".crossplane.compositionRef.name";
 
 /// The tests of the composition's name that cannot be adapted to its suffix.
 const UNSUPPORTED_NAME_TESTS: [&str; 3] = ["in ", ".endsWith", ".matches"];
@@ -100,7 +104,7 @@ fn rewrite(api: &LegacyApi, old: &str, spec: &str) -> Result<RewrittenExpression
         }
     }
 
-    for after_name in expression.text.split(COMPOSITION_NAME).skip(1) {
+    for after_name in expression.text.split(MOVED_COMPOSITION_NAME).skip(1) {
         if UNSUPPORTED_NAME_TESTS
             .iter()
             .any(|test| after_name.trim_start().starts_with(test))
@@ -118,10 +122,7 @@ fn rewrite(api: &LegacyApi, old: &str, spec: &str) -> Result<RewrittenExpression
 
 /// Returns whether an expression reads `parent.field`, and not just a field with a longer name.
 fn reads(expression: &str, parent: &str, field: &str) -> bool {
-    expression
-        .split(&format!("{parent}.{field}"))
-        .skip(1)
-        .any(|rest| !rest.starts_with(char::is_alphanumeric))
+    has_word(expression, &format!("{parent}.{field}"))
 }
 
 impl RewrittenExpression {
@@ -136,7 +137,7 @@ impl RewrittenExpression {
             self.guards += &format!("!({is_present}) || ");
         }
 
-        self.text = self.text.replace(&old_read, &new_read);
+        self.text = replace_word(&self.text, &old_read, &new_read);
         self.text = self
             .text
             .replace(&format!("has({new_read})"), &format!("({is_present})"));
@@ -146,7 +147,7 @@ impl RewrittenExpression {
     fn rename_composition(&mut self, name: &str) {
         for operator in ["==", "!="] {
             for quote in ['\'', '"'] {
-                let up_to_name = format!("{COMPOSITION_NAME} {operator} {quote}{name}");
+                let up_to_name = format!("{MOVED_COMPOSITION_NAME} {operator} {quote}{name}");
                 self.text = self.text.replace(
                     &format!("{up_to_name}{quote}"),
                     &format!("{up_to_name}{NEW_SUFFIX}{quote}"),

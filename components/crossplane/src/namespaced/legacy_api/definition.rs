@@ -48,9 +48,9 @@ pub(super) fn add_stage_field(old: &Object, draft: &mut PatchDraft) -> Refusable
         }
     }
 
-    draft
-        .edits
-        .push(old.edit(&add_field(old, STAGE_FIELD, OLD_STAGE_SCHEMA))?);
+    let mut edits = unfold_schemas(old);
+    edits.extend(add_field(old, STAGE_FIELD, OLD_STAGE_SCHEMA));
+    draft.edits.push(old.edit(&edits)?);
     Ok(())
 }
 
@@ -85,6 +85,7 @@ pub(super) fn make_twin(
         }
     }
 
+    edits.extend(unfold_schemas(old));
     edits.extend(add_field(old, STAGE_FIELD, NEW_STAGE_SCHEMA));
     // Crossplane no longer adds this field by itself.
     if api.has_connection_secret {
@@ -116,6 +117,45 @@ fn set_identity(api: &LegacyApi, old: &Object) -> Vec<YamlEdit> {
         spec.key("names").set(names.data()),
         spec.key("scope").set("Namespaced"),
     ]
+}
+
+/// Returns the edits that write a schema such as `{type: object}` as a block. A field that is added
+/// between its braces would make one very long line of it.
+fn unfold_schemas(definition: &Object) -> Vec<YamlEdit> {
+    // What Helm fills in may depend on the quotes around it.
+    if definition.file.is_template() {
+        return Vec::new();
+    }
+
+    let mut edits = Vec::new();
+    for version in definition.get("spec.versions").items() {
+        if let Some(braced) = find_braces_around_fields(&version) {
+            edits.push(braced.set(braced.data()));
+        }
+    }
+
+    // The editor refuses to drop an anchor that is in use.
+    if edits.is_empty() || definition.edited(&edits).is_err() {
+        return Vec::new();
+    }
+    edits
+}
+
+/// Finds the outermost mapping in braces between a version and the fields of its `spec`. Returns
+/// `None` if the version itself is in braces, as in JSON.
+fn find_braces_around_fields(version: &Yaml) -> Option<Yaml> {
+    if !version.is_bare() {
+        return None;
+    }
+
+    let mut node = version.clone();
+    for key in "schema.openAPIV3Schema.properties.spec.properties".split('.') {
+        node = node.key(key);
+        if node.is_mapping() && !node.is_bare() {
+            return Some(node);
+        }
+    }
+    None
 }
 
 /// Returns the edits that add a field to the `spec` of each version. A version that has no schema

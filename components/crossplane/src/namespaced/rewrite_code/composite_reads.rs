@@ -7,7 +7,7 @@ use crate::namespaced::api::LegacyApi;
 use crate::namespaced::composite_paths::{
     CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, CROSSPLANE_FIELDS,
 };
-use crate::source_lines::{is_word_character, replace_word};
+use crate::source_lines::{find_word, is_word_character, replace_word};
 
 /// The pairs of operators that can read two fields in a row. KCL's `?.` allows a missing parent.
 const OPERATOR_PAIRS: [(&str, &str); 4] = [(".", "."), ("?.", "?."), (".", "?."), ("?.", ".")];
@@ -21,11 +21,13 @@ pub(super) fn rewrite(api: &LegacyApi, line: &str, language: Language) -> String
     }
 
     for field in CROSSPLANE_FIELDS {
-        line = line.replace(
+        line = replace_word(
+            &line,
             &format!(".spec.{field}"),
             &format!(".spec.crossplane.{field}"),
         );
-        line = line.replace(
+        line = replace_word(
+            &line,
             &format!(".spec?.{field}"),
             &format!(".spec?.crossplane?.{field}"),
         );
@@ -81,12 +83,8 @@ fn keep_old_composition_name(line: &str, language: Language) -> String {
     let mut result = String::new();
     let mut rest = line;
     while let Some(end) = find_end_of_name_read(rest) {
-        let start = match rest[..end].rfind(|character| !is_path_character(character)) {
-            Some(separator) => separator + 1,
-            None => 0,
-        };
-        let before = &rest[..start];
-        let read = &rest[start..end];
+        let before = rest[..end].trim_end_matches(is_path_character);
+        let read = &rest[before.len()..end];
         rest = &rest[end..];
 
         // Only a read of the composite's own field has been given `.crossplane`.
@@ -107,7 +105,7 @@ fn keep_old_composition_name(line: &str, language: Language) -> String {
 fn find_end_of_name_read(text: &str) -> Option<usize> {
     ["compositionRef.name", "compositionRef?.name"]
         .iter()
-        .filter_map(|path| Some(text.find(path)? + path.len()))
+        .filter_map(|path| Some(find_word(text, path).next()? + path.len()))
         .min()
 }
 

@@ -112,7 +112,7 @@ impl CodeRewriter<'_> {
         }
 
         // A read that was rewritten takes the suffix off the name.
-        if line.contains("compositionRef") && !line.contains(&format!("\"{NEW_SUFFIX}\"")) {
+        if has_word(&line, "compositionRef") && !line.contains(&format!("\"{NEW_SUFFIX}\"")) {
             return Err(composition_reference_refusal(old_line));
         }
         if sets_field(old_line, "managementPolicy") {
@@ -138,7 +138,7 @@ impl CodeRewriter<'_> {
             line = import;
         }
         for named in &self.named_apis {
-            if old_line.contains("kind") || old_line.contains(&format!(".{}", named.kind)) {
+            if old_line.contains("kind") || has_word(old_line, &format!(".{}", named.kind)) {
                 line = replace_word(&line, &named.kind, &named.new_kind);
             }
         }
