@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 const TOP: &str = env!("CARGO_MANIFEST_DIR");
 
 /// What every program is built from, besides its own folder.
-const SHARED_SOURCES: [&str; 2] = ["components/sdk", "wit"];
+const SHARED_SOURCES: [&str; 3] = ["components/sdk", "components/shared", "wit"];
 
 /// Lists the crates in `components/`, but for the SDK.
 pub fn programs() -> Result<Vec<String>> {

@@ -214,18 +214,24 @@ fn split_into_segments(expr: &Expr) -> Option<Vec<Segment<'_>>> {
     for step in steps {
         match step {
             Step::Attr(name, span) => segments.push(Segment::new(name, span.0)),
-            Step::Index(key) => segments.last_mut()?.key = Some(key),
+            Step::Index(key) => {
+                let earlier_key = segments.last_mut()?.key.replace(key);
+                if earlier_key.is_some() {
+                    return None;
+                }
+            }
             Step::Splat => return None,
         }
     }
     Some(segments)
 }
 
-/// Reads `type.name` or `data.type.name`, where only the name may have a key.
+/// Reads `type.name`, `resource.type.name` or `data.type.name`, where only the name may have a key.
 fn read_resource(segments: &[Segment]) -> Option<ResourceStep> {
     let (data, kind, name) = match segments {
         [keyword, kind, name] if keyword.is_keyword("data") => (true, kind, name),
-        [kind, name] => (false, kind, name),
+        [keyword, kind, name] if keyword.is_keyword("resource") => (false, kind, name),
+        [kind, name] if !matches!(kind.name, "data" | "resource") => (false, kind, name),
         _ => return None,
     };
     if kind.key.is_some() {
@@ -245,5 +251,47 @@ fn format_key(key: Option<&Expr>) -> String {
     match key {
         Some(key) => format!("[{}]", print::flat(key)),
         None => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reprint(source: &str) -> String {
+        Address::parse(source).unwrap().to_string()
+    }
+
+    #[test]
+    fn addresses_are_read_and_printed_back() {
+        for source in [
+            r#"module.a["x].y"].module.b[0].t.r"#,
+            r#"t.r["${each.value["k"]}-é"]"#,
+            r#"data.t.r["a\"$${b}"]"#,
+        ] {
+            assert_eq!(reprint(source), source);
+        }
+
+        assert_eq!(reprint("resource.t.r.1"), "t.r[1]");
+        assert_eq!(reprint(r#"t.r["\u00e9"]"#), r#"t.r["é"]"#);
+    }
+
+    #[test]
+    fn other_expressions_are_no_addresses() {
+        for source in [
+            "",
+            "t",
+            "t.r.id",
+            "\"t.r\"",
+            "t.r[0",
+            "t.r[0][1]",
+            "t.r.t.r",
+            "data.t",
+            "module.a.",
+            "f(t.r)",
+            "t[0].r",
+        ] {
+            assert!(Address::parse(source).is_none(), "{source}");
+        }
     }
 }

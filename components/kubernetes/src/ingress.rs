@@ -41,9 +41,10 @@ pub(crate) fn restructure(directory: &Directory, ingress: &Block, mut patch: Pat
         return Fix::Manual("Its file could not be read.".to_owned());
     };
 
-    for spec in ingress.nested("spec") {
-        for backend in spec.written("backend") {
-            patch.edits.extend(rename_default_backend(backend, &text));
+    if !ingress.nested("spec.backend").is_empty() {
+        match directory.rename_in_block(ingress, &["spec", "backend"], "default_backend") {
+            Ok(edits) => patch.edits.extend(edits),
+            Err(refusal) => return refusal.into(),
         }
     }
 
@@ -78,29 +79,8 @@ fn find_backend_reader(directory: &Directory, address: &str) -> Option<String> {
     None
 }
 
-/// Renames a `backend` block, or the label of a `dynamic "backend"`, to `default_backend`.
-fn rename_default_backend(backend: &Block, text: &str) -> Vec<Edit> {
-    let Some(label) = backend.labels.first() else {
-        return vec![Edit::replace(backend.at(backend.header), "default_backend")];
-    };
-    let mut edits = vec![Edit::replace(backend.at(label.span), "default_backend")];
-
-    // The iterator would take the block's new name, but the content still uses the old one.
-    if backend.attribute("iterator").is_none()
-        && let Some(content) = backend.child("content")
-    {
-        let start = line_start(text, content.span.start);
-        let indent = line_indent(text, content.span.start);
-        edits.push(insert(
-            backend,
-            start,
-            format!("{indent}iterator = backend\n"),
-        ));
-    }
-    edits
-}
-
 /// Wraps a backend's two arguments where they stand, so that their comments and values stay.
+/// A move by path would write each value anew, and so clash with the retype of what that refers to.
 ///
 /// Returns `None` if one is missing, or if no line break follows it.
 fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> Option<Vec<Edit>> {

@@ -10,11 +10,11 @@ mod stubs;
 mod types;
 
 use regraft_sdk::{
-    Component, Description, Directory, Interest, Outcome, ProviderSchema, RuleInfo, UpgradeInfo,
+    Component, Description, Directory, Interest, Outcome, ProviderSchema, Rule, UpgradeInfo,
     UpgradeStep, UpgradeSubject, declare_constraint_rule, declare_upgrade,
 };
 
-use rules::{old_constraint, unsupported_move, unversioned_type};
+use rules::{Context, RULES, old_constraint};
 
 const PROVIDER: &str = "hashicorp/kubernetes";
 
@@ -31,11 +31,7 @@ regraft_sdk::export!(Kubernetes);
 impl Component for Kubernetes {
     fn describe() -> Description {
         let interests = vec![Interest::Provider(PROVIDER.to_owned())];
-        let rules = vec![
-            RuleInfo::new(old_constraint::ID, old_constraint::PAGE),
-            RuleInfo::new(unsupported_move::ID, unsupported_move::PAGE),
-            RuleInfo::new(unversioned_type::ID, unversioned_type::PAGE),
-        ];
+        let rules = RULES.iter().map(Rule::info).collect();
 
         declare_upgrade(&UpgradeInfo {
             subject: UpgradeSubject::Provider(PROVIDER.to_owned()),
@@ -52,19 +48,21 @@ impl Component for Kubernetes {
     }
 
     fn check(directory: &Directory, outcome: &mut Outcome) {
-        let blocks = directory.find(&["resource", "data"], Some(PROVIDER));
-        let provider = directory.provider(PROVIDER);
-        let imports = imports::ImportChecker::new(directory);
+        let context = Context {
+            directory,
+            blocks: directory.find(&["resource", "data"], Some(PROVIDER)),
+            provider: directory.provider(PROVIDER),
+        };
+        for rule in RULES {
+            (rule.check)(&context, outcome);
+        }
 
-        for block in &blocks {
-            unversioned_type::check(directory, block, &provider, outcome);
+        let imports = imports::ImportChecker::new(directory);
+        for block in &context.blocks {
             if let Some(note) = imports.check(block) {
                 outcome.import_notes.push(note);
             }
         }
-
-        unsupported_move::check(directory, outcome);
-        old_constraint::check(&provider, outcome);
     }
 }
 

@@ -171,6 +171,15 @@ impl Expr {
         }
     }
 
+    /// Returns a bare name in a form that can be compared with one in another value. For an unknown
+    /// key such as `key#3`, that is without its number.
+    pub fn comparable_name(&self) -> Option<&str> {
+        match &self.kind {
+            ExpressionKind::Name(name) => name.split('#').next(),
+            _ => None,
+        }
+    }
+
     pub fn calls(&self, function: &str) -> bool {
         matches!(&self.kind, ExpressionKind::Call(name) if name == function)
     }

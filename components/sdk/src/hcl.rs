@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 
 use crate::bindings::regraft::rule::hcl::FlatHcl;
 use crate::bindings::regraft::rule::host::parse_hcl;
-use crate::{HclChange, HclEdit, HclStep, Label, MemberForm, Refusal, Repetition, Span};
+use crate::{
+    Block, Directory, Edit, HclChange, HclEdit, HclStep, Label, MemberForm, Refusal, RefusalKind,
+    Repetition, Span, edit_hcl,
+};
 
 /// A whole text.
 #[derive(Clone, Debug)]
@@ -64,6 +67,54 @@ pub fn quote(text: &str) -> String {
         }
     }
     quoted.replace("${", "$${").replace("%{", "%%{") + "\""
+}
+
+impl Directory {
+    /// Returns the edits that set an argument at a path of names in a top-level block, or add it.
+    /// Unlike `set_argument`, it takes a block that has no address, such as `removed`.
+    pub fn set_in_block(
+        &self,
+        block: &Block,
+        names: &[&str],
+        value: &str,
+    ) -> Result<Vec<Edit>, Refusal> {
+        self.edit_block(block, names, HclChange::Set(value.to_owned()))
+    }
+
+    /// Returns the edits that rename what lies at a path of names in a top-level block. Unlike
+    /// `rename_argument`, it changes nothing that reads it.
+    pub fn rename_in_block(
+        &self,
+        block: &Block,
+        names: &[&str],
+        new_name: &str,
+    ) -> Result<Vec<Edit>, Refusal> {
+        self.edit_block(block, names, HclChange::Rename(new_name.to_owned()))
+    }
+
+    /// Makes a change that works from the end of the text, so that no splice moves a later one.
+    fn edit_block(
+        &self,
+        block: &Block,
+        names: &[&str],
+        change: HclChange,
+    ) -> Result<Vec<Edit>, Refusal> {
+        let file = self.text(&block.path).ok_or_else(unreadable_file)?;
+        let text = file.get(block.span.range()).unwrap_or_default();
+        let mut path = vec![HclStep::Name(block.kind.clone())];
+        path.extend(names.iter().map(|name| HclStep::Name(name.to_string())));
+        let edited = edit_hcl(text, &[HclEdit { path, change }])?;
+
+        let mut edits = Vec::new();
+        for splice in edited.splices {
+            let span = Span {
+                start: block.span.start + splice.span.start,
+                end: block.span.start + splice.span.end,
+            };
+            edits.push(Edit::replace(block.at(span), splice.text));
+        }
+        Ok(edits)
+    }
 }
 
 impl Hcl {
@@ -155,6 +206,14 @@ impl HclMember {
 
     pub fn is_dynamic(&self) -> bool {
         self.form == MemberForm::DynamicBlock
+    }
+}
+
+fn unreadable_file() -> Refusal {
+    Refusal {
+        kind: RefusalKind::Misfit,
+        cause: "Its file could not be read.".to_owned(),
+        next_step: "Make the change by hand.".to_owned(),
     }
 }
 

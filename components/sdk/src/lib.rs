@@ -3,11 +3,13 @@
 //! A rule sees only what [`Directory`] offers. It returns findings and edits, and the host does the
 //! writing. The host also reads all HCL and YAML, so this crate has no parser for either.
 
-mod address;
+pub mod address;
 mod block;
 mod expr;
 mod finding;
+mod functions;
 mod hcl;
+mod rule;
 mod schema;
 #[cfg(feature = "vocabulary")]
 mod tables;
@@ -57,7 +59,9 @@ pub use bindings::regraft::rule::syntax::{
 };
 pub use block::Block;
 pub use expr::{Expr, ParsedExpr};
+pub use functions::ResultType;
 pub use hcl::{Hcl, HclBody, HclMember, quote};
+pub use rule::Rule;
 pub use yaml::Yaml;
 
 /// Starts a comment that holds an upgrade back until `regraft cleanup` takes the comment out.

@@ -1,4 +1,4 @@
-//! Comparing versions.
+//! Reading and comparing versions.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -21,6 +21,19 @@ impl Version {
             *parts.get_mut(index)? = part.parse().ok()?;
         }
         Some(Self::new(parts[0], parts[1], parts[2]))
+    }
+
+    /// Reads the version at the end of a tag or of a constraint's term, such as `net-v1.2.0` or
+    /// `~> 1.2`. A pre-release counts as its release.
+    pub fn find(text: &str) -> Option<Self> {
+        Self::parse(Self::numbers_in(text))
+    }
+
+    /// Returns the part of a text that [`find`](Self::find) reads: the `1.2` of `>= v1.2-rc1`.
+    pub fn numbers_in(text: &str) -> &str {
+        let from_first_digit = text.trim_start_matches(|c: char| !c.is_ascii_digit());
+        let numbers = from_first_digit.split(['-', '+']).next();
+        numbers.unwrap_or_default().trim_end()
     }
 }
 

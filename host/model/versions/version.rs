@@ -7,6 +7,10 @@ use std::fmt;
 pub struct Version(pub u32, pub u32, pub u32);
 
 impl Version {
+    pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
+        Self(major, minor, patch)
+    }
+
     /// Parses a version such as `v1.2`. Missing parts are 0, and a pre-release counts as its
     /// release.
     pub fn parse(text: &str) -> Option<Self> {
@@ -29,7 +33,7 @@ impl Version {
         Self(self.0, self.1.saturating_add(1), 0)
     }
 
-    pub(super) fn next_patch(self) -> Self {
+    pub(crate) fn next_patch(self) -> Self {
         Self(self.0, self.1, self.2.saturating_add(1))
     }
 }

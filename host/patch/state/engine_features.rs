@@ -1,5 +1,8 @@
 //! Refuses a block that the engine of a root cannot run.
 
+#[path = "../../../components/shared/engine_features.rs"]
+mod table;
+
 use crate::model::{Directory, Engine, EngineBound, Model, Place, Version};
 use crate::patch::Refusal;
 use crate::report::RefusalKind;
@@ -12,54 +15,65 @@ pub(super) struct Feature {
     pub opentofu: Version,
 }
 
-pub(super) const MOVED: Feature = Feature {
-    name: "A `moved` block",
-    terraform: Version(1, 1, 0),
-    opentofu: Version(1, 6, 0),
-};
+pub(super) const MOVED: Feature = Feature::new("A `moved` block", &table::MOVED);
 
-const MOVED_ACROSS_TYPES: Feature = Feature {
-    name: "A `moved` block between types",
-    terraform: Version(1, 8, 0),
-    opentofu: Version(1, 10, 0),
-};
+const MOVED_ACROSS_TYPES: Feature =
+    Feature::new("A `moved` block between types", &table::MOVED_ACROSS_TYPES);
 
 /// Every release that reads today's syntax can run a stub.
-pub(super) const STUB: Feature = Feature {
-    name: "A stub",
-    terraform: Version(0, 12, 0),
-    opentofu: Version(1, 6, 0),
-};
+pub(super) const STUB: Feature = Feature::new("A stub", &table::CURRENT_SYNTAX);
 
 /// These releases also run every form of `import` that regraft writes. A `removed` block without
 /// `lifecycle` is no way round them, since Terraform destroys the object then.
-pub(super) const REMOVED: Feature = Feature {
-    name: "`removed` with `destroy = false`",
-    terraform: Version(1, 7, 0),
-    opentofu: Version(1, 10, 0),
-};
+pub(super) const REMOVED: Feature = Feature::new(
+    "`removed` with `destroy = false`",
+    &table::REMOVED_LIFECYCLE,
+);
 
 /// A Terraform release that mishandles a form of `import`.
 pub(super) struct BuggyRelease {
     version: Version,
-    /// Opens the reason for the refusal.
+    /// Says what the patch needs.
     need: &'static str,
+    /// What the release does to that.
+    verb: &'static str,
 }
 
-/// Rejects an import with `for_each` whose resource has neither that nor `count`.
 pub(super) const CONDITIONAL_IMPORT: BuggyRelease = BuggyRelease {
-    version: Version(1, 10, 0),
-    need: "Its import needs a `for_each` that 1.10.0 rejects, so it needs Terraform 1.10.1 or \
-           later",
+    version: table::REJECTS_CONDITIONAL_IMPORT,
+    need: "Its import needs a `for_each`",
+    verb: "rejects",
 };
 
-/// Honours only the first of several imports to one resource.
 pub(super) const SECOND_IMPORT: BuggyRelease = BuggyRelease {
-    version: Version(1, 16, 0),
-    need: "It needs a second import that 1.16.0 ignores, so it needs Terraform 1.16.1 or later",
+    version: table::IGNORES_SECOND_IMPORT,
+    need: "It needs a second import",
+    verb: "ignores",
 };
+
+impl BuggyRelease {
+    fn describe_need(&self) -> String {
+        let Self {
+            version,
+            need,
+            verb,
+        } = self;
+        let mended = version.next_patch();
+        format!("{need} that {version} {verb}, so it needs Terraform {mended} or later")
+    }
+}
 
 impl Feature {
+    /// Takes the releases from a row of the table. Only constants call this, so a row that lacks an
+    /// engine fails the build.
+    const fn new(name: &'static str, row: &table::Feature) -> Self {
+        Self {
+            name,
+            terraform: row.terraform.expect("Terraform runs what regraft writes"),
+            opentofu: row.opentofu.expect("OpenTofu runs what regraft writes"),
+        }
+    }
+
     fn minimum(&self, engine: Engine) -> Version {
         match engine {
             Engine::Terraform => self.terraform,
@@ -116,7 +130,8 @@ pub(super) fn refuse_buggy_release(
 
     for bound in &bounds {
         if applies_to(bound, engine) && bound.range.only() == Some(release.version) {
-            return Err(held_back_refusal(model, root, engine, bound, release.need));
+            let need = release.describe_need();
+            return Err(held_back_refusal(model, root, engine, bound, &need));
         }
     }
     Ok(())

@@ -1,7 +1,9 @@
 //! Parses and edits any HCL text for a rule.
 
 use super::convert::convert_all;
+use crate::model::Address;
 use crate::rules::wit::hcl::{self as wire, Refusal, RefusalKind};
+use crate::rules::wit::model::InstanceKey;
 use crate::syntax::comments;
 use crate::syntax::edit::{
     EditError, EditErrorKind, HclChange, HclEdit, NewShape, PathStep, TextSplice, edit_hcl,
@@ -21,6 +23,27 @@ pub(super) fn parse(text: &str, limits: QueryLimits) -> Result<wire::FlatHcl, Re
     };
     add_body(&MemberBody::of_text(text, &body), None, &mut flat);
     Ok(flat)
+}
+
+/// Parses a bare address, and tells where its computed keys are.
+pub(super) fn parse_address(source: &str, limits: QueryLimits) -> Option<wire::WrittenAddress> {
+    check_size(source, &[], limits).ok()?;
+    // `"${a.b}"` and `(a.b)` have the same tree as `a.b`, but the engines take neither.
+    if source.trim_start().starts_with(['"', '(']) {
+        return None;
+    }
+    let address = Address::parse(source)?;
+
+    let mut computed_keys = Vec::new();
+    for key in address.keys().flatten() {
+        if matches!(InstanceKey::from(key), InstanceKey::Computed) {
+            computed_keys.push(key.span.into());
+        }
+    }
+    Some(wire::WrittenAddress {
+        address: (&address).into(),
+        computed_keys,
+    })
 }
 
 pub(super) fn edit(

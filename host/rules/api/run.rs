@@ -5,7 +5,9 @@ use wasmtime::Result;
 use super::convert::convert_all;
 use super::expressions::flatten_with_scopes;
 use crate::rules::wasm::{Guest, TRANSFER_LIMIT, stop};
-use crate::rules::wit::hcl::{EditedHcl, FlatHcl, HclEdit, Refusal, ScopedExpression};
+use crate::rules::wit::hcl::{
+    EditedHcl, FlatHcl, HclEdit, Refusal, ScopedExpression, WrittenAddress,
+};
 use crate::rules::wit::knowledge::{DataFile, ReplacementInfo, UpgradeInfo};
 use crate::rules::wit::syntax::{YamlEdit, YamlNode};
 use crate::rules::wit::{catalog, estate, hcl, host, knowledge, model, results, syntax};
@@ -85,6 +87,10 @@ impl host::Host for Guest {
             return Ok(None);
         }
         Ok(parse_value(&source).map(|expr| flatten_with_scopes(&source, &expr)))
+    }
+
+    fn parse_address(&mut self, source: String) -> Result<Option<WrittenAddress>> {
+        Ok(super::hcl::parse_address(&source, self.query_limits()))
     }
 
     fn edit_hcl(

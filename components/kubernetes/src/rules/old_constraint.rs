@@ -1,18 +1,19 @@
 //! Reports a version constraint that is behind the release which `--to` asks for.
 
-use regraft_sdk::{Edit, Finding, Outcome, Patch, ProviderUse, Safety, Severity};
+use regraft_sdk::{Edit, Finding, Outcome, Patch, Safety, Severity};
 
+use super::Context;
 use crate::PROVIDER;
 
 pub(crate) const ID: &str = "kubernetes/old-constraint";
 pub(crate) const PAGE: &str = include_str!("old_constraint.md");
 
 /// Checks a directory's constraint on the provider. Reports nothing without `--to`.
-pub(crate) fn check(provider: &ProviderUse, outcome: &mut Outcome) {
-    let Some(target) = provider.target else {
+pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
+    let Some(target) = context.provider.target else {
         return;
     };
-    let Some(constraint) = provider.behind_target.clone() else {
+    let Some(constraint) = context.provider.behind_target.clone() else {
         return;
     };
 

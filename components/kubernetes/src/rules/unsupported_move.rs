@@ -2,24 +2,27 @@
 //!
 //! The provider cannot move state between types, so the fix replaces the block with an import.
 
+use regraft_sdk::address::Destinations;
 use regraft_sdk::{
-    Block, Directory, Edit, Finding, Fix, Inventory, Location, MovedBlock, Outcome, Patch, Route,
-    Safety, Severity,
+    Block, Edit, Finding, Fix, Inventory, Location, MovedBlock, Outcome, Patch, Route, Safety,
+    Severity,
 };
 
+use super::Context;
 use crate::types;
 
 pub(crate) const ID: &str = "kubernetes/unsupported-move";
 pub(crate) const PAGE: &str = include_str!("unsupported_move.md");
 
 /// Checks the `moved` blocks that are written in a directory.
-pub(crate) fn check(directory: &Directory, outcome: &mut Outcome) {
-    let own_blocks = directory.find(&["moved"], None);
+pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
+    let own_blocks = context.directory.find(&["moved"], None);
     if own_blocks.is_empty() {
         return;
     }
 
-    let inventory = directory.inventory();
+    let inventory = context.directory.inventory();
+    let destinations = Destinations::new(&inventory);
     for moved in &inventory.moves {
         if !crosses_types(moved) || find_block(&own_blocks, moved).is_none() {
             continue;
@@ -31,7 +34,7 @@ pub(crate) fn check(directory: &Directory, outcome: &mut Outcome) {
             moved.from,
             moved.to.resource_type()
         );
-        let fix = replace_with_imports(&inventory, &own_blocks, moved);
+        let fix = replace_with_imports(&inventory, &destinations, &own_blocks, moved);
         let finding = Finding::new(ID, Severity::Error, moved.location.clone(), message, fix);
         outcome.findings.push(finding.about(moved.from.to_string()));
     }
@@ -66,7 +69,12 @@ fn find_block(blocks: &[Block], moved: &MovedBlock) -> Option<Location> {
 /// Builds the fix that replaces `moved`, and each other move that starts from the same resource.
 ///
 /// Moves of single instances share one `removed` block without a key, so they must go together.
-fn replace_with_imports(inventory: &Inventory, own_blocks: &[Block], moved: &MovedBlock) -> Fix {
+fn replace_with_imports(
+    inventory: &Inventory,
+    destinations: &Destinations,
+    own_blocks: &[Block],
+    moved: &MovedBlock,
+) -> Fix {
     let mut edits = Vec::new();
     let mut imports = Vec::new();
 
@@ -85,7 +93,7 @@ fn replace_with_imports(inventory: &Inventory, own_blocks: &[Block], moved: &Mov
             }
         }
 
-        for destination in inventory.destinations(&related.to) {
+        for destination in destinations.find(&related.to) {
             let source = related.from.keyless();
             imports.push(Edit::carry(source, destination, Route::Import(None)));
         }

@@ -5,6 +5,7 @@ use regraft_sdk::{
     Version,
 };
 
+use super::Context;
 use crate::types::{self, AUTOSCALER, OldType};
 use crate::{PROVIDER, ingress};
 
@@ -14,8 +15,14 @@ pub(crate) const PAGE: &str = include_str!("unversioned_type.md");
 /// The release that deprecates the unversioned types, and drops those without a successor.
 const PROVIDER_3: Version = Version::new(3, 0, 0);
 
-/// Checks one `resource` or `data` block of the provider.
-pub(crate) fn check(
+/// Checks each `resource` and `data` block of the provider.
+pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
+    for block in &context.blocks {
+        check_block(context.directory, block, &context.provider, outcome);
+    }
+}
+
+fn check_block(
     directory: &Directory,
     block: &Block,
     provider: &ProviderUse,

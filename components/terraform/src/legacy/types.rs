@@ -1,22 +1,11 @@
 //! Infers the type that an expression has in the current language, as far as the code shows it.
 
-use regraft_sdk::{Expr, ExpressionKind, Shape};
+use regraft_sdk::{Expr, ExpressionKind, ResultType, Shape};
 
 use super::module::{Member, Module};
-use super::source::is_listed;
 
 /// How deep the inference goes into an expression, and through the locals that it refers to.
 const MAX_DEPTH: usize = 16;
-
-const LIST_FUNCTIONS: &str = "\
-    coalescelist compact concat distinct flatten formatlist keys list matchkeys slice sort split \
-    tolist toset values";
-const NUMBER_FUNCTIONS: &str = "abs ceil floor index length log max min pow signum tonumber";
-const TEXT_FUNCTIONS: &str = "\
-    base64decode base64encode base64gzip base64sha256 base64sha512 basename bcrypt chomp cidrhost \
-    cidrnetmask cidrsubnet dirname file format indent join jsonencode lower md5 pathexpand replace \
-    rsadecrypt sha1 sha256 sha512 substr timeadd timestamp title tostring trimspace upper \
-    urlencode uuid";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Type {
@@ -99,14 +88,16 @@ fn infer_call(module: &Module, call: &Expr, name: &str, depth: usize) -> Type {
         {
             Type::ListOfLists
         }
-        "map" | "merge" | "tomap" | "transpose" | "zipmap" => Type::Map,
-        "contains" | "tobool" => Type::Bool,
         // In 0.11 these three gave only strings.
         "coalesce" | "element" | "lookup" if module.is_legacy => Type::Scalar,
-        _ if is_listed(LIST_FUNCTIONS, name) => Type::List,
-        _ if is_listed(NUMBER_FUNCTIONS, name) => Type::Number,
-        _ if is_listed(TEXT_FUNCTIONS, name) => Type::Text,
-        _ => Type::Unknown,
+        _ => match ResultType::of_function(name) {
+            Some(ResultType::Text) => Type::Text,
+            Some(ResultType::Number) => Type::Number,
+            Some(ResultType::Bool) => Type::Bool,
+            Some(ResultType::List | ResultType::Set) => Type::List,
+            Some(ResultType::Map) => Type::Map,
+            None => Type::Unknown,
+        },
     }
 }
 

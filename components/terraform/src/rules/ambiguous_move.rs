@@ -14,10 +14,10 @@
 
 use std::collections::HashMap;
 
+use regraft_sdk::address::Move;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use crate::support::context::Context;
-use crate::support::refactoring::Move;
 
 pub const ID: &str = "terraform/ambiguous-move";
 pub const PAGE: &str = include_str!("ambiguous_move.md");
@@ -63,7 +63,7 @@ fn two_sources(moved: &Move, first: &Move) -> Finding {
 fn ambiguous(moved: &Move, first: &Move, conflict: &str, advice: String) -> Finding {
     let message = format!("{conflict}, so the plan fails");
     let fix = Fix::Manual(advice);
-    Finding::new(ID, Severity::Error, moved.location(), message, fix)
+    Finding::new(ID, Severity::Error, moved.location.clone(), message, fix)
         .about(moved.from.to_string())
-        .related(first.location(), "the other move")
+        .related(first.location.clone(), "the other move")
 }

@@ -11,9 +11,9 @@
 
 use std::collections::HashMap;
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Engine, Finding, Fix, Patch, Safety, Severity};
 
-use crate::support::address::AddressPattern;
 use crate::support::context::Context;
 use crate::support::hcl::argument_source;
 use crate::support::imports::Import;

@@ -12,17 +12,18 @@
 
 use std::collections::BTreeMap;
 
+use regraft_sdk::address::Key;
 use regraft_sdk::{
     Directory, Engine, EngineBound, Expansion, Finding, Fix, Patch, Safety, Severity, Version,
+    quote,
 };
 
 use crate::support::MAX_RELATED;
-use crate::support::address::Key;
 use crate::support::context::Context;
 use crate::support::engine::features::{IGNORES_SECOND_IMPORT, REJECTS_CONDITIONAL_IMPORT};
 use crate::support::engine::version::{next_patch, single_release};
 use crate::support::engine::{Engines, RootBounds, Shortfall};
-use crate::support::hcl::{argument_source, quote};
+use crate::support::hcl::argument_source;
 use crate::support::imports::Import;
 
 pub const ID: &str = "terraform/faulty-release";

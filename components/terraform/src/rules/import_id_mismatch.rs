@@ -11,11 +11,11 @@
 //! }
 //! ```
 
-use regraft_sdk::{Edit, Expr, ExpressionKind, Finding, Fix, Location, Patch, Severity};
+use regraft_sdk::address::AddressPattern;
+use regraft_sdk::{Edit, Expr, ExpressionKind, Finding, Fix, Location, Patch, Severity, quote};
 
-use crate::support::address::AddressPattern;
 use crate::support::context::Context;
-use crate::support::hcl::{evaluate_in, quote, value_location};
+use crate::support::hcl::{evaluate_in, value_location};
 use crate::support::imports::{Import, ImportedInstance};
 use crate::support::successors::id_formula;
 use crate::support::tree::{ModuleTree, Resolution};

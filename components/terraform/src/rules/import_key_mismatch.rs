@@ -11,9 +11,9 @@
 //! }
 //! ```
 
+use regraft_sdk::address::{AddressPattern, Key};
 use regraft_sdk::{Directory, Expansion, Finding, Fix, Severity};
 
-use crate::support::address::{AddressPattern, Key};
 use crate::support::context::Context;
 use crate::support::hcl::evaluate;
 use crate::support::imports::Import;
@@ -44,7 +44,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         let fix = match correct_key(context.directory, import, &wrong.mismatch) {
             Some(key) => {
                 let to = import.to.with_key_at(wrong.mismatch.index, key);
-                replace_address(&import.block, "to", &to)
+                replace_address(import.location(), &to)
             }
             None => Fix::Manual(advice(import, &wrong)),
         };

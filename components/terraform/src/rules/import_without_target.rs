@@ -10,9 +10,9 @@
 //! }
 //! ```
 
+use regraft_sdk::address::Key;
 use regraft_sdk::{Finding, Fix, Severity};
 
-use crate::support::address::Key;
 use crate::support::context::Context;
 use crate::support::imports::Import;
 use crate::support::tree::{ModuleTree, Resolution};

@@ -8,9 +8,9 @@
 //! }
 //! ```
 
-use regraft_sdk::{Block, Finding, Fix, Severity};
+use regraft_sdk::address::AddressPattern;
+use regraft_sdk::{Block, Finding, Fix, ParsedExpr, Severity};
 
-use crate::support::address::AddressPattern;
 use crate::support::context::Context;
 use crate::support::hcl::{argument_source, strip_quotes, value_location};
 use crate::support::refactoring::{read_address, replace_address};
@@ -55,7 +55,8 @@ fn find_problem(block: &Block, name: &str) -> Option<Problem> {
         return Some(Problem::Missing);
     };
     let Some(address) = AddressPattern::parse(source) else {
-        return Some(Problem::Quoted(parse_string(strip_quotes(source)?)));
+        let is_string = strip_quotes(source).is_some();
+        return is_string.then(|| Problem::Quoted(parse_string(source)));
     };
 
     match block.kind.as_str() {
@@ -71,12 +72,11 @@ fn find_problem(block: &Block, name: &str) -> Option<Problem> {
 }
 
 /// Parses the constant address between the quotes of `"a.b"` or `"${a.b}"`.
-fn parse_string(text: &str) -> Option<AddressPattern> {
-    let interpolated = text
-        .strip_prefix("${")
-        .and_then(|rest| rest.strip_suffix('}'));
-    let source = interpolated.unwrap_or(text).replace("\\\"", "\"");
-    AddressPattern::parse(&source).filter(AddressPattern::is_exact)
+fn parse_string(source: &str) -> Option<AddressPattern> {
+    let string = ParsedExpr::parse(source)?;
+    // The tree of a string that is one interpolation is that of what it holds.
+    let inner = string.tree.text().unwrap_or(string.source_of(&string.tree));
+    AddressPattern::parse(inner).filter(AddressPattern::is_exact)
 }
 
 fn message(problem: &Problem, kind: &str, name: &str) -> String {
@@ -107,7 +107,9 @@ fn message(problem: &Problem, kind: &str, name: &str) -> String {
 
 fn build_fix(problem: &Problem, block: &Block, name: &str) -> Fix {
     let advice = match problem {
-        Problem::Quoted(Some(address)) => return replace_address(block, name, address),
+        Problem::Quoted(Some(address)) => {
+            return replace_address(value_location(block, name), address);
+        }
         Problem::Quoted(None) => "Write the address without quotes.",
         Problem::Missing => "Give it an address, or delete the block.",
         Problem::ComputedKeyInMove(_) => "Write one `moved` block for each key.",

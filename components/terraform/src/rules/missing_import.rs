@@ -13,12 +13,12 @@
 //! }
 //! ```
 
+use regraft_sdk::address::{AddressPattern, Key};
 use regraft_sdk::{
     Address, DeclaredCall, DeclaredResource, DirectoryKind, Edit, Finding, Inventory, Patch, Route,
     Safety, Severity,
 };
 
-use crate::support::address::{AddressPattern, Key};
 use crate::support::context::Context;
 use crate::support::literal_imports::LiteralImports;
 use crate::support::release::{ReleaseChange, find_installed_call, find_release_change};
@@ -120,10 +120,7 @@ fn every_instance(inventory: &Inventory, resource: &DeclaredResource) -> Address
 
 /// Returns whether the change raises the release of the module that holds an address.
 fn is_raised(context: &Context, address: &Address) -> bool {
-    let Some(base) = context.base.inventory() else {
-        return false;
-    };
-    find_release_change(base, context.tree().inventory(), address) == ReleaseChange::Raised
+    find_release_change(context, address) == ReleaseChange::Raised
 }
 
 fn report(call: &DeclaredCall, old: &Address, new: &Address, evidence: Evidence) -> Finding {

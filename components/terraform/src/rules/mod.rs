@@ -22,40 +22,39 @@ mod unguarded_import;
 mod unpaired_import;
 mod unsupported_move;
 
-use regraft_sdk::{Directory, Finding, RuleInfo};
+use regraft_sdk::{Directory, Finding, Rule, RuleInfo, rule};
 
 use crate::support::context::Context;
-use crate::support::rule::{Rule, describe_rules, rule};
 
 type Check = fn(&Context, &mut Vec<Finding>);
 
-/// The rules, in the order in which they run.
+/// The rules, in the order in which they run and are listed.
 const RULES: &[Rule<Check>] = &[
-    rule!(syntax_error, listed: 18),
-    rule!(engine_too_old, listed: 3),
-    rule!(lost_state, listed: 9),
-    rule!(invalid_address, listed: 8),
-    rule!(still_declared, listed: 15),
-    rule!(ambiguous_move, listed: 1),
-    rule!(move_cycle, listed: 10),
-    rule!(move_to_nowhere, listed: 11),
-    rule!(unsupported_move, listed: 21),
-    rule!(removed_without_destroy, listed: 14),
-    rule!(removed_conflict, listed: 13),
-    rule!(import_without_target, listed: 7),
-    rule!(import_key_mismatch, listed: 6),
-    rule!(import_id_mismatch, listed: 5),
-    rule!(duplicate_import, listed: 2),
-    rule!(object_imported_twice, listed: 12),
-    rule!(unguarded_import, listed: 19),
-    rule!(faulty_release, listed: 4),
-    rule!(missing_import, listed: 16),
-    rule!(stale_migration, listed: 17),
-    rule!(unpaired_import, listed: 20),
+    rule!(syntax_error),
+    rule!(engine_too_old),
+    rule!(lost_state),
+    rule!(invalid_address),
+    rule!(still_declared),
+    rule!(ambiguous_move),
+    rule!(move_cycle),
+    rule!(move_to_nowhere),
+    rule!(unsupported_move),
+    rule!(removed_without_destroy),
+    rule!(removed_conflict),
+    rule!(import_without_target),
+    rule!(import_key_mismatch),
+    rule!(import_id_mismatch),
+    rule!(duplicate_import),
+    rule!(object_imported_twice),
+    rule!(unguarded_import),
+    rule!(faulty_release),
+    rule!(missing_import),
+    rule!(stale_migration),
+    rule!(unpaired_import),
 ];
 
 pub fn describe() -> Vec<RuleInfo> {
-    describe_rules(RULES)
+    RULES.iter().map(Rule::info).collect()
 }
 
 /// Runs the rules on a directory. If some of its code does not parse, only `syntax-error` runs:

@@ -14,11 +14,11 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use regraft_sdk::address::Move;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use crate::support::MAX_RELATED;
 use crate::support::context::Context;
-use crate::support::refactoring::Move;
 
 pub const ID: &str = "terraform/move-cycle";
 pub const PAGE: &str = include_str!("move_cycle.md");
@@ -35,7 +35,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
             cycle_of_moves(first, cycle.len())
         };
         for moved in others.iter().take(MAX_RELATED) {
-            finding = finding.related(moved.location(), format!("on to `{}`", moved.to));
+            finding = finding.related(moved.location.clone(), format!("on to `{}`", moved.to));
         }
         findings.push(finding.about(first.from.to_string()));
     }
@@ -73,7 +73,7 @@ fn find_cycles(moves: &[Rc<Move>]) -> Vec<Vec<&Move>> {
 fn move_to_itself(moved: &Move) -> Finding {
     let message = format!("`{}` moves to itself, so the plan fails", moved.from);
     let fix = Fix::Manual("Correct one end, or delete the block.".to_owned());
-    Finding::new(ID, Severity::Error, moved.location(), message, fix)
+    Finding::new(ID, Severity::Error, moved.location.clone(), message, fix)
 }
 
 fn cycle_of_moves(first: &Move, length: usize) -> Finding {
@@ -81,5 +81,5 @@ fn cycle_of_moves(first: &Move, length: usize) -> Finding {
     let message = format!("{length} moves lead from `{from}` back to it, so the plan fails");
     let advice = "To undo a move, replace its block with the reverse one. Do not keep both.";
     let fix = Fix::Manual(advice.to_owned());
-    Finding::new(ID, Severity::Error, first.location(), message, fix)
+    Finding::new(ID, Severity::Error, first.location.clone(), message, fix)
 }

@@ -13,13 +13,13 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
+use regraft_sdk::address::{AddressPattern, Key, Move, MoveChain, Segment};
 use regraft_sdk::{Directory, Finding, Fix, Severity};
 
-use crate::support::address::{AddressPattern, Key};
 use crate::support::context::Context;
-use crate::support::hcl::{local_address, value_location};
-use crate::support::refactoring::{Move, replace_address};
-use crate::support::tree::{KeyMismatch, ModuleTree, MoveChain, Resolution};
+use crate::support::hcl::local_address;
+use crate::support::refactoring::replace_address;
+use crate::support::tree::{KeyMismatch, ModuleTree, Resolution};
 use crate::support::typo::is_typo;
 
 pub const ID: &str = "terraform/move-to-nowhere";
@@ -96,12 +96,12 @@ fn find_intended(
             && kind == missing_kind
             && (names.len() == 1 || is_typo(label, missing_label))
         {
-            candidates.push(AddressPattern::parse(name));
+            candidates.push(Segment::keyless(name.clone()));
         }
     }
 
-    for local in candidates.into_iter().flatten() {
-        let candidate = AddressPattern::join(missing.calls(), &local.segments);
+    for local in candidates {
+        let candidate = AddressPattern::join(missing.calls(), &[local]);
         if !tree.is_named_by_move(&candidate) {
             return Some(candidate);
         }
@@ -128,10 +128,11 @@ fn all_callers_take_over(
     }
 
     for (caller, call_name) in callers {
-        let Some(call) = AddressPattern::parse(&format!("module.{call_name}")) else {
-            return false;
+        let call = Segment {
+            name: format!("module.{call_name}"),
+            key: Key::Any,
         };
-        let in_caller = AddressPattern::join(&call.with_key(Key::Any).segments, &address.segments);
+        let in_caller = AddressPattern::join(&[call], &address.segments);
         if !takes_over(caller, &in_caller)
             && !all_callers_take_over(&caller.callers(), &in_caller, depth_left - 1)
         {
@@ -176,13 +177,7 @@ fn undeclared_destination(
         "{correction} If the object is meant to go, say so with a `removed` block, or delete this \
          block once every state has passed it."
     ));
-    Finding::new(
-        ID,
-        severity,
-        value_location(&moved.block, "to"),
-        message,
-        fix,
-    )
+    Finding::new(ID, severity, moved.to_location.clone(), message, fix)
 }
 
 fn wrong_key(moved: &Move, chain: &MoveChain, mismatch: &KeyMismatch) -> Finding {
@@ -203,20 +198,14 @@ fn wrong_key(moved: &Move, chain: &MoveChain, mismatch: &KeyMismatch) -> Finding
         Severity::Error
     };
     let fix = match correct_destination(moved, chain, mismatch) {
-        Some(corrected) => replace_address(&moved.block, "to", &corrected),
+        Some(corrected) => replace_address(moved.to_location.clone(), &corrected),
         None => Fix::Manual(format!(
             "Use a key that `{name}` has, or add a move from `{to}` to one."
         )),
     };
 
-    Finding::new(
-        ID,
-        severity,
-        value_location(&moved.block, "to"),
-        message,
-        fix,
-    )
-    .related(block.location.clone(), format!("`{name}` is declared here"))
+    Finding::new(ID, severity, moved.to_location.clone(), message, fix)
+        .related(block.location.clone(), format!("`{name}` is declared here"))
 }
 
 /// Returns the destination with the key that must have been meant. Returns `None` if other moves

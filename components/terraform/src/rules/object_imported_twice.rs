@@ -14,9 +14,9 @@
 
 use std::collections::HashMap;
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Expr, Finding, Fix, Severity};
 
-use crate::support::address::AddressPattern;
 use crate::support::block_index::BlockIndex;
 use crate::support::context::Context;
 use crate::support::hcl::argument_source;

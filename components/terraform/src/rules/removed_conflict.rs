@@ -15,11 +15,12 @@
 
 use std::collections::HashMap;
 
+use regraft_sdk::address::Move;
 use regraft_sdk::{Engine, Finding, Fix, Severity};
 
 use crate::support::context::Context;
 use crate::support::engine::Engines;
-use crate::support::refactoring::{Move, Removal};
+use crate::support::refactoring::Removal;
 
 pub const ID: &str = "terraform/removed-conflict";
 pub const PAGE: &str = include_str!("removed_conflict.md");
@@ -76,5 +77,5 @@ fn also_moved(removal: &Removal, moved: &Move) -> Finding {
         moved.to.keyless()
     ));
     Finding::new(ID, Severity::Warning, removal.location(), message, fix)
-        .related(moved.location(), "the move")
+        .related(moved.location.clone(), "the move")
 }

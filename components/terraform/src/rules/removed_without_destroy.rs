@@ -13,8 +13,8 @@ use regraft_sdk::{Block, Directory, Edit, Engine, Finding, Fix, Patch, Safety, S
 
 use crate::support::context::Context;
 use crate::support::engine::features::REMOVED_LIFECYCLE;
-use crate::support::hcl::{insert_at, trailing_indent};
 use crate::support::refactoring::Removal;
+use crate::support::tofu_files::is_tofu_file;
 
 pub const ID: &str = "terraform/removed-without-destroy";
 pub const PAGE: &str = include_str!("removed_without_destroy.md");
@@ -26,8 +26,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
             continue;
         }
 
-        let only_opentofu =
-            removal.block.path.ends_with(".tofu") || engines.are_only(Engine::Opentofu);
+        let only_opentofu = is_tofu_file(&removal.block.path) || engines.are_only(Engine::Opentofu);
         // Before 1.10, OpenTofu has no way to spell it out.
         if only_opentofu && engines.may_lack(&REMOVED_LIFECYCLE) {
             continue;
@@ -45,54 +44,28 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
 
 /// Builds the fix that keeps the object. It is safe only on OpenTofu, which keeps it anyway.
 fn build_fix(directory: &Directory, removal: &Removal, engine: Engine) -> Fix {
-    let Some(edit) = add_destroy_false(directory, &removal.block) else {
+    let Some(edits) = add_destroy_false(directory, &removal.block) else {
         let advice = "Add `lifecycle { destroy = false }` to keep the object, or `destroy = true` \
                       to destroy it.";
         return Fix::Manual(advice.to_owned());
     };
 
-    let patch = Patch::new(vec![edit]);
+    let patch = Patch::new(edits);
     match engine {
         Engine::Opentofu => patch.safety(Safety::Safe).into(),
         Engine::Terraform => patch.note(concern(removal)).into(),
     }
 }
 
-/// Builds the edit that sets `destroy = false`. Returns `None` for a block with a provisioner,
+/// Builds the edits that set `destroy = false`. Returns `None` for a block with a provisioner,
 /// which runs only if the object is destroyed.
-fn add_destroy_false(directory: &Directory, removed: &Block) -> Option<Edit> {
+fn add_destroy_false(directory: &Directory, removed: &Block) -> Option<Vec<Edit>> {
     if removed.child("provisioner").is_some() {
         return None;
     }
 
-    let text = directory.text(&removed.path)?;
-    match removed.child("lifecycle") {
-        Some(lifecycle) => append_lines(&text, lifecycle, &["destroy = false"]),
-        None => append_lines(
-            &text,
-            removed,
-            &["", "lifecycle {", "  destroy = false", "}"],
-        ),
-    }
-}
-
-/// Inserts lines at the end of a block. Returns `None` unless its closing brace starts a line.
-fn append_lines(text: &str, block: &Block, lines: &[&str]) -> Option<Edit> {
-    let closing_brace = block.span.end.checked_sub(1)?;
-    let indent = trailing_indent(text.get(..closing_brace as usize)?)?;
-
-    let mut inserted = String::new();
-    for line in lines {
-        if !line.is_empty() {
-            inserted += &format!("{indent}  {line}");
-        }
-        inserted.push('\n');
-    }
-    Some(insert_at(
-        block,
-        closing_brace - indent.len() as u32,
-        inserted,
-    ))
+    let path = ["lifecycle", "destroy"];
+    directory.set_in_block(removed, &path, "false").ok()
 }
 
 fn report(removal: &Removal, engine: Engine, fix: Fix) -> Finding {

@@ -9,11 +9,12 @@
 //! }
 //! ```
 
+use regraft_sdk::address::{AddressPattern, Key, Move};
 use regraft_sdk::{Finding, Fix, Location, Severity};
 
-use crate::support::address::{AddressPattern, Key};
 use crate::support::context::Context;
-use crate::support::refactoring::{Move, Removal};
+use crate::support::refactoring::Removal;
+use crate::support::tofu_files::is_tofu_file;
 use crate::support::tree::Resolution;
 
 pub const ID: &str = "terraform/still-declared";
@@ -28,7 +29,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
             continue;
         }
         let instances = moved.source_instances();
-        if let Some(declaration) = find_declaration(context, &instances, &moved.block.path) {
+        if let Some(declaration) = find_declaration(context, &instances, &moved.location.path) {
             findings.push(moved_but_declared(moved).related(declaration, "declared here"));
         }
     }
@@ -54,7 +55,7 @@ fn find_declaration(context: &Context, address: &AddressPattern, path: &str) -> 
     let location = &tree.declaration(address)?.location;
 
     // Only Terraform loads a shadowed `.tf` file, and only OpenTofu loads a `.tofu` file.
-    if location.path.ends_with(".tofu") && context.is_shadowed(path) {
+    if is_tofu_file(&location.path) && context.is_shadowed(path) {
         return None;
     }
     Some(location.clone())
@@ -66,7 +67,7 @@ fn moved_but_declared(moved: &Move) -> Finding {
     let advice = "Finish the rename, or delete the block. A new object needs a name that no \
                   `moved` block starts from.";
     let fix = Fix::Manual(advice.to_owned());
-    Finding::new(ID, Severity::Error, moved.location(), message, fix).about(from.to_string())
+    Finding::new(ID, Severity::Error, moved.location.clone(), message, fix).about(from.to_string())
 }
 
 fn removed_but_declared(removal: &Removal) -> Finding {

@@ -13,11 +13,11 @@
 //!
 //! The patch gives the import a `for_each` that is empty under the same condition.
 
+use regraft_sdk::address::{AddressPattern, Key};
 use regraft_sdk::{
     Block, Directory, Edit, Expr, ExpressionKind, Finding, Fix, Patch, Safety, Severity,
 };
 
-use crate::support::address::{AddressPattern, Key};
 use crate::support::block_index::BlockIndex;
 use crate::support::context::Context;
 use crate::support::hcl::{insert_at, trailing_indent};

@@ -8,10 +8,10 @@
 //! }
 //! ```
 
+use regraft_sdk::address::Move;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use crate::support::context::Context;
-use crate::support::refactoring::Move;
 
 pub const ID: &str = "terraform/unsupported-move";
 pub const PAGE: &str = include_str!("unsupported_move.md");
@@ -53,5 +53,5 @@ fn report(moved: &Move, severity: Severity) -> Finding {
         "Replace the block with a `removed` for `{}`, and let the new resource be created.",
         from.keyless()
     ));
-    Finding::new(ID, severity, moved.location(), message, fix).about(from.to_string())
+    Finding::new(ID, severity, moved.location.clone(), message, fix).about(from.to_string())
 }

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Attribute, Block, Directory, Expr, ExpressionKind};
-
-use super::address::AddressPattern;
 
 /// The arguments and nested blocks that say nothing about which object a block manages.
 const META_ARGUMENTS: [&str; 6] = [
@@ -171,9 +170,9 @@ impl CanonicalValue {
             ExpressionKind::Null => write!(self.text, "null"),
             ExpressionKind::Sequence => write!(self.text, "list"),
             ExpressionKind::Object => write!(self.text, "map"),
-            ExpressionKind::Name(name) => {
+            ExpressionKind::Name(_) => {
                 self.is_constant = false;
-                write!(self.text, "{}", name.split('#').next().unwrap_or(name))
+                write!(self.text, "{}", value.comparable_name().unwrap_or_default())
             }
             other => {
                 self.is_constant = false;

@@ -2,9 +2,8 @@
 
 use std::cell::OnceCell;
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Directory, Inventory, Lookup};
-
-use super::address::AddressPattern;
 
 /// The base revision of a directory, which is read on first use.
 pub struct BaseRevision<'d> {

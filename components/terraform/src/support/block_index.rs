@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Block, Directory};
 
-use super::address::AddressPattern;
 use super::arguments::Arguments;
 use super::hcl::local_address;
 use super::tree::ModuleTree;

@@ -7,6 +7,7 @@ use regraft_sdk::{Directory, File};
 use super::base::BaseRevision;
 use super::engine::Engines;
 use super::imports::{Import, read_imports};
+use super::tofu_files::shadowing_path;
 use super::tree::ModuleTree;
 
 /// The checked directory, and what has been read from it. Each part is read on first use.
@@ -53,11 +54,6 @@ impl<'d> Context<'d> {
 
     /// Returns whether `path` is a `.tf` file that OpenTofu skips for a `.tofu` file of its name.
     pub fn is_shadowed(&self, path: &str) -> bool {
-        let Some(stem) = path.strip_suffix(".tf") else {
-            return false;
-        };
-        self.files
-            .iter()
-            .any(|file| file.path.strip_suffix(".tofu") == Some(stem))
+        shadowing_path(path).is_some_and(|other| self.has_file(&other))
     }
 }

@@ -1,27 +1,7 @@
 //! Small helpers for reading and writing HCL.
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Block, Directory, Edit, Expr, Location, Span};
-
-use super::address::AddressPattern;
-
-/// Each text that is special in a quoted string, and its escape. The backslash must come first.
-const ESCAPES: [(&str, &str); 6] = [
-    ("\\", "\\\\"),
-    ("\"", "\\\""),
-    ("\n", "\\n"),
-    ("\r", "\\r"),
-    ("${", "$${"),
-    ("%{", "%%{"),
-];
-
-/// Writes text as a quoted HCL string.
-pub fn quote(text: &str) -> String {
-    let mut escaped = text.to_owned();
-    for (plain, escape) in ESCAPES {
-        escaped = escaped.replace(plain, escape);
-    }
-    format!("\"{escaped}\"")
-}
 
 /// Returns what stands between the first and the last quote, with its escapes as they are.
 pub fn strip_quotes(source: &str) -> Option<&str> {

@@ -2,17 +2,14 @@
 
 use std::rc::Rc;
 
-use regraft_sdk::{Block, Directory, Edit, Expr, ExpressionKind, Hcl, Location};
+use regraft_sdk::address::{AddressPattern, Key};
+use regraft_sdk::{
+    Block, Directory, Edit, Expr, ExpressionKind, Hcl, Location, ParsedExpr, ResultType,
+};
 
-use super::address::{AddressPattern, Key};
 use super::hcl::{argument_source, evaluate, value_location};
 use super::refactoring::read_address;
 use super::tree::ModuleTree;
-
-const LIST_FUNCTIONS: [&str; 9] = [
-    "tolist", "concat", "flatten", "range", "keys", "values", "sort", "distinct", "compact",
-];
-const MAP_FUNCTIONS: [&str; 3] = ["tomap", "merge", "zipmap"];
 
 pub struct Import {
     pub block: Rc<Block>,
@@ -140,9 +137,7 @@ impl Import {
             return infer_each_key_type(directory, self.for_each_source()?);
         }
 
-        // A string that is one interpolation has the type of what is inside it.
-        let is_string =
-            source.starts_with('"') && source.ends_with('"') && !source.starts_with("\"${");
+        let is_string = ParsedExpr::parse(source)?.tree.kind == ExpressionKind::Template;
         is_string.then_some(Key::AnyText)
     }
 
@@ -212,8 +207,11 @@ fn infer_each_key_type(directory: &Directory, collection: &str) -> Option<Key> {
         ExpressionKind::Object => Some(Key::AnyText),
         ExpressionKind::Comprehension if in_brackets => Some(Key::AnyNumber),
         ExpressionKind::Comprehension if in_braces => Some(Key::AnyText),
-        ExpressionKind::Call(name) if LIST_FUNCTIONS.contains(&&**name) => Some(Key::AnyNumber),
-        ExpressionKind::Call(name) if MAP_FUNCTIONS.contains(&&**name) => Some(Key::AnyText),
+        ExpressionKind::Call(name) => match ResultType::of_function(name)? {
+            ResultType::List => Some(Key::AnyNumber),
+            ResultType::Map => Some(Key::AnyText),
+            _ => None,
+        },
         ExpressionKind::Member(_) => infer_variable_key_type(directory, &value),
         _ => None,
     }
@@ -226,11 +224,12 @@ fn infer_variable_key_type(directory: &Directory, reference: &Expr) -> Option<Ke
     };
     let variables = directory.find(&["variable"], None);
     let variable = variables.iter().find(|block| block.label(0) == name)?;
-    let declared_type = argument_source(variable, "type")?.replace(char::is_whitespace, "");
+    let declared_type = ParsedExpr::parse(argument_source(variable, "type")?)?.tree;
+    let holds_strings = declared_type.children.first()?.names() == ["string"];
 
-    if declared_type.starts_with("list(") {
+    if declared_type.calls("list") {
         Some(Key::AnyNumber)
-    } else if declared_type.starts_with("map(") || declared_type == "set(string)" {
+    } else if declared_type.calls("map") || (declared_type.calls("set") && holds_strings) {
         Some(Key::AnyText)
     } else {
         None

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::address::AddressPattern;
+use regraft_sdk::address::AddressPattern;
+
 use super::refactoring::read_address;
 use super::tree::ModuleTree;
 

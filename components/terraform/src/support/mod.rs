@@ -1,6 +1,5 @@
-//! What the rules share: addresses, the module tree, refactoring blocks and engine versions.
+//! What the rules share: the module tree, refactoring blocks and engine versions.
 
-pub mod address;
 pub mod arguments;
 pub mod base;
 pub mod block_index;
@@ -11,8 +10,8 @@ pub mod imports;
 pub mod literal_imports;
 pub mod refactoring;
 pub mod release;
-pub mod rule;
 pub mod successors;
+pub mod tofu_files;
 pub mod tree;
 pub mod typo;
 

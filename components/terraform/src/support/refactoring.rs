@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use regraft_sdk::{Block, Directory, Edit, Fix, Location, Patch, Safety};
+use regraft_sdk::address::{AddressPattern, Move};
+use regraft_sdk::{Block, Directory, Edit, Expr, Fix, Location, ParsedExpr, Patch, Safety};
 
-use super::address::{AddressPattern, Key};
 use super::hcl::{argument_source, value_location};
+use super::tofu_files::{is_tofu_file, shadowing_path};
 
 pub struct RefactoringBlocks {
     /// Every block of the three kinds, whether or not its addresses can be read.
@@ -14,19 +15,12 @@ pub struct RefactoringBlocks {
     pub removals: Vec<Removal>,
 }
 
-/// A `moved` block between two constant addresses, both of resources or both of calls.
-pub struct Move {
-    pub block: Rc<Block>,
-    pub from: AddressPattern,
-    pub to: AddressPattern,
-}
-
 /// A `removed` block with a constant address.
 pub struct Removal {
     pub block: Rc<Block>,
     pub from: AddressPattern,
-    /// The value of `lifecycle.destroy`, without quotes or parentheses around it.
-    pub destroy: Option<String>,
+    /// The value of `lifecycle.destroy`, if the block sets it.
+    pub destroy: Option<Expr>,
 }
 
 impl RefactoringBlocks {
@@ -35,7 +29,7 @@ impl RefactoringBlocks {
         drop_shadowing_blocks(&mut blocks);
         let all: Vec<Rc<Block>> = blocks.into_iter().map(Rc::new).collect();
 
-        let moves = all.iter().filter_map(Move::read).map(Rc::new).collect();
+        let moves = all.iter().filter_map(|block| read_move(block)).collect();
         let removals = all.iter().filter_map(Removal::read).collect();
         Self {
             all,
@@ -47,57 +41,6 @@ impl RefactoringBlocks {
     /// Returns the `import` blocks, whether or not their addresses can be read.
     pub fn imports(&self) -> impl Iterator<Item = &Rc<Block>> {
         self.all.iter().filter(|block| block.kind == "import")
-    }
-}
-
-impl Move {
-    fn read(block: &Rc<Block>) -> Option<Self> {
-        if block.kind != "moved" {
-            return None;
-        }
-        let from = read_constant_address(block, "from")?;
-        let to = read_constant_address(block, "to")?;
-        if from.is_call() != to.is_call() {
-            return None;
-        }
-
-        Some(Self {
-            block: Rc::clone(block),
-            from,
-            to,
-        })
-    }
-
-    pub fn location(&self) -> Location {
-        self.block.at(self.block.header)
-    }
-
-    /// Returns whether the block moves every instance, each with its key. A key at either end
-    /// makes it a move of one instance.
-    pub fn is_whole(&self) -> bool {
-        *self.from.key() == Key::None && *self.to.key() == Key::None
-    }
-
-    pub fn changes_type(&self) -> bool {
-        self.from.kind() != self.to.kind()
-    }
-
-    /// Returns the instances that the block moves.
-    pub fn source_instances(&self) -> AddressPattern {
-        self.instances_at(&self.from)
-    }
-
-    /// Returns the instances that the block moves objects to.
-    pub fn destination_instances(&self) -> AddressPattern {
-        self.instances_at(&self.to)
-    }
-
-    fn instances_at(&self, end: &AddressPattern) -> AddressPattern {
-        if self.is_whole() {
-            end.with_key(Key::Any)
-        } else {
-            end.clone()
-        }
     }
 }
 
@@ -119,7 +62,7 @@ impl Removal {
 
     /// Returns whether the block says to take the object out of the state and leave it alive.
     pub fn forgets(&self) -> bool {
-        self.destroy.as_deref() == Some("false")
+        self.destroy.as_ref().and_then(Expr::boolean) == Some(false)
     }
 }
 
@@ -128,19 +71,38 @@ pub fn read_address(block: &Block, name: &str) -> Option<AddressPattern> {
     AddressPattern::parse(argument_source(block, name)?)
 }
 
-/// Builds a fix that puts another address in the argument `name` of a block.
-pub fn replace_address(block: &Block, name: &str, address: &AddressPattern) -> Fix {
-    let edit = Edit::replace(value_location(block, name), address.to_string());
+/// Builds a fix that puts another address in the place of the one at `location`.
+pub fn replace_address(location: Location, address: &AddressPattern) -> Fix {
+    let edit = Edit::replace(location, address.to_string());
     Patch::new(vec![edit]).safety(Safety::State).into()
+}
+
+fn read_move(block: &Block) -> Option<Rc<Move>> {
+    if block.kind != "moved" {
+        return None;
+    }
+    let from = read_constant_address(block, "from")?;
+    let to = read_constant_address(block, "to")?;
+    if from.is_call() != to.is_call() {
+        return None;
+    }
+
+    Some(Rc::new(Move {
+        from,
+        to,
+        location: block.at(block.header),
+        from_location: value_location(block, "from"),
+        to_location: value_location(block, "to"),
+    }))
 }
 
 fn read_constant_address(block: &Block, name: &str) -> Option<AddressPattern> {
     read_address(block, name).filter(AddressPattern::is_exact)
 }
 
-fn read_destroy(block: &Block) -> Option<String> {
+fn read_destroy(block: &Block) -> Option<Expr> {
     let source = argument_source(block.child("lifecycle")?, "destroy")?;
-    Some(source.trim_matches(['"', '(', ')', ' ']).to_owned())
+    Some(ParsedExpr::or_unknown(source).tree)
 }
 
 /// Drops the blocks of `x.tofu` if `x.tf` has refactoring blocks too. An engine loads one of the
@@ -148,9 +110,9 @@ fn read_destroy(block: &Block) -> Option<String> {
 fn drop_shadowing_blocks(blocks: &mut Vec<Block>) {
     let mut shadowing_paths = Vec::new();
     for block in blocks.iter() {
-        if let Some(stem) = block.path.strip_suffix(".tf") {
-            shadowing_paths.push(format!("{stem}.tofu"));
+        if let Some(path) = shadowing_path(&block.path) {
+            shadowing_paths.push(path);
         }
     }
-    blocks.retain(|block| !block.path.ends_with(".tofu") || !shadowing_paths.contains(&block.path));
+    blocks.retain(|block| !is_tofu_file(&block.path) || !shadowing_paths.contains(&block.path));
 }

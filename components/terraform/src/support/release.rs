@@ -1,6 +1,9 @@
 //! Finds installed modules, and tells whether a change raises or lowers their release.
 
-use regraft_sdk::{Address, DeclaredCall, Inventory};
+use regraft_sdk::address::Destinations;
+use regraft_sdk::{Address, DeclaredCall, Directory, Inventory, Version};
+
+use super::context::Context;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ReleaseChange {
@@ -23,7 +26,13 @@ pub fn find_installed_call<'i>(
 
 /// Compares the releases of the installed modules that hold `address`. The outermost call whose
 /// release differs decides.
-pub fn find_release_change(base: &Inventory, head: &Inventory, address: &Address) -> ReleaseChange {
+pub fn find_release_change(context: &Context, address: &Address) -> ReleaseChange {
+    let (Some(base_directory), Some(base)) = (context.base.directory(), context.base.inventory())
+    else {
+        return ReleaseChange::Unchanged;
+    };
+    let head = context.tree().inventory();
+
     for call in &head.calls {
         if !call.installed || !call.address.covers(address) {
             continue;
@@ -35,9 +44,10 @@ pub fn find_release_change(base: &Inventory, head: &Inventory, address: &Address
             continue;
         }
 
-        let base_version = parse_version(&base_call.release).unwrap_or_default();
-        return match parse_version(&call.release) {
-            Some(head_version) if head_version < base_version => ReleaseChange::Lowered,
+        let base_version = find_version(base_directory, base_call);
+        let head_version = find_version(context.directory, call);
+        return match (base_version, head_version) {
+            (Some(base), Some(head)) if head < base => ReleaseChange::Lowered,
             _ => ReleaseChange::Raised,
         };
     }
@@ -50,17 +60,51 @@ fn find_in_base<'b>(
     head: &Inventory,
     call: &DeclaredCall,
 ) -> Option<&'b DeclaredCall> {
+    let destinations = Destinations::new(head);
     base.calls
         .iter()
-        .find(|old| head.destinations(&old.address).contains(&call.address))
+        .find(|old| destinations.find(&old.address).contains(&call.address))
 }
 
-/// Parses the version at the end of a source or a constraint, such as `?ref=v1.2.0`. Returns
-/// `None` for a commit or a branch.
-fn parse_version(release: &str) -> Option<Vec<u64>> {
-    let last_word = release.rsplit([' ', '=', '/']).next()?;
-    let from_first_digit = last_word.trim_start_matches(|c: char| !c.is_ascii_digit());
-    let numbers = from_first_digit.split(['-', '+']).next()?;
+/// Finds the release that a call asks for: the last one in its `version`, or else the one in its
+/// `source`. Returns `None` for a commit or a branch.
+fn find_version(directory: &Directory, call: &DeclaredCall) -> Option<Version> {
+    let mut calls = directory.module_calls().into_iter();
+    let call = calls.find(|other| other.address == call.address)?;
 
-    numbers.split('.').map(|part| part.parse().ok()).collect()
+    match call.version {
+        Some(constraint) => Version::find(constraint.rsplit(',').next()?),
+        None => Version::find(release_tag(&call.source?)?),
+    }
+}
+
+/// Returns the part of a source that may name a release: the end of its `ref`, or else of itself.
+fn release_tag(source: &str) -> Option<&str> {
+    let query = source.split_once('?').map_or("", |(_, query)| query);
+    let mut parameters = query.split('&');
+    let reference = parameters.find_map(|parameter| parameter.strip_prefix("ref="));
+
+    reference.unwrap_or(source).rsplit(['/', '=']).next()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn version_in(source: &str) -> Option<Version> {
+        Version::find(release_tag(source)?)
+    }
+
+    #[test]
+    fn a_source_names_its_release_in_any_parameter() {
+        for source in [
+            "git::https://example.com/m2.git?ref=v1.4.0",
+            "git::https://example.com/m2.git?ref=v1.4.0&depth=1",
+            "git::https://example.com/m2.git?depth=1&ref=k8s/v1.4.0-rc1",
+            "https://example.com/m2?version=1.4",
+        ] {
+            assert_eq!(version_in(source), Some(Version::new(1, 4, 0)), "{source}");
+        }
+        assert_eq!(version_in("git::https://example.com/m2.git?ref=main"), None);
+    }
 }

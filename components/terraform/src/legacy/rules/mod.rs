@@ -15,33 +15,32 @@ mod redundant_interpolation;
 mod removed_function;
 mod unknown_schema;
 
-use regraft_sdk::{Directory, RuleInfo};
+use regraft_sdk::{Directory, Rule, RuleInfo, rule};
 
 use super::module::Module;
 use super::proposal::Proposal;
 use super::source::SourceFile;
-use crate::support::rule::{Rule, describe_rules, rule};
 pub use old_constraint::{ID as OLD_CONSTRAINT, check_pins};
 
 type Check = for<'a> fn(&Module<'a>, &mut Vec<Proposal<'a>>);
 
-/// The rules, in the order in which they run.
+/// The rules, in the order in which they run and are listed.
 const RULES: &[Rule<Check>] = &[
-    rule!(dotted_key, listed: 4),
-    rule!(block_or_attribute, listed: 1),
-    rule!(unknown_schema, listed: 14),
-    rule!(legacy_syntax, listed: 6),
-    rule!(legacy_declaration, listed: 3),
-    rule!(provider_requirement, listed: 9),
-    rule!(quoted_type, listed: 11),
-    rule!(quoted_reference, listed: 10),
-    rule!(legacy_reference, listed: 12),
-    rule!(removed_function, listed: 13),
-    rule!(nested_list, listed: 7),
-    rule!(changed_value, listed: 2),
+    rule!(dotted_key),
+    rule!(block_or_attribute),
+    rule!(unknown_schema),
+    rule!(legacy_syntax),
+    rule!(legacy_declaration),
+    rule!(provider_requirement),
+    rule!(quoted_type),
+    rule!(quoted_reference),
+    rule!(legacy_reference),
+    rule!(removed_function),
+    rule!(nested_list),
+    rule!(changed_value),
     // This one comes late, since it leaves alone whatever the others leave to a person.
-    rule!(redundant_interpolation, listed: 5),
-    rule!(old_constraint, listed: 8),
+    rule!(redundant_interpolation),
+    rule!(old_constraint),
 ];
 
 /// The files to read, and the rules to run on them.
@@ -78,7 +77,7 @@ impl<'a> Scope<'a> {
 }
 
 pub fn describe() -> Vec<RuleInfo> {
-    describe_rules(RULES)
+    RULES.iter().map(Rule::info).collect()
 }
 
 /// Runs the rules that are in scope.

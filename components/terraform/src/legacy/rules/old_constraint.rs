@@ -77,20 +77,13 @@ impl<'t> Term<'t> {
     fn parse(text: &'t str) -> Option<Self> {
         let text = text.trim();
         let (operator, version) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
-        let without_suffix = version.split(['-', '+']).next()?;
-
-        let mut numbers = Vec::new();
-        for number in without_suffix.split('.') {
-            numbers.push(number.parse().ok()?);
-        }
-        let precision = numbers.len();
-        numbers.resize(3, 0);
+        let numbers = Version::numbers_in(version);
 
         Some(Self {
             text,
             operator: operator.trim_end_matches(['v', ' ']),
-            version: Version::new(numbers[0], numbers[1], numbers[2]),
-            precision,
+            version: Version::parse(numbers)?,
+            precision: numbers.split('.').count(),
         })
     }
 

@@ -242,5 +242,5 @@ fn is_null_by_default(context: &Context, value: &Expr, all_blocks: &[Block]) -> 
         && !context
             .files
             .iter()
-            .any(|file| file.path.contains(".tfvars"))
+            .any(|file| file.path.trim_end_matches(".json").ends_with(".tfvars"))
 }

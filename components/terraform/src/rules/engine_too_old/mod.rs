@@ -26,6 +26,7 @@ use crate::support::MAX_RELATED;
 use crate::support::context::Context;
 use crate::support::engine::BOTH_ENGINES;
 use crate::support::engine::features::{IMPORT_IN_CHILD, TOFU_FILE, feature};
+use crate::support::tofu_files::is_tofu_file;
 use conflict::Conflicts;
 use finder::{FeatureUse, UseSite};
 
@@ -137,7 +138,7 @@ fn engines_reading(context: &Context, used: &FeatureUse) -> &'static [Engine] {
         BOTH_ENGINES
     } else if context.is_shadowed(path) {
         &[Engine::Terraform]
-    } else if path.contains(".tofu") && !path.ends_with(".tf") {
+    } else if is_tofu_file(path) {
         &[Engine::Opentofu]
     } else {
         BOTH_ENGINES

@@ -1,6 +1,7 @@
 //! Reports the two features that are not safe to take for granted where nothing says which engine
 //! runs: a move between resource types, and an import in a child module.
 
+use regraft_sdk::address::Move;
 use regraft_sdk::{Block, DirectoryKind, Finding, Fix, Severity};
 
 use super::ID;
@@ -8,7 +9,6 @@ use crate::support::context::Context;
 use crate::support::engine::Engines;
 use crate::support::engine::features::{Feature, IMPORT_IN_CHILD, MOVED_ACROSS_TYPES};
 use crate::support::engine::version::newer;
-use crate::support::refactoring::Move;
 use crate::support::successors::all_successors;
 
 pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
@@ -57,7 +57,7 @@ fn move_between_types(moved: &Move) -> Finding {
                    engine runs this is unknown. An older one passes `validate` and fails every \
                    plan";
     let fix = Fix::Manual("Pin the engine, or say what runs with `--engine`.".to_owned());
-    Finding::new(ID, Severity::Note, moved.location(), message, fix)
+    Finding::new(ID, Severity::Note, moved.location.clone(), message, fix)
 }
 
 fn import_in_child(import: &Block) -> Finding {

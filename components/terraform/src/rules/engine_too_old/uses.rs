@@ -1,18 +1,19 @@
 //! Reads as little of a directory as may hold a wanted feature, and finds the features that depend
 //! on what its blocks hold.
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Attribute, Block, Expr, ExpressionKind, Location};
 
 use super::expressions;
 use super::finder::{FeatureUse, Finder};
 use super::paths::{find_by_path, wanted_paths};
-use crate::support::address::AddressPattern;
 use crate::support::context::Context;
 use crate::support::engine::features::*;
 use crate::support::hcl::{
     any_part, argument_source, evaluate, span_contains, strip_quotes, value_location,
 };
 use crate::support::refactoring::read_address;
+use crate::support::tofu_files::is_tofu_file;
 
 /// Every kind of top-level block.
 const BLOCK_KINDS: [&str; 15] = [
@@ -70,14 +71,14 @@ fn needs_all_code(finder: &Finder) -> bool {
     !directory.files_with(&keywords).is_empty()
         || files
             .iter()
-            .any(|file| file.path.ends_with(".json") || file.path.ends_with(".tofu"))
+            .any(|file| file.path.ends_with(".json") || is_tofu_file(&file.path))
 }
 
 /// Finds the features that depend on what a top-level block holds.
 fn find_in_block(finder: &mut Finder, block: &Block, all_blocks: &[Block]) {
     // The host does not list a block that the shadowed `.tf` file declares too. So this one is
     // missing on Terraform.
-    if block.path.ends_with(".tofu") && matches!(block.kind.as_str(), "resource" | "module") {
+    if is_tofu_file(&block.path) && matches!(block.kind.as_str(), "resource" | "module") {
         let caveat = "the file is ignored, so what it declares is missing or destroyed";
         finder.add_with_caveat(&TOFU_FILE, block.at(block.header), Some(caveat));
     }

@@ -3,13 +3,13 @@
 
 use std::collections::HashSet;
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Finding, Severity};
 
 use super::comparison::{Comparison, Departure, Rename};
 use super::matching::{Match, match_calls};
 use super::revision::{ManagedBlock, Revision};
 use super::{ID, carry, departures};
-use crate::support::address::AddressPattern;
 
 /// The calls that were renamed. What they hold needs no findings of its own.
 #[derive(Default)]

@@ -3,15 +3,15 @@
 use std::cell::{LazyCell, OnceCell};
 use std::collections::HashMap;
 
+use regraft_sdk::address::{AddressPattern, Key, MoveChain};
 use regraft_sdk::{DirectoryKind, Expansion};
 
 use super::parents::{self, IdentityCache};
 use super::revision::{ManagedBlock, Revision};
 use super::strays::{StrayBlock, find_strays};
-use crate::support::address::{AddressPattern, Key};
 use crate::support::arguments::Similarity;
 use crate::support::literal_imports::LiteralImports;
-use crate::support::tree::{KeyMismatch, MoveChain, Resolution};
+use crate::support::tree::{KeyMismatch, Resolution};
 
 pub(super) struct Comparison<'a> {
     pub base: &'a Revision<'a>,

@@ -1,5 +1,6 @@
 //! Builds the finding for a block that left the code: renamed, ambiguously renamed, or deleted.
 
+use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Finding, Fix, Location, RemovedBlock, Severity};
 
 use super::comparison::{Comparison, Departure, Rename};
@@ -7,7 +8,6 @@ use super::revision::ManagedBlock;
 use super::strays::{self, StrayBlock};
 use super::{ID, carry};
 use crate::support::MAX_RELATED;
-use crate::support::address::AddressPattern;
 
 /// Reports a renamed resource, unless a `removed` block and an import already carry its state.
 pub(super) fn report_rename(comparison: &Comparison, rename: &Rename) -> Option<Finding> {

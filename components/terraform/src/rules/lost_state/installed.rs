@@ -91,10 +91,7 @@ fn is_imported(inventory: &Inventory, address: &Address) -> bool {
 
 /// Returns whether the change lowers the release of the module that holds an address.
 fn is_lowered(context: &Context, address: &Address) -> bool {
-    let Some(base) = context.base.inventory() else {
-        return false;
-    };
-    find_release_change(base, context.tree().inventory(), address) == ReleaseChange::Lowered
+    find_release_change(context, address) == ReleaseChange::Lowered
 }
 
 fn retyped(call: &DeclaredCall, old: &Address, new: &Address) -> Finding {

@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use regraft_sdk::address::{AddressPattern, Key};
+
 use super::comparison::Comparison;
 use super::moves::{MovePlan, Relocation, arguments_concern};
 use super::revision::Revision;
-use crate::support::address::{AddressPattern, Key};
 use crate::support::arguments::Similarity;
 
 /// The instances of the old block and of the new one.

@@ -3,15 +3,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use regraft_sdk::address::{AddressPattern, Key, Move, MoveChain};
 use regraft_sdk::{Expansion, Finding, Fix, Location, Severity};
 
 use super::ID;
 use super::comparison::Comparison;
 use super::moves::{self, Relocation};
 use super::revision::ManagedBlock;
-use crate::support::address::{AddressPattern, Key};
-use crate::support::refactoring::Move;
-use crate::support::tree::{KeyMismatch, MoveChain, Resolution};
+use crate::support::tree::{KeyMismatch, Resolution};
 
 struct InstanceChecker<'c> {
     comparison: &'c Comparison<'c>,
@@ -187,5 +186,6 @@ fn collision(
     );
     let advice = "Move it to a free address, or first take the other object out with `removed`.";
     let fix = Fix::Manual(advice.to_owned());
-    Finding::new(ID, Severity::Error, moved.location(), message, fix).about(instance.keyless())
+    Finding::new(ID, Severity::Error, moved.location.clone(), message, fix)
+        .about(instance.keyless())
 }

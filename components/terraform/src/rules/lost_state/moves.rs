@@ -3,12 +3,12 @@
 //! A *concern* is a reason why the plan may do more than move the objects. It becomes a note of
 //! the patch, and makes the patch unsafe.
 
+use regraft_sdk::address::{AddressPattern, Key, Segment};
 use regraft_sdk::{Edit, Fix, Patch, Route, Safety};
 
 use super::comparison::Comparison;
 use super::revision::Revision;
 use super::{instance_moves, parents};
-use crate::support::address::{AddressPattern, Key, Segment};
 use crate::support::arguments::{CanonicalValue, Similarity};
 use crate::support::hcl::argument_source;
 

@@ -8,12 +8,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use regraft_sdk::address::{AddressPattern, Key, Segment};
 use regraft_sdk::{Attribute, Block, Expr, ExpressionKind, Fix, Safety};
 
 use super::carry;
 use super::comparison::Comparison;
 use super::revision::Revision;
-use crate::support::address::{AddressPattern, Key, Segment};
 use crate::support::arguments::identifying_attributes;
 use crate::support::successors::are_successive;
 

@@ -1,11 +1,11 @@
 //! One revision of a root, indexed by address.
 
+use regraft_sdk::address::{AddressPattern, Key};
 use regraft_sdk::{
     DeclaredCall, DeclaredResource, Expansion, Inventory, Location, RemovedBlock, Span,
 };
 
 use super::trie::AddressTrie;
-use crate::support::address::{AddressPattern, Key};
 use crate::support::block_index::BlockIndex;
 use crate::support::tree::ModuleTree;
 

@@ -6,10 +6,10 @@
 use std::collections::HashSet;
 
 use regraft_sdk::Location;
+use regraft_sdk::address::AddressPattern;
 
 use super::comparison::Departure;
 use super::revision::Revision;
-use crate::support::address::AddressPattern;
 use crate::support::hcl::value_location;
 
 pub(super) struct StrayBlock {
@@ -29,7 +29,7 @@ pub(super) fn find_strays(base: &Revision, head: &Revision) -> Vec<StrayBlock> {
         blocks.push(StrayBlock {
             from: moved.from.clone(),
             to: Some(moved.to.clone()),
-            location: value_location(&moved.block, "from"),
+            location: moved.from_location.clone(),
         });
     }
     for removal in &head.tree.blocks().removals {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::address::AddressPattern;
+use regraft_sdk::address::AddressPattern;
 
 /// The index of the node for the root module.
 const ROOT: usize = 0;
@@ -63,10 +63,15 @@ impl<T: Default> AddressTrie<T> {
 
 #[cfg(test)]
 mod tests {
+    use regraft_sdk::address::{Key, Segment};
+
     use super::*;
 
-    fn address(source: &str) -> AddressPattern {
-        AddressPattern::parse(source).unwrap()
+    /// Builds an address from its segments, with spaces between them.
+    fn address(segments: &str) -> AddressPattern {
+        let names = segments.split(' ').map(str::to_owned);
+        let segments = names.map(Segment::keyless).collect();
+        AddressPattern { segments }
     }
 
     fn values_along(trie: &AddressTrie<i32>, source: &str) -> Vec<i32> {
@@ -76,16 +81,14 @@ mod tests {
     #[test]
     fn a_walk_ignores_keys_and_ends_at_the_first_unknown_segment() {
         let mut trie = AddressTrie::new();
-        *trie.entry(&address("module.a.module.b.t.r")) = 3;
+        *trie.entry(&address("module.a module.b t.r")) = 3;
         *trie.entry(&address("module.a")) = 1;
 
-        assert_eq!(
-            values_along(&trie, "module.a[0].module.b.t.r[\"x\"]"),
-            [1, 0, 3]
-        );
-        assert_eq!(values_along(&trie, "module.a.module.other.module.b"), [1]);
-        assert_eq!(trie.get(&address("module.a.module.b.t.r")), Some(&3));
-        assert_eq!(trie.get(&address("module.a.t.r")), None);
+        let keyed = address("module.a module.b t.r").with_all_keys(&Key::Number(0));
+        assert!(trie.along(&keyed).eq(&[1, 0, 3]));
+        assert_eq!(values_along(&trie, "module.a module.other module.b"), [1]);
+        assert_eq!(trie.get(&address("module.a module.b t.r")), Some(&3));
+        assert_eq!(trie.get(&address("module.a t.r")), None);
         assert_eq!(trie.get(&AddressPattern::default()), None);
     }
 }

@@ -3,11 +3,12 @@
 //! A *bound* is either a pin, which says what release runs, or a constraint such as
 //! `required_version`, which says what may run.
 
+#[path = "../../../../shared/engine_features.rs"]
 pub mod features;
 mod shortfall;
 pub mod version;
 
-use regraft_sdk::{Directory, Engine, EngineBound};
+use regraft_sdk::{Directory, Engine, EngineBound, Version};
 
 use features::Feature;
 pub use shortfall::Shortfall;
@@ -29,6 +30,21 @@ pub fn engine_name(engine: Engine) -> &'static str {
     match engine {
         Engine::Terraform => "Terraform",
         Engine::Opentofu => "OpenTofu",
+    }
+}
+
+impl Feature {
+    /// Returns the first release of an engine that has the feature, if any has.
+    pub fn since(&self, engine: Engine) -> Option<Version> {
+        match engine {
+            Engine::Terraform => self.terraform,
+            Engine::Opentofu => self.opentofu,
+        }
+    }
+
+    /// Returns the first release of each engine that has the feature.
+    pub fn first_releases(&self) -> impl Iterator<Item = Version> {
+        [self.terraform, self.opentofu].into_iter().flatten()
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use regraft_sdk::address::{AddressPattern, Key};
 use regraft_sdk::{Declaration, Expansion, Expr, ExpressionKind, Location, Lookup};
 
 use super::ModuleTree;
-use crate::support::address::{AddressPattern, Key};
 use crate::support::hcl::evaluate_in;
 
 /// A wildcard is not expanded if that would give more instances than this.

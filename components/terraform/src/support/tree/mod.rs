@@ -1,23 +1,22 @@
 //! A directory together with the local modules that it calls.
 //!
-//! `declarations` tells what stands at an address, and `moves` tells where the `moved` blocks take
-//! one. Modules and declarations are read from the host on first use, and then cached.
+//! It tells what stands at an address, and where the `moved` blocks take one.
+//! Modules and declarations are read from the host on first use, and then cached.
 
 mod declarations;
-mod moves;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use regraft_sdk::address::{
+    AddressPattern, MoveChain, MoveIndex, Segment, follow_moves, join_names,
+};
 use regraft_sdk::{Directory, Inventory};
 
-use super::address::{AddressPattern, Segment, join_names};
 use super::refactoring::RefactoringBlocks;
 use declarations::CachedLookup;
 pub use declarations::{DeclaredBlock, KeyMismatch, Resolution};
-pub use moves::MoveChain;
-use moves::MoveIndex;
 
 pub struct ModuleTree<'d> {
     pub directory: &'d Directory,
@@ -31,7 +30,7 @@ struct LoadedModule {
     /// The module's directory. It is `None` for the root, whose directory the tree borrows.
     directory: Option<Directory>,
     blocks: RefactoringBlocks,
-    moves: MoveIndex,
+    moves: Rc<MoveIndex>,
     /// Both ends of every `moved` block, without keys.
     moved_names: HashSet<String>,
     /// The address of every `removed` block, without keys.
@@ -73,6 +72,11 @@ impl<'d> ModuleTree<'d> {
         Some(read(self.directory_of(module)))
     }
 
+    /// Returns where the `moved` blocks of all modules take an address.
+    pub fn follow_moves(&self, start: &AddressPattern) -> Vec<MoveChain> {
+        follow_moves(start, |address| self.moves_along(address))
+    }
+
     /// Returns whether a `removed` block names the address, or a call that holds it.
     pub fn is_removed(&self, address: &AddressPattern) -> bool {
         for (depth, module) in self.modules_along(address).iter().enumerate() {
@@ -96,6 +100,11 @@ impl<'d> ModuleTree<'d> {
             }
         }
         false
+    }
+
+    fn moves_along(&self, address: &AddressPattern) -> Vec<Rc<MoveIndex>> {
+        let modules = self.modules_along(address).into_iter();
+        modules.map(|module| Rc::clone(&module.moves)).collect()
     }
 
     /// Returns the root, and each module that the calls of an address lead through. The list ends
@@ -141,7 +150,7 @@ impl LoadedModule {
 
         Self {
             directory,
-            moves: MoveIndex::new(&blocks.moves),
+            moves: Rc::new(MoveIndex::new(&blocks.moves)),
             blocks,
             moved_names,
             removed_names,

@@ -1,8 +1,12 @@
 //! The first release of each engine that has a language feature, and the releases with known bugs.
+//!
+//! The host and the `terraform` component both compile this file, each with its own `Version`.
+
+#![allow(dead_code, reason = "the host and the component each use a part")]
 
 use std::ops::Range;
 
-use regraft_sdk::{Engine, Version};
+use super::Version;
 
 #[derive(Clone, PartialEq)]
 pub struct Feature {
@@ -14,21 +18,6 @@ pub struct Feature {
     pub opentofu: Option<Version>,
     /// The releases of Terraform that accept the feature and then do nothing.
     pub silently_ignored: Option<Range<Version>>,
-}
-
-impl Feature {
-    /// Returns the first release of an engine that has the feature, if any has.
-    pub fn since(&self, engine: Engine) -> Option<Version> {
-        match engine {
-            Engine::Terraform => self.terraform,
-            Engine::Opentofu => self.opentofu,
-        }
-    }
-
-    /// Returns the first release of each engine that has the feature.
-    pub fn first_releases(&self) -> impl Iterator<Item = Version> {
-        [self.terraform, self.opentofu].into_iter().flatten()
-    }
 }
 
 /// Builds a row of the table below: a name, then the first release of Terraform and of OpenTofu.
@@ -61,11 +50,13 @@ const IGNORES_CHILD_IMPORT: Version = Version::new(1, 15, 5);
 pub const IGNORES_SECOND_IMPORT: Version = Version::new(1, 16, 0);
 
 /// The releases of Terraform that no pin is ever raised to.
-pub(super) const FAULTY_RELEASES: [Version; 3] = [
+pub const FAULTY_RELEASES: [Version; 3] = [
     REJECTS_CONDITIONAL_IMPORT,
     IGNORES_CHILD_IMPORT,
     IGNORES_SECOND_IMPORT,
 ];
+
+pub const CURRENT_SYNTAX: Feature = feature("The syntax since 0.12", v(0, 12), v(1, 6));
 
 // Refactoring blocks.
 

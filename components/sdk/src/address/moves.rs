@@ -3,12 +3,23 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::ModuleTree;
-use crate::support::address::{AddressPattern, Key, Segment, join_names};
-use crate::support::refactoring::Move;
+use super::{AddressPattern, Key, Segment, join_names};
+use crate::Location;
 
 /// How many moves are followed for one address, over all its chains.
 const MAX_MOVES: usize = 20_000;
+
+/// A `moved` block between two constant addresses, both of resources or both of calls.
+pub struct Move {
+    pub from: AddressPattern,
+    pub to: AddressPattern,
+    /// Where the block's header is.
+    pub location: Location,
+    /// Where the value of `from` is.
+    pub from_location: Location,
+    /// Where the value of `to` is.
+    pub to_location: Location,
+}
 
 /// One way that the `moved` blocks take an address.
 pub struct MoveChain {
@@ -23,7 +34,7 @@ pub struct MoveChain {
 }
 
 /// The `moved` blocks of one module, by the names and the last key of their `from`.
-pub(super) struct MoveIndex(BTreeMap<(String, Key), Vec<Rc<Move>>>);
+pub struct MoveIndex(BTreeMap<(String, Key), Vec<Rc<Move>>>);
 
 /// The chains that are one move longer than a given chain.
 #[derive(Default)]
@@ -40,62 +51,95 @@ struct Destination {
     is_certain: bool,
 }
 
-impl ModuleTree<'_> {
-    /// Returns where the `moved` blocks take an address. An address that no block moves gives one
-    /// chain without moves.
-    ///
-    /// A wildcard can give several chains. With a move from `a.b[0]` to `a.c`, the instances of
-    /// `a.b` give one chain that ends at `a.c`, and a remainder that stays at `a.b`.
-    pub fn follow_moves(&self, start: &AddressPattern) -> Vec<MoveChain> {
-        let mut pending = vec![MoveChain {
-            end: start.clone(),
-            moves: Vec::new(),
-            written_keys: 0,
-            is_remainder: false,
-        }];
-        let mut finished = Vec::new();
-        let mut budget = MAX_MOVES;
+/// Returns where the `moved` blocks take an address. An address that no block moves gives one
+/// chain without moves.
+///
+/// A wildcard can give several chains. With a move from `a.b[0]` to `a.c`, the instances of
+/// `a.b` give one chain that ends at `a.c`, and a remainder that stays at `a.b`.
+///
+/// `indexes_along` gives the moves of the root, and of each module that the calls of an address
+/// lead through, as far as those are known.
+pub fn follow_moves(
+    start: &AddressPattern,
+    indexes_along: impl Fn(&AddressPattern) -> Vec<Rc<MoveIndex>>,
+) -> Vec<MoveChain> {
+    let mut pending = vec![MoveChain {
+        end: start.clone(),
+        moves: Vec::new(),
+        written_keys: 0,
+        is_remainder: false,
+    }];
+    let mut finished = Vec::new();
+    let mut budget = MAX_MOVES;
 
-        while let Some(mut chain) = pending.pop() {
-            let next = if budget > 0 {
-                self.continue_chain(&chain)
-            } else {
-                Continuations::default()
-            };
-            budget = budget.saturating_sub(next.chains.len());
+    while let Some(mut chain) = pending.pop() {
+        let next = if budget > 0 {
+            continue_chain(&chain, &indexes_along(&chain.end))
+        } else {
+            Continuations::default()
+        };
+        budget = budget.saturating_sub(next.chains.len());
 
-            if !next.take_all {
-                chain.is_remainder |= !next.chains.is_empty();
-                finished.push(chain);
-            }
-            pending.extend(next.chains.into_iter().rev());
+        if !next.take_all {
+            chain.is_remainder |= !next.chains.is_empty();
+            finished.push(chain);
         }
-        finished
+        pending.extend(next.chains.into_iter().rev());
+    }
+    finished
+}
+
+/// Applies each move that may come next, from the narrowest to the widest, until one of them
+/// takes all the instances.
+fn continue_chain(chain: &MoveChain, indexes: &[Rc<MoveIndex>]) -> Continuations {
+    let segments = &chain.end.segments;
+    let mut with_moves: Vec<_> = indexes.iter().enumerate().rev().collect();
+    with_moves.retain(|(_, index)| !index.0.is_empty());
+
+    let mut next = Continuations::default();
+    for end in (1..=segments.len()).rev() {
+        for &(depth, index) in &with_moves {
+            if depth >= end {
+                continue;
+            }
+            for moved in index.starting_from(&segments[depth..end]) {
+                next.try_move(chain, moved, depth);
+                if next.take_all {
+                    return next;
+                }
+            }
+        }
+    }
+    next
+}
+
+impl Move {
+    /// Returns whether the block moves every instance, each with its key. A key at either end
+    /// makes it a move of one instance.
+    pub fn is_whole(&self) -> bool {
+        *self.from.key() == Key::None && *self.to.key() == Key::None
     }
 
-    /// Applies each move that may come next, from the narrowest to the widest, until one of them
-    /// takes all the instances.
-    fn continue_chain(&self, chain: &MoveChain) -> Continuations {
-        let segments = &chain.end.segments;
-        let modules = self.modules_along(&chain.end);
-        let mut with_moves: Vec<_> = modules.iter().enumerate().rev().collect();
-        with_moves.retain(|(_, module)| !module.moves.0.is_empty());
+    pub fn changes_type(&self) -> bool {
+        self.from.kind() != self.to.kind()
+    }
 
-        let mut next = Continuations::default();
-        for end in (1..=segments.len()).rev() {
-            for &(depth, module) in &with_moves {
-                if depth >= end {
-                    continue;
-                }
-                for moved in module.moves.starting_from(&segments[depth..end]) {
-                    next.try_move(chain, moved, depth);
-                    if next.take_all {
-                        return next;
-                    }
-                }
-            }
+    /// Returns the instances that the block moves.
+    pub fn source_instances(&self) -> AddressPattern {
+        self.instances_at(&self.from)
+    }
+
+    /// Returns the instances that the block moves objects to.
+    pub fn destination_instances(&self) -> AddressPattern {
+        self.instances_at(&self.to)
+    }
+
+    fn instances_at(&self, end: &AddressPattern) -> AddressPattern {
+        if self.is_whole() {
+            end.with_key(Key::Any)
+        } else {
+            end.clone()
         }
-        next
     }
 }
 
@@ -125,7 +169,7 @@ impl Continuations {
 }
 
 impl MoveIndex {
-    pub(super) fn new(moves: &[Rc<Move>]) -> Self {
+    pub fn new(moves: &[Rc<Move>]) -> Self {
         let mut index: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for moved in moves {
             let source = (moved.from.keyless(), moved.from.key().clone());

@@ -1,8 +1,20 @@
 //! Compares and prints addresses, and follows them through `moved` blocks.
+//!
+//! The host gives and takes an [`Address`]. A rule that reasons about instances works on an
+//! [`AddressPattern`], whose keys may be wildcards. Only the host parses either.
+
+mod destinations;
+mod key;
+mod moves;
+mod pattern;
 
 use std::fmt;
 
 use crate::{Address, DeclaredResource, InstanceKey, Inventory, quote};
+pub use destinations::Destinations;
+pub use key::Key;
+pub use moves::{Move, MoveChain, MoveIndex, follow_moves};
+pub use pattern::{AddressPattern, Segment, join_names};
 
 impl Address {
     /// Returns the same address with no instance keys.
@@ -61,22 +73,6 @@ impl Address {
             && self.same_module(other)
     }
 
-    /// Returns where a `moved` block takes this address, if it applies. The result has no keys.
-    pub fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
-        if !from.covers(self) {
-            return None;
-        }
-
-        // A module takes along what it holds.
-        let mut result = to.clone();
-        if from.resource.is_none() {
-            let inner_modules = &self.modules[from.modules.len()..];
-            result.modules.extend_from_slice(inner_modules);
-            result.resource = self.resource.clone();
-        }
-        Some(result.keyless())
-    }
-
     fn module_names(&self) -> Vec<&str> {
         self.modules.iter().map(|step| step.name.as_str()).collect()
     }
@@ -110,30 +106,10 @@ fn index_of(key: Option<&InstanceKey>) -> String {
 }
 
 impl Inventory {
-    /// Lists where the `moved` blocks take an address in the end.
-    ///
-    /// Moves of single instances can give several places.
+    /// Lists where the `moved` blocks take an address in the end. For many addresses,
+    /// [`Destinations`] is faster.
     pub fn destinations(&self, address: &Address) -> Vec<Address> {
-        let mut reached = vec![address.keyless()];
-        let mut ends = Vec::new();
-
-        // The number of rounds is bounded, because a module that is moved into itself never ends.
-        for index in 0..=self.moves.len() {
-            let Some(current) = reached.get(index).cloned() else {
-                break;
-            };
-
-            let targets = self.moves_from(&current);
-            if targets.is_empty() || self.resource(&current).is_some() {
-                ends.push(current);
-            }
-            for target in targets {
-                if !reached.contains(&target) {
-                    reached.push(target);
-                }
-            }
-        }
-        ends
+        Destinations::new(self).find(address)
     }
 
     pub fn resource(&self, address: &Address) -> Option<&DeclaredResource> {
@@ -147,51 +123,5 @@ impl Inventory {
         self.calls
             .iter()
             .any(|call| !call.inspected && call.address.covers(address))
-    }
-
-    /// Lists the other places to which one `moved` block takes an address.
-    fn moves_from(&self, address: &Address) -> Vec<Address> {
-        let mut targets = Vec::new();
-        for block in &self.moves {
-            if let Some(target) = address.moved(&block.from, &block.to)
-                && target != *address
-            {
-                targets.push(target);
-            }
-        }
-        targets
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::{Address, ModuleStep, ResourceStep};
-
-    fn address(modules: &[&str], name: Option<&str>) -> Address {
-        Address {
-            modules: modules
-                .iter()
-                .map(|name| ModuleStep {
-                    name: (*name).into(),
-                    key: None,
-                })
-                .collect(),
-            resource: name.map(|name| ResourceStep {
-                data: false,
-                type_: "t".into(),
-                name: name.into(),
-                key: None,
-            }),
-        }
-    }
-
-    #[test]
-    fn a_moved_module_takes_what_it_holds() {
-        let (from, to) = (address(&["a"], None), address(&["b", "c"], None));
-        let moved = address(&["a", "inner"], Some("x"))
-            .moved(&from, &to)
-            .unwrap();
-        assert_eq!(moved.to_string(), "module.b.module.c.module.inner.t.x");
-        assert!(address(&["ab"], Some("x")).moved(&from, &to).is_none());
     }
 }

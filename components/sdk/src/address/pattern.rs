@@ -1,17 +1,14 @@
 //! The address of a resource or a module call, with instance keys that may be only partly known.
 
-mod key;
-mod parse;
-
 use std::fmt;
 
-use regraft_sdk::{Address, ModuleStep, ResourceStep};
-
-pub use key::Key;
+use super::Key;
+use crate::bindings::regraft::rule::host::parse_address;
+use crate::{Address, InstanceKey, ModuleStep, ResourceStep};
 
 /// An address such as `module.app["a"].aws_instance.web[0]`.
 ///
-/// Unlike the SDK's [`Address`], it can stand for many instances, through keys such as
+/// Unlike the world's [`Address`], it can stand for many instances, through keys such as
 /// [`Key::AnyNumber`]. With no segments it is the root module.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AddressPattern {
@@ -27,7 +24,29 @@ pub struct Segment {
 }
 
 impl AddressPattern {
-    /// Converts the SDK's address, and drops its keys.
+    /// Has the host parse the address of a call or a resource. Returns `None` for any other text.
+    pub fn parse(source: &str) -> Option<Self> {
+        let written = parse_address(source)?;
+        let mut pattern = Self::from_address(&written.address);
+
+        let Address { modules, resource } = written.address;
+        let call_keys = modules.into_iter().map(|call| call.key);
+        let keys = call_keys.chain(resource.map(|resource| resource.key));
+
+        let mut computed_keys = written.computed_keys.iter();
+        for (segment, key) in pattern.segments.iter_mut().zip(keys) {
+            segment.key = match key {
+                None => Key::None,
+                Some(InstanceKey::Computed) => {
+                    Key::Computed(source.get(computed_keys.next()?.range())?.to_owned())
+                }
+                Some(constant) => Key::from_instance_key(constant),
+            };
+        }
+        Some(pattern)
+    }
+
+    /// Converts the world's address, and drops its keys.
     pub fn from_address(address: &Address) -> Self {
         let mut segments = Vec::new();
         for call in &address.modules {
@@ -48,7 +67,7 @@ impl AddressPattern {
         }
     }
 
-    /// Converts to the SDK's address. Only constant keys are kept.
+    /// Converts to the world's address. Only constant keys are kept.
     pub fn to_address(&self) -> Address {
         let mut modules = Vec::new();
         let mut resource = None;
@@ -67,6 +86,11 @@ impl AddressPattern {
 
     pub fn len(&self) -> usize {
         self.segments.len()
+    }
+
+    /// Returns whether this is the address of the root module.
+    pub fn is_empty(&self) -> bool {
+        self.segments.is_empty()
     }
 
     /// Returns the module calls that lead to the last segment.

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use regraft_sdk::{Expansion, Expr, ExpressionKind, InstanceKey};
-
-use crate::support::hcl::quote;
+use crate::{Expansion, Expr, ExpressionKind, InstanceKey, quote};
 
 /// What stands in brackets in an address, or a wildcard for it.
 ///
@@ -37,7 +35,7 @@ impl Key {
         }
     }
 
-    /// Converts the SDK's key. A computed one may be anything.
+    /// Converts the world's key. A computed one may be anything.
     pub fn from_instance_key(key: InstanceKey) -> Self {
         match key {
             InstanceKey::Number(number) => Self::Number(number),
@@ -46,7 +44,7 @@ impl Key {
         }
     }
 
-    /// Converts a constant to the SDK's key.
+    /// Converts a constant to the world's key.
     pub(super) fn to_instance_key(&self) -> Option<InstanceKey> {
         match self {
             Self::Number(number) => Some(InstanceKey::Number(*number)),

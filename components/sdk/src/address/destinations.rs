@@ -1,0 +1,125 @@
+//! Follows whole blocks through the `moved` blocks of an inventory, whatever their keys are.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::{AddressPattern, Key, Move, MoveChain, MoveIndex, follow_moves};
+use crate::{Address, Inventory};
+
+/// Tells where the `moved` blocks of an inventory take resources and calls.
+pub struct Destinations<'i> {
+    inventory: &'i Inventory,
+    /// One index serves all modules, since an inventory writes each address from the top.
+    index: Rc<MoveIndex>,
+}
+
+impl<'i> Destinations<'i> {
+    pub fn new(inventory: &'i Inventory) -> Self {
+        let mut seen = HashSet::new();
+        let mut moves = Vec::new();
+        for block in &inventory.moves {
+            let from = AddressPattern::from_address(&block.from);
+            let to = AddressPattern::from_address(&block.to);
+            if from == to || !seen.insert((from.clone(), to.clone())) {
+                continue;
+            }
+
+            // With a wildcard at its end, a move may take only some instances. So it leaves the
+            // others to each further move from the same address.
+            moves.push(Rc::new(Move {
+                from,
+                to: to.with_all_keys(&Key::Any),
+                location: block.location.clone(),
+                from_location: block.location.clone(),
+                to_location: block.location.clone(),
+            }));
+        }
+
+        let index = Rc::new(MoveIndex::new(&moves));
+        Self { inventory, index }
+    }
+
+    /// Lists where an address ends up, without keys. Moves of single instances can give several
+    /// places, and a cycle gives none.
+    pub fn find(&self, address: &Address) -> Vec<Address> {
+        let start = AddressPattern::from_address(address).with_all_keys(&Key::Any);
+
+        let mut ends = Vec::new();
+        for chain in follow_moves(&start, |_| vec![Rc::clone(&self.index)]) {
+            let end = chain.end.to_address();
+            let moves_on = chain.is_remainder || leads_back(&chain, &end);
+            let stays = !moves_on || self.inventory.resource(&end).is_some();
+            if stays && !ends.contains(&end) {
+                ends.push(end);
+            }
+        }
+        ends
+    }
+}
+
+/// Returns whether a move that a chain has been through applies to its `end` again.
+fn leads_back(chain: &MoveChain, end: &Address) -> bool {
+    let mut moves = chain.moves.iter();
+    moves.any(|moved| moved.from.to_address().covers(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::address::Segment;
+    use crate::{Location, MovedBlock};
+
+    /// Builds an address from its segments, with spaces between them.
+    fn address(segments: &str) -> Address {
+        let names = segments.split(' ').map(str::to_owned);
+        let segments = names.map(Segment::keyless).collect();
+        AddressPattern { segments }.to_address()
+    }
+
+    fn destinations(moves: &[(&str, &str)], start: &str) -> Vec<String> {
+        let mut inventory = Inventory {
+            resources: Vec::new(),
+            calls: Vec::new(),
+            moves: Vec::new(),
+            removals: Vec::new(),
+            imports: Vec::new(),
+            stubs: Vec::new(),
+        };
+        for (from, to) in moves {
+            inventory.moves.push(MovedBlock {
+                from: address(from),
+                to: address(to),
+                location: Location::new("main.tf", 0..0),
+            });
+        }
+
+        let ends = inventory.destinations(&address(start));
+        ends.iter().map(Address::to_string).collect()
+    }
+
+    #[test]
+    fn a_moved_module_takes_what_it_holds() {
+        let moves = [("module.a", "module.b module.c")];
+        assert_eq!(
+            destinations(&moves, "module.a module.inner t.x"),
+            ["module.b.module.c.module.inner.t.x"]
+        );
+        assert_eq!(destinations(&moves, "module.ab t.x"), ["module.ab.t.x"]);
+    }
+
+    #[test]
+    fn each_branch_is_followed_to_its_end() {
+        let moves = [
+            ("t.a", "t.b"),
+            ("t.a", "t.c"),
+            ("t.b", "t.d"),
+            ("t.c", "t.c"),
+        ];
+        assert_eq!(destinations(&moves, "t.a"), ["t.d", "t.c"]);
+    }
+
+    #[test]
+    fn a_cycle_leads_nowhere() {
+        assert!(destinations(&[("t.a", "t.b"), ("t.b", "t.a")], "t.a").is_empty());
+    }
+}
