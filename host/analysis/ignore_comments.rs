@@ -14,7 +14,7 @@ use crate::patch::Refusal;
 use crate::report::RefusalKind;
 use crate::rules::Catalog;
 use crate::syntax::Span;
-use crate::workspace::comments::{COMMENT_OPENERS, Comments};
+use crate::workspace::comments::{COMMENT_OPENERS, Comments, find_inline_comments};
 use crate::workspace::{File, nearest, path};
 
 const MARK: &str = "regraft:ignore";
@@ -42,11 +42,14 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
     };
 
     let comments = file.comments();
-    let start = start_of_comments_above(text, comments, own_start);
-    let mut lines = comments.lines_in(start..own_start);
-    lines.reverse();
+    let mut lines = lines_above(text, comments, own_start);
     if path::is_yaml(&file.path) {
         lines.extend(comments.lines_in(document_header(&text[..own_start], comments)));
+
+        let spans = find_inline_comments(text, offset);
+        let inline = Comments::new(text, &spans);
+        lines.extend(lines_above(text, inline, own_start));
+        lines.extend(inline.lines_in(own_start..end));
     }
     lines.extend(comments.lines_in(own_start..end));
 
@@ -101,8 +104,9 @@ fn line_start(text: &str, offset: usize) -> usize {
     text[..offset].rfind('\n').map_or(0, |at| at + 1)
 }
 
-/// Returns where the run of comment lines begins that ends right above the line at `start`.
-fn start_of_comments_above(text: &str, comments: Comments, mut start: usize) -> usize {
+/// Lists the comment lines right above the line that starts at `end`, the nearest first.
+fn lines_above<'t>(text: &str, comments: Comments<'t, '_>, end: usize) -> Vec<&'t str> {
+    let mut start = end;
     while start > 0 {
         let previous = line_start(text, start - 1);
         if !comments.fill_line(previous..start) {
@@ -110,7 +114,10 @@ fn start_of_comments_above(text: &str, comments: Comments, mut start: usize) -> 
         }
         start = previous;
     }
-    start
+
+    let mut lines = comments.lines_in(start..end);
+    lines.reverse();
+    lines
 }
 
 /// Returns the lines that open the last YAML document in `text`. They count for all of it.
@@ -187,6 +194,8 @@ mod tests {
                 "a.yaml",
                 "{{ if a }}\nb: 1\n# regraft:ignore a\nhere: {{ b }}\n",
             ),
+            ("a.yaml", "code: |\n  # regraft:ignore a\n  here: 1\n"),
+            ("a.yaml", "code: |\n  b: 1\n  here: 1 # regraft:ignore a\n"),
             ("Makefile", "# regraft:ignore a\nhere:\n"),
         ] {
             assert_ids(path, text, &["a"]);

@@ -15,15 +15,15 @@ pub const COMMENT_OPENERS: [&str; 3] = ["#", "//", "/*"];
 
 /// The comments of one text.
 #[derive(Clone, Copy)]
-pub struct Comments<'t> {
+pub struct Comments<'t, 's> {
     text: &'t str,
     /// In the order of the text.
-    spans: &'t [Span],
+    spans: &'s [Span],
 }
 
-impl<'t> Comments<'t> {
+impl<'t, 's> Comments<'t, 's> {
     /// Pairs a text with what [`find_comments`] has returned for it.
-    pub fn new(text: &'t str, spans: &'t [Span]) -> Self {
+    pub fn new(text: &'t str, spans: &'s [Span]) -> Self {
         Self { text, spans }
     }
 
@@ -54,7 +54,7 @@ impl<'t> Comments<'t> {
         offset > range.start && is_blank(&self.text[offset..range.end])
     }
 
-    fn overlapping(self, range: Range<usize>) -> impl Iterator<Item = &'t Span> {
+    fn overlapping(self, range: Range<usize>) -> impl Iterator<Item = &'s Span> {
         let first = self.spans.partition_point(|span| span.end <= range.start);
         let later = self.spans[first..].iter();
         later.take_while(move |span| span.start < range.end)
@@ -75,6 +75,21 @@ pub fn find_comments(path: &str, text: &str) -> Vec<Span> {
         return comments;
     }
     guess_comments(text)
+}
+
+/// Finds the comments of the code that a YAML file holds at an offset, such as an inline template.
+///
+/// There are none unless the offset lies in a scalar of several lines.
+pub fn find_inline_comments(text: &str, offset: usize) -> Vec<Span> {
+    for node in yaml::parse(text).unwrap_or_default().iter().flatten() {
+        let is_code = matches!(&node.kind, yaml::Kind::Scalar(code) if code.contains('\n'));
+        if is_code && node.span.range().contains(&offset) {
+            let mut comments = guess_comments(text);
+            comments.retain(|comment| node.span.range().contains(&comment.start));
+            return comments;
+        }
+    }
+    Vec::new()
 }
 
 /// Finds the comments of a text whose syntax is not known, such as a script or a Helm template.

@@ -190,7 +190,7 @@ impl File {
     }
 
     /// Returns its comments. A file that cannot be read has none.
-    pub fn comments(&self) -> Comments<'_> {
+    pub fn comments(&self) -> Comments<'_, '_> {
         let text = self.text().unwrap_or_default();
         let spans = self
             .comments

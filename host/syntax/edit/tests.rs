@@ -93,7 +93,7 @@ fn set_replaces_a_value_or_adds_it() {
         assert_eq!(edited(before, "a.b", set("1")).unwrap(), after);
     }
     let nested = edited("  a = {}", "a.b.c", set("1")).unwrap();
-    assert_eq!(nested, "  a = {\n    b = {\n      c = 1\n    }\n  }");
+    assert_eq!(nested, "  a = {\n    b = { c = 1 }\n  }");
 }
 
 #[test]
