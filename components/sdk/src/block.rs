@@ -62,8 +62,11 @@ impl Block {
         self.labels.get(index).map_or("", |label| &label.text)
     }
 
-    /// Returns `type.name` or `data.type.name`.
+    /// Returns `type.name`, `data.type.name` or `module.name`.
     pub fn address(&self) -> String {
+        if self.kind == "module" {
+            return format!("module.{}", self.label(0));
+        }
         let prefix = if self.kind == "data" { "data." } else { "" };
         format!("{prefix}{}.{}", self.label(0), self.label(1))
     }

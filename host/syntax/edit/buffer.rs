@@ -117,7 +117,12 @@ impl Buffer {
             } else {
                 text.len() - rest.len()
             };
-            self.splice(Span::new(span.start, end), "");
+
+            // An object that is left empty is written `{}`.
+            let before = text[..span.start].trim_end_matches([' ', '\t']);
+            let is_emptied = before.ends_with('{') && text[end..].starts_with('}');
+            let start = if is_emptied { before.len() } else { span.start };
+            self.splice(Span::new(start, end), "");
             return;
         }
 

@@ -33,7 +33,7 @@ pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> Edit
         let first_step = step_spans(item, start.end, &steps[..1])[0];
         let new_name = match steps[0].key().as_deref() {
             Some("value") => name,
-            Some("key") if !expr.mentions(&key_name) => {
+            Some("key") if !is_taken(&expr, &key_name) => {
                 names = format!("{key_name}, {name}");
                 &key_name
             }
@@ -110,6 +110,15 @@ fn find_uses<'e>(expr: &'e Expr, name: &str, uses: &mut Vec<&'e Expr>) {
             find_uses(key, name, uses);
         }
     }
+}
+
+/// Tells whether an expression reads a name, or has a `for` that binds it.
+fn is_taken(expr: &Expr, name: &str) -> bool {
+    let mut binds_name = |part: &Expr| match part.kind() {
+        Kind::For(each) => each.names().any(|bound| bound == name),
+        _ => false,
+    };
+    expr.mentions(name) || expr.any(&mut binds_name)
 }
 
 fn reference(name: &str, steps: &[Step]) -> Expr {

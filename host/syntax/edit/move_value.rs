@@ -7,8 +7,8 @@ use super::buffer::{Comments, comments_in};
 use super::lines::with_comment_beside;
 use super::path::{self, Segment, Site};
 use super::{EditError, EditErrorKind, EditResult, Editor, PathStep, iterator, parse_text};
-use crate::syntax::Span;
 use crate::syntax::members::{Member, MemberBody};
+use crate::syntax::{Kind, Span};
 
 /// An argument that is about to move.
 struct MovedValue {
@@ -127,6 +127,11 @@ fn seen_from_outside(text: &str, holder: &Member, value: MovedValue) -> EditResu
     let Some(repetition) = holder.repetition() else {
         return Ok(value);
     };
+    if matches!(repetition.collection.kind(), Kind::Tuple(items) if items.len() > 1) {
+        let cause = format!("There is more than one `{}`.", holder.name);
+        return Err(EditError::misfit(cause));
+    }
+
     let clause = iterator::for_clause(text, repetition, &value.source)?;
     let source = format!("one([{clause}])");
     Ok(MovedValue { source, ..value })

@@ -202,3 +202,24 @@ fn a_new_value_may_read_the_iterator_of_its_block() {
     let result = edited(&body.replace("VALUE", "1"), "a.b", set("a.value.b"));
     assert_eq!(result.unwrap(), body.replace("VALUE", "a.value.b"));
 }
+
+#[test]
+fn a_key_is_not_renamed_to_what_an_inner_for_binds() {
+    let value = "[for a_key, v in a.value : a.key]";
+    let body = format!("  dynamic \"a\" {{\n    for_each = x\n    content {{ b = {value} }}\n  }}");
+    let error = edited(&body, "a", reshape(NewShape::List)).unwrap_err();
+    assert_eq!(error.kind, EditErrorKind::Misfit);
+}
+
+#[test]
+fn a_value_does_not_leave_a_block_that_is_surely_repeated() {
+    let body = "  dynamic \"a\" {\n    for_each = [1, 2]\n    content { b = a.value }\n  }";
+    let error = edited(body, "a.b", move_to("b")).unwrap_err();
+    assert_eq!(error.cause, "There is more than one `a`.");
+}
+
+#[test]
+fn an_emptied_object_has_no_space_in_it() {
+    let result = edited("  a = { b = 1 }", "a.b", HclChange::Remove);
+    assert_eq!(result.unwrap(), "  a = {}");
+}

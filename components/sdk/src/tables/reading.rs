@@ -19,6 +19,9 @@ pub struct Reading {
     context: ReadContext,
     /// How the resource writes what holds members.
     forms: Forms,
+    /// What gives the old value from the new one stands around all else, as `!` does.
+    undo_prefix: String,
+    /// The calls that a step of the kind `Close` ends.
     prefix: String,
     pub steps: Vec<Step>,
     suffix: String,
@@ -107,6 +110,7 @@ impl Reading {
             is_followed: false,
             context: ReadContext::Ignored,
             forms: Forms::default(),
+            undo_prefix: String::new(),
             prefix: String::new(),
             steps,
             suffix: String::new(),
@@ -126,7 +130,7 @@ impl Reading {
 
     /// Writes it whole, with `x` for the resource.
     pub fn written(&self) -> String {
-        format!("{}x{}{}", self.prefix, self.tail(), self.suffix)
+        format!("{}x{}{}", self.whole_prefix(), self.tail(), self.suffix)
     }
 
     /// Lists the names among its steps.
@@ -150,7 +154,7 @@ impl Reading {
 
         let mut changes = Vec::new();
         for (range, text) in [
-            (start..start, self.prefix.clone()),
+            (start..start, self.whole_prefix()),
             (first_changed..end, new_tail),
         ] {
             if !range.is_empty() || !text.is_empty() {
@@ -170,9 +174,46 @@ impl Reading {
         self.positions(path).is_some()
     }
 
+    /// Tells whether it works the old value out from the new one, which fails for null.
+    pub fn undoes_more_than(&self, earlier: &Self) -> bool {
+        self.undo_prefix != earlier.undo_prefix
+    }
+
+    /// Tells whether it is a trigger on a whole block, and the entry takes a value out of that.
+    pub fn is_trigger_left_by(&self, entry: &Entry) -> bool {
+        let (Operation::Move(moved), ReadContext::Trigger) = (&entry.operation, self.context)
+        else {
+            return false;
+        };
+        let block = self.names();
+        names(entry.parent()).starts_with(&block) && !names(&moved.to[0]).starts_with(&block)
+    }
+
+    /// Follows an entry that renames what was read before it, so that later entries find it.
+    ///
+    /// With `d = pool.a.disk`, the read `local.d.size` is of `volume.size` once `disk` is renamed.
+    pub fn follow_alias(&mut self, entry: &Entry) {
+        let to = match &entry.operation {
+            Operation::Move(moved) => &moved.to[0],
+            Operation::Reshape(new) => &new.to,
+            _ => return,
+        };
+
+        let (from, to) = (names(&entry.path), names(to));
+        if self.has_passed(&from) {
+            self.through
+                .splice(..from.len(), to.iter().map(ToString::to_string));
+            self.forms.move_path(entry, &from, &to);
+        }
+    }
+
     /// Returns what an entry makes of it.
     pub fn after(&self, entry: &Entry) -> Effect {
         let path = names(&entry.path);
+        if matches!(entry.operation, Operation::Move(_)) && self.has_passed(&path) {
+            return self.after_inner(entry);
+        }
+
         let (to, index) = match &entry.operation {
             Operation::Reference(new) if new.index == IndexChange::Unordered => {
                 return self.as_list(&path);
@@ -210,6 +251,7 @@ impl Reading {
                 Effect::Rewritten(new) | Effect::Altered(Some(new)) => reading = new,
                 Effect::Altered(None) | Effect::Broken => return None,
             }
+            reading.follow_alias(entry);
         }
         Some(reading)
     }
@@ -252,6 +294,21 @@ impl Reading {
         new.steps.splice(old, new_steps);
         new.forms.move_path(entry, path, &to);
         Some((new, end))
+    }
+
+    /// Returns what the changes inside a moved block make of a read that starts within the block.
+    fn after_inner(&self, entry: &Entry) -> Effect {
+        match self.after_all(&entry.inner) {
+            None => Effect::Broken,
+            Some(new) if new.written() == self.written() => Effect::Untouched,
+            Some(new) => Effect::Rewritten(new),
+        }
+    }
+
+    /// Tells whether all of a path was read before it, as through a local.
+    fn has_passed(&self, path: &[&str]) -> bool {
+        let passed = self.through.get(..path.len());
+        !path.is_empty() && passed.is_some_and(|names| names == path)
     }
 
     /// Finishes a read whose path has a new name. `new` has that name, up to the step `end`.
@@ -371,15 +428,21 @@ impl Reading {
         if has_splat(&self.steps) {
             return None;
         }
+
+        // An earlier entry has wrapped the attribute that this one replaces, so this goes inside.
         if transform.negate {
-            self.prefix.insert(0, '!');
+            self.undo_prefix.push('!');
             return Some(self);
         }
 
         let (yes, _no) = transform.mapped("true").zip(transform.mapped("false"))?;
-        self.prefix.insert(0, '(');
-        self.suffix += &format!(" == {yes})");
+        self.undo_prefix.push('(');
+        self.suffix.insert_str(0, &format!(" == {yes})"));
         Some(self)
+    }
+
+    fn whole_prefix(&self) -> String {
+        format!("{}{}", self.undo_prefix, self.prefix)
     }
 
     fn positions(&self, path: &[&str]) -> Option<Positions> {

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::Subject;
 use super::findings::{Findings, Occurrence};
+use super::reads::ReadConcern;
 use crate::tables::context::{Context, is_json};
 use crate::tables::describe::rule_of;
 use crate::tables::draft::Draft;
@@ -27,6 +28,7 @@ struct BlockCheck<'a> {
     declarations: BTreeMap<usize, Vec<Edit>>,
     /// The paths of the entries that are reported, and are not in the draft.
     claimed: Vec<&'a str>,
+    concerns: Vec<ReadConcern<'a>>,
 }
 
 /// How sure it is that a change of meaning concerns a block.
@@ -46,6 +48,7 @@ pub fn check(findings: &mut Findings, subject: Subject) {
         entries,
         mut draft,
         changed_reads,
+        concerns,
     } = subject;
     let applied = changed_reads
         .iter()
@@ -60,6 +63,7 @@ pub fn check(findings: &mut Findings, subject: Subject) {
         applied,
         declarations: BTreeMap::new(),
         claimed: Vec::new(),
+        concerns,
     };
     for entry in entries {
         check.try_entry(findings, entry);
@@ -99,7 +103,8 @@ impl<'a> BlockCheck<'a> {
                 Likelihood::Past => {}
                 Likelihood::Possible => findings.report_risk(&found, misfit_cause(&result)),
                 Likelihood::Known => {
-                    verdict.concern = verdict.concern.or(rewrite.concern.take());
+                    let concern = rewrite.concern.take().or(self.concern_of_reads(entry));
+                    verdict.concern = verdict.concern.or(concern);
                     self.report(findings, &found, &verdict, rewrite, result);
                 }
             }
@@ -173,6 +178,12 @@ impl<'a> BlockCheck<'a> {
         }
     }
 
+    fn concern_of_reads(&self, entry: &Entry) -> Option<String> {
+        let mut concerns = self.concerns.iter();
+        let found = concerns.find(|own| std::ptr::eq(own.entry, entry))?;
+        Some(found.concern.clone())
+    }
+
     /// Gives each applied finding its part of the draft.
     fn hand_out_edits(self, findings: &mut Findings) {
         for finding in self.applied {
@@ -186,10 +197,11 @@ impl<'a> BlockCheck<'a> {
         }
     }
 
-    /// The places in a JSON block's draft are those of a stand-in, so its header is shown.
+    /// Shows the block's header for a place that the file lacks: one in text that an earlier entry
+    /// has added, or in the stand-in for a JSON block.
     fn occurrence(&self, entry: &'a Entry, mut location: crate::Location) -> Occurrence<'a> {
         let block = self.block;
-        if is_json(block) {
+        if is_json(block) || location.span.range().is_empty() {
             location = block.at(block.header);
         }
         Occurrence {

@@ -18,6 +18,7 @@ use super::table::Table;
 use super::timing::Timing;
 use crate::{Block, Directory, HclBody, HclMember, Outcome};
 use findings::Findings;
+use reads::ReadConcern;
 
 /// A block that the table has entries for.
 struct Subject<'a> {
@@ -26,6 +27,7 @@ struct Subject<'a> {
     draft: Draft,
     /// The changes to the reads that it holds.
     changed_reads: Vec<FileChange>,
+    concerns: Vec<ReadConcern<'a>>,
 }
 
 impl Table {
@@ -81,6 +83,7 @@ fn find_subjects<'a>(
                 entries,
                 draft: context.draft(block),
                 changed_reads: Vec::new(),
+                concerns: Vec::new(),
             });
         }
     }

@@ -5,14 +5,15 @@ use super::findings::{Findings, Occurrence};
 use crate::tables::context::{Context, address_of, is_json};
 use crate::tables::describe::OLD_REFERENCE;
 use crate::tables::draft::Draft;
-use crate::tables::entry::{Entry, IndexChange, Operation, Redirect, Severity};
+use crate::tables::entry::{Entry, IndexChange, Operation, Redirect, Severity, names};
 use crate::tables::forms::Forms;
 use crate::tables::message;
 use crate::tables::reading::{Effect, Reading};
 use crate::tables::rewrite::Rewrite;
 use crate::tables::timing::Verdict;
+use crate::tables::values::properties::{Chance, nullness};
 use crate::tables::values::{Truth, conditions, has_one_item};
-use crate::{Block, Edit, Fix, Patch, Read};
+use crate::{Block, Edit, Fix, HclBody, ParsedExpr, Patch, Read};
 
 /// A resource, as it is in the file.
 struct Resource<'a> {
@@ -20,6 +21,12 @@ struct Resource<'a> {
     entries: &'a [Entry],
     draft: Draft,
     forms: Forms,
+}
+
+/// Why a read makes an entry's patch to the resource unsafe.
+pub struct ReadConcern<'a> {
+    pub entry: &'a Entry,
+    pub concern: String,
 }
 
 /// What one entry makes of a read.
@@ -49,7 +56,8 @@ pub fn check(findings: &mut Findings, subjects: &mut [Subject], index: usize) {
 
     let context = findings.context;
     for read in context.reads_of(resource.block) {
-        let (reading, applied) = check_read(findings, &resource, &read);
+        let concerns = &mut subjects[index].concerns;
+        let (reading, applied) = check_read(findings, &resource, &read, concerns);
         if applied.is_empty() {
             continue;
         }
@@ -72,22 +80,44 @@ pub fn check(findings: &mut Findings, subjects: &mut [Subject], index: usize) {
 
 /// Reports each entry that touches a read, up to the first whose patch `fix` will not apply.
 /// Returns the read after the others, and their findings.
-fn check_read(findings: &mut Findings, resource: &Resource, read: &Read) -> (Reading, Vec<usize>) {
+fn check_read<'a>(
+    findings: &mut Findings,
+    resource: &Resource<'a>,
+    read: &Read,
+    concerns: &mut Vec<ReadConcern<'a>>,
+) -> (Reading, Vec<usize>) {
     let text = findings.context.text(&read.location.path);
     let mut reading = Reading::new(read, &text).with_forms(&resource.forms);
     let mut applied = Vec::new();
 
     for entry in resource.entries {
-        let Some(change) = change_by(findings, resource, entry, read, &reading) else {
-            continue;
-        };
         let found = Occurrence {
             entry,
             block: resource.block,
             location: read.location.clone(),
         };
+        let Some(change) = change_by(findings, resource, entry, read, &reading) else {
+            if reading.is_trigger_left_by(entry) {
+                let concern = format!(
+                    "`{}` in `replace_triggered_by` will no longer take in `{}`. Add its new path.",
+                    findings.context.excerpt(&read.location),
+                    entry.name()
+                );
+                concerns.push(ReadConcern { entry, concern });
+            }
+            reading.follow_alias(entry);
+            continue;
+        };
         let verdict = &change.verdict;
         let Some(new) = report_unless_patchable(findings, &found, read, &change) else {
+            // An error holds the upgrade. Short of that, the argument could change without its read.
+            if verdict.severity < Severity::Error && matches!(entry.operation, Operation::Move(_)) {
+                let concern = format!(
+                    "A read of `{}` in {} has no patch. Change that too.",
+                    entry.path, read.location.path
+                );
+                concerns.push(ReadConcern { entry, concern });
+            }
             break;
         };
 
@@ -107,6 +137,7 @@ fn check_read(findings: &mut Findings, resource: &Resource, read: &Read) -> (Rea
             break;
         }
         reading = new.clone();
+        reading.follow_alias(entry);
         applied.push(finding);
     }
     (reading, applied)
@@ -178,6 +209,21 @@ fn change_by(
             ));
         }
     }
+    if let Operation::Move(moved) = &entry.operation {
+        let parsed = resource.draft.parsed();
+        truth = conditions::hold_where_written(context, entry, &parsed);
+
+        let is_undone = new
+            .as_ref()
+            .is_some_and(|new| new.undoes_more_than(reading));
+        if is_undone && !moved.transform.required && may_be_null(context, &parsed.body, entry) {
+            verdict.concern = Some(format!(
+                "`{}` may be null, and the new form of `{}` does not pass that on.",
+                entry.path,
+                context.excerpt(&read.location)
+            ));
+        }
+    }
     if truth == Truth::No {
         return None;
     }
@@ -193,6 +239,14 @@ fn change_by(
         verdict,
         new,
         is_certain,
+    })
+}
+
+/// Tells whether the code provides for null in the argument at an entry's path.
+fn may_be_null(context: &Context, resource: &HclBody, entry: &Entry) -> bool {
+    let arguments = resource.members_at(&names(&entry.path));
+    arguments.iter().any(|argument| {
+        nullness(context, &ParsedExpr::or_unknown(&argument.source)) == Chance::Likely
     })
 }
 

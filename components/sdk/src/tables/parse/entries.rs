@@ -157,6 +157,7 @@ fn is_one_of_or_null(name: &str, values: &[String]) -> Condition {
 
 fn check_releases(fields: &Fields, entry: &Entry) -> Parsed {
     let Entry {
+        available,
         deprecated,
         removed,
         changed,
@@ -169,6 +170,10 @@ fn check_releases(fields: &Fields, entry: &Entry) -> Parsed {
     fields.check(
         !entry.may_harm || changed.is_some(),
         "`may_harm` needs `changed`",
+    )?;
+    fields.check(
+        removed.is_none() || available.map(|own| own.major) <= removed.map(|own| own.major),
+        "`available` is in a later major than `removed`",
     )?;
     fields.check(
         removed.is_none() || deprecated <= removed,

@@ -15,7 +15,7 @@ use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
 
-use super::entry::{Entry, Operation, Retype};
+use super::entry::{Entry, Operation, Retype, Shape};
 use super::snippets::Snippet;
 use super::table::{Head, Table};
 use crate::DataFile;
@@ -196,6 +196,7 @@ impl Source {
 
     fn compile(mut self) -> Table {
         self.entries.sort_by_key(|(_, entry)| entry.release());
+        reshape_inside_out(&mut self.entries);
 
         let head = &mut self.head;
         for (targets, entry) in &self.entries {
@@ -214,6 +215,33 @@ impl Source {
         head.steps.sort();
         head.steps.dedup();
         Table::encode(head, &self.snippets, &self.entries)
+    }
+}
+
+/// Puts the reshape of a block before that of the block around it, as an object can hold no blocks.
+fn reshape_inside_out(entries: &mut [(Vec<String>, Entry)]) {
+    for index in 0..entries.len() {
+        let (targets, inner) = &entries[index];
+        if !turns_blocks_into_value(inner) {
+            continue;
+        }
+
+        let outer = entries[..index].iter().position(|(outer_targets, outer)| {
+            turns_blocks_into_value(outer)
+                && outer.release() == inner.release()
+                && outer_targets == targets
+                && inner.path.starts_with(&format!("{}.", outer.path))
+        });
+        if let Some(outer) = outer {
+            entries[outer..=index].rotate_right(1);
+        }
+    }
+}
+
+fn turns_blocks_into_value(entry: &Entry) -> bool {
+    match &entry.operation {
+        Operation::Reshape(new) => !matches!(new.shape, Shape::Blocks { .. }),
+        _ => false,
     }
 }
 

@@ -46,6 +46,13 @@ fn each_mistake_has_its_line_and_its_cause() {
             "line 3: give `to`, or a change to the value",
         ),
         (
+            entry(
+                "drop",
+                "path = \"a\"\nremoved = \"2.0\"\navailable = \"3.0\"",
+            ),
+            "line 3: `available` is in a later major than `removed`",
+        ),
+        (
             entry("drop", "path = \"a..b\""),
             "line 6: `path`: expected names joined by dots",
         ),

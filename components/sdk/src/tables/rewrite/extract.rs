@@ -191,8 +191,12 @@ fn check_part_always_exists(rewrite: &Rewrite, entry: &Entry, extract: &Extract)
     let Some(argument) = parsed.body.argument(path) else {
         return Ok(());
     };
+    if extract.unwrap {
+        return misfit(format!("`{path}` is a value, and not a block."));
+    }
+
     let value = ParsedExpr::or_unknown(&argument.source);
-    if extract.unwrap || nullness(context, &value) != Chance::Never {
+    if nullness(context, &value) != Chance::Never {
         return misfit(format!(
             "`{path}` may be null, so some instances may have none."
         ));

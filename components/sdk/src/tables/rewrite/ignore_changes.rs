@@ -1,10 +1,13 @@
 //! Keeps `ignore_changes` in step with an entry.
 
 use super::{Done, Rewrite, misfit};
-use crate::tables::entry::{Entry, IndexChange, Move, Operation, Shape, names};
+use crate::tables::context::address_of;
+use crate::tables::draft::ParsedBlock;
+use crate::tables::entry::{Entry, IndexChange, Move, Operation, Shape, names, split_last};
 use crate::tables::forms::Forms;
 use crate::tables::ignored::LIST;
 use crate::tables::reading::{Effect, Reading};
+use crate::tables::values::{Truth, conditions};
 use crate::{HclChange, HclStep};
 
 /// What becomes of an ignored block that a value leaves.
@@ -16,7 +19,8 @@ enum BlockFate {
     Goes,
 }
 
-pub fn update(rewrite: &mut Rewrite, entry: &Entry) -> Done {
+/// Updates the list after an entry's other edits. `before` is the block without those.
+pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Done {
     let keeps_paths = matches!(
         &entry.operation,
         Operation::Reference(new) if matches!(new.index, IndexChange::Keep | IndexChange::Unordered)
@@ -29,6 +33,17 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry) -> Done {
 
     let forms = Forms::of(&parsed.body);
     let is_written = rewrite.location.is_some();
+    let mut truth = Truth::Yes;
+    if let Operation::Move(moved) = &entry.operation {
+        truth = conditions::hold_where_written(rewrite.context, entry, before);
+        if is_written {
+            check_not_newly_ignored(rewrite, entry, moved, before);
+        }
+    }
+    if truth == Truth::No {
+        return Ok(());
+    }
+
     for (index, item) in ignored.iter().enumerate().rev() {
         let reading = item.reading.clone().with_forms(&forms);
         let Some(mut new_paths) = replacements(&reading, entry) else {
@@ -41,7 +56,7 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry) -> Done {
         };
 
         rewrite.found_at(item.span);
-        if matches!(entry.operation, Operation::Flag) {
+        if matches!(entry.operation, Operation::Flag) || truth != Truth::Yes {
             return misfit("`ignore_changes` names it.");
         }
         new_paths.retain(|new| ignored.iter().all(|other| other.reading.tail() != *new));
@@ -51,6 +66,30 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry) -> Done {
         replace_item(rewrite, &path, &new_paths, keeps_old)?;
     }
     Ok(())
+}
+
+/// Marks the patch unsafe if it takes a managed value into a block that is ignored as a whole.
+fn check_not_newly_ignored(
+    rewrite: &mut Rewrite,
+    entry: &Entry,
+    moved: &Move,
+    before: &ParsedBlock,
+) {
+    if before.ignored().covers(&before.body, &names(&entry.path)) {
+        return;
+    }
+
+    for to in &moved.to {
+        let (holder, _) = split_last(to);
+        if !holder.is_empty() && rewrite.is_ignored(holder) {
+            rewrite.concern = Some(format!(
+                "`{}` ignores changes to `{holder}`, and so would ignore those to `{}` too. \
+                 Name the other arguments of `{holder}` in `ignore_changes`.",
+                address_of(rewrite.block),
+                entry.path
+            ));
+        }
+    }
 }
 
 /// Puts new paths after an item of the list, or in its place. Each starts with a dot.

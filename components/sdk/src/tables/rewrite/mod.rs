@@ -98,6 +98,7 @@ impl<'a> Rewrite<'a> {
         }
 
         sites::check_opaque_values(self, entry)?;
+        let before = self.parsed();
         match &entry.operation {
             Operation::Move(moved) => moves::apply(self, entry, moved)?,
             Operation::Drop => drop::apply(self, entry)?,
@@ -111,7 +112,7 @@ impl<'a> Rewrite<'a> {
             }
             Operation::Flag | Operation::Reference(_) => {}
         }
-        ignore_changes::update(self, entry)
+        ignore_changes::update(self, entry, &before)
     }
 
     /// Makes the changes that are part of an entry. One that does not fit refuses the whole.

@@ -1,7 +1,7 @@
 //! `move`: renames an argument or a block, or takes a value to another block.
 
 use super::{BodyPath, Done, NoPatch, Rewrite, misfit, path_below, sites};
-use crate::tables::context::is_override;
+use crate::tables::context::{address_of, is_override};
 use crate::tables::entry::{Entry, Move, Shape, names, shared_depth, split_last};
 use crate::tables::values::properties::is_text;
 use crate::tables::values::transform::{self, attribute_read};
@@ -92,6 +92,8 @@ impl MoveInBody<'_> {
         let Some((&first, others)) = open.split_first() else {
             return rewrite.remove_all(self.body, self.from);
         };
+        self.check_no_new_block(rewrite, body, first);
+
         if *value_for(first) != old.source {
             rewrite.edit(
                 self.body,
@@ -130,6 +132,26 @@ impl MoveInBody<'_> {
             ));
         }
         new.map_err(NoPatch::Misfit)
+    }
+
+    /// Marks the patch unsafe if a value that may be absent gets a new holder, which never is.
+    fn check_no_new_block(&self, rewrite: &mut Rewrite, body: &HclBody, target: &[&str]) {
+        let (Some((_, old_holder)), Some((_, new_holder))) =
+            (self.from.split_last(), target.split_last())
+        else {
+            return;
+        };
+
+        let may_be_absent = body.bodies_at(old_holder).iter().any(|own| !own.is_single);
+        let is_new = !new_holder.is_empty() && body.members_at(new_holder).is_empty();
+        if !old_holder.is_empty() && may_be_absent && is_new {
+            rewrite.concern = Some(format!(
+                "`{}` will have `{}` even where it has no `{}`. Check that an empty one does no harm.",
+                address_of(rewrite.block),
+                new_holder.join("."),
+                old_holder.join(".")
+            ));
+        }
     }
 
     /// Lists the targets that are not set yet. It fails if the only one has another value.

@@ -5,7 +5,7 @@ use super::properties::{Chance, emptiness, nullness};
 use super::{Truth, holds_for_every_caller, literal};
 use crate::tables::context::Context;
 use crate::tables::draft::ParsedBlock;
-use crate::tables::entry::{Condition, Test, names};
+use crate::tables::entry::{Condition, Entry, Test, names};
 use crate::{Expr, ExpressionKind, HclBody, HclMember, ParsedExpr};
 
 /// What a condition compares a block, or a value that is surely set, with.
@@ -22,6 +22,24 @@ pub fn all_hold(
         .iter()
         .map(|condition| holds(context, condition, block, body));
     truths.min().unwrap_or(Truth::Yes)
+}
+
+/// Tells whether an entry's `when` holds in each body that has its path, in none, or in some.
+///
+/// It holds if no body has the path, since the provider may set that.
+pub fn hold_where_written(context: &Context, entry: &Entry, block: &ParsedBlock) -> Truth {
+    let mut truths = Vec::new();
+    for body in block.body.bodies_at(&names(entry.parent())) {
+        if !body.named(entry.name()).is_empty() {
+            truths.push(all_hold(context, &entry.when, block, body));
+        }
+    }
+
+    match truths.first() {
+        None => Truth::Yes,
+        Some(first) if truths.iter().all(|truth| truth == first) => *first,
+        Some(_) => Truth::Partly,
+    }
 }
 
 pub fn holds(
