@@ -19,6 +19,8 @@ pub struct Reading {
     context: ReadContext,
     /// How the resource writes what holds members.
     forms: Forms,
+    /// Whether the code lets the argument that it reads be null.
+    pub may_be_null: bool,
     /// What gives the old value from the new one stands around all else, as `!` does.
     undo_prefix: String,
     /// The calls that a step of the kind `Close` ends.
@@ -110,6 +112,7 @@ impl Reading {
             is_followed: false,
             context: ReadContext::Ignored,
             forms: Forms::default(),
+            may_be_null: false,
             undo_prefix: String::new(),
             prefix: String::new(),
             steps,
@@ -172,11 +175,6 @@ impl Reading {
     /// Tells whether it reads a path, with the last name among its own steps.
     pub fn reads(&self, path: &[&str]) -> bool {
         self.positions(path).is_some()
-    }
-
-    /// Tells whether it works the old value out from the new one, which fails for null.
-    pub fn undoes_more_than(&self, earlier: &Self) -> bool {
-        self.undo_prefix != earlier.undo_prefix
     }
 
     /// Tells whether it is a trigger on a whole block, and the entry takes a value out of that.
@@ -429,15 +427,20 @@ impl Reading {
             return None;
         }
 
-        // An earlier entry has wrapped the attribute that this one replaces, so this goes inside.
-        if transform.negate {
-            self.undo_prefix.push('!');
-            return Some(self);
+        let (mut prefix, mut suffix) = ("!".to_owned(), String::new());
+        if !transform.negate {
+            let (yes, _no) = transform.mapped("true").zip(transform.mapped("false"))?;
+            (prefix, suffix) = ("(".to_owned(), format!(" == {yes})"));
+        }
+        // A conditional would need a second copy of the read, whose type the host may be renaming.
+        if self.may_be_null && !transform.required {
+            suffix = format!("] : {prefix}value{suffix} if value != null])");
+            prefix = "one([for value in [".to_owned();
         }
 
-        let (yes, _no) = transform.mapped("true").zip(transform.mapped("false"))?;
-        self.undo_prefix.push('(');
-        self.suffix.insert_str(0, &format!(" == {yes})"));
+        // An earlier entry has wrapped the attribute that this one replaces, so this goes inside.
+        self.undo_prefix += &prefix;
+        self.suffix.insert_str(0, &suffix);
         Some(self)
     }
 

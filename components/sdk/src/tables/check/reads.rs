@@ -13,7 +13,7 @@ use crate::tables::rewrite::Rewrite;
 use crate::tables::timing::Verdict;
 use crate::tables::values::properties::{Chance, nullness};
 use crate::tables::values::{Truth, conditions, has_one_item};
-use crate::{Block, Edit, Fix, HclBody, ParsedExpr, Patch, Read};
+use crate::{Block, Edit, Fix, ParsedExpr, Patch, Read};
 
 /// A resource, as it is in the file.
 struct Resource<'a> {
@@ -96,6 +96,10 @@ fn check_read<'a>(
             block: resource.block,
             location: read.location.clone(),
         };
+        if reading.reads(&names(&entry.path)) {
+            reading.may_be_null |= may_be_null(findings.context, resource, entry);
+        }
+
         let Some(change) = change_by(findings, resource, entry, read, &reading) else {
             if reading.is_trigger_left_by(entry) {
                 let concern = format!(
@@ -209,20 +213,9 @@ fn change_by(
             ));
         }
     }
-    if let Operation::Move(moved) = &entry.operation {
+    if matches!(entry.operation, Operation::Move(_)) {
         let parsed = resource.draft.parsed();
         truth = conditions::hold_where_written(context, entry, &parsed);
-
-        let is_undone = new
-            .as_ref()
-            .is_some_and(|new| new.undoes_more_than(reading));
-        if is_undone && !moved.transform.required && may_be_null(context, &parsed.body, entry) {
-            verdict.concern = Some(format!(
-                "`{}` may be null, and the new form of `{}` does not pass that on.",
-                entry.path,
-                context.excerpt(&read.location)
-            ));
-        }
     }
     if truth == Truth::No {
         return None;
@@ -243,8 +236,9 @@ fn change_by(
 }
 
 /// Tells whether the code provides for null in the argument at an entry's path.
-fn may_be_null(context: &Context, resource: &HclBody, entry: &Entry) -> bool {
-    let arguments = resource.members_at(&names(&entry.path));
+fn may_be_null(context: &Context, resource: &Resource, entry: &Entry) -> bool {
+    let parsed = resource.draft.parsed();
+    let arguments = parsed.body.members_at(&names(&entry.path));
     arguments.iter().any(|argument| {
         nullness(context, &ParsedExpr::or_unknown(&argument.source)) == Chance::Likely
     })
