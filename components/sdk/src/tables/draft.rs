@@ -143,6 +143,16 @@ impl Draft {
         self.set_text(&text);
     }
 
+    /// Makes the changes in a span of the present text belong to the present finding too.
+    pub fn share_changes_in(&mut self, span: Span) {
+        let inside = self.widen(&span.range()).changes;
+        for change in &mut self.changes[inside] {
+            if !change.findings.contains(&self.finding) {
+                change.findings.push(self.finding);
+            }
+        }
+    }
+
     /// Returns the place in the file that a span of the present text came from.
     pub fn location(&self, span: Span) -> Location {
         Location::new(&self.path, self.widen(&span.range()).in_file)

@@ -263,6 +263,13 @@ impl Entry {
         }
     }
 
+    /// Tells whether an earlier entry has reshaped something below its path.
+    pub fn has_reshaped_parts(&self) -> bool {
+        let prefix = format!("{}.", self.path);
+        let mut reshaped = self.reshaped.iter();
+        reshaped.any(|(path, _)| path.starts_with(&prefix))
+    }
+
     /// Returns the shape that an earlier entry has given to the block at a path.
     pub fn shape_of(&self, names: &[&str]) -> Option<&Shape> {
         let path = names.join(".");

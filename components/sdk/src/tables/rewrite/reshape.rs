@@ -25,6 +25,13 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, reshape: &Reshape) -> Done {
             repeats::check(rewrite, &members, key);
         }
 
+        // An object holds no blocks, so this edit cannot land without those that reshaped them.
+        if entry.has_reshaped_parts() {
+            for member in body.named(old_name) {
+                rewrite.draft.share_changes_in(member.span);
+            }
+        }
+
         let shape = match &reshape.shape {
             Shape::Object => HclShape::Object,
             Shape::List => HclShape::Sequence,

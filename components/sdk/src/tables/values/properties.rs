@@ -2,7 +2,7 @@
 
 use super::variable_of;
 use crate::tables::context::Context;
-use crate::{Block, DirectoryKind, Expr, ExpressionKind, ParsedExpr};
+use crate::{Block, DirectoryKind, Expr, ExpressionKind, ParsedExpr, ResultType};
 
 /// Whether a value may be null, or empty. Of several values, the greatest counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +28,6 @@ const PASS_NULL: [&str; 9] = [
 
 /// The functions that give a document, which is never empty.
 const GIVE_DOCUMENT: [&str; 4] = ["file", "jsonencode", "templatefile", "yamlencode"];
-const GIVE_STRING: [&str; 3] = ["format", "join", "tostring"];
-const GIVE_COLLECTION: [&str; 8] = [
-    "compact", "concat", "distinct", "flatten", "setunion", "split", "tolist", "toset",
-];
 
 /// Tells whether a value may be null.
 pub fn nullness(context: &Context, value: &ParsedExpr) -> Chance {
@@ -176,14 +172,21 @@ fn is_known_string(value: &Expr) -> bool {
     matches!(
         value.kind,
         ExpressionKind::Text(_) | ExpressionKind::Template
-    ) || calls_any(value, &GIVE_STRING)
+    ) || result_type(value) == Some(ResultType::Text)
 }
 
 fn is_known_collection(value: &Expr) -> bool {
     match value.kind {
         ExpressionKind::Sequence | ExpressionKind::Splat => true,
         ExpressionKind::Conditional => branches(value).iter().any(is_known_collection),
-        _ => calls_any(value, &GIVE_COLLECTION),
+        _ => matches!(result_type(value), Some(ResultType::List | ResultType::Set)),
+    }
+}
+
+fn result_type(value: &Expr) -> Option<ResultType> {
+    match &value.kind {
+        ExpressionKind::Call(function) => ResultType::of_function(function),
+        _ => None,
     }
 }
 
