@@ -1,6 +1,6 @@
 //! Checks the readers of both dialects of HCL, the printer, and edits by byte range.
 
-use regraft::patch::spliced;
+use regraft::patch::apply_splices;
 use regraft::syntax::{
     Body, Expr, Span, layout, outline, parse_body, parse_expr, parse_json, parse_legacy, print,
 };
@@ -88,7 +88,7 @@ pub fn check_editing(data: &[u8]) {
     }
 
     let line_ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let edited = spliced(text, edits, line_ending).expect("no edits overlap");
+    let edited = apply_splices(text, edits, line_ending).expect("no edits overlap");
     let aligned = layout::keep_aligned(text, edited.clone());
     assert_eq!(without_blanks(&aligned), without_blanks(&edited));
     assert_eq!(

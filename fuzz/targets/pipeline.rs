@@ -25,7 +25,7 @@ pub fn check_fixing(data: &[u8]) {
     files.retain(|name, _| is_head_file(name));
     let config = read_flags(fixture);
 
-    let original = Tree::default().with(&files);
+    let original = Tree::default().with_texts(&files);
     let Some(first_run) = run_fix(&original, &config) else {
         return;
     };
@@ -34,7 +34,7 @@ pub fn check_fixing(data: &[u8]) {
         return;
     }
 
-    let fixed = original.with(changed_files);
+    let fixed = original.with_texts(changed_files);
     for name in changed_files.keys() {
         assert!(
             parses(&fixed, name) || !parses(&original, name),
@@ -86,7 +86,7 @@ fn run_fix(tree: &Tree, config: &Config) -> Option<Fixed> {
         tree: tree.clone(),
         scope: vec![".".to_owned()],
     };
-    let analysis = Analysis::against(workspace, config.clone(), None).ok()?;
+    let analysis = Analysis::with_base_commit(workspace, config.clone(), None).ok()?;
 
     let checked = analysis.check();
     let report = &checked.report;
@@ -105,7 +105,7 @@ fn run_fix(tree: &Tree, config: &Config) -> Option<Fixed> {
 /// Returns whether a file parses. One that is missing, or is neither HCL nor YAML, counts as sound.
 fn parses(tree: &Tree, name: &str) -> bool {
     match tree.get(name) {
-        Some(file) if Role::of(name).is_some() => file.body().is_some(),
+        Some(file) if Role::from_path(name).is_some() => file.body().is_some(),
         Some(file) if name.ends_with(".yaml") => {
             file.text().is_ok_and(|text| yaml::parse(text).is_ok())
         }

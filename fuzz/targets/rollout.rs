@@ -24,7 +24,7 @@ static MODEL: LazyLock<Model> = LazyLock::new(build_model_with_stub);
 pub fn check_plan(data: &[u8]) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, data).unwrap();
-    let Ok(verdict) = verify::judge(file.path(), &[], &CATALOG) else {
+    let Ok(verdict) = verify::check_plan(file.path(), &[], &CATALOG) else {
         return;
     };
 
@@ -51,7 +51,7 @@ pub fn check_state(data: &[u8]) {
 
 fn build_model_with_stub() -> Model {
     let files = BTreeMap::from([("regraft_migrations.tf".to_owned(), STUB.to_owned())]);
-    Model::build(Tree::default().with(&files), Arc::default(), None)
+    Model::build(Tree::default().with_texts(&files), Arc::default(), None)
 }
 
 /// Returns whether an item of a plan's `resource_changes` creates or deletes a managed resource.

@@ -23,18 +23,18 @@ pub fn check_constraints(data: &[u8]) {
     );
 
     let range = Range::constraint(&text).expect(&text);
-    let raised_text = Range::raised(&text, minimum);
+    let raised_text = Range::raise_constraint(&text, minimum);
     let raised = Range::constraint(&raised_text).expect(&raised_text);
 
     // Each version from 0.0.0 to 4.4.4, which is one past the highest part that is generated.
     for number in 0..125 {
         let version = Version(number / 25, number / 5 % 5, number % 5);
         let is_allowed = terms.iter().all(|term| term.allows(version));
-        assert_eq!(range.holds(version), is_allowed, "{text} and {version}");
+        assert_eq!(range.contains(version), is_allowed, "{text} and {version}");
 
-        if range.holds(minimum) {
+        if range.contains(minimum) {
             assert_eq!(
-                raised.holds(version),
+                raised.contains(version),
                 is_allowed && version >= minimum,
                 "{text} to {raised_text}: {version}"
             );
@@ -43,7 +43,7 @@ pub fn check_constraints(data: &[u8]) {
 
     if range.lowest < Some(minimum) {
         assert_eq!(raised.lowest, Some(minimum), "{text} to {raised_text}");
-        assert!(raised.holds(minimum), "{text} to {raised_text}");
+        assert!(raised.contains(minimum), "{text} to {raised_text}");
     }
 }
 
@@ -51,7 +51,7 @@ pub fn check_constraints(data: &[u8]) {
 fn check_arbitrary_text(text: &str) {
     let version = Version::parse(text).unwrap_or(Version(1, 2, 3));
     assert_eq!(Version::parse(&version.to_string()), Some(version));
-    assert!(Range::constraint(&Range::raised(text, version)).is_some());
+    assert!(Range::constraint(&Range::raise_constraint(text, version)).is_some());
     raised_pin(text, version, Range::prefix(text).is_none());
 }
 

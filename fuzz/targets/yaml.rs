@@ -1,7 +1,7 @@
 //! Checks the YAML reader, and edits by key path.
 
 use fastrand::Rng;
-use regraft::syntax::yaml::{self, Change, Edit, Kind, Node, Step};
+use regraft::syntax::yaml::{self, Node, NodeKind, YamlChange, YamlEdit, YamlStep};
 
 use super::random_from_text;
 
@@ -49,14 +49,14 @@ pub fn check_editing(data: &[u8]) {
 
 /// A value in a document, and the path to it.
 struct Place {
-    path: Vec<Step>,
+    path: Vec<YamlStep>,
     node: usize,
 }
 
 /// Generates up to two random edits, and a last one that sets [`LAST_VALUE`].
 ///
 /// Returns `None` if the document has no place for them.
-fn generate_edits(places: &[Place], random: &mut Rng) -> Option<Vec<Edit>> {
+fn generate_edits(places: &[Place], random: &mut Rng) -> Option<Vec<YamlEdit>> {
     let mut edits = Vec::new();
     for _ in 0..random.usize(..3) {
         edits.push(generate_edit(places, random)?);
@@ -64,50 +64,56 @@ fn generate_edits(places: &[Place], random: &mut Rng) -> Option<Vec<Edit>> {
 
     // The other edits may shift a list, so the last path has only keys.
     let candidates: Vec<&Place> = places.iter().filter(|place| has_only_keys(place)).collect();
-    edits.push(Edit {
+    edits.push(YamlEdit {
         path: random.choice(candidates)?.path.clone(),
-        change: Change::Set(LAST_VALUE.to_owned()),
+        change: YamlChange::Set(LAST_VALUE.to_owned()),
     });
     Some(edits)
 }
 
-fn generate_edit(places: &[Place], random: &mut Rng) -> Option<Edit> {
+fn generate_edit(places: &[Place], random: &mut Rng) -> Option<YamlEdit> {
     let path = random.choice(places)?.path.clone();
     let other_place = random.choice(places)?;
     let value = random.choice(VALUES)?.to_owned();
 
     let change = match random.u8(..6) {
-        0 => Change::Append(value),
-        1 => Change::Prepend(value),
-        2 => Change::Remove,
+        0 => YamlChange::Append(value),
+        1 => YamlChange::Prepend(value),
+        2 => YamlChange::Remove,
         3 => {
             let mut destination = other_place.path.clone();
             destination.pop();
-            destination.push(Step::Key("moved".to_owned()));
-            Change::MoveTo(destination)
+            destination.push(YamlStep::Key("moved".to_owned()));
+            YamlChange::MoveTo(destination)
         }
-        4 => Change::Unwrap,
-        _ => Change::Set(value),
+        4 => YamlChange::Unwrap,
+        _ => YamlChange::Set(value),
     };
-    Some(Edit { path, change })
+    Some(YamlEdit { path, change })
 }
 
 fn has_only_keys(place: &Place) -> bool {
-    place.path.iter().all(|step| matches!(step, Step::Key(_)))
+    place
+        .path
+        .iter()
+        .all(|step| matches!(step, YamlStep::Key(_)))
 }
 
-fn assert_last_value_is_set(edited: &str, edits: &[Edit]) {
+fn assert_last_value_is_set(edited: &str, edits: &[YamlEdit]) {
     let documents = yaml::parse(edited).expect(edited);
     let [nodes] = &documents[..] else {
         panic!("{edited} is not one document")
     };
     // Behind an alias, the value has another path.
-    if nodes.iter().any(|node| matches!(node.kind, Kind::Alias(_))) {
+    if nodes
+        .iter()
+        .any(|node| matches!(node.kind, NodeKind::Alias(_)))
+    {
         return;
     }
 
     let last_path = &edits.last().unwrap().path;
-    let expected = Kind::Scalar(LAST_VALUE.to_owned());
+    let expected = NodeKind::Scalar(LAST_VALUE.to_owned());
     let is_set = find_places(nodes)
         .iter()
         .any(|place| place.path == *last_path && nodes[place.node].kind == expected);
@@ -148,9 +154,9 @@ fn step_to_child(
     parent: usize,
     children: &[usize],
     position: usize,
-) -> Option<Step> {
-    if nodes[parent].kind == Kind::Sequence {
-        return Some(Step::Index(position));
+) -> Option<YamlStep> {
+    if nodes[parent].kind == NodeKind::Sequence {
+        return Some(YamlStep::Index(position));
     }
 
     let is_key = position.is_multiple_of(2);
@@ -158,7 +164,7 @@ fn step_to_child(
         return None;
     }
     match &nodes[children[position - 1]].kind {
-        Kind::Scalar(key) if key != "<<" => Some(Step::Key(key.clone())),
+        NodeKind::Scalar(key) if key != "<<" => Some(YamlStep::Key(key.clone())),
         _ => None,
     }
 }

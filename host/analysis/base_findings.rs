@@ -20,7 +20,7 @@ impl Analysis {
         model: &Model,
         directories: &[String],
     ) -> Vec<SelectedFinding> {
-        let is_unaffected = head.holds_for(base);
+        let is_unaffected = head.shares_results_with(base);
         let by_directory = self.map_with_progress("Comparing", directories, |_, path| {
             let base_path = path_in_base(model, &base.view.model, path);
             if base_path == path && is_unaffected(path) {

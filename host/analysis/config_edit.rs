@@ -62,7 +62,9 @@ impl Analysis {
         if base_comes_from_file {
             let implied = Baseline::implied(&self.workspace);
             if let Some(default_branch) = &implied.base {
-                let old_base = Config::of(&default_branch.tree).unwrap_or_default().base;
+                let old_base = Config::from_tree(&default_branch.tree)
+                    .unwrap_or_default()
+                    .base;
                 if old_base != self.config.base {
                     let old_baseline = Baseline::find(&self.workspace, old_base.as_deref());
                     let baseline = old_baseline.as_ref().unwrap_or(&implied);
@@ -85,7 +87,9 @@ impl Analysis {
         baseline: &Baseline,
         flags: Config,
     ) -> Option<Box<Self>> {
-        let mut config = Config::of(base_tree).unwrap_or_default().overlay(flags);
+        let mut config = Config::from_tree(base_tree)
+            .unwrap_or_default()
+            .overlay(flags);
         // The files that the base names may be gone, and nobody vouches for its rules now.
         config.rule = self.config.rule.clone();
         config.schema = self.config.schema.clone();

@@ -59,7 +59,7 @@ impl Analysis {
 /// Tells whether a component that checks the whole repository searches this file for its markers.
 pub(super) fn is_candidate_file(catalog: &Catalog, path: &str, file: &File) -> bool {
     for component in &catalog.components {
-        if let Some(reach) = component.interests.reach()
+        if let Some(reach) = component.interests.repository_files()
             && reach.is_candidate(path, file)
         {
             return true;
@@ -71,7 +71,7 @@ pub(super) fn is_candidate_file(catalog: &Catalog, path: &str, file: &File) -> b
 /// Tells whether a component that checks the whole repository finds its markers in this file.
 pub(super) fn is_marked_file(catalog: &Catalog, path: &str, file: &File) -> bool {
     for component in &catalog.components {
-        if let Some(reach) = component.interests.reach()
+        if let Some(reach) = component.interests.repository_files()
             && reach.is_marked(path, file)
         {
             return true;

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::options::names_rule;
 use super::{Analysis, ignore_comments, local_state};
 use crate::model::{Model, Place};
-use crate::patch::{Details, Refusal, StateIntents};
+use crate::patch::{PatchDetails, Refusal, StateIntents};
 use crate::report::{Severity, Silencer};
 use crate::rules::wit::results::{self, Finding, Fix};
 use crate::rules::{ComponentFinding, ComponentId, Run, UNJUDGED_CHANGE};
@@ -37,7 +37,7 @@ pub(super) struct SelectedFinding {
     pub fingerprint: String,
     /// Why the host makes no patch, though the rule may offer one.
     pub refusal: Option<Refusal>,
-    pub details: Details,
+    pub details: PatchDetails,
     pub silenced_by: Option<Silencer>,
 }
 
@@ -164,7 +164,7 @@ impl Analysis {
             intents,
             fingerprint,
             refusal: ignore_comments::refuse_misspelt(&ignored_ids, self.catalog()),
-            details: Details::default(),
+            details: PatchDetails::default(),
             silenced_by,
         })
     }

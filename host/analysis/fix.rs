@@ -61,7 +61,7 @@ impl Analysis {
 
             let patched = current.model().patched(&edited);
             let is_upgraded = edit_sets.iter().any(|edit_set| edit_set.is_upgrade());
-            let run = current.run.after(patched, is_upgraded);
+            let run = current.run.next_round(patched, is_upgraded);
             texts.extend(edited);
             latest = Some(self.run_stages(Arc::new(run)));
         }
@@ -123,7 +123,7 @@ impl ChosenPatch<'_> {
 fn edit_sets_in<'a>(chosen: &[ChosenPatch<'a>]) -> Vec<&'a EditSet> {
     let mut edit_sets = Vec::new();
     for choice in chosen {
-        edit_sets.extend(&choice.proposal.units);
+        edit_sets.extend(&choice.proposal.edit_sets);
     }
     edit_sets
 }

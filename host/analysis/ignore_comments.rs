@@ -15,7 +15,7 @@ use crate::report::RefusalKind;
 use crate::rules::Catalog;
 use crate::syntax::Span;
 use crate::workspace::comments::{COMMENT_OPENERS, Comments, find_inline_comments};
-use crate::workspace::{File, nearest, path};
+use crate::workspace::{File, path, suggest_nearest};
 
 const MARK: &str = "regraft:ignore";
 
@@ -65,7 +65,7 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
 /// The comment silences nothing, but it was still meant to keep the block as it is.
 pub(super) fn refuse_misspelt(ids: &[&str], catalog: &Catalog) -> Option<Refusal> {
     let id = ids.iter().find(|id| is_misspelt(id, catalog))?;
-    let suggestion = nearest(id, selectable_ids(catalog));
+    let suggestion = suggest_nearest(id, selectable_ids(catalog));
     let cause = format!("Its ignore comment names `{id}`, which is no rule.");
     Some(Refusal::new(RefusalKind::Conflict, cause, suggestion))
 }
@@ -86,7 +86,7 @@ fn is_misspelt(id: &str, catalog: &Catalog) -> bool {
 fn enclosing_block(file: &File, text: &str, offset: usize) -> Span {
     let boundary = text.floor_char_boundary(offset);
 
-    if Role::of(&file.path).is_some()
+    if Role::from_path(&file.path).is_some()
         && let Some(body) = file.body()
     {
         let blocks = &body.blocks;
@@ -97,7 +97,7 @@ fn enclosing_block(file: &File, text: &str, offset: usize) -> Span {
             return block.span;
         }
     }
-    Span::at(boundary)
+    Span::empty_at(boundary)
 }
 
 fn line_start(text: &str, offset: usize) -> usize {

@@ -27,7 +27,7 @@ pub(super) fn is_already_applied(model: &Model, directory: &str, finding: &Findi
         return false;
     };
 
-    !state.holds(&from) && state.holds(&to)
+    !state.contains(&from) && state.contains(&to)
 }
 
 /// Reads the root's `terraform.tfstate`. Returns `None` if the root may have any other state.

@@ -115,7 +115,7 @@ pub(super) fn mark_unsafe_if_unchecked(
 
 fn may_change_majors(model: &Model, base: Option<&Model>, entry_point: &Directory) -> bool {
     let is_upgrade = !model.facts.targets.is_empty();
-    is_upgrade || base.is_none_or(|base| model.differs(entry_point, base))
+    is_upgrade || base.is_none_or(|base| model.differs_from_base(entry_point, base))
 }
 
 /// An entry point as the base has it.
@@ -183,7 +183,7 @@ fn providers_used_by(model: &Model, entry_point: &Directory) -> BTreeSet<String>
         }
     }
 
-    for directory in model.closure(entry_point) {
+    for directory in model.with_callees(entry_point) {
         let module = &directory.module;
 
         let mut local_names = BTreeSet::new();
@@ -212,13 +212,13 @@ fn file_that_sets_version<'a>(
 ) -> &'a str {
     let module = &entry_point.module;
     if let Some(LockedVersion { place, .. }) = versions.valid_lock()
-        && module.source(&place.path).is_some()
+        && module.file(&place.path).is_some()
     {
         return &place.path;
     }
 
     for constraint in &versions.constraints {
-        if module.source(&constraint.place.path).is_some() {
+        if module.file(&constraint.place.path).is_some() {
             return &constraint.place.path;
         }
     }

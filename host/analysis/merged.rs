@@ -17,11 +17,11 @@ use crate::patch::{EditSet, Refusal};
 use crate::report::escape::printable;
 use crate::report::{Finding, Fix, FixStatus, RefusalKind, Report, Severity, Silenced};
 use crate::rules::Run;
-use crate::workspace::{Target, Tree, path};
+use crate::workspace::{TargetBranch, Tree, path};
 
 /// The change, merged in memory with its target.
 pub(super) struct Merged<'a> {
-    pub target: &'a Target,
+    pub target: &'a TargetBranch,
     /// The files that could not be merged.
     pub conflicts: BTreeSet<String>,
     /// The rules, run on the target.
@@ -49,8 +49,8 @@ impl Analysis {
         Some(Merged {
             target,
             conflicts: merge.conflicts,
-            target_run: run.on(target_model.clone(), None),
-            run: run.on(merged_model, Some(target_model)),
+            target_run: run.for_model(target_model.clone(), None),
+            run: run.for_model(merged_model, Some(target_model)),
         })
     }
 
@@ -105,7 +105,7 @@ impl Merged<'_> {
         let model = self.model();
         let edited = edit_set.directories.iter();
         for directory in edited.filter_map(|path| model.get(path)) {
-            for called in model.above(directory) {
+            for called in model.with_callers(directory) {
                 let Some(in_checkout) = checkout.get(called.path()) else {
                     continue;
                 };
@@ -132,15 +132,15 @@ impl Merged<'_> {
     /// Keeps the directories that both the change and the target affect, and no conflict does.
     fn keep_where_both_sides_meet(&self, directories: &mut Vec<String>, checkout: &Model) {
         let model = self.model();
-        let by_change = model.disturbed(&self.target_run.view.model);
-        let by_target = model.disturbed(checkout);
+        let by_change = model.affected_folders(&self.target_run.view.model);
+        let by_target = model.affected_folders(checkout);
         // A component that checks the whole repository can see both sides from any of these.
         let shared: HashSet<&str> = self.run.shared_folders().collect();
 
         let mut in_conflict = HashSet::new();
         for file in &self.conflicts {
             let folder = path::parent(file);
-            if Role::of(file).is_some() || shared.contains(folder) {
+            if Role::from_path(file).is_some() || shared.contains(folder) {
                 in_conflict.insert(folder);
             }
         }
@@ -173,7 +173,7 @@ fn reads_any(model: &Model, path: &str, folders: &HashSet<&str>) -> bool {
         return false;
     };
 
-    let modules = model.closure(directory);
+    let modules = model.with_callees(directory);
     modules.iter().any(|module| folders.contains(module.path()))
 }
 

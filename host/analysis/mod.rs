@@ -125,23 +125,23 @@ impl Analysis {
         }
         let baseline = Baseline::find(&workspace, config.base.as_deref())?;
 
-        let mut analysis = Self::since(workspace, config, baseline)?;
+        let mut analysis = Self::with_baseline(workspace, config, baseline)?;
         analysis.detect_config_edit(flags);
         Ok(analysis)
     }
 
     /// Prepares an analysis for a caller that has no branches. `base` is a commit and its files.
-    pub fn against(
+    pub fn with_base_commit(
         workspace: Workspace,
         config: Config,
         base: Option<(String, Tree)>,
     ) -> Result<Self> {
         let base = base.map(|(commit, tree)| Base::new(commit, tree));
-        Self::since(workspace, config, Baseline { base, note: None })
+        Self::with_baseline(workspace, config, Baseline { base, note: None })
     }
 
     /// Prepares an analysis for a caller that has found the base itself.
-    pub fn since(workspace: Workspace, config: Config, baseline: Baseline) -> Result<Self> {
+    pub fn with_baseline(workspace: Workspace, config: Config, baseline: Baseline) -> Result<Self> {
         let sandbox = Sandbox::load(&config.rule, Some(&workspace.top))?;
         Self::in_sandbox(Arc::new(sandbox), workspace, config, baseline)
     }
@@ -183,7 +183,7 @@ impl Analysis {
             settings: config.set.clone(),
         };
         let run = Arc::new(Run::new(sandbox, view));
-        let base_run = base_model.map(|model| run.on(model, None));
+        let base_run = base_model.map(|model| run.for_model(model, None));
 
         Ok(Self {
             workspace,

@@ -9,12 +9,12 @@ use globset::{GlobBuilder, GlobSet};
 
 use crate::model::schema::Schema;
 use crate::model::{
-    DirectoryKind, Engine, Facts, GivenEngine, MIGRATIONS_FILE, Model, Range, State, Version,
-    pattern,
+    DirectoryKind, Engine, GivenEngine, MIGRATIONS_FILE, Model, Range, RepositoryFacts, State,
+    Version, pattern,
 };
 use crate::rules::{Catalog, Component, LANGUAGE};
 use crate::workspace::{
-    Baseline, CONFIG_FILE, Config, StateFile, Workspace, git, json, nearest, path,
+    Baseline, CONFIG_FILE, Config, StateFile, Workspace, git, json, path, suggest_nearest,
 };
 
 /// How many days of history are searched for the age of a generated file.
@@ -23,7 +23,7 @@ const MOST_DAYS: u32 = 365;
 /// A configuration that has been checked and parsed.
 pub(super) struct Options {
     /// What every model of this run is told beside its files.
-    pub facts: Arc<Facts>,
+    pub facts: Arc<RepositoryFacts>,
     exclude: GlobSet,
     addresses: Vec<String>,
     /// Ids of rules and of components. That of an upgrade is replaced by its component's.
@@ -42,7 +42,7 @@ impl Options {
         check_rule_ids(config, catalog)?;
         check_settings(&config.set, catalog)?;
 
-        let facts = Facts {
+        let facts = RepositoryFacts {
             roots: compile_globs(&config.roots, "roots")?,
             modules: compile_globs(&config.modules, "modules")?,
             calls_nothing: compile_globs(&config.calls_nothing, "calls-nothing")?,
@@ -112,7 +112,7 @@ pub(super) fn check_directories(config: &Config, model: &Model) -> Result<()> {
     }
     for folder in model.facts.states.keys() {
         if !roots.contains(&folder.as_str()) {
-            let suggestion = nearest(folder, roots);
+            let suggestion = suggest_nearest(folder, roots);
             bail!("`{folder}` in --state is not a root. {suggestion}");
         }
     }
@@ -148,7 +148,7 @@ fn check_rule_ids(config: &Config, catalog: &Catalog) -> Result<()> {
 
     for id in config.select.iter().chain(&config.ignore) {
         if !known.contains(&id.as_str()) {
-            let suggestion = nearest(id, known);
+            let suggestion = suggest_nearest(id, known);
             bail!("There is no rule or component `{id}`. {suggestion} `regraft rules` lists them.");
         }
     }
@@ -170,7 +170,7 @@ fn resolve_selected(ids: &[String], catalog: &Catalog) -> Vec<String> {
 /// Does the same as [`resolve_selected`], but drops the engine's upgrade unless `--to` asks for it.
 ///
 /// Its component also guards every change, which nobody means to turn off by ignoring an upgrade.
-fn resolve_ignored(ids: &[String], catalog: &Catalog, facts: &Facts) -> Vec<String> {
+fn resolve_ignored(ids: &[String], catalog: &Catalog, facts: &RepositoryFacts) -> Vec<String> {
     let mut ids = ids.to_vec();
     if !facts.targets.contains_key(LANGUAGE) {
         ids.retain(|id| !catalog.upgrader(id).is_some_and(Component::upgrades_engine));
@@ -188,7 +188,7 @@ fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Res
     for (key, value) in settings {
         let Some(setting) = declared.iter().find(|setting| setting.key == *key) else {
             let keys = declared.iter().map(|setting| setting.key.as_str());
-            bail!("There is no option `{key}`. {}", nearest(key, keys));
+            bail!("There is no option `{key}`. {}", suggest_nearest(key, keys));
         };
         if !setting.values.is_empty() && !setting.values.contains(value) {
             let allowed = setting.values.join(", ");
@@ -267,7 +267,7 @@ fn parse_engines(values: &[String]) -> Result<Vec<GivenEngine>> {
     for value in values {
         let Release { name, range } = parse_release(value, "engine", "terraform@1.9.8")?;
         let Some(engine) = Engine::named(name) else {
-            let suggestion = nearest(name, ["terraform", "opentofu"]);
+            let suggestion = suggest_nearest(name, ["terraform", "opentofu"]);
             bail!("There is no engine `{name}`. {suggestion}");
         };
         engines.push(GivenEngine { engine, range });
@@ -287,7 +287,7 @@ fn parse_upgrade_targets(values: &[String], catalog: &Catalog) -> Result<BTreeMa
         let Release { name, range } = parse_release(value, "to", "NAME@3")?;
 
         if !upgradable.contains(name) {
-            let suggestion = nearest(name, upgradable.iter().copied());
+            let suggestion = suggest_nearest(name, upgradable.iter().copied());
             let known = Vec::from_iter(upgradable).join(", ");
             bail!("No loaded rule upgrades `{name}`. {suggestion} The rules upgrade: {known}.");
         }
@@ -335,7 +335,7 @@ fn check_globs_match(patterns: &[String], key: &str, model: &Model) -> Result<()
     for pattern in patterns {
         let glob = compile_globs(std::slice::from_ref(pattern), key)?;
         if !model.directories.keys().any(|path| glob.is_match(path)) {
-            let suggestion = nearest(pattern, model.directories.keys().map(String::as_str));
+            let suggestion = suggest_nearest(pattern, model.directories.keys().map(String::as_str));
             bail!(
                 "{CONFIG_FILE}: `{pattern}` in `{key}` matches no directory with Terraform code. \
                  {suggestion}"

@@ -6,7 +6,9 @@ use super::Analysis;
 use super::findings::SelectedFinding;
 use super::majors::{self, UncheckedMajors};
 use super::merged::Merged;
-use crate::patch::{self, EditSet, Expander, Failure, FindingId, OfferedPatch, Proposal, Refusal};
+use crate::patch::{
+    self, EditSet, ErrorFinding, Expander, FindingId, OfferedPatch, Proposal, Refusal,
+};
 use crate::report::Severity;
 use crate::rules::wit::results::Fix;
 use crate::rules::{ComponentId, Run};
@@ -89,7 +91,7 @@ impl Analysis {
         let mut errors = Vec::new();
         for (index, selected) in findings.iter().enumerate() {
             if selected.severity() == Severity::Error {
-                errors.push(Failure {
+                errors.push(ErrorFinding {
                     finding: FindingId(index),
                     component: selected.component,
                     directory: &selected.directory,

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::directories::has_same_file;
 use super::{Analysis, Checked};
-use crate::model::{Model, Role, Target};
+use crate::model::{CallTarget, Model, Role};
 use crate::report::secrets::{FileFormat, ModuleCall, ScannedFile, Secrets};
 use crate::syntax::{self, Body};
 use crate::workspace::{File, path};
@@ -75,7 +75,7 @@ impl Analysis {
 fn collect_calls<'a>(model: &'a Model, calls: &mut HashSet<ModuleCall<'a>>) {
     for directory in model.directories.values() {
         for (name, target) in &directory.calls {
-            if let Target::Local(called) = target {
+            if let CallTarget::Local(called) = target {
                 calls.insert(ModuleCall {
                     caller: directory.path(),
                     name,
@@ -139,7 +139,7 @@ impl<'a> ParsedFile<'a> {
 }
 
 fn detect_format(path: &str, file: &File) -> Option<FileFormat> {
-    match Role::of(path) {
+    match Role::from_path(path) {
         Some(Role::Code | Role::Override) => return Some(FileFormat::Code),
         Some(Role::Values) => return Some(FileFormat::Values),
         Some(Role::Lock) => return None,

@@ -10,7 +10,7 @@ use crate::model::{Directory, Model, Place};
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::wit::results::{Finding, Severity};
-use crate::rules::{ComponentFinding, ComponentId, Run, doubts_the_bump};
+use crate::rules::{ComponentFinding, ComponentId, Run, is_upgrade_concern};
 
 impl Analysis {
     /// Refuses an upgrade by `component` that must wait for a finding which this run neither
@@ -30,7 +30,7 @@ impl Analysis {
             let Some(root) = model.get(path) else {
                 continue;
             };
-            for directory in model.closure(root) {
+            for directory in model.with_callees(root) {
                 if !directory.is_installed() {
                     self.check_left_out_findings(run, directory, component)?;
                 }
@@ -66,7 +66,7 @@ impl Analysis {
             let place = Place::from(&finding.location);
             let cause = format!(
                 "The upgrade waits for {}, which this run leaves out.",
-                model.cite(&place)
+                model.format_place(&place)
             );
             let refusal = Refusal::new(RefusalKind::OutOfScope, cause, next_step);
             return Err(refusal.with_related(&place, &finding.message));
@@ -104,5 +104,5 @@ impl Analysis {
 
 /// Tells whether a finding must be dealt with before the provider is raised.
 fn stands_in_the_way(finding: &Finding) -> bool {
-    finding.severity == Severity::Error || doubts_the_bump(finding)
+    finding.severity == Severity::Error || is_upgrade_concern(finding)
 }

@@ -3,7 +3,7 @@
 //! An action can do anything, so a person must judge it.
 
 use super::value_flow::Reader;
-use crate::model::{Directory, Item, Model};
+use crate::model::{Directory, Model, TopLevelBlock};
 use crate::syntax::{Body, Expr, print};
 
 /// What a plan does to a resource.
@@ -34,7 +34,7 @@ pub(super) fn describe_actions(
     for declaration in directory.module.declarations(address) {
         let actions = find_fired_actions(declaration, event);
         if !actions.is_empty() {
-            let citation = model.cite(&declaration.place());
+            let citation = model.format_place(&declaration.place());
             fired.push(format!("`{}` ({citation})", actions.join("`, `")));
         }
     }
@@ -69,7 +69,7 @@ pub(super) fn describe_actions_of_readers(model: &Model, readers: &[Reader]) -> 
     concerns
 }
 
-fn find_fired_actions(resource: Item, event: Event) -> Vec<String> {
+fn find_fired_actions(resource: TopLevelBlock, event: Event) -> Vec<String> {
     let mut names = Vec::new();
     for lifecycle in resource.block.body.blocks_of("lifecycle") {
         for trigger in read_triggers(&lifecycle.body) {

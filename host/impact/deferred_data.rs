@@ -9,7 +9,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::value_flow::{Reader, Tracking, ValueFlow};
-use crate::model::{CallPath, Directory, Item, Model, Reference, call_address, call_name};
+use crate::model::{CallPath, Directory, Model, Reference, TopLevelBlock, call_address, call_name};
 
 /// Finds the readers of each data source that a change to the resource at the end of `path` defers.
 pub(super) fn find_readers_of_deferred_data(
@@ -122,7 +122,7 @@ impl<'m> DependencySearch<'m> {
         reference: &Reference,
         dependency: Dependency,
     ) {
-        let Some(called) = self.model.called(caller, name) else {
+        let Some(called) = self.model.callee(caller, name) else {
             if dependency == Dependency::Explicit {
                 self.flow.add_unread_call(caller, reference);
             }
@@ -143,7 +143,7 @@ impl<'m> DependencySearch<'m> {
 
     /// Follows the data sources that wait in a module which depends on the change as a whole.
     fn visit_whole_module(&mut self, module: &'m Directory, dependency: Dependency) {
-        for directory in self.model.closure(module) {
+        for directory in self.model.with_callees(module) {
             for data_source in directory.module.declared("data") {
                 if dependency == Dependency::Explicit || has_conditions(data_source) {
                     self.flow
@@ -176,7 +176,7 @@ fn stands_for_its_dependencies(address: &str) -> bool {
 }
 
 /// Returns whether a data source has a precondition or a postcondition.
-fn has_conditions(data_source: Item) -> bool {
+fn has_conditions(data_source: TopLevelBlock) -> bool {
     let lifecycles = data_source.block.body.blocks_of("lifecycle");
     lifecycles
         .flat_map(|lifecycle| &lifecycle.body.blocks)

@@ -6,7 +6,7 @@
 use super::actions::{Event, describe_actions, describe_actions_of_readers};
 use super::deferred_data::find_readers_of_deferred_data;
 use super::value_flow::{Reader, Tracking, ValueFlow};
-use crate::model::{CallPath, Item, Model, Place, Reference};
+use crate::model::{CallPath, Model, Place, Reference, TopLevelBlock};
 
 /// A resource or a data source, as one root reaches it.
 pub(super) struct PlannedResource<'m> {
@@ -35,7 +35,11 @@ pub(super) struct Consequence {
 }
 
 impl<'m> PlannedResource<'m> {
-    pub(super) fn new(model: &'m Model, path: &'m CallPath<'m>, declaration: Item) -> Self {
+    pub(super) fn new(
+        model: &'m Model,
+        path: &'m CallPath<'m>,
+        declaration: TopLevelBlock,
+    ) -> Self {
         Self {
             model,
             path,
@@ -83,7 +87,7 @@ impl<'m> PlannedResource<'m> {
              Check that the plan replaces nothing.",
             trigger.holder,
             self.address,
-            self.model.cite(&trigger.place)
+            self.model.format_place(&trigger.place)
         ))
     }
 
@@ -101,7 +105,7 @@ impl<'m> PlannedResource<'m> {
              Check that the plan replaces nothing.",
             self.address,
             consequence.description,
-            self.model.cite(&consequence.place)
+            self.model.format_place(&consequence.place)
         ))
     }
 

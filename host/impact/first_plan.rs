@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::dependents::{PlannedResource, Update};
-use crate::lift::ignores;
+use crate::lift::ignores_changes_to;
 use crate::model::{Directory, Model, Version, provider_name};
 use crate::patch::{EditSet, ProviderNeed};
 use crate::rules::wit::catalog::FirstUpdate;
@@ -140,7 +140,7 @@ fn find_overwritten_argument(
 ) -> Option<String> {
     for argument in resent {
         let mut declarations = directory.module.declarations(address);
-        if declarations.any(|declaration| ignores(declaration, argument)) {
+        if declarations.any(|declaration| ignores_changes_to(declaration, argument)) {
             return Some(format!(
                 "`{address}` ignores changes to `{argument}`, and its first update sends the \
                  state's value over the live one. Check that the two are equal, or take the \

@@ -2,7 +2,7 @@
 
 use super::actions::describe_actions_of_readers;
 use super::dependents::{PlannedResource, Update, most_severe, reads_any};
-use crate::model::{CallPath, Item, Model};
+use crate::model::{CallPath, Model, TopLevelBlock};
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::wit::results::ImportNote;
@@ -48,7 +48,7 @@ impl ImportEffects {
 pub(crate) fn check_import(
     model: &Model,
     path: &CallPath,
-    resource: Item,
+    resource: TopLevelBlock,
     effects: &ImportEffects,
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
@@ -94,7 +94,7 @@ fn find_reader_of_altered(resource: &PlannedResource, altered: &[String]) -> Opt
         altered.join("`, `"),
         resource.address,
         reader.holder,
-        resource.model.cite(&reader.place)
+        resource.model.format_place(&reader.place)
     ))
 }
 
@@ -134,7 +134,7 @@ fn check_replacements(
             "The first plan {verb} `{attributes}` of `{}` in place, which {} ({}).",
             resource.address,
             consequence.description,
-            resource.model.cite(&consequence.place)
+            resource.model.format_place(&consequence.place)
         );
 
         if certainty == Certainty::Certain && consequence.replaces {

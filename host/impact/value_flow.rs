@@ -98,7 +98,7 @@ impl<'m> ValueFlow<'m> {
         let (kind, name) = reference.holder.split_once('.').unwrap_or_default();
         if kind == "module"
             && !matches!(argument, "count" | "for_each")
-            && let Some(called) = self.model.called(directory, name)
+            && let Some(called) = self.model.callee(directory, name)
         {
             self.follow_address(called, &format!("var.{argument}"), None, source);
             return;
@@ -131,7 +131,7 @@ impl<'m> ValueFlow<'m> {
 
     /// Follows an output of a module into each of its callers within the root.
     fn follow_output(&mut self, module: &'m Directory, output: &str, source: &str) {
-        let in_root = self.model.closure(self.root);
+        let in_root = self.model.with_callees(self.root);
 
         for Caller {
             path: caller_path,

@@ -4,7 +4,7 @@
 //! `[for x in a.b : x.id]` each keep only a part.
 
 use crate::model::{Directory, Module, Reference, call_name};
-use crate::syntax::{Body, Expr, Kind, Span, Step};
+use crate::syntax::{Body, Expr, ExprKind, Span, TraversalStep};
 
 /// The functions whose result holds none of the attributes of their argument.
 const SUMMARISING_FUNCTIONS: [&str; 3] = ["can", "keys", "length"];
@@ -30,7 +30,7 @@ fn is_call_or_object(module: &Module, address: &str) -> bool {
     if call_name(address).is_some() {
         return true;
     }
-    local_value(module, address).is_some_and(|value| matches!(value.kind(), Kind::Object(_)))
+    local_value(module, address).is_some_and(|value| matches!(value.kind(), ExprKind::Object(_)))
 }
 
 /// Returns the expression of the local at an address such as `local.name`.
@@ -65,11 +65,11 @@ fn find_argument_at(body: &Body, span: Span) -> Option<&Expr> {
 /// Returns whether an expression holds the value at `span`, and itself keeps only a part of it.
 fn narrows_value_at(expr: &Expr, span: Span) -> bool {
     match expr.kind() {
-        Kind::Traversal(base, steps) => base.span.contains(span) && names_an_attribute(steps),
-        Kind::Call { name, .. } => {
+        ExprKind::Traversal(base, steps) => base.span.contains(span) && names_an_attribute(steps),
+        ExprKind::Call { name, .. } => {
             expr.span.contains(span) && SUMMARISING_FUNCTIONS.contains(&name.as_str())
         }
-        Kind::For(comprehension) => {
+        ExprKind::For(comprehension) => {
             comprehension.collection.span.contains(span)
                 && !uses_whole(&comprehension.value, &comprehension.value_name)
         }
@@ -89,6 +89,6 @@ fn uses_whole(expr: &Expr, symbol: &str) -> bool {
     is_used
 }
 
-fn names_an_attribute(steps: &[Step]) -> bool {
+fn names_an_attribute(steps: &[TraversalStep]) -> bool {
     steps.iter().any(|step| step.name().is_some())
 }

@@ -16,21 +16,21 @@ use super::need::Need;
 use super::repetition::{EnteredModule, Repetition};
 use super::tidy::{self, FreeSymbols};
 use super::{Identities, marker};
-use crate::model::{CallPath, Item, Model};
-use crate::syntax::{Expr, Kind, Step};
+use crate::model::{CallPath, Model, TopLevelBlock};
+use crate::syntax::{Expr, ExprKind, TraversalStep};
 
 /// One instance of a block in the module at the end of a call path.
-pub struct Instance<'m> {
+pub struct BlockInstance<'m> {
     pub path: CallPath<'m>,
     /// The block, or `None` for the module itself.
-    pub item: Option<Item<'m>>,
+    pub item: Option<TopLevelBlock<'m>>,
     /// One key for each call, and one for the block. Where a key is `None`, `each` and `count`
     /// stay unknown at that level.
     pub keys: Vec<Option<Expr>>,
 }
 
 /// Evaluates an expression in the module at the end of `path`. Each part that is not known becomes
-/// an empty [`Kind::Opaque`].
+/// an empty [`ExprKind::Opaque`].
 pub fn resolve(model: &Model, identities: &Identities, path: &CallPath, expr: &Expr) -> Expr {
     let mut lifter = Lifter::new(model, identities, path.top, Purpose::Evaluate);
     let module = lifter.enter_module(path);
@@ -39,11 +39,11 @@ pub fn resolve(model: &Model, identities: &Identities, path: &CallPath, expr: &E
 }
 
 /// Evaluates an expression in one instance of a block. Each part that is not known becomes an
-/// empty [`Kind::Opaque`].
+/// empty [`ExprKind::Opaque`].
 pub fn evaluate<'m>(
     model: &'m Model,
     identities: &'m Identities,
-    instance: &Instance<'m>,
+    instance: &BlockInstance<'m>,
     expr: &Expr,
 ) -> Expr {
     let mut lifter = Lifter::new(model, identities, instance.path.top, Purpose::Evaluate);
@@ -71,7 +71,7 @@ pub fn evaluate<'m>(
 pub fn instance_keys<'m>(
     model: &'m Model,
     identities: &'m Identities,
-    instance: &Instance<'m>,
+    instance: &BlockInstance<'m>,
 ) -> Option<Vec<Expr>> {
     let item = instance.item?;
     let mut lifter = Lifter::new(model, identities, instance.path.top, Purpose::Evaluate);
@@ -123,7 +123,7 @@ impl<'m> Lifter<'m> {
         if self.folder.type_of(&collection).is_set() {
             return key.clone();
         }
-        Kind::Traversal(collection, vec![Step::Index(key.clone())]).into()
+        ExprKind::Traversal(collection, vec![TraversalStep::Index(key.clone())]).into()
     }
 
     /// Turns a lifted expression into the form that rules see.
@@ -149,5 +149,5 @@ fn refusals_to_unknown(expr: &Expr) -> Expr {
 }
 
 fn unknown() -> Expr {
-    Kind::Opaque(Vec::new()).into()
+    ExprKind::Opaque(Vec::new()).into()
 }

@@ -13,7 +13,7 @@ use super::need::Need;
 use super::references::Reference;
 use super::scope::Scope;
 use super::{fold, marker, properties};
-use crate::syntax::{Expr, For, Kind, Step};
+use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 use crate::workspace::Obstacle;
 
 impl<'m> Lifter<'m> {
@@ -24,7 +24,10 @@ impl<'m> Lifter<'m> {
         }
 
         // Inside `try`, a part that nothing reads still decides the result if it fails.
-        let is_collection = matches!(expr.kind(), Kind::Tuple(_) | Kind::Object(_) | Kind::For(_));
+        let is_collection = matches!(
+            expr.kind(),
+            ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::For(_)
+        );
         if is_collection && self.folder.in_try && !fold::never_fails(expr) {
             let lifted = self.lift_node(expr, scope, &Need::whole());
             if lifted.is_literal() {
@@ -56,35 +59,39 @@ impl<'m> Lifter<'m> {
     /// Lifts the children of a node, and folds the node.
     fn lift_node(&mut self, expr: &Expr, scope: &Scope<'m>, need: &Need) -> Expr {
         let lifted = match expr.kind() {
-            Kind::Name(..) => return self.lift_traversal(expr, expr, &[], scope, need),
-            Kind::Traversal(base, steps) => {
+            ExprKind::Name(..) => return self.lift_traversal(expr, expr, &[], scope, need),
+            ExprKind::Traversal(base, steps) => {
                 return self.lift_traversal(expr, base, steps, scope, need);
             }
-            Kind::Opaque(_) => {
+            ExprKind::Opaque(_) => {
                 return self.refuse(Obstacle::new("its value is not known", "write it out"));
             }
-            Kind::Tuple(items) => self.lift_tuple(items, scope, need),
-            Kind::Object(entries) => self.lift_object(entries, scope, need),
-            Kind::Call { name, args, expand } => {
+            ExprKind::Tuple(items) => self.lift_tuple(items, scope, need),
+            ExprKind::Object(entries) => self.lift_object(entries, scope, need),
+            ExprKind::Call { name, args, expand } => {
                 if let Some(reason) = why_not_callable(name, scope) {
                     return self.refuse(reason);
                 }
-                Kind::Call {
+                ExprKind::Call {
                     name: name.clone(),
                     args: self.lift_arguments(name, args, *expand, scope, need),
                     expand: *expand,
                 }
             }
-            Kind::Binary(operator @ (BinaryOperator::Eq | BinaryOperator::NotEq), left, right)
-                if left.is_null() || right.is_null() =>
-            {
+            ExprKind::Binary(
+                operator @ (BinaryOperator::Eq | BinaryOperator::NotEq),
+                left,
+                right,
+            ) if left.is_null() || right.is_null() => {
                 // A comparison with null asks only whether the value exists.
                 let left = self.lift(left, scope, &Need::default());
                 let right = self.lift(right, scope, &Need::default());
-                Kind::Binary(*operator, left, right)
+                ExprKind::Binary(*operator, left, right)
             }
-            Kind::Conditional(test, yes, no) => self.lift_conditional(test, yes, no, scope, need),
-            Kind::For(for_expr) => self.lift_for(for_expr, scope, need).into(),
+            ExprKind::Conditional(test, yes, no) => {
+                self.lift_conditional(test, yes, no, scope, need)
+            }
+            ExprKind::For(for_expr) => self.lift_for(for_expr, scope, need).into(),
             other => other.map(&mut |child| self.lift_whole(child, scope)),
         };
 
@@ -96,19 +103,19 @@ impl<'m> Lifter<'m> {
         &mut self,
         written: &Expr,
         base: &Expr,
-        steps: &[Step],
+        steps: &[TraversalStep],
         scope: &Scope<'m>,
         need: &Need,
     ) -> Expr {
         let mut lifted_steps = Vec::with_capacity(steps.len());
         for step in steps {
             lifted_steps.push(match step {
-                Step::Index(key) => Step::Index(self.lift_whole(key, scope)),
+                TraversalStep::Index(key) => TraversalStep::Index(self.lift_whole(key, scope)),
                 other => other.clone(),
             });
         }
 
-        if let Kind::Name(first, _) = base.kind() {
+        if let ExprKind::Name(first, _) = base.kind() {
             let reference = Reference {
                 first,
                 steps: &lifted_steps,
@@ -118,19 +125,24 @@ impl<'m> Lifter<'m> {
         }
 
         let base = self.lift(base, scope, &need.for_base(&lifted_steps));
-        self.folder.fold(Kind::Traversal(base, lifted_steps))
+        self.folder.fold(ExprKind::Traversal(base, lifted_steps))
     }
 
-    fn lift_tuple(&mut self, items: &[Expr], scope: &Scope<'m>, need: &Need) -> Kind {
+    fn lift_tuple(&mut self, items: &[Expr], scope: &Scope<'m>, need: &Need) -> ExprKind {
         let mut lifted = Vec::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {
             lifted.push(self.lift_if_read(item, scope, need.for_item(Some(index))));
         }
-        Kind::Tuple(lifted)
+        ExprKind::Tuple(lifted)
     }
 
     /// Lifts an object, and drops each entry of which neither the key nor the value is read.
-    fn lift_object(&mut self, entries: &[(Expr, Expr)], scope: &Scope<'m>, need: &Need) -> Kind {
+    fn lift_object(
+        &mut self,
+        entries: &[(Expr, Expr)],
+        scope: &Scope<'m>,
+        need: &Need,
+    ) -> ExprKind {
         let mut lifted = Vec::new();
         for (key, value) in entries {
             let key = self.lift_whole(key, scope);
@@ -142,7 +154,7 @@ impl<'m> Lifter<'m> {
             let value = self.lift_if_read(value, scope, value_need);
             lifted.push((fold::scalar_to_string(key), value));
         }
-        Kind::Object(lifted)
+        ExprKind::Object(lifted)
     }
 
     /// Lifts the arguments of a call. With `expand`, the last one is followed by `...`.
@@ -183,7 +195,7 @@ impl<'m> Lifter<'m> {
         no: &Expr,
         scope: &Scope<'m>,
         need: &Need,
-    ) -> Kind {
+    ) -> ExprKind {
         let test = self.lift_whole(test, scope);
         let pruned_yes = self.lift(yes, scope, need);
         let pruned_no = self.lift(no, scope, need);
@@ -194,11 +206,11 @@ impl<'m> Lifter<'m> {
             let whole_yes = self.lift_whole(yes, scope);
             let whole_no = self.lift_whole(no, scope);
             if !marker::has_refusal(&whole_yes) && !marker::has_refusal(&whole_no) {
-                return Kind::Conditional(test, whole_yes, whole_no);
+                return ExprKind::Conditional(test, whole_yes, whole_no);
             }
         }
 
-        Kind::Conditional(test, pruned_yes, pruned_no)
+        ExprKind::Conditional(test, pruned_yes, pruned_no)
     }
 
     /// Returns whether leaving parts out may have given two branches different types.
@@ -277,5 +289,5 @@ fn body_need(for_expr: &For, need: &Need) -> Option<Need> {
 
 /// Returns whether a lifted value holds an object or a null, which is where parts are left out.
 fn may_be_pruned(lifted: &Expr) -> bool {
-    lifted.any(&mut |part| matches!(part.kind(), Kind::Object(_) | Kind::Null))
+    lifted.any(&mut |part| matches!(part.kind(), ExprKind::Object(_) | ExprKind::Null))
 }

@@ -16,14 +16,14 @@ use super::fold::Binding;
 use super::import::{Level, LiftedResource};
 use super::lifter::{Lifter, Purpose};
 use super::tidy::FreeSymbols;
-use crate::model::{Address, CallPath, Item, Model, pattern};
-use crate::syntax::{Expr, Kind, Step};
+use crate::model::{Address, CallPath, Model, TopLevelBlock, pattern};
+use crate::syntax::{Expr, ExprKind, TraversalStep};
 
 /// Listing gives up once a level has this many instances and more to come.
 const MAX_LISTED: usize = 10_000;
 
 /// The id of a resource, and how it repeats along one call path.
-pub struct Instances<'m> {
+pub struct InstanceIds<'m> {
     lifter: Lifter<'m>,
     resource: LiftedResource,
 }
@@ -36,16 +36,16 @@ struct PartialInstance {
     bindings: Vec<Binding>,
 }
 
-impl<'m> Instances<'m> {
+impl<'m> InstanceIds<'m> {
     /// Lifts `id`, or else the id from the successor tables. Returns `None` if there is neither.
     ///
     /// With `assume_values`, a root variable takes its default, or the value that the engine loads
     /// without being asked. Such a value is evidence, and never becomes part of a patch.
-    pub fn of(
+    pub fn lift(
         model: &'m Model,
         identities: &'m Identities,
         path: &CallPath<'m>,
-        resource: Item<'m>,
+        resource: TopLevelBlock<'m>,
         id: Option<&Expr>,
         assume_values: bool,
     ) -> Option<Self> {
@@ -77,7 +77,7 @@ impl<'m> Instances<'m> {
     }
 
     /// Returns the id that the code gives an instance, if that cannot be the `real` id.
-    pub fn contradiction(&mut self, instance: &Address, real: &str) -> Option<Expr> {
+    pub fn find_contradicting_id(&mut self, instance: &Address, real: &str) -> Option<Expr> {
         let folder = &mut self.lifter.folder;
         folder.refuel();
 
@@ -92,7 +92,7 @@ impl<'m> Instances<'m> {
             let value = if level.is_counted || folder.type_of(&collection).is_set() {
                 key.clone()
             } else {
-                folder.traverse(collection, &[Step::Index(key.clone())])
+                folder.traverse(collection, &[TraversalStep::Index(key.clone())])
             };
             bindings.extend(level.bind(key.clone(), value));
         }
@@ -136,9 +136,9 @@ fn expand_level(
 /// Returns whether `id` could come to the text `real`, for some values of its unknown parts.
 fn could_equal(id: &Expr, real: &str) -> bool {
     match id.kind() {
-        Kind::String(text) => text == real,
-        Kind::Conditional(_, yes, no) => could_equal(yes, real) || could_equal(no, real),
-        Kind::Template(parts) => {
+        ExprKind::String(text) => text == real,
+        ExprKind::Conditional(_, yes, no) => could_equal(yes, real) || could_equal(no, real),
+        ExprKind::Template(parts) => {
             // Each part that is no literal matches any text.
             let mut literals: Vec<String> = Vec::new();
             for run in parts.split(|part| part.as_str().is_none()) {

@@ -39,10 +39,10 @@ mod variables;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use evaluate::{Instance, evaluate, instance_keys, resolve};
+pub use evaluate::{BlockInstance, evaluate, instance_keys, resolve};
 pub use import::{ImportOptions, LiftedImport, lift_import};
-pub use instances::Instances;
-pub use resources::ignores;
+pub use instances::InstanceIds;
+pub use resources::ignores_changes_to;
 
 use crate::model::Place;
 use crate::syntax::Expr;
@@ -56,7 +56,7 @@ pub struct Identity {
     /// The value that an omitted argument stands for, by the argument's dotted path.
     pub defaults: BTreeMap<String, Expr>,
     /// Why a person must check an id that rests on this identity.
-    pub doubt: Option<String>,
+    pub concern: Option<String>,
 }
 
 impl Identity {

@@ -9,7 +9,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::syntax::Step;
+use crate::syntax::TraversalStep;
 
 /// The parts of a value that are read.
 ///
@@ -131,12 +131,12 @@ impl Need {
     }
 
     /// Returns what is read of the base of a traversal, if `self` is read of its result.
-    pub fn for_base(&self, steps: &[Step]) -> Need {
+    pub fn for_base(&self, steps: &[TraversalStep]) -> Need {
         let Some((step, rest)) = steps.split_first() else {
             return self.clone();
         };
 
-        if *step == Step::Splat {
+        if *step == TraversalStep::Splat {
             let item = self.for_item(None).unwrap_or_default().for_base(rest);
             // A splat also wraps a value that is no list, so the base itself may be the item.
             return Self::flattened(item.clone()).union(item);

@@ -15,8 +15,8 @@ use std::collections::HashSet;
 use super::lifter::Lifter;
 use super::marker;
 use super::types::Type;
-use crate::model::{Item, Module, Role, split_reference};
-use crate::syntax::{Expr, Kind};
+use crate::model::{Module, Role, TopLevelBlock, split_reference};
+use crate::syntax::{Expr, ExprKind};
 use crate::workspace::Obstacle;
 
 /// The functions that give a new result each time.
@@ -60,7 +60,7 @@ impl Lifter<'_> {
 
             let is_declared = root.get(&target).is_some();
             match target.split_once('.') {
-                Some(("local", name)) if is_declared && root.contested(&target).is_none() => {
+                Some(("local", name)) if is_declared && root.find_conflict(&target).is_none() => {
                     if let Some(local) = root.local(name) {
                         pending.push(&local.attribute.value);
                     }
@@ -86,11 +86,11 @@ impl Properties {
     /// Adds what one node shows, without looking at its children.
     fn add_node(&mut self, expr: &Expr) {
         match expr.kind() {
-            Kind::Null => self.nullable = true,
-            Kind::Call { name, .. } if IMPURE_FUNCTIONS.contains(&name.as_str()) => {
+            ExprKind::Null => self.nullable = true,
+            ExprKind::Call { name, .. } if IMPURE_FUNCTIONS.contains(&name.as_str()) => {
                 self.impure_function = Some(name.clone());
             }
-            Kind::Call { name, .. } => {
+            ExprKind::Call { name, .. } => {
                 let is_from_provider = name.contains("::");
                 self.sensitive |= name == "sensitive" || is_from_provider;
                 self.nullable |= NULLABLE_FUNCTIONS.contains(&name.as_str());
@@ -108,7 +108,7 @@ pub(super) fn impure_reason(function: &str) -> Obstacle {
     )
 }
 
-fn may_be_sensitive(variable: Item) -> bool {
+fn may_be_sensitive(variable: TopLevelBlock) -> bool {
     match variable.value("sensitive") {
         Some(sensitive) => sensitive.as_bool() != Some(false),
         None => false,
@@ -116,7 +116,7 @@ fn may_be_sensitive(variable: Item) -> bool {
 }
 
 /// Returns whether a `.tfvars` file, the default or the type puts a null in a variable's value.
-fn may_hold_null(root: &Module, variable: Item) -> bool {
+fn may_hold_null(root: &Module, variable: TopLevelBlock) -> bool {
     for source in root.with_role(Role::Values) {
         if let Some(body) = source.file.body()
             && body.value(variable.block.label(0)).is_some_and(has_null)

@@ -14,7 +14,7 @@ use super::scope::Scope;
 use super::variables::GivenValue;
 use super::{Link, marker};
 use crate::model::{Module, Place, Role, call_name, split_reference};
-use crate::syntax::{Expr, Kind, Step, print};
+use crate::syntax::{Expr, ExprKind, TraversalStep, print};
 use crate::workspace::Obstacle;
 
 /// A reference such as `var.tags["Name"]`.
@@ -23,7 +23,7 @@ pub(super) struct Reference<'a> {
     /// The first name, such as `var`.
     pub first: &'a str,
     /// The steps after the first name. Their indexes are lifted already.
-    pub steps: &'a [Step],
+    pub steps: &'a [TraversalStep],
     /// The whole reference, as the module has it.
     pub written: &'a Expr,
 }
@@ -31,7 +31,7 @@ pub(super) struct Reference<'a> {
 impl Reference<'_> {
     /// Returns the reference itself, for one that needs no lifting.
     fn keep(self) -> Expr {
-        Kind::Traversal(Expr::name(self.first), self.steps.to_vec()).into()
+        ExprKind::Traversal(Expr::name(self.first), self.steps.to_vec()).into()
     }
 }
 
@@ -80,7 +80,7 @@ impl<'m> Lifter<'m> {
     }
 
     /// Takes `steps` from a symbol, and records what that reads of the symbol.
-    fn read_symbol(&mut self, symbol: &str, steps: &[Step], need: &Need) -> Expr {
+    fn read_symbol(&mut self, symbol: &str, steps: &[TraversalStep], need: &Need) -> Expr {
         let read_so_far = self.symbol_needs.remove(symbol).unwrap_or_default();
         let read = read_so_far.union(need.for_base(steps));
         self.symbol_needs.insert(symbol.to_owned(), read);
@@ -93,7 +93,7 @@ impl<'m> Lifter<'m> {
     fn lift_assumed_value(
         &mut self,
         target: &str,
-        rest: &[Step],
+        rest: &[TraversalStep],
         scope: &Scope<'m>,
         need: &Need,
     ) -> Option<Expr> {
@@ -118,7 +118,7 @@ impl<'m> Lifter<'m> {
         &mut self,
         reference: Reference,
         target: &str,
-        rest: &[Step],
+        rest: &[TraversalStep],
         scope: &Scope<'m>,
         need: &Need,
     ) -> Expr {
@@ -184,7 +184,7 @@ impl<'m> Lifter<'m> {
     /// Lifts the local, variable, resource or module call that has the address `target`.
     fn lift_declaration(&mut self, target: &str, scope: &Scope<'m>, need: &Need) -> Expr {
         let module = &scope.frame.directory.module;
-        if let Some(reason) = module.contested(target) {
+        if let Some(reason) = module.find_conflict(target) {
             return self.refuse(reason);
         }
 

@@ -13,12 +13,12 @@ use super::Link;
 use super::lifter::Lifter;
 use super::need::Need;
 use super::scope::Scope;
-use crate::model::{CallPath, FollowedCall, Item};
+use crate::model::{CallPath, FollowedCall, TopLevelBlock};
 use crate::syntax::Expr;
 
 /// How a block with `count` or `for_each` repeats.
 pub(super) struct Repetition<'m> {
-    item: Item<'m>,
+    item: TopLevelBlock<'m>,
     /// The scope around the block.
     outer_scope: Scope<'m>,
     /// Whether the block has `count`, and not `for_each`.
@@ -65,7 +65,11 @@ impl<'m> Lifter<'m> {
     }
 
     /// Creates the scope inside a block, in which `count.index` or `each` are bound if it repeats.
-    pub(super) fn enter_block(&mut self, item: Item<'m>, scope: &Scope<'m>) -> EnteredBlock<'m> {
+    pub(super) fn enter_block(
+        &mut self,
+        item: TopLevelBlock<'m>,
+        scope: &Scope<'m>,
+    ) -> EnteredBlock<'m> {
         let mut scope = scope.for_file(item.source);
         let Some(repetition) = self.new_repetition(item, &scope) else {
             return EnteredBlock {
@@ -123,7 +127,11 @@ impl<'m> Lifter<'m> {
     }
 
     /// Creates the symbols of a block. Returns `None` if it has neither `count` nor `for_each`.
-    fn new_repetition(&mut self, item: Item<'m>, scope: &Scope<'m>) -> Option<Repetition<'m>> {
+    fn new_repetition(
+        &mut self,
+        item: TopLevelBlock<'m>,
+        scope: &Scope<'m>,
+    ) -> Option<Repetition<'m>> {
         let is_counted = item.value("count").is_some();
         if !is_counted && item.value("for_each").is_none() {
             return None;

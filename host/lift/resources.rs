@@ -14,8 +14,8 @@ use super::lifter::Lifter;
 use super::need::Need;
 use super::scope::Scope;
 use super::{Identity, Link, marker};
-use crate::model::Item;
-use crate::syntax::{Body, Expr, For, Kind, Step};
+use crate::model::TopLevelBlock;
+use crate::syntax::{Body, Expr, ExprKind, For, TraversalStep};
 use crate::workspace::Obstacle;
 
 const ONLY_IN_STATE: Obstacle = Obstacle::fixed(
@@ -26,7 +26,7 @@ const ONLY_IN_STATE: Obstacle = Obstacle::fixed(
 /// The body of a resource, or of a block that is nested in it.
 #[derive(Clone, Copy)]
 struct ResourceBody<'m, 'a> {
-    resource: Item<'m>,
+    resource: TopLevelBlock<'m>,
     body: &'m Body,
     /// The dotted path from the resource to the body, such as `metadata.`.
     prefix: &'a str,
@@ -36,7 +36,12 @@ struct ResourceBody<'m, 'a> {
 
 impl<'m> Lifter<'m> {
     /// Lifts all instances of a block: one object, a list of objects, or a map of them.
-    pub(super) fn lift_block(&mut self, item: Item<'m>, scope: &Scope<'m>, need: &Need) -> Expr {
+    pub(super) fn lift_block(
+        &mut self,
+        item: TopLevelBlock<'m>,
+        scope: &Scope<'m>,
+        need: &Need,
+    ) -> Expr {
         if lifecycle_argument(item, "enabled").is_some() {
             return self.refuse(Obstacle::new(
                 "it has `lifecycle.enabled`, which is not followed",
@@ -70,7 +75,12 @@ impl<'m> Lifter<'m> {
     }
 
     /// Lifts one instance of a block to an object. `scope` is the scope inside the block.
-    pub(super) fn lift_instance(&mut self, item: Item<'m>, scope: &Scope<'m>, need: &Need) -> Expr {
+    pub(super) fn lift_instance(
+        &mut self,
+        item: TopLevelBlock<'m>,
+        scope: &Scope<'m>,
+        need: &Need,
+    ) -> Expr {
         if item.block.kind == "module" {
             return self.lift_outputs(item, scope, need);
         }
@@ -85,10 +95,10 @@ impl<'m> Lifter<'m> {
     }
 
     /// Lifts the outputs that are read of the module that `call` calls.
-    fn lift_outputs(&mut self, call: Item<'m>, scope: &Scope<'m>, need: &Need) -> Expr {
+    fn lift_outputs(&mut self, call: TopLevelBlock<'m>, scope: &Scope<'m>, need: &Need) -> Expr {
         let caller = scope.frame.directory;
-        let directory = match self.model.called(caller, call.block.label(0)) {
-            Some(directory) if directory.module.fault().is_none() => directory,
+        let directory = match self.model.callee(caller, call.block.label(0)) {
+            Some(directory) if directory.module.first_error().is_none() => directory,
             _ => {
                 return self.refuse(Obstacle::new(
                     "it is an output of a module whose code was not read",
@@ -120,17 +130,22 @@ impl<'m> Lifter<'m> {
             entries.push((Expr::string(name), lifted));
         }
 
-        Kind::Object(entries).into()
+        ExprKind::Object(entries).into()
     }
 
     fn lift_output(
         &mut self,
-        output: Item<'m>,
+        output: TopLevelBlock<'m>,
         value: &Expr,
         scope: &Scope<'m>,
         need: Option<Need>,
     ) -> Expr {
-        if let Some(reason) = scope.frame.directory.module.contested(&output.address()) {
+        if let Some(reason) = scope
+            .frame
+            .directory
+            .module
+            .find_conflict(&output.address())
+        {
             return self.refuse(reason);
         }
         if output.value("type").is_some() {
@@ -154,7 +169,7 @@ impl<'m> Lifter<'m> {
         for (name, need) in &need.fields {
             entries.push((Expr::string(name), self.lift_attribute(body, name, need)));
         }
-        Kind::Object(entries).into()
+        ExprKind::Object(entries).into()
     }
 
     /// Lifts the attribute `name` of a body, which is a nested block, the id or an argument.
@@ -192,7 +207,7 @@ impl<'m> Lifter<'m> {
 
         let default = identity.default_for(&path);
         if (path == "id" || default.is_some())
-            && let Some(concern) = &identity.doubt
+            && let Some(concern) = &identity.concern
         {
             self.add_concern(concern.clone());
         }
@@ -227,7 +242,7 @@ impl<'m> Lifter<'m> {
                 None => Expr::null(),
             });
         }
-        Kind::Tuple(items).into()
+        ExprKind::Tuple(items).into()
     }
 
     /// Lifts the argument `name`. `default` is what the provider uses if it is omitted.
@@ -248,7 +263,7 @@ impl<'m> Lifter<'m> {
 
         let address = body.resource.address();
         let path = format!("{}{name}", body.prefix);
-        if ignores(body.resource, &path) {
+        if ignores_changes_to(body.resource, &path) {
             self.add_concern(format!(
                 "`{address}` ignores changes to `{path}`, so the live object may not match the \
                  code. Check the id in the plan."
@@ -285,7 +300,7 @@ impl<'m> Lifter<'m> {
         false
     }
 
-    fn find_identity(&self, resource: Item<'m>) -> Option<&'m Identity> {
+    fn find_identity(&self, resource: TopLevelBlock<'m>) -> Option<&'m Identity> {
         let address = resource.address();
         let (resource_type, _name) = address.rsplit_once('.').unwrap_or_default();
         self.identities.get(resource_type)
@@ -293,7 +308,7 @@ impl<'m> Lifter<'m> {
 }
 
 /// Returns whether a resource's `ignore_changes` covers all of a dotted path.
-pub fn ignores(item: Item, path: &str) -> bool {
+pub fn ignores_changes_to(item: TopLevelBlock, path: &str) -> bool {
     let Some(ignore_changes) = lifecycle_argument(item, "ignore_changes") else {
         return false;
     };
@@ -307,7 +322,7 @@ pub fn ignores(item: Item, path: &str) -> bool {
         }
 
         let mut ignored_prefix = format!("{first}.");
-        for name in steps.iter().filter_map(Step::name) {
+        for name in steps.iter().filter_map(TraversalStep::name) {
             ignored_prefix.push_str(name);
             ignored_prefix.push('.');
         }
@@ -318,6 +333,6 @@ pub fn ignores(item: Item, path: &str) -> bool {
     false
 }
 
-fn lifecycle_argument<'m>(item: Item<'m>, name: &str) -> Option<&'m Expr> {
+fn lifecycle_argument<'m>(item: TopLevelBlock<'m>, name: &str) -> Option<&'m Expr> {
     item.block.body.block("lifecycle")?.body.value(name)
 }

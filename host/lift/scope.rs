@@ -11,7 +11,7 @@
 
 use std::rc::Rc;
 
-use crate::model::{Directory, Item, Source};
+use crate::model::{Directory, ModuleFile, TopLevelBlock};
 use crate::syntax::Expr;
 use crate::workspace::path;
 
@@ -20,9 +20,9 @@ use crate::workspace::path;
 pub(super) struct Scope<'m> {
     pub frame: Rc<Frame<'m>>,
     /// The file that the expression is written in, if that is known.
-    pub source: Option<&'m Source>,
+    pub source: Option<&'m ModuleFile>,
     /// The block that `self` names.
-    pub self_block: Option<Item<'m>>,
+    pub self_block: Option<TopLevelBlock<'m>>,
     /// The names that loops, `count` and `for_each` bind, with the innermost last.
     bound_names: Vec<BoundName>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Frame<'m> {
 
 /// A `module` block, and the scope of its arguments.
 pub(super) struct ModuleCall<'m> {
-    pub item: Item<'m>,
+    pub item: TopLevelBlock<'m>,
     pub scope: Scope<'m>,
 }
 
@@ -64,7 +64,7 @@ impl<'m> Scope<'m> {
     }
 
     /// Creates the scope of the module in `directory`. `self` is the scope inside the `call` block.
-    pub fn into_called_module(self, call: Item<'m>, directory: &'m Directory) -> Self {
+    pub fn into_called_module(self, call: TopLevelBlock<'m>, directory: &'m Directory) -> Self {
         let caller = &self.frame;
         let source = match call.value("source").and_then(Expr::as_str) {
             Some(source) if !source.starts_with('/') => source.to_owned(),
@@ -85,7 +85,7 @@ impl<'m> Scope<'m> {
     }
 
     /// Creates the scope at the top level of one of this module's files, where no name is bound.
-    pub fn for_file(&self, source: &'m Source) -> Self {
+    pub fn for_file(&self, source: &'m ModuleFile) -> Self {
         Self {
             frame: self.frame.clone(),
             source: Some(source),
@@ -95,7 +95,7 @@ impl<'m> Scope<'m> {
     }
 
     /// Makes `self` name the given block.
-    pub fn with_self_block(mut self, item: Item<'m>) -> Self {
+    pub fn with_self_block(mut self, item: TopLevelBlock<'m>) -> Self {
         self.self_block = Some(item);
         self
     }

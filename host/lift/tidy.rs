@@ -11,7 +11,7 @@ use hcl::expr::BinaryOperator;
 use super::fold::{self, Binding};
 use super::lifter::Lifter;
 use super::marker;
-use crate::syntax::{Expr, For, Kind, Step, is_identifier};
+use crate::syntax::{Expr, ExprKind, For, TraversalStep, is_identifier};
 
 /// The names that a loop variable must not take.
 const RESERVED_NAMES: [&str; 16] = [
@@ -56,19 +56,21 @@ impl Lifter<'_> {
     /// Turns a lifted expression into plain HCL.
     pub(super) fn tidy(&self, expr: &Expr, symbols: &FreeSymbols) -> Expr {
         match expr.kind() {
-            Kind::Name(name, _) => match symbols.names.iter().rfind(|free| free.symbol == *name) {
-                Some(binding) => binding.value.clone(),
-                None => expr.clone(),
-            },
-            Kind::For(for_expr) => self.tidy_for(for_expr, symbols),
-            Kind::Call {
+            ExprKind::Name(name, _) => {
+                match symbols.names.iter().rfind(|free| free.symbol == *name) {
+                    Some(binding) => binding.value.clone(),
+                    None => expr.clone(),
+                }
+            }
+            ExprKind::For(for_expr) => self.tidy_for(for_expr, symbols),
+            ExprKind::Call {
                 name,
                 args,
                 expand: false,
             } => self.tidy_call(name, args, symbols),
-            Kind::Template(parts) => self.tidy_template(parts, symbols),
+            ExprKind::Template(parts) => self.tidy_template(parts, symbols),
             kind => match kind.map(&mut |child| self.tidy(child, symbols)) {
-                Kind::Traversal(base, steps) => fold::append_steps(base, &steps),
+                ExprKind::Traversal(base, steps) => fold::append_steps(base, &steps),
                 other => other.into(),
             },
         }
@@ -79,7 +81,7 @@ impl Lifter<'_> {
         match (name, args) {
             (marker::GUARD, [value, result]) => {
                 let is_null = compare_to_null(BinaryOperator::Eq, self.tidy(value, symbols));
-                Kind::Conditional(is_null, Expr::null(), self.tidy(result, symbols)).into()
+                ExprKind::Conditional(is_null, Expr::null(), self.tidy(result, symbols)).into()
             }
             (marker::DEFAULT, [value, default]) => self.tidy_default(value, default, symbols),
             (marker::FALLBACK, [value, default]) => self.tidy_fallback(value, default, symbols),
@@ -105,7 +107,7 @@ impl Lifter<'_> {
 
         let non_null = assume_present(&self.folder.without_guard(value));
         let non_null = self.tidy(&non_null, symbols);
-        Kind::Conditional(is_set, non_null, self.tidy(default, symbols)).into()
+        ExprKind::Conditional(is_set, non_null, self.tidy(default, symbols)).into()
     }
 
     /// Writes `coalesce(value, default)`, or only the value if there is no sign that it is null.
@@ -129,7 +131,7 @@ impl Lifter<'_> {
                 _ => tidied.push(part),
             }
         }
-        Kind::Template(tidied).into()
+        ExprKind::Template(tidied).into()
     }
 
     /// Names the variables of a `for` expression. A key that nothing uses is left out.
@@ -153,7 +155,7 @@ impl Lifter<'_> {
             condition: condition.map(|test| self.tidy(test, &inner)),
             grouping: for_expr.grouping,
         };
-        Kind::from(tidied).into()
+        ExprKind::from(tidied).into()
     }
 }
 
@@ -214,14 +216,14 @@ fn assume_present(value: &Expr) -> Expr {
 
 /// Builds `object.attribute` from the arguments of a [`marker::OPTIONAL`].
 fn read_attribute(object: &Expr, attribute: &Expr) -> Expr {
-    let step = Step::attr(attribute.as_str().unwrap_or_default());
-    Kind::Traversal(object.clone(), vec![step]).into()
+    let step = TraversalStep::attr(attribute.as_str().unwrap_or_default());
+    ExprKind::Traversal(object.clone(), vec![step]).into()
 }
 
 fn compare_to_null(operator: BinaryOperator, value: Expr) -> Expr {
-    Kind::Binary(operator, value, Expr::null()).into()
+    ExprKind::Binary(operator, value, Expr::null()).into()
 }
 
 fn is_symbol(expr: &Expr) -> bool {
-    matches!(expr.kind(), Kind::Name(name, _) if name.contains('#'))
+    matches!(expr.kind(), ExprKind::Name(name, _) if name.contains('#'))
 }

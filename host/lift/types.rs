@@ -6,8 +6,8 @@
 //! =>  Map(Object([Field { name: "tier", kind: String, optional: true, default: "web" }]))
 //! ```
 
-use crate::model::Item;
-use crate::syntax::{Expr, Kind, Step};
+use crate::model::TopLevelBlock;
+use crate::syntax::{Expr, ExprKind, TraversalStep};
 
 /// A type constraint, or what is known of the type of an expression.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +40,7 @@ pub(super) struct Field {
 
 impl Type {
     /// Reads the `type` of a `variable` block. Returns `None` if the engine would reject it.
-    pub fn from_variable(variable: Item) -> Option<Self> {
+    pub fn from_variable(variable: TopLevelBlock) -> Option<Self> {
         match variable.value("type") {
             Some(constraint) => Self::parse(constraint),
             None => Some(Self::Any),
@@ -115,8 +115,8 @@ impl Type {
     }
 
     /// Returns the type that `steps` lead to from a value of this type.
-    pub fn traverse(self, steps: &[Step]) -> Self {
-        if steps.contains(&Step::Splat) {
+    pub fn traverse(self, steps: &[TraversalStep]) -> Self {
+        if steps.contains(&TraversalStep::Splat) {
             return Self::Sequence;
         }
 
@@ -145,8 +145,8 @@ impl Type {
 
     fn parse(constraint: &Expr) -> Option<Self> {
         match constraint.kind() {
-            Kind::Name(keyword, _) | Kind::String(keyword) => Self::parse_keyword(keyword),
-            Kind::Call { name, args, .. } => Self::parse_constructor(name, args.first()?),
+            ExprKind::Name(keyword, _) | ExprKind::String(keyword) => Self::parse_keyword(keyword),
+            ExprKind::Call { name, args, .. } => Self::parse_constructor(name, args.first()?),
             _ => None,
         }
     }
@@ -169,11 +169,11 @@ impl Type {
             ("list", _) => Some(Self::List(Box::new(Self::parse(argument)?))),
             ("set", _) => Some(Self::Set(Box::new(Self::parse(argument)?))),
             ("map", _) => Some(Self::Map(Box::new(Self::parse(argument)?))),
-            ("tuple", Kind::Tuple(items)) => {
+            ("tuple", ExprKind::Tuple(items)) => {
                 let item_types = items.iter().map(Self::parse).collect::<Option<_>>()?;
                 Some(Self::Tuple(item_types))
             }
-            ("object", Kind::Object(entries)) => {
+            ("object", ExprKind::Object(entries)) => {
                 let mut fields = Vec::new();
                 for (name, constraint) in entries {
                     fields.push(Field::parse(name.as_str()?, constraint)?);

@@ -14,8 +14,8 @@ use super::marker;
 use super::need::Need;
 use super::scope::Scope;
 use super::types::{Field, Type};
-use crate::model::Item;
-use crate::syntax::{Expr, For, Kind, Step};
+use crate::model::TopLevelBlock;
+use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 use crate::workspace::Obstacle;
 
 /// The value that a call or a `.tfvars` file gives to a variable.
@@ -29,7 +29,7 @@ impl<'m> Lifter<'m> {
     /// Lifts the value that a variable has inside its module. `scope` is a scope in that module.
     pub(super) fn lift_variable(
         &mut self,
-        variable: Item<'m>,
+        variable: TopLevelBlock<'m>,
         given: Option<GivenValue<'m, '_>>,
         scope: &Scope<'m>,
         need: &Need,
@@ -81,10 +81,12 @@ impl<'m> Lifter<'m> {
             return value;
         }
 
-        if let Kind::Conditional(test, yes, no) = value.kind() {
+        if let ExprKind::Conditional(test, yes, no) = value.kind() {
             let yes = self.convert(yes.clone(), kind, need, scope);
             let no = self.convert(no.clone(), kind, need, scope);
-            return self.folder.fold(Kind::Conditional(test.clone(), yes, no));
+            return self
+                .folder
+                .fold(ExprKind::Conditional(test.clone(), yes, no));
         }
 
         if let Some(function) = conversion_function(kind) {
@@ -141,11 +143,11 @@ impl<'m> Lifter<'m> {
     ) -> Expr {
         let mut items = Vec::new();
         for (index, item_type) in (0..).zip(item_types) {
-            let step = Step::Index(Expr::number(index));
+            let step = TraversalStep::Index(Expr::number(index));
             let item = self.folder.traverse(tuple.clone(), &[step]);
             items.push(self.convert(item, item_type, need, scope));
         }
-        Kind::Tuple(items).into()
+        ExprKind::Tuple(items).into()
     }
 
     /// Converts the fields of an object that are read, and leaves out the others.
@@ -167,7 +169,7 @@ impl<'m> Lifter<'m> {
                 let args = vec![object.clone(), name.clone()];
                 self.folder.call(marker::OPTIONAL, args)
             } else {
-                let step = Step::attr(&field.name);
+                let step = TraversalStep::attr(&field.name);
                 self.folder.traverse(object.clone(), &[step])
             };
 
@@ -178,7 +180,7 @@ impl<'m> Lifter<'m> {
             }
             entries.push((name, value));
         }
-        Kind::Object(entries).into()
+        ExprKind::Object(entries).into()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::syntax::{Expr, Kind, Span, Step, parse_expr, print};
+use crate::syntax::{Expr, ExprKind, Span, TraversalStep, parse_expr, print};
 
 const CALL_PREFIX: &str = "module.";
 
@@ -65,11 +65,11 @@ impl ResourceStep {
 impl Address {
     /// Parses an address from its text.
     pub fn parse(text: &str) -> Option<Self> {
-        Self::of(&parse_expr(text, 0)?)
+        Self::from_expr(&parse_expr(text, 0)?)
     }
 
     /// Reads an expression as an address. Returns `None` if it has another form.
-    pub fn of(expr: &Expr) -> Option<Self> {
+    pub fn from_expr(expr: &Expr) -> Option<Self> {
         let segments = split_into_segments(expr)?;
 
         let mut modules = Vec::new();
@@ -92,7 +92,7 @@ impl Address {
     }
 
     /// Returns the same address as it is written above these calls.
-    pub fn under<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn under_calls<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
         let mut modules = Vec::new();
         for name in calls {
             modules.push(CallStep::without_key(name));
@@ -203,24 +203,24 @@ impl<'e> Segment<'e> {
 }
 
 fn split_into_segments(expr: &Expr) -> Option<Vec<Segment<'_>>> {
-    let Kind::Traversal(base, steps) = expr.kind() else {
+    let ExprKind::Traversal(base, steps) = expr.kind() else {
         return None;
     };
-    let Kind::Name(first, first_span) = base.kind() else {
+    let ExprKind::Name(first, first_span) = base.kind() else {
         return None;
     };
 
     let mut segments = vec![Segment::new(first, first_span.0)];
     for step in steps {
         match step {
-            Step::Attr(name, span) => segments.push(Segment::new(name, span.0)),
-            Step::Index(key) => {
+            TraversalStep::Attr(name, span) => segments.push(Segment::new(name, span.0)),
+            TraversalStep::Index(key) => {
                 let earlier_key = segments.last_mut()?.key.replace(key);
                 if earlier_key.is_some() {
                     return None;
                 }
             }
-            Step::Splat => return None,
+            TraversalStep::Splat => return None,
         }
     }
     Some(segments)

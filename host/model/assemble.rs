@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::terragrunt::Units;
-use super::{Directory, Facts, Model, Module, Role, Source, graph};
+use super::{Directory, Model, Module, ModuleFile, RepositoryFacts, Role, graph};
 use crate::workspace::{Tree, path};
 
 impl Model {
     /// Builds the model of `tree`. Modules whose files did not change are shared with `previous`.
-    pub fn build(mut tree: Tree, facts: Arc<Facts>, previous: Option<&Model>) -> Self {
+    pub fn build(mut tree: Tree, facts: Arc<RepositoryFacts>, previous: Option<&Model>) -> Self {
         // The tree may be a copy that still holds what Terragrunt generated for another model.
         tree.drop_generated();
         let units = Units::read(&tree, &facts);
@@ -46,30 +46,30 @@ impl Model {
 
     /// Builds the model of the same repository with other texts in some files.
     pub fn patched(&self, texts: &BTreeMap<String, String>) -> Self {
-        Self::build(self.tree.with(texts), self.facts.clone(), Some(self))
+        Self::build(self.tree.with_texts(texts), self.facts.clone(), Some(self))
     }
 }
 
 /// The files that the engine reads.
 struct SortedFiles {
     /// The files of each directory of code.
-    by_directory: BTreeMap<String, Vec<Source>>,
+    by_directory: BTreeMap<String, Vec<ModuleFile>>,
     /// The tfvars files that belong to no such directory.
-    stray_values: Vec<Source>,
+    stray_values: Vec<ModuleFile>,
 }
 
 /// Gives each file that the engine reads to the directory of code that it belongs to.
 fn sort_into_directories(tree: &Tree) -> SortedFiles {
     let mut sources = Vec::new();
-    let mut by_directory: BTreeMap<String, Vec<Source>> = BTreeMap::new();
+    let mut by_directory: BTreeMap<String, Vec<ModuleFile>> = BTreeMap::new();
     for (path, file) in tree.iter() {
-        let Some(role) = Role::of(path) else {
+        let Some(role) = Role::from_path(path) else {
             continue;
         };
         if role.is_code() {
             by_directory.insert(path::parent(path).to_owned(), Vec::new());
         }
-        sources.push(Source {
+        sources.push(ModuleFile {
             path: path.to_owned(),
             role,
             file: file.clone(),
@@ -94,8 +94,8 @@ fn sort_into_directories(tree: &Tree) -> SortedFiles {
 
 /// Returns the folder that a file belongs to. Tests and tfvars files may lie below it.
 fn find_owner<'s>(
-    source: &'s Source,
-    directories: &BTreeMap<String, Vec<Source>>,
+    source: &'s ModuleFile,
+    directories: &BTreeMap<String, Vec<ModuleFile>>,
 ) -> Option<&'s str> {
     let folder = path::parent(&source.path);
 
@@ -114,7 +114,7 @@ fn find_owner<'s>(
 /// Returns the module that `previous` has at `path` if its files are the same, or else a new one.
 fn reuse_or_index_module(
     path: &str,
-    sources: Vec<Source>,
+    sources: Vec<ModuleFile>,
     previous: Option<&Model>,
 ) -> Arc<Module> {
     if let Some(directory) = previous.and_then(|model| model.get(path))
@@ -125,7 +125,7 @@ fn reuse_or_index_module(
     Arc::new(Module::new(path, sources))
 }
 
-fn are_same_files(old: &[Source], new: &[Source]) -> bool {
+fn are_same_files(old: &[ModuleFile], new: &[ModuleFile]) -> bool {
     old.len() == new.len()
         && std::iter::zip(old, new)
             .all(|(old, new)| old.path == new.path && Arc::ptr_eq(&old.file, &new.file))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Directory, Model, Role, Source, terragrunt};
+use super::{Directory, Model, ModuleFile, Role, terragrunt};
 use crate::workspace::path;
 
 impl Model {
@@ -17,8 +17,8 @@ impl Model {
     }
 
     /// Returns whether `directory`, or one that it calls at any depth, differs from the base.
-    pub fn differs(&self, directory: &Directory, base: &Model) -> bool {
-        for in_head in self.closure(directory) {
+    pub fn differs_from_base(&self, directory: &Directory, base: &Model) -> bool {
+        for in_head in self.with_callees(directory) {
             let Some(in_base) = base.get(in_head.path()) else {
                 return true;
             };
@@ -34,7 +34,7 @@ impl Model {
 
     /// Returns the folders about which some question has another answer in the base. Returns `None`
     /// if that may be so for any folder.
-    pub fn disturbed<'m>(&'m self, base: &'m Model) -> Option<HashSet<&'m str>> {
+    pub fn affected_folders<'m>(&'m self, base: &'m Model) -> Option<HashSet<&'m str>> {
         if self.pins().releases != base.pins().releases {
             return None;
         }
@@ -131,7 +131,7 @@ fn find_changed_directories<'m>(
 
 /// Returns whether a Terragrunt unit may include this file.
 fn unit_may_include(file: &str) -> bool {
-    Role::of(file).is_none() && file.trim_end_matches(".json").ends_with(".hcl")
+    Role::from_path(file).is_none() && file.trim_end_matches(".json").ends_with(".hcl")
 }
 
 fn is_same_in_base(head: &Model, in_head: &Directory, base: &Model) -> bool {
@@ -141,7 +141,7 @@ fn is_same_in_base(head: &Model, in_head: &Directory, base: &Model) -> bool {
     };
 
     has_same_files_and_links(in_head, in_base)
-        && head.pins().naming(path).len() == base.pins().naming(path).len()
+        && head.pins().for_folder(path).len() == base.pins().for_folder(path).len()
         && head.engine_bounds(in_head) == base.engine_bounds(in_base)
 }
 
@@ -149,7 +149,7 @@ fn is_same_in_base(head: &Model, in_head: &Directory, base: &Model) -> bool {
 fn has_same_files_and_links(head: &Directory, base: &Directory) -> bool {
     Arc::ptr_eq(&head.module, &base.module)
         && head.kind == base.kind
-        && head.doubtful == base.doubtful
+        && head.may_be_module == base.may_be_module
         && head.is_called_by_url == base.is_called_by_url
         && head.calls == base.calls
         && head.callers == base.callers
@@ -158,7 +158,7 @@ fn has_same_files_and_links(head: &Directory, base: &Directory) -> bool {
         && are_same_tests(&head.tests, &base.tests)
 }
 
-fn are_same_tests(head: &[Source], base: &[Source]) -> bool {
+fn are_same_tests(head: &[ModuleFile], base: &[ModuleFile]) -> bool {
     head.len() == base.len()
         && std::iter::zip(head, base).all(|(head, base)| Arc::ptr_eq(&head.file, &base.file))
 }
@@ -167,10 +167,15 @@ fn are_same_tests(head: &[Source], base: &[Source]) -> bool {
 fn add_related_directories<'m>(model: &'m Model, changed: &[&str], folders: &mut HashSet<&'m str>) {
     let mut callers = BTreeSet::new();
     for directory in changed.iter().filter_map(|path| model.get(path)) {
-        callers.extend(model.above(directory).into_iter().map(Directory::path));
+        callers.extend(
+            model
+                .with_callers(directory)
+                .into_iter()
+                .map(Directory::path),
+        );
     }
 
     for caller in callers.into_iter().filter_map(|path| model.get(path)) {
-        folders.extend(model.closure(caller).into_iter().map(Directory::path));
+        folders.extend(model.with_callees(caller).into_iter().map(Directory::path));
     }
 }

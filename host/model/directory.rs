@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use super::{EngineBound, Module, Source, Target};
+use super::{CallTarget, EngineBound, Module, ModuleFile};
 use crate::syntax::Block;
 use crate::workspace::{self, UnreadPath, path};
 
@@ -40,16 +40,16 @@ pub struct Directory {
     /// A phrase for the report that says what it was taken for, and why.
     pub role: String,
     /// Whether it is taken for a root although it may be a module.
-    pub doubtful: bool,
+    pub may_be_module: bool,
     /// Where each of its `module` blocks leads, by the block's name.
-    pub calls: BTreeMap<String, Target>,
+    pub calls: BTreeMap<String, CallTarget>,
     pub callers: Vec<Caller>,
     /// Each file or folder that may call or deploy it in a way that cannot be followed, and why.
     pub hidden_callers: Vec<UnreadPath>,
     /// The folders of the Terragrunt units that deploy it.
     pub units: Vec<String>,
     /// The test files that run it.
-    pub tests: Vec<Source>,
+    pub tests: Vec<ModuleFile>,
     /// Whether other code in this repository fetches it by URL.
     pub(super) is_called_by_url: bool,
     /// Whether a file that does not parse names it as a source.
@@ -71,7 +71,7 @@ impl Directory {
             module,
             kind: DirectoryKind::Root,
             role: String::new(),
-            doubtful: false,
+            may_be_module: false,
             calls: BTreeMap::new(),
             callers: Vec::new(),
             hidden_callers: Vec::new(),

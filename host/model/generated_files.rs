@@ -1,6 +1,6 @@
 //! Recognises the files that a program writes, be that regraft or another generator.
 
-use super::{Model, Module, Source};
+use super::{Model, Module, ModuleFile};
 use crate::syntax::{comments, json_strings_at, skip_trivia, without_bom};
 use crate::workspace::{Tree, path};
 
@@ -47,7 +47,7 @@ const AFTER_DO_NOT_EDIT: [&str; 4] = ["this file", "manually", "by hand", "direc
 
 impl Module {
     /// Returns the file of blocks that regraft wrote, if it still has its mark.
-    pub fn generated(&self) -> Option<&Source> {
+    pub fn generated(&self) -> Option<&ModuleFile> {
         self.code().find(|source| is_written_by_regraft(source))
     }
 }
@@ -73,7 +73,7 @@ impl Model {
     }
 }
 
-fn is_written_by_regraft(source: &Source) -> bool {
+fn is_written_by_regraft(source: &ModuleFile) -> bool {
     let text = source.file.text().unwrap_or_default();
     path::name(&source.path) == MIGRATIONS_FILE && has_migrations_mark(text)
 }

@@ -8,8 +8,8 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::{Directory, Model, Role, Source};
-use crate::syntax::{Block, Body, Expr, Kind, body_of, parse_legacy};
+use super::{Directory, Model, ModuleFile, Role};
+use crate::syntax::{Block, Body, Expr, ExprKind, body_of, parse_legacy};
 
 impl Model {
     /// Returns the booleans and negative numbers that a default, a local, a call or a tfvars file
@@ -130,7 +130,7 @@ impl Assignments {
     fn add(&mut self, symbol: Symbol, value: &Expr, written_in: &str) {
         let assigned = if let Some(name) = symbol_name(value) {
             AssignedValue::Symbol(Symbol::new(written_in, name))
-        } else if matches!(value.kind(), Kind::Bool(_)) {
+        } else if matches!(value.kind(), ExprKind::Bool(_)) {
             AssignedValue::Literal(value.clone())
         } else if is_negative(value) {
             AssignedValue::Literal(Expr::number(-1))
@@ -184,7 +184,7 @@ fn find_assignments(model: &Model, directory: &Directory) -> Assignments {
         read_in_either_dialect(source, |body| assignments.add_code(model, path, body));
     }
 
-    let mut tfvars_files: Vec<&Source> = directory.module.with_role(Role::Values).collect();
+    let mut tfvars_files: Vec<&ModuleFile> = directory.module.with_role(Role::Values).collect();
     if directory.callers.is_empty() {
         // A flag may give a root any tfvars file that belongs to no directory.
         tfvars_files.extend(&model.stray_values);
@@ -204,7 +204,7 @@ fn find_called_directory(model: &Model, caller: &str, call: &Block) -> Option<St
 }
 
 /// Passes the body of a file to `read`. A file that is no valid HCL is parsed as 0.11 code.
-fn read_in_either_dialect(source: &Source, read: impl FnOnce(&Body)) {
+fn read_in_either_dialect(source: &ModuleFile, read: impl FnOnce(&Body)) {
     match source.file.parsed() {
         Some(Ok(body)) => read(body),
         Some(Err(error)) if !error.is_limit => {
@@ -226,8 +226,8 @@ fn symbol_name(expr: &Expr) -> Option<String> {
 
 /// Returns whether a value is a negative number, with or without quotes.
 fn is_negative(value: &Expr) -> bool {
-    if let Kind::Unary(_, operand) = value.kind() {
-        return matches!(operand.kind(), Kind::Number(_));
+    if let ExprKind::Unary(_, operand) = value.kind() {
+        return matches!(operand.kind(), ExprKind::Number(_));
     }
 
     let Some(text) = value.scalar_text() else {

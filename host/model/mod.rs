@@ -34,10 +34,10 @@ use globset::GlobSet;
 pub use address::{Address, CallStep, ResourceStep, call_address, call_name};
 pub use directory::{Caller, Directory, DirectoryKind};
 pub use generated_files::{GENERATED_MARK, MIGRATIONS_FILE, STUB_MARK, has_migrations_mark};
-pub use graph::{CallPath, FollowedCall, LostComponent, Target};
-pub use module::{Item, Local, Module, Role, Source, UnreadSource, provider_name};
+pub use graph::{CallPath, CallTarget, FollowedCall, LostComponent};
+pub use module::{Local, Module, ModuleFile, Role, TopLevelBlock, UnreadFile, provider_name};
 pub use references::{Reference, references_in, split_reference};
-pub use state::{ImportId, Instance, State};
+pub use state::{ImportId, State, StateInstance};
 pub use terragrunt::{Copies, Overlay, Unit};
 pub use versions::{
     Constraint, Engine, EngineBound, LockedVersion, ProviderVersions, Range, UnreadablePin, Version,
@@ -50,7 +50,7 @@ use crate::workspace::{File, Tree, UnreadPath, path};
 /// Everything that regraft knows about one revision of a repository.
 pub struct Model {
     pub tree: Tree,
-    pub facts: Arc<Facts>,
+    pub facts: Arc<RepositoryFacts>,
     /// Every directory that holds Terraform code, by its path.
     pub directories: BTreeMap<String, Directory>,
     /// Each file of Terragrunt or of a stack that could not be worked out, and the cause.
@@ -59,7 +59,7 @@ pub struct Model {
     /// The directories that runners such as Atlantis deploy.
     deployments: Vec<pins::Deployment>,
     /// The tfvars files that lie under no directory of code.
-    stray_values: Vec<Source>,
+    stray_values: Vec<ModuleFile>,
     /// For each file that is the target of a link, the directories that see it.
     sharers: BTreeMap<String, BTreeSet<String>>,
 
@@ -92,7 +92,7 @@ impl Model {
     }
 
     /// Returns the directories that share a file through links, or none if nothing links to it.
-    pub fn sharers(&self, real_path: &str) -> impl Iterator<Item = &Directory> {
+    pub fn directories_sharing(&self, real_path: &str) -> impl Iterator<Item = &Directory> {
         let paths = self.sharers.get(real_path).into_iter().flatten();
         paths
             .filter_map(|path| self.get(path))
@@ -100,7 +100,7 @@ impl Model {
     }
 
     /// Formats a place as `path:line`.
-    pub fn cite(&self, place: &Place) -> String {
+    pub fn format_place(&self, place: &Place) -> String {
         let line = match self.tree.get(&place.path) {
             Some(file) => file.position(place.span.start).line,
             None => 1,
@@ -118,7 +118,7 @@ pub struct Place {
 
 /// What the user and git say about the repository.
 #[derive(Default)]
-pub struct Facts {
+pub struct RepositoryFacts {
     /// The directories that the user declares to be roots.
     pub roots: GlobSet,
     /// The directories that the user declares to be modules.
@@ -148,7 +148,7 @@ pub struct GivenEngine {
     pub range: Range,
 }
 
-impl Facts {
+impl RepositoryFacts {
     /// Returns whether the user says that the unread code in a file or folder calls no module here.
     pub fn calls_nothing(&self, place: &str) -> bool {
         !self.calls_nothing.is_empty()

@@ -4,8 +4,8 @@
 
 use std::collections::HashMap;
 
-use super::{Item, Module, Place, Source};
-use crate::syntax::{Attribute, Block, Body, Expr, Kind, Span, Step, parse_expr};
+use super::{Module, ModuleFile, Place, TopLevelBlock};
+use crate::syntax::{Attribute, Block, Body, Expr, ExprKind, Span, TraversalStep, parse_expr};
 
 /// The first names of references to variables and locals.
 const VALUE_PREFIXES: [&str; 2] = ["var", "local"];
@@ -54,7 +54,7 @@ impl References {
         };
 
         let mut all = Vec::new();
-        for item in module.code().flat_map(Source::blocks) {
+        for item in module.code().flat_map(ModuleFile::blocks) {
             let mut visitor = Visitor {
                 source: item.source,
                 holder: item.address(),
@@ -73,14 +73,14 @@ impl References {
     }
 
     /// Returns the references to `target`.
-    pub fn to<'a>(&'a self, target: &str) -> impl Iterator<Item = &'a Reference> + use<'a> {
+    pub fn to_target<'a>(&'a self, target: &str) -> impl Iterator<Item = &'a Reference> + use<'a> {
         let indexes = self.by_target.get(target).into_iter().flatten();
         indexes.map(|index| &self.all[*index])
     }
 }
 
 /// Finds the references in one body, such as that of a test's `run` block.
-pub fn references_in(source: &Source, holder: &str, body: &Body) -> Vec<Reference> {
+pub fn references_in(source: &ModuleFile, holder: &str, body: &Body) -> Vec<Reference> {
     let mut found = Vec::new();
     let mut visitor = Visitor {
         source,
@@ -96,7 +96,10 @@ pub fn references_in(source: &Source, holder: &str, body: &Body) -> Vec<Referenc
 ///
 /// For `data.aws_ami.base.id`, the target is `data.aws_ami.base` and `.id` is left.
 /// `resource.type.name` is another way to write `type.name`, and gives that target.
-pub fn split_reference<'e>(first: &str, steps: &'e [Step]) -> Option<(String, &'e [Step])> {
+pub fn split_reference<'e>(
+    first: &str,
+    steps: &'e [TraversalStep],
+) -> Option<(String, &'e [TraversalStep])> {
     match (first, steps) {
         ("resource", [kind, name, rest @ ..]) => {
             Some((format!("{}.{}", kind.name()?, name.name()?), rest))
@@ -120,7 +123,7 @@ fn first_name(address: &str) -> &str {
 
 /// Walks through one block, and records each reference in it.
 struct Visitor<'a> {
-    source: &'a Source,
+    source: &'a ModuleFile,
     /// The address of the block or the local that is being visited.
     holder: String,
     /// The symbols that the enclosing `for` expressions and `dynamic` blocks bind.
@@ -129,7 +132,7 @@ struct Visitor<'a> {
 }
 
 impl<'a> Visitor<'a> {
-    fn visit_top_level_block(&mut self, item: Item<'a>) {
+    fn visit_top_level_block(&mut self, item: TopLevelBlock<'a>) {
         match item.block.kind.as_str() {
             // These hold addresses and settings, which are not evaluated.
             "moved" | "removed" | "terraform" => {}
@@ -207,7 +210,7 @@ impl<'a> Visitor<'a> {
     }
 
     fn visit_expr(&mut self, expr: &'a Expr, argument: &str) {
-        let Kind::For(comprehension) = expr.kind() else {
+        let ExprKind::For(comprehension) = expr.kind() else {
             self.record_if_reference(expr, argument);
             self.visit_children(expr, argument);
             return;
@@ -230,10 +233,10 @@ impl<'a> Visitor<'a> {
 
     /// Records `expr` if it is a traversal that starts with a name which is not bound.
     fn record_if_reference(&mut self, expr: &Expr, argument: &str) {
-        let Kind::Traversal(base, steps) = expr.kind() else {
+        let ExprKind::Traversal(base, steps) = expr.kind() else {
             return;
         };
-        let Kind::Name(first, first_span) = base.kind() else {
+        let ExprKind::Name(first, first_span) = base.kind() else {
             return;
         };
         if self.bound.contains(&first.as_str()) {
@@ -246,10 +249,13 @@ impl<'a> Visitor<'a> {
         // The type is the second name of `data.type.name`, and the first of `type.name`.
         let target_steps = &steps[..steps.len() - rest.len()];
         let type_span = match target_steps {
-            [Step::Attr(_, span), _] => span.0,
+            [TraversalStep::Attr(_, span), _] => span.0,
             _ => first_span.0,
         };
-        let members = rest.iter().filter_map(Step::name).map(str::to_owned);
+        let members = rest
+            .iter()
+            .filter_map(TraversalStep::name)
+            .map(str::to_owned);
 
         self.found.push(Reference {
             target,

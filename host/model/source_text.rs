@@ -1,6 +1,6 @@
 //! Takes apart the text of a `source` argument, which may be known only in part.
 
-use super::Facts;
+use super::RepositoryFacts;
 use super::pattern::wildcard;
 use crate::workspace::path;
 
@@ -102,7 +102,7 @@ impl<'u> ModuleUrl<'u> {
 }
 
 /// Returns the folder that a URL names, if the URL is this repository's.
-pub fn own_folder(facts: &Facts, url: &str) -> Option<String> {
+pub fn own_folder(facts: &RepositoryFacts, url: &str) -> Option<String> {
     let url = ModuleUrl::parse(url);
     for remote in &facts.remotes {
         if ModuleUrl::parse(remote).repository == url.repository {
@@ -113,7 +113,7 @@ pub fn own_folder(facts: &Facts, url: &str) -> Option<String> {
 }
 
 /// Returns whether a URL with unknown parts may be this repository's.
-pub fn may_be_own_url(facts: &Facts, url: &str) -> bool {
+pub fn may_be_own_url(facts: &RepositoryFacts, url: &str) -> bool {
     let repository = ModuleUrl::parse(url).repository;
     let mut remotes = facts.remotes.iter();
     remotes.any(|remote| could_be(&repository, &ModuleUrl::parse(remote).repository))

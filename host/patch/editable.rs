@@ -2,7 +2,7 @@
 
 use super::edit_set::Splice;
 use super::{EditSet, Refusal};
-use crate::model::{Directory, Model, Place, Role, UnreadSource};
+use crate::model::{Directory, Model, Place, Role, UnreadFile};
 use crate::report::RefusalKind;
 use crate::syntax::Span;
 use crate::workspace::{self, File, Obstacle, path};
@@ -49,10 +49,10 @@ pub(super) fn prepare_string_edit(
 
 /// Refuses the patch unless all of a directory's code could be read.
 pub(super) fn require_readable(directory: &Directory) -> Result<(), Refusal> {
-    let Some(UnreadSource {
+    let Some(UnreadFile {
         source,
         cause: error,
-    }) = directory.module.fault()
+    }) = directory.module.first_error()
     else {
         return Ok(());
     };
@@ -88,12 +88,12 @@ fn prepare(
         let refusal = Refusal::for_obstacle(RefusalKind::NotEditable, &cause.introduced_by(&lead));
         let start = Place {
             path: place.path.clone(),
-            span: Span::at(place.span.start),
+            span: Span::empty_at(place.span.start),
         };
         return Err(refusal.with_related(&start, "this would have to change"));
     }
 
-    for sharer in model.sharers(&file.path) {
+    for sharer in model.directories_sharing(&file.path) {
         edit_set.directories.insert(sharer.path().to_owned());
     }
     if let Some(owner) = find_owner(model, &place.path) {
@@ -146,11 +146,11 @@ fn is_manifest(file: &File) -> bool {
     let Ok(text) = file.text() else {
         return false;
     };
-    Role::of(&file.path).is_none() && text.contains("\"apiVersion\"")
+    Role::from_path(&file.path).is_none() && text.contains("\"apiVersion\"")
 }
 
 /// Finds the nearest directory with code at or above a Terraform file, such as a test.
 fn find_owner<'m>(model: &'m Model, file: &str) -> Option<&'m Directory> {
-    Role::of(file)?;
+    Role::from_path(file)?;
     path::ancestors(path::parent(file)).find_map(|folder| model.get(folder))
 }

@@ -39,7 +39,7 @@ pub struct OfferedPatch<'p> {
 
 /// What a finding shows of its patch, even if that is refused in the end.
 #[derive(Default)]
-pub struct Details {
+pub struct PatchDetails {
     pub imports: Vec<report::Import>,
     /// The places to show with the finding.
     pub related: Vec<LabelledPlace>,
@@ -55,7 +55,7 @@ impl<'a> Expander<'a> {
     }
 
     /// Expands a patch into its edit set, or into the refusal.
-    pub fn expand(&self, offer: &OfferedPatch) -> (Result<EditSet, Refusal>, Details) {
+    pub fn expand(&self, offer: &OfferedPatch) -> (Result<EditSet, Refusal>, PatchDetails) {
         let OfferedPatch {
             component, patch, ..
         } = *offer;
@@ -69,7 +69,7 @@ impl<'a> Expander<'a> {
         edit_set.findings.push(offer.finding);
         edit_set.notes.clone_from(&patch.notes);
 
-        let mut details = Details::default();
+        let mut details = PatchDetails::default();
         let mut result = self.fill(edit_set, offer, &mut details);
 
         if self.run.view.catalog[component].trust != Trust::BuiltIn {
@@ -83,7 +83,7 @@ impl<'a> Expander<'a> {
         &self,
         mut edit_set: EditSet,
         offer: &OfferedPatch,
-        details: &mut Details,
+        details: &mut PatchDetails,
     ) -> Result<EditSet, Refusal> {
         let run = self.run;
         let model = &*run.view.model;
@@ -112,7 +112,7 @@ impl<'a> Expander<'a> {
     /// Refuses the patch of a rule for the whole repository if it could not read one of its files.
     fn require_all_files_read(&self, component: ComponentId) -> Result<(), Refusal> {
         let interests = &self.run.view.catalog[component].interests;
-        if interests.reach().is_none() {
+        if interests.repository_files().is_none() {
             return Ok(());
         }
 
@@ -143,7 +143,7 @@ fn add_edit(
     offer: &OfferedPatch,
     position: usize,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     // An intent needs Terraform code, and a text edit does not.

@@ -52,7 +52,7 @@ pub fn find_objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<Objection> {
 
     // The rules run again on the patched code, with the present code as its base.
     let patched = Arc::new(model.patched(&new_texts));
-    let patched_run = run.on(patched.clone(), Some(model.clone()));
+    let patched_run = run.for_model(patched.clone(), Some(model.clone()));
     let directories = directories_to_recheck(model, &patched_run, edit_sets);
 
     let mut objections = find_broken_files(model, &patched, &new_texts);
@@ -85,7 +85,7 @@ fn directories_to_recheck<'a>(
         let Some(directory) = model.get(edited) else {
             continue;
         };
-        for above in model.above(directory) {
+        for above in model.with_callers(directory) {
             directories.insert(above.path());
         }
     }
@@ -160,8 +160,9 @@ fn breaks_file(model: &Model, patched: &Model, file: &str, new_text: &str) -> bo
     }
 
     // A template is not YAML until it is rendered.
-    let is_new_template =
-        Role::of(file).is_none() && model.tree.get(file).is_none() && new_text.contains("{{");
+    let is_new_template = Role::from_path(file).is_none()
+        && model.tree.get(file).is_none()
+        && new_text.contains("{{");
     !is_new_template
 }
 
@@ -171,7 +172,7 @@ fn parses(model: &Model, path: &str) -> bool {
         return true;
     };
 
-    if Role::of(path).is_some() {
+    if Role::from_path(path).is_some() {
         file.body().is_some()
     } else if path.ends_with(".json") {
         file.text().is_ok_and(yaml::is_json)
@@ -183,7 +184,7 @@ fn parses(model: &Model, path: &str) -> bool {
 }
 
 fn describe_parse_error(patched: &Model, path: &str) -> String {
-    if Role::of(path).is_some()
+    if Role::from_path(path).is_some()
         && let Some(file) = patched.tree.get(path)
         && let Some(Err(error)) = file.parsed()
         && error.is_limit

@@ -15,7 +15,7 @@ pub(super) fn require_no_hidden_caller(
     model: &Model,
     directory: &Directory,
 ) -> Result<(), Refusal> {
-    for called in model.above(directory) {
+    for called in model.with_callers(directory) {
         if let Some(UnreadPath { path, cause }) = called.hidden_callers.first() {
             return Err(hidden_caller_refusal(model, path, called, cause));
         }
@@ -25,7 +25,7 @@ pub(super) fn require_no_hidden_caller(
 
 /// Refuses the patch unless every caller of the directory is known, so that each can import.
 pub(super) fn require_known_callers(model: &Model, directory: &Directory) -> Result<(), Refusal> {
-    let directories_above = model.above(directory);
+    let directories_above = model.with_callers(directory);
     for above in &directories_above {
         require_readable(above)?;
     }
@@ -67,7 +67,7 @@ pub(super) fn require_move_reaches_every_caller(
         if old_call != new_call || !continues_below(from, depth) || !continues_below(to, depth) {
             break;
         }
-        let Some(called) = model.called(changed, new_call) else {
+        let Some(called) = model.callee(changed, new_call) else {
             break;
         };
         changed = called;

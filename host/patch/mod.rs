@@ -31,14 +31,14 @@ mod upgrade;
 mod write;
 
 pub use edit_set::{EditSet, FindingId};
-pub use expand::{Details, Expander, OfferedPatch};
+pub use expand::{Expander, OfferedPatch, PatchDetails};
 pub use guard::{Objection, find_objections};
-pub use propose::{Failure, Proposal, propose};
+pub use propose::{ErrorFinding, Proposal, propose};
 pub use refusal::{LabelledPlace, Refusal, Withheld};
 pub use regressions::LOST_STATE;
 pub use render::render;
-pub use splice::spliced;
-pub use state::{SWITCH_VARIABLE, StateIntents, marks, scaffolding_of};
+pub use splice::apply_splices;
+pub use state::{SWITCH_VARIABLE, StateIntents, marks, remove_scaffolding};
 pub use upgrade::{CHANGED_VALUE, check_changed_values};
 pub use write::{FileChanges, Journal};
 

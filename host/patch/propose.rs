@@ -24,11 +24,11 @@ pub struct Proposal {
     /// The group's first directory.
     pub group: String,
     pub safety: Safety,
-    pub units: Vec<EditSet>,
+    pub edit_sets: Vec<EditSet>,
 }
 
 /// A finding that is an error.
-pub struct Failure<'a> {
+pub struct ErrorFinding<'a> {
     pub finding: FindingId,
     pub component: ComponentId,
     pub directory: &'a str,
@@ -49,7 +49,7 @@ type Groups = BTreeMap<String, Vec<EditSet>>;
 pub fn propose(
     run: &Run,
     edit_sets: Vec<EditSet>,
-    errors: &[Failure],
+    errors: &[ErrorFinding],
 ) -> (Vec<Proposal>, Withheld) {
     let mut withheld = Withheld::new();
     let mut edit_sets = merge_shared_renames(&run.view.model, edit_sets, &mut withheld);
@@ -63,7 +63,7 @@ pub fn propose(
         while hold_back_upgrades(run, &mut edit_sets, errors, &mut withheld) {}
 
         let proposals = guard_and_group(run, edit_sets, &mut withheld);
-        let passed = proposals.iter().flat_map(|proposal| &proposal.units);
+        let passed = proposals.iter().flat_map(|proposal| &proposal.edit_sets);
         if !passed.clone().any(EditSet::is_upgrade) {
             return (proposals, withheld);
         }
@@ -101,7 +101,7 @@ fn guard_and_group(run: &Run, edit_sets: Vec<EditSet>, withheld: &mut Withheld) 
                 upgrader: batch.upgrader,
                 group,
                 safety,
-                units: accepted,
+                edit_sets: accepted,
             });
         }
     }

@@ -105,7 +105,7 @@ impl<'a> Comparison<'a> {
         // What an unreadable file declares is unknown. So the errors that appear once it is
         // mended are not new.
         let original = self.original.view.model.get(directory);
-        let was_unreadable = original.is_some_and(|code| code.module.fault().is_some());
+        let was_unreadable = original.is_some_and(|code| code.module.first_error().is_some());
         let mut old_errors = self.count_errors(directory, before);
 
         for ComponentFinding { finding, .. } in &after.findings {

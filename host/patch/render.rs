@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::edit_set::{NewTypes, RaisedConstraint, RaisedPin};
 use super::splice::{SpanEdit, convert_line_endings};
 use super::state::{StateBlock, extend_migrations_file};
-use super::{EditSet, spliced};
+use super::{EditSet, apply_splices};
 use crate::model::{MIGRATIONS_FILE, Model, Place, Range, Role};
 use crate::pins::raised_pin;
 use crate::syntax::{layout, print};
@@ -49,9 +49,9 @@ fn edit_existing_files(model: &Model, edit_sets: &[&EditSet]) -> Result<Texts, C
 fn edit_file(model: &Model, path: &str, edits: Vec<SpanEdit>) -> Option<String> {
     let file = model.tree.get(path)?;
     let original = file.text().ok()?;
-    let edited = spliced(original, edits, file.line_ending())?;
+    let edited = apply_splices(original, edits, file.line_ending())?;
 
-    let is_hcl = Role::of(path).is_some() && !path.ends_with(".json");
+    let is_hcl = Role::from_path(path).is_some() && !path.ends_with(".json");
     if is_hcl {
         Some(layout::keep_aligned(original, edited))
     } else {
@@ -72,7 +72,10 @@ fn edits_by_file<'e>(edit_sets: &[&'e EditSet]) -> BTreeMap<&'e str, Vec<SpanEdi
     }
 
     for (place, constraint) in highest_constraints(edit_sets) {
-        let text = print::quote(&Range::raised(&constraint.text, constraint.minimum));
+        let text = print::quote(&Range::raise_constraint(
+            &constraint.text,
+            constraint.minimum,
+        ));
         let edits = files.entry(&place.path).or_default();
         edits.push((place.span, Some(text)));
     }

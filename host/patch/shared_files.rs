@@ -48,7 +48,12 @@ pub(super) fn merge_shared_renames(
 fn shared_renames<'e>(model: &Model, edit_set: &'e EditSet) -> Vec<&'e Splice> {
     let mut renames = Vec::new();
     for splice in &edit_set.splices {
-        if splice.binds_sharers && model.sharers(&splice.place.path).next().is_some() {
+        if splice.binds_sharers
+            && model
+                .directories_sharing(&splice.place.path)
+                .next()
+                .is_some()
+        {
             renames.push(splice);
         }
     }
@@ -60,7 +65,7 @@ fn why_incomplete(model: &Model, edit_set: &EditSet) -> Option<Refusal> {
     for splice in shared_renames(model, edit_set) {
         let file = &splice.place.path;
 
-        for sharer in model.sharers(file) {
+        for sharer in model.directories_sharing(file) {
             if !edit_set.checked_directories.contains(sharer.path()) {
                 return Some(Refusal::new(
                     RefusalKind::Conflict,

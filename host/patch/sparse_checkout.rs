@@ -73,5 +73,5 @@ fn is_left_out(tree: &Tree, file: &str) -> bool {
 }
 
 fn is_code(file: &str) -> bool {
-    Role::of(file).is_some() || path::is_yaml(file) || file.ends_with(".hcl")
+    Role::from_path(file).is_some() || path::is_yaml(file) || file.ends_with(".hcl")
 }

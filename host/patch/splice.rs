@@ -8,7 +8,11 @@ pub(super) type SpanEdit = (Span, Option<String>);
 /// Applies the edits to the text. Returns `None` if two of them overlap.
 ///
 /// The lines of the new texts end in `line_ending`.
-pub fn spliced(original: &str, mut edits: Vec<SpanEdit>, line_ending: &str) -> Option<String> {
+pub fn apply_splices(
+    original: &str,
+    mut edits: Vec<SpanEdit>,
+    line_ending: &str,
+) -> Option<String> {
     for (span, new_text) in &mut edits {
         if new_text.is_none() {
             *span = widen_removal(original, *span);

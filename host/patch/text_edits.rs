@@ -34,7 +34,7 @@ pub(crate) fn add_text_edit(
     // A rule for the whole repository may edit any directory, and not just the one it checked.
     let mut edited_directory = directory;
     let interests = &run.view.catalog[component].interests;
-    if interests.reach().is_some() {
+    if interests.repository_files().is_some() {
         edited_directory = path::parent(file);
         edit_set.directories.insert(edited_directory.to_owned());
     }
@@ -97,7 +97,7 @@ fn replace(
     new_text: &str,
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
-    if Role::of(&place.path).is_some() || !old_text.contains('\n') {
+    if Role::from_path(&place.path).is_some() || !old_text.contains('\n') {
         return add_splice(model, Splice::replace(place, new_text), edit_set);
     }
 
@@ -147,7 +147,7 @@ fn create(
 }
 
 fn is_creatable_name(name: &str) -> bool {
-    Role::of(name) == Some(Role::Code)
+    Role::from_path(name) == Some(Role::Code)
         || CREATABLE_ENDINGS
             .iter()
             .any(|ending| name.ends_with(ending))

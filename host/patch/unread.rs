@@ -44,7 +44,7 @@ impl<'a> UnreadFiles<'a> {
 }
 
 fn find_first_unread<'a>(model: &'a Model, interests: &'a Interests) -> Option<UnreadFile<'a>> {
-    let repository = interests.reach()?;
+    let repository = interests.repository_files()?;
 
     for (path, file) in repository.candidates(&model.tree) {
         if file.is_void() || model.facts.calls_nothing(path) {

@@ -10,7 +10,7 @@
 use globset::GlobBuilder;
 
 use super::yaml::place_of;
-use super::{Notation, Pin, PinWithReach, Reach, shell, unread};
+use super::{Notation, Pin, PinScope, ScopedPin, shell, unread};
 use crate::model::{Engine, Model};
 use crate::syntax::yaml::Cursor;
 
@@ -20,7 +20,7 @@ pub(super) fn read_pins(
     model: &Model,
     config: Cursor,
     server_default: Option<&Pin>,
-    found: &mut Vec<PinWithReach>,
+    found: &mut Vec<ScopedPin>,
 ) {
     for project in config.items_at("projects") {
         let Some(dir) = project.text_at("dir") else {
@@ -31,7 +31,7 @@ pub(super) fn read_pins(
         };
 
         for folder in project_folders(model, dir) {
-            found.push(pin.clone().governing(Reach::Directory(folder)));
+            found.push(pin.clone().governing(PinScope::Directory(folder)));
         }
     }
 }

@@ -13,7 +13,7 @@ use super::installed::InstalledEngines;
 use super::products::ci::AZURE;
 use super::unread::contains_any;
 use super::yaml::place_of;
-use super::{Notation, Pin, PinWithReach, shell};
+use super::{Notation, Pin, ScopedPin, shell};
 use crate::syntax::yaml::Cursor;
 use crate::workspace::File;
 
@@ -36,7 +36,7 @@ pub(super) fn may_be_pipeline(path: &str, file: &File) -> bool {
 }
 
 /// Adds the pins of a pipeline to `found`.
-pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<PinWithReach>) {
+pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<ScopedPin>) {
     let mut reader = PipelineReader {
         scopes: Vec::new(),
         visits: 0,
@@ -49,7 +49,7 @@ struct PipelineReader<'a, 'd> {
     /// The nodes around the current one, with the innermost last. Each may define variables.
     scopes: Vec<Cursor<'d>>,
     visits: usize,
-    found: &'a mut Vec<PinWithReach>,
+    found: &'a mut Vec<ScopedPin>,
 }
 
 impl<'d> PipelineReader<'_, 'd> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::products::ci::{ATLANTIS_FILES, GITHUB_WORKFLOWS, Runner, SPACELIFT_FILES};
-use super::{Pin, PinWithReach, Reach};
+use super::{Pin, PinScope, ScopedPin};
 use super::{atlantis, azure, github, gitlab, spacelift};
 use super::{plain_text, resources, unread, version_files, yaml};
 use crate::model::{Engine, Model, Place, Version};
@@ -55,26 +55,26 @@ impl Model {
 
 impl Pins {
     /// Returns whether any pin names a directory.
-    pub fn name_any(&self) -> bool {
+    pub fn any_names_a_folder(&self) -> bool {
         !self.by_directory.is_empty()
     }
 
     /// Returns the pins that name a folder.
-    pub fn naming(&self, folder: &str) -> &[Pin] {
+    pub fn for_folder(&self, folder: &str) -> &[Pin] {
         self.by_directory.get(folder).map_or(&[], Vec::as_slice)
     }
 
     /// Files a pin under each directory that it governs.
-    fn link(&mut self, model: &Model, pin: &Pin, reach: Reach) {
+    fn link(&mut self, model: &Model, pin: &Pin, reach: PinScope) {
         self.record_release(pin);
 
         match reach {
-            Reach::Directory(folder) => {
+            PinScope::Directory(folder) => {
                 if let Some(real) = model.tree.resolve(".", &folder) {
                     add_once(self.by_directory.entry(real).or_default(), pin);
                 }
             }
-            Reach::Units(folder) => {
+            PinScope::Units(folder) => {
                 let directories = model.directories.values();
                 for unit in directories.flat_map(|directory| &directory.units) {
                     if path::is_within(unit, &folder) {
@@ -83,13 +83,13 @@ impl Pins {
                 }
             }
             // Such a pin says nothing about any directory.
-            Reach::Unstated if pin.allows_any_release() && pin.unread.is_none() => {}
-            Reach::Unstated => add_once(&mut self.unlinked, pin),
+            PinScope::Unstated if pin.allows_any_release() && pin.unread.is_none() => {}
+            PinScope::Unstated => add_once(&mut self.unlinked, pin),
         }
     }
 
     fn record_release(&mut self, pin: &Pin) {
-        if let (Some(engine), Some(release)) = (pin.engine, pin.range.only()) {
+        if let (Some(engine), Some(release)) = (pin.engine, pin.range.single_version()) {
             self.releases.insert((engine, release));
         }
     }
@@ -100,7 +100,7 @@ struct Collector<'m> {
     model: &'m Model,
     pins: Pins,
     /// The pins that are still to be linked.
-    found: Vec<PinWithReach>,
+    found: Vec<ScopedPin>,
     /// The versions that a search of the plain text gave.
     in_plain_text: Vec<plain_text::PlainTextPin>,
     /// The places that a reader understood. They do not count again as plain text, even where
@@ -146,7 +146,7 @@ impl<'m> Collector<'m> {
         }
         for found in self.in_plain_text {
             if !self.understood.contains(&found.pin.place) {
-                self.pins.link(model, &found.pin, Reach::Unstated);
+                self.pins.link(model, &found.pin, PinScope::Unstated);
             }
         }
         self.pins
@@ -175,7 +175,7 @@ impl<'m> Collector<'m> {
             Err(_) if file.is_void() => {}
             Err(cause) => {
                 let pin = Pin::in_unread_file(None, path, cause);
-                self.found.push(pin.governing(Reach::Unstated));
+                self.found.push(pin.governing(PinScope::Unstated));
             }
         }
     }
@@ -216,7 +216,7 @@ impl<'m> Collector<'m> {
         let has_keyword = unread::contains_any(file.text().unwrap_or_default(), keywords);
         if has_keyword && runner != Runner::Atlantis {
             let pin = Pin::in_unread_file(None, path, &cause);
-            self.found.push(pin.governing(Reach::Unstated));
+            self.found.push(pin.governing(PinScope::Unstated));
         }
 
         // A file that only might be a pipeline, and that shows no sign of a pin, is no gap.

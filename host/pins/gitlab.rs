@@ -7,11 +7,11 @@
 //! ```
 
 use super::products::ci::GITLAB_COMPONENT;
-use super::{Notation, Pin, PinWithReach, Reach, shell};
+use super::{Notation, Pin, PinScope, ScopedPin, shell};
 use crate::syntax::yaml::Cursor;
 
 /// Adds the pins of a pipeline to `found`.
-pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<PinWithReach>) {
+pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<ScopedPin>) {
     let Some(includes) = pipeline.get("include") else {
         return;
     };
@@ -34,8 +34,8 @@ pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<PinWithReach>) {
 
         let folder = include.text_at(GITLAB_COMPONENT.directory).unwrap_or(".");
         let reach = match shell::resolve_from_top(folder) {
-            Some(folder) => Reach::Directory(folder),
-            None => Reach::Unstated,
+            Some(folder) => PinScope::Directory(folder),
+            None => PinScope::Unstated,
         };
         found.push(pin.governing(reach));
     }

@@ -1,6 +1,6 @@
 //! Tracks the engines that the steps of a CI job have installed for its later steps.
 
-use super::{Pin, PinWithReach, Reach};
+use super::{Pin, PinScope, ScopedPin};
 
 /// The engines that the next step of a job may run.
 #[derive(Default)]
@@ -32,10 +32,10 @@ impl InstalledEngines {
 
     /// Puts a release in the place of the others of its engine. One of those that only a script
     /// can have run is added to `found`.
-    pub fn replace(&mut self, pin: Pin, found: &mut Vec<PinWithReach>) {
+    pub fn replace(&mut self, pin: Pin, found: &mut Vec<ScopedPin>) {
         for old in self.0.extract_if(.., |old| old.pin.engine == pin.engine) {
             if old.is_followed_by_script && !old.is_used {
-                found.push(old.pin.governing(Reach::Unstated));
+                found.push(old.pin.governing(PinScope::Unstated));
             }
         }
         self.add(pin);
@@ -53,10 +53,10 @@ impl InstalledEngines {
     }
 
     /// Ends the job. If no step runs an engine, then a script does, in some directory.
-    pub fn finish(self, found: &mut Vec<PinWithReach>) {
+    pub fn finish(self, found: &mut Vec<ScopedPin>) {
         for engine in self.0 {
             if !engine.is_used {
-                found.push(engine.pin.governing(Reach::Unstated));
+                found.push(engine.pin.governing(PinScope::Unstated));
             }
         }
     }

@@ -29,7 +29,7 @@ mod yaml;
 pub use collect::Pins;
 pub use deployments::{Deployment, find_deployments};
 pub use raise::raised_pin;
-pub use unread::Unread;
+pub use unread::UnreadVersion;
 pub use version_files::NearestPin;
 
 use crate::model::{Engine, Place, Range};
@@ -50,7 +50,7 @@ pub struct Pin {
     /// False for a default that something outside the files may overrule.
     pub firm: bool,
     /// Why the version is not known. The range is open then.
-    pub unread: Option<Unread>,
+    pub unread: Option<UnreadVersion>,
 }
 
 impl Pin {
@@ -70,7 +70,7 @@ impl Pin {
         let mut pin = Self::open(engine, place);
         match notation.parse_range(text) {
             Some(range) => pin.range = range,
-            None => pin.unread = Some(Unread::of(text)),
+            None => pin.unread = Some(UnreadVersion::classify(text)),
         }
         pin
     }
@@ -83,7 +83,7 @@ impl Pin {
         };
         Self {
             firm: false,
-            unread: Some(Unread::File(cause.clone())),
+            unread: Some(UnreadVersion::File(cause.clone())),
             ..Self::open(engine, place)
         }
     }
@@ -93,14 +93,14 @@ impl Pin {
     }
 
     /// Pairs the pin with what it governs.
-    fn governing(self, reach: Reach) -> PinWithReach {
-        PinWithReach { pin: self, reach }
+    fn governing(self, reach: PinScope) -> ScopedPin {
+        ScopedPin { pin: self, reach }
     }
 }
 
 /// What a pin says that it governs.
 #[derive(Clone, Debug, PartialEq)]
-enum Reach {
+enum PinScope {
     Directory(String),
     /// Every Terragrunt unit in and below a folder.
     Units(String),
@@ -109,9 +109,9 @@ enum Reach {
 }
 
 /// A pin as a reader finds it, before it is linked to the directories of the model.
-struct PinWithReach {
+struct ScopedPin {
     pin: Pin,
-    reach: Reach,
+    reach: PinScope,
 }
 
 /// Returns the place of `part`, which must be a slice of `text`, the content of the file at `path`.

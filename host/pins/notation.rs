@@ -121,7 +121,7 @@ fn parse_npm(text: &str) -> Option<Range> {
     for alternative in text.split("||") {
         alternatives.push(parse_npm_alternative(alternative)?);
     }
-    alternatives.into_iter().reduce(Range::or)
+    alternatives.into_iter().reduce(Range::union)
 }
 
 /// Reads a span such as `1.3 - 1.6`, or terms that must all hold, such as `>= 1.3 <1.6`.
@@ -129,7 +129,7 @@ fn parse_npm_alternative(text: &str) -> Option<Range> {
     if let Some((first, last)) = text.split_once(" - ") {
         let from_first = parse_npm_term(">=", first.trim())?;
         let up_to_last = parse_npm_term("<=", last.trim())?;
-        return Some(from_first.and(up_to_last));
+        return Some(from_first.intersection(up_to_last));
     }
 
     let mut range = Range::default();
@@ -141,7 +141,7 @@ fn parse_npm_alternative(text: &str) -> Option<Range> {
         let operand = after_operator.trim_start();
         let (version, after_term) = operand.split_once(is_separator).unwrap_or((operand, ""));
 
-        range = range.and(parse_npm_term(operator, version)?);
+        range = range.intersection(parse_npm_term(operator, version)?);
         rest = after_term.trim_start_matches(is_separator);
     }
     Some(range)

@@ -38,12 +38,12 @@ fn raise_constraint(text: &str, prefix: &str, version: Version) -> Option<String
     let range = Range::constraint(text)?;
     let is_one_minor = range.lowest.is_some() && range.below == range.lowest.map(next_minor);
 
-    let raised = if range.only().is_some() {
+    let raised = if range.single_version().is_some() {
         format!("{prefix}{version}")
     } else if text.contains("~>") && is_one_minor {
         format!("~> {version}")
     } else if range.reaches(version) {
-        Range::raised(text, version)
+        Range::raise_constraint(text, version)
     } else {
         format!(">= {version}, < {}", next_minor(version).short())
     };

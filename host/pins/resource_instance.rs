@@ -8,8 +8,8 @@
 //! resource "tfe_workspace" "prod" { terraform_version = local.versions.prod }
 //! ```
 
-use crate::model::{Item, Module, Source};
-use crate::syntax::{Expr, Kind, Step};
+use crate::model::{Module, ModuleFile, TopLevelBlock};
+use crate::syntax::{Expr, ExprKind, TraversalStep};
 
 /// How often one reference is followed to another.
 const MAX_DEPTH: usize = 8;
@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 8;
 /// An expression, with the file that it is written in.
 #[derive(Clone, Copy)]
 pub(super) struct LocatedExpr<'m> {
-    pub source: &'m Source,
+    pub source: &'m ModuleFile,
     pub expr: &'m Expr,
     /// False if it was reached through the default of a variable, which a caller may overrule.
     pub firm: bool,
@@ -33,7 +33,7 @@ impl<'m> LocatedExpr<'m> {
 /// One instance of a resource.
 #[derive(Clone, Copy)]
 pub(super) struct ResourceInstance<'m> {
-    pub resource: Item<'m>,
+    pub resource: TopLevelBlock<'m>,
     module: &'m Module,
     each: Option<Each<'m>>,
 }
@@ -55,7 +55,7 @@ struct Argument<'m, 'p> {
 impl<'m> ResourceInstance<'m> {
     /// Lists one instance for each element of a literal `for_each`. Any other resource gives a
     /// single instance, in which `each` is not known.
-    pub fn expand(module: &'m Module, resource: Item<'m>) -> Vec<Self> {
+    pub fn expand(module: &'m Module, resource: TopLevelBlock<'m>) -> Vec<Self> {
         let single = Self {
             resource,
             module,
@@ -66,11 +66,11 @@ impl<'m> ResourceInstance<'m> {
         };
 
         match collection.expr.kind() {
-            Kind::Object(entries) => entries
+            ExprKind::Object(entries) => entries
                 .iter()
                 .map(|(key, value)| single.with_each(collection.part(key), collection.part(value)))
                 .collect(),
-            Kind::Tuple(items) => items
+            ExprKind::Tuple(items) => items
                 .iter()
                 .map(|item| single.with_each(collection.part(item), collection.part(item)))
                 .collect(),
@@ -107,7 +107,7 @@ impl<'m> ResourceInstance<'m> {
         if !value.firm {
             return None;
         }
-        let Kind::Template(parts) = value.expr.kind() else {
+        let ExprKind::Template(parts) = value.expr.kind() else {
             return value.expr.scalar_text();
         };
 
@@ -176,7 +176,10 @@ impl<'m> ResourceInstance<'m> {
             return Some(value);
         };
 
-        let keys: Vec<String> = steps.iter().map(Step::key).collect::<Option<_>>()?;
+        let keys: Vec<String> = steps
+            .iter()
+            .map(TraversalStep::key)
+            .collect::<Option<_>>()?;
         let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
         let (name, rest) = keys.split_first()?;
 

@@ -9,13 +9,13 @@
 
 use super::products::resources::{CUSTOM_TOOL, RUNNER_RESOURCES, RunnerResource};
 use super::resource_instance::{LocatedExpr, ResourceInstance};
-use super::{Deployment, Pin, PinWithReach, Reach, Unread, unread};
+use super::{Deployment, Pin, PinScope, ScopedPin, UnreadVersion, unread};
 use crate::model::{Engine, Model, Module, Place};
 use crate::syntax::Span;
 use crate::workspace::path;
 
 /// Adds the pins of all runner resources to `found`.
-pub(super) fn read_pins(model: &Model, found: &mut Vec<PinWithReach>) {
+pub(super) fn read_pins(model: &Model, found: &mut Vec<ScopedPin>) {
     let mut resource_types = Vec::new();
     for product in &RUNNER_RESOURCES {
         resource_types.push(product.resource_type);
@@ -31,7 +31,7 @@ pub(super) fn read_pins(model: &Model, found: &mut Vec<PinWithReach>) {
         // A file that does not parse may hold a runner resource. A file without any text is left
         // out here: it blocks the directories that it may call, and no others.
         for source in directory.module.code() {
-            if let Some(cause) = source.fault()
+            if let Some(cause) = source.first_error()
                 && source.file.text().is_ok()
             {
                 let file = &source.file;
@@ -101,7 +101,7 @@ impl RunnerInstance<'_> {
     }
 
     /// Reads the pin and what it governs. Returns `None` unless it may be for this repository.
-    fn pin_with_reach(&self, model: &Model) -> Option<PinWithReach> {
+    fn pin_with_reach(&self, model: &Model) -> Option<ScopedPin> {
         let mut pin = self.pin()?;
 
         let folder = if self.instance.is_set(self.product.directory) {
@@ -112,13 +112,13 @@ impl RunnerInstance<'_> {
 
         let reach = match (self.repository(model), folder) {
             (Repository::Other, _) | (Repository::Unknown, None) => return None,
-            (Repository::This, Some(folder)) => Reach::Directory(folder),
-            (Repository::This, None) => Reach::Unstated,
+            (Repository::This, Some(folder)) => PinScope::Directory(folder),
+            (Repository::This, None) => PinScope::Unstated,
             // Every repository has a top directory, so that is no sign that this one is meant.
             (Repository::Unknown, Some(folder)) if folder == "." => return None,
             (Repository::Unknown, Some(folder)) => {
                 pin.firm &= !self.instance.is_computed(self.product.repository);
-                Reach::Directory(folder)
+                PinScope::Directory(folder)
             }
         };
         Some(pin.governing(reach))
@@ -146,7 +146,7 @@ impl RunnerInstance<'_> {
         let mut pin = Pin::parse(engine, self.product.notation, text, place);
         pin.firm = version.value.firm;
         if expr.as_str().is_none() && !expr.is_null() {
-            pin.unread = Some(Unread::Computed);
+            pin.unread = Some(UnreadVersion::Computed);
         }
         Some(pin)
     }

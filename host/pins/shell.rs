@@ -3,7 +3,7 @@
 //! This is no full shell parser. It splits a script into simple commands, and follows `cd`,
 //! `pushd`, `popd` and subshells.
 
-use super::Reach;
+use super::PinScope;
 use super::products::ci::WORKSPACE_VARIABLES;
 use crate::model::Engine;
 use crate::workspace::path;
@@ -27,7 +27,7 @@ pub(super) struct EngineCommand {
     /// The engine, or `None` for Terragrunt, which runs whichever is installed.
     pub engine: Option<Engine>,
     /// Where it runs, or `None` if it loads no configuration, as with `fmt`.
-    pub reach: Option<Reach>,
+    pub reach: Option<PinScope>,
 }
 
 /// Lists the runs of an engine in a script. `start` is the working directory, if that is known.
@@ -118,7 +118,7 @@ fn command_words(command: &str) -> Vec<&str> {
 }
 
 /// Finds what a run of an engine reaches. Returns `None` if it loads no configuration.
-fn find_reach(arguments: &[&str], current: Option<&str>) -> Option<Reach> {
+fn find_reach(arguments: &[&str], current: Option<&str>) -> Option<PinScope> {
     if arguments.contains(&"fmt") || !arguments.iter().copied().any(may_load_configuration) {
         return None;
     }
@@ -128,13 +128,13 @@ fn find_reach(arguments: &[&str], current: Option<&str>) -> Option<Reach> {
         None => current.map(str::to_owned),
     };
     let Some(folder) = folder else {
-        return Some(Reach::Unstated);
+        return Some(PinScope::Unstated);
     };
 
     if arguments.contains(&"run-all") || arguments.contains(&"--all") {
-        Some(Reach::Units(folder))
+        Some(PinScope::Units(folder))
     } else {
-        Some(Reach::Directory(folder))
+        Some(PinScope::Directory(folder))
     }
 }
 
@@ -180,9 +180,9 @@ mod tests {
             reaches,
             [
                 None,
-                Some(Reach::Directory("top/a".into())),
-                Some(Reach::Directory("top/c".into())),
-                Some(Reach::Unstated),
+                Some(PinScope::Directory("top/a".into())),
+                Some(PinScope::Directory("top/c".into())),
+                Some(PinScope::Unstated),
             ]
         );
     }

@@ -4,13 +4,13 @@
 //! the resource's choice of engine.
 
 use super::products::resources::SPACELIFT_STACK;
-use super::{Notation, Pin, PinWithReach, Reach, shell};
+use super::{Notation, Pin, PinScope, ScopedPin, shell};
 use crate::model::Model;
 use crate::syntax::yaml::Cursor;
 use crate::workspace::path;
 
 /// Adds the pins of the stacks to `found`, and removes the pins that they overrule.
-pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<PinWithReach>) {
+pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<ScopedPin>) {
     let defaults = config.get("stack_defaults");
     let mut stacks = config.values_at("stacks");
     if stacks.is_empty()
@@ -27,12 +27,12 @@ pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<PinWithRe
         let project_root = find_setting(stack, defaults, "project_root").and_then(Cursor::text);
         let Some(folder) = project_root.and_then(shell::resolve_from_top) else {
             let pin = Pin::from_yaml(version, None, Notation::Npm);
-            found.push(pin.governing(Reach::Unstated));
+            found.push(pin.governing(PinScope::Unstated));
             continue;
         };
-        let reach = Reach::Directory(folder);
+        let reach = PinScope::Directory(folder);
 
-        let overruled: Vec<PinWithReach> = found
+        let overruled: Vec<ScopedPin> = found
             .extract_if(.., |other| is_stack_resource_pin(model, other, &reach))
             .collect();
         let engine = overruled.first().and_then(|resource| resource.pin.engine);
@@ -49,7 +49,7 @@ fn find_setting<'d>(
 }
 
 /// Returns whether a pin governs `reach`, and lies in a module that has a `spacelift_stack`.
-fn is_stack_resource_pin(model: &Model, found: &PinWithReach, reach: &Reach) -> bool {
+fn is_stack_resource_pin(model: &Model, found: &ScopedPin, reach: &PinScope) -> bool {
     if found.reach != *reach {
         return false;
     }

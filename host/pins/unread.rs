@@ -4,13 +4,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Pin, PinWithReach, Reach};
+use super::{Pin, PinScope, ScopedPin};
 use crate::model::{Model, Place};
 use crate::workspace::{File, Obstacle, path};
 
 /// Why the version of a pin is not known.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Unread {
+pub enum UnreadVersion {
     /// The file cannot be read or parsed.
     File(Obstacle),
     /// The text is no version in the notation of its product.
@@ -19,9 +19,9 @@ pub enum Unread {
     Computed,
 }
 
-impl Unread {
+impl UnreadVersion {
     /// Classifies a text that could not be read as a version.
-    pub fn of(text: &str) -> Self {
+    pub fn classify(text: &str) -> Self {
         if text.starts_with('$') || contains_any(text, &["{{", "${", "$("]) {
             Self::Computed
         } else {
@@ -58,7 +58,7 @@ pub(super) fn possible_pins(
     file: &File,
     cause: &Obstacle,
     keywords: &[&str],
-) -> Vec<PinWithReach> {
+) -> Vec<ScopedPin> {
     let text = file.text().ok();
     if file.is_void() || text.is_some_and(|text| !contains_any(text, keywords)) {
         return Vec::new();
@@ -68,7 +68,7 @@ pub(super) fn possible_pins(
     for folder in runnable_folders(model) {
         if text.is_none_or(|text| may_name_folder(text, folder)) {
             let pin = Pin::in_unread_file(None, path, cause);
-            pins.push(pin.governing(Reach::Directory(folder.to_owned())));
+            pins.push(pin.governing(PinScope::Directory(folder.to_owned())));
         }
     }
     pins

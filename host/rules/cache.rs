@@ -38,7 +38,7 @@ pub fn digest(bytes: &[u8]) -> String {
 
 impl Cache {
     /// Opens the user's cache, unless any of it lies in the checkout.
-    pub fn outside(checkout: Option<&Path>) -> Self {
+    pub fn open_outside(checkout: Option<&Path>) -> Self {
         let folder = configured_folder().filter(|folder| {
             is_outside(&folder.join(COMPILED), checkout)
                 && is_outside(&folder.join(DOWNLOADS), checkout)

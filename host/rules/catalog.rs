@@ -127,7 +127,7 @@ impl Catalog {
         let mut identity = Identity {
             id: None,
             defaults: BTreeMap::new(),
-            doubt: None,
+            concern: None,
         };
         for (path, value) in &successor.defaults {
             let default = parse_in_entry(value, successor)?;
@@ -137,7 +137,7 @@ impl Catalog {
             identity.id = Some(parse_in_entry(id, successor)?);
         }
         if trust == Trust::Untrusted {
-            identity.doubt = Some(format!(
+            identity.concern = Some(format!(
                 "The id of `{}` comes from the third-party rule `{owner}`. Check it in the plan.",
                 successor.old_type
             ));

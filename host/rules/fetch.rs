@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::cache::{Cache, digest};
-use crate::workspace::{CONFIG_FILE, Origin, RuleSource};
+use crate::workspace::{CONFIG_FILE, RuleLocation, RuleSource};
 
 const LARGEST_RULE: usize = 64 << 20;
 const DOWNLOAD_TIME: Duration = Duration::from_secs(300);
@@ -14,11 +14,11 @@ const DOWNLOAD_TIME: Duration = Duration::from_secs(300);
 /// Returns the bytes of a rule. A relative path starts at `checkout`.
 pub fn read_rule(source: &RuleSource, checkout: &Path, cache: &Cache) -> Result<Vec<u8>> {
     match (&source.origin, &source.sha256) {
-        (Origin::Path(path), None) => read_file(&checkout.join(path)),
-        (Origin::Path(path), Some(pinned)) => {
+        (RuleLocation::Path(path), None) => read_file(&checkout.join(path)),
+        (RuleLocation::Path(path), Some(pinned)) => {
             check_digest(source, read_file(&checkout.join(path))?, pinned)
         }
-        (Origin::Url(url), None) => {
+        (RuleLocation::Url(url), None) => {
             let needed = format!("a `url` needs a `sha256` in {CONFIG_FILE}");
             let served = digest(&download(url).context(needed.clone())?);
             bail!(
@@ -26,7 +26,7 @@ pub fn read_rule(source: &RuleSource, checkout: &Path, cache: &Cache) -> Result<
                  sha256 = \"{served}\""
             )
         }
-        (Origin::Url(url), Some(pinned)) => {
+        (RuleLocation::Url(url), Some(pinned)) => {
             if let Some(bytes) = cache.download(pinned) {
                 return Ok(bytes);
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::wit::results::{Edit, Finding, Fix, Related, Safety, Severity};
 use super::{ComponentFinding, ComponentId, Run, View};
-use crate::model::{Directory, Item, call_address};
+use crate::model::{Directory, TopLevelBlock, call_address};
 
 const NOT_EDITED: &str = "regraft does not edit a remote module. Pass the value if the module \
     takes it, or move to a release of the module that is made for this version of the provider.";
@@ -17,7 +17,7 @@ pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<Compon
     }
 
     for call in caller.module.declared("module") {
-        let called = run.view.model.called(caller, call.block.label(0));
+        let called = run.view.model.callee(caller, call.block.label(0));
         let Some(copy) = called.filter(|called| called.is_installed()) else {
             continue;
         };
@@ -32,7 +32,7 @@ pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<Compon
 
 /// Tells whether a finding's patch is unsafe and only raises the provider, as when a rule fears
 /// harm and has no change to offer.
-pub fn doubts_the_bump(finding: &Finding) -> bool {
+pub fn is_upgrade_concern(finding: &Finding) -> bool {
     let Fix::Patch(patch) = &finding.fix else {
         return false;
     };
@@ -41,7 +41,7 @@ pub fn doubts_the_bump(finding: &Finding) -> bool {
 
 fn findings_below(
     run: &Run,
-    call: Item,
+    call: TopLevelBlock,
     copy: &Directory,
     components: &[ComponentId],
 ) -> Vec<ComponentFinding> {
@@ -109,8 +109,8 @@ fn is_upgraded(view: &View, directory: &Directory, provider: &str) -> bool {
 ///
 /// An error loses its patch, since the copy is never edited. A concern about the bump edits no
 /// code, and keeps its own. Anything else is left out.
-fn at_the_call(finding: &Finding, call: Item, module: &str) -> Option<Finding> {
-    let fix = if doubts_the_bump(finding) {
+fn at_the_call(finding: &Finding, call: TopLevelBlock, module: &str) -> Option<Finding> {
+    let fix = if is_upgrade_concern(finding) {
         finding.fix.clone()
     } else if finding.severity == Severity::Error {
         Fix::Manual(NOT_EDITED.to_owned())

@@ -28,7 +28,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use built_in::{Record, TABLE_PROGRAM};
 pub use cache::digest;
 pub use catalog::{Catalog, Component, ComponentId, Declarations};
-pub use installed::doubts_the_bump;
+pub use installed::is_upgrade_concern;
 pub use run::{ComponentFinding, ComponentGap, Crash, Results, Run};
 pub use same_effect::SameEffect;
 pub use scope::{Interests, VisibleFile};
@@ -39,7 +39,7 @@ pub use wasm::{STACK_SIZE, WIT};
 
 use crate::trust::Trust;
 use crate::workspace::encoding::{UNDECODABLE, decode};
-use crate::workspace::{Origin, RuleSource};
+use crate::workspace::{RuleLocation, RuleSource};
 use wasm::{Answer, Program, Runnable, Runtime};
 use wit::knowledge::DataFile;
 
@@ -165,7 +165,7 @@ impl Loader {
     }
 
     /// Takes a rule's file for a component, or else for a table that the built-in program runs.
-    fn runnable_of(&self, origin: &Origin, bytes: Vec<u8>) -> Result<Runnable> {
+    fn runnable_of(&self, origin: &RuleLocation, bytes: Vec<u8>) -> Result<Runnable> {
         if let Some(version) = bytes.strip_prefix(WASM_MAGIC) {
             ensure!(
                 !version.starts_with(CORE_MODULE),

@@ -15,7 +15,7 @@ use crate::trust::may_hold_secrets;
 use crate::workspace::{File, Tree, is_installed, path};
 
 /// The files that such a component may read, and those that make it run.
-pub struct Reach {
+pub struct RepositoryFiles {
     /// A file that matches one of these makes it run, if it holds a marker.
     triggers: GlobSet,
     markers: AhoCorasick,
@@ -30,7 +30,7 @@ pub struct FolderResults {
     pub crash: Option<String>,
 }
 
-impl Reach {
+impl RepositoryFiles {
     pub(super) fn new(interest: &RepositoryInterest) -> Result<Self> {
         Ok(Self {
             triggers: glob_set(&interest.globs)?,

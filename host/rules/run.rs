@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 
 use super::installed::findings_in_installed;
-use super::repository::{FolderResults, Reach, by_folder};
+use super::repository::{FolderResults, RepositoryFiles, by_folder};
 use super::wit::results::{Finding, Gap, ImportNote, Outcome};
 use super::{ComponentId, Sandbox, View};
 use crate::model::{DirectoryKind, Model};
@@ -67,14 +67,14 @@ impl Run {
     }
 
     /// Starts a run of the same components and options on another tree.
-    pub fn on(&self, model: Arc<Model>, base: Option<Arc<Model>>) -> Self {
+    pub fn for_model(&self, model: Arc<Model>, base: Option<Arc<Model>>) -> Self {
         self.continued(model, base, None)
     }
 
     /// Starts the next round of `fix`.
     ///
     /// A bump hides what the code was last applied with, so the checkout is kept for that.
-    pub fn after(&self, model: Model, is_upgraded: bool) -> Self {
+    pub fn next_round(&self, model: Model, is_upgraded: bool) -> Self {
         let mut origin = self.view.origin.clone();
         if is_upgraded && origin.is_none() {
             origin = Some(self.view.model.clone());
@@ -134,7 +134,7 @@ impl Run {
 
     /// Returns a test of whether a directory's results hold for `base` as well, so that the rules
     /// need not run on that. They do if the change reaches nothing that the rules looked at.
-    pub fn holds_for<'r>(&'r self, base: &'r Self) -> impl Fn(&str) -> bool + Sync + 'r {
+    pub fn shares_results_with<'r>(&'r self, base: &'r Self) -> impl Fn(&str) -> bool + Sync + 'r {
         let reached = self.reached_since(base);
         move |directory| {
             let Some(reached) = &reached else {
@@ -152,7 +152,7 @@ impl Run {
     fn reached_since<'r>(&'r self, base: &'r Self) -> Option<HashSet<&'r str>> {
         let head_model = &*self.view.model;
         let base_model = &*base.view.model;
-        let mut reached = head_model.disturbed(base_model)?;
+        let mut reached = head_model.affected_folders(base_model)?;
 
         for (component, reach) in self.repository_components() {
             if reach.differs(&head_model.tree, &base_model.tree) {
@@ -165,9 +165,9 @@ impl Run {
     }
 
     /// Lists the components that check the whole repository, each with its id.
-    fn repository_components(&self) -> impl Iterator<Item = (ComponentId, &Reach)> {
+    fn repository_components(&self) -> impl Iterator<Item = (ComponentId, &RepositoryFiles)> {
         let components = self.view.catalog.iter();
-        components.filter_map(|(index, own)| Some((index, own.interests.reach()?)))
+        components.filter_map(|(index, own)| Some((index, own.interests.repository_files()?)))
     }
 
     fn folder_results(&self, component: ComponentId) -> &BTreeMap<String, FolderResults> {
@@ -176,7 +176,7 @@ impl Run {
 
     /// Runs a component for the whole repository, if a file holds a marker or did so in the base.
     fn check_repository(&self, component: ComponentId) -> BTreeMap<String, FolderResults> {
-        let Some(reach) = self.view.catalog[component].interests.reach() else {
+        let Some(reach) = self.view.catalog[component].interests.repository_files() else {
             return BTreeMap::new();
         };
 
@@ -188,7 +188,7 @@ impl Run {
         by_folder(&folders, self.call(component, ".", &mut BTreeSet::new()))
     }
 
-    fn changes_marked_file(&self, reach: &Reach) -> bool {
+    fn changes_marked_file(&self, reach: &RepositoryFiles) -> bool {
         let Some(base) = &self.view.base else {
             return false;
         };
@@ -275,7 +275,7 @@ fn share_as_outcome(share: &FolderResults) -> Result<Outcome> {
     })
 }
 
-fn is_marked(reach: &Reach, tree: &Tree, path: &str) -> bool {
+fn is_marked(reach: &RepositoryFiles, tree: &Tree, path: &str) -> bool {
     tree.get(path)
         .is_some_and(|file| reach.is_marked(path, file))
 }

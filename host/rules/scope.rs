@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use super::interests::DirectoryInterests;
-use super::repository::Reach;
+use super::repository::RepositoryFiles;
 use super::wit::catalog::Interest;
 use crate::model::Model;
 use crate::trust::Trust;
@@ -17,7 +17,7 @@ pub enum Interests {
     /// It runs once for each directory that it is interested in.
     Directories(DirectoryInterests),
     /// It runs once, and sees no Terraform code. No other interest that it declares counts.
-    Repository(Reach),
+    Repository(RepositoryFiles),
 }
 
 /// A call of a component that asks for files.
@@ -41,14 +41,14 @@ impl Interests {
     pub(super) fn new(declared: &[Interest]) -> Result<Self> {
         for interest in declared.iter().rev() {
             if let Interest::Repository(files) = interest {
-                return Ok(Self::Repository(Reach::new(files)?));
+                return Ok(Self::Repository(RepositoryFiles::new(files)?));
             }
         }
         Ok(Self::Directories(DirectoryInterests::new(declared)?))
     }
 
     /// Returns the component's files, if it checks the whole repository.
-    pub fn reach(&self) -> Option<&Reach> {
+    pub fn repository_files(&self) -> Option<&RepositoryFiles> {
         match self {
             Self::Directories(_) => None,
             Self::Repository(reach) => Some(reach),

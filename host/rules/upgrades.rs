@@ -7,7 +7,7 @@ use super::catalog::table_rows;
 use super::wit::catalog::Description;
 use super::wit::knowledge::{self, UpgradeInfo, UpgradeStep};
 use super::{Catalog, Component, Interests, LANGUAGE};
-use crate::model::{Facts, provider_name};
+use crate::model::{RepositoryFacts, provider_name};
 use crate::workspace::path;
 
 /// Each row of this table is one step of an upgrade, as `namespace/name FIRST LAST`.
@@ -41,7 +41,7 @@ pub struct KnownMajors {
 
 impl Upgrade {
     /// Tells whether `--to` names its subject.
-    pub fn is_requested(&self, facts: &Facts) -> bool {
+    pub fn is_requested(&self, facts: &RepositoryFacts) -> bool {
         facts.targets.contains_key(self.subject.name())
     }
 }
@@ -77,14 +77,17 @@ impl Component {
     }
 
     /// Lists those of its upgrades that `--to` asks for.
-    pub fn requested_upgrades<'c>(&'c self, facts: &'c Facts) -> impl Iterator<Item = &'c Upgrade> {
+    pub fn requested_upgrades<'c>(
+        &'c self,
+        facts: &'c RepositoryFacts,
+    ) -> impl Iterator<Item = &'c Upgrade> {
         self.upgrades
             .iter()
             .filter(|upgrade| upgrade.is_requested(facts))
     }
 
     /// Tells whether `--to` asks for any of its upgrades.
-    pub fn is_asked_to_upgrade(&self, facts: &Facts) -> bool {
+    pub fn is_asked_to_upgrade(&self, facts: &RepositoryFacts) -> bool {
         self.requested_upgrades(facts).next().is_some()
     }
 
@@ -183,7 +186,7 @@ pub(super) fn collect(
     if description.name == LANGUAGE {
         add_steps(&mut upgrades, UpgradeSubject::Engine, Vec::new());
     }
-    if interests.reach().is_some() {
+    if interests.repository_files().is_some() {
         let subject = UpgradeSubject::Manifests(description.name.clone());
         add_steps(&mut upgrades, subject, Vec::new());
     }

@@ -9,7 +9,7 @@ use super::Span;
 /// An expression and its place. Two expressions that differ only in their spans are equal.
 #[derive(Clone, Debug)]
 pub struct Expr {
-    kind: Arc<Kind>,
+    kind: Arc<ExprKind>,
     /// Includes any parentheses or `"${ }"` around the expression, which have no node of their own.
     pub span: Span,
     size: u32,
@@ -18,7 +18,7 @@ pub struct Expr {
 
 /// What an expression is, with the expressions directly inside it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Kind {
+pub enum ExprKind {
     Null,
     Bool(bool),
     Number(hcl::Number),
@@ -33,7 +33,7 @@ pub enum Kind {
     /// A bare name, such as the `var` of `var.region`.
     Name(String, NameSpan),
     /// A value and the steps into it, as in `a.b[0]`.
-    Traversal(Expr, Vec<Step>),
+    Traversal(Expr, Vec<TraversalStep>),
     Call {
         name: String,
         args: Vec<Expr>,
@@ -73,7 +73,7 @@ pub struct For {
 
 /// One step of a traversal.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum TraversalStep {
     /// `.name`
     Attr(String, NameSpan),
     /// `[key]`
@@ -89,9 +89,9 @@ impl PartialEq for Expr {
     }
 }
 
-impl From<Kind> for Expr {
+impl From<ExprKind> for Expr {
     /// Creates an expression with an empty span, and works out its size and height.
-    fn from(kind: Kind) -> Self {
+    fn from(kind: ExprKind) -> Self {
         let mut size: u32 = 1;
         let mut highest_child = 0;
         kind.each_child(&mut |child| {
@@ -100,7 +100,7 @@ impl From<Kind> for Expr {
         });
 
         let own_height = match &kind {
-            Kind::Traversal(_, steps) => steps.len().try_into().unwrap_or(u32::MAX),
+            ExprKind::Traversal(_, steps) => steps.len().try_into().unwrap_or(u32::MAX),
             _ => 1,
         };
 
@@ -115,28 +115,28 @@ impl From<Kind> for Expr {
 
 impl Expr {
     pub fn null() -> Self {
-        Kind::Null.into()
+        ExprKind::Null.into()
     }
 
     pub fn string(text: impl Into<String>) -> Self {
-        Kind::String(text.into()).into()
+        ExprKind::String(text.into()).into()
     }
 
     pub fn number(value: i64) -> Self {
-        Kind::Number(value.into()).into()
+        ExprKind::Number(value.into()).into()
     }
 
     pub fn name(name: &str) -> Self {
-        Kind::Name(name.to_owned(), NameSpan::default()).into()
+        ExprKind::Name(name.to_owned(), NameSpan::default()).into()
     }
 
     /// Creates `root.member`, such as `each.key`.
     pub fn member(root: &str, member: &str) -> Self {
-        Kind::Traversal(Self::name(root), vec![Step::attr(member)]).into()
+        ExprKind::Traversal(Self::name(root), vec![TraversalStep::attr(member)]).into()
     }
 
     pub fn call(name: &str, args: Vec<Expr>) -> Self {
-        Self::from(Kind::Call {
+        Self::from(ExprKind::Call {
             name: name.to_owned(),
             args,
             expand: false,
@@ -148,17 +148,17 @@ impl Expr {
         let joined: Option<String> = parts.iter().map(Self::as_str).collect();
         match joined {
             Some(text) => Self::string(text),
-            None => Kind::Template(parts).into(),
+            None => ExprKind::Template(parts).into(),
         }
     }
 
     /// Returns the same expression with another span.
-    pub fn at(mut self, span: Span) -> Self {
+    pub fn with_span(mut self, span: Span) -> Self {
         self.span = span;
         self
     }
 
-    pub fn kind(&self) -> &Kind {
+    pub fn kind(&self) -> &ExprKind {
         &self.kind
     }
 
@@ -173,13 +173,13 @@ impl Expr {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self.kind(), Kind::Null)
+        matches!(self.kind(), ExprKind::Null)
     }
 
     /// Returns the text of a literal string.
     pub fn as_str(&self) -> Option<&str> {
         match self.kind() {
-            Kind::String(text) => Some(text),
+            ExprKind::String(text) => Some(text),
             _ => None,
         }
     }
@@ -187,8 +187,8 @@ impl Expr {
     /// Returns a literal boolean. Also reads `"true"` and `"false"`, which the engines convert.
     pub fn as_bool(&self) -> Option<bool> {
         match self.kind() {
-            Kind::Bool(value) => Some(*value),
-            Kind::String(text) => text.parse().ok(),
+            ExprKind::Bool(value) => Some(*value),
+            ExprKind::String(text) => text.parse().ok(),
             _ => None,
         }
     }
@@ -196,7 +196,7 @@ impl Expr {
     /// Returns a literal whole number.
     pub fn as_integer(&self) -> Option<i64> {
         match self.kind() {
-            Kind::Number(number) if !number.is_f64() => number.as_i64(),
+            ExprKind::Number(number) if !number.is_f64() => number.as_i64(),
             _ => None,
         }
     }
@@ -204,8 +204,8 @@ impl Expr {
     /// Returns the text that a literal string, whole number or boolean gives in a template.
     pub fn scalar_text(&self) -> Option<String> {
         match self.kind() {
-            Kind::String(text) => Some(text.clone()),
-            Kind::Bool(value) => Some(value.to_string()),
+            ExprKind::String(text) => Some(text.clone()),
+            ExprKind::Bool(value) => Some(value.to_string()),
             _ => Some(self.as_integer()?.to_string()),
         }
     }
@@ -213,14 +213,14 @@ impl Expr {
     /// Returns the items of a tuple.
     pub fn items(&self) -> Option<&[Expr]> {
         match self.kind() {
-            Kind::Tuple(items) => Some(items),
+            ExprKind::Tuple(items) => Some(items),
             _ => None,
         }
     }
 
     /// Returns the value under `key` in an object. If the key is repeated, the last one counts.
     pub fn field(&self, key: &str) -> Option<&Expr> {
-        let Kind::Object(entries) = self.kind() else {
+        let ExprKind::Object(entries) = self.kind() else {
             return None;
         };
         let (_, value) = entries
@@ -232,16 +232,16 @@ impl Expr {
     /// Returns the arguments, if this is a call of `function` without `...`.
     pub fn args_of(&self, function: &str) -> Option<&[Expr]> {
         match self.kind() {
-            Kind::Call { name, args, expand } if name == function && !expand => Some(args),
+            ExprKind::Call { name, args, expand } if name == function && !expand => Some(args),
             _ => None,
         }
     }
 
     /// Returns the first name and the steps after it, if this is a name or a traversal of one.
-    pub fn as_reference(&self) -> Option<(&str, &[Step])> {
+    pub fn as_reference(&self) -> Option<(&str, &[TraversalStep])> {
         match self.kind() {
-            Kind::Name(name, _) => Some((name, &[])),
-            Kind::Traversal(base, steps) if let Kind::Name(name, _) = base.kind() => {
+            ExprKind::Name(name, _) => Some((name, &[])),
+            ExprKind::Traversal(base, steps) if let ExprKind::Name(name, _) = base.kind() => {
                 Some((name, steps))
             }
             _ => None,
@@ -251,9 +251,9 @@ impl Expr {
     /// Returns whether this is a literal, or a tuple or an object that holds only literals.
     pub fn is_literal(&self) -> bool {
         match self.kind() {
-            Kind::Null | Kind::Bool(_) | Kind::Number(_) | Kind::String(_) => true,
-            Kind::Tuple(items) => items.iter().all(Self::is_literal),
-            Kind::Object(entries) => entries
+            ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => true,
+            ExprKind::Tuple(items) => items.iter().all(Self::is_literal),
+            ExprKind::Object(entries) => entries
                 .iter()
                 .all(|(key, value)| key.is_literal() && value.is_literal()),
             _ => false,
@@ -270,11 +270,11 @@ impl Expr {
 
     /// Returns whether the bare name `symbol` occurs anywhere, even where a `for` binds it.
     pub fn mentions(&self, symbol: &str) -> bool {
-        self.any(&mut |expr| matches!(expr.kind(), Kind::Name(name, _) if name == symbol))
+        self.any(&mut |expr| matches!(expr.kind(), ExprKind::Name(name, _) if name == symbol))
     }
 }
 
-impl Step {
+impl TraversalStep {
     /// Creates the step `.name`.
     pub fn attr(name: &str) -> Self {
         Self::Attr(name.to_owned(), NameSpan::default())
@@ -332,7 +332,7 @@ impl For {
     }
 }
 
-impl From<For> for Kind {
+impl From<For> for ExprKind {
     fn from(for_expr: For) -> Self {
         Self::For(Box::new(for_expr))
     }

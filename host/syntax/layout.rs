@@ -1,6 +1,6 @@
 //! Keeps equals signs and trailing comments lined up after an edit, as `terraform fmt` has them.
 
-use super::tokens::{Form, Kind, tokens};
+use super::tokens::{Form, TokenKind, tokens};
 use super::without_bom;
 
 /// Aligns `edited` if all of `original` was aligned. Otherwise returns `edited` as it is.
@@ -117,17 +117,19 @@ fn scan_lines(text: &str) -> Vec<Line> {
             continue;
         }
         match token.kind {
-            Kind::Newline => {
+            TokenKind::Newline => {
                 lines.push(finish_line(line, open_brackets));
                 line = Line::starting_at(token.span.end);
             }
-            Kind::Comment if !token.text.starts_with("/*") => line.comment = Some(token.span.start),
-            Kind::Symbol if token.text == "=" && line.equals.is_none() => {
+            TokenKind::Comment if !token.text.starts_with("/*") => {
+                line.comment = Some(token.span.start)
+            }
+            TokenKind::Symbol if token.text == "=" && line.equals.is_none() => {
                 line.equals = Some(token.span.start);
                 open_brackets = 0;
             }
-            Kind::Open => open_brackets += 1,
-            Kind::Close => open_brackets -= 1,
+            TokenKind::Open => open_brackets += 1,
+            TokenKind::Close => open_brackets -= 1,
             _ => {}
         }
     }

@@ -7,14 +7,14 @@
 //! scanned here.
 
 use super::tokens::skip_trivia;
-use super::{Expr, Kind, Span, leading_bom, parse_expr};
+use super::{Expr, ExprKind, Span, leading_bom, parse_expr};
 
 /// The most levels of blocks, objects and lists. The parser recurses once for each.
 const MAX_DEPTH: usize = 64;
 
 /// Parses a file into an [`outline`](super::outline()). Returns `None` if 0.11 could not read it.
 ///
-/// An interpolation that the current grammar rejects becomes an empty [`Kind::Opaque`].
+/// An interpolation that the current grammar rejects becomes an empty [`ExprKind::Opaque`].
 pub fn parse_legacy(text: &str) -> Option<Expr> {
     let offset = leading_bom(text).len();
     let mut parser = Parser { text, offset };
@@ -23,7 +23,7 @@ pub fn parse_legacy(text: &str) -> Option<Expr> {
     if !parser.peek().is_empty() {
         return None;
     }
-    Some(object.at(Span::new(0, text.len())))
+    Some(object.with_span(Span::new(0, text.len())))
 }
 
 /// A recursive descent parser. Each `parse_` method returns `None` at a syntax error.
@@ -76,7 +76,7 @@ impl<'t> Parser<'t> {
             entries.push((key, self.parse_value(depth + 1)?));
             self.eat(',');
         }
-        Some(Kind::Object(entries).into())
+        Some(ExprKind::Object(entries).into())
     }
 
     /// Parses the labels after a block's `kind`, and returns the tuple of the kind and the labels.
@@ -87,7 +87,7 @@ impl<'t> Parser<'t> {
             words.push(self.parse_key()?);
             span.end = self.offset;
         }
-        Some(Expr::from(Kind::Tuple(words)).at(span))
+        Some(Expr::from(ExprKind::Tuple(words)).with_span(span))
     }
 
     /// Parses a name or a label, with or without quotes.
@@ -101,7 +101,7 @@ impl<'t> Parser<'t> {
         if !word.starts_with(char::is_alphabetic) && !word.starts_with('_') {
             return None;
         }
-        Some(Expr::string(word).at(Span::new(start, self.offset)))
+        Some(Expr::string(word).with_span(Span::new(start, self.offset)))
     }
 
     fn parse_value(&mut self, depth: usize) -> Option<Expr> {
@@ -118,7 +118,7 @@ impl<'t> Parser<'t> {
             [b'[', ..] => self.parse_list(depth)?,
             _ => parse_scalar(self.eat_word())?.into(),
         };
-        Some(value.at(Span::new(start, self.offset)))
+        Some(value.with_span(Span::new(start, self.offset)))
     }
 
     fn parse_object(&mut self, depth: usize) -> Option<Expr> {
@@ -136,7 +136,7 @@ impl<'t> Parser<'t> {
                 return None;
             }
         }
-        Some(Kind::Tuple(items).into())
+        Some(ExprKind::Tuple(items).into())
     }
 
     /// Parses a quoted string. One that holds only an interpolation gives that value.
@@ -206,7 +206,7 @@ impl<'t> Parser<'t> {
     /// Adds the text at `span` to `parts`, unless it is empty.
     fn push_literal(&self, parts: &mut Vec<Expr>, span: Span) {
         if span.start < span.end {
-            parts.push(Expr::string(&self.text[span.range()]).at(span));
+            parts.push(Expr::string(&self.text[span.range()]).with_span(span));
         }
     }
 
@@ -216,11 +216,11 @@ impl<'t> Parser<'t> {
         // Parentheses let the expression run over several lines.
         let expr = match parse_expr(&format!("({source})"), content.start - 1) {
             Some(expr) => expr,
-            None => Kind::Opaque(Vec::new()).into(),
+            None => ExprKind::Opaque(Vec::new()).into(),
         };
 
         let end = content.start + source.trim_end().len();
-        expr.at(Span::new(end - source.trim().len(), end))
+        expr.with_span(Span::new(end - source.trim().len(), end))
     }
 }
 
@@ -229,9 +229,9 @@ fn is_word_character(character: char) -> bool {
 }
 
 /// Parses a boolean, or a decimal or hexadecimal number.
-fn parse_scalar(word: &str) -> Option<Kind> {
+fn parse_scalar(word: &str) -> Option<ExprKind> {
     if let Ok(value) = word.parse() {
-        return Some(Kind::Bool(value));
+        return Some(ExprKind::Bool(value));
     }
 
     let digits = word.strip_prefix('-').unwrap_or(word);
@@ -247,7 +247,7 @@ fn parse_scalar(word: &str) -> Option<Kind> {
         [b'0'..=b'9', ..] => hcl::Number::from_f64(word.parse().ok()?)?,
         _ => return None,
     };
-    Some(Kind::Number(number))
+    Some(ExprKind::Number(number))
 }
 
 /// Returns the length of the quoted string or the pair of braces that starts `text`.
@@ -320,7 +320,7 @@ E
     fn layouts_that_no_longer_parse_are_read() {
         let text = "\u{feff}\"a\"\n{ b.c =\n 0x1F, d = { e = \"%{x}\" f = 2 } }";
         let tree = parse_legacy(text).unwrap();
-        let Kind::Object(entries) = tree.kind() else {
+        let ExprKind::Object(entries) = tree.kind() else {
             panic!("not an object")
         };
         let (_, block) = &entries[0];

@@ -10,8 +10,8 @@
 //! disk = [for each in var.disks : { size = 1 }]
 //! ```
 
-use super::tokens::{Form, Kind as TokenKind, tokens};
-use super::{Block, Body, Expr, Kind, Label, Span};
+use super::tokens::{Form, TokenKind, tokens};
+use super::{Block, Body, Expr, ExprKind, Label, Span};
 
 /// Functions whose result is made of their arguments' objects, unchanged.
 const KEEP_OBJECTS: [&str; 9] = [
@@ -80,7 +80,7 @@ impl<'t> MemberBody<'t> {
             return Some(self);
         }
         let mut bodies = self.members.iter().flat_map(|member| &member.bodies);
-        let holder = bodies.find(|body| body.span.contains(Span::at(start)))?;
+        let holder = bodies.find(|body| body.span.contains(Span::empty_at(start)))?;
         holder.starting_at(start)
     }
 
@@ -113,28 +113,32 @@ impl<'t> Member<'t> {
     /// Sorts the parts of an argument's value into objects and the rest.
     fn add_value(&mut self, text: &str, value: &'t Expr, is_single: bool) {
         match value.kind() {
-            Kind::Object(entries) => self.add_object(text, value, entries, is_single),
-            Kind::Tuple(items) => {
+            ExprKind::Object(entries) => self.add_object(text, value, entries, is_single),
+            ExprKind::Tuple(items) => {
                 for item in items {
                     self.add_value(text, item, is_single && items.len() == 1);
                 }
             }
-            Kind::Conditional(condition, yes, no) => {
+            ExprKind::Conditional(condition, yes, no) => {
                 self.rest.push(condition);
                 self.add_value(text, yes, false);
                 self.add_value(text, no, false);
             }
-            Kind::For(each) if each.key.is_none() => {
+            ExprKind::For(each) if each.key.is_none() => {
                 self.rest.push(&each.collection);
                 self.rest.extend(&each.condition);
                 self.add_value(text, &each.value, false);
             }
-            Kind::Call { name, args, .. } if KEEP_OBJECTS.contains(&name.as_str()) => {
+            ExprKind::Call { name, args, .. } if KEEP_OBJECTS.contains(&name.as_str()) => {
                 for argument in args {
                     self.add_value(text, argument, false);
                 }
             }
-            Kind::Null | Kind::Bool(_) | Kind::Number(_) | Kind::String(_) | Kind::Template(_) => {
+            ExprKind::Null
+            | ExprKind::Bool(_)
+            | ExprKind::Number(_)
+            | ExprKind::String(_)
+            | ExprKind::Template(_) => {
                 self.rest.push(value);
             }
             _ => {

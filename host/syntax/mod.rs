@@ -17,10 +17,10 @@ pub mod traversal;
 mod walk;
 pub mod yaml;
 
-pub use expr::{Expr, For, Kind, Step};
+pub use expr::{Expr, ExprKind, For, TraversalStep};
 pub use json::{json_strings_at, parse_json};
 pub use legacy::parse_legacy;
-pub use native::{HIGHEST, is_identifier, parse_body, parse_expr};
+pub use native::{MAX_EXPR_HEIGHT, is_identifier, parse_body, parse_expr};
 pub use outline::{body_of, outline};
 pub use tokens::{comments, skip_trivia};
 
@@ -50,7 +50,7 @@ impl Span {
     }
 
     /// Returns the empty span at `offset`.
-    pub fn at(offset: usize) -> Self {
+    pub fn empty_at(offset: usize) -> Self {
         Self::new(offset, offset)
     }
 

@@ -10,17 +10,17 @@
 //! Terraform 0.11 did not tell blocks from arguments, so both dialects can be read into this form.
 
 use super::tokens::skip_trivia;
-use super::{Attribute, Block, Body, Expr, Kind, Label, Span};
+use super::{Attribute, Block, Body, Expr, ExprKind, Label, Span};
 
 /// Returns the outline of `body`, which was parsed from `text`. Its entries are in file order.
 pub fn outline(body: &Body, text: &str) -> Expr {
-    body_to_object(body, text).at(Span::new(0, text.len()))
+    body_to_object(body, text).with_span(Span::new(0, text.len()))
 }
 
 /// Turns an outline back into a body. An entry whose key is a tuple becomes a block.
 pub fn body_of(outline: &Expr) -> Body {
     let mut body = Body::default();
-    let Kind::Object(entries) = outline.kind() else {
+    let ExprKind::Object(entries) = outline.kind() else {
         return body;
     };
 
@@ -53,26 +53,26 @@ fn body_to_object(body: &Body, text: &str) -> Expr {
     }
     for block in &body.blocks {
         let braces = Span::new(skip_trivia(text, block.header.end), block.span.end);
-        let value = body_to_object(&block.body, text).at(braces);
+        let value = body_to_object(&block.body, text).with_span(braces);
         entries.push((block_key(block), value));
     }
 
     entries.sort_by_key(|(key, _)| key.span);
-    Kind::Object(entries).into()
+    ExprKind::Object(entries).into()
 }
 
 /// Returns the tuple of a block's kind and labels.
 fn block_key(block: &Block) -> Expr {
     let mut words = vec![word_at(&block.kind, block.span.start)];
     for label in &block.labels {
-        words.push(Expr::string(&label.text).at(label.span));
+        words.push(Expr::string(&label.text).with_span(label.span));
     }
-    Expr::from(Kind::Tuple(words)).at(block.header)
+    Expr::from(ExprKind::Tuple(words)).with_span(block.header)
 }
 
 /// Returns the string for a word that is written without quotes at `start`.
 fn word_at(word: &str, start: usize) -> Expr {
-    Expr::string(word).at(Span::new(start, start + word.len()))
+    Expr::string(word).with_span(Span::new(start, start + word.len()))
 }
 
 fn word_text(word: &Expr) -> String {

@@ -6,7 +6,7 @@ use super::{BYTE_ORDER_MARK, Span, is_identifier};
 
 /// What a token is.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum TokenKind {
     Word,
     Number,
     /// An operator, a separator, or a character that has no use.
@@ -47,7 +47,7 @@ pub enum Within {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'t> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'t str,
     pub span: Span,
     pub within: Within,
@@ -89,7 +89,7 @@ pub fn tokens(text: &str, form: Form) -> Tokens<'_> {
 /// Returns the comments of a file, in order. A `#` in a string or a heredoc starts none.
 pub fn comments(text: &str) -> impl Iterator<Item = Span> {
     tokens(text, Form::Body)
-        .filter(|token| token.kind == Kind::Comment)
+        .filter(|token| token.kind == TokenKind::Comment)
         .map(|token| token.span)
 }
 
@@ -137,12 +137,12 @@ enum Frame<'t> {
 
 /// The kind and the length of the token that starts the rest of the text.
 struct Lexeme {
-    kind: Kind,
+    kind: TokenKind,
     length: usize,
 }
 
 impl Lexeme {
-    fn new(kind: Kind, length: usize) -> Self {
+    fn new(kind: TokenKind, length: usize) -> Self {
         Self { kind, length }
     }
 }
@@ -197,39 +197,44 @@ impl<'t> Tokens<'t> {
         match rest.as_bytes() {
             [b'\n', ..] | [b'\r', b'\n', ..] => {
                 self.set_in_value(false);
-                Lexeme::new(Kind::Newline, if rest.starts_with('\r') { 2 } else { 1 })
+                Lexeme::new(
+                    TokenKind::Newline,
+                    if rest.starts_with('\r') { 2 } else { 1 },
+                )
             }
-            [b'#', ..] | [b'/', b'/', ..] => Lexeme::new(Kind::Comment, first_line(rest).len()),
-            [b'/', b'*', ..] => Lexeme::new(Kind::Comment, block_comment_length(rest)),
+            [b'#', ..] | [b'/', b'/', ..] => {
+                Lexeme::new(TokenKind::Comment, first_line(rest).len())
+            }
+            [b'/', b'*', ..] => Lexeme::new(TokenKind::Comment, block_comment_length(rest)),
 
-            [b'"', ..] => self.open(Frame::Quoted, Kind::OpenQuote, 1),
+            [b'"', ..] => self.open(Frame::Quoted, TokenKind::OpenQuote, 1),
             [b'<', b'<', ..] if let Some(opening) = scan_heredoc_opening(rest) => {
                 let HeredocOpening { marker, length } = opening;
-                self.open(Frame::Heredoc { marker }, Kind::OpenHeredoc, length)
+                self.open(Frame::Heredoc { marker }, TokenKind::OpenHeredoc, length)
             }
-            [b'(' | b'[', ..] => self.open(Frame::Brackets, Kind::Open, 1),
-            [b'{', ..] => self.open(self.frame_for_brace(), Kind::Open, 1),
+            [b'(' | b'[', ..] => self.open(Frame::Brackets, TokenKind::Open, 1),
+            [b'{', ..] => self.open(self.frame_for_brace(), TokenKind::Open, 1),
 
-            [b'}', ..] if in_sequence => self.close(Kind::CloseSequence, 1),
-            [b'~', b'}', ..] if in_sequence => self.close(Kind::CloseSequence, 2),
+            [b'}', ..] if in_sequence => self.close(TokenKind::CloseSequence, 1),
+            [b'~', b'}', ..] if in_sequence => self.close(TokenKind::CloseSequence, 2),
             // Only a brace ends a sequence.
-            [b')' | b']', ..] if in_sequence => Lexeme::new(Kind::Symbol, 1),
-            [b')' | b']' | b'}', ..] => self.close(Kind::Close, 1),
+            [b')' | b']', ..] if in_sequence => Lexeme::new(TokenKind::Symbol, 1),
+            [b')' | b']' | b'}', ..] => self.close(TokenKind::Close, 1),
 
-            [b'0'..=b'9', ..] => Lexeme::new(Kind::Number, number_length(rest)),
-            [b'.', b'.', b'.', ..] => Lexeme::new(Kind::Symbol, 3),
+            [b'0'..=b'9', ..] => Lexeme::new(TokenKind::Number, number_length(rest)),
+            [b'.', b'.', b'.', ..] => Lexeme::new(TokenKind::Symbol, 3),
             [b'=' | b'!' | b'<' | b'>', b'=', ..]
             | [b'=', b'>', ..]
             | [b'&', b'&', ..]
             | [b'|', b'|', ..]
-            | [b':', b':', ..] => Lexeme::new(Kind::Symbol, 2),
+            | [b':', b':', ..] => Lexeme::new(TokenKind::Symbol, 2),
             [b'=', ..] => {
                 self.set_in_value(true);
-                Lexeme::new(Kind::Symbol, 1)
+                Lexeme::new(TokenKind::Symbol, 1)
             }
             _ => match first_word(rest).len() {
-                0 => Lexeme::new(Kind::Symbol, 1),
-                length => Lexeme::new(Kind::Word, length),
+                0 => Lexeme::new(TokenKind::Symbol, 1),
+                length => Lexeme::new(TokenKind::Word, length),
             },
         }
     }
@@ -237,15 +242,17 @@ impl<'t> Tokens<'t> {
     /// Scans one token in the text of a template, and opens or closes its frame.
     fn scan_template(&mut self, rest: &'t str) -> Lexeme {
         match (self.innermost, rest.as_bytes()) {
-            (_, [b'$' | b'%', b'{', b'~', ..]) => self.open(Frame::Sequence, Kind::OpenSequence, 3),
-            (_, [b'$' | b'%', b'{', ..]) => self.open(Frame::Sequence, Kind::OpenSequence, 2),
-            (Frame::Quoted, [b'"', ..]) => self.close(Kind::CloseQuote, 1),
-            // The string lacks its closing quote, and the next line is code again.
-            (Frame::Quoted, [b'\n' | b'\r', ..]) => self.close(Kind::Newline, 1),
-            (Frame::Heredoc { marker }, _) if self.is_at_closing_marker(marker) => {
-                self.close(Kind::CloseHeredoc, first_line(rest).len())
+            (_, [b'$' | b'%', b'{', b'~', ..]) => {
+                self.open(Frame::Sequence, TokenKind::OpenSequence, 3)
             }
-            (frame, _) => Lexeme::new(Kind::Literal, literal_length(rest, frame)),
+            (_, [b'$' | b'%', b'{', ..]) => self.open(Frame::Sequence, TokenKind::OpenSequence, 2),
+            (Frame::Quoted, [b'"', ..]) => self.close(TokenKind::CloseQuote, 1),
+            // The string lacks its closing quote, and the next line is code again.
+            (Frame::Quoted, [b'\n' | b'\r', ..]) => self.close(TokenKind::Newline, 1),
+            (Frame::Heredoc { marker }, _) if self.is_at_closing_marker(marker) => {
+                self.close(TokenKind::CloseHeredoc, first_line(rest).len())
+            }
+            (frame, _) => Lexeme::new(TokenKind::Literal, literal_length(rest, frame)),
         }
     }
 
@@ -279,7 +286,7 @@ impl<'t> Tokens<'t> {
     }
 
     /// Enters `frame`, and returns the token that opens it.
-    fn open(&mut self, frame: Frame<'t>, kind: Kind, length: usize) -> Lexeme {
+    fn open(&mut self, frame: Frame<'t>, kind: TokenKind, length: usize) -> Lexeme {
         if let Frame::Quoted | Frame::Heredoc { .. } = frame {
             self.open_templates += 1;
         }
@@ -289,7 +296,7 @@ impl<'t> Tokens<'t> {
     }
 
     /// Leaves the innermost frame, unless it is the only one, and returns the token that closes it.
-    fn close(&mut self, kind: Kind, length: usize) -> Lexeme {
+    fn close(&mut self, kind: TokenKind, length: usize) -> Lexeme {
         if let Frame::Quoted | Frame::Heredoc { .. } = self.innermost {
             self.open_templates -= 1;
         }
@@ -367,7 +374,7 @@ fn number_length(text: &str) -> usize {
     }
 }
 
-/// Returns the length of the [`Kind::Literal`] that starts `text`.
+/// Returns the length of the [`TokenKind::Literal`] that starts `text`.
 fn literal_length(text: &str, template: Frame) -> usize {
     let is_quoted = matches!(template, Frame::Quoted);
     let mut length = 0;

@@ -3,29 +3,29 @@
 //! The tree has spans only for names and keys, and an expression's span takes in its parentheses.
 //! An edit of one step needs more.
 
-use super::tokens::{Form, Kind as TokenKind, Token, tokens};
-use super::{Expr, Kind, Span, Step};
+use super::tokens::{Form, Token, TokenKind, tokens};
+use super::{Expr, ExprKind, Span, TraversalStep};
 
 /// Returns the span of an expression. A name comes without its parentheses, or its `"${ }"`.
 pub fn bare_span(expr: &Expr) -> Span {
     match expr.kind() {
-        Kind::Name(_, name) => name.0,
+        ExprKind::Name(_, name) => name.0,
         _ => expr.span,
     }
 }
 
 /// Returns the span of each step, from its dot or bracket. The first follows the offset `start`.
-pub fn step_spans(text: &str, start: usize, steps: &[Step]) -> Vec<Span> {
+pub fn step_spans(text: &str, start: usize, steps: &[TraversalStep]) -> Vec<Span> {
     let mut spans = Vec::with_capacity(steps.len());
     let mut previous_end = start;
     for step in steps {
         let opening = next_token(text, previous_end);
         let in_brackets = &text[opening.range()] == "[";
         let end = match step {
-            Step::Attr(_, name) => name.0.end,
-            Step::Index(key) if in_brackets => next_token(text, key.span.end).end,
+            TraversalStep::Attr(_, name) => name.0.end,
+            TraversalStep::Index(key) if in_brackets => next_token(text, key.span.end).end,
             // The old form `.0`. In `.0.1` the scanner would see one number.
-            Step::Index(_) => {
+            TraversalStep::Index(_) => {
                 let digits = next_token(text, opening.start + 1).start;
                 digits
                     + text[digits..]
@@ -33,8 +33,10 @@ pub fn step_spans(text: &str, start: usize, steps: &[Step]) -> Vec<Span> {
                         .take_while(u8::is_ascii_digit)
                         .count()
             }
-            Step::Splat if in_brackets => next_token(text, next_token(text, opening.end).end).end,
-            Step::Splat => next_token(text, opening.end).end,
+            TraversalStep::Splat if in_brackets => {
+                next_token(text, next_token(text, opening.end).end).end
+            }
+            TraversalStep::Splat => next_token(text, opening.end).end,
         };
         spans.push(Span::new(opening.start.min(end), end));
         previous_end = end;
@@ -46,7 +48,7 @@ pub fn step_spans(text: &str, start: usize, steps: &[Step]) -> Vec<Span> {
 pub fn is_term(source: &str, expr: &Expr) -> bool {
     let has_operator = matches!(
         expr.kind(),
-        Kind::Unary(..) | Kind::Binary(..) | Kind::Conditional(..)
+        ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Conditional(..)
     );
     if !has_operator {
         return !source.starts_with('-');
@@ -70,7 +72,7 @@ pub(super) fn next_token(text: &str, from: usize) -> Span {
     let rest = text.get(from..).unwrap_or_default();
     match tokens(rest, Form::Expression).find(is_code) {
         Some(token) => Span::new(from + token.span.start, from + token.span.end),
-        None => Span::at(text.len()),
+        None => Span::empty_at(text.len()),
     }
 }
 
@@ -85,7 +87,7 @@ mod tests {
 
     fn written_steps(source: &str) -> Vec<&str> {
         let expr = parse_expr(source, 0).unwrap();
-        let Kind::Traversal(operand, steps) = expr.kind() else {
+        let ExprKind::Traversal(operand, steps) = expr.kind() else {
             panic!("{source} is no traversal");
         };
         let spans = step_spans(source, operand.span.end, steps);

@@ -2,12 +2,12 @@
 
 use std::convert::Infallible;
 
-use super::{Expr, For, Kind, Step};
+use super::{Expr, ExprKind, For, TraversalStep};
 
 /// Gives the replacement for one child, or an error that ends the walk.
 type Replace<'f, E> = dyn FnMut(&Expr) -> Result<Expr, E> + 'f;
 
-impl Kind {
+impl ExprKind {
     /// Calls `visit` with each direct child, in the order in which they are written.
     pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         match self {
@@ -29,7 +29,7 @@ impl Kind {
             Self::Traversal(base, steps) => {
                 visit(base);
                 for step in steps {
-                    if let Step::Index(index) = step {
+                    if let TraversalStep::Index(index) = step {
                         visit(index);
                     }
                 }
@@ -53,13 +53,13 @@ impl Kind {
         }
     }
 
-    /// Returns the same node with each child replaced, in the order of [`Kind::each_child`].
+    /// Returns the same node with each child replaced, in the order of [`ExprKind::each_child`].
     pub fn map(&self, replace: &mut dyn FnMut(&Expr) -> Expr) -> Self {
         let Ok(kind) = self.try_map::<Infallible>(&mut |child| Ok(replace(child)));
         kind
     }
 
-    /// Replaces each child as [`Kind::map`] does, and stops at the first error.
+    /// Replaces each child as [`ExprKind::map`] does, and stops at the first error.
     pub fn try_map<E>(&self, replace: &mut Replace<'_, E>) -> Result<Self, E> {
         let kind = match self {
             Self::Null | Self::Bool(_) | Self::Number(_) | Self::String(_) | Self::Name(..) => {
@@ -116,11 +116,14 @@ fn replace_optional<E>(
 }
 
 /// Replaces the expression in each `[index]`, and copies the other steps.
-fn replace_indexes<E>(steps: &[Step], replace: &mut Replace<'_, E>) -> Result<Vec<Step>, E> {
+fn replace_indexes<E>(
+    steps: &[TraversalStep],
+    replace: &mut Replace<'_, E>,
+) -> Result<Vec<TraversalStep>, E> {
     let mut replaced = Vec::with_capacity(steps.len());
     for step in steps {
         match step {
-            Step::Index(index) => replaced.push(Step::Index(replace(index)?)),
+            TraversalStep::Index(index) => replaced.push(TraversalStep::Index(replace(index)?)),
             _ => replaced.push(step.clone()),
         }
     }

@@ -152,7 +152,7 @@ fn check_place(view: &View, place: &Place, trust: Trust) -> Result<()> {
 
 /// A rule is given the references in code that git ignores, so it may report on those files.
 fn is_hidden(path: &str, file: &File) -> bool {
-    let is_code = Role::of(path).is_some_and(|role| role != Role::Values);
+    let is_code = Role::from_path(path).is_some_and(|role| role != Role::Values);
     may_hold_secrets(path, file) && !(is_code && file.path == path)
 }
 

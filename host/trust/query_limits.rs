@@ -116,5 +116,5 @@ fn has_alias(text: &str) -> bool {
     }
     let documents = yaml::parse(text).unwrap_or_default();
     let mut nodes = documents.iter().flatten();
-    nodes.any(|node| matches!(node.kind, yaml::Kind::Alias(_)))
+    nodes.any(|node| matches!(node.kind, yaml::NodeKind::Alias(_)))
 }

@@ -76,7 +76,7 @@ fn find_markdown_reader<'m>(model: &'m Model, markdown_file: &str) -> Option<&'m
     let endings = [own_name.as_str(), "*.md\"", "}.md\""];
 
     for (path, file) in model.tree.iter() {
-        if !Role::of(path).is_some_and(Role::is_code) {
+        if !Role::from_path(path).is_some_and(Role::is_code) {
             continue;
         }
 

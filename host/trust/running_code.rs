@@ -119,7 +119,7 @@ fn named_providers(module: &Module, body: &Body) -> BTreeSet<String> {
     }
 
     for import in body.blocks_of("import") {
-        if let Some(target) = import.body.value("to").and_then(Address::of)
+        if let Some(target) = import.body.value("to").and_then(Address::from_expr)
             && let Some(resource) = target.resource
         {
             let local_name = resource.kind.split('_').next().unwrap_or_default();

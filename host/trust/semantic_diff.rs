@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use crate::model::{Model, Role};
-use crate::syntax::{Block, Body, Expr, Kind, parse_body};
+use crate::syntax::{Block, Body, Expr, ExprKind, parse_body};
 
 /// A Terraform file before and after a patch.
 pub(super) struct FileDiff {
@@ -34,7 +34,7 @@ pub(super) struct Statement {
 impl FileDiff {
     /// Reads both versions. Returns `None` unless both are HCL that the engine reads as code.
     pub(super) fn parse(model: &Model, file: &str, new_text: &str) -> Option<Self> {
-        let role = Role::of(file)?;
+        let role = Role::from_path(file)?;
         let is_code = role.is_code() || role == Role::Test;
         if !is_code || file.ends_with(".json") {
             return None;
@@ -196,7 +196,7 @@ impl Flattener<'_> {
         own.path.push(name.to_owned());
 
         match value.kind() {
-            Kind::Object(entries) => self.add_entries(&own, entries),
+            ExprKind::Object(entries) => self.add_entries(&own, entries),
             _ => own.value = self.source_text(value),
         }
         self.statements.push(own);

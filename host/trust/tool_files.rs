@@ -33,7 +33,7 @@ pub(super) fn steers_a_tool(model: &Model, file: &str) -> bool {
 
 fn has_pipeline_name(file: &str) -> bool {
     let name = path::name(file).to_lowercase();
-    if Role::of(file).is_some() || name.ends_with(".md") {
+    if Role::from_path(file).is_some() || name.ends_with(".md") {
         return false;
     }
 
@@ -44,7 +44,7 @@ fn has_pipeline_name(file: &str) -> bool {
 /// Returns whether a file is hidden or lies in a hidden folder, and is not Terraform code.
 fn is_hidden_setting(file: &str) -> bool {
     let is_hidden = file.split('/').any(|segment| segment.starts_with('.'));
-    is_hidden && !Role::of(file).is_some_and(Role::is_code)
+    is_hidden && !Role::from_path(file).is_some_and(Role::is_code)
 }
 
 fn holds_jobs(model: &Model, file: &str) -> bool {

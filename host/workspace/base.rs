@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::default_branch::{DefaultBranch, find_default_branch};
-use super::merge::Target;
+use super::merge::TargetBranch;
 use super::{Tree, Workspace, git};
 
 /// The commit where a change began.
@@ -17,7 +17,7 @@ pub struct Base {
     pub is_implied: bool,
     /// The branch that the change goes into, if that has moved on since the base. The error says
     /// why it could not be read.
-    pub target: Option<Result<Target, String>>,
+    pub target: Option<Result<TargetBranch, String>>,
 }
 
 /// The base if there is one, and the line that tells the user how it was chosen.
@@ -41,7 +41,7 @@ impl Base {
     /// the branch is still at the base.
     pub fn merging_into(mut self, top: &Path, name: &str, tip: &str) -> Self {
         if tip != self.commit {
-            let target = Target::read(top, &self, name, tip)
+            let target = TargetBranch::read(top, &self, name, tip)
                 .map_err(|error| format!("`{name}` could not be read: {error:#}"));
             self.target = Some(target);
         }
@@ -51,7 +51,7 @@ impl Base {
 
 impl Baseline {
     /// Wraps a base that needs no note.
-    pub fn of(base: Base) -> Self {
+    pub fn from_base(base: Base) -> Self {
         Self {
             base: Some(base),
             note: None,
@@ -98,7 +98,7 @@ impl Baseline {
 
         let tree = git::tree_at(top, &commit, &workspace.tree)?;
         let base = Base::new(commit, tree).merging_into(top, reference, &tip);
-        Ok(Self::of(base))
+        Ok(Self::from_base(base))
     }
 
     /// Reads the merge base with the default branch, or `HEAD` if there is no such branch. This

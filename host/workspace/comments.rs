@@ -82,7 +82,7 @@ pub fn find_comments(path: &str, text: &str) -> Vec<Span> {
 /// There are none unless the offset lies in a scalar of several lines.
 pub fn find_inline_comments(text: &str, offset: usize) -> Vec<Span> {
     for node in yaml::parse(text).unwrap_or_default().iter().flatten() {
-        let is_code = matches!(&node.kind, yaml::Kind::Scalar(code) if code.contains('\n'));
+        let is_code = matches!(&node.kind, yaml::NodeKind::Scalar(code) if code.contains('\n'));
         if is_code && node.span.range().contains(&offset) {
             let mut comments = guess_comments(text);
             comments.retain(|comment| node.span.range().contains(&comment.start));

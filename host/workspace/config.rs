@@ -87,7 +87,7 @@ impl Config {
     ];
 
     /// Reads the configuration that a tree holds. Without one, returns the defaults.
-    pub fn of(tree: &Tree) -> Result<Self> {
+    pub fn from_tree(tree: &Tree) -> Result<Self> {
         Self::read(tree.get(CONFIG_FILE).map(AsRef::as_ref))
     }
 
@@ -130,7 +130,7 @@ impl Config {
 }
 
 /// Returns a sentence that suggests the known word which is most like an unknown one.
-pub fn nearest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn suggest_nearest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let best = known
         .into_iter()
         .max_by(|one, other| similarity(unknown, one).total_cmp(&similarity(unknown, other)));
@@ -157,7 +157,7 @@ fn check_keys(text: &str) -> Result<()> {
         let name = key.get_ref().as_str();
         if !Config::KEYS.contains(&name) {
             let line = text[..key.span().start].matches('\n').count() + 1;
-            let suggestion = nearest(name, Config::KEYS);
+            let suggestion = suggest_nearest(name, Config::KEYS);
             bail!("{CONFIG_FILE}:{line}: unknown key `{name}`. {suggestion}");
         }
     }

@@ -143,7 +143,7 @@ impl File {
     }
 
     /// Says why the file cannot be read as HCL, and the next step. Returns `None` if it can.
-    pub fn fault(&self) -> Option<Obstacle> {
+    pub fn first_error(&self) -> Option<Obstacle> {
         if let Err(cause) = self.text() {
             return Some(cause.clone());
         }
@@ -308,7 +308,7 @@ fn parse(path: &str, decoded: &Decoded) -> Result<Body, SyntaxError> {
     // The engines pass over bytes that are not UTF-8 only in a comment.
     if let Some(offset) = find_undecodable_code(decoded) {
         let message = "this is not UTF-8; save the file as UTF-8";
-        return Err(SyntaxError::new(message, Span::at(offset)));
+        return Err(SyntaxError::new(message, Span::empty_at(offset)));
     }
     syntax::parse_body(&decoded.text)
 }

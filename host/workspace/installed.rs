@@ -15,13 +15,13 @@ const MANIFEST: &str = ".terraform/modules/modules.json";
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Manifest {
-    modules: Vec<Installed>,
+    modules: Vec<InstalledModule>,
 }
 
 /// One module that `init` has installed.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Installed {
+pub struct InstalledModule {
     pub source: String,
     pub version: Option<String>,
     /// The folder with its code. In a tree this is relative to the repository, and in the manifest
@@ -87,7 +87,7 @@ pub(super) fn add_modules(top: &Path, root: &str, tree: &mut Tree) {
             && is_installed(&dir)
         {
             add_code_files(top, &dir, tree);
-            tree.installed.push(Installed { dir, ..module });
+            tree.installed.push(InstalledModule { dir, ..module });
         }
     }
 }

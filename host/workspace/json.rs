@@ -31,7 +31,7 @@ pub fn read(file: &Path) -> Result<String> {
 
 /// Describes why `text` could not be parsed. It avoids serde's own message, which can quote a
 /// secret value.
-pub fn fault(text: &str, error: &serde_json::Error) -> String {
+pub fn describe_error(text: &str, error: &serde_json::Error) -> String {
     if text.trim().is_empty() {
         return "it is empty".to_owned();
     }

@@ -19,7 +19,7 @@ const MIN_RENAME_SIMILARITY: usize = 50;
 
 /// The branch that a change goes into, as it is now.
 #[derive(Clone)]
-pub struct Target {
+pub struct TargetBranch {
     pub name: String,
     pub commit: String,
     pub tree: Tree,
@@ -34,7 +34,7 @@ pub struct Merge {
     pub conflicts: BTreeSet<String>,
 }
 
-impl Target {
+impl TargetBranch {
     /// Reads the branch `name` at `commit`.
     pub(super) fn read(top: &Path, base: &Base, name: &str, commit: &str) -> Result<Self> {
         Ok(Self {

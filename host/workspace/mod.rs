@@ -29,12 +29,12 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 
 pub use base::{Base, Baseline};
-pub use config::{CONFIG_FILE, Config, FailOn, StateFile, nearest};
+pub use config::{CONFIG_FILE, Config, FailOn, StateFile, suggest_nearest};
 pub use file::{File, GeneratedBy, LineColumn};
-pub use installed::{Installed, is_installed};
-pub use merge::Target;
+pub use installed::{InstalledModule, is_installed};
+pub use merge::TargetBranch;
 pub use obstacle::Obstacle;
-pub use rule_source::{Origin, RuleSource};
+pub use rule_source::{RuleLocation, RuleSource};
 pub use tree::{Tree, UnreadPath};
 pub use walk::is_skipped;
 
@@ -107,7 +107,7 @@ impl Workspace {
 
     /// Reads the repository's `regraft.toml`. Without one, returns the defaults.
     pub fn config(&self) -> Result<Config> {
-        Config::of(&self.tree)
+        Config::from_tree(&self.tree)
     }
 
     /// Finds the top of the repository around a folder, and reads its configuration, without

@@ -11,7 +11,7 @@ use serde::Deserializer;
 use serde::de::Error;
 
 use super::config::one_or_many;
-use super::nearest;
+use super::suggest_nearest;
 
 /// The keys of a `[[rule]]` table.
 const KEYS: [&str; 4] = ["path", "url", "sha256", "trust"];
@@ -21,7 +21,7 @@ const DIGEST_LENGTH: usize = 64;
 /// A third party's rule that the user has asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RuleSource {
-    pub origin: Origin,
+    pub origin: RuleLocation,
     /// The digest that the rule must have, in lower case.
     pub sha256: Option<String>,
     /// Whether the user takes the rule's word on what its edits do to resources.
@@ -30,7 +30,7 @@ pub struct RuleSource {
 
 /// Where a rule is read from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum RuleLocation {
     /// A path that is absolute, or relative to the repository.
     Path(PathBuf),
     Url(String),
@@ -39,18 +39,18 @@ pub enum Origin {
 impl RuleSource {
     /// Names an untrusted rule in a file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self::untrusted(Origin::Path(path.into()))
+        Self::untrusted(RuleLocation::Path(path.into()))
     }
 
     /// Returns the path of the rule, unless it comes from a URL.
     pub fn path(&self) -> Option<&Path> {
         match &self.origin {
-            Origin::Path(path) => Some(path),
-            Origin::Url(_) => None,
+            RuleLocation::Path(path) => Some(path),
+            RuleLocation::Url(_) => None,
         }
     }
 
-    fn untrusted(origin: Origin) -> Self {
+    fn untrusted(origin: RuleLocation) -> Self {
         Self {
             origin,
             sha256: None,
@@ -61,7 +61,7 @@ impl RuleSource {
     fn from_toml(value: &toml::Value) -> Result<Self, String> {
         match value {
             toml::Value::String(url) if is_url(url) => {
-                Ok(Self::untrusted(Origin::Url(url.clone())))
+                Ok(Self::untrusted(RuleLocation::Url(url.clone())))
             }
             toml::Value::String(path) => Ok(Self::file(path)),
             toml::Value::Table(table) => Self::from_table(table),
@@ -71,11 +71,11 @@ impl RuleSource {
 
     fn from_table(table: &toml::Table) -> Result<Self, String> {
         if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
-            let suggestion = nearest(key, KEYS);
+            let suggestion = suggest_nearest(key, KEYS);
             return Err(format!("unknown key `{key}` in `[[rule]]`. {suggestion}"));
         }
 
-        let origin = Origin::from_table(table)?;
+        let origin = RuleLocation::from_table(table)?;
 
         let sha256 = optional_string(table, "sha256")?.map(str::to_ascii_lowercase);
         if let Some(digest) = &sha256
@@ -100,7 +100,7 @@ impl RuleSource {
     }
 }
 
-impl Origin {
+impl RuleLocation {
     /// Returns whether the rule is a table in TOML, going by its name.
     pub fn is_toml(&self) -> bool {
         let name = match self {
@@ -125,7 +125,7 @@ impl Origin {
     }
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for RuleLocation {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Path(path) => path.display().fmt(formatter),

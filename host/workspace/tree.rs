@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::encoding::SavedAs;
-use super::{File, Installed, Obstacle, path};
+use super::{File, InstalledModule, Obstacle, path};
 
 /// The files of a checkout or a commit by path, and what is known of the parts that were not read.
 #[derive(Clone, Debug, Default)]
@@ -38,7 +38,7 @@ pub struct Tree {
     /// is.
     pub ignored_code: Vec<Arc<File>>,
     /// The remote modules whose files the tree holds.
-    pub installed: Vec<Installed>,
+    pub installed: Vec<InstalledModule>,
 }
 
 /// A file or a folder that regraft could not read, or could not follow to its end.
@@ -158,7 +158,7 @@ impl Tree {
 
     /// Returns a copy that has the given texts at the given real paths. Each link to such a file
     /// shows the new text too.
-    pub fn with(&self, texts: &BTreeMap<String, String>) -> Self {
+    pub fn with_texts(&self, texts: &BTreeMap<String, String>) -> Self {
         let edited: HashMap<&str, Arc<File>> = texts
             .par_iter()
             .map(|(path, text)| (path.as_str(), self.edited_file(path, text)))

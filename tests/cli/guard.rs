@@ -82,7 +82,7 @@ fn each_harmful_unit_drops_out_alone() {
     let run = start_run(&workspace);
 
     let mut reasons = vec![String::new(); cases.len()];
-    let mut units = Vec::new();
+    let mut edit_sets = Vec::new();
     for (index, (edit, _)) in cases.iter().enumerate() {
         let patch = Patch {
             safety: Safety::Safe,
@@ -98,12 +98,12 @@ fn each_harmful_unit_drops_out_alone() {
             intents: &StateIntents::parse(&patch.edits),
         };
         match Expander::new(&run, &workspace).expand(&offer).0 {
-            Ok(unit) => units.push(unit),
+            Ok(edit_set) => edit_sets.push(edit_set),
             Err(blocked) => reasons[index] = blocked.to_string(),
         }
     }
 
-    let (proposals, withheld) = propose(&run, units, &[]);
+    let (proposals, withheld) = propose(&run, edit_sets, &[]);
     for (FindingId(index), blocked) in withheld {
         reasons[index] = blocked.to_string();
     }
@@ -115,7 +115,7 @@ fn each_harmful_unit_drops_out_alone() {
         );
     }
 
-    assert_eq!(proposals[0].units.len(), 2);
+    assert_eq!(proposals[0].edit_sets.len(), 2);
 }
 
 /// Prepares a run of the built-in rules, with no base.

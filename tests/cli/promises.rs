@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use regraft::syntax::yaml::{self, Kind};
+use regraft::syntax::yaml::{self, NodeKind};
 
 use crate::repo::{NAMESPACE, Repo, split, text};
 
@@ -97,7 +97,7 @@ fn the_actions_inputs_defaults_and_outputs_stay() {
             .collect::<Vec<_>>()
     };
     let word = |index: usize| {
-        if let Kind::Scalar(text) = &nodes[index].kind {
+        if let NodeKind::Scalar(text) = &nodes[index].kind {
             text.as_str()
         } else {
             ""

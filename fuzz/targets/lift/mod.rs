@@ -26,7 +26,7 @@ pub fn check_lifting(data: &[u8]) {
     let program = Program::generate(Choices::new(data));
     let files = program.files();
 
-    let model = Model::build(Tree::default().with(&files), Arc::default(), None);
+    let model = Model::build(Tree::default().with_texts(&files), Arc::default(), None);
     let child = model.get("child").unwrap();
     let call_path = model.paths_to(child).unwrap().remove(0);
     let resource = child.module.get("thing.it").unwrap();
@@ -40,7 +40,7 @@ pub fn check_lifting(data: &[u8]) {
         Ok(import) => import,
         Err(refusal) => {
             let reason = &refusal.reason;
-            assert!(reason.contains("too large"), "{reason}\n{files:#?}");
+            assert!(reason.cause().contains("too large"), "{reason}\n{files:#?}");
             return;
         }
     };

@@ -36,7 +36,9 @@ impl Analysis {
                 continue;
             }
             // A new entry point has no state yet, so it destroys nothing.
-            if model.differs(directory, base) && model.counterpart(directory, base).is_some() {
+            if model.differs_from_base(directory, base)
+                && model.counterpart(directory, base).is_some()
+            {
                 blocks.extend(find_destroying_blocks(run, directory));
             }
         }
@@ -76,7 +78,7 @@ pub(super) fn find_destroying_blocks<'a>(
     let base = run.view.base.as_deref();
 
     let mut blocks = Vec::new();
-    for directory in model.closure(root) {
+    for directory in model.with_callees(root) {
         let in_base = base.and_then(|base| model.counterpart(directory, base));
 
         for removal in &directory.module.refactoring().removals {

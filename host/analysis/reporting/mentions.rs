@@ -80,7 +80,7 @@ impl Mentions {
 }
 
 fn is_text_file(path: &str) -> bool {
-    if Role::of(path).is_some() {
+    if Role::from_path(path).is_some() {
         return false;
     }
     match path::name(path).rsplit_once('.') {

@@ -141,7 +141,7 @@ impl Analysis {
 /// Gives each finding the id of the patch that mends it. The findings must not be sorted yet.
 fn link_findings_to_patches(proposals: &[Proposal], report: &mut Report) {
     for (proposal, patch) in proposals.iter().zip(&report.patches) {
-        for edit_set in &proposal.units {
+        for edit_set in &proposal.edit_sets {
             for FindingId(index) in &edit_set.findings {
                 report.findings[*index].fix.patch = Some(patch.id.clone());
             }

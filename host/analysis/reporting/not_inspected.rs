@@ -8,7 +8,7 @@ use super::StageResults;
 use crate::analysis::Analysis;
 use crate::analysis::majors::{UncheckedMajor, UncheckedMajors};
 use crate::analysis::merged::Merged;
-use crate::model::{Directory, Model, Role, Target, call_address};
+use crate::model::{CallTarget, Directory, Model, Role, call_address};
 use crate::report::escape::printable;
 use crate::report::{NotInspected, Report, RowKind, Status};
 use crate::rules::{ComponentGap, ComponentId, Crash, Run, UNJUDGED_CHANGE};
@@ -106,7 +106,7 @@ impl Analysis {
         for UnreadPath { path, cause } in model.unread_pins() {
             gaps.push(NotInspected::new(path, cause.to_string()));
         }
-        for UnreadPath { path, cause } in model.tangles() {
+        for UnreadPath { path, cause } in model.find_call_graph_problems() {
             gaps.push(NotInspected::new(path, cause.to_string()));
         }
 
@@ -192,20 +192,20 @@ impl Analysis {
 fn unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
     let mut gaps = Vec::new();
     for source in &directory.module.sources {
-        if let Some(error) = source.fault() {
+        if let Some(error) = source.first_error() {
             gaps.push(printable_gap(&source.path, &error.to_string()));
         }
     }
 
     for (name, target) in &directory.calls {
         let why = match target {
-            Target::Unseen(why) => why.to_string(),
-            Target::Local(path) if is_installed(path) => {
+            CallTarget::Unseen(why) => why.to_string(),
+            CallTarget::Local(path) if is_installed(path) => {
                 "it is a remote module, whose installed copy was read only for what this code \
                  must do about it"
                     .to_owned()
             }
-            Target::Local(_) => continue,
+            CallTarget::Local(_) => continue,
         };
 
         let address = call_address(name);
@@ -219,7 +219,7 @@ fn unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
 
 /// Tells whether a file is Terraform code or other HCL, or lies among Crossplane objects.
 fn is_code(file: &str, report: &Report) -> bool {
-    if Role::of(file).is_some() || file.ends_with(".hcl") {
+    if Role::from_path(file).is_some() || file.ends_with(".hcl") {
         return true;
     }
     report

@@ -23,7 +23,7 @@ pub(super) fn describe_patches(model: &Model, proposals: &[Proposal]) -> Vec<Pat
 }
 
 fn describe_patch(model: &Model, proposal: &Proposal) -> Patch {
-    let edit_sets: Vec<&EditSet> = proposal.units.iter().collect();
+    let edit_sets: Vec<&EditSet> = proposal.edit_sets.iter().collect();
 
     // The guard has rendered these edit sets already, so they do not collide.
     let texts = patch::render(model, &edit_sets).unwrap_or_default();

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::destroys::find_destroying_blocks;
 use crate::analysis::Checked;
 use crate::analysis::majors::UncheckedMajors;
-use crate::model::{Directory, Target, call_address};
+use crate::model::{CallTarget, Directory, call_address};
 use crate::patch::{CHANGED_VALUE, LOST_STATE, Proposal};
 use crate::report::escape::printable;
 use crate::report::{Finding, Patch, Report, Safety, Severity};
@@ -133,13 +133,13 @@ impl<'a> Caveats<'a> {
     /// Lists the calls, files, majors and values whose part in a root's plan is unknown.
     fn not_inspected(&self, root: &Directory, remaining: &[&Finding]) -> BTreeSet<String> {
         let mut unknown = BTreeSet::new();
-        for directory in self.run.view.model.closure(root) {
+        for directory in self.run.view.model.with_callees(root) {
             for (name, target) in &directory.calls {
-                if !matches!(target, Target::Local(_)) {
+                if !matches!(target, CallTarget::Local(_)) {
                     unknown.insert(printable(&call_address(name)));
                 }
             }
-            if let Some(unread) = directory.module.fault() {
+            if let Some(unread) = directory.module.first_error() {
                 unknown.insert(printable(&unread.source.path));
             }
         }

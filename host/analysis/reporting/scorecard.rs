@@ -161,7 +161,8 @@ impl Analysis {
     fn crossplane_ran_on(&self, run: &Run, path: &str) -> bool {
         for id in &run.results(path).ran {
             let component = &self.catalog()[*id];
-            if component.trust == Trust::BuiltIn && component.interests.reach().is_some() {
+            if component.trust == Trust::BuiltIn && component.interests.repository_files().is_some()
+            {
                 return true;
             }
         }
@@ -174,7 +175,7 @@ impl Analysis {
             return true;
         };
         if let Some(directory) = model.get(path) {
-            return model.differs(directory, base);
+            return model.differs_from_base(directory, base);
         }
 
         // The folder has no Terraform code, so compare its files.
@@ -190,7 +191,7 @@ impl Analysis {
 fn directories_in_row<'a>(model: &'a Model, path: &'a str) -> Vec<&'a str> {
     match model.get(path) {
         Some(directory) if directory.kind != DirectoryKind::Child => {
-            let modules = model.closure(directory);
+            let modules = model.with_callees(directory);
             modules.iter().map(|module| module.path()).collect()
         }
         _ => vec![path],

@@ -6,7 +6,7 @@ mod redeployed;
 mod unreadable;
 
 use super::Analysis;
-use crate::model::{Directory, DirectoryKind, Model, Module, UnreadSource};
+use crate::model::{Directory, DirectoryKind, Model, Module, UnreadFile};
 use crate::rules::wit::results::{Finding, Fix, Severity};
 use crate::rules::wit::syntax::Location;
 use crate::rules::{ComponentFinding, Run, UNJUDGED_CHANGE};
@@ -32,7 +32,7 @@ impl Analysis {
         let Some(directory) = head.get(path) else {
             return findings;
         };
-        if !is_deployed(directory) || !head.differs(directory, base) {
+        if !is_deployed(directory) || !head.differs_from_base(directory, base) {
             return findings;
         }
 
@@ -59,10 +59,10 @@ impl Analysis {
         let head = &*run.view.model;
         let folder = directory.path();
 
-        if let Some(UnreadSource {
+        if let Some(UnreadFile {
             source,
             cause: error,
-        }) = directory.module.fault()
+        }) = directory.module.first_error()
         {
             // A new syntax error already fails the change, and says more.
             if self.reports_new_syntax_error(run, directory, in_base) {
@@ -72,7 +72,7 @@ impl Analysis {
             return Some(unjudged_change(folder, &source.path, &cause, READ_THE_PLAN));
         }
 
-        if directory.kind != DirectoryKind::Child && !head.sees_whole(directory) {
+        if directory.kind != DirectoryKind::Child && !head.is_fully_read(directory) {
             let source = directory.module.code().next()?;
             let cause = "it has too many call paths to follow; split it";
             return Some(unjudged_change(folder, &source.path, cause, READ_THE_PLAN));
@@ -88,7 +88,7 @@ impl Analysis {
         directory: &Directory,
         in_base: Option<&Directory>,
     ) -> bool {
-        let was_broken = in_base.is_some_and(|in_base| in_base.module.fault().is_some());
+        let was_broken = in_base.is_some_and(|in_base| in_base.module.first_error().is_some());
         if was_broken || !self.options.selects(SYNTAX_ERROR) {
             return false;
         }
@@ -127,11 +127,11 @@ fn check_hidden_callers(
     if directory.kind != DirectoryKind::Child {
         return None;
     }
-    if module.fault().is_some() || in_base.module.fault().is_some() {
+    if module.first_error().is_some() || in_base.module.first_error().is_some() {
         return None;
     }
 
-    let above = head.above(directory);
+    let above = head.with_callers(directory);
     let UnreadPath {
         path: caller,
         cause: why,

@@ -10,7 +10,7 @@
 use std::collections::BTreeSet;
 
 use super::{READ_THE_PLAN, unjudged_change};
-use crate::model::{CallPath, Directory, Engine, LostComponent, Model, Source, Target};
+use crate::model::{CallPath, CallTarget, Directory, Engine, LostComponent, Model, ModuleFile};
 use crate::rules::wit::results::Finding;
 use crate::workspace::{UnreadPath, path};
 
@@ -92,7 +92,7 @@ fn addresses_below(model: &Model, root: &Directory) -> BTreeSet<String> {
             addresses.insert(format!("{prefix}{}", resource.address()));
         }
         for call in directory.module.declared("module") {
-            if model.called(directory, call.block.label(0)).is_none() {
+            if model.callee(directory, call.block.label(0)).is_none() {
                 addresses.insert(format!("{prefix}{}", call.address()));
             }
         }
@@ -185,14 +185,14 @@ fn addresses_read_by(engine: Engine, directory: &Directory) -> BTreeSet<String> 
     addresses
 }
 
-fn is_for_opentofu(source: &Source) -> bool {
+fn is_for_opentofu(source: &ModuleFile) -> bool {
     path::is_opentofu_code(&source.path)
 }
 
 /// Tells whether `main.tf` has a `main.tofu` beside it, or `main.tf.json` a `main.tofu.json`.
-fn is_shadowed(source: &Source, directory: &Directory) -> bool {
+fn is_shadowed(source: &ModuleFile, directory: &Directory) -> bool {
     path::for_other_engine(&source.path)
-        .is_some_and(|other| directory.module.source(&other).is_some())
+        .is_some_and(|other| directory.module.file(&other).is_some())
 }
 
 /// Reports the first unread call into a git submodule that the change moves to another commit.
@@ -200,7 +200,7 @@ fn check_moved_submodules(base: &Model, directory: &Directory) -> Option<Finding
     let folder = directory.path();
 
     for call in directory.module.declared("module") {
-        let Some(Target::Unseen(_)) = directory.calls.get(call.block.label(0)) else {
+        let Some(CallTarget::Unseen(_)) = directory.calls.get(call.block.label(0)) else {
             continue;
         };
         let Some(source) = call.value("source").and_then(|source| source.as_str()) else {

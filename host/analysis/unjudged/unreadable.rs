@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{READ_THE_PLAN, stateful_addresses, unjudged_change};
 use crate::analysis::directories::{is_candidate_file, is_marked_file};
-use crate::model::{Directory, Model, Source, call_address, call_name};
+use crate::model::{Directory, Model, ModuleFile, call_address, call_name};
 use crate::rules::wit::results::Finding;
 use crate::rules::{Results, Run};
 use crate::syntax::{without_bom, yaml};
@@ -65,7 +65,7 @@ pub(super) fn check_base_files(
     in_base: &Directory,
 ) -> Option<Finding> {
     for source in in_base.module.code() {
-        let Some(error) = source.fault() else {
+        let Some(error) = source.first_error() else {
             continue;
         };
         // A change that only mends the file passes.
@@ -102,7 +102,7 @@ fn file_to_report<'a>(directory: &'a Directory, name: &str) -> Option<&'a str> {
 
 /// Tells whether the head still has all that an unparsed file of the base seems to declare.
 fn keeps_all_blocks_in(
-    unparsed: &Source,
+    unparsed: &ModuleFile,
     head: &Model,
     base: &Model,
     directory: &Directory,
@@ -122,9 +122,9 @@ fn keeps_all_blocks_in(
 
         // The rules did not follow this call in the base, so nothing below it was compared.
         if let Some(name) = call_name(&address)
-            && let Some(called) = head.called(directory, name)
+            && let Some(called) = head.callee(directory, name)
         {
-            let below = head.closure(called);
+            let below = head.with_callees(called);
             if !below.iter().all(|module| keeps_its_blocks(module, base)) {
                 return false;
             }

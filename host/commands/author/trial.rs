@@ -145,7 +145,7 @@ impl<'a> TrialSetup<'a> {
         if let Some(folder) = &repository.base_folder {
             let mut base = Workspace::open(&[folder.path().to_owned()])?;
             base.tree.share_equal_files(&workspace.tree);
-            baseline = Baseline::of(Base::new(BASE_COMMIT.to_owned(), base.tree));
+            baseline = Baseline::from_base(Base::new(BASE_COMMIT.to_owned(), base.tree));
         }
         Analysis::in_sandbox(sandbox, workspace, config, baseline)
     }

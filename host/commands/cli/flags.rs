@@ -65,7 +65,7 @@ impl CheckFlags {
     pub fn open_without_base(&self) -> Result<Analysis> {
         let workspace = self.open_workspace()?;
         let config = workspace.config()?.overlay(self.to_config()?);
-        Analysis::against(workspace, config, None)
+        Analysis::with_base_commit(workspace, config, None)
     }
 
     /// Returns the flags alone as a configuration, to lay over a `regraft.toml`.

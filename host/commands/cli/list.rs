@@ -9,7 +9,7 @@ use super::{Exit, terminal, upgrade_page};
 use crate::rules::wit::catalog::Interest;
 use crate::rules::{Catalog, Component};
 use crate::trust::Trust;
-use crate::workspace::nearest;
+use crate::workspace::suggest_nearest;
 
 #[derive(clap::Args)]
 pub(super) struct List {
@@ -71,7 +71,7 @@ fn find_page(catalog: &Catalog, id: &str) -> Result<String> {
 
     let mut known_ids: Vec<String> = catalog.rules().map(|rule| rule.id.clone()).collect();
     known_ids.extend(catalog.upgraders().map(Component::upgrade_id));
-    let suggestion = nearest(id, known_ids.iter().map(String::as_str));
+    let suggestion = suggest_nearest(id, known_ids.iter().map(String::as_str));
     bail!("There is no rule `{id}`. {suggestion}")
 }
 

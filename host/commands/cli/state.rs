@@ -10,7 +10,7 @@ use super::{Exit, terminal};
 use crate::analysis::Analysis;
 use crate::commands::rollout::rewrite::{self, Retyped, Rewritten};
 use crate::commands::rollout::script;
-use crate::model::{Directory, UnreadSource};
+use crate::model::{Directory, UnreadFile};
 use crate::report::counted;
 use crate::workspace::json;
 
@@ -87,8 +87,8 @@ impl Rewrite {
             );
         };
 
-        for directory in model.closure(root) {
-            if let Some(UnreadSource { source, cause }) = directory.module.fault() {
+        for directory in model.with_callees(root) {
+            if let Some(UnreadFile { source, cause }) = directory.module.first_error() {
                 let file = &source.path;
                 bail!("Cannot find the stubs, since {file} was not read: {cause}");
             }

@@ -32,7 +32,7 @@ impl Verify {
 
         let mut verdicts = Vec::new();
         for plan in &self.plans {
-            verdicts.push(verify::judge(plan, &self.allow, &catalog)?);
+            verdicts.push(verify::check_plan(plan, &self.allow, &catalog)?);
         }
 
         match self.format {

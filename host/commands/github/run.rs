@@ -106,7 +106,11 @@ fn check_code_and_plans(analysis: &Analysis, request: &Request) -> Result<Checke
 
     let mut verdicts = Vec::new();
     for plan in &request.plans {
-        verdicts.push(verify::judge(plan, &request.allowed, analysis.catalog())?);
+        verdicts.push(verify::check_plan(
+            plan,
+            &request.allowed,
+            analysis.catalog(),
+        )?);
     }
     checked.report.verdicts = verdicts;
     Ok(checked)
@@ -271,7 +275,7 @@ impl Publisher<'_> {
             ..frame
         };
         runner::write_summary(&markdown::render_in(&self.masked, &frame))?;
-        runner::say(&markdown::verdict(&self.masked));
+        runner::say(&markdown::headline(&self.masked));
         Ok(())
     }
 }

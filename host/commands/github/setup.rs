@@ -40,7 +40,7 @@ pub(super) fn open_analysis(
         trust::replace_rules(checkout, trusted, &mut config.rule, copies.path())?;
     }
 
-    let mut analysis = Analysis::since(workspace, config, baseline.clone())?;
+    let mut analysis = Analysis::with_baseline(workspace, config, baseline.clone())?;
     if let Some(base) = &baseline.base {
         let flags = revisions.trusted.is_none().then(|| flags.clone());
         analysis.compare_configuration(&base.tree, &baseline, flags);
@@ -85,7 +85,7 @@ fn read_baseline(
         Some(MergeTarget::Unavailable { cause }) => base.target = Some(Err(cause.clone())),
         None => {}
     }
-    Ok(Baseline::of(base))
+    Ok(Baseline::from_base(base))
 }
 
 /// Returns the key that tells this run's comments and branches from those of other runs.

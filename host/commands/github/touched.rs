@@ -31,7 +31,7 @@ impl<'a> Touched<'a> {
         }
 
         for file in changed_files {
-            if Role::of(file).is_some() {
+            if Role::from_path(file).is_some() {
                 directories.insert(path::parent(file));
             }
         }

@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result, bail};
 use super::checkout::Checkout;
 use super::context::ObjectId;
 use crate::workspace::encoding::decode;
-use crate::workspace::{CONFIG_FILE, Config, Origin, RuleSource, path};
+use crate::workspace::{CONFIG_FILE, Config, RuleLocation, RuleSource, path};
 
 /// Reads the `regraft.toml` of a commit. A commit that has none gives the defaults.
 pub(super) fn read_config(checkout: &Checkout, commit: &ObjectId) -> Result<Config> {
@@ -39,7 +39,7 @@ pub(super) fn replace_rules(
 
         let copy = folder.join(format!("{index}-{}", path::name(&file)));
         std::fs::write(&copy, bytes).with_context(|| format!("cannot write {}", copy.display()))?;
-        rule.origin = Origin::Path(copy);
+        rule.origin = RuleLocation::Path(copy);
     }
     Ok(())
 }

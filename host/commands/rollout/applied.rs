@@ -1,8 +1,8 @@
 //! Tells whether a pulled state shows that a root's migration has been applied.
 
 use super::authorship::OwnBlocks;
-use crate::lift::Instances;
-use crate::model::{Address, CallPath, Directory, Instance, State};
+use crate::lift::InstanceIds;
+use crate::model::{Address, CallPath, Directory, State, StateInstance};
 use crate::rules::View;
 use crate::syntax::print;
 
@@ -43,13 +43,13 @@ impl Migration {
                 }
                 // A move between keys of one resource may start from no key, which matches every
                 // instance, the moved one too. It counts only if an instance has that very key.
-                let from = moved.from.under(path.names());
+                let from = moved.from.under_calls(path.names());
                 if !moved.from.covers(&moved.to)
                     || has_last_key_of(state.instances(&from), &moved.from)
                 {
                     migration.old.push(from);
                 }
-                migration.new.push(moved.to.under(path.names()));
+                migration.new.push(moved.to.under_calls(path.names()));
             }
 
             for removal in &blocks.removals {
@@ -57,7 +57,7 @@ impl Migration {
                     continue;
                 }
                 // Its import may be written by hand, so look for the new type in the code.
-                let from = removal.from.under(path.names());
+                let from = removal.from.under_calls(path.names());
                 migration.new.extend(find_successors(view, root, &from));
                 migration.old.push(from);
             }
@@ -73,7 +73,7 @@ impl Migration {
 }
 
 /// Returns whether any instance ends in the same key as `address`, or has none as it has none.
-fn has_last_key_of(instances: &[Instance], address: &Address) -> bool {
+fn has_last_key_of(instances: &[StateInstance], address: &Address) -> bool {
     instances
         .iter()
         .any(|instance| instance.address.keys().last() == address.keys().last())
@@ -103,13 +103,13 @@ fn find_old_address(
     state: &State,
     old: &[Address],
 ) -> Option<Address> {
-    if let Some(address) = old.iter().find(|address| state.holds(address)) {
+    if let Some(address) = old.iter().find(|address| state.contains(address)) {
         return Some(address.clone());
     }
 
     for address in old {
-        for previous in view.model.earlier_addresses(root, address) {
-            if state.holds(&previous) {
+        for previous in view.model.former_addresses(root, address) {
+            if state.contains(&previous) {
                 return Some(previous);
             }
         }
@@ -129,9 +129,9 @@ fn check_new_addresses(
 
     for address in new {
         let mut in_code = instances_in_code(view, root, address);
-        let declared = in_code.as_mut().and_then(Instances::declared);
+        let declared = in_code.as_mut().and_then(InstanceIds::declared);
         for instance in declared.as_deref().unwrap_or_default() {
-            if !state.holds(instance) {
+            if !state.contains(instance) {
                 return Some(format!("it does not hold `{instance}`"));
             }
         }
@@ -150,17 +150,17 @@ fn check_new_addresses(
 
     // Where the code does not show the instances, the state must hold at least one new address.
     let expected = expected?;
-    if new.iter().any(|address| state.holds(address)) {
+    if new.iter().any(|address| state.contains(address)) {
         return None;
     }
     Some(format!("it does not hold `{}`", expected.keyless()))
 }
 
 /// Checks that no instance in the state has an id that the code contradicts.
-fn check_ids(in_code: &mut Instances, in_state: &[Instance]) -> Option<String> {
-    for Instance { address, id } in in_state {
+fn check_ids(in_code: &mut InstanceIds, in_state: &[StateInstance]) -> Option<String> {
+    for StateInstance { address, id } in in_state {
         if let Some(id) = id
-            && let Some(derived) = in_code.contradiction(address, id)
+            && let Some(derived) = in_code.find_contradicting_id(address, id)
         {
             return Some(format!(
                 "its `{address}` does not have the id {}, so it may be another root's",
@@ -176,11 +176,13 @@ fn instances_in_code<'m>(
     view: &'m View,
     root: &'m Directory,
     address: &Address,
-) -> Option<Instances<'m>> {
-    let path = view.model.descend(&CallPath::at(root), address.calls())?;
+) -> Option<InstanceIds<'m>> {
+    let path = view
+        .model
+        .descend(&CallPath::starting_at(root), address.calls())?;
     let local_address = address.resource.as_ref()?.local();
     let resource = path.end().module.get(&local_address)?;
 
     let identities = &view.catalog.identities;
-    Instances::of(&view.model, identities, &path, resource, None, false)
+    InstanceIds::lift(&view.model, identities, &path, resource, None, false)
 }

@@ -8,9 +8,9 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::model::{Address, CallPath, Directory, Item, Place, Source};
+use crate::model::{Address, CallPath, Directory, ModuleFile, Place, TopLevelBlock};
 use crate::patch::SWITCH_VARIABLE;
-use crate::patch::marks::{self, Annotated};
+use crate::patch::marks::{self, AnnotatedBlock};
 use crate::rules::View;
 use crate::syntax::{Span, comments};
 use crate::workspace::git;
@@ -28,7 +28,7 @@ impl OwnBlocks {
             let Some(source) = directory.module.generated() else {
                 continue;
             };
-            let blocks = Annotated::all_in(source);
+            let blocks = AnnotatedBlock::all_in(source);
 
             let mut own = Vec::new();
             for block in &blocks {
@@ -38,7 +38,7 @@ impl OwnBlocks {
             }
 
             if !marks::marks_every_block(source) {
-                let first_marked = blocks.iter().position(Annotated::is_marked);
+                let first_marked = blocks.iter().position(AnnotatedBlock::is_marked);
                 let unmarked = UnmarkedBlocks {
                     view,
                     repository,
@@ -79,8 +79,8 @@ struct UnmarkedBlocks<'a> {
     view: &'a View,
     repository: &'a Path,
     directory: &'a Directory,
-    source: &'a Source,
-    blocks: &'a [Annotated<'a>],
+    source: &'a ModuleFile,
+    blocks: &'a [AnnotatedBlock<'a>],
     /// The file as it was first committed. Git is asked only if a `moved` block needs it.
     first_version: OnceCell<Option<String>>,
 }
@@ -142,12 +142,12 @@ impl UnmarkedBlocks<'_> {
                 locals.all(|local| local.name.starts_with("regraft_"))
             }
             "variable" => item.block.label(0) == SWITCH_VARIABLE,
-            _ => item.becomes().is_some(),
+            _ => item.stub_successor().is_some(),
         }
     }
 
     /// Returns whether a `moved` block leads from one type to a related one.
-    fn is_retype_by_move(&self, moved: Item) -> bool {
+    fn is_retype_by_move(&self, moved: TopLevelBlock) -> bool {
         let (Some(old), Some(new)) = (type_in(moved, "from"), type_in(moved, "to")) else {
             return false;
         };
@@ -155,14 +155,14 @@ impl UnmarkedBlocks<'_> {
     }
 
     /// Returns whether the code declares what a `removed` block forgets, under a related type.
-    fn is_declared_under_new_type(&self, removal: Item) -> bool {
+    fn is_declared_under_new_type(&self, removal: TopLevelBlock) -> bool {
         let Some(from) = address_in(removal, "from") else {
             return false;
         };
         let Some(resource) = &from.resource else {
             return false;
         };
-        let start = CallPath::at(self.directory);
+        let start = CallPath::starting_at(self.directory);
         let Some(path) = self.view.model.descend(&start, from.calls()) else {
             return false;
         };
@@ -177,7 +177,7 @@ impl UnmarkedBlocks<'_> {
     /// Returns whether regraft imports what a `removed` block forgets, under an unknown type.
     ///
     /// That happens when the rule that relates the two types is not loaded.
-    fn is_imported_in_a_root(&self, removal: Item) -> bool {
+    fn is_imported_in_a_root(&self, removal: TopLevelBlock) -> bool {
         let Some(from) = address_in(removal, "from") else {
             return false;
         };
@@ -186,8 +186,8 @@ impl UnmarkedBlocks<'_> {
             let Some(generated) = path.top.module.generated() else {
                 continue;
             };
-            let old = from.under(path.names());
-            let blocks = Annotated::all_in(generated);
+            let old = from.under_calls(path.names());
+            let blocks = AnnotatedBlock::all_in(generated);
             if blocks
                 .iter()
                 .any(|block| self.imports_under_unknown_type(block, &old))
@@ -198,7 +198,7 @@ impl UnmarkedBlocks<'_> {
         false
     }
 
-    fn imports_under_unknown_type(&self, block: &Annotated, old: &Address) -> bool {
+    fn imports_under_unknown_type(&self, block: &AnnotatedBlock, old: &Address) -> bool {
         if !has_id_comment(block) {
             return false;
         }
@@ -217,7 +217,7 @@ impl UnmarkedBlocks<'_> {
     /// Returns whether `next` imports a type that is related to what a `removed` block forgets.
     ///
     /// regraft writes a retype that also changes the name as these two blocks, one below the other.
-    fn is_imported_by(&self, removal: Item, next: Option<&Annotated>) -> bool {
+    fn is_imported_by(&self, removal: TopLevelBlock, next: Option<&AnnotatedBlock>) -> bool {
         let Some(import) = next else {
             return false;
         };
@@ -248,12 +248,12 @@ impl UnmarkedBlocks<'_> {
 }
 
 /// Returns whether a block has the comment that regraft writes about an import's id.
-fn has_id_comment(block: &Annotated) -> bool {
+fn has_id_comment(block: &AnnotatedBlock) -> bool {
     !block.id_comment().is_empty()
 }
 
 /// Returns whether a block is a `moved` block in regraft's layout, with no comment.
-fn is_bare_move(block: &Annotated) -> bool {
+fn is_bare_move(block: &AnnotatedBlock) -> bool {
     let text = block_text(block.item);
     let lines: Vec<&str> = text.lines().collect();
     let ["moved {", from, to, "}"] = lines[..] else {
@@ -267,17 +267,17 @@ fn is_bare_move(block: &Annotated) -> bool {
 }
 
 /// Returns a block's text, with Unix line endings.
-pub(super) fn block_text(item: Item) -> String {
+pub(super) fn block_text(item: TopLevelBlock) -> String {
     item.source.excerpt(item.block.span).replace("\r\n", "\n")
 }
 
 /// Returns the address in a block's `from` or `to`.
-fn address_in(item: Item, argument: &str) -> Option<Address> {
-    Address::of(item.value(argument)?)
+fn address_in(item: TopLevelBlock, argument: &str) -> Option<Address> {
+    Address::from_expr(item.value(argument)?)
 }
 
 /// Returns the resource type in a block's `from` or `to`.
-fn type_in(item: Item, argument: &str) -> Option<String> {
+fn type_in(item: TopLevelBlock, argument: &str) -> Option<String> {
     let resource = address_in(item, argument)?.resource?;
     Some(resource.kind)
 }

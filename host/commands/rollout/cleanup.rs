@@ -118,7 +118,7 @@ impl<'a> Planner<'a> {
 
     /// Returns whether a root, or any module that it calls, has a generated file.
     fn has_scaffolding(&self, root: &Directory) -> bool {
-        let directories = self.model.closure(root);
+        let directories = self.model.with_callees(root);
         directories
             .iter()
             .any(|directory| directory.module.generated().is_some())
@@ -239,7 +239,7 @@ impl<'a> Planner<'a> {
             }
         }
 
-        for above in self.model.above(directory) {
+        for above in self.model.with_callers(directory) {
             if let Some(UnreadPath { path, cause }) = above.hidden_callers.first() {
                 return Decision::Keep(format!("{path} may use it, but {cause}."));
             }
@@ -258,7 +258,8 @@ impl<'a> Planner<'a> {
         if !self.has_only_removals(module) {
             return false;
         }
-        if self.model.facts.states.contains_key(root.path()) || root.module.fault().is_some() {
+        if self.model.facts.states.contains_key(root.path()) || root.module.first_error().is_some()
+        {
             return false;
         }
 
@@ -278,7 +279,10 @@ impl<'a> Planner<'a> {
 
     /// Returns whether the calls of an address in `root` lead into or through `module`.
     fn passes_through(&self, root: &Directory, address: &Address, module: &Directory) -> bool {
-        let Some(path) = self.model.descend(&CallPath::at(root), address.calls()) else {
+        let Some(path) = self
+            .model
+            .descend(&CallPath::starting_at(root), address.calls())
+        else {
             return false;
         };
         path.directories()
@@ -293,7 +297,7 @@ impl<'a> Planner<'a> {
                 Some(directory) => self.own.in_directory(directory),
                 None => &[],
             };
-            match patch::scaffolding_of(self.run, directory, own_blocks) {
+            match patch::remove_scaffolding(self.run, directory, own_blocks) {
                 Ok(Some(edit_set)) => edit_sets.push(edit_set),
                 Ok(None) => {}
                 Err(refusal) => bail!(

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::authorship::block_text;
-use crate::model::{Directory, Model, Source, Unit};
+use crate::model::{Directory, Model, ModuleFile, Unit};
 use crate::workspace::git;
 
 /// A unit whose `ref` is not known to have the migration.
@@ -48,8 +48,8 @@ pub(super) fn find_units_behind<'m>(
     repository: &Path,
     root: &'m Directory,
 ) -> Vec<UnitBehind<'m>> {
-    let generated: Vec<&Source> = model
-        .closure(root)
+    let generated: Vec<&ModuleFile> = model
+        .with_callees(root)
         .iter()
         .filter_map(|directory| directory.module.generated())
         .collect();
@@ -77,7 +77,7 @@ pub(super) fn find_units_behind<'m>(
 }
 
 /// Looks for every block of the generated files in a release's copy of those files.
-fn inspect_release(repository: &Path, release: &str, generated: &[&Source]) -> ReleaseStatus {
+fn inspect_release(repository: &Path, release: &str, generated: &[&ModuleFile]) -> ReleaseStatus {
     let Some(commit) = git::published_commit(repository, release) else {
         return ReleaseStatus::Unknown;
     };

@@ -276,7 +276,7 @@ fn ensure_no_pending_move(
     in_state: &HashSet<String>,
 ) -> Result<()> {
     for stub in stubs {
-        for previous in model.earlier_addresses(root, &stub.address) {
+        for previous in model.former_addresses(root, &stub.address) {
             ensure!(
                 !in_state.contains(&previous.keyless()),
                 "it holds {previous}, which a `moved` block has yet to rename; \

@@ -72,7 +72,7 @@ struct ScriptBuilder {
 
 impl ScriptBuilder {
     fn add_root(&mut self, model: &Model, workspace: &Workspace, root: &Directory) {
-        let directories = model.closure(root);
+        let directories = model.with_callees(root);
         for directory in &directories {
             for UnreadPath { path, cause } in &directory.hidden_callers {
                 self.leave_out(path, &format!("it may use the same code, but {cause}"));

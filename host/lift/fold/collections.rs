@@ -13,7 +13,7 @@ use super::Folder;
 use super::elements::object_elements;
 use super::loops::ElementwiseLoop;
 use crate::lift::types::Type;
-use crate::syntax::{Expr, Kind};
+use crate::syntax::{Expr, ExprKind};
 
 impl Folder<'_> {
     /// Folds `length`, `keys` or `values`.
@@ -25,8 +25,8 @@ impl Folder<'_> {
         }
 
         match function {
-            "keys" => Some(Kind::Tuple(self.known_keys(collection)?).into()),
-            "values" => Some(Kind::Tuple(self.known_values(collection)?).into()),
+            "keys" => Some(ExprKind::Tuple(self.known_keys(collection)?).into()),
+            "values" => Some(ExprKind::Tuple(self.known_values(collection)?).into()),
             _ => self.fold_length(collection),
         }
     }
@@ -55,7 +55,7 @@ impl Folder<'_> {
         for item in &items {
             is_found |= item.as_str()? == wanted;
         }
-        Some(Kind::Bool(is_found).into())
+        Some(ExprKind::Bool(is_found).into())
     }
 
     pub(super) fn fold_concat(&self, lists: &[Expr]) -> Option<Expr> {
@@ -69,11 +69,11 @@ impl Folder<'_> {
         if !has_tuple && !self.have_one_type(&items) {
             return None;
         }
-        Some(Kind::Tuple(items).into())
+        Some(ExprKind::Tuple(items).into())
     }
 
     pub(super) fn fold_flatten(&self, list: &Expr) -> Option<Expr> {
-        Some(Kind::Tuple(self.flattened_items(list)?).into())
+        Some(ExprKind::Tuple(self.flattened_items(list)?).into())
     }
 
     pub(super) fn fold_merge(&self, maps: &[Expr]) -> Option<Expr> {
@@ -91,7 +91,7 @@ impl Folder<'_> {
         for element in object_elements(&all_entries)? {
             merged.push((element.key, element.value));
         }
-        Some(Kind::Object(merged).into())
+        Some(ExprKind::Object(merged).into())
     }
 
     fn fold_length(&mut self, collection: &Expr) -> Option<Expr> {

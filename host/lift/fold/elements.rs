@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use super::{Folder, MAX_UNROLLED};
 use crate::lift::marker;
-use crate::syntax::{Expr, Kind};
+use crate::syntax::{Expr, ExprKind};
 
 /// One element of a collection, as a loop sees it.
 pub(in crate::lift) struct Element {
@@ -24,9 +24,9 @@ impl Folder<'_> {
     /// Lists the elements of a collection. Returns `None` unless all of its keys are known.
     pub(in crate::lift) fn known_elements(&self, collection: &Expr) -> Option<Vec<Element>> {
         match collection.kind() {
-            Kind::Tuple(items) => Some(list_elements(items)),
-            Kind::Object(entries) => object_elements(entries),
-            Kind::Call {
+            ExprKind::Tuple(items) => Some(list_elements(items)),
+            ExprKind::Object(entries) => object_elements(entries),
+            ExprKind::Call {
                 name,
                 args,
                 expand: false,

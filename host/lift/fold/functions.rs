@@ -14,7 +14,7 @@ use super::elements::find_value;
 use super::{Folder, strings};
 use crate::lift::marker;
 use crate::lift::types::Type;
-use crate::syntax::{Expr, Kind};
+use crate::syntax::{Expr, ExprKind};
 
 impl Folder<'_> {
     /// Folds a call. Returns `None` if it must stay as it is.
@@ -75,7 +75,7 @@ impl Folder<'_> {
             | ("tomap", Type::Map(_)) => Some(value.clone()),
             ("tostring", _) => Some(Expr::string(value.scalar_text()?)),
             ("tonumber", _) => Some(Expr::number(value.as_str()?.parse().ok()?)),
-            ("tobool", _) => Some(Kind::Bool(value.as_bool()?).into()),
+            ("tobool", _) => Some(ExprKind::Bool(value.as_bool()?).into()),
             ("toset", _) => {
                 // What becomes a set need not become a list first.
                 let list_args = value.args_of(marker::LIST)?;
@@ -94,7 +94,7 @@ impl Folder<'_> {
         }
 
         let has_text = match first.kind() {
-            Kind::Template(parts) => parts.iter().any(is_non_empty_string),
+            ExprKind::Template(parts) => parts.iter().any(is_non_empty_string),
             _ => is_non_empty_string(first),
         };
         has_text.then(|| first.clone())
@@ -109,7 +109,7 @@ impl Folder<'_> {
 
         // With a map, unlike an object, the default is converted to the type of the elements.
         let default = default?;
-        let stays_unchanged = matches!(map.kind(), Kind::Object(_))
+        let stays_unchanged = matches!(map.kind(), ExprKind::Object(_))
             || self.type_of(default) == Type::String
             || default.is_null();
         stays_unchanged.then(|| default.clone())
@@ -130,17 +130,17 @@ impl Folder<'_> {
 
     fn fold_can(&self, value: &Expr) -> Option<Expr> {
         if never_fails(value) {
-            return Some(Kind::Bool(true).into());
+            return Some(ExprKind::Bool(true).into());
         }
         if self.always_fails(value) {
-            return Some(Kind::Bool(false).into());
+            return Some(ExprKind::Bool(false).into());
         }
         None
     }
 
     /// Returns whether a folded expression reads a key that is certain to be missing.
     fn always_fails(&self, expr: &Expr) -> bool {
-        let Kind::Traversal(base, steps) = expr.kind() else {
+        let ExprKind::Traversal(base, steps) = expr.kind() else {
             return false;
         };
 
@@ -158,8 +158,8 @@ pub(in crate::lift) fn catches_errors(function: &str) -> bool {
 /// Returns whether an expression is made only of literals, symbols, and whole variables or locals.
 pub(in crate::lift) fn never_fails(expr: &Expr) -> bool {
     match expr.kind() {
-        Kind::Tuple(items) => items.iter().all(never_fails),
-        Kind::Object(entries) => entries
+        ExprKind::Tuple(items) => items.iter().all(never_fails),
+        ExprKind::Object(entries) => entries
             .iter()
             .all(|(key, value)| key.is_literal() && never_fails(value)),
         _ => {

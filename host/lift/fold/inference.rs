@@ -10,7 +10,7 @@ use super::Folder;
 use crate::lift::marker;
 use crate::lift::types::Type;
 use crate::model::split_reference;
-use crate::syntax::{Expr, Kind, Step};
+use crate::syntax::{Expr, ExprKind, TraversalStep};
 
 /// The functions whose result is never null.
 const NON_NULL_FUNCTIONS: [&str; 12] = [
@@ -22,40 +22,40 @@ impl Folder<'_> {
     /// Infers the type of an expression. Returns [`Type::Any`] if nothing is known.
     pub(in crate::lift) fn type_of(&self, expr: &Expr) -> Type {
         match expr.kind() {
-            Kind::Null => Type::Any,
-            Kind::Bool(_) => Type::Bool,
-            Kind::Number(_) => Type::Number,
-            Kind::String(_) | Kind::Template(_) | Kind::Opaque(_) => Type::String,
-            Kind::Tuple(_) => Type::Sequence,
-            Kind::Object(_) => Type::Keyed,
-            Kind::For(for_expr) if for_expr.key.is_some() => Type::Keyed,
-            Kind::For(_) => Type::Sequence,
-            Kind::Name(name, _) => self.symbol_type(name),
-            Kind::Traversal(base, steps) => match self.root_reference_type(expr) {
+            ExprKind::Null => Type::Any,
+            ExprKind::Bool(_) => Type::Bool,
+            ExprKind::Number(_) => Type::Number,
+            ExprKind::String(_) | ExprKind::Template(_) | ExprKind::Opaque(_) => Type::String,
+            ExprKind::Tuple(_) => Type::Sequence,
+            ExprKind::Object(_) => Type::Keyed,
+            ExprKind::For(for_expr) if for_expr.key.is_some() => Type::Keyed,
+            ExprKind::For(_) => Type::Sequence,
+            ExprKind::Name(name, _) => self.symbol_type(name),
+            ExprKind::Traversal(base, steps) => match self.root_reference_type(expr) {
                 Some(kind) => kind,
                 None => self.type_of(base).traverse(steps),
             },
-            Kind::Conditional(_, yes, no) => self.common_type([yes, no]),
-            Kind::Unary(operator, _) if operator.as_str() == "!" => Type::Bool,
-            Kind::Unary(..) => Type::Number,
-            Kind::Binary(operator, ..) => match operator.as_str() {
+            ExprKind::Conditional(_, yes, no) => self.common_type([yes, no]),
+            ExprKind::Unary(operator, _) if operator.as_str() == "!" => Type::Bool,
+            ExprKind::Unary(..) => Type::Number,
+            ExprKind::Binary(operator, ..) => match operator.as_str() {
                 "+" | "-" | "*" | "/" | "%" => Type::Number,
                 _ => Type::Bool,
             },
-            Kind::Call { name, args, .. } => self.result_type(name, args),
+            ExprKind::Call { name, args, .. } => self.result_type(name, args),
         }
     }
 
     /// Returns whether an expression is certain not to be null.
     pub(in crate::lift) fn is_never_null(&self, expr: &Expr) -> bool {
         match expr.kind() {
-            Kind::Null | Kind::Name(..) => false,
-            Kind::Traversal(_, steps) => match expr.as_reference() {
-                Some(("var", [Step::Attr(name, _)])) => self.variable_forbids_null(name),
-                _ => steps.contains(&Step::Splat),
+            ExprKind::Null | ExprKind::Name(..) => false,
+            ExprKind::Traversal(_, steps) => match expr.as_reference() {
+                Some(("var", [TraversalStep::Attr(name, _)])) => self.variable_forbids_null(name),
+                _ => steps.contains(&TraversalStep::Splat),
             },
-            Kind::Conditional(_, yes, no) => self.is_never_null(yes) && self.is_never_null(no),
-            Kind::Call { name, args, .. } => self.result_is_never_null(name, args),
+            ExprKind::Conditional(_, yes, no) => self.is_never_null(yes) && self.is_never_null(no),
+            ExprKind::Call { name, args, .. } => self.result_is_never_null(name, args),
             _ => true,
         }
     }
@@ -95,7 +95,7 @@ impl Folder<'_> {
 
     fn variable_type(&self, address: &str) -> Option<Type> {
         let variable = self.root.get(address)?;
-        if self.root.contested(address).is_some() {
+        if self.root.find_conflict(address).is_some() {
             return None;
         }
         Type::from_variable(variable)
@@ -154,8 +154,8 @@ impl Folder<'_> {
         };
 
         match collection.kind() {
-            Kind::Tuple(items) => self.common_type(items),
-            Kind::For(for_expr) if !for_expr.grouping => self.type_of(&for_expr.value),
+            ExprKind::Tuple(items) => self.common_type(items),
+            ExprKind::For(for_expr) if !for_expr.grouping => self.type_of(&for_expr.value),
             _ => self.type_of(collection).element(),
         }
     }

@@ -9,7 +9,7 @@
 use super::{Binding, Folder, MAX_UNROLLED, scalar_to_string};
 use crate::lift::marker;
 use crate::lift::types::Type;
-use crate::syntax::{Expr, For, Kind};
+use crate::syntax::{Expr, ExprKind, For};
 
 /// A loop that keeps every element of its collection, under the element's own key.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl<'e> ElementwiseLoop<'e> {
     pub fn recognize(expr: &'e Expr) -> Option<Self> {
         let conversion_args = expr.args_of(marker::MAP).or(expr.args_of(marker::LIST));
         let converted = conversion_args.and_then(<[Expr]>::first);
-        let Kind::For(for_expr) = converted.unwrap_or(expr).kind() else {
+        let ExprKind::For(for_expr) = converted.unwrap_or(expr).kind() else {
             return None;
         };
 
@@ -69,7 +69,7 @@ impl Folder<'_> {
         if let Some(fused) = self.fuse(&for_expr) {
             return fused;
         }
-        Kind::from(for_expr).into()
+        ExprKind::from(for_expr).into()
     }
 
     /// Finds the collection that `collection` only reshapes, so that a loop with the given symbols
@@ -140,9 +140,9 @@ impl Folder<'_> {
         }
 
         if for_expr.key.is_some() {
-            Some(Kind::Object(entries).into())
+            Some(ExprKind::Object(entries).into())
         } else {
-            Some(Kind::Tuple(items).into())
+            Some(ExprKind::Tuple(items).into())
         }
     }
 

@@ -12,7 +12,7 @@ use super::loops::ElementwiseLoop;
 use super::{Folder, never_fails};
 use crate::lift::marker;
 use crate::lift::types::Type;
-use crate::syntax::{Expr, Step};
+use crate::syntax::{Expr, TraversalStep};
 
 impl Folder<'_> {
     pub(super) fn fold_marker(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
@@ -77,7 +77,7 @@ impl Folder<'_> {
             return None;
         }
         match object_type.field(name) {
-            Some(_) => Some(self.traverse(object, &[Step::attr(name)])),
+            Some(_) => Some(self.traverse(object, &[TraversalStep::attr(name)])),
             None => Some(Expr::null()),
         }
     }

@@ -26,7 +26,7 @@ pub(super) use traversals::append_steps;
 
 use super::types::Type;
 use crate::model::Module;
-use crate::syntax::{Expr, For, HIGHEST, Kind};
+use crate::syntax::{Expr, ExprKind, For, MAX_EXPR_HEIGHT};
 
 /// The most nodes that one lift may build. An expression can double in size at every step.
 const FUEL: u32 = 400_000;
@@ -92,9 +92,9 @@ impl<'m> Folder<'m> {
     }
 
     /// Builds and simplifies a node whose children are folded already.
-    pub fn fold(&mut self, kind: Kind) -> Expr {
+    pub fn fold(&mut self, kind: ExprKind) -> Expr {
         let expr = Expr::from(kind);
-        if expr.size() > MAX_SIZE || expr.height() > HIGHEST {
+        if expr.size() > MAX_SIZE || expr.height() > MAX_EXPR_HEIGHT {
             self.fuel = 0;
         }
         self.fuel = self.fuel.saturating_sub(1);
@@ -103,14 +103,14 @@ impl<'m> Folder<'m> {
         }
 
         let folded = match expr.kind() {
-            Kind::Template(parts) => Some(self.fold_template(parts)),
-            Kind::Traversal(base, steps) => Some(self.traverse(base.clone(), steps)),
-            Kind::Call { name, args, expand } if *expand => self.fold_expanded_call(name, args),
-            Kind::Call { name, args, .. } => self.fold_call(name, args),
-            Kind::Unary(operator, operand) => operators::fold_unary(*operator, operand),
-            Kind::Binary(operator, left, right) => self.fold_binary(*operator, left, right),
-            Kind::Conditional(test, yes, no) => self.fold_conditional(test, yes, no),
-            Kind::For(for_expr) => Some(self.fold_for(for_expr)),
+            ExprKind::Template(parts) => Some(self.fold_template(parts)),
+            ExprKind::Traversal(base, steps) => Some(self.traverse(base.clone(), steps)),
+            ExprKind::Call { name, args, expand } if *expand => self.fold_expanded_call(name, args),
+            ExprKind::Call { name, args, .. } => self.fold_call(name, args),
+            ExprKind::Unary(operator, operand) => operators::fold_unary(*operator, operand),
+            ExprKind::Binary(operator, left, right) => self.fold_binary(*operator, left, right),
+            ExprKind::Conditional(test, yes, no) => self.fold_conditional(test, yes, no),
+            ExprKind::For(for_expr) => Some(self.fold_for(for_expr)),
             _ => None,
         };
         folded.unwrap_or(expr)
@@ -118,7 +118,7 @@ impl<'m> Folder<'m> {
 
     /// Builds and simplifies a call whose arguments are folded already.
     pub fn call(&mut self, name: &str, args: Vec<Expr>) -> Expr {
-        self.fold(Kind::Call {
+        self.fold(ExprKind::Call {
             name: name.to_owned(),
             args,
             expand: false,
@@ -133,13 +133,13 @@ impl<'m> Folder<'m> {
         }
 
         let substituted = match expr.kind() {
-            Kind::Name(name, _) => {
+            ExprKind::Name(name, _) => {
                 return match bindings.iter().find(|binding| binding.symbol == *name) {
                     Some(binding) => binding.value.clone(),
                     None => expr.clone(),
                 };
             }
-            Kind::For(for_expr) => self.substitute_in_for(for_expr, bindings).into(),
+            ExprKind::For(for_expr) => self.substitute_in_for(for_expr, bindings).into(),
             kind => self.substitute_in_children(kind, bindings),
         };
         self.fold(substituted)
@@ -175,9 +175,9 @@ impl<'m> Folder<'m> {
         self.symbols.truncate(checkpoint.0);
     }
 
-    fn substitute_in_children(&mut self, kind: &Kind, bindings: &[Binding]) -> Kind {
+    fn substitute_in_children(&mut self, kind: &ExprKind, bindings: &[Binding]) -> ExprKind {
         let was_in_try = self.in_try;
-        if let Kind::Call { name, .. } = kind {
+        if let ExprKind::Call { name, .. } = kind {
             self.in_try |= catches_errors(name);
         }
 

@@ -12,7 +12,7 @@ use hcl::expr::{BinaryOp, BinaryOperator, Operation, UnaryOp, UnaryOperator};
 
 use super::{Folder, null_source};
 use crate::lift::types::Type;
-use crate::syntax::{Expr, Kind};
+use crate::syntax::{Expr, ExprKind};
 
 impl Folder<'_> {
     pub(super) fn fold_binary(
@@ -64,11 +64,11 @@ impl Folder<'_> {
     /// Folds `value == null` or `value != null`.
     fn fold_null_test(&mut self, operator: BinaryOperator, value: &Expr) -> Option<Expr> {
         if self.is_never_null(value) && !self.in_try {
-            return Some(Kind::Bool(operator == BinaryOperator::NotEq).into());
+            return Some(ExprKind::Bool(operator == BinaryOperator::NotEq).into());
         }
 
         let source = null_source(value)?;
-        Some(self.fold(Kind::Binary(operator, source.clone(), Expr::null())))
+        Some(self.fold(ExprKind::Binary(operator, source.clone(), Expr::null())))
     }
 
     /// Folds `&&` or `||`, if one operand is a literal.
@@ -80,7 +80,7 @@ impl Folder<'_> {
 
         // `true` decides an `||`, and `false` decides an `&&`.
         if literal == (operator == BinaryOperator::Or) {
-            return Some(Kind::Bool(literal).into());
+            return Some(ExprKind::Bool(literal).into());
         }
 
         // The operator would convert an operand of any other type.
@@ -103,8 +103,8 @@ fn evaluate_binary(operator: BinaryOperator, left: &Expr, right: &Expr) -> Optio
 
 fn evaluate(operation: Operation) -> Option<Expr> {
     match operation.evaluate(&Context::new()).ok()? {
-        hcl::Value::Bool(value) => Some(Kind::Bool(value).into()),
-        hcl::Value::Number(number) => Some(Kind::Number(number).into()),
+        hcl::Value::Bool(value) => Some(ExprKind::Bool(value).into()),
+        hcl::Value::Number(number) => Some(ExprKind::Number(number).into()),
         _ => None,
     }
 }
@@ -112,9 +112,9 @@ fn evaluate(operation: Operation) -> Option<Expr> {
 /// Converts a scalar literal for the evaluator of the `hcl` crate.
 fn to_hcl_literal(expr: &Expr) -> Option<hcl::Expression> {
     match expr.kind() {
-        Kind::Null => Some(hcl::Expression::Null),
-        Kind::Bool(value) => Some((*value).into()),
-        Kind::String(text) => Some(text.as_str().into()),
+        ExprKind::Null => Some(hcl::Expression::Null),
+        ExprKind::Bool(value) => Some((*value).into()),
+        ExprKind::String(text) => Some(text.as_str().into()),
         _ => match expr.as_integer()? {
             // Negating this number would overflow.
             i64::MIN => None,

@@ -10,7 +10,7 @@
 use super::Folder;
 use crate::lift::marker;
 use crate::lift::types::Type;
-use crate::syntax::{Expr, Kind};
+use crate::syntax::{Expr, ExprKind};
 use crate::workspace::path;
 
 /// The longest text that folding builds, in bytes. Text can double at every step.
@@ -29,9 +29,11 @@ impl Folder<'_> {
             [] => Expr::string(""),
             [only] if only.as_str().is_some() => only.clone(),
             // Inside `try` it must stay a template, which fails on null where the value would not.
-            [only] if self.in_try => Kind::Template(vec![only.clone(), Expr::string("")]).into(),
+            [only] if self.in_try => {
+                ExprKind::Template(vec![only.clone(), Expr::string("")]).into()
+            }
             [only] if self.type_of(only) == Type::String => only.clone(),
-            _ => Kind::Template(parts).into(),
+            _ => ExprKind::Template(parts).into(),
         }
     }
 
@@ -44,7 +46,7 @@ impl Folder<'_> {
             }
             parts.push(item);
         }
-        Some(self.fold(Kind::Template(parts)))
+        Some(self.fold(ExprKind::Template(parts)))
     }
 
     /// Folds `format` to a template, if `%s` is the only verb in the pattern.
@@ -63,7 +65,7 @@ impl Folder<'_> {
                 None => Expr::string(""),
             });
         }
-        Some(self.fold(Kind::Template(parts)))
+        Some(self.fold(ExprKind::Template(parts)))
     }
 }
 
@@ -103,7 +105,7 @@ fn merge_parts(parts: &[Expr]) -> Vec<Expr> {
     let mut pending: Vec<Expr> = parts.iter().rev().cloned().collect();
 
     while let Some(part) = pending.pop() {
-        if let Kind::Template(inner) = part.kind() {
+        if let ExprKind::Template(inner) = part.kind() {
             pending.extend(inner.iter().rev().cloned());
             continue;
         }
@@ -151,6 +153,6 @@ fn split(separator: &str, text: &str) -> Option<Expr> {
         return None;
     }
 
-    let items = Kind::Tuple(text.split(separator).map(Expr::string).collect());
+    let items = ExprKind::Tuple(text.split(separator).map(Expr::string).collect());
     Some(Expr::call(marker::LIST, vec![items.into()]))
 }

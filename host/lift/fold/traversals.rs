@@ -9,16 +9,16 @@
 
 use super::Folder;
 use super::loops::{ElementwiseLoop, loop_bindings};
-use crate::syntax::{Expr, Kind, Step};
+use crate::syntax::{Expr, ExprKind, TraversalStep};
 
 impl Folder<'_> {
     /// Takes as many of the steps from `base` as are certain, and appends the others.
-    pub(in crate::lift) fn traverse(&mut self, base: Expr, steps: &[Step]) -> Expr {
+    pub(in crate::lift) fn traverse(&mut self, base: Expr, steps: &[TraversalStep]) -> Expr {
         let Some((step, rest)) = steps.split_first() else {
             return base;
         };
 
-        if *step == Step::Splat {
+        if *step == TraversalStep::Splat {
             return match self.fold_splat(&base, rest) {
                 Some(items) => items,
                 None => append_steps(base, steps),
@@ -33,26 +33,26 @@ impl Folder<'_> {
     }
 
     /// Folds `base[*]`, followed by `steps`.
-    fn fold_splat(&mut self, base: &Expr, steps: &[Step]) -> Option<Expr> {
+    fn fold_splat(&mut self, base: &Expr, steps: &[TraversalStep]) -> Option<Expr> {
         let items = match base.kind() {
-            Kind::Null => Vec::new(),
+            ExprKind::Null => Vec::new(),
             // A splat wraps a value that is no list.
-            Kind::Object(_) => vec![base.clone()],
-            Kind::For(for_expr) if for_expr.key.is_none() => {
+            ExprKind::Object(_) => vec![base.clone()],
+            ExprKind::For(for_expr) if for_expr.key.is_none() => {
                 let mut for_expr = for_expr.clone();
                 for_expr.value = self.traverse(for_expr.value, steps);
-                return Some(Kind::For(for_expr).into());
+                return Some(ExprKind::For(for_expr).into());
             }
             _ if self.type_of(base).is_keyed() => return None,
             _ => self.known_values(base)?,
         };
 
         let results = items.into_iter().map(|item| self.traverse(item, steps));
-        Some(Kind::Tuple(results.collect()).into())
+        Some(ExprKind::Tuple(results.collect()).into())
     }
 
     /// Takes one attribute or index from `base`. Returns `None` if the result is not certain.
-    fn take_step(&mut self, base: &Expr, step: &Step) -> Option<Expr> {
+    fn take_step(&mut self, base: &Expr, step: &TraversalStep) -> Option<Expr> {
         if let Some(key) = step.key()
             && let Some(elements) = self.known_elements(base)
             && !self.type_of(base).is_set()
@@ -68,21 +68,25 @@ impl Folder<'_> {
             return None;
         }
 
-        if let Kind::Conditional(test, yes, no) = base.kind() {
+        if let ExprKind::Conditional(test, yes, no) = base.kind() {
             let steps = std::slice::from_ref(step);
             let yes = self.traverse(yes.clone(), steps);
             let no = self.traverse(no.clone(), steps);
-            return Some(self.fold(Kind::Conditional(test.clone(), yes, no)));
+            return Some(self.fold(ExprKind::Conditional(test.clone(), yes, no)));
         }
 
         self.take_step_from_loop(ElementwiseLoop::recognize(base)?, step)
     }
 
     /// Gives the body of a loop for one key. The key is there, or the original would fail too.
-    fn take_step_from_loop(&mut self, elementwise: ElementwiseLoop, step: &Step) -> Option<Expr> {
+    fn take_step_from_loop(
+        &mut self,
+        elementwise: ElementwiseLoop,
+        step: &TraversalStep,
+    ) -> Option<Expr> {
         let for_expr = elementwise.for_expr;
         let mut key = match step {
-            Step::Index(key) => key.clone(),
+            TraversalStep::Index(key) => key.clone(),
             other => Expr::string(other.key()?),
         };
 
@@ -98,7 +102,7 @@ impl Folder<'_> {
     fn source_element(
         &mut self,
         elementwise: ElementwiseLoop,
-        step: &Step,
+        step: &TraversalStep,
         key: &Expr,
     ) -> Option<Expr> {
         let for_expr = elementwise.for_expr;
@@ -135,11 +139,11 @@ impl Folder<'_> {
 
 /// Appends steps to an expression without folding them. A traversal grows longer, unless it has a
 /// splat, which would apply the new steps to each item.
-pub(in crate::lift) fn append_steps(base: Expr, steps: &[Step]) -> Expr {
+pub(in crate::lift) fn append_steps(base: Expr, steps: &[TraversalStep]) -> Expr {
     match base.kind() {
-        Kind::Traversal(inner, first_steps) if !first_steps.contains(&Step::Splat) => {
-            Kind::Traversal(inner.clone(), [first_steps, steps].concat()).into()
+        ExprKind::Traversal(inner, first_steps) if !first_steps.contains(&TraversalStep::Splat) => {
+            ExprKind::Traversal(inner.clone(), [first_steps, steps].concat()).into()
         }
-        _ => Kind::Traversal(base, steps.to_vec()).into(),
+        _ => ExprKind::Traversal(base, steps.to_vec()).into(),
     }
 }

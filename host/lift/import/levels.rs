@@ -15,7 +15,7 @@ use super::{ImportOptions, Level};
 use crate::lift::fold::{Binding, Folder, LoopSymbols};
 use crate::lift::lifter::Lifter;
 use crate::model::Address;
-use crate::syntax::{Expr, Kind};
+use crate::syntax::{Expr, ExprKind};
 
 /// The loops of an `import` block, with the id and the conditions inside them.
 pub(super) struct ImportLoops {
@@ -137,7 +137,7 @@ fn exclude_instance(instance: &Address, levels: &[Level]) -> Option<Expr> {
     for level in levels {
         if let Some(&Some(key)) = keys.get(level.step) {
             let symbol = Expr::name(&level.key_symbol);
-            differences.push(Kind::Binary(BinaryOperator::NotEq, symbol, key.clone()).into());
+            differences.push(ExprKind::Binary(BinaryOperator::NotEq, symbol, key.clone()).into());
         }
     }
     join_conditions(BinaryOperator::Or, differences)
@@ -148,5 +148,5 @@ fn join_conditions(
     conditions: impl IntoIterator<Item = Expr>,
 ) -> Option<Expr> {
     let conditions = conditions.into_iter();
-    conditions.reduce(|left, right| Kind::Binary(operator, left, right).into())
+    conditions.reduce(|left, right| ExprKind::Binary(operator, left, right).into())
 }

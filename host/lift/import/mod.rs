@@ -23,7 +23,7 @@ use super::lifter::{Lifter, Purpose};
 use super::need::Need;
 use super::repetition::Repetition;
 use super::{Identities, LiftFailure};
-use crate::model::{Address, CallPath, CallStep, Item, Model, ResourceStep};
+use crate::model::{Address, CallPath, CallStep, Model, ResourceStep, TopLevelBlock};
 use crate::syntax::Expr;
 use crate::workspace::Obstacle;
 
@@ -52,7 +52,7 @@ pub struct LiftedImport {
     /// The references that the id was lifted through.
     pub through: Vec<String>,
     /// Why a person must check the block.
-    pub doubts: Vec<String>,
+    pub concerns: Vec<String>,
 }
 
 impl LiftedImport {
@@ -103,7 +103,7 @@ pub fn lift_import<'m>(
     model: &'m Model,
     identities: &'m Identities,
     path: &CallPath<'m>,
-    resource: Item<'m>,
+    resource: TopLevelBlock<'m>,
     options: &ImportOptions,
 ) -> Result<LiftedImport, LiftFailure> {
     let purpose = if options.for_consumers {
@@ -128,7 +128,7 @@ pub fn lift_import<'m>(
         id: arguments.id,
         shown_id: arguments.shown_id,
         through,
-        doubts: lifter.concerns,
+        concerns: lifter.concerns,
     })
 }
 
@@ -138,7 +138,7 @@ impl<'m> Lifter<'m> {
     pub(super) fn lift_resource(
         &mut self,
         path: &CallPath<'m>,
-        resource: Item<'m>,
+        resource: TopLevelBlock<'m>,
         given_id: Option<&Expr>,
     ) -> Result<LiftedResource, LiftFailure> {
         let module = self.enter_module(path);
@@ -166,7 +166,7 @@ impl<'m> Lifter<'m> {
         if let Some(identity) = self.identities.get(resource_type)
             && let Some(id) = &identity.id
         {
-            if let Some(concern) = &identity.doubt {
+            if let Some(concern) = &identity.concern {
                 self.add_concern(concern.clone());
             }
             return Ok(id);
@@ -199,7 +199,7 @@ impl<'m> Lifter<'m> {
     }
 }
 
-fn address_without_keys(path: &CallPath, resource: Item) -> Address {
+fn address_without_keys(path: &CallPath, resource: TopLevelBlock) -> Address {
     Address {
         modules: path.names().map(CallStep::without_key).collect(),
         resource: Some(ResourceStep {

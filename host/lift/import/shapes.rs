@@ -17,7 +17,7 @@ use crate::lift::lifter::Lifter;
 use crate::lift::tidy::{FreeSymbols, symbol_hint};
 use crate::lift::{LiftFailure, marker};
 use crate::model::Address;
-use crate::syntax::{Expr, For, Kind, Step};
+use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 
 /// Rows that are all literals are written out if that makes them at most this many times as large.
 const MAX_LITERAL_GROWTH: u32 = 3;
@@ -62,7 +62,7 @@ fn write_empty(address: &mut Address, loops: &ImportLoops) -> ImportArguments {
     }
 
     ImportArguments {
-        for_each: Some(Kind::Tuple(Vec::new()).into()),
+        for_each: Some(ExprKind::Tuple(Vec::new()).into()),
         id: each_value(),
         shown_id: each_value(),
     }
@@ -77,7 +77,7 @@ fn write_single_instance(
         return finish(lifter, loops, None, Vec::new());
     };
 
-    let one_item = Kind::Tuple(vec![Expr::number(0)]).into();
+    let one_item = ExprKind::Tuple(vec![Expr::number(0)]).into();
     let once = For::list("i#", one_item, Expr::name("i#"));
     let for_each = filtered(once, Some(condition));
     finish(lifter, loops, Some(for_each), Vec::new())
@@ -121,7 +121,7 @@ fn keyed_for_each(folder: &Folder, level: &Level, loops: &ImportLoops) -> Expr {
     // If the id reads no element, the keys are enough.
     let collection = match folder.known_keys(&level.collection) {
         Some(keys) if !loops.id.mentions(value) => {
-            Expr::call("toset", vec![Kind::Tuple(keys).into()])
+            Expr::call("toset", vec![ExprKind::Tuple(keys).into()])
         }
         _ => level.collection.clone(),
     };
@@ -201,7 +201,7 @@ fn build_row(address: &mut Address, loops: &ImportLoops) -> Expr {
 
     let id = loops.make_nonsensitive(loops.id.clone());
     fields.push((Expr::string("id"), id));
-    Kind::Object(fields).into()
+    ExprKind::Object(fields).into()
 }
 
 /// Puts a row inside one loop for each level, which gives a flat tuple of rows.
@@ -292,11 +292,11 @@ impl ImportLoops {
 /// Gives a `for` expression the condition, if there is one.
 fn filtered(mut for_expr: For, condition: Option<Expr>) -> Expr {
     for_expr.condition = condition;
-    Kind::from(for_expr).into()
+    ExprKind::from(for_expr).into()
 }
 
 fn is_marker(expr: &Expr) -> bool {
-    matches!(expr.kind(), Kind::Call { name, .. } if name.starts_with('%'))
+    matches!(expr.kind(), ExprKind::Call { name, .. } if name.starts_with('%'))
 }
 
 fn each_key() -> Expr {
@@ -309,6 +309,6 @@ fn each_value() -> Expr {
 
 /// Builds `each.value.NAME`.
 fn row_field(name: &str) -> Expr {
-    let steps = vec![Step::attr("value"), Step::attr(name)];
-    Kind::Traversal(Expr::name("each"), steps).into()
+    let steps = vec![TraversalStep::attr("value"), TraversalStep::attr(name)];
+    ExprKind::Traversal(Expr::name("each"), steps).into()
 }

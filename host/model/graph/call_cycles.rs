@@ -8,7 +8,7 @@ use crate::workspace::{Obstacle, UnreadPath};
 
 impl Model {
     /// Finds each call that closes a cycle, and each entry point with too many call paths.
-    pub fn tangles(&self) -> Vec<UnreadPath> {
+    pub fn find_call_graph_problems(&self) -> Vec<UnreadPath> {
         let mut counter = PathCounter::new(self);
 
         for directory in self.directories.values() {
@@ -32,8 +32,8 @@ impl Model {
     }
 
     /// Returns whether every file of a directory was read, and every path from it can be followed.
-    pub fn sees_whole(&self, directory: &Directory) -> bool {
-        directory.module.fault().is_none()
+    pub fn is_fully_read(&self, directory: &Directory) -> bool {
+        directory.module.first_error().is_none()
             && PathCounter::new(self).count_paths(directory) <= MAX_CALL_PATHS
     }
 }
@@ -74,7 +74,7 @@ impl<'m> PathCounter<'m> {
 
         let mut count: usize = 1;
         for name in directory.calls.keys() {
-            let Some(called) = self.model.called(directory, name) else {
+            let Some(called) = self.model.callee(directory, name) else {
                 continue;
             };
             if self.counts.get(called.path()) == Some(&PathCount::InProgress) {

@@ -24,7 +24,7 @@ pub struct FollowedCall<'m> {
 
 impl<'m> CallPath<'m> {
     /// Creates the path with no calls, which starts and ends at `start`.
-    pub fn at(start: &'m Directory) -> Self {
+    pub fn starting_at(start: &'m Directory) -> Self {
         Self {
             top: start,
             steps: Vec::new(),
@@ -32,7 +32,7 @@ impl<'m> CallPath<'m> {
     }
 
     /// Returns this path with one more call at its end.
-    pub fn then(&self, name: &'m str, called: &'m Directory) -> Self {
+    pub fn with_call(&self, name: &'m str, called: &'m Directory) -> Self {
         Self {
             top: self.top,
             steps: [&self.steps[..], &[FollowedCall { name, called }]].concat(),
@@ -96,19 +96,19 @@ impl Model {
     pub fn step_down<'m>(&'m self, mut path: CallPath<'m>, name: &str) -> Option<CallPath<'m>> {
         let caller = path.end();
         let (name, _) = caller.calls.get_key_value(name)?;
-        let called = self.called(caller, name)?;
+        let called = self.callee(caller, name)?;
         path.steps.push(FollowedCall { name, called });
         Some(path)
     }
 
     /// Follows these calls from `start`, and returns the path to each directory on the way. The
     /// first path is the empty one. It stops at a call that is not local.
-    pub fn along<'m, 'n>(
+    pub fn paths_along<'m, 'n>(
         &'m self,
         start: &'m Directory,
         mut names: impl Iterator<Item = &'n str>,
     ) -> impl Iterator<Item = CallPath<'m>> {
-        std::iter::successors(Some(CallPath::at(start)), move |path| {
+        std::iter::successors(Some(CallPath::starting_at(start)), move |path| {
             self.descend(path, [names.next()?])
         })
     }
@@ -117,7 +117,7 @@ impl Model {
     /// the cause if the calls form a cycle, or if there are too many paths.
     pub fn paths_to<'m>(&'m self, directory: &'m Directory) -> Result<Vec<CallPath<'m>>, Obstacle> {
         let mut paths = Vec::new();
-        let mut pending = vec![CallPath::at(directory)];
+        let mut pending = vec![CallPath::starting_at(directory)];
         let mut visits = 0;
 
         while let Some(path) = pending.pop() {
@@ -161,16 +161,16 @@ impl Model {
     /// Lists every path that starts at `directory`, from the shortest, which is the empty one.
     /// Calls that close a cycle are left out, and so are the paths past the limit.
     pub fn paths_from<'m>(&'m self, directory: &'m Directory) -> Vec<CallPath<'m>> {
-        let mut paths = vec![CallPath::at(directory)];
+        let mut paths = vec![CallPath::starting_at(directory)];
 
         let mut next = 0;
         while let Some(path) = paths.get(next).cloned() {
             for name in path.end().calls.keys() {
-                if let Some(called) = self.called(path.end(), name)
+                if let Some(called) = self.callee(path.end(), name)
                     && !path.passes_through(called)
                     && paths.len() < MAX_CALL_PATHS
                 {
-                    paths.push(path.then(name, called));
+                    paths.push(path.with_call(name, called));
                 }
             }
             next += 1;

@@ -7,23 +7,23 @@ use rayon::prelude::*;
 use super::computed_source::{SourceTexts, compute_source};
 use super::{UnfollowedCalls, callees_of_text};
 use crate::model::source_text::{self, ModuleUrl, REPOSITORY_PATH};
-use crate::model::{Caller, Directory, Item, Model, Range, Version};
+use crate::model::{Caller, Directory, Model, Range, TopLevelBlock, Version};
 use crate::syntax::Expr;
-use crate::workspace::{Installed, Obstacle, path};
+use crate::workspace::{InstalledModule, Obstacle, path};
 
 /// How often the calls are resolved again, at most, for the sake of computed sources.
 const MAX_ROUNDS: usize = 8;
 
 /// Where a `module` block leads.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum CallTarget {
     /// The path of a directory whose code was read.
     Local(String),
     /// Why the code of the module was not read.
     Unseen(Obstacle),
 }
 
-impl Target {
+impl CallTarget {
     fn local_path(&self) -> Option<&str> {
         match self {
             Self::Local(path) => Some(path),
@@ -35,7 +35,7 @@ impl Target {
 /// What the `module` blocks of one directory lead to.
 #[derive(Default)]
 struct OutgoingCalls {
-    targets: BTreeMap<String, Target>,
+    targets: BTreeMap<String, CallTarget>,
     /// The directories of this repository that they fetch by URL.
     fetched_by_url: Vec<String>,
     unfollowed: UnfollowedCalls,
@@ -104,7 +104,7 @@ fn update_callers(directories: &mut BTreeMap<String, Directory>) {
 
         for call in directory.module.declared("module") {
             let name = call.block.label(0);
-            if let Some(Target::Local(called)) = directory.calls.get(name) {
+            if let Some(CallTarget::Local(called)) = directory.calls.get(name) {
                 edges.push(Edge {
                     caller: directory.path().to_owned(),
                     name: name.to_owned(),
@@ -138,9 +138,9 @@ fn resolve_calls(model: &Model, caller: &Directory) -> OutgoingCalls {
 fn resolve_call(
     model: &Model,
     caller: &Directory,
-    call: Item,
+    call: TopLevelBlock,
     outgoing: &mut OutgoingCalls,
-) -> Target {
+) -> CallTarget {
     let texts = match caller.module.effective_value(&call.address(), "source") {
         None => SourceTexts::default(),
         Some(source) => match source.as_str() {
@@ -155,7 +155,7 @@ fn resolve_call(
     let version = caller.module.effective_value(&call.address(), "version");
     let target = match &texts.expected {
         Some(source) => resolve_source(model, caller, source, version),
-        None => Target::Unseen(Obstacle::new(
+        None => CallTarget::Unseen(Obstacle::new(
             "its source cannot be worked out from the files",
             "write it as a plain string",
         )),
@@ -193,15 +193,15 @@ fn resolve_source(
     caller: &Directory,
     source: &str,
     version: Option<&Expr>,
-) -> Target {
+) -> CallTarget {
     let path = if let Some(relative) = source.strip_prefix(REPOSITORY_PATH) {
         model.tree.resolve(".", relative)
     } else if source_text::is_local(source) {
         resolve_relative_path(model, caller, source)
     } else {
         return match find_installed_copy(model, caller, source, version) {
-            Some(copy) => Target::Local(copy.dir.clone()),
-            None => Target::Unseen(Obstacle::new(
+            Some(copy) => CallTarget::Local(copy.dir.clone()),
+            None => CallTarget::Unseen(Obstacle::new(
                 "it is a remote module",
                 "run regraft in its own repository",
             )),
@@ -209,21 +209,21 @@ fn resolve_source(
     };
 
     let Some(path) = path else {
-        return Target::Unseen(Obstacle::without_step(
+        return CallTarget::Unseen(Obstacle::without_step(
             "its source lies outside the repository",
         ));
     };
     if model.directories.contains_key(&path) {
-        return Target::Local(path);
+        return CallTarget::Local(path);
     }
 
     // A link to a folder that could not be followed is in the tree as a file without a text.
     if let Some(link) = model.tree.get(&path)
         && let Err(cause) = link.text()
     {
-        return Target::Unseen(cause.introduced_by(&format!("{path} was not read, since")));
+        return CallTarget::Unseen(cause.introduced_by(&format!("{path} was not read, since")));
     }
-    Target::Unseen(Obstacle::new(
+    CallTarget::Unseen(Obstacle::new(
         format!("{path} holds no Terraform code"),
         "if it is a submodule, check it out",
     ))
@@ -247,7 +247,7 @@ fn find_installed_copy<'m>(
     caller: &Directory,
     source: &str,
     version: Option<&Expr>,
-) -> Option<&'m Installed> {
+) -> Option<&'m InstalledModule> {
     let allowed = match version {
         Some(constraint) => Range::constraint(constraint.as_str()?)?,
         None => Range::default(),
@@ -259,7 +259,7 @@ fn find_installed_copy<'m>(
         let release = copy.version.as_deref().and_then(Version::parse);
         if is_copy_of(copy, &url)
             && source_text::query(&copy.source) == source_text::query(source)
-            && release.is_none_or(|release| allowed.holds(release))
+            && release.is_none_or(|release| allowed.contains(release))
             && model.directories.contains_key(&copy.dir)
         {
             copies.push(copy);
@@ -270,7 +270,7 @@ fn find_installed_copy<'m>(
     copies.min_by_key(|copy| count_steps_up(caller.path(), &copy.dir))
 }
 
-fn is_copy_of(copy: &Installed, url: &ModuleUrl) -> bool {
+fn is_copy_of(copy: &InstalledModule, url: &ModuleUrl) -> bool {
     let copied = ModuleUrl::parse(&copy.source);
     if copied.folder != url.folder {
         return false;
@@ -298,7 +298,7 @@ fn find_calls_in_unparsed_code(model: &Model, unfollowed: &mut UnfollowedCalls) 
         let folder = directory.path();
 
         for source in directory.module.code() {
-            let Some(cause) = source.fault() else {
+            let Some(cause) = source.first_error() else {
                 continue;
             };
             let callees =

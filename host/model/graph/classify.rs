@@ -52,7 +52,7 @@ impl Classification {
     fn apply_to(self, directory: &mut Directory) {
         directory.kind = self.kind;
         directory.role = self.description.to_owned();
-        directory.doubtful = self.is_uncertain;
+        directory.may_be_module = self.is_uncertain;
     }
 }
 
@@ -238,7 +238,7 @@ fn has_real_caller(model: &Model, directory: &Directory) -> bool {
 /// Returns whether the test file of another directory runs this one.
 fn is_run_by_tests_elsewhere(directory: &Directory) -> bool {
     let mut tests = directory.tests.iter();
-    tests.any(|test| directory.module.source(&test.path).is_none())
+    tests.any(|test| directory.module.file(&test.path).is_none())
 }
 
 /// Returns the modules that `directory` calls as an example of theirs.

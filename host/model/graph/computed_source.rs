@@ -11,8 +11,8 @@ use std::collections::BTreeSet;
 use hcl::expr::BinaryOperator;
 
 use crate::model::source_text::{UNKNOWN, evaluate_format, is_known};
-use crate::model::{Caller, Directory, Local, Model, Role, Source, call_address};
-use crate::syntax::{Expr, Kind, Step};
+use crate::model::{Caller, Directory, Local, Model, ModuleFile, Role, call_address};
+use crate::syntax::{Expr, ExprKind, TraversalStep};
 
 // Past any of these limits, a value counts as unknown.
 const MAX_STEPS: usize = 5000;
@@ -148,11 +148,15 @@ impl<'m> Evaluator<'m> {
         }
 
         match expr.kind() {
-            Kind::Template(parts) => {
+            ExprKind::Template(parts) => {
                 let rows = self.combinations(directory, parts)?;
                 Some(rows.iter().map(|row| row.concat()).collect())
             }
-            Kind::Binary(operator @ (BinaryOperator::Eq | BinaryOperator::NotEq), left, right) => {
+            ExprKind::Binary(
+                operator @ (BinaryOperator::Eq | BinaryOperator::NotEq),
+                left,
+                right,
+            ) => {
                 let left = self.known_text(directory, left)?;
                 let right = self.known_text(directory, right)?;
                 let result = match operator {
@@ -195,14 +199,14 @@ impl<'m> Evaluator<'m> {
         };
 
         match expr.kind() {
-            Kind::Conditional(test, if_true, if_false) => {
+            ExprKind::Conditional(test, if_true, if_false) => {
                 match inner.known_text(directory, test).as_deref() {
                     Some("true") => inner.resolve(directory, if_true),
                     Some("false") => inner.resolve(directory, if_false),
                     _ => inner.resolve_all(directory, [if_true, if_false]),
                 }
             }
-            Kind::Call {
+            ExprKind::Call {
                 name,
                 args,
                 expand: false,
@@ -219,7 +223,7 @@ impl<'m> Evaluator<'m> {
                 }
                 _ => vec![Candidate::Written { directory, expr }],
             },
-            Kind::Traversal(base, steps) => inner.resolve_traversal(directory, base, steps),
+            ExprKind::Traversal(base, steps) => inner.resolve_traversal(directory, base, steps),
             _ => vec![Candidate::Written { directory, expr }],
         }
     }
@@ -240,13 +244,13 @@ impl<'m> Evaluator<'m> {
         self,
         directory: &'m Directory,
         base: &'m Expr,
-        steps: &'m [Step],
+        steps: &'m [TraversalStep],
     ) -> Vec<Candidate<'m>> {
         let (mut candidates, rest) = match (base.as_reference(), steps) {
-            (Some(("local", [])), [Step::Attr(name, _), rest @ ..]) => {
+            (Some(("local", [])), [TraversalStep::Attr(name, _), rest @ ..]) => {
                 (self.resolve_local(directory, name), rest)
             }
-            (Some(("var", [])), [Step::Attr(name, _), rest @ ..]) => {
+            (Some(("var", [])), [TraversalStep::Attr(name, _), rest @ ..]) => {
                 (self.resolve_variable(directory, name), rest)
             }
             _ => (self.resolve(directory, base), steps),
@@ -254,9 +258,9 @@ impl<'m> Evaluator<'m> {
 
         for step in rest {
             let keys = match step {
-                Step::Attr(name, _) => single(name.clone()),
-                Step::Index(index) => self.texts(directory, index),
-                Step::Splat => return vec![Candidate::Unknown],
+                TraversalStep::Attr(name, _) => single(name.clone()),
+                TraversalStep::Index(index) => self.texts(directory, index),
+                TraversalStep::Splat => return vec![Candidate::Unknown],
             };
             candidates = self.resolve_elements(candidates, &keys);
         }
@@ -287,7 +291,7 @@ impl<'m> Evaluator<'m> {
         else {
             return vec![Candidate::Unknown];
         };
-        if module.contested(&format!("local.{name}")).is_some() {
+        if module.find_conflict(&format!("local.{name}")).is_some() {
             return vec![Candidate::Unknown];
         }
         self.resolve(directory, &local.value)
@@ -356,14 +360,14 @@ fn select_elements<'e>(collection: &'e Expr, keys: &Texts) -> Option<Vec<&'e Exp
     let mut elements = Vec::new();
 
     match collection.kind() {
-        Kind::Object(fields) => {
+        ExprKind::Object(fields) => {
             for (key, value) in fields {
                 if key.scalar_text().is_none_or(|key| may_contain(keys, &key)) {
                     elements.push(value);
                 }
             }
         }
-        Kind::Tuple(items) => {
+        ExprKind::Tuple(items) => {
             for (index, item) in items.iter().enumerate() {
                 if may_contain(keys, &index.to_string()) {
                     elements.push(item);
@@ -390,7 +394,7 @@ fn is_always_set(root: &Directory, name: &str) -> bool {
     false
 }
 
-fn value_in_tfvars<'s>(tfvars: &'s Source, name: &str) -> Option<&'s Expr> {
+fn value_in_tfvars<'s>(tfvars: &'s ModuleFile, name: &str) -> Option<&'s Expr> {
     tfvars.file.body()?.value(name)
 }
 

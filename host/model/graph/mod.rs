@@ -17,7 +17,7 @@ mod test_files;
 mod traversal;
 
 pub use call_paths::{CallPath, FollowedCall};
-pub use calls::Target;
+pub use calls::CallTarget;
 pub(super) use hidden_callers::UnfollowedCalls;
 pub(super) use possible_callees::{Callees, callees_of_expression, callees_of_text};
 pub use terraform_stacks::LostComponent;

@@ -104,7 +104,7 @@ fn find_calls_by_other_tools(model: &Model, unfollowed: &mut UnfollowedCalls) {
                 unfollowed.add(path, &CALLED_BY_CDKTF, children);
             }
         } else if path.ends_with(".hcl")
-            && Role::of(path).is_none()
+            && Role::from_path(path).is_none()
             && let Some(source) = file.body().and_then(terragrunt::source_argument)
         {
             let children = find_named_children(model, file, source);

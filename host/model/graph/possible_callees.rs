@@ -2,7 +2,7 @@
 
 use crate::model::Model;
 use crate::model::source_text::{self, ModuleUrl, REPOSITORY_PATH, UNKNOWN, could_be};
-use crate::syntax::{Expr, Kind};
+use crate::syntax::{Expr, ExprKind};
 use crate::workspace::{is_installed, path};
 
 /// The directories that a call may lead to.
@@ -21,7 +21,7 @@ pub enum Callees {
 /// Finds what a source may name, from its literal parts alone. A relative path starts at `folder`.
 pub fn callees_of_expression(model: &Model, folder: &str, source: &Expr) -> Callees {
     let text: String = match source.kind() {
-        Kind::Template(parts) => parts.iter().map(literal_or_unknown).collect(),
+        ExprKind::Template(parts) => parts.iter().map(literal_or_unknown).collect(),
         _ => literal_or_unknown(source).to_owned(),
     };
     callees_of_text(model, folder, &text)

@@ -67,7 +67,7 @@ pub(super) fn link_components(model: &mut Model, unfollowed: &mut UnfollowedCall
         }
         let folder = path::parent(path);
 
-        if let Some(cause) = file.fault() {
+        if let Some(cause) = file.first_error() {
             deployed.extend(unfollowed.add_unparsed_file(model, file, path, folder, &cause));
             model.unknown_units.push(UnreadPath::new(path, cause));
         }

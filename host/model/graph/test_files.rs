@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Directory, Model, Role, Source, source_text};
+use crate::model::{Directory, Model, ModuleFile, Role, source_text};
 use crate::syntax::Block;
 use crate::workspace::path;
 
 impl Model {
     /// Returns the directory that a top-level block in a test of `owner` is about. That is `owner`,
     /// unless a nested `module` block names another. Returns `None` if that one is not local.
-    pub fn subject<'m>(&'m self, owner: &'m Directory, block: &Block) -> Option<&'m Directory> {
+    pub fn tested_directory<'m>(
+        &'m self,
+        owner: &'m Directory,
+        block: &Block,
+    ) -> Option<&'m Directory> {
         let Some(module) = block.body.block("module") else {
             return Some(owner);
         };
@@ -22,16 +26,16 @@ impl Model {
     }
 
     /// Returns the directory whose `test` command reads this file.
-    pub fn owner_of(&self, test: &Source) -> Option<&Directory> {
+    pub fn owner_of(&self, test: &ModuleFile) -> Option<&Directory> {
         path::ancestors(&test.path)
             .filter_map(|folder| self.get(folder))
-            .find(|directory| directory.module.source(&test.path).is_some())
+            .find(|directory| directory.module.file(&test.path).is_some())
     }
 }
 
 /// Gives each directory the test files that run it.
 pub(super) fn link_tests(model: &mut Model) {
-    let mut tests_by_directory: BTreeMap<String, Vec<Source>> = BTreeMap::new();
+    let mut tests_by_directory: BTreeMap<String, Vec<ModuleFile>> = BTreeMap::new();
     for owner in model.directories.values() {
         for test in owner.module.with_role(Role::Test) {
             for path in find_tested_directories(model, owner, test) {
@@ -52,12 +56,12 @@ pub(super) fn link_tests(model: &mut Model) {
 fn find_tested_directories<'m>(
     model: &'m Model,
     owner: &'m Directory,
-    test: &Source,
+    test: &ModuleFile,
 ) -> BTreeSet<&'m str> {
     let mut paths = BTreeSet::from([owner.path()]);
     for item in test.blocks() {
         if item.block.kind == "run"
-            && let Some(subject) = model.subject(owner, item.block)
+            && let Some(subject) = model.tested_directory(owner, item.block)
         {
             paths.insert(subject.path());
         }

@@ -2,25 +2,25 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::Target;
+use super::CallTarget;
 use crate::model::{Directory, DirectoryKind, Model};
 
 impl Model {
     /// Returns the directory that the call `name` of `caller` leads to, if its code was read.
-    pub fn called(&self, caller: &Directory, name: &str) -> Option<&Directory> {
+    pub fn callee(&self, caller: &Directory, name: &str) -> Option<&Directory> {
         match caller.calls.get(name)? {
-            Target::Local(path) => self.get(path),
-            Target::Unseen(_) => None,
+            CallTarget::Local(path) => self.get(path),
+            CallTarget::Unseen(_) => None,
         }
     }
 
     /// Returns `directory` and all that it calls at any depth, the nearest first.
-    pub fn closure<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
+    pub fn with_callees<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
         breadth_first(directory, |caller| direct_callees(self, caller))
     }
 
     /// Returns `directory` and all that call it at any depth, the nearest first.
-    pub fn above<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
+    pub fn with_callers<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
         breadth_first(directory, |called| direct_callers(self, called))
     }
 
@@ -38,7 +38,7 @@ impl Model {
 pub(super) fn direct_callees<'m>(model: &'m Model, caller: &Directory) -> Vec<&'m Directory> {
     let names = caller.calls.keys();
     names
-        .filter_map(|name| model.called(caller, name))
+        .filter_map(|name| model.callee(caller, name))
         .collect()
 }
 

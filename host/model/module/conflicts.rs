@@ -9,7 +9,7 @@ impl Module {
     ///
     /// An override file may change it, or another file may declare it again. Also, OpenTofu lets
     /// `main.tofu` shadow `main.tf`, while Terraform reads only the latter, so the two must agree.
-    pub fn contested(&self, address: &str) -> Option<Obstacle> {
+    pub fn find_conflict(&self, address: &str) -> Option<Obstacle> {
         let positions = self.index.declarations(address);
         let (first, others) = positions.split_first()?;
 
@@ -37,7 +37,7 @@ impl Module {
 
         let other_engine_path = other_engine_path?;
         let engines_agree = match others {
-            [] => self.source(&other_engine_path).is_none(),
+            [] => self.file(&other_engine_path).is_none(),
             [second] => are_written_alike(self, *first, *second),
             _ => false,
         };

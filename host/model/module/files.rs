@@ -8,21 +8,21 @@ use crate::workspace::{File, Obstacle, path};
 
 /// One file of a module.
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct ModuleFile {
     /// The path at which the module sees the file, which may be that of a link.
     pub path: String,
     pub role: Role,
     pub file: Arc<File>,
 }
 
-impl Source {
+impl ModuleFile {
     /// Returns its top-level blocks, or none if it does not parse.
-    pub fn blocks(&self) -> impl Iterator<Item = Item<'_>> {
+    pub fn blocks(&self) -> impl Iterator<Item = TopLevelBlock<'_>> {
         let blocks: &[Block] = match self.file.body() {
             Some(body) => &body.blocks,
             None => &[],
         };
-        blocks.iter().map(|block| Item {
+        blocks.iter().map(|block| TopLevelBlock {
             source: self,
             block,
         })
@@ -47,8 +47,8 @@ impl Source {
     }
 
     /// Returns why the file cannot be read or parsed, if that is so.
-    pub fn fault(&self) -> Option<Obstacle> {
-        self.file.fault()
+    pub fn first_error(&self) -> Option<Obstacle> {
+        self.file.first_error()
     }
 
     /// Returns whether the module sees the file through a link.
@@ -76,12 +76,12 @@ impl Source {
 
 /// A top-level block, and the file that holds it.
 #[derive(Clone, Copy)]
-pub struct Item<'m> {
-    pub source: &'m Source,
+pub struct TopLevelBlock<'m> {
+    pub source: &'m ModuleFile,
     pub block: &'m Block,
 }
 
-impl<'m> Item<'m> {
+impl<'m> TopLevelBlock<'m> {
     /// Returns the place of the block's header.
     pub fn place(&self) -> Place {
         self.source.place(self.block.header)
@@ -110,7 +110,7 @@ impl<'m> Item<'m> {
     /// Returns the new type of a retyped resource, if this block is the stub at its old address.
     ///
     /// A stub is a resource with `count = 0` and a comment that starts with [`STUB_MARK`].
-    pub fn becomes(&self) -> Option<&'m str> {
+    pub fn stub_successor(&self) -> Option<&'m str> {
         if self.block.kind != "resource" || self.value("count")?.as_integer()? != 0 {
             return None;
         }
@@ -125,6 +125,6 @@ impl<'m> Item<'m> {
     }
 
     pub(super) fn is_stub(&self) -> bool {
-        self.becomes().is_some()
+        self.stub_successor().is_some()
     }
 }

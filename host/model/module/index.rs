@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Item, Role, Source};
+use super::{ModuleFile, Role, TopLevelBlock};
 
 /// Where a declaration is, as indexes into a module's files.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub(super) struct Index {
 }
 
 impl Index {
-    pub fn new(sources: &[Source]) -> Self {
+    pub fn new(sources: &[ModuleFile]) -> Self {
         let mut index = Self::default();
         for role in [Role::Code, Role::Override] {
             for (file, source) in sources.iter().enumerate() {
@@ -48,7 +48,7 @@ impl Index {
         self.by_kind.get(kind).map_or(&[], Vec::as_slice)
     }
 
-    fn add_file(&mut self, file: usize, source: &Source) {
+    fn add_file(&mut self, file: usize, source: &ModuleFile) {
         for (block, item) in source.blocks().enumerate() {
             if item.is_stub() {
                 continue;
@@ -66,7 +66,7 @@ impl Index {
     }
 
     /// Records each address that a top-level block declares.
-    fn add_declarations(&mut self, item: Item, position: Position) {
+    fn add_declarations(&mut self, item: TopLevelBlock, position: Position) {
         let body = &item.block.body;
 
         match (item.block.kind.as_str(), item.block.labels.len()) {
@@ -79,7 +79,7 @@ impl Index {
             ("check", _) => {
                 for (member, block) in body.blocks.iter().enumerate() {
                     if block.kind == "data" {
-                        let address = Item { block, ..item }.address();
+                        let address = TopLevelBlock { block, ..item }.address();
                         self.declare(address, Position { member, ..position });
                     }
                 }

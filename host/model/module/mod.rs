@@ -12,7 +12,7 @@ mod role;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-pub use files::{Item, Source};
+pub use files::{ModuleFile, TopLevelBlock};
 pub use provider_names::provider_name;
 pub use role::Role;
 
@@ -28,7 +28,7 @@ pub struct Module {
     pub path: String,
     /// Every file of the directory that has a role, and the tests in its `tests` folder. They are
     /// sorted by path.
-    pub sources: Vec<Source>,
+    pub sources: Vec<ModuleFile>,
     index: Index,
     /// The index in `sources` of the first file of code that cannot be read or parsed.
     first_unreadable: Option<usize>,
@@ -42,24 +42,24 @@ pub struct Module {
 }
 
 /// A file of code that cannot be read or parsed.
-pub struct UnreadSource<'m> {
-    pub source: &'m Source,
+pub struct UnreadFile<'m> {
+    pub source: &'m ModuleFile,
     pub cause: Obstacle,
 }
 
 /// The definition of a local, and the file that holds it.
 pub struct Local<'m> {
-    pub source: &'m Source,
+    pub source: &'m ModuleFile,
     pub attribute: &'m Attribute,
 }
 
 impl Module {
     /// Parses and indexes the files of a directory, which must be sorted by path.
-    pub fn new(path: &str, sources: Vec<Source>) -> Self {
+    pub fn new(path: &str, sources: Vec<ModuleFile>) -> Self {
         let index = Index::new(&sources);
         let first_unreadable = sources
             .iter()
-            .position(|source| source.role.is_code() && source.fault().is_some());
+            .position(|source| source.role.is_code() && source.first_error().is_some());
 
         let mut module = Self {
             path: path.to_owned(),
@@ -76,19 +76,19 @@ impl Module {
     }
 
     /// Returns its files of code, override files included.
-    pub fn code(&self) -> impl Iterator<Item = &Source> {
+    pub fn code(&self) -> impl Iterator<Item = &ModuleFile> {
         self.sources.iter().filter(|source| source.role.is_code())
     }
 
     /// Returns its files that have this role.
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Source> {
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &ModuleFile> {
         self.sources
             .iter()
             .filter(move |source| source.role == role)
     }
 
     /// Returns its file at `path`.
-    pub fn source(&self, path: &str) -> Option<&Source> {
+    pub fn file(&self, path: &str) -> Option<&ModuleFile> {
         let found = self
             .sources
             .binary_search_by(|source| source.path.as_str().cmp(path));
@@ -96,34 +96,34 @@ impl Module {
     }
 
     /// Returns the first file of code that cannot be read or parsed, and the cause.
-    pub fn fault(&self) -> Option<UnreadSource<'_>> {
+    pub fn first_error(&self) -> Option<UnreadFile<'_>> {
         let source = &self.sources[self.first_unreadable?];
-        let cause = source.fault()?;
-        Some(UnreadSource { source, cause })
+        let cause = source.first_error()?;
+        Some(UnreadFile { source, cause })
     }
 
     /// Returns the top-level blocks of one kind, also those in override files. Stubs are left out.
-    pub fn blocks<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = Item<'m>> {
+    pub fn blocks<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = TopLevelBlock<'m>> {
         let positions = self.index.blocks(kind).iter();
         positions.filter_map(|position| self.top_level_block_at(*position))
     }
 
     /// Returns every top-level block but the stubs, and the data sources inside `check` blocks.
-    pub fn all_blocks(&self) -> impl Iterator<Item = Item<'_>> {
-        let top_level = self.code().flat_map(Source::blocks);
+    pub fn all_blocks(&self) -> impl Iterator<Item = TopLevelBlock<'_>> {
+        let top_level = self.code().flat_map(ModuleFile::blocks);
         top_level
             .filter(|item| !item.is_stub())
             .flat_map(with_scoped_data_sources)
     }
 
     /// Returns the blocks of one kind, but only the first of those that have the same address.
-    pub fn declared<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = Item<'m>> {
+    pub fn declared<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = TopLevelBlock<'m>> {
         self.blocks(kind).filter(|item| self.is_first(*item))
     }
 
     /// Returns whether a block is the first with its address. It is not if it overrides another,
     /// or if it is in a `.tofu` file that shadows a `.tf` file with the same block.
-    pub fn is_first(&self, item: Item) -> bool {
+    pub fn is_first(&self, item: TopLevelBlock) -> bool {
         match self.get(&item.address()) {
             Some(first) => std::ptr::eq(first.block, item.block),
             None => true,
@@ -131,17 +131,20 @@ impl Module {
     }
 
     /// Returns the first block that declares `address`, such as `var.x` or `module.x`.
-    pub fn get(&self, address: &str) -> Option<Item<'_>> {
+    pub fn get(&self, address: &str) -> Option<TopLevelBlock<'_>> {
         self.declarations(address).next()
     }
 
     /// Returns the first `module` block with this name.
-    pub fn call(&self, name: &str) -> Option<Item<'_>> {
+    pub fn call(&self, name: &str) -> Option<TopLevelBlock<'_>> {
         self.get(&call_address(name))
     }
 
     /// Returns every block that declares `address`. Those in override files come last.
-    pub fn declarations<'m>(&'m self, address: &str) -> impl Iterator<Item = Item<'m>> + use<'m> {
+    pub fn declarations<'m>(
+        &'m self,
+        address: &str,
+    ) -> impl Iterator<Item = TopLevelBlock<'m>> + use<'m> {
         let positions = self.index.declarations(address).iter();
         positions.filter_map(|position| self.declaration_at(*position))
     }
@@ -174,7 +177,7 @@ impl Module {
             self.references_without_values
                 .get_or_init(|| References::find(self, Coverage::WithoutValues))
         };
-        index.to(target)
+        index.to_target(target)
     }
 
     /// Returns its `moved`, `removed` and `import` blocks, and its stubs.
@@ -189,30 +192,30 @@ impl Module {
         declarations.filter_map(|item| item.value(argument)).last()
     }
 
-    fn top_level_block_at(&self, position: Position) -> Option<Item<'_>> {
+    fn top_level_block_at(&self, position: Position) -> Option<TopLevelBlock<'_>> {
         let source = &self.sources[position.file];
         let block = source.file.body()?.blocks.get(position.block)?;
-        Some(Item { source, block })
+        Some(TopLevelBlock { source, block })
     }
 
     /// Returns the block of a declaration. For a local, that is its `locals` block.
-    fn declaration_at(&self, position: Position) -> Option<Item<'_>> {
+    fn declaration_at(&self, position: Position) -> Option<TopLevelBlock<'_>> {
         let item = self.top_level_block_at(position)?;
         if item.block.kind != "check" {
             return Some(item);
         }
 
         let block = item.block.body.blocks.get(position.member)?;
-        Some(Item { block, ..item })
+        Some(TopLevelBlock { block, ..item })
     }
 }
 
 /// Returns a top-level block and, if it is a `check` block, the data sources inside it.
-fn with_scoped_data_sources(item: Item<'_>) -> impl Iterator<Item = Item<'_>> {
+fn with_scoped_data_sources(item: TopLevelBlock<'_>) -> impl Iterator<Item = TopLevelBlock<'_>> {
     let mut data_sources = Vec::new();
     if item.block.kind == "check" {
         for block in item.block.body.blocks_of("data") {
-            data_sources.push(Item { block, ..item });
+            data_sources.push(TopLevelBlock { block, ..item });
         }
     }
     std::iter::once(item).chain(data_sources)
@@ -225,10 +228,10 @@ mod tests {
     use super::*;
     use crate::workspace::File;
 
-    fn source(path: &str, text: &str) -> Source {
-        Source {
+    fn source(path: &str, text: &str) -> ModuleFile {
+        ModuleFile {
             path: path.to_owned(),
-            role: Role::of(path).unwrap(),
+            role: Role::from_path(path).unwrap(),
             file: Arc::new(File::from_bytes(path, text.into())),
         }
     }
@@ -241,7 +244,7 @@ mod tests {
                 source("a.tf.json", call),
                 source("a.tofu.json", for_opentofu),
             ];
-            Module::new(".", sources).contested("module.a")
+            Module::new(".", sources).find_conflict("module.a")
         };
 
         assert_eq!(contested(call), None);

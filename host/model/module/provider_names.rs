@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::{Module, Role, Source};
+use super::{Module, ModuleFile, Role};
 use crate::model::Address;
 use crate::syntax::{Attribute, Block, Expr};
 
 impl Module {
     /// Returns the entries of its `required_providers` blocks, each with the file that holds it.
     /// An entry in an override file replaces those of the same name before it.
-    pub fn required_providers(&self) -> impl Iterator<Item = (&Source, &Attribute)> {
-        let mut entries: Vec<(&Source, &Attribute)> = Vec::new();
+    pub fn required_providers(&self) -> impl Iterator<Item = (&ModuleFile, &Attribute)> {
+        let mut entries: Vec<(&ModuleFile, &Attribute)> = Vec::new();
 
         for terraform in self.blocks("terraform") {
             for block in terraform.block.body.blocks_of("required_providers") {

@@ -1,6 +1,6 @@
 //! Reads the `moved`, `removed` and `import` blocks of a module.
 
-use super::{Item, Module, Source};
+use super::{Module, ModuleFile, TopLevelBlock};
 use crate::model::{Address, Place};
 use crate::syntax::Expr;
 
@@ -41,7 +41,7 @@ pub struct Import {
 impl Refactoring {
     pub(super) fn read(module: &Module) -> Self {
         // The module's index leaves the stubs out, so they are looked for in the files.
-        let blocks_with_stubs = module.code().flat_map(Source::blocks);
+        let blocks_with_stubs = module.code().flat_map(ModuleFile::blocks);
 
         Self {
             stubs: blocks_with_stubs.filter_map(read_stub).collect(),
@@ -52,38 +52,38 @@ impl Refactoring {
     }
 }
 
-fn read_moved(item: Item) -> Option<Moved> {
+fn read_moved(item: TopLevelBlock) -> Option<Moved> {
     Some(Moved {
-        from: Address::of(item.value("from")?)?,
-        to: Address::of(item.value("to")?)?,
+        from: Address::from_expr(item.value("from")?)?,
+        to: Address::from_expr(item.value("to")?)?,
         place: item.place(),
     })
 }
 
-fn read_removed(item: Item) -> Option<Removed> {
+fn read_removed(item: TopLevelBlock) -> Option<Removed> {
     let lifecycle = item.block.body.block("lifecycle");
     let destroy = lifecycle.and_then(|lifecycle| lifecycle.body.value("destroy"));
 
     Some(Removed {
-        from: Address::of(item.value("from")?)?,
+        from: Address::from_expr(item.value("from")?)?,
         destroy: destroy.and_then(Expr::as_bool),
         place: item.place(),
     })
 }
 
-fn read_import(item: Item) -> Option<Import> {
+fn read_import(item: TopLevelBlock) -> Option<Import> {
     let collection = item.value("for_each");
 
     Some(Import {
-        to: Address::of(item.value("to")?)?,
+        to: Address::from_expr(item.value("to")?)?,
         for_each: collection.is_some(),
         collection: collection.cloned(),
         place: item.place(),
     })
 }
 
-fn read_stub(item: Item) -> Option<Moved> {
-    let new_type = item.becomes()?;
+fn read_stub(item: TopLevelBlock) -> Option<Moved> {
+    let new_type = item.stub_successor()?;
     let from = Address::parse(&item.address())?;
 
     Some(Moved {

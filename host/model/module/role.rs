@@ -19,7 +19,7 @@ pub enum Role {
 
 impl Role {
     /// Returns the role of the file at `path`, or `None` if the engine does not read it.
-    pub fn of(path: &str) -> Option<Self> {
+    pub fn from_path(path: &str) -> Option<Self> {
         let file_name = path::name(path);
         if file_name == ".terraform.lock.hcl" {
             return Some(Self::Lock);
@@ -72,7 +72,7 @@ mod tests {
             (".hidden.tf", None),
             ("package.json", None),
         ] {
-            assert_eq!(Role::of(name), role, "{name}");
+            assert_eq!(Role::from_path(name), role, "{name}");
         }
     }
 }

@@ -19,7 +19,7 @@ mod walker;
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Directory, Item, Model, Place};
+use super::{Directory, Model, Place, TopLevelBlock};
 use crate::model::{Caller, call_address};
 use crate::syntax::Span;
 use flow::{Flow, Layer};
@@ -167,7 +167,7 @@ impl<'m> Search<'m> {
 
     /// Finds the reads of a value that a call of this directory takes as an argument.
     fn follow_argument(&mut self, directory: &Directory, handover: &Handover, call: &str) {
-        if let Some(called) = self.model.called(directory, call) {
+        if let Some(called) = self.model.callee(directory, call) {
             let variable = format!("var.{}", handover.name);
             self.follow_elsewhere(called, &variable, handover.flow.clone(), handover);
         }
@@ -235,7 +235,7 @@ struct Handover<'h> {
 
 /// A top-level block that holds a reference, or one local of such a block.
 struct Holder<'m> {
-    item: Item<'m>,
+    item: TopLevelBlock<'m>,
     /// Its index among the block's arguments.
     local: Option<usize>,
 }
@@ -245,7 +245,7 @@ fn holders_of<'m>(directory: &'m Directory, name: &str) -> Vec<Holder<'m>> {
     let mut holders = Vec::new();
     let mut seen = HashSet::new();
     for reference in directory.module.references_to(name) {
-        let Some(source) = directory.module.source(&reference.place.path) else {
+        let Some(source) = directory.module.file(&reference.place.path) else {
             continue;
         };
         // The spans in JSON only point near a block, so all of such a file is walked.

@@ -1,7 +1,7 @@
 //! The functions that pass a value on, such as `try(VALUE, null)` and `values(VALUE)`.
 
 use super::flow::{Flow, Layer};
-use crate::syntax::{Expr, Kind};
+use crate::syntax::{Expr, ExprKind};
 
 /// Each gives one of its arguments as it is.
 const CHOOSE: [&str; 4] = ["coalesce", "nonsensitive", "sensitive", "try"];
@@ -62,9 +62,9 @@ pub(super) fn has_other_values(values: &[Expr], position: usize) -> bool {
 /// Nothing can be read from an empty value, so it mixes nothing in.
 pub(super) fn is_empty(value: &Expr) -> bool {
     match value.kind() {
-        Kind::Null => true,
-        Kind::Tuple(items) => items.is_empty(),
-        Kind::Object(entries) => entries.is_empty(),
+        ExprKind::Null => true,
+        ExprKind::Tuple(items) => items.is_empty(),
+        ExprKind::Object(entries) => entries.is_empty(),
         _ => false,
     }
 }

@@ -13,7 +13,7 @@ fn reads(files: &[(&str, &str)]) -> Vec<String> {
     for (path, text) in files {
         texts.insert(path.to_string(), format!("{text}\n"));
     }
-    let model = Model::build(Tree::default().with(&texts), Arc::default(), None);
+    let model = Model::build(Tree::default().with_texts(&texts), Arc::default(), None);
 
     let mut shown = Vec::new();
     for read in find_reads(&model, model.get(".").unwrap(), "a_b.c").all {

@@ -3,14 +3,16 @@
 use super::flow::{Flow, Layer};
 use super::pass_through::{self, TAKE_A_LIST};
 use super::{Handover, IndirectRead, Read, ReadContext, ReadStep, ReadStepKind, Search};
-use crate::model::{Directory, Source, split_reference};
+use crate::model::{Directory, ModuleFile, split_reference};
 use crate::syntax::traversal::{bare_span, step_spans};
-use crate::syntax::{Attribute, Block, Body, Expr, For, Kind, Span, Step, parse_expr, print};
+use crate::syntax::{
+    Attribute, Block, Body, Expr, ExprKind, For, Span, TraversalStep, parse_expr, print,
+};
 
 pub(super) struct Walker<'s, 'm> {
     search: &'s mut Search<'m>,
     directory: &'m Directory,
-    source: &'m Source,
+    source: &'m ModuleFile,
     /// The name that is being followed, such as `local.pools`, and what it stands for.
     target: Option<(&'s str, &'s Flow)>,
     /// What `for`, `dynamic` and the block itself have bound. The innermost is last.
@@ -23,12 +25,16 @@ pub(super) struct Walker<'s, 'm> {
 struct Traversal<'m> {
     whole: &'m Expr,
     operand: &'m Expr,
-    steps: &'m [Step],
+    steps: &'m [TraversalStep],
     context: ReadContext,
 }
 
 impl<'s, 'm> Walker<'s, 'm> {
-    pub fn new(search: &'s mut Search<'m>, directory: &'m Directory, source: &'m Source) -> Self {
+    pub fn new(
+        search: &'s mut Search<'m>,
+        directory: &'m Directory,
+        source: &'m ModuleFile,
+    ) -> Self {
         Self {
             search,
             directory,
@@ -154,11 +160,11 @@ impl<'s, 'm> Walker<'s, 'm> {
     /// Records the reads in an expression, and returns what the expression stands for.
     fn visit(&mut self, whole: &'m Expr, context: ReadContext) -> Vec<Flow> {
         let (operand, steps) = match whole.kind() {
-            Kind::Traversal(operand, steps) => (operand, &steps[..]),
+            ExprKind::Traversal(operand, steps) => (operand, &steps[..]),
             _ => (whole, &[][..]),
         };
         for step in steps {
-            if let Step::Index(key) = step {
+            if let TraversalStep::Index(key) = step {
                 self.visit(key, ReadContext::Value);
             }
         }
@@ -170,7 +176,7 @@ impl<'s, 'm> Walker<'s, 'm> {
             context,
         };
         let (flows, name_steps) = match operand.kind() {
-            Kind::Name(name, _) => self.resolve_name(name, steps),
+            ExprKind::Name(name, _) => self.resolve_name(name, steps),
             _ => (self.visit_operand(&traversal), 0),
         };
 
@@ -182,7 +188,7 @@ impl<'s, 'm> Walker<'s, 'm> {
     }
 
     /// Returns what a reference stands for, and how many of its steps belong to its name.
-    fn resolve_name(&self, name: &str, steps: &[Step]) -> (Vec<Flow>, usize) {
+    fn resolve_name(&self, name: &str, steps: &[TraversalStep]) -> (Vec<Flow>, usize) {
         if let Some((_, flows)) = self.bindings.iter().rfind(|(bound, _)| *bound == name) {
             return (flows.clone(), 0);
         }
@@ -198,12 +204,14 @@ impl<'s, 'm> Walker<'s, 'm> {
     /// Returns what an operand other than a name stands for.
     fn visit_operand(&mut self, traversal: &Traversal<'m>) -> Vec<Flow> {
         match traversal.operand.kind() {
-            Kind::Traversal(..) => self.visit(traversal.operand, ReadContext::Value),
-            Kind::Conditional(condition, yes, no) => self.visit_conditional(condition, yes, no),
-            Kind::Tuple(items) => self.visit_list(items),
-            Kind::Object(entries) => self.visit_object(entries),
-            Kind::For(each) => self.visit_for(each),
-            Kind::Call { name, args, expand } => self.visit_call(traversal, name, args, *expand),
+            ExprKind::Traversal(..) => self.visit(traversal.operand, ReadContext::Value),
+            ExprKind::Conditional(condition, yes, no) => self.visit_conditional(condition, yes, no),
+            ExprKind::Tuple(items) => self.visit_list(items),
+            ExprKind::Object(entries) => self.visit_object(entries),
+            ExprKind::For(each) => self.visit_for(each),
+            ExprKind::Call { name, args, expand } => {
+                self.visit_call(traversal, name, args, *expand)
+            }
             other => {
                 other.each_child(&mut |child| {
                     self.visit(child, ReadContext::Value);
@@ -368,10 +376,10 @@ impl<'s, 'm> Walker<'s, 'm> {
             .and_then(|text| parse_expr(text, item.span.start + 1));
         let whole = quoted.as_ref().unwrap_or(item);
         let (operand, steps) = match whole.kind() {
-            Kind::Traversal(operand, steps) => (operand, &steps[..]),
+            ExprKind::Traversal(operand, steps) => (operand, &steps[..]),
             _ => (whole, &[][..]),
         };
-        let Kind::Name(name, _) = operand.kind() else {
+        let ExprKind::Name(name, _) = operand.kind() else {
             return;
         };
 
@@ -448,13 +456,13 @@ impl<'s, 'm> Walker<'s, 'm> {
     }
 }
 
-fn step_kind(step: &Step) -> ReadStepKind {
+fn step_kind(step: &TraversalStep) -> ReadStepKind {
     match step {
-        Step::Attr(name, _) => ReadStepKind::Name(name.clone()),
-        Step::Index(key) => match key.as_str() {
+        TraversalStep::Attr(name, _) => ReadStepKind::Name(name.clone()),
+        TraversalStep::Index(key) => match key.as_str() {
             Some(name) => ReadStepKind::Name(name.to_owned()),
             None => ReadStepKind::Index,
         },
-        Step::Splat => ReadStepKind::Splat,
+        TraversalStep::Splat => ReadStepKind::Splat,
     }
 }

@@ -8,7 +8,7 @@ impl Model {
     /// `address`, if it lags behind the `moved` blocks. The results have no instance keys.
     ///
     /// With a move from `module.old` to `module.new`, `module.new.a.b` gives `module.old.a.b`.
-    pub fn earlier_addresses(&self, root: &Directory, address: &Address) -> Vec<Address> {
+    pub fn former_addresses(&self, root: &Directory, address: &Address) -> Vec<Address> {
         let moves = find_moves(self, root);
 
         // The number of steps is limited, since a module that is moved into itself has no end.
@@ -46,8 +46,8 @@ fn find_moves(model: &Model, root: &Directory) -> Vec<KeylessMove> {
     for path in model.paths_from(root) {
         for moved in &path.end().module.refactoring().moves {
             moves.push(KeylessMove {
-                from: moved.from.under(path.names()).keyless(),
-                to: moved.to.under(path.names()).keyless(),
+                from: moved.from.under_calls(path.names()).keyless(),
+                to: moved.to.under_calls(path.names()).keyless(),
             });
         }
     }

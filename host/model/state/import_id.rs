@@ -1,6 +1,6 @@
 //! Works out the id by which an object is imported, where that is not its `id` attribute.
 
-use crate::syntax::{Expr, Kind, Step, parse_expr};
+use crate::syntax::{Expr, ExprKind, TraversalStep, parse_expr};
 
 /// A template over the attributes of one object, such as `"${self.zone}/${self.name}"`.
 pub struct ImportId {
@@ -20,7 +20,7 @@ impl ImportId {
     pub fn parse(template: &str) -> Option<Self> {
         let template = parse_expr(template, 0)?;
         let parts = match template.kind() {
-            Kind::Template(parts) => parts.iter().map(TemplatePart::from_expr).collect(),
+            ExprKind::Template(parts) => parts.iter().map(TemplatePart::from_expr).collect(),
             _ => vec![TemplatePart::from_expr(&template)],
         };
         Some(Self { parts })
@@ -30,7 +30,7 @@ impl ImportId {
     /// are taken from the object's own `id`.
     ///
     /// Returns `None` if an attribute is missing, or if the `id` does not fit the template.
-    pub fn of<'a>(&self, attribute: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
+    pub fn fill_in<'a>(&self, attribute: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
         // Each piece is the known text between two unknown parts.
         let mut pieces = vec![String::new()];
         for part in &self.parts {
@@ -55,7 +55,7 @@ impl TemplatePart {
         }
 
         match expr.as_reference() {
-            Some(("self", [Step::Attr(name, _)])) => Self::Attribute(name.clone()),
+            Some(("self", [TraversalStep::Attr(name, _)])) => Self::Attribute(name.clone()),
             _ => Self::Unknown,
         }
     }

@@ -12,4 +12,4 @@ mod several_states;
 
 pub(super) use backend::state_name_arguments;
 pub use import_id::ImportId;
-pub use pulled::{Instance, State};
+pub use pulled::{State, StateInstance};

@@ -23,14 +23,14 @@ pub struct State {
     /// The id that all versions of one state share.
     pub lineage: Option<String>,
     /// The current instances of each resource, by its keyless address.
-    resources: HashMap<String, Vec<Instance>>,
+    resources: HashMap<String, Vec<StateInstance>>,
     /// The string attributes of each instance, by its address. An import id may be made of them.
     string_attributes: HashMap<String, HashMap<String, String>>,
 }
 
 /// One instance of a resource in a state.
 #[derive(Clone, Debug)]
-pub struct Instance {
+pub struct StateInstance {
     pub address: Address,
     /// Its `id` attribute.
     pub id: Option<String>,
@@ -67,7 +67,7 @@ impl State {
     }
 
     /// Returns the current instances of a resource. Deposed objects are left out.
-    pub fn instances(&self, resource: &Address) -> &[Instance] {
+    pub fn instances(&self, resource: &Address) -> &[StateInstance] {
         match self.resources.get(&resource.keyless()) {
             Some(instances) => instances,
             None => &[],
@@ -76,9 +76,13 @@ impl State {
 
     /// Returns the id by which to import an instance: what the template makes of its attributes,
     /// or else its `id`.
-    pub fn import_id(&self, instance: &Instance, template: Option<&ImportId>) -> Option<String> {
+    pub fn import_id(
+        &self,
+        instance: &StateInstance,
+        template: Option<&ImportId>,
+    ) -> Option<String> {
         if let Some(template) = template
-            && let Some(id) = template.of(|name| self.string_attribute(instance, name))
+            && let Some(id) = template.fill_in(|name| self.string_attribute(instance, name))
         {
             return Some(id);
         }
@@ -86,7 +90,7 @@ impl State {
     }
 
     /// Returns whether the state holds anything at `address`, or below it.
-    pub fn holds(&self, address: &Address) -> bool {
+    pub fn contains(&self, address: &Address) -> bool {
         if address.resource.is_none() {
             let mut all = self.resources.values().flatten();
             return all.any(|held| address.covers(&held.address) && keys_agree(address, held));
@@ -113,18 +117,18 @@ impl State {
         let strings = raw.string_attributes();
         let id = strings.get("id").cloned();
         self.string_attributes.insert(address.to_string(), strings);
-        instances.push(Instance { address, id });
+        instances.push(StateInstance { address, id });
         Ok(())
     }
 
-    fn string_attribute(&self, instance: &Instance, name: &str) -> Option<&str> {
+    fn string_attribute(&self, instance: &StateInstance, name: &str) -> Option<&str> {
         let attributes = self.string_attributes.get(&instance.address.to_string())?;
         attributes.get(name).map(String::as_str)
     }
 }
 
 /// Returns whether an instance has the keys of `address`. A key that is no literal fits any.
-fn keys_agree(address: &Address, instance: &Instance) -> bool {
+fn keys_agree(address: &Address, instance: &StateInstance) -> bool {
     for (wanted, actual) in address.keys().zip(instance.address.keys()) {
         if let Some(key) = wanted
             && key.is_literal()
@@ -138,7 +142,7 @@ fn keys_agree(address: &Address, instance: &Instance) -> bool {
 
 fn deserialize<'t, T: Deserialize<'t>>(text: &'t str) -> Result<T> {
     serde_json::from_str(text)
-        .map_err(|error| anyhow!("{}; {HOW_TO_PULL}", json::fault(text, &error)))
+        .map_err(|error| anyhow!("{}; {HOW_TO_PULL}", json::describe_error(text, &error)))
 }
 
 fn format_address(resource: &RawResource, instance: &RawInstance) -> String {

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 
 use super::{backend, scripts};
-use crate::model::{Copies, Directory, Item, Model, Role, Source, Unit, terragrunt};
+use crate::model::{Copies, Directory, Model, ModuleFile, Role, TopLevelBlock, Unit, terragrunt};
 use crate::syntax::{Block, Expr};
 use crate::workspace::{File, path};
 
@@ -38,7 +38,7 @@ impl Model {
         {
             return Some("its backend has a workspace prefix");
         }
-        if self.closure(root).into_iter().any(reads_workspace) {
+        if self.with_callees(root).into_iter().any(reads_workspace) {
             return Some("it reads `terraform.workspace`");
         }
         if tfvars_chosen_by_flag(root).count() > 1 {
@@ -149,7 +149,7 @@ fn is_deployed_more_than_once(model: &Model, root: &Directory) -> bool {
 }
 
 /// Returns the tfvars files of a directory that the engine reads only when a flag names them.
-fn tfvars_chosen_by_flag(directory: &Directory) -> impl Iterator<Item = &Source> {
+fn tfvars_chosen_by_flag(directory: &Directory) -> impl Iterator<Item = &ModuleFile> {
     let files = directory.module.with_role(Role::Values);
     files.filter(|file| !file.is_loaded_automatically(directory.path()))
 }
@@ -189,12 +189,12 @@ fn has_unset_variable(root: &Directory) -> bool {
     false
 }
 
-fn is_sensitive(variable: Item) -> bool {
+fn is_sensitive(variable: TopLevelBlock) -> bool {
     variable.value("sensitive").and_then(Expr::as_bool) == Some(true)
 }
 
 /// Returns the names of the variables that a tfvars file sets.
-fn assigned_names(tfvars: &Source) -> Vec<&str> {
+fn assigned_names(tfvars: &ModuleFile) -> Vec<&str> {
     let Some(body) = tfvars.file.body() else {
         return Vec::new();
     };

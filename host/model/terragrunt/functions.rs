@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::UNIT_FILE;
 use super::reader::{Reader, Resolved, Strings};
 use crate::model::source_text::{REPOSITORY_PATH, UNKNOWN, evaluate_format};
-use crate::syntax::{Expr, Kind, parse_body};
+use crate::syntax::{Expr, ExprKind, parse_body};
 use crate::workspace::{File, path};
 
 /// Returns the text of a function call, or `None` if it cannot be worked out.
@@ -80,8 +80,8 @@ fn join<'t>(reader: Reader<'t>, separator: &str, list: &'t Expr) -> Option<Strin
     let Resolved { reader, expr } = reader.follow(list)?;
 
     match expr.kind() {
-        Kind::Tuple(items) => Some(texts(reader, items).join(separator)),
-        Kind::For(comprehension) => {
+        ExprKind::Tuple(items) => Some(texts(reader, items).join(separator)),
+        ExprKind::For(comprehension) => {
             let one_round = reader.text(&comprehension.value);
             reader.accept_approximate_code(one_round)
         }
@@ -96,14 +96,14 @@ fn to_json<'t>(reader: Reader<'t>, value: &'t Expr) -> Value {
     };
 
     match expr.kind() {
-        Kind::Null => Value::Null,
-        Kind::Bool(boolean) => Value::from(*boolean),
-        Kind::Number(_) => match expr.as_integer() {
+        ExprKind::Null => Value::Null,
+        ExprKind::Bool(boolean) => Value::from(*boolean),
+        ExprKind::Number(_) => match expr.as_integer() {
             Some(integer) => Value::from(integer),
             None => Value::from(UNKNOWN),
         },
-        Kind::Tuple(items) => items.iter().map(|item| to_json(reader, item)).collect(),
-        Kind::Object(fields) => {
+        ExprKind::Tuple(items) => items.iter().map(|item| to_json(reader, item)).collect(),
+        ExprKind::Object(fields) => {
             let mut object = serde_json::Map::new();
             for (name, value) in fields {
                 object.insert(reader.text(name), to_json(reader, value));

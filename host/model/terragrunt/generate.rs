@@ -6,7 +6,7 @@ use super::generated_file::{GeneratedFile, IfExists};
 use super::reader::{Reader, Resolved};
 use crate::model::Role;
 use crate::model::source_text::{UNKNOWN, is_known};
-use crate::syntax::{Block, Expr, Kind, Span};
+use crate::syntax::{Block, Expr, ExprKind, Span};
 use crate::workspace::File;
 
 /// Returns the files of code that a unit and its includes generate. Of two blocks with the same
@@ -59,7 +59,7 @@ impl<'t> GenerateBlock<'t> {
     /// Reads one entry of the `generate` attribute. Returns `None` if its value is no object.
     fn from_entry(reader: Reader<'t>, label: &'t Expr, value: &'t Expr) -> Option<Self> {
         let Resolved { reader, expr } = reader.follow(value)?;
-        let Kind::Object(fields) = expr.kind() else {
+        let ExprKind::Object(fields) = expr.kind() else {
             return None;
         };
 
@@ -98,7 +98,8 @@ impl<'t> GenerateBlock<'t> {
 
         let disable = self.setting("disable").unwrap_or_default();
         let name = self.setting("path").unwrap_or_else(|| UNKNOWN.to_owned());
-        let may_be_code = name.ends_with(UNKNOWN) || Role::of(&name).is_some_and(Role::is_code);
+        let may_be_code =
+            name.ends_with(UNKNOWN) || Role::from_path(&name).is_some_and(Role::is_code);
         if disable == "true" || !may_be_code {
             return None;
         }
@@ -160,7 +161,7 @@ fn read_generate_attribute<'t>(
     }
 
     let Resolved { reader, expr } = reader.follow(value)?;
-    let Kind::Object(entries) = expr.kind() else {
+    let ExprKind::Object(entries) = expr.kind() else {
         return None;
     };
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::generated_file::{GeneratedFile, written_files};
 use super::{Unit, Units};
 use crate::model::graph::{Callees, UnfollowedCalls, callees_of_expression};
-use crate::model::{Directory, Model, Place, Target};
+use crate::model::{CallTarget, Directory, Model, Place};
 use crate::syntax::{Expr, Span};
 use crate::workspace::{File, GeneratedBy, Obstacle, Tree, UnreadPath, is_skipped, path};
 
@@ -128,7 +128,7 @@ fn check_copied_calls(model: &Model, unit: &Unit, unfollowed: &mut UnfollowedCal
         };
 
         let callees = callees_of_expression(model, &unit.folder, source);
-        let called = model.called(template, call.block.label(0));
+        let called = model.callee(template, call.block.label(0));
         let followed = called.map(Directory::path);
         unfollowed.add_except(&call.source.path, &COPIED_CALL, callees, followed);
     }
@@ -176,7 +176,7 @@ fn graph_has_call(
     };
 
     match (directory.calls.get(name), callees) {
-        (Some(Target::Local(called)), Callees::Certain(paths)) => paths.contains(called),
+        (Some(CallTarget::Local(called)), Callees::Certain(paths)) => paths.contains(called),
         // The graph has dealt with a source that Terraform computes, as it does in any other file.
         (Some(_), _) => source.as_str().is_none(),
         (None, _) => false,

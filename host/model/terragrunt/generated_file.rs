@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Unit;
 use crate::model::source_text::{REPOSITORY_PATH, UNKNOWN, is_known};
 use crate::model::state::state_name_arguments;
-use crate::model::{Module, Place, Role, Source};
+use crate::model::{Module, ModuleFile, Place, Role};
 use crate::syntax::{Block, Body};
 use crate::workspace::{File, Tree, path};
 
@@ -72,7 +72,7 @@ impl GeneratedFile {
 
     /// Returns whether it declares something that a state holds: a resource or a call.
     pub fn manages_objects(&self) -> bool {
-        if Role::of(&self.name) == Some(Role::Code)
+        if Role::from_path(&self.name) == Some(Role::Code)
             && let Some(body) = self.parse_if_mentions("resource")
             && body.block("resource").is_some()
         {
@@ -151,7 +151,7 @@ impl GeneratedFile {
     }
 
     fn index_as_module(&self) -> Module {
-        let source = Source {
+        let source = ModuleFile {
             path: self.name.clone(),
             role: Role::Code,
             file: self.file.clone(),

@@ -42,7 +42,7 @@ impl Model {
 pub fn generated_provider_range(model: &Model, root: &Directory, provider: &str) -> Range {
     let units = model.units_of(root);
     let ranges = units.map(|unit| provider_range_of_unit(model, unit, provider));
-    ranges.reduce(Range::or).unwrap_or_default()
+    ranges.reduce(Range::union).unwrap_or_default()
 }
 
 /// Returns whether the units of a root generate the same settings in the head as in the base.
@@ -61,7 +61,7 @@ fn provider_range_of_unit(model: &Model, unit: &Unit, provider: &str) -> Range {
     let mut range = Range::default();
     for file in settings_of_unit(model, unit) {
         for constraint in file.as_module().constraints(provider) {
-            range = range.and(constraint.range);
+            range = range.intersection(constraint.range);
         }
     }
     range

@@ -103,7 +103,7 @@ fn record_unreadable_files(model: &mut Model, unit: &Unit, unfollowed: &mut Unfo
             continue;
         };
         let cause = file
-            .fault()
+            .first_error()
             .unwrap_or(Obstacle::without_step("it cannot be read"));
 
         unfollowed.add_unparsed_file(model, file, &file.path, &unit.folder, &cause);

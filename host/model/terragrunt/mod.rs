@@ -27,7 +27,7 @@ pub use overlay::Overlay;
 pub use unit::{Copies, Unit};
 pub(super) use unit_source::source_argument;
 
-use super::{Facts, Role};
+use super::{RepositoryFacts, Role};
 use crate::workspace::{Tree, path};
 use stacks::{Stacks, UnknownStack};
 
@@ -42,7 +42,7 @@ pub(super) struct Units {
 
 impl Units {
     /// Reads the units that have a `terragrunt.hcl` of their own, and those that stacks make.
-    pub fn read(tree: &Tree, facts: &Facts) -> Self {
+    pub fn read(tree: &Tree, facts: &RepositoryFacts) -> Self {
         let stacks = Stacks::read(tree, facts);
 
         let mut templates = HashSet::new();
@@ -105,5 +105,6 @@ fn remove_shared_parents(tree: &Tree, units: &mut Vec<Unit>) {
 /// Returns whether a unit has a `source`, or code in its own folder.
 fn deploys_code(tree: &Tree, unit: &Unit) -> bool {
     let mut files = tree.directly_in(&unit.folder);
-    !unit.sources.is_empty() || files.any(|(path, _)| Role::of(path).is_some_and(Role::is_code))
+    !unit.sources.is_empty()
+        || files.any(|(path, _)| Role::from_path(path).is_some_and(Role::is_code))
 }

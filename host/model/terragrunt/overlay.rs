@@ -30,7 +30,7 @@ impl Model {
             return None;
         }
 
-        for root in self.above(directory) {
+        for root in self.with_callers(directory) {
             // Added files can replace only the root's own, and not those of its modules.
             let is_in_root = root.path() == directory.path();
             let resource = RetypedResource {
@@ -122,10 +122,10 @@ fn find_in_own_files(
         };
 
         if let Some(offset) = resource.find_in(text) {
-            return Some(source.place(Span::at(offset)));
+            return Some(source.place(Span::empty_at(offset)));
         }
         if resource.patched_files.contains(&path::name(&source.path)) {
-            return Some(source.place(Span::at(0)));
+            return Some(source.place(Span::empty_at(0)));
         }
     }
     None
@@ -138,7 +138,7 @@ fn find_in_generated_file(
 ) -> Option<Overlay> {
     let block_start = Place {
         path: generated.block.path.clone(),
-        span: Span::at(generated.block.span.start),
+        span: Span::empty_at(generated.block.span.start),
     };
 
     if resource.find_in(generated.text()).is_some() {
@@ -173,7 +173,7 @@ fn find_where_written(
     {
         return Some(Place {
             path: block.path.clone(),
-            span: Span::at(block.span.start + offset),
+            span: Span::empty_at(block.span.start + offset),
         });
     }
 
@@ -183,7 +183,7 @@ fn find_where_written(
         {
             return Some(Place {
                 path: template.clone(),
-                span: Span::at(offset),
+                span: Span::empty_at(offset),
             });
         }
     }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::functions;
 use crate::model::Place;
 use crate::model::source_text::{REPOSITORY_PATH, UNKNOWN, is_known};
-use crate::syntax::{Body, Expr, Kind, Span, Step};
+use crate::syntax::{Body, Expr, ExprKind, Span, TraversalStep};
 use crate::workspace::{File, Tree, path};
 
 const MAX_DEPTH: usize = 96;
@@ -128,7 +128,7 @@ impl<'t> Reader<'t> {
             return vec![self.text(expr)];
         };
 
-        if let Kind::Conditional(test, if_true, if_false) = expr.kind()
+        if let ExprKind::Conditional(test, if_true, if_false) = expr.kind()
             && reader.known_text(test).is_none()
         {
             let mut texts = reader.possible_texts(if_true);
@@ -143,7 +143,7 @@ impl<'t> Reader<'t> {
         let mut texts = Strings::new();
 
         if let Some(Resolved { reader, expr }) = self.follow(object)
-            && let Kind::Object(fields) = expr.kind()
+            && let ExprKind::Object(fields) = expr.kind()
         {
             for (name, value) in fields {
                 if let Some(name) = reader.known_text(name) {
@@ -158,7 +158,7 @@ impl<'t> Reader<'t> {
     /// expression stays as it is, and so does a reference to `values`.
     pub fn follow(self, expr: &'t Expr) -> Option<Resolved<'t>> {
         let reader = self.descend(0)?;
-        let Kind::Traversal(base, steps) = expr.kind() else {
+        let ExprKind::Traversal(base, steps) = expr.kind() else {
             return Some(Resolved { reader, expr });
         };
 
@@ -240,16 +240,16 @@ impl<'t> Reader<'t> {
         let reader = self.descend(expr.as_str().map_or(0, str::len))?;
 
         match expr.kind() {
-            Kind::Template(parts) => Some(parts.iter().map(|part| reader.text(part)).collect()),
-            Kind::Conditional(test, if_true, if_false) => {
+            ExprKind::Template(parts) => Some(parts.iter().map(|part| reader.text(part)).collect()),
+            ExprKind::Conditional(test, if_true, if_false) => {
                 reader.evaluate_condition(test, if_true, if_false)
             }
-            Kind::Call {
+            ExprKind::Call {
                 name,
                 args,
                 expand: false,
             } => functions::call(reader, name, args),
-            Kind::Name(..) | Kind::Traversal(..) => reader.evaluate_reference(expr),
+            ExprKind::Name(..) | ExprKind::Traversal(..) => reader.evaluate_reference(expr),
             _ => expr.scalar_text(),
         }
     }
@@ -313,10 +313,10 @@ impl<'t> Reader<'t> {
         Some(text.to_owned())
     }
 
-    fn evaluate_key(self, step: &'t Step) -> Option<String> {
+    fn evaluate_key(self, step: &'t TraversalStep) -> Option<String> {
         match step {
-            Step::Index(index) => self.known_text(index),
-            Step::Attr(..) | Step::Splat => step.key(),
+            TraversalStep::Index(index) => self.known_text(index),
+            TraversalStep::Attr(..) | TraversalStep::Splat => step.key(),
         }
     }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::UNIT_FILE;
 use super::reader::{ReadLog, Reader, Strings};
 use super::unit_source::UnitSource;
-use crate::model::Facts;
+use crate::model::RepositoryFacts;
 use crate::syntax::Block;
 use crate::workspace::{File, Obstacle, Tree, path};
 
@@ -48,7 +48,7 @@ pub(super) struct UnknownStack {
 
 impl<'t> Stacks<'t> {
     /// Expands every stack in the tree.
-    pub fn read(tree: &'t Tree, facts: &Facts) -> Self {
+    pub fn read(tree: &'t Tree, facts: &RepositoryFacts) -> Self {
         let mut expansion = Expansion {
             tree,
             facts,
@@ -86,7 +86,7 @@ impl<'t> Stacks<'t> {
 /// The work of expanding all stacks.
 struct Expansion<'t, 'f> {
     tree: &'t Tree,
-    facts: &'f Facts,
+    facts: &'f RepositoryFacts,
     /// The results so far.
     stacks: Stacks<'t>,
     /// The stack files that other stacks use as templates.
@@ -100,7 +100,7 @@ impl<'t> Expansion<'t, '_> {
         let file = stack.template;
         let log = ReadLog::default();
         let Some(reader) = Reader::new(self.tree, &stack.folder, file, &stack.values, &log) else {
-            if let Some(cause) = file.fault() {
+            if let Some(cause) = file.first_error() {
                 self.record_unknown(file, cause);
             }
             return;

@@ -6,7 +6,7 @@ use super::reader::{ReadLog, Reader, Strings};
 use super::stacks::TemplateCopy;
 use super::unit_source::{UnitSource, source_argument};
 use crate::model::state::state_name_arguments;
-use crate::model::{Facts, Place};
+use crate::model::{Place, RepositoryFacts};
 use crate::workspace::{File, Tree, path};
 
 /// One state that Terragrunt manages.
@@ -76,14 +76,14 @@ impl Unit {
     }
 
     /// Reads the unit whose `terragrunt.hcl` is at `path`, which may be a link to `file`.
-    pub(super) fn from_file(tree: &Tree, facts: &Facts, path: &str, file: &File) -> Self {
+    pub(super) fn from_file(tree: &Tree, facts: &RepositoryFacts, path: &str, file: &File) -> Self {
         let mut unit = Self::read(tree, facts, path::parent(path), file, None);
         unit.file = path.to_owned();
         unit
     }
 
     /// Reads a unit that a stack makes from a template.
-    pub(super) fn from_stack(tree: &Tree, facts: &Facts, copy: &TemplateCopy) -> Self {
+    pub(super) fn from_stack(tree: &Tree, facts: &RepositoryFacts, copy: &TemplateCopy) -> Self {
         let mut unit = Self::read(tree, facts, &copy.folder, copy.template, Some(&copy.values));
         unit.stack = Some(copy.outermost_stack.clone());
 
@@ -98,7 +98,7 @@ impl Unit {
     /// Reads `file` as Terragrunt would in `folder`. `values` is what a stack gives the unit.
     fn read(
         tree: &Tree,
-        facts: &Facts,
+        facts: &RepositoryFacts,
         folder: &str,
         file: &File,
         values: Option<&Strings>,
@@ -141,7 +141,7 @@ impl Unit {
     }
 
     /// Resolves each text that the unit's `source` may have.
-    fn set_sources(&mut self, reader: Reader, facts: &Facts, texts: &[String]) {
+    fn set_sources(&mut self, reader: Reader, facts: &RepositoryFacts, texts: &[String]) {
         for text in texts {
             let source = UnitSource::resolve(reader, facts, text);
             match &source {

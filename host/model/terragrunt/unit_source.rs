@@ -1,7 +1,7 @@
 //! Works out where the `source` of a Terragrunt unit or of a stack's entry leads.
 
 use super::reader::Reader;
-use crate::model::Facts;
+use crate::model::RepositoryFacts;
 use crate::model::source_text::{self, REPOSITORY_PATH};
 use crate::syntax::{Body, Expr};
 
@@ -21,7 +21,7 @@ pub(super) enum UnitSource {
 
 impl UnitSource {
     /// Resolves the text of a `source`, which may have unknown parts.
-    pub fn resolve(reader: Reader, facts: &Facts, text: &str) -> Self {
+    pub fn resolve(reader: Reader, facts: &RepositoryFacts, text: &str) -> Self {
         let location = source_text::without_query(text);
         if !source_text::is_known(location) {
             return Self::resolve_partly_known(facts, text);
@@ -54,7 +54,7 @@ impl UnitSource {
         }
     }
 
-    fn resolve_partly_known(facts: &Facts, text: &str) -> Self {
+    fn resolve_partly_known(facts: &RepositoryFacts, text: &str) -> Self {
         let location = source_text::without_query(text);
         let known_start = source_text::known_start(location);
 

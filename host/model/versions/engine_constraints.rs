@@ -1,8 +1,8 @@
 //! Finds the constraints that a root's code and its Terragrunt units put on the engine's version.
 
 use super::{Engine, EngineBound, Range, Version};
-use crate::model::{Directory, Item, Model, Module, Place, Role, Source};
-use crate::pins::{Pin, Unread};
+use crate::model::{Directory, Model, Module, ModuleFile, Place, Role, TopLevelBlock};
+use crate::pins::{Pin, UnreadVersion};
 use crate::syntax::Expr;
 use crate::workspace::{Tree, path};
 
@@ -19,7 +19,7 @@ pub(super) struct EngineConstraints {
 pub(super) fn find_constraints(model: &Model, root: &Directory) -> EngineConstraints {
     let mut constraints = EngineConstraints::default();
 
-    for directory in model.closure(root) {
+    for directory in model.with_callees(root) {
         constraints.add_required_versions(&model.tree, &directory.module);
 
         let language_blocks = directory.module.blocks("language");
@@ -45,7 +45,7 @@ impl EngineConstraints {
     pub fn allow(&self, pin: &Pin) -> bool {
         for constraint in self.all() {
             let applies = constraint.engine.is_none() || constraint.engine == pin.engine;
-            if applies && constraint.range.and(pin.range).is_empty() {
+            if applies && constraint.range.intersection(pin.range).is_empty() {
                 return false;
             }
         }
@@ -94,19 +94,21 @@ impl EngineConstraints {
             let place = generate_block.clone();
             match value.as_str().and_then(Range::constraint) {
                 Some(range) => self.in_tf_files.push(known_bound(None, range, place)),
-                None => self.others.push(unread_bound(Unread::Computed, place)),
+                None => self
+                    .others
+                    .push(unread_bound(UnreadVersion::Computed, place)),
             }
         }
     }
 }
 
-fn overrides_required_version(terraform: Item) -> bool {
+fn overrides_required_version(terraform: TopLevelBlock) -> bool {
     terraform.source.role == Role::Override && terraform.value("required_version").is_some()
 }
 
 /// Returns the one engine that reads a file of code, or `None` if both do. Only OpenTofu reads a
 /// `.tofu` file, and only Terraform reads the `.tf` file that it shadows.
-fn only_engine_that_reads(tree: &Tree, source: &Source) -> Option<Engine> {
+fn only_engine_that_reads(tree: &Tree, source: &ModuleFile) -> Option<Engine> {
     if path::is_opentofu_code(&source.path) {
         return Some(Engine::OpenTofu);
     }
@@ -116,13 +118,17 @@ fn only_engine_that_reads(tree: &Tree, source: &Source) -> Option<Engine> {
 }
 
 /// Reads the constraint in OpenTofu's `language { compatible_with { opentofu = "..." } }`.
-fn read_language_block(language: Item) -> Option<EngineBound> {
+fn read_language_block(language: TopLevelBlock) -> Option<EngineBound> {
     let compatible_with = language.block.body.block("compatible_with")?;
     let value = compatible_with.body.value("opentofu")?;
     read_constraint(Some(Engine::OpenTofu), language.source, value)
 }
 
-fn read_constraint(engine: Option<Engine>, source: &Source, value: &Expr) -> Option<EngineBound> {
+fn read_constraint(
+    engine: Option<Engine>,
+    source: &ModuleFile,
+    value: &Expr,
+) -> Option<EngineBound> {
     let range = Range::constraint(value.as_str()?)?;
     Some(known_bound(engine, range, source.place(value.span)))
 }
@@ -130,12 +136,12 @@ fn read_constraint(engine: Option<Engine>, source: &Source, value: &Expr) -> Opt
 /// Reads a unit's `terraform_version_constraint`. `text` is `None` if it could not be worked out.
 fn read_unit_constraint(text: Option<&str>, place: &Place) -> EngineBound {
     let Some(text) = text else {
-        return unread_bound(Unread::Computed, place.clone());
+        return unread_bound(UnreadVersion::Computed, place.clone());
     };
 
     match Range::constraint(text) {
         Some(range) => known_bound(None, range, place.clone()),
-        None => unread_bound(Unread::of(text), place.clone()),
+        None => unread_bound(UnreadVersion::classify(text), place.clone()),
     }
 }
 
@@ -150,7 +156,7 @@ fn known_bound(engine: Option<Engine>, range: Range, place: Place) -> EngineBoun
     }
 }
 
-fn unread_bound(why: Unread, place: Place) -> EngineBound {
+fn unread_bound(why: UnreadVersion, place: Place) -> EngineBound {
     EngineBound {
         engine: None,
         range: Range::default(),

@@ -2,8 +2,8 @@
 
 use super::engine_constraints::EngineConstraints;
 use super::{Engine, EngineBound, Range};
-use crate::model::{Directory, Model, Place, Role, Source};
-use crate::pins::{NearestPin, Pin, Unread};
+use crate::model::{Directory, Model, ModuleFile, Place, Role};
+use crate::pins::{NearestPin, Pin, UnreadVersion};
 use crate::syntax::Span;
 use crate::workspace::path;
 
@@ -69,7 +69,7 @@ impl PinSearch<'_> {
     fn add_pins_of_folder(&mut self, folder: &str) {
         // A pin that is only a default, and that the code would refuse, is for something else.
         let mut runner_pins = Vec::new();
-        for pin in self.model.pins().naming(folder) {
+        for pin in self.model.pins().for_folder(folder) {
             if pin.firm || self.constraints.allow(pin) {
                 runner_pins.push(pin);
             }
@@ -98,7 +98,7 @@ impl PinSearch<'_> {
 
             // A script that computes a version most often reads it from a version file.
             let has_version_file = nearest.iter().any(|file| file.pin.engine == pin.engine);
-            if has_version_file && pin.unread == Some(Unread::Computed) {
+            if has_version_file && pin.unread == Some(UnreadVersion::Computed) {
                 bound.unread = None;
             }
             self.bounds.push(bound);
@@ -180,7 +180,11 @@ fn uncertain_bound(pin: &Pin) -> EngineBound {
 
 /// Finds an entry from OpenTofu's registry in the root's lock file, or else a `.tofu` file.
 fn find_sign_of_opentofu(root: &Directory) -> Option<Place> {
-    for entry in root.module.with_role(Role::Lock).flat_map(Source::blocks) {
+    for entry in root
+        .module
+        .with_role(Role::Lock)
+        .flat_map(ModuleFile::blocks)
+    {
         if entry.block.label(0).contains(".opentofu.") {
             return Some(entry.place());
         }

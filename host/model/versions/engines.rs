@@ -7,7 +7,7 @@ use super::engine_constraints::find_constraints;
 use super::engine_pins::find_pins;
 use super::{Range, Version};
 use crate::model::{Directory, DirectoryKind, GivenEngine, Model, Place};
-use crate::pins::Unread;
+use crate::pins::UnreadVersion;
 
 /// The first release of OpenTofu that ignores `required_version` in `.tf` files.
 const TOFU_IGNORES_TF_CONSTRAINTS: Version = Version(1, 12, 0);
@@ -54,7 +54,7 @@ pub struct EngineBound {
     /// Where it is written, or `None` if it comes from `--engine`.
     pub place: Option<Place>,
     /// Why its version is not known, if that is so. The range is then open.
-    pub unread: Option<Unread>,
+    pub unread: Option<UnreadVersion>,
 }
 
 impl Model {
@@ -70,9 +70,9 @@ impl Model {
         let mut roots = self.entry_points(directory);
 
         let pins = self.pins();
-        if pins.name_any() {
-            for above in self.above(directory) {
-                if above.kind == DirectoryKind::Child && !pins.naming(above.path()).is_empty() {
+        if pins.any_names_a_folder() {
+            for above in self.with_callers(directory) {
+                if above.kind == DirectoryKind::Child && !pins.for_folder(above.path()).is_empty() {
                     roots.push(above);
                 }
             }
@@ -167,5 +167,5 @@ fn opentofu_may_ignore_tf_constraints(pins: &[EngineBound]) -> bool {
 }
 
 fn is_certain_and_exact(pin: &EngineBound) -> bool {
-    pin.certain && pin.range.only().is_some()
+    pin.certain && pin.range.single_version().is_some()
 }

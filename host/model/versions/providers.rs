@@ -1,9 +1,9 @@
 //! Works out which releases of a provider a root may use, from its constraints and its lock file.
 
 use super::{Range, Version};
-use crate::model::{Directory, Item, Model, Module, Place, Role, Source};
+use crate::model::{Directory, Model, Module, ModuleFile, Place, Role, TopLevelBlock};
 use crate::model::{provider_name, terragrunt};
-use crate::syntax::{Expr, Kind, Span, json_strings_at};
+use crate::syntax::{Expr, ExprKind, Span, json_strings_at};
 use crate::workspace::{Obstacle, path};
 
 /// One constraint on a provider's version.
@@ -44,7 +44,7 @@ impl ProviderVersions {
     /// and `init -upgrade` will replace it.
     pub fn valid_lock(&self) -> Option<&LockedVersion> {
         let lock = self.lock.as_ref();
-        lock.filter(|locked| self.allowed.holds(locked.version))
+        lock.filter(|locked| self.allowed.contains(locked.version))
     }
 
     /// Returns the releases that may have been installed last. With a stale entry in the lock file,
@@ -56,7 +56,7 @@ impl ProviderVersions {
         else {
             return self.allowed;
         };
-        if self.allowed.holds(locked) {
+        if self.allowed.contains(locked) {
             return Range::exactly(locked);
         }
 
@@ -84,14 +84,14 @@ impl Model {
     /// Collects what a root, its modules and its Terragrunt units say about a provider's version.
     pub fn provider_versions(&self, root: &Directory, provider: &str) -> ProviderVersions {
         let mut constraints = Vec::new();
-        for directory in self.closure(root) {
+        for directory in self.with_callees(root) {
             constraints.extend(directory.module.constraints(provider));
         }
 
         let generated = terragrunt::generated_provider_range(self, root, provider);
         let mut allowed = generated;
         for constraint in &constraints {
-            allowed = allowed.and(constraint.range);
+            allowed = allowed.intersection(constraint.range);
         }
 
         // If the two contradict each other, the generated file must replace or override the one
@@ -116,7 +116,7 @@ impl Model {
     /// Finds a file that may set a root's version of a provider, but cannot be read.
     pub fn unreadable_pin(&self, root: &Directory, provider: &str) -> Option<UnreadablePin> {
         for lock_file in root.module.with_role(Role::Lock) {
-            if let Some(cause) = lock_file.fault() {
+            if let Some(cause) = lock_file.first_error() {
                 let place = lock_file.place(Span::default());
                 return Some(UnreadablePin { place, cause });
             }
@@ -129,7 +129,7 @@ impl Model {
             }
         }
 
-        for directory in self.closure(root) {
+        for directory in self.with_callees(root) {
             if directory.is_installed() {
                 continue;
             }
@@ -144,7 +144,7 @@ impl Model {
             }
 
             for source in module.code() {
-                if let Some(cause) = source.fault()
+                if let Some(cause) = source.first_error()
                     && may_constrain(source, provider)
                 {
                     let place = source.place(Span::default());
@@ -207,7 +207,7 @@ fn find_written_constraints<'m>(module: &'m Module, provider: &str) -> Vec<Writt
         }
 
         // An entry is `aws = { version = "..." }`, or in the older form just `aws = "..."`.
-        if !matches!(entry.value.kind(), Kind::Object(_)) {
+        if !matches!(entry.value.kind(), ExprKind::Object(_)) {
             let keys = ["terraform", "required_providers", &entry.name];
             written.extend(locate(&entry.value, source, &keys));
         } else if let Some(value) = entry.value.field("version") {
@@ -230,7 +230,7 @@ fn find_written_constraints<'m>(module: &'m Module, provider: &str) -> Vec<Writt
 
 /// Finds where a value is written. A value from a JSON file has no span of its own, so its string
 /// is looked up under `keys`, where it may stand more than once.
-fn locate<'m>(value: &'m Expr, source: &Source, keys: &[&str]) -> Vec<WrittenConstraint<'m>> {
+fn locate<'m>(value: &'m Expr, source: &ModuleFile, keys: &[&str]) -> Vec<WrittenConstraint<'m>> {
     let spans = match value.as_str() {
         Some(text) if source.is_json() => find_json_spans(source, keys, text, value.span),
         _ => vec![value.span],
@@ -245,7 +245,7 @@ fn locate<'m>(value: &'m Expr, source: &Source, keys: &[&str]) -> Vec<WrittenCon
 }
 
 /// Returns the span of each string `wanted` under `keys`, or else the start of `fallback`.
-fn find_json_spans(source: &Source, keys: &[&str], wanted: &str, fallback: Span) -> Vec<Span> {
+fn find_json_spans(source: &ModuleFile, keys: &[&str], wanted: &str, fallback: Span) -> Vec<Span> {
     let json = source.file.text().unwrap_or_default();
 
     let mut spans = Vec::new();
@@ -256,7 +256,7 @@ fn find_json_spans(source: &Source, keys: &[&str], wanted: &str, fallback: Span)
     }
 
     if spans.is_empty() {
-        spans.push(Span::at(fallback.start));
+        spans.push(Span::empty_at(fallback.start));
     }
     spans
 }
@@ -269,12 +269,15 @@ fn find_locked_version(root: &Directory, provider: &str) -> Option<LockedVersion
 }
 
 /// Returns the entries for a provider in a lock file. There may be one for each registry.
-fn lock_entries<'m>(lock_file: &'m Source, provider: &str) -> impl Iterator<Item = Item<'m>> {
+fn lock_entries<'m>(
+    lock_file: &'m ModuleFile,
+    provider: &str,
+) -> impl Iterator<Item = TopLevelBlock<'m>> {
     let entries = lock_file.blocks();
     entries.filter(move |entry| provider_name(entry.block.label(0)) == provider)
 }
 
-fn read_lock_entry(entry: Item) -> Option<LockedVersion> {
+fn read_lock_entry(entry: TopLevelBlock) -> Option<LockedVersion> {
     let value = entry.value("version")?;
     let version = Version::parse(value.as_str()?)?;
     let place = entry.source.place(value.span);
@@ -282,7 +285,7 @@ fn read_lock_entry(entry: Item) -> Option<LockedVersion> {
 }
 
 /// Returns whether a file that does not parse may hold a constraint on the provider.
-fn may_constrain(source: &Source, provider: &str) -> bool {
+fn may_constrain(source: &ModuleFile, provider: &str) -> bool {
     match source.file.text() {
         Ok(text) => text.contains(path::name(provider)) && text.contains("version"),
         Err(_) => true,

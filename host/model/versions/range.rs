@@ -33,13 +33,13 @@ impl Range {
     pub fn constraint(text: &str) -> Option<Self> {
         let mut range = Self::default();
         for term in text.split(',') {
-            range = range.and(parse_term(term)?);
+            range = range.intersection(parse_term(term)?);
         }
         Some(range)
     }
 
     /// Returns the versions that both ranges hold.
-    pub fn and(self, other: Self) -> Self {
+    pub fn intersection(self, other: Self) -> Self {
         let below = match (self.below, other.below) {
             (Some(first), Some(second)) => Some(first.min(second)),
             (first, second) => first.or(second),
@@ -51,7 +51,7 @@ impl Range {
     }
 
     /// Returns the smallest range that holds both.
-    pub fn or(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         let below = match (self.below, other.below) {
             (Some(first), Some(second)) => Some(first.max(second)),
             _ => None,
@@ -68,19 +68,19 @@ impl Range {
     }
 
     /// Returns whether `version` lies in the range.
-    pub fn holds(self, version: Version) -> bool {
+    pub fn contains(self, version: Version) -> bool {
         self.reaches(version) && self.lowest <= Some(version)
     }
 
     /// Returns the one version in the range, if it holds just one.
-    pub fn only(self) -> Option<Version> {
+    pub fn single_version(self) -> Option<Version> {
         let lowest = self.lowest?;
         (self == Self::exactly(lowest)).then_some(lowest)
     }
 
     /// Rewrites the constraint `text` so that it starts at `minimum`. It keeps its style, and its
     /// upper bounds if they allow `minimum`. So `~> 2.0` raised to 2.7.0 is `~> 2.7`.
-    pub fn raised(text: &str, minimum: Version) -> String {
+    pub fn raise_constraint(text: &str, minimum: Version) -> String {
         let Some(range) = Self::constraint(text) else {
             return format_rest_of_major(minimum);
         };
@@ -88,7 +88,7 @@ impl Range {
         if !range.reaches(minimum) {
             // An exact version stays one, unless the minimum says no more than a major.
             let is_start_of_major = matches!(minimum, Version(_, 0, 0));
-            if range.only().is_some() && !is_start_of_major {
+            if range.single_version().is_some() && !is_start_of_major {
                 return minimum.to_string();
             }
             // Within a major, a constraint that allowed one minor still allows only one.
@@ -225,7 +225,7 @@ mod tests {
             ("~> 0.23.0", Version(0, 24, 0), "~> 0.24.0"),
             (">= 0.20, < 0.24", Version(0, 24, 1), "~> 0.24.1"),
         ] {
-            assert_eq!(Range::raised(constraint, minimum), raised);
+            assert_eq!(Range::raise_constraint(constraint, minimum), raised);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The blocks that regraft generates, and how an edit set gets one.
 
 use crate::lift::LiftedImport;
-use crate::model::{Address, Directory, MIGRATIONS_FILE, Model, Source};
+use crate::model::{Address, Directory, MIGRATIONS_FILE, Model, ModuleFile};
 use crate::patch::edit_set::GeneratedBlock;
 use crate::patch::editable::{prepare_edit, require_readable, whole_file};
 use crate::patch::{EditSet, Refusal};
@@ -56,7 +56,7 @@ pub(super) fn add_generated_block(
     let file = path::child(directory.path(), MIGRATIONS_FILE);
     if let Some(existing) = model.tree.get(&file) {
         let is_link = existing.path != file;
-        if is_link || model.sharers(&file).next().is_some() {
+        if is_link || model.directories_sharing(&file).next().is_some() {
             return Err(Refusal::new(
                 RefusalKind::NotEditable,
                 format!("{file} is shared through a link, and each directory needs its own."),
@@ -88,6 +88,6 @@ pub(super) fn add_generated_block(
 }
 
 /// Returns whether a file lies in a nested repository. A mere link into one does not count.
-fn lies_in_nested_repository(source: &Source) -> bool {
+fn lies_in_nested_repository(source: &ModuleFile) -> bool {
     source.file.foreign && source.path == source.file.path
 }

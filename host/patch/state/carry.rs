@@ -4,9 +4,9 @@ use super::intents::Carry;
 use super::moved_route::carry_by_move;
 use super::routes::carry_state;
 use super::transfer::Transfer;
-use crate::model::{Address, CallPath, Directory, Item, Model};
+use crate::model::{Address, CallPath, Directory, Model, TopLevelBlock};
 use crate::patch::hidden_callers::require_move_reaches_every_caller;
-use crate::patch::{Details, EditSet, Refusal};
+use crate::patch::{EditSet, PatchDetails, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::rules::wit::results::Route;
@@ -17,7 +17,7 @@ pub(in crate::patch) fn carry(
     directory: &Directory,
     intent: &Carry,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     let Carry { from, to, route } = intent;
@@ -62,8 +62,8 @@ fn find_declaration<'m>(
     model: &'m Model,
     directory: &'m Directory,
     address: &Address,
-) -> Option<Item<'m>> {
-    let path = model.descend(&CallPath::at(directory), address.calls())?;
+) -> Option<TopLevelBlock<'m>> {
+    let path = model.descend(&CallPath::starting_at(directory), address.calls())?;
     let resource = address.resource.as_ref()?;
     path.end().module.get(&resource.local())
 }

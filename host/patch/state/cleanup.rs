@@ -3,8 +3,8 @@
 //! That is the generated blocks, the uses of the import switch, and the pending marks.
 
 use super::import_switch::SWITCH_VARIABLE;
-use super::marks::{self, Annotated};
-use crate::model::{Directory, Item, Model, Place, Role, Source};
+use super::marks::{self, AnnotatedBlock};
+use crate::model::{Directory, Model, ModuleFile, Place, Role, TopLevelBlock};
 use crate::patch::edit_set::Splice;
 use crate::patch::editable::{add_splice, require_readable};
 use crate::patch::{EditSet, Refusal};
@@ -20,7 +20,7 @@ pub(crate) const PENDING_MARK: &str = "# regraft:pending";
 /// Returns the edit set that removes a directory's scaffolding, or `None` if it has none.
 ///
 /// `own_blocks` are the blocks of the generated file that regraft wrote.
-pub fn scaffolding_of(
+pub fn remove_scaffolding(
     run: &Run,
     directory: &str,
     own_blocks: &[Span],
@@ -41,7 +41,7 @@ pub fn scaffolding_of(
     }
 
     for (path, file) in model.tree.directly_in(directory) {
-        if Role::of(path).is_none() && !path::is_yaml(path) {
+        if Role::from_path(path).is_none() && !path::is_yaml(path) {
             continue;
         }
 
@@ -60,7 +60,7 @@ pub fn scaffolding_of(
 /// The migrations file of a directory.
 struct GeneratedFile<'a> {
     directory: &'a Directory,
-    source: &'a Source,
+    source: &'a ModuleFile,
     own_blocks: &'a [Span],
 }
 
@@ -72,7 +72,7 @@ impl GeneratedFile<'_> {
     fn remove_own_blocks(&self, model: &Model, edit_set: &mut EditSet) -> Result<(), Refusal> {
         let mut removed = marks::header_lines(self.source);
 
-        for annotated in Annotated::all_in(self.source) {
+        for annotated in AnnotatedBlock::all_in(self.source) {
             let block = annotated.item.block;
             if !self.own_blocks.contains(&block.span) {
                 continue;
@@ -98,7 +98,7 @@ impl GeneratedFile<'_> {
         )
     }
 
-    fn is_still_needed(&self, item: Item) -> bool {
+    fn is_still_needed(&self, item: TopLevelBlock) -> bool {
         match item.block.kind.as_str() {
             "variable" => self.is_used_by_other_code(&item.address()),
             "locals" => {
@@ -111,7 +111,7 @@ impl GeneratedFile<'_> {
 
     /// Returns whether anything but regraft's own imports refers to a variable or a local.
     fn is_used_by_other_code(&self, address: &str) -> bool {
-        for reference in self.directory.module.references().to(address) {
+        for reference in self.directory.module.references().to_target(address) {
             let place = &reference.place;
             let is_in_own_import = reference.holder == "import"
                 && place.path == self.source.path
@@ -132,7 +132,7 @@ fn without_spans(text: &str, mut spans: Vec<Span>) -> String {
     let byte_order_mark = leading_bom(text);
 
     spans.sort();
-    spans.push(Span::at(text.len()));
+    spans.push(Span::empty_at(text.len()));
 
     let mut pieces = Vec::new();
     let mut start = byte_order_mark.len();
@@ -168,7 +168,7 @@ fn remove_switch_values(
 /// Removes the switch from a body, and a `variables` block in it that holds nothing else.
 fn remove_switch_from_body(
     model: &Model,
-    source: &Source,
+    source: &ModuleFile,
     body: &Body,
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
@@ -191,7 +191,7 @@ fn remove_switch_from_body(
 }
 
 /// Removes an argument. If it is the last of its block, the blank line above it goes too.
-fn remove_argument(source: &Source, span: Span) -> Splice {
+fn remove_argument(source: &ModuleFile, span: Span) -> Splice {
     let length = source.file.text().map_or(0, str::len);
     let before = source.excerpt(Span::new(0, span.start));
     let after = source.excerpt(Span::new(span.end, length));

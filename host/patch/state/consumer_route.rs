@@ -14,7 +14,7 @@ use crate::patch::editable::{prepare_edit, whole_file};
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::Run;
-use crate::syntax::{Expr, Kind, Step, is_identifier};
+use crate::syntax::{Expr, ExprKind, TraversalStep, is_identifier};
 use crate::workspace::path;
 
 /// Stands for the name of a consumer's `module` block.
@@ -72,9 +72,9 @@ pub(super) fn write_consumer_imports(
 
     require_feature(model, module, &REMOVED)?;
     impact::check_import(model, &path, transfer.resource, &import.effects, edit_set)?;
-    edit_set.add_concerns(&lifted.doubts);
+    edit_set.add_concerns(&lifted.concerns);
 
-    let from = transfer.from.under(path_to_owner.names());
+    let from = transfer.from.under_calls(path_to_owner.names());
     let blocks = print_consumer_blocks(&from, &transfer.to, lifted);
     add_to_guide(model, module, &from, &blocks, edit_set)
 }
@@ -97,11 +97,11 @@ fn explain_published(module: &Directory) -> String {
 
 /// Prints the `removed` and `import` blocks as a consumer writes them, with placeholders.
 fn print_consumer_blocks(from: &Address, to: &Address, mut import: LiftedImport) -> String {
-    import.to = with_type_of(&import.to, to).under([CALL_PLACEHOLDER]);
+    import.to = with_type_of(&import.to, to).under_calls([CALL_PLACEHOLDER]);
     import.for_each = import.for_each.as_ref().map(with_placeholders);
     import.id = with_placeholders(&import.id);
 
-    let removed = print_removed(&from.under([CALL_PLACEHOLDER]));
+    let removed = print_removed(&from.under_calls([CALL_PLACEHOLDER]));
     unwrap_placeholders(&format!("{removed}\n{}", print_import(&import)))
 }
 
@@ -146,8 +146,8 @@ fn add_to_guide(
 
 /// Replaces each `var.x` in an expression with `<x>`.
 fn with_placeholders(expr: &Expr) -> Expr {
-    if let Some(("var", [Step::Attr(name, _), rest @ ..])) = expr.as_reference() {
-        let placeholder = Kind::Traversal(Expr::name(&format!("<{name}>")), rest.to_vec());
+    if let Some(("var", [TraversalStep::Attr(name, _), rest @ ..])) = expr.as_reference() {
+        let placeholder = ExprKind::Traversal(Expr::name(&format!("<{name}>")), rest.to_vec());
         return placeholder.map(&mut with_placeholders).into();
     }
 

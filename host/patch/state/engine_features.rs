@@ -129,7 +129,7 @@ pub(super) fn refuse_buggy_release(
     }
 
     for bound in &bounds {
-        if applies_to(bound, engine) && bound.range.only() == Some(release.version) {
+        if applies_to(bound, engine) && bound.range.single_version() == Some(release.version) {
             let need = release.describe_need();
             return Err(held_back_refusal(model, root, engine, bound, &need));
         }
@@ -207,7 +207,7 @@ fn held_back_refusal(
     bound: &EngineBound,
     need: &str,
 ) -> Refusal {
-    let limit = if let Some(version) = bound.range.only() {
+    let limit = if let Some(version) = bound.range.single_version() {
         format!("at {} {version}", engine.title())
     } else {
         let ceiling = bound.range.below.map(Version::short).unwrap_or_default();
@@ -228,7 +228,7 @@ fn held_back_refusal(
         RefusalKind::Version,
         format!(
             "{need}, and {} {verb} {} {limit}.",
-            model.cite(place),
+            model.format_place(place),
             root.display_name()
         ),
         "Raise that, or say what runs with `--engine`.",

@@ -27,10 +27,10 @@ pub(super) fn has_removed_block(
     path: &CallPath,
     transfer: &Transfer,
 ) -> Result<bool, Refusal> {
-    let from = transfer.from.under(path.names());
-    let to = transfer.to.under(path.names());
-    let along_from = model.along(path.top, from.calls());
-    let along_to = model.along(path.top, to.calls());
+    let from = transfer.from.under_calls(path.names());
+    let to = transfer.to.under_calls(path.names());
+    let along_from = model.paths_along(path.top, from.calls());
+    let along_to = model.paths_along(path.top, to.calls());
 
     let mut is_forgotten = false;
     for module_path in along_from.chain(along_to) {
@@ -56,7 +56,7 @@ fn forgets_address(path: &CallPath, address: &Address) -> Result<bool, Refusal> 
     let mut forgets = false;
 
     for removed in &path.end().module.refactoring().removals {
-        if !removed.from.under(path.names()).covers(address) {
+        if !removed.from.under_calls(path.names()).covers(address) {
             continue;
         }
 
@@ -96,7 +96,7 @@ fn find_block_that_vacates<'m>(path: &CallPath<'m>, address: &Address) -> Option
 
 /// Returns whether an address in the module at the end of `path` is a root's, apart from keys.
 fn is_same_resource(path: &CallPath, in_module: &Address, in_root: &Address) -> bool {
-    in_module.under(path.names()).keyless() == in_root.keyless()
+    in_module.under_calls(path.names()).keyless() == in_root.keyless()
 }
 
 /// Points a root's imports to the old address at the new one, and returns what all of them cover.
@@ -120,7 +120,7 @@ pub(super) fn adopt_existing_imports(
         if !leads_to_new {
             if is_one_instance
                 && with_type_of(&import.to, to).covers(to)
-                && let Some(source) = root.module.source(&import.place.path)
+                && let Some(source) = root.module.file(&import.place.path)
                 && let Some(old) = &import.to.resource
                 && let Some(new) = &to.resource
             {
@@ -173,7 +173,7 @@ pub(super) fn check_import_coverage(run: &Run, target: &ImportTarget, edit_set: 
         edit_set.mark_unsafe(format!(
             "The import at {} repeats over something else than `{}` does. \
              Check that the plan creates nothing.",
-            run.view.model.cite(&import.place),
+            run.view.model.format_place(&import.place),
             target.to.keyless()
         ));
         return;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::lift::LiftedImport;
 use crate::model::Module;
-use crate::syntax::{Expr, Kind, Step, print};
+use crate::syntax::{Expr, ExprKind, TraversalStep, print};
 
 /// An expression that is shorter than this reads better in place.
 const SHORTEST_HOISTED: usize = 45;
@@ -136,7 +136,7 @@ fn choose_name(value: &Expr, root: &Module, used_names: &mut BTreeSet<String>) -
 fn first_input_name(expr: &Expr) -> Option<String> {
     let mut first = None;
     expr.any(&mut |part| {
-        if let Some(("var" | "local", [Step::Attr(name, _), ..])) = part.as_reference() {
+        if let Some(("var" | "local", [TraversalStep::Attr(name, _), ..])) = part.as_reference() {
             first = Some(name.clone());
         }
         first.is_some()
@@ -170,7 +170,7 @@ fn rewrite(expr: &Expr, evaluation: Evaluation, bound_names: &[&str], visit: Vis
 
     // A `for` binds its names in all of its parts but the first, which is its collection.
     let mut inner_names = bound_names.to_vec();
-    if let Kind::For(comprehension) = expr.kind() {
+    if let ExprKind::For(comprehension) = expr.kind() {
         inner_names.extend(comprehension.names().map(String::as_str));
     }
 
@@ -196,10 +196,10 @@ fn can_stand_alone(expr: &Expr, evaluation: Evaluation, bound_names: &[&str]) ->
 }
 
 /// Returns when an expression of this kind evaluates its child at `position`.
-fn evaluation_of_child(parent: &Kind, position: usize) -> Evaluation {
+fn evaluation_of_child(parent: &ExprKind, position: usize) -> Evaluation {
     match parent {
-        Kind::Call { name, .. } if name == "try" || name == "can" => Evaluation::Tested,
-        Kind::For(_) | Kind::Conditional(..) | Kind::Binary(..) if position > 0 => {
+        ExprKind::Call { name, .. } if name == "try" || name == "can" => Evaluation::Tested,
+        ExprKind::For(_) | ExprKind::Conditional(..) | ExprKind::Binary(..) if position > 0 => {
             Evaluation::Sometimes
         }
         _ => Evaluation::Always,

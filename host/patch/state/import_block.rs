@@ -9,8 +9,8 @@ use super::pulled_state::PulledStates;
 use super::transfer::with_type_of;
 use crate::impact::ImportEffects;
 use crate::lift::{ImportOptions, LiftFailure, LiftedImport, lift_import};
-use crate::model::{Address, CallPath, Directory, Item, Model};
-use crate::patch::{Details, EditSet, Refusal};
+use crate::model::{Address, CallPath, Directory, Model, TopLevelBlock};
+use crate::patch::{EditSet, PatchDetails, Refusal};
 use crate::report;
 use crate::report::RefusalKind;
 use crate::rules::Run;
@@ -32,7 +32,7 @@ pub(super) struct ImportTarget<'m> {
     /// The calls from the root down to the module that declares the resource.
     pub path: CallPath<'m>,
     /// The block whose arguments give the id.
-    pub resource: Item<'m>,
+    pub resource: TopLevelBlock<'m>,
     /// The new address, from the root.
     pub to: Address,
 }
@@ -63,7 +63,7 @@ pub(super) fn build_import_block(
     states: Option<&PulledStates>,
     effects: &ImportEffects,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<ImportBlock, Refusal> {
     let imported = options.except.clone();
 
@@ -105,7 +105,7 @@ pub(super) fn build_import_of_part(
     target: &ImportTarget,
     options: &ImportOptions,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<ImportBlock, Refusal> {
     let block = derive_from_code(run, target, options)?;
     record_import(target, &block, edit_set, details);
@@ -117,9 +117,9 @@ fn record_import(
     target: &ImportTarget,
     block: &ImportBlock,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) {
-    edit_set.add_concerns(&block.import.doubts);
+    edit_set.add_concerns(&block.import.concerns);
     details.imports.push(report::Import {
         root: target.path.top.path().to_owned(),
         to: block.import.to.to_string(),

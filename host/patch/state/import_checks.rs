@@ -2,7 +2,7 @@
 
 use super::import_block::ImportTarget;
 use crate::lift::{ImportOptions, LiftedImport, lift_import};
-use crate::model::{CallPath, Directory, Item, call_address};
+use crate::model::{CallPath, Directory, TopLevelBlock, call_address};
 use crate::patch::editable::require_readable;
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
@@ -32,7 +32,7 @@ fn require_plain_block(directory: &Directory, address: &str) -> Result<(), Refus
             format!("`{address}` has `lifecycle.enabled`, which regraft does not follow"),
             "write the import by hand",
         )
-    } else if let Some(cause) = directory.module.contested(address) {
+    } else if let Some(cause) = directory.module.find_conflict(address) {
         cause
     } else {
         return Ok(());
@@ -41,7 +41,7 @@ fn require_plain_block(directory: &Directory, address: &str) -> Result<(), Refus
     Err(refusal.with_related(&item.place(), "declared here"))
 }
 
-fn has_enabled_argument(item: Item) -> bool {
+fn has_enabled_argument(item: TopLevelBlock) -> bool {
     let lifecycle = item.block.body.block("lifecycle");
     lifecycle.is_some_and(|lifecycle| lifecycle.body.value("enabled").is_some())
 }
@@ -60,7 +60,7 @@ pub(super) fn check_id_against_base(
     let Some(base) = run.view.base.as_deref() else {
         return;
     };
-    if !model.differs(root, base) {
+    if !model.differs_from_base(root, base) {
         return;
     }
 
@@ -68,7 +68,8 @@ pub(super) fn check_id_against_base(
     let Some(base_root) = model.counterpart(root, base) else {
         return;
     };
-    let Some(base_path) = base.descend(&CallPath::at(base_root), target.path.names()) else {
+    let Some(base_path) = base.descend(&CallPath::starting_at(base_root), target.path.names())
+    else {
         return;
     };
     let Some(base_resource) = base_path.end().module.get(&address) else {
@@ -110,7 +111,7 @@ fn names_same_objects(head: &LiftedImport, base: &LiftedImport) -> bool {
 
 /// Marks the patch unsafe if regraft only guesses that a directory is a root.
 pub(super) fn check_root_is_certain(root: &Directory, edit_set: &mut EditSet) {
-    if root.doubtful {
+    if root.may_be_module {
         edit_set.mark_unsafe(format!(
             "regraft takes {} for a {}. If it is a root, name it in `roots`; if not, in `modules`.",
             root.display_name(),

@@ -12,7 +12,7 @@ use super::transfer::{Transfer, call_paths_to, leave_uncovered};
 use crate::impact::ImportEffects;
 use crate::model::{CallPath, Directory, DirectoryKind};
 use crate::patch::hidden_callers::require_known_callers;
-use crate::patch::{Details, EditSet, Refusal};
+use crate::patch::{EditSet, PatchDetails, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::Expr;
@@ -36,7 +36,7 @@ pub(super) fn carry_by_import(
     transfer: &Transfer,
     id: Option<&Expr>,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     let Some(module) = transfer.declaring_module(model) else {
@@ -113,7 +113,7 @@ fn find_deployments<'m>(
                 leave_uncovered(path, &transfer.from, edit_set);
             }
             _ if transfer.is_retype && is_new_on_branch(run, path, &transfer.from) => {
-                let address = transfer.from.under(path.names());
+                let address = transfer.from.under_calls(path.names());
                 edit_set.mark_unsafe(format!(
                     "`{address}` is new in {entry_point} since the base, so it gets no state \
                      blocks. If this branch was applied, fix without `--base`."

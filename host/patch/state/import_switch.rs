@@ -3,10 +3,10 @@
 //! An import fails where its object does not exist yet.
 
 use super::blocks::{StateBlock, add_generated_block};
-use crate::model::{Directory, Item, Model, Source};
+use crate::model::{Directory, Model, ModuleFile, TopLevelBlock};
 use crate::patch::edit_set::Splice;
 use crate::patch::editable::add_splice;
-use crate::patch::{Details, EditSet, LabelledPlace, Refusal};
+use crate::patch::{EditSet, LabelledPlace, PatchDetails, Refusal};
 use crate::rules::Run;
 use crate::syntax::{Block, Expr, Span, leading_bom};
 
@@ -22,11 +22,11 @@ pub(super) fn add_import_switch(
     run: &Run,
     root: &Directory,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<Option<Expr>, Refusal> {
     let model = &*run.view.model;
     let is_declared = root.module.get(&format!("var.{SWITCH_VARIABLE}")).is_some();
-    let tests: Vec<&Source> = root
+    let tests: Vec<&ModuleFile> = root
         .tests
         .iter()
         .filter(|test| !test.path.contains(".tfmock."))
@@ -61,7 +61,7 @@ fn warn_of_new_workspaces(
     model: &Model,
     root: &Directory,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) {
     let Some(evidence) = model.several_states(root) else {
         return;
@@ -85,20 +85,26 @@ fn warn_of_new_workspaces(
     ));
 }
 
-fn configures_backend(settings: &Item) -> bool {
+fn configures_backend(settings: &TopLevelBlock) -> bool {
     let body = &settings.block.body;
     body.block("cloud").is_some() || body.block("backend").is_some()
 }
 
 /// Sets the variable to `false` in a test file, unless the file sets it already.
-fn turn_off_in_test(model: &Model, test: &Source, edit_set: &mut EditSet) -> Result<(), Refusal> {
-    if let Some(error) = test.fault() {
+fn turn_off_in_test(
+    model: &Model,
+    test: &ModuleFile,
+    edit_set: &mut EditSet,
+) -> Result<(), Refusal> {
+    if let Some(error) = test.first_error() {
         let relevance = format!("The test {} must turn the imports off", test.path);
         return Err(Refusal::unread(&relevance, &error));
     }
 
     let line = format!("{SWITCH_VARIABLE} = false");
-    let Some(Item { block, .. }) = test.blocks().find(|item| item.block.kind == "variables") else {
+    let Some(TopLevelBlock { block, .. }) =
+        test.blocks().find(|item| item.block.kind == "variables")
+    else {
         return add_splice(model, insert_variables_block(test, &line), edit_set);
     };
     if block.body.attribute(SWITCH_VARIABLE).is_some() {
@@ -116,7 +122,7 @@ fn turn_off_in_test(model: &Model, test: &Source, edit_set: &mut EditSet) -> Res
 /// Inserts a `variables` block with this line at the top of a test file.
 ///
 /// It goes below an opening comment that stands apart, such as a licence.
-fn insert_variables_block(test: &Source, line: &str) -> Splice {
+fn insert_variables_block(test: &ModuleFile, line: &str) -> Splice {
     let first_block = test.blocks().next().map_or(0, |item| item.block.span.start);
     let opening = test.excerpt(Span::new(0, first_block));
 
@@ -130,12 +136,12 @@ fn insert_variables_block(test: &Source, line: &str) -> Splice {
         _ => leading_bom(opening).len(),
     };
 
-    let place = test.place(Span::at(start));
+    let place = test.place(Span::empty_at(start));
     Splice::replace(place, format!("variables {{\n  {line}\n}}\n\n"))
 }
 
 /// Inserts a line above the closing brace of a block.
-fn append_to_block(test: &Source, block: &Block, line: &str) -> Splice {
+fn append_to_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
     let before_brace = test.excerpt(Span::new(0, block.span.end - 1));
     let line_start = before_brace.trim_end_matches([' ', '\t']).len();
 
@@ -146,13 +152,13 @@ fn append_to_block(test: &Source, block: &Block, line: &str) -> Splice {
         "\n"
     };
     Splice::replace(
-        test.place(Span::at(line_start)),
+        test.place(Span::empty_at(line_start)),
         format!("{separator}  {line}\n"),
     )
 }
 
 /// Rewrites a block such as `variables { a = 1 }` on several lines, with one more.
-fn unfold_one_line_block(test: &Source, block: &Block, line: &str) -> Splice {
+fn unfold_one_line_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
     let before_brace = test.excerpt(Span::new(block.header.end, block.span.end - 1));
     let argument = before_brace.trim().trim_start_matches('{').trim();
     let kept = if argument.is_empty() {

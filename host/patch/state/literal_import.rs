@@ -14,7 +14,7 @@
 use super::pulled_state::InstanceId;
 use crate::lift::LiftedImport;
 use crate::model::Address;
-use crate::syntax::{Expr, For, Kind, Step};
+use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 
 /// Builds the import of these instances, of which there must be at least one.
 ///
@@ -31,7 +31,7 @@ pub(super) fn build_literal_import(
         id: Expr::string(&first.id),
         shown_id: Expr::string(&first.id),
         through: Vec::new(),
-        doubts: Vec::new(),
+        concerns: Vec::new(),
     };
 
     // Each step of the address may have a key: any of the calls, and the resource.
@@ -62,7 +62,7 @@ fn build_table(instances: &[InstanceId], key_count: usize, switch: Option<Expr>)
     let rows = instances
         .iter()
         .map(|instance| build_row(instance, key_count));
-    let table = Expr::from(Kind::Tuple(rows.collect()));
+    let table = Expr::from(ExprKind::Tuple(rows.collect()));
     if switch.is_none() {
         return table;
     }
@@ -71,7 +71,7 @@ fn build_table(instances: &[InstanceId], key_count: usize, switch: Option<Expr>)
         condition: switch,
         ..For::list("row", table, Expr::name("row"))
     };
-    Kind::from(filtered).into()
+    ExprKind::from(filtered).into()
 }
 
 fn build_row(instance: &InstanceId, key_count: usize) -> Expr {
@@ -81,7 +81,7 @@ fn build_row(instance: &InstanceId, key_count: usize) -> Expr {
     }
     entries.push((Expr::string("id"), Expr::string(&instance.id)));
 
-    Kind::Object(entries).into()
+    ExprKind::Object(entries).into()
 }
 
 /// Names the column of a key: `key` if it is the only one, and otherwise `key1`, `key2` and so on.
@@ -95,6 +95,6 @@ fn key_column(position: usize, key_count: usize) -> String {
 
 /// Returns `each.value.NAME`.
 fn read_column(name: &str) -> Expr {
-    let steps = vec![Step::attr("value"), Step::attr(name)];
-    Kind::Traversal(Expr::name("each"), steps).into()
+    let steps = vec![TraversalStep::attr("value"), TraversalStep::attr(name)];
+    ExprKind::Traversal(Expr::name("each"), steps).into()
 }

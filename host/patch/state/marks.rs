@@ -1,6 +1,6 @@
 //! The comments that regraft puts in a generated file. They tell its own blocks from a person's.
 
-use crate::model::{Address, GENERATED_MARK, Item, Source};
+use crate::model::{Address, GENERATED_MARK, ModuleFile, TopLevelBlock};
 use crate::rules::digest;
 use crate::syntax::{Block, Span, parse_body, without_bom};
 
@@ -22,8 +22,8 @@ pub(super) const ID_SOURCE: &str = "The id comes from";
 pub(super) const NO_INSTANCES: &str = "It has no instances here, so there is nothing to import.";
 
 /// A block of a generated file, with the lines between it and the block before.
-pub struct Annotated<'m> {
-    pub item: Item<'m>,
+pub struct AnnotatedBlock<'m> {
+    pub item: TopLevelBlock<'m>,
     lines_above: Vec<Line<'m>>,
 }
 
@@ -33,9 +33,9 @@ struct Line<'m> {
     text: &'m str,
 }
 
-impl<'m> Annotated<'m> {
+impl<'m> AnnotatedBlock<'m> {
     /// Lists the blocks of a generated file.
-    pub fn all_in(source: &'m Source) -> Vec<Self> {
+    pub fn all_in(source: &'m ModuleFile) -> Vec<Self> {
         let mut blocks = Vec::new();
         let mut previous_end = 0;
 
@@ -108,7 +108,7 @@ impl<'m> Annotated<'m> {
 /// Returns whether the file was started by a release that marks each block.
 ///
 /// The first release marked only the header.
-pub fn marks_every_block(source: &Source) -> bool {
+pub fn marks_every_block(source: &ModuleFile) -> bool {
     header_lines(source)
         .into_iter()
         .any(|line| source.excerpt(line) == SCOPE)
@@ -120,7 +120,7 @@ pub(super) fn header(needs_line: &str) -> String {
 }
 
 /// Finds the lines of a generated file's header, wherever they stand outside its blocks.
-pub(super) fn header_lines(source: &Source) -> Vec<Span> {
+pub(super) fn header_lines(source: &ModuleFile) -> Vec<Span> {
     let length = source.file.text().map_or(0, str::len);
 
     let mut spans = Vec::new();
@@ -163,7 +163,7 @@ fn mark_for(block: &Block) -> String {
     }
 
     for argument in ["from", "to"] {
-        let Some(address) = block.body.value(argument).and_then(Address::of) else {
+        let Some(address) = block.body.value(argument).and_then(Address::from_expr) else {
             continue;
         };
         // An import's keys are expressions, which a formatter may lay out anew.
@@ -190,7 +190,7 @@ fn is_header_line(line: &str) -> bool {
         || (line.starts_with(NEEDS) && line.ends_with(", or later."))
 }
 
-fn lines_within(source: &Source, span: Span) -> Vec<Line<'_>> {
+fn lines_within(source: &ModuleFile, span: Span) -> Vec<Line<'_>> {
     let mut lines = Vec::new();
     let mut line_end = span.start;
 

@@ -11,7 +11,7 @@ use super::transfer::resource_type;
 use crate::lift::LiftedImport;
 use crate::model::{Address, Module, STUB_MARK, Version, has_migrations_mark, split_reference};
 use crate::patch::edit_set::NewTypes;
-use crate::syntax::{Expr, Kind, Step, leading_bom, print, without_bom};
+use crate::syntax::{Expr, ExprKind, TraversalStep, leading_bom, print, without_bom};
 
 /// Returns the module's migrations file with these blocks added to its `existing` text.
 pub(in crate::patch) fn extend_migrations_file(
@@ -86,11 +86,11 @@ fn with_new_types(expr: &Expr, root: &Module, new_types: &NewTypes) -> Expr {
     if let Some((first, steps)) = expr.as_reference()
         && let Some((address, _)) = split_reference(first, steps)
         && let Some(new_type) = new_types.get(&root.path, &address)
-        && let Kind::Traversal(base, steps) = &mut kind
+        && let ExprKind::Traversal(base, steps) = &mut kind
     {
         // The type comes second in `data.TYPE.NAME` and `resource.TYPE.NAME`, and otherwise first.
         if base.mentions("data") || base.mentions("resource") {
-            steps[0] = Step::attr(new_type);
+            steps[0] = TraversalStep::attr(new_type);
         } else {
             *base = Expr::name(new_type);
         }

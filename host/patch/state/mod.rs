@@ -37,7 +37,7 @@ mod state_route;
 mod test_files;
 mod transfer;
 
-pub use cleanup::scaffolding_of;
+pub use cleanup::remove_scaffolding;
 pub use import_switch::SWITCH_VARIABLE;
 pub use intents::StateIntents;
 

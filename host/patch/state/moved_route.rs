@@ -105,7 +105,7 @@ fn module_that_can_take_the_move<'m>(
     name: &str,
 ) -> Option<&'m Directory> {
     let model = &*run.view.model;
-    let called = model.called(caller, name)?;
+    let called = model.callee(caller, name)?;
     if called.is_installed() {
         return None;
     }
@@ -113,7 +113,7 @@ fn module_that_can_take_the_move<'m>(
     // If the call had another source, the module's other callers never had the old address.
     if let Some(base) = &run.view.base
         && let Some(base_caller) = model.counterpart(caller, base)
-        && let Some(base_called) = base.called(base_caller, name)
+        && let Some(base_called) = base.callee(base_caller, name)
         && let Some(old_source) = model.get(base_called.path())
         && old_source.path() != called.path()
     {

@@ -15,7 +15,7 @@ pub(super) fn was_declared(
     let Some(base_root) = model.counterpart(path.top, base) else {
         return false;
     };
-    let Some(base_path) = base.descend(&CallPath::at(base_root), path.names()) else {
+    let Some(base_path) = base.descend(&CallPath::starting_at(base_root), path.names()) else {
         return false;
     };
     base_path.end().module.get(&address.keyless()).is_some()
@@ -52,7 +52,7 @@ pub(super) fn is_new_on_branch(run: &Run, path: &CallPath, address: &Address) ->
 /// Returns whether a `moved` or `import` block along the path leads to the address.
 fn is_target_of_a_block(path: &CallPath, address: &Address) -> bool {
     for (depth, directory) in path.directories().enumerate() {
-        let seen_from_here = address.under(path.names().skip(depth));
+        let seen_from_here = address.under_calls(path.names().skip(depth));
         let blocks = directory.module.refactoring();
 
         if blocks
@@ -80,17 +80,17 @@ fn may_have_been_declared(
     let mut directory = base_root;
 
     for name in path.names() {
-        if directory.module.fault().is_some() {
+        if directory.module.first_error().is_some() {
             return true;
         }
-        let Some(called) = base.called(directory, name) else {
+        let Some(called) = base.callee(directory, name) else {
             // Either the base lacks this call, or the code behind it cannot be read.
             return directory.calls.contains_key(name);
         };
         directory = called;
     }
 
-    directory.module.fault().is_some() || directory.module.get(&resource.local()).is_some()
+    directory.module.first_error().is_some() || directory.module.get(&resource.local()).is_some()
 }
 
 /// Lists a root's resources of one type, and its unread calls, which may hold any.
@@ -107,7 +107,7 @@ fn resources_of_type(model: &Model, root: &Directory, resource_type: &str) -> Ha
             }
         }
         for name in directory.calls.keys() {
-            if model.called(directory, name).is_none() {
+            if model.callee(directory, name).is_none() {
                 found.insert(format!("{calls}:{name}"));
             }
         }

@@ -4,8 +4,8 @@
 //! not exist, and gives the ids that only a state knows.
 
 use super::import_block::ImportTarget;
-use crate::lift::Instances;
-use crate::model::{Address, CallPath, ImportId, Instance, State};
+use crate::lift::InstanceIds;
+use crate::model::{Address, CallPath, ImportId, State, StateInstance};
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::Run;
@@ -29,9 +29,9 @@ pub(super) struct InstanceId {
 /// The resource's instances and ids as the code gives them, worked out in two ways.
 struct CodeInstances<'m> {
     /// From only the values that hold for every run.
-    certain: Instances<'m>,
+    certain: InstanceIds<'m>,
     /// From the root's defaults and tfvars too.
-    assumed: Instances<'m>,
+    assumed: InstanceIds<'m>,
 }
 
 impl<'m> PulledStates<'m> {
@@ -43,9 +43,9 @@ impl<'m> PulledStates<'m> {
         let model = &*run.view.model;
         let states = model.facts.states.get(path.top.path())?;
 
-        let former_addresses = model.earlier_addresses(path.top, address);
+        let former_addresses = model.former_addresses(path.top, address);
         for state in states {
-            let awaits_move = former_addresses.iter().any(|former| state.holds(former));
+            let awaits_move = former_addresses.iter().any(|former| state.contains(former));
             if awaits_move || awaits_new_keys(state, path, address) {
                 return None;
             }
@@ -142,7 +142,7 @@ impl<'m> PulledStates<'m> {
     }
 
     /// Lists the instances of the resource in all states.
-    fn instances(&self) -> impl Iterator<Item = &Instance> {
+    fn instances(&self) -> impl Iterator<Item = &StateInstance> {
         self.states
             .iter()
             .flat_map(|state| state.instances(&self.address))
@@ -179,7 +179,7 @@ impl<'m> PulledStates<'m> {
                     continue;
                 };
 
-                if let Some(derived_id) = code.certain.contradiction(address, &real_id) {
+                if let Some(derived_id) = code.certain.find_contradicting_id(address, &real_id) {
                     return Err(Refusal::new(
                         RefusalKind::Conflict,
                         format!(
@@ -192,7 +192,11 @@ impl<'m> PulledStates<'m> {
                     ));
                 }
 
-                if code.assumed.contradiction(address, &real_id).is_some() {
+                if code
+                    .assumed
+                    .find_contradicting_id(address, &real_id)
+                    .is_some()
+                {
                     assumed_ids_fit = false;
                     edit_set.add_note(format!(
                         "The id of `{address}` in {} is not the one that the root's defaults and \
@@ -223,7 +227,7 @@ impl<'m> PulledStates<'m> {
         ))
     }
 
-    fn find_undeclared(&self, declared: &[Address]) -> Option<&Instance> {
+    fn find_undeclared(&self, declared: &[Address]) -> Option<&StateInstance> {
         self.instances()
             .find(|held| !contains_keys(declared, &held.address))
     }
@@ -236,8 +240,8 @@ impl<'m> CodeInstances<'m> {
         let ImportTarget { path, resource, .. } = target;
 
         Some(Self {
-            certain: Instances::of(model, identities, path, *resource, id, false)?,
-            assumed: Instances::of(model, identities, path, *resource, id, true)?,
+            certain: InstanceIds::lift(model, identities, path, *resource, id, false)?,
+            assumed: InstanceIds::lift(model, identities, path, *resource, id, true)?,
         })
     }
 }
@@ -253,7 +257,7 @@ fn awaits_new_keys(state: &State, path: &CallPath, address: &Address) -> bool {
                 continue;
             }
 
-            let from = moved.from.under(path.names().take(depth));
+            let from = moved.from.under_calls(path.names().take(depth));
             if from.covers(address) && holds_last_key(state, address, &from) {
                 return true;
             }

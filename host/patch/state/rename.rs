@@ -1,6 +1,6 @@
 //! Renames one mention of a resource's type.
 
-use crate::model::{Model, Role, Source};
+use crate::model::{Model, ModuleFile, Role};
 use crate::patch::edit_set::Splice;
 use crate::patch::editable::add_splice;
 use crate::patch::{EditSet, Refusal};
@@ -12,7 +12,7 @@ use crate::syntax::Span;
 /// Every directory that shares the file through a link must then make the same rename.
 pub(super) fn rename_type(
     model: &Model,
-    source: &Source,
+    source: &ModuleFile,
     span: Span,
     new_type: &str,
     edit_set: &mut EditSet,

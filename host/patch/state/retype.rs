@@ -9,10 +9,10 @@ use super::rename::rename_type;
 use super::routes::carry_state;
 use super::test_files::retype_in_tests;
 use super::transfer::{Transfer, call_paths_to};
-use crate::model::{Address, Directory, Item, MIGRATIONS_FILE, Model, Module, Overlay};
+use crate::model::{Address, Directory, MIGRATIONS_FILE, Model, Module, Overlay, TopLevelBlock};
 use crate::patch::edit_set::RetypedResource;
 use crate::patch::editable::{prepare_edit, require_readable};
-use crate::patch::{Details, EditSet, Refusal};
+use crate::patch::{EditSet, PatchDetails, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::workspace::path;
@@ -23,7 +23,7 @@ pub(in crate::patch) fn retype(
     directory: &Directory,
     intent: &Retype,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     let module = &directory.module;
@@ -67,13 +67,13 @@ pub(in crate::patch) fn retype(
 
 /// Refuses the patch if it is unclear which declaration of an address counts.
 pub(super) fn require_uncontested(module: &Module, address: &str) -> Result<(), Refusal> {
-    match module.contested(address) {
+    match module.find_conflict(address) {
         Some(cause) => Err(Refusal::for_obstacle(RefusalKind::Conflict, &cause)),
         None => Ok(()),
     }
 }
 
-fn is_resource_or_data(item: &Item) -> bool {
+fn is_resource_or_data(item: &TopLevelBlock) -> bool {
     matches!(item.block.kind.as_str(), "resource" | "data")
 }
 
@@ -96,7 +96,7 @@ fn require_no_overlay(
     model: &Model,
     directory: &Directory,
     address: &str,
-    declaration: Item,
+    declaration: TopLevelBlock,
 ) -> Result<(), Refusal> {
     let changed_files = [path::name(&declaration.source.path), MIGRATIONS_FILE];
     let Some(overlay) = model.overlay_touching(directory, address, &changed_files) else {
@@ -170,7 +170,7 @@ fn retype_in_code(
     }
 
     for reference in module.references_to(&address) {
-        if let Some(source) = module.source(&reference.place.path) {
+        if let Some(source) = module.file(&reference.place.path) {
             rename_type(model, source, reference.type_span, new_type, edit_set)?;
         }
     }

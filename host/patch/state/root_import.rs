@@ -11,7 +11,7 @@ use super::transfer::{Transfer, leave_uncovered};
 use crate::impact::{self, ImportEffects};
 use crate::lift::ImportOptions;
 use crate::model::{Address, CallPath};
-use crate::patch::{Details, EditSet, Refusal};
+use crate::patch::{EditSet, PatchDetails, Refusal};
 use crate::rules::Run;
 use crate::syntax::Expr;
 
@@ -29,7 +29,7 @@ pub(super) fn import_in_root(
     path_to_owner: &CallPath,
     import: &ImportTransfer,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     let transfer = import.transfer;
@@ -38,11 +38,11 @@ pub(super) fn import_in_root(
         return Ok(());
     };
 
-    let from = transfer.from.under(path_to_owner.names());
+    let from = transfer.from.under_calls(path_to_owner.names());
     let target = ImportTarget {
         path,
         resource: transfer.resource,
-        to: transfer.to.under(path_to_owner.names()),
+        to: transfer.to.under_calls(path_to_owner.names()),
     };
     require_plain_instances(&target)?;
 
@@ -98,7 +98,7 @@ fn build_missing_import(
     imported: Vec<Address>,
     states: Option<&PulledStates>,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<Option<ImportBlock>, Refusal> {
     let root = target.path.top;
     let has_other_imports = !imported.is_empty();

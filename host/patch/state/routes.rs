@@ -4,7 +4,7 @@ use super::import_route::carry_by_import;
 use super::moved_route::carry_by_move;
 use super::state_route::{carry_by_rewrite, user_prefers_rewrite};
 use super::transfer::{Transfer, call_paths_to, leave_uncovered};
-use crate::patch::{Details, EditSet, Refusal};
+use crate::patch::{EditSet, PatchDetails, Refusal};
 use crate::report::Safety;
 use crate::rules::Run;
 use crate::rules::wit::results::Route;
@@ -16,7 +16,7 @@ pub(super) fn carry_state(
     transfer: &Transfer,
     route: &Route,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     match route {
         Route::Moved | Route::Import(_) if user_prefers_rewrite(run) => {

@@ -16,7 +16,7 @@ use super::transfer::call_paths_to;
 use crate::lift::ImportOptions;
 use crate::model::{Address, CallPath, Directory, DirectoryKind};
 use crate::patch::hidden_callers::require_known_callers;
-use crate::patch::{Details, EditSet, Refusal};
+use crate::patch::{EditSet, PatchDetails, Refusal};
 use crate::rules::Run;
 use crate::syntax::Expr;
 
@@ -26,7 +26,7 @@ pub(in crate::patch) fn split(
     directory: &Directory,
     intent: &Split,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     let old = &intent.resource;
@@ -60,11 +60,11 @@ pub(in crate::patch) fn split(
             _ => {}
         }
 
-        let to = new.under(path.names());
+        let to = new.under_calls(path.names());
         if is_undeployed(run, &path, old) {
             edit_set.mark_unsafe(format!(
                 "regraft takes `{}` in {} to be undeployed, so `{to}` gets no import.",
-                old.under(path.names()),
+                old.under_calls(path.names()),
                 root.display_name()
             ));
         } else if !is_imported(root, &to) {
@@ -86,7 +86,7 @@ fn is_undeployed(run: &Run, path: &CallPath, address: &Address) -> bool {
         return true;
     }
 
-    let states = PulledStates::find(run, path, &address.under(path.names()));
+    let states = PulledStates::find(run, path, &address.under_calls(path.names()));
     states.is_some_and(|states| states.lack_resource())
 }
 
@@ -101,7 +101,7 @@ fn import_part(
     target: &ImportTarget,
     id: &Expr,
     edit_set: &mut EditSet,
-    details: &mut Details,
+    details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     let root = target.path.top;

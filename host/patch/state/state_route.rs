@@ -5,7 +5,7 @@
 use super::blocks::{StateBlock, Stub, add_generated_block};
 use super::rename::rename_type;
 use super::transfer::{Transfer, call_paths_to};
-use crate::model::{Address, CallPath, Directory, DirectoryKind, Item, Model};
+use crate::model::{Address, CallPath, Directory, DirectoryKind, Model, TopLevelBlock};
 use crate::patch::hidden_callers::require_known_callers;
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
@@ -63,7 +63,7 @@ pub(super) fn carry_by_rewrite(
         if path.top.kind == DirectoryKind::Root {
             edit_set.plan_for(path.top.path()).rewrites += 1;
 
-            let old_address = transfer.from.local().under(path.names());
+            let old_address = transfer.from.local().under_calls(path.names());
             retype_imports(model, path.top, &old_address, &new.kind, edit_set)?;
         }
     }
@@ -110,7 +110,7 @@ fn retype_imports(
 ) -> Result<(), Refusal> {
     for import in &root.module.refactoring().imports {
         if import.to.covers(old_address)
-            && let Some(source) = root.module.source(&import.place.path)
+            && let Some(source) = root.module.file(&import.place.path)
             && let Some(resource) = &import.to.resource
         {
             rename_type(model, source, resource.kind_span, new_type, edit_set)?;
@@ -120,7 +120,7 @@ fn retype_imports(
 }
 
 /// Returns the `provider` argument of a resource, as it is written.
-fn provider_argument(resource: Item) -> Option<String> {
+fn provider_argument(resource: TopLevelBlock) -> Option<String> {
     let value = resource.value("provider")?;
     Some(resource.source.excerpt(value.span).to_owned())
 }

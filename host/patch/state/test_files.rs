@@ -4,7 +4,7 @@
 //! can override the resource, or mock its whole type.
 
 use super::rename::rename_type;
-use crate::model::{Address, CallPath, Directory, Item, Model, Source, references_in};
+use crate::model::{Address, CallPath, Directory, Model, ModuleFile, TopLevelBlock, references_in};
 use crate::patch::edit_set::Splice;
 use crate::patch::editable::add_splice;
 use crate::patch::{EditSet, Refusal};
@@ -26,7 +26,7 @@ pub(super) fn retype_in_tests(
         new_type,
     };
 
-    for above in model.above(directory) {
+    for above in model.with_callers(directory) {
         for test in &above.tests {
             retype.apply_to_file(test, edit_set)?;
         }
@@ -46,12 +46,12 @@ struct TestRetype<'a> {
 }
 
 impl TestRetype<'_> {
-    fn apply_to_file(&self, test: &Source, edit_set: &mut EditSet) -> Result<(), Refusal> {
+    fn apply_to_file(&self, test: &ModuleFile, edit_set: &mut EditSet) -> Result<(), Refusal> {
         let Some(owner) = self.model.owner_of(test) else {
             return Ok(());
         };
 
-        if let Some(error) = test.fault()
+        if let Some(error) = test.first_error()
             && self.may_be_named_in(test)
         {
             let relevance = format!("The test {} may use it", test.path);
@@ -59,7 +59,7 @@ impl TestRetype<'_> {
         }
 
         for item in test.blocks() {
-            let Some(tested) = self.model.subject(owner, item.block) else {
+            let Some(tested) = self.model.tested_directory(owner, item.block) else {
                 continue;
             };
 
@@ -76,7 +76,7 @@ impl TestRetype<'_> {
     }
 
     /// Returns whether a test that does not parse has the old address, or has no text to search.
-    fn may_be_named_in(&self, test: &Source) -> bool {
+    fn may_be_named_in(&self, test: &ModuleFile) -> bool {
         match test.file.text() {
             Ok(text) => text.contains(&self.old_address),
             Err(_) => true,
@@ -84,7 +84,7 @@ impl TestRetype<'_> {
     }
 
     /// Renames the references in a `run` block, such as those of its assertions.
-    fn rename_references(&self, run: Item, edit_set: &mut EditSet) -> Result<(), Refusal> {
+    fn rename_references(&self, run: TopLevelBlock, edit_set: &mut EditSet) -> Result<(), Refusal> {
         for reference in references_in(run.source, "run", &run.block.body) {
             if reference.target == self.old_address {
                 let span = reference.type_span;
@@ -99,14 +99,16 @@ impl TestRetype<'_> {
     /// These addresses are relative to `tested`, the module that the block runs.
     fn rename_targets(
         &self,
-        item: Item,
+        item: TopLevelBlock,
         tested: &Directory,
         edit_set: &mut EditSet,
     ) -> Result<(), Refusal> {
         for target in targeted_addresses(item) {
             if let Some(resource) = &target.resource
                 && resource.local() == self.old_address
-                && let Some(path) = self.model.descend(&CallPath::at(tested), target.calls())
+                && let Some(path) = self
+                    .model
+                    .descend(&CallPath::starting_at(tested), target.calls())
                 && path.end().path() == self.directory.path()
             {
                 let span = resource.kind_span;
@@ -115,7 +117,7 @@ impl TestRetype<'_> {
         }
 
         for block in &item.block.body.blocks {
-            self.rename_targets(Item { block, ..item }, tested, edit_set)?;
+            self.rename_targets(TopLevelBlock { block, ..item }, tested, edit_set)?;
         }
         Ok(())
     }
@@ -125,7 +127,7 @@ impl TestRetype<'_> {
     /// A mock holds for a whole type. The old one stays, since other resources may keep that type.
     fn copy_mocks(
         &self,
-        test: &Source,
+        test: &ModuleFile,
         blocks: &[Block],
         edit_set: &mut EditSet,
     ) -> Result<(), Refusal> {
@@ -154,14 +156,14 @@ impl TestRetype<'_> {
 }
 
 /// Lists the addresses in a block's `target` and `replace`, each of which may hold one or a list.
-fn targeted_addresses(item: Item) -> Vec<Address> {
+fn targeted_addresses(item: TopLevelBlock) -> Vec<Address> {
     let mut addresses = Vec::new();
     for argument in ["target", "replace"] {
         let Some(value) = item.value(argument) else {
             continue;
         };
         let written = value.items().unwrap_or(std::slice::from_ref(value));
-        addresses.extend(written.iter().filter_map(Address::of));
+        addresses.extend(written.iter().filter_map(Address::from_expr));
     }
     addresses
 }
@@ -173,7 +175,7 @@ fn find_mock<'b>(blocks: &'b [Block], mock_kind: &str, mocked_type: &str) -> Opt
 }
 
 /// Returns the splice that inserts a copy of a mock for `new_type` above that mock.
-fn insert_copy(test: &Source, mock: &Block, new_type: &str) -> Splice {
+fn insert_copy(test: &ModuleFile, mock: &Block, new_type: &str) -> Splice {
     let label = mock.labels[0].span;
     let head = test.excerpt(Span::new(mock.span.start, label.start));
     let tail = test.excerpt(Span::new(label.end, mock.span.end));
@@ -181,6 +183,6 @@ fn insert_copy(test: &Source, mock: &Block, new_type: &str) -> Splice {
     let before = test.excerpt(Span::new(0, mock.span.start));
     let indent = &before[before.trim_end_matches([' ', '\t']).len()..];
 
-    let place = test.place(Span::at(mock.span.start));
+    let place = test.place(Span::empty_at(mock.span.start));
     Splice::replace(place, format!("{head}{new_type}{tail}\n\n{indent}"))
 }

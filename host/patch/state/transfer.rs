@@ -1,6 +1,6 @@
 //! A change of address whose state must follow, and the helpers that all routes share.
 
-use crate::model::{Address, CallPath, Directory, Item, Model};
+use crate::model::{Address, CallPath, Directory, Model, TopLevelBlock};
 use crate::patch::edit_set::UncoveredResource;
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
@@ -12,7 +12,7 @@ pub(super) struct Transfer<'m> {
     pub from: Address,
     pub to: Address,
     /// The resource as the code has it now.
-    pub resource: Item<'m>,
+    pub resource: TopLevelBlock<'m>,
     /// Whether the code still has the old type, which this patch changes.
     pub is_retype: bool,
 }
@@ -20,7 +20,7 @@ pub(super) struct Transfer<'m> {
 impl<'m> Transfer<'m> {
     /// Finds the module that declares the new address, which is the owner or one that it calls.
     pub(super) fn declaring_module(&self, model: &'m Model) -> Option<&'m Directory> {
-        let path = model.descend(&CallPath::at(self.owner), self.to.calls())?;
+        let path = model.descend(&CallPath::starting_at(self.owner), self.to.calls())?;
         Some(path.end())
     }
 }
@@ -39,7 +39,7 @@ pub(super) fn call_paths_to<'m>(
 pub(super) fn leave_uncovered(path: &CallPath, address: &Address, edit_set: &mut EditSet) {
     edit_set.uncovered.push(UncoveredResource {
         root: path.top.path().to_owned(),
-        address: address.under(path.names()),
+        address: address.under_calls(path.names()),
     });
 }
 

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::model::{
-    CallPath, Directory, DirectoryKind, Model, Target, UnreadSource, Version, call_address,
+    CallPath, CallTarget, Directory, DirectoryKind, Model, UnreadFile, Version, call_address,
 };
 use crate::patch::disjoint_sets::group_by_shared_keys;
 use crate::patch::refusal::{Withheld, withhold};
@@ -144,8 +144,8 @@ fn describe_unread_modules(
 
         for (name, target) in &path.end().calls {
             let advice = match target {
-                Target::Unseen(cause) => Some(explain_missing_module(&path, name, cause)),
-                Target::Local(_) => explain_unchecked_copy(run, path.end(), name, provider),
+                CallTarget::Unseen(cause) => Some(explain_missing_module(&path, name, cause)),
+                CallTarget::Local(_) => explain_unchecked_copy(run, path.end(), name, provider),
             };
             let Some(advice) = advice else {
                 continue;
@@ -189,12 +189,12 @@ fn explain_unchecked_copy(
     name: &str,
     provider: &str,
 ) -> Option<String> {
-    let copy = run.view.model.called(caller, name)?;
+    let copy = run.view.model.callee(caller, name)?;
     if !copy.is_installed() {
         return None;
     }
 
-    if let Some(UnreadSource { source, cause }) = copy.module.fault() {
+    if let Some(UnreadFile { source, cause }) = copy.module.first_error() {
         let relevance = format!("{} is installed", source.path);
         return Some(Refusal::unread(&relevance, &cause).to_string());
     }

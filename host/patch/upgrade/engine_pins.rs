@@ -33,10 +33,10 @@ pub(in crate::patch) fn raise_engine(
     let file_text = model.tree.text(&place.path).unwrap_or_default();
     let written = file_text.get(place.span.range()).unwrap_or_default();
     let text = written.trim_matches('"');
-    let citation = model.cite(&place);
+    let citation = model.format_place(&place);
 
     // Where `1.5` means one release, the new version needs all its parts too.
-    let is_constraint = !bound.pin || bound.range.only().is_some();
+    let is_constraint = !bound.pin || bound.range.single_version().is_some();
     let obstacle = if is_followed_by_digest(file_text, place.span) {
         Some("also pins the image's digest")
     } else if raised_pin(text, version, is_constraint).is_none() {

@@ -76,7 +76,7 @@ fn check_generated_constraints(
                         "It needs {} {} or later, and {} generates the constraint `{}`.",
                         path::name(&need.provider),
                         version.short(),
-                        model.cite(place),
+                        model.format_place(place),
                         constraint.text
                     ),
                     "Raise that.",

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::model::Model;
 use crate::patch::refusal::{Withheld, withhold};
-use crate::patch::{EditSet, Failure, Refusal};
+use crate::patch::{EditSet, ErrorFinding, Refusal};
 use crate::report::{RefusalKind, Safety};
 use crate::rules::{ComponentId, Run};
 use crate::workspace::path;
@@ -23,7 +23,7 @@ struct OpenError<'e> {
 pub(in crate::patch) fn hold_back_upgrades(
     run: &Run,
     edit_sets: &mut Vec<EditSet>,
-    errors: &[Failure],
+    errors: &[ErrorFinding],
     withheld: &mut Withheld,
 ) -> bool {
     let open_errors = find_open_errors(edit_sets, errors);
@@ -56,7 +56,7 @@ pub(in crate::patch) fn hold_back_upgrades(
     has_changed
 }
 
-fn find_open_errors<'e>(edit_sets: &[EditSet], errors: &[Failure<'e>]) -> Vec<OpenError<'e>> {
+fn find_open_errors<'e>(edit_sets: &[EditSet], errors: &[ErrorFinding<'e>]) -> Vec<OpenError<'e>> {
     let mut safety_by_finding = HashMap::new();
     for edit_set in edit_sets {
         for finding in &edit_set.findings {
@@ -108,7 +108,7 @@ fn affected_directories<'m>(model: &'m Model, edit_set: &EditSet) -> BTreeSet<&'
         let Some(directory) = model.get(path) else {
             continue;
         };
-        for reached in model.closure(directory) {
+        for reached in model.with_callees(directory) {
             affected.insert(reached.path());
         }
     }

@@ -172,7 +172,7 @@ fn unmet_need(
         RefusalKind::Version,
         format!(
             "It needs {name} {minimum} or later, and {} {cause}.",
-            model.cite(place)
+            model.format_place(place)
         ),
         format!("{next_step}, or pass `--to {name}@{minimum}`."),
     );
@@ -203,7 +203,7 @@ fn upgrade(
         }
         require_readable_versions(model, entry_point, provider)?;
 
-        for reached in model.closure(entry_point) {
+        for reached in model.with_callees(entry_point) {
             // A child that merely allows older releases stays, unless the patch is for its code.
             let must_exclude_older =
                 reached.kind != DirectoryKind::Child || reached.path() == directory.path();
@@ -244,7 +244,7 @@ fn require_readable_versions(
 
     let relevance = format!(
         "{} may set the version of {}",
-        model.cite(&place),
+        model.format_place(&place),
         path::name(provider)
     );
     Err(Refusal::unread(&relevance, &cause).with_related(&place, "this was not read"))

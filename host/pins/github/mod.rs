@@ -19,7 +19,7 @@ use super::products::ci::{
     CHECKOUT_ACTION, SETUP_ACTIONS, SetupAction, TERRAGRUNT_ACTION, VERSION_MANAGER_VARIABLES,
 };
 use super::yaml::place_of;
-use super::{Notation, Pin, PinWithReach, Reach, place_of_slice, shell};
+use super::{Notation, Pin, PinScope, ScopedPin, place_of_slice, shell};
 use crate::model::{Model, Place};
 use crate::syntax::without_bom;
 use crate::syntax::yaml::Cursor;
@@ -31,7 +31,7 @@ use context::JobContext;
 pub(super) fn read_pins(
     model: &Model,
     workflow: Cursor,
-    found: &mut Vec<PinWithReach>,
+    found: &mut Vec<ScopedPin>,
     understood: &mut HashSet<Place>,
 ) {
     for job in workflow.values_at("jobs") {
@@ -61,7 +61,7 @@ struct JobReader<'a, 'd> {
     checkout: Option<String>,
     /// The engines that are installed so far.
     installed: InstalledEngines,
-    found: &'a mut Vec<PinWithReach>,
+    found: &'a mut Vec<ScopedPin>,
     understood: &'a mut HashSet<Place>,
 }
 
@@ -207,18 +207,18 @@ impl<'d> JobReader<'_, 'd> {
 
     /// Translates where a command runs from the runner's workspace to the repository. Returns
     /// `None` if the command loads no configuration.
-    fn reach_in_repository(&self, command: &shell::EngineCommand) -> Option<Reach> {
+    fn reach_in_repository(&self, command: &shell::EngineCommand) -> Option<PinScope> {
         let reach = match command.reach.as_ref()? {
-            Reach::Directory(folder) => match self.folder_in_repository(folder) {
+            PinScope::Directory(folder) => match self.folder_in_repository(folder) {
                 // A folder with no code is made while the job runs.
-                Some(folder) if has_code(self.model, &folder) => Reach::Directory(folder),
-                _ => Reach::Unstated,
+                Some(folder) if has_code(self.model, &folder) => PinScope::Directory(folder),
+                _ => PinScope::Unstated,
             },
-            Reach::Units(folder) => match self.folder_in_repository(folder) {
-                Some(folder) => Reach::Units(folder),
-                None => Reach::Unstated,
+            PinScope::Units(folder) => match self.folder_in_repository(folder) {
+                Some(folder) => PinScope::Units(folder),
+                None => PinScope::Unstated,
             },
-            Reach::Unstated => Reach::Unstated,
+            PinScope::Unstated => PinScope::Unstated,
         };
         Some(reach)
     }

@@ -85,7 +85,7 @@ pub fn render_in(report: &Report, frame: &Frame) -> String {
 }
 
 /// Returns the scorecard's headline, as plain text.
-pub fn verdict(report: &Report) -> String {
+pub fn headline(report: &Report) -> String {
     headline::render(&Scope::new(report))
 }
 

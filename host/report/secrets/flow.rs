@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::literals::SecretLiterals;
 use super::trace::{Key, SecretSymbol, Symbol, Tracer};
 use super::{FileFormat, ModuleCall, ScannedFile};
-use crate::syntax::{Block, Body, Expr, Kind};
+use crate::syntax::{Block, Body, Expr, ExprKind};
 
 /// Once this many different parts of a value are secret, all of it is. That ends cycles too.
 const MOST_PARTS: usize = 32;
@@ -197,7 +197,7 @@ impl<'a> Flow<'a> {
     fn index_input_objects(&mut self, file: ScannedFile<'a>, inputs: &'a Expr) {
         let mut pending = vec![inputs];
         while let Some(expr) = pending.pop() {
-            if let Kind::Object(entries) = expr.kind() {
+            if let ExprKind::Object(entries) = expr.kind() {
                 for (key, value) in entries {
                     self.define_input(key.as_str().unwrap_or_default(), file, value);
                 }

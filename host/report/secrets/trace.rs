@@ -7,7 +7,7 @@
 
 use super::ScannedFile;
 use super::literals::SecretLiterals;
-use crate::syntax::{Block, Expr, For, Kind, Step};
+use crate::syntax::{Block, Expr, ExprKind, For, TraversalStep};
 
 /// One step into a value: the name of an attribute, or an index. `None` stands for any of them.
 pub(super) type Key = Option<String>;
@@ -88,32 +88,32 @@ impl<'a> Tracer<'a> {
     /// Takes the part of an expression's value that `keys` lead to as secret.
     pub fn trace(&mut self, expr: &'a Expr, keys: &[Key]) {
         match expr.kind() {
-            Kind::Null | Kind::Bool(_) => {}
-            Kind::Number(_) | Kind::String(_) => self.literals.add_literal(self.file, expr),
-            Kind::Template(parts) | Kind::Opaque(parts) => {
+            ExprKind::Null | ExprKind::Bool(_) => {}
+            ExprKind::Number(_) | ExprKind::String(_) => self.literals.add_literal(self.file, expr),
+            ExprKind::Template(parts) | ExprKind::Opaque(parts) => {
                 self.literals.add_literal(self.file, expr);
                 for part in parts {
                     self.trace_interpolation(part);
                 }
             }
-            Kind::Object(entries) => self.trace_object(entries, keys),
-            Kind::Tuple(items) => {
+            ExprKind::Object(entries) => self.trace_object(entries, keys),
+            ExprKind::Tuple(items) => {
                 for item in items {
                     self.trace(item, keys_in_element(keys));
                 }
             }
-            Kind::Name(name, _) => self.trace_reference(name, &[], keys),
-            Kind::Traversal(base, steps) => match base.kind() {
-                Kind::Name(name, _) => self.trace_reference(name, steps, keys),
+            ExprKind::Name(name, _) => self.trace_reference(name, &[], keys),
+            ExprKind::Traversal(base, steps) => match base.kind() {
+                ExprKind::Name(name, _) => self.trace_reference(name, steps, keys),
                 _ => self.trace(base, &prepend_steps(steps, keys)),
             },
-            Kind::Call { name, args, .. } => self.trace_call(name, args, keys),
-            Kind::Conditional(_, if_true, if_false) => {
+            ExprKind::Call { name, args, .. } => self.trace_call(name, args, keys),
+            ExprKind::Conditional(_, if_true, if_false) => {
                 self.trace(if_true, keys);
                 self.trace(if_false, keys);
             }
-            Kind::For(comprehension) => self.trace_for(comprehension, keys),
-            Kind::Unary(..) | Kind::Binary(..) => {
+            ExprKind::For(comprehension) => self.trace_for(comprehension, keys),
+            ExprKind::Unary(..) | ExprKind::Binary(..) => {
                 let operation = expr.kind();
                 operation.each_child(&mut |operand| self.trace_whole(operand));
             }
@@ -203,14 +203,14 @@ impl<'a> Tracer<'a> {
     }
 
     /// Traces a reference that starts with the name `root`, such as `var` or an iterator.
-    fn trace_reference(&mut self, root: &str, steps: &'a [Step], keys: &[Key]) {
+    fn trace_reference(&mut self, root: &str, steps: &'a [TraversalStep], keys: &[Key]) {
         let mut bindings = self.bindings.iter();
         if let Some(depth) = bindings.rposition(|binding| binding.name == root) {
             self.trace_iterator(depth, steps, keys);
             return;
         }
 
-        let [Step::Attr(name, _), rest @ ..] = steps else {
+        let [TraversalStep::Attr(name, _), rest @ ..] = steps else {
             return;
         };
         let symbol = match root {
@@ -229,7 +229,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Follows the iterator at this index of `bindings` to its collection.
-    fn trace_iterator(&mut self, depth: usize, mut steps: &[Step], keys: &[Key]) {
+    fn trace_iterator(&mut self, depth: usize, mut steps: &[TraversalStep], keys: &[Key]) {
         let binding = self.bindings[depth];
         let collection = binding.collection;
         if binding.is_pair
@@ -279,12 +279,12 @@ fn reads_a_file(function: &str) -> bool {
 }
 
 fn has_for_expression(expr: &Expr) -> bool {
-    expr.any(&mut |part| matches!(part.kind(), Kind::For(_)))
+    expr.any(&mut |part| matches!(part.kind(), ExprKind::For(_)))
 }
 
 /// Turns keys into the value of `a.b.c` into keys into `a`, given the steps `b` and `c`.
-fn prepend_steps(steps: &[Step], keys: &[Key]) -> Vec<Key> {
-    let mut all: Vec<Key> = steps.iter().map(Step::key).collect();
+fn prepend_steps(steps: &[TraversalStep], keys: &[Key]) -> Vec<Key> {
+    let mut all: Vec<Key> = steps.iter().map(TraversalStep::key).collect();
     all.extend_from_slice(keys);
     all
 }

@@ -13,7 +13,7 @@ use super::names::{holds_a_private_key, lies_in_a_secret, names_a_secret};
 use super::neighbours::NamedItem;
 use super::trace::{Key, SecretSymbol, Symbol, Tracer};
 use super::{FileFormat, ScannedFile};
-use crate::syntax::{Block, Body, Expr, Kind, without_bom};
+use crate::syntax::{Block, Body, Expr, ExprKind, without_bom};
 
 /// The paths of the sensitive arguments of each resource type or provider.
 pub(super) type SensitiveArguments<'a> = HashMap<&'a str, Vec<Vec<&'a str>>>;
@@ -159,12 +159,14 @@ impl<'a> Tracer<'a> {
     fn scan_expression(&mut self, expr: &'a Expr) {
         if let Some([value]) = expr.args_of("sensitive") {
             self.trace_whole(value);
-        } else if let Kind::Object(entries) = expr.kind() {
+        } else if let ExprKind::Object(entries) = expr.kind() {
             self.scan_object(expr, entries);
         } else if let Some(elements) = expr.items() {
             let items: Vec<_> = elements.iter().filter_map(object_as_item).collect();
             self.trace_paired_items(&items);
-        } else if let Kind::String(_) | Kind::Template(_) | Kind::Opaque(_) = expr.kind() {
+        } else if let ExprKind::String(_) | ExprKind::Template(_) | ExprKind::Opaque(_) =
+            expr.kind()
+        {
             self.scan_text(expr);
         }
 
@@ -280,7 +282,7 @@ fn leads_through(path: &[&str], name: &str) -> bool {
 /// so `"${var.chart}.password"` counts too.
 fn trailing_text(name: &Expr) -> Option<&str> {
     match name.kind() {
-        Kind::Template(parts) => parts.last()?.as_str(),
+        ExprKind::Template(parts) => parts.last()?.as_str(),
         _ => name.as_str(),
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn render(finding: &Finding, report: &Report, tree: &Tree, secrets: &
 /// Returns the first line of the code that a finding marks, unless that must not be shown.
 fn line_to_show<'t>(finding: &Finding, tree: &'t Tree) -> Option<&'t str> {
     // The lines of a variable file hold secrets, and one line of JSON may be the whole file.
-    if Role::of(&finding.path) == Some(Role::Values) || finding.path.ends_with(".json") {
+    if Role::from_path(&finding.path) == Some(Role::Values) || finding.path.ends_with(".json") {
         return None;
     }
 

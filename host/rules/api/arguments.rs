@@ -3,7 +3,7 @@
 use super::blocks::may_read;
 use super::hcl::check_size;
 use crate::model::reads::{Read, ReadStep};
-use crate::model::{Item, Place, Role};
+use crate::model::{Place, Role, TopLevelBlock};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::results::{Edit, Replacement};
 use crate::syntax::edit::{EditError, HclChange, HclEdit, PathStep, checked_name, edit_hcl};
@@ -73,7 +73,11 @@ impl Argument<'_> {
 
     /// Refuses if an override is merged with a block, and one has the old name and the other the
     /// new. After the rename, one value would hide the other. Nested blocks are never merged.
-    fn refuse_clash_with_override(&self, blocks: &[Item], new_name: &str) -> Result<(), EditError> {
+    fn refuse_clash_with_override(
+        &self,
+        blocks: &[TopLevelBlock],
+        new_name: &str,
+    ) -> Result<(), EditError> {
         let has_old_name = blocks.iter().any(|item| has_member(*item, self.path));
         if !has_old_name || !blocks.iter().any(is_override) {
             return Ok(());
@@ -89,7 +93,7 @@ impl Argument<'_> {
     }
 
     /// Finds the blocks at the address. `provider.NAME` stands for all with that name.
-    pub fn blocks(&self) -> Result<Vec<Item<'_>>, EditError> {
+    pub fn blocks(&self) -> Result<Vec<TopLevelBlock<'_>>, EditError> {
         let mut items = Vec::new();
         if let Some(directory) = self.open.code() {
             let module = &directory.module;
@@ -115,12 +119,12 @@ impl Argument<'_> {
     }
 
     /// Tells whether a block has the first name of the path.
-    fn is_written_in(&self, item: Item) -> bool {
+    fn is_written_in(&self, item: TopLevelBlock) -> bool {
         has_member(item, self.path.split('.').next().unwrap_or_default())
     }
 
     /// Makes a change to it in one block.
-    pub fn edit_block(&self, item: Item, change: HclChange) -> Edits {
+    pub fn edit_block(&self, item: TopLevelBlock, change: HclChange) -> Edits {
         if item.source.is_json() {
             let cause = format!("{} is JSON, which regraft does not edit.", item.source.path);
             return Err(EditError::misfit(cause));
@@ -164,12 +168,12 @@ impl Argument<'_> {
     }
 }
 
-fn is_override(item: &Item) -> bool {
+fn is_override(item: &TopLevelBlock) -> bool {
     item.source.role == Role::Override
 }
 
 /// Tells whether a block has an argument, a block or a `dynamic` block of this name.
-fn has_member(item: Item, name: &str) -> bool {
+fn has_member(item: TopLevelBlock, name: &str) -> bool {
     let body = &item.block.body;
     let mut dynamic = body.blocks_of("dynamic");
     body.attribute(name).is_some()

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::convert::convert_all;
-use crate::model::{Item, Role, Source, provider_name};
+use crate::model::{ModuleFile, Role, TopLevelBlock, provider_name};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::syntax::{self, BlockNode, FlatBlock};
 use crate::syntax::{Attribute, Block, print};
@@ -53,7 +53,7 @@ pub(super) fn overrides(open: &OpenDirectory) -> Vec<FlatBlock> {
     for item in directory
         .module
         .with_role(Role::Override)
-        .flat_map(Source::blocks)
+        .flat_map(ModuleFile::blocks)
     {
         if !directory.module.is_first(item) && may_read(open, item) {
             found.push(flatten(item, &whole));
@@ -62,8 +62,8 @@ pub(super) fn overrides(open: &OpenDirectory) -> Vec<FlatBlock> {
     found
 }
 
-pub(super) fn may_read(open: &OpenDirectory, item: Item) -> bool {
-    open.asker()
+pub(super) fn may_read(open: &OpenDirectory, item: TopLevelBlock) -> bool {
+    open.component()
         .may_read_code(&item.source.path, &item.source.file)
 }
 
@@ -112,7 +112,7 @@ impl<'p> Selection<'p> {
     }
 }
 
-fn flatten(item: Item, part: &Selection) -> FlatBlock {
+fn flatten(item: TopLevelBlock, part: &Selection) -> FlatBlock {
     let mut nodes = Vec::new();
     add_block(item.source, item.block, part, None, &mut nodes);
     let path = item.source.path.clone();
@@ -120,7 +120,7 @@ fn flatten(item: Item, part: &Selection) -> FlatBlock {
 }
 
 fn add_block(
-    source: &Source,
+    source: &ModuleFile,
     block: &Block,
     part: &Selection,
     parent: Option<u32>,
@@ -150,7 +150,7 @@ fn add_block(
     }
 }
 
-fn convert_attribute(source: &Source, attribute: &Attribute) -> syntax::Attribute {
+fn convert_attribute(source: &ModuleFile, attribute: &Attribute) -> syntax::Attribute {
     let value = if source.is_json() {
         print::flat(&attribute.value)
     } else {

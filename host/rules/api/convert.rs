@@ -2,7 +2,7 @@
 
 use crate::model::{Address, CallStep, Engine, Place, Range, ResourceStep, Version};
 use crate::rules::wit::{model as wire, syntax};
-use crate::syntax::{Expr, Kind, Label, Span, yaml};
+use crate::syntax::{Expr, ExprKind, Label, Span, yaml};
 
 impl From<Span> for syntax::Span {
     fn from(span: Span) -> Self {
@@ -142,10 +142,10 @@ impl From<&wire::ResourceStep> for ResourceStep {
 impl From<yaml::Node> for syntax::YamlNode {
     fn from(node: yaml::Node) -> Self {
         let kind = match node.kind {
-            yaml::Kind::Mapping => syntax::YamlKind::Mapping,
-            yaml::Kind::Sequence => syntax::YamlKind::Sequence,
-            yaml::Kind::Scalar(text) => syntax::YamlKind::Scalar(text),
-            yaml::Kind::Alias(index) => syntax::YamlKind::Alias(index as u32),
+            yaml::NodeKind::Mapping => syntax::YamlKind::Mapping,
+            yaml::NodeKind::Sequence => syntax::YamlKind::Sequence,
+            yaml::NodeKind::Scalar(text) => syntax::YamlKind::Scalar(text),
+            yaml::NodeKind::Alias(index) => syntax::YamlKind::Alias(index as u32),
         };
         Self {
             parent: node.parent.map(|parent| parent as u32),
@@ -156,7 +156,7 @@ impl From<yaml::Node> for syntax::YamlNode {
     }
 }
 
-impl From<syntax::YamlStep> for yaml::Step {
+impl From<syntax::YamlStep> for yaml::YamlStep {
     fn from(step: syntax::YamlStep) -> Self {
         match step {
             syntax::YamlStep::Key(key) => Self::Key(key),
@@ -165,15 +165,15 @@ impl From<syntax::YamlStep> for yaml::Step {
     }
 }
 
-impl From<syntax::YamlEdit> for yaml::Edit {
+impl From<syntax::YamlEdit> for yaml::YamlEdit {
     fn from(edit: syntax::YamlEdit) -> Self {
         let change = match edit.change {
-            syntax::YamlChange::Set(value) => yaml::Change::Set(value),
-            syntax::YamlChange::Append(value) => yaml::Change::Append(value),
-            syntax::YamlChange::Prepend(value) => yaml::Change::Prepend(value),
-            syntax::YamlChange::Remove => yaml::Change::Remove,
-            syntax::YamlChange::MoveTo(path) => yaml::Change::MoveTo(convert_all(path)),
-            syntax::YamlChange::Unwrap => yaml::Change::Unwrap,
+            syntax::YamlChange::Set(value) => yaml::YamlChange::Set(value),
+            syntax::YamlChange::Append(value) => yaml::YamlChange::Append(value),
+            syntax::YamlChange::Prepend(value) => yaml::YamlChange::Prepend(value),
+            syntax::YamlChange::Remove => yaml::YamlChange::Remove,
+            syntax::YamlChange::MoveTo(path) => yaml::YamlChange::MoveTo(convert_all(path)),
+            syntax::YamlChange::Unwrap => yaml::YamlChange::Unwrap,
         };
         let path = convert_all(edit.path);
         Self { path, change }
@@ -186,5 +186,5 @@ pub(super) fn convert_all<T, U: From<T>>(items: impl IntoIterator<Item = T>) -> 
 
 /// Returns the value that a rule sees as `unknown`.
 pub(super) fn unknown() -> Expr {
-    Kind::Opaque(Vec::new()).into()
+    ExprKind::Opaque(Vec::new()).into()
 }

@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
 use crate::model::split_reference;
-use crate::syntax::{Attribute, Body, Expr, Kind, Step};
+use crate::syntax::{Attribute, Body, Expr, ExprKind, TraversalStep};
 
 const META_ARGUMENTS: [&str; 3] = ["count", "for_each", "depends_on"];
 
@@ -36,17 +36,17 @@ fn hash_body(body: &Body, skipped: &[&str], hasher: &mut DefaultHasher) {
 fn hash_expr(expr: &Expr, hasher: &mut DefaultHasher) {
     discriminant(expr.kind()).hash(hasher);
     match expr.kind() {
-        Kind::Traversal(operand, steps) => {
+        ExprKind::Traversal(operand, steps) => {
             hash_traversal(expr, operand, steps, hasher);
             return;
         }
-        Kind::Bool(value) => value.hash(hasher),
-        Kind::Number(number) => number.as_f64().map(f64::to_bits).hash(hasher),
-        Kind::String(text) | Kind::Name(text, _) => text.hash(hasher),
-        Kind::Call { name, expand, .. } => (name, expand).hash(hasher),
-        Kind::Unary(operator, _) => operator.as_str().hash(hasher),
-        Kind::Binary(operator, ..) => operator.as_str().hash(hasher),
-        Kind::For(each) => {
+        ExprKind::Bool(value) => value.hash(hasher),
+        ExprKind::Number(number) => number.as_f64().map(f64::to_bits).hash(hasher),
+        ExprKind::String(text) | ExprKind::Name(text, _) => text.hash(hasher),
+        ExprKind::Call { name, expand, .. } => (name, expand).hash(hasher),
+        ExprKind::Unary(operator, _) => operator.as_str().hash(hasher),
+        ExprKind::Binary(operator, ..) => operator.as_str().hash(hasher),
+        ExprKind::For(each) => {
             (
                 &each.key_name,
                 &each.value_name,
@@ -63,7 +63,12 @@ fn hash_expr(expr: &Expr, hasher: &mut DefaultHasher) {
     hasher.write_u8(0);
 }
 
-fn hash_traversal(whole: &Expr, operand: &Expr, steps: &[Step], hasher: &mut DefaultHasher) {
+fn hash_traversal(
+    whole: &Expr,
+    operand: &Expr,
+    steps: &[TraversalStep],
+    hasher: &mut DefaultHasher,
+) {
     let steps = steps_after_address(whole).unwrap_or_else(|| {
         hash_expr(operand, hasher);
         steps
@@ -71,16 +76,16 @@ fn hash_traversal(whole: &Expr, operand: &Expr, steps: &[Step], hasher: &mut Def
 
     for step in steps {
         match step {
-            Step::Attr(name, _) => name.hash(hasher),
-            Step::Index(key) => hash_expr(key, hasher),
-            Step::Splat => "*".hash(hasher),
+            TraversalStep::Attr(name, _) => name.hash(hasher),
+            TraversalStep::Index(key) => hash_expr(key, hasher),
+            TraversalStep::Splat => "*".hash(hasher),
         }
     }
     "]".hash(hasher);
 }
 
 /// Returns the steps that follow, if a traversal starts with the address of a resource or a call.
-fn steps_after_address(traversal: &Expr) -> Option<&[Step]> {
+fn steps_after_address(traversal: &Expr) -> Option<&[TraversalStep]> {
     let (first, steps) = traversal.as_reference()?;
     let is_resource_type = first.contains('_');
     if !is_resource_type && first != "data" && first != "module" {

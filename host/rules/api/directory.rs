@@ -205,7 +205,7 @@ impl HostDirectory for Guest {
             return Ok(None);
         };
         let address = Address::from(&at);
-        Ok(Some(states.iter().any(|state| state.holds(&address))))
+        Ok(Some(states.iter().any(|state| state.contains(&address))))
     }
 
     fn callers(&mut self, handle: Handle) -> Result<Vec<(Handle, String)>> {
@@ -222,7 +222,7 @@ impl HostDirectory for Guest {
 
     fn called(&mut self, handle: Handle, name: String) -> Result<Option<Handle>> {
         let open = self.get(&handle)?;
-        let Some(called) = open.code().and_then(|code| open.model.called(code, &name)) else {
+        let Some(called) = open.code().and_then(|code| open.model.callee(code, &name)) else {
             return Ok(None);
         };
         let (revision, path) = (open.revision, called.path().to_owned());
@@ -234,7 +234,7 @@ impl HostDirectory for Guest {
         let Some(directory) = open.code() else {
             return Ok(false);
         };
-        let below = open.model.closure(directory);
+        let below = open.model.with_callees(directory);
         Ok(below.iter().any(|called| called.is_installed()))
     }
 
@@ -266,14 +266,14 @@ impl Guest {
 /// Returns the path that a directory has in the base, if it or anything that it calls has changed.
 fn path_in_base_if_changed(open: &OpenDirectory) -> Option<String> {
     let base = open.base()?;
-    if let Some(reach) = open.reach() {
+    if let Some(reach) = open.repository_files() {
         let has_changed = reach.differs(&open.model.tree, &base.tree);
         return has_changed.then(|| ".".to_owned());
     }
 
     // A file that the checkout does not show may still be there, so nothing can be said to be gone.
     let directory = open.code()?;
-    if !open.model.differs(directory, base) || !open.model.sees_whole(directory) {
+    if !open.model.differs_from_base(directory, base) || !open.model.is_fully_read(directory) {
         return None;
     }
     Some(open.model.counterpart(directory, base)?.path().to_owned())

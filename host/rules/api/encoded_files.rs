@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::model::Model;
-use crate::syntax::{Expr, Kind, print};
+use crate::syntax::{Expr, ExprKind, print};
 
 /// Returns the same value, with `base64encode(base64decode(...))` around each call that reads such
 /// a file. `root` is the directory in which the engine runs.
@@ -27,8 +27,8 @@ fn text_read_by<'m>(model: &'m Model, root: &str, call: &Expr) -> Option<&'m str
 /// Lifting has put in a child's `path.module` already, so one that is left is the root's.
 fn path_from_root(path: &Expr) -> Option<String> {
     match path.kind() {
-        Kind::String(text) => Some(text.clone()),
-        Kind::Template(parts) => parts.iter().map(path_from_root).collect(),
+        ExprKind::String(text) => Some(text.clone()),
+        ExprKind::Template(parts) => parts.iter().map(path_from_root).collect(),
         _ => match print::flat(path).as_str() {
             "path.module" | "path.root" | "path.cwd" => Some(".".to_owned()),
             _ => None,

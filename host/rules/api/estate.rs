@@ -2,8 +2,8 @@
 
 use super::inventory::{own_address, seen_from_top};
 use super::lookup::{constant_keys, is_uncertain};
-use crate::lift::Instance;
-use crate::model::{CallPath, Directory, DirectoryKind, Item, Module};
+use crate::lift::BlockInstance;
+use crate::model::{CallPath, Directory, DirectoryKind, Module, TopLevelBlock};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::estate::{Deployment, InstanceList, ModuleCall};
 use crate::rules::wit::model::{Address, InstanceKey};
@@ -95,7 +95,7 @@ pub(super) fn module_calls(open: &OpenDirectory) -> Vec<ModuleCall> {
 }
 
 /// Returns an argument of a call, as the last override leaves it, if that is a constant text.
-fn text_in_effect(module: &Module, call: Item, argument: &str) -> Option<String> {
+fn text_in_effect(module: &Module, call: TopLevelBlock, argument: &str) -> Option<String> {
     let value = module.effective_value(&call.address(), argument);
     Some(value?.as_str()?.to_owned())
 }
@@ -105,23 +105,28 @@ fn root_of(open: &OpenDirectory, id: &str) -> Option<String> {
     Some(deployment.root)
 }
 
-fn declaration<'d>(directory: &'d Directory, address: &str) -> Option<Item<'d>> {
+fn declaration<'d>(directory: &'d Directory, address: &str) -> Option<TopLevelBlock<'d>> {
     let item = directory.module.get(address)?;
     matches!(item.block.kind.as_str(), "resource" | "data" | "module").then_some(item)
 }
 
 /// Works out the keys of each call on a path, and then those of the block. Clears `is_complete`
 /// where some are not known.
-fn expand(open: &OpenDirectory, path: &CallPath, item: Item, is_complete: &mut bool) -> Vec<Keys> {
+fn expand(
+    open: &OpenDirectory,
+    path: &CallPath,
+    item: TopLevelBlock,
+    is_complete: &mut bool,
+) -> Vec<Keys> {
     let mut all: Vec<Keys> = vec![Vec::new()];
-    let mut above = CallPath::at(path.top);
+    let mut above = CallPath::starting_at(path.top);
     for (name, called) in path.names().zip(path.directories().skip(1)) {
         let Some(call) = above.end().module.call(name) else {
             *is_complete = false;
             return Vec::new();
         };
         all = expand_level(open, &above, call, all, is_complete);
-        above = above.then(name, called);
+        above = above.with_call(name, called);
     }
     expand_level(open, &above, item, all, is_complete)
 }
@@ -130,7 +135,7 @@ fn expand(open: &OpenDirectory, path: &CallPath, item: Item, is_complete: &mut b
 fn expand_level(
     open: &OpenDirectory,
     path: &CallPath,
-    item: Item,
+    item: TopLevelBlock,
     outer: Vec<Keys>,
     is_complete: &mut bool,
 ) -> Vec<Keys> {
@@ -152,7 +157,12 @@ fn expand_level(
 }
 
 /// Returns the keys of a block in the instance of its module that `outer` names.
-fn keys_within(open: &OpenDirectory, path: &CallPath, item: Item, outer: &Keys) -> Option<Keys> {
+fn keys_within(
+    open: &OpenDirectory,
+    path: &CallPath,
+    item: TopLevelBlock,
+    outer: &Keys,
+) -> Option<Keys> {
     if is_uncertain(&path.end().module, item) {
         return None;
     }
@@ -160,7 +170,7 @@ fn keys_within(open: &OpenDirectory, path: &CallPath, item: Item, outer: &Keys) 
         return Some(vec![None]);
     }
 
-    let instance = Instance {
+    let instance = BlockInstance {
         path: path.clone(),
         item: Some(item),
         keys: outer
@@ -176,7 +186,7 @@ fn keys_within(open: &OpenDirectory, path: &CallPath, item: Item, outer: &Keys) 
     )
 }
 
-fn keyed_address(path: &CallPath, item: Item, keys: Keys) -> Address {
+fn keyed_address(path: &CallPath, item: TopLevelBlock, keys: Keys) -> Address {
     let mut address = seen_from_top(path, &own_address(item));
     let mut keys = keys.into_iter();
     for step in &mut address.modules {

@@ -6,7 +6,7 @@
 use crate::rules::wit::hcl::{Binding, ScopedExpression};
 use crate::rules::wit::syntax::{ExpressionKind, ExpressionNode};
 use crate::syntax::traversal::{bare_span, is_term, step_spans};
-use crate::syntax::{Expr, For, Kind, Span, Step};
+use crate::syntax::{Expr, ExprKind, For, Span, TraversalStep};
 
 /// Flattens an expression whose text is not at hand.
 pub(super) fn flatten(expr: &Expr) -> Vec<ExpressionNode> {
@@ -44,9 +44,9 @@ struct Flattener<'e> {
 impl<'e> Flattener<'e> {
     fn add(&mut self, expr: &'e Expr, parent: Option<u32>) {
         match expr.kind() {
-            Kind::Traversal(operand, steps) => self.add_traversal(expr, operand, steps, parent),
-            Kind::For(each) => self.add_for(expr, each, parent),
-            Kind::Name(name, _) if self.source.is_some() => {
+            ExprKind::Traversal(operand, steps) => self.add_traversal(expr, operand, steps, parent),
+            ExprKind::For(each) => self.add_for(expr, each, parent),
+            ExprKind::Name(name, _) if self.source.is_some() => {
                 let node = self.push(node_kind(expr), bare_span(expr), parent);
                 if !self.bound.contains(&name.as_str()) {
                     self.free_names.push(node);
@@ -80,7 +80,7 @@ impl<'e> Flattener<'e> {
         &mut self,
         whole: &Expr,
         operand: &'e Expr,
-        steps: &'e [Step],
+        steps: &'e [TraversalStep],
         mut parent: Option<u32>,
     ) {
         let spans = match self.source {
@@ -96,7 +96,7 @@ impl<'e> Flattener<'e> {
         self.add(operand, parent);
 
         for (step, node) in steps.iter().zip(nodes.into_iter().rev()) {
-            if let Step::Index(key) = step {
+            if let TraversalStep::Index(key) = step {
                 self.add(key, node);
             }
         }
@@ -110,22 +110,22 @@ impl<'e> Flattener<'e> {
 }
 
 /// Returns, for each step, the span of the traversal up to and with that step.
-fn exact_spans(source: &str, operand: &Expr, steps: &[Step]) -> Vec<Span> {
+fn exact_spans(source: &str, operand: &Expr, steps: &[TraversalStep]) -> Vec<Span> {
     let start = operand.span;
     let spans = step_spans(source, start.end, steps).into_iter();
     spans.map(|step| Span::new(start.start, step.end)).collect()
 }
 
 /// The same without the text: each step ends where the next one seems to start.
-fn approximate_spans(whole: &Expr, operand: &Expr, steps: &[Step]) -> Vec<Span> {
+fn approximate_spans(whole: &Expr, operand: &Expr, steps: &[TraversalStep]) -> Vec<Span> {
     let mut spans = Vec::with_capacity(steps.len());
     let mut span = whole.span;
     for step in steps.iter().rev() {
         spans.push(span);
         let step_start = match step {
-            Step::Attr(_, name) => name.0.start.saturating_sub(1),
-            Step::Index(key) => key.span.start.saturating_sub(1),
-            Step::Splat => span.end,
+            TraversalStep::Attr(_, name) => name.0.start.saturating_sub(1),
+            TraversalStep::Index(key) => key.span.start.saturating_sub(1),
+            TraversalStep::Splat => span.end,
         };
         span = Span::new(operand.span.start, step_start.max(operand.span.start));
     }
@@ -133,33 +133,33 @@ fn approximate_spans(whole: &Expr, operand: &Expr, steps: &[Step]) -> Vec<Span> 
     spans
 }
 
-fn step_kind(step: &Step) -> ExpressionKind {
+fn step_kind(step: &TraversalStep) -> ExpressionKind {
     match step {
-        Step::Attr(name, _) => ExpressionKind::Member(name.clone()),
-        Step::Index(_) => ExpressionKind::Index,
-        Step::Splat => ExpressionKind::Splat,
+        TraversalStep::Attr(name, _) => ExpressionKind::Member(name.clone()),
+        TraversalStep::Index(_) => ExpressionKind::Index,
+        TraversalStep::Splat => ExpressionKind::Splat,
     }
 }
 
 fn node_kind(expr: &Expr) -> ExpressionKind {
     match expr.kind() {
-        Kind::Null => ExpressionKind::Null,
-        Kind::Bool(value) => ExpressionKind::Boolean(*value),
-        Kind::Number(number) => number
+        ExprKind::Null => ExpressionKind::Null,
+        ExprKind::Bool(value) => ExpressionKind::Boolean(*value),
+        ExprKind::Number(number) => number
             .as_f64()
             .map_or(ExpressionKind::Unknown, ExpressionKind::Number),
-        Kind::String(text) => ExpressionKind::Text(text.clone()),
-        Kind::Opaque(parts) if parts.is_empty() => ExpressionKind::Unknown,
-        Kind::Template(_) | Kind::Opaque(_) => ExpressionKind::Template,
-        Kind::Tuple(_) => ExpressionKind::Sequence,
-        Kind::Object(_) => ExpressionKind::Object,
-        Kind::Name(name, _) => ExpressionKind::Name(name.clone()),
-        Kind::Call { name, .. } => ExpressionKind::Call(name.clone()),
-        Kind::Unary(operator, _) => ExpressionKind::Operation(operator.as_str().to_owned()),
-        Kind::Binary(operator, ..) => ExpressionKind::Operation(operator.as_str().to_owned()),
-        Kind::Conditional(..) => ExpressionKind::Conditional,
-        Kind::For(_) => ExpressionKind::Comprehension,
+        ExprKind::String(text) => ExpressionKind::Text(text.clone()),
+        ExprKind::Opaque(parts) if parts.is_empty() => ExpressionKind::Unknown,
+        ExprKind::Template(_) | ExprKind::Opaque(_) => ExpressionKind::Template,
+        ExprKind::Tuple(_) => ExpressionKind::Sequence,
+        ExprKind::Object(_) => ExpressionKind::Object,
+        ExprKind::Name(name, _) => ExpressionKind::Name(name.clone()),
+        ExprKind::Call { name, .. } => ExpressionKind::Call(name.clone()),
+        ExprKind::Unary(operator, _) => ExpressionKind::Operation(operator.as_str().to_owned()),
+        ExprKind::Binary(operator, ..) => ExpressionKind::Operation(operator.as_str().to_owned()),
+        ExprKind::Conditional(..) => ExpressionKind::Conditional,
+        ExprKind::For(_) => ExpressionKind::Comprehension,
         // Its steps become nodes of their own.
-        Kind::Traversal(..) => ExpressionKind::Unknown,
+        ExprKind::Traversal(..) => ExpressionKind::Unknown,
     }
 }

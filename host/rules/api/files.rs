@@ -16,7 +16,7 @@ pub(super) fn list(open: &OpenDirectory) -> Vec<wire::File> {
 
     // A built-in rule reports a syntax error in a variable file too. Its text is never given.
     if let Some(directory) = open.code()
-        && open.asker().trust == Trust::BuiltIn
+        && open.component().trust == Trust::BuiltIn
     {
         for source in directory.module.with_role(Role::Values) {
             files.push(VisibleFile {
@@ -44,7 +44,7 @@ pub(super) fn holding(open: &OpenDirectory, texts: &[String]) -> anyhow::Result<
 
 /// Returns a file as one object. One that does not parse is read as Terraform 0.11 read it.
 pub(super) fn outline(open: &OpenDirectory, path: &str) -> Option<Vec<ExpressionNode>> {
-    if Role::of(path).is_none() || path.ends_with(".json") {
+    if Role::from_path(path).is_none() || path.ends_with(".json") {
         return None;
     }
     let text = open.text(path)?;
@@ -64,7 +64,7 @@ pub(super) fn expression(open: &OpenDirectory, place: &Place) -> Option<Vec<Expr
 
 /// A file that lies past one of regraft's limits has no error of the user's.
 fn syntax_error(path: &str, file: &File) -> Option<wire::SyntaxError> {
-    Role::of(path)?;
+    Role::from_path(path)?;
     let error = file.parsed()?.err().filter(|error| !error.is_limit)?;
     Some(wire::SyntaxError {
         message: error.message.clone(),

@@ -2,7 +2,7 @@
 
 use super::digest::digest_of;
 use crate::lift::{ImportOptions, lift_import};
-use crate::model::{Address, CallPath, CallStep, Directory, Item, ResourceStep};
+use crate::model::{Address, CallPath, CallStep, Directory, ResourceStep, TopLevelBlock};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::model as wire;
 use crate::syntax::{Expr, Span, print};
@@ -35,7 +35,7 @@ pub(super) fn inventory(open: &OpenDirectory) -> wire::Inventory {
     inventory
 }
 
-pub(super) fn expansion(item: Item) -> wire::Expansion {
+pub(super) fn expansion(item: TopLevelBlock) -> wire::Expansion {
     if item.value("count").is_some() {
         wire::Expansion::Count
     } else if item.value("for_each").is_some() {
@@ -46,7 +46,7 @@ pub(super) fn expansion(item: Item) -> wire::Expansion {
 }
 
 /// Returns the address of a resource, data source or call in its own module.
-pub(super) fn own_address(item: Item) -> Address {
+pub(super) fn own_address(item: TopLevelBlock) -> Address {
     let block = item.block;
     if block.kind == "module" {
         let modules = vec![CallStep::without_key(block.label(0))];
@@ -69,10 +69,14 @@ pub(super) fn own_address(item: Item) -> Address {
 
 /// Returns an address in the module at the end of a call path, as the path's start writes it.
 pub(super) fn seen_from_top(path: &CallPath, address: &Address) -> wire::Address {
-    (&address.under(path.names())).into()
+    (&address.under_calls(path.names())).into()
 }
 
-fn declared_resource(open: &OpenDirectory, path: &CallPath, item: Item) -> wire::DeclaredResource {
+fn declared_resource(
+    open: &OpenDirectory,
+    path: &CallPath,
+    item: TopLevelBlock,
+) -> wire::DeclaredResource {
     let identities = &open.view.catalog.identities;
     let mut id = None;
     if identities.contains_key(item.block.label(0))
@@ -96,8 +100,8 @@ fn declared_resource(open: &OpenDirectory, path: &CallPath, item: Item) -> wire:
     }
 }
 
-fn declared_call(open: &OpenDirectory, path: &CallPath, item: Item) -> wire::DeclaredCall {
-    let called = open.model.called(path.end(), item.block.label(0));
+fn declared_call(open: &OpenDirectory, path: &CallPath, item: TopLevelBlock) -> wire::DeclaredCall {
+    let called = open.model.callee(path.end(), item.block.label(0));
     let module = &path.end().module;
     let address = item.address();
     let arguments = [
@@ -114,7 +118,7 @@ fn declared_call(open: &OpenDirectory, path: &CallPath, item: Item) -> wire::Dec
         address: seen_from_top(path, &own_address(item)),
         location: (&item.place()).into(),
         expansion: expansion(item),
-        inspected: called.is_some_and(|called| called.module.fault().is_none()),
+        inspected: called.is_some_and(|called| called.module.first_error().is_none()),
         installed: called.is_some_and(Directory::is_installed),
         release: release.join(" "),
         digest: digest_of(&item.block.body),

@@ -2,8 +2,8 @@
 
 use super::convert::unknown;
 use super::inventory::expansion;
-use crate::lift::{self, Instance};
-use crate::model::{CallPath, Item, Module, call_address};
+use crate::lift::{self, BlockInstance};
+use crate::model::{CallPath, Module, TopLevelBlock, call_address};
 use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::model::{self as wire, InstanceKey, Lookup};
 use crate::syntax::edit::parse_value;
@@ -56,7 +56,10 @@ pub(super) fn evaluate(
 }
 
 /// Returns the keys of a block's `count` or `for_each`, if all are constants.
-pub(super) fn constant_keys(open: &OpenDirectory, instance: &Instance) -> Option<Vec<InstanceKey>> {
+pub(super) fn constant_keys(
+    open: &OpenDirectory,
+    instance: &BlockInstance,
+) -> Option<Vec<InstanceKey>> {
     let keys = lift::instance_keys(open.model, &open.view.catalog.identities, instance)?;
     let keys: Vec<InstanceKey> = keys.iter().map(Into::into).collect();
     let are_constant = !keys.iter().any(|key| matches!(key, InstanceKey::Computed));
@@ -65,7 +68,7 @@ pub(super) fn constant_keys(open: &OpenDirectory, instance: &Instance) -> Option
 
 /// Tells whether something else than the block decides what it is: `enabled`, an override, or the
 /// rewrite of a state that a stub waits for.
-pub(super) fn is_uncertain(module: &Module, item: Item) -> bool {
+pub(super) fn is_uncertain(module: &Module, item: TopLevelBlock) -> bool {
     let address = item.address();
     let lifecycle = item.block.body.block("lifecycle");
     let is_switched = lifecycle.is_some_and(|block| block.body.value("enabled").is_some());
@@ -74,17 +77,17 @@ pub(super) fn is_uncertain(module: &Module, item: Item) -> bool {
         .stubs
         .iter()
         .any(|stub| stub.from.keyless() == address);
-    is_switched || is_stub || module.contested(&address).is_some()
+    is_switched || is_stub || module.find_conflict(&address).is_some()
 }
 
 /// Follows an address down the calls. The error says whether it is undeclared or unknown.
 fn find_instance<'g>(
     open: &OpenDirectory<'g>,
     address: &wire::Address,
-) -> Result<Instance<'g>, Lookup> {
+) -> Result<BlockInstance<'g>, Lookup> {
     let top = open.code().ok_or(Lookup::Undeclared)?;
-    let mut instance = Instance {
-        path: CallPath::at(top),
+    let mut instance = BlockInstance {
+        path: CallPath::starting_at(top),
         item: None,
         keys: Vec::new(),
     };
@@ -98,7 +101,7 @@ fn find_instance<'g>(
         let module = &instance.path.end().module;
         instance.item = match module.get(&name) {
             Some(item) => Some(item),
-            None if module.fault().is_some() => return Err(Lookup::Unknown),
+            None if module.first_error().is_some() => return Err(Lookup::Unknown),
             None => return Err(Lookup::Undeclared),
         };
         instance.keys.push(match key {

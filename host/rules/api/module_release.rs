@@ -1,7 +1,7 @@
 //! Takes a module call to another release.
 
 use super::arguments::{Argument, Edits};
-use crate::model::{Item, Range, Version, call_address};
+use crate::model::{Range, TopLevelBlock, Version, call_address};
 use crate::rules::wasm::OpenDirectory;
 use crate::syntax::edit::{EditError, EditErrorKind, HclChange};
 use crate::syntax::print;
@@ -54,7 +54,7 @@ pub(super) fn raise_module(
     Ok(edits)
 }
 
-fn has_version(call: &Item) -> bool {
+fn has_version(call: &TopLevelBlock) -> bool {
     call.value("version").is_some()
 }
 
@@ -64,8 +64,8 @@ fn raise_constraint(constraint: &str, release: Version) -> Option<String> {
     if range.lowest >= Some(release) {
         return Some(constraint.to_owned());
     }
-    if range.only().is_none() {
-        return Some(Range::raised(constraint, release));
+    if range.single_version().is_none() {
+        return Some(Range::raise_constraint(constraint, release));
     }
 
     // No lock file holds a module's version, so an exact pin must stay exact.

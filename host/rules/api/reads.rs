@@ -17,7 +17,7 @@ pub(super) fn find(open: &OpenDirectory, address: &str) -> Reads {
             .as_ref()
             .map_or(&read.place.path, |indirect| &indirect.path);
         let file = open.model.tree.get(holder);
-        if !file.is_some_and(|file| open.asker().may_read_code(holder, file)) {
+        if !file.is_some_and(|file| open.component().may_read_code(holder, file)) {
             let path = holder.clone();
             hide_text(read, path);
         }

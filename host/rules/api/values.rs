@@ -27,10 +27,10 @@ pub(super) fn resolve(open: &OpenDirectory, source: &str) -> Vec<Expr> {
 /// Only a built-in rule learns of the files that are not code.
 fn on_each_call_path(open: &OpenDirectory, directory: &Directory, expr: &Expr) -> Vec<Expr> {
     let model = open.model;
-    let is_built_in = open.asker().trust == Trust::BuiltIn;
+    let is_built_in = open.component().trust == Trust::BuiltIn;
     let mut paths = model.paths_to(directory).unwrap_or_default();
     if paths.is_empty() {
-        paths.push(CallPath::at(directory));
+        paths.push(CallPath::starting_at(directory));
     }
 
     let mut values = Vec::new();
@@ -43,7 +43,7 @@ fn on_each_call_path(open: &OpenDirectory, directory: &Directory, expr: &Expr) -
     }
 
     // The upgrade from 0.11 must know the values that variable files give too.
-    let is_language = is_built_in && open.asker().description.name == LANGUAGE;
+    let is_language = is_built_in && open.component().description.name == LANGUAGE;
     if is_language && model.facts.targets.contains_key(LANGUAGE) {
         values.extend(model.legacy_values(directory.path(), expr));
     }

@@ -11,7 +11,7 @@ use super::log::Log;
 use super::program::ComponentData;
 use crate::model::{Directory, Model};
 use crate::rules::catalog::Component;
-use crate::rules::repository::Reach;
+use crate::rules::repository::RepositoryFiles;
 use crate::rules::wit::host::Directory as Handle;
 use crate::rules::wit::knowledge::{ReplacementInfo, UpgradeInfo};
 use crate::rules::{ComponentId, View};
@@ -21,7 +21,7 @@ const MOST_HANDLES: usize = 1 << 20;
 
 pub struct Guest {
     /// Absent while the component describes itself.
-    pub caller: Option<Caller>,
+    pub caller: Option<CalledComponent>,
     pub data: ComponentData,
     pub declared: Declared,
     /// The directory behind each handle.
@@ -36,7 +36,7 @@ pub struct Guest {
 }
 
 /// The component that is called, by its index in the catalog, and what it sees.
-pub struct Caller {
+pub struct CalledComponent {
     pub component: ComponentId,
     pub view: Arc<View>,
 }
@@ -75,7 +75,7 @@ impl Default for Guest {
 }
 
 impl Guest {
-    pub fn new(caller: Option<Caller>, data: ComponentData) -> Self {
+    pub fn new(caller: Option<CalledComponent>, data: ComponentData) -> Self {
         Self {
             caller,
             data,
@@ -143,7 +143,7 @@ struct HeldDirectory {
     path: String,
 }
 
-impl Caller {
+impl CalledComponent {
     pub fn trust(&self) -> Trust {
         self.view.catalog[self.component].trust
     }
@@ -152,13 +152,13 @@ impl Caller {
 impl<'g> OpenDirectory<'g> {
     /// Returns its Terraform code, if it has any and the component may ask about that.
     pub fn code(&self) -> Option<&'g Directory> {
-        if !self.asker().reads_code() {
+        if !self.component().reads_code() {
             return None;
         }
         self.model.get(self.path)
     }
 
-    pub fn asker(&self) -> &'g Component {
+    pub fn component(&self) -> &'g Component {
         &self.view.catalog[self.component]
     }
 
@@ -168,8 +168,8 @@ impl<'g> OpenDirectory<'g> {
     }
 
     /// Returns the component's files, if it checks the whole repository.
-    pub fn reach(&self) -> Option<&'g Reach> {
-        self.asker().interests.reach()
+    pub fn repository_files(&self) -> Option<&'g RepositoryFiles> {
+        self.component().interests.repository_files()
     }
 
     /// Returns the base revision, unless this directory lies in that.

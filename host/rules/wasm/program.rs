@@ -21,10 +21,10 @@ pub struct Program {
     quick: OnceLock<Result<RulePre<Guest>, String>>,
     optimised: OnceLock<Result<RulePre<Guest>, String>>,
     /// Instances between calls. Making one costs more than most checks.
-    idle: Mutex<Vec<Instance>>,
+    idle: Mutex<Vec<ProgramInstance>>,
 }
 
-pub struct Instance {
+pub struct ProgramInstance {
     pub store: Store<Guest>,
     pub exports: Rule,
 }
@@ -82,14 +82,14 @@ impl Program {
         linked.clone().map_err(|cause| anyhow!(cause))
     }
 
-    pub(super) fn take_idle(&self) -> Option<Instance> {
+    pub(super) fn take_idle(&self) -> Option<ProgramInstance> {
         self.idle
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .pop()
     }
 
-    pub(super) fn keep_idle(&self, instance: Instance) {
+    pub(super) fn keep_idle(&self, instance: ProgramInstance) {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         idle.push(instance);
     }

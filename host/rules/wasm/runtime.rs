@@ -12,9 +12,9 @@ use wasmtime::component::Resource;
 use wasmtime::{Store, Trap};
 
 use super::compiler::{Compilers, Effort, TICKS_PER_SECOND};
-use super::guest::{Caller, Guest, Revision};
+use super::guest::{CalledComponent, Guest, Revision};
 use super::limits::{Stopped, TRANSFER_LIMIT};
-use super::program::{Instance, Runnable};
+use super::program::{ProgramInstance, Runnable};
 use crate::rules::cache::Cache;
 use crate::rules::wit::results::Outcome;
 use crate::rules::wit::{Rule, RulePre};
@@ -49,7 +49,7 @@ type Export<T> = Box<dyn FnOnce(&Rule, &mut Store<Guest>) -> wasmtime::Result<T>
 struct Finished<T> {
     value: T,
     guest: Guest,
-    instance: Instance,
+    instance: ProgramInstance,
 }
 
 /// Why a call has not returned.
@@ -65,7 +65,7 @@ impl Runtime {
         Ok(Self {
             compilers: Compilers::default(),
             seconds: time_limit()?,
-            cache: Cache::outside(checkout),
+            cache: Cache::open_outside(checkout),
         })
     }
 
@@ -93,7 +93,7 @@ impl Runtime {
         directory: &str,
     ) -> Result<Answer> {
         let view = view.clone();
-        let caller = Caller { component, view };
+        let caller = CalledComponent { component, view };
         // An endless rule would otherwise take its full time in every directory.
         if runnable.timed_out.load(Ordering::Relaxed) && caller.trust() != Trust::BuiltIn {
             bail!(self.too_slow());
@@ -121,7 +121,7 @@ impl Runtime {
     fn call<T: Send + 'static>(
         &self,
         runnable: &Runnable,
-        caller: Option<Caller>,
+        caller: Option<CalledComponent>,
         export: Export<T>,
     ) -> Result<(T, Guest)> {
         let program = &runnable.program;
@@ -196,7 +196,7 @@ impl Runtime {
 /// A call that is ready to run, on any thread.
 struct Call<T> {
     linked: RulePre<Guest>,
-    idle: Option<Instance>,
+    idle: Option<ProgramInstance>,
     guest: Guest,
     /// Its time limit, in epochs.
     ticks: u64,
@@ -226,7 +226,7 @@ impl<T> Call<T> {
             Ok(value) => Ok(Finished {
                 value,
                 guest: std::mem::take(store.data_mut()),
-                instance: Instance { store, exports },
+                instance: ProgramInstance { store, exports },
             }),
             Err(error) => {
                 // All other errors arise where a value crosses from the component to the host.
@@ -261,7 +261,7 @@ fn explain(error: &wasmtime::Error, guest: &Guest, fault: &str) -> Failure {
 }
 
 /// Only a built-in program with little to do is compiled quickly.
-fn effort_for(is_built_in: bool, caller: Option<&Caller>) -> Effort {
+fn effort_for(is_built_in: bool, caller: Option<&CalledComponent>) -> Effort {
     let bytes = caller.map_or(0, |caller| caller.view.model.tree.bytes_read());
     if is_built_in && bytes < LITTLE_WORK {
         Effort::Quick

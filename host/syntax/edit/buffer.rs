@@ -3,7 +3,7 @@
 use super::lines::{indent_at, laid_out, line_start, next_line_start};
 use super::{EditedText, TextSplice};
 use crate::syntax::Span;
-use crate::syntax::tokens::{Form, Kind as TokenKind, tokens};
+use crate::syntax::tokens::{Form, TokenKind, tokens};
 
 pub(super) struct Buffer {
     text: String,
@@ -70,10 +70,10 @@ impl Buffer {
         };
 
         if !after.is_empty() {
-            self.splice(Span::at(span.end), after);
+            self.splice(Span::empty_at(span.end), after);
         }
         if !before.is_empty() {
-            self.splice(Span::at(span.start), before);
+            self.splice(Span::empty_at(span.start), before);
         }
     }
 

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::path::Site;
 use super::{EditError, EditErrorKind, EditResult, iterator, parse_text};
 use crate::syntax::members::{Member, MemberBody, MemberForm};
-use crate::syntax::{Body, Expr, Kind, Span, comments, print};
+use crate::syntax::{Body, Expr, ExprKind, Span, comments, print};
 
 /// What a text must hold after one edit.
 pub(super) struct Expectation {
@@ -190,7 +190,7 @@ impl<'t> Collector<'t> {
     }
 
     fn find_bindings(&mut self, expr: &'t Expr) {
-        if let Kind::For(each) = expr.kind() {
+        if let ExprKind::For(each) = expr.kind() {
             for part in each.inner() {
                 let names = each.names().map(|name| (name.as_str(), part.span));
                 self.bindings.extend(names);

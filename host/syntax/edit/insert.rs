@@ -4,7 +4,7 @@ use super::buffer::Buffer;
 use super::lines::{indent_at, laid_out, line_end, line_start, next_line_start};
 use crate::syntax::Span;
 use crate::syntax::members::{Member, MemberBody};
-use crate::syntax::tokens::{Form, Kind as TokenKind, tokens};
+use crate::syntax::tokens::{Form, TokenKind, tokens};
 
 impl Buffer {
     /// Adds an argument after the leading ones of a block, or at the end of an object.
@@ -60,7 +60,10 @@ impl Buffer {
         }
 
         let lines = format!("{}{}", gap_for(body), self.line_in(body.span, block));
-        self.splice(Span::at(line_start(self.text(), body.span.end)), &lines);
+        self.splice(
+            Span::empty_at(line_start(self.text(), body.span.end)),
+            &lines,
+        );
     }
 
     /// Adds a comment as the first line of a block.
@@ -73,7 +76,7 @@ impl Buffer {
 
         let end = self.end_of_code_line(body.span.start);
         let line = format!("\n{}", self.line_in(body.span, comment).trim_end());
-        self.splice(Span::at(end), &line);
+        self.splice(Span::empty_at(end), &line);
     }
 
     fn add_to_object(&mut self, body: &MemberBody, entry: &str) {
@@ -91,7 +94,7 @@ impl Buffer {
 
         if !self.has_own_lines(body.span) {
             let entry = self.laid_out(last.span.end, entry);
-            self.splice(Span::at(last.span.end), &format!(", {entry}"));
+            self.splice(Span::empty_at(last.span.end), &format!(", {entry}"));
             return;
         }
 
@@ -107,7 +110,7 @@ impl Buffer {
             text if text.ends_with('\n') => format!("\n{paragraph}\n"),
             _ => format!("\n\n{paragraph}"),
         };
-        self.splice(Span::at(self.text().len()), &new);
+        self.splice(Span::empty_at(self.text().len()), &new);
     }
 
     /// Tells whether the closing brace of a body starts a line of its own.
@@ -146,15 +149,15 @@ impl Buffer {
     /// Inserts whole lines below the one at an offset. Offset 0 stands for the top of the text.
     fn insert_below(&mut self, offset: usize, lines: &str) {
         if offset == 0 {
-            self.splice(Span::at(0), lines);
+            self.splice(Span::empty_at(0), lines);
             return;
         }
 
         let end = self.end_of_code_line(offset);
         if end == self.text().len() {
-            self.splice(Span::at(end), &format!("\n{}", lines.trim_end()));
+            self.splice(Span::empty_at(end), &format!("\n{}", lines.trim_end()));
         } else {
-            self.splice(Span::at(next_line_start(self.text(), end)), lines);
+            self.splice(Span::empty_at(next_line_start(self.text(), end)), lines);
         }
     }
 

@@ -6,7 +6,7 @@
 use super::{EditError, EditResult, parse_value};
 use crate::syntax::members::{MemberBody, Repetition};
 use crate::syntax::traversal::step_spans;
-use crate::syntax::{Expr, Kind, Step};
+use crate::syntax::{Expr, ExprKind, TraversalStep};
 
 /// Writes the inside of a `for` that gives `item` for each element: `for disk in var.disks : item`.
 pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> EditResult<String> {
@@ -26,7 +26,7 @@ pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> Edit
     let mut new_item = item.to_owned();
     let mut names = name.to_owned();
     for used in uses {
-        let Kind::Traversal(operand, steps) = used.kind() else {
+        let ExprKind::Traversal(operand, steps) = used.kind() else {
             return Err(misfit());
         };
         let start = operand.span;
@@ -50,12 +50,12 @@ pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> Edit
 
 /// Makes the same change to a tree. The editor's check compares the two.
 pub(super) fn in_terms_of_for(expr: &Expr, name: &str) -> Expr {
-    if let Kind::For(each) = expr.kind()
+    if let ExprKind::For(each) = expr.kind()
         && each.names().any(|bound| bound == name)
     {
         let mut each = (**each).clone();
         each.collection = in_terms_of_for(&each.collection, name);
-        return Kind::from(each).into();
+        return ExprKind::from(each).into();
     }
 
     let inner: Expr = expr
@@ -90,7 +90,7 @@ pub(super) fn is_used(body: &MemberBody, name: &str) -> bool {
 
 /// Collects the references that start with `name`, except where a `for` binds that anew.
 fn find_uses<'e>(expr: &'e Expr, name: &str, uses: &mut Vec<&'e Expr>) {
-    if let Kind::For(each) = expr.kind()
+    if let ExprKind::For(each) = expr.kind()
         && each.names().any(|bound| bound == name)
     {
         find_uses(&each.collection, name, uses);
@@ -106,7 +106,7 @@ fn find_uses<'e>(expr: &'e Expr, name: &str, uses: &mut Vec<&'e Expr>) {
         uses.push(expr);
     }
     for step in steps {
-        if let Step::Index(key) = step {
+        if let TraversalStep::Index(key) = step {
             find_uses(key, name, uses);
         }
     }
@@ -115,17 +115,17 @@ fn find_uses<'e>(expr: &'e Expr, name: &str, uses: &mut Vec<&'e Expr>) {
 /// Tells whether an expression reads a name, or has a `for` that binds it.
 fn is_taken(expr: &Expr, name: &str) -> bool {
     let mut binds_name = |part: &Expr| match part.kind() {
-        Kind::For(each) => each.names().any(|bound| bound == name),
+        ExprKind::For(each) => each.names().any(|bound| bound == name),
         _ => false,
     };
     expr.mentions(name) || expr.any(&mut binds_name)
 }
 
-fn reference(name: &str, steps: &[Step]) -> Expr {
+fn reference(name: &str, steps: &[TraversalStep]) -> Expr {
     if steps.is_empty() {
         return Expr::name(name);
     }
-    Kind::Traversal(Expr::name(name), steps.to_vec()).into()
+    ExprKind::Traversal(Expr::name(name), steps.to_vec()).into()
 }
 
 fn key_name(iterator: &str) -> String {

@@ -1,7 +1,7 @@
 //! Lines and indentation.
 
 use crate::syntax::Span;
-use crate::syntax::tokens::{Form, Kind as TokenKind, tokens};
+use crate::syntax::tokens::{Form, TokenKind, tokens};
 
 pub(super) fn line_start(text: &str, offset: usize) -> usize {
     text[..offset].rfind('\n').map_or(0, |found| found + 1)

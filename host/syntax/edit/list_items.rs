@@ -24,7 +24,7 @@ impl Editor<'_> {
         for site in &sites {
             let span = item_span(site, item)?.ok_or_else(|| missing(item))?;
             self.buffer
-                .splice(Span::at(span.end), &format!(", {value}"));
+                .splice(Span::empty_at(span.end), &format!(", {value}"));
             self.expected.add_value(site, item.name, value)?;
         }
         Ok(())

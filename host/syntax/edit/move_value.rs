@@ -8,7 +8,7 @@ use super::lines::with_comment_beside;
 use super::path::{self, Segment, Site};
 use super::{EditError, EditErrorKind, EditResult, Editor, PathStep, iterator, parse_text};
 use crate::syntax::members::{Member, MemberBody};
-use crate::syntax::{Kind, Span};
+use crate::syntax::{ExprKind, Span};
 
 /// An argument that is about to move.
 struct MovedValue {
@@ -127,7 +127,7 @@ fn seen_from_outside(text: &str, holder: &Member, value: MovedValue) -> EditResu
     let Some(repetition) = holder.repetition() else {
         return Ok(value);
     };
-    if matches!(repetition.collection.kind(), Kind::Tuple(items) if items.len() > 1) {
+    if matches!(repetition.collection.kind(), ExprKind::Tuple(items) if items.len() > 1) {
         let cause = format!("There is more than one `{}`.", holder.name);
         return Err(EditError::misfit(cause));
     }

@@ -237,7 +237,7 @@ fn outer_comments(text: &str, block: &Member) -> String {
     if let Some(repetition) = block.repetition() {
         kept.push(repetition.collection.span);
     }
-    kept.push(Span::at(block.span.end));
+    kept.push(Span::empty_at(block.span.end));
     kept.sort();
 
     let mut lines = String::new();

@@ -9,7 +9,7 @@ mod raw;
 use serde_json::Value;
 
 use super::native::{check_height, parse_template};
-use super::{Attribute, Block, Body, Expr, Kind, Label, Span, SyntaxError};
+use super::{Attribute, Block, Body, Expr, ExprKind, Label, Span, SyntaxError};
 use super::{parse_expr, without_bom};
 use nesting::{MAX_DEPTH, fails_on_depth};
 use raw::{Member, array_items, object_members, span_in};
@@ -44,7 +44,7 @@ enum StringSyntax {
 pub fn parse_json(text: &str) -> Result<Body, SyntaxError> {
     let json = without_bom(text);
     if let Err(error) = serde_json::from_str::<Value>(json) {
-        let span = Span::at(line_start(text, error.line()));
+        let span = Span::empty_at(line_start(text, error.line()));
         if fails_on_depth(json) {
             let message = format!("it has more than {MAX_DEPTH} nested levels");
             return Err(SyntaxError::past_limit(message, span));
@@ -119,7 +119,7 @@ fn read_body(text: &str, kind: &str, members: Vec<Member>, span: Span) -> Body {
         body.attributes.push(Attribute {
             name: key.text,
             span,
-            value: value.at(span),
+            value: value.with_span(span),
         });
     }
     body
@@ -199,12 +199,12 @@ fn read_blocks(
 fn read_expr(value: &Value, syntax: StringSyntax) -> Expr {
     match value {
         Value::Null => Expr::null(),
-        Value::Bool(value) => Kind::Bool(*value).into(),
+        Value::Bool(value) => ExprKind::Bool(*value).into(),
         Value::Number(number) => parse_expr(&number.to_string(), 0).unwrap_or_else(Expr::null),
         Value::String(text) => read_string(text, syntax),
         Value::Array(items) => {
             let items = items.iter().map(|item| read_expr(item, syntax));
-            Kind::Tuple(items.collect()).into()
+            ExprKind::Tuple(items.collect()).into()
         }
         Value::Object(members) => {
             let mut entries = Vec::with_capacity(members.len());
@@ -212,7 +212,7 @@ fn read_expr(value: &Value, syntax: StringSyntax) -> Expr {
                 let key = read_string(key, StringSyntax::Template);
                 entries.push((key, read_expr(value, syntax)));
             }
-            Kind::Object(entries).into()
+            ExprKind::Object(entries).into()
         }
     }
 }

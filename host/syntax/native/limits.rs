@@ -1,12 +1,12 @@
 //! Refuses a file that would cost the parser minutes or gigabytes, or overflow a rule's stack.
 
-use crate::syntax::tokens::{Form, Kind, Within, tokens};
+use crate::syntax::tokens::{Form, TokenKind, Within, tokens};
 use crate::syntax::{Body, Span, SyntaxError};
 
 /// The most levels in one expression, counting each step of a reference.
 ///
 /// Rules walk these levels on a small stack.
-pub const HIGHEST: u32 = 512;
+pub const MAX_EXPR_HEIGHT: u32 = 512;
 
 /// The most keys in one object.
 const MAX_KEYS: usize = 25_000;
@@ -33,17 +33,20 @@ pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
     let mut punctuation = 0;
 
     for token in tokens(text, Form::Body) {
-        if matches!(token.kind, Kind::Symbol | Kind::Open | Kind::OpenSequence) {
+        if matches!(
+            token.kind,
+            TokenKind::Symbol | TokenKind::Open | TokenKind::OpenSequence
+        ) {
             punctuation += 1;
         }
 
         let ends_key = token.within == Within::Object && matches!(token.text, "=" | ":");
         match token.kind {
-            Kind::Open => key_counts.push(0),
-            Kind::Close => {
+            TokenKind::Open => key_counts.push(0),
+            TokenKind::Close => {
                 key_counts.pop();
             }
-            Kind::Symbol if ends_key && let Some(count) = key_counts.last_mut() => {
+            TokenKind::Symbol if ends_key && let Some(count) = key_counts.last_mut() => {
                 // The square of the count grows by this much.
                 key_cost += 2 * *count + 1;
                 *count += 1;
@@ -51,7 +54,7 @@ pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
             _ => {}
         }
 
-        let span = Span::at(token.span.start);
+        let span = Span::empty_at(token.span.start);
         if key_cost > MAX_KEY_COST {
             let message =
                 format!("its objects have too many keys, of which one may hold {MAX_KEYS}");
@@ -66,11 +69,11 @@ pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
     Ok(())
 }
 
-/// Checks that no argument, in `body` or in a block inside it, has more than [`HIGHEST`] levels.
+/// Checks that no argument, in `body` or in a block inside it, has more than [`MAX_EXPR_HEIGHT`] levels.
 pub fn check_height(body: &Body) -> Result<(), SyntaxError> {
     for attribute in &body.attributes {
-        if attribute.value.height() > HIGHEST {
-            let message = format!("an expression has more than {HIGHEST} levels");
+        if attribute.value.height() > MAX_EXPR_HEIGHT {
+            let message = format!("an expression has more than {MAX_EXPR_HEIGHT} levels");
             return Err(SyntaxError::past_limit(message, attribute.span));
         }
     }

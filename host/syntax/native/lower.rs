@@ -9,9 +9,9 @@ use hcl_edit::structure::{self, BlockLabel};
 use hcl_edit::template::{Directive, Element, ForDirective, IfDirective, Template};
 
 use super::quirks::Corrections;
-use super::{HIGHEST, is_identifier, parse_expr};
+use super::{MAX_EXPR_HEIGHT, is_identifier, parse_expr};
 use crate::syntax::expr::NameSpan;
-use crate::syntax::{Attribute, Block, Body, Expr, For, Kind, Label, Span, Step};
+use crate::syntax::{Attribute, Block, Body, Expr, ExprKind, For, Label, Span, TraversalStep};
 
 /// The name that a `for` binds where it stands for a splat.
 const SPLAT_ELEMENT: &str = "regraft_element";
@@ -94,10 +94,10 @@ impl<'a> Lowering<'a> {
         let span = self.span(expr);
         let lowered = match expr {
             Expression::Null(_) => Expr::null(),
-            Expression::Bool(value) => Kind::Bool(*value.value()).into(),
+            Expression::Bool(value) => ExprKind::Bool(*value.value()).into(),
             Expression::Number(number) => match self.corrections.numbers.get(&self.offset(expr)) {
                 Some(real) => real.clone(),
-                None => Kind::Number(*number.value()).into(),
+                None => ExprKind::Number(*number.value()).into(),
             },
             Expression::String(text) => {
                 let after_quote = self.offset(expr) + 1;
@@ -107,7 +107,7 @@ impl<'a> Lowering<'a> {
                 }
             }
             Expression::Array(items) => {
-                Kind::Tuple(self.lower_list(items.iter(), items.len())).into()
+                ExprKind::Tuple(self.lower_list(items.iter(), items.len())).into()
             }
             Expression::Object(object) => self.lower_object(object),
             Expression::StringTemplate(template) => {
@@ -117,9 +117,9 @@ impl<'a> Lowering<'a> {
             Expression::HeredocTemplate(heredoc) => self.lower_template(&heredoc.template),
             Expression::Parenthesis(parenthesis) => self.lower_expr(parenthesis.inner()),
             Expression::Variable(name) => {
-                Kind::Name(name.as_str().to_owned(), NameSpan(span)).into()
+                ExprKind::Name(name.as_str().to_owned(), NameSpan(span)).into()
             }
-            Expression::Conditional(conditional) => Expr::from(Kind::Conditional(
+            Expression::Conditional(conditional) => Expr::from(ExprKind::Conditional(
                 self.lower_expr(&conditional.cond_expr),
                 self.lower_expr(&conditional.true_expr),
                 self.lower_expr(&conditional.false_expr),
@@ -127,21 +127,21 @@ impl<'a> Lowering<'a> {
             Expression::FuncCall(call) => self.lower_call(call),
             Expression::Traversal(traversal) => {
                 // A traversal with more steps is refused anyway, for its height.
-                let count = traversal.operators.len().min(HIGHEST as usize);
+                let count = traversal.operators.len().min(MAX_EXPR_HEIGHT as usize);
                 let base = self.lower_expr(&traversal.expr);
                 self.lower_traversal(base, &traversal.operators[..count])
             }
             Expression::UnaryOp(unary) => {
-                Kind::Unary(*unary.operator.value(), self.lower_expr(&unary.expr)).into()
+                ExprKind::Unary(*unary.operator.value(), self.lower_expr(&unary.expr)).into()
             }
-            Expression::BinaryOp(binary) => Expr::from(Kind::Binary(
+            Expression::BinaryOp(binary) => Expr::from(ExprKind::Binary(
                 *binary.operator.value(),
                 self.lower_expr(&binary.lhs_expr),
                 self.lower_expr(&binary.rhs_expr),
             )),
             Expression::ForExpr(for_expr) => self.lower_for(for_expr),
         };
-        lowered.at(span)
+        lowered.with_span(span)
     }
 
     fn lower_list<'e>(
@@ -161,7 +161,7 @@ impl<'a> Lowering<'a> {
         for (key, value) in object.iter() {
             entries.push((self.lower_key(key), self.lower_expr(value.expr())));
         }
-        Kind::Object(entries).into()
+        ExprKind::Object(entries).into()
     }
 
     /// Converts an object's key. A bare name or a literal becomes the string that it stands for.
@@ -171,12 +171,12 @@ impl<'a> Lowering<'a> {
             ObjectKey::Ident(_) if self.corrections.keys.contains(&self.offset(key)) => {
                 self.parse_masked_key(span)
             }
-            ObjectKey::Ident(name) => Expr::string(name.as_str()).at(span),
-            ObjectKey::Expression(Expression::Null(_)) => Expr::string("null").at(span),
+            ObjectKey::Ident(name) => Expr::string(name.as_str()).with_span(span),
+            ObjectKey::Expression(Expression::Null(_)) => Expr::string("null").with_span(span),
             ObjectKey::Expression(expr) => {
                 let lowered = self.lower_expr(expr);
                 match lowered.scalar_text() {
-                    Some(text) => Expr::string(text).at(span),
+                    Some(text) => Expr::string(text).with_span(span),
                     None => lowered,
                 }
             }
@@ -191,7 +191,7 @@ impl<'a> Lowering<'a> {
         {
             return key;
         }
-        Expr::string(source).at(span)
+        Expr::string(source).with_span(span)
     }
 
     fn lower_call(&self, call: &FuncCall) -> Expr {
@@ -201,7 +201,7 @@ impl<'a> Lowering<'a> {
         }
         name_parts.push(call.name.name.as_str());
 
-        Expr::from(Kind::Call {
+        Expr::from(ExprKind::Call {
             name: name_parts.join("::"),
             args: self.lower_list(call.args.iter(), call.args.len()),
             expand: call.args.expand_final(),
@@ -220,16 +220,18 @@ impl<'a> Lowering<'a> {
             condition: condition.map(|clause| self.lower_expr(&clause.expr)),
             grouping: for_expr.grouping,
         };
-        Kind::from(lowered).into()
+        ExprKind::from(lowered).into()
     }
 
-    /// Converts a traversal. Both `[*]` and `.*` become [`Step::Splat`], though they differ.
+    /// Converts a traversal. Both `[*]` and `.*` become [`TraversalStep::Splat`], though they differ.
     fn lower_traversal(&self, mut base: Expr, operators: &[Operator]) -> Expr {
         if let Some(split) = find_loop_body(operators) {
             let span = Span::new(base.span.start, self.span(&operators[split]).start);
-            let collection = self.lower_traversal(base, &operators[..split]).at(span);
+            let collection = self
+                .lower_traversal(base, &operators[..split])
+                .with_span(span);
             let value = self.lower_traversal(Expr::name(SPLAT_ELEMENT), &operators[split..]);
-            return Kind::from(For::list(SPLAT_ELEMENT, collection, value)).into();
+            return ExprKind::from(For::list(SPLAT_ELEMENT, collection, value)).into();
         }
 
         let mut steps = Vec::with_capacity(operators.len());
@@ -238,7 +240,8 @@ impl<'a> Lowering<'a> {
             // `a.*.b[0]` indexes the whole result, so it becomes `(a[*].b)[0]`.
             if in_attribute_splat && !is_dotted(operator) {
                 let span = Span::new(base.span.start, self.span(operator).start);
-                base = Expr::from(Kind::Traversal(base, std::mem::take(&mut steps))).at(span);
+                base = Expr::from(ExprKind::Traversal(base, std::mem::take(&mut steps)))
+                    .with_span(span);
                 in_attribute_splat = false;
             }
             if is_attribute_splat(operator) {
@@ -246,20 +249,22 @@ impl<'a> Lowering<'a> {
             }
             steps.push(self.lower_step(operator));
         }
-        Kind::Traversal(base, steps).into()
+        ExprKind::Traversal(base, steps).into()
     }
 
-    fn lower_step(&self, operator: &Operator) -> Step {
+    fn lower_step(&self, operator: &Operator) -> TraversalStep {
         match operator.value() {
             TraversalOperator::GetAttr(name) => {
-                Step::Attr(name.as_str().to_owned(), NameSpan(self.span(name)))
+                TraversalStep::Attr(name.as_str().to_owned(), NameSpan(self.span(name)))
             }
-            TraversalOperator::Index(index) => Step::Index(self.lower_expr(index)),
+            TraversalOperator::Index(index) => TraversalStep::Index(self.lower_expr(index)),
             TraversalOperator::LegacyIndex(index) => {
-                let number = Expr::from(Kind::Number((*index.value()).into()));
-                Step::Index(number.at(self.span(index)))
+                let number = Expr::from(ExprKind::Number((*index.value()).into()));
+                TraversalStep::Index(number.with_span(self.span(index)))
             }
-            TraversalOperator::FullSplat(_) | TraversalOperator::AttrSplat(_) => Step::Splat,
+            TraversalOperator::FullSplat(_) | TraversalOperator::AttrSplat(_) => {
+                TraversalStep::Splat
+            }
         }
     }
 
@@ -283,8 +288,8 @@ impl<'a> Lowering<'a> {
                 Element::Literal(text) => match self.corrections.literals.get(&self.offset(text)) {
                     // This mask covers only a heredoc's marker, which is no part of the text.
                     Some(real) if real.span.start == real.span.end => continue,
-                    Some(real) => Expr::string(&real.value).at(self.shift_span(real.span)),
-                    None => Expr::string(text.value()).at(self.span(text)),
+                    Some(real) => Expr::string(&real.value).with_span(self.shift_span(real.span)),
+                    None => Expr::string(text.value()).with_span(self.span(text)),
                 },
                 Element::Interpolation(interpolation) => self.lower_expr(&interpolation.expr),
                 Element::Directive(directive) => match &**directive {
@@ -305,7 +310,7 @@ impl<'a> Lowering<'a> {
             Some(else_expr) => self.lower_template(&else_expr.template),
             None => Expr::string(""),
         };
-        Kind::Conditional(condition, if_true, if_false).into()
+        ExprKind::Conditional(condition, if_true, if_false).into()
     }
 
     /// Converts `%{for x in c}a%{endfor}` to `join("", [for x in c : "a"])`.
@@ -317,7 +322,7 @@ impl<'a> Lowering<'a> {
             key_name: intro.key_var.as_ref().map(|name| name.as_str().to_owned()),
             ..For::list(&intro.value_var, collection, value)
         };
-        Expr::call("join", vec![Expr::string(""), Kind::from(list).into()])
+        Expr::call("join", vec![Expr::string(""), ExprKind::from(list).into()])
     }
 
     /// Returns a node's place in the file.

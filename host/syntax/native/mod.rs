@@ -13,7 +13,7 @@ use hcl_edit::parser;
 
 use super::tokens::Form;
 use super::{Body, Expr, SyntaxError};
-pub use limits::HIGHEST;
+pub use limits::MAX_EXPR_HEIGHT;
 pub(super) use limits::check_height;
 use lower::Lowering;
 
@@ -30,12 +30,12 @@ pub fn parse_body(text: &str) -> Result<Body, SyntaxError> {
 
 /// Parses one expression whose first byte is at `offset` of some file.
 ///
-/// Returns `None` if it does not parse, or has more than [`HIGHEST`] levels.
+/// Returns `None` if it does not parse, or has more than [`MAX_EXPR_HEIGHT`] levels.
 pub fn parse_expr(source: &str, offset: usize) -> Option<Expr> {
     let parsed = quirks::parse(source, Form::Expression, parser::parse_expr).ok()?;
     let expr = Lowering::new(source, offset, &parsed.corrections).lower_expr(&parsed.tree);
 
-    (expr.height() <= HIGHEST).then_some(expr)
+    (expr.height() <= MAX_EXPR_HEIGHT).then_some(expr)
 }
 
 /// Parses a template that has no quotes around it.

@@ -5,7 +5,7 @@
 mod strings;
 mod wrap;
 
-use super::{Expr, For, Kind, Step, is_identifier};
+use super::{Expr, ExprKind, For, TraversalStep, is_identifier};
 pub use strings::quote;
 pub use wrap::{WIDTH, assignments, wrapped};
 
@@ -22,51 +22,51 @@ const KEYWORDS: [&str; 4] = ["for", "null", "true", "false"];
 /// Prints an expression on one line.
 pub fn flat(expr: &Expr) -> String {
     match expr.kind() {
-        Kind::Null => "null".to_owned(),
-        Kind::Bool(value) => value.to_string(),
-        Kind::Number(number) => number.to_string(),
-        Kind::String(text) => quote(text),
-        Kind::Template(parts) | Kind::Opaque(parts) => strings::print_template(parts),
-        Kind::Tuple(items) => format!("[{}]", print_list(items)),
-        Kind::Object(entries) => print_object(entries),
-        Kind::Name(name, _) => name.clone(),
-        Kind::Traversal(base, path) => print_traversal_base(base) + &steps(path),
-        Kind::Call { name, args, expand } => {
+        ExprKind::Null => "null".to_owned(),
+        ExprKind::Bool(value) => value.to_string(),
+        ExprKind::Number(number) => number.to_string(),
+        ExprKind::String(text) => quote(text),
+        ExprKind::Template(parts) | ExprKind::Opaque(parts) => strings::print_template(parts),
+        ExprKind::Tuple(items) => format!("[{}]", print_list(items)),
+        ExprKind::Object(entries) => print_object(entries),
+        ExprKind::Name(name, _) => name.clone(),
+        ExprKind::Traversal(base, path) => print_traversal_base(base) + &steps(path),
+        ExprKind::Call { name, args, expand } => {
             format!("{name}({}{})", print_list(args), ellipsis_if(*expand))
         }
         // Without parentheses, the sign would be read as part of the number.
-        Kind::Unary(operator, operand) if matches!(operand.kind(), Kind::Number(_)) => {
+        ExprKind::Unary(operator, operand) if matches!(operand.kind(), ExprKind::Number(_)) => {
             format!("{}({})", operator.as_str(), flat(operand))
         }
-        Kind::Unary(operator, operand) => {
+        ExprKind::Unary(operator, operand) => {
             format!("{}{}", operator.as_str(), print_operand(operand, TERM))
         }
-        Kind::Binary(operator, left, right) => {
+        ExprKind::Binary(operator, left, right) => {
             // Operators group to the left, so `a - (b - c)` needs its parentheses.
             let left = print_operand(left, precedence(expr));
             let right = print_operand(right, precedence(expr) + 1);
             format!("{left} {} {right}", operator.as_str())
         }
-        Kind::Conditional(condition, if_true, if_false) => format!(
+        ExprKind::Conditional(condition, if_true, if_false) => format!(
             "{} ? {} : {}",
             print_clause(condition),
             print_clause(if_true),
             print_clause(if_false)
         ),
-        Kind::For(for_expr) => print_for(for_expr),
+        ExprKind::For(for_expr) => print_for(for_expr),
     }
 }
 
 /// Prints the steps of a traversal, such as `.a[0][*]`.
-pub fn steps(steps: &[Step]) -> String {
+pub fn steps(steps: &[TraversalStep]) -> String {
     steps.iter().map(print_step).collect()
 }
 
-fn print_step(step: &Step) -> String {
+fn print_step(step: &TraversalStep) -> String {
     match step {
-        Step::Attr(name, _) => format!(".{name}"),
-        Step::Index(index) => format!("[{}]", flat(index)),
-        Step::Splat => "[*]".to_owned(),
+        TraversalStep::Attr(name, _) => format!(".{name}"),
+        TraversalStep::Index(index) => format!("[{}]", flat(index)),
+        TraversalStep::Splat => "[*]".to_owned(),
     }
 }
 
@@ -90,10 +90,10 @@ fn print_object(entries: &[(Expr, Expr)]) -> String {
 /// Prints an object's key: bare if it can be, and in parentheses if it is to be evaluated.
 fn print_key(key: &Expr) -> String {
     match key.kind() {
-        Kind::String(name) if is_identifier(name) && !KEYWORDS.contains(&name.as_str()) => {
+        ExprKind::String(name) if is_identifier(name) && !KEYWORDS.contains(&name.as_str()) => {
             name.clone()
         }
-        Kind::String(_) | Kind::Template(_) => flat(key),
+        ExprKind::String(_) | ExprKind::Template(_) => flat(key),
         _ => format!("({})", flat(key)),
     }
 }
@@ -102,8 +102,10 @@ fn print_key(key: &Expr) -> String {
 fn print_traversal_base(base: &Expr) -> String {
     match base.kind() {
         // Without parentheses, the later steps would apply to each element of the splat.
-        Kind::Traversal(_, steps) if steps.contains(&Step::Splat) => format!("({})", flat(base)),
-        Kind::Null | Kind::Bool(_) | Kind::Number(_) => format!("({})", flat(base)),
+        ExprKind::Traversal(_, steps) if steps.contains(&TraversalStep::Splat) => {
+            format!("({})", flat(base))
+        }
+        ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) => format!("({})", flat(base)),
         _ => print_operand(base, TERM),
     }
 }
@@ -124,10 +126,10 @@ fn print_operand(expr: &Expr, min_precedence: u8) -> String {
 
 fn precedence(expr: &Expr) -> u8 {
     match expr.kind() {
-        Kind::Conditional(..) => CONDITIONAL,
-        Kind::Binary(operator, ..) => LOOSEST_BINARY + operator.precedence(),
-        Kind::Unary(..) => UNARY,
-        Kind::Number(number) if number.as_f64().is_some_and(f64::is_sign_negative) => UNARY,
+        ExprKind::Conditional(..) => CONDITIONAL,
+        ExprKind::Binary(operator, ..) => LOOSEST_BINARY + operator.precedence(),
+        ExprKind::Unary(..) => UNARY,
+        ExprKind::Number(number) if number.as_f64().is_some_and(f64::is_sign_negative) => UNARY,
         _ => TERM,
     }
 }

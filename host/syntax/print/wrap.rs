@@ -3,7 +3,7 @@
 use super::{
     ellipsis_if, flat, print_clause, print_for_condition, print_for_intro, print_for_key, print_key,
 };
-use crate::syntax::{Expr, For, Kind};
+use crate::syntax::{Expr, ExprKind, For};
 
 /// The width that lines are kept to, where they can be broken.
 pub const WIDTH: usize = 100;
@@ -26,12 +26,12 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
 
     match expr.kind() {
         // A quoted template cannot span lines, but a call of `format` can.
-        Kind::Template(parts) if end_column > MAX_TEMPLATE_WIDTH => {
+        ExprKind::Template(parts) if end_column > MAX_TEMPLATE_WIDTH => {
             wrapped(&template_to_format_call(parts), indent, WIDTH)
         }
-        Kind::Tuple(items) if !items.is_empty() => wrap_tuple(items, indent),
-        Kind::Object(entries) if !entries.is_empty() => wrap_object(entries, indent),
-        Kind::Call { name, args, expand } if !args.is_empty() => {
+        ExprKind::Tuple(items) if !items.is_empty() => wrap_tuple(items, indent),
+        ExprKind::Object(entries) if !entries.is_empty() => wrap_object(entries, indent),
+        ExprKind::Call { name, args, expand } if !args.is_empty() => {
             let ellipsis = ellipsis_if(*expand);
             if let [only] = &args[..]
                 && stays_beside_parentheses(only)
@@ -42,14 +42,14 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
             let arguments = wrap_arguments(args, indent);
             format!("{name}(\n{arguments}{ellipsis}\n{})", " ".repeat(indent))
         }
-        Kind::Conditional(condition, if_true, if_false) => {
+        ExprKind::Conditional(condition, if_true, if_false) => {
             wrap_conditional(condition, if_true, if_false, indent)
         }
-        Kind::Traversal(base, steps) if is_wrapped_before_steps(base) => {
+        ExprKind::Traversal(base, steps) if is_wrapped_before_steps(base) => {
             let steps = super::steps(steps);
             wrapped(base, indent, used + steps.len()) + &steps
         }
-        Kind::For(for_expr) => wrap_for(for_expr, indent),
+        ExprKind::For(for_expr) => wrap_for(for_expr, indent),
         _ => line,
     }
 }
@@ -114,7 +114,7 @@ fn template_to_format_call(parts: &[Expr]) -> Expr {
 fn stays_beside_parentheses(argument: &Expr) -> bool {
     matches!(
         argument.kind(),
-        Kind::Tuple(_) | Kind::Object(_) | Kind::For(_) | Kind::Call { .. }
+        ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::For(_) | ExprKind::Call { .. }
     )
 }
 
@@ -122,7 +122,7 @@ fn stays_beside_parentheses(argument: &Expr) -> bool {
 fn is_wrapped_before_steps(base: &Expr) -> bool {
     matches!(
         base.kind(),
-        Kind::Object(_) | Kind::For(_) | Kind::Call { .. }
+        ExprKind::Object(_) | ExprKind::For(_) | ExprKind::Call { .. }
     )
 }
 

@@ -1,7 +1,7 @@
 //! Walks a YAML document by its keys. Aliases and `<<` merge keys are followed.
 
 use super::tree::Tree;
-use super::{Kind, ROOT};
+use super::{NodeKind, ROOT};
 use crate::syntax::Span;
 
 /// One document of a YAML file.
@@ -55,7 +55,7 @@ impl<'t> Document<'t> {
     pub fn mappings(&self) -> Vec<Cursor<'_>> {
         let mut mappings = Vec::new();
         for (index, node) in self.tree.nodes.iter().enumerate() {
-            if node.kind == Kind::Mapping {
+            if node.kind == NodeKind::Mapping {
                 mappings.push(self.cursor(index));
             }
         }
@@ -74,7 +74,7 @@ impl<'d> Cursor<'d> {
     /// Returns the text of a scalar.
     pub fn text(self) -> Option<&'d str> {
         match self.kind() {
-            Kind::Scalar(text) => Some(text),
+            NodeKind::Scalar(text) => Some(text),
             _ => None,
         }
     }
@@ -87,7 +87,7 @@ impl<'d> Cursor<'d> {
     /// Lists the items of a sequence. Any other node has none.
     pub fn items(self) -> Vec<Self> {
         match self.kind() {
-            Kind::Sequence => self.children(),
+            NodeKind::Sequence => self.children(),
             _ => Vec::new(),
         }
     }
@@ -95,14 +95,14 @@ impl<'d> Cursor<'d> {
     /// Lists the items of a sequence, or else the node itself.
     pub fn items_or_self(self) -> Vec<Self> {
         match self.kind() {
-            Kind::Sequence => self.children(),
+            NodeKind::Sequence => self.children(),
             _ => vec![self],
         }
     }
 
     /// Lists the entries that a mapping has as data. Any other node has none.
     pub fn entries(self) -> Vec<MappingEntry<'d>> {
-        if *self.kind() != Kind::Mapping {
+        if *self.kind() != NodeKind::Mapping {
             return Vec::new();
         }
 
@@ -118,7 +118,7 @@ impl<'d> Cursor<'d> {
 
     /// Lists the entries that are written in a mapping. Any other node has none.
     pub fn written_entries(self) -> Vec<WrittenEntry<'d>> {
-        if *self.kind() != Kind::Mapping {
+        if *self.kind() != NodeKind::Mapping {
             return Vec::new();
         }
 
@@ -154,7 +154,7 @@ impl<'d> Cursor<'d> {
 
         let mut node = self;
         for key in path.split('.') {
-            if *node.kind() != Kind::Mapping {
+            if *node.kind() != NodeKind::Mapping {
                 return None;
             }
             node = document.cursor(document.tree.find_value(node.index, key)?);
@@ -177,7 +177,7 @@ impl<'d> Cursor<'d> {
         self.get(path).map(Self::values).unwrap_or_default()
     }
 
-    fn kind(self) -> &'d Kind {
+    fn kind(self) -> &'d NodeKind {
         &self.document.tree.nodes[self.index].kind
     }
 

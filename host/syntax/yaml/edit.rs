@@ -6,19 +6,19 @@ use super::layout::Layout;
 use super::passes::apply_edits;
 use super::splice::{Splicer, apply_splices};
 use super::value::Value;
-use super::{Kind, ROOT, json};
+use super::{NodeKind, ROOT, json};
 use crate::syntax::{BYTE_ORDER_MARK, leading_bom, without_bom};
 
 /// One step of a path into a document.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum YamlStep {
     Key(String),
     Index(usize),
 }
 
 /// What an edit does at its path. Each new value is given as YAML text.
 #[derive(Clone, Debug)]
-pub enum Change {
+pub enum YamlChange {
     /// Replaces the value, and creates what is missing of the path.
     Set(String),
     /// Adds an item at the end of the sequence, which is created if it is missing.
@@ -28,23 +28,23 @@ pub enum Change {
     /// Removes the entry, if there is one.
     Remove,
     /// Moves the value to another path, if there is a value.
-    MoveTo(Vec<Step>),
+    MoveTo(Vec<YamlStep>),
     /// Replaces a sequence of one item with that item.
     Unwrap,
 }
 
 /// A change, and the place in the document where it is made.
 #[derive(Clone, Debug)]
-pub struct Edit {
-    pub path: Vec<Step>,
-    pub change: Change,
+pub struct YamlEdit {
+    pub path: Vec<YamlStep>,
+    pub change: YamlChange,
 }
 
 /// Applies the edits to the text of one document. Each edit sees the result of those before it.
 ///
 /// The result has `\n` line breaks, and is JSON if the text was. An error says why the text cannot
 /// be edited.
-pub fn edit(text: &str, edits: &[Edit]) -> Result<String, String> {
+pub fn edit(text: &str, edits: &[YamlEdit]) -> Result<String, String> {
     let body = without_bom(text);
     let byte_order_mark = leading_bom(text);
     let normalized = normalize_line_breaks(body)?;
@@ -91,12 +91,12 @@ fn normalize_line_breaks(text: &str) -> Result<String, String> {
 }
 
 /// Prints a path for a message, such as `spec.items[0]`.
-fn print_path(path: &[Step]) -> String {
+fn print_path(path: &[YamlStep]) -> String {
     let mut printed = String::new();
     for step in path {
         match step {
-            Step::Key(key) => printed.push_str(&format!(".{key}")),
-            Step::Index(index) => printed.push_str(&format!("[{index}]")),
+            YamlStep::Key(key) => printed.push_str(&format!(".{key}")),
+            YamlStep::Index(index) => printed.push_str(&format!("[{index}]")),
         }
     }
     printed.trim_start_matches('.').to_owned()
@@ -112,7 +112,7 @@ fn edit_json(original: &Layout, expected: &Value) -> Option<String> {
 ///
 /// An edit of an anchored node reaches all its aliases. Where that is wrong, each alias is first
 /// replaced with a copy of its own.
-fn edit_yaml(original: &Layout, edits: &[Edit], expected: &Value) -> Option<String> {
+fn edit_yaml(original: &Layout, edits: &[YamlEdit], expected: &Value) -> Option<String> {
     for expansion in [Expansion::None, Expansion::OnEditedPaths, Expansion::All] {
         if let Some(text) = expand_aliases(original, edits, expansion)
             && let Some(edited) = apply_edits(text, edits)
@@ -154,7 +154,7 @@ enum Expansion {
 }
 
 /// Returns the text with some of its aliases written out.
-fn expand_aliases(layout: &Layout, edits: &[Edit], expansion: Expansion) -> Option<String> {
+fn expand_aliases(layout: &Layout, edits: &[YamlEdit], expansion: Expansion) -> Option<String> {
     if expansion == Expansion::None {
         return Some(layout.text.to_owned());
     }
@@ -167,7 +167,7 @@ fn expand_aliases(layout: &Layout, edits: &[Edit], expansion: Expansion) -> Opti
 
     let mut splices = Vec::new();
     for (index, node) in layout.tree.nodes.iter().enumerate() {
-        if let Kind::Alias(anchored) = node.kind
+        if let NodeKind::Alias(anchored) = node.kind
             && (expansion == Expansion::All || edited_nodes.contains(&anchored))
         {
             splices.push(splicer.replace(index, &Value::from_node(layout, index)));
@@ -177,7 +177,7 @@ fn expand_aliases(layout: &Layout, edits: &[Edit], expansion: Expansion) -> Opti
 }
 
 /// Returns each node that the path of an edit leads through, and the collections around it.
-fn find_nodes_on_paths(layout: &Layout, edits: &[Edit]) -> HashSet<usize> {
+fn find_nodes_on_paths(layout: &Layout, edits: &[YamlEdit]) -> HashSet<usize> {
     let mut nodes = HashSet::new();
     for edit in edits {
         for depth in 1..=edit.path.len() {

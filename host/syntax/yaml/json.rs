@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use super::layout::Layout;
 use super::print::double_quote;
 use super::value::{Field, Value};
-use super::{Kind, ROOT};
+use super::{NodeKind, ROOT};
 use crate::syntax::without_bom;
 
 /// Returns whether `text` is one valid JSON value, after any byte order mark.
@@ -31,7 +31,7 @@ pub(super) fn rewrite(layout: &Layout, value: &Value) -> String {
 /// Returns what stands between the document's first key and its value.
 fn detect_colon<'t>(layout: &Layout<'t>) -> &'t str {
     match layout.tree.children[ROOT][..] {
-        [key, value, ..] if layout.tree.nodes[ROOT].kind == Kind::Mapping => {
+        [key, value, ..] if layout.tree.nodes[ROOT].kind == NodeKind::Mapping => {
             &layout.text[layout.tree.nodes[key].span.end..layout.tree.nodes[value].span.start]
         }
         _ => ": ",
@@ -119,7 +119,7 @@ impl Printer<'_> {
     /// Prints each item in the place of the old item with the same index.
     fn print_items(&self, items: &[Value], old: Option<usize>, margin: &str) -> Vec<String> {
         let old_items: &[usize] = match old {
-            Some(old) if self.layout.tree.nodes[old].kind == Kind::Sequence => {
+            Some(old) if self.layout.tree.nodes[old].kind == NodeKind::Sequence => {
                 &self.layout.tree.children[old]
             }
             _ => &[],
@@ -135,7 +135,7 @@ impl Printer<'_> {
     /// Prints each field in the place of the old field with the same key.
     fn print_fields(&self, fields: &[Field], old: Option<usize>, margin: &str) -> Vec<String> {
         let old_entries = match old {
-            Some(old) if self.layout.tree.nodes[old].kind == Kind::Mapping => {
+            Some(old) if self.layout.tree.nodes[old].kind == NodeKind::Mapping => {
                 self.layout.tree.entries(old)
             }
             _ => Vec::new(),

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::print::Style;
 use super::scan::{Indicator, find_comments, find_indicator};
 use super::tree::Tree;
-use super::{Kind, ROOT, Step};
+use super::{NodeKind, ROOT, YamlStep};
 
 /// The indent for new blocks in a document that has no nested mapping to follow.
 const DEFAULT_INDENT: usize = 2;
@@ -55,13 +55,13 @@ impl<'t> Layout<'t> {
     }
 
     /// Follows `path` from the top of the document, for as long as its steps exist.
-    pub fn walk(&self, path: &[Step]) -> Reached {
+    pub fn walk(&self, path: &[YamlStep]) -> Reached {
         let mut node = ROOT;
         for (depth, step) in path.iter().enumerate() {
             node = self.tree.resolve(node);
             let child = match (&self.tree.nodes[node].kind, step) {
-                (Kind::Mapping, Step::Key(key)) => self.tree.find_value(node, key),
-                (Kind::Sequence, Step::Index(index)) => {
+                (NodeKind::Mapping, YamlStep::Key(key)) => self.tree.find_value(node, key),
+                (NodeKind::Sequence, YamlStep::Index(index)) => {
                     self.tree.children[node].get(*index).copied()
                 }
                 _ => None,
@@ -88,7 +88,7 @@ impl<'t> Layout<'t> {
     /// Returns the key of a value, or `None` if the value is not in a mapping.
     pub fn key_of(&self, value: usize) -> Option<usize> {
         let parent = self.tree.nodes[value].parent?;
-        if self.tree.nodes[parent].kind != Kind::Mapping {
+        if self.tree.nodes[parent].kind != NodeKind::Mapping {
             return None;
         }
         self.sibling(value, -1)
@@ -231,16 +231,20 @@ impl<'t> Layout<'t> {
 
     /// Returns how the document indents its first nested mapping and its first nested sequence.
     pub fn detect_style(&self) -> Style {
-        let mapping_indent = self.first_indent(&Kind::Mapping).unwrap_or(DEFAULT_INDENT);
+        let mapping_indent = self
+            .first_indent(&NodeKind::Mapping)
+            .unwrap_or(DEFAULT_INDENT);
         let mapping_indent = mapping_indent.max(1);
         Style {
             mapping_indent,
-            sequence_indent: self.first_indent(&Kind::Sequence).unwrap_or(mapping_indent),
+            sequence_indent: self
+                .first_indent(&NodeKind::Sequence)
+                .unwrap_or(mapping_indent),
         }
     }
 
     /// Returns how far the first block of this kind under a key is indented from that key.
-    fn first_indent(&self, kind: &Kind) -> Option<usize> {
+    fn first_indent(&self, kind: &NodeKind) -> Option<usize> {
         for (index, node) in self.tree.nodes.iter().enumerate() {
             let is_block = node.kind == *kind && node.bare && !self.in_brackets(index);
             if is_block && self.key_of(index).is_some() {

@@ -19,7 +19,7 @@ mod tree;
 mod value;
 
 pub use cursor::{Cursor, Document, MappingEntry, WrittenEntry};
-pub use edit::{Change, Edit, Step, edit};
+pub use edit::{YamlChange, YamlEdit, YamlStep, edit};
 pub use json::is_json;
 pub use parse::parse;
 
@@ -30,7 +30,7 @@ const ROOT: usize = 0;
 
 /// What a node is.
 #[derive(Debug, PartialEq)]
-pub enum Kind {
+pub enum NodeKind {
     /// Its children are its keys and values, in turn.
     Mapping,
     Sequence,
@@ -43,7 +43,7 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Node {
     pub parent: Option<usize>,
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub span: Span,
     /// Whether this is a scalar with no quotes, or a collection with no brackets.
     pub bare: bool,

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use super::scan::{Indicator, find_indicator, quoted_length};
-use super::{Kind, Node};
+use super::{Node, NodeKind};
 use crate::syntax::{BYTE_ORDER_MARK, Span, without_bom};
 
 // How much the aliases of one file may stand for. They are never expanded before this is checked.
@@ -150,9 +150,11 @@ struct Builder<'t> {
 impl Builder<'_> {
     fn handle(&mut self, event: Event, span: Span) -> Result<(), String> {
         match event {
-            Event::MappingStart(anchor, ..) => self.open_collection(Kind::Mapping, anchor, span)?,
+            Event::MappingStart(anchor, ..) => {
+                self.open_collection(NodeKind::Mapping, anchor, span)?
+            }
             Event::SequenceStart(anchor, ..) => {
-                self.open_collection(Kind::Sequence, anchor, span)?
+                self.open_collection(NodeKind::Sequence, anchor, span)?
             }
             Event::MappingEnd | Event::SequenceEnd => self.close_collection(span)?,
             Event::Scalar(value, style, anchor, _) => {
@@ -171,7 +173,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn open_collection(&mut self, kind: Kind, anchor: usize, span: Span) -> Result<(), String> {
+    fn open_collection(&mut self, kind: NodeKind, anchor: usize, span: Span) -> Result<(), String> {
         let node = self.add_node(kind, span, anchor, ExpandedSize::single(0))?;
         self.open.push(OpenCollection {
             node,
@@ -209,13 +211,13 @@ impl Builder<'_> {
         let is_plain = style == ScalarStyle::Plain;
         if is_plain && self.is_omitted(&value, span) {
             value.clear();
-            span = Span::at(self.omitted_value_offset());
+            span = Span::empty_at(self.omitted_value_offset());
         } else {
             span.end = self.scalar_end(span, style);
         }
 
         let size = ExpandedSize::single(value.len());
-        let node = self.add_node(Kind::Scalar(value), span, anchor, size)?;
+        let node = self.add_node(NodeKind::Scalar(value), span, anchor, size)?;
         self.nodes[node].bare = is_plain;
         self.finish_node(node);
         Ok(())
@@ -231,7 +233,7 @@ impl Builder<'_> {
 
         let size = self.sizes[anchored];
         self.aliased.add_child(size);
-        let node = self.add_node(Kind::Alias(anchored), span, NO_ANCHOR, size)?;
+        let node = self.add_node(NodeKind::Alias(anchored), span, NO_ANCHOR, size)?;
         self.finish_node(node);
         Ok(())
     }
@@ -239,7 +241,7 @@ impl Builder<'_> {
     /// Adds a bare node to the innermost open collection, and returns its index.
     fn add_node(
         &mut self,
-        kind: Kind,
+        kind: NodeKind,
         span: Span,
         anchor: usize,
         size: ExpandedSize,
@@ -250,8 +252,9 @@ impl Builder<'_> {
         let mut parent = None;
         if let Some(open) = self.open.last_mut() {
             // This is how `{{ .Values.name }}` reads.
-            let is_key = self.nodes[open.node].kind == Kind::Mapping && open.child_count % 2 == 0;
-            if is_key && matches!(kind, Kind::Mapping | Kind::Sequence) {
+            let is_key =
+                self.nodes[open.node].kind == NodeKind::Mapping && open.child_count % 2 == 0;
+            if is_key && matches!(kind, NodeKind::Mapping | NodeKind::Sequence) {
                 return Err("a key is a collection, as in a template,".to_owned());
             }
             open.child_count += 1;
@@ -309,7 +312,7 @@ impl Builder<'_> {
     /// Returns the place for a value that is left out, which is just past its `:` or `-`.
     fn omitted_value_offset(&self) -> usize {
         let indicator = match self.open.last() {
-            Some(open) if self.nodes[open.node].kind == Kind::Sequence => Indicator::Dash,
+            Some(open) if self.nodes[open.node].kind == NodeKind::Sequence => Indicator::Dash,
             _ => Indicator::Colon,
         };
         match find_indicator(self.text, self.read_to, indicator) {

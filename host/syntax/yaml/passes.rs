@@ -9,10 +9,10 @@ use std::collections::HashSet;
 use super::layout::{Layout, Reached};
 use super::splice::{Side, Splice, Splicer, apply_splices};
 use super::value::Value;
-use super::{Change, Edit, Kind, Step};
+use super::{NodeKind, YamlChange, YamlEdit, YamlStep};
 
 /// Applies the edits to `text`. Returns `None` if one cannot be made, or breaks the syntax.
-pub(super) fn apply_edits(mut text: String, edits: &[Edit]) -> Option<String> {
+pub(super) fn apply_edits(mut text: String, edits: &[YamlEdit]) -> Option<String> {
     let mut waiting: Vec<PendingEdit> = edits.iter().map(PendingEdit::new).collect();
     // All passes indent as the original text does.
     let mut style = None;
@@ -42,9 +42,9 @@ struct Pass<'e> {
     /// The edits that are left for the next pass.
     postponed: Vec<PendingEdit<'e>>,
     /// The paths that earlier edits have changed in this pass, or will change in a later one.
-    claimed: HashSet<&'e [Step]>,
+    claimed: HashSet<&'e [YamlStep]>,
     /// Those paths, and every prefix of them.
-    claimed_prefixes: HashSet<&'e [Step]>,
+    claimed_prefixes: HashSet<&'e [YamlStep]>,
 }
 
 impl<'e> Pass<'e> {
@@ -81,22 +81,22 @@ impl<'e> Pass<'e> {
 
     /// Leaves an edit for the next pass, and claims all that it may change.
     fn postpone(&mut self, pending: PendingEdit<'e>) {
-        let Edit { path, change } = pending.edit;
+        let YamlEdit { path, change } = pending.edit;
         match change {
-            Change::MoveTo(_) => self.claim(&[]),
+            YamlChange::MoveTo(_) => self.claim(&[]),
             _ => self.claim(&path[..path.len().saturating_sub(1)]),
         }
         self.postponed.push(pending);
     }
 
-    fn claim(&mut self, path: &'e [Step]) {
+    fn claim(&mut self, path: &'e [YamlStep]) {
         self.claimed.insert(path);
         for depth in 0..=path.len() {
             self.claimed_prefixes.insert(&path[..depth]);
         }
     }
 
-    fn is_inside_claim(&self, path: &[Step]) -> bool {
+    fn is_inside_claim(&self, path: &[YamlStep]) -> bool {
         (0..=path.len()).any(|depth| self.claimed.contains(&path[..depth]))
     }
 }
@@ -122,13 +122,13 @@ impl Plan {
 
 /// An edit that is not finished yet.
 struct PendingEdit<'e> {
-    edit: &'e Edit,
+    edit: &'e YamlEdit,
     /// A move takes two passes: it first creates its destination, and then fills it.
     has_destination: bool,
 }
 
 impl<'e> PendingEdit<'e> {
-    fn new(edit: &'e Edit) -> Self {
+    fn new(edit: &'e YamlEdit) -> Self {
         Self {
             edit,
             has_destination: false,
@@ -138,36 +138,43 @@ impl<'e> PendingEdit<'e> {
     /// Works out the edit's splices for the present text. Returns `None` if it cannot be made.
     fn plan(&self, splicer: &Splicer) -> Option<Plan> {
         let layout = splicer.layout;
-        let Edit { path, change } = self.edit;
+        let YamlEdit { path, change } = self.edit;
         let Reached { node, depth } = layout.walk(path);
 
         match change {
-            Change::Remove | Change::MoveTo(_) if depth < path.len() => {
+            YamlChange::Remove | YamlChange::MoveTo(_) if depth < path.len() => {
                 Some(Plan::complete(Vec::new(), path.len()))
             }
-            Change::Set(text) => Some(plan_set(splicer, path, Value::parse(text)?)),
-            Change::Append(text) => Some(plan_add(splicer, path, Value::parse(text)?, Side::End)),
-            Change::Prepend(text) => {
+            YamlChange::Set(text) => Some(plan_set(splicer, path, Value::parse(text)?)),
+            YamlChange::Append(text) => {
+                Some(plan_add(splicer, path, Value::parse(text)?, Side::End))
+            }
+            YamlChange::Prepend(text) => {
                 Some(plan_add(splicer, path, Value::parse(text)?, Side::Start))
             }
-            Change::Remove => {
+            YamlChange::Remove => {
                 let parent_depth = depth.checked_sub(1)?;
                 Some(Plan::complete(vec![splicer.remove(node)?], parent_depth))
             }
-            Change::Unwrap => {
+            YamlChange::Unwrap => {
                 // An earlier edit may have unwrapped it already, through an alias.
                 let node = layout.tree.resolve(node);
-                if layout.tree.nodes[node].kind != Kind::Sequence {
+                if layout.tree.nodes[node].kind != NodeKind::Sequence {
                     return Some(Plan::complete(Vec::new(), depth));
                 }
                 Some(Plan::complete(vec![splicer.unwrap_sequence(node)?], depth))
             }
-            Change::MoveTo(destination) => self.plan_move(splicer, node, destination),
+            YamlChange::MoveTo(destination) => self.plan_move(splicer, node, destination),
         }
     }
 
     /// Plans the next step of moving the value `source`. A move claims the whole document.
-    fn plan_move(&self, splicer: &Splicer, source: usize, destination: &[Step]) -> Option<Plan> {
+    fn plan_move(
+        &self,
+        splicer: &Splicer,
+        source: usize,
+        destination: &[YamlStep],
+    ) -> Option<Plan> {
         let (_, old_parent) = self.edit.path.split_last()?;
         let (new_step, new_parent) = destination.split_last()?;
         let reached = splicer.layout.walk(destination);
@@ -190,7 +197,7 @@ impl<'e> PendingEdit<'e> {
 }
 
 /// Plans to put `value` at `path`, along with the collections that are missing on the way.
-fn plan_set(splicer: &Splicer, path: &[Step], value: Value) -> Plan {
+fn plan_set(splicer: &Splicer, path: &[YamlStep], value: Value) -> Plan {
     let Reached { node, depth } = walk_to_own_entry(splicer.layout, path);
     let value = value.nest_under(&path[depth..]);
 
@@ -204,7 +211,7 @@ fn plan_set(splicer: &Splicer, path: &[Step], value: Value) -> Plan {
 /// Follows `path`, but takes its last key for missing if only `<<` brings that key in.
 ///
 /// Such a key is overruled with a new entry, and is not changed where it is written.
-fn walk_to_own_entry(layout: &Layout, path: &[Step]) -> Reached {
+fn walk_to_own_entry(layout: &Layout, path: &[YamlStep]) -> Reached {
     let reached = layout.walk(path);
     if path.is_empty() || reached.depth < path.len() {
         return reached;
@@ -222,13 +229,13 @@ fn walk_to_own_entry(layout: &Layout, path: &[Step]) -> Reached {
 }
 
 /// Plans to add `item` to the sequence at `path`, or to create the sequence if there is none.
-fn plan_add(splicer: &Splicer, path: &[Step], item: Value, side: Side) -> Plan {
+fn plan_add(splicer: &Splicer, path: &[YamlStep], item: Value, side: Side) -> Plan {
     let layout = splicer.layout;
     let Reached { node, depth } = layout.walk(path);
     let node = layout.tree.resolve(node);
     let items = Value::block_sequence(vec![item]);
 
-    if depth == path.len() && layout.tree.nodes[node].kind == Kind::Sequence {
+    if depth == path.len() && layout.tree.nodes[node].kind == NodeKind::Sequence {
         Plan::complete(vec![splicer.extend(node, &items, side)], depth)
     } else {
         plan_set(splicer, path, items)

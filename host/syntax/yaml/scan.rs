@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Kind, Node};
+use super::{Node, NodeKind};
 
 /// The character that introduces a value in a collection.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +71,7 @@ pub(super) fn find_comments(text: &str, nodes: &[Node]) -> Vec<Range<usize>> {
     let mut offset = 0;
 
     for node in nodes {
-        if let Kind::Scalar(_) = node.kind {
+        if let NodeKind::Scalar(_) = node.kind {
             offset = push_comments(text, offset..node.span.start, &mut comments);
             offset = offset.max(node.span.end);
         }

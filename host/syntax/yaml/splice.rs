@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::print::{self, Style};
 use super::scan::{Indicator, skip_properties};
 use super::value::{Value, reads_as_string};
-use super::{Kind, Step};
+use super::{NodeKind, YamlStep};
 
 /// New text for a range of bytes.
 #[derive(Clone, PartialEq)]
@@ -258,8 +258,8 @@ impl Splicer<'_> {
     }
 
     /// Gives a value another key. Returns `None` unless both the old and the new step are keys.
-    pub fn rename(&self, value: usize, new_step: &Step) -> Option<Splice> {
-        let Step::Key(new_key) = new_step else {
+    pub fn rename(&self, value: usize, new_step: &YamlStep) -> Option<Splice> {
+        let YamlStep::Key(new_key) = new_step else {
             return None;
         };
         let old_key = self.layout.key_of(value)?;
@@ -271,7 +271,7 @@ impl Splicer<'_> {
     /// Puts the only item of a sequence in its place. Returns `None` for any other node.
     pub fn unwrap_sequence(&self, sequence: usize) -> Option<Splice> {
         let layout = self.layout;
-        if layout.tree.nodes[sequence].kind != Kind::Sequence {
+        if layout.tree.nodes[sequence].kind != NodeKind::Sequence {
             return None;
         }
         let [item] = layout.tree.children[sequence][..] else {

@@ -3,39 +3,39 @@
 use super::*;
 
 /// Parses a dotted path, in which a number is an index.
-fn parse_path(text: &str) -> Vec<Step> {
+fn parse_path(text: &str) -> Vec<YamlStep> {
     let mut path = Vec::new();
     for step in text.split('.') {
         match step.parse() {
-            Ok(index) => path.push(Step::Index(index)),
-            Err(_) => path.push(Step::Key(step.to_owned())),
+            Ok(index) => path.push(YamlStep::Index(index)),
+            Err(_) => path.push(YamlStep::Key(step.to_owned())),
         }
     }
     path
 }
 
 /// Parses an edit that is written as a verb, a path and perhaps a value, such as `set a.0 x`.
-fn parse_edit(line: &str) -> Edit {
+fn parse_edit(line: &str) -> YamlEdit {
     let (verb, rest) = line.split_once(' ').unwrap();
     let (path, value) = rest.split_once(' ').unwrap_or((rest, ""));
 
     let change = match verb {
-        "set" => Change::Set(value.to_owned()),
-        "append" => Change::Append(value.to_owned()),
-        "prepend" => Change::Prepend(value.to_owned()),
-        "move" => Change::MoveTo(parse_path(value)),
-        "unwrap" => Change::Unwrap,
-        "remove" => Change::Remove,
+        "set" => YamlChange::Set(value.to_owned()),
+        "append" => YamlChange::Append(value.to_owned()),
+        "prepend" => YamlChange::Prepend(value.to_owned()),
+        "move" => YamlChange::MoveTo(parse_path(value)),
+        "unwrap" => YamlChange::Unwrap,
+        "remove" => YamlChange::Remove,
         _ => panic!("`{verb}` is no edit"),
     };
-    Edit {
+    YamlEdit {
         path: parse_path(path),
         change,
     }
 }
 
 fn apply(text: &str, edits: &[&str]) -> Result<String, String> {
-    let edits: Vec<Edit> = edits.iter().copied().map(parse_edit).collect();
+    let edits: Vec<YamlEdit> = edits.iter().copied().map(parse_edit).collect();
     edit(text, &edits)
 }
 
@@ -56,7 +56,7 @@ fn spans_are_bytes_and_aliases_point_at_anchors() {
     let documents = parse(text).unwrap();
 
     assert_eq!(&text[documents[0][2].span.range()], "&x [1, 2]");
-    assert_eq!(documents[0][6].kind, Kind::Alias(2));
+    assert_eq!(documents[0][6].kind, NodeKind::Alias(2));
     assert_eq!(&text[documents[1][0].span.range()], "c: 'd'");
     assert_eq!(&text[documents[2][0].span.range()], "e:");
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::{Kind, Node};
+use super::{Node, NodeKind};
 
 /// The key that brings the entries of other mappings into this one.
 const MERGE_KEY: &str = "<<";
@@ -33,7 +33,7 @@ impl Tree {
     /// Returns the anchored node if `node` is an alias, and otherwise `node` itself.
     pub fn resolve(&self, node: usize) -> usize {
         match self.nodes[node].kind {
-            Kind::Alias(anchored) => anchored,
+            NodeKind::Alias(anchored) => anchored,
             _ => node,
         }
     }
@@ -69,7 +69,7 @@ impl Tree {
     /// Pairs a key's text with its value. Returns `None` if the key is not a scalar.
     fn read_entry(&self, key: usize, value: usize) -> Option<IndexedEntry<'_>> {
         match &self.nodes[self.resolve(key)].kind {
-            Kind::Scalar(key) => Some(IndexedEntry { key, value }),
+            NodeKind::Scalar(key) => Some(IndexedEntry { key, value }),
             _ => None,
         }
     }
@@ -82,7 +82,7 @@ impl Tree {
                 continue;
             }
             let value = self.resolve(entry.value);
-            if self.nodes[value].kind == Kind::Sequence {
+            if self.nodes[value].kind == NodeKind::Sequence {
                 for &item in &self.children[value] {
                     merged.push(self.resolve(item));
                 }
@@ -91,7 +91,7 @@ impl Tree {
             }
         }
 
-        merged.retain(|&node| self.nodes[node].kind == Kind::Mapping);
+        merged.retain(|&node| self.nodes[node].kind == NodeKind::Mapping);
         merged
     }
 

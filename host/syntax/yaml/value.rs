@@ -3,7 +3,7 @@
 //! This defines what each edit means. An edit of the text must give just what it gives here.
 
 use super::layout::Layout;
-use super::{Change, Edit, Kind, ROOT, Step};
+use super::{NodeKind, ROOT, YamlChange, YamlEdit, YamlStep};
 
 /// Words that are no strings without quotes, in any letter case. YAML 1.1 added most of them.
 const RESERVED_WORDS: [&str; 13] = [
@@ -41,12 +41,12 @@ impl Value {
     pub fn from_node(layout: &Layout, index: usize) -> Self {
         let node = &layout.tree.nodes[index];
         match &node.kind {
-            Kind::Scalar(text) => Self::Scalar {
+            NodeKind::Scalar(text) => Self::Scalar {
                 text: text.clone(),
                 bare: node.bare,
             },
-            Kind::Alias(anchored) => Self::from_node(layout, *anchored),
-            Kind::Sequence => {
+            NodeKind::Alias(anchored) => Self::from_node(layout, *anchored),
+            NodeKind::Sequence => {
                 let mut items = Vec::new();
                 for &item in &layout.tree.children[index] {
                     items.push(Self::from_node(layout, item));
@@ -56,7 +56,7 @@ impl Value {
                     bare: node.bare,
                 }
             }
-            Kind::Mapping => {
+            NodeKind::Mapping => {
                 let mut fields = Vec::new();
                 for entry in layout.tree.entries(index) {
                     fields.push(Field {
@@ -86,42 +86,42 @@ impl Value {
     }
 
     /// Wraps this value in the collections that `path` leads through: `a[0]` gives `{a: [self]}`.
-    pub fn nest_under(self, path: &[Step]) -> Self {
+    pub fn nest_under(self, path: &[YamlStep]) -> Self {
         let mut value = self;
         for step in path.iter().rev() {
             value = match step {
-                Step::Key(key) => Self::Mapping(vec![Field {
+                YamlStep::Key(key) => Self::Mapping(vec![Field {
                     key: key.clone(),
                     value,
                 }]),
-                Step::Index(_) => Self::block_sequence(vec![value]),
+                YamlStep::Index(_) => Self::block_sequence(vec![value]),
             };
         }
         value
     }
 
     /// Applies an edit. Returns `None` if its value does not parse, or its path does not fit.
-    pub fn apply(&mut self, edit: &Edit) -> Option<()> {
+    pub fn apply(&mut self, edit: &YamlEdit) -> Option<()> {
         let path = &edit.path;
         match &edit.change {
-            Change::Set(text) => *self.get_or_create(path)? = Self::parse(text)?,
-            Change::Append(text) => {
+            YamlChange::Set(text) => *self.get_or_create(path)? = Self::parse(text)?,
+            YamlChange::Append(text) => {
                 let items = self.get_or_create(path)?.make_sequence()?;
                 items.push(Self::parse(text)?);
             }
-            Change::Prepend(text) => {
+            YamlChange::Prepend(text) => {
                 let items = self.get_or_create(path)?.make_sequence()?;
                 items.insert(0, Self::parse(text)?);
             }
-            Change::Remove => {
+            YamlChange::Remove => {
                 self.remove(path);
             }
-            Change::MoveTo(destination) => {
+            YamlChange::MoveTo(destination) => {
                 if let Some(value) = self.remove(path) {
                     *self.get_or_create(destination)? = value;
                 }
             }
-            Change::Unwrap => {
+            YamlChange::Unwrap => {
                 let sequence = self.get_or_create(path)?;
                 let items = sequence.make_sequence()?;
                 if items.len() != 1 {
@@ -144,19 +144,19 @@ impl Value {
         }
     }
 
-    fn child(&mut self, step: &Step) -> Option<&mut Self> {
+    fn child(&mut self, step: &YamlStep) -> Option<&mut Self> {
         match (self, step) {
-            (Self::Mapping(fields), Step::Key(key)) => {
+            (Self::Mapping(fields), YamlStep::Key(key)) => {
                 let field = fields.iter_mut().find(|field| field.key == *key)?;
                 Some(&mut field.value)
             }
-            (Self::Sequence { items, .. }, Step::Index(index)) => items.get_mut(*index),
+            (Self::Sequence { items, .. }, YamlStep::Index(index)) => items.get_mut(*index),
             _ => None,
         }
     }
 
     /// Returns the value at `path`, and creates what is missing on the way.
-    fn get_or_create(&mut self, path: &[Step]) -> Option<&mut Self> {
+    fn get_or_create(&mut self, path: &[YamlStep]) -> Option<&mut Self> {
         let mut value = self;
         for step in path {
             if value.child(step).is_none() {
@@ -168,23 +168,23 @@ impl Value {
     }
 
     /// Adds a null under a new key or as the last item, if this value can hold one.
-    fn add_null_child(&mut self, step: &Step) {
+    fn add_null_child(&mut self, step: &YamlStep) {
         if self.is_null() {
             *self = Self::NULL.nest_under(std::slice::from_ref(step));
             return;
         }
         match (self, step) {
-            (Self::Mapping(fields), Step::Key(key)) => fields.push(Field {
+            (Self::Mapping(fields), YamlStep::Key(key)) => fields.push(Field {
                 key: key.clone(),
                 value: Self::NULL,
             }),
-            (Self::Sequence { items, .. }, Step::Index(_)) => items.push(Self::NULL),
+            (Self::Sequence { items, .. }, YamlStep::Index(_)) => items.push(Self::NULL),
             _ => {}
         }
     }
 
     /// Removes the value at `path` and returns it, if there is one.
-    fn remove(&mut self, path: &[Step]) -> Option<Self> {
+    fn remove(&mut self, path: &[YamlStep]) -> Option<Self> {
         let (last_step, parent_path) = path.split_last()?;
         let mut parent = self;
         for step in parent_path {
@@ -192,11 +192,11 @@ impl Value {
         }
 
         match (parent, last_step) {
-            (Self::Mapping(fields), Step::Key(key)) => {
+            (Self::Mapping(fields), YamlStep::Key(key)) => {
                 let position = fields.iter().position(|field| field.key == *key)?;
                 Some(fields.remove(position).value)
             }
-            (Self::Sequence { items, .. }, Step::Index(index)) if *index < items.len() => {
+            (Self::Sequence { items, .. }, YamlStep::Index(index)) if *index < items.len() => {
                 Some(items.remove(*index))
             }
             _ => None,

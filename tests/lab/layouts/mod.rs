@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
-use regraft::syntax::{Expr, Kind, Step, parse_body, print};
+use regraft::syntax::{Expr, ExprKind, TraversalStep, parse_body, print};
 
 use crate::harness::{Case, Engine, Fixture};
 
@@ -140,11 +140,13 @@ fn compare_values(case: &Case, files: &Files) -> Result<()> {
 fn explicit(expr: &Expr) -> Expr {
     let mapped = Expr::from(expr.kind().map(&mut explicit));
     match expr.kind() {
-        Kind::Unary(..) | Kind::Binary(..) | Kind::Conditional(..) => Kind::Traversal(
-            Kind::Tuple(vec![mapped]).into(),
-            vec![Step::Index(Expr::number(0))],
-        )
-        .into(),
+        ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Conditional(..) => {
+            ExprKind::Traversal(
+                ExprKind::Tuple(vec![mapped]).into(),
+                vec![TraversalStep::Index(Expr::number(0))],
+            )
+            .into()
+        }
         _ => mapped,
     }
 }

@@ -107,7 +107,7 @@ fn add_comments_to_hcl(text: &str) -> Option<String> {
     let mut line_starts = BTreeSet::from([0]);
     for token in tokens::tokens(text, Form::Body) {
         let is_in_code = !token.in_template && token.within != Within::Template;
-        if token.kind == tokens::Kind::Newline && is_in_code {
+        if token.kind == tokens::TokenKind::Newline && is_in_code {
             line_starts.insert(token.span.end);
         }
     }
@@ -120,7 +120,7 @@ fn add_comments_to_yaml(text: &str) -> Option<String> {
 
     let mut scalars = Vec::new();
     for node in documents.iter().flatten() {
-        if let yaml::Kind::Scalar(_) = node.kind {
+        if let yaml::NodeKind::Scalar(_) = node.kind {
             scalars.push(node.span);
         }
     }

@@ -28,7 +28,7 @@ const HARMLESS_ACTIONS: [&str; 3] = ["no-op", "read", "forget"];
 /// Checks the output of `terraform show -json` in `file`.
 ///
 /// A change at an address that matches a pattern in `allowed` is counted, and is no violation.
-pub fn judge(file: &Path, allowed: &[String], catalog: &Catalog) -> Result<Verdict> {
+pub fn check_plan(file: &Path, allowed: &[String], catalog: &Catalog) -> Result<Verdict> {
     let plan = read_plan(file).with_context(|| format!("Cannot judge {}", file.display()))?;
     let mut verdict = Verdict {
         plan: file.display().to_string(),

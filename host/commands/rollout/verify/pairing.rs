@@ -225,7 +225,7 @@ fn derive_import_ids(resources: &[&Resource], catalog: &Catalog) -> Vec<Option<S
             .entry(&resource.r#type)
             .or_insert_with(|| catalog.import_id(&resource.r#type));
         let id = match template {
-            Some(template) => template.of(|name| resource.change.before[name].as_str()),
+            Some(template) => template.fill_in(|name| resource.change.before[name].as_str()),
             None => None,
         };
         ids.push(id);

@@ -75,7 +75,10 @@ impl Plan {
     pub fn parse(text: &str) -> Result<Self> {
         let plan: Self = match serde_json::from_str(text) {
             Ok(plan) => plan,
-            Err(error) => bail!("{}; {HOW_TO_MAKE_A_PLAN}", json::fault(text, &error)),
+            Err(error) => bail!(
+                "{}; {HOW_TO_MAKE_A_PLAN}",
+                json::describe_error(text, &error)
+            ),
         };
 
         let has_content =

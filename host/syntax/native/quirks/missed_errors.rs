@@ -1,6 +1,6 @@
 //! Finds the syntax errors that the engines report, and that hcl-edit or a mask would let pass.
 
-use crate::syntax::tokens::{Kind, Token, Within};
+use crate::syntax::tokens::{Token, TokenKind, Within};
 use crate::syntax::{Span, SyntaxError};
 
 const UNCLOSED_COMMENT: &str = "this comment has no `*/`";
@@ -60,18 +60,18 @@ impl<'t> ErrorFinder<'t> {
     /// Returns the message, if the engines refuse `token` in this place.
     fn find_error(&self, token: Token) -> Option<&'static str> {
         match (token.kind, token.within) {
-            (Kind::Comment, _) if is_unclosed_comment(token.text) => Some(UNCLOSED_COMMENT),
-            (Kind::Symbol, _) if token.text == "\r" => Some(LONE_CR),
-            (Kind::Newline, Within::Template) => Some(UNCLOSED_STRING),
-            (Kind::Newline, Within::Body | Within::Object) if self.awaits_operand() => {
+            (TokenKind::Comment, _) if is_unclosed_comment(token.text) => Some(UNCLOSED_COMMENT),
+            (TokenKind::Symbol, _) if token.text == "\r" => Some(LONE_CR),
+            (TokenKind::Newline, Within::Template) => Some(UNCLOSED_STRING),
+            (TokenKind::Newline, Within::Body | Within::Object) if self.awaits_operand() => {
                 Some(BROKEN_LINE)
             }
             (_, Within::Brackets) if self.splits_full_splat(token) => Some(BROKEN_LINE),
-            (Kind::Symbol | Kind::Open, Within::Body) if self.follows_line_break() => {
+            (TokenKind::Symbol | TokenKind::Open, Within::Body) if self.follows_line_break() => {
                 Some(CONTINUED_LINE)
             }
-            (Kind::Symbol, _) if self.starts_nested_splat(token) => Some(NESTED_SPLAT),
-            (Kind::Comment | Kind::Word | Kind::Newline, _) => None,
+            (TokenKind::Symbol, _) if self.starts_nested_splat(token) => Some(NESTED_SPLAT),
+            (TokenKind::Comment | TokenKind::Word | TokenKind::Newline, _) => None,
             _ if self.follows_for_keyword => Some(FOR_AS_KEY),
             _ => None,
         }
@@ -79,8 +79,8 @@ impl<'t> ErrorFinder<'t> {
 
     /// Notes what the checks of later tokens need to know about this one.
     fn remember(&mut self, token: Token<'t>) {
-        let is_line_break = token.kind == Kind::Newline;
-        if token.kind == Kind::Comment || (is_line_break && self.follows_line_break()) {
+        let is_line_break = token.kind == TokenKind::Newline;
+        if token.kind == TokenKind::Comment || (is_line_break && self.follows_line_break()) {
             return;
         }
         self.second_last = self.last;
@@ -90,10 +90,10 @@ impl<'t> ErrorFinder<'t> {
             return;
         }
         self.follows_for_keyword =
-            token.kind == Kind::Word && token.text == "for" && self.follows("{");
+            token.kind == TokenKind::Word && token.text == "for" && self.follows("{");
         self.in_attribute_splat = match (token.kind, token.text) {
-            (Kind::Symbol, "*") => self.follows("."),
-            (Kind::Symbol, ".") => self.in_attribute_splat,
+            (TokenKind::Symbol, "*") => self.follows("."),
+            (TokenKind::Symbol, ".") => self.in_attribute_splat,
             _ => self.in_attribute_splat && self.follows("."),
         };
         self.last_significant = Some(token);
@@ -113,8 +113,8 @@ impl<'t> ErrorFinder<'t> {
     /// The engines allow that only where a line break before the `[` would mean nothing too.
     fn splits_full_splat(&self, token: Token) -> bool {
         let has_star_and_line_break = match token.kind {
-            Kind::Newline => self.last_symbol() == Some("*"),
-            Kind::Symbol => token.text == "*" && self.follows_line_break(),
+            TokenKind::Newline => self.last_symbol() == Some("*"),
+            TokenKind::Symbol => token.text == "*" && self.follows_line_break(),
             _ => false,
         };
         if !has_star_and_line_break {
@@ -135,17 +135,18 @@ impl<'t> ErrorFinder<'t> {
     /// Returns the text of the last token, if it is a symbol.
     fn last_symbol(&self) -> Option<&'t str> {
         let last = self.last?;
-        (last.kind == Kind::Symbol).then_some(last.text)
+        (last.kind == TokenKind::Symbol).then_some(last.text)
     }
 
     fn follows_line_break(&self) -> bool {
-        self.last.is_some_and(|last| last.kind == Kind::Newline)
+        self.last
+            .is_some_and(|last| last.kind == TokenKind::Newline)
     }
 
     /// Returns whether the last significant token is `punctuation`, and not such text in a string.
     fn follows(&self, punctuation: &str) -> bool {
         self.last_significant
-            .is_some_and(|last| last.kind != Kind::Literal && last.text == punctuation)
+            .is_some_and(|last| last.kind != TokenKind::Literal && last.text == punctuation)
     }
 }
 

@@ -24,7 +24,7 @@ use std::collections::{HashMap, HashSet};
 
 use hcl_edit::parser::Error;
 
-use crate::syntax::tokens::{Form, Kind, Token, Within, tokens};
+use crate::syntax::tokens::{Form, Token, TokenKind, Within, tokens};
 use crate::syntax::{BYTE_ORDER_MARK, Expr, Span, SyntaxError};
 use missed_errors::ErrorFinder;
 use templates::TemplateMasker;
@@ -118,14 +118,14 @@ fn apply_masks(masked: &mut MaskedText, text: &str, form: Form) -> Option<Syntax
     for token in tokens(text, form) {
         errors.visit(token);
         match (token.kind, token.within) {
-            (Kind::Comment, _) | (Kind::Newline, Within::Brackets) => {
+            (TokenKind::Comment, _) | (TokenKind::Newline, Within::Brackets) => {
                 masked.fill(token.span, b' ');
                 continue;
             }
-            (Kind::Newline, Within::Object) if previous.is_some_and(may_end_item) => {
+            (TokenKind::Newline, Within::Object) if previous.is_some_and(may_end_item) => {
                 masked.replace(token.span, ",");
             }
-            (Kind::Number, _) => errors.record(numbers::mask(masked, token, previous)),
+            (TokenKind::Number, _) => errors.record(numbers::mask(masked, token, previous)),
             _ => errors.record(templates.visit(masked, token, previous)),
         }
         previous = Some(token);
@@ -137,7 +137,7 @@ fn apply_masks(masked: &mut MaskedText, text: &str, form: Form) -> Option<Syntax
 
 /// Returns whether a line break after this token separates two items of an object.
 fn may_end_item(token: Token) -> bool {
-    !matches!(token.kind, Kind::Open | Kind::Newline) && token.text != ","
+    !matches!(token.kind, TokenKind::Open | TokenKind::Newline) && token.text != ","
 }
 
 /// The copy of a text that hcl-edit reads.

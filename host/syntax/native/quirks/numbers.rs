@@ -6,7 +6,7 @@ use hcl_edit::expr::UnaryOperator;
 
 use super::MaskedText;
 use crate::syntax::tokens::Token;
-use crate::syntax::{Expr, Kind, SyntaxError};
+use crate::syntax::{Expr, ExprKind, SyntaxError};
 
 /// So many decimal digits always survive in an `f64`.
 const EXACT_DIGITS: usize = f64::DIGITS as usize;
@@ -44,7 +44,7 @@ pub(super) fn mask(
     if let Some(minus) = previous
         && minus.text == "-"
     {
-        let negated = Expr::from(Kind::Unary(UnaryOperator::Neg, real));
+        let negated = Expr::from(ExprKind::Unary(UnaryOperator::Neg, real));
         masked.corrections.numbers.insert(minus.span.start, negated);
     }
     Ok(())

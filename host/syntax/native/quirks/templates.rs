@@ -6,7 +6,7 @@
 use hcl_edit::expr::Expression;
 
 use super::{Literal, MaskedText};
-use crate::syntax::tokens::{Form, Kind, Token, Within};
+use crate::syntax::tokens::{Form, Token, TokenKind, Within};
 use crate::syntax::{Span, SyntaxError};
 
 const FILLER: u8 = b'.';
@@ -52,18 +52,20 @@ impl<'t> TemplateMasker<'t> {
         previous: Option<Token>,
     ) -> Result<(), SyntaxError> {
         match token.kind {
-            Kind::OpenQuote | Kind::OpenHeredoc => self.open.push(Template::new(Some(token))),
-            Kind::Word if previous.is_some_and(opens_directive) => {
+            TokenKind::OpenQuote | TokenKind::OpenHeredoc => {
+                self.open.push(Template::new(Some(token)))
+            }
+            TokenKind::Word if previous.is_some_and(opens_directive) => {
                 if let Some(template) = self.open.last_mut() {
                     template.count_directive(token.text);
                 }
             }
-            Kind::Literal | Kind::OpenSequence | Kind::CloseSequence => {
+            TokenKind::Literal | TokenKind::OpenSequence | TokenKind::CloseSequence => {
                 if let Some(template) = self.open.last_mut() {
                     template.tokens.push(token);
                 }
             }
-            Kind::CloseQuote | Kind::CloseHeredoc => {
+            TokenKind::CloseQuote | TokenKind::CloseHeredoc => {
                 if let Some(template) = self.open.pop()
                     && template.needs_mask()
                 {
@@ -71,7 +73,7 @@ impl<'t> TemplateMasker<'t> {
                 }
             }
             // A line break cuts a quoted string short. `missed_errors` reports that.
-            Kind::Newline if token.within == Within::Template => {
+            TokenKind::Newline if token.within == Within::Template => {
                 self.open.pop();
             }
             _ => {}
@@ -85,7 +87,7 @@ impl<'t> TemplateMasker<'t> {
         for template in &self.open {
             match template.opening {
                 None if template.needs_mask() => template.mask(masked, end, end)?,
-                Some(opening) if opening.kind == Kind::OpenHeredoc => {
+                Some(opening) if opening.kind == TokenKind::OpenHeredoc => {
                     let message = "this heredoc has no closing marker on a line of its own";
                     return Err(SyntaxError::new(message, trimmed_span(opening)));
                 }
@@ -167,7 +169,7 @@ impl<'t> Template<'t> {
         let mut delimiters = self
             .tokens
             .iter()
-            .filter(|token| token.kind != Kind::Literal);
+            .filter(|token| token.kind != TokenKind::Literal);
         let mut start = content.start;
 
         for run in parts.split(|part| matches!(part, Part::Sequence)) {
@@ -193,8 +195,8 @@ impl<'t> Template<'t> {
         let mut parts = Vec::new();
         for (index, token) in self.tokens.iter().enumerate() {
             match token.kind {
-                Kind::OpenSequence => parts.push(Part::Sequence),
-                Kind::Literal => parts.push(Part::Text(self.read_literal(index)?)),
+                TokenKind::OpenSequence => parts.push(Part::Sequence),
+                TokenKind::Literal => parts.push(Part::Text(self.read_literal(index)?)),
                 _ => {}
             }
         }
@@ -242,12 +244,12 @@ impl<'t> Template<'t> {
 
 /// Returns whether the token is `%{`.
 fn opens_directive(token: Token) -> bool {
-    token.kind == Kind::OpenSequence && token.text.starts_with('%')
+    token.kind == TokenKind::OpenSequence && token.text.starts_with('%')
 }
 
 /// Returns whether the token opens or closes a sequence with `~`.
 fn has_strip_marker(token: Token) -> bool {
-    token.kind != Kind::Literal && token.text.contains('~')
+    token.kind != TokenKind::Literal && token.text.contains('~')
 }
 
 /// Returns the span of a token without the white space at its end.
@@ -269,7 +271,7 @@ fn join_text(run: &[Part], end: usize) -> Literal {
         (Some(Part::Text(first)), Some(Part::Text(last))) => {
             Span::new(first.span.start, last.span.end)
         }
-        _ => Span::at(end),
+        _ => Span::empty_at(end),
     };
     Literal { value, span }
 }
