@@ -56,7 +56,7 @@ fn describe_findings(report: &Report) -> Vec<String> {
         let severity = finding.severity.name();
         let address = finding.address.as_deref().unwrap_or("no address");
         let age = if finding.new { "new" } else { "old" };
-        let message = without_line_numbers(&finding.message);
+        let message = without_digits(&finding.message);
         let fix = match report.patch_of(finding) {
             Some(patch) => patch.safety.name().to_owned(),
             None => format!("{:?}", finding.fix.status).to_lowercase(),
@@ -68,16 +68,9 @@ fn describe_findings(report: &Report) -> Vec<String> {
     descriptions
 }
 
-/// Drops the numbers from `main.tf:12` and `line 12`.
-fn without_line_numbers(message: &str) -> String {
-    let mut result = String::new();
-    for character in message.chars() {
-        let follows_place = result.ends_with(':') || result.ends_with("ine ");
-        if !(character.is_ascii_digit() && follows_place) {
-            result.push(character);
-        }
-    }
-    result
+/// Drops every digit, since a message may cite a line, and the comments move the lines.
+fn without_digits(message: &str) -> String {
+    message.replace(|character: char| character.is_ascii_digit(), "")
 }
 
 /// Puts the comment above each line where that leaves the meaning of the file as it is.
