@@ -39,10 +39,12 @@ mod variables;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use evaluate::{BlockInstance, evaluate, instance_keys, resolve};
-pub use import::{ImportOptions, LiftedImport, lift_import};
-pub use instances::InstanceIds;
-pub use resources::ignores_changes_to;
+pub use import::{ImportOptions, lift_import};
+
+pub(crate) use evaluate::{BlockInstance, evaluate, instance_keys, resolve};
+pub(crate) use import::LiftedImport;
+pub(crate) use instances::InstanceIds;
+pub(crate) use resources::ignores_changes_to;
 
 use crate::model::Place;
 use crate::syntax::Expr;

@@ -17,8 +17,8 @@ mod generated_files;
 mod graph;
 mod legacy_values;
 mod module;
-pub mod pattern;
-pub mod reads;
+pub(crate) mod pattern;
+pub(crate) mod reads;
 mod references;
 pub mod schema;
 mod source_text;
@@ -31,16 +31,20 @@ use std::sync::{Arc, OnceLock};
 
 use globset::GlobSet;
 
-pub use address::{Address, CallStep, ResourceStep, call_address, call_name};
-pub use directory::{Caller, Directory, DirectoryKind};
-pub use generated_files::{GENERATED_MARK, MIGRATIONS_FILE, STUB_MARK, has_migrations_mark};
-pub use graph::{CallPath, CallTarget, FollowedCall, LostComponent};
-pub use module::{Local, Module, ModuleFile, Role, TopLevelBlock, UnreadFile, provider_name};
-pub use references::{Reference, references_in, split_reference};
-pub use state::{ImportId, State, StateInstance};
-pub use terragrunt::{Copies, Overlay, Unit};
-pub use versions::{
-    Constraint, Engine, EngineBound, LockedVersion, ProviderVersions, Range, UnreadablePin, Version,
+pub use module::Role;
+pub use state::State;
+pub use versions::{Range, Version};
+
+pub(crate) use address::{Address, CallStep, ResourceStep, call_address, call_name};
+pub(crate) use directory::{Caller, Directory, DirectoryKind};
+pub(crate) use generated_files::{GENERATED_MARK, MIGRATIONS_FILE, STUB_MARK, has_migrations_mark};
+pub(crate) use graph::{CallPath, CallTarget, FollowedCall, LostComponent};
+pub(crate) use module::{Local, Module, ModuleFile, TopLevelBlock, UnreadFile, provider_name};
+pub(crate) use references::{Reference, references_in, split_reference};
+pub(crate) use state::{ImportId, StateInstance};
+pub(crate) use terragrunt::{Copies, Overlay, Unit};
+pub(crate) use versions::{
+    Constraint, Engine, EngineBound, LockedVersion, ProviderVersions, UnreadablePin,
 };
 
 use crate::pins;

@@ -30,19 +30,20 @@ mod unread;
 mod upgrade;
 mod write;
 
-pub use edit_set::{EditSet, FindingId};
-pub use expand::{Expander, OfferedPatch, PatchDetails};
-pub use guard::{Objection, find_objections};
-pub use propose::{ErrorFinding, Proposal, propose};
-pub use refusal::{LabelledPlace, Refusal, Withheld};
+pub use edit_set::FindingId;
+pub use expand::{Expander, OfferedPatch};
+pub use propose::propose;
 pub use regressions::LOST_STATE;
-pub use render::render;
 pub use splice::apply_splices;
-pub use state::{SWITCH_VARIABLE, StateIntents, marks, remove_scaffolding};
-pub use upgrade::{CHANGED_VALUE, check_changed_values};
-pub use write::{FileChanges, Journal};
+pub use state::StateIntents;
 
-pub(crate) use edit_set::{ProviderNeed, ThirdPartySplice};
-
-pub(crate) use state::PENDING_MARK;
+pub(crate) use edit_set::{EditSet, ProviderNeed, ThirdPartySplice};
+pub(crate) use expand::PatchDetails;
+pub(crate) use guard::{Objection, find_objections};
+pub(crate) use propose::{ErrorFinding, Proposal};
+pub(crate) use refusal::{LabelledPlace, Refusal};
+pub(crate) use render::render;
+pub(crate) use state::{PENDING_MARK, SWITCH_VARIABLE, marks, remove_scaffolding};
 pub(crate) use text_edits::add_text_edit;
+pub(crate) use upgrade::{CHANGED_VALUE, check_changed_values};
+pub(crate) use write::{FileChanges, Journal};

@@ -94,8 +94,8 @@ impl<'d> PipelineReader<'_, 'd> {
             for engine in installed.iter_mut() {
                 for command in self.find_commands(step) {
                     engine.is_used = true;
-                    if let Some(reach) = command.reach {
-                        self.found.push(engine.pin.clone().governing(reach));
+                    if let Some(scope) = command.scope {
+                        self.found.push(engine.pin.clone().governing(scope));
                     }
                 }
             }

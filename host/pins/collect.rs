@@ -65,10 +65,10 @@ impl Pins {
     }
 
     /// Files a pin under each directory that it governs.
-    fn link(&mut self, model: &Model, pin: &Pin, reach: PinScope) {
+    fn link(&mut self, model: &Model, pin: &Pin, scope: PinScope) {
         self.record_release(pin);
 
-        match reach {
+        match scope {
             PinScope::Directory(folder) => {
                 if let Some(real) = model.tree.resolve(".", &folder) {
                     add_once(self.by_directory.entry(real).or_default(), pin);
@@ -141,7 +141,7 @@ impl<'m> Collector<'m> {
         }
 
         for found in self.found {
-            self.pins.link(model, &found.pin, found.reach);
+            self.pins.link(model, &found.pin, found.scope);
             self.understood.insert(found.pin.place);
         }
         for found in self.in_plain_text {

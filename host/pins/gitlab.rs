@@ -33,11 +33,11 @@ pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<ScopedPin>) {
         );
 
         let folder = include.text_at(GITLAB_COMPONENT.directory).unwrap_or(".");
-        let reach = match shell::resolve_from_top(folder) {
+        let scope = match shell::resolve_from_top(folder) {
             Some(folder) => PinScope::Directory(folder),
             None => PinScope::Unstated,
         };
-        found.push(pin.governing(reach));
+        found.push(pin.governing(scope));
     }
 }
 

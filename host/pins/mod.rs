@@ -26,11 +26,12 @@ mod unread;
 mod version_files;
 mod yaml;
 
-pub use collect::Pins;
-pub use deployments::{Deployment, find_deployments};
 pub use raise::raised_pin;
-pub use unread::UnreadVersion;
-pub use version_files::NearestPin;
+
+pub(crate) use collect::Pins;
+pub(crate) use deployments::{Deployment, find_deployments};
+pub(crate) use unread::UnreadVersion;
+pub(crate) use version_files::NearestPin;
 
 use crate::model::{Engine, Place, Range};
 use crate::syntax::Span;
@@ -93,8 +94,8 @@ impl Pin {
     }
 
     /// Pairs the pin with what it governs.
-    fn governing(self, reach: PinScope) -> ScopedPin {
-        ScopedPin { pin: self, reach }
+    fn governing(self, scope: PinScope) -> ScopedPin {
+        ScopedPin { pin: self, scope }
     }
 }
 
@@ -111,7 +112,7 @@ enum PinScope {
 /// A pin as a reader finds it, before it is linked to the directories of the model.
 struct ScopedPin {
     pin: Pin,
-    reach: PinScope,
+    scope: PinScope,
 }
 
 /// Returns the place of `part`, which must be a slice of `text`, the content of the file at `path`.

@@ -23,7 +23,7 @@ pub(super) fn read_pins(model: &Model, found: &mut Vec<ScopedPin>) {
 
     for directory in model.directories.values() {
         for runner in find_runners(&directory.module) {
-            if let Some(pin) = runner.pin_with_reach(model) {
+            if let Some(pin) = runner.scoped_pin(model) {
                 found.push(pin);
             }
         }
@@ -101,7 +101,7 @@ impl RunnerInstance<'_> {
     }
 
     /// Reads the pin and what it governs. Returns `None` unless it may be for this repository.
-    fn pin_with_reach(&self, model: &Model) -> Option<ScopedPin> {
+    fn scoped_pin(&self, model: &Model) -> Option<ScopedPin> {
         let mut pin = self.pin()?;
 
         let folder = if self.instance.is_set(self.product.directory) {
@@ -110,7 +110,7 @@ impl RunnerInstance<'_> {
             Some(".".to_owned())
         };
 
-        let reach = match (self.repository(model), folder) {
+        let scope = match (self.repository(model), folder) {
             (Repository::Other, _) | (Repository::Unknown, None) => return None,
             (Repository::This, Some(folder)) => PinScope::Directory(folder),
             (Repository::This, None) => PinScope::Unstated,
@@ -121,7 +121,7 @@ impl RunnerInstance<'_> {
                 PinScope::Directory(folder)
             }
         };
-        Some(pin.governing(reach))
+        Some(pin.governing(scope))
     }
 
     fn pin(&self) -> Option<Pin> {

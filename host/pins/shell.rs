@@ -27,7 +27,7 @@ pub(super) struct EngineCommand {
     /// The engine, or `None` for Terragrunt, which runs whichever is installed.
     pub engine: Option<Engine>,
     /// Where it runs, or `None` if it loads no configuration, as with `fmt`.
-    pub reach: Option<PinScope>,
+    pub scope: Option<PinScope>,
 }
 
 /// Lists the runs of an engine in a script. `start` is the working directory, if that is known.
@@ -56,7 +56,7 @@ pub(super) fn find_engine_commands(script: &str, start: Option<String>) -> Vec<E
             ] => {
                 commands.push(EngineCommand {
                     engine: Engine::named(program),
-                    reach: find_reach(arguments, current.as_deref()),
+                    scope: find_scope(arguments, current.as_deref()),
                 });
             }
             _ => {}
@@ -118,7 +118,7 @@ fn command_words(command: &str) -> Vec<&str> {
 }
 
 /// Finds what a run of an engine reaches. Returns `None` if it loads no configuration.
-fn find_reach(arguments: &[&str], current: Option<&str>) -> Option<PinScope> {
+fn find_scope(arguments: &[&str], current: Option<&str>) -> Option<PinScope> {
     if arguments.contains(&"fmt") || !arguments.iter().copied().any(may_load_configuration) {
         return None;
     }
@@ -175,9 +175,9 @@ mod tests {
 
         let commands = find_engine_commands(script, Some("top".into()));
 
-        let reaches: Vec<_> = commands.into_iter().map(|command| command.reach).collect();
+        let scopes: Vec<_> = commands.into_iter().map(|command| command.scope).collect();
         assert_eq!(
-            reaches,
+            scopes,
             [
                 None,
                 Some(PinScope::Directory("top/a".into())),

@@ -30,13 +30,13 @@ pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<ScopedPin
             found.push(pin.governing(PinScope::Unstated));
             continue;
         };
-        let reach = PinScope::Directory(folder);
+        let scope = PinScope::Directory(folder);
 
         let overruled: Vec<ScopedPin> = found
-            .extract_if(.., |other| is_stack_resource_pin(model, other, &reach))
+            .extract_if(.., |other| is_stack_resource_pin(model, other, &scope))
             .collect();
         let engine = overruled.first().and_then(|resource| resource.pin.engine);
-        found.push(Pin::from_yaml(version, engine, Notation::Npm).governing(reach));
+        found.push(Pin::from_yaml(version, engine, Notation::Npm).governing(scope));
     }
 }
 
@@ -48,9 +48,9 @@ fn find_setting<'d>(
     stack.get(key).or_else(|| defaults?.get(key))
 }
 
-/// Returns whether a pin governs `reach`, and lies in a module that has a `spacelift_stack`.
-fn is_stack_resource_pin(model: &Model, found: &ScopedPin, reach: &PinScope) -> bool {
-    if found.reach != *reach {
+/// Returns whether a pin governs `scope`, and lies in a module that has a `spacelift_stack`.
+fn is_stack_resource_pin(model: &Model, found: &ScopedPin, scope: &PinScope) -> bool {
+    if found.scope != *scope {
         return false;
     }
     let Some(directory) = model.get(path::parent(&found.pin.place.path)) else {

@@ -4,7 +4,7 @@
 //! types in it, are a public interface. [`text`], [`markdown`] and [`sarif`] render the other
 //! formats, and [`secrets`] masks what none of them may show.
 
-pub mod escape;
+pub(crate) mod escape;
 mod finding;
 pub mod markdown;
 mod patch;
@@ -13,22 +13,22 @@ mod plan;
 pub(crate) mod sample;
 pub mod sarif;
 mod scorecard;
-pub mod secrets;
+pub(crate) mod secrets;
 mod silenced;
 pub mod text;
-pub mod unified;
+pub(crate) mod unified;
 mod verdict;
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-pub use finding::{Finding, Fix, FixStatus, Import, RefusalKind, Related, Risk, Severity};
-pub use patch::{Patch, Safety};
-pub use plan::Plan;
-pub use scorecard::{Category, NotInspected, Row, RowKind, Status};
-pub use silenced::{Silenced, Silencer};
-pub use verdict::{Verdict, Violation};
+pub(crate) use finding::{Finding, Fix, FixStatus, Import, RefusalKind, Related, Risk, Severity};
+pub(crate) use patch::{Patch, Safety};
+pub(crate) use plan::Plan;
+pub(crate) use scorecard::{Category, NotInspected, Row, RowKind, Status};
+pub(crate) use silenced::{Silenced, Silencer};
+pub(crate) use verdict::{Verdict, Violation};
 
 /// All that one check has found. Paths are relative to the repository, with `/`.
 #[derive(Clone, Debug, Default, Serialize)]

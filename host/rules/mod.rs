@@ -27,15 +27,18 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use built_in::{Record, TABLE_PROGRAM};
 pub use cache::digest;
-pub use catalog::{Catalog, Component, ComponentId, Declarations};
-pub use installed::is_upgrade_concern;
-pub use run::{ComponentFinding, ComponentGap, Crash, Results, Run};
-pub use same_effect::SameEffect;
-pub use scope::{Interests, VisibleFile};
-pub use unjudged_change::UNJUDGED_CHANGE;
-pub use upgrades::{KnownMajors, Upgrade, UpgradeSubject};
+pub use catalog::Catalog;
+pub use run::Run;
 pub use view::View;
 pub use wasm::{STACK_SIZE, WIT};
+
+pub(crate) use catalog::{Component, ComponentId, Declarations};
+pub(crate) use installed::is_upgrade_concern;
+pub(crate) use run::{ComponentFinding, ComponentGap, Crash, Results};
+pub(crate) use same_effect::SameEffect;
+pub(crate) use scope::{Interests, VisibleFile};
+pub(crate) use unjudged_change::UNJUDGED_CHANGE;
+pub(crate) use upgrades::{KnownMajors, Upgrade, UpgradeSubject};
 
 use crate::trust::Trust;
 use crate::workspace::encoding::{UNDECODABLE, decode};

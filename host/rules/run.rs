@@ -101,11 +101,15 @@ impl Run {
         // holds a marker.
         let tree = &run.view.model.tree;
         let changed: Vec<&str> = tree.differences(&self.view.model.tree).collect();
-        for (component, reach) in self.repository_components() {
+        for (component, repository_files) in self.repository_components() {
             let had_no_file = self.by_folder[component.index()]
                 .get()
                 .is_some_and(BTreeMap::is_empty);
-            if had_no_file && !changed.iter().any(|path| is_marked(reach, tree, path)) {
+            if had_no_file
+                && !changed
+                    .iter()
+                    .any(|path| is_marked(repository_files, tree, path))
+            {
                 run.by_folder[component.index()].get_or_init(BTreeMap::new);
             }
         }
@@ -154,8 +158,8 @@ impl Run {
         let base_model = &*base.view.model;
         let mut reached = head_model.affected_folders(base_model)?;
 
-        for (component, reach) in self.repository_components() {
-            if reach.differs(&head_model.tree, &base_model.tree) {
+        for (component, repository_files) in self.repository_components() {
+            if repository_files.differs(&head_model.tree, &base_model.tree) {
                 for run in [self, base] {
                     reached.extend(run.folder_results(component).keys().map(String::as_str));
                 }
@@ -176,24 +180,25 @@ impl Run {
 
     /// Runs a component for the whole repository, if a file holds a marker or did so in the base.
     fn check_repository(&self, component: ComponentId) -> BTreeMap<String, FolderResults> {
-        let Some(reach) = self.view.catalog[component].interests.repository_files() else {
+        let Some(repository_files) = self.view.catalog[component].interests.repository_files()
+        else {
             return BTreeMap::new();
         };
 
-        let marked = reach.marked(&self.view.model.tree);
+        let marked = repository_files.marked(&self.view.model.tree);
         let folders: BTreeSet<&str> = marked.map(|(file, _)| path::parent(file)).collect();
-        if folders.is_empty() && !self.changes_marked_file(reach) {
+        if folders.is_empty() && !self.changes_marked_file(repository_files) {
             return BTreeMap::new();
         }
         by_folder(&folders, self.call(component, ".", &mut BTreeSet::new()))
     }
 
-    fn changes_marked_file(&self, reach: &RepositoryFiles) -> bool {
+    fn changes_marked_file(&self, repository_files: &RepositoryFiles) -> bool {
         let Some(base) = &self.view.base else {
             return false;
         };
         let mut changed = base.tree.differences(&self.view.model.tree);
-        changed.any(|path| is_marked(reach, &base.tree, path))
+        changed.any(|path| is_marked(repository_files, &base.tree, path))
     }
 
     /// Runs every component that is interested in a directory.
@@ -275,7 +280,7 @@ fn share_as_outcome(share: &FolderResults) -> Result<Outcome> {
     })
 }
 
-fn is_marked(reach: &RepositoryFiles, tree: &Tree, path: &str) -> bool {
+fn is_marked(repository_files: &RepositoryFiles, tree: &Tree, path: &str) -> bool {
     tree.get(path)
-        .is_some_and(|file| reach.is_marked(path, file))
+        .is_some_and(|file| repository_files.is_marked(path, file))
 }

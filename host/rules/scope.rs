@@ -51,7 +51,7 @@ impl Interests {
     pub fn repository_files(&self) -> Option<&RepositoryFiles> {
         match self {
             Self::Directories(_) => None,
-            Self::Repository(reach) => Some(reach),
+            Self::Repository(repository_files) => Some(repository_files),
         }
     }
 
@@ -85,13 +85,13 @@ impl Interests {
 
     /// Lists the files that a call is shown. Of the repository, those are the ones with a marker.
     pub(super) fn files<'m>(&self, request: FileRequest<'m>) -> Vec<VisibleFile<'m>> {
-        let reach = match self {
+        let repository_files = match self {
             Self::Directories(interests) => return interests.files(request),
-            Self::Repository(reach) => reach,
+            Self::Repository(repository_files) => repository_files,
         };
 
         let mut files = Vec::new();
-        for (path, file) in reach.marked(&request.model.tree) {
+        for (path, file) in repository_files.marked(&request.model.tree) {
             if request.is_comparable(path) {
                 files.push(VisibleFile { path, file });
             }
@@ -106,9 +106,9 @@ impl Interests {
                 let mut files = interests.files(request).into_iter();
                 Some(files.find(|visible| visible.path == path)?.file)
             }
-            Self::Repository(reach) => {
+            Self::Repository(repository_files) => {
                 let file: &File = request.model.tree.get(path)?;
-                reach.may_read(path, file).then_some(file)
+                repository_files.may_read(path, file).then_some(file)
             }
         }
     }
@@ -127,8 +127,8 @@ impl Interests {
                 }
                 Ok(found)
             }
-            Self::Repository(reach) => {
-                let mut found = reach.files_with(&request.model.tree, texts)?;
+            Self::Repository(repository_files) => {
+                let mut found = repository_files.files_with(&request.model.tree, texts)?;
                 let asks_for_all = texts.iter().any(String::is_empty);
                 if !asks_for_all {
                     found.retain(|path| request.is_comparable(path));

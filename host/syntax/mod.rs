@@ -13,16 +13,21 @@ mod native;
 mod outline;
 pub mod print;
 pub(crate) mod tokens;
-pub mod traversal;
+pub(crate) mod traversal;
 mod walk;
 pub mod yaml;
 
-pub use expr::{Expr, ExprKind, For, TraversalStep};
-pub use json::{json_strings_at, parse_json};
+pub use expr::{Expr, ExprKind, TraversalStep};
+pub use json::parse_json;
 pub use legacy::parse_legacy;
-pub use native::{MAX_EXPR_HEIGHT, is_identifier, parse_body, parse_expr};
-pub use outline::{body_of, outline};
-pub use tokens::{comments, skip_trivia};
+pub use native::{parse_body, parse_expr};
+pub use outline::outline;
+
+pub(crate) use expr::For;
+pub(crate) use json::json_strings_at;
+pub(crate) use native::{MAX_EXPR_HEIGHT, is_identifier};
+pub(crate) use outline::body_of;
+pub(crate) use tokens::{comments, skip_trivia};
 
 /// Some editors put this character at the start of a file. Spans count its bytes.
 pub const BYTE_ORDER_MARK: char = '\u{feff}';

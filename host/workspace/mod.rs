@@ -3,10 +3,10 @@
 //! Nothing here knows what HCL means.
 
 mod base;
-pub mod comments;
+pub(crate) mod comments;
 mod config;
 mod default_branch;
-pub mod encoding;
+pub(crate) mod encoding;
 mod file;
 pub mod git;
 mod ignores;
@@ -28,15 +28,18 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
-pub use base::{Base, Baseline};
-pub use config::{CONFIG_FILE, Config, FailOn, StateFile, suggest_nearest};
-pub use file::{File, GeneratedBy, LineColumn};
-pub use installed::{InstalledModule, is_installed};
-pub use merge::TargetBranch;
-pub use obstacle::Obstacle;
-pub use rule_source::{RuleLocation, RuleSource};
-pub use tree::{Tree, UnreadPath};
-pub use walk::is_skipped;
+pub use config::Config;
+pub use tree::Tree;
+
+pub(crate) use base::{Base, Baseline};
+pub(crate) use config::{CONFIG_FILE, FailOn, StateFile, suggest_nearest};
+pub(crate) use file::{File, GeneratedBy, LineColumn};
+pub(crate) use installed::{InstalledModule, is_installed};
+pub(crate) use merge::TargetBranch;
+pub(crate) use obstacle::Obstacle;
+pub(crate) use rule_source::{RuleLocation, RuleSource};
+pub(crate) use tree::UnreadPath;
+pub(crate) use walk::is_skipped;
 
 const SECONDS_PER_DAY: u64 = 86_400;
 

@@ -50,7 +50,7 @@ struct PathCounter<'m> {
     model: &'m Model,
     /// How many paths start at each directory that was visited.
     counts: HashMap<&'m str, PathCount>,
-    /// The result of [`Model::tangles`] so far.
+    /// The result of [`Model::find_call_graph_problems`] so far.
     problems: Vec<UnreadPath>,
 }
 

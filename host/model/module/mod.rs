@@ -239,7 +239,7 @@ mod tests {
     #[test]
     fn a_json_file_shadows_as_a_native_one_does() {
         let call = r#"{"module": {"a": {"source": "./a"}}}"#;
-        let contested = |for_opentofu: &str| {
+        let conflict_with = |for_opentofu: &str| {
             let sources = vec![
                 source("a.tf.json", call),
                 source("a.tofu.json", for_opentofu),
@@ -247,9 +247,9 @@ mod tests {
             Module::new(".", sources).find_conflict("module.a")
         };
 
-        assert_eq!(contested(call), None);
+        assert_eq!(conflict_with(call), None);
         assert!(
-            contested("{}")
+            conflict_with("{}")
                 .unwrap()
                 .cause()
                 .contains("depends on the engine")

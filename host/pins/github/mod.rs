@@ -171,8 +171,8 @@ impl<'d> JobReader<'_, 'd> {
             self.understood.insert(pin.place.clone());
 
             for command in &commands {
-                if let Some(reach) = self.reach_in_repository(command) {
-                    self.found.push(pin.clone().governing(reach));
+                if let Some(scope) = self.scope_in_repository(command) {
+                    self.found.push(pin.clone().governing(scope));
                 }
             }
         }
@@ -184,7 +184,7 @@ impl<'d> JobReader<'_, 'd> {
         let script = self.context.expand(script, step);
 
         for command in shell::find_engine_commands(&script, folder) {
-            let reach = self.reach_in_repository(&command);
+            let scope = self.scope_in_repository(&command);
 
             for engine in self.installed.iter_mut() {
                 if command.engine.is_some() && command.engine != engine.pin.engine {
@@ -193,8 +193,8 @@ impl<'d> JobReader<'_, 'd> {
 
                 engine.is_used = true;
                 self.understood.insert(engine.pin.place.clone());
-                if let Some(reach) = &reach {
-                    self.found.push(engine.pin.clone().governing(reach.clone()));
+                if let Some(scope) = &scope {
+                    self.found.push(engine.pin.clone().governing(scope.clone()));
                 }
             }
         }
@@ -207,8 +207,8 @@ impl<'d> JobReader<'_, 'd> {
 
     /// Translates where a command runs from the runner's workspace to the repository. Returns
     /// `None` if the command loads no configuration.
-    fn reach_in_repository(&self, command: &shell::EngineCommand) -> Option<PinScope> {
-        let reach = match command.reach.as_ref()? {
+    fn scope_in_repository(&self, command: &shell::EngineCommand) -> Option<PinScope> {
+        let scope = match command.scope.as_ref()? {
             PinScope::Directory(folder) => match self.folder_in_repository(folder) {
                 // A folder with no code is made while the job runs.
                 Some(folder) if has_code(self.model, &folder) => PinScope::Directory(folder),
@@ -220,7 +220,7 @@ impl<'d> JobReader<'_, 'd> {
             },
             PinScope::Unstated => PinScope::Unstated,
         };
-        Some(reach)
+        Some(scope)
     }
 
     fn folder_in_repository(&self, folder: &str) -> Option<String> {

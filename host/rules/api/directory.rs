@@ -266,8 +266,8 @@ impl Guest {
 /// Returns the path that a directory has in the base, if it or anything that it calls has changed.
 fn path_in_base_if_changed(open: &OpenDirectory) -> Option<String> {
     let base = open.base()?;
-    if let Some(reach) = open.repository_files() {
-        let has_changed = reach.differs(&open.model.tree, &base.tree);
+    if let Some(repository_files) = open.repository_files() {
+        let has_changed = repository_files.differs(&open.model.tree, &base.tree);
         return has_changed.then(|| ".".to_owned());
     }
 
