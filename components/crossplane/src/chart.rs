@@ -1,4 +1,8 @@
 //! Finds where the repository installs Crossplane's Helm chart, and which release it pins there.
+//!
+//! A *pin* is the version constraint of such an installation, in a manifest, a kustomization or a
+//! Terraform file. The `release` module uses pins to determine which Crossplane releases are
+//! running.
 
 use crate::manifests::file::SourceFile;
 use crate::manifests::object::Object;
@@ -9,7 +13,7 @@ use std::ops::Range;
 
 use crate::{composition, version_range, xrd};
 
-/// Text in a file that surely installs the chart. It is enough to make the component run.
+/// Substrings that show that a file installs the chart. Any match activates the component.
 pub const SURE_MARKERS: [&str; 5] = [
     "\"chart\": \"crossplane",
     "\"chart\":\"crossplane",
@@ -18,10 +22,10 @@ pub const SURE_MARKERS: [&str; 5] = [
     "chart: 'crossplane",
 ];
 
-/// Text in a file that may install the chart, or hold its values.
+/// Substrings that suggest that a file installs the chart or contains its values.
 const WEAK_MARKERS: [&str; 3] = ["/crossplane\n", "name: crossplane\n", "--registry"];
 
-/// A statement of which releases of the chart are installed.
+/// A version constraint on an installation of the chart, and its location.
 pub struct ChartPin {
     pub versions: VersionRange,
     pub location: Location,
@@ -29,14 +33,14 @@ pub struct ChartPin {
 
 /// A line of a Terraform file, split at its first `=`.
 struct TerraformLine<'f> {
-    /// The whole line, if it has no `=`.
+    /// The text before the `=`, or the whole line if there is no `=`.
     key: &'f str,
     value: &'f str,
     indent: usize,
     range: Range<usize>,
 }
 
-/// Returns the texts by which to find the files about the chart.
+/// Returns the substrings to search for to find files that install or configure the chart.
 pub fn all_markers() -> Vec<String> {
     SURE_MARKERS
         .into_iter()
@@ -45,7 +49,14 @@ pub fn all_markers() -> Vec<String> {
         .collect()
 }
 
-/// Returns whether a mapping names Crossplane's own chart.
+/// Returns whether the mapping `node` refers to Crossplane's Helm chart.
+///
+/// Matches a `chart` key, a dependency in `Chart.yaml`, or a `name` next to a `repo`:
+///
+/// ```yaml
+/// name: crossplane
+/// repo: https://charts.crossplane.io/stable
+/// ```
 pub fn is_named_by(object: &Object, node: &Yaml) -> bool {
     if is_chart_name(&node.key("chart")) {
         return true;
@@ -101,8 +112,16 @@ fn find_manifest_pins(object: &Object, pins: &mut Vec<ChartPin>) {
     }
 }
 
-/// Finds the version in each top-level block that has `chart = "crossplane"`. It goes by lines and
-/// their indentation.
+/// Collects the version of each top-level Terraform block that installs the chart.
+///
+/// The file is not parsed as HCL: blocks are recognized by lines and indentation.
+///
+/// ```hcl
+/// resource "helm_release" "crossplane" {
+///   chart   = "crossplane"
+///   version = "1.20.0"
+/// }
+/// ```
 fn find_terraform_pins(file: &SourceFile, pins: &mut Vec<ChartPin>) {
     let lines = split_terraform_lines(file);
     for block in lines.split(|line| line.key == "}" && line.indent == 0) {
@@ -113,7 +132,7 @@ fn find_terraform_pins(file: &SourceFile, pins: &mut Vec<ChartPin>) {
             continue;
         };
 
-        // In a module call, `version` is that of the module.
+        // In a module call, `version` is the version of the module, not of the chart.
         let is_module_call = block.iter().any(|line| line.key == "source");
         let version_key = if is_module_call {
             "chart_version"

@@ -14,8 +14,8 @@ use crate::step_kind::StepKind;
 
 pub const KIND: &str = "Composition";
 
-/// Functions that add no resources, as their names or their inputs' groups read without
-/// punctuation.
+/// Functions that are known to compose no resources. Each entry is matched against a step's
+/// function name and input group, with `-` and `.` removed.
 const FUNCTIONS_THAT_ADD_NOTHING: [&str; 7] = [
     "autoready",
     "environmentconfigs",
@@ -29,11 +29,11 @@ const FUNCTIONS_THAT_ADD_NOTHING: [&str; 7] = [
 /// An entry of `resources`: a base object, and the patches that fill it in.
 pub struct Template {
     pub node: Yaml,
-    /// Its patches, with each patch set replaced by the patches in it.
+    /// The template's patches, with each patch set reference expanded.
     pub patches: Vec<Yaml>,
 }
 
-/// Yields the compositions of the repository. A document that only patches one is left out.
+/// Yields the compositions of the repository, skipping documents that only patch one.
 pub fn all<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Object> {
     repository
         .objects_of_kind(EXTENSIONS_GROUP, KIND)
@@ -45,7 +45,7 @@ pub fn is_native(composition: &Object) -> bool {
     composition.text("spec.mode") != "Pipeline" && composition.get("spec.resources").exists()
 }
 
-/// Returns the type of the composites that it serves.
+/// Returns the group and kind of the composite resources that a composition implements.
 pub fn composite_type(composition: &Object) -> GroupKind {
     GroupKind::read(&composition.get("spec.compositeTypeRef"))
 }
@@ -58,8 +58,8 @@ pub fn steps(composition: &Object) -> Vec<Yaml> {
     composition.get("spec.pipeline").items()
 }
 
-/// Returns the mappings that hold `resources` and `patchSets`: the `spec` of a native composition,
-/// or the input of each patch-and-transform step.
+/// Returns the mappings that contain `resources` and `patchSets`: the `spec` of a native
+/// composition, or the input of each patch-and-transform step.
 pub fn inputs(composition: &Object) -> Vec<Yaml> {
     if is_native(composition) {
         return vec![composition.get("spec")];
@@ -74,7 +74,7 @@ pub fn inputs(composition: &Object) -> Vec<Yaml> {
     inputs
 }
 
-/// Returns the steps that may add resources by code: a program or a text template.
+/// Returns the *code steps*: those that may compose resources with a program or a text template.
 pub fn code_steps(composition: &Object) -> Vec<Yaml> {
     let mut steps = steps(composition);
     steps.retain(may_compose_by_code);
@@ -96,13 +96,15 @@ fn may_compose_by_code(step: &Yaml) -> bool {
     }
 }
 
-/// Returns the code in the inputs of all of a composition's code steps, as one text.
+/// Returns the inline source code of all code steps, joined with newlines.
 pub fn inline_code(composition: &Object) -> String {
     let sources: Vec<String> = code_steps(composition).iter().map(step_code).collect();
     sources.join("\n")
 }
 
-/// Returns the code in the input of one step. Any text with a space in it is taken for code.
+/// Returns the inline source code of one step.
+///
+/// As a heuristic, every string in the step's input that contains a space is treated as code.
 pub fn step_code(step: &Yaml) -> String {
     let nodes = step.key("input").descendants();
     let mut texts: Vec<&str> = nodes.iter().map(Yaml::text).collect();
@@ -131,20 +133,24 @@ pub fn templates_in(input: &Yaml) -> Vec<Template> {
     templates
 }
 
-/// Returns the patch set that a patch of type `PatchSet` names. Of two with one name, the last
-/// counts.
+/// Returns the patch set that a patch of type `PatchSet` refers to. If several sets have that name,
+/// the last one wins.
 pub fn find_patch_set(input: &Yaml, patch: &Yaml) -> Option<Yaml> {
     if patch.key("type").text() != "PatchSet" {
         return None;
     }
 
     let name = patch.key("patchSetName");
-    let mut sets = input.key("patchSets").items().into_iter();
-    sets.rfind(|set| set.key("name").text() == name.text())
+    input
+        .key("patchSets")
+        .items()
+        .into_iter()
+        .rfind(|set| set.key("name").text() == name.text())
 }
 
-/// Returns every patch of an input where it is written: in patch sets, in templates and in the
-/// environment.
+/// Returns every patch declared in an input's patch sets, templates and environment.
+///
+/// Patch set references are not expanded, so each patch appears exactly once.
 pub fn written_patches(input: &Yaml) -> Vec<Yaml> {
     let mut owners = input.key("patchSets").items();
     owners.extend(input.key("resources").items());
@@ -157,7 +163,7 @@ pub fn written_patches(input: &Yaml) -> Vec<Yaml> {
 }
 
 impl Template {
-    /// Returns its name, or the empty text if it has none.
+    /// Returns the template's name, or an empty string if it has none.
     pub fn name(&self) -> String {
         self.node.key("name").text().to_owned()
     }
@@ -170,17 +176,17 @@ impl Template {
         self.node.key("base")
     }
 
-    /// Returns the kind of its base.
+    /// Returns the kind of the template's base object.
     pub fn kind(&self) -> String {
         self.node.get("base.kind").text().to_owned()
     }
 
-    /// Returns the group and the kind of its base.
+    /// Returns the group and kind of the template's base object.
     pub fn base_type(&self) -> GroupKind {
         GroupKind::read(&self.base())
     }
 
-    /// Returns whether it makes a provider config, which has no cloud resource behind it.
+    /// Returns whether the template composes a `ProviderConfig`, which manages no cloud resource.
     pub fn is_provider_config(&self) -> bool {
         self.kind() == "ProviderConfig"
     }
@@ -192,13 +198,13 @@ impl Template {
             .filter(|patch| patch::direction(patch).to == PatchEnd::Resource)
     }
 
-    /// Yields the patches that write at, above or below a path of the resource.
+    /// Yields the patches that write to `path` in the resource, or to a parent or child of it.
     pub fn patches_writing(&self, path: &str) -> impl Iterator<Item = &Yaml> {
         self.patches_to_resource()
             .filter(move |patch| patch::may_write(patch, path))
     }
 
-    /// Returns whether a patch writes at, above or below a path of the resource.
+    /// Returns whether any patch writes to `path` in the resource, or to a parent or child of it.
     pub fn is_patched_at(&self, path: &str) -> bool {
         self.patches_writing(path).next().is_some()
     }

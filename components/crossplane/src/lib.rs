@@ -5,6 +5,9 @@
 //! - `namespaced` writes a namespaced twin beside each cluster-scoped API, if the user asks.
 //!
 //! The other modules read what several rules need. The same program runs each provider `family`.
+//!
+//! A *twin* is the namespaced Crossplane 2 counterpart of a cluster-scoped object. A *family* is a
+//! group of providers, such as those for AWS, described by a table of kinds.
 
 mod chart;
 mod composition;
@@ -44,7 +47,7 @@ const EXTENSIONS_GROUP: &str = "apiextensions.crossplane.io";
 /// The API group of providers, functions and their runtime configs.
 const PACKAGES_GROUP: &str = "pkg.crossplane.io";
 
-/// Text that marks a manifest as one for Crossplane.
+/// Substrings that identify a file as a Crossplane manifest.
 const MANIFEST_MARKERS: [&str; 4] = [
     "crossplane.io/",
     "crossplane.io\\/",
@@ -52,7 +55,8 @@ const MANIFEST_MARKERS: [&str; 4] = [
     "forProvider",
 ];
 
-/// Files that may name a path which moves, hold a function's source, or install Crossplane.
+/// Globs for the other files that rules read: kind tables, function sources, scripts that may refer
+/// to a moved field, and files that may install Crossplane.
 const OTHER_FILES: [&str; 5] = [
     OWN_TABLES,
     "**/*.{k,tmpl,gotmpl,tpl}",
@@ -61,21 +65,23 @@ const OTHER_FILES: [&str; 5] = [
     "**/kcl.mod",
 ];
 
+/// The component's entry point, which the regraft host calls to describe and run the rules.
 pub struct Crossplane;
 
 regraft_sdk::export!(Crossplane);
 
-/// What the rules read.
+/// The inputs shared by the rules during one run.
 struct Context<'c> {
     repository: &'c Repository<'c>,
     releases: Releases,
     functions: Functions<'c>,
-    /// Searched for when the first composition is converted.
+    /// Files that read `spec.resources`. Computed lazily, when the first composition is converted.
     template_readers: OnceCell<TemplateReaders>,
 }
 
 impl Component for Crossplane {
     fn describe() -> Description {
+        // Only a provider family's component has data files. It runs the family's rule instead.
         let files = data_files();
         if !files.is_empty() {
             return family::describe(&files);
@@ -114,7 +120,7 @@ impl Component for Crossplane {
     }
 }
 
-/// Describes the rules of the given modules, each of which has an `ID` and a `PAGE`.
+/// Builds a `RuleInfo` for each given module from its `ID` and `PAGE` constants.
 macro_rules! describe_rules {
     ($($set:ident::$rule:ident),+ $(,)?) => {
         vec![$(RuleInfo::new($set::$rule::ID, $set::$rule::PAGE)),+]
@@ -150,7 +156,7 @@ fn rules() -> Vec<RuleInfo> {
     ]
 }
 
-/// Says which repositories the component runs on, and which of their files it may read.
+/// Declares which repositories the component runs on, and which of their files it may read.
 fn interest() -> Interest {
     let markers = MANIFEST_MARKERS
         .into_iter()
@@ -189,7 +195,7 @@ fn settings() -> Vec<SettingInfo> {
     ]
 }
 
-/// Describes one setting. With no `values`, it takes any text.
+/// Describes one `--set` option. If `values` is empty, any string is accepted.
 fn describe_setting(key: &str, summary: &str, values: &[&str]) -> SettingInfo {
     SettingInfo {
         key: format!("crossplane.{key}"),
@@ -198,8 +204,10 @@ fn describe_setting(key: &str, summary: &str, values: &[&str]) -> SettingInfo {
     }
 }
 
-/// Reads Crossplane's manifests and the claims. A claim names no group of Crossplane's, so claims
-/// are found by the groups that the repository defines.
+/// Loads the Crossplane manifests and the claims of a repository.
+///
+/// A claim does not mention any Crossplane API group, so claims are found in a second pass that
+/// searches for the groups declared by the repository's XRDs.
 fn read_repository(directory: &Directory) -> Repository<'_> {
     let mut repository = Repository::read(directory);
 

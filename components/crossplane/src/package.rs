@@ -1,4 +1,7 @@
-//! Crossplane packages: those that the repository builds, and references to others.
+//! Parses references to Crossplane packages, and finds the packages that the repository builds.
+//!
+//! A package is an OCI image that contains a provider, a function or a configuration. Rules use
+//! this module to inspect package names and dependencies.
 
 use crate::manifests::object::Object;
 use crate::manifests::path;
@@ -8,10 +11,10 @@ use regraft_sdk::Yaml;
 /// The longest name that Crossplane gives a package.
 const MAX_NAME_LENGTH: usize = 63;
 
-/// A reference such as `xpkg.crossplane.io/team/function-a:v1`. A digest is left out.
+/// A parsed image reference, such as `xpkg.crossplane.io/team/function-a:v1`, without its digest.
 #[derive(Debug, PartialEq)]
 pub struct PackageReference<'a> {
-    /// The host, if there is one, and the repository.
+    /// The registry host, if any, and the image repository: `xpkg.crossplane.io/team/function-a`.
     pub source: &'a str,
     pub tag: Option<&'a str>,
 }
@@ -53,7 +56,9 @@ pub fn dependency_reference(entry: &Yaml) -> Option<Yaml> {
         .find(Yaml::exists)
 }
 
-/// Returns the name that Crossplane gives a package which it installs as a dependency.
+/// Returns the object name that Crossplane assigns to a package installed as a dependency.
+///
+/// For example, `xpkg.crossplane.io/team/function-a` becomes `team-function-a`.
 pub fn installed_name(source: &str) -> String {
     let repository = match source.split_once('/') {
         Some((host, repository)) if host.contains(['.', ':']) => repository,

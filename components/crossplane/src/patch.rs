@@ -1,4 +1,12 @@
-//! Reads one patch of a composition: where it takes a value from, and where it puts it.
+//! Accessors for a patch in a composition, which copies a value from one object to another.
+//!
+//! This patch, for example, copies a field of the composite to the composed resource:
+//!
+//! ```yaml
+//! type: FromCompositeFieldPath
+//! fromFieldPath: spec.region
+//! toFieldPath: spec.forProvider.region
+//! ```
 
 use crate::manifests::field_path::FieldPath;
 use regraft_sdk::Yaml;
@@ -11,13 +19,14 @@ pub enum PatchEnd {
     Environment,
 }
 
+/// The source and destination objects of a patch.
 #[derive(Clone, Copy)]
 pub struct Direction {
     pub from: PatchEnd,
     pub to: PatchEnd,
 }
 
-/// Returns what the patch of a template reads and writes, going by its `type`.
+/// Returns which objects a template's patch reads and writes, based on its `type`.
 pub fn direction(patch: &Yaml) -> Direction {
     let patch_type = patch.key("type");
     let patch_type = patch_type.text();
@@ -40,23 +49,23 @@ pub fn direction(patch: &Yaml) -> Direction {
     }
 }
 
-/// Returns the path that a patch writes. Without `toFieldPath`, that is the path which it reads.
+/// Returns the path that a patch writes: `toFieldPath`, which defaults to `fromFieldPath`.
 pub fn destination(patch: &Yaml) -> FieldPath {
-    let written = patch.key("toFieldPath");
-    if written.exists() {
-        FieldPath::parse(written.text())
+    let to_field_path = patch.key("toFieldPath");
+    if to_field_path.exists() {
+        FieldPath::parse(to_field_path.text())
     } else {
         FieldPath::parse(patch.key("fromFieldPath").text())
     }
 }
 
-/// Returns whether a patch writes at, above or below `path`.
+/// Returns whether a patch writes to `path`, or to a parent or child of it.
 pub fn may_write(patch: &Yaml, path: &str) -> bool {
     let destination = destination(patch);
     destination.covers(path) || destination.is_under(path)
 }
 
-/// Returns the `fromFieldPath` nodes of a patch. A combination has one for each variable.
+/// Returns the `fromFieldPath` nodes of a patch. A `Combine*` patch has one per variable.
 pub fn source_nodes(patch: &Yaml) -> Vec<Yaml> {
     let mut nodes = Vec::new();
     for variable in patch.get("combine.variables").items() {
@@ -85,7 +94,7 @@ pub fn is_combination(patch: &Yaml) -> bool {
     patch.key("type").text().starts_with("Combine")
 }
 
-/// Returns whether a patch says that the value which it reads must be there.
+/// Returns whether a patch requires its source field to be present.
 pub fn is_required(patch: &Yaml) -> bool {
     patch.get("policy.fromFieldPath").text() == "Required"
 }
@@ -105,7 +114,7 @@ impl MergeOptions {
     }
 }
 
-/// Reads a boolean as YAML 1.1 does.
+/// Returns whether a scalar is true under YAML 1.1, which also accepts `yes`, `on` and `y`.
 fn is_true(flag: &Yaml) -> bool {
     matches!(
         flag.text().to_lowercase().as_str(),

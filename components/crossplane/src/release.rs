@@ -1,5 +1,7 @@
-//! Works out which releases of Crossplane a file may run on. That decides how severe a finding is,
-//! and whether its patch is offered.
+//! Determines which Crossplane releases a file may be deployed to.
+//!
+//! Rules use the result to choose a finding's severity, and to block a patch whose output would not
+//! run on one of those releases.
 
 use crate::manifests::object::Object;
 use crate::manifests::path;
@@ -12,14 +14,14 @@ use crate::{package, version_range};
 pub const VERSION_1: Version = Version::new(1, 0, 0);
 pub const VERSION_2: Version = Version::new(2, 0, 0);
 
-/// What the repository says about the releases of Crossplane that it runs on.
+/// The Crossplane version constraints found in the repository.
 pub struct Releases {
-    /// What Helm installs.
+    /// The versions of Crossplane's Helm chart that the repository installs.
     pub chart_pins: Vec<ChartPin>,
     package_constraints: Vec<PackageConstraint>,
 }
 
-/// The releases that the package in a folder allows.
+/// The Crossplane versions allowed by the package that is built from `folder`.
 struct PackageConstraint {
     folder: String,
     versions: VersionRange,
@@ -28,7 +30,7 @@ struct PackageConstraint {
 /// The releases that one file may run on.
 #[derive(Clone, Copy)]
 pub struct PossibleReleases {
-    /// `None` if the repository does not say.
+    /// The range of releases, or `None` if it is unknown.
     versions: Option<VersionRange>,
 }
 
@@ -49,7 +51,7 @@ impl Releases {
         }
     }
 
-    /// Returns the releases that Helm installs, whatever `--to` says.
+    /// Returns the range of releases that Helm installs, ignoring `--to`.
     pub fn installed(&self) -> Option<VersionRange> {
         self.chart_pins
             .iter()
@@ -61,8 +63,10 @@ impl Releases {
         self.for_file(&object.file.path)
     }
 
-    /// Returns the releases that a file may run on. The first of these that is known counts:
-    /// `--to`, what Helm installs, and what the packages allow.
+    /// Returns the releases that a file may run on.
+    ///
+    /// Uses the first available source: the `--to` option, the Helm chart pins, or the packages'
+    /// version constraints.
     pub fn for_file(&self, file_path: &str) -> PossibleReleases {
         let versions = if let Some(target) = target("crossplane") {
             let next_major = Version::new(target.major.saturating_add(1), 0, 0);
@@ -78,7 +82,8 @@ impl Releases {
         PossibleReleases { versions }
     }
 
-    /// Returns what the innermost package around a file allows, or else what any package does.
+    /// Returns the constraint of the innermost package that contains the file. Falls back to the
+    /// union of all packages' constraints.
     fn allowed_by_packages(&self, file_path: &str) -> Option<VersionRange> {
         let innermost = self
             .package_constraints
@@ -97,8 +102,10 @@ impl Releases {
 }
 
 impl PossibleReleases {
-    /// Returns the severity for a feature that one release deprecated, if any did, and another
-    /// removed.
+    /// Returns the severity of using a feature that was removed in `removed_in`.
+    ///
+    /// The result is an error if every possible release lacks the feature. It is a warning if some
+    /// release lacks it, or if all have deprecated it. Otherwise it is a note.
     pub fn severity(self, deprecated_in: Option<Version>, removed_in: Version) -> Severity {
         let Some(versions) = self.versions else {
             return Severity::Note;
@@ -119,7 +126,7 @@ impl PossibleReleases {
         self.severity(None, VERSION_2)
     }
 
-    /// Returns the severity for a feature that Crossplane 2 still takes, though it is going.
+    /// Returns the severity for a feature that Crossplane 2 deprecates but still supports.
     pub fn severity_if_deprecated_in_2(self) -> Severity {
         if self.severity_if_removed_in_2() == Severity::Note {
             Severity::Note
@@ -128,13 +135,13 @@ impl PossibleReleases {
         }
     }
 
-    /// Blocks a patch, unless every possible release is `minimum` or later and so can run its
-    /// result. Other fixes pass as they are.
+    /// Blocks a patch unless every possible release is at least `minimum`, the first release that
+    /// can run the patched code. Other kinds of fix are returned unchanged.
     pub fn require(self, minimum: Version, fix: Fix) -> Fix {
-        let is_promised = self
+        let meets_minimum = self
             .versions
             .is_some_and(|versions| versions.starts_by(minimum));
-        if is_promised || !matches!(fix, Fix::Patch(_)) {
+        if meets_minimum || !matches!(fix, Fix::Patch(_)) {
             return fix;
         }
 

@@ -1,12 +1,13 @@
-//! Reads the source of a go-templating or KCL step by its words and its indentation.
+//! Line-based heuristics for the source code of go-templating and KCL pipeline steps.
 //!
-//! There is no parser for either language here, so these answers are estimates. Functions that look
-//! at the surroundings of a line take all `lines`, and the `index` of that line.
+//! Rules use these to find the fields that such code sets on composed resources. Neither language
+//! is parsed: structure is inferred from words and indentation, so results are approximate.
+//! Functions that need a line's context take all `lines` and the `index` of that line.
 
-/// How the lines start that open no mapping: template actions, comments and conditions.
+/// Prefixes of lines that do not open a mapping: template actions, comments and conditionals.
 const NON_STRUCTURAL_STARTS: [&str; 5] = ["{{", "#", "if ", "else", "elif "];
 
-/// Keys under which an `apiVersion` refers to some object, and does not compose one.
+/// Keys under which an `apiVersion` is a reference to another object, not a composed resource.
 const INNER_KEYS: [&str; 5] = ["spec", "metadata", "status", "requirements", "data"];
 
 /// An API version that is written in a line, such as `s3.aws.upbound.io/v1beta1`.
@@ -57,7 +58,7 @@ pub fn deletion_policy_value(line: &str) -> Option<&str> {
 
 /// Returns each `group/version` in a line.
 pub fn api_versions(line: &str) -> Vec<ApiVersion<'_>> {
-    let mut found = Vec::new();
+    let mut versions = Vec::new();
     for word in line.split(|character| !is_word_character(character) && !"./-".contains(character))
     {
         if let Some((group, version)) = word.split_once('/')
@@ -65,37 +66,39 @@ pub fn api_versions(line: &str) -> Vec<ApiVersion<'_>> {
             && let Some(number) = version.strip_prefix('v')
             && number.starts_with(|character: char| character.is_ascii_digit())
         {
-            found.push(ApiVersion { group, version });
+            versions.push(ApiVersion { group, version });
         }
     }
-    found
+    versions
 }
 
-/// Reverses the labels of a group, as the path of a KCL model does: `a.b.io` gives `io.b.a`.
+/// Reverses the labels of an API group, as in KCL model paths: `a.b.io` becomes `io.b.a`.
 pub fn reverse_labels(group: &str) -> String {
     let labels: Vec<&str> = group.rsplit('.').collect();
     labels.join(".")
 }
 
-/// Returns whether `word` stands in the text by itself, and not only as part of a longer word.
+/// Returns whether `text` contains `word` as a whole word.
 pub fn has_word(text: &str, word: &str) -> bool {
     !word.is_empty() && find_word(text, word).next().is_some()
 }
 
-/// Replaces `old` wherever it stands by itself.
+/// Replaces each whole-word occurrence of `old` with `new`.
 pub fn replace_word(text: &str, old: &str, new: &str) -> String {
     let mut result = String::new();
-    let mut copied = 0;
+    let mut copied_until = 0;
     for start in find_word(text, old) {
-        result += &text[copied..start];
+        result += &text[copied_until..start];
         result += new;
-        copied = start + old.len();
+        copied_until = start + old.len();
     }
-    result + &text[copied..]
+    result + &text[copied_until..]
 }
 
-/// Returns whether `deletionPolicy` occurs as a key, or in a template's `dict`. A variable of that
-/// name does not count, nor does a comparison.
+/// Returns whether `deletionPolicy` occurs as a key, including a key in a Go template's `dict`.
+///
+/// Matches `deletionPolicy: Orphan` and `dict "deletionPolicy" $p`, but neither the variable
+/// `$deletionPolicy` nor the comparison `deletionPolicy == "Orphan"`.
 pub fn may_set_deletion_policy(code: &str) -> bool {
     for (start, name) in code.match_indices("deletionPolicy") {
         let is_variable = code[..start].ends_with('$');
@@ -107,8 +110,14 @@ pub fn may_set_deletion_policy(code: &str) -> bool {
     false
 }
 
-/// Returns whether a line belongs to what a Kubernetes Object or a Helm release wraps, and so to no
-/// composed resource.
+/// Returns whether a line is inside the `manifest` of a Kubernetes `Object` or the `values` of a
+/// Helm `Release`. Such *wrapped* content is payload, not a field of the composed resource.
+///
+/// ```text
+/// forProvider.manifest = {
+///   apiVersion = "v1"      # wrapped
+/// }
+/// ```
 pub fn is_wrapped(lines: &[&str], index: usize) -> bool {
     let line = lines[index];
     let enclosing = enclosing_lines(lines, index);
@@ -128,10 +137,24 @@ pub fn is_wrapped(lines: &[&str], index: usize) -> bool {
 
 /// Returns whether a line is a field of the `spec` of a composed resource, or of a variable that is
 /// only ever merged into one.
+///
+/// Both `a` and `c` qualify here:
+///
+/// ```text
+/// _defaults = {
+///   a = 1
+/// }
+/// items = [{
+///   spec = _defaults | {
+///     c = 2
+///   }
+/// }]
+/// ```
 pub fn is_in_spec(lines: &[&str], index: usize) -> bool {
     if is_directly_under_spec(lines, index) {
         return true;
     }
+    // Check for a direct field of a top-level variable, such as `a` above.
     if let [parent] = enclosing_lines(lines, index)[..]
         && let Some(variable) = assigned_variable(parent)
         && is_only_merged_into_spec(lines, variable)
@@ -142,7 +165,8 @@ pub fn is_in_spec(lines: &[&str], index: usize) -> bool {
     lines[index].trim_start().starts_with("spec.") && !is_wrapped(lines, index)
 }
 
-/// Returns the API version that a line gives to a composed object, as it is written there.
+/// Returns the source text of the `apiVersion` that a line sets on a composed resource, including
+/// any quotes. Returns `None` for comparisons, object references and wrapped content.
 pub fn composed_api_version<'l>(lines: &[&'l str], index: usize) -> Option<&'l str> {
     let (before, after) = lines[index].split_once("apiVersion")?;
     let value = after
@@ -164,22 +188,23 @@ pub fn composed_api_version<'l>(lines: &[&'l str], index: usize) -> Option<&'l s
     Some(value.split(',').next().unwrap_or(value).trim())
 }
 
-/// Yields each offset at which `word` stands by itself.
-/// Yields the offset of each place where `word` stands by itself.
+/// Yields the byte offset of each whole-word occurrence of `word`.
 pub fn find_word(text: &str, word: &str) -> impl Iterator<Item = usize> {
     text.match_indices(word)
         .map(|(start, _)| start)
         .filter(|start| is_whole_word(text, *start, start + word.len()))
 }
 
-/// A word that starts with a dot, such as `.spec`, may follow any other.
+/// Returns whether `text[start..end]` is delimited by word boundaries.
+///
+/// A word that starts with a dot, such as `.spec`, may directly follow another word.
 fn is_whole_word(text: &str, start: usize, end: usize) -> bool {
     let starts_a_word =
         text[start..].starts_with('.') || !text[..start].ends_with(is_word_character);
     starts_a_word && !text[end..].starts_with(is_word_character)
 }
 
-/// Returns the lines of its document that a line is indented under, nearest first.
+/// Returns the ancestors of a line by indentation, innermost first, within its YAML document.
 fn enclosing_lines<'l>(lines: &[&'l str], index: usize) -> Vec<&'l str> {
     let mut enclosing = Vec::new();
     let mut depth = indent(lines[index]);
@@ -195,6 +220,7 @@ fn enclosing_lines<'l>(lines: &[&'l str], index: usize) -> Vec<&'l str> {
     enclosing
 }
 
+/// Returns whether a line can be the parent of more deeply indented lines.
 fn is_structural(line: &str) -> bool {
     let text = line.trim_start();
     !text.is_empty()
@@ -203,7 +229,7 @@ fn is_structural(line: &str) -> bool {
             .any(|start| text.starts_with(start))
 }
 
-/// Returns what stands before the first `:` or `=` of a line.
+/// Returns the text before the first `:` or `=` of a line.
 fn key_of(line: &str) -> &str {
     line.split([':', '=']).next().unwrap_or(line)
 }
@@ -228,7 +254,7 @@ fn assigned_variable(line: &str) -> Option<&str> {
     Some(name)
 }
 
-/// Returns whether the parent of a line is a `spec`, and lies in no other `spec`.
+/// Returns whether a line's parent is a `spec` that is neither nested in another nor wrapped.
 fn is_directly_under_spec(lines: &[&str], index: usize) -> bool {
     let enclosing = enclosing_lines(lines, index);
     let Some((parent, ancestors)) = enclosing.split_first() else {
@@ -240,8 +266,8 @@ fn is_directly_under_spec(lines: &[&str], index: usize) -> bool {
         && !is_wrapped(lines, index)
 }
 
-/// Returns whether a variable is used, and each use puts all of it into a `spec`, as `spec =
-/// _defaults | {...}` and `**_defaults` do.
+/// Returns whether a variable is used at least once, and every use merges its whole value into a
+/// `spec`, as in `spec = _defaults | {...}` or `**_defaults`.
 fn is_only_merged_into_spec(lines: &[&str], variable: &str) -> bool {
     let mut is_used = false;
     for (index, line) in lines.iter().enumerate() {
@@ -250,6 +276,7 @@ fn is_only_merged_into_spec(lines: &[&str], variable: &str) -> bool {
         }
         is_used = true;
 
+        // KCL reads a field with `x.a`, `x?.a` or `x["a"]`.
         let reads_a_field = line
             .split(variable)
             .skip(1)

@@ -1,7 +1,8 @@
-//! Tells which function a pipeline step calls.
+//! Detects which composition function a pipeline step calls.
 //!
-//! No function checks the API group of its input, so the group alone does not tell. The kind of the
-//! input, the name of the function and the shape of the input count too.
+//! Rules use this to decide how to interpret a step's `input`. Functions do not validate the API
+//! group of their input, so the group alone is unreliable. Detection also uses the input's kind,
+//! the function's name and the input's structure.
 
 use crate::manifests::groups::GroupKind;
 use regraft_sdk::Yaml;
@@ -9,6 +10,7 @@ use regraft_sdk::Yaml;
 /// The API group of the input of function-patch-and-transform.
 pub const PATCH_INPUT_GROUP: &str = "pt.fn.crossplane.io";
 
+/// The function that a pipeline step calls.
 #[derive(Clone, Copy, PartialEq)]
 pub enum StepKind {
     PatchAndTransform,
@@ -24,7 +26,7 @@ struct KnownFunction {
     input_group: &'static str,
     /// The kinds of input that only this function takes.
     input_kinds: &'static [&'static str],
-    /// A part of its name, without punctuation.
+    /// A substring of the function's name, with `-` and `.` removed.
     name: &'static str,
 }
 
@@ -56,16 +58,20 @@ const KNOWN_FUNCTIONS: [KnownFunction; 4] = [
 ];
 
 impl StepKind {
-    /// Tells the kind of a step by its names, or else by the shape of its input.
+    /// Detects a step's function by name, falling back to the structure of its input.
     pub fn detect(step: &Yaml) -> Self {
         match Self::detect_by_name(step) {
-            Self::Other if holds_templates(&step.key("input")) => Self::PatchAndTransform,
+            Self::Other if has_patch_and_transform_shape(&step.key("input")) => {
+                Self::PatchAndTransform
+            }
             kind => kind,
         }
     }
 
-    /// Tells the kind of a step by the type of its input, or else by the name of its function. It
-    /// ignores the shape of the input, which a team's own function may share.
+    /// Detects a step's function from its input's group and kind, falling back to the function's
+    /// name.
+    ///
+    /// The input's structure is ignored, because a custom function may use the same one.
     pub fn detect_by_name(step: &Yaml) -> Self {
         let input = step.key("input");
         if !input.exists() {
@@ -89,8 +95,8 @@ impl StepKind {
     }
 }
 
-/// Returns whether an input is laid out as function-patch-and-transform takes it.
-fn holds_templates(input: &Yaml) -> bool {
+/// Returns whether an input has the structure that function-patch-and-transform expects.
+fn has_patch_and_transform_shape(input: &Yaml) -> bool {
     let templates = input.key("resources").items();
     if templates
         .iter()

@@ -1,17 +1,22 @@
 //! Parses version constraints as Helm and Crossplane write them, such as `>=1.15, <2 || ^2.1`.
+//!
+//! Each constraint is approximated by a single `VersionRange`. The `chart` and `release` modules
+//! use these ranges to determine which Crossplane releases a repository may run on.
 
 use regraft_sdk::{Version, VersionRange};
 
 /// A version that may leave out its last parts, such as `1.20` or `2.x`.
 struct PartialVersion {
-    /// With 0 for each part that is left out.
+    /// The version, with omitted components set to 0.
     version: Version,
-    /// How many parts are written.
+    /// The number of numeric components that were specified: 2 for `1.20`, and 1 for `2.x`.
     precision: usize,
 }
 
-/// Returns the smallest range that holds all that a constraint allows. Returns `None` if the text
-/// is no constraint, or one of its alternatives has no bound.
+/// Returns the smallest range that contains every version that a constraint allows.
+///
+/// For example, `^1.17 || ^2` becomes `1.17.0..3.0.0`. Returns `None` if the text is not a
+/// constraint, or if one of its alternatives is unbounded, like `*`.
 pub fn parse(constraint: &str) -> Option<VersionRange> {
     let mut alternatives = Vec::new();
     for alternative in constraint.split("||") {
@@ -20,9 +25,9 @@ pub fn parse(constraint: &str) -> Option<VersionRange> {
     alternatives.into_iter().reduce(union)
 }
 
-/// Returns the smallest range that holds both ranges.
+/// Returns the smallest range that contains both ranges.
 pub fn union(one: VersionRange, other: VersionRange) -> VersionRange {
-    // `None` sorts first, which suits a lower bound that is missing.
+    // `None` compares less than any `Some`, so a missing lower bound wins, as it should.
     let lowest = if one.lowest < other.lowest {
         one.lowest
     } else {
@@ -36,9 +41,10 @@ pub fn union(one: VersionRange, other: VersionRange) -> VersionRange {
     VersionRange { lowest, below }
 }
 
-/// Parses terms that must all hold, such as `>= 1.15, < 2.0.0`, or a span such as `1.16 - 1.18`.
+/// Parses one side of a `||`: a conjunction such as `>= 1.15, < 2.0.0`, or a hyphen range such as
+/// `1.16 - 1.18`.
 fn parse_alternative(text: &str) -> Option<VersionRange> {
-    let is_span = text.contains(" - ");
+    let is_hyphen_range = text.contains(" - ");
 
     // Join each operator to its version, so that spaces only separate terms.
     let mut terms = text.replace(" - ", " <=");
@@ -56,7 +62,7 @@ fn parse_alternative(text: &str) -> Option<VersionRange> {
 
         match operator {
             ">=" | ">" => range.lowest = Some(version),
-            "" if is_span => range.lowest = Some(version),
+            "" if is_hyphen_range => range.lowest = Some(version),
             "<" => range.below = Some(version),
             "<=" => range.below = Some(next_version(version, precision)),
             "^" => range = until_next_version(version, 1),
@@ -140,8 +146,8 @@ mod tests {
         ];
         for (constraint, expected) in cases {
             let range = parse(constraint).unwrap();
-            let shown = format!("{}..{}", show_bound(range.lowest), show_bound(range.below));
-            assert_eq!(shown, expected, "{constraint}");
+            let actual = format!("{}..{}", show_bound(range.lowest), show_bound(range.below));
+            assert_eq!(actual, expected, "{constraint}");
         }
 
         for text in ["*", "HEAD", ""] {

@@ -1,4 +1,7 @@
-//! Reads a CompositeResourceDefinition, which the code calls a definition or an XRD.
+//! Accessors for a `CompositeResourceDefinition`, called a *definition* or *XRD* in this crate.
+//!
+//! An XRD declares the kind and schema of a composite resource, and optionally of the claim through
+//! which users request one.
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
@@ -7,7 +10,7 @@ use crate::EXTENSIONS_GROUP;
 
 pub const KIND: &str = "CompositeResourceDefinition";
 
-/// Yields every object of this kind, even one that only patches a definition.
+/// Yields every XRD in the repository, including partial documents that only patch one.
 pub fn all<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Object> {
     repository.objects_of_kind(EXTENSIONS_GROUP, KIND)
 }
@@ -21,11 +24,11 @@ pub fn is_version_2(definition: &Object) -> bool {
     definition.text("apiVersion").ends_with("/v2")
 }
 
-/// Returns the scope of a definition, or the default of its API version.
+/// Returns a definition's `spec.scope`, or the default scope for its API version.
 pub fn scope(definition: &Object) -> String {
-    let written = definition.text("spec.scope");
-    if !written.is_empty() {
-        written
+    let declared_scope = definition.text("spec.scope");
+    if !declared_scope.is_empty() {
+        declared_scope
     } else if is_version_2(definition) {
         "Namespaced".to_owned()
     } else {
@@ -38,12 +41,12 @@ pub fn composite_kind(definition: &Object) -> String {
     definition.text("spec.names.kind")
 }
 
-/// Returns the kind of a definition's claims, or the empty text if it offers none.
+/// Returns the kind of a definition's claims, or an empty string if it offers none.
 pub fn claim_kind(definition: &Object) -> String {
     definition.text("spec.claimNames.kind")
 }
 
-/// Says what is deleted together with a definition, for messages.
+/// Describes the objects that are deleted along with a definition, for use in messages.
 pub fn describe_dependents(definition: &Object) -> String {
     let composites = composite_kind(definition);
     let claims = claim_kind(definition);

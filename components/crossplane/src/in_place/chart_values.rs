@@ -1,5 +1,8 @@
 //! Reads the values that the repository gives to Crossplane's Helm chart: its command-line
 //! arguments, and the packages that it installs.
+//!
+//! The `removed_flag` and `short_package_name` rules inspect these values. They may be in a plain
+//! values file, or embedded in a manifest that installs the chart.
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
@@ -8,19 +11,19 @@ use regraft_sdk::Yaml;
 use super::removed_flag::{CROSSPLANE_ONLY_FLAGS, REGISTRY_FLAG, REMOVED_FLAGS};
 use crate::{chart, composition};
 
-/// Where a values file has the arguments, for the chart itself or for it as a dependency.
+/// The paths of the argument list in a values file, for the chart itself and as a subchart.
 const ARGUMENT_PATHS: [&str; 3] = ["args", "crossplane.args", "universal-crossplane.args"];
 
-/// A node among the chart's values.
+/// A YAML node in the chart's values, and the object that contains it.
 pub(super) struct ChartValue<'r> {
     pub object: &'r Object,
     pub node: Yaml,
 }
 
-/// Returns the chart's `args` lists, and the texts that hold its values as a whole. Only files that
-/// name a removed flag are looked at.
+/// Returns the chart's `args` lists, and any strings that embed its values. Only files that mention
+/// a removed flag are searched.
 pub(super) fn find_arguments<'r>(repository: &'r Repository) -> Vec<ChartValue<'r>> {
-    let mut found = Vec::new();
+    let mut arguments = Vec::new();
     for object in repository.objects_and_kustomizations() {
         if !REMOVED_FLAGS.iter().any(|flag| object.file.contains(flag)) {
             continue;
@@ -28,7 +31,7 @@ pub(super) fn find_arguments<'r>(repository: &'r Repository) -> Vec<ChartValue<'
 
         let mut nodes = object.root.descendants();
         if installs_chart(object, &nodes) {
-            nodes.retain(may_hold_arguments);
+            nodes.retain(may_contain_arguments);
         } else if is_values_file(object) {
             nodes = ARGUMENT_PATHS.iter().map(|keys| object.get(keys)).collect();
             nodes.retain(Yaml::exists);
@@ -37,15 +40,15 @@ pub(super) fn find_arguments<'r>(repository: &'r Repository) -> Vec<ChartValue<'
         }
 
         for node in nodes {
-            found.push(ChartValue { object, node });
+            arguments.push(ChartValue { object, node });
         }
     }
-    found
+    arguments
 }
 
 /// Returns the package references that the chart's values list.
 pub(super) fn find_packages<'r>(repository: &'r Repository) -> Vec<ChartValue<'r>> {
-    let mut found = Vec::new();
+    let mut packages = Vec::new();
     for object in &repository.objects {
         if object.kind() == composition::KIND || !object.file.contains("packages") {
             continue;
@@ -60,14 +63,14 @@ pub(super) fn find_packages<'r>(repository: &'r Repository) -> Vec<ChartValue<'r
                 continue;
             }
             for node in section.key("packages").items() {
-                found.push(ChartValue { object, node });
+                packages.push(ChartValue { object, node });
             }
         }
     }
-    found
+    packages
 }
 
-/// Returns the hosts that `--registry` is given, each once.
+/// Returns the distinct hosts that are passed to `--registry`.
 pub(super) fn find_registries(repository: &Repository) -> Vec<String> {
     let mut hosts = Vec::new();
     for arguments in find_arguments(repository) {
@@ -88,8 +91,8 @@ fn installs_chart(object: &Object, nodes: &[Yaml]) -> bool {
     nodes.iter().any(|node| chart::is_named_by(object, node))
 }
 
-/// Returns whether a document looks like a plain values file for the chart. It has no kind, and its
-/// text or its path speaks of Crossplane.
+/// Returns whether a document looks like a values file for the chart: it has no `kind`, and its
+/// content or path mentions Crossplane.
 fn is_values_file(object: &Object) -> bool {
     let file = &object.file;
     let is_about_crossplane = file.contains("crossplane")
@@ -98,7 +101,8 @@ fn is_values_file(object: &Object) -> bool {
     object.kind().is_empty() && is_about_crossplane
 }
 
-fn may_hold_arguments(node: &Yaml) -> bool {
+/// Returns whether a node is an `args` list, or a string that may embed the chart's values.
+fn may_contain_arguments(node: &Yaml) -> bool {
     match node.name() {
         "args" => true,
         "values" | "value" => !node.text().is_empty(),
@@ -106,7 +110,7 @@ fn may_hold_arguments(node: &Yaml) -> bool {
     }
 }
 
-/// Returns a list of arguments, or a text that holds some, as one text without quotes.
+/// Flattens an argument list or an embedded string into one command line, without quotes.
 fn join_arguments(node: &Yaml) -> String {
     let items = node.items();
     let mut texts: Vec<&str> = items.iter().map(Yaml::text).collect();
@@ -114,12 +118,15 @@ fn join_arguments(node: &Yaml) -> String {
     texts.join(" ").replace(['"', '\''], "")
 }
 
-/// Returns the value in what follows a flag: `=host`, ` host`, or the next item of a YAML list.
+/// Parses a flag's value from the text that follows the flag. Accepts `=host`, ` host`, and the
+/// next item of a YAML list.
 fn parse_flag_value(after_flag: &str) -> Option<&str> {
     if !after_flag.starts_with(['=', ' ', '\n']) {
         return None;
     }
 
-    let mut words = after_flag.split(['=', ' ', '\n', ',', '}', ']']);
-    words.find(|word| !word.is_empty() && *word != "-")
+    // The value ends at whitespace or flow-style punctuation. A lone `-` is a list item marker.
+    after_flag
+        .split(['=', ' ', '\n', ',', '}', ']'])
+        .find(|word| !word.is_empty() && *word != "-")
 }

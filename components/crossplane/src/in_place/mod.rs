@@ -1,5 +1,7 @@
-//! Rules that find what Crossplane 2 removed, and convert it so that the live objects stay the
-//! same.
+//! Rules that find features removed in Crossplane 2 and convert them in place.
+//!
+//! *In place* means that the existing manifests are edited and the objects in the cluster are kept.
+//! The `namespaced` rules, in contrast, create new objects.
 
 pub mod controller_config;
 pub mod native_composition;

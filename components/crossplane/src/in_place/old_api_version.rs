@@ -1,6 +1,8 @@
-//! Finds an object of Crossplane's own whose API version is going away: `v1alpha1` of
-//! EnvironmentConfig, which Crossplane 2 does not serve, and the old group's Usage, which it
-//! deprecates.
+//! Finds core Crossplane objects that use a removed or deprecated API version.
+//!
+//! Crossplane 2 does not serve `v1alpha1` of `EnvironmentConfig`, so the patch changes it to
+//! `v1beta1`. It also deprecates `Usage` in `apiextensions.crossplane.io`, which must be replaced
+//! manually.
 
 use crate::manifests::groups::api_group;
 use crate::manifests::object::Object;
@@ -86,8 +88,9 @@ fn move_to_beta(
     Ok(draft)
 }
 
-/// Moves the overlays on an object to `v1beta1` too. An overlay selects by version, and would
-/// silently stop applying.
+/// Updates the kustomize overlays that target an object to select `v1beta1`.
+///
+/// An overlay that still selected `v1alpha1` would silently stop applying.
 fn retarget_overlays(
     repository: &Repository,
     object: &Object,
@@ -112,7 +115,7 @@ fn retarget_overlays(
     Ok(())
 }
 
-/// Returns what a finding in a template is about.
+/// Returns the subject of a finding in a template, such as `Composition/network vpc`.
 fn subject(composition: &Object, template_name: &str) -> String {
     if template_name.is_empty() {
         composition.address()

@@ -1,7 +1,8 @@
-//! Finds a version constraint that does not fit the move to Crossplane 2.
+//! Finds Crossplane version constraints that conflict with an upgrade to Crossplane 2.
 //!
-//! A package that excludes Crossplane 2 cannot be installed there. One that allows early releases
-//! may be installed where the converted objects do not work.
+//! A package that excludes Crossplane 2 cannot be installed on it. A package that allows early
+//! releases may be installed where the converted objects do not work. The patch replaces either
+//! constraint with one such as `>=v1.20.0-0`. Helm chart pins on Crossplane 1 are only reported.
 
 use crate::manifests::object::Object;
 use crate::manifests::settings::{targets_version_2, wants_namespaced};
@@ -41,16 +42,16 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Checks that a package allows Crossplane 2, and nothing before `minimum`.
+/// Reports a package whose constraint excludes Crossplane 2 or allows releases before `minimum`.
 fn check_package(package: &Object, minimum: Version, findings: &mut Vec<Finding>) {
     let constraint = package.get("spec.crossplane.version");
-    let Some(allowed) = version_range::parse(constraint.text()) else {
+    let Some(allowed_versions) = version_range::parse(constraint.text()) else {
         return;
     };
 
-    let (severity, message) = if !allowed.reaches(VERSION_2) {
+    let (severity, message) = if !allowed_versions.reaches(VERSION_2) {
         (Severity::Error, excludes_2_message(constraint.text()))
-    } else if !allowed.starts_by(minimum) {
+    } else if !allowed_versions.starts_by(minimum) {
         (
             Severity::Warning,
             too_low_message(constraint.text(), minimum),
@@ -59,10 +60,11 @@ fn check_package(package: &Object, minimum: Version, findings: &mut Vec<Finding>
         return;
     };
 
-    let lowest = match allowed.lowest {
+    let lowest = match allowed_versions.lowest {
         Some(lowest) if lowest > minimum => lowest,
         _ => minimum,
     };
+    // The `-0` suffix makes the constraint accept pre-release versions too.
     let edit = constraint.set_text(&format!(">=v{lowest}-0"));
     let fix = package.fix(&[edit], Safety::Safe);
     findings.push(package.finding(ID, severity, &constraint, &message, fix));

@@ -23,7 +23,7 @@ const SCHEMA_VALIDATION_FLAG: &str = "--enable-composition-webhook-schema-valida
 pub(super) const REMOVED_FLAGS: [&str; 3] =
     [SECRET_STORES_FLAG, SCHEMA_VALIDATION_FLAG, REGISTRY_FLAG];
 
-/// The removed flags that no other program has.
+/// The removed flags that are unique to Crossplane, and so identify a file as its configuration.
 pub const CROSSPLANE_ONLY_FLAGS: [&str; 2] = [SECRET_STORES_FLAG, SCHEMA_VALIDATION_FLAG];
 
 const INSIDE_TEXT_STEP: &str = "It stands inside a text. Remove it by hand.";
@@ -37,9 +37,10 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Checks values that are written as one text, which cannot be edited.
+/// Reports removed flags in values that are embedded in a string, which cannot be patched.
 fn check_text(context: &Context, arguments: &ChartValue, findings: &mut Vec<Finding>) {
     let ChartValue { object, node } = arguments;
+    // Split at whitespace, quotes and flow-style punctuation to isolate each argument.
     for word in node
         .text()
         .split([' ', '\n', '"', '\'', '{', '}', '[', ']', ','])
@@ -51,11 +52,11 @@ fn check_text(context: &Context, arguments: &ChartValue, findings: &mut Vec<Find
     }
 }
 
-/// Checks a list of arguments.
+/// Reports removed flags in a YAML list of arguments, with a patch that deletes them.
 fn check_list(context: &Context, arguments: &ChartValue, findings: &mut Vec<Finding>) {
     let object = arguments.object;
     let items = arguments.node.items();
-    // The list may stand on one line, so the findings in it share one edit.
+    // All findings in the list share one edit, because the list may be on a single line.
     let removals = remove_unneeded_flags(context.repository, &items);
 
     for item in &items {
@@ -72,13 +73,15 @@ fn check_list(context: &Context, arguments: &ChartValue, findings: &mut Vec<Find
     }
 }
 
-/// Returns the removed flag that an argument gives, with or without a value.
+/// Returns the removed flag that an argument sets: `--registry` for `--registry=example.org`.
 fn parse_removed_flag(argument: &str) -> Option<&'static str> {
     let name = argument.split(['=', ' ']).next()?;
     REMOVED_FLAGS.into_iter().find(|flag| *flag == name)
 }
 
-/// Returns the edits that take out each removed flag that nothing relies on, last first.
+/// Returns the edits that delete each removed flag that nothing relies on.
+///
+/// The edits are in reverse order, so that one deletion does not shift the index of the next.
 fn remove_unneeded_flags(repository: &Repository, items: &[Yaml]) -> Vec<YamlEdit> {
     let mut removals = Vec::new();
     for (position, item) in items.iter().enumerate() {
@@ -90,7 +93,7 @@ fn remove_unneeded_flags(repository: &Repository, items: &[Yaml]) -> Vec<YamlEdi
         }
 
         removals.push(item.remove());
-        // A `--registry` that stands alone has its value in the next item.
+        // A bare `--registry` takes its value from the next item, so remove that too.
         if item.text() == REGISTRY_FLAG
             && let Some(value) = items.get(position + 1)
         {
@@ -101,7 +104,7 @@ fn remove_unneeded_flags(repository: &Repository, items: &[Yaml]) -> Vec<YamlEdi
     removals
 }
 
-/// Refuses if something in the repository still relies on a flag.
+/// Returns an error if something in the repository still relies on `flag`.
 fn require_unneeded(repository: &Repository, flag: &str) -> Refusable<()> {
     if flag == SECRET_STORES_FLAG && secret_store::is_used_in(repository) {
         return Err("The repository still uses a secret store. Move off it first.".to_owned());

@@ -1,7 +1,8 @@
-//! Finds each use of an external secret store.
+//! Finds uses of external secret stores, which Crossplane 2 removed.
 //!
-//! Crossplane 2 has no secret stores, and refuses the fields that name one. Whatever reads its
-//! credentials from the store would stop getting new ones, so only a person can move off it.
+//! Crossplane 2 rejects the fields that refer to a store. Removing them automatically would cut off
+//! any workload that reads its credentials from the store, so the fix is manual. Only a reference
+//! to the `default` store is patched.
 
 use crate::manifests::Refusable;
 use crate::manifests::object::Object;
@@ -56,7 +57,7 @@ pub(super) fn is_used_in(repository: &Repository) -> bool {
             .any(|file| file.is_template() && file.contains(PUBLISH_FIELD))
 }
 
-/// Refuses if a composition names a store other than the default.
+/// Returns an error if a composition refers to a store other than `default`.
 pub(super) fn require_no_store(composition: &Object) -> Refusable<()> {
     if let Some(reference) = find_store_reference(composition) {
         return Err(format!(
@@ -67,7 +68,7 @@ pub(super) fn require_no_store(composition: &Object) -> Refusable<()> {
     Ok(())
 }
 
-/// Returns the first place at which an object uses a store.
+/// Returns the first node at which an object uses a secret store.
 fn find_use(object: &Object) -> Option<Yaml> {
     let kind = object.kind();
     if kind == "StoreConfig" {
@@ -77,16 +78,20 @@ fn find_use(object: &Object) -> Option<Yaml> {
         return Some(reference);
     }
 
-    // A schema only describes the field, and a document with no kind is no manifest.
+    // Skip schemas, which only describe the field, and documents that are not manifests.
     let cannot_publish = matches!(kind.as_str(), xrd::KIND | "CustomResourceDefinition" | "");
     if cannot_publish || !object.file.contains(PUBLISH_FIELD) {
         return None;
     }
-    object.root.descendants().into_iter().find(publishes)
+    object
+        .root
+        .descendants()
+        .into_iter()
+        .find(refers_to_publish_field)
 }
 
-/// Returns whether a node is the field that publishes, or a patch's path to it.
-fn publishes(node: &Yaml) -> bool {
+/// Returns whether a node is `publishConnectionDetailsTo`, or a patch path that refers to it.
+fn refers_to_publish_field(node: &Yaml) -> bool {
     (node.name() == PUBLISH_FIELD && node.exists())
         || (node.name().ends_with("FieldPath") && node.text().contains(PUBLISH_FIELD))
 }
@@ -100,20 +105,24 @@ fn find_store_reference(composition: &Object) -> Option<Yaml> {
     Some(reference)
 }
 
-/// Returns whether a composition names the store `default`. The API server writes that name where
-/// none is given, so it does not show that a store is used.
+/// Returns whether a composition refers to the store `default`.
+///
+/// The API server fills in that name when none is set, so it is no evidence that a store is used.
 fn names_default_store(composition: &Object) -> bool {
     composition.get(STORE_REFERENCE).key("name").text() == "default"
 }
 
-/// Returns the argument by which a runtime config turns on a provider's stores.
+/// Returns the argument with which a runtime config enables a provider's secret stores.
 fn find_provider_flag(object: &Object) -> Option<Yaml> {
     if object.group() != PACKAGES_GROUP {
         return None;
     }
 
-    let mut nodes = object.root.descendants().into_iter();
-    nodes.find(|node| node.text().starts_with(SECRET_STORES_FLAG))
+    object
+        .root
+        .descendants()
+        .into_iter()
+        .find(|node| node.text().starts_with(SECRET_STORES_FLAG))
 }
 
 fn use_finding(object: &Object, node: &Yaml, releases: PossibleReleases) -> Finding {

@@ -1,7 +1,12 @@
-//! Finds a package reference that has no registry host, or neither a tag nor a digest.
+//! Finds package references that lack a registry host, or have neither a tag nor a digest.
 //!
-//! Crossplane 1 filled in a default, and Crossplane 2 refuses such a reference. The patch writes
-//! out the host that the cluster has used, so that the same package stays installed.
+//! Crossplane 1 filled in a default, but Crossplane 2 rejects such references. The patch adds the
+//! host that the cluster has been using, so that the same package remains installed:
+//!
+//! ```text
+//! before: team/provider-a:v1
+//! after:  xpkg.upbound.io/team/provider-a:v1
+//! ```
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
@@ -24,17 +29,17 @@ const UNKNOWN_HOST_REFUSAL: &str = "The host depends on the cluster: xpkg.upboun
     Crossplane 1.15, xpkg.crossplane.io in 1.20, or its `--registry` flag. Pass `--set \
     crossplane.registry=HOST`.";
 
-/// A node that names a package.
-struct WrittenReference<'r> {
+/// A YAML node that contains a package reference.
+struct ReferenceNode<'r> {
     object: &'r Object,
     node: Yaml,
-    /// A dependency has its version in a field of its own.
+    /// Whether a tag or digest is required. False for dependencies, which have a `version` field.
     needs_tag: bool,
 }
 
 pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     for reference in find_references(context.repository) {
-        let WrittenReference { object, node, .. } = &reference;
+        let ReferenceNode { object, node, .. } = &reference;
         let releases = context.releases.for_object(object);
 
         let (missing_part, fix) = if reference.lacks_host() {
@@ -56,16 +61,16 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
 pub(super) fn any_lacks_host(repository: &Repository) -> bool {
     find_references(repository)
         .iter()
-        .any(WrittenReference::lacks_host)
+        .any(ReferenceNode::lacks_host)
 }
 
 /// Returns the references in package objects, in dependencies and in the chart's values.
-fn find_references<'r>(repository: &'r Repository) -> Vec<WrittenReference<'r>> {
+fn find_references<'r>(repository: &'r Repository) -> Vec<ReferenceNode<'r>> {
     let mut references = Vec::new();
 
     for object in &repository.objects {
         if object.group() == PACKAGES_GROUP {
-            references.push(WrittenReference {
+            references.push(ReferenceNode {
                 object,
                 node: object.get("spec.package"),
                 needs_tag: true,
@@ -75,7 +80,7 @@ fn find_references<'r>(repository: &'r Repository) -> Vec<WrittenReference<'r>> 
     for object in package::built_here(repository) {
         for entry in object.get("spec.dependsOn").items() {
             if let Some(node) = package::dependency_reference(&entry) {
-                references.push(WrittenReference {
+                references.push(ReferenceNode {
                     object,
                     node,
                     needs_tag: false,
@@ -84,19 +89,20 @@ fn find_references<'r>(repository: &'r Repository) -> Vec<WrittenReference<'r>> 
         }
     }
     for ChartValue { object, node } in chart_values::find_packages(repository) {
-        references.push(WrittenReference {
+        references.push(ReferenceNode {
             object,
             node,
             needs_tag: true,
         });
     }
 
-    references.retain(WrittenReference::is_literal);
+    references.retain(ReferenceNode::is_literal);
     references
 }
 
-impl WrittenReference<'_> {
-    /// Returns whether it is a reference that no template or variable has a part in.
+impl ReferenceNode<'_> {
+    /// Returns whether the node is a literal reference, with no template action or placeholder such
+    /// as `${VAR}`, `<name>` or `%s`.
     fn is_literal(&self) -> bool {
         let text = self.node.text();
         text.contains('/')
@@ -104,6 +110,8 @@ impl WrittenReference<'_> {
             && !text.contains(['$', '{', '<', '%'])
     }
 
+    /// Returns whether the first path component is not a host: a domain, `host:port` or
+    /// `localhost`.
     fn lacks_host(&self) -> bool {
         match self.node.text().split_once('/') {
             Some((first_part, _)) => !first_part.contains(['.', ':']) && first_part != "localhost",
@@ -117,7 +125,7 @@ impl WrittenReference<'_> {
     }
 }
 
-fn add_host(context: &Context, reference: &WrittenReference) -> Refusable<PatchDraft> {
+fn add_host(context: &Context, reference: &ReferenceNode) -> Refusable<PatchDraft> {
     let Some(host) = find_default_host(context) else {
         return Err(UNKNOWN_HOST_REFUSAL.to_owned());
     };
@@ -127,8 +135,10 @@ fn add_host(context: &Context, reference: &WrittenReference) -> Refusable<PatchD
     Ok(PatchDraft::from(reference.object.edit(&[edit])?))
 }
 
-/// Returns the host that the cluster has put before a name with none, if the user or the repository
-/// tells.
+/// Returns the registry host that the cluster uses for references without one, if known.
+///
+/// Uses the `crossplane.registry` setting, then the chart's `--registry` flag, then the built-in
+/// default of the installed release. Returns `None` if `--registry` has conflicting values.
 fn find_default_host(context: &Context) -> Option<String> {
     if let Some(host) = setting("crossplane.registry") {
         return Some(host);
@@ -136,12 +146,12 @@ fn find_default_host(context: &Context) -> Option<String> {
 
     match &chart_values::find_registries(context.repository)[..] {
         [] => built_in_host(context.releases.installed()?).map(str::to_owned),
-        [only] => Some(only.clone()),
+        [host] => Some(host.clone()),
         _ => None,
     }
 }
 
-/// Returns the default host of the installed releases, if all of them have the same.
+/// Returns the built-in default host, if it is the same for every release in `installed`.
 fn built_in_host(installed: VersionRange) -> Option<&'static str> {
     let (host, default_until) = if installed.starts_by(CROSSPLANE_HOST_SINCE) {
         ("xpkg.crossplane.io", VERSION_2)
@@ -161,7 +171,7 @@ fn message(reference: &str, missing_part: &str) -> String {
     format!("The package `{reference}` has no {missing_part}, and Crossplane 2 needs one.")
 }
 
-fn subject(reference: &WrittenReference) -> String {
+fn subject(reference: &ReferenceNode) -> String {
     let name = PackageReference::parse(reference.node.text()).short_name();
     format!("{} {name}", reference.object.address())
 }

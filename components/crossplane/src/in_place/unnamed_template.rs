@@ -1,8 +1,9 @@
-//! Finds a native composition that has a template with no name.
+//! Finds native compositions that have unnamed templates.
 //!
-//! A pipeline finds each live resource by the name of its template, and fails on one that was made
-//! without a name. So the names must be deployed before the composition is converted. The patch
-//! adds them, with a mark that makes the conversion wait until the user has deployed them.
+//! A pipeline matches live resources to templates by name, and fails on a resource that was created
+//! without one. The names must therefore be deployed before the composition is converted. The patch
+//! adds the names and a *pending mark*: a comment that blocks the conversion until the user runs
+//! `regraft cleanup --applied`.
 
 use std::collections::BTreeSet;
 
@@ -49,7 +50,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Refuses unless each template has a name of its own, and those names are deployed.
+/// Returns an error unless every template has a unique name and no pending mark remains.
 pub(super) fn require_deployed_names(composition: &Object) -> Refusable<()> {
     let templates = composition::templates(composition);
     if templates.iter().any(Template::is_unnamed) {
@@ -94,7 +95,8 @@ fn draft_patch(repository: &Repository, composition: &Object) -> Refusable<Patch
     Ok(draft)
 }
 
-/// Returns whether an overlay may write the list of templates, or a whole template.
+/// Returns whether a kustomize overlay may write the template list or a whole template, as with
+/// `spec.resources` or `spec.resources.0`. Deeper paths only modify an existing template.
 fn may_add_templates(overlay: &Overlay) -> bool {
     let Some(paths) = overlay.paths() else {
         return true;
@@ -104,11 +106,12 @@ fn may_add_templates(overlay: &Overlay) -> bool {
         .any(|path| path.starts_with("spec.resources") && path.split('.').count() <= 3)
 }
 
-/// Names each unnamed template after its kind. The order stays, since Crossplane matches unnamed
-/// templates by position.
+/// Returns the edits that name each unnamed template after its kind: `bucket`, `bucket-2`, etc.
+///
+/// The order is preserved, because Crossplane matches unnamed templates by position.
 fn name_templates(composition: &Object) -> Vec<YamlEdit> {
     let templates = composition::templates(composition);
-    let mut taken: BTreeSet<String> = templates.iter().map(Template::name).collect();
+    let mut used_names: BTreeSet<String> = templates.iter().map(Template::name).collect();
 
     let mut edits = Vec::new();
     for template in templates.iter().filter(|template| template.is_unnamed()) {
@@ -119,9 +122,9 @@ fn name_templates(composition: &Object) -> Vec<YamlEdit> {
             kind.text().to_lowercase()
         };
 
-        if let Some(name) = numbered_names(&stem).find(|name| !taken.contains(name)) {
+        if let Some(name) = numbered_names(&stem).find(|name| !used_names.contains(name)) {
             edits.push(template.node.key("name").set_text(&name));
-            taken.insert(name);
+            used_names.insert(name);
         }
     }
     edits
@@ -135,16 +138,18 @@ fn add_pending_mark(composition: &Object) -> Edit {
     Edit::replace(composition.file.location(start..start), mark)
 }
 
-/// Returns whether the pending mark stands in the composition, or among the comments above it.
+/// Returns whether the pending mark appears in the composition or in the comments above it.
 fn is_pending(composition: &Object) -> bool {
     let text = &composition.file.text;
     if text[composition.range.clone()].contains(PENDING_MARK) {
         return true;
     }
 
-    let above = &text[..line_start(text, composition.range.start)];
-    let lines_upward = above.trim_start_matches(BYTE_ORDER_MARK).lines().rev();
-    lines_upward
+    let preceding_text = &text[..line_start(text, composition.range.start)];
+    preceding_text
+        .trim_start_matches(BYTE_ORDER_MARK)
+        .lines()
+        .rev()
         .take_while(|line| line.trim().is_empty() || is_comment(line))
         .any(|line| line.contains(PENDING_MARK))
 }

@@ -1,5 +1,7 @@
-//! Deals with Crossplane manifests that are not plain YAML. They are listed as not inspected, and
-//! searched line by line for what Crossplane 2 removed.
+//! Handles Crossplane manifests that cannot be fully parsed, such as complex Helm templates.
+//!
+//! Each one is reported as a *gap*: a file that was not inspected. Files that fail to parse are
+//! also searched line by line for features that Crossplane 2 removed, which get a manual fix.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +19,7 @@ const UNREADABLE_REASON: &str =
 const TEMPLATE_REASON: &str = "it is a template, and was read only in part; run regraft on what \
     `helm template` prints too";
 
-/// What one line shows of a feature that Crossplane 2 removed.
+/// The finding to report when a line uses a feature that Crossplane 2 removed.
 struct RemovedFeature {
     rule: &'static str,
     message: &'static str,
@@ -52,15 +54,15 @@ pub(super) fn check(context: &Context, outcome: &mut Outcome) {
     let repository = context.repository;
     list_unreadable_json(repository, &mut outcome.not_inspected);
 
-    let mut partly_read = BTreeSet::new();
+    let mut partly_read_paths = BTreeSet::new();
     for object in &repository.objects {
         if object.has_templated_keys() {
-            partly_read.insert(object.file.path.as_str());
+            partly_read_paths.insert(object.file.path.as_str());
         }
     }
 
     for file in &repository.files {
-        let Some(reason) = gap_reason(file, &partly_read) else {
+        let Some(reason) = gap_reason(file, &partly_read_paths) else {
             continue;
         };
         if !file
@@ -80,8 +82,9 @@ pub(super) fn check(context: &Context, outcome: &mut Outcome) {
     }
 }
 
-/// Lists each JSON file that a kustomization takes in and that cannot be read. The host says
-/// nothing of JSON that it cannot read, since that is mostly data.
+/// Records a gap for each unreadable JSON file that a kustomization includes.
+///
+/// The regraft host does not report unreadable JSON itself, because most JSON files are data.
 fn list_unreadable_json(repository: &Repository, gaps: &mut Vec<Gap>) {
     for kustomization in &repository.kustomizations {
         for file_path in &kustomization.included {
@@ -98,9 +101,10 @@ fn list_unreadable_json(repository: &Repository, gaps: &mut Vec<Gap>) {
     }
 }
 
-/// Says why a file was not fully inspected. Returns `None` if it was.
-fn gap_reason(file: &SourceFile, partly_read: &BTreeSet<&str>) -> Option<String> {
-    let is_incomplete = file.parse_error.is_some() || partly_read.contains(file.path.as_str());
+/// Returns the reason why a file was not fully inspected, or `None` if it was.
+fn gap_reason(file: &SourceFile, partly_read_paths: &BTreeSet<&str>) -> Option<String> {
+    let is_incomplete =
+        file.parse_error.is_some() || partly_read_paths.contains(file.path.as_str());
     if is_incomplete && file.is_template() {
         return Some(TEMPLATE_REASON.to_owned());
     }
@@ -140,6 +144,7 @@ fn search_lines(context: &Context, file: &SourceFile, findings: &mut Vec<Finding
     }
 }
 
+/// Returns the removed feature that a trimmed `key: value` line uses, if any.
 fn find_removed_feature(file: &SourceFile, line: &str) -> Option<RemovedFeature> {
     let (key, value) = line.split_once(':').unwrap_or((line, ""));
     let value = unquote(value);

@@ -1,4 +1,7 @@
 //! Collects the edits and notes of a patch, and turns them into the fix of a finding.
+//!
+//! Rules build a [`PatchDraft`] in functions that return [`Refusable`], then pass the result to
+//! [`to_fix`]. An error becomes a blocked fix, whose message is shown to the user.
 
 use regraft_sdk::{Edit, Fix, Patch, Safety};
 
@@ -10,7 +13,8 @@ pub type Refusable<T> = Result<T, String>;
 pub struct PatchDraft {
     pub edits: Vec<Edit>,
     pub notes: Vec<String>,
-    /// Risks that only a look at the cluster can rule out. Any of them makes the patch unsafe.
+    /// Risks that can only be ruled out by inspecting the cluster. Any entry makes the patch
+    /// unsafe.
     pub concerns: Vec<String>,
 }
 
@@ -55,8 +59,8 @@ impl From<Edit> for PatchDraft {
     }
 }
 
-/// Turns a draft into a patch, or a refusal into a blocked fix. A draft with concerns is unsafe,
-/// whatever `safety` says.
+/// Converts a draft to a patch, or a refusal to a blocked fix. A draft with concerns is always
+/// unsafe, regardless of `safety`.
 pub fn to_fix(draft: Refusable<PatchDraft>, safety: Safety) -> Fix {
     let draft = match draft {
         Ok(draft) => draft,

@@ -1,9 +1,14 @@
-//! Crossplane's field paths, such as `metadata.labels[a.b/c]` and `spec.rules[0].name`.
+//! Parses and compares Crossplane field paths, such as `spec.rules[0].name`.
+//!
+//! Composition patches and regraft's kind tables use this syntax to address fields. Brackets
+//! contain a list index, a wildcard, or a key that may include dots, as in
+//! `metadata.labels[a.b/c]`.
 
 use std::fmt;
 
 use regraft_sdk::{Yaml, YamlStep};
 
+/// One step of a field path.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Segment {
     Key(String),
@@ -12,6 +17,7 @@ pub enum Segment {
     Each,
 }
 
+/// A parsed path from the root of an object to a field.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FieldPath {
     pub segments: Vec<Segment>,
@@ -26,7 +32,7 @@ impl Segment {
         matches!(self, Self::Key(_))
     }
 
-    /// Parses what stands between `[` and `]`.
+    /// Parses the text between `[` and `]`.
     fn parse_bracketed(text: &str) -> Self {
         if text.is_empty() || text == "*" {
             return Self::Each;
@@ -37,7 +43,7 @@ impl Segment {
         }
     }
 
-    /// Returns whether both may name the same child. `Each` matches any index.
+    /// Returns whether two segments can refer to the same child. `Each` matches any index.
     fn matches(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Each, segment) | (segment, Self::Each) => !segment.is_key(),
@@ -60,6 +66,7 @@ impl FieldPath {
                 continue;
             }
 
+            // Read a key up to the next `.` or `[`. An unclosed `[` consumes the rest of the text.
             let follows_dot = rest.starts_with('.');
             rest = rest.strip_prefix('.').unwrap_or(rest);
             let key_length = match rest.find(['.', '[']) {
@@ -105,23 +112,27 @@ impl FieldPath {
         self.segments.len()
     }
 
-    /// Returns whether `text` spells this path.
+    /// Returns whether `text` parses to this path.
     pub fn is(&self, text: &str) -> bool {
         *self == Self::parse(text)
     }
 
-    /// Returns whether this path is `outer`, or lies below it.
+    /// Returns whether this path is `outer` or a descendant of it: `a[3].b` is within `a[*]`.
     pub fn is_within(&self, outer: &Self) -> bool {
-        let mut pairs = self.segments.iter().zip(&outer.segments);
-        self.depth() >= outer.depth() && pairs.all(|(own, other)| own.matches(other))
+        self.depth() >= outer.depth()
+            && self
+                .segments
+                .iter()
+                .zip(&outer.segments)
+                .all(|(segment, outer_segment)| segment.matches(outer_segment))
     }
 
-    /// Does what [`Self::is_within`] does, for a path that is given as text.
+    /// Parses `outer`, and returns whether this path is equal to it or a descendant of it.
     pub fn is_under(&self, outer: &str) -> bool {
         self.is_within(&Self::parse(outer))
     }
 
-    /// Returns whether this path is one of `outers`, or lies below one.
+    /// Returns whether [`Self::is_under`] is true for any of `outers`.
     pub fn is_under_any(&self, outers: &[&str]) -> bool {
         outers.iter().any(|outer| self.is_under(outer))
     }
@@ -131,7 +142,7 @@ impl FieldPath {
         !self.segments.is_empty() && Self::parse(inner).is_within(self)
     }
 
-    /// Returns the last segment that is a key, or the empty text if there is none.
+    /// Returns the last key segment, or an empty string if there is none.
     pub fn last_key(&self) -> &str {
         for segment in self.segments.iter().rev() {
             if let Segment::Key(key) = segment {
@@ -141,7 +152,7 @@ impl FieldPath {
         ""
     }
 
-    /// Replaces `old` at the start of the path with `new`. Returns `None` if it starts otherwise.
+    /// Replaces the prefix `old` with `new`. Returns `None` if the path does not start with `old`.
     pub fn replace_prefix(&self, old: &str, new: &str) -> Option<Self> {
         let old = Self::parse(old);
         if !self.is_within(&old) {
@@ -155,7 +166,8 @@ impl FieldPath {
         Some(replaced)
     }
 
-    /// Returns the nodes that the path names below `root`, leaving out those that are not written.
+    /// Returns the nodes under `root` that match the path, expanding wildcards and skipping absent
+    /// nodes.
     pub fn select(&self, root: &Yaml) -> Vec<Yaml> {
         let mut nodes = vec![root.clone()];
         for segment in &self.segments {

@@ -1,4 +1,7 @@
-//! A file of the repository, and how it is parsed into Kubernetes objects.
+//! Defines [`SourceFile`], and parses YAML and JSON files into Kubernetes objects.
+//!
+//! `Repository` creates one for each file that it reads. Helm templates are *masked* before
+//! parsing: each `{{ action }}` is replaced by a placeholder of the same length.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -13,17 +16,18 @@ use crate::manifests::path;
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
+/// A file's path and text, with the results of masking and parsing it.
 pub struct SourceFile {
     pub path: String,
     pub text: String,
     /// The text with any template actions hidden. Offsets are the same in both.
     pub masked_text: String,
     pub masks: Masks,
-    /// Why it could not be read as YAML.
+    /// The error message, if the file is not valid YAML.
     pub parse_error: Option<String>,
-    /// The answers that [`Self::contains`] has given.
+    /// Cached results of [`Self::contains`].
     searches: RefCell<BTreeMap<&'static str, bool>>,
-    /// The offset of each line break, found when the first line number is asked for.
+    /// The offset of each newline, computed lazily by [`Self::line_number`].
     line_breaks: OnceCell<Vec<usize>>,
 }
 
@@ -41,7 +45,7 @@ pub struct Line<'f> {
 }
 
 impl SourceFile {
-    /// Makes a file that is only ever read as text.
+    /// Creates a file from its text, without parsing it.
     pub fn plain(path: &str, text: String) -> Self {
         Self {
             path: path.to_owned(),
@@ -54,11 +58,10 @@ impl SourceFile {
         }
     }
 
-    /// Parses the file as YAML or JSON. A file that is not valid gets a `parse_error` and no
-    /// objects.
+    /// Parses the file as YAML or JSON. An invalid file gets a `parse_error` and no objects.
     ///
-    /// The actions of a Helm template are hidden first. Outside a chart, a file counts as a
-    /// template only if it is not valid as it stands, and reads `.Values`.
+    /// The actions of a Helm template are masked first. Outside a chart, a file is only treated as
+    /// a template if it fails to parse and mentions `.Values`.
     pub fn parse(mut self, is_in_chart: bool) -> ParsedFile {
         let mut documents = Yaml::parse(&self.text);
 
@@ -79,7 +82,7 @@ impl SourceFile {
         let file = Rc::new(self);
         let mut objects = Vec::new();
         for root in manifests.into_iter().flat_map(unwrap_list) {
-            // The paths of edits start at the object, wherever it is in its document.
+            // Reset the node's path, so that edits are relative to the object, not its document.
             if root.exists()
                 && let Some(object) = Object::new(&file, root.at(&[]))
             {
@@ -93,7 +96,8 @@ impl SourceFile {
         path::parent(&self.path)
     }
 
-    /// Returns whether the text contains `needle`. It searches once, however many objects ask.
+    /// Returns whether the text contains `needle`. The result is cached, because every object in
+    /// the file may repeat the search.
     pub fn contains(&self, needle: &'static str) -> bool {
         let mut searches = self.searches.borrow_mut();
         *searches
@@ -113,7 +117,7 @@ impl SourceFile {
             .map(move |line| Line::trim(line, &mut offset))
     }
 
-    /// Returns the number of the line that holds an offset, counting from 1.
+    /// Returns the one-based number of the line that contains `offset`.
     pub fn line_number(&self, offset: usize) -> usize {
         let line_breaks = self
             .line_breaks
@@ -121,18 +125,18 @@ impl SourceFile {
         line_breaks.partition_point(|line_break| *line_break < offset) + 1
     }
 
-    /// Returns whether the file has template actions, be they hidden or the likely cause of its
+    /// Returns whether the file has template actions, either masked or as the likely cause of its
     /// `parse_error`.
     pub fn is_template(&self) -> bool {
         !self.masks.actions.is_empty() || (self.parse_error.is_some() && self.text.contains("{{"))
     }
 
-    /// Puts the template's actions back into a text that was read from this file.
+    /// Restores the masked template actions in a string that was read from this file.
     pub fn unmask(&self, text: &str) -> String {
         self.masks.unmask(text)
     }
 
-    /// Gives a new text the line endings that this file has.
+    /// Converts the newlines in `text` to CRLF if this file uses CRLF.
     pub fn match_line_endings(&self, text: String) -> String {
         if self.contains("\r\n") {
             text.replace('\n', "\r\n")
@@ -157,7 +161,7 @@ impl<'f> Line<'f> {
     }
 }
 
-/// Returns where the line that holds `offset` starts. The first starts after any byte order mark.
+/// Returns the start offset of the line that contains `offset`, skipping a byte order mark.
 pub fn line_start(text: &str, offset: usize) -> usize {
     let before = &text[..offset];
     match before.rfind('\n') {
@@ -170,8 +174,9 @@ fn find_line_breaks(text: &str) -> Vec<usize> {
     text.match_indices('\n').map(|(offset, _)| offset).collect()
 }
 
-/// Returns the manifests at any depth of a JSON value. Jsonnet and CUE also write them as an array,
-/// or under names of their own.
+/// Recursively collects the manifests in a JSON value.
+///
+/// Jsonnet and CUE output may nest manifests in an array or under arbitrary keys.
 fn find_manifests(node: Yaml) -> Vec<Yaml> {
     if !node.key("apiVersion").text().is_empty() && !node.key("kind").text().is_empty() {
         return vec![node];

@@ -1,8 +1,11 @@
-//! What the API group of an object says about it.
+//! Classifies Kubernetes objects by their API group, the part of `apiVersion` before the slash.
+//!
+//! Rules use this to recognize *managed resources*, which represent cloud resources, and to convert
+//! a cluster-scoped group to its namespaced form.
 
 use regraft_sdk::Yaml;
 
-/// How the groups of Crossplane's own kinds start.
+/// Prefixes of the API groups of Crossplane's core kinds.
 const CORE_GROUP_PREFIXES: [&str; 6] = [
     "apiextensions.",
     "pkg.",
@@ -12,7 +15,7 @@ const CORE_GROUP_PREFIXES: [&str; 6] = [
     "ops.",
 ];
 
-/// How the kinds end that configure a provider, and stand for nothing in the cloud.
+/// Suffixes of the kinds that configure a provider and do not represent a cloud resource.
 const CONFIG_KIND_SUFFIXES: [&str; 3] = ["ProviderConfig", "StoreConfig", "ProviderConfigUsage"];
 
 /// The type of an object, whatever its version.
@@ -52,7 +55,7 @@ pub fn is_namespaced(group: &str) -> bool {
     group.split('.').rev().nth(2) == Some("m")
 }
 
-/// Puts `m.` before the last two labels of a group: `aws.upbound.io` gives `aws.m.upbound.io`.
+/// Inserts `m.` before a group's last two labels: `aws.upbound.io` becomes `aws.m.upbound.io`.
 pub fn namespaced_group(group: &str) -> String {
     let domain_start = match group.rmatch_indices('.').nth(1) {
         Some((dot, _)) => dot + 1,
@@ -62,7 +65,7 @@ pub fn namespaced_group(group: &str) -> String {
     format!("{prefix}m.{domain}")
 }
 
-/// Returns whether a group lies under one of the domains that providers publish under.
+/// Returns whether a group is a subdomain of `upbound.io` or `crossplane.io`.
 pub fn is_under_provider_domain(group: &str) -> bool {
     group.ends_with(".upbound.io") || group.ends_with(".crossplane.io")
 }
@@ -84,7 +87,7 @@ pub fn is_managed(object: &Yaml) -> bool {
     let is_config = CONFIG_KIND_SUFFIXES
         .iter()
         .any(|suffix| kind.ends_with(suffix));
-    // A platform's own APIs may lie under the providers' domains too.
+    // Exclude platform APIs and function inputs, which may use the same domains as providers.
     let is_platform = group.contains(".platform.")
         || group.contains(".fn.")
         || object.get("spec.parameters").exists();

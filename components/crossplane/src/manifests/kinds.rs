@@ -1,7 +1,9 @@
-//! Reads the tables in which each provider family says what its kinds become.
+//! Parses the tables that map each provider's cluster-scoped kinds to their namespaced *twins*.
 //!
-//! `docs/guides/crossplane.md` gives the format. A heading names an old group and its twin. Each
-//! row names a kind, its old and its new version, and the fields that change:
+//! A heading names an old API group and its namespaced counterpart. Each row lists a kind, its old
+//! and new versions, and the fields that change. A field is prefixed with `=` if a list becomes an
+//! object, `-` if it is removed, and `~` if it is a reference that loses its `namespace`.
+//! `docs/guides/crossplane.md` describes the full format.
 //!
 //! ```text
 //! @ helm.crossplane.io helm.m.crossplane.io
@@ -21,7 +23,7 @@ use crate::manifests::{Refusable, path};
 /// The name under which the family components offer their tables.
 pub const TABLE_NAME: &str = "crossplane-kinds";
 
-/// The tables that a repository keeps for providers which no component knows.
+/// The glob for a repository's own tables, which cover providers that no component knows.
 pub const OWN_TABLES: &str = "**/crossplane-kinds.txt";
 
 /// All tables, by old group.
@@ -31,13 +33,13 @@ pub struct Kinds {
 
 /// The section of a table that is about one old group.
 struct GroupTable {
-    /// Empty if the group has no namespaced twin.
+    /// The namespaced group, or an empty string if there is none.
     new_group: String,
-    /// Kept as text, since a run looks up few of the rows.
+    /// The unparsed rows. They are parsed on demand, because a run looks up few of them.
     rows: String,
 }
 
-/// What one version of one kind becomes. The paths are those of the old kind.
+/// How one version of a kind differs from its namespaced twin. Paths refer to the old kind.
 #[derive(Default)]
 pub struct TwinShape {
     old_version: String,
@@ -45,7 +47,7 @@ pub struct TwinShape {
     pub api_version: String,
     /// Lists of one item that are now objects.
     pub lists: Vec<FieldPath>,
-    /// Fields that are gone, or have another type.
+    /// Fields that the twin lacks, or that have a different type in it.
     pub removed: Vec<FieldPath>,
     /// References to Secrets and ConfigMaps, which lose their `namespace`.
     pub secrets: Vec<FieldPath>,
@@ -63,7 +65,7 @@ impl Kinds {
             if path::name(file_path) == path::name(OWN_TABLES)
                 && let Some(file) = repository.read_text(file_path)
             {
-                // The line break lets a heading stand on the first line.
+                // Prepend a newline, because `add_table` only recognizes a heading after one.
                 let table = file.text.trim_start_matches(BYTE_ORDER_MARK);
                 kinds.add_table(&format!("\n{table}"));
             }
@@ -109,7 +111,8 @@ impl Kinds {
         Some(old_group)
     }
 
-    /// Returns the group that holds the provider configs for the resources of `group`.
+    /// Returns the API group of the `ProviderConfig` for resources in `group`, such as
+    /// `aws.upbound.io` for `s3.aws.upbound.io`.
     pub fn config_group<'g>(&self, group: &'g str) -> &'g str {
         group_and_parents(group)
             .find(|domain| self.shapes(domain, "ProviderConfig").next().is_some())
@@ -133,14 +136,14 @@ impl Kinds {
         self.rows(group).filter_map(|row| row.split(' ').next())
     }
 
-    /// Yields what each old version of a kind becomes.
+    /// Yields the twin's shape for each old version of a kind.
     pub fn shapes(&self, group: &str, kind: &str) -> impl Iterator<Item = TwinShape> {
         let new_group = self.new_group(group).unwrap_or_default();
         self.rows(group)
             .filter_map(move |row| TwinShape::parse(row, kind, new_group))
     }
 
-    /// Returns what a kind becomes. Refuses if no table lists it in that version.
+    /// Returns the twin's shape for a kind, or an error if no table lists that version of it.
     pub fn twin(&self, api_version: &str, kind: &str) -> Refusable<TwinShape> {
         let (group, version) = split_api_version(api_version);
         self.shapes(group, kind)
@@ -148,7 +151,7 @@ impl Kinds {
             .ok_or_else(|| self.unknown_kind_refusal(api_version, kind))
     }
 
-    /// Does what [`Self::twin`] does, for an object or a reference to one.
+    /// Looks up [`Self::twin`] using the `apiVersion` and `kind` of an object or object reference.
     pub fn twin_of(&self, object: &Yaml) -> Refusable<TwinShape> {
         self.twin(object.key("apiVersion").text(), object.key("kind").text())
     }
@@ -174,7 +177,7 @@ impl Kinds {
         Some(format!("{}/{}", table.new_group, common_version?))
     }
 
-    /// Says why a kind that no table lists gets no twin.
+    /// Returns the message that explains why an unlisted kind has no twin.
     pub fn unknown_kind_refusal(&self, api_version: &str, kind: &str) -> String {
         let (group, _version) = split_api_version(api_version);
         if group.is_empty() {
@@ -236,8 +239,10 @@ impl TwinShape {
     }
 }
 
-/// Returns what a path in a table leaves out. One that starts with a dot stands for the same field
-/// in each place that holds the provider's fields.
+/// Returns the prefixes to prepend to a path from a table.
+///
+/// A leading dot is shorthand for each section that contains provider fields: `.a` expands to
+/// `spec.forProvider.a`, `spec.initProvider.a` and, except for `~` entries, `status.atProvider.a`.
 fn implied_prefixes(mark: &str, path: &str) -> &'static [&'static str] {
     if !path.starts_with('.') {
         &[""]

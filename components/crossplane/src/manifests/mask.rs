@@ -10,7 +10,7 @@ use std::ops::Range;
 use crate::manifests::file::line_start;
 use crate::manifests::names::hash;
 
-/// Starts each word that hides an action.
+/// The prefix of each placeholder word that masks an action.
 pub const MASK_PREFIX: &str = "Zq";
 
 /// The keywords of Go templates that print nothing.
@@ -21,20 +21,21 @@ const CONTROL_KEYWORDS: [&str; 8] = [
 /// Functions whose result is a mapping or a list, and not part of a scalar.
 const STRUCTURE_FUNCTIONS: [&str; 3] = ["indent", "toYaml", "toJson"];
 
-/// What was hidden in one file.
+/// The template actions that were masked in one file, and their placeholders.
 #[derive(Default)]
 pub struct Masks {
-    /// Longest first, so that no word is taken for the start of another.
+    /// The placeholders, longest first, so that unmasking never matches a prefix of a longer one.
     words: Vec<MaskWord>,
     pub actions: Vec<Action>,
 }
 
+/// A placeholder word and the template text that it replaces.
 struct MaskWord {
     word: String,
     hidden_text: String,
 }
 
-/// One action, or several with only blanks between them.
+/// One `{{ action }}`, or several that are separated only by spaces or tabs.
 pub struct Action {
     pub range: Range<usize>,
     pub effect: Effect,
@@ -43,11 +44,11 @@ pub struct Action {
 /// What an action does to the YAML around it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
-    /// It is part of a scalar.
+    /// The action is part of a scalar, as in `name: {{ .x }}`.
     Value,
-    /// It has its lines to itself, and prints nothing: `if`, `range`, `end`, an assignment.
+    /// The action is alone on its line and prints nothing: `if`, `range`, `end` or an assignment.
     Control,
-    /// It prints keys or items that cannot be seen here.
+    /// The action prints keys or items that are not statically known, as `toYaml` does.
     Structure,
 }
 
@@ -57,25 +58,28 @@ pub struct MaskedText {
     pub masks: Masks,
 }
 
-/// Hides the actions of a template. Returns `None` if one has no end, or cannot be hidden.
+/// Replaces each template action with a placeholder of the same length.
+///
+/// Returns `None` if an action is not closed, or if two different actions get the same placeholder.
 pub fn mask(text: &str) -> Option<MaskedText> {
     let mut masks = Masks::default();
     let mut masked = String::with_capacity(text.len());
 
+    // Masking preserves length, so `masked.len()` is also the current offset in `text`.
     while let Some(distance) = text[masked.len()..].find("{{") {
         let start = masked.len() + distance;
-        let adjacent = adjacent_actions(text, start);
-        let end = adjacent.last()?.end;
+        let action_ranges = adjacent_actions(text, start);
+        let end = action_ranges.last()?.end;
 
         let line_start = line_start(text, start);
         let rest_of_line = text[end..].lines().next().unwrap_or_default();
-        let stands_alone =
+        let is_on_own_line =
             text[line_start..start].trim().is_empty() && rest_of_line.trim().is_empty();
 
-        let action = if stands_alone {
+        let action = if is_on_own_line {
             Action {
                 range: line_start..end,
-                effect: effect_on_own_line(text, &adjacent),
+                effect: effect_on_own_line(text, &action_ranges),
             }
         } else {
             Action {
@@ -83,7 +87,7 @@ pub fn mask(text: &str) -> Option<MaskedText> {
                 effect: effect_within_line(&text[start..end]),
             }
         };
-        let prefix = if stands_alone { "#" } else { "" };
+        let prefix = if is_on_own_line { "#" } else { "" };
 
         masked += text.get(masked.len()..action.range.start)?;
         masked += &masks.add_word(&text[action.range.clone()], prefix)?;
@@ -99,7 +103,7 @@ pub fn mask(text: &str) -> Option<MaskedText> {
 }
 
 impl Masks {
-    /// Puts the hidden actions back into a text.
+    /// Replaces the placeholders in `text` with the original actions.
     pub fn unmask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for mask in &self.words {
@@ -108,14 +112,15 @@ impl Masks {
         text
     }
 
-    /// Returns whether a text holds a hidden action.
+    /// Returns whether `text` contains a placeholder.
     pub fn occur_in(&self, text: &str) -> bool {
         self.words.iter().any(|mask| text.contains(&mask.word))
     }
 
-    /// Returns the word that hides `action`, or `None` if that word already hides another.
+    /// Registers and returns the placeholder for `action`, or `None` on a collision with another.
     ///
-    /// Equal actions get equal words, in any file, so that names can still be compared.
+    /// Identical actions get identical placeholders in every file, so templated names stay
+    /// comparable.
     fn add_word(&mut self, action: &str, prefix: &str) -> Option<String> {
         let digits = format!("{:016x}", hash(action));
         let mut word = format!("{prefix}{MASK_PREFIX}");

@@ -1,4 +1,8 @@
-//! Reads the Kubernetes objects of a repository, and makes their namespaced twins.
+//! Reads and edits the Kubernetes manifests of a repository, on behalf of all rules.
+//!
+//! Start with `repository` and `object`, which load YAML, JSON and Helm templates. `kinds`,
+//! `reshape` and `sibling_file` generate *twins*: the namespaced Crossplane 2 counterparts of
+//! cluster-scoped objects.
 
 mod draft;
 pub mod field_path;
@@ -20,14 +24,14 @@ pub mod sibling_file;
 pub use draft::{PatchDraft, Refusable, to_fix};
 pub use mask::MASK_PREFIX;
 
-/// The files that may hold Kubernetes objects.
+/// Globs for the files that may contain Kubernetes objects.
 pub const MANIFEST_FILES: [&str; 3] = ["**/*.yaml", "**/*.yml", "**/*.json"];
 
 /// The annotation that stops Crossplane from reconciling a resource.
 pub const PAUSED: &str = "crossplane.io/paused";
 
-/// The annotation that holds the name of a resource in the cloud.
+/// The annotation that contains a resource's name in the cloud.
 pub const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 
-/// Ends the name of each new file, composition and connection secret.
+/// The suffix appended to the name of each new file, composition and connection secret.
 pub const NEW_SUFFIX: &str = "-v2";

@@ -1,9 +1,12 @@
-//! Makes up names and label values.
+//! Generates unique names and valid Kubernetes label values.
+//!
+//! Rules use these for new templates, files and labels. The results are deterministic, so repeated
+//! runs produce the same patch.
 
 /// The most bytes that Kubernetes allows in the value of a label.
 const MAX_LABEL_LENGTH: usize = 63;
 
-/// The bytes that a dash and eight hexadecimal digits take.
+/// The length of the hash suffix: a dash and eight hexadecimal digits.
 const DIGEST_LENGTH: usize = 9;
 
 /// Yields `stem`, `stem-2`, `stem-3` and so on without end. The caller takes the first free one.
@@ -12,16 +15,19 @@ pub fn numbered_names(stem: &str) -> impl Iterator<Item = String> {
     std::iter::once(stem.to_owned()).chain(later_names)
 }
 
-/// Turns a name into a valid label value. A name that has to be changed gets a digest, so that it
-/// stays unique.
+/// Converts a name to a valid label value.
+///
+/// A name that must be changed gets a hash suffix to keep it unique: `my subnet/a` becomes
+/// `my-subnet-a-` followed by eight hexadecimal digits.
 pub fn label_value(name: &str) -> String {
     let replaced = name.replace(is_forbidden_in_label, "-");
-    let valid = replaced.trim_matches(|character: char| !character.is_ascii_alphanumeric());
-    if valid == name && name.len() <= MAX_LABEL_LENGTH {
+    let sanitized_name =
+        replaced.trim_matches(|character: char| !character.is_ascii_alphanumeric());
+    if sanitized_name == name && name.len() <= MAX_LABEL_LENGTH {
         return name.to_owned();
     }
 
-    let stem = &valid[..valid.len().min(MAX_LABEL_LENGTH - DIGEST_LENGTH)];
+    let stem = &sanitized_name[..sanitized_name.len().min(MAX_LABEL_LENGTH - DIGEST_LENGTH)];
     let value = format!("{stem}-{:08x}", hash(name) as u32);
     value.trim_start_matches('-').to_owned()
 }
@@ -30,7 +36,7 @@ fn is_forbidden_in_label(character: char) -> bool {
     !character.is_ascii_alphanumeric() && !"-_.".contains(character)
 }
 
-/// Hashes a text with 64-bit FNV-1a, which gives the same result in every run.
+/// Hashes a string with 64-bit FNV-1a, which is stable across runs.
 pub fn hash(text: &str) -> u64 {
     let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
     for byte in text.bytes() {

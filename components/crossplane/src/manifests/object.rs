@@ -1,4 +1,8 @@
-//! A Kubernetes object in a file: reading it, reporting on it, and editing it.
+//! Defines [`Object`], a Kubernetes manifest together with its position in a file.
+//!
+//! Rules use it to read fields, create findings and turn YAML edits into file edits. In a Helm
+//! template, each `{{ action }}` is *masked* by a placeholder so that the file parses as YAML. The
+//! actions are restored in any text that is shown or written.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -15,22 +19,22 @@ use crate::manifests::{PatchDraft, Refusable, to_fix};
 /// The most line numbers that one refusal lists.
 const MAX_LISTED_LINES: usize = 20;
 
-/// A document, or an item of a `List`.
+/// A Kubernetes object: one YAML document, or one item of a `List`.
 #[derive(Clone)]
 pub struct Object {
     pub file: Rc<SourceFile>,
     pub root: Yaml,
-    /// Its bytes in the file.
+    /// The object's byte range in the file.
     pub range: Range<usize>,
-    /// The value of its `kind`, where findings about the whole object point.
+    /// The span of the `kind` value, which findings about the whole object point to.
     kind_span: Span,
-    /// Its text, if it is an edited copy. The spans of `root` then mean nothing in the file.
+    /// The new text, if this is an edited copy. The spans in `root` then do not refer to the file.
     edited_text: Option<Rc<str>>,
-    /// The offsets of the template actions that decide which keys it has.
+    /// The offsets of the template actions that can add or remove keys of the object.
     key_actions: Vec<usize>,
 }
 
-/// What tells an object from the others in its namespace.
+/// The group, kind and name that identify an object within its namespace.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectName {
     pub group: String,
@@ -40,7 +44,7 @@ pub struct ObjectName {
 
 /// Reading.
 impl Object {
-    /// Makes the object whose top node is `root`. Returns `None` if that node is not in the file.
+    /// Creates an object from its root node. Returns `None` if that node has no span in the file.
     pub fn new(file: &Rc<SourceFile>, root: Yaml) -> Option<Self> {
         let span = root.span()?;
         let mut range = span.range();
@@ -67,7 +71,7 @@ impl Object {
         self.root.get(keys)
     }
 
-    /// Returns the scalar at a dotted path of keys, or the empty text if there is none.
+    /// Returns the scalar at a dotted path of keys, or an empty string if there is none.
     pub fn text(&self, keys: &str) -> String {
         self.get(keys).text().to_owned()
     }
@@ -101,7 +105,7 @@ impl Object {
         self.file.path == other.file.path
     }
 
-    /// Returns whether a template decides which keys the object has. It cannot be edited then.
+    /// Returns whether template actions can add or remove keys, which makes the object uneditable.
     pub fn has_templated_keys(&self) -> bool {
         !self.key_actions.is_empty()
     }
@@ -120,8 +124,9 @@ impl Object {
             .unmask(&format!("{}/{}", self.kind(), self.name()))
     }
 
-    /// Returns the place of a node's key, or else of its first line. For the whole object, a node
-    /// that is not there and a node of an edited copy, it is the place of the object's kind.
+    /// Returns the location to report for a node: its key, or else its first line.
+    ///
+    /// Falls back to the object's `kind` for the root, for an absent node, and in an edited copy.
     pub fn location(&self, node: &Yaml) -> Location {
         let span = if self.edited_text.is_some() || node.path.is_empty() {
             self.kind_span
@@ -140,8 +145,8 @@ impl Object {
         format!("{}:{}", self.file.path, self.file.line_number(offset))
     }
 
-    /// Makes a finding about the object that points at `node`. Hidden template actions are put back
-    /// into its texts.
+    /// Creates a finding about the object that points at `node`, unmasking any template actions in
+    /// its messages.
     pub fn finding(
         &self,
         rule: &str,
@@ -163,7 +168,7 @@ impl Object {
 
 /// Editing.
 impl Object {
-    /// Returns a copy with the edits made.
+    /// Returns a copy of the object with `edits` applied.
     pub fn edited(&self, edits: &[YamlEdit]) -> Refusable<Self> {
         if self.has_templated_keys() {
             return Err(self.templated_keys_refusal());
@@ -183,13 +188,13 @@ impl Object {
         })
     }
 
-    /// Refuses if the object cannot be edited at all.
+    /// Returns an error if the object cannot be edited at all.
     pub fn require_editable(&self) -> Refusable<()> {
         self.edited(&[])?;
         Ok(())
     }
 
-    /// Returns the edit of the file that puts this copy in the place of its original.
+    /// Returns the file edit that replaces the original object with this edited copy.
     pub fn write_back(&self) -> Edit {
         let text = self
             .file
@@ -197,7 +202,7 @@ impl Object {
         Edit::replace(self.file.location(self.range.clone()), text)
     }
 
-    /// Returns the edit of the file that makes these edits to the object.
+    /// Applies `edits` to the object, and returns the result as a file edit.
     pub fn edit(&self, edits: &[YamlEdit]) -> Refusable<Edit> {
         Ok(self.edited(edits)?.write_back())
     }
@@ -207,7 +212,7 @@ impl Object {
         to_fix(self.edit(edits).map(PatchDraft::from), safety)
     }
 
-    /// Puts a comment above a copy that goes to another file.
+    /// Prepends a comment to a copy that will be written to another file.
     pub fn with_comment(self, comment: &str) -> Self {
         let text = format!("# {comment}\n{}", self.document_text());
         Self {
@@ -216,7 +221,7 @@ impl Object {
         }
     }
 
-    /// Returns its text for another file, moved to the first column.
+    /// Returns the object's text, dedented and unmasked, for writing to another file.
     pub fn standalone_text(&self) -> String {
         let column = self.column();
 
@@ -229,7 +234,7 @@ impl Object {
         self.file.unmask(&text)
     }
 
-    /// Returns its masked text as a document, in the column where it stands in the file.
+    /// Returns the object's masked text, with the first line indented to its original column.
     fn document_text(&self) -> String {
         match self.edited_text.as_deref() {
             Some(text) => text.to_owned(),
@@ -237,7 +242,7 @@ impl Object {
         }
     }
 
-    /// Returns the column in which it starts, counting from 0.
+    /// Returns the zero-based column at which the object starts.
     fn column(&self) -> usize {
         let before = &self.file.masked_text[..self.range.start];
         let start_of_line = before
@@ -278,8 +283,8 @@ fn leading_span(node: &Yaml) -> Option<Span> {
     first_key.or(node.span())
 }
 
-/// Returns where an object ends, with the rest of its last line and the comments that are indented
-/// under it.
+/// Returns the object's end offset, extended over the rest of its last line and any following
+/// comments that are indented deeper than the object.
 fn end_of_trailing_comments(text: &str, object: &Range<usize>) -> usize {
     let start_of_line = text[..object.start].rsplit('\n').next().unwrap_or_default();
     let column = start_of_line.chars().count();
@@ -308,10 +313,10 @@ fn find_key_actions(file: &SourceFile, object: &Range<usize>) -> Vec<usize> {
     for action in &file.masks.actions {
         let offset = action.range.start;
         let decides_keys = match action.effect {
-            // Before a colon, the value is a key.
+            // An action followed by a colon is a key, as in `{{ .name }}: value`.
             Effect::Value => object.contains(&offset) && text[action.range.end..].starts_with(':'),
             Effect::Control => object.contains(&offset),
-            // What it prints below the last written line still belongs to the object.
+            // An action after the object's last line can still add keys to it.
             Effect::Structure => (object.start..document_end).contains(&offset),
         };
         if decides_keys {

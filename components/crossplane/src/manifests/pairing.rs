@@ -1,10 +1,14 @@
 //! The labels by which `regraft crossplane adopt` pairs an old resource with its twin.
+//!
+//! A *twin* is the namespaced counterpart of a cluster-scoped resource. The two carry labels that
+//! identify the composition and template that created them, so that the twin can take over the same
+//! cloud resource.
 
 use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::manifests::names::label_value;
 
-/// Which resource of a pair is meant.
+/// One side of a pair of resources.
 #[derive(Clone, Copy)]
 pub enum Side {
     /// The cluster-scoped resource.
@@ -23,6 +27,7 @@ impl Side {
     }
 }
 
+/// A label that is used to match a resource with its counterpart.
 pub struct PairingLabel {
     pub key: String,
     pub value: String,
@@ -38,7 +43,12 @@ impl PairingLabel {
     }
 }
 
-/// Returns the labels that say which template of which composition made a resource.
+/// Returns the labels that identify the composition and template that created a resource.
+///
+/// ```yaml
+/// resource/v1: <template>
+/// <domain>/composition: <composition>
+/// ```
 pub fn pairing_labels(
     side: Side,
     domain: &str,
@@ -57,7 +67,7 @@ pub fn pairing_labels(
     ]
 }
 
-/// Returns the key of the label that tells apart the resources which one template made.
+/// Returns the key of the label that distinguishes resources created from the same template.
 pub fn id_label_key(domain: &str) -> String {
     format!("{domain}/id")
 }

@@ -1,9 +1,11 @@
-//! Paths of files and folders in the repository. They use `/`, and the repository itself is `.`.
+//! String helpers for repository-relative file paths.
+//!
+//! These paths always use `/` as the separator, on every platform. The repository root is `.`.
 
-/// Folders whose content is shown or tested, and not shipped.
+/// Names of folders that contain examples, tests or documentation instead of deployed code.
 const SAMPLE_FOLDERS: [&str; 6] = ["example", "examples", "test", "tests", "e2e", "docs"];
 
-/// Returns the folder that holds a path.
+/// Returns the parent folder of a path, or `.` for a top-level path.
 pub fn parent(path: &str) -> &str {
     match path.rsplit_once('/') {
         Some((parent, _name)) => parent,
@@ -39,7 +41,7 @@ pub fn join(folder: &str, relative: &str) -> String {
     parts.join("/")
 }
 
-/// Returns whether a path is `folder`, or lies below it.
+/// Returns whether `path` is `folder` or is inside it.
 pub fn is_within(path: &str, folder: &str) -> bool {
     if folder == "." {
         return true;
@@ -48,7 +50,7 @@ pub fn is_within(path: &str, folder: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// Returns whether a path lies among examples, tests or documentation.
+/// Returns whether a path is inside a folder of examples, tests or documentation.
 pub fn is_sample(path: &str) -> bool {
     path.split('/').any(|part| SAMPLE_FOLDERS.contains(&part))
 }

@@ -1,5 +1,8 @@
-//! The management and deletion policies of a managed resource, which say what Crossplane may do to
-//! the resource in the cloud.
+//! Models the management and deletion policies of a managed resource.
+//!
+//! These policies specify which actions Crossplane may perform on the cloud resource. Rules use
+//! [`Policies`] to check whether deleting an object would delete that resource, and to restrict the
+//! actions during a migration.
 
 use std::fmt;
 
@@ -30,12 +33,12 @@ impl Policies {
     pub const OBSERVE: Self = Self(OBSERVE);
     /// `["*"]`, which is the default.
     pub const ALL: Self = Self(WILDCARD);
-    /// Can neither create nor delete.
+    /// The set that allows updates, but neither creation nor deletion.
     pub const UPDATE: Self = Self(OBSERVE | UPDATE | LATE_INITIALIZE);
-    /// Does what `deletionPolicy: Orphan` does.
+    /// The set that is equivalent to `deletionPolicy: Orphan`.
     pub const ORPHAN: Self = Self(OBSERVE | CREATE | UPDATE | LATE_INITIALIZE);
 
-    /// Returns the sets that a provider reconciles. The API server accepts any set.
+    /// Returns the sets that providers support. The API server itself accepts any set.
     pub fn supported() -> Vec<Self> {
         let mut sets = vec![Self(0), Self::ALL];
         for bits in 1..WILDCARD {
@@ -63,8 +66,10 @@ impl Policies {
         Some(Self(bits))
     }
 
-    /// Reads the `managementPolicies` of a resource's `spec`, or the older `managementPolicy`.
-    /// Returns `None` if they are not written out.
+    /// Reads `managementPolicies` from a resource's `spec`, or the older `managementPolicy`.
+    ///
+    /// Returns [`Self::ALL`] if neither is set, and `None` if the value is not a recognized
+    /// literal.
     pub fn declared(spec: &Yaml) -> Option<Self> {
         let list = spec.key("managementPolicies");
         if list.exists() {
@@ -80,8 +85,8 @@ impl Policies {
         }
     }
 
-    /// Returns what a resource may do. Its `deletionPolicy` counts only if the management policies
-    /// are the default.
+    /// Returns the effective policies of a resource. `deletionPolicy` only applies if the
+    /// management policies are the default.
     pub fn in_effect(spec: &Yaml) -> Option<Self> {
         let declared = Self::declared(spec)?;
         if declared != Self::ALL {
@@ -140,8 +145,10 @@ impl fmt::Display for Policies {
     }
 }
 
-/// Returns the edits to a resource's `spec` after which deleting it leaves the cloud resource
-/// alone.
+/// Returns the edits to a resource's `spec` that keep the cloud resource when the object is
+/// deleted.
+///
+/// Sets `deletionPolicy: Orphan`, and removes `Delete` from the management policies.
 pub fn orphan(spec: &Yaml) -> Vec<YamlEdit> {
     let mut edits = Vec::new();
 
@@ -155,7 +162,7 @@ pub fn orphan(spec: &Yaml) -> Vec<YamlEdit> {
         edits.push(single_policy.set("Observe"));
     }
 
-    // A list that names Delete deletes, whatever the deletion policy says.
+    // Remove an explicit `Delete` action, because it overrides the deletion policy.
     for action in spec.key("managementPolicies").items().iter().rev() {
         if action.text() == "Delete" {
             edits.push(action.remove());

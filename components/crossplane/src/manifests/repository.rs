@@ -1,4 +1,8 @@
-//! The Kubernetes objects of a whole repository.
+//! Loads and indexes the Kubernetes objects of a repository.
+//!
+//! Every rule reads its input through [`Repository`]. Only kustomizations and files that contain a
+//! *marker*, a substring such as `crossplane.io/`, are parsed up front. Other files are read on
+//! demand from the regraft host.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -10,30 +14,32 @@ use crate::manifests::kustomize::{self, Kustomization};
 use crate::manifests::object::Object;
 use crate::manifests::path;
 
-/// Text that only a template for function-go-templating has.
+/// Substrings that identify a file as a template for function-go-templating.
 const FUNCTION_TEMPLATE_MARKERS: [&str; 3] = [
     "setResourceNameAnnotation",
     "gotemplating.fn.crossplane.io/composition-resource-name",
     ".observed.composite",
 ];
 
+/// The parsed manifests of a repository, with access to its other files.
 pub struct Repository<'d> {
     directory: &'d Directory,
     /// Every file that the component may read.
     pub paths: BTreeSet<String>,
     /// The files that were read as YAML or JSON.
     pub files: Vec<Rc<SourceFile>>,
-    /// The objects in `files`. What a kustomization uses as a patch is not among them.
+    /// The objects in `files`, excluding documents that a kustomization uses as patches.
     pub objects: Vec<Object>,
-    /// The positions in `objects` by kind, since each composition looks up the definitions.
+    /// Indexes into `objects`, by kind. This avoids a full scan when each composition looks up
+    /// XRDs.
     positions_by_kind: BTreeMap<String, Vec<usize>>,
     pub kustomizations: Vec<Kustomization>,
 }
 
 impl<'d> Repository<'d> {
-    /// Reads the kustomizations, and the manifests that hold one of the component's markers.
+    /// Loads the kustomizations, and the manifests that contain one of the component's markers.
     pub fn read(directory: &'d Directory) -> Self {
-        // Every file contains the empty text.
+        // List all files by searching for the empty string, which every file contains.
         let mut paths = directory.files_with(&[String::new()]);
         paths.retain(|path| !path.starts_with(".github/"));
 
@@ -52,7 +58,7 @@ impl<'d> Repository<'d> {
         repository
     }
 
-    /// Also reads the manifests that contain any of these texts.
+    /// Loads the additional manifests that contain any of `texts`.
     pub fn add_files_containing(&mut self, texts: &[String]) {
         self.add_files(self.directory.files_with(texts));
     }
@@ -97,7 +103,7 @@ impl<'d> Repository<'d> {
         paths
     }
 
-    /// Reads a file without parsing it. Returns `None` if the host does not give its text.
+    /// Reads a file without parsing it. Returns `None` if the file is missing or unreadable.
     pub fn read_text(&self, path: &str) -> Option<Rc<SourceFile>> {
         let text = self.directory.text(path)?;
         Some(Rc::new(SourceFile::plain(path, text)))
@@ -118,7 +124,7 @@ impl<'d> Repository<'d> {
         files
     }
 
-    /// Reads and parses a file. Returns `None` if the host does not give its text.
+    /// Reads and parses a file. Returns `None` if the file is missing or unreadable.
     pub fn read_yaml(&self, path: &str) -> Option<ParsedFile> {
         let text = self.directory.text(path)?;
         Some(SourceFile::plain(path, text).parse(self.is_in_chart(path)))
@@ -138,15 +144,15 @@ impl<'d> Repository<'d> {
         }
     }
 
-    /// Parses those of `paths` that may hold objects, and have not been read yet.
+    /// Parses the files in `paths` that may contain objects and have not been loaded yet.
     fn read_new_manifests(&self, paths: &[String]) -> Vec<ParsedFile> {
-        let mut known = self.kustomize_paths();
-        known.extend(self.files.iter().map(|file| file.path.as_str()));
+        let mut loaded_paths = self.kustomize_paths();
+        loaded_paths.extend(self.files.iter().map(|file| file.path.as_str()));
 
         let mut manifests = Vec::new();
         for path in paths {
-            let is_new = self.paths.contains(path) && !known.contains(path.as_str());
-            if !is_new || !self.may_hold_objects(path) {
+            let is_new = self.paths.contains(path) && !loaded_paths.contains(path.as_str());
+            if !is_new || !self.may_contain_objects(path) {
                 continue;
             }
             if let Some(parsed) = self.read_yaml(path)
@@ -158,9 +164,11 @@ impl<'d> Repository<'d> {
         manifests
     }
 
-    /// Returns whether a file is worth parsing. Most JSON is no manifest, even if it names a
-    /// package or a group.
-    fn may_hold_objects(&self, file_path: &str) -> bool {
+    /// Returns whether a file may contain Kubernetes objects.
+    ///
+    /// JSON files must also have `apiVersion` and `kind` keys, because most are not manifests even
+    /// if they mention a package or an API group.
+    fn may_contain_objects(&self, file_path: &str) -> bool {
         if !path::is_json(file_path) {
             return file_path.ends_with(".yaml") || file_path.ends_with(".yml");
         }
@@ -172,7 +180,7 @@ impl<'d> Repository<'d> {
         text.contains("\"apiVersion\"") && text.contains("\"kind\"")
     }
 
-    /// Returns whether a file lies under the `templates/` of a Helm chart.
+    /// Returns whether a file is in the `templates/` folder of a Helm chart.
     fn is_in_chart(&self, file_path: &str) -> bool {
         file_path
             .match_indices("templates/")
@@ -181,8 +189,8 @@ impl<'d> Repository<'d> {
     }
 }
 
-/// Returns whether a file is a template that a composition's function reads. Such a file holds no
-/// objects of its own.
+/// Returns whether a file is a template for a composition function, and so declares no objects of
+/// its own.
 fn is_function_template(parsed: &ParsedFile) -> bool {
     let text = &parsed.file.text;
     FUNCTION_TEMPLATE_MARKERS

@@ -1,4 +1,12 @@
-//! Gives a managed resource, or a path into one, the shape of its namespaced twin.
+//! Rewrites a cluster-scoped managed resource, or a field path in one, for its namespaced *twin*.
+//!
+//! The twin is the equivalent kind in Crossplane 2, and [`TwinShape`] describes how its schema
+//! differs. Typically, single-item lists become objects and Secret references lose their namespace:
+//!
+//! ```text
+//! versioning: [{enabled: true}]       ->  versioning: {enabled: true}
+//! secretRef: {name: a, namespace: b}  ->  secretRef: {name: a}
+//! ```
 
 use std::cmp::Reverse;
 
@@ -14,10 +22,10 @@ pub const COPY_SECRETS_NOTE: &str = "A namespaced resource reads Secrets and Con
     its own namespace. Copy them there first: without its Secret, a resource that generates a \
     password makes a new one.";
 
-/// The older field that holds one policy in place of a list.
+/// The predecessor of `managementPolicies`, which contains one policy instead of a list.
 const SINGLE_POLICY: &str = "spec.managementPolicy";
 
-/// Fields that no twin has, and that can go without harm.
+/// Fields that no twin has, and that are safe to remove.
 const DROPPED_FIELDS: [&str; 3] = [
     "metadata.namespace",
     "spec.providerConfigRef.policy",
@@ -38,7 +46,7 @@ const SERVER_METADATA: [&str; 7] = [
     "ownerReferences",
 ];
 
-/// What becomes of a path in the twin.
+/// The result of translating a field path from the old kind to its twin.
 pub enum MovedPath {
     /// The field is at this path, which may be the old one.
     To(FieldPath),
@@ -61,10 +69,10 @@ impl TwinShape {
             .any(|path| !path.select(resource).is_empty())
     }
 
-    /// Translates a path into the old kind to one into the twin.
+    /// Translates a field path from the old kind to its twin.
     ///
-    /// If `a` was a list of one item, `a[0].b` becomes `a.b`. Refuses if the twin lacks the field,
-    /// or if the value as a whole has another shape there.
+    /// If `a` was a single-item list, `a[0].b` becomes `a.b`. Returns an error if the twin lacks
+    /// the field, or if the value at the path has a different structure in the twin.
     pub fn move_path(&self, path: &FieldPath) -> Refusable<MovedPath> {
         if self.dropped_paths().any(|dropped| path.is_within(&dropped)) {
             return Ok(MovedPath::Dropped);
@@ -83,7 +91,8 @@ impl TwinShape {
             ));
         }
 
-        // The positions in the path that come right after a list which is now an object.
+        // Find the segments that index into a list which is an object in the twin. They are
+        // dropped.
         let mut index_positions = Vec::new();
         for list in &self.lists {
             if path.is_within(list) {
@@ -91,10 +100,10 @@ impl TwinShape {
             }
         }
 
-        let mut moved = FieldPath::default();
+        let mut new_path = FieldPath::default();
         for (position, segment) in path.segments.iter().enumerate() {
             if segment.is_key() || !index_positions.contains(&position) {
-                moved.segments.push(segment.clone());
+                new_path.segments.push(segment.clone());
             } else if matches!(segment, Segment::Index(1..)) {
                 return Err(format!(
                     "`{path}` names a second item of what is one object in `{}`. Remove that patch \
@@ -105,9 +114,9 @@ impl TwinShape {
         }
 
         if index_positions.contains(&path.depth()) {
-            Ok(MovedPath::ToItem(moved))
+            Ok(MovedPath::ToItem(new_path))
         } else {
-            Ok(MovedPath::To(moved))
+            Ok(MovedPath::To(new_path))
         }
     }
 
@@ -156,10 +165,11 @@ impl TwinShape {
                     continue;
                 }
 
-                // A reference whose name comes from a patch would be left empty, so all of it goes.
-                let holds_only_namespace =
+                // Remove the whole reference if only `namespace` is set, because it would be left
+                // empty. This happens when its name comes from a patch.
+                let has_only_namespace =
                     parent.values().len() == 1 && parent.key("namespace").is_written();
-                if holds_only_namespace && parent.name().ends_with("Ref") {
+                if has_only_namespace && parent.name().ends_with("Ref") {
                     edits.push(parent.remove());
                 } else {
                     edits.push(field.remove());
@@ -177,7 +187,7 @@ impl TwinShape {
             }
         }
         lists.retain(Yaml::is_sequence);
-        // Inner lists go first, since unwrapping a list changes the paths below it.
+        // Unwrap inner lists first, because unwrapping a list changes the paths below it.
         lists.sort_by_key(|list| Reverse(list.path.len()));
 
         for list in &lists {
@@ -196,7 +206,8 @@ impl TwinShape {
         Ok(())
     }
 
-    /// Returns a list or a reference below `path` that changes its shape, or the reference at it.
+    /// Returns a field that prevents copying the value at `path` unchanged: a reshaped list nested
+    /// below `path`, or a Secret reference at or below it.
     fn find_reshaped_part(&self, path: &FieldPath) -> Option<&FieldPath> {
         for reshaped in self.lists.iter().chain(&self.secrets) {
             if reshaped.is_within(path) && reshaped.depth() > path.depth() {
@@ -218,7 +229,7 @@ impl TwinShape {
     }
 
     fn unsupported_paths(&self) -> impl Iterator<Item = FieldPath> {
-        // The single policy is translated, so it stands in nobody's way.
+        // Exclude `managementPolicy`: it is translated, so it does not block the conversion.
         let removed = self.removed.iter().filter(|path| !path.is(SINGLE_POLICY));
         UNSUPPORTED_FIELDS
             .into_iter()
@@ -235,8 +246,8 @@ impl TwinShape {
     }
 }
 
-/// Returns the edits that take out what the API server wrote, for an object that was exported from
-/// a cluster.
+/// Returns the edits that remove server-generated fields, such as `uid` and `status`, from an
+/// object that was exported from a cluster.
 pub fn remove_server_fields(object: &Yaml) -> Vec<YamlEdit> {
     let metadata = object.key("metadata");
 
@@ -258,7 +269,8 @@ pub fn remove_server_fields(object: &Yaml) -> Vec<YamlEdit> {
     fields.iter().map(Yaml::remove).collect()
 }
 
-/// Gives a `providerConfigRef` the name and the kind that a namespaced resource needs.
+/// Sets the `kind` that a namespaced resource requires in `providerConfigRef`, and a default
+/// `name`.
 fn complete_config_reference(spec: &Yaml, config_kind: &str, edits: &mut Vec<YamlEdit>) {
     let reference = spec.key("providerConfigRef");
     if !reference.exists() {
@@ -274,7 +286,7 @@ fn complete_config_reference(spec: &Yaml, config_kind: &str, edits: &mut Vec<Yam
 /// Points each reference to another managed resource at the twin of that resource.
 fn retarget_references(kinds: &Kinds, spec: &Yaml, edits: &mut Vec<YamlEdit>) {
     for field in spec.values() {
-        // What lies under `forProvider` and `initProvider` goes to the cloud as it is.
+        // Skip `forProvider` and `initProvider`, whose content is sent to the cloud unchanged.
         if field.name().ends_with("Provider") {
             continue;
         }

@@ -1,4 +1,7 @@
-//! What the user asked for with `--to` and `--set`.
+//! Reads the command-line options that affect the Crossplane rules.
+//!
+//! `--to crossplane@2` sets the target version. `--set crossplane.namespaced=true` requests
+//! *twins*, the namespaced counterparts of cluster-scoped objects.
 
 use regraft_sdk::{setting, target};
 
@@ -14,8 +17,9 @@ pub fn targets_version_2() -> bool {
     target("crossplane").is_some_and(|version| version.major >= 2)
 }
 
-/// Refuses unless `--to` names Crossplane 2. Namespaced objects are never written on a guess about
-/// the version.
+/// Returns an error unless `--to` specifies Crossplane 2 or later.
+///
+/// Namespaced objects are only generated for an explicit target, never for an inferred version.
 pub fn require_version_2() -> Refusable<()> {
     if !targets_version_2() {
         return Err("Namespaced resources need Crossplane 2. Pass `--to crossplane@2`.".to_owned());

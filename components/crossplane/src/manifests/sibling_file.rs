@@ -1,4 +1,8 @@
-//! Writes twins to a new file in the same folder as the file of their originals.
+//! Writes generated objects to a new file next to the file that they were derived from.
+//!
+//! The objects are *twins*: namespaced counterparts of cluster-scoped objects. Twins from
+//! `bucket.yaml` are written to `bucket-v2.yaml`, which is added to every kustomization that lists
+//! the original.
 
 use regraft_sdk::{Edit, NewFile};
 
@@ -9,18 +13,19 @@ use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
 use crate::manifests::{NEW_SUFFIX, Refusable, path};
 
-/// A part of the new file.
+/// A piece of the new file: one twin, or one template control action such as `{{ if }}`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Section {
-    /// Where its original starts in the old file. The new file keeps that order.
+    /// The offset of the original in the old file. Sections are sorted by it to preserve their
+    /// order.
     offset: usize,
     text: String,
 }
 
-/// Returns the edits that create the new files, and list them wherever the old ones are listed.
+/// Returns the edits that create the new files and add them to the relevant kustomizations.
 ///
-/// `twins` are edited copies of old objects. Where an old file holds other objects too, `owner`
-/// goes into the name of the new file, to keep it apart from the files of their twins.
+/// `twins` are edited copies of old objects. If an old file also contains other objects, `owner` is
+/// added to the new file's name, so that it does not collide with the files for their twins.
 pub fn write(repository: &Repository, owner: &str, twins: &[Object]) -> Refusable<Vec<Edit>> {
     let mut twins: Vec<&Object> = twins.iter().collect();
     twins.sort_by_key(|twin| (&twin.file.path, twin.range.start));
@@ -45,7 +50,7 @@ fn choose_path(
     twins: &[&Object],
 ) -> String {
     let (old_stem, extension) = match old_file.path.rsplit_once('.') {
-        // JSON will not do, since a twin may need a comment, or be one of several documents.
+        // Use YAML instead of JSON, because the file may need comments or several documents.
         Some((stem, "json")) => (stem, "yaml"),
         Some((stem, extension)) => (stem, extension),
         None => (old_file.path.as_str(), "yaml"),
@@ -62,7 +67,7 @@ fn choose_path(
         .unwrap_or_default()
 }
 
-/// Returns whether the file holds a custom resource that is not the original of one of `twins`.
+/// Returns whether the file contains a custom resource that is not the original of any of `twins`.
 fn has_other_objects(repository: &Repository, file: &SourceFile, twins: &[&Object]) -> bool {
     for object in &repository.objects {
         if object.file.path != file.path || !object.group().contains('.') {
@@ -89,7 +94,8 @@ fn render(old_file: &SourceFile, twins: &[&Object]) -> String {
         }
     }
 
-    // kubectl takes a file that starts with a brace for JSON.
+    // Start with `---` after a control action, and for JSON input: kubectl parses a file that
+    // starts with a brace as JSON.
     let starts_with_separator = !sections.is_empty() || path::is_json(&old_file.path);
     for (position, twin) in twins.iter().enumerate() {
         let mut text = twin.standalone_text();

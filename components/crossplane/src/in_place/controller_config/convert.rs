@@ -1,4 +1,7 @@
-//! Turns a ControllerConfig into a DeploymentRuntimeConfig, and points its packages at that.
+//! Converts a `ControllerConfig` to a `DeploymentRuntimeConfig` (a *runtime config*).
+//!
+//! The `controller-config` rule calls this to build its patch. The patch also changes
+//! `controllerConfigRef` to `runtimeConfigRef` in every package that uses the config.
 
 use std::collections::BTreeSet;
 
@@ -81,8 +84,8 @@ pub(super) fn draft_patch(
     Ok(draft)
 }
 
-/// Returns the path of a file that may refer to the config outside a package's manifest, or by a
-/// name that a template fills in.
+/// Returns the path of a file that may refer to the config in a way that cannot be edited: outside
+/// a package manifest, or through a templated name.
 fn find_hidden_reference(repository: &Repository, name: &str) -> Option<String> {
     let mut package_files = BTreeSet::new();
     for object in &repository.objects {
@@ -106,8 +109,9 @@ fn find_hidden_reference(repository: &Repository, name: &str) -> Option<String> 
     None
 }
 
-/// Returns a free name for the runtime config. It is never `default`, which would apply to every
-/// package.
+/// Returns an unused name for the runtime config, appending `-runtime` as needed.
+///
+/// The name `default` is avoided, because that config would apply to every package.
 fn choose_name(repository: &Repository, old_name: &str) -> String {
     let mut name = old_name.to_owned();
     while name == DEFAULT_CONFIG || has_runtime_config(repository, &name) {
@@ -126,7 +130,8 @@ fn has_runtime_config(repository: &Repository, name: &str) -> bool {
 fn switch_reference(repository: &Repository, package: &Object, new_name: &str) -> Refusable<Edit> {
     let new_reference = package.get("spec.runtimeConfigRef");
 
-    // A reference to `default` says nothing, unless the repository gives that config a content.
+    // An existing reference to `default` can be replaced, unless the repository defines that
+    // config. Any other existing reference would need a manual merge.
     let names_default = new_reference.key("name").text() == DEFAULT_CONFIG;
     if new_reference.exists() && (!names_default || has_runtime_config(repository, DEFAULT_CONFIG))
     {
@@ -144,7 +149,21 @@ fn switch_reference(repository: &Repository, package: &Object, new_name: &str) -
     ])
 }
 
-/// Returns the edits that give a ControllerConfig the kind and the shape of a runtime config.
+/// Returns the edits that restructure a `ControllerConfig` as a runtime config.
+///
+/// For example, `spec: {args: [--debug]}` becomes:
+///
+/// ```yaml
+/// spec:
+///   deploymentTemplate:
+///     spec:
+///       selector: {}
+///       template:
+///         spec:
+///           containers:
+///             - name: package-runtime
+///               args: [--debug]
+/// ```
 fn reshape(config: &Object) -> Refusable<Vec<YamlEdit>> {
     let spec = config.get("spec");
     let deployment = spec.get("deploymentTemplate.spec");
@@ -187,8 +206,8 @@ fn reshape(config: &Object) -> Refusable<Vec<YamlEdit>> {
     Ok(edits)
 }
 
-/// Copies the config's own labels and annotations to the three templates. An annotation there is
-/// how a service account gets its cloud role.
+/// Copies the config's labels and annotations to the deployment, service account and service
+/// templates. A service account often gets its cloud role from such an annotation.
 fn copy_metadata(config: &Object, edits: &mut Vec<YamlEdit>) {
     for section in ["metadata.labels", "metadata.annotations"] {
         for entry in config.get(section).values() {

@@ -38,6 +38,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         .collect();
 
     let names: BTreeSet<String> = configs.iter().map(|config| config.name()).collect();
+    // Report each config together with the packages that use it.
     for name in &names {
         check_config(
             context,
@@ -46,6 +47,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         );
     }
 
+    // Report packages whose config is not in this repository.
     for user in users {
         if !names.contains(&referenced_name(user)) {
             let fix = Fix::Manual(absent_config_step(user));
@@ -53,6 +55,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         }
     }
 
+    // Report compositions that create a config, or a package that refers to one.
     for object in composition::all(repository) {
         if let Some(node) = find_composed_use(object) {
             let fix = Fix::Manual(composed_step());
@@ -67,11 +70,13 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The configs of one name, and the packages that refer to that name. One patch converts them all.
+/// All `ControllerConfig`s with one name, and the packages that refer to that name. A single patch
+/// converts them together.
 struct ConfigUse<'r> {
     name: &'r str,
-    /// A repository may hold a copy for each cluster.
+    /// The configs with this name. There may be several, such as one per cluster.
     configs: Vec<&'r Object>,
+    /// The packages whose `controllerConfigRef` has this name.
     users: Vec<&'r Object>,
 }
 
@@ -121,13 +126,17 @@ fn referenced_name(package: &Object) -> String {
 
 /// Returns the first place where a composition composes a ControllerConfig, or a reference to one.
 fn find_composed_use(composition: &Object) -> Option<Yaml> {
-    // Without its first letter, the text matches both the kind and the reference.
+    // Skip unrelated files cheaply. Omitting the first letter matches both `ControllerConfig` and
+    // `controllerConfigRef`.
     if !composition.file.contains("ontrollerConfig") {
         return None;
     }
 
-    let mut nodes = composition.root.descendants().into_iter();
-    nodes.find(|node| node.name() == "controllerConfigRef" || node.key("kind").text() == OLD_KIND)
+    composition
+        .root
+        .descendants()
+        .into_iter()
+        .find(|node| node.name() == "controllerConfigRef" || node.key("kind").text() == OLD_KIND)
 }
 
 fn finding(context: &Context, object: &Object, node: &Yaml, message: &str, fix: Fix) -> Finding {

@@ -1,4 +1,19 @@
-//! Moves the templates and the environment of a composition into pipeline steps.
+//! Converts a native composition to a pipeline by moving its templates and environment into steps.
+//!
+//! This module drives the conversion, and its siblings each handle one aspect of it. A composition
+//! with `spec.resources` becomes:
+//!
+//! ```yaml
+//! spec:
+//!   mode: Pipeline
+//!   pipeline:
+//!     - step: patch-and-transform
+//!       functionRef: {name: function-patch-and-transform}
+//!       input:
+//!         apiVersion: pt.fn.crossplane.io/v1beta1
+//!         kind: Resources
+//!         resources: [...]
+//! ```
 
 use crate::manifests::object::Object;
 use crate::manifests::{PatchDraft, Refusable};
@@ -61,7 +76,7 @@ pub(super) fn to_pipeline(context: &Context, object: &Object) -> Refusable<Conve
     })
 }
 
-/// Refuses if the composition lists something that its mode does not run.
+/// Returns an error if the composition has steps, templates or patches that its `mode` ignores.
 fn require_nothing_unused(object: &Object) -> Refusable<()> {
     let unused_lists: &[&str] = if composition::is_native(object) {
         &["pipeline"]
@@ -82,8 +97,9 @@ fn require_nothing_unused(object: &Object) -> Refusable<()> {
     Ok(())
 }
 
-/// Collects the edits to one composition. They are made in order, so those to the templates come
-/// before the one that moves the templates.
+/// Accumulates the edits that convert one composition.
+///
+/// Edits are applied in order, so edits inside the templates must precede the edit that moves them.
 struct Converter<'a> {
     context: &'a Context<'a>,
     object: &'a Object,
@@ -93,10 +109,10 @@ struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    /// Edits the templates, so that the function makes of them what Crossplane did.
+    /// Edits the templates so that the function renders the same resources as native mode did.
     fn adapt_templates(&mut self) -> Refusable<()> {
         unknown_fields::remove(self.object, &mut self.edits, &mut self.draft);
-        defaults::write_out(self.object, &mut self.edits, &mut self.draft)?;
+        defaults::make_explicit(self.object, &mut self.edits, &mut self.draft)?;
 
         let edits = differences::compensate(self.context.repository, self.object, &mut self.draft)?;
         self.edits.extend(edits);
@@ -128,13 +144,13 @@ impl Converter<'_> {
         Ok(())
     }
 
-    /// Moves what a native composition has left of the removed fields to the input of the step at
-    /// `template_step`, and removes the rest.
+    /// Moves the remaining native-mode fields to the input of the step at index `template_step`.
+    /// Fields that are empty or unused are deleted instead.
     fn move_removed_fields(&mut self, template_step: usize) {
         let is_native = composition::is_native(self.object);
         let input = self.pipeline.item(template_step).key("input");
 
-        // They move in the order of the file, so that an anchor stays above its aliases.
+        // Move the fields in file order, so that YAML anchors remain above their aliases.
         for field in self.object.get("spec").values() {
             if !REMOVED_FIELDS.contains(&field.name()) {
                 continue;
@@ -155,15 +171,15 @@ impl Converter<'_> {
         }
     }
 
-    /// Makes a function available, and returns the name to call it by.
+    /// Reuses or declares a function of at least version `minimum`, and returns its name.
     fn provide(&mut self, function: &Function, minimum: Version) -> Refusable<String> {
         let mut provided = self
             .context
             .functions
             .provide(function, minimum, self.object)?;
 
-        // A release that is too old does harm only when a patch fails. Otherwise it works, or
-        // refuses the input.
+        // Drop concerns about an outdated function if no patch can fail. Without a failing patch,
+        // an old release either works or rejects the input, and does no harm.
         if !function_release::may_have_failing_patch(self.object) {
             provided.draft.concerns.clear();
         }

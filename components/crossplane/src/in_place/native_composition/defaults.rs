@@ -1,7 +1,7 @@
-//! Writes out the defaults of a native composition.
+//! Makes the implicit defaults of a native composition explicit.
 //!
-//! The API server filled them in from the schema of a composition. It fills in nothing in the input
-//! of a function.
+//! The API server filled these in from the composition's schema, but it does not do so for a
+//! function's input. For example, a patch without a `type` gets `type: FromCompositeFieldPath`.
 
 use crate::manifests::object::Object;
 use crate::manifests::{PatchDraft, Refusable};
@@ -22,7 +22,7 @@ struct DetailSource {
     detail_type: &'static str,
 }
 
-/// The sources, in the order in which they count for a detail that has no `type`.
+/// The possible sources, in order of precedence for a connection detail that has no `type`.
 const DETAIL_SOURCES: [DetailSource; 3] = [
     DetailSource {
         key: "value",
@@ -38,8 +38,8 @@ const DETAIL_SOURCES: [DetailSource; 3] = [
     },
 ];
 
-/// Writes out the defaults of all patches, connection details and readiness checks.
-pub(super) fn write_out(
+/// Adds explicit defaults to all patches, connection details and readiness checks.
+pub(super) fn make_explicit(
     object: &Object,
     edits: &mut Vec<YamlEdit>,
     draft: &mut PatchDraft,
@@ -81,7 +81,7 @@ pub(super) fn set_default(field: &Yaml, value: &str, edits: &mut Vec<YamlEdit>) 
     }
 }
 
-/// Writes out the defaults of one transform.
+/// Adds explicit defaults to one transform.
 pub(super) fn complete_transform(transform: &Yaml, edits: &mut Vec<YamlEdit>) {
     if let Some(implied_type) = TRANSFORM_TYPES
         .iter()
@@ -104,7 +104,8 @@ pub(super) fn complete_transform(transform: &Yaml, edits: &mut Vec<YamlEdit>) {
     }
 }
 
-/// Writes out the name and the type of a connection detail. Refuses if they cannot be told.
+/// Adds an explicit `name` and `type` to a connection detail. Returns an error if either cannot be
+/// inferred.
 fn complete_connection_detail(
     object: &Object,
     detail: &Yaml,
@@ -117,7 +118,7 @@ fn complete_connection_detail(
         return Err(incomplete_detail_refusal(object, detail));
     };
 
-    // Only the key of a Secret can serve as the name.
+    // The name can only default to the Secret key, so other sources need an explicit name.
     let name = detail.key("name");
     if !name.exists() && source.key != "fromConnectionSecretKey" {
         return Err(incomplete_detail_refusal(object, detail));
@@ -130,9 +131,9 @@ fn complete_connection_detail(
 
 impl DetailSource {
     fn is_used_by(&self, detail: &Yaml) -> bool {
-        let written_type = detail.key("type");
+        let declared_type = detail.key("type");
         detail.key(self.key).exists()
-            && (!written_type.exists() || written_type.text() == self.detail_type)
+            && (!declared_type.exists() || declared_type.text() == self.detail_type)
     }
 }
 

@@ -1,5 +1,8 @@
 //! Moves the selection of environment configs from `spec.environment` to the input of
 //! function-environment-configs.
+//!
+//! The *environment* is data that a composition loads from `EnvironmentConfig` objects for its
+//! patches to read. The `convert` module calls this when it adds the step that loads them.
 
 use crate::manifests::PatchDraft;
 use crate::manifests::object::Object;
@@ -16,7 +19,7 @@ pub fn selects_environment(composition: &Object) -> bool {
     environment.key("environmentConfigs").exists() || environment.key("defaultData").exists()
 }
 
-/// Writes out the defaults of the selection, and moves it to `destination`.
+/// Sets the selection's implicit defaults explicitly, and moves it to `destination`.
 pub(super) fn move_selection(composition: &Object, destination: &Yaml, edits: &mut Vec<YamlEdit>) {
     let environment = composition.get("spec.environment");
 
@@ -32,7 +35,7 @@ pub(super) fn move_selection(composition: &Object, destination: &Yaml, edits: &m
         }
     }
 
-    // The function always resolves, so of the policy only `resolution` is kept.
+    // Remove `policy.resolve`: the function always resolves, and only supports `resolution`.
     let policy = environment.key("policy");
     if policy.key("resolve").is_written() {
         edits.push(policy.key("resolve").remove());
@@ -46,8 +49,8 @@ pub(super) fn move_selection(composition: &Object, destination: &Yaml, edits: &m
     }
 }
 
-/// Tells the user that the function selects on every run, unless Crossplane did so too. The patch
-/// is unsafe if that may select other configs.
+/// Adds a note that the function selects configs on every run, unless `resolve: Always` already
+/// made Crossplane do so. Marks the patch unsafe if selecting again may yield other configs.
 pub(super) fn warn_of_reselection(composition: &Object, draft: &mut PatchDraft) {
     let environment = composition.get("spec.environment");
     if environment.get("policy.resolve").text() == "Always" {
@@ -55,14 +58,17 @@ pub(super) fn warn_of_reselection(composition: &Object, draft: &mut PatchDraft) 
     }
 
     let configs = environment.key("environmentConfigs").items();
-    let mut selectors = configs.iter().map(|config| config.key("selector"));
-    match selectors.find(may_select_differently) {
+    match configs
+        .iter()
+        .map(|config| config.key("selector"))
+        .find(may_select_differently)
+    {
         Some(selector) => draft.mark_unsafe(reselection_concern(composition, &selector)),
         None => draft.note(RESELECTION_NOTE),
     }
 }
 
-/// Returns whether a selector may find other configs today than when a composite was made.
+/// Returns whether a selector may match other configs now than when a composite was created.
 fn may_select_differently(selector: &Yaml) -> bool {
     let labels = selector.key("matchLabels").items();
     selector.key("mode").text() == "Multiple"

@@ -1,26 +1,30 @@
-//! Works out which release of function-patch-and-transform a converted composition needs.
+//! Determines which release of function-patch-and-transform a converted composition needs.
+//!
+//! The `convert` module uses the result when it reuses or declares the function. Each constant is
+//! the first release that matches one behaviour of native compositions.
 
 use crate::manifests::object::Object;
 use regraft_sdk::{Version, Yaml};
 
 use crate::{composition, patch};
 
-/// Earlier releases drop a resource whose patch fails, and Crossplane then deletes it.
+/// The first release that keeps a resource whose patch fails. Earlier releases drop it, and
+/// Crossplane then deletes it.
 const KEEPS_RESOURCES: Version = Version::new(0, 3, 0);
 
 /// The first release that has `policy.toFieldPath`.
 pub(super) const MERGE_POLICIES: Version = Version::new(0, 5, 0);
 
-/// Earlier releases fail on environment patches when no environment was selected.
+/// The first release that supports environment patches when no environment was selected.
 const ENVIRONMENT_PATCHES: Version = Version::new(0, 6, 0);
 
 /// The first release that has the `Join` transform.
 const JOIN: Version = Version::new(0, 7, 0);
 
-/// Earlier releases call a composite ready while a resource still waits for a `Required` value.
+/// The first release that keeps a composite unready while a resource waits for a `Required` value.
 const WAITS_FOR_REQUIRED: Version = Version::new(0, 8, 0);
 
-/// Returns the first release that does all that a native composition did.
+/// Returns the first release that supports every feature that a native composition uses.
 pub(super) fn minimum_version(object: &Object) -> Version {
     let patches = composition::written_patches(&object.get("spec"));
 
@@ -45,7 +49,7 @@ pub(super) fn may_have_failing_patch(object: &Object) -> bool {
 }
 
 fn may_fail(patch: &Yaml) -> bool {
-    // Of all transforms, only a format takes any value.
+    // A format is the only transform that accepts any input value.
     let only_formats = patch::transforms(patch)
         .iter()
         .all(|transform| transform.get("string.fmt").exists());

@@ -1,23 +1,27 @@
 //! Parses the verbs of a format for Go's `fmt.Sprintf`, such as `%s` and `%03[2]d`.
+//!
+//! Crossplane's string transforms use these formats. The `transforms` module inspects the verbs to
+//! find those that would print differently when given a float instead of an integer.
 
 use std::ops::Range;
 
-/// What may stand between the percent sign and the letter of a verb.
+/// The characters that may appear between a verb's percent sign and its letter.
 const MODIFIER_CHARACTERS: &str = "+-# .0123456789[]*";
 
+/// One placeholder in a format string, such as `%03d`.
 pub(super) struct Verb<'f> {
-    /// Its bytes in the format.
+    /// The verb's byte range in the format string.
     pub range: Range<usize>,
-    /// Its flags, width and precision, as in `03`.
+    /// The flags, width and precision, such as `03`.
     options: &'f str,
     /// An explicit argument number, as in `[2]`.
     selector: &'f str,
     pub letter: char,
-    /// Which argument it prints, counting from 0.
+    /// The zero-based index of the argument that the verb prints.
     pub argument: usize,
 }
 
-/// Returns the verbs of a format. `%%` is none, nor is a percent sign that no letter follows.
+/// Returns the verbs of a format string, skipping `%%` and an incomplete verb at the end.
 pub(super) fn parse_verbs(format: &str) -> Vec<Verb<'_>> {
     let mut verbs = Vec::new();
     let mut position = 0;
@@ -56,7 +60,7 @@ pub(super) fn parse_verbs(format: &str) -> Vec<Verb<'_>> {
 }
 
 impl Verb<'_> {
-    /// Returns whether the verb makes sense only for a whole number.
+    /// Returns whether the verb is only valid for an integer.
     pub fn needs_integer(&self) -> bool {
         matches!(self.letter, 'd' | 'o' | 'b' | 'c' | 'O' | 'U')
     }
@@ -70,9 +74,10 @@ impl Verb<'_> {
         self.letter == 'v'
     }
 
-    /// Returns the verb that prints a whole float as this one prints the integer: `%03.0f` for
-    /// `%03d`. Returns `None` if there is no such verb.
+    /// Returns a verb that prints a whole-number float the way this verb prints an integer, such as
+    /// `%03.0f` for `%03d`. Returns `None` if there is no such verb.
     pub fn float_equivalent(&self) -> Option<String> {
+        // A precision (`.`), a dynamic width (`*`) and the `#` flag do not carry over to `%.0f`.
         let untranslatable: &[char] = match self.letter {
             'd' => &['.', '*', '#'],
             // With `%v`, a plus sign asks for field names.

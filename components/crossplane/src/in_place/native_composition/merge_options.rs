@@ -1,5 +1,7 @@
 //! Translates a patch's `policy.mergeOptions` to `policy.toFieldPath`, which takes its place in
 //! function-patch-and-transform.
+//!
+//! For example, `mergeOptions: {keepMapValues: true}` becomes `toFieldPath: MergeObjects`.
 
 use crate::manifests::object::Object;
 use regraft_sdk::{Yaml, YamlEdit};
@@ -15,7 +17,8 @@ pub(super) fn translate(patch: &Yaml, edits: &mut Vec<YamlEdit>) {
         return;
     }
 
-    // Crossplane let a combination replace the template's value, whatever its options said.
+    // Remove options that had no effect: null ones, and those of a `Combine*` patch, which always
+    // replaced the template's value.
     if !options.exists() || patch::is_combination(patch) {
         edits.push(options.remove());
         return;
@@ -26,8 +29,10 @@ pub(super) fn translate(patch: &Yaml, edits: &mut Vec<YamlEdit>) {
     edits.push(policy.set(policy_name(&MergeOptions::read(&options))));
 }
 
-/// Returns the edits for a pipeline that was written for an early release of the function, which
-/// took `mergeOptions` and ignored unknown fields. Any other composition needs none.
+/// Returns the edits that update a pipeline written for an early release of the function.
+///
+/// Those releases accepted `mergeOptions` and ignored unknown fields. A composition that is native,
+/// or does not use `mergeOptions`, needs no edits.
 pub fn update_early_pipeline(object: &Object) -> Vec<YamlEdit> {
     if composition::is_native(object) {
         return Vec::new();

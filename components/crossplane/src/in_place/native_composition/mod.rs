@@ -38,10 +38,10 @@ const ENVIRONMENT_REMOVED_IN: Version = Version::new(1, 18, 0);
 /// The fields of `spec` that Crossplane 2 does not have.
 const REMOVED_FIELDS: [&str; 3] = ["resources", "patchSets", "environment"];
 
-/// A composition in the form that Crossplane 2 takes.
+/// A composition converted to the form that Crossplane 2 accepts.
 pub struct ConvertedComposition {
     pub composition: Object,
-    /// The edits that it needs in other objects, and the notes of the conversion.
+    /// The required edits to other objects, and the conversion's notes for the user.
     pub draft: PatchDraft,
 }
 
@@ -65,7 +65,8 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Returns any composition in the form that Crossplane 2 takes, which may be the form it has.
+/// Converts a composition to the form that Crossplane 2 accepts, or returns an unchanged copy if it
+/// is already in that form.
 pub fn ensure_converted(context: &Context, object: &Object) -> Refusable<ConvertedComposition> {
     if find_removed_field(object).is_some() {
         return convert::to_pipeline(context, object);

@@ -1,6 +1,8 @@
-//! Updates the overlays that address a composition's templates, which the conversion moves.
+//! Updates the kustomize overlays that refer to a composition's templates.
 //!
-//! `/spec/resources/0/base` becomes `/spec/pipeline/0/input/resources/0/base`.
+//! The conversion moves the templates, so `/spec/resources/0/base` must become
+//! `/spec/pipeline/0/input/resources/0/base`. An overlay that needs more than a new path blocks the
+//! conversion.
 
 use std::ptr;
 
@@ -33,8 +35,8 @@ const UNCHANGED_SCALARS: [&str; 7] = [
     "matchString",
 ];
 
-/// Drafts the edits to the overlays of a composition whose templates go to the step at
-/// `template_step`.
+/// Drafts the edits that point a composition's overlays at the pipeline step with index
+/// `template_step`, which receives the templates.
 pub(super) fn retarget(
     repository: &Repository,
     object: &Object,
@@ -130,7 +132,8 @@ fn insert_step_path(overlay: &Overlay, template_step: usize) -> Option<Vec<Edit>
             return None;
         }
 
-        // A key may hold dots, so only the start of the path is looked for.
+        // Search for the first three keys only. Later keys may contain dots, which makes their
+        // original spelling ambiguous.
         let first_keys: Vec<&str> = path.split('.').take(3).collect();
         let path_start = first_keys.join(separator);
         if !source.text().contains(&path_start) {
@@ -148,8 +151,11 @@ fn insert_step_path(overlay: &Overlay, template_step: usize) -> Option<Vec<Edit>
     Some(edits)
 }
 
-/// Returns whether a dotted path leads into a template or a patch set, to a value that the
-/// conversion moves but does not change.
+/// Returns whether a dotted path points to a value in a template or patch set that the conversion
+/// moves without modifying.
+///
+/// This is true for `spec.resources.0.base.spec.region`, but not for `spec.resources.0.patches.1`,
+/// because a whole patch may need its defaults filled in.
 fn leads_to_unchanged_value(path: &str) -> bool {
     let keys: Vec<&str> = path.split('.').collect();
     if !matches!(keys.get(1), Some(&("resources" | "patchSets"))) {

@@ -1,4 +1,7 @@
-//! Looks up what the definitions of a repository say about the fields of a composite.
+//! Looks up a composite's fields in the OpenAPI schema of its XRD.
+//!
+//! The conversion uses this to learn whether a field is numeric, is declared at all, or is always
+//! present. Each of these affects whether a patch behaves the same in a pipeline.
 
 use crate::manifests::field_path::{FieldPath, Segment};
 use crate::manifests::groups::GroupKind;
@@ -8,7 +11,7 @@ use regraft_sdk::Yaml;
 
 use crate::xrd;
 
-/// The fields that Crossplane adds to every definition's schema. They hold no numbers.
+/// The fields that Crossplane adds to every XRD's schema. None of them contains a number.
 const CROSSPLANE_FIELDS: [&str; 14] = [
     "spec.claimRef",
     "spec.compositionRef",
@@ -26,7 +29,7 @@ const CROSSPLANE_FIELDS: [&str; 14] = [
     "status.connectionDetails",
 ];
 
-/// The fields that a composite has either for its whole life, or never.
+/// The fields that are never removed from a composite once they are set.
 const PERMANENT_FIELDS: [&str; 6] = [
     "metadata.name",
     "metadata.uid",
@@ -48,10 +51,11 @@ pub(super) enum FieldType {
     Unknown,
 }
 
-/// The schema of one kind and version. By default nothing is known but the metadata.
+/// The schema of one kind and version. The default value only knows the standard metadata fields.
 #[derive(Clone, Default)]
 pub(super) struct Schema {
-    /// The OpenAPI schema in each copy of the definition. An answer must hold for all of them.
+    /// The OpenAPI schema from each copy of the XRD. A lookup is only conclusive if all copies
+    /// agree.
     copies: Vec<Yaml>,
 }
 
@@ -81,6 +85,7 @@ impl Schema {
         Self { copies }
     }
 
+    /// Returns the type of the field at `path`, or `Unknown` if the copies of the XRD disagree.
     pub fn type_at(&self, path: &FieldPath) -> FieldType {
         if path.is("metadata.generation") {
             return FieldType::Integer;
@@ -106,17 +111,21 @@ impl Schema {
         field_type
     }
 
-    /// Returns whether the field is known to hold a map.
+    /// Returns whether the field is known to be a map.
     pub fn is_map(&self, path: &FieldPath) -> bool {
-        path.is_under("metadata") || self.holds_for_all_copies(is_map_in, path)
+        path.is_under("metadata") || self.is_true_for_all_copies(is_map_in, path)
     }
 
-    /// Returns whether a composite that had a value here cannot lose it.
+    /// Returns whether the field at `path` can never become unset once it has a value.
     pub fn is_permanent(&self, path: &FieldPath) -> bool {
-        path.is_under_any(&PERMANENT_FIELDS) || self.holds_for_all_copies(is_required_in, path)
+        path.is_under_any(&PERMANENT_FIELDS) || self.is_true_for_all_copies(is_required_in, path)
     }
 
-    fn holds_for_all_copies(&self, test: fn(&Yaml, &FieldPath) -> bool, path: &FieldPath) -> bool {
+    fn is_true_for_all_copies(
+        &self,
+        test: fn(&Yaml, &FieldPath) -> bool,
+        path: &FieldPath,
+    ) -> bool {
         !self.copies.is_empty() && self.copies.iter().all(|schema| test(schema, path))
     }
 }
@@ -148,7 +157,7 @@ fn type_in(schema: &Yaml, path: &FieldPath) -> FieldType {
             continue;
         }
 
-        // At the top, Crossplane adds `spec` and `status` where the definition has none.
+        // A missing top-level field is not undeclared: Crossplane adds `spec` and `status` itself.
         if depth > 0 && drops_unknown_fields(&node) {
             return FieldType::Undeclared;
         }
@@ -163,7 +172,7 @@ fn type_in(schema: &Yaml, path: &FieldPath) -> FieldType {
     }
 }
 
-/// Returns the schema of a property, of an item, or of a map's value. It may not exist.
+/// Returns the schema of a property, list item or map value. The returned node may be absent.
 fn child_schema(schema: &Yaml, segment: &Segment) -> Yaml {
     if let Segment::Key(key) = segment {
         let property = schema.key("properties").key(key);
@@ -196,7 +205,7 @@ fn is_map_in(schema: &Yaml, path: &FieldPath) -> bool {
     node.key("type").text() == "object"
 }
 
-/// Returns whether every field on the way down from `spec` is required or has a default.
+/// Returns whether every field along `path`, below `spec`, is required or has a default.
 fn is_required_in(schema: &Yaml, path: &FieldPath) -> bool {
     if !path.is_under("spec") {
         return false;

@@ -1,6 +1,11 @@
-//! Finds scripts, policies and the like that read a composition's templates at `spec.resources`.
+//! Finds scripts, policies and other files that read a composition's `spec.resources`.
 //!
-//! The conversion moves the templates, so such a file would silently find nothing there.
+//! The conversion moves the templates into a pipeline step, so a command like the following would
+//! silently find nothing. Such a *template reader* blocks the conversion.
+//!
+//! ```text
+//! yq '.spec.resources[0].base' composition.yaml
+//! ```
 
 use std::collections::BTreeSet;
 
@@ -11,7 +16,7 @@ use crate::manifests::{Refusable, path};
 
 use crate::composition;
 
-/// The ways to spell the paths that move.
+/// The paths that the conversion moves, in dotted and JSON Pointer notation.
 const MOVED_PATHS: [&str; 4] = [
     "spec.resources",
     "spec/resources",
@@ -26,9 +31,9 @@ pub struct TemplateReaders {
 
 struct TemplateReader {
     file_path: String,
-    /// The first line that has a path which moves.
+    /// The number of the first line that contains a moved path.
     line_number: usize,
-    /// The compositions that the file names. If there are none, it may mean any.
+    /// The compositions that the file mentions. If empty, the file may read any composition.
     composition_names: Vec<String>,
 }
 
@@ -48,7 +53,7 @@ impl TemplateReaders {
         Self { readers }
     }
 
-    /// Refuses if a file may read the templates of a native composition.
+    /// Returns an error if some file may read the templates of this native composition.
     pub(super) fn require_none_for(&self, object: &Object) -> Refusable<()> {
         if !composition::is_native(object) {
             return Ok(());
@@ -69,7 +74,8 @@ impl TemplateReaders {
 }
 
 impl TemplateReader {
-    /// Returns `None` unless the file has a path that moves, and speaks of compositions.
+    /// Builds a reader from a file that contains a moved path and mentions a composition, by name,
+    /// file name or kind. Returns `None` for any other file.
     fn read(repository: &Repository, file: &SourceFile) -> Option<Self> {
         let line = file.lines().find(|line| has_moved_path(line.text))?;
         let words: Vec<&str> = file.text.split(is_word_separator).collect();
@@ -93,19 +99,21 @@ impl TemplateReader {
     }
 }
 
-/// Returns whether a file is a kustomization, a patch of one, or holds a composition.
+/// Returns whether a file is a kustomization, a kustomize patch or a composition, all of which the
+/// conversion handles itself.
 fn is_handled_by_conversion(file: &SourceFile, kustomize_paths: &BTreeSet<&str>) -> bool {
     kustomize_paths.contains(file.path.as_str())
         || file.contains("compositeTypeRef:")
         || file.contains("\"compositeTypeRef\"")
 }
 
+/// Returns whether a line refers to one of [`MOVED_PATHS`] outside a comment.
 fn has_moved_path(line: &str) -> bool {
     if line.starts_with('#') {
         return false;
     }
 
-    // The `resources` of a container go on with a word, `limits` or `requests`.
+    // Ignore matches followed by a key, such as a container's `spec.resources.limits`.
     MOVED_PATHS
         .iter()
         .flat_map(|moved| line.split(moved).skip(1))

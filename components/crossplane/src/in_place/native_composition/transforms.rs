@@ -1,8 +1,14 @@
-//! Keeps the text that transforms and combinations print.
+//! Adapts a patch's transforms so that they format numbers the same way in a pipeline.
 //!
-//! Crossplane read a whole number as an integer, and the function reads every number as a float.
-//! Math, conversions, JSON and hashes give the same for both. Go's `fmt` does not: `%d` fails on a
-//! float, and `%v` prints 2000000 as `2e+06`.
+//! Native mode read whole numbers as integers, but the function reads every number as a float.
+//! Math, conversions, JSON and hashes are unaffected. Go's `fmt` is affected: `%d` fails on a
+//! float, and `%v` prints 2000000 as `2e+06`. The usual fix is to prepend a conversion:
+//!
+//! ```yaml
+//! transforms:
+//!   - {type: convert, convert: {toType: int64}}  # added
+//!   - {type: string, string: {fmt: "%dGi"}}
+//! ```
 
 use crate::manifests::Refusable;
 use crate::manifests::field_path::{FieldPath, Segment};
@@ -17,8 +23,9 @@ use crate::patch;
 const TO_INTEGER: &str = "{type: convert, convert: {toType: int64}}";
 const TO_TEXT: &str = "{type: convert, convert: {toType: string}}";
 
-/// Returns the edits that make a patch print in the function what it printed natively. `schema` is
-/// that of the object which the patch reads.
+/// Returns the edits that make a patch produce the same text in the function as in native mode.
+///
+/// `schema` describes the object that the patch reads from.
 pub(super) fn keep_output(
     object: &Object,
     patch: &Yaml,
@@ -26,7 +33,7 @@ pub(super) fn keep_output(
 ) -> Refusable<Vec<YamlEdit>> {
     let mut edits = Vec::new();
 
-    // A combination gives text, so its transforms never see a number.
+    // A `Combine*` patch produces a string, so its transforms never receive a number.
     if patch::is_combination(patch) {
         adapt_combination(object, &patch.key("combine"), schema, &mut edits)?;
         adapt_join(object, patch, FieldType::Unknown, &mut edits)?;
@@ -53,14 +60,16 @@ pub(super) fn keep_output(
     Ok(edits)
 }
 
-/// Returns the transform that must come first, so that the others print what they did.
+/// Returns the `convert` transform to prepend so that the output is unchanged, if one is needed.
+///
+/// Returns an error if the right conversion depends on a type that cannot be determined.
 fn choose_conversion(
     object: &Object,
     transforms: &[Yaml],
     mut source_type: FieldType,
 ) -> Refusable<Option<&'static str>> {
-    // Math keeps the type of a number. After any other transform, the value has the same type in
-    // both composers.
+    // Only the first non-math transform matters. Math preserves a number's type, and any other
+    // transform outputs the same type in native mode and in the function.
     let Some(first_after_math) = transforms
         .iter()
         .find(|transform| !transform.key("math").exists())
@@ -80,7 +89,7 @@ fn choose_conversion(
         FieldType::Unknown | FieldType::Number => {}
     }
 
-    // The schema does not say whether the value is a whole number, but the format may.
+    // The schema does not specify whether the value is an integer, so infer it from the format.
     let format = string.key("fmt");
     let is_format = matches!(string.key("type").text(), "" | "Format");
     let verbs = if is_format {
@@ -104,8 +113,8 @@ fn choose_conversion(
     Ok(None)
 }
 
-/// Returns whether a string transform gives the same for a whole float as for the integer, or is a
-/// join, which [`adapt_join`] deals with.
+/// Returns whether a string transform has the same output for `2.0` as for `2`. Also true for
+/// `Join`, which [`adapt_join`] handles separately.
 fn treats_floats_as_integers(string: &Yaml) -> bool {
     let conversion = string.key("convert");
     string.key("type").text() == "Join"
@@ -113,8 +122,8 @@ fn treats_floats_as_integers(string: &Yaml) -> bool {
         || matches!(conversion.text(), "ToJson" | "ToAdler32")
 }
 
-/// Returns whether a string transform would be pointless on a number, or is part of cutting the
-/// brackets off a printed list.
+/// Returns whether a string transform suggests that its input is not a number: it would be
+/// pointless on one, or the patch strips the brackets from a formatted list.
 fn is_meant_for_text(string: &Yaml, transforms: &[Yaml]) -> bool {
     let trims_text = string
         .key("trim")
@@ -128,10 +137,12 @@ fn is_meant_for_text(string: &Yaml, transforms: &[Yaml]) -> bool {
     trims_text
         || converts_text
         || needs_letter(string.get("regexp.match").text())
-        || transforms.iter().any(cuts_brackets)
+        || transforms.iter().any(strips_brackets)
 }
 
-/// Returns whether a regular expression has a letter in its literal start, and no alternatives.
+/// Returns whether a regular expression can only match text that contains a letter.
+///
+/// This is a heuristic: it checks for a letter in the literal prefix, and for no alternation.
 fn needs_letter(pattern: &str) -> bool {
     let literal_start = pattern
         .split(['\\', '[', '(', '|'])
@@ -140,12 +151,14 @@ fn needs_letter(pattern: &str) -> bool {
     literal_start.contains(char::is_alphabetic) && !pattern.contains('|')
 }
 
-fn cuts_brackets(transform: &Yaml) -> bool {
+fn strips_brackets(transform: &Yaml) -> bool {
     transform.get("string.trim").text().contains(['[', ']'])
         || transform.get("string.regexp.match").text().contains("\\[")
 }
 
-/// Makes the format of a combination suit floats, since its variables can have no transforms.
+/// Rewrites the format of a `Combine*` patch to accept floats: `%s-%d` becomes `%s-%.0f`.
+///
+/// Prepending a conversion is not possible here, because variables cannot have transforms.
 fn adapt_combination(
     object: &Object,
     combine: &Yaml,
@@ -155,7 +168,7 @@ fn adapt_combination(
     let format = combine.get("string.fmt");
     let variables = combine.key("variables").items();
 
-    // From the end, so that a replacement moves no verb that is still to come.
+    // Replace from the end, so that the ranges of the remaining verbs stay valid.
     let mut new_format = format.text().to_owned();
     for verb in go_format::parse_verbs(format.text()).iter().rev() {
         let Some(variable) = variables.get(verb.argument) else {
@@ -218,7 +231,11 @@ fn is_join(transform: &Yaml) -> bool {
     transform.get("string.join").exists()
 }
 
-/// Returns transforms that join numbers by way of JSON, which prints a whole float as an integer.
+/// Returns transforms that join numbers via JSON, which prints a whole float as an integer.
+///
+/// ```text
+/// [1, 2] -> "[1,2]" -> "1,2" -> "1-2"  (for the separator "-")
+/// ```
 fn join_numbers(separator: &str) -> Vec<String> {
     let mut transforms = vec![
         string_transform("type: Convert, convert: ToJson"),
@@ -234,8 +251,10 @@ fn join_numbers(separator: &str) -> Vec<String> {
     transforms
 }
 
-/// Returns transforms that join, and trim what is left of the last separator. The function writes a
-/// separator after every item, and then takes off only the last byte.
+/// Returns transforms that join with a multi-byte separator and trim the trailing remainder.
+///
+/// The function writes a separator after every item and then removes only the last byte. Joining
+/// `[a, b]` with `", "` therefore yields `"a, b,"`.
 fn join_with_long_separator(object: &Object, separator: &Yaml) -> Refusable<Vec<String>> {
     let text = separator.text();
     let Some(leftover) = text.get(..text.len() - 1) else {
@@ -254,9 +273,10 @@ fn string_transform(fields: &str) -> String {
     format!("{{type: string, string: {{{fields}}}}}")
 }
 
-/// Puts several transforms in the place of the one at `position`.
+/// Replaces the transform at `position` with several transforms.
 ///
-/// An edit cannot insert into a list, so the later transforms are removed and written again.
+/// A YAML edit cannot insert into the middle of a list, so the later transforms are removed and
+/// appended again.
 fn replace_transform(
     list: &Yaml,
     position: usize,
@@ -277,7 +297,7 @@ fn replace_transform(
     for (offset, transform) in later_transforms.iter().enumerate() {
         edits.push(list.append(transform.data()));
 
-        // The copy is made from the original, so it needs its defaults again.
+        // The copy comes from the unedited transform, so its defaults must be set again.
         let new_place = list.item(position + replacement.len() + offset);
         defaults::complete_transform(&transform.at(&new_place.path), edits);
     }

@@ -1,7 +1,7 @@
-//! Finds fields that are no part of the schema of a composition.
+//! Finds fields that are not in the schema of a composition, such as misspelled keys.
 //!
-//! The API server dropped such a field from a native composition. It leaves the input of a function
-//! as it is, and the function fails on the field.
+//! The API server silently dropped these from a native composition. It does not prune a function's
+//! input, and the function fails on unknown fields, so the conversion must remove them.
 
 use crate::manifests::PatchDraft;
 use crate::manifests::object::Object;
@@ -22,39 +22,41 @@ pub(super) fn remove(object: &Object, edits: &mut Vec<YamlEdit>, draft: &mut Pat
     }
 }
 
-/// Returns the unknown fields at any depth of `node`, which is the value of the key `part`, or one
-/// of its items.
-pub(super) fn find(node: &Yaml, part: &str) -> Vec<Yaml> {
-    let Some(known) = known_keys(part) else {
+/// Recursively collects the unknown fields under `node`.
+///
+/// `parent_key` is the key that `node` is found under, such as `patches`. It determines which
+/// fields are allowed.
+pub(super) fn find(node: &Yaml, parent_key: &str) -> Vec<Yaml> {
+    let Some(allowed_keys) = known_keys(parent_key) else {
         return Vec::new();
     };
 
-    let mut unknown = Vec::new();
+    let mut unknown_fields = Vec::new();
     for item in node.items() {
-        unknown.extend(find(&item, part));
+        unknown_fields.extend(find(&item, parent_key));
     }
     for field in node.values() {
         let name = field.name();
-        if part == "combine" && name == "string" {
-            // The `string` of a combination is no transform, and has only a format.
-            unknown.extend(
+        if parent_key == "combine" && name == "string" {
+            // Unlike a `string` transform, `combine.string` only allows `fmt`.
+            unknown_fields.extend(
                 field
                     .values()
                     .into_iter()
                     .filter(|inner| inner.name() != "fmt"),
             );
-        } else if known.contains(&name) {
-            unknown.extend(find(&field, name));
+        } else if allowed_keys.contains(&name) {
+            unknown_fields.extend(find(&field, name));
         } else {
-            unknown.push(field);
+            unknown_fields.push(field);
         }
     }
-    unknown
+    unknown_fields
 }
 
-/// Returns the keys that a part of a composition may have, or `None` if its content is free.
-fn known_keys(part: &str) -> Option<&'static [&'static str]> {
-    let keys: &[&str] = match part {
+/// Returns the keys allowed under `parent_key`, or `None` if its content is free-form.
+fn known_keys(parent_key: &str) -> Option<&'static [&'static str]> {
+    let keys: &[&str] = match parent_key {
         "resources" => &[
             "name",
             "base",

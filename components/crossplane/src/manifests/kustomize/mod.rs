@@ -1,4 +1,7 @@
-//! Reads kustomizations: which files each takes in, and which objects it patches.
+//! Reads kustomizations to determine which files each includes and which objects it patches.
+//!
+//! An *overlay* is one patch or replacement in a kustomization. Rules use this module to check that
+//! an edit does not break an overlay, and to add new files to `resources`.
 
 mod overlay;
 mod read_overlays;
@@ -13,14 +16,16 @@ use crate::manifests::{Refusable, path};
 
 pub use overlay::{Overlay, OverlayBody};
 
-/// Why an object that an overlay patches gets no twin. For [`Repository::require_unpatched`].
+/// The `consequence` to pass to [`Repository::require_unpatched`] when an overlay prevents
+/// generating an object's namespaced twin.
 pub const TWIN_MISSES_PATCH: &str = "its twin would not get the same patch";
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
+/// A parsed `kustomization.yaml`.
 pub struct Kustomization {
     pub object: Object,
-    /// The files and folders that it takes in, at any depth.
+    /// The files and folders that the kustomization includes, directly or transitively.
     pub included: BTreeSet<String>,
     pub overlays: Vec<Overlay>,
 }
@@ -75,19 +80,19 @@ fn transitive_inputs(
     folder: &str,
     inputs_by_folder: &BTreeMap<&str, Vec<String>>,
 ) -> BTreeSet<String> {
-    let mut seen = BTreeSet::new();
-    let mut pending = vec![folder];
-    while let Some(next) = pending.pop() {
+    let mut visited_paths = BTreeSet::new();
+    let mut pending_folders = vec![folder];
+    while let Some(next) = pending_folders.pop() {
         let Some(inputs) = inputs_by_folder.get(next) else {
             continue;
         };
         for input in inputs {
-            if seen.insert(input.clone()) {
-                pending.push(input);
+            if visited_paths.insert(input.clone()) {
+                pending_folders.push(input);
             }
         }
     }
-    seen
+    visited_paths
 }
 
 impl Kustomization {
@@ -95,13 +100,14 @@ impl Kustomization {
         self.object.file.folder()
     }
 
-    /// Returns whether this is the kustomization in `folder`, or takes that one in.
+    /// Returns whether this kustomization is in `folder`, or includes that folder.
     pub fn builds_folder(&self, folder: &str) -> bool {
         self.folder() == folder || self.included.contains(folder)
     }
 
-    /// Returns whether its overlays may apply to an object. Those of a `Component` apply to
-    /// whatever takes the component in.
+    /// Returns whether this kustomization's overlays may apply to an object.
+    ///
+    /// Always true for a `Component`, whose overlays apply to whichever kustomization includes it.
     pub fn may_patch(&self, object: &Object) -> bool {
         self.included.contains(&object.file.path) || self.object.kind() == "Component"
     }
@@ -111,8 +117,8 @@ impl Kustomization {
         let list = self.object.get("resources");
         let quoted = Yaml::quote(entry);
 
-        // In a list between brackets the entry is only inserted, so that other patches can add to
-        // the same line.
+        // In a flow-style list such as `[a.yaml]`, insert the entry instead of rewriting the
+        // object, so that other patches can add to the same line without conflict.
         if !list.is_bare()
             && !self.object.has_templated_keys()
             && let Some(last_span) = list.items().last().and_then(Yaml::span)
@@ -127,8 +133,11 @@ impl Kustomization {
 
     /// Returns the entry of `resources` that names a file.
     fn find_resource(&self, file_path: &str) -> Option<Yaml> {
-        let mut entries = self.object.get("resources").items().into_iter();
-        entries.find(|entry| path::join(self.folder(), entry.text()) == file_path)
+        self.object
+            .get("resources")
+            .items()
+            .into_iter()
+            .find(|entry| path::join(self.folder(), entry.text()) == file_path)
     }
 
     fn overlays_selecting<'r>(
@@ -171,8 +180,9 @@ impl Repository<'_> {
             .any(|applied| applied.overlay.touches(paths))
     }
 
-    /// Refuses if an overlay may touch one of the dotted `paths` of an object. `consequence`
-    /// completes the sentence "The overlay patches the object, and ...".
+    /// Returns an error if an overlay may touch one of the dotted `paths` of an object.
+    ///
+    /// `consequence` completes the message "The overlay patches the object, and ...".
     pub fn require_unpatched(
         &self,
         object: &Object,

@@ -1,5 +1,8 @@
-//! An overlay is one patch or replacement of a kustomization. This module tells which objects it
-//! may select, and which of their fields it may touch.
+//! Determines which objects and fields a kustomize overlay may affect.
+//!
+//! In this crate, an *overlay* is one patch or replacement in a kustomization. Rules check overlays
+//! before they move a field, because an overlay that refers to the old path would break. The checks
+//! are conservative: when in doubt, an overlay is assumed to apply.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -9,12 +12,13 @@ use regraft_sdk::Yaml;
 use crate::manifests::file::SourceFile;
 use crate::manifests::object::Object;
 
+/// One patch or replacement of a kustomization.
 pub struct Overlay {
-    /// Its entry in the kustomization.
+    /// The list entry in the kustomization that declares the overlay.
     pub entry: Yaml,
-    /// The path of the file that holds it, if it is not inline.
+    /// The path of the overlay's file, or `None` if it is inline.
     pub file_path: Option<String>,
-    /// `None` if its file cannot be read.
+    /// The location of the overlay's text, or `None` if its file cannot be read.
     pub source: Option<OverlaySource>,
     pub(super) selector: Selector,
     pub body: OverlayBody,
@@ -27,6 +31,7 @@ pub struct OverlaySource {
     pub range: Range<usize>,
 }
 
+/// The parsed content of an overlay.
 pub enum OverlayBody {
     /// The operations of a JSON patch.
     Operations(Vec<Yaml>),
@@ -34,15 +39,15 @@ pub enum OverlayBody {
     Merge(Yaml),
     /// The dotted paths that a replacement reads or writes.
     Fields(Vec<String>),
-    /// Its file is missing, or its text is not YAML.
+    /// An overlay whose file is missing or is not valid YAML.
     Unreadable,
 }
 
-/// Says which objects an overlay applies to. The kind and the name may be empty, or be patterns.
+/// The criteria that select an overlay's objects. `kind` and `name` may be empty or be regexes.
 pub(super) struct Selector {
     kind: String,
     name: String,
-    /// Whether it also selects by label, annotation or namespace.
+    /// Whether the overlay also selects by label, annotation or namespace.
     has_other_criteria: bool,
 }
 
@@ -80,19 +85,19 @@ impl Overlay {
             && may_match(&self.selector.name, &object.name())
     }
 
-    /// Returns whether it also selects by label, annotation or namespace.
+    /// Returns whether the overlay also selects by label, annotation or namespace.
     pub fn selects_by_metadata(&self) -> bool {
         self.selector.has_other_criteria
     }
 
-    /// Returns whether its text contains `needle`.
+    /// Returns whether the overlay's text contains `needle`.
     pub fn mentions(&self, needle: &str) -> bool {
         self.source
             .as_ref()
             .is_some_and(|source| source.text().contains(needle))
     }
 
-    /// Returns the dotted paths that it reads or writes, or `None` if they are not known.
+    /// Returns the dotted paths that the overlay reads or writes, or `None` if they are unknown.
     pub fn paths(&self) -> Option<Vec<String>> {
         match &self.body {
             OverlayBody::Operations(operations) => Some(operation_paths(operations)),
@@ -102,16 +107,17 @@ impl Overlay {
         }
     }
 
-    /// Returns whether it may read or write at, above or below one of the dotted `paths`.
+    /// Returns whether the overlay may access one of the dotted `paths`, or a parent or child of
+    /// one.
     pub fn touches(&self, paths: &[&str]) -> bool {
-        let Some(own_paths) = self.paths() else {
+        let Some(overlay_paths) = self.paths() else {
             return true;
         };
 
-        for own in &own_paths {
+        for overlay_path in &overlay_paths {
             if paths
                 .iter()
-                .any(|path| is_within(path, own) || is_within(own, path))
+                .any(|path| is_within(path, overlay_path) || is_within(overlay_path, path))
             {
                 return true;
             }
@@ -120,8 +126,10 @@ impl Overlay {
     }
 }
 
-/// Returns whether a name or a regular expression may match `text`. An expression is taken to
-/// match, unless its literal start rules that out.
+/// Returns whether a literal name or a regular expression may match `text`.
+///
+/// A regex is not evaluated. It is assumed to match unless its literal prefix rules that out, so
+/// `db-.*` may match `db-main` but not `cache`.
 fn may_match(pattern: &str, text: &str) -> bool {
     let Some(first_special) = pattern.find(['*', '+', '?', '[', '(', '|', '\\', '^', '$']) else {
         return pattern.is_empty() || pattern == text;
@@ -132,7 +140,7 @@ fn may_match(pattern: &str, text: &str) -> bool {
     pattern.contains('|') || text.starts_with(&pattern[..literal_end])
 }
 
-/// Returns the pointers of a JSON patch as dotted paths: `/spec/a` gives `spec.a`.
+/// Returns the pointers of a JSON patch as dotted paths: `/spec/a` becomes `spec.a`.
 fn operation_paths(operations: &[Yaml]) -> Vec<String> {
     let mut paths = Vec::new();
     for operation in operations {
@@ -145,7 +153,8 @@ fn operation_paths(operations: &[Yaml]) -> Vec<String> {
     paths
 }
 
-/// Returns the fields of `spec` and `metadata` that a merge patch sets. Its name only selects.
+/// Returns the fields of `spec` and `metadata` that a merge patch sets, except `metadata.name`,
+/// which only selects the target.
 fn merge_paths(patch: &Yaml) -> Vec<String> {
     let mut paths = Vec::new();
     for section in ["spec", "metadata"] {
@@ -157,7 +166,7 @@ fn merge_paths(patch: &Yaml) -> Vec<String> {
     paths
 }
 
-/// Returns whether the dotted path `inner` is `outer`, or lies below it.
+/// Returns whether the dotted path `inner` is `outer` or a descendant of it.
 fn is_within(inner: &str, outer: &str) -> bool {
     inner
         .strip_prefix(outer)

@@ -1,4 +1,14 @@
-//! Reads the patches and replacements of a kustomization, inline or from their files.
+//! Parses the patches and replacements of a kustomization into [`Overlay`] values.
+//!
+//! This runs once per kustomization when the repository is loaded. An entry may be inline or refer
+//! to a file:
+//!
+//! ```yaml
+//! patches:
+//!   - path: region.yaml
+//!   - target: {kind: Composition}
+//!     patch: '[{op: remove, path: /spec/resources/0}]'
+//! ```
 
 use regraft_sdk::{Span, Yaml};
 
@@ -9,7 +19,7 @@ use crate::manifests::repository::Repository;
 
 const REPLACEMENTS: &str = "replacements";
 
-/// The lists of a kustomization that hold overlays.
+/// The keys of a kustomization that list overlays.
 const OVERLAY_LISTS: [&str; 4] = [
     "patches",
     "patchesJson6902",
@@ -17,7 +27,7 @@ const OVERLAY_LISTS: [&str; 4] = [
     REPLACEMENTS,
 ];
 
-/// One entry of such a list, with the text that it holds or names. It may give several overlays.
+/// One entry of an overlay list, and the location of its text. An entry may yield several overlays.
 struct ListEntry {
     node: Yaml,
     file_path: Option<String>,
@@ -104,7 +114,7 @@ impl ListEntry {
         self.overlay(selector, OverlayBody::Merge(document))
     }
 
-    /// Reads one replacement or a list of them. The source and each target get an overlay each.
+    /// Parses one replacement or a list of them, creating one overlay per source and per target.
     fn read_replacements(&self, document: Yaml) -> Vec<Overlay> {
         let replacements = if document.is_sequence() {
             document.items()

@@ -1,8 +1,7 @@
-//! Deals with each way in which function-patch-and-transform does not do what the native composer
-//! did.
+//! Handles the behavioural differences between native mode and function-patch-and-transform.
 //!
-//! A difference is made up for by an edit, makes the patch unsafe, or blocks it.
-//! `docs/guides/crossplane.md` lists them.
+//! The `convert` module calls this before it moves the templates. Each difference is compensated by
+//! an edit, marks the patch unsafe, or blocks it. `docs/guides/crossplane.md` lists them all.
 
 mod patches;
 mod templates;
@@ -25,8 +24,9 @@ struct NativeComposition<'a> {
     templates: Vec<Template>,
 }
 
-/// Returns the edits that make the function give what a native composition gave. They must be made
-/// after the edits that write out its defaults.
+/// Returns the edits that make the function produce the same resources as the native composition.
+///
+/// They must be applied after the edits from the `defaults` module.
 pub(super) fn compensate(
     repository: &Repository,
     object: &Object,
@@ -54,7 +54,7 @@ impl NativeComposition<'_> {
         composition::written_patches(&self.object.get("spec"))
     }
 
-    /// Returns whether a patch stands in `spec.environment.patches`.
+    /// Returns whether a patch is in `spec.environment.patches`.
     fn is_environment_patch(&self, patch: &Yaml) -> bool {
         patch
             .path
@@ -77,8 +77,7 @@ impl NativeComposition<'_> {
         direction
     }
 
-    /// Yields the templates' patches that read at, above or below a path of the composite or the
-    /// environment.
+    /// Yields the template patches that read `path`, or a parent or child of it, from `end`.
     fn patches_reading(&self, end: PatchEnd, path: &FieldPath) -> impl Iterator<Item = &Yaml> {
         self.templates
             .iter()
@@ -93,7 +92,8 @@ fn may_read(patch: &Yaml, path: &FieldPath) -> bool {
         .any(|source| source.is_within(path) || path.is_within(source))
 }
 
-/// Refuses if an overlay addresses a field that was edited, or a field whose value decided an edit.
+/// Returns an error if a kustomize overlay touches an edited field, or a field whose value
+/// determined an edit.
 fn require_no_overlay_conflict(native: &NativeComposition, edits: &[YamlEdit]) -> Refusable<()> {
     if native
         .repository
@@ -107,19 +107,19 @@ fn require_no_overlay_conflict(native: &NativeComposition, edits: &[YamlEdit]) -
     let mut paths = Vec::new();
     for edit in edits {
         match edit.path.split_last() {
-            // An item that goes shifts its neighbours, so the whole list counts.
-            Some((YamlStep::Index(_), list)) => paths.push(dotted_path(list)),
-            _ => paths.push(dotted_path(&edit.path)),
+            // Removing a list item shifts the others, so treat the whole list as edited.
+            Some((YamlStep::Index(_), list)) => paths.push(to_dotted_path(list)),
+            _ => paths.push(to_dotted_path(&edit.path)),
         }
     }
     for patch in native.written_patches() {
         if patch.key("transforms").exists() || patch.key("combine").exists() {
             for source in patch::source_nodes(&patch) {
-                paths.push(dotted_path(&source.path));
+                paths.push(to_dotted_path(&source.path));
             }
         }
         if native.direction(&patch).to == PatchEnd::Composite {
-            paths.push(dotted_path(&patch.key("toFieldPath").path));
+            paths.push(to_dotted_path(&patch.key("toFieldPath").path));
         }
     }
 
@@ -130,8 +130,8 @@ fn require_no_overlay_conflict(native: &NativeComposition, edits: &[YamlEdit]) -
         .require_unpatched(native.object, &paths, consequence)
 }
 
-/// Spells a path as overlays are compared by, such as `spec.resources.0.base`.
-fn dotted_path(path: &[YamlStep]) -> String {
+/// Formats a YAML path in the dotted notation used for overlays, such as `spec.resources.0.base`.
+fn to_dotted_path(path: &[YamlStep]) -> String {
     let mut parts = Vec::new();
     for step in path {
         parts.push(match step {

@@ -1,5 +1,7 @@
-//! The differences that concern a patch by itself: what it writes to the composite, and what its
-//! transforms print.
+//! Handles the differences between native mode and the function that affect a single patch.
+//!
+//! These concern what a patch may write to the composite, and how its transforms format numbers.
+//! Each check either adds a compensating edit or returns an error that blocks the conversion.
 
 use crate::manifests::field_path::Segment;
 use crate::manifests::{PatchDraft, Refusable};
@@ -11,7 +13,9 @@ use crate::in_place::native_composition::schema::{FieldType, Schema};
 use crate::in_place::native_composition::transforms;
 use crate::patch::{self, PatchEnd};
 
-/// Checks each patch where it is written, so a patch in a set is checked once.
+/// Checks every patch that is in use, and adds the edits that preserve its behaviour.
+///
+/// Patches are visited where they are declared, so a patch in a patch set is checked once.
 pub(super) fn compensate(
     native: &NativeComposition,
     edits: &mut Vec<YamlEdit>,
@@ -19,15 +23,15 @@ pub(super) fn compensate(
 ) -> Refusable<()> {
     let mut removals = Vec::new();
     for patch in native.written_patches() {
-        let users = find_users(native, &patch);
-        if users.is_empty() && !native.is_environment_patch(&patch) {
+        let using_templates = find_templates_using(native, &patch);
+        if using_templates.is_empty() && !native.is_environment_patch(&patch) {
             continue;
         }
 
         let direction = native.direction(&patch);
         if direction.to == PatchEnd::Composite {
-            // The API server dropped an undeclared field from Crossplane's update, but it refuses
-            // the server-side apply that follows a pipeline.
+            // Remove a patch that writes an undeclared field. In native mode the API server dropped
+            // the field, but it rejects the server-side apply that follows a pipeline.
             let destination = patch::destination(&patch);
             if native.composite_schema.type_at(&destination) == FieldType::Undeclared {
                 draft.note(undeclared_field_note(native, &patch));
@@ -37,9 +41,11 @@ pub(super) fn compensate(
             require_supported_composite_write(native, &patch)?;
         }
 
-        let source_schema = match (direction.from, &users[..]) {
+        // Find the schema of the patch's source. For a resource, it is only known if exactly one
+        // template uses the patch.
+        let source_schema = match (direction.from, &using_templates[..]) {
             (PatchEnd::Composite, _) => native.composite_schema.clone(),
-            (PatchEnd::Resource, [only]) => Schema::find(native.repository, &only.base()),
+            (PatchEnd::Resource, [template]) => Schema::find(native.repository, &template.base()),
             _ => Schema::default(),
         };
         edits.extend(transforms::keep_output(
@@ -49,23 +55,27 @@ pub(super) fn compensate(
         )?);
     }
 
-    // The removals come last and from the end, since each shifts the patches after it.
+    // Apply removals last and in reverse, because each one shifts the patches after it.
     edits.extend(removals.into_iter().rev());
     Ok(())
 }
 
 /// Returns the templates that have a patch, directly or through a patch set.
-fn find_users<'a>(native: &'a NativeComposition, patch: &Yaml) -> Vec<&'a Template> {
-    let mut users = Vec::new();
+fn find_templates_using<'a>(native: &'a NativeComposition, patch: &Yaml) -> Vec<&'a Template> {
+    let mut using_templates = Vec::new();
     for template in &native.templates {
-        if template.patches.iter().any(|own| own.path == patch.path) {
-            users.push(template);
+        if template
+            .patches
+            .iter()
+            .any(|candidate| candidate.path == patch.path)
+        {
+            using_templates.push(template);
         }
     }
-    users
+    using_templates
 }
 
-/// Refuses a patch to the composite that would have another effect in a pipeline.
+/// Rejects a patch that writes to the composite in a way that behaves differently in a pipeline.
 fn require_supported_composite_write(native: &NativeComposition, patch: &Yaml) -> Refusable<()> {
     let path = patch::destination(patch);
     let place = native.object.cite(patch);
@@ -86,7 +96,7 @@ fn require_supported_composite_write(native: &NativeComposition, patch: &Yaml) -
     if native.direction(patch).from != PatchEnd::Environment {
         return Ok(());
     }
-    // A `Required` patch waits for the value, so it does not mind getting it later.
+    // In a pipeline the value arrives later, which is only safe for `Required` patches: they wait.
     for reader in native.patches_reading(PatchEnd::Composite, &path) {
         if !patch::is_required(reader) {
             return Err(format!(

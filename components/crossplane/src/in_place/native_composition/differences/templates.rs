@@ -1,5 +1,8 @@
-//! The differences that concern a template as a whole: its base, its readiness checks, and how its
-//! patches work together.
+//! Handles the differences between native mode and the function that affect a whole template.
+//!
+//! These concern the template's base, its readiness checks, and how its patches interact. Each
+//! check either adds a compensating edit, marks the patch unsafe, or returns an error that blocks
+//! the conversion.
 
 use crate::manifests::field_path::{FieldPath, Segment};
 use crate::manifests::{PatchDraft, Refusable};
@@ -10,10 +13,10 @@ use crate::composition::Template;
 use crate::in_place::native_composition::schema::{FieldType, Schema};
 use crate::patch::{self, MergeOptions, PatchEnd};
 
-/// Maps of names to text, whose entries describe an object and are no part of it.
+/// Label and tag maps, whose entries only describe a resource and do not affect its behaviour.
 ///
-/// Annotations are not among them, as one of those names the object in the cloud. Nor are labels
-/// further down, which may select pods or nodes.
+/// Annotations are excluded because one of them is the resource's external name. More deeply nested
+/// labels are excluded because they may select pods or nodes.
 const DESCRIPTIVE_MAPS: [&str; 5] = [
     "metadata.labels",
     "spec.forProvider.labels",
@@ -46,7 +49,7 @@ pub(super) fn compensate(
     Ok(())
 }
 
-/// Refuses a `MatchInteger` readiness check, which never holds in the function.
+/// Rejects a `MatchInteger` readiness check, which is never satisfied in the function.
 fn require_no_integer_check(native: &NativeComposition, template: &Template) -> Refusable<()> {
     for check in template.node.key("readinessChecks").items() {
         if check.key("type").text() == "MatchInteger" {
@@ -61,8 +64,9 @@ fn require_no_integer_check(native: &NativeComposition, template: &Template) -> 
     Ok(())
 }
 
-/// Refuses a template that composes a composite, and sets a field which that composite does not
-/// have. The API server dropped such a field, but refuses to apply one.
+/// Rejects a template that composes a nested composite and sets a field missing from its XRD.
+///
+/// In native mode the API server dropped such a field. With a pipeline it rejects the object.
 fn require_declared_fields(native: &NativeComposition, template: &Template) -> Refusable<()> {
     let base = template.base();
     let schema = Schema::find(native.repository, &base);
@@ -92,7 +96,9 @@ fn never_has_value(native: &NativeComposition, patch: &Yaml) -> bool {
             .any(|source| schema.type_at(source) == FieldType::Undeclared)
 }
 
-/// Refuses if the template writes a value to the environment that another patch reads.
+/// Rejects a template that writes an environment value which another patch reads.
+///
+/// Native mode took the value from the template, but the function takes it from the live resource.
 fn require_unread_environment_writes(
     native: &NativeComposition,
     template: &Template,
@@ -120,23 +126,25 @@ fn require_unread_environment_writes(
 /// give them to the resource of every new composite.
 fn remove_ignored_name(template: &Template, edits: &mut Vec<YamlEdit>, draft: &mut PatchDraft) {
     let metadata = template.base().key("metadata");
-    let mut ignored = metadata.values();
-    let field_count = ignored.len();
-    ignored.retain(|field| matches!(field.name(), "name" | "namespace"));
-    if ignored.is_empty() {
+    let mut ignored_fields = metadata.values();
+    let field_count = ignored_fields.len();
+    ignored_fields.retain(|field| matches!(field.name(), "name" | "namespace"));
+    if ignored_fields.is_empty() {
         return;
     }
 
-    if ignored.len() == field_count {
+    if ignored_fields.len() == field_count {
         edits.push(metadata.remove());
     } else {
-        edits.extend(ignored.iter().map(Yaml::remove));
+        edits.extend(ignored_fields.iter().map(Yaml::remove));
     }
     draft.note(IGNORED_NAME_NOTE);
 }
 
-/// Checks the patches that merge. Crossplane merged a value into the live resource, and the
-/// function merges it only into the template.
+/// Marks the conversion unsafe if a patch with `mergeOptions` could lose data.
+///
+/// Crossplane merged the value into the live resource, but the function only merges it into the
+/// template. For labels and tags, a note is enough.
 fn check_merges(native: &NativeComposition, template: &Template, draft: &mut PatchDraft) {
     for patch in template.patches_to_resource() {
         let options = MergeOptions::read(&patch.get("policy.mergeOptions"));
@@ -155,8 +163,20 @@ fn check_merges(native: &NativeComposition, template: &Template, draft: &mut Pat
     }
 }
 
-/// Checks the `Required` patches. Without their value, Crossplane left the whole resource alone.
-/// The function skips just that patch, and applies what the template has in its place.
+/// Handles `Required` patches whose source value may be missing.
+///
+/// In that case Crossplane skipped the whole resource. The function skips only the patch, and so
+/// applies any placeholder value in the template. The placeholder is removed where possible;
+/// otherwise the conversion is marked unsafe.
+///
+/// ```yaml
+/// base:
+///   spec:
+///     region: placeholder  # removed
+/// patches:
+///   - fromFieldPath: spec.region
+///     policy: {fromFieldPath: Required}
+/// ```
 fn check_required_patches(
     native: &NativeComposition,
     template: &Template,
@@ -184,7 +204,8 @@ fn check_required_patches(
             continue;
         }
 
-        // The base's value can go only if the patch replaced it, and no list item shifts.
+        // Remove the placeholder only if the patch overwrote it, and it is not a list item, whose
+        // removal would shift the others.
         let is_replaced = !patch.get("policy.mergeOptions").exists();
         if is_replaced && path.segments.last().is_some_and(Segment::is_key) {
             edits.extend(placeholders.iter().map(Yaml::remove));
