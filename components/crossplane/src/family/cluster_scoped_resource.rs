@@ -1,9 +1,9 @@
-//! Finds a provider family's cluster-scoped managed resources that stand outside any composition
-//! and have no namespaced twin.
+//! Reports standalone cluster-scoped managed resources of a provider family that have no namespaced
+//! copy (*twin*).
 //!
-//! Moving such a resource to its namespaced group would make it another object, and deleting the
-//! old object deletes the cloud resource. So the patch orphans the old one, and writes a twin that
-//! is paused and only observes.
+//! Changing a resource's API group would make it a different object, and deleting the old object
+//! would delete the cloud resource. The fix therefore *orphans* the old resource, so that its cloud
+//! resource survives deletion, and writes a twin that is paused and observe-only.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +25,7 @@ use crate::manifests::{NEW_SUFFIX, PatchDraft, Refusable, sibling_file, to_fix};
 
 pub const PAGE: &str = include_str!("cluster_scoped_resource.md");
 
-/// Stands for the name of the composition in the pairing labels.
+/// The placeholder for the composition name in the labels that pair a resource with its twin.
 const NO_COMPOSITION: &str = "none";
 
 /// Returns the rule's id, which differs for each family.
@@ -47,7 +47,8 @@ pub fn check(family: &Family, directory: &Directory, findings: &mut Vec<Finding>
         kinds: &kinds,
     };
 
-    // The resources of one file often refer to each other, so they share a patch and a new file.
+    // Group the resources by file. They often refer to each other, so each file gets one patch and
+    // one new file of twins.
     let resources = migration.find_resources_without_twin();
     for resources_of_file in resources.chunk_by(|one, other| one.shares_file_with(other)) {
         let fix = to_fix(migration.draft_patch(resources_of_file), Safety::Unsafe);
@@ -69,16 +70,16 @@ pub fn check(family: &Family, directory: &Directory, findings: &mut Vec<Finding>
     }
 }
 
-/// What the rule reads.
+/// The inputs of the rule.
 struct FamilyMigration<'a> {
     family: &'a Family,
     repository: &'a Repository<'a>,
     kinds: &'a Kinds,
 }
 
-/// What migrating one resource takes.
+/// The result of migrating one resource.
 struct MigratedResource {
-    /// Orphans and labels the old resource.
+    /// The edit that orphans and labels the old resource.
     old_edit: Edit,
     twin: Object,
 }
@@ -86,16 +87,16 @@ struct MigratedResource {
 impl<'a> FamilyMigration<'a> {
     fn find_resources_without_twin(&self) -> Vec<&'a Object> {
         let objects = &self.repository.objects;
-        let present: BTreeSet<ObjectName> = objects.iter().map(Object::full_name).collect();
+        let existing_names: BTreeSet<ObjectName> = objects.iter().map(Object::full_name).collect();
 
         let mut resources = Vec::new();
         for object in objects {
             let group = object.group();
-            if !self.family.owns(&group) || !is_managed(&object.root) {
+            if !self.family.contains_group(&group) || !is_managed(&object.root) {
                 continue;
             }
             if let Some(new_group) = self.kinds.new_group(&group)
-                && present.contains(&ObjectName {
+                && existing_names.contains(&ObjectName {
                     group: new_group.to_owned(),
                     ..object.full_name()
                 })
@@ -113,7 +114,7 @@ impl<'a> FamilyMigration<'a> {
             let Some(group) = parse_group(line.text) else {
                 continue;
             };
-            if !self.family.owns(group) {
+            if !self.family.contains_group(group) {
                 continue;
             }
 
@@ -138,9 +139,9 @@ impl<'a> FamilyMigration<'a> {
         let mut draft = PatchDraft::default();
         let mut twins = Vec::new();
         for resource in resources {
-            let migrated = self.migrate(resource, &mut draft)?;
-            draft.edits.push(migrated.old_edit);
-            twins.push(migrated.twin);
+            let migrated_resource = self.migrate(resource, &mut draft)?;
+            draft.edits.push(migrated_resource.old_edit);
+            twins.push(migrated_resource.twin);
         }
 
         let new_files = sibling_file::write(self.repository, &self.family.name, &twins)?;
@@ -149,7 +150,7 @@ impl<'a> FamilyMigration<'a> {
         Ok(draft)
     }
 
-    /// Orphans one resource, and makes its twin. Adds what the user should know to `draft`.
+    /// Orphans one resource and builds its twin. Notes for the user are added to `draft`.
     fn migrate(&self, resource: &Object, draft: &mut PatchDraft) -> Refusable<MigratedResource> {
         let root = &resource.root;
         let spec = resource.get("spec");
@@ -167,7 +168,7 @@ impl<'a> FamilyMigration<'a> {
         )?;
         let final_policies = match Policies::in_effect(&spec) {
             Some(policies) if !resource.name().is_empty() => policies,
-            _ => return Err(not_written_out_refusal(resource)),
+            _ => return Err(non_literal_refusal(resource)),
         };
 
         let old_domain = self.family.main_domain();
@@ -205,7 +206,8 @@ fn parse_group(line: &str) -> Option<&str> {
     Some(group)
 }
 
-/// Returns the edits that give a resource, or its twin, the labels that pair the two.
+/// Returns the edits that add the labels that pair a resource with its twin. `side` selects which
+/// of the two is labeled.
 fn set_labels(resource: &Object, side: Side, domain: &str) -> Vec<YamlEdit> {
     let id = if resource.is_templated(&resource.get("metadata.name")) {
         resource.name()
@@ -225,8 +227,9 @@ fn set_labels(resource: &Object, side: Side, domain: &str) -> Vec<YamlEdit> {
         .collect()
 }
 
-/// Renames the twin's connection Secret if it would be the old resource's. The old resource owns
-/// that Secret, and no other may write it.
+/// Renames the twin's connection Secret if it would collide with that of the old resource.
+///
+/// Only the resource that owns a Secret may write to it.
 fn rename_connection_secret(resource: &Object, edits: &mut Vec<YamlEdit>, draft: &mut PatchDraft) {
     let secret = resource.get(CONNECTION_SECRET);
     let name = secret.key("name");
@@ -274,7 +277,7 @@ fn not_editable_refusal(cause: &str, new_group: &str) -> String {
     )
 }
 
-fn not_written_out_refusal(resource: &Object) -> String {
+fn non_literal_refusal(resource: &Object) -> String {
     format!(
         "The name or the policies of the object at {} are not written out. Write them out first.",
         resource.cite(&resource.root)

@@ -1,7 +1,9 @@
-//! The component of a provider family, such as `crossplane-aws`: its table of kinds, and its one rule.
+//! Implements the components for provider families, such as `crossplane-aws`.
 //!
-//! A family is a folder of `providers/`. The host runs this program once more for each, with the
-//! folder's files for its data.
+//! A family is a folder in `providers/` with two data files: `kinds.txt` maps its kinds to their
+//! namespaced equivalents, and `domains.txt` lists its API domains. The host (the `regraft` binary)
+//! runs this program once more for each family, passing it those files. Each family has one rule,
+//! `cluster-scoped-resource`.
 
 mod cluster_scoped_resource;
 
@@ -15,19 +17,22 @@ use crate::manifests::kinds::{OWN_TABLES, TABLE_NAME};
 
 /// The providers of one cloud or product, such as AWS or Helm.
 pub struct Family {
-    /// What follows `crossplane-` in the component's name.
+    /// The component's name without the `crossplane-` prefix.
     name: String,
-    /// How its cluster-scoped API groups end. There is at least one.
+    /// The domain suffixes of the family's cluster-scoped API groups. There is at least one.
     domains: Vec<String>,
 }
 
-/// Describes the family that has these files, and offers its table to the other components.
+/// Builds the component description for the family defined by `files`. The description also exports
+/// the family's table of kinds to the other components.
 pub fn describe(files: &[DataFile]) -> Description {
     let (folder, kinds) = find_file(files, "kinds.txt");
     let (_, domains) = find_file(files, "domains.txt");
     let mut words = vec![folder.trim_start_matches("crossplane-")];
     words.extend(domains.lines().filter(|line| !line.starts_with('#')));
 
+    // Store the name and domains with the host, so that `Family::current` can read them back in
+    // later calls.
     let summary = words.join(" ");
     let family = Family::parse(&summary).unwrap_or_else(|| stop("its domains.txt names no domain"));
     keep_compiled(summary.as_bytes());
@@ -41,7 +46,8 @@ pub fn describe(files: &[DataFile]) -> Description {
 }
 
 impl Family {
-    /// Returns the family that this call is for, or `None` if it is for Crossplane's own rules.
+    /// Returns the family that the host is currently running, or `None` if it is running the core
+    /// Crossplane rules.
     pub fn current() -> Option<Self> {
         Self::parse(str::from_utf8(&compiled()).ok()?)
     }
@@ -51,7 +57,8 @@ impl Family {
         cluster_scoped_resource::check(self, directory, &mut outcome.findings);
     }
 
-    /// Reads the name and then the domains, with spaces between them.
+    /// Parses a space-separated name and list of domains, such as `aws aws.upbound.io`. Returns
+    /// `None` if there is no domain.
     fn parse(summary: &str) -> Option<Self> {
         let mut words = summary.split_whitespace().map(str::to_owned);
         let name = words.next()?;
@@ -59,6 +66,7 @@ impl Family {
         (!domains.is_empty()).then_some(Self { name, domains })
     }
 
+    /// Returns the files that the host should pass to this component.
     fn interest(&self) -> Interest {
         let markers = self.domains.iter().map(|domain| format!("{domain}/"));
         Interest::Repository(RepositoryInterest {
@@ -72,8 +80,8 @@ impl Family {
         &self.domains[0]
     }
 
-    /// Returns whether a group is one of the family's domains, or lies under one.
-    fn owns(&self, group: &str) -> bool {
+    /// Returns whether `group` is one of the family's domains or a subdomain of one.
+    fn contains_group(&self, group: &str) -> bool {
         self.domains
             .iter()
             .filter_map(|domain| group.strip_suffix(domain))
@@ -81,11 +89,11 @@ impl Family {
     }
 }
 
-/// Returns the folder and the text of the file with this name.
+/// Returns the folder and contents of the data file called `name`. Aborts if it is missing.
 fn find_file<'f>(files: &'f [DataFile], name: &str) -> (&'f str, &'f str) {
     for file in files {
-        if let Some((folder, own_name)) = file.path.split_once('/')
-            && own_name == name
+        if let Some((folder, file_name)) = file.path.split_once('/')
+            && file_name == name
         {
             return (folder, &file.text);
         }

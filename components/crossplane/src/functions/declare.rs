@@ -1,4 +1,8 @@
-//! Declares a function that the repository does not have yet.
+//! Declares a composition function that the repository does not install yet.
+//!
+//! If the composition is part of a Crossplane package, the function becomes a dependency of that
+//! package. Otherwise it gets a `Function` manifest in a new file. The parent module calls this
+//! when `reuse` finds no existing installation.
 
 use std::cmp::Reverse;
 
@@ -15,10 +19,10 @@ use super::{
 use crate::PACKAGES_GROUP;
 use crate::package::installed_name;
 
-/// Adds the function to the `dependsOn` of a package.
+/// Adds the function to the `dependsOn` list of a package.
 ///
-/// The edit adds every function that any composition of the package lacks. That makes it the same
-/// edit in each patch, so that the patches merge.
+/// The edit adds all missing functions that any composition in the package needs. Every patch then
+/// contains an identical edit, which allows the patches to be merged.
 pub(super) fn as_dependency(
     functions: &Functions,
     function: &Function,
@@ -36,7 +40,7 @@ pub(super) fn as_dependency(
             continue;
         }
 
-        // A refusal also means that the function is there.
+        // Only add a function that was not found. An error means that it exists but cannot be used.
         if let Ok(None) = reuse::find(functions, candidate, candidate.version, Some(package)) {
             edits.push(
                 package
@@ -52,8 +56,10 @@ pub(super) fn as_dependency(
     })
 }
 
-/// Writes a Function object to a new file. The file goes into the kustomization that takes in most
-/// of the compositions that call the function, or else beside the first of them.
+/// Writes a `Function` manifest to a new file.
+///
+/// The file is added to the kustomization that includes most of the compositions calling the
+/// function. If there is none, it is placed next to the first such composition.
 pub(super) fn in_new_file(
     functions: &Functions,
     function: &Function,
@@ -63,6 +69,7 @@ pub(super) fn in_new_file(
 
     let mut callers = functions.compositions_in(None);
     callers.retain(|composition| function.is_needed_by(composition));
+    // Prefer a composition that is not a sample (`false` sorts before `true`).
     let first_caller = callers
         .iter()
         .min_by_key(|caller| path::is_sample(&caller.file.path));
@@ -98,7 +105,8 @@ pub(super) fn in_new_file(
     })
 }
 
-/// Returns the kustomization that takes in the most callers. Of several, it is the smallest.
+/// Returns the kustomization that includes the most callers. Ties go to the one that includes the
+/// fewest files.
 fn choose_kustomization<'r>(
     repository: &'r Repository,
     callers: &[&Object],
@@ -123,7 +131,8 @@ fn count_included(kustomization: &Kustomization, objects: &[&Object]) -> usize {
         .count()
 }
 
-/// Refuses if a file that cannot be parsed names the function, as it may declare it already.
+/// Returns an error if a file that failed to parse mentions the function, since it may already
+/// declare it.
 fn require_not_in_unparsed_file(repository: &Repository, function: &Function) -> Refusable<()> {
     let end_of_reference = format!("/{}", function.name);
     for file in &repository.files {
@@ -138,7 +147,8 @@ fn require_not_in_unparsed_file(repository: &Repository, function: &Function) ->
     Ok(())
 }
 
-/// Refuses if a kustomization adds a prefix or a suffix to the names of the objects in `folder`.
+/// Returns an error if a kustomization adds a name prefix or suffix to the objects in `folder`.
+/// That would rename the function but not the steps that refer to it.
 fn require_no_renaming(
     repository: &Repository,
     folder: &str,

@@ -1,7 +1,8 @@
-//! Makes sure that the function which a new pipeline step calls is installed.
+//! Ensures that the composition functions called by newly generated pipeline steps are installed.
 //!
-//! A function that the repository has already is used again, and raised if it is too old. Any other
-//! is declared once, however many compositions need it.
+//! Rules request a function with [`Functions::provide`]. An existing installation is reused, and
+//! upgraded if it is too old. Otherwise the function is declared once, regardless of how many
+//! compositions need it.
 
 mod declare;
 mod reuse;
@@ -23,7 +24,7 @@ use crate::step_kind::StepKind;
 const DEFAULT_REGISTRY: &str = "xpkg.crossplane.io";
 const PUBLISHER: &str = "crossplane-contrib";
 
-/// The minimum version for a step that every release of its function can run.
+/// The minimum version to request when any release of the function will do.
 pub const ANY_VERSION: Version = Version::new(0, 0, 0);
 
 /// A composition function that regraft writes steps for.
@@ -31,7 +32,7 @@ pub const ANY_VERSION: Version = Version::new(0, 0, 0);
 pub struct Function {
     name: &'static str,
     kind: StepKind,
-    /// The release that a new declaration gets. It runs on Crossplane 1.20 and on 2.
+    /// The version used for new declarations. It supports both Crossplane 1.20 and 2.
     version: Version,
 }
 
@@ -56,21 +57,21 @@ pub const GO_TEMPLATING: Function = Function {
 /// A function that a step can call.
 #[derive(Clone)]
 pub struct ProvidedFunction {
-    /// What goes into the step's `functionRef`.
+    /// The name to use in the step's `functionRef`.
     pub name: String,
-    /// The edits that install or raise it.
+    /// The edits that install or upgrade the function.
     pub draft: PatchDraft,
 }
 
-/// Provides functions, and remembers its answers.
+/// Resolves requests for composition functions, and caches the results.
 pub struct Functions<'r> {
     repository: &'r Repository<'r>,
     /// The manifests of the packages that the repository builds.
     packages: Vec<&'r Object>,
-    answers: RefCell<BTreeMap<RequestKey, Refusable<ProvidedFunction>>>,
+    cache: RefCell<BTreeMap<RequestKey, Refusable<ProvidedFunction>>>,
 }
 
-/// All that the answer to a request for a function depends on.
+/// The cache key for a request, consisting of every input that affects the result.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct RequestKey {
     function: &'static str,
@@ -83,29 +84,29 @@ impl<'r> Functions<'r> {
         Self {
             repository,
             packages: package::built_here(repository).collect(),
-            answers: RefCell::default(),
+            cache: RefCell::default(),
         }
     }
 
-    /// Makes `function` available to a composition, in release `minimum` or later.
+    /// Makes version `minimum` or later of `function` available to a composition.
     pub fn provide(
         &self,
         function: &Function,
         minimum: Version,
         composition: &Object,
     ) -> Refusable<ProvidedFunction> {
-        let package = self.package_around(composition);
+        let package = self.enclosing_package(composition);
         let key = RequestKey {
             function: function.name,
             package_path: package.map(|package| package.file.path.clone()),
             minimum_version: minimum.to_string(),
         };
 
-        let mut answers = self.answers.borrow_mut();
-        let answer = answers
+        let mut cache = self.cache.borrow_mut();
+        let result = cache
             .entry(key)
             .or_insert_with(|| self.reuse_or_declare(function, minimum, package));
-        answer.clone()
+        result.clone()
     }
 
     fn reuse_or_declare(
@@ -114,8 +115,8 @@ impl<'r> Functions<'r> {
         minimum: Version,
         package: Option<&Object>,
     ) -> Refusable<ProvidedFunction> {
-        if let Some(existing) = reuse::find(self, function, minimum, package)? {
-            return Ok(existing);
+        if let Some(existing_function) = reuse::find(self, function, minimum, package)? {
+            return Ok(existing_function);
         }
 
         match package {
@@ -124,20 +125,23 @@ impl<'r> Functions<'r> {
         }
     }
 
-    /// Returns the innermost package whose folder holds the composition.
-    fn package_around(&self, composition: &Object) -> Option<&'r Object> {
-        let packages = self.packages.iter().copied();
-        packages
+    /// Returns the innermost package whose folder contains the composition.
+    fn enclosing_package(&self, composition: &Object) -> Option<&'r Object> {
+        self.packages
+            .iter()
+            .copied()
             .filter(|package| path::is_within(&composition.file.path, package.file.folder()))
             .max_by_key(|package| package.file.folder().len())
     }
 
-    /// Returns the compositions of a package, or with `None` those that are in no package.
+    /// Returns the compositions in `package`, or those outside any package if it is `None`.
     fn compositions_in(&self, package: Option<&Object>) -> Vec<&'r Object> {
         let mut members = Vec::new();
         for composition in composition::all(self.repository) {
-            let is_member = match (self.package_around(composition), package) {
-                (Some(own), Some(wanted)) => own.shares_file_with(wanted),
+            let is_member = match (self.enclosing_package(composition), package) {
+                (Some(actual_package), Some(wanted_package)) => {
+                    actual_package.shares_file_with(wanted_package)
+                }
                 (None, None) => true,
                 _ => false,
             };
@@ -150,7 +154,8 @@ impl<'r> Functions<'r> {
 }
 
 impl Function {
-    /// Returns the reference to its package, without a tag.
+    /// Returns the function's package reference without a tag, such as
+    /// `xpkg.crossplane.io/crossplane-contrib/function-go-templating`.
     fn source(&self) -> String {
         let registry = setting("crossplane.registry");
         let host = registry.as_deref().unwrap_or(DEFAULT_REGISTRY);

@@ -1,4 +1,7 @@
-//! Finds a function that is installed already, and raises it if it is too old for the new steps.
+//! Finds an existing installation of a composition function, and upgrades it if it is too old for
+//! the generated steps.
+//!
+//! The parent module tries this first, and only declares the function if nothing is found.
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
@@ -11,13 +14,13 @@ use crate::package::{PackageReference, dependency_reference, installed_name};
 use crate::step_kind::StepKind;
 use crate::{PACKAGES_GROUP, composition, version_range};
 
-/// Why the release of function-patch-and-transform matters.
+/// The explanation shown when the version of function-patch-and-transform is unknown.
 const OLD_RELEASE_RISK: &str = "Before v0.3.0 it deletes a resource whose patch fails.";
 
-/// Looks for the function among the dependencies of `package`, then among the Function objects, and
-/// then in the steps of other compositions.
+/// Searches for the function in the dependencies of `package`, then in `Function` objects, and then
+/// in the steps of other compositions.
 ///
-/// Returns `None` if it is nowhere. Refuses if it is there, but cannot be used or raised.
+/// Returns `None` if it is not found, and an error if it is found but cannot be used or upgraded.
 pub(super) fn find(
     functions: &Functions,
     function: &Function,
@@ -31,15 +34,16 @@ pub(super) fn find(
         package,
     };
 
-    if let Some(dependency) = search.among_dependencies()? {
+    if let Some(dependency) = search.find_in_dependencies()? {
         return Ok(Some(dependency));
     }
-    if let Some(declared) = search.among_function_objects()? {
-        return Ok(Some(declared));
+    if let Some(declared_function) = search.find_in_function_objects()? {
+        return Ok(Some(declared_function));
     }
-    Ok(search.among_steps(&functions.compositions_in(package)))
+    Ok(search.find_in_steps(&functions.compositions_in(package)))
 }
 
+/// The parameters of a search for one function.
 struct FunctionSearch<'a> {
     repository: &'a Repository<'a>,
     function: &'a Function,
@@ -48,18 +52,19 @@ struct FunctionSearch<'a> {
     package: Option<&'a Object>,
 }
 
-/// A place that says which release of a function is installed.
+/// A YAML field that specifies the installed version of a function.
 struct VersionField<'a> {
     object: &'a Object,
     node: &'a Yaml,
-    /// What stands before the version in the node's text.
+    /// The text before the version in the field's value, such as `registry/name:`.
     prefix: &'a str,
-    /// A tag or a constraint.
+    /// The version, as an image tag or a constraint.
     version: &'a str,
 }
 
 impl FunctionSearch<'_> {
-    fn among_dependencies(&self) -> Refusable<Option<ProvidedFunction>> {
+    /// Finds the function in the package's `dependsOn` list, and upgrades it if necessary.
+    fn find_in_dependencies(&self) -> Refusable<Option<ProvidedFunction>> {
         let Some(package) = self.package else {
             return Ok(None);
         };
@@ -73,7 +78,7 @@ impl FunctionSearch<'_> {
             }
 
             let node = entry.key("version");
-            let draft = self.raise(&VersionField {
+            let draft = self.upgrade_if_needed(&VersionField {
                 object: package,
                 node: &node,
                 prefix: "",
@@ -85,33 +90,34 @@ impl FunctionSearch<'_> {
         Ok(None)
     }
 
-    /// Finds a Function object. Each cluster may have a copy, so all with its name are raised.
-    fn among_function_objects(&self) -> Refusable<Option<ProvidedFunction>> {
+    /// Finds a `Function` object that installs the function. There may be one copy per cluster, so
+    /// all objects with the same name are upgraded.
+    fn find_in_function_objects(&self) -> Refusable<Option<ProvidedFunction>> {
         let mut candidates = Vec::new();
         for object in self.repository.objects_of_kind(PACKAGES_GROUP, "Function") {
-            // What the examples of a package install is no part of the package.
+            // Ignore a package's examples, since they are not installed with the package.
             let is_example = self.package.is_some() && path::is_sample(&object.file.path);
             if !is_example && self.function.is_named_by(&object.text("spec.package")) {
                 candidates.push(object);
             }
         }
 
-        let Some(chosen) = candidates
+        let Some(chosen_object) = candidates
             .iter()
             .min_by_key(|object| path::is_sample(&object.file.path))
         else {
             return Ok(None);
         };
-        if chosen.is_templated(&chosen.get("metadata.name")) {
-            return Err(templated_name_refusal(chosen));
+        if chosen_object.is_templated(&chosen_object.get("metadata.name")) {
+            return Err(templated_name_refusal(chosen_object));
         }
 
-        let name = chosen.name();
+        let name = chosen_object.name();
         let mut draft = PatchDraft::default();
         for copy in candidates.iter().filter(|copy| copy.name() == name) {
             let node = copy.get("spec.package");
             let reference = PackageReference::parse(node.text());
-            draft.merge(self.raise(&VersionField {
+            draft.merge(self.upgrade_if_needed(&VersionField {
                 object: copy,
                 node: &node,
                 prefix: &format!("{}:", reference.source),
@@ -121,13 +127,13 @@ impl FunctionSearch<'_> {
 
         draft.note(format!(
             "The new steps call `{name}`, which {} declares. Deploy that first.",
-            chosen.file.path
+            chosen_object.file.path
         ));
         Ok(Some(ProvidedFunction { name, draft }))
     }
 
     /// Finds a function that other compositions call, and that is installed from elsewhere.
-    fn among_steps(&self, compositions: &[&Object]) -> Option<ProvidedFunction> {
+    fn find_in_steps(&self, compositions: &[&Object]) -> Option<ProvidedFunction> {
         let mut steps = Vec::new();
         for composition in compositions {
             steps.extend(composition::steps(composition));
@@ -141,7 +147,7 @@ impl FunctionSearch<'_> {
              elsewhere, and must be v{} or later.",
             self.minimum
         ));
-        if *self.function == PATCH_AND_TRANSFORM && !steps.iter().any(shows_recent_release) {
+        if *self.function == PATCH_AND_TRANSFORM && !steps.iter().any(implies_recent_release) {
             draft.mark_unsafe(format!(
                 "Nothing here shows which release `{name}` is. {OLD_RELEASE_RISK}"
             ));
@@ -149,39 +155,46 @@ impl FunctionSearch<'_> {
         Some(ProvidedFunction { name, draft })
     }
 
-    /// Raises a release that is too old for what the new step uses.
-    fn raise(&self, field: &VersionField) -> Refusable<PatchDraft> {
+    /// Returns the edits that upgrade the version in `field` if it allows releases older than the
+    /// required minimum.
+    fn upgrade_if_needed(&self, field: &VersionField) -> Refusable<PatchDraft> {
         let mut draft = PatchDraft::default();
         if self.minimum == ANY_VERSION {
             return Ok(draft);
         }
 
         let object = field.object;
-        let allowed = if object.is_templated(field.node) {
+        let allowed_range = if object.is_templated(field.node) {
             None
         } else {
             version_range::parse(field.version)
         };
-        let is_unknown = allowed.is_none() || self.repository.is_patched(object, &["spec.package"]);
+        let is_unknown =
+            allowed_range.is_none() || self.repository.is_patched(object, &["spec.package"]);
         if *self.function == PATCH_AND_TRANSFORM && is_unknown {
             draft.mark_unsafe(self.unknown_release_concern(field));
         }
 
-        // Crossplane leaves a dependency at the release that it first installed, so a range counts
-        // by its start.
-        let Some(allowed) = allowed else {
+        // Check the lower bound of the range, because Crossplane keeps a dependency at the version
+        // that it first installed.
+        let Some(allowed_range) = allowed_range else {
             return Ok(draft);
         };
-        if allowed.starts_by(self.minimum) {
+        if allowed_range.starts_by(self.minimum) {
             return Ok(draft);
         }
 
-        let operator = if allowed.below.is_none() { ">=" } else { "" };
-        let raised = format!("{}{operator}v{}", field.prefix, self.function.version);
+        // Keep an open-ended range open-ended. Anything else becomes an exact version.
+        let operator = if allowed_range.below.is_none() {
+            ">="
+        } else {
+            ""
+        };
+        let new_value = format!("{}{operator}v{}", field.prefix, self.function.version);
         draft
             .edits
-            .push(object.edit(&[field.node.set_text(&raised)])?);
-        draft.note(self.raised_note(field));
+            .push(object.edit(&[field.node.set_text(&new_value)])?);
+        draft.note(self.upgrade_note(field));
 
         if *self.function == PATCH_AND_TRANSFORM {
             self.update_early_pipelines(&mut draft)?;
@@ -189,8 +202,8 @@ impl FunctionSearch<'_> {
         Ok(draft)
     }
 
-    /// Takes `mergeOptions` out of the pipelines that call function-patch-and-transform already,
-    /// since the new release fails on them.
+    /// Removes `mergeOptions` from existing pipelines that call function-patch-and-transform,
+    /// because the new release rejects that field.
     fn update_early_pipelines(&self, draft: &mut PatchDraft) -> Refusable<()> {
         for composition in composition::all(self.repository) {
             if !composition.file.contains("mergeOptions") {
@@ -215,7 +228,7 @@ impl FunctionSearch<'_> {
         )
     }
 
-    fn raised_note(&self, field: &VersionField) -> String {
+    fn upgrade_note(&self, field: &VersionField) -> String {
         format!(
             "{} at {} is too old for the new steps, and goes from {} to v{}. Check that its \
              registry has that release.",
@@ -227,9 +240,11 @@ impl FunctionSearch<'_> {
     }
 }
 
-/// Returns whether a step uses `policy.toFieldPath`. Only releases of function-patch-and-transform
-/// that keep resources take that field.
-fn shows_recent_release(step: &Yaml) -> bool {
+/// Returns whether a step uses `policy.toFieldPath`.
+///
+/// That field implies a release of function-patch-and-transform recent enough not to delete a
+/// resource whose patch fails.
+fn implies_recent_release(step: &Yaml) -> bool {
     let patches = composition::written_patches(&step.key("input"));
     patches
         .iter()

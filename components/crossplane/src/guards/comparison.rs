@@ -1,4 +1,7 @@
-//! Matches the objects of the base with those of the head.
+//! Pairs the objects in the base revision (before a change) with those in the head (after it).
+//!
+//! Objects are matched by group, kind, name and namespace, so moving one to another file does not
+//! count as a removal. The guard rules use the pairs to find out what changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
@@ -9,14 +12,14 @@ use crate::manifests::repository::Repository;
 
 use crate::{EXTENSIONS_GROUP, composition};
 
-/// The two revisions of a change.
-pub(super) struct Comparison<'r> {
+/// The two revisions of a change, with their objects paired up.
+pub(super) struct RevisionComparison<'r> {
     pub base: &'r Repository<'r>,
     pub head: &'r Repository<'r>,
-    /// One for each object of the base that has a name.
+    /// One pair for each named object in the base.
     pub pairs: Vec<ObjectPair<'r>>,
-    /// The objects of the head that are in no pair.
-    added: Vec<&'r Object>,
+    /// The objects in the head that have no counterpart in the base.
+    added_objects: Vec<&'r Object>,
 }
 
 /// An object of the base, and the same object in the head if it is still there.
@@ -25,20 +28,20 @@ pub(super) struct ObjectPair<'r> {
     pub new: Option<&'r Object>,
 }
 
-/// What makes two manifests the same object in a cluster.
+/// The fields that identify an object in a cluster.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Identity {
+struct ObjectIdentity {
     name: ObjectName,
     namespace: String,
 }
 
-impl<'r> Comparison<'r> {
+impl<'r> RevisionComparison<'r> {
     pub fn new(base: &'r Repository<'r>, head: &'r Repository<'r>) -> Self {
         let base_copies = group_by_identity(base);
         let head_copies = group_by_identity(head);
 
         let mut pairs = Vec::new();
-        let mut paired = BTreeSet::new();
+        let mut paired_objects = BTreeSet::new();
         for old in &base.objects {
             if old.name().is_empty() {
                 continue;
@@ -51,22 +54,22 @@ impl<'r> Comparison<'r> {
                 .unwrap_or_default();
             let new = choose_copy(old, &base_copies[&identity], candidates);
             if let Some(new) = new {
-                paired.insert(ptr::from_ref(new));
+                paired_objects.insert(ptr::from_ref(new));
             }
             pairs.push(ObjectPair { old, new });
         }
 
-        let mut added: Vec<&Object> = head.objects.iter().collect();
-        added.retain(|object| !paired.contains(&ptr::from_ref(*object)));
+        let mut added_objects: Vec<&Object> = head.objects.iter().collect();
+        added_objects.retain(|object| !paired_objects.contains(&ptr::from_ref(*object)));
         Self {
             base,
             head,
             pairs,
-            added,
+            added_objects,
         }
     }
 
-    /// Returns what an object of the head was in the base.
+    /// Returns the base counterpart of an object in the head.
     pub fn find_old(&self, object: &Object) -> Option<&'r Object> {
         for pair in &self.pairs {
             if pair.new.is_some_and(|new| ptr::eq(new, object)) {
@@ -76,8 +79,8 @@ impl<'r> Comparison<'r> {
         None
     }
 
-    /// Returns what a composition that is gone was renamed to: the only added composition for the
-    /// same type of composite.
+    /// Returns the renamed version of a removed composition. A rename is assumed if exactly one
+    /// composition was added for the same composite type.
     pub fn find_renamed_composition(&self, old: &Object) -> Option<&'r Object> {
         if !old.is(EXTENSIONS_GROUP, composition::KIND) {
             return None;
@@ -85,7 +88,7 @@ impl<'r> Comparison<'r> {
 
         let composite_type = composition::composite_type(old);
         let mut candidates = Vec::new();
-        for &new in &self.added {
+        for &new in &self.added_objects {
             if new.kind() == composition::KIND && composition::composite_type(new) == composite_type
             {
                 candidates.push(new);
@@ -98,8 +101,8 @@ impl<'r> Comparison<'r> {
         }
     }
 
-    /// Returns the added object that has the kind and the name of a managed resource that is gone,
-    /// in the namespaced group.
+    /// Returns the replacement for a removed managed resource: an added object with the same kind
+    /// and name in the namespaced API group.
     pub fn find_moved_resource(&self, old: &Object) -> Option<&'r Object> {
         if old.is(EXTENSIONS_GROUP, composition::KIND) || !is_managed(&old.root) {
             return None;
@@ -108,31 +111,33 @@ impl<'r> Comparison<'r> {
         let group = namespaced_group(&old.group());
         let kind = old.kind();
         let name = old.name();
-        self.added
+        self.added_objects
             .iter()
             .copied()
             .find(|new| new.is(&group, &kind) && new.name() == name)
     }
 }
 
-fn identify(object: &Object) -> Identity {
-    Identity {
+fn identify(object: &Object) -> ObjectIdentity {
+    ObjectIdentity {
         name: object.full_name(),
         namespace: object.text("metadata.namespace"),
     }
 }
 
-/// Groups the copies of each object. A repository may hold one for each cluster.
-fn group_by_identity<'r>(repository: &'r Repository) -> BTreeMap<Identity, Vec<&'r Object>> {
-    let mut copies: BTreeMap<Identity, Vec<&Object>> = BTreeMap::new();
+/// Groups objects by identity. A repository may contain several copies, such as one per cluster.
+fn group_by_identity<'r>(repository: &'r Repository) -> BTreeMap<ObjectIdentity, Vec<&'r Object>> {
+    let mut copies: BTreeMap<ObjectIdentity, Vec<&Object>> = BTreeMap::new();
     for object in &repository.objects {
         copies.entry(identify(object)).or_default().push(object);
     }
     copies
 }
 
-/// Returns the copy in the head that stands for `old`: the one in the same file, or else the first
-/// in a file that held no copy in the base.
+/// Chooses the copy in the head that corresponds to `old`.
+///
+/// A copy in the same file is preferred. Otherwise, this is the first copy in a file that contained
+/// none in the base.
 fn choose_copy<'r>(
     old: &Object,
     base_copies: &[&Object],

@@ -1,7 +1,9 @@
-//! Finds a change to a field that cannot change on a live object: the names or the scope of a
-//! definition, the type of a composition, or the API group of a managed resource.
+//! Reports changes to fields that are immutable on a live object: the names or scope of a
+//! definition, the composite type of a composition, or the API group of a managed resource.
 //!
-//! Such a change takes effect only by replacing the object, which deletes what depends on it.
+//! Such a change can only take effect by replacing the object, which deletes everything that
+//! depends on it. Throughout this module, `old` is from the base revision and `new` is from the
+//! head.
 
 use crate::manifests::object::Object;
 use regraft_sdk::{Finding, Fix, Severity};
@@ -42,8 +44,7 @@ pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
 
     let mut changes = read_immutable_fields(old, new);
     changes.retain(|values| !values.old.is_empty() && values.old != values.new);
-    // One finding is enough for fields with the same parent, such as `names.kind` and
-    // `names.plural`.
+    // Report only one change per parent, for example for `names.kind` and `names.plural`.
     changes.dedup_by_key(|values| values.field.split('.').next());
 
     for change in changes {
@@ -53,7 +54,8 @@ pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Checks a managed resource whose `apiVersion` was changed to the namespaced group.
+/// Reports a managed resource whose `apiVersion` was changed to the namespaced group, if deleting
+/// the old object would delete the cloud resource.
 pub(super) fn check_moved_resource(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     if Protection::of_resource(&old.root) != Protection::Never {
         return;
@@ -68,11 +70,12 @@ pub(super) fn check_moved_resource(old: &Object, new: &Object, findings: &mut Ve
     ));
 }
 
+/// Returns the old and new value of each immutable field of a definition or composition.
 fn read_immutable_fields(old: &Object, new: &Object) -> Vec<FieldValues> {
     let mut values = Vec::new();
 
     let fields: &[&str] = if xrd::is_definition(old) {
-        // Where `scope` is left out, the API server keeps the old one.
+        // Only compare `scope` if it is set, because the API server otherwise keeps the old value.
         if new.get("spec.scope").exists() {
             values.push(FieldValues {
                 field: "scope",

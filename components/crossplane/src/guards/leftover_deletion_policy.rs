@@ -1,7 +1,7 @@
-//! Finds a `deletionPolicy` on a namespaced managed resource.
+//! Reports `deletionPolicy` on namespaced managed resources.
 //!
-//! The namespaced kinds have no such field. An apply that is not strict drops it silently, and a
-//! resource that says `Orphan` then deletes its cloud resource after all.
+//! Namespaced kinds do not have this field, and an apply without strict validation silently drops
+//! it. A resource that specifies `Orphan` then deletes its cloud resource anyway.
 
 use crate::manifests::groups::is_namespaced;
 use crate::manifests::object::Object;
@@ -15,8 +15,9 @@ use crate::source_lines::{api_versions, composed_api_version, deletion_policy_va
 pub const ID: &str = "crossplane/leftover-deletion-policy";
 pub const PAGE: &str = include_str!("leftover_deletion_policy.md");
 
-/// How a template takes the field out of what earlier steps composed.
-const REMOVES_FIELD: &str = "unset $spec \"deletionPolicy\"";
+/// The Go template call that removes the field from resources composed by earlier steps. Code that
+/// contains it is not reported.
+const UNSET_POLICY_CALL: &str = "unset $spec \"deletionPolicy\"";
 
 /// Checks a resource that is written as YAML.
 pub(super) fn check(resource: &ManagedResource, findings: &mut Vec<Finding>) {
@@ -37,16 +38,18 @@ pub(super) fn check(resource: &ManagedResource, findings: &mut Vec<Finding>) {
 /// Checks the inline code of a composition, and reports the first line that sets the field.
 pub(super) fn check_inline_code(composition: &Object, findings: &mut Vec<Finding>) {
     let code = composition::inline_code(composition);
-    if code.contains(REMOVES_FIELD) {
+    if code.contains(UNSET_POLICY_CALL) {
         return;
     }
 
     let lines: Vec<&str> = code.lines().collect();
-    // The group of the resource that was composed last, above the current line.
+    // Track the API group of the most recent composed resource above the current line.
     let mut group = "";
     for (index, line) in lines.iter().enumerate() {
         if let Some(value) = composed_api_version(&lines, index) {
-            group = api_versions(value).first().map_or("", |found| found.group);
+            group = api_versions(value)
+                .first()
+                .map_or("", |version| version.group);
         }
 
         if deletion_policy_value(line).is_some()
@@ -59,7 +62,7 @@ pub(super) fn check_inline_code(composition: &Object, findings: &mut Vec<Finding
     }
 }
 
-/// Returns the fix that removes the deletion policy, and says the same with management policies.
+/// Returns a fix that replaces the deletion policy with the equivalent management policies.
 fn translate_policy(resource: &ManagedResource) -> Fix {
     let spec = resource.spec();
     let Some(mut policies) = Policies::in_effect(&spec) else {
@@ -79,7 +82,8 @@ fn translate_policy(resource: &ManagedResource) -> Fix {
     resource.object.fix(&edits, Safety::Safe)
 }
 
-/// Makes the finding for a line of code. It points at that line if the file has it word for word.
+/// Creates the finding for a line of inline code. The finding points at that line if it appears
+/// verbatim in the file, and at the composition otherwise.
 fn inline_code_finding(composition: &Object, group: &str, line: &str) -> Finding {
     let subject = format!("A resource of `{group}` in {}", composition.address());
     let mut finding = composition.finding(
@@ -91,8 +95,8 @@ fn inline_code_finding(composition: &Object, group: &str, line: &str) -> Finding
     );
 
     let file = &composition.file;
-    if let Some(distance) = file.text[composition.range.clone()].find(line) {
-        let start = composition.range.start + distance;
+    if let Some(offset) = file.text[composition.range.clone()].find(line) {
+        let start = composition.range.start + offset;
         finding.location = file.location(start..start + line.len());
     }
     finding

@@ -1,7 +1,8 @@
-//! Finds a definition that a change removes, renames, or takes out of a kustomization.
+//! Reports definitions (XRDs) that a change removes, renames, or drops from a kustomization.
 //!
-//! A sync that prunes then deletes the definition. That deletes all its composites and claims, and
-//! everything that they compose.
+//! A GitOps sync with pruning then deletes the definition, along with all of its composites and
+//! claims and everything that they compose. The rule compares the revision before the change
+//! (`base`) with the one after it (`head`).
 
 use std::collections::BTreeSet;
 
@@ -12,13 +13,17 @@ use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::SIDE_BY_SIDE_STEP;
-use super::comparison::{Comparison, ObjectPair};
+use super::comparison::{ObjectPair, RevisionComparison};
 use crate::xrd;
 
 pub const ID: &str = "crossplane/lost-definition";
 pub const PAGE: &str = include_str!("lost_definition.md");
 
-pub(super) fn check(comparison: &Comparison, pair: &ObjectPair, findings: &mut Vec<Finding>) {
+pub(super) fn check(
+    comparison: &RevisionComparison,
+    pair: &ObjectPair,
+    findings: &mut Vec<Finding>,
+) {
     if !xrd::is_definition(pair.old) {
         return;
     }
@@ -31,7 +36,7 @@ pub(super) fn check(comparison: &Comparison, pair: &ObjectPair, findings: &mut V
 }
 
 /// Reports a definition that is no longer in the head.
-fn check_removed(comparison: &Comparison, old: &Object, findings: &mut Vec<Finding>) {
+fn check_removed(comparison: &RevisionComparison, old: &Object, findings: &mut Vec<Finding>) {
     if may_be_in_unparsed_file(comparison.head, old) {
         return;
     }
@@ -49,7 +54,7 @@ fn check_removed(comparison: &Comparison, old: &Object, findings: &mut Vec<Findi
     let finding = match find_renamed(comparison, old) {
         Some(new) => new.finding(ID, severity, &new.root, &renamed_message(old, new), fix),
         None => Finding {
-            // Its lines are no longer in the file.
+            // Report the file without a line range, because the definition's lines no longer exist.
             location: old.file.location(0..0),
             ..old.finding(ID, severity, &old.root, &removed_message(old), fix)
         },
@@ -57,11 +62,15 @@ fn check_removed(comparison: &Comparison, old: &Object, findings: &mut Vec<Findi
     findings.push(finding.about(old.address()));
 }
 
-/// Reports a kustomization that deployed a definition, and no longer does.
+/// Reports a kustomization that no longer deploys a definition.
 ///
-/// A kustomization that no other takes in is deployed by itself, so each of those must keep the
+/// Only top-level kustomizations are checked. Each is deployed on its own, so each must keep the
 /// definition.
-fn check_still_deployed(comparison: &Comparison, old: &Object, findings: &mut Vec<Finding>) {
+fn check_still_deployed(
+    comparison: &RevisionComparison,
+    old: &Object,
+    findings: &mut Vec<Finding>,
+) {
     let base_folders = deploying_folders(comparison.base, old);
     let mut head_folders = BTreeSet::new();
     for copy in xrd::all(comparison.head) {
@@ -72,12 +81,13 @@ fn check_still_deployed(comparison: &Comparison, old: &Object, findings: &mut Ve
 
     for kustomization in &comparison.head.kustomizations {
         let folder = kustomization.folder();
-        let has_lost_it = base_folders.contains(folder) && !head_folders.contains(folder);
-        if !has_lost_it || is_included_by_another(comparison.base, folder) {
+        let lost_definition = base_folders.contains(folder) && !head_folders.contains(folder);
+        if !lost_definition || is_included_by_another(comparison.base, folder) {
             continue;
         }
 
-        // If another kustomization has gained the definition, it may only change hands.
+        // Only warn if another kustomization now includes the definition, since it may just have
+        // moved.
         let severity = if head_folders.is_subset(&base_folders) {
             Severity::Error
         } else {
@@ -95,12 +105,12 @@ fn check_still_deployed(comparison: &Comparison, old: &Object, findings: &mut Ve
     }
 }
 
-/// Returns the folders of the kustomizations whose output holds the definition.
+/// Returns the folders of the kustomizations whose output contains the definition.
 fn deploying_folders(repository: &Repository, definition: &Object) -> BTreeSet<String> {
     let mut deleting_folders = Vec::new();
-    for applied in repository.overlays_on(definition) {
-        if applied.overlay.mentions("$patch: delete") {
-            deleting_folders.push(applied.kustomization.folder());
+    for applied_overlay in repository.overlays_on(definition) {
+        if applied_overlay.overlay.mentions("$patch: delete") {
+            deleting_folders.push(applied_overlay.kustomization.folder());
         }
     }
 
@@ -123,7 +133,7 @@ fn is_included_by_another(repository: &Repository, folder: &str) -> bool {
         .any(|other| other.included.contains(folder))
 }
 
-/// Returns whether a file of the head that cannot be parsed may still hold the definition.
+/// Returns whether the definition may still exist in a file of the head that failed to parse.
 fn may_be_in_unparsed_file(head: &Repository, old: &Object) -> bool {
     head.files
         .iter()
@@ -131,8 +141,9 @@ fn may_be_in_unparsed_file(head: &Repository, old: &Object) -> bool {
         .any(|file| file.path == old.file.path || file.text.contains(&old.name()))
 }
 
-/// Returns a definition in the file of `old` whose name is new in the head.
-fn find_renamed<'r>(comparison: &Comparison<'r>, old: &Object) -> Option<&'r Object> {
+/// Returns the likely renamed version of `old`: a definition in the same file whose name did not
+/// exist in the base.
+fn find_renamed<'r>(comparison: &RevisionComparison<'r>, old: &Object) -> Option<&'r Object> {
     xrd::all(comparison.head).find(|new| {
         new.shares_file_with(old) && !has_definition_named(comparison.base, &new.name())
     })

@@ -1,7 +1,8 @@
-//! Finds a template that a change removes from a composition, renames, or gives another kind.
+//! Reports templates that a change removes from a composition, renames, or changes to another kind.
 //!
-//! Crossplane ties each composed resource to its template by name, or by position where templates
-//! have no names. It deletes a resource whose template it no longer finds, for every composite.
+//! Crossplane associates each composed resource with its template by name, or by position if the
+//! templates are unnamed. When it no longer finds the template, it deletes the resource for every
+//! composite. The rule compares the composition before the change (`base`) and after it (`head`).
 
 use crate::manifests::object::Object;
 use crate::manifests::policy::Policies;
@@ -17,29 +18,31 @@ const KEEP_STEP: &str = "Keep the old name and kind. If the resource should go, 
 const NAME_FIRST_STEP: &str = "Name the templates and deploy that first. `regraft fix --to \
     crossplane@2` does it in two steps.";
 
-/// What stands before the name of a composed resource in code.
+/// The strings that precede the name of a composed resource in go-templating or KCL code.
 const NAME_MARKERS: [&str; 2] = ["setResourceNameAnnotation", "/composition-resource-name"];
 
 const QUOTES: [char; 2] = ['"', '\''];
 
 /// A composition in one revision.
-struct Revision<'a> {
+struct CompositionRevision<'a> {
     object: &'a Object,
-    /// The templates that make a resource. One with no base only patches what another step made.
+    /// The templates that create a resource. Templates without a base are excluded, since they only
+    /// patch a resource from another step.
     templates: Vec<Template>,
+    /// The composition's inline go-templating and KCL code.
     code: String,
 }
 
-/// How a template was lost, with the template of the head that took its place.
-enum Loss<'a> {
+/// The way in which a template was lost. `Retyped` and `Renamed` contain its replacement.
+enum TemplateLoss<'a> {
     Retyped(&'a Template),
     Renamed(&'a Template),
     Removed,
 }
 
 pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
-    let base = Revision::read(old);
-    let head = Revision::read(new);
+    let base = CompositionRevision::read(old);
+    let head = CompositionRevision::read(new);
 
     if base.matches_by_position() && !composition::is_native(new) {
         let message = unnamed_pipeline_message(new);
@@ -53,24 +56,29 @@ pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     check_names_in_code(&base, &head, findings);
 }
 
-fn check_templates(base: &Revision, head: &Revision, findings: &mut Vec<Finding>) {
+fn check_templates(
+    base: &CompositionRevision,
+    head: &CompositionRevision,
+    findings: &mut Vec<Finding>,
+) {
     for (position, template) in base.templates.iter().enumerate() {
         let Some(loss) = find_loss(base, head, position) else {
             continue;
         };
 
-        // A new function whose source is elsewhere may have taken the resource over.
-        let may_have_moved =
-            matches!(loss, Loss::Removed) && head.count_code_steps() > base.count_code_steps();
+        // Only warn if a code step was added, since its external source may now create the
+        // resource.
+        let may_have_moved = matches!(loss, TemplateLoss::Removed)
+            && head.count_code_steps() > base.count_code_steps();
         let severity = if may_have_moved {
             Severity::Warning
         } else {
             Severity::Error
         };
         let node = match loss {
-            Loss::Retyped(successor) => successor.node.get("base.kind"),
-            Loss::Renamed(successor) => successor.node.key("name"),
-            Loss::Removed => head.object.root.clone(),
+            TemplateLoss::Retyped(successor) => successor.node.get("base.kind"),
+            TemplateLoss::Renamed(successor) => successor.node.key("name"),
+            TemplateLoss::Removed => head.object.root.clone(),
         };
 
         let name = display_name(template, position);
@@ -87,14 +95,18 @@ fn check_templates(base: &Revision, head: &Revision, findings: &mut Vec<Finding>
     }
 }
 
-/// Reports each resource that the code of the base named, and that nothing in the head names.
-fn check_names_in_code(base: &Revision, head: &Revision, findings: &mut Vec<Finding>) {
+/// Reports each resource name that appears in the base's code but nowhere in the head.
+fn check_names_in_code(
+    base: &CompositionRevision,
+    head: &CompositionRevision,
+    findings: &mut Vec<Finding>,
+) {
     for name in resource_names(&base.code) {
         if head.code_mentions(name) || head.has_template_named(name) {
             continue;
         }
 
-        // Code that is kept elsewhere may still name it.
+        // Only warn if some code is external, since it may still use the name.
         let severity = if head.has_only_inline_code() {
             Severity::Error
         } else {
@@ -107,7 +119,11 @@ fn check_names_in_code(base: &Revision, head: &Revision, findings: &mut Vec<Find
 
 /// Returns how the template at `position` in the base was lost, or `None` if the head still makes
 /// its resource.
-fn find_loss<'a>(base: &Revision, head: &'a Revision, position: usize) -> Option<Loss<'a>> {
+fn find_loss<'a>(
+    base: &CompositionRevision,
+    head: &'a CompositionRevision,
+    position: usize,
+) -> Option<TemplateLoss<'a>> {
     let template = &base.templates[position];
     let base_type = template.base_type();
 
@@ -124,7 +140,7 @@ fn find_loss<'a>(base: &Revision, head: &'a Revision, position: usize) -> Option
         if successor.base_type() == base_type {
             return None;
         }
-        return Some(Loss::Retyped(successor));
+        return Some(TemplateLoss::Retyped(successor));
     }
 
     // The resource may have moved from a template into code.
@@ -132,15 +148,16 @@ fn find_loss<'a>(base: &Revision, head: &'a Revision, position: usize) -> Option
         return None;
     }
 
+    // Treat a newly added template of the same type as a rename.
     for new in &head.templates {
         if new.base_type() == base_type && !base.has_template_named(&new.name()) {
-            return Some(Loss::Renamed(new));
+            return Some(TemplateLoss::Renamed(new));
         }
     }
-    Some(Loss::Removed)
+    Some(TemplateLoss::Removed)
 }
 
-impl<'a> Revision<'a> {
+impl<'a> CompositionRevision<'a> {
     fn read(object: &'a Object) -> Self {
         let mut templates = composition::templates(object);
         templates.retain(|template| template.base().exists());
@@ -163,7 +180,7 @@ impl<'a> Revision<'a> {
             .any(|template| template.name() == name)
     }
 
-    /// Returns whether the code has a name as a quoted text, or gives it to a resource.
+    /// Returns whether the code contains `name` as a string literal or as a resource name.
     fn code_mentions(&self, name: &str) -> bool {
         let is_quoted = QUOTES
             .iter()
@@ -175,7 +192,8 @@ impl<'a> Revision<'a> {
         composition::code_steps(self.object).len()
     }
 
-    /// Returns whether each code step holds several lines of code, and so does not load it.
+    /// Returns whether all code steps are inline. Multi-line text is taken to be code rather than a
+    /// path or URL.
     fn has_only_inline_code(&self) -> bool {
         composition::code_steps(self.object)
             .iter()
@@ -199,7 +217,7 @@ impl<'a> Revision<'a> {
     }
 }
 
-/// Returns the names of composed resources that code writes out. Computed names are left out.
+/// Returns the literal resource names in `code`. Computed names are skipped.
 fn resource_names(code: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for marker in NAME_MARKERS {
@@ -208,9 +226,17 @@ fn resource_names(code: &str) -> Vec<&str> {
     names
 }
 
-/// Parses the name in what follows a marker, such as ` ("vpc")`, `: gateway` or `" = "table"`.
+/// Parses a literal resource name from the text after one of the [`NAME_MARKERS`].
+///
+/// ```text
+///  ("vpc")            ->  vpc
+/// : gateway           ->  gateway
+/// " = "table"         ->  table
+/// " = "rule-" + name  ->  None
+/// ```
 fn parse_literal_name(after_marker: &str) -> Option<&str> {
     let line = after_marker.lines().next()?;
+    // Skip the end of a quoted or bracketed key, then the assignment or opening parenthesis.
     let value = line
         .trim_start_matches(['"', '\'', ']'])
         .trim_start_matches([' ', ':', '=', '(']);
@@ -220,10 +246,10 @@ fn parse_literal_name(after_marker: &str) -> Option<&str> {
     let name = &unquoted[..unquoted.len() - rest.len()];
 
     let is_whole_value = if value.starts_with(QUOTES) {
-        // The quotes close, and nothing is appended to the text or called on it.
+        // Require a closing quote that is not followed by a concatenation or a method call.
         rest.starts_with(QUOTES) && !rest[1..].trim_start().starts_with(['+', '.'])
     } else {
-        // Only a YAML value can do without quotes.
+        // An unquoted name is only a literal if it is a whole YAML value.
         line.starts_with(':') && rest.trim().is_empty()
     };
     if !is_whole_value || name.is_empty() {
@@ -236,7 +262,7 @@ fn is_name_character(character: char) -> bool {
     character.is_alphanumeric() || "-_.".contains(character)
 }
 
-/// Returns what a finding is about: a composition, and a part of it.
+/// Returns the subject that identifies a finding: the composition's address followed by `part`.
 fn subject(composition: &Object, part: &str) -> String {
     format!(
         "{} {}",
@@ -253,19 +279,19 @@ fn display_name(template: &Template, position: usize) -> String {
     }
 }
 
-fn describe_loss(loss: &Loss) -> String {
+fn describe_loss(loss: &TemplateLoss) -> String {
     match loss {
-        Loss::Retyped(successor) => format!(
+        TemplateLoss::Retyped(successor) => format!(
             "now makes a {} of `{}`",
             successor.kind(),
             successor.base_type().group
         ),
-        Loss::Renamed(successor) => format!("is renamed to `{}`", successor.name()),
-        Loss::Removed => "is gone".to_owned(),
+        TemplateLoss::Renamed(successor) => format!("is renamed to `{}`", successor.name()),
+        TemplateLoss::Removed => "is gone".to_owned(),
     }
 }
 
-/// Says what happens in the cloud when Crossplane deletes the resource of a template.
+/// Describes what happens to the cloud resource when Crossplane deletes a template's resource.
 fn describe_cloud_resource(template: &Template) -> &'static str {
     let policies = Policies::in_effect(&template.base().key("spec"));
     let base_orphans = policies.is_some_and(|policies| !policies.deletes());
@@ -285,7 +311,7 @@ fn unnamed_pipeline_message(composition: &Object) -> String {
     )
 }
 
-fn lost_name_message(base: &Revision, head: &Revision, name: &str) -> String {
+fn lost_name_message(base: &CompositionRevision, head: &CompositionRevision, name: &str) -> String {
     format!(
         "No step of {} names the resource `{name}` any more. Crossplane deletes it for each {}.",
         head.object.address(),

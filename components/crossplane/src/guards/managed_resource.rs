@@ -1,5 +1,7 @@
-//! A managed resource as the rules about policies see it: an object of its own, or the base of a
-//! template.
+//! A common view of managed resources for the policy rules.
+//!
+//! A managed resource is either a standalone manifest or the `base` of a template in a composition.
+//! This module lets the rules check both in the same way.
 
 use crate::manifests::groups::{api_group, is_namespaced};
 use crate::manifests::object::Object;
@@ -7,12 +9,13 @@ use regraft_sdk::{Finding, Fix, Severity, Yaml};
 
 use crate::composition::Template;
 
+/// A managed resource, with the context needed to report findings about it.
 pub(super) struct ManagedResource<'a> {
-    /// The resource itself, or the composition that holds it.
+    /// The resource itself, or the composition that contains it.
     pub object: &'a Object,
-    /// The top node of the resource.
+    /// The root YAML node of the resource.
     root: Yaml,
-    /// How messages name it.
+    /// The description of the resource that is used in messages.
     pub subject: String,
     /// The template's patch to `spec.deletionPolicy`, if it has one.
     pub deletion_policy_patch: Option<&'a Yaml>,
@@ -28,9 +31,10 @@ impl<'a> ManagedResource<'a> {
         }
     }
 
-    /// Takes the template at `position` in a composition.
-    pub fn composed(composition: &'a Object, template: &'a Template, position: usize) -> Self {
-        // The subject gives the position, so that naming a template changes no finding.
+    /// Creates the view for the template at index `position` in a composition.
+    pub fn from_template(composition: &'a Object, template: &'a Template, position: usize) -> Self {
+        // Identify the template by position, so that adding a name to it does not change the
+        // finding.
         let subject = format!(
             "Template {} ({}) of {}",
             position + 1,
@@ -53,7 +57,7 @@ impl<'a> ManagedResource<'a> {
         is_namespaced(&api_group(&self.root))
     }
 
-    /// Makes a finding about the resource that points at `node`.
+    /// Creates a finding about the resource, located at `node`.
     pub fn finding(
         &self,
         rule: &str,

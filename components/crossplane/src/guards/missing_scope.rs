@@ -1,14 +1,15 @@
-//! Finds a `v2` definition that has no `scope`.
+//! Reports `v2` definitions (XRDs) that have no `scope`.
 //!
-//! What it does depends on the cluster. A new cluster makes it Namespaced. Applied over a `v1`
-//! definition, it keeps the old scope and drops `claimNames`, which deletes every claim.
+//! The effect of such a definition depends on the cluster. On a new cluster, the scope defaults to
+//! `Namespaced`. Applied over a `v1` definition, it keeps the old scope and drops `claimNames`,
+//! which deletes every claim.
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Safety, Severity};
 
 use super::SIDE_BY_SIDE_STEP;
-use super::comparison::Comparison;
+use super::comparison::RevisionComparison;
 use crate::xrd;
 
 pub const ID: &str = "crossplane/missing-scope";
@@ -16,7 +17,7 @@ pub const PAGE: &str = include_str!("missing_scope.md");
 
 pub(super) fn check(
     head: &Repository,
-    comparison: Option<&Comparison>,
+    comparison: Option<&RevisionComparison>,
     findings: &mut Vec<Finding>,
 ) {
     for definition in xrd::all(head) {
@@ -24,6 +25,8 @@ pub(super) fn check(
             continue;
         }
 
+        // The finding is an error if the change under review introduced the problem, and a warning
+        // if it already existed or there is no base revision to compare with.
         let old = comparison.and_then(|comparison| comparison.find_old(definition));
         let is_caused_by_change = comparison.is_some() && !old.is_some_and(lacks_scope);
         let severity = if is_caused_by_change {
@@ -48,7 +51,8 @@ fn lacks_scope(definition: &Object) -> bool {
         && !definition.get("spec.scope").exists()
 }
 
-/// Writes out the default scope, unless the definition had another in the base.
+/// Returns a fix that sets `scope: Namespaced`, or manual advice if the definition had a different
+/// scope in the base revision.
 fn fix(definition: &Object, old: Option<&Object>) -> Fix {
     if let Some(old) = old
         && xrd::scope(old) != "Namespaced"

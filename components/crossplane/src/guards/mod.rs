@@ -1,7 +1,7 @@
-//! Rules that find changes which would delete something, and policies that do not mean what they
-//! seem to.
+//! Rules that detect destructive changes and misleading deletion policies.
 //!
-//! The rules about a change compare the head with the base, and run only with `--base`.
+//! The policy rules always run. The rules about changes run only with `--base`, and compare the
+//! *base* (the revision before the change) with the *head* (the current checkout).
 
 pub mod immutable_field;
 pub mod leftover_deletion_policy;
@@ -21,10 +21,10 @@ use crate::manifests::repository::Repository;
 use regraft_sdk::Finding;
 
 use crate::composition;
-use comparison::{Comparison, ObjectPair};
+use comparison::{ObjectPair, RevisionComparison};
 use managed_resource::ManagedResource;
 
-/// The next step for a change that replaces an API where it should add one.
+/// The advice for a change that replaces an API instead of adding a new one next to it.
 const SIDE_BY_SIDE_STEP: &str = "Restore it. `regraft fix --unsafe --to crossplane@2 --set \
     crossplane.namespaced=true` writes a new API beside the old one.";
 
@@ -32,7 +32,7 @@ const SIDE_BY_SIDE_STEP: &str = "Restore it. `regraft fix --unsafe --to crosspla
 pub fn check(head: &Repository, base: Option<&Repository>, findings: &mut Vec<Finding>) {
     check_all_policies(head, findings);
 
-    let comparison = base.map(|base| Comparison::new(base, head));
+    let comparison = base.map(|base| RevisionComparison::new(base, head));
     missing_scope::check(head, comparison.as_ref(), findings);
 
     let Some(comparison) = comparison else {
@@ -43,7 +43,7 @@ pub fn check(head: &Repository, base: Option<&Repository>, findings: &mut Vec<Fi
     }
 }
 
-/// Checks the policies of the managed resources that stand alone, and then those in compositions.
+/// Checks the policies of all standalone managed resources, and then of those in compositions.
 fn check_all_policies(repository: &Repository, findings: &mut Vec<Finding>) {
     for object in &repository.objects {
         if is_managed(&object.root) {
@@ -56,7 +56,7 @@ fn check_all_policies(repository: &Repository, findings: &mut Vec<Finding>) {
 
         for (position, template) in composition::templates(object).iter().enumerate() {
             if is_managed(&template.base()) {
-                let resource = ManagedResource::composed(object, template, position);
+                let resource = ManagedResource::from_template(object, template, position);
                 check_policies(&resource, findings);
             }
         }
@@ -69,8 +69,8 @@ fn check_policies(resource: &ManagedResource, findings: &mut Vec<Finding>) {
     orphan_with_delete::check(resource, findings);
 }
 
-/// Checks what the change does to one object of the base.
-fn check_pair(comparison: &Comparison, pair: &ObjectPair, findings: &mut Vec<Finding>) {
+/// Checks how one object changed between the base and the head, following renames and moves.
+fn check_pair(comparison: &RevisionComparison, pair: &ObjectPair, findings: &mut Vec<Finding>) {
     let old = pair.old;
     lost_definition::check(comparison, pair, findings);
 
@@ -78,15 +78,15 @@ fn check_pair(comparison: &Comparison, pair: &ObjectPair, findings: &mut Vec<Fin
         immutable_field::check(old, new, findings);
         lost_protection::overlays::check(comparison, old, new, findings);
         check_content(old, new, findings);
-    } else if let Some(renamed) = comparison.find_renamed_composition(old) {
-        check_content(old, renamed, findings);
-    } else if let Some(moved) = comparison.find_moved_resource(old) {
-        immutable_field::check_moved_resource(old, moved, findings);
-        check_content(old, moved, findings);
+    } else if let Some(renamed_composition) = comparison.find_renamed_composition(old) {
+        check_content(old, renamed_composition, findings);
+    } else if let Some(moved_resource) = comparison.find_moved_resource(old) {
+        immutable_field::check_moved_resource(old, moved_resource, findings);
+        check_content(old, moved_resource, findings);
     }
 }
 
-/// Compares the content of an object with that of the object which stands for it in the head.
+/// Compares the content of an object in the base with its counterpart in the head.
 fn check_content(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     if old.has_templated_keys() || new.has_templated_keys() || old.root.data() == new.root.data() {
         return;

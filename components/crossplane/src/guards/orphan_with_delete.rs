@@ -1,8 +1,14 @@
-//! Finds a cluster-scoped resource that says `deletionPolicy: Orphan` and lists Delete in its
-//! management policies.
+//! Reports cluster-scoped resources that set `deletionPolicy: Orphan` but also list `Delete` in
+//! their management policies.
 //!
-//! The management policies win. The resource looks protected, but deleting it deletes the cloud
-//! resource.
+//! The management policies take precedence, so the resource only looks protected. Deleting it
+//! deletes the cloud resource:
+//!
+//! ```yaml
+//! spec:
+//!   deletionPolicy: Orphan
+//!   managementPolicies: [Observe, Create, Update, Delete]
+//! ```
 
 use crate::manifests::policy::{self, Policies};
 use regraft_sdk::{Finding, Safety, Severity};
@@ -13,7 +19,7 @@ pub const ID: &str = "crossplane/orphan-with-delete";
 pub const PAGE: &str = include_str!("orphan_with_delete.md");
 
 pub(super) fn check(resource: &ManagedResource, findings: &mut Vec<Finding>) {
-    // On a namespaced resource, any deletion policy is a `leftover-deletion-policy`.
+    // Skip namespaced resources, where `leftover-deletion-policy` reports any deletion policy.
     if resource.is_namespaced() {
         return;
     }
@@ -30,7 +36,7 @@ pub(super) fn check(resource: &ManagedResource, findings: &mut Vec<Finding>) {
         return;
     }
 
-    // Only the author knows which of the two policies is meant.
+    // The fix is unsafe because only the author knows which of the two policies was intended.
     let fix = resource.object.fix(&policy::orphan(&spec), Safety::Unsafe);
     findings.push(resource.finding(
         ID,

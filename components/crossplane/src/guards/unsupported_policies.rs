@@ -30,7 +30,7 @@ pub(super) fn check(resource: &ManagedResource, findings: &mut Vec<Finding>) {
     findings.push(resource.finding(ID, Severity::Error, &list, &message(resource, &list), fix));
 }
 
-/// Returns whether a node is a list that no template or variable has a part in.
+/// Returns whether a node is a literal list, without templating or `$` variables.
 fn is_literal_list(object: &Object, list: &Yaml) -> bool {
     list.is_sequence()
         && !object.has_templated_keys()

@@ -1,4 +1,7 @@
-//! One cluster-scoped API: its definition, its compositions, and the names of its twin.
+//! Describes one cluster-scoped API: its definition (XRD), its compositions, and the group and kind
+//! of its twin, the namespaced API that replaces it.
+//!
+//! `api_index` builds these descriptions, and the migration rules read them.
 
 use crate::manifests::groups::GroupKind;
 use crate::manifests::object::Object;
@@ -9,17 +12,18 @@ pub(super) struct LegacyApi<'r> {
     pub group: String,
     /// The kind of its composites.
     pub kind: String,
-    /// Empty if it offers no claim.
+    /// The kind of its claims, or an empty string if the API offers no claim.
     pub claim_kind: String,
+    /// The API group of the twin.
     pub new_group: String,
-    /// The kind of its claims if it has any, and else that of its composites.
+    /// The kind of the twin: the claim kind if there is one, otherwise the composite kind.
     pub new_kind: String,
-    /// Never empty. A repository may hold several copies of one definition.
+    /// The copies of the API's definition in the repository. There is at least one.
     pub definitions: Vec<&'r Object>,
     pub compositions: Vec<&'r Object>,
     /// Whether the repository has the new definition already.
     pub has_twin: bool,
-    /// Whether another API composes it. The name of a composite is then not that of the claim.
+    /// Whether another API composes this one. If so, its composites are not named after the claim.
     pub is_nested: bool,
     /// Whether some of its composites have no claim.
     pub has_unclaimed_composites: bool,
@@ -50,8 +54,8 @@ impl LegacyApi<'_> {
         format!("{}/{version}", self.new_group)
     }
 
-    /// Returns the name of the twin of one of its compositions. Refuses if it has none of that
-    /// name.
+    /// Returns the name of the twin of the composition `name`, or an error if the API has no such
+    /// composition in the repository.
     pub fn new_composition_name(&self, name: &str) -> Refusable<String> {
         if !self
             .compositions

@@ -1,4 +1,7 @@
-//! Finds the cluster-scoped APIs of a repository, and tells which parts of their twins exist.
+//! Indexes the cluster-scoped APIs of a repository.
+//!
+//! The index also records which parts of each API's twin (its namespaced replacement) already
+//! exist. The migration rules use this to generate only the missing parts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,12 +18,13 @@ use crate::composition::{self, Template};
 use crate::source_lines::has_word;
 use crate::xrd;
 
-/// Text in a composition that shows that its composites have connection details.
+/// Substrings of a composition that indicate that its composites have connection details.
 const CONNECTION_MARKERS: [&str; 3] = ["connectionDetails", "ConnectionDetails", CONNECTION_SECRET];
 
+/// The cluster-scoped APIs of a repository, with lookup tables for related objects.
 #[derive(Default)]
 pub(super) struct ApiIndex<'r> {
-    /// By the type of their composites.
+    /// The cluster-scoped APIs, keyed by composite type.
     legacy_apis: BTreeMap<GroupKind, LegacyApi<'r>>,
     /// The types of composites and claims that any definition serves, whatever its scope.
     defined_types: BTreeSet<GroupKind>,
@@ -29,7 +33,7 @@ pub(super) struct ApiIndex<'r> {
     served_types_by_name: BTreeMap<String, BTreeSet<GroupKind>>,
 }
 
-/// Building.
+/// Methods that build the index.
 impl<'r> ApiIndex<'r> {
     pub fn read(repository: &'r Repository) -> Self {
         let mut index = Self::default();
@@ -126,13 +130,14 @@ impl<'r> ApiIndex<'r> {
             api.compositions.push(object);
         }
 
-        // A template composes the type of its base. Code may compose any other API whose kind it
-        // has.
+        // Mark the APIs that this composition composes as nested. A template composes the type of
+        // its base. Code is not evaluated, so assume that it composes every other API whose kind it
+        // mentions.
         let template_types: Vec<GroupKind> = composition::templates(object)
             .iter()
             .map(Template::base_type)
             .collect();
-        let code = code_of(object);
+        let code = collect_code_text(object);
         for (api_type, api) in &mut self.legacy_apis {
             let is_in_code = *api_type != served_type && has_word(&code, &api.kind);
             if is_in_code || template_types.contains(api_type) {
@@ -148,14 +153,15 @@ impl<'r> ApiIndex<'r> {
     }
 }
 
-/// Queries.
+/// Methods that query the index.
 impl<'r> ApiIndex<'r> {
     /// Yields the cluster-scoped APIs, in the order of their groups and kinds.
     pub fn iter(&self) -> impl Iterator<Item = &LegacyApi<'r>> {
         self.legacy_apis.values()
     }
 
-    /// Returns the cluster-scoped API that an object, or the base of a template, is a composite of.
+    /// Returns the cluster-scoped API whose composite type matches `object`, which is a manifest or
+    /// the base of a template.
     pub fn find(&self, object: &Yaml) -> Option<&LegacyApi<'r>> {
         self.legacy_apis.get(&GroupKind::read(object))
     }
@@ -190,7 +196,7 @@ impl<'r> ApiIndex<'r> {
             .any(|served_type| served_type != own_type)
     }
 
-    /// Returns the claims of an API, and then its composites with no claim, that have no twin yet.
+    /// Returns the claims and standalone composites of an API that have no twin yet, claims first.
     pub fn claims_without_twin(&self, api: &LegacyApi) -> Vec<&'r Object> {
         let mut twin_namespaces: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for twin in self.objects_of_type(&api.new_type()) {
@@ -201,9 +207,10 @@ impl<'r> ApiIndex<'r> {
         let claims = self.objects_of_type(&api.claim_type());
         let composites = self.objects_of_type(&api.composite_type());
 
-        let mut without_twin = Vec::new();
+        let mut unmigrated_objects = Vec::new();
         for &old in claims.iter().chain(composites) {
-            // A composite has no namespace, so its twin may be in any.
+            // A claim's twin must be in the same namespace. A composite has no namespace, so a twin
+            // in any namespace counts.
             let has_twin = match twin_namespaces.get(&old.name()) {
                 Some(namespaces) => {
                     old.kind() == api.kind || namespaces.contains(&old.text("metadata.namespace"))
@@ -211,15 +218,16 @@ impl<'r> ApiIndex<'r> {
                 None => false,
             };
             if !has_twin {
-                without_twin.push(old);
+                unmigrated_objects.push(old);
             }
         }
-        without_twin
+        unmigrated_objects
     }
 }
 
-/// Returns each key and each text of the steps that may compose by code, on a line of its own.
-fn code_of(composition: &Object) -> String {
+/// Returns all keys and scalar values in a composition's code steps, one per line, so that they can
+/// be searched for kind names.
+fn collect_code_text(composition: &Object) -> String {
     let mut code = String::new();
     for step in composition::code_steps(composition) {
         for node in step.descendants() {
@@ -232,13 +240,13 @@ fn code_of(composition: &Object) -> String {
 /// Returns the namespaced definition that an earlier run wrote for `old`.
 fn find_twin_definition<'r>(
     old: &Object,
-    wanted: &GroupKind,
+    wanted_type: &GroupKind,
     all_definitions: &[&'r Object],
 ) -> Option<&'r Object> {
     let mut candidates = Vec::new();
     for &definition in all_definitions {
         if xrd::scope(definition) == "Namespaced"
-            && xrd::composite_kind(definition) == wanted.kind
+            && xrd::composite_kind(definition) == wanted_type.kind
             && has_stage_field(definition)
         {
             candidates.push(definition);
@@ -247,11 +255,12 @@ fn find_twin_definition<'r>(
 
     if let Some(twin) = candidates
         .iter()
-        .find(|twin| twin.text("spec.group") == wanted.group)
+        .find(|twin| twin.text("spec.group") == wanted_type.group)
     {
         return Some(twin);
     }
-    // The earlier run may have been given another group. It left the stage field in `old` then.
+    // The earlier run may have used a different `crossplane.group`. If `old` has the stage field,
+    // it was already migrated, so accept a twin in any group.
     if has_stage_field(old) {
         return candidates.first().copied();
     }

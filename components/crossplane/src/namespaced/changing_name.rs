@@ -1,8 +1,9 @@
-//! Finds a name in the cloud that is built from the name or the uid of a composite.
+//! Reports cloud resource names that are derived from a composite's name or UID.
 //!
-//! The twin of a composite has a new uid, and lacks the random suffix that the composite of a claim
-//! had in its name. A name that is built from either comes out differently, so the twin would name
-//! another cloud resource than the one that it should adopt.
+//! The namespaced replacement of a composite (its *twin*) has a new UID, and its name lacks the
+//! random suffix that Crossplane gives a claim's composite. This module calls those *changing
+//! fields*. A name derived from one would differ after the migration, so the twin would refer to a
+//! different cloud resource instead of adopting the existing one.
 
 use crate::manifests::EXTERNAL_NAME;
 use crate::manifests::field_path::FieldPath;
@@ -26,16 +27,18 @@ const NAME_MANIFEST_STEP: &str = "Give the manifest the live object's name, befo
 const UNNAMED_MANIFEST_PROBLEM: &str =
     "the manifest takes its name from the Object, whose generated name the twin does not share";
 
-/// How the fields under `forProvider` end that name something in the cloud, in lower case.
+/// Lowercase suffixes of the `forProvider` fields that name a cloud resource.
 const NAME_SUFFIXES: [&str; 6] = ["name", "identifier", "bucket", "prefix", "id", "namespace"];
 
-/// Text in the path of a tag, a label or a reference. Their values name nothing in the cloud.
+/// Substrings that identify the path of a tag, a label or a reference, none of which name a cloud
+/// resource. `abels` matches both `labels` and `matchLabels`.
 const NOT_A_NAME_MARKERS: [&str; 3] = ["tags", "abels", "Ref."];
 
-/// How the expressions end that code uses for the composite, in lower case.
+/// Lowercase suffixes of the expressions that commonly refer to the composite, such as `$xr` or
+/// `.observed.composite.resource`.
 const COMPOSITE_EXPRESSIONS: [&str; 3] = ["composite.resource", "composite", "xr"];
 
-/// A field of the environment that is filled from a changing field of the composite.
+/// An environment field that a patch copies from a changing field of the composite.
 struct EnvironmentCopy {
     environment_path: FieldPath,
     composite_path: FieldPath,
@@ -56,7 +59,7 @@ pub(super) fn check(
         if !is_managed(&template.base()) {
             continue;
         }
-        let place = TemplateInComposition {
+        let located_template = TemplateInComposition {
             composition,
             template,
             position,
@@ -68,7 +71,7 @@ pub(super) fn check(
                 && let Some(source) = find_changing_source(api, &copies, patch)
             {
                 let problem = changing_source_problem(&destination, &source);
-                findings.push(place.finding(
+                findings.push(located_template.finding(
                     patch,
                     &destination.to_string(),
                     &problem,
@@ -78,7 +81,7 @@ pub(super) fn check(
         }
 
         if let Some(manifest) = find_unnamed_manifest(template) {
-            findings.push(place.finding(
+            findings.push(located_template.finding(
                 &manifest,
                 "manifest",
                 UNNAMED_MANIFEST_PROBLEM,
@@ -88,8 +91,9 @@ pub(super) fn check(
     }
 }
 
-/// Reports each line of code that reads a changing field, since there is no telling where the value
-/// ends up.
+/// Reports each line of code that reads a changing field.
+///
+/// Values are not traced through code, so any such read may end up in a name.
 fn check_code(api: &LegacyApi, fragment: &CodeFragment, findings: &mut Vec<Finding>) {
     for line in fragment.file.lines() {
         let is_in_fragment =
@@ -123,7 +127,7 @@ fn composite_name_changes(api: &LegacyApi) -> bool {
     api.offers_claim() || api.is_nested
 }
 
-/// Returns whether a field of a composite has another value in its twin.
+/// Returns whether a composite field has a different value in the twin.
 fn is_changing_field(api: &LegacyApi, path: &FieldPath) -> bool {
     let is_name = path.is("metadata.name") || path.is("metadata.labels[crossplane.io/composite]");
     path.is("metadata.uid") || (is_name && composite_name_changes(api))
@@ -154,6 +158,7 @@ fn find_direct_source(api: &LegacyApi, patch: &Yaml) -> Option<FieldPath> {
         .find(|source| is_changing_field(api, source))
 }
 
+/// Returns the environment fields that `environment.patches` copies from changing fields.
 fn find_environment_copies(api: &LegacyApi, composition: &Object) -> Vec<EnvironmentCopy> {
     let mut copies = Vec::new();
     for input in composition::inputs(composition) {
@@ -169,13 +174,13 @@ fn find_environment_copies(api: &LegacyApi, composition: &Object) -> Vec<Environ
     copies
 }
 
-/// Returns whether a field of a template's resource decides a name in the cloud.
+/// Returns whether the field at `path` in a template's resource determines a cloud resource's name.
 fn names_cloud_resource(template: &Template, path: &FieldPath) -> bool {
     let key = path.last_key().to_lowercase();
     if key == EXTERNAL_NAME {
         return true;
     }
-    // The name of a resource is the default of its external name.
+    // The external name defaults to `metadata.name`, unless a patch sets it.
     if path.is("metadata.name") {
         return !template.is_patched_at(&format!("metadata.annotations[{EXTERNAL_NAME}]"));
     }
@@ -227,7 +232,8 @@ struct TemplateInComposition<'a> {
 }
 
 impl TemplateInComposition<'_> {
-    /// Makes a finding about one `part` of the template.
+    /// Creates a finding for the template. `part` distinguishes it from other findings for the same
+    /// template.
     fn finding(&self, node: &Yaml, part: &str, problem: &str, step: &str) -> Finding {
         let address = self.composition.address();
         let message = format!(

@@ -1,7 +1,8 @@
-//! Finds a provider config that has no twin for namespaced resources.
+//! Reports provider configs that have no equivalent for namespaced resources.
 //!
-//! A config in a cluster-scoped group serves only cluster-scoped resources, so their twins would
-//! have no credentials. The patch writes a ClusterProviderConfig with the same name and `spec`.
+//! A config in a cluster-scoped API group only applies to cluster-scoped resources, so migrated
+//! resources would have no credentials. The fix writes a *twin* of the config: a
+//! ClusterProviderConfig with the same name and `spec`.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +20,7 @@ pub const ID: &str = "crossplane/cluster-provider-config";
 pub const PAGE: &str = include_str!("cluster_provider_config.md");
 
 pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
-    // The configs of one file share a patch and a new file.
+    // Group the configs by file, so that each file gets one patch and one new file of twins.
     let configs = find_configs_without_twin(migration);
     for configs_of_file in configs.chunk_by(|one, other| one.shares_file_with(other)) {
         let fix = to_fix(draft_patch(migration, configs_of_file), Safety::Unsafe);
@@ -48,11 +49,11 @@ fn is_config(object: &Object) -> bool {
 }
 
 fn find_configs_without_twin<'r>(migration: &Migration<'r>) -> Vec<&'r Object> {
-    let present: BTreeSet<ObjectName> = all_configs(migration.repository)
+    let existing_configs: BTreeSet<ObjectName> = all_configs(migration.repository)
         .map(Object::full_name)
         .collect();
 
-    let mut without_twin = Vec::new();
+    let mut unmigrated_configs = Vec::new();
     for config in all_configs(migration.repository) {
         let Some(new_group) = migration.kinds.new_group(&config.group()) else {
             continue;
@@ -63,13 +64,14 @@ fn find_configs_without_twin<'r>(migration: &Migration<'r>) -> Vec<&'r Object> {
             kind: CLUSTER_PROVIDER_CONFIG.to_owned(),
             name: config.name(),
         };
-        if !present.contains(&twin) {
-            without_twin.push(config);
+        if !existing_configs.contains(&twin) {
+            unmigrated_configs.push(config);
         }
     }
-    without_twin
+    unmigrated_configs
 }
 
+/// Builds the patch that writes the twins of `configs` to a new file next to them.
 fn draft_patch(migration: &Migration, configs: &[&Object]) -> Refusable<PatchDraft> {
     require_version_2()?;
 
@@ -85,6 +87,7 @@ fn draft_patch(migration: &Migration, configs: &[&Object]) -> Refusable<PatchDra
     })
 }
 
+/// Copies a provider config as a ClusterProviderConfig in the namespaced API group.
 fn make_twin(migration: &Migration, config: &Object) -> Refusable<Object> {
     migration
         .repository

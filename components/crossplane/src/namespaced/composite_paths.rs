@@ -1,7 +1,7 @@
-//! Translates a path into a cluster-scoped composite to the same value in a namespaced one.
+//! Translates field paths in a cluster-scoped composite to their namespaced equivalents.
 //!
-//! A namespaced composite takes the place of the claim, and keeps Crossplane's own fields under
-//! `spec.crossplane`.
+//! A namespaced composite replaces the claim, and keeps Crossplane's own fields under
+//! `spec.crossplane`. The `legacy-api` rule uses this module to update patches and printer columns.
 
 use crate::manifests::Refusable;
 use crate::manifests::field_path::FieldPath;
@@ -21,7 +21,8 @@ pub(super) const CROSSPLANE_FIELDS: [&str; 6] = [
 pub(super) const CLAIM_NAME_LABEL: &str = "crossplane.io/claim-name";
 pub(super) const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
 
-/// Holds the name of the outermost composite, on that composite and on everything below it.
+/// The label that contains the name of the outermost composite. It is set on that composite and on
+/// everything it composes, at any depth.
 pub(super) const COMPOSITE_LABEL: &str = "crossplane.io/composite";
 
 /// The fields that a namespaced composite does not have.
@@ -39,9 +40,18 @@ pub(super) fn label_path(key: &str) -> String {
     format!("metadata.labels[{key}]")
 }
 
-/// Returns where the value at `path` is in the twin of a composite. Refuses if it is nowhere.
+/// Translates `path` to the equivalent path in a namespaced composite. Returns an error if the
+/// field has no equivalent.
+///
+/// ```text
+/// spec.claimRef.namespace   ->  metadata.namespace
+/// spec.compositionRef.name  ->  spec.crossplane.compositionRef.name
+/// spec.region               ->  spec.region
+/// spec.resourceRef          ->  error
+/// ```
 pub(super) fn translate(api: &LegacyApi, path: &FieldPath) -> Refusable<FieldPath> {
-    // The name of the claim is now that of the outermost composite.
+    // The outermost composite takes the claim's name. A nested composite has to read that name from
+    // a label.
     let claim_name = if api.is_nested {
         label_path(COMPOSITE_LABEL)
     } else {
@@ -60,17 +70,17 @@ pub(super) fn translate(api: &LegacyApi, path: &FieldPath) -> Refusable<FieldPat
         ("spec.claimRef.apiVersion", "apiVersion"),
     ];
     for (old, new) in moves {
-        if let Some(moved) = path.replace_prefix(old, new) {
-            return Ok(moved);
+        if let Some(new_path) = path.replace_prefix(old, new) {
+            return Ok(new_path);
         }
     }
 
     for field in CROSSPLANE_FIELDS {
-        if let Some(moved) = path.replace_prefix(
+        if let Some(new_path) = path.replace_prefix(
             &format!("spec.{field}"),
             &format!("spec.crossplane.{field}"),
         ) {
-            return Ok(moved);
+            return Ok(new_path);
         }
     }
 

@@ -1,7 +1,8 @@
-//! Finds an activation policy that turns on a cluster-scoped kind, but not its namespaced twin.
+//! Reports a `ManagedResourceActivationPolicy` that activates a cluster-scoped kind but not its
+//! namespaced equivalent.
 //!
-//! Crossplane installs only the kinds that a policy activates, so the cluster would refuse the new
-//! resources. The patch adds the missing entries.
+//! Crossplane installs only the kinds that a policy activates, so the cluster would reject the new
+//! resources. The fix adds the missing entries.
 
 use crate::manifests::kinds::Kinds;
 use crate::manifests::object::Object;
@@ -22,8 +23,8 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
         .objects_of_kind(EXTENSIONS_GROUP, POLICY_KIND)
     {
         let list = policy.get("spec.activate");
-        let missing = find_missing_entries(&migration.kinds, &list.items());
-        let Some(first_missing) = missing.first() else {
+        let missing_entries = find_missing_entries(&migration.kinds, &list.items());
+        let Some(first_missing) = missing_entries.first() else {
             continue;
         };
 
@@ -32,15 +33,20 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
             Severity::Warning,
             &list,
             &message(policy, first_missing),
-            fix(policy, &list, &missing),
+            fix(policy, &list, &missing_entries),
         ));
     }
 }
 
-/// Returns the twin of each entry, where no entry activates it. An entry is the plural of a kind,
-/// or `*`, and then a group.
+/// Returns the namespaced equivalents of `entries` that no existing entry activates.
+///
+/// An entry consists of a plural kind or `*`, followed by a group:
+///
+/// ```text
+/// buckets.s3.aws.upbound.io  needs  buckets.s3.aws.m.upbound.io
+/// ```
 fn find_missing_entries(kinds: &Kinds, entries: &[Yaml]) -> Vec<String> {
-    let mut missing = Vec::new();
+    let mut missing_entries = Vec::new();
     for entry in entries {
         let Some((plural, group)) = entry.text().split_once('.') else {
             continue;
@@ -51,12 +57,13 @@ fn find_missing_entries(kinds: &Kinds, entries: &[Yaml]) -> Vec<String> {
 
         let twin = format!("{plural}.{new_group}");
         if !entries.iter().any(|other| activates(other.text(), &twin)) {
-            missing.push(twin);
+            missing_entries.push(twin);
         }
     }
-    missing
+    missing_entries
 }
 
+/// Returns whether a policy entry matches `name`. A leading `*` matches any prefix.
 fn activates(entry: &str, name: &str) -> bool {
     match entry.strip_prefix('*') {
         Some(suffix) => name.ends_with(suffix),
@@ -64,12 +71,12 @@ fn activates(entry: &str, name: &str) -> bool {
     }
 }
 
-fn fix(policy: &Object, list: &Yaml, missing: &[String]) -> Fix {
+fn fix(policy: &Object, list: &Yaml, missing_entries: &[String]) -> Fix {
     if let Err(refusal) = require_version_2() {
         return Fix::Blocked(refusal);
     }
 
-    let edits: Vec<YamlEdit> = missing
+    let edits: Vec<YamlEdit> = missing_entries
         .iter()
         .map(|entry| list.append(Yaml::quote(entry)))
         .collect();

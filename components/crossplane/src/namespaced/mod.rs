@@ -1,5 +1,8 @@
-//! Rules that put a namespaced twin beside each cluster-scoped API, and list what is left for a
-//! person to do. They run only with `--set crossplane.namespaced=true`.
+//! Rules that migrate cluster-scoped Crossplane APIs to namespaced ones. They run only with
+//! `--set crossplane.namespaced=true`.
+//!
+//! The scope of a live object cannot change, so the rules write a namespaced copy next to each old
+//! object and report the steps that remain manual. That copy is called the object's *twin*.
 
 pub mod changing_name;
 pub mod cluster_provider_config;
@@ -23,8 +26,8 @@ use regraft_sdk::Finding;
 use crate::Context;
 use api_index::ApiIndex;
 
-/// The kind of provider config that cluster-scoped resources use. In a namespaced group, it serves
-/// only its own namespace.
+/// The kind of provider config that cluster-scoped resources use. In a namespaced API group, this
+/// kind only applies to resources in its own namespace.
 const PROVIDER_CONFIG: &str = "ProviderConfig";
 
 /// The kind of provider config that namespaced resources can use from any namespace.
@@ -33,7 +36,7 @@ const CLUSTER_PROVIDER_CONFIG: &str = "ClusterProviderConfig";
 /// The API version of a Usage on Crossplane 2.
 const NEW_USAGE_API_VERSION: &str = "protection.crossplane.io/v1beta1";
 
-/// What the rules of this set read.
+/// The inputs shared by all rules in this module.
 struct Migration<'c> {
     context: &'c Context<'c>,
     repository: &'c Repository<'c>,
@@ -41,7 +44,7 @@ struct Migration<'c> {
     apis: ApiIndex<'c>,
 }
 
-/// Runs all rules of this set.
+/// Runs all rules in this module.
 pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     let repository = context.repository;
     let migration = Migration {

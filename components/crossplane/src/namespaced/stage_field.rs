@@ -1,5 +1,8 @@
-//! The field of a composite that says which stage its migration is in, and so what its resources
-//! may do. The migration adds it to the old definition and to the new one.
+//! Helpers for the *stage field*, `spec.migrationStage`.
+//!
+//! The migration adds this field to both the old and the new definition. Users advance it on each
+//! composite (`Paused`, `Observe`, `Update`, `Manage`) to control what the composed resources may
+//! do.
 
 use crate::manifests::object::Object;
 use regraft_sdk::Yaml;
@@ -7,7 +10,8 @@ use regraft_sdk::Yaml;
 pub(super) const STAGE_FIELD: &str = "migrationStage";
 pub(super) const STAGE_PATH: &str = "spec.migrationStage";
 
-/// Returns whether a definition has the field, as an earlier run wrote it.
+/// Returns whether an earlier run added the stage field to a definition. The `Observe` enum value
+/// distinguishes it from a user's field of the same name.
 pub(super) fn has_stage_field(definition: &Object) -> bool {
     for spec in spec_schemas(definition) {
         let stages = spec.key("properties").key(STAGE_FIELD).key("enum").items();
@@ -18,7 +22,7 @@ pub(super) fn has_stage_field(definition: &Object) -> bool {
     false
 }
 
-/// Returns whether a patch reads the field, and so is one that the migration added.
+/// Returns whether a patch reads the stage field, which means that the migration added it.
 pub(super) fn reads_stage(patch: &Yaml) -> bool {
     patch.key("fromFieldPath").text() == STAGE_PATH
 }

@@ -1,4 +1,8 @@
-//! Finds the source code of each go-templating or KCL step, be it inline or in files.
+//! Locates the source code of the go-templating and KCL steps in a composition's pipeline.
+//!
+//! The code can be inline in the step, in files mounted into the function, or in a function that
+//! the repository builds. The migration rules use this module to find the code to rewrite or
+//! inspect.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -15,6 +19,7 @@ use super::rewrite_code::Language;
 use crate::composition;
 use crate::step_kind::StepKind;
 
+/// The location of a step's code: inline in the composition, or in separate files.
 pub(super) enum StepSource {
     Inline { node: Yaml, language: Language },
     Files(SourceFiles),
@@ -29,12 +34,13 @@ pub(super) struct SourceFiles {
     pub files: Vec<Rc<SourceFile>>,
 }
 
-/// One stretch of source code: an inline text, or a whole file.
+/// A contiguous piece of source code: an inline YAML string or a whole file.
 pub(super) struct CodeFragment {
     pub file: Rc<SourceFile>,
-    /// Its bytes in the file.
+    /// The byte range of the code in `file`.
     pub range: Range<usize>,
     pub language: Language,
+    /// The YAML string that contains the code, or `None` for a whole file.
     inline_node: Option<Yaml>,
 }
 
@@ -48,8 +54,8 @@ impl CodeFragment {
     }
 }
 
-/// Returns the sources of all code steps of a composition. Refuses if a step has none in the
-/// repository.
+/// Returns the sources of all code steps in a composition, or an error if the source of any step is
+/// not in the repository.
 pub(super) fn find_sources(
     repository: &Repository,
     composition: &Object,
@@ -74,7 +80,8 @@ pub(super) fn find_sources(
     Ok(sources)
 }
 
-/// Returns all source code of a composition, or none if that of one step cannot be found.
+/// Returns all source code of a composition. The result is empty if the source of any step cannot
+/// be found.
 pub(super) fn find_fragments(repository: &Repository, composition: &Object) -> Vec<CodeFragment> {
     let mut fragments = Vec::new();
     for source in find_sources(repository, composition).unwrap_or_default() {
@@ -105,6 +112,7 @@ pub(super) fn find_fragments(repository: &Repository, composition: &Object) -> V
     fragments
 }
 
+/// Returns the sources of a single step, or an empty list if they are not in the repository.
 fn find_step_sources(
     repository: &Repository,
     composition: &Object,
@@ -112,7 +120,8 @@ fn find_step_sources(
 ) -> Vec<StepSource> {
     let input = step.key("input");
     let template_folder = input.get("fileSystem.dirPath");
-    // This holds KCL code, a path, or a URL.
+    // `spec.source` contains KCL code, a path or a URL. Treat it as code if it contains a space or
+    // a line break.
     let program = input.get("spec.source");
 
     let files = match StepKind::detect(step) {
@@ -155,10 +164,10 @@ fn inline_templates(input: &Yaml) -> Vec<StepSource> {
         .collect()
 }
 
-/// Finds the file or folder that `reference` names.
+/// Finds the file or folder in the repository that `reference` refers to.
 ///
-/// A function sees its files where they are mounted, so only the last part of the path can be
-/// looked for. Of several matches, the one nearest to the composition counts.
+/// The reference is a mount path inside the function's container, so only its last component can be
+/// matched. If there are several matches, the one closest to the composition is chosen.
 fn find_mounted_files(
     repository: &Repository,
     composition: &Object,
@@ -173,7 +182,7 @@ fn find_mounted_files(
             if path::name(candidate) != name || path::is_within(composition_path, candidate) {
                 continue;
             }
-            // The `templates` of a Helm chart are not those of a function.
+            // Skip the `templates` folder of a Helm chart, which is unrelated to functions.
             if !repository
                 .paths
                 .contains(&path::join(candidate, "../Chart.yaml"))
@@ -183,16 +192,18 @@ fn find_mounted_files(
         }
     }
 
-    let nearest = candidates
+    let nearest_path = candidates
         .into_iter()
         .max_by_key(|candidate| count_shared_folders(candidate, composition_path))?;
-    Some(SourceFiles::read(repository, reference, nearest))
+    Some(SourceFiles::read(repository, reference, nearest_path))
 }
 
-/// Counts the parts that two paths have in common at their start.
+/// Counts the leading components that two paths have in common.
 fn count_shared_folders(one: &str, other: &str) -> usize {
-    let pairs = one.split('/').zip(other.split('/'));
-    pairs.take_while(|(own, theirs)| own == theirs).count()
+    one.split('/')
+        .zip(other.split('/'))
+        .take_while(|(left, right)| left == right)
+        .count()
 }
 
 /// Finds the source of a function that a project builds. Each folder under `functions/` becomes a
@@ -215,7 +226,7 @@ fn find_embedded_function(repository: &Repository, function_name: Yaml) -> Optio
 }
 
 impl SourceFiles {
-    /// Reads the file at `root`, or all files below it. JSON is left out.
+    /// Reads the file at `root`, or all files below it, except for JSON files.
     fn read(repository: &Repository, reference: Yaml, root: &str) -> Self {
         let files = repository
             .paths

@@ -1,7 +1,7 @@
-//! Finds a managed resource whose provider config is not in the repository.
+//! Reports managed resources whose provider config is not in the repository.
 //!
-//! The twin of the resource refers to a ClusterProviderConfig of the same name. regraft cannot
-//! write that config without the old one, so a person must create it.
+//! The namespaced copy of the resource (its *twin*) refers to a ClusterProviderConfig of the same
+//! name. regraft cannot generate that config without the old one, so the user has to create it.
 
 use std::collections::BTreeSet;
 
@@ -17,31 +17,31 @@ use crate::composition;
 pub const ID: &str = "crossplane/unknown-provider-config";
 pub const PAGE: &str = include_str!("unknown_provider_config.md");
 
-/// The config that a resource uses.
+/// A reference from a resource to its provider config.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct UsedConfig {
-    /// The cluster-scoped group that holds the config.
+    /// The cluster-scoped API group of the config.
     group: String,
-    /// `None` if a patch decides the name.
+    /// The name of the config, or `None` if a patch sets it.
     name: Option<String>,
 }
 
 /// A resource that uses a config.
 struct ConfigUser<'r> {
-    /// The resource itself, or the composition that holds it.
+    /// The resource itself, or the composition that contains it.
     object: &'r Object,
-    /// Where the resource names its config, or would.
+    /// The resource's `spec.providerConfigRef.name` node, which may not exist.
     name_node: Yaml,
     config: UsedConfig,
 }
 
 pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
-    let present: Vec<ObjectName> = all_configs(migration.repository)
+    let existing_configs: Vec<ObjectName> = all_configs(migration.repository)
         .map(Object::full_name)
         .collect();
 
-    // Each config is reported once for each file.
-    let mut reported = BTreeSet::new();
+    // Report each config only once per file.
+    let mut reported_configs = BTreeSet::new();
     let users = find_users(migration);
     for ConfigUser {
         object,
@@ -52,24 +52,24 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
         let Some(new_group) = migration.kinds.new_group(&config.group) else {
             continue;
         };
-        if present
+        if existing_configs
             .iter()
-            .any(|candidate| config.may_be(candidate, new_group))
+            .any(|candidate| config.may_match(candidate, new_group))
         {
             continue;
         }
-        if object.is_templated(name_node) || !reported.insert((&object.file.path, config)) {
+        if object.is_templated(name_node) || !reported_configs.insert((&object.file.path, config)) {
             continue;
         }
 
-        let fix = Fix::Manual(step(new_group));
+        let fix = Fix::Manual(manual_step(new_group));
         let finding = object.finding(ID, Severity::Warning, name_node, &message(config), fix);
         findings.push(finding.about(subject(object, config)));
     }
 }
 
-/// Returns the managed resources that stand alone, and then the templates of the cluster-scoped
-/// APIs.
+/// Returns everything that uses a provider config: standalone managed resources first, then the
+/// templates of the cluster-scoped APIs.
 fn find_users<'r>(migration: &Migration<'r>) -> Vec<ConfigUser<'r>> {
     let mut users = Vec::new();
     for object in &migration.repository.objects {
@@ -86,8 +86,8 @@ fn find_users<'r>(migration: &Migration<'r>) -> Vec<ConfigUser<'r>> {
     users
 }
 
-/// Returns the templates of a composition, except those for whose group it composes a config
-/// itself.
+/// Returns the templates in a composition that use an external provider config. A template is
+/// skipped if the composition itself composes a config for its group.
 fn find_users_in_composition<'r>(kinds: &Kinds, composition: &'r Object) -> Vec<ConfigUser<'r>> {
     let templates = composition::templates(composition);
     let composed_groups: Vec<String> = templates
@@ -132,7 +132,7 @@ impl<'r> ConfigUser<'r> {
 
 impl UsedConfig {
     /// Returns whether `candidate` may be this config, or its twin in `new_group`.
-    fn may_be(&self, candidate: &ObjectName, new_group: &str) -> bool {
+    fn may_match(&self, candidate: &ObjectName, new_group: &str) -> bool {
         let is_in_group = candidate.group == self.group || candidate.group == new_group;
         is_in_group
             && self
@@ -158,7 +158,7 @@ fn message(config: &UsedConfig) -> String {
     )
 }
 
-fn step(new_group: &str) -> String {
+fn manual_step(new_group: &str) -> String {
     format!(
         "Create a {CLUSTER_PROVIDER_CONFIG} of `{new_group}` with the same name and `spec`, before \
          the new resources."

@@ -1,6 +1,8 @@
-//! Finds a cluster-scoped managed resource whose group is in no table of kinds.
+//! Reports cluster-scoped managed resources whose API group is not in any table of kinds (the
+//! tables that map each provider's kinds to their namespaced equivalents).
 //!
-//! No family component reports such a resource, so it would be left behind without a word.
+//! The provider-specific components, such as `crossplane-aws`, do not report these resources.
+//! Without this rule, the migration would silently skip them.
 
 use crate::manifests::groups::{is_managed, is_namespaced};
 use crate::manifests::object::Object;
@@ -17,7 +19,7 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
         if !is_managed(&object.root) || is_namespaced(&group) || migration.kinds.knows(&group) {
             continue;
         }
-        // A claim or a composite of the repository's own may look like a managed resource.
+        // Skip the repository's own claims and composites, which can look like managed resources.
         if migration
             .apis
             .iter()

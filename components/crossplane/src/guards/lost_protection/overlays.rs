@@ -1,4 +1,8 @@
-//! Finds a kustomization that gave an object `Orphan` with a patch, and no longer does.
+//! Reports kustomizations that no longer patch an object with `Orphan`.
+//!
+//! This is the part of the `lost-protection` rule that covers Kustomize patches, called *overlays*
+//! here. Removing an overlay can remove the protection even though the object's own file is
+//! unchanged.
 
 use crate::manifests::kustomize::Kustomization;
 use crate::manifests::object::Object;
@@ -6,22 +10,22 @@ use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::ID;
-use crate::guards::comparison::Comparison;
+use crate::guards::comparison::RevisionComparison;
 
 /// Checks an object that is in both revisions, whether or not its own text has changed.
 pub(in crate::guards) fn check(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     old: &Object,
     new: &Object,
     findings: &mut Vec<Finding>,
 ) {
     let head = comparison.head;
-    for applied in comparison.base.overlays_on(old) {
-        if !applied.overlay.mentions("Orphan") {
+    for applied_overlay in comparison.base.overlays_on(old) {
+        if !applied_overlay.overlay.mentions("Orphan") {
             continue;
         }
 
-        let folder = applied.kustomization.folder();
+        let folder = applied_overlay.kustomization.folder();
         let Some(kustomization) = head
             .kustomizations
             .iter()
@@ -44,18 +48,18 @@ pub(in crate::guards) fn check(
     }
 }
 
-/// Returns whether a kustomization, or one that it takes in, may protect the object with a patch.
+/// Returns whether a kustomization, or one that it includes, has a patch that may protect `object`.
 fn has_protecting_overlay(
     repository: &Repository,
     kustomization: &Kustomization,
     object: &Object,
 ) -> bool {
-    for applied in repository.overlays_on(object) {
-        if !kustomization.builds_folder(applied.kustomization.folder()) {
+    for applied_overlay in repository.overlays_on(object) {
+        if !kustomization.builds_folder(applied_overlay.kustomization.folder()) {
             continue;
         }
 
-        let overlay = applied.overlay;
+        let overlay = applied_overlay.overlay;
         if overlay.mentions("Orphan") || overlay.touches(&["spec.managementPolicies"]) {
             return true;
         }

@@ -1,4 +1,7 @@
-//! Works out how well a cloud resource is protected when its managed resource is deleted.
+//! Rates how well a cloud resource is protected when its managed resource is deleted.
+//!
+//! The `lost-protection` rule compares the ratings before and after a change, and `immutable-field`
+//! uses them to decide whether replacing a resource is destructive.
 
 use crate::manifests::groups::{api_group, is_namespaced};
 use crate::manifests::policy::Policies;
@@ -7,16 +10,17 @@ use regraft_sdk::Yaml;
 use crate::composition::Template;
 use crate::patch;
 
-/// The values of the three policy fields that allow deleting.
+/// The values of `deletionPolicy`, `managementPolicies` and `managementPolicy` that allow deletion.
 const DELETING_VALUES: [&str; 4] = ["Delete", "*", "Default", "ObserveDelete"];
 
-/// When the cloud resource outlives its managed resource, from weakest to strongest.
+/// The conditions under which a cloud resource survives the deletion of its managed resource,
+/// ordered from weakest to strongest.
 #[derive(PartialEq, PartialOrd)]
 pub enum Protection {
     Never,
-    /// Only if the composite asks for it.
+    /// The resource is kept only if the composite requests it.
     OnRequest,
-    /// Unless the composite says otherwise.
+    /// The resource is kept unless the composite overrides the policy.
     ByDefault,
     Always,
 }
@@ -25,7 +29,7 @@ impl Protection {
     /// Rates a managed resource, or the base of a template, by the policies written in it.
     pub fn of_resource(resource: &Yaml) -> Self {
         let spec = resource.key("spec");
-        // A namespaced resource has no deletion policy, whatever its file says.
+        // Namespaced resources do not support `deletionPolicy`, so ignore it even if it is set.
         let policies = if is_namespaced(&api_group(resource)) {
             Policies::declared(&spec)
         } else {
@@ -41,12 +45,12 @@ impl Protection {
 
     /// Rates a template by its base, and by the patches that may override the base's policies.
     pub fn of_template(template: &Template) -> Self {
-        let of_base = Self::of_resource(&template.base());
+        let base_protection = Self::of_resource(&template.base());
         if !has_policy_patch_that_may_delete(template) {
-            return of_base;
+            return base_protection;
         }
 
-        match of_base {
+        match base_protection {
             Self::Always => Self::ByDefault,
             Self::Never => Self::OnRequest,
             other => other,
@@ -57,18 +61,22 @@ impl Protection {
 fn has_policy_patch_that_may_delete(template: &Template) -> bool {
     let mut fields = vec!["spec.managementPolicies", "spec.managementPolicy"];
 
-    // The deletion policy has a say only where the management policies are the default.
-    let declared = Policies::declared(&template.base().key("spec"));
-    if declared.is_none_or(|policies| policies == Policies::ALL) {
+    // The deletion policy only takes effect when the management policies are the default.
+    let declared_policies = Policies::declared(&template.base().key("spec"));
+    if declared_policies.is_none_or(|policies| policies == Policies::ALL) {
         fields.push("spec.deletionPolicy");
     }
 
-    fields
-        .into_iter()
-        .any(|field| template.patches_writing(field).any(may_give_deleting_value))
+    fields.into_iter().any(|field| {
+        template
+            .patches_writing(field)
+            .any(may_write_deleting_value)
+    })
 }
 
-fn may_give_deleting_value(patch: &Yaml) -> bool {
+/// Returns whether a patch may write a value that allows deletion. This is assumed if its results
+/// are not statically known.
+fn may_write_deleting_value(patch: &Yaml) -> bool {
     let Some(results) = possible_results(patch) else {
         return true;
     };
@@ -79,7 +87,10 @@ fn may_give_deleting_value(patch: &Yaml) -> bool {
         .any(|node| DELETING_VALUES.contains(&node.text()))
 }
 
-/// Returns every value that a patch can give, if its last transform writes them all out.
+/// Returns all values that a patch can produce, or `None` if they are not statically known.
+///
+/// They are known if the last transform is a `map`, or a `match` that does not fall back to its
+/// input.
 fn possible_results(patch: &Yaml) -> Option<Vec<Yaml>> {
     let transform = patch::transforms(patch).pop()?;
     let is_closed_match =

@@ -1,7 +1,12 @@
-//! Rewrites the CEL validation rules of a definition for the shape of a namespaced composite.
+//! Rewrites the CEL validation rules of a definition for a namespaced composite.
 //!
-//! `self.compositionRef.name == 'a'` must read `self.crossplane.compositionRef.name`, compare it
-//! with `'a-v2'`, and hold when `self.crossplane` is absent.
+//! Crossplane's own fields move under `spec.crossplane`, which may be absent, and composition names
+//! get a `-v2` suffix. For example, `self.compositionRef.name == 'a'` becomes:
+//!
+//! ```text
+//! !(has(self.crossplane) && has(self.crossplane.compositionRef))
+//!     || (self.crossplane.compositionRef.name == 'a-v2')
+//! ```
 
 use crate::manifests::object::Object;
 use crate::manifests::{NEW_SUFFIX, Refusable};
@@ -21,16 +26,18 @@ const REMOVED_FIELDS: [&str; 4] = [
 
 const COMPOSITION_NAME: &str = "compositionRef.name";
 
-/// How a read of that name ends once it has moved. A field of the user's may have the same name.
+/// The end of a rewritten read of the composition's name. The `.crossplane` prefix distinguishes it
+/// from a user-defined field of the same name.
 const MOVED_COMPOSITION_NAME: &str = ".crossplane.compositionRef.name";
 
-/// The tests of the composition's name that cannot be adapted to its suffix.
+/// The operators and methods on the composition's name that cannot be adjusted for the suffix.
 const UNSUPPORTED_NAME_TESTS: [&str; 3] = ["in ", ".endsWith", ".matches"];
 
-/// An expression that reads the new shape.
+/// A CEL expression that has been rewritten for the namespaced schema.
 struct RewrittenExpression {
     text: String,
-    /// Alternatives that make a rule hold if a field which it reads is absent. Each ends in `|| `.
+    /// Conditions to prepend so that the rule passes when a field it reads is absent. Each ends in
+    /// `|| `.
     guards: String,
 }
 
@@ -56,7 +63,8 @@ pub(super) fn update_validations(
     Ok(())
 }
 
-/// Rewrites the rules on one schema. `spec` is the expression by which they reach the `spec`.
+/// Rewrites the rules on one schema. `spec` is the CEL expression for the composite's `spec` at
+/// that level: `self.spec` or `self`.
 fn update_rules_on(
     api: &LegacyApi,
     definition: &Object,
@@ -83,6 +91,7 @@ fn update_rules_on(
     Ok(edits)
 }
 
+/// Rewrites one CEL expression, or returns the first field whose use cannot be rewritten.
 fn rewrite(api: &LegacyApi, old: &str, spec: &str) -> Result<RewrittenExpression, UnsupportedRead> {
     let mut expression = RewrittenExpression {
         text: old.to_owned(),
@@ -93,12 +102,12 @@ fn rewrite(api: &LegacyApi, old: &str, spec: &str) -> Result<RewrittenExpression
     for parent in [spec, &spec.replace("self", "oldSelf")] {
         if let Some(field) = REMOVED_FIELDS
             .into_iter()
-            .find(|field| reads(old, parent, field))
+            .find(|field| reads_field(old, parent, field))
         {
             return Err(UnsupportedRead { field });
         }
         for field in CROSSPLANE_FIELDS {
-            if reads(old, parent, field) {
+            if reads_field(old, parent, field) {
                 expression.move_field(old, parent, field);
             }
         }
@@ -121,18 +130,19 @@ fn rewrite(api: &LegacyApi, old: &str, spec: &str) -> Result<RewrittenExpression
 }
 
 /// Returns whether an expression reads `parent.field`, and not just a field with a longer name.
-fn reads(expression: &str, parent: &str, field: &str) -> bool {
+fn reads_field(expression: &str, parent: &str, field: &str) -> bool {
     has_word(expression, &format!("{parent}.{field}"))
 }
 
 impl RewrittenExpression {
-    /// Moves the reads of `parent.field` under `crossplane`. `old` is the expression as it was.
+    /// Replaces `parent.field` with `parent.crossplane.field`. `old` is the original expression.
     fn move_field(&mut self, old: &str, parent: &str, field: &str) {
         let old_read = format!("{parent}.{field}");
         let new_read = format!("{parent}.crossplane.{field}");
         let is_present = format!("has({parent}.crossplane) && has({new_read})");
 
-        // A default no longer fills the field in, since its parent may be absent.
+        // Add a guard unless the rule already checks for the field. Its default no longer applies
+        // when `crossplane` is absent.
         if !old.contains(&format!("has({old_read})")) {
             self.guards += &format!("!({is_present}) || ");
         }

@@ -1,4 +1,7 @@
-//! Writes the namespaced composite that stands for a claim, or for a composite that has no claim.
+//! Converts claims to namespaced composites for the `legacy-api` rule.
+//!
+//! Each claim, and each composite without a claim, gets a *twin*: a paused composite of the new API
+//! with the same name and parameters.
 
 use crate::manifests::kustomize::TWIN_MISSES_PATCH;
 use crate::manifests::object::Object;
@@ -13,7 +16,8 @@ use crate::namespaced::api::LegacyApi;
 use crate::namespaced::composite_paths::CROSSPLANE_FIELDS;
 use crate::namespaced::stage_field::STAGE_FIELD;
 
-/// The fields of `spec` that the twin does not get. A revision is one of the old composition.
+/// The fields of `spec` that are not copied to the twin. `compositionRevisionRef` is included
+/// because it refers to a revision of the old composition.
 const DROPPED_FIELDS: [&str; 6] = [
     "resourceRef",
     "resourceRefs",
@@ -30,14 +34,16 @@ const SECRET_STORE_REFUSAL: &str =
 const NO_COMPOSITION_REFUSAL: &str = "Its selector matches no composition in this repository, so \
     its resources cannot be orphaned. Bring that composition in first.";
 
+/// The namespaced composite generated for a claim.
 pub(super) struct ClaimTwin {
     pub composite: Object,
-    /// What the user should know about it. This draft has no edits.
+    /// Notes for the user about the twin. This draft contains no edits.
     pub notes: PatchDraft,
 }
 
-/// Reports each claim that cannot be given a twin. It stays as it is, and does not hold up its API.
-pub(super) fn report_those_without_twin(
+/// Reports each claim that cannot be converted. Such a claim is left unchanged, and does not block
+/// the migration of its API.
+pub(super) fn report_unmigratable(
     migration: &Migration,
     api: &LegacyApi,
     findings: &mut Vec<Finding>,
@@ -90,8 +96,19 @@ pub(super) fn make_twin(
     })
 }
 
-/// Returns the edits that turn a claim or a composite into a paused composite of the new API. It
-/// may be an object of its own, or the base of a template.
+/// Returns the edits that convert a claim or composite into a paused composite of the new API.
+/// `old` is either a standalone object or the base of a template.
+///
+/// ```yaml
+/// # Before
+/// spec:
+///   compositionRef: {name: aws}
+/// # After
+/// spec:
+///   migrationStage: Paused
+///   crossplane:
+///     compositionRef: {name: aws-v2}
+/// ```
 pub(super) fn reshape(api: &LegacyApi, old: &Yaml) -> Refusable<Vec<YamlEdit>> {
     let spec = old.key("spec");
     if spec.key("publishConnectionDetailsTo").exists() {
@@ -135,8 +152,8 @@ fn find_dropped_fields(old: &Yaml) -> Vec<Yaml> {
     let spec = old.key("spec");
     let mut fields: Vec<Yaml> = DROPPED_FIELDS.iter().map(|key| spec.key(key)).collect();
 
-    // The Secret is now in the composite's own namespace. A reference with no name has nothing
-    // left.
+    // The Secret is now always in the composite's namespace, so drop `namespace`. If the reference
+    // has no name either, drop it entirely.
     let secret = old.get(CONNECTION_SECRET);
     if secret.key("name").exists() {
         fields.push(secret.key("namespace"));
@@ -148,18 +165,20 @@ fn find_dropped_fields(old: &Yaml) -> Vec<Yaml> {
     fields
 }
 
-/// Returns whether a composition has the labels of a selector. A value that a template or a
-/// variable fills in may match anything.
+/// Returns whether a composition's labels may match a selector. A templated value or a `$` variable
+/// is assumed to match anything.
 fn may_select(selector: &[Yaml], composition: &Object) -> bool {
     let labels = composition.get("metadata.labels");
     selector
         .iter()
-        .filter(|wanted| !wanted.text().contains(MASK_PREFIX) && !wanted.text().contains('$'))
-        .all(|wanted| labels.key(wanted.name()).text() == wanted.text())
+        .filter(|required_label| {
+            !required_label.text().contains(MASK_PREFIX) && !required_label.text().contains('$')
+        })
+        .all(|required_label| labels.key(required_label.name()).text() == required_label.text())
 }
 
-/// Returns whether a claim of this name is in the namespace that the twins of composites go to, or
-/// names no namespace.
+/// Returns whether a claim called `name` is in the default namespace or has no namespace. Its twin
+/// would collide with the twin of a composite of that name.
 fn has_claim_in_default_namespace(migration: &Migration, api: &LegacyApi, name: &str) -> bool {
     migration
         .apis
@@ -172,7 +191,7 @@ fn has_claim_in_default_namespace(migration: &Migration, api: &LegacyApi, name: 
 
 /// Returns the edit that adds the suffix to the name of the connection Secret.
 fn rename_secret(claim: &Object, name: &Yaml) -> Refusable<YamlEdit> {
-    // After `{{ ... | quote }}`, the suffix would stand outside the quotes.
+    // Reject `{{ ... | quote }}`, where the suffix would end up outside the quotes.
     if claim.is_templated(name) && claim.file.unmask(name.text()).contains("quote") {
         return Err(format!(
             "A template quotes the Secret's name at {}. Write the quotes around the action first.",

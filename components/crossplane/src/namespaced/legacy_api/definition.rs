@@ -1,4 +1,8 @@
-//! Adds the stage field to the old definition, and writes the namespaced definition.
+//! Migrates a CompositeResourceDefinition for the `legacy-api` rule.
+//!
+//! The old definition gets the stage field, `spec.migrationStage`, which controls the handover of
+//! its resources. A namespaced copy of the definition, its *twin*, is generated in the new API
+//! group.
 
 use crate::manifests::field_path::FieldPath;
 use crate::manifests::object::Object;
@@ -29,7 +33,8 @@ const REMOVED_FIELDS: [&str; 3] = [
 const SECRET_KEYS_NOTE: &str = "A namespaced definition has no `connectionSecretKeys`, so its \
     Secret gets every detail that the composition gives.";
 
-/// Adds the stage field to an old definition, unless it has it already.
+/// Adds the stage field to an old definition if it is missing. Returns an error if the schema
+/// already uses a field name that the migration needs.
 pub(super) fn add_stage_field(old: &Object, draft: &mut PatchDraft) -> Refusable<()> {
     if has_stage_field(old) {
         return Ok(());
@@ -48,13 +53,14 @@ pub(super) fn add_stage_field(old: &Object, draft: &mut PatchDraft) -> Refusable
         }
     }
 
-    let mut edits = unfold_schemas(old);
+    let mut edits = convert_schemas_to_block_style(old);
     edits.extend(add_field(old, STAGE_FIELD, OLD_STAGE_SCHEMA));
     draft.edits.push(old.edit(&edits)?);
     Ok(())
 }
 
-/// Makes the namespaced definition: the old schema in the new group, under the names of the claim.
+/// Builds the namespaced definition. It has the old schema, the new group, and the claim's names if
+/// the API offers a claim.
 pub(super) fn make_twin(
     api: &LegacyApi,
     old: &Object,
@@ -85,9 +91,9 @@ pub(super) fn make_twin(
         }
     }
 
-    edits.extend(unfold_schemas(old));
+    edits.extend(convert_schemas_to_block_style(old));
     edits.extend(add_field(old, STAGE_FIELD, NEW_STAGE_SCHEMA));
-    // Crossplane no longer adds this field by itself.
+    // Declare this field explicitly, because Crossplane no longer adds it automatically.
     if api.has_connection_secret {
         edits.extend(add_field(old, "writeConnectionSecretToRef", SECRET_SCHEMA));
     }
@@ -119,31 +125,33 @@ fn set_identity(api: &LegacyApi, old: &Object) -> Vec<YamlEdit> {
     ]
 }
 
-/// Returns the edits that write a schema such as `{type: object}` as a block. A field that is added
-/// between its braces would make one very long line of it.
-fn unfold_schemas(definition: &Object) -> Vec<YamlEdit> {
-    // What Helm fills in may depend on the quotes around it.
+/// Returns the edits that convert flow-style schemas, such as `{type: object}`, to block style.
+///
+/// Adding a field to a flow-style mapping would otherwise produce one very long line.
+fn convert_schemas_to_block_style(definition: &Object) -> Vec<YamlEdit> {
+    // Skip Helm templates, where reformatting could change the quotes around a templated value.
     if definition.file.is_template() {
         return Vec::new();
     }
 
     let mut edits = Vec::new();
     for version in definition.get("spec.versions").items() {
-        if let Some(braced) = find_braces_around_fields(&version) {
-            edits.push(braced.set(braced.data()));
+        if let Some(flow_mapping) = find_flow_style_schema(&version) {
+            edits.push(flow_mapping.set(flow_mapping.data()));
         }
     }
 
-    // The editor refuses to drop an anchor that is in use.
+    // Keep the flow style if the edits fail, which happens when they would remove a YAML anchor
+    // that is still in use.
     if edits.is_empty() || definition.edited(&edits).is_err() {
         return Vec::new();
     }
     edits
 }
 
-/// Finds the outermost mapping in braces between a version and the fields of its `spec`. Returns
-/// `None` if the version itself is in braces, as in JSON.
-fn find_braces_around_fields(version: &Yaml) -> Option<Yaml> {
+/// Finds the outermost flow-style mapping on the path from `version` to the properties of its
+/// `spec`. Returns `None` if the version itself is flow-style, as in JSON.
+fn find_flow_style_schema(version: &Yaml) -> Option<Yaml> {
     if !version.is_bare() {
         return None;
     }
@@ -171,7 +179,8 @@ fn add_field(definition: &Object, name: &str, schema: &str) -> Vec<YamlEdit> {
     edits
 }
 
-/// Points each printer column at the new place of its field. A column whose field is gone stays.
+/// Updates the `jsonPath` of each printer column whose field has moved. A column whose field no
+/// longer exists is left unchanged.
 fn update_printer_columns(api: &LegacyApi, version: &Yaml, edits: &mut Vec<YamlEdit>) {
     for column in version.key("additionalPrinterColumns").items() {
         let node = column.key("jsonPath");
@@ -183,7 +192,7 @@ fn update_printer_columns(api: &LegacyApi, version: &Yaml, edits: &mut Vec<YamlE
             continue;
         }
 
-        // JSONPath escapes the dots in a key, where a field path puts the key in brackets.
+        // Convert to JSONPath syntax, which escapes the dots in a key instead of using brackets.
         let json_path = format!(".{new_path}")
             .replace("[crossplane.io/composite]", ".crossplane\\.io/composite");
         edits.push(node.set_text(&json_path));

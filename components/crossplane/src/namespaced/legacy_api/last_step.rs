@@ -1,9 +1,9 @@
-//! Adds a last pipeline step that sets the policies, the pause and the pairing labels of whatever
-//! code has composed.
+//! Appends a pipeline step that applies the migration stage to resources composed by code.
 //!
-//! The step works on the output of the steps before it, so it also holds for resources that their
-//! source does not show. Its template is `steps/frame.gotmpl`, with the words in capitals filled
-//! in.
+//! The step sets each resource's management policies, its pause annotation, and the labels that
+//! pair old and new resources. It operates on the output of the earlier steps, so it also covers
+//! resources that cannot be found statically in their source. Its template is `steps/frame.gotmpl`,
+//! with the uppercase placeholders substituted.
 
 use std::collections::BTreeSet;
 
@@ -24,16 +24,19 @@ const STEP_NAME: &str = "regraft-migration";
 /// The first release of function-go-templating that can run the step.
 const MINIMUM_VERSION: Version = Version::new(0, 4, 0);
 
-/// Loops over the composed resources, labels each, and runs a body on it.
+/// The outer template, which labels each composed resource and runs one of the bodies below on it.
 const FRAME: &str = include_str!("../../../steps/frame.gotmpl");
 
-/// Makes a resource orphan, and only observe once the stage says so.
+/// The body for an old composition. It orphans the resource, and makes it observe-only at the
+/// `Observe` stage.
 const OLD_BODY: &str = include_str!("../../../steps/old.gotmpl");
 
-/// Pauses a resource and limits its policies, by the stage.
+/// The body for a new composition. It pauses the resource or limits its policies, depending on the
+/// stage.
 const NEW_BODY: &str = include_str!("../../../steps/new.gotmpl");
 
-/// Translates a `deletionPolicy` that could not be rewritten in the source.
+/// An additional body that translates any `deletionPolicy` that could not be rewritten in the
+/// source.
 const DELETION_POLICY_BODY: &str = include_str!("../../../steps/deletion-policy.gotmpl");
 
 const HELM_REFUSAL: &str = "It is in a Helm template, which would expand the step that makes its \
@@ -62,12 +65,12 @@ pub(super) fn add_to_old(
         return Ok(Vec::new());
     }
 
-    let template = fill_frame(migration, api, old, Side::Old, OLD_BODY);
+    let template = build_step_template(migration, api, old, Side::Old, OLD_BODY);
     append_step(migration, old, &template, draft)
 }
 
-/// Returns the edits that add the step to the twin of `old`, if that has code. `new_code` is all
-/// the source code of the twin.
+/// Returns the edits that add the step to the namespaced copy (twin) of `old`, if `old` has code
+/// steps. `new_code` is the twin's concatenated source code.
 pub(super) fn add_to_twin(
     migration: &Migration,
     api: &LegacyApi,
@@ -85,26 +88,27 @@ pub(super) fn add_to_twin(
     }
     body += NEW_BODY;
 
-    let template = fill_frame(migration, api, old, Side::New, &body);
+    let template = build_step_template(migration, api, old, Side::New, &body);
     append_step(migration, old, &template, draft)
 }
 
-/// Returns the template of the step for one side of the migration.
-fn fill_frame(
+/// Builds the step's Go template for the old or the new composition by substituting the
+/// placeholders in [`FRAME`].
+fn build_step_template(
     migration: &Migration,
     api: &LegacyApi,
     old: &Object,
     side: Side,
     body: &str,
 ) -> String {
-    // The step passes the stage on to composites of these groups.
+    // Collect the API groups of nested composites, to which the step forwards the stage.
     let mut nested_groups = BTreeSet::new();
-    for nested in migration.apis.iter().filter(|other| other.is_nested) {
-        nested_groups.insert(format!(" \"{}\"", group_on_side(nested, side)));
+    for nested_api in migration.apis.iter().filter(|other| other.is_nested) {
+        nested_groups.insert(format!(" \"{}\"", group_on_side(nested_api, side)));
     }
     let nested_groups: String = nested_groups.into_iter().collect();
 
-    // A checkout may have given the included files other line endings.
+    // Normalize line endings, since Git may have checked out the included files with CRLF.
     let frame = FRAME.replace("\r\n", "\n");
     let body = body.replace("\r\n", "\n");
 

@@ -1,9 +1,11 @@
-//! Finds a cluster-scoped API that has no complete namespaced twin.
+//! Reports cluster-scoped APIs that have no complete namespaced replacement (*twin*), and generates
+//! one.
 //!
-//! The scope of a definition cannot change, and deleting a claim deletes its cloud resources. So
-//! the patch leaves the old API in place and makes its resources orphan. Beside it, it writes a new
-//! definition, new compositions and a composite for each claim. The new resources start out paused,
-//! and can then adopt the live ones one stage at a time.
+//! The scope of a definition cannot change, and deleting a claim deletes its cloud resources. The
+//! fix therefore keeps the old API and *orphans* its resources, so that deleting them leaves the
+//! cloud resources intact. It also writes a new definition, new compositions, and a composite for
+//! each claim. The new resources start out paused, and then adopt the live cloud resources in
+//! stages (see `stages`).
 
 pub(super) mod last_step;
 
@@ -39,11 +41,11 @@ const DEPLOY_NOTE: &str = "Deploy in the order of the runbook (docs/guides/adopt
     objects on Crossplane 1.20, then Crossplane 2 and providers that have the namespaced groups, \
     then the new files.";
 
-/// The patch for one API by itself.
+/// The patch for a single API, excluding the APIs that it composes.
 #[derive(Default)]
 struct ApiPatch {
     draft: PatchDraft,
-    /// The APIs that its compositions compose. Their patches must be applied with this one.
+    /// The APIs that this API composes. Their patches must be applied together with this one.
     nested_apis: Vec<GroupKind>,
 }
 
@@ -56,10 +58,10 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
     for api in migration.apis.iter() {
         let draft = merge_with_nested(api, &patches);
         if draft.is_ok() {
-            claims::report_those_without_twin(migration, api, findings);
+            claims::report_unmigratable(migration, api, findings);
         }
 
-        // An API whose own patch has nothing left to do is complete.
+        // Skip an API that is already fully migrated.
         if let Ok(own_patch) = &patches[&api.composite_type()]
             && own_patch.draft.edits.is_empty()
         {
@@ -87,36 +89,37 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Merges the patch of an API with those of the APIs that it nests, at any depth. Refuses if any of
-/// them has no patch.
+/// Merges the patch of an API with those of all APIs that it composes, directly or indirectly.
+/// Returns an error if any of them cannot be migrated.
 fn merge_with_nested(
     api: &LegacyApi,
     patches: &BTreeMap<GroupKind, Refusable<ApiPatch>>,
 ) -> Refusable<PatchDraft> {
     let own_type = api.composite_type();
-    let mut merged = PatchDraft::default();
-    let mut seen = BTreeSet::new();
-    let mut pending = vec![&own_type];
+    let mut merged_draft = PatchDraft::default();
+    let mut visited_types = BTreeSet::new();
+    let mut pending_types = vec![&own_type];
 
-    while let Some(api_type) = pending.pop() {
-        if !seen.insert(api_type) {
+    while let Some(api_type) = pending_types.pop() {
+        if !visited_types.insert(api_type) {
             continue;
         }
 
         match patches.get(api_type) {
             Some(Ok(patch)) => {
-                merged.merge(patch.draft.clone());
-                pending.extend(&patch.nested_apis);
+                merged_draft.merge(patch.draft.clone());
+                pending_types.extend(&patch.nested_apis);
             }
             Some(Err(refusal)) if *api_type == own_type => return Err(refusal.clone()),
             Some(Err(refusal)) => return Err(nested_refusal(api_type, refusal)),
             None => {}
         }
     }
-    Ok(merged)
+    Ok(merged_draft)
 }
 
-/// Drafts whatever the migration of one API still lacks, so that half-finished work is completed.
+/// Builds the patch for one API. Parts that already exist are skipped, so a partial migration is
+/// completed rather than repeated.
 fn draft_patch(migration: &Migration, api: &LegacyApi) -> Refusable<ApiPatch> {
     preconditions::require_all(migration, api)?;
 
@@ -133,7 +136,7 @@ fn draft_patch(migration: &Migration, api: &LegacyApi) -> Refusable<ApiPatch> {
         migrate_composition(migration, api, old, &mut patch, &mut twins)?;
     }
     for claim in migration.apis.claims_without_twin(api) {
-        // A claim that gets no twin has a finding of its own.
+        // Ignore errors here, because a claim that cannot be migrated gets its own finding.
         if let Ok(twin) = claims::make_twin(migration, api, claim) {
             twins.push(twin.composite);
             patch.draft.merge(twin.notes);
@@ -149,8 +152,8 @@ fn draft_patch(migration: &Migration, api: &LegacyApi) -> Refusable<ApiPatch> {
     Ok(patch)
 }
 
-/// Converts a composition to a pipeline, adds its twin to `twins` unless it has one, and makes its
-/// resources orphan.
+/// Migrates one composition: converts it to a pipeline, adds its twin to `twins` if none exists
+/// yet, and orphans its resources.
 fn migrate_composition(
     migration: &Migration,
     api: &LegacyApi,
@@ -158,10 +161,10 @@ fn migrate_composition(
     patch: &mut ApiPatch,
     twins: &mut Vec<Object>,
 ) -> Refusable<()> {
-    let converted = native_composition::ensure_converted(migration.context, old)
+    let conversion = native_composition::ensure_converted(migration.context, old)
         .map_err(|cause| format!("{} must be converted first. {cause}", old.address()))?;
-    patch.draft.merge(converted.draft);
-    let pipeline = converted.composition;
+    patch.draft.merge(conversion.draft);
+    let pipeline = conversion.composition;
 
     if !migration.apis.has_twin_composition(api, old) {
         let twin = new_composition::make_twin(migration, api, &pipeline, patch)
@@ -169,10 +172,10 @@ fn migrate_composition(
         twins.push(twin);
     }
 
-    let orphaned = old_composition::orphan(migration, api, &pipeline, &mut patch.draft)
+    let orphaned_composition = old_composition::orphan(migration, api, &pipeline, &mut patch.draft)
         .map_err(|cause| composition_refusal(old, &cause))?;
-    if orphaned.root.data() != old.root.data() {
-        patch.draft.edits.push(orphaned.write_back());
+    if orphaned_composition.root.data() != old.root.data() {
+        patch.draft.edits.push(orphaned_composition.write_back());
     }
     Ok(())
 }
@@ -199,7 +202,8 @@ fn composition_refusal(composition: &Object, cause: &str) -> String {
     )
 }
 
-/// Makes the finding for a composition whose definition is elsewhere, so that its scope is unknown.
+/// Creates the finding for a composition whose definition is not in the repository, so that its
+/// scope is unknown.
 fn absent_definition_finding(object: &Object) -> Finding {
     let GroupKind { group, kind } = composition::composite_type(object);
     let message = format!("{} may compose cluster-scoped resources.", object.address());

@@ -1,5 +1,8 @@
-//! Writes the twin of a composition: the same templates under the same names, for a namespaced
-//! composite and namespaced resources.
+//! Generates the namespaced copy (*twin*) of a composition for the `legacy-api` rule.
+//!
+//! The twin keeps the same templates under the same names, but composes namespaced resources for a
+//! namespaced composite. This module handles the composition as a whole and its patch sets;
+//! `new_template` and `rewrite_patch` handle individual templates and patches.
 
 use crate::manifests::field_path::FieldPath;
 use crate::manifests::object::Object;
@@ -24,7 +27,8 @@ const REMOVED_FIELDS: [&str; 2] = [
     "publishConnectionDetailsWithStoreConfigRef",
 ];
 
-/// Makes the twin of `old`, which is a pipeline. Adds what else the twin needs to `patch`.
+/// Builds the twin of the pipeline composition `old`. Supporting changes, such as new source files
+/// and function declarations, are added to `patch`.
 pub(super) fn make_twin(
     migration: &Migration,
     api: &LegacyApi,
@@ -72,7 +76,8 @@ pub(super) fn make_twin(
     old.edited(&edits)
 }
 
-/// Updates each `valueFromFieldPath`, by which other functions read the composite.
+/// Updates each `valueFromFieldPath`, which functions other than patch-and-transform use to read
+/// the composite.
 fn update_paths_in_other_steps(
     api: &LegacyApi,
     old: &Object,
@@ -97,35 +102,36 @@ fn update_paths_in_other_steps(
     Ok(())
 }
 
-/// Rewrites one patch-and-transform input.
+/// Collects the edits for the input of one patch-and-transform step.
 struct InputRewriter<'a> {
     migration: &'a Migration<'a>,
     api: &'a LegacyApi<'a>,
     composition: &'a Object,
     input: &'a Yaml,
     api_patch: &'a mut ApiPatch,
-    /// The edits that shift no index. They are made first.
+    /// Edits that do not change any list index. These are applied first.
     edits: Vec<YamlEdit>,
     new_sets: NewPatchSets,
-    /// The edits to patches and the removals, which are made last, and in each list from its end.
+    /// Edits to patches, and removals. These are applied last, from the end of each list, so that a
+    /// removal does not invalidate the index in a later edit.
     patch_edits: Vec<YamlEdit>,
     variants: Vec<SetVariant>,
 }
 
-/// One way in which an old patch set is rewritten.
+/// A rewritten version of an old patch set.
 ///
-/// Templates of different kinds may need different paths in a set that they shared. The first
-/// variant is written in the place of the old set, and each further one in a copy of it.
+/// Templates of different kinds can share a patch set but need different paths after the migration.
+/// The first variant replaces the old set, and each additional variant is written to a copy.
 struct SetVariant {
     old_set: Yaml,
-    /// What becomes of each patch in the set.
+    /// The rewrite of each patch in the set.
     rewrites: Vec<PatchRewrite>,
-    /// The name of the set that holds this variant.
+    /// The name of the patch set that contains this variant.
     name: String,
 }
 
 impl InputRewriter<'_> {
-    /// Returns all edits to the input, in the order in which to make them.
+    /// Returns all edits to the input, in the order in which they must be applied.
     fn rewrite(mut self) -> Refusable<Vec<YamlEdit>> {
         for template in composition::templates_in(self.input) {
             self.rewrite_template(&template)
@@ -150,24 +156,29 @@ impl InputRewriter<'_> {
             edits: &mut self.edits,
             new_sets: &mut self.new_sets,
         };
-        let composed = rewriter.rewrite()?;
+        let composed_kind = rewriter.rewrite()?;
 
         for patch in template.node.key("patches").items().iter().rev() {
             if let Some(set) = composition::find_patch_set(self.input, patch) {
-                self.rewrite_set_reference(&composed, patch, set)?;
+                self.rewrite_set_reference(&composed_kind, patch, set)?;
             } else {
-                let rewrite =
-                    rewrite_patch::rewrite(self.api, &composed, patch, patch::direction(patch))?;
+                let rewrite = rewrite_patch::rewrite(
+                    self.api,
+                    &composed_kind,
+                    patch,
+                    patch::direction(patch),
+                )?;
                 self.patch_edits.extend(rewrite.edits_at(patch));
             }
         }
         Ok(())
     }
 
-    /// Points a template's reference to a patch set at the variant that suits what it composes.
+    /// Updates a template's reference to a patch set so that it uses the variant for the composed
+    /// kind. A reference to a set that an earlier migration run added is removed.
     fn rewrite_set_reference(
         &mut self,
-        composed: &ComposedKind,
+        composed_kind: &ComposedKind,
         reference: &Yaml,
         set: Yaml,
     ) -> Refusable<()> {
@@ -184,7 +195,7 @@ impl InputRewriter<'_> {
         for patch in set.key("patches").items() {
             rewrites.push(rewrite_patch::rewrite(
                 self.api,
-                composed,
+                composed_kind,
                 &patch,
                 patch::direction(&patch),
             )?);
@@ -198,7 +209,7 @@ impl InputRewriter<'_> {
         Ok(())
     }
 
-    /// Returns the name of a set that holds `old_set` with these rewrites made.
+    /// Returns the name of the variant of `old_set` with these rewrites, creating it if necessary.
     fn find_or_add_variant(&mut self, old_set: Yaml, rewrites: Vec<PatchRewrite>) -> String {
         let old_name = set_name(&old_set);
         let mut is_first_variant = true;
@@ -246,7 +257,7 @@ impl InputRewriter<'_> {
         Ok(())
     }
 
-    /// Removes each old set that no template uses, since it would keep its old paths.
+    /// Removes the patch sets that no template uses, since their paths have not been rewritten.
     fn remove_unused_sets(&mut self) {
         for set in self.input.key("patchSets").items().iter().rev() {
             if !self
@@ -260,7 +271,7 @@ impl InputRewriter<'_> {
     }
 }
 
-/// Returns what a patch in `environment.patches` reads and writes.
+/// Returns the source and destination of a patch in `environment.patches`.
 fn environment_direction(patch: &Yaml) -> Direction {
     let patch_type = patch.key("type");
     if patch_type.text().contains("ToComposite") || patch_type.text().contains("FromEnvironment") {

@@ -1,4 +1,7 @@
-//! Writes the twin of each go-templating or KCL source of a composition, inline or in new files.
+//! Rewrites the go-templating and KCL sources of a composition for its namespaced copy (*twin*).
+//!
+//! Inline code is rewritten inside the twin. Code in files is copied to a new path with a `-v2`
+//! suffix, because the old composition still uses the originals.
 
 use crate::manifests::file::SourceFile;
 use crate::manifests::object::Object;
@@ -11,8 +14,9 @@ use crate::namespaced::api::LegacyApi;
 use crate::namespaced::rewrite_code::{self, Language};
 use crate::namespaced::step_sources::{self, SourceFiles, StepSource};
 
-/// Rewrites the sources of `old` for its twin. Adds the edits of the twin to `edits`, and the new
-/// files to `patch`. Returns all the new code as one text.
+/// Rewrites all sources of `old`, and returns the concatenated new code.
+///
+/// Edits to the twin are added to `edits`, and new files to `patch`.
 pub(super) fn rewrite_all(
     migration: &Migration,
     api: &LegacyApi,
@@ -39,7 +43,8 @@ pub(super) fn rewrite_all(
     Ok(all_code)
 }
 
-/// Writes a rewritten copy of each file, unless the copy is there already. Returns all their code.
+/// Creates a rewritten copy of each file, unless the copy already exists. Returns the concatenated
+/// new code.
 fn copy_files(
     migration: &Migration,
     api: &LegacyApi,
@@ -73,7 +78,7 @@ fn rewrite_file(
     file: &SourceFile,
     patch: &mut ApiPatch,
 ) -> Refusable<String> {
-    // The manifest of a KCL module is no code.
+    // `kcl.mod` is a module manifest rather than code, so copy it unchanged.
     if file.path.ends_with("kcl.mod") {
         return Ok(file.text.clone());
     }
@@ -85,8 +90,12 @@ fn rewrite_file(
     Ok(code.text)
 }
 
-/// Adds the suffix to the name of a folder, a function or a file. It goes before the `.k` of a KCL
-/// file.
+/// Adds the `-v2` suffix to the name of a folder, function or file.
+///
+/// ```text
+/// templates/  ->  templates-v2
+/// main.k      ->  main-v2.k
+/// ```
 fn twin_name(name: &str) -> String {
     let name = name.trim_end_matches('/');
     match name.strip_suffix(".k") {

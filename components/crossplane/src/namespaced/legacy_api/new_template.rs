@@ -1,5 +1,9 @@
-//! Rewrites one template for the twin of its composition: its base, its connection details and its
-//! readiness checks. It also adds the patches for the labels and the stages.
+//! Rewrites one patch-and-transform template for the namespaced copy (*twin*) of its composition.
+//!
+//! This covers the template's base, connection details and readiness checks. It also adds patches
+//! for the migration stages (see `stages`) and for the *pairing labels*, which match each new
+//! resource to the old one that it replaces. The template's existing patches are handled by
+//! `rewrite_patch`.
 
 use crate::manifests::Refusable;
 use crate::manifests::field_path::FieldPath;
@@ -24,11 +28,11 @@ use crate::namespaced::{
 };
 use crate::{EXTENSIONS_GROUP, patch};
 
-/// Starts the name of each patch set that is added to a new composition.
+/// The name prefix of the patch sets that are added to a new composition.
 const NEW_PATCH_SET: &str = "migration-v2";
 
 /// The first release of function-patch-and-transform that composes the connection Secret itself.
-const COMPOSES_SECRETS: Version = Version::new(0, 10, 0);
+const FIRST_VERSION_WITH_SECRETS: Version = Version::new(0, 10, 0);
 
 const CONFIG_REFERENCE: &str = "spec.providerConfigRef";
 
@@ -38,7 +42,8 @@ const CONNECTION_SECRET_NOTE: &str = "Each resource now writes its connection Se
     composite's namespace. If the old one has the same name there, rename the new one: only its \
     owner may write a Secret.";
 
-/// Rewrites one template. What it returns lives as long as the migration, `'m`.
+/// The state for rewriting one template. `'m` is the lifetime of the migration, from which the
+/// returned [`ComposedKind`] borrows.
 pub(super) struct TemplateRewriter<'a, 'm> {
     pub migration: &'m Migration<'m>,
     pub api: &'a LegacyApi<'a>,
@@ -50,25 +55,30 @@ pub(super) struct TemplateRewriter<'a, 'm> {
 }
 
 impl<'m> TemplateRewriter<'_, 'm> {
-    /// Rewrites all of the template but its own patches, and returns what it composes.
+    /// Rewrites everything in the template except its existing patches, and returns the kind of
+    /// object that it composes.
     pub fn rewrite(mut self) -> Refusable<ComposedKind<'m>> {
-        let composed = self.rewrite_base()?;
+        let composed_kind = self.rewrite_base()?;
 
         let details = self.template.node.key("connectionDetails").items();
         for detail in &details {
-            self.update_resource_path(&composed, &detail.key("fromFieldPath"))?;
+            self.update_resource_path(&composed_kind, &detail.key("fromFieldPath"))?;
         }
         for check in self.template.node.key("readinessChecks").items() {
-            self.update_resource_path(&composed, &check.key("fieldPath"))?;
+            self.update_resource_path(&composed_kind, &check.key("fieldPath"))?;
         }
 
+        // Connection details need a release of the function that composes the Secret itself.
         if !details.is_empty() {
             let functions = &self.migration.context.functions;
-            let function =
-                functions.provide(&PATCH_AND_TRANSFORM, COMPOSES_SECRETS, self.composition)?;
+            let function = functions.provide(
+                &PATCH_AND_TRANSFORM,
+                FIRST_VERSION_WITH_SECRETS,
+                self.composition,
+            )?;
             self.api_patch.draft.merge(function.draft);
         }
-        Ok(composed)
+        Ok(composed_kind)
     }
 
     fn rewrite_base(&mut self) -> Refusable<ComposedKind<'m>> {
@@ -100,15 +110,17 @@ impl<'m> TemplateRewriter<'_, 'm> {
         Ok(ComposedKind::Managed(shape))
     }
 
-    /// Returns the shape of the resource that a template with no base patches. Another step has
-    /// made it, by a template of the same name or by code.
+    /// Returns the schema changes for a template that has no base.
+    ///
+    /// Such a template patches a resource created by another step. If that step has no template of
+    /// the same name, for example because it uses code, no schema changes are assumed.
     fn find_shape_in_other_step(&self) -> TwinShape {
-        for other in composition::templates(self.composition) {
-            if other.name() == self.template.name() && other.base().exists() {
+        for other_template in composition::templates(self.composition) {
+            if other_template.name() == self.template.name() && other_template.base().exists() {
                 return self
                     .migration
                     .kinds
-                    .twin_of(&other.base())
+                    .twin_of(&other_template.base())
                     .unwrap_or_default();
             }
         }
@@ -130,24 +142,25 @@ impl<'m> TemplateRewriter<'_, 'm> {
         Ok(())
     }
 
-    /// Moves a Usage to its new group, and points both of its ends at their twins.
+    /// Moves a Usage to its new API group, and updates `spec.of` and `spec.by` to the namespaced
+    /// types.
     fn rewrite_usage(&mut self, usage: &Yaml) -> Refusable<()> {
         self.edits
             .push(usage.key("apiVersion").set_text(NEW_USAGE_API_VERSION));
 
-        for end in [usage.get("spec.of"), usage.get("spec.by")] {
-            if !end.exists() {
+        for usage_reference in [usage.get("spec.of"), usage.get("spec.by")] {
+            if !usage_reference.exists() {
                 continue;
             }
 
-            let api_version = end.key("apiVersion");
-            let kind = end.key("kind");
-            if let Some(api) = self.migration.apis.find(&end) {
+            let api_version = usage_reference.key("apiVersion");
+            let kind = usage_reference.key("kind");
+            if let Some(api) = self.migration.apis.find(&usage_reference) {
                 self.edits
                     .push(api_version.set_text(&api.new_api_version(api_version.text())));
                 self.edits.push(kind.set_text(&api.new_kind));
             } else {
-                let shape = self.migration.kinds.twin_of(&end)?;
+                let shape = self.migration.kinds.twin_of(&usage_reference)?;
                 self.edits.push(api_version.set_text(&shape.api_version));
                 self.edits.push(kind.set_text(kind.text()));
             }
@@ -162,7 +175,8 @@ impl<'m> TemplateRewriter<'_, 'm> {
         self.edits
             .extend(shape.reshape(&self.migration.kinds, &base, config_kind)?);
 
-        // A patch may write only the name of the config, but the reference needs a kind too.
+        // A patch may set only the config's name, so add a default reference that has the required
+        // `kind`.
         let config = base.get(CONFIG_REFERENCE);
         if !config.exists() && template.is_patched_at(CONFIG_REFERENCE) {
             self.edits
@@ -188,8 +202,8 @@ impl<'m> TemplateRewriter<'_, 'm> {
         Ok(())
     }
 
-    /// Gives the base the pairing labels of a twin, in place of any of an old resource. Returns the
-    /// patches that complete them.
+    /// Replaces any old pairing labels on the base with the new ones. Returns the patches that set
+    /// the remaining labels at runtime.
     fn replace_pairing_labels(&mut self) -> Vec<String> {
         let template = self.template;
         let new_group = &self.api.new_group;
@@ -208,7 +222,7 @@ impl<'m> TemplateRewriter<'_, 'm> {
             }
         }
 
-        // The id is the name of the outermost composite, which took the place of the claim.
+        // Set the ID label to the name of the outermost composite, which replaces the claim.
         let id_label = label_path(&id_label_key(new_group));
         patches.push(copy_patch("metadata.name", &id_label));
         if self.api.is_nested {
@@ -217,8 +231,10 @@ impl<'m> TemplateRewriter<'_, 'm> {
         patches
     }
 
-    /// Returns the kind of provider config that the twin refers to. A config that the composition
-    /// makes itself is namespaced. Any other serves the whole cluster, as the old one did.
+    /// Returns the kind of provider config that the new resource should reference.
+    ///
+    /// A config created by the same composition is namespaced. Any other config remains
+    /// cluster-wide.
     fn choose_config_kind(&self) -> &'static str {
         let group = api_group(&self.template.base());
         let config_group = self.migration.kinds.config_group(&group);
@@ -234,15 +250,15 @@ impl<'m> TemplateRewriter<'_, 'm> {
         CLUSTER_PROVIDER_CONFIG
     }
 
-    /// Updates a node that holds a path into the resource.
-    fn update_resource_path(&mut self, composed: &ComposedKind, node: &Yaml) -> Refusable<()> {
+    /// Updates a node whose value is a field path into the composed resource.
+    fn update_resource_path(&mut self, composed_kind: &ComposedKind, node: &Yaml) -> Refusable<()> {
         if !node.exists() {
             return Ok(());
         }
 
         let old_path = FieldPath::parse(node.text());
         if let MovedPath::To(new_path) | MovedPath::ToItem(new_path) =
-            composed.move_path(&old_path)?
+            composed_kind.move_path(&old_path)?
             && new_path != old_path
         {
             self.edits.push(node.set_text(&new_path.to_string()));
@@ -251,7 +267,8 @@ impl<'m> TemplateRewriter<'_, 'm> {
     }
 }
 
-/// Refuses if a template with no base patches a policy, which would override the stages.
+/// Returns an error if a template without a base patches a policy, since that would override the
+/// policies set by the migration stages.
 fn require_no_policy_patch(template: &Template) -> Refusable<()> {
     for patch in template.patches_to_resource() {
         let destination = patch::destination(patch);
@@ -266,8 +283,8 @@ fn require_no_policy_patch(template: &Template) -> Refusable<()> {
     Ok(())
 }
 
-/// Returns whether a resource names a composed config: both take the name from the same fields, or
-/// have it written in their bases.
+/// Returns whether `resource` references the composed provider config `config`. The two names must
+/// either be patched from the same fields or be the same literal.
 fn refers_to(resource: &Template, config: &Template) -> bool {
     if let Some(sources) = find_sources_of(resource, "spec.providerConfigRef.name") {
         return find_sources_of(config, "metadata.name") == Some(sources);

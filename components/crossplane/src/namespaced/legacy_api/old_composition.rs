@@ -1,7 +1,8 @@
-//! Prepares an old composition for the adoption of its resources.
+//! Edits an old composition so that namespaced resources can safely adopt its cloud resources.
 //!
-//! Each resource must outlive its claim, whatever the claim or a patch says. It also gets the
-//! labels that pair it with its twin, and a patch by which the stage can make it only observe.
+//! Each composed resource is *orphaned*: its cloud resource must survive the deletion of the claim,
+//! regardless of what the claim or a patch specifies. The resource also gets labels that pair it
+//! with its namespaced replacement, and a patch that makes it observe-only at the `Observe` stage.
 
 use crate::manifests::groups::is_managed;
 use crate::manifests::kinds::TwinShape;
@@ -21,11 +22,11 @@ use crate::namespaced::composite_paths::{CLAIM_NAME_LABEL, COMPOSITE_LABEL, labe
 use crate::namespaced::stage_field::reads_stage;
 use crate::patch;
 
-/// Starts the name of each patch set that is added to an old composition.
+/// The name prefix of the patch sets that are added to an old composition.
 pub(super) const OLD_PATCH_SET: &str = "migration-v1";
 
-/// Returns a copy of the composition whose resources are all orphaned. What an earlier run did is
-/// not done again.
+/// Returns a copy of the composition in which all resources are orphaned. Changes made by an
+/// earlier run are not repeated.
 pub(super) fn orphan(
     migration: &Migration,
     api: &LegacyApi,
@@ -46,7 +47,7 @@ pub(super) fn orphan(
         for template in &templates {
             editor.prepare_template(template)?;
         }
-        editor.disarm_policy_patches(&input, &templates)?;
+        editor.prevent_deleting_patches(&input, &templates)?;
 
         let additions = editor.new_sets.into_edits();
         edits.extend(additions);
@@ -66,6 +67,7 @@ struct InputEditor<'a> {
 }
 
 impl InputEditor<'_> {
+    /// Orphans the resource of a template, or forwards the stage to it if it is a nested composite.
     fn prepare_template(&mut self, template: &Template) -> Refusable<()> {
         let shape = self.migration.kinds.twin_of(&template.base());
         if let Ok(shape) = &shape
@@ -74,21 +76,21 @@ impl InputEditor<'_> {
             return self.prepare_managed_resource(template, shape);
         }
 
-        // A nested composite orphans its resources by its own composition, and needs only the
-        // stage.
+        // A nested composite's own composition orphans its resources, so only forward the stage.
         if self.composes_composite(template) && !has_migration_patches(template) {
             self.new_sets
                 .attach(template, OLD_PATCH_SET, &[stages::pass_on_stage()]);
             return Ok(());
         }
 
-        // A managed resource that no table knows cannot be adopted.
+        // Reject a managed resource whose namespaced kind is unknown, since it cannot be adopted.
         match shape {
             Err(refusal) if is_managed(&template.base()) => Err(refusal),
             _ => Ok(()),
         }
     }
 
+    /// Orphans a managed resource, and adds the pairing labels and the stage patch.
     fn prepare_managed_resource(
         &mut self,
         template: &Template,
@@ -105,8 +107,8 @@ impl InputEditor<'_> {
         let labels = pairing_labels(Side::Old, group, &self.composition.name(), &template.name());
         let mut patches = label_template(template, &labels, self.edits);
 
-        // The id is the name of the claim. That patch comes second, so it wins where there is a
-        // claim.
+        // Set the ID label to the claim's name, falling back to the composite's name. The claim's
+        // patch comes second so that it takes precedence.
         let id_label = label_path(&id_label_key(group));
         if self.api.has_unclaimed_composites {
             patches.push(copy_patch(&label_path(COMPOSITE_LABEL), &id_label));
@@ -118,14 +120,14 @@ impl InputEditor<'_> {
         Ok(())
     }
 
-    /// Makes sure that no patch sets the deletion policy again, or brings Delete back into the
-    /// management policies.
-    fn disarm_policy_patches(&mut self, input: &Yaml, templates: &[Template]) -> Refusable<()> {
+    /// Removes or filters the existing patches that could re-enable deletion through
+    /// `deletionPolicy` or `managementPolicies`.
+    fn prevent_deleting_patches(&mut self, input: &Yaml, templates: &[Template]) -> Refusable<()> {
         let (composites, resources): (Vec<&Template>, Vec<&Template>) = templates
             .iter()
             .partition(|template| self.composes_composite(template));
 
-        // From the end, so that a removal moves no patch that is still to be edited.
+        // Iterate in reverse, so that a removal does not shift the patches still to be edited.
         for patch in composition::written_patches(input).iter().rev() {
             if !resources.iter().any(|template| uses_patch(template, patch)) {
                 continue;
@@ -141,8 +143,10 @@ impl InputEditor<'_> {
         Ok(())
     }
 
-    /// Removes a patch to the deletion policy. To a nested composite that field is a parameter, so
-    /// each of the `composites` that shares the patch gets a copy.
+    /// Removes a patch that writes `deletionPolicy`.
+    ///
+    /// For a nested composite, that field is an ordinary parameter, so each template in
+    /// `composites` that shared the patch gets its own copy.
     fn remove_deletion_policy_patch(&mut self, patch: &Yaml, composites: &[&Template]) {
         for template in composites {
             if uses_patch(template, patch) {
@@ -153,7 +157,7 @@ impl InputEditor<'_> {
         self.edits.push(patch.remove());
     }
 
-    /// Makes a patch to the management policies take Delete out of the list that it writes.
+    /// Appends transforms that remove `Delete` from the management policies that a patch writes.
     fn filter_policies_patch(&mut self, patch: &Yaml) -> Refusable<()> {
         if reads_stage(patch) || stages::has_delete_filter(patch) {
             return Ok(());
@@ -179,7 +183,8 @@ impl InputEditor<'_> {
     }
 }
 
-/// Refuses if a patch writes the whole `spec` or the single policy. Neither can be filtered.
+/// Returns an error if a patch writes the whole `spec` or the older `managementPolicy` field,
+/// because `Delete` cannot be filtered out of either.
 fn require_no_overriding_patch(template: &Template) -> Refusable<()> {
     for patch in template.patches_to_resource() {
         let destination = patch::destination(patch);
@@ -206,5 +211,5 @@ fn has_migration_patches(template: &Template) -> bool {
 fn uses_patch(template: &Template, patch: &Yaml) -> bool {
     template
         .patches_to_resource()
-        .any(|own| own.path == patch.path)
+        .any(|template_patch| template_patch.path == patch.path)
 }

@@ -1,5 +1,7 @@
-//! Gives templates more patches, by way of new patch sets. Templates that get the same patches
-//! share a set.
+//! Adds patches to the templates of a composition through new patch sets.
+//!
+//! A patch set is a named list of patches that templates include by reference. Templates that need
+//! identical patches share one set, which keeps the generated YAML short.
 
 use std::collections::BTreeMap;
 
@@ -8,18 +10,18 @@ use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::composition::Template;
 
-/// Collects the additions to one patch-and-transform input.
+/// Collects the new patch sets for the input of one patch-and-transform step.
 pub(super) struct NewPatchSets {
     /// The input's `patchSets`.
     list: Yaml,
     /// The name of each set in that list, old or new.
     names: Vec<String>,
-    /// The names of the sets that [`Self::attach`] has added, by their patches.
+    /// The names of the sets added by [`Self::attach`], keyed by the YAML of their patches.
     names_by_patches: BTreeMap<String, String>,
     edits: Vec<YamlEdit>,
 }
 
-/// A patch set that edits can address.
+/// The name and YAML node of a patch set, for use as the target of further edits.
 pub(super) struct PatchSet {
     pub name: String,
     pub node: Yaml,
@@ -41,18 +43,19 @@ impl NewPatchSets {
         }
     }
 
-    /// Gives a template these patches, in a set whose name starts with `stem`. They come after its
-    /// own patches, so that they have the last word.
-    pub fn attach(&mut self, template: &Template, stem: &str, patches: &[String]) {
-        let name = self.find_or_add(stem, format!("[{}]", patches.join(", ")));
+    /// Adds `patches` to a template through a set whose name starts with `name_prefix`.
+    ///
+    /// The set is referenced after the template's own patches, so it overrides them.
+    pub fn attach(&mut self, template: &Template, name_prefix: &str, patches: &[String]) {
+        let name = self.find_or_add(name_prefix, format!("[{}]", patches.join(", ")));
         let reference = format!("{{type: PatchSet, patchSetName: {}}}", Yaml::quote(&name));
         self.edits
             .push(template.node.key("patches").append(reference));
     }
 
-    /// Adds a set under a free name that starts with `stem`. `patches` is a YAML list.
-    pub fn add(&mut self, stem: &str, patches: &str) -> PatchSet {
-        let name = numbered_names(stem)
+    /// Adds a set with an unused name that starts with `name_prefix`. `patches` is a YAML list.
+    pub fn add(&mut self, name_prefix: &str, patches: &str) -> PatchSet {
+        let name = numbered_names(name_prefix)
             .find(|name| !self.names.contains(name))
             .unwrap_or_default();
         let node = self.list.item(self.names.len());
@@ -63,17 +66,17 @@ impl NewPatchSets {
         PatchSet { name, node }
     }
 
-    /// Returns the edits. All of them append to a list, so none shifts an index.
+    /// Returns the collected edits. They only append to lists, so existing indexes remain valid.
     pub fn into_edits(self) -> Vec<YamlEdit> {
         self.edits
     }
 
-    fn find_or_add(&mut self, stem: &str, patches: String) -> String {
+    fn find_or_add(&mut self, name_prefix: &str, patches: String) -> String {
         if let Some(name) = self.names_by_patches.get(&patches) {
             return name.clone();
         }
 
-        let name = self.add(stem, &patches).name;
+        let name = self.add(name_prefix, &patches).name;
         self.names_by_patches.insert(patches, name.clone());
         name
     }

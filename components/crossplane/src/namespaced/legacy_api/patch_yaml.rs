@@ -1,4 +1,7 @@
-//! Writes new patches and transforms for function-patch-and-transform, as YAML on one line.
+//! Builds new patches and transforms for function-patch-and-transform.
+//!
+//! Each is returned as single-line flow-style YAML, which the other `legacy_api` modules insert
+//! into compositions.
 
 use crate::manifests::pairing::PairingLabel;
 use regraft_sdk::{Yaml, YamlEdit};
@@ -10,23 +13,31 @@ use crate::patch;
 /// One case of a `match` transform.
 pub(super) struct MatchPattern {
     pub regexp: String,
-    /// The value that it gives, as YAML.
+    /// The result when the pattern matches, as YAML.
     pub result: String,
 }
 
 /// Returns a patch that copies a field of the composite to the resource.
+///
+/// ```yaml
+/// {type: FromCompositeFieldPath, fromFieldPath: "spec.a", toFieldPath: "spec.b"}
+/// ```
 pub(super) fn copy_patch(from: &str, to: &str) -> String {
-    format!("{{{}}}", copy_fields(from, to))
+    format!("{{{}}}", format_copy_fields(from, to))
 }
 
 /// Returns a patch that passes a field of the composite through one transform.
 pub(super) fn transform_patch(from: &str, to: &str, transform: &str) -> String {
-    format!("{{{}, transforms: [{transform}]}}", copy_fields(from, to))
+    format!(
+        "{{{}, transforms: [{transform}]}}",
+        format_copy_fields(from, to)
+    )
 }
 
-/// Returns a patch that writes a fixed text, for use after a patch that replaced all around it.
+/// Returns a patch that writes a constant string. This restores a field after an earlier patch has
+/// overwritten its parent.
 ///
-/// A patch must read something. This one reads the composite's `kind`, which is always there.
+/// Every patch needs a source, so this one reads the composite's `kind`, which always exists.
 pub(super) fn constant_patch(to: &str, text: &str) -> String {
     let value = Yaml::quote(text);
     let any_text = MatchPattern {
@@ -36,7 +47,8 @@ pub(super) fn constant_patch(to: &str, text: &str) -> String {
     transform_patch("kind", to, &match_transform(&[any_text], &value))
 }
 
-/// Returns a transform that gives the result of the first pattern that matches, or else `fallback`.
+/// Returns a `match` transform that evaluates to the result of the first matching pattern, or to
+/// `fallback` if none matches.
 pub(super) fn match_transform(patterns: &[MatchPattern], fallback: &str) -> String {
     let mut cases = Vec::new();
     for MatchPattern { regexp, result } in patterns {
@@ -52,8 +64,10 @@ pub(super) fn match_transform(patterns: &[MatchPattern], fallback: &str) -> Stri
     )
 }
 
-/// Puts labels in the base of a template. If one of its patches replaces all labels, returns the
-/// patches that put these back.
+/// Adds `labels` to the base of a template.
+///
+/// If an existing patch overwrites all of `metadata.labels`, returns additional patches that
+/// restore these labels. Otherwise the result is empty.
 pub(super) fn label_template(
     template: &Template,
     labels: &[PairingLabel],
@@ -72,6 +86,7 @@ pub(super) fn label_template(
         .collect()
 }
 
+/// Returns whether a patch overwrites `metadata.labels` instead of merging into it.
 fn replaces_all_labels(patch: &Yaml) -> bool {
     let merges = patch
         .get("policy.toFieldPath")
@@ -80,7 +95,7 @@ fn replaces_all_labels(patch: &Yaml) -> bool {
     patch::destination(patch).covers("metadata.labels") && !merges
 }
 
-fn copy_fields(from: &str, to: &str) -> String {
+fn format_copy_fields(from: &str, to: &str) -> String {
     format!(
         "type: FromCompositeFieldPath, fromFieldPath: {}, toFieldPath: {}",
         Yaml::quote(from),

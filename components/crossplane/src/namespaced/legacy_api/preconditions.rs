@@ -1,4 +1,7 @@
-//! Checks what must hold before an API can be given a twin.
+//! Checks the preconditions for generating the namespaced replacement (*twin*) of an API.
+//!
+//! The `legacy-api` rule runs these checks before it builds a patch. Each error is a message that
+//! tells the user what to change first.
 
 use crate::manifests::kustomize::TWIN_MISSES_PATCH;
 use crate::manifests::object::Object;
@@ -12,7 +15,7 @@ use crate::namespaced::api_index::ApiIndex;
 const NO_COMPOSITION_REFUSAL: &str = "None of its compositions is in this repository, so its \
     resources cannot be orphaned. Bring them in first.";
 
-/// Refuses with the first precondition that does not hold.
+/// Checks all preconditions, and returns an error for the first one that is not satisfied.
 pub(super) fn require_all(migration: &Migration, api: &LegacyApi) -> Refusable<()> {
     require_version_2()?;
     require_literal_names(api)?;
@@ -31,7 +34,8 @@ pub(super) fn require_all(migration: &Migration, api: &LegacyApi) -> Refusable<(
     Ok(())
 }
 
-/// Refuses if a template fills in a name from which a new name is made.
+/// Returns an error if a name from which the new names are derived is templated, for example by
+/// Helm.
 fn require_literal_names(api: &LegacyApi) -> Refusable<()> {
     for keys in ["spec.group", "spec.names", "spec.claimNames"] {
         require_literal(api.definitions[0], keys)?;
@@ -53,6 +57,7 @@ fn require_literal(object: &Object, keys: &str) -> Refusable<()> {
     Ok(())
 }
 
+/// Returns an error unless `group` is a lowercase domain name with at least two labels.
 fn require_valid_group(group: &str) -> Refusable<()> {
     if !group.contains('.') || !group.split('.').all(is_domain_label) {
         return Err(format!(
@@ -69,7 +74,8 @@ fn is_domain_label(label: &str) -> bool {
     has_valid_characters && !label.is_empty() && !label.starts_with('-') && !label.ends_with('-')
 }
 
-/// Refuses if another definition serves the group and the kind of the twin, or would do so.
+/// Returns an error if the twin's group and kind are already defined, or if another API's twin
+/// would use them too.
 fn require_free_type(apis: &ApiIndex, api: &LegacyApi) -> Refusable<()> {
     let new_type = api.new_type();
     let is_defined_by_another = !api.has_twin && apis.is_defined(&new_type);
@@ -87,6 +93,7 @@ fn require_free_type(apis: &ApiIndex, api: &LegacyApi) -> Refusable<()> {
     Ok(())
 }
 
+/// Returns an error if an unrelated composition already has the name that a new one would get.
 fn require_free_composition_names(apis: &ApiIndex, api: &LegacyApi) -> Refusable<()> {
     for composition in &api.compositions {
         let name = composition.name() + NEW_SUFFIX;

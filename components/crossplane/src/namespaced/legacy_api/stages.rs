@@ -1,4 +1,8 @@
-//! Writes the patches by which the stage of a composite decides what its resources may do.
+//! Generates the patches that control composed resources during a migration.
+//!
+//! The user advances a composite through *stages* by setting `spec.migrationStage`. The patches
+//! map each stage to the management policies of the old resource and of its namespaced
+//! replacement, the *twin*:
 //!
 //! | Stage     | Old resource  | New resource                                |
 //! |-----------|---------------|---------------------------------------------|
@@ -8,8 +12,8 @@
 //! | `Update`  |               | updates, but neither creates nor deletes    |
 //! | `Manage`  |               | does what the old one did before migrating  |
 //!
-//! A patch cannot compute with a list. So a list of policies is printed as text, and matched with
-//! one regular expression for each set that a provider supports.
+//! Patch transforms cannot operate on lists. A list of policies is therefore formatted as a string
+//! and matched against one regular expression for each combination that providers support.
 
 use std::cmp::Reverse;
 
@@ -26,10 +30,10 @@ use crate::patch;
 pub(super) const MANAGEMENT_POLICIES: &str = "spec.managementPolicies";
 pub(super) const DELETION_POLICY: &str = "spec.deletionPolicy";
 
-/// The older field that holds one policy in place of a list.
+/// The older field that contains a single policy instead of a list.
 pub(super) const SINGLE_POLICY: &str = "spec.managementPolicy";
 
-/// Returns the patch that gives a nested composite the stage of its parent.
+/// Returns a patch that copies the stage from a composite to a nested composite.
 pub(super) fn pass_on_stage() -> String {
     copy_patch(STAGE_PATH, STAGE_PATH)
 }
@@ -51,7 +55,8 @@ pub(super) fn old_resource_patch(shape: &TwinShape) -> String {
     }
 }
 
-/// Returns the transforms that take Delete out of whatever list a composite gives.
+/// Returns the two transforms that remove `Delete` from a list of policies supplied by the
+/// composite: one formats the list as a string, and the other maps it to a list without `Delete`.
 pub(super) fn delete_filter() -> [String; 2] {
     let mut patterns = Vec::new();
     for set in sets_in_matching_order() {
@@ -74,31 +79,32 @@ pub(super) fn has_delete_filter(patch: &Yaml) -> bool {
     first_pattern.key("regexp").text() == regexp_for(Policies::ALL)
 }
 
-/// Returns the patches that pause the twin of a template's resource, and set its policies.
+/// Returns the patches that pause the twin of a template's resource and set its policies.
 ///
-/// At `Manage`, the twin gets what the old resource would have had, from the same fields of the
-/// composite. Where that cannot be told, it never deletes.
+/// At `Manage`, the twin gets the policies that the old resource would have had, derived from the
+/// same composite fields. If it cannot be determined whether the old resource would delete, the
+/// twin never deletes.
 pub(super) fn new_resource_patches(
     template: &Template,
     draft: &mut PatchDraft,
 ) -> Refusable<Vec<String>> {
     let spec = template.base().key("spec");
-    let Some(in_effect) = Policies::in_effect(&spec) else {
-        return Err(unwritten_policies_refusal(template));
+    let Some(effective_policies) = Policies::in_effect(&spec) else {
+        return Err(non_literal_policies_refusal(template));
     };
     let mut policies = FinalPolicies {
-        default: in_effect,
+        default: effective_policies,
         overrides: Vec::new(),
     };
 
-    // The deletion policy has a say only where the management policies are the default.
+    // The deletion policy only takes effect when the management policies are the default.
     if Policies::declared(&spec) == Some(Policies::ALL) {
         for patch in user_patches_to(template, DELETION_POLICY) {
-            policies.follow_deletion_policy_patch(template, patch, draft);
+            policies.translate_deletion_policy_patch(template, patch, draft);
         }
     }
     for patch in user_patches_to(template, MANAGEMENT_POLICIES) {
-        policies.follow_policies_patch(template, patch, draft)?;
+        policies.translate_policies_patch(template, patch, draft)?;
     }
 
     let mut patches = vec![pause_patch(template), policies_patch(policies.default)];
@@ -106,18 +112,19 @@ pub(super) fn new_resource_patches(
     Ok(patches)
 }
 
-/// The policies that a twin ends up with.
+/// The policies that a twin has at the final stage, `Manage`.
 struct FinalPolicies {
-    /// What it gets at `Manage`, unless an override applies.
+    /// The policies to use when no override applies.
     default: Policies,
-    /// Patches that decide by the stage and by a field of the composite. The last that applies
-    /// wins.
+    /// Patches that select the policies based on the stage and a composite field. The last
+    /// applicable patch takes precedence.
     overrides: Vec<String>,
 }
 
 impl FinalPolicies {
-    /// Carries over a patch that set the deletion policy of the old resource.
-    fn follow_deletion_policy_patch(
+    /// Translates a patch to the old resource's `deletionPolicy` into an override. If the patch is
+    /// too complex to analyze, falls back to never deleting and adds a note.
+    fn translate_deletion_policy_patch(
         &mut self,
         template: &Template,
         patch: &Yaml,
@@ -132,7 +139,7 @@ impl FinalPolicies {
 
         let mut patterns = Vec::new();
         for value in deleting_values {
-            // `\Q` and `\E` quote the value, which the plain word `Delete` does not need.
+            // Escape the value with `\Q` and `\E`, except for the plain word `Delete`.
             let regexp = format!("^Manage \\Q{value}\\E$").replace("\\QDelete\\E", "Delete");
             patterns.push(pattern(regexp, Policies::ALL));
         }
@@ -142,8 +149,9 @@ impl FinalPolicies {
         self.overrides.push(override_patch(patch, &patterns));
     }
 
-    /// Carries over a patch that set the management policies of the old resource.
-    fn follow_policies_patch(
+    /// Translates a patch to the old resource's `managementPolicies` into an override. Returns an
+    /// error unless the patch simply copies one composite field.
+    fn translate_policies_patch(
         &mut self,
         template: &Template,
         patch: &Yaml,
@@ -154,7 +162,8 @@ impl FinalPolicies {
             return Err(computed_policies_refusal(template));
         }
 
-        // With `["*"]`, the deletion policy decided whether the old resource deletes.
+        // With `["*"]`, the deletion policy determined whether the old resource deletes. Only keep
+        // `["*"]` if that policy is known to be `Delete`.
         let wildcard_deletes = self.default == Policies::ALL && self.overrides.is_empty();
         if !wildcard_deletes {
             draft.note(wildcard_note(template));
@@ -170,10 +179,14 @@ impl FinalPolicies {
             patterns.push(pattern(format!("^Manage .*{}", regexp_for(set)), result));
         }
         for set in sets_in_matching_order() {
-            // Any other set matches the pattern of the set that it is limited to.
-            let limited = set.limited_to_update();
-            if set == limited || set == Policies::ALL {
-                patterns.push(pattern(format!("^Update .*{}", regexp_for(set)), limited));
+            // Only `["*"]` and the sets that are already valid at `Update` need a pattern. Every
+            // other set matches the pattern of the subset that it is reduced to.
+            let update_policies = set.limited_to_update();
+            if set == update_policies || set == Policies::ALL {
+                patterns.push(pattern(
+                    format!("^Update .*{}", regexp_for(set)),
+                    update_policies,
+                ));
             }
         }
 
@@ -193,14 +206,19 @@ fn reads_one_composite_field(patch: &Yaml) -> bool {
     matches!(patch.key("type").text(), "" | "FromCompositeFieldPath")
 }
 
-/// Returns the values of the composite's field for which a patch gives `Delete`. Returns `None`
-/// unless the patch copies that field, or looks it up in a map.
+/// Returns the values of the composite field for which a patch evaluates to `Delete`. Returns
+/// `None` unless the patch copies the field or applies a single `map` transform.
+///
+/// ```text
+/// no transforms                     ->  ["Delete"]
+/// map: {dev: Delete, prod: Orphan}  ->  ["dev"]
+/// ```
 fn find_deleting_values(patch: &Yaml) -> Option<Vec<String>> {
     if !reads_one_composite_field(patch) {
         return None;
     }
 
-    // A conversion to text changes nothing, as the value is printed before it is matched.
+    // Ignore conversions to string, since the value is formatted as a string before matching.
     let mut transforms = patch::transforms(patch);
     transforms.retain(|transform| transform.get("convert.toType").text() != "string");
 
@@ -222,7 +240,7 @@ fn find_deleting_values(patch: &Yaml) -> Option<Vec<String>> {
 
 /// Returns the patch that pauses a twin at the stage `Paused`.
 fn pause_patch(template: &Template) -> String {
-    // A resource that was paused on purpose stays so.
+    // A resource that the template explicitly pauses remains paused at every stage.
     let stays_paused = template
         .base()
         .get("metadata.annotations")
@@ -252,10 +270,11 @@ fn policies_patch(at_manage: Policies) -> String {
     transform_patch(STAGE_PATH, MANAGEMENT_POLICIES, &transform)
 }
 
-/// Returns a patch that sets the policies by the stage and by the field which `old_patch` reads.
+/// Returns a patch that sets the policies based on the stage and the field that `old_patch` reads.
 ///
-/// The patterns see both in one text, such as `Manage [Observe Update]`. If none matches, the twin
-/// only observes. If the composite lacks the field, the patch does nothing.
+/// Both values are combined into one string, such as `Manage [Observe Update]`, and matched against
+/// `patterns`. If none matches, the twin only observes. If the composite lacks the field, the patch
+/// has no effect.
 fn override_patch(old_patch: &Yaml, patterns: &[MatchPattern]) -> String {
     let field = Yaml::quote(old_patch.key("fromFieldPath").text());
     let transform = match_transform(patterns, &Policies::OBSERVE.to_string());
@@ -276,7 +295,7 @@ fn pattern(regexp: String, result: Policies) -> MatchPattern {
 /// Returns a regular expression that matches a printed list with all the actions of `set`, in any
 /// order. For `[Observe, Create, Update]` it is `((Create|Update).*){2}`.
 fn regexp_for(set: Policies) -> String {
-    // Every set that a provider supports observes, so that action tells none apart.
+    // Omit `Observe`: every supported set contains it, so it does not distinguish them.
     let mut actions = set.actions();
     if set != Policies::OBSERVE {
         actions.retain(|action| *action != "Observe");
@@ -289,8 +308,10 @@ fn regexp_for(set: Policies) -> String {
     }
 }
 
-/// Returns the supported sets that are not empty: `["*"]`, and then the largest first. The regular
-/// expression of a set also matches every larger set that holds it.
+/// Returns the non-empty supported policy sets in the order in which to match them: `["*"]` first,
+/// then from largest to smallest.
+///
+/// The order matters because the regular expression for a set also matches its supersets.
 fn sets_in_matching_order() -> Vec<Policies> {
     let mut sets = Policies::supported();
     sets.retain(|set| !set.actions().is_empty());
@@ -298,7 +319,7 @@ fn sets_in_matching_order() -> Vec<Policies> {
     sets
 }
 
-fn unwritten_policies_refusal(template: &Template) -> String {
+fn non_literal_policies_refusal(template: &Template) -> String {
     format!(
         "The policies of `{}` are not written out, so the last stage cannot match them. Write them \
          out first.",

@@ -1,5 +1,7 @@
-//! Moves the API versions in a line of code, and the imports of KCL models, to the namespaced
-//! groups.
+//! Rewrites API versions and KCL model imports to use the namespaced API groups.
+//!
+//! The parent module calls this for each line of go-templating or KCL code. For example,
+//! `s3.aws.upbound.io/v1beta1` becomes `s3.aws.m.upbound.io/v1beta1`.
 
 use crate::manifests::Refusable;
 use crate::manifests::groups::{is_namespaced, is_under_provider_domain};
@@ -10,29 +12,32 @@ use crate::source_lines::{
     ApiVersion, api_versions, field_value, is_word_character, replace_word, reverse_labels,
 };
 
-/// How the groups end that stay as they are: those of the functions, and that of the new Usage.
+/// Suffixes of the API groups that are never rewritten: those of composition functions and of the
+/// new Usage kind.
 const UNCHANGED_GROUPS: [&str; 3] = [
     ".fn.crossplane.io",
     "krm.kcl.dev",
     "protection.crossplane.io",
 ];
 
-/// An API version in code, with what its surroundings say about it.
+/// An API version found in code, with context from the surrounding lines.
 struct TypeReference<'a> {
     api_version: ApiVersion<'a>,
-    /// Empty if no kind is written nearby. It may also be an expression.
+    /// The `kind` found on a nearby line, or an empty string. This may be an expression rather than
+    /// a literal.
     kind: &'a str,
-    /// Whether the code composes an object of this type, and does not just mention it.
+    /// Whether the code composes an object of this type, as opposed to only mentioning it.
     is_composed: bool,
 }
 
-/// Replaces each API version of the old line at `index` in `line`, which is its new text so far.
-/// `composed` is the API version that the line gives to a composed object, if it does.
+/// Rewrites the API versions in `line`, the partly rewritten form of `old_lines[index]`.
+///
+/// If the line sets the `apiVersion` of a composed object, `composed_version` is that value.
 pub(super) fn rewrite_in_line(
     migration: &Migration,
     old_lines: &[&str],
     index: usize,
-    composed: Option<&str>,
+    composed_version: Option<&str>,
     mut line: String,
 ) -> Refusable<String> {
     for api_version in api_versions(old_lines[index]) {
@@ -40,20 +45,25 @@ pub(super) fn rewrite_in_line(
         let reference = TypeReference {
             api_version,
             kind: find_nearest_kind(old_lines, index),
-            is_composed: composed.is_some_and(|value| value.contains(group)),
+            is_composed: composed_version.is_some_and(|value| value.contains(group)),
         };
 
-        if let Some(new) = new_api_version(migration, &reference)? {
-            line = replace_word(&line, &format!("{group}/{version}"), &new);
+        if let Some(replacement) = new_api_version(migration, &reference)? {
+            line = replace_word(&line, &format!("{group}/{version}"), &replacement);
         }
     }
     Ok(line)
 }
 
-/// Rewrites the import of a typed model. Returns `None` if the line is none, or stays as it is.
+/// Rewrites the import of a typed KCL model. Returns `None` if the line is not such an import or
+/// needs no change.
 ///
-/// The path of a model is its group reversed, with the `m` joined to the label before it:
-/// `models.io.upbound.aws.s3.v1beta1` becomes `models.io.upbound.awsm.s3.v1beta1`.
+/// The module path is the reversed API group, with `m` appended to the provider's label:
+///
+/// ```text
+/// import models.io.upbound.aws.s3.v1beta1   (before)
+/// import models.io.upbound.awsm.s3.v1beta1  (after)
+/// ```
 pub(super) fn rewrite_import(
     migration: &Migration,
     line: &str,
@@ -72,15 +82,16 @@ pub(super) fn rewrite_import(
         kind: import.find_first_used_kind(code),
         is_composed: false,
     };
-    let Some(new) = new_api_version(migration, &reference)? else {
+    let Some(replacement) = new_api_version(migration, &reference)? else {
         return Ok(None);
     };
 
-    let (new_group, new_version) = new.rsplit_once('/').unwrap_or_default();
+    let (new_group, new_version) = replacement.rsplit_once('/').unwrap_or_default();
     let reversed_group = reverse_labels(&new_group.replacen(".m.", "m.", 1));
     let mut new_module = format!("{reversed_group}.{new_version}");
 
-    // Without an alias, the code calls the module by its version.
+    // Without an alias, the code refers to the module by its version. If the version changes, add
+    // the old one as an alias.
     if import.alias.is_none() && new_version != import.version {
         new_module += &format!(" as {}", import.version);
     }
@@ -89,7 +100,7 @@ pub(super) fn rewrite_import(
 
 /// A line such as `import models.io.upbound.aws.s3.v1beta1 as s3`.
 struct ModelImport<'l> {
-    /// All that follows `models.`.
+    /// The module path after `models.`.
     module: &'l str,
     reversed_group: &'l str,
     version: &'l str,
@@ -124,7 +135,7 @@ impl<'l> ModelImport<'l> {
     }
 }
 
-/// Returns the API version that takes the place of an old one, or `None` if that stays.
+/// Returns the replacement for an API version, or `None` if it should be kept.
 fn new_api_version(migration: &Migration, reference: &TypeReference) -> Refusable<Option<String>> {
     let TypeReference {
         api_version: ApiVersion { group, version },
@@ -132,10 +143,12 @@ fn new_api_version(migration: &Migration, reference: &TypeReference) -> Refusabl
         is_composed,
     } = *reference;
 
-    // Where the code composes a kind that is written out, the kind must match too.
-    let is_kind_certain = is_composed && !kind.is_empty() && kind.chars().all(is_word_character);
+    // Look for one of the repository's own APIs first. If the code composes a literal kind, both
+    // the group and the kind must match.
+    let composes_literal_kind =
+        is_composed && !kind.is_empty() && kind.chars().all(is_word_character);
     for api in migration.apis.iter() {
-        if api.group == group && (!is_kind_certain || api.kind == kind) {
+        if api.group == group && (!composes_literal_kind || api.kind == kind) {
             return Ok(Some(api.new_api_version(version)));
         }
     }
@@ -150,23 +163,25 @@ fn new_api_version(migration: &Migration, reference: &TypeReference) -> Refusabl
     {
         return Ok(None);
     }
-    // This may be a resource that the code asks for, or a manifest inside an Object.
+    // Keep a version that is only mentioned and is not a provider's. It may refer to a resource
+    // that the code requests, or to a manifest inside an Object.
     if !is_composed && (group == EXTENSIONS_GROUP || !is_under_provider_domain(group)) {
         return Ok(None);
     }
 
     let kinds = &migration.kinds;
-    let new = match kinds.twin(&format!("{group}/{version}"), kind) {
+    let replacement = match kinds.twin(&format!("{group}/{version}"), kind) {
         Ok(shape) => shape.api_version,
         Err(refusal) => kinds.common_api_version(group, version).ok_or(refusal)?,
     };
-    Ok(Some(new))
+    Ok(Some(replacement))
 }
 
-/// Returns the kind that is written on the next line, the line before, or the line after next.
+/// Returns the value of the `kind` field near `lines[index]`, or an empty string. Checks the next
+/// line, the previous line and the line after next, in that order.
 fn find_nearest_kind<'l>(lines: &[&'l str], index: usize) -> &'l str {
-    let nearby = [Some(index + 1), index.checked_sub(1), Some(index + 2)];
-    for position in nearby.into_iter().flatten() {
+    let nearby_positions = [Some(index + 1), index.checked_sub(1), Some(index + 2)];
+    for position in nearby_positions.into_iter().flatten() {
         if let Some(line) = lines.get(position)
             && let Some(kind) = field_value(line, "kind")
         {

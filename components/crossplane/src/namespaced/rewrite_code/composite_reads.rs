@@ -1,4 +1,8 @@
-//! Rewrites the expressions in a line of code that read a field of the composite which moves.
+//! Rewrites expressions that read a composite field whose location changes in a namespaced
+//! composite.
+//!
+//! The parent module calls this for each line of go-templating or KCL code. Matching is textual;
+//! the code is not parsed.
 
 use crate::manifests::NEW_SUFFIX;
 
@@ -9,13 +13,18 @@ use crate::namespaced::composite_paths::{
 };
 use crate::source_lines::{find_word, is_word_character, replace_word};
 
-/// The pairs of operators that can read two fields in a row. KCL's `?.` allows a missing parent.
+/// All combinations of two consecutive field access operators. `?.` is KCL's optional access.
 const OPERATOR_PAIRS: [(&str, &str); 4] = [(".", "."), ("?.", "?."), (".", "?."), ("?.", ".")];
 
-/// Returns the line as it must read a namespaced composite.
+/// Rewrites all reads of moved composite fields in `line`.
+///
+/// ```text
+/// $xr.spec.claimRef.namespace  ->  $xr.metadata.namespace
+/// oxr.spec?.resourceRefs       ->  oxr.spec?.crossplane?.resourceRefs
+/// ```
 pub(super) fn rewrite(api: &LegacyApi, line: &str, language: Language) -> String {
     let mut line = rewrite_claim_field(line, "namespace", CLAIM_NAMESPACE_LABEL);
-    // A nested composite does not have the name of the claim.
+    // A nested composite is not named after the claim, so `metadata.name` would be wrong there.
     if !api.is_nested {
         line = rewrite_claim_field(&line, "name", CLAIM_NAME_LABEL);
     }
@@ -35,13 +44,15 @@ pub(super) fn rewrite(api: &LegacyApi, line: &str, language: Language) -> String
     keep_old_composition_name(&line, language)
 }
 
-/// Turns each read of the claim's name or namespace into a read of that `field` of the composite's
-/// own metadata. The old composite has the value in `spec.claimRef`, and in `label`.
+/// Replaces reads of the claim's name or namespace with `metadata.<field>`.
+///
+/// The old composite exposes the value both as `spec.claimRef.<field>` and as the label `label`.
 fn rewrite_claim_field(line: &str, field: &str, label: &str) -> String {
     let mut line = line.to_owned();
     for (first, second) in OPERATOR_PAIRS {
-        // A NUL stands in for `claimRef` and its operators. That way only reads after a dot are
-        // replaced, and only where `field` is a whole word.
+        // Temporarily replace `claimRef` and its operators with a NUL, and restore any that did not
+        // match. This restricts the rewrite to reads that follow a dot and in which `field` is a
+        // whole word.
         let claim_reference = format!(".spec{first}claimRef{second}");
         line = line.replace(&claim_reference, ".spec\0");
         line = replace_word(
@@ -51,11 +62,11 @@ fn rewrite_claim_field(line: &str, field: &str, label: &str) -> String {
         );
         line = line.replace(".spec\0", &claim_reference);
 
-        let own_field = format!(".metadata{first}{field}");
+        let metadata_read = format!(".metadata{first}{field}");
         for quote in ['"', '\''] {
             for bracket in ["[", "?["] {
                 let label_read = format!(".metadata{first}labels{bracket}{quote}{label}{quote}]");
-                line = line.replace(&label_read, &own_field);
+                line = line.replace(&label_read, &metadata_read);
             }
         }
     }
@@ -66,8 +77,12 @@ fn rewrite_claim_field(line: &str, field: &str, label: &str) -> String {
     line
 }
 
-/// Turns the first `index $xr.metadata.labels "LABEL"` of a Go template into `$xr.metadata.FIELD`.
-/// The function may be `get` too. Returns `None` if there is no such call.
+/// Rewrites the first `index` or `get` call that looks up `label` in a Go template. Returns `None`
+/// if there is no such call.
+///
+/// ```text
+/// index $xr.metadata.labels "crossplane.io/claim-name"  ->  $xr.metadata.name
+/// ```
 fn rewrite_label_lookup(line: &str, field: &str, label: &str) -> Option<String> {
     let (before, after) = line.split_once(&format!(".metadata.labels \"{label}\""))?;
     let (up_to_function, composite) = before.rsplit_once(' ')?;
@@ -78,7 +93,13 @@ fn rewrite_label_lookup(line: &str, field: &str, label: &str) -> Option<String> 
     Some(format!("{before_call}{composite}.metadata.{field}{after}"))
 }
 
-/// Makes each read of the composition's name take the suffix off, so that it gives the old name.
+/// Strips the `-v2` suffix from each read of the composition's name, so that the expression still
+/// evaluates to the old name.
+///
+/// ```text
+/// Go:   (trimSuffix "-v2" $xr.spec.crossplane.compositionRef.name)
+/// KCL:  oxr.spec.crossplane.compositionRef.name?.removesuffix("-v2")
+/// ```
 fn keep_old_composition_name(line: &str, language: Language) -> String {
     let mut result = String::new();
     let mut rest = line;
@@ -87,7 +108,8 @@ fn keep_old_composition_name(line: &str, language: Language) -> String {
         let read = &rest[before.len()..end];
         rest = &rest[end..];
 
-        // Only a read of the composite's own field has been given `.crossplane`.
+        // `rewrite` has already inserted `.crossplane` into reads of the composite's own field,
+        // which distinguishes them from other fields named `compositionRef`.
         let reads_composite = read.contains(".crossplane");
         result += before;
         result += &match language {
@@ -109,6 +131,7 @@ fn find_end_of_name_read(text: &str) -> Option<usize> {
         .min()
 }
 
+/// Returns whether a character can be part of a field access such as `$xr.spec` or `oxr?.spec`.
 fn is_path_character(character: char) -> bool {
     is_word_character(character) || ".$?".contains(character)
 }

@@ -1,7 +1,8 @@
-//! Rewrites a go-templating or KCL source for the namespaced twin of its composition.
+//! Rewrites go-templating or KCL code for the namespaced copy of a composition.
 //!
-//! It goes line by line, and changes only what is certain. The rule `template-place` lists what is
-//! left, and the last step of the new pipeline sees to the policies.
+//! The rewrite works line by line, and only makes changes that are known to be correct. The
+//! `template-place` rule reports the lines that need manual work. Management policies are enforced
+//! by an extra step at the end of the new pipeline (see `legacy_api::last_step`).
 
 mod api_versions;
 mod composite_reads;
@@ -36,6 +37,7 @@ impl Language {
     }
 }
 
+/// The result of [`rewrite`].
 pub(super) struct RewrittenCode {
     pub text: String,
     /// The other cluster-scoped APIs that the code may compose.
@@ -54,16 +56,17 @@ pub(super) fn rewrite(
     let named_apis: Vec<&LegacyApi> = migration
         .apis
         .iter()
-        .filter(|named| has_word(code, &named.kind))
+        .filter(|named_api| has_word(code, &named_api.kind))
         .collect();
     let mut nested_apis: Vec<GroupKind> = named_apis
         .iter()
-        .map(|named| named.composite_type())
+        .map(|named_api| named_api.composite_type())
         .collect();
     nested_apis.retain(|nested| *nested != api.composite_type());
 
-    // A list of policies would win over a `deletionPolicy`. And in KCL that composes other
-    // composites, a `deletionPolicy` may be a parameter of one of those.
+    // Leave `deletionPolicy` alone if the code also sets management policies, which take
+    // precedence. Also leave it in KCL that composes other composites, where it may be a parameter
+    // of one of them.
     let can_rewrite_policies = !code.contains("managementPolic")
         && (nested_apis.is_empty() || language == Language::GoTemplate);
 
@@ -86,6 +89,7 @@ pub(super) fn rewrite(
     Ok(RewrittenCode { text, nested_apis })
 }
 
+/// The state for rewriting one source, line by line.
 struct CodeRewriter<'a> {
     migration: &'a Migration<'a>,
     api: &'a LegacyApi<'a>,
@@ -95,15 +99,17 @@ struct CodeRewriter<'a> {
     lines: Vec<&'a str>,
     /// The cluster-scoped APIs whose kind occurs in the code.
     named_apis: Vec<&'a LegacyApi<'a>>,
+    /// Whether `deletionPolicy` can safely be converted to `managementPolicies`.
     can_rewrite_policies: bool,
-    /// False if the code may compose a provider config, whose users need another kind of reference.
+    /// Whether `kind: ClusterProviderConfig` can be added to each `providerConfigRef`. This is
+    /// false if the code may compose its own provider config, which needs a different kind.
     can_rewrite_configs: bool,
-    /// Whether the object that was composed last, above the current line, is a managed resource.
+    /// Whether the most recent composed object above the current line is a managed resource.
     is_in_managed_resource: bool,
 }
 
 impl CodeRewriter<'_> {
-    /// Returns the new text for one line, which may be several lines.
+    /// Rewrites the line at `index`. The result may span several lines.
     fn rewrite_line(&mut self, index: usize) -> Refusable<String> {
         let old_line = self.lines[index];
         let mut line = composite_reads::rewrite(self.api, old_line, self.language);
@@ -111,7 +117,8 @@ impl CodeRewriter<'_> {
             return Ok(old_line.to_owned());
         }
 
-        // A read that was rewritten takes the suffix off the name.
+        // Reject any use of `compositionRef` that was not rewritten above. A rewritten read can be
+        // recognized by the quoted suffix that it strips.
         if has_word(&line, "compositionRef") && !line.contains(&format!("\"{NEW_SUFFIX}\"")) {
             return Err(composition_reference_refusal(old_line));
         }
@@ -119,45 +126,53 @@ impl CodeRewriter<'_> {
             return Err(SINGLE_POLICY_REFUSAL.to_owned());
         }
 
-        // The twin must wrap the very object that the old resource does.
+        // Keep the API versions in a manifest wrapped by a Kubernetes `Object`, because the new
+        // resource must manage the same object as the old one.
         if is_wrapped(&self.lines, index) {
             return Ok(line);
         }
 
-        // `apiVersion: str` declares an attribute of a KCL schema.
-        let composed =
+        // Ignore `apiVersion: str`, which declares an attribute of a KCL schema.
+        let composed_version =
             composed_api_version(&self.lines, index).filter(|value| !value.starts_with("str"));
-        if let Some(api_version) = composed {
+        if let Some(api_version) = composed_version {
             self.enter_composed_object(api_version)?;
         }
 
-        line = api_versions::rewrite_in_line(self.migration, &self.lines, index, composed, line)?;
+        line = api_versions::rewrite_in_line(
+            self.migration,
+            &self.lines,
+            index,
+            composed_version,
+            line,
+        )?;
         if self.language == Language::Kcl
             && let Some(import) = api_versions::rewrite_import(self.migration, &line, self.code)?
         {
             line = import;
         }
-        for named in &self.named_apis {
-            if old_line.contains("kind") || has_word(old_line, &format!(".{}", named.kind)) {
-                line = replace_word(&line, &named.kind, &named.new_kind);
+        // Rename composite kinds to their new kinds, on lines that mention `kind` or `.<Kind>`.
+        for named_api in &self.named_apis {
+            if old_line.contains("kind") || has_word(old_line, &format!(".{}", named_api.kind)) {
+                line = replace_word(&line, &named_api.kind, &named_api.new_kind);
             }
         }
 
         Ok(self.rewrite_spec_field(index, &line).unwrap_or(line))
     }
 
-    /// Records whether the object with this `apiVersion` is a managed resource. Refuses if nothing
-    /// can be told about it.
+    /// Records whether the object with this `apiVersion` is a managed resource. Returns an error if
+    /// its type cannot be determined statically.
     fn enter_composed_object(&mut self, api_version: &str) -> Refusable<()> {
-        let resolved = self.find_variable_value(api_version).unwrap_or(api_version);
+        let resolved_version = self.find_variable_value(api_version).unwrap_or(api_version);
         let kinds = &self.migration.kinds;
-        self.is_in_managed_resource = source_lines::api_versions(resolved)
+        self.is_in_managed_resource = source_lines::api_versions(resolved_version)
             .iter()
-            .any(|found| kinds.knows(found.group));
+            .any(|version| kinds.knows(version.group));
 
-        let is_written_out = !source_lines::api_versions(api_version).is_empty();
-        let is_that_of_composite = api_version.contains("composite") || api_version.contains("xr");
-        if !is_written_out && !is_that_of_composite && !self.is_in_managed_resource {
+        let is_literal = !source_lines::api_versions(api_version).is_empty();
+        let refers_to_composite = api_version.contains("composite") || api_version.contains("xr");
+        if !is_literal && !refers_to_composite && !self.is_in_managed_resource {
             return Err(unknown_object_refusal(api_version));
         }
         Ok(())
@@ -174,21 +189,22 @@ impl CodeRewriter<'_> {
     /// Rewrites a line that sets the deletion policy or the provider config of a managed resource.
     /// Returns `None` for any other line.
     fn rewrite_spec_field(&self, index: usize, line: &str) -> Option<String> {
-        // In KCL the fields of an object may stand anywhere, so the last `apiVersion` says nothing.
+        // In a Go template, only rewrite fields of managed resources. KCL allows fields in any
+        // order, so the preceding `apiVersion` does not identify the object there.
         if self.language == Language::GoTemplate && !self.is_in_managed_resource {
             return None;
         }
 
-        let mut rewritten = None;
+        let mut new_line = None;
         if self.can_rewrite_policies {
-            rewritten = spec_fields::rewrite_deletion_policy(line, self.language);
+            new_line = spec_fields::rewrite_deletion_policy(line, self.language);
         }
-        if self.can_rewrite_configs && rewritten.is_none() {
-            rewritten = spec_fields::add_config_kind(line, self.lines_under(index), self.language);
+        if self.can_rewrite_configs && new_line.is_none() {
+            new_line = spec_fields::add_config_kind(line, self.lines_under(index), self.language);
         }
 
-        if rewritten.is_some() && is_in_spec(&self.lines, index) {
-            rewritten
+        if new_line.is_some() && is_in_spec(&self.lines, index) {
+            new_line
         } else {
             None
         }
@@ -197,14 +213,17 @@ impl CodeRewriter<'_> {
     /// Returns the lines that are indented under a line.
     fn lines_under(&self, index: usize) -> &[&str] {
         let depth = indent(self.lines[index]);
-        let below = &self.lines[index + 1..];
-        let count = below.iter().take_while(|line| indent(line) > depth).count();
-        &below[..count]
+        let following_lines = &self.lines[index + 1..];
+        let count = following_lines
+            .iter()
+            .take_while(|line| indent(line) > depth)
+            .count();
+        &following_lines[..count]
     }
 }
 
-/// Refuses KCL that imports the models of Kubernetes's own kinds, and wraps nothing in a
-/// `manifest`.
+/// Returns an error if KCL code appears to compose plain Kubernetes objects: it imports the
+/// built-in Kubernetes models, but never wraps anything in a `manifest`.
 fn require_no_plain_objects(code: &str) -> Refusable<()> {
     if has_word(code, "manifest") {
         return Ok(());

@@ -1,4 +1,7 @@
-//! Rewrites the lines of code that set the deletion policy or the provider config of a resource.
+//! Rewrites lines of go-templating or KCL code that set `deletionPolicy` or `providerConfigRef`.
+//!
+//! Namespaced managed resources have no `deletionPolicy`, and their `providerConfigRef` requires a
+//! `kind`. The parent module decides which lines belong to a resource's `spec`.
 
 use crate::manifests::policy::Policies;
 
@@ -7,14 +10,20 @@ use crate::source_lines::{
     deletion_policy_value, field_value, indent, sets_field, starts_with_action,
 };
 
-/// Turns a line that sets `deletionPolicy` into one that sets `managementPolicies`. Returns `None`
-/// if the line sets something else, or its value is not all on this line.
+/// Converts a line that sets `deletionPolicy` into one that sets `managementPolicies`. Returns
+/// `None` if the line sets something else, or if the value continues on another line.
+///
+/// ```yaml
+///   deletionPolicy: Delete     # before
+///   managementPolicies: ["*"]  # after
+/// ```
 pub(super) fn rewrite_deletion_policy(line: &str, language: Language) -> Option<String> {
     let value = deletion_policy_value(line)?;
+    // Skip a value that may have a trailing comment or that continues on the next line.
     if value.is_empty() || value.contains('#') || value.ends_with(['\\', '(', '{']) {
         return None;
     }
-    // An unindented name is a KCL variable, which other lines read.
+    // Skip a top-level KCL variable, since renaming it would break the lines that read it.
     if indent(line) == 0 {
         return None;
     }
@@ -33,8 +42,16 @@ pub(super) fn rewrite_deletion_policy(line: &str, language: Language) -> Option<
     ))
 }
 
-/// Adds the `kind` that a `providerConfigRef` needs now. `inner_lines` are those that are indented
-/// under `line`. Returns `None` if there is nothing to add, or no certain place for it.
+/// Adds the required `kind` to a `providerConfigRef`. Returns `None` if there is nothing to add or
+/// no safe place to add it.
+///
+/// `inner_lines` are the lines indented under `line`.
+///
+/// ```yaml
+/// providerConfigRef:
+///   kind: ClusterProviderConfig  # added
+///   name: default
+/// ```
 pub(super) fn add_config_kind(
     line: &str,
     inner_lines: &[&str],
@@ -42,6 +59,8 @@ pub(super) fn add_config_kind(
 ) -> Option<String> {
     let line_ending = &line[line.trim_end().len()..];
 
+    // The line must open a block: `providerConfigRef:` in YAML, or `providerConfigRef = {` in KCL.
+    // A template action inside the block could emit its own `kind`.
     let kind_field = match (language, field_value(line, "providerConfigRef")) {
         (Language::GoTemplate, Some(""))
             if !inner_lines.iter().copied().any(starts_with_action) =>
@@ -78,7 +97,8 @@ fn add_kind_above_name(line: &str, line_ending: &str) -> Option<String> {
     ))
 }
 
-/// Returns the template that chooses the policies by the value of one `{{ action }}`.
+/// Builds a Go template conditional that selects the management policies based on the value of
+/// `action`. Returns `None` unless `action` is a single `{{ ... }}`.
 fn template_condition(action: &str) -> Option<String> {
     let pipeline = action.strip_prefix("{{")?.strip_suffix("}}")?;
     if pipeline.contains("{{") {
@@ -94,7 +114,8 @@ fn template_condition(action: &str) -> Option<String> {
     ))
 }
 
-/// Returns the KCL expression that chooses the policies by `value`, if that is one expression.
+/// Builds a KCL conditional that selects the management policies based on `value`. Returns `None`
+/// unless `value` is a single complete expression.
 fn kcl_condition(line: &str, value: &str) -> Option<String> {
     let declares_attribute = line.contains(": str");
     if declares_attribute || value.contains(" = ") || !has_balanced_brackets(value) {
@@ -112,7 +133,7 @@ fn has_balanced_brackets(text: &str) -> bool {
         .all(|(open, close)| text.matches(open).count() == text.matches(close).count())
 }
 
-/// Prints policies as a list that is valid in both YAML and KCL.
+/// Formats policies as a list literal that is valid in both YAML and KCL.
 fn quoted_list(policies: Policies) -> String {
     let actions: Vec<String> = policies
         .actions()

@@ -1,4 +1,8 @@
-//! Picks the lines of a rewritten source that a person must look at, and says what to do there.
+//! Finds the lines of rewritten go-templating or KCL code that still need a manual change.
+//!
+//! The `template-place` rule reports each line with an instruction for the user. A line qualifies
+//! if it uses a feature that namespaced composites lack, or a field whose schema differs in the
+//! namespaced kind.
 
 use std::collections::BTreeSet;
 
@@ -10,35 +14,35 @@ use crate::source_lines::{
     reverse_labels, starts_with_action,
 };
 
-/// Text that needs a person wherever it occurs.
-struct Leftover {
+/// A substring that always requires a manual change, and the instruction for that change.
+struct UnsupportedFeature {
     marker: &'static str,
     step: &'static str,
 }
 
-const LEFTOVERS: [Leftover; 6] = [
-    Leftover {
+const UNSUPPORTED_FEATURES: [UnsupportedFeature; 6] = [
+    UnsupportedFeature {
         marker: "claimRef",
         step: "A namespaced composite has no claim. Use its own name and namespace.",
     },
-    Leftover {
+    UnsupportedFeature {
         marker: "crossplane.io/claim-",
         step: "Nothing has a claim's labels any more. Use the composite's name and namespace, or \
             `crossplane.io/composite`.",
     },
-    Leftover {
+    UnsupportedFeature {
         marker: "CompositeConnectionDetails",
         step: "A namespaced composite has no connection details. Compose a Secret.",
     },
-    Leftover {
+    UnsupportedFeature {
         marker: "publishConnectionDetailsTo",
         step: "Crossplane 2 has no secret stores. Write a Secret.",
     },
-    Leftover {
+    UnsupportedFeature {
         marker: "compositionSelector:",
         step: "On a namespaced composite this lies under `spec.crossplane`.",
     },
-    Leftover {
+    UnsupportedFeature {
         marker: "kind: ProviderConfig",
         step: "A composed provider config is namespaced. What uses it needs \
             `providerConfigRef.kind: ProviderConfig`.",
@@ -48,14 +52,16 @@ const LEFTOVERS: [Leftover; 6] = [
 const DELETION_POLICY_STEP: &str = "A namespaced resource has no `deletionPolicy`. The last step \
     translates it, but a typed model refuses it.";
 
+/// A line of code that the user has to change.
 pub(super) struct ManualLine<'c> {
     /// The line, trimmed.
     pub text: &'c str,
-    /// What the person must do.
+    /// The instruction for the user.
     pub step: String,
 }
 
-/// A kind that the code may compose, and how one of its old versions changes.
+/// A kind that the code may compose, with the schema changes between one of its old versions and
+/// the namespaced kind.
 struct UsedKind<'k> {
     kind: &'k str,
     shape: TwinShape,
@@ -64,12 +70,12 @@ struct UsedKind<'k> {
 /// A line of code with its surroundings.
 struct CodeLine<'a> {
     text: &'a str,
-    /// The nearest line above that is indented less, or the empty text.
+    /// The closest preceding line with less indentation, or an empty string.
     parent: &'a str,
-    below: &'a [&'a str],
+    following_lines: &'a [&'a str],
 }
 
-/// Returns the lines of a new source that are left for a person.
+/// Returns the lines of rewritten `code` that need a manual change.
 pub(super) fn find<'c>(kinds: &Kinds, code: &'c str) -> Vec<ManualLine<'c>> {
     let lines: Vec<&str> = code.lines().collect();
     let used_kinds = find_used_kinds(kinds, code);
@@ -77,7 +83,7 @@ pub(super) fn find<'c>(kinds: &Kinds, code: &'c str) -> Vec<ManualLine<'c>> {
     let mut manual_lines = Vec::new();
     for (index, line) in lines.iter().enumerate() {
         if !is_comment(line)
-            && let Some(step) = find_step(&lines, index, &used_kinds)
+            && let Some(step) = find_instruction(&lines, index, &used_kinds)
         {
             manual_lines.push(ManualLine {
                 text: line.trim(),
@@ -88,24 +94,27 @@ pub(super) fn find<'c>(kinds: &Kinds, code: &'c str) -> Vec<ManualLine<'c>> {
     manual_lines
 }
 
-/// Returns what a person must do at one line, if anything.
-fn find_step(lines: &[&str], index: usize, used_kinds: &[UsedKind]) -> Option<String> {
+/// Returns the instruction for the line at `index`, or `None` if it needs no change.
+fn find_instruction(lines: &[&str], index: usize, used_kinds: &[UsedKind]) -> Option<String> {
     let text = lines[index];
-    if let Some(leftover) = LEFTOVERS
+    if let Some(feature) = UNSUPPORTED_FEATURES
         .iter()
-        .find(|leftover| text.contains(leftover.marker))
+        .find(|feature| text.contains(feature.marker))
     {
-        return Some(leftover.step.to_owned());
+        return Some(feature.step.to_owned());
     }
     if may_set_deletion_policy(text) && !is_wrapped(lines, index) {
         return Some(DELETION_POLICY_STEP.to_owned());
     }
 
     let line = CodeLine::new(lines, index);
-    used_kinds.iter().find_map(|used| used.find_step(&line))
+    used_kinds
+        .iter()
+        .find_map(|used_kind| used_kind.find_instruction(&line))
 }
 
-/// Returns the kinds that occur in the code as a word, of the namespaced groups that it names.
+/// Returns the kinds that the code may compose: those that appear in it as a whole word and belong
+/// to a namespaced group that it references.
 fn find_used_kinds<'k>(kinds: &'k Kinds, code: &str) -> Vec<UsedKind<'k>> {
     let mut new_groups = BTreeSet::new();
     for line in code.lines() {
@@ -123,11 +132,11 @@ fn find_used_kinds<'k>(kinds: &'k Kinds, code: &str) -> Vec<UsedKind<'k>> {
             continue;
         };
 
-        let named: BTreeSet<&str> = kinds
+        let mentioned_kinds: BTreeSet<&str> = kinds
             .kinds_in(old_group)
             .filter(|kind| has_word(code, kind))
             .collect();
-        for kind in named {
+        for kind in mentioned_kinds {
             for shape in kinds.shapes(old_group, kind) {
                 used_kinds.push(UsedKind { kind, shape });
             }
@@ -136,8 +145,11 @@ fn find_used_kinds<'k>(kinds: &'k Kinds, code: &str) -> Vec<UsedKind<'k>> {
     used_kinds
 }
 
-/// Returns the namespaced group of a KCL import: `import models.io.upbound.awsm.s3.v1beta1` gives
-/// `s3.aws.m.upbound.io`.
+/// Parses the namespaced API group from a KCL model import.
+///
+/// ```text
+/// import models.io.upbound.awsm.s3.v1beta1  ->  s3.aws.m.upbound.io
+/// ```
 fn parse_imported_group(line: &str) -> Option<String> {
     let module = line.strip_prefix("import models.")?.split(' ').next()?;
     let (reversed_group, _version) = module.rsplit_once('.')?;
@@ -152,9 +164,9 @@ fn parse_imported_group(line: &str) -> Option<String> {
 }
 
 impl UsedKind<'_> {
-    /// Returns what to do if the line uses a field that has another shape in this kind's twin.
-    /// Fields are told by their last key only.
-    fn find_step(&self, line: &CodeLine) -> Option<String> {
+    /// Returns an instruction if the line uses a field whose schema differs in the namespaced kind.
+    /// Fields are matched by their last key only.
+    fn find_instruction(&self, line: &CodeLine) -> Option<String> {
         let Self { kind, shape } = self;
 
         for key in shape.lists.iter().map(FieldPath::last_key) {
@@ -185,17 +197,17 @@ impl UsedKind<'_> {
 impl<'a> CodeLine<'a> {
     fn new(lines: &'a [&'a str], index: usize) -> Self {
         let text = lines[index];
-        let parent = lines[..index]
-            .iter()
-            .rfind(|above| indent(above) < indent(text) && !above.trim().is_empty());
+        let parent = lines[..index].iter().rfind(|previous_line| {
+            indent(previous_line) < indent(text) && !previous_line.trim().is_empty()
+        });
         Self {
             text,
             parent: parent.copied().unwrap_or_default(),
-            below: &lines[index + 1..],
+            following_lines: &lines[index + 1..],
         }
     }
 
-    /// Returns the value that the line gives to `key`, be that its first key or the end of a path.
+    /// Returns the value that the line assigns to `key`, as in `key: value` or `spec.key = value`.
     fn assigned_value(&self, key: &str) -> Option<&'a str> {
         if let Some(value) = field_value(self.text, key) {
             return Some(value);
@@ -205,26 +217,30 @@ impl<'a> CodeLine<'a> {
         Some(value.trim())
     }
 
-    /// Returns whether the line may give `key` a list, on this line or on those below.
+    /// Returns whether the line may assign a list to `key`, either inline or on the following
+    /// lines.
     fn sets_list(&self, key: &str) -> bool {
         match self.assigned_value(key) {
             None | Some("{") => false,
             Some("") => self.is_followed_by_list(),
-            // A brace may open an action, which can print anything.
+            // `{{` starts a template action, which could emit a list. `{}` is an empty object.
             Some(value) => value.starts_with(['[', '{']) && !value.starts_with("{}"),
         }
     }
 
     fn is_followed_by_list(&self) -> bool {
-        let next_yaml = self.below.iter().find(|line| !starts_with_action(line));
+        let next_yaml = self
+            .following_lines
+            .iter()
+            .find(|line| !starts_with_action(line));
         next_yaml.is_some_and(|line| line.trim_start().starts_with('-'))
             || self
-                .below
+                .following_lines
                 .first()
                 .is_some_and(|line| line.contains("toYaml"))
     }
 
-    /// Returns whether the line has `key[0]`, or the same as an argument of a template's `index`.
+    /// Returns whether the line reads the first item of `key`, as in `key[0]` or `index .key 0`.
     fn reads_first_item(&self, key: &str) -> bool {
         let spellings = [
             format!("{key}[0]"),

@@ -1,7 +1,9 @@
-//! Finds the lines of a go-templating or KCL source that a person must change in its twin.
+//! Reports lines of go-templating or KCL code that need a manual change in the composition's
+//! namespaced copy (its *twin*).
 //!
-//! regraft rewrites only what is certain in code. Until the twin exists, the rule reports the lines
-//! that it will be left with. After that, it reports them in the twin itself.
+//! regraft only rewrites code where the result is known to be correct. Before the twin exists, this
+//! rule does a trial rewrite and reports the remaining lines in the old source. Afterwards, it
+//! reports them in the twin itself.
 
 mod manual_lines;
 
@@ -18,7 +20,7 @@ use crate::composition;
 pub const ID: &str = "crossplane/template-place";
 pub const PAGE: &str = include_str!("template_place.md");
 
-/// The most characters of a line that a message quotes.
+/// The maximum number of characters of a line to quote in a message.
 const MAX_QUOTE_LENGTH: usize = 80;
 
 pub(super) fn check(
@@ -35,7 +37,7 @@ pub(super) fn check(
     }
 
     for fragment in find_fragments(migration.repository, old) {
-        // Code that cannot be rewritten is reported by `legacy-api`.
+        // Ignore errors here, because `legacy-api` reports code that cannot be rewritten.
         if let Ok(new_code) =
             rewrite_code::rewrite(migration, api, fragment.code(), fragment.language)
         {
@@ -44,6 +46,7 @@ pub(super) fn check(
     }
 }
 
+/// Returns the twin of the composition `old`, if the repository already contains it.
 fn find_twin<'r>(migration: &Migration<'r>, api: &LegacyApi, old: &Object) -> Option<&'r Object> {
     if !migration.apis.has_twin_composition(api, old) {
         return None;
@@ -54,7 +57,8 @@ fn find_twin<'r>(migration: &Migration<'r>, api: &LegacyApi, old: &Object) -> Op
         .find(|new| new.name() == name && composition::composite_type(new).group == api.new_group)
 }
 
-/// Reports the lines of `new_code` that are left for a person, each at its place in `fragment`.
+/// Reports the lines of `new_code` that need a manual change. Each finding is located by searching
+/// `fragment` for the text of the line.
 fn report_lines(
     kinds: &Kinds,
     fragment: &CodeFragment,
@@ -66,12 +70,13 @@ fn report_lines(
 
     for line in manual_lines::find(kinds, new_code) {
         let range = match file.text[search_start..fragment.range.end].find(line.text) {
-            Some(distance) => {
-                let start = search_start + distance;
+            Some(offset) => {
+                let start = search_start + offset;
                 search_start = start + line.text.len();
                 start..search_start
             }
-            // A source that is one escaped string has no lines of its own in the file.
+            // Fall back to the start of the fragment, for example when the source is a single
+            // escaped string whose lines do not appear verbatim in the file.
             None => fragment.range.start..fragment.range.start,
         };
 
