@@ -1,6 +1,9 @@
-//! The first release of each engine that has a language feature, and the releases with known bugs.
+//! The first release of each engine (Terraform or OpenTofu) that supports a language feature, and
+//! the releases with known bugs.
 //!
-//! The host and the `terraform` component both compile this file, each with its own `Version`.
+//! regraft uses this table to check that code, including its own patches, works on the versions
+//! that a module allows. The host and the `terraform` component both compile this file, each with
+//! its own `Version` type.
 
 #![allow(dead_code, reason = "the host and the component each use a part")]
 
@@ -8,6 +11,7 @@ use std::ops::Range;
 
 use super::Version;
 
+/// A language feature, and the releases that support it.
 #[derive(Clone, PartialEq)]
 pub struct Feature {
     /// The name in messages, where it is the subject of a sentence.
@@ -40,16 +44,17 @@ const fn v(major: u32, minor: u32) -> Option<Version> {
 
 const NEVER: Option<Version> = None;
 
-/// This Terraform rejects an import with `for_each` whose resource has neither that nor `count`.
+/// The Terraform release that rejects an import with `for_each` if the resource has neither
+/// `for_each` nor `count`.
 pub const REJECTS_CONDITIONAL_IMPORT: Version = Version::new(1, 10, 0);
 
-/// This Terraform ignores an import in a child module, where the releases around it fail.
+/// The first Terraform release that ignores an import in a child module instead of failing.
 const IGNORES_CHILD_IMPORT: Version = Version::new(1, 15, 5);
 
-/// This Terraform honours only the first of several imports to one resource.
+/// The Terraform release that honours only the first of several imports to one resource.
 pub const IGNORES_SECOND_IMPORT: Version = Version::new(1, 16, 0);
 
-/// The releases of Terraform that no pin is ever raised to.
+/// The Terraform releases that regraft skips when it raises a pinned version.
 pub const FAULTY_RELEASES: [Version; 3] = [
     REJECTS_CONDITIONAL_IMPORT,
     IGNORES_CHILD_IMPORT,

@@ -1,8 +1,10 @@
-//! The last step of `components/build.sh`, on the folder that holds the core modules.
+//! The last step of `components/build.sh`: turns the compiled core modules into the files that
+//! regraft embeds.
 //!
-//! It wraps each as a WebAssembly component. Then it has each built-in component describe itself,
-//! and records the result. It adds the SDK's archive, and a digest of the sources of each part.
-//! Any further arguments name core modules that are no part of the product, and are only wrapped.
+//! The first argument is the folder of core modules. Each is wrapped as a WebAssembly component,
+//! and each built-in component's description is recorded. The tool also writes the SDK's archive
+//! and a digest of each part's sources. Any further arguments name core modules that are not part
+//! of the product, and are only wrapped.
 
 mod sdk;
 mod sources;
@@ -25,7 +27,7 @@ fn main() -> Result<()> {
 
     for program in sources::programs()? {
         wrap_in_place(&dist.join(format!("{program}.wasm")))?;
-        // That one has no rules without a table.
+        // Skip the table program here. It has no rules until it is given a provider's table below.
         if program != TABLE_PROGRAM {
             record_component(&dist, &program, &program, Vec::new())?;
         }
@@ -33,8 +35,8 @@ fn main() -> Result<()> {
 
     for provider in sources::providers()? {
         let files = data_files(&provider)?;
-        let is_family = files.iter().any(|file| file.path.ends_with("/kinds.txt"));
-        let program = if is_family {
+        let is_crossplane_provider = files.iter().any(|file| file.path.ends_with("/kinds.txt"));
+        let program = if is_crossplane_provider {
             "crossplane"
         } else {
             TABLE_PROGRAM
@@ -53,7 +55,8 @@ fn wrap_in_place(file: &Path) -> Result<()> {
     Ok(fs::write(file, componentize(&fs::read(file)?)?)?)
 }
 
-/// Writes what a program says about itself when it is given these files, and what it compiles.
+/// Runs a program's `describe` on `files`, and writes the description to `NAME.json` and any
+/// compiled data to `NAME.bin`.
 fn record_component(dist: &Path, name: &str, program: &str, files: Vec<DataFile>) -> Result<()> {
     let wasm = fs::read(dist.join(format!("{program}.wasm")))?;
     let described =
@@ -80,7 +83,7 @@ fn data_files(provider: &str) -> Result<Vec<DataFile>> {
         let path = path.trim_start_matches("providers/").to_owned();
         files.push(DataFile { path, text });
     }
-    // `6.toml` comes before `6-minor.toml`.
+    // Sort without the extension, so that `6.toml` comes before `6-minor.toml`.
     files.sort_by_key(|file| Path::new(&file.path).with_extension(""));
     Ok(files)
 }

@@ -9,9 +9,11 @@ use anyhow::{Context, Result};
 
 use crate::sources::read_folder;
 
+/// Returns the SDK's files and the licence as one text, each preceded by its `-- path --` marker.
 pub fn archive() -> Result<String> {
-    let top = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let workspace: toml::Table = std::fs::read_to_string(top.join("Cargo.toml"))?.parse()?;
+    let repository_root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let workspace: toml::Table =
+        std::fs::read_to_string(repository_root.join("Cargo.toml"))?.parse()?;
 
     let mut archive = String::new();
     for (path, mut text) in read_folder("components/sdk")? {
@@ -22,11 +24,12 @@ pub fn archive() -> Result<String> {
         archive += &format!("-- {name} --\n{text}");
     }
 
-    let licence = std::fs::read_to_string(top.join("LICENSE"))?;
+    let licence = std::fs::read_to_string(repository_root.join("LICENSE"))?;
     Ok(format!("{archive}-- LICENSE --\n{licence}"))
 }
 
-/// Writes out what the manifest inherits, since the copy belongs to no workspace of ours.
+/// Replaces each `KEY.workspace = true` in the manifest with the workspace's value, and removes the
+/// inherited lints. The unpacked SDK is outside this workspace, so it cannot inherit them.
 fn standalone_manifest(manifest: &str, workspace: &toml::Table) -> Result<String> {
     let mut standalone = String::new();
     for line in manifest

@@ -1,6 +1,8 @@
-//! The sources of each program and of each provider's data, and a digest of each.
+//! Lists the sources of each program (a crate in `components/`) and of each provider's data, and
+//! computes their digests.
 //!
-//! Each has a digest of its own, so that two branches which change different ones do not conflict.
+//! The digests are stored with the built components, to detect a stale build. Each part has its own
+//! digest, so that two branches which change different parts do not conflict.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,17 +10,17 @@ use std::path::Path;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-const TOP: &str = env!("CARGO_MANIFEST_DIR");
+const REPOSITORY_ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-/// What every program is built from, besides its own folder.
+/// The folders that every program is built from, in addition to its own.
 const SHARED_SOURCES: [&str; 3] = ["components/sdk", "components/shared", "wit"];
 
-/// Lists the crates in `components/`, but for the SDK.
+/// Returns the names of the crates in `components/`, except the SDK.
 pub fn programs() -> Result<Vec<String>> {
     let mut names = folders_in("components")?;
     names.retain(|name| {
         name != "sdk"
-            && Path::new(TOP)
+            && Path::new(REPOSITORY_ROOT)
                 .join(format!("components/{name}/Cargo.toml"))
                 .exists()
     });
@@ -33,12 +35,15 @@ pub fn providers() -> Result<Vec<String>> {
 pub fn digests() -> Result<BTreeMap<String, String>> {
     let mut digests = BTreeMap::new();
     for program in programs()? {
-        let own = format!("components/{program}");
-        digests.insert(program, digest(&[&SHARED_SOURCES[..], &[&own]].concat())?);
+        let own_folder = format!("components/{program}");
+        digests.insert(
+            program,
+            digest(&[&SHARED_SOURCES[..], &[&own_folder]].concat())?,
+        );
     }
     for provider in providers()? {
-        let own = format!("providers/{provider}");
-        digests.insert(provider, digest(&[&own])?);
+        let own_folder = format!("providers/{provider}");
+        digests.insert(provider, digest(&[&own_folder])?);
     }
     Ok(digests)
 }
@@ -46,16 +51,20 @@ pub fn digests() -> Result<BTreeMap<String, String>> {
 /// Returns the text of each file below a folder, by its path from the top of the repository.
 pub fn read_folder(folder: &str) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
-    for entry in ignore::Walk::new(Path::new(TOP).join(folder)) {
+    for entry in ignore::Walk::new(Path::new(REPOSITORY_ROOT).join(folder)) {
         let file = entry?.into_path();
         if file.is_file() {
-            let path = file.strip_prefix(TOP)?.to_string_lossy().replace('\\', "/");
+            let path = file
+                .strip_prefix(REPOSITORY_ROOT)?
+                .to_string_lossy()
+                .replace('\\', "/");
             files.insert(path, std::fs::read_to_string(&file)?.replace("\r\n", "\n"));
         }
     }
     Ok(files)
 }
 
+/// Returns the SHA-256 of the paths and contents of all files in `folders`, in hexadecimal.
 fn digest(folders: &[&str]) -> Result<String> {
     let mut hasher = Sha256::new();
     for folder in folders {
@@ -72,7 +81,7 @@ fn digest(folders: &[&str]) -> Result<String> {
 
 fn folders_in(folder: &str) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    for entry in std::fs::read_dir(Path::new(TOP).join(folder))? {
+    for entry in std::fs::read_dir(Path::new(REPOSITORY_ROOT).join(folder))? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
             names.push(entry.file_name().to_string_lossy().into_owned());

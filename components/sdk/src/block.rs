@@ -1,29 +1,36 @@
-//! Blocks as a tree.
+//! The blocks of a Terraform module, as a tree.
+//!
+//! The host passes each block as a flat list of nodes, because WIT has no recursive types. Rules
+//! call [`Directory::find`], which rebuilds the nesting.
 
 use crate::bindings::regraft::rule::syntax::FlatBlock;
 use crate::{Attribute, Directory, Label, Location, Span};
 
+/// A top-level or nested block, with its arguments and child blocks.
 #[derive(Clone, Debug)]
 pub struct Block {
     pub path: String,
     pub kind: String,
     pub labels: Vec<Label>,
     pub span: Span,
-    /// The kind and the labels.
+    /// The span of the kind and the labels, such as `resource "aws_instance" "web"`.
     pub header: Span,
     pub attributes: Vec<Attribute>,
     pub children: Vec<Block>,
 }
 
 impl Directory {
-    /// Lists the top-level blocks of these kinds. With a provider (`namespace/name`), only its blocks.
+    /// Returns the top-level blocks of the given kinds. If `provider` (`namespace/name`) is set,
+    /// returns only that provider's blocks.
     pub fn find(&self, kinds: &[&str], provider: Option<&str>) -> Vec<Block> {
         let kinds: Vec<String> = kinds.iter().map(ToString::to_string).collect();
-        let blocks = self.blocks(&kinds, provider).into_iter();
-        blocks.filter_map(Block::from_flat).collect()
+        self.blocks(&kinds, provider)
+            .into_iter()
+            .filter_map(Block::from_flat)
+            .collect()
     }
 
-    /// Lists the blocks of override files that change one which [`find`](Self::find) gives.
+    /// Returns the blocks in override files that modify a block returned by [`find`](Self::find).
     pub fn find_overrides(&self) -> Vec<Block> {
         self.overrides()
             .into_iter()
@@ -33,7 +40,10 @@ impl Directory {
 }
 
 impl Block {
-    /// Children come after their parents, so from the end each node is complete when it is reached.
+    /// Builds the tree from the host's flat list of nodes.
+    ///
+    /// Children are listed after their parents, so iterating in reverse completes each node's
+    /// children before the node itself.
     fn from_flat(flat: FlatBlock) -> Option<Self> {
         let mut children_of: Vec<Vec<Block>> = vec![Vec::new(); flat.nodes.len()];
         for (index, node) in flat.nodes.into_iter().enumerate().rev() {
@@ -71,7 +81,7 @@ impl Block {
         format!("{prefix}{}.{}", self.label(0), self.label(1))
     }
 
-    /// Returns a place in this block's file.
+    /// Returns the location of `span` in this block's file.
     pub fn at(&self, span: Span) -> Location {
         let path = self.path.clone();
         Location { path, span }
@@ -90,10 +100,13 @@ impl Block {
 
     /// Lists the plain and `dynamic` blocks of a kind.
     pub fn written(&self, kind: &str) -> impl Iterator<Item = &Block> {
-        self.children.iter().filter(move |child| child.gives(kind))
+        self.children
+            .iter()
+            .filter(move |child| child.produces_kind(kind))
     }
 
-    /// Returns the block that holds the arguments: the `content` of a `dynamic` one, and else this.
+    /// Returns the block that contains the arguments: the `content` of a `dynamic` block, or
+    /// otherwise this block.
     pub fn content(&self) -> &Block {
         match self.child("content") {
             Some(content) if self.kind == "dynamic" => content,
@@ -103,15 +116,19 @@ impl Block {
 
     /// Lists the bodies at a dotted path of block kinds, through `dynamic` blocks too.
     pub fn nested(&self, path: &str) -> Vec<&Block> {
-        let mut found = vec![self];
+        let mut bodies = vec![self];
         for kind in path.split('.') {
-            let children = found.into_iter().flat_map(|block| block.written(kind));
-            found = children.map(Block::content).collect();
+            bodies = bodies
+                .into_iter()
+                .flat_map(|block| block.written(kind))
+                .map(Block::content)
+                .collect();
         }
-        found
+        bodies
     }
 
-    fn gives(&self, kind: &str) -> bool {
+    /// Returns whether this is a `kind` block or a `dynamic "kind"` block.
+    fn produces_kind(&self, kind: &str) -> bool {
         self.kind == kind || (self.kind == "dynamic" && self.label(0) == kind)
     }
 }

@@ -1,10 +1,15 @@
-//! Expressions as a tree.
+//! HCL expressions, as a tree.
+//!
+//! The host parses and evaluates expressions, and returns each as a flat list of nodes that this
+//! module turns into an [`Expr`]. Evaluation is partial: a result may still contain parts that are
+//! not statically known. A module can be called with different arguments, so one expression can
+//! have several values.
 
 use crate::bindings::regraft::rule::host::parse_expression;
 use crate::bindings::regraft::rule::syntax::ExpressionNode;
 use crate::{Address, Attribute, Binding, Block, Directory, ExpressionKind, Span};
 
-/// The world's `expression-kind` says what the children of each kind are.
+/// A node of an expression. `expression-kind` in the WIT interface documents each kind's children.
 #[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExpressionKind,
@@ -12,21 +17,21 @@ pub struct Expr {
     pub children: Vec<Expr>,
 }
 
-/// An expression with its text. The spans in its tree count from the start of that.
+/// An expression with its source text. Spans in the tree are relative to that text.
 #[derive(Clone, Debug)]
 pub struct ParsedExpr {
     pub source: String,
     pub tree: Expr,
-    /// Whether it can be an operand without parentheses.
+    /// Whether the expression can be used as an operand without parentheses.
     pub is_term: bool,
     /// The span of each `for` expression, and the names that it binds.
     pub bindings: Vec<(Span, Binding)>,
-    /// Where the names stand that no `for` in it binds.
+    /// The spans of the names that no enclosing `for` expression binds.
     free_names: Vec<Span>,
 }
 
 impl Directory {
-    /// Returns an argument as it is written.
+    /// Returns an argument's expression without evaluating it.
     pub fn written(&self, block: &Block, attribute: &Attribute) -> Option<Expr> {
         Expr::from_flat(self.expression(&block.at(attribute.value_span))?)
     }
@@ -37,20 +42,24 @@ impl Directory {
         Expr::from_flat(self.outline(path)?)
     }
 
-    /// Works out each expression inside the block at an address.
+    /// Evaluates each of `sources` in the scope of the block at `within`.
     pub fn values_at(&self, within: &Address, sources: &[String]) -> Vec<Expr> {
-        let values = self.evaluate(within, sources).into_iter();
-        values.filter_map(Expr::from_flat).collect()
+        self.evaluate(within, sources)
+            .into_iter()
+            .filter_map(Expr::from_flat)
+            .collect()
     }
 
-    /// Works out some HCL, once for each distinct way that a root reaches this directory.
+    /// Evaluates HCL source, once for each distinct way that a root module reaches this directory.
     pub fn values_of(&self, source: &str) -> Vec<Expr> {
-        let values = self.resolve(source).into_iter();
-        values.filter_map(Expr::from_flat).collect()
+        self.resolve(source)
+            .into_iter()
+            .filter_map(Expr::from_flat)
+            .collect()
     }
 
-    /// Works out an argument, once for each distinct way that a root reaches it. An omitted one is
-    /// null.
+    /// Evaluates an argument, once for each distinct way that a root module reaches it. An omitted
+    /// argument evaluates to null.
     pub fn values(&self, block: &Block, name: &str) -> Vec<Expr> {
         match block.attribute(name) {
             Some(attribute) => self.values_of(&attribute.source),
@@ -60,7 +69,7 @@ impl Directory {
 }
 
 impl ParsedExpr {
-    /// Returns `None` unless the text is one expression.
+    /// Parses `source`. Returns `None` unless it is exactly one expression.
     pub fn parse(source: &str) -> Option<Self> {
         let parsed = parse_expression(source)?;
         let span_of = |node: u32| parsed.nodes[node as usize].span;
@@ -68,7 +77,7 @@ impl ParsedExpr {
         let bindings = parsed
             .bindings
             .iter()
-            .map(|own| (span_of(own.node), own.clone()))
+            .map(|candidate| (span_of(candidate.node), candidate.clone()))
             .collect();
 
         Some(Self {
@@ -80,7 +89,7 @@ impl ParsedExpr {
         })
     }
 
-    /// Like [`parse`](Self::parse), but takes any other text for an unknown value.
+    /// Parses like [`parse`](Self::parse), but treats invalid text as an unknown value.
     pub fn or_unknown(source: &str) -> Self {
         Self::parse(source).unwrap_or_else(|| Self {
             source: source.to_owned(),
@@ -97,12 +106,13 @@ impl ParsedExpr {
         })
     }
 
-    /// Returns the text of one of its nodes.
+    /// Returns the source text of a node of this expression.
     pub fn source_of(&self, node: &Expr) -> &str {
         self.source.get(node.span.range()).unwrap_or_default()
     }
 
-    /// Returns its text as an operand: in parentheses, unless it is one term.
+    /// Returns the source text for use as an operand: `a + b` becomes `(a + b)`, and `a.b` is
+    /// unchanged.
     pub fn operand(&self) -> String {
         if self.is_term {
             return self.source.clone();
@@ -110,9 +120,9 @@ impl ParsedExpr {
         format!("({})", self.source)
     }
 
-    /// Tells whether a node is this name, in a place where no `for` has bound the name anew.
+    /// Returns whether `node` is the identifier `name`, and no enclosing `for` shadows it.
     pub fn is_free(&self, node: &Expr, name: &str) -> bool {
-        let is_name = matches!(&node.kind, ExpressionKind::Name(own) if own == name);
+        let is_name = matches!(&node.kind, ExpressionKind::Name(candidate) if candidate == name);
         is_name && self.free_names.contains(&node.span)
     }
 }
@@ -127,7 +137,10 @@ impl Expr {
         }
     }
 
-    /// Children come after their parents, so from the end each node is complete when it is reached.
+    /// Builds the tree from the host's flat list of nodes.
+    ///
+    /// Children are listed after their parents, so iterating in reverse completes each node's
+    /// children before the node itself.
     fn from_flat(nodes: Vec<ExpressionNode>) -> Option<Self> {
         let mut children_of: Vec<Vec<Expr>> = vec![Vec::new(); nodes.len()];
         for (index, node) in nodes.into_iter().enumerate().rev() {
@@ -147,7 +160,7 @@ impl Expr {
         matches!(self.kind, ExpressionKind::Null)
     }
 
-    /// Tells whether it is null, or a collection with nothing in it.
+    /// Returns whether the expression is null or an empty collection.
     pub fn is_empty(&self) -> bool {
         match self.kind {
             ExpressionKind::Null => true,
@@ -163,7 +176,8 @@ impl Expr {
         }
     }
 
-    /// Also reads `"true"` and `"false"`, which the engines convert.
+    /// Returns the value of a boolean literal. Accepts `"true"` and `"false"` too, as Terraform
+    /// does.
     pub fn boolean(&self) -> Option<bool> {
         match &self.kind {
             ExpressionKind::Boolean(value) => Some(*value),
@@ -206,14 +220,14 @@ impl Expr {
         }
     }
 
-    /// Lists itself and all that it holds, parents first.
+    /// Returns this node and all its descendants, parents first.
     pub fn descendants(&self) -> Vec<&Self> {
-        let mut all = Vec::new();
-        let mut waiting = vec![self];
-        while let Some(node) = waiting.pop() {
-            waiting.extend(node.children.iter().rev());
-            all.push(node);
+        let mut nodes = Vec::new();
+        let mut stack = vec![self];
+        while let Some(node) = stack.pop() {
+            stack.extend(node.children.iter().rev());
+            nodes.push(node);
         }
-        all
+        nodes
     }
 }

@@ -1,4 +1,7 @@
-//! Short ways to build findings and edits.
+//! Constructors and builder methods for findings, patches and edits.
+//!
+//! A *finding* is a problem that a rule reports. Its fix may be a *patch*: a list of edits with a
+//! safety level. The types themselves are generated from the WIT interface.
 
 use std::ops::Range;
 
@@ -8,7 +11,7 @@ use crate::{
 };
 
 impl Span {
-    /// For slicing the text of its file.
+    /// Returns the span as a byte range, for slicing the text of its file.
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -45,7 +48,7 @@ impl Finding {
         }
     }
 
-    /// Says what the finding is about, which keeps its fingerprint steady.
+    /// Sets the address that the finding is about, which keeps its fingerprint stable.
     pub fn about(mut self, address: impl Into<String>) -> Self {
         self.address = Some(address.into());
         self
@@ -61,7 +64,7 @@ impl Finding {
 }
 
 impl Patch {
-    /// A patch is unsafe until it says otherwise.
+    /// Creates a patch, which is unsafe unless [`safety`](Self::safety) changes that.
     pub fn new(edits: Vec<Edit>) -> Self {
         Self {
             safety: Safety::Unsafe,
@@ -87,7 +90,7 @@ impl From<Patch> for Fix {
     }
 }
 
-/// Leaves the change to a person, with the cause and the next step.
+/// Converts the host's refusal to make an edit into a manual fix, with the cause and next step.
 impl From<Refusal> for Fix {
     fn from(refusal: Refusal) -> Self {
         Self::Manual(format!("{} {}", refusal.cause, refusal.next_step))
@@ -95,7 +98,8 @@ impl From<Refusal> for Fix {
 }
 
 impl Edit {
-    /// Line breaks in `text` take the file's form.
+    /// Creates an edit that replaces the text at a location. Line endings in `text` are converted
+    /// to the file's style.
     pub fn replace(at: Location, text: impl Into<String>) -> Self {
         Self::Replace(Replacement {
             at,

@@ -1,4 +1,7 @@
-//! What the engines' built-in functions return.
+//! The return types of the built-in functions of Terraform and OpenTofu.
+//!
+//! Rules use this table to infer the type of a call that cannot be evaluated. For example,
+//! `join(",", var.names)` is a string whatever the variable contains.
 
 /// The type of a function's result, where that is the same for all arguments.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,7 +17,8 @@ pub enum ResultType {
 }
 
 impl ResultType {
-    /// Looks a function up by its name. `list` and `map` are those of Terraform 0.11.
+    /// Returns the result type of the function `name`, or `None` if it is not listed. `list` and
+    /// `map` are the functions of Terraform 0.11.
     pub fn of_function(name: &str) -> Option<Self> {
         Some(match name {
             "base64decode" | "base64encode" | "base64gzip" | "base64sha256" | "base64sha512"

@@ -1,7 +1,13 @@
-//! Any HCL text as a tree to walk by path, and edits to it.
+//! A tree for navigating any HCL text by path, and for building edits to it.
 //!
-//! Blocks, `dynamic` blocks, objects and lists of objects look alike here: each is a member that
-//! holds bodies. So `disk.size` finds `size` in `disk { size = 1 }` and in `disk = { size = 1 }`.
+//! A *body* is anything between braces, and a *member* is an argument, block or object key in a
+//! body. Blocks, `dynamic` blocks, objects and lists of objects are all represented as members that
+//! contain bodies. So the path `disk.size` finds `size` in both of these:
+//!
+//! ```hcl
+//! disk { size = 1 }
+//! disk = { size = 1 }
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -12,24 +18,24 @@ use crate::{
     Repetition, Span, edit_hcl,
 };
 
-/// A whole text.
+/// A parsed HCL text: its top-level body and the spans of its comments.
 #[derive(Clone, Debug)]
 pub struct Hcl {
     pub top: HclBody,
     pub comments: Vec<Span>,
 }
 
-/// What holds members: the whole text, a block, the `content` of a `dynamic` block, or an object.
+/// A container of members: the whole text, a block, a `dynamic` block's `content`, or an object.
 #[derive(Clone, Debug)]
 pub struct HclBody {
-    /// How edits name just this body.
+    /// The path that identifies exactly this body in an edit.
     pub path: Vec<HclStep>,
-    /// What lies between its braces.
+    /// The span between the body's braces.
     pub span: Span,
-    /// The name of the member that it belongs to.
+    /// The span of the name of the member that owns this body.
     pub name_span: Span,
     pub is_object: bool,
-    /// False if a list, a condition or a loop decides whether it exists, and how often.
+    /// Whether the body occurs exactly once. False if a list, a condition or a loop controls it.
     pub is_single: bool,
     pub members: Vec<HclMember>,
 }
@@ -37,23 +43,23 @@ pub struct HclBody {
 /// An argument, a block, or a key of an object.
 #[derive(Clone, Debug)]
 pub struct HclMember {
-    /// For a `dynamic` block, its label.
+    /// The member's name. For a `dynamic` block, this is its label.
     pub name: String,
     pub name_span: Span,
     pub labels: Vec<Label>,
     pub form: MemberForm,
     pub span: Span,
-    /// An argument's value, or what lies between a block's braces.
+    /// The span of an argument's value, or of the text between a block's braces.
     pub value_span: Span,
-    /// An argument's value as HCL. A block has none.
+    /// The source text of an argument's value. Empty for a block.
     pub source: String,
     pub repetition: Option<Repetition>,
-    /// Whether its value may hold members that are not written out, as `var.disk` may.
+    /// Whether the value may contain members that are not literal in the code, as `var.disk` may.
     pub is_opaque: bool,
     pub bodies: Vec<HclBody>,
 }
 
-/// Writes any text as a string, in which nothing is taken for an interpolation.
+/// Formats text as an HCL string literal, escaping interpolations: `${a}` becomes `"$${a}"`.
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {
@@ -81,8 +87,8 @@ impl Directory {
         self.edit_block(block, names, HclChange::Set(value.to_owned()))
     }
 
-    /// Returns the edits that rename what lies at a path of names in a top-level block. Unlike
-    /// `rename_argument`, it changes nothing that reads it.
+    /// Returns the edits that rename the member at a path of names in a top-level block. Unlike
+    /// `rename_argument`, this does not update references to the member.
     pub fn rename_in_block(
         &self,
         block: &Block,
@@ -92,7 +98,10 @@ impl Directory {
         self.edit_block(block, names, HclChange::Rename(new_name.to_owned()))
     }
 
-    /// Makes a change that works from the end of the text, so that no splice moves a later one.
+    /// Converts a change to a block into edits of its file.
+    ///
+    /// The change must produce its splices from the end of the text backwards, so that no splice
+    /// shifts the offsets of the next.
     fn edit_block(
         &self,
         block: &Block,
@@ -129,15 +138,18 @@ impl Hcl {
 }
 
 impl HclBody {
-    /// Lists the members with a name. Blocks may share one.
+    /// Returns the members called `name`. Repeated blocks can share a name.
     pub fn named(&self, name: &str) -> Vec<&HclMember> {
-        let members = self.members.iter();
-        members.filter(|member| member.name == name).collect()
+        self.members
+            .iter()
+            .filter(|member| member.name == name)
+            .collect()
     }
 
     pub fn argument(&self, name: &str) -> Option<&HclMember> {
-        let mut members = self.members.iter();
-        members.find(|member| member.name == name && !member.is_block())
+        self.members
+            .iter()
+            .find(|member| member.name == name && !member.is_block())
     }
 
     /// Lists the bodies at a path of names.
@@ -152,28 +164,33 @@ impl HclBody {
 
     /// Lists the arguments or blocks at a path of names.
     pub fn members_at(&self, names: &[&str]) -> Vec<&HclMember> {
-        let Some((name, above)) = names.split_last() else {
+        let Some((name, parent_names)) = names.split_last() else {
             return Vec::new();
         };
-        let bodies = self.bodies_at(above).into_iter();
-        bodies.flat_map(|body| body.named(name)).collect()
+        self.bodies_at(parent_names)
+            .into_iter()
+            .flat_map(|body| body.named(name))
+            .collect()
     }
 
-    /// Lists the members on the way to a path whose value is not written out, so that the path
-    /// cannot be followed. Each comes with the names that are left.
+    /// Returns the members along a path whose value is not literal, each with the rest of the path.
+    ///
+    /// For the path `disk.size` and `disk = var.disk`, this returns the member `disk` and
+    /// `["size"]`.
     pub fn opaque_on<'n>(&self, names: &'n [&'n str]) -> Vec<(&HclMember, &'n [&'n str])> {
-        let mut found = Vec::new();
+        let mut opaque_members = Vec::new();
         for depth in 1..names.len() {
             for member in self.members_at(&names[..depth]) {
                 if member.is_opaque {
-                    found.push((member, &names[depth..]));
+                    opaque_members.push((member, &names[depth..]));
                 }
             }
         }
-        found
+        opaque_members
     }
 
-    /// Finds the body that has a `path`. That holds after an edit too, unless a body before it went.
+    /// Finds the body whose `path` is given. A path stays valid after an edit, unless the edit
+    /// removed an earlier body.
     pub fn find_body(&self, path: &[HclStep]) -> Option<&Self> {
         if self.path == path {
             return Some(self);
@@ -184,14 +201,14 @@ impl HclBody {
             .find_body(path)
     }
 
-    /// Returns the path that edits have for some names below this body.
+    /// Returns the edit path of `names`, which are relative to this body.
     pub fn path_to(&self, names: &[&str]) -> Vec<HclStep> {
         let mut path = self.path.clone();
         path.extend(names.iter().map(|name| HclStep::Name(name.to_string())));
         path
     }
 
-    /// Makes an edit of what lies at some names below this body, for [`edit_hcl`](crate::edit_hcl).
+    /// Creates an edit of the member at `names` below this body, for [`edit_hcl`](crate::edit_hcl).
     pub fn edit(&self, names: &[&str], change: HclChange) -> HclEdit {
         let path = self.path_to(names);
         HclEdit { path, change }
@@ -199,7 +216,7 @@ impl HclBody {
 }
 
 impl HclMember {
-    /// Tells whether it is a plain or a `dynamic` block.
+    /// Returns whether the member is a plain or a `dynamic` block.
     pub fn is_block(&self) -> bool {
         self.form != MemberForm::Argument
     }
@@ -248,7 +265,7 @@ impl<'f> TreeBuilder<'f> {
     }
 
     fn body(&self, index: usize, path: Vec<HclStep>, name_span: Span) -> HclBody {
-        // A path counts the bodies under one name across all members that have it.
+        // Number the bodies by name, not by member: repeated blocks share one sequence of indexes.
         let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
         let mut members = Vec::new();
         for &member in &self.members_of[index] {

@@ -1,7 +1,8 @@
 //! Write regraft rules in Rust: implement [`Component`], and name the type in [`export!`].
 //!
-//! A rule sees only what [`Directory`] offers. It returns findings and edits, and the host does the
-//! writing. The host also reads all HCL and YAML, so this crate has no parser for either.
+//! A *component* is a WebAssembly module of rules, and the *host* is the regraft program that runs
+//! it. A rule can only read what [`Directory`] exposes. It returns findings and edits, and the host
+//! writes the files. The host also parses all HCL and YAML, so this crate has no parser for either.
 
 pub mod address;
 mod block;
@@ -64,9 +65,10 @@ pub use hcl::{Hcl, HclBody, HclMember, quote};
 pub use rule::Rule;
 pub use yaml::Yaml;
 
-/// Starts a comment that holds an upgrade back until `regraft cleanup` takes the comment out.
+/// The prefix of a comment that blocks an upgrade until `regraft cleanup` removes the comment.
 pub const PENDING_MARK: &str = "# regraft:pending";
 
+/// A set of rules that the host can load.
 pub trait Component {
     fn describe() -> Description;
 
@@ -74,7 +76,7 @@ pub trait Component {
     fn check(directory: &Directory, outcome: &mut Outcome);
 }
 
-/// Ends the call. The user sees the reason, and the run exits 2.
+/// Aborts the current call from the host. The user sees `reason`, and regraft exits with code 2.
 pub fn stop(reason: &str) -> ! {
     bindings::regraft::rule::host::stop(reason);
     unreachable!()
@@ -142,7 +144,7 @@ impl Description {
 }
 
 impl RuleInfo {
-    /// Takes the first line of the page for the summary.
+    /// Creates a rule's description. The first line of its Markdown `page` becomes the summary.
     pub fn new(id: &str, page: &str) -> Self {
         Self {
             id: id.to_owned(),

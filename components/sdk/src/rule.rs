@@ -1,8 +1,11 @@
-//! A row in a component's list of rules.
+//! A rule's id, documentation and check function, bundled together.
+//!
+//! A component keeps a list of [`Rule`]s, usually built with the `rule!` macro, and uses it both to
+//! describe its rules to the host and to run them.
 
 use crate::RuleInfo;
 
-/// One rule. A component describes its rules and runs them from one list, in that order.
+/// One rule of a component. `Check` is the type of its check function, which the component chooses.
 pub struct Rule<Check> {
     pub id: &'static str,
     /// The Markdown that `regraft explain` shows.

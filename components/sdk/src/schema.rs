@@ -1,12 +1,19 @@
-//! A provider's schema as a small table.
+//! Parses a compact text form of a provider's schema.
+//!
+//! A component embeds such a table to tell the host which members of a resource are nested blocks
+//! and which are collections.
 
 use crate::{ProviderSchema, SchemaMember, Shape};
 
 impl ProviderSchema {
-    /// Reads a table in which each line is a block, and lists the members that are not plain.
+    /// Parses a table in which each line describes one block and lists its non-scalar members.
     ///
-    /// `name{N}` is a block whose members are on line N (from 0), `name[N]` a list of such objects,
-    /// `name=` a map of strings, and `name` any other collection.
+    /// ```text
+    /// name{N}   a nested block, whose members are on line N (counted from 0)
+    /// name[N]   a list of objects, whose members are on line N
+    /// name=     a map of strings
+    /// name      any other collection
+    /// ```
     pub fn from_table(provider: &str, since: &str, table: &str) -> Self {
         let mut blocks = Vec::new();
         for line in table.lines() {

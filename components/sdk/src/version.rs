@@ -1,4 +1,7 @@
-//! Reading and comparing versions.
+//! Parses and compares the versions of providers, modules and Terraform itself.
+//!
+//! The types are generated from the WIT interface. A [`VersionRange`] is the set of versions that a
+//! root module may use, from `lowest` up to but excluding `below`.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -14,7 +17,7 @@ impl Version {
         }
     }
 
-    /// Reads `1`, `1.2` or `1.2.3`. A part that is left out is 0.
+    /// Parses `1`, `1.2` or `1.2.3`. An omitted part is 0.
     pub fn parse(text: &str) -> Option<Self> {
         let mut parts = [0; 3];
         for (index, part) in text.split('.').enumerate() {
@@ -50,19 +53,19 @@ impl fmt::Display for Version {
 }
 
 impl VersionRange {
-    /// Whether it holds `version` or a later one.
+    /// Returns whether the range contains `version` or a later one.
     pub fn reaches(&self, version: Version) -> bool {
         self.below.is_none_or(|below| below > version)
     }
 
-    /// Whether it holds nothing before `version`.
+    /// Returns whether the range has a lower bound of `version` or later.
     pub fn starts_by(&self, version: Version) -> bool {
         self.lowest.is_some_and(|lowest| lowest >= version)
     }
 }
 
 impl ProviderUse {
-    /// Whether any root may use `version` or a later one.
+    /// Returns whether any root module may use `version` or a later one.
     pub fn may_reach(&self, version: Version) -> bool {
         self.versions.iter().any(|range| range.reaches(version))
     }

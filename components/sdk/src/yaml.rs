@@ -1,4 +1,8 @@
-//! YAML as a tree to walk by key, and edits to it.
+//! A tree for navigating YAML by key, and for building edits to it.
+//!
+//! The host parses the text and applies the edits. Lookups never fail:
+//! `document.get("spec.forProvider.region")` returns a [`Yaml`] even if a key is missing, and that
+//! value can still be used to set the key.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -6,18 +10,18 @@ use std::rc::Rc;
 use crate::bindings::regraft::rule::host::parse_yaml;
 use crate::{Span, YamlChange, YamlEdit, YamlKind, YamlNode, YamlStep};
 
-/// A place in a document, which may be empty. Aliases and `<<` keys are followed.
+/// A position in a document, which may have no node. Aliases and `<<` merge keys are followed.
 #[derive(Clone)]
 pub struct Yaml {
     document: Rc<Document>,
-    written: Option<Written>,
-    /// How edits name it.
+    written: Option<NodeIndexes>,
+    /// The path that identifies this position in an edit.
     pub path: Vec<YamlStep>,
 }
 
-/// The index of a node as it is written, which may be an alias, and that of its key.
+/// The indexes of a node and of its key, before any alias is resolved.
 #[derive(Clone, Copy)]
-struct Written {
+struct NodeIndexes {
     node: usize,
     key: Option<usize>,
 }
@@ -30,26 +34,26 @@ struct Document {
 /// One key of a mapping, with its value.
 struct MappingEntry<'d> {
     name: &'d str,
-    written: Written,
+    written: NodeIndexes,
 }
 
 impl Yaml {
-    /// Returns the top of each document, or why the text is not plain YAML.
+    /// Parses `text` and returns the root of each document, or the reason why it is not plain YAML.
     pub fn parse(text: &str) -> Result<Vec<Self>, String> {
-        let mut tops = Vec::new();
+        let mut roots = Vec::new();
         for nodes in parse_yaml(text)? {
             if !nodes.is_empty() {
-                tops.push(Self {
+                roots.push(Self {
                     document: Rc::new(Document::new(nodes)),
-                    written: Some(Written { node: 0, key: None }),
+                    written: Some(NodeIndexes { node: 0, key: None }),
                     path: Vec::new(),
                 });
             }
         }
-        Ok(tops)
+        Ok(roots)
     }
 
-    /// Writes any text as a scalar. JSON has the same escapes.
+    /// Formats text as a double-quoted scalar. The result is also a valid JSON string.
     pub fn quote(text: &str) -> String {
         let mut quoted = String::from('"');
         for character in text.chars() {
@@ -72,12 +76,12 @@ impl Yaml {
         }
     }
 
-    /// Tells whether it is there, even if it is null.
+    /// Returns whether a node is present at this position, even if it is null.
     pub fn is_written(&self) -> bool {
         self.written.is_some()
     }
 
-    /// Tells whether it is there, and not null.
+    /// Returns whether a node is present at this position and is not null.
     pub fn exists(&self) -> bool {
         match self.kind() {
             Some(YamlKind::Scalar(text)) if self.is_bare() => {
@@ -87,7 +91,7 @@ impl Yaml {
         }
     }
 
-    /// Tells whether it has neither quotes nor brackets.
+    /// Returns whether the node has neither quotes nor brackets.
     pub fn is_bare(&self) -> bool {
         self.index()
             .is_some_and(|index| self.document.nodes[index].bare)
@@ -101,7 +105,7 @@ impl Yaml {
         self.kind() == Some(&YamlKind::Sequence)
     }
 
-    /// Returns a scalar's text. Anything else has the empty text.
+    /// Returns a scalar's text, or an empty string for null and for any other node.
     pub fn text(&self) -> &str {
         match self.kind() {
             Some(YamlKind::Scalar(text)) if self.exists() => text,
@@ -148,14 +152,16 @@ impl Yaml {
             && self.is_sequence()
             && let Some(&node) = self.document.children[sequence].get(position)
         {
-            written = Some(Written { node, key: None });
+            written = Some(NodeIndexes { node, key: None });
         }
         self.step(YamlStep::Index(position as u32), written)
     }
 
     pub fn items(&self) -> Vec<Self> {
-        let items = (0..).map(|position| self.item(position));
-        items.take_while(Self::is_written).collect()
+        (0..)
+            .map(|position| self.item(position))
+            .take_while(Self::is_written)
+            .collect()
     }
 
     /// Lists a mapping's values. [`name`](Self::name) gives the key of each.
@@ -167,18 +173,19 @@ impl Yaml {
         values
     }
 
-    /// Lists itself and all that it holds, parents first.
+    /// Returns this node and all its descendants, parents first.
     pub fn descendants(&self) -> Vec<Self> {
-        let mut all = Vec::new();
-        let mut waiting = vec![self.clone()];
-        while let Some(node) = waiting.pop() {
-            waiting.extend(node.values().into_iter().chain(node.items()).rev());
-            all.push(node);
+        let mut nodes = Vec::new();
+        let mut stack = vec![self.clone()];
+        while let Some(node) = stack.pop() {
+            stack.extend(node.values().into_iter().chain(node.items()).rev());
+            nodes.push(node);
         }
-        all
+        nodes
     }
 
-    /// Writes its data on one line, to compare it or to give it to an edit.
+    /// Serializes the node on one line in flow style, such as `{"size": 1}`, for comparisons or
+    /// edits.
     pub fn data(&self) -> String {
         if self.is_mapping() {
             let mut entries = Vec::new();
@@ -195,14 +202,15 @@ impl Yaml {
         if !self.exists() {
             return "null".to_owned();
         }
-        // A bare word may be a number or a boolean, which quotes would make a string of.
+        // Keep a bare word unquoted, since quotes would turn a number or a boolean into a string.
         if self.is_bare() && self.text().chars().all(is_word_character) {
             return self.text().to_owned();
         }
         Self::quote(self.text())
     }
 
-    /// `value` is YAML, here and below.
+    /// Returns an edit that sets this position to `value`. As in `append` and `prepend`, `value` is
+    /// YAML source.
     pub fn set(&self, value: impl Into<String>) -> YamlEdit {
         self.edit(YamlChange::Set(value.into()))
     }
@@ -227,7 +235,7 @@ impl Yaml {
         self.edit(YamlChange::MoveTo(target.path.clone()))
     }
 
-    /// Puts the only item of this sequence in its place.
+    /// Returns an edit that replaces this sequence with its only item.
     pub fn unwrap_item(&self) -> YamlEdit {
         self.edit(YamlChange::Unwrap)
     }
@@ -237,7 +245,7 @@ impl Yaml {
         YamlEdit { path, change }
     }
 
-    /// Returns the index of its node, behind any alias.
+    /// Returns the index of the node, after resolving an alias.
     fn index(&self) -> Option<usize> {
         Some(self.document.follow_alias(self.written?.node))
     }
@@ -253,7 +261,7 @@ impl Yaml {
         }
     }
 
-    fn step(&self, step: YamlStep, written: Option<Written>) -> Self {
+    fn step(&self, step: YamlStep, written: Option<NodeIndexes>) -> Self {
         Self {
             document: self.document.clone(),
             written,
@@ -280,7 +288,8 @@ impl Document {
         }
     }
 
-    /// Lists the entries of a mapping. Of two equal keys the last counts, and `<<` fills in the rest.
+    /// Returns the entries of a mapping. The last of two equal keys wins, and `<<` adds missing
+    /// keys.
     fn entries(&self, mapping: usize) -> Vec<MappingEntry<'_>> {
         if self.nodes[mapping].kind != YamlKind::Mapping {
             return Vec::new();
@@ -293,7 +302,7 @@ impl Document {
             match &self.nodes[self.follow_alias(key)].kind {
                 YamlKind::Scalar(name) if name == "<<" => merged.push(self.follow_alias(node)),
                 YamlKind::Scalar(name) if seen.insert(name.as_str()) => {
-                    let written = Written {
+                    let written = NodeIndexes {
                         node,
                         key: Some(key),
                     };
@@ -315,16 +324,19 @@ impl Document {
         entries
     }
 
-    /// The value of `<<` is one mapping, or a sequence of them.
+    /// Returns the mappings that a `<<` key merges. Its value is one mapping or a sequence of them.
     fn merge_sources(&self, value: usize) -> Vec<usize> {
         if self.nodes[value].kind != YamlKind::Sequence {
             return vec![value];
         }
-        let items = self.children[value].iter();
-        items.map(|item| self.follow_alias(*item)).collect()
+        self.children[value]
+            .iter()
+            .map(|item| self.follow_alias(*item))
+            .collect()
     }
 }
 
+/// Returns whether a character can occur in a bare number or word, such as `-1.5` or `true`.
 fn is_word_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || "+-._".contains(character)
 }

@@ -1,5 +1,8 @@
-//! Runs a provider's table. It has no rules of its own: the host loads it once for each folder of
-//! `providers/` and each third party's TOML rule, with those files for its data.
+//! The component that runs a *table*: a TOML list of the changes between a provider's releases.
+//!
+//! It has no rules of its own. The host loads it once for each folder of `providers/` and each
+//! third-party TOML rule, and passes those files as its data. The logic is in the SDK's
+//! `vocabulary` module.
 
 use regraft_sdk::vocabulary::Table;
 use regraft_sdk::{
@@ -11,7 +14,7 @@ pub struct Tables;
 regraft_sdk::export!(Tables);
 
 impl Component for Tables {
-    /// Compiles the table, so that no check reads TOML.
+    /// Compiles the table and has the host store the result, so that `check` need not parse TOML.
     fn describe() -> Description {
         let files = data_files();
         if files.is_empty() {

@@ -1,4 +1,7 @@
-//! Follows whole blocks through the `moved` blocks of an inventory, whatever their keys are.
+//! Finds the final address of a resource or module call after all `moved` blocks are applied.
+//!
+//! An *inventory* is the host's list of everything declared in a root module and its children.
+//! Instance keys are ignored here; rules that need them call [`follow_moves`] directly.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -6,10 +9,11 @@ use std::rc::Rc;
 use super::{AddressPattern, Key, Move, MoveChain, MoveIndex, follow_moves};
 use crate::{Address, Inventory};
 
-/// Tells where the `moved` blocks of an inventory take resources and calls.
+/// An index of an inventory's `moved` blocks, for looking up many addresses.
 pub struct Destinations<'i> {
     inventory: &'i Inventory,
-    /// One index serves all modules, since an inventory writes each address from the top.
+    /// The moves of all modules. One index is enough, because an inventory's addresses are all
+    /// relative to the root module.
     index: Rc<MoveIndex>,
 }
 
@@ -24,8 +28,8 @@ impl<'i> Destinations<'i> {
                 continue;
             }
 
-            // With a wildcard at its end, a move may take only some instances. So it leaves the
-            // others to each further move from the same address.
+            // Put wildcard keys on the destination, so that a later move counts as applying to only
+            // some instances. Every move from that address is then followed, not just the first.
             moves.push(Rc::new(Move {
                 from,
                 to: to.with_all_keys(&Key::Any),
@@ -39,17 +43,18 @@ impl<'i> Destinations<'i> {
         Self { inventory, index }
     }
 
-    /// Lists where an address ends up, without keys. Moves of single instances can give several
-    /// places, and a cycle gives none.
+    /// Returns the final addresses of `address`, without instance keys.
+    ///
+    /// There can be several if instances are moved individually. A cycle of moves yields none.
     pub fn find(&self, address: &Address) -> Vec<Address> {
         let start = AddressPattern::from_address(address).with_all_keys(&Key::Any);
 
         let mut ends = Vec::new();
         for chain in follow_moves(&start, |_| vec![Rc::clone(&self.index)]) {
             let end = chain.end.to_address();
-            let moves_on = chain.is_remainder || leads_back(&chain, &end);
-            let stays = !moves_on || self.inventory.resource(&end).is_some();
-            if stays && !ends.contains(&end) {
+            let moves_on = chain.is_remainder || is_cycle(&chain, &end);
+            let is_final = !moves_on || self.inventory.resource(&end).is_some();
+            if is_final && !ends.contains(&end) {
                 ends.push(end);
             }
         }
@@ -57,10 +62,12 @@ impl<'i> Destinations<'i> {
     }
 }
 
-/// Returns whether a move that a chain has been through applies to its `end` again.
-fn leads_back(chain: &MoveChain, end: &Address) -> bool {
-    let mut moves = chain.moves.iter();
-    moves.any(|moved| moved.from.to_address().covers(end))
+/// Returns whether a move already in `chain` applies to its `end` again, forming a cycle.
+fn is_cycle(chain: &MoveChain, end: &Address) -> bool {
+    chain
+        .moves
+        .iter()
+        .any(|moved| moved.from.to_address().covers(end))
 }
 
 #[cfg(test)]

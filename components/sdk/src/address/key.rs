@@ -1,13 +1,16 @@
-//! The instance key of a resource or a module call.
+//! The instance key of a resource or a module call, such as the `0` in `aws_instance.web[0]`.
+//!
+//! Unlike the host's [`InstanceKey`], a [`Key`] can be a wildcard that matches many instances. Each
+//! segment of an address pattern has one.
 
 use std::fmt;
 
 use crate::{Expansion, Expr, ExpressionKind, InstanceKey, quote};
 
-/// What stands in brackets in an address, or a wildcard for it.
+/// The bracketed part of an address, or a wildcard for it.
 ///
-/// The order of the variants matters. The index of `moved` blocks finds all the constants that a
-/// wildcard may stand for by a range from `None` to that wildcard.
+/// The order of the variants matters: the index of `moved` blocks finds the constants that a
+/// wildcard may match with a range query from `None` to that wildcard.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
     None,
@@ -15,11 +18,11 @@ pub enum Key {
     Text(String),
     /// An expression, as HCL.
     Computed(String),
-    /// Any index that a `count` gives.
+    /// Any index of a block with `count`.
     AnyNumber,
-    /// Any key that a `for_each` gives.
+    /// Any key of a block with `for_each`.
     AnyText,
-    /// Whatever the instance has, even no key.
+    /// Any key, or no key at all.
     Any,
 }
 
@@ -35,7 +38,7 @@ impl Key {
         }
     }
 
-    /// Converts the world's key. A computed one may be anything.
+    /// Converts a key from the host. A computed key becomes [`Key::Any`].
     pub fn from_instance_key(key: InstanceKey) -> Self {
         match key {
             InstanceKey::Number(number) => Self::Number(number),
@@ -44,7 +47,7 @@ impl Key {
         }
     }
 
-    /// Converts a constant to the world's key.
+    /// Converts a constant key to the host's type. Returns `None` for any other key.
     pub(super) fn to_instance_key(&self) -> Option<InstanceKey> {
         match self {
             Self::Number(number) => Some(InstanceKey::Number(*number)),
@@ -53,7 +56,7 @@ impl Key {
         }
     }
 
-    /// Returns the key that stands for every instance of a block with this expansion.
+    /// Returns the key that matches every instance of a block with this expansion.
     pub fn wildcard(expansion: Expansion) -> Self {
         match expansion {
             Expansion::Single => Self::None,
@@ -62,7 +65,7 @@ impl Key {
         }
     }
 
-    /// Returns whether the key stands for one known instance.
+    /// Returns whether the key identifies exactly one statically known instance.
     pub fn is_exact(&self) -> bool {
         matches!(self, Self::None | Self::Number(_) | Self::Text(_))
     }
@@ -78,7 +81,7 @@ impl Key {
         }
     }
 
-    /// Returns whether this is a wildcard that may stand for the key `exact`.
+    /// Returns whether this is a wildcard that matches the key `exact`.
     pub fn may_stand_for(&self, exact: &Self) -> bool {
         matches!(
             (self, exact),

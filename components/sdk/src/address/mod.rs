@@ -1,7 +1,7 @@
 //! Compares and prints addresses, and follows them through `moved` blocks.
 //!
-//! The host gives and takes an [`Address`]. A rule that reasons about instances works on an
-//! [`AddressPattern`], whose keys may be wildcards. Only the host parses either.
+//! The host's API uses [`Address`]. A rule that reasons about instances works on an
+//! [`AddressPattern`], whose keys may be wildcards. Parsing either is left to the host.
 
 mod destinations;
 mod key;
@@ -53,12 +53,13 @@ impl Address {
         }
     }
 
-    /// Tells whether both lie directly in one module.
+    /// Returns whether both addresses are directly in the same module.
     pub fn same_module(&self, other: &Self) -> bool {
         self.module_names() == other.module_names()
     }
 
-    /// Tells whether this is `other`, or a module call that holds it. Keys do not count.
+    /// Returns whether this address is `other`, or a module call that contains it. Keys are
+    /// ignored.
     pub fn covers(&self, other: &Self) -> bool {
         let Some(ours) = &self.resource else {
             return other.module_names().starts_with(&self.module_names());
@@ -82,21 +83,21 @@ impl fmt::Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut steps = Vec::new();
         for module in &self.modules {
-            let key = index_of(module.key.as_ref());
+            let key = format_key(module.key.as_ref());
             steps.push(format!("module.{}{key}", module.name));
         }
 
         if let Some(resource) = &self.resource {
             let mode = if resource.data { "data." } else { "" };
-            let key = index_of(resource.key.as_ref());
+            let key = format_key(resource.key.as_ref());
             steps.push(format!("{mode}{}.{}{key}", resource.type_, resource.name));
         }
         out.write_str(&steps.join("."))
     }
 }
 
-/// Writes a key as it follows a name: `[0]` or `["blue"]`.
-fn index_of(key: Option<&InstanceKey>) -> String {
+/// Formats a key as an index suffix: `[0]` or `["blue"]`.
+fn format_key(key: Option<&InstanceKey>) -> String {
     match key {
         None => String::new(),
         Some(InstanceKey::Number(number)) => format!("[{number}]"),
@@ -106,8 +107,8 @@ fn index_of(key: Option<&InstanceKey>) -> String {
 }
 
 impl Inventory {
-    /// Lists where the `moved` blocks take an address in the end. For many addresses,
-    /// [`Destinations`] is faster.
+    /// Returns the final addresses of `address` after all `moved` blocks are applied. For many
+    /// addresses, [`Destinations`] is faster.
     pub fn destinations(&self, address: &Address) -> Vec<Address> {
         Destinations::new(self).find(address)
     }
@@ -118,7 +119,7 @@ impl Inventory {
             .find(|resource| resource.address.covers(address))
     }
 
-    /// Tells whether the address lies in a module whose code could not be read.
+    /// Returns whether the address is in a module whose code could not be read.
     pub fn hides(&self, address: &Address) -> bool {
         self.calls
             .iter()

@@ -1,4 +1,8 @@
 //! Follows an address through the `moved` blocks of a module tree.
+//!
+//! The destination of one block can be the source of another, so the result is a *chain* of moves.
+//! An address with a wildcard key can split into several chains, because its instances may be moved
+//! separately. Rules call [`follow_moves`] to predict where an object in the state ends up.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -21,15 +25,15 @@ pub struct Move {
     pub to_location: Location,
 }
 
-/// One way that the `moved` blocks take an address.
+/// A sequence of `moved` blocks that apply to an address one after another.
 pub struct MoveChain {
-    /// Where the address ends up.
+    /// The address after the last move.
     pub end: AddressPattern,
-    /// The blocks that take it there, in order.
+    /// The blocks that were applied, in order.
     pub moves: Vec<Rc<Move>>,
-    /// How many of the first segments of `end` have keys that the last move spells out.
+    /// The number of leading segments of `end` whose keys the last move specifies literally.
     pub written_keys: usize,
-    /// Whether the chain holds only the instances, if any, that moves of single instances leave.
+    /// Whether the chain covers only the instances, if any, that single-instance moves left behind.
     pub is_remainder: bool,
 }
 
@@ -40,25 +44,25 @@ pub struct MoveIndex(BTreeMap<(String, Key), Vec<Rc<Move>>>);
 #[derive(Default)]
 struct Continuations {
     chains: Vec<MoveChain>,
-    /// Whether they leave no instance behind at the end of the given chain.
-    take_all: bool,
+    /// Whether these chains move every instance, leaving none at the end of the given chain.
+    moves_all_instances: bool,
 }
 
-/// Where one `moved` block takes an address.
+/// The result of applying one `moved` block to an address.
 struct Destination {
     address: AddressPattern,
-    /// False if the block applies to only some of the instances that the address stands for.
+    /// Whether the block applies to every instance that the address matches.
     is_certain: bool,
 }
 
-/// Returns where the `moved` blocks take an address. An address that no block moves gives one
-/// chain without moves.
+/// Returns the chains of `moved` blocks that apply to `start`. An address that no block moves
+/// yields one chain without moves.
 ///
-/// A wildcard can give several chains. With a move from `a.b[0]` to `a.c`, the instances of
-/// `a.b` give one chain that ends at `a.c`, and a remainder that stays at `a.b`.
+/// A wildcard can yield several chains. With a move from `a.b[0]` to `a.c`, the instances of `a.b`
+/// yield one chain that ends at `a.c`, and a remainder that ends at `a.b`.
 ///
-/// `indexes_along` gives the moves of the root, and of each module that the calls of an address
-/// lead through, as far as those are known.
+/// `indexes_along` returns the moves of the root and of each module on the way to an address, as
+/// far as those modules are known.
 pub fn follow_moves(
     start: &AddressPattern,
     indexes_along: impl Fn(&AddressPattern) -> Vec<Rc<MoveIndex>>,
@@ -80,7 +84,7 @@ pub fn follow_moves(
         };
         budget = budget.saturating_sub(next.chains.len());
 
-        if !next.take_all {
+        if !next.moves_all_instances {
             chain.is_remainder |= !next.chains.is_empty();
             finished.push(chain);
         }
@@ -93,18 +97,18 @@ pub fn follow_moves(
 /// takes all the instances.
 fn continue_chain(chain: &MoveChain, indexes: &[Rc<MoveIndex>]) -> Continuations {
     let segments = &chain.end.segments;
-    let mut with_moves: Vec<_> = indexes.iter().enumerate().rev().collect();
-    with_moves.retain(|(_, index)| !index.0.is_empty());
+    let mut nonempty_indexes: Vec<_> = indexes.iter().enumerate().rev().collect();
+    nonempty_indexes.retain(|(_, index)| !index.0.is_empty());
 
     let mut next = Continuations::default();
     for end in (1..=segments.len()).rev() {
-        for &(depth, index) in &with_moves {
+        for &(depth, index) in &nonempty_indexes {
             if depth >= end {
                 continue;
             }
             for moved in index.starting_from(&segments[depth..end]) {
                 next.try_move(chain, moved, depth);
-                if next.take_all {
+                if next.moves_all_instances {
                     return next;
                 }
             }
@@ -144,8 +148,8 @@ impl Move {
 }
 
 impl Continuations {
-    /// Continues `chain` with a move of the module that lies `depth` calls down, if it applies and
-    /// the chain has not been through it already.
+    /// Extends `chain` with a move declared `depth` module calls below the root. Does nothing if
+    /// the move does not apply or is already in the chain.
     fn try_move(&mut self, chain: &MoveChain, moved: &Rc<Move>, depth: usize) {
         if chain.moves.iter().any(|used| Rc::ptr_eq(used, moved)) {
             return;
@@ -164,7 +168,7 @@ impl Continuations {
             written_keys: depth + moved.to.len() - usize::from(moved.is_whole()),
             is_remainder: destination.is_certain && has_lost_instances,
         });
-        self.take_all = destination.is_certain;
+        self.moves_all_instances = destination.is_certain;
     }
 }
 
@@ -178,7 +182,7 @@ impl MoveIndex {
         Self(index)
     }
 
-    /// Returns the moves whose `from` has the names of `segments`, and may have their last key.
+    /// Returns the moves whose `from` has the names of `segments` and may match their last key.
     fn starting_from(&self, segments: &[Segment]) -> Vec<&Rc<Move>> {
         let Some(last) = segments.last() else {
             return Vec::new();
@@ -192,24 +196,28 @@ impl MoveIndex {
             _ => vec![(&Key::None, key)],
         };
 
-        let mut found = Vec::new();
+        let mut matching_moves = Vec::new();
         for (lowest, highest) in key_ranges {
             let range = (names.clone(), lowest.clone())..=(names.clone(), highest.clone());
             for (_, moves) in self.0.range(range) {
-                found.extend(moves);
+                matching_moves.extend(moves);
             }
         }
-        found
+        matching_moves
     }
 }
 
 /// Applies a move to an address that starts with the names of its `from`. Returns `None` if their
 /// keys differ.
 fn apply_move(moved: &Move, segments: &[Segment]) -> Option<Destination> {
-    // A move of a whole block takes any last key.
-    let compared = moved.from.len() - usize::from(moved.is_whole());
+    // A move of a whole block matches any last key, so leave that segment out of the comparison.
+    let compared_length = moved.from.len() - usize::from(moved.is_whole());
     let mut is_certain = true;
-    for (segment, expected) in segments.iter().zip(&moved.from.segments).take(compared) {
+    for (segment, expected) in segments
+        .iter()
+        .zip(&moved.from.segments)
+        .take(compared_length)
+    {
         if segment.key.may_stand_for(&expected.key) {
             is_certain = false;
         } else if segment.key != expected.key {
@@ -217,13 +225,13 @@ fn apply_move(moved: &Move, segments: &[Segment]) -> Option<Destination> {
         }
     }
 
-    let (source, inside) = segments.split_at_checked(moved.from.len())?;
+    let (source, inner_segments) = segments.split_at_checked(moved.from.len())?;
     let mut address = if moved.is_whole() {
         moved.to.with_key(source.last()?.key.clone())
     } else {
         moved.to.clone()
     };
-    address.segments.extend_from_slice(inside);
+    address.segments.extend_from_slice(inner_segments);
     Some(Destination {
         address,
         is_certain,

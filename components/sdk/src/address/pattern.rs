@@ -1,4 +1,8 @@
 //! The address of a resource or a module call, with instance keys that may be only partly known.
+//!
+//! Rules use an [`AddressPattern`] to reason about all instances of a block with `count` or
+//! `for_each` at once. The pattern is a list of *segments*: one for each module call, then at most
+//! one for a resource.
 
 use std::fmt;
 
@@ -8,8 +12,8 @@ use crate::{Address, InstanceKey, ModuleStep, ResourceStep};
 
 /// An address such as `module.app["a"].aws_instance.web[0]`.
 ///
-/// Unlike the world's [`Address`], it can stand for many instances, through keys such as
-/// [`Key::AnyNumber`]. With no segments it is the root module.
+/// Unlike an [`Address`], a pattern can match many instances, through keys such as
+/// [`Key::AnyNumber`]. A pattern with no segments is the root module.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AddressPattern {
     pub segments: Vec<Segment>,
@@ -24,16 +28,16 @@ pub struct Segment {
 }
 
 impl AddressPattern {
-    /// Has the host parse the address of a call or a resource. Returns `None` for any other text.
+    /// Parses the address of a module call or a resource. Returns `None` for any other text.
     pub fn parse(source: &str) -> Option<Self> {
-        let written = parse_address(source)?;
-        let mut pattern = Self::from_address(&written.address);
+        let parsed = parse_address(source)?;
+        let mut pattern = Self::from_address(&parsed.address);
 
-        let Address { modules, resource } = written.address;
+        let Address { modules, resource } = parsed.address;
         let call_keys = modules.into_iter().map(|call| call.key);
         let keys = call_keys.chain(resource.map(|resource| resource.key));
 
-        let mut computed_keys = written.computed_keys.iter();
+        let mut computed_keys = parsed.computed_keys.iter();
         for (segment, key) in pattern.segments.iter_mut().zip(keys) {
             segment.key = match key {
                 None => Key::None,
@@ -46,7 +50,7 @@ impl AddressPattern {
         Some(pattern)
     }
 
-    /// Converts the world's address, and drops its keys.
+    /// Converts an [`Address`], dropping its keys.
     pub fn from_address(address: &Address) -> Self {
         let mut segments = Vec::new();
         for call in &address.modules {
@@ -67,7 +71,7 @@ impl AddressPattern {
         }
     }
 
-    /// Converts to the world's address. Only constant keys are kept.
+    /// Converts the pattern to an [`Address`]. Only constant keys are kept.
     pub fn to_address(&self) -> Address {
         let mut modules = Vec::new();
         let mut resource = None;
@@ -98,7 +102,7 @@ impl AddressPattern {
         &self.segments[..self.len().saturating_sub(1)]
     }
 
-    /// Returns the address that the first `length` segments make.
+    /// Returns the address made of the first `length` segments.
     pub fn prefix(&self, length: usize) -> Self {
         Self {
             segments: self.segments.iter().take(length).cloned().collect(),
@@ -110,7 +114,7 @@ impl AddressPattern {
         self.prefix(index + 1)
     }
 
-    /// Returns the address of the module that holds the last segment.
+    /// Returns the address of the module that contains the last segment.
     pub fn parent(&self) -> Self {
         self.prefix(self.calls().len())
     }
@@ -120,12 +124,13 @@ impl AddressPattern {
         join_names(&self.segments)
     }
 
-    /// Writes the address of the module that holds the last segment, without keys.
+    /// Formats the address of the module that contains the last segment, without keys.
     pub fn keyless_parent(&self) -> String {
         join_names(self.calls())
     }
 
-    /// Writes the address of each call on the way, and then the whole address, without keys.
+    /// Formats every prefix of the address without keys: `module.a[0].t.x` yields `module.a` and
+    /// `module.a.t.x`.
     pub fn keyless_prefixes(&self) -> impl Iterator<Item = String> {
         (1..=self.len()).map(|length| join_names(&self.segments[..length]))
     }
@@ -171,7 +176,7 @@ impl AddressPattern {
         self.segments.iter().any(Segment::has_key)
     }
 
-    /// Returns whether the address stands for one known instance.
+    /// Returns whether the address identifies exactly one statically known instance.
     pub fn is_exact(&self) -> bool {
         self.segments.iter().all(Segment::is_exact)
     }

@@ -1,4 +1,7 @@
-//! The directory under check. What costs a call to the host is asked for once, and only if needed.
+//! The state shared by all checks of one directory against a provider's table.
+//!
+//! A [`Context`] contains the provider's blocks and versions. Other lookups, such as file texts and
+//! variables, each cost a call to the host, so they are made on first use and cached.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,16 +12,17 @@ use super::table::Head;
 use super::values::origins::visit_entry_points;
 use crate::{Block, Directory, Location, ParsedExpr, ProviderUse, Read, ReadContext};
 
+/// The directory being checked, with cached results of calls to the host.
 pub struct Context<'a> {
     pub directory: &'a Directory,
     pub head: &'a Head,
     pub provider: ProviderUse,
     /// The provider's resources, data sources and configurations.
     pub blocks: Vec<Block>,
-    /// What override files add to those resources and data sources.
+    /// The blocks in override files that modify those resources and data sources.
     pub overrides: Vec<Block>,
     texts: RefCell<BTreeMap<String, Rc<str>>>,
-    /// The addresses that any expression names.
+    /// The addresses that any expression refers to.
     referenced: OnceCell<BTreeSet<String>>,
     variables: OnceCell<Vec<Block>>,
     /// The resources and data sources of any provider.
@@ -27,16 +31,16 @@ pub struct Context<'a> {
     deployed_types: OnceCell<BTreeSet<String>>,
 }
 
-/// The argument that an expression lies in.
+/// The argument of a resource or data source that contains a given expression.
 #[derive(Default)]
 pub struct Consumer {
-    /// `TYPE.argument`.
+    /// The argument's name, as `TYPE.argument`.
     pub name: String,
-    /// Whether the expression is all of its value.
+    /// Whether the expression is the argument's entire value.
     pub is_whole: bool,
 }
 
-/// Returns what a table calls a block: `provider`, `TYPE` or `data.TYPE`.
+/// Returns the name by which a table refers to a block: `provider`, `TYPE` or `data.TYPE`.
 pub fn target_of(block: &Block) -> String {
     match block.kind.as_str() {
         "provider" => "provider".to_owned(),
@@ -56,7 +60,7 @@ pub fn is_json(block: &Block) -> bool {
     block.path.ends_with(".json")
 }
 
-/// Tells whether a block lies in an override file.
+/// Returns whether a block is in an override file, such as `override.tf` or `a_override.tf.json`.
 pub fn is_override(block: &Block) -> bool {
     let name = block.path.rsplit('/').next().unwrap_or_default();
     let (stem, _) = name
@@ -70,7 +74,7 @@ impl<'a> Context<'a> {
     pub fn new(directory: &'a Directory, head: &'a Head) -> Self {
         let blocks = directory.find(&["resource", "data", "provider"], Some(&head.provider));
         let mut overrides = directory.find_overrides();
-        overrides.retain(|own| blocks.iter().any(|block| is_same_object(block, own)));
+        overrides.retain(|candidate| blocks.iter().any(|block| is_same_object(block, candidate)));
 
         Self {
             directory,
@@ -93,7 +97,7 @@ impl<'a> Context<'a> {
             .clone()
     }
 
-    /// Returns the text at a place.
+    /// Returns the source text at a location.
     pub fn excerpt(&self, at: &Location) -> String {
         self.text(&at.path)
             .get(at.span.range())
@@ -101,7 +105,8 @@ impl<'a> Context<'a> {
             .to_owned()
     }
 
-    /// Starts a draft of a block. One in JSON is read through a stand-in, with its own arguments.
+    /// Creates an editable copy of a block. A JSON block is replaced by an HCL stand-in that has
+    /// only its top-level arguments.
     pub fn draft(&self, block: &Block) -> Draft {
         if is_json(block) {
             return Draft::new(&block.path, 0, &stand_in_for_json(block));
@@ -110,14 +115,15 @@ impl<'a> Context<'a> {
         Draft::new(&block.path, block.span.start as usize, &text)
     }
 
-    /// Lists the reads of a resource. Its `ignore_changes` is left out, as that changes in the draft.
+    /// Returns the expressions that read a resource. Items of its `ignore_changes` are excluded,
+    /// because they are edited as part of the block's draft.
     pub fn reads_of(&self, block: &Block) -> Vec<Read> {
         let mut reads = self.directory.reads(&block.address());
         reads.retain(|read| read.context != ReadContext::Ignored);
         reads
     }
 
-    /// Tells whether an override file sets an argument or a block of a resource.
+    /// Returns whether an override file sets an argument or a block of a resource.
     pub fn is_overridden(&self, block: &Block, name: &str) -> bool {
         self.overrides.iter().any(|other| {
             let sets_it = other.attribute(name).is_some() || other.written(name).next().is_some();
@@ -125,11 +131,15 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// Tells whether an expression names an address, and not an iterator that is spelt like it.
+    /// Returns whether any expression refers to `address`. A loop variable with the same spelling
+    /// does not count.
     pub fn is_referenced(&self, address: &str) -> bool {
         let referenced = self.referenced.get_or_init(|| {
-            let references = self.directory.references().into_iter();
-            references.map(|reference| reference.target).collect()
+            self.directory
+                .references()
+                .into_iter()
+                .map(|reference| reference.target)
+                .collect()
         });
         referenced.contains(address)
     }
@@ -141,29 +151,32 @@ impl<'a> Context<'a> {
         variables.iter().find(|variable| variable.label(0) == name)
     }
 
-    /// Finds the argument of a resource or a data source that a place lies in.
+    /// Finds the argument of a resource or a data source that contains a location.
     pub fn consumer_at(&self, at: &Location) -> Option<Consumer> {
         let blocks = self
             .consumers
             .get_or_init(|| self.directory.find(&["resource", "data"], None));
         let start = at.span.start as usize;
-        let holds = |block: &&Block| block.path == at.path && block.span.range().contains(&start);
+        let contains_location =
+            |block: &&Block| block.path == at.path && block.span.range().contains(&start);
 
-        let top = blocks.iter().find(holds)?;
-        let mut block = top;
-        while let Some(child) = block.children.iter().find(holds) {
+        let top_level_block = blocks.iter().find(contains_location)?;
+        let mut block = top_level_block;
+        while let Some(child) = block.children.iter().find(contains_location) {
             block = child;
         }
 
-        let mut arguments = block.attributes.iter();
-        let argument = arguments.find(|own| own.value_span.range().contains(&start))?;
+        let argument = block
+            .attributes
+            .iter()
+            .find(|candidate| candidate.value_span.range().contains(&start))?;
         Some(Consumer {
-            name: format!("{}.{}", target_of(top), argument.name),
+            name: format!("{}.{}", target_of(top_level_block), argument.name),
             is_whole: argument.value_span == at.span,
         })
     }
 
-    /// Tells whether the directory is the copy of a remote module that `init` made.
+    /// Returns whether the directory is the copy of a remote module that `init` made.
     pub fn is_installed(&self) -> bool {
         self.directory
             .path()
@@ -171,7 +184,7 @@ impl<'a> Context<'a> {
             .any(|part| part == ".terraform")
     }
 
-    /// Tells whether a root that reaches the directory has a resource of one of these types.
+    /// Returns whether a root that reaches the directory has a resource of one of these types.
     pub fn is_deployed_with(&self, types: &[String]) -> bool {
         let deployed = self
             .deployed_types
@@ -184,14 +197,15 @@ fn is_same_object(one: &Block, other: &Block) -> bool {
     one.kind == other.kind && one.kind != "provider" && one.address() == other.address()
 }
 
+/// Builds an HCL block with the arguments of a JSON block, so that the same checks can read it.
 fn stand_in_for_json(block: &Block) -> String {
     let mut text = "json {\n".to_owned();
     for attribute in &block.attributes {
-        // JSON takes any key, and some of its values have no form in HCL.
+        // Skip keys that are not HCL identifiers, and use `unknown` for values with no HCL form.
         let is_name = ParsedExpr::or_unknown(&attribute.name).tree.names() == [&attribute.name];
-        let has_form = ParsedExpr::parse(&attribute.source).is_some();
+        let is_valid_hcl = ParsedExpr::parse(&attribute.source).is_some();
         if is_name {
-            let value = if has_form {
+            let value = if is_valid_hcl {
                 &attribute.source
             } else {
                 "unknown"

@@ -1,4 +1,8 @@
-//! The rules, the interest and the successors that a table stands for.
+//! Builds the description that a provider's table gives the host when it is loaded.
+//!
+//! The description lists the rules that the table's entries can report, and the *successors*:
+//! resource types that replace older ones. It also has the *interest*: the types and keywords that
+//! a directory must contain for the host to run this table on it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,14 +33,15 @@ const PAGES: [(&str, &str); 7] = [
     (PENDING_STEP, include_str!("pages/pending-step.md")),
 ];
 
-/// The host cuts a long reason short.
+/// The number of a table's errors to show. The host truncates a long message.
 const MISTAKES_SHOWN: usize = 3;
 
 /// What the entries of a table add to its description.
 #[derive(Default)]
 struct Summary {
     rules: BTreeSet<&'static str>,
-    /// For each target, the words of which its code must hold one. The empty word is in any code.
+    /// For each target, the keywords of which its code must contain at least one. The empty string
+    /// matches any code.
     keywords: BTreeMap<String, BTreeSet<String>>,
     successors: Vec<Successor>,
 }
@@ -46,7 +51,7 @@ impl Table {
     pub fn describe(&self) -> Description {
         let contents = self.contents();
         let head = &contents.head;
-        // A native test has no host.
+        // Skip the calls to the host in native tests, which have no host.
         if cfg!(target_arch = "wasm32") {
             check_snippets(&contents);
             declare_steps(head);
@@ -76,7 +81,7 @@ impl Table {
         }
     }
 
-    /// Ends the call, and shows the user the first few of a table's mistakes.
+    /// Aborts the call from the host, and shows the user the first few errors in a table.
     pub fn stop_for(mistakes: &[String]) -> ! {
         let mut lines: Vec<String> = mistakes.iter().take(MISTAKES_SHOWN).cloned().collect();
         if mistakes.len() > MISTAKES_SHOWN {
@@ -144,12 +149,12 @@ impl Summary {
     fn interest(&self, head: &Head) -> Interest {
         let mut types = Vec::new();
         for (target, words) in &self.keywords {
-            let needed = if words.contains("") {
+            let required_words = if words.contains("") {
                 Vec::new()
             } else {
                 words.iter().cloned().collect()
             };
-            types.push((target.clone(), needed));
+            types.push((target.clone(), required_words));
         }
         let provider = head.provider.clone();
         Interest::Types(TypeInterest { provider, types })
@@ -167,7 +172,8 @@ fn check_snippets(contents: &Contents) {
     }
 }
 
-/// The host lists a bump that goes beyond these steps as not inspected.
+/// Tells the host which major upgrades the table covers. The host reports any other upgrade as not
+/// inspected.
 fn declare_steps(head: &Head) {
     if head.steps.is_empty() {
         return;
@@ -182,10 +188,10 @@ fn declare_steps(head: &Head) {
     });
 }
 
-/// Lists the words of which code must hold one for an entry to report anything in it.
+/// Returns the keywords of which code must contain at least one for `entry` to report anything.
 fn keywords(entry: &Entry) -> Vec<&str> {
-    // Any block on the way may be an argument whose value is made in another module. And
-    // `ignore_changes` may name only the block that a value leaves.
+    // Include the names of the parent blocks. One may be an argument whose value comes from another
+    // module, or `ignore_changes` may name only the block that a value moves out of.
     let mut words = names(entry.parent());
     match &entry.operation {
         Operation::Ensure(_) if words.is_empty() => words.push(""),
@@ -199,7 +205,8 @@ fn keywords(entry: &Entry) -> Vec<&str> {
     words
 }
 
-/// Lists the words of which a resource of the new type must hold one for its import to need a note.
+/// Returns the keywords of which a resource of the new type must contain at least one for its
+/// import to need a note.
 fn keywords_of_import<'e>(entry: &Entry, retype: &'e Retype) -> Vec<&'e str> {
     let import = &retype.import;
     if entry.safety == Safety::Unsafe || !import.altered.is_empty() {
@@ -222,7 +229,7 @@ fn successor(head: &Head, target: &str, entry: &Entry, retype: &Retype) -> Succe
             .version()
             .to_string(),
         moved_since: retype.moved.map(|release| release.version().to_string()),
-        // A table's import id need not be the `id` attribute, so it goes with each patch instead.
+        // Leave the id unset. It need not be the `id` attribute, so each patch carries its own.
         id: None,
         unique_attribute: None,
         defaults: Vec::new(),

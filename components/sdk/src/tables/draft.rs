@@ -1,8 +1,9 @@
-//! One block's text as entries change it, and the edits to the file that this comes to.
+//! A *draft* is a working copy of one block's text, which a table's entries edit one after another.
 //!
-//! Each entry works on the text that the entries before it have left. But each finding needs edits
-//! in terms of the file, so that it can be applied alone. The draft keeps both. Where two entries
-//! touch the same bytes their changes become one, which belongs to both findings.
+//! Each entry sees the text that earlier entries produced. But each finding needs edits against the
+//! original file, so that it can be applied alone. The draft therefore tracks both the current text
+//! and the equivalent changes to the file. If two entries touch the same bytes, their changes are
+//! merged into one that belongs to both findings.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -11,30 +12,31 @@ use std::rc::Rc;
 use super::ignored::Ignored;
 use crate::{Edit, Hcl, HclBody, HclEdit, Location, Refusal, Span, edit_hcl, stop};
 
-/// New text for a range of the file.
+/// A replacement for a byte range of the original file.
 #[derive(Clone)]
 pub struct FileChange {
     pub range: Range<usize>,
     pub text: String,
-    /// The indexes of the findings that made it.
+    /// The indexes of the findings that this change belongs to.
     pub findings: Vec<usize>,
 }
 
-/// It is cheap to copy, so that an entry can be tried.
+/// A block's current text and the changes that produced it. Cloning is cheap, so an entry can be
+/// tried on a copy and discarded if it fails.
 #[derive(Clone)]
 pub struct Draft {
     path: Rc<str>,
-    /// Where the block starts in the file.
+    /// The offset of the block in the file.
     start: usize,
     text: Rc<str>,
     parsed: Rc<OnceCell<Rc<ParsedBlock>>>,
-    /// In order, and apart.
+    /// The changes so far, sorted by position and not overlapping.
     changes: Vec<FileChange>,
     /// The finding that new changes belong to.
     pub finding: usize,
 }
 
-/// The present text of a draft, as the host has read it.
+/// The parsed form of a draft's current text.
 pub struct ParsedBlock {
     pub text: Rc<str>,
     pub body: HclBody,
@@ -42,15 +44,15 @@ pub struct ParsedBlock {
     ignored: OnceCell<Ignored>,
 }
 
-/// A range of the present text, widened to the changes that it runs into.
-struct Widened {
-    /// The indexes of those changes.
+/// A range of the current text, extended to cover every change that it overlaps.
+struct WidenedRange {
+    /// The indexes of the overlapped changes.
     changes: Range<usize>,
     in_text: Range<usize>,
     in_file: Range<usize>,
 }
 
-/// One place, as an offset in the present text and in the file.
+/// A position, as an offset in both the current text and the original file.
 #[derive(Clone, Copy)]
 struct Anchor {
     in_text: usize,
@@ -94,7 +96,7 @@ impl Draft {
     }
 
     fn parse(&self) -> ParsedBlock {
-        // The host has read the whole file, so only a limit can be in the way.
+        // The host has already parsed the whole file, so this only fails if a limit is exceeded.
         let hcl = Hcl::parse(&self.text).unwrap_or_else(|refusal| {
             stop(&format!(
                 "it cannot read a block of {}. {}",
@@ -112,7 +114,7 @@ impl Draft {
         }
     }
 
-    /// Has the host make an edit to the present text.
+    /// Applies an edit to the current text, and records it for the current finding.
     pub fn edit(&mut self, edit: HclEdit) -> Result<(), Refusal> {
         for splice in edit_hcl(&self.text, &[edit])?.splices {
             self.splice(splice.span.range(), &splice.text);
@@ -120,8 +122,8 @@ impl Draft {
         Ok(())
     }
 
-    /// Takes in changes that are in terms of the file. They must come before any other. Of two that
-    /// overlap, the later one is kept.
+    /// Applies changes whose ranges refer to the original file. Must be called before any other
+    /// edit. If two changes overlap, the later one is kept.
     pub fn start_with(&mut self, mut changes: Vec<FileChange>) {
         if changes.is_empty() {
             return;
@@ -143,22 +145,23 @@ impl Draft {
         self.set_text(&text);
     }
 
-    /// Makes the changes in a span of the present text belong to the present finding too.
+    /// Adds the current finding to every change within `span` of the current text.
     pub fn share_changes_in(&mut self, span: Span) {
-        let inside = self.widen(&span.range()).changes;
-        for change in &mut self.changes[inside] {
+        let overlapped_changes = self.widen(&span.range()).changes;
+        for change in &mut self.changes[overlapped_changes] {
             if !change.findings.contains(&self.finding) {
                 change.findings.push(self.finding);
             }
         }
     }
 
-    /// Returns the place in the file that a span of the present text came from.
+    /// Maps a span of the current text to its location in the original file.
     pub fn location(&self, span: Span) -> Location {
         Location::new(&self.path, self.widen(&span.range()).in_file)
     }
 
-    /// Returns the edits of one finding and of all that share an edit with it, and those findings.
+    /// Returns the edits of `finding` and of every finding that shares a change with it, directly
+    /// or transitively. Also returns the indexes of all those findings.
     pub fn edits_of(&self, finding: usize) -> (Vec<Edit>, Vec<usize>) {
         let mut findings = vec![finding];
         let mut next = 0;
@@ -167,7 +170,7 @@ impl Draft {
             for change in self
                 .changes
                 .iter()
-                .filter(|own| own.findings.contains(&current))
+                .filter(|candidate| candidate.findings.contains(&current))
             {
                 for other in &change.findings {
                     if !findings.contains(other) {
@@ -179,30 +182,39 @@ impl Draft {
 
         let mut edits = Vec::new();
         for change in &self.changes {
-            if change.findings.iter().any(|own| findings.contains(own)) {
+            if change
+                .findings
+                .iter()
+                .any(|candidate| findings.contains(candidate))
+            {
                 edits.push(change.to_edit(&self.path));
             }
         }
         (edits, findings)
     }
 
-    /// Puts new text in a range of the present text.
+    /// Replaces a range of the current text, merging the replacement with any changes it overlaps.
     fn splice(&mut self, range: Range<usize>, new: &str) {
         let widened = self.widen(&range);
         let mut findings = Vec::new();
         for change in &self.changes[widened.changes.clone()] {
-            findings.extend(change.findings.iter().filter(|own| **own != self.finding));
+            findings.extend(
+                change
+                    .findings
+                    .iter()
+                    .filter(|candidate| **candidate != self.finding),
+            );
         }
         findings.push(self.finding);
 
         let kept_before = &self.text[widened.in_text.start..range.start];
         let kept_after = &self.text[range.end..widened.in_text.end];
-        let joined = FileChange {
+        let merged_change = FileChange {
             range: widened.in_file,
             text: [kept_before, new, kept_after].concat(),
             findings,
         };
-        self.changes.splice(widened.changes, [joined]);
+        self.changes.splice(widened.changes, [merged_change]);
         self.set_text(&[&self.text[..range.start], new, &self.text[range.end..]].concat());
     }
 
@@ -211,33 +223,34 @@ impl Draft {
         self.parsed = Rc::default();
     }
 
-    /// Widens a range of the present text so that it cuts no change in two.
+    /// Extends a range of the current text to cover each change that it overlaps.
     ///
-    /// If `size` has become `capacity`, the range of `pac` widens to that of `capacity`, which in
-    /// the file is that of `size`.
-    fn widen(&self, range: &Range<usize>) -> Widened {
+    /// For example, if `size` was replaced by `capacity`, the range of `pac` is extended to that of
+    /// `capacity`, which maps to the range of `size` in the file.
+    fn widen(&self, range: &Range<usize>) -> WidenedRange {
         let mut changes = 0..0;
         let mut in_text = range.clone();
-        // The end of the last change before the range, and of the last that was passed at all.
-        let mut before = Anchor {
+        // Track the end of the last change before the range, and of the last change visited.
+        let mut last_before_range = Anchor {
             in_text: 0,
             in_file: self.start,
         };
-        let mut passed = before;
+        let mut last_visited = last_before_range;
 
         for (index, change) in self.changes.iter().enumerate() {
-            let start = passed.in_text + (change.range.start - passed.in_file);
+            let start = last_visited.in_text + (change.range.start - last_visited.in_file);
             let end = start + change.text.len();
-            // Two insertions at one place would have no order.
+            // Treat two insertions at the same position as overlapping, since their order would
+            // otherwise be undefined.
             let are_insertions = range.is_empty() && change.range.is_empty();
             let touches = are_insertions && (start..=end).contains(&range.start);
             let overlaps = touches || (start < range.end && range.start < end);
-            let lies_after = end > range.start || !changes.is_empty();
-            if !overlaps && lies_after {
+            let is_after_range = end > range.start || !changes.is_empty();
+            if !overlaps && is_after_range {
                 break;
             }
 
-            passed = Anchor {
+            last_visited = Anchor {
                 in_text: end,
                 in_file: change.range.end,
             };
@@ -245,13 +258,13 @@ impl Draft {
             if overlaps {
                 in_text = in_text.start.min(start)..in_text.end.max(end);
             } else {
-                before = passed;
+                last_before_range = last_visited;
                 changes.start = index + 1;
             }
         }
 
-        let in_file = before.to_file(in_text.start)..passed.to_file(in_text.end);
-        Widened {
+        let in_file = last_before_range.to_file(in_text.start)..last_visited.to_file(in_text.end);
+        WidenedRange {
             changes,
             in_text,
             in_file,
@@ -260,7 +273,8 @@ impl Draft {
 }
 
 impl Anchor {
-    /// Maps an offset of the present text that follows the anchor with no change between them.
+    /// Maps an offset in the current text to the file. The offset must follow the anchor, with no
+    /// change in between.
     fn to_file(self, offset: usize) -> usize {
         self.in_file + (offset - self.in_text)
     }
@@ -274,13 +288,13 @@ mod tests {
 
     /// Lists every range up to an offset, with each of these texts.
     fn splices(last: usize, texts: &[&'static str]) -> Vec<(Range<usize>, &'static str)> {
-        let mut all = Vec::new();
+        let mut combinations = Vec::new();
         for start in 0..=last {
             for end in start..=last {
-                all.extend(texts.iter().map(|text| (start..end, *text)));
+                combinations.extend(texts.iter().map(|text| (start..end, *text)));
             }
         }
-        all
+        combinations
     }
 
     fn check(splices: [&(Range<usize>, &str); 3]) {

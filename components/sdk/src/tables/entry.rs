@@ -1,4 +1,9 @@
-//! What one entry of a table says. Paths are dotted, and values are HCL.
+//! The data model of a table's entries.
+//!
+//! A *table* lists what changed between a provider's releases, and an *entry* is one such change,
+//! like a renamed argument. `parse` builds entries from TOML, and `check` applies them. Paths are
+//! dotted names such as `disk.size`, and values are HCL source. `docs/reference/tables.md`
+//! documents each key.
 
 use std::fmt;
 
@@ -6,53 +11,66 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::Version;
 
+/// One change to a provider's schema, with the releases and conditions under which it applies.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Entry {
-    /// Empty if it is about the whole type.
+    /// The path of the affected argument or block. Empty if the entry is about the whole type.
     pub path: String,
     pub operation: Operation,
-    /// From when the new form works.
+    /// The first release that accepts the new form.
     pub available: Option<Release>,
     pub deprecated: Option<Release>,
-    /// From when the old form fails.
+    /// The first release that rejects the old form.
     pub removed: Option<Release>,
-    /// From when the old form, though still valid, means something else.
+    /// The first release in which the old form is still valid but has a different meaning.
     pub changed: Option<Release>,
     pub safety: Safety,
     pub severity: Option<Severity>,
-    /// It applies only where these hold.
+    /// The conditions that must be true for the entry to apply.
     pub when: Vec<Condition>,
-    /// It has a patch only where these hold.
+    /// The conditions that must be true for the finding to have a patch.
     pub requires: Vec<Condition>,
-    /// Its patch is unsafe unless these hold.
+    /// The conditions that must be true for the patch not to be marked unsafe.
     pub safe_when: Vec<Condition>,
-    /// It applies only where a root also has a resource of one of these types. With none, anywhere.
+    /// Resource types of which a root module must contain one for the entry to apply. Empty for no
+    /// restriction.
     pub beside: Vec<String>,
-    /// The change may replace or open an object, though the code does not show that it will.
+    /// Whether the change may replace or expose a live object, even if the code shows no sign of
+    /// it.
     pub may_harm: bool,
-    /// The path can no longer be set, but may still be read.
+    /// Whether the path can still be read, although it can no longer be set.
     pub readable: bool,
     pub reason: String,
-    /// What a person does where there is no patch.
+    /// The instructions shown to the user when there is no patch.
     pub step: Option<String>,
-    /// Changes that are part of this one.
+    /// Nested entries that are applied as part of this one.
     pub inner: Vec<Entry>,
-    /// The blocks that earlier entries of its type have made arguments of, each with its new shape.
+    /// The blocks that earlier entries for this type turned into arguments, each with its new
+    /// shape.
     #[borsh(skip)]
     pub reshaped: Vec<(String, Shape)>,
 }
 
+/// The kind of change that an entry makes.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub enum Operation {
+    /// Renames or relocates an argument or block, and may transform its value.
     Move(Move),
+    /// Removes an argument or block.
     Drop,
-    /// With no value, there is no patch.
+    /// Adds a missing argument or block. Without a default value, the finding has no patch.
     Ensure(Option<DefaultValue>),
+    /// Rewrites an argument that no longer accepts base64.
     Decode,
+    /// Converts between blocks and an argument.
     Reshape(Reshape),
+    /// Rewrites the expressions that read an attribute.
     Reference(Redirect),
+    /// Changes the type of a resource or data source.
     Retype(Retype),
+    /// Moves part of a resource into a new resource.
     Extract(Extract),
+    /// Reports the code without changing it.
     Flag,
 }
 
@@ -67,7 +85,7 @@ pub struct Move {
 /// What `ensure` writes.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct DefaultValue {
-    /// For a block, its braces and what is between them.
+    /// The HCL to write. For a block, this includes the braces.
     pub source: String,
     pub is_block: bool,
 }
@@ -76,17 +94,18 @@ pub struct DefaultValue {
 pub struct Reshape {
     pub to: String,
     pub shape: Shape,
-    /// The blocks were unordered, and of two with the same value here the last one now wins.
+    /// The argument that identifies each of the formerly unordered blocks. If two have the same
+    /// value, the last one now wins.
     pub key: Option<String>,
 }
 
-/// A change only to what reads an attribute.
+/// A change that only affects the expressions that read an attribute.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Redirect {
-    /// Empty where no attribute gives the old value.
+    /// The attribute to read instead. Empty if no attribute has the old value.
     pub to: String,
     pub index: IndexChange,
-    /// Patterns for the `TYPE.argument` that the read lies in.
+    /// Patterns for the `TYPE.argument` in which a read must appear.
     pub consumers: Vec<String>,
     pub except: Vec<String>,
 }
@@ -95,7 +114,7 @@ pub struct Redirect {
 pub struct Retype {
     pub to: String,
     pub id: Option<String>,
-    /// The first release that takes a `moved` block between the two types.
+    /// The first release that supports a `moved` block between the two types.
     pub moved: Option<Release>,
     pub import: ImportEffects,
 }
@@ -106,49 +125,53 @@ pub struct Extract {
     /// The arguments that tie the new resource to the old one, each with its value.
     pub links: Vec<(String, String)>,
     pub id: String,
-    /// The block's contents become the body of the new resource.
+    /// Whether the block's contents become the body of the new resource.
     pub unwrap: bool,
     pub import: ImportEffects,
 }
 
-/// What the import of a `retype` or an `extract` does, besides finding the object.
+/// The side effects of importing an object for a `retype` or an `extract`.
 #[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct ImportEffects {
     /// Paths that the first plan may fill in.
     pub updates: Vec<String>,
-    /// Arguments that it cannot read back, and that the first apply writes to the live object.
+    /// Arguments that the import cannot read back, so the first apply writes them to the live
+    /// object.
     pub unread: Vec<String>,
-    /// Attributes that this write leaves unknown.
+    /// Attributes that are unknown in the plan because the `unread` arguments are written.
     pub unknown: Vec<String>,
     /// Arguments whose change makes the provider write the unread ones.
     pub rewritten_by: Vec<String>,
     /// Attributes that may have another value afterwards, each from a release on.
     pub altered: Vec<(String, Release)>,
-    /// Arguments whose omission resets the live value only in the new resource, each from a release.
+    /// Arguments whose omission resets the live value only in the new resource, each from a
+    /// release.
     pub unmanaged: Vec<(String, Release)>,
-    /// The first release in which it changes the live object, and the first that no longer does.
+    /// The first release in which the import modifies the live object, and the first that is fixed.
     pub unsafe_between: Option<(Release, Release)>,
 }
 
-/// How a `move` changes the value. With none of its parts, the value stays as it is.
+/// How a `move` changes the value. With all fields at their defaults, the value is unchanged.
 #[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Transform {
     /// Each old literal, without quotes, and its new value.
     pub map: Vec<(String, String)>,
     pub negate: bool,
     pub list: bool,
-    /// Tried before the template.
+    /// An attribute substitution, which is tried before the template.
     pub sibling: Option<Sibling>,
     pub template: Option<String>,
-    /// The old argument could not be null.
+    /// Whether the old argument could never be null.
     pub required: bool,
-    /// Only a value that is surely a string is old.
+    /// Whether only a value known to be a string counts as the old form.
     pub only_text: bool,
-    /// The names among the new arguments that take the value as it is.
+    /// The new arguments that receive the value untransformed.
     pub verbatim: Vec<String>,
 }
 
-/// A value that reads an attribute `from` of a resource type `of` now reads its attribute `to`.
+/// Replaces a read of an attribute in `from` with a read of `to`, on resources of a type in `of`.
+///
+/// For example, `pool.a.name` may become `pool.a.id`.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Sibling {
     pub of: Vec<String>,
@@ -160,26 +183,27 @@ pub struct Sibling {
 pub enum Shape {
     Object,
     List,
-    /// The names are those of the arguments that take each element, and its position.
+    /// One block per list element. `item` and `position` name the arguments that receive the
+    /// element and its index.
     Blocks {
         item: String,
         position: Option<String>,
     },
 }
 
-/// What becomes of the `[0]` after a name.
+/// How the `[0]` after an attribute's name changes in a read.
 #[derive(Clone, Copy, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
 pub enum IndexChange {
     Keep,
     Add,
     Remove,
-    /// The list became a set, which takes none.
+    /// The list became a set, which cannot be indexed.
     Unordered,
 }
 
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Condition {
-    /// From the block that holds the entry's path.
+    /// The path to test, relative to the block that contains the entry's path.
     pub path: String,
     pub test: Test,
     pub is_negated: bool,
@@ -187,15 +211,15 @@ pub struct Condition {
 
 #[derive(Clone, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
 pub enum Test {
-    /// The values are plain text, without quotes. An omitted argument is `null`.
+    /// The value is one of these, given without quotes. An omitted argument compares as `null`.
     OneOf(Vec<String>),
-    /// The code shows that it starts with one of these. A null fails the negation too.
+    /// The value is statically known to start with one of these. Null also fails the negated test.
     StartsWith(Vec<String>),
-    /// It is omitted, or the code provides for a null or an empty value.
+    /// The argument is omitted, or the code explicitly allows a null or empty value.
     Blank,
     /// A list, or a kind of blocks, has at least one item.
     HasItems,
-    /// The code gives no item of a list as an empty string.
+    /// No item of the list is statically known to be an empty string.
     NoBlankItem,
 }
 
@@ -203,6 +227,7 @@ pub enum Test {
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize,
 )]
+/// A provider's version, in a form that can be serialized into a compiled table.
 pub struct Release {
     pub major: u32,
     pub minor: u32,
@@ -224,32 +249,32 @@ pub enum Severity {
 }
 
 impl Entry {
-    /// Returns the release that it belongs to. A table's entries apply in this order.
+    /// Returns the release that the entry belongs to. A table's entries are applied in this order.
     pub fn release(&self) -> Option<Release> {
         self.removed.or(self.changed).or(self.deprecated)
     }
 
-    /// Returns the first release that takes what its patch writes.
+    /// Returns the first release that accepts the patched code.
     pub fn minimum_release(&self) -> Option<Release> {
         self.available.or(self.release())
     }
 
-    /// Returns the path of the block that holds what it is about.
+    /// Returns the path of the enclosing block: `disk` for an entry on `disk.size`.
     pub fn parent(&self) -> &str {
         split_last(&self.path).0
     }
 
-    /// Returns the last name of its path.
+    /// Returns the last name of the entry's path: `size` for `disk.size`.
     pub fn name(&self) -> &str {
         split_last(&self.path).1
     }
 
-    /// Tells whether a release no longer has the type at all.
+    /// Returns whether a release no longer has the type at all.
     pub fn removes_type(&self) -> bool {
         self.path.is_empty() && self.removed.is_some() && self.when.is_empty()
     }
 
-    /// Tells whether code that reads its path must change too.
+    /// Returns whether code that reads its path must change too.
     pub fn concerns_reads(&self) -> bool {
         match &self.operation {
             Operation::Reference(_) => true,
@@ -263,17 +288,21 @@ impl Entry {
         }
     }
 
-    /// Tells whether an earlier entry has reshaped something below its path.
+    /// Returns whether an earlier entry has reshaped something below its path.
     pub fn has_reshaped_parts(&self) -> bool {
         let prefix = format!("{}.", self.path);
-        let mut reshaped = self.reshaped.iter();
-        reshaped.any(|(path, _)| path.starts_with(&prefix))
+        self.reshaped
+            .iter()
+            .any(|(path, _)| path.starts_with(&prefix))
     }
 
     /// Returns the shape that an earlier entry has given to the block at a path.
     pub fn shape_of(&self, names: &[&str]) -> Option<&Shape> {
         let path = names.join(".");
-        let (_, shape) = self.reshaped.iter().rfind(|(own, _)| *own == path)?;
+        let (_, shape) = self
+            .reshaped
+            .iter()
+            .rfind(|(reshaped_path, _)| *reshaped_path == path)?;
         Some(shape)
     }
 }
@@ -367,9 +396,12 @@ pub fn names(path: &str) -> Vec<&str> {
     path.split('.').filter(|name| !name.is_empty()).collect()
 }
 
-/// Counts the blocks that two paths share above their last names: one for `a.b.c` and `a.d`.
+/// Counts the parent blocks that two paths have in common: one for `a.b.c` and `a.d`.
 pub fn shared_depth(one: &[&str], other: &[&str]) -> usize {
-    let above = one.len().min(other.len()).saturating_sub(1);
-    let pairs = one.iter().zip(other).take(above);
-    pairs.take_while(|(ours, theirs)| ours == theirs).count()
+    let max_depth = one.len().min(other.len()).saturating_sub(1);
+    one.iter()
+        .zip(other)
+        .take(max_depth)
+        .take_while(|(ours, theirs)| ours == theirs)
+        .count()
 }

@@ -1,21 +1,23 @@
-//! Tells whether a read needs an index to go on into a block, an object or a list.
+//! Records whether each nested part of a resource is written as blocks, a list or an object.
 //!
-//! Blocks and lists are read as `disk[0].size`, and an object as `disk.size`.
+//! This *form* decides whether a reference needs an index: blocks and lists are read as
+//! `disk[0].size`, and an object as `disk.size`. `reading` looks it up when it rewrites a reference
+//! to a moved argument.
 
 use super::entry::{Entry, Shape};
 use crate::{Expr, ExpressionKind, HclBody, HclMember, ParsedExpr};
 
-/// How something that holds members is written.
+/// The syntax of a member that contains other members.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     Blocks,
     List,
     Object,
-    /// A value that is made somewhere else, which may be a list or an object.
+    /// A value defined elsewhere, such as `var.disk`, which may be a list or an object.
     Unknown,
 }
 
-/// The form of each thing in a block that holds members, by its path.
+/// The form of each nested part of a block, by path.
 #[derive(Clone, Default)]
 pub struct Forms(Vec<(Vec<String>, Form)>);
 
@@ -26,7 +28,8 @@ impl Forms {
         forms
     }
 
-    /// Returns the form at a path, as an entry finds it. It is `None` if nothing is written there.
+    /// Returns the form at a path after the reshapes that precede `entry`, or `None` if it is not
+    /// set.
     pub fn at(&self, entry: &Entry, names: &[&str]) -> Option<Form> {
         if let Some(shape) = entry.shape_of(names) {
             return Some(form_of_shape(shape));
@@ -35,7 +38,7 @@ impl Forms {
         Some(*form)
     }
 
-    /// Tells whether a path lies within an argument's value, which can hold no blocks.
+    /// Returns whether a path is inside an argument's value, where blocks are not allowed.
     pub fn is_within_value(&self, entry: &Entry, names: &[&str]) -> bool {
         (1..names.len()).any(|length| {
             let form = self.at(entry, &names[..length]);
@@ -43,7 +46,7 @@ impl Forms {
         })
     }
 
-    /// Follows a move, which takes along all that lies below its path.
+    /// Updates the recorded paths after `from`, and everything below it, has moved to `to`.
     pub fn move_path(&mut self, entry: &Entry, from: &[&str], to: &[&str]) {
         for (path, form) in &mut self.0 {
             let names: Vec<&str> = path.iter().map(String::as_str).collect();
@@ -51,7 +54,7 @@ impl Forms {
                 continue;
             }
 
-            // An earlier reshape is known only by the old path.
+            // Apply an earlier reshape now, because it is recorded only under the old path.
             if let Some(shape) = entry.shape_of(&names) {
                 *form = form_of_shape(shape);
             }
@@ -59,12 +62,12 @@ impl Forms {
         }
     }
 
-    fn add_members(&mut self, body: &HclBody, above: &[String]) {
+    fn add_members(&mut self, body: &HclBody, parent_path: &[String]) {
         for member in &body.members {
             let Some(form) = form_of_member(member) else {
                 continue;
             };
-            let path = [above, std::slice::from_ref(&member.name)].concat();
+            let path = [parent_path, std::slice::from_ref(&member.name)].concat();
             for inner in &member.bodies {
                 self.add_members(inner, &path);
             }
@@ -81,7 +84,7 @@ fn form_of_shape(shape: &Shape) -> Form {
     }
 }
 
-/// Returns `None` for a member that holds no others, such as `size = 3`.
+/// Returns the form of a member, or `None` if it contains no other members, such as `size = 3`.
 fn form_of_member(member: &HclMember) -> Option<Form> {
     if member.is_block() {
         return Some(Form::Blocks);
@@ -98,12 +101,13 @@ fn form_of_value(value: &Expr) -> Form {
         ExpressionKind::Sequence => Form::List,
         ExpressionKind::Call(name) if matches!(name.as_str(), "one" | "merge") => Form::Object,
         ExpressionKind::Call(name) if matches!(name.as_str(), "concat" | "flatten") => Form::List,
-        // A `for` that gives a map holds objects by key, and a table's path has no keys.
+        // Treat every `for` as a list. One that builds a map has keys, which a table's paths never
+        // contain.
         ExpressionKind::Comprehension => Form::List,
         ExpressionKind::Conditional => {
             let mut forms = value.children[1..].iter().map(form_of_value);
-            let known = forms.find(|form| *form != Form::Unknown);
-            known.unwrap_or(Form::Unknown)
+            let known_form = forms.find(|form| *form != Form::Unknown);
+            known_form.unwrap_or(Form::Unknown)
         }
         _ => Form::Unknown,
     }

@@ -1,4 +1,8 @@
-//! The rows that the host reads to judge a plan or a state. `docs/reference/sdk.md` has their columns.
+//! Builds the lookup tables that the host uses to assess a plan or a state.
+//!
+//! `describe` derives them from a provider's table and includes them in the description. Each is
+//! plain text, with one row per line and columns separated by spaces. `docs/reference/sdk.md` lists
+//! the columns.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +13,7 @@ use super::table::{FirstUpdate, Head, SameEffect};
 pub struct HostRows(BTreeMap<&'static str, String>);
 
 impl HostRows {
-    /// Starts with the rows that the head of a table gives.
+    /// Creates the rows for a table's `[[first-update]]` and `[[same-effect]]` sections.
     pub fn new(head: &Head) -> Self {
         let mut rows = Self(BTreeMap::new());
         for update in &head.first_updates {
@@ -21,6 +25,7 @@ impl HostRows {
         rows
     }
 
+    /// Adds the rows that describe an entry's import. Data sources have none.
     pub fn add_entry(&mut self, target: &str, entry: &Entry) {
         match &entry.operation {
             _ if target.starts_with("data.") => {}
@@ -39,8 +44,10 @@ impl HostRows {
     }
 
     pub fn into_tables(self) -> Vec<(String, String)> {
-        let tables = self.0.into_iter();
-        tables.map(|(name, text)| (name.to_owned(), text)).collect()
+        self.0
+            .into_iter()
+            .map(|(name, text)| (name.to_owned(), text))
+            .collect()
     }
 
     fn add_first_update(&mut self, update: &FirstUpdate) {
@@ -69,7 +76,7 @@ impl HostRows {
             without,
             ..
         } = effect;
-        // The neighbours are plain words, so Rust quotes them as JSON does.
+        // Format `with` and `without` using `Debug`, which is valid JSON for plain identifiers.
         let values =
             format!(r#"{{"from":{from},"to":{to},"with":{with:?},"without":{without:?}}}"#);
         for kind in &effect.resource_types {

@@ -1,17 +1,24 @@
-//! What a resource's `ignore_changes` covers.
+//! Parses a resource's `lifecycle.ignore_changes` list.
+//!
+//! When an entry moves an argument, the items that name it must be rewritten too. Import notes also
+//! use the list, because an ignored argument causes no update in the plan.
 
 use super::reading::{Reading, Step, StepKind};
 use crate::{Expr, ExpressionKind, HclBody, ParsedExpr, Span};
 
+/// The path of the list within a resource.
 pub const LIST: [&str; 2] = ["lifecycle", "ignore_changes"];
 
+/// The contents of a resource's `ignore_changes`.
 #[derive(Default)]
 pub struct Ignored {
+    /// Whether every attribute is ignored, as with `ignore_changes = all`.
     pub is_all: bool,
-    /// In the order of the list.
+    /// The listed paths, in source order.
     pub items: Vec<IgnoredPath>,
 }
 
+/// One item of the list, such as `disk[0].size`, and its span in the block's text.
 pub struct IgnoredPath {
     pub reading: Reading,
     pub span: Span,
@@ -33,7 +40,8 @@ impl Ignored {
 
         let mut ignored = Self::default();
         for item in &list.tree.children {
-            // Terraform 0.11 had paths in quotes, and `"*"` for all.
+            // Accept the syntax of Terraform 0.11 too, which quoted each path and used `"*"` for
+            // all.
             ignored.is_all |= item.text() == Some("*");
             let steps = match item.text().map(ParsedExpr::or_unknown) {
                 Some(quoted) => steps_of(&quoted, &quoted.tree),
@@ -51,33 +59,42 @@ impl Ignored {
         ignored
     }
 
-    /// Tells whether all that the resource has at a path is ignored.
+    /// Returns whether changes to everything that the resource has at a path are ignored.
     pub fn covers(&self, resource: &HclBody, names: &[&str]) -> bool {
-        let mut items = self.items.iter();
-        self.is_all || items.any(|item| covers(&item.reading.steps, resource, names))
+        self.is_all
+            || self
+                .items
+                .iter()
+                .any(|item| covers(&item.reading.steps, resource, names))
     }
 }
 
-/// `disk[0].size` covers `disk.size` only where there is no second `disk`.
+/// Returns whether the item with these `steps` covers the path `names`.
+///
+/// An indexed item such as `disk[0].size` covers `disk.size` only if there is no second `disk`.
 fn covers(steps: &[Step], resource: &HclBody, names: &[&str]) -> bool {
-    let mut passed = 0;
+    let mut matched_names = 0;
     for step in steps {
         match &step.kind {
-            StepKind::Name(name) if names.get(passed) == Some(&name.as_str()) => passed += 1,
+            StepKind::Name(name) if names.get(matched_names) == Some(&name.as_str()) => {
+                matched_names += 1
+            }
             StepKind::Name(_) => return false,
             _ => {
-                let bodies = resource.bodies_at(&names[..passed]);
+                let bodies = resource.bodies_at(&names[..matched_names]);
                 if bodies.len() > 1 {
                     return false;
                 }
             }
         }
     }
-    passed > 0
+    matched_names > 0
 }
 
-/// Takes a path apart. Its first name gets a dot, as if the resource stood before it.
-fn steps_of(whole: &ParsedExpr, node: &Expr) -> Vec<Step> {
+/// Splits a path into steps: `disk[0].size` becomes `.disk`, `[0]` and `.size`.
+///
+/// The first name gets a dot, so that the path has the same form as a read of the resource.
+fn steps_of(expression: &ParsedExpr, node: &Expr) -> Vec<Step> {
     let kind = match (&node.kind, node.children.get(1).and_then(Expr::text)) {
         (ExpressionKind::Name(name), _) => return vec![Step::name(name)],
         (ExpressionKind::Member(name), _) => StepKind::Name(name.clone()),
@@ -88,8 +105,11 @@ fn steps_of(whole: &ParsedExpr, node: &Expr) -> Vec<Step> {
     };
 
     let operand = &node.children[0];
-    let own = operand.span.end as usize..node.span.end as usize;
-    let mut steps = steps_of(whole, operand);
-    steps.push(Step::new(kind, whole.source.get(own).unwrap_or_default()));
+    let step_range = operand.span.end as usize..node.span.end as usize;
+    let mut steps = steps_of(expression, operand);
+    steps.push(Step::new(
+        kind,
+        expression.source.get(step_range).unwrap_or_default(),
+    ));
     steps
 }

@@ -1,4 +1,8 @@
-//! What the first apply after an import does to a resource, as notes that bind every rule's patch.
+//! Predicts what the first apply does to a resource after it is imported under a new type.
+//!
+//! An import cannot read every argument back, so the next plan may update the live object. An
+//! [`ImportNote`] lists those updates and any risk of data loss. The host applies the note to every
+//! patch that imports the resource, whichever rule made the patch.
 
 use super::context::Context;
 use super::draft::ParsedBlock;
@@ -7,8 +11,8 @@ use super::table::Contents;
 use super::values::Truth;
 use crate::{Block, Expr, HclMember, ImportNote};
 
-/// Writes a note for each resource that has the old or the new type of a `retype`. The new one may
-/// be written by hand.
+/// Returns a note for each resource that has the old or the new type of a `retype` entry. The new
+/// type is included because the user may have changed the type by hand.
 pub fn import_notes(context: &Context, table: &Contents) -> Vec<ImportNote> {
     let mut notes = Vec::new();
     for (old_type, new_type) in &context.head.retypes {
@@ -37,7 +41,7 @@ pub fn import_notes(context: &Context, table: &Contents) -> Vec<ImportNote> {
 
 fn import_note(context: &Context, block: &Block, entry: &Entry, retype: &Retype) -> ImportNote {
     let import = &retype.import;
-    let resource = Resource {
+    let resource = ImportedResource {
         context,
         block,
         import,
@@ -45,19 +49,20 @@ fn import_note(context: &Context, block: &Block, entry: &Entry, retype: &Retype)
     };
     let mut note = resource.note_on_updates();
 
-    let rewritten = resource.applied(&import.unread);
-    if rewritten.is_empty() {
-        note.doubt = resource.concern_about_ignored(&note.altered);
+    let rewritten_paths = resource.effective_paths(&import.unread);
+    if rewritten_paths.is_empty() {
+        note.doubt = resource.warn_about_ignored(&note.altered);
     } else {
         note.doubt = Some(format!(
             "An import cannot read `{}` back, so the first apply writes that to the live object \
              again. Whatever was changed there outside Terraform is lost.",
-            rewritten.join("` or `")
+            rewritten_paths.join("` or `")
         ));
         note.altered.extend_from_slice(&import.unknown);
     }
 
-    // The table's own patch sees to these itself, and it changes the readers.
+    // Add these effects only if the resource already has the new type. Otherwise the table's own
+    // patch handles them, and updates the references.
     if block.label(0) == retype.to {
         for (attribute, since) in &import.altered {
             if context.provider.may_reach(since.version()) {
@@ -71,16 +76,17 @@ fn import_note(context: &Context, block: &Block, entry: &Entry, retype: &Retype)
     note
 }
 
-/// A resource's arguments, as an import would meet them.
-struct Resource<'a> {
+/// A resource to be imported, with the effects that its table entry lists for the import.
+struct ImportedResource<'a> {
     context: &'a Context<'a>,
     block: &'a Block,
     import: &'a ImportEffects,
     parsed: &'a ParsedBlock,
 }
 
-impl Resource<'_> {
-    /// Sorts the paths that an import leaves empty by what the first plan does about them.
+impl ImportedResource<'_> {
+    /// Creates a note that classifies each path the import leaves empty as a certain update, a
+    /// possible update or an altered value.
     fn note_on_updates(&self) -> ImportNote {
         let mut paths: Vec<&String> = self
             .import
@@ -103,7 +109,7 @@ impl Resource<'_> {
         for path in paths {
             match self.has_value(path) {
                 Truth::No => {}
-                // The state never gets an ignored value, so whatever reads it gets null.
+                // An ignored value is never written to the state, so references to it become null.
                 _ if self.is_ignored(path) => note.altered.push(path.clone()),
                 Truth::Yes => note.updates.push(path.clone()),
                 Truth::Partly | Truth::Unknown => note.possible_updates.push(path.clone()),
@@ -112,31 +118,31 @@ impl Resource<'_> {
         note
     }
 
-    /// Warns if a later update would write the object without an argument that is `ignored`.
-    fn concern_about_ignored(&self, ignored: &[String]) -> Option<String> {
+    /// Returns a warning if a later update would write the object without an `ignored` argument.
+    fn warn_about_ignored(&self, ignored: &[String]) -> Option<String> {
         let unread = self
             .import
             .unread
             .iter()
             .filter(|path| ignored.contains(path));
-        let lost: Vec<&str> = unread.map(String::as_str).collect();
-        let rewriters = self.applied(&self.import.rewritten_by);
-        if lost.is_empty() || rewriters.is_empty() {
+        let lost_paths: Vec<&str> = unread.map(String::as_str).collect();
+        let rewriters = self.effective_paths(&self.import.rewritten_by);
+        if lost_paths.is_empty() || rewriters.is_empty() {
             return None;
         }
         Some(format!(
             "An import cannot read `{}` back, and `ignore_changes` keeps it out of the state. So \
              the next change to `{}` writes the live object without it.",
-            lost.join("` or `"),
+            lost_paths.join("` or `"),
             rewriters.join("` or `")
         ))
     }
 
-    /// Lists those of the paths that may have a value, and whose changes count.
-    fn applied<'p>(&self, paths: &'p [String]) -> Vec<&'p str> {
-        let mut applied: Vec<&str> = paths.iter().map(String::as_str).collect();
-        applied.retain(|path| self.has_value(path) != Truth::No && !self.is_ignored(path));
-        applied
+    /// Returns the `paths` that may be set and are not in `ignore_changes`.
+    fn effective_paths<'p>(&self, paths: &'p [String]) -> Vec<&'p str> {
+        let mut effective: Vec<&str> = paths.iter().map(String::as_str).collect();
+        effective.retain(|path| self.has_value(path) != Truth::No && !self.is_ignored(path));
+        effective
     }
 
     fn is_ignored(&self, path: &str) -> bool {
@@ -145,7 +151,7 @@ impl Resource<'_> {
             .covers(&self.parsed.body, &names(path))
     }
 
-    /// Tells whether a path is set to more than an import leaves there.
+    /// Returns whether a path is set to something other than the empty value that an import leaves.
     fn has_value(&self, path: &str) -> Truth {
         let steps = names(path);
         let body = &self.parsed.body;
@@ -153,10 +159,13 @@ impl Resource<'_> {
             return Truth::Unknown;
         }
 
-        // `false` leaves a switch unset, but a text that is written again may be just that word.
+        // Treat `false` as unset, except in an `unread` argument, where it may be the string
+        // "false".
         let is_switch = !self.import.unread.iter().any(|unread| unread == path);
-        let members = body.members_at(&steps).into_iter();
-        let truths = members.map(|member| self.is_set(member, is_switch));
+        let truths = body
+            .members_at(&steps)
+            .into_iter()
+            .map(|member| self.is_set(member, is_switch));
         truths.max().unwrap_or(Truth::No)
     }
 
@@ -177,7 +186,8 @@ impl Resource<'_> {
     }
 }
 
-/// To a provider, an empty value is an unset one.
+/// Returns whether a provider considers `value` set. Empty values count as unset, and so does
+/// `false` if `is_switch` is true.
 fn is_set_value(value: &Expr, is_switch: bool) -> Truth {
     let is_off = is_switch && value.boolean() == Some(false);
     if value.is_empty() || value.text() == Some("") || is_off {

@@ -1,14 +1,20 @@
-//! The words of a finding.
+//! Builds the messages of a table's findings, and the instructions for manual fixes.
+//!
+//! A message consists of a subject, what happened to it in which release, and the entry's `reason`:
+//!
+//! ```text
+//! `size` of `widget_a` is removed in widget 2.0; use `capacity`. Sizes have a unit now
+//! ```
 
 use super::entry::{Condition, Entry, IndexChange, Operation, Redirect, Reshape, Shape, Test};
 use crate::IndirectRead;
 
-/// Says what has changed, and why.
+/// Returns a finding's message: what changed, and why.
 ///
-/// `provider` is the provider's name, and `target` is what the table calls the block.
+/// `provider` is the provider's name, and `target` is `provider`, `TYPE` or `data.TYPE`.
 pub fn finding(entry: &Entry, provider: &str, target: &str) -> String {
-    let words = Words { entry, provider };
-    let predicate = words.predicate();
+    let builder = PredicateBuilder { entry, provider };
+    let predicate = builder.predicate();
     let reason = entry.reason.trim_end_matches('.');
     format!(
         "{} {}. {reason}",
@@ -17,13 +23,13 @@ pub fn finding(entry: &Entry, provider: &str, target: &str) -> String {
     )
 }
 
-/// Says why there is no patch, and what to do.
+/// Returns the text of a manual fix: the `cause` of there being no patch, then what to do.
 pub fn manual_step(entry: &Entry, cause: &str) -> String {
     let step = entry.step.clone().unwrap_or_else(|| default_step(entry));
     format!("{cause} {step}").trim_start().to_owned()
 }
 
-/// Says what to do about a read whose value no attribute gives any more.
+/// Returns the instructions for a read of a value that no attribute provides any more.
 pub fn broken_read(entry: &Entry) -> String {
     match (&entry.operation, &entry.step) {
         (Operation::Move(moved), _) => {
@@ -34,8 +40,9 @@ pub fn broken_read(entry: &Entry) -> String {
     }
 }
 
-/// Says what to do about a read that no patch reaches from the file `from`. `old` has its steps,
-/// and `new` is its new form if it has one.
+/// Returns the instructions for an indirect read, which a patch in the file `from` cannot fix.
+///
+/// `old` is the read's traversal, such as `.size`, and `new` is its replacement if there is one.
 pub fn indirect_read(read: &IndirectRead, from: &str, old: &str, new: Option<String>) -> String {
     let IndirectRead { path, source } = read;
     let step = match new {
@@ -51,7 +58,7 @@ pub fn indirect_read(read: &IndirectRead, from: &str, old: &str, new: Option<Str
     format!("It is passed whole to {path}, which reads `{source}`. {step}.")
 }
 
-/// Says what a condition asks of its path, as in "is not set".
+/// Describes a condition as a predicate, such as "is not set".
 pub fn condition(condition: &Condition) -> String {
     let (is, starts) = if condition.is_negated {
         ("is not", "does not start")
@@ -62,19 +69,20 @@ pub fn condition(condition: &Condition) -> String {
         Test::HasItems => "has an item".to_owned(),
         Test::NoBlankItem => "holds no empty string".to_owned(),
         Test::Blank => format!("{is} blank"),
-        Test::StartsWith(starts_of) => format!("{starts} with {}", one_of(starts_of)),
+        Test::StartsWith(prefixes) => format!("{starts} with {}", format_alternatives(prefixes)),
         Test::OneOf(values) if values == &["null"] && condition.is_negated => "is set".to_owned(),
         Test::OneOf(values) if values == &["null"] => "is not set".to_owned(),
-        Test::OneOf(values) => format!("{is} {}", one_of(values)),
+        Test::OneOf(values) => format!("{is} {}", format_alternatives(values)),
     }
 }
 
-fn one_of(values: &[String]) -> String {
-    let mut shown = Vec::new();
+/// Formats values as alternatives, each in backticks, joined by "or".
+fn format_alternatives(values: &[String]) -> String {
+    let mut display_values = Vec::new();
     for value in values {
-        shown.push(if value.is_empty() { "\"\"" } else { value });
+        display_values.push(if value.is_empty() { "\"\"" } else { value });
     }
-    format!("`{}`", shown.join("` or `"))
+    format!("`{}`", display_values.join("` or `"))
 }
 
 fn subject(entry: &Entry, target: &str) -> String {
@@ -106,47 +114,51 @@ fn default_step(entry: &Entry) -> String {
     }
 }
 
-/// Says what an entry does to its subject.
-struct Words<'e> {
+/// Builds the predicate of a message, such as "is removed in aws 6.0".
+struct PredicateBuilder<'e> {
     entry: &'e Entry,
     provider: &'e str,
 }
 
-impl Words<'_> {
+impl PredicateBuilder<'_> {
     fn predicate(&self) -> String {
         let entry = self.entry;
-        let fate = self.fate();
-        let from = self.since("from");
+        let change = self.describe_change();
+        let from = self.release_phrase("from");
         match &entry.operation {
-            Operation::Move(moved) if moved.to == [entry.path.as_str()] => self.fate_of_form(),
-            Operation::Move(moved) => format!("{fate}; use `{}`", moved.to.join("` and `")),
-            Operation::Drop | Operation::Flag if !entry.when.is_empty() => self.fate_of_form(),
-            Operation::Drop | Operation::Flag => fate,
+            Operation::Move(moved) if moved.to == [entry.path.as_str()] => {
+                self.describe_rejected_form()
+            }
+            Operation::Move(moved) => format!("{change}; use `{}`", moved.to.join("` and `")),
+            Operation::Drop | Operation::Flag if !entry.when.is_empty() => {
+                self.describe_rejected_form()
+            }
+            Operation::Drop | Operation::Flag => change,
             Operation::Ensure(_) if entry.changed.is_some() => format!("has another default{from}"),
             Operation::Ensure(_) => format!("is required{from}"),
             Operation::Decode => format!("is no longer taken as base64{from}"),
-            Operation::Reshape(reshape) => self.new_shape(reshape),
-            Operation::Reference(redirect) => self.new_attribute(redirect),
-            Operation::Retype(new) => format!("{fate}; use `{}`", new.to),
-            Operation::Extract(new) => format!("{fate}; use the resource `{}`", new.to),
+            Operation::Reshape(reshape) => self.describe_reshape(reshape),
+            Operation::Reference(redirect) => self.describe_redirect(redirect),
+            Operation::Retype(new) => format!("{change}; use `{}`", new.to),
+            Operation::Extract(new) => format!("{change}; use the resource `{}`", new.to),
         }
     }
 
-    fn new_shape(&self, Reshape { to, shape, .. }: &Reshape) -> String {
-        let fate = self.fate();
-        let from = self.since("from");
+    fn describe_reshape(&self, Reshape { to, shape, .. }: &Reshape) -> String {
+        let change = self.describe_change();
+        let from = self.release_phrase("from");
         match shape {
             Shape::Object if *to == self.entry.path => format!("is an object, not a block,{from}"),
             Shape::List if *to == self.entry.path => {
                 format!("is a list of objects, not blocks,{from}")
             }
-            Shape::Object => format!("{fate}; use the object `{to}`"),
-            Shape::List => format!("{fate}; use the list `{to}`"),
-            Shape::Blocks { .. } => format!("{fate}; use `{to}` blocks"),
+            Shape::Object => format!("{change}; use the object `{to}`"),
+            Shape::List => format!("{change}; use the list `{to}`"),
+            Shape::Blocks { .. } => format!("{change}; use `{to}` blocks"),
         }
     }
 
-    fn new_attribute(
+    fn describe_redirect(
         &self,
         Redirect {
             to,
@@ -155,43 +167,48 @@ impl Words<'_> {
             ..
         }: &Redirect,
     ) -> String {
-        let from = self.since("from");
+        let from = self.release_phrase("from");
         match index {
-            _ if to.is_empty() => self.fate(),
+            _ if to.is_empty() => self.describe_change(),
             IndexChange::Add => format!("is a list, not one object,{from}"),
             IndexChange::Remove => format!("is one object, not a list,{from}"),
             IndexChange::Unordered => format!("is a set, not a list,{from}"),
-            IndexChange::Keep if consumers.is_empty() => format!("{}; use `{to}`", self.fate()),
+            IndexChange::Keep if consumers.is_empty() => {
+                format!("{}; use `{to}`", self.describe_change())
+            }
             IndexChange::Keep => format!("does not fit here{from}; use `{to}`"),
         }
     }
 
-    /// Says what becomes of the path itself.
-    fn fate(&self) -> String {
+    /// Describes what happens to the entry's path, such as "is deprecated from aws 5.0".
+    fn describe_change(&self) -> String {
         let entry = self.entry;
         if entry.removed.is_some() && entry.readable {
-            format!("is read-only{}", self.since("from"))
+            format!("is read-only{}", self.release_phrase("from"))
         } else if entry.removed.is_some() {
-            format!("is removed{}", self.since("in"))
+            format!("is removed{}", self.release_phrase("in"))
         } else if entry.changed.is_some() {
-            format!("changes its meaning{}", self.since("in"))
+            format!("changes its meaning{}", self.release_phrase("in"))
         } else if entry.deprecated.is_some() {
-            format!("is deprecated{}", self.since("from"))
+            format!("is deprecated{}", self.release_phrase("from"))
         } else {
             "is outdated".to_owned()
         }
     }
 
-    /// The same, where the path stays and only some of its values go.
-    fn fate_of_form(&self) -> String {
+    /// Describes a change that keeps the path but rejects some of its values.
+    fn describe_rejected_form(&self) -> String {
         if self.entry.removed.is_none() {
-            return self.fate();
+            return self.describe_change();
         }
-        format!("is not accepted in this form{}", self.since("from"))
+        format!(
+            "is not accepted in this form{}",
+            self.release_phrase("from")
+        )
     }
 
-    /// Names the release, as in " from aws 6.0". An entry with none gives the empty text.
-    fn since(&self, preposition: &str) -> String {
+    /// Formats the entry's release, as in " from aws 6.0". Returns an empty string if it has none.
+    fn release_phrase(&self, preposition: &str) -> String {
         match self.entry.release() {
             Some(release) => format!(" {preposition} {} {release}", self.provider),
             None => String::new(),

@@ -1,10 +1,11 @@
-//! Runs a table of a provider's changes. `docs/reference/tables.md` gives the format.
+//! Runs a *table*: a TOML file that lists what changed between a provider's releases. Each change
+//! is an *entry*, and `docs/reference/tables.md` documents the format.
 //!
-//! `parse` compiles TOML to a [`Table`], which `describe` turns into rules. `check` takes each block
-//! through the entries of its type: `timing` says whether an entry concerns the versions in use,
-//! `rewrite` makes its edits to the block, and `reading` makes those to whatever reads the block.
+//! `parse` compiles TOML to a [`Table`], which `describe` turns into rules. `check` applies the
+//! entries of a type to each block of that type: `timing` decides whether an entry is relevant to
+//! the versions in use, `rewrite` edits the block, and `reading` edits the references to the block.
 //!
-//! Nothing here reads HCL. The host parses and edits every text, and finds the reads.
+//! Nothing here parses HCL. The host parses and edits every text, and finds the references.
 
 mod check;
 mod context;

@@ -1,4 +1,8 @@
-//! Holds a bump until the state has left the types that the new major cannot read.
+//! Blocks a provider upgrade while the state may still contain types that the new major removed.
+//!
+//! The new major cannot read such a resource, so its type change must be applied on the old major
+//! first. Two things indicate such a *pending step*: the `# regraft:pending` comment that a
+//! `retype` patch leaves in the block, and a `removed` block for the old type.
 
 use super::context::{Context, is_json};
 use super::describe::PENDING_STEP;
@@ -7,7 +11,11 @@ use super::table::Contents;
 use super::timing::count_passed;
 use crate::{Block, Finding, Fix, Location, PENDING_MARK, ParsedExpr, Severity, Span};
 
-/// Writes the comment that a retype leaves in its block.
+/// Returns the comment that a `retype` patch leaves in its block.
+///
+/// ```hcl
+/// # regraft:pending aws@6.0 waits until this is applied, and `regraft cleanup` has run.
+/// ```
 pub fn mark(context: &Context, release: Release) -> String {
     format!(
         "{}{release} waits until this is applied, and `regraft cleanup` has run.",
@@ -15,10 +23,10 @@ pub fn mark(context: &Context, release: Release) -> String {
     )
 }
 
-/// Makes the error that holds the bump.
+/// Creates the error finding that blocks the upgrade.
 ///
-/// `address` is the one that the resource has in the code. That keeps the finding the same through
-/// its retype.
+/// `address` is the resource's address in the code, which keeps the finding's identity stable
+/// through its retype.
 pub fn finding(
     context: &Context,
     release: Release,
@@ -35,28 +43,30 @@ pub fn finding(
     Finding::new(&rule, Severity::Error, at, message, fix).about(address)
 }
 
-/// Finds the steps that are written but not cleaned up, if the provider is on its way past them.
+/// Returns a finding for each pending step that the current upgrade would skip. Returns none if the
+/// provider's version is not changing.
 pub fn find_steps(context: &Context, table: &Contents) -> Vec<Finding> {
     let provider = &context.provider;
     if provider.target.is_none() && provider.previous == provider.versions {
         return Vec::new();
     }
 
-    let mut found: Vec<Finding> = Vec::new();
+    let mut findings: Vec<Finding> = Vec::new();
     for block in &context.blocks {
-        if let Some(finding) = marked_block(context, block) {
-            found.push(finding);
+        if let Some(finding) = check_marked_block(context, block) {
+            findings.push(finding);
         }
     }
     for removed in context.directory.find(&["removed"], None) {
-        if let Some(finding) = forgotten_resource(context, table, &removed, &found) {
-            found.push(finding);
+        if let Some(finding) = check_removed_block(context, table, &removed, &findings) {
+            findings.push(finding);
         }
     }
-    found
+    findings
 }
 
-fn marked_block(context: &Context, block: &Block) -> Option<Finding> {
+/// Reports a block whose pending comment names a release that is being crossed.
+fn check_marked_block(context: &Context, block: &Block) -> Option<Finding> {
     let mark = start_of_mark(context);
     let draft = context.draft(block);
     if is_json(block) || !draft.text().contains(&mark) {
@@ -79,8 +89,9 @@ fn marked_block(context: &Context, block: &Block) -> Option<Finding> {
     Some(finding(context, release, at, &block.address(), step))
 }
 
-/// Reports a `removed` block for a type that the new major lacks, unless its retype is `reported`.
-fn forgotten_resource(
+/// Reports a `removed` block for a type that the new major lacks, unless the resource that replaces
+/// it is already in `reported`.
+fn check_removed_block(
     context: &Context,
     table: &Contents,
     removed: &Block,
@@ -114,6 +125,7 @@ fn forgotten_resource(
     ))
 }
 
+/// Returns whether a root module may now use `release`, and one may have last run an earlier one.
 fn is_being_crossed(context: &Context, release: Release) -> bool {
     let previous = &context.provider.previous;
     context.provider.may_reach(release.version())

@@ -1,7 +1,13 @@
-//! What an entry does to an expression that reads its path.
+//! Rewrites the expressions that read a path which a table's entry changes.
 //!
-//! The expression must give the value that it gave before. If `disable_tls` becomes `tls_enabled`
-//! with `negate`, then `pool.a.disable_tls` becomes `!pool.a.tls_enabled`: a new step, and a prefix.
+//! A *read* is a reference to a resource's attribute, and its *steps* are the names, indexes and
+//! splats after the resource's address. The rewritten expression must evaluate to the same value as
+//! before. For example, if `disable_tls` moves to `tls_enabled` with `negate`, the read gets a new
+//! step and a prefix:
+//!
+//! ```text
+//! pool.a.disable_tls  ->  !pool.a.tls_enabled
+//! ```
 
 use std::ops::Range;
 
@@ -10,29 +16,31 @@ use super::entry::{Entry, IndexChange, Operation, Shape, Transform, names, share
 use super::forms::{Form, Forms};
 use crate::{Read, ReadContext, ReadStepKind};
 
-/// One read, as entries change it.
+/// The working copy of one read, which entries rewrite in turn.
 #[derive(Clone)]
 pub struct Reading {
-    /// The attributes that were read before it, as through a local.
+    /// The attributes already traversed by an alias. With the local `d = pool.a.disk`, this is
+    /// `["disk"]` for the read `local.d.size`.
     through: Vec<String>,
     is_followed: bool,
     context: ReadContext,
-    /// How the resource writes what holds members.
+    /// Whether each nested part of the resource is written as blocks, a list or an object.
     forms: Forms,
-    /// Whether the code lets the argument that it reads be null.
+    /// Whether the resource's code allows the argument being read to be null.
     pub may_be_null: bool,
-    /// What gives the old value from the new one stands around all else, as `!` does.
+    /// The outermost prefix, such as `!`, which converts the new value back to the old one.
     undo_prefix: String,
-    /// The calls that a step of the kind `Close` ends.
+    /// The opening of each call, such as `tolist(`, that a `Close` step ends.
     prefix: String,
     pub steps: Vec<Step>,
     suffix: String,
 }
 
+/// One step of a read, such as `.disk`, `[0]` or `[*]`.
 #[derive(Clone, PartialEq)]
 pub struct Step {
     pub kind: StepKind,
-    /// Any white space and comments before it.
+    /// The whitespace and comments before the step.
     lead: String,
     source: String,
 }
@@ -46,16 +54,18 @@ pub enum StepKind {
     Close,
 }
 
+/// The effect of an entry on a read.
 pub enum Effect {
     Untouched,
     Rewritten(Reading),
-    /// The old form is still valid, but gives another value. The new one, if there is one, gives
-    /// the same as before.
+    /// The old expression is still valid, but evaluates to a different value. Contains a
+    /// replacement that preserves the value, if one exists.
     Altered(Option<Reading>),
+    /// The read is no longer valid, and cannot be rewritten automatically.
     Broken,
 }
 
-/// For each name of a path, the index of its step. A name behind an alias has none.
+/// For each name of a path, the index of its step, or `None` if an alias traverses that name.
 type Positions = Vec<Option<usize>>;
 
 impl Step {
@@ -80,7 +90,7 @@ impl Step {
 }
 
 impl Reading {
-    /// Starts from a read in a file with this text.
+    /// Creates the working copy of `read`. `text` is the content of its file.
     pub fn new(read: &Read, text: &str) -> Self {
         let mut steps = Vec::new();
         for (index, step) in read.steps.iter().enumerate() {
@@ -89,12 +99,14 @@ impl Reading {
                 ReadStepKind::Index => StepKind::Index,
                 ReadStepKind::Splat => StepKind::Splat,
             };
-            let mut own = Step::new(kind, &step.source);
+            let mut new_step = Step::new(kind, &step.source);
             if read.indirect.is_none() && index > 0 {
                 let gap = read.steps[index - 1].span.end as usize..step.span.start as usize;
-                text.get(gap).unwrap_or_default().clone_into(&mut own.lead);
+                text.get(gap)
+                    .unwrap_or_default()
+                    .clone_into(&mut new_step.lead);
             }
-            steps.push(own);
+            steps.push(new_step);
         }
 
         Self {
@@ -105,7 +117,7 @@ impl Reading {
         }
     }
 
-    /// Starts from an item of `ignore_changes`.
+    /// Creates the working copy of an item of `ignore_changes`.
     pub fn of_path(steps: Vec<Step>) -> Self {
         Self {
             through: Vec::new(),
@@ -120,40 +132,46 @@ impl Reading {
         }
     }
 
-    /// Says how the resource is written, so that a step into an object gets no `[0]`.
+    /// Sets the forms of the resource's nested parts, so that a step into an object gets no `[0]`.
     pub fn with_forms(mut self, forms: &Forms) -> Self {
         self.forms = forms.clone();
         self
     }
 
-    /// Writes its steps.
+    /// Formats the steps, such as `.disk[0].size`.
     pub fn tail(&self) -> String {
         write_steps(&self.steps)
     }
 
-    /// Writes it whole, with `x` for the resource.
+    /// Formats the whole expression with `x` in place of the resource, such as `!x.tls_enabled`.
     pub fn written(&self) -> String {
         format!("{}x{}{}", self.whole_prefix(), self.tail(), self.suffix)
     }
 
-    /// Lists the names among its steps.
+    /// Returns the attribute names among the steps.
     pub fn names(&self) -> Vec<&str> {
         self.steps.iter().filter_map(Step::as_name).collect()
     }
 
-    /// Returns the changes that turn `read` into this. They are as small as they can be, since the
-    /// host may rename the type in the same expression.
+    /// Returns the file changes that turn `read` into this expression.
+    ///
+    /// The changes are minimal, because the host may rename the resource type in the same
+    /// expression.
     pub fn changes(&self, read: &Read, text: &str, findings: &[usize]) -> Vec<FileChange> {
         let old = Self::new(read, text);
-        let pairs = old.steps.iter().zip(&self.steps);
-        let same = pairs.take_while(|(old, new)| old == new).count();
+        let unchanged_steps = old
+            .steps
+            .iter()
+            .zip(&self.steps)
+            .take_while(|(old, new)| old == new)
+            .count();
 
         let Range { start, end } = read.location.span.range();
-        let first_changed = match read.steps.get(same) {
-            Some(step) => step.span.start as usize - old.steps[same].lead.len(),
+        let first_changed = match read.steps.get(unchanged_steps) {
+            Some(step) => step.span.start as usize - old.steps[unchanged_steps].lead.len(),
             None => end,
         };
-        let new_tail = write_steps(&self.steps[same..]) + &self.suffix;
+        let new_tail = write_steps(&self.steps[unchanged_steps..]) + &self.suffix;
 
         let mut changes = Vec::new();
         for (range, text) in [
@@ -172,12 +190,14 @@ impl Reading {
         changes
     }
 
-    /// Tells whether it reads a path, with the last name among its own steps.
+    /// Returns whether the expression reads `path`, and the last name is not hidden behind an
+    /// alias.
     pub fn reads(&self, path: &[&str]) -> bool {
         self.positions(path).is_some()
     }
 
-    /// Tells whether it is a trigger on a whole block, and the entry takes a value out of that.
+    /// Returns whether this is a `replace_triggered_by` item for a whole block, and `entry` moves a
+    /// value out of that block.
     pub fn is_trigger_left_by(&self, entry: &Entry) -> bool {
         let (Operation::Move(moved), ReadContext::Trigger) = (&entry.operation, self.context)
         else {
@@ -187,7 +207,7 @@ impl Reading {
         names(entry.parent()).starts_with(&block) && !names(&moved.to[0]).starts_with(&block)
     }
 
-    /// Follows an entry that renames what was read before it, so that later entries find it.
+    /// Updates the path traversed by an alias when `entry` renames it, so that later entries match.
     ///
     /// With `d = pool.a.disk`, the read `local.d.size` is of `volume.size` once `disk` is renamed.
     pub fn follow_alias(&mut self, entry: &Entry) {
@@ -198,23 +218,23 @@ impl Reading {
         };
 
         let (from, to) = (names(&entry.path), names(to));
-        if self.has_passed(&from) {
+        if self.alias_traverses(&from) {
             self.through
                 .splice(..from.len(), to.iter().map(ToString::to_string));
             self.forms.move_path(entry, &from, &to);
         }
     }
 
-    /// Returns what an entry makes of it.
+    /// Returns the effect of `entry` on this read.
     pub fn after(&self, entry: &Entry) -> Effect {
         let path = names(&entry.path);
-        if matches!(entry.operation, Operation::Move(_)) && self.has_passed(&path) {
+        if matches!(entry.operation, Operation::Move(_)) && self.alias_traverses(&path) {
             return self.after_inner(entry);
         }
 
         let (to, index) = match &entry.operation {
             Operation::Reference(new) if new.index == IndexChange::Unordered => {
-                return self.as_list(&path);
+                return self.wrap_in_tolist(&path);
             }
             _ if !entry.concerns_reads() || !self.reads(&path) => return Effect::Untouched,
             Operation::Move(moved) => (&moved.to[0], IndexChange::Keep),
@@ -240,7 +260,7 @@ impl Reading {
         }
     }
 
-    /// Returns what several entries make of it, or `None` if one of them breaks it.
+    /// Applies `entries` in order. Returns `None` if one of them breaks the read.
     pub fn after_all(&self, entries: &[Entry]) -> Option<Self> {
         let mut reading = self.clone();
         for entry in entries {
@@ -254,10 +274,11 @@ impl Reading {
         Some(reading)
     }
 
-    /// Returns it with `to` in place of `path`, and the number of steps up to the end of that.
+    /// Returns a copy with `path` replaced by `to`, and the number of steps up to the end of `to`.
     ///
-    /// Returns `None` if the names that differ are not all among its steps, or hold a splat, or if
-    /// the code does not show whether the new path needs an index.
+    /// For example, moving `size` to `disk.size` turns `.size` into `.disk[0].size` if `disk` is a
+    /// block. Returns `None` if the names to replace are behind an alias or contain a splat, or if
+    /// it is not statically known whether the new path needs an index.
     pub fn renamed(&self, entry: &Entry, path: &[&str], to: &str) -> Option<(Self, usize)> {
         let positions = self.positions(path)?;
         let to = names(to);
@@ -276,7 +297,7 @@ impl Reading {
             if length == to.len() {
                 break;
             }
-            match self.form_of_holder(entry, &to[..length], old.start) {
+            match self.form_of_container(entry, &to[..length], old.start) {
                 Form::Blocks | Form::List => new_steps.push(self.first_item_step(old.start)),
                 Form::Object => {}
                 Form::Unknown => return None,
@@ -294,7 +315,7 @@ impl Reading {
         Some((new, end))
     }
 
-    /// Returns what the changes inside a moved block make of a read that starts within the block.
+    /// Applies the inner entries of a moved block to a read whose alias points inside that block.
     fn after_inner(&self, entry: &Entry) -> Effect {
         match self.after_all(&entry.inner) {
             None => Effect::Broken,
@@ -303,23 +324,25 @@ impl Reading {
         }
     }
 
-    /// Tells whether all of a path was read before it, as through a local.
-    fn has_passed(&self, path: &[&str]) -> bool {
-        let passed = self.through.get(..path.len());
-        !path.is_empty() && passed.is_some_and(|names| names == path)
+    /// Returns whether an alias, such as a local, already traverses all of `path`.
+    fn alias_traverses(&self, path: &[&str]) -> bool {
+        let alias_names = self.through.get(..path.len());
+        !path.is_empty() && alias_names.is_some_and(|names| names == path)
     }
 
-    /// Finishes a read whose path has a new name. `new` has that name, up to the step `end`.
+    /// Completes a rename by undoing the entry's transform and applying its inner entries. `new` is
+    /// the renamed read, whose new path ends at step `end`.
     fn after_rename(&self, entry: &Entry, new: Self, end: usize) -> Effect {
-        let goes_on = new.step_after(end).is_some();
+        let has_more_steps = new.step_after(end).is_some();
         if let Operation::Move(moved) = &entry.operation {
             let transform = &moved.transform;
             let keeps_value = transform.is_none() || transform.verbatim.contains(&moved.to[0]);
-            // `lifecycle` asks only whether the value changes.
-            let needs_value = goes_on || !self.is_path();
+            // A path in `lifecycle` only tracks whether the value changes, so it needs no
+            // conversion.
+            let needs_value = has_more_steps || !self.is_path();
             if !keeps_value && needs_value {
-                return match new.undone(transform) {
-                    Some(undone) if !goes_on => Effect::Rewritten(undone),
+                return match new.invert_transform(transform) {
+                    Some(inverted) if !has_more_steps => Effect::Rewritten(inverted),
                     _ => Effect::Broken,
                 };
             }
@@ -332,7 +355,7 @@ impl Reading {
         {
             return Effect::Rewritten(new);
         }
-        // The changes inside a moved block come first, as they do in the block itself.
+        // Apply the inner entries before the move, in the same order as for the block itself.
         let outer = Entry {
             inner: Vec::new(),
             ..entry.clone()
@@ -343,18 +366,26 @@ impl Reading {
         }
     }
 
-    /// A list that ends at the step `end` has become one object.
+    /// Rewrites the read after the list that ends at step `end` has become a single object.
+    /// `is_in_place` is true if the attribute keeps its name. Returns `None` if no index needs to
+    /// change.
+    ///
+    /// ```text
+    /// x.disk[0].size  ->  x.disk.size
+    /// x.disk[0]       ->  one(x.disk[*])   (in place)
+    /// x.disk          ->  x.disk[*]        (in place)
+    /// ```
     fn without_index(&self, end: usize, is_in_place: bool) -> Option<Effect> {
         let mut new = self.clone();
-        let has_old_splat = has_old_splat(&self.steps[..end]);
+        let has_legacy_splat = has_legacy_splat(&self.steps[..end]);
         let splat = Step::new(StepKind::Splat, "[*]");
         match self.step_after(end) {
-            // Without its index it would look like the old list, and a later run would make a list
-            // of it again.
+            // Wrap the read instead of only removing a final index. A bare `x.disk` would look like
+            // a read of the old list, and the next run would rewrite it again.
             Some(StepKind::Index)
                 if end + 1 == self.steps.len() && is_in_place && !self.is_path() =>
             {
-                if has_old_splat {
+                if has_legacy_splat {
                     return Some(Effect::Broken);
                 }
                 new.prefix += if has_splat(&self.steps) {
@@ -371,8 +402,8 @@ impl Reading {
                 Some(Effect::Rewritten(new))
             }
             None if is_in_place && self.is_path() => Some(Effect::Untouched),
-            None if is_in_place && has_old_splat => Some(Effect::Altered(None)),
-            // A splat makes a list of the one object again.
+            None if is_in_place && has_legacy_splat => Some(Effect::Altered(None)),
+            // Add a splat, which wraps the object in a list again.
             None if is_in_place => {
                 new.steps.insert(end, splat);
                 Some(Effect::Altered(Some(new)))
@@ -381,7 +412,8 @@ impl Reading {
         }
     }
 
-    /// An object that ends at the step `end` has become a list.
+    /// Rewrites the read after the object that ends at step `end` has become a list: `x.disk.size`
+    /// becomes `x.disk[0].size`. Returns `None` if the read already has an index or a splat there.
     fn with_index(&self, end: usize, is_in_place: bool) -> Option<Effect> {
         let mut new = self.clone();
         new.steps.insert(end, self.first_item_step(end));
@@ -394,8 +426,9 @@ impl Reading {
         }
     }
 
-    /// The list at a path has become a set. Makes a list of that where the read needs one.
-    fn as_list(&self, path: &[&str]) -> Effect {
+    /// Rewrites the read after the list at `path` has become a set, if the read needs a list:
+    /// `x.zones[0]` becomes `tolist(x.zones)[0]`.
+    fn wrap_in_tolist(&self, path: &[&str]) -> Effect {
         let end = match self
             .positions(path)
             .and_then(|positions| *positions.last()?)
@@ -421,8 +454,9 @@ impl Reading {
         Effect::Rewritten(new)
     }
 
-    /// Makes it give the old value from the new attribute. Only a boolean can be worked back.
-    fn undone(mut self, transform: &Transform) -> Option<Self> {
+    /// Wraps the read so that it computes the old value from the new attribute. Only `negate` and a
+    /// `map` of both booleans can be inverted; returns `None` otherwise.
+    fn invert_transform(mut self, transform: &Transform) -> Option<Self> {
         if has_splat(&self.steps) {
             return None;
         }
@@ -432,13 +466,14 @@ impl Reading {
             let (yes, _no) = transform.mapped("true").zip(transform.mapped("false"))?;
             (prefix, suffix) = ("(".to_owned(), format!(" == {yes})"));
         }
-        // A conditional would need a second copy of the read, whose type the host may be renaming.
+        // Preserve null with a `for` expression. A conditional would need a second copy of the
+        // read, whose resource type the host may be renaming.
         if self.may_be_null && !transform.required {
             suffix = format!("] : {prefix}value{suffix} if value != null])");
             prefix = "one([for value in [".to_owned();
         }
 
-        // An earlier entry has wrapped the attribute that this one replaces, so this goes inside.
+        // Nest this wrapper inside any that an earlier entry added around the attribute.
         self.undo_prefix += &prefix;
         self.suffix.insert_str(0, &suffix);
         Some(self)
@@ -448,30 +483,33 @@ impl Reading {
         format!("{}{}", self.undo_prefix, self.prefix)
     }
 
+    /// Returns the step index of each name in `path`. Returns `None` if the read does not start
+    /// with `path`, or if an alias hides the last name.
     fn positions(&self, path: &[&str]) -> Option<Positions> {
-        let mut found: Vec<(&str, Option<usize>)> = Vec::new();
-        found.extend(self.through.iter().map(|name| (name.as_str(), None)));
+        let mut named_steps: Vec<(&str, Option<usize>)> = Vec::new();
+        named_steps.extend(self.through.iter().map(|name| (name.as_str(), None)));
         for (index, step) in self.steps.iter().enumerate() {
             if let Some(name) = step.as_name() {
-                found.push((name, Some(index)));
+                named_steps.push((name, Some(index)));
             }
         }
 
-        let (own_names, positions): (Vec<&str>, Positions) =
-            found.get(..path.len())?.iter().copied().unzip();
+        let (read_names, positions): (Vec<&str>, Positions) =
+            named_steps.get(..path.len())?.iter().copied().unzip();
         let has_last_name = positions.last()?.is_some();
-        (own_names == path && has_last_name).then_some(positions)
+        (read_names == path && has_last_name).then_some(positions)
     }
 
-    /// Returns the step that reads on from the first `end` steps.
+    /// Returns the step that follows the first `end` steps, unless it only closes a call.
     fn step_after(&self, end: usize) -> Option<&StepKind> {
         let kind = &self.steps.get(end)?.kind;
         (*kind != StepKind::Close).then_some(kind)
     }
 
-    /// After `.*`, brackets would index the whole result.
+    /// Returns the step that selects the first item at `position`: `[0]`, or `.0` after a legacy
+    /// `.*` splat, where brackets would index the whole result.
     fn first_item_step(&self, position: usize) -> Step {
-        let source = if has_old_splat(&self.steps[..position]) {
+        let source = if has_legacy_splat(&self.steps[..position]) {
             ".0"
         } else {
             "[0]"
@@ -479,24 +517,27 @@ impl Reading {
         Step::new(StepKind::Index, source)
     }
 
-    /// Returns the form of what a value moves into. The first `kept` steps of the read stay.
-    fn form_of_holder(&self, entry: &Entry, names: &[&str], kept: usize) -> Form {
-        // `size` may move to `size.value`, and is then no holder as it is written.
+    /// Returns the form of the container at `names`, into which a value moves. `kept_steps` is the
+    /// number of leading steps that the move leaves unchanged.
+    fn form_of_container(&self, entry: &Entry, names: &[&str], kept_steps: usize) -> Form {
+        // Ignore the form of the moved value itself: if `size` moves to `size.value`, the existing
+        // `size` is not the container.
         let is_old_value = names.join(".") == entry.path;
         if !is_old_value && let Some(form) = self.forms.at(entry, names) {
             return form;
         }
 
-        // What is missing is made as a block, or within a value as an object. A name that the read
-        // passes with no index is an object too, even if the resource does not set it.
-        let passes_object = kept > 0 && self.steps[kept - 1].as_name().is_some();
+        // A missing container is created as a block, or as an object inside a value. A name that
+        // the read traverses without an index is an object too, even if the resource does not set
+        // it.
+        let passes_object = kept_steps > 0 && self.steps[kept_steps - 1].as_name().is_some();
         if passes_object || self.forms.is_within_value(entry, names) {
             return Form::Object;
         }
         Form::Blocks
     }
 
-    /// Tells whether it lies in a list of `lifecycle`, which takes nothing but paths.
+    /// Returns whether the read is in a `lifecycle` list, which only accepts bare paths.
     fn is_path(&self) -> bool {
         matches!(self.context, ReadContext::Trigger | ReadContext::Ignored)
     }
@@ -515,8 +556,10 @@ fn has_splat(steps: &[Step]) -> bool {
     steps.iter().any(|step| step.kind == StepKind::Splat)
 }
 
-/// Tells whether any step is `.*`, and not `[*]`.
-fn has_old_splat(steps: &[Step]) -> bool {
-    let mut splats = steps.iter().filter(|step| step.kind == StepKind::Splat);
-    splats.any(|step| step.source.starts_with('.'))
+/// Returns whether any step is a legacy splat (`.*`), as opposed to `[*]`.
+fn has_legacy_splat(steps: &[Step]) -> bool {
+    steps
+        .iter()
+        .filter(|step| step.kind == StepKind::Splat)
+        .any(|step| step.source.starts_with('.'))
 }

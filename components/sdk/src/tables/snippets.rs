@@ -1,26 +1,27 @@
-//! Checks the pieces of HCL in a table.
+//! Validates the *snippets* of a table: the HCL expressions and templates embedded in its TOML.
 //!
-//! Only the host can read HCL, and a build script has no host. So the compiler keeps each piece
-//! with its line, and they are checked when the table describes itself.
+//! Only the host can parse HCL, and a build script has no host. So the compiler stores each snippet
+//! with its line number, and `describe` validates them when the table is loaded.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::ParsedExpr;
 
+/// A piece of HCL from a table, with its position for error messages.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Snippet {
-    /// Empty if the table is one text.
+    /// The path of the TOML file. Empty if the table was compiled from a string.
     pub file: String,
     pub line: usize,
-    /// The key that holds it.
+    /// The TOML key whose value contains the snippet.
     pub key: String,
     pub source: String,
-    /// Whether the table gives it as a string, and not as `{ hcl = "..." }`.
+    /// Whether the snippet is written as a TOML string, as opposed to `{ hcl = "..." }`.
     pub is_string: bool,
 }
 
 impl Snippet {
-    /// Says what is wrong with it, and where.
+    /// Returns an error message with the file and line if the snippet is invalid.
     pub fn mistake(&self) -> Option<String> {
         let cause = match ParsedExpr::parse(&self.source) {
             None if self.is_string => "expected a string in which each `${` is closed",
@@ -41,6 +42,9 @@ impl Snippet {
 }
 
 fn uses_value(template: &ParsedExpr) -> bool {
-    let mut nodes = template.tree.descendants().into_iter();
-    nodes.any(|node| template.is_free(node, "value"))
+    template
+        .tree
+        .descendants()
+        .into_iter()
+        .any(|node| template.is_free(node, "value"))
 }

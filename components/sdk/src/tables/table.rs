@@ -1,8 +1,9 @@
-//! A table in a compact form, from which one type's entries can be read without the rest.
+//! The compiled, binary form of a provider's table, in which the entries for one type can be
+//! decoded without decoding the rest.
 //!
-//! It has four parts: the head; the pieces of HCL, which only `describe` reads; an index, which
-//! gives each target with the offsets of its entries; and the entries. A *target* is what an entry
-//! is `on`: `provider`, `TYPE` or `data.TYPE`.
+//! The bytes have four parts: the head; the HCL snippets, which only `describe` reads; an index
+//! from each target to the offsets of its entries; and the entries. A *target* is the value of an
+//! entry's `on` key: `provider`, `TYPE` or `data.TYPE`.
 
 use std::borrow::Cow;
 
@@ -11,17 +12,18 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use super::entry::{Entry, Operation, Release};
 use super::snippets::Snippet;
 
-const WHOLE: &str = "a table is compiled by the SDK that reads it";
+/// The panic message for a decoding failure, which would be a bug in the SDK.
+const DECODE_FAILURE: &str = "a table is compiled by the SDK that reads it";
 
-/// One provider's changes.
+/// A compiled list of the changes between one provider's releases.
 pub struct Table(Cow<'static, [u8]>);
 
-/// What a table says besides its entries.
+/// The table's metadata: everything except its entries and snippets.
 #[derive(Default, BorshSerialize, BorshDeserialize)]
 pub(super) struct Head {
     /// The component's name, which starts each rule id.
     pub name: String,
-    /// `namespace/name`.
+    /// The provider's source address, as `namespace/name`.
     pub provider: String,
     pub sensitive: Vec<String>,
     pub advice: Vec<Advice>,
@@ -29,13 +31,14 @@ pub(super) struct Head {
     pub same_effects: Vec<SameEffect>,
     /// The old and the new type of each resource that a `retype` imports.
     pub retypes: Vec<(String, String)>,
-    /// The majors that each file takes code between. With none, any bump is taken on trust.
+    /// The range of major versions that each file covers. If empty, every upgrade is assumed
+    /// covered.
     pub steps: Vec<MajorStep>,
     /// Whether any entry belongs to a release, so that `--to` has a meaning.
     pub is_versioned: bool,
 }
 
-/// A note that comes with a bump to its major, or to a later one.
+/// A note shown when the provider is upgraded to `major` or later.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Advice {
     pub major: u32,
@@ -48,7 +51,7 @@ pub(super) struct MajorStep {
     pub to: u32,
 }
 
-/// What the first plan on a major does to each resource of a type.
+/// The update that the first plan on a new major shows for every resource of a type.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct FirstUpdate {
     pub major: u32,
@@ -57,30 +60,32 @@ pub(super) struct FirstUpdate {
     pub unknown: Vec<String>,
     /// Arguments that the old major may have left out of the state.
     pub unstored: Vec<String>,
-    /// Arguments that the update sends again as the state has them, whatever the live object has.
+    /// Arguments that the update sends again with their values from the state, overwriting the live
+    /// values.
     pub resent: Vec<String>,
-    /// Lists whose items each set the value that they name, with the attribute that holds the name.
+    /// Lists whose items each set one named value, paired with the attribute that contains the
+    /// name.
     pub lists: Vec<(String, String)>,
-    /// The same, where the old major applied the items in an order of its own.
+    /// Collections like `lists`, except that the old major applied the items in its own order.
     pub sets: Vec<(String, String)>,
 }
 
-/// An update that a release plans by itself, and after which the live object acts as before.
+/// An update that a release adds to the plan, but that does not change the live object's behaviour.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct SameEffect {
     pub resource_types: Vec<String>,
     pub path: String,
     pub changed: Release,
-    /// As JSON, like `to`.
+    /// The value before the update, as JSON. `to` is the value after it.
     pub from: String,
     pub to: String,
-    /// Neighbours of the path that must be set.
+    /// Arguments in the same block as `path` that must be set.
     pub with: Vec<String>,
-    /// Neighbours of the path that must be unset.
+    /// Arguments in the same block as `path` that must be unset.
     pub without: Vec<String>,
 }
 
-/// A table whose head is decoded.
+/// A table split into its four parts, of which only the head is decoded.
 pub(super) struct Contents<'t> {
     pub head: Head,
     snippets: &'t [u8],
@@ -89,12 +94,12 @@ pub(super) struct Contents<'t> {
 }
 
 impl Table {
-    /// Takes the output of `build`.
+    /// Wraps the bytes that `build` wrote.
     pub const fn compiled(bytes: &'static [u8]) -> Self {
         Self(Cow::Borrowed(bytes))
     }
 
-    /// Takes what [`bytes`](Self::bytes) gave.
+    /// Wraps bytes previously returned by [`bytes`](Self::bytes).
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
         Self(Cow::Owned(bytes))
     }
@@ -107,9 +112,9 @@ impl Table {
     pub(super) fn contents(&self) -> Contents<'_> {
         let mut rest = self.bytes();
         Contents {
-            head: Head::deserialize(&mut rest).expect(WHOLE),
-            snippets: take_bytes(&mut rest).expect(WHOLE),
-            index: take_bytes(&mut rest).expect(WHOLE),
+            head: Head::deserialize(&mut rest).expect(DECODE_FAILURE),
+            snippets: take_bytes(&mut rest).expect(DECODE_FAILURE),
+            index: take_bytes(&mut rest).expect(DECODE_FAILURE),
             entries: rest,
         }
     }
@@ -122,25 +127,25 @@ impl Table {
         entries: &[(Vec<String>, Entry)],
     ) -> Self {
         let mut offsets = std::collections::BTreeMap::<&str, Vec<u8>>::new();
-        let mut area = Vec::new();
+        let mut entry_bytes = Vec::new();
         for (targets, entry) in entries {
             for target in targets {
                 offsets
                     .entry(target)
                     .or_default()
-                    .extend((area.len() as u32).to_le_bytes());
+                    .extend((entry_bytes.len() as u32).to_le_bytes());
             }
-            area.extend(encoded(entry));
+            entry_bytes.extend(serialize(entry));
         }
 
-        let index: Vec<u8> = offsets.iter().flat_map(|row| encoded(&row)).collect();
-        let start = encoded(&(head, encoded(&snippets), index));
-        Self::from_bytes([start, area].concat())
+        let index: Vec<u8> = offsets.iter().flat_map(|row| serialize(&row)).collect();
+        let start = serialize(&(head, serialize(&snippets), index));
+        Self::from_bytes([start, entry_bytes].concat())
     }
 }
 
 impl Head {
-    /// Returns the provider's name, as `--to` has it.
+    /// Returns the provider's name as `--to` expects it: `aws` for `hashicorp/aws`.
     pub fn provider_name(&self) -> &str {
         self.provider.rsplit('/').next().unwrap_or_default()
     }
@@ -152,7 +157,7 @@ impl Head {
 
 impl<'t> Contents<'t> {
     pub fn snippets(&self) -> Vec<Snippet> {
-        borsh::from_slice(self.snippets).expect(WHOLE)
+        borsh::from_slice(self.snippets).expect(DECODE_FAILURE)
     }
 
     /// Decodes the entries of one target, in the order in which they apply.
@@ -165,21 +170,23 @@ impl<'t> Contents<'t> {
 
     /// Decodes every target with its entries.
     pub fn all(&self) -> impl Iterator<Item = (Cow<'t, str>, Vec<Entry>)> {
-        let rows = self.rows();
-        rows.map(|(name, offsets)| (String::from_utf8_lossy(name), self.decode(offsets)))
+        self.rows()
+            .map(|(name, offsets)| (String::from_utf8_lossy(name), self.decode(offsets)))
     }
 
+    /// Iterates over the index, yielding each target's name and the offsets of its entries.
     fn rows(&self) -> impl Iterator<Item = (&'t [u8], &'t [u8])> + use<'t> {
         let mut rest = self.index;
         std::iter::from_fn(move || Some((take_bytes(&mut rest)?, take_bytes(&mut rest)?)))
     }
 
+    /// Decodes the entries at `offsets`, and records in each one the reshapes that precede it.
     fn decode(&self, offsets: &[u8]) -> Vec<Entry> {
         let mut entries = Vec::new();
         let mut reshaped = Vec::new();
         for offset in offsets.as_chunks().0 {
             let mut bytes = &self.entries[u32::from_le_bytes(*offset) as usize..];
-            let mut entry = Entry::deserialize(&mut bytes).expect(WHOLE);
+            let mut entry = Entry::deserialize(&mut bytes).expect(DECODE_FAILURE);
 
             for inner in &mut entry.inner {
                 inner.reshaped.clone_from(&reshaped);
@@ -195,11 +202,11 @@ impl<'t> Contents<'t> {
 }
 
 #[cfg(feature = "toml")]
-fn encoded(value: &impl BorshSerialize) -> Vec<u8> {
+fn serialize(value: &impl BorshSerialize) -> Vec<u8> {
     borsh::to_vec(value).expect("writing to memory cannot fail")
 }
 
-/// Takes a length and that many bytes, without a copy.
+/// Splits a length-prefixed slice off the front of `bytes`, without copying.
 fn take_bytes<'b>(bytes: &mut &'b [u8]) -> Option<&'b [u8]> {
     let (length, rest) = bytes.split_first_chunk()?;
     let (taken, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;

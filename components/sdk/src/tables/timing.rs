@@ -1,32 +1,38 @@
-//! What the provider's versions make of an entry.
+//! Decides from the provider's versions whether a table's entry applies, and with what severity.
+//!
+//! The host reports version ranges for the root modules that use a directory: `previous` for what
+//! was last applied, and `versions` for what may be used now. `target` is the version requested
+//! with `--to`. For example, a removed argument is an error once a root is on the release that
+//! removed it, and a warning if a root may reach that release.
 
 use super::entry::{Entry, Release, Severity};
 use super::table::MajorStep;
 use crate::{ProviderUse, VersionRange};
 
-/// How an entry concerns the code under check.
+/// The severity of an entry's finding for the versions in use.
 pub struct Verdict {
     pub severity: Severity,
-    /// Why a person must judge the patch, whatever the entry says.
+    /// The reason why the patch needs manual review, regardless of the entry's own safety.
     pub concern: Option<String>,
 }
 
+/// The provider's versions in one directory, against which entries are assessed.
 pub struct Timing<'a> {
     /// The provider's name.
     pub name: &'a str,
     pub provider: &'a ProviderUse,
-    /// The majors that removed something which the directory still uses.
+    /// The major versions that removed something which the directory still uses.
     pub unfinished: Vec<u32>,
 }
 
-/// Tells whether a range holds only this release and later ones. With no constraint and no lock,
-/// the current release is in use.
+/// Returns whether a range contains only `release` and later versions. An unbounded range counts,
+/// because without a constraint or a lock file the latest release is used.
 pub fn has_passed(range: &VersionRange, release: Release) -> bool {
     let is_open = range.lowest.is_none() && range.below.is_none();
     is_open || range.starts_by(release.version())
 }
 
-/// Counts the ranges that hold only releases before this one.
+/// Counts the ranges that contain only versions before `release`.
 pub fn count_before(ranges: &[VersionRange], release: Release) -> usize {
     ranges
         .iter()
@@ -43,7 +49,7 @@ pub fn count_passed(ranges: &[VersionRange], release: Release) -> usize {
 }
 
 impl Verdict {
-    fn sure(severity: Severity) -> Self {
+    fn without_concern(severity: Severity) -> Self {
         Self {
             severity,
             concern: None,
@@ -52,14 +58,14 @@ impl Verdict {
 }
 
 impl Timing<'_> {
-    /// Returns `None` if the entry does not concern this code.
+    /// Returns the verdict for `entry`, or `None` if the entry does not apply to these versions.
     pub fn verdict(&self, entry: &Entry) -> Option<Verdict> {
-        let own_severity = entry.severity.unwrap_or(Severity::Warning);
+        let entry_severity = entry.severity.unwrap_or(Severity::Warning);
         if let Some(release) = entry.changed {
-            return self.verdict_on_new_meaning(release, own_severity);
+            return self.verdict_on_new_meaning(release, entry_severity);
         }
         if entry.release().is_none() {
-            return Some(Verdict::sure(own_severity));
+            return Some(Verdict::without_concern(entry_severity));
         }
 
         let severity = if self.any_root_has_passed(entry.removed) {
@@ -69,16 +75,17 @@ impl Timing<'_> {
         } else {
             Severity::Note
         };
-        let highest = entry.severity.unwrap_or(Severity::Error);
-        Some(Verdict::sure(severity.min(highest)))
+        let max_severity = entry.severity.unwrap_or(Severity::Error);
+        Some(Verdict::without_concern(severity.min(max_severity)))
     }
 
-    /// Judges code that is valid on both sides of a release, and so does not show which meaning it
-    /// was written for. Only its history does.
+    /// Returns the verdict for code that is valid before and after `release`, but changes meaning.
+    /// Only the version history shows which meaning was intended.
     ///
-    /// Take a default that changes in 4.0. Code that was last applied with 3.9 and is now raised to
-    /// 4 needs the old default written down. Code that has long run on 4.2 must not get it. If the
-    /// constraint was only `>= 3`, either may be true, and the patch is left to a person.
+    /// For example, suppose a default changes in 4.0. Code that was last applied with 3.9 and is
+    /// now upgraded needs the old default set explicitly. Code that already runs on 4.2 must not
+    /// get it. If the constraint was only `>= 3`, either may be true, so the patch needs manual
+    /// review.
     pub fn verdict_on_new_meaning(&self, release: Release, severity: Severity) -> Option<Verdict> {
         let ProviderUse {
             previous,
@@ -87,25 +94,27 @@ impl Timing<'_> {
             ..
         } = self.provider;
         if !self.may_reach(Some(release)) {
-            return Some(Verdict::sure(Severity::Note));
+            return Some(Verdict::without_concern(Severity::Note));
         }
 
-        let were_before = count_before(previous, release);
-        let had_passed = count_passed(previous, release);
-        let is_asked_for = target.is_some();
+        let count_previously_before = count_before(previous, release);
+        let count_previously_passed = count_passed(previous, release);
+        let has_target = target.is_some();
         let has_changed = previous != versions;
         // Code that still uses what this major removed cannot have run with it.
         let is_unfinished = self.unfinished.contains(&release.major);
-        let looks_older = is_unfinished && had_passed == 0 && (is_asked_for || has_changed);
-        if were_before == previous.len() || looks_older {
-            return Some(Verdict::sure(severity));
+        let looks_older =
+            is_unfinished && count_previously_passed == 0 && (has_target || has_changed);
+        if count_previously_before == previous.len() || looks_older {
+            return Some(Verdict::without_concern(severity));
         }
 
         let has_arrived = versions
             .iter()
             .all(|range| range.starts_by(release.version()));
-        let may_be_crossing = ((is_asked_for || has_arrived) && had_passed < previous.len())
-            || (were_before > 0 && has_changed);
+        let may_be_crossing = ((has_target || has_arrived)
+            && count_previously_passed < previous.len())
+            || (count_previously_before > 0 && has_changed);
         if !may_be_crossing && !is_unfinished {
             return None;
         }
@@ -125,7 +134,7 @@ impl Timing<'_> {
         })
     }
 
-    /// Says what to do, if `--to` crosses a major that none of a table's steps leads to.
+    /// Returns instructions for the user if `--to` crosses a major that the table does not cover.
     pub fn uncovered_major(&self, steps: &[MajorStep]) -> Option<String> {
         let name = self.name;
         let target = self.provider.target?.major;
@@ -143,13 +152,14 @@ impl Timing<'_> {
                 .iter()
                 .any(|step| step.from < major && major <= step.to);
             if !is_covered && self.was_before(major) {
-                return Some(unknown_after(name, major - 1));
+                return Some(uncovered_message(name, major - 1));
             }
         }
-        (target > last && self.was_before(target)).then(|| unknown_after(name, last))
+        (target > last && self.was_before(target)).then(|| uncovered_message(name, last))
     }
 
-    /// Tells whether the host will let the constraint's minimum rise to a release.
+    /// Returns whether the host will allow the version constraint's minimum to be raised to
+    /// `minimum`.
     pub fn allows_minimum(&self, minimum: Option<Release>) -> bool {
         let Some(minimum) = minimum else {
             return true;
@@ -170,13 +180,13 @@ impl Timing<'_> {
         release.is_some_and(|release| count_passed(&self.provider.versions, release) > 0)
     }
 
-    /// Tells whether any root was last applied with an earlier major.
+    /// Returns whether any root was last applied with an earlier major.
     fn was_before(&self, major: u32) -> bool {
         count_before(&self.provider.previous, Release::first_of(major)) > 0
     }
 }
 
-fn unknown_after(provider: &str, major: u32) -> String {
+fn uncovered_message(provider: &str, major: u32) -> String {
     format!(
         "regraft does not know what changed after {provider} {major}. Go that far, and then follow \
          the provider's guide."

@@ -1,4 +1,10 @@
-//! The conditions under `when`, `requires` and `safe_when`.
+//! Parses the conditions under an entry's `when`, `requires` and `safe_when` keys.
+//!
+//! Each key maps argument paths to tests, all of which must be true:
+//!
+//! ```text
+//! when = { engine = ["mysql", "postgres"], snapshot = { set = false } }
+//! ```
 
 use super::fields::{Fields, Parsed, Value, as_table, fail, one_or_more};
 use super::values::{boolean, choice, hcl_value, is_path, text};
@@ -7,24 +13,25 @@ use crate::tables::entry::{Condition, Test};
 const TESTS_OF_ITEMS: [(&str, Test); 2] =
     [("some", Test::HasItems), ("not-blank", Test::NoBlankItem)];
 
+/// Parses a table that maps paths to tests.
 pub fn conditions<'t>(value: &'t Value<'t>) -> Parsed<Vec<Condition>> {
-    let mut all = Vec::new();
+    let mut parsed_conditions = Vec::new();
     for (key, value) in as_table(value)? {
         let path = key.get_ref().to_string();
         if !is_path(&path) {
             return fail(key, format!("`{path}` is not a path"));
         }
         let (test, is_negated) = parse_test(value)?;
-        all.push(Condition {
+        parsed_conditions.push(Condition {
             path,
             test,
             is_negated,
         });
     }
-    Ok(all)
+    Ok(parsed_conditions)
 }
 
-/// Reads a value to compare with, as plain text without quotes.
+/// Parses a value to compare with, and returns it as text without quotes.
 pub fn plain_value(value: &Value) -> Parsed<String> {
     if let Some(text) = value.get_ref().as_str() {
         return Ok(text.to_owned());
@@ -51,7 +58,9 @@ pub fn plain_value(value: &Value) -> Parsed<String> {
     }
 }
 
-/// Returns the test, and whether it is negated.
+/// Parses one test, and returns it with whether it is negated.
+///
+/// A value, a list or `{ hcl = "..." }` tests for equality. Any other table names its test by key.
 fn parse_test<'t>(value: &'t Value<'t>) -> Parsed<(Test, bool)> {
     let fields = match Fields::of(value) {
         Ok(fields) if !fields.has("hcl") => fields,
@@ -82,17 +91,18 @@ fn parse_test<'t>(value: &'t Value<'t>) -> Parsed<(Test, bool)> {
     Ok(parsed)
 }
 
+/// Parses `{ set = BOOL }` or `{ not = VALUES }`. Being set is represented as "is not null".
 fn parse_set_or_not(fields: &Fields) -> Parsed<(Test, bool)> {
     let is_set = fields.optional("set", boolean)?;
-    let ruled_out = fields.list("not", plain_value)?;
+    let excluded_values = fields.list("not", plain_value)?;
     fields.finish()?;
     fields.check(
-        is_set.is_some() == ruled_out.is_empty(),
+        is_set.is_some() == excluded_values.is_empty(),
         "give one of `set` and `not`",
     )?;
 
     match is_set {
         Some(is_set) => Ok((Test::OneOf(vec!["null".to_owned()]), is_set)),
-        None => Ok((Test::OneOf(ruled_out), true)),
+        None => Ok((Test::OneOf(excluded_values), true)),
     }
 }

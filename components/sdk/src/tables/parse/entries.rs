@@ -1,4 +1,8 @@
-//! The keys that every entry has, and the entries inside another.
+//! Parses the entries of a table, such as `[[move]]`, and checks that their keys are consistent.
+//!
+//! This file handles the keys that all entries share, and *inner* entries such as
+//! `[[retype.drop]]`, which are applied as part of their outer entry. `operations` parses the keys
+//! specific to each operation.
 
 use super::conditions::{conditions, plain_value};
 use super::fields::{Fields, Parsed, Value};
@@ -17,7 +21,7 @@ pub const OPERATIONS: [&str; 9] = [
     "extract",
     "flag",
 ];
-/// Those that can be part of another.
+/// The operations that can be nested in another entry.
 const INNER_OPERATIONS: [&str; 6] = ["move", "drop", "ensure", "reshape", "reference", "flag"];
 
 const SAFETIES: [(&str, Safety); 3] = [
@@ -31,7 +35,8 @@ const SEVERITIES: [(&str, Severity); 3] = [
     ("error", Severity::Error),
 ];
 
-/// Reads one `[[operation]]`. It gives an entry for each of its paths, each with the targets.
+/// Parses one `[[operation]]` section. Returns an entry for each of its paths, paired with the
+/// targets listed under `on`.
 pub fn parse<'t>(operation: &str, table: &'t Value<'t>) -> Parsed<Vec<(Vec<String>, Entry)>> {
     let fields = Fields::of(table)?;
     let targets = fields.required_list("on", target)?;
@@ -53,7 +58,7 @@ fn target(value: &Value) -> Parsed<String> {
     text_like(value, is_target, "\"TYPE\", \"data.TYPE\" or \"provider\"")
 }
 
-/// Reads what does not depend on the operation, and what an inner entry takes from its outer one.
+/// Parses the keys that do not depend on the operation. Inner entries inherit these values.
 fn parse_common(fields: &Fields) -> Parsed<Entry> {
     let mut common = Entry {
         path: String::new(),
@@ -83,7 +88,7 @@ fn parse_common(fields: &Fields) -> Parsed<Entry> {
     Ok(common)
 }
 
-/// Reads the rest of an entry, and gives one for each of its paths. Those start with `prefix`.
+/// Parses the remaining keys, and returns one entry per path. `prefix` is prepended to each path.
 fn parse_operation(
     operation: &str,
     fields: &Fields,
@@ -119,7 +124,9 @@ fn parse_operation(
             ..common.clone()
         };
         if !only.is_empty() {
-            entry.requires.push(is_one_of_or_null(entry.name(), &only));
+            entry
+                .requires
+                .push(one_of_or_null_condition(entry.name(), &only));
         }
         entries.push(entry);
     }
@@ -131,7 +138,8 @@ fn parse_inner(outer_fields: &Fields, outer: &Entry, prefix: &str) -> Parsed<Vec
     for (operation, table) in outer_fields.tables_in_order(&INNER_OPERATIONS)? {
         let fields = Fields::of(table)?;
         let common = Entry {
-            // A part that the new form lacks is gone for its readers too, whatever the versions.
+            // Always mark an inner entry as removed: the new form lacks this part in every version,
+            // so references to it must change too.
             removed: Some(outer.release().unwrap_or_default()),
             changed: None,
             reason: fields.or_default("reason", text)?,
@@ -143,8 +151,8 @@ fn parse_inner(outer_fields: &Fields, outer: &Entry, prefix: &str) -> Parsed<Vec
     Ok(entries)
 }
 
-/// Makes the condition that a `drop`'s `only` stands for.
-fn is_one_of_or_null(name: &str, values: &[String]) -> Condition {
+/// Builds the condition for a `drop`'s `only` key: the argument is unset or is one of `values`.
+fn one_of_or_null_condition(name: &str, values: &[String]) -> Condition {
     let mut values = values.to_vec();
     values.retain(|value| value != "null");
     values.push("null".to_owned());
@@ -155,6 +163,7 @@ fn is_one_of_or_null(name: &str, values: &[String]) -> Condition {
     }
 }
 
+/// Rejects an entry whose release keys contradict each other.
 fn check_releases(fields: &Fields, entry: &Entry) -> Parsed {
     let Entry {
         available,
@@ -172,7 +181,8 @@ fn check_releases(fields: &Fields, entry: &Entry) -> Parsed {
         "`may_harm` needs `changed`",
     )?;
     fields.check(
-        removed.is_none() || available.map(|own| own.major) <= removed.map(|own| own.major),
+        removed.is_none()
+            || available.map(|version| version.major) <= removed.map(|version| version.major),
         "`available` is in a later major than `removed`",
     )?;
     fields.check(
@@ -181,31 +191,32 @@ fn check_releases(fields: &Fields, entry: &Entry) -> Parsed {
     )
 }
 
+/// Rejects a `retype` or an `extract` whose targets or safety do not suit the operation.
 fn check_targets(fields: &Fields, entry: &Entry, targets: &[String]) -> Parsed {
     let has_provider = targets.iter().any(|target| target == "provider");
-    let others = targets
+    let non_resources = targets
         .iter()
         .filter(|target| *target == "provider" || target.starts_with("data."));
-    let resources = targets.len() - others.count();
+    let resource_count = targets.len() - non_resources.count();
 
     match &entry.operation {
         Operation::Retype(retype) => {
             fields.check(!has_provider, "a provider block has no type to change")?;
             fields.check(
-                resources == 0 || retype.id.is_some() || retype.moved.is_some(),
+                resource_count == 0 || retype.id.is_some() || retype.moved.is_some(),
                 "a resource needs `id` or `moved`, to carry its state",
             )?;
         }
         Operation::Extract(_) => {
             fields.check(
-                resources == targets.len(),
+                resource_count == targets.len(),
                 "only a resource has parts to extract",
             )?;
         }
         _ => return Ok(()),
     }
     fields.check(
-        resources == 0 || entry.safety != Safety::Safe,
+        resource_count == 0 || entry.safety != Safety::Safe,
         "it changes the state, so `safety` is \"state\" at best",
     )
 }

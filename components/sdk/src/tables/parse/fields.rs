@@ -1,5 +1,7 @@
-//! Typed access to one TOML table. It remembers which keys were asked for, so that it can refuse
-//! any other.
+//! Typed access to the keys of one TOML table, used by all the parsers in this directory.
+//!
+//! [`Fields`] records which keys were requested. After parsing, [`Fields::finish`] rejects any
+//! other key and suggests the closest known one, so a typo is never silently ignored.
 
 use std::cell::RefCell;
 
@@ -10,18 +12,19 @@ pub type Value<'t> = Spanned<DeValue<'t>>;
 pub type Parsed<T = ()> = Result<T, ParseError>;
 
 pub struct ParseError {
-    /// In the text.
+    /// The byte offset of the error in the TOML text.
     pub offset: usize,
     pub message: String,
 }
 
+/// A TOML table, its offset in the text, and the keys requested from it so far.
 pub struct Fields<'t> {
     table: &'t DeTable<'t>,
     start: usize,
-    asked: RefCell<Vec<&'static str>>,
+    requested_keys: RefCell<Vec<&'static str>>,
 }
 
-/// Reads one value. The functions of `values` are such readers.
+/// A function that parses one TOML value, such as those in the `values` module.
 pub trait Reader<'t, T>: Fn(&'t Value<'t>) -> Parsed<T> {}
 
 impl<'t, T, F: Fn(&'t Value<'t>) -> Parsed<T>> Reader<'t, T> for F {}
@@ -33,7 +36,7 @@ impl ParseError {
     }
 }
 
-/// Fails at a key or a value.
+/// Returns an error located at a key or a value.
 pub fn fail<T, U>(at: &Spanned<U>, message: impl Into<String>) -> Parsed<T> {
     Err(ParseError::new(at.span().start, message))
 }
@@ -56,11 +59,11 @@ pub fn one_or_more<'t, T>(value: &'t Value<'t>, read: impl Reader<'t, T>) -> Par
 
 impl<'t> Fields<'t> {
     pub fn new(table: &'t DeTable<'t>, start: usize) -> Self {
-        let asked = RefCell::default();
+        let requested_keys = RefCell::default();
         Self {
             table,
             start,
-            asked,
+            requested_keys,
         }
     }
 
@@ -73,7 +76,7 @@ impl<'t> Fields<'t> {
     }
 
     pub fn optional<T>(&self, key: &'static str, read: impl Reader<'t, T>) -> Parsed<Option<T>> {
-        self.asked.borrow_mut().push(key);
+        self.requested_keys.borrow_mut().push(key);
         match self.table.get(key).map(read) {
             Some(Ok(value)) => Ok(Some(value)),
             Some(Err(error)) => Err(ParseError::new(
@@ -88,13 +91,15 @@ impl<'t> Fields<'t> {
         Ok(self.optional(key, read)?.unwrap_or_default())
     }
 
+    /// Parses a key that must be present. If it is missing, the error points at a likely
+    /// misspelling.
     pub fn required<T>(&self, key: &'static str, read: impl Reader<'t, T>) -> Parsed<T> {
         if let Some(value) = self.optional(key, read)? {
             return Ok(value);
         }
         for other in self.table.keys() {
             let name = other.get_ref();
-            if !self.is_asked(name) && strsim::osa_distance(name, key) <= 1 {
+            if !self.is_requested(name) && strsim::osa_distance(name, key) <= 1 {
                 return fail(
                     other,
                     format!("there is no key `{name}`; did you mean `{key}`?"),
@@ -104,7 +109,7 @@ impl<'t> Fields<'t> {
         Err(ParseError::new(self.start, format!("`{key}` is missing")))
     }
 
-    /// Reads one value or a list of them. A key that is left out gives none.
+    /// Parses one value or a list of values. An omitted key yields an empty list.
     pub fn list<T>(&self, key: &'static str, read: impl Reader<'t, T>) -> Parsed<Vec<T>> {
         self.or_default(key, |value| one_or_more(value, &read))
     }
@@ -126,45 +131,49 @@ impl<'t> Fields<'t> {
         &self,
         keys: &[&'static str],
     ) -> Parsed<Vec<(&'static str, &'t Value<'t>)>> {
-        let mut all = Vec::new();
+        let mut keyed_tables = Vec::new();
         for key in keys {
             for table in self.tables(key)? {
-                all.push((*key, table));
+                keyed_tables.push((*key, table));
             }
         }
-        all.sort_by_key(|(_, table)| table.span().start);
-        Ok(all)
+        keyed_tables.sort_by_key(|(_, table)| table.span().start);
+        Ok(keyed_tables)
     }
 
-    /// Fails at the start of the table unless a condition holds.
-    pub fn check(&self, holds: bool, message: &str) -> Parsed {
-        if !holds {
+    /// Returns an error at the start of the table unless `is_valid` is true.
+    pub fn check(&self, is_valid: bool, message: &str) -> Parsed {
+        if !is_valid {
             return Err(ParseError::new(self.start, message));
         }
         Ok(())
     }
 
-    /// Refuses any key that nothing has asked for.
+    /// Returns an error if the table has a key that was never requested.
     pub fn finish(&self) -> Parsed {
-        let Some(key) = self.table.keys().find(|key| !self.is_asked(key.get_ref())) else {
+        let Some(key) = self
+            .table
+            .keys()
+            .find(|key| !self.is_requested(key.get_ref()))
+        else {
             return Ok(());
         };
 
-        let asked = self.asked.borrow();
+        let requested_keys = self.requested_keys.borrow();
         let name = key.get_ref();
-        let hint = match asked
+        let hint = match requested_keys
             .iter()
-            .min_by_key(|known| strsim::osa_distance(known, name))
+            .min_by_key(|known_key| strsim::osa_distance(known_key, name))
         {
             Some(nearest) if strsim::osa_distance(nearest, name) <= 2 => {
                 format!("did you mean `{nearest}`?")
             }
-            _ => format!("the keys here are {}", asked.join(", ")),
+            _ => format!("the keys here are {}", requested_keys.join(", ")),
         };
         fail(key, format!("there is no key `{name}`; {hint}"))
     }
 
-    fn is_asked(&self, key: &str) -> bool {
-        self.asked.borrow().contains(&key)
+    fn is_requested(&self, key: &str) -> bool {
+        self.requested_keys.borrow().contains(&key)
     }
 }

@@ -1,4 +1,7 @@
-//! The keys at the top of a table's file.
+//! Parses the *head* of a table: everything in the file that is not an entry.
+//!
+//! That is the top-level keys, such as `provider` and `majors`, and the `[[first-update]]` and
+//! `[[same-effect]]` sections, which describe harmless updates that an upgrade adds to the plan.
 
 use super::fields::{Fields, Parsed, Value};
 use super::values::{by_name, json, json_entries, path, release, text, text_like, word};
@@ -15,7 +18,7 @@ pub fn parse(top: &Fields) -> Parsed<Head> {
     };
     head.sensitive = top.list("sensitive", path)?;
 
-    // The major of each is known only once the entries are.
+    // Use 0 as a placeholder. `TableSource::parse` sets the major once it has parsed the entries.
     for text in top.list("advice", text)? {
         head.advice.push(Advice { major: 0, text });
     }
@@ -29,10 +32,10 @@ pub fn parse(top: &Fields) -> Parsed<Head> {
     }
 
     for table in top.tables("first-update")? {
-        head.first_updates.push(first_update(table)?);
+        head.first_updates.push(parse_first_update(table)?);
     }
     for table in top.tables("same-effect")? {
-        head.same_effects.push(same_effect(table)?);
+        head.same_effects.push(parse_same_effect(table)?);
     }
     Ok(head)
 }
@@ -41,13 +44,13 @@ fn provider_source(value: &Value) -> Parsed<String> {
     text_like(value, is_source, "a source, such as \"hashicorp/aws\"")
 }
 
-/// The host of a registry may stand before `namespace/name`.
+/// Returns whether `text` is `namespace/name`, optionally preceded by a registry's hostname.
 fn is_source(text: &str) -> bool {
     let parts = text.split('/').filter(|part| !part.is_empty());
     (2..=3).contains(&parts.count())
 }
 
-fn first_update<'t>(table: &'t Value<'t>) -> Parsed<FirstUpdate> {
+fn parse_first_update<'t>(table: &'t Value<'t>) -> Parsed<FirstUpdate> {
     let fields = Fields::of(table)?;
     let update = FirstUpdate {
         major: fields.required("major", release)?.major,
@@ -63,7 +66,7 @@ fn first_update<'t>(table: &'t Value<'t>) -> Parsed<FirstUpdate> {
     Ok(update)
 }
 
-fn same_effect<'t>(table: &'t Value<'t>) -> Parsed<SameEffect> {
+fn parse_same_effect<'t>(table: &'t Value<'t>) -> Parsed<SameEffect> {
     let fields = Fields::of(table)?;
     let effect = SameEffect {
         resource_types: fields.required_list("on", word)?,

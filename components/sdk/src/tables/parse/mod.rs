@@ -1,4 +1,8 @@
-//! Compiles a table from TOML, and refuses whatever it does not understand.
+//! Compiles a provider's table from TOML into the binary form of [`Table`].
+//!
+//! A table may span several files, which are parsed separately and then merged. Unknown keys and
+//! invalid values are errors, reported with their line. The compiler runs either in a build script,
+//! through [`build`], or when the host loads a TOML rule.
 
 mod conditions;
 mod entries;
@@ -21,10 +25,10 @@ use super::table::{Head, Table};
 use crate::DataFile;
 use fields::{Fields, ParseError, Parsed, Value};
 
-/// What is wrong with a table, and where.
+/// An error in a table's TOML.
 #[derive(Debug, PartialEq)]
 pub struct Mistake {
-    /// From 1.
+    /// The line number, starting at 1.
     pub line: usize,
     pub message: String,
 }
@@ -37,9 +41,9 @@ impl fmt::Display for Mistake {
 
 impl std::error::Error for Mistake {}
 
-/// What one or more files say.
+/// The parsed contents of one or more TOML files.
 #[derive(Default)]
-struct Source {
+struct TableSource {
     head: Head,
     /// Each entry, with its targets.
     entries: Vec<(Vec<String>, Entry)>,
@@ -49,20 +53,20 @@ struct Source {
 impl Table {
     /// Compiles one text. The error has the first mistake of each entry, in the order of the lines.
     pub fn parse(text: &str) -> Result<Self, Vec<Mistake>> {
-        Ok(Source::parse("", text)?.compile())
+        Ok(TableSource::parse("", text)?.compile())
     }
 
     /// Compiles files that are about one provider. The error has a line for each mistake.
     pub fn parse_files(files: &[DataFile]) -> Result<Self, Vec<String>> {
-        let mut whole = Source::default();
+        let mut merged = TableSource::default();
         for DataFile { path, text } in files {
             let prefix = if path.is_empty() {
                 String::new()
             } else {
                 format!("{path}, ")
             };
-            match Source::parse(path, text) {
-                Ok(source) if whole.can_join(&source) => whole.join(source),
+            match TableSource::parse(path, text) {
+                Ok(source) if merged.can_join(&source) => merged.join(source),
                 Ok(_) => {
                     let cause = "has another `provider` or `name` than the files before it";
                     return Err(vec![format!("{path} {cause}")]);
@@ -70,12 +74,12 @@ impl Table {
                 Err(mistakes) => {
                     return Err(mistakes
                         .iter()
-                        .map(|own| format!("{prefix}{own}"))
+                        .map(|mistake| format!("{prefix}{mistake}"))
                         .collect());
                 }
             }
         }
-        Ok(whole.compile())
+        Ok(merged.compile())
     }
 }
 
@@ -101,7 +105,7 @@ pub fn build(paths: &[&str]) -> Result<(), Box<dyn std::error::Error>> {
     Ok(std::fs::write(output, table.bytes())?)
 }
 
-impl Source {
+impl TableSource {
     fn parse(path: &str, text: &str) -> Result<Self, Vec<Mistake>> {
         let lines = Lines::new(text);
         let document = DeTable::parse(text).map_err(|error| {
@@ -127,7 +131,8 @@ impl Source {
             return Err(mistakes);
         }
 
-        // A file's advice comes with the last major that its entries change anything in.
+        // Attach the file's advice to the latest major in which its entries remove or change
+        // anything.
         let latest = source
             .entries
             .iter()
@@ -139,7 +144,8 @@ impl Source {
         Ok(source)
     }
 
-    /// Collects the HCL in a value under `key`: each `{ hcl = "..." }`, `id` and `template`.
+    /// Collects the HCL embedded in `value` for later validation: each `{ hcl = "..." }`, `id` and
+    /// `template`. `key` is the TOML key of `value`.
     fn collect_snippets(&mut self, file: &str, lines: &Lines, key: &str, value: &Value) {
         let mut add = |source: String, is_string: bool| {
             self.snippets.push(Snippet {
@@ -159,8 +165,9 @@ impl Source {
                     Some(source) => add(source.to_owned(), false),
                     None => {
                         for (inner_key, inner) in table {
-                            // The keys of these are arguments or values, and may be any word.
-                            let is_data = values::HOLD_DATA.contains(&key);
+                            // Keep the outer key if the inner keys are the provider's names, so
+                            // that an argument called `id` is not mistaken for a template.
+                            let is_data = values::DATA_KEYS.contains(&key);
                             let inner_key = if is_data { key } else { inner_key.get_ref() };
                             self.collect_snippets(file, lines, inner_key, inner);
                         }
@@ -176,6 +183,7 @@ impl Source {
         }
     }
 
+    /// Returns whether `other` has the same name and provider, or nothing has been merged yet.
     fn can_join(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.head, &other.head);
         ours.name.is_empty() || (ours.name == theirs.name && ours.provider == theirs.provider)
@@ -196,7 +204,7 @@ impl Source {
 
     fn compile(mut self) -> Table {
         self.entries.sort_by_key(|(_, entry)| entry.release());
-        reshape_inside_out(&mut self.entries);
+        order_inner_reshapes_first(&mut self.entries);
 
         let head = &mut self.head;
         for (targets, entry) in &self.entries {
@@ -218,8 +226,10 @@ impl Source {
     }
 }
 
-/// Puts the reshape of a block before that of the block around it, as an object can hold no blocks.
-fn reshape_inside_out(entries: &mut [(Vec<String>, Entry)]) {
+/// Reorders entries so that a nested block is reshaped before the block that contains it.
+///
+/// Once the outer block has become an object, it can no longer contain blocks.
+fn order_inner_reshapes_first(entries: &mut [(Vec<String>, Entry)]) {
     for index in 0..entries.len() {
         let (targets, inner) = &entries[index];
         if !turns_blocks_into_value(inner) {
@@ -245,7 +255,7 @@ fn turns_blocks_into_value(entry: &Entry) -> bool {
     }
 }
 
-/// Reads the head of a file, and lists the tables of its entries with their operations.
+/// Parses the head of a file, and returns it with each entry's operation and TOML table.
 fn parse_top<'t>(top: &Fields<'t>) -> Parsed<(Head, Vec<(&'static str, &'t Value<'t>)>)> {
     let head = head::parse(top)?;
     let tables = top.tables_in_order(&entries::OPERATIONS)?;

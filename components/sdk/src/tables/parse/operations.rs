@@ -1,4 +1,7 @@
-//! The keys that each operation has for itself.
+//! Parses the keys that are specific to each operation, such as the `to` of a `[[move]]`.
+//!
+//! `entries` calls [`parse`] after reading the shared keys. One section can list several paths, and
+//! yields an operation for each.
 
 use super::fields::{Fields, Parsed, Value, fail, one_or_more};
 use super::transform;
@@ -11,10 +14,11 @@ use crate::tables::entry::{
     Retype, Shape, names, shared_depth, split_last,
 };
 
-/// Each path of an entry, with what is done to it.
+/// The paths of an entry, each with the operation to apply to it.
 type Operations = Vec<(String, Operation)>;
 
-/// The keys of one entry, whose paths all start with `prefix`.
+/// The keys of one entry. `prefix` is prepended to its paths; it is the outer entry's path for an
+/// entry nested in a `move`.
 struct Keys<'f, 't> {
     fields: &'f Fields<'t>,
     prefix: &'f str,
@@ -24,9 +28,9 @@ pub fn parse(operation: &str, fields: &Fields, prefix: &str) -> Parsed<Operation
     let keys = Keys { fields, prefix };
     match operation {
         "move" => keys.moves(),
-        "drop" => Ok(each(keys.required_paths()?, &Operation::Drop)),
+        "drop" => Ok(for_each_path(keys.required_paths()?, &Operation::Drop)),
         "ensure" => keys.ensure(),
-        "decode" => Ok(each(
+        "decode" => Ok(for_each_path(
             fields.required_list("path", word)?,
             &Operation::Decode,
         )),
@@ -64,6 +68,8 @@ impl Keys<'_, '_> {
         Ok(operations)
     }
 
+    /// Rejects a move that changes nothing, would apply again on every run, or drops an argument
+    /// outside the block that it edits.
     fn check_move(&self, from: &str, moved: &Move) -> Parsed {
         let transform = &moved.transform;
         if moved.to.iter().any(|to| to == from) {
@@ -82,7 +88,7 @@ impl Keys<'_, '_> {
                 .also_drop
                 .iter()
                 .map(depth_with)
-                .all(|own| own >= depth),
+                .all(|dropped_depth| dropped_depth >= depth),
             "`also_drop` must lie in the block that holds both `path` and `to`",
         )
     }
@@ -109,7 +115,10 @@ impl Keys<'_, '_> {
                 is_block: true,
             });
         }
-        Ok(each(self.required_paths()?, &Operation::Ensure(default)))
+        Ok(for_each_path(
+            self.required_paths()?,
+            &Operation::Ensure(default),
+        ))
     }
 
     fn reshape(&self) -> Parsed<Operations> {
@@ -117,9 +126,10 @@ impl Keys<'_, '_> {
         let to = self.fields.optional("to", |value| self.whole_path(value))?;
         let shape = self.shape()?;
         if let Some(to) = &to {
-            let is_beside = matches!(&paths[..], [path] if split_last(path).0 == split_last(to).0);
+            let is_in_same_block =
+                matches!(&paths[..], [path] if split_last(path).0 == split_last(to).0);
             self.fields
-                .check(is_beside, "`to` needs one `path`, in the same block")?;
+                .check(is_in_same_block, "`to` needs one `path`, in the same block")?;
         }
         let key = self.fields.optional("key", word)?;
         self.fields.check(
@@ -203,7 +213,8 @@ impl Keys<'_, '_> {
                 ..self.import_effects()?
             },
         };
-        // Only the provider knows these, so no import reads them.
+        // Always expect an update of `timeouts`. The remote API does not store them, so no import
+        // reads them.
         retype.import.updates.push("timeouts".to_owned());
         Ok(vec![(String::new(), Operation::Retype(retype))])
     }
@@ -224,13 +235,13 @@ impl Keys<'_, '_> {
         Ok(vec![(part, Operation::Extract(extract))])
     }
 
-    /// Without a path, a flag is about the whole type.
+    /// Parses a `flag`. One without a path applies to the whole type.
     fn flag(&self) -> Parsed<Operations> {
         let mut paths = self.paths("path")?;
         if paths.is_empty() {
             paths.push(String::new());
         }
-        Ok(each(paths, &Operation::Flag))
+        Ok(for_each_path(paths, &Operation::Flag))
     }
 
     /// Reads the keys that `retype` and `extract` share.
@@ -255,7 +266,8 @@ impl Keys<'_, '_> {
         Ok(format!("{}{}", self.prefix, path(value)?))
     }
 
-    /// Reads a path that may end in `[0]`. Returns it without that, and whether it did.
+    /// Parses a path that may end in `[0]`. Returns the path without the index, and whether it had
+    /// one.
     fn indexed_path(&self, key: &'static str) -> Parsed<(String, bool)> {
         let text = self.fields.required(key, path_with_index)?;
         let path = format!("{}{}", self.prefix, text.trim_end_matches("[0]"));
@@ -263,7 +275,8 @@ impl Keys<'_, '_> {
     }
 }
 
-fn each(paths: Vec<String>, operation: &Operation) -> Operations {
+/// Pairs every path with a copy of `operation`.
+fn for_each_path(paths: Vec<String>, operation: &Operation) -> Operations {
     paths
         .into_iter()
         .map(|path| (path, operation.clone()))
@@ -271,13 +284,18 @@ fn each(paths: Vec<String>, operation: &Operation) -> Operations {
 }
 
 fn path_with_index(value: &Value) -> Parsed<String> {
-    let fits = |text: &str| is_path(text.trim_end_matches("[0]"));
-    text_like(value, fits, "names joined by dots, which may end in `[0]`")
+    let is_valid = |text: &str| is_path(text.trim_end_matches("[0]"));
+    text_like(
+        value,
+        is_valid,
+        "names joined by dots, which may end in `[0]`",
+    )
 }
 
+/// Parses a pair of versions in ascending order.
 fn rising_releases<'t>(value: &'t Value<'t>) -> Parsed<(Release, Release)> {
     match one_or_more(value, release)?[..] {
-        [first, mended] if first < mended => Ok((first, mended)),
+        [first, fixed] if first < fixed => Ok((first, fixed)),
         _ => fail(
             value,
             "expected two rising versions, such as [\"1.2\", \"1.5\"]",

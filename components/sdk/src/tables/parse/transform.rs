@@ -1,9 +1,13 @@
-//! The keys with which a `move` changes the value.
+//! Parses the keys with which a `[[move]]` entry transforms the value that it moves.
+//!
+//! For example, `negate = true` turns `disable_tls = true` into `tls_enabled = false`. The
+//! transforms are applied in `values::transform`.
 
 use super::fields::{Fields, Parsed, Value};
 use super::values::{boolean, hcl_entries, hcl_value, template, word};
 use crate::tables::entry::{Sibling, Transform};
 
+/// Parses the transform keys, and rejects combinations that conflict.
 pub fn parse(fields: &Fields) -> Parsed<Transform> {
     let transform = Transform {
         map: fields.or_default("map", hcl_entries)?,
@@ -18,20 +22,25 @@ pub fn parse(fields: &Fields) -> Parsed<Transform> {
 
     let has_map = !transform.map.is_empty();
     let has_template_alone = transform.template.is_some() && !has_map;
-    let given = [
+    let transforms_present = [
         has_map,
         transform.negate,
         transform.list,
         transform.sibling.is_some() || has_template_alone,
     ];
     fields.check(
-        given.into_iter().filter(|is_given| *is_given).count() <= 1,
+        transforms_present
+            .into_iter()
+            .filter(|is_present| *is_present)
+            .count()
+            <= 1,
         "give one of `map`, `negate`, `list`, `sibling` and `template`; a `template` can also \
          follow a `map` or a `sibling`",
     )?;
     Ok(transform)
 }
 
+/// Parses a `template`, which is either a string with `${...}` in it or `{ hcl = "..." }`.
 fn string_or_expression(value: &Value) -> Parsed<String> {
     if value.get_ref().is_table() {
         hcl_value(value)

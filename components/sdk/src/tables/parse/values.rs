@@ -1,4 +1,7 @@
-//! Reads each kind of value that a table has.
+//! Parsers for the individual values in a table's TOML: names, paths, versions, HCL and JSON.
+//!
+//! Each one takes a TOML value and returns an error at that value's position if it is invalid. They
+//! are passed to the methods of [`Fields`], as in `fields.required("to", word)`.
 
 use toml::de::DeValue;
 
@@ -6,8 +9,9 @@ use super::fields::{Fields, Parsed, Reader, Value, as_table, fail};
 use crate::tables::entry::Release;
 use crate::{Yaml, quote};
 
-/// The keys of an entry whose tables hold names or values of the provider's, and no further keys.
-pub const HOLD_DATA: [&str; 8] = [
+/// The keys whose value is a table keyed by the provider's names or values, not by keywords of the
+/// table format.
+pub const DATA_KEYS: [&str; 8] = [
     "altered",
     "arguments",
     "block",
@@ -22,10 +26,10 @@ pub fn text(value: &Value) -> Parsed<String> {
     text_like(value, |_| true, "a string with text in it")
 }
 
-/// Reads a string that is not blank, and passes a test.
-pub fn text_like(value: &Value, fits: fn(&str) -> bool, expected: &str) -> Parsed<String> {
+/// Parses a non-blank string that satisfies `is_valid`. `expected` describes it in the error.
+pub fn text_like(value: &Value, is_valid: fn(&str) -> bool, expected: &str) -> Parsed<String> {
     match value.get_ref().as_str() {
-        Some(text) if !text.trim().is_empty() && fits(text) => Ok(text.to_owned()),
+        Some(text) if !text.trim().is_empty() && is_valid(text) => Ok(text.to_owned()),
         _ => fail(value, format!("expected {expected}")),
     }
 }
@@ -49,12 +53,13 @@ pub fn path(value: &Value) -> Parsed<String> {
     )
 }
 
+/// Returns whether `text` is an HCL identifier.
 pub fn is_word(text: &str) -> bool {
     let is_letter = |character: char| character.is_alphabetic() || character == '_';
     text.starts_with(is_letter)
         && text
             .chars()
-            .all(|own| is_letter(own) || own.is_numeric() || own == '-')
+            .all(|character| is_letter(character) || character.is_numeric() || character == '-')
 }
 
 pub fn is_path(text: &str) -> bool {
@@ -68,7 +73,7 @@ pub fn release(value: &Value) -> Parsed<Release> {
     }
 }
 
-/// Reads one of several words, each of which stands for a value.
+/// Parses one of the keywords in `choices`, and returns the value paired with it.
 pub fn choice<T: Clone>(value: &Value, choices: &[(&str, T)]) -> Parsed<T> {
     let mut words = Vec::new();
     for (word, meaning) in choices {
@@ -85,28 +90,28 @@ pub fn choice<T: Clone>(value: &Value, choices: &[(&str, T)]) -> Parsed<T> {
 
 /// Reads a table from the names of arguments to values.
 pub fn by_name<'t, T>(value: &'t Value<'t>, read: impl Reader<'t, T>) -> Parsed<Vec<(String, T)>> {
-    let mut all = Vec::new();
+    let mut pairs = Vec::new();
     for (key, value) in as_table(value)? {
         let name = key.get_ref();
         if !is_word(name) {
             return fail(key, format!("`{name}` is not an argument's name"));
         }
-        all.push((name.to_string(), read(value)?));
+        pairs.push((name.to_string(), read(value)?));
     }
-    Ok(all)
+    Ok(pairs)
 }
 
-/// Reads a string in which `${...}` is HCL. The result has quotes around it.
+/// Parses a string in which `${...}` is HCL, and returns it in quotes as an HCL template.
 pub fn template(value: &Value) -> Parsed<String> {
     Ok(format!("\"{}\"", text(value)?))
 }
 
-/// Reads a TOML value as HCL. `{ hcl = "..." }` is any expression.
+/// Converts a TOML value to HCL source. `{ hcl = "var.x" }` embeds any expression, here `var.x`.
 pub fn hcl_value(value: &Value) -> Parsed<String> {
     match value.get_ref() {
         DeValue::String(text) => Ok(quote(text)),
         DeValue::Integer(number) if number.radix() == 10 => Ok(without_plus(number.as_str())),
-        // HCL has neither `inf` nor `nan`.
+        // Reject `inf` and `nan`, which HCL lacks. They are the only floats that contain an `n`.
         DeValue::Float(number) if !number.as_str().contains('n') => {
             Ok(without_plus(number.as_str()))
         }
@@ -140,7 +145,7 @@ pub fn hcl_entries<'t>(value: &'t Value<'t>) -> Parsed<Vec<(String, String)>> {
     Ok(pairs)
 }
 
-/// The same, where each key is the name of an argument.
+/// Parses like [`hcl_entries`], and also requires each key to be a valid argument name.
 pub fn arguments<'t>(value: &'t Value<'t>) -> Parsed<Vec<(String, String)>> {
     let pairs = hcl_entries(value)?;
     if let Some((name, _)) = pairs.iter().find(|(name, _)| !is_word(name)) {
@@ -149,6 +154,7 @@ pub fn arguments<'t>(value: &'t Value<'t>) -> Parsed<Vec<(String, String)>> {
     Ok(pairs)
 }
 
+/// Converts a TOML value to JSON text.
 pub fn json(value: &Value) -> Parsed<String> {
     match value.get_ref() {
         DeValue::String(text) => Ok(Yaml::quote(text)),

@@ -1,4 +1,7 @@
-//! Tells whether the conditions of an entry hold in a block.
+//! Evaluates an entry's `when`, `requires` and `safe_when` conditions against a block.
+//!
+//! An argument's value may depend on variables, and so differ between the callers of a module. The
+//! result is therefore a [`Truth`], which can also be unknown, or true for only some callers.
 
 use super::origins::{Scope, Selector, origins, visit_entry_points};
 use super::properties::{Chance, emptiness, nullness};
@@ -8,10 +11,10 @@ use crate::tables::draft::ParsedBlock;
 use crate::tables::entry::{Condition, Entry, Test, names};
 use crate::{Expr, ExpressionKind, HclBody, HclMember, ParsedExpr};
 
-/// What a condition compares a block, or a value that is surely set, with.
-const SOMETHING: &str = "<set>";
+/// The placeholder compared in place of a block, or of an unknown value that is certainly set.
+const SET_PLACEHOLDER: &str = "<set>";
 
-/// Tells whether all conditions hold in one body of a block.
+/// Returns whether all `conditions` are true in one body of a block.
 pub fn all_hold(
     context: &Context,
     conditions: &[Condition],
@@ -24,9 +27,9 @@ pub fn all_hold(
     truths.min().unwrap_or(Truth::Yes)
 }
 
-/// Tells whether an entry's `when` holds in each body that has its path, in none, or in some.
+/// Returns whether an entry's `when` is true in all, some or none of the bodies that set its path.
 ///
-/// It holds if no body has the path, since the provider may set that.
+/// The result is true if no body sets the path, since the provider may compute the value.
 pub fn hold_where_written(context: &Context, entry: &Entry, block: &ParsedBlock) -> Truth {
     let mut truths = Vec::new();
     for body in block.body.bodies_at(&names(entry.parent())) {
@@ -42,6 +45,7 @@ pub fn hold_where_written(context: &Context, entry: &Entry, block: &ParsedBlock)
     }
 }
 
+/// Evaluates one condition in a body.
 pub fn holds(
     context: &Context,
     condition: &Condition,
@@ -55,19 +59,21 @@ pub fn holds(
         return holds_for(context, condition, block, &members);
     }
 
-    // The first three go only by what the code shows.
+    // The path leads into a non-literal value. `StartsWith`, `Blank` and `NoBlankItem` only ask
+    // what is statically known, so they still have a result.
     match condition.test {
         Test::StartsWith(_) | Test::Blank => Truth::No,
         Test::NoBlankItem => {
-            let mut values = opaque.iter();
-            let is_hidden = values.any(|(value, _)| holds_empty_string(context, value));
+            let is_hidden = opaque
+                .iter()
+                .any(|(value, _)| contains_empty_string(context, value));
             (!is_hidden && !has_blank_item(context, &members)).into()
         }
         _ => Truth::Unknown,
     }
 }
 
-/// Tells whether a condition holds for the members at its path.
+/// Evaluates a condition against the `members` found at its path.
 pub fn holds_for(
     context: &Context,
     condition: &Condition,
@@ -88,14 +94,16 @@ pub fn holds_for(
         Test::Blank => (may_be_blank(context, source) != is_negated).into(),
         Test::StartsWith(starts) => {
             let values = context.directory.values_of(source);
-            let mut given = values.iter().filter(|value| !value.is_null());
-            given
+            values
+                .iter()
+                .filter(|value| !value.is_null())
                 .any(|value| starts_with_any(value, starts) != is_negated)
                 .into()
         }
     }
 }
 
+/// Returns whether the members' values are in `wanted`, or are not in it if `is_negated`.
 fn is_one_of(
     context: &Context,
     members: &[&HclMember],
@@ -110,16 +118,17 @@ fn is_one_of(
         values.push(Some("null".to_owned()));
     }
 
-    let known = values.iter().flatten();
-    let fitting = known
+    let match_count = values
+        .iter()
+        .flatten()
         .filter(|value| wanted.contains(value) != is_negated)
         .count();
-    if fitting > 0 && fitting == values.len() {
+    if match_count > 0 && match_count == values.len() {
         return Truth::Yes;
     }
-    // Of several blocks, none may have a value that is ruled out.
+    // A negated test on repeated blocks requires that none of them has an excluded value.
     let needs_all = is_negated && members.len() > 1;
-    if fitting > 0 && !needs_all {
+    if match_count > 0 && !needs_all {
         return Truth::Partly;
     }
     if values.is_empty() || values.contains(&None) {
@@ -128,36 +137,36 @@ fn is_one_of(
     Truth::No
 }
 
-/// Lists what a member comes to for each caller, as a condition writes it. `None` is unknown.
+/// Evaluates a member for each caller, as unquoted text. `None` represents an unknown value.
 fn plain_values(context: &Context, member: &HclMember, wanted: &[String]) -> Vec<Option<String>> {
     if member.is_block() {
-        return vec![Some(SOMETHING.to_owned())];
+        return vec![Some(SET_PLACEHOLDER.to_owned())];
     }
     let value = ParsedExpr::or_unknown(&member.source);
     if let Some(literal) = literal(&value) {
         return vec![Some(literal.to_owned())];
     }
 
-    // To tell that a value is none of these, its content need not be known.
-    let is_something = if wanted == ["null"] {
+    // When comparing only with null or `""`, it is enough to know that the value is neither.
+    let is_certainly_set = if wanted == ["null"] {
         nullness(context, &value) < Chance::Likely
     } else if wanted == [""] || wanted == ["", "null"] {
         emptiness(context, &value) == Chance::Never
     } else {
         false
     };
-    if is_something {
-        return vec![Some(SOMETHING.to_owned())];
+    if is_certainly_set {
+        return vec![Some(SET_PLACEHOLDER.to_owned())];
     }
     context
         .directory
         .values_of(&value.source)
         .iter()
-        .map(plain)
+        .map(to_plain_text)
         .collect()
 }
 
-fn plain(value: &Expr) -> Option<String> {
+fn to_plain_text(value: &Expr) -> Option<String> {
     match &value.kind {
         ExpressionKind::Null => Some("null".to_owned()),
         ExpressionKind::Boolean(value) => Some(value.to_string()),
@@ -170,10 +179,10 @@ fn plain(value: &Expr) -> Option<String> {
     }
 }
 
-/// Tells whether a block or a list comes to at least one item.
+/// Returns whether a block or a list evaluates to at least one item.
 ///
-/// A published module's default may show that a collection is empty. Only a constant shows that it
-/// never is.
+/// A variable's default in a published module is enough to conclude that a collection is empty.
+/// Only a constant proves that it is never empty.
 fn has_items(context: &Context, block: &ParsedBlock, member: &HclMember) -> Truth {
     let collection = match &member.repetition {
         Some(repetition) => block.source(repetition.collection),
@@ -185,8 +194,10 @@ fn has_items(context: &Context, block: &ParsedBlock, member: &HclMember) -> Trut
     }
 
     let values = context.directory.values_of(collection);
-    let mut found = with_defaults(context, &values, &[]).into_iter();
-    if found.all(|origin| origin.is_some_and(|value| value.is_empty())) {
+    if resolve_with_defaults(context, &values, &[])
+        .into_iter()
+        .all(|origin| origin.is_some_and(|value| value.is_empty()))
+    {
         return Truth::No;
     }
     Truth::Unknown
@@ -199,41 +210,48 @@ fn is_filled(value: &Expr) -> bool {
     ) && !value.is_empty()
 }
 
-/// Tells whether the code shows an empty string in any of these lists.
+/// Returns whether any of `lists` is statically known to contain an empty string.
 fn has_blank_item(context: &Context, lists: &[&HclMember]) -> bool {
     let mut values = Vec::new();
     for list in lists {
         values.extend(context.directory.values_of(&list.source));
     }
-    // `compact` passes on all items of its argument but just these.
+    // Skip calls to `compact`, which removes empty strings.
     values.retain(|value| !value.calls("compact"));
 
-    let items = with_defaults(context, &values, &[Selector::Any]);
+    let items = resolve_with_defaults(context, &values, &[Selector::Any]);
     items.iter().flatten().any(|item| item.text() == Some(""))
 }
 
-/// Tells whether the code shows an empty string anywhere in a member's value.
-fn holds_empty_string(context: &Context, member: &HclMember) -> bool {
+/// Returns whether a member's value is statically known to contain an empty string at any depth.
+fn contains_empty_string(context: &Context, member: &HclMember) -> bool {
     let values = context.directory.values_of(&member.source);
-    let known = with_defaults(context, &values, &[]);
-    let mut parts = known.iter().flatten().flat_map(Expr::descendants);
-    parts.any(|part| part.text() == Some(""))
+    resolve_with_defaults(context, &values, &[])
+        .iter()
+        .flatten()
+        .flat_map(Expr::descendants)
+        .any(|part| part.text() == Some(""))
 }
 
-/// Finds what lies at `path` in resolved values, with the defaults of each root's variables. `None`
-/// stands for a value that is unknown.
-fn with_defaults(context: &Context, values: &[Expr], path: &[Selector]) -> Vec<Option<Expr>> {
-    let mut all = Vec::new();
+/// Returns the values at `path` within `values`, substituting the defaults of each root module's
+/// variables. `None` represents an unknown value.
+fn resolve_with_defaults(
+    context: &Context,
+    values: &[Expr],
+    path: &[Selector],
+) -> Vec<Option<Expr>> {
+    let mut origin_values = Vec::new();
     visit_entry_points(context.directory, &mut |root| {
         for value in values {
-            all.extend(origins(value, path, Scope::of(root)));
+            origin_values.extend(origins(value, path, Scope::of(root)));
         }
     });
-    all
+    origin_values
 }
 
+/// Returns whether the code explicitly allows `source` to be null or empty.
 fn may_be_blank(context: &Context, source: &str) -> bool {
-    // Where every caller gives a text, a default of null plays no part.
+    // If every caller passes a non-empty string, a default of null is irrelevant.
     let values = context.directory.values_of(source);
     if values
         .iter()
@@ -248,14 +266,14 @@ fn may_be_blank(context: &Context, source: &str) -> bool {
 fn starts_with_any(value: &Expr, starts: &[String]) -> bool {
     starts
         .iter()
-        .any(|start| known_start(value).starts_with(start))
+        .any(|start| known_prefix(value).starts_with(start))
 }
 
-/// Returns as much of the start of a string as the code shows.
-fn known_start(value: &Expr) -> &str {
+/// Returns the statically known prefix of a string: `arn:` for `"arn:${var.rest}"`.
+fn known_prefix(value: &Expr) -> &str {
     match &value.kind {
         ExpressionKind::Text(text) => text,
-        ExpressionKind::Template => value.children.first().map_or("", known_start),
+        ExpressionKind::Template => value.children.first().map_or("", known_prefix),
         _ if value.calls("abspath") => "/",
         _ if value.names().first() == Some(&"path") => ".",
         _ => "",

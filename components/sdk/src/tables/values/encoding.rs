@@ -1,9 +1,18 @@
-//! Whether a string is base64, as far as the code shows.
+//! Infers whether a string expression is base64-encoded.
+//!
+//! A `decode` entry needs this for an argument that no longer accepts base64. The value is traced
+//! to its *origins*, the expressions that produce it, and each is classified:
+//!
+//! ```text
+//! filebase64("init.sh")   Base64
+//! "#!/bin/sh"             Text
+//! data.http.init.body     Unknown
+//! ```
 
 use super::origins::{Scope, Selector, trees_of, visit_origins};
 use crate::{Attribute, Block, Directory, Expr, ExpressionKind};
 
-/// Of several values, the greatest counts.
+/// The inferred encoding of a string. Several possible values are combined by taking the maximum.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Encoding {
     Text,
@@ -17,24 +26,25 @@ const ENCODERS: [&str; 4] = [
     "filebase64",
     "textencodebase64",
 ];
-const GIVE_TEXT: [&str; 5] = [
+/// The functions that return plain text.
+const TEXT_FUNCTIONS: [&str; 5] = [
     "base64decode",
     "base64gunzip",
     "jsonencode",
     "textdecodebase64",
     "yamlencode",
 ];
-/// Their `rendered` is base64 unless they say otherwise.
+/// The types whose `rendered` attribute is base64, unless `base64_encode` is false.
 const CLOUD_INIT: [&str; 2] = ["cloudinit_config", "template_cloudinit_config"];
-/// How many calls and data sources may lie between an argument and what makes its value.
-const DEEPEST: usize = 8;
+/// The maximum number of nested calls and data sources to follow from an argument.
+const MAX_DEPTH: usize = 8;
 
 /// Returns the encoding of an argument's value.
 pub fn of_argument(directory: &Directory, block: &Block, argument: &Attribute) -> Encoding {
     of_nested_argument(directory, block, argument, 0)
 }
 
-/// Returns the encoding of what an argument's outermost `base64encode` is given.
+/// Returns the encoding of the value passed to an argument's outermost `base64encode` call.
 pub fn before_encoding(directory: &Directory, block: &Block, argument: &Attribute) -> Encoding {
     let mut encodings = Vec::new();
     for value in trees_of(directory, block, argument) {
@@ -62,23 +72,24 @@ fn of_nested_argument(
     argument: &Attribute,
     depth: usize,
 ) -> Encoding {
-    // The host leaves out the branches that no caller takes, but blanks most of what is no constant.
+    // Try the evaluated value first, since it omits branches that no caller takes. It also loses
+    // most non-constant parts, so fall back to the source expression.
     let resolved = directory.values_of(&argument.source);
     let encoding = of_values(&resolved, &[], Scope::default(), depth);
     if encoding != Encoding::Unknown {
         return encoding;
     }
-    let written = trees_of(directory, block, argument);
-    of_values(&written, &[], Scope::in_block(directory, block), depth)
+    let source_trees = trees_of(directory, block, argument);
+    of_values(&source_trees, &[], Scope::in_block(directory, block), depth)
 }
 
-/// Returns the greatest encoding among the origins of what lies at `path` in some values.
+/// Returns the maximum encoding among the origins of the values at `path` within `values`.
 fn of_values(values: &[Expr], path: &[Selector], scope: Scope, depth: usize) -> Encoding {
     let mut greatest = Encoding::Text;
     for value in values {
         visit_origins(value, path, scope, &mut |origin| {
             greatest = greatest.max(match origin {
-                Some((expr, scope)) if depth < DEEPEST => of_origin(expr, scope, depth + 1),
+                Some((expr, scope)) if depth < MAX_DEPTH => of_origin(expr, scope, depth + 1),
                 _ => Encoding::Unknown,
             });
         });
@@ -101,13 +112,16 @@ fn of_origin(expr: &Expr, scope: Scope, depth: usize) -> Encoding {
     }
 }
 
+/// Returns the encoding of a function's result, given its name and arguments.
 fn of_call(name: &str, arguments: &[Expr], scope: Scope, depth: usize) -> Encoding {
     let Some((first, others)) = arguments.split_first() else {
         return Encoding::Unknown;
     };
+    // The second element is the first argument if it is a literal: the separator of `join`, or the
+    // format string of `format`.
     match (name, first.text()) {
         _ if ENCODERS.contains(&name) => Encoding::Base64,
-        _ if GIVE_TEXT.contains(&name) => Encoding::Text,
+        _ if TEXT_FUNCTIONS.contains(&name) => Encoding::Text,
         ("file" | "templatefile", _) => {
             let end = end_of_path(first);
             let is_encoded = end.ends_with(".b64") || end.ends_with(".base64");
@@ -135,7 +149,8 @@ pub fn end_of_path(path: &Expr) -> &str {
         .unwrap_or_default()
 }
 
-/// `names` are those of a reference to a resource or a data source.
+/// Returns the encoding of an attribute of a resource or data source, if it can be inferred.
+/// `names` are the parts of the reference, such as `data.template_file.init.rendered`.
 fn of_attribute(names: &[&str], directory: &Directory, depth: usize) -> Option<Encoding> {
     let (attribute, address) = names.split_last()?;
     if attribute.contains("base64") {
@@ -146,11 +161,13 @@ fn of_attribute(names: &[&str], directory: &Directory, depth: usize) -> Option<E
     }
 
     let address = address.join(".");
-    let mut blocks = directory.find(&["resource", "data"], None).into_iter();
-    let block = blocks.find(|block| block.address() == address)?;
+    let block = directory
+        .find(&["resource", "data"], None)
+        .into_iter()
+        .find(|block| block.address() == address)?;
     if CLOUD_INIT.contains(&block.label(0)) {
         let switches = directory.values(&block, "base64_encode");
-        return switches.iter().map(by_switch).max();
+        return switches.iter().map(of_base64_switch).max();
     }
     if block.label(0) != "template_file" {
         return None;
@@ -163,8 +180,8 @@ fn of_attribute(names: &[&str], directory: &Directory, depth: usize) -> Option<E
     ))
 }
 
-/// `base64_encode` is on by default.
-fn by_switch(value: &Expr) -> Encoding {
+/// Returns the encoding selected by a `base64_encode` argument, which defaults to true.
+fn of_base64_switch(value: &Expr) -> Encoding {
     match value.boolean() {
         Some(false) => Encoding::Text,
         None if !value.is_null() => Encoding::Unknown,
@@ -172,19 +189,19 @@ fn by_switch(value: &Expr) -> Encoding {
     }
 }
 
-/// Tells whether a part of a string holds what base64 never does.
+/// Returns whether `part` contains a character that cannot occur in base64.
 fn rules_out_base64(part: &str) -> bool {
     part.contains(|character: char| {
         !character.is_ascii_alphanumeric() && !"+/=\r\n".contains(character)
     })
 }
 
-/// Tells whether Go's decoder takes a text. That skips line breaks.
+/// Returns whether Go's base64 decoder, which providers use, accepts `text`. It skips line breaks.
 fn is_base64(text: &str) -> bool {
     let code = text.replace(['\r', '\n'], "");
     let digits = code.trim_end_matches('=');
-    let is_whole = code.len().is_multiple_of(4) && code.len() - digits.len() <= 2;
-    is_whole && !digits.is_empty() && !digits.contains('=') && !rules_out_base64(digits)
+    let has_valid_length = code.len().is_multiple_of(4) && code.len() - digits.len() <= 2;
+    has_valid_length && !digits.is_empty() && !digits.contains('=') && !rules_out_base64(digits)
 }
 
 #[cfg(test)]

@@ -1,18 +1,24 @@
-//! Follows an expression to the places where its value is made: through locals, variables, outputs
-//! and collections.
+//! Traces an expression to its *origins*: the expressions that produce its value.
 //!
-//! The host's `resolve` gives a value only if it is a constant. This also finds the call or the
-//! data source behind one.
+//! The search follows locals, variables, module outputs and collections. The host's `resolve` only
+//! returns constants, whereas this also finds the function call or data source behind a value.
+//! Here, the origin of `local.scripts.web` is the call to `filebase64`:
+//!
+//! ```hcl
+//! locals {
+//!   scripts = { web = filebase64("web.sh") }
+//! }
+//! ```
 
 use super::properties::{branches, calls_any};
 use crate::{Attribute, Block, Directory, DirectoryKind, Expr, ExpressionKind};
 
-/// How many expressions one search visits, and how deep it goes. What lies beyond is unknown.
-const MOST_VISITS: usize = 2_000;
-const DEEPEST: usize = 64;
+/// Limits on the size and depth of one search. Anything beyond them is reported as unknown.
+const MAX_VISITS: usize = 2_000;
+const MAX_DEPTH: usize = 64;
 
-/// Each gives one of its arguments, or a collection of their items.
-const PASS_ON: [&str; 15] = [
+/// The functions that return one of their arguments, or a collection of their arguments' items.
+const PASSTHROUGH_FUNCTIONS: [&str; 15] = [
     "chomp",
     "coalesce",
     "coalescelist",
@@ -37,16 +43,16 @@ pub enum Selector {
     Any,
 }
 
-/// Where an expression is written.
+/// The place where an expression is written, which determines what its names refer to.
 #[derive(Clone, Copy, Default)]
 pub struct Scope<'a> {
-    /// Absent if names are not to be followed.
+    /// The module that contains the expression. If `None`, references are not followed.
     pub directory: Option<&'a Directory>,
-    /// The top-level block, which gives `each` its meaning.
+    /// The enclosing top-level block, whose `for_each` defines `each`.
     pub holder: Option<&'a Block>,
 }
 
-/// Takes each origin with its scope, or `None` for one that the code does not show.
+/// A callback for each origin and its scope. Receives `None` for an origin that is unknown.
 pub type Visitor<'v> = dyn FnMut(Option<(&Expr, Scope)>) + 'v;
 
 impl<'a> Scope<'a> {
@@ -65,7 +71,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// Visits every expression that may give the value at `path` within `expr`.
+/// Visits every expression that may produce the value at `path` within `expr`.
 pub fn visit_origins(expr: &Expr, path: &[Selector], scope: Scope, visit: &mut Visitor) {
     let mut search = Search {
         visit,
@@ -77,14 +83,15 @@ pub fn visit_origins(expr: &Expr, path: &[Selector], scope: Scope, visit: &mut V
 
 /// Lists what [`visit_origins`] visits, without the scopes.
 pub fn origins(expr: &Expr, path: &[Selector], scope: Scope) -> Vec<Option<Expr>> {
-    let mut all = Vec::new();
+    let mut expressions = Vec::new();
     visit_origins(expr, path, scope, &mut |origin| {
-        all.push(origin.map(|(expr, _)| expr.clone()));
+        expressions.push(origin.map(|(expr, _)| expr.clone()));
     });
-    all
+    expressions
 }
 
-/// Returns an argument as a tree. One in JSON has no text of its own, so it comes resolved.
+/// Returns an argument's expression tree. A JSON argument has no HCL source, so its evaluated
+/// values are returned instead.
 pub fn trees_of(directory: &Directory, block: &Block, attribute: &Attribute) -> Vec<Expr> {
     if !block.path.ends_with(".json")
         && let Some(written) = directory.written(block, attribute)
@@ -96,26 +103,26 @@ pub fn trees_of(directory: &Directory, block: &Block, attribute: &Attribute) -> 
 
 /// Visits each root or published module that reaches a directory, once.
 pub fn visit_entry_points(directory: &Directory, visit: &mut dyn FnMut(&Directory)) {
-    let mut waiting = directory.callers();
-    if waiting.is_empty() || directory.kind() != DirectoryKind::Child {
+    let mut pending_callers = directory.callers();
+    if pending_callers.is_empty() || directory.kind() != DirectoryKind::Child {
         visit(directory);
         return;
     }
 
     let mut seen = vec![directory.path()];
-    while let Some((caller, _)) = waiting.pop() {
+    while let Some((caller, _)) = pending_callers.pop() {
         if seen.contains(&caller.path()) {
             continue;
         }
         seen.push(caller.path());
         match caller.kind() {
-            DirectoryKind::Child => waiting.extend(caller.callers()),
+            DirectoryKind::Child => pending_callers.extend(caller.callers()),
             _ => visit(&caller),
         }
     }
 }
 
-/// Splits a traversal into the name that it starts with, and its steps.
+/// Splits a traversal into its root name and its steps: `var.a[0]` yields `var`, `Key("a")`, `Any`.
 pub fn split_traversal(expr: &Expr) -> Option<(&str, Vec<Selector>)> {
     if let ExpressionKind::Name(name) = &expr.kind {
         return Some((name, Vec::new()));
@@ -147,6 +154,7 @@ fn prepend(first: Selector, rest: &[Selector]) -> Vec<Selector> {
     [&[first], rest].concat()
 }
 
+/// The state of one search: its callback, and counters for the limits.
 struct Search<'s, 'v> {
     visit: &'s mut Visitor<'v>,
     visits: usize,
@@ -156,38 +164,40 @@ struct Search<'s, 'v> {
 impl Search<'_, '_> {
     fn follow(&mut self, expr: &Expr, path: &[Selector], scope: Scope) {
         self.visits += 1;
-        if self.visits > MOST_VISITS || self.depth > DEEPEST {
-            self.give_up();
+        if self.visits > MAX_VISITS || self.depth > MAX_DEPTH {
+            self.report_unknown();
             return;
         }
 
         self.depth += 1;
         match split_traversal(expr) {
-            Some((name, own)) => {
-                self.follow_reference(expr, name, &[&own[..], path].concat(), scope)
+            Some((name, steps)) => {
+                self.follow_reference(expr, name, &[&steps[..], path].concat(), scope)
             }
             None => self.follow_value(expr, path, scope),
         }
         self.depth -= 1;
     }
 
-    fn follow_all(&mut self, all: &[Expr], path: &[Selector], scope: Scope) {
-        for expr in all {
+    fn follow_all(&mut self, expressions: &[Expr], path: &[Selector], scope: Scope) {
+        for expr in expressions {
             self.follow(expr, path, scope);
         }
     }
 
-    fn give_up(&mut self) {
+    /// Reports an unknown origin.
+    fn report_unknown(&mut self) {
         (self.visit)(None);
     }
 
+    /// Follows an expression that is not a reference. `path` is the part of its value being traced.
     fn follow_value(&mut self, expr: &Expr, path: &[Selector], scope: Scope) {
         match (&expr.kind, &expr.children[..], path) {
             (_, [operand, ..], _) if let Some(selector) = last_selector(expr) => {
                 self.follow(operand, &prepend(selector, path), scope);
             }
             (ExpressionKind::Conditional, ..) => self.follow_all(branches(expr), path, scope),
-            (_, arguments, _) if calls_any(expr, &PASS_ON) => {
+            (_, arguments, _) if calls_any(expr, &PASSTHROUGH_FUNCTIONS) => {
                 self.follow_all(arguments, path, scope)
             }
             (_, [list, ..], _) if calls_any(expr, &["one", "element"]) => {
@@ -208,24 +218,31 @@ impl Search<'_, '_> {
                     }
                 }
             }
+            // Null has no members, so it contributes no origin.
             (ExpressionKind::Null, _, [_, ..]) => {}
-            (ExpressionKind::Unknown, ..) | (_, _, [_, ..]) => self.give_up(),
+            (ExpressionKind::Unknown, ..) | (_, _, [_, ..]) => self.report_unknown(),
+            // Nothing is left to select, so this expression is an origin.
             (_, _, []) => (self.visit)(Some((expr, scope))),
         }
     }
 
-    /// `path` has the steps after `name`, and then those that are still to be taken.
+    /// Follows a reference that starts with `name`, such as `var` or `local`. `path` contains the
+    /// reference's own steps, followed by the steps still to be selected from its value.
     fn follow_reference(&mut self, expr: &Expr, name: &str, path: &[Selector], scope: Scope) {
         let (Some(directory), [Selector::Key(member), rest @ ..]) = (scope.directory, path) else {
-            self.give_up();
+            self.report_unknown();
             return;
         };
 
         let keys_left = rest.iter().filter(|step| **step != Selector::Any).count();
         match name {
             "local" => {
-                let blocks = directory.find(&[&format!("locals.{member}")], None);
-                self.follow_argument(directory, blocks.last(), member, rest);
+                self.follow_argument(
+                    directory,
+                    directory.find(&[&format!("locals.{member}")], None).last(),
+                    member,
+                    rest,
+                );
             }
             "var" => self.follow_variable(directory, member, rest),
             "module" => self.follow_output(directory, member, rest),
@@ -233,9 +250,10 @@ impl Search<'_, '_> {
                 let path = prepend(Selector::Any, rest);
                 self.follow_argument(directory, scope.holder, "for_each", &path);
             }
-            // A resource's or a data source's attribute, or one of a list of them.
+            // An attribute of a resource or data source, or a list of them, is an origin unless the
+            // path selects a key within it.
             _ if keys_left < expr.names().len() - 1 => (self.visit)(Some((expr, scope))),
-            _ => self.give_up(),
+            _ => self.report_unknown(),
         }
     }
 
@@ -246,35 +264,40 @@ impl Search<'_, '_> {
         name: &str,
         path: &[Selector],
     ) {
-        let (Some(block), Some(argument)) = (block, block.and_then(|own| own.attribute(name)))
+        let (Some(block), Some(argument)) = (block, block.and_then(|block| block.attribute(name)))
         else {
-            self.give_up();
+            self.report_unknown();
             return;
         };
         let scope = Scope::in_block(directory, block);
         self.follow_all(&trees_of(directory, block, argument), path, scope);
     }
 
+    /// Follows a variable to the arguments that callers pass, and to its default where that
+    /// applies.
     fn follow_variable(&mut self, directory: &Directory, name: &str, path: &[Selector]) {
-        let with_default = find_block(directory, "variable", name, &["default"]);
+        let variable_with_default = find_block(directory, "variable", name, &["default"]);
         let takes_default = match directory.kind() {
             DirectoryKind::Child => self.follow_into_callers(directory, name, path),
-            // Its consumers' values are judged where they call it.
-            DirectoryKind::Published => with_default.is_some(),
-            // An example runs as it is written. A rule is never shown the values in a variable file.
+            // Use only the default. The values that consumers pass are checked at their own calls.
+            DirectoryKind::Published => variable_with_default.is_some(),
+            // An example runs with its defaults, unless it has a `.tfvars` file, which rules cannot
+            // read.
             DirectoryKind::Example if !has_variable_file(directory) => true,
-            // A deployment may pass any value: by a flag, the environment, a workspace or Terragrunt.
+            // A deployment may pass any value, through a flag, the environment, a workspace or
+            // Terragrunt.
             _ => {
-                self.give_up();
-                with_default.is_some()
+                self.report_unknown();
+                variable_with_default.is_some()
             }
         };
         if takes_default {
-            self.follow_argument(directory, with_default.as_ref(), "default", path);
+            self.follow_argument(directory, variable_with_default.as_ref(), "default", path);
         }
     }
 
-    /// Follows the argument that each caller gives for a variable. Tells whether any omits it.
+    /// Follows the argument that each caller passes for a variable. Returns whether any caller
+    /// omits it.
     fn follow_into_callers(
         &mut self,
         directory: &Directory,
@@ -293,13 +316,15 @@ impl Search<'_, '_> {
         is_omitted
     }
 
+    /// Follows `module.CALL.OUTPUT` to the output's value, skipping the instance key of a repeated
+    /// call.
     fn follow_output(&mut self, directory: &Directory, call: &str, path: &[Selector]) {
         let is_repeated = find_block(directory, "module", call, &["count", "for_each"]).is_some();
         let after_key = path.get(usize::from(is_repeated)..);
         let (Some(called), Some([Selector::Key(name), rest @ ..])) =
             (directory.called(call), after_key)
         else {
-            self.give_up();
+            self.report_unknown();
             return;
         };
         let output = find_block(&called, "output", name, &["value"]);
@@ -307,15 +332,18 @@ impl Search<'_, '_> {
     }
 }
 
-/// Finds a block if it has any of these arguments. The host hands over no others.
+/// Finds the block with this kind and name, if it sets any of `arguments`. The host omits blocks
+/// that set none.
 fn find_block(directory: &Directory, kind: &str, name: &str, arguments: &[&str]) -> Option<Block> {
     let paths: Vec<String> = arguments
         .iter()
-        .map(|own| format!("{kind}.{own}"))
+        .map(|argument| format!("{kind}.{argument}"))
         .collect();
     let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
-    let mut blocks = directory.find(&paths, None).into_iter();
-    blocks.find(|block| block.label(0) == name)
+    directory
+        .find(&paths, None)
+        .into_iter()
+        .find(|block| block.label(0) == name)
 }
 
 fn has_variable_file(directory: &Directory) -> bool {

@@ -1,20 +1,23 @@
-//! Whether a value may be null, may be empty, or is a string.
+//! Infers whether a value may be null, may be empty, or is a string.
+//!
+//! Rewrites use this to add a guard only where one is needed. For example, negating `var.x` needs a
+//! null check if the variable has `default = null`, but not if it has `nullable = false`.
 
 use super::variable_of;
 use crate::tables::context::Context;
 use crate::{Block, DirectoryKind, Expr, ExpressionKind, ParsedExpr, ResultType};
 
-/// Whether a value may be null, or empty. Of several values, the greatest counts.
+/// How likely a value is to be null, or empty. Several values are combined by taking the maximum.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Chance {
     Never,
     Unknown,
-    /// The code provides for it.
+    /// The code explicitly allows it, as with `default = null`.
     Likely,
 }
 
 /// The functions that can return null.
-const PASS_NULL: [&str; 9] = [
+const NULLABLE_FUNCTIONS: [&str; 9] = [
     "element",
     "lookup",
     "nonsensitive",
@@ -26,10 +29,10 @@ const PASS_NULL: [&str; 9] = [
     "try",
 ];
 
-/// The functions that give a document, which is never empty.
-const GIVE_DOCUMENT: [&str; 4] = ["file", "jsonencode", "templatefile", "yamlencode"];
+/// The functions that return a document, which is assumed never to be empty.
+const DOCUMENT_FUNCTIONS: [&str; 4] = ["file", "jsonencode", "templatefile", "yamlencode"];
 
-/// Tells whether a value may be null.
+/// Returns whether a value may be null.
 pub fn nullness(context: &Context, value: &ParsedExpr) -> Chance {
     if let Some(variable) = variable_of(context, &value.tree)
         && let Some(chance) = nullness_of_variable(context, variable)
@@ -38,12 +41,14 @@ pub fn nullness(context: &Context, value: &ParsedExpr) -> Chance {
     }
 
     let is_call = matches!(value.tree.kind, ExpressionKind::Call(_));
-    if (is_call && !calls_any(&value.tree, &PASS_NULL)) || is_attribute(context, &value.tree) {
+    if (is_call && !calls_any(&value.tree, &NULLABLE_FUNCTIONS))
+        || is_attribute(context, &value.tree)
+    {
         return Chance::Never;
     }
 
     let values = context.directory.values_of(&value.source);
-    let resolved = greatest(values.iter().map(nullness_of_resolved));
+    let resolved = max_chance(values.iter().map(nullness_of_resolved));
     let mentions_null = value.tree.descendants().into_iter().any(Expr::is_null);
     if resolved == Chance::Unknown && mentions_null {
         return Chance::Likely;
@@ -51,28 +56,28 @@ pub fn nullness(context: &Context, value: &ParsedExpr) -> Chance {
     resolved
 }
 
-/// Tells whether a value may be an empty string, list or map, which a provider often takes for an
-/// omitted one.
+/// Returns whether a value may be an empty string, list or map. Providers often treat those as an
+/// omitted argument.
 pub fn emptiness(context: &Context, value: &ParsedExpr) -> Chance {
-    let is_document = value.source.starts_with("<<") || calls_any(&value.tree, &GIVE_DOCUMENT);
+    let is_document = value.source.starts_with("<<") || calls_any(&value.tree, &DOCUMENT_FUNCTIONS);
     if is_document || is_attribute(context, &value.tree) {
         return Chance::Never;
     }
     let values = context.directory.values_of(&value.source);
-    greatest(
+    max_chance(
         values
             .iter()
             .map(|value| emptiness_of_resolved(context, value)),
     )
 }
 
-/// Tells whether a value is a string. Returns `None` if the code does not show that.
+/// Returns whether a value is a string, or `None` if its type is not statically known.
 pub fn is_text(context: &Context, value: &ParsedExpr) -> Option<bool> {
     if is_quoted(value) {
         return Some(true);
     }
     if let Some(constraint) =
-        variable_of(context, &value.tree).and_then(|own| own.attribute("type"))
+        variable_of(context, &value.tree).and_then(|variable| variable.attribute("type"))
         && constraint.source != "any"
     {
         return Some(constraint.source == "string");
@@ -85,17 +90,17 @@ pub fn is_text(context: &Context, value: &ParsedExpr) -> Option<bool> {
     values.iter().any(is_known_collection).then_some(false)
 }
 
-/// Tells whether a value is one string in quotes, which may be a template.
+/// Returns whether a value is one string in quotes, which may be a template.
 pub fn is_quoted(value: &ParsedExpr) -> bool {
     value.is_term && value.source.starts_with('"') && value.source.ends_with('"')
 }
 
-/// Returns `None` where the callers' arguments decide.
+/// Returns whether a variable may be null, or `None` if that depends on the callers' arguments.
 fn nullness_of_variable(context: &Context, variable: &Block) -> Option<Chance> {
     if has_argument(variable, "nullable", "false") {
         return Some(Chance::Never);
     }
-    // Every caller of an installed module is in sight, so its default may play no part.
+    // Ignore the default in an installed module. All its callers are known, and may override it.
     if has_argument(variable, "default", "null") && !context.is_installed() {
         return Some(Chance::Likely);
     }
@@ -108,8 +113,8 @@ fn nullness_of_variable(context: &Context, variable: &Block) -> Option<Chance> {
 fn nullness_of_resolved(value: &Expr) -> Chance {
     match &value.kind {
         ExpressionKind::Null => Chance::Likely,
-        ExpressionKind::Conditional => greatest(branches(value).iter().map(nullness_of_resolved)),
-        ExpressionKind::Call(_) if calls_any(value, &PASS_NULL) => Chance::Unknown,
+        ExpressionKind::Conditional => max_chance(branches(value).iter().map(nullness_of_resolved)),
+        ExpressionKind::Call(_) if calls_any(value, &NULLABLE_FUNCTIONS) => Chance::Unknown,
         ExpressionKind::Name(_)
         | ExpressionKind::Member(_)
         | ExpressionKind::Index
@@ -123,18 +128,18 @@ fn emptiness_of_resolved(context: &Context, value: &Expr) -> Chance {
     match &value.kind {
         ExpressionKind::Text(text) if text.is_empty() => Chance::Likely,
         ExpressionKind::Sequence | ExpressionKind::Object if value.is_empty() => Chance::Likely,
-        // One part that is never empty is enough.
+        // A template is non-empty if any one of its parts is.
         ExpressionKind::Template => value
             .children
             .iter()
             .map(of_part)
             .min()
             .unwrap_or(Chance::Likely),
-        ExpressionKind::Conditional => greatest(branches(value).iter().map(of_part)),
-        ExpressionKind::Call(_) if calls_any(value, &GIVE_DOCUMENT) => Chance::Never,
-        // As in `try(x, "")` and `join("", x)`.
+        ExpressionKind::Conditional => max_chance(branches(value).iter().map(of_part)),
+        ExpressionKind::Call(_) if calls_any(value, &DOCUMENT_FUNCTIONS) => Chance::Never,
+        // A call with an empty argument may return it, as in `try(x, "")` and `join("", x)`.
         ExpressionKind::Call(_) => {
-            greatest(value.children.iter().map(of_part)).max(Chance::Unknown)
+            max_chance(value.children.iter().map(of_part)).max(Chance::Unknown)
         }
         ExpressionKind::Member(_) if has_empty_default(context, value) => Chance::Likely,
         ExpressionKind::Name(_)
@@ -147,18 +152,24 @@ fn emptiness_of_resolved(context: &Context, value: &Expr) -> Chance {
     }
 }
 
-/// In a child module, a variable that is left after the callers' arguments are put in is a root's.
+/// Returns whether an evaluated value is a variable whose default is empty.
+///
+/// Always false in a child module. A variable that remains there after substituting the callers'
+/// arguments belongs to a root module, so the local declaration does not describe it.
 fn has_empty_default(context: &Context, value: &Expr) -> bool {
     let Some(variable) = variable_of(context, value) else {
         return false;
     };
-    let mut empty_values = ["\"\"", "[]", "{}"].into_iter();
     context.directory.kind() != DirectoryKind::Child
-        && empty_values.any(|empty| has_argument(variable, "default", empty))
+        && ["\"\"", "[]", "{}"]
+            .into_iter()
+            .any(|empty| has_argument(variable, "default", empty))
 }
 
-/// Tells whether a value is read from a resource or a data source. A provider gives the attributes
-/// that others build on a value, so such a one is neither null nor empty.
+/// Returns whether a value is an attribute of a resource or a data source.
+///
+/// Such a value is assumed to be neither null nor empty, because providers populate the attributes
+/// that other resources depend on.
 fn is_attribute(context: &Context, value: &Expr) -> bool {
     let (kind, address) = match value.names()[..] {
         ["data", kind, name, ..] => (kind, format!("data.{kind}.{name}")),
@@ -205,6 +216,6 @@ fn has_argument(block: &Block, name: &str, source: &str) -> bool {
         .is_some_and(|argument| argument.source == source)
 }
 
-fn greatest(chances: impl Iterator<Item = Chance>) -> Chance {
+fn max_chance(chances: impl Iterator<Item = Chance>) -> Chance {
     chances.max().unwrap_or(Chance::Unknown)
 }

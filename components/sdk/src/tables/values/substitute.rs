@@ -1,18 +1,26 @@
-//! Puts values into a table's HCL: the old one for `value`, and an argument's for `self.NAME`.
+//! Fills in the placeholders of the HCL templates in a table.
+//!
+//! In a template, `value` refers to the argument's old value, and `self.NAME` to another argument
+//! of the same resource. Transforms and import ids are written this way. Placeholders are found in
+//! the parsed tree, so a `for` variable with the same name is left alone.
 
 use super::properties::is_quoted;
 use crate::{Expr, ExpressionKind, HclBody, ParsedExpr, Span};
 
-/// A part of a template, and what takes its place.
-struct Hole {
+/// The span of a placeholder in a template, and the value that replaces it.
+struct Placeholder {
     span: Span,
     value: ParsedExpr,
 }
 
-/// Fills a template in. `resource` is the body that `self` stands for.
+/// Replaces the placeholders in `template`. `resource` is the body that `self` refers to. Returns a
+/// message for the user if the resource lacks a required argument.
 ///
-/// With `"${value}-${self.last}"`, the value `"a"` and `last = var.n`, this gives `"a-${var.n}"`.
-/// The error says which argument the resource lacks.
+/// For example, with the value `"a"` and the argument `last = var.n`:
+///
+/// ```text
+/// "${value}-${self.last}"  ->  "a-${var.n}"
+/// ```
 pub fn fill(
     template: &str,
     value: Option<&ParsedExpr>,
@@ -23,13 +31,13 @@ pub fn fill(
     }
 
     let template = ParsedExpr::or_unknown(template);
-    let mut holes = Vec::new();
-    let mut waiting = vec![&template.tree];
-    while let Some(node) = waiting.pop() {
+    let mut placeholders = Vec::new();
+    let mut stack = vec![&template.tree];
+    while let Some(node) = stack.pop() {
         let span = node.span;
         if let Some(name) = argument_of_self(&template, node) {
-            let value = own_argument(resource, name)?;
-            holes.push(Hole { span, value });
+            let value = argument_value(resource, name)?;
+            placeholders.push(Placeholder { span, value });
         } else if template.is_free(node, "self") {
             return Err(
                 "The new value needs the whole resource, which cannot read itself.".to_owned(),
@@ -37,39 +45,45 @@ pub fn fill(
         } else if let Some(value) = value
             && template.is_free(node, "value")
         {
-            holes.push(Hole {
+            placeholders.push(Placeholder {
                 span,
                 value: value.clone(),
             });
         } else {
-            waiting.extend(&node.children);
+            stack.extend(&node.children);
         }
     }
-    Ok(fill_holes(&template.source, holes))
+    Ok(replace_placeholders(&template.source, placeholders))
 }
 
-/// Puts a reference such as `pool.a[each.key]` in the place of each `self`.
+/// Replaces each `self` in `source` with a reference such as `pool.a[each.key]`.
 pub fn replace_self(source: &str, reference: &str) -> String {
     let template = ParsedExpr::or_unknown(source);
-    let mut holes = Vec::new();
+    let mut placeholders = Vec::new();
     for node in template.tree.descendants() {
         if template.is_free(node, "self") {
             let value = ParsedExpr::or_unknown(reference);
-            holes.push(Hole {
+            placeholders.push(Placeholder {
                 span: node.span,
                 value,
             });
         }
     }
-    fill_holes(source, holes)
+    replace_placeholders(source, placeholders)
 }
 
-/// Returns the text of a template up to its first `value`, without a `${` that holds only that.
+/// Returns a template's text before its first `value`: `"arn:` for `"arn:${value}"`. The `${` is
+/// excluded if the interpolation contains nothing else.
 pub fn before_value(template: &str) -> &str {
     let parsed = ParsedExpr::or_unknown(template);
-    let nodes = parsed.tree.descendants().into_iter();
-    let uses = nodes.filter(|node| parsed.is_free(node, "value"));
-    let Some(span) = uses.map(|node| node.span).min_by_key(|span| span.start) else {
+    let Some(span) = parsed
+        .tree
+        .descendants()
+        .into_iter()
+        .filter(|node| parsed.is_free(node, "value"))
+        .map(|node| node.span)
+        .min_by_key(|span| span.start)
+    else {
         return template;
     };
 
@@ -80,15 +94,16 @@ pub fn before_value(template: &str) -> &str {
     &template[..start]
 }
 
-fn fill_holes(template: &str, mut holes: Vec<Hole>) -> String {
-    holes.sort_by_key(|hole| hole.span.start);
+/// Replaces each placeholder with its value, inlining string and integer literals where possible.
+fn replace_placeholders(template: &str, mut placeholders: Vec<Placeholder>) -> String {
+    placeholders.sort_by_key(|hole| hole.span.start);
     let mut text = template.to_owned();
-    for Hole { span, value } in holes.into_iter().rev() {
+    for Placeholder { span, value } in placeholders.into_iter().rev() {
         let range = span.range();
         if !is_whole_interpolation(template, span) {
             text.replace_range(range, &value.operand());
         } else if is_quoted(&value) && !template.contains("<<") {
-            // A string joins the string around it. A heredoc would read its escapes otherwise.
+            // Inline a string's contents, except in a heredoc, where escapes mean something else.
             let content = &value.source[1..value.source.len() - 1];
             text.replace_range(range.start - "${".len()..range.end + "}".len(), content);
         } else if is_integer(&value) && !is_only_interpolation(template, span) {
@@ -101,17 +116,20 @@ fn fill_holes(template: &str, mut holes: Vec<Hole>) -> String {
     text
 }
 
+/// Returns whether `span` is the entire content of a `${...}`.
 fn is_whole_interpolation(template: &str, span: Span) -> bool {
     let range = span.range();
     template[..range.start].ends_with("${") && template[range.end..].starts_with('}')
 }
 
-/// `"${1}"` is a number, and `"1"` a string.
+/// Returns whether the template is nothing but the interpolation at `span`.
+///
+/// An integer cannot be inlined there, because `"${1}"` is a number and `"1"` is a string.
 fn is_only_interpolation(template: &str, span: Span) -> bool {
     template.len() == span.range().len() + "\"${}\"".len()
 }
 
-/// Tells whether a value is written just as a string would show it.
+/// Returns whether a value is an integer in canonical form, such as `7` but not `007`.
 fn is_integer(value: &ParsedExpr) -> bool {
     let number = value.source.parse::<u64>();
     number.is_ok_and(|number| number.to_string() == value.source)
@@ -127,8 +145,9 @@ fn argument_of_self<'e>(template: &ParsedExpr, node: &'e Expr) -> Option<&'e str
     }
 }
 
-/// The engines take `self` in no argument, so the value is copied.
-fn own_argument(resource: &HclBody, name: &str) -> Result<ParsedExpr, String> {
+/// Returns the value of the resource's argument `name`. Terraform does not allow `self` in
+/// arguments, so the value has to be copied.
+fn argument_value(resource: &HclBody, name: &str) -> Result<ParsedExpr, String> {
     let value = resource
         .argument(name)
         .map(|argument| ParsedExpr::or_unknown(&argument.source));

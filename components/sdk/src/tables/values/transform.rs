@@ -1,4 +1,15 @@
-//! The five transforms with which a `move` changes a value.
+//! Applies the transform of a `move` entry to an argument's value.
+//!
+//! There are five transforms. Unless the old value cannot be null, a computed result is guarded so
+//! that null stays null.
+//!
+//! ```text
+//! map       true         ->  "Enabled"      (looked up in the entry's map)
+//! negate    var.off      ->  !var.off
+//! list      var.id       ->  [var.id]
+//! sibling   pool.a.name  ->  pool.a.id      (another attribute of the same resource)
+//! template  "a"          ->  "pools/a"      (with "pools/${value}")
+//! ```
 
 use super::origins::last_selector;
 use super::properties::{Chance, is_quoted, is_text, nullness};
@@ -8,16 +19,17 @@ use crate::tables::entry::{Entry, Sibling, Transform};
 use crate::tables::timing::count_before;
 use crate::{Expr, ExpressionKind, HclBody, ParsedExpr};
 
-/// One attribute of one instance, as in `pool.a[0].name`.
+/// A reference to one attribute of one resource instance, such as `pool.a[0].name`.
 pub struct AttributeRead<'v> {
-    /// `pool.a[0]`.
+    /// The instance's source text, such as `pool.a[0]`.
     pub instance: &'v str,
-    /// `pool.a`.
+    /// The resource's address without a key, such as `pool.a`.
     pub address: String,
     attribute: &'v str,
 }
 
-/// Returns the new value, or why there is none. `resource` is the body that `self` stands for.
+/// Returns the transformed value, or a message that explains why it cannot be transformed.
+/// `resource` is the body that `self` refers to.
 pub fn apply(
     context: &Context,
     transform: &Transform,
@@ -46,7 +58,7 @@ pub fn apply(
         return substitute::fill(new, None, resource);
     }
     if transform.negate
-        && let Some(new) = without_negation(value)
+        && let Some(new) = negate_without_operator(value)
     {
         return Ok(new);
     }
@@ -56,14 +68,18 @@ pub fn apply(
     } else if transform.list {
         format!("[{}]", value.source)
     } else if let (Some(template), false) = (&transform.template, is_null) {
-        substitute::fill(template, Some(&without_start(transform, value)), resource)?
+        substitute::fill(
+            template,
+            Some(&trim_template_prefix(transform, value)),
+            resource,
+        )?
     } else {
-        return choice(context, transform, value, resource);
+        return map_to_conditional(context, transform, value, resource);
     };
-    Ok(keep_null(context, transform, value, resource, &new)?.unwrap_or(new))
+    Ok(add_null_guard(context, transform, value, resource, &new)?.unwrap_or(new))
 }
 
-/// Tells whether a value that stays in its place is written the old way.
+/// Returns whether a value still has the old form, for a `move` that keeps the argument's path.
 pub fn is_old(context: &Context, entry: &Entry, transform: &Transform, value: &ParsedExpr) -> bool {
     if transform.only_text && is_quoted(value) {
         return true;
@@ -71,11 +87,11 @@ pub fn is_old(context: &Context, entry: &Entry, transform: &Transform, value: &P
     if shows_no_old_form(transform, entry.name(), value) {
         return false;
     }
-    // A value of unknown type is taken for a string while no root's release takes anything else.
+    // Assume that a value of unknown type is a string if every root's release accepts only strings.
     !transform.only_text || is_text(context, value).unwrap_or_else(|| is_behind(context, entry))
 }
 
-/// Takes a value apart, if it is one attribute of one of a sibling's types.
+/// Splits `value` into its parts, if it reads one attribute of a type listed in `sibling.of`.
 pub fn attribute_read<'v>(sibling: &Sibling, value: &'v ParsedExpr) -> Option<AttributeRead<'v>> {
     let (ExpressionKind::Member(attribute), [instance]) =
         (&value.tree.kind, &value.tree.children[..])
@@ -89,7 +105,7 @@ pub fn attribute_read<'v>(sibling: &Sibling, value: &'v ParsedExpr) -> Option<At
     sibling
         .of
         .iter()
-        .any(|own| own == kind)
+        .any(|sibling_type| sibling_type == kind)
         .then(|| AttributeRead {
             instance: value.source_of(instance),
             address: address.join("."),
@@ -97,15 +113,15 @@ pub fn attribute_read<'v>(sibling: &Sibling, value: &'v ParsedExpr) -> Option<At
         })
 }
 
-/// Makes a value read the sibling's new attribute, if it reads one of the old ones.
+/// Rewrites a read of one of the sibling's old attributes to read the new attribute.
 fn redirect(sibling: &Sibling, value: &ParsedExpr) -> Option<String> {
     let read = attribute_read(sibling, value)?;
     let is_old = sibling.from.iter().any(|old| old == read.attribute);
     is_old.then(|| format!("{}.{}", read.instance, sibling.to))
 }
 
-/// Returns the opposite of a boolean or of `!x`, which needs no new operator.
-fn without_negation(value: &ParsedExpr) -> Option<String> {
+/// Negates a boolean literal or `!x` without adding an operator. Returns `None` for other values.
+fn negate_without_operator(value: &ParsedExpr) -> Option<String> {
     match (literal(value), &value.tree.kind) {
         (Some("true"), _) => Some("false".to_owned()),
         (Some("false"), _) => Some("true".to_owned()),
@@ -116,8 +132,10 @@ fn without_negation(value: &ParsedExpr) -> Option<String> {
     }
 }
 
-/// Writes a `map` of both booleans as a conditional. Nothing else fits a value that gets this far.
-fn choice(
+/// Converts a `map` of both booleans into a conditional, such as `var.on ? "Enabled" : "Disabled"`.
+///
+/// This is the last resort of [`apply`], so any other non-null value results in an error.
+fn map_to_conditional(
     context: &Context,
     transform: &Transform,
     value: &ParsedExpr,
@@ -143,12 +161,13 @@ fn choice(
     let yes = substitute::fill(yes, None, resource)?;
     let no = substitute::fill(no, None, resource)?;
     let choice = format!("{} ? {yes} : {no}", value.operand());
-    let kept = keep_null(context, transform, value, resource, &format!("({choice})"))?;
-    Ok(kept.unwrap_or(choice))
+    let guarded = add_null_guard(context, transform, value, resource, &format!("({choice})"))?;
+    Ok(guarded.unwrap_or(choice))
 }
 
-/// Puts a test for null before the new value. Returns `None` if the old one cannot be null.
-fn keep_null(
+/// Guards `new` with a null check: `old == null ? null : new`. Returns `None` if `old` cannot be
+/// null.
+fn add_null_guard(
     context: &Context,
     transform: &Transform,
     old: &ParsedExpr,
@@ -167,15 +186,17 @@ fn keep_null(
 
 /// Returns the text that the template puts before the value, with its opening quote. Returns `None`
 /// if there is none, or the template is no plain string.
-fn template_start(transform: &Transform) -> Option<&str> {
+fn template_prefix(transform: &Transform) -> Option<&str> {
     let (start, _) = transform.template.as_ref()?.split_once("${value}")?;
     (start.len() > 1).then_some(start)
 }
 
-/// Where a sibling has the new form, a value that comes from elsewhere may have that form already.
-/// So it loses the template's start first.
-fn without_start(transform: &Transform, value: &ParsedExpr) -> ParsedExpr {
-    let (Some(sibling), Some(start)) = (&transform.sibling, template_start(transform)) else {
+/// Wraps a value in `trimprefix` to remove the prefix that the template will add.
+///
+/// If a sibling attribute has the new form, a value from elsewhere may already have it too, and
+/// would get the prefix twice. Literals and reads of an old attribute are returned unchanged.
+fn trim_template_prefix(transform: &Transform, value: &ParsedExpr) -> ParsedExpr {
+    let (Some(sibling), Some(start)) = (&transform.sibling, template_prefix(transform)) else {
         return value.clone();
     };
     let is_surely_old = last_attribute(&value.tree).is_some_and(|name| sibling.from.contains(name));
@@ -185,10 +206,10 @@ fn without_start(transform: &Transform, value: &ParsedExpr) -> ParsedExpr {
     ParsedExpr::or_unknown(&format!("trimprefix({}, {start}\")", value.source))
 }
 
-/// Tells whether the template would repeat what a value has: it starts in the same way, or reads
-/// the sibling already.
+/// Returns whether a value already has the form that the template produces: it starts with the
+/// template's prefix, or reads the sibling's new attribute.
 fn has_new_form(transform: &Transform, value: &ParsedExpr) -> bool {
-    if template_start(transform).is_some_and(|start| value.source.starts_with(start)) {
+    if template_prefix(transform).is_some_and(|start| value.source.starts_with(start)) {
         return true;
     }
     let (Some(sibling), Some(_)) = (&transform.sibling, &transform.template) else {
@@ -198,7 +219,7 @@ fn has_new_form(transform: &Transform, value: &ParsedExpr) -> bool {
     let mut names_a_sibling = false;
     for node in value.tree.descendants() {
         if let [kind, _] | ["data", kind, _] = node.names()[..] {
-            names_a_sibling |= sibling.of.iter().any(|own| own == kind);
+            names_a_sibling |= sibling.of.iter().any(|sibling_type| sibling_type == kind);
         }
     }
     let mut attributes = Vec::new();
@@ -208,7 +229,8 @@ fn has_new_form(transform: &Transform, value: &ParsedExpr) -> bool {
         && !sibling.from.iter().any(|old| attributes.contains(&old))
 }
 
-/// Tells whether a value that stays in its place needs no change, or shows no sign that it does.
+/// Returns whether a value that keeps its path is already migrated, or shows no sign of the old
+/// form.
 fn shows_no_old_form(transform: &Transform, name: &str, value: &ParsedExpr) -> bool {
     if let Some(sibling) = &transform.sibling {
         if redirect(sibling, value).is_some() {
@@ -221,9 +243,12 @@ fn shows_no_old_form(transform: &Transform, name: &str, value: &ParsedExpr) -> b
 
     if let Some(template) = &transform.template {
         let start = substitute::before_value(template);
-        let mut nodes = value.tree.descendants().into_iter();
-        let has_start =
-            start.len() > 1 && nodes.any(|node| value.source_of(node).starts_with(start));
+        let has_start = start.len() > 1
+            && value
+                .tree
+                .descendants()
+                .into_iter()
+                .any(|node| value.source_of(node).starts_with(start));
         return value.tree.is_null() || is_copy_of(name, &value.tree) || has_start;
     }
     let is_mapped = literal(value)
@@ -232,13 +257,14 @@ fn shows_no_old_form(transform: &Transform, name: &str, value: &ParsedExpr) -> b
     !transform.map.is_empty() && !is_mapped
 }
 
-/// Tells whether a value is the same argument of another resource, which has the form of its release.
+/// Returns whether a value reads the attribute `name` of another resource. The provider returns
+/// that in the form of its own release, so it needs no change.
 fn is_copy_of(name: &str, value: &Expr) -> bool {
     let is_passed_in = matches!(value.names()[..], ["var" | "local" | "each" | "module", ..]);
     !is_passed_in && matches!(&value.kind, ExpressionKind::Member(last) if last == name)
 }
 
-/// Tells whether every root still runs a release that takes only the old form.
+/// Returns whether every root module still runs a release that accepts only the old form.
 fn is_behind(context: &Context, entry: &Entry) -> bool {
     let previous = &context.provider.previous;
     let Some(minimum) = entry.minimum_release() else {
@@ -262,7 +288,7 @@ fn collect_attributes<'e>(value: &'e Expr, attributes: &mut Vec<&'e String>) {
         attributes.push(name);
     }
 
-    // The earlier steps of a traversal only lead to its end.
+    // Skip the earlier steps of the traversal, since only its last attribute matters.
     let mut operand = value;
     while last_selector(operand).is_some() {
         operand = &operand.children[0];
