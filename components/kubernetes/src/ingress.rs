@@ -11,7 +11,8 @@
 //!                                }
 //! ```
 //!
-//! Only the backend that stands directly in `spec` is renamed. That of a path stays `backend`.
+//! Only the backend directly inside `spec` is renamed. A backend inside a `path` keeps its name.
+//! The `unversioned-type` rule calls this module when it changes the type of an ingress.
 
 use regraft_sdk::{
     Attribute, Block, Directory, Edit, Expr, ExpressionKind, Fix, Patch, Safety, Span,
@@ -71,18 +72,24 @@ pub(crate) fn restructure(directory: &Directory, ingress: &Block, mut patch: Pat
 /// Returns the first block that reads a backend of the ingress at `address`.
 fn find_backend_reader(directory: &Directory, address: &str) -> Option<String> {
     for reference in directory.references() {
-        let mut members = reference.members.iter().map(String::as_str);
-        if reference.target == address && members.any(|name| RESHAPED_NAMES.contains(&name)) {
+        if reference.target == address
+            && reference
+                .members
+                .iter()
+                .any(|name| RESHAPED_NAMES.contains(&name.as_str()))
+        {
             return Some(reference.holder);
         }
     }
     None
 }
 
-/// Wraps a backend's two arguments where they stand, so that their comments and values stay.
-/// A move by path would write each value anew, and so clash with the retype of what that refers to.
+/// Returns the edits that wrap a backend's `service_name` and `service_port` in a `service` block.
 ///
-/// Returns `None` if one is missing, or if no line break follows it.
+/// The edits insert text around the values, which preserves comments. Moving the arguments would
+/// rewrite the values, and so conflict with a patch that retypes a resource they refer to.
+///
+/// Returns `None` if either argument is missing, or is not followed by a line break.
 fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> Option<Vec<Edit>> {
     let name = backend.attribute("service_name")?;
     let port = backend.attribute("service_port")?;
@@ -94,7 +101,8 @@ fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> 
     let indent = if margin.contains('\t') { "\t" } else { "  " };
     let port_margin = format!("{margin}{indent}{indent}");
 
-    // A port that may be a name or a number gets both arguments, and one of them is then null.
+    // If the port may be either a name or a number, write both arguments, with expressions that
+    // make exactly one of them null.
     let before_port = match port_key {
         Some(key) => format!("{key} = "),
         None => format!(
@@ -114,7 +122,7 @@ fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> 
         replace_up_to_value(backend, port, port_opening),
     ];
 
-    for line in find_inner_lines(text, name, port) {
+    for line in find_lines_to_indent(text, name, port) {
         let is_in_port = (port.span.start..port.span.end).contains(&line);
         let levels = if is_in_port { 2 } else { 1 };
         edits.push(insert(backend, line, indent.repeat(levels)));
@@ -130,15 +138,15 @@ fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> 
     Some(edits)
 }
 
-/// Returns the starts of the lines that must move in along with two arguments.
+/// Returns the start offsets of the lines that must be indented along with the two arguments.
 ///
-/// They are the comments between the two, and the further lines of their values. A heredoc's lines
-/// are its value, so if there is one, no line moves.
-fn find_inner_lines(text: &str, one: &Attribute, other: &Attribute) -> Vec<u32> {
+/// These are the comments between the arguments, and the continuation lines of their values.
+/// Returns no lines if there is a heredoc, because indenting it would change its value.
+fn find_lines_to_indent(text: &str, one: &Attribute, other: &Attribute) -> Vec<u32> {
     let start = one.span.start.min(other.span.start);
     let end = one.span.end.max(other.span.end);
-    let both = &text[start as usize..end as usize];
-    if both.contains("<<") {
+    let arguments_text = &text[start as usize..end as usize];
+    if arguments_text.contains("<<") {
         return Vec::new();
     }
 
@@ -146,7 +154,7 @@ fn find_inner_lines(text: &str, one: &Attribute, other: &Attribute) -> Vec<u32> 
     let second_line = line_start(text, one.span.start.max(other.span.start));
 
     let mut lines = Vec::new();
-    for (line_break, _) in both.match_indices('\n') {
+    for (line_break, _) in arguments_text.match_indices('\n') {
         let line = start + line_break as u32 + 1;
         let is_empty = line_end(text, line) == Some(line);
         if line != second_line && !is_empty {
@@ -156,13 +164,14 @@ fn find_inner_lines(text: &str, one: &Attribute, other: &Attribute) -> Vec<u32> 
     lines
 }
 
-/// Returns `number` or `name`, if all the values that a port may have are of that one kind.
+/// Returns `number` or `name` if all possible values of the port are of that kind, or else `None`.
 fn choose_port_key(values: &[Expr]) -> Option<&'static str> {
     let key = port_key_for(values.first()?)?;
     let all_agree = values.iter().all(|value| port_key_for(value) == Some(key));
     all_agree.then_some(key)
 }
 
+/// Returns the argument for a literal port: `number` for `80` or `"80"`, and `name` for `"http"`.
 fn port_key_for(value: &Expr) -> Option<&'static str> {
     match &value.kind {
         ExpressionKind::Number(_) => Some("number"),
@@ -172,7 +181,7 @@ fn port_key_for(value: &Expr) -> Option<&'static str> {
     }
 }
 
-/// Inserts text at an offset of the file that holds `block`.
+/// Creates an edit that inserts `text` at an offset in the file that contains `block`.
 fn insert(block: &Block, offset: u32, text: String) -> Edit {
     let span = Span {
         start: offset,
@@ -181,7 +190,7 @@ fn insert(block: &Block, offset: u32, text: String) -> Edit {
     Edit::replace(block.at(span), text)
 }
 
-/// Replaces the `name = ` of an argument, and leaves its value.
+/// Creates an edit that replaces the `name = ` part of an argument, and keeps its value.
 fn replace_up_to_value(block: &Block, argument: &Attribute, text: String) -> Edit {
     let span = Span {
         start: argument.span.start,

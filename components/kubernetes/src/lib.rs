@@ -1,7 +1,9 @@
-//! Rules for the Kubernetes provider, which move its unversioned types to their successors.
+//! Rules that migrate the Kubernetes provider's unversioned types to their versioned successors,
+//! such as `kubernetes_secret` to `kubernetes_secret_v1`.
 //!
-//! [`rules`] reports what must change. The provider cannot move state between types, so a resource
-//! is imported under its new type, and [`imports`] tells the host what that would do to it.
+//! [`rules`] reports what must change. The provider cannot move state between types, so each
+//! resource is imported under its new type. [`imports`] predicts the side effects of that import
+//! for the host, the `regraft` binary that runs this component.
 
 mod imports;
 mod ingress;
@@ -14,7 +16,7 @@ use regraft_sdk::{
     UpgradeStep, UpgradeSubject, declare_constraint_rule, declare_upgrade,
 };
 
-use rules::{Context, RULES, old_constraint};
+use rules::{RULES, RuleContext, old_constraint};
 
 const PROVIDER: &str = "hashicorp/kubernetes";
 
@@ -24,6 +26,7 @@ const SCHEMA: &str = include_str!("../schema.txt");
 /// The arguments that the provider's schemas mark as sensitive or write-only, one on each line.
 const SENSITIVE_IN_SCHEMAS: &str = include_str!("../sensitive.txt");
 
+/// The component's entry point, through which the host lists and runs the rules.
 pub struct Kubernetes;
 
 regraft_sdk::export!(Kubernetes);
@@ -48,7 +51,7 @@ impl Component for Kubernetes {
     }
 
     fn check(directory: &Directory, outcome: &mut Outcome) {
-        let context = Context {
+        let context = RuleContext {
             directory,
             blocks: directory.find(&["resource", "data"], Some(PROVIDER)),
             provider: directory.provider(PROVIDER),
@@ -66,7 +69,7 @@ impl Component for Kubernetes {
     }
 }
 
-/// Returns the arguments whose values no report may show, each as `TYPE.ARGUMENT`.
+/// Returns the arguments whose values must be redacted from reports, each as `TYPE.ARGUMENT`.
 fn sensitive_arguments() -> Vec<String> {
     let mut arguments: Vec<String> = SENSITIVE_IN_SCHEMAS
         .lines()

@@ -1,8 +1,9 @@
-//! The least that the provider accepts in a block of each type.
+//! Lists the minimal content that the provider accepts in a resource block of each type.
 //!
-//! A stub is a resource block with no instances. The provider still validates its contents.
+//! A *stub* is a block with `count = 0` that regraft leaves at a resource's old address until the
+//! state has been rewritten. It has no instances, but the provider still validates its contents.
 
-/// Returns what a stub of this family must hold.
+/// Returns the content that a stub must have. `family` is a type without the `kubernetes_` prefix.
 ///
 /// Each item is the dotted path of a block, or `PATH = VALUE` for an argument.
 pub(crate) fn required_content(family: &str) -> Vec<String> {
@@ -13,6 +14,7 @@ pub(crate) fn required_content(family: &str) -> Vec<String> {
     content
 }
 
+/// Returns the required content other than `metadata`, which every type needs.
 fn required_beside_metadata(family: &str) -> &'static [&'static str] {
     match family {
         "api_service" => &[

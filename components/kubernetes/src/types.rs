@@ -1,7 +1,8 @@
-//! The unversioned types, and the types that replace them.
+//! Lists the provider's unversioned types, and the *successor* types that replace them.
 //!
 //! A *family* is the name of an unversioned type without the `kubernetes_` prefix, such as
-//! `config_map`. It stands for that type and for its successor.
+//! `config_map`. It identifies both that type and its successor. The rules look types up here, and
+//! the host receives the list so that it can write imports and migrate state.
 
 use regraft_sdk::{Risk, Successor};
 
@@ -32,6 +33,7 @@ const DATA_SOURCES: [&str; 9] = [
 /// What the first plan after an import may update in a resource of any type.
 const UPDATED_IN_ALL_TYPES: [&str; 3] = ["metadata.labels", "metadata.annotations", "timeouts"];
 
+/// Every pair of an unversioned type and a successor.
 const OLD_TYPES: &[OldType] = &[
     v1("api_service", Name),
     v1("certificate_signing_request", ImportId::None).reshaped(),
@@ -105,7 +107,7 @@ pub(crate) fn find_by_either_name(name: &str) -> Option<&'static OldType> {
     OLD_TYPES.iter().find(|entry| entry.new_name() == name)
 }
 
-/// Returns whether provider 3 drops a resource type, and has nothing in its place.
+/// Returns whether provider 3 removes a resource type without a replacement.
 pub(crate) fn lacks_successor(name: &str) -> bool {
     WITHOUT_SUCCESSOR.contains(&name.trim_start_matches(PREFIX))
 }
@@ -125,16 +127,16 @@ pub(crate) fn successors() -> Vec<Successor> {
 /// An unversioned type, and one type that replaces it.
 pub(crate) struct OldType {
     pub family: &'static str,
-    /// The end of the successor's name.
+    /// The version suffix of the successor's name: `_v1` or `_v2`.
     suffix: &'static str,
     import_id: ImportId,
-    /// Absent if the states of the two types have different shapes.
+    /// The schema versions of both types, or `None` if their states have different structures.
     schema_versions: Option<SchemaVersions>,
     /// The arguments that an import leaves unset.
     unset_by_import: &'static [&'static str],
 }
 
-/// What the id of an import is made of.
+/// The format of a type's import id.
 #[derive(Clone, Copy)]
 enum ImportId {
     Name,
@@ -145,7 +147,7 @@ enum ImportId {
     None,
 }
 
-/// The versions that the state records for the old type and for the new one.
+/// The schema versions that the state records for the old type and for the new one.
 #[derive(Clone, Copy)]
 struct SchemaVersions {
     old: u32,
@@ -163,6 +165,7 @@ const fn v1(family: &'static str, import_id: ImportId) -> OldType {
     }
 }
 
+/// Like [`v1`], for a successor that ends in `_v2`.
 const fn v2(family: &'static str, import_id: ImportId) -> OldType {
     OldType {
         suffix: "_v2",
@@ -177,7 +180,7 @@ impl OldType {
         self
     }
 
-    /// Records that the old type's state does not fit the new type.
+    /// Records that the old type's state is incompatible with the new type.
     const fn reshaped(mut self) -> Self {
         self.schema_versions = None;
         self
@@ -189,7 +192,7 @@ impl OldType {
         self
     }
 
-    /// Returns the family without any API version. All autoscalers have the same one.
+    /// Returns the family without its API version, so that all autoscaler types compare equal.
     pub fn object_kind(&self) -> &'static str {
         self.family.trim_end_matches("_v2beta2")
     }
@@ -223,16 +226,17 @@ impl OldType {
             "namespace" | "persistent_volume" | "persistent_volume_claim" | "stateful_set" => {
                 Risk::High
             }
-            // The object is simply made again.
+            // The object can be recreated without loss.
             "limit_range" | "resource_quota" | "priority_class" | "pod_disruption_budget" => {
                 Risk::Low
             }
             family if family.contains("role") || family.ends_with("service_account") => Risk::Low,
-            // A service stops.
+            // A service is interrupted.
             _ => Risk::Medium,
         }
     }
 
+    /// Builds the description of the successor resource type for the host.
     fn resource_successor(&self) -> Successor {
         let mut defaults = Vec::new();
         for &path in self.import_id.parts_with_default() {
@@ -263,7 +267,7 @@ impl OldType {
         }
     }
 
-    /// Describes the data source, which has no state to carry and nothing to lose.
+    /// Builds the description of the successor data source, which has no state to migrate.
     fn data_source_successor(&self) -> Successor {
         Successor {
             data: true,
@@ -288,7 +292,7 @@ impl ImportId {
         }
     }
 
-    /// Returns the parts of the id that are `"default"` where the code leaves them out.
+    /// Returns the arguments in the id that default to `"default"` when they are omitted.
     fn parts_with_default(self) -> &'static [&'static str] {
         match self {
             Self::NamespaceAndName => &["metadata.namespace"],

@@ -1,4 +1,8 @@
-//! Predicts what the first plan after an import updates, and what other code then reads anew.
+//! Predicts which arguments the first plan after an import updates, and which attributes change
+//! value.
+//!
+//! An import cannot read everything back. For example, `wait_for_rollout` exists only in Terraform,
+//! so the first plan sets it again. The parent module passes these predictions to the host.
 
 use regraft_sdk::Expr;
 
@@ -8,7 +12,7 @@ use super::{Certainty, Resource, hazards};
 /// A stateful set's block that an import leaves out of the state.
 pub(super) const UPDATE_STRATEGY: &str = "spec.update_strategy";
 
-/// Something that the first plan updates, or may update.
+/// An argument or block that the first plan will or may update.
 pub(super) struct Update {
     /// The dotted path from the resource.
     pub path: String,
@@ -54,7 +58,7 @@ pub(super) fn find_updates(resource: &Resource, maps: &[MetadataMap]) -> Vec<Upd
     updates
 }
 
-/// Returns the paths of the attributes that have another value after the import than before it.
+/// Returns the paths of the attributes whose values the import changes for code that reads them.
 pub(super) fn find_altered_attributes(resource: &Resource, maps: &[MetadataMap]) -> Vec<String> {
     let mut paths = Vec::new();
 
@@ -94,13 +98,14 @@ fn has_update_strategy(resource: &Resource) -> bool {
 /// The cluster does not store it, so an import cannot read it.
 struct WaitSetting {
     name: &'static str,
-    /// Its value where the code leaves it out.
+    /// The value when the argument is omitted.
     default: bool,
-    /// Its value in the state after an import.
+    /// The value in the state after an import.
     imported: bool,
 }
 
 impl WaitSetting {
+    /// Returns the wait setting of a resource family, such as `deployment`, if it has one.
     fn for_family(family: &str) -> Option<Self> {
         let setting = match family {
             "daemonset" | "deployment" | "stateful_set" => Self::on_by_default("wait_for_rollout"),
@@ -133,18 +138,20 @@ impl WaitSetting {
         }
     }
 
-    /// Returns whether the first plan updates this setting. That is sure only if all its possible
-    /// values agree.
+    /// Returns whether the first plan updates this setting.
+    ///
+    /// The result is `Maybe` unless all possible values of the argument lead to the same outcome.
     fn is_updated(&self, resource: &Resource) -> Certainty {
         let values = resource.values(self.name);
-        let mut answers = values.iter().map(|value| self.differs_from_import(value));
+        let mut outcomes = values.iter().map(|value| self.differs_from_import(value));
 
-        match answers.next() {
-            Some(first) if answers.all(|answer| answer == first) => first,
+        match outcomes.next() {
+            Some(first) if outcomes.all(|outcome| outcome == first) => first,
             _ => Certainty::Maybe,
         }
     }
 
+    /// Returns whether a configured value differs from the imported one. Null means the default.
     fn differs_from_import(&self, value: &Expr) -> Certainty {
         let value = if value.is_null() {
             Some(self.default)

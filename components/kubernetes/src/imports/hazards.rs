@@ -1,4 +1,8 @@
-//! Finds the resources that an import would harm, or could not find.
+//! Detects resources that an import would damage, or whose import id cannot be derived from the
+//! code.
+//!
+//! Each check covers a quirk of one resource type. The parent module turns the results into a
+//! *refusal*, which prevents the import, or a *concern*, which marks its patch unsafe.
 
 use regraft_sdk::{Block, Expr};
 
@@ -6,7 +10,8 @@ use super::first_plan::UPDATE_STRATEGY;
 use super::hidden_keys::JOB_LABELS;
 use super::{OR_TAKE_STATE_ROUTE, Resource, TAKE_STATE_ROUTE, secret};
 
-/// Clusters before 1.24 made a token for each service account, and named it `ACCOUNT-token-XXXXX`.
+/// The middle of `ACCOUNT-token-XXXXX`, the name of the token secret that clusters before 1.24
+/// created for each service account.
 const TOKEN_INFIX: &str = "-token-";
 
 /// Returns why a resource must not be imported, and the next step.
@@ -38,7 +43,7 @@ pub(super) fn find_refusal(resource: &Resource) -> Option<String> {
     Some(format!("{cause} {TAKE_STATE_ROUTE}"))
 }
 
-/// Returns why a person must check the import of a resource.
+/// Returns the reason why a resource's import needs review, if any.
 pub(super) fn find_concern(resource: &Resource) -> Option<String> {
     match resource.family {
         "pod_disruption_budget" if has_empty_selector(resource) => Some(
@@ -55,7 +60,9 @@ pub(super) fn find_concern(resource: &Resource) -> Option<String> {
     }
 }
 
-/// Returns why the code does not give a resource's name, so that only the state has its id.
+/// Returns the reason why a resource's name is not statically known, if that is the case.
+///
+/// The import id must then be taken from the state.
 pub(super) fn explain_unknown_name(resource: &Resource) -> Option<String> {
     let reason = match resource.block.child("metadata") {
         None => {
@@ -95,7 +102,7 @@ pub(super) fn lists_default_token(resource: &Resource) -> bool {
     false
 }
 
-/// Returns whether `name` may be that of the default token of an account with one of these names.
+/// Returns whether `name` may be the default token of an account with one of `account_names`.
 fn may_name_token(name: &Expr, account_names: &[Expr]) -> bool {
     let Some(name) = name.text() else {
         return contains_text(name, |text| text.contains(TOKEN_INFIX));
@@ -113,6 +120,7 @@ fn may_name_token(name: &Expr, account_names: &[Expr]) -> bool {
     false
 }
 
+/// Returns whether a job may have a TTL, after which Kubernetes deletes it.
 fn may_be_deleted_when_finished(job: &Resource) -> bool {
     let specs = job.block.nested("spec");
     specs
@@ -132,6 +140,7 @@ fn loses_selector_labels(job: &Resource) -> bool {
     false
 }
 
+/// Returns whether `ignore_changes` covers some, but not all, of an `update_strategy` block.
 fn ignores_part_of_update_strategy(stateful_set: &Resource) -> bool {
     let ignored = &stateful_set.ignored;
     ignored.overlaps(UPDATE_STRATEGY)
@@ -151,7 +160,7 @@ fn is_empty(block: &Block) -> bool {
     block.attributes.is_empty() && block.children.is_empty()
 }
 
-/// Returns whether `is_wanted` holds for a literal string anywhere in `expr`.
+/// Returns whether any string literal in `expr` satisfies `is_wanted`.
 fn contains_text(expr: &Expr, is_wanted: fn(&str) -> bool) -> bool {
     if expr.text().is_some_and(is_wanted) {
         return true;

@@ -1,9 +1,17 @@
-//! Finds the labels and annotations that an import hides.
+//! Finds the labels and annotations that an import *hides*, meaning that it omits them from the
+//! state.
 //!
-//! The provider reads a key under `kubernetes.io`, or one that it is set to ignore, only if the
-//! state has it already. After an import the state has none, so the first plan adds those that the
-//! code sets. If the import showed no other key, the provider sends the whole map, and so deletes
-//! every hidden key that something else has set.
+//! The provider reads a key under `kubernetes.io`, or one that it is configured to ignore, only if
+//! the key is already in the state. An import starts with no state, so the first plan adds the
+//! hidden keys that the code sets. If the import read no other key, the provider replaces the whole
+//! map, which deletes every hidden key that was set outside Terraform.
+//!
+//! ```hcl
+//! annotations = {
+//!   "kubernetes.io/description" = "web" # hidden
+//!   "team"                      = "ops" # visible, so the map is patched and not replaced
+//! }
+//! ```
 
 use std::collections::BTreeSet;
 
@@ -23,11 +31,11 @@ pub(super) const JOB_LABELS: [&str; 4] = [
     "batch.kubernetes.io/controller-uid",
 ];
 
-/// A key is hidden if its host, which is the part before the slash, ends with this.
+/// The domain of hidden keys. It is matched against the end of a key's host: the part before `/`.
 const INTERNAL_DOMAIN: &str = "kubernetes.io";
 
-/// The hosts in that domain whose keys are shown all the same.
-const SHOWN_HOSTS: [&str; 2] = ["app.kubernetes.io", "service.beta.kubernetes.io"];
+/// The hosts in that domain whose keys are not hidden.
+const VISIBLE_HOSTS: [&str; 2] = ["app.kubernetes.io", "service.beta.kubernetes.io"];
 
 /// The `labels` or the `annotations` of a `metadata` block.
 pub(super) struct MetadataMap {
@@ -41,7 +49,7 @@ impl MetadataMap {
     /// Reads each map of a resource in which an import hides keys.
     pub fn read_all(resource: &Resource, provider_ignores: &ProviderIgnores) -> Vec<Self> {
         let mut metadata_paths = vec!["metadata"];
-        // An import hides keys in no other pod template.
+        // This is the only type for which an import also hides keys in the pod template.
         if resource.family == "replication_controller" {
             metadata_paths.push("spec.template.metadata");
         }
@@ -80,11 +88,11 @@ impl MetadataMap {
         }
     }
 
-    /// Returns whether that update may take the place of the whole live map.
+    /// Returns whether the first update may replace the whole live map.
     pub fn may_be_overwritten(&self) -> bool {
         self.values
             .iter()
-            .any(|keys| keys.has_hidden != Certainty::No && !keys.has_shown)
+            .any(|keys| keys.has_hidden != Certainty::No && !keys.has_visible)
     }
 
     /// Returns whether code that reads the map will miss a key after the import.
@@ -93,14 +101,15 @@ impl MetadataMap {
     }
 }
 
-/// What matters about the keys in one value of a map. The default stands for an empty map.
+/// A summary of the keys in one possible value of a map. The default represents an empty map.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct KeySummary {
-    /// Whether it sets a key that an import hides, apart from those in `ignore_changes`.
+    /// Whether the map sets a hidden key that is not in `ignore_changes`.
     has_hidden: Certainty,
-    /// Whether it sets a key that an import is sure to show.
-    has_shown: bool,
-    /// Whether it sets a hidden key that `ignore_changes` then keeps out of the state.
+    /// Whether the map sets a key that an import is certain to read.
+    has_visible: bool,
+    /// Whether the map sets a hidden key that is in `ignore_changes`, and so never returns to the
+    /// state.
     loses_hidden: bool,
 }
 
@@ -109,7 +118,7 @@ impl KeySummary {
     fn union(self, other: Self) -> Self {
         Self {
             has_hidden: self.has_hidden.max(other.has_hidden),
-            has_shown: self.has_shown || other.has_shown,
+            has_visible: self.has_visible || other.has_visible,
             loses_hidden: self.loses_hidden || other.loses_hidden,
         }
     }
@@ -119,7 +128,7 @@ impl KeySummary {
 struct MapReader<'a> {
     resource: &'a Resource<'a>,
     provider_ignores: &'a ProviderIgnores<'a>,
-    /// `labels` or `annotations`.
+    /// The name of the map: `labels` or `annotations`.
     name: &'a str,
     /// The map's dotted path from the resource.
     path: String,
@@ -140,7 +149,8 @@ impl MapReader<'_> {
         }
     }
 
-    /// Returns a summary for each value that an expression may give. A conditional gives two.
+    /// Returns a summary for each value that an expression may evaluate to, such as both branches
+    /// of a conditional.
     fn summarize_map(&self, map: &Expr) -> BTreeSet<KeySummary> {
         if let Some(entries) = map.entries() {
             let mut summary = KeySummary::default();
@@ -178,6 +188,7 @@ impl MapReader<'_> {
         merged
     }
 
+    /// Summarizes a single `key = value` entry of the map.
     fn summarize_entry(&self, key: &Expr, value: &Expr) -> KeySummary {
         let mut summary = KeySummary::default();
         if value.is_null() {
@@ -189,20 +200,20 @@ impl MapReader<'_> {
 
         let is_hidden = self.is_hidden(key);
         if self.resource.ignored.covers_key(&self.path, key) {
-            // An ignored key may be gone from the live object, so it does not count as shown.
+            // An ignored key may be missing from the live object, so it does not count as visible.
             summary.loses_hidden = is_hidden == Certainty::Yes;
             return summary;
         }
 
         match is_hidden {
-            Certainty::No => summary.has_shown = !may_be_null(value),
+            Certainty::No => summary.has_visible = !may_be_null(value),
             Certainty::Yes if !may_be_null(value) => summary.has_hidden = Certainty::Yes,
             Certainty::Yes | Certainty::Maybe => return self.summarize_unknown(),
         }
         summary
     }
 
-    /// Summarizes a part of the map that cannot be worked out, and so may hold a hidden key.
+    /// Summarizes a part of the map that cannot be evaluated, and so may contain a hidden key.
     fn summarize_unknown(&self) -> KeySummary {
         let mut summary = KeySummary::default();
         if !self.resource.ignored.covers(&self.path) {
@@ -214,7 +225,7 @@ impl MapReader<'_> {
     /// Returns whether an import hides a key of this map.
     fn is_hidden(&self, key: &str) -> Certainty {
         let host = key.split('/').next().unwrap_or_default();
-        let is_internal = host.ends_with(INTERNAL_DOMAIN) && !SHOWN_HOSTS.contains(&host);
+        let is_internal = host.ends_with(INTERNAL_DOMAIN) && !VISIBLE_HOSTS.contains(&host);
         let is_generation = key.contains("deprecated.daemonset.template.generation");
 
         let is_job = self.resource.block.label(0).contains("_job");
@@ -227,7 +238,12 @@ impl MapReader<'_> {
     }
 }
 
-/// Returns the text of a key. For a template, returns its start if that holds all of the host.
+/// Returns the text of a literal key, or the literal prefix of a template if it includes the host.
+///
+/// ```text
+/// "example.com/${var.name}"  ->  example.com/
+/// "${var.host}/name"         ->  None
+/// ```
 fn known_key_start(key: &Expr) -> Option<&str> {
     if key.kind != ExpressionKind::Template {
         return key.text();
@@ -236,7 +252,7 @@ fn known_key_start(key: &Expr) -> Option<&str> {
     start.contains('/').then_some(start)
 }
 
-/// Returns whether the code itself leaves the value out under some condition.
+/// Returns whether `value` is `null` or has an explicit null branch, as in `try(var.a, null)`.
 fn may_be_null(value: &Expr) -> bool {
     let has_fallback =
         value.kind == ExpressionKind::Conditional || value.calls("try") || value.calls("lookup");

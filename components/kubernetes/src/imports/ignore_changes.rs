@@ -1,19 +1,23 @@
-//! Reads what a resource's `ignore_changes` covers.
+//! Parses a resource's `ignore_changes`, and tests whether it covers a given path.
+//!
+//! The import checks need this because Terraform does not plan an update for an ignored attribute,
+//! so the value that the import read remains in the state.
 
 use regraft_sdk::{Block, Directory, Expr, ExpressionKind};
 
-/// The names and map keys that lead into a resource. List indexes are left out, so
+/// A path into a resource, as attribute names and map keys. List indexes are omitted, so
 /// `metadata[0].labels["a"]` is `metadata`, `labels`, `a`.
 type AttributePath = Vec<String>;
 
 /// The paths in one resource's `ignore_changes`.
 #[derive(Default)]
 pub(super) struct IgnoreChanges {
-    /// The keyword `all` is the empty path.
+    /// The ignored paths. The keyword `all` is stored as the empty path, a prefix of every path.
     paths: Vec<AttributePath>,
 }
 
 impl IgnoreChanges {
+    /// Parses `lifecycle.ignore_changes` of `resource`. Nothing is ignored if it is absent.
     pub fn read(directory: &Directory, resource: &Block) -> Self {
         let Some(lifecycle) = resource.child("lifecycle") else {
             return Self::default();
@@ -31,7 +35,8 @@ impl IgnoreChanges {
             None => attribute.source.split(',').map(parse_path).collect(),
         };
 
-        // What could not be read is empty, and must not be taken for `all`.
+        // Discard the items that could not be parsed. They are empty, and would be mistaken for
+        // `all`.
         paths.retain(|path| !path.is_empty());
         for path in &mut paths {
             if *path == ["all"] {
@@ -41,19 +46,19 @@ impl IgnoreChanges {
         Self { paths }
     }
 
-    /// Returns whether all that lies at a dotted path is ignored.
+    /// Returns whether everything at a dotted path is ignored.
     pub fn covers(&self, path: &str) -> bool {
         self.covers_steps(&split_dotted(path))
     }
 
-    /// Returns whether one key of the map at a dotted path is ignored. The key may hold dots.
+    /// Returns whether one key of the map at a dotted path is ignored. The key may contain dots.
     pub fn covers_key(&self, map_path: &str, key: &str) -> bool {
         let mut steps = split_dotted(map_path);
         steps.push(key.to_owned());
         self.covers_steps(&steps)
     }
 
-    /// Returns whether what lies at a dotted path is ignored, wholly or in part.
+    /// Returns whether a dotted path, or anything below it, is ignored.
     pub fn overlaps(&self, path: &str) -> bool {
         let steps = split_dotted(path);
         self.covers_steps(&steps) || self.paths.iter().any(|ignored| ignored.starts_with(&steps))
@@ -68,11 +73,11 @@ fn split_dotted(path: &str) -> AttributePath {
     path.split('.').map(str::to_owned).collect()
 }
 
-/// Reads one item of the list. Returns an empty path if the item is no path.
+/// Converts one list item to a path. Returns an empty path if the item is not a valid path.
 fn read_path(item: &Expr) -> AttributePath {
     match (&item.kind, &item.children[..]) {
         (ExpressionKind::Name(name), _) => vec![name.clone()],
-        // The engines still take a path in quotes, with a warning.
+        // Terraform and OpenTofu still accept a quoted path, with a warning.
         (ExpressionKind::Text(text), _) => parse_path(text),
         (ExpressionKind::Member(name), [base]) => {
             let mut path = read_path(base);

@@ -1,7 +1,9 @@
-//! Works out what an import under the new type would do to a resource.
+//! Predicts the side effects of importing a resource under its new type.
 //!
-//! The provider reads an imported object differently from one that it made, so the first plan
-//! after an import may update the object, or even harm it. The host gets this as an [`ImportNote`].
+//! The provider reads an imported object differently from one that it created, so the first plan
+//! after an import may update or even damage the object. The prediction is passed to the host as an
+//! [`ImportNote`]. A *refusal* prevents the import, and a *concern* marks its patch unsafe. The
+//! alternative to an import is the *state route*, which rewrites the state directly.
 
 mod first_plan;
 mod hazards;
@@ -26,19 +28,19 @@ use provider_ignores::ProviderIgnores;
 const TAKE_STATE_ROUTE: &str =
     "Take the state route for it: `regraft fix --unsafe --set terraform.route=state`.";
 
-/// The other choice for a resource whose import a person must check.
+/// The alternative that is suggested when an import needs review.
 const OR_TAKE_STATE_ROUTE: &str =
     "Or take the state route for it, with `--set terraform.route=state`.";
 
-/// The attribute that the API server raises with each write.
+/// The attribute that the API server changes on every write.
 const RESOURCE_VERSION: &str = "metadata.resource_version";
 
-/// Checks the resources of one directory, and keeps what several of them need.
+/// Checks the resources of one directory, and caches the data that they share.
 pub(crate) struct ImportChecker<'d> {
     directory: &'d Directory,
     provider_ignores: ProviderIgnores<'d>,
-    /// The resources whose [`RESOURCE_VERSION`] other code reads. They are found on first use.
-    with_version_read: OnceCell<BTreeSet<String>>,
+    /// The addresses of resources whose [`RESOURCE_VERSION`] other code reads. Computed lazily.
+    resources_with_version_read: OnceCell<BTreeSet<String>>,
 }
 
 impl<'d> ImportChecker<'d> {
@@ -46,7 +48,7 @@ impl<'d> ImportChecker<'d> {
         Self {
             directory,
             provider_ignores: ProviderIgnores::new(directory),
-            with_version_read: OnceCell::new(),
+            resources_with_version_read: OnceCell::new(),
         }
     }
 
@@ -64,9 +66,9 @@ impl<'d> ImportChecker<'d> {
         let updates = first_plan::find_updates(&resource, &maps);
         let concern = describe_concerns(&resource, &maps, &updates);
 
-        let mut altered = first_plan::find_altered_attributes(&resource, &maps);
+        let mut altered_attributes = first_plan::find_altered_attributes(&resource, &maps);
         if !updates.is_empty() && self.is_version_read(block) {
-            altered.push(RESOURCE_VERSION.to_owned());
+            altered_attributes.push(RESOURCE_VERSION.to_owned());
         }
 
         Some(ImportNote {
@@ -76,18 +78,19 @@ impl<'d> ImportChecker<'d> {
             doubt: concern,
             updates: paths_with(&updates, Certainty::Yes),
             possible_updates: paths_with(&updates, Certainty::Maybe),
-            altered,
+            altered: altered_attributes,
         })
     }
 
+    /// Returns whether any code in the directory reads the block's [`RESOURCE_VERSION`].
     fn is_version_read(&self, block: &Block) -> bool {
-        self.with_version_read
+        self.resources_with_version_read
             .get_or_init(|| find_resources_with_version_read(self.directory))
             .contains(&block.address())
     }
 }
 
-/// The answer to a question that the code does not always settle.
+/// A three-valued boolean, for facts that are not always statically known.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Certainty {
     #[default]
@@ -100,7 +103,7 @@ enum Certainty {
 struct Resource<'a> {
     directory: &'a Directory,
     block: &'a Block,
-    /// Its type, without the prefix and the version. See [`types`].
+    /// The unversioned type without its prefix, such as `config_map`. See [`types`].
     family: &'static str,
     ignored: IgnoreChanges,
 }
@@ -115,12 +118,12 @@ impl<'a> Resource<'a> {
         }
     }
 
-    /// Returns each value that one of the resource's own arguments may have.
+    /// Returns every possible value of a top-level argument.
     fn values(&self, argument: &str) -> Vec<Expr> {
         self.directory.values(self.block, argument)
     }
 
-    /// Returns whether one of the resource's own arguments may be neither null nor empty.
+    /// Returns whether a top-level argument may have a value that is neither null nor empty.
     fn may_set(&self, argument: &str) -> bool {
         self.may_set_in(self.block, argument)
     }
@@ -137,7 +140,7 @@ impl<'a> Resource<'a> {
     }
 }
 
-/// Joins all the reasons why a person must check the import. Returns `None` if there are none.
+/// Joins all the reasons why the import needs review. Returns `None` if there are none.
 fn describe_concerns(
     resource: &Resource,
     maps: &[MetadataMap],
@@ -150,6 +153,7 @@ fn describe_concerns(
     }
 }
 
+/// Returns the paths of the updates that have exactly this certainty.
 fn paths_with(updates: &[Update], certainty: Certainty) -> Vec<String> {
     updates
         .iter()
@@ -161,7 +165,7 @@ fn paths_with(updates: &[Update], certainty: Certainty) -> Vec<String> {
 /// Returns the addresses of the resources whose [`RESOURCE_VERSION`] the directory's code reads.
 fn find_resources_with_version_read(directory: &Directory) -> BTreeSet<String> {
     let mut addresses = BTreeSet::new();
-    // A search of the text costs less than a list of all references.
+    // Search the text first, which is cheaper than listing all references.
     let files = directory.files_with(&["resource_version".to_owned()]);
     if files.is_empty() {
         return addresses;

@@ -1,7 +1,8 @@
-//! Finds out whether the first update after an import deletes what something else has set.
+//! Detects when the first update after an import may delete fields that were set outside Terraform.
 //!
-//! For some updates the provider sends a whole object, `spec` or map anew. Whatever the state does
-//! not hold is then lost, and the plan does not show that.
+//! For some updates, the provider replaces a whole object, `spec` or map instead of patching it.
+//! Anything that is not in the state, such as an annotation that a controller added, is then lost,
+//! and the plan does not show that.
 
 use regraft_sdk::Block;
 
@@ -11,10 +12,10 @@ use super::provider_ignores::ProviderIgnores;
 use super::{Certainty, OR_TAKE_STATE_ROUTE, Resource};
 use crate::{PROVIDER, types};
 
-/// The families for which any update sends the whole object.
-const SENT_WHOLE: [&str; 3] = ["cron_job", "ingress", "ingress_class"];
+/// The resource families for which every update replaces the whole object.
+const REPLACED_ON_UPDATE: [&str; 3] = ["cron_job", "ingress", "ingress_class"];
 
-/// Returns why a person must check the first update, if it may delete something.
+/// Returns a warning for the user if the first update may delete something.
 pub(super) fn find_concern(
     resource: &Resource,
     maps: &[MetadataMap],
@@ -27,7 +28,7 @@ pub(super) fn find_concern(
 
     let concern = if let Some(update) = template_update {
         describe_whole_update(update, "spec")
-    } else if SENT_WHOLE.contains(&resource.family) {
+    } else if REPLACED_ON_UPDATE.contains(&resource.family) {
         describe_whole_update(updates.first()?, "object")
     } else if !overwritten_maps.is_empty() {
         describe_overwritten_maps(&overwritten_maps)
@@ -35,7 +36,7 @@ pub(super) fn find_concern(
         return None;
     };
 
-    // An ingress has no state route.
+    // Do not suggest rewriting the state for an ingress, whose old state does not fit the new type.
     if resource.family == "ingress" {
         return Some(concern);
     }
@@ -61,22 +62,22 @@ fn describe_overwritten_maps(paths: &[&str]) -> String {
     )
 }
 
-/// Returns the paths of the maps that the update may send whole.
+/// Returns the paths of the label and annotation maps that the update may replace entirely.
 ///
-/// A key that an import shows prevents that, but only if it is live. One that is new since the
-/// base is not live yet, so the map must be safe in the base too.
+/// A map is safe if the import reads at least one of its keys from the live object. A key that was
+/// added after the base revision is not deployed yet, so the map must be safe in the base too.
 fn find_overwritten_maps<'m>(resource: &Resource, maps: &'m [MetadataMap]) -> Vec<&'m str> {
-    let updated: Vec<&MetadataMap> = maps
+    let updated_maps: Vec<&MetadataMap> = maps
         .iter()
         .filter(|map| map.is_updated() != Certainty::No)
         .collect();
-    if updated.is_empty() {
+    if updated_maps.is_empty() {
         return Vec::new();
     }
 
     let base_maps = read_maps_in_base(resource).unwrap_or_default();
     let mut paths = Vec::new();
-    for map in updated {
+    for map in updated_maps {
         let in_base = base_maps.iter().find(|base_map| base_map.path == map.path);
         if map.may_be_overwritten() || in_base.is_some_and(MetadataMap::may_be_overwritten) {
             paths.push(map.path.as_str());
@@ -85,7 +86,9 @@ fn find_overwritten_maps<'m>(resource: &Resource, maps: &'m [MetadataMap]) -> Ve
     paths
 }
 
-/// Reads the resource's maps in the base. Returns `None` if no changed base has that resource.
+/// Reads the resource's labels and annotations in the base revision (`--base`).
+///
+/// Returns `None` if there is no base, the directory is unchanged, or the resource is new.
 fn read_maps_in_base(resource: &Resource) -> Option<Vec<MetadataMap>> {
     let base = resource.directory.changed_from()?;
     let blocks = base.find(&["resource"], Some(PROVIDER));

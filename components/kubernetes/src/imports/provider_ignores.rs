@@ -1,5 +1,14 @@
-//! Reads `ignore_labels` and `ignore_annotations` from the provider blocks that may serve a
-//! directory. Each is a list of regular expressions, and an import hides the keys that match.
+//! Reads `ignore_labels` and `ignore_annotations` from the provider blocks that may configure a
+//! directory.
+//!
+//! Each is a list of regular expressions. An import leaves matching keys out of the state, which
+//! `hidden_keys` takes into account.
+//!
+//! ```hcl
+//! provider "kubernetes" {
+//!   ignore_annotations = ["^example\\.com/"]
+//! }
+//! ```
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -11,18 +20,18 @@ use super::Certainty;
 use super::hidden_keys::MAP_NAMES;
 use crate::PROVIDER;
 
-/// The keys that the provider is set to ignore in one directory.
+/// The label and annotation keys that the provider is configured to ignore in one directory.
 pub(super) struct ProviderIgnores<'d> {
     directory: &'d Directory,
-    /// They are read when the first key is looked up.
+    /// The patterns of all relevant provider blocks, loaded on the first lookup.
     patterns: OnceCell<Vec<Pattern>>,
 }
 
 /// One item of `ignore_labels` or `ignore_annotations`.
 struct Pattern {
-    /// `labels` or `annotations`.
+    /// The map that the pattern applies to: `labels` or `annotations`.
     map_name: &'static str,
-    /// Absent if the item is not known, or does not compile.
+    /// The compiled pattern, or `None` if it is not statically known or is invalid.
     regex: Option<Regex>,
 }
 
@@ -40,7 +49,7 @@ impl<'d> ProviderIgnores<'d> {
             .patterns
             .get_or_init(|| read_with_callers(self.directory));
 
-        let mut answer = Certainty::No;
+        let mut certainty = Certainty::No;
         for pattern in patterns {
             if pattern.map_name != map_name {
                 continue;
@@ -48,23 +57,23 @@ impl<'d> ProviderIgnores<'d> {
             match &pattern.regex {
                 Some(regex) if regex.is_match(key) => return Certainty::Yes,
                 Some(_) => {}
-                None => answer = Certainty::Maybe,
+                None => certainty = Certainty::Maybe,
             }
         }
-        answer
+        certainty
     }
 }
 
-/// Reads the patterns of a directory, and of all that call it, however indirectly.
+/// Reads the patterns of a directory and of every module that calls it, directly or indirectly.
 fn read_with_callers(directory: &Directory) -> Vec<Pattern> {
     let mut patterns = read_patterns(directory);
-    let mut seen = HashSet::from([directory.path()]);
-    let mut pending = directory.callers();
+    let mut visited_paths = HashSet::from([directory.path()]);
+    let mut pending_callers = directory.callers();
 
-    while let Some((caller, _)) = pending.pop() {
-        if seen.insert(caller.path()) {
+    while let Some((caller, _)) = pending_callers.pop() {
+        if visited_paths.insert(caller.path()) {
             patterns.extend(read_patterns(&caller));
-            pending.extend(caller.callers());
+            pending_callers.extend(caller.callers());
         }
     }
     patterns
@@ -85,7 +94,7 @@ fn read_patterns(directory: &Directory) -> Vec<Pattern> {
     patterns
 }
 
-/// Returns the items of a list. A list that is not written out counts as one item.
+/// Returns the items of a list literal. Any other non-null expression counts as one item.
 fn list_items(list: &Expr) -> &[Expr] {
     match list.kind {
         ExpressionKind::Null | ExpressionKind::Sequence => &list.children,

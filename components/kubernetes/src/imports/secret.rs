@@ -1,8 +1,9 @@
-//! Finds the secrets that an import would harm.
+//! Detects Kubernetes secrets that an import would damage or expose.
 //!
-//! An import reads every key into `data`, as text. An update of `data` or `binary_data` then writes
-//! the whole secret anew from those two. So a secret with `binary_data` keeps only what the code
-//! and that text can give.
+//! An import reads every key into `data` as text, including those that were set through
+//! `binary_data`. An update of either argument then rewrites the whole secret from the two. Bytes
+//! that are neither in the code nor valid text are lost. `hazards` calls this module for each
+//! secret.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -31,9 +32,9 @@ pub(super) fn find_refusal(secret: &Resource) -> Option<String> {
     Some(format!("{cause} {TAKE_STATE_ROUTE}"))
 }
 
-/// Returns why a person must check the import of a secret.
+/// Returns the reason why a secret's import needs review, if any.
 ///
-/// Without `data`, the provider keeps the keys that something else has added, just as it does under
+/// If `data` is not set, the provider keeps keys that were added outside Terraform, as it does with
 /// `ignore_changes`. The first apply would write those back as text.
 pub(super) fn find_concern(secret: &Resource) -> Option<String> {
     if !secret.may_set("binary_data") || is_never_rewritten(secret) {
@@ -57,7 +58,7 @@ fn find_binary_data_hazard(secret: &Resource) -> Option<&'static str> {
             "A secret with both `immutable` and `binary_data` is replaced after an import.",
         );
     }
-    if !secret.values("binary_data").iter().all(holds_only_utf8) {
+    if !secret.values("binary_data").iter().all(contains_only_utf8) {
         return Some(
             "Its `binary_data` is not known to be UTF-8, and other bytes fail the apply after an \
              import.",
@@ -97,7 +98,12 @@ fn is_false_or_null(value: &Expr) -> bool {
     value.is_null() || value.boolean() == Some(false)
 }
 
-/// Returns whether a map is sure to have an entry that is not written as null.
+/// Returns whether a map expression always has an entry whose value is not a literal `null`.
+///
+/// ```text
+/// merge(var.extra, { a = "x" })  ->  true
+/// var.on ? { a = "x" } : {}      ->  false
+/// ```
 fn always_has_key(map: &Expr) -> bool {
     if let Some(mut entries) = map.entries() {
         return entries.any(|(_, value)| !value.is_null());
@@ -111,25 +117,25 @@ fn always_has_key(map: &Expr) -> bool {
     }
 }
 
-/// Returns whether each value of a `binary_data` map is sure to decode to UTF-8.
-fn holds_only_utf8(map: &Expr) -> bool {
+/// Returns whether every value of a `binary_data` map is statically known to decode to UTF-8.
+fn contains_only_utf8(map: &Expr) -> bool {
     if let Some(mut entries) = map.entries() {
         return entries.all(|(_, value)| decodes_to_utf8(value));
     }
     match (&map.kind, &map.children[..]) {
         (ExpressionKind::Null, _) => true,
         (ExpressionKind::Conditional, [_, if_true, if_false]) => {
-            holds_only_utf8(if_true) && holds_only_utf8(if_false)
+            contains_only_utf8(if_true) && contains_only_utf8(if_false)
         }
         (ExpressionKind::Comprehension, [_collection, _key, value, ..]) => decodes_to_utf8(value),
-        (_, parts) if map.calls("merge") => parts.iter().all(holds_only_utf8),
+        (_, parts) if map.calls("merge") => parts.iter().all(contains_only_utf8),
         _ => false,
     }
 }
 
 /// Returns whether a value is known to be the Base64 form of UTF-8 text.
 fn decodes_to_utf8(value: &Expr) -> bool {
-    // This function takes a string, and every string is UTF-8.
+    // `base64encode` takes a Terraform string, which is always UTF-8.
     if value.calls("base64encode") {
         return true;
     }

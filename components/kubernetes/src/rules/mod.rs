@@ -1,4 +1,7 @@
-//! The rules, one in each file. Beside each is the page that `regraft explain` shows for it.
+//! Lists the Kubernetes rules, and defines the context that they receive.
+//!
+//! Each rule has its own file. The Markdown file next to it is the page that `regraft explain`
+//! shows.
 
 pub(crate) mod old_constraint;
 mod unsupported_move;
@@ -6,15 +9,16 @@ mod unversioned_type;
 
 use regraft_sdk::{Block, Directory, Outcome, ProviderUse, Rule, rule};
 
-/// What a rule knows about the directory that it checks.
-pub(crate) struct Context<'d> {
+/// The directory being checked, and the data about it that all rules share.
+pub(crate) struct RuleContext<'d> {
     pub directory: &'d Directory,
     /// The provider's `resource` and `data` blocks.
     pub blocks: Vec<Block>,
+    /// The provider versions that the directory uses, and the `--to` target if there is one.
     pub provider: ProviderUse,
 }
 
-type Check = fn(&Context, &mut Outcome);
+type Check = fn(&RuleContext, &mut Outcome);
 
 /// The rules, in the order in which they run and are listed.
 pub(crate) const RULES: &[Rule<Check>] = &[

@@ -1,15 +1,18 @@
-//! Reports a version constraint that is behind the release which `--to` asks for.
+//! Reports a provider version constraint that is older than the release requested with `--to`.
+//!
+//! For example, `--to kubernetes@3` reports `version = "~> 2.0"`. The patch asks the host to raise
+//! the constraint.
 
 use regraft_sdk::{Edit, Finding, Outcome, Patch, Safety, Severity};
 
-use super::Context;
+use super::RuleContext;
 use crate::PROVIDER;
 
 pub(crate) const ID: &str = "kubernetes/old-constraint";
 pub(crate) const PAGE: &str = include_str!("old_constraint.md");
 
 /// Checks a directory's constraint on the provider. Reports nothing without `--to`.
-pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
+pub(crate) fn check(context: &RuleContext, outcome: &mut Outcome) {
     let Some(target) = context.provider.target else {
         return;
     };

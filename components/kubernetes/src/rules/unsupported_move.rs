@@ -1,6 +1,14 @@
 //! Reports a `moved` block between an unversioned type and its successor.
 //!
-//! The provider cannot move state between types, so the fix replaces the block with an import.
+//! ```hcl
+//! moved {
+//!   from = kubernetes_secret.a
+//!   to   = kubernetes_secret_v1.a
+//! }
+//! ```
+//!
+//! The provider cannot move state between types, so this fails the plan. The fix replaces the block
+//! with a `removed` block and an `import` block.
 
 use regraft_sdk::address::Destinations;
 use regraft_sdk::{
@@ -8,23 +16,23 @@ use regraft_sdk::{
     Severity,
 };
 
-use super::Context;
+use super::RuleContext;
 use crate::types;
 
 pub(crate) const ID: &str = "kubernetes/unsupported-move";
 pub(crate) const PAGE: &str = include_str!("unsupported_move.md");
 
 /// Checks the `moved` blocks that are written in a directory.
-pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
-    let own_blocks = context.directory.find(&["moved"], None);
-    if own_blocks.is_empty() {
+pub(crate) fn check(context: &RuleContext, outcome: &mut Outcome) {
+    let moved_blocks = context.directory.find(&["moved"], None);
+    if moved_blocks.is_empty() {
         return;
     }
 
     let inventory = context.directory.inventory();
     let destinations = Destinations::new(&inventory);
     for moved in &inventory.moves {
-        if !crosses_types(moved) || find_block(&own_blocks, moved).is_none() {
+        if !crosses_types(moved) || find_block(&moved_blocks, moved).is_none() {
             continue;
         }
 
@@ -34,7 +42,7 @@ pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
             moved.from,
             moved.to.resource_type()
         );
-        let fix = replace_with_imports(&inventory, &destinations, &own_blocks, moved);
+        let fix = replace_with_imports(&inventory, &destinations, &moved_blocks, moved);
         let finding = Finding::new(ID, Severity::Error, moved.location.clone(), message, fix);
         outcome.findings.push(finding.about(moved.from.to_string()));
     }
@@ -57,7 +65,7 @@ fn crosses_types(moved: &MovedBlock) -> bool {
     }
 }
 
-/// Returns the place of the whole block that declares `moved`, if it is one of `blocks`.
+/// Returns the location of the whole block that declares `moved`, if it is one of `blocks`.
 fn find_block(blocks: &[Block], moved: &MovedBlock) -> Option<Location> {
     let Location { path, span } = &moved.location;
     let block = blocks
@@ -66,13 +74,14 @@ fn find_block(blocks: &[Block], moved: &MovedBlock) -> Option<Location> {
     Some(block.at(block.span))
 }
 
-/// Builds the fix that replaces `moved`, and each other move that starts from the same resource.
+/// Builds the fix that replaces `moved`, and every other move from the same resource, with imports.
 ///
-/// Moves of single instances share one `removed` block without a key, so they must go together.
+/// A `removed` block cannot name a single instance, so the moves of all instances must be replaced
+/// together.
 fn replace_with_imports(
     inventory: &Inventory,
     destinations: &Destinations,
-    own_blocks: &[Block],
+    moved_blocks: &[Block],
     moved: &MovedBlock,
 ) -> Fix {
     let mut edits = Vec::new();
@@ -82,7 +91,7 @@ fn replace_with_imports(
         if !related.from.covers(&moved.from) {
             continue;
         }
-        match find_block(own_blocks, related) {
+        match find_block(moved_blocks, related) {
             Some(block) if crosses_types(related) => edits.push(Edit::Remove(block)),
             _ => {
                 return Fix::Manual(format!(

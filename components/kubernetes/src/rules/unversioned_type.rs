@@ -1,11 +1,18 @@
 //! Reports a resource or data source whose type has no API version in its name.
+//!
+//! Provider 3 deprecates these types. The fix changes the type to its *successor*, and imports the
+//! existing object under the new address:
+//!
+//! ```text
+//! resource "kubernetes_secret" "a"  ->  resource "kubernetes_secret_v1" "a"
+//! ```
 
 use regraft_sdk::{
     Block, Directory, Edit, Finding, Fix, Outcome, Patch, ProviderUse, Route, Safety, Severity,
     Version,
 };
 
-use super::Context;
+use super::RuleContext;
 use crate::types::{self, AUTOSCALER, OldType};
 use crate::{PROVIDER, ingress};
 
@@ -16,7 +23,7 @@ pub(crate) const PAGE: &str = include_str!("unversioned_type.md");
 const PROVIDER_3: Version = Version::new(3, 0, 0);
 
 /// Checks each `resource` and `data` block of the provider.
-pub(crate) fn check(context: &Context, outcome: &mut Outcome) {
+pub(crate) fn check(context: &RuleContext, outcome: &mut Outcome) {
     for block in &context.blocks {
         check_block(context.directory, block, &context.provider, outcome);
     }
@@ -40,14 +47,14 @@ fn check_block(
 
 /// Returns the entry for a block's type, if the type has a successor.
 ///
-/// An autoscaler has two, and its body decides: `_v1` has no metrics, and `_v2` never settles on a
-/// plain CPU target.
+/// An autoscaler has two successors, and its body decides between them: `_v1` does not support
+/// metrics, and `_v2` shows a permanent diff for a plain CPU target.
 fn choose_successor(block: &Block) -> Option<&'static OldType> {
-    let mut candidates = types::find_by_old_name(block.label(0));
-    candidates.find(|candidate| fits_block(candidate, block))
+    types::find_by_old_name(block.label(0)).find(|candidate| supports_block(candidate, block))
 }
 
-fn fits_block(candidate: &OldType, block: &Block) -> bool {
+/// Returns whether the successor in `candidate` can represent `block`.
+fn supports_block(candidate: &OldType, block: &Block) -> bool {
     if block.kind == "data" {
         return candidate.has_data_source();
     }
@@ -60,6 +67,7 @@ fn fits_block(candidate: &OldType, block: &Block) -> bool {
     candidate.becomes_v2() == needs_v2
 }
 
+/// Builds the finding for a type that has a successor.
 fn report_replaced_type(
     directory: &Directory,
     block: &Block,
@@ -79,6 +87,7 @@ fn report_replaced_type(
     Finding::new(ID, severity, block.at(block.header), message, fix)
 }
 
+/// Builds the finding for a type that provider 3 removes without a successor.
 fn report_dropped_type(block: &Block, provider: &ProviderUse) -> Finding {
     let versions = &provider.versions;
     let severity = if versions.iter().any(|range| range.starts_by(PROVIDER_3)) {
@@ -97,7 +106,7 @@ fn report_dropped_type(block: &Block, provider: &ProviderUse) -> Finding {
     Finding::new(ID, severity, block.at(block.header), message, fix)
 }
 
-/// Gives only a note while the constraints keep the code on provider 2.
+/// Returns a warning if the version constraints allow provider 3, and otherwise a note.
 fn deprecation_severity(provider: &ProviderUse) -> Severity {
     if provider.may_reach(PROVIDER_3) {
         Severity::Warning
@@ -126,7 +135,7 @@ fn retype(directory: &Directory, block: &Block, old_type: &OldType) -> Fix {
     }
 }
 
-/// Blocks the patch, or marks it unsafe, if the autoscaler's plan may never settle as `_v2`.
+/// Blocks the patch, or marks it unsafe, if the autoscaler may show a permanent diff as `_v2`.
 fn check_autoscaler_v2(block: &Block, patch: Patch) -> Fix {
     let specs = block.nested("spec");
     if specs.iter().any(|spec| has_cpu_target(spec)) {

@@ -1,11 +1,13 @@
-//! Takes one block through its entries.
+//! Applies a table's entries to one block, in order, and reports a finding for each that matches.
 //!
-//! An entry whose patch `fix` will apply changes the draft, so later entries build on it. Any other
-//! is reported with edits of its own, and later entries leave its paths alone.
+//! If `regraft fix` will apply an entry's patch, its edits are kept in the *draft* (the in-memory
+//! copy of the block), so later entries see the result. Otherwise the finding gets separate edits,
+//! and the entry *claims* its paths so that later entries skip them. A *bump* is the patch that
+//! raises the provider's version constraint.
 
 use std::collections::BTreeMap;
 
-use super::Subject;
+use super::CheckedBlock;
 use super::findings::{Findings, Occurrence};
 use super::reads::ReadConcern;
 use crate::tables::context::{Context, is_json};
@@ -18,39 +20,43 @@ use crate::tables::timing::Verdict;
 use crate::tables::values::has_no_instance;
 use crate::{Block, Edit, Fix, Patch};
 
+/// The state that accumulates while the entries are applied to one block.
 struct BlockCheck<'a> {
     block: &'a Block,
     entries: &'a [Entry],
     draft: Draft,
-    /// The findings whose edits are in the draft.
-    applied: Vec<usize>,
-    /// The data sources that the new text of each such finding needs.
+    /// The indexes of the findings whose edits are in the draft.
+    applied_findings: Vec<usize>,
+    /// The edits that declare the data sources which each applied finding needs, by finding index.
     declarations: BTreeMap<usize, Vec<Edit>>,
-    /// The paths of the entries that are reported, and are not in the draft.
-    claimed: Vec<&'a str>,
+    /// The paths of entries that were reported but not applied to the draft.
+    claimed_paths: Vec<&'a str>,
+    /// Problems with reads of this block, each of which makes an entry's patch unsafe.
     concerns: Vec<ReadConcern<'a>>,
 }
 
-/// How sure it is that a change of meaning concerns a block.
+/// How likely a change in the provider's behavior is to affect a block, which decides how it is
+/// reported.
 enum Likelihood {
-    /// It is reported as the entry says: with its patch, or as an error that holds the bump.
+    /// The entry is reported normally: with its patch, or as an error that blocks the bump.
     Known,
-    /// It may do harm, and no patch rules that out. The bump is left to a person.
+    /// The change may be harmful and no patch prevents that, so the bump is marked unsafe.
     Possible,
-    /// It came in a minor release that the root's constraint allows already, so `init` has taken
-    /// that or a later one.
+    /// The change came in a minor release that the root module's constraint already allows. `init`
+    /// has presumably installed it, so nothing is reported.
     Past,
 }
 
-pub fn check(findings: &mut Findings, subject: Subject) {
-    let Subject {
+/// Applies all of a block's entries, starting from the edits that the `reads` pass made inside it.
+pub fn check(findings: &mut Findings, checked_block: CheckedBlock) {
+    let CheckedBlock {
         block,
         entries,
         mut draft,
         changed_reads,
         concerns,
-    } = subject;
-    let applied = changed_reads
+    } = checked_block;
+    let applied_findings = changed_reads
         .iter()
         .flat_map(|change| change.findings.clone())
         .collect();
@@ -60,18 +66,19 @@ pub fn check(findings: &mut Findings, subject: Subject) {
         block,
         entries,
         draft,
-        applied,
+        applied_findings,
         declarations: BTreeMap::new(),
-        claimed: Vec::new(),
+        claimed_paths: Vec::new(),
         concerns,
     };
     for entry in entries {
         check.try_entry(findings, entry);
     }
-    check.hand_out_edits(findings);
+    check.distribute_edits(findings);
 }
 
 impl<'a> BlockCheck<'a> {
+    /// Applies one entry to a copy of the draft, and reports the result if the entry matches.
     fn try_entry(&mut self, findings: &mut Findings, entry: &'a Entry) {
         let context = findings.context;
         let Some(mut verdict) = findings.timing.verdict(entry) else {
@@ -80,7 +87,7 @@ impl<'a> BlockCheck<'a> {
         if self.is_claimed(entry) {
             return;
         }
-        // A new meaning cannot touch what a remote module does not create.
+        // Skip behavior changes for a resource that a remote module does not instantiate.
         if entry.changed.is_some() && context.is_installed() && has_no_instance(context, self.block)
         {
             return;
@@ -92,7 +99,7 @@ impl<'a> BlockCheck<'a> {
         let unfollowed = rewrite.unfollowed.take();
 
         if let Some(location) = rewrite.location.take() {
-            let found = self.occurrence(entry, location);
+            let occurrence = self.occurrence(entry, location);
             match likelihood(
                 context,
                 entry,
@@ -101,11 +108,11 @@ impl<'a> BlockCheck<'a> {
                 rewrite.is_uncertain,
             ) {
                 Likelihood::Past => {}
-                Likelihood::Possible => findings.report_risk(&found, misfit_cause(&result)),
+                Likelihood::Possible => findings.report_risk(&occurrence, misfit_cause(&result)),
                 Likelihood::Known => {
                     let concern = rewrite.concern.take().or(self.concern_of_reads(entry));
                     verdict.concern = verdict.concern.or(concern);
-                    self.report(findings, &found, &verdict, rewrite, result);
+                    self.report(findings, &occurrence, &verdict, rewrite, result);
                 }
             }
         }
@@ -114,15 +121,17 @@ impl<'a> BlockCheck<'a> {
         }
     }
 
+    /// Adds the finding for a matched entry, and either keeps its edits in the draft or claims its
+    /// paths.
     fn report(
         &mut self,
         findings: &mut Findings,
-        found: &Occurrence<'a>,
+        occurrence: &Occurrence<'a>,
         verdict: &Verdict,
         rewrite: Rewrite,
         result: Result<(), NoPatch>,
     ) {
-        let entry = found.entry;
+        let entry = occurrence.entry;
         let has_patch = result.is_ok();
         let fix = match result {
             Err(NoPatch::Misfit(cause)) => Fix::Manual(message::manual_step(entry, &cause)),
@@ -132,29 +141,31 @@ impl<'a> BlockCheck<'a> {
             }
             Ok(()) => Patch::new(Vec::new()).into(),
         };
-        let finding = findings.report(rule_of(entry), found, verdict, fix);
+        let finding = findings.report(rule_of(entry), occurrence, verdict, fix);
 
-        // The draft cannot show what the host will make of an intent.
+        // Keep the edits in the draft only if `fix` will apply them. A patch with intents (requests
+        // that the host turns into edits later) is excluded, since the draft cannot reflect those.
         if has_patch && rewrite.intents.is_empty() && findings.will_be_applied(entry, verdict) {
             self.draft = rewrite.draft;
-            self.applied.push(finding);
+            self.applied_findings.push(finding);
             self.declarations.insert(finding, rewrite.declarations);
             return;
         }
 
-        let (edits, sharers) = rewrite.draft.edits_of(finding);
+        let (edits, linked_findings) = rewrite.draft.edits_of(finding);
         let edits = [edits, rewrite.declarations, rewrite.intents].concat();
-        findings.set_edits(finding, edits, &sharers);
+        findings.set_edits(finding, edits, &linked_findings);
         if has_patch && let Some(hold) = rewrite.hold {
             findings.add(hold, None);
         }
         self.claim(entry);
     }
 
-    /// Reports a value that may hold the entry's path, though the code does not show that.
+    /// Reports a value that may contain the entry's path, but whose contents are not statically
+    /// known.
     ///
-    /// The code will never show that it is mended either. So the finding lasts only while a bump
-    /// crosses the release, and makes that bump unsafe.
+    /// A fix to such a value could not be detected either. The finding is therefore a warning only
+    /// while a bump crosses the entry's release, and it makes that bump unsafe.
     fn report_unfollowed(&self, findings: &mut Findings, entry: &'a Entry, value: Unfollowed) {
         let verdict = match entry.removed.or(entry.changed) {
             Some(release) => findings
@@ -169,36 +180,41 @@ impl<'a> BlockCheck<'a> {
             return;
         };
 
-        let found = self.occurrence(entry, value.location);
+        let occurrence = self.occurrence(entry, value.location);
         if verdict.severity > Severity::Note {
-            findings.report_risk(&found, &value.cause);
+            findings.report_risk(&occurrence, &value.cause);
         } else {
             let fix = Fix::Manual(message::manual_step(entry, &value.cause));
-            findings.report(rule_of(entry), &found, &verdict, fix);
+            findings.report(rule_of(entry), &occurrence, &verdict, fix);
         }
     }
 
+    /// Returns the first reason why a read of this block makes the entry's patch unsafe.
     fn concern_of_reads(&self, entry: &Entry) -> Option<String> {
-        let mut concerns = self.concerns.iter();
-        let found = concerns.find(|own| std::ptr::eq(own.entry, entry))?;
-        Some(found.concern.clone())
+        let read_concern = self
+            .concerns
+            .iter()
+            .find(|concern| std::ptr::eq(concern.entry, entry))?;
+        Some(read_concern.concern.clone())
     }
 
-    /// Gives each applied finding its part of the draft.
-    fn hand_out_edits(self, findings: &mut Findings) {
-        for finding in self.applied {
-            let (mut edits, sharers) = self.draft.edits_of(finding);
-            for sharer in &sharers {
-                if let Some(declarations) = self.declarations.get(sharer) {
+    /// Distributes the draft's edits among the findings that produced them.
+    fn distribute_edits(self, findings: &mut Findings) {
+        for finding in self.applied_findings {
+            let (mut edits, linked_findings) = self.draft.edits_of(finding);
+            for linked_finding in &linked_findings {
+                if let Some(declarations) = self.declarations.get(linked_finding) {
                     edits.extend_from_slice(declarations);
                 }
             }
-            findings.set_edits(finding, edits, &sharers);
+            findings.set_edits(finding, edits, &linked_findings);
         }
     }
 
-    /// Shows the block's header for a place that the file lacks: one in text that an earlier entry
-    /// has added, or in the stand-in for a JSON block.
+    /// Creates the [`Occurrence`] of `entry` at `location`.
+    ///
+    /// Falls back to the block's header if the location does not exist in the file, because it is
+    /// in text that an earlier entry added, or in the HCL translation of a JSON block.
     fn occurrence(&self, entry: &'a Entry, mut location: crate::Location) -> Occurrence<'a> {
         let block = self.block;
         if is_json(block) || location.span.range().is_empty() {
@@ -211,25 +227,33 @@ impl<'a> BlockCheck<'a> {
         }
     }
 
+    /// Records the paths that `entry` affects, so that later entries skip them.
     fn claim(&mut self, entry: &'a Entry) {
         if let Operation::Move(moved) = &entry.operation {
-            self.claimed
+            self.claimed_paths
                 .extend(moved.to.iter().chain(&moved.also_drop).map(String::as_str));
         }
         if !entry.path.is_empty() {
-            self.claimed.push(&entry.path);
+            self.claimed_paths.push(&entry.path);
         }
     }
 
-    /// Tells whether an entry's path lies in a claimed one. A flag also yields to one inside its own.
+    /// Returns whether the entry's path is at or below a claimed path.
+    ///
+    /// A `flag` entry is also skipped if a claimed path is below its own.
     fn is_claimed(&self, entry: &Entry) -> bool {
         if entry.path.is_empty() {
             return false;
         }
         let is_flag = matches!(entry.operation, Operation::Flag);
-        let own = names(&entry.path);
-        let mut claimed = self.claimed.iter().map(|path| names(path));
-        claimed.any(|other| own.starts_with(&other) || (is_flag && other.starts_with(&own)))
+        let entry_path = names(&entry.path);
+        self.claimed_paths
+            .iter()
+            .map(|path| names(path))
+            .any(|claimed_path| {
+                entry_path.starts_with(&claimed_path)
+                    || (is_flag && claimed_path.starts_with(&entry_path))
+            })
     }
 }
 
@@ -240,7 +264,10 @@ fn misfit_cause(result: &Result<(), NoPatch>) -> &str {
     }
 }
 
-/// `is_uncertain` says that the code does not show whether the entry concerns the block.
+/// Classifies how likely a matched entry is to affect the block.
+///
+/// Only entries with `changed` can be anything other than [`Likelihood::Known`]. `is_uncertain` is
+/// true if static analysis could not determine that the entry applies.
 fn likelihood(
     context: &Context,
     entry: &Entry,
@@ -258,7 +285,7 @@ fn likelihood(
         Severity::Note => false,
         Severity::Error if context.is_installed() => is_uncertain || may_have_crossed,
         Severity::Error => !has_patch && is_uncertain,
-        // An old default cannot be written down in a remote module.
+        // Remote modules are not edited, so a patch cannot preserve an old default there.
         Severity::Warning if context.is_installed() => {
             entry.may_harm || matches!(entry.operation, Operation::Ensure(_))
         }

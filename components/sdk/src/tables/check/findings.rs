@@ -1,4 +1,8 @@
-//! The findings of one check, whose patches get their edits once all entries have had their turn.
+//! Collects the findings of one table check, and completes their patches.
+//!
+//! Findings are added before their edits are known, because a later entry may change the same text.
+//! The `reads` and `blocks` passes refer to each finding by index, and attach its edits afterwards.
+//! A *bump* is the patch that raises the provider's version constraint.
 
 use crate::tables::context::{Context, address_of, target_of};
 use crate::tables::describe::{OLD_CONSTRAINT, rule_of};
@@ -7,23 +11,26 @@ use crate::tables::message;
 use crate::tables::timing::{Timing, Verdict};
 use crate::{Block, Edit, Finding, Fix, Location, Patch};
 
+/// The findings reported so far for one directory.
 pub struct Findings<'a> {
     pub context: &'a Context<'a>,
     pub timing: Timing<'a>,
-    /// A draft names a finding by its index here.
-    list: Vec<OpenFinding>,
-    /// Changes of meaning that no safe patch covers. They are not reported once the bump is in, so
-    /// the bump's notes must name them.
+    /// The findings in order of creation. Drafts refer to them by index.
+    list: Vec<PendingFinding>,
+    /// Notes about behavior changes that have no safe patch. Their findings disappear after the
+    /// bump, so the notes of the bump must mention them.
     cautions: Vec<String>,
 }
 
-struct OpenFinding {
+/// A finding whose patch may still be modified.
+struct PendingFinding {
     finding: Finding,
-    /// The release that its patch needs.
+    /// The oldest provider release that accepts the patched code.
     minimum: Option<Release>,
 }
 
-/// An entry, and the place in or about a block at which it applies.
+/// A match of an entry: the block that it concerns, and the location to report. The location is
+/// either in the block or at an expression that reads it.
 pub struct Occurrence<'a> {
     pub entry: &'a Entry,
     pub block: &'a Block,
@@ -45,21 +52,22 @@ impl<'a> Findings<'a> {
         self.list.len()
     }
 
-    /// Tells whether `fix` will apply an entry's patch, so that later entries can build on it.
+    /// Returns whether `regraft fix` will apply an entry's patch, so that later entries can rely on
+    /// it.
     pub fn will_be_applied(&self, entry: &Entry, verdict: &Verdict) -> bool {
         is_safe(entry, verdict) && self.timing.allows_minimum(entry.minimum_release())
     }
 
-    /// Adds a finding, and returns its index.
+    /// Adds a finding for `occurrence`, sets its patch's safety and notes, and returns its index.
     pub fn report(
         &mut self,
         rule: &str,
-        found: &Occurrence,
+        occurrence: &Occurrence,
         verdict: &Verdict,
         mut fix: Fix,
     ) -> usize {
-        let entry = found.entry;
-        let address = address_of(found.block);
+        let entry = occurrence.entry;
+        let address = address_of(occurrence.block);
         let mut has_safe_patch = false;
         if let Fix::Patch(patch) = &mut fix {
             has_safe_patch = is_safe(entry, verdict);
@@ -78,32 +86,33 @@ impl<'a> Findings<'a> {
         }
 
         if entry.changed.is_some() && verdict.severity > Severity::Note && !has_safe_patch {
-            let message = self.message(found);
+            let message = self.message(occurrence);
             self.cautions
                 .push(format!("Check `{address}` in the plan. {message}."));
         }
-        let finding = self.new_finding(rule, found, verdict.severity, fix);
+        let finding = self.new_finding(rule, occurrence, verdict.severity, fix);
         self.add(finding, entry.minimum_release())
     }
 
-    /// Warns that the bump may do harm which no patch rules out. `cause` says why there is no patch.
+    /// Warns that the bump may cause harm that no patch prevents. `cause` explains why there is no
+    /// patch.
     ///
-    /// Under `--to` the finding's patch is the bump alone, and unsafe. The host then makes the whole
-    /// upgrade unsafe.
-    pub fn report_risk(&mut self, found: &Occurrence, cause: &str) {
+    /// With `--to`, the finding gets an unsafe patch that only raises the constraint. The host then
+    /// treats the whole upgrade as unsafe.
+    pub fn report_risk(&mut self, occurrence: &Occurrence, cause: &str) {
         let step = if self.context.is_installed() {
             "It lies in a remote module, which regraft does not edit. Check it in the plan."
                 .to_owned()
         } else {
-            message::manual_step(found.entry, cause)
+            message::manual_step(occurrence.entry, cause)
         };
 
         let target = self.context.provider.target.map(Release::from);
         let fix = if target.is_some() {
             let note = format!(
                 "`{}`: {}. {step}",
-                address_of(found.block),
-                self.message(found)
+                address_of(occurrence.block),
+                self.message(occurrence)
             );
             Patch::new(Vec::new())
                 .safety(crate::Safety::Unsafe)
@@ -112,34 +121,46 @@ impl<'a> Findings<'a> {
         } else {
             Fix::Manual(step)
         };
-        let finding = self.new_finding(rule_of(found.entry), found, Severity::Warning, fix);
+        let finding = self.new_finding(
+            rule_of(occurrence.entry),
+            occurrence,
+            Severity::Warning,
+            fix,
+        );
         self.add(finding, target);
     }
 
+    /// Adds a finding whose patch needs the provider release `minimum`, and returns its index.
     pub fn add(&mut self, finding: Finding, minimum: Option<Release>) -> usize {
-        self.list.push(OpenFinding { finding, minimum });
+        self.list.push(PendingFinding { finding, minimum });
         self.list.len() - 1
     }
 
-    /// Gives a finding its edits. They are also those of `sharers`, so it needs their releases too.
-    pub fn set_edits(&mut self, index: usize, edits: Vec<Edit>, sharers: &[usize]) {
-        let minimum = sharers
+    /// Sets the edits of the finding at `index`.
+    ///
+    /// The edits are shared with `linked_findings`, so the patch requires the highest provider
+    /// release that any of them requires.
+    pub fn set_edits(&mut self, index: usize, edits: Vec<Edit>, linked_findings: &[usize]) {
+        let minimum = linked_findings
             .iter()
             .filter_map(|other| self.list[*other].minimum)
             .max();
-        let open = &mut self.list[index];
-        if let Fix::Patch(patch) = &mut open.finding.fix {
+        let pending = &mut self.list[index];
+        if let Fix::Patch(patch) = &mut pending.finding.fix {
             patch.edits = edits;
-            open.minimum = minimum;
+            pending.minimum = minimum;
         }
     }
 
-    /// Gives one finding the fix of another, whose edits hold its own.
+    /// Replaces the fix of finding `to` with that of finding `from`, whose edits include its own.
     pub fn copy_fix(&mut self, from: usize, to: usize) {
         self.list[to].finding.fix = self.list[from].finding.fix.clone();
     }
 
-    /// Adds the finding on the constraint, and gives each patch the release that it needs.
+    /// Returns the completed findings.
+    ///
+    /// Adds the finding for an outdated version constraint, and makes each patch raise the
+    /// constraint to the release that it needs.
     pub fn finish(mut self) -> Vec<Finding> {
         if let Some(constraint) = self.old_constraint() {
             self.list.insert(0, constraint);
@@ -147,7 +168,7 @@ impl<'a> Findings<'a> {
 
         let provider = &self.context.head.provider;
         let mut findings = Vec::new();
-        for OpenFinding {
+        for PendingFinding {
             mut finding,
             minimum,
         } in self.list
@@ -167,8 +188,8 @@ impl<'a> Findings<'a> {
         findings
     }
 
-    /// Reports a constraint that is behind the release which `--to` asks for.
-    fn old_constraint(&self) -> Option<OpenFinding> {
+    /// Builds the finding for a version constraint that is older than the `--to` target, if any.
+    fn old_constraint(&self) -> Option<PendingFinding> {
         let head = self.context.head;
         let target = self.context.provider.target?;
         let location = self.context.provider.behind_target.clone()?;
@@ -188,14 +209,15 @@ impl<'a> Findings<'a> {
             message,
             fix,
         );
-        Some(OpenFinding {
+        Some(PendingFinding {
             finding: finding.about(&head.provider),
             minimum: Some(target.into()),
         })
     }
 
+    /// Builds the bump's patch, with the table's upgrade advice. [`Self::finish`] adds its edit.
     fn bump(&self, target: crate::Version) -> Patch {
-        // Before 1.0, a minor release is what a major is afterwards.
+        // Before 1.0, minor releases are the breaking ones, so include the minor in the name.
         let release = match target.major {
             0 => format!("0.{}", target.minor),
             major => major.to_string(),
@@ -215,18 +237,35 @@ impl<'a> Findings<'a> {
         patch
     }
 
-    fn new_finding(&self, rule: &str, found: &Occurrence, severity: Severity, fix: Fix) -> Finding {
+    fn new_finding(
+        &self,
+        rule: &str,
+        occurrence: &Occurrence,
+        severity: Severity,
+        fix: Fix,
+    ) -> Finding {
         let rule = self.context.head.rule_id(rule);
-        let location = found.location.clone();
-        let finding = Finding::new(&rule, severity.into(), location, self.message(found), fix);
-        finding.about(address_of(found.block))
+        let location = occurrence.location.clone();
+        let finding = Finding::new(
+            &rule,
+            severity.into(),
+            location,
+            self.message(occurrence),
+            fix,
+        );
+        finding.about(address_of(occurrence.block))
     }
 
-    fn message(&self, found: &Occurrence) -> String {
-        message::finding(found.entry, self.timing.name, &target_of(found.block))
+    fn message(&self, occurrence: &Occurrence) -> String {
+        message::finding(
+            occurrence.entry,
+            self.timing.name,
+            &target_of(occurrence.block),
+        )
     }
 }
 
+/// Returns whether an entry's patch can be applied without review.
 fn is_safe(entry: &Entry, verdict: &Verdict) -> bool {
     entry.safety != Safety::Unsafe && verdict.concern.is_none()
 }

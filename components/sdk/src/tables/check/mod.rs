@@ -1,7 +1,9 @@
-//! Runs a table over one directory.
+//! Checks one directory against a table of provider changes, and produces findings with patches.
 //!
-//! The reads of each resource change first, since some of them lie in blocks that entries will then
-//! move or reshape. Then each block goes through its entries, one after the other.
+//! An *entry* is one change in the table, and a *read* is an expression that refers to a resource,
+//! such as `widget_pool.a.size`. The check has two passes. [`reads`] rewrites the reads first,
+//! because some are inside blocks that will be moved or reshaped. [`blocks`] then applies the
+//! entries to each block, in order.
 
 mod blocks;
 mod findings;
@@ -20,18 +22,22 @@ use crate::{Block, Directory, HclBody, HclMember, Outcome};
 use findings::Findings;
 use reads::ReadConcern;
 
-/// A block that the table has entries for.
-struct Subject<'a> {
+/// A block whose type has entries in the table, with the state that both passes share.
+struct CheckedBlock<'a> {
     block: &'a Block,
     entries: &'a [Entry],
+    /// The in-memory copy of the block's text that entries edit.
     draft: Draft,
-    /// The changes to the reads that it holds.
+    /// Edits to expressions inside this block that read other resources.
     changed_reads: Vec<FileChange>,
+    /// Problems with reads of this block, each of which makes an entry's patch unsafe.
     concerns: Vec<ReadConcern<'a>>,
 }
 
 impl Table {
-    /// Checks a directory. It decodes only the entries of the types that this uses.
+    /// Checks a directory, and adds the findings and import notes to `outcome`.
+    ///
+    /// Only the entries for types that the directory uses are decoded.
     pub fn check(&self, directory: &Directory, outcome: &mut Outcome) {
         let table = self.contents();
         let context = &Context::new(directory, &table.head);
@@ -42,24 +48,28 @@ impl Table {
                 .entry(target)
                 .or_insert_with_key(|target| table.entries_of(target));
         }
-        let mut subjects = find_subjects(context, &entries);
+        let mut checked_blocks = find_blocks_with_entries(context, &entries);
 
         let timing = Timing {
             name: table.head.provider_name(),
             provider: &context.provider,
-            unfinished: subjects.iter().flat_map(majors_that_refuse).collect(),
+            unfinished: checked_blocks
+                .iter()
+                .flat_map(incompatible_majors)
+                .collect(),
         };
         let mut findings = Findings::new(context, timing);
 
-        for index in 0..subjects.len() {
-            let subject = &subjects[index];
-            let can_be_read = subject.block.kind != "provider" && !is_override(subject.block);
-            if can_be_read && subject.entries.iter().any(Entry::concerns_reads) {
-                reads::check(&mut findings, &mut subjects, index);
+        for index in 0..checked_blocks.len() {
+            let checked_block = &checked_blocks[index];
+            let can_be_read =
+                checked_block.block.kind != "provider" && !is_override(checked_block.block);
+            if can_be_read && checked_block.entries.iter().any(Entry::concerns_reads) {
+                reads::check(&mut findings, &mut checked_blocks, index);
             }
         }
-        for subject in subjects {
-            blocks::check(&mut findings, subject);
+        for checked_block in checked_blocks {
+            blocks::check(&mut findings, checked_block);
         }
 
         outcome.findings.extend(findings.finish());
@@ -70,15 +80,16 @@ impl Table {
     }
 }
 
-fn find_subjects<'a>(
+/// Returns the blocks, including override blocks, whose type has at least one entry.
+fn find_blocks_with_entries<'a>(
     context: &'a Context,
     entries: &'a BTreeMap<String, Vec<Entry>>,
-) -> Vec<Subject<'a>> {
-    let mut subjects = Vec::new();
+) -> Vec<CheckedBlock<'a>> {
+    let mut checked_blocks = Vec::new();
     for block in context.blocks.iter().chain(&context.overrides) {
         let entries = &entries[&target_of(block)];
         if !entries.is_empty() {
-            subjects.push(Subject {
+            checked_blocks.push(CheckedBlock {
                 block,
                 entries,
                 draft: context.draft(block),
@@ -87,14 +98,14 @@ fn find_subjects<'a>(
             });
         }
     }
-    subjects
+    checked_blocks
 }
 
-/// Lists the majors that would refuse a block as it is.
-fn majors_that_refuse(subject: &Subject) -> Vec<u32> {
-    let parsed = subject.draft.parsed();
+/// Returns the provider's major versions that removed something which the block still uses.
+fn incompatible_majors(checked_block: &CheckedBlock) -> Vec<u32> {
+    let parsed = checked_block.draft.parsed();
     let mut majors = Vec::new();
-    for entry in subject.entries {
+    for entry in checked_block.entries {
         if let Some(release) = entry.removed
             && has_old_form(&parsed.body, entry)
         {
@@ -104,14 +115,18 @@ fn majors_that_refuse(subject: &Subject) -> Vec<u32> {
     majors
 }
 
+/// Returns whether `body` clearly still uses the syntax that `entry` replaces.
+///
+/// Returns `false` where the presence of the path does not prove that, as for a value that is
+/// transformed in place.
 fn has_old_form(body: &HclBody, entry: &Entry) -> bool {
-    let written = body.members_at(&names(&entry.path));
+    let members = body.members_at(&names(&entry.path));
     match &entry.operation {
         Operation::Reshape(new) if new.to == entry.path => {
-            written.into_iter().any(HclMember::is_block)
+            members.into_iter().any(HclMember::is_block)
         }
         Operation::Move(moved) if moved.to.contains(&entry.path) => false,
         Operation::Ensure(_) | Operation::Decode | Operation::Reference(_) => false,
-        _ => entry.when.is_empty() && (entry.path.is_empty() || !written.is_empty()),
+        _ => entry.when.is_empty() && (entry.path.is_empty() || !members.is_empty()),
     }
 }

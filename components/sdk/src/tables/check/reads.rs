@@ -1,6 +1,15 @@
-//! Takes each read of a resource through the resource's entries.
+//! Rewrites the expressions that read a resource, to match the table's changes to that resource.
+//!
+//! A *read* is such an expression as the host found it, and a [`Reading`] is its form as successive
+//! entries rewrite it. For an entry that moves and negates `disable_tls`:
+//!
+//! ```text
+//! widget_pool.a.disable_tls  ->  !widget_pool.a.tls_enabled
+//! ```
+//!
+//! A read that cannot be rewritten is reported with a manual step.
 
-use super::Subject;
+use super::CheckedBlock;
 use super::findings::{Findings, Occurrence};
 use crate::tables::context::{Context, address_of, is_json};
 use crate::tables::describe::OLD_REFERENCE;
@@ -15,39 +24,41 @@ use crate::tables::values::properties::{Chance, nullness};
 use crate::tables::values::{Truth, conditions, has_one_item};
 use crate::{Block, Edit, Fix, ParsedExpr, Patch, Read};
 
-/// A resource, as it is in the file.
-struct Resource<'a> {
+/// The resource that is being read, before any entry has been applied to it.
+struct ReadResource<'a> {
     block: &'a Block,
     entries: &'a [Entry],
     draft: Draft,
     forms: Forms,
 }
 
-/// Why a read makes an entry's patch to the resource unsafe.
+/// A problem with a read that makes an entry's patch to the resource itself unsafe.
 pub struct ReadConcern<'a> {
     pub entry: &'a Entry,
     pub concern: String,
 }
 
-/// What one entry makes of a read.
+/// The effect of one entry on one read.
 struct ReadChange {
     verdict: Verdict,
-    /// The new form, if the read has one.
+    /// The rewritten read, or `None` if it has no equivalent after the change.
     new: Option<Reading>,
-    /// Whether the code shows that the entry applies.
+    /// Whether the entry's conditions are statically known to be true.
     is_certain: bool,
 }
 
-/// Checks the reads of the subject at `index`. A change to a read that lies in another subject goes
-/// into the draft of that.
-pub fn check(findings: &mut Findings, subjects: &mut [Subject], index: usize) {
-    let Subject {
+/// Checks every read of the block at `index`.
+///
+/// If a read is inside another checked block, its edits are stored with that block, so that they
+/// can be combined with the block's own edits.
+pub fn check(findings: &mut Findings, checked_blocks: &mut [CheckedBlock], index: usize) {
+    let CheckedBlock {
         block,
         entries,
         draft,
         ..
-    } = &subjects[index];
-    let resource = Resource {
+    } = &checked_blocks[index];
+    let resource = ReadResource {
         block,
         entries,
         forms: Forms::of(&draft.parsed().body),
@@ -56,42 +67,44 @@ pub fn check(findings: &mut Findings, subjects: &mut [Subject], index: usize) {
 
     let context = findings.context;
     for read in context.reads_of(resource.block) {
-        let concerns = &mut subjects[index].concerns;
-        let (reading, applied) = check_read(findings, &resource, &read, concerns);
-        if applied.is_empty() {
+        let concerns = &mut checked_blocks[index].concerns;
+        let (reading, applied_findings) = check_read(findings, &resource, &read, concerns);
+        if applied_findings.is_empty() {
             continue;
         }
 
         let path = &read.location.path;
-        let changes = reading.changes(&read, &context.text(path), &applied);
-        if let Some(holder) = subjects
+        let changes = reading.changes(&read, &context.text(path), &applied_findings);
+        if let Some(enclosing_block) = checked_blocks
             .iter_mut()
-            .find(|subject| holds(subject.block, &read))
+            .find(|checked_block| contains_read(checked_block.block, &read))
         {
-            holder.changed_reads.extend(changes);
+            enclosing_block.changed_reads.extend(changes);
             continue;
         }
         let edits: Vec<Edit> = changes.iter().map(|change| change.to_edit(path)).collect();
-        for finding in &applied {
-            findings.set_edits(*finding, edits.clone(), &applied);
+        for finding in &applied_findings {
+            findings.set_edits(*finding, edits.clone(), &applied_findings);
         }
     }
 }
 
-/// Reports each entry that touches a read, up to the first whose patch `fix` will not apply.
-/// Returns the read after the others, and their findings.
+/// Applies the resource's entries to one read, and reports each entry that affects it.
+///
+/// Stops at the first entry whose patch `regraft fix` will not apply. Returns the read as rewritten
+/// up to that point, and the indexes of the findings that rewrote it.
 fn check_read<'a>(
     findings: &mut Findings,
-    resource: &Resource<'a>,
+    resource: &ReadResource<'a>,
     read: &Read,
     concerns: &mut Vec<ReadConcern<'a>>,
 ) -> (Reading, Vec<usize>) {
     let text = findings.context.text(&read.location.path);
     let mut reading = Reading::new(read, &text).with_forms(&resource.forms);
-    let mut applied = Vec::new();
+    let mut applied_findings = Vec::new();
 
     for entry in resource.entries {
-        let found = Occurrence {
+        let occurrence = Occurrence {
             entry,
             block: resource.block,
             location: read.location.clone(),
@@ -100,7 +113,7 @@ fn check_read<'a>(
             reading.may_be_null |= may_be_null(findings.context, resource, entry);
         }
 
-        let Some(change) = change_by(findings, resource, entry, read, &reading) else {
+        let Some(change) = compute_change(findings, resource, entry, read, &reading) else {
             if reading.is_trigger_left_by(entry) {
                 let concern = format!(
                     "`{}` in `replace_triggered_by` will no longer take in `{}`. Add its new path.",
@@ -113,8 +126,9 @@ fn check_read<'a>(
             continue;
         };
         let verdict = &change.verdict;
-        let Some(new) = report_unless_patchable(findings, &found, read, &change) else {
-            // An error holds the upgrade. Short of that, the argument could change without its read.
+        let Some(new) = report_unless_patchable(findings, &occurrence, read, &change) else {
+            // An error blocks the upgrade by itself. At a lower severity, mark the move unsafe, or
+            // the argument could be moved while this read still uses the old path.
             if verdict.severity < Severity::Error && matches!(entry.operation, Operation::Move(_)) {
                 let concern = format!(
                     "A read of `{}` in {} has no patch. Change that too.",
@@ -128,12 +142,18 @@ fn check_read<'a>(
         let changes = new.changes(read, &text, &[]);
         let edits = changes
             .iter()
-            .map(|own| own.to_edit(&read.location.path))
+            .map(|change| change.to_edit(&read.location.path))
             .collect();
-        let finding = findings.report(OLD_REFERENCE, &found, verdict, Patch::new(edits).into());
+        let finding = findings.report(
+            OLD_REFERENCE,
+            &occurrence,
+            verdict,
+            Patch::new(edits).into(),
+        );
         if verdict.concern.is_some() && findings.timing.allows_minimum(entry.minimum_release()) {
-            // This unsafe patch holds the edits of the earlier ones, so they cannot land without it.
-            for earlier in applied.drain(..) {
+            // This unsafe patch includes the edits of the earlier findings. Give them the same fix,
+            // so that they cannot be applied without it.
+            for earlier in applied_findings.drain(..) {
                 findings.copy_fix(finding, earlier);
             }
         }
@@ -142,15 +162,15 @@ fn check_read<'a>(
         }
         reading = new.clone();
         reading.follow_alias(entry);
-        applied.push(finding);
+        applied_findings.push(finding);
     }
-    (reading, applied)
+    (reading, applied_findings)
 }
 
-/// Returns the new form of a read if a patch can write it. Otherwise it reports the read.
+/// Returns the rewritten read if it can be patched. Otherwise reports it, and returns `None`.
 fn report_unless_patchable<'c>(
     findings: &mut Findings,
-    found: &Occurrence,
+    occurrence: &Occurrence,
     read: &Read,
     change: &'c ReadChange,
 ) -> Option<&'c Reading> {
@@ -159,8 +179,8 @@ fn report_unless_patchable<'c>(
         new,
         is_certain,
     } = change;
-    if new.is_none() && found.entry.may_harm && verdict.severity > Severity::Note {
-        findings.report_risk(found, "");
+    if new.is_none() && occurrence.entry.may_harm && verdict.severity > Severity::Note {
+        findings.report_risk(occurrence, "");
         return None;
     }
 
@@ -171,16 +191,16 @@ fn report_unless_patchable<'c>(
             message::indirect_read(indirect, &read.location.path, &old, new)
         }
         (None, Some(new)) if *is_certain => return Some(new),
-        (None, _) => message::broken_read(found.entry),
+        (None, _) => message::broken_read(occurrence.entry),
     };
-    findings.report(OLD_REFERENCE, found, verdict, Fix::Manual(step));
+    findings.report(OLD_REFERENCE, occurrence, verdict, Fix::Manual(step));
     None
 }
 
-/// Returns `None` if the entry does not concern the read.
-fn change_by(
+/// Computes the effect of `entry` on a read. Returns `None` if there is nothing to report.
+fn compute_change(
     findings: &Findings,
-    resource: &Resource,
+    resource: &ReadResource,
     entry: &Entry,
     read: &Read,
     reading: &Reading,
@@ -202,7 +222,7 @@ fn change_by(
         if !is_consumer(context, redirect, read) {
             return None;
         }
-        truth = truth_for_readers(context, resource, entry);
+        truth = evaluate_reference_conditions(context, resource, entry);
         if redirect.index == IndexChange::Unordered
             && !has_one_item(context, &resource.draft.parsed().body, &entry.path)
         {
@@ -235,8 +255,8 @@ fn change_by(
     })
 }
 
-/// Tells whether the code provides for null in the argument at an entry's path.
-fn may_be_null(context: &Context, resource: &Resource, entry: &Entry) -> bool {
+/// Returns whether the code explicitly allows the argument at the entry's path to be null.
+fn may_be_null(context: &Context, resource: &ReadResource, entry: &Entry) -> bool {
     let parsed = resource.draft.parsed();
     let arguments = parsed.body.members_at(&names(&entry.path));
     arguments.iter().any(|argument| {
@@ -244,11 +264,16 @@ fn may_be_null(context: &Context, resource: &Resource, entry: &Entry) -> bool {
     })
 }
 
-/// Tells whether the conditions of a `reference` hold in the resource that is read.
+/// Evaluates the `when` conditions of a `reference` entry in the resource that is read.
 ///
-/// Another entry may be meant to end them. If that has no patch, a change to the readers could be
-/// made twice, so this counts as unknown.
-fn truth_for_readers(context: &Context, resource: &Resource, entry: &Entry) -> Truth {
+/// Another entry may be meant to make the conditions false, by rewriting the argument that they
+/// test. If that entry has no patch, the reads could be rewritten again on the next run, so the
+/// result is `Unknown`.
+fn evaluate_reference_conditions(
+    context: &Context,
+    resource: &ReadResource,
+    entry: &Entry,
+) -> Truth {
     let parsed = resource.draft.parsed();
     let truth = conditions::all_hold(context, &entry.when, &parsed, &parsed.body);
     if truth != Truth::Yes {
@@ -271,7 +296,9 @@ fn truth_for_readers(context: &Context, resource: &Resource, entry: &Entry) -> T
     Truth::Yes
 }
 
-/// Tells whether the change since the base wrote a read, which is then meant for the new release.
+/// Returns whether a read was added after the base revision (`--base`).
+///
+/// Such a read is assumed to be written for the new provider release already.
 fn is_new_since_base(context: &Context, resource: &Block, read: &Read) -> bool {
     let path = &read.location.path;
     let Some(base) = context.directory.changed_from() else {
@@ -282,14 +309,14 @@ fn is_new_since_base(context: &Context, resource: &Block, read: &Read) -> bool {
     };
 
     let source = context.excerpt(&read.location);
-    let mut old_reads = base.reads(&resource.address()).into_iter();
-    let was_there = old_reads.any(|old| {
+    let exists_in_base = base.reads(&resource.address()).into_iter().any(|old| {
         old.location.path == *path && base_text.get(old.location.span.range()) == Some(&source)
     });
-    !was_there
+    !exists_in_base
 }
 
-/// Tells whether a read lies in an argument that a `reference` is meant for.
+/// Returns whether a read is in an argument that a `reference` entry selects with its `consumers`
+/// and `except` patterns.
 fn is_consumer(context: &Context, redirect: &Redirect, read: &Read) -> bool {
     let Redirect {
         consumers, except, ..
@@ -304,7 +331,7 @@ fn is_consumer(context: &Context, redirect: &Redirect, read: &Read) -> bool {
     is_listed && !is_excepted
 }
 
-/// A pattern has at most one `*`.
+/// Returns whether `name` matches any of the patterns, each of which has at most one `*` wildcard.
 fn matches_any(patterns: &[String], name: &str) -> bool {
     patterns
         .iter()
@@ -314,7 +341,8 @@ fn matches_any(patterns: &[String], name: &str) -> bool {
         })
 }
 
-fn holds(block: &Block, read: &Read) -> bool {
+/// Returns whether `read` is inside `block`. Always false for JSON blocks, which are not edited.
+fn contains_read(block: &Block, read: &Read) -> bool {
     let start = read.location.span.start as usize;
     block.path == read.location.path && block.span.range().contains(&start) && !is_json(block)
 }

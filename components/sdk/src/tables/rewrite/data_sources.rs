@@ -1,10 +1,19 @@
-//! In an id or a value, `data.TYPE.*` stands for a data source of that type with no arguments.
+//! Resolves the `data.TYPE.*` placeholder, which a table can use in an import id or a value.
+//!
+//! The placeholder refers to a data source of that type with no arguments. `ensure`, `extract` and
+//! `retype` call this module to replace it with a real address.
 
 use super::Rewrite;
 use crate::tables::context::is_json;
 use crate::{Block, Edit, Expr, ExpressionKind, ParsedExpr, Span};
 
-/// Gives each such data source its name. One is declared if the module has none.
+/// Replaces each `data.TYPE.*` in `source` with the address of a data source.
+///
+/// Declares the data source if the module has no suitable one.
+///
+/// ```text
+/// data.aws_region.*.name  ->  data.aws_region.current.name
+/// ```
 pub fn name_data_sources(rewrite: &mut Rewrite, source: &str) -> String {
     if !source.contains("data.") {
         return source.to_owned();
@@ -13,21 +22,21 @@ pub fn name_data_sources(rewrite: &mut Rewrite, source: &str) -> String {
     let parsed = ParsedExpr::or_unknown(source);
     let mut names = Vec::new();
     for node in parsed.tree.descendants() {
-        if let Some((kind, star)) = starred_type(node) {
+        if let Some((kind, star)) = match_placeholder(node) {
             names.push((star, find_or_declare(rewrite, kind)));
         }
     }
 
     names.sort_by_key(|(star, _)| star.start);
-    let mut named = source.to_owned();
+    let mut resolved_source = source.to_owned();
     for (star, name) in names.into_iter().rev() {
-        named.replace_range(star.range(), &format!(".{name}"));
+        resolved_source.replace_range(star.range(), &format!(".{name}"));
     }
-    named
+    resolved_source
 }
 
 /// Returns the type and the span of the `.*`, if a node is `data.TYPE.*`.
-fn starred_type(node: &Expr) -> Option<(&str, Span)> {
+fn match_placeholder(node: &Expr) -> Option<(&str, Span)> {
     let (ExpressionKind::Splat, [operand]) = (&node.kind, &node.children[..]) else {
         return None;
     };
@@ -43,36 +52,43 @@ fn starred_type(node: &Expr) -> Option<(&str, Span)> {
     ))
 }
 
-/// Returns the name of a data source with no arguments, and with the block's provider configuration.
+/// Returns the name of a data source of type `kind` that has no arguments and uses the same
+/// provider configuration as the block.
+///
+/// If there is none, declares one, named after the provider alias or else `current`.
 fn find_or_declare(rewrite: &mut Rewrite, kind: &str) -> String {
     let blocks = &rewrite.context.blocks;
     let provider = provider_of(rewrite.block);
-    let mut taken = Vec::new();
+    let mut used_names = Vec::new();
     for block in blocks
         .iter()
-        .filter(|own| own.kind == "data" && own.label(0) == kind)
+        .filter(|block| block.kind == "data" && block.label(0) == kind)
     {
-        let has_no_arguments = block.attributes.iter().all(|own| own.name == "provider");
+        let has_no_arguments = block
+            .attributes
+            .iter()
+            .all(|argument| argument.name == "provider");
         if has_no_arguments && provider_of(block) == provider {
             return block.label(1).to_owned();
         }
-        taken.push(block.label(1));
+        used_names.push(block.label(1));
     }
 
     let alias = provider.and_then(|provider| provider.split_once('.'));
     let mut name = alias.map_or("current", |(_, alias)| alias).to_owned();
-    while taken.contains(&name.as_str()) {
+    while used_names.contains(&name.as_str()) {
         name += "_2";
     }
 
-    // Every patch of the module adds it at the same place, where the host counts it once.
-    let first = blocks
+    // Insert the declaration after the module's first resource. Every patch that needs it then
+    // makes an identical edit, which the host applies only once.
+    let first_resource = blocks
         .iter()
-        .find(|own| own.kind == "resource" && !is_json(own));
-    let first = first.unwrap_or(rewrite.block);
+        .find(|block| block.kind == "resource" && !is_json(block));
+    let first_resource = first_resource.unwrap_or(rewrite.block);
     let end = Span {
-        start: first.span.end,
-        ..first.span
+        start: first_resource.span.end,
+        ..first_resource.span
     };
     let body = provider.map_or(String::new(), |provider| {
         format!("\n  provider = {provider}\n")
@@ -80,7 +96,7 @@ fn find_or_declare(rewrite: &mut Rewrite, kind: &str) -> String {
     let declaration = format!("\n\ndata \"{kind}\" \"{name}\" {{{body}}}");
     rewrite
         .declarations
-        .push(Edit::replace(first.at(end), declaration));
+        .push(Edit::replace(first_resource.at(end), declaration));
     name
 }
 

@@ -1,17 +1,22 @@
-//! `decode`: an argument that took base64 as well as text now takes only text.
+//! Implements the `decode` operation, for an argument that no longer accepts base64.
+//!
+//! The provider used to accept either base64 or plain text, and now accepts only text. The patch
+//! removes the call that encodes the value. Any other value that may be base64 is reported with no
+//! patch.
 
-use super::{Done, Rewrite, misfit, sites};
+use super::{PatchResult, Rewrite, misfit, sites};
 use crate::tables::context::is_override;
 use crate::tables::entry::Entry;
 use crate::tables::values::encoding::{self, Encoding, end_of_path};
 use crate::{HclChange, ParsedExpr};
 
-/// `file` reads only UTF-8, which a file with one of these endings is.
-const TEXT_FILES: [&str; 9] = [
+/// Extensions of files that are assumed to be UTF-8, the only encoding that `file()` can read.
+const TEXT_FILE_EXTENSIONS: [&str; 9] = [
     ".bash", ".cfg", ".conf", ".json", ".sh", ".toml", ".txt", ".yaml", ".yml",
 ];
 
-pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> Done {
+/// Removes the base64 encoding from the argument at the entry's path, or fails if it cannot.
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult {
     let (directory, block) = (rewrite.context.directory, rewrite.block);
     let parsed = rewrite.parsed();
     let Some(member) = parsed.body.argument(&entry.path) else {
@@ -22,9 +27,10 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> Done {
         return Ok(());
     }
 
-    // An earlier entry may have moved the value here.
-    let written = block.attribute(&entry.path);
-    let encoding = match written {
+    // The original block lacks the argument if an earlier entry moved the value here. Its encoding
+    // is then unknown.
+    let original_argument = block.attribute(&entry.path);
+    let encoding = match original_argument {
         Some(argument) => encoding::of_argument(directory, block, argument),
         None => Encoding::Unknown,
     };
@@ -32,14 +38,16 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> Done {
         return Ok(());
     }
 
-    // The provider would decode the bare value too, and so give the object other content.
-    if let Some(argument) = written
+    // Refuse a value that is encoded twice. The provider would decode the remaining layer too,
+    // which would change the object's content.
+    if let Some(argument) = original_argument
         && encoding::before_encoding(directory, block, argument) == Encoding::Base64
     {
         return misfit("Its value is base64 twice over.");
     }
 
-    // The host refuses the bare value if a comment would go, or its lines need the parentheses.
+    // Try to unwrap the call. The host rejects the edit if it would delete a comment, or if a
+    // multi-line value needs the parentheses.
     if let Some(text) = without_encoding(&ParsedExpr::or_unknown(&member.source))
         && rewrite
             .edit(&parsed.body.path, &[&entry.path], HclChange::Set(text))
@@ -55,7 +63,13 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> Done {
     misfit("Its value is base64.")
 }
 
-/// Returns the same value without its encoding, if it is one call that adds that.
+/// Returns the unencoded form of `value`, if it is a single call that encodes its argument.
+///
+/// ```text
+/// base64encode(var.script)  ->  var.script
+/// filebase64("init.sh")     ->  file("init.sh")
+/// filebase64("init.gz")     ->  None
+/// ```
 fn without_encoding(value: &ParsedExpr) -> Option<String> {
     let [argument] = &value.tree.children[..] else {
         return None;
@@ -65,8 +79,8 @@ fn without_encoding(value: &ParsedExpr) -> Option<String> {
         return Some(source.to_owned());
     }
 
-    let is_text_file = TEXT_FILES
+    let is_text_file = TEXT_FILE_EXTENSIONS
         .iter()
-        .any(|ending| end_of_path(argument).ends_with(ending));
+        .any(|extension| end_of_path(argument).ends_with(extension));
     (value.tree.calls("filebase64") && is_text_file).then(|| format!("file({source})"))
 }

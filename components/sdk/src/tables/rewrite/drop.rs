@@ -1,16 +1,25 @@
-//! `drop`: takes an argument or a block out.
+//! Implements the `drop` operation, which removes an argument or a block.
+//!
+//! If all of the entry's `when` conditions are about the dropped item itself, they act as a filter.
+//! With `path = "log"` and a condition that `log.enabled` is `false`:
+//!
+//! ```hcl
+//! log { enabled = false } # removed
+//! log { enabled = true }  # kept
+//! ```
 
-use super::{Done, Rewrite, misfit, sites};
+use super::{PatchResult, Rewrite, misfit, sites};
 use crate::tables::draft::ParsedBlock;
 use crate::tables::entry::{Condition, Entry, names};
 use crate::tables::values::{Truth, conditions};
 use crate::{ExpressionKind, HclBody, HclChange, HclMember, HclStep, ParsedExpr};
 
-pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> Done {
+/// Removes the arguments or blocks that a `drop` entry matches.
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult {
     let name = entry.name();
     let is_about_itself = |condition: &Condition| names(&condition.path)[0] == name;
     if !entry.when.is_empty() && entry.when.iter().all(is_about_itself) {
-        return drop_those_that_fit(rewrite, entry);
+        return drop_matching_items(rewrite, entry);
     }
 
     for site in sites::find_all(rewrite, entry)? {
@@ -19,25 +28,32 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> Done {
     Ok(())
 }
 
-/// Takes out each argument or block that surely meets the conditions on itself. The rest is left to
-/// later entries.
-fn drop_those_that_fit(rewrite: &mut Rewrite, entry: &Entry) -> Done {
+/// Removes each argument, block or list item that is certain to satisfy the entry's conditions.
+///
+/// The others are kept, for later entries to handle.
+fn drop_matching_items(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult {
     let parsed = rewrite.parsed();
     let mut paths = Vec::new();
-    for holder in parsed.body.bodies_at(&names(entry.parent())) {
-        for member in holder.named(entry.name()) {
-            let mut conditions = entry.when.iter();
-            if conditions.all(|condition| fits(rewrite, &parsed, member, condition)) {
-                rewrite.found_at(member.name_span);
-                paths.push(path_of(holder, member));
+    for parent in parsed.body.bodies_at(&names(entry.parent())) {
+        for member in parent.named(entry.name()) {
+            if entry
+                .when
+                .iter()
+                .all(|condition| member_satisfies(rewrite, &parsed, member, condition))
+            {
+                rewrite.record_location(member.name_span);
+                paths.push(path_of(parent, member));
                 continue;
             }
 
-            // The items of a list go one by one, as blocks do.
+            // The member as a whole does not match, so test each object in its value separately.
             for item in &member.bodies {
-                let mut conditions = entry.when.iter();
-                if conditions.all(|condition| body_fits(rewrite, &parsed, item, condition)) {
-                    rewrite.found_at(member.name_span);
+                if entry
+                    .when
+                    .iter()
+                    .all(|condition| body_satisfies(rewrite, &parsed, item, condition))
+                {
+                    rewrite.record_location(member.name_span);
                     if !is_list_of_objects(member) {
                         return misfit("It holds such an item, in more than a plain list.");
                     }
@@ -53,8 +69,11 @@ fn drop_those_that_fit(rewrite: &mut Rewrite, entry: &Entry) -> Done {
     Ok(())
 }
 
-/// The first name of the condition's path is the member's own.
-fn fits(
+/// Returns whether `member` as a whole is certain to satisfy `condition`.
+///
+/// The condition's path starts with the member's name. If it continues, as in `log.enabled`, every
+/// body of the member must satisfy it.
+fn member_satisfies(
     rewrite: &Rewrite,
     parsed: &ParsedBlock,
     member: &HclMember,
@@ -64,14 +83,16 @@ fn fits(
         return conditions::holds_for(rewrite.context, condition, parsed, &[member]) == Truth::Yes;
     }
 
-    let mut bodies = member.bodies.iter();
     !member.is_opaque
         && !member.bodies.is_empty()
-        && bodies.all(|body| body_fits(rewrite, parsed, body, condition))
+        && member
+            .bodies
+            .iter()
+            .all(|body| body_satisfies(rewrite, parsed, body, condition))
 }
 
-/// Tells whether a condition on something inside a member holds in one of the member's bodies.
-fn body_fits(
+/// Returns whether one body of a member satisfies a condition on a nested path, like `log.enabled`.
+fn body_satisfies(
     rewrite: &Rewrite,
     parsed: &ParsedBlock,
     body: &HclBody,
@@ -80,23 +101,27 @@ fn body_fits(
     let Some((_, inner_path)) = condition.path.split_once('.') else {
         return false;
     };
-    let inner = Condition {
+    let relative_condition = Condition {
         path: inner_path.to_owned(),
         ..condition.clone()
     };
-    conditions::holds(rewrite.context, &inner, parsed, body) == Truth::Yes
+    conditions::holds(rewrite.context, &relative_condition, parsed, body) == Truth::Yes
 }
 
+/// Returns whether the member's value is a list literal that contains only object literals.
 fn is_list_of_objects(member: &HclMember) -> bool {
     let list = ParsedExpr::or_unknown(&member.source).tree;
-    let mut items = list.children.iter();
-    list.kind == ExpressionKind::Sequence && items.all(|item| item.kind == ExpressionKind::Object)
+    list.kind == ExpressionKind::Sequence
+        && list
+            .children
+            .iter()
+            .all(|item| item.kind == ExpressionKind::Object)
 }
 
-/// Returns the path of just this member. Other blocks may have its name.
-fn path_of(holder: &HclBody, member: &HclMember) -> Vec<HclStep> {
+/// Returns a path that selects only `member`, even if sibling blocks have the same name.
+fn path_of(parent: &HclBody, member: &HclMember) -> Vec<HclStep> {
     match member.bodies.first() {
         Some(body) if member.is_block() => body.path.clone(),
-        _ => holder.path_to(&[&member.name]),
+        _ => parent.path_to(&[&member.name]),
     }
 }

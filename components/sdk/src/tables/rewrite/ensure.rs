@@ -1,18 +1,32 @@
-//! `ensure`: writes what is omitted, such as an old default or a newly required argument.
+//! Implements the `ensure` operation, which adds an argument or block that the code omits.
+//!
+//! Tables use it to preserve an old default, or to supply a newly required argument. With `path =
+//! "tier"` and `value = "basic"`, when `var.tier` defaults to null:
+//!
+//! ```text
+//! (omitted)        ->  tier = "basic"
+//! tier = null      ->  tier = "basic"
+//! tier = var.tier  ->  tier = coalesce(var.tier, "basic")
+//! ```
+//!
+//! The last rewrite is made only to preserve an old default.
 
-use super::{Done, NoPatch, Rewrite, data_sources, misfit, sites};
+use super::{NoPatch, PatchResult, Rewrite, data_sources, misfit, sites};
 use crate::tables::entry::{DefaultValue, Entry, Severity, names};
 use crate::tables::values::properties::{Chance, nullness};
 use crate::tables::values::substitute;
 use crate::{HclBody, HclChange, ParsedExpr};
 
-pub fn apply(rewrite: &mut Rewrite, entry: &Entry, default: Option<&DefaultValue>) -> Done {
+/// Applies an `ensure` entry in every body at the parent of its path.
+///
+/// `default` is the value to write. Without one, the omission is reported with no patch.
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry, default: Option<&DefaultValue>) -> PatchResult {
     let context = rewrite.context;
     if context.is_overridden(rewrite.block, names(&entry.path)[0]) {
         return Ok(());
     }
-    // A new default leaves an ignored value alone. An old one that can always be written down still
-    // serves new objects.
+    // Skip a changed default if the path is in `ignore_changes`, since existing objects are not
+    // affected. But if the old default can be written unconditionally, write it for new objects.
     let can_always_be_written =
         default.is_some() && entry.when.is_empty() && !context.is_installed();
     if entry.changed.is_some() && !can_always_be_written && rewrite.is_ignored(&entry.path) {
@@ -31,12 +45,13 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, default: Option<&DefaultValue
     Ok(())
 }
 
+/// Writes the default in one body, if the argument is omitted or may be null.
 fn ensure_in(
     rewrite: &mut Rewrite,
     entry: &Entry,
     body: &HclBody,
     default: Option<&DefaultValue>,
-) -> Done {
+) -> PatchResult {
     let name = entry.name();
     let member = body.named(name).into_iter().next();
     let old = match member {
@@ -74,8 +89,10 @@ fn ensure_in(
     }
 }
 
-/// A null stands for the default too. Where the new default destroys, any value that may be null
-/// counts, and otherwise only one that the code lets be null.
+/// Returns whether an argument that is set may still fall back to its default, by being null.
+///
+/// If the new default is destructive, any value that could be null counts. Otherwise, only one that
+/// the code explicitly allows to be null counts.
 fn may_take_default(
     rewrite: &Rewrite,
     entry: &Entry,
@@ -86,16 +103,17 @@ fn may_take_default(
         return true;
     }
     let keeps_old_default = entry.changed.is_some() && default.is_some();
-    let destroys = entry.severity == Some(Severity::Error);
-    let least_chance = if destroys {
+    let is_destructive = entry.severity == Some(Severity::Error);
+    let threshold = if is_destructive {
         Chance::Unknown
     } else {
         Chance::Likely
     };
-    keeps_old_default && nullness(rewrite.context, old) >= least_chance
+    keeps_old_default && nullness(rewrite.context, old) >= threshold
 }
 
-fn new_value(rewrite: &mut Rewrite, default: &DefaultValue) -> Done<String> {
+/// Returns the source of the default, with its `data.TYPE.*` and `self.NAME` placeholders resolved.
+fn new_value(rewrite: &mut Rewrite, default: &DefaultValue) -> PatchResult<String> {
     let value = data_sources::name_data_sources(rewrite, &default.source);
     substitute::fill(&value, None, &rewrite.parsed().body).map_err(NoPatch::Misfit)
 }

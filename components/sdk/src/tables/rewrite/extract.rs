@@ -1,6 +1,17 @@
-//! `extract`: a part of a resource becomes a resource of its own, which is imported.
+//! Implements the `extract` operation, which moves part of a resource into a new resource.
+//!
+//! The *part* is the argument or block at the entry's path. The new resource has the same name as
+//! the old one, refers to it through the entry's *link* arguments, and is imported into the state.
+//! For example, extracting `policy` from `widget_pool.a` adds:
+//!
+//! ```hcl
+//! resource "widget_pool_policy" "a" {
+//!   pool_id = widget_pool.a.id
+//!   policy  = "open"
+//! }
+//! ```
 
-use super::{Done, Rewrite, data_sources, misfit, retype, sites};
+use super::{PatchResult, Rewrite, data_sources, misfit, retype, sites};
 use crate::tables::draft::{Draft, ParsedBlock};
 use crate::tables::entry::{Entry, Extract, ImportEffects};
 use crate::tables::timing::count_before;
@@ -8,15 +19,16 @@ use crate::tables::values::properties::{Chance, emptiness, nullness};
 use crate::tables::values::substitute::replace_self;
 use crate::{Block, Edit, HclChange, HclEdit, ParsedExpr, Span, Split, edit_hcl};
 
-/// The new resource takes these from the old one.
+/// The meta-arguments that are copied from the old resource to the new one.
 const META_ARGUMENTS: [&str; 3] = ["count", "for_each", "provider"];
 
-pub fn apply(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Done {
+/// Removes the part from the block, adds the new resource after it, and requests the import.
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> PatchResult {
     if sites::find_all(rewrite, entry)?.is_empty() {
         return Ok(());
     }
     check_part_always_exists(rewrite, entry, extract)?;
-    check_part_is_free(rewrite, entry, extract)?;
+    check_not_managed_elsewhere(rewrite, entry, extract)?;
 
     let block = rewrite.block;
     let resource = new_resource(rewrite, entry, extract)?;
@@ -38,8 +50,8 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Done {
     Ok(())
 }
 
-/// Writes the new resource, and takes it through the inner entries.
-fn new_resource(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Done<String> {
+/// Returns the source of the new resource, after applying the nested entries to it.
+fn new_resource(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> PatchResult<String> {
     let block = rewrite.block;
     let body = new_body(&rewrite.parsed(), block, entry, extract);
     let text = format!(
@@ -48,16 +60,17 @@ fn new_resource(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Done
         block.label(1)
     );
 
-    // Beside the old block, the host indents the new one in the same way.
+    // Append the new block to the old one's text, so that the host indents both in the same style.
+    // Then keep only the appended text.
     let append = HclEdit {
         path: Vec::new(),
         change: HclChange::AppendBlock(text),
     };
-    let both = edit_hcl(rewrite.draft.text(), &[append])?.text;
+    let combined_text = edit_hcl(rewrite.draft.text(), &[append])?.text;
     let draft = Draft::new(
         &block.path,
         0,
-        both[rewrite.draft.text().len()..].trim_start(),
+        combined_text[rewrite.draft.text().len()..].trim_start(),
     );
 
     let mut new = Rewrite::new(rewrite.context, block, &[], draft);
@@ -67,7 +80,7 @@ fn new_resource(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Done
         .body
         .members
         .iter()
-        .all(|member| is_given(extract, &member.name))
+        .all(|member| is_meta_argument_or_link(extract, &member.name))
     {
         let part = &entry.path;
         return misfit(format!(
@@ -83,7 +96,7 @@ fn new_resource(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Done
     Ok(new.draft.text().to_owned())
 }
 
-/// Writes three paragraphs: the meta-arguments, the other arguments, and the blocks.
+/// Builds the new resource's body as three paragraphs: meta-arguments, other arguments, and blocks.
 fn new_body(old: &ParsedBlock, block: &Block, entry: &Entry, extract: &Extract) -> String {
     let mut meta_arguments = Vec::new();
     for name in META_ARGUMENTS {
@@ -92,7 +105,7 @@ fn new_body(old: &ParsedBlock, block: &Block, entry: &Entry, extract: &Extract) 
         }
     }
 
-    let instance = own_instance(old, block);
+    let instance = old_instance_reference(old, block);
     let mut arguments = Vec::new();
     for (name, value) in &extract.links {
         arguments.push(format!("{name} = {}", replace_self(value, &instance)));
@@ -122,8 +135,9 @@ fn new_body(old: &ParsedBlock, block: &Block, entry: &Entry, extract: &Extract) 
     paragraphs.join("\n\n")
 }
 
-/// Writes how an instance of the new resource names its instance of the old one.
-fn own_instance(old: &ParsedBlock, block: &Block) -> String {
+/// Returns the expression by which the new resource refers to the matching instance of the old one,
+/// such as `widget_pool.a[count.index]`.
+fn old_instance_reference(old: &ParsedBlock, block: &Block) -> String {
     let address = block.address();
     if old.body.argument("count").is_some() {
         format!("{address}[count.index]")
@@ -134,13 +148,17 @@ fn own_instance(old: &ParsedBlock, block: &Block) -> String {
     }
 }
 
-fn is_given(extract: &Extract, name: &str) -> bool {
+/// Returns whether `name` is a meta-argument or a link, rather than extracted content.
+fn is_meta_argument_or_link(extract: &Extract, name: &str) -> bool {
     META_ARGUMENTS.contains(&name) || extract.links.iter().any(|(link, _)| link == name)
 }
 
-/// Keeps the new resource from resetting what the old one left alone. `ignore_changes` may name
-/// only what every root's release has.
-fn ignore_unmanaged(new: &mut Rewrite, import: &ImportEffects) -> Done {
+/// Adds the omitted `unmanaged` arguments to the new resource's `ignore_changes`.
+///
+/// The old resource left their live values unchanged, whereas the new one would reset them. An
+/// argument can be listed only if every root module's provider version has it. If only some do, the
+/// patch is marked unsafe instead.
+fn ignore_unmanaged(new: &mut Rewrite, import: &ImportEffects) -> PatchResult {
     let versions = &new.context.provider.versions;
     let parsed = new.parsed();
     let mut ignored = Vec::new();
@@ -150,7 +168,7 @@ fn ignore_unmanaged(new: &mut Rewrite, import: &ImportEffects) -> Done {
         }
         match count_before(versions, *since) {
             0 => ignored.push(name.as_str()),
-            lacking if lacking < versions.len() => {
+            older_count if older_count < versions.len() => {
                 new.concern = Some(format!(
                     "`{}`: In a root on {} {since} or later, the first apply resets `{name}`. \
                      Look for that in the plan.",
@@ -173,8 +191,10 @@ fn ignore_unmanaged(new: &mut Rewrite, import: &ImportEffects) -> Done {
     new.edit(&parsed.body.path, &[], HclChange::AppendBlock(lifecycle))
 }
 
-/// The new resource exists wherever the old one does, so the part must too.
-fn check_part_always_exists(rewrite: &Rewrite, entry: &Entry, extract: &Extract) -> Done {
+/// Fails unless every instance of the old resource is known to have the part.
+///
+/// The new resource gets one instance for each old instance, and each needs an object to import.
+fn check_part_always_exists(rewrite: &Rewrite, entry: &Entry, extract: &Extract) -> PatchResult {
     let (context, path) = (rewrite.context, &entry.path);
     if context.is_overridden(rewrite.block, path) {
         return misfit(format!("An override file sets `{path}`."));
@@ -209,8 +229,9 @@ fn check_part_always_exists(rewrite: &Rewrite, entry: &Entry, extract: &Extract)
     Ok(())
 }
 
-/// Checks that nothing else has a say in the part: neither the world outside, nor another resource.
-fn check_part_is_free(rewrite: &Rewrite, entry: &Entry, extract: &Extract) -> Done {
+/// Fails if something else may manage the part: an external system, as `ignore_changes` suggests,
+/// or an existing resource of the new type.
+fn check_not_managed_elsewhere(rewrite: &Rewrite, entry: &Entry, extract: &Extract) -> PatchResult {
     let path = &entry.path;
     let parsed = rewrite.parsed();
     let ignored = parsed.ignored();
@@ -220,8 +241,12 @@ fn check_part_is_free(rewrite: &Rewrite, entry: &Entry, extract: &Extract) -> Do
         ));
     }
 
-    let mut blocks = rewrite.context.blocks.iter();
-    if blocks.any(|other| is_rival(other, rewrite.block, extract)) {
+    if rewrite
+        .context
+        .blocks
+        .iter()
+        .any(|other| is_conflicting_resource(other, rewrite.block, extract))
+    {
         let (kind, name) = (&extract.to, rewrite.block.label(1));
         return misfit(format!(
             "A `{kind}` is named `{name}` or refers to this resource already."
@@ -230,20 +255,21 @@ fn check_part_is_free(rewrite: &Rewrite, entry: &Entry, extract: &Extract) -> Do
     Ok(())
 }
 
-fn is_rival(other: &Block, block: &Block, extract: &Extract) -> bool {
+/// Returns whether `other` is a resource of the new type that has `block`'s name or links to it.
+fn is_conflicting_resource(other: &Block, block: &Block, extract: &Extract) -> bool {
     if other.kind != "resource" || other.label(0) != extract.to {
         return false;
     }
     let address = [block.label(0), block.label(1)];
-    let mut links = extract
-        .links
-        .iter()
-        .filter_map(|(name, _)| other.attribute(name));
     other.label(1) == block.label(1)
-        || links.any(|link| {
-            ParsedExpr::or_unknown(&link.source)
-                .tree
-                .names()
-                .starts_with(&address)
-        })
+        || extract
+            .links
+            .iter()
+            .filter_map(|(name, _)| other.attribute(name))
+            .any(|link| {
+                ParsedExpr::or_unknown(&link.source)
+                    .tree
+                    .names()
+                    .starts_with(&address)
+            })
 }

@@ -1,6 +1,12 @@
-//! Keeps `ignore_changes` in step with an entry.
+//! Updates a resource's `ignore_changes` list when an entry renames, moves or removes a path.
+//!
+//! [`Rewrite::apply`] calls this after every operation. For a move from `size` to `capacity`:
+//!
+//! ```text
+//! ignore_changes = [size, tags]  ->  ignore_changes = [capacity, tags]
+//! ```
 
-use super::{Done, Rewrite, misfit};
+use super::{PatchResult, Rewrite, misfit};
 use crate::tables::context::address_of;
 use crate::tables::draft::ParsedBlock;
 use crate::tables::entry::{Entry, IndexChange, Move, Operation, Shape, names, split_last};
@@ -10,17 +16,21 @@ use crate::tables::reading::{Effect, Reading};
 use crate::tables::values::{Truth, conditions};
 use crate::{HclChange, HclStep};
 
-/// What becomes of an ignored block that a value leaves.
+/// What happens to a block that is listed in `ignore_changes`, after a value is moved out of it.
 #[derive(PartialEq)]
 enum BlockFate {
-    Stays,
-    /// Another value leaves it first.
-    GoesLater,
-    Goes,
+    /// The block continues to exist, so it must remain in the list.
+    Kept,
+    /// A later entry removes the block, but another value is moved out of it first.
+    RemovedAfterOtherMoves,
+    /// A later entry removes the block, and this is the last value to be moved out of it.
+    Removed,
 }
 
-/// Updates the list after an entry's other edits. `before` is the block without those.
-pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Done {
+/// Rewrites the items of `ignore_changes` that `entry` affects.
+///
+/// The entry's other edits are already in the draft. `before` is the block without them.
+pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> PatchResult {
     let keeps_paths = matches!(
         &entry.operation,
         Operation::Reference(new) if matches!(new.index, IndexChange::Keep | IndexChange::Unordered)
@@ -32,15 +42,15 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Don
     }
 
     let forms = Forms::of(&parsed.body);
-    let is_written = rewrite.location.is_some();
-    let mut truth = Truth::Yes;
+    let entry_matched = rewrite.location.is_some();
+    let mut condition_truth = Truth::Yes;
     if let Operation::Move(moved) = &entry.operation {
-        truth = conditions::hold_where_written(rewrite.context, entry, before);
-        if is_written {
+        condition_truth = conditions::hold_where_written(rewrite.context, entry, before);
+        if entry_matched {
             check_not_newly_ignored(rewrite, entry, moved, before);
         }
     }
-    if truth == Truth::No {
+    if condition_truth == Truth::No {
         return Ok(());
     }
 
@@ -49,14 +59,14 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Don
         let Some(mut new_paths) = replacements(&reading, entry) else {
             continue;
         };
-        let keeps_old = match fate_of_left_block(rewrite.entries, entry, &reading) {
-            Some(BlockFate::Stays) if !is_written => continue,
-            Some(BlockFate::Stays | BlockFate::GoesLater) => true,
-            Some(BlockFate::Goes) | None => false,
+        let keeps_old = match fate_of_source_block(rewrite.entries, entry, &reading) {
+            Some(BlockFate::Kept) if !entry_matched => continue,
+            Some(BlockFate::Kept | BlockFate::RemovedAfterOtherMoves) => true,
+            Some(BlockFate::Removed) | None => false,
         };
 
-        rewrite.found_at(item.span);
-        if matches!(entry.operation, Operation::Flag) || truth != Truth::Yes {
+        rewrite.record_location(item.span);
+        if matches!(entry.operation, Operation::Flag) || condition_truth != Truth::Yes {
             return misfit("`ignore_changes` names it.");
         }
         new_paths.retain(|new| ignored.iter().all(|other| other.reading.tail() != *new));
@@ -68,7 +78,7 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Don
     Ok(())
 }
 
-/// Marks the patch unsafe if it takes a managed value into a block that is ignored as a whole.
+/// Marks the patch unsafe if it moves a value that was not ignored into a block that is ignored.
 fn check_not_newly_ignored(
     rewrite: &mut Rewrite,
     entry: &Entry,
@@ -80,11 +90,11 @@ fn check_not_newly_ignored(
     }
 
     for to in &moved.to {
-        let (holder, _) = split_last(to);
-        if !holder.is_empty() && rewrite.is_ignored(holder) {
+        let (parent, _) = split_last(to);
+        if !parent.is_empty() && rewrite.is_ignored(parent) {
             rewrite.concern = Some(format!(
-                "`{}` ignores changes to `{holder}`, and so would ignore those to `{}` too. \
-                 Name the other arguments of `{holder}` in `ignore_changes`.",
+                "`{}` ignores changes to `{parent}`, and so would ignore those to `{}` too. \
+                 Name the other arguments of `{parent}` in `ignore_changes`.",
                 address_of(rewrite.block),
                 entry.path
             ));
@@ -92,22 +102,31 @@ fn check_not_newly_ignored(
     }
 }
 
-/// Puts new paths after an item of the list, or in its place. Each starts with a dot.
-fn replace_item(rewrite: &mut Rewrite, item: &[HclStep], new: &[String], keeps_old: bool) -> Done {
-    let mut added: Vec<String> = new.iter().map(|path| path[1..].to_owned()).collect();
+/// Replaces a list item with the `new` paths, or inserts them after it if `keeps_old` is set.
+///
+/// Each new path starts with a dot, which is stripped.
+fn replace_item(
+    rewrite: &mut Rewrite,
+    item: &[HclStep],
+    new: &[String],
+    keeps_old: bool,
+) -> PatchResult {
+    let mut added_paths: Vec<String> = new.iter().map(|path| path[1..].to_owned()).collect();
     if !keeps_old {
-        if added.is_empty() {
+        if added_paths.is_empty() {
             return rewrite.edit(item, &[], HclChange::Remove);
         }
-        rewrite.edit(item, &[], HclChange::Set(added.remove(0)))?;
+        rewrite.edit(item, &[], HclChange::Set(added_paths.remove(0)))?;
     }
-    for path in added.into_iter().rev() {
+    for path in added_paths.into_iter().rev() {
         rewrite.edit(item, &[], HclChange::InsertAfter(path))?;
     }
     Ok(())
 }
 
-/// Lists what takes the place of one ignored path. Returns `None` if the entry does not touch it.
+/// Returns the paths that replace one ignored path, or `None` if the entry does not affect it.
+///
+/// An empty list means that the path is removed.
 fn replacements(ignored: &Reading, entry: &Entry) -> Option<Vec<String>> {
     match &entry.operation {
         Operation::Move(moved) => replacements_for_move(ignored, entry, moved),
@@ -123,12 +142,15 @@ fn replacements(ignored: &Reading, entry: &Entry) -> Option<Vec<String>> {
     }
 }
 
+/// Returns one new path for each target of a move, or none for a path in `also_drop`.
 fn replacements_for_move(ignored: &Reading, entry: &Entry, moved: &Move) -> Option<Vec<String>> {
-    // A block that the value leaves may be ignored as a whole.
+    // If the item names a whole block that the value is moved out of, match on that block, so that
+    // the value is still ignored at its new path.
     let path = names(&entry.path);
-    let whole = ignored.names();
-    let is_left = path.starts_with(&whole) && !names(&moved.to[0]).starts_with(&whole);
-    let from = if is_left { &whole } else { &path };
+    let ignored_path = ignored.names();
+    let moves_out =
+        path.starts_with(&ignored_path) && !names(&moved.to[0]).starts_with(&ignored_path);
+    let from = if moves_out { &ignored_path } else { &path };
 
     let mut new_paths = Vec::new();
     for to in &moved.to {
@@ -144,27 +166,35 @@ fn replacements_for_move(ignored: &Reading, entry: &Entry, moved: &Move) -> Opti
     Some(new_paths)
 }
 
-/// Returns `None` unless an ignored path is a whole block, and the entry takes a value out of that.
-fn fate_of_left_block(all: &[Entry], entry: &Entry, ignored: &Reading) -> Option<BlockFate> {
+/// Determines what later entries do to an ignored block that `entry` moves a value out of.
+///
+/// Returns `None` if `entry` does not move a value out of the ignored path.
+fn fate_of_source_block(entries: &[Entry], entry: &Entry, ignored: &Reading) -> Option<BlockFate> {
     let block = ignored.names();
-    if !leaves(entry, &block) {
+    if !moves_value_out_of(entry, &block) {
         return None;
     }
 
-    let later = entries_after(all, entry);
-    if !later.iter().any(|other| ends(other, &block)) {
-        return Some(BlockFate::Stays);
+    let later_entries = entries_after(entries, entry);
+    if !later_entries
+        .iter()
+        .any(|other| removes_block(other, &block))
+    {
+        return Some(BlockFate::Kept);
     }
-    if later.iter().any(|other| leaves(other, &block)) {
-        return Some(BlockFate::GoesLater);
+    if later_entries
+        .iter()
+        .any(|other| moves_value_out_of(other, &block))
+    {
+        return Some(BlockFate::RemovedAfterOtherMoves);
     }
-    Some(BlockFate::Goes)
+    Some(BlockFate::Removed)
 }
 
-/// Returns the entries that follow one, in the table or in the entry that it is a part of.
-fn entries_after<'e>(all: &'e [Entry], entry: &Entry) -> &'e [Entry] {
-    let inner_lists = all.iter().map(|outer| &outer.inner[..]);
-    for list in inner_lists.chain([all]) {
+/// Returns the entries that follow `entry`, in the table or within the same outer entry.
+fn entries_after<'e>(entries: &'e [Entry], entry: &Entry) -> &'e [Entry] {
+    let inner_lists = entries.iter().map(|outer| &outer.inner[..]);
+    for list in inner_lists.chain([entries]) {
         if let Some(index) = list.iter().position(|other| std::ptr::eq(other, entry)) {
             return &list[index + 1..];
         }
@@ -172,14 +202,16 @@ fn entries_after<'e>(all: &'e [Entry], entry: &Entry) -> &'e [Entry] {
     &[]
 }
 
-fn leaves(entry: &Entry, block: &[&str]) -> bool {
+/// Returns whether `entry` moves a value from inside `block` to somewhere outside it.
+fn moves_value_out_of(entry: &Entry, block: &[&str]) -> bool {
     let Operation::Move(moved) = &entry.operation else {
         return false;
     };
     names(entry.parent()).starts_with(block) && !names(&moved.to[0]).starts_with(block)
 }
 
-fn ends(entry: &Entry, block: &[&str]) -> bool {
+/// Returns whether `entry` unconditionally drops `block`, or flags it for manual removal.
+fn removes_block(entry: &Entry, block: &[&str]) -> bool {
     matches!(entry.operation, Operation::Drop | Operation::Flag)
         && entry.when.is_empty()
         && names(&entry.path) == block

@@ -1,4 +1,10 @@
-//! The operations of a table. Each file makes the edits of one, to one block's draft.
+//! Applies one table entry to one block.
+//!
+//! An *entry* is one change in a provider's TOML table, such as a `[[move]]`. The `check` module
+//! creates a [`Rewrite`] for each entry and block, and this module dispatches to the file that
+//! implements the entry's operation. Operations edit a *draft*: an in-memory copy of the block's
+//! text that records the corresponding file edits. The *host* is the `regraft` binary, which parses
+//! and edits HCL for this code.
 
 mod data_sources;
 mod decode;
@@ -19,42 +25,48 @@ use super::draft::{Draft, ParsedBlock};
 use super::entry::{Entry, Operation, names};
 use crate::{Block, Edit, Finding, HclChange, HclEdit, HclStep, Location, Refusal, Span};
 
-/// Why an entry that applies has no patch.
+/// The reason why an entry applies to a block but cannot be patched automatically.
 pub enum NoPatch {
-    /// The code does not fit the entry, for this cause. The entry has the next step.
+    /// The code has a form that the entry cannot rewrite. Contains the cause, to which the report
+    /// adds the entry's `step`.
     Misfit(String),
-    /// Something else must happen first. The text has the cause and the next step.
+    /// The user must do something else first. Contains both the cause and the next step.
     Blocked(String),
 }
 
-type Done<T = ()> = Result<T, NoPatch>;
+/// The result of an editing step, which fails if no patch is possible.
+type PatchResult<T = ()> = Result<T, NoPatch>;
 
-/// How edits name one body of the block.
+/// The path from the top of the draft to a body: the contents of a block or an object.
 type BodyPath = Vec<HclStep>;
 
-/// One entry's try at one block.
+/// The state and results of applying one entry to one block.
 pub struct Rewrite<'a> {
     context: &'a Context<'a>,
     block: &'a Block,
     /// All entries of the block's type.
     entries: &'a [Entry],
     pub draft: Draft,
-    /// The first place that the entry applies to, if there is one.
+    /// The first location at which the entry applies, or `None` if it applies nowhere.
     pub location: Option<Location>,
-    /// What only the host can do, and edits outside the block.
+    /// Edits that the draft cannot represent: requests to the host, such as "retype this resource",
+    /// and edits outside the block.
     pub intents: Vec<Edit>,
-    /// The data sources that its new text reads.
+    /// Edits that declare the data sources which the new text refers to.
     pub declarations: Vec<Edit>,
-    /// What keeps the bump back until this patch is applied.
+    /// A finding that blocks the provider upgrade until this patch has been applied.
     pub hold: Option<Finding>,
-    /// Why a person must judge this patch, whatever the entry's safety.
+    /// The reason why this patch is unsafe and needs review, regardless of the entry's `safety`.
     pub concern: Option<String>,
-    /// The code does not show whether the entry concerns this block.
+    /// Whether static analysis could not determine that the entry applies to this block.
     pub is_uncertain: bool,
+    /// A value on the entry's path whose contents could not be inspected.
     pub unfollowed: Option<Unfollowed>,
 }
 
-/// A value that the entry's path leads into, and of which the code does not show what it holds.
+/// A value that may contain the entry's path, but whose contents are not statically known.
+///
+/// An example is `disk = var.disk` with an untyped variable, for an entry about `disk.size`.
 pub struct Unfollowed {
     pub location: Location,
     pub cause: String,
@@ -88,12 +100,13 @@ impl<'a> Rewrite<'a> {
         }
     }
 
-    /// Makes an entry's edits. If it applies nowhere, `location` stays empty.
-    pub fn apply(&mut self, entry: &Entry) -> Done {
-        // What concerns the whole resource is reported at its own block.
-        let is_about_whole =
+    /// Applies `entry` to the draft. If it matches nothing, `location` remains `None`.
+    pub fn apply(&mut self, entry: &Entry) -> PatchResult {
+        // Skip override blocks for entries about the resource as a whole. Those are reported once,
+        // at the resource's primary block.
+        let is_about_whole_resource =
             entry.path.is_empty() || matches!(entry.operation, Operation::Ensure(_));
-        if is_about_whole && is_override(self.block) {
+        if is_about_whole_resource && is_override(self.block) {
             return Ok(());
         }
 
@@ -115,8 +128,10 @@ impl<'a> Rewrite<'a> {
         ignore_changes::update(self, entry, &before)
     }
 
-    /// Makes the changes that are part of an entry. One that does not fit refuses the whole.
-    fn apply_inner(&mut self, entry: &Entry) -> Done {
+    /// Applies the entries nested in `entry`, such as the `[[retype.move]]` of a `[[retype]]`.
+    ///
+    /// If any of them fails, the outer entry gets no patch.
+    fn apply_inner(&mut self, entry: &Entry) -> PatchResult {
         for inner in &entry.inner {
             let cause = match self.apply(inner) {
                 Ok(()) => continue,
@@ -138,7 +153,8 @@ impl<'a> Rewrite<'a> {
             return Err(NoPatch::Misfit(sentences.join(" ")));
         }
 
-        // Unlike a bump, this entry has a patch of its own that can carry the concern.
+        // If a nested entry met a value that it could not inspect, mark the outer entry's patch
+        // unsafe. A top-level entry has no such patch, and marks the version bump unsafe instead.
         if !entry.inner.is_empty()
             && let Some(unfollowed) = self.unfollowed.take()
         {
@@ -151,47 +167,50 @@ impl<'a> Rewrite<'a> {
         self.draft.parsed()
     }
 
-    /// Makes a change at some names below a body.
-    fn edit(&mut self, body: &[HclStep], names: &[&str], change: HclChange) -> Done {
+    /// Applies `change` to the draft, at the path `names` relative to `body`.
+    fn edit(&mut self, body: &[HclStep], names: &[&str], change: HclChange) -> PatchResult {
         let path = path_below(body, names);
         Ok(self.draft.edit(HclEdit { path, change })?)
     }
 
-    /// Takes out what lies at some names below a body.
-    fn remove_all(&mut self, body: &[HclStep], names: &[&str]) -> Done {
+    /// Removes every argument or block at the path `names` relative to `body`.
+    fn remove_all(&mut self, body: &[HclStep], names: &[&str]) -> PatchResult {
         let parsed = self.parsed();
-        let (Some(body), Some((name, above))) = (parsed.body.find_body(body), names.split_last())
+        let (Some(body), Some((name, parent_names))) =
+            (parsed.body.find_body(body), names.split_last())
         else {
             return Ok(());
         };
-        for holder in body.bodies_at(above).into_iter().rev() {
-            if !holder.named(name).is_empty() {
-                self.edit(&holder.path, &[name], HclChange::Remove)?;
+        for parent in body.bodies_at(parent_names).into_iter().rev() {
+            if !parent.named(name).is_empty() {
+                self.edit(&parent.path, &[name], HclChange::Remove)?;
             }
         }
         Ok(())
     }
 
-    /// Records a span of the present text as the place of the finding, unless that has one.
-    fn found_at(&mut self, span: Span) {
+    /// Records `span`, in the draft's current text, as the finding's location unless one is set.
+    fn record_location(&mut self, span: Span) {
         if self.location.is_none() {
             self.location = Some(self.draft.location(span));
         }
     }
 
-    /// Tells whether `ignore_changes` covers a dotted path.
+    /// Returns whether the block's `ignore_changes` covers a dotted path.
     fn is_ignored(&self, path: &str) -> bool {
         let parsed = self.parsed();
         parsed.ignored().covers(&parsed.body, &names(path))
     }
 }
 
+/// Appends `names` to the path of a body.
 fn path_below(body: &[HclStep], names: &[&str]) -> Vec<HclStep> {
     let mut path = body.to_vec();
     path.extend(names.iter().map(|name| HclStep::Name(name.to_string())));
     path
 }
 
-fn misfit<T>(cause: impl Into<String>) -> Done<T> {
+/// Returns a [`NoPatch::Misfit`] error with the given cause.
+fn misfit<T>(cause: impl Into<String>) -> PatchResult<T> {
     Err(NoPatch::Misfit(cause.into()))
 }

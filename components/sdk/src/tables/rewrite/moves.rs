@@ -1,25 +1,43 @@
-//! `move`: renames an argument or a block, or takes a value to another block.
+//! Implements the `move` operation, which renames an argument or block, or moves a value to another
+//! block.
+//!
+//! A move can also transform the value. With `path = "disable_tls"`, `to = "tls.enabled"` and
+//! `negate = true`:
+//!
+//! ```hcl
+//! # Before
+//! disable_tls = true
+//!
+//! # After
+//! tls {
+//!   enabled = false
+//! }
+//! ```
 
-use super::{BodyPath, Done, NoPatch, Rewrite, misfit, path_below, sites};
+use super::{BodyPath, NoPatch, PatchResult, Rewrite, misfit, path_below, sites};
 use crate::tables::context::{address_of, is_override};
 use crate::tables::entry::{Entry, Move, Shape, names, shared_depth, split_last};
 use crate::tables::values::properties::is_text;
 use crate::tables::values::transform::{self, attribute_read};
 use crate::{HclBody, HclChange, HclMember, ParsedExpr};
 
-/// One move within one body, which holds both the old path and the new ones.
+/// A move, relative to the innermost body that contains both its old path and all its new paths.
+///
+/// For a move from `spec.size` to `spec.disk.size`, that body is a `spec` block.
 struct MoveInBody<'m> {
     entry: &'m Entry,
     moved: &'m Move,
     body: &'m BodyPath,
-    /// The names that lead to the body.
-    above: &'m [&'m str],
-    /// These go on from the body.
+    /// The path from the resource to the body: `spec` in the example.
+    body_names: &'m [&'m str],
+    /// The old path, relative to the body: `size` in the example.
     from: &'m [&'m str],
+    /// The new paths, relative to the body: `disk.size` in the example.
     targets: Vec<&'m [&'m str]>,
 }
 
-pub fn apply(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> Done {
+/// Applies a `move` entry, and any entries nested in it, wherever it matches in the block.
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> PatchResult {
     if find_sites(rewrite, entry, moved)?.is_empty() {
         return Ok(());
     }
@@ -48,7 +66,7 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> Done {
             entry,
             moved,
             body: &body.path,
-            above: &path[..depth],
+            body_names: &path[..depth],
             from: &path[depth..],
             targets: targets.iter().map(|to| &to[depth..]).collect(),
         };
@@ -58,12 +76,14 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> Done {
 }
 
 impl MoveInBody<'_> {
-    fn apply(&self, rewrite: &mut Rewrite, body: &HclBody) -> Done {
+    /// Renames the block or moves the value, then removes the arguments that it makes obsolete.
+    fn apply(&self, rewrite: &mut Rewrite, body: &HclBody) -> PatchResult {
         match (
             &body.members_at(self.from)[..],
             self.from,
             &self.targets[..],
         ) {
+            // A block can only be renamed in place: one old name, and one target of one name.
             ([first, ..], [_], [[new]]) if first.is_block() => {
                 rewrite.edit(self.body, self.from, HclChange::Rename(new.to_string()))?;
             }
@@ -72,12 +92,20 @@ impl MoveInBody<'_> {
         }
 
         for other in &self.moved.also_drop {
-            rewrite.remove_all(self.body, &names(other)[self.above.len()..])?;
+            rewrite.remove_all(self.body, &names(other)[self.body_names.len()..])?;
         }
-        self.remove_emptied(rewrite)
+        self.remove_empty_parents(rewrite)
     }
 
-    fn move_value(&self, rewrite: &mut Rewrite, body: &HclBody, argument: &HclMember) -> Done {
+    /// Moves an argument to the first unset target, and copies it to the other unset targets.
+    ///
+    /// If every target is set already, the old argument is removed.
+    fn move_value(
+        &self,
+        rewrite: &mut Rewrite,
+        body: &HclBody,
+        argument: &HclMember,
+    ) -> PatchResult {
         let old = ParsedExpr::or_unknown(&argument.source);
         let new = self.new_value(rewrite, &old)?;
         let value_for = |target| {
@@ -88,8 +116,8 @@ impl MoveInBody<'_> {
             }
         };
 
-        let open = self.open_targets(body, &old, &new)?;
-        let Some((&first, others)) = open.split_first() else {
+        let unset_targets = self.find_unset_targets(body, &old, &new)?;
+        let Some((&first, others)) = unset_targets.split_first() else {
             return rewrite.remove_all(self.body, self.from);
         };
         self.check_no_new_block(rewrite, body, first);
@@ -103,27 +131,29 @@ impl MoveInBody<'_> {
         }
         self.move_to(rewrite, first)?;
 
-        // A value that has left a `dynamic` block is written otherwise, so it is read back.
-        let moved = self.source_at(rewrite, first);
+        // Read the moved value back from the draft before copying it. Its text changes when it is
+        // moved out of a `dynamic` block.
+        let moved_source = self.source_at(rewrite, first);
         for &target in others {
             let value = match value_for(target) {
-                same if same == value_for(first) => &moved,
-                other if moved == *value_for(first) => other,
+                same if same == value_for(first) => &moved_source,
+                other if moved_source == *value_for(first) => other,
                 _ => return misfit(format!("`{}` is not one value.", self.from.join("."))),
             };
-            self.prepare_holder(rewrite, target)?;
+            self.prepare_parents(rewrite, target)?;
             rewrite.edit(self.body, target, HclChange::Set(value.clone()))?;
         }
         Ok(())
     }
 
-    fn new_value(&self, rewrite: &mut Rewrite, old: &ParsedExpr) -> Done<String> {
+    /// Returns the source of the value after the entry's transform.
+    fn new_value(&self, rewrite: &mut Rewrite, old: &ParsedExpr) -> PatchResult<String> {
         let context = rewrite.context;
         let transform = &self.moved.transform;
         let new = transform::apply(context, transform, old, &rewrite.parsed().body);
 
-        // Without `--to`, the change that raises the constraint may have given the value its new
-        // type too.
+        // Mark the patch unsafe if the value may no longer be a string. Without `--to`, the user
+        // raised the version constraint by hand, and may have changed the value's type too.
         let is_bumped_by_hand = context.provider.target.is_none();
         if transform.only_text && is_bumped_by_hand && is_text(context, old).is_none() {
             let source = &old.source;
@@ -134,63 +164,77 @@ impl MoveInBody<'_> {
         new.map_err(NoPatch::Misfit)
     }
 
-    /// Marks the patch unsafe if a value that may be absent gets a new holder, which never is.
+    /// Marks the patch unsafe if it moves a value from an optional block into a newly created one.
+    ///
+    /// The old block may have no instances, for example if it is `dynamic`, but the new block
+    /// always exists.
     fn check_no_new_block(&self, rewrite: &mut Rewrite, body: &HclBody, target: &[&str]) {
-        let (Some((_, old_holder)), Some((_, new_holder))) =
+        let (Some((_, old_parent)), Some((_, new_parent))) =
             (self.from.split_last(), target.split_last())
         else {
             return;
         };
 
-        let may_be_absent = body.bodies_at(old_holder).iter().any(|own| !own.is_single);
-        let is_new = !new_holder.is_empty() && body.members_at(new_holder).is_empty();
-        if !old_holder.is_empty() && may_be_absent && is_new {
+        let may_be_absent = body
+            .bodies_at(old_parent)
+            .iter()
+            .any(|parent| !parent.is_single);
+        let is_new = !new_parent.is_empty() && body.members_at(new_parent).is_empty();
+        if !old_parent.is_empty() && may_be_absent && is_new {
             rewrite.concern = Some(format!(
                 "`{}` will have `{}` even where it has no `{}`. Check that an empty one does no harm.",
                 address_of(rewrite.block),
-                new_holder.join("."),
-                old_holder.join(".")
+                new_parent.join("."),
+                old_parent.join(".")
             ));
         }
     }
 
-    /// Lists the targets that are not set yet. It fails if the only one has another value.
-    fn open_targets(&self, body: &HclBody, old: &ParsedExpr, new: &str) -> Done<Vec<&[&str]>> {
-        let mut open = Vec::new();
+    /// Returns the targets that are not set yet.
+    ///
+    /// Fails if the entry has a single target, which is already set to a conflicting value.
+    fn find_unset_targets(
+        &self,
+        body: &HclBody,
+        old: &ParsedExpr,
+        new: &str,
+    ) -> PatchResult<Vec<&[&str]>> {
+        let mut unset_targets = Vec::new();
         for &target in &self.targets {
             match body.members_at(target).first() {
-                Some(taken) if target != self.from => {
-                    if taken.source != new && !old.tree.is_null() && self.targets.len() == 1 {
+                Some(existing) if target != self.from => {
+                    if existing.source != new && !old.tree.is_null() && self.targets.len() == 1 {
                         return misfit(format!("`{}` is set as well.", target.join(".")));
                     }
                 }
-                _ => open.push(target),
+                _ => unset_targets.push(target),
             }
         }
-        Ok(open)
+        Ok(unset_targets)
     }
 
-    fn move_to(&self, rewrite: &mut Rewrite, target: &[&str]) -> Done {
+    /// Moves the argument to `target`, by renaming it in place where possible.
+    fn move_to(&self, rewrite: &mut Rewrite, target: &[&str]) -> PatchResult {
         let change = match (self.from, target) {
             (from, _) if from == target => return Ok(()),
             ([_], [new]) => HclChange::Rename(new.to_string()),
             _ => {
-                self.prepare_holder(rewrite, target)?;
+                self.prepare_parents(rewrite, target)?;
                 HclChange::MoveTo(path_below(self.body, target))
             }
         };
         rewrite.edit(self.body, self.from, change)
     }
 
-    /// Makes sure that a target is one place.
+    /// Ensures that each parent on the path to `target` is unambiguous and has the right syntax.
     ///
-    /// The host makes what is missing on the way as blocks. So what an earlier entry has turned
-    /// into an argument is made here.
-    fn prepare_holder(&self, rewrite: &mut Rewrite, target: &[&str]) -> Done {
+    /// Fails if a parent is not a single static block or object. The host creates missing parents
+    /// as blocks, so one that an earlier entry turned into an object or a list is created here.
+    fn prepare_parents(&self, rewrite: &mut Rewrite, target: &[&str]) -> PatchResult {
         for length in 1..target.len() {
-            let holder = &target[..length];
-            // `size` can move to `size.value`. The argument then makes way for the block.
-            if holder == self.from {
+            let parent = &target[..length];
+            // In a move from `size` to `size.value`, the new block replaces the old argument.
+            if parent == self.from {
                 return Ok(());
             }
             let parsed = rewrite.parsed();
@@ -198,39 +242,40 @@ impl MoveInBody<'_> {
                 continue;
             };
 
-            if !body.members_at(holder).is_empty() {
-                if !matches!(body.bodies_at(holder)[..], [only] if only.is_single) {
-                    return misfit(format!("`{}` is not one plain block.", holder.join(".")));
+            if !body.members_at(parent).is_empty() {
+                if !matches!(body.bodies_at(parent)[..], [only] if only.is_single) {
+                    return misfit(format!("`{}` is not one plain block.", parent.join(".")));
                 }
                 continue;
             }
-            let empty = match self.entry.shape_of(&[self.above, holder].concat()) {
+            let empty = match self.entry.shape_of(&[self.body_names, parent].concat()) {
                 Some(Shape::Object) => "{}",
                 Some(Shape::List) => "[{}]",
                 _ => continue,
             };
-            rewrite.edit(self.body, holder, HclChange::Set(empty.to_owned()))?;
+            rewrite.edit(self.body, parent, HclChange::Set(empty.to_owned()))?;
         }
         Ok(())
     }
 
-    /// Takes out what held the old path and has nothing left in it, from the inside out.
-    fn remove_emptied(&self, rewrite: &mut Rewrite) -> Done {
+    /// Removes the parents of the old path that the move has left empty, innermost first.
+    fn remove_empty_parents(&self, rewrite: &mut Rewrite) -> PatchResult {
         for length in (1..self.from.len()).rev() {
-            let holder = &self.from[..length];
+            let parent = &self.from[..length];
             let parsed = rewrite.parsed();
             let Some(body) = parsed.body.find_body(self.body) else {
                 continue;
             };
-            if let [only] = body.bodies_at(holder)[..]
+            if let [only] = body.bodies_at(parent)[..]
                 && only.members.is_empty()
             {
-                rewrite.remove_all(self.body, holder)?;
+                rewrite.remove_all(self.body, parent)?;
             }
         }
         Ok(())
     }
 
+    /// Returns the current source of the value at `names`, or an empty string if there is none.
     fn source_at(&self, rewrite: &Rewrite, names: &[&str]) -> String {
         let parsed = rewrite.parsed();
         let members = parsed
@@ -243,6 +288,7 @@ impl MoveInBody<'_> {
         }
     }
 
+    /// Returns whether `target` receives the old value without the transform.
     fn is_verbatim(&self, target: &[&str]) -> bool {
         self.moved
             .transform
@@ -252,8 +298,10 @@ impl MoveInBody<'_> {
     }
 }
 
-/// A value that stays in its place counts only while it is written the old way.
-fn find_sites(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> Done<Vec<BodyPath>> {
+/// Returns the bodies in which the move applies.
+///
+/// A move that only transforms a value in place applies only while the value has its old form.
+fn find_sites(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> PatchResult<Vec<BodyPath>> {
     if moved.to != [entry.path.as_str()] {
         return sites::find_all(rewrite, entry);
     }
@@ -264,8 +312,10 @@ fn find_sites(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> Done<Vec<Bo
     })
 }
 
-/// A parent's id also stands for the arguments that are dropped, so they must be those of that
-/// parent. Marks the patch unsafe where they seem to differ.
+/// Marks the patch unsafe if an argument in `also_drop` may disagree with the parent resource.
+///
+/// Some moves replace several arguments, such as a parent's name and resource group, with the
+/// parent's id. That identifies the same object only if the dropped arguments match the parent's.
 fn check_same_parent(rewrite: &mut Rewrite, body: &HclBody, entry: &Entry, moved: &Move) {
     let (Some(sibling), Some(argument)) = (&moved.transform.sibling, body.argument(entry.name()))
     else {
@@ -275,15 +325,20 @@ fn check_same_parent(rewrite: &mut Rewrite, body: &HclBody, entry: &Entry, moved
     let Some(read) = attribute_read(sibling, &value) else {
         return;
     };
-    let mut blocks = rewrite.context.blocks.iter();
-    let Some(parent) = blocks.find(|block| block.address() == read.address) else {
+    let Some(parent) = rewrite
+        .context
+        .blocks
+        .iter()
+        .find(|block| block.address() == read.address)
+    else {
         return;
     };
 
     for name in &moved.also_drop {
-        if let (Some(ours), Some(theirs)) = (body.argument(name), parent.attribute(name))
-            && ours.source != theirs.source
-            && ours.source != format!("{}.{name}", read.instance)
+        if let (Some(child_argument), Some(parent_argument)) =
+            (body.argument(name), parent.attribute(name))
+            && child_argument.source != parent_argument.source
+            && child_argument.source != format!("{}.{name}", read.instance)
         {
             rewrite.concern = Some(format!(
                 "Check that `{}` has the same `{name}` as `{}`. If not, the patch replaces it.",

@@ -1,13 +1,21 @@
-//! `reshape`: blocks become an object or a list of objects, or a list becomes blocks.
+//! Implements the `reshape` operation, which converts between block syntax and argument syntax.
+//!
+//! Blocks become an object or a list of objects, or a list becomes blocks. The host performs the
+//! conversion, and this module chooses where and checks that it is safe. With `as = "list"`:
+//!
+//! ```text
+//! set { name = "a" }  ->  set = [{ name = "a" }]
+//! ```
 
-use super::{Done, Rewrite, repeats, sites};
+use super::{PatchResult, Rewrite, repeats, sites};
 use crate::tables::entry::{Entry, Reshape, Shape, split_last};
 use crate::tables::values::properties::{Chance, nullness};
 use crate::{
     BlockShape, ExpressionKind, HclBody, HclChange, HclMember, HclShape, ParsedExpr, Reshaping,
 };
 
-pub fn apply(rewrite: &mut Rewrite, entry: &Entry, reshape: &Reshape) -> Done {
+/// Applies a `reshape` entry wherever its path still has the old syntax.
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry, reshape: &Reshape) -> PatchResult {
     let old_name = entry.name();
     let new_name = split_last(&reshape.to).1;
     let starts_as_blocks = !matches!(reshape.shape, Shape::Blocks { .. });
@@ -25,7 +33,8 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, reshape: &Reshape) -> Done {
             repeats::check(rewrite, &members, key);
         }
 
-        // An object holds no blocks, so this edit cannot land without those that reshaped them.
+        // Tie this edit to the earlier edits that reshaped nested blocks. An object cannot contain
+        // blocks, so applying this edit alone would produce invalid HCL.
         if entry.has_reshaped_parts() {
             for member in body.named(old_name) {
                 rewrite.draft.share_changes_in(member.span);
@@ -53,14 +62,20 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, reshape: &Reshape) -> Done {
     Ok(())
 }
 
-/// A list that is not written out becomes the `for_each` of a `dynamic` block. That takes no null,
-/// and the key of a set's element is no position.
+/// Rewrites a non-literal list so that it can be the `for_each` of a `dynamic` block.
+///
+/// `for_each` rejects null, so a nullable value gets a guard. If the blocks need each element's
+/// index, the value is converted to a list, because the keys of a set are not indexes.
+///
+/// ```text
+/// var.ips  ->  tolist(var.ips == null ? [] : var.ips)
+/// ```
 fn prepare_for_each(
     rewrite: &mut Rewrite,
     body: &HclBody,
     name: &str,
     needs_positions: bool,
-) -> Done {
+) -> PatchResult {
     let Some(argument) = body.argument(name) else {
         return Ok(());
     };

@@ -1,6 +1,10 @@
-//! `retype`: the block's own changes, and the intent that has the host carry its state.
+//! Implements the `retype` operation, which changes the type of a resource or data source.
+//!
+//! This module applies the nested entries to the block and to references to it. It then emits an
+//! *intent*, a request for the host to change the type and migrate the state. The *route* is how
+//! the state is migrated: by a `moved` block or by an import.
 
-use super::{Done, NoPatch, Rewrite, data_sources, misfit, sites};
+use super::{NoPatch, PatchResult, Rewrite, data_sources, misfit, sites};
 use crate::tables::entry::{Entry, ImportEffects, Release, Retype};
 use crate::tables::forms::Forms;
 use crate::tables::pending;
@@ -8,7 +12,8 @@ use crate::tables::reading::Reading;
 use crate::tables::timing::{count_before, count_passed};
 use crate::{Edit, HclChange, Read, Route};
 
-pub fn apply(rewrite: &mut Rewrite, entry: &Entry, retype: &Retype) -> Done {
+/// Applies a `retype` entry, and marks the patch unsafe if its import may have side effects.
+pub fn apply(rewrite: &mut Rewrite, entry: &Entry, retype: &Retype) -> PatchResult {
     if sites::find_all(rewrite, entry)?.is_empty() {
         return Ok(());
     }
@@ -39,26 +44,34 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, retype: &Retype) -> Done {
     Ok(())
 }
 
-/// Marks the patch unsafe if a root's newest release, which is the one that it runs, has an import
-/// that changes the live object.
+/// Marks the patch unsafe if a root module runs a provider release whose import modifies the live
+/// object.
+///
+/// A root is assumed to run the newest release that its version range allows.
 pub fn check_release(rewrite: &mut Rewrite, entry: &Entry, import: &ImportEffects) {
-    let Some((first, mended)) = import.unsafe_between else {
+    let Some((first_affected, first_fixed)) = import.unsafe_between else {
         return;
     };
-    let mut versions = rewrite.context.provider.versions.iter();
-    if !versions.any(|range| range.reaches(first.version()) && !range.reaches(mended.version())) {
+    let versions = &rewrite.context.provider.versions;
+    if !versions.iter().any(|range| {
+        range.reaches(first_affected.version()) && !range.reaches(first_fixed.version())
+    }) {
         return;
     }
 
     rewrite.concern = Some(format!(
-        "`{}`: From {} {first} and before {mended}, the first apply may change the live object. {}",
+        "`{}`: From {} {first_affected} and before {first_fixed}, the first apply may change \
+         the live object. {}",
         rewrite.block.address(),
         rewrite.context.head.provider_name(),
         entry.step.as_deref().unwrap_or("Read its plan.")
     ));
 }
 
-/// A `moved` block is better than an import, wherever every root's release takes one.
+/// Chooses how to migrate the state.
+///
+/// Prefers a `moved` block to an import if every root module's provider version supports one. A
+/// data source has no state to migrate.
 fn choose_route(rewrite: &mut Rewrite, retype: &Retype) -> Route {
     if rewrite.block.kind == "data" {
         return Route::Undeployed;
@@ -73,17 +86,21 @@ fn choose_route(rewrite: &mut Rewrite, retype: &Retype) -> Route {
     }
 }
 
-/// A provider that lacks a type cannot even forget it, so the retype is applied before the bump.
-fn stay_on_old_major(rewrite: &mut Rewrite, release: Release) -> Done {
+/// Blocks the upgrade to `release`, which removes the old type, until the retype has been applied.
+///
+/// A provider cannot remove a type that it does not know from the state, so the import must run on
+/// the old major version. This adds a `# regraft:pending` comment to the block, and fails if a root
+/// module has upgraded already.
+fn stay_on_old_major(rewrite: &mut Rewrite, release: Release) -> PatchResult {
     let (context, block) = (rewrite.context, rewrite.block);
     let provider = &context.provider;
-    let is_asked_for = provider.target.is_some();
-    let today = if is_asked_for {
+    let has_upgrade_target = provider.target.is_some();
+    let deployed_versions = if has_upgrade_target {
         &provider.previous
     } else {
         &provider.versions
     };
-    if count_passed(today, release) > 0 {
+    if count_passed(deployed_versions, release) > 0 {
         return Err(NoPatch::Blocked(format!(
             "{} {release} cannot read the state of this type. Hold the provider below that \
              release, run `regraft fix`, apply, run `regraft cleanup`, and then upgrade.",
@@ -91,7 +108,7 @@ fn stay_on_old_major(rewrite: &mut Rewrite, release: Release) -> Done {
         )));
     }
 
-    if is_asked_for && provider.may_reach(release.version()) {
+    if has_upgrade_target && provider.may_reach(release.version()) {
         let step = "Take its retype first: apply that on the old major, run `regraft cleanup`, \
                     and then upgrade.";
         let header = block.at(block.header);
@@ -107,11 +124,12 @@ fn stay_on_old_major(rewrite: &mut Rewrite, release: Release) -> Done {
     rewrite.edit(&rewrite.parsed().body.path, &[], mark)
 }
 
-/// Marks the patch unsafe if any code reads an attribute that will have another value.
+/// Marks the patch unsafe if any code reads an attribute whose value the import may change.
 fn check_altered_attributes(rewrite: &mut Rewrite, entry: &Entry, import: &ImportEffects) {
     let provider = &rewrite.context.provider;
     for (attribute, since) in &import.altered {
-        // A `reference` gives its readers the value that it had before that release.
+        // A nested `reference` entry rewrites readers to get the value from before that release. In
+        // that case, what matters is the version that each root was last applied with.
         let is_redirected = entry.inner.iter().any(|inner| inner.path == *attribute);
         let versions = if is_redirected {
             &provider.previous
@@ -137,8 +155,10 @@ fn check_altered_attributes(rewrite: &mut Rewrite, entry: &Entry, import: &Impor
     }
 }
 
-/// Takes each read through the inner entries. It fails if one cannot follow them.
-fn rewrite_reads(rewrite: &mut Rewrite, entry: &Entry, new_type: &str) -> Done {
+/// Applies the nested entries to every expression that reads the resource.
+///
+/// Fails if an affected expression has no equivalent on the new type, or cannot be edited.
+fn rewrite_reads(rewrite: &mut Rewrite, entry: &Entry, new_type: &str) -> PatchResult {
     let context = rewrite.context;
     let forms = Forms::of(&rewrite.parsed().body);
     for read in context.reads_of(rewrite.block) {
@@ -170,6 +190,7 @@ fn rewrite_reads(rewrite: &mut Rewrite, entry: &Entry, new_type: &str) -> Done {
     Ok(())
 }
 
+/// Returns the file that contains the reading expression, which may be in another module.
 fn file_of(read: &Read) -> &str {
     match &read.indirect {
         Some(indirect) => &indirect.path,

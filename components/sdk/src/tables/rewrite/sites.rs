@@ -1,25 +1,29 @@
 //! Finds the places in a block at which an entry applies.
+//!
+//! A *site* is a body (the contents of a block or an object) that contains the entry's path and
+//! satisfies its conditions. For the path `disk.size`, each `disk` block that sets `size` is a
+//! candidate. The operations call this module before they edit anything.
 
-use super::{BodyPath, Done, Rewrite, Unfollowed, misfit};
+use super::{BodyPath, PatchResult, Rewrite, Unfollowed, misfit};
 use crate::tables::context::address_of;
 use crate::tables::entry::{Condition, Entry, Operation, Shape, Test, names};
 use crate::tables::message;
 use crate::tables::values::{Truth, conditions, presence};
 use crate::{HclBody, HclMember};
 
-/// Lists the bodies that hold the entry's path and meet its conditions.
+/// Returns the bodies that contain the entry's path and satisfy its conditions.
 ///
-/// The last in the text comes first, so that editing one leaves the paths of the rest as they are.
-pub fn find_all(rewrite: &mut Rewrite, entry: &Entry) -> Done<Vec<BodyPath>> {
+/// They are in reverse source order, so that editing one does not invalidate the paths of the rest.
+pub fn find_all(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult<Vec<BodyPath>> {
     find(rewrite, entry, &|_| true)
 }
 
-/// The same, where a member at the path is one that is `wanted`.
+/// Like [`find_all`], but considers only the arguments and blocks for which `wanted` is true.
 pub fn find(
     rewrite: &mut Rewrite,
     entry: &Entry,
     wanted: &dyn Fn(&HclMember) -> bool,
-) -> Done<Vec<BodyPath>> {
+) -> PatchResult<Vec<BodyPath>> {
     let parsed = rewrite.parsed();
     let mut sites = Vec::new();
     for body in parsed.body.bodies_at(&names(entry.parent())) {
@@ -27,8 +31,8 @@ pub fn find(
             .named(entry.name())
             .into_iter()
             .find(|member| wanted(member));
-        let is_there = member.is_some() || entry.path.is_empty();
-        if is_there && applies(rewrite, entry, body, member)? {
+        let is_present = member.is_some() || entry.path.is_empty();
+        if is_present && applies(rewrite, entry, body, member)? {
             sites.push(body.path.clone());
         }
     }
@@ -36,36 +40,42 @@ pub fn find(
     Ok(sites)
 }
 
-/// Tells whether an entry applies in a body. If it does, the member or else the body becomes the
-/// place of the finding. It fails where the entry applies and has no patch.
+/// Returns whether `entry` applies in `body`, and if so records the finding's location.
+///
+/// Fails if the entry applies but its `when` or `requires` conditions are not certain to be
+/// satisfied. Marks the patch unsafe if the same is true of `safe_when`.
 pub fn applies(
     rewrite: &mut Rewrite,
     entry: &Entry,
     body: &HclBody,
     member: Option<&HclMember>,
-) -> Done<bool> {
+) -> PatchResult<bool> {
     let is_flag = matches!(entry.operation, Operation::Flag);
-    let truths = entry
+    // `Truth` is ordered from `No` to `Yes`, so the minimum is the logical AND.
+    let when = entry
         .when
         .iter()
-        .map(|condition| holds(rewrite, entry, condition, body));
-    let when = truths.min().unwrap_or(Truth::Yes);
-    if when == Truth::No || (when == Truth::Unknown && is_flag) || !is_beside(rewrite, entry) {
+        .map(|condition| evaluate_condition(rewrite, entry, condition, body))
+        .min()
+        .unwrap_or(Truth::Yes);
+    if when == Truth::No || (when == Truth::Unknown && is_flag) || !satisfies_beside(rewrite, entry)
+    {
         return Ok(false);
     }
 
     rewrite.is_uncertain |= when == Truth::Unknown && entry.requires.is_empty();
     let parsed = rewrite.parsed();
     match member {
-        Some(member) => rewrite.found_at(member.name_span),
-        None if body.path != parsed.body.path => rewrite.found_at(body.name_span),
+        Some(member) => rewrite.record_location(member.name_span),
+        None if body.path != parsed.body.path => rewrite.record_location(body.name_span),
         None => {
             let header = rewrite.block.at(rewrite.block.header);
             rewrite.location.get_or_insert(header);
         }
     }
 
-    // A flag has no patch, so it is enough that its `when` holds for some callers.
+    // A patch must be valid for every caller of the module. A flag has no patch, so its `when` only
+    // needs to be true for some callers.
     let when = if is_flag { &[] } else { &entry.when[..] };
     for condition in when.iter().chain(&entry.requires) {
         require(rewrite, entry, condition, body)?;
@@ -78,15 +88,20 @@ pub fn applies(
     Ok(true)
 }
 
-/// Looks at each value that the entry's path leads into and that is not written out, such as
-/// `disk = var.disk` for `disk.size`. No edit can reach what that holds.
+/// Checks the non-literal values on the entry's path, whose contents cannot be edited.
 ///
-/// It fails where the code shows that the entry applies in there. Where the code shows neither that
-/// nor the opposite, the value is recorded as unfollowed.
-pub fn check_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> Done {
+/// For the path `disk.size`, this is such a value:
+///
+/// ```hcl
+/// disk = var.disk
+/// ```
+///
+/// Fails if the entry is statically known to apply inside the value. If that cannot be determined,
+/// records the value in `rewrite.unfollowed`.
+pub fn check_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult {
     let is_about_values = match &entry.operation {
         Operation::Reference(_) => false,
-        // A value holds no blocks.
+        // An expression cannot contain blocks, so only a reshape of a list can apply inside it.
         Operation::Reshape(new) => matches!(new.shape, Shape::Blocks { .. }),
         _ => true,
     };
@@ -99,6 +114,7 @@ pub fn check_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> Done {
     for (member, rest) in parsed.body.opaque_on(&path) {
         let is_present = presence(rewrite.context, &member.source, rest);
         let (name, inner) = (&member.name, rest.join("."));
+        // `ensure` applies where the path is missing, and other operations where it is present.
         let (truth, verb) = match (&entry.operation, is_present) {
             (Operation::Ensure(_), Truth::Yes) => continue,
             (Operation::Ensure(_), Truth::Unknown) => (Truth::Unknown, "lacks"),
@@ -106,12 +122,12 @@ pub fn check_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> Done {
             (_, Truth::No) => continue,
             (_, truth) => (truth, "has"),
         };
-        if !is_beside(rewrite, entry) {
+        if !satisfies_beside(rewrite, entry) {
             return Ok(());
         }
 
         if truth > Truth::Unknown && needs_only_presence(entry, rest) {
-            rewrite.found_at(member.name_span);
+            rewrite.record_location(member.name_span);
             return misfit(format!(
                 "The value of `{name}` {verb} `{inner}`, and is made somewhere else."
             ));
@@ -126,38 +142,48 @@ pub fn check_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> Done {
     Ok(())
 }
 
-/// Tells whether an entry applies wherever its path is there, or for `ensure` is missing.
+/// Returns whether the presence of the path (for `ensure`, its absence) is enough for the entry to
+/// apply. `rest` is the part of the path inside the non-literal value.
 fn needs_only_presence(entry: &Entry, rest: &[&str]) -> bool {
     let is_decided_by_path = match &entry.operation {
         Operation::Move(moved) => !moved.to.contains(&entry.path),
-        // What is missing may be a whole block on the way.
+        // With a longer path, a parent block may be what is missing, and then nothing is added.
         Operation::Ensure(_) => rest.len() == 1,
         _ => true,
     };
     is_decided_by_path && entry.when.is_empty()
 }
 
-fn is_beside(rewrite: &Rewrite, entry: &Entry) -> bool {
+/// Returns whether the entry's `beside` condition is satisfied: it lists no resource types, or one
+/// of them is deployed together with this module.
+fn satisfies_beside(rewrite: &Rewrite, entry: &Entry) -> bool {
     entry.beside.is_empty() || rewrite.context.is_deployed_with(&entry.beside)
 }
 
-fn require(rewrite: &Rewrite, entry: &Entry, condition: &Condition, body: &HclBody) -> Done {
-    let unknown = match holds(rewrite, entry, condition, body) {
+/// Fails with an explanation unless `condition` is certain to be true in `body`.
+fn require(rewrite: &Rewrite, entry: &Entry, condition: &Condition, body: &HclBody) -> PatchResult {
+    let unknown_suffix = match evaluate_condition(rewrite, entry, condition, body) {
         Truth::Yes => return Ok(()),
         Truth::Unknown => ", which the code does not show",
         Truth::No | Truth::Partly => "",
     };
     let test = message::condition(condition);
     misfit(format!(
-        "The patch holds only where `{}` {test}{unknown}.",
+        "The patch holds only where `{}` {test}{unknown_suffix}.",
         condition.path
     ))
 }
 
-fn holds(rewrite: &Rewrite, entry: &Entry, condition: &Condition, body: &HclBody) -> Truth {
+/// Evaluates one of the entry's conditions in `body`.
+fn evaluate_condition(
+    rewrite: &Rewrite,
+    entry: &Entry,
+    condition: &Condition,
+    body: &HclBody,
+) -> Truth {
     let truth = conditions::holds(rewrite.context, condition, &rewrite.parsed(), body);
 
-    // A list that `ignore_changes` names may have items that the code does not show.
+    // A list in `ignore_changes` may have live items even though it is empty in the code.
     let seems_empty = condition.test == Test::HasItems && truth == Truth::No;
     if seems_empty && rewrite.is_ignored(&format!("{}.{}", entry.parent(), condition.path)) {
         return Truth::Unknown;

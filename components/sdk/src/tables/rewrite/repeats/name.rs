@@ -1,25 +1,28 @@
-//! What is known of the name that one block gives, and whether two such names may be the same.
+//! Represents the `name` of a `set` block, which may be only partly known, and compares two names.
+//!
+//! A name is a path into a chart's values, such as `image.tag`. The parent module uses the
+//! comparison to detect blocks that may set the same value.
 
 use crate::{Expr, ExpressionKind};
 
+/// The statically known part of a block's name.
 #[derive(Clone)]
 pub enum Name {
-    Whole(String),
-    /// Only its two ends are known, as in `"labels.${key}.value"`.
-    Between {
-        start: String,
-        end: String,
-    },
+    /// A name that is fully known, such as `"image.tag"`.
+    Exact(String),
+    /// A name of which only the prefix and suffix are known, as in `"labels.${key}.value"`. Both
+    /// are empty if nothing is known.
+    Partial { start: String, end: String },
 }
 
 impl Name {
-    /// `None` stands for a name of which nothing is known.
+    /// Extracts the known part of a name from its expression. Pass `None` for an unknown name.
     pub fn of(expr: Option<&Expr>) -> Self {
         let parts = match expr {
             Some(Expr {
                 kind: ExpressionKind::Text(text),
                 ..
-            }) => return Self::Whole(text.clone()),
+            }) => return Self::Exact(text.clone()),
             Some(Expr {
                 kind: ExpressionKind::Template,
                 children,
@@ -27,7 +30,7 @@ impl Name {
             }) => &children[..],
             _ => &[],
         };
-        Self::Between {
+        Self::Partial {
             start: parts
                 .first()
                 .and_then(Expr::text)
@@ -41,30 +44,36 @@ impl Name {
         }
     }
 
-    /// Returns the name with a text for its unknown middle.
+    /// Returns the name with `middle` substituted for its unknown part.
     pub fn with_middle(&self, middle: &str) -> String {
         match self {
-            Self::Whole(name) => name.clone(),
-            Self::Between { start, end } => format!("{start}{middle}{end}"),
+            Self::Exact(name) => name.clone(),
+            Self::Partial { start, end } => format!("{start}{middle}{end}"),
         }
     }
 
-    /// Tells whether both may be one name, or one may be a path into the other.
+    /// Returns whether the two names may be equal, or one may be a path inside the other.
+    ///
+    /// ```text
+    /// "image"          and "image.tag"     ->  true
+    /// "labels.${key}"  and "labels.app"    ->  true
+    /// "labels.${key}"  and "ports.${key}"  ->  false
+    /// ```
     pub fn may_overlap(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Whole(one), Self::Whole(other)) => {
+            (Self::Exact(one), Self::Exact(other)) => {
                 one == other || is_inside(one, other) || is_inside(other, one)
             }
-            (Self::Whole(name), Self::Between { start, end })
-            | (Self::Between { start, end }, Self::Whole(name)) => {
-                let fits = name
+            (Self::Exact(name), Self::Partial { start, end })
+            | (Self::Partial { start, end }, Self::Exact(name)) => {
+                let matches_pattern = name
                     .strip_prefix(start)
                     .is_some_and(|rest| rest.ends_with(end));
-                fits || is_inside(start, name)
+                matches_pattern || is_inside(start, name)
             }
             (
-                Self::Between { start, end },
-                Self::Between {
+                Self::Partial { start, end },
+                Self::Partial {
                     start: other_start,
                     end: other_end,
                 },
@@ -76,7 +85,7 @@ impl Name {
     }
 }
 
-/// Tells whether a name is a path into another, as `a.b` and `a[0]` are into `a`.
+/// Returns whether `inner` is a path inside `outer`, as `a.b` and `a[0]` are inside `a`.
 fn is_inside(inner: &str, outer: &str) -> bool {
     inner
         .strip_prefix(outer)
