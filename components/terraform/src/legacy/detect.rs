@@ -1,7 +1,8 @@
-//! Detects which language a directory was written for.
+//! Detects which version of the Terraform language a directory was written for.
 //!
-//! Many expressions are valid in both, with different meanings. A patch restores the meaning that
-//! 0.11 gave one only if the whole directory is legacy code.
+//! Many expressions are valid both in 0.11 and in later releases, but have different values. A
+//! patch may restore the 0.11 value only if the whole directory is *legacy* code, meaning that it
+//! was written for 0.11. The rules read the result from `Module::dialect`.
 
 use regraft_sdk::{Directory, EngineBound, Expr, ExpressionKind, File};
 
@@ -9,6 +10,17 @@ use super::FIRST_CURRENT_RELEASE;
 use super::key_value::{KeyValue, entries};
 use super::module::{Member, Module, Node};
 use super::source::{SourceFile, is_listed};
+
+/// The version of the language that a directory was written for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// The code was written for 0.11.
+    Legacy,
+    /// The code is not known to be legacy or modern. For example, it may be partly upgraded.
+    Undetermined,
+    /// The code uses a feature that 0.11 lacked and the upgrade never writes, such as `for_each`.
+    Modern,
+}
 
 /// The functions that 0.11 had.
 const LEGACY_FUNCTIONS: &str = "\
@@ -32,11 +44,13 @@ const LEGACY_BLOCKS: [&str; 8] = [
     "variable",
 ];
 
-/// The types that the upgrade never gives a variable.
+/// The variable types that 0.11 lacked and the upgrade never writes.
 const MODERN_TYPES: [&str; 4] = ["bool", "number", "object", "set"];
 
-/// Returns whether 0.11 could run every file, and nothing around them shows that a later release
-/// does. Such signs do not count if there is a file that only 0.11 can read.
+/// Returns whether the directory was written for 0.11.
+///
+/// Every file must be valid 0.11 code, and there must be no evidence of a later release, such as a
+/// lock file. That evidence is ignored if some file parses only with the 0.11 grammar.
 pub fn is_legacy(directory: &Directory, files: &[File], sources: &[SourceFile]) -> bool {
     if sources.iter().any(|source| !source.parses) {
         return are_all_legacy(directory, sources);
@@ -49,21 +63,23 @@ pub fn is_legacy(directory: &Directory, files: &[File], sources: &[SourceFile]) 
         && !has_later_caller(directory)
 }
 
-/// Returns whether the code uses something that neither 0.11 nor the upgrade would have written.
-/// Warnings that would apply to most of today's code are left out there.
+/// Returns whether the code uses a feature that 0.11 lacked and the upgrade never writes.
+///
+/// Rules use this to skip warnings that would otherwise apply to most current code.
 pub fn is_modern(module: &Module) -> bool {
-    if module.is_legacy {
+    if module.dialect == Dialect::Legacy {
         return false;
     }
     module.members.iter().any(|member| is_modern_member(member))
         || module.nodes.iter().any(is_modern_node)
 }
 
-/// Returns whether only later tools write such a file, as with a lock file.
+/// Returns whether the file is of a kind that only later tools use, such as a lock file.
 fn is_later_file(file: &File) -> bool {
     file.path.ends_with(".hcl") || file.path.ends_with(".tofu")
 }
 
+/// Returns whether a version constraint or pin definitely requires 0.12 or later.
 fn requires_later_release(bound: &EngineBound) -> bool {
     bound.certain && bound.location.is_some() && bound.versions.starts_by(FIRST_CURRENT_RELEASE)
 }
@@ -73,12 +89,17 @@ fn has_refactoring_in_json(directory: &Directory) -> bool {
     blocks.iter().any(|block| block.path.ends_with(".json"))
 }
 
-/// Returns whether a call of the directory has an argument that 0.11 could not read.
+/// Returns whether a `module` block that calls this directory has an argument that 0.11 could not
+/// parse.
 fn has_later_caller(directory: &Directory) -> bool {
     for (caller, name) in directory.callers() {
         for call in caller.find(&["module"], None) {
-            let mut arguments = call.attributes.iter();
-            if call.label(0) == name && arguments.any(|argument| is_unquoted(&argument.source)) {
+            if call.label(0) == name
+                && call
+                    .attributes
+                    .iter()
+                    .any(|argument| is_unquoted(&argument.source))
+            {
                 return true;
             }
         }
@@ -86,11 +107,12 @@ fn has_later_caller(directory: &Directory) -> bool {
     false
 }
 
-/// Returns whether a value is an expression that stands outside a string, such as `var.x`.
+/// Returns whether source text is an expression outside a string, such as `var.x` or `[for ...]`.
 fn is_unquoted(source: &str) -> bool {
-    let inside = source.trim_start_matches(|c: char| c.is_whitespace() || c == '[' || c == '{');
+    let after_brackets =
+        source.trim_start_matches(|c: char| c.is_whitespace() || c == '[' || c == '{');
     let is_word = source.starts_with(char::is_alphabetic);
-    inside.starts_with("for ") || (is_word && source != "true" && source != "false")
+    after_brackets.starts_with("for ") || (is_word && source != "true" && source != "false")
 }
 
 fn is_modern_member(member: &Member) -> bool {
@@ -134,10 +156,10 @@ fn is_legacy_file(directory: &Directory, source: &SourceFile) -> bool {
     })
 }
 
-/// Returns whether 0.11 could read an entry that stands in a block of the kind `parent`. A
-/// top-level block counts as its own parent.
+/// Returns whether an entry in a block of kind `parent` is valid in 0.11. For a top-level block,
+/// `parent` is the block's own kind.
 fn is_legacy_entry(source: &SourceFile, entry: KeyValue, parent: &str) -> bool {
-    let came_later = match (parent, entry.name) {
+    let is_later_feature = match (parent, entry.name) {
         ("resource" | "data" | "module", "for_each") | ("module", "depends_on") => true,
         ("resource", "resource") => entry.label(0) == "terraform_data",
         ("terraform", "cloud" | "encryption" | "experiments") => true,
@@ -148,11 +170,11 @@ fn is_legacy_entry(source: &SourceFile, entry: KeyValue, parent: &str) -> bool {
     };
     let has_computed_key = source.slice(entry.key.span).starts_with('(');
 
-    !came_later && !has_computed_key && is_legacy_value(source, entry.value, entry.name)
+    !is_later_feature && !has_computed_key && is_legacy_value(source, entry.value, entry.name)
 }
 
-/// Returns whether 0.11 could read the value of the entry `name`. Outside strings, it had only
-/// literals.
+/// Returns whether the value of the entry `name` is valid in 0.11, which allowed only literals
+/// outside strings.
 fn is_legacy_value(source: &SourceFile, value: &Expr, name: &str) -> bool {
     if source.is_string(value.span) {
         return is_legacy_expression(source, value);
@@ -174,9 +196,9 @@ fn is_legacy_value(source: &SourceFile, value: &Expr, name: &str) -> bool {
     }
 }
 
-/// Returns whether 0.11 could read an expression inside a string.
+/// Returns whether an expression inside a string is valid in 0.11.
 fn is_legacy_expression(source: &SourceFile, expr: &Expr) -> bool {
-    let existed = match (&expr.kind, expr.children.first()) {
+    let is_legacy_syntax = match (&expr.kind, expr.children.first()) {
         (
             ExpressionKind::Null
             | ExpressionKind::Sequence
@@ -186,13 +208,16 @@ fn is_legacy_expression(source: &SourceFile, expr: &Expr) -> bool {
         ) => false,
         (ExpressionKind::Call(name), _) => is_listed(LEGACY_FUNCTIONS, name),
         (ExpressionKind::Name(name), _) => name != "each",
-        // `a[0].b` and `a[*].b` came later.
+        // `a[0].b` and `a[*].b` were introduced in 0.12.
         (ExpressionKind::Member(_), Some(operand)) => {
             !source.before(operand.span.end).ends_with(']')
         }
         _ => true,
     };
 
-    let mut children = expr.children.iter();
-    existed && children.all(|child| is_legacy_expression(source, child))
+    is_legacy_syntax
+        && expr
+            .children
+            .iter()
+            .all(|child| is_legacy_expression(source, child))
 }

@@ -1,5 +1,8 @@
-//! Decides whether a pair of braces must be a block or a map. 0.11 took either for the other, so
-//! the way that it is written proves nothing.
+//! Decides whether an entry with braces must become a block (`a {}`) or a map (`a = {}`).
+//!
+//! Terraform 0.11 accepted either syntax for both, so the source text does not show which is
+//! correct. The *form* of an entry is determined from the language's own blocks first, and then
+//! from the provider's schema. `Module` records it for every block and argument.
 
 use regraft_sdk::{Directory, ExpressionKind, Shape};
 
@@ -10,19 +13,19 @@ use super::source::{SourceFile, is_identifier};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     Block,
-    /// An argument.
+    /// An argument, written with `=`.
     Value,
     /// An argument that is a map of strings.
     TextMap,
-    /// A map, since no block could have arguments with such names.
+    /// A map, recognized by a key that is not a valid argument name, such as `"a.b"`.
     MapByItsKeys,
-    /// Either form is right, or nothing is known against the one that it has.
+    /// The existing syntax is kept, because both are valid or nothing shows it to be wrong.
     AsWritten,
-    /// Only the provider's schema could tell.
+    /// The form depends on a provider schema that is not available.
     Unknown,
 }
 
-/// The block in which an entry stands.
+/// The enclosing blocks of an entry, and the other context needed to determine its form.
 pub struct Surroundings<'a> {
     pub directory: &'a Directory,
     pub source: &'a SourceFile,
@@ -49,11 +52,13 @@ pub fn nested_form(surroundings: &Surroundings, entry: KeyValue) -> Form {
     }
 }
 
-/// Returns the form of an entry that the language itself defines, and not a provider.
+/// Returns the form of an entry that Terraform itself defines, such as `lifecycle`. Returns `None`
+/// if the form depends on the provider.
 fn form_in_language(top_level: KeyValue, path: &[&str], entry: KeyValue) -> Option<Form> {
     let is_resource = matches!(top_level.name, "resource" | "data");
     let resource_type = top_level.label(0);
 
+    // Match on the top-level block's kind, the blocks nested in it, and the entry's name.
     Some(match (top_level.name, path, entry.name) {
         (_, _, "dynamic") if !entry.labels().is_empty() => Form::AsWritten,
         ("variable", [], "default") | ("output", [], "value") | ("locals", [], _) => Form::Value,
@@ -77,6 +82,8 @@ fn form_in_language(top_level: KeyValue, path: &[&str], entry: KeyValue) -> Opti
     })
 }
 
+/// Returns the form of an entry according to its provider's schema. Without a schema, the entry's
+/// keys may still show that it is a map.
 fn form_in_schema(surroundings: &Surroundings, entry: KeyValue) -> Form {
     let source = surroundings.source;
     let Some(provider) = surroundings.top_level.provider(source) else {
@@ -87,9 +94,10 @@ fn form_in_schema(surroundings: &Surroundings, entry: KeyValue) -> Form {
 
     let has_bodies = !entry.bodies(source).is_empty();
     let is_one_object = entry.value.kind == ExpressionKind::Object;
-    match schema.map(|found| found.shape) {
+    match schema.map(|entry_schema| entry_schema.shape) {
         Some(Shape::Block) => Form::Block,
-        // As a value it would have to be a list, whose objects set every one of their attributes.
+        // Prefer block syntax for a list of objects. As an argument, the value would have to be a
+        // list in which every object sets every attribute.
         Some(Shape::Objects) if has_bodies && (surroundings.is_legacy || is_one_object) => {
             Form::Block
         }
@@ -107,7 +115,8 @@ fn form_in_schema(surroundings: &Surroundings, entry: KeyValue) -> Form {
     }
 }
 
-/// Returns the path of an entry in its provider's schema, such as `resource.aws_instance`, `tags`.
+/// Returns the path of an entry in its provider's schema, such as
+/// `["resource.aws_instance", "tags"]`.
 fn schema_path(surroundings: &Surroundings, entry: KeyValue) -> Vec<String> {
     let block = surroundings.top_level;
     let mut path = match block.name {
@@ -123,5 +132,5 @@ fn schema_path(surroundings: &Surroundings, entry: KeyValue) -> Vec<String> {
 
 /// Returns whether the value has a key that could not be the name of an argument.
 fn has_map_keys(source: &SourceFile, entry: KeyValue) -> bool {
-    entries(source, entry.value).any(|inner| !is_identifier(inner.name))
+    entries(source, entry.value).any(|nested_entry| !is_identifier(nested_entry.name))
 }

@@ -1,14 +1,18 @@
-//! An argument, a block or an entry of a map. To 0.11 all three were a key with a value.
+//! Provides one view of arguments, blocks and map entries, which this module calls *entries*.
+//!
+//! Terraform 0.11 treated all three as a key with a value, and the syntax tree represents them the
+//! same way. The upgrade rules use [`entries`] to iterate over them.
 
 use regraft_sdk::{Expr, ExpressionKind, Span};
 
 use super::source::{SourceFile, is_identifier, span};
 
+/// An argument (`a = 1`), a block (`a "label" {}`) or a map entry.
 #[derive(Clone, Copy)]
 pub struct KeyValue<'a> {
     /// The name of the argument, or the kind of the block, without quotes.
     pub name: &'a str,
-    /// The key. That of a block is a sequence of its kind and its labels.
+    /// The key expression. For a block, this is a sequence of the block's kind and its labels.
     pub key: &'a Expr,
     pub value: &'a Expr,
 }
@@ -31,12 +35,12 @@ impl<'a> KeyValue<'a> {
         Self { name, key, value }
     }
 
-    /// Returns whether it is written as a block, without `=`.
+    /// Returns whether the entry is written as a block, without `=`.
     pub fn is_block(&self) -> bool {
         matches!(self.key.kind, ExpressionKind::Sequence)
     }
 
-    /// Returns where the name is, with its quotes if it has any.
+    /// Returns the span of the name, including any quotes.
     pub fn name_span(&self) -> Span {
         first_word(self.key).span
     }
@@ -53,20 +57,23 @@ impl<'a> KeyValue<'a> {
         }
     }
 
-    /// Returns the label at `index`, or an empty text.
+    /// Returns the label at `index`, or an empty string if there is none.
     pub fn label(&self, index: usize) -> &'a str {
         let label = self.labels().get(index);
         label.and_then(Expr::text).unwrap_or_default()
     }
 
-    /// Returns the entry `name` inside the value. Of several, the last counts.
+    /// Returns the nested entry called `name`. If there are several, returns the last one.
     pub fn get(&self, source: &'a SourceFile, name: &str) -> Option<Self> {
         entries(source, self.value)
             .filter(|entry| entry.name == name)
             .last()
     }
 
-    /// Returns the braces that could be the bodies of blocks: one pair, or a list of them.
+    /// Returns the objects in the value that could be block bodies.
+    ///
+    /// `a = { x = 1 }` has one such body, `a = [{ x = 1 }, { x = 2 }]` has two, and `a = "x"` has
+    /// none.
     pub fn bodies(&self, source: &SourceFile) -> &'a [Expr] {
         if is_in_braces(source, self.value) {
             return std::slice::from_ref(self.value);
@@ -78,7 +85,7 @@ impl<'a> KeyValue<'a> {
         if is_list_of_bodies { items } else { &[] }
     }
 
-    /// Returns the address by which expressions refer to a top-level block.
+    /// Returns the address of a top-level block, such as `aws_vpc.main` or `var.name`.
     pub fn address(&self) -> String {
         let mut words = match self.name {
             "resource" => Vec::new(),
@@ -89,19 +96,19 @@ impl<'a> KeyValue<'a> {
         words.join(".")
     }
 
-    /// Returns the local name of the provider behind a top-level block.
+    /// Returns the local name of the provider that a top-level block uses or configures.
     pub fn provider(&self, source: &'a SourceFile) -> Option<&'a str> {
         match self.name {
             "provider" => Some(self.label(0)),
             "resource" | "data" => {
-                let from_type = self.label(0).split('_').next();
-                self.explicit_provider(source).or(from_type)
+                let type_prefix = self.label(0).split('_').next();
+                self.explicit_provider(source).or(type_prefix)
             }
             _ => None,
         }
     }
 
-    /// Returns the `aws` of `provider = "aws.west"`.
+    /// Returns the provider named by the `provider` argument: `aws` for `provider = "aws.west"`.
     fn explicit_provider(&self, source: &'a SourceFile) -> Option<&'a str> {
         let argument = self.get(source, "provider")?;
         let text = source.slice(argument.value.span).trim_start_matches('"');

@@ -1,15 +1,20 @@
-//! Edits that lay out a block or an argument as the current grammar needs it.
+//! Creates the whitespace edits that the current grammar requires in blocks and arguments.
+//!
+//! Terraform 0.11 allowed several entries on one line, commas between them, and a line break before
+//! a value. The `legacy-syntax` and `block-or-attribute` rules use these helpers to fix that. A
+//! *gap* is the text between two entries, or between an entry and a brace.
 
 use regraft_sdk::{Expr, Span};
 
 use super::key_value::{KeyValue, entries};
-use super::proposal::Proposal;
+use super::proposal::UpgradeProposal;
 use super::source::{Gap, span};
 
-/// Puts `separator` between a key and the value that starts at `value_start`. Comments that stood
-/// between them move above the key.
+/// Replaces the text between a key and the value at `value_start` with `separator`.
+///
+/// Any comments in that text are moved above the key.
 pub fn join_key_and_value(
-    proposal: &mut Proposal,
+    proposal: &mut UpgradeProposal,
     entry: KeyValue,
     value_start: u32,
     separator: &str,
@@ -26,22 +31,33 @@ pub fn join_key_and_value(
     proposal.replace(between, separator);
 }
 
-/// Returns the indentation of a line that lies inside `depth` blocks.
+/// Returns the indentation of a line that is nested in `depth` blocks.
 pub fn indentation(depth: usize) -> String {
     "  ".repeat(depth)
 }
 
-/// How the body of a block, or a whole file, is laid out.
+/// The settings for formatting the body of a block, or a whole file.
 pub struct BodyLayout {
-    /// How many blocks are around the body's entries. It is zero for a file.
+    /// The number of blocks that enclose the body's entries. This is zero for a file.
     pub depth: usize,
-    /// Whether its lines were indented for a list that is going away.
+    /// Whether to reindent existing lines, because the list around the body is being removed.
     pub reindent: bool,
 }
 
 impl BodyLayout {
-    /// Gives each entry of a body a line of its own, and takes away the commas between them.
-    pub fn apply(&self, proposal: &mut Proposal, body: &Expr) {
+    /// Puts each entry of a body on its own line, and removes the commas between entries.
+    ///
+    /// ```hcl
+    /// # Before
+    /// variable "a" { type = "string", default = "x" }
+    ///
+    /// # After
+    /// variable "a" {
+    ///   type = "string"
+    ///   default = "x"
+    /// }
+    /// ```
+    pub fn apply(&self, proposal: &mut UpgradeProposal, body: &Expr) {
         let source = proposal.source;
         let entries: Vec<KeyValue> = entries(source, body).collect();
         let gaps = self.find_gaps(body, &entries);
@@ -81,31 +97,32 @@ impl BodyLayout {
         gaps
     }
 
-    fn reindent_comments(&self, proposal: &mut Proposal, gap: &Gap) {
+    fn reindent_comments(&self, proposal: &mut UpgradeProposal, gap: &Gap) {
         for comment in &gap.comments {
             reindent_line(proposal, comment.start, &indentation(self.depth));
         }
     }
 }
 
-/// Returns whether a body is on one line, and may stay so. The grammar allows that for at most one
-/// argument, and for no nested block.
-fn may_stay_on_one_line(proposal: &Proposal, entries: &[KeyValue], gaps: &[Span]) -> bool {
+/// Returns whether a body is on one line and can remain there.
+///
+/// The grammar allows a single-line body with at most one argument and no nested block.
+fn may_stay_on_one_line(proposal: &UpgradeProposal, entries: &[KeyValue], gaps: &[Span]) -> bool {
     let source = proposal.source;
     let is_allowed = match entries {
         [] => true,
-        [only] => {
+        [only_entry] => {
             // Inside a block that is being converted, an argument in braces may become a block too.
-            let may_become_block = proposal.has_edits() && !only.bodies(source).is_empty();
-            !only.is_block() && !may_become_block
+            let may_become_block = proposal.has_edits() && !only_entry.bodies(source).is_empty();
+            !only_entry.is_block() && !may_become_block
         }
         _ => false,
     };
     is_allowed && gaps.iter().all(|gap| source.gap(*gap).line_break.is_none())
 }
 
-/// Sets the indentation before the token at `offset`, if that is the first on its line.
-fn reindent_line(proposal: &mut Proposal, offset: u32, indent: &str) {
+/// Sets the indentation of the token at `offset`, if the token is the first on its line.
+fn reindent_line(proposal: &mut UpgradeProposal, offset: u32, indent: &str) {
     let space = proposal.source.space_before(offset);
     if proposal.source.follows_line_break(space.start) {
         proposal.replace(space, indent);

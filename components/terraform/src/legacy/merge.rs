@@ -1,20 +1,22 @@
-//! Fits the edits of all proposals together, and turns the proposals into findings.
+//! Combines the edits of all proposals, and converts the proposals into findings.
 //!
-//! The host cannot order several insertions at one offset, as in `tostring(floor(a / b))`. So those
-//! become one edit, and the proposals that made them share one edit set, which lands as a whole.
+//! The host (the regraft program that applies patches) cannot order several insertions at the same
+//! offset, as two rules need for `tostring(floor(a / b))`. Such insertions are therefore joined
+//! into one edit. The proposals that made them then share an *edit set*, which is applied either
+//! completely or not at all.
 
 use std::collections::BTreeMap;
 
 use regraft_sdk::{Edit, Finding, Fix, Patch, Safety};
 
-use super::proposal::{Insertion, Proposal};
+use super::proposal::{Insertion, UpgradeProposal};
 use super::source::span;
 
-/// The edit set of each proposal. Proposals and sets are both numbered by the proposals' indexes.
+/// Tracks which proposals share their edits. Initially, proposal `i` is alone in set `i`.
 struct EditSets {
-    /// For each proposal, the set that holds its edits.
+    /// The index of each proposal's edit set.
     set_of: Vec<usize>,
-    /// For each set, its edits. A set that was merged into another is empty.
+    /// The edits of each set. A set that was merged into another is empty.
     edits: Vec<Vec<Edit>>,
 }
 
@@ -24,13 +26,17 @@ struct OwnedInsertion<'p> {
     insertion: &'p Insertion,
 }
 
-pub fn into_findings(proposals: Vec<Proposal>) -> Vec<Finding> {
+/// Converts proposals into findings, joining the insertions that share an offset.
+pub fn into_findings(proposals: Vec<UpgradeProposal>) -> Vec<Finding> {
     let mut sets = EditSets::new(&proposals);
     for insertions in group_by_position(&proposals) {
         let first = &insertions[0];
         let offset = first.insertion.offset;
         let location = proposals[first.owner].source.at(span(offset, offset));
-        let text: String = insertions.iter().map(|own| &*own.insertion.text).collect();
+        let text: String = insertions
+            .iter()
+            .map(|member| &*member.insertion.text)
+            .collect();
 
         let set = sets.set_of[first.owner];
         sets.edits[set].push(Edit::replace(location, text));
@@ -46,8 +52,9 @@ pub fn into_findings(proposals: Vec<Proposal>) -> Vec<Finding> {
     findings
 }
 
-/// Groups the insertions of all patches by file and offset. Each group is in the order of the text.
-fn group_by_position<'p>(proposals: &'p [Proposal]) -> Vec<Vec<OwnedInsertion<'p>>> {
+/// Groups the insertions of all patches by file and offset. Each group is sorted in the order in
+/// which its text must appear.
+fn group_by_position<'p>(proposals: &'p [UpgradeProposal]) -> Vec<Vec<OwnedInsertion<'p>>> {
     let mut groups: BTreeMap<_, Vec<OwnedInsertion>> = BTreeMap::new();
     for (owner, proposal) in proposals.iter().enumerate() {
         if proposal.refusal.is_some() {
@@ -61,46 +68,50 @@ fn group_by_position<'p>(proposals: &'p [Proposal]) -> Vec<Vec<OwnedInsertion<'p
     }
 
     for group in groups.values_mut() {
-        group.sort_by_key(|own| (own.insertion.rank, own.tie_break()));
+        group.sort_by_key(|member| (member.insertion.rank, member.tie_break()));
     }
     groups.into_values().collect()
 }
 
 impl OwnedInsertion<'_> {
-    /// Orders two wrappers around the same bytes. The earlier proposal's is the inner one, so it
-    /// opens last and closes first.
+    /// Returns the secondary sort key, which orders two wrappers around the same span.
+    ///
+    /// The wrapper of the earlier proposal is the inner one, so it opens last and closes first.
     fn tie_break(&self) -> i64 {
         -self.insertion.rank.signum() * self.owner as i64
     }
 }
 
 impl EditSets {
-    /// Gives each proposal a set of its own.
-    fn new(proposals: &[Proposal]) -> Self {
+    /// Creates a separate edit set for each proposal.
+    fn new(proposals: &[UpgradeProposal]) -> Self {
         Self {
             set_of: (0..proposals.len()).collect(),
-            edits: proposals.iter().map(|own| own.edits.clone()).collect(),
+            edits: proposals
+                .iter()
+                .map(|proposal| proposal.edits.clone())
+                .collect(),
         }
     }
 
     /// Merges the set of `proposal` into `set`.
     fn merge_into(&mut self, set: usize, proposal: usize) {
-        let merged = self.set_of[proposal];
-        if merged == set {
+        let old_set = self.set_of[proposal];
+        if old_set == set {
             return;
         }
 
-        let edits = std::mem::take(&mut self.edits[merged]);
+        let edits = std::mem::take(&mut self.edits[old_set]);
         self.edits[set].extend(edits);
-        for own_set in &mut self.set_of {
-            if *own_set == merged {
-                *own_set = set;
+        for assigned_set in &mut self.set_of {
+            if *assigned_set == old_set {
+                *assigned_set = set;
             }
         }
     }
 }
 
-fn into_finding(proposal: Proposal, edits: &[Edit]) -> Finding {
+fn into_finding(proposal: UpgradeProposal, edits: &[Edit]) -> Finding {
     let fix = match proposal.refusal {
         Some(refusal) => refusal,
         None => build_patch(edits, proposal.note),

@@ -1,11 +1,13 @@
-//! The upgrade from Terraform 0.11. `docs/guides/terraform-0.11.md` is its manual.
+//! Upgrades code that was written for Terraform 0.11, here called *legacy* code. The user guide is
+//! `docs/guides/terraform-0.11.md`.
 //!
-//! The code is read into a [`Module`]. Each rule then makes [`Proposal`]s, which become findings
-//! once all rules have run.
+//! [`check`] reads a directory into a [`Module`] and runs the rules on it. Each rule creates
+//! [`UpgradeProposal`]s (draft findings with their edits), which become findings once all rules
+//! have run.
 //!
-//! Each rule makes the smallest edits that it can, so that all of them fit into one patch. That
-//! matters because the result no longer looks like 0.11 code: a value that the first round of fixes
-//! does not preserve cannot be preserved by a second.
+//! Each rule makes the smallest edits that it can, so that all of them fit into one patch. The
+//! patched code is no longer detected as legacy code, so a value that the first round of fixes does
+//! not preserve cannot be preserved by a second.
 
 mod detect;
 mod form;
@@ -21,32 +23,37 @@ mod types;
 
 use regraft_sdk::{Directory, Finding, Severity, Version};
 
+use detect::Dialect;
 use module::Module;
-use proposal::Proposal;
-use rules::Scope;
+use proposal::UpgradeProposal;
+use rules::RuleScope;
 pub use rules::{OLD_CONSTRAINT, describe};
 use source::SourceFile;
 
-/// The first release with the current language.
+/// The first Terraform release that uses the current language (HCL 2).
 const FIRST_CURRENT_RELEASE: Version = Version::new(0, 12, 0);
 
+/// Runs the upgrade rules on a directory, and appends their results to `findings`.
 pub fn check(directory: &Directory, findings: &mut Vec<Finding>) {
     let target = regraft_sdk::target("terraform");
     let files = directory.files();
     let sources = SourceFile::read_all(directory, &files);
     let is_legacy = detect::is_legacy(directory, &files, &sources);
 
-    // Current code that nobody asked to upgrade costs only a scan of its text.
+    // If the code is current and no upgrade was requested, use a cheap text scan to select the
+    // files and rules, instead of building every syntax tree.
     let needs_all_rules =
         target.is_some() || is_legacy || sources.iter().any(|source| !source.parses);
     let scope = if needs_all_rules {
-        Scope::everything(&sources)
+        RuleScope::everything(&sources)
     } else {
-        Scope::by_scanning(directory, &sources)
+        RuleScope::by_scanning(directory, &sources)
     };
 
     let mut module = Module::read(directory, &scope.sources, is_legacy, target);
-    module.is_modern = needs_all_rules && detect::is_modern(&module);
+    if needs_all_rules && detect::is_modern(&module) {
+        module.dialect = Dialect::Modern;
+    }
     let mut proposals = rules::check(&module, &scope);
 
     match target {
@@ -57,9 +64,11 @@ pub fn check(directory: &Directory, findings: &mut Vec<Finding>) {
     findings.extend(merge::into_findings(proposals));
 }
 
-/// Drops all but the errors, for a run that asks for no upgrade. Where the engine is still 0.11,
-/// even those are only notes.
-fn keep_only_failures(directory: &Directory, proposals: &mut Vec<Proposal>) {
+/// Removes all proposals except errors. This is used when no upgrade was requested.
+///
+/// If the directory is still constrained to 0.11, the errors do not affect it yet, so they are
+/// downgraded to notes.
+fn keep_only_failures(directory: &Directory, proposals: &mut Vec<UpgradeProposal>) {
     proposals.retain(|proposal| proposal.severity == Severity::Error);
     if proposals.is_empty() {
         return;
@@ -76,10 +85,11 @@ fn keep_only_failures(directory: &Directory, proposals: &mut Vec<Proposal>) {
     }
 }
 
-/// Refuses the patches unless the whole directory can be upgraded. A file that is upgraded in part
-/// is in neither language, and no later run could read it.
-fn refuse_partial_upgrade(module: &Module, proposals: &mut [Proposal]) {
-    let still_broken = proposals
+/// Blocks the patches unless the whole directory can be upgraded.
+///
+/// A partly upgraded file is valid in neither language, so no later run could read it.
+fn refuse_partial_upgrade(module: &Module, proposals: &mut [UpgradeProposal]) {
+    let unfixable_file = proposals
         .iter()
         .find(|proposal| proposal.leaves_file_broken)
         .map(|proposal| proposal.source);
@@ -91,7 +101,7 @@ fn refuse_partial_upgrade(module: &Module, proposals: &mut [Proposal]) {
             continue;
         } else if module.target.is_none() {
             proposal.refuse(upgrade_not_requested());
-        } else if let Some(source) = still_broken {
+        } else if let Some(source) = unfixable_file {
             proposal.refuse(would_not_parse(&source.path));
         }
     }

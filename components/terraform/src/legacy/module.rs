@@ -1,39 +1,39 @@
-//! The code of a directory as flat lists, which the rules of the upgrade go through.
+//! Flattens the code of a directory into the lists that the upgrade rules iterate over.
 //!
-//! Each part is taken for what it must become. So `tags { a = 1 }` is listed as an argument with a
-//! map for its value, though it is written as a block.
+//! A [`Member`] is a block or an argument, and a [`Node`] is an expression in an argument's value.
+//! Members are classified by what they must be after the upgrade. For example, `tags { a = 1 }` is
+//! listed as an argument with a map value, although it is written as a block.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use regraft_sdk::{Directory, DirectoryKind, Expr, ExpressionKind, Severity, Span, Version};
 
+use super::detect::Dialect;
 use super::form::{Form, Surroundings, nested_form, top_level_form};
 use super::key_value::{KeyValue, entries};
-use super::proposal::Proposal;
+use super::proposal::UpgradeProposal;
 use super::source::SourceFile;
 
-/// What a rule of the upgrade knows about the directory that it checks.
+/// The parsed code of one directory, which is the input of every upgrade rule.
 pub struct Module<'a> {
     pub directory: &'a Directory,
     /// The release that `--to terraform@VERSION` asks for.
     pub target: Option<Version>,
-    /// Whether the code was written for 0.11.
-    pub is_legacy: bool,
-    /// Whether the code uses something that neither 0.11 nor the upgrade would have written. Code
-    /// that is neither legacy nor modern may have been upgraded in part.
-    pub is_modern: bool,
-    /// The first file that is in neither language.
+    /// The version of the language that the code was written for.
+    pub dialect: Dialect,
+    /// The path of the first file that parses with neither grammar.
     pub unreadable_file: Option<&'a str>,
     pub files: Vec<ParsedFile<'a>>,
-    /// Every block and argument. A block comes before what it holds.
+    /// Every block and argument. A block is listed before its contents.
     pub members: Vec<Rc<Member<'a>>>,
     /// Every expression in the value of every argument.
     pub nodes: Vec<Node<'a>>,
-    /// The member behind each address, such as `var.x` or `local.y`.
+    /// The member that declares each address, such as `var.x` or `local.y`.
     declarations: BTreeMap<String, Rc<Member<'a>>>,
 }
 
+/// A source file and its syntax tree.
 pub struct ParsedFile<'a> {
     pub source: &'a SourceFile,
     pub tree: &'a Expr,
@@ -42,15 +42,16 @@ pub struct ParsedFile<'a> {
 /// A block or an argument.
 pub struct Member<'a> {
     pub source: &'a SourceFile,
-    /// The top-level block that it is, or lies in.
+    /// The enclosing top-level block, or the member itself if it is at the top level.
     pub top_level: KeyValue<'a>,
     /// The address of that top-level block.
     pub address: String,
-    /// The kinds of the blocks around it, from the top-level one inwards.
+    /// The kinds of the enclosing blocks, outermost first, such as `["resource", "lifecycle"]`.
     pub path: Vec<&'a str>,
     pub entry: KeyValue<'a>,
-    /// The braces, or the file, that it stands in.
+    /// The block body or file that directly contains the member.
     pub body: &'a Expr,
+    /// Whether the member must be a block or an argument after the upgrade.
     pub form: Form,
 }
 
@@ -58,15 +59,20 @@ pub struct Member<'a> {
 pub struct Node<'a> {
     pub member: Rc<Member<'a>>,
     pub expr: &'a Expr,
-    /// The expression around it. It is `None` for the argument's whole value.
+    /// The enclosing expression, or `None` if this is the argument's whole value.
     pub parent: Option<&'a Expr>,
-    /// Whether it is a key of a map.
+    /// Whether the expression is a map key.
     pub is_key: bool,
-    /// The outermost string that it is, or lies in.
-    pub string: Option<Span>,
+    /// The span of the outermost string or heredoc that contains the expression, or that is the
+    /// expression itself.
+    ///
+    /// In 0.11, references, calls and operators could appear only inside `"${ }"`. One that has no
+    /// enclosing string must have been written for a later release.
+    pub enclosing_string: Option<Span>,
 }
 
 impl<'a> Module<'a> {
+    /// Parses `sources`, and collects their members and nodes.
     pub fn read(
         directory: &'a Directory,
         sources: &[&'a SourceFile],
@@ -76,8 +82,11 @@ impl<'a> Module<'a> {
         let mut module = Self {
             directory,
             target,
-            is_legacy,
-            is_modern: false,
+            dialect: if is_legacy {
+                Dialect::Legacy
+            } else {
+                Dialect::Undetermined
+            },
             unreadable_file: None,
             files: Vec::new(),
             members: Vec::new(),
@@ -90,30 +99,33 @@ impl<'a> Module<'a> {
         module
     }
 
-    /// Returns the block or the local at an address. Override files are left out.
+    /// Returns the block or local declared at `address`. Override files are ignored.
     pub fn declaration(&self, address: &str) -> Option<&Member<'a>> {
         self.declarations.get(address).map(Rc::as_ref)
     }
 
-    /// Returns the block or the local that an expression refers to as a whole.
+    /// Returns the block or local that a reference names exactly. For example, `aws_vpc.main`
+    /// resolves, but `aws_vpc.main.id` does not.
     pub fn resolve(&self, reference: &Expr) -> Option<&Member<'a>> {
         self.declaration(&plain_names(reference)?.join("."))
     }
 
     /// Returns the value of the local, or the default of the variable, that an expression names.
     pub fn value_of(&self, reference: &Expr) -> Option<&'a Expr> {
-        let declared = self.resolve(reference)?;
-        match declared.top_level.name {
-            "locals" => Some(declared.entry.value),
-            "variable" => Some(declared.get("default")?.value),
+        let declaration = self.resolve(reference)?;
+        match declaration.top_level.name {
+            "locals" => Some(declaration.entry.value),
+            "variable" => Some(declaration.get("default")?.value),
             _ => None,
         }
     }
 
     /// Returns the members called `name` inside blocks of the kinds in `path`.
     pub fn members_at(&self, path: &[&str], name: &str) -> impl Iterator<Item = &Member<'a>> {
-        let members = self.members.iter().map(Rc::as_ref);
-        members.filter(move |member| member.is(path, name))
+        self.members
+            .iter()
+            .map(Rc::as_ref)
+            .filter(move |member| member.is(path, name))
     }
 
     /// Returns the expressions that the engine evaluates.
@@ -153,8 +165,8 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Adds a member and all that it holds. `schema_path` leads to its contents in the provider's
-    /// schema.
+    /// Adds a member and, recursively, its contents. `schema_path` is the path of those contents in
+    /// the provider's schema.
     fn add_member(&mut self, member: Rc<Member<'a>>, schema_path: &[&'a str]) {
         if let Some(address) = member.declared_address() {
             self.declarations.entry(address).or_insert(member.clone());
@@ -171,7 +183,7 @@ impl<'a> Module<'a> {
                 member,
                 parent: None,
                 is_key: false,
-                string: None,
+                enclosing_string: None,
             });
         }
     }
@@ -180,7 +192,7 @@ impl<'a> Module<'a> {
         let surroundings = Surroundings {
             directory: self.directory,
             source: block.source,
-            is_legacy: self.is_legacy,
+            is_legacy: self.dialect == Dialect::Legacy,
             top_level: block.top_level,
             path: schema_path,
         };
@@ -195,7 +207,7 @@ impl<'a> Module<'a> {
                 body,
                 form: nested_form(&surroundings, entry),
             };
-            // The schema knows the `content` of a `dynamic` block by that block's label.
+            // In the schema, the `content` of `dynamic "x"` is found under the name `x`.
             let inner_path = match schema_path {
                 [outer @ .., "dynamic"] => [outer, &[block.entry.label(0)]].concat(),
                 _ => [schema_path, &[entry.name]].concat(),
@@ -204,17 +216,18 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Adds an expression and all its parts.
+    /// Adds an expression and, recursively, its subexpressions.
     fn add_node(&mut self, mut node: Node<'a>) {
         let member = node.member.clone();
         let expr = node.expr;
-        if node.string.is_none() && member.source.is_string(expr.span) {
-            node.string = Some(expr.span);
+        if node.enclosing_string.is_none() && member.source.is_string(expr.span) {
+            node.enclosing_string = Some(expr.span);
         }
-        let string = node.string;
+        let enclosing_string = node.enclosing_string;
         self.nodes.push(node);
 
         for (index, child) in expr.children.iter().enumerate() {
+            // The children of an object alternate between keys and values.
             let is_key = expr.kind == ExpressionKind::Object && index % 2 == 0;
             if is_key && !is_evaluated_key(member.source, child) {
                 continue;
@@ -224,13 +237,14 @@ impl<'a> Module<'a> {
                 expr: child,
                 parent: Some(expr),
                 is_key,
-                string,
+                enclosing_string,
             });
         }
     }
 }
 
-/// Returns whether a key of a map is an expression. A bare key is a name, whatever it looks like.
+/// Returns whether a map key is evaluated as an expression, which requires quotes or parentheses.
+/// Any other key is a literal name.
 fn is_evaluated_key(source: &SourceFile, key: &Expr) -> bool {
     key.kind != ExpressionKind::Sequence && source.slice(key.span).starts_with(['"', '('])
 }
@@ -250,7 +264,7 @@ impl<'a> Member<'a> {
         self.path == path && self.entry.name == name
     }
 
-    /// Returns the value as it is written.
+    /// Returns the source text of the value.
     pub fn value_text(&self) -> &'a str {
         self.source.slice(self.entry.value.span)
     }
@@ -260,23 +274,28 @@ impl<'a> Member<'a> {
         self.entry.get(self.source, name)
     }
 
-    /// Returns the local name of the provider behind the top-level block.
+    /// Returns the local name of the provider that the top-level block uses or configures.
     pub fn provider(&self) -> Option<&'a str> {
         self.top_level.provider(self.source)
     }
 
-    /// Starts an error at a span in the member's file.
-    pub fn error(&self, rule: &'static str, at: Span, message: impl Into<String>) -> Proposal<'a> {
-        Proposal::error(rule, self.source, &self.address, at, message)
+    /// Creates an error proposal at a span in the member's file.
+    pub fn error(
+        &self,
+        rule: &'static str,
+        at: Span,
+        message: impl Into<String>,
+    ) -> UpgradeProposal<'a> {
+        UpgradeProposal::error(rule, self.source, &self.address, at, message)
     }
 
-    /// Starts a warning at a span in the member's file.
+    /// Creates a warning proposal at a span in the member's file.
     pub fn warning(
         &self,
         rule: &'static str,
         at: Span,
         message: impl Into<String>,
-    ) -> Proposal<'a> {
+    ) -> UpgradeProposal<'a> {
         self.error(rule, at, message)
             .with_severity(Severity::Warning)
     }
@@ -293,7 +312,8 @@ impl<'a> Member<'a> {
         }
     }
 
-    /// Returns whether the engine evaluates the value. It does not evaluate types or addresses.
+    /// Returns whether Terraform evaluates the member's value. Type constraints and addresses, as
+    /// in `depends_on`, are not evaluated.
     fn is_evaluated(&self) -> bool {
         let is_type = self.is(&["variable"], "type") || self.is(&["output"], "type");
         let is_address = matches!(
@@ -312,12 +332,12 @@ impl<'a> Node<'a> {
 
     /// Returns the span of the expression, without the parentheses and the `"${ }"` around it.
     pub fn bare_span(&self) -> Span {
-        self.source().bare(self.expr.span)
+        self.source().strip_wrappers(self.expr.span)
     }
 
-    /// Returns whether the expression is a whole string that lies in no other.
+    /// Returns whether the expression is a string that is not nested in another string.
     pub fn is_outermost_string(&self) -> bool {
-        self.string == Some(self.expr.span)
+        self.enclosing_string == Some(self.expr.span)
     }
 
     pub fn parent_kind(&self) -> Option<&'a ExpressionKind> {
@@ -340,13 +360,13 @@ impl<'a> Node<'a> {
         self.parent_kind() == Some(&ExpressionKind::Conditional) && self.is_first_operand()
     }
 
-    /// Starts an error at the expression.
-    pub fn error(&self, rule: &'static str, message: impl Into<String>) -> Proposal<'a> {
+    /// Creates an error proposal at the expression.
+    pub fn error(&self, rule: &'static str, message: impl Into<String>) -> UpgradeProposal<'a> {
         self.member.error(rule, self.bare_span(), message)
     }
 
-    /// Starts a warning at the expression.
-    pub fn warning(&self, rule: &'static str, message: impl Into<String>) -> Proposal<'a> {
+    /// Creates a warning proposal at the expression.
+    pub fn warning(&self, rule: &'static str, message: impl Into<String>) -> UpgradeProposal<'a> {
         self.member.warning(rule, self.bare_span(), message)
     }
 }

@@ -1,42 +1,49 @@
-//! A finding of the upgrade with its edits, before the edits of all rules are fitted together.
+//! Defines the draft findings that the upgrade rules create.
+//!
+//! A *proposal* is a finding together with the text edits that fix it. Rules construct one with the
+//! builder methods here. Once all rules have run, `merge` combines the edits of all proposals and
+//! converts them into findings.
 
 use regraft_sdk::{Edit, Fix, Location, Severity, Span};
 
 use super::source::SourceFile;
 
-pub struct Proposal<'a> {
+/// A draft finding whose edits have not yet been combined with those of other rules.
+pub struct UpgradeProposal<'a> {
     pub rule: &'static str,
     pub severity: Severity,
     pub source: &'a SourceFile,
     pub span: Span,
-    /// The address of the top-level block that it is about.
+    /// The address of the top-level block that the finding is about.
     pub address: String,
     pub message: String,
-    /// The edits that need no fitting together.
+    /// The replacements and removals, which go into the patch unchanged.
     pub edits: Vec<Edit>,
+    /// The insertions, which `merge` joins with any others at the same offset.
     pub insertions: Vec<Insertion>,
+    /// A remark that is shown to the user with the patch.
     pub note: Option<&'static str>,
-    /// What the finding offers in place of a patch.
+    /// Manual advice, or the reason why the patch is blocked. If set, this replaces the patch.
     pub refusal: Option<Fix>,
-    /// Whether the result also runs on 0.11, so that the patch needs no `--to`.
+    /// Whether the patched code also runs on 0.11, so that the patch does not require `--to`.
     pub suits_any_version: bool,
-    /// Whether the file does not parse until a person acts.
+    /// Whether the file will not parse until the user fixes this problem manually.
     pub leaves_file_broken: bool,
-    /// An argument through which the changed value may reach a state.
+    /// The location of an argument through which the changed value may be stored in the state.
     pub stored_at: Option<Location>,
 }
 
 /// Text to insert in the proposal's file.
 pub struct Insertion {
     pub offset: u32,
-    /// Orders the insertions at one offset: first the ends of wrappers, with negative ranks, then
-    /// plain text, with zero, and then the starts of wrappers.
+    /// The sort key among insertions at the same offset. The closing text of a wrapper, such as
+    /// `)`, is negative. Plain text is zero. The opening text, such as `floor(`, is positive.
     pub rank: i64,
     pub text: String,
 }
 
-impl<'a> Proposal<'a> {
-    /// Starts an error that has no edits yet.
+impl<'a> UpgradeProposal<'a> {
+    /// Creates a proposal with error severity and no edits.
     pub fn error(
         rule: &'static str,
         source: &'a SourceFile,
@@ -61,7 +68,7 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    /// Adds an edit that puts text in place of a span, unless that would change nothing.
+    /// Adds an edit that replaces `span` with `text`, unless that would change nothing.
     pub fn replace(&mut self, span: Span, text: impl Into<String>) {
         let text = text.into();
         if span.start == span.end {
@@ -77,20 +84,23 @@ impl<'a> Proposal<'a> {
     }
 
     /// Returns the proposal with [`Self::replace`] applied.
-    pub fn replacing(mut self, span: Span, text: impl Into<String>) -> Self {
+    pub fn with_replacement(mut self, span: Span, text: impl Into<String>) -> Self {
         self.replace(span, text);
         self
     }
 
     /// Returns the proposal with [`Self::insert`] applied.
-    pub fn inserting(mut self, offset: u32, text: impl Into<String>) -> Self {
+    pub fn with_insertion(mut self, offset: u32, text: impl Into<String>) -> Self {
         self.insert(offset, text);
         self
     }
 
-    /// Returns the proposal with text inserted on both sides of a span. Where several wrappers
-    /// meet, the wider one goes outside.
-    pub fn wrapping(mut self, span: Span, before: &str, after: &str) -> Self {
+    /// Adds edits that insert `before` and `after` around `span`, and returns the proposal.
+    ///
+    /// For example, `"floor("` and `")"` turn `a / b` into `floor(a / b)`. If several wrappers
+    /// start or end at the same offset, the one with the wider span is placed outside.
+    pub fn with_text_around(mut self, span: Span, before: &str, after: &str) -> Self {
+        // A narrower span gets a higher rank, so its wrapper opens later and closes earlier.
         let narrowness = i64::from(u32::MAX - (span.end - span.start));
         self.insert_ranked(span.start, narrowness, before.to_owned());
         self.insert_ranked(span.end, -narrowness, after.to_owned());
@@ -107,7 +117,7 @@ impl<'a> Proposal<'a> {
         self
     }
 
-    /// Drops the edits, and tells a person what to do instead.
+    /// Discards the edits, and attaches advice on how to fix the problem manually.
     pub fn manual(mut self, advice: impl Into<String>) -> Self {
         self.refusal = Some(Fix::Manual(advice.into()));
         self.edits.clear();
@@ -115,13 +125,14 @@ impl<'a> Proposal<'a> {
         self
     }
 
-    /// Does as [`Self::manual`], for a problem that may be why the file does not parse.
+    /// Attaches advice like [`Self::manual`], for a problem that may be the reason why the file
+    /// does not parse.
     pub fn manual_syntax_error(mut self, advice: impl Into<String>) -> Self {
         self.leaves_file_broken = !self.source.parses;
         self.manual(advice)
     }
 
-    /// Withholds the patch for a reason. A proposal that already has none stays as it is.
+    /// Blocks the patch with the given reason, unless the proposal is already manual or blocked.
     pub fn refuse(&mut self, reason: String) {
         self.refusal.get_or_insert(Fix::Blocked(reason));
     }

@@ -1,4 +1,8 @@
-//! The text of a file, and what lies between the nodes of its syntax tree.
+//! Provides access to the source text of a Terraform file.
+//!
+//! The syntax tree omits comments, commas, whitespace, parentheses and the `"${ }"` around a single
+//! expression. The upgrade rules need their positions to make edits, so the helpers here find them
+//! by scanning the text. A *gap* is the text between two tokens.
 
 use std::cell::OnceCell;
 
@@ -6,6 +10,7 @@ use regraft_sdk::{Directory, Expr, File, Location, Span};
 
 use crate::support::hcl::is_identifier_char;
 
+/// A `.tf` or `.tofu` file, with its text and its lazily loaded syntax tree.
 pub struct SourceFile {
     pub path: String,
     pub text: String,
@@ -14,7 +19,7 @@ pub struct SourceFile {
     tree: OnceCell<Option<Expr>>,
 }
 
-/// What the bytes between two tokens hold, apart from white space and `=`.
+/// The comments, commas and first line break between two tokens.
 #[derive(Default)]
 pub struct Gap {
     /// The comments, without their line breaks.
@@ -28,7 +33,7 @@ pub fn span(start: u32, end: u32) -> Span {
     Span { start, end }
 }
 
-/// Returns the span of `length` bytes from `start` on.
+/// Returns the span of `length` bytes that begins at `start`.
 pub fn span_of_length(start: u32, length: usize) -> Span {
     span(start, start + length as u32)
 }
@@ -41,20 +46,20 @@ pub fn starts_like_identifier(text: &str) -> bool {
     text.starts_with(char::is_alphabetic) || text.starts_with('_')
 }
 
-/// Returns whether `word` is in a list of words that is written as one string.
+/// Returns whether the whitespace-separated `list` contains `word`.
 pub fn is_listed(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
 
 impl Gap {
-    /// Returns whether a comment or a comma of the gap stands on a later line than its start.
+    /// Returns whether `token`, a comment or comma in this gap, comes after a line break.
     pub fn is_on_later_line(&self, token: Span) -> bool {
         self.line_break.is_some_and(|offset| offset < token.start)
     }
 }
 
 impl SourceFile {
-    /// Reads the code of a directory, except for JSON.
+    /// Reads the `.tf` and `.tofu` files of a directory. JSON files are skipped.
     pub fn read_all(directory: &Directory, files: &[File]) -> Vec<Self> {
         let mut sources = Vec::new();
         for file in files {
@@ -72,7 +77,8 @@ impl SourceFile {
         sources
     }
 
-    /// Returns the whole file as an object. Returns `None` if neither grammar accepts it.
+    /// Returns the file's syntax tree, whose root is an object. Returns `None` if the file parses
+    /// with neither the 0.11 grammar nor the current one.
     pub fn tree(&self, directory: &Directory) -> Option<&Expr> {
         self.tree
             .get_or_init(|| directory.tree(&self.path))
@@ -88,6 +94,7 @@ impl SourceFile {
         self.path.ends_with("override.tf")
     }
 
+    /// Converts a span into a location in this file.
     pub fn at(&self, span: Span) -> Location {
         Location {
             path: self.path.clone(),
@@ -95,7 +102,7 @@ impl SourceFile {
         }
     }
 
-    /// Returns the text of a span, or an empty text if the span is not valid.
+    /// Returns the text of a span, or an empty string if the span is invalid.
     pub fn slice(&self, span: Span) -> &str {
         self.text.get(span.range()).unwrap_or_default()
     }
@@ -109,7 +116,7 @@ impl SourceFile {
         self.slice(span).contains('\n')
     }
 
-    /// Returns the white space at the start of the line that holds an offset.
+    /// Returns the indentation of the line that contains `offset`.
     pub fn indent(&self, offset: u32) -> &str {
         let line = self.before(offset).rsplit('\n').next().unwrap_or_default();
         &line[..line.len() - line.trim_start().len()]
@@ -133,14 +140,14 @@ impl SourceFile {
         span(token.start, end as u32)
     }
 
-    /// Shrinks a span by the white space at its ends.
+    /// Returns the span without its leading and trailing whitespace.
     pub fn trim(&self, whole: Span) -> Span {
         let text = self.slice(whole);
         let start = whole.end - text.trim_start().len() as u32;
         span_of_length(start, text.trim().len())
     }
 
-    /// Scans the bytes between two tokens.
+    /// Finds the comments, commas and first line break between two tokens.
     pub fn gap(&self, between: Span) -> Gap {
         let bytes = self.slice(between).as_bytes();
         let mut gap = Gap::default();
@@ -163,7 +170,7 @@ impl SourceFile {
         gap
     }
 
-    /// Returns whether the bytes between two tokens hold a comment.
+    /// Returns whether there is a comment between two tokens.
     pub fn has_comment(&self, between: Span) -> bool {
         !self.gap(between).comments.is_empty()
     }
@@ -179,7 +186,9 @@ impl SourceFile {
             || (self.is_quoted(whole) && self.find_end(whole.start) == Some(whole.end))
     }
 
-    /// Returns what stands between `"${` and `}"`, if a string is just one interpolation.
+    /// Returns the span between `"${` and `}"`, if the string consists of a single interpolation.
+    ///
+    /// For `"${var.a}"` this is the span of `var.a`. For `"x-${var.a}"` the result is `None`.
     pub fn sole_interpolation(&self, whole: Span) -> Option<Span> {
         if !self.slice(whole).starts_with("\"${") {
             return None;
@@ -188,18 +197,22 @@ impl SourceFile {
         (interpolation_end == whole.end - 1).then(|| span(whole.start + 3, whole.end - 2))
     }
 
-    /// Shrinks the span of an expression by the parentheses and the `"${ }"` around it.
-    pub fn bare(&self, whole: Span) -> Span {
-        if let Some(inside) = self.sole_interpolation(whole) {
-            return self.bare(self.trim(inside));
+    /// Returns the span of an expression without any parentheses and `"${ }"` around it.
+    ///
+    /// For `"${(a + b)}"` this is the span of `a + b`.
+    pub fn strip_wrappers(&self, whole: Span) -> Span {
+        if let Some(inner_span) = self.sole_interpolation(whole) {
+            return self.strip_wrappers(self.trim(inner_span));
         }
         if self.slice(whole).starts_with('(') && self.find_end(whole.start) == Some(whole.end) {
-            return self.bare(self.trim(span(whole.start + 1, whole.end - 1)));
+            return self.strip_wrappers(self.trim(span(whole.start + 1, whole.end - 1)));
         }
         whole
     }
 
-    /// Returns the parts of a string or a heredoc that lie outside its interpolations.
+    /// Returns the parts of a string or heredoc that are outside its interpolations.
+    ///
+    /// For `"a${b}c"` these are `"a` and `c"`, including the quotes.
     pub fn literal_parts(&self, whole: Span) -> Vec<Span> {
         let has_escapes = self.is_quoted(whole);
         let mut parts = Vec::new();
@@ -223,27 +236,30 @@ impl SourceFile {
         parts
     }
 
-    /// Returns the offset just after the string, the parentheses or the braces that open at
-    /// `start`. Returns `None` if they are not closed.
+    /// Returns the offset just after the delimiter that closes the quote, parenthesis or brace at
+    /// `start`. Returns `None` if there is no closing delimiter.
     fn find_end(&self, start: u32) -> Option<u32> {
         let bytes = self.text.as_bytes();
-        let mut open = vec![*bytes.get(start as usize)?];
+        let mut open_delimiters = vec![*bytes.get(start as usize)?];
         let mut offset = start as usize + 1;
 
-        while let Some(&innermost) = open.last() {
+        while let Some(&innermost) = open_delimiters.last() {
             let mut length = 1;
             match (innermost, bytes.get(offset..)?) {
                 (_, []) => return None,
+                // In a string, skip escapes and enter interpolations.
                 (b'"', [b'\\', ..] | [b'$', b'$', ..] | [b'%', b'%', ..]) => length = 2,
                 (b'"', [b'$', b'{', ..]) => {
-                    open.push(b'{');
+                    open_delimiters.push(b'{');
                     length = 2;
                 }
+                // The innermost delimiter is closed.
                 (b'"', [b'"', ..]) | (b'{', [b'}', ..]) | (b'(', [b')', ..]) => {
-                    open.pop();
+                    open_delimiters.pop();
                 }
                 (b'"', _) => {}
-                (_, [opener @ (b'"' | b'{' | b'('), ..]) => open.push(*opener),
+                // Outside a string, track nested delimiters and skip comments.
+                (_, [opener @ (b'"' | b'{' | b'('), ..]) => open_delimiters.push(*opener),
                 (_, rest) => length = comment_length(rest).unwrap_or(1),
             }
             offset += length;
@@ -256,10 +272,10 @@ impl SourceFile {
 fn comment_length(text: &[u8]) -> Option<usize> {
     let end = match text {
         [b'#', ..] | [b'/', b'/', ..] => text.iter().position(|byte| b"\r\n".contains(byte)),
-        [b'/', b'*', rest @ ..] => {
-            let inside = rest.windows(2).position(|pair| pair == b"*/");
-            inside.map(|length| length + "/**/".len())
-        }
+        [b'/', b'*', rest @ ..] => rest
+            .windows(2)
+            .position(|pair| pair == b"*/")
+            .map(|length| length + "/**/".len()),
         _ => return None,
     };
     Some(end.unwrap_or(text.len()))

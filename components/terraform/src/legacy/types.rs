@@ -1,24 +1,30 @@
-//! Infers the type that an expression has in the current language, as far as the code shows it.
+//! Infers the type of an expression in the current language, where it is statically known.
+//!
+//! The `changed-value` and `nested-list` rules use the result to decide whether an expression
+//! depended on the implicit conversions of 0.11. A *loose* type is one that 0.11 converted to a
+//! string, and that later releases do not convert.
 
 use regraft_sdk::{Expr, ExpressionKind, ResultType, Shape};
 
+use super::detect::Dialect;
 use super::module::{Member, Module};
 
-/// How deep the inference goes into an expression, and through the locals that it refers to.
+/// The recursion limit for subexpressions and referenced locals.
 const MAX_DEPTH: usize = 16;
 
+/// The inferred type of an expression.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Type {
     Text,
     Number,
     Bool,
-    /// A variable or a local that is given a bare `true` or `false`. 0.11 turned those into `"1"`
-    /// and `"0"`.
+    /// A variable or local that is set to an unquoted `true` or `false`, which 0.11 converted to
+    /// `"1"` or `"0"`.
     LooseBool,
-    /// A variable with no type and a number for its default. In 0.11 it was a string, and now it is
-    /// whatever it is given.
+    /// An untyped variable with a numeric default. In 0.11 this was a string, and now it has the
+    /// type of whichever value is assigned.
     LooseNumber,
-    /// Some other value that is no collection.
+    /// A string, number or boolean whose exact type is unknown.
     Scalar,
     List,
     ListOfLists,
@@ -26,6 +32,7 @@ pub enum Type {
     Unknown,
 }
 
+/// Infers the type of `expr`, following references to variables and locals.
 pub fn infer_type(module: &Module, expr: &Expr) -> Type {
     infer(module, expr, 0)
 }
@@ -71,7 +78,7 @@ fn infer_conditional(module: &Module, conditional: &Expr, depth: usize) -> Type 
 
     if if_true == if_false {
         if_true
-    } else if module.is_legacy || if_true == Type::Text || if_false == Type::Text {
+    } else if module.dialect == Dialect::Legacy || if_true == Type::Text || if_false == Type::Text {
         // 0.11 could choose only between scalars.
         Type::Scalar
     } else {
@@ -88,8 +95,8 @@ fn infer_call(module: &Module, call: &Expr, name: &str, depth: usize) -> Type {
         {
             Type::ListOfLists
         }
-        // In 0.11 these three gave only strings.
-        "coalesce" | "element" | "lookup" if module.is_legacy => Type::Scalar,
+        // In 0.11 these three functions returned only strings.
+        "coalesce" | "element" | "lookup" if module.dialect == Dialect::Legacy => Type::Scalar,
         _ => match ResultType::of_function(name) {
             Some(ResultType::Text) => Type::Text,
             Some(ResultType::Number) => Type::Number,
@@ -142,11 +149,12 @@ fn attribute_shape(module: &Module, resource: &Member, name: &str) -> Option<Sha
 }
 
 fn infer_variable(module: &Module, variable: &Member) -> Type {
-    // Only the outermost part of the default is looked at.
+    // Starting at `MAX_DEPTH` limits the inference to the outermost expression of the default.
     let default = variable
         .get("default")
         .map(|default| infer(module, default.value, MAX_DEPTH));
 
+    // Use the declared type if there is one, and otherwise the type of the default.
     match (declared_type(variable), default) {
         (_, Some(Type::ListOfLists)) => Type::ListOfLists,
         (Some("list" | "set" | "tuple"), _) | (None, Some(Type::List)) => Type::List,
@@ -159,18 +167,18 @@ fn infer_variable(module: &Module, variable: &Member) -> Type {
         (None, Some(Type::Number)) => Type::LooseNumber,
         (None, Some(Type::Text)) => Type::Scalar,
         // In 0.11, a variable with no type and no default had to be a string.
-        (None, None) if module.is_legacy => Type::Scalar,
+        (None, None) if module.dialect == Dialect::Legacy => Type::Scalar,
         _ => Type::Unknown,
     }
 }
 
 /// Returns the first word of a variable's type: `list` for both `"list"` and `list(string)`.
 fn declared_type<'a>(variable: &Member<'a>) -> Option<&'a str> {
-    let written = variable.source.slice(variable.get("type")?.value.span);
-    written.trim_matches('"').split('(').next()
+    let type_text = variable.source.slice(variable.get("type")?.value.span);
+    type_text.trim_matches('"').split('(').next()
 }
 
-/// Returns whether a call or a tfvars file sets a variable to a bare boolean.
+/// Returns whether a module call or tfvars file sets the variable to an unquoted boolean.
 fn is_given_boolean(module: &Module, variable: &Member) -> bool {
     let values = module.directory.values_of(&variable.address);
     values
@@ -178,8 +186,10 @@ fn is_given_boolean(module: &Module, variable: &Member) -> bool {
         .any(|value| matches!(value.kind, ExpressionKind::Boolean(_)))
 }
 
-/// Returns whether a traversal goes through a splat. An index inside one applies to each element,
-/// so only an index at the very end picks from the list.
+/// Returns whether a traversal contains a splat, as `a.*.b` does.
+///
+/// An index in the middle of the traversal applies to each element. Only an index at the very end
+/// selects from the list.
 fn has_splat(expr: &Expr) -> bool {
     match expr.kind {
         ExpressionKind::Splat => true,

@@ -1,5 +1,6 @@
-//! Finds a block that is written as an argument, and a map that is written as a block. 0.11 took
-//! either for the other, and later releases reject the wrong one.
+//! Finds blocks that are written as arguments, and maps that are written as blocks. 0.11 accepted
+//! either syntax for both, and later releases reject the wrong one. `form` decides which syntax is
+//! correct, and this rule rewrites the code.
 //!
 //! ```hcl
 //! tags { Name = "web" }           # becomes tags = { Name = "web" }
@@ -12,34 +13,40 @@ use crate::legacy::form::Form;
 use crate::legacy::key_value::{KeyValue, entries};
 use crate::legacy::layout::{BodyLayout, indentation, join_key_and_value};
 use crate::legacy::module::{Member, Module};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::{SourceFile, span};
 
 pub const ID: &str = "terraform/block-or-attribute";
 pub const PAGE: &str = include_str!("block_or_attribute.md");
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for member in &module.members {
+        // Compare how the member is written with what it must be after the upgrade.
         match (member.entry.is_block(), member.becomes_block()) {
             (true, false) if is_first_block_of_its_name(member) => {
                 proposals.push(convert_to_map(member));
             }
             (false, true) => proposals.push(convert_to_blocks(member)),
-            (false, false) if member.form == Form::Block => proposals.push(computed_block(member)),
+            // The member must be a block, but has a computed value with no body to convert.
+            (false, false) if member.form == Form::Block => {
+                proposals.push(report_computed_block(member))
+            }
             _ => {}
         }
     }
 }
 
-/// 0.11 merged several blocks of one name into one map, so the first is reported for all of them.
+/// Returns whether no earlier sibling block has the member's name.
+///
+/// 0.11 merged all blocks with the same name into one map, so only the first is reported.
 fn is_first_block_of_its_name(member: &Member) -> bool {
     let mut siblings = entries(member.source, member.body);
     let first = siblings.find(|entry| entry.is_block() && entry.name == member.entry.name);
     first.is_some_and(|first| std::ptr::eq(first.key, member.entry.key))
 }
 
-/// Turns a block, and the blocks of its name that follow it, into one map.
-fn convert_to_map<'a>(member: &Member<'a>) -> Proposal<'a> {
+/// Converts a block, and any following blocks with the same name, into one map.
+fn convert_to_map<'a>(member: &Member<'a>) -> UpgradeProposal<'a> {
     let KeyValue { name, key, value } = member.entry;
     let message = format!("`{name}` is a map, and is written as a block");
     let mut proposal = member.error(ID, key.span, message);
@@ -64,7 +71,7 @@ fn convert_to_map<'a>(member: &Member<'a>) -> Proposal<'a> {
     proposal
 }
 
-/// Returns whether `parts` are blocks of several lines that directly follow one another.
+/// Returns whether `parts` are consecutive multi-line blocks, which can be merged automatically.
 fn can_merge(member: &Member, parts: &[KeyValue]) -> bool {
     let source = member.source;
     let name = member.entry.name;
@@ -77,37 +84,46 @@ fn can_merge(member: &Member, parts: &[KeyValue]) -> bool {
             .all(|part| part.is_block() && source.is_multiline(part.value.span))
         && parts
             .windows(2)
-            .all(|pair| follows_plainly(source, pair[0], pair[1]))
+            .all(|pair| is_mergeable_pair(source, pair[0], pair[1]))
 }
 
 /// Returns whether `next` starts on a later line, with no comma before it and no labels or quotes.
-fn follows_plainly(source: &SourceFile, previous: KeyValue, next: KeyValue) -> bool {
+fn is_mergeable_pair(source: &SourceFile, previous: KeyValue, next: KeyValue) -> bool {
     let gap = source.gap(span(previous.value.span.end, next.key.span.start));
     gap.line_break.is_some() && gap.commas.is_empty() && source.slice(next.key.span) == next.name
 }
 
-/// Takes away the `} name {` between two bodies, and keeps the comments that stand there.
-fn merge_bodies(proposal: &mut Proposal, key: Span, first: Span, second: Span) {
+/// Merges two bodies by removing the `} name {` between them. Comments in that text are kept.
+fn merge_bodies(proposal: &mut UpgradeProposal, key: Span, first: Span, second: Span) {
     let source = proposal.source;
-    let seam = span(first.end - 1, second.start + 1);
+    let boundary = span(first.end - 1, second.start + 1);
     let new_line = format!("\n{}  ", source.indent(key.start));
 
     let mut text = String::new();
-    for comment in source.gap(seam).comments {
+    for comment in source.gap(boundary).comments {
         text += &new_line;
         text += source.slice(comment);
     }
-    let rest_of_line = source.slice(span(seam.end, second.end)).lines().next();
+    let rest_of_line = source.slice(span(boundary.end, second.end)).lines().next();
     if !rest_of_line.unwrap_or_default().trim().is_empty() {
         text += &new_line;
     }
 
-    let content_end = source.before(seam.start).trim_end().len() as u32;
-    proposal.replace(span(content_end, seam.end), text);
+    let content_end = source.before(boundary.start).trim_end().len() as u32;
+    proposal.replace(span(content_end, boundary.end), text);
 }
 
-/// Turns an argument that holds an object, or a list of objects, into one block for each.
-fn convert_to_blocks<'a>(member: &Member<'a>) -> Proposal<'a> {
+/// Converts an argument that contains an object, or a list of objects, into one block per object.
+///
+/// ```hcl
+/// # Before
+/// ingress = [{ from_port = 80 }, { from_port = 443 }]
+///
+/// # After
+/// ingress { from_port = 80 }
+/// ingress { from_port = 443 }
+/// ```
+fn convert_to_blocks<'a>(member: &Member<'a>) -> UpgradeProposal<'a> {
     let KeyValue { name, key, value } = member.entry;
     let message = format!("`{name}` is a block, and is written as an argument");
     let mut proposal = member.error(ID, key.span, message);
@@ -123,22 +139,22 @@ fn convert_to_blocks<'a>(member: &Member<'a>) -> Proposal<'a> {
         reindent: value.kind != ExpressionKind::Object,
     };
     for (index, body) in bodies.iter().enumerate() {
-        // The header of the next block takes the place of the comma, and the last bracket goes.
+        // Replace the comma with the next block's header, or remove the final bracket.
         let (end, next_header) = match bodies.get(index + 1) {
             Some(next) => (next.span.start, format!("\n{indent}{name} ")),
             None => (value.span.end, String::new()),
         };
-        let after = span(body.span.end, end);
+        let after_body = span(body.span.end, end);
         proposal.replace(
-            after,
-            copy_comments(member.source, after, &indent) + &next_header,
+            after_body,
+            copy_comments(member.source, after_body, &indent) + &next_header,
         );
         layout.apply(&mut proposal, body);
     }
     proposal
 }
 
-/// Returns just the comments of a gap. One that had a line of its own keeps it.
+/// Returns the comments in `between` as text. A comment that was on its own line keeps that line.
 fn copy_comments(source: &SourceFile, between: Span, indent: &str) -> String {
     let gap = source.gap(between);
     let mut text = String::new();
@@ -153,7 +169,8 @@ fn copy_comments(source: &SourceFile, between: Span, indent: &str) -> String {
     text
 }
 
-fn computed_block<'a>(member: &Member<'a>) -> Proposal<'a> {
+/// Reports a block that is assigned an expression, as in `ingress = "${var.rules}"`.
+fn report_computed_block<'a>(member: &Member<'a>) -> UpgradeProposal<'a> {
     let name = member.entry.name;
     let message = format!("`{name}` is a block, and can no longer be given a value");
     let advice =

@@ -1,4 +1,5 @@
-//! Finds a bare map key with a dot in it. 0.11 took it for text, and later releases take it for a
+//! Finds unquoted map keys that contain a dot. 0.11 parsed such a key as a string, and later
+//! releases parse it as a reference. The patch quotes the key, unless it could be a valid
 //! reference.
 //!
 //! ```hcl
@@ -14,19 +15,19 @@ use regraft_sdk::{Directory, Span};
 
 use crate::legacy::key_value::entries;
 use crate::legacy::module::{Member, Module};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::starts_like_identifier;
 use crate::support::hcl::{is_identifier_char, local_address};
 
 pub const ID: &str = "terraform/dotted-key";
 pub const PAGE: &str = include_str!("dotted_key.md");
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
-    let declared = LazyCell::new(|| list_declared(module.directory));
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+    let declared_addresses = LazyCell::new(|| collect_declared_addresses(module.directory));
 
     for node in &module.nodes {
         let member = &node.member;
-        // The keys of `providers` are references, and right as they are.
+        // The keys of `providers` are references, and `type` is not a value, so skip both.
         if member.is(&["module"], "providers") || member.is(&["variable"], "type") {
             continue;
         }
@@ -40,9 +41,9 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
 
             // A variable's default cannot refer to anything.
             let may_be_reference = !member.is(&["variable"], "default")
-                && refers_to_something(module, member, key, &declared);
+                && refers_to_something(module, member, key, &declared_addresses);
             let mut proposal = if may_be_reference {
-                ambiguous_key(member, at, key)
+                report_ambiguous_key(member, at, key)
             } else {
                 quote_key(member, at, key)
             };
@@ -52,11 +53,13 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
     }
 }
 
-/// Returns whether the text of a file has a dotted word at the start of an entry, before a `=` or
-/// a `:`. This is much cheaper than reading its syntax tree.
+/// Returns whether a file may contain a dotted key before an `=` or a `:`.
+///
+/// This text scan is much cheaper than building the syntax tree.
 pub(super) fn may_occur(text: &str) -> bool {
     let bytes = text.as_bytes();
     for (offset, _) in text.match_indices('=').chain(text.match_indices(':')) {
+        // Skip the first character of `==`.
         let is_separator = !matches!(bytes.get(offset + 1), None | Some(b'='));
         if is_separator && ends_with_dotted_key(bytes[..offset].trim_ascii_end()) {
             return true;
@@ -65,6 +68,7 @@ pub(super) fn may_occur(text: &str) -> bool {
     false
 }
 
+/// Returns whether `text` ends with a dotted word at a position where a map entry can start.
 fn ends_with_dotted_key(text: &[u8]) -> bool {
     let length = text
         .iter()
@@ -85,13 +89,15 @@ fn is_dotted(key: &str) -> bool {
     key.contains('.') && key.bytes().all(is_key_byte) && starts_like_identifier(key)
 }
 
+/// Returns whether a byte can be part of an unquoted key such as `app.kubernetes.io/name`.
 fn is_key_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_-./".contains(&byte)
 }
 
-/// Lists the addresses that the files which parse declare, JSON included. [`Module`] knows those of
-/// the other files.
-fn list_declared(directory: &Directory) -> BTreeSet<String> {
+/// Returns the addresses declared in all files that the current grammar parses, including JSON.
+///
+/// Declarations in the remaining files are looked up in the [`Module`].
+fn collect_declared_addresses(directory: &Directory) -> BTreeSet<String> {
     let kinds = [
         "resource",
         "data",
@@ -117,16 +123,18 @@ fn list_declared(directory: &Directory) -> BTreeSet<String> {
     addresses.into_iter().collect()
 }
 
-/// Returns whether a key, read as a reference, names something that exists.
+/// Returns whether a key, parsed as a reference, refers to something that exists.
 fn refers_to_something(
     module: &Module,
     member: &Member,
     key: &str,
-    declared: &BTreeSet<String>,
+    declared_addresses: &BTreeSet<String>,
 ) -> bool {
     let names: Vec<&str> = key.split(['.', '/']).collect();
 
     let mut addresses = Vec::new();
+    // Handle built-in objects and loop variables, which have no declaration. Outputs and providers
+    // are declared, but cannot be referenced.
     match names[..] {
         ["each", "key" | "value", ..] | ["count", "index"] | ["self", ..] => return true,
         ["path", "module" | "root" | "cwd"] | ["terraform", "workspace" | "env"] => return true,
@@ -140,9 +148,9 @@ fn refers_to_something(
     for length in 2..=names.len().min(3) {
         addresses.push(names[..length].join("."));
     }
-    addresses
-        .iter()
-        .any(|address| declared.contains(address) || module.declaration(address).is_some())
+    addresses.iter().any(|address| {
+        declared_addresses.contains(address) || module.declaration(address).is_some()
+    })
 }
 
 /// Returns whether a `for` or a `dynamic` block in the same top-level block binds this name.
@@ -156,6 +164,8 @@ fn is_loop_symbol(member: &Member, name: &str) -> bool {
     words.windows(4).any(|window| binds(window, name))
 }
 
+/// Returns whether four consecutive words declare `name`, as in `for key, name in` or
+/// `dynamic "name"`.
 fn binds(words: &[&str], name: &str) -> bool {
     match *words {
         ["for", key, value, "in"] => key == name || value == name,
@@ -164,15 +174,15 @@ fn binds(words: &[&str], name: &str) -> bool {
     }
 }
 
-fn ambiguous_key<'a>(member: &Member<'a>, at: Span, key: &str) -> Proposal<'a> {
+fn report_ambiguous_key<'a>(member: &Member<'a>, at: Span, key: &str) -> UpgradeProposal<'a> {
     let message = format!("The key `{key}` was text in 0.11, and now is an ambiguous reference");
     let advice = format!("Write `\"{key}\"` to keep the text, or `({key})` to use the value.");
     member.error(ID, at, message).manual(advice)
 }
 
-fn quote_key<'a>(member: &Member<'a>, at: Span, key: &str) -> Proposal<'a> {
+fn quote_key<'a>(member: &Member<'a>, at: Span, key: &str) -> UpgradeProposal<'a> {
     let message = format!("The key `{key}` is read as a reference, and refers to nothing");
     member
         .error(ID, at, message)
-        .replacing(at, format!("\"{key}\""))
+        .with_replacement(at, format!("\"{key}\""))
 }

@@ -10,8 +10,9 @@
 
 use regraft_sdk::{Directory, Span};
 
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Member, Module, plain_names};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::is_identifier;
 use crate::support::hcl::span_contains;
 
@@ -31,9 +32,10 @@ const RESERVED_NAMES: [&str; 9] = [
     "version",
 ];
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for member in &module.members {
-        let found = match (&member.path[..], member.entry.name) {
+        // Select a check by the kinds of the enclosing blocks and the member's name.
+        let candidate = match (&member.path[..], member.entry.name) {
             ([], "resource" | "data" | "module" | "variable" | "output") => check_name(member),
             (["provider"], "alias") | (["resource" | "data"], "provider") => check_alias(member),
             (["module"], "count") => check_module_count(module, member),
@@ -42,14 +44,14 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
             (["resource"] | ["resource", "provisioner"], "connection") => check_connection(member),
             _ => None,
         };
-        if let Some(proposal) = found {
+        if let Some(proposal) = candidate {
             proposals.push(proposal);
         }
     }
 }
 
-/// Reports a block whose name is now reserved, or is no identifier.
-fn check_name<'a>(block: &Member<'a>) -> Option<Proposal<'a>> {
+/// Reports a block whose name is now reserved, or is not a valid identifier.
+fn check_name<'a>(block: &Member<'a>) -> Option<UpgradeProposal<'a>> {
     let label = block.entry.labels().last()?;
     let name = label.text()?;
 
@@ -74,8 +76,8 @@ fn check_name<'a>(block: &Member<'a>) -> Option<Proposal<'a>> {
     Some(block.error(ID, label.span, message).manual(advice))
 }
 
-/// Reports a provider's alias that has an interpolation in it.
-fn check_alias<'a>(alias: &Member<'a>) -> Option<Proposal<'a>> {
+/// Reports a provider alias that contains an interpolation.
+fn check_alias<'a>(alias: &Member<'a>) -> Option<UpgradeProposal<'a>> {
     let value = alias.entry.value;
     if !alias.source.is_string(value.span) || value.text().is_some() {
         return None;
@@ -88,14 +90,16 @@ fn check_alias<'a>(alias: &Member<'a>) -> Option<Proposal<'a>> {
     Some(alias.error(ID, value.span, message).manual(advice))
 }
 
-/// Reports the `count` of a module call, if it may have been meant as an input.
-fn check_module_count<'a>(module: &Module<'a>, count: &Member<'a>) -> Option<Proposal<'a>> {
+/// Reports `count` in a module call, if it may have been intended as an input variable.
+///
+/// 0.11 passed `count` to the module like any other argument. Later releases repeat the module.
+fn check_module_count<'a>(module: &Module<'a>, count: &Member<'a>) -> Option<UpgradeProposal<'a>> {
     let value = count.entry.value.span;
     let looks_like_input = match module.directory.called(count.top_level.label(0)) {
-        Some(called) => declares_variable(&called, "count"),
+        Some(called_module) => declares_variable(&called_module, "count"),
         None => count.source.sole_interpolation(value).is_some(),
     };
-    if !module.is_legacy && !looks_like_input {
+    if module.dialect != Dialect::Legacy && !looks_like_input {
         return None;
     }
 
@@ -111,7 +115,7 @@ fn declares_variable(directory: &Directory, name: &str) -> bool {
 }
 
 /// Puts `./` before the path of a local module.
-fn check_module_source<'a>(argument: &Member<'a>) -> Option<Proposal<'a>> {
+fn check_module_source<'a>(argument: &Member<'a>) -> Option<UpgradeProposal<'a>> {
     let value = argument.entry.value;
     if !argument.source.is_quoted(value.span) || !is_bare_path(value.text()?) {
         return None;
@@ -119,17 +123,20 @@ fn check_module_source<'a>(argument: &Member<'a>) -> Option<Proposal<'a>> {
 
     let message = "The path of a local module must start with `./` or `../`";
     let proposal = argument.error(ID, value.span, message);
-    Some(proposal.inserting(value.span.start + 1, "./"))
+    Some(proposal.with_insertion(value.span.start + 1, "./"))
 }
 
-/// Returns whether a module's source is a path such as `modules/app`. 0.11 took for a path whatever
-/// was neither a URL nor a registry address.
+/// Returns whether a module source is a local path without `./`, such as `modules/app`.
+///
+/// 0.11 treated any source as a path unless it was a URL or a registry address.
 fn is_bare_path(source: &str) -> bool {
     let package = source.split("//").next().unwrap_or_default();
     let parts: Vec<&str> = package.split('/').collect();
 
+    // These characters indicate a URL, an SSH address (`git@host:repo`) or a Windows path.
     let is_url = source.contains([':', '@', '\\']);
     let starts_with_plain_name = !parts[0].is_empty() && !parts[0].contains('.');
+    // A registry address has the form `namespace/name/provider`.
     let is_registry_address = parts.len() == 3;
     starts_with_plain_name && !is_url && !is_registry_address
 }
@@ -139,7 +146,7 @@ fn is_bare_path(source: &str) -> bool {
 fn check_destroy_provisioner<'a>(
     module: &Module<'a>,
     provisioner: &Member<'a>,
-) -> Option<Proposal<'a>> {
+) -> Option<UpgradeProposal<'a>> {
     let source = provisioner.source;
     let when = source.slice(provisioner.get("when")?.value.span);
     if when.trim_matches('"') != "destroy" {
@@ -158,13 +165,17 @@ fn check_destroy_provisioner<'a>(
             && module.resolve(node.expr).is_some()
         {
             let address = plain_names(node.expr)?.join(".");
-            return Some(reference_on_destroy(provisioner, at, &address));
+            return Some(report_reference_on_destroy(provisioner, at, &address));
         }
     }
     None
 }
 
-fn reference_on_destroy<'a>(provisioner: &Member<'a>, at: Span, address: &str) -> Proposal<'a> {
+fn report_reference_on_destroy<'a>(
+    provisioner: &Member<'a>,
+    at: Span,
+    address: &str,
+) -> UpgradeProposal<'a> {
     let message = format!("A destroy provisioner can no longer use `{address}`");
     let advice = "It may use only `self`, `count.index` and `each.key`. Keep the value in an \
                   attribute and read it from `self`. Adding it to `triggers` replaces the \
@@ -173,10 +184,11 @@ fn reference_on_destroy<'a>(provisioner: &Member<'a>, at: Span, address: &str) -
 }
 
 /// Reports a `connection` that has no `host`, and inherits none from its resource.
-fn check_connection<'a>(connection: &Member<'a>) -> Option<Proposal<'a>> {
+fn check_connection<'a>(connection: &Member<'a>) -> Option<UpgradeProposal<'a>> {
     let source = connection.source;
-    let shared = connection.top_level.get(source, "connection");
-    let inherits_host = shared.is_some_and(|shared| shared.get(source, "host").is_some());
+    let resource_connection = connection.top_level.get(source, "connection");
+    let inherits_host = resource_connection
+        .is_some_and(|resource_connection| resource_connection.get(source, "host").is_some());
     if inherits_host || connection.get("host").is_some() {
         return None;
     }

@@ -9,7 +9,7 @@
 use regraft_sdk::ExpressionKind;
 
 use crate::legacy::module::{Member, Module, Node, plain_names};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::span_of_length;
 
 pub const ID: &str = "terraform/legacy-reference";
@@ -19,28 +19,34 @@ pub const PAGE: &str = include_str!("legacy_reference.md");
 const REMOTE_STATE_ATTRIBUTES: [&str; 5] =
     ["backend", "config", "defaults", "outputs", "workspace"];
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for node in module.evaluated_nodes() {
         let Some(names) = plain_names(node.expr) else {
             continue;
         };
         let reference = names.join(".");
 
-        let found = if reference == "terraform.env" {
+        let candidate = if reference == "terraform.env" {
             Some(rename_env(node))
         } else if let Some(resource) = find_resource(module, &reference) {
             check_index(module, node, resource)
         } else {
             check_attribute(module, node, &reference)
         };
-        if let Some(proposal) = found {
+        if let Some(proposal) = candidate {
             proposals.push(proposal);
         }
     }
 }
 
-/// Takes the `.0` off a reference to a resource that has only one instance.
-fn check_index<'a>(module: &Module, node: &Node<'a>, resource: &Member) -> Option<Proposal<'a>> {
+/// Removes the `.0` from a reference to a resource that has no `count` or `for_each`.
+///
+/// For example, `aws_vpc.main.0.id` becomes `aws_vpc.main.id`.
+fn check_index<'a>(
+    module: &Module,
+    node: &Node<'a>,
+    resource: &Member,
+) -> Option<UpgradeProposal<'a>> {
     let parent = node.parent?;
     if parent.kind != ExpressionKind::Index || !node.is_first_operand() {
         return None;
@@ -57,11 +63,18 @@ fn check_index<'a>(module: &Module, node: &Node<'a>, resource: &Member) -> Optio
     }
 
     let message = format!("`{address}` has no `count`, so it takes no index");
-    Some(node.error(ID, message).replacing(index, ""))
+    Some(node.error(ID, message).with_replacement(index, ""))
 }
 
 /// Checks a reference of the form `ADDRESS.attribute`.
-fn check_attribute<'a>(module: &Module, node: &Node<'a>, reference: &str) -> Option<Proposal<'a>> {
+///
+/// Inserts `[0]` if the resource has `count`, and `.outputs` before an output of a remote state.
+/// For example, `aws_instance.web.id` becomes `aws_instance.web[0].id`.
+fn check_attribute<'a>(
+    module: &Module,
+    node: &Node<'a>,
+    reference: &str,
+) -> Option<UpgradeProposal<'a>> {
     let (address, attribute) = reference.rsplit_once('.')?;
     let resource = find_resource(module, address)?;
     let at = node.bare_span();
@@ -81,11 +94,14 @@ fn check_attribute<'a>(module: &Module, node: &Node<'a>, reference: &str) -> Opt
         let message = format!("`{address}` has `count`, so it needs an index");
         Some(
             node.error(ID, message)
-                .inserting(after_address, format!("[0]{outputs}")),
+                .with_insertion(after_address, format!("[0]{outputs}")),
         )
     } else if is_output {
         let message = format!("The outputs of `{address}` now lie under `outputs`");
-        Some(node.error(ID, message).inserting(after_address, outputs))
+        Some(
+            node.error(ID, message)
+                .with_insertion(after_address, outputs),
+        )
     } else {
         None
     }
@@ -97,30 +113,32 @@ fn find_resource<'m, 'a>(module: &'m Module<'a>, address: &str) -> Option<&'m Me
     (block.is(&[], "resource") || block.is(&[], "data")).then_some(block)
 }
 
-/// Returns whether an override file has the block too, and so may add or take away its `count`.
+/// Returns whether an override file also declares the block, and so may change its `count`.
 fn is_overridden(module: &Module, address: &str) -> bool {
-    let mut members = module.members.iter();
-    members.any(|member| member.address == address && member.source.is_override())
+    module
+        .members
+        .iter()
+        .any(|member| member.address == address && member.source.is_override())
 }
 
-fn rename_env<'a>(node: &Node<'a>) -> Proposal<'a> {
+fn rename_env<'a>(node: &Node<'a>) -> UpgradeProposal<'a> {
     node.error(ID, "`terraform.env` is now `terraform.workspace`")
-        .replacing(node.bare_span(), "terraform.workspace")
+        .with_replacement(node.bare_span(), "terraform.workspace")
 }
 
 /// Replaces `ADDRESS.count` with the number of the resource's instances.
-fn replace_count<'a>(node: &Node<'a>, resource: &Member) -> Proposal<'a> {
+fn replace_count<'a>(node: &Node<'a>, resource: &Member) -> UpgradeProposal<'a> {
     let address = &resource.address;
     let proposal = node.error(ID, format!("`{address}` no longer has a `count` attribute"));
 
     if resource.get("count").is_none() {
-        proposal.replacing(node.bare_span(), "1")
+        proposal.with_replacement(node.bare_span(), "1")
     } else if node.member.address == *address {
         proposal.manual(
             "A block cannot count itself. Move its `count` to a local, and use that in both \
              places.",
         )
     } else {
-        proposal.replacing(node.bare_span(), format!("length({address})"))
+        proposal.with_replacement(node.bare_span(), format!("length({address})"))
     }
 }

@@ -1,4 +1,7 @@
-//! The rules of the upgrade. Each has a file or a folder of its own, with its page beside it.
+//! Lists the rules of the 0.11 upgrade, and selects which of them run on which files.
+//!
+//! Each rule is a module with a `check` function, an `ID`, and a `PAGE` (the Markdown documentation
+//! next to its source). `legacy::check` builds a [`RuleScope`] and passes it to [`check`].
 
 mod block_or_attribute;
 mod changed_value;
@@ -18,11 +21,11 @@ mod unknown_schema;
 use regraft_sdk::{Directory, Rule, RuleInfo, rule};
 
 use super::module::Module;
-use super::proposal::Proposal;
+use super::proposal::UpgradeProposal;
 use super::source::SourceFile;
 pub use old_constraint::{ID as OLD_CONSTRAINT, check_pins};
 
-type Check = for<'a> fn(&Module<'a>, &mut Vec<Proposal<'a>>);
+type Check = for<'a> fn(&Module<'a>, &mut Vec<UpgradeProposal<'a>>);
 
 /// The rules, in the order in which they run and are listed.
 const RULES: &[Rule<Check>] = &[
@@ -38,18 +41,19 @@ const RULES: &[Rule<Check>] = &[
     rule!(removed_function),
     rule!(nested_list),
     rule!(changed_value),
-    // This one comes late, since it leaves alone whatever the others leave to a person.
+    // This rule must run late, since it skips values that earlier rules marked for a manual fix.
     rule!(redundant_interpolation),
     rule!(old_constraint),
 ];
 
 /// The files to read, and the rules to run on them.
-pub struct Scope<'a> {
+pub struct RuleScope<'a> {
     pub sources: Vec<&'a SourceFile>,
     rule_ids: Vec<&'static str>,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> RuleScope<'a> {
+    /// Returns a scope with all files and all rules.
     pub fn everything(sources: &'a [SourceFile]) -> Self {
         Self {
             sources: sources.iter().collect(),
@@ -57,8 +61,10 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Returns the scope for current code, which only two of the rules can find errors in. It holds
-    /// the files whose text suggests one of those errors.
+    /// Returns the scope for code that is already in the current language.
+    ///
+    /// Only `dotted-key` and `removed-function` can find errors in such code, so the scope contains
+    /// just the files in which a text scan finds a possible match for one of them.
     pub fn by_scanning(directory: &Directory, sources: &'a [SourceFile]) -> Self {
         let mut scope = Self {
             sources: Vec::new(),
@@ -81,7 +87,7 @@ pub fn describe() -> Vec<RuleInfo> {
 }
 
 /// Runs the rules that are in scope.
-pub fn check<'a>(module: &Module<'a>, scope: &Scope) -> Vec<Proposal<'a>> {
+pub fn check<'a>(module: &Module<'a>, scope: &RuleScope) -> Vec<UpgradeProposal<'a>> {
     let mut proposals = Vec::new();
     for rule in RULES {
         if scope.rule_ids.contains(&rule.id) {

@@ -8,8 +8,9 @@
 
 use regraft_sdk::{Expr, ExpressionKind};
 
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Module, Node};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::span;
 use crate::legacy::types::{Type, infer_type, is_list_literal};
 
@@ -25,35 +26,47 @@ struct InnerList<'a> {
     item_type: Type,
 }
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for node in module.evaluated_nodes() {
         let is_call_argument = matches!(node.parent_kind(), Some(ExpressionKind::Call(_)));
-        if !is_list_literal(node.expr) || node.string.is_some() || is_call_argument {
+        if !is_list_literal(node.expr) || node.enclosing_string.is_some() || is_call_argument {
             continue;
         }
 
-        // The finding points at an item that is certainly a list, if there is one.
+        // Report an item that is definitely a list if there is one, and otherwise the first item.
         let inner_lists = find_inner_lists(module, node);
-        let Some(shown) = inner_lists.iter().min_by_key(|inner| inner.is_uncertain()) else {
+        let Some(reported_list) = inner_lists.iter().min_by_key(|inner| inner.is_uncertain())
+        else {
             continue;
         };
-        let proposal = node.member.warning(ID, shown.item.span, message(shown));
+        let proposal = node
+            .member
+            .warning(ID, reported_list.item.span, message(reported_list));
 
-        let may_patch = module.is_legacy && !node.parent.is_some_and(is_list_literal);
-        let opening = span(node.expr.span.start, shown.item.span.start);
-        let closing = span(shown.item.span.end, node.expr.span.end);
+        let may_patch =
+            module.dialect == Dialect::Legacy && !node.parent.is_some_and(is_list_literal);
+        let opening = span(node.expr.span.start, reported_list.item.span.start);
+        let closing = span(reported_list.item.span.end, node.expr.span.end);
         let needs_no_brackets = node.expr.children.len() == 1
-            && !shown.is_uncertain()
+            && !reported_list.is_uncertain()
             && !node.source().has_comment(opening)
             && !node.source().has_comment(closing);
 
+        // Remove the brackets around a single list, or else flatten. If neither is safe, report
+        // each inner list for a manual fix.
         if may_patch && needs_no_brackets {
-            proposals.push(proposal.replacing(opening, "").replacing(closing, ""));
+            proposals.push(
+                proposal
+                    .with_replacement(opening, "")
+                    .with_replacement(closing, ""),
+            );
         } else if may_patch && !would_flatten_too_much(node.expr, &inner_lists) {
-            proposals.push(proposal.wrapping(node.expr.span, "flatten(", ")"));
+            proposals.push(proposal.with_text_around(node.expr.span, "flatten(", ")"));
         } else {
             for inner in &inner_lists {
-                let proposal = node.member.warning(ID, inner.item.span, message(shown));
+                let proposal = node
+                    .member
+                    .warning(ID, inner.item.span, message(reported_list));
                 proposals.push(proposal.manual(ADVICE));
             }
         }
@@ -61,26 +74,28 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
 }
 
 impl InnerList<'_> {
+    /// Returns whether the item's type is unknown, so that it may not be a list.
     fn is_uncertain(&self) -> bool {
         self.item_type == Type::Unknown
     }
 }
 
+/// Returns the items of `list` that are a single interpolation and may evaluate to a list.
 fn find_inner_lists<'a>(module: &Module, list: &Node<'a>) -> Vec<InnerList<'a>> {
-    let mut found = Vec::new();
+    let mut inner_lists = Vec::new();
     for item in &list.expr.children {
         if list.source().sole_interpolation(item.span).is_none() {
             continue;
         }
         let item_type = infer_type(module, item);
         if matches!(item_type, Type::List | Type::ListOfLists | Type::Unknown) {
-            found.push(InnerList { item, item_type });
+            inner_lists.push(InnerList { item, item_type });
         }
     }
-    found
+    inner_lists
 }
 
-/// Returns whether `flatten` would also take apart lists that 0.11 left nested.
+/// Returns whether `flatten` would also flatten lists that 0.11 left nested.
 fn would_flatten_too_much(list: &Expr, inner_lists: &[InnerList]) -> bool {
     list.children.iter().any(is_list_literal)
         || inner_lists

@@ -1,5 +1,6 @@
-//! Finds a `required_version` or a pin that is behind the release which `--to` asks for. The
-//! upgraded code could not run with it.
+//! Finds a `required_version` or a *pin* (an exact version in a file such as `.terraform-version`)
+//! that is older than the release requested with `--to`. The upgraded code could not run on that
+//! version.
 //!
 //! ```hcl
 //! terraform {
@@ -9,8 +10,9 @@
 
 use regraft_sdk::{Directory, DirectoryKind, Engine, Finding, Fix, Location, Severity, Version};
 
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Member, Module};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::support::engine::version::short_version;
 
 pub const ID: &str = "terraform/old-constraint";
@@ -21,15 +23,16 @@ struct Term<'t> {
     text: &'t str,
     operator: &'t str,
     version: Version,
-    /// How many numbers of the version are written.
+    /// The number of version components that are specified: 2 for `0.11`, and 3 for `0.11.7`.
     precision: usize,
 }
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let Some(target) = module.target else { return };
-    // A child module that merely allows older releases holds no root back. Its minimum version is
-    // raised only if its code is about to stop working on them.
-    let raises_minimum = module.is_legacy || module.directory.kind() != DirectoryKind::Child;
+    // A child module that merely allows older releases does not block the upgrade of its callers.
+    // Raise its minimum only if the upgrade will make its code fail on those releases.
+    let raises_minimum =
+        module.dialect == Dialect::Legacy || module.directory.kind() != DirectoryKind::Child;
 
     for member in module.members_at(&["terraform"], "required_version") {
         // In a `.tofu` file, the constraint is about the releases of OpenTofu.
@@ -52,8 +55,9 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
     }
 }
 
-/// Reports the pins of a root that are behind `target`. They are no part of the patch, since a pin
-/// often governs other directories too.
+/// Reports the pins of a root module that are older than `target`.
+///
+/// Pins are not patched, since one pin often applies to other directories too.
 pub fn check_pins(directory: &Directory, target: Version, findings: &mut Vec<Finding>) {
     if directory.kind() != DirectoryKind::Root {
         return;
@@ -64,7 +68,7 @@ pub fn check_pins(directory: &Directory, target: Version, findings: &mut Vec<Fin
             && !bound.versions.reaches(target)
             && let Some(location) = bound.location
         {
-            findings.push(old_pin(location, target));
+            findings.push(report_old_pin(location, target));
         }
     }
 }
@@ -87,6 +91,7 @@ impl<'t> Term<'t> {
         })
     }
 
+    /// Returns whether the term has a lower bound, as all operators but `<`, `<=` and `!=` do.
     fn sets_minimum(&self) -> bool {
         !self.operator.starts_with(['<', '!'])
     }
@@ -97,6 +102,7 @@ impl<'t> Term<'t> {
         match self.operator {
             "" | "=" | "<=" => self.version < target,
             "<" => self.version <= target,
+            // `~> 1.2.3` fixes the minor version, whereas `~> 1.2` fixes only the major version.
             "~>" if self.precision > 2 => (major, minor) < (target.major, target.minor),
             "~>" => major < target.major,
             _ => false,
@@ -104,9 +110,20 @@ impl<'t> Term<'t> {
     }
 }
 
-/// Writes a constraint that starts at `target`. It is bounded above if the old one was, and it
-/// keeps the old limits that lie beyond `target`.
-fn raise_constraint<'a>(member: &Member<'a>, terms: &[Term], target: Version) -> Proposal<'a> {
+/// Replaces a constraint with one whose minimum is `target`.
+///
+/// The result uses `~>` if the old constraint used it or excluded `target`. Upper bounds and
+/// exclusions above `target` are kept. For the target 1.13:
+///
+/// ```text
+/// ~> 0.11.7       ->  ~> 1.13
+/// >= 0.11, < 2.0  ->  >= 1.13, < 2.0
+/// ```
+fn raise_constraint<'a>(
+    member: &Member<'a>,
+    terms: &[Term],
+    target: Version,
+) -> UpgradeProposal<'a> {
     let minimum = short_version(target);
     let was_bounded = terms
         .iter()
@@ -124,10 +141,10 @@ fn raise_constraint<'a>(member: &Member<'a>, terms: &[Term], target: Version) ->
     let message = format!("This constraint is behind Terraform {minimum}");
     member
         .warning(ID, at, message)
-        .replacing(at, format!("\"{constraint}\""))
+        .with_replacement(at, format!("\"{constraint}\""))
 }
 
-fn old_pin(location: Location, target: Version) -> Finding {
+fn report_old_pin(location: Location, target: Version) -> Finding {
     let message = format!("This pin is behind Terraform {target}");
     let fix = Fix::Manual("Raise it once all the code that it governs is upgraded.".to_owned());
     Finding::new(ID, Severity::Warning, location, message, fix)

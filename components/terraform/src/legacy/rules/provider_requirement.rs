@@ -1,5 +1,6 @@
-//! Finds a provider whose version stands in its own block, and one that needs a source. Both now
-//! belong in `required_providers`, and without a source the engine cannot find the provider.
+//! Finds providers that have a `version` in their `provider` block, or that need a `source`. Both
+//! now belong in `required_providers`. Without a source, Terraform looks for the provider only
+//! under `hashicorp/`.
 //!
 //! ```hcl
 //! provider "aws" {
@@ -14,64 +15,66 @@ use regraft_sdk::Edit;
 use crate::legacy::key_value::entries;
 use crate::legacy::layout::indentation;
 use crate::legacy::module::{Member, Module};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::{SourceFile, is_listed, span};
 
 pub const ID: &str = "terraform/provider-requirement";
 pub const PAGE: &str = include_str!("provider_requirement.md");
 
-/// The providers that the engines find without a source.
+/// The providers that Terraform and OpenTofu find without an explicit source.
 const OFFICIAL_PROVIDERS: &str = "\
     ad archive aws awscc azuread azurerm azurestack boundary cloudinit consul dns external google \
     google-beta googleworkspace hcp hcs helm http kubernetes local nomad null opc oraclepaas \
     random salesforce template terraform tfe time tls vault vsphere";
 
-/// What a module needs of one provider.
+/// The data for one provider's entry in `required_providers`.
 struct Requirement<'m, 'a> {
     name: &'a str,
     /// The first block that uses the provider.
     first_user: &'m Member<'a>,
-    /// The `version` arguments of its `provider` blocks.
+    /// The `version` arguments in the provider's `provider` blocks.
     versions: Vec<&'m Member<'a>>,
-    /// The source to write, if it lacks one and its schema tells it.
+    /// The source address to add, if one is missing and the provider's schema specifies it.
     source: Option<String>,
 }
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
-    let mut to_add = Vec::new();
-    let mut patchable = Vec::new();
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+    let mut new_requirements = Vec::new();
+    let mut patchable_proposals = Vec::new();
 
     for mut requirement in collect_requirements(module) {
         let name = requirement.name;
-        let existing = module
+        let existing_member = module
             .members_at(&["terraform", "required_providers"], name)
             .next();
         let schema = module.directory.schema(name, &[]);
 
-        let has_source = existing.is_some_and(|entry| entry.get("source").is_some());
+        let has_source = existing_member.is_some_and(|entry| entry.get("source").is_some());
         if !has_source && !is_listed(OFFICIAL_PROVIDERS, name) {
             match schema {
                 Some(schema) => requirement.source = Some(schema.provider),
-                None => proposals.push(missing_source(&requirement).manual(advise_source(name))),
+                None => {
+                    proposals.push(report_missing_source(&requirement).manual(advise_source(name)))
+                }
             }
         }
 
-        let found = report(&requirement);
-        if existing.is_some() {
-            for proposal in found {
+        let provider_proposals = report(&requirement);
+        if existing_member.is_some() {
+            for proposal in provider_proposals {
                 proposals.push(proposal.manual(advise_existing_entry(name)));
             }
-        } else if !found.is_empty() {
-            patchable.extend(found);
-            to_add.push(requirement);
+        } else if !provider_proposals.is_empty() {
+            patchable_proposals.extend(provider_proposals);
+            new_requirements.push(requirement);
         }
     }
 
-    // A module may have only one `required_providers`, so all providers share one patch. Its edits
-    // take whole lines, so it waits for the round after the layout is mended.
-    let edits = build_edits(module, &to_add);
-    let must_wait = !is_laid_out(module);
-    for mut proposal in patchable {
+    // A module may have only one `required_providers`, so all providers share one patch. The patch
+    // edits whole lines, so it is blocked until an earlier round has fixed the layout.
+    let edits = build_edits(module, &new_requirements);
+    let must_wait = !has_valid_layout(module);
+    for mut proposal in patchable_proposals {
         proposal.edits.clone_from(&edits);
         if must_wait {
             let reason = "It follows the patch that mends the layout. `regraft fix` makes both.";
@@ -101,8 +104,8 @@ fn collect_requirements<'m, 'a>(module: &'m Module<'a>) -> Vec<Requirement<'m, '
     requirements.into_values().collect()
 }
 
-/// Returns whether every file parses, and every top-level block is written as one.
-fn is_laid_out(module: &Module) -> bool {
+/// Returns whether every file parses, and every top-level block uses block syntax.
+fn has_valid_layout(module: &Module) -> bool {
     module.files.iter().all(|file| file.source.parses)
         && module
             .members
@@ -110,7 +113,10 @@ fn is_laid_out(module: &Module) -> bool {
             .all(|member| member.top_level.is_block())
 }
 
-/// Builds the edits that take each `version` out of its block, and add the new entries.
+/// Builds the edits that remove each `version` from its `provider` block, and add the new entries.
+///
+/// The entries go into the existing `required_providers` block. That block, and the `terraform`
+/// block around it, are created if they are missing.
 fn build_edits(module: &Module, requirements: &[Requirement]) -> Vec<Edit> {
     let Some(first) = requirements.first() else {
         return Vec::new();
@@ -119,18 +125,18 @@ fn build_edits(module: &Module, requirements: &[Requirement]) -> Vec<Edit> {
     let mut edits = Vec::new();
     let mut new_entries = String::new();
     for requirement in requirements {
-        new_entries += &write_entry(requirement);
+        new_entries += &format_entry(requirement);
         for version in &requirement.versions {
             edits.push(Edit::Remove(version.source.at(version.entry.span())));
         }
     }
 
     let new_block = format!("  required_providers {{\n{new_entries}  }}\n");
-    if let Some(existing) = module
+    if let Some(existing_member) = module
         .members_at(&["terraform"], "required_providers")
         .next()
     {
-        edits.extend(append_lines(existing, &new_entries));
+        edits.extend(append_lines(existing_member, &new_entries));
     } else if let Some(terraform) = module.members_at(&[], "terraform").next() {
         let is_empty = terraform.entry.value.children.is_empty();
         let blank_line = if is_empty { "" } else { "\n" };
@@ -142,10 +148,19 @@ fn build_edits(module: &Module, requirements: &[Requirement]) -> Vec<Edit> {
     edits
 }
 
-/// Writes the entry of one provider in `required_providers`.
-fn write_entry(requirement: &Requirement) -> String {
-    let arguments = requirement.versions.iter();
-    let mut versions: Vec<&str> = arguments.filter_map(|own| own.entry.value.text()).collect();
+/// Returns the text of one provider's entry in `required_providers`.
+///
+/// ```hcl
+/// aws = {
+///   version = "~> 2.0"
+/// }
+/// ```
+fn format_entry(requirement: &Requirement) -> String {
+    let mut versions: Vec<&str> = requirement
+        .versions
+        .iter()
+        .filter_map(|argument| argument.entry.value.text())
+        .collect();
     versions.dedup();
 
     let mut text = format!("    {} = {{\n", requirement.name);
@@ -160,7 +175,7 @@ fn write_entry(requirement: &Requirement) -> String {
     text + "    }\n"
 }
 
-/// Adds whole lines at the end of a block. A block on a single line is opened up first.
+/// Appends lines to the body of a block. A single-line block is split into several lines first.
 fn append_lines(block: &Member, lines: &str) -> Vec<Edit> {
     let source = block.source;
     let body = block.entry.value;
@@ -198,8 +213,8 @@ fn append_terraform_block(source: &SourceFile, body: &str) -> Edit {
     Edit::replace(source.at(span(end, end)), text)
 }
 
-/// Reports each misplaced version of a provider, and its source if the patch can write that.
-fn report<'a>(requirement: &Requirement<'_, 'a>) -> Vec<Proposal<'a>> {
+/// Reports each misplaced `version` of a provider, and its missing source if the patch can add it.
+fn report<'a>(requirement: &Requirement<'_, 'a>) -> Vec<UpgradeProposal<'a>> {
     let name = requirement.name;
 
     let mut proposals = Vec::new();
@@ -210,12 +225,12 @@ fn report<'a>(requirement: &Requirement<'_, 'a>) -> Vec<Proposal<'a>> {
     if requirement.source.is_some() {
         let note = "A state that was written before provider sources needs \
                     `terraform state replace-provider`.";
-        proposals.push(missing_source(requirement).with_note(note));
+        proposals.push(report_missing_source(requirement).with_note(note));
     }
     proposals
 }
 
-fn missing_source<'a>(requirement: &Requirement<'_, 'a>) -> Proposal<'a> {
+fn report_missing_source<'a>(requirement: &Requirement<'_, 'a>) -> UpgradeProposal<'a> {
     let name = requirement.name;
     let user = requirement.first_user;
     let message = format!("`{name}` has no source, so the engine looks for `hashicorp/{name}`");

@@ -12,44 +12,53 @@ use std::collections::BTreeSet;
 use regraft_sdk::{Expr, ExpressionKind};
 
 use crate::legacy::module::{Member, Module};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 
 pub const ID: &str = "terraform/quoted-type";
 pub const PAGE: &str = include_str!("quoted_type.md");
 
-/// The structure of a value. It is equal for values that can have one type.
+/// The nesting structure of a value. Values with equal structures can share one type.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Structure<'e> {
-    /// Anything that is not written out as a collection.
+    /// Any value that is not a list or map literal.
     Scalar,
+    /// A list, with the distinct structures of its items.
     List(BTreeSet<Structure<'e>>),
-    /// The keys, where they are constants, and the structures of their values.
+    /// An object, with each key (if constant) and the structure of its value.
     Object(BTreeSet<(Option<&'e str>, Structure<'e>)>),
 }
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for member in module.members_at(&["variable"], "type") {
         let value = member.entry.value;
         let Some(name) = value.text() else { continue };
 
         let proposal = member.error(ID, value.span, "A type can no longer be quoted");
         proposals.push(match name {
-            "string" => proposal.replacing(value.span, name),
-            "list" | "map" => proposal.replacing(value.span, collection_type(module, member, name)),
+            "string" => proposal.with_replacement(value.span, name),
+            "list" | "map" => {
+                proposal.with_replacement(value.span, collection_type(module, member, name))
+            }
             _ => proposal.manual("No release accepted this one. Write the type without quotes."),
         });
     }
 }
 
-/// Returns the narrowest type for a `"list"` or a `"map"` that takes the variable's default, and
-/// every value that it is given.
+/// Returns the narrowest type for a `"list"` or `"map"` variable that accepts its default and every
+/// value assigned to it.
+///
+/// ```text
+/// ["a", "b"]    ->  list(string)
+/// [["a"]]       ->  list(any)
+/// ["a", ["b"]]  ->  any
+/// ```
 fn collection_type(module: &Module, member: &Member, collection: &str) -> String {
     let mut values = module.directory.values_of(&member.address);
-    let mut holds_strings = false;
+    let mut has_string_elements = false;
     if let Some(default) = member.top_level.get(member.source, "default") {
         // 0.11 allowed any element, so only a default can show that they are strings.
         let elements = elements(default.value);
-        holds_strings = !elements.is_empty() && elements.into_iter().all(is_scalar_literal);
+        has_string_elements = !elements.is_empty() && elements.into_iter().all(is_scalar_literal);
         values.push(default.value.clone());
     }
 
@@ -59,10 +68,12 @@ fn collection_type(module: &Module, member: &Member, collection: &str) -> String
         if structures.len() > 1 {
             return "any".to_owned();
         }
-        holds_strings &= structures.iter().all(|found| *found == Structure::Scalar);
+        has_string_elements &= structures
+            .iter()
+            .all(|element_structure| *element_structure == Structure::Scalar);
     }
 
-    let element = if holds_strings { "string" } else { "any" };
+    let element = if has_string_elements { "string" } else { "any" };
     format!("{collection}({element})")
 }
 

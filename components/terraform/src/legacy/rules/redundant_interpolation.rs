@@ -1,5 +1,5 @@
-//! Finds strings that hold one interpolation and nothing else. 0.11 needed them, and now they only
-//! hide the expression. There is one finding for each file.
+//! Finds strings that consist of a single interpolation. 0.11 required the `"${ }"`, which is now
+//! redundant. The rule reports one finding per file.
 //!
 //! ```hcl
 //! ami = "${var.ami}"  # becomes var.ami
@@ -8,44 +8,44 @@
 use regraft_sdk::{ExpressionKind, Severity, Span};
 
 use crate::legacy::module::{Module, Node};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::{SourceFile, span};
 use crate::support::hcl::span_contains;
 
 pub const ID: &str = "terraform/redundant-interpolation";
 pub const PAGE: &str = include_str!("redundant_interpolation.md");
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for file in &module.files {
-        let left_to_person = find_manual_spans(proposals, file.source);
+        let manual_spans = find_manual_spans(proposals, file.source);
 
-        let mut found = None;
+        let mut file_proposal = None;
         for node in &module.nodes {
             if !std::ptr::eq(node.source(), file.source) {
                 continue;
             }
-            let Some(inside) = find_needless_interpolation(node) else {
+            let Some(inner_span) = find_needless_interpolation(node) else {
                 continue;
             };
-            // Where a person still has to act, the old form is the only sign left that the value
-            // was written for 0.11.
-            let string = node.string.unwrap_or(node.expr.span);
-            if left_to_person.iter().any(|at| span_contains(string, *at)) {
+            // Keep the `"${ }"` around a value that needs a manual fix. The old syntax is the only
+            // remaining evidence that the value was written for 0.11.
+            let string = node.enclosing_string.unwrap_or(node.expr.span);
+            if manual_spans.iter().any(|at| span_contains(string, *at)) {
                 continue;
             }
 
-            let proposal = found.get_or_insert_with(|| report(node));
-            strip_interpolation(proposal, node, inside);
+            let proposal = file_proposal.get_or_insert_with(|| report(node));
+            strip_interpolation(proposal, node, inner_span);
         }
 
-        if let Some(proposal) = found {
+        if let Some(proposal) = file_proposal {
             proposals.push(proposal);
         }
     }
 }
 
-/// Returns the places in a file for which the other rules have no patch.
-fn find_manual_spans(proposals: &[Proposal], source: &SourceFile) -> Vec<Span> {
+/// Returns the spans in a file that earlier rules marked for a manual fix.
+fn find_manual_spans(proposals: &[UpgradeProposal], source: &SourceFile) -> Vec<Span> {
     proposals
         .iter()
         .filter(|proposal| proposal.is_manual() && std::ptr::eq(proposal.source, source))
@@ -53,52 +53,57 @@ fn find_manual_spans(proposals: &[Proposal], source: &SourceFile) -> Vec<Span> {
         .collect()
 }
 
-/// Returns what stands inside a `"${ }"` that can be taken away.
+/// Returns the span inside a `"${ }"`, if the wrapper can be removed safely.
 fn find_needless_interpolation(node: &Node) -> Option<Span> {
-    let inside = node.source().sole_interpolation(node.expr.span)?;
-    let text = node.source().slice(inside);
+    let inner_span = node.source().sole_interpolation(node.expr.span)?;
+    let text = node.source().slice(inner_span);
 
     let has_strip_marker = text.starts_with('~') || text.ends_with('~');
-    let may_hold_heredoc = text.contains("<<");
-    (can_stand_alone(node) && !has_strip_marker && !may_hold_heredoc).then_some(inside)
+    let may_contain_heredoc = text.contains("<<");
+    (can_stand_alone(node) && !has_strip_marker && !may_contain_heredoc).then_some(inner_span)
 }
 
-/// Returns whether the expression keeps its meaning without the string around it. An operand would
-/// need parentheses, and a bare key would be taken for a name.
+/// Returns whether the expression keeps its meaning without the string around it.
+///
+/// An operand would need parentheses, and an unquoted map key would be parsed as a literal name.
 fn can_stand_alone(node: &Node) -> bool {
     let Some(parent) = node.parent else {
         return true;
     };
     match &parent.kind {
-        // Every other argument of `map` is about to become a key.
-        ExpressionKind::Call(name) if name == "map" => {
-            let mut keys = parent.children.iter().step_by(2);
-            !keys.any(|key| std::ptr::eq(key, node.expr))
-        }
+        // `removed-function` turns the first, third, ... arguments of `map` into keys.
+        ExpressionKind::Call(name) if name == "map" => !parent
+            .children
+            .iter()
+            .step_by(2)
+            .any(|key| std::ptr::eq(key, node.expr)),
         ExpressionKind::Call(_) | ExpressionKind::Sequence | ExpressionKind::Object => !node.is_key,
         _ => false,
     }
 }
 
-/// Takes the `"${` and the `}"` away. They become parentheses around an expression that runs over
-/// several lines, unless it has brackets of its own.
-fn strip_interpolation(proposal: &mut Proposal, node: &Node, inside: Span) {
+/// Removes the `"${` and `}"` around an expression.
+///
+/// A multi-line expression gets parentheses instead, unless it already has its own brackets.
+fn strip_interpolation(proposal: &mut UpgradeProposal, node: &Node, inner_span: Span) {
     let source = node.source();
-    let whole = node.expr.span;
-    let trimmed = source.trim(inside);
+    let string_span = node.expr.span;
+    let trimmed_span = source.trim(inner_span);
 
-    if source.is_multiline(span(trimmed.start, inside.end)) && !has_own_brackets(node, trimmed) {
-        proposal.replace(span(whole.start, inside.start), "(");
-        proposal.replace(span(inside.end, whole.end), ")");
+    if source.is_multiline(span(trimmed_span.start, inner_span.end))
+        && !has_own_brackets(node, trimmed_span)
+    {
+        proposal.replace(span(string_span.start, inner_span.start), "(");
+        proposal.replace(span(inner_span.end, string_span.end), ")");
     } else {
-        proposal.replace(span(whole.start, trimmed.start), "");
-        proposal.replace(span(trimmed.end, whole.end), "");
+        proposal.replace(span(string_span.start, trimmed_span.start), "");
+        proposal.replace(span(trimmed_span.end, string_span.end), "");
     }
 }
 
-/// Returns whether an expression ends with its own bracket, and has no comment before it.
-fn has_own_brackets(node: &Node, trimmed: Span) -> bool {
-    let text = node.source().slice(trimmed);
+/// Returns whether an expression ends with its own bracket, and does not start with a comment.
+fn has_own_brackets(node: &Node, trimmed_span: Span) -> bool {
+    let text = node.source().slice(trimmed_span);
     let is_bracketed = matches!(
         node.expr.kind,
         ExpressionKind::Call(_)
@@ -109,7 +114,7 @@ fn has_own_brackets(node: &Node, trimmed: Span) -> bool {
     is_bracketed && text.ends_with([')', ']', '}']) && !text.starts_with(['#', '/'])
 }
 
-fn report<'a>(first: &Node<'a>) -> Proposal<'a> {
+fn report<'a>(first: &Node<'a>) -> UpgradeProposal<'a> {
     let message = "This file has values in a needless `\"${ }\"`";
     let proposal = first.member.warning(ID, first.expr.span, message);
     proposal.with_severity(Severity::Note)

@@ -7,8 +7,9 @@
 
 use regraft_sdk::{Directory, Expr, ExpressionKind, Span, Version};
 
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Module, Node};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::{SourceFile, span, span_of_length};
 
 pub const ID: &str = "terraform/removed-function";
@@ -21,19 +22,19 @@ const TYPE_KEYWORDS: [&str; 9] = [
     "string", "number", "bool", "any", "list", "map", "set", "object", "tuple",
 ];
 
-/// A call of `list` or `map`, and where its parts are.
+/// A call of `list` or `map`, with the spans needed to rewrite it.
 struct RemovedCall<'a> {
     name: &'a str,
     arguments: &'a [Expr],
     /// The name and the `(`.
     opening: Span,
-    /// All that follows the last argument, the `)` included.
+    /// The text after the last argument, including the `)`.
     tail: Span,
     /// The `)`.
     closing: Span,
 }
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for node in module.evaluated_nodes() {
         let Some(call) = RemovedCall::read(node) else {
             continue;
@@ -47,21 +48,25 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
     }
 }
 
-/// Returns whether the text of a file may call either function, on an engine that no longer has
-/// them. This is much cheaper than reading its syntax tree.
+/// Returns whether a file may call `list` or `map` on a Terraform version that no longer has them.
+///
+/// This text scan is much cheaper than building the syntax tree.
 pub(super) fn may_occur(directory: &Directory, text: &str) -> bool {
-    let mut parentheses = text.match_indices('(');
-    if !parentheses.any(|(offset, _)| looks_like_call(&text[..offset], &text[offset + 1..])) {
+    if !text
+        .match_indices('(')
+        .any(|(offset, _)| looks_like_call(&text[..offset], &text[offset + 1..]))
+    {
         return false;
     }
 
-    let bounds = directory.engines();
-    bounds
+    directory
+        .engines()
         .iter()
         .all(|bound| bound.versions.reaches(REMOVED_IN))
 }
 
-/// Returns whether the texts on both sides of a `(` make a call of `list` or `map`.
+/// Returns whether the text before and after a `(` looks like a call of `list` or `map`, as opposed
+/// to a type such as `list(string)`.
 fn looks_like_call(before: &str, after: &str) -> bool {
     let Some(before_name) = before.strip_suffix("list").or(before.strip_suffix("map")) else {
         return false;
@@ -83,21 +88,24 @@ impl<'a> RemovedCall<'a> {
             return None;
         }
 
-        let whole = node.bare_span();
-        let opening = span_of_length(whole.start, node.source().slice(whole).find('(')? + 1);
+        let call_span = node.bare_span();
+        let opening = span_of_length(
+            call_span.start,
+            node.source().slice(call_span).find('(')? + 1,
+        );
         let arguments = &node.expr.children;
         let arguments_end = arguments.last().map_or(opening.end, |last| last.span.end);
         Some(Self {
             name,
             arguments,
             opening,
-            tail: span(arguments_end, whole.end),
-            closing: span(whole.end - 1, whole.end),
+            tail: span(arguments_end, call_span.end),
+            closing: span(call_span.end - 1, call_span.end),
         })
     }
 }
 
-/// Returns advice for a call that cannot be rewritten.
+/// Returns advice for a manual fix if the call cannot be rewritten automatically.
 fn find_obstacle(source: &SourceFile, call: &RemovedCall) -> Option<&'static str> {
     if source.slice(call.tail).contains("...") {
         return Some("Build the value with a `for` expression.");
@@ -109,8 +117,11 @@ fn find_obstacle(source: &SourceFile, call: &RemovedCall) -> Option<&'static str
     if call.arguments.len() % 2 == 1 {
         return Some("Its last key has no value. Write it as `{ key = value }`.");
     }
-    let mut pairs = call.arguments.chunks_exact(2);
-    if pairs.any(|pair| source.has_comment(span(pair[0].span.end, pair[1].span.start))) {
+    if call
+        .arguments
+        .chunks_exact(2)
+        .any(|pair| source.has_comment(span(pair[0].span.end, pair[1].span.start)))
+    {
         return Some(
             "Move the comment from between the key and its value, and run `regraft fix` again.",
         );
@@ -118,10 +129,16 @@ fn find_obstacle(source: &SourceFile, call: &RemovedCall) -> Option<&'static str
     None
 }
 
-/// Turns the call into a literal in brackets or braces.
-fn rewrite<'a>(module: &Module, mut proposal: Proposal<'a>, call: &RemovedCall) -> Proposal<'a> {
+/// Rewrites the call as a list or map literal.
+///
+/// `list("a")` becomes `["a"]` in legacy code, and `tolist(["a"])` in other code.
+fn rewrite<'a>(
+    module: &Module,
+    mut proposal: UpgradeProposal<'a>,
+    call: &RemovedCall,
+) -> UpgradeProposal<'a> {
     // Later code may rely on the conversion to one element type, which `tolist` and `tomap` keep.
-    let (prefix, suffix) = if module.is_legacy {
+    let (prefix, suffix) = if module.dialect == Dialect::Legacy {
         (String::new(), "")
     } else {
         (format!("to{}(", call.name), ")")
@@ -134,10 +151,10 @@ fn rewrite<'a>(module: &Module, mut proposal: Proposal<'a>, call: &RemovedCall) 
     }
 
     // Braces get a space inside them, unless the call already has white space there.
-    let inside = proposal
+    let argument_text = proposal
         .source
         .slice(span(call.opening.end, call.closing.end));
-    let pads_start = !call.arguments.is_empty() && !inside.starts_with(char::is_whitespace);
+    let pads_start = !call.arguments.is_empty() && !argument_text.starts_with(char::is_whitespace);
     let pads_end = pads_start && call.tail == call.closing;
     let opening_brace = if pads_start { "{ " } else { "{" };
     let closing_brace = if pads_end { " }" } else { "}" };
@@ -152,29 +169,34 @@ fn rewrite<'a>(module: &Module, mut proposal: Proposal<'a>, call: &RemovedCall) 
     proposal
 }
 
-/// Turns two arguments of `map` into one entry. `next_start` is where the next token starts.
+/// Rewrites two arguments of `map` as one entry: `"a", 1` becomes `"a" = 1`.
+///
+/// `next_start` is the offset of the next key, or of the closing parenthesis.
 fn rewrite_entry<'a>(
-    mut proposal: Proposal<'a>,
+    mut proposal: UpgradeProposal<'a>,
     key: &Expr,
     value: &Expr,
     next_start: u32,
-) -> Proposal<'a> {
+) -> UpgradeProposal<'a> {
     let source = proposal.source;
     proposal.replace(span(key.span.end, value.span.start), " = ");
 
-    // A bare key would be taken for a name.
-    if !source.is_string(key.span) && source.bare(key.span) == key.span {
-        proposal = proposal.wrapping(key.span, "(", ")");
+    // Parenthesize an unquoted key, which would otherwise be parsed as a literal name.
+    if !source.is_string(key.span) && source.strip_wrappers(key.span) == key.span {
+        proposal = proposal.with_text_around(key.span, "(", ")");
     }
 
-    // Inside braces a line break ends an entry, which it did not inside parentheses. So it must not
-    // stand in an open operation, or before the comma.
+    // A line break ends an entry inside braces, unlike inside a call. Parenthesize a multi-line
+    // operation, and remove any comma that follows a line break.
     let is_operation = matches!(
         value.kind,
         ExpressionKind::Operation(_) | ExpressionKind::Conditional
     );
-    if is_operation && source.bare(value.span) == value.span && source.is_multiline(value.span) {
-        proposal = proposal.wrapping(value.span, "(", ")");
+    if is_operation
+        && source.strip_wrappers(value.span) == value.span
+        && source.is_multiline(value.span)
+    {
+        proposal = proposal.with_text_around(value.span, "(", ")");
     }
     let gap = source.gap(span(value.span.end, next_start));
     for &comma in &gap.commas {

@@ -1,15 +1,18 @@
-//! Checks calls of `file`. In 0.11 it gave any bytes. Now it takes only UTF-8, and normalises that.
+//! Checks calls of `file` that may read binary data, for the `changed-value` rule.
 //!
-//! Where the bytes are only hashed or encoded, `md5(file(path))` becomes `filemd5(path)`.
+//! In 0.11, `file` returned arbitrary bytes. Now it accepts only UTF-8, and normalizes the text. If
+//! the content is only passed to *consumers* (functions that hash or encode it), the patch makes
+//! them read the file directly: `md5(file(path))` becomes `filemd5(path)`.
 
 use regraft_sdk::{Edit, Expr, ExpressionKind};
 
 use super::ID;
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Module, Node, plain_names};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::{SourceFile, is_listed, span, span_of_length};
 
-/// How many locals are followed, to the uses of a file's content or to the file's name.
+/// The maximum number of locals to follow when searching for consumers or for a file name.
 const MAX_DEPTH: usize = 16;
 
 const BINARY_EXTENSIONS: &str = "\
@@ -21,11 +24,11 @@ struct ByteConsumer<'a> {
     source: &'a SourceFile,
     call: &'a Expr,
     function: &'a str,
-    /// The function that does the same, but reads the file itself.
+    /// The equivalent function that takes a path, such as `filemd5` for `md5`.
     replacement: &'static str,
 }
 
-pub(super) fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub(super) fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for node in module.evaluated_nodes() {
         if !node.expr.calls("file") {
             continue;
@@ -33,15 +36,16 @@ pub(super) fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) 
         let [path] = &node.expr.children[..] else {
             continue;
         };
-        // Later code is running with the hash of the normalised text, which must stay as it is.
-        let is_binary = names_binary_file(module, path);
-        if !module.is_legacy && !is_binary {
+        // Skip text files in later code. The hash of the normalized text may already be in the
+        // state, and must not change.
+        let is_binary = is_binary_file_path(module, path);
+        if module.dialect != Dialect::Legacy && !is_binary {
             continue;
         }
 
         let consumers = find_consumers(module, node, 0).unwrap_or_default();
         if !consumers.is_empty() {
-            proposals.push(let_consumers_read(node, path, &consumers));
+            proposals.push(rewrite_consumers(node, path, &consumers));
         } else if is_binary {
             proposals.push(report(node).manual(
                 "Use `filebase64` with an argument that takes base64, a function such as \
@@ -67,16 +71,17 @@ fn find_consumers<'a>(
         return None;
     }
     let mut consumers = Vec::new();
-    for user in module.evaluated_nodes() {
-        if plain_names(user.expr).is_some_and(|names| names == ["local", name]) {
-            consumers.extend(find_consumers(module, user, depth + 1)?);
+    for reference in module.evaluated_nodes() {
+        if plain_names(reference.expr).is_some_and(|names| names == ["local", name]) {
+            consumers.extend(find_consumers(module, reference, depth + 1)?);
         }
     }
     Some(consumers)
 }
 
-/// Returns whether all definitions and uses of a local are known. An override may give it another
-/// value, and JSON code may use it unseen.
+/// Returns whether all definitions and uses of a local are known.
+///
+/// An override file may redefine the local, and uses in JSON files are not analyzed.
 fn is_fully_visible(module: &Module, local: &str) -> bool {
     if module.members_at(&["locals"], local).count() != 1 {
         return false;
@@ -109,22 +114,26 @@ impl<'a> ByteConsumer<'a> {
     }
 
     fn rename(&self) -> Edit {
-        let name = span_of_length(self.source.bare(self.call.span).start, self.function.len());
+        let name = span_of_length(
+            self.source.strip_wrappers(self.call.span).start,
+            self.function.len(),
+        );
         Edit::replace(self.source.at(name), self.replacement)
     }
 }
 
-/// Takes the `file( )` off a path, and has each consumer read the file itself.
-fn let_consumers_read<'a>(
+/// Replaces `file(path)` with `path`, and renames each consumer to its `file...` equivalent.
+fn rewrite_consumers<'a>(
     node: &Node<'a>,
     path: &Expr,
     consumers: &[ByteConsumer],
-) -> Proposal<'a> {
+) -> UpgradeProposal<'a> {
     let mut proposal = report(node);
     let call = node.bare_span();
     let is_value_of_local = node.parent.is_none();
 
-    // Outside a call, an expression can run over several lines only if it keeps the parentheses.
+    // Keep the parentheses of a multi-line call that is a local's whole value, since the expression
+    // could not span several lines without them.
     if is_value_of_local && node.source().is_multiline(call) {
         proposal.replace(span_of_length(call.start, "file".len()), "");
     } else {
@@ -144,28 +153,29 @@ fn let_consumers_read<'a>(
     proposal
 }
 
-/// Returns whether a path ends with the extension of a binary format, or is that of an archive
-/// which a data source writes.
-fn names_binary_file(module: &Module, path: &Expr) -> bool {
-    let mut ending = path;
+/// Returns whether a path has the extension of a binary format, or comes from an `archive_file`
+/// data source.
+fn is_binary_file_path(module: &Module, path: &Expr) -> bool {
+    // Follow templates, format strings and references to the literal that ends the path.
+    let mut path_suffix = path;
     for _ in 0..MAX_DEPTH {
-        let next = match &ending.kind {
-            ExpressionKind::Template => ending.children.last(),
-            ExpressionKind::Call(name) if name == "format" => ending.children.first(),
-            _ if ending.names().starts_with(&["data", "archive_file"]) => return true,
-            _ => module.value_of(ending),
+        let next = match &path_suffix.kind {
+            ExpressionKind::Template => path_suffix.children.last(),
+            ExpressionKind::Call(name) if name == "format" => path_suffix.children.first(),
+            _ if path_suffix.names().starts_with(&["data", "archive_file"]) => return true,
+            _ => module.value_of(path_suffix),
         };
         let Some(next) = next else { break };
-        ending = next;
+        path_suffix = next;
     }
 
-    let Some((_, extension)) = ending.text().unwrap_or_default().rsplit_once('.') else {
+    let Some((_, extension)) = path_suffix.text().unwrap_or_default().rsplit_once('.') else {
         return false;
     };
     is_listed(BINARY_EXTENSIONS, &extension.to_lowercase())
 }
 
-fn report<'a>(call: &Node<'a>) -> Proposal<'a> {
+fn report<'a>(call: &Node<'a>) -> UpgradeProposal<'a> {
     call.warning(
         ID,
         "0.11 read any bytes with `file`, and now it takes only UTF-8 text",

@@ -1,11 +1,19 @@
-//! Checks `==` and `!=`. 0.11 converted the right side to the type of the left, and every variable
-//! was a string. Now nothing is converted, so `"1" == 1` is false.
+//! Checks `==` and `!=` between different types, for the `changed-value` rule.
+//!
+//! 0.11 converted the right operand to the type of the left, and every scalar variable was a
+//! string. Later releases do not convert, so `"1" == 1` is false. The patch gives both operands the
+//! same type.
+//!
+//! ```hcl
+//! # With `variable "n" { default = 1 }`:
+//! a = "${var.n == 1}"  # the comparison becomes tostring(var.n) == "1"
+//! ```
 
 use regraft_sdk::{Expr, ExpressionKind};
 
 use super::ID;
 use crate::legacy::module::{Module, Node, starts_from};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::types::{Type, infer_type};
 
 /// A comparison of some expression with a whole number or a boolean, which may be in quotes.
@@ -17,13 +25,14 @@ struct LiteralComparison<'a> {
     is_literal_first: bool,
 }
 
-pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<Proposal<'a>> {
+/// Checks an `==` or `!=` inside a string. One outside a string was not written for 0.11.
+pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<UpgradeProposal<'a>> {
     let (ExpressionKind::Operation(operator), [left, right]) =
         (&node.expr.kind, &node.expr.children[..])
     else {
         return None;
     };
-    if !matches!(operator.as_str(), "==" | "!=") || node.string.is_none() {
+    if !matches!(operator.as_str(), "==" | "!=") || node.enclosing_string.is_none() {
         return None;
     }
 
@@ -37,8 +46,10 @@ pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<Proposal
 }
 
 impl<'a> LiteralComparison<'a> {
+    /// Splits a comparison into its literal and its other operand. Returns `None` if neither side
+    /// is a suitable literal.
     fn read(left: &'a Expr, right: &'a Expr) -> Option<Self> {
-        if let Some(spelling) = spell_literal(right) {
+        if let Some(spelling) = literal_text(right) {
             return Some(Self {
                 operand: left,
                 literal: right,
@@ -49,14 +60,14 @@ impl<'a> LiteralComparison<'a> {
         Some(Self {
             operand: right,
             literal: left,
-            spelling: spell_literal(left)?,
+            spelling: literal_text(left)?,
             is_literal_first: true,
         })
     }
 }
 
-/// Returns the text of a literal that is a whole number or a boolean, or a string that spells one.
-fn spell_literal(expr: &Expr) -> Option<String> {
+/// Returns the text of an integer or boolean literal, quoted or not: `1` for both `1` and `"1"`.
+fn literal_text(expr: &Expr) -> Option<String> {
     match &expr.kind {
         ExpressionKind::Boolean(value) => Some(value.to_string()),
         ExpressionKind::Number(number) if *number == (*number as i64) as f64 => {
@@ -71,55 +82,61 @@ fn spell_literal(expr: &Expr) -> Option<String> {
     }
 }
 
-/// Converts one side where a number meets something that may be a string.
+/// Wraps one operand in `tonumber` or `tostring` if a number is compared with a possible string.
 fn check_without_literal<'a>(
     module: &Module,
     node: &Node<'a>,
     left: &Expr,
     right: &Expr,
-) -> Option<Proposal<'a>> {
+) -> Option<UpgradeProposal<'a>> {
     use Type::{LooseNumber, Number, Scalar, Text};
 
-    let (converted, function) = match (infer_type(module, left), infer_type(module, right)) {
+    let (operand_to_convert, function) = match (infer_type(module, left), infer_type(module, right))
+    {
         (Text | LooseNumber | Scalar, Number) => (left, "tonumber("),
         (Number, Text | LooseNumber | Scalar) => (right, "tonumber("),
         (LooseNumber, Text | Scalar) => (left, "tostring("),
         (Text | Scalar, LooseNumber) => (right, "tostring("),
         _ => return None,
     };
-    // A constant string that gets here spells no whole number, and is left alone.
+    // Skip string literals. One that reaches this point does not contain an integer.
     if left.text().is_some() || right.text().is_some() {
         return None;
     }
-    Some(different_types(node).wrapping(converted.span, function, ")"))
+    Some(report_different_types(node).with_text_around(operand_to_convert.span, function, ")"))
 }
 
-/// Checks the comparison of a literal with a variable or a local that is given a bare boolean.
-fn check_loose_bool<'a>(node: &Node<'a>, comparison: &LiteralComparison) -> Option<Proposal<'a>> {
+/// Checks the comparison of a literal with a variable or local that is set to an unquoted boolean.
+///
+/// For example, `var.on == 1` becomes `tobool(var.on) == true`.
+fn check_loose_bool<'a>(
+    node: &Node<'a>,
+    comparison: &LiteralComparison,
+) -> Option<UpgradeProposal<'a>> {
     let LiteralComparison {
         operand, literal, ..
     } = comparison;
-    // A bare boolean on the left made 0.11 convert the other side to a boolean.
+    // An unquoted boolean on the left made 0.11 convert the other side to a boolean.
     let compared_as_booleans = comparison.is_literal_first && literal.text().is_none();
 
     let boolean = match comparison.spelling.as_str() {
         "1" => "true",
         "0" => "false",
         spelling @ ("true" | "false") if compared_as_booleans => spelling,
-        "true" | "false" => return Some(never_equal(node)),
+        "true" | "false" => return Some(report_never_equal(node)),
         _ => return None,
     };
-    let proposal = different_types(node).wrapping(operand.span, "tobool(", ")");
-    Some(proposal.replacing(literal.span, boolean))
+    let proposal = report_different_types(node).with_text_around(operand.span, "tobool(", ")");
+    Some(proposal.with_replacement(literal.span, boolean))
 }
 
-/// Makes both sides strings, unless they already have one type.
+/// Converts both operands to strings, unless they already have the same type.
 fn check_with_literal<'a>(
     module: &Module,
     node: &Node<'a>,
     comparison: &LiteralComparison,
     operand_type: Type,
-) -> Option<Proposal<'a>> {
+) -> Option<UpgradeProposal<'a>> {
     let LiteralComparison {
         operand, literal, ..
     } = comparison;
@@ -135,7 +152,7 @@ fn check_with_literal<'a>(
             return None;
         }
         if may_be_boolean && matches!(spelling, "true" | "false" | "1" | "0") {
-            return Some(different_types(node).manual(
+            return Some(report_different_types(node).manual(
                 "0.11 turned a bare `true` or `false` into \"1\" or \"0\". If this value can be a \
                  boolean, test it with `tobool`. Else compare it with `tostring`.",
             ));
@@ -143,16 +160,17 @@ fn check_with_literal<'a>(
     }
 
     let proposal = match operand_type {
-        Type::Text => different_types(node),
+        Type::Text => report_different_types(node),
         Type::Number | Type::Bool | Type::LooseNumber | Type::Scalar | Type::Unknown => {
-            different_types(node).wrapping(operand.span, "tostring(", ")")
+            report_different_types(node).with_text_around(operand.span, "tostring(", ")")
         }
         Type::LooseBool | Type::List | Type::ListOfLists | Type::Map => return None,
     };
-    Some(proposal.replacing(literal.span, format!("\"{spelling}\"")))
+    Some(proposal.with_replacement(literal.span, format!("\"{spelling}\"")))
 }
 
-/// Returns whether the value of an expression was written somewhere that does not show its type.
+/// Returns whether a value comes from a place that may hide a boolean, such as a function call, a
+/// module output or a variable without a default.
 fn has_hidden_type(module: &Module, expr: &Expr) -> bool {
     if matches!(
         expr.kind,
@@ -171,14 +189,14 @@ fn has_hidden_type(module: &Module, expr: &Expr) -> bool {
     }
 }
 
-fn different_types<'a>(node: &Node<'a>) -> Proposal<'a> {
+fn report_different_types<'a>(node: &Node<'a>) -> UpgradeProposal<'a> {
     node.warning(
         ID,
         "0.11 compared these as one type, and now different types are never equal",
     )
 }
 
-fn never_equal<'a>(node: &Node<'a>) -> Proposal<'a> {
+fn report_never_equal<'a>(node: &Node<'a>) -> UpgradeProposal<'a> {
     let message = "0.11 turned a bare `true` or `false` into \"1\" or \"0\", which never equalled \
                    this";
     let advice = "See in the state which way it went, and write the condition for that with \

@@ -1,25 +1,31 @@
-//! Checks divisions. 0.11 dropped the remainder of whole numbers, and gave 16 digits of a fraction.
+//! Checks divisions whose result has changed since 0.11, for the `changed-value` rule.
+//!
+//! 0.11 truncated the quotient of two integers, so `"${7 / 2}"` was 3 and is now 3.5. The patch
+//! rewrites it to `floor(7 / 2)`. A floating-point quotient had 16 digits, and now has far more,
+//! which must be fixed manually.
 
 use regraft_sdk::{Expr, ExpressionKind};
 
 use super::ID;
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Module, Node, plain_names, starts_from};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::SourceFile;
 
 /// How many locals and defaults are followed in search of a negative number.
 const MAX_DEPTH: usize = 8;
 
-/// The functions that gave a float in 0.11.
+/// The functions that returned a float in 0.11.
 const FLOAT_FUNCTIONS: [&str; 5] = ["abs", "log", "max", "min", "pow"];
 
-pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<Proposal<'a>> {
+/// Reports a division inside a string, and wraps it in `floor` if that restores the 0.11 result.
+pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<UpgradeProposal<'a>> {
     let (ExpressionKind::Operation(operator), [left, right]) =
         (&node.expr.kind, &node.expr.children[..])
     else {
         return None;
     };
-    if operator != "/" || node.string.is_none() || node.is_argument_of("floor") {
+    if operator != "/" || node.enclosing_string.is_none() || node.is_argument_of("floor") {
         return None;
     }
     if was_float(node.source(), left) || was_float(node.source(), right) {
@@ -41,15 +47,21 @@ pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<Proposal
                 not negative.";
     Some(
         proposal
-            .wrapping(node.bare_span(), "floor(", ")")
+            .with_text_around(node.bare_span(), "floor(", ")")
             .with_note(note),
     )
 }
 
-/// Reports a fraction that becomes text. A third had 16 digits, and now has over 150.
-fn check_fraction<'a>(module: &Module, node: &Node<'a>, divisor: &Expr) -> Option<Proposal<'a>> {
+/// Reports a floating-point quotient that is converted to a string.
+///
+/// For example, `1.0 / 3` had 16 digits in 0.11, and now has over 150.
+fn check_fraction<'a>(
+    module: &Module,
+    node: &Node<'a>,
+    divisor: &Expr,
+) -> Option<UpgradeProposal<'a>> {
     let becomes_text = matches!(node.parent_kind(), None | Some(ExpressionKind::Template));
-    if module.is_modern || !becomes_text || gives_short_decimals(divisor) {
+    if module.dialect == Dialect::Modern || !becomes_text || has_short_quotients(divisor) {
         return None;
     }
 
@@ -61,7 +73,7 @@ fn check_fraction<'a>(module: &Module, node: &Node<'a>, divisor: &Expr) -> Optio
 
 /// Returns whether a divisor is a constant that divides a power of ten or of two, so that its
 /// quotients have only a few digits.
-fn gives_short_decimals(divisor: &Expr) -> bool {
+fn has_short_quotients(divisor: &Expr) -> bool {
     const TWO_TO_THE_40: f64 = (1_u64 << 40) as f64;
 
     let ExpressionKind::Number(number) = divisor.kind else {
@@ -70,19 +82,25 @@ fn gives_short_decimals(divisor: &Expr) -> bool {
     1e12 % number == 0.0 || TWO_TO_THE_40 % number == 0.0
 }
 
-/// Returns whether an operand was a float in 0.11, which no variable or attribute ever was.
+/// Returns whether an operand was a float in 0.11. Variables and attributes never were.
 fn was_float(source: &SourceFile, expr: &Expr) -> bool {
-    let mut operands = expr.children.iter();
     match &expr.kind {
         ExpressionKind::Number(_) => source.slice(expr.span).contains(['.', 'e', 'E']),
         ExpressionKind::Call(name) => FLOAT_FUNCTIONS.contains(&name.as_str()),
-        ExpressionKind::Operation(_) => operands.any(|operand| was_float(source, operand)),
-        ExpressionKind::Conditional => operands.skip(1).any(|result| was_float(source, result)),
+        ExpressionKind::Operation(_) => expr
+            .children
+            .iter()
+            .any(|operand| was_float(source, operand)),
+        ExpressionKind::Conditional => expr
+            .children
+            .iter()
+            .skip(1)
+            .any(|result| was_float(source, result)),
         _ => false,
     }
 }
 
-/// Returns whether the code shows any way for an operand to be negative.
+/// Returns whether an operand involves a subtraction, a negation or a known negative value.
 fn may_be_negative(module: &Module, expr: &Expr, depth: usize) -> bool {
     if depth > MAX_DEPTH {
         return true;
@@ -101,11 +119,13 @@ fn may_be_negative(module: &Module, expr: &Expr, depth: usize) -> bool {
     {
         return true;
     }
-    let mut parts = expr.children.iter();
-    parts.any(|part| may_be_negative(module, part, depth))
+    expr.children
+        .iter()
+        .any(|part| may_be_negative(module, part, depth))
 }
 
-/// Returns whether an expression is a variable that a call or a tfvars file sets below zero.
+/// Returns whether an expression is a variable that a module call or tfvars file sets to a negative
+/// number.
 fn is_given_negative(module: &Module, expr: &Expr) -> bool {
     if !starts_from(expr, "var") {
         return false;

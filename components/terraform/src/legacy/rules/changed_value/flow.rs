@@ -1,10 +1,14 @@
-//! Tells where values come from, and whether an argument's value may reach a state.
+//! Provides the data flow analysis for `paths` and `stored`.
+//!
+//! A changed value matters most when it is *stored*, meaning that it may be written to the
+//! Terraform state. The helpers here decide whether an argument is stored, and trace a reference
+//! back to the expressions that define it.
 
 use regraft_sdk::Expr;
 
 use crate::legacy::module::{Member, Module};
 
-/// Identifies one expression of the module by its place in memory.
+/// A map key that identifies an expression by its memory address.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ExprId(*const Expr);
 
@@ -14,15 +18,15 @@ impl ExprId {
     }
 }
 
-/// Returns whether the value of an argument may reach a state, or another module.
+/// Returns whether the value of an argument may be stored in the state or passed to another module.
 pub(super) fn is_stored(module: &Module, member: &Member) -> bool {
     match member.top_level.name {
         "module" | "output" => true,
         "resource" => {
-            // The argument or the nested block of the resource itself that holds the member.
-            let outermost = member.path.get(1).copied().unwrap_or(member.entry.name);
-            !matches!(outermost, "provisioner" | "connection")
-                && !ignores_changes(module, &member.address, outermost)
+            // Find the resource's direct child that contains the member, or is the member itself.
+            let outermost_name = member.path.get(1).copied().unwrap_or(member.entry.name);
+            !matches!(outermost_name, "provisioner" | "connection")
+                && !ignores_changes(module, &member.address, outermost_name)
         }
         _ => false,
     }
@@ -31,6 +35,7 @@ pub(super) fn is_stored(module: &Module, member: &Member) -> bool {
 /// Returns whether the `ignore_changes` of the resource at `address` covers an argument.
 fn ignores_changes(module: &Module, address: &str, argument: &str) -> bool {
     for list in module.members_at(&["resource", "lifecycle"], "ignore_changes") {
+        // Split a list such as `["tags", "ami"]` into its names, whether or not they are quoted.
         let mut words = list
             .value_text()
             .split(['[', ']', ',', '"', ' ', '\n', '\r']);
@@ -41,8 +46,10 @@ fn ignores_changes(module: &Module, address: &str, argument: &str) -> bool {
     false
 }
 
-/// Returns the expressions that give a reference its value: that of a local, or the arguments of a
-/// data source that one of its attributes repeats.
+/// Returns the expressions that define the value of a reference.
+///
+/// For `local.x`, this is the local's value. For an attribute of a data source, these are the
+/// arguments that the attribute is computed from.
 pub(super) fn find_definitions<'a>(module: &Module<'a>, reference: &Expr) -> Vec<&'a Expr> {
     match reference.names()[..] {
         ["local", name] => match module.declaration(&format!("local.{name}")) {
@@ -54,6 +61,9 @@ pub(super) fn find_definitions<'a>(module: &Module<'a>, reference: &Expr) -> Vec
     }
 }
 
+/// Returns the values of the arguments that a data source's `attribute` is computed from.
+///
+/// Apart from a few well-known data sources, this is the argument with the same name.
 fn find_data_arguments<'a>(
     module: &Module<'a>,
     kind: &str,

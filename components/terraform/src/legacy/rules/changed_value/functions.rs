@@ -1,58 +1,77 @@
-//! Checks functions that took or gave something else in 0.11, where every variable, local and
-//! element was a string.
+//! Checks function calls whose result has changed since 0.11, for the `changed-value` rule.
+//!
+//! Most of the differences arise because 0.11 represented every scalar variable, local and
+//! collection element as a string.
+//!
+//! ```hcl
+//! a = "${coalesce(var.x, var.y)}"  # the call becomes try(coalesce(var.x, var.y), "")
+//! b = "${jsonencode(1)}"           # the call becomes jsonencode(tostring(1))
+//! ```
 
 use regraft_sdk::{Expr, ExpressionKind};
 
 use super::ID;
 use super::booleans::is_boolean;
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Module, Node, plain_names, starts_from};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::types::{Type, infer_type};
 
-/// How deep a value is searched, through its parts and the locals that it refers to.
+/// The recursion limit for subexpressions and referenced locals.
 const MAX_DEPTH: usize = 8;
 
-/// The functions whose result holds the elements of their arguments.
+/// The functions whose result contains the elements of their arguments.
 const COLLECTING_FUNCTIONS: [&str; 6] =
     ["concat", "distinct", "flatten", "list", "merge", "values"];
 
-/// The verbs that `format` still knows.
+/// The verbs (the `d` in `%d`) that `format` still supports.
 const KNOWN_VERBS: &str = "bdeEfgGoqstvxX";
 
-pub(super) fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
-    if module.is_modern {
+pub(super) fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+    if module.dialect == Dialect::Modern {
         return;
     }
 
     for call in module.evaluated_nodes() {
-        let (ExpressionKind::Call(name), Some(_)) = (&call.expr.kind, call.string) else {
+        // Skip calls outside strings, which cannot have been written for 0.11.
+        let (ExpressionKind::Call(name), Some(_)) = (&call.expr.kind, call.enclosing_string) else {
             continue;
         };
-        let found = match (name.as_str(), &call.expr.children[..]) {
+        let candidate = match (name.as_str(), &call.expr.children[..]) {
             ("coalesce", _) => check_coalesce(module, call, "\"\""),
             ("coalescelist", _) => check_coalesce(module, call, "[]"),
             ("contains" | "index", [list, value]) => check_search(module, call, list, value),
             ("jsonencode", [value]) => check_jsonencode(module, call, value),
-            ("length" | "substr", [value, ..]) => check_counting(module, call, value),
+            ("length" | "substr", [value, ..]) => check_length_or_substr(module, call, value),
             ("format" | "formatlist", [format, values @ ..]) => {
                 check_format(module, call, format, values)
             }
             _ => None,
         };
 
-        // In later code the new meaning may be the one that is running, so it gets no patch.
-        if let Some(proposal) = found
-            && (module.is_legacy || proposal.is_manual())
+        // Patch only legacy code, since in later code the new value may already have been applied.
+        if let Some(proposal) = candidate
+            && (module.dialect == Dialect::Legacy || proposal.is_manual())
         {
             proposals.push(proposal);
         }
     }
 }
 
-/// Makes `coalesce` or `coalescelist` give `empty` again when all its arguments are empty.
-fn check_coalesce<'a>(module: &Module, call: &Node<'a>, empty: &str) -> Option<Proposal<'a>> {
-    let mut arguments = call.expr.children.iter();
-    if arguments.any(|argument| is_never_empty(module, argument, 0)) {
+/// Wraps `coalesce` or `coalescelist` in `try(..., empty)`.
+///
+/// If all arguments are empty, 0.11 returned an empty value, whereas later releases fail.
+fn check_coalesce<'a>(
+    module: &Module,
+    call: &Node<'a>,
+    empty: &str,
+) -> Option<UpgradeProposal<'a>> {
+    if call
+        .expr
+        .children
+        .iter()
+        .any(|argument| is_never_empty(module, argument, 0))
+    {
         return None;
     }
 
@@ -60,10 +79,11 @@ fn check_coalesce<'a>(module: &Module, call: &Node<'a>, empty: &str) -> Option<P
     let fallback = format!(", {empty})");
     Some(
         call.warning(ID, message)
-            .wrapping(call.bare_span(), "try(", &fallback),
+            .with_text_around(call.bare_span(), "try(", &fallback),
     )
 }
 
+/// Returns whether an expression is statically known not to be an empty string or list.
 fn is_never_empty(module: &Module, expr: &Expr, depth: usize) -> bool {
     if depth > MAX_DEPTH {
         return false;
@@ -88,37 +108,44 @@ fn is_never_empty(module: &Module, expr: &Expr, depth: usize) -> bool {
     }
 }
 
-/// Makes `contains` or `index` compare strings again.
+/// Converts the arguments of `contains` or `index` to strings, which is how 0.11 compared them.
+///
+/// For example, `contains(list(1, 2), var.n)` becomes
+/// `contains(formatlist("%s", list(1, 2)), tostring(var.n))`.
 fn check_search<'a>(
     module: &Module,
     call: &Node<'a>,
     list: &Expr,
     value: &Expr,
-) -> Option<Proposal<'a>> {
-    let holds_numbers = any_element(module, list, is_number, 0);
-    if !holds_numbers && !is_number(module, value) {
+) -> Option<UpgradeProposal<'a>> {
+    let contains_numbers = any_element(module, list, is_number, 0);
+    if !contains_numbers && !is_number(module, value) {
         return None;
     }
 
     let message = "0.11 searched this list by text, and now a number never equals a string";
     let mut proposal = call.warning(ID, message);
-    if holds_numbers {
-        proposal = proposal.wrapping(list.span, "formatlist(\"%s\", ", ")");
+    if contains_numbers {
+        proposal = proposal.with_text_around(list.span, "formatlist(\"%s\", ", ")");
     }
     if value.text().is_none() {
-        proposal = proposal.wrapping(value.span, "tostring(", ")");
+        proposal = proposal.with_text_around(value.span, "tostring(", ")");
     }
     Some(proposal)
 }
 
 /// Reports a `jsonencode` of numbers or booleans.
-fn check_jsonencode<'a>(module: &Module, call: &Node<'a>, value: &Expr) -> Option<Proposal<'a>> {
+fn check_jsonencode<'a>(
+    module: &Module,
+    call: &Node<'a>,
+    value: &Expr,
+) -> Option<UpgradeProposal<'a>> {
     let message =
         "0.11 encoded each number and boolean here as a string, and now it keeps its type";
     if is_number(module, value) {
         return Some(
             call.warning(ID, message)
-                .wrapping(value.span, "tostring(", ")"),
+                .with_text_around(value.span, "tostring(", ")"),
         );
     }
     if !any_element(module, value, is_number_or_boolean, 0) {
@@ -132,12 +159,16 @@ fn check_jsonencode<'a>(module: &Module, call: &Node<'a>, value: &Expr) -> Optio
 }
 
 /// Reports the `length` of a number, and a `length` or `substr` of text that is not ASCII.
-fn check_counting<'a>(module: &Module, call: &Node<'a>, value: &Expr) -> Option<Proposal<'a>> {
+fn check_length_or_substr<'a>(
+    module: &Module,
+    call: &Node<'a>,
+    value: &Expr,
+) -> Option<UpgradeProposal<'a>> {
     if call.expr.calls("length") && is_number(module, value) {
         let message = "0.11 counted the digits of this number, and now that is an error";
         return Some(
             call.warning(ID, message)
-                .wrapping(value.span, "tostring(", ")"),
+                .with_text_around(value.span, "tostring(", ")"),
         );
     }
 
@@ -151,18 +182,22 @@ fn check_counting<'a>(module: &Module, call: &Node<'a>, value: &Expr) -> Option<
     Some(call.warning(ID, message).manual(advice))
 }
 
-/// Reports a format whose verbs do not suit its values. Go printed such a mismatch into the result,
-/// as `%!d(string=1)`. Now the value is converted, or the call fails.
+/// Reports a format string whose verbs do not match its arguments.
+///
+/// 0.11 printed a mismatch into the result, as in `%!d(string=1)`. Later releases convert the value
+/// or fail.
 fn check_format<'a>(
     module: &Module,
     call: &Node<'a>,
     format: &Expr,
     values: &[Expr],
-) -> Option<Proposal<'a>> {
+) -> Option<UpgradeProposal<'a>> {
     let verbs = parse_verbs(format.text()?)?;
-    let mut pairs = verbs.iter().zip(values);
     if verbs.len() == values.len()
-        && !pairs.any(|(verb, value)| is_mismatch(module, call.expr, *verb, value))
+        && !verbs
+            .iter()
+            .zip(values)
+            .any(|(verb, value)| is_mismatch(module, call.expr, *verb, value))
     {
         return None;
     }
@@ -174,7 +209,8 @@ fn check_format<'a>(
     Some(call.warning(ID, message).manual(advice))
 }
 
-/// Returns the letter of each verb in a format. Returns `None` if a verb picks its value by index.
+/// Returns the letter of each verb in a format string: `s` and `d` for `"%s-%03d"`. Returns `None`
+/// if a verb selects its argument by index, as in `%[1]s`.
 fn parse_verbs(format: &str) -> Option<Vec<char>> {
     if format.contains("%[") {
         return None;
@@ -189,8 +225,9 @@ fn parse_verbs(format: &str) -> Option<Vec<char>> {
     Some(verbs)
 }
 
+/// Returns whether `verb` did not match the 0.11 type of `value`, or is no longer supported.
 fn is_mismatch(module: &Module, call: &Expr, verb: char, value: &Expr) -> bool {
-    // In 0.11 a reference gave a string, apart from `count.index`.
+    // In 0.11 every reference evaluated to a string, except `count.index`.
     let was_string = plain_names(value).is_some_and(|names| names != ["count", "index"]);
 
     match (verb, infer_type(module, value)) {
@@ -201,8 +238,8 @@ fn is_mismatch(module: &Module, call: &Expr, verb: char, value: &Expr) -> bool {
     }
 }
 
-/// Returns whether `test` holds for a value, or for any element of it. It looks through locals and
-/// the defaults of variables.
+/// Returns whether `test` is true for a value or any nested element of it. References to locals and
+/// variable defaults are followed.
 fn any_element(
     module: &Module,
     expr: &Expr,
@@ -218,7 +255,7 @@ fn any_element(
             .any(|element| any_element(module, element, test, depth + 1))
 }
 
-/// Returns the expressions that a value is directly made of.
+/// Returns the direct elements of a value, or its definition if the value is a reference.
 fn elements<'e>(module: &Module<'e>, expr: &'e Expr) -> Vec<&'e Expr> {
     let children = expr.children.iter();
     match &expr.kind {

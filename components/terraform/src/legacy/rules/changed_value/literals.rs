@@ -1,21 +1,30 @@
-//! Checks literals that 0.11 read differently: octal numbers, `$$`, and indented heredocs.
+//! Checks literals that 0.11 interpreted differently, for the `changed-value` rule.
+//!
+//! This covers numbers with a leading zero, `$$` in strings, and the indentation of heredocs.
+//!
+//! ```hcl
+//! mode  = 0755   # was octal, and becomes 493
+//! price = "$$5"  # had one dollar sign, and becomes "$5"
+//! ```
 
 use regraft_sdk::{ExpressionKind, Span};
 
 use super::ID;
+use crate::legacy::detect::Dialect;
 use crate::legacy::heredoc::Heredoc;
 use crate::legacy::module::{Module, Node};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::{span, span_of_length};
 
 const DOUBLED_DOLLAR: &str = "0.11 read `$$` as one dollar sign, and now it is two";
 
-/// A dollar sign that cannot be read together with the text after it.
+/// An interpolation that evaluates to `$`. Unlike a plain `$`, it cannot combine with the following
+/// text into `${` or `$${`.
 const ISOLATED_DOLLAR: &str = "${\"$\"}";
 
 /// Rewrites a number with a leading zero as the decimal number that 0.11 read.
-pub(super) fn check_octal<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<Proposal<'a>> {
-    if !matches!(node.expr.kind, ExpressionKind::Number(_)) || node.string.is_some() {
+pub(super) fn check_octal<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<UpgradeProposal<'a>> {
+    if !matches!(node.expr.kind, ExpressionKind::Number(_)) || node.enclosing_string.is_some() {
         return None;
     }
     let at = node.expr.span;
@@ -32,12 +41,14 @@ pub(super) fn check_octal<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<Proposa
     Some(
         node.member
             .warning(ID, at, message)
-            .replacing(at, value.to_string()),
+            .with_replacement(at, value.to_string()),
     )
 }
 
-/// Halves each run of dollar signs in a string, as 0.11 did. Now only `$${` is an escape.
-pub(super) fn check_dollars<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<Proposal<'a>> {
+/// Halves each run of dollar signs in a string.
+///
+/// 0.11 treated every `$$` as an escaped `$`, whereas now only `$${` is an escape.
+pub(super) fn check_dollars<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<UpgradeProposal<'a>> {
     if !node.is_outermost_string() || node.member.top_level.name == "variable" {
         return None;
     }
@@ -57,16 +68,17 @@ pub(super) fn check_dollars<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<Propo
     proposal.has_edits().then_some(proposal)
 }
 
-/// Reports `$$` in a string inside an interpolation, for which no one rewrite is right.
+/// Reports `$$` in a string that is nested in an interpolation. There is no patch, since no single
+/// rewrite is correct in all cases.
 pub(super) fn check_dollars_in_inner_string<'a>(
     module: &Module<'a>,
     node: &Node<'a>,
-) -> Option<Proposal<'a>> {
+) -> Option<UpgradeProposal<'a>> {
     let is_inner_string = node.expr.text().is_some()
-        && node.string.is_some()
+        && node.enclosing_string.is_some()
         && !node.is_outermost_string()
         && node.source().is_quoted(node.expr.span);
-    if module.is_modern || !is_inner_string {
+    if module.dialect == Dialect::Modern || !is_inner_string {
         return None;
     }
     let without_escapes = node.source().slice(node.expr.span).replace("$${", "");
@@ -79,50 +91,52 @@ pub(super) fn check_dollars_in_inner_string<'a>(
     ))
 }
 
-/// Reports the heredocs whose white space 0.11 cut differently.
-pub(super) fn check_heredocs<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
-    if module.is_modern {
+/// Reports the heredocs from which 0.11 stripped a different amount of whitespace.
+pub(super) fn check_heredocs<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+    if module.dialect == Dialect::Modern {
         return;
     }
     for node in &module.nodes {
         if let Some(heredoc) = Heredoc::read(node)
             && heredoc.closes_on_own_line()
-            && is_cut_differently(&heredoc)
+            && is_stripped_differently(&heredoc)
         {
-            proposals.push(changed_white_space(node, &heredoc));
+            proposals.push(report_changed_whitespace(node, &heredoc));
         }
     }
 }
 
 /// Replaces a run of dollar signs with half as many.
-fn halve_dollars(proposal: &mut Proposal, run: Span) {
+fn halve_dollars(proposal: &mut UpgradeProposal, run: Span) {
     let length = run.range().len();
     match proposal.source.slice(span_of_length(run.end, 1)) {
-        // The last two are the escape `$${`, which stays.
+        // The last two dollar signs form the escape `$${`, which is kept.
         "{" => {
             let before_escape = span(run.start, run.end - 2);
             proposal.replace(before_escape, ISOLATED_DOLLAR.repeat(length / 2 - 1));
         }
-        // A plain `$` will do, unless it would be read together with another.
+        // A plain `$` is enough, unless it would combine with a following `$`.
         next if length == 2 && next != "$" => proposal.replace(run, "$"),
         _ => proposal.replace(run, ISOLATED_DOLLAR.repeat(length.div_ceil(2))),
     }
 }
 
-fn is_cut_differently(heredoc: &Heredoc) -> bool {
+/// Returns whether 0.11 and later releases strip different indentation from a heredoc.
+fn is_stripped_differently(heredoc: &Heredoc) -> bool {
     let margin = &heredoc.closing[..indent_width(heredoc.closing)];
     // After `<<`, 0.11 ended the text with the indentation of the closing marker.
     if !heredoc.is_indented {
         return !margin.is_empty();
     }
 
-    // After `<<-`, it cut that indentation if every line had it. Now the smallest one is cut.
+    // After `<<-`, 0.11 stripped the closing marker's indentation if every line had it. Later
+    // releases strip the smallest indentation of any non-blank line.
     let lines = &heredoc.content;
     let all_have_margin = lines.iter().all(|line| line.starts_with(margin));
-    let old_cut = if all_have_margin { margin.len() } else { 0 };
-    let filled_lines = lines.iter().copied().filter(|line| !line.trim().is_empty());
-    match filled_lines.map(indent_width).min() {
-        Some(new_cut) => new_cut != old_cut,
+    let old_strip_width = if all_have_margin { margin.len() } else { 0 };
+    let non_blank_lines = lines.iter().copied().filter(|line| !line.trim().is_empty());
+    match non_blank_lines.map(indent_width).min() {
+        Some(new_strip_width) => new_strip_width != old_strip_width,
         None => false,
     }
 }
@@ -131,7 +145,7 @@ fn indent_width(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-fn changed_white_space<'a>(node: &Node<'a>, heredoc: &Heredoc) -> Proposal<'a> {
+fn report_changed_whitespace<'a>(node: &Node<'a>, heredoc: &Heredoc) -> UpgradeProposal<'a> {
     let message = "0.11 kept white space in this heredoc that is now cut";
     let advice = "If its exact text matters, as in `user_data`, see in the plan what changes, and \
                   write that out. Else indent the closing marker as far as the text after `<<-`, \

@@ -1,13 +1,13 @@
-//! Finds expressions that still parse, but no longer mean what they did in 0.11. The plan then
-//! updates or replaces whatever stores their value.
+//! Finds expressions that still parse, but evaluate to a different value than in 0.11. Without a
+//! fix, the next plan updates or replaces any resource that stores the value.
 //!
 //! ```hcl
 //! size = "${7 / 2}"  # was 3, is 3.5, and becomes floor(7 / 2)
 //! mode = 0755        # was 493, is 755, and becomes 493
 //! ```
 //!
-//! Each submodule covers one sort of change. Only legacy code gets patches, since in later code the
-//! new meaning may be the one that is running.
+//! Each submodule covers one kind of change. Only legacy code gets patches, since in later code the
+//! new value may already have been applied.
 
 mod binary_file;
 mod booleans;
@@ -19,13 +19,14 @@ mod literals;
 mod paths;
 mod stored;
 
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Module, Node};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 
 pub const ID: &str = "terraform/changed-value";
 pub const PAGE: &str = include_str!("changed_value.md");
 
-type NodeCheck = for<'a> fn(&Module<'a>, &Node<'a>) -> Option<Proposal<'a>>;
+type NodeCheck = for<'a> fn(&Module<'a>, &Node<'a>) -> Option<UpgradeProposal<'a>>;
 
 /// The checks of operators and literals, each of which looks at one expression.
 const NODE_CHECKS: [NodeCheck; 7] = [
@@ -38,11 +39,11 @@ const NODE_CHECKS: [NodeCheck; 7] = [
     booleans::check_map_lookup,
 ];
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for node in module.evaluated_nodes() {
         for check_node in NODE_CHECKS {
-            if let Some(found) = check_node(module, node)
-                && let Some(proposal) = limit_to_legacy_code(module, node, found)
+            if let Some(candidate) = check_node(module, node)
+                && let Some(proposal) = limit_to_legacy_code(module, node, candidate)
             {
                 proposals.push(proposal);
             }
@@ -56,19 +57,21 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
     stored::link_to_arguments(module, proposals);
 }
 
-/// Keeps a patch only where 0.11 must have been the last to run the code. Elsewhere it gives advice
-/// if the expression looks like legacy code, and nothing if it does not.
+/// Keeps a proposal's patch only if the code must last have been applied with 0.11.
+///
+/// Otherwise, replaces the patch with advice if the expression looks like 0.11 code, and returns
+/// `None` if it does not.
 fn limit_to_legacy_code<'a>(
     module: &Module,
     node: &Node<'a>,
-    proposal: Proposal<'a>,
-) -> Option<Proposal<'a>> {
-    // No later release ran a map that is written without `=`.
-    if module.is_legacy || node.member.entry.is_block() || proposal.is_manual() {
+    proposal: UpgradeProposal<'a>,
+) -> Option<UpgradeProposal<'a>> {
+    // A map that is written as a block works only in 0.11, so it is also evidence of legacy code.
+    if module.dialect == Dialect::Legacy || node.member.entry.is_block() || proposal.is_manual() {
         return Some(proposal);
     }
-    // A template with more than one part is common in any code.
-    if let Some(string) = node.string
+    // Skip templates such as `"a-${b}"`. Unlike `"${b}"`, they are common in current code too.
+    if let Some(string) = node.enclosing_string
         && node.source().sole_interpolation(string).is_none()
     {
         return None;

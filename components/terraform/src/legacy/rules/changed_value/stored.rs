@@ -1,7 +1,8 @@
-//! Links each changed value that is left to a person with an argument that stores it.
+//! Links each changed value that needs a manual fix to an argument that stores the value.
 //!
-//! The host sees that link, and marks the whole upgrade unsafe: applying the other patches would
-//! put the new value into the state.
+//! This is the last step of the `changed-value` rule. When the host (the regraft program that
+//! applies patches) sees such a link, it marks the whole upgrade as unsafe, because applying the
+//! other patches would write the new value to the state.
 
 use std::collections::BTreeMap;
 
@@ -9,15 +10,17 @@ use regraft_sdk::Location;
 
 use super::ID;
 use super::flow::{ExprId, find_definitions, is_stored};
+use crate::legacy::detect::Dialect;
 use crate::legacy::module::{Member, Module};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::support::hcl::span_contains;
 
-/// For each expression, an argument that stores its value or hands it to another module.
+/// For each expression, an argument that stores its value or passes it to another module.
 type StoringArguments<'m, 'a> = BTreeMap<ExprId, &'m Member<'a>>;
 
-pub(super) fn link_to_arguments(module: &Module, proposals: &mut [Proposal]) {
-    if !module.is_legacy || !proposals.iter().any(is_unresolved) {
+/// Sets `stored_at` on each manual `changed-value` proposal whose value may be stored.
+pub(super) fn link_to_arguments(module: &Module, proposals: &mut [UpgradeProposal]) {
+    if module.dialect != Dialect::Legacy || !proposals.iter().any(is_unresolved) {
         return;
     }
 
@@ -29,15 +32,16 @@ pub(super) fn link_to_arguments(module: &Module, proposals: &mut [Proposal]) {
     }
 }
 
-fn is_unresolved(proposal: &Proposal) -> bool {
+/// Returns whether a proposal reports a changed value and has no patch for it.
+fn is_unresolved(proposal: &UpgradeProposal) -> bool {
     proposal.rule == ID && proposal.is_manual()
 }
 
-/// Finds where the value that holds a proposal's expression is stored.
+/// Returns the location of an argument that stores the expression reported by `proposal`.
 fn find_storage(
     module: &Module,
     arguments: &StoringArguments,
-    proposal: &Proposal,
+    proposal: &UpgradeProposal,
 ) -> Option<Location> {
     for value in module.argument_values() {
         if value.source().path == proposal.source.path
@@ -50,13 +54,16 @@ fn find_storage(
     None
 }
 
-/// Follows each stored argument back through its parts, locals, defaults and data sources.
+/// Maps expressions to the arguments that store them.
+///
+/// Each stored argument is traced back through its subexpressions, locals, variable defaults and
+/// data sources.
 fn find_storing_arguments<'m, 'a>(module: &'m Module<'a>) -> StoringArguments<'m, 'a> {
     let is_root = module.is_root();
 
     let mut arguments = StoringArguments::new();
     for value in module.argument_values() {
-        // The output of a root updates no object.
+        // Skip the outputs of a root module, since changing one does not update any resource.
         let is_root_output = is_root && value.member.top_level.name == "output";
         if is_root_output || !is_stored(module, &value.member) {
             continue;

@@ -1,4 +1,11 @@
-//! Checks the names and the layout of blocks and their arguments.
+//! Checks the names and layout of blocks and arguments, for the `legacy-syntax` rule.
+//!
+//! The current grammar requires unquoted names, one entry per line, and each value on the same line
+//! as its key. It also rejects an argument that is set twice.
+//!
+//! ```hcl
+//! "ami" = "a"  # becomes ami = "a"
+//! ```
 
 use regraft_sdk::ExpressionKind;
 
@@ -6,31 +13,32 @@ use super::ID;
 use crate::legacy::key_value::{KeyValue, entries};
 use crate::legacy::layout::{BodyLayout, join_key_and_value};
 use crate::legacy::module::{Member, ParsedFile};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::{is_identifier, span};
 
 const CROWDED_BODY: &str =
     "Each argument and block needs a line of its own, with no comma after it";
 
-/// Gives each top-level block of a file a line of its own.
-pub(super) fn check_file<'a>(file: &ParsedFile<'a>, proposals: &mut Vec<Proposal<'a>>) {
+/// Puts each top-level block of a file on its own line.
+pub(super) fn check_file<'a>(file: &ParsedFile<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let ParsedFile { source, tree } = *file;
     let at = match entries(source, tree).next() {
         Some(first) => first.key.span,
         None => span(0, 0),
     };
 
-    let mut proposal = Proposal::error(ID, source, &source.path, at, CROWDED_BODY);
+    let mut proposal = UpgradeProposal::error(ID, source, &source.path, at, CROWDED_BODY);
     layout_at(0).apply(&mut proposal, tree);
     if proposal.has_edits() {
         proposals.push(proposal);
     }
 }
 
-pub(super) fn check_member<'a>(member: &Member<'a>, proposals: &mut Vec<Proposal<'a>>) {
+/// Checks the name and layout of a block or argument, and whether an argument is duplicated.
+pub(super) fn check_member<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     check_name(member, proposals);
 
-    // `block-or-attribute` lays out what it converts.
+    // Skip members that `block-or-attribute` converts, since that rule also fixes their layout.
     let entry = member.entry;
     if entry.is_block() != member.becomes_block() {
         return;
@@ -44,11 +52,11 @@ pub(super) fn check_member<'a>(member: &Member<'a>, proposals: &mut Vec<Proposal
     }
 }
 
-/// Joins a key with a value or a brace that starts on a later line.
+/// Moves a value or opening brace that starts on a later line onto the line of its key.
 pub(super) fn check_value_on_same_line<'a>(
     member: &Member<'a>,
     entry: KeyValue,
-    proposals: &mut Vec<Proposal<'a>>,
+    proposals: &mut Vec<UpgradeProposal<'a>>,
 ) {
     let value_start = entry.value.span.start;
     let gap = member.source.gap(span(entry.key.span.end, value_start));
@@ -63,8 +71,8 @@ pub(super) fn check_value_on_same_line<'a>(
     proposals.push(proposal);
 }
 
-/// Reports a name that is no identifier, or that is in quotes.
-fn check_name<'a>(member: &Member<'a>, proposals: &mut Vec<Proposal<'a>>) {
+/// Reports a name that is quoted, or is not a valid identifier.
+fn check_name<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let name = member.entry.name;
     let at = member.entry.name_span();
 
@@ -76,12 +84,12 @@ fn check_name<'a>(member: &Member<'a>, proposals: &mut Vec<Proposal<'a>>) {
         proposals.push(member.error(ID, at, message).manual_syntax_error(advice));
     } else if member.source.slice(at) != name {
         let message = format!("The name `{name}` must not be quoted");
-        proposals.push(member.error(ID, at, message).replacing(at, name));
+        proposals.push(member.error(ID, at, message).with_replacement(at, name));
     }
 }
 
-/// Gives each entry of a block a line of its own.
-fn check_body<'a>(block: &Member<'a>, proposals: &mut Vec<Proposal<'a>>) {
+/// Puts each entry of a block on its own line.
+fn check_body<'a>(block: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let mut proposal = block.error(ID, block.entry.key.span, CROWDED_BODY);
     layout_at(block.path.len() + 1).apply(&mut proposal, block.entry.value);
     if proposal.has_edits() {
@@ -96,15 +104,17 @@ fn layout_at(depth: usize) -> BodyLayout {
     }
 }
 
+/// Returns whether a later entry in the same body has the same name.
 fn is_set_again(argument: &Member) -> bool {
     let KeyValue { name, key, .. } = argument.entry;
     entries(argument.source, argument.body)
         .any(|other| other.name == name && other.key.span.start > key.span.start)
 }
 
-/// Turns an argument that is set again into a comment. In 0.11 the last one counted, and as a
-/// comment the earlier one is not lost.
-fn comment_out<'a>(argument: &Member<'a>) -> Proposal<'a> {
+/// Comments out an argument that is set again later in the same body.
+///
+/// 0.11 used the last value. The earlier one is kept as a comment so that it is not lost.
+fn comment_out<'a>(argument: &Member<'a>) -> UpgradeProposal<'a> {
     let entry = argument.entry;
     let message = format!("`{}` is set again further down", entry.name);
     let proposal = argument.error(ID, entry.key.span, message);
@@ -117,5 +127,5 @@ fn comment_out<'a>(argument: &Member<'a>) -> Proposal<'a> {
         let advice = "0.11 may have joined the values. Set it once, to what the state holds.";
         return proposal.manual_syntax_error(advice);
     }
-    proposal.wrapping(entry.span(), "# ", "")
+    proposal.with_text_around(entry.span(), "# ", "")
 }

@@ -1,32 +1,40 @@
-//! Checks numbers, strings and heredocs for forms that only 0.11 accepted.
+//! Checks numbers, strings and heredocs for syntax that only 0.11 accepted.
+//!
+//! This is the part of the `legacy-syntax` rule that handles individual values.
+//!
+//! ```hcl
+//! size = 0x10    # becomes 16
+//! name = "\x41"  # becomes "A"
+//! text = "%{a}"  # becomes "%%{a}"
+//! ```
 
 use regraft_sdk::{ExpressionKind, Span};
 
 use super::ID;
 use crate::legacy::heredoc::Heredoc;
 use crate::legacy::module::{Member, Node};
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::span_of_length;
 
-/// An escape such as `\x41`, which stood for one byte.
+/// An escape such as `\x41`, which represented one byte in 0.11.
 struct ByteEscape {
     byte: u8,
     length: usize,
 }
 
 /// Checks an expression in a file that does not parse.
-pub(super) fn check<'a>(node: &Node<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub(super) fn check<'a>(node: &Node<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let member = &node.member;
     let at = node.expr.span;
 
     match node.expr.kind {
         ExpressionKind::Number(value)
-            if node.string.is_none() && member.source.slice(at).contains(['x', 'X']) =>
+            if node.enclosing_string.is_none() && member.source.slice(at).contains(['x', 'X']) =>
         {
             let proposal = member.error(ID, at, "Numbers can no longer be hexadecimal");
-            proposals.push(proposal.replacing(at, (value as i64).to_string()));
+            proposals.push(proposal.with_replacement(at, (value as i64).to_string()));
         }
-        ExpressionKind::Unknown => proposals.push(broken_interpolation(member, at)),
+        ExpressionKind::Unknown => proposals.push(report_broken_interpolation(member, at)),
         _ => {}
     }
 
@@ -41,8 +49,8 @@ pub(super) fn check<'a>(node: &Node<'a>, proposals: &mut Vec<Proposal<'a>>) {
     }
 }
 
-/// Reports a heredoc whose closing marker stands at the end of its last line of text.
-pub(super) fn check_heredoc<'a>(node: &Node<'a>, proposals: &mut Vec<Proposal<'a>>) {
+/// Reports a heredoc whose closing marker is at the end of its last line of text.
+pub(super) fn check_heredoc<'a>(node: &Node<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let Some(heredoc) = Heredoc::read(node) else {
         return;
     };
@@ -58,17 +66,18 @@ pub(super) fn check_heredoc<'a>(node: &Node<'a>, proposals: &mut Vec<Proposal<'a
 }
 
 /// Escapes each `%{` in the literal part of a string.
-fn check_directives<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<Proposal<'a>>) {
+fn check_directives<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for (offset, sign) in member.source.slice(part).match_indices("%{") {
         let at = span_of_length(part.start + offset as u32, sign.len());
         let proposal = member.error(ID, at, "`%{` now starts a template directive");
-        proposals.push(proposal.replacing(at, "%%{"));
+        proposals.push(proposal.with_replacement(at, "%%{"));
     }
 }
 
-/// Replaces the escapes that stood for single bytes. A run of them is taken together, since it may
-/// spell one character.
-fn check_escapes<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<Proposal<'a>>) {
+/// Replaces byte escapes such as `\x41` in the literal part of a string.
+///
+/// Consecutive escapes are decoded together, since they may encode one UTF-8 character.
+fn check_escapes<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let text = member.source.slice(part);
     let mut offset = 0;
     while let Some(rest) = text.get(offset..)
@@ -92,6 +101,7 @@ fn check_escapes<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<Propos
     }
 }
 
+/// Parses the hexadecimal, octal or control character escape at the start of `text`.
 fn parse_byte_escape(text: &str) -> Option<ByteEscape> {
     let (byte, length) = match text.as_bytes() {
         [b'\\', b'x', ..] => (u8::from_str_radix(text.get(2..4)?, 16).ok()?, 4),
@@ -105,17 +115,17 @@ fn parse_byte_escape(text: &str) -> Option<ByteEscape> {
     Some(ByteEscape { byte, length })
 }
 
-fn replace_escapes<'a>(member: &Member<'a>, run: Span, bytes: Vec<u8>) -> Proposal<'a> {
+fn replace_escapes<'a>(member: &Member<'a>, run: Span, bytes: Vec<u8>) -> UpgradeProposal<'a> {
     let proposal = member.error(ID, run, "This kind of escape no longer exists");
     let Ok(text) = String::from_utf8(bytes) else {
         let advice = "These bytes are not UTF-8, as a string must be. Pass them as base64.";
         return proposal.manual_syntax_error(advice);
     };
-    proposal.replacing(run, text.chars().map(spell_character).collect::<String>())
+    proposal.with_replacement(run, text.chars().map(escape_character).collect::<String>())
 }
 
-/// Writes a letter or a digit as itself, and any other character as a Unicode escape.
-fn spell_character(character: char) -> String {
+/// Returns an ASCII letter or digit unchanged, and any other character as a Unicode escape.
+fn escape_character(character: char) -> String {
     if character.is_ascii_alphanumeric() {
         return character.to_string();
     }
@@ -125,7 +135,7 @@ fn spell_character(character: char) -> String {
     }
 }
 
-fn broken_interpolation<'a>(member: &Member<'a>, at: Span) -> Proposal<'a> {
+fn report_broken_interpolation<'a>(member: &Member<'a>, at: Span) -> UpgradeProposal<'a> {
     let advice = "Write `length(a)` for `a.#` and `a.%`. Rename a resource that starts with a \
                   digit. Write an index or an unusual key in brackets, as in `a[0][1]` and \
                   `a[\".b\"]`, and `%{` as `%%{`.";

@@ -1,4 +1,4 @@
-//! Finds text that 0.11 read, and that the current grammar does not parse.
+//! Finds syntax that 0.11 accepted and the current grammar rejects.
 //!
 //! ```hcl
 //! variable "size" { type = "string", default = 0x10 }
@@ -12,12 +12,12 @@ mod literals;
 mod maps;
 
 use crate::legacy::module::Module;
-use crate::legacy::proposal::Proposal;
+use crate::legacy::proposal::UpgradeProposal;
 
 pub const ID: &str = "terraform/legacy-syntax";
 pub const PAGE: &str = include_str!("legacy_syntax.md");
 
-pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
+pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for file in &module.files {
         if !file.source.parses {
             bodies::check_file(file, proposals);
@@ -30,7 +30,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<Proposal<'a>>) {
     for node in &module.nodes {
         // A block that becomes a map needs checking even in a file that parses.
         let may_be_malformed = !node.source().parses || node.member.entry.is_block();
-        if node.string.is_none() && may_be_malformed {
+        if node.enclosing_string.is_none() && may_be_malformed {
             maps::check(node, proposals);
         }
     }
