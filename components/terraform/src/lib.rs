@@ -1,7 +1,7 @@
 //! The built-in rules about the Terraform language itself, for any provider.
 //!
 //! - `rules` checks `moved`, `removed` and `import` blocks, and the engine that runs the code.
-//! - `support` holds what those rules share.
+//! - `support` contains the code that those rules share.
 //! - `legacy` is the upgrade from Terraform 0.11, which has rules of its own.
 
 mod legacy;
@@ -12,7 +12,7 @@ use regraft_sdk::{
     Component, Description, Directory, Interest, Outcome, SettingInfo, declare_constraint_rule,
 };
 
-/// The places where code makes a provider start a program.
+/// The paths of the blocks that make a provider run an external program.
 const COMMANDS: [&str; 4] = [
     "data.external",
     "ephemeral.external",

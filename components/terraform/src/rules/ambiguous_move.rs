@@ -1,5 +1,5 @@
-//! Finds two `moved` blocks that start from one address, or end at one. The engine cannot choose
-//! between them, so the plan fails.
+//! Finds two `moved` blocks that have the same source or the same destination. The engine
+//! (Terraform or OpenTofu) cannot choose between them, so the plan fails.
 //!
 //! ```hcl
 //! moved {
@@ -17,16 +17,18 @@ use std::collections::HashMap;
 use regraft_sdk::address::Move;
 use regraft_sdk::{Finding, Fix, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 
 pub const ID: &str = "terraform/ambiguous-move";
 pub const PAGE: &str = include_str!("ambiguous_move.md");
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let mut first_by_source = HashMap::new();
     let mut first_by_destination = HashMap::new();
 
     for moved in &context.tree().blocks().moves {
+        // Look up the first move with this source, and the first with this destination. If there is
+        // no earlier one, the lookup returns `moved` itself, which cannot conflict.
         let same_source = *first_by_source
             .entry(moved.source_instances())
             .or_insert(moved);
@@ -35,35 +37,35 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
             .or_insert(moved);
 
         if same_source.to != moved.to {
-            findings.push(two_destinations(moved, same_source));
+            findings.push(report_two_destinations(moved, same_source));
         } else if same_destination.from != moved.from {
-            findings.push(two_sources(moved, same_destination));
+            findings.push(report_two_sources(moved, same_destination));
         }
     }
 }
 
-fn two_destinations(moved: &Move, first: &Move) -> Finding {
+fn report_two_destinations(moved: &Move, first_move: &Move) -> Finding {
     let Move { from, to, .. } = moved;
-    let conflict = format!("`{from}` moves both to `{}` and to `{to}`", first.to);
+    let conflict = format!("`{from}` moves both to `{}` and to `{to}`", first_move.to);
     let advice = "Keep one of the blocks. To split a resource, move each instance by its key.";
-    ambiguous(moved, first, &conflict, advice.to_owned())
+    report_conflict(moved, first_move, &conflict, advice.to_owned())
 }
 
-fn two_sources(moved: &Move, first: &Move) -> Finding {
+fn report_two_sources(moved: &Move, first_move: &Move) -> Finding {
     let Move { from, to, .. } = moved;
-    let other = &first.from;
+    let other = &first_move.from;
     let conflict = format!("Both `{other}` and `{from}` move to `{to}`");
     let advice = format!(
         "If they are two names that one object had, chain them: `{other}` to `{from}`, then \
          `{from}` to `{to}`."
     );
-    ambiguous(moved, first, &conflict, advice)
+    report_conflict(moved, first_move, &conflict, advice)
 }
 
-fn ambiguous(moved: &Move, first: &Move, conflict: &str, advice: String) -> Finding {
+fn report_conflict(moved: &Move, first_move: &Move, conflict: &str, advice: String) -> Finding {
     let message = format!("{conflict}, so the plan fails");
     let fix = Fix::Manual(advice);
     Finding::new(ID, Severity::Error, moved.location.clone(), message, fix)
         .about(moved.from.to_string())
-        .related(first.location.clone(), "the other move")
+        .related(first_move.location.clone(), "the other move")
 }

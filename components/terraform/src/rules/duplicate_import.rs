@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Engine, Finding, Fix, Patch, Safety, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::hcl::argument_source;
 use crate::support::imports::Import;
 use crate::support::tree::Resolution;
@@ -29,13 +29,14 @@ struct Duplicate<'a> {
     second: &'a Import,
 }
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let mut first_imports = HashMap::new();
     for import in context.imports() {
         let Some(duplicate) = record_instances(import, &mut first_imports) else {
             continue;
         };
-        // If a key is missing, that is the cause, and `import-key-mismatch` reports it.
+        // Skip duplicates that are caused by a missing key or a key of the wrong kind.
+        // `import-key-mismatch` reports those.
         let resolution = context.tree().resolve(duplicate.instance);
         if matches!(resolution, Resolution::WrongKeyKind(_)) {
             continue;
@@ -44,7 +45,8 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Records the instances of an import, and returns the first of them that was imported already.
+/// Adds the instances of `import` to `first_imports`, which maps each instance to the first block
+/// that imports it. Returns the first instance that was already in the map.
 fn record_instances<'a>(
     import: &'a Import,
     first_imports: &mut HashMap<&'a AddressPattern, &'a Import>,
@@ -76,7 +78,7 @@ impl Duplicate<'_> {
         self.first.for_each_source().is_some() || self.second.for_each_source().is_some()
     }
 
-    /// Returns whether the second block just repeats the first.
+    /// Returns whether the second block is an exact copy of the first, and so can be deleted.
     fn is_copy(&self) -> bool {
         let first = &self.first.block;
         let second = &self.second.block;
@@ -87,7 +89,7 @@ impl Duplicate<'_> {
     }
 }
 
-fn report(context: &Context, duplicate: &Duplicate) -> Finding {
+fn report(context: &RuleContext, duplicate: &Duplicate) -> Finding {
     let always_fails =
         !duplicate.involves_for_each() || context.engines().certainly_include(Engine::Opentofu);
     let (severity, result) = if always_fails {
@@ -112,7 +114,8 @@ fn report(context: &Context, duplicate: &Duplicate) -> Finding {
     finding.related(duplicate.first.location(), "the other import")
 }
 
-fn build_fix(context: &Context, duplicate: &Duplicate) -> Fix {
+/// Builds a patch that deletes the second block if it is a copy. Otherwise, returns advice.
+fn build_fix(context: &RuleContext, duplicate: &Duplicate) -> Fix {
     if duplicate.is_within_one_block() {
         let advice = "Give each element an instance of its own, with a key in `to`.";
         return Fix::Manual(advice.to_owned());
@@ -122,6 +125,6 @@ fn build_fix(context: &Context, duplicate: &Duplicate) -> Fix {
         return Fix::Manual(advice.to_owned());
     }
 
-    let edit = duplicate.second.removal(context.directory);
+    let edit = duplicate.second.deletion_edit(context.directory);
     Patch::new(vec![edit]).safety(Safety::State).into()
 }

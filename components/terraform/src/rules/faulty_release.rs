@@ -1,4 +1,6 @@
-//! Finds imports that the pinned release of Terraform is known to get wrong, though they are valid.
+//! Finds valid imports that trigger a known bug in the pinned Terraform release.
+//!
+//! Terraform 1.10.0 rejects an import with `for_each` whose target is a single resource:
 //!
 //! ```hcl
 //! import {
@@ -8,7 +10,8 @@
 //! }
 //! ```
 //!
-//! And 1.16.0 honours only the first of several `import` blocks for one resource.
+//! Terraform 1.16.0 ignores all but the first of several `import` blocks for one resource. The fix
+//! merges them into one block with `for_each`.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +22,7 @@ use regraft_sdk::{
 };
 
 use crate::support::MAX_RELATED;
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::engine::features::{IGNORES_SECOND_IMPORT, REJECTS_CONDITIONAL_IMPORT};
 use crate::support::engine::version::{next_patch, single_release};
 use crate::support::engine::{Engines, RootBounds, Shortfall};
@@ -29,10 +32,10 @@ use crate::support::imports::Import;
 pub const ID: &str = "terraform/faulty-release";
 pub const PAGE: &str = include_str!("faulty_release.md");
 
-/// The source of each import's id, by the key of its instance.
+/// Maps each instance key to the source text of its import's `id`.
 type IdsByKey<'a> = BTreeMap<&'a Key, &'a str>;
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     if let Some(pin) = find_pin(context.engines(), REJECTS_CONDITIONAL_IMPORT) {
         check_conditional_imports(context, &pin, findings);
     }
@@ -41,12 +44,14 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Finds a bound that holds a root at just this release of Terraform. It prefers a certain one.
+/// Finds a version pin or constraint that allows only this Terraform release. Prefers one that is
+/// certain to apply.
 fn find_pin(engines: &Engines, release: Version) -> Option<Shortfall<'_>> {
     let mut pins = Vec::new();
     for root in &engines.roots {
         for bound in &root.bounds {
-            if is_about_terraform(root, bound) && single_release(&bound.versions) == Some(release) {
+            if applies_to_terraform(root, bound) && single_release(&bound.versions) == Some(release)
+            {
                 pins.push(Shortfall {
                     root,
                     bound,
@@ -56,30 +61,34 @@ fn find_pin(engines: &Engines, release: Version) -> Option<Shortfall<'_>> {
             }
         }
     }
+    // `false` sorts before `true`, so this selects the first certain pin, if there is one.
     pins.into_iter().min_by_key(|pin| !pin.is_certain)
 }
 
-/// Returns whether a bound limits Terraform. One that names no engine does, unless its root has
-/// pins of OpenTofu alone.
-fn is_about_terraform(root: &RootBounds, bound: &EngineBound) -> bool {
+/// Returns whether a version bound applies to Terraform.
+///
+/// A bound that names no engine applies unless its root module pins only OpenTofu.
+fn applies_to_terraform(root: &RootBounds, bound: &EngineBound) -> bool {
     match bound.engine {
         Some(engine) => engine == Engine::Terraform,
         None => root.pinned_engines() != [Engine::Opentofu],
     }
 }
 
-fn check_conditional_imports(context: &Context, pin: &Shortfall, findings: &mut Vec<Finding>) {
+/// Reports each import with `for_each` whose target has neither `count` nor `for_each`.
+fn check_conditional_imports(context: &RuleContext, pin: &Shortfall, findings: &mut Vec<Finding>) {
     for import in context.imports() {
         if import.for_each_source().is_some()
             && let Some(resource) = context.tree().declaration(&import.to)
             && resource.expansion == Expansion::Single
         {
-            findings.push(pin.relate_to(rejected_import(import, pin)));
+            findings.push(pin.add_related_location(report_rejected_import(import, pin)));
         }
     }
 }
 
-fn check_repeated_imports(context: &Context, pin: &Shortfall, findings: &mut Vec<Finding>) {
+/// Reports each resource that is the target of more than one `import` block.
+fn check_repeated_imports(context: &RuleContext, pin: &Shortfall, findings: &mut Vec<Finding>) {
     let mut by_resource: BTreeMap<String, Vec<&Import>> = BTreeMap::new();
     for import in context.imports() {
         let resource = import.to.keyless();
@@ -92,43 +101,59 @@ fn check_repeated_imports(context: &Context, pin: &Shortfall, findings: &mut Vec
         };
         let fix = merge_imports(context.directory, imports).unwrap_or_else(advise_one_import);
 
-        let mut finding = ignored_import(second, fix);
+        let mut finding = report_ignored_import(second, fix);
         for import in rest.iter().take(MAX_RELATED) {
             finding = finding.related(import.location(), "ignored too");
         }
         finding = finding.related(first.location(), "the one that is honoured");
-        findings.push(pin.relate_to(finding));
+        findings.push(pin.add_related_location(finding));
     }
 }
 
-/// Builds a patch that replaces the imports with one that has `for_each`. Returns `None` unless
-/// they differ only in the resource's key and in the id.
+/// Builds a patch that merges the imports into one block with `for_each`.
+///
+/// Returns `None` unless the imports differ only in the resource's instance key and in the id.
 fn merge_imports(directory: &Directory, imports: &[&Import]) -> Option<Fix> {
     let (first, others) = imports.split_first()?;
 
     let mut ids = IdsByKey::new();
     for import in imports {
         let id = argument_source(&import.block, "id")?;
-        let is_plain = !id.contains('\n')
+        // Only merge blocks that set nothing but `to` and a single-line `id`, and that target the
+        // same module instance.
+        let is_mergeable = !id.contains('\n')
             && import.block.attributes.len() == 2
             && import.to.calls() == first.to.calls();
-        if !is_plain || ids.insert(import.to.key(), id).is_some() {
+        if !is_mergeable || ids.insert(import.to.key(), id).is_some() {
             return None;
         }
     }
 
-    let merged = match first.to.key() {
+    let merged_block = match first.to.key() {
         Key::Number(_) => write_import_by_index(first, &ids)?,
         _ => write_import_by_name(first, &ids)?,
     };
-    let mut edits = vec![first.replacement(directory, merged)];
+    let mut edits = vec![first.replacement_edit(directory, merged_block)];
     for import in others {
-        edits.push(import.removal(directory));
+        edits.push(import.deletion_edit(directory));
     }
     Some(Patch::new(edits).safety(Safety::State).into())
 }
 
-/// Writes an import over a map from keys to ids. Returns `None` if a key is not a string.
+/// Renders an import that iterates over a map from keys to ids. Returns `None` if a key is not a
+/// string.
+///
+/// ```hcl
+/// import {
+///   for_each = {
+///     "a" = "i-1"
+///     "b" = "i-2"
+///   }
+///
+///   to = aws_instance.web[each.key]
+///   id = each.value
+/// }
+/// ```
 fn write_import_by_name(first: &Import, ids: &IdsByKey) -> Option<String> {
     let mut rows = Vec::new();
     for (key, id) in ids {
@@ -145,9 +170,11 @@ fn write_import_by_name(first: &Import, ids: &IdsByKey) -> Option<String> {
     Some(write_import(first, &map, "each.key", "each.value"))
 }
 
-/// Writes an import over a list of indexes and ids. Returns `None` if a key is not a number.
+/// Renders an import that iterates over a list of `{ index = 0, id = "i-1" }` objects. Returns
+/// `None` if a key is not a number.
 ///
-/// A map will not do here: its keys are strings, and Terraform takes no function call in `to`.
+/// A map cannot be used here: its keys are strings, and Terraform does not allow a function call
+/// such as `tonumber` in `to`.
 fn write_import_by_index(first: &Import, ids: &IdsByKey) -> Option<String> {
     let mut list = "[\n".to_owned();
     for (key, id) in ids {
@@ -168,7 +195,7 @@ fn write_import(first: &Import, collection: &str, key: &str, id: &str) -> String
     format!("import {{\n  for_each = {collection}\n\n  to = {to}\n  id = {id}\n}}")
 }
 
-fn rejected_import(import: &Import, pin: &Shortfall) -> Finding {
+fn report_rejected_import(import: &Import, pin: &Shortfall) -> Finding {
     let resource = import.to.keyless();
     let message = format!(
         "Terraform {REJECTS_CONDITIONAL_IMPORT} rejects an import with `for_each` to \
@@ -183,7 +210,7 @@ fn rejected_import(import: &Import, pin: &Shortfall) -> Finding {
     Finding::new(ID, severity, import.location(), message, fix).about(resource)
 }
 
-fn ignored_import(import: &Import, fix: Fix) -> Finding {
+fn report_ignored_import(import: &Import, fix: Fix) -> Finding {
     let resource = import.to.keyless();
     let message = format!(
         "Terraform {IGNORES_SECOND_IMPORT} honours only the first import to `{resource}`, so `{}` \

@@ -1,5 +1,5 @@
-//! Finds an import whose id names another object than the resource's own arguments do. The plan
-//! fails, or it imports that object and then replaces it.
+//! Finds an import whose id differs from the id that the resource's arguments imply. The plan
+//! either fails, or imports the wrong object and then replaces it.
 //!
 //! ```hcl
 //! resource "kubernetes_namespace_v1" "app" {
@@ -14,7 +14,7 @@
 use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Edit, Expr, ExpressionKind, Finding, Fix, Location, Patch, Severity, quote};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::hcl::{evaluate_in, value_location};
 use crate::support::imports::{Import, ImportedInstance};
 use crate::support::successors::id_formula;
@@ -27,22 +27,23 @@ pub const PAGE: &str = include_str!("import_id_mismatch.md");
 /// collection, so checking all of them takes quadratic time.
 const MAX_INSTANCES: usize = 1000;
 
+/// An imported instance whose id contradicts the arguments of its resource.
 struct IdMismatch<'a> {
     instance: &'a AddressPattern,
     resource_location: Location,
     /// The id in the `import` block.
     imported_id: &'a Expr,
-    /// The id that the resource's arguments give.
+    /// The id that is computed from the resource's arguments.
     expected_id: Expr,
 }
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     for import in context.imports() {
         let Some(formula) = id_formula(import.to.kind()) else {
             continue;
         };
         for instance in import.known_instances() {
-            if let Some(mismatch) = compare_ids(context.tree(), instance, formula) {
+            if let Some(mismatch) = find_id_mismatch(context.tree(), instance, formula) {
                 findings.push(report(import, mismatch));
                 break;
             }
@@ -50,8 +51,11 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Compares the imported id of an instance with the one that `formula` builds from its arguments.
-fn compare_ids<'a>(
+/// Compares the imported id of an instance with the expected id, and returns the mismatch if they
+/// are known to differ.
+///
+/// `formula` is an HCL expression that computes the id from the resource's arguments.
+fn find_id_mismatch<'a>(
     tree: &ModuleTree,
     instance: &'a ImportedInstance,
     formula: &str,
@@ -78,8 +82,10 @@ fn compare_ids<'a>(
     })
 }
 
-/// Returns whether two strings could be equal, going by the constant text at their ends. So
-/// `"app-${x}"` may equal `"app-web"`, but not `"db-${y}"`.
+/// Returns whether two string expressions could be equal, based on their literal prefixes and
+/// suffixes.
+///
+/// For example, `"app-${x}"` may equal `"app-web"`, but cannot equal `"db-${y}"`.
 fn may_be_equal(one: &Expr, other: &Expr) -> bool {
     if let (Some(one), Some(other)) = (one.text(), other.text()) {
         return one == other;
@@ -92,7 +98,7 @@ fn may_be_equal(one: &Expr, other: &Expr) -> bool {
     starts_agree && ends_agree
 }
 
-/// The text that a string is known to start with, and to end with.
+/// The literal prefix and suffix of a string: `a-` and `-b` for `"a-${x}-b"`.
 #[derive(Default)]
 struct ConstantEnds<'e> {
     start: &'e str,
@@ -132,14 +138,17 @@ fn report(import: &Import, mismatch: IdMismatch) -> Finding {
         .related(mismatch.resource_location, "the arguments are here")
 }
 
-/// Builds an unsafe patch that writes the expected id, if that is one constant.
+/// Builds an unsafe patch that replaces the id with the expected one.
+///
+/// Returns advice instead if the expected id is not a constant, or if the import has `for_each`.
 fn build_fix(import: &Import, mismatch: &IdMismatch) -> Fix {
-    let (Some(expected), None) = (mismatch.expected_id.text(), import.for_each_source()) else {
+    let (Some(expected_text), None) = (mismatch.expected_id.text(), import.for_each_source())
+    else {
         let advice = "Build the id from the same values as the resource's arguments.";
         return Fix::Manual(advice.to_owned());
     };
 
-    let edit = Edit::replace(value_location(&import.block, "id"), quote(expected));
+    let edit = Edit::replace(value_location(&import.block, "id"), quote(expected_text));
     let concern = format!(
         "It takes the arguments of `{}` to be right. If the old id was, change those instead.",
         mismatch.instance
@@ -147,7 +156,7 @@ fn build_fix(import: &Import, mismatch: &IdMismatch) -> Fix {
     Patch::new(vec![edit]).note(concern).into()
 }
 
-/// Writes an id with `${...}` for each part that is not constant.
+/// Formats an id for a message, with `${...}` in place of each part that is not constant.
 fn display_id(id: &Expr) -> String {
     if let Some(text) = id.text() {
         return text.to_owned();

@@ -1,5 +1,5 @@
-//! Finds an import whose keys do not match the `count` or `for_each` of the resource, or of a call
-//! on the way to it. The plan fails.
+//! Finds an import whose instance keys do not match the `count` or `for_each` of the target
+//! resource, or of a module call in its address. Such an import fails the plan.
 //!
 //! ```hcl
 //! resource "aws_instance" "web" {
@@ -14,7 +14,7 @@
 use regraft_sdk::address::{AddressPattern, Key};
 use regraft_sdk::{Directory, Expansion, Finding, Fix, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::hcl::evaluate;
 use crate::support::imports::Import;
 use crate::support::refactoring::replace_address;
@@ -23,7 +23,7 @@ use crate::support::tree::{DeclaredBlock, KeyMismatch, ModuleTree, Resolution};
 pub const ID: &str = "terraform/import-key-mismatch";
 pub const PAGE: &str = include_str!("import_key_mismatch.md");
 
-/// A key of an import that does not fit its block.
+/// An instance key in an import's `to` that does not match the block it indexes.
 struct WrongKey<'a> {
     key: &'a Key,
     /// The address of that block, without keys.
@@ -31,35 +31,42 @@ struct WrongKey<'a> {
     mismatch: KeyMismatch,
 }
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     for import in context.imports() {
-        let Some(wrong) = find_wrong_key(context.tree(), import) else {
+        let Some(wrong_key) = find_wrong_key(context.tree(), import) else {
             continue;
         };
-        // An import that is switched off together with its resource is sound.
-        if import.is_switched_off() && wrong.key.suits(wrong.mismatch.block.expansion) {
+        // An empty `for_each` imports nothing, so only a wrong kind of key matters.
+        if import.has_empty_for_each() && wrong_key.key.suits(wrong_key.mismatch.block.expansion) {
             continue;
         }
 
-        let fix = match correct_key(context.directory, import, &wrong.mismatch) {
+        let fix = match intended_key(context.directory, import, &wrong_key.mismatch) {
             Some(key) => {
-                let to = import.to.with_key_at(wrong.mismatch.index, key);
+                let to = import.to.with_key_at(wrong_key.mismatch.index, key);
                 replace_address(import.location(), &to)
             }
-            None => Fix::Manual(advice(import, &wrong)),
+            None => Fix::Manual(advice(import, &wrong_key)),
         };
-        findings.push(report(import, &wrong, fix));
+        findings.push(report(import, &wrong_key, fix));
     }
 }
 
-/// Finds the first key that does not fit, in the known instances or else in the import's pattern.
+/// Finds the first mismatched key. Checks the evaluated instances first, then the import's address
+/// pattern.
 fn find_wrong_key<'a>(tree: &ModuleTree, import: &'a Import) -> Option<WrongKey<'a>> {
-    let instances = import.known_instances().iter().map(|instance| &instance.to);
-    let mut addresses = instances.chain([&import.pattern]);
-    addresses.find_map(|address| check_address(tree, address))
+    import
+        .known_instances()
+        .iter()
+        .map(|instance| &instance.to)
+        .chain([&import.pattern])
+        .find_map(|address| find_wrong_key_in_address(tree, address))
 }
 
-fn check_address<'a>(tree: &ModuleTree, address: &'a AddressPattern) -> Option<WrongKey<'a>> {
+fn find_wrong_key_in_address<'a>(
+    tree: &ModuleTree,
+    address: &'a AddressPattern,
+) -> Option<WrongKey<'a>> {
     match tree.resolve(address) {
         Resolution::WrongKeyKind(mismatch) | Resolution::NoSuchKey(mismatch) => Some(WrongKey {
             key: address.key_at(mismatch.index),
@@ -70,35 +77,36 @@ fn check_address<'a>(tree: &ModuleTree, address: &'a AddressPattern) -> Option<W
     }
 }
 
-/// Returns the key that must have been meant, if there is just one such reading.
-fn correct_key(directory: &Directory, import: &Import, mismatch: &KeyMismatch) -> Option<Key> {
+/// Returns the key that the author intended, if unambiguous.
+fn intended_key(directory: &Directory, import: &Import, mismatch: &KeyMismatch) -> Option<Key> {
     let KeyMismatch { index, block } = mismatch;
-    let written = import.to.key_at(*index);
+    let written_key = import.to.key_at(*index);
     let Some(collection) = import.for_each_source() else {
-        return block.correct_key(written);
+        return block.intended_key(written_key);
     };
     if block.expansion != Expansion::ForEach {
         return None;
     }
 
-    let corrected = match written {
-        // The import repeats over the block's own collection, and only lacks the key.
+    let intended_source = match written_key {
+        // The import iterates over the same collection as the block, but omits the key.
         Key::None if *index == 0 && block.repetition.as_deref() == Some(collection) => "each.key",
-        // The import repeats over a list of the block's keys, where `each.key` is a position.
+        // The import iterates over a list of the block's keys. In a list, `each.key` is the index
+        // and `each.value` is the key.
         Key::Computed(source)
             if source == "each.key"
                 && *import.pattern.key_at(*index) == Key::AnyNumber
-                && holds_only_keys(directory, collection, block) =>
+                && contains_only_keys(directory, collection, block) =>
         {
             "each.value"
         }
         _ => return None,
     };
-    Some(Key::Computed(corrected.to_owned()))
+    Some(Key::Computed(intended_source.to_owned()))
 }
 
 /// Returns whether every item of a collection is a key of the block.
-fn holds_only_keys(directory: &Directory, collection: &str, block: &DeclaredBlock) -> bool {
+fn contains_only_keys(directory: &Directory, collection: &str, block: &DeclaredBlock) -> bool {
     let (Some(list), Some(keys)) = (evaluate(directory, collection), &block.keys) else {
         return false;
     };
@@ -110,8 +118,8 @@ fn holds_only_keys(directory: &Directory, collection: &str, block: &DeclaredBloc
     true
 }
 
-fn report(import: &Import, wrong: &WrongKey, fix: Fix) -> Finding {
-    let (severity, result) = if import.is_switched_off() {
+fn report(import: &Import, wrong_key: &WrongKey, fix: Fix) -> Finding {
+    let (severity, result) = if import.has_empty_for_each() {
         (
             Severity::Warning,
             "fails once its `for_each` has an element",
@@ -120,20 +128,21 @@ fn report(import: &Import, wrong: &WrongKey, fix: Fix) -> Finding {
         (Severity::Error, "fails")
     };
 
-    let name = &wrong.name;
-    let block = &wrong.mismatch.block;
-    let reason = block.explain_mismatch(wrong.key);
+    let name = &wrong_key.name;
+    let block = &wrong_key.mismatch.block;
+    let reason = block.explain_mismatch(wrong_key.key);
     let message = format!("The import to `{}` {result}: `{name}` {reason}", import.to);
     Finding::new(ID, severity, import.location(), message, fix)
         .about(import.to.keyless())
         .related(block.location.clone(), format!("`{name}` is declared here"))
 }
 
-fn advice(import: &Import, wrong: &WrongKey) -> String {
-    let name = &wrong.name;
+/// Returns instructions for fixing the key by hand.
+fn advice(import: &Import, wrong_key: &WrongKey) -> String {
+    let name = &wrong_key.name;
     let has_for_each = import.for_each_source().is_some();
 
-    match (wrong.mismatch.block.expansion, wrong.key) {
+    match (wrong_key.mismatch.block.expansion, wrong_key.key) {
         (Expansion::Single, _) if has_for_each => {
             format!("Give `{name}` the same `for_each`, or drop the key and import one object.")
         }

@@ -1,5 +1,5 @@
-//! Finds an import to a resource, or through a module call, that the code does not declare. The
-//! plan fails.
+//! Finds an import whose target resource, or a module call in its address, is not declared. Such an
+//! import fails the plan.
 //!
 //! ```hcl
 //! resource "aws_instance" "web" {}
@@ -13,17 +13,18 @@
 use regraft_sdk::address::Key;
 use regraft_sdk::{Finding, Fix, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::imports::Import;
 use crate::support::tree::{ModuleTree, Resolution};
 
 pub const ID: &str = "terraform/import-without-target";
 pub const PAGE: &str = include_str!("import_without_target.md");
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let tree = context.tree();
     for import in context.imports() {
-        // Only the names count here. `import-key-mismatch` checks the keys.
+        // Replace the keys with wildcards to check only the names. `import-key-mismatch` checks the
+        // keys.
         let any_instance = import.to.with_all_keys(&Key::Any);
         let Resolution::Undeclared { index } = tree.resolve(&any_instance) else {
             continue;
@@ -46,7 +47,8 @@ fn message(missing: &str) -> String {
     format!("This import leads to `{missing}`, which is not declared, so the plan fails")
 }
 
-/// Names the new address if a `moved` block has taken the resource away.
+/// Returns instructions for fixing the import. If a `moved` block has renamed the target, they
+/// include its new address.
 fn advice(tree: &ModuleTree, import: &Import, missing: &str) -> String {
     let chains = tree.follow_moves(&import.pattern);
     match chains.iter().find(|chain| !chain.moves.is_empty()) {

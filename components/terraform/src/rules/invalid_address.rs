@@ -1,5 +1,5 @@
-//! Finds an address in a `moved`, `removed` or `import` block that the engines reject as they load
-//! the code, so that not even `validate` passes.
+//! Finds an invalid address in a `moved`, `removed` or `import` block. Terraform and OpenTofu
+//! reject such an address while loading the code, so even `validate` fails.
 //!
 //! ```hcl
 //! moved {
@@ -11,17 +11,17 @@
 use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Block, Finding, Fix, ParsedExpr, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::hcl::{argument_source, strip_quotes, value_location};
 use crate::support::refactoring::{read_address, replace_address};
 
 pub const ID: &str = "terraform/invalid-address";
 pub const PAGE: &str = include_str!("invalid_address.md");
 
-/// What is wrong with an argument that should hold an address.
-enum Problem {
+/// The reason why a `from` or `to` argument is invalid.
+enum AddressProblem {
     Missing,
-    /// The argument is a string. This is the constant address inside it, if there is one.
+    /// The argument is a quoted string. Contains the address inside the quotes, if it is constant.
     Quoted(Option<AddressPattern>),
     ComputedKeyInMove(AddressPattern),
     MoveBetweenResourceAndCall,
@@ -30,7 +30,7 @@ enum Problem {
     ImportOfCall(AddressPattern),
 }
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     for block in &context.tree().blocks().all {
         let arguments: &[&str] = match block.kind.as_str() {
             "moved" => &["from", "to"],
@@ -50,79 +50,83 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-fn find_problem(block: &Block, name: &str) -> Option<Problem> {
+/// Validates the address in the argument `name` of a block, and returns the first problem.
+fn find_problem(block: &Block, name: &str) -> Option<AddressProblem> {
     let Some(source) = argument_source(block, name) else {
-        return Some(Problem::Missing);
+        return Some(AddressProblem::Missing);
     };
     let Some(address) = AddressPattern::parse(source) else {
         let is_string = strip_quotes(source).is_some();
-        return is_string.then(|| Problem::Quoted(parse_string(source)));
+        return is_string.then(|| AddressProblem::Quoted(parse_quoted_address(source)));
     };
 
     match block.kind.as_str() {
-        "moved" if !address.is_exact() => Some(Problem::ComputedKeyInMove(address)),
+        "moved" if !address.is_exact() => Some(AddressProblem::ComputedKeyInMove(address)),
+        // Both ends must be resources, or both module calls. Report this once, on `to`.
         "moved" if name == "to" && read_address(block, "from")?.is_call() != address.is_call() => {
-            Some(Problem::MoveBetweenResourceAndCall)
+            Some(AddressProblem::MoveBetweenResourceAndCall)
         }
-        "removed" if address.has_keys() => Some(Problem::KeyInRemoval(address)),
-        "removed" | "import" if address.is_data() => Some(Problem::DataSource(address)),
-        "import" if address.is_call() => Some(Problem::ImportOfCall(address)),
+        "removed" if address.has_keys() => Some(AddressProblem::KeyInRemoval(address)),
+        "removed" | "import" if address.is_data() => Some(AddressProblem::DataSource(address)),
+        "import" if address.is_call() => Some(AddressProblem::ImportOfCall(address)),
         _ => None,
     }
 }
 
 /// Parses the constant address between the quotes of `"a.b"` or `"${a.b}"`.
-fn parse_string(source: &str) -> Option<AddressPattern> {
+fn parse_quoted_address(source: &str) -> Option<AddressPattern> {
     let string = ParsedExpr::parse(source)?;
-    // The tree of a string that is one interpolation is that of what it holds.
-    let inner = string.tree.text().unwrap_or(string.source_of(&string.tree));
-    AddressPattern::parse(inner).filter(AddressPattern::is_exact)
+    // `"a.b"` parses as literal text. `"${a.b}"` parses as the inner expression, so use the source
+    // of that expression.
+    let unquoted_source = string.tree.text().unwrap_or(string.source_of(&string.tree));
+    AddressPattern::parse(unquoted_source).filter(AddressPattern::is_exact)
 }
 
-fn message(problem: &Problem, kind: &str, name: &str) -> String {
+fn message(problem: &AddressProblem, kind: &str, name: &str) -> String {
     match problem {
-        Problem::Missing => format!("This `{kind}` block has no `{name}`"),
-        Problem::Quoted(_) => {
+        AddressProblem::Missing => format!("This `{kind}` block has no `{name}`"),
+        AddressProblem::Quoted(_) => {
             format!("The `{name}` of this `{kind}` block is a string, and must be a bare address")
         }
-        Problem::ComputedKeyInMove(address) => {
+        AddressProblem::ComputedKeyInMove(address) => {
             format!("`{address}` has a computed key, and a `moved` block takes only constants")
         }
-        Problem::MoveBetweenResourceAndCall => {
+        AddressProblem::MoveBetweenResourceAndCall => {
             "This block moves between a resource and a module call, and both ends must be of one \
              kind"
                 .to_owned()
         }
-        Problem::KeyInRemoval(address) => {
+        AddressProblem::KeyInRemoval(address) => {
             format!("`{address}` has an instance key, and a `removed` block takes none")
         }
-        Problem::DataSource(address) => {
+        AddressProblem::DataSource(address) => {
             format!("`{address}` is a data source, and `{kind}` is only for managed resources")
         }
-        Problem::ImportOfCall(address) => {
+        AddressProblem::ImportOfCall(address) => {
             format!("`{address}` is a module call, and an import needs a resource")
         }
     }
 }
 
-fn build_fix(problem: &Problem, block: &Block, name: &str) -> Fix {
+/// Builds a patch that unquotes a quoted address. Returns advice for every other problem.
+fn build_fix(problem: &AddressProblem, block: &Block, name: &str) -> Fix {
     let advice = match problem {
-        Problem::Quoted(Some(address)) => {
+        AddressProblem::Quoted(Some(address)) => {
             return replace_address(value_location(block, name), address);
         }
-        Problem::Quoted(None) => "Write the address without quotes.",
-        Problem::Missing => "Give it an address, or delete the block.",
-        Problem::ComputedKeyInMove(_) => "Write one `moved` block for each key.",
-        Problem::MoveBetweenResourceAndCall => {
+        AddressProblem::Quoted(None) => "Write the address without quotes.",
+        AddressProblem::Missing => "Give it an address, or delete the block.",
+        AddressProblem::ComputedKeyInMove(_) => "Write one `moved` block for each key.",
+        AddressProblem::MoveBetweenResourceAndCall => {
             "To move a resource into or out of a module, name it in full, as in \
              `module.NAME.TYPE.NAME`."
         }
-        Problem::KeyInRemoval(_) => {
+        AddressProblem::KeyInRemoval(_) => {
             "Drop the key to remove every instance. To remove one, give it a name of its own with \
              `moved`, and remove that."
         }
-        Problem::DataSource(_) => "Delete the block.",
-        Problem::ImportOfCall(_) => "Write one `import` for each resource in the module.",
+        AddressProblem::DataSource(_) => "Delete the block.",
+        AddressProblem::ImportOfCall(_) => "Write one `import` for each resource in the module.",
     };
     Fix::Manual(advice.to_owned())
 }

@@ -1,7 +1,8 @@
-//! Finds a resource that an installed module has retyped, and that the root does not import.
+//! Finds a resource whose type has changed in an installed (remote) module, and that the root
+//! module does not import.
 //!
-//! A module can forget the old address, but only the root can import the object at the new one.
-//! Without that import, the plan creates the object a second time.
+//! A module can remove the old address from the state, but only the root can import the object at
+//! the new one. Without that import, the plan creates the object a second time.
 //!
 //! ```hcl
 //! # In the installed module:
@@ -19,7 +20,7 @@ use regraft_sdk::{
     Safety, Severity,
 };
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::literal_imports::LiteralImports;
 use crate::support::release::{ReleaseChange, find_installed_call, find_release_change};
 use crate::support::successors::are_successive;
@@ -28,15 +29,17 @@ use crate::support::tree::ModuleTree;
 pub const ID: &str = "terraform/missing-import";
 pub const PAGE: &str = include_str!("missing_import.md");
 
-/// What shows that the state holds the old address.
+/// The evidence that the state contains the old address. Decides the finding's severity.
 #[derive(Clone, Copy, PartialEq)]
 enum Evidence {
+    /// The state passed with `--state` contains the address.
     State,
+    /// The change upgrades the module, so the state probably predates the new type.
     RaisedRelease,
     None,
 }
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let directory = context.directory;
     if directory.kind() != DirectoryKind::Root || !directory.calls_installed_module() {
         return;
@@ -44,7 +47,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     let tree = context.tree();
     let inventory = tree.inventory();
 
-    let mut seen = Vec::new();
+    let mut checked_addresses = Vec::new();
     for removal in &inventory.removals {
         if removal.destroy != Some(false) {
             continue;
@@ -56,25 +59,27 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         let Some(new) = find_retyped(inventory, old) else {
             continue;
         };
-        if seen.contains(&&new.address) || is_imported(tree, old, new) {
+        if checked_addresses.contains(&&new.address) || is_imported(tree, old, new) {
             continue;
         }
-        seen.push(&new.address);
+        checked_addresses.push(&new.address);
 
         let evidence = match directory.in_state(old) {
             Some(false) => continue,
             Some(true) => Evidence::State,
-            None if is_raised(context, old) => Evidence::RaisedRelease,
+            None if is_module_upgraded(context, old) => Evidence::RaisedRelease,
             None => Evidence::None,
         };
         findings.push(report(call, old, &new.address, evidence));
     }
 }
 
-/// Finds the resource that has the module and the name of `old`, and a type that succeeds its own.
+/// Finds the resource that replaces `old`: same module, same name, and a successor type.
 fn find_retyped<'i>(inventory: &'i Inventory, old: &Address) -> Option<&'i DeclaredResource> {
-    let mut resources = inventory.resources.iter();
-    resources.find(|resource| is_retyped(old, &resource.address))
+    inventory
+        .resources
+        .iter()
+        .find(|resource| is_retyped(old, &resource.address))
 }
 
 fn is_retyped(old: &Address, new: &Address) -> bool {
@@ -83,17 +88,21 @@ fn is_retyped(old: &Address, new: &Address) -> bool {
         && are_successive(old.resource_type(), new.resource_type())
 }
 
-/// Returns whether imports lead to every instance of `new` that the state may hold at `old`.
+/// Returns whether there is an import for every instance of `new` that the state may contain under
+/// the address `old`.
 fn is_imported(tree: &ModuleTree, old: &Address, new: &DeclaredResource) -> bool {
     let inventory = tree.inventory();
-    let mut imports = inventory.imports.iter();
-    if !imports.any(|import| import.to.covers(&new.address)) {
+    if !inventory
+        .imports
+        .iter()
+        .any(|import| import.to.covers(&new.address))
+    {
         return false;
     }
 
-    let instances = every_instance(inventory, new);
-    for omitted in LiteralImports::read(tree).find_omitted(tree, &instances) {
-        let old_instance = omitted.to_address().with_type(old.resource_type());
+    let instances = wildcard_address(inventory, new);
+    for omitted_instance in LiteralImports::read(tree).find_omitted(tree, &instances) {
+        let old_instance = omitted_instance.to_address().with_type(old.resource_type());
         if tree.directory.in_state(&old_instance) != Some(false) {
             return false;
         }
@@ -102,7 +111,7 @@ fn is_imported(tree: &ModuleTree, old: &Address, new: &DeclaredResource) -> bool
 }
 
 /// Returns the address of a resource, with a wildcard wherever there is a `count` or a `for_each`.
-fn every_instance(inventory: &Inventory, resource: &DeclaredResource) -> AddressPattern {
+fn wildcard_address(inventory: &Inventory, resource: &DeclaredResource) -> AddressPattern {
     let mut expansions = Vec::new();
     for call in &inventory.calls {
         if call.address.covers(&resource.address) {
@@ -118,15 +127,15 @@ fn every_instance(inventory: &Inventory, resource: &DeclaredResource) -> Address
     address
 }
 
-/// Returns whether the change raises the release of the module that holds an address.
-fn is_raised(context: &Context, address: &Address) -> bool {
+/// Returns whether the change upgrades the installed module that contains `address`.
+fn is_module_upgraded(context: &RuleContext, address: &Address) -> bool {
     find_release_change(context, address) == ReleaseChange::Raised
 }
 
 fn report(call: &DeclaredCall, old: &Address, new: &Address, evidence: Evidence) -> Finding {
     let patch = Patch::new(vec![Edit::carry(old, new, Route::Import(None))]);
     let (severity, patch) = if evidence == Evidence::None {
-        (Severity::Note, patch.note(concern(old, new)))
+        (Severity::Note, patch.note(unsafe_patch_note(old, new)))
     } else {
         (Severity::Error, patch.safety(Safety::State))
     };
@@ -147,7 +156,8 @@ fn message(old: &Address, new: &Address, evidence: Evidence) -> String {
     )
 }
 
-fn concern(old: &Address, new: &Address) -> String {
+/// Returns the note that explains why the patch is unsafe when the state is unknown.
+fn unsafe_patch_note(old: &Address, new: &Address) -> String {
     format!(
         "The import of `{new}` is needed only if `{old}` is in the state, and fails where the \
          object does not exist. `--state` can tell."

@@ -1,4 +1,7 @@
-//! The rules for current code. Each has a file of its own, with its page beside it.
+//! Lists and runs the rules for current (post-0.11) Terraform code.
+//!
+//! Each rule is a module with an `ID`, a `check` function and a `PAGE`, which is the Markdown
+//! documentation next to its source file. The component calls [`check`] once per directory.
 
 mod ambiguous_move;
 mod duplicate_import;
@@ -24,9 +27,9 @@ mod unsupported_move;
 
 use regraft_sdk::{Directory, Finding, Rule, RuleInfo, rule};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 
-type Check = fn(&Context, &mut Vec<Finding>);
+type Check = fn(&RuleContext, &mut Vec<Finding>);
 
 /// The rules, in the order in which they run and are listed.
 const RULES: &[Rule<Check>] = &[
@@ -57,10 +60,12 @@ pub fn describe() -> Vec<RuleInfo> {
     RULES.iter().map(Rule::info).collect()
 }
 
-/// Runs the rules on a directory. If some of its code does not parse, only `syntax-error` runs:
-/// what that file declares is unknown, so nothing can be said to be missing.
+/// Runs the rules on a directory.
+///
+/// If a code file does not parse, only `syntax-error` runs. The declarations in that file are
+/// unknown, so the other rules would wrongly report them as missing.
 pub fn check(directory: &Directory, findings: &mut Vec<Finding>) {
-    let context = Context::new(directory);
+    let context = RuleContext::new(directory);
     let all_code_parses = !context.files.iter().any(syntax_error::is_broken_code);
 
     for rule in RULES {

@@ -1,5 +1,5 @@
-//! Finds a `moved` block whose destination is no instance in the code. The engine moves the object
-//! there without complaint, and then destroys it.
+//! Finds a `moved` block whose destination is not a declared instance. The engine (Terraform or
+//! OpenTofu) performs the move without an error, and then destroys the object.
 //!
 //! ```hcl
 //! resource "aws_instance" "web" {}
@@ -16,7 +16,7 @@ use std::collections::{HashMap, HashSet};
 use regraft_sdk::address::{AddressPattern, Key, Move, MoveChain, Segment};
 use regraft_sdk::{Directory, Finding, Fix, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::hcl::local_address;
 use crate::support::refactoring::replace_address;
 use crate::support::tree::{KeyMismatch, ModuleTree, Resolution};
@@ -25,16 +25,16 @@ use crate::support::typo::is_typo;
 pub const ID: &str = "terraform/move-to-nowhere";
 pub const PAGE: &str = include_str!("move_to_nowhere.md");
 
-/// How many levels of callers are searched for a block that takes the object over.
+/// The number of levels of calling modules to search for a block that moves or removes the object.
 const MAX_CALLER_DEPTH: usize = 8;
 
 /// How many blocks with similar names are considered as the intended destination.
 const MAX_CANDIDATES: usize = 10;
 
-/// The addresses of the resources and calls in each module that was read, by the module's address.
+/// A cache from a module's address to the addresses of the resources and module calls in it.
 type DeclaredNames = HashMap<String, Vec<String>>;
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let tree = context.tree();
     let moves = &tree.blocks().moves;
     let sources: HashSet<&AddressPattern> = moves.iter().map(|moved| &moved.from).collect();
@@ -46,9 +46,11 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         if moved.to.is_data() || sources.contains(&moved.to) {
             continue;
         }
+        // Follow any further moves to the final address. Skip the block if its instances end up in
+        // several places, or if a later `moved` or `removed` block handles them.
         let chains = tree.follow_moves(&moved.destination_instances());
         let [chain] = &chains[..] else { continue };
-        let is_continued = chain.moves.iter().any(|later| continues(later, moved));
+        let is_continued = chain.moves.iter().any(|later| continues_move(later, moved));
         if is_continued || tree.is_removed(&chain.end) {
             continue;
         }
@@ -56,36 +58,40 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         let finding = match tree.resolve(&chain.end) {
             Resolution::Exists | Resolution::MayExist => continue,
             Resolution::Undeclared { index } => {
-                let missing = chain.end.through(index);
-                let intended = find_intended(tree, &missing, &mut declared_names);
-                undeclared_destination(moved, &missing, intended)
+                let missing_address = chain.end.through(index);
+                let intended_block =
+                    find_intended_block(tree, &missing_address, &mut declared_names);
+                report_undeclared_destination(moved, &missing_address, intended_block)
             }
             Resolution::WrongKeyKind(mismatch) | Resolution::NoSuchKey(mismatch) => {
-                wrong_key(moved, chain, &mismatch)
+                report_wrong_key(moved, chain, &mismatch)
             }
         };
-        if !all_callers_take_over(&callers, &chain.end, MAX_CALLER_DEPTH) {
+        if !all_callers_move_or_remove(&callers, &chain.end, MAX_CALLER_DEPTH) {
             findings.push(finding.about(moved.from.to_string()));
         }
     }
 }
 
-/// Returns whether `later` moves the destination of `moved` itself, and not a call around it.
-fn continues(later: &Move, moved: &Move) -> bool {
+/// Returns whether `later` moves the destination of `moved` itself, rather than a module call that
+/// contains it.
+fn continues_move(later: &Move, moved: &Move) -> bool {
     later.from.is_call() == moved.to.is_call() && later.from.len() >= moved.to.len()
 }
 
-/// Finds the block that must have been meant by an undeclared address. It has the same type and no
-/// move names it. Either its name is nearly the missing one, or its module has no other block.
-fn find_intended(
+/// Finds the block that an undeclared address was probably meant to refer to.
+///
+/// A candidate must have the same type, and must not appear in any `moved` block. Its name must
+/// also differ only by a typo (`web` for `wbe`), unless it is the only block in its module.
+fn find_intended_block(
     tree: &ModuleTree,
-    missing: &AddressPattern,
+    missing_address: &AddressPattern,
     declared_names: &mut DeclaredNames,
 ) -> Option<AddressPattern> {
     let names = declared_names
-        .entry(missing.keyless_parent())
-        .or_insert_with(|| list_neighbours(tree, missing));
-    let (missing_kind, missing_label) = missing.segments.last()?.name.split_once('.')?;
+        .entry(missing_address.keyless_parent())
+        .or_insert_with(|| list_sibling_blocks(tree, missing_address));
+    let (missing_kind, missing_label) = missing_address.segments.last()?.name.split_once('.')?;
 
     let mut candidates = Vec::new();
     for name in names.iter() {
@@ -100,8 +106,8 @@ fn find_intended(
         }
     }
 
-    for local in candidates {
-        let candidate = AddressPattern::join(missing.calls(), &[local]);
+    for local_segment in candidates {
+        let candidate = AddressPattern::join(missing_address.calls(), &[local_segment]);
         if !tree.is_named_by_move(&candidate) {
             return Some(candidate);
         }
@@ -109,16 +115,17 @@ fn find_intended(
     None
 }
 
-/// Lists the resources and calls of the module in which an address lies.
-fn list_neighbours(tree: &ModuleTree, address: &AddressPattern) -> Vec<String> {
+/// Lists the resources and module calls in the module that contains `address`.
+fn list_sibling_blocks(tree: &ModuleTree, address: &AddressPattern) -> Vec<String> {
     let blocks = tree
         .read_declaring_directory(address, |module| module.find(&["resource", "module"], None))
         .unwrap_or_default();
     blocks.iter().map(local_address).collect()
 }
 
-/// Returns whether there are callers, and each of them moves the address on or removes it.
-fn all_callers_take_over(
+/// Returns whether every module that calls this one moves or removes `address`, directly or through
+/// its own callers. Returns `false` if there are no callers.
+fn all_callers_move_or_remove(
     callers: &[(Directory, String)],
     address: &AddressPattern,
     depth_left: usize,
@@ -132,9 +139,9 @@ fn all_callers_take_over(
             name: format!("module.{call_name}"),
             key: Key::Any,
         };
-        let in_caller = AddressPattern::join(&[call], &address.segments);
-        if !takes_over(caller, &in_caller)
-            && !all_callers_take_over(&caller.callers(), &in_caller, depth_left - 1)
+        let address_in_caller = AddressPattern::join(&[call], &address.segments);
+        if !moves_or_removes(caller, &address_in_caller)
+            && !all_callers_move_or_remove(&caller.callers(), &address_in_caller, depth_left - 1)
         {
             return false;
         }
@@ -142,29 +149,33 @@ fn all_callers_take_over(
     true
 }
 
-/// Returns whether a directory removes an address, or has a move that names it in full.
-fn takes_over(directory: &Directory, address: &AddressPattern) -> bool {
+/// Returns whether `directory` removes `address`, or has a `moved` block whose `from` is the full
+/// address rather than an enclosing module call.
+fn moves_or_removes(directory: &Directory, address: &AddressPattern) -> bool {
     let tree = ModuleTree::new(directory);
     if tree.is_removed(address) {
         return true;
     }
 
     let chains = tree.follow_moves(address);
-    let mut moves = chains.iter().flat_map(|chain| &chain.moves);
-    moves.any(|moved| moved.from.len() == address.len())
+    chains
+        .iter()
+        .flat_map(|chain| &chain.moves)
+        .any(|moved| moved.from.len() == address.len())
 }
 
-fn undeclared_destination(
+/// Builds the finding for a destination that no block declares.
+fn report_undeclared_destination(
     moved: &Move,
-    missing: &AddressPattern,
-    intended: Option<AddressPattern>,
+    missing_address: &AddressPattern,
+    intended_block: Option<AddressPattern>,
 ) -> Finding {
     let message = format!(
         "`{}` is not declared, so an object that is still at `{}` is moved there and destroyed",
-        missing.keyless(),
+        missing_address.keyless(),
         moved.from
     );
-    let (severity, correction) = match intended {
+    let (severity, correction) = match intended_block {
         Some(block) => (
             Severity::Error,
             format!("If it means `{}`, correct it.", block.keyless()),
@@ -180,7 +191,8 @@ fn undeclared_destination(
     Finding::new(ID, severity, moved.to_location.clone(), message, fix)
 }
 
-fn wrong_key(moved: &Move, chain: &MoveChain, mismatch: &KeyMismatch) -> Finding {
+/// Builds the finding for a destination whose block exists, but has no instance with that key.
+fn report_wrong_key(moved: &Move, chain: &MoveChain, mismatch: &KeyMismatch) -> Finding {
     let KeyMismatch { index, block } = mismatch;
     let to = &chain.end;
     let name = to.through(*index).keyless();
@@ -191,13 +203,14 @@ fn wrong_key(moved: &Move, chain: &MoveChain, mismatch: &KeyMismatch) -> Finding
         block.explain_mismatch(key),
         moved.from
     );
-    // An instance that has left a collection may have been dropped on purpose.
+    // A key of the right kind is only a warning, because the instance may have been removed from
+    // the collection on purpose.
     let severity = if key.suits(block.expansion) {
         Severity::Warning
     } else {
         Severity::Error
     };
-    let fix = match correct_destination(moved, chain, mismatch) {
+    let fix = match intended_destination(moved, chain, mismatch) {
         Some(corrected) => replace_address(moved.to_location.clone(), &corrected),
         None => Fix::Manual(format!(
             "Use a key that `{name}` has, or add a move from `{to}` to one."
@@ -208,9 +221,11 @@ fn wrong_key(moved: &Move, chain: &MoveChain, mismatch: &KeyMismatch) -> Finding
         .related(block.location.clone(), format!("`{name}` is declared here"))
 }
 
-/// Returns the destination with the key that must have been meant. Returns `None` if other moves
-/// take the object further, or if the block would then move an address to itself.
-fn correct_destination(
+/// Returns the destination with the intended key, if unambiguous.
+///
+/// Returns `None` if other `moved` blocks move the object further, or if the corrected block would
+/// move an address to itself.
+fn intended_destination(
     moved: &Move,
     chain: &MoveChain,
     mismatch: &KeyMismatch,
@@ -220,7 +235,7 @@ fn correct_destination(
     }
     let key = mismatch
         .block
-        .correct_key(chain.end.key_at(mismatch.index))?;
+        .intended_key(chain.end.key_at(mismatch.index))?;
     let corrected = chain.end.with_key_at(mismatch.index, key);
     (corrected != moved.from).then_some(corrected)
 }

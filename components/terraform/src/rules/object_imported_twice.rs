@@ -1,5 +1,5 @@
-//! Finds one id that is imported to two addresses. Both then manage the same object, and
-//! destroying either deletes it under the other.
+//! Finds an id that is imported to two different addresses. Both resources then manage the same
+//! remote object, so destroying one also deletes the object of the other.
 //!
 //! ```hcl
 //! import {
@@ -18,30 +18,31 @@ use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Expr, Finding, Fix, Severity};
 
 use crate::support::block_index::BlockIndex;
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::hcl::argument_source;
 use crate::support::imports::Import;
 
 pub const ID: &str = "terraform/object-imported-twice";
 pub const PAGE: &str = include_str!("object_imported_twice.md");
 
-/// What identifies a real object.
+/// The identity of a remote object, used to detect two imports of it.
 #[derive(PartialEq, Eq, Hash)]
 struct ObjectKey<'a> {
-    /// Another module may have another provider configuration, where the id is another object's.
+    /// The module that contains the resource. Modules can use different provider configurations, so
+    /// the same id in two modules may refer to different objects.
     module: String,
     resource_type: &'a str,
     id: &'a str,
 }
 
-/// An instance that an object is imported to.
+/// A resource instance that an object is imported to, and the block that imports it.
 #[derive(Clone, Copy)]
 struct Owner<'a> {
     import: &'a Import,
     instance: &'a AddressPattern,
 }
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let blocks = BlockIndex::new(context.tree());
     let mut first_owners = HashMap::new();
 
@@ -58,13 +59,15 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
                 id,
             };
             let owner = Owner { import, instance };
-            let first = *first_owners.entry(object).or_insert(owner);
+            let first_owner = *first_owners.entry(object).or_insert(owner);
 
+            // Report each block at most once. Under another provider configuration, the same id may
+            // refer to a different object.
             if !is_reported
-                && first.instance != instance
-                && owner.provider(&blocks) == first.provider(&blocks)
+                && first_owner.instance != instance
+                && owner.provider(&blocks) == first_owner.provider(&blocks)
             {
-                findings.push(report(owner, first, id));
+                findings.push(report(owner, first_owner, id));
                 is_reported = true;
             }
         }
@@ -82,9 +85,9 @@ impl Owner<'_> {
     }
 }
 
-fn report(owner: Owner, first: Owner, id: &str) -> Finding {
+fn report(owner: Owner, first_owner: Owner, id: &str) -> Finding {
     let to = owner.instance;
-    let other = first.instance;
+    let other = first_owner.instance;
     let message = format!(
         "`{to}` and `{other}` both import `{id}`, so destroying either deletes the other's object"
     );
@@ -93,5 +96,8 @@ fn report(owner: Owner, first: Owner, id: &str) -> Finding {
 
     Finding::new(ID, Severity::Warning, owner.import.location(), message, fix)
         .about(to.keyless())
-        .related(first.import.location(), format!("the import to `{other}`"))
+        .related(
+            first_owner.import.location(),
+            format!("the import to `{other}`"),
+        )
 }

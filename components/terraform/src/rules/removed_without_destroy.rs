@@ -1,5 +1,5 @@
-//! Finds a `removed` block that does not say whether to destroy the object. Terraform then
-//! destroys it, and OpenTofu keeps it.
+//! Finds a `removed` block that does not set `lifecycle.destroy`. The default differs between the
+//! engines: Terraform destroys the object, and OpenTofu keeps it.
 //!
 //! ```hcl
 //! removed {
@@ -11,7 +11,7 @@
 
 use regraft_sdk::{Block, Directory, Edit, Engine, Finding, Fix, Patch, Safety, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::engine::features::REMOVED_LIFECYCLE;
 use crate::support::refactoring::Removal;
 use crate::support::tofu_files::is_tofu_file;
@@ -19,7 +19,7 @@ use crate::support::tofu_files::is_tofu_file;
 pub const ID: &str = "terraform/removed-without-destroy";
 pub const PAGE: &str = include_str!("removed_without_destroy.md");
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let engines = context.engines();
     for removal in &context.tree().blocks().removals {
         if removal.destroy.is_some() {
@@ -27,7 +27,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         }
 
         let only_opentofu = is_tofu_file(&removal.block.path) || engines.are_only(Engine::Opentofu);
-        // Before 1.10, OpenTofu has no way to spell it out.
+        // OpenTofu before 1.10 does not support `lifecycle` here, so there is nothing to suggest.
         if only_opentofu && engines.may_lack(&REMOVED_LIFECYCLE) {
             continue;
         }
@@ -42,7 +42,10 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Builds the fix that keeps the object. It is safe only on OpenTofu, which keeps it anyway.
+/// Builds a fix that adds `destroy = false`.
+///
+/// The patch is safe only on OpenTofu, where it matches the default. On Terraform it changes what
+/// the plan does.
 fn build_fix(directory: &Directory, removal: &Removal, engine: Engine) -> Fix {
     let Some(edits) = add_destroy_false(directory, &removal.block) else {
         let advice = "Add `lifecycle { destroy = false }` to keep the object, or `destroy = true` \
@@ -53,7 +56,7 @@ fn build_fix(directory: &Directory, removal: &Removal, engine: Engine) -> Fix {
     let patch = Patch::new(edits);
     match engine {
         Engine::Opentofu => patch.safety(Safety::Safe).into(),
-        Engine::Terraform => patch.note(concern(removal)).into(),
+        Engine::Terraform => patch.note(unsafe_patch_note(removal)).into(),
     }
 }
 
@@ -85,7 +88,8 @@ fn report(removal: &Removal, engine: Engine, fix: Fix) -> Finding {
     Finding::new(ID, severity, removal.location(), message, fix).about(from.keyless())
 }
 
-fn concern(removal: &Removal) -> String {
+/// Returns the note that explains why the patch is unsafe on Terraform.
+fn unsafe_patch_note(removal: &Removal) -> String {
     let from = &removal.from;
     format!("It keeps the object of `{from}`. To destroy it, write `destroy = true`.")
 }

@@ -1,22 +1,24 @@
-//! Finds a `regraft_migrations.tf` that has not changed for a long time.
+//! Finds a `regraft_migrations.tf` that has not changed for more than 30 days.
 //!
-//! Its blocks are needed only until every state has been applied with them. After that, an
-//! `import` in it fails in a new environment, where the object does not exist.
+//! regraft writes its generated migration blocks to that file. They are needed only until they have
+//! been applied to every state. After that, a leftover `import` fails in any new environment, where
+//! the object does not exist.
 
 use regraft_sdk::{DirectoryKind, Finding, Fix, Location, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 
 pub const ID: &str = "terraform/stale-migration";
 pub const PAGE: &str = include_str!("stale_migration.md");
 
 const MAX_AGE_IN_DAYS: u32 = 30;
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let Some((path, age_in_days)) = context.directory.generated_file() else {
         return;
     };
-    // The blocks of a published module are for its consumers, who take their time.
+    // Skip modules that are published for other repositories. Their consumers may upgrade much
+    // later, and still need the blocks.
     if context.directory.kind() == DirectoryKind::Published {
         return;
     }

@@ -1,4 +1,5 @@
-//! Finds a `moved` or `removed` block for something that the code still declares. The plan fails.
+//! Finds a `moved` or `removed` block whose `from` is still declared in the code. Such a block
+//! fails the plan.
 //!
 //! ```hcl
 //! resource "aws_instance" "old" {}
@@ -12,7 +13,7 @@
 use regraft_sdk::address::{AddressPattern, Key, Move};
 use regraft_sdk::{Finding, Fix, Location, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::refactoring::Removal;
 use crate::support::tofu_files::is_tofu_file;
 use crate::support::tree::Resolution;
@@ -20,7 +21,7 @@ use crate::support::tree::Resolution;
 pub const ID: &str = "terraform/still-declared";
 pub const PAGE: &str = include_str!("still_declared.md");
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let blocks = context.tree().blocks();
 
     for moved in &blocks.moves {
@@ -30,7 +31,7 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         }
         let instances = moved.source_instances();
         if let Some(declaration) = find_declaration(context, &instances, &moved.location.path) {
-            findings.push(moved_but_declared(moved).related(declaration, "declared here"));
+            findings.push(report_move(moved).related(declaration, "declared here"));
         }
     }
 
@@ -41,13 +42,20 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         }
         let instances = removal.from.with_all_keys(&Key::Any);
         if let Some(declaration) = find_declaration(context, &instances, &removal.block.path) {
-            findings.push(removed_but_declared(removal).related(declaration, "declared here"));
+            findings.push(report_removal(removal).related(declaration, "declared here"));
         }
     }
 }
 
-/// Finds where an address is declared, for an engine that also loads the file at `path`.
-fn find_declaration(context: &Context, address: &AddressPattern, path: &str) -> Option<Location> {
+/// Returns the location of the block that declares `address`.
+///
+/// `path` is the file with the `moved` or `removed` block. A declaration is ignored if it is in a
+/// `.tofu` file and OpenTofu skips `path`, since no engine loads both.
+fn find_declaration(
+    context: &RuleContext,
+    address: &AddressPattern,
+    path: &str,
+) -> Option<Location> {
     let tree = context.tree();
     if !matches!(tree.resolve(address), Resolution::Exists) {
         return None;
@@ -61,7 +69,7 @@ fn find_declaration(context: &Context, address: &AddressPattern, path: &str) -> 
     Some(location.clone())
 }
 
-fn moved_but_declared(moved: &Move) -> Finding {
+fn report_move(moved: &Move) -> Finding {
     let from = &moved.from;
     let message = format!("`{from}` is moved away but still declared, so the plan fails");
     let advice = "Finish the rename, or delete the block. A new object needs a name that no \
@@ -70,7 +78,7 @@ fn moved_but_declared(moved: &Move) -> Finding {
     Finding::new(ID, Severity::Error, moved.location.clone(), message, fix).about(from.to_string())
 }
 
-fn removed_but_declared(removal: &Removal) -> Finding {
+fn report_removal(removal: &Removal) -> Finding {
     let from = &removal.from;
     let message = format!("`{from}` is removed but still declared, so the plan fails");
     let fix = Fix::Manual("Delete the declaration, or the `removed` block.".to_owned());

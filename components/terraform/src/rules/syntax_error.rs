@@ -1,5 +1,5 @@
-//! Finds a Terraform file that does not parse. No engine can run its directory, and regraft cannot
-//! tell what the file declares.
+//! Finds a Terraform file that does not parse. Neither Terraform nor OpenTofu can run its
+//! directory, and regraft cannot determine what the file declares.
 //!
 //! ```hcl
 //! resource "aws_instance" "web" {
@@ -9,7 +9,7 @@
 
 use regraft_sdk::{File, Finding, Fix, Location, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 
 pub const ID: &str = "terraform/syntax-error";
 pub const PAGE: &str = include_str!("syntax_error.md");
@@ -17,7 +17,7 @@ pub const PAGE: &str = include_str!("syntax_error.md");
 /// The parts of a file name that mark a template.
 const TEMPLATE_MARKERS: [&str; 6] = ["tmpl", "tpl", "template", "gotmpl", "j2", "jinja"];
 
-/// Why a file does not parse, as far as that can be told.
+/// The likely reason why a file does not parse.
 #[derive(Clone, Copy)]
 enum Cause {
     LegacySyntax,
@@ -25,7 +25,7 @@ enum Cause {
     Unknown,
 }
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     for file in &context.files {
         let Some(error) = &file.error else { continue };
         let cause = find_cause(&file.path, findings);
@@ -44,15 +44,19 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Returns whether a file is code that does not parse. A broken test or variable file does not
-/// count, since it hides no declaration.
+/// Returns whether `file` is a configuration file with a syntax error.
+///
+/// Test and variable files are excluded, because they contain no declarations that other rules
+/// need.
 pub(super) fn is_broken_code(file: &File) -> bool {
     let path = file.path.trim_end_matches(".json");
     file.error.is_some() && (path.ends_with(".tf") || path.ends_with(".tofu"))
 }
 
+/// Infers why the file at `path` does not parse, from its name and the findings so far.
 fn find_cause(path: &str, findings: &[Finding]) -> Cause {
-    // Only the upgrade from 0.11 has run so far. Its errors say what is wrong, and hold the patch.
+    // Only the Terraform 0.11 upgrade rules run before this one. An error in this file therefore
+    // indicates 0.11 syntax, and that finding already has the explanation and the patch.
     let has_upgrade_error = findings
         .iter()
         .any(|finding| finding.location.path == path && finding.severity == Severity::Error);
@@ -66,12 +70,13 @@ fn find_cause(path: &str, findings: &[Finding]) -> Cause {
     }
 }
 
-/// Returns whether a file has a name such as `main.tmpl.tf`, which suggests that something renders
-/// it before any engine sees it.
+/// Returns whether a file has a name such as `main.tmpl.tf`, which suggests that another tool
+/// renders it before Terraform runs.
 fn is_template(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let mut extensions = name.split('.').skip(1);
-    extensions.any(|extension| TEMPLATE_MARKERS.contains(&extension))
+    name.split('.')
+        .skip(1)
+        .any(|extension| TEMPLATE_MARKERS.contains(&extension))
 }
 
 fn advice(cause: Cause) -> &'static str {

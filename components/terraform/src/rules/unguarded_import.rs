@@ -1,5 +1,5 @@
-//! Finds an import that always runs, to a resource that a condition can switch off. The plan fails
-//! wherever the resource is off.
+//! Finds an unconditional import whose target has a conditional `count` or `for_each`. The plan
+//! fails whenever the condition disables the resource.
 //!
 //! ```hcl
 //! resource "aws_instance" "web" {
@@ -19,7 +19,7 @@ use regraft_sdk::{
 };
 
 use crate::support::block_index::BlockIndex;
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::hcl::{insert_at, trailing_indent};
 use crate::support::imports::Import;
 use crate::support::tree::{DeclaredBlock, ModuleTree, Resolution};
@@ -27,12 +27,13 @@ use crate::support::tree::{DeclaredBlock, ModuleTree, Resolution};
 pub const ID: &str = "terraform/unguarded-import";
 pub const PAGE: &str = include_str!("unguarded_import.md");
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let tree = context.tree();
     let blocks = BlockIndex::new(tree);
 
     for import in context.imports() {
-        // A `for_each` that is not constant gives no known instance, and may be the guard.
+        // Skip an import with no known instances. Its `for_each` is either empty or not constant,
+        // and so may already be the guard.
         let Some(instance) = import.known_instances().first() else {
             continue;
         };
@@ -40,72 +41,91 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
             continue;
         }
 
-        let conditional = find_conditional_blocks(tree, &instance.to);
-        let Some(outermost) = conditional.first() else {
+        let conditional_blocks = find_conditional_blocks(tree, &instance.to);
+        let Some(outermost_block) = conditional_blocks.first() else {
             continue;
         };
-        let Some(declaration) = tree.declaration(outermost) else {
+        let Some(declaration) = tree.declaration(outermost_block) else {
             continue;
         };
 
-        let fix = match guard_import(context.directory, &blocks, import, &conditional) {
+        let fix = match guard_import(context.directory, &blocks, import, &conditional_blocks) {
             Some(edit) => Patch::new(vec![edit]).safety(Safety::State).into(),
             None => advise_guard(),
         };
-        findings.push(report(import, outermost, &declaration, fix));
+        findings.push(report(import, outermost_block, &declaration, fix));
     }
 }
 
-/// Returns the calls on the way to an instance, and its resource, that can be switched off.
+/// Returns the module calls and the resource in the address `instance` that a condition can
+/// disable, outermost first.
 fn find_conditional_blocks(tree: &ModuleTree, instance: &AddressPattern) -> Vec<AddressPattern> {
-    let mut conditional = Vec::new();
+    let mut conditional_blocks = Vec::new();
     for index in 0..instance.len() {
         let block = instance.through(index);
         if let Some(repetition) = tree.evaluate_repetition(&block)
-            && can_be_switched_off(&repetition)
+            && can_be_disabled(&repetition)
         {
-            conditional.push(block);
+            conditional_blocks.push(block);
         }
     }
-    conditional
+    conditional_blocks
 }
 
-/// Returns whether a `count` or `for_each` is a conditional with a branch that gives no instance.
-fn can_be_switched_off(repetition: &Expr) -> bool {
+/// Returns whether a `count` or `for_each` is a conditional with a branch that creates no
+/// instances, such as `var.on ? 1 : 0` or `toset(var.on ? ["a"] : [])`.
+fn can_be_disabled(repetition: &Expr) -> bool {
     if repetition.kind == ExpressionKind::Conditional {
-        return repetition.children.iter().skip(1).any(gives_no_instance);
+        // The first child is the condition, and the other two are the branches.
+        return repetition.children.iter().skip(1).any(creates_no_instances);
     }
-    repetition.calls("toset") && repetition.children.iter().any(can_be_switched_off)
+    repetition.calls("toset") && repetition.children.iter().any(can_be_disabled)
 }
 
-fn gives_no_instance(value: &Expr) -> bool {
+/// Returns whether a value is `0` or an empty collection, possibly inside `toset` or `tomap`.
+fn creates_no_instances(value: &Expr) -> bool {
     if value.calls("toset") || value.calls("tomap") {
-        return value.children.iter().all(gives_no_instance);
+        return value.children.iter().all(creates_no_instances);
     }
     value.is_empty() || Key::from_value(value) == Some(Key::Number(0))
 }
 
-/// Builds the edit that gives an import the condition of its resource. Returns `None` unless there
-/// is just one condition, and it is written in this directory.
+/// Builds an edit that makes the import depend on the same condition as its resource.
+///
+/// ```hcl
+/// count    = var.enabled ? 1 : 0                # in the resource
+/// for_each = [for i in [0] : i if var.enabled]  # added to the import
+/// ```
+///
+/// Returns `None` unless there is exactly one condition, that condition is in this directory, and
+/// the import has no `for_each` yet.
 fn guard_import(
     directory: &Directory,
     blocks: &BlockIndex,
     import: &Import,
-    conditional: &[AddressPattern],
+    conditional_blocks: &[AddressPattern],
 ) -> Option<Edit> {
-    let [address] = conditional else { return None };
+    let [address] = conditional_blocks else {
+        return None;
+    };
     if address.len() != 1 || import.for_each_source().is_some() {
         return None;
     }
 
     let block = blocks.get(address)?;
     let condition = read_condition(directory, &block)?;
-    // A `for` expression gives a tuple. A conditional would give a list, which OpenTofu rejects.
+    // Use a `for` expression, which evaluates to a tuple. A conditional would evaluate to a list,
+    // which OpenTofu rejects here.
     let argument = format!("for_each = [for i in [0] : i if {condition}]");
     prepend_argument(directory, &import.block, &argument)
 }
 
 /// Returns the source of the condition under which a block has instances.
+///
+/// ```text
+/// count = var.on ? 1 : 0   ->  var.on
+/// count = var.off ? 0 : 1  ->  !(var.off)
+/// ```
 fn read_condition(directory: &Directory, block: &Block) -> Option<String> {
     let attribute = block.attribute("count").or(block.attribute("for_each"))?;
     let repetition = directory.written(block, attribute)?;
@@ -121,15 +141,20 @@ fn read_condition(directory: &Directory, block: &Block) -> Option<String> {
     if test.contains('\n') {
         return None;
     }
-    match (gives_no_instance(if_true), gives_no_instance(if_false)) {
+    match (
+        creates_no_instances(if_true),
+        creates_no_instances(if_false),
+    ) {
         (false, true) => Some(test.to_owned()),
         (true, false) => Some(format!("!({test})")),
         _ => None,
     }
 }
 
-/// Inserts an argument as the first line of a block. It goes right after the line of the brace, so
-/// that a comment stays with the argument that it is about.
+/// Builds an edit that inserts `argument` as the first line of a block.
+///
+/// The new line directly follows the line with the opening brace, so that it does not separate the
+/// first argument from a comment above it.
 fn prepend_argument(directory: &Directory, block: &Block, argument: &str) -> Option<Edit> {
     let text = directory.text(&block.path)?;
     let first_argument = block.attributes.first()?.span.start;
@@ -147,11 +172,11 @@ fn prepend_argument(directory: &Directory, block: &Block, argument: &str) -> Opt
 
 fn report(
     import: &Import,
-    conditional: &AddressPattern,
+    conditional_block: &AddressPattern,
     declaration: &DeclaredBlock,
     fix: Fix,
 ) -> Finding {
-    let name = conditional.keyless();
+    let name = conditional_block.keyless();
     let message = format!(
         "The import to `{}` always runs, so the plan fails wherever `{name}` is switched off",
         import.to

@@ -1,5 +1,6 @@
-//! Finds an import into a successor type that has no `removed` block for the old type. A state
-//! that still holds the old address imports the object, and destroys it in the same plan.
+//! Finds an import into a successor type (a resource type that replaces an older one) with no
+//! matching `removed` block for the old type. If the state still contains the old address, one plan
+//! both imports the object and destroys it.
 //!
 //! ```hcl
 //! # `removed { from = kubernetes_namespace.app ... }` is missing.
@@ -13,29 +14,30 @@ use std::collections::HashSet;
 
 use regraft_sdk::{Address, Finding, Fix, ImportBlock, Inventory, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::successors::resource_successors;
 
 pub const ID: &str = "terraform/unpaired-import";
 pub const PAGE: &str = include_str!("unpaired_import.md");
 
-/// The old addresses that need no finding here.
+/// The old addresses that this rule does not report, because something else handles them.
 #[derive(Default)]
-struct AccountedFor<'i> {
+struct HandledAddresses<'i> {
     /// The addresses that the code declares or removes.
     addresses: HashSet<String>,
-    /// The resource types for which the partner may have another name.
+    /// The old resource types to skip entirely, because the old resource may have had another name.
     types: HashSet<&'i str>,
+    /// The module calls that a `removed` block removes as a whole.
     removed_calls: Vec<&'i Address>,
 }
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     let tree = context.tree();
     if tree.blocks().imports().next().is_none() {
         return;
     }
     let inventory = tree.inventory();
-    let accounted_for = AccountedFor::new(inventory, context.base.inventory());
+    let handled_addresses = HandledAddresses::new(inventory, context.base.inventory());
 
     for import in &inventory.imports {
         let to = import.to.keyless();
@@ -43,10 +45,15 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
         let Some(old) = old_addresses.first() else {
             continue;
         };
-        if old_addresses.iter().any(|old| accounted_for.contains(old)) {
+        if old_addresses
+            .iter()
+            .any(|old| handled_addresses.contains(old))
+        {
             continue;
         }
-        // Code that was not read may hold the partner, and a stub does the partner's job.
+        // Skip the import if the `removed` block may be in a module that could not be read. Also
+        // skip it if a stub (a block that fails the plan until the state is rewritten) protects the
+        // object.
         if inventory.hides(&to) || inventory.stubs.iter().any(|stub| stub.to.covers(&to)) {
             continue;
         }
@@ -55,7 +62,9 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Returns the address that a resource would have had under each type that its own type replaces.
+/// Returns the address of `resource` under each type that its current type replaces.
+///
+/// For example, `kubernetes_namespace_v1.app` yields `kubernetes_namespace.app`.
 fn find_old_addresses(resource: &Address) -> Vec<Address> {
     resource_successors()
         .filter(|successor| successor.new_type == resource.resource_type())
@@ -63,37 +72,43 @@ fn find_old_addresses(resource: &Address) -> Vec<Address> {
         .collect()
 }
 
-impl<'i> AccountedFor<'i> {
+impl<'i> HandledAddresses<'i> {
+    /// Collects the handled addresses from the current code (`head`) and the code before the change
+    /// (`base`).
     fn new(head: &'i Inventory, base: Option<&'i Inventory>) -> Self {
-        let mut accounted = Self::default();
+        let mut handled = Self::default();
         for resource in &head.resources {
-            accounted.addresses.insert(resource.address.to_string());
+            handled.addresses.insert(resource.address.to_string());
         }
 
-        // Where a resource has just left the code, `lost-state` has more to say. So far,
-        // `addresses` holds only what the head declares.
+        // Skip the types of resources that this change deletes, since `lost-state` reports those in
+        // more detail. At this point, `addresses` contains only what the head declares.
         if let Some(base) = base {
             for resource in &base.resources {
-                if !accounted.addresses.contains(&resource.address.to_string()) {
-                    accounted.types.insert(resource.address.resource_type());
+                if !handled.addresses.contains(&resource.address.to_string()) {
+                    handled.types.insert(resource.address.resource_type());
                 }
             }
         }
 
-        let imports = head.imports.iter();
-        let imported: HashSet<String> = imports.map(|import| without_type(&import.to)).collect();
+        let imported_names: HashSet<String> = head
+            .imports
+            .iter()
+            .map(|import| without_type(&import.to))
+            .collect();
         for removal in &head.removals {
             let from = &removal.from;
-            accounted.addresses.insert(from.to_string());
-            // A removal with no import of its own name may be the partner of a renamed resource.
-            if !imported.contains(&without_type(from)) {
-                accounted.types.insert(from.resource_type());
+            handled.addresses.insert(from.to_string());
+            // A `removed` block with no import of the same name may belong to a resource that was
+            // also renamed, so skip its whole type.
+            if !imported_names.contains(&without_type(from)) {
+                handled.types.insert(from.resource_type());
             }
             if from.resource.is_none() {
-                accounted.removed_calls.push(from);
+                handled.removed_calls.push(from);
             }
         }
-        accounted
+        handled
     }
 
     fn contains(&self, old: &Address) -> bool {
@@ -103,7 +118,7 @@ impl<'i> AccountedFor<'i> {
     }
 }
 
-/// Returns a text that is equal for resources with the same module and name.
+/// Formats an address without its type and keys, to compare resources by module and name.
 fn without_type(address: &Address) -> String {
     address.keyless().with_type("").to_string()
 }

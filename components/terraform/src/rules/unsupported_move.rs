@@ -1,5 +1,5 @@
-//! Finds a `moved` block to a resource type that is known to take no move from the old type. The
-//! plan fails wherever there is an object to move.
+//! Finds a `moved` block between two resource types where the new type is known not to support a
+//! move from the old one. The plan fails if the state contains the old address.
 //!
 //! ```hcl
 //! moved {
@@ -11,18 +11,19 @@
 use regraft_sdk::address::Move;
 use regraft_sdk::{Finding, Fix, Severity};
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 
 pub const ID: &str = "terraform/unsupported-move";
 pub const PAGE: &str = include_str!("unsupported_move.md");
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     for moved in &context.tree().blocks().moves {
         if !moved.changes_type() || !is_rejected(moved) {
             continue;
         }
 
-        // The engine asks the provider only if the state holds the old address.
+        // The move only fails if the state contains the old address. Assume that it does if the
+        // base revision (the code before the change) declares that address.
         let severity = if context.base.declares(&moved.from) {
             Severity::Error
         } else {
@@ -32,8 +33,10 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Returns whether a move between two types is known to fail. That is known only for the two types
-/// that stand for no real object.
+/// Returns whether a move between two different types is known to fail.
+///
+/// Only moves to `terraform_data` and `null_resource`, which manage no remote object, are checked.
+/// `terraform_data` accepts a move from `null_resource` only, and `null_resource` accepts none.
 fn is_rejected(moved: &Move) -> bool {
     match moved.to.kind() {
         "terraform_data" => moved.from.kind() != "null_resource",

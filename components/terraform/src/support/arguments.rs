@@ -1,4 +1,8 @@
-//! The values of a block's arguments, so that two blocks can be compared however they are written.
+//! Evaluates a block's arguments, so that two blocks can be compared by value rather than by
+//! source.
+//!
+//! For example, `name = "web"` and `name = local.name` are equal if that local is `"web"`.
+//! `lost-state` uses this to recognize a renamed resource, and to pair old instances with new ones.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
@@ -6,7 +10,7 @@ use std::fmt::Write;
 use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Attribute, Block, Directory, Expr, ExpressionKind};
 
-/// The arguments and nested blocks that say nothing about which object a block manages.
+/// The arguments and nested blocks that do not affect which object a block manages.
 const META_ARGUMENTS: [&str; 6] = [
     "count",
     "for_each",
@@ -16,7 +20,7 @@ const META_ARGUMENTS: [&str; 6] = [
     "connection",
 ];
 
-/// The evaluated arguments of one instance, by dotted path. Those that are null are left out.
+/// The evaluated arguments of one instance, by dotted path. Null arguments are omitted.
 #[derive(Default)]
 pub struct Arguments(BTreeMap<String, Argument>);
 
@@ -27,10 +31,12 @@ struct Argument {
 
 /// A value in a form that can be compared.
 pub struct CanonicalValue {
-    /// A text that is equal for equal values.
+    /// The serialized value. Equal values have equal text.
     pub text: String,
     /// Whether part of the value could not be evaluated.
     pub has_unknowns: bool,
+    /// Whether the value consists only of literals. A reference is not constant, but is not unknown
+    /// either, because it can be compared by name.
     is_constant: bool,
 }
 
@@ -73,14 +79,16 @@ impl Arguments {
         Self(arguments)
     }
 
-    /// Returns whether part of any argument could not be evaluated. Providers do not count.
+    /// Returns whether part of any argument could not be evaluated. Ignores arguments whose
+    /// name starts with `provider`.
     pub fn has_unknowns(&self) -> bool {
         self.0
             .iter()
             .any(|(path, argument)| argument.value.has_unknowns && !path.starts_with("provider"))
     }
 
-    /// Returns a text that is equal for instances whose arguments are the same.
+    /// Serializes the arguments into a string that is equal for instances with the same arguments.
+    /// Uses the source text for values that could not be evaluated.
     pub fn fingerprint(&self) -> String {
         let mut fingerprint = String::new();
         for (path, Argument { source, value }) in &self.0 {
@@ -99,35 +107,37 @@ impl Arguments {
         self.similarity_given(other, &|_| false)
     }
 
-    /// Compares the arguments of two instances. Where their values cannot tell, `differs` is asked
-    /// whether the arguments at that path are known to differ for another reason.
+    /// Compares the arguments of two instances, with a fallback for undecidable values.
+    ///
+    /// `differs` is called with the path of each such argument, and returns whether it is known to
+    /// differ for another reason.
     pub fn similarity_given(&self, other: &Self, differs: &dyn Fn(&str) -> bool) -> Similarity {
-        let mut equal = 0;
-        let mut different = 0;
-        let mut undecided = 0;
-        for (path, ours) in &self.0 {
-            let Some(theirs) = other.0.get(path) else {
-                different += 1;
+        let mut equal_count = 0;
+        let mut different_count = 0;
+        let mut undecided_count = 0;
+        for (path, our_argument) in &self.0 {
+            let Some(their_argument) = other.0.get(path) else {
+                different_count += 1;
                 continue;
             };
-            match ours.equals(theirs) {
-                Some(true) => equal += 1,
-                Some(false) => different += 1,
-                None if differs(path) => different += 1,
-                None => undecided += 1,
+            match our_argument.equals(their_argument) {
+                Some(true) => equal_count += 1,
+                Some(false) => different_count += 1,
+                None if differs(path) => different_count += 1,
+                None => undecided_count += 1,
             }
         }
         for path in other.0.keys() {
             if !self.0.contains_key(path) {
-                different += 1;
+                different_count += 1;
             }
         }
 
-        if different > equal {
+        if different_count > equal_count {
             Similarity::Different
-        } else if different > 0 {
+        } else if different_count > 0 {
             Similarity::Close
-        } else if undecided > 0 {
+        } else if undecided_count > 0 {
             Similarity::Unsure
         } else {
             Similarity::Same
@@ -136,7 +146,8 @@ impl Arguments {
 }
 
 impl Argument {
-    /// Returns whether two arguments have the same value. Returns `None` if the code cannot tell.
+    /// Returns whether two arguments have the same value, or `None` if that is not statically
+    /// known.
     fn equals(&self, other: &Self) -> Option<bool> {
         if self.value.has_unknowns || other.value.has_unknowns {
             return (self.source == other.source).then_some(true);
@@ -144,7 +155,8 @@ impl Argument {
         if self.value.text == other.value.text {
             return Some(true);
         }
-        // Two different references may still give the same value.
+        // Only constants are known to differ. Two different references may evaluate to the same
+        // value.
         (self.value.is_constant && other.value.is_constant).then_some(false)
     }
 }
@@ -160,6 +172,7 @@ impl CanonicalValue {
         canonical
     }
 
+    /// Serializes `value` and its children onto the end of `self.text`.
     fn append(&mut self, value: &Expr) {
         // Strings, numbers and booleans are all quoted, since the engines convert between them.
         // Writing to a string cannot fail.
@@ -189,21 +202,26 @@ impl CanonicalValue {
     }
 }
 
-/// Lists the arguments that say which object a block manages, those of nested blocks included.
+/// Lists the arguments that determine which object a block manages: all except the meta-arguments.
+/// Includes the arguments of nested blocks.
 pub fn identifying_attributes(block: &Block) -> Vec<NestedAttribute<'_>> {
-    let mut found = Vec::new();
-    collect_attributes(block, "", &mut found);
-    found
+    let mut nested_attributes = Vec::new();
+    collect_attributes(block, "", &mut nested_attributes);
+    nested_attributes
 }
 
-fn collect_attributes<'b>(block: &'b Block, prefix: &str, found: &mut Vec<NestedAttribute<'b>>) {
+fn collect_attributes<'b>(
+    block: &'b Block,
+    prefix: &str,
+    nested_attributes: &mut Vec<NestedAttribute<'b>>,
+) {
     let is_top_level = prefix.is_empty();
     for attribute in &block.attributes {
         if is_top_level && is_meta_argument(block, &attribute.name) {
             continue;
         }
         let path = format!("{prefix}{}", attribute.name);
-        found.push(NestedAttribute { path, attribute });
+        nested_attributes.push(NestedAttribute { path, attribute });
     }
 
     let mut next_index: HashMap<&str, usize> = HashMap::new();
@@ -212,7 +230,11 @@ fn collect_attributes<'b>(block: &'b Block, prefix: &str, found: &mut Vec<Nested
             continue;
         }
         let index = next_index.entry(&child.kind).or_default();
-        collect_attributes(child, &format!("{prefix}{}.{index}.", child.kind), found);
+        collect_attributes(
+            child,
+            &format!("{prefix}{}.{index}.", child.kind),
+            nested_attributes,
+        );
         *index += 1;
     }
 }

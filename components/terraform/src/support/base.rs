@@ -1,4 +1,8 @@
-//! The checked directory as it is in the base revision.
+//! Provides the checked directory as it was in the *base* revision, before the change being
+//! checked. The current code is called the *head*.
+//!
+//! Rules read the base to infer what the Terraform state contains, since a state file is usually
+//! not available.
 
 use std::cell::OnceCell;
 
@@ -21,8 +25,8 @@ impl<'d> BaseRevision<'d> {
         }
     }
 
-    /// Returns the directory in the base. Returns `None` if there is no base, or if nothing has
-    /// changed since.
+    /// Returns the directory in the base revision. Returns `None` if there is no base, or if the
+    /// directory is unchanged.
     pub fn directory(&self) -> Option<&Directory> {
         self.directory
             .get_or_init(|| self.head.changed_from())
@@ -35,8 +39,7 @@ impl<'d> BaseRevision<'d> {
         Some(self.inventory.get_or_init(|| directory.inventory()))
     }
 
-    /// Returns whether the base declares an address. The rules take that to mean that the state
-    /// holds it.
+    /// Returns whether the base declares `address`. Rules then assume that the state contains it.
     pub fn declares(&self, address: &AddressPattern) -> bool {
         let Some(directory) = self.directory() else {
             return false;

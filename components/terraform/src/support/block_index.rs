@@ -1,4 +1,7 @@
-//! Finds the `resource`, `data` or `module` block at an address, with all that it holds.
+//! Looks up the full `resource`, `data` or `module` block at an address.
+//!
+//! [`ModuleTree`] only provides a block's location and keys. Rules use this index when they also
+//! need its arguments or nested blocks.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -14,7 +17,7 @@ use super::tree::ModuleTree;
 /// The blocks of one module, by their address in it.
 type ModuleBlocks = HashMap<String, Rc<Block>>;
 
-/// The blocks of a module tree. Those of a module are read when one of them is first asked for.
+/// A cache of the blocks in a module tree. Each module is loaded on first access.
 pub struct BlockIndex<'t> {
     tree: &'t ModuleTree<'t>,
     /// The modules that were read, by their address without keys.
@@ -38,7 +41,7 @@ impl<'t> BlockIndex<'t> {
         blocks.get(&address.segments.last()?.name).cloned()
     }
 
-    /// Evaluates the arguments of one instance. An instance without a block has none.
+    /// Evaluates the arguments of one instance. The result is empty if no block declares it.
     pub fn arguments(&self, instance: &AddressPattern) -> Arguments {
         match self.get(instance) {
             Some(block) => Arguments::evaluate(self.tree.directory, &block, instance),

@@ -1,4 +1,7 @@
-//! What a rule knows about the directory that it checks.
+//! Defines [`RuleContext`], the input of every rule.
+//!
+//! `rules::check` creates one per directory and passes it to each rule in turn, so that the module
+//! tree, the imports and the engine versions are loaded only once.
 
 use std::cell::OnceCell;
 
@@ -10,8 +13,8 @@ use super::imports::{Import, read_imports};
 use super::tofu_files::shadowing_path;
 use super::tree::ModuleTree;
 
-/// The checked directory, and what has been read from it. Each part is read on first use.
-pub struct Context<'d> {
+/// The directory being checked, with lazily loaded data that the rules share.
+pub struct RuleContext<'d> {
     pub directory: &'d Directory,
     pub files: Vec<File>,
     pub base: BaseRevision<'d>,
@@ -20,7 +23,7 @@ pub struct Context<'d> {
     imports: OnceCell<Vec<Import>>,
 }
 
-impl<'d> Context<'d> {
+impl<'d> RuleContext<'d> {
     pub fn new(directory: &'d Directory) -> Self {
         Self {
             directory,
@@ -37,12 +40,12 @@ impl<'d> Context<'d> {
         self.tree.get_or_init(|| ModuleTree::new(self.directory))
     }
 
-    /// Returns what the repository says about the engines that run the directory.
+    /// Returns the Terraform and OpenTofu version pins and constraints that apply to the directory.
     pub fn engines(&self) -> &Engines {
         self.engines.get_or_init(|| Engines::read(self.directory))
     }
 
-    /// Returns the directory's own `import` blocks that lead to a managed resource.
+    /// Returns the directory's own `import` blocks that target a managed resource.
     pub fn imports(&self) -> &[Import] {
         self.imports.get_or_init(|| read_imports(self.tree()))
     }
@@ -52,7 +55,8 @@ impl<'d> Context<'d> {
         self.files.iter().any(|file| file.path == path)
     }
 
-    /// Returns whether `path` is a `.tf` file that OpenTofu skips for a `.tofu` file of its name.
+    /// Returns whether OpenTofu skips the `.tf` file at `path`, because a `.tofu` file has the same
+    /// name.
     pub fn is_shadowed(&self, path: &str) -> bool {
         shadowing_path(path).is_some_and(|other| self.has_file(&other))
     }

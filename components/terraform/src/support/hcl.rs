@@ -1,9 +1,11 @@
-//! Small helpers for reading and writing HCL.
+//! Small helpers for reading, evaluating and editing HCL. Both the current rules and the Terraform
+//! 0.11 upgrade use them.
 
 use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Block, Directory, Edit, Expr, Location, Span};
 
-/// Returns what stands between the first and the last quote, with its escapes as they are.
+/// Removes the surrounding double quotes, without decoding escapes. Returns `None` if `source` is
+/// not quoted.
 pub fn strip_quotes(source: &str) -> Option<&str> {
     source.strip_prefix('"')?.strip_suffix('"')
 }
@@ -19,7 +21,7 @@ pub fn trailing_indent(text: &str) -> Option<&str> {
     last_line.trim().is_empty().then_some(last_line)
 }
 
-/// Returns whether `inner` lies within `outer`.
+/// Returns whether `inner` is entirely inside `outer`.
 pub fn span_contains(outer: Span, inner: Span) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
 }
@@ -36,7 +38,7 @@ pub fn evaluate(directory: &Directory, source: &str) -> Option<Expr> {
     evaluate_in(directory, &AddressPattern::default(), source)
 }
 
-/// Returns whether `test` holds for an expression or for any part of it.
+/// Returns whether `test` is true for `expr` or any of its subexpressions.
 pub fn any_part(expr: &Expr, test: &dyn Fn(&Expr) -> bool) -> bool {
     test(expr) || expr.children.iter().any(|child| any_part(child, test))
 }
@@ -50,12 +52,13 @@ pub fn local_address(block: &Block) -> String {
     }
 }
 
-/// Returns the value of an argument as it is written.
+/// Returns the source text of an argument's value.
 pub fn argument_source<'b>(block: &'b Block, name: &str) -> Option<&'b str> {
     Some(&block.attribute(name)?.source)
 }
 
-/// Returns where the value of an argument is. Falls back to the block's header if it is not set.
+/// Returns the location of an argument's value, or of the block's header if the argument is not
+/// set.
 pub fn value_location(block: &Block, name: &str) -> Location {
     match block.attribute(name) {
         Some(attribute) => block.at(attribute.value_span),

@@ -1,4 +1,16 @@
-//! An `import` block, and the instances that it imports.
+//! Parses `import` blocks and evaluates which instances they import. Rules get the result from
+//! `RuleContext::imports`.
+//!
+//! ```hcl
+//! import {
+//!   for_each = { a = "i-1", b = "i-2" }
+//!   to       = aws_instance.web[each.key]
+//!   id       = each.value
+//! }
+//! ```
+//!
+//! This block imports two instances: `aws_instance.web["a"]` with the id `i-1`, and
+//! `aws_instance.web["b"]` with the id `i-2`.
 
 use std::rc::Rc;
 
@@ -11,19 +23,21 @@ use super::hcl::{argument_source, evaluate, value_location};
 use super::refactoring::read_address;
 use super::tree::ModuleTree;
 
+/// A parsed `import` block that targets a managed resource.
 pub struct Import {
     pub block: Rc<Block>,
     /// The destination as it is written.
     pub to: AddressPattern,
-    /// The destination with a wildcard for each computed key that is known to be a number, or
-    /// known to be a string.
+    /// The destination, with each computed key replaced by a number or string wildcard if its type
+    /// is known.
     pub pattern: AddressPattern,
-    /// What the block imports. It is `None` if its `for_each` is not constant.
+    /// The instances that the block imports, or `None` if its `for_each` is not statically known.
     instances: Option<Vec<ImportedInstance>>,
 }
 
+/// One instance that an `import` block imports, with its evaluated id.
 pub struct ImportedInstance {
-    /// The destination. A key that cannot be evaluated stays as it is in [`Import::pattern`].
+    /// The destination. Keys that cannot be evaluated are taken from [`Import::pattern`].
     pub to: AddressPattern,
     pub id: Option<Expr>,
 }
@@ -34,7 +48,7 @@ struct ComputedKey<'a> {
     source: &'a str,
 }
 
-/// Reads the `import` blocks of the checked directory that lead to a managed resource.
+/// Reads the `import` blocks of the checked directory that target a managed resource.
 pub fn read_imports(tree: &ModuleTree) -> Vec<Import> {
     tree.blocks()
         .imports()
@@ -48,7 +62,7 @@ impl Import {
         argument_source(&self.block, "for_each")
     }
 
-    /// Returns where the value of `to` is.
+    /// Returns the location of the value of `to`.
     pub fn location(&self) -> Location {
         value_location(&self.block, "to")
     }
@@ -59,27 +73,29 @@ impl Import {
     }
 
     /// Returns whether the block's `for_each` is known to be empty.
-    pub fn is_switched_off(&self) -> bool {
+    pub fn has_empty_for_each(&self) -> bool {
         self.instances.as_ref().is_some_and(Vec::is_empty)
     }
 
-    /// Returns the edit that takes the block out. The comments in it stay.
-    pub fn removal(&self, directory: &Directory) -> Edit {
-        let whole = self.block.at(self.block.span);
+    /// Builds an edit that deletes the block, but keeps the comments inside it.
+    pub fn deletion_edit(&self, directory: &Directory) -> Edit {
+        let block_location = self.block.at(self.block.span);
         let comments = self.comments(directory);
         if comments.is_empty() {
-            return Edit::Remove(whole);
+            return Edit::Remove(block_location);
         }
-        Edit::replace(whole, comments.join("\n"))
+        Edit::replace(block_location, comments.join("\n"))
     }
 
-    /// Returns the edit that puts another block in its place, below the comments that it holds.
-    pub fn replacement(&self, directory: &Directory, new_block: String) -> Edit {
+    /// Builds an edit that replaces the block with `new_block`. Comments inside the old block are
+    /// kept above the new one.
+    pub fn replacement_edit(&self, directory: &Directory, new_block: String) -> Edit {
         let mut lines = self.comments(directory);
         lines.push(new_block);
         Edit::replace(self.block.at(self.block.span), lines.join("\n"))
     }
 
+    /// Returns the text of each comment inside the block.
     fn comments(&self, directory: &Directory) -> Vec<String> {
         let file = directory.text(&self.block.path).unwrap_or_default();
         let text = file.get(self.block.span.range()).unwrap_or_default();
@@ -88,8 +104,9 @@ impl Import {
             return Vec::new();
         };
 
-        let spans = parsed.comments.iter();
-        spans
+        parsed
+            .comments
+            .iter()
             .map(|span| text[span.range()].trim_end().to_owned())
             .collect()
     }
@@ -121,6 +138,7 @@ impl Import {
         keys
     }
 
+    /// Computes [`Self::pattern`] from the types of the computed keys.
     fn infer_pattern(&self, directory: &Directory) -> AddressPattern {
         let mut pattern = self.to.clone();
         for key in self.computed_keys() {
@@ -154,10 +172,14 @@ impl Import {
             return Some(vec![self.build_instance(&keys, values.next())]);
         };
 
-        // In a `for` expression whose symbol is `each`, the block's own text can stay as it is.
-        let head =
+        // Evaluate the keys and the id inside a `for` expression whose variable is named `each`.
+        // Their source can then use `each.key` and `each.value` without being rewritten.
+        let loop_prefix =
             format!("[for each in [for k, v in ({collection}\n) : {{ key = k, value = v }}] : ");
-        let sources = [format!("{head}{keys}]"), format!("{head}({id}\n)]")];
+        let sources = [
+            format!("{loop_prefix}{keys}]"),
+            format!("{loop_prefix}({id}\n)]"),
+        ];
         let mut lists = directory.values_at(&top_level, &sources).into_iter();
         let key_lists = into_items(lists.next()?)?;
         let ids = lists.next().and_then(into_items).unwrap_or_default();
@@ -170,7 +192,9 @@ impl Import {
         Some(instances)
     }
 
-    /// Writes the computed keys as one HCL list. The line break ends a comment after a key.
+    /// Renders the computed keys as one HCL list, so that they can be evaluated together.
+    ///
+    /// Each key is followed by a newline, in case its source ends with a line comment.
     fn computed_keys_as_list(&self) -> String {
         let mut items = Vec::new();
         for ComputedKey { source, .. } in self.computed_keys() {
@@ -217,7 +241,7 @@ fn infer_each_key_type(directory: &Directory, collection: &str) -> Option<Key> {
     }
 }
 
-/// Returns the wildcard for `each.key` over a variable, going by its declared type.
+/// Returns the wildcard for `each.key` over a variable, based on the variable's declared type.
 fn infer_variable_key_type(directory: &Directory, reference: &Expr) -> Option<Key> {
     let ["var", name] = reference.names()[..] else {
         return None;
@@ -225,11 +249,11 @@ fn infer_variable_key_type(directory: &Directory, reference: &Expr) -> Option<Ke
     let variables = directory.find(&["variable"], None);
     let variable = variables.iter().find(|block| block.label(0) == name)?;
     let declared_type = ParsedExpr::parse(argument_source(variable, "type")?)?.tree;
-    let holds_strings = declared_type.children.first()?.names() == ["string"];
+    let has_string_elements = declared_type.children.first()?.names() == ["string"];
 
     if declared_type.calls("list") {
         Some(Key::AnyNumber)
-    } else if declared_type.calls("map") || (declared_type.calls("set") && holds_strings) {
+    } else if declared_type.calls("map") || (declared_type.calls("set") && has_string_elements) {
         Some(Key::AnyText)
     } else {
         None

@@ -1,4 +1,8 @@
-//! The resources that a root imports one literal key at a time, which may leave an instance out.
+//! Finds the instances that are missed when a resource is imported one literal key at a time.
+//!
+//! For example, if `aws_instance.web` has `count = 2` and the only import is to
+//! `aws_instance.web[0]`, then `aws_instance.web[1]` is omitted. `lost-state` and `missing-import`
+//! use this to check that a migration is complete.
 
 use std::collections::HashMap;
 
@@ -7,15 +11,17 @@ use regraft_sdk::address::AddressPattern;
 use super::refactoring::read_address;
 use super::tree::ModuleTree;
 
+/// The import targets of a root module, grouped by resource.
 pub struct LiteralImports {
     /// How each resource is imported, by its address without keys.
     resources: HashMap<String, Coverage>,
 }
 
+/// The instances of one resource that its imports cover.
 enum Coverage {
-    /// The imports lead to just these instances.
+    /// All imports have literal keys, and target exactly these instances.
     Instances(Vec<AddressPattern>),
-    /// Some import has `for_each` or a computed key, so it may lead to any instance.
+    /// An import has `for_each` or a computed key, so it may target any instance.
     Computed,
 }
 
@@ -39,14 +45,17 @@ impl LiteralImports {
         Self { resources }
     }
 
-    /// Returns the declared instances of a resource that its literal imports leave out.
-    /// `resource` has a wildcard key wherever there is a `count` or a `for_each`.
+    /// Returns the declared instances of `resource` that have no import. The result is empty unless
+    /// the resource has imports and all of them are literal.
+    ///
+    /// `resource` must have a wildcard key wherever there is a `count` or a `for_each`.
     pub fn find_omitted(
         &self,
         tree: &ModuleTree,
         resource: &AddressPattern,
     ) -> Vec<AddressPattern> {
-        let Some(Coverage::Instances(imported)) = self.resources.get(&resource.keyless()) else {
+        let Some(Coverage::Instances(imported_instances)) = self.resources.get(&resource.keyless())
+        else {
             return Vec::new();
         };
         if resource.is_exact() {
@@ -54,7 +63,7 @@ impl LiteralImports {
         }
 
         let mut instances = tree.instances(resource);
-        instances.retain(|instance| instance.is_exact() && !imported.contains(instance));
+        instances.retain(|instance| instance.is_exact() && !imported_instances.contains(instance));
         instances
     }
 }

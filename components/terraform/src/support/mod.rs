@@ -1,4 +1,8 @@
-//! What the rules share: the module tree, refactoring blocks and engine versions.
+//! Code that the rules share.
+//!
+//! Start at `context`, which every rule receives. It provides the module tree (`tree`), the
+//! `import` blocks (`imports`), the engine versions (`engine`) and the code before the change
+//! (`base`).
 
 pub mod arguments;
 pub mod base;
@@ -15,5 +19,5 @@ pub mod tofu_files;
 pub mod tree;
 pub mod typo;
 
-/// How many places of one sort a finding lists as related.
+/// The maximum number of related locations of one kind that a finding lists.
 pub const MAX_RELATED: usize = 10;

@@ -1,4 +1,7 @@
-//! The refactoring blocks of one directory: `moved`, `removed` and `import`.
+//! Reads the *refactoring blocks* of one directory: `moved`, `removed` and `import`.
+//!
+//! The module tree calls [`RefactoringBlocks::read`] once per module. Blocks with invalid addresses
+//! appear only in [`RefactoringBlocks::all`], where `invalid-address` checks them.
 
 use std::rc::Rc;
 
@@ -8,6 +11,7 @@ use regraft_sdk::{Block, Directory, Edit, Expr, Fix, Location, ParsedExpr, Patch
 use super::hcl::{argument_source, value_location};
 use super::tofu_files::{is_tofu_file, shadowing_path};
 
+/// The `moved`, `removed` and `import` blocks of one directory.
 pub struct RefactoringBlocks {
     /// Every block of the three kinds, whether or not its addresses can be read.
     pub all: Vec<Rc<Block>>,
@@ -60,7 +64,8 @@ impl Removal {
         self.block.at(self.block.header)
     }
 
-    /// Returns whether the block says to take the object out of the state and leave it alive.
+    /// Returns whether the block sets `destroy = false`, which removes the object from the state
+    /// without destroying it.
     pub fn forgets(&self) -> bool {
         self.destroy.as_ref().and_then(Expr::boolean) == Some(false)
     }
@@ -71,12 +76,14 @@ pub fn read_address(block: &Block, name: &str) -> Option<AddressPattern> {
     AddressPattern::parse(argument_source(block, name)?)
 }
 
-/// Builds a fix that puts another address in the place of the one at `location`.
+/// Builds a fix that replaces the address at `location` with `address`.
 pub fn replace_address(location: Location, address: &AddressPattern) -> Fix {
     let edit = Edit::replace(location, address.to_string());
     Patch::new(vec![edit]).safety(Safety::State).into()
 }
 
+/// Parses a `moved` block. Returns `None` unless both addresses are constant, and are either both
+/// resources or both module calls.
 fn read_move(block: &Block) -> Option<Rc<Move>> {
     if block.kind != "moved" {
         return None;

@@ -1,19 +1,25 @@
-//! Finds installed modules, and tells whether a change raises or lowers their release.
+//! Determines whether a change upgrades or downgrades an *installed* module, meaning a remote
+//! module that has been downloaded.
+//!
+//! The version requested before the change (in the *base*) is compared with the one after it (in
+//! the *head*). `missing-import` and `lost-state` use the result to infer which resource types the
+//! state contains.
 
 use regraft_sdk::address::Destinations;
 use regraft_sdk::{Address, DeclaredCall, Directory, Inventory, Version};
 
-use super::context::Context;
+use super::context::RuleContext;
 
+/// The direction in which a change moves the version of an installed module.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ReleaseChange {
     Unchanged,
-    /// The head asks for another release, which is not known to be an older one.
+    /// The head requests a different release that is not known to be older.
     Raised,
     Lowered,
 }
 
-/// Finds the outermost call of an installed module that holds `address`.
+/// Finds the outermost call of an installed module that contains `address`.
 pub fn find_installed_call<'i>(
     inventory: &'i Inventory,
     address: &Address,
@@ -24,9 +30,9 @@ pub fn find_installed_call<'i>(
         .find(|call| call.installed && call.address.covers(address))
 }
 
-/// Compares the releases of the installed modules that hold `address`. The outermost call whose
-/// release differs decides.
-pub fn find_release_change(context: &Context, address: &Address) -> ReleaseChange {
+/// Compares the base and head releases of the installed modules that contain `address`. Returns the
+/// result for the outermost call whose release differs.
+pub fn find_release_change(context: &RuleContext, address: &Address) -> ReleaseChange {
     let (Some(base_directory), Some(base)) = (context.base.directory(), context.base.inventory())
     else {
         return ReleaseChange::Unchanged;
@@ -66,11 +72,14 @@ fn find_in_base<'b>(
         .find(|old| destinations.find(&old.address).contains(&call.address))
 }
 
-/// Finds the release that a call asks for: the last one in its `version`, or else the one in its
-/// `source`. Returns `None` for a commit or a branch.
+/// Returns the version that a module call requests, or `None` for a commit or a branch.
+///
+/// Uses the last constraint in `version` (`2.0` in `">= 1.0, < 2.0"`), or else the tag in `source`.
 fn find_version(directory: &Directory, call: &DeclaredCall) -> Option<Version> {
-    let mut calls = directory.module_calls().into_iter();
-    let call = calls.find(|other| other.address == call.address)?;
+    let call = directory
+        .module_calls()
+        .into_iter()
+        .find(|other| other.address == call.address)?;
 
     match call.version {
         Some(constraint) => Version::find(constraint.rsplit(',').next()?),
@@ -78,11 +87,18 @@ fn find_version(directory: &Directory, call: &DeclaredCall) -> Option<Version> {
     }
 }
 
-/// Returns the part of a source that may name a release: the end of its `ref`, or else of itself.
+/// Extracts the part of a module source that may be a version: the last component of its `ref`
+/// parameter, or else of the whole source.
+///
+/// ```text
+/// git::https://example.com/m.git?ref=k8s/v1.4.0  ->  v1.4.0
+/// https://example.com/m?version=1.4              ->  1.4
+/// ```
 fn release_tag(source: &str) -> Option<&str> {
     let query = source.split_once('?').map_or("", |(_, query)| query);
-    let mut parameters = query.split('&');
-    let reference = parameters.find_map(|parameter| parameter.strip_prefix("ref="));
+    let reference = query
+        .split('&')
+        .find_map(|parameter| parameter.strip_prefix("ref="));
 
     reference.unwrap_or(source).rsplit(['/', '=']).next()
 }

@@ -1,6 +1,8 @@
-//! The resource types that replace one another, as the loaded components declare them.
+//! Looks up *successors*: resource types that replace an older type, as `kubernetes_namespace_v1`
+//! replaces `kubernetes_namespace`.
 //!
-//! They are the same for every directory, so the host is asked for them only once.
+//! The loaded components declare them. They are the same for every directory, so they are fetched
+//! from the host (the regraft program) once and cached.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -29,7 +31,8 @@ pub fn are_successive(one: &str, other: &str) -> bool {
     })
 }
 
-/// Returns a name that is equal for types that replace one another, even in several steps.
+/// Returns the name of a type's *family*: the set of types that replace one another, directly or
+/// through intermediate types.
 pub fn type_family(resource_type: &str) -> &str {
     FAMILIES
         .get(resource_type)
@@ -37,23 +40,24 @@ pub fn type_family(resource_type: &str) -> &str {
         .unwrap_or(resource_type)
 }
 
-/// Returns the HCL expression that gives the import id of a resource type.
+/// Returns the HCL expression that computes a resource's import id from its arguments.
 pub fn id_formula(resource_type: &str) -> Option<&'static str> {
     ID_FORMULAS.get(resource_type).copied()
 }
 
-/// Maps each type to one member of its family. Each successor merges two families.
+/// Maps each type to a representative member of its family.
 fn group_into_families() -> HashMap<&'static str, &'static str> {
     let mut families: HashMap<&str, &str> = HashMap::new();
     for successor in resource_successors() {
         let old_type = successor.old_type.as_str();
         let new_type = successor.new_type.as_str();
-        let kept = *families.entry(old_type).or_insert(old_type);
-        let merged = *families.entry(new_type).or_insert(new_type);
+        let old_family = *families.entry(old_type).or_insert(old_type);
+        let new_family = *families.entry(new_type).or_insert(new_type);
 
+        // Merge the new type's family into the old type's.
         for family in families.values_mut() {
-            if *family == merged {
-                *family = kept;
+            if *family == new_family {
+                *family = old_family;
             }
         }
     }

@@ -1,4 +1,8 @@
-//! Collects the conflicts between features and bounds, and reports those that say something new.
+//! Collects conflicts and turns them into findings.
+//!
+//! A *conflict* is a language feature that the code uses, together with a version pin or constraint
+//! (a *bound*) that rules it out. One line can cause several conflicts, so redundant ones are
+//! dropped before reporting.
 
 use regraft_sdk::{Engine, Finding, Fix, Severity, Version};
 
@@ -8,33 +12,45 @@ use crate::support::engine::features::Feature;
 use crate::support::engine::version::{newer, short_version};
 use crate::support::engine::{BOTH_ENGINES, Shortfall, engine_name};
 
+/// The conflicts found in one directory, without duplicates.
 #[derive(Default)]
 pub(super) struct Conflicts<'e>(Vec<Conflict<'e>>);
 
-/// The uses of one feature that one bound keeps from working.
+/// The uses of one feature that one bound rules out.
 struct Conflict<'e> {
     feature: Feature,
     shortfall: Shortfall<'e>,
-    /// Where the feature is used. Those that always fail come first.
+    /// The places where the feature is used, starting with those that always fail.
     sites: Vec<UseSite>,
 }
 
 impl<'e> Conflicts<'e> {
-    /// Adds a conflict. Many roots may share one bound, and then only the most certain of their
-    /// conflicts is kept.
+    /// Adds a conflict, unless it is a duplicate.
+    ///
+    /// Several root modules can share one bound. In that case, a certain conflict replaces an
+    /// uncertain one.
     pub fn add(&mut self, feature: &Feature, shortfall: Shortfall<'e>, sites: Vec<UseSite>) {
-        let new = Conflict {
+        let new_conflict = Conflict {
             feature: feature.clone(),
             shortfall,
             sites,
         };
-        match self.0.iter_mut().find(|known| known.is_same_as(&new)) {
-            Some(known) if new.shortfall.is_certain && !known.shortfall.is_certain => *known = new,
+        match self
+            .0
+            .iter_mut()
+            .find(|existing_conflict| existing_conflict.is_same_as(&new_conflict))
+        {
+            Some(existing_conflict)
+                if new_conflict.shortfall.is_certain && !existing_conflict.shortfall.is_certain =>
+            {
+                *existing_conflict = new_conflict
+            }
             Some(_) => {}
-            None => self.0.push(new),
+            None => self.0.push(new_conflict),
         }
     }
 
+    /// Adds a finding for each conflict that no other conflict supersedes.
     pub fn report(&self, findings: &mut Vec<Finding>) {
         for conflict in &self.0 {
             if self.0.iter().any(|other| other.supersedes(conflict)) {
@@ -46,8 +62,9 @@ impl<'e> Conflicts<'e> {
         }
     }
 
-    /// Returns the first release that has every feature which is used at the sites of a conflict.
-    /// A pin must be raised that far, or the same lines would still fail.
+    /// Returns the oldest release that supports every feature used at the sites of `conflict`.
+    ///
+    /// The fix must raise the pin to this release, or the same lines would still fail.
     fn release_for_all_sites(&self, conflict: &Conflict) -> Option<Version> {
         self.0
             .iter()
@@ -64,15 +81,18 @@ impl Conflict<'_> {
             && self.sites.first() == other.sites.first()
     }
 
-    /// Returns whether this conflict says all that `other` does. One move or import is often
-    /// several features at once, and only the one that needs the latest release is reported.
+    /// Returns whether this conflict makes `other` redundant.
+    ///
+    /// One `moved` or `import` block often uses several features. Only the feature that needs the
+    /// newest release is reported, provided that its conflict is at least as severe.
     fn supersedes(&self, other: &Conflict) -> bool {
-        let needs_more = match (self.needed_release(), other.needed_release()) {
+        let needs_newer_release = match (self.needed_release(), other.needed_release()) {
+            // `None` means that no release has the feature, which outranks any version.
             (_, None) => false,
             (None, Some(_)) => true,
             (Some(ours), Some(theirs)) => ours > theirs,
         };
-        needs_more
+        needs_newer_release
             && self.shares_bound(other)
             && self.severity() as u8 >= other.severity() as u8
             && (self.always_fails() || !other.always_fails())
@@ -90,10 +110,12 @@ impl Conflict<'_> {
     }
 
     fn has_site(&self, site: &UseSite) -> bool {
-        self.sites.iter().any(|own| own.location == site.location)
+        self.sites
+            .iter()
+            .any(|own_site| own_site.location == site.location)
     }
 
-    /// Returns the first release of the engine that has the feature, if any has.
+    /// Returns the first release of the engine that supports the feature, or `None` if none does.
     fn needed_release(&self) -> Option<Version> {
         self.feature.since(self.shortfall.engine)
     }
@@ -102,15 +124,15 @@ impl Conflict<'_> {
         self.sites.first().is_some_and(|site| site.caveat.is_none())
     }
 
-    /// Returns whether every release that the bound allows accepts the feature and does nothing.
+    /// Returns whether every release that the bound allows parses the feature but ignores it.
     fn is_silently_ignored(&self) -> bool {
-        let Some(ignoring) = &self.feature.silently_ignored else {
+        let Some(ignoring_releases) = &self.feature.silently_ignored else {
             return false;
         };
-        let allowed = &self.shortfall.bound.versions;
+        let allowed_versions = &self.shortfall.bound.versions;
         self.shortfall.engine == Engine::Terraform
-            && allowed.starts_by(ignoring.start)
-            && !allowed.reaches(ignoring.end)
+            && allowed_versions.starts_by(ignoring_releases.start)
+            && !allowed_versions.reaches(ignoring_releases.end)
     }
 
     fn severity(&self) -> Severity {
@@ -128,14 +150,15 @@ impl Conflict<'_> {
             Some(needed) if self.always_fails() => {
                 self.shortfall.raise_to(raise_to.unwrap_or(needed))
             }
-            // Code that fails only for some values may be better rewritten, or never meet them.
+            // If the code fails only for some values, give advice instead of a patch. Rewriting the
+            // code may be better than upgrading, and those values may never occur.
             Some(needed) => advise_rewrite(self.shortfall.engine, needed),
             None => advise_other_engine(&self.feature)?,
         };
 
         let location = first.location.clone();
         let mut finding = Finding::new(ID, self.severity(), location, self.message(first), fix);
-        finding = self.shortfall.relate_to(finding);
+        finding = self.shortfall.add_related_location(finding);
         for site in others {
             finding = finding.related(site.location.clone(), "also used here");
         }
@@ -174,6 +197,7 @@ fn advise_rewrite(engine: Engine, needed: Version) -> Fix {
     ))
 }
 
+/// Suggests an engine that supports the feature. Returns `None` if neither does.
 fn advise_other_engine(feature: &Feature) -> Option<Fix> {
     for &engine in BOTH_ENGINES {
         if let Some(since) = feature.since(engine) {

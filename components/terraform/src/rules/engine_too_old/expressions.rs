@@ -1,15 +1,21 @@
-//! Finds the features that a directory uses inside expressions: newer functions, and null checks
-//! that rely on `||` or `&&` to stop early.
+//! Finds the features that are used inside expressions: newer functions, and null checks that rely
+//! on `||` or `&&` to short-circuit.
+//!
+//! ```hcl
+//! valid = var.tags == null || length(var.tags) > 0  # old engines evaluate both sides
+//! ```
+//!
+//! `uses` calls this file when a text search finds one of the [`keywords`].
 
 use regraft_sdk::{Block, DirectoryKind, Expr, ExpressionKind};
 
 use super::finder::Finder;
 use super::uses::is_named;
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::engine::features::*;
 use crate::support::hcl::argument_source;
 
-/// A word that every use of a feature holds, for the features that are not in [`FUNCTIONS`].
+/// For each feature that is not in [`FUNCTIONS`], a substring that every use of it contains.
 const KEYWORDS: [(&str, &Feature); 5] = [
     ("provider::", &PROVIDER_FUNCTION),
     ("provider::terraform::", &BUILT_IN_PROVIDER_FUNCTION),
@@ -21,20 +27,22 @@ const KEYWORDS: [(&str, &Feature); 5] = [
 /// Functions that fail if their first argument is null.
 const REJECT_NULL: [&str; 6] = ["length", "keys", "values", "lookup", "lower", "upper"];
 
-/// Where an expression stands.
+/// The surroundings of an expression, which decide whether an error in it fails the plan.
 #[derive(Clone, Copy)]
-struct Position<'b> {
+struct ExpressionPosition<'b> {
     /// The top-level blocks of the directory.
     all_blocks: &'b [Block],
-    /// The block whose argument holds the expression.
+    /// The block whose argument contains the expression.
     block: &'b Block,
-    /// Whether it is inside `try` or `can`, which turn a failure into another value.
+    /// Whether the expression is inside `try` or `can`, which catch errors.
     is_caught: bool,
-    /// Whether it is inside a result of a conditional, whose errors are dropped unless it is taken.
+    /// Whether the expression is in a branch of a conditional. Errors in the branch that is not
+    /// selected are ignored.
     is_in_branch: bool,
 }
 
-/// Returns the words of which an argument must hold one to use a wanted feature.
+/// Returns the keywords of the features that an engine may lack. An argument that contains none of
+/// them cannot use such a feature.
 pub(super) fn keywords(finder: &Finder) -> Vec<&'static str> {
     let mut keywords = Vec::new();
     for feature in &FUNCTIONS {
@@ -50,12 +58,13 @@ pub(super) fn keywords(finder: &Finder) -> Vec<&'static str> {
     keywords
 }
 
-/// Searches the arguments of all blocks. It parses only those that hold a keyword.
+/// Records the features used in the arguments of all blocks, including nested ones. Only arguments
+/// that contain a keyword are parsed.
 pub(super) fn find_uses(finder: &mut Finder, all_blocks: &[Block]) {
     let keywords = keywords(finder);
-    let mut pending: Vec<&Block> = all_blocks.iter().rev().collect();
-    while let Some(block) = pending.pop() {
-        let position = Position {
+    let mut pending_blocks: Vec<&Block> = all_blocks.iter().rev().collect();
+    while let Some(block) = pending_blocks.pop() {
+        let position = ExpressionPosition {
             all_blocks,
             block,
             is_caught: false,
@@ -68,12 +77,15 @@ pub(super) fn find_uses(finder: &mut Finder, all_blocks: &[Block]) {
                 visit(finder, &value, position);
             }
         }
-        pending.extend(block.children.iter().rev());
+        pending_blocks.extend(block.children.iter().rev());
     }
 
-    // `optional()` was an experiment before it became a feature.
+    // Discard uses of `optional()` if the module enables experiments, because older releases
+    // supported it as an experiment.
     if all_blocks.iter().any(enables_experiments) {
-        finder.found.retain(|used| *used.feature != OPTIONAL);
+        finder
+            .feature_uses
+            .retain(|feature_use| *feature_use.feature != OPTIONAL);
     }
 }
 
@@ -81,7 +93,8 @@ fn enables_experiments(block: &Block) -> bool {
     block.kind == "terraform" && block.attribute("experiments").is_some()
 }
 
-fn visit(finder: &mut Finder, expr: &Expr, mut position: Position) {
+/// Records the features used in `expr` and its subexpressions.
+fn visit(finder: &mut Finder, expr: &Expr, mut position: ExpressionPosition) {
     match &expr.kind {
         ExpressionKind::Call(name) => {
             check_call(finder, expr, name, position);
@@ -92,17 +105,18 @@ fn visit(finder: &mut Finder, expr: &Expr, mut position: Position) {
     }
 
     for (index, child) in expr.children.iter().enumerate() {
-        // All children of a conditional but the first are its results.
+        // The first child of a conditional is its condition, and the others are its branches.
         position.is_in_branch |= expr.kind == ExpressionKind::Conditional && index > 0;
         visit(finder, child, position);
     }
 }
 
-fn check_call(finder: &mut Finder, call: &Expr, name: &str, position: Position) {
+/// Records a function call if it needs a feature that an engine may lack.
+fn check_call(finder: &mut Finder, call: &Expr, name: &str, position: ExpressionPosition) {
     let Some(feature) = find_feature_of_call(call, name, position.block) else {
         return;
     };
-    // Nothing catches a provider's function, since an old engine cannot even parse `::`.
+    // `try` and `can` do not help with a provider function, since an old engine cannot parse `::`.
     let caveat = if position.is_caught && !name.contains("::") {
         Some("`try` or `can` hides the failure, and gives another value")
     } else {
@@ -123,7 +137,7 @@ fn find_feature_of_call(call: &Expr, name: &str, block: &Block) -> Option<&'stat
     }
 }
 
-/// Returns the `sum` of the feature named `` `sum()` ``.
+/// Extracts the function name from a feature's display name: `sum` from `` `sum()` ``.
 fn function_name(feature: &Feature) -> &'static str {
     feature.name.trim_matches(['`', '(', ')'])
 }
@@ -132,6 +146,7 @@ fn catches_errors(function: &str) -> bool {
     matches!(function, "try" | "can")
 }
 
+/// Returns whether `expr` is a negative number literal, or `-` applied to a positive one.
 fn is_negative(expr: &Expr) -> bool {
     match (&expr.kind, &expr.children[..]) {
         (ExpressionKind::Number(number), _) => *number < 0.0,
@@ -143,7 +158,12 @@ fn is_negative(expr: &Expr) -> bool {
 }
 
 /// Records `x == null || x.a` and `x != null && x.a`, where an old engine evaluates both sides.
-fn check_null_guard(finder: &mut Finder, expr: &Expr, operator: &str, position: Position) {
+fn check_null_guard(
+    finder: &mut Finder,
+    expr: &Expr,
+    operator: &str,
+    position: ExpressionPosition,
+) {
     if position.is_caught || position.is_in_branch || !finder.wants(&SHORT_CIRCUIT) {
         return;
     }
@@ -159,7 +179,8 @@ fn check_null_guard(finder: &mut Finder, expr: &Expr, operator: &str, position: 
     finder.add_with_caveat(&SHORT_CIRCUIT, position.block.at(expr.span), caveat);
 }
 
-/// Finds a value that the left side compares with null, and that the right side needs to be set.
+/// Finds a value that the left operand compares with null, and that makes the right operand fail if
+/// it is null. For `x == null || x.a`, returns `x`.
 fn find_guarded_value<'e>(expr: &'e Expr, operator: &str) -> Option<&'e Expr> {
     let comparison = match operator {
         "||" => "==",
@@ -170,9 +191,9 @@ fn find_guarded_value<'e>(expr: &'e Expr, operator: &str) -> Option<&'e Expr> {
         return None;
     };
 
-    let mut checked = Vec::new();
-    collect_null_checks(left, operator, comparison, &mut checked);
-    checked
+    let mut checked_values = Vec::new();
+    collect_null_checks(left, operator, comparison, &mut checked_values);
+    checked_values
         .into_iter()
         .find(|value| fails_on_null(right, value))
 }
@@ -183,22 +204,26 @@ fn collect_null_checks<'e>(
     expr: &'e Expr,
     operator: &str,
     comparison: &str,
-    checked: &mut Vec<&'e Expr>,
+    checked_values: &mut Vec<&'e Expr>,
 ) {
-    let (ExpressionKind::Operation(own), [left, right]) = (&expr.kind, &expr.children[..]) else {
+    let (ExpressionKind::Operation(expr_operator), [left, right]) =
+        (&expr.kind, &expr.children[..])
+    else {
         return;
     };
-    if own == operator {
-        collect_null_checks(left, operator, comparison, checked);
-        collect_null_checks(right, operator, comparison, checked);
-    } else if own == comparison && left.is_null() != right.is_null() {
-        checked.push(if left.is_null() { right } else { left });
+    if expr_operator == operator {
+        collect_null_checks(left, operator, comparison, checked_values);
+        collect_null_checks(right, operator, comparison, checked_values);
+    } else if expr_operator == comparison && left.is_null() != right.is_null() {
+        checked_values.push(if left.is_null() { right } else { left });
     }
 }
 
 /// Returns whether evaluating `expr` fails if `value` is null.
 fn fails_on_null(expr: &Expr, value: &Expr) -> bool {
-    let mut evaluated = &expr.children[..];
+    // Determine which children are always evaluated, and how many of the leading children must not
+    // be null.
+    let mut evaluated_children = &expr.children[..];
     let mut non_null_operands = 0;
     match &expr.kind {
         ExpressionKind::Call(name) if catches_errors(name) => return false,
@@ -208,25 +233,34 @@ fn fails_on_null(expr: &Expr, value: &Expr) -> bool {
             non_null_operands = 2;
         }
         // Only the condition is sure to be evaluated.
-        ExpressionKind::Conditional => evaluated = evaluated.get(..1).unwrap_or_default(),
+        ExpressionKind::Conditional => {
+            evaluated_children = evaluated_children.get(..1).unwrap_or_default()
+        }
         _ => {}
     }
 
-    let mut operands = expr.children.iter().take(non_null_operands);
-    operands.any(|operand| is_same_expression(operand, value))
-        || evaluated.iter().any(|child| fails_on_null(child, value))
+    expr.children
+        .iter()
+        .take(non_null_operands)
+        .any(|operand| is_same_expression(operand, value))
+        || evaluated_children
+            .iter()
+            .any(|child| fails_on_null(child, value))
 }
 
 fn is_same_expression(one: &Expr, other: &Expr) -> bool {
-    let mut children = one.children.iter().zip(&other.children);
     one.kind == other.kind
         && one.children.len() == other.children.len()
-        && children.all(|(one, other)| is_same_expression(one, other))
+        && one
+            .children
+            .iter()
+            .zip(&other.children)
+            .all(|(one, other)| is_same_expression(one, other))
 }
 
-/// Returns whether a value is a root's variable that is null, unless something outside the
-/// repository sets it.
-fn is_null_by_default(context: &Context, value: &Expr, all_blocks: &[Block]) -> bool {
+/// Returns whether `value` is a root module variable that defaults to null, in a directory with no
+/// `.tfvars` file that could set it.
+fn is_null_by_default(context: &RuleContext, value: &Expr, all_blocks: &[Block]) -> bool {
     let ["var", name] = value.names()[..] else {
         return false;
     };

@@ -1,30 +1,36 @@
-//! Records where a directory uses the features that its engines may lack.
+//! Collects the places where a directory uses a feature that its engine may lack.
+//!
+//! `uses`, `paths` and `expressions` all record their results in one [`Finder`]. A feature is
+//! *wanted* if a version pin or constraint may rule it out. Uses of other features are discarded.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
 use regraft_sdk::Location;
 
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::engine::features::Feature;
 
+/// One use of a language feature.
 pub(super) struct FeatureUse {
     pub feature: &'static Feature,
     pub site: UseSite,
 }
 
+/// The location of a use, and its effect on an engine that lacks the feature.
 #[derive(Clone, PartialEq)]
 pub(super) struct UseSite {
     pub location: Location,
-    /// What happens on an engine without the feature, if the plan does not simply fail.
+    /// A description of the effect for the message, or `None` if the plan always fails.
     pub caveat: Option<&'static str>,
 }
 
+/// The collector for uses of wanted features.
 pub(super) struct Finder<'c, 'd> {
-    pub context: &'c Context<'d>,
-    pub found: Vec<FeatureUse>,
-    /// The answers of [`Self::wants`], by the name of the feature.
-    wanted: RefCell<HashMap<&'static str, bool>>,
+    pub context: &'c RuleContext<'d>,
+    pub feature_uses: Vec<FeatureUse>,
+    /// The cached results of [`Self::wants`], by feature name.
+    wanted_cache: RefCell<HashMap<&'static str, bool>>,
 }
 
 impl UseSite {
@@ -37,18 +43,18 @@ impl UseSite {
 }
 
 impl<'c, 'd> Finder<'c, 'd> {
-    pub fn new(context: &'c Context<'d>) -> Self {
+    pub fn new(context: &'c RuleContext<'d>) -> Self {
         Self {
             context,
-            found: Vec::new(),
-            wanted: RefCell::default(),
+            feature_uses: Vec::new(),
+            wanted_cache: RefCell::default(),
         }
     }
 
-    /// Returns whether an engine may lack a feature. There is no need to search for any other.
+    /// Returns whether an engine may lack `feature`. Callers skip the search for other features.
     pub fn wants(&self, feature: &Feature) -> bool {
-        let mut wanted = self.wanted.borrow_mut();
-        *wanted
+        let mut wanted_cache = self.wanted_cache.borrow_mut();
+        *wanted_cache
             .entry(feature.name)
             .or_insert_with(|| self.context.engines().may_lack(feature))
     }
@@ -58,7 +64,7 @@ impl<'c, 'd> Finder<'c, 'd> {
         self.add_with_caveat(feature, location, None);
     }
 
-    /// Records a use, unless every engine has the feature.
+    /// Records a use with an optional [`UseSite::caveat`], unless every engine has the feature.
     pub fn add_with_caveat(
         &mut self,
         feature: &'static Feature,
@@ -67,7 +73,7 @@ impl<'c, 'd> Finder<'c, 'd> {
     ) {
         if self.wants(feature) {
             let site = UseSite { location, caveat };
-            self.found.push(FeatureUse { feature, site });
+            self.feature_uses.push(FeatureUse { feature, site });
         }
     }
 }

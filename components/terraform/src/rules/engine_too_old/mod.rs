@@ -1,5 +1,5 @@
-//! Finds language features that the engine which runs the code does not have. Most of them fail
-//! every plan, and some are silently ignored.
+//! Finds language features that the engine (the Terraform or OpenTofu release that runs the code)
+//! does not support. Most such features fail every plan, and some are silently ignored.
 //!
 //! ```hcl
 //! terraform {
@@ -10,8 +10,10 @@
 //! }
 //! ```
 //!
-//! `uses`, `paths` and `expressions` find where each feature is used. This file sets those uses
-//! against the bounds on the engine, and `conflict` reports the result.
+//! `uses`, `paths` and `expressions` find where each feature is used. This file checks those uses
+//! against the *bounds* on the engine's version, and `conflict` reports the result. A bound is
+//! either a *pin*, which selects the release that runs, or a *constraint* such as
+//! `required_version`.
 
 mod conflict;
 mod expressions;
@@ -23,7 +25,7 @@ mod uses;
 use regraft_sdk::{Engine, EngineBound, Finding, Location};
 
 use crate::support::MAX_RELATED;
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::engine::BOTH_ENGINES;
 use crate::support::engine::features::{IMPORT_IN_CHILD, TOFU_FILE, feature};
 use crate::support::tofu_files::is_tofu_file;
@@ -33,7 +35,7 @@ use finder::{FeatureUse, UseSite};
 pub const ID: &str = "terraform/engine-too-old";
 pub const PAGE: &str = include_str!("engine_too_old.md");
 
-pub fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     unknown_engine::check(context, findings);
 
     let mut conflicts = Conflicts::default();
@@ -45,13 +47,17 @@ pub fn check(context: &Context, findings: &mut Vec<Finding>) {
     conflicts.report(findings);
 }
 
+/// Returns whether a bound can rule out a feature, by setting a maximum version or by selecting one
+/// engine.
 fn may_exclude_features(bound: &EngineBound) -> bool {
     bound.versions.below.is_some() || bound.engine.is_some()
 }
 
-/// Finds the pins that lie below the minimum version of one of the directory's own constraints.
-/// Such a constraint is treated as a feature that needs its minimum version.
-fn find_pins_below_constraints<'c>(context: &'c Context, conflicts: &mut Conflicts<'c>) {
+/// Finds the pins that are older than the minimum version of a constraint in this directory.
+///
+/// The constraint is modelled as a feature that needs that minimum version, so that it is reported
+/// in the same way as other conflicts.
+fn find_pins_below_constraints<'c>(context: &'c RuleContext, conflicts: &mut Conflicts<'c>) {
     for root in &context.engines().roots {
         for constraint in &root.bounds {
             let (Some(location), Some(minimum)) =
@@ -64,11 +70,11 @@ fn find_pins_below_constraints<'c>(context: &'c Context, conflicts: &mut Conflic
             }
 
             let requirement = feature("This constraint", Some(minimum), Some(minimum));
-            let readers = match &constraint.engine {
+            let loading_engines = match &constraint.engine {
                 Some(engine) => std::slice::from_ref(engine),
                 None => BOTH_ENGINES,
             };
-            for shortfall in root.find_shortfalls(&requirement, readers) {
+            for shortfall in root.find_shortfalls(&requirement, loading_engines) {
                 if shortfall.bound.pin {
                     let site = UseSite::always_failing(location.clone());
                     conflicts.add(&requirement, shortfall, vec![site]);
@@ -78,27 +84,33 @@ fn find_pins_below_constraints<'c>(context: &'c Context, conflicts: &mut Conflic
     }
 }
 
-/// Returns whether the checked directory is the one to report a constraint. A Terragrunt file is
-/// no directory's own, so its root reports it.
-fn is_own_constraint(context: &Context, constraint: &EngineBound, location: &Location) -> bool {
+/// Returns whether the checked directory is responsible for reporting a constraint.
+///
+/// That is the case if the constraint is in one of its files. A Terragrunt file (`.hcl`) belongs to
+/// no module, so the root module that it configures reports it.
+fn is_own_constraint(context: &RuleContext, constraint: &EngineBound, location: &Location) -> bool {
     context.has_file(&location.path)
         || (location.path.ends_with(".hcl") && constraint.root == context.directory.path())
 }
 
-/// Finds the bounds that keep a feature from working which the directory uses.
-fn find_missing_features<'c>(context: &'c Context, conflicts: &mut Conflicts<'c>) {
-    let here = context.directory.path();
+/// Records a conflict for each feature that the directory uses and that a bound rules out.
+fn find_missing_features<'c>(context: &'c RuleContext, conflicts: &mut Conflicts<'c>) {
+    let directory_path = context.directory.path();
 
     for group in group_uses(context, uses::find_uses(context)) {
         let feature = group[0].feature;
-        let readers = engines_reading(context, &group[0]);
-        let shown = group.iter().take(1 + MAX_RELATED);
-        let sites: Vec<UseSite> = shown.map(|used| used.site.clone()).collect();
+        let loading_engines = engines_loading_file(context, &group[0]);
+        let sites: Vec<UseSite> = group
+            .iter()
+            .take(1 + MAX_RELATED)
+            .map(|feature_use| feature_use.site.clone())
+            .collect();
 
         for root in &context.engines().roots {
-            for shortfall in root.find_shortfalls(feature, readers) {
-                // Where the directory is the root itself, its imports are in no child module.
-                if *feature == IMPORT_IN_CHILD && shortfall.bound.root == here {
+            for shortfall in root.find_shortfalls(feature, loading_engines) {
+                // Skip bounds of the directory itself: when it runs as the root module, its imports
+                // are not in a child module.
+                if *feature == IMPORT_IN_CHILD && shortfall.bound.root == directory_path {
                     continue;
                 }
                 conflicts.add(feature, shortfall, sites.clone());
@@ -107,34 +119,41 @@ fn find_missing_features<'c>(context: &'c Context, conflicts: &mut Conflicts<'c>
     }
 }
 
-/// Groups uses by their feature, and by the engines that load their file. In each group, those that
-/// always fail come first.
-fn group_uses(context: &Context, mut uses: Vec<FeatureUse>) -> Vec<Vec<FeatureUse>> {
-    uses.sort_by_cached_key(|used| {
-        let readers = engines_reading(context, used);
-        let may_work = used.site.caveat.is_some();
-        (used.feature.name, readers.len(), readers[0] as u8, may_work)
+/// Groups uses by their feature and by the engines that load their file. Within each group, the
+/// uses that always fail come first.
+fn group_uses(context: &RuleContext, mut uses: Vec<FeatureUse>) -> Vec<Vec<FeatureUse>> {
+    uses.sort_by_cached_key(|feature_use| {
+        let loading_engines = engines_loading_file(context, feature_use);
+        let may_work = feature_use.site.caveat.is_some();
+        (
+            feature_use.feature.name,
+            loading_engines.len(),
+            loading_engines[0] as u8,
+            may_work,
+        )
     });
 
     let mut groups: Vec<Vec<FeatureUse>> = Vec::new();
-    for used in uses {
+    for feature_use in uses {
         if let Some(group) = groups.last_mut()
-            && group[0].feature == used.feature
-            && engines_reading(context, &group[0]) == engines_reading(context, &used)
+            && group[0].feature == feature_use.feature
+            && engines_loading_file(context, &group[0])
+                == engines_loading_file(context, &feature_use)
         {
-            group.push(used);
+            group.push(feature_use);
         } else {
-            groups.push(vec![used]);
+            groups.push(vec![feature_use]);
         }
     }
     groups
 }
 
 /// Returns the engines that load the file in which a feature is used.
-fn engines_reading(context: &Context, used: &FeatureUse) -> &'static [Engine] {
-    let path = &used.site.location.path;
-    if *used.feature == TOFU_FILE {
-        // Here the problem is the very engine that does not load the file.
+fn engines_loading_file(context: &RuleContext, feature_use: &FeatureUse) -> &'static [Engine] {
+    let path = &feature_use.site.location.path;
+    if *feature_use.feature == TOFU_FILE {
+        // The problem with a `.tofu` file is that Terraform does not load it, so Terraform must be
+        // checked too.
         BOTH_ENGINES
     } else if context.is_shadowed(path) {
         &[Engine::Terraform]

@@ -1,13 +1,22 @@
-//! Finds the features that are used just by writing a block or an argument, such as `nullable` in a
-//! `variable`.
+//! Finds the features that are used by the mere presence of a block or an argument.
+//!
+//! Each is identified by a dotted *path* that starts with the kind of a top-level block. For
+//! example, `variable.nullable` matches:
+//!
+//! ```hcl
+//! variable "name" {
+//!   nullable = false
+//! }
+//! ```
+//!
+//! `uses` calls this file to decide which paths to load, and then to match each loaded block.
 
 use regraft_sdk::{Block, Span};
 
 use super::finder::Finder;
 use crate::support::engine::features::*;
 
-/// The features that are used wherever a block or an argument is written. Each path starts with the
-/// kind of a top-level block.
+/// The features that are used whenever a block or an argument exists at the given path.
 const FEATURES_BY_PATH: [(&str, &Feature); 33] = [
     ("moved", &MOVED),
     ("import", &IMPORT),
@@ -47,7 +56,8 @@ const FEATURES_BY_PATH: [(&str, &Feature); 33] = [
     ("terraform.backend.use_lockfile", &S3_LOCKFILE),
 ];
 
-/// The features that depend on what is written at a path, which must therefore be read.
+/// The features that depend on the value at a path. `uses` inspects those values, so the paths must
+/// be loaded too.
 const PATHS_TO_INSPECT: [(&str, &Feature); 3] = [
     (
         "resource.lifecycle.prevent_destroy",
@@ -57,7 +67,7 @@ const PATHS_TO_INSPECT: [(&str, &Feature); 3] = [
     ("variable.validation", &WIDE_VALIDATION),
 ];
 
-/// The paths that are read whichever features are wanted.
+/// The paths that are always loaded, regardless of which features are being searched for.
 const PATHS_ALWAYS_READ: [&str; 5] = [
     "moved",
     "import",
@@ -66,7 +76,7 @@ const PATHS_ALWAYS_READ: [&str; 5] = [
     "variable.const",
 ];
 
-/// Returns the paths at which a wanted feature may stand, so that nothing else need be read.
+/// Returns the paths to load in order to find every feature that an engine may lack.
 pub(super) fn wanted_paths(finder: &Finder) -> Vec<&'static str> {
     let mut paths = Vec::new();
     for (path, feature) in FEATURES_BY_PATH.into_iter().chain(PATHS_TO_INSPECT) {
@@ -78,7 +88,7 @@ pub(super) fn wanted_paths(finder: &Finder) -> Vec<&'static str> {
     paths
 }
 
-/// Records the features that a top-level block uses just by having a path.
+/// Records each feature of [`FEATURES_BY_PATH`] whose path exists in a top-level block.
 pub(super) fn find_by_path(finder: &mut Finder, block: &Block) {
     for (path, feature) in FEATURES_BY_PATH {
         if let Some(span) = find_path(block, path) {
@@ -87,7 +97,8 @@ pub(super) fn find_by_path(finder: &mut Finder, block: &Block) {
     }
 }
 
-/// Finds the first argument or block at a path, which starts with the kind of `block`.
+/// Returns the span of the first argument or block at `path`. The first segment of the path must be
+/// the kind of `block`.
 fn find_path(block: &Block, path: &str) -> Option<Span> {
     let rest = path.strip_prefix(&block.kind)?;
     if rest.is_empty() {
@@ -98,10 +109,13 @@ fn find_path(block: &Block, path: &str) -> Option<Span> {
     let Some((parents, name)) = inner_path.rsplit_once('.') else {
         return find_member(block, inner_path);
     };
-    let mut bodies = block.nested(parents).into_iter();
-    bodies.find_map(|body| find_member(body, name))
+    block
+        .nested(parents)
+        .into_iter()
+        .find_map(|body| find_member(body, name))
 }
 
+/// Returns the span of the argument called `name`, or else of the nested block's header.
 fn find_member(block: &Block, name: &str) -> Option<Span> {
     match block.attribute(name) {
         Some(attribute) => Some(attribute.span),

@@ -1,5 +1,8 @@
-//! Reads as little of a directory as may hold a wanted feature, and finds the features that depend
-//! on what its blocks hold.
+//! Finds where a directory uses language features that its engine may lack.
+//!
+//! [`find_uses`] is the entry point, and loads only the blocks that could contain such a feature.
+//! This file detects the features that depend on a block's contents, such as an expression in an
+//! import's `id`. It delegates the others to `paths` and `expressions`.
 
 use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Attribute, Block, Expr, ExpressionKind, Location};
@@ -7,7 +10,7 @@ use regraft_sdk::{Attribute, Block, Expr, ExpressionKind, Location};
 use super::expressions;
 use super::finder::{FeatureUse, Finder};
 use super::paths::{find_by_path, wanted_paths};
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::engine::features::*;
 use crate::support::hcl::{
     any_part, argument_source, evaluate, span_contains, strip_quotes, value_location,
@@ -35,7 +38,7 @@ const BLOCK_KINDS: [&str; 15] = [
 ];
 
 /// Finds each use of a feature that one of the directory's engines may lack.
-pub(super) fn find_uses(context: &Context) -> Vec<FeatureUse> {
+pub(super) fn find_uses(context: &RuleContext) -> Vec<FeatureUse> {
     let mut finder = Finder::new(context);
     let reads_all_code = needs_all_code(&finder);
     let blocks = if reads_all_code {
@@ -48,14 +51,17 @@ pub(super) fn find_uses(context: &Context) -> Vec<FeatureUse> {
         find_by_path(&mut finder, block);
         find_in_block(&mut finder, block, &blocks);
     }
-    find_wide_validations(&mut finder, &blocks);
+    find_cross_object_validations(&mut finder, &blocks);
     if reads_all_code {
         expressions::find_uses(&mut finder, &blocks);
     }
-    finder.found
+    finder.feature_uses
 }
 
-/// Returns whether the text suggests a wanted feature that may stand anywhere in the code.
+/// Returns whether every block must be loaded, rather than only those at known paths.
+///
+/// That is the case if a text search finds the keyword of a feature that can appear anywhere, or if
+/// the directory has JSON or `.tofu` files.
 fn needs_all_code(finder: &Finder) -> bool {
     let mut keywords = Vec::new();
     for (keyword, feature) in [("terraform_data", &TERRAFORM_DATA), ("_wo", &WRITE_ONLY)] {
@@ -65,7 +71,7 @@ fn needs_all_code(finder: &Finder) -> bool {
     }
     keywords.extend(expressions::keywords(finder).into_iter().map(str::to_owned));
 
-    let Context {
+    let RuleContext {
         directory, files, ..
     } = finder.context;
     !directory.files_with(&keywords).is_empty()
@@ -74,10 +80,10 @@ fn needs_all_code(finder: &Finder) -> bool {
             .any(|file| file.path.ends_with(".json") || is_tofu_file(&file.path))
 }
 
-/// Finds the features that depend on what a top-level block holds.
+/// Records the features that depend on the contents of a top-level block.
 fn find_in_block(finder: &mut Finder, block: &Block, all_blocks: &[Block]) {
-    // The host does not list a block that the shadowed `.tf` file declares too. So this one is
-    // missing on Terraform.
+    // Record a resource or module call that only a `.tofu` file declares, since Terraform does not
+    // see it. The host omits blocks that the matching `.tf` file also declares.
     if is_tofu_file(&block.path) && matches!(block.kind.as_str(), "resource" | "module") {
         let caveat = "the file is ignored, so what it declares is missing or destroyed";
         finder.add_with_caveat(&TOFU_FILE, block.at(block.header), Some(caveat));
@@ -93,6 +99,8 @@ fn find_in_block(finder: &mut Finder, block: &Block, all_blocks: &[Block]) {
     }
 }
 
+/// Records the features that a `moved` block needs: a move between resource types, from
+/// `null_resource` to `terraform_data`, or into or out of a remote module.
 fn find_in_move(finder: &mut Finder, block: &Block, all_blocks: &[Block]) {
     let (Some(from), Some(to)) = (read_address(block, "from"), read_address(block, "to")) else {
         return;
@@ -117,6 +125,8 @@ fn find_in_move(finder: &mut Finder, block: &Block, all_blocks: &[Block]) {
     }
 }
 
+/// Returns whether the outermost module call of `address` has a remote `source`, meaning a string
+/// that does not start with `.`.
 fn is_in_remote_module(address: &AddressPattern, all_blocks: &[Block]) -> bool {
     if let Some(outermost) = address.calls().first()
         && let Some(name) = outermost.call_name()
@@ -130,6 +140,8 @@ fn is_in_remote_module(address: &AddressPattern, all_blocks: &[Block]) -> bool {
     false
 }
 
+/// Records the features that an `import` block needs: support in child modules, an expression in
+/// `id`, or a computed key in `to`.
 fn find_in_import(finder: &mut Finder, block: &Block) {
     finder.add(&IMPORT_IN_CHILD, block.at(block.header));
 
@@ -150,6 +162,8 @@ fn find_in_import(finder: &mut Finder, block: &Block) {
     }
 }
 
+/// Records uses of `terraform_data`, of a reference in `prevent_destroy`, and of write-only
+/// arguments.
 fn find_in_resource(finder: &mut Finder, block: &Block) {
     if block.label(0) == "terraform_data" {
         finder.add(&TERRAFORM_DATA, block.at(block.header));
@@ -168,8 +182,9 @@ fn find_in_resource(finder: &mut Finder, block: &Block) {
     find_write_only(finder, block);
 }
 
-/// Finds write-only arguments by the conventional `_wo` at the end of their names. Only the
-/// provider's schema could tell for certain.
+/// Records write-only arguments, which are recognized by the conventional `_wo` suffix.
+///
+/// This is a heuristic: only the provider's schema identifies them reliably.
 fn find_write_only(finder: &mut Finder, block: &Block) {
     for attribute in &block.attributes {
         if attribute.name.ends_with("_wo") && attribute.source != "null" {
@@ -182,7 +197,8 @@ fn find_write_only(finder: &mut Finder, block: &Block) {
     }
 }
 
-/// Finds an expression in the `source` or the `version` of a module call.
+/// Records a non-literal `source` or `version` in a module call, such as
+/// `source = "./modules/${var.name}"`.
 fn find_in_call(finder: &mut Finder, call: &Block, all_blocks: &[Block]) {
     for name in ["source", "version"] {
         let Some(attribute) = call.attribute(name) else {
@@ -209,6 +225,7 @@ fn find_in_call(finder: &mut Finder, call: &Block, all_blocks: &[Block]) {
     }
 }
 
+/// Returns whether `expr` is `var.NAME` for a variable that has no `const` argument.
 fn is_variable_without_const(expr: &Expr, all_blocks: &[Block]) -> bool {
     let ["var", name] = expr.names()[..] else {
         return false;
@@ -218,6 +235,7 @@ fn is_variable_without_const(expr: &Expr, all_blocks: &[Block]) -> bool {
         .any(|block| is_named(block, "variable", name) && block.attribute("const").is_some())
 }
 
+/// Records references in the arguments of a `backend` block, such as `bucket = var.bucket`.
 fn find_in_backend(finder: &mut Finder, terraform: &Block) {
     let Some(backend) = terraform.child("backend") else {
         return;
@@ -233,8 +251,16 @@ fn find_in_backend(finder: &mut Finder, terraform: &Block) {
     }
 }
 
-/// Finds the references in a variable's validation to anything but that variable.
-fn find_wide_validations(finder: &mut Finder, blocks: &[Block]) {
+/// Records each reference in a variable's validation to anything other than that variable.
+///
+/// ```hcl
+/// variable "max" {
+///   validation {
+///     condition = var.max > var.min  # `var.min` is recorded
+///   }
+/// }
+/// ```
+fn find_cross_object_validations(finder: &mut Finder, blocks: &[Block]) {
     if !finder.wants(&WIDE_VALIDATION) {
         return;
     }
@@ -261,20 +287,20 @@ fn find_wide_validations(finder: &mut Finder, blocks: &[Block]) {
     for reference in finder.context.directory.references() {
         if reference.holder.starts_with("var.")
             && reference.target != reference.holder
-            && lies_in_any(&reference.location, &conditions)
+            && is_inside_any(&reference.location, &conditions)
         {
             finder.add(&WIDE_VALIDATION, reference.location);
         }
     }
 }
 
-fn lies_in_any(inner: &Location, places: &[Location]) -> bool {
+fn is_inside_any(inner: &Location, places: &[Location]) -> bool {
     places
         .iter()
         .any(|outer| outer.path == inner.path && span_contains(outer.span, inner.span))
 }
 
-/// Records a use of `feature` if `test` holds for any part of an argument's value.
+/// Records a use of `feature` if `test` is true for the argument's value or any subexpression.
 fn add_if_any_part(
     finder: &mut Finder,
     feature: &'static Feature,
@@ -300,7 +326,8 @@ fn is_reference_or_call(expr: &Expr) -> bool {
     is_reference(expr) || matches!(expr.kind, ExpressionKind::Call(_))
 }
 
-/// Returns whether an argument is one string, with nothing interpolated.
+/// Returns whether an argument is a single string literal. An inner `"` may indicate several
+/// strings, and a `{` may start an interpolation or a directive.
 fn is_plain_string(attribute: &Attribute) -> bool {
     strip_quotes(&attribute.source).is_some_and(|text| !text.contains(['"', '{']))
 }

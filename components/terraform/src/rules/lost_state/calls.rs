@@ -1,17 +1,27 @@
-//! Finds the module calls that were renamed, or moved into another module. One `moved` block for
-//! such a call carries all that it holds.
+//! Finds the module calls that were renamed, or moved into another module, between the base (the
+//! code before the change) and the head (the code after it).
+//!
+//! This is the first step of `lost-state`. One `moved` block migrates everything in such a module,
+//! so its resources are not reported individually:
+//!
+//! ```hcl
+//! moved {
+//!   from = module.network
+//!   to   = module.vpc
+//! }
+//! ```
 
 use std::collections::HashSet;
 
 use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Finding, Severity};
 
-use super::comparison::{Comparison, Departure, Rename};
+use super::comparison::{Departure, Rename, RevisionComparison};
 use super::matching::{Match, match_calls};
 use super::revision::{ManagedBlock, Revision};
 use super::{ID, carry, departures};
 
-/// The calls that were renamed. What they hold needs no findings of its own.
+/// The renamed module calls, indexed so that later steps can skip the blocks inside them.
 #[derive(Default)]
 pub(super) struct RenamedCalls<'a> {
     pub renames: Vec<Rename<'a>>,
@@ -25,32 +35,33 @@ struct ChangedCalls<'a> {
     added: Vec<&'a ManagedBlock>,
 }
 
-/// Reports the calls that left the code with their contents unread, and returns the renamed calls.
-/// Those are reported later, with [`report_rename`].
+/// Reports the deleted module calls whose code could not be read, and returns the renamed calls.
+///
+/// The caller reports the renamed calls later, with [`report_rename`].
 pub(super) fn check<'a>(
-    comparison: &Comparison<'a>,
+    comparison: &RevisionComparison<'a>,
     findings: &mut Vec<Finding>,
 ) -> RenamedCalls<'a> {
     let ChangedCalls { departed, added } = find_changed_calls(comparison);
     let matches = match_calls(comparison, &departed, &added);
 
-    let mut renamed = RenamedCalls::default();
-    for (departure, found) in departed.iter().zip(matches) {
-        if renamed.holds_in_base(departure.old) {
+    let mut renamed_calls = RenamedCalls::default();
+    for (departure, call_match) in departed.iter().zip(matches) {
+        if renamed_calls.contains_base_block(departure.old) {
             continue;
         }
-        if let Match::One(new) = found
+        if let Match::One(new) = call_match
             && comparison.head.find_removal(&departure.end).is_none()
         {
-            renamed.add(Rename::new(departure, new));
+            renamed_calls.add(Rename::new(departure, new));
             continue;
         }
-        // The resources of a module that could be read are reported one by one.
+        // Skip a module whose code could be read. Its resources are reported individually.
         if !departure.old.is_opaque {
             continue;
         }
 
-        let finding = match found {
+        let finding = match call_match {
             Match::Several(candidates) => {
                 departures::report_ambiguous(comparison, departure, &candidates)
             }
@@ -62,11 +73,11 @@ pub(super) fn check<'a>(
             findings.push(finding.about(&departure.old.name));
         }
     }
-    renamed
+    renamed_calls
 }
 
 /// Reports a renamed call, with the fix that moves it.
-pub(super) fn report_rename(comparison: &Comparison, rename: &Rename) -> Finding {
+pub(super) fn report_rename(comparison: &RevisionComparison, rename: &Rename) -> Finding {
     let Rename { old, end, new } = rename;
     let message = format!(
         "`{end}` became `{}` with nothing to carry its state, so all that it holds would be \
@@ -78,13 +89,13 @@ pub(super) fn report_rename(comparison: &Comparison, rename: &Rename) -> Finding
 }
 
 impl<'a> RenamedCalls<'a> {
-    /// Returns whether a block of the base is a renamed call, or lies inside one.
-    pub fn holds_in_base(&self, block: &ManagedBlock) -> bool {
+    /// Returns whether a block of the base is a renamed call, or is inside one.
+    pub fn contains_base_block(&self, block: &ManagedBlock) -> bool {
         is_within(block, &self.old_names)
     }
 
-    /// Returns whether a block of the head is a renamed call, or lies inside one.
-    pub fn holds_in_head(&self, block: &ManagedBlock) -> bool {
+    /// Returns whether a block of the head is a renamed call, or is inside one.
+    pub fn contains_head_block(&self, block: &ManagedBlock) -> bool {
         is_within(block, &self.new_names)
     }
 
@@ -99,26 +110,30 @@ fn is_within(block: &ManagedBlock, calls: &HashSet<&str>) -> bool {
     if calls.is_empty() {
         return false;
     }
-    let mut prefixes = block.address.keyless_prefixes();
-    prefixes.any(|prefix| calls.contains(prefix.as_str()))
+    block
+        .address
+        .keyless_prefixes()
+        .any(|prefix| calls.contains(prefix.as_str()))
 }
 
-/// Finds the calls that left the code and those that are new. It leaves out a call whose contents
-/// the head already moves, removes or imports, since each resource there is checked on its own.
-fn find_changed_calls<'a>(comparison: &Comparison<'a>) -> ChangedCalls<'a> {
+/// Finds the module calls that were deleted and those that were added.
+///
+/// Omits a call if the head already moves, removes or imports something inside it, since each of
+/// its resources is then checked individually.
+fn find_changed_calls<'a>(comparison: &RevisionComparison<'a>) -> ChangedCalls<'a> {
     let head = comparison.head;
-    let being_emptied = find_calls_being_emptied(head);
-    let mut receiving_state = find_calls_being_filled(head);
+    let emptied_calls = find_calls_being_emptied(head);
+    let mut destination_names = find_calls_being_filled(head);
 
     let mut departed = Vec::new();
     for old in &comparison.base.calls {
         let chains = head.tree.follow_moves(&old.address);
         for chain in &chains {
-            receiving_state.insert(chain.end.keyless());
+            destination_names.insert(chain.end.keyless());
         }
 
         let [chain] = &chains[..] else { continue };
-        if !head.may_declare(&chain.end) && !being_emptied.contains(&chain.end.keyless()) {
+        if !head.may_declare(&chain.end) && !emptied_calls.contains(&chain.end.keyless()) {
             let end = chain.end.clone();
             departed.push(Departure { old, end });
         }
@@ -127,12 +142,12 @@ fn find_changed_calls<'a>(comparison: &Comparison<'a>) -> ChangedCalls<'a> {
     let added = head
         .calls
         .iter()
-        .filter(|new| !receiving_state.contains(&new.name) && !head.imports(new))
+        .filter(|new| !destination_names.contains(&new.name) && !head.is_import_target(new))
         .collect();
     ChangedCalls { departed, added }
 }
 
-/// Returns the calls that hold the `from` of a `moved` or a `removed` block.
+/// Returns the module calls that contain the `from` of a `moved` or `removed` block.
 fn find_calls_being_emptied(head: &Revision) -> HashSet<String> {
     let moved = head.inventory.moves.iter().map(|block| &block.from);
     let removed = head.inventory.removals.iter().map(|block| &block.from);
@@ -145,7 +160,7 @@ fn find_calls_being_emptied(head: &Revision) -> HashSet<String> {
     calls
 }
 
-/// Returns the calls that a `moved` block of the root moves something into from outside.
+/// Returns the module calls that a `moved` block in the root module moves an object into.
 fn find_calls_being_filled(head: &Revision) -> HashSet<String> {
     let mut calls = HashSet::new();
     for moved in &head.tree.blocks().moves {

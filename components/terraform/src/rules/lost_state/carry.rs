@@ -1,14 +1,17 @@
-//! Chooses the fix that carries the state of a renamed block to its new address.
+//! Chooses the fix that *carries* (migrates) the state of a renamed block to its new address.
+//!
+//! If the type is unchanged, the fix adds `moved` blocks, or corrects a misspelt one. If the type
+//! changes, the fix adds a `removed` block and an `import`. `calls` and `departures` attach the
+//! result to their findings.
 
 use regraft_sdk::{Edit, Fix, Patch, Route, Safety};
 
-use super::comparison::{Comparison, Rename};
+use super::comparison::{Rename, RevisionComparison};
 use super::moves::{self, Relocation};
 use crate::support::successors::are_successive;
 
-/// Builds the fix for a rename that has no `removed` block and no import yet: `moved` blocks if
-/// the type stays, and else a `removed` block with an import.
-pub(super) fn build_fix(comparison: &Comparison, rename: &Rename) -> Fix {
+/// Builds the fix for a rename that has neither a `removed` block nor an import yet.
+pub(super) fn build_fix(comparison: &RevisionComparison, rename: &Rename) -> Fix {
     if rename.end.kind() != rename.new.address.kind() {
         return build_import_fix(rename);
     }
@@ -25,8 +28,10 @@ pub(super) fn build_fix(comparison: &Comparison, rename: &Rename) -> Fix {
     moves::build_fix(comparison, &relocation)
 }
 
-/// Builds the fix that forgets the old address and imports the object at the new one. The host
-/// writes only the blocks that are missing.
+/// Builds a fix that removes the old address from the state and imports the object at the new one.
+///
+/// The host (the regraft program that runs this component) generates only the blocks that are
+/// missing.
 pub(super) fn build_import_fix(rename: &Rename) -> Fix {
     let Rename { old, end, new } = rename;
     let old_type = end.kind();
@@ -52,9 +57,13 @@ pub(super) fn build_import_fix(rename: &Rename) -> Fix {
     patch.note(concern).into()
 }
 
-/// Corrects the new `moved` blocks that lead to the renamed block from an address which never
-/// existed. Returns `None` if there are none.
-fn correct_misspelt_moves(comparison: &Comparison, rename: &Rename) -> Option<Fix> {
+/// Builds a patch for new `moved` blocks that have the right `to`, but a `from` that never existed.
+/// Returns `None` if there are no such blocks.
+///
+/// ```text
+/// from = aws_instance.wbe[0]  ->  from = aws_instance.web[0]
+/// ```
+fn correct_misspelt_moves(comparison: &RevisionComparison, rename: &Rename) -> Option<Fix> {
     let mut edits = Vec::new();
     for stray in comparison.strays() {
         let Some(to) = &stray.to else { continue };
@@ -62,12 +71,17 @@ fn correct_misspelt_moves(comparison: &Comparison, rename: &Rename) -> Option<Fi
             continue;
         }
 
-        // Only the names are corrected. The keys stay as they are written.
-        let mut corrected = stray.from.clone();
-        for (segment, meant) in corrected.segments.iter_mut().zip(&rename.end.segments) {
-            segment.name.clone_from(&meant.name);
+        // Replace the name of each segment, and keep its key.
+        let mut corrected_from = stray.from.clone();
+        for (segment, intended_segment) in
+            corrected_from.segments.iter_mut().zip(&rename.end.segments)
+        {
+            segment.name.clone_from(&intended_segment.name);
         }
-        edits.push(Edit::replace(stray.location.clone(), corrected.to_string()));
+        edits.push(Edit::replace(
+            stray.location.clone(),
+            corrected_from.to_string(),
+        ));
     }
     if edits.is_empty() {
         return None;

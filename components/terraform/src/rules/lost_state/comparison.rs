@@ -1,4 +1,8 @@
-//! The two revisions of a root, and what the comparison has found out about them so far.
+//! The shared data of the `lost-state` rule: the code before the change (the *base*), the code
+//! after it (the *head*), and the renames detected so far.
+//!
+//! Every step of the rule receives a [`RevisionComparison`], and uses it for queries that involve
+//! both revisions.
 
 use std::cell::{LazyCell, OnceCell};
 use std::collections::HashMap;
@@ -13,7 +17,8 @@ use crate::support::arguments::Similarity;
 use crate::support::literal_imports::LiteralImports;
 use crate::support::tree::{KeyMismatch, Resolution};
 
-pub(super) struct Comparison<'a> {
+/// The base and head revisions of one directory, with cached results of comparing them.
+pub(super) struct RevisionComparison<'a> {
     pub base: &'a Revision<'a>,
     pub head: &'a Revision<'a>,
     /// Whether the directory is a module for other repositories, and so has no state of its own.
@@ -28,15 +33,15 @@ pub(super) struct Comparison<'a> {
 /// A block of the base whose address the head does not declare.
 pub(super) struct Departure<'a> {
     pub old: &'a ManagedBlock,
-    /// Where the head's `moved` blocks leave the old address.
+    /// The old address after applying the head's `moved` blocks.
     pub end: AddressPattern,
 }
 
-/// A block of the base, and the new block that took its place in the head.
+/// A block of the base, and the new block that replaces it in the head.
 #[derive(Clone)]
 pub(super) struct Rename<'a> {
     pub old: &'a ManagedBlock,
-    /// Where the head's `moved` blocks leave the old address.
+    /// The old address after applying the head's `moved` blocks.
     pub end: AddressPattern,
     pub new: &'a ManagedBlock,
 }
@@ -51,7 +56,7 @@ impl<'a> Rename<'a> {
     }
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> RevisionComparison<'a> {
     pub fn new(base: &'a Revision<'a>, head: &'a Revision<'a>, kind: DirectoryKind) -> Self {
         Self {
             base,
@@ -73,29 +78,31 @@ impl<'a> Comparison<'a> {
         self.renames.get(old.keyless().as_str())
     }
 
-    /// Returns the new `moved` and `removed` blocks that start from nothing in the base.
+    /// Returns the new `moved` and `removed` blocks whose `from` does not exist in the base.
     pub fn strays(&self) -> &[StrayBlock] {
         self.strays
             .get_or_init(|| find_strays(self.base, self.head))
     }
 
-    /// Returns whether `--state` shows that no state holds an address.
+    /// Returns whether a state was passed with `--state` and does not contain `address`.
     pub fn is_absent_from_state(&self, address: &AddressPattern) -> bool {
         self.head.tree.directory.in_state(&address.to_address()) == Some(false)
     }
 
-    /// Compares the arguments of a block of the base with those of a block of the head. It takes
-    /// the first instance of each, since `each` and `count` have no value outside an instance.
+    /// Compares the arguments of a block in the base with those of a block in the head.
+    ///
+    /// Uses the first instance of each block, since `each` and `count` have no value outside an
+    /// instance.
     pub fn similarity(&self, old: &AddressPattern, new: &AddressPattern) -> Similarity {
         let old_arguments = self.base.blocks.arguments(&self.base.first_instance(old));
         let new_arguments = self.head.blocks.arguments(&self.head.first_instance(new));
 
-        let reparented = LazyCell::new(|| parents::find_reparented(self, old, new));
-        old_arguments.similarity_given(&new_arguments, &|path| reparented.contains(path))
+        let reparented_paths = LazyCell::new(|| parents::find_reparented(self, old, new));
+        old_arguments.similarity_given(&new_arguments, &|path| reparented_paths.contains(path))
     }
 
-    /// Returns whether a chain of moves ends at an instance that the head has, or may have.
-    pub fn has_place(&self, chain: &MoveChain) -> bool {
+    /// Returns whether a chain of moves ends at an instance that exists, or may exist, in the head.
+    pub fn destination_may_exist(&self, chain: &MoveChain) -> bool {
         match self.head.tree.resolve(&chain.end) {
             Resolution::Exists | Resolution::MayExist => true,
             Resolution::WrongKeyKind(mismatch) => {
@@ -106,8 +113,10 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Returns whether the engine may mend a mismatch by itself. It does so only for the key of a
-    /// resource, and only if no `moved` block is involved.
+    /// Returns whether the engine may fix a key mismatch with an implicit move.
+    ///
+    /// Implicit moves apply only to the key of a resource, not of a module call, and only if no
+    /// `moved` block mentions the resource.
     pub fn allows_implied_move(&self, chain: &MoveChain, mismatch: &KeyMismatch) -> bool {
         mismatch.index + 1 == chain.end.len()
             && !chain.end.is_call()
@@ -116,8 +125,9 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// Returns whether the engine moves an instance with `key` into a resource with `expansion`: from
-/// no key to `[0]`, or back.
+/// Returns whether the engine implicitly moves an instance with `key` into a resource with
+/// `expansion`. That happens from `a.b` to `a.b[0]` when `count` is added, and the reverse when it
+/// is removed.
 fn is_implied_move(key: &Key, expansion: Expansion) -> bool {
     matches!(
         (key, expansion),

@@ -1,28 +1,33 @@
-//! Builds the finding for a block that left the code: renamed, ambiguously renamed, or deleted.
+//! Builds the finding for a *departed* block: one that is declared before the change (in the base),
+//! but not after it (in the head).
+//!
+//! This is the last step of `lost-state`. Depending on the result of `matching`, the block is
+//! reported as renamed, ambiguously renamed, or deleted. Nothing is reported if the head already
+//! migrates or explicitly removes it.
 
 use regraft_sdk::address::AddressPattern;
 use regraft_sdk::{Finding, Fix, Location, RemovedBlock, Severity};
 
-use super::comparison::{Comparison, Departure, Rename};
+use super::comparison::{Departure, Rename, RevisionComparison};
 use super::revision::ManagedBlock;
 use super::strays::{self, StrayBlock};
 use super::{ID, carry};
 use crate::support::MAX_RELATED;
 
-/// Reports a renamed resource, unless a `removed` block and an import already carry its state.
-pub(super) fn report_rename(comparison: &Comparison, rename: &Rename) -> Option<Finding> {
-    let is_imported = comparison.head.imports(rename.new);
+/// Reports a renamed resource, unless a `removed` block and an import already migrate its state.
+pub(super) fn report_rename(comparison: &RevisionComparison, rename: &Rename) -> Option<Finding> {
+    let is_imported = comparison.head.is_import_target(rename.new);
     let Some(removal) = comparison.head.find_removal(&rename.end) else {
         return Some(if is_imported {
-            imported_without_removal(rename)
+            report_missing_removal(rename)
         } else {
-            not_carried(comparison, rename)
+            report_missing_migration(comparison, rename)
         });
     };
 
     if removal.destroy != Some(false) {
-        // Destroying one object and creating another of its type is just what `destroy = true`
-        // asks for, unless an id or an import suggests that both are the same object.
+        // Treat an explicit `destroy = true` plus a new resource of the same type as an intended
+        // replacement, unless an id or an import suggests that both are the same object.
         let is_replacement = removal.destroy == Some(true)
             && rename.old.id.is_none()
             && rename.end.kind() == rename.new.address.kind()
@@ -30,47 +35,47 @@ pub(super) fn report_rename(comparison: &Comparison, rename: &Rename) -> Option<
         if is_replacement {
             return None;
         }
-        return Some(destroyed_by_removal(rename, removal));
+        return Some(report_destroying_removal(rename, removal));
     }
 
     if is_imported {
         let omitted = find_omitted_instance(comparison, rename)?;
-        return Some(forgotten_without_import(rename, &omitted.to_string()));
+        return Some(report_missing_import(rename, &omitted.to_string()));
     }
-    // A published module cannot import, so its consumers do. And if the state never held the
-    // object, there is nothing to import.
+    // Skip the missing import in a published module, whose consumers must import instead. Also skip
+    // it if the object is not in the state, since there is nothing to import.
     if comparison.is_published || comparison.is_absent_from_state(&rename.old.address) {
         return None;
     }
-    Some(forgotten_without_import(rename, &rename.new.name))
+    Some(report_missing_import(rename, &rename.new.name))
 }
 
-/// Reports a block that may have become any of `candidates`, unless its state is carried whichever
-/// it is.
+/// Reports a block that may have been renamed to any of `candidates`, unless its state is migrated
+/// in every case.
 pub(super) fn report_ambiguous(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     departure: &Departure,
     candidates: &[&ManagedBlock],
 ) -> Option<Finding> {
     let head = comparison.head;
     if let Some(removal) = head.find_removal(&departure.end)
         && removal.destroy == Some(false)
-        && (comparison.is_published || candidates.iter().all(|new| head.imports(new)))
+        && (comparison.is_published || candidates.iter().all(|new| head.is_import_target(new)))
     {
         return None;
     }
 
-    let mut finding = ambiguous_rename(&departure.end, candidates.first()?);
+    let mut finding = build_ambiguous_finding(&departure.end, candidates.first()?);
     for new in candidates.iter().take(MAX_RELATED) {
         finding = finding.related(new.location.clone(), format!("it may be `{}`", new.name));
     }
     Some(finding)
 }
 
-/// Reports a block that nothing took the place of, unless a `removed` block says whether to
-/// destroy it.
+/// Reports a block that has no replacement, unless a `removed` block specifies whether to destroy
+/// it.
 pub(super) fn report_deletion(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     departure: &Departure,
     all_departed: &[Departure],
 ) -> Option<Finding> {
@@ -81,24 +86,27 @@ pub(super) fn report_deletion(
     };
 
     match strays::find_misspelling(comparison.strays(), departure, all_departed) {
-        Some(stray) => Some(misspelt_address(departure, stray)),
-        None => Some(deleted(departure.old, location)),
+        Some(stray) => Some(report_misspelt_address(departure, stray)),
+        None => Some(build_deletion_finding(departure.old, location)),
     }
 }
 
-/// Finds an instance of the new resource that its literal imports leave out, though the state may
-/// hold it at the old address.
-fn find_omitted_instance(comparison: &Comparison, rename: &Rename) -> Option<AddressPattern> {
-    let omitted = comparison
+/// Finds an instance of the new resource that has no import, although the state may contain it at
+/// the old address. Only applies if all of the resource's imports have literal keys.
+fn find_omitted_instance(
+    comparison: &RevisionComparison,
+    rename: &Rename,
+) -> Option<AddressPattern> {
+    let omitted_instances = comparison
         .literal_imports
         .find_omitted(comparison.head.tree, &rename.new.address);
-    if omitted.is_empty() {
+    if omitted_instances.is_empty() {
         return None;
     }
 
-    let deployed = comparison.base.tree.instances(&rename.old.address);
-    for new in omitted {
-        for old in &deployed {
+    let base_instances = comparison.base.tree.instances(&rename.old.address);
+    for new in omitted_instances {
+        for old in &base_instances {
             if have_same_keys(old, &new) && !comparison.is_absent_from_state(old) {
                 return Some(new);
             }
@@ -111,7 +119,7 @@ fn have_same_keys(one: &AddressPattern, other: &AddressPattern) -> bool {
     one.len() == other.len() && (0..one.len()).all(|index| one.key_at(index) == other.key_at(index))
 }
 
-fn not_carried(comparison: &Comparison, rename: &Rename) -> Finding {
+fn report_missing_migration(comparison: &RevisionComparison, rename: &Rename) -> Finding {
     let from = rename.end.keyless();
     let to = &rename.new.name;
     let message =
@@ -119,7 +127,7 @@ fn not_carried(comparison: &Comparison, rename: &Rename) -> Finding {
     rename_error(rename, message, carry::build_fix(comparison, rename))
 }
 
-fn imported_without_removal(rename: &Rename) -> Finding {
+fn report_missing_removal(rename: &Rename) -> Finding {
     let from = rename.end.keyless();
     let to = &rename.new.name;
     let message = format!(
@@ -128,7 +136,7 @@ fn imported_without_removal(rename: &Rename) -> Finding {
     rename_error(rename, message, carry::build_import_fix(rename))
 }
 
-fn forgotten_without_import(rename: &Rename, to: &str) -> Finding {
+fn report_missing_import(rename: &Rename, to: &str) -> Finding {
     let from = rename.end.keyless();
     let message = format!(
         "`{from}` is forgotten but `{to}` is not imported, so it would be created a second time"
@@ -136,7 +144,7 @@ fn forgotten_without_import(rename: &Rename, to: &str) -> Finding {
     rename_error(rename, message, carry::build_import_fix(rename))
 }
 
-fn destroyed_by_removal(rename: &Rename, removal: &RemovedBlock) -> Finding {
+fn report_destroying_removal(rename: &Rename, removal: &RemovedBlock) -> Finding {
     let from = rename.end.keyless();
     let to = &rename.new.name;
     let message = format!("`{from}` became `{to}`, and its `removed` block destroys the object");
@@ -150,7 +158,7 @@ fn rename_error(rename: &Rename, message: String, fix: Fix) -> Finding {
     Finding::new(ID, Severity::Error, location, message, fix)
 }
 
-fn ambiguous_rename(end: &AddressPattern, first_candidate: &ManagedBlock) -> Finding {
+fn build_ambiguous_finding(end: &AddressPattern, first_candidate: &ManagedBlock) -> Finding {
     let message = format!(
         "`{}` seems to be renamed, with nothing to carry its state",
         end.keyless()
@@ -167,7 +175,7 @@ fn ambiguous_rename(end: &AddressPattern, first_candidate: &ManagedBlock) -> Fin
     )
 }
 
-fn misspelt_address(departure: &Departure, stray: &StrayBlock) -> Finding {
+fn report_misspelt_address(departure: &Departure, stray: &StrayBlock) -> Finding {
     let kind = if stray.to.is_some() {
         "moved"
     } else {
@@ -185,7 +193,7 @@ fn misspelt_address(departure: &Departure, stray: &StrayBlock) -> Finding {
     Finding::new(ID, Severity::Error, stray.location.clone(), message, fix)
 }
 
-fn deleted(old: &ManagedBlock, location: Location) -> Finding {
+fn build_deletion_finding(old: &ManagedBlock, location: Location) -> Finding {
     let id = match &old.id {
         Some(id) => format!(" ({id})"),
         None => String::new(),

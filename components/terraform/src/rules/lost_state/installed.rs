@@ -1,39 +1,44 @@
-//! Finds resources of an installed module that have another type than the state holds, with no
-//! block to carry the state. That happens when a consumer goes back to an older release.
+//! Finds resources in an installed (remote) module whose type differs from the type in the state,
+//! with no block to migrate them. This happens when a module is downgraded to a release from before
+//! a type change.
 //!
-//! The release that the base used is not installed. So only the state, and the base's own imports,
-//! can show which types it declared.
+//! The release that was used before the change (in the *base*) is not installed, so its code cannot
+//! be compared. The old types are inferred from the state and from the base's `import` blocks.
 
 use regraft_sdk::{
     Address, DeclaredCall, Edit, Finding, Fix, Inventory, Patch, Route, Safety, Severity,
 };
 
 use super::ID;
-use crate::support::context::Context;
+use crate::support::context::RuleContext;
 use crate::support::release::{ReleaseChange, find_installed_call, find_release_change};
 use crate::support::successors::resource_successors;
 
-/// Whether the state holds an address that nothing in the head covers.
+/// Whether an old address is at risk: in the state, but not declared, moved or removed by the
+/// current code.
 enum Exposure {
+    /// The address is not in the state, or is handled elsewhere.
     None,
+    /// The address is in the state, and its object would be destroyed.
     Certain,
-    /// The code does not show it, and no state was given.
+    /// No state was passed, and the code does not show whether the address is in it.
     Unknown,
 }
 
-pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
+pub(super) fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     if !context.directory.calls_installed_module() {
         return;
     }
     let head = context.tree().inventory();
 
-    let mut lowered_calls: Vec<&DeclaredCall> = Vec::new();
+    let mut downgraded_calls: Vec<&DeclaredCall> = Vec::new();
     for resource in &head.resources {
         let new = &resource.address;
         let Some(call) = find_installed_call(head, new) else {
             continue;
         };
 
+        // Check both directions: the state may contain the newer or the older type of each pair.
         for successor in resource_successors() {
             let has_older_type = successor.old_type == new.resource_type();
             let old = if has_older_type {
@@ -45,10 +50,10 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
             };
 
             match find_exposure(context, &old) {
-                Exposure::Certain => findings.push(retyped(call, &old, new)),
-                Exposure::Unknown if has_older_type && is_lowered(context, new) => {
-                    if !lowered_calls.contains(&call) {
-                        lowered_calls.push(call);
+                Exposure::Certain => findings.push(report_type_change(call, &old, new)),
+                Exposure::Unknown if has_older_type && is_module_downgraded(context, new) => {
+                    if !downgraded_calls.contains(&call) {
+                        downgraded_calls.push(call);
                     }
                 }
                 Exposure::Unknown | Exposure::None => {}
@@ -56,11 +61,12 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         }
     }
 
-    findings.extend(lowered_calls.into_iter().map(lowered_release));
+    findings.extend(downgraded_calls.into_iter().map(report_downgrade));
 }
 
-fn find_exposure(context: &Context, old: &Address) -> Exposure {
-    // What the base declares is checked by comparing the two revisions.
+/// Determines whether the object at `old` would be destroyed.
+fn find_exposure(context: &RuleContext, old: &Address) -> Exposure {
+    // Skip addresses that the base declares. The main comparison of the two revisions checks those.
     let base = context.base.inventory();
     let is_in_base = base.is_some_and(|base| base.resource(old).is_some());
     if is_in_base || is_covered(context.tree().inventory(), old) {
@@ -89,12 +95,12 @@ fn is_imported(inventory: &Inventory, address: &Address) -> bool {
         .any(|block| block.to.covers(address))
 }
 
-/// Returns whether the change lowers the release of the module that holds an address.
-fn is_lowered(context: &Context, address: &Address) -> bool {
+/// Returns whether the change downgrades the installed module that contains `address`.
+fn is_module_downgraded(context: &RuleContext, address: &Address) -> bool {
     find_release_change(context, address) == ReleaseChange::Lowered
 }
 
-fn retyped(call: &DeclaredCall, old: &Address, new: &Address) -> Finding {
+fn report_type_change(call: &DeclaredCall, old: &Address, new: &Address) -> Finding {
     let message = format!(
         "The installed module has `{new}` in place of `{old}`, with nothing to carry its state, \
          so it would be destroyed"
@@ -104,7 +110,7 @@ fn retyped(call: &DeclaredCall, old: &Address, new: &Address) -> Finding {
     Finding::new(ID, Severity::Error, call.location.clone(), message, fix).about(old.to_string())
 }
 
-fn lowered_release(call: &DeclaredCall) -> Finding {
+fn report_downgrade(call: &DeclaredCall) -> Finding {
     let message = format!(
         "This change lowers the version of `{}`. If the later release had retyped its resources, \
          they would be destroyed",

@@ -1,13 +1,21 @@
-//! Plans one `moved` block for each instance, where the keys of a block change.
+//! Plans one `moved` block per instance when the keys of a block change. `moves` calls this when a
+//! single block cannot move all instances.
 //!
-//! Instances are paired by the values of their arguments. When `count = 2` becomes a `for_each`,
-//! `a.b[0]` moves to the key whose instance has the arguments that `a.b[0]` had.
+//! Instances are paired by the values of their arguments. For example, if each instance sets its
+//! `name` from a list of names:
+//!
+//! ```text
+//! count = 2  ->  for_each = toset(["a", "b"])
+//!
+//! aws_iam_user.u[0] (name = "a")  moves to  aws_iam_user.u["a"]
+//! aws_iam_user.u[1] (name = "b")  moves to  aws_iam_user.u["b"]
+//! ```
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use regraft_sdk::address::{AddressPattern, Key};
 
-use super::comparison::Comparison;
+use super::comparison::RevisionComparison;
 use super::moves::{MovePlan, Relocation, arguments_concern};
 use super::revision::Revision;
 use crate::support::arguments::Similarity;
@@ -18,14 +26,14 @@ struct InstanceLists {
     new: Vec<AddressPattern>,
 }
 
-/// An instance of the base that has no place in the head.
+/// An instance that exists before the change (in the base), but not after it (in the head).
 struct StrandedInstance {
     old: AddressPattern,
-    /// Where the head's `moved` blocks leave it.
+    /// The instance's address after applying the head's `moved` blocks.
     end: AddressPattern,
 }
 
-/// What an old and a new instance must have in common to be paired.
+/// The values that an old and a new instance must share to be paired.
 #[derive(PartialEq, Eq, Hash)]
 struct PairingKey {
     /// The instance of the module in which the move happens.
@@ -33,49 +41,64 @@ struct PairingKey {
     arguments: String,
 }
 
-/// Adds a move to the plan for each instance that can be paired. It adds none if the keys are not
-/// constants.
-pub(super) fn plan_moves(comparison: &Comparison, relocation: &Relocation, plan: &mut MovePlan) {
+/// Adds a move to `plan` for each instance that can be paired. Adds nothing if the keys are not
+/// statically known.
+pub(super) fn plan_moves(
+    comparison: &RevisionComparison,
+    relocation: &Relocation,
+    plan: &mut MovePlan,
+) {
     let mut assumptions = BTreeSet::new();
-    let Some(mut instances) = list_both_sides(comparison, relocation, &mut assumptions) else {
+    let Some(mut instances) = list_old_and_new_instances(comparison, relocation, &mut assumptions)
+    else {
         return;
     };
     plan.concerns.extend(assumptions);
 
-    // Moves that were written by hand may carry some of the instances already.
-    let mut stranded = Vec::new();
-    let mut occupied = HashSet::new();
+    // Exclude the old instances that existing `moved` blocks already handle, and the new instances
+    // that they move to.
+    let mut stranded_instances = Vec::new();
+    let mut occupied_addresses = HashSet::new();
     for old in instances.old {
         let Some(chain) = comparison.head.tree.follow_moves(&old).into_iter().next() else {
             return;
         };
-        if comparison.has_place(&chain) {
-            occupied.insert(chain.end);
+        if comparison.destination_may_exist(&chain) {
+            occupied_addresses.insert(chain.end);
         } else {
             let end = chain.end;
-            stranded.push(StrandedInstance { old, end });
+            stranded_instances.push(StrandedInstance { old, end });
         }
     }
-    instances.new.retain(|new| !occupied.contains(new));
+    instances
+        .new
+        .retain(|new| !occupied_addresses.contains(new));
 
-    if let ([only_old], [only_new]) = (&stranded[..], &instances.new[..]) {
+    if let ([only_old], [only_new]) = (&stranded_instances[..], &instances.new[..]) {
         plan_only_pair(comparison, only_old, only_new, plan);
     } else {
         let shared_calls = relocation.shared_calls();
-        pair_by_arguments(comparison, &stranded, &instances.new, shared_calls, plan);
+        pair_by_arguments(
+            comparison,
+            &stranded_instances,
+            &instances.new,
+            shared_calls,
+            plan,
+        );
     }
 }
 
 /// Lists the instances of both blocks. Returns `None` if their keys are not constants.
-fn list_both_sides(
-    comparison: &Comparison,
+fn list_old_and_new_instances(
+    comparison: &RevisionComparison,
     relocation: &Relocation,
     assumptions: &mut BTreeSet<String>,
 ) -> Option<InstanceLists> {
-    let Comparison { base, head, .. } = comparison;
+    let RevisionComparison { base, head, .. } = comparison;
 
-    // A move with no key but `[0]` is written in the module itself, where it holds for every
-    // instance of the calls above. The keys of those calls need not be known then.
+    // First try without expanding the enclosing module calls. A move whose only key is `[0]` is
+    // written inside the module, where it applies to every instance of those calls, so their keys
+    // need not be known.
     let old_first = relocation.shared_calls_in_base();
     let new_first = relocation.shared_calls();
     let old = list_instances(base, relocation.old, old_first, assumptions);
@@ -93,10 +116,11 @@ fn list_both_sides(
     })
 }
 
-/// Lists the instances of an address, with exact keys from the segment `first` on. Returns `None`
-/// if any of those keys is not a constant.
+/// Lists the instances of `address`, expanding the keys from segment `first` onward. Returns `None`
+/// if any of those keys is not constant.
 ///
-/// A `count` such as `var.on ? 1 : 0` is taken to be 1, which adds an assumption.
+/// A `count` such as `var.on ? 1 : 0` is assumed to be 1, and a note about that is added to
+/// `assumptions`.
 fn list_instances(
     revision: &Revision,
     address: &AddressPattern,
@@ -131,30 +155,33 @@ fn keys_from(instances: &[AddressPattern], first: usize) -> impl Iterator<Item =
 
 /// Moves the only old instance to the only new one, even if their arguments differ.
 fn plan_only_pair(
-    comparison: &Comparison,
-    stranded: &StrandedInstance,
+    comparison: &RevisionComparison,
+    stranded_instance: &StrandedInstance,
     new: &AddressPattern,
     plan: &mut MovePlan,
 ) {
-    let old_arguments = comparison.base.blocks.arguments(&stranded.old);
+    let old_arguments = comparison.base.blocks.arguments(&stranded_instance.old);
     let new_arguments = comparison.head.blocks.arguments(new);
     if old_arguments.similarity(&new_arguments) != Similarity::Same {
         plan.concerns.push(arguments_concern(new));
     }
-    plan.add_move(&stranded.end, new);
+    plan.add_move(&stranded_instance.end, new);
 }
 
-/// Moves each stranded instance to the first free instance that has its arguments.
+/// Moves each stranded instance to the first unused new instance with the same arguments.
+///
+/// Adds a concern, which marks the patch as unsafe, if a pairing is ambiguous or an instance has no
+/// match.
 fn pair_by_arguments(
-    comparison: &Comparison,
-    stranded: &[StrandedInstance],
-    free: &[AddressPattern],
+    comparison: &RevisionComparison,
+    stranded_instances: &[StrandedInstance],
+    unused_instances: &[AddressPattern],
     shared_calls: usize,
     plan: &mut MovePlan,
 ) {
     // Each list is in reverse order, so that `pop` takes the first instance.
     let mut candidates: HashMap<PairingKey, Vec<&AddressPattern>> = HashMap::new();
-    for new in free.iter().rev() {
+    for new in unused_instances.iter().rev() {
         let key = PairingKey {
             module: new.prefix(shared_calls),
             arguments: comparison.head.blocks.arguments(new).fingerprint(),
@@ -164,17 +191,17 @@ fn pair_by_arguments(
 
     let mut first_ambiguous = None;
     let mut first_unpaired = None;
-    for StrandedInstance { old, end } in stranded {
+    for StrandedInstance { old, end } in stranded_instances {
         let key = PairingKey {
             module: end.prefix(shared_calls),
             arguments: comparison.base.blocks.arguments(old).fingerprint(),
         };
-        let equals = candidates.entry(key).or_default();
-        let Some(new) = equals.pop() else {
+        let equal_instances = candidates.entry(key).or_default();
+        let Some(new) = equal_instances.pop() else {
             first_unpaired.get_or_insert(end);
             continue;
         };
-        if !equals.is_empty() {
+        if !equal_instances.is_empty() {
             first_ambiguous.get_or_insert(new);
         }
         plan.add_move(end, new);

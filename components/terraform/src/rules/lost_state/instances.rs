@@ -1,5 +1,14 @@
-//! Finds the instances that are lost though their block stays in the code: the block changes
-//! between `count`, `for_each` and neither, or two instances meet at one address.
+//! Finds instances that would be destroyed even though their block is still declared. This is the
+//! third step of `lost-state`, which compares the base (before the change) with the head (after
+//! it).
+//!
+//! An instance is lost if its block switches between `count`, `for_each` and neither, or if two
+//! instances are moved to the same address.
+//!
+//! ```hcl
+//! count    = 1             # base: aws_instance.web[0]
+//! for_each = toset(["a"])  # head: aws_instance.web["a"], so [0] is destroyed
+//! ```
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,33 +16,37 @@ use regraft_sdk::address::{AddressPattern, Key, Move, MoveChain};
 use regraft_sdk::{Expansion, Finding, Fix, Location, Severity};
 
 use super::ID;
-use super::comparison::Comparison;
+use super::comparison::RevisionComparison;
 use super::moves::{self, Relocation};
 use super::revision::ManagedBlock;
 use crate::support::tree::{KeyMismatch, Resolution};
 
 struct InstanceChecker<'c> {
-    comparison: &'c Comparison<'c>,
-    /// The blocks that have a finding. A call that changed is reported once, and not for each
-    /// resource in it.
-    reported: HashSet<String>,
-    /// For each address that a move leads to, the last instance that arrived there.
+    comparison: &'c RevisionComparison<'c>,
+    /// The names of the blocks that already have a finding. Ensures that a changed module call is
+    /// reported once, rather than for each resource in it.
+    reported_names: HashSet<String>,
+    /// Maps each move destination to the last instance that was moved there.
     arrivals: HashMap<AddressPattern, AddressPattern>,
 }
 
-/// Checks each instance of the blocks in `kept`, which still have a declaration to go to.
-pub(super) fn check(comparison: &Comparison, kept: &[&ManagedBlock], findings: &mut Vec<Finding>) {
-    let Comparison { base, head, .. } = comparison;
+/// Checks each instance of the blocks in `kept`, which are still declared in the head.
+pub(super) fn check(
+    comparison: &RevisionComparison,
+    kept: &[&ManagedBlock],
+    findings: &mut Vec<Finding>,
+) {
+    let RevisionComparison { base, head, .. } = comparison;
     let mut checker = InstanceChecker {
         comparison,
-        reported: HashSet::new(),
+        reported_names: HashSet::new(),
         arrivals: HashMap::new(),
     };
 
     for old in kept {
-        // A block that keeps its address and its kinds of keys loses nothing by this change. If a
-        // `moved` block starts from it all the same, other rules report that.
-        if head.every_instance(&old.address) == old.address && head.declares(&old.address) {
+        // Skip a block whose address and kinds of keys are unchanged. If a `moved` block has it as
+        // its `from` anyway, other rules report that.
+        if head.wildcard_address(&old.address) == old.address && head.declares(&old.address) {
             continue;
         }
         for instance in base.tree.instances(&old.address) {
@@ -47,7 +60,7 @@ pub(super) fn check(comparison: &Comparison, kept: &[&ManagedBlock], findings: &
 }
 
 impl InstanceChecker<'_> {
-    /// Checks one way that the head's `moved` blocks take an instance of `old`.
+    /// Checks one chain of `moved` blocks that applies to an instance of `old`.
     fn check_chain(
         &mut self,
         old: &ManagedBlock,
@@ -57,28 +70,35 @@ impl InstanceChecker<'_> {
         if chain.is_remainder || self.comparison.head.find_removal(&chain.end).is_some() {
             return None;
         }
-        if let Some(finding) = self.check_has_place(old, chain) {
+        if let Some(finding) = self.check_destination(old, chain) {
             return Some(finding);
         }
 
         let finding = self.check_collision(instance, chain)?;
-        self.reported.insert(old.name.clone()).then_some(finding)
+        self.reported_names
+            .insert(old.name.clone())
+            .then_some(finding)
     }
 
-    /// Reports a chain that ends where the head has no instance.
-    fn check_has_place(&mut self, old: &ManagedBlock, chain: &MoveChain) -> Option<Finding> {
-        if self.comparison.has_place(chain) {
+    /// Reports a chain that ends at an instance that does not exist in the head.
+    fn check_destination(&mut self, old: &ManagedBlock, chain: &MoveChain) -> Option<Finding> {
+        if self.comparison.destination_may_exist(chain) {
             return None;
         }
 
         match self.comparison.head.tree.resolve(&chain.end) {
             Resolution::Undeclared { .. } if chain.end.is_exact() => {
-                if !self.reported.insert(old.name.clone()) {
+                if !self.reported_names.insert(old.name.clone()) {
                     return None;
                 }
-                Some(left_behind(old, &chain.end, old.file_start()))
+                Some(report_undeclared_instance(
+                    old,
+                    &chain.end,
+                    old.file_start(),
+                ))
             }
-            // A key that a `moved` block spells out is checked with that block.
+            // Skip keys that are written literally in a `moved` block. `move-to-nowhere` checks
+            // those.
             Resolution::WrongKeyKind(mismatch) if mismatch.index >= chain.written_keys => {
                 self.report_wrong_key(old, chain, &mismatch)
             }
@@ -86,15 +106,16 @@ impl InstanceChecker<'_> {
         }
     }
 
-    /// Reports a block whose expansion no longer takes the keys that its instances have.
+    /// Reports a block whose `count` or `for_each` changed, so that its existing instances have the
+    /// wrong kind of key.
     fn report_wrong_key(
         &mut self,
         old: &ManagedBlock,
         chain: &MoveChain,
         mismatch: &KeyMismatch,
     ) -> Option<Finding> {
-        let changed = chain.end.through(mismatch.index);
-        if !self.reported.insert(changed.keyless()) {
+        let changed_block = chain.end.through(mismatch.index);
+        if !self.reported_names.insert(changed_block.keyless()) {
             return None;
         }
         let location = mismatch.block.location.clone();
@@ -105,29 +126,34 @@ impl InstanceChecker<'_> {
             && matches!(chain.end.key(), Key::Number(_))
             && expansion == Expansion::Single
         {
-            return Some(left_behind(old, &chain.end, location));
+            return Some(report_undeclared_instance(old, &chain.end, location));
         }
 
-        // The changed block may have been at another depth in the base, so count from the end.
-        let segments_inside = chain.end.len() - changed.len();
-        let in_base = old
+        // Find the changed block's address in the base. Count segments from the end, because its
+        // nesting depth may have been different there.
+        let segments_inside = chain.end.len() - changed_block.len();
+        let base_address = old
             .address
             .prefix(old.address.len().checked_sub(segments_inside)?);
-        let in_head = self.comparison.head.every_instance(&changed);
+        let head_address = self.comparison.head.wildcard_address(&changed_block);
         let relocation = Relocation {
-            old: &in_base,
-            end: &in_head.with_key(in_base.key().clone()),
-            new: &in_head,
+            old: &base_address,
+            end: &head_address.with_key(base_address.key().clone()),
+            new: &head_address,
             is_written_alike: false,
         };
 
-        let message = changed_expansion_message(&changed, in_base.key(), expansion);
+        let message = changed_expansion_message(&changed_block, base_address.key(), expansion);
         let fix = moves::build_fix(self.comparison, &relocation);
-        Some(Finding::new(ID, Severity::Error, location, message, fix).about(in_base.keyless()))
+        Some(
+            Finding::new(ID, Severity::Error, location, message, fix).about(base_address.keyless()),
+        )
     }
 
-    /// Reports a move to an address that another object has. The engine does not move an object
-    /// onto another. It leaves it where it is, and so destroys it.
+    /// Reports a move to an address that another object already occupies.
+    ///
+    /// The engine skips such a move. The object remains at its old address, and is therefore
+    /// destroyed.
     fn check_collision(&mut self, instance: &AddressPattern, chain: &MoveChain) -> Option<Finding> {
         let last_move = chain.moves.last()?;
         if !self.exists_in_base(instance) || !instance.is_exact() {
@@ -137,10 +163,10 @@ impl InstanceChecker<'_> {
         let to = &chain.end;
         let occupant = match self.arrivals.insert(to.clone(), instance.clone()) {
             Some(first_to_arrive) => first_to_arrive,
-            None if self.exists_in_base(to) && self.stays_in_place(to) => to.clone(),
+            None if self.exists_in_base(to) && self.is_unmoved(to) => to.clone(),
             None => return None,
         };
-        Some(collision(instance, to, &occupant, last_move))
+        Some(report_collision(instance, to, &occupant, last_move))
     }
 
     fn exists_in_base(&self, instance: &AddressPattern) -> bool {
@@ -148,13 +174,18 @@ impl InstanceChecker<'_> {
         matches!(resolution, Resolution::Exists)
     }
 
-    fn stays_in_place(&self, instance: &AddressPattern) -> bool {
+    /// Returns whether no `moved` block of the head applies to `instance`.
+    fn is_unmoved(&self, instance: &AddressPattern) -> bool {
         let chains = self.comparison.head.tree.follow_moves(instance);
         chains.iter().all(|chain| chain.moves.is_empty())
     }
 }
 
-fn left_behind(old: &ManagedBlock, instance: &AddressPattern, location: Location) -> Finding {
+fn report_undeclared_instance(
+    old: &ManagedBlock,
+    instance: &AddressPattern,
+    location: Location,
+) -> Finding {
     let message = format!("`{instance}` has no place in the code any more, and will be destroyed");
     let advice = "If the object must stay, add a `moved` block for this instance.";
     let fix = Fix::Manual(advice.to_owned());
@@ -174,7 +205,7 @@ fn changed_expansion_message(instance: &AddressPattern, old_key: &Key, new: Expa
     format!("`{name}` {change} with nothing to carry its state, so `{instance}` would be destroyed")
 }
 
-fn collision(
+fn report_collision(
     instance: &AddressPattern,
     to: &AddressPattern,
     occupant: &AddressPattern,

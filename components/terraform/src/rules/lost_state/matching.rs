@@ -1,13 +1,15 @@
-//! Finds the new block that took the place of one which left the code.
+//! Detects renames by pairing each *departed* block (declared only before the change) with an
+//! *added* block (declared only after it).
 //!
 //! Blocks are matched in rounds, from the strongest evidence to the weakest. Each round groups the
-//! unmatched blocks by some of their properties. A group of one old and one new block is a match.
-//! A larger group is ambiguous, and a later round may still tell its blocks apart.
+//! unmatched blocks by some of their properties, such as type and import id. A group of one old and
+//! one new block is a match. A larger group is ambiguous, although a later round may still
+//! distinguish its blocks.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::comparison::{Comparison, Departure};
+use super::comparison::{Departure, RevisionComparison};
 use super::revision::{ManagedBlock, Revision};
 use crate::support::arguments::Similarity;
 use crate::support::hcl::argument_source;
@@ -35,43 +37,45 @@ const CALL_ROUNDS: [Round; 3] = [
     Round::new(Strength::Weak, &[ModuleSource]),
 ];
 
-/// What took the place of an old block.
+/// The added block, if any, that replaces a departed block.
 pub(super) enum Match<'a> {
     None,
     One(&'a ManagedBlock),
-    /// The block was renamed, but more than one pairing fits. These are its candidates.
+    /// The candidates for a block that was renamed, when more than one pairing is possible.
     Several(Rc<[&'a ManagedBlock]>),
 }
 
-/// The properties that two blocks must share, and how much that proves.
+/// One matching pass: the properties that two blocks must share, and the strength of that evidence.
 struct Round {
     strength: Strength,
     properties: &'static [Property],
 }
 
+/// The strength of a round's evidence, which decides what else a match requires.
 #[derive(Clone, Copy, PartialEq)]
 enum Strength {
     /// Sharing the properties is enough.
     Conclusive,
     /// The arguments must be similar too.
     Strong,
-    /// The arguments must be similar and the ids equal. An ambiguous group is no sign of a rename.
+    /// The arguments must be similar and the ids equal. Ambiguous groups are ignored.
     Weak,
 }
 
+/// A property by which blocks are grouped.
 #[derive(Clone, Copy)]
 enum Property {
     /// The resource's type, where types that replace one another count as one.
     Family,
     /// The resource's import id.
     Id,
-    /// The module that holds the block.
+    /// The module that contains the block.
     Module,
     /// The block's own name.
     Label,
     /// The values of the block's arguments.
     Arguments,
-    /// The way that the block is written.
+    /// A digest of the block's source, ignoring which resources it refers to.
     Digest,
     /// The module that a call loads.
     ModuleSource,
@@ -84,20 +88,21 @@ struct Group {
     new: Vec<usize>,
 }
 
+/// The progress of matching across rounds.
 struct Matcher<'m, 'a> {
-    comparison: &'m Comparison<'a>,
+    comparison: &'m RevisionComparison<'a>,
     departed: &'m [Departure<'a>],
     added: &'m [&'a ManagedBlock],
     /// For each departed block, the index of the added block that it is matched with.
     matched: Vec<Option<usize>>,
     /// For each added block, whether it is matched.
-    is_taken: Vec<bool>,
-    ambiguous: Vec<Group>,
+    is_added_matched: Vec<bool>,
+    ambiguous_groups: Vec<Group>,
 }
 
 /// Returns a match for each departed resource.
 pub(super) fn match_resources<'a>(
-    comparison: &Comparison<'a>,
+    comparison: &RevisionComparison<'a>,
     departed: &[Departure<'a>],
     added: &[&'a ManagedBlock],
 ) -> Vec<Match<'a>> {
@@ -106,7 +111,7 @@ pub(super) fn match_resources<'a>(
 
 /// Returns a match for each departed module call.
 pub(super) fn match_calls<'a>(
-    comparison: &Comparison<'a>,
+    comparison: &RevisionComparison<'a>,
     departed: &[Departure<'a>],
     added: &[&'a ManagedBlock],
 ) -> Vec<Match<'a>> {
@@ -115,7 +120,7 @@ pub(super) fn match_calls<'a>(
 
 impl<'m, 'a> Matcher<'m, 'a> {
     fn new(
-        comparison: &'m Comparison<'a>,
+        comparison: &'m RevisionComparison<'a>,
         departed: &'m [Departure<'a>],
         added: &'m [&'a ManagedBlock],
     ) -> Self {
@@ -124,14 +129,15 @@ impl<'m, 'a> Matcher<'m, 'a> {
             departed,
             added,
             matched: vec![None; departed.len()],
-            is_taken: vec![false; added.len()],
-            ambiguous: Vec::new(),
+            is_added_matched: vec![false; added.len()],
+            ambiguous_groups: Vec::new(),
         }
     }
 
     fn run(mut self, rounds: &[Round]) -> Vec<Match<'a>> {
         for round in rounds {
-            if !self.is_taken.contains(&false) || !self.matched.contains(&None) {
+            // Stop once either side has no unmatched blocks left.
+            if !self.is_added_matched.contains(&false) || !self.matched.contains(&None) {
                 break;
             }
             for group in self.group_unmatched(round).into_values() {
@@ -141,6 +147,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         self.into_matches()
     }
 
+    /// Groups the unmatched blocks by the properties of `round`.
     fn group_unmatched(&self, round: &Round) -> HashMap<String, Group> {
         let mut groups: HashMap<String, Group> = HashMap::new();
         for (index, departure) in self.departed.iter().enumerate() {
@@ -152,7 +159,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         }
 
         for (index, new) in self.added.iter().enumerate() {
-            if !self.is_taken[index]
+            if !self.is_added_matched[index]
                 && let Some(key) = round.group_key(self.comparison.head, new)
                 && let Some(group) = groups.get_mut(&key)
             {
@@ -162,8 +169,10 @@ impl<'m, 'a> Matcher<'m, 'a> {
         groups
     }
 
-    /// Records a group as a match or as ambiguous, if its first old and new block confirm it.
+    /// Records a group as a match or as ambiguous, provided that its first old and new blocks pass
+    /// the checks that `strength` requires.
     fn match_group(&mut self, group: Group, strength: Strength) {
+        // Take the first block of each side. A group with an empty side cannot match.
         let (&[old, ..], &[new, ..]) = (&group.old[..], &group.new[..]) else {
             return;
         };
@@ -171,19 +180,24 @@ impl<'m, 'a> Matcher<'m, 'a> {
         if !is_pair && strength == Strength::Weak {
             return;
         }
-        if !self.confirms(self.departed[old].old, self.added[new], strength) {
+        if !self.passes_extra_checks(self.departed[old].old, self.added[new], strength) {
             return;
         }
 
         if is_pair {
             self.matched[old] = Some(new);
-            self.is_taken[new] = true;
+            self.is_added_matched[new] = true;
         } else {
-            self.ambiguous.push(group);
+            self.ambiguous_groups.push(group);
         }
     }
 
-    fn confirms(&self, old: &ManagedBlock, new: &ManagedBlock, strength: Strength) -> bool {
+    fn passes_extra_checks(
+        &self,
+        old: &ManagedBlock,
+        new: &ManagedBlock,
+        strength: Strength,
+    ) -> bool {
         match strength {
             Strength::Conclusive => true,
             Strength::Strong => self.are_similar(old, new),
@@ -195,6 +209,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         self.comparison.similarity(&old.address, &new.address) > Similarity::Different
     }
 
+    /// Returns the result for each departed block, in order.
     fn into_matches(self) -> Vec<Match<'a>> {
         let mut matches = Vec::new();
         for matched in &self.matched {
@@ -204,10 +219,15 @@ impl<'m, 'a> Matcher<'m, 'a> {
             });
         }
 
-        // A block that is still unmatched gets what is left of its first ambiguous group.
-        for group in &self.ambiguous {
-            let free = group.new.iter().filter(|new| !self.is_taken[**new]);
-            let candidates: Rc<[&ManagedBlock]> = free.map(|new| self.added[*new]).collect();
+        // For each block that is still unmatched, use the unmatched new blocks of its first
+        // ambiguous group as candidates.
+        for group in &self.ambiguous_groups {
+            let candidates: Rc<[&ManagedBlock]> = group
+                .new
+                .iter()
+                .filter(|new| !self.is_added_matched[**new])
+                .map(|new| self.added[*new])
+                .collect();
             if candidates.is_empty() {
                 continue;
             }
@@ -229,8 +249,8 @@ impl Round {
         }
     }
 
-    /// Returns a text that is equal for blocks that share the round's properties. Returns `None`
-    /// if the block lacks one of them.
+    /// Builds a key that is equal for blocks that share the round's properties. Returns `None` if
+    /// the block lacks one of them.
     fn group_key(&self, revision: &Revision, block: &ManagedBlock) -> Option<String> {
         let mut parts = Vec::new();
         for property in self.properties {
@@ -253,12 +273,13 @@ fn module_source(revision: &Revision, call: &ManagedBlock) -> Option<String> {
     let name = call.address.segments.last()?.call_name()?;
     let block = revision.blocks.get(&call.address)?;
     let source = argument_source(&block, "source")?.split('?').next()?;
+    // `source` still has its opening quote. A local path starts with `./` or `../`.
     if !source.starts_with("\".") {
         return Some(source.to_owned());
     }
 
-    let called = revision
+    let called_directory = revision
         .tree
         .read_declaring_directory(&call.address, |caller| caller.called(name))?;
-    Some(called?.path())
+    Some(called_directory?.path())
 }

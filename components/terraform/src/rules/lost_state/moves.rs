@@ -1,12 +1,14 @@
-//! Builds the `moved` blocks that carry the instances of an old block to those of a new one.
+//! Builds the `moved` blocks that migrate the instances of an old block to a new one. `carry` calls
+//! it for renames, and `instances` for changes of `count` or `for_each`.
 //!
-//! A *concern* is a reason why the plan may do more than move the objects. It becomes a note of
-//! the patch, and makes the patch unsafe.
+//! The *base* is the code before the change, and the *head* is the code after it. A *concern* is a
+//! reason why the plan may do more than move the objects. Each concern becomes a note on the patch,
+//! and marks the patch as unsafe.
 
 use regraft_sdk::address::{AddressPattern, Key, Segment};
 use regraft_sdk::{Edit, Fix, Patch, Route, Safety};
 
-use super::comparison::Comparison;
+use super::comparison::RevisionComparison;
 use super::revision::Revision;
 use super::{instance_moves, parents};
 use crate::support::arguments::{CanonicalValue, Similarity};
@@ -17,11 +19,11 @@ use crate::support::hcl::argument_source;
 pub(super) struct Relocation<'a> {
     /// The block's address in the base.
     pub old: &'a AddressPattern,
-    /// Where the head's `moved` blocks leave that address.
+    /// The old address after applying the head's existing `moved` blocks.
     pub end: &'a AddressPattern,
     /// The block's address in the head.
     pub new: &'a AddressPattern,
-    /// Whether the two blocks are written alike, apart from the resources that they refer to.
+    /// Whether the two blocks have the same source, ignoring which resources they refer to.
     pub is_written_alike: bool,
 }
 
@@ -32,11 +34,11 @@ pub(super) struct MovePlan {
     pub concerns: Vec<String>,
 }
 
-/// Builds a patch of `moved` blocks. Gives advice instead if the code does not show which instance
-/// becomes which.
-pub(super) fn build_fix(comparison: &Comparison, relocation: &Relocation) -> Fix {
+/// Builds a patch that adds `moved` blocks. Returns advice instead if the mapping from old to new
+/// instances is not statically known.
+pub(super) fn build_fix(comparison: &RevisionComparison, relocation: &Relocation) -> Fix {
     let mut plan = MovePlan::default();
-    check_surroundings(comparison, relocation, &mut plan.concerns);
+    check_new_location(comparison, relocation, &mut plan.concerns);
 
     if relocation.fits_one_block() {
         check_whole_move(comparison, relocation, &mut plan.concerns);
@@ -67,25 +69,29 @@ impl MovePlan {
 }
 
 impl Relocation<'_> {
-    /// Counts the calls at the start of `end` and `new` that both have in common. The move happens
-    /// inside the module that they lead to.
+    /// Counts the leading module calls that `end` and `new` have in common. The move happens inside
+    /// the module that those calls lead to.
+    ///
+    /// For example, `module.a.module.b.t.x` and `module.a.t.x` share one call.
     pub fn shared_calls(&self) -> usize {
         let calls = self.end.calls().iter().zip(self.new.calls());
         calls.take_while(|(from, to)| from == to).count()
     }
 
-    /// Counts the calls at the start of `old` that lead to that same module. The two counts differ
-    /// if the head's `moved` blocks take the module to another depth.
+    /// Counts the leading module calls of `old` that lead to the module in which the move happens.
+    ///
+    /// The result differs from [`Self::shared_calls`] if the head's `moved` blocks change the
+    /// nesting depth of that module.
     pub fn shared_calls_in_base(&self) -> usize {
         let moving_segments = self.end.len() - self.shared_calls();
         self.old.len().saturating_sub(moving_segments)
     }
 
-    /// Returns whether one `moved` block can take every instance along with its key.
+    /// Returns whether a single `moved` block can move all instances with their keys unchanged.
     fn fits_one_block(&self) -> bool {
-        let shared = self.shared_calls();
-        let calls_left = &self.end.calls()[shared..];
-        let calls_entered = &self.new.calls()[shared..];
+        let shared_count = self.shared_calls();
+        let calls_left = &self.end.calls()[shared_count..];
+        let calls_entered = &self.new.calls()[shared_count..];
 
         self.end.key() == self.new.key()
             && !calls_left.iter().any(Segment::has_key)
@@ -93,14 +99,16 @@ impl Relocation<'_> {
     }
 }
 
-/// Adds the concerns that come from where the block now lies. The same text can mean something
-/// else in another module, or under other providers.
-fn check_surroundings(
-    comparison: &Comparison,
+/// Adds the concerns that result from the block's new location.
+///
+/// Identical source can evaluate differently in another module, or with other provider
+/// configurations.
+fn check_new_location(
+    comparison: &RevisionComparison,
     relocation: &Relocation,
     concerns: &mut Vec<String>,
 ) {
-    let Comparison { base, head, .. } = comparison;
+    let RevisionComparison { base, head, .. } = comparison;
     let Relocation { old, end, new, .. } = relocation;
 
     let old_providers = find_remapped_providers(base, old, relocation.shared_calls_in_base());
@@ -117,8 +125,12 @@ fn check_surroundings(
     }
 }
 
-/// Lists the `providers` entries of the calls in an address, from the segment `first` on. An entry
-/// such as `aws = aws` changes nothing, and is left out.
+/// Lists the `providers` entries of the module calls in `address`, starting at segment `first`.
+/// Entries that map a provider to itself are omitted.
+///
+/// ```text
+/// providers = { aws = aws.west, tls = tls }  ->  ["aws=aws.west"]
+/// ```
 fn find_remapped_providers(
     revision: &Revision,
     address: &AddressPattern,
@@ -130,8 +142,9 @@ fn find_remapped_providers(
             && block.kind == "module"
             && let Some(providers) = argument_source(&block, "providers")
         {
-            let compact = providers.replace(" = ", "=");
-            let words = compact.split([' ', '\t', '\r', '\n', ',', '{', '}']);
+            // Join each entry into one word, then split on whitespace and the map's punctuation.
+            let compact_source = providers.replace(" = ", "=");
+            let words = compact_source.split([' ', '\t', '\r', '\n', ',', '{', '}']);
             entries.extend(words.filter(|word| is_remapping(word)).map(str::to_owned));
         }
     }
@@ -145,8 +158,12 @@ fn is_remapping(entry: &str) -> bool {
     }
 }
 
-/// Adds the concerns about one `moved` block that takes every instance along with its key.
-fn check_whole_move(comparison: &Comparison, relocation: &Relocation, concerns: &mut Vec<String>) {
+/// Adds concerns if a single `moved` block for all instances may change their arguments or keys.
+fn check_whole_move(
+    comparison: &RevisionComparison,
+    relocation: &Relocation,
+    concerns: &mut Vec<String>,
+) {
     let Relocation { old, new, .. } = relocation;
     let keeps_arguments = keeps_arguments(comparison, relocation);
     let keeps_keys = keeps_keys(comparison, old, new);
@@ -159,12 +176,13 @@ fn check_whole_move(comparison: &Comparison, relocation: &Relocation, concerns: 
     }
 }
 
-/// Returns whether the arguments of the first instance are known to stay the same.
-fn keeps_arguments(comparison: &Comparison, relocation: &Relocation) -> bool {
+/// Returns whether the arguments of the first instance are known to be unchanged.
+fn keeps_arguments(comparison: &RevisionComparison, relocation: &Relocation) -> bool {
     let Relocation { old, new, .. } = relocation;
     match comparison.similarity(old, new) {
         Similarity::Same => true,
-        // The same text in the same module gives the same values, if it refers to the same objects.
+        // Some values are unknown. They are still equal if the source and the module are the same,
+        // and the references point to the same objects.
         Similarity::Unsure => {
             relocation.is_written_alike
                 && old.calls() == new.calls()
@@ -175,8 +193,8 @@ fn keeps_arguments(comparison: &Comparison, relocation: &Relocation) -> bool {
 }
 
 /// Returns whether the new block is known to have every key that the old one had.
-fn keeps_keys(comparison: &Comparison, old: &AddressPattern, new: &AddressPattern) -> bool {
-    let Comparison { base, head, .. } = comparison;
+fn keeps_keys(comparison: &RevisionComparison, old: &AddressPattern, new: &AddressPattern) -> bool {
+    let RevisionComparison { base, head, .. } = comparison;
     if let Some(old_block) = base.tree.declaration(old)
         && let Some(new_block) = head.tree.declaration(new)
     {
@@ -192,14 +210,19 @@ fn keeps_keys(comparison: &Comparison, old: &AddressPattern, new: &AddressPatter
     repetition_text(base, old) == repetition_text(head, new)
 }
 
+/// Returns the evaluated `count` or `for_each` of a block, as a string for comparison.
 fn repetition_text(revision: &Revision, address: &AddressPattern) -> Option<String> {
     let value = revision.tree.evaluate_repetition(address)?;
     Some(CanonicalValue::new(&value).text)
 }
 
-/// Returns whether each old instance finds the same `each.value` under its key, or reads none.
-fn keeps_each_values(comparison: &Comparison, old: &AddressPattern, new: &AddressPattern) -> bool {
-    let Comparison { base, head, .. } = comparison;
+/// Returns whether `each.value` is unchanged for every old instance, or is never used.
+fn keeps_each_values(
+    comparison: &RevisionComparison,
+    old: &AddressPattern,
+    new: &AddressPattern,
+) -> bool {
+    let RevisionComparison { base, head, .. } = comparison;
     if parents::have_same_for_each(comparison, old, new) {
         return true;
     }
@@ -207,8 +230,8 @@ fn keeps_each_values(comparison: &Comparison, old: &AddressPattern, new: &Addres
         return false;
     };
 
-    // Keys that are not constants were compared by the value of the whole `for_each`. That covers
-    // the values under them too, if all of it could be evaluated.
+    // If the keys are not constant, `keeps_keys` has compared the whole `for_each` value. That also
+    // covers `each.value`, provided that no part of the value is unknown.
     let Some(keys) = &old_block.keys else {
         let for_each = base.tree.evaluate_repetition(old);
         return for_each.is_some_and(|value| !CanonicalValue::new(&value).has_unknowns);
@@ -227,16 +250,17 @@ fn keeps_each_values(comparison: &Comparison, old: &AddressPattern, new: &Addres
 }
 
 fn advise_moves_by_hand(relocation: &Relocation) -> Fix {
-    let shared = relocation.shared_calls();
+    let shared_count = relocation.shared_calls();
     Fix::Manual(format!(
         "The files do not show which instance becomes which. Write one `moved` block for each, \
          such as `{}` to `{}`.",
-        example_instance(relocation.end, shared),
-        example_instance(relocation.new, shared)
+        example_instance(relocation.end, shared_count),
+        example_instance(relocation.new, shared_count)
     ))
 }
 
-/// Puts a sample key in place of each wildcard, from the segment `first` on.
+/// Replaces each wildcard key with `[0]` or `["KEY"]`, starting at segment `first`. Used to show an
+/// example address in advice.
 fn example_instance(address: &AddressPattern, first: usize) -> AddressPattern {
     let mut example = address.clone();
     for segment in example.segments.iter_mut().skip(first) {

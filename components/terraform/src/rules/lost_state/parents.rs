@@ -1,9 +1,15 @@
-//! Compares the *parents* of two blocks: the resources, data sources and calls that their
-//! arguments refer to.
+//! Compares the *parents* of two blocks: the resources, data sources and module calls that their
+//! arguments refer to. `lost-state` uses this to match renamed blocks, and to decide whether a move
+//! is safe.
 //!
-//! Two subnets with `vpc_id = aws_vpc.a.id` and `vpc_id = aws_vpc.b.id` are written alike. They
-//! are the same object only if `aws_vpc.a` of the base is `aws_vpc.b` of the head, which takes a
-//! `moved` block or a rename whose own patch is not unsafe.
+//! ```hcl
+//! vpc_id = aws_vpc.a.id  # a subnet in the base (before the change)
+//! vpc_id = aws_vpc.b.id  # a subnet in the head (after the change)
+//! ```
+//!
+//! These two arguments have the same *shape*: they differ only in their parents. The subnets are
+//! the same object only if `aws_vpc.a` became `aws_vpc.b`, through a `moved` block or through a
+//! detected rename whose own patch is not unsafe.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -12,19 +18,19 @@ use regraft_sdk::address::{AddressPattern, Key, Segment};
 use regraft_sdk::{Attribute, Block, Expr, ExpressionKind, Fix, Safety};
 
 use super::carry;
-use super::comparison::Comparison;
+use super::comparison::RevisionComparison;
 use super::revision::Revision;
 use crate::support::arguments::identifying_attributes;
 use crate::support::successors::are_successive;
 
-/// How many parents of parents are followed, which keeps the stack from overflowing.
+/// The recursion limit when following parents of parents. Prevents a stack overflow.
 const MAX_DEPTH: usize = 100;
 
-/// Remembers which addresses of the base and of the head are the same object.
+/// The cache for [`are_same_object`].
 #[derive(Default)]
 pub(super) struct IdentityCache {
-    answers: RefCell<HashMap<AddressPair, bool>>,
-    /// How many questions are waiting for the answer about a parent.
+    results: RefCell<HashMap<AddressPair, bool>>,
+    /// The current recursion depth.
     depth: Cell<usize>,
 }
 
@@ -34,7 +40,7 @@ struct AddressPair {
     new: AddressPattern,
 }
 
-/// The arguments of a block as they are written.
+/// The shapes of a block's arguments and of its `for_each`.
 #[derive(Default)]
 struct BlockShape {
     /// The identifying arguments, by dotted path.
@@ -42,19 +48,21 @@ struct BlockShape {
     for_each: Option<ExpressionShape>,
 }
 
-/// An expression as it is written, with its parents taken out.
+/// An unevaluated expression, split into its structure and the parents that it refers to.
 #[derive(Default)]
 struct ExpressionShape {
-    /// The expression with `@` in place of each parent.
+    /// The serialized expression, with `@` in place of each parent.
     text: String,
     parents: Vec<AddressPattern>,
     reads_each_value: bool,
 }
 
-/// Returns the paths of the arguments that are written alike, but refer to a different object than
-/// in the base. It does not depend on any renames, so it can be used to find them.
+/// Returns the paths of the arguments that have the same shape in both blocks, but refer to
+/// different objects.
+///
+/// The result does not depend on detected renames, so rename detection can use it.
 pub(super) fn find_reparented(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     old: &AddressPattern,
     new: &AddressPattern,
 ) -> HashSet<String> {
@@ -66,9 +74,12 @@ pub(super) fn find_reparented(
         let Some(new_shape) = new_block.arguments.get(&path) else {
             continue;
         };
-        let mut parents = old_shape.parents.iter().zip(&new_shape.parents);
         if old_shape.text == new_shape.text
-            && parents.any(|(old, new)| are_different_objects(comparison, old, new))
+            && old_shape
+                .parents
+                .iter()
+                .zip(&new_shape.parents)
+                .any(|(old, new)| are_different_objects(comparison, old, new))
         {
             paths.insert(path);
         }
@@ -76,9 +87,9 @@ pub(super) fn find_reparented(
     paths
 }
 
-/// Returns whether the arguments of two blocks are written alike, and refer to the same objects.
+/// Returns whether the arguments of two blocks have the same shape and refer to the same objects.
 pub(super) fn have_same_arguments(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     old: &AddressPattern,
     new: &AddressPattern,
 ) -> bool {
@@ -88,14 +99,18 @@ pub(super) fn have_same_arguments(
         return false;
     }
 
-    let mut pairs = old_arguments.values().zip(new_arguments.values());
-    pairs.all(|(old, new)| is_same_expression(comparison, old, new))
+    old_arguments
+        .values()
+        .zip(new_arguments.values())
+        .all(|(old, new)| is_same_expression(comparison, old, new))
 }
 
-/// Returns whether the `for_each` of two blocks is written alike, and refers to the same objects.
-/// Also returns true if either has none, or if the new block never reads `each.value`.
+/// Returns whether the `for_each` of two blocks has the same shape and refers to the same objects.
+///
+/// Also returns `true` if either block has no `for_each`, or if the new block never reads
+/// `each.value`.
 pub(super) fn have_same_for_each(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     old: &AddressPattern,
     new: &AddressPattern,
 ) -> bool {
@@ -106,67 +121,86 @@ pub(super) fn have_same_for_each(
         return true;
     };
 
-    let mut shapes = new_block.arguments.values().chain([new_for_each]);
-    let reads_each_value = shapes.any(|shape| shape.reads_each_value);
+    let reads_each_value = new_block
+        .arguments
+        .values()
+        .chain([new_for_each])
+        .any(|shape| shape.reads_each_value);
     !reads_each_value || is_same_expression(comparison, old_for_each, new_for_each)
 }
 
 fn is_same_expression(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     old: &ExpressionShape,
     new: &ExpressionShape,
 ) -> bool {
-    let mut parents = old.parents.iter().zip(&new.parents);
-    old.text == new.text && parents.all(|(old, new)| are_same_object(comparison, old, new))
+    old.text == new.text
+        && old
+            .parents
+            .iter()
+            .zip(&new.parents)
+            .all(|(old, new)| are_same_object(comparison, old, new))
 }
 
-/// Returns whether two addresses are known to be different objects: no move joins them, and one
+/// Returns whether two addresses are known to be different objects: no move connects them, and one
 /// revision declares both.
 fn are_different_objects(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     old: &AddressPattern,
     new: &AddressPattern,
 ) -> bool {
-    !ends_up_at(comparison, old, new)
+    !resolves_to(comparison, old, new)
         && (comparison.head.declares(old) || comparison.base.declares(new))
 }
 
 /// Returns whether an address of the base and one of the head are known to be the same object.
-fn are_same_object(comparison: &Comparison, old: &AddressPattern, new: &AddressPattern) -> bool {
-    let IdentityCache { answers, depth } = &comparison.identities;
+fn are_same_object(
+    comparison: &RevisionComparison,
+    old: &AddressPattern,
+    new: &AddressPattern,
+) -> bool {
+    let IdentityCache { results, depth } = &comparison.identities;
     let pair = AddressPair {
         old: old.clone(),
         new: new.clone(),
     };
-    if let Some(answer) = answers.borrow().get(&pair) {
-        return *answer;
+    if let Some(is_same) = results.borrow().get(&pair) {
+        return *is_same;
     }
     if depth.get() == MAX_DEPTH {
         return false;
     }
 
-    // Two calls may read each other's outputs. Such a cycle is no concern, so the answer is yes
-    // for as long as it is being worked out.
-    answers.borrow_mut().insert(pair.clone(), true);
+    // Cache `true` before recursing. Two module calls can read each other's outputs, and such a
+    // cycle must terminate without counting as a difference.
+    results.borrow_mut().insert(pair.clone(), true);
     depth.set(depth.get() + 1);
-    let answer = ends_up_at(comparison, old, new) || is_soundly_renamed(comparison, old, new);
+    let is_same = resolves_to(comparison, old, new) || is_safely_renamed(comparison, old, new);
     depth.set(depth.get() - 1);
 
-    answers.borrow_mut().insert(pair, answer);
-    answer
+    results.borrow_mut().insert(pair, is_same);
+    is_same
 }
 
-/// Returns whether the old address keeps its name, or `moved` blocks take it to the new one.
-fn ends_up_at(comparison: &Comparison, old: &AddressPattern, new: &AddressPattern) -> bool {
-    let instances = comparison.base.every_instance(old);
+/// Returns whether `old` equals `new` after applying the head's `moved` blocks, ignoring keys.
+fn resolves_to(
+    comparison: &RevisionComparison,
+    old: &AddressPattern,
+    new: &AddressPattern,
+) -> bool {
+    let instances = comparison.base.wildcard_address(old);
     let chains = comparison.head.tree.follow_moves(&instances);
 
     let new_name = new.keyless();
     chains.iter().any(|chain| chain.end.keyless() == new_name)
 }
 
-/// Returns whether `old` was renamed to `new`, with a patch that needs no person's judgement.
-fn is_soundly_renamed(comparison: &Comparison, old: &AddressPattern, new: &AddressPattern) -> bool {
+/// Returns whether `old` was renamed to `new`, and the patch for that rename needs no review.
+fn is_safely_renamed(
+    comparison: &RevisionComparison,
+    old: &AddressPattern,
+    new: &AddressPattern,
+) -> bool {
     if old.is_data() {
         return is_same_data_source(comparison, old, new);
     }
@@ -181,10 +215,11 @@ fn is_soundly_renamed(comparison: &Comparison, old: &AddressPattern, new: &Addre
     matches!(fix, Fix::Patch(patch) if patch.safety != Safety::Unsafe)
 }
 
-/// Returns whether two data sources read the same thing. A data source has no state to carry, so
-/// its type and its arguments decide.
+/// Returns whether two data sources read the same data.
+///
+/// A data source has no state to migrate, so only its type and arguments are compared.
 fn is_same_data_source(
-    comparison: &Comparison,
+    comparison: &RevisionComparison,
     old: &AddressPattern,
     new: &AddressPattern,
 ) -> bool {
@@ -215,7 +250,8 @@ impl BlockShape {
 }
 
 impl ExpressionShape {
-    /// Reads an argument of the block at `address`. One that cannot be parsed is taken as text.
+    /// Computes the shape of an argument of the block at `address`. Falls back to the source
+    /// text if the argument cannot be parsed.
     fn read(
         revision: &Revision,
         address: &AddressPattern,
@@ -234,7 +270,7 @@ impl ExpressionShape {
         shape
     }
 
-    /// Appends an expression that is written in `module`.
+    /// Serializes `expr` into this shape. References are resolved relative to `module`.
     fn append(&mut self, expr: &Expr, module: &AddressPattern) {
         if let Some(name) = referenced_object(expr) {
             let parent = AddressPattern::join(&module.segments, &[Segment::keyless(name)]);
@@ -252,8 +288,11 @@ impl ExpressionShape {
     }
 }
 
-/// Returns the address of a resource, a data source or a call, if the expression is just that.
+/// Returns the address of the resource, data source or module call that `expr` refers to.
+///
+/// The expression must be exactly that address: `aws_vpc.a` matches, but `aws_vpc.a.id` does not.
 fn referenced_object(expr: &Expr) -> Option<String> {
+    // Check that the expression is a name followed only by attribute accesses.
     let mut start = expr;
     while let (ExpressionKind::Member(_), [operand]) = (&start.kind, &start.children[..]) {
         start = operand;
@@ -265,7 +304,7 @@ fn referenced_object(expr: &Expr) -> Option<String> {
     match expr.names()[..] {
         ["resource", kind, name] => Some(format!("{kind}.{name}")),
         ["data", kind, name] => Some(format!("data.{kind}.{name}")),
-        // An underscore tells a resource type from `var`, `local` and the like.
+        // A resource type contains an underscore, unlike `var`, `local` or `each`.
         [kind, name] if kind == "module" || kind.contains('_') => Some(format!("{kind}.{name}")),
         _ => None,
     }

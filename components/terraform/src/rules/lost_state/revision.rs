@@ -1,4 +1,7 @@
-//! One revision of a root, indexed by address.
+//! Indexes one revision of a root module by address.
+//!
+//! `lost-state` builds two [`Revision`]s: the *base* (the code before the change) and the *head*
+//! (the code after it). Each includes the blocks of the modules that the root calls.
 
 use regraft_sdk::address::{AddressPattern, Key};
 use regraft_sdk::{
@@ -9,6 +12,7 @@ use super::trie::AddressTrie;
 use crate::support::block_index::BlockIndex;
 use crate::support::tree::ModuleTree;
 
+/// The resources, module calls, removals and imports of one revision.
 pub(super) struct Revision<'t> {
     pub tree: &'t ModuleTree<'t>,
     pub blocks: BlockIndex<'t>,
@@ -18,10 +22,11 @@ pub(super) struct Revision<'t> {
     pub resources: Vec<ManagedBlock>,
     facts: AddressTrie<AddressFacts<'t>>,
     /// The destinations of the `import` blocks.
-    imported: AddressTrie<()>,
+    import_targets: AddressTrie<()>,
 }
 
-/// A resource or a module call, on one call path.
+/// A resource or a module call, at its full address. A block in a module that is called twice
+/// appears twice.
 pub(super) struct ManagedBlock {
     /// The address, with a wildcard key wherever there is a `count` or a `for_each`.
     pub address: AddressPattern,
@@ -30,17 +35,16 @@ pub(super) struct ManagedBlock {
     pub location: Location,
     /// The import id of a resource, if it is known.
     pub id: Option<String>,
-    /// A text that is equal for blocks that are written alike, apart from the resources that they
-    /// refer to.
+    /// A digest of the block's source, ignoring which resources it refers to.
     pub digest: String,
     /// Whether this is a call whose code could not be read.
     pub is_opaque: bool,
 }
 
-/// What the code says about one address.
+/// The declaration and the `removed` blocks for one address.
 #[derive(Default)]
 struct AddressFacts<'t> {
-    /// The expansion of the block there. It is `None` if there is no block.
+    /// Whether the block uses `count`, `for_each` or neither. `None` if no block is declared here.
     expansion: Option<Expansion>,
     is_opaque: bool,
     removals: Vec<&'t RemovedBlock>,
@@ -74,9 +78,9 @@ impl<'t> Revision<'t> {
             set_wildcards(&facts, &mut block.address);
         }
 
-        let mut imported = AddressTrie::new();
+        let mut import_targets = AddressTrie::new();
         for import in &inventory.imports {
-            imported.entry(&AddressPattern::from_address(&import.to));
+            import_targets.entry(&AddressPattern::from_address(&import.to));
         }
 
         Self {
@@ -86,15 +90,16 @@ impl<'t> Revision<'t> {
             calls,
             resources,
             facts,
-            imported,
+            import_targets,
         }
     }
 
-    /// Returns the address with the wildcard keys that this revision's blocks give it.
-    pub fn every_instance(&self, address: &AddressPattern) -> AddressPattern {
-        let mut every = address.clone();
-        set_wildcards(&self.facts, &mut every);
-        every
+    /// Returns `address` with a wildcard key on each segment whose block has `count` or `for_each`
+    /// in this revision.
+    pub fn wildcard_address(&self, address: &AddressPattern) -> AddressPattern {
+        let mut pattern = address.clone();
+        set_wildcards(&self.facts, &mut pattern);
+        pattern
     }
 
     /// Replaces each wildcard in an address with the first key of its block, if that is known.
@@ -118,30 +123,37 @@ impl<'t> Revision<'t> {
             .is_some_and(|facts| facts.expansion.is_some())
     }
 
-    /// Returns whether the address is declared, or lies in a module whose code could not be read.
+    /// Returns whether `address` is declared, or is in a module whose code could not be read.
     pub fn may_declare(&self, address: &AddressPattern) -> bool {
-        let mut calls = self.facts.along(address).take(address.calls().len());
-        self.declares(address) || calls.any(|call| call.is_opaque)
+        self.declares(address)
+            || self
+                .facts
+                .values_along_path(address)
+                .take(address.calls().len())
+                .any(|call| call.is_opaque)
     }
 
-    /// Returns the `removed` block for an address, or for a call that holds it. Of several blocks,
-    /// it prefers one that destroys the object.
+    /// Returns the `removed` block for `address` or for an enclosing module call. If there are
+    /// several, prefers one that does not set `destroy = false`.
     pub fn find_removal(&self, address: &AddressPattern) -> Option<&'t RemovedBlock> {
-        let removals = self.facts.along(address).flat_map(|facts| &facts.removals);
-        removals
+        self.facts
+            .values_along_path(address)
+            .flat_map(|facts| &facts.removals)
             .copied()
             .min_by_key(|removal| removal.destroy == Some(false))
     }
 
-    /// Returns whether an import leads to a resource, or into a call.
-    pub fn imports(&self, block: &ManagedBlock) -> bool {
-        self.imported.get(&block.address).is_some()
+    /// Returns whether an import targets this resource, or anything inside this module call.
+    pub fn is_import_target(&self, block: &ManagedBlock) -> bool {
+        self.import_targets.get(&block.address).is_some()
     }
 }
 
 impl ManagedBlock {
-    /// Returns the start of the block's file. A finding about a block of the base points there,
-    /// since the block's own lines mean nothing in the head.
+    /// Returns the location of the start of the block's file.
+    ///
+    /// Findings about a block of the base point there, because its line numbers are not valid in
+    /// the head.
     pub fn file_start(&self) -> Location {
         Location {
             path: self.location.path.clone(),
@@ -174,9 +186,13 @@ impl ManagedBlock {
     }
 }
 
-/// Gives each segment the wildcard for its block's expansion. One without a block gets any key.
+/// Sets the key of each segment to the wildcard for its block's `count` or `for_each`. Undeclared
+/// segments get [`Key::Any`].
 fn set_wildcards(facts: &AddressTrie<AddressFacts>, address: &mut AddressPattern) {
-    let expansions: Vec<_> = facts.along(address).map(|facts| facts.expansion).collect();
+    let expansions: Vec<_> = facts
+        .values_along_path(address)
+        .map(|facts| facts.expansion)
+        .collect();
     for (index, segment) in address.segments.iter_mut().enumerate() {
         segment.key = match expansions.get(index) {
             Some(Some(expansion)) => Key::wildcard(*expansion),

@@ -1,7 +1,15 @@
-//! Finds the new `moved` and `removed` blocks whose `from` names nothing in the base.
+//! Finds *stray* blocks: new `moved` and `removed` blocks whose `from` does not exist in the base
+//! (the code before the change).
 //!
-//! Such a stray block does nothing. If a resource with a similar name has just left the code, the
-//! block was probably meant for it.
+//! A stray block has no effect. If the change also deletes a resource with a similar name, the
+//! block's `from` is probably a misspelling of it:
+//!
+//! ```hcl
+//! moved {
+//!   from = aws_instance.wbe  # the base declares aws_instance.web
+//!   to   = aws_instance.app
+//! }
+//! ```
 
 use std::collections::HashSet;
 
@@ -12,17 +20,18 @@ use super::comparison::Departure;
 use super::revision::Revision;
 use crate::support::hcl::value_location;
 
+/// A `moved` or `removed` block whose `from` does not exist in the base.
 pub(super) struct StrayBlock {
     pub from: AddressPattern,
-    /// The destination of a `moved` block. It is `None` for a `removed` block.
+    /// The destination of a `moved` block, or `None` for a `removed` block.
     pub to: Option<AddressPattern>,
-    /// Where the value of `from` is.
+    /// The location of the value of `from`.
     pub location: Location,
 }
 
 /// Finds the stray blocks in the head's root directory.
 pub(super) fn find_strays(base: &Revision, head: &Revision) -> Vec<StrayBlock> {
-    let explained = find_explained_sources(base, head);
+    let valid_sources = find_valid_sources(base, head);
 
     let mut blocks = Vec::new();
     for moved in &head.tree.blocks().moves {
@@ -41,7 +50,7 @@ pub(super) fn find_strays(base: &Revision, head: &Revision) -> Vec<StrayBlock> {
     }
 
     blocks.retain(|block| {
-        !explained.contains(&block.from.keyless()) && !base.may_declare(&block.from)
+        !valid_sources.contains(&block.from.keyless()) && !base.may_declare(&block.from)
     });
     blocks
 }
@@ -58,9 +67,9 @@ pub(super) fn find_misspelling<'s>(
         .find(|stray| resembles(&stray.from, end) && is_nearest(&stray.from, end, all_departed))
 }
 
-/// Returns the addresses that a block may start from though the base does not declare them: those
-/// that the base already moved or removed, and those that another move leads to.
-fn find_explained_sources(base: &Revision, head: &Revision) -> HashSet<String> {
+/// Returns the addresses that are valid in `from` even though the base does not declare them: those
+/// that the base already moved or removed, and the destinations of other moves.
+fn find_valid_sources(base: &Revision, head: &Revision) -> HashSet<String> {
     let mut names = HashSet::new();
     for moved in &base.tree.blocks().moves {
         names.insert(moved.from.keyless());
@@ -74,17 +83,24 @@ fn find_explained_sources(base: &Revision, head: &Revision) -> HashSet<String> {
     names
 }
 
-/// Returns whether two addresses lie in one module, and share their type or their name.
+/// Returns whether two addresses are in the same module, and have the same type or the same name.
 fn resembles(one: &AddressPattern, other: &AddressPattern) -> bool {
     one.keyless_parent() == other.keyless_parent()
         && (one.kind() == other.kind() || one.label() == other.label())
 }
 
-/// Returns whether no departed block is spelt more like `written` than `candidate` is. One stray
-/// block can have been meant for only one of them.
-fn is_nearest(written: &AddressPattern, candidate: &AddressPattern, all: &[Departure]) -> bool {
-    let written = written.keyless();
-    let distance = strsim::levenshtein(&written, &candidate.keyless());
-    all.iter()
-        .all(|other| strsim::levenshtein(&written, &other.end.keyless()) >= distance)
+/// Returns whether `candidate` has the smallest edit distance to `stray_from` of all departed
+/// blocks.
+///
+/// A stray block can only have been intended for one of them.
+fn is_nearest(
+    stray_from: &AddressPattern,
+    candidate: &AddressPattern,
+    all_departed: &[Departure],
+) -> bool {
+    let stray_from = stray_from.keyless();
+    let distance = strsim::levenshtein(&stray_from, &candidate.keyless());
+    all_departed
+        .iter()
+        .all(|other| strsim::levenshtein(&stray_from, &other.end.keyless()) >= distance)
 }

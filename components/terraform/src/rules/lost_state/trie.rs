@@ -1,5 +1,8 @@
-//! A map from addresses to values, which ignores keys. One walk finds the value of an address and
-//! the values of all the calls that hold it.
+//! A trie that maps addresses to values, with one level per address segment. Instance keys are
+//! ignored.
+//!
+//! `Revision` uses it to look up an address and all of its enclosing module calls in one walk. For
+//! example, walking `module.a.aws_vpc.b` visits `module.a` and then the resource.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +12,8 @@ use regraft_sdk::address::AddressPattern;
 const ROOT: usize = 0;
 
 pub(super) struct AddressTrie<T> {
-    /// All nodes in one list, since dropping a deeply nested tree would overflow the stack.
+    /// All nodes, stored in a flat list because dropping a deeply nested tree would overflow the
+    /// stack.
     nodes: Vec<Node<T>>,
 }
 
@@ -27,8 +31,8 @@ impl<T: Default> AddressTrie<T> {
         }
     }
 
-    /// Returns the value of an address. The address and the calls that hold it get the default
-    /// value if they have none yet.
+    /// Returns a mutable reference to the value of `address`. Inserts default values for the
+    /// address and its enclosing module calls if they are missing.
     pub fn entry(&mut self, address: &AddressPattern) -> &mut T {
         let mut current = ROOT;
         for segment in &address.segments {
@@ -40,8 +44,9 @@ impl<T: Default> AddressTrie<T> {
         &mut self.nodes[current].value
     }
 
-    /// Returns the value at each segment of an address, up to the first that has none.
-    pub fn along(&self, address: &AddressPattern) -> impl Iterator<Item = &T> {
+    /// Iterates over the value at each segment of `address`, stopping at the first segment that is
+    /// not in the trie.
+    pub fn values_along_path(&self, address: &AddressPattern) -> impl Iterator<Item = &T> {
         let mut current = &self.nodes[ROOT];
         address.segments.iter().map_while(move |segment| {
             current = &self.nodes[*current.children.get(&segment.name)?];
@@ -50,7 +55,8 @@ impl<T: Default> AddressTrie<T> {
     }
 
     pub fn get(&self, address: &AddressPattern) -> Option<&T> {
-        self.along(address).nth(address.len().checked_sub(1)?)
+        self.values_along_path(address)
+            .nth(address.len().checked_sub(1)?)
     }
 
     fn add_child(&mut self, parent: usize, name: &str) -> usize {
@@ -75,7 +81,7 @@ mod tests {
     }
 
     fn values_along(trie: &AddressTrie<i32>, source: &str) -> Vec<i32> {
-        trie.along(&address(source)).copied().collect()
+        trie.values_along_path(&address(source)).copied().collect()
     }
 
     #[test]
@@ -85,7 +91,7 @@ mod tests {
         *trie.entry(&address("module.a")) = 1;
 
         let keyed = address("module.a module.b t.r").with_all_keys(&Key::Number(0));
-        assert!(trie.along(&keyed).eq(&[1, 0, 3]));
+        assert!(trie.values_along_path(&keyed).eq(&[1, 0, 3]));
         assert_eq!(values_along(&trie, "module.a module.other module.b"), [1]);
         assert_eq!(trie.get(&address("module.a module.b t.r")), Some(&3));
         assert_eq!(trie.get(&address("module.a t.r")), None);

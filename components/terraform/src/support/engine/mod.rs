@@ -1,7 +1,10 @@
-//! What the repository says about the engines that run a directory.
+//! Determines which *engine* (Terraform or OpenTofu) and which versions run a directory, and
+//! whether they support a language feature.
 //!
-//! A *bound* is either a pin, which says what release runs, or a constraint such as
-//! `required_version`, which says what may run.
+//! The input is a list of *bounds* found in the repository. A bound is either a *pin*, which
+//! selects the release that runs, or a *constraint* such as `required_version`, which limits the
+//! releases that may run. Bounds are grouped by root module, because several roots with different
+//! engines can call one module.
 
 #[path = "../../../../shared/engine_features.rs"]
 pub mod features;
@@ -15,7 +18,7 @@ pub use shortfall::Shortfall;
 
 pub const BOTH_ENGINES: &[Engine] = &[Engine::Terraform, Engine::Opentofu];
 
-/// The bounds of each root that reaches a directory. A root without any is left out.
+/// The bounds of each root module that uses a directory. Roots without bounds are omitted.
 pub struct Engines {
     pub roots: Vec<RootBounds>,
 }
@@ -25,7 +28,7 @@ pub struct RootBounds {
     pub bounds: Vec<EngineBound>,
 }
 
-/// Returns the name of an engine as messages spell it.
+/// Returns the display name of an engine.
 pub fn engine_name(engine: Engine) -> &'static str {
     match engine {
         Engine::Terraform => "Terraform",
@@ -34,7 +37,7 @@ pub fn engine_name(engine: Engine) -> &'static str {
 }
 
 impl Feature {
-    /// Returns the first release of an engine that has the feature, if any has.
+    /// Returns the first release of `engine` that supports the feature, or `None` if none does.
     pub fn since(&self, engine: Engine) -> Option<Version> {
         match engine {
             Engine::Terraform => self.terraform,
@@ -80,7 +83,7 @@ impl Engines {
                 .all(|root| root.pinned_engines() == [engine])
     }
 
-    /// Returns whether a bound of any root may keep a feature from working.
+    /// Returns whether a bound of any root may rule out `feature`.
     pub fn may_lack(&self, feature: &Feature) -> bool {
         self.roots
             .iter()
@@ -100,20 +103,25 @@ impl RootBounds {
         engines
     }
 
-    /// Finds the bounds that keep a feature from working. `readers` are the engines that load the
-    /// file which uses it.
-    pub fn find_shortfalls(&self, feature: &Feature, readers: &[Engine]) -> Vec<Shortfall<'_>> {
+    /// Finds the bounds that rule out `feature`. `loading_engines` lists the engines that load the
+    /// file in which the feature is used.
+    pub fn find_shortfalls(
+        &self,
+        feature: &Feature,
+        loading_engines: &[Engine],
+    ) -> Vec<Shortfall<'_>> {
         let pinned = self.pinned_engines();
 
         let mut shortfalls = Vec::new();
         for bound in &self.bounds {
-            // Which engine runs does not matter if the bound keeps the feature from both.
+            // If the bound rules the feature out on both engines, the failure is certain even when
+            // the engine is unknown.
             let fails_on_both = bound.engine.is_none()
-                && readers.len() == BOTH_ENGINES.len()
+                && loading_engines.len() == BOTH_ENGINES.len()
                 && !allows_feature_on_any_engine(bound, feature);
 
             for engine in engines_under_bound(bound, &pinned, feature) {
-                if !readers.contains(&engine) || !excludes_feature(bound, feature, engine) {
+                if !loading_engines.contains(&engine) || !excludes_feature(bound, feature, engine) {
                     continue;
                 }
                 shortfalls.push(Shortfall {
@@ -138,13 +146,20 @@ fn is_pin_of(bound: &EngineBound, engine: Engine) -> bool {
     bound.pin && bound.engine == Some(engine)
 }
 
-/// Returns the engines that a bound is taken to limit, in a root that has pins of `pinned`.
-fn engines_under_bound(bound: &EngineBound, pinned: &[Engine], feature: &Feature) -> Vec<Engine> {
+/// Returns the engines that `bound` is assumed to apply to. `pinned_engines` lists the engines that
+/// its root pins.
+fn engines_under_bound(
+    bound: &EngineBound,
+    pinned_engines: &[Engine],
+    feature: &Feature,
+) -> Vec<Engine> {
     match bound.engine {
-        Some(engine) if pinned.is_empty() || pinned.contains(&engine) => vec![engine],
+        Some(engine) if pinned_engines.is_empty() || pinned_engines.contains(&engine) => {
+            vec![engine]
+        }
         Some(_) => Vec::new(),
-        None if !pinned.is_empty() => pinned.to_vec(),
-        // Without a pin the engine is taken to be Terraform, unless only OpenTofu has the feature.
+        None if !pinned_engines.is_empty() => pinned_engines.to_vec(),
+        // Without a pin, assume Terraform, unless only OpenTofu has the feature.
         None if feature.terraform.is_some() => vec![Engine::Terraform],
         None if feature.opentofu.is_some() => vec![Engine::Opentofu],
         None => Vec::new(),

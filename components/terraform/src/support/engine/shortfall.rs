@@ -1,4 +1,8 @@
-//! A bound on the engine that keeps a feature from working, and the fix that raises it.
+//! Describes a *shortfall*, and builds the fix for it.
+//!
+//! A shortfall is a version pin or constraint (a *bound*) that rules out a feature that the code
+//! needs, such as a pin to Terraform 1.5.7 in code with a `removed` block. `engine-too-old` and
+//! `faulty-release` use it in their findings.
 
 use regraft_sdk::{Edit, Engine, EngineBound, Finding, Fix, Patch, Version, VersionRange};
 
@@ -6,11 +10,12 @@ use super::features::FAULTY_RELEASES;
 use super::version::{newer, next_patch, short_version, single_release};
 use super::{RootBounds, engine_name};
 
+/// A bound that rules out a feature on one engine.
 pub struct Shortfall<'e> {
     pub root: &'e RootBounds,
     pub bound: &'e EngineBound,
     pub engine: Engine,
-    /// False if another engine, or another release, may be what runs.
+    /// Whether the failure is certain. `false` if another engine or release may run instead.
     pub is_certain: bool,
 }
 
@@ -29,8 +34,9 @@ impl Shortfall<'_> {
         }
     }
 
-    /// Adds the bound to the related places of a finding, unless it comes from `--engine`.
-    pub fn relate_to(&self, finding: Finding) -> Finding {
+    /// Adds the bound's location to a finding as a related location. A bound from `--engine` has no
+    /// location, so the finding is returned unchanged.
+    pub fn add_related_location(&self, finding: Finding) -> Finding {
         let Some(location) = &self.bound.location else {
             return finding;
         };
@@ -44,8 +50,9 @@ impl Shortfall<'_> {
         finding.related(location.clone(), label)
     }
 
-    /// Builds a fix that raises the bound to `needed` or later. It prefers a release that the
-    /// repository already uses.
+    /// Builds a fix that raises the bound to `needed` or later.
+    ///
+    /// Prefers a release that the repository already uses, and skips releases with known bugs.
     pub fn raise_to(&self, needed: Version) -> Fix {
         let Some(location) = self.bound.location.clone() else {
             return Fix::Manual(format!(
@@ -54,27 +61,30 @@ impl Shortfall<'_> {
             ));
         };
 
+        // The new version must also satisfy the minimum of every constraint.
         let minimum = self
             .constraints()
             .filter_map(|range| range.lowest)
             .fold(needed, newer);
-        let in_use = self.find_release_in_use(minimum);
-        let version = match in_use {
+        let release_in_use = self.find_release_in_use(minimum);
+        let version = match release_in_use {
             Some(release) => release,
             None if self.is_faulty(minimum) => next_patch(minimum),
             None => minimum,
         };
 
         let mut patch = Patch::new(vec![Edit::raise_engine(location, version)]);
-        if in_use.is_some() && version != minimum {
+        if release_in_use.is_some() && version != minimum {
             let name = engine_name(self.engine);
             patch = patch.note(format!("The repository already uses {name} {version}."));
         }
         patch.into()
     }
 
-    /// Finds a release from `minimum` on that the repository pins elsewhere. Of the lowest minor
-    /// version that has any, it returns the newest.
+    /// Finds a release of at least `minimum` that the repository pins elsewhere.
+    ///
+    /// Returns the newest patch of the lowest minor version. For example, with a minimum of 1.7 and
+    /// pins of 1.8.2, 1.8.5 and 1.9.0, returns 1.8.5.
     fn find_release_in_use(&self, minimum: Version) -> Option<Version> {
         let mut candidates = Vec::new();
         for (engine, release) in regraft_sdk::pinned_releases() {
@@ -93,8 +103,9 @@ impl Shortfall<'_> {
             .rfind(|release| release.major == lowest.major && release.minor == lowest.minor)
     }
 
-    /// Returns whether the root's constraints allow a release. One that excludes even `minimum`
-    /// has to change anyway, so it does not count.
+    /// Returns whether the root's constraints allow `release`.
+    ///
+    /// Ignores a constraint that also excludes `minimum`, since it has to be changed anyway.
     fn constraints_allow(&self, release: Version, minimum: Version) -> bool {
         self.constraints()
             .all(|range| range.reaches(release) || !range.reaches(minimum))

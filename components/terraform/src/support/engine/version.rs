@@ -1,8 +1,9 @@
-//! Helpers for the versions of engines.
+//! Helpers for comparing and formatting Terraform and OpenTofu versions. The rules use them to
+//! check version bounds and to write messages.
 
 use regraft_sdk::{Version, VersionRange};
 
-/// Writes a version without a patch number of zero: `1.8` for 1.8.0.
+/// Formats a version, omitting a patch number of zero: 1.8.0 becomes `1.8`.
 pub fn short_version(version: Version) -> String {
     if version.patch == 0 {
         format!("{}.{}", version.major, version.minor)
@@ -23,7 +24,7 @@ pub fn newer(one: Version, other: Version) -> Version {
     if other > one { other } else { one }
 }
 
-/// Returns the release in a range that holds just one.
+/// Returns the only release in `range`, or `None` if the range does not contain exactly one.
 pub fn single_release(range: &VersionRange) -> Option<Version> {
     let lowest = range.lowest?;
     (range.below == Some(next_patch(lowest))).then_some(lowest)

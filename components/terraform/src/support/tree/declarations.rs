@@ -1,4 +1,8 @@
-//! Finds the block that an address refers to, and the instances which that block has.
+//! Resolves an address to the block that declares it, and to that block's instances.
+//!
+//! An address has one *segment* per module call or resource, each with an optional instance key:
+//! `module.a["x"].aws_vpc.b[0]` has two. A *wildcard* key represents all instances of its block.
+//! Rules use these methods to check the addresses in `moved`, `removed` and `import` blocks.
 
 use std::rc::Rc;
 
@@ -8,32 +12,32 @@ use regraft_sdk::{Declaration, Expansion, Expr, ExpressionKind, Location, Lookup
 use super::ModuleTree;
 use crate::support::hcl::evaluate_in;
 
-/// A wildcard is not expanded if that would give more instances than this.
+/// The maximum number of instances that a wildcard is expanded to.
 const MAX_INSTANCES: usize = 20_000;
 
 /// How many of a block's keys a message lists.
 const MAX_KEYS_SHOWN: usize = 5;
 
-/// The `resource` or `module` block behind an address.
+/// The `resource` or `module` block that declares an address.
 pub struct DeclaredBlock {
     pub location: Location,
     pub expansion: Expansion,
-    /// The source of its `count` or `for_each`.
+    /// The source text of the block's `count` or `for_each`.
     pub repetition: Option<String>,
-    /// Its keys in sorted order, if they are constants.
+    /// The block's instance keys in sorted order, or `None` if they are not statically known.
     pub keys: Option<Vec<Key>>,
 }
 
-/// Whether the code has the instance that an address names.
+/// The result of checking whether the instance at an address exists.
 pub enum Resolution {
     Exists,
-    /// That depends on values, or on code that was not read.
+    /// The result depends on unknown values, or on a module that could not be read.
     MayExist,
     /// No block declares the segment at `index`.
     Undeclared {
         index: usize,
     },
-    /// A key is of the wrong kind, or is missing, or is there though the block takes none.
+    /// A key has the wrong type, is missing, or is given for a block without `count` or `for_each`.
     WrongKeyKind(KeyMismatch),
     /// A key is of the right kind, but is not among the keys of its block.
     NoSuchKey(KeyMismatch),
@@ -88,20 +92,25 @@ impl ModuleTree<'_> {
         resolution
     }
 
-    /// Lists the instances of an address. A wildcard stays where the keys are not constants.
+    /// Lists the instances of `address` by expanding its wildcards. A wildcard is kept if the keys
+    /// of its block are not statically known.
+    ///
+    /// ```text
+    /// aws_vpc.a with a wildcard key, count = 2  ->  aws_vpc.a[0], aws_vpc.a[1]
+    /// ```
     pub fn instances(&self, address: &AddressPattern) -> Vec<AddressPattern> {
         self.instances_from(address, 0)
     }
 
-    /// Lists the instances of an address, and leaves the keys before the segment `first` alone.
+    /// Lists the instances of `address`, expanding only the wildcards from segment `first` onward.
     pub fn instances_from(&self, address: &AddressPattern, first: usize) -> Vec<AddressPattern> {
         let mut instances = vec![address.clone()];
         for index in first..address.len() {
             if address.key_at(index).is_exact() {
                 continue;
             }
-            if let Some(expanded) = self.expand_wildcard(&instances, index) {
-                instances = expanded;
+            if let Some(expanded_addresses) = self.expand_wildcard(&instances, index) {
+                instances = expanded_addresses;
             }
         }
         instances
@@ -123,27 +132,27 @@ impl ModuleTree<'_> {
             && count.children.iter().skip(1).all(is_zero_or_one)
     }
 
-    /// Replaces the key at `index` of each address with each key of its block. Returns `None` if
-    /// that gives too many instances.
+    /// Expands the key at `index` of each address into all keys of its block. Returns `None` if the
+    /// result would exceed [`MAX_INSTANCES`].
     fn expand_wildcard(
         &self,
         addresses: &[AddressPattern],
         index: usize,
     ) -> Option<Vec<AddressPattern>> {
-        let mut expanded = Vec::new();
+        let mut expanded_addresses = Vec::new();
         for address in addresses {
             let block = self.declaration(&address.through(index));
             let constant_keys = block.as_ref().and_then(|block| block.keys.as_deref());
             let keys = constant_keys.unwrap_or(std::slice::from_ref(address.key_at(index)));
-            if expanded.len() + keys.len() > MAX_INSTANCES {
+            if expanded_addresses.len() + keys.len() > MAX_INSTANCES {
                 return None;
             }
 
             for key in keys {
-                expanded.push(address.with_key_at(index, key.clone()));
+                expanded_addresses.push(address.with_key_at(index, key.clone()));
             }
         }
-        Some(expanded)
+        Some(expanded_addresses)
     }
 
     fn lookup(&self, address: &AddressPattern) -> CachedLookup {
@@ -197,21 +206,27 @@ impl DeclaredBlock {
         reason.to_owned()
     }
 
-    /// Returns the key that must have been meant by one that does not fit, such as `[0]` for
-    /// `["0"]`. Returns `None` unless there is just one such reading.
-    pub fn correct_key(&self, key: &Key) -> Option<Key> {
+    /// Returns the key that the author intended instead of the mismatched `key`, if unambiguous.
+    ///
+    /// ```text
+    /// no count or for_each      [0]     ->  no key
+    /// count = 2                 ["0"]   ->  [0]
+    /// for_each = toset(["1"])   [1]     ->  ["1"]
+    /// count = 1                 no key  ->  [0]
+    /// ```
+    pub fn intended_key(&self, key: &Key) -> Option<Key> {
         if self.expansion == Expansion::Single && *key == Key::Number(0) {
             return Some(Key::None);
         }
 
         let keys = self.keys.as_ref()?;
-        let corrected = match (self.expansion, key) {
+        let candidate_key = match (self.expansion, key) {
             (Expansion::Count, Key::Text(text)) => Key::Number(text.parse().ok()?),
             (Expansion::ForEach, Key::Number(number)) => Key::Text(number.to_string()),
             (_, Key::None) if keys.len() == 1 => keys[0].clone(),
             _ => return None,
         };
-        keys.contains(&corrected).then_some(corrected)
+        keys.contains(&candidate_key).then_some(candidate_key)
     }
 
     /// Returns whether the block has an instance with this key. Returns `None` unless both the
@@ -229,17 +244,20 @@ impl DeclaredBlock {
             return "has no instances".to_owned();
         }
 
-        let shown: Vec<String> = keys
+        let shown_keys: Vec<String> = keys
             .iter()
             .take(MAX_KEYS_SHOWN)
             .map(Key::to_string)
             .collect();
-        let more = if keys.len() > shown.len() {
+        let more = if keys.len() > shown_keys.len() {
             " and more"
         } else {
             ""
         };
-        format!("has no instance {key}, only {}{more}", shown.join(", "))
+        format!(
+            "has no instance {key}, only {}{more}",
+            shown_keys.join(", ")
+        )
     }
 }
 

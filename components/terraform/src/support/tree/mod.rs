@@ -1,7 +1,8 @@
-//! A directory together with the local modules that it calls.
+//! Provides [`ModuleTree`]: a directory together with the local modules that it calls.
 //!
-//! It tells what stands at an address, and where the `moved` blocks take one.
-//! Modules and declarations are read from the host on first use, and then cached.
+//! Rules use the tree to look up the block at an address, and to follow an address through `moved`
+//! blocks. Modules and declarations are fetched from the host (the regraft program) on first use,
+//! and then cached.
 
 mod declarations;
 
@@ -18,6 +19,7 @@ use super::refactoring::RefactoringBlocks;
 use declarations::CachedLookup;
 pub use declarations::{DeclaredBlock, KeyMismatch, Resolution};
 
+/// The checked directory, which is the root of the tree, and the local modules that it calls.
 pub struct ModuleTree<'d> {
     pub directory: &'d Directory,
     root: Rc<LoadedModule>,
@@ -27,7 +29,7 @@ pub struct ModuleTree<'d> {
 
 /// One module of the tree, with its refactoring blocks indexed.
 struct LoadedModule {
-    /// The module's directory. It is `None` for the root, whose directory the tree borrows.
+    /// The module's directory, or `None` for the root, which uses [`ModuleTree::directory`].
     directory: Option<Directory>,
     blocks: RefactoringBlocks,
     moves: Rc<MoveIndex>,
@@ -35,7 +37,7 @@ struct LoadedModule {
     moved_names: HashSet<String>,
     /// The address of every `removed` block, without keys.
     removed_names: HashSet<String>,
-    /// The module behind each call that was asked for. It is `None` unless the module is local.
+    /// A cache of the called modules, by call name. The value is `None` if the module is not local.
     called: RefCell<HashMap<String, Option<Rc<LoadedModule>>>>,
 }
 
@@ -72,13 +74,16 @@ impl<'d> ModuleTree<'d> {
         Some(read(self.directory_of(module)))
     }
 
-    /// Returns where the `moved` blocks of all modules take an address.
+    /// Applies the `moved` blocks of all modules to `start`, and returns the resulting chains of
+    /// moves. There can be several if different instances move to different places.
     pub fn follow_moves(&self, start: &AddressPattern) -> Vec<MoveChain> {
         follow_moves(start, |address| self.moves_along(address))
     }
 
-    /// Returns whether a `removed` block names the address, or a call that holds it.
+    /// Returns whether a `removed` block targets `address` or an enclosing module call.
     pub fn is_removed(&self, address: &AddressPattern) -> bool {
+        // Addresses in a `removed` block are relative to its module. For each module on the path,
+        // try every prefix of the rest of the address.
         for (depth, module) in self.modules_along(address).iter().enumerate() {
             for end in depth + 1..=address.len() {
                 let name = join_names(&address.segments[depth..end]);
@@ -90,8 +95,10 @@ impl<'d> ModuleTree<'d> {
         false
     }
 
-    /// Returns whether either end of a `moved` block names the resource. That turns off the move
-    /// which the engine implies when a resource gains or loses `count`.
+    /// Returns whether the resource is the `from` or `to` of any `moved` block.
+    ///
+    /// Such a block disables the implicit move that the engine performs when `count` is added or
+    /// removed.
     pub fn is_named_by_move(&self, address: &AddressPattern) -> bool {
         for (depth, module) in self.modules_along(address).iter().enumerate() {
             let name = join_names(&address.segments[depth..]);
@@ -103,21 +110,23 @@ impl<'d> ModuleTree<'d> {
     }
 
     fn moves_along(&self, address: &AddressPattern) -> Vec<Rc<MoveIndex>> {
-        let modules = self.modules_along(address).into_iter();
-        modules.map(|module| Rc::clone(&module.moves)).collect()
+        self.modules_along(address)
+            .into_iter()
+            .map(|module| Rc::clone(&module.moves))
+            .collect()
     }
 
-    /// Returns the root, and each module that the calls of an address lead through. The list ends
-    /// early at a module that is not local.
+    /// Returns the root module, followed by the module of each call in `address`. Stops at the
+    /// first module that is not local.
     fn modules_along(&self, address: &AddressPattern) -> Vec<Rc<LoadedModule>> {
         let mut current = Rc::clone(&self.root);
         let mut modules = vec![Rc::clone(&current)];
         for name in address.calls().iter().map_while(Segment::call_name) {
-            let Some(called) = self.called_module(&current, name) else {
+            let Some(callee) = self.called_module(&current, name) else {
                 break;
             };
-            modules.push(Rc::clone(&called));
-            current = called;
+            modules.push(Rc::clone(&callee));
+            current = callee;
         }
         modules
     }
@@ -158,7 +167,7 @@ impl LoadedModule {
         }
     }
 
-    /// Loads the local module behind the call `name`.
+    /// Loads the module that the call `name` refers to. Returns `None` if it is not local.
     fn load_call(caller: &Directory, name: &str) -> Option<Rc<Self>> {
         let directory = caller.called(name)?;
         let blocks = RefactoringBlocks::read(&directory);
