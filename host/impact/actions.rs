@@ -1,12 +1,22 @@
-//! Finds the actions that a change to a resource fires.
+//! Finds the Terraform actions that a change to a resource triggers.
 //!
-//! An action can do anything, so a person must judge it.
+//! An action can have arbitrary side effects, so each one is reported as a *concern*: a note that
+//! makes the patch unsafe. For example, updating a resource with this block runs an action:
+//!
+//! ```hcl
+//! lifecycle {
+//!   action_trigger {
+//!     events  = [after_update]
+//!     actions = [action.aws_lambda_invoke.notify]
+//!   }
+//! }
+//! ```
 
 use super::value_flow::Reader;
 use crate::model::{Directory, Model, TopLevelBlock};
 use crate::syntax::{Body, Expr, print};
 
-/// What a plan does to a resource.
+/// The kind of change that a plan makes to a resource.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Event {
     Update,
@@ -21,24 +31,24 @@ struct ActionTrigger<'m> {
     actions: Option<&'m Expr>,
 }
 
-/// Returns the concern about the actions that an event fires on a resource, if it fires any.
+/// Returns a concern that lists the actions which `event` triggers on a resource, if there are any.
 pub(super) fn describe_actions(
     model: &Model,
     directory: &Directory,
     address: &str,
     event: Event,
 ) -> Option<String> {
-    let mut fired = Vec::new();
+    let mut fired_actions = Vec::new();
 
-    // An override file may hold triggers too.
+    // Check every declaration, since an override file can add triggers too.
     for declaration in directory.module.declarations(address) {
         let actions = find_fired_actions(declaration, event);
         if !actions.is_empty() {
             let citation = model.format_place(&declaration.place());
-            fired.push(format!("`{}` ({citation})", actions.join("`, `")));
+            fired_actions.push(format!("`{}` ({citation})", actions.join("`, `")));
         }
     }
-    if fired.is_empty() {
+    if fired_actions.is_empty() {
         return None;
     }
 
@@ -49,11 +59,11 @@ pub(super) fn describe_actions(
     Some(format!(
         "The first plan may {verb} `{address}`, which fires {}. Check that it may run, \
          or give its trigger `condition = false` for the migration.",
-        fired.join(" and ")
+        fired_actions.join(" and ")
     ))
 }
 
-/// Returns a concern for each reader whose actions fire when the value that it reads changes.
+/// Returns a concern for each reader that triggers actions when the value that it reads changes.
 pub(super) fn describe_actions_of_readers(model: &Model, readers: &[Reader]) -> Vec<String> {
     let mut concerns = Vec::new();
     for reader in readers {
@@ -76,7 +86,7 @@ fn find_fired_actions(resource: TopLevelBlock, event: Event) -> Vec<String> {
             if trigger.fires_on(event)
                 && let Some(actions) = trigger.actions
             {
-                names.extend(one_or_many(actions).iter().map(unquoted));
+                names.extend(as_list(actions).iter().map(unquoted_text));
             }
         }
     }
@@ -90,9 +100,9 @@ fn read_triggers(lifecycle: &Body) -> Vec<ActionTrigger<'_>> {
         triggers.push(ActionTrigger::read(|name| block.body.value(name)));
     }
 
-    // In JSON, the blocks read as an object or a list of objects.
+    // In JSON syntax, the blocks are parsed as an object or a list of objects.
     if let Some(value) = lifecycle.value("action_trigger") {
-        for object in one_or_many(value) {
+        for object in as_list(value) {
             triggers.push(ActionTrigger::read(|name| object.field(name)));
         }
     }
@@ -109,7 +119,7 @@ impl<'m> ActionTrigger<'m> {
         }
     }
 
-    /// Returns whether the event may fire the trigger. What is not known counts as firing.
+    /// Returns whether `event` may fire the trigger. An unknown condition or event is assumed to.
     fn fires_on(&self, event: Event) -> bool {
         if self.condition.and_then(Expr::as_bool) == Some(false) {
             return false;
@@ -119,23 +129,24 @@ impl<'m> ActionTrigger<'m> {
         }
 
         match self.events {
-            Some(events) => !one_or_many(events).iter().all(is_create_or_destroy),
+            Some(events) => !as_list(events).iter().all(is_create_or_destroy),
             None => true,
         }
     }
 }
 
 fn is_create_or_destroy(event: &Expr) -> bool {
-    let name = unquoted(event);
+    let name = unquoted_text(event);
     name.ends_with("_create") || name.ends_with("_destroy")
 }
 
-fn one_or_many(value: &Expr) -> &[Expr] {
+/// Returns the items of a list, or any other value as a one-element slice.
+fn as_list(value: &Expr) -> &[Expr] {
     value.items().unwrap_or(std::slice::from_ref(value))
 }
 
 /// Returns the text of a keyword or an address, without the quotes that JSON puts around it.
-fn unquoted(expr: &Expr) -> String {
+fn unquoted_text(expr: &Expr) -> String {
     match expr.as_str() {
         Some(text) => text.to_owned(),
         None => print::flat(expr),

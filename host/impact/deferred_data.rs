@@ -1,17 +1,21 @@
-//! Finds the data sources whose read a change to a resource defers, and who reads them.
+//! Finds the data sources whose read is deferred by a change to a resource, and the arguments that
+//! use them.
 //!
-//! If a data source waits for a resource that has a change, the engine reads it only at the
-//! apply. Its values are then unknown in the plan, which can replace a resource that takes them.
+//! If a data source waits for a resource with a pending change, Terraform reads it only during the
+//! apply. Its values are then unknown in the plan, which can force the replacement of a resource
+//! that uses them.
 //!
-//! A data source waits for a resource that it names itself, and for all that its `depends_on`
-//! leads to. With a precondition or a postcondition, it waits for everything that it depends on.
+//! A data source waits for the resources that it refers to directly, and for everything that its
+//! `depends_on` leads to. If it has a precondition or a postcondition, it waits for all of its
+//! transitive dependencies.
 
 use std::collections::{HashMap, HashSet};
 
 use super::value_flow::{Reader, Tracking, ValueFlow};
 use crate::model::{CallPath, Directory, Model, Reference, TopLevelBlock, call_address, call_name};
 
-/// Finds the readers of each data source that a change to the resource at the end of `path` defers.
+/// Finds the arguments that use a data source whose read is deferred by a change to `address`. The
+/// address is relative to the module at the end of `path`.
 pub(super) fn find_readers_of_deferred_data(
     model: &Model,
     path: &CallPath,
@@ -35,46 +39,49 @@ pub(super) fn find_readers_of_deferred_data(
     search.flow.into_readers()
 }
 
-/// What the search starts from in one directory.
+/// The kind of object that the search starts from in one directory.
 #[derive(Clone, Copy, PartialEq)]
 enum StartKind<'a> {
     /// The resource that changes.
     ChangedResource,
-    /// A call that holds that resource, with its outputs that depend on it.
+    /// A module call that contains the changed resource, and the outputs that depend on the
+    /// resource.
     Call { outputs: &'a [String] },
-    /// A variable whose value depends on that resource.
+    /// A variable whose value depends on the changed resource.
     Variable,
 }
 
 /// How a block depends on the resource that changes.
 #[derive(Clone, Copy, PartialEq)]
 enum Dependency {
-    /// By a `depends_on` that makes it wait for that resource.
+    /// Through `depends_on`, which makes the block wait for the resource.
     Explicit,
-    /// Only by the values that it reads.
+    /// Only through the values that the block reads.
     Implicit,
 }
 
+/// A traversal of everything that depends on the changed resource, across modules.
 struct DependencySearch<'m> {
     model: &'m Model,
-    /// By directory, the variables that the search has started from.
+    /// The variables that have already been searched, keyed by directory.
     entered_variables: HashMap<&'m str, HashSet<String>>,
-    /// Follows the data sources that are found.
+    /// Collects the readers of the deferred data sources.
     flow: ValueFlow<'m>,
 }
 
 impl<'m> DependencySearch<'m> {
-    /// Visits everything in a directory that depends on `start`. Returns the outputs that do.
+    /// Visits everything in a directory that depends on `start`, and returns the names of the
+    /// outputs among them.
     fn visit_dependents(
         &mut self,
         directory: &'m Directory,
         start: &str,
         start_kind: StartKind,
     ) -> Vec<String> {
-        let mut pending = vec![start];
-        let mut visited = HashSet::from([start]);
+        let mut pending_addresses = vec![start];
+        let mut visited_addresses = HashSet::from([start]);
 
-        while let Some(target) = pending.pop() {
+        while let Some(target) = pending_addresses.pop() {
             let is_changed_resource = target == start && start_kind == StartKind::ChangedResource;
 
             for reference in directory.module.references_to(target) {
@@ -83,38 +90,39 @@ impl<'m> DependencySearch<'m> {
                 }
 
                 let is_explicit = reference.argument == "depends_on"
-                    && (is_changed_resource || stands_for_its_dependencies(target));
+                    && (is_changed_resource || forwards_dependencies(target));
                 let dependency = if is_explicit {
                     Dependency::Explicit
                 } else {
                     Dependency::Implicit
                 };
 
-                let holder = reference.holder.as_str();
-                if let Some(name) = call_name(holder) {
+                let referrer = reference.holder.as_str();
+                if let Some(name) = call_name(referrer) {
                     self.enter_call(directory, name, reference, dependency);
-                } else if holder.starts_with("data.") {
-                    let data_source = directory.module.get(holder);
+                } else if referrer.starts_with("data.") {
+                    let data_source = directory.module.get(referrer);
                     if is_explicit || is_changed_resource || data_source.is_some_and(has_conditions)
                     {
-                        self.flow.follow_data_source(directory, holder);
+                        self.flow.follow_data_source(directory, referrer);
                     }
                 }
 
-                if visited.insert(holder) {
-                    pending.push(holder);
+                if visited_addresses.insert(referrer) {
+                    pending_addresses.push(referrer);
                 }
             }
         }
 
-        visited
+        visited_addresses
             .iter()
             .filter_map(|address| address.strip_prefix("output."))
             .map(str::to_owned)
             .collect()
     }
 
-    /// Continues the search in the module behind a call, one of whose arguments is `reference`.
+    /// Continues the search inside the module call `name`, which has `reference` in one of its
+    /// arguments.
     fn enter_call(
         &mut self,
         caller: &'m Directory,
@@ -130,18 +138,19 @@ impl<'m> DependencySearch<'m> {
         };
 
         let argument = reference.argument.as_str();
+        // These meta-arguments make everything in the module depend on the change.
         if matches!(argument, "depends_on" | "count" | "for_each") {
             self.visit_whole_module(called, dependency);
             return;
         }
 
-        let entered = self.entered_variables.entry(called.path()).or_default();
-        if entered.insert(argument.to_owned()) {
+        let searched_variables = self.entered_variables.entry(called.path()).or_default();
+        if searched_variables.insert(argument.to_owned()) {
             self.visit_dependents(called, &format!("var.{argument}"), StartKind::Variable);
         }
     }
 
-    /// Follows the data sources that wait in a module which depends on the change as a whole.
+    /// Follows the deferred data sources of a module that depends on the change as a whole.
     fn visit_whole_module(&mut self, module: &'m Directory, dependency: Dependency) {
         for directory in self.model.with_callees(module) {
             for data_source in directory.module.declared("data") {
@@ -154,7 +163,8 @@ impl<'m> DependencySearch<'m> {
     }
 }
 
-/// Returns whether a reference to the start reads only an output that the change does not reach.
+/// Returns whether a reference to the starting module call reads only an output that does not
+/// depend on the change.
 fn reads_unaffected_output(reference: &Reference, start_kind: StartKind) -> bool {
     let StartKind::Call { outputs } = start_kind else {
         return false;
@@ -165,10 +175,10 @@ fn reads_unaffected_output(reference: &Reference, start_kind: StartKind) -> bool
     reference.argument != "depends_on" && !outputs.contains(output)
 }
 
-/// Returns whether waiting for an address means waiting for all that it depends on, too.
+/// Returns whether `depends_on` on this address also waits for the address's own dependencies.
 ///
-/// That holds for a call, a variable and a local, but not for a resource.
-fn stands_for_its_dependencies(address: &str) -> bool {
+/// This is true for a module call, a variable and a local, but not for a resource.
+fn forwards_dependencies(address: &str) -> bool {
     matches!(
         address.split_once('.'),
         Some(("module" | "var" | "local", _))
@@ -177,8 +187,10 @@ fn stands_for_its_dependencies(address: &str) -> bool {
 
 /// Returns whether a data source has a precondition or a postcondition.
 fn has_conditions(data_source: TopLevelBlock) -> bool {
-    let lifecycles = data_source.block.body.blocks_of("lifecycle");
-    lifecycles
+    data_source
+        .block
+        .body
+        .blocks_of("lifecycle")
         .flat_map(|lifecycle| &lifecycle.body.blocks)
         .any(|block| block.kind.ends_with("condition"))
 }

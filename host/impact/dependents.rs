@@ -1,23 +1,26 @@
-//! Finds what an update in place of one resource would set off in those that depend on it.
+//! Finds how an in-place update of one resource affects the resources that depend on it.
 //!
-//! There are three ways: `replace_triggered_by`, an attribute that the plan leaves unknown, and a
-//! data source whose read is deferred to the apply.
+//! An update can propagate in three ways: through `replace_triggered_by`, through an attribute that
+//! is unknown until the apply, and through a data source whose read is deferred. `imports` and
+//! `first_plan` report the results as *concerns*, the notes that make a patch unsafe. A *reader* is
+//! an argument that uses a value, and a *trigger* is an argument whose change replaces its
+//! resource.
 
 use super::actions::{Event, describe_actions, describe_actions_of_readers};
 use super::deferred_data::find_readers_of_deferred_data;
 use super::value_flow::{Reader, Tracking, ValueFlow};
 use crate::model::{CallPath, Model, Place, Reference, TopLevelBlock};
 
-/// A resource or a data source, as one root reaches it.
+/// A resource or data source, as reached from one root module.
 pub(super) struct PlannedResource<'m> {
     pub model: &'m Model,
-    /// The calls from the root down to the module that declares it.
+    /// The module calls from the root to the module that declares the resource.
     path: &'m CallPath<'m>,
-    /// Its address in that module.
+    /// The resource's address within that module.
     pub address: String,
 }
 
-/// An update in place. Attributes are dotted paths.
+/// An in-place update of a resource. Attributes are given as dotted paths.
 #[derive(Clone, Copy)]
 pub(super) struct Update<'a> {
     pub changed: &'a [String],
@@ -25,12 +28,12 @@ pub(super) struct Update<'a> {
     pub unknown: &'a [String],
 }
 
-/// Something that an update sets off in another block.
+/// An effect that an update has on another block.
 pub(super) struct Consequence {
     pub place: Place,
-    /// Continues a sentence such as "The first plan updates X, which".
+    /// A clause that completes a sentence such as "The first plan updates X, which ...".
     pub description: String,
-    /// Whether it is a replacement, and not just the risk of one.
+    /// Whether the other resource is certain to be replaced, rather than only at risk.
     pub replaces: bool,
 }
 
@@ -47,12 +50,12 @@ impl<'m> PlannedResource<'m> {
         }
     }
 
-    /// Lists the references to it in its own module.
+    /// Lists the references to this resource within its own module.
     pub(super) fn references(&self) -> impl Iterator<Item = &'m Reference> + use<'m> {
         self.path.end().module.references_to(&self.address)
     }
 
-    /// Finds the arguments of other resources that take the value of one of these attributes.
+    /// Finds the arguments of other resources that use the value of any of `attributes`.
     pub(super) fn readers_of(&self, attributes: &[String]) -> Vec<Reader> {
         let mut flow = ValueFlow::new(self.model, self.path.top, Tracking::AnyPart);
         for reference in self.references() {
@@ -63,7 +66,7 @@ impl<'m> PlannedResource<'m> {
         flow.into_readers()
     }
 
-    /// Finds the arguments of other resources that take all of this one.
+    /// Finds the arguments of other resources that use this resource as a whole object.
     pub(super) fn readers_of_whole(&self) -> Vec<Reader> {
         let mut flow = ValueFlow::new(self.model, self.path.top, Tracking::WholeValue);
         for reference in self.references() {
@@ -72,7 +75,7 @@ impl<'m> PlannedResource<'m> {
         flow.into_readers()
     }
 
-    /// Returns the concern about the first trigger among the readers of the whole resource.
+    /// Returns a concern for the first of `readers` that is a trigger, if any.
     ///
     /// `cause` is what can change a part of the resource, such as "an import".
     pub(super) fn describe_trigger_on_whole(
@@ -111,7 +114,7 @@ impl<'m> PlannedResource<'m> {
 
     /// Returns a concern for each resource whose actions an update would fire.
     ///
-    /// That may be this resource, or one that depends on it.
+    /// This covers both the resource itself and the resources that depend on it.
     pub(super) fn describe_fired_actions(&self, update: Update) -> Vec<String> {
         let model = self.model;
         let directory = self.path.end();
@@ -150,7 +153,7 @@ impl<'m> PlannedResource<'m> {
         consequences
     }
 
-    /// Lists what follows from the data sources whose read any change to the resource defers.
+    /// Lists the consequences of the data source reads that any change to this resource defers.
     pub(super) fn deferred_reads(&self) -> Vec<Consequence> {
         find_readers_of_deferred_data(self.model, self.path, &self.address)
             .into_iter()
@@ -167,22 +170,28 @@ impl<'m> PlannedResource<'m> {
     }
 }
 
-/// Returns the first replacement among the consequences, or else the first of them.
+/// Returns the first consequence that is a replacement, or the first consequence if none is.
 pub(super) fn most_severe<'c>(
     consequences: impl Iterator<Item = &'c Consequence>,
 ) -> Option<&'c Consequence> {
     consequences.min_by_key(|consequence| !consequence.replaces)
 }
 
-/// Returns whether a reference reads one of these attributes, a part of one, or what holds one.
+/// Returns whether a reference reads one of `attributes`, a part of one, or an object that contains
+/// one.
+///
+/// For example, the attribute `spec.size` is read by `a.b.spec.size`, `a.b.spec` and `a.b`.
 pub(super) fn reads_any(reference: &Reference, attributes: &[String]) -> bool {
-    // With a dot at the end of both, `spec` is a prefix of `spec.size` and not of `special`.
-    let read = format!("{}.", reference.members.join("."));
-    let reads_everything = read == ".";
+    // Append a dot to both paths, so that `spec` matches `spec.size` but not `special`.
+    let read_path = format!("{}.", reference.members.join("."));
+    let reads_everything = read_path == ".";
 
     for attribute in attributes {
         let attribute = format!("{attribute}.");
-        if reads_everything || read.starts_with(&attribute) || attribute.starts_with(&read) {
+        if reads_everything
+            || read_path.starts_with(&attribute)
+            || attribute.starts_with(&read_path)
+        {
             return true;
         }
     }

@@ -1,7 +1,10 @@
-//! Predicts the updates that a provider's new release makes to resources whose code stays the same.
+//! Predicts the in-place updates that a new provider release makes to resources whose code is
+//! unchanged.
 //!
-//! Each update goes into the plan that is expected for its root. Each thing that it could set off
-//! makes the patch unsafe. A root is searched only once, however many edit sets affect it.
+//! Each update is added to the expected *first plan* of its root module, the plan that follows the
+//! patch. If an update could replace another resource or trigger an action, the patch is marked
+//! unsafe with a note called a *concern*. `propose` calls this for all edit sets at once, so that
+//! results are cached per root.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,15 +15,16 @@ use crate::patch::{EditSet, ProviderNeed};
 use crate::rules::wit::catalog::FirstUpdate;
 use crate::rules::{Catalog, Run};
 
-/// What the first plan of one root does.
+/// The predicted updates in one root's first plan, and the concerns about them.
 #[derive(Default)]
 struct Prediction {
-    /// Each resource that is updated in place, with its attributes.
+    /// A description of each in-place update, with the resource and its attributes.
     updates: Vec<String>,
     concerns: Vec<String>,
 }
 
-/// Adds the updates of the first plan to the edit sets, and marks unsafe those with a concern.
+/// Adds the predicted updates to the edit sets' plans, and marks an edit set unsafe if an update
+/// has side effects.
 pub(crate) fn predict_first_plans(run: &Run, edit_sets: &mut [EditSet]) {
     let model = &*run.view.model;
     let catalog = &*run.view.catalog;
@@ -32,7 +36,7 @@ pub(crate) fn predict_first_plans(run: &Run, edit_sets: &mut [EditSet]) {
     check_triggers_on_whole_resources(model, edit_sets);
 }
 
-/// Checks the update that a new major makes to every resource of one type.
+/// Checks a *first update*: one that a new major version makes to every resource of a given type.
 fn check_first_update(
     model: &Model,
     catalog: &Catalog,
@@ -49,8 +53,9 @@ fn check_first_update(
         };
 
         for root in planned_roots(model, edit_set) {
-            // Code that has yet to change for the major was last applied before it, whatever the
-            // constraint says.
+            // Skip a root that already runs the new major version. If the patch needs exactly that
+            // version, do not skip it: code that is still unmigrated was last applied with an older
+            // release, whatever its constraint allows.
             if minimum != major && !may_run_older(model, root, &provider, major) {
                 continue;
             }
@@ -59,7 +64,8 @@ fn check_first_update(
                 .entry(root.path())
                 .or_insert_with(|| predict_first_update(model, catalog, root, first_update));
 
-            // The edit sets of a root add up to its plan, so only the first one lists the updates.
+            // A root's plan is the sum over its edit sets. `append` empties the cached list, so
+            // only the first edit set reports the updates.
             edit_set
                 .plan_for(root.path())
                 .updates
@@ -69,16 +75,17 @@ fn check_first_update(
     }
 }
 
-/// Returns the lowest release of a provider that an edit set needs, among those from `major` on.
+/// Returns the lowest provider version that an edit set needs, ignoring those below `major`.
 fn lowest_need_from(edit_set: &EditSet, provider: &str, major: Version) -> Option<Version> {
-    let needs = edit_set.provider_needs.iter();
-    needs
+    edit_set
+        .provider_needs
+        .iter()
         .filter(|need| need.provider == provider && need.minimum >= major)
         .map(|need| need.minimum)
         .min()
 }
 
-/// Predicts a first update in one root. Of the risks of a replacement, it gives only the first.
+/// Predicts the effects of a first update in one root. Only the first replacement risk is reported.
 fn predict_first_update(
     model: &Model,
     catalog: &Catalog,
@@ -86,7 +93,7 @@ fn predict_first_update(
     first_update: &FirstUpdate,
 ) -> Prediction {
     let resource_type = first_update.resource_type.as_str();
-    let resent: Vec<&str> = catalog
+    let resent_arguments: Vec<&str> = catalog
         .trusted_rows("resent-arguments", resource_type)
         .collect();
 
@@ -118,7 +125,8 @@ fn predict_first_update(
             prediction
                 .concerns
                 .extend(resource.describe_fired_actions(update));
-            if let Some(concern) = find_overwritten_argument(path.end(), address, &resent) {
+            if let Some(concern) = find_overwritten_argument(path.end(), address, &resent_arguments)
+            {
                 prediction.concerns.push(concern);
             }
         }
@@ -130,17 +138,20 @@ fn predict_first_update(
     prediction
 }
 
-/// Returns the concern about an argument in `ignore_changes` that the update sends again.
+/// Returns a concern if the update resends an argument that is listed in `ignore_changes`.
 ///
-/// Such an argument is another tool's to change, and the update would take its changes back.
+/// Such an argument is managed by another tool, and the update would revert that tool's changes.
 fn find_overwritten_argument(
     directory: &Directory,
     address: &str,
-    resent: &[&str],
+    resent_arguments: &[&str],
 ) -> Option<String> {
-    for argument in resent {
-        let mut declarations = directory.module.declarations(address);
-        if declarations.any(|declaration| ignores_changes_to(declaration, argument)) {
+    for argument in resent_arguments {
+        if directory
+            .module
+            .declarations(address)
+            .any(|declaration| ignores_changes_to(declaration, argument))
+        {
             return Some(format!(
                 "`{address}` ignores changes to `{argument}`, and its first update sends the \
                  state's value over the live one. Check that the two are equal, or take the \
@@ -151,7 +162,8 @@ fn find_overwritten_argument(
     None
 }
 
-/// Checks the updates that leave objects as they are, but can still set off a trigger or an action.
+/// Checks *same-effect* updates, which leave the real object unchanged but can still fire a trigger
+/// or an action.
 fn check_same_effects(model: &Model, catalog: &Catalog, edit_sets: &mut [EditSet]) {
     let mut predictions: HashMap<(&str, ProviderNeed), Prediction> = HashMap::new();
     let mut listed_updates = HashSet::new();
@@ -165,7 +177,7 @@ fn check_same_effects(model: &Model, catalog: &Catalog, edit_sets: &mut [EditSet
                     .entry((root.path(), need.clone()))
                     .or_insert_with(|| predict_same_effects(model, catalog, root, &need));
 
-                // The edit sets of a root add up to its plan, so only the first lists an update.
+                // A root's plan is the sum over its edit sets, so report each update only once.
                 for update in prediction.updates.drain(..) {
                     if listed_updates.insert((root.path(), update.clone())) {
                         edit_set.plan_for(root.path()).updates.push(update);
@@ -177,7 +189,8 @@ fn check_same_effects(model: &Model, catalog: &Catalog, edit_sets: &mut [EditSet
     }
 }
 
-/// Predicts the updates with the same effect that a root meets on its way to a needed release.
+/// Predicts the same-effect updates caused by the releases between a root's installed version and
+/// the needed one.
 fn predict_same_effects(
     model: &Model,
     catalog: &Catalog,
@@ -185,11 +198,12 @@ fn predict_same_effects(
     need: &ProviderNeed,
 ) -> Prediction {
     let mut prediction = Prediction::default();
-    let installed = model
+    let installed_version = model
         .provider_versions(root, &need.provider)
         .installed()
         .lowest;
-    if installed >= Some(need.minimum) {
+    // `None` (no known minimum) compares below every version, here and in the loop.
+    if installed_version >= Some(need.minimum) {
         return prediction;
     }
 
@@ -197,9 +211,9 @@ fn predict_same_effects(
         for declaration in path.end().module.declared("resource") {
             let mut changed = Vec::new();
             for effect in catalog.same_effects(declaration.block.label(0)) {
-                let is_on_the_way =
-                    installed < Some(effect.changed) && effect.changed <= need.minimum;
-                if effect.provider == need.provider && is_on_the_way {
+                let is_crossed_by_upgrade =
+                    installed_version < Some(effect.changed) && effect.changed <= need.minimum;
+                if effect.provider == need.provider && is_crossed_by_upgrade {
                     changed.push(effect.path.to_owned());
                 }
             }
@@ -227,7 +241,8 @@ fn predict_same_effects(
     prediction
 }
 
-/// Checks the triggers that read a whole resource, since a new major adds and reshapes attributes.
+/// Checks for triggers that read a whole resource object. A new major version adds and restructures
+/// attributes, which would fire them.
 fn check_triggers_on_whole_resources(model: &Model, edit_sets: &mut [EditSet]) {
     let mut concerns_by_root_and_provider: HashMap<&str, HashMap<String, Vec<String>>> =
         HashMap::new();
@@ -259,7 +274,8 @@ fn check_triggers_on_whole_resources(model: &Model, edit_sets: &mut [EditSet]) {
     }
 }
 
-/// Returns a concern for each resource or data source of a provider that a trigger reads whole.
+/// Returns a concern for each resource or data source of `provider` that a trigger reads as a
+/// whole.
 fn find_triggers_on_whole_resources(
     model: &Model,
     root: &Directory,

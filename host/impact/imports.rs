@@ -1,4 +1,8 @@
-//! Finds what an import would set off in other resources.
+//! Checks how importing a resource affects other resources.
+//!
+//! An imported resource may have different attribute values than before, and the first plan may
+//! update it in place. Either can replace a dependent resource or trigger an action. The import
+//! routes in `patch::state` call [`check_import`] for the imports that they generate.
 
 use super::actions::describe_actions_of_readers;
 use super::dependents::{PlannedResource, Update, most_severe, reads_any};
@@ -7,23 +11,24 @@ use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
 use crate::rules::wit::results::ImportNote;
 
-/// What the components say that an import does to a resource. Attributes are dotted paths.
+/// The effects of importing a resource, as reported by the components. Attributes are dotted paths.
 #[derive(Default)]
 pub(crate) struct ImportEffects {
-    /// Why only a state knows the id, if that is so.
+    /// The reason why the id can only be read from a state, or `None` if it can be derived from
+    /// code.
     pub id_in_state: Option<String>,
     /// The attributes that the first plan updates in place.
     updates: Vec<String>,
-    /// The attributes that it may update in place.
+    /// The attributes that the first plan may update in place.
     possible_updates: Vec<String>,
-    /// The attributes that have another value after the import.
+    /// The attributes whose value is different after the import.
     altered: Vec<String>,
-    /// Whether any component said what the import does. If none did, it may update anything.
+    /// Whether any component described the import. If none did, any attribute may be updated.
     is_known: bool,
 }
 
 impl ImportEffects {
-    /// Adds what one component says.
+    /// Merges in one component's note about the import.
     pub(crate) fn add(&mut self, note: &ImportNote) {
         self.is_known = true;
         if self.id_in_state.is_none() {
@@ -36,13 +41,14 @@ impl ImportEffects {
         self.altered.extend_from_slice(&note.altered);
     }
 
-    /// Returns the attributes that the first plan will update, and then those that it may.
+    /// Returns the attributes that the first plan will update, followed by those that it may
+    /// update.
     pub(crate) fn all_updates(&self) -> Vec<String> {
         [self.updates.as_slice(), &self.possible_updates].concat()
     }
 }
 
-/// Marks the patch unsafe for each risk that the import of a resource brings to others.
+/// Marks the patch unsafe for each risk that importing `resource` poses to other resources.
 ///
 /// Refuses the patch if the import is certain to replace another resource.
 pub(crate) fn check_import(
@@ -58,7 +64,8 @@ pub(crate) fn check_import(
         edit_set.mark_unsafe(concern);
     }
 
-    // An import leaves unset what only the provider knows, even where that needs no update.
+    // Check triggers on the whole resource even if nothing is updated, since an import leaves unset
+    // the attributes that only the provider knows.
     let whole_readers = resource.readers_of_whole();
     if let Some(concern) = resource.describe_trigger_on_whole(&whole_readers, "an import") {
         edit_set.mark_unsafe(concern);
@@ -68,16 +75,16 @@ pub(crate) fn check_import(
     edit_set.add_concerns(&describe_actions_of_readers(model, &whole_readers));
     edit_set.add_concerns(&describe_actions_of_readers(model, &altered_readers));
 
-    let updated = effects.all_updates();
-    if !updated.is_empty() || !effects.is_known {
+    let updated_attributes = effects.all_updates();
+    if !updated_attributes.is_empty() || !effects.is_known {
         let update = Update {
-            changed: &updated,
+            changed: &updated_attributes,
             unknown: &[],
         };
         edit_set.add_concerns(&resource.describe_fired_actions(update));
     }
 
-    if updated.is_empty() {
+    if updated_attributes.is_empty() {
         return Ok(());
     }
     check_replacements(&resource, effects, edit_set)
@@ -105,13 +112,15 @@ enum Certainty {
     Possible,
 }
 
-/// Reports the first way in which the updates after an import may replace another resource.
+/// Checks whether the updates that follow an import replace another resource.
+///
+/// Refuses the patch if a replacement is certain. Otherwise, marks it unsafe for the first risk.
 fn check_replacements(
     resource: &PlannedResource,
     effects: &ImportEffects,
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
-    let deferred = resource.deferred_reads();
+    let deferred_reads = resource.deferred_reads();
 
     for (attributes, certainty) in [
         (&effects.updates, Certainty::Certain),
@@ -120,8 +129,8 @@ fn check_replacements(
         if attributes.is_empty() {
             continue;
         }
-        let triggered = resource.triggered_replacements(attributes);
-        let Some(consequence) = most_severe(triggered.iter().chain(&deferred)) else {
+        let replacements = resource.triggered_replacements(attributes);
+        let Some(consequence) = most_severe(replacements.iter().chain(&deferred_reads)) else {
             continue;
         };
 

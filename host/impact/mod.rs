@@ -1,8 +1,8 @@
-//! Predicts what the first plan after a patch does, beyond what the patch is for.
+//! Predicts the side effects of the first plan after a patch.
 //!
-//! An import, or a provider's new major, may update a resource in place. That is harmless by
-//! itself, but it can replace another resource, or fire an action. Each such risk that this folder
-//! finds makes the patch unsafe.
+//! An import, or a new major version of a provider, may update a resource in place. That is
+//! harmless in itself, but it can replace another resource or trigger an action. Each such risk
+//! makes the patch unsafe, so that the user reviews it.
 
 mod actions;
 mod deferred_data;

@@ -1,18 +1,32 @@
-//! Follows a value through locals, variables and outputs, to the resources that take it.
+//! Traces a value through locals, variables and outputs to the resource arguments that use it.
+//!
+//! Those arguments are called *readers*. `dependents` and `deferred_data` use them to find the
+//! resources that are affected when the value changes. Here, `triggers_replace` is a reader of
+//! `a.b.id`:
+//!
+//! ```hcl
+//! locals {
+//!   id = a.b.id
+//! }
+//!
+//! resource "terraform_data" "example" {
+//!   triggers_replace = local.id
+//! }
+//! ```
 
 use std::collections::HashSet;
 
 use super::whole_values::picks_a_part;
 use crate::model::{Caller, Directory, Model, Place, Reference, call_address};
 
-/// The arguments that exist to replace their resource whenever they change.
+/// The arguments whose purpose is to replace their resource whenever they change.
 ///
-/// No component declares them, since they belong to no provider. They are a convention that
-/// `terraform_data` and many providers follow, so they count on every type, known or not.
+/// No component declares these, since they are not specific to a provider. They are a convention of
+/// `terraform_data` and many providers, so they are recognized on every resource type.
 const TRIGGERS: [&str; 3] = ["triggers", "triggers_replace", "keepers"];
 
 /// The arguments and blocks whose values do not become part of an object.
-const WITHOUT_EFFECT: [&str; 5] = [
+const IGNORED_ARGUMENTS: [&str; 5] = [
     "depends_on",
     "lifecycle",
     "provisioner",
@@ -20,25 +34,27 @@ const WITHOUT_EFFECT: [&str; 5] = [
     "precondition",
 ];
 
-/// An argument that a value reaches, in a managed resource or in a call that cannot be followed.
+/// An argument that uses a traced value, in a managed resource or in a call to an unreadable
+/// module.
 pub(super) struct Reader {
     pub place: Place,
-    /// The address of the block that holds the argument.
+    /// The address of the block that contains the argument.
     pub holder: String,
     /// The directory that declares that block.
     pub directory: String,
     /// Whether a change to the argument replaces its resource.
     pub is_trigger: bool,
-    /// The address that the value comes from. `None` stands for any data source in a module that
-    /// was not read.
+    /// The address that the value comes from. `None` represents any data source in an unreadable
+    /// module.
     pub source: Option<String>,
 }
 
-/// How far a flow follows a value.
+/// Which uses of a value a [`ValueFlow`] follows.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tracking {
+    /// Follows every use of the value or of a part of it.
     AnyPart,
-    /// Stops where the code picks a part of the value.
+    /// Follows only uses of the whole value, and stops where the code selects a part.
     WholeValue,
 }
 
@@ -51,7 +67,7 @@ pub(super) struct ValueFlow<'m> {
     readers: Vec<Reader>,
 }
 
-/// A value whose references were followed already.
+/// A value that has already been traced, recorded to avoid cycles and repeated work.
 #[derive(PartialEq, Eq, Hash)]
 struct FollowedValue<'m> {
     directory: &'m str,
@@ -88,7 +104,7 @@ impl<'m> ValueFlow<'m> {
     ) {
         let argument = reference.argument.as_str();
         let outermost_argument = argument.split('.').next().unwrap_or_default();
-        if WITHOUT_EFFECT.contains(&outermost_argument) {
+        if IGNORED_ARGUMENTS.contains(&outermost_argument) {
             return;
         }
         if self.tracking == Tracking::WholeValue && picks_a_part(directory, reference) {
@@ -96,6 +112,7 @@ impl<'m> ValueFlow<'m> {
         }
 
         let (kind, name) = reference.holder.split_once('.').unwrap_or_default();
+        // The value is an input of a readable module, so continue from that module's variable.
         if kind == "module"
             && !matches!(argument, "count" | "for_each")
             && let Some(called) = self.model.callee(directory, name)
@@ -107,6 +124,7 @@ impl<'m> ValueFlow<'m> {
         match kind {
             "local" | "data" => self.follow_address(directory, &reference.holder, None, source),
             "output" => self.follow_output(directory, name, source),
+            // Variables, checks and blocks without an address do not affect any resource.
             "" | "var" | "check" => {}
             _ => self.readers.push(Reader {
                 place: reference.place.clone(),
@@ -118,7 +136,8 @@ impl<'m> ValueFlow<'m> {
         }
     }
 
-    /// Records a reference in the call of a module that was not read, whose data sources may wait.
+    /// Records a call to an unreadable module as a reader, since it may contain deferred data
+    /// sources.
     pub(super) fn add_unread_call(&mut self, caller: &Directory, reference: &Reference) {
         self.readers.push(Reader {
             place: reference.place.clone(),
@@ -131,14 +150,14 @@ impl<'m> ValueFlow<'m> {
 
     /// Follows an output of a module into each of its callers within the root.
     fn follow_output(&mut self, module: &'m Directory, output: &str, source: &str) {
-        let in_root = self.model.with_callees(self.root);
+        let root_modules = self.model.with_callees(self.root);
 
         for Caller {
             path: caller_path,
             call,
         } in &module.callers
         {
-            if let Some(caller) = in_root
+            if let Some(caller) = root_modules
                 .iter()
                 .find(|directory| directory.path() == caller_path)
             {
@@ -147,7 +166,8 @@ impl<'m> ValueFlow<'m> {
         }
     }
 
-    /// Follows every reference to an address, once. `output` narrows a call to one of its outputs.
+    /// Follows every reference to `address`, unless it has been traced already. For a module call,
+    /// `output` restricts this to the references that may read that output.
     fn follow_address(
         &mut self,
         directory: &'m Directory,

@@ -1,22 +1,23 @@
-//! Tells a reference that hands on all of what it names from one of which only a part is used.
+//! Determines whether a reference uses a whole value or only a part of it.
 //!
-//! For example, `jsonencode(a.b)` hands on all of `a.b`. But `a.b.id`, `length(a.b)` and
-//! `[for x in a.b : x.id]` each keep only a part.
+//! `value_flow` uses this to find triggers that depend on every attribute of a resource. For
+//! example, `jsonencode(a.b)` uses all of `a.b`, whereas `a.b.id`, `length(a.b)` and
+//! `[for x in a.b : x.id]` each use only a part.
 
 use crate::model::{Directory, Module, Reference, call_name};
 use crate::syntax::{Body, Expr, ExprKind, Span, TraversalStep};
 
-/// The functions whose result holds none of the attributes of their argument.
+/// The functions whose result contains none of their argument's attribute values.
 const SUMMARISING_FUNCTIONS: [&str; 3] = ["can", "keys", "length"];
 
-/// Returns whether a reference, or the code around it, keeps only a part of the value.
+/// Returns whether a reference, or the expression around it, selects only a part of the value.
 pub(super) fn picks_a_part(directory: &Directory, reference: &Reference) -> bool {
     let module = &directory.module;
 
-    // The first name after a call is an output, and that after a local object is a key. Either
-    // may still stand for a whole resource.
-    let names_of_whole = usize::from(is_call_or_object(module, &reference.target));
-    if reference.members.len() > names_of_whole {
+    // Allow one member name after a module call (an output) or a local object (a key), since
+    // `module.m.out` or `local.map.key` may still be a whole resource.
+    let allowed_members = usize::from(is_call_or_object(module, &reference.target));
+    if reference.members.len() > allowed_members {
         return true;
     }
 
@@ -39,7 +40,7 @@ fn local_value<'m>(module: &'m Module, address: &str) -> Option<&'m Expr> {
     Some(&module.local(name)?.attribute.value)
 }
 
-/// Finds the value of the local or of the argument that a reference stands in.
+/// Finds the value of the local or argument that contains a reference.
 fn find_enclosing_value<'m>(module: &'m Module, reference: &Reference) -> Option<&'m Expr> {
     if let Some(value) = local_value(module, &reference.holder) {
         return Some(value);
@@ -62,33 +63,33 @@ fn find_argument_at(body: &Body, span: Span) -> Option<&Expr> {
         .find_map(|block| find_argument_at(&block.body, span))
 }
 
-/// Returns whether an expression holds the value at `span`, and itself keeps only a part of it.
+/// Returns whether `expr` contains the value at `span` and selects only a part of it.
 fn narrows_value_at(expr: &Expr, span: Span) -> bool {
     match expr.kind() {
-        ExprKind::Traversal(base, steps) => base.span.contains(span) && names_an_attribute(steps),
+        ExprKind::Traversal(base, steps) => base.span.contains(span) && selects_attribute(steps),
         ExprKind::Call { name, .. } => {
             expr.span.contains(span) && SUMMARISING_FUNCTIONS.contains(&name.as_str())
         }
         ExprKind::For(comprehension) => {
             comprehension.collection.span.contains(span)
-                && !uses_whole(&comprehension.value, &comprehension.value_name)
+                && !uses_whole_value(&comprehension.value, &comprehension.value_name)
         }
         _ => false,
     }
 }
 
-/// Returns whether an expression uses a name anywhere without picking an attribute of it.
-fn uses_whole(expr: &Expr, symbol: &str) -> bool {
+/// Returns whether `expr` uses `symbol` anywhere without selecting an attribute of it.
+fn uses_whole_value(expr: &Expr, symbol: &str) -> bool {
     if let Some((name, steps)) = expr.as_reference() {
-        return name == symbol && !names_an_attribute(steps);
+        return name == symbol && !selects_attribute(steps);
     }
 
     let mut is_used = false;
     expr.kind()
-        .each_child(&mut |child| is_used |= uses_whole(child, symbol));
+        .each_child(&mut |child| is_used |= uses_whole_value(child, symbol));
     is_used
 }
 
-fn names_an_attribute(steps: &[TraversalStep]) -> bool {
+fn selects_attribute(steps: &[TraversalStep]) -> bool {
     steps.iter().any(|step| step.name().is_some())
 }

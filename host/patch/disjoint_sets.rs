@@ -1,4 +1,5 @@
-//! Groups things that share a key, directly or through others.
+//! Groups items that share a key, directly or transitively, with the union-find algorithm. The
+//! patch pipeline uses this to group edit sets that touch the same directory or file.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -12,25 +13,26 @@ pub(super) fn group_by_shared_keys<Key: Hash + Eq>(
 ) -> Vec<usize> {
     // Each member points at an earlier member of its group, and the first one at itself.
     let mut parents = Vec::new();
-    let mut first_holders = HashMap::new();
+    let mut first_member_by_key = HashMap::new();
 
     for (member, keys) in members.enumerate() {
         parents.push(member);
 
         for key in keys {
-            let first_holder = *first_holders.entry(key).or_insert(member);
-            let ours = first_in_group(&parents, member);
-            let theirs = first_in_group(&parents, first_holder);
-            parents[ours.max(theirs)] = ours.min(theirs);
+            let first_with_key = *first_member_by_key.entry(key).or_insert(member);
+            let member_group = find_group(&parents, member);
+            let key_group = find_group(&parents, first_with_key);
+            parents[member_group.max(key_group)] = member_group.min(key_group);
         }
     }
 
     (0..parents.len())
-        .map(|member| first_in_group(&parents, member))
+        .map(|member| find_group(&parents, member))
         .collect()
 }
 
-fn first_in_group(parents: &[usize], mut member: usize) -> usize {
+/// Returns the first member of the group, which is the root of the tree that contains `member`.
+fn find_group(parents: &[usize], mut member: usize) -> usize {
     while parents[member] != member {
         member = parents[member];
     }

@@ -1,4 +1,9 @@
-//! The edits that mend a finding, in the form that every step of the pipeline shares.
+//! Defines [`EditSet`], the edits that fix a finding.
+//!
+//! `expand` builds one edit set per finding, and every later step of the pipeline works on edit
+//! sets. Besides plain text changes (*splices*), an edit set records changes that can only be
+//! turned into text once all edit sets are known, such as a version constraint that several of them
+//! raise.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -8,31 +13,31 @@ use crate::report::{Plan, Safety};
 use crate::rules::{ComponentId, Upgrade};
 use crate::trust::Trust;
 
-/// Names a finding by its position among those that one check reports.
+/// Identifies a finding by its index among the findings of one check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FindingId(pub usize);
 
-/// Edits that land together or not at all.
+/// A set of edits that must be applied together or not at all.
 #[derive(Clone)]
 pub struct EditSet {
-    /// The findings that it mends.
+    /// The findings that these edits fix.
     pub findings: Vec<FindingId>,
     pub rule: String,
     /// The rule's component, or `None` if the host makes the edits by itself.
     pub component: Option<ComponentId>,
     pub safety: Safety,
-    /// The directories that it edits, and the roots that it affects.
+    /// The directories that are edited, and the root modules that are affected.
     pub directories: BTreeSet<String>,
     pub notes: Vec<String>,
-    /// The plan to expect in each root once the edits have landed.
+    /// The expected plan of each root module after the edits are applied.
     pub plans: BTreeMap<String, Plan>,
-    /// The upgrade for which it raises constraints to the version of `--to`, if it does.
+    /// The upgrade that this edit set belongs to, if it raises constraints to the `--to` version.
     pub upgrade: Option<Upgrade>,
 
     /// The directory that the rule checked, and those of any edit sets merged into this one.
     pub(super) checked_directories: BTreeSet<String>,
     pub(crate) splices: Vec<Splice>,
-    /// Copies of those splices whose text a third party wrote.
+    /// Copies of the splices whose text comes from a third-party rule.
     pub(crate) third_party_splices: Vec<ThirdPartySplice>,
     pub(crate) new_files: Vec<CreatedFile>,
     pub(super) appendices: Vec<Appendix>,
@@ -49,9 +54,9 @@ pub struct EditSet {
 pub(crate) struct Splice {
     /// The bytes to change. In an edit set, the path is that of the real file behind any link.
     pub place: Place,
-    /// The new text. `None` removes the bytes together with their lines.
+    /// The replacement text. `None` removes the bytes, and their lines if those become empty.
     pub text: Option<String>,
-    /// Whether every directory that shares the file through a link must make the change too.
+    /// Whether every directory that shares the file through a symlink must make this change too.
     pub binds_sharers: bool,
 }
 
@@ -88,14 +93,15 @@ pub(crate) struct ProviderNeed {
 /// A provider's version constraint, and the minimum version that it must get.
 #[derive(Clone)]
 pub(super) struct RaisedConstraint {
-    /// The string that holds the constraint, with its quotes.
+    /// The location of the constraint's string literal, including the quotes.
     pub place: Place,
     /// The constraint to raise.
     pub text: String,
     pub minimum: Version,
 }
 
-/// A pin or a constraint of the engine, and the version that it must reach.
+/// A Terraform or OpenTofu version to raise, in a pin such as `.terraform-version` or in a
+/// `required_version` constraint.
 #[derive(Clone)]
 pub(super) struct RaisedPin {
     /// The bytes of the version, without any quotes.
@@ -105,7 +111,7 @@ pub(super) struct RaisedPin {
     pub version: Version,
 }
 
-/// A resource or a data source that gets another type.
+/// A resource or data source whose type the edit set changes.
 #[derive(Clone)]
 pub(super) struct RetypedResource {
     pub directory: String,
@@ -120,7 +126,8 @@ pub(crate) struct GeneratedBlock {
     pub(super) block: StateBlock,
 }
 
-/// An old address that deliberately gets no state blocks, so that the guard accepts its loss.
+/// An old address that deliberately gets no state blocks. The guard does not report it as lost
+/// state.
 #[derive(Clone)]
 pub(super) struct UncoveredResource {
     pub root: String,
@@ -153,7 +160,7 @@ impl EditSet {
         }
     }
 
-    /// Returns whether it takes roots to a version that `--to` gives.
+    /// Returns whether the edit set is part of an upgrade requested with `--to`.
     pub fn is_upgrade(&self) -> bool {
         self.upgrade.is_some()
     }
@@ -166,13 +173,13 @@ impl EditSet {
         }
     }
 
-    /// Leaves the patch to a person's judgement, with a note that gives the concern.
+    /// Marks the patch as unsafe, and adds a note that explains what the user must review.
     pub(crate) fn mark_unsafe(&mut self, concern: impl Into<String>) {
         self.safety = Safety::Unsafe;
         self.add_note(concern);
     }
 
-    /// Marks the patch unsafe for each of the concerns. With none, the patch stays as it is.
+    /// Calls [`Self::mark_unsafe`] for each concern. Does nothing if there are none.
     pub(crate) fn add_concerns(&mut self, concerns: &[String]) {
         for concern in concerns {
             self.mark_unsafe(concern);
@@ -188,7 +195,7 @@ impl EditSet {
         })
     }
 
-    /// Adds everything in `other` to this edit set, which becomes as unsafe as either was.
+    /// Merges `other` into this edit set. The result has the less safe of the two safety levels.
     pub(super) fn merge(&mut self, other: EditSet) {
         self.findings.extend(other.findings);
         self.safety = self.safety.max(other.safety);
@@ -238,7 +245,7 @@ impl Splice {
 
 /// The new type of each resource that some edit sets retype.
 pub(super) struct NewTypes<'a> {
-    /// By directory, and then by the old address without its keys.
+    /// The new types, keyed by directory and then by the old address without instance keys.
     by_directory: HashMap<&'a str, HashMap<String, &'a str>>,
 }
 

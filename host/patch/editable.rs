@@ -1,4 +1,8 @@
 //! Checks that a patch may change a file, and records which directories the change affects.
+//!
+//! Edits to existing files go through these functions. They refuse files that are generated,
+//! ignored by git, part of a remote module or a nested repository, or written in Terraform's JSON
+//! syntax.
 
 use super::edit_set::Splice;
 use super::{EditSet, Refusal};
@@ -9,14 +13,15 @@ use crate::workspace::{self, File, Obstacle, path};
 
 /// What an edit writes, which decides whether it can be made in a JSON file.
 #[derive(Clone, Copy, PartialEq)]
-enum Writes {
+enum EditContent {
     /// Any text. regraft cannot write Terraform's JSON form.
     AnyText,
     /// One string in place of another, which is the same in HCL and in JSON.
     OneString,
 }
 
-/// Adds a splice to the edit set, if a patch may change its file.
+/// Adds a splice (a change to a byte range) to the edit set, or refuses if its file is not
+/// editable.
 pub(super) fn add_splice(
     model: &Model,
     mut splice: Splice,
@@ -27,24 +32,25 @@ pub(super) fn add_splice(
     Ok(())
 }
 
-/// Checks that a patch may change `place`, and adds the directories that see it to the edit set.
+/// Checks that a patch may change `place`, and adds every directory that uses the file to the edit
+/// set.
 ///
-/// Returns the same place in the real file, behind any link.
+/// Returns `place` with symlinks resolved.
 pub(super) fn prepare_edit(
     model: &Model,
     place: &Place,
     edit_set: &mut EditSet,
 ) -> Result<Place, Refusal> {
-    prepare(model, place, Writes::AnyText, edit_set)
+    check_and_resolve(model, place, EditContent::AnyText, edit_set)
 }
 
-/// Does the same as [`prepare_edit`] for one string, which a patch can change in JSON too.
+/// Like [`prepare_edit`], but for replacing a single string, which is also allowed in JSON files.
 pub(super) fn prepare_string_edit(
     model: &Model,
     place: &Place,
     edit_set: &mut EditSet,
 ) -> Result<Place, Refusal> {
-    prepare(model, place, Writes::OneString, edit_set)
+    check_and_resolve(model, place, EditContent::OneString, edit_set)
 }
 
 /// Refuses the patch unless all of a directory's code could be read.
@@ -62,7 +68,7 @@ pub(super) fn require_readable(directory: &Directory) -> Result<(), Refusal> {
     Err(refusal.with_related(&place, "this file was not read"))
 }
 
-/// Returns a place that stands for a file as a whole.
+/// Returns a place with an empty span, which refers to the file as a whole.
 pub(super) fn whole_file(path: &str) -> Place {
     Place {
         path: path.to_owned(),
@@ -70,10 +76,11 @@ pub(super) fn whole_file(path: &str) -> Place {
     }
 }
 
-fn prepare(
+/// Implements [`prepare_edit`] and [`prepare_string_edit`].
+fn check_and_resolve(
     model: &Model,
     place: &Place,
-    writes: Writes,
+    content: EditContent,
     edit_set: &mut EditSet,
 ) -> Result<Place, Refusal> {
     let Some(file) = model.tree.get(&place.path) else {
@@ -83,7 +90,7 @@ fn prepare(
         )));
     };
 
-    if let Some(cause) = why_not_editable(model, &place.path, file, writes) {
+    if let Some(cause) = why_not_editable(model, &place.path, file, content) {
         let lead = format!("it would have to change {}, which", file.path);
         let refusal = Refusal::for_obstacle(RefusalKind::NotEditable, &cause.introduced_by(&lead));
         let start = Place {
@@ -106,10 +113,16 @@ fn prepare(
     })
 }
 
-/// Returns why a patch may not change a file. The cause continues a clause after "which".
+/// Returns why a patch may not change a file, or `None` if it may.
 ///
-/// `seen_as` is the path by which the file was reached, which differs for a link.
-fn why_not_editable(model: &Model, seen_as: &str, file: &File, writes: Writes) -> Option<Obstacle> {
+/// The cause completes "it would have to change FILE, which ...". `access_path` is the path by
+/// which the file was reached, which differs from `file.path` for a symlink.
+fn why_not_editable(
+    model: &Model,
+    access_path: &str,
+    file: &File,
+    content: EditContent,
+) -> Option<Obstacle> {
     if let Some(generated) = model.generator_of(&file.path) {
         return Some(Obstacle::new(
             format!("is {generated}"),
@@ -129,7 +142,10 @@ fn why_not_editable(model: &Model, seen_as: &str, file: &File, writes: Writes) -
             "is ignored by git, so a patch to it would be lost",
             "commit it, or change whatever writes it",
         )
-    } else if writes == Writes::AnyText && seen_as.ends_with(".json") && !is_manifest(file) {
+    } else if content == EditContent::AnyText
+        && access_path.ends_with(".json")
+        && !is_manifest(file)
+    {
         Obstacle::new(
             "is JSON, a form that regraft does not edit",
             "write that part as HCL",
@@ -140,8 +156,9 @@ fn why_not_editable(model: &Model, seen_as: &str, file: &File, writes: Writes) -
     Some(cause)
 }
 
-/// Returns whether a file is a Kubernetes manifest. Those are edited by key path, so JSON stays
-/// JSON.
+/// Returns whether a file is a Kubernetes manifest.
+///
+/// Manifests are edited by key path, which keeps JSON valid, so they are editable even as JSON.
 fn is_manifest(file: &File) -> bool {
     let Ok(text) = file.text() else {
         return false;
@@ -149,7 +166,8 @@ fn is_manifest(file: &File) -> bool {
     Role::from_path(&file.path).is_none() && text.contains("\"apiVersion\"")
 }
 
-/// Finds the nearest directory with code at or above a Terraform file, such as a test.
+/// Finds the module that a Terraform file belongs to: the nearest directory with code at or above
+/// it. For example, `app/tests/main.tftest.hcl` belongs to `app`.
 fn find_owner<'m>(model: &'m Model, file: &str) -> Option<&'m Directory> {
     Role::from_path(file)?;
     path::ancestors(path::parent(file)).find_map(|folder| model.get(folder))

@@ -1,7 +1,8 @@
-//! Turns the patch of one finding into an edit set, or into the reason why there is none.
+//! Expands the patch that a rule offers for one finding into an [`EditSet`] or a [`Refusal`].
 //!
-//! A rule's patch holds text edits and intents. An intent, such as "retype this resource", says
-//! what is to happen, and the host works out the edits that it takes.
+//! A rule's patch contains text edits and *intents*. An intent, such as "retype this resource",
+//! specifies a goal, and the host computes the edits that achieve it. This is the first step of the
+//! patch pipeline.
 
 use std::sync::OnceLock;
 
@@ -21,7 +22,8 @@ use crate::workspace::Workspace;
 pub struct Expander<'a> {
     run: &'a Run,
     workspace: &'a Workspace,
-    /// Searched for only when a rule for the whole repository offers a patch.
+    /// The files that repository-wide rules could not read. Computed lazily, when such a rule first
+    /// offers a patch.
     unread_files: OnceLock<UnreadFiles<'a>>,
 }
 
@@ -33,11 +35,11 @@ pub struct OfferedPatch<'p> {
     /// The directory that the rule checked.
     pub directory: &'p str,
     pub patch: &'p results::Patch,
-    /// What was parsed from the edits of `patch`.
+    /// The intents parsed from the edits of `patch`.
     pub intents: &'p StateIntents,
 }
 
-/// What a finding shows of its patch, even if that is refused in the end.
+/// Details to report with a finding, even if its patch is refused.
 #[derive(Default)]
 pub struct PatchDetails {
     pub imports: Vec<report::Import>,
@@ -54,7 +56,7 @@ impl<'a> Expander<'a> {
         }
     }
 
-    /// Expands a patch into its edit set, or into the refusal.
+    /// Expands a patch into an edit set, or returns the reason why it is refused.
     pub fn expand(&self, offer: &OfferedPatch) -> (Result<EditSet, Refusal>, PatchDetails) {
         let OfferedPatch {
             component, patch, ..
@@ -70,7 +72,7 @@ impl<'a> Expander<'a> {
         edit_set.notes.clone_from(&patch.notes);
 
         let mut details = PatchDetails::default();
-        let mut result = self.fill(edit_set, offer, &mut details);
+        let mut result = self.build_edit_set(edit_set, offer, &mut details);
 
         if self.run.view.catalog[component].trust != Trust::BuiltIn {
             sanitize_messages(&mut result);
@@ -78,8 +80,8 @@ impl<'a> Expander<'a> {
         (result, details)
     }
 
-    /// Adds the edits to an empty edit set, and checks that the result may land.
-    fn fill(
+    /// Adds the offered edits to an empty edit set, and checks that the result may be applied.
+    fn build_edit_set(
         &self,
         mut edit_set: EditSet,
         offer: &OfferedPatch,
@@ -109,7 +111,7 @@ impl<'a> Expander<'a> {
         Ok(edit_set)
     }
 
-    /// Refuses the patch of a rule for the whole repository if it could not read one of its files.
+    /// Refuses the patch of a repository-wide rule if one of the rule's input files is unreadable.
     fn require_all_files_read(&self, component: ComponentId) -> Result<(), Refusal> {
         let interests = &self.run.view.catalog[component].interests;
         if interests.repository_files().is_none() {
@@ -122,7 +124,7 @@ impl<'a> Expander<'a> {
         unread_files.require_none(component)
     }
 
-    /// Refuses a patch that reaches outside the paths on the command line.
+    /// Refuses a patch that affects a directory outside the paths given on the command line.
     fn require_within_given_paths(&self, edit_set: &EditSet) -> Result<(), Refusal> {
         for directory in &edit_set.directories {
             if !self.workspace.covers(directory) {
@@ -137,7 +139,7 @@ impl<'a> Expander<'a> {
     }
 }
 
-/// Adds the text edit at a position of the patch, or the edits that the intent there stands for.
+/// Adds the patch's edit at index `position` to the edit set, expanding it if it is an intent.
 fn add_edit(
     run: &Run,
     offer: &OfferedPatch,
@@ -146,7 +148,7 @@ fn add_edit(
     details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
-    // An intent needs Terraform code, and a text edit does not.
+    // Look the module up lazily: intents need Terraform code, but text edits do not.
     let code = || find_code(model, offer.directory);
 
     let edit = &offer.patch.edits[position];
@@ -173,7 +175,8 @@ fn find_code<'m>(model: &'m Model, directory: &str) -> Result<&'m Directory, Ref
         .ok_or_else(|| Refusal::rule_error("gave an intent for a directory with no Terraform code"))
 }
 
-/// Gives each root above the directory an expected plan. It is empty if no state changes there.
+/// Adds an expected plan for the directory, if it is a root module, and for each root that calls
+/// it. The plan is empty if no state changes in that root.
 fn expect_plans(model: &Model, directory: &str, edit_set: &mut EditSet) {
     let Some(directory) = model.get(directory) else {
         return;
@@ -186,7 +189,9 @@ fn expect_plans(model: &Model, directory: &str, edit_set: &mut EditSet) {
     }
 }
 
-/// Sanitizes the host's own messages, since they quote a rule's paths, addresses and ids.
+/// Sanitizes the notes or the refusal of a third-party patch.
+///
+/// The host writes these messages, but they quote paths, addresses and ids that the rule supplied.
 fn sanitize_messages(result: &mut Result<EditSet, Refusal>) {
     match result {
         Ok(edit_set) => {

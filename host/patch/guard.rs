@@ -1,14 +1,15 @@
-//! The check that every patch must pass, whichever rule offers it.
+//! The *guard*: a safety check that every patch must pass before it is offered to the user.
 //!
-//! The guard applies edit sets in memory. It objects if the edits collide, if a file cannot be
-//! saved or no longer parses, or if the rules find new harm when they run on the result.
+//! The guard applies edit sets in memory and runs the rules again on the result. It raises an
+//! [`Objection`] if edits overlap, if a file cannot be saved or no longer parses, or if the rules
+//! report lost state or a new error. `propose` withholds the edit sets that cause one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::regressions::Comparison;
+use super::regressions::RegressionCheck;
 use super::{EditSet, render};
 use crate::model::{Model, Role};
 use crate::rules::{LANGUAGE, Run};
@@ -17,15 +18,15 @@ use crate::trust;
 use crate::workspace::encoding::UNDECODABLE;
 use crate::workspace::path;
 
-/// A harm that some edit sets do together.
+/// A problem that applying some edit sets together would cause in one directory.
 pub struct Objection {
     pub directory: String,
-    /// A clause that can follow "because".
+    /// A description of the problem, as a clause that can follow "because".
     pub harm: String,
 }
 
 impl Objection {
-    /// Creates an objection for the directory that holds `file`.
+    /// Creates an objection for the directory that contains `file`.
     pub(crate) fn in_file(file: &str, harm: String) -> Self {
         Self {
             directory: path::parent(file).to_owned(),
@@ -34,7 +35,7 @@ impl Objection {
     }
 }
 
-/// Applies the edit sets together, and returns every harm that they do.
+/// Applies the edit sets together in memory, and returns the problems that they cause.
 pub fn find_objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<Objection> {
     let model = &run.view.model;
     let new_texts = match render(model, edit_sets) {
@@ -50,7 +51,7 @@ pub fn find_objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<Objection> {
         return unsaveable;
     }
 
-    // The rules run again on the patched code, with the present code as its base.
+    // Run the rules again on the patched code, with the current code as the base revision.
     let patched = Arc::new(model.patched(&new_texts));
     let patched_run = run.for_model(patched.clone(), Some(model.clone()));
     let directories = directories_to_recheck(model, &patched_run, edit_sets);
@@ -60,13 +61,13 @@ pub fn find_objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<Objection> {
         objections.push(objection);
     }
 
-    let comparison = Comparison::new(run, &patched_run, edit_sets);
+    let regression_check = RegressionCheck::new(run, &patched_run, edit_sets);
     let regressions = directories
         .into_par_iter()
-        .filter_map(|directory| comparison.find_regression(directory));
+        .filter_map(|directory| regression_check.find_regression(directory));
     objections.par_extend(regressions);
 
-    // Freeing a patched tree takes a while, and nothing needs to wait for it.
+    // Drop the patched tree in the background, since freeing it is slow.
     rayon::spawn(move || drop((patched_run, patched, new_texts)));
     objections
 }
@@ -85,8 +86,8 @@ fn directories_to_recheck<'a>(
         let Some(directory) = model.get(edited) else {
             continue;
         };
-        for above in model.with_callers(directory) {
-            directories.insert(above.path());
+        for caller in model.with_callers(directory) {
+            directories.insert(caller.path());
         }
     }
 
@@ -104,10 +105,10 @@ fn find_unsaveable_files(model: &Model, new_texts: &BTreeMap<String, String>) ->
     objections
 }
 
-/// Returns why the new text of a file cannot be saved faithfully.
+/// Returns why the new text of a file cannot be saved without corruption, or `None` if it can.
 ///
-/// Saving must keep every byte that could not be decoded. And the character that stands in for
-/// such bytes must get nowhere else, such as into an import id.
+/// Bytes that are not valid UTF-8 are decoded to a placeholder character. Saving must restore all
+/// of those bytes, and the placeholder must not be copied elsewhere, such as into an import id.
 fn why_unsaveable(model: &Model, path: &str, new_text: &str) -> Option<String> {
     if let Some(file) = model.tree.get(path)
         && file.text().is_ok()
@@ -147,10 +148,10 @@ fn find_broken_files(
         .collect()
 }
 
-/// Returns whether the patch is to blame for a file that does not parse.
+/// Returns whether the patch is responsible for a file that does not parse.
 fn breaks_file(model: &Model, patched: &Model, file: &str, new_text: &str) -> bool {
-    // An upgrade of the language must leave a file that parses, even if it did not before. One
-    // that is upgraded in part is in neither language, and no later run could read it.
+    // Ignore a file that was already broken, except in a language upgrade. A partly upgraded file
+    // is valid in neither the old syntax nor the new, so no later run could read it.
     let upgrades_language = model.facts.targets.contains_key(LANGUAGE);
     if !upgrades_language && !parses(model, file) {
         return false;
@@ -159,14 +160,14 @@ fn breaks_file(model: &Model, patched: &Model, file: &str, new_text: &str) -> bo
         return false;
     }
 
-    // A template is not YAML until it is rendered.
+    // Allow new templates, which are not valid YAML until they are rendered.
     let is_new_template = Role::from_path(file).is_none()
         && model.tree.get(file).is_none()
         && new_text.contains("{{");
     !is_new_template
 }
 
-/// Returns whether a file parses. One that does not exist, or has no known syntax, counts as sound.
+/// Returns whether a file parses. A missing file, or one of unknown syntax, counts as valid.
 fn parses(model: &Model, path: &str) -> bool {
     let Some(file) = model.tree.get(path) else {
         return true;

@@ -1,7 +1,8 @@
-//! Refuses a patch that would have to reach a caller which regraft cannot follow.
+//! Refuses patches to modules whose callers are not all known.
 //!
-//! A hidden caller is code that may call a module, though regraft cannot tell. A file that does
-//! not parse is one, and so is a call whose `source` is computed.
+//! A *hidden caller* is code that may call a module, but that regraft cannot analyze: for example,
+//! a file that does not parse, or a `module` block with a computed `source`. Such a caller would
+//! not get the state blocks or version changes that the patch needs.
 
 use super::Refusal;
 use super::editable::{require_readable, whole_file};
@@ -10,7 +11,7 @@ use crate::model::{Address, Caller, Directory, DirectoryKind, Model};
 use crate::report::RefusalKind;
 use crate::workspace::{Obstacle, UnreadPath, path};
 
-/// Refuses the patch if hidden code may call the directory, at any depth.
+/// Refuses the patch if the directory, or any module that calls it, has a hidden caller.
 pub(super) fn require_no_hidden_caller(
     model: &Model,
     directory: &Directory,
@@ -23,26 +24,27 @@ pub(super) fn require_no_hidden_caller(
     Ok(())
 }
 
-/// Refuses the patch unless every caller of the directory is known, so that each can import.
+/// Refuses the patch unless every root module that uses the directory is known and can be given an
+/// `import` block.
 pub(super) fn require_known_callers(model: &Model, directory: &Directory) -> Result<(), Refusal> {
-    let directories_above = model.with_callers(directory);
-    for above in &directories_above {
-        require_readable(above)?;
+    let callers = model.with_callers(directory);
+    for module in &callers {
+        require_readable(module)?;
     }
 
     require_no_hidden_caller(model, directory)?;
 
-    for above in directories_above {
-        if above.kind == DirectoryKind::Root
-            && let Some(Caller { path: caller, .. }) = above.callers.first()
+    for module in callers {
+        if module.kind == DirectoryKind::Root
+            && let Some(Caller { path: caller, .. }) = module.callers.first()
         {
             return Err(Refusal::new(
                 RefusalKind::Conflict,
                 format!(
                     "regraft takes {} for a {}, but {caller} also calls it as a module, where an \
                      `import` is not allowed.",
-                    above.display_name(),
-                    above.role
+                    module.display_name(),
+                    module.role
                 ),
                 "Move the shared code into a module of its own, or name the directory in \
                  `modules`.",
@@ -52,9 +54,10 @@ pub(super) fn require_known_callers(model: &Model, directory: &Directory) -> Res
     Ok(())
 }
 
-/// Refuses a change of address inside a module that `owner` calls, if that has a hidden caller.
+/// Refuses an address change inside a child module of `owner`, if that module has a hidden caller.
 ///
-/// The block that `owner` gets does nothing for the other callers of that module.
+/// For example, a move from `module.a.x.old` to `module.a.x.new` means that module `a` changed. A
+/// state block in `owner` does not help the other callers of that module.
 pub(super) fn require_move_reaches_every_caller(
     model: &Model,
     owner: &Directory,
@@ -62,36 +65,37 @@ pub(super) fn require_move_reaches_every_caller(
     to: &Address,
 ) -> Result<(), Refusal> {
     // Follow the calls that both addresses go through, down to the module that has changed.
-    let mut changed = owner;
+    let mut changed_module = owner;
     for (depth, (old_call, new_call)) in from.calls().zip(to.calls()).enumerate() {
-        if old_call != new_call || !continues_below(from, depth) || !continues_below(to, depth) {
+        if old_call != new_call || !is_inside_call(from, depth) || !is_inside_call(to, depth) {
             break;
         }
-        let Some(called) = model.callee(changed, new_call) else {
+        let Some(called) = model.callee(changed_module, new_call) else {
             break;
         };
-        changed = called;
+        changed_module = called;
     }
 
-    if changed.path() == owner.path() || changed.is_installed() {
+    if changed_module.path() == owner.path() || changed_module.is_installed() {
         return Ok(());
     }
-    require_no_hidden_caller(model, changed)
+    require_no_hidden_caller(model, changed_module)
 }
 
-/// Returns whether an address names something inside the call at `depth`, and not that call.
-fn continues_below(address: &Address, depth: usize) -> bool {
+/// Returns whether an address refers to something inside the module call at `depth`. At depth 0,
+/// this is true for `module.a.x.y` and false for `module.a`.
+fn is_inside_call(address: &Address, depth: usize) -> bool {
     address.keys().count() > depth + 1
 }
 
-/// Words the refusal for `caller`, which is the path of a file or of a folder.
+/// Builds the refusal for a hidden caller. `caller` is the path of a file or a folder.
 fn hidden_caller_refusal(
     model: &Model,
     caller: &str,
     called: &Directory,
     cause: &Obstacle,
 ) -> Refusal {
-    // A path keeps its case at the start of the sentence.
+    // Capitalise the display name of the top directory, but never a real path.
     let subject = match caller {
         "." => capitalised(path::display_name(caller)),
         _ => caller.to_owned(),

@@ -5,10 +5,12 @@
 //! 1. `expand` turns the patch of one finding into an [`EditSet`], or into a [`Refusal`]. The
 //!    intents that change an address are in `state`, and those that raise a version in `upgrade`.
 //! 2. `propose` groups the edit sets into the patches that a user sees.
-//! 3. `guard` renders each patch in memory, and withholds the edit sets that do harm.
+//! 3. `guard` applies each patch in memory, and withholds the edit sets that break something.
 //! 4. `write` prints the diff, or puts the new files in place.
 //!
-//! Nothing here knows the format of a report.
+//! An *intent* is a goal that a rule states, such as "retype this resource". An *edit set* is the
+//! edits that fix one finding, and a *refusal* explains why a finding has no patch. This module
+//! does not depend on any report format.
 
 mod disjoint_sets;
 mod edit_set;

@@ -1,6 +1,7 @@
-//! Cuts a replacement of many lines down to the lines that differ.
+//! Reduces a multi-line replacement to the lines that differ.
 //!
-//! Two patches can then change different parts of one file without a collision.
+//! A rule may replace a whole YAML document to change one line. `text_edits` narrows such
+//! replacements, so that two patches can change different parts of one file without overlapping.
 
 use std::ops::Range;
 
@@ -13,28 +14,36 @@ pub(super) struct ReplacedRange<'t> {
     pub text: &'t str,
 }
 
-/// Returns the replacements that turn `old` into `new`. Lines that stay keep their endings.
+/// Returns the replacements that turn `old` into `new`. Unchanged lines keep their line endings.
 ///
-/// A line between two changes is replaced by itself, so that another patch's edit to it collides.
-/// Such a line reads the same as before, but need not mean the same.
+/// An unchanged line between two changes is replaced by itself, so that another patch's edit to it
+/// is detected as a conflict. The changes around such a line may have altered its meaning.
+///
+/// ```text
+/// old  new  replacement
+/// a    a    none
+/// b    B    b -> B
+/// c    c    c -> c
+/// d    D    d -> D
+/// ```
 pub(super) fn narrow_replacement<'t>(old: &'t str, new: &'t str) -> Vec<ReplacedRange<'t>> {
     let old_lines = Lines::split(old);
     let new_lines = Lines::split(new);
-    let steps =
+    let diff_ops =
         similar::capture_diff_slices(Algorithm::Patience, &old_lines.lines, &new_lines.lines);
 
     let mut replacements = Vec::new();
-    for (position, step) in steps.iter().enumerate() {
-        if step.tag() != DiffTag::Equal {
-            let range = old_lines.byte_range(step.old_range());
-            let text = &new[new_lines.byte_range(step.new_range())];
+    for (position, diff_op) in diff_ops.iter().enumerate() {
+        if diff_op.tag() != DiffTag::Equal {
+            let range = old_lines.byte_range(diff_op.old_range());
+            let text = &new[new_lines.byte_range(diff_op.new_range())];
             replacements.push(replace_lines(old, range, text));
             continue;
         }
 
-        let is_between_changes = position > 0 && position + 1 < steps.len();
+        let is_between_changes = position > 0 && position + 1 < diff_ops.len();
         if is_between_changes {
-            for index in step.old_range() {
+            for index in diff_op.old_range() {
                 replacements.push(old_lines.replace_by_itself(index));
             }
         }
@@ -42,10 +51,10 @@ pub(super) fn narrow_replacement<'t>(old: &'t str, new: &'t str) -> Vec<Replaced
     replacements
 }
 
-/// Replaces a range of whole lines.
+/// Builds the replacement for a range of whole lines.
 ///
-/// Lines that follow a last line with no ending become an insertion, and leave that line alone.
-/// Two patches can then both add lines there.
+/// If `text` only appends lines to a last line that has no line ending, the result is an insertion
+/// after that line. Two patches can then both append to the file.
 fn replace_lines<'t>(old: &str, range: Range<usize>, text: &'t str) -> ReplacedRange<'t> {
     if let Some(added) = text.strip_prefix(&old[range.clone()])
         && added.starts_with(['\r', '\n'])
@@ -59,10 +68,10 @@ fn replace_lines<'t>(old: &str, range: Range<usize>, text: &'t str) -> ReplacedR
     ReplacedRange { range, text }
 }
 
-/// The lines of a text.
+/// A text split into lines, with their byte offsets.
 struct Lines<'t> {
     lines: Vec<Line<'t>>,
-    /// The offset of each line, and after them the length of the text.
+    /// The start offset of each line, followed by the length of the text.
     starts: Vec<usize>,
 }
 
@@ -95,6 +104,7 @@ impl<'t> Lines<'t> {
         self.starts[lines.start]..self.starts[lines.end]
     }
 
+    /// Returns a no-op replacement that covers the line at `index`, without its line ending.
     fn replace_by_itself(&self, index: usize) -> ReplacedRange<'t> {
         let start = self.starts[index];
         let text = self.lines[index].content;

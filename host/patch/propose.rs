@@ -1,7 +1,8 @@
-//! Sorts edit sets into the patches that a user sees, and withholds those that must not land.
+//! Groups edit sets into *proposals*, the patches that a user sees.
 //!
-//! Edit sets that share a directory, directly or through others, form a group. Each rule gets
-//! one proposal for each group, and a second one for its unsafe edit sets.
+//! Edit sets that share a directory, directly or transitively, form a *group*. Each rule gets one
+//! proposal per group, and a second one for its unsafe edit sets. Edit sets that fail the safety
+//! check in `guard` are *withheld*: their findings get a refusal instead of a patch.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -19,22 +20,23 @@ use crate::rules::{ComponentId, Run};
 pub struct Proposal {
     /// The id of the rule, or of the upgrade.
     pub rule: String,
-    /// The component whose upgrade this is. Under `--to`, its rules land as one.
+    /// The component that performs the upgrade, if this is one. With `--to`, the edit sets of all
+    /// its rules form one proposal.
     pub upgrader: Option<ComponentId>,
-    /// The group's first directory.
+    /// The name of the group, which is its first directory in path order.
     pub group: String,
     pub safety: Safety,
     pub edit_sets: Vec<EditSet>,
 }
 
-/// A finding that is an error.
+/// A finding with error severity, which may block an upgrade.
 pub struct ErrorFinding<'a> {
     pub finding: FindingId,
     pub component: ComponentId,
     pub directory: &'a str,
 }
 
-/// Names the edit sets that the guard first tries in one go, whichever groups they are in.
+/// The key of a batch: edit sets that the guard first checks together, across all groups.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Batch {
     rule: String,
@@ -59,17 +61,19 @@ pub fn propose(
     impact::predict_first_plans(run, &mut edit_sets);
 
     loop {
-        // An upgrade that is held back may leave more errors without a patch.
+        // Repeat until nothing changes, since withholding one upgrade can leave more errors without
+        // a patch, which may block another.
         while hold_back_upgrades(run, &mut edit_sets, errors, &mut withheld) {}
 
         let proposals = guard_and_group(run, edit_sets, &mut withheld);
-        let passed = proposals.iter().flat_map(|proposal| &proposal.edit_sets);
-        if !passed.clone().any(EditSet::is_upgrade) {
+        let accepted_sets = proposals.iter().flat_map(|proposal| &proposal.edit_sets);
+        if !accepted_sets.clone().any(EditSet::is_upgrade) {
             return (proposals, withheld);
         }
 
-        // The guard may have withheld the patch for an error, which an upgrade must wait for.
-        edit_sets = passed.cloned().collect();
+        // Check the upgrades again: the guard may have withheld the fix for an error that blocks
+        // one.
+        edit_sets = accepted_sets.cloned().collect();
         if !hold_back_upgrades(run, &mut edit_sets, errors, &mut withheld) {
             return (proposals, withheld);
         }
@@ -81,16 +85,16 @@ fn guard_and_group(run: &Run, edit_sets: Vec<EditSet>, withheld: &mut Withheld) 
     let mut proposals = Vec::new();
 
     for (batch, groups) in sort_into_batches(run, edit_sets) {
-        // Most batches are sound, and then one run of the guard is enough.
+        // Check the whole batch first. Most batches pass, and then one run of the guard is enough.
         let whole_batch: Vec<&EditSet> = groups.values().flatten().collect();
-        let is_sound = find_objections(run, &whole_batch).is_empty();
+        let batch_passes = find_objections(run, &whole_batch).is_empty();
 
         for (group, candidates) in groups {
             let mut accepted = Vec::new();
-            if is_sound {
+            if batch_passes {
                 accepted = candidates;
             } else {
-                accept_harmless(run, candidates, &mut accepted, withheld);
+                accept_by_bisection(run, candidates, &mut accepted, withheld);
             }
 
             let Some(safety) = accepted.iter().map(|edit_set| edit_set.safety).max() else {
@@ -114,6 +118,7 @@ fn sort_key(proposal: &Proposal) -> impl Ord {
     (&proposal.group, &proposal.rule, proposal.safety)
 }
 
+/// Partitions the edit sets by batch, and within each batch by group.
 fn sort_into_batches(run: &Run, edit_sets: Vec<EditSet>) -> BTreeMap<Batch, Groups> {
     let group_names = name_groups(&edit_sets);
 
@@ -152,21 +157,22 @@ fn name_groups(edit_sets: &[EditSet]) -> Vec<String> {
 /// Returns an edit set's component, if `--to` asks for one of that component's upgrades.
 fn find_upgrader(run: &Run, edit_set: &EditSet) -> Option<ComponentId> {
     let component = edit_set.component?;
-    let is_asked = run.view.catalog[component].is_asked_to_upgrade(&run.view.model.facts);
-    is_asked.then_some(component)
+    let is_requested = run.view.catalog[component].is_asked_to_upgrade(&run.view.model.facts);
+    is_requested.then_some(component)
 }
 
-/// Moves to `accepted` those candidates that pass the guard beside it, and withholds the others.
+/// Moves the candidates that pass the guard together with `accepted` into `accepted`, and withholds
+/// the rest.
 ///
-/// If the guard objects, this tries each half in turn, until it finds the edit sets to blame.
-fn accept_harmless(
+/// If the guard objects, the candidates are bisected until the responsible edit sets are found.
+fn accept_by_bisection(
     run: &Run,
     mut candidates: Vec<EditSet>,
     accepted: &mut Vec<EditSet>,
     withheld: &mut Withheld,
 ) {
-    let together: Vec<&EditSet> = accepted.iter().chain(&candidates).collect();
-    let objections = find_objections(run, &together);
+    let combined_sets: Vec<&EditSet> = accepted.iter().chain(&candidates).collect();
+    let objections = find_objections(run, &combined_sets);
     let Some(objection) = objections.first() else {
         accepted.append(&mut candidates);
         return;
@@ -182,8 +188,8 @@ fn accept_harmless(
         }
         _ => {
             let second_half = candidates.split_off(candidates.len() / 2);
-            accept_harmless(run, candidates, accepted, withheld);
-            accept_harmless(run, second_half, accepted, withheld);
+            accept_by_bisection(run, candidates, accepted, withheld);
+            accept_by_bisection(run, second_half, accepted, withheld);
         }
     }
 }

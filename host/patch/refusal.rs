@@ -1,4 +1,8 @@
-//! The reason why a finding has no patch.
+//! Defines [`Refusal`], the reason why a finding has no patch.
+//!
+//! Any step of the patch pipeline can return one, and the report then shows the finding as
+//! `blocked`. Many refusals are built from an `Obstacle`, which has a cause and next steps as
+//! clauses rather than full sentences.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,31 +13,33 @@ use crate::report::RefusalKind;
 use crate::trust::sanitize;
 use crate::workspace::Obstacle;
 
-/// The most characters that the description of a rule's mistake may have.
-const LONGEST_MISTAKE: usize = 2_000;
+/// The maximum length, in characters, of the description of a rule's mistake.
+const MAX_MISTAKE_LENGTH: usize = 2_000;
 
-/// Explains why a finding has no patch as things stand.
+/// The reason why a finding has no patch, and what the user can do about it.
 ///
-/// It displays as the cause, followed by the next step. Code decides only by the kind.
+/// A refusal is displayed as the cause followed by the next step. Code should branch only on
+/// `kind`, never on the text.
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub kind: RefusalKind,
-    /// What is in the way, in whole sentences.
+    /// What blocks the patch, in full sentences.
     pub cause: String,
-    /// What the user can do, in whole sentences. A rule's own text holds both in `cause`.
+    /// What the user can do, in full sentences. `None` if a rule supplied the text, since `cause`
+    /// then contains both parts.
     pub next_step: Option<String>,
     /// The places to show with the refusal.
     pub related: Vec<LabelledPlace>,
 }
 
-/// A place to show with a finding, and what it has to do with that.
+/// A related source location to show with a finding, and a label that explains its relevance.
 #[derive(Clone, Debug)]
 pub struct LabelledPlace {
     pub place: Place,
     pub label: String,
 }
 
-/// The refusal of each finding that lost its patch.
+/// The refusal for each finding whose patch was withheld.
 pub type Withheld = BTreeMap<FindingId, Refusal>;
 
 impl Refusal {
@@ -45,40 +51,40 @@ impl Refusal {
         Self::without_step(kind, cause).followed_by(next_step)
     }
 
-    /// Carries the text that a rule gave for a refusal, as it is.
+    /// Creates a refusal from a rule's own text, unchanged.
     pub(crate) fn given_by_rule(text: impl Into<String>) -> Self {
         Self::without_step(RefusalKind::GivenByRule, text)
     }
 
-    /// Creates the refusal for a rule that asked for something that it must not.
+    /// Creates a refusal for a rule that made an invalid request.
     ///
-    /// `mistake` continues a sentence that starts with "The rule".
+    /// `mistake` completes a sentence that starts with "The rule".
     pub(crate) fn rule_error(mistake: &str) -> Self {
-        let mistake = sanitize(mistake, LONGEST_MISTAKE);
+        let mistake = sanitize(mistake, MAX_MISTAKE_LENGTH);
         let cause = format!("The rule {mistake}.");
         Self::new(RefusalKind::RuleError, cause, "Tell its author.")
     }
 
-    /// Makes a sentence of an obstacle's cause, and of each of its steps.
+    /// Creates a refusal from an obstacle, turning its cause and each of its steps into a sentence.
     pub(crate) fn for_obstacle(kind: RefusalKind, obstacle: &Obstacle) -> Self {
         Self::without_step(kind, to_sentence(obstacle.cause())).with_steps_of(obstacle)
     }
 
-    /// Creates a refusal whose cause reads "`relevance`, but ...", for what could not be read.
+    /// Creates a refusal for code that could not be read, of the form "`relevance`, but CAUSE."
     ///
-    /// `relevance` starts the sentence as it is, as in "main.tf could affect it".
+    /// `relevance` is used verbatim, as in "main.tf could affect it".
     pub(crate) fn unread(relevance: &str, obstacle: &Obstacle) -> Self {
         let cause = format!("{relevance}, but {}.", obstacle.cause());
         Self::without_step(RefusalKind::UnreadCode, cause).with_steps_of(obstacle)
     }
 
-    /// Puts sentences before the cause.
+    /// Prepends `context` to the cause.
     pub(crate) fn preceded_by(mut self, context: &str) -> Self {
         self.cause = format!("{context} {}", self.cause);
         self
     }
 
-    /// Adds sentences to the end of the next step.
+    /// Appends `advice` to the next step.
     pub(crate) fn followed_by(mut self, advice: impl Into<String>) -> Self {
         let advice = advice.into();
         self.next_step = Some(match self.next_step {
@@ -130,7 +136,7 @@ pub(super) fn withhold(edit_set: &EditSet, refusal: &Refusal, withheld: &mut Wit
     }
 }
 
-/// Puts the first letter of a text in upper case.
+/// Converts the first letter of `text` to upper case.
 pub(super) fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
     match characters.next() {
@@ -139,7 +145,8 @@ pub(super) fn capitalised(text: &str) -> String {
     }
 }
 
-/// Capitalises a clause and ends it with a full stop. A path at its start keeps its case.
+/// Capitalises a clause and appends a full stop. A first word that contains `.` or `/` is assumed
+/// to be a path, and keeps its case.
 fn to_sentence(clause: &str) -> String {
     let first_word = clause.split(' ').next().unwrap_or_default();
     if first_word.contains(['.', '/']) {

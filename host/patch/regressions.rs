@@ -1,4 +1,7 @@
-//! Compares what the rules find before and after a patch, for the guard.
+//! Detects regressions by comparing the rules' findings before and after a patch.
+//!
+//! `guard` runs this check on each directory that a patch affects. A regression is a new `removed`
+//! block that destroys an object, a rule crash, a resource that loses its state, or a new error.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -9,19 +12,19 @@ use crate::rules::wit::results::{Finding, Severity};
 use crate::rules::{ComponentFinding, Crash, Results, Run};
 use crate::trust::Trust;
 
-/// The one rule that always takes part in the guard.
+/// The id of the rule that detects lost state. The guard always runs this rule.
 pub const LOST_STATE: &str = "terraform/lost-state";
 
-/// The rules on the present code and on the patched code.
-pub(super) struct Comparison<'a> {
+/// Compares a run of the rules on the original code with a run on the patched code.
+pub(super) struct RegressionCheck<'a> {
     original: &'a Run,
     patched: &'a Run,
-    /// By root, the addresses whose state the edit sets deliberately leave behind.
+    /// The addresses that deliberately get no state blocks, keyed by root module.
     uncovered: HashMap<&'a str, HashSet<String>>,
     new_types: NewTypes<'a>,
 }
 
-/// What stays the same about a finding through a patch.
+/// Identifies a finding in a way that is stable across a patch, unlike its line or message.
 #[derive(PartialEq, Eq, Hash)]
 struct FindingKey {
     rule: String,
@@ -29,13 +32,13 @@ struct FindingKey {
     subject: String,
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> RegressionCheck<'a> {
     pub(super) fn new(original: &'a Run, patched: &'a Run, edit_sets: &[&'a EditSet]) -> Self {
         let mut uncovered: HashMap<&str, HashSet<String>> = HashMap::new();
         for edit_set in edit_sets {
             for resource in &edit_set.uncovered {
-                let in_root = uncovered.entry(&resource.root).or_default();
-                in_root.insert(resource.address.keyless());
+                let root_addresses = uncovered.entry(&resource.root).or_default();
+                root_addresses.insert(resource.address.keyless());
             }
         }
 
@@ -47,15 +50,15 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Returns the first way in which the patch makes a directory worse.
+    /// Returns the first regression that the patch causes in a directory, if any.
     pub(super) fn find_regression(&self, directory: &str) -> Option<Objection> {
         Some(Objection {
-            harm: self.find_harm(directory)?,
+            harm: self.describe_regression(directory)?,
             directory: directory.to_owned(),
         })
     }
 
-    fn find_harm(&self, directory: &str) -> Option<String> {
+    fn describe_regression(&self, directory: &str) -> Option<String> {
         let destroyed_after = destroyed_addresses(&self.patched.view.model, directory);
         let destroyed_before = destroyed_addresses(&self.original.view.model, directory);
         if let Some(address) = destroyed_after.difference(&destroyed_before).next() {
@@ -77,7 +80,8 @@ impl<'a> Comparison<'a> {
         ))
     }
 
-    /// Describes a crash on the patched code. A third party's counts only if it is new.
+    /// Describes the first rule crash on the patched code. A third-party component's crash is
+    /// ignored if it also crashed on the original code.
     fn find_crash(&self, before: &Results, after: &Results) -> Option<String> {
         for Crash {
             component: id,
@@ -95,15 +99,15 @@ impl<'a> Comparison<'a> {
         None
     }
 
-    /// Finds a state that the patch loses, or an error that was not there before.
+    /// Returns the first finding on the patched code that reports lost state or a new error.
     fn find_harmful_finding<'r>(
         &self,
         directory: &str,
         before: &Results,
         after: &'r Results,
     ) -> Option<&'r Finding> {
-        // What an unreadable file declares is unknown. So the errors that appear once it is
-        // mended are not new.
+        // If the directory had an unreadable file, errors that appear once the file is fixed may
+        // have been there all along, so they do not count as new.
         let original = self.original.view.model.get(directory);
         let was_unreadable = original.is_some_and(|code| code.module.first_error().is_some());
         let mut old_errors = self.count_errors(directory, before);
@@ -122,7 +126,8 @@ impl<'a> Comparison<'a> {
                 continue;
             }
 
-            // Each old error excuses one error of the patched code.
+            // Match each error against at most one old error with the same key. An unmatched error
+            // is new.
             match old_errors.get_mut(&self.finding_key(directory, finding)) {
                 Some(count) if *count > 0 => *count -= 1,
                 _ => return Some(finding),
@@ -154,6 +159,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// Returns `address` with its new resource type, if the patch retypes it.
     fn address_after_patch(&self, directory: &str, address: &str) -> String {
         if let Some(new_type) = self.new_types.get(directory, address)
             && let Some(parsed) = Address::parse(address)

@@ -1,4 +1,8 @@
 //! Applies edit sets in memory, and returns the new text of each file.
+//!
+//! The guard checks this text, and `write` turns it into a diff or saves it. Changes that several
+//! edit sets contribute to are combined here: a version is raised once, to the highest that is
+//! requested, and each directory's state blocks go into one migrations file.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -17,7 +21,7 @@ use crate::workspace::path;
 /// The new text of each file, by its path.
 type Texts = BTreeMap<String, String>;
 
-/// The path of a file that cannot take its edits, most often because they collide.
+/// The path of a file whose edits cannot be applied, usually because they overlap.
 type Collision = String;
 
 /// Returns the new text of each file that changes, or the path of a file in which edits collide.
@@ -32,40 +36,40 @@ pub fn render(model: &Model, edit_sets: &[&EditSet]) -> Result<Texts, Collision>
 }
 
 fn edit_existing_files(model: &Model, edit_sets: &[&EditSet]) -> Result<Texts, Collision> {
-    // All results are collected first, so that a collision is always reported for the same file.
-    let edited: Vec<_> = edits_by_file(edit_sets)
+    // Collect all results before checking them, so that the reported collision is deterministic.
+    let edited_files: Vec<_> = edits_by_file(edit_sets)
         .into_par_iter()
         .map(|(path, edits)| (path, edit_file(model, path, edits)))
         .collect();
 
     let mut texts = Texts::new();
-    for (path, text) in edited {
+    for (path, text) in edited_files {
         texts.insert(path.to_owned(), text.ok_or(path)?);
     }
     Ok(texts)
 }
 
-/// Returns the text of a file after its edits. Returns `None` if it has no text, or they overlap.
+/// Returns the text of a file after its edits, or `None` if it is unreadable or the edits overlap.
 fn edit_file(model: &Model, path: &str, edits: Vec<SpanEdit>) -> Option<String> {
     let file = model.tree.get(path)?;
-    let original = file.text().ok()?;
-    let edited = apply_splices(original, edits, file.line_ending())?;
+    let original_text = file.text().ok()?;
+    let edited_text = apply_splices(original_text, edits, file.line_ending())?;
 
     let is_hcl = Role::from_path(path).is_some() && !path.ends_with(".json");
     if is_hcl {
-        Some(layout::keep_aligned(original, edited))
+        Some(layout::keep_aligned(original_text, edited_text))
     } else {
-        Some(edited)
+        Some(edited_text)
     }
 }
 
-/// Collects the edits to each existing file. An edit that several edit sets make counts once.
+/// Groups the edits by file. Identical edits from several edit sets are applied only once.
 fn edits_by_file<'e>(edit_sets: &[&'e EditSet]) -> BTreeMap<&'e str, Vec<SpanEdit>> {
     let mut files: BTreeMap<&str, Vec<SpanEdit>> = BTreeMap::new();
 
-    let mut seen = HashSet::new();
+    let mut seen_splices = HashSet::new();
     for splice in edit_sets.iter().flat_map(|edit_set| &edit_set.splices) {
-        if seen.insert(splice) {
+        if seen_splices.insert(splice) {
             let edits = files.entry(&splice.place.path).or_default();
             edits.push((splice.place.span, splice.text.clone()));
         }
@@ -111,12 +115,13 @@ fn highest_pins<'e>(edit_sets: &[&'e EditSet]) -> Vec<&'e RaisedPin> {
         pins.extend(&edit_set.raised_pins);
     }
 
+    // Sort the highest version first for each place, since `dedup` keeps the first entry.
     pins.sort_by_key(|pin| (&pin.place, Reverse(pin.version)));
     pins.dedup_by_key(|pin| &pin.place);
     pins
 }
 
-/// Adds the files that are created. Two edit sets may create one file only with the same text.
+/// Adds the new files to `texts`. Fails if two edit sets create one file with different contents.
 fn add_new_files(
     model: &Model,
     edit_sets: &[&EditSet],
@@ -136,7 +141,7 @@ fn add_new_files(
     Ok(())
 }
 
-/// Adds each section to its document, unless the document has it already.
+/// Appends each section to its Markdown document, unless the document already contains it.
 fn add_appendices(model: &Model, edit_sets: &[&EditSet], texts: &mut Texts) {
     for appendix in edit_sets.iter().flat_map(|edit_set| &edit_set.appendices) {
         let ending = line_ending(model, &appendix.path);
@@ -171,19 +176,20 @@ fn add_generated_blocks(
     }
 
     let new_types = NewTypes::collect(edit_sets);
-    let rendered: Vec<_> = blocks_by_directory
+    let rendered_files: Vec<_> = blocks_by_directory
         .par_iter()
         .map(|(directory, blocks)| render_migrations(model, directory, blocks, &new_types, texts))
         .collect();
 
-    for (directory, text) in blocks_by_directory.into_keys().zip(rendered) {
+    for (directory, text) in blocks_by_directory.into_keys().zip(rendered_files) {
         let file = path::child(directory, MIGRATIONS_FILE);
         texts.insert(file, text.ok_or(directory)?);
     }
     Ok(())
 }
 
-/// Returns a directory's migrations file with the blocks added, or `None` if it has no code.
+/// Returns a directory's migrations file with `blocks` added, or `None` if the directory has no
+/// Terraform code.
 fn render_migrations(
     model: &Model,
     directory: &str,
@@ -202,7 +208,7 @@ fn render_migrations(
     Some(convert_line_endings(&text, line_ending(model, &file)))
 }
 
-/// Returns the line ending of a file. A new file follows the code beside it.
+/// Returns the line ending of a file. A new file uses the usual ending of its directory.
 fn line_ending(model: &Model, file: &str) -> &'static str {
     match model.tree.get(file) {
         Some(existing) => existing.line_ending(),

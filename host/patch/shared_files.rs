@@ -1,7 +1,8 @@
-//! Keeps a file that several directories link to right for all of them.
+//! Keeps a symlinked file consistent for all directories that share it.
 //!
-//! A rename in such a file changes the code of every directory that shares it. So it lands only
-//! together with the same rename from each of the others, which brings their state blocks.
+//! Renaming a resource type in such a file changes the code of every one of those directories, and
+//! each needs its own state blocks. `propose` therefore merges their edit sets, and applies the
+//! rename only if every directory has one.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +15,7 @@ use crate::report::RefusalKind;
 
 /// Merges the edit sets that make the same rename in a shared file.
 ///
-/// Withholds the result if one of the directories that share the file has no part in it.
+/// Withholds the merged edit set if a directory that shares the file did not contribute to it.
 pub(super) fn merge_shared_renames(
     model: &Model,
     edit_sets: Vec<EditSet>,
@@ -25,23 +26,23 @@ pub(super) fn merge_shared_renames(
         .map(|edit_set| shared_renames(model, edit_set));
     let groups = group_by_shared_keys(renames);
 
-    let mut merged: BTreeMap<usize, EditSet> = BTreeMap::new();
+    let mut merged_sets: BTreeMap<usize, EditSet> = BTreeMap::new();
     for (edit_set, group) in edit_sets.into_iter().zip(groups) {
-        if let Some(first) = merged.get_mut(&group) {
+        if let Some(first) = merged_sets.get_mut(&group) {
             first.merge(edit_set);
         } else {
-            merged.insert(group, edit_set);
+            merged_sets.insert(group, edit_set);
         }
     }
 
-    let mut complete = Vec::new();
-    for edit_set in merged.into_values() {
+    let mut complete_sets = Vec::new();
+    for edit_set in merged_sets.into_values() {
         match why_incomplete(model, &edit_set) {
             Some(refusal) => withhold(&edit_set, &refusal, withheld),
-            None => complete.push(edit_set),
+            None => complete_sets.push(edit_set),
         }
     }
-    complete
+    complete_sets
 }
 
 /// Lists the splices of an edit set that other directories must make too.
@@ -60,7 +61,7 @@ fn shared_renames<'e>(model: &Model, edit_set: &'e EditSet) -> Vec<&'e Splice> {
     renames
 }
 
-/// Returns the reason to withhold an edit set in which a sharing directory has no part.
+/// Returns a refusal if a directory shares a renamed file but did not contribute to the edit set.
 fn why_incomplete(model: &Model, edit_set: &EditSet) -> Option<Refusal> {
     for splice in shared_renames(model, edit_set) {
         let file = &splice.place.path;

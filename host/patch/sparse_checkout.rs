@@ -1,6 +1,7 @@
-//! Refuses a patch that writes where a sparse checkout has no files.
+//! Refuses patches that write outside a git sparse checkout.
 //!
-//! A file written into such a folder would be the only one there, and git would not add it.
+//! `expand` runs this check on each edit set. A file written into an excluded folder would be the
+//! only file there, and git would not add it.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +10,7 @@ use crate::model::{MIGRATIONS_FILE, Role};
 use crate::report::RefusalKind;
 use crate::workspace::{Tree, path};
 
-/// Refuses an edit set that changes or creates a file which the checkout leaves out.
+/// Refuses an edit set that changes or creates a file which the sparse checkout excludes.
 pub(super) fn require_checked_out(tree: &Tree, edit_set: &EditSet) -> Result<(), Refusal> {
     if tree.left_out.is_empty() {
         return Ok(());
@@ -62,7 +63,8 @@ fn written_files(edit_set: &EditSet) -> Vec<String> {
     files
 }
 
-/// Returns whether the checkout leaves a file out. A new file follows the code beside it.
+/// Returns whether the sparse checkout excludes a file. A new file counts as excluded if a code
+/// file in the same folder is.
 fn is_left_out(tree: &Tree, file: &str) -> bool {
     if tree.get(file).is_some() {
         return tree.left_out.contains(file);

@@ -1,13 +1,16 @@
-//! Applies edits to the bytes of one text, and tidies the lines that a removal leaves.
+//! Applies *splices*, which replace or remove byte ranges, to the text of one file.
+//!
+//! `render` calls this for each edited file. A removal also deletes the whitespace and blank lines
+//! that it would leave behind.
 
 use crate::syntax::{Span, without_bom};
 
 /// A span and its new text. `None` removes the span together with its lines.
 pub(super) type SpanEdit = (Span, Option<String>);
 
-/// Applies the edits to the text. Returns `None` if two of them overlap.
+/// Applies the edits to `original`, or returns `None` if two of them overlap.
 ///
-/// The lines of the new texts end in `line_ending`.
+/// Line breaks in the inserted text are converted to `line_ending`.
 pub fn apply_splices(
     original: &str,
     mut edits: Vec<SpanEdit>,
@@ -39,7 +42,7 @@ pub fn apply_splices(
     Some(result)
 }
 
-/// Gives every line of a text this ending. For `\n`, the text stays as it is.
+/// Converts every line break in `text` to `line_ending`. For `\n`, the text is returned unchanged.
 pub(super) fn convert_line_endings(text: &str, line_ending: &str) -> String {
     if line_ending == "\n" {
         return text.to_owned();
@@ -47,14 +50,21 @@ pub(super) fn convert_line_endings(text: &str, line_ending: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', line_ending)
 }
 
-/// Widens the span of a removal, so that it leaves no gap.
+/// Extends the span of a removal to cover the whitespace that it would leave behind.
 ///
-/// A span that has its lines to itself takes those lines. If a blank line stands both above and
-/// below them, it takes the lower one too. Any other span takes only the spaces after it.
+/// If nothing else is on the span's lines, the whole lines are removed. If there is also a blank
+/// line both above and below, the lower one is removed too. Otherwise, only the spaces after the
+/// span are added. For example, removing `b = 2`:
+///
+/// ```text
+/// "a = 1\n  b = 2\nc = 3\n"     ->  "a = 1\nc = 3\n"
+/// "a = 1\n\nb = 2\n\nc = 3\n"   ->  "a = 1\n\nc = 3\n"
+/// "b = 2 # note\n"              ->  "# note\n"
+/// ```
 fn widen_removal(text: &str, span: Span) -> Span {
-    let before = text[..span.start].trim_end_matches([' ', '\t']);
-    let above = without_bom(before);
-    let starts_line = above.is_empty() || above.ends_with('\n');
+    let text_before = text[..span.start].trim_end_matches([' ', '\t']);
+    let lines_above = without_bom(text_before);
+    let starts_line = lines_above.is_empty() || lines_above.ends_with('\n');
 
     let line_end = if span.end == text.len() {
         Some(span.end)
@@ -63,18 +73,18 @@ fn widen_removal(text: &str, span: Span) -> Span {
     };
 
     if starts_line && let Some(mut end) = line_end {
-        let line_above = above.lines().next_back().unwrap_or_default();
+        let line_above = lines_above.lines().next_back().unwrap_or_default();
         if line_above.trim().is_empty() {
             end = end_of_blank_line(text, end).unwrap_or(end);
         }
-        return Span::new(before.len(), end);
+        return Span::new(text_before.len(), end);
     }
 
-    let after = text[span.end..].trim_start_matches([' ', '\t']);
-    Span::new(span.start, text.len() - after.len())
+    let text_after = text[span.end..].trim_start_matches([' ', '\t']);
+    Span::new(span.start, text.len() - text_after.len())
 }
 
-/// Returns the offset of the next line, if only white space lies between `offset` and it.
+/// Returns the offset of the next line, if the rest of the line at `offset` is whitespace.
 fn end_of_blank_line(text: &str, offset: usize) -> Option<usize> {
     let rest_of_line = text[offset..].split_inclusive('\n').next()?;
     rest_of_line
@@ -83,7 +93,7 @@ fn end_of_blank_line(text: &str, offset: usize) -> Option<usize> {
         .then_some(offset + rest_of_line.len())
 }
 
-/// Drops the blank line that stood above a removed last item.
+/// Removes the trailing blank line that is left when the last item of a file is removed.
 ///
 /// If the original had no final line break, the result has none either.
 fn trim_new_end(result: &mut String, original: &str) {

@@ -1,6 +1,8 @@
-//! Adds the edits whose text a rule writes itself: replacements, removals and new files.
+//! Validates a rule's text edits (replacements, removals and new files) and adds them to an edit
+//! set.
 //!
-//! A rule may change only bytes that it was shown, and create only harmless kinds of file.
+//! Rules are not trusted with the file system. A rule may only change text that the host gave it as
+//! input, and may only create Terraform code, YAML, Markdown, KCL and template files.
 
 use super::edit_set::{CreatedFile, Splice};
 use super::editable::add_splice;
@@ -13,12 +15,13 @@ use crate::rules::{ComponentId, Run};
 use crate::syntax::Span;
 use crate::workspace::{Tree, path};
 
-/// The endings that the name of a new file may have, if it is not Terraform code.
+/// The allowed file name suffixes for a new file that is not Terraform code.
 const CREATABLE_ENDINGS: [&str; 8] = [
     ".yaml", ".yml", ".md", ".k", "kcl.mod", ".tmpl", ".gotmpl", ".tpl",
 ];
 
-/// Adds a text edit that `component` made while it checked `directory`. Ignores an intent.
+/// Adds a text edit that `component` made while checking `directory`. Does nothing if `edit` is an
+/// intent.
 pub(crate) fn add_text_edit(
     run: &Run,
     edit: &Edit,
@@ -31,7 +34,7 @@ pub(crate) fn add_text_edit(
         return Ok(());
     };
 
-    // A rule for the whole repository may edit any directory, and not just the one it checked.
+    // A repository-wide rule may edit any directory, not just the one that it checked.
     let mut edited_directory = directory;
     let interests = &run.view.catalog[component].interests;
     if interests.repository_files().is_some() {
@@ -42,15 +45,15 @@ pub(crate) fn add_text_edit(
     match edit {
         Edit::Replace(replacement) => {
             let place = Place::from(&replacement.at);
-            let old_text = shown_text(run, component, directory, &place)?;
-            replace(model, place, &old_text, &replacement.text, edit_set)
+            let old_text = read_visible_text(run, component, directory, &place)?;
+            add_replacement(model, place, &old_text, &replacement.text, edit_set)
         }
         Edit::Remove(location) => {
             let place = Place::from(location);
-            shown_text(run, component, directory, &place)?;
+            read_visible_text(run, component, directory, &place)?;
             add_splice(model, Splice::remove(place), edit_set)
         }
-        Edit::Create(file) => create(&model.tree, file, edited_directory, edit_set),
+        Edit::Create(file) => add_new_file(&model.tree, file, edited_directory, edit_set),
         _ => Ok(()),
     }
 }
@@ -69,8 +72,8 @@ fn edited_file(edit: &Edit) -> Option<&str> {
     }
 }
 
-/// Returns the text at `place`. Refuses the patch if the component was not shown that text.
-fn shown_text(
+/// Returns the text at `place`, or refuses the patch if that text is not visible to the component.
+fn read_visible_text(
     run: &Run,
     component: ComponentId,
     directory: &str,
@@ -89,8 +92,11 @@ fn shown_text(
     )))
 }
 
-/// Adds a replacement. Outside Terraform files, one of many lines claims only those that differ.
-fn replace(
+/// Adds a replacement to the edit set.
+///
+/// Outside Terraform files, a multi-line replacement is narrowed to the lines that differ, so that
+/// it does not conflict with other patches to the same file.
+fn add_replacement(
     model: &Model,
     place: Place,
     old_text: &str,
@@ -112,8 +118,8 @@ fn replace(
     Ok(())
 }
 
-/// Adds a new file, which must lie directly in `directory`.
-fn create(
+/// Adds a new file to the edit set. The file must be directly in `directory`.
+fn add_new_file(
     tree: &Tree,
     file: &NewFile,
     directory: &str,
@@ -153,15 +159,17 @@ fn is_creatable_name(name: &str) -> bool {
             .any(|ending| name.ends_with(ending))
 }
 
-/// Returns whether a segment of a path is not hidden, and means the same on every system.
+/// Returns whether a path segment is neither hidden nor platform-dependent. On Windows, `\` is a
+/// separator and `:` marks a drive.
 fn is_plain_segment(segment: &str) -> bool {
     !segment.is_empty() && !segment.starts_with('.') && !segment.contains(['\\', ':'])
 }
 
-/// Returns whether a path can name a real directory of this repository.
+/// Returns whether a path can be a real directory of this repository: not a symlink, not below a
+/// file, and not a nested repository.
 fn is_plain_directory(tree: &Tree, directory: &str) -> bool {
     let leads_elsewhere = tree.resolve(".", directory).as_deref() != Some(directory);
-    let is_below_a_file = path::ancestors(directory).any(|above| tree.get(above).is_some());
+    let is_below_a_file = path::ancestors(directory).any(|ancestor| tree.get(ancestor).is_some());
     let is_nested_repository = tree.directly_in(directory).any(|(_, file)| file.foreign);
 
     !leads_elsewhere && !is_below_a_file && !is_nested_repository

@@ -1,7 +1,7 @@
-//! Refuses the patches of a rule for the whole repository that could not read one of its files.
+//! Refuses the patches of a repository-wide rule if one of its input files is unreadable.
 //!
-//! Such a rule never sees a file that has no text, though the objects in that file may refer to
-//! any other. Nothing is known about the file, so it stands in the way of every patch.
+//! The rule never sees such a file, but the objects in it may refer to any other object. Since
+//! nothing is known about the file, it blocks every patch of that rule's component.
 
 use super::Refusal;
 use super::editable::whole_file;
@@ -9,14 +9,14 @@ use crate::model::Model;
 use crate::rules::{ComponentId, Interests, Run};
 use crate::workspace::{CONFIG_FILE, Obstacle};
 
-/// The first file that each component would have read, if it had a text.
+/// The first unreadable input file of each component, if it has one.
 pub(super) struct UnreadFiles<'a> {
     by_component: Vec<Option<UnreadFile<'a>>>,
 }
 
 struct UnreadFile<'a> {
     path: &'a str,
-    /// Why the file has no text.
+    /// Why the file could not be read.
     cause: &'a Obstacle,
 }
 
@@ -29,7 +29,7 @@ impl<'a> UnreadFiles<'a> {
         Self { by_component }
     }
 
-    /// Refuses a patch of the component if it has an unread file.
+    /// Refuses the patch if one of the component's input files is unreadable.
     pub(super) fn require_none(&self, component: ComponentId) -> Result<(), Refusal> {
         let Some(UnreadFile { path, cause }) = &self.by_component[component.index()] else {
             return Ok(());
@@ -43,6 +43,8 @@ impl<'a> UnreadFiles<'a> {
     }
 }
 
+/// Finds the first unreadable file that matches a component's `interests`. Skips files that the
+/// user lists in `calls-nothing`.
 fn find_first_unread<'a>(model: &'a Model, interests: &'a Interests) -> Option<UnreadFile<'a>> {
     let repository = interests.repository_files()?;
 

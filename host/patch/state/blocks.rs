@@ -1,4 +1,7 @@
-//! The blocks that regraft generates, and how an edit set gets one.
+//! Defines the blocks that regraft generates to migrate state, and adds them to an edit set.
+//!
+//! The blocks go into the directory's *migrations file*, `regraft_migrations.tf`. They are kept as
+//! data until `migrations_file` prints them, so that blocks from several edit sets can be combined.
 
 use crate::lift::LiftedImport;
 use crate::model::{Address, Directory, MIGRATIONS_FILE, Model, ModuleFile};
@@ -16,7 +19,7 @@ pub(crate) enum StateBlock {
         to: Address,
     },
     Removed {
-        /// Its instance keys are not written.
+        /// The address to forget. Its instance keys are omitted when the block is printed.
         from: Address,
     },
     Import(Box<ImportBlock>),
@@ -29,24 +32,25 @@ pub(crate) enum StateBlock {
 #[derive(Clone)]
 pub(crate) struct ImportBlock {
     pub import: LiftedImport,
-    /// Continues a sentence that starts with "The id comes from".
+    /// Where the id comes from, as words that complete "The id comes from ...".
     pub id_source: String,
 }
 
-/// A resource that keeps an old address in the code, so that a plan fails until the state is
-/// rewritten.
+/// A placeholder resource with `count = 0` at an old address. It makes every plan fail until the
+/// state has been rewritten.
 #[derive(Clone)]
 pub(crate) struct Stub {
     pub old_type: String,
     pub name: String,
     pub new_type: String,
-    /// The `provider` argument of the resource, as it is written.
+    /// The source text of the resource's `provider` argument.
     pub provider: Option<String>,
-    /// What the old type's schema requires: dotted paths of blocks, and `path = HCL` for arguments.
+    /// The blocks and arguments that the old type's schema requires. A block is given as a dotted
+    /// path, and an argument as `path = HCL`.
     pub required: Vec<String>,
 }
 
-/// Adds a block for a directory's migrations file, if a patch may write that file.
+/// Adds a block to a directory's migrations file, or refuses if that file is not editable.
 pub(super) fn add_generated_block(
     model: &Model,
     directory: &Directory,
@@ -68,7 +72,7 @@ pub(super) fn add_generated_block(
         prepare_edit(model, &whole_file(&file), edit_set)?;
     }
 
-    if directory.module.code().any(lies_in_nested_repository) {
+    if directory.module.code().any(is_in_nested_repository) {
         return Err(Refusal::new(
             RefusalKind::NotEditable,
             format!(
@@ -87,7 +91,7 @@ pub(super) fn add_generated_block(
     Ok(())
 }
 
-/// Returns whether a file lies in a nested repository. A mere link into one does not count.
-fn lies_in_nested_repository(source: &ModuleFile) -> bool {
+/// Returns whether a file is in a nested repository. A symlink that points into one does not count.
+fn is_in_nested_repository(source: &ModuleFile) -> bool {
     source.file.foreign && source.path == source.file.path
 }

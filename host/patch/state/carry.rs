@@ -1,4 +1,7 @@
-//! The `carry` intent, which takes the state along after the code has changed an address.
+//! Expands the `carry` intent, which migrates state after the user has changed an address in the
+//! code.
+//!
+//! Unlike `retype`, it does not edit the resource. It only adds the state blocks that are missing.
 
 use super::intents::Carry;
 use super::moved_route::carry_by_move;
@@ -11,7 +14,8 @@ use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::rules::wit::results::Route;
 
-/// Adds the blocks that take the state from an address that is gone to one that the code declares.
+/// Adds the blocks that migrate state from an address that is no longer declared to its new
+/// address.
 pub(in crate::patch) fn carry(
     run: &Run,
     directory: &Directory,
@@ -22,7 +26,7 @@ pub(in crate::patch) fn carry(
     let model = &*run.view.model;
     let Carry { from, to, route } = intent;
 
-    // A `moved` block needs nothing but the two addresses, which may be those of modules.
+    // Handle `moved` first: it needs only the two addresses, which may also be module addresses.
     if matches!(route, Route::Moved) {
         return carry_by_move(run, directory, from, to, edit_set);
     }

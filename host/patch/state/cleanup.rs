@@ -1,6 +1,7 @@
-//! Takes the scaffolding of a finished migration out of one directory.
+//! Removes the *scaffolding* of a finished migration from one directory, for `regraft cleanup`.
 //!
-//! That is the generated blocks, the uses of the import switch, and the pending marks.
+//! Scaffolding is the temporary code that patches add: the blocks in the migrations file, the
+//! values of the *import switch* (the variable `regraft_import`), and `# regraft:pending` comments.
 
 use super::import_switch::SWITCH_VARIABLE;
 use super::marks::{self, AnnotatedBlock};
@@ -14,7 +15,7 @@ use crate::syntax::{Body, Span, leading_bom, without_bom};
 use crate::workspace::comments::find_comments;
 use crate::workspace::path;
 
-/// Starts a comment that holds the next step of an upgrade back until a cleanup removes it.
+/// The prefix of a comment that blocks the next step of an upgrade until a cleanup removes it.
 pub(crate) const PENDING_MARK: &str = "# regraft:pending";
 
 /// Returns the edit set that removes a directory's scaffolding, or `None` if it has none.
@@ -31,12 +32,12 @@ pub fn remove_scaffolding(
     if let Some(code) = model.get(directory) {
         require_readable(code)?;
         if let Some(source) = code.module.generated() {
-            let generated = GeneratedFile {
+            let generated_file = GeneratedFile {
                 directory: code,
                 source,
                 own_blocks,
             };
-            generated.remove_own_blocks(model, &mut edit_set)?;
+            generated_file.remove_own_blocks(model, &mut edit_set)?;
         }
     }
 
@@ -61,16 +62,17 @@ pub fn remove_scaffolding(
 struct GeneratedFile<'a> {
     directory: &'a Directory,
     source: &'a ModuleFile,
+    /// The spans of the blocks that regraft wrote, as opposed to those that a user added.
     own_blocks: &'a [Span],
 }
 
 impl GeneratedFile<'_> {
-    /// Removes regraft's blocks, with their comments.
+    /// Removes regraft's blocks and their comments from the file.
     ///
-    /// A person's blocks and comments stay, and so does a variable or local that other code has
-    /// come to use. The header always goes, since what is left is no longer regraft's.
+    /// A user's blocks and comments are kept, as is a generated variable or local that other code
+    /// now uses. The header is always removed, since whatever remains belongs to the user.
     fn remove_own_blocks(&self, model: &Model, edit_set: &mut EditSet) -> Result<(), Refusal> {
-        let mut removed = marks::header_lines(self.source);
+        let mut removed_spans = marks::header_lines(self.source);
 
         for annotated in AnnotatedBlock::all_in(self.source) {
             let block = annotated.item.block;
@@ -78,12 +80,12 @@ impl GeneratedFile<'_> {
                 continue;
             }
 
-            removed.extend(annotated.own_comments());
+            removed_spans.extend(annotated.own_comments());
             if self.is_still_needed(annotated.item) {
                 continue;
             }
 
-            removed.push(block.span);
+            removed_spans.push(block.span);
             if block.kind == "variable" {
                 remove_switch_values(model, self.directory, edit_set)?;
             }
@@ -93,18 +95,21 @@ impl GeneratedFile<'_> {
         let whole_text = self.source.place(Span::new(0, text.len()));
         add_splice(
             model,
-            Splice::replace(whole_text, without_spans(text, removed)),
+            Splice::replace(whole_text, remove_spans(text, removed_spans)),
             edit_set,
         )
     }
 
+    /// Returns whether a generated `variable` or `locals` block is used by other code.
     fn is_still_needed(&self, item: TopLevelBlock) -> bool {
         match item.block.kind.as_str() {
             "variable" => self.is_used_by_other_code(&item.address()),
-            "locals" => {
-                let mut locals = item.block.body.attributes.iter();
-                locals.any(|local| self.is_used_by_other_code(&format!("local.{}", local.name)))
-            }
+            "locals" => item
+                .block
+                .body
+                .attributes
+                .iter()
+                .any(|local| self.is_used_by_other_code(&format!("local.{}", local.name))),
             _ => false,
         }
     }
@@ -127,8 +132,8 @@ impl GeneratedFile<'_> {
     }
 }
 
-/// Returns the text without these spans. One blank line stands wherever some were taken out.
-fn without_spans(text: &str, mut spans: Vec<Span>) -> String {
+/// Removes `spans` from `text`, and joins the remaining pieces with one blank line each.
+fn remove_spans(text: &str, mut spans: Vec<Span>) -> String {
     let byte_order_mark = leading_bom(text);
 
     spans.sort();
@@ -165,7 +170,14 @@ fn remove_switch_values(
     Ok(())
 }
 
-/// Removes the switch from a body, and a `variables` block in it that holds nothing else.
+/// Removes the import switch from a tfvars or test file, including its `run` and `variables`
+/// blocks.
+///
+/// ```hcl
+/// variables {
+///   regraft_import = false
+/// }
+/// ```
 fn remove_switch_from_body(
     model: &Model,
     source: &ModuleFile,
@@ -178,9 +190,11 @@ fn remove_switch_from_body(
 
     for block in &body.blocks {
         match (block.kind.as_str(), block.body.attributes.as_slice()) {
+            // The switch is the only argument, so remove the whole block.
             ("variables", [only]) if only.name == SWITCH_VARIABLE => {
                 add_splice(model, Splice::remove(source.place(block.span)), edit_set)?;
             }
+            // The switch may be one of several arguments, or in a nested block.
             ("variables" | "run", _) => {
                 remove_switch_from_body(model, source, &block.body, edit_set)?;
             }
@@ -190,28 +204,29 @@ fn remove_switch_from_body(
     Ok(())
 }
 
-/// Removes an argument. If it is the last of its block, the blank line above it goes too.
+/// Returns a splice that removes an argument. If the argument is the last in its block, a blank
+/// line above it is removed too.
 fn remove_argument(source: &ModuleFile, span: Span) -> Splice {
     let length = source.file.text().map_or(0, str::len);
-    let before = source.excerpt(Span::new(0, span.start));
-    let after = source.excerpt(Span::new(span.end, length));
+    let text_before = source.excerpt(Span::new(0, span.start));
+    let text_after = source.excerpt(Span::new(span.end, length));
 
-    let above = before.trim_end_matches([' ', '\t']);
-    let without_blank_line = above
+    let text_above = text_before.trim_end_matches([' ', '\t']);
+    let without_blank_line = text_above
         .strip_suffix("\r\n\r\n")
-        .or(above.strip_suffix("\n\n"));
+        .or(text_above.strip_suffix("\n\n"));
 
-    if after.trim_start().starts_with('}')
-        && let Some(kept) = without_blank_line
+    if text_after.trim_start().starts_with('}')
+        && let Some(kept_text) = without_blank_line
     {
-        return Splice::replace(source.place(Span::new(kept.len(), span.end)), "");
+        return Splice::replace(source.place(Span::new(kept_text.len(), span.end)), "");
     }
     Splice::remove(source.place(span))
 }
 
-/// Returns the offset of each pending mark in a Terraform or YAML file.
+/// Returns the offset of each [`PENDING_MARK`] comment in a Terraform or YAML file.
 ///
-/// Only real comments count. The same words in a string or a heredoc are a value.
+/// The same text inside a string or a heredoc is ignored.
 fn find_pending_marks(path: &str, text: &str) -> Vec<usize> {
     let mut marks: Vec<usize> = text
         .match_indices(PENDING_MARK)
@@ -226,8 +241,8 @@ fn find_pending_marks(path: &str, text: &str) -> Vec<usize> {
     marks
 }
 
-/// Removes the comment at `start`: with its line if it stands alone, or else with the space
-/// before it.
+/// Returns a splice that removes the comment at `start`. A comment on its own line is removed with
+/// the line, and a trailing comment with the whitespace before it.
 fn remove_comment(path: &str, text: &str, start: usize) -> Splice {
     let end = match text[start..].find(['\r', '\n']) {
         Some(length) => start + length,
@@ -238,12 +253,12 @@ fn remove_comment(path: &str, text: &str, start: usize) -> Splice {
         span: Span::new(start, end),
     };
 
-    let before = text[..start].trim_end_matches([' ', '\t']);
-    let stands_alone = without_bom(before).is_empty() || before.ends_with('\n');
+    let text_before = text[..start].trim_end_matches([' ', '\t']);
+    let stands_alone = without_bom(text_before).is_empty() || text_before.ends_with('\n');
     if stands_alone {
         return Splice::remove(place);
     }
 
-    place.span.start = before.len();
+    place.span.start = text_before.len();
     Splice::replace(place, "")
 }

@@ -1,6 +1,9 @@
-//! The import route for a published module, which cannot import, since only a root can.
+//! Migrates state by `removed` and `import` blocks for a *published module*, whose callers
+//! (*consumers*) are in other repositories.
 //!
-//! The module ships the `removed` block, and a document with the `import` that each consumer adds.
+//! Only a root module can contain an `import` block. The published module therefore ships the
+//! `removed` block, together with an upgrade guide that lists the `import` blocks for consumers to
+//! add. `import_route` calls this for each call path that starts at a published module.
 
 use super::engine_features::{REMOVED, require_feature};
 use super::migrations_file::{print_import, print_removed};
@@ -17,7 +20,7 @@ use crate::rules::Run;
 use crate::syntax::{Expr, ExprKind, TraversalStep, is_identifier};
 use crate::workspace::path;
 
-/// Stands for the name of a consumer's `module` block.
+/// The placeholder for the name of a consumer's `module` block.
 const CALL_PLACEHOLDER: &str = "NAME";
 
 const GUIDE_FILE: &str = "regraft_upgrade.md";
@@ -43,7 +46,8 @@ After that, going back to an earlier release would destroy the objects. \
 `regraft fix --state ROOT=FILE` writes the way back.
 ";
 
-/// Writes down the blocks that consumers need, for one call path from a published module.
+/// Adds the blocks that consumers need to the upgrade guide, for one call path from a published
+/// module.
 pub(super) fn write_consumer_imports(
     run: &Run,
     path_to_owner: &CallPath,
@@ -58,7 +62,7 @@ pub(super) fn write_consumer_imports(
     };
 
     if let Some(cause) = &import.effects.id_in_state {
-        return Err(for_consumers(Refusal::given_by_rule(cause), module));
+        return Err(explain_for_consumers(Refusal::given_by_rule(cause), module));
     }
     let options = ImportOptions {
         id: import.id,
@@ -66,27 +70,27 @@ pub(super) fn write_consumer_imports(
         ..ImportOptions::default()
     };
     let identities = &run.view.catalog.identities;
-    let lifted = lift_import(model, identities, &path, transfer.resource, &options)
+    let lifted_import = lift_import(model, identities, &path, transfer.resource, &options)
         .map_err(|failure| Refusal::for_obstacle(RefusalKind::UnknownId, &failure.reason))
-        .map_err(|refusal| for_consumers(refusal, module))?;
+        .map_err(|refusal| explain_for_consumers(refusal, module))?;
 
     require_feature(model, module, &REMOVED)?;
     impact::check_import(model, &path, transfer.resource, &import.effects, edit_set)?;
-    edit_set.add_concerns(&lifted.concerns);
+    edit_set.add_concerns(&lifted_import.concerns);
 
     let from = transfer.from.under_calls(path_to_owner.names());
-    let blocks = print_consumer_blocks(&from, &transfer.to, lifted);
+    let blocks = print_consumer_blocks(&from, &transfer.to, lifted_import);
     add_to_guide(model, module, &from, &blocks, edit_set)
 }
 
-/// Adds to the refusal for an unknown id what that means for a published module.
-fn for_consumers(refusal: Refusal, module: &Directory) -> Refusal {
+/// Extends an "unknown id" refusal with its consequences for a published module.
+fn explain_for_consumers(refusal: Refusal, module: &Directory) -> Refusal {
     refusal
         .followed_by("Its consumers could not write the import.")
         .followed_by(explain_published(module))
 }
 
-/// Tells the user why a directory gets no imports of its own, and how to change that.
+/// Explains why a directory gets no `import` blocks of its own, and how to change that.
 fn explain_published(module: &Directory) -> String {
     format!(
         "regraft takes {} for a {}; if it is a root, name it in `roots`.",
@@ -101,8 +105,8 @@ fn print_consumer_blocks(from: &Address, to: &Address, mut import: LiftedImport)
     import.for_each = import.for_each.as_ref().map(with_placeholders);
     import.id = with_placeholders(&import.id);
 
-    let removed = print_removed(&from.under_calls([CALL_PLACEHOLDER]));
-    unwrap_placeholders(&format!("{removed}\n{}", print_import(&import)))
+    let removed_block = print_removed(&from.under_calls([CALL_PLACEHOLDER]));
+    unwrap_placeholders(&format!("{removed_block}\n{}", print_import(&import)))
 }
 
 /// Adds the blocks to the module's upgrade guide, and to the notes of the patch.
@@ -131,7 +135,7 @@ fn add_to_guide(
 
     let section = format!(
         "\n## `{}`\n\n\
-         The module ships this `removed` block itself. Repeating it does no harm.\n\n\
+         The module ships this `removed_block` block itself. Repeating it does no harm.\n\n\
          ```hcl\n{blocks}```\n",
         from.keyless()
     );
@@ -154,7 +158,8 @@ fn with_placeholders(expr: &Expr) -> Expr {
     expr.kind().map(&mut with_placeholders).into()
 }
 
-/// Turns each `${<x>}` in a printed string into `<x>`.
+/// Replaces each `${<x>}` in printed HCL with `<x>`, so that `"${<name>}-logs"` becomes
+/// `"<name>-logs"`.
 fn unwrap_placeholders(text: &str) -> String {
     const OPENING: &str = "${<";
 

@@ -1,4 +1,9 @@
-//! Refuses a block that the engine of a root cannot run.
+//! Refuses a patch if a root module's *engine* (Terraform or OpenTofu) is too old for the generated
+//! blocks.
+//!
+//! The engine version is limited by *bounds*: `required_version` constraints, the `--engine`
+//! option, and *pins* such as `.terraform-version`. Each migration route checks the features that
+//! it needs.
 
 #[path = "../../../components/shared/engine_features.rs"]
 mod table;
@@ -7,9 +12,9 @@ use crate::model::{Directory, Engine, EngineBound, Model, Place, Version};
 use crate::patch::Refusal;
 use crate::report::RefusalKind;
 
-/// A kind of block, and the first release of each engine that has it.
+/// A language feature, and the first release of each engine that supports it.
 pub(super) struct Feature {
-    /// The subject of a sentence.
+    /// The name of the feature, worded to start a sentence in a message.
     name: &'static str,
     pub terraform: Version,
     pub opentofu: Version,
@@ -20,11 +25,14 @@ pub(super) const MOVED: Feature = Feature::new("A `moved` block", &table::MOVED)
 const MOVED_ACROSS_TYPES: Feature =
     Feature::new("A `moved` block between types", &table::MOVED_ACROSS_TYPES);
 
-/// Every release that reads today's syntax can run a stub.
+/// A stub is an ordinary resource, so every release that supports the current syntax can run it.
 pub(super) const STUB: Feature = Feature::new("A stub", &table::CURRENT_SYNTAX);
 
-/// These releases also run every form of `import` that regraft writes. A `removed` block without
-/// `lifecycle` is no way round them, since Terraform destroys the object then.
+/// `removed` blocks with `destroy = false`. The releases that support these also support every form
+/// of `import` that regraft writes.
+///
+/// Omitting `lifecycle` is not a workaround for older releases, since Terraform then destroys the
+/// object.
 pub(super) const REMOVED: Feature = Feature::new(
     "`removed` with `destroy = false`",
     &table::REMOVED_LIFECYCLE,
@@ -33,9 +41,9 @@ pub(super) const REMOVED: Feature = Feature::new(
 /// A Terraform release that mishandles a form of `import`.
 pub(super) struct BuggyRelease {
     version: Version,
-    /// Says what the patch needs.
+    /// The start of the message, which states what the patch needs.
     need: &'static str,
-    /// What the release does to that.
+    /// What the release does with such an import, such as "rejects".
     verb: &'static str,
 }
 
@@ -58,14 +66,14 @@ impl BuggyRelease {
             need,
             verb,
         } = self;
-        let mended = version.next_patch();
-        format!("{need} that {version} {verb}, so it needs Terraform {mended} or later")
+        let fixed_version = version.next_patch();
+        format!("{need} that {version} {verb}, so it needs Terraform {fixed_version} or later")
     }
 }
 
 impl Feature {
-    /// Takes the releases from a row of the table. Only constants call this, so a row that lacks an
-    /// engine fails the build.
+    /// Creates a feature from a row of the shared table. This is only called in constants, so a row
+    /// that lacks an engine fails the build.
     const fn new(name: &'static str, row: &table::Feature) -> Self {
         Self {
             name,
@@ -96,7 +104,8 @@ pub(super) fn feature_for_move(old_type: Option<&str>, new_type: Option<&str>) -
     }
 }
 
-/// Refuses the patch if a pin or a constraint may hold the root's engine below a feature.
+/// Refuses the patch if a pin or a constraint may limit the root's engine to releases without
+/// `feature`.
 pub(super) fn require_feature(
     model: &Model,
     root: &Directory,
@@ -108,7 +117,7 @@ pub(super) fn require_feature(
         for bound in &bounds {
             if applies_to(bound, engine) && !bound.range.reaches(feature.minimum(engine)) {
                 let need = feature.describe_need(engine);
-                return Err(held_back_refusal(model, root, engine, bound, &need));
+                return Err(engine_too_old_refusal(model, root, engine, bound, &need));
             }
         }
     }
@@ -131,7 +140,7 @@ pub(super) fn refuse_buggy_release(
     for bound in &bounds {
         if applies_to(bound, engine) && bound.range.single_version() == Some(release.version) {
             let need = release.describe_need();
-            return Err(held_back_refusal(model, root, engine, bound, &need));
+            return Err(engine_too_old_refusal(model, root, engine, bound, &need));
         }
     }
     Ok(())
@@ -164,7 +173,7 @@ fn refuse_unread_pins(
     Ok(())
 }
 
-/// Returns the engines that the unread pin at `place` may be about.
+/// Returns the engines that the unreadable pin at `place` may apply to.
 fn possibly_pinned_engines(
     model: &Model,
     pin: &EngineBound,
@@ -181,7 +190,7 @@ fn possibly_pinned_engines(
     }
 }
 
-/// Returns the oldest release that can run the code, whatever a pin says.
+/// Returns the oldest release that the code's constraints allow, ignoring pins.
 fn oldest_allowed_by_code(bounds: &[EngineBound], engine: Engine) -> Version {
     let mut oldest = STUB.minimum(engine);
     for bound in bounds {
@@ -199,8 +208,8 @@ fn applies_to(bound: &EngineBound, engine: Engine) -> bool {
     bound.engine.is_none() || bound.engine == Some(engine)
 }
 
-/// Words the refusal for a bound that keeps an engine from meeting a need.
-fn held_back_refusal(
+/// Builds the refusal for a bound that excludes the needed engine version.
+fn engine_too_old_refusal(
     model: &Model,
     root: &Directory,
     engine: Engine,
@@ -214,7 +223,7 @@ fn held_back_refusal(
         format!("below {} {ceiling}", engine.title())
     };
 
-    // Only the bound of `--engine` is written nowhere.
+    // A bound without a source location comes from `--engine`.
     let Some(place) = &bound.place else {
         return Refusal::new(
             RefusalKind::Version,

@@ -1,4 +1,9 @@
-//! Fits an import to the `moved`, `removed` and `import` blocks that the code has already.
+//! Reconciles a new import with the `moved`, `removed` and `import` blocks that are already in the
+//! code.
+//!
+//! An existing block may make a generated one unnecessary, need updating, or conflict with the
+//! migration. In this file, `path` is a chain of module calls from a root, and a *transfer* is the
+//! change of address that is being migrated.
 
 use super::import_block::ImportTarget;
 use super::rename::rename_type;
@@ -13,15 +18,16 @@ use crate::workspace::path;
 
 /// The instances of a resource that a root imports already.
 pub(super) enum ExistingImports {
-    /// All of them, as far as the addresses show.
+    /// Every instance, as far as can be determined from the addresses.
     All,
-    /// Only these, which may be none.
+    /// Only the listed instances. The list may be empty.
     Only(Vec<Address>),
 }
 
-/// Returns whether a `removed` block along a path to the owner forgets the old address already.
+/// Returns whether a module along `path` already has a `removed` block for the old address.
 ///
-/// Refuses the patch if a block along that path works against the transfer.
+/// Refuses the patch if an existing block destroys the old address, or moves or removes the new
+/// one.
 pub(super) fn has_removed_block(
     model: &Model,
     path: &CallPath,
@@ -36,7 +42,7 @@ pub(super) fn has_removed_block(
     for module_path in along_from.chain(along_to) {
         is_forgotten |= forgets_address(&module_path, &from)?;
 
-        if let Some(place) = find_block_that_vacates(&module_path, &to) {
+        if let Some(place) = find_move_or_removal_of(&module_path, &to) {
             let refusal = Refusal::new(
                 RefusalKind::Conflict,
                 format!("An earlier block takes `{to}` out of the state."),
@@ -49,7 +55,8 @@ pub(super) fn has_removed_block(
     Ok(is_forgotten)
 }
 
-/// Returns whether the module at the end of `path` has a `removed` block for a root's address.
+/// Returns whether the module at the end of `path` has a `removed` block for `address`, which is
+/// relative to the root.
 ///
 /// Refuses the patch if that block destroys the object.
 fn forgets_address(path: &CallPath, address: &Address) -> Result<bool, Refusal> {
@@ -73,11 +80,12 @@ fn forgets_address(path: &CallPath, address: &Address) -> Result<bool, Refusal> 
     Ok(forgets)
 }
 
-/// Finds a block of the module at the end of `path` that moves or removes a root's address.
-fn find_block_that_vacates<'m>(path: &CallPath<'m>, address: &Address) -> Option<&'m Place> {
+/// Finds a block in the module at the end of `path` that moves `address` away or removes it. The
+/// address is relative to the root.
+fn find_move_or_removal_of<'m>(path: &CallPath<'m>, address: &Address) -> Option<&'m Place> {
     let blocks = path.end().module.refactoring();
 
-    // A move between two keys of the resource leaves it where it is.
+    // Ignore moves between two instance keys of the same resource.
     for moved in &blocks.moves {
         if is_same_resource(path, &moved.from, address)
             && !is_same_resource(path, &moved.to, address)
@@ -94,12 +102,21 @@ fn find_block_that_vacates<'m>(path: &CallPath<'m>, address: &Address) -> Option
     None
 }
 
-/// Returns whether an address in the module at the end of `path` is a root's, apart from keys.
+/// Returns whether a module-relative address and a root-relative address refer to the same
+/// resource, ignoring instance keys.
 fn is_same_resource(path: &CallPath, in_module: &Address, in_root: &Address) -> bool {
     in_module.under_calls(path.names()).keyless() == in_root.keyless()
 }
 
-/// Points a root's imports to the old address at the new one, and returns what all of them cover.
+/// Retargets a root's existing `import` blocks from the old address to the new one, and returns the
+/// instances that existing blocks import.
+///
+/// ```text
+/// to = old_type.a["x"]   ->   to = new_type.a["x"]
+/// ```
+///
+/// Refuses the patch if an import of the old address has `for_each` or computed keys, or needs more
+/// than a change of type.
 pub(super) fn adopt_existing_imports(
     model: &Model,
     root: &Directory,
@@ -111,13 +128,13 @@ pub(super) fn adopt_existing_imports(
     let mut covers_all = false;
 
     for import in &root.module.refactoring().imports {
-        let leads_to_new = import.to.covers(to);
-        if !leads_to_new && !import.to.covers(from) {
+        let targets_new_address = import.to.covers(to);
+        if !targets_new_address && !import.to.covers(from) {
             continue;
         }
 
         let is_one_instance = !import.for_each && import.to.keys().flatten().all(Expr::is_literal);
-        if !leads_to_new {
+        if !targets_new_address {
             if is_one_instance
                 && with_type_of(&import.to, to).covers(to)
                 && let Some(source) = root.module.file(&import.place.path)
@@ -150,10 +167,10 @@ pub(super) fn adopt_existing_imports(
 
 /// Marks the patch unsafe if a hand-written import with `for_each` may miss some instances.
 ///
-/// It is known to cover them all only if it repeats over what the resource does.
+/// The import is only known to be complete if it iterates over the same collection as the resource.
 pub(super) fn check_import_coverage(run: &Run, target: &ImportTarget, edit_set: &mut EditSet) {
-    let derived = target.lift(run, &ImportOptions::default()).ok();
-    let derived_collection = derived.and_then(|import| import.for_each);
+    let derived_import = target.lift(run, &ImportOptions::default()).ok();
+    let derived_collection = derived_import.and_then(|import| import.for_each);
     let repetitions = find_repetitions(target);
 
     for import in &target.path.top.module.refactoring().imports {
@@ -165,7 +182,7 @@ pub(super) fn check_import_coverage(run: &Run, target: &ImportTarget, edit_set: 
             continue;
         };
         if derived_collection.as_ref() == Some(collection)
-            || repeats_alike(collection, &repetitions)
+            || matches_repetition(collection, &repetitions)
         {
             continue;
         }
@@ -196,8 +213,9 @@ fn find_repetitions<'m>(target: &ImportTarget<'m>) -> Vec<&'m Expr> {
         .collect()
 }
 
-/// Returns whether an import's collection is the one repetition, or has `range` of that count.
-fn repeats_alike(collection: &Expr, repetitions: &[&Expr]) -> bool {
+/// Returns whether an import's `for_each` collection matches the resource's `for_each` or `count`.
+/// For example, `range(var.n)` matches `count = var.n`.
+fn matches_repetition(collection: &Expr, repetitions: &[&Expr]) -> bool {
     match *repetitions {
         [] => true,
         [only] => {
@@ -205,6 +223,7 @@ fn repeats_alike(collection: &Expr, repetitions: &[&Expr]) -> bool {
             only == collection
                 || collection.any(&mut |part| part.args_of("range") == range_arguments)
         }
+        // Nested repetitions cannot be compared with a single collection.
         _ => false,
     }
 }

@@ -1,8 +1,16 @@
-//! Moves each long expression that a root's imports repeat into a local.
+//! Extracts long expressions that are repeated in a root's generated imports into locals.
 //!
-//! It takes three passes over the imports. The first counts every part. The second counts only
-//! the parts that do not lie in a larger repeat, since that takes its parts with it. The third
-//! replaces the parts that still repeat.
+//! `migrations_file` calls this before it prints the imports. For example, with `LONG` as a long
+//! expression that reads `var.env`:
+//!
+//! ```text
+//! id = "${LONG}/a"   ->   id = "${local.regraft_env}/a"
+//! id = "${LONG}/b"   ->   id = "${local.regraft_env}/b"
+//! ```
+//!
+//! There are three passes. The first counts every subexpression. The second counts only occurrences
+//! that are not inside a larger repeated expression, since they would be extracted with it. The
+//! third replaces the subexpressions that are still repeated.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,33 +18,35 @@ use crate::lift::LiftedImport;
 use crate::model::Module;
 use crate::syntax::{Expr, ExprKind, TraversalStep, print};
 
-/// An expression that is shorter than this reads better in place.
-const SHORTEST_HOISTED: usize = 45;
+/// The minimum printed length of an expression to extract. Shorter ones are more readable inline.
+const MIN_HOISTED_LENGTH: usize = 45;
 
-/// When the engine evaluates a part of an expression.
+/// The conditions under which Terraform evaluates a subexpression, from most to least certain.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Evaluation {
     Always,
-    /// In a branch or a loop, so it may fail in the cases where it is not reached.
+    /// In a branch or a loop, so the expression may be invalid in the cases where it is not
+    /// reached.
     Sometimes,
-    /// Under `try` or `can`, where its failure means something.
+    /// Inside `try` or `can`, where an error affects the result.
     Tested,
 }
 
-/// A long expression that could stand in a local.
+/// A long expression that could be extracted into a local.
 struct Candidate {
     occurrences: usize,
-    /// The occurrences that lie in no larger repeat.
+    /// The number of occurrences that are not inside a larger repeated expression.
     outermost_occurrences: usize,
     /// The most certain evaluation among its occurrences.
     evaluation: Evaluation,
-    /// The name of its local, once it has one.
+    /// The name of the local, once it has been declared.
     name: Option<String>,
 }
 
+/// The state shared by the three passes.
 struct Hoister<'m> {
     root: &'m Module,
-    /// By printed text.
+    /// The candidates, keyed by their printed text.
     candidates: BTreeMap<String, Candidate>,
     used_names: BTreeSet<String>,
     locals: Vec<(String, Expr)>,
@@ -63,10 +73,11 @@ pub(super) fn hoist_repeats(
 }
 
 impl Hoister<'_> {
-    /// Counts a part. Replaces nothing, so that the parts within it are counted too.
+    /// First pass: counts a subexpression. Always returns `None`, so that its children are visited
+    /// too.
     fn count(&mut self, part: &Expr, evaluation: Evaluation) -> Option<Expr> {
         let text = print::flat(part);
-        if text.len() < SHORTEST_HOISTED {
+        if text.len() < MIN_HOISTED_LENGTH {
             return None;
         }
 
@@ -81,7 +92,8 @@ impl Hoister<'_> {
         None
     }
 
-    /// Counts a repeated part. Replaces it by itself, so that the parts within it are skipped.
+    /// Second pass: counts a repeated subexpression. Returns it unchanged, so that its children are
+    /// skipped.
     fn count_outermost(&mut self, part: &Expr) -> Option<Expr> {
         let candidate = self.candidates.get_mut(&print::flat(part))?;
         if candidate.occurrences < 2 {
@@ -92,7 +104,8 @@ impl Hoister<'_> {
         Some(part.clone())
     }
 
-    /// Replaces a repeated part by a reference to its local, which the first occurrence declares.
+    /// Third pass: replaces a repeated subexpression with a reference to a local, which is declared
+    /// at the first occurrence.
     fn replace(&mut self, part: &Expr) -> Option<Expr> {
         let candidate = self.candidates.get_mut(&print::flat(part))?;
         if candidate.outermost_occurrences < 2 {
@@ -102,7 +115,8 @@ impl Hoister<'_> {
             return Some(Expr::member("local", name));
         }
 
-        // A local is always evaluated, so it must not fail where the part was never reached.
+        // Wrap a conditionally evaluated expression in `try`. A local is always evaluated, and must
+        // not fail in cases where the original was never reached.
         let value = if candidate.evaluation == Evaluation::Always {
             part.clone()
         } else {
@@ -117,7 +131,8 @@ impl Hoister<'_> {
     }
 }
 
-/// Names a local after the first variable or local that it reads, with a number if that is taken.
+/// Names a new local after the first variable or local that `value` reads: `regraft_env` for
+/// `var.env`, or `regraft_env_2` if that name is taken.
 fn choose_name(value: &Expr, root: &Module, used_names: &mut BTreeSet<String>) -> String {
     let subject = first_input_name(value);
     let stem = format!("regraft_{}", subject.as_deref().unwrap_or("value"));
@@ -134,17 +149,17 @@ fn choose_name(value: &Expr, root: &Module, used_names: &mut BTreeSet<String>) -
 }
 
 fn first_input_name(expr: &Expr) -> Option<String> {
-    let mut first = None;
+    let mut first_name = None;
     expr.any(&mut |part| {
         if let Some(("var" | "local", [TraversalStep::Attr(name, _), ..])) = part.as_reference() {
-            first = Some(name.clone());
+            first_name = Some(name.clone());
         }
-        first.is_some()
+        first_name.is_some()
     });
-    first
+    first_name
 }
 
-/// Looks at a part of an expression, and may return its replacement.
+/// A callback that receives a subexpression, and may return a replacement for it.
 type Visitor<'a> = &'a mut dyn FnMut(&Expr, Evaluation) -> Option<Expr>;
 
 fn rewrite_imports(imports: &mut [&mut LiftedImport], visit: Visitor) {
@@ -158,17 +173,20 @@ fn rewrite_imports(imports: &mut [&mut LiftedImport], visit: Visitor) {
     }
 }
 
-/// Offers each part that could stand alone to `visit`, from the outside in.
+/// Calls `visit` on each subexpression that could be extracted, outermost first, and applies its
+/// replacements.
 ///
-/// Goes no deeper into a part that is replaced. `bound_names` are the names that exist only here.
+/// The children of a replaced expression are not visited. `bound_names` are the names that a local
+/// could not refer to, such as `each` and the variables of an enclosing `for`.
 fn rewrite(expr: &Expr, evaluation: Evaluation, bound_names: &[&str], visit: Visitor) -> Expr {
-    if can_stand_alone(expr, evaluation, bound_names)
+    if can_be_hoisted(expr, evaluation, bound_names)
         && let Some(replacement) = visit(expr, evaluation)
     {
         return replacement;
     }
 
-    // A `for` binds its names in all of its parts but the first, which is its collection.
+    // The variables of a `for` are in scope in every child except the first, which is the
+    // collection.
     let mut inner_names = bound_names.to_vec();
     if let ExprKind::For(comprehension) = expr.kind() {
         inner_names.extend(comprehension.names().map(String::as_str));
@@ -188,7 +206,7 @@ fn rewrite(expr: &Expr, evaluation: Evaluation, bound_names: &[&str], visit: Vis
     rewritten.into()
 }
 
-fn can_stand_alone(expr: &Expr, evaluation: Evaluation, bound_names: &[&str]) -> bool {
+fn can_be_hoisted(expr: &Expr, evaluation: Evaluation, bound_names: &[&str]) -> bool {
     let is_computed = !expr.is_literal() && expr.as_reference().is_none();
     is_computed
         && evaluation != Evaluation::Tested

@@ -1,6 +1,8 @@
-//! Builds one root's `import` block for one call path.
+//! Builds the `import` block for one resource, as reached from one root module.
 //!
-//! The id is derived from the code if possible, and is otherwise taken from a pulled state.
+//! An `import` block must be in the root, so the resource's id is *lifted*: rewritten from the
+//! child module's terms into an expression that the root can evaluate. If that fails, the id is
+//! taken from a *pulled state*, a state file that the user passed with `--state`.
 
 use super::blocks::{ImportBlock, StateBlock, add_generated_block};
 use super::engine_features::{CONDITIONAL_IMPORT, refuse_buggy_release};
@@ -17,28 +19,28 @@ use crate::rules::Run;
 use crate::syntax::{Expr, print};
 use crate::workspace::path;
 
-/// Ends the refusal for an id that the code does not give.
+/// The advice appended to a refusal when the id cannot be derived from the code.
 const STATE_ADVICE: &str = "`--state ROOT=FILE` takes the id from a pulled state, \
                             and `--set terraform.route=state` needs none.";
 
-/// A message shows a longer chain of references only in part.
-const LONGEST_CHAIN: usize = 12;
+/// The maximum number of references that a message lists. A longer chain is abbreviated.
+const MAX_CHAIN_LENGTH: usize = 12;
 
-/// A refusal points at no more places than this.
-const MOST_RELATED_PLACES: usize = 50;
+/// The maximum number of related locations in a refusal.
+const MAX_RELATED_PLACES: usize = 50;
 
 /// A resource to import, as one root reaches it.
 pub(super) struct ImportTarget<'m> {
     /// The calls from the root down to the module that declares the resource.
     pub path: CallPath<'m>,
-    /// The block whose arguments give the id.
+    /// The resource block, from whose arguments the id is derived.
     pub resource: TopLevelBlock<'m>,
-    /// The new address, from the root.
+    /// The new address, relative to the root.
     pub to: Address,
 }
 
 impl ImportTarget<'_> {
-    /// Writes the id and the instances of the resource in terms that the root can evaluate.
+    /// Rewrites the resource's id and instance keys as expressions that the root can evaluate.
     pub(super) fn lift(
         &self,
         run: &Run,
@@ -55,7 +57,7 @@ impl ImportTarget<'_> {
     }
 }
 
-/// Builds the `import` block for a target, and shows it in the details of the finding.
+/// Builds the `import` block for `target`, and records it in the finding's details.
 pub(super) fn build_import_block(
     run: &Run,
     target: &ImportTarget,
@@ -65,28 +67,28 @@ pub(super) fn build_import_block(
     edit_set: &mut EditSet,
     details: &mut PatchDetails,
 ) -> Result<ImportBlock, Refusal> {
-    let imported = options.except.clone();
+    let already_imported = options.except.clone();
 
-    let derived = if let Some(cause) = &effects.id_in_state {
-        // There is no id to compare, but the keys still have to agree.
+    let derived_block = if let Some(cause) = &effects.id_in_state {
+        // The code has no id to compare with the state, but the instance keys must still match.
         if let Some(states) = states {
             states.compare_with_code(run, target, Some(&Expr::null()), edit_set)?;
         }
         Err(Refusal::given_by_rule(cause))
     } else {
         if let Some(states) = states {
-            let absent = states.compare_with_code(run, target, options.id, edit_set)?;
-            options.except.extend(absent);
+            let absent_instances = states.compare_with_code(run, target, options.id, edit_set)?;
+            options.except.extend(absent_instances);
         }
         derive_from_code(run, target, &options)
     };
 
-    let block = match derived {
+    let block = match derived_block {
         Ok(block) => block,
         Err(refusal) => take_from_states(
             states,
             &target.to,
-            &imported,
+            &already_imported,
             options.switch,
             refusal,
             edit_set,
@@ -97,9 +99,11 @@ pub(super) fn build_import_block(
     Ok(block)
 }
 
-/// Builds the `import` block for a part of a resource, and shows it in the details of the finding.
+/// Builds the `import` block for a part that is split off a resource, and records it in the
+/// finding's details.
 ///
-/// A pulled state is no help here, since it holds the id of the whole and not that of the part.
+/// Pulled states are not used, since they contain the id of the original resource and not that of
+/// the part.
 pub(super) fn build_import_of_part(
     run: &Run,
     target: &ImportTarget,
@@ -112,7 +116,7 @@ pub(super) fn build_import_of_part(
     Ok(block)
 }
 
-/// Hands a block's concerns to the edit set, and its id to the finding.
+/// Adds a block's concerns to the edit set, and its id to the finding's details.
 fn record_import(
     target: &ImportTarget,
     block: &ImportBlock,
@@ -144,7 +148,8 @@ pub(super) fn add_import_block(
     )
 }
 
-/// Refuses a release that fails on an import that has `for_each` where its resource has none.
+/// Refuses the patch if the import has `for_each`, its resource is not repeated, and the root uses
+/// the Terraform release that rejects this combination.
 fn require_engine_accepts(
     model: &Model,
     target: &ImportTarget,
@@ -158,6 +163,7 @@ fn require_engine_accepts(
     refuse_buggy_release(model, target.path.top, &CONDITIONAL_IMPORT)
 }
 
+/// Builds an `import` block whose id is derived from the resource's arguments.
 fn derive_from_code(
     run: &Run,
     target: &ImportTarget,
@@ -179,11 +185,13 @@ fn derive_from_code(
     Ok(ImportBlock { import, id_source })
 }
 
-/// Falls back on the ids in the pulled states. `refusal` says why the code gives none.
+/// Builds an `import` block from the literal ids in the pulled states, as a fallback.
+///
+/// `refusal` explains why the code yields no id, and is returned if the states do not help either.
 fn take_from_states(
     states: Option<&PulledStates>,
     to: &Address,
-    imported: &[Address],
+    already_imported: &[Address],
     switch: Option<Expr>,
     refusal: Refusal,
     edit_set: &mut EditSet,
@@ -191,7 +199,7 @@ fn take_from_states(
     let Some(states) = states else {
         return Err(refusal.followed_by(STATE_ADVICE));
     };
-    let Some(instances) = states.agreed_ids(imported) else {
+    let Some(instances) = states.agreed_ids(already_imported) else {
         return Err(refusal.followed_by(
             "The states that were given have no one id for it. Pass one, or take the state route.",
         ));
@@ -208,14 +216,14 @@ fn take_from_states(
     })
 }
 
-/// Words the refusal for an id that cannot be lifted, with the references that it depends on.
+/// Builds the refusal for an id that cannot be lifted, listing the references that it depends on.
 fn explain_lift_failure(model: &Model, root: &Directory, failure: &LiftFailure) -> Refusal {
     let mut links: Vec<&str> = failure
         .chain
         .iter()
         .map(|link| link.text.as_str())
         .collect();
-    if links.len() > LONGEST_CHAIN {
+    if links.len() > MAX_CHAIN_LENGTH {
         links = [&links[..6], &["..."], &links[links.len() - 5..]].concat();
     }
 
@@ -230,7 +238,7 @@ fn explain_lift_failure(model: &Model, root: &Directory, failure: &LiftFailure) 
         .chain
         .iter()
         .filter(|link| model.tree.get(&link.place.path).is_some());
-    for link in links_in_files.take(MOST_RELATED_PLACES) {
+    for link in links_in_files.take(MAX_RELATED_PLACES) {
         refusal = refusal.with_related(&link.place, format!("needs {}", link.text));
     }
     refusal

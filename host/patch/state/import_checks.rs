@@ -1,4 +1,8 @@
-//! The checks and notes that every `import` gets, whichever intent writes it.
+//! Checks that apply to every generated `import` block, for the `retype`, `carry` and `split`
+//! intents.
+//!
+//! Each check refuses the patch, marks it unsafe, or adds a note. The *base* is the git revision
+//! that the current code (the *head*) is compared with.
 
 use super::import_block::ImportTarget;
 use crate::lift::{ImportOptions, LiftedImport, lift_import};
@@ -10,9 +14,9 @@ use crate::rules::Run;
 use crate::syntax::Expr;
 use crate::workspace::Obstacle;
 
-/// Refuses the patch unless `count` and `for_each` alone decide which instances exist.
+/// Refuses the patch unless `count` and `for_each` alone determine which instances exist.
 ///
-/// That must hold for the resource, and for each call on the way to it.
+/// This is checked for the resource, and for each module call on the path to it.
 pub(super) fn require_plain_instances(target: &ImportTarget) -> Result<(), Refusal> {
     let path = &target.path;
     for (caller, name) in path.directories().zip(path.names()) {
@@ -21,6 +25,8 @@ pub(super) fn require_plain_instances(target: &ImportTarget) -> Result<(), Refus
     require_plain_block(path.end(), &target.resource.address())
 }
 
+/// Refuses the patch if the block at `address` uses `lifecycle.enabled`, or has conflicting
+/// declarations.
 fn require_plain_block(directory: &Directory, address: &str) -> Result<(), Refusal> {
     require_readable(directory)?;
     let Some(item) = directory.module.get(address) else {
@@ -46,9 +52,9 @@ fn has_enabled_argument(item: TopLevelBlock) -> bool {
     lifecycle.is_some_and(|lifecycle| lifecycle.body.value("enabled").is_some())
 }
 
-/// Marks the patch unsafe if this branch changes the id or the keys of the resource.
+/// Marks the patch unsafe if this branch changes the id or the instance keys of the resource.
 ///
-/// The state is that of the base, so the import would look for objects that do not exist.
+/// The state reflects the base, so the import would look for objects that do not exist.
 pub(super) fn check_id_against_base(
     run: &Run,
     target: &ImportTarget,
@@ -81,11 +87,11 @@ pub(super) fn check_id_against_base(
         id,
         ..ImportOptions::default()
     };
-    let in_head = target.lift(run, &options);
-    let in_base = lift_import(base, identities, &base_path, base_resource, &options);
+    let head_import = target.lift(run, &options);
+    let base_import = lift_import(base, identities, &base_path, base_resource, &options);
 
-    let is_unchanged = match (in_head, in_base) {
-        (Ok(in_head), Ok(in_base)) => names_same_objects(&in_head, &in_base),
+    let is_unchanged = match (head_import, base_import) {
+        (Ok(head_import), Ok(base_import)) => imports_same_objects(&head_import, &base_import),
         (Err(_), Err(_)) => true,
         _ => false,
     };
@@ -97,12 +103,12 @@ pub(super) fn check_id_against_base(
     }
 }
 
-fn names_same_objects(head: &LiftedImport, base: &LiftedImport) -> bool {
+fn imports_same_objects(head: &LiftedImport, base: &LiftedImport) -> bool {
     if head.id != base.id {
         return false;
     }
 
-    // One object that only gains a key is still the one that is deployed.
+    // A single object that only gains an instance key is still the same deployed object.
     if base.for_each.is_none() {
         return true;
     }
@@ -120,7 +126,7 @@ pub(super) fn check_root_is_certain(root: &Directory, edit_set: &mut EditSet) {
     }
 }
 
-/// Notes that the callers of a child module in other repositories get no import.
+/// Adds a note that a child module's callers in other repositories get no `import` block.
 pub(super) fn note_outside_callers(child: &Directory, edit_set: &mut EditSet) {
     edit_set.add_note(format!(
         "{} is a child module. A caller in another repository gets no import, \

@@ -1,6 +1,23 @@
-//! Carries state with one `removed` block, and an `import` in every root that reaches the resource.
+//! Migrates state with one `removed` block, and an `import` block in every root that uses the
+//! resource.
 //!
-//! The `removed` block makes the state forget the old address, and leaves the object alone.
+//! The `removed` block drops the old address from the state without destroying the object, and the
+//! `import` adopts the object at the new address:
+//!
+//! ```hcl
+//! removed {
+//!   from = old_type.example
+//!
+//!   lifecycle {
+//!     destroy = false
+//!   }
+//! }
+//!
+//! import {
+//!   to = new_type.example
+//!   id = "example"
+//! }
+//! ```
 
 use super::blocks::{StateBlock, add_generated_block};
 use super::consumer_route::write_consumer_imports;
@@ -17,20 +34,21 @@ use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::Expr;
 
-/// The call paths to a transfer's owner, sorted by what each one needs.
+/// The call paths to the directory that is being migrated, classified by the blocks that they need.
 #[derive(Default)]
 struct Deployments<'m> {
-    /// Those from a root whose state may hold the resource.
+    /// The paths from root modules whose state may contain the resource.
     live: Vec<&'m CallPath<'m>>,
-    /// Those from a published module.
+    /// The paths from published modules, whose callers are in other repositories.
     published: Vec<&'m CallPath<'m>>,
-    /// Whether one of them has no `removed` block for the old address yet.
+    /// Whether any of these paths still lacks a `removed` block for the old address.
     needs_removed_block: bool,
 }
 
 /// Adds the `removed` and `import` blocks for a transfer.
 ///
-/// `id` is the rule's own import id. Without one, the table of successors gives it.
+/// `id` is the import id that the rule supplied. If it is `None`, the id comes from the catalog's
+/// table of successor types.
 pub(super) fn carry_by_import(
     run: &Run,
     transfer: &Transfer,
@@ -81,7 +99,8 @@ pub(super) fn carry_by_import(
     Ok(())
 }
 
-/// Sorts the call paths, and marks the patch unsafe for each one that is taken to be undeployed.
+/// Classifies the call paths, and marks the patch unsafe for each one that is assumed not to be
+/// deployed.
 fn find_deployments<'m>(
     run: &Run,
     transfer: &Transfer,
@@ -130,7 +149,8 @@ fn find_deployments<'m>(
     Ok(deployments)
 }
 
-/// Gathers what the components say that an import does to the resource, which `module` declares.
+/// Collects what the components report about the effects of importing the resource, which `module`
+/// declares.
 fn collect_effects(
     run: &Run,
     module: &Directory,
@@ -139,7 +159,7 @@ fn collect_effects(
 ) -> Result<ImportEffects, Refusal> {
     let results = run.results(module.path());
 
-    // A component that knows successor types might have had something to say.
+    // If a component that defines successor types crashed, its notes on the import may be missing.
     for crash in &results.crashes {
         let description = &run.view.catalog[crash.component].description;
         if !description.successors.is_empty() {

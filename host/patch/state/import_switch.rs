@@ -1,6 +1,8 @@
-//! The variable with which a new environment, or a test, turns the imports off.
+//! Adds the *import switch*, a boolean variable that turns the generated imports off.
 //!
-//! An import fails where its object does not exist yet.
+//! An import fails if its object does not exist yet, as in a new environment or in
+//! `terraform test`. Users set the variable to `false` for a new environment, and the patch does so
+//! in test files.
 
 use super::blocks::{StateBlock, add_generated_block};
 use crate::model::{Directory, Model, ModuleFile, TopLevelBlock};
@@ -10,14 +12,15 @@ use crate::patch::{EditSet, LabelledPlace, PatchDetails, Refusal};
 use crate::rules::Run;
 use crate::syntax::{Block, Expr, Span, leading_bom};
 
-/// The name of the variable.
+/// The name of the import switch variable.
 pub const SWITCH_VARIABLE: &str = "regraft_import";
 
 const SETTING: &str = "terraform.import-switch";
 
-/// Gives a root the variable if it needs one, and returns the condition for its imports.
+/// Declares the switch in a root if it needs one, and returns the condition for its imports.
 ///
-/// Unless the user decides otherwise, a root needs it if it has tests or declares it already.
+/// By default, a root needs the switch if it has tests or already declares the variable. The
+/// `terraform.import-switch` setting overrides this.
 pub(super) fn add_import_switch(
     run: &Run,
     root: &Directory,
@@ -114,26 +117,27 @@ fn turn_off_in_test(
     let splice = if test.excerpt(block.span).contains('\n') {
         append_to_block(test, block, &line)
     } else {
-        unfold_one_line_block(test, block, &line)
+        expand_one_line_block(test, block, &line)
     };
     add_splice(model, splice, edit_set)
 }
 
-/// Inserts a `variables` block with this line at the top of a test file.
+/// Returns a splice that inserts a `variables` block containing `line` at the top of a test file.
 ///
-/// It goes below an opening comment that stands apart, such as a licence.
+/// The block goes below a leading comment that is followed by a blank line, such as a licence
+/// header.
 fn insert_variables_block(test: &ModuleFile, line: &str) -> Splice {
     let first_block = test.blocks().next().map_or(0, |item| item.block.span.start);
-    let opening = test.excerpt(Span::new(0, first_block));
+    let preamble = test.excerpt(Span::new(0, first_block));
 
     let after_last_blank_line = ["\n\n", "\n\r\n"]
         .iter()
-        .filter_map(|blank| Some(opening.rfind(blank)? + blank.len()))
+        .filter_map(|blank| Some(preamble.rfind(blank)? + blank.len()))
         .max();
     let start = match after_last_blank_line {
-        // A blank line inside a `/* */` comment does not end the opening.
-        Some(offset) if !opening[offset..].contains("*/") => offset,
-        _ => leading_bom(opening).len(),
+        // Ignore a blank line that is inside a `/* */` comment.
+        Some(offset) if !preamble[offset..].contains("*/") => offset,
+        _ => leading_bom(preamble).len(),
     };
 
     let place = test.place(Span::empty_at(start));
@@ -145,7 +149,7 @@ fn append_to_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
     let before_brace = test.excerpt(Span::new(0, block.span.end - 1));
     let line_start = before_brace.trim_end_matches([' ', '\t']).len();
 
-    // A blank line keeps the alignment of the other arguments as it is.
+    // Separate the new line with a blank one, so that the other arguments need no realignment.
     let separator = if block.body.attributes.is_empty() {
         ""
     } else {
@@ -157,16 +161,25 @@ fn append_to_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
     )
 }
 
-/// Rewrites a block such as `variables { a = 1 }` on several lines, with one more.
-fn unfold_one_line_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
+/// Returns a splice that expands a one-line block and appends `line`. For example,
+/// `variables { a = 1 }` becomes:
+///
+/// ```hcl
+/// variables {
+///   a = 1
+///
+///   regraft_import = false
+/// }
+/// ```
+fn expand_one_line_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
     let before_brace = test.excerpt(Span::new(block.header.end, block.span.end - 1));
     let argument = before_brace.trim().trim_start_matches('{').trim();
-    let kept = if argument.is_empty() {
+    let existing_argument = if argument.is_empty() {
         String::new()
     } else {
         format!("  {argument}\n\n")
     };
 
     let body = test.place(Span::new(block.header.end, block.span.end));
-    Splice::replace(body, format!(" {{\n{kept}  {line}\n}}"))
+    Splice::replace(body, format!(" {{\n{existing_argument}  {line}\n}}"))
 }

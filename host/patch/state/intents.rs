@@ -1,6 +1,8 @@
-//! Parses the addresses in the intents `retype`, `carry` and `split`, which a rule gives as text.
+//! Parses the intents that change a resource address: `retype`, `carry` and `split`.
 //!
-//! This happens once for each finding. The patch and the report both use the result.
+//! An *intent* is a goal that a rule states and that the host turns into edits. Rules pass
+//! addresses as strings, which are parsed once per finding, for use by both the patch and the
+//! report.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +11,7 @@ use crate::patch::Refusal;
 use crate::rules::wit::results::{self, Edit, Route};
 use crate::syntax::{Expr, is_identifier, parse_expr};
 
-/// The intents of one patch that change an address, by their position among its edits.
+/// The parsed address-changing intents of one patch, keyed by their index among its edits.
 #[derive(Default)]
 pub struct StateIntents(BTreeMap<usize, Result<StateIntent, Refusal>>);
 
@@ -19,30 +21,30 @@ pub(in crate::patch) enum StateIntent {
     Split(Split),
 }
 
-/// Gives a resource or a data source of the checked directory another type.
+/// A request to change the type of a resource or data source in the checked directory.
 pub(in crate::patch) struct Retype {
     pub resource: Address,
     pub new_type: String,
     pub route: Route,
 }
 
-/// Takes the state from an address that is gone to one that the code declares.
+/// A request to migrate state from an address that is no longer declared to one that is.
 pub(in crate::patch) struct Carry {
     pub from: Address,
     pub to: Address,
     pub route: Route,
 }
 
-/// Imports a part of a resource of the checked directory, under another type.
+/// A request to import a part of a resource in the checked directory as a resource of another type.
 pub(in crate::patch) struct Split {
     pub resource: Address,
     pub new_type: String,
-    /// The id of the part, in which `self` is the resource.
+    /// The import id of the part. In this expression, `self` refers to the original resource.
     pub id: Expr,
 }
 
 impl StateIntents {
-    /// Parses the intents among a patch's edits. One that is malformed becomes a refusal.
+    /// Parses the intents among a patch's edits. A malformed intent is stored as a refusal.
     pub fn parse(edits: &[Edit]) -> Self {
         let mut intents = BTreeMap::new();
         for (position, edit) in edits.iter().enumerate() {
@@ -57,7 +59,7 @@ impl StateIntents {
         Self(intents)
     }
 
-    /// Lists the resources that get another type.
+    /// Returns the addresses of the resources whose type is changed.
     pub fn retyped(&self) -> impl Iterator<Item = &Address> {
         self.0.values().filter_map(|intent| match intent {
             Ok(StateIntent::Retype(retype)) => Some(&retype.resource),
@@ -65,20 +67,21 @@ impl StateIntents {
         })
     }
 
-    /// Returns the intent at a position of the edits that were parsed.
+    /// Returns the intent at index `position` of the edits. Panics if that edit is not a state
+    /// intent.
     pub(in crate::patch) fn get(&self, position: usize) -> Result<&StateIntent, Refusal> {
         self.0[&position].as_ref().map_err(Refusal::clone)
     }
 }
 
-/// Refuses a retype that names no resource or no type.
+/// Builds the refusal for a `retype` with an invalid resource address or type.
 pub(super) fn invalid_retype(resource: &str, new_type: &str) -> Refusal {
     Refusal::rule_error(&format!(
         "retypes `{resource}` to `{new_type}`, which is not a resource and a type"
     ))
 }
 
-/// Refuses a split that lacks one of its parts.
+/// Builds the refusal for a `split` with an invalid resource address, type or id.
 pub(super) fn invalid_split(resource: &str) -> Refusal {
     Refusal::rule_error(&format!(
         "splits `{resource}` without a resource, a type and an id"
@@ -125,8 +128,8 @@ fn parse_split(intent: &results::Split) -> Result<StateIntent, Refusal> {
     }))
 }
 
-/// Parses an intent's address. Returns `None` if it leads into a module, or if the type to give
-/// it is no identifier.
+/// Parses an intent's address. Returns `None` if the address is inside a child module, or if
+/// `new_type` is not a valid identifier.
 fn parse_local_address(address: &str, new_type: &str) -> Option<Address> {
     let address = Address::parse(address)?;
     let is_valid = address.modules.is_empty() && is_identifier(new_type);

@@ -1,6 +1,7 @@
-//! Writes an `import` whose ids come from a state.
+//! Builds an `import` block from the literal ids in a state file.
 //!
-//! One instance gets a plain block. Several get a table:
+//! `import_block` falls back on this when an id cannot be derived from the code. A single instance
+//! gets a plain block. Several instances get a table with one row each:
 //!
 //! ```hcl
 //! import {
@@ -16,27 +17,28 @@ use crate::lift::LiftedImport;
 use crate::model::Address;
 use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 
-/// Builds the import of these instances, of which there must be at least one.
+/// Builds the import for `instances`, which must not be empty.
 ///
-/// With a `switch`, nothing is imported unless that condition holds.
+/// If `switch` is given, nothing is imported unless that condition is true.
 pub(super) fn build_literal_import(
     instances: &[InstanceId],
     to: &Address,
     switch: Option<Expr>,
 ) -> LiftedImport {
-    let first = &instances[0];
+    let first_instance = &instances[0];
     let mut import = LiftedImport {
         for_each: None,
         to: to.clone(),
-        id: Expr::string(&first.id),
-        shown_id: Expr::string(&first.id),
+        id: Expr::string(&first_instance.id),
+        shown_id: Expr::string(&first_instance.id),
         through: Vec::new(),
         concerns: Vec::new(),
     };
 
-    // Each step of the address may have a key: any of the calls, and the resource.
+    // Copy the instance keys. Each step of the address (a module call or the resource) may have
+    // one.
     let mut keyed_steps = Vec::new();
-    for (step, key) in first.address.keys().enumerate() {
+    for (step, key) in first_instance.address.keys().enumerate() {
         if let Some(key) = key {
             import.to.set_key(step, key.clone());
             keyed_steps.push(step);
@@ -46,6 +48,7 @@ pub(super) fn build_literal_import(
         return import;
     }
 
+    // Replace the literal keys and id with lookups in the current row of the table.
     let key_count = keyed_steps.len();
     for (position, step) in keyed_steps.into_iter().enumerate() {
         import
@@ -57,7 +60,7 @@ pub(super) fn build_literal_import(
     import
 }
 
-/// Builds the rows to repeat over. With a switch, that is `[for row in ROWS : row if SWITCH]`.
+/// Builds the `for_each` table. With a switch, the result is `[for row in ROWS : row if SWITCH]`.
 fn build_table(instances: &[InstanceId], key_count: usize, switch: Option<Expr>) -> Expr {
     let rows = instances
         .iter()
@@ -67,13 +70,14 @@ fn build_table(instances: &[InstanceId], key_count: usize, switch: Option<Expr>)
         return table;
     }
 
-    let filtered = For {
+    let filtered_rows = For {
         condition: switch,
         ..For::list("row", table, Expr::name("row"))
     };
-    ExprKind::from(filtered).into()
+    ExprKind::from(filtered_rows).into()
 }
 
+/// Builds one row of the table, such as `{ key = "a", id = "1" }`.
 fn build_row(instance: &InstanceId, key_count: usize) -> Expr {
     let mut entries = Vec::new();
     for (position, key) in instance.address.keys().flatten().enumerate() {

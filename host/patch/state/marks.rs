@@ -1,27 +1,32 @@
-//! The comments that regraft puts in a generated file. They tell its own blocks from a person's.
+//! Writes and recognizes the comments that regraft puts in a migrations file.
+//!
+//! The file starts with a header, and each generated block has a *mark* above it: a comment of the
+//! form `# regraft:wrote DIGEST`. `regraft cleanup` uses the marks to distinguish generated blocks
+//! from those that a user added.
 
 use crate::model::{Address, GENERATED_MARK, ModuleFile, TopLevelBlock};
 use crate::rules::digest;
 use crate::syntax::{Block, Span, parse_body, without_bom};
 
-/// Stands above each block that regraft writes, with a digest of what the block is about.
+/// The keyword of the comment above each generated block. A digest of the block follows it.
 pub const BLOCK_MARK: &str = "regraft:wrote";
 const DIGEST_LENGTH: usize = 6;
 
-/// Starts the line of the header that names the oldest engines which can run the file.
+/// The prefix of the header line that states the minimum Terraform and OpenTofu versions.
 ///
-/// It is a comment, since a second `required_version` would change what version managers pick.
+/// This is a comment because a second `required_version` would change which release version
+/// managers select.
 pub(super) const NEEDS: &str = "# Needs Terraform ";
 const PURPOSE: &str = "# These blocks carry state to new addresses. \
                        Once every state has them applied, run `regraft cleanup`.";
 const SCOPE: &str = "# That deletes only the blocks under a `regraft:wrote` line.";
 
-/// Starts the comment above an `import`.
+/// The prefix of the comment above an `import` block.
 pub(super) const ID_SOURCE: &str = "The id comes from";
-/// The whole comment above an `import` that repeats over nothing.
+/// The comment above an `import` block whose `for_each` is empty.
 pub(super) const NO_INSTANCES: &str = "It has no instances here, so there is nothing to import.";
 
-/// A block of a generated file, with the lines between it and the block before.
+/// A block of a generated file, with the lines between it and the previous block.
 pub struct AnnotatedBlock<'m> {
     pub item: TopLevelBlock<'m>,
     lines_above: Vec<Line<'m>>,
@@ -48,20 +53,20 @@ impl<'m> AnnotatedBlock<'m> {
         blocks
     }
 
-    /// Returns whether a mark that fits the block stands above it.
+    /// Returns whether the block has a mark above it whose digest matches.
     pub fn is_marked(&self) -> bool {
-        !self.fitting_marks().is_empty()
+        !self.matching_marks().is_empty()
     }
 
-    /// Returns the lines of the sentence that says where an import's id comes from.
+    /// Returns the lines of the "The id comes from ..." comment above an `import` block.
     pub fn id_comment(&self) -> Vec<Span> {
-        let from_opening = self
+        let comment_lines = self
             .lines_above
             .iter()
-            .skip_while(|line| !opens_id_comment(line.text));
+            .skip_while(|line| !starts_id_comment(line.text));
 
         let mut spans = Vec::new();
-        for line in from_opening {
+        for line in comment_lines {
             if !line.text.starts_with('#') {
                 break;
             }
@@ -73,7 +78,7 @@ impl<'m> AnnotatedBlock<'m> {
         spans
     }
 
-    /// Returns whether a comment that regraft did not write stands right above the block.
+    /// Returns whether a comment that regraft did not write is directly above the block.
     pub fn has_other_comment(&self) -> bool {
         let id_comment = self.id_comment();
 
@@ -88,14 +93,14 @@ impl<'m> AnnotatedBlock<'m> {
         false
     }
 
-    /// Returns the comments that regraft wrote for the block: its mark, and that on its id.
+    /// Returns the comments that regraft wrote for the block: the mark and the id comment.
     pub(super) fn own_comments(&self) -> Vec<Span> {
-        let mut spans = self.fitting_marks();
+        let mut spans = self.matching_marks();
         spans.extend(self.id_comment());
         spans
     }
 
-    fn fitting_marks(&self) -> Vec<Span> {
+    fn matching_marks(&self) -> Vec<Span> {
         let mark = mark_for(self.item.block);
         self.lines_above
             .iter()
@@ -105,9 +110,9 @@ impl<'m> AnnotatedBlock<'m> {
     }
 }
 
-/// Returns whether the file was started by a release that marks each block.
+/// Returns whether the file was created by a regraft release that marks each block.
 ///
-/// The first release marked only the header.
+/// The first release only wrote a header.
 pub fn marks_every_block(source: &ModuleFile) -> bool {
     header_lines(source)
         .into_iter()
@@ -119,7 +124,7 @@ pub(super) fn header(needs_line: &str) -> String {
     format!("{GENERATED_MARK}\n{PURPOSE}\n{SCOPE}\n{needs_line}\n")
 }
 
-/// Finds the lines of a generated file's header, wherever they stand outside its blocks.
+/// Finds the header lines of a generated file, anywhere outside its blocks.
 pub(super) fn header_lines(source: &ModuleFile) -> Vec<Span> {
     let length = source.file.text().map_or(0, str::len);
 
@@ -136,7 +141,7 @@ pub(super) fn header_lines(source: &ModuleFile) -> Vec<Span> {
     spans
 }
 
-/// Puts the mark above the text of one block.
+/// Prepends the mark to the text of one block.
 pub(super) fn with_mark(block_text: &str) -> String {
     if let Ok(body) = parse_body(block_text)
         && let Some(block) = body.blocks.first()
@@ -146,10 +151,10 @@ pub(super) fn with_mark(block_text: &str) -> String {
     block_text.to_owned()
 }
 
-/// Returns the line that marks a block as regraft's.
+/// Returns the comment line that marks a block as generated.
 ///
-/// The digest covers only names and addresses. So a block whose id a person has mended is still
-/// regraft's, and a copy that a person has given other addresses is not.
+/// The digest covers only names and addresses. A block whose id a user has corrected still counts
+/// as generated, but a copy with different addresses does not.
 fn mark_for(block: &Block) -> String {
     let mut words = vec![block.kind.clone()];
     for label in &block.labels {
@@ -166,7 +171,7 @@ fn mark_for(block: &Block) -> String {
         let Some(address) = block.body.value(argument).and_then(Address::from_expr) else {
             continue;
         };
-        // An import's keys are expressions, which a formatter may lay out anew.
+        // Omit an import's keys. They are expressions, which a formatter may rewrite.
         if block.kind == "import" {
             words.push(address.keyless());
         } else {
@@ -178,7 +183,7 @@ fn mark_for(block: &Block) -> String {
     format!("# {BLOCK_MARK} {}", &full_digest[..DIGEST_LENGTH])
 }
 
-fn opens_id_comment(line: &str) -> bool {
+fn starts_id_comment(line: &str) -> bool {
     let Some(words) = line.strip_prefix("# ") else {
         return false;
     };
@@ -190,6 +195,7 @@ fn is_header_line(line: &str) -> bool {
         || (line.starts_with(NEEDS) && line.ends_with(", or later."))
 }
 
+/// Splits the text in `span` into trimmed lines.
 fn lines_within(source: &ModuleFile, span: Span) -> Vec<Line<'_>> {
     let mut lines = Vec::new();
     let mut line_end = span.start;

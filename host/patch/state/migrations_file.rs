@@ -1,4 +1,8 @@
-//! Writes the text of `regraft_migrations.tf`, which holds a directory's generated blocks.
+//! Prints the *migrations file*, `regraft_migrations.tf`, which contains a directory's generated
+//! blocks.
+//!
+//! `render` calls this once per directory, with the blocks of all edit sets. New blocks are
+//! appended to any existing text, each under a comment that marks it as generated (see `marks`).
 
 use std::collections::HashSet;
 
@@ -20,7 +24,7 @@ pub(in crate::patch) fn extend_migrations_file(
     module: &Module,
     new_types: &NewTypes,
 ) -> String {
-    // The switch goes first, and the others keep their order.
+    // Put the variable that turns imports off first. The stable sort keeps the order of the rest.
     let mut blocks = without_duplicates(blocks);
     blocks.sort_by_key(|block| !matches!(block, StateBlock::Switch));
 
@@ -49,18 +53,18 @@ pub(in crate::patch) fn extend_migrations_file(
 }
 
 fn without_duplicates(blocks: &[&StateBlock]) -> Vec<StateBlock> {
-    let mut seen = HashSet::new();
-    let mut unique = Vec::new();
+    let mut seen_keys = HashSet::new();
+    let mut unique_blocks = Vec::new();
     for &block in blocks {
-        if seen.insert(identity(block)) {
-            unique.push(block.clone());
+        if seen_keys.insert(deduplication_key(block)) {
+            unique_blocks.push(block.clone());
         }
     }
-    unique
+    unique_blocks
 }
 
-/// Returns what a block is about. Of the blocks with one identity, only the first is written.
-fn identity(block: &StateBlock) -> String {
+/// Returns the key by which blocks are deduplicated. Only the first block with each key is written.
+fn deduplication_key(block: &StateBlock) -> String {
     match block {
         StateBlock::Moved { from, to } => format!("moved {from} {to}"),
         StateBlock::Removed { from } => format!("removed {}", from.keyless()),
@@ -70,7 +74,7 @@ fn identity(block: &StateBlock) -> String {
     }
 }
 
-/// Updates an import that reads one of the root's resources which the same patch retypes.
+/// Updates an import's references to resources of the root that the same patch retypes.
 fn retype_in_import(import: &mut LiftedImport, root: &Module, new_types: &NewTypes) {
     import.id = with_new_types(&import.id, root, new_types);
     if let Some(collection) = &mut import.for_each {
@@ -78,6 +82,7 @@ fn retype_in_import(import: &mut LiftedImport, root: &Module, new_types: &NewTyp
     }
 }
 
+/// Rewrites references to retyped resources, such as `old_type.a.id` to `new_type.a.id`.
 fn with_new_types(expr: &Expr, root: &Module, new_types: &NewTypes) -> Expr {
     let mut kind = expr
         .kind()
@@ -99,7 +104,8 @@ fn with_new_types(expr: &Expr, root: &Module, new_types: &NewTypes) -> Expr {
     kind.into()
 }
 
-/// Returns the existing text with a header that covers the new blocks, and a final line break.
+/// Adds a header to the existing text, or raises the minimum versions in its header if the new
+/// blocks need that. The result ends in a line break.
 fn with_header(existing: &str, blocks: &[StateBlock]) -> String {
     let feature = blocks
         .iter()
@@ -128,7 +134,7 @@ fn with_header(existing: &str, blocks: &[StateBlock]) -> String {
     text
 }
 
-/// Puts a header above a text that is a person's, such as the blocks that a cleanup left.
+/// Prepends a header to text that has none, such as the user's blocks that remain after a cleanup.
 fn prepend_header(existing: &str, needs_line: &str) -> String {
     let content = without_bom(existing);
     let byte_order_mark = leading_bom(existing);
@@ -203,7 +209,7 @@ fn print_id_comment(block: &ImportBlock) -> String {
     }
 }
 
-/// Prints a text as `#` lines that fit the width of the file.
+/// Formats `text` as `#` comment lines, wrapped to the file's width.
 fn print_comment(text: &str) -> String {
     let mut comment = String::new();
     let mut line = "#".to_owned();
@@ -222,6 +228,8 @@ fn print_comment(text: &str) -> String {
     comment + &line + "\n"
 }
 
+/// Prints a stub: a resource with `count = 0` and `prevent_destroy`, which fails the plan while the
+/// state still contains the old address.
 fn print_stub(stub: &Stub) -> String {
     let Stub {
         old_type,
@@ -260,23 +268,31 @@ struct RequiredBlock<'e> {
     entries: Vec<&'e str>,
 }
 
-/// Prints a body from dotted paths of blocks, and from `path = HCL` for arguments.
+/// Prints the required blocks and arguments of a stub.
 ///
-/// For example, `spec.size = 1` gives a `spec` block that holds `size = 1`.
+/// Each entry is the dotted path of a block, or `path = HCL` for an argument. For example,
+/// `spec.size = 1` is printed as:
+///
+/// ```hcl
+/// spec {
+///   size = 1
+/// }
+/// ```
 fn print_required(entries: &[&str], indent: usize) -> String {
     let mut arguments = Vec::new();
     let mut blocks: Vec<RequiredBlock> = Vec::new();
 
     for entry in entries {
+        // Split off the first name. It ends at `.` for a nested entry, or at the space before `=`.
         let (name, rest) = entry.split_at(entry.find(['.', ' ']).unwrap_or(entry.len()));
         if let Some(value) = rest.strip_prefix(" = ") {
             arguments.push((name.to_owned(), Expr::name(value)));
             continue;
         }
 
-        let known = blocks.iter().position(|block| block.kind == name);
-        let position = known.unwrap_or(blocks.len());
-        if known.is_none() {
+        let existing_position = blocks.iter().position(|block| block.kind == name);
+        let position = existing_position.unwrap_or(blocks.len());
+        if existing_position.is_none() {
             blocks.push(RequiredBlock {
                 kind: name,
                 entries: Vec::new(),

@@ -1,14 +1,15 @@
-//! Expands the intents that change an address, so that no deployed object is lost or made anew.
+//! Expands the intents that change an address, so that no deployed object is lost or recreated.
 //!
-//! `retype` and `carry` describe a `Transfer` of state, which takes one of these routes:
+//! An *intent* is a goal that a rule states. `retype` and `carry` each describe a `Transfer` of
+//! state from one address to another, which is implemented by one of these *routes*:
 //!
 //! - `moved_route` writes a `moved` block.
-//! - `import_route` writes a `removed` block, and an `import` in each root. A published module
-//!   has no root, so `consumer_route` writes the imports down for its consumers.
-//! - `state_route` leaves a stub until the user has rewritten the state.
+//! - `import_route` writes a `removed` block, and an `import` in each root. For a published module,
+//!   whose roots are in other repositories, `consumer_route` documents the imports instead.
+//! - `state_route` writes a stub resource that fails the plan until the user rewrites the state.
 //!
-//! `split` only imports. All blocks go into the file that `migrations_file` writes, and `cleanup`
-//! takes them out again once they are applied.
+//! `split` only adds imports. All blocks go into the file that `migrations_file` prints, and
+//! `cleanup` removes them once they have been applied.
 
 mod blocks;
 mod carry;

@@ -1,4 +1,8 @@
-//! Carries state with a `moved` block.
+//! Migrates state to a new address with a `moved` block.
+//!
+//! The block is placed in the deepest module that contains both addresses, so that it applies to
+//! all of that module's callers. `routes` and `carry` call this when a rule chooses the `moved`
+//! route.
 
 use super::blocks::{StateBlock, add_generated_block};
 use super::engine_features::{feature_for_move, require_feature};
@@ -31,8 +35,8 @@ pub(super) fn carry_by_move(
     let old_type = resource_type(&from);
     let new_type = resource_type(&to);
     if old_type != new_type {
-        // Only a recent engine and provider can move between types, and a hidden caller's may
-        // be old.
+        // Moving between types needs a recent engine and provider. A caller that regraft cannot
+        // analyze may use older ones.
         require_no_hidden_caller(model, owner)?;
     }
     for root in model.engine_roots(owner) {
@@ -53,39 +57,49 @@ pub(super) fn carry_by_move(
     add_generated_block(model, owner, StateBlock::Moved { from, to }, edit_set)
 }
 
-/// Takes a move down to the deepest module that holds both of its ends.
+/// Rewrites a move relative to the deepest module that contains both addresses.
 ///
-/// For example, a move from `module.a.x.old` to `module.a.x.new` becomes one from `x.old` to
-/// `x.new` inside that module. There it holds for every caller and every instance.
+/// Inside that module, the block applies to every caller and every instance.
+///
+/// ```text
+/// module.a.x.old -> module.a.x.new   in the caller, becomes
+/// x.old          -> x.new            in the module that `module.a` calls
+/// ```
 fn place_in_deepest_module<'m>(
     run: &'m Run,
     directory: &'m Directory,
     from: &Address,
     to: &Address,
 ) -> Move<'m> {
-    let mut placed = Move {
+    let mut placed_move = Move {
         owner: directory,
         from: from.clone(),
         to: to.clone(),
     };
 
-    // Keys other than `[0]` may come from one caller's arguments, so such a move stays here.
-    let mut keys = from.keys().chain(to.keys()).flatten();
-    if keys.any(|key| key.as_integer() != Some(0)) {
-        return placed;
+    // Keep the move in this directory if it has keys other than `[0]`, since those may come from
+    // one caller's arguments.
+    if from
+        .keys()
+        .chain(to.keys())
+        .flatten()
+        .any(|key| key.as_integer() != Some(0))
+    {
+        return placed_move;
     }
 
-    while let Some(name) = shared_first_call(&placed.from, &placed.to)
-        && let Some(called) = module_that_can_take_the_move(run, placed.owner, name)
+    while let Some(name) = shared_first_call(&placed_move.from, &placed_move.to)
+        && let Some(called) = find_callee_for_move(run, placed_move.owner, name)
     {
-        placed.owner = called;
-        placed.from.modules.remove(0);
-        placed.to.modules.remove(0);
+        placed_move.owner = called;
+        placed_move.from.modules.remove(0);
+        placed_move.to.modules.remove(0);
     }
-    placed
+    placed_move
 }
 
-/// Returns the name of the call that both addresses start with, if it has no key and both go on.
+/// Returns the name of the module call that both addresses start with. Returns `None` if the call
+/// has an instance key, or if either address is the call itself.
 fn shared_first_call<'a>(from: &'a Address, to: &Address) -> Option<&'a str> {
     let CallStep {
         name,
@@ -94,16 +108,13 @@ fn shared_first_call<'a>(from: &'a Address, to: &Address) -> Option<&'a str> {
     let to_call = to.modules.first()?;
 
     let is_same_call = *name == to_call.name && from_key.is_none() && to_call.key.is_none();
-    let both_go_on = from.keys().count() > 1 && to.keys().count() > 1;
-    (is_same_call && both_go_on).then_some(name)
+    let both_are_inside_call = from.keys().count() > 1 && to.keys().count() > 1;
+    (is_same_call && both_are_inside_call).then_some(name)
 }
 
-/// Returns the module behind a call, if it is the repository's own and the base called it too.
-fn module_that_can_take_the_move<'m>(
-    run: &'m Run,
-    caller: &Directory,
-    name: &str,
-) -> Option<&'m Directory> {
+/// Returns the module that the call `name` refers to, if a `moved` block can be placed in it. The
+/// module must be local, and the call must not have had another source in the base revision.
+fn find_callee_for_move<'m>(run: &'m Run, caller: &Directory, name: &str) -> Option<&'m Directory> {
     let model = &*run.view.model;
     let called = model.callee(caller, name)?;
     if called.is_installed() {

@@ -1,4 +1,8 @@
-//! Tells a resource that a branch has just added from one that may be in a state.
+//! Determines whether a resource was added on the current branch, and so cannot be in any state
+//! yet.
+//!
+//! The *base* is the git revision that the branch is compared with. A resource that is new since
+//! the base needs no `removed` or `import` block.
 
 use std::collections::HashSet;
 
@@ -21,10 +25,12 @@ pub(super) fn was_declared(
     base_path.end().module.get(&address.keyless()).is_some()
 }
 
-/// Returns whether the branch adds the resource at the end of `path`, so that no state has it.
+/// Returns whether the current branch adds the resource at `address` in the module at the end of
+/// `path`.
 ///
-/// That holds if the base lacks the address, no block leads to it, and no resource of its type
-/// has left the root, which might be the same one renamed. The user must have named the base.
+/// This is true if the base does not declare the address, no `moved` or `import` block targets it,
+/// and no resource of the same type has disappeared from the root, which could indicate a rename.
+/// It is always false unless the user specified the base explicitly.
 pub(super) fn is_new_on_branch(run: &Run, path: &CallPath, address: &Address) -> bool {
     let model = &*run.view.model;
     let Some(base) = run.view.base.as_deref() else {
@@ -44,25 +50,25 @@ pub(super) fn is_new_on_branch(run: &Run, path: &CallPath, address: &Address) ->
         return false;
     }
 
-    let in_base = resources_of_type(base, base_root, &resource.kind);
-    let in_head = resources_of_type(model, path.top, &resource.kind);
-    in_base.is_subset(&in_head)
+    let base_resources = resources_of_type(base, base_root, &resource.kind);
+    let head_resources = resources_of_type(model, path.top, &resource.kind);
+    base_resources.is_subset(&head_resources)
 }
 
-/// Returns whether a `moved` or `import` block along the path leads to the address.
+/// Returns whether a `moved` or `import` block in a module along `path` targets the address.
 fn is_target_of_a_block(path: &CallPath, address: &Address) -> bool {
     for (depth, directory) in path.directories().enumerate() {
-        let seen_from_here = address.under_calls(path.names().skip(depth));
+        let relative_address = address.under_calls(path.names().skip(depth));
         let blocks = directory.module.refactoring();
 
         if blocks
             .moves
             .iter()
-            .any(|moved| moved.to.covers(&seen_from_here))
+            .any(|moved| moved.to.covers(&relative_address))
             || blocks
                 .imports
                 .iter()
-                .any(|import| import.to.covers(&seen_from_here))
+                .any(|import| import.to.covers(&relative_address))
         {
             return true;
         }
@@ -70,7 +76,8 @@ fn is_target_of_a_block(path: &CallPath, address: &Address) -> bool {
     false
 }
 
-/// Returns whether the base declares the resource, or has code on the way that cannot be read.
+/// Returns whether the base declares the resource, or might, because code along `path` is
+/// unreadable.
 fn may_have_been_declared(
     base: &Model,
     base_root: &Directory,
@@ -93,9 +100,10 @@ fn may_have_been_declared(
     directory.module.first_error().is_some() || directory.module.get(&resource.local()).is_some()
 }
 
-/// Lists a root's resources of one type, and its unread calls, which may hold any.
+/// Lists a root's resources of one type as `CALLS:ADDRESS`. Calls to unreadable modules are
+/// included, since they may contain such resources.
 fn resources_of_type(model: &Model, root: &Directory, resource_type: &str) -> HashSet<String> {
-    let mut found = HashSet::new();
+    let mut resources = HashSet::new();
 
     for path in model.paths_from(root) {
         let calls = Vec::from_iter(path.names()).join(".");
@@ -103,15 +111,15 @@ fn resources_of_type(model: &Model, root: &Directory, resource_type: &str) -> Ha
 
         for resource in directory.module.declared("resource") {
             if resource.block.label(0) == resource_type {
-                found.insert(format!("{calls}:{}", resource.address()));
+                resources.insert(format!("{calls}:{}", resource.address()));
             }
         }
         for name in directory.calls.keys() {
             if model.callee(directory, name).is_none() {
-                found.insert(format!("{calls}:{name}"));
+                resources.insert(format!("{calls}:{name}"));
             }
         }
     }
 
-    found
+    resources
 }

@@ -1,7 +1,8 @@
-//! What `--state` adds to the import route.
+//! Checks generated imports against *pulled states*, the state files that the user passes with
+//! `--state`.
 //!
-//! A pulled state checks each id that is derived from the code. It also shows which objects do
-//! not exist, and gives the ids that only a state knows.
+//! A pulled state is used to verify each id that is derived from the code. It also shows which
+//! instances do not exist, and supplies the ids that cannot be derived from the code.
 
 use super::import_block::ImportTarget;
 use crate::lift::InstanceIds;
@@ -11,34 +12,34 @@ use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::syntax::{Expr, print};
 
-/// The states of one root, as far as they concern one resource.
+/// The pulled states of one root module, for queries about one resource.
 pub(super) struct PulledStates<'m> {
     states: &'m [State],
-    /// The old address of the resource, from the root.
+    /// The old address of the resource, relative to the root.
     address: Address,
     /// How to build an import id from the attributes of the resource's type.
     id_template: Option<ImportId>,
 }
 
-/// An instance of a resource, and the import id that a state gives it.
+/// An instance of a resource, and its import id according to a state.
 pub(super) struct InstanceId {
     pub address: Address,
     pub id: String,
 }
 
-/// The resource's instances and ids as the code gives them, worked out in two ways.
+/// The resource's instances and ids according to the code, evaluated in two ways.
 struct CodeInstances<'m> {
-    /// From only the values that hold for every run.
+    /// The result of using only values that are the same in every run.
     certain: InstanceIds<'m>,
-    /// From the root's defaults and tfvars too.
+    /// The result of also using the root's variable defaults and tfvars files.
     assumed: InstanceIds<'m>,
 }
 
 impl<'m> PulledStates<'m> {
     /// Finds the states of the root of `path`, for the resource at `address` in that root.
     ///
-    /// Returns `None` if none is given, or if one has yet to apply a `moved` block that concerns
-    /// the resource.
+    /// Returns `None` if the user passed no state for that root, or if a `moved` block for the
+    /// resource has not yet been applied to one of the states.
     pub(super) fn find(run: &'m Run, path: &CallPath, address: &Address) -> Option<Self> {
         let model = &*run.view.model;
         let states = model.facts.states.get(path.top.path())?;
@@ -59,7 +60,7 @@ impl<'m> PulledStates<'m> {
         })
     }
 
-    /// Returns whether no state holds any instance of the resource.
+    /// Returns whether the resource is absent from all of the states.
     pub(super) fn lack_resource(&self) -> bool {
         self.instances().next().is_none()
     }
@@ -74,7 +75,7 @@ impl<'m> PulledStates<'m> {
         names.join(" or ")
     }
 
-    /// Words the concern about an address that gets no import, since no state holds it.
+    /// Returns the message for an address that gets no import because no state contains it.
     pub(super) fn concern_about_absent(&self, address: &Address) -> String {
         format!(
             "`{address}` is not in {}, so it gets no import. That holds for that state alone.",
@@ -82,9 +83,11 @@ impl<'m> PulledStates<'m> {
         )
     }
 
-    /// Checks the states against the code, and returns the declared instances that none holds.
+    /// Compares the states with the code, and returns the declared instances that no state
+    /// contains.
     ///
-    /// Refuses the patch if the code gives an instance another id, or no longer declares it.
+    /// Refuses the patch if an instance in a state has a different id in the code, or is no longer
+    /// declared.
     pub(super) fn compare_with_code(
         &self,
         run: &Run,
@@ -95,36 +98,36 @@ impl<'m> PulledStates<'m> {
         let Some(mut code) = CodeInstances::evaluate(run, target, id) else {
             return Ok(Vec::new());
         };
-        let assumed_ids_fit = self.compare_ids(&mut code, edit_set)?;
+        let assumed_ids_match = self.compare_ids(&mut code, edit_set)?;
 
-        let mut declared = Vec::new();
-        if let Some(certain) = code.certain.declared() {
-            self.require_all_declared(&certain)?;
-            declared = certain;
-        } else if let Some(assumed) = code.assumed.declared()
-            && assumed_ids_fit
-            && self.find_undeclared(&assumed).is_none()
+        let mut declared_instances = Vec::new();
+        if let Some(certain_instances) = code.certain.declared() {
+            self.require_all_declared(&certain_instances)?;
+            declared_instances = certain_instances;
+        } else if let Some(assumed_instances) = code.assumed.declared()
+            && assumed_ids_match
+            && self.find_undeclared(&assumed_instances).is_none()
         {
-            // The root's defaults and tfvars explain the states, so they can be relied on.
-            declared = assumed;
+            // The root's defaults and tfvars are consistent with the states, so rely on them.
+            declared_instances = assumed_instances;
         }
 
-        let mut absent = Vec::new();
-        for address in declared {
+        let mut absent_instances = Vec::new();
+        for address in declared_instances {
             if !self
                 .instances()
-                .any(|held| have_same_keys(&held.address, &address))
+                .any(|state_instance| have_same_keys(&state_instance.address, &address))
             {
                 edit_set.mark_unsafe(self.concern_about_absent(&address));
-                absent.push(address);
+                absent_instances.push(address);
             }
         }
-        Ok(absent)
+        Ok(absent_instances)
     }
 
-    /// Returns the id of each instance that is not `imported` already.
+    /// Returns the id of each instance that is not in `imported`.
     ///
-    /// Returns `None` unless there is at least one, and all states give the same.
+    /// Returns `None` if there are no such instances, or if the states disagree.
     pub(super) fn agreed_ids(&self, imported: &[Address]) -> Option<Vec<InstanceId>> {
         let (first_state, other_states) = self.states.split_first()?;
         let instances = self.ids_in(first_state, imported)?;
@@ -148,7 +151,8 @@ impl<'m> PulledStates<'m> {
             .flat_map(|state| state.instances(&self.address))
     }
 
-    /// Returns the id of each instance in a state that is not `imported`, if all have one.
+    /// Returns the id of each instance in `state` that is not in `imported`, or `None` if one has
+    /// no id.
     fn ids_in(&self, state: &State, imported: &[Address]) -> Option<Vec<InstanceId>> {
         let mut ids = Vec::new();
         for instance in state.instances(&self.address) {
@@ -162,15 +166,16 @@ impl<'m> PulledStates<'m> {
         Some(ids)
     }
 
-    /// Compares each id in the states with the code's. Returns whether all assumed ids fit.
+    /// Compares each id in the states with the id derived from the code, and returns whether all
+    /// assumed ids match.
     ///
-    /// A certain id that differs refuses the patch. An assumed one only adds a note.
+    /// A mismatch in a certain id refuses the patch. A mismatch in an assumed id only adds a note.
     fn compare_ids(
         &self,
         code: &mut CodeInstances,
         edit_set: &mut EditSet,
     ) -> Result<bool, Refusal> {
-        let mut assumed_ids_fit = true;
+        let mut assumed_ids_match = true;
 
         for state in self.states {
             for instance in state.instances(&self.address) {
@@ -197,7 +202,7 @@ impl<'m> PulledStates<'m> {
                     .find_contradicting_id(address, &real_id)
                     .is_some()
                 {
-                    assumed_ids_fit = false;
+                    assumed_ids_match = false;
                     edit_set.add_note(format!(
                         "The id of `{address}` in {} is not the one that the root's defaults and \
                          tfvars give. Plan with the values that it was applied with.",
@@ -207,11 +212,11 @@ impl<'m> PulledStates<'m> {
             }
         }
 
-        Ok(assumed_ids_fit)
+        Ok(assumed_ids_match)
     }
 
-    fn require_all_declared(&self, declared: &[Address]) -> Result<(), Refusal> {
-        let Some(undeclared) = self.find_undeclared(declared) else {
+    fn require_all_declared(&self, declared_instances: &[Address]) -> Result<(), Refusal> {
+        let Some(undeclared) = self.find_undeclared(declared_instances) else {
             return Ok(());
         };
 
@@ -227,9 +232,9 @@ impl<'m> PulledStates<'m> {
         ))
     }
 
-    fn find_undeclared(&self, declared: &[Address]) -> Option<&StateInstance> {
+    fn find_undeclared(&self, declared_instances: &[Address]) -> Option<&StateInstance> {
         self.instances()
-            .find(|held| !contains_keys(declared, &held.address))
+            .find(|state_instance| !contains_keys(declared_instances, &state_instance.address))
     }
 }
 
@@ -246,9 +251,9 @@ impl<'m> CodeInstances<'m> {
     }
 }
 
-/// Returns whether a state still has a key that a `moved` block along the path changes.
+/// Returns whether a state still has an instance key that a `moved` block along the path changes.
 ///
-/// For example, the code moves `a.b[0]` to `a.b["x"]`, and the state holds `a.b[0]`.
+/// For example, the code moves `a.b[0]` to `a.b["x"]`, but the state contains `a.b[0]`.
 fn awaits_new_keys(state: &State, path: &CallPath, address: &Address) -> bool {
     for (depth, directory) in path.directories().enumerate() {
         for moved in &directory.module.refactoring().moves {
@@ -258,7 +263,7 @@ fn awaits_new_keys(state: &State, path: &CallPath, address: &Address) -> bool {
             }
 
             let from = moved.from.under_calls(path.names().take(depth));
-            if from.covers(address) && holds_last_key(state, address, &from) {
+            if from.covers(address) && has_instance_with_key(state, address, &from) {
                 return true;
             }
         }
@@ -266,13 +271,15 @@ fn awaits_new_keys(state: &State, path: &CallPath, address: &Address) -> bool {
     false
 }
 
-/// Returns whether an instance of `address` has the key of the last step of `prefix`, at that step.
-fn holds_last_key(state: &State, address: &Address, prefix: &Address) -> bool {
+/// Returns whether the state has an instance of `address` with the key that `prefix` ends in.
+///
+/// For example, `module.m[0].a.b` matches the prefix `module.m[0]`, but not `module.m[1]`.
+fn has_instance_with_key(state: &State, address: &Address, prefix: &Address) -> bool {
     let last_step = prefix.keys().count() - 1;
     let key = prefix.keys().nth(last_step);
 
-    let instances = state.instances(address);
-    instances
+    state
+        .instances(address)
         .iter()
         .any(|instance| instance.address.keys().nth(last_step) == key)
 }

@@ -1,4 +1,7 @@
-//! Renames one mention of a resource's type.
+//! Renames a single occurrence of a resource type.
+//!
+//! A retype uses this for declarations, references, `import` blocks and tests, so that all of them
+//! treat override files and symlinked files in the same way.
 
 use crate::model::{Model, ModuleFile, Role};
 use crate::patch::edit_set::Splice;
@@ -7,9 +10,10 @@ use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
 use crate::syntax::Span;
 
-/// Replaces the type at `span`. Refuses the patch if that lies in an override file.
+/// Replaces the resource type at `span` with `new_type`. Refuses the patch if `source` is an
+/// override file.
 ///
-/// Every directory that shares the file through a link must then make the same rename.
+/// Every directory that shares the file through a symlink must make the same rename.
 pub(super) fn rename_type(
     model: &Model,
     source: &ModuleFile,

@@ -1,7 +1,12 @@
-//! The `retype` intent, which gives a resource or a data source another type.
+//! Expands the `retype` intent, which changes the type of a resource or data source.
 //!
-//! It renames the type in the declaration, in every reference and in the tests. For a resource,
-//! it also carries the state to the new address.
+//! The type is renamed in the declaration, in every reference and in the tests. For a resource,
+//! blocks that migrate the state to the new address are added too.
+//!
+//! ```text
+//! resource "old_type" "a" {}   ->   resource "new_type" "a" {}
+//! old_type.a.id                ->   new_type.a.id
+//! ```
 
 use super::intents::{Retype, invalid_retype};
 use super::new_since_base::was_declared;
@@ -17,7 +22,7 @@ use crate::report::RefusalKind;
 use crate::rules::Run;
 use crate::workspace::path;
 
-/// Adds the edits that give a resource or a data source of `directory` its new type.
+/// Adds the edits that change the type of a resource or data source in `directory`.
 pub(in crate::patch) fn retype(
     run: &Run,
     directory: &Directory,
@@ -28,26 +33,26 @@ pub(in crate::patch) fn retype(
     let model = &*run.view.model;
     let module = &directory.module;
 
-    let old = &intent.resource;
-    let address = old.to_string();
+    let old_address = &intent.resource;
+    let address = old_address.to_string();
     let Some(declaration) = module.get(&address).filter(is_resource_or_data) else {
         return Err(invalid_retype(&address, &intent.new_type));
     };
-    let new = old.with_type(&intent.new_type);
+    let new_address = old_address.with_type(&intent.new_type);
 
     require_readable(directory)?;
-    require_uncontested(module, &address)?;
-    require_free_address(module, &new)?;
+    require_unambiguous(module, &address)?;
+    require_free_address(module, &new_address)?;
     prepare_edit(model, &declaration.place(), edit_set)?;
     require_no_overlay(model, directory, &address, declaration)?;
 
     if declaration.block.kind == "resource" {
-        require_no_pending_rollback(run, directory, &new)?;
+        require_no_pending_rollback(run, directory, &new_address)?;
 
         let transfer = Transfer {
             owner: directory,
-            from: old.clone(),
-            to: new,
+            from: old_address.clone(),
+            to: new_address,
             resource: declaration,
             is_retype: true,
         };
@@ -55,7 +60,7 @@ pub(in crate::patch) fn retype(
     }
 
     retype_in_code(model, module, intent, edit_set)?;
-    retype_in_tests(model, directory, old, &intent.new_type, edit_set)?;
+    retype_in_tests(model, directory, old_address, &intent.new_type, edit_set)?;
 
     edit_set.retyped.push(RetypedResource {
         directory: directory.path().to_owned(),
@@ -65,8 +70,8 @@ pub(in crate::patch) fn retype(
     Ok(())
 }
 
-/// Refuses the patch if it is unclear which declaration of an address counts.
-pub(super) fn require_uncontested(module: &Module, address: &str) -> Result<(), Refusal> {
+/// Refuses the patch if an address has conflicting declarations.
+pub(super) fn require_unambiguous(module: &Module, address: &str) -> Result<(), Refusal> {
     match module.find_conflict(address) {
         Some(cause) => Err(Refusal::for_obstacle(RefusalKind::Conflict, &cause)),
         None => Ok(()),
@@ -77,21 +82,21 @@ fn is_resource_or_data(item: &TopLevelBlock) -> bool {
     matches!(item.block.kind.as_str(), "resource" | "data")
 }
 
-fn require_free_address(module: &Module, new: &Address) -> Result<(), Refusal> {
-    let Some(existing) = module.get(&new.keyless()) else {
+fn require_free_address(module: &Module, new_address: &Address) -> Result<(), Refusal> {
+    let Some(existing) = module.get(&new_address.keyless()) else {
         return Ok(());
     };
 
     let refusal = Refusal::new(
         RefusalKind::Conflict,
-        format!("`{new}` exists already."),
+        format!("`{new_address}` exists already."),
         "Give one of the two another name, with a `moved` block, and run regraft again.",
     );
     Err(refusal.with_related(&existing.place(), "the new address is taken"))
 }
 
-/// Refuses the patch if code that Terragrunt adds may name the resource, or replaces one of the
-/// files that the retype changes.
+/// Refuses the patch if code that Terragrunt adds to the module (an *overlay*) may refer to the
+/// resource, or replaces a file that the retype changes.
 fn require_no_overlay(
     model: &Model,
     directory: &Directory,
@@ -128,26 +133,28 @@ fn require_no_overlay(
 }
 
 /// Refuses a retype that would undo the user's rollback of the same retype.
+///
+/// A rollback is in progress if the new address has a stub, or was declared in the base revision.
 fn require_no_pending_rollback(
     run: &Run,
     directory: &Directory,
-    new: &Address,
+    new_address: &Address,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     let stubs = &directory.module.refactoring().stubs;
-    let mut is_rolling_back = stubs.iter().any(|stub| stub.from.covers(new));
+    let mut is_rolling_back = stubs.iter().any(|stub| stub.from.covers(new_address));
 
     if let Some(base) = &run.view.base {
         let paths = call_paths_to(model, directory)?;
         is_rolling_back |= paths
             .iter()
-            .any(|path| was_declared(model, base, path, new));
+            .any(|path| was_declared(model, base, path, new_address));
     }
 
     if is_rolling_back {
         return Err(Refusal::new(
             RefusalKind::Conflict,
-            format!("It was `{new}`, and is on its way back from there."),
+            format!("It was `{new_address}`, and is on its way back from there."),
             "Apply the way back, and clean up after it, first.",
         ));
     }

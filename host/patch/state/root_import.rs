@@ -1,4 +1,8 @@
-//! The part of the import route that happens once for each call path from a root.
+//! Adds the `import` block that one root module needs for a migrated resource.
+//!
+//! `import_route` calls this once per *call path*, the chain of `module` blocks from a root to the
+//! resource. It skips instances that are already imported, checks the import's side effects, and
+//! records the expected plan.
 
 use super::blocks::ImportBlock;
 use super::engine_features::{REMOVED, SECOND_IMPORT, refuse_buggy_release, require_feature};
@@ -15,10 +19,10 @@ use crate::patch::{EditSet, PatchDetails, Refusal};
 use crate::rules::Run;
 use crate::syntax::Expr;
 
-/// A transfer that takes the import route.
+/// A change of address that is migrated with `removed` and `import` blocks.
 pub(super) struct ImportTransfer<'a> {
     pub transfer: &'a Transfer<'a>,
-    /// The rule's own import id, if it gave one.
+    /// The import id that the rule supplied, if any.
     pub id: Option<&'a Expr>,
     pub effects: ImportEffects,
 }
@@ -47,6 +51,7 @@ pub(super) fn import_in_root(
     require_plain_instances(&target)?;
 
     let states = PulledStates::find(run, &target.path, &from);
+    // The pulled states show that the resource is not deployed here, so it needs no new import.
     if transfer.is_retype
         && let Some(states) = &states
         && states.lack_resource()
@@ -88,9 +93,9 @@ pub(super) fn import_in_root(
     Ok(())
 }
 
-/// Builds the block for the instances that are not `imported` by other blocks already.
+/// Builds the `import` block for the instances that are not in `imported`.
 ///
-/// Returns `None` if those blocks leave no instance over.
+/// Returns `None` if existing blocks already import every instance.
 fn build_missing_import(
     run: &Run,
     target: &ImportTarget,

@@ -1,4 +1,8 @@
-//! Sends a transfer along the route that the rule, or the user, has chosen.
+//! Dispatches a state migration to the *route* that implements it.
+//!
+//! A route is a way to get state to a new address: a `moved` block, `removed` and `import` blocks,
+//! or a rewrite of the state file. The rule chooses the route, and the user can force a rewrite
+//! with `--set terraform.route=state`.
 
 use super::import_route::carry_by_import;
 use super::moved_route::carry_by_move;
@@ -10,7 +14,7 @@ use crate::rules::Run;
 use crate::rules::wit::results::Route;
 use crate::syntax::{Expr, parse_expr};
 
-/// Adds the blocks that take a resource's state to its new address.
+/// Adds the blocks that migrate a resource's state to its new address.
 pub(super) fn carry_state(
     run: &Run,
     transfer: &Transfer,
@@ -46,7 +50,8 @@ fn parse_id(id: &str) -> Result<Expr, Refusal> {
         .ok_or_else(|| Refusal::rule_error(&format!("gave the id `{id}`, which is not HCL")))
 }
 
-/// Refuses a route that leaves the state to a person, unless the patch admits to being unsafe.
+/// Refuses the patch unless the rule marked it unsafe. Routes that leave the state migration to the
+/// user require this.
 fn require_unsafe(edit_set: &EditSet) -> Result<(), Refusal> {
     if edit_set.safety == Safety::Unsafe {
         return Ok(());

@@ -1,6 +1,7 @@
-//! The `split` intent, which imports a part of a resource as a resource of its own.
+//! Expands the `split` intent, which imports a part of a resource as a separate resource.
 //!
-//! Nothing leaves the state, so there is no `removed` block.
+//! This is needed when a provider moves a nested block or argument into a resource type of its own.
+//! The original resource remains in the state, so there is no `removed` block.
 
 use super::engine_features::{REMOVED, require_feature};
 use super::import_block::{ImportTarget, add_import_block, build_import_of_part};
@@ -11,7 +12,7 @@ use super::import_switch::add_import_switch;
 use super::intents::{Split, invalid_split};
 use super::new_since_base::is_new_on_branch;
 use super::pulled_state::PulledStates;
-use super::retype::require_uncontested;
+use super::retype::require_unambiguous;
 use super::transfer::call_paths_to;
 use crate::lift::ImportOptions;
 use crate::model::{Address, CallPath, Directory, DirectoryKind};
@@ -29,15 +30,15 @@ pub(in crate::patch) fn split(
     details: &mut PatchDetails,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
-    let old = &intent.resource;
-    let address = old.to_string();
+    let old_address = &intent.resource;
+    let address = old_address.to_string();
     let declaration = directory.module.get(&address);
     let Some(resource) = declaration.filter(|item| item.block.kind == "resource") else {
         return Err(invalid_split(&address));
     };
-    let new = old.with_type(&intent.new_type);
+    let new_address = old_address.with_type(&intent.new_type);
 
-    require_uncontested(&directory.module, &address)?;
+    require_unambiguous(&directory.module, &address)?;
     require_known_callers(model, directory)?;
 
     let paths = call_paths_to(model, directory)?;
@@ -46,7 +47,8 @@ pub(in crate::patch) fn split(
         .any(|path| path.top.kind == DirectoryKind::Published);
     if is_published {
         edit_set.mark_unsafe(format!(
-            "The module is published. Its consumers must import `{new}`, or their plans create it."
+            "The module is published. Its consumers must import `{new_address}`, or their plans \
+             create it."
         ));
     } else if directory.kind == DirectoryKind::Child {
         note_outside_callers(directory, edit_set);
@@ -60,11 +62,11 @@ pub(in crate::patch) fn split(
             _ => {}
         }
 
-        let to = new.under_calls(path.names());
-        if is_undeployed(run, &path, old) {
+        let to = new_address.under_calls(path.names());
+        if is_undeployed(run, &path, old_address) {
             edit_set.mark_unsafe(format!(
                 "regraft takes `{}` in {} to be undeployed, so `{to}` gets no import.",
-                old.under_calls(path.names()),
+                old_address.under_calls(path.names()),
                 root.display_name()
             ));
         } else if !is_imported(root, &to) {
@@ -80,7 +82,8 @@ pub(in crate::patch) fn split(
     Ok(())
 }
 
-/// Returns whether the resource at the end of `path` is taken to be in no state of that root.
+/// Returns whether the resource at the end of `path` is assumed to be absent from that root's
+/// state.
 fn is_undeployed(run: &Run, path: &CallPath, address: &Address) -> bool {
     if path.top.kind == DirectoryKind::Example || is_new_on_branch(run, path, address) {
         return true;

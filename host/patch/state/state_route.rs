@@ -1,6 +1,7 @@
-//! Carries state by a rewrite of the state file, which the user runs.
+//! Migrates state by having the user rewrite the resource type in the state file.
 //!
-//! The patch leaves a stub at the old address, which fails every plan until that is done.
+//! The patch leaves a *stub* at the old address: a resource with `count = 0` and `prevent_destroy`.
+//! The stub makes every plan fail until the user has run `regraft state rewrite`.
 
 use super::blocks::{StateBlock, Stub, add_generated_block};
 use super::rename::rename_type;
@@ -28,11 +29,13 @@ pub(super) fn carry_by_rewrite(
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
-    let (Some(old), Some(new)) = (&transfer.from.resource, &transfer.to.resource) else {
+    let (Some(old_resource), Some(new_resource)) = (&transfer.from.resource, &transfer.to.resource)
+    else {
         return Ok(());
     };
 
-    let changes_only_type = transfer.from.with_type(&new.kind).keyless() == transfer.to.keyless();
+    let changes_only_type =
+        transfer.from.with_type(&new_resource.kind).keyless() == transfer.to.keyless();
     let module = match transfer.declaring_module(model) {
         Some(module) if changes_only_type => module,
         _ => {
@@ -44,12 +47,16 @@ pub(super) fn carry_by_rewrite(
             ));
         }
     };
-    let Some((_, successor)) = run.view.catalog.schema_versions(&old.kind, &new.kind) else {
+    let Some((_, successor)) = run
+        .view
+        .catalog
+        .schema_versions(&old_resource.kind, &new_resource.kind)
+    else {
         return Err(Refusal::new(
             RefusalKind::Conflict,
             format!(
                 "The state of `{}` has another shape than that of `{}`, so it cannot be rewritten.",
-                old.kind, new.kind
+                old_resource.kind, new_resource.kind
             ),
             format!("Leave out `{SETTING}=state` for it."),
         ));
@@ -64,7 +71,7 @@ pub(super) fn carry_by_rewrite(
             edit_set.plan_for(path.top.path()).rewrites += 1;
 
             let old_address = transfer.from.local().under_calls(path.names());
-            retype_imports(model, path.top, &old_address, &new.kind, edit_set)?;
+            retype_imports(model, path.top, &old_address, &new_resource.kind, edit_set)?;
         }
     }
 
@@ -74,9 +81,9 @@ pub(super) fn carry_by_rewrite(
     );
 
     let stub = Stub {
-        old_type: old.kind.clone(),
-        name: old.name.clone(),
-        new_type: new.kind.clone(),
+        old_type: old_resource.kind.clone(),
+        name: old_resource.name.clone(),
+        new_type: new_resource.kind.clone(),
         provider: provider_argument(transfer.resource),
         required: successor.required.clone(),
     };
@@ -100,7 +107,7 @@ fn require_unpublished(paths: &[CallPath]) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Renames the type in each of a root's `import` blocks that leads to the old address.
+/// Renames the type in each of a root's `import` blocks that targets the old address.
 fn retype_imports(
     model: &Model,
     root: &Directory,
@@ -119,7 +126,7 @@ fn retype_imports(
     Ok(())
 }
 
-/// Returns the `provider` argument of a resource, as it is written.
+/// Returns the source text of a resource's `provider` argument.
 fn provider_argument(resource: TopLevelBlock) -> Option<String> {
     let value = resource.value("provider")?;
     Some(resource.source.excerpt(value.span).to_owned())

@@ -1,7 +1,7 @@
-//! Makes the files of `terraform test` follow a retype.
+//! Updates `terraform test` files when `retype` changes the type of a resource.
 //!
-//! A test can name the resource from the resource's own directory. From any directory above, it
-//! can override the resource, or mock its whole type.
+//! A test that runs the resource's own module can refer to the resource directly. A test of any
+//! calling module can also override the resource, or mock its type.
 
 use super::rename::rename_type;
 use crate::model::{Address, CallPath, Directory, Model, ModuleFile, TopLevelBlock, references_in};
@@ -10,7 +10,8 @@ use crate::patch::editable::add_splice;
 use crate::patch::{EditSet, Refusal};
 use crate::syntax::{Block, Span};
 
-/// Renames the type of the resource `old` of `directory` in every test that can reach it.
+/// Renames the type of the resource `old`, declared in `directory`, in every test that can refer to
+/// it.
 pub(super) fn retype_in_tests(
     model: &Model,
     directory: &Directory,
@@ -26,21 +27,21 @@ pub(super) fn retype_in_tests(
         new_type,
     };
 
-    for above in model.with_callers(directory) {
-        for test in &above.tests {
+    for caller in model.with_callers(directory) {
+        for test in &caller.tests {
             retype.apply_to_file(test, edit_set)?;
         }
     }
     Ok(())
 }
 
-/// One retype, as the tests need to know it.
+/// A change of resource type to apply to test files.
 struct TestRetype<'a> {
     model: &'a Model,
     /// The directory that declares the resource.
     directory: &'a Directory,
     old: &'a Address,
-    /// The old address as references write it.
+    /// The old address without instance keys, as it appears in references.
     old_address: String,
     new_type: &'a str,
 }
@@ -59,14 +60,14 @@ impl TestRetype<'_> {
         }
 
         for item in test.blocks() {
-            let Some(tested) = self.model.tested_directory(owner, item.block) else {
+            let Some(tested_module) = self.model.tested_directory(owner, item.block) else {
                 continue;
             };
 
-            if item.block.kind == "run" && tested.path() == self.directory.path() {
+            if item.block.kind == "run" && tested_module.path() == self.directory.path() {
                 self.rename_references(item, edit_set)?;
             }
-            self.rename_targets(item, tested, edit_set)?;
+            self.rename_targets(item, tested_module, edit_set)?;
         }
 
         if let Some(body) = test.file.body() {
@@ -75,7 +76,8 @@ impl TestRetype<'_> {
         Ok(())
     }
 
-    /// Returns whether a test that does not parse has the old address, or has no text to search.
+    /// Returns whether a test file that does not parse may refer to the resource. An unreadable
+    /// file is assumed to.
     fn may_be_named_in(&self, test: &ModuleFile) -> bool {
         match test.file.text() {
             Ok(text) => text.contains(&self.old_address),
@@ -94,13 +96,17 @@ impl TestRetype<'_> {
         Ok(())
     }
 
-    /// Renames the addresses in `target` and `replace`, in a block and in all blocks within it.
+    /// Renames the type in the `target` and `replace` arguments of a block and its nested blocks.
     ///
-    /// These addresses are relative to `tested`, the module that the block runs.
+    /// These addresses are relative to `tested_module`, the module that the block runs.
+    ///
+    /// ```text
+    /// target = module.app.old_type.a   ->   target = module.app.new_type.a
+    /// ```
     fn rename_targets(
         &self,
         item: TopLevelBlock,
-        tested: &Directory,
+        tested_module: &Directory,
         edit_set: &mut EditSet,
     ) -> Result<(), Refusal> {
         for target in targeted_addresses(item) {
@@ -108,7 +114,7 @@ impl TestRetype<'_> {
                 && resource.local() == self.old_address
                 && let Some(path) = self
                     .model
-                    .descend(&CallPath::starting_at(tested), target.calls())
+                    .descend(&CallPath::starting_at(tested_module), target.calls())
                 && path.end().path() == self.directory.path()
             {
                 let span = resource.kind_span;
@@ -117,14 +123,21 @@ impl TestRetype<'_> {
         }
 
         for block in &item.block.body.blocks {
-            self.rename_targets(TopLevelBlock { block, ..item }, tested, edit_set)?;
+            self.rename_targets(TopLevelBlock { block, ..item }, tested_module, edit_set)?;
         }
         Ok(())
     }
 
-    /// Copies each mock of the old type for the new type, unless that has one.
+    /// Copies each mock of the old type for the new type, unless the new type is already mocked.
     ///
-    /// A mock holds for a whole type. The old one stays, since other resources may keep that type.
+    /// A mock applies to every resource of its type. The old mock is kept, since other resources
+    /// may still have that type.
+    ///
+    /// ```hcl
+    /// mock_resource "new_type" {} # inserted
+    ///
+    /// mock_resource "old_type" {}
+    /// ```
     fn copy_mocks(
         &self,
         test: &ModuleFile,
@@ -155,15 +168,16 @@ impl TestRetype<'_> {
     }
 }
 
-/// Lists the addresses in a block's `target` and `replace`, each of which may hold one or a list.
+/// Lists the addresses in a block's `target` and `replace` arguments. Each may be a single address
+/// or a list.
 fn targeted_addresses(item: TopLevelBlock) -> Vec<Address> {
     let mut addresses = Vec::new();
     for argument in ["target", "replace"] {
         let Some(value) = item.value(argument) else {
             continue;
         };
-        let written = value.items().unwrap_or(std::slice::from_ref(value));
-        addresses.extend(written.iter().filter_map(Address::from_expr));
+        let expressions = value.items().unwrap_or(std::slice::from_ref(value));
+        addresses.extend(expressions.iter().filter_map(Address::from_expr));
     }
     addresses
 }
@@ -180,8 +194,8 @@ fn insert_copy(test: &ModuleFile, mock: &Block, new_type: &str) -> Splice {
     let head = test.excerpt(Span::new(mock.span.start, label.start));
     let tail = test.excerpt(Span::new(label.end, mock.span.end));
 
-    let before = test.excerpt(Span::new(0, mock.span.start));
-    let indent = &before[before.trim_end_matches([' ', '\t']).len()..];
+    let text_before = test.excerpt(Span::new(0, mock.span.start));
+    let indent = &text_before[text_before.trim_end_matches([' ', '\t']).len()..];
 
     let place = test.place(Span::empty_at(mock.span.start));
     Splice::replace(place, format!("{head}{new_type}{tail}\n\n{indent}"))

@@ -1,31 +1,35 @@
-//! A change of address whose state must follow, and the helpers that all routes share.
+//! Defines [`Transfer`], a change of resource address for which the state must be migrated.
+//!
+//! The `retype` and `carry` intents create transfers, and `routes` turns them into blocks. This
+//! file also has the helpers that all routes share.
 
 use crate::model::{Address, CallPath, Directory, Model, TopLevelBlock};
 use crate::patch::edit_set::UncoveredResource;
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
 
-/// A resource that goes from one address to another.
+/// A change of a resource's address.
 pub(super) struct Transfer<'m> {
     /// The directory that both addresses are relative to.
     pub owner: &'m Directory,
     pub from: Address,
     pub to: Address,
-    /// The resource as the code has it now.
+    /// The resource's current declaration.
     pub resource: TopLevelBlock<'m>,
     /// Whether the code still has the old type, which this patch changes.
     pub is_retype: bool,
 }
 
 impl<'m> Transfer<'m> {
-    /// Finds the module that declares the new address, which is the owner or one that it calls.
+    /// Finds the module that declares the new address: either `owner` or a module that it calls.
     pub(super) fn declaring_module(&self, model: &'m Model) -> Option<&'m Directory> {
         let path = model.descend(&CallPath::starting_at(self.owner), self.to.calls())?;
         Some(path.end())
     }
 }
 
-/// Lists every chain of calls that leads to a directory. Refuses the patch if that is impossible.
+/// Lists every chain of module calls that leads to a directory. Refuses the patch if they cannot be
+/// enumerated.
 pub(super) fn call_paths_to<'m>(
     model: &'m Model,
     directory: &'m Directory,
@@ -35,7 +39,8 @@ pub(super) fn call_paths_to<'m>(
         .map_err(|cause| Refusal::for_obstacle(RefusalKind::UnreadCode, &cause))
 }
 
-/// Records that the address at the end of `path` deliberately gets no state blocks.
+/// Records that an address deliberately gets no state blocks, so that the guard does not report it
+/// as lost state. `address` is relative to the module at the end of `path`.
 pub(super) fn leave_uncovered(path: &CallPath, address: &Address, edit_set: &mut EditSet) {
     edit_set.uncovered.push(UncoveredResource {
         root: path.top.path().to_owned(),

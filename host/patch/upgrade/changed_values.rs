@@ -1,4 +1,7 @@
-//! Marks the upgrade of the language unsafe where a value that it cannot keep may reach a state.
+//! Marks an upgrade of the Terraform language unsafe if it may change a resource's arguments.
+//!
+//! Some expressions evaluate differently in the new language version. If no patch can preserve such
+//! a value and it flows into an argument, the next plan may update or replace an object.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,13 +10,13 @@ use crate::report::Safety;
 use crate::rules::wit::results::{Finding, Fix};
 use crate::rules::{Catalog, LANGUAGE, Run};
 
-/// The rule that reports a value which the new language works out differently.
+/// The id of the rule that reports values which evaluate differently after the upgrade.
 pub const CHANGED_VALUE: &str = "terraform/changed-value";
 
-/// Marks the upgrade unsafe for each changed value that has no patch, and reaches an argument.
+/// Marks the upgrade unsafe for each changed value that has no patch and flows into an argument.
 ///
-/// Each of the `findings` comes with its directory. An upgrade lands whole, so the concern holds
-/// for every directory that calls link to that one.
+/// `findings` pairs each finding with its directory. An upgrade is applied as a whole, so the
+/// concern applies to every directory that is connected to that one by module calls.
 pub fn check_changed_values<'f>(
     run: &Run,
     findings: impl Iterator<Item = (&'f str, &'f Finding)>,
@@ -29,7 +32,7 @@ pub fn check_changed_values<'f>(
         if finding.rule != CHANGED_VALUE || !matches!(finding.fix, Fix::Manual(_)) {
             continue;
         }
-        // Such a finding points at the argument that takes its value, if there is one.
+        // The first related location, if there is one, is the argument that the value flows into.
         let Some(argument) = finding.related.first() else {
             continue;
         };
@@ -39,18 +42,19 @@ pub fn check_changed_values<'f>(
              update or replace an object. Take the step that `{CHANGED_VALUE}` gives there first.",
             argument.location.path
         );
-        let linked = linked_by_directory
+        let linked_directories = linked_by_directory
             .entry(directory)
             .or_insert_with(|| model.legacy_group(directory));
 
         for edit_set in edit_sets.iter_mut() {
-            if upgrades_language_in(&run.view.catalog, edit_set, linked) {
+            if upgrades_language_in(&run.view.catalog, edit_set, linked_directories) {
                 edit_set.mark_unsafe(&concern);
             }
         }
     }
 }
 
+/// Returns whether an edit set is part of the language upgrade in one of `directories`.
 fn upgrades_language_in(
     catalog: &Catalog,
     edit_set: &EditSet,

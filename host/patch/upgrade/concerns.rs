@@ -1,6 +1,8 @@
-//! Marks a provider's upgrade unsafe where the files do not show what the new release will do.
+//! Marks a provider upgrade unsafe if its effect cannot be determined from the code.
 //!
-//! That is so if a rule says it, or if a root calls a module that the rules did not read.
+//! That is the case if a rule reports a *concern* (a reason for manual review), or if an entry
+//! point calls a module that the rules did not check. An *entry point* is a root module or a
+//! published module. `propose` runs these checks before it groups the edit sets.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -15,14 +17,14 @@ use crate::rules::{Run, UpgradeSubject};
 use crate::trust::Trust;
 use crate::workspace::{Obstacle, path};
 
-/// A provider, and the version that `--to` gives for it.
+/// A provider and its target version from `--to`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct ProviderRelease {
     provider: String,
     version: Version,
 }
 
-/// Marks unsafe the edit sets of each upgrade about which there is a concern.
+/// Marks the edit sets of each provider upgrade unsafe if there is a concern about that upgrade.
 pub(in crate::patch) fn mark_unproven_upgrades(run: &Run, edit_sets: &mut [EditSet]) {
     let mut upgrades: BTreeMap<ProviderRelease, Vec<&mut EditSet>> = BTreeMap::new();
     for edit_set in edit_sets {
@@ -36,9 +38,9 @@ pub(in crate::patch) fn mark_unproven_upgrades(run: &Run, edit_sets: &mut [EditS
     }
 }
 
-/// Withholds each edit set that only raises a concern, and has no constraint left to raise.
+/// Withholds each edit set that only reports a concern and has no constraint to raise.
 ///
-/// It is advice and no patch, so its notes become the reason.
+/// Such an edit set changes no file, so its notes are reported as a refusal instead.
 pub(in crate::patch) fn withhold_empty_upgrades(
     edit_sets: &mut Vec<EditSet>,
     withheld: &mut Withheld,
@@ -53,7 +55,7 @@ pub(in crate::patch) fn withhold_empty_upgrades(
     }
 }
 
-/// Returns the release of `--to` that an edit set takes roots to.
+/// Returns the provider release that an edit set upgrades to, if it is part of such an upgrade.
 fn target_release(model: &Model, edit_set: &EditSet) -> Option<ProviderRelease> {
     let UpgradeSubject::Provider(provider) = &edit_set.upgrade.as_ref()?.subject else {
         return None;
@@ -66,7 +68,7 @@ fn target_release(model: &Model, edit_set: &EditSet) -> Option<ProviderRelease> 
 
 /// Returns whether an edit set is an unsafe upgrade that changes no code.
 ///
-/// That is how a rule that has no change to offer says that the upgrade needs a person.
+/// A rule with no change to offer uses such an edit set to signal that the upgrade needs review.
 fn only_raises_a_concern(edit_set: &EditSet) -> bool {
     edit_set.safety == Safety::Unsafe
         && edit_set.is_upgrade()
@@ -75,7 +77,8 @@ fn only_raises_a_concern(edit_set: &EditSet) -> bool {
         && edit_set.generated_blocks.is_empty()
 }
 
-/// Checks the parts of one upgrade. A concern about one holds for all that share a directory.
+/// Checks the edit sets (`parts`) of one upgrade. A concern about one of them makes every edit set
+/// that shares a directory with it, directly or transitively, unsafe.
 fn check_upgrade(run: &Run, release: &ProviderRelease, parts: &mut [&mut EditSet]) {
     let model = &*run.view.model;
     let groups = group_by_shared_keys(parts.iter().map(|part| &part.directories));
@@ -116,9 +119,10 @@ fn affected_entry_points<'m>(model: &'m Model, edit_set: &EditSet) -> Vec<&'m Di
     entry_points
 }
 
-/// Returns a note for each module below an entry point that the provider's rules did not read.
+/// Returns a note for each module called from `entry_point` that the provider's rules did not
+/// check.
 ///
-/// There are none if the entry point is on that release already.
+/// Returns no notes if the entry point already uses the target release, or is an example.
 fn describe_unread_modules(
     run: &Run,
     entry_point: &Directory,
@@ -127,18 +131,20 @@ fn describe_unread_modules(
     let model = &*run.view.model;
     let ProviderRelease { provider, version } = release;
 
-    let installed = model.provider_versions(entry_point, provider).installed();
-    let allows_older = installed.lowest.is_some_and(|lowest| lowest < *version);
-    let is_behind = allows_older || !installed.reaches(*version);
+    let installed_range = model.provider_versions(entry_point, provider).installed();
+    let allows_older = installed_range
+        .lowest
+        .is_some_and(|lowest| lowest < *version);
+    let is_behind = allows_older || !installed_range.reaches(*version);
     if !is_behind || entry_point.kind == DirectoryKind::Example {
         return Vec::new();
     }
 
     let release_name = format!("{} {}", path::name(provider), version.short());
     let mut notes = Vec::new();
-    let mut visited = BTreeSet::new();
+    let mut visited_directories = BTreeSet::new();
     for path in model.paths_from(entry_point) {
-        if !visited.insert(path.end().path()) {
+        if !visited_directories.insert(path.end().path()) {
             continue;
         }
 
@@ -163,7 +169,7 @@ fn describe_unread_modules(
     notes
 }
 
-/// Says how to install the module behind a call, or for a local one why it was not found.
+/// Explains how to install a missing remote module, or why a local module was not found.
 fn explain_missing_module(path: &CallPath, name: &str, cause: &Obstacle) -> String {
     if let Some(call) = path.end().module.call(name)
         && let Some(source) = call.value("source")
@@ -180,9 +186,9 @@ fn explain_missing_module(path: &CallPath, name: &str, cause: &Obstacle) -> Stri
     Refusal::for_obstacle(RefusalKind::UnreadCode, cause).to_string()
 }
 
-/// Says why the provider's rules did not check the installed copy of a remote module.
+/// Explains why the provider's rules did not check the installed copy of a remote module.
 ///
-/// Returns `None` if they did, or if the call leads to no such copy.
+/// Returns `None` if they did check it, or if the call is not to an installed copy.
 fn explain_unchecked_copy(
     run: &Run,
     caller: &Directory,
@@ -207,7 +213,7 @@ fn explain_unchecked_copy(
         if !component
             .interests
             .providers()
-            .any(|known| known == provider)
+            .any(|supported_provider| supported_provider == provider)
         {
             continue;
         }

@@ -1,7 +1,9 @@
-//! The `raise-engine` intent, which raises the pin or the constraint that holds an engine back.
+//! Expands the `raise-engine` intent, which raises the version of the *engine* (Terraform or
+//! OpenTofu).
 //!
-//! It is an intent because a rule edits only its own directory, while a pin may lie anywhere in
-//! the repository, such as in a workflow.
+//! The version is set by a *pin*, such as `.terraform-version`, or by a `required_version`
+//! constraint. A rule cannot make this edit itself: it may only edit its own directory, and a pin
+//! can be anywhere in the repository, such as in a CI workflow.
 
 use super::parse_wanted_version;
 use crate::model::{Directory, EngineBound, Model, Place};
@@ -14,7 +16,7 @@ use crate::rules::wit::results::EngineRaise;
 use crate::syntax::Span;
 use crate::workspace::path;
 
-/// Raises one of the engine versions that hold for `directory`. The patch is always unsafe.
+/// Raises one engine pin or constraint that applies to `directory`, and marks the patch unsafe.
 pub(in crate::patch) fn raise_engine(
     model: &Model,
     directory: &Directory,
@@ -31,11 +33,12 @@ pub(in crate::patch) fn raise_engine(
     };
 
     let file_text = model.tree.text(&place.path).unwrap_or_default();
-    let written = file_text.get(place.span.range()).unwrap_or_default();
-    let text = written.trim_matches('"');
+    let source_text = file_text.get(place.span.range()).unwrap_or_default();
+    let text = source_text.trim_matches('"');
     let citation = model.format_place(&place);
 
-    // Where `1.5` means one release, the new version needs all its parts too.
+    // Treat a pin like a constraint if it selects exactly one release. Where `1.5` means `1.5.0`
+    // only, the new version must be written with all its components.
     let is_constraint = !bound.pin || bound.range.single_version().is_some();
     let obstacle = if is_followed_by_digest(file_text, place.span) {
         Some("also pins the image's digest")
@@ -53,13 +56,13 @@ pub(in crate::patch) fn raise_engine(
         return Err(refusal.with_related(&place, "the engine's version is set here"));
     }
 
-    let is_quoted = text.len() < written.len();
+    let is_quoted = text.len() < source_text.len();
     let start = place.span.start + usize::from(is_quoted);
-    let unquoted = Place {
+    let unquoted_place = Place {
         path: place.path,
         span: Span::new(start, start + text.len()),
     };
-    let place = prepare_edit(model, &unquoted, edit_set)?;
+    let place = prepare_edit(model, &unquoted_place, edit_set)?;
 
     edit_set
         .directories
@@ -77,7 +80,7 @@ pub(in crate::patch) fn raise_engine(
     Ok(())
 }
 
-/// Finds the bound that is written at `place`, among those of the roots that run the directory.
+/// Finds the pin or constraint at `place`, among those of the root modules that use `directory`.
 fn find_bound(model: &Model, directory: &Directory, place: &Place) -> Option<EngineBound> {
     model
         .engine_roots(directory)

@@ -1,6 +1,7 @@
-//! Refuses a patch that needs a provider release which code out of regraft's reach may shut out.
+//! Refuses a patch if code that regraft cannot edit may exclude the provider release that it needs.
 //!
-//! That code is a constraint that Terragrunt generates, or a caller that cannot be followed.
+//! Such code is either a constraint that Terragrunt generates, or a *hidden caller*: code that may
+//! call the module but cannot be analyzed. `expand` runs this check on each edit set.
 
 use crate::model::{Directory, Model, Version};
 use crate::patch::hidden_callers::require_no_hidden_caller;
@@ -8,7 +9,8 @@ use crate::patch::{EditSet, ProviderNeed, Refusal};
 use crate::report::RefusalKind;
 use crate::workspace::path;
 
-/// Checks the provider releases that an edit set for `directory` needs.
+/// Refuses the edit set if a generated constraint or a hidden caller of `directory` may conflict
+/// with the provider versions that it needs.
 pub(in crate::patch) fn check_hidden_constraints(
     model: &Model,
     directory: &str,
@@ -23,7 +25,8 @@ pub(in crate::patch) fn check_hidden_constraints(
 
     check_generated_constraints(model, directory, edit_set)?;
 
-    // A hidden caller may hold a provider at any release that the module allows.
+    // A hidden caller may pin the provider to any release that the module allows. That is only safe
+    // if the module's own constraint already guarantees the needed version.
     if !edit_set.is_upgrade() {
         for need in &edit_set.provider_needs {
             if !is_met_by_own_constraint(directory, need) {
@@ -33,7 +36,7 @@ pub(in crate::patch) fn check_hidden_constraints(
         return Ok(());
     }
 
-    // It also has resources and values of its own, which an upgrade would reach.
+    // An upgrade also affects the hidden caller's own resources and values, so allow none at all.
     require_no_hidden_caller(model, directory)?;
     for constraint in &edit_set.raised_constraints {
         if let Some(owner) = model.get(path::parent(&constraint.place.path)) {
@@ -43,25 +46,27 @@ pub(in crate::patch) fn check_hidden_constraints(
     Ok(())
 }
 
+/// Returns whether one of the directory's own constraints guarantees the needed minimum version.
 fn is_met_by_own_constraint(directory: &Directory, need: &ProviderNeed) -> bool {
     let constraints = directory.module.constraints(&need.provider);
     constraints
         .iter()
-        .any(|constraint| constraint.range.lowest >= Some(need.minimum))
+        .filter_map(|constraint| constraint.range.lowest)
+        .any(|lowest| lowest >= need.minimum)
 }
 
-/// Refuses the patch if Terragrunt generates a constraint that shuts out a release that it needs.
+/// Refuses the patch if Terragrunt generates a constraint that excludes a needed release.
 fn check_generated_constraints(
     model: &Model,
     directory: &Directory,
     edit_set: &EditSet,
 ) -> Result<(), Refusal> {
-    let generated = model
+    let generated_settings = model
         .entry_points(directory)
         .into_iter()
         .flat_map(|root| model.generated_settings(root));
 
-    for (settings, place) in generated {
+    for (settings, place) in generated_settings {
         for need in &edit_set.provider_needs {
             let version = version_after_patch(model, edit_set, need);
 
@@ -89,7 +94,8 @@ fn check_generated_constraints(
     Ok(())
 }
 
-/// Returns the minimum version of a need, or for an upgrade that of `--to` if it is higher.
+/// Returns the provider version required after the patch: the needed minimum or, in an upgrade, the
+/// `--to` version if that is higher.
 fn version_after_patch(model: &Model, edit_set: &EditSet, need: &ProviderNeed) -> Version {
     if edit_set.is_upgrade()
         && let Some(requested) = model.target_of(&need.provider)

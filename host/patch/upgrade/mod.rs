@@ -1,7 +1,7 @@
-//! Expands the intents that raise a version, and decides when an upgrade under `--to` may land.
+//! Expands the intents that raise a version, and decides whether a `--to` upgrade may be applied.
 //!
-//! An upgrade lands whole. So a concern about one of its edit sets is a concern about all of
-//! them, and it waits until nothing is left that the new version would break on.
+//! An upgrade is applied as a whole. If one of its edit sets needs manual review, all of them do,
+//! and the upgrade is withheld while any error remains that would break under the new version.
 
 mod changed_values;
 mod concerns;

@@ -1,4 +1,7 @@
-//! Makes an upgrade wait until nothing is left that the new version would break on.
+//! Blocks an upgrade while the code has errors that would break under the new version.
+//!
+//! An error is *open* if it has no patch, or only an unsafe one. `propose` runs this check both
+//! before and after the guard, since the guard can withhold the patch for an error.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -9,17 +12,17 @@ use crate::report::{RefusalKind, Safety};
 use crate::rules::{ComponentId, Run};
 use crate::workspace::path;
 
-/// An error that no patch mends, or only an unsafe one.
+/// An error finding that has no patch, or only an unsafe one.
 struct OpenError<'e> {
     component: ComponentId,
     directory: &'e str,
     has_unsafe_patch: bool,
 }
 
-/// Withholds each upgrade that an error with no patch stands in the way of.
+/// Withholds each upgrade that is blocked by an error with no patch.
 ///
-/// An upgrade that waits only for unsafe patches becomes unsafe too, so that it lands with them.
-/// Returns whether any edit set was withheld or made unsafe.
+/// If all blocking errors have unsafe patches, the upgrade is marked unsafe instead, so that it is
+/// only applied together with them. Returns whether any edit set was withheld or marked unsafe.
 pub(in crate::patch) fn hold_back_upgrades(
     run: &Run,
     edit_sets: &mut Vec<EditSet>,
@@ -30,9 +33,9 @@ pub(in crate::patch) fn hold_back_upgrades(
     let mut has_changed = false;
 
     for mut edit_set in std::mem::take(edit_sets) {
-        let in_the_way = errors_in_the_way(run, &edit_set, &open_errors);
+        let blocking_errors = find_blocking_errors(run, &edit_set, &open_errors);
 
-        if let Some(error) = in_the_way.iter().find(|error| !error.has_unsafe_patch) {
+        if let Some(error) = blocking_errors.iter().find(|error| !error.has_unsafe_patch) {
             let refusal = Refusal::new(
                 RefusalKind::Conflict,
                 format!(
@@ -46,7 +49,7 @@ pub(in crate::patch) fn hold_back_upgrades(
             continue;
         }
 
-        if !in_the_way.is_empty() && edit_set.safety != Safety::Unsafe {
+        if !blocking_errors.is_empty() && edit_set.safety != Safety::Unsafe {
             edit_set.safety = Safety::Unsafe;
             has_changed = true;
         }
@@ -80,8 +83,9 @@ fn find_open_errors<'e>(edit_sets: &[EditSet], errors: &[ErrorFinding<'e>]) -> V
     open_errors
 }
 
-/// Returns the errors that belong to an edit set's upgrade, in the code that it takes along.
-fn errors_in_the_way<'e>(
+/// Returns the open errors that block an edit set's upgrade: those that the same upgrade reports in
+/// the directories that it affects.
+fn find_blocking_errors<'e>(
     run: &Run,
     edit_set: &EditSet,
     open_errors: &'e [OpenError<'e>],
@@ -90,43 +94,47 @@ fn errors_in_the_way<'e>(
         return Vec::new();
     };
 
-    let affected = affected_directories(&run.view.model, edit_set);
+    let affected_paths = affected_directories(&run.view.model, edit_set);
 
-    let mut in_the_way = Vec::new();
+    let mut blocking_errors = Vec::new();
     for error in open_errors {
-        if affected.contains(error.directory) && share_an_upgrade(run, component, error.component) {
-            in_the_way.push(error);
+        if affected_paths.contains(error.directory)
+            && share_an_upgrade(run, component, error.component)
+        {
+            blocking_errors.push(error);
         }
     }
-    in_the_way
+    blocking_errors
 }
 
-/// Returns an edit set's directories, and all that they call at any depth.
+/// Returns an edit set's directories, and all modules that they call directly or transitively.
 fn affected_directories<'m>(model: &'m Model, edit_set: &EditSet) -> BTreeSet<&'m str> {
-    let mut affected = BTreeSet::new();
+    let mut affected_paths = BTreeSet::new();
     for path in &edit_set.directories {
         let Some(directory) = model.get(path) else {
             continue;
         };
-        for reached in model.with_callees(directory) {
-            affected.insert(reached.path());
+        for callee in model.with_callees(directory) {
+            affected_paths.insert(callee.path());
         }
     }
-    affected
+    affected_paths
 }
 
-/// Tells whether one name in `--to` sets both components to work.
+/// Returns whether both components take part in the same upgrade requested with `--to`.
 fn share_an_upgrade(run: &Run, component: ComponentId, other: ComponentId) -> bool {
     if component == other {
         return true;
     }
 
     let catalog = &run.view.catalog;
-    for own in catalog[component].requested_upgrades(&run.view.model.facts) {
-        let mut others = catalog[other].upgrades.iter();
-        if others.any(|upgrade| upgrade.subject.name() == own.subject.name()) {
-            return true;
-        }
-    }
-    false
+    catalog[component]
+        .requested_upgrades(&run.view.model.facts)
+        .into_iter()
+        .any(|requested| {
+            catalog[other]
+                .upgrades
+                .iter()
+                .any(|upgrade| upgrade.subject.name() == requested.subject.name())
+        })
 }

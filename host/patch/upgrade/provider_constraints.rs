@@ -1,7 +1,10 @@
-//! The `require-provider` intent, which gives every root the release that a patch needs.
+//! Expands the `require-provider` intent, which makes sure that a patch gets the provider version
+//! that it needs.
 //!
-//! Without `--to`, it raises a minimum version only within its major, and otherwise refuses the
-//! patch. With `--to`, it raises every constraint that stands in the way.
+//! The version is checked for each *entry point*: a root module or published module that uses the
+//! patched directory. Without `--to`, a minimum version is only raised within its major version,
+//! and otherwise the patch is refused. With `--to`, every constraint that blocks the target version
+//! is raised.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +21,8 @@ use crate::rules::wit::results::ProviderFloor;
 use crate::rules::{Run, UpgradeSubject};
 use crate::workspace::path;
 
-/// Adds the edits with which each root above `directory` gets the release of the intent, or later.
+/// Raises version constraints so that every entry point of `directory` uses at least the provider
+/// version in `intent`.
 pub(in crate::patch) fn require_provider(
     run: &Run,
     directory: &Directory,
@@ -31,8 +35,8 @@ pub(in crate::patch) fn require_provider(
         minimum: parse_wanted_version(&intent.version)?,
     };
 
-    let requested = model.target_of(&need.provider);
-    if requested.is_some_and(|range| !range.reaches(need.minimum)) {
+    let requested_range = model.target_of(&need.provider);
+    if requested_range.is_some_and(|range| !range.reaches(need.minimum)) {
         let name = path::name(&need.provider);
         let minimum = need.minimum.short();
         return Err(Refusal::new(
@@ -43,13 +47,14 @@ pub(in crate::patch) fn require_provider(
     }
     edit_set.provider_needs.push(need.clone());
 
-    // A patch that holds at today's versions does not wait for the upgrade.
+    // Join the upgrade only if necessary. A patch that works without it should not be blocked by
+    // it.
     let without_upgrade = find_constraints_to_raise(model, directory, &need, edit_set);
-    if let Some(target) = requested.and_then(|range| range.lowest)
+    if let Some(target) = requested_range.and_then(|range| range.lowest)
         && (without_upgrade.is_err() || need.minimum >= target)
     {
         let version = target.max(need.minimum);
-        return upgrade(run, directory, &need.provider, version, edit_set);
+        return add_upgrade_edits(run, directory, &need.provider, version, edit_set);
     }
 
     for constraint in without_upgrade? {
@@ -67,16 +72,18 @@ fn find_constraints_to_raise(
 ) -> Result<Vec<Constraint>, Refusal> {
     let mut constraints = Vec::new();
     for entry_point in model.entry_points(directory) {
-        let Some(tightest) = find_low_constraint(model, entry_point, need, edit_set)? else {
+        let Some(tightest_constraint) = find_low_constraint(model, entry_point, need, edit_set)?
+        else {
             continue;
         };
 
-        // Only the constraints of these two directories are sure to affect no other root.
+        // Only raise a constraint in the patched directory or in the entry point, since one in any
+        // other module could affect unrelated roots.
         let own_constraint = [directory, entry_point]
             .into_iter()
             .flat_map(|owner| owner.module.constraints(&need.provider))
             .next();
-        let is_same_major = tightest
+        let is_same_major = tightest_constraint
             .range
             .lowest
             .is_some_and(|lowest| lowest.0 == need.minimum.0);
@@ -84,18 +91,28 @@ fn find_constraints_to_raise(
         match own_constraint {
             Some(constraint) if is_same_major => constraints.push(constraint),
             _ => {
-                let cause = format!("also allows older releases (`{}`)", tightest.text);
+                let cause = format!(
+                    "also allows older releases (`{}`)",
+                    tightest_constraint.text
+                );
                 let next_step = "Raise that, commit a lock file";
-                return Err(unmet_need(model, need, &tightest.place, &cause, next_step));
+                return Err(unmet_need_refusal(
+                    model,
+                    need,
+                    &tightest_constraint.place,
+                    &cause,
+                    next_step,
+                ));
             }
         }
     }
     Ok(constraints)
 }
 
-/// Returns an entry point's constraint with the highest minimum version, if that is too low.
+/// Returns the entry point's constraint with the highest minimum version, if that minimum is below
+/// the needed version.
 ///
-/// Refuses the patch if a lock file or a ceiling keeps the entry point below the need.
+/// Refuses the patch if a lock file or an upper bound excludes the needed version.
 fn find_low_constraint(
     model: &Model,
     entry_point: &Directory,
@@ -104,8 +121,8 @@ fn find_low_constraint(
 ) -> Result<Option<Constraint>, Refusal> {
     let versions = model.provider_versions(entry_point, &need.provider);
 
-    // What was not read can only narrow the constraints. So it matters only where they allow an
-    // older release.
+    // Unreadable code can only narrow the allowed range, so it matters only if the known
+    // constraints allow an older release. (`None`, meaning no minimum, compares below any version.)
     if versions.allowed.lowest < Some(need.minimum) {
         require_readable_versions(model, entry_point, &need.provider)?;
     }
@@ -118,7 +135,7 @@ fn find_low_constraint(
         if *locked >= need.minimum {
             return Ok(None);
         }
-        return Err(unmet_need(
+        return Err(unmet_need_refusal(
             model,
             need,
             place,
@@ -130,7 +147,7 @@ fn find_low_constraint(
     for constraint in &versions.constraints {
         if !constraint.range.reaches(need.minimum) {
             let cause = format!("allows only `{}`", constraint.text);
-            return Err(unmet_need(
+            return Err(unmet_need_refusal(
                 model,
                 need,
                 &constraint.place,
@@ -148,18 +165,20 @@ fn find_low_constraint(
         ));
     }
 
-    let constraints = versions.constraints.into_iter();
-    if let Some(tightest) = constraints.max_by_key(|constraint| constraint.range.lowest)
-        && let Some(lowest) = tightest.range.lowest
+    if let Some(tightest_constraint) = versions
+        .constraints
+        .into_iter()
+        .max_by_key(|constraint| constraint.range.lowest)
+        && let Some(lowest) = tightest_constraint.range.lowest
         && lowest < need.minimum
     {
-        return Ok(Some(tightest));
+        return Ok(Some(tightest_constraint));
     }
     Ok(None)
 }
 
-/// Words the refusal for the lock file or the constraint at `place`.
-fn unmet_need(
+/// Builds the refusal for a lock file or constraint at `place` that does not meet the need.
+fn unmet_need_refusal(
     model: &Model,
     need: &ProviderNeed,
     place: &Place,
@@ -179,10 +198,10 @@ fn unmet_need(
     refusal.with_related(place, "the provider's version is set here")
 }
 
-/// Raises every constraint that stands in the way of `version`.
+/// Raises every constraint that blocks `version`, and makes the edit set part of the upgrade.
 ///
-/// A raised constraint takes along every other root that shares its module.
-fn upgrade(
+/// Raising a constraint in a shared module also upgrades every other root that calls the module.
+fn add_upgrade_edits(
     run: &Run,
     directory: &Directory,
     provider: &str,
@@ -195,24 +214,25 @@ fn upgrade(
         edit_set.upgrade = Some(run.view.catalog.upgrade_of(subject));
     }
 
-    let mut pending = model.entry_points(directory);
-    let mut visited = BTreeSet::new();
-    while let Some(entry_point) = pending.pop() {
-        if !visited.insert(entry_point.path()) {
+    let mut pending_entry_points = model.entry_points(directory);
+    let mut visited_entry_points = BTreeSet::new();
+    while let Some(entry_point) = pending_entry_points.pop() {
+        if !visited_entry_points.insert(entry_point.path()) {
             continue;
         }
         require_readable_versions(model, entry_point, provider)?;
 
-        for reached in model.with_callees(entry_point) {
-            // A child that merely allows older releases stays, unless the patch is for its code.
+        for module in model.with_callees(entry_point) {
+            // Leave a child module's constraint unchanged if it merely allows older releases too,
+            // unless the patch is for that module.
             let must_exclude_older =
-                reached.kind != DirectoryKind::Child || reached.path() == directory.path();
+                module.kind != DirectoryKind::Child || module.path() == directory.path();
 
-            for constraint in reached.module.constraints(provider) {
+            for constraint in module.module.constraints(provider) {
                 let allows_older = constraint.range.lowest < Some(version);
                 if !constraint.range.reaches(version) || (must_exclude_older && allows_older) {
                     raise_constraint(run, constraint, provider, version, edit_set)?;
-                    pending.extend(model.entry_points(reached));
+                    pending_entry_points.extend(model.entry_points(module));
                 }
             }
         }
@@ -250,6 +270,7 @@ fn require_readable_versions(
     Err(Refusal::unread(&relevance, &cause).with_related(&place, "this was not read"))
 }
 
+/// Records that `constraint` must be raised to `minimum`. `render` computes the final text.
 fn raise_constraint(
     run: &Run,
     constraint: Constraint,
@@ -259,7 +280,7 @@ fn raise_constraint(
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
 
-    // An empty span stands for a string of JSON whose bytes were not found, which cannot be edited.
+    // An empty span means a JSON string whose position is unknown. `prepare_edit` refuses that.
     let place = if constraint.place.span.range().is_empty() {
         prepare_edit(model, &constraint.place, edit_set)?
     } else {
@@ -275,11 +296,16 @@ fn raise_constraint(
     Ok(())
 }
 
-/// Returns a root's constraint with a ceiling at the major after that of `--to`, if it needs one.
+/// Adds an upper bound to a root's constraint, to exclude major versions after the `--to` target.
+/// Returns `None` if no bound is needed.
 ///
-/// `init -upgrade` takes the newest release that a root allows. If the rules know of a later
-/// major, the code was not made ready for it. For example, under `--to aws@5`, `>= 4.0, != 4.1.0`
-/// becomes `!= 4.1.0, < 6.0.0`, to which the new minimum version is added later.
+/// `init -upgrade` installs the newest release that a root allows. If the rules know of a later
+/// major version, the code has not been migrated to it. The new minimum is added later. For
+/// example, with `--to aws@5`:
+///
+/// ```text
+/// >= 4.0, != 4.1.0   ->   != 4.1.0, < 6.0.0
+/// ```
 fn cap_below_next_major(run: &Run, constraint: &Constraint, provider: &str) -> Option<String> {
     let model = &*run.view.model;
     let Version(target_major, ..) = model.target_of(provider)?.lowest?;

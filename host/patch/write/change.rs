@@ -1,4 +1,6 @@
-//! The old and new contents of the files that a patch changes.
+//! Defines [`FileChanges`], the old and new contents of the files that a patch changes.
+//!
+//! Commands build one from the output of `render`, and then print it as a diff or write it to disk.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,14 +13,14 @@ use crate::model::MIGRATIONS_FILE;
 use crate::workspace::encoding::decode;
 use crate::workspace::{Tree, path};
 
-/// New texts for some files. All paths are real ones, behind any link.
+/// The old and new contents of a set of files, keyed by path with symlinks resolved.
 #[derive(Clone, Debug, Default)]
 pub struct FileChanges {
     /// The new text of each file.
     pub files: BTreeMap<String, String>,
-    /// The old text of those that exist.
+    /// The old text of each file that already exists.
     pub originals: BTreeMap<String, String>,
-    /// The bytes of those that are not all UTF-8, and so differ from their texts.
+    /// The raw bytes of each file that is not valid UTF-8, and so differs from its decoded text.
     pub(super) undecodable: BTreeMap<String, RawContents>,
 }
 
@@ -30,7 +32,7 @@ pub(super) struct RawContents {
 }
 
 impl FileChanges {
-    /// Pairs new texts with the files of a tree, and leaves out those that change nothing.
+    /// Pairs each new text with the file's current text in `tree`, and drops unchanged files.
     pub fn new(tree: &Tree, mut files: BTreeMap<String, String>) -> Self {
         files.retain(|path, text| tree.text(path) != Some(text));
 
@@ -52,7 +54,7 @@ impl FileChanges {
         }
     }
 
-    /// Puts the new files in place below `top`, the top of the repository: all of them, or none.
+    /// Writes either all of the files or none. `top` is the repository's top-level directory.
     pub fn write(&self, top: &Path) -> anyhow::Result<()> {
         write_all_or_none(self, top)
     }
@@ -67,7 +69,7 @@ impl FileChanges {
         unified_diff(self)
     }
 
-    /// Returns the exact patch if it is not UTF-8, so that [`Self::diff`] cannot hold it.
+    /// Returns the exact patch if it is not valid UTF-8, in which case [`Self::diff`] is lossy.
     pub fn undecodable_diff(&self) -> Option<Vec<u8>> {
         if self.undecodable.is_empty() {
             return None;
@@ -77,12 +79,13 @@ impl FileChanges {
         str::from_utf8(&diff).is_err().then_some(diff)
     }
 
-    /// Returns whether a file is to be deleted. A migrations file goes with its last block.
+    /// Returns whether the change deletes a file. Only a migrations file is ever deleted, when its
+    /// last block is removed.
     pub fn deletes(&self, path: &str) -> bool {
         path::name(path) == MIGRATIONS_FILE && self.files.get(path).is_some_and(String::is_empty)
     }
 
-    /// Returns the bytes that a changed file is to hold.
+    /// Returns the new contents of a changed file.
     pub fn new_bytes(&self, path: &str) -> &[u8] {
         match self.undecodable.get(path) {
             Some(contents) => &contents.new,
@@ -90,7 +93,7 @@ impl FileChanges {
         }
     }
 
-    /// Returns the bytes that a changed file held when it was read, or `None` if it is new.
+    /// Returns the contents of a changed file when it was read, or `None` if the file is new.
     pub(super) fn old_bytes(&self, path: &str) -> Option<&[u8]> {
         match self.undecodable.get(path) {
             Some(contents) => Some(&contents.old),
@@ -99,7 +102,7 @@ impl FileChanges {
     }
 }
 
-/// Returns the old and new bytes of a file that is not all UTF-8.
+/// Returns the old and new bytes of a file, or `None` if the file is valid UTF-8.
 fn raw_contents(tree: &Tree, path: &str, new_text: &str) -> Option<RawContents> {
     let file = tree.get(path)?;
     Some(RawContents {

@@ -1,6 +1,6 @@
-//! Prints changes as a unified diff, in the form that `git apply` takes.
+//! Formats [`FileChanges`] as a unified diff that `git apply` accepts.
 //!
-//! It works on bytes, since a file need not be UTF-8.
+//! The diff is built from bytes rather than strings, since a file may not be valid UTF-8.
 
 use std::ops::Range;
 
@@ -19,9 +19,9 @@ pub(super) fn unified_diff(changes: &FileChanges) -> Vec<u8> {
 
         let old_lines = split_lines(changes.old_bytes(path).unwrap_or_default());
         let new_lines = split_lines(changes.new_bytes(path));
-        let steps = similar::capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines);
+        let diff_ops = similar::capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines);
 
-        for mut hunk in similar::group_diff_ops(steps, CONTEXT_LINES) {
+        for mut hunk in similar::group_diff_ops(diff_ops, CONTEXT_LINES) {
             drop_undecodable_context(&mut hunk, &old_lines);
             print_hunk(&hunk, &old_lines, &new_lines, &mut diff);
         }
@@ -33,7 +33,7 @@ pub(super) fn unified_diff(changes: &FileChanges) -> Vec<u8> {
 fn file_header(changes: &FileChanges, path: &str) -> String {
     let old_name = quote_name(&format!("a/{path}"));
     let new_name = quote_name(&format!("b/{path}"));
-    // Git ends a name that holds a space with a tab.
+    // Git appends a tab to a file name that contains a space.
     let tab = if path.contains(' ') { "\t" } else { "" };
 
     let names = if !changes.originals.contains_key(path) {
@@ -46,7 +46,8 @@ fn file_header(changes: &FileChanges, path: &str) -> String {
     format!("diff --git {old_name} {new_name}\n{names}\n")
 }
 
-/// Puts a name with special characters in quotes, and writes those characters in octal.
+/// Quotes a file name that contains special characters, and escapes them in octal. For example,
+/// `a"b` becomes `"a\042b"`.
 fn quote_name(name: &str) -> String {
     if !name.contains(needs_escape) {
         return name.to_owned();
@@ -67,14 +68,14 @@ fn needs_escape(character: char) -> bool {
     character.is_ascii_control() || matches!(character, '"' | '\\')
 }
 
-/// Splits at `\n` alone, as git does, so that a `\r` stays part of its line.
+/// Splits only at `\n`, as git does, so that a `\r` remains part of its line.
 fn split_lines(bytes: &[u8]) -> Vec<&[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
-/// Shortens the context at both ends of a hunk, so that it stops before a line that is not UTF-8.
+/// Trims the context at both ends of a hunk to exclude lines that are not valid UTF-8.
 ///
-/// A report can carry only UTF-8, so its diff would not apply with such a line.
+/// A report can only contain UTF-8, so such a line would be altered and the diff would not apply.
 fn drop_undecodable_context(hunk: &mut [DiffOp], old_lines: &[&[u8]]) {
     if let Some(DiffOp::Equal {
         old_index,
@@ -94,7 +95,7 @@ fn drop_undecodable_context(hunk: &mut [DiffOp], old_lines: &[&[u8]]) {
     if let Some(DiffOp::Equal { old_index, len, .. }) = hunk.last_mut() {
         let context = &old_lines[*old_index..][..*len];
         if let Some(first_undecodable) = context.iter().position(is_undecodable) {
-            // Git needs one line after the change.
+            // Keep at least one line, since git needs context after the change.
             *len = first_undecodable.max(1);
         }
     }
@@ -109,26 +110,26 @@ fn print_hunk(hunk: &[DiffOp], old_lines: &[&[u8]], new_lines: &[&[u8]], diff: &
         return;
     }
 
-    let old_range = describe_range(hunk, DiffOp::old_range);
-    let new_range = describe_range(hunk, DiffOp::new_range);
+    let old_range = format_range(hunk, DiffOp::old_range);
+    let new_range = format_range(hunk, DiffOp::new_range);
     diff.extend_from_slice(format!("@@ -{old_range} +{new_range} @@\n").as_bytes());
 
-    for step in hunk {
-        if step.tag() == DiffTag::Equal {
-            print_lines(b' ', &old_lines[step.old_range()], diff);
+    for diff_op in hunk {
+        if diff_op.tag() == DiffTag::Equal {
+            print_lines(b' ', &old_lines[diff_op.old_range()], diff);
         } else {
-            print_lines(b'-', &old_lines[step.old_range()], diff);
-            print_lines(b'+', &new_lines[step.new_range()], diff);
+            print_lines(b'-', &old_lines[diff_op.old_range()], diff);
+            print_lines(b'+', &new_lines[diff_op.new_range()], diff);
         }
     }
 }
 
-/// Returns `START,LENGTH` for one side of a hunk.
+/// Formats one side of a hunk header as `START,LENGTH`.
 ///
-/// Lines count from 1, but an empty range names the line before it.
-fn describe_range(hunk: &[DiffOp], side: fn(&DiffOp) -> Range<usize>) -> String {
+/// Line numbers start at 1. For an empty range, `START` is the number of the preceding line.
+fn format_range(hunk: &[DiffOp], side: fn(&DiffOp) -> Range<usize>) -> String {
     let lines_before = side(&hunk[0]).start;
-    let length: usize = hunk.iter().map(|step| side(step).len()).sum();
+    let length: usize = hunk.iter().map(|diff_op| side(diff_op).len()).sum();
 
     let start = if length == 0 {
         lines_before

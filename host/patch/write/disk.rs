@@ -1,4 +1,8 @@
-//! The operations on single files with which a change is written.
+//! File system operations on single files, used by `files` and `journal`.
+//!
+//! A file is replaced in two steps: its new content is *staged* in a temporary file in the same
+//! folder, and then *committed* with an atomic rename. Throughout, `top` is the repository's
+//! top-level directory, and `path` is relative to it.
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
@@ -7,7 +11,7 @@ use std::path::{Path, PathBuf};
 use crate::rules::digest;
 use crate::workspace::{self, path};
 
-/// Returns whether a path names a place in the working tree, with no link on the way.
+/// Returns whether `path` is inside the working tree, with no symlink among its parent folders.
 pub(super) fn stays_inside(top: &Path, path: &str) -> bool {
     if !path.split('/').all(is_plain_name) || workspace::is_skipped(&path.to_lowercase()) {
         return false;
@@ -21,16 +25,17 @@ pub(super) fn stays_inside(top: &Path, path: &str) -> bool {
     true
 }
 
-/// Returns whether a segment of a path is just a name, unlike `..` or a drive.
+/// Returns whether a path segment is an ordinary name, rather than `..` or a drive prefix.
 fn is_plain_name(segment: &str) -> bool {
     Path::new(segment)
         .file_name()
         .is_some_and(|name| name == segment)
 }
 
-/// Returns whether this user may not write to a file.
+/// Returns whether the current user lacks permission to write to a file.
 ///
-/// A rename needs only the permission of the folder, so it would replace even another user's file.
+/// This needs an explicit check because a rename only requires write access to the folder, and
+/// would replace even another user's file.
 pub(super) fn is_read_only(file: &Path) -> bool {
     if let Ok(metadata) = file.metadata()
         && metadata.permissions().readonly()
@@ -42,7 +47,8 @@ pub(super) fn is_read_only(file: &Path) -> bool {
     opened.is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
 }
 
-/// Returns whether a plain file has this content. For `None`, returns whether nothing is there.
+/// Returns whether `file` is a regular file with this content. If `content` is `None`, returns
+/// whether the file is absent.
 pub(super) fn has_content(file: &Path, content: Option<&[u8]>) -> bool {
     match (file.symlink_metadata(), content) {
         (Ok(metadata), Some(content)) if metadata.is_file() => {
@@ -53,10 +59,10 @@ pub(super) fn has_content(file: &Path, content: Option<&[u8]>) -> bool {
     }
 }
 
-/// Returns the temporary file that holds a file's new content, in the same folder.
+/// Returns the path of the temporary file in which the new content of `path` is staged.
 ///
-/// It is hidden, so that the engines skip it. And it is the same in every run, so that a later
-/// one can clear it away.
+/// The name is hidden, so that Terraform and OpenTofu ignore the file. It is also deterministic, so
+/// that a later run can delete a leftover.
 pub(super) fn staging_path(top: &Path, path: &str) -> PathBuf {
     let name = format!(".regraft-{}.tmp", &digest(path.as_bytes())[..16]);
     top.join(path::parent(path)).join(name)
@@ -81,7 +87,7 @@ pub(super) fn stage(top: &Path, path: &str, content: &[u8]) -> io::Result<()> {
     file.sync_all()
 }
 
-/// Puts the staging file in the place of its target, in one step.
+/// Atomically renames the staging file over its target.
 pub(super) fn commit_staged(top: &Path, path: &str) -> io::Result<()> {
     fs::rename(staging_path(top, path), top.join(path))
 }
@@ -91,9 +97,9 @@ pub(super) fn discard_staged(top: &Path, path: &str) {
     let _ = fs::remove_file(staging_path(top, path));
 }
 
-/// Gives a file the owner and the group of another, as far as this user may.
+/// Copies the owner and group of `from` to `to`, as far as the current user is permitted to.
 ///
-/// In a container, root often edits a user's files. Anyone else can keep only the group.
+/// In a container, root often edits a user's files. Other users can only preserve the group.
 #[cfg(unix)]
 fn copy_owner(from: &fs::Metadata, to: &fs::File) {
     use std::os::unix::fs::{MetadataExt, fchown};

@@ -1,8 +1,8 @@
-//! Puts the files of a change in place: all of them, or none.
+//! Writes the files of a change to disk, either all of them or none.
 //!
-//! Every new content is first staged beside its target, and only then renamed into place. After
-//! an error, the files that were changed get their old content back. If the process is killed,
-//! the journal lets the next run complete the change.
+//! Each new file is first *staged* as a temporary file beside its target, and then *committed* by
+//! renaming it. After an error, the files that were already changed are restored. If the process is
+//! killed, the journal lets the next run complete the change.
 
 use std::fs;
 use std::path::Path;
@@ -17,15 +17,16 @@ use crate::workspace::path;
 
 const CHANGED_MEANWHILE: &str = "it changed while regraft ran; run regraft again";
 
-/// An error that stopped the writing of some files.
+/// An error that interrupted a write, and the files that had been written by then.
 #[derive(Debug)]
 pub(super) struct PartialWrite<'p> {
     pub error: anyhow::Error,
     /// The files that have their new content already.
-    written: Vec<&'p str>,
+    written_paths: Vec<&'p str>,
 }
 
-/// Writes a change below `top`, the top of the repository.
+/// Writes all files of a change, or rolls back on error. `top` is the repository's top-level
+/// directory.
 pub(super) fn write_all_or_none(changes: &FileChanges, top: &Path) -> Result<()> {
     if changes.files.is_empty() {
         return Ok(());
@@ -39,13 +40,17 @@ pub(super) fn write_all_or_none(changes: &FileChanges, top: &Path) -> Result<()>
     }
 
     journal.begin(changes)?;
-    let Err(PartialWrite { error, written }) = replace_files(changes, top, paths) else {
+    let Err(PartialWrite {
+        error,
+        written_paths,
+    }) = replace_files(changes, top, paths)
+    else {
         return journal.end();
     };
 
-    for path in written.into_iter().rev() {
+    for path in written_paths.into_iter().rev() {
         if restore_file(changes, top, path).is_err() {
-            // The journal stays, for the next run.
+            // Keep the journal, so that the next run can complete the change.
             bail!(
                 "{error:#}. Some files are changed already. \
                  Remove the cause, and `regraft fix` writes the rest."
@@ -56,33 +61,37 @@ pub(super) fn write_all_or_none(changes: &FileChanges, top: &Path) -> Result<()>
     bail!("{error:#}. No file was changed.")
 }
 
-/// Gives these files their new content.
+/// Replaces each file in `paths` with its new content. Does not roll back on error.
 pub(super) fn replace_files<'p>(
     changes: &FileChanges,
     top: &Path,
     mut paths: Vec<&'p str>,
 ) -> Result<(), PartialWrite<'p>> {
-    // Migrations files are written first and deleted last. If the run stops in between, state
-    // blocks without their rename only fail the plan. A rename without its blocks would destroy.
+    // Write migrations files first and delete them last (`false` sorts before `true`). If the run
+    // is interrupted, state blocks without their rename only fail the plan, whereas a rename
+    // without its state blocks would destroy objects.
     paths.sort_by_key(|path| (changes.deletes(path), path::name(path) != MIGRATIONS_FILE));
 
-    let mut written = Vec::new();
-    let Err(error) = stage_and_commit(changes, top, &paths, &mut written) else {
+    let mut written_paths = Vec::new();
+    let Err(error) = stage_and_commit(changes, top, &paths, &mut written_paths) else {
         return Ok(());
     };
 
     for path in paths {
         discard_staged(top, path);
     }
-    Err(PartialWrite { error, written })
+    Err(PartialWrite {
+        error,
+        written_paths,
+    })
 }
 
-/// Returns whether a file on disk is as it was before the change.
+/// Returns whether the file on disk has its content from before the change.
 pub(super) fn has_old_content(changes: &FileChanges, top: &Path, path: &str) -> bool {
     has_content(&top.join(path), changes.old_bytes(path))
 }
 
-/// Returns whether a file on disk is as the change leaves it.
+/// Returns whether the file on disk has its content from after the change.
 pub(super) fn has_new_content(changes: &FileChanges, top: &Path, path: &str) -> bool {
     if changes.deletes(path) {
         return has_content(&top.join(path), None);
@@ -108,16 +117,16 @@ fn stage_and_commit<'p>(
     changes: &FileChanges,
     top: &Path,
     paths: &[&'p str],
-    written: &mut Vec<&'p str>,
+    written_paths: &mut Vec<&'p str>,
 ) -> Result<()> {
-    // If the disk fills up, it does so here, when nothing has changed yet.
+    // Stage everything first, so that a full disk causes a failure before any file has changed.
     paths
         .par_iter()
         .try_for_each(|path| stage_file(changes, top, path))?;
 
     for path in paths {
         commit_file(changes, top, path).with_context(|| cannot_write(path))?;
-        written.push(path);
+        written_paths.push(path);
     }
     Ok(())
 }
@@ -140,7 +149,7 @@ fn commit_file(changes: &FileChanges, top: &Path, path: &str) -> Result<()> {
     Ok(())
 }
 
-/// Gives a file its old content back, unless someone else has changed it since.
+/// Restores a file's old content. Fails if another process has changed the file in the meantime.
 fn restore_file(changes: &FileChanges, top: &Path, path: &str) -> Result<()> {
     ensure!(has_new_content(changes, top, path), CHANGED_MEANWHILE);
 
@@ -188,7 +197,7 @@ mod tests {
             assert!(format!("{error:#}").contains("changed while regraft ran"));
             assert!(has_old_content(&changes, top, "a.tf"));
 
-            // The same holds for an edit that comes after the first check.
+            // An edit made after the initial check is detected too.
             let paths = changes.files.keys().map(String::as_str).collect();
             let partial = replace_files(&changes, top, paths).unwrap_err();
             assert!(partial.error.to_string().contains(name));

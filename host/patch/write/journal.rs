@@ -1,9 +1,8 @@
-//! Keeps a copy of a change while its files are written.
+//! Records a change in a journal file while it is being written, for crash recovery.
 //!
-//! If the process is killed meanwhile, the next run finds the journal and completes the change.
-//!
-//! It holds whole texts, since by then some files are old and some are new. The rules cannot make
-//! the patch again from such a tree, and git need not have the old texts.
+//! If the process is killed, the next run finds the journal and completes the change. The journal
+//! stores the full old and new text of each file: the rules cannot recompute the patch from a
+//! half-written tree, and git may not have the old texts.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -24,11 +23,11 @@ const FORMAT_VERSION: u32 = 2;
 const HOW_TO_GIVE_UP: &str =
     "To give it up, restore its files from git, and delete .regraft-journal.json";
 
-/// The right to write to a checkout, which one run has at a time.
+/// Exclusive write access to a checkout and to its journal file.
 pub struct Journal<'t> {
     /// The top of the repository.
     top: &'t Path,
-    /// Keeps other runs out. The system lets go of it when this process dies.
+    /// The lock that excludes other runs. The operating system releases it when the process exits.
     _lock: Option<fs::File>,
 }
 
@@ -38,15 +37,15 @@ struct JournalRecord<Texts> {
     version: u32,
     old: Texts,
     new: Texts,
-    /// Absent in version 1.
+    /// The raw bytes of files that are not valid UTF-8. Absent in format version 1.
     #[serde(default)]
     undecodable: BTreeMap<String, RawContents>,
 }
 
 impl<'t> Journal<'t> {
-    /// Locks the checkout, after waiting for any run that is writing.
+    /// Locks the checkout, waiting for any other run that is writing to it.
     ///
-    /// Where a folder cannot be locked, as on Windows, it goes on at once.
+    /// Continues without a lock where folders cannot be locked, as on Windows.
     pub fn lock(top: &'t Path) -> Self {
         let lock = match fs::File::open(top) {
             Ok(folder) if folder.lock().is_ok() => Some(folder),
@@ -55,7 +54,8 @@ impl<'t> Journal<'t> {
         Self { top, _lock: lock }
     }
 
-    /// Fails if a change is written only in part, since any verdict on that code would mislead.
+    /// Fails if an interrupted run left a change half-written, since findings on that code would be
+    /// misleading.
     pub fn ensure_whole(top: &Path) -> Result<()> {
         if top.join(JOURNAL_FILE).symlink_metadata().is_err() {
             return Ok(());
@@ -66,7 +66,7 @@ impl<'t> Journal<'t> {
             return Ok(());
         };
 
-        let is_whole = changes
+        let is_consistent = changes
             .files
             .keys()
             .all(|path| has_old_content(&changes, top, path))
@@ -75,16 +75,16 @@ impl<'t> Journal<'t> {
                 .keys()
                 .all(|path| has_new_content(&changes, top, path));
         ensure!(
-            is_whole,
+            is_consistent,
             "An earlier run was interrupted while it wrote files, so do not plan this code. \
              Run `regraft fix` to complete it."
         );
         Ok(())
     }
 
-    /// Completes the change of a run that was stopped, and returns a message about that.
+    /// Completes the change of an interrupted run, and returns a message for the user.
     ///
-    /// Returns `None` if there was no such run.
+    /// Returns `None` if no run was interrupted.
     pub fn complete(&self) -> Result<Option<String>> {
         discard_staged(self.top, JOURNAL_FILE);
         let Some(changes) = self.read()? else {
@@ -94,16 +94,16 @@ impl<'t> Journal<'t> {
             discard_staged(self.top, path);
         }
 
-        let unwritten = self.find_unwritten(&changes)?;
-        if unwritten.len() == changes.files.len() {
-            // The user may have restored the files on purpose, so they stay as they are.
+        let unwritten_paths = self.find_unwritten(&changes)?;
+        if unwritten_paths.len() == changes.files.len() {
+            // Leave the files unchanged, since the user may have restored them on purpose.
             self.end()?;
             let message = "An earlier run was interrupted before it changed any file.";
             return Ok(Some(message.to_owned()));
         }
 
-        let count = counted(unwritten.len(), "file");
-        if let Err(partial) = replace_files(&changes, self.top, unwritten) {
+        let count = counted(unwritten_paths.len(), "file");
+        if let Err(partial) = replace_files(&changes, self.top, unwritten_paths) {
             return Err(partial.error.context(
                 "An earlier run was interrupted while it wrote files, and cannot be completed yet",
             ));
@@ -139,9 +139,10 @@ impl<'t> Journal<'t> {
             .with_context(|| format!("Cannot delete {JOURNAL_FILE}. Delete it by hand"))
     }
 
-    /// Lists the files that still have their old content. Fails if one has neither old nor new.
+    /// Lists the files that still have their old content. Fails if a file has neither its old nor
+    /// its new content.
     fn find_unwritten<'c>(&self, changes: &'c FileChanges) -> Result<Vec<&'c str>> {
-        let mut unwritten = Vec::new();
+        let mut unwritten_paths = Vec::new();
 
         for path in changes.files.keys() {
             if has_new_content(changes, self.top, path) {
@@ -154,15 +155,16 @@ impl<'t> Journal<'t> {
                      `regraft fix`. {HOW_TO_GIVE_UP}."
                 );
             }
-            unwritten.push(path.as_str());
+            unwritten_paths.push(path.as_str());
         }
-        Ok(unwritten)
+        Ok(unwritten_paths)
     }
 
     fn write_record(&self, changes: &FileChanges) -> Result<()> {
         let mut options = fs::File::options();
         options.write(true).create_new(true);
-        // The record holds the text of files that others may not be allowed to read.
+        // Make the journal private, since it contains files that other users may not be allowed to
+        // read.
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let mut file = options.open(staging_path(self.top, JOURNAL_FILE))?;
@@ -205,7 +207,8 @@ impl<'t> Journal<'t> {
             "a later release of regraft wrote it"
         );
 
-        // Anyone could have committed a journal to the repository.
+        // Validate the paths, since anyone could have committed a malicious journal to the
+        // repository.
         for path in record.new.keys() {
             ensure!(
                 stays_inside(self.top, path),

@@ -1,4 +1,7 @@
-//! Turns the new texts of a patch into a diff, or into files on disk.
+//! Outputs a finished patch, either as a unified diff or by writing the files.
+//!
+//! [`FileChanges`] is the entry point for both. [`Journal`] lets a later run complete a write that
+//! was interrupted.
 
 mod change;
 mod diff;
