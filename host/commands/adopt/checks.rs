@@ -1,7 +1,9 @@
-//! Checks whether a pair is safe to adopt. Nothing here reads the cluster.
+//! Checks whether a pair of an old and a new managed resource is safe to adopt.
 //!
-//! After the adoption both resources name one external object. So the old one must not delete it
-//! when the claim goes, and the new one must only observe it until a person has looked.
+//! After the adoption, both resources refer to the same external object. The old resource must
+//! therefore not delete that object when the claim is deleted, and the new one must only observe it
+//! until a person has reviewed the result. `Job::adopt` calls [`check_pair`] with data that it has
+//! already fetched, so nothing here reads the cluster.
 
 use super::dependencies::{Dependencies, SecretContents, SecretUse, find_secret_uses};
 use super::outcome::{Notes, Row};
@@ -9,7 +11,7 @@ use super::pair::{Pair, Side};
 use super::resource::{EXTERNAL_NAME, PAUSED, Resource, text};
 use super::{Request, identity, journal};
 
-/// Runs every check on a pair, and returns its row with the refusals and warnings.
+/// Runs every check on a pair, and returns a result row that contains the errors and warnings.
 pub(super) fn check_pair(pair: &Pair, dependencies: &Dependencies, request: &Request) -> Row {
     let Pair { template, old, new } = pair;
     let mut row = Row::new(template, Some(old), Some(new));
@@ -41,7 +43,8 @@ pub(super) fn check_pair(pair: &Pair, dependencies: &Dependencies, request: &Req
     row
 }
 
-/// Checks that there is a name to copy, and that the new resource has no other.
+/// Checks that the old resource has an external name to copy, and that the new resource does not
+/// already have a different one.
 fn check_external_name(pair: &Pair, notes: &mut Notes) {
     let Some(wanted) = pair.wanted_name() else {
         if !pair.old.is_kubernetes_object() {
@@ -71,7 +74,7 @@ fn check_external_name(pair: &Pair, notes: &mut Notes) {
     }
 }
 
-/// Checks that the external object would outlive the old resource.
+/// Checks that deleting the old resource would not delete the external object.
 fn check_does_not_delete(old: &Resource, notes: &mut Notes) {
     let policies = old.management_policies();
     if policies.contains(&"Delete") {
@@ -103,6 +106,8 @@ fn check_is_settled(resource: &Resource, side: Side, notes: &mut Notes) {
     }
 }
 
+/// Checks that the new resource's management policies do not allow it to modify the external
+/// object.
 fn check_only_observes(new: &Resource, notes: &mut Notes) {
     let policies = new.management_policies();
     if new.can_write() {
@@ -119,6 +124,8 @@ fn check_only_observes(new: &Resource, notes: &mut Notes) {
     }
 }
 
+/// Warns if the composition sets the pause annotation, since it would restore the annotation after
+/// `adopt` removes it.
 fn check_can_be_unpaused(new: &Resource, notes: &mut Notes) {
     if new.has_pause_annotation() && new.has_applied_annotation(PAUSED) {
         let message =
@@ -127,7 +134,8 @@ fn check_can_be_unpaused(new: &Resource, notes: &mut Notes) {
     }
 }
 
-/// Checks that the Secrets which the new resource reads are in its namespace, with their keys.
+/// Checks that every Secret the new resource reads exists in its namespace and contains the
+/// referenced key.
 fn check_secrets_exist(pair: &Pair, dependencies: &Dependencies, notes: &mut Notes) {
     const NEXT_STEP: &str = "Copy it from the old resource's Secret.";
     let namespace = pair.new.namespace();
@@ -163,7 +171,10 @@ fn check_secrets_exist(pair: &Pair, dependencies: &Dependencies, notes: &mut Not
     }
 }
 
-/// Returns whether the provider makes a new password when it finds none, even under Observe.
+/// Returns whether an argument such as `autoGeneratePassword` is enabled.
+///
+/// The provider then generates a new password if the Secret is missing, even under the `Observe`
+/// policy.
 fn generates_password(resource: &Resource) -> bool {
     let Some(arguments) = resource.for_provider().as_object() else {
         return false;

@@ -1,4 +1,7 @@
-//! The requests that `adopt` makes to the API server: get, list and patch. There is no delete.
+//! A small Kubernetes API client for `adopt`.
+//!
+//! Objects are handled as untyped JSON, because their kinds are only known at run time. The client
+//! supports get, list and patch requests, and cannot delete anything.
 
 use std::fmt;
 use std::time::Duration;
@@ -20,17 +23,18 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 /// The characters of a name that are escaped in a URL.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
+/// A connection to a Kubernetes API server.
 pub(super) struct Cluster {
     client: Client,
 }
 
-/// The server's answer to any request.
+/// The server's response to a request: a JSON body on success, or an error status.
 pub(super) enum Response {
     Accepted(Value),
     Refused(Box<Status>),
 }
 
-/// The server's answer to a get.
+/// The result of fetching a single object.
 pub(super) enum Fetched {
     Found(Resource),
     Missing,
@@ -41,8 +45,8 @@ pub(super) enum Fetched {
 /// Whether the server stores a patch.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum PatchMode {
-    /// The server runs all its checks, and stores nothing.
-    Rehearse,
+    /// A server-side dry run: the server validates the patch but does not store it.
+    DryRun,
     Write,
 }
 
@@ -50,7 +54,7 @@ pub(super) enum PatchMode {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ObjectRef {
     pub kind: Kind,
-    /// Empty for a cluster-scoped kind.
+    /// The namespace, which is empty for a cluster-scoped kind.
     pub namespace: String,
     pub name: String,
 }
@@ -64,13 +68,13 @@ impl Cluster {
         self.client.default_namespace()
     }
 
-    /// Checks that the server answers, and takes the credentials.
+    /// Checks that the server is reachable and accepts the credentials.
     pub async fn ping(&self) -> Result<()> {
         self.get_document("/api", "application/json").await?;
         Ok(())
     }
 
-    /// Gets a JSON document that is no object, such as the list of API groups.
+    /// Fetches a JSON document that is not a Kubernetes object, such as the list of API groups.
     pub async fn get_document(&self, path: &str, accept: &str) -> Result<Value> {
         let request = http::Request::get(path)
             .header(http::header::ACCEPT, accept)
@@ -101,7 +105,7 @@ impl Cluster {
         }
     }
 
-    /// Gets several objects at once, and returns the answers in the objects' order.
+    /// Fetches several objects concurrently, and returns the results in the order of `objects`.
     pub async fn get_all<'a>(
         &self,
         objects: impl IntoIterator<Item = &'a ObjectRef>,
@@ -168,7 +172,7 @@ impl Cluster {
         mode: PatchMode,
     ) -> Result<Response> {
         let params = PatchParams {
-            dry_run: mode == PatchMode::Rehearse,
+            dry_run: mode == PatchMode::DryRun,
             field_manager: Some("regraft".into()),
             ..PatchParams::default()
         };
@@ -177,18 +181,19 @@ impl Cluster {
         self.send(request).await
     }
 
-    /// Sends a request. Fails only if the server gives no answer that can be read.
+    /// Sends a request. An API error is returned as [`Response::Refused`]; `Err` means that there
+    /// was no readable response.
     async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Response> {
         tracing::debug!("{} {}", request.method(), request.uri());
         let pending = self.client.request(request);
-        let Ok(answer) = tokio::time::timeout(REQUEST_TIMEOUT, pending).await else {
+        let Ok(result) = tokio::time::timeout(REQUEST_TIMEOUT, pending).await else {
             bail!("no answer in {} seconds", REQUEST_TIMEOUT.as_secs());
         };
 
-        match answer {
+        match result {
             Ok(json) => Ok(Response::Accepted(json)),
             Err(kube::Error::Api(status)) => Ok(Response::Refused(status)),
-            // kube's own message only repeats its source.
+            // Unwrap the error, since kube's message only repeats that of its source.
             Err(kube::Error::Service(source)) => Err(anyhow::Error::from_boxed(source)),
             Err(error) => Err(error.into()),
         }
@@ -196,7 +201,7 @@ impl Cluster {
 }
 
 impl ObjectRef {
-    /// Names an object. The namespace is ignored for a cluster-scoped kind.
+    /// Creates a reference. The namespace is ignored for a cluster-scoped kind.
     pub fn new(kind: &Kind, namespace: &str, name: &str) -> Self {
         let namespace = if kind.namespaced { namespace } else { "" };
         Self {
@@ -207,14 +212,14 @@ impl ObjectRef {
     }
 }
 
-/// Writes `KIND.GROUP/NAME`, which kubectl takes.
+/// Formats the reference as `KIND.GROUP/NAME`, which kubectl accepts as an argument.
 impl fmt::Display for ObjectRef {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}/{}", self.kind, self.name)
     }
 }
 
-/// Returns the path under which a kind's objects lie, such as `/api/v1/namespaces/a/secrets`.
+/// Returns the URL path of a kind's collection, such as `/api/v1/namespaces/a/secrets`.
 fn collection_path(kind: &Kind, namespace: &str) -> String {
     let mut path = if kind.group.is_empty() {
         format!("/api/{}", kind.version)

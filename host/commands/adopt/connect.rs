@@ -1,4 +1,8 @@
-//! Finds the cluster and the credentials, as kubectl does, and connects.
+//! Loads the cluster's address and credentials the way kubectl does, and connects.
+//!
+//! `Job::connect` calls [`connect`] at the start of a run. The second half of this file handles API
+//! servers that use a self-signed CA certificate as their server certificate, which kubectl accepts
+//! but rustls rejects.
 
 use std::fmt::Debug;
 use std::path::PathBuf;
@@ -26,7 +30,7 @@ pub(crate) struct Connection {
     pub context: Option<String>,
 }
 
-/// Connects to the cluster, and checks that it answers.
+/// Connects to the cluster, and checks that the API server responds.
 pub(super) async fn connect(connection: &Connection) -> Result<Cluster> {
     let config = load_config(connection).await?;
     let url = &config.cluster_url;
@@ -35,10 +39,10 @@ pub(super) async fn connect(connection: &Connection) -> Result<Cluster> {
         .with_context(|| format!("Cannot use the API server at {url}. Check the kubeconfig"))
 }
 
-/// Reads the kubeconfig. In a pod that has none, reads the service account.
+/// Loads the kubeconfig, or the service account when running in a pod without a kubeconfig.
 ///
-/// A kubeconfig that is named but broken is an error. Falling back to the pod's account could
-/// reach another cluster.
+/// An invalid kubeconfig is an error, because falling back to the pod's service account could
+/// connect to a different cluster.
 async fn load_config(connection: &Connection) -> Result<Config> {
     if !has_kubeconfig(connection) && is_set("KUBERNETES_SERVICE_HOST") {
         return Config::incluster()
@@ -78,12 +82,14 @@ fn is_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 
+/// Connects with the standard client, and retries with [`SelfSignedVerifier`] if the server
+/// presents a CA certificate and no proxy is configured.
 async fn open_cluster(config: &Config) -> Result<Cluster> {
     let cluster = Cluster::new(Client::try_from(config.clone())?);
     let Err(error) = cluster.ping().await else {
         return Ok(cluster);
     };
-    if !is_authority_as_server(&error) || config.proxy_url.is_some() {
+    if !is_ca_as_server_error(&error) || config.proxy_url.is_some() {
         return Err(error);
     }
 
@@ -92,17 +98,17 @@ async fn open_cluster(config: &Config) -> Result<Cluster> {
     Ok(cluster)
 }
 
-/// Returns whether an error says that the server presented a certificate authority as its own.
+/// Returns whether `error` was caused by the server presenting a CA certificate as its own.
 ///
-/// It looks at the debug text, since rustls passes this error on only as an opaque one.
-fn is_authority_as_server(error: &impl Debug) -> bool {
+/// This inspects the `Debug` output, because rustls only exposes the error as an opaque value.
+fn is_ca_as_server_error(error: &impl Debug) -> bool {
     format!("{error:?}").contains("CaUsedAsEndEntity")
 }
 
-/// Builds a client for a server that presents the kubeconfig's authority itself.
+/// Builds a client for a server whose certificate is the kubeconfig's CA certificate.
 ///
-/// `openssl req -x509` makes such a certificate, and kubectl accepts it. rustls does not, and
-/// kube's own client has no place for another verifier.
+/// `openssl req -x509` creates such a certificate, and kubectl accepts it. rustls does not, and
+/// kube's default client does not support a custom verifier.
 fn client_for_self_signed_server(config: &Config) -> Result<Client> {
     let mut connector = HttpsConnectorBuilder::new()
         .with_tls_config(self_signed_tls_config(config)?)
@@ -144,7 +150,8 @@ fn self_signed_tls_config(config: &Config) -> Result<ClientConfig> {
     Ok(tls)
 }
 
-/// Verifies as rustls does, but also accepts one of the kubeconfig's authorities as the server.
+/// A certificate verifier that behaves like rustls's default, but also accepts a server certificate
+/// that is identical to one of the kubeconfig's CA certificates.
 #[derive(Debug)]
 struct SelfSignedVerifier {
     authorities: Vec<CertificateDer<'static>>,
@@ -165,10 +172,14 @@ impl ServerCertVerifier for SelfSignedVerifier {
             .verify_server_cert(certificate, intermediates, name, ocsp, now);
 
         if let Err(error) = &result
-            && is_authority_as_server(error)
-            && self.authorities.iter().any(|known| known == certificate)
+            && is_ca_as_server_error(error)
+            && self
+                .authorities
+                .iter()
+                .any(|authority| authority == certificate)
         {
-            // rustls checks the dates before this error can arise, but the name only after it.
+            // rustls has already checked the validity period at this point, but not the server
+            // name, so check that here.
             verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
             return Ok(ServerCertVerified::assertion());
         }

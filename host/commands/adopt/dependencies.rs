@@ -1,4 +1,7 @@
-//! Reads the provider configs and the Secrets that the pairs refer to, each once.
+//! Fetches the provider configs and Secrets that the paired resources refer to.
+//!
+//! `Job::adopt` loads them up front, requesting each object once, so that the checks need no access
+//! to the cluster. Only the keys of a Secret are kept, never its values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +13,7 @@ use super::kinds::{Kind, Kinds};
 use super::pair::Pair;
 use super::resource::{Resource, non_empty, text};
 
+/// The provider configs and Secrets that the checks need.
 #[derive(Default)]
 pub(super) struct Dependencies {
     /// The provider configs that could be read, by the uid of the resource that uses each.
@@ -17,9 +21,9 @@ pub(super) struct Dependencies {
     pub secrets: BTreeMap<ObjectRef, SecretContents>,
 }
 
-/// What could be learned about a Secret.
+/// The result of looking up a Secret.
 pub(super) enum SecretContents {
-    /// These keys have a value. The values are not kept.
+    /// The Secret exists, and the given keys have non-empty values.
     Keys(BTreeSet<String>),
     Missing,
     Forbidden,
@@ -29,7 +33,7 @@ pub(super) enum SecretContents {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct SecretUse<'a> {
     pub name: &'a str,
-    /// `None` if the resource reads the whole Secret.
+    /// The key that is read, or `None` if the resource reads the whole Secret.
     pub key: Option<&'a str>,
 }
 
@@ -68,9 +72,9 @@ async fn read_provider_configs(
         }
     }
 
-    let answers = cluster.get_all(users_by_config.keys()).await?;
+    let responses = cluster.get_all(users_by_config.keys()).await?;
     let mut configs = BTreeMap::new();
-    for (users, fetched) in users_by_config.values().zip(answers) {
+    for (users, fetched) in users_by_config.values().zip(responses) {
         if let Fetched::Found(config) = fetched {
             for user in users {
                 configs.insert(user.uid().to_owned(), config.clone());
@@ -80,7 +84,8 @@ async fn read_provider_configs(
     Ok(configs)
 }
 
-/// Names a managed resource's provider config. Returns `None` if the cluster has no such kind.
+/// Returns a reference to a managed resource's provider config, or `None` if the cluster does not
+/// serve that kind.
 fn locate_provider_config(managed: &Resource, kinds: &Kinds) -> Option<ObjectRef> {
     let kind_name = match managed.json["spec"]["providerConfigRef"]["kind"].as_str() {
         Some(name) => name,
@@ -101,16 +106,16 @@ async fn read_secrets(
     cluster: &Cluster,
     pairs: &[Pair],
 ) -> Result<BTreeMap<ObjectRef, SecretContents>> {
-    let mut wanted = BTreeSet::new();
+    let mut secret_objects = BTreeSet::new();
     for pair in pairs {
         for SecretUse { name, .. } in find_secret_uses(pair) {
-            wanted.insert(ObjectRef::new(&Kind::secret(), pair.new.namespace(), name));
+            secret_objects.insert(ObjectRef::new(&Kind::secret(), pair.new.namespace(), name));
         }
     }
 
-    let answers = cluster.get_all(&wanted).await?;
+    let responses = cluster.get_all(&secret_objects).await?;
     let mut secrets = BTreeMap::new();
-    for (object, fetched) in wanted.into_iter().zip(answers) {
+    for (object, fetched) in secret_objects.into_iter().zip(responses) {
         let contents = match fetched {
             Fetched::Found(secret) => SecretContents::Keys(keys_with_value(&secret)),
             Fetched::Missing => SecretContents::Missing,
@@ -144,8 +149,8 @@ pub(super) fn find_secret_uses(pair: &Pair) -> BTreeSet<SecretUse<'_>> {
 
     let mut uses = BTreeSet::new();
     for SecretRef { field, value } in find_secret_refs(&pair.new) {
-        // A reference to another managed resource can have such a field name too. But it has no
-        // key, and had no namespace in the old resource.
+        // A field such as `fooSecretRef` can also refer to another managed resource. Treat it as a
+        // Secret only if it has a key, or had a namespace in the old resource.
         let is_secret = value["key"].is_string() || fields_with_namespace.contains(field);
         if is_secret
             && value["optional"] != true
@@ -158,34 +163,42 @@ pub(super) fn find_secret_uses(pair: &Pair) -> BTreeSet<SecretUse<'_>> {
     uses
 }
 
-/// An object in a resource's arguments whose field is named as a reference to a Secret is.
+/// An argument whose field name suggests that it refers to a Secret. For example:
+///
+/// ```yaml
+/// passwordSecretRef:
+///   name: db
+///   key: password
+/// ```
 struct SecretRef<'r> {
     field: &'r str,
     value: &'r Value,
 }
 
+/// Finds the possible Secret references in `spec.forProvider` and `spec.initProvider`.
 fn find_secret_refs(resource: &Resource) -> Vec<SecretRef<'_>> {
-    let mut found = Vec::new();
-    collect_secret_refs("", resource.for_provider(), &mut found);
-    collect_secret_refs("", &resource.json["spec"]["initProvider"], &mut found);
-    found
+    let mut references = Vec::new();
+    collect_secret_refs("", resource.for_provider(), &mut references);
+    collect_secret_refs("", &resource.json["spec"]["initProvider"], &mut references);
+    references
 }
 
-fn collect_secret_refs<'r>(field: &'r str, value: &'r Value, found: &mut Vec<SecretRef<'r>>) {
+/// Recursively collects the Secret references in `value`, which is the value of `field`.
+fn collect_secret_refs<'r>(field: &'r str, value: &'r Value, references: &mut Vec<SecretRef<'r>>) {
     match value {
         Value::Object(_) if field.ends_with("SecretRef") || field == "secretKeyRef" => {
-            found.push(SecretRef { field, value });
+            references.push(SecretRef { field, value });
         }
-        // A manifest and a chart's values are for another cluster.
+        // Skip Kubernetes manifests and Helm values, whose references apply to another cluster.
         Value::Object(_) if matches!(field, "manifest" | "values") => {}
         Value::Object(fields) => {
             for (name, inner) in fields {
-                collect_secret_refs(name, inner, found);
+                collect_secret_refs(name, inner, references);
             }
         }
         Value::Array(items) => {
             for item in items {
-                collect_secret_refs(field, item, found);
+                collect_secret_refs(field, item, references);
             }
         }
         _ => {}

@@ -1,7 +1,8 @@
-//! Checks that one external name means the same object to both resources.
+//! Checks that an external name identifies the same cloud object for the old and the new resource.
 //!
-//! A name is looked up in an account and a region. If the new resource looked elsewhere, it would
-//! find nothing there, or something else.
+//! A provider looks up an external name within a *scope*, such as an account, a region or a
+//! project. If the new resource had a different scope, it would find no object, or the wrong one.
+//! `checks::check_pair` calls [`check`] for each pair.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,7 @@ use super::outcome::Notes;
 use super::pair::Pair;
 use super::resource::{Resource, non_empty, text};
 
-/// The arguments, beside `region`, that say where an external name is looked up.
+/// The arguments, other than `region`, that determine where an external name is looked up.
 const SCOPE_ARGUMENTS: [&str; 5] = [
     "location",
     "zone",
@@ -22,6 +23,7 @@ const SCOPE_ARGUMENTS: [&str; 5] = [
     "namespace",
 ];
 
+/// Checks that both resources use the same region, scope arguments and account.
 pub(super) fn check(
     pair: &Pair,
     dependencies: &Dependencies,
@@ -51,7 +53,7 @@ pub(super) fn check(
     }
 }
 
-/// Checks the region as any other scope, and also minds one that only one side has.
+/// Checks that the regions match, and also reports a region that only one resource specifies.
 fn check_region(pair: &Pair, notes: &mut Notes) {
     check_scope(pair, "region", "other-region", notes);
 
@@ -73,7 +75,7 @@ fn check_region(pair: &Pair, notes: &mut Notes) {
     }
 }
 
-/// Refuses a pair whose resources both have an argument, with different values.
+/// Records an error with the given `code` if both resources have `argument` and its values differ.
 fn check_scope(pair: &Pair, argument: &str, code: &'static str, notes: &mut Notes) {
     if let Some(old) = declared_or_observed(&pair.old, argument)
         && let Some(new) = pair.new.for_provider()[argument].as_str()
@@ -87,12 +89,13 @@ fn check_scope(pair: &Pair, argument: &str, code: &'static str, notes: &mut Note
     }
 }
 
+/// Returns the value of `argument` from `spec.forProvider`, falling back to `status.atProvider`.
 fn declared_or_observed<'r>(resource: &'r Resource, argument: &str) -> Option<&'r str> {
     let declared = resource.for_provider()[argument].as_str();
     declared.or(resource.at_provider()[argument].as_str())
 }
 
-/// Drops spaces and case, since Azure takes `West Europe` for `westeurope`.
+/// Removes spaces and converts to lowercase, since Azure treats `West Europe` as `westeurope`.
 fn normalize_scope(name: &str) -> String {
     name.replace(' ', "").to_lowercase()
 }
@@ -110,9 +113,10 @@ fn check_manifest(pair: &Pair, notes: &mut Notes) {
     }
 }
 
-/// Names what an Object manages, such as `Deployment.apps/web in shop`.
+/// Describes the object that an `Object` resource manages, as in `Deployment.apps/web in shop`.
 ///
-/// A manifest with no name takes its Object's. The API version is no part of the identity.
+/// A manifest without a name inherits the name of the `Object`. The API version is omitted, because
+/// it does not affect which object is meant.
 fn describe_manifest(object: &Resource) -> String {
     let manifest = &object.for_provider()["manifest"];
     let metadata = &manifest["metadata"];
@@ -129,7 +133,8 @@ fn describe_manifest(object: &Resource) -> String {
     description
 }
 
-/// Returns why the two provider configs may not be for one account, if there is a reason.
+/// Compares the provider configs of a pair, and returns a message if they may refer to different
+/// accounts. Less serious concerns are added to `notes` as warnings.
 fn compare_provider_configs(
     pair: &Pair,
     dependencies: &Dependencies,
@@ -157,8 +162,9 @@ fn compare_provider_configs(
     let mut paths = differing_paths(&old.json["spec"], &new.json["spec"], "spec");
     paths.retain(|path| !path.starts_with("spec.reconciliationPolicy"));
     if new.kind.namespaced {
-        // A namespaced config reads its credentials from its own namespace, whatever it says.
-        // The suffix matches both `secretRef` and `...SecretRef`.
+        // Ignore the namespaces of Secret references, since a namespaced config always reads
+        // credentials from its own namespace. The suffix omits the first letter to match both
+        // `secretRef` and `...SecretRef`.
         paths.retain(|path| !path.ends_with("ecretRef.namespace"));
         check_credentials_namespace(old, new, notes);
     }
@@ -172,6 +178,7 @@ fn compare_provider_configs(
     ))
 }
 
+/// Warns if the two configs read their credentials from different namespaces.
 fn check_credentials_namespace(old_config: &Resource, new_config: &Resource, notes: &mut Notes) {
     let secret = &old_config.json["spec"]["credentials"]["secretRef"];
     let new_namespace = new_config.namespace();
@@ -187,7 +194,9 @@ fn check_credentials_namespace(old_config: &Resource, new_config: &Resource, not
     }
 }
 
-/// Returns the paths at which two values differ. The values themselves may be confidential.
+/// Returns the paths at which two JSON values differ, such as `spec.credentials.source`.
+///
+/// Only paths are returned, because the values may be confidential.
 fn differing_paths(old: &Value, new: &Value, path: &str) -> Vec<String> {
     let mut paths = Vec::new();
     if let (Value::Object(old_fields), Value::Object(new_fields)) = (old, new) {

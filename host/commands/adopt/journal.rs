@@ -1,7 +1,9 @@
-//! The journal: an annotation on each new resource that says what `adopt` changed there.
+//! Reads and writes the *journal*, an annotation on each new resource that records what `adopt`
+//! changed, so that `--undo` can revert it.
 //!
-//! It is written in the same patch as the change. So a run that is killed cannot leave one without
-//! the other, and the journal outlives the pod of a Kubernetes Job.
+//! The journal is written in the same patch as the change, so an interrupted run cannot leave one
+//! without the other. Storing it on the resource also means that it outlives the pod of a
+//! Kubernetes Job.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -13,15 +15,20 @@ use super::pair::Pair;
 use super::resource::{EXTERNAL_NAME, PAUSED, Resource};
 use super::write::Patch;
 
-/// The annotation's key.
+/// The key of the journal annotation.
 pub(super) const JOURNAL: &str = "regraft/journal";
 
-/// The annotation's value.
+/// The value of the journal annotation, which is stored as JSON. For example:
+///
+/// ```text
+/// {"from": {"apiVersion": "a.example.com/v1", "kind": "VPC", "name": "old", "uid": "1"},
+///  "changes": {"crossplane.io/external-name": {"before": null, "after": "vpc-1"}}}
+/// ```
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     /// A reference to the old resource, with its uid.
     pub from: Value,
-    /// The changes, by the key of the annotation.
+    /// The changed annotations, by annotation key.
     pub changes: BTreeMap<String, Change>,
 }
 
@@ -38,18 +45,19 @@ impl Entry {
         let Some(json) = resource.annotation(JOURNAL) else {
             return Ok(None);
         };
-        let entry: Self = serde_json::from_str(json).map_err(unreadable)?;
+        let entry: Self = serde_json::from_str(json).map_err(describe_read_error)?;
 
-        // An undo writes what the journal says, so it must name no other annotation.
+        // Reject any other key. An undo writes every annotation that the journal lists, so an
+        // edited journal could otherwise set arbitrary annotations.
         for key in entry.changes.keys() {
             if key != EXTERNAL_NAME && key != PAUSED {
-                return Err(unreadable(format!("`adopt` never changes {key}")));
+                return Err(describe_read_error(format!("`adopt` never changes {key}")));
             }
         }
         Ok(Some(entry))
     }
 
-    /// Returns the patch that puts the annotations back, and removes the journal.
+    /// Returns the patch that restores the original annotations and removes the journal.
     pub fn undo_patch(&self, resource: &Resource) -> Patch {
         let mut annotations = json!({JOURNAL: null});
         for (key, change) in &self.changes {
@@ -61,7 +69,8 @@ impl Entry {
 
 /// Returns the patch that adopts a pair, or `None` if nothing would change.
 ///
-/// One patch both sets the name and lifts the pause, so a resource never runs without its name.
+/// The same patch sets the external name and removes the pause annotation, so the provider never
+/// reconciles the resource without its name.
 pub(super) fn adoption_patch(pair: &Pair, remove_paused: bool) -> Option<Patch> {
     let new = &pair.new;
 
@@ -78,7 +87,7 @@ pub(super) fn adoption_patch(pair: &Pair, remove_paused: bool) -> Option<Patch> 
         return None;
     }
 
-    // The journal keeps the changes of previous runs, so that one undo reverts them all.
+    // Keep the changes recorded by previous runs, so that one undo reverts them all.
     let mut changes = match Entry::read(new) {
         Ok(Some(entry)) => entry.changes,
         Ok(None) | Err(_) => BTreeMap::new(),
@@ -107,6 +116,6 @@ fn reference_to(resource: &Resource) -> Value {
     })
 }
 
-fn unreadable(cause: impl Display) -> String {
+fn describe_read_error(cause: impl Display) -> String {
     format!("Cannot read the annotation {JOURNAL}: {cause}. Correct or remove it.")
 }

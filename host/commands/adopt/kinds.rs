@@ -1,4 +1,8 @@
-//! Discovers the kinds that the cluster serves, and looks them up.
+//! Discovers the resource kinds that the cluster serves, and provides lookups on them.
+//!
+//! Crossplane providers install their kinds dynamically, so `adopt` queries the discovery API once
+//! when it connects. The *twin* of a cluster-scoped managed kind is its namespaced equivalent in
+//! Crossplane 2, such as `VPC.ec2.aws.m.upbound.io` for `VPC.ec2.aws.upbound.io`.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -13,20 +17,21 @@ use super::resource::{items, text};
 /// One kind of object, at one API version.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Kind {
-    /// Empty for Kubernetes' core group.
+    /// The API group, which is empty for Kubernetes' core group.
     pub group: String,
     pub version: String,
     pub name: String,
     pub plural: String,
     pub namespaced: bool,
-    /// Crossplane sorts its kinds into `managed`, `composite` and `claim`.
+    /// The kind's API categories. Crossplane uses `managed`, `composite` and `claim`.
     pub categories: Vec<String>,
 }
 
-/// Every served version of every kind outside the core group. A preferred version comes first.
+/// Every served version of every kind outside the core group, with preferred versions first.
 pub(super) struct Kinds(pub Vec<Kind>);
 
 impl Kinds {
+    /// Lists the cluster's kinds, using aggregated discovery if the server supports it.
     pub async fn discover(cluster: &Cluster) -> Result<Self> {
         const CANNOT_LIST: &str = "Cannot list the cluster's kinds";
         let index = cluster.get_document("/apis", ACCEPT_AGGREGATED_DISCOVERY_V2);
@@ -41,7 +46,8 @@ impl Kinds {
             }
         }
 
-        // A server without aggregated discovery names only its groups, so each takes a request.
+        // A server without aggregated discovery lists only its groups, so request the kinds of each
+        // group version separately.
         for group in items(&index["groups"]) {
             for version in items(&group["versions"]) {
                 let path = format!("/apis/{}", text(&version["groupVersion"]));
@@ -67,7 +73,9 @@ impl Kinds {
             .filter(move |kind| seen.insert((&kind.group, &kind.name)))
     }
 
-    /// Finds the kind that a reference names. If its version is no longer served, takes another.
+    /// Finds the kind that an object reference specifies with `apiVersion` and `kind`.
+    ///
+    /// Falls back to the preferred version if the referenced version is no longer served.
     pub fn find_for_reference(&self, reference: &Value) -> Option<&Kind> {
         let (group, version) = text(&reference["apiVersion"]).split_once('/')?;
 
@@ -84,15 +92,18 @@ impl Kinds {
         preferred
     }
 
-    /// Finds the kind of provider config called `name` that serves a kind of managed resource.
+    /// Finds the provider config kind called `name` that applies to the `managed` kind.
     ///
-    /// A provider keeps its configs in the group of its resources, or in one above it, as
-    /// `aws.upbound.io` is above `ec2.aws.upbound.io`. The nearest wins.
+    /// A provider defines its configs in the API group of its resources or in a parent group. For
+    /// `ec2.aws.upbound.io`, this searches that group, then `aws.upbound.io`, and so on.
     pub fn find_provider_config(&self, managed: &Kind, name: &str) -> Option<&Kind> {
         let mut group = managed.group.as_str();
         loop {
-            let mut kinds = self.0.iter();
-            if let Some(kind) = kinds.find(|kind| kind.group == group && kind.name == name) {
+            if let Some(kind) = self
+                .0
+                .iter()
+                .find(|kind| kind.group == group && kind.name == name)
+            {
                 return Some(kind);
             }
             (_, group) = group.split_once('.')?;
@@ -146,16 +157,17 @@ impl Kind {
         self.has_category("managed")
     }
 
-    /// Returns whether kubectl would take `wanted` for this kind.
+    /// Returns whether `wanted` refers to this kind, as it would in a kubectl command.
     ///
-    /// That is its name or its plural, in any case, with or without the group.
-    pub fn is_called(&self, wanted: &str) -> bool {
+    /// The name and the plural match case-insensitively, with or without the group: `VPC`, `vpcs`
+    /// and `vpc.ec2.aws.upbound.io` all match the same kind.
+    pub fn matches_name(&self, wanted: &str) -> bool {
         let (name, group) = wanted.split_once('.').unwrap_or((wanted, &self.group));
         group == self.group
             && (name.eq_ignore_ascii_case(&self.name) || name.eq_ignore_ascii_case(&self.plural))
     }
 
-    /// Returns whether this kind has the name of `old`, in the group of its namespaced twin.
+    /// Returns whether this kind is the namespaced equivalent of `old`, judging by name and group.
     pub fn is_twin_of(&self, old: &Kind) -> bool {
         self.name == old.name && self.group == old.twin_group()
     }

@@ -1,7 +1,8 @@
-//! Finds one side's managed resources by their labels.
+//! Finds the managed resources of one side (old or new) by their labels.
 //!
-//! A migrated composition gives each resource the labels `DOMAIN/composition` and `DOMAIN/id`,
-//! where the domain is the API group of the claim or of the new XR.
+//! A migrated composition labels each resource with `DOMAIN/composition` and `DOMAIN/id`, where the
+//! *domain* is the API group of the claim or of the new XR. `Job::find_resources` uses this module
+//! unless the user passes `--claim`, which is handled in `references`.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +23,9 @@ pub(super) struct Labels<'a> {
     pub id: &'a str,
 }
 
-/// Finds the resources with both labels, among the kinds in `named_kinds` or else among all.
+/// Finds the managed resources that have both labels.
+///
+/// Searches the kinds in `named_kinds`, or every managed kind if that list is empty.
 pub(super) async fn find(
     job: &Job<'_>,
     side: Side,
@@ -42,7 +45,7 @@ pub(super) async fn find(
     };
 
     let composition_label = format!("{domain}/composition");
-    let mut found = Vec::new();
+    let mut matching_resources = Vec::new();
     let mut other_compositions = BTreeSet::new();
     for resource in search.list(&format!("{domain}/id={}", labels.id)).await? {
         let Some(composition) = resource.label(&composition_label) else {
@@ -50,7 +53,7 @@ pub(super) async fn find(
         };
         if composition == labels.composition {
             let template = non_empty(resource.label(side.template_label()));
-            found.push(Composed {
+            matching_resources.push(Composed {
                 template_path: template.map(|name| vec![name.to_owned()]),
                 resource,
             });
@@ -66,13 +69,13 @@ pub(super) async fn find(
         );
         notes.warn("other-composition", message);
     }
-    if found.is_empty() {
+    if matching_resources.is_empty() {
         notes.refuse("no-match", search.describe_no_match(&domain));
     }
-    Ok(found)
+    Ok(matching_resources)
 }
 
-/// The search for one side's resources.
+/// The parameters of the label search for one side.
 struct Search<'a> {
     job: &'a Job<'a>,
     side: Side,
@@ -81,7 +84,9 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Returns the domain that the user named, or else the only one that has both labels.
+    /// Returns the domain that the user specified, or infers it from the resources' labels.
+    ///
+    /// Fails if the labels match under more than one domain.
     async fn find_domain(&self) -> Result<Option<String>> {
         let side = self.side;
         if let Some(domain) = self.job.domain(side) {
@@ -110,7 +115,8 @@ impl Search<'_> {
         let cluster = &self.job.cluster;
         let mut resources = cluster.list_all(&self.kinds, namespace, selector).await?;
 
-        // Old resources are cluster-scoped, so only a label tells their claim's namespace.
+        // Old resources are cluster-scoped, so filter them by the label that records their claim's
+        // namespace. Resources without that label are kept.
         if self.side == Side::Old {
             resources.retain(|old| old.label(CLAIM_NAMESPACE).unwrap_or(namespace) == namespace);
         }
@@ -137,31 +143,32 @@ impl Search<'_> {
     }
 }
 
-/// Returns the managed kinds of one side that `--kind` leaves to be searched.
+/// Returns the managed kinds of one side, restricted to the `--kind` options if there are any.
 ///
-/// `--kind` may name an old kind or its twin, and stands for both.
+/// `--kind` may specify a cluster-scoped kind or its namespaced twin, and selects both.
 fn kinds_to_search<'a>(job: &'a Job<'_>, side: Side, names: &[String]) -> Result<Vec<&'a Kind>> {
     let mut kinds: Vec<&Kind> = job.kinds.preferred().collect();
     kinds.retain(|kind| kind.is_managed());
 
-    let mut named: Vec<&Kind> = Vec::new();
+    let mut selected_kinds: Vec<&Kind> = Vec::new();
     for name in names {
-        if !kinds.iter().any(|kind| kind.is_called(name)) {
+        if !kinds.iter().any(|kind| kind.matches_name(name)) {
             bail!(
                 "--kind {name} is no managed kind here. \
                  `kubectl api-resources --categories managed` lists them."
             );
         }
-        named.extend(kinds.iter().filter(|kind| kind.is_called(name)));
+        selected_kinds.extend(kinds.iter().filter(|kind| kind.matches_name(name)));
     }
 
     kinds.retain(|kind| kind.namespaced == (side == Side::New));
     if !names.is_empty() {
-        kinds.retain(|kind| has_kind_or_twin(&named, kind));
+        kinds.retain(|kind| has_kind_or_twin(&selected_kinds, kind));
     }
     Ok(kinds)
 }
 
+/// Returns whether `kinds` contains `wanted`, or its namespaced or cluster-scoped equivalent.
 fn has_kind_or_twin(kinds: &[&Kind], wanted: &Kind) -> bool {
     for kind in kinds {
         let is_same = kind.name == wanted.name && kind.group == wanted.group;
@@ -172,7 +179,14 @@ fn has_kind_or_twin(kinds: &[&Kind], wanted: &Kind) -> bool {
     false
 }
 
-/// Returns the domains under which a resource has both labels.
+/// Returns the domains under which a resource has both of the wanted labels.
+///
+/// For the composition `net` and the id `shop`, these labels match under `example.org`:
+///
+/// ```yaml
+/// example.org/composition: net
+/// example.org/id: shop
+/// ```
 fn matching_domains<'r>(resource: &'r Resource, wanted: Labels) -> Vec<&'r str> {
     let Some(labels) = resource.json["metadata"]["labels"].as_object() else {
         return Vec::new();

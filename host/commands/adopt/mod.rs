@@ -1,10 +1,10 @@
-//! `regraft crossplane adopt`: gives each new managed resource the external name of the old one.
+//! `regraft crossplane adopt`: copies the external name of each old managed resource to its
+//! replacement, so that both refer to the same cloud object.
 //!
-//! The old resources belong to a claim, and their twins to a namespaced composite resource (XR).
-//! A run finds both sides, pairs them by template, checks each pair, and then patches.
-//!
-//! Everything is read and checked before the first write. The only write is a patch of a new
-//! resource's annotations.
+//! The old resources are cluster-scoped and belong to a claim. Their namespaced replacements,
+//! called *twins*, belong to a namespaced composite resource (XR). A run finds both sides, pairs
+//! them by the composition template that created them, and checks every pair before the first
+//! write. The only write is a patch of a new resource's annotations.
 
 mod checks;
 mod cluster;
@@ -38,20 +38,23 @@ use labels::Labels;
 use outcome::{Action, Notes, Outcome};
 use pair::{Composed, Side};
 
-/// What the user asked for on the command line.
+/// The command-line options of `adopt`.
 pub(super) struct Request {
     pub connection: Connection,
-    /// The namespace of the new resources. By default it is the context's.
+    /// The namespace of the new resources. Defaults to that of the kubeconfig context.
     pub namespace: Option<String>,
-    /// The namespace of the claim. By default it is the same as `namespace`.
+    /// The namespace of the claim. Defaults to `namespace`.
     pub claim_namespace: Option<String>,
     pub selection: Selection,
+    /// The API group of the claim, if the user specified it.
     pub old_domain: Option<String>,
+    /// The API group of the new XR, if the user specified it.
     pub new_domain: Option<String>,
-    /// Leads from an old template's name to the new one's.
+    /// Maps an old template name to its new name.
     pub renames: BTreeMap<String, String>,
-    /// The user's word that provider configs which differ are for one account.
+    /// Whether the user confirmed that differing provider configs use the same cloud account.
     pub same_account: bool,
+    /// Whether to also remove the pause annotation from the new resources.
     pub remove_paused: bool,
     pub dry_run: bool,
     pub undo: bool,
@@ -61,7 +64,8 @@ pub(super) struct Request {
 
 /// How to find the old and the new resources.
 pub(super) enum Selection {
-    /// By the labels `DOMAIN/composition` and `DOMAIN/id`, among these kinds or else among all.
+    /// By the labels `DOMAIN/composition` and `DOMAIN/id`. If `kinds` is empty, every managed kind
+    /// is searched.
     Labels {
         composition: String,
         id: String,
@@ -71,7 +75,7 @@ pub(super) enum Selection {
     References { claim: KindAndName, xr: KindAndName },
 }
 
-/// An object as the user names it: `KIND/NAME`, where the kind may end in its group.
+/// A `KIND/NAME` argument that identifies an object. The kind may include its API group.
 #[derive(Clone)]
 pub(super) struct KindAndName {
     pub kind: String,
@@ -94,7 +98,7 @@ pub(super) fn run(request: &Request) -> Result<Outcome> {
     })
 }
 
-/// One request, on one cluster.
+/// The state shared by all steps of a run: the options, the connection and the discovered kinds.
 struct Job<'a> {
     request: &'a Request,
     cluster: Cluster,
@@ -112,6 +116,7 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// Finds, pairs, checks and patches the resources, and then waits for them if requested.
     async fn adopt(&self) -> Result<Outcome> {
         let request = self.request;
         let mut outcome = Outcome::new(Action::Adopt, request.dry_run);
@@ -121,7 +126,7 @@ impl<'a> Job<'a> {
         let pairing = pair::pair_by_template(old, new, &request.renames);
         let dependencies = Dependencies::read(&self.cluster, &self.kinds, &pairing.pairs).await?;
 
-        // The rows of the pairs come first, so that one index finds a pair, its row and its patch.
+        // Add the rows of the pairs first, so that a pair, its row and its patch share an index.
         let mut patches = Vec::new();
         for pair in &pairing.pairs {
             let row = checks::check_pair(pair, &dependencies, request);

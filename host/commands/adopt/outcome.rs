@@ -1,4 +1,8 @@
-//! What a run found and did, and the JSON form of that.
+//! The result of an `adopt` run, and its JSON representation.
+//!
+//! An [`Outcome`] has one [`Row`] for each pair of resources and for each unpaired resource. The
+//! checks add errors and warnings, together called *notes*, as the run proceeds. The text
+//! representation is in `table`.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -6,11 +10,12 @@ use serde_json::{Value, json};
 use super::cluster::ObjectRef;
 use super::resource::Resource;
 
+/// Everything that a run found and did.
 pub(crate) struct Outcome {
     pub(super) action: Action,
     pub(super) dry_run: bool,
     pub(super) rows: Vec<Row>,
-    /// The notes that are about no single resource.
+    /// The errors and warnings that apply to the whole run rather than to one resource.
     pub(super) notes: Notes,
 }
 
@@ -21,7 +26,7 @@ pub(super) enum Action {
     Undo,
 }
 
-/// What became of one pair, or of a resource that is in none.
+/// The result for one pair, or for one unpaired resource.
 pub(super) struct Row {
     pub template: String,
     pub old: Option<ObjectRef>,
@@ -33,6 +38,7 @@ pub(super) struct Row {
     pub notes: Notes,
 }
 
+/// How far the patch of a new resource got.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum PatchState {
     /// The resource needs no patch.
@@ -40,7 +46,7 @@ pub(super) enum PatchState {
     /// The resource needs a patch, which was not sent.
     Pending,
     Written,
-    /// The patch was sent, and not confirmed.
+    /// The patch was sent, but the server did not confirm it.
     Unknown,
 }
 
@@ -104,7 +110,9 @@ impl Outcome {
         self.rows.iter().filter(|row| row.state == state).count()
     }
 
-    /// Returns the word for what became of a row, as both the text and the JSON give it.
+    /// Returns the status of a row, as shown in both the text and the JSON output.
+    ///
+    /// `held` means that the row passed its checks, but an error elsewhere blocked its patch.
     pub(super) fn status(&self, row: &Row) -> &'static str {
         let is_undo = self.action == Action::Undo;
         let is_refused = !row.notes.errors.is_empty();

@@ -1,4 +1,8 @@
-//! Pairs old and new resources one to one, by the composition's template that made them.
+//! Pairs each old managed resource with the new resource that replaces it.
+//!
+//! Resources are matched by *template path*: the name of the composition template that created the
+//! resource, preceded by the templates of any nested XRs that contain it, as in `network/vpc`.
+//! `Job::adopt` checks and patches the pairs. Any resource that cannot be paired is an error.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,20 +10,22 @@ use std::fmt;
 use super::outcome::Row;
 use super::resource::Resource;
 
-/// The claim's side of the migration, or the namespaced XR's.
+/// A side of the migration: the claim (old) or the namespaced XR (new).
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Side {
     Old,
     New,
 }
 
-/// A managed resource that a composition made.
+/// A managed resource that was created by a composition.
 pub(super) struct Composed {
-    /// The templates of the nested XRs above it, and then its own. `None` if it names no template.
+    /// The templates of the enclosing nested XRs, followed by the resource's own template. `None`
+    /// if the resource does not specify its template.
     pub template_path: Option<Vec<String>>,
     pub resource: Resource,
 }
 
+/// An old managed resource, and the new resource that replaces it.
 pub(super) struct Pair {
     /// The new resource's template path, joined with `/`.
     pub template: String,
@@ -27,21 +33,23 @@ pub(super) struct Pair {
     pub new: Resource,
 }
 
+/// The result of [`pair_by_template`].
 #[derive(Default)]
 pub(super) struct Pairing {
     pub pairs: Vec<Pair>,
-    /// A refused row for each resource that is in no pair.
+    /// A row with an error for each resource that could not be paired.
     pub unpaired: Vec<Row>,
 }
 
-/// The resources that have one template path.
+/// The old and new resources that share a template path.
 #[derive(Default)]
 struct Candidates {
     old: Vec<Resource>,
     new: Vec<Resource>,
 }
 
-/// Pairs the resources whose template path exactly one old and one new resource have.
+/// Groups the resources by template path, and pairs each group that has exactly one old and one new
+/// resource. `renames` is applied to the old paths first.
 pub(super) fn pair_by_template(
     old: Vec<Composed>,
     new: Vec<Composed>,
@@ -73,7 +81,8 @@ pub(super) fn pair_by_template(
 }
 
 impl Pairing {
-    /// Pairs the resources of one template, or refuses them all.
+    /// Pairs the resources of one template, or records an error for each if they do not match one
+    /// to one.
     fn add(&mut self, template: String, mut candidates: Candidates) {
         match (candidates.old.len(), candidates.new.len()) {
             (1, 1) => self.pairs.push(Pair {
@@ -101,6 +110,7 @@ impl Pairing {
         }
     }
 
+    /// Adds a row with the given error for every candidate.
     fn refuse_all(
         &mut self,
         template: &str,
@@ -135,10 +145,14 @@ impl Pairing {
     }
 }
 
-/// Gives each step of an old template path its new name.
+/// Applies the `--rename` options to each segment of an old template path.
 ///
-/// A rename is keyed by the old path up to that step. So with `x=y` and `x/a=c`, the path `x/a`
-/// becomes `y/c`, and `x/b` becomes `y/b`.
+/// A rename is keyed by the old path up to and including that segment. With `x=y` and `x/a=c`:
+///
+/// ```text
+/// x/a -> y/c
+/// x/b -> y/b
+/// ```
 fn apply_renames(path: &[String], renames: &BTreeMap<String, String>) -> Vec<String> {
     let mut renamed = Vec::new();
     for (index, name) in path.iter().enumerate() {
@@ -151,7 +165,8 @@ fn apply_renames(path: &[String], renames: &BTreeMap<String, String>) -> Vec<Str
 impl Pair {
     /// Returns the external name that the new resource must have, if it needs one.
     pub fn wanted_name(&self) -> Option<&str> {
-        // A provider names an unpaused Object after itself, which identifies nothing.
+        // The Kubernetes provider sets an unpaused `Object`'s external name to its own name. That
+        // value identifies nothing, so it need not be replaced.
         if self.new.is_kubernetes_object() && self.new.external_name() == Some(self.new.name()) {
             return None;
         }
@@ -160,6 +175,7 @@ impl Pair {
 }
 
 impl Side {
+    /// Returns `old` or `new`, depending on the side.
     pub fn pick<T>(self, old: T, new: T) -> T {
         match self {
             Self::Old => old,
@@ -167,7 +183,7 @@ impl Side {
         }
     }
 
-    /// Returns the label that holds the name of a resource's template.
+    /// Returns the key of the label that contains a resource's template name.
     pub fn template_label(self) -> &'static str {
         self.pick("resource/v1", "resource/v2")
     }

@@ -1,6 +1,8 @@
-//! Finds one side's managed resources by walking the references of a claim or an XR.
+//! Finds the managed resources of one side (old or new) by following object references.
 //!
-//! A claim refers to its XR. An XR refers to what it composed, which may include nested XRs.
+//! A claim refers to its composite resource (XR), and an XR refers to the resources it composed,
+//! which may include nested XRs. `Job::find_resources` uses this module when the user passes
+//! `--claim`; the alternative is the search in `labels`.
 
 use std::collections::BTreeSet;
 use std::slice;
@@ -40,6 +42,7 @@ pub(super) async fn find(
     }
 }
 
+/// Follows the references of one side, and records any problems in `notes`.
 struct Walker<'a> {
     job: &'a Job<'a>,
     side: Side,
@@ -49,13 +52,14 @@ struct Walker<'a> {
 /// An XR whose references have yet to be followed.
 struct PendingXr {
     xr: Resource,
-    /// The templates that lead to it from the outermost XR.
+    /// The names of the templates that lead from the outermost XR to this one.
     template_path: Vec<String>,
 }
 
-/// An owner's references, sorted by what is known of each.
+/// The references of a claim or an XR, classified by how each must be handled.
 #[derive(Default)]
 struct SortedReferences {
+    /// The objects that must be fetched to find out what they are.
     to_fetch: Vec<ObjectRef>,
     /// The names of the objects that are neither managed resources nor XRs.
     unmanaged: Vec<String>,
@@ -64,14 +68,16 @@ struct SortedReferences {
 }
 
 impl Walker<'_> {
-    /// Finds the claim or the new XR. Notes a refusal if there is none, and fails on several.
+    /// Finds the claim or the new XR, from which the traversal starts.
+    ///
+    /// Records an error and returns `None` if nothing matches. Fails if several objects match.
     async fn find_start(&mut self, wanted: &KindAndName) -> Result<Option<Resource>> {
         let role = self.side.pick("claim", "new XR");
         let namespace = self.job.namespace(self.side);
 
         let mut objects = Vec::new();
         for kind in self.job.kinds.preferred() {
-            if kind.is_called(&wanted.kind) && self.may_be_start_kind(kind) {
+            if kind.matches_name(&wanted.kind) && self.may_be_start_kind(kind) {
                 objects.push(ObjectRef::new(kind, namespace, &wanted.name));
             }
         }
@@ -114,6 +120,7 @@ impl Walker<'_> {
         Ok(None)
     }
 
+    /// Returns whether `kind` could be the kind of the claim (old side) or of the XR (new side).
     fn may_be_start_kind(&self, kind: &Kind) -> bool {
         let other_sides_category = self.side.pick("composite", "claim");
         let domain = self.job.domain(self.side);
@@ -123,7 +130,10 @@ impl Walker<'_> {
             && domain.is_none_or(|domain| domain == kind.group)
     }
 
-    /// Tells the claim from the new XR by its references, since both share a kind and a name.
+    /// Returns whether `resource` is the claim (old side) or the new XR (new side).
+    ///
+    /// The two can share a kind name and an object name, so their reference fields are used to
+    /// distinguish them.
     fn is_start(&self, resource: &Resource) -> bool {
         match self.side {
             Side::Old => resource.json["spec"]["resourceRef"].is_object(),
@@ -158,7 +168,7 @@ impl Walker<'_> {
             template_path: Vec::new(),
         }];
 
-        let mut found = Vec::new();
+        let mut managed_resources = Vec::new();
         while let Some(parent) = pending.pop() {
             if parent.xr.is_being_deleted() {
                 self.refuse_being_deleted(&parent.xr);
@@ -174,7 +184,7 @@ impl Walker<'_> {
                         xr: child,
                         template_path,
                     }),
-                    template_path => found.push(Composed {
+                    template_path => managed_resources.push(Composed {
                         template_path,
                         resource: child,
                     }),
@@ -182,15 +192,16 @@ impl Walker<'_> {
             }
         }
 
-        if found.is_empty() {
+        if managed_resources.is_empty() {
             let message =
                 format!("{outermost_name} has composed no managed resource. Check its conditions.");
             self.notes.refuse("no-match", message);
         }
-        Ok(found)
+        Ok(managed_resources)
     }
 
-    /// Returns the parent's template path with the child's template added, if it names one.
+    /// Returns the parent's template path with the child's template appended, or `None` if the
+    /// child does not specify its template.
     fn template_path(&self, child: &Resource, parent: &PendingXr) -> Option<Vec<String>> {
         let label = child.label(self.side.template_label());
         let template = non_empty(child.annotation(TEMPLATE).or(label))?;
@@ -200,13 +211,16 @@ impl Walker<'_> {
         Some(path)
     }
 
-    /// Fetches the managed resources and XRs among an owner's references, and notes the others.
+    /// Fetches the managed resources and XRs that `references` point to.
+    ///
+    /// Records an error for each missing object. On the old side, also warns about objects of any
+    /// other kind, which cannot be adopted.
     async fn follow(&mut self, owner: &Resource, references: &[Value]) -> Result<Vec<Resource>> {
         let mut sorted = self.sort_references(owner, references);
-        let answers = self.job.cluster.get_all(&sorted.to_fetch).await?;
+        let responses = self.job.cluster.get_all(&sorted.to_fetch).await?;
 
         let mut resources = Vec::new();
-        for (object, fetched) in sorted.to_fetch.iter().zip(answers) {
+        for (object, fetched) in sorted.to_fetch.iter().zip(responses) {
             let kind = &object.kind;
             let is_wanted_kind = kind.is_managed() || kind.has_category("composite");
             match fetched {
@@ -214,7 +228,7 @@ impl Walker<'_> {
                     resources.push(child);
                 }
                 Fetched::Missing => sorted.missing.push(object.to_string()),
-                Fetched::Forbidden(message) if is_wanted_kind || !is_known_to_be_no_xr(kind) => {
+                Fetched::Forbidden(message) if is_wanted_kind || !is_known_non_xr(kind) => {
                     bail!("Cannot read {object}: {message}. Grant that.")
                 }
                 Fetched::Found(_) | Fetched::Forbidden(_) => {
@@ -240,6 +254,7 @@ impl Walker<'_> {
         Ok(resources)
     }
 
+    /// Classifies the references of `owner` without sending any request.
     fn sort_references(&self, owner: &Resource, references: &[Value]) -> SortedReferences {
         let mut sorted = SortedReferences::default();
         for reference in references {
@@ -248,7 +263,8 @@ impl Walker<'_> {
             let display_name = format!("{}/{name}", text(&reference["kind"]));
 
             match self.job.kinds.find_for_reference(reference) {
-                // The core group has no managed resource or XR, and its Secrets are best not read.
+                // Skip the core API group. It contains no managed resources or XRs, and this avoids
+                // reading Secrets.
                 None if reference["apiVersion"] == "v1" => sorted.unmanaged.push(display_name),
                 Some(kind) if !name.is_empty() => {
                     sorted.to_fetch.push(ObjectRef::new(kind, namespace, name));
@@ -265,17 +281,19 @@ impl Walker<'_> {
     }
 }
 
-/// Returns whether an XR's `claimRef` names another claim than this one.
+/// Returns whether the XR's `claimRef` points to a claim other than `claim`.
 fn is_bound_to_other(xr: &Resource, claim: &Resource) -> bool {
-    let bound = &xr.json["spec"]["claimRef"];
+    let claim_ref = &xr.json["spec"]["claimRef"];
     let claim = claim.object_ref();
-    bound.is_object() && (bound["name"] != claim.name || bound["namespace"] != claim.namespace)
+    claim_ref.is_object()
+        && (claim_ref["name"] != claim.name || claim_ref["namespace"] != claim.namespace)
 }
 
-/// Returns whether a kind is one of Kubernetes' or Crossplane's own, or a provider config.
+/// Returns whether `kind` is built into Kubernetes or Crossplane, or is a provider config.
 ///
-/// Only those are known to compose nothing without being read.
-fn is_known_to_be_no_xr(kind: &Kind) -> bool {
+/// Objects of these kinds never compose resources, so it is safe to skip one that we lack
+/// permission to read.
+fn is_known_non_xr(kind: &Kind) -> bool {
     let is_kubernetes = !kind.group.contains('.') || kind.group.ends_with(".k8s.io");
     let is_crossplane = matches!(
         kind.group.as_str(),
@@ -284,7 +302,8 @@ fn is_known_to_be_no_xr(kind: &Kind) -> bool {
     is_kubernetes || is_crossplane || kind.name.ends_with("ProviderConfig")
 }
 
-/// Returns an XR's references to what it composed, from where Crossplane 2 or 1 keeps them.
+/// Returns an XR's references to its composed resources: `spec.crossplane.resourceRefs` in
+/// Crossplane 2, or `spec.resourceRefs` in Crossplane 1.
 fn resource_refs(xr: &Resource) -> Option<&[Value]> {
     let spec = &xr.json["spec"];
     let references = spec["crossplane"]["resourceRefs"].as_array();

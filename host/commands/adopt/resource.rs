@@ -1,4 +1,8 @@
-//! A live object, and what its fields mean to Crossplane.
+//! Accessors for a Kubernetes object that was fetched from the cluster.
+//!
+//! Objects are stored as untyped JSON, because provider kinds are only known at run time.
+//! [`Resource`] interprets the fields and annotations that matter to Crossplane, such as the
+//! external name and the management policies, for the rest of `adopt`.
 
 use std::fmt;
 
@@ -10,15 +14,15 @@ use super::kinds::Kind;
 
 /// The annotation that names the external object, such as a VPC's id.
 pub(super) const EXTERNAL_NAME: &str = "crossplane.io/external-name";
-/// The annotation that keeps the provider from reconciling a resource.
+/// The annotation that stops the provider from reconciling a resource.
 pub(super) const PAUSED: &str = "crossplane.io/paused";
 
-// The annotations in which a provider notes the times of a creation.
+// The annotations in which a provider records when a creation started and ended.
 const CREATE_PENDING: &str = "crossplane.io/external-create-pending";
 const CREATE_SUCCEEDED: &str = "crossplane.io/external-create-succeeded";
 const CREATE_FAILED: &str = "crossplane.io/external-create-failed";
 
-/// An object as the API server gave it.
+/// An object as returned by the API server.
 #[derive(Clone, Debug)]
 pub(super) struct Resource {
     pub kind: Kind,
@@ -56,12 +60,12 @@ impl Resource {
             .filter(|name| !name.trim().is_empty())
     }
 
-    /// Returns the arguments that the resource declares.
+    /// Returns `spec.forProvider`, the arguments that the resource declares.
     pub fn for_provider(&self) -> &Value {
         &self.json["spec"]["forProvider"]
     }
 
-    /// Returns what the provider has observed of the external object.
+    /// Returns `status.atProvider`, the observed state of the external object.
     pub fn at_provider(&self) -> &Value {
         &self.json["status"]["atProvider"]
     }
@@ -81,19 +85,22 @@ impl Resource {
         self.annotation(PAUSED) == Some("true")
     }
 
-    /// Returns whether the annotation, or an empty list of policies, pauses the resource.
+    /// Returns whether the resource is paused, either by the annotation or by an empty list of
+    /// management policies.
     pub fn is_paused(&self) -> bool {
         self.has_pause_annotation() || self.management_policies().is_empty()
     }
 
-    /// Returns what the provider may do to the external object. The default, `*`, is everything.
+    /// Returns the actions that the provider may perform on the external object. The default, `*`,
+    /// allows all of them.
     pub fn management_policies(&self) -> Vec<&str> {
         let spec = &self.json["spec"];
         if let Some(policies) = spec["managementPolicies"].as_array() {
             return policies.iter().map(text).collect();
         }
 
-        // The first version of the Kubernetes provider's Object has one word for them.
+        // The first API version of the Kubernetes provider's `Object` has a single
+        // `managementPolicy` string instead, so convert that to the equivalent list.
         match text(&spec["managementPolicy"]) {
             "Observe" => vec!["Observe"],
             "ObserveDelete" => vec!["Observe", "Delete"],
@@ -109,12 +116,15 @@ impl Resource {
             .any(|policy| !matches!(*policy, "Observe" | "LateInitialize"))
     }
 
-    /// Returns whether the provider asked for a creation and has not recorded how it ended.
+    /// Returns whether the provider started creating the external object and has not yet recorded a
+    /// success or a failure.
     pub fn has_create_pending(&self) -> bool {
         if self.annotation(CREATE_PENDING).is_none() {
             return false;
         }
 
+        // Compare the start time with the latest end time. `None` sorts before `Some`, so `max`
+        // picks whichever exists. Without two valid times, assume the creation is pending.
         let succeeded = self.timestamp(CREATE_SUCCEEDED);
         let failed = self.timestamp(CREATE_FAILED);
         match (self.timestamp(CREATE_PENDING), succeeded.max(failed)) {
@@ -127,9 +137,10 @@ impl Resource {
         self.annotation(annotation)?.parse().ok()
     }
 
-    /// Returns whether something sets an annotation by server-side apply, as a composition does.
+    /// Returns whether the annotation `key` is managed by server-side apply, which is how a
+    /// composition sets it.
     ///
-    /// Whatever does that would set it again after a patch.
+    /// The field's manager would overwrite any change that `adopt` makes to the annotation.
     pub fn has_applied_annotation(&self, key: &str) -> bool {
         let field = format!("f:{key}");
         for manager in items(&self.json["metadata"]["managedFields"]) {
@@ -149,24 +160,24 @@ impl Resource {
     }
 }
 
-/// Writes `KIND.GROUP/NAME`, which kubectl takes.
+/// Formats the resource as `KIND.GROUP/NAME`, which kubectl accepts as an argument.
 impl fmt::Display for Resource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.object_ref().fmt(out)
     }
 }
 
-/// Returns a JSON string's text, and an empty text for any other value.
+/// Returns the contents of a JSON string, or `""` for any other value.
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// Returns a JSON list's items, and none for any other value.
+/// Returns the items of a JSON array, or an empty slice for any other value.
 pub(super) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Takes an empty string for an absent one, as Kubernetes does.
+/// Converts an empty string to `None`, since Kubernetes treats the two as equivalent.
 pub(super) fn non_empty(text: Option<&str>) -> Option<&str> {
     text.filter(|text| !text.is_empty())
 }

@@ -1,4 +1,7 @@
-//! Renders the outcome as text: the resources, the warnings, the refusals and a summary.
+//! Renders the [`Outcome`] of `adopt` as text for the terminal.
+//!
+//! The output has up to four sections: a table of resources, the warnings, a table of errors, and a
+//! one-line summary. The JSON representation is in `outcome`.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +9,7 @@ use super::cluster::ObjectRef;
 use super::outcome::{Outcome, PatchState, Row};
 use crate::report::counted;
 
-/// How many resources one warning names, before it only counts the rest.
+/// The maximum number of resources that a warning lists by name.
 const MAX_NAMES_IN_WARNING: usize = 3;
 const COLUMN_GAP: usize = 2;
 
@@ -46,7 +49,7 @@ impl Outcome {
             text += &format!("warning: {}\n", note.message);
         }
 
-        // Most warnings hold for many resources at once, so each is given once.
+        // Group the warnings by message, since most apply to many resources.
         let mut names_by_message: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         for row in &self.rows {
             for note in &row.notes.warnings {
@@ -114,7 +117,7 @@ impl Outcome {
     }
 }
 
-/// Names an object without its group, or gives a dash for none.
+/// Formats an object as `KIND/NAME`, or returns `-` for `None`.
 fn short_name(object: Option<&ObjectRef>) -> String {
     match object {
         Some(object) => format!("{}/{}", object.kind.name, object.name),
@@ -122,12 +125,13 @@ fn short_name(object: Option<&ObjectRef>) -> String {
     }
 }
 
-/// Names a row's new resource, or else its old one, as kubectl takes it.
+/// Formats a row's new resource as `KIND.GROUP/NAME`, falling back to its old resource.
 fn full_name(row: &Row) -> String {
     let object = row.new.as_ref().or(row.old.as_ref());
     object.map(ObjectRef::to_string).unwrap_or_default()
 }
 
+/// Joins the first few names and counts the rest, as in `a, b, c and 2 more`.
 fn list_first_names(names: &[String]) -> String {
     if names.len() <= MAX_NAMES_IN_WARNING {
         return names.join(", ");
@@ -136,7 +140,7 @@ fn list_first_names(names: &[String]) -> String {
     format!("{} and {} more", first.join(", "), rest.len())
 }
 
-/// Aligns the rows in columns below a header. Returns an empty text if there are no rows.
+/// Aligns the rows in columns below a header. Returns an empty string if there are no rows.
 fn render_table<const N: usize>(header: [&str; N], mut rows: Vec<[String; N]>) -> String {
     if rows.is_empty() {
         return String::new();

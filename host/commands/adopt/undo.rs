@@ -1,4 +1,7 @@
-//! `--undo`: puts back the annotations that the journal says were there.
+//! Implements `--undo`, which restores the annotations that an adoption changed.
+//!
+//! The original values come from the journal, an annotation that `adopt` writes on each new
+//! resource (see `journal`). As with an adoption, every resource is checked before the first write.
 
 use anyhow::{Result, bail};
 
@@ -8,14 +11,15 @@ use super::pair::Side;
 use super::resource::{PAUSED, Resource, text};
 use super::{Job, journal, write};
 
-/// Undoes the adoption of every new resource that has a journal, or of none if one is unsafe.
+/// Reverts the adoption of every new resource that has a journal. Writes nothing if any check
+/// fails.
 pub(super) async fn undo(job: &Job<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::new(Action::Undo, job.request.dry_run);
-    let mut found = job.find_resources(Side::New, &mut outcome.notes).await?;
-    found.sort_by(|left, right| left.template_path.cmp(&right.template_path));
+    let mut new_resources = job.find_resources(Side::New, &mut outcome.notes).await?;
+    new_resources.sort_by(|left, right| left.template_path.cmp(&right.template_path));
 
     let mut patches = Vec::new();
-    for composed in found {
+    for composed in new_resources {
         let template = composed.template_path.unwrap_or_default().join("/");
         let new = &composed.resource;
 
@@ -40,7 +44,9 @@ pub(super) async fn undo(job: &Job<'_>) -> Result<Outcome> {
     Ok(outcome)
 }
 
-/// Fetches the old resource that a journal names. Returns `None` if it is gone, or is going.
+/// Fetches the old resource that a journal entry refers to.
+///
+/// Returns `None` if that resource was deleted or replaced, or is being deleted.
 async fn fetch_old_resource(job: &Job<'_>, entry: &journal::Entry) -> Result<Option<Resource>> {
     let reference = &entry.from;
     let Some(kind) = job.kinds.find_for_reference(reference) else {
@@ -57,7 +63,7 @@ async fn fetch_old_resource(job: &Job<'_>, entry: &journal::Entry) -> Result<Opt
     }
 }
 
-/// Checks that the new resource can safely lose its external name again.
+/// Checks that it is safe to remove the external name from the new resource.
 pub(super) fn check_undo(
     entry: &journal::Entry,
     new: &Resource,
@@ -89,6 +95,7 @@ pub(super) fn check_undo(
     }
 }
 
+/// Builds the error message for an annotation that was modified after the adoption.
 fn describe_later_change(annotation: &str, current: Option<&str>) -> String {
     let change = match current {
         Some(value) => format!("set to `{value}`"),

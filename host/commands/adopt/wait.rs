@@ -1,4 +1,8 @@
-//! `--wait`: polls until each new resource has found the object that the old one manages.
+//! Implements `--wait`, which verifies an adoption after the patches are written.
+//!
+//! Each new resource is polled until it is Ready and Synced, and its observed id is then compared
+//! with the old resource's id. Differences between its declared and observed arguments (drift) are
+//! reported as warnings.
 
 use std::time::{Duration, Instant};
 
@@ -9,21 +13,21 @@ use super::outcome::{Notes, Row};
 use super::pair::Pair;
 use super::resource::{Resource, text};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const FIRST_POLL_INTERVAL: Duration = Duration::from_millis(250);
+const LONGEST_POLL_INTERVAL: Duration = Duration::from_secs(5);
 
-/// How far a new resource has come.
+/// The result of polling a new resource once.
 #[derive(Debug, PartialEq)]
 pub(super) enum Progress {
-    /// It is not there yet, for this reason.
+    /// The resource cannot be verified yet, for the given reason.
     Waiting(String),
-    /// It is Ready and Synced, with the old resource's id.
+    /// The resource is Ready and Synced, and has the same id as the old resource.
     Verified,
-    /// It was refused, or is Ready and Synced with no id to compare. The notes say which.
+    /// Polling is over, but a check failed or there was no id to compare. The notes specify which.
     Unverified,
 }
 
-/// A pair that is still waited for.
+/// A pair whose new resource is still being polled.
 struct Pending<'a> {
     pair: &'a Pair,
     row: &'a mut Row,
@@ -31,7 +35,9 @@ struct Pending<'a> {
     reason: String,
 }
 
-/// Waits for every pair, and notes the result in its row, which has the same index.
+/// Polls with exponential backoff until every pair has a result or `timeout` expires.
+///
+/// The result for `pairs[i]` is recorded in `rows[i]`.
 pub(super) async fn wait_until_ready(
     cluster: &Cluster,
     pairs: &[Pair],
@@ -39,7 +45,7 @@ pub(super) async fn wait_until_ready(
     timeout: Duration,
 ) {
     let started = Instant::now();
-    let mut pause = FIRST_PAUSE;
+    let mut interval = FIRST_POLL_INTERVAL;
 
     let mut pending = Vec::new();
     for (pair, row) in pairs.iter().zip(rows) {
@@ -55,8 +61,8 @@ pub(super) async fn wait_until_ready(
             break;
         }
         tracing::debug!("Waiting for {} of {}", pending.len(), pairs.len());
-        tokio::time::sleep(pause.min(time_left)).await;
-        pause = LONGEST_PAUSE.min(pause * 2);
+        tokio::time::sleep(interval.min(time_left)).await;
+        interval = LONGEST_POLL_INTERVAL.min(interval * 2);
     }
 
     for Pending { row, reason, .. } in pending {
@@ -65,16 +71,16 @@ pub(super) async fn wait_until_ready(
     }
 }
 
-/// Reads each new resource once, and returns those that must still be waited for.
+/// Fetches each new resource once, and returns the pairs that are still pending.
 async fn poll<'a>(cluster: &Cluster, mut pending: Vec<Pending<'a>>) -> Vec<Pending<'a>> {
     let objects: Vec<_> = pending
         .iter()
         .map(|waiting| waiting.pair.new.object_ref())
         .collect();
 
-    let answers = match cluster.get_all(&objects).await {
-        Ok(answers) => answers,
-        // The names are written by now, so a server that is briefly away is worth waiting for.
+    let responses = match cluster.get_all(&objects).await {
+        Ok(responses) => responses,
+        // Keep polling. The patches are already written, and the outage may be brief.
         Err(error) => {
             for waiting in &mut pending {
                 waiting.reason = format!("{error:#}");
@@ -84,7 +90,7 @@ async fn poll<'a>(cluster: &Cluster, mut pending: Vec<Pending<'a>>) -> Vec<Pendi
     };
 
     let mut still_pending = Vec::new();
-    for (Pending { pair, row, .. }, fetched) in pending.into_iter().zip(answers) {
+    for (Pending { pair, row, .. }, fetched) in pending.into_iter().zip(responses) {
         let progress = match fetched {
             Fetched::Found(current) => check_progress(pair, &current, &mut row.notes),
             Fetched::Missing => Progress::Waiting("it no longer exists".into()),
@@ -98,7 +104,8 @@ async fn poll<'a>(cluster: &Cluster, mut pending: Vec<Pending<'a>>) -> Vec<Pendi
     still_pending
 }
 
-/// Checks `current`, which is the pair's new resource as it is now.
+/// Determines whether `current`, the latest state of the pair's new resource, has found the same
+/// external object as the old resource.
 pub(super) fn check_progress(pair: &Pair, current: &Resource, notes: &mut Notes) -> Progress {
     let wanted_name = pair.wanted_name();
     let lost_name = wanted_name.is_some() && current.external_name() != wanted_name;
@@ -110,7 +117,7 @@ pub(super) fn check_progress(pair: &Pair, current: &Resource, notes: &mut Notes)
     }
 
     for condition in ["Synced", "Ready"] {
-        let Some(reason) = why_unmet(current, condition) else {
+        let Some(reason) = unmet_condition_reason(current, condition) else {
             continue;
         };
         if current.is_paused() {
@@ -143,8 +150,9 @@ pub(super) fn check_progress(pair: &Pair, current: &Resource, notes: &mut Notes)
     Progress::Verified
 }
 
-/// Returns why a condition does not hold for the resource's current spec, or `None` if it does.
-fn why_unmet(resource: &Resource, name: &str) -> Option<String> {
+/// Returns why the status condition `name` is not satisfied for the resource's current spec, or
+/// `None` if it is satisfied.
+fn unmet_condition_reason(resource: &Resource, name: &str) -> Option<String> {
     let Some(condition) = resource.condition(name) else {
         return Some(format!("it has no {name} condition"));
     };
@@ -165,14 +173,15 @@ fn why_unmet(resource: &Resource, name: &str) -> Option<String> {
     None
 }
 
-/// Returns the id that the provider reports, or for an Object the uid of what it manages.
+/// Returns the id that the provider reports. For an `Object` of the Kubernetes provider, this is
+/// the uid of the object it manages.
 fn observed_id(resource: &Resource) -> Option<&Value> {
     let observed = resource.at_provider();
     let candidates = [&observed["id"], &observed["manifest"]["metadata"]["uid"]];
     candidates.into_iter().find(|id| !id.is_null() && *id != "")
 }
 
-/// Warns of the arguments that the resource would change, once it may write.
+/// Warns about the arguments that the provider would update once it is allowed to write.
 fn warn_of_drift(resource: &Resource, notes: &mut Notes) {
     let paths = find_drift(
         resource.for_provider(),
@@ -188,31 +197,39 @@ fn warn_of_drift(resource: &Resource, notes: &mut Notes) {
     }
 }
 
-/// Returns the paths of the declared values that the provider reports otherwise.
+/// Returns the paths at which the observed value differs from the declared one. For example:
+///
+/// ```text
+/// declared: {"size": 1, "zones": ["a", "b"]}
+/// observed: {"size": 2, "zones": ["b", "a"], "id": "vpc-1"}
+/// result:   ["forProvider.size"]
+/// ```
 fn find_drift(declared: &Value, observed: &Value, path: &str) -> Vec<String> {
     let mut paths = Vec::new();
     if let (Value::Object(fields), Value::Object(_)) = (declared, observed) {
         for (key, value) in fields {
             paths.extend(find_drift(value, &observed[key], &format!("{path}.{key}")));
         }
-    } else if !agrees(declared, observed) {
+    } else if !matches_observed(declared, observed) {
         paths.push(path.to_owned());
     }
     paths
 }
 
-/// Returns whether the provider reports a value as it is declared.
-fn agrees(declared: &Value, observed: &Value) -> bool {
+/// Returns whether the observed value matches the declared one, ignoring extra observed fields.
+fn matches_observed(declared: &Value, observed: &Value) -> bool {
     match (declared, observed) {
-        // What the provider does not report cannot be compared.
+        // A value that the provider does not report cannot be compared, so assume it matches.
         (_, Value::Null) => true,
         (Value::Object(fields), Value::Object(_)) => fields
             .iter()
-            .all(|(key, value)| agrees(value, &observed[key])),
-        // Many lists are sets, which come back in another order.
+            .all(|(key, value)| matches_observed(value, &observed[key])),
+        // Ignore the order, since many lists are sets that the provider returns reordered.
         (Value::Array(declared), Value::Array(observed)) => {
             declared.len() == observed.len()
-                && declared.iter().all(|item| agrees_with_any(item, observed))
+                && declared
+                    .iter()
+                    .all(|item| matches_any_observed(item, observed))
         }
         (Value::Number(declared), Value::Number(observed)) => {
             declared.as_f64() == observed.as_f64()
@@ -221,6 +238,6 @@ fn agrees(declared: &Value, observed: &Value) -> bool {
     }
 }
 
-fn agrees_with_any(declared: &Value, observed: &[Value]) -> bool {
-    observed.iter().any(|item| agrees(declared, item))
+fn matches_any_observed(declared: &Value, observed: &[Value]) -> bool {
+    observed.iter().any(|item| matches_observed(declared, item))
 }

@@ -1,4 +1,7 @@
-//! Sends the patches, unless any check has failed.
+//! Sends the annotation patches of an adoption or an undo, unless a check has failed.
+//!
+//! Every patch is first sent as a server-side dry run, and is written only if all dry runs succeed.
+//! The result of each patch is recorded in its row of the [`Outcome`].
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -14,7 +17,10 @@ pub(super) struct Patch {
 }
 
 impl Patch {
-    /// Makes a patch that applies only to the object that was checked, at that version.
+    /// Creates a patch of the given annotations.
+    ///
+    /// The patch includes the uid and resource version, so the server rejects it if the object has
+    /// changed since it was checked.
     pub fn new(resource: &Resource, annotations: Value) -> Self {
         let metadata = json!({
             "uid": resource.uid(),
@@ -28,9 +34,9 @@ impl Patch {
     }
 }
 
-/// Sends each patch, and notes the result in the row with the same index.
+/// Sends the patches, and records the result of `patches[i]` in `outcome.rows[i]`.
 ///
-/// Sends nothing in a dry run, and nothing more once the outcome has an error.
+/// Sends nothing under `--dry-run`, and stops as soon as the outcome contains an error.
 pub(super) async fn send_patches(
     cluster: &Cluster,
     patches: &[Option<Patch>],
@@ -47,9 +53,9 @@ pub(super) async fn send_patches(
         return;
     }
 
-    // The server rehearses every patch first, so that RBAC or an admission policy cannot stop the
+    // Dry-run every patch on the server first, so that RBAC or an admission policy cannot stop the
     // run halfway.
-    for mode in [PatchMode::Rehearse, PatchMode::Write] {
+    for mode in [PatchMode::DryRun, PatchMode::Write] {
         for batch in queue.chunks(MAX_CONCURRENT_REQUESTS) {
             if !outcome.succeeded() {
                 return;
@@ -63,7 +69,7 @@ pub(super) async fn send_patches(
 }
 
 struct QueuedPatch<'a> {
-    /// The index of the row that it belongs to.
+    /// The index of the patch's row in the outcome.
     row: usize,
     patch: &'a Patch,
 }
@@ -72,12 +78,13 @@ struct QueuedPatch<'a> {
 enum PatchError {
     /// The object is no longer the one that was checked.
     Changed,
-    /// The server refused it, with this message.
+    /// The server rejected the patch with the given message.
     Rejected(String),
-    /// There was no clear answer, for this cause. The patch may have arrived.
+    /// The request failed without a definite response, so the patch may have been applied.
     Unanswered(String),
 }
 
+/// Sends one patch, and classifies any failure.
 async fn send(cluster: &Cluster, patch: &Patch, mode: PatchMode) -> Result<(), PatchError> {
     let status = match cluster.patch(&patch.object, &patch.body, mode).await {
         Ok(Response::Accepted(_)) => return Ok(()),
@@ -94,7 +101,8 @@ async fn send(cluster: &Cluster, patch: &Patch, mode: PatchMode) -> Result<(), P
     }
 }
 
-/// Notes in a row how its patch fared. After a rehearsal the row stays pending, whatever happened.
+/// Records the result of a patch in its row. After a dry run, the row's state is always left as
+/// pending.
 fn record(row: &mut Row, result: Result<(), PatchError>, mode: PatchMode) {
     match result {
         Ok(()) => {

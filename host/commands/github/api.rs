@@ -1,7 +1,11 @@
-//! The REST client: paging, rate limits, and retries that never repeat a POST blindly.
+//! A blocking client for GitHub's REST API that handles pagination, rate limits and retries.
 //!
-//! It uses octocrab's raw requests with structs of our own. The typed calls send POST where GitHub
-//! wants PATCH, cannot comment on a range of lines, and fail on a comment whose author was deleted.
+//! A POST that must not take effect twice is retried only after checking that the earlier attempt
+//! failed (see [`Api::post_once`]).
+//!
+//! The client uses octocrab's raw requests with our own response types. octocrab's typed calls send
+//! POST where GitHub expects PATCH, cannot comment on a range of lines, and fail on a comment whose
+//! author was deleted.
 
 use std::cell::Cell;
 use std::fmt;
@@ -15,11 +19,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::context::Context;
+use super::context::WorkflowContext;
 use crate::report::escape::shortened;
 
 const MAX_ATTEMPTS: u64 = 3;
-/// How long one run may wait for rate limits, in all.
+/// The maximum total time that one run may spend waiting for rate limits.
 const MAX_TOTAL_WAIT: Duration = Duration::from_secs(300);
 const REGRAFT_AGENT: &str = concat!("regraft/", env!("CARGO_PKG_VERSION"));
 /// The characters that are escaped in a route.
@@ -38,19 +42,21 @@ pub(super) struct Api {
     waited: Cell<Duration>,
 }
 
+/// A failed API request.
 #[derive(Debug)]
 pub(super) struct ApiError {
     pub cause: Cause,
     message: String,
 }
 
+/// The category of an [`ApiError`], which determines whether the request is retried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Cause {
     /// The token is not valid, or lacks a permission.
     Denied,
-    /// It does not exist, or the token may not see it.
+    /// The resource does not exist, or is not visible to the token.
     NotFound,
-    /// GitHub understood, and did nothing.
+    /// GitHub rejected the request for another reason, and made no change.
     Rejected,
     RateLimited,
     /// The request may or may not have taken effect.
@@ -66,7 +72,7 @@ impl fmt::Display for ApiError {
 impl std::error::Error for ApiError {}
 
 impl Api {
-    pub fn new(context: &Context) -> anyhow::Result<Self> {
+    pub fn new(context: &WorkflowContext) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
@@ -103,7 +109,7 @@ impl Api {
         self.send(Method::GET, route, None)
     }
 
-    /// Gets every page of a list.
+    /// Fetches every page of a list endpoint, and returns the combined items.
     pub fn list<T: DeserializeOwned>(&self, route: &str) -> Result<Vec<T>, ApiError> {
         let separator = if route.contains('?') { '&' } else { '?' };
         let mut items = Vec::new();
@@ -131,15 +137,15 @@ impl Api {
         Ok(())
     }
 
-    /// Sends a POST that does no harm if it takes effect twice.
+    /// Sends a POST that is safe to retry, such as one that creates a blob.
     pub fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T, ApiError> {
         self.send(Method::POST, route, Some(body))
     }
 
-    /// Sends a POST that must not take effect twice.
+    /// Sends a POST that must not take effect twice, such as one that creates a comment.
     ///
-    /// After an attempt that may have taken effect, `find_created` looks for what it would have
-    /// made. The POST is repeated only if that is not there.
+    /// After an attempt with an uncertain outcome, `find_created` is called to look for the object
+    /// that it would have created. The POST is retried only if that returns `None`.
     pub fn post_once<T: DeserializeOwned>(
         &self,
         route: &str,
@@ -157,7 +163,7 @@ impl Api {
         })
     }
 
-    /// Sends a request that is safe to repeat, and decodes the answer.
+    /// Sends a request that is safe to retry, and decodes the response.
     fn send<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -168,7 +174,10 @@ impl Api {
         reply.decode(route)
     }
 
-    /// Makes one attempt. It waits out rate limits, since a limited request has had no effect.
+    /// Sends a request, and converts an unsuccessful status to an error.
+    ///
+    /// On a rate limit, this waits and sends the request again. That is safe for any method, since
+    /// a rate-limited request has no effect.
     fn request(
         &self,
         method: &Method,
@@ -181,7 +190,7 @@ impl Api {
         loop {
             let reply = match self.exchange(method, route, body) {
                 Ok(reply) => reply,
-                Err(error) => return Err(unanswered(&name, &error.into())),
+                Err(error) => return Err(no_response_error(&name, &error.into())),
             };
             tracing::debug!("{name}: {}", reply.status);
             if reply.status.is_success() {
@@ -231,21 +240,23 @@ pub(super) fn url_encode(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
 
-/// Repeats an attempt while its outcome is uncertain, with a longer pause each time.
+/// Calls `attempt` up to [`MAX_ATTEMPTS`] times while it fails with [`Cause::Uncertain`], waiting
+/// one second longer before each retry.
 fn with_retries<T>(mut attempt: impl FnMut() -> Result<T, ApiError>) -> Result<T, ApiError> {
     for pause in 1..MAX_ATTEMPTS {
         match attempt() {
             Err(error) if error.cause == Cause::Uncertain => {
                 tracing::info!("{error}; trying again");
             }
-            settled => return settled,
+            result => return result,
         }
         std::thread::sleep(Duration::from_secs(pause));
     }
     attempt()
 }
 
-fn unanswered(request_name: &str, error: &anyhow::Error) -> ApiError {
+/// Builds the error for a request that received no response.
+fn no_response_error(request_name: &str, error: &anyhow::Error) -> ApiError {
     ApiError {
         cause: Cause::Uncertain,
         message: format!("{request_name} got no answer: {}", error.root_cause()),
@@ -261,6 +272,7 @@ fn cause_of_status(status: StatusCode) -> Cause {
     }
 }
 
+/// An HTTP response whose body has been read in full.
 struct Reply {
     status: StatusCode,
     headers: HeaderMap,
@@ -289,7 +301,10 @@ impl Reply {
         links.contains("\"next\"")
     }
 
-    /// Returns how long to wait, if the reply says that a rate limit was reached.
+    /// Returns how long to wait before retrying, or `None` if the response is not a rate limit.
+    ///
+    /// Uses the `retry-after` header if present, then the quota's reset time, and otherwise one
+    /// minute.
     fn rate_limit_wait(&self) -> Option<Duration> {
         if !matches!(self.status.as_u16(), 403 | 429) {
             return None;
@@ -310,7 +325,7 @@ impl Reply {
         Some(Duration::from_secs(seconds.max(1)))
     }
 
-    /// Describes a failed request, with the reasons that GitHub gives in the body.
+    /// Builds the error for a failed request, including the reasons from the response body.
     fn to_error(&self, request_name: &str, cause: Cause) -> ApiError {
         let body: Value = serde_json::from_str(&self.body).unwrap_or_default();
         let mut reasons = vec![&body["message"]];

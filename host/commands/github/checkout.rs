@@ -1,4 +1,8 @@
-//! The runner's clone. It is usually shallow, so this fetches the commits that it lacks.
+//! Runs git commands in the repository that the workflow checked out.
+//!
+//! `actions/checkout` creates a shallow clone by default, so the commits that a comparison needs
+//! are often missing. [`Checkout`] fetches them on demand, and asks the GitHub API for merge bases
+//! to avoid downloading the full history.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -8,30 +12,31 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use super::api::Api;
-use super::context::{Context, ObjectId, env_var};
+use super::context::{ObjectId, WorkflowContext, env_var};
 use crate::workspace::git;
 
+/// The runner's clone of the repository, with the API client and context needed to fetch into it.
 pub(super) struct Checkout<'a> {
     /// The repository's top folder.
     pub top: &'a Path,
-    pub context: &'a Context,
+    pub context: &'a WorkflowContext,
     pub api: &'a Api,
 }
 
-/// What the API says of a commit, a tree or a blob.
+/// A commit, a tree or a blob, as returned by the API.
 #[derive(Deserialize)]
 pub(super) struct Object {
     pub sha: ObjectId,
 }
 
-/// What the API says of two commits.
+/// The response of the API endpoint that compares two commits.
 #[derive(Deserialize)]
-struct Comparison {
+struct CommitComparison {
     merge_base_commit: Object,
 }
 
 impl Checkout<'_> {
-    /// Runs git, and returns its output without the last line break.
+    /// Runs git, and returns its output without trailing whitespace.
     pub fn git(&self, arguments: &[&str]) -> Result<String> {
         let output = git::run(self.top, arguments)?;
         Ok(String::from_utf8_lossy(&output).trim_end().to_owned())
@@ -43,7 +48,10 @@ impl Checkout<'_> {
         )
     }
 
-    /// Reads a commit's parents from its own text. A shallow clone hides them from other commands.
+    /// Returns the parents of a commit.
+    ///
+    /// This parses the raw commit object, because other git commands hide the parents at the
+    /// boundary of a shallow clone.
     pub fn parents(&self, commit: &ObjectId) -> Result<Vec<ObjectId>> {
         let text = self.git(&["cat-file", "commit", commit])?;
         let header = text.lines().take_while(|line| !line.is_empty());
@@ -62,9 +70,9 @@ impl Checkout<'_> {
             .is_ok()
     }
 
-    /// Reads a file from a commit. Returns `None` if the commit has no such file.
+    /// Reads a file from a commit, or returns `None` if the commit has no such file.
     ///
-    /// A symbolic link gives the name of its target, and is not followed.
+    /// Symbolic links are not followed: the result is the link's target path.
     pub fn read_file(&self, commit: &ObjectId, path: &str) -> Result<Option<Vec<u8>>> {
         let listing = self.git(&["--literal-pathspecs", "ls-tree", commit, "--", path])?;
         if listing.is_empty() {
@@ -75,7 +83,7 @@ impl Checkout<'_> {
         Ok(Some(bytes))
     }
 
-    /// Fetches a commit, unless this clone has it.
+    /// Fetches a commit, unless the clone already contains it.
     pub fn ensure_fetched(&self, commit: &ObjectId) -> Result<()> {
         if self.find_commit(commit).is_ok() {
             return Ok(());
@@ -83,7 +91,7 @@ impl Checkout<'_> {
         self.fetch_tip(commit)
     }
 
-    /// Resolves a branch, a tag or any other name of a commit, and fetches it if need be.
+    /// Resolves a branch, a tag or any other revision to a commit, fetching it if necessary.
     pub fn resolve(&self, name: &str) -> Result<ObjectId> {
         ensure!(!name.contains(':'), "`{name}` does not name a commit");
         if let Ok(commit) = self.find_commit(name) {
@@ -96,7 +104,7 @@ impl Checkout<'_> {
             Err(error) => error,
         };
 
-        // A name such as `HEAD~1` needs history.
+        // Fetch the history and try again, since a revision such as `HEAD~1` needs it.
         if self.fetch_history(&[&self.head()?]).is_ok()
             && let Ok(commit) = self.find_commit(name)
         {
@@ -105,9 +113,9 @@ impl Checkout<'_> {
         Err(fetch_error)
     }
 
-    /// Returns where a branch is now. If it cannot be fetched, returns where this clone saw it.
+    /// Fetches the current tip of a branch, falling back to the clone's remote-tracking branch.
     ///
-    /// The event may be out of date, since a job that is run again gets the same payload.
+    /// The tip in the event may be out of date, since a re-run job receives the original payload.
     pub fn current_tip(&self, branch: &str) -> Result<ObjectId> {
         ensure!(
             !branch.is_empty() && !branch.contains([':', '*']),
@@ -125,13 +133,14 @@ impl Checkout<'_> {
 
     /// Finds the merge base of two commits, and makes sure that this clone has it.
     pub fn merge_base(&self, base: &ObjectId, head: &ObjectId) -> Result<ObjectId> {
-        // With part of the history, git may find no common commit, or too old a one.
+        // In a shallow clone, git may find no common ancestor or one that is too old. Ask the API
+        // first, and fall back to fetching the full history.
         if self.is_shallow() {
             match self.merge_base_from_api(base, head) {
                 Ok(commit) => return Ok(commit),
                 Err(error) => tracing::info!("{error:#}; fetching the history instead"),
             }
-            // A head that was made on the runner is not there to fetch.
+            // A head commit that was created on the runner cannot be fetched, so retry without it.
             if self.fetch_history(&[base, head]).is_err() {
                 self.fetch_history(&[base])?;
             }
@@ -145,16 +154,17 @@ impl Checkout<'_> {
     }
 
     fn merge_base_from_api(&self, base: &ObjectId, head: &ObjectId) -> Result<ObjectId> {
-        // Only the first page lists the files, which can be megabytes.
+        // Request the second page, because the first includes the changed files and can be
+        // megabytes in size.
         let route = format!("compare/{base}...{head}?per_page=1&page=2");
-        let comparison: Comparison = self.api.get(&route)?;
+        let comparison: CommitComparison = self.api.get(&route)?;
 
         let commit = comparison.merge_base_commit.sha;
         self.ensure_fetched(&commit)?;
         Ok(commit)
     }
 
-    /// Resolves a name to a commit that this clone has already.
+    /// Resolves a revision to a commit in the local clone, without fetching.
     fn find_commit(&self, name: &str) -> Result<ObjectId> {
         let revision = format!("{name}^{{commit}}");
         let id = self.git(&["rev-parse", "--verify", "--end-of-options", &revision])?;
@@ -163,7 +173,7 @@ impl Checkout<'_> {
 
     fn is_shallow(&self) -> bool {
         self.git(&["rev-parse", "--is-shallow-repository"])
-            .is_ok_and(|answer| answer == "true")
+            .is_ok_and(|output| output == "true")
     }
 
     fn fetch_and_find(&self, name: &str) -> Result<ObjectId> {
@@ -184,14 +194,14 @@ impl Checkout<'_> {
         let mut git = Command::new("git");
         git.arg("-C").arg(self.top);
         git.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
-        // A depth would make a full clone shallow for the steps that follow.
+        // Passing `--depth` in a full clone would make it shallow for the job's later steps.
         if self.is_shallow() {
             git.arg(depth_flag);
         }
         git.args(["--", "origin"]).args(names);
         git.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
 
-        // The checkout may have kept no credentials.
+        // Supply the token, since the checkout may not have persisted its credentials.
         if let Some(token) = &self.context.token
             && let Some(server_url) = &self.context.server_url
         {
@@ -208,18 +218,22 @@ impl Checkout<'_> {
     }
 }
 
-/// Gives git the token through its environment, from where it reaches neither the disk nor `ps`.
+/// Configures `git` to authenticate with `token`.
+///
+/// The setting is passed in environment variables, so the token is neither written to disk nor
+/// visible in `ps`.
 fn authenticate(git: &mut Command, server_url: &str, token: &str) {
     let key = format!("http.{server_url}/.extraheader");
     let credentials = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
     let header = format!("Authorization: Basic {credentials}");
 
-    // The workflow may pass settings of its own in this way, so ours go after them.
+    // Append our settings after any `GIT_CONFIG_*` variables that the workflow has set.
     let mut count: usize = env_var("GIT_CONFIG_COUNT")
         .and_then(|count| count.parse().ok())
         .unwrap_or(0);
 
-    // The empty value drops the checkout's own header, since GitHub refuses two.
+    // Set an empty value first to clear the checkout's own header, since GitHub rejects requests
+    // with two.
     for value in ["", &header] {
         git.env(format!("GIT_CONFIG_KEY_{count}"), &key);
         git.env(format!("GIT_CONFIG_VALUE_{count}"), value);

@@ -1,7 +1,9 @@
-//! The one comment that holds the scorecard, and how regraft knows its own comments.
+//! Recognizes regraft's own comments, and maintains the pull request comment that contains the
+//! scorecard (the Markdown summary of a run).
 //!
-//! Each comment starts with a marker: an HTML comment that holds its kind, the run's key, and a
-//! detail such as a finding's fingerprint.
+//! Every comment that regraft posts starts with a *marker*, a hidden HTML comment. The marker
+//! contains the kind of comment, the run's key, and an optional detail such as a finding's
+//! fingerprint. Later runs use it to update the comment instead of posting a duplicate.
 
 use serde::Deserialize;
 use serde_json::json;
@@ -9,14 +11,15 @@ use serde_json::json;
 use super::api::{Api, ApiError};
 use crate::report::escape::MARKER;
 
-/// The kind in the marker of the scorecard's comment.
+/// The marker kind of the scorecard comment.
 const SCORECARD: &str = "scorecard";
 
-/// What makes a comment this run's own.
+/// The author and key that identify a comment as belonging to this run or an earlier one with the
+/// same flags.
 pub(super) struct Identity {
     /// The login that the token posts as. Anyone can paste a marker, so the author must match too.
     pub author: String,
-    /// Tells apart the runs that comment on one pull request with different flags.
+    /// A digest that distinguishes runs that comment on the same pull request with different flags.
     pub key: String,
 }
 
@@ -25,7 +28,7 @@ pub(super) struct Identity {
 pub(super) struct Comment {
     pub id: u64,
     pub body: Option<String>,
-    /// Absent if the author's account was deleted.
+    /// The author, or `None` if the account was deleted.
     pub user: Option<User>,
     pub in_reply_to_id: Option<u64>,
     pub path: Option<String>,
@@ -39,7 +42,7 @@ pub(super) struct User {
 }
 
 impl Identity {
-    /// Returns the first line for a body of this kind.
+    /// Returns the marker line that starts a comment of the given kind.
     pub fn marker(&self, kind: &str, detail: &str) -> String {
         let opening = format!("{MARKER}:{kind} {} {detail}", self.key);
         format!("{} -->\n", opening.trim_end())
@@ -49,7 +52,8 @@ impl Identity {
         self.marker(SCORECARD, "")
     }
 
-    /// Returns the detail in a comment's marker, if the comment is ours and of this kind.
+    /// Returns the detail from a comment's marker, or `None` if the comment's author, key or kind
+    /// does not match.
     pub fn read_marker<'a>(&self, kind: &str, comment: &'a Comment) -> Option<&'a str> {
         if !self.is_author(comment.user.as_ref()?) {
             return None;
@@ -86,7 +90,7 @@ impl ScorecardComment<'_> {
         self.api.post_once(&self.route(), &request, || self.find())
     }
 
-    /// Writes the scorecard into the existing comment, unless it says the same already.
+    /// Replaces the body of the existing comment with `scorecard`, unless it is unchanged.
     pub fn update(&self, existing: &Comment, scorecard: &str) -> Result<(), ApiError> {
         let body = self.body(scorecard);
         if existing.body.as_ref() == Some(&body) {

@@ -1,6 +1,7 @@
-//! Writes commits and moves branches through the API.
+//! Creates commits and updates branches through GitHub's Git database API.
 //!
-//! No branch is ever forced, so GitHub itself refuses to drop anyone's commit.
+//! `commit` mode and `pull-request` mode both use these functions to publish patches. Branches are
+//! never force-pushed, so GitHub rejects any update that would discard someone else's commit.
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,19 +14,19 @@ use super::checkout::{Checkout, Object};
 use super::context::ObjectId;
 use crate::patch::FileChanges;
 
-/// GitHub times out on a very large tree request.
+/// The maximum number of files in one tree request, since GitHub times out on very large ones.
 const FILES_PER_REQUEST: usize = 100;
 
 const EXECUTABLE_MODE: &str = "100755";
 const REGULAR_MODE: &str = "100644";
 
-/// What the API says of a branch.
+/// A branch, as returned by the API.
 #[derive(Deserialize)]
 struct Reference {
     object: Object,
 }
 
-/// Writes the tree of `commit` with the change made, and returns its id.
+/// Creates a tree by applying `change` to the tree of `commit`, and returns the new tree's id.
 pub(super) fn write_tree(
     checkout: &Checkout,
     commit: &ObjectId,
@@ -54,17 +55,17 @@ pub(super) fn write_tree(
 
     for batch in entries.chunks(FILES_PER_REQUEST) {
         let body = json!({"base_tree": tree, "tree": batch});
-        let written: Object = checkout.api.post("git/trees", &body)?;
-        tree = written.sha;
+        let new_tree: Object = checkout.api.post("git/trees", &body)?;
+        tree = new_tree.sha;
     }
     Ok(tree)
 }
 
-/// What an entry of a tree is to hold.
+/// The new content of a tree entry.
 #[derive(Debug, PartialEq)]
 enum Content<'c> {
     Text(&'c str),
-    /// An entry can carry its content only as UTF-8. Other bytes need a blob of their own.
+    /// Content that is not UTF-8. It cannot be sent inline, and must be uploaded as a blob.
     Bytes(&'c [u8]),
     Deleted,
 }
@@ -81,6 +82,7 @@ fn content_of<'c>(change: &'c FileChanges, path: &str) -> Content<'c> {
     }
 }
 
+/// Lists the executable files in `commit`, so that their mode can be preserved.
 fn list_executables(checkout: &Checkout, commit: &ObjectId) -> Result<Vec<String>> {
     let listing = checkout.git(&["ls-tree", "-r", "-z", commit])?;
 
@@ -101,7 +103,7 @@ fn write_blob(api: &Api, bytes: &[u8]) -> Result<ObjectId, ApiError> {
     Ok(blob.sha)
 }
 
-/// Writes a commit. It names no author, so GitHub signs it as the token's owner.
+/// Creates a commit. No author is specified, so GitHub signs it as the token's owner.
 pub(super) fn write_commit(
     api: &Api,
     tree: &ObjectId,
@@ -132,7 +134,7 @@ pub(super) fn create_branch(api: &Api, branch: &str, commit: &ObjectId) -> Resul
     Ok(())
 }
 
-/// Moves a branch to a commit. GitHub refuses unless that descends from the branch's tip.
+/// Moves a branch to `commit`. GitHub rejects this unless `commit` descends from the current tip.
 pub(super) fn fast_forward(api: &Api, branch: &str, commit: &ObjectId) -> Result<(), ApiError> {
     let route = format!("git/refs/heads/{}", url_encode(branch));
     api.patch(&route, &json!({"sha": commit, "force": false}))

@@ -1,4 +1,9 @@
-//! Reads what the runner says about a run: the `GITHUB_*` variables and the event's payload.
+//! Reads the details of a workflow run from the `GITHUB_*` environment variables and the event
+//! payload.
+//!
+//! `run` builds a [`WorkflowContext`] first, and the other modules take the repository, the token
+//! and the event from it. Values that end up in git commands or API routes, such as commit ids, are
+//! validated here.
 
 use std::fmt;
 use std::ops::Deref;
@@ -9,7 +14,8 @@ use serde_json::Value;
 
 use super::api::url_encode;
 
-pub(super) struct Context {
+/// The repository, credentials and event of the current workflow run.
+pub(super) struct WorkflowContext {
     pub api_url: String,
     pub server_url: Option<String>,
     /// The repository that the workflow runs in, as `owner/name`.
@@ -17,7 +23,7 @@ pub(super) struct Context {
     pub token: Option<String>,
     pub event_name: String,
     pub event: Event,
-    /// The branch that the run is for, unless it is for a tag or a pull request.
+    /// The branch that the workflow runs on, or `None` for a tag or a pull request.
     pub branch: Option<String>,
     pub default_branch: Option<String>,
 }
@@ -25,12 +31,14 @@ pub(super) struct Context {
 /// The event that started the workflow.
 pub(super) enum Event {
     PullRequest(Pull),
-    /// This has a write token even for a fork, so the pull request must not configure the run.
+    /// A `pull_request_target` event. Its token can write even for a fork, so the pull request must
+    /// not be able to configure the run.
     PullRequestTarget(Pull),
-    /// This too has a write token, whoever started the workflow that it follows.
+    /// A `workflow_run` event. Its token can write regardless of who started the triggering
+    /// workflow.
     WorkflowRun(WorkflowRun),
     Push {
-        /// The commit that the branch was at, unless the branch is new.
+        /// The tip of the branch before the push, or `None` if the branch is new.
         base: Option<ObjectId>,
     },
     MergeGroup {
@@ -55,7 +63,7 @@ pub(super) struct Side {
     pub sha: ObjectId,
     #[serde(rename = "ref", default)]
     pub branch: String,
-    /// Absent if the fork was deleted.
+    /// The repository that contains the branch, or `None` if the fork was deleted.
     pub repo: Option<Repository>,
 }
 
@@ -65,7 +73,7 @@ pub(super) struct Repository {
     pub full_name: String,
 }
 
-/// The run of another workflow, which this one follows.
+/// The run of another workflow that triggered this one.
 #[derive(Deserialize)]
 pub(super) struct WorkflowRun {
     pub head_sha: ObjectId,
@@ -73,7 +81,7 @@ pub(super) struct WorkflowRun {
     pub head_repository: Option<Repository>,
 }
 
-impl Context {
+impl WorkflowContext {
     pub fn from_environment() -> Result<Self> {
         let repository = required_env_var("GITHUB_REPOSITORY")?;
         ensure!(
@@ -81,7 +89,7 @@ impl Context {
             "GITHUB_REPOSITORY is `{repository}`; it must be `owner/name`"
         );
 
-        // There is no default, since that would send an enterprise server's token to github.com.
+        // Don't default to github.com, since that could send it an enterprise server's token.
         let api_url = trim_slashes(required_env_var("GITHUB_API_URL")?);
         ensure!(
             api_url.starts_with("https://") || api_url.starts_with("http://"),
@@ -108,7 +116,7 @@ impl Context {
         })
     }
 
-    /// Returns the address of this run's page.
+    /// Returns the URL of this workflow run's page.
     pub fn run_url(&self) -> Option<String> {
         let id: u64 = env_var("GITHUB_RUN_ID")?.parse().ok()?;
         let server_url = self.server_url.as_ref()?;
@@ -156,7 +164,8 @@ impl Event {
     }
 }
 
-/// Reads a variable. An empty one counts as unset, since the runner passes an unset input so.
+/// Reads an environment variable. An empty value is treated as unset, because that is how the
+/// runner passes an omitted input.
 pub(super) fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
@@ -170,7 +179,7 @@ fn required_env_var(name: &str) -> Result<String> {
     })
 }
 
-/// Returns whether a text is `owner/name`, and needs no escaping in a route.
+/// Returns whether `text` has the form `owner/name` and needs no escaping in a URL.
 fn is_repository_name(text: &str) -> bool {
     let Some((owner, name)) = text.split_once('/') else {
         return false;
@@ -182,7 +191,7 @@ fn trim_slashes(url: String) -> String {
     url.trim_end_matches('/').to_owned()
 }
 
-/// Reads the event's payload, which is null if the runner gives none.
+/// Reads the event's JSON payload, or returns `null` if `GITHUB_EVENT_PATH` is not set.
 fn read_payload() -> Result<Value> {
     let Some(path) = env_var("GITHUB_EVENT_PATH") else {
         return Ok(Value::Null);
@@ -194,13 +203,14 @@ fn read_json(path: &str) -> Result<Value> {
     Ok(serde_json::from_slice(&std::fs::read(path)?)?)
 }
 
-/// The full id of a commit, a tree or a blob. It is safe to give to git, and to put in a route.
+/// The full id of a commit, a tree or a blob. Ids are validated as hexadecimal, so they are safe to
+/// use in git arguments and API routes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct ObjectId(String);
 
 impl ObjectId {
-    /// Returns whether it is all zeros, which is how GitHub writes "no commit".
+    /// Returns whether the id is all zeros, which GitHub uses to mean "no commit".
     fn is_zero(&self) -> bool {
         self.0.bytes().all(|digit| digit == b'0')
     }

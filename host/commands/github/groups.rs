@@ -1,4 +1,8 @@
-//! Sorts patches into groups, each of which can be merged and applied without the others.
+//! Partitions patches into groups that can be merged and applied independently.
+//!
+//! Two patches belong to the same group if they affect the same root module or edit files in the
+//! same directory, either directly or through other patches. `migrations` opens one pull request
+//! for each group.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -8,15 +12,26 @@ use crate::workspace::path;
 /// The patches of one migration pull request.
 pub(super) struct Group<'a> {
     pub patches: Vec<&'a Patch>,
-    /// The patches' roots, or the directories that they edit if they have none.
+    /// The root modules that the patches affect. If there are none, the edited directories.
     pub roots: BTreeSet<&'a str>,
-    /// The patches' roots, and the directories that they edit.
+    /// The affected root modules together with the edited directories.
     directories: BTreeSet<&'a str>,
 }
 
-/// Groups the patches that share a root or a directory. Unsafe ones are left to a person.
+/// Groups the patches that share a root or a directory. Unsafe patches are excluded, since they
+/// need a person's judgement.
+///
+/// For example, given three patches that affect these directories, the first two form one group and
+/// the third forms another:
+///
+/// ```text
+/// envs/dev,  modules/vpc
+/// envs/prod, modules/vpc
+/// envs/test
+/// ```
 pub(super) fn group_patches(report: &Report) -> Vec<Group<'_>> {
-    // A patch merges all the sets that it touches into a new one, and leaves them empty.
+    // For each patch, move the contents of all sets that share a directory with it into a new set.
+    // The emptied sets are kept until the end, so that indices remain valid.
     let mut sets: Vec<Vec<&Patch>> = Vec::new();
     let mut set_by_directory: HashMap<&str, usize> = HashMap::new();
 
@@ -67,7 +82,10 @@ impl<'a> Group<'a> {
         }
     }
 
-    /// Returns whether a patch belongs here, as do those that the group's own make possible.
+    /// Returns whether `patch` is not unsafe and affects one of this group's directories.
+    ///
+    /// This also matches follow-up patches that only become possible once the group's own patches
+    /// are applied.
     pub fn includes(&self, patch: &Patch) -> bool {
         patch.safety != Safety::Unsafe
             && affected_directories(patch).any(|directory| self.directories.contains(directory))

@@ -1,7 +1,9 @@
-//! `pull-request` mode: opens and updates one pull request for each group of roots.
+//! Implements `pull-request` mode, which opens and updates one pull request for each group of root
+//! modules (see `groups`).
 //!
-//! regraft keeps such a branch up to date only while its tip is regraft's own commit. It tells
-//! that by a seal in the commit's message.
+//! regraft updates a branch only while the commit at its tip is one that regraft created. It
+//! recognizes those commits by their *seal*, a trailer in the commit message that becomes invalid
+//! if someone amends or rebases the commit.
 
 use anyhow::{Context as _, Result};
 use serde::Deserialize;
@@ -20,32 +22,39 @@ use crate::report::escape::{code, shortened};
 use crate::report::markdown::{COMMENT_BYTES, patch_summary};
 use crate::report::{Report, counted};
 
-/// Starts the last line of a commit's message, which goes on with the digest of the patch, the
-/// commit's tree and its first parent. If a person amends or rebases it, it no longer matches.
+/// The key of the trailer that ends each of regraft's commit messages:
+///
+/// ```text
+/// Regraft-Seal: <patch digest> <tree id> <first parent id>
+/// ```
+///
+/// Editing the commit's files or rebasing it changes the tree or the parent, which invalidates the
+/// seal.
 const SEAL: &str = "Regraft-Seal:";
 
-/// The kind in the marker of a pull request's description.
+/// The kind in the hidden marker that starts a pull request's description.
 const MARKER_KIND: &str = "migration";
 
+/// The inputs needed to open and update the migration pull requests.
 pub(super) struct Migrations<'a> {
     pub checkout: &'a Checkout<'a>,
     pub identity: &'a Identity,
     pub analysis: &'a Analysis,
     pub checked: &'a Checked,
-    /// The report, with its secrets hidden.
+    /// The report with secrets masked.
     pub masked: &'a Report,
     /// The branch to merge into.
     pub base_branch: &'a str,
-    /// The commit of that branch that was checked.
+    /// The commit of `base_branch` that was checked.
     pub base_commit: &'a ObjectId,
     pub max_pull_requests: usize,
 }
 
-/// What the pull request of one group should be.
-struct Proposal {
+/// The desired branch, description and changes of one group's pull request.
+struct PullProposal {
     branch: String,
     title: String,
-    /// The first line of the body, which holds the digest.
+    /// The first line of the body, a hidden HTML comment that contains `digest`.
     marker: String,
     body: String,
     /// The digest of the change's diff.
@@ -53,41 +62,41 @@ struct Proposal {
     change: FileChanges,
 }
 
-/// How the attempt to open a pull request ended.
-enum Opening {
+/// The result of trying to open a pull request.
+enum OpenResult {
     Opened { number: u64 },
     Skipped { reason: String },
 }
 
-/// How the attempt to bring a branch up to date ended.
+/// The result of trying to update a branch.
 #[derive(PartialEq)]
 enum BranchUpdate {
     Pushed,
     UpToDate,
-    /// A person has committed to the branch, so it was left alone.
+    /// Someone else has committed to the branch, so it was not modified.
     TakenOver,
 }
 
 impl Migrations<'_> {
-    /// Brings the pull requests up to date, and says what became of each group.
+    /// Opens or updates the pull request of each group, and reports each result in `notices`.
     pub fn publish(&self, notices: &mut Notices) -> Result<()> {
         let digest = short_digest(&[&*self.identity.key, self.base_branch]);
         let prefix = format!("regraft/{digest}/");
 
-        // Each group takes its pull request from this list, so those that remain have no group.
-        let mut unmatched = self.list_open_pulls(&prefix)?;
-        let mut free_slots = self.max_pull_requests.saturating_sub(unmatched.len());
+        // Each group removes its pull request from this list, which leaves the obsolete ones.
+        let mut unmatched_pulls = self.list_open_pulls(&prefix)?;
+        let mut free_slots = self.max_pull_requests.saturating_sub(unmatched_pulls.len());
         let mut waiting_groups = 0;
 
         for group in group_patches(self.masked) {
             let branch = format!("{prefix}{}", branch_name(&group));
-            let pull = take_pull(&mut unmatched, &branch);
+            let pull = take_pull(&mut unmatched_pulls, &branch);
             if pull.is_none() && free_slots == 0 {
                 waiting_groups += 1;
                 continue;
             }
 
-            let proposal = self.propose(&group, branch);
+            let proposal = self.build_proposal(&group, branch);
             let roots = code(&describe_roots(&group));
             if proposal.change.files.is_empty() {
                 notices.say(format!("The patches for {roots} change nothing together."));
@@ -96,18 +105,18 @@ impl Migrations<'_> {
                 notices.say(format!("#{} for {roots} {result}.", pull.number));
             } else {
                 match self.open_pull(&proposal)? {
-                    Opening::Opened { number } => {
+                    OpenResult::Opened { number } => {
                         free_slots -= 1;
                         notices.say(format!("#{number} for {roots} was opened."));
                     }
-                    Opening::Skipped { reason } => {
+                    OpenResult::Skipped { reason } => {
                         notices.say(format!("No pull request for {roots}: {reason}."));
                     }
                 }
             }
         }
 
-        self.report_leftovers(&unmatched, waiting_groups, notices);
+        self.report_leftovers(&unmatched_pulls, waiting_groups, notices);
         Ok(())
     }
 
@@ -123,11 +132,17 @@ impl Migrations<'_> {
         Ok(pulls)
     }
 
-    /// Tells of the pull requests that have no group, and of the groups that have no pull request.
-    fn report_leftovers(&self, unmatched: &[Pull], waiting_groups: usize, notices: &mut Notices) {
-        // After a crash, a patch that is missing may still be needed.
+    /// Reports open pull requests that no longer match a group, and the number of groups that were
+    /// skipped because of `max-pull-requests`.
+    fn report_leftovers(
+        &self,
+        unmatched_pulls: &[Pull],
+        waiting_groups: usize,
+        notices: &mut Notices,
+    ) {
+        // Don't suggest closing anything after a crash, since a missing patch may still be needed.
         if !self.masked.crashed() {
-            for pull in unmatched {
+            for pull in unmatched_pulls {
                 notices.say(format!(
                     "#{} matches no patch any more. Close it to free its place.",
                     pull.number
@@ -144,7 +159,8 @@ impl Migrations<'_> {
         }
     }
 
-    fn propose(&self, group: &Group, branch: String) -> Proposal {
+    /// Applies a group's patches in memory, and builds the title and description for the result.
+    fn build_proposal(&self, group: &Group, branch: String) -> PullProposal {
         let change = self
             .analysis
             .fix_only(self.checked, &|patch| group.includes(patch))
@@ -162,7 +178,7 @@ impl Migrations<'_> {
         }
         body += "regraft keeps this branch up to date until someone else commits to it.";
 
-        Proposal {
+        PullProposal {
             branch,
             title: format!("Migrate {}", describe_roots(group)),
             marker,
@@ -172,14 +188,14 @@ impl Migrations<'_> {
         }
     }
 
-    /// Updates an open pull request. Returns the result, as a sentence that goes on from its name.
-    fn update_pull(&self, pull: &Pull, proposal: &Proposal) -> Result<&'static str> {
+    /// Updates an open pull request, and returns a phrase for the notice, such as `was updated`.
+    fn update_pull(&self, pull: &Pull, proposal: &PullProposal) -> Result<&'static str> {
         let update = self.update_branch(proposal)?;
         if update == BranchUpdate::TakenOver {
             return Ok("has a person's commits, and was left alone");
         }
 
-        // A person may edit the description, so it is written again only for another patch.
+        // Rewrite the description only if the patch has changed, to preserve manual edits.
         if update == BranchUpdate::UpToDate && !self.describes_another_patch(pull, proposal) {
             return Ok("is up to date");
         }
@@ -191,25 +207,26 @@ impl Migrations<'_> {
     }
 
     /// Returns whether a pull request's description has our marker, but with another digest.
-    fn describes_another_patch(&self, pull: &Pull, proposal: &Proposal) -> bool {
+    fn describes_another_patch(&self, pull: &Pull, proposal: &PullProposal) -> bool {
         let marker = self.identity.marker(MARKER_KIND, "");
         let before_digest = marker.trim_end_matches("-->\n");
         description_starts_with(pull, before_digest) && !proposal.is_described_by(pull)
     }
 
-    /// Opens a pull request, unless a person has declined the same patch or taken the branch over.
-    fn open_pull(&self, proposal: &Proposal) -> Result<Opening> {
+    /// Opens a pull request, unless one with the same patch was closed without being merged, or
+    /// someone else has committed to the branch.
+    fn open_pull(&self, proposal: &PullProposal) -> Result<OpenResult> {
         for closed in self.list_pulls_from(&proposal.branch, "closed")? {
             if closed.merged_at.is_none() && proposal.is_described_by(&closed) {
                 let reason = format!("#{} had the same patch, and was closed", closed.number);
-                return Ok(Opening::Skipped { reason });
+                return Ok(OpenResult::Skipped { reason });
             }
         }
 
         if self.update_branch(proposal)? == BranchUpdate::TakenOver {
             let branch = code(&proposal.branch);
             let reason = format!("{branch} has a person's commits. Delete it to start again");
-            return Ok(Opening::Skipped { reason });
+            return Ok(OpenResult::Skipped { reason });
         }
 
         let body = json!({
@@ -221,7 +238,7 @@ impl Migrations<'_> {
         let Pull { number, .. } = self.checkout.api.post_once("pulls", &body, || {
             Ok(self.list_pulls_from(&proposal.branch, "open")?.pop())
         })?;
-        Ok(Opening::Opened { number })
+        Ok(OpenResult::Opened { number })
     }
 
     fn list_pulls_from(&self, branch: &str, state: &str) -> Result<Vec<Pull>, ApiError> {
@@ -231,8 +248,9 @@ impl Migrations<'_> {
         api.list(&format!("pulls?state={state}&head={head}"))
     }
 
-    /// Makes the proposal's branch hold its change, unless a person has committed to it.
-    fn update_branch(&self, proposal: &Proposal) -> Result<BranchUpdate> {
+    /// Creates or updates the proposal's branch so that it contains the change, unless someone else
+    /// has committed to it.
+    fn update_branch(&self, proposal: &PullProposal) -> Result<BranchUpdate> {
         let api = self.checkout.api;
         let branch = &proposal.branch;
 
@@ -248,15 +266,16 @@ impl Migrations<'_> {
         }
 
         let new_tip = self.write_sealed_commit(proposal, old_tip.as_ref())?;
-        let moved = match old_tip {
+        let push_result = match old_tip {
             Some(_) => commit::fast_forward(api, branch, &new_tip),
             None => commit::create_branch(api, branch, &new_tip),
         };
-        let Err(error) = moved else {
+        let Err(error) = push_result else {
             return Ok(BranchUpdate::Pushed);
         };
 
-        // If the branch is now at a third commit, a person has pushed meanwhile.
+        // The update failed. If the tip is now neither the old commit nor ours, someone else pushed
+        // in the meantime.
         if let Some(tip) = commit::branch_tip(api, branch)?
             && Some(&tip) != old_tip.as_ref()
             && tip != new_tip
@@ -266,35 +285,35 @@ impl Migrations<'_> {
         Err(error).context(format!("cannot push {branch}"))
     }
 
-    /// Writes a commit whose tree is the base's with the proposal's change.
+    /// Creates a commit that applies the proposal's change to the base, with a seal in its message.
     fn write_sealed_commit(
         &self,
-        proposal: &Proposal,
+        proposal: &PullProposal,
         old_tip: Option<&ObjectId>,
     ) -> Result<ObjectId> {
-        // With the old tip as a parent the push is a fast-forward, which fails if a person has
-        // pushed meanwhile.
+        // Make the old tip a parent so that the update is a fast-forward, which fails if someone
+        // else has pushed in the meantime.
         let parents = match old_tip {
             Some(old_tip) => vec![old_tip, self.base_commit],
             None => vec![self.base_commit],
         };
         let tree = commit::write_tree(self.checkout, self.base_commit, &proposal.change)?;
 
-        let Proposal { title, digest, .. } = proposal;
+        let PullProposal { title, digest, .. } = proposal;
         let message = format!("{title}\n\n{SEAL} {digest} {tree} {}", parents[0]);
         let commit = commit::write_commit(self.checkout.api, &tree, &parents, &message)?;
         Ok(commit)
     }
 }
 
-impl Proposal {
-    /// Returns whether a pull request's description was written for this very patch.
+impl PullProposal {
+    /// Returns whether a pull request's description was generated for this proposal's patch.
     fn is_described_by(&self, pull: &Pull) -> bool {
         description_starts_with(pull, self.marker.trim_end())
     }
 }
 
-/// What the API says of the commit at the tip of a branch.
+/// The commit at the tip of a branch, as returned by the API.
 #[derive(Deserialize)]
 struct Tip {
     message: String,
@@ -303,7 +322,8 @@ struct Tip {
 }
 
 impl Tip {
-    /// Returns the digest in the commit's seal, or `None` if it has no seal that matches it.
+    /// Returns the patch digest from the commit's seal, or `None` if the seal is missing or does
+    /// not match the commit's tree and first parent.
     fn sealed_digest(&self) -> Option<&str> {
         let last_line = self.message.trim_end().lines().last()?;
         let words: Vec<&str> = last_line.split(' ').collect();
@@ -327,10 +347,10 @@ fn description_starts_with(pull: &Pull, prefix: &str) -> bool {
     body.starts_with(prefix)
 }
 
-/// Names a group for a title, such as `envs/prod and 2 more roots`.
+/// Describes a group's roots for use in a title, as in `envs/prod and 2 more roots`.
 fn describe_roots(group: &Group) -> String {
-    // A title and a commit's subject have no code spans. So only the characters that GitHub gives
-    // no meaning may get there.
+    // Replace characters that GitHub could interpret as markup, since titles and commit subjects
+    // cannot escape them with code spans.
     let first = match group.first_root() {
         "." => "the top directory".to_owned(),
         root => shortened(&root.replace(may_be_markup, "_"), 150),
@@ -341,11 +361,13 @@ fn describe_roots(group: &Group) -> String {
     }
 }
 
+/// Returns whether GitHub might interpret `character` specially, as it does `@` and `#`. Only
+/// letters, digits and common path punctuation are considered safe.
 fn may_be_markup(character: char) -> bool {
     !character.is_alphanumeric() && !"/._-".contains(character)
 }
 
-/// Names a group's branch after its first root: `envs/prod` gives `envs-prod-` and a digest.
+/// Derives a branch name from a group's first root: `envs/prod` becomes `envs-prod-<digest>`.
 fn branch_name(group: &Group) -> String {
     let root = group.first_root();
 

@@ -1,6 +1,9 @@
-//! `regraft github`: checks what a workflow's event names, and posts the report.
+//! `regraft github`: runs the checks in a GitHub Actions job and publishes the results.
 //!
-//! Nothing here knows HCL. `run` has the steps in order, and is the place to start reading.
+//! The workflow's event determines which commit is checked and which base it is compared with. The
+//! main result is the *scorecard*, a Markdown summary of the findings that is posted as a pull
+//! request comment and as the job summary. This module only deals with git and GitHub, and contains
+//! no HCL logic. Start reading at `run`, which performs the steps in order.
 
 mod api;
 mod checkout;
@@ -27,10 +30,10 @@ use sha2::{Digest, Sha256};
 use crate::workspace::Config;
 pub(super) use run::run;
 
-/// What the user asked for on the command line.
+/// The command-line options of `regraft github`.
 pub(super) struct Request {
     pub paths: Vec<PathBuf>,
-    /// The flags of `check`, to lay over a `regraft.toml`.
+    /// The flags shared with `check`, which override the settings in `regraft.toml`.
     pub flags: Config,
     pub mode: Mode,
     pub max_pull_requests: usize,
@@ -38,7 +41,7 @@ pub(super) struct Request {
     pub author: String,
     /// The plans to verify.
     pub plans: Vec<PathBuf>,
-    /// Patterns of the addresses at which those plans may change anything.
+    /// Patterns for the resource addresses that the plans are allowed to change.
     pub allowed: Vec<String>,
 }
 
@@ -53,7 +56,7 @@ pub(super) enum Mode {
     PullRequest,
 }
 
-/// Hashes some texts to ten hexadecimal digits, for use in markers and branch names.
+/// Hashes `parts` to ten hexadecimal digits, for use in comment markers and branch names.
 fn short_digest(parts: &[impl AsRef<str>]) -> String {
     let mut hasher = Sha256::new();
     for part in parts {

@@ -1,15 +1,19 @@
-//! What a run has to say about itself, in the log and in the scorecard.
+//! Collects *notices*: status messages about the run itself, as opposed to findings about the code.
+//!
+//! An example is a warning that a patch could not be pushed. Each notice is printed to the job log
+//! immediately, and is also kept for the scorecard, the Markdown summary of the run.
 
 use super::api::{ApiError, Cause};
 use super::runner;
 use crate::report::Severity;
 use crate::report::escape::prose;
 
+/// The notices that a run has produced so far.
 #[derive(Default)]
 pub(super) struct Notices {
     /// The lines for the scorecard, in Markdown.
     pub lines: Vec<String>,
-    /// How many of them are warnings, each of which has used up an annotation.
+    /// The number of warnings, each of which counts towards the runner's annotation limit.
     pub warning_count: usize,
 }
 
@@ -28,7 +32,9 @@ impl Notices {
     }
 }
 
-/// Says what did not happen, why, and what to do. `permissions` are those that it needs.
+/// Builds a message that states the consequence of an error, its cause, and how to fix it.
+///
+/// `permissions` lists the token permissions that the failed operation needs, such as `contents`.
 pub(super) fn describe_failure(
     consequence: &str,
     error: &anyhow::Error,

@@ -1,4 +1,7 @@
-//! Writes the files and the counts that later steps of a job can use.
+//! Writes the step outputs of `regraft github`, for use by later steps of the job.
+//!
+//! The outputs are the finding counts, the run's key, and the paths of the JSON report, the SARIF
+//! report and the patch file. `Publisher` writes them before it posts anything to GitHub.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,8 +14,9 @@ use crate::report::{FixStatus, Report, Severity, sarif};
 
 /// Writes the reports and the patch to files, and sets the step's outputs.
 ///
-/// The patch must apply, so it is not masked, in its file or in `json_report`. The files go outside
-/// the checkout, where no later step commits them.
+/// Secrets are not masked in the patch, either in its own file or in `json_report`, because it
+/// would no longer apply. The files are created outside the checkout, so that a later step does not
+/// commit them by accident.
 pub(super) fn write(json_report: &Report, masked: &Report, patch: &[u8], key: &str) -> Result<()> {
     let folder = create_output_folder()?;
 
@@ -78,7 +82,7 @@ fn create_output_folder() -> Result<PathBuf> {
         .with_context(|| format!("cannot write in {}; check RUNNER_TEMP", parent.display()))
 }
 
-/// Creates a folder with a new name, which stays when this process ends.
+/// Creates a uniquely named folder in `parent`, which is kept after this process exits.
 fn create_unique_folder(parent: &Path) -> io::Result<PathBuf> {
     std::fs::create_dir_all(parent)?;
     let folder = tempfile::Builder::new()

@@ -1,6 +1,8 @@
-//! What a run does to a pull request: push the patch, post the scorecard, and review.
+//! Publishes the results of a run to a pull request.
 //!
-//! A failure here is only a warning, since the exit status belongs to the findings.
+//! [`Posting::publish`] pushes the patch (in `commit` mode), posts the scorecard (the summary
+//! comment), and adds review comments. Failures are reported as warnings, so that the exit status
+//! depends only on the findings.
 
 use anyhow::{Result, ensure};
 
@@ -17,28 +19,30 @@ use crate::report::{Patch, Report, counted};
 const COMMIT_MESSAGE: &str = "Apply regraft's patch\n\n\
     The scorecard on the pull request says what each plan should show.";
 
-/// One report, and the pull request that it is about.
+/// A report, and the pull request to publish it to.
 pub(super) struct Posting<'a> {
     pub checkout: &'a Checkout<'a>,
     pub identity: &'a Identity,
     pub pull: &'a Pull,
-    /// The commit that was read from git and checked. `None` if the checkout's files were.
+    /// The commit that was read from git and checked, or `None` if the working tree was checked.
     pub checked_commit: Option<&'a ObjectId>,
-    /// The report as it is. It may hold secrets, so none of it may be posted.
+    /// The unmasked report, which may contain secrets and must never be posted.
     pub exact: &'a Report,
-    /// The report with its secrets hidden.
+    /// The report with secrets masked.
     pub masked: &'a Report,
 }
 
-/// What `commit` mode adds to the branch.
+/// The changes that `commit` mode pushes to the pull request's branch.
 pub(super) struct Push {
     pub change: FileChanges,
-    /// The patches in that change, with their secrets hidden.
+    /// The patches that make up `change`, with secrets masked.
     pub patches: Vec<Patch>,
 }
 
 impl Posting<'_> {
-    /// Pushes if there is anything to push, and then comments. What it pushed goes into `frame`.
+    /// Pushes the changes, if any, and then posts the comments.
+    ///
+    /// The pushed patches are recorded in `frame`, so that the scorecard can list them.
     pub fn publish(&self, push: Option<Push>, frame: &mut Frame, notices: &mut Notices) {
         if self.checkout.context.token.is_none() {
             notices.warn(
@@ -47,14 +51,15 @@ impl Posting<'_> {
             return;
         }
 
-        let pushed = match push {
+        let pushed_commit = match push {
             Some(push) => self.push_and_report(push, frame, notices),
             None => None,
         };
 
-        // A slow run must not write over what a newer one has said.
+        // Stop if the pull request has a newer commit, so that a slow run does not overwrite the
+        // comments of a more recent one.
         match self.current_head() {
-            Ok(head) if head == self.pull.head.sha || Some(&head) == pushed.as_ref() => {}
+            Ok(head) if head == self.pull.head.sha || Some(&head) == pushed_commit.as_ref() => {}
             Ok(_) => {
                 let notice = "The pull request has a newer commit, so nothing was posted.";
                 notices.say(notice.to_owned());
@@ -64,7 +69,8 @@ impl Posting<'_> {
                 warn_of_unposted_scorecard(error, notices);
                 return;
             }
-            // The scorecard names its commit, so a late one is better than none.
+            // Post anyway if the head is unknown. The scorecard shows which commit it describes, so
+            // an outdated one is better than none.
             Err(error) => tracing::info!("{error}"),
         }
 
@@ -73,13 +79,13 @@ impl Posting<'_> {
             return;
         }
 
-        // After a push, the lines that were checked are gone.
-        if pushed.is_none() {
+        // Skip the review after a push, since the findings' line numbers refer to the old commit.
+        if pushed_commit.is_none() {
             self.post_review(notices);
         }
     }
 
-    /// Pushes the patch, and says how that went. Returns the new commit, if there is one.
+    /// Pushes the patch and adds a notice about the result. Returns the new commit on success.
     fn push_and_report(
         &self,
         push: Push,
@@ -116,7 +122,8 @@ impl Posting<'_> {
             self.checked_commit == Some(&head.sha),
             "it was not made from the pull request's head"
         );
-        // A branch that a person has reset would fast-forward, and get back the dropped commits.
+        // Check the head explicitly. If someone reset the branch to an earlier commit, the
+        // fast-forward would succeed and restore the commits that they dropped.
         ensure!(self.current_head()? == head.sha, "the branch has moved");
 
         let tree = commit::write_tree(self.checkout, &head.sha, change)?;
@@ -125,14 +132,14 @@ impl Posting<'_> {
         Ok(commit)
     }
 
-    /// Asks GitHub where the pull request's head is now.
+    /// Fetches the pull request's current head commit from the API.
     fn current_head(&self) -> Result<ObjectId, ApiError> {
         let route = format!("pulls/{}", self.pull.number);
         let pull: Pull = self.checkout.api.get(&route)?;
         Ok(pull.head.sha)
     }
 
-    /// Updates the scorecard's comment. If there is none, posts one only if there is news.
+    /// Updates the existing scorecard comment, or creates one if there is anything to report.
     fn post_scorecard(&self, frame: &Frame, notices: &mut Notices) -> Result<(), ApiError> {
         let frame = Frame {
             bytes: frame.bytes - self.identity.scorecard_marker().len(),

@@ -1,11 +1,15 @@
-//! Works out from the event which commit to check, and which base to compare it with.
+//! Determines from the workflow's event which commits a run uses.
+//!
+//! The *head* is the commit to check, and the *base* is the commit it is compared with to identify
+//! new findings. For events that have a write token even for forks, a *trusted* commit supplies the
+//! configuration and the rules. `run` calls [`Revisions::find`] before the analysis starts.
 
 use anyhow::{Context as _, Result, bail};
 
 use super::Mode;
 use super::api::url_encode;
 use super::checkout::Checkout;
-use super::context::{Context, Event, ObjectId, Pull, WorkflowRun};
+use super::context::{Event, ObjectId, Pull, WorkflowContext, WorkflowRun};
 
 const NO_BASE: &str = "cannot get the base to compare with, so nothing was checked. \
     Give the job `contents: read`, or check out with `fetch-depth: 0`";
@@ -14,24 +18,26 @@ const NO_BASE: &str = "cannot get the base to compare with, so nothing was check
 #[derive(Default)]
 pub(super) struct Revisions {
     pub pull: Option<Pull>,
-    /// The commit to read from git and check. `None` if the files of the checkout will do.
+    /// The commit to read from git and check, or `None` to check the files in the working tree.
     pub head: Option<ObjectId>,
     pub base: Option<ObjectId>,
-    /// Whether the base is only the default branch, which neither the event nor the user named.
+    /// Whether the base fell back to the default branch, because neither the event nor the user
+    /// specified one.
     pub base_is_implied: bool,
     pub merge_target: Option<MergeTarget>,
-    /// The commit that gives the configuration and the rules, where the head must not.
+    /// The commit to read the configuration and the rules from, if the head is untrusted.
     pub trusted: Option<ObjectId>,
     pub warnings: Vec<String>,
 }
 
-/// The branch that the change goes into.
+/// The branch that the change will be merged into.
 pub(super) enum MergeTarget {
     Fetched { name: String, tip: ObjectId },
     Unavailable { cause: String },
 }
 
-/// The bases that the user named. The flag overrules the event, and the event overrules the file.
+/// The base revisions that the user specified with `--base` (`flag`) and in `regraft.toml`
+/// (`file`). The flag overrides the event's base, which overrides the file.
 pub(super) struct NamedBases<'a> {
     pub flag: Option<&'a str>,
     pub file: Option<&'a str>,
@@ -39,7 +45,7 @@ pub(super) struct NamedBases<'a> {
 
 impl Revisions {
     /// Finds the commits, and fetches those that the clone lacks.
-    pub fn find(checkout: &Checkout, mode: Mode, named: &NamedBases) -> Result<Self> {
+    pub fn find(checkout: &Checkout, mode: Mode, named_bases: &NamedBases) -> Result<Self> {
         let mut revisions = match &checkout.context.event {
             Event::PullRequest(pull) => Self::for_pull_request(checkout, mode, pull)?,
             Event::PullRequestTarget(pull) => {
@@ -49,8 +55,8 @@ impl Revisions {
                 let pull = find_pull_of_run(checkout, run)?;
                 Self::for_untrusted_head(checkout, &run.head_sha, pull)?
             }
-            // A migration's commit must hold the patch alone, and nothing that a previous step
-            // left in the checkout.
+            // Read the files from git rather than the working tree, so that a migration commit
+            // contains only the patch and nothing left by an earlier step.
             _ if mode == Mode::PullRequest => Self {
                 head: Some(checkout.head()?),
                 ..Self::default()
@@ -59,7 +65,7 @@ impl Revisions {
         };
 
         revisions
-            .find_base(checkout, mode, named)
+            .find_base(checkout, mode, named_bases)
             .context(NO_BASE)?;
         Ok(revisions)
     }
@@ -72,7 +78,10 @@ impl Revisions {
         }
     }
 
-    /// Takes the checkout, unless it lacks the pull request's head or a commit is to go on that.
+    /// Selects the head for a `pull_request` event.
+    ///
+    /// The working tree is normally checked as is. The pull request's head is read from git instead
+    /// if the checkout does not include it, or if `commit` mode will commit on top of it.
     fn for_pull_request(checkout: &Checkout, mode: Mode, pull: &Pull) -> Result<Self> {
         let mut revisions = Self {
             pull: Some(pull.clone()),
@@ -96,9 +105,10 @@ impl Revisions {
         Ok(revisions)
     }
 
-    /// Takes the head only as data, which never reaches the disk as files.
+    /// Selects the head and the trusted commit for `pull_request_target` and `workflow_run`.
     ///
-    /// This is for the events that have a write token, and so check out the base.
+    /// These events have a write token, so their workflows check out the base. The head is only
+    /// read from git objects, and is never written to the working tree.
     fn for_untrusted_head(
         checkout: &Checkout,
         head: &ObjectId,
@@ -117,9 +127,15 @@ impl Revisions {
         })
     }
 
-    /// Sets the base from the first of these that has one: flag, event, file, default branch.
-    fn find_base(&mut self, checkout: &Checkout, mode: Mode, named: &NamedBases) -> Result<()> {
-        if let Some(name) = named.flag {
+    /// Sets the base from the first source that provides one: the `--base` flag, the event,
+    /// `regraft.toml`, or the default branch.
+    fn find_base(
+        &mut self,
+        checkout: &Checkout,
+        mode: Mode,
+        named_bases: &NamedBases,
+    ) -> Result<()> {
+        if let Some(name) = named_bases.flag {
             return self.use_named_base(checkout, name);
         }
 
@@ -135,7 +151,7 @@ impl Revisions {
             return self.use_trusted_base(checkout, trusted);
         }
 
-        if let Some(name) = named.file {
+        if let Some(name) = named_bases.file {
             return self.use_named_base(checkout, name);
         }
 
@@ -147,8 +163,8 @@ impl Revisions {
             return self.use_named_base(checkout, &default_branch);
         }
 
-        // Migration pull requests go into the run's branch, so they need no comparison with the
-        // default branch.
+        // Fall back to the default branch, except in `pull-request` mode. Its pull requests target
+        // the run's own branch, so no comparison is needed.
         if mode != Mode::PullRequest {
             self.base_is_implied = true;
             if let Err(error) = self.use_named_base(checkout, &default_branch) {
@@ -159,6 +175,7 @@ impl Revisions {
         Ok(())
     }
 
+    /// Sets the base to the merge base with the revision `name`, which becomes the merge target.
     fn use_named_base(&mut self, checkout: &Checkout, name: &str) -> Result<()> {
         let tip = checkout
             .resolve(name)
@@ -170,11 +187,12 @@ impl Revisions {
         Ok(())
     }
 
+    /// Sets the base and the merge target from a pull request.
     fn use_base_of_pull(&mut self, checkout: &Checkout, pull: &Pull) -> Result<()> {
         let parents = checkout.parents(&self.checked_commit(checkout)?)?;
 
-        // GitHub's test merge has the head as its second parent. Its first parent can be newer
-        // than the base that the event names.
+        // If the checked commit is GitHub's test merge, whose second parent is the head, use its
+        // first parent. That commit can be newer than the base in the event.
         let last_known_tip = if let [base, merged] = &parents[..]
             && *merged == pull.head.sha
         {
@@ -191,13 +209,14 @@ impl Revisions {
         Ok(())
     }
 
-    /// Compares with the default branch, whose tip is the trusted commit.
+    /// Sets the base to the merge base with the default branch, whose `tip` is the trusted commit.
     fn use_trusted_base(&mut self, checkout: &Checkout, tip: ObjectId) -> Result<()> {
         let base = self.merge_base_with(checkout, &tip)?;
         let name = checkout.context.default_branch.clone().unwrap_or_default();
         self.merge_target = Some(MergeTarget::Fetched { name, tip });
 
-        // A commit of the default branch is its own merge base, and would have nothing new.
+        // Leave the base unset if the head is on the default branch. The head is then its own merge
+        // base, so no finding would count as new.
         if Some(&base) != self.head.as_ref() {
             self.base = Some(base);
         }
@@ -209,7 +228,7 @@ impl Revisions {
     }
 }
 
-/// Fetches the pull request's base, or else the tip of the default branch.
+/// Fetches the pull request's base, or the tip of the default branch if there is no pull request.
 fn fetch_trusted_commit(checkout: &Checkout, pull: Option<&Pull>) -> Result<ObjectId> {
     if let Some(pull) = pull {
         checkout.ensure_fetched(&pull.base.sha)?;
@@ -222,7 +241,7 @@ fn fetch_trusted_commit(checkout: &Checkout, pull: Option<&Pull>) -> Result<Obje
     checkout.resolve(&format!("origin/{branch}"))
 }
 
-/// Fetches where a branch is now, or else where it was last known to be.
+/// Fetches the current tip of `branch`, falling back to `last_known_tip`.
 fn fetch_merge_target(checkout: &Checkout, branch: &str, last_known_tip: &ObjectId) -> MergeTarget {
     let name = branch.to_owned();
     if let Ok(tip) = checkout.current_tip(branch) {
@@ -241,7 +260,7 @@ fn fetch_merge_target(checkout: &Checkout, branch: &str, last_known_tip: &Object
 }
 
 /// Returns the default branch as `origin/NAME`, if the run is for another branch.
-fn other_default_branch(context: &Context) -> Option<String> {
+fn other_default_branch(context: &WorkflowContext) -> Option<String> {
     let branch = context.branch.as_ref()?;
     let default = context.default_branch.as_ref()?;
     if branch == default {
@@ -250,10 +269,10 @@ fn other_default_branch(context: &Context) -> Option<String> {
     Some(format!("origin/{default}"))
 }
 
-/// Asks GitHub for the open pull request that another workflow ran for.
+/// Looks up the open pull request that the triggering workflow ran for.
 ///
-/// The payload lists no pull request for a fork, and a number that the other workflow hands over
-/// could be forged.
+/// The event payload omits pull requests from forks, and a number passed along by the triggering
+/// workflow could be forged, so this queries the API.
 fn find_pull_of_run(checkout: &Checkout, run: &WorkflowRun) -> Result<Option<Pull>> {
     let (Some(repository), Some(branch)) = (&run.head_repository, &run.head_branch) else {
         return Ok(None);

@@ -1,11 +1,15 @@
-//! One run, from the event to the report that decides the exit status.
+//! The top-level steps of `regraft github`.
+//!
+//! [`run`] reads the workflow's event, selects the commits to compare, and runs the analysis.
+//! [`Publisher`] then writes the step outputs, posts to GitHub as the mode requires, and writes the
+//! job summary. The CLI derives the exit status from the returned report.
 
 use anyhow::{Result, bail};
 
 use super::api::Api;
 use super::checkout::Checkout;
 use super::comment::Identity;
-use super::context::{Context, Event, Pull};
+use super::context::{Event, Pull, WorkflowContext};
 use super::migrations::Migrations;
 use super::notices::{Notices, describe_failure};
 use super::posting::{Posting, Push};
@@ -21,15 +25,16 @@ use crate::report::secrets::Secrets;
 use crate::report::{Report, counted};
 use crate::workspace::{FailOn, Workspace, git};
 
-/// What the exit status depends on.
+/// The report and the failure threshold, which together determine the exit status.
 pub(crate) struct RunResult {
     pub report: Report,
     pub fail_on: Option<FailOn>,
 }
 
-/// Checks what the event names, and publishes the result as the mode asks.
+/// Checks the commit that the workflow's event refers to, and publishes the results according to
+/// `request.mode`.
 pub(crate) fn run(request: &Request) -> Result<RunResult> {
-    let context = Context::from_environment()?;
+    let context = WorkflowContext::from_environment()?;
     let migration_base = match request.mode {
         Mode::PullRequest => Some(branch_to_migrate(&context)?),
         Mode::Comment | Mode::Commit => None,
@@ -72,8 +77,9 @@ pub(crate) fn run(request: &Request) -> Result<RunResult> {
     })
 }
 
-/// Returns the branch that migration pull requests go into, which is the one that the run is for.
-fn branch_to_migrate(context: &Context) -> Result<&str> {
+/// Returns the branch that the workflow runs on, which migration pull requests will target. Fails
+/// if the event has no such branch.
+fn branch_to_migrate(context: &WorkflowContext) -> Result<&str> {
     if matches!(context.event, Event::Other | Event::Push { .. })
         && let Some(branch) = &context.branch
     {
@@ -91,16 +97,17 @@ fn find_revisions(
     workspace: &Workspace,
     request: &Request,
 ) -> Result<Revisions> {
-    // The checkout's file may be read here. Where it is not to be trusted, the event always gives
-    // a base, which overrules it.
-    let in_file = workspace.config().ok().and_then(|config| config.base);
-    let named = NamedBases {
+    // Reading `base` from the checkout's `regraft.toml` is safe. Whenever that file is untrusted,
+    // the event provides a base, which takes precedence.
+    let configured_base = workspace.config().ok().and_then(|config| config.base);
+    let named_bases = NamedBases {
         flag: request.flags.base.as_deref(),
-        file: in_file.as_deref(),
+        file: configured_base.as_deref(),
     };
-    Revisions::find(checkout, request.mode, &named)
+    Revisions::find(checkout, request.mode, &named_bases)
 }
 
+/// Runs the analysis, and adds a verdict for each plan that the user asked to verify.
 fn check_code_and_plans(analysis: &Analysis, request: &Request) -> Result<Checked> {
     let mut checked = analysis.check();
 
@@ -116,7 +123,7 @@ fn check_code_and_plans(analysis: &Analysis, request: &Request) -> Result<Checke
     Ok(checked)
 }
 
-/// Hands the result of a check to the runner and to GitHub.
+/// Publishes the results of a check to the Actions runner and to GitHub.
 struct Publisher<'a> {
     request: &'a Request,
     checkout: &'a Checkout<'a>,
@@ -124,13 +131,15 @@ struct Publisher<'a> {
     revisions: &'a Revisions,
     analysis: &'a Analysis,
     checked: &'a Checked,
-    /// The report, with its secrets hidden.
+    /// The report with secrets masked.
     masked: Report,
     secrets: &'a Secrets,
 }
 
 impl Publisher<'_> {
-    /// Publishes everything. `migration_base` is the branch to open pull requests for, if any.
+    /// Writes the outputs, posts to GitHub, and writes the job summary.
+    ///
+    /// In `pull-request` mode, `migration_base` is the branch that the pull requests target.
     fn publish(&self, migration_base: Option<&str>) -> Result<()> {
         self.write_outputs()?;
         runner::log_report(&self.masked);
@@ -145,18 +154,19 @@ impl Publisher<'_> {
             ..Frame::default()
         };
 
-        let mut migrated = Ok(());
+        let mut migration_result = Ok(());
         if let Some(pull) = &self.revisions.pull {
             self.post_to_pull(pull, &mut frame, &mut notices);
         } else if let Some(branch) = migration_base {
-            migrated = self.open_migration_pulls(branch, &mut notices);
+            migration_result = self.open_migration_pulls(branch, &mut notices);
         } else if self.request.mode == Mode::Commit {
             notices.say("Nothing was pushed, since this run has no pull request.".to_owned());
         }
 
-        // The summary comes first, since it is wanted even if the pull requests failed.
+        // Write the summary before returning any error, since it is useful even if the pull
+        // requests could not be updated.
         self.write_summary(frame, notices)?;
-        if let Err(error) = migrated {
+        if let Err(error) = migration_result {
             bail!(describe_failure(
                 "The pull requests are not up to date",
                 &error,
@@ -176,7 +186,7 @@ impl Publisher<'_> {
         )
     }
 
-    /// Returns the commit that the scorecard says it is about.
+    /// Returns the commit id to display in the scorecard.
     fn head_to_show(&self) -> Option<String> {
         if let Some(pull) = &self.revisions.pull {
             return Some(pull.head.sha.to_string());
@@ -202,18 +212,23 @@ impl Publisher<'_> {
         posting.publish(push, frame, notices);
     }
 
-    /// Combines the patches that change only roots which the pull request touches.
+    /// Combines the patches that `commit` mode may push, or returns `None` if there are none.
+    ///
+    /// A patch qualifies only if the pull request already changes every root module it affects.
     fn prepare_push(&self, notices: &mut Notices) -> Option<Push> {
         let report = &self.checked.report;
         let changed_files = self.changed_files();
         let touched = Touched::new(report, &changed_files);
 
-        let patches = report.patches.iter();
-        let held_back = patches.filter(|patch| touched.holds_back(patch)).count();
-        if held_back > 0 {
+        let blocked_count = report
+            .patches
+            .iter()
+            .filter(|patch| touched.blocks(patch))
+            .count();
+        if blocked_count > 0 {
             notices.say(format!(
                 "Not pushed: {} that would also change roots which this pull request leaves alone.",
-                counted(held_back, "patch")
+                counted(blocked_count, "patch")
             ));
         }
 
@@ -232,9 +247,10 @@ impl Publisher<'_> {
         })
     }
 
-    /// Lists the changed files as the pull request's page does.
+    /// Lists the files that differ between the base and the head, as the pull request's page does.
     ///
-    /// Where git cannot tell, the list is empty, and the scorecard alone says what is touched.
+    /// Returns an empty list if git cannot compute the diff. The scorecard alone then determines
+    /// which directories count as changed.
     fn changed_files(&self) -> Vec<String> {
         let (Some(base), Some(head)) = (&self.revisions.base, &self.revisions.head) else {
             return Vec::new();

@@ -1,7 +1,8 @@
-//! The runner's own channels, which need no token: log, annotations, job summary and outputs.
+//! Writes to the Actions runner's log, annotations, job summary and step outputs, none of which
+//! need a token.
 //!
-//! The runner obeys any line of the log that looks like `::command::`. So all text that may come
-//! from the checked code is escaped before it is printed.
+//! The runner interprets any log line of the form `::command::` as a workflow command. All text
+//! that may come from the checked code is therefore escaped before it is printed.
 
 use std::cmp::Reverse;
 use std::fs::OpenOptions;
@@ -16,20 +17,22 @@ use crate::report::escape::{log_line, shortened};
 use crate::report::secrets::Secrets;
 use crate::report::{Finding, Report, Severity};
 
-/// The runner shows this many annotations of each level for a step.
+/// The number of annotations per level that the runner displays for one step.
 const MAX_ANNOTATIONS: usize = 10;
-/// The runner cuts an annotation's message at 4,096 characters.
+/// The maximum length of an annotation's message. The runner truncates at 4,096 characters.
 const MAX_MESSAGE_LENGTH: usize = 4_000;
 
+/// The secrets to mask in the log, set once by [`mask_in_log`].
 static SECRETS: OnceLock<Secrets> = OnceLock::new();
 
-/// Standard error, for logs, with secrets masked and commands escaped.
+/// A log writer for standard error that masks secrets and escapes workflow commands.
 ///
-/// A runner reads it apart from standard output, so `stop-commands` cannot guard it.
+/// The runner reads standard error separately from standard output, so `stop-commands` does not
+/// protect it.
 pub(crate) struct Log;
 
 impl Write for Log {
-    /// Writes one whole event, which is how `tracing` hands them over.
+    /// Writes one log event. `tracing` passes each event in a single call.
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
         let mut stderr = io::stderr().lock();
         let mut line = mask_secrets(String::from_utf8_lossy(event).trim_end());
@@ -37,7 +40,7 @@ impl Write for Log {
             line = log_line(&line);
         }
 
-        // A log that nobody reads is no error.
+        // Ignore write errors, such as a closed pipe.
         let _ = writeln!(stderr, "{line}");
         Ok(event.len())
     }
@@ -47,7 +50,7 @@ impl Write for Log {
     }
 }
 
-/// Masks these secrets in the log from now on.
+/// Registers the secrets to mask in all later log output, and returns a reference to them.
 pub(super) fn mask_in_log(secrets: Secrets) -> &'static Secrets {
     SECRETS.get_or_init(|| secrets)
 }
@@ -59,7 +62,7 @@ fn mask_secrets(text: &str) -> String {
     }
 }
 
-/// Logs and annotates why the run could not go on.
+/// Reports a fatal error in the log and as an annotation.
 pub(crate) fn report_error(error: &anyhow::Error) {
     let _ = Log.write_all(format!("error: {error:#}").as_bytes());
     annotate_run(Severity::Error, &format!("{error:#}"));
@@ -70,21 +73,21 @@ pub(super) fn annotate_run(level: Severity, message: &str) {
     annotate(level, "title=regraft", &mask_secrets(message));
 }
 
-/// Annotates as many of the findings that count as the runner will show.
+/// Annotates the findings that [`Report::counts`] selects, up to the runner's limit per level.
 ///
-/// `used_warnings` is how many warnings the run has annotated already.
+/// `used_warnings` is the number of warning annotations that the run has already emitted.
 pub(super) fn annotate_findings(report: &Report, used_warnings: usize) {
     for level in [Severity::Error, Severity::Warning, Severity::Note] {
-        let mut room = MAX_ANNOTATIONS;
+        let mut free_slots = MAX_ANNOTATIONS;
         if level == Severity::Warning {
-            room = room.saturating_sub(used_warnings);
+            free_slots = free_slots.saturating_sub(used_warnings);
         }
 
         let findings = report
             .findings
             .iter()
             .filter(|finding| report.counts(finding) && finding.severity == level);
-        for finding in findings.take(room) {
+        for finding in findings.take(free_slots) {
             annotate_finding(finding);
         }
     }
@@ -115,17 +118,18 @@ fn annotate(level: Severity, properties: &str, message: &str) {
     print_raw(&format!("::{command} {properties}::{message}"));
 }
 
-/// Escapes the message of a workflow command.
+/// Escapes the message of a workflow command: `%` becomes `%25`, and a newline becomes `%0A`.
 fn escape_data(text: &str) -> String {
     let lines: Vec<String> = text.replace('%', "%25").lines().map(log_line).collect();
     lines.join("%0A")
 }
 
+/// Escapes a property value of a workflow command, where `:` and `,` are also delimiters.
 fn escape_property(text: &str) -> String {
     escape_data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
-/// Lists everything in the report, while the runner obeys no command.
+/// Prints the whole report to the log, with workflow commands disabled by `stop-commands`.
 pub(super) fn log_report(report: &Report) {
     let token = random_token();
     print_raw(&format!("::stop-commands::{token}"));
@@ -157,7 +161,7 @@ pub(super) fn log_report(report: &Report) {
     print_raw(&format!("::{token}::"));
 }
 
-/// Lists the findings: the new ones first, and among those the most severe.
+/// Prints the findings, new ones first, and then by descending severity.
 fn log_findings(report: &Report) {
     let mut findings: Vec<&Finding> = report.findings.iter().collect();
     findings.sort_by_key(|finding| Reverse((finding.new, finding.severity)));
@@ -176,7 +180,7 @@ fn log_findings(report: &Report) {
     }
 }
 
-/// Logs a text as one line, which the runner cannot take for a command.
+/// Prints `text` as one log line, escaped so that the runner cannot interpret it as a command.
 pub(super) fn say(text: &str) {
     print_raw(&log_line(text));
 }

@@ -1,5 +1,9 @@
-//! Opens the analysis of a run, with the code, the configuration and the rules that its event
-//! allows.
+//! Builds the [`Analysis`] for a run from the commits that `revisions` selected.
+//!
+//! The code comes from the head commit or the working tree, and the baseline that it is compared
+//! with comes from the base commit. If the head is untrusted, the configuration and the rules come
+//! from a trusted commit. This file also computes the key that identifies a run's comments and
+//! branches.
 
 use std::path::Path;
 
@@ -11,9 +15,10 @@ use super::{Request, short_digest, trust};
 use crate::analysis::Analysis;
 use crate::workspace::{Base, Baseline, Config, StateFile, Workspace, git, path};
 
-/// How much of a commit's id goes into a command that a person copies.
+/// The length of the abbreviated commit ids in the commands that the scorecard suggests.
 const SHORT_ID_LENGTH: usize = 12;
 
+/// Loads the code, the baseline, the configuration and the rules, and returns the analysis.
 pub(super) fn open_analysis(
     checkout: &Checkout,
     mut workspace: Workspace,
@@ -29,15 +34,16 @@ pub(super) fn open_analysis(
         Some(trusted) => trust::read_config(checkout, trusted)?,
         None => workspace.config()?,
     };
-    let shown_config = Config {
+    let display_config = Config {
         base: base_to_show(revisions),
         ..file_config.overlay(flags.clone())
     };
 
-    let mut config = shown_config.clone();
-    let copies = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+    let mut config = display_config.clone();
+    let rule_copies =
+        tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
     if let Some(trusted) = &revisions.trusted {
-        trust::replace_rules(checkout, trusted, &mut config.rule, copies.path())?;
+        trust::replace_rules(checkout, trusted, &mut config.rule, rule_copies.path())?;
     }
 
     let mut analysis = Analysis::with_baseline(workspace, config, baseline.clone())?;
@@ -46,8 +52,9 @@ pub(super) fn open_analysis(
         analysis.compare_configuration(&base.tree, &baseline, flags);
     }
 
-    // The commands in the scorecard must name the rules, and not their copies.
-    analysis.config = shown_config;
+    // Restore the original rule paths, so that the commands in the scorecard do not refer to the
+    // temporary copies.
+    analysis.config = display_config;
     Ok(analysis)
 }
 
@@ -60,6 +67,7 @@ fn base_to_show(revisions: &Revisions) -> Option<String> {
     Some(base[..SHORT_ID_LENGTH].to_owned())
 }
 
+/// Reads the base commit's files, or returns a baseline that explains why there is no base.
 fn read_baseline(
     checkout: &Checkout,
     workspace: &Workspace,
@@ -88,9 +96,11 @@ fn read_baseline(
     Ok(Baseline::from_base(base))
 }
 
-/// Returns the key that tells this run's comments and branches from those of other runs.
+/// Returns the key that distinguishes this run's comments and branches from those of runs with
+/// other options.
 ///
-/// It is the same on every runner for the same paths, rule flags, plans and states.
+/// The key depends only on the paths, rule flags, plans and state files, so it is the same on every
+/// runner.
 pub(super) fn run_key(workspace: &Workspace, request: &Request) -> String {
     let flags = &request.flags;
 

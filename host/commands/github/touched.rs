@@ -1,7 +1,8 @@
 //! Decides which patches `commit` mode may push to a pull request.
 //!
-//! A push must not make the pull request change a root that its author left alone. A patch is
-//! applied whole, so one such root holds it back.
+//! A directory is *touched* if the pull request's own changes affect it. A push must not extend the
+//! pull request to a root module that its author did not touch. Patches cannot be applied
+//! partially, so a single untouched root blocks the whole patch.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +10,7 @@ use crate::model::Role;
 use crate::report::{Patch, Report, RowKind, Safety};
 use crate::workspace::path;
 
-/// The directories that a pull request touches, as its author left it.
+/// The directories that a pull request touches, before regraft pushes anything.
 pub(super) struct Touched<'a> {
     directories: HashSet<&'a str>,
     /// The kind of every directory in the scorecard, touched or not.
@@ -17,9 +18,10 @@ pub(super) struct Touched<'a> {
 }
 
 impl<'a> Touched<'a> {
-    /// Takes what the scorecard shows as touched, and the directories of `changed_files`.
+    /// Collects the directories that the report's scorecard marks as touched, and those that
+    /// contain a recognized file from `changed_files`.
     ///
-    /// Those are the files that git lists as changed, for which a new mode is enough.
+    /// `changed_files` comes from git, so it includes files whose only change is their mode.
     pub fn new(report: &'a Report, changed_files: &'a [String]) -> Self {
         let mut directories = HashSet::new();
         let mut kinds = HashMap::new();
@@ -44,31 +46,32 @@ impl<'a> Touched<'a> {
             return false;
         }
 
-        let deployers = self.deployers(patch);
-        !deployers.is_empty() && deployers.iter().all(|directory| self.contains(directory))
+        let directories = self.deploying_directories(patch);
+        !directories.is_empty() && directories.iter().all(|directory| self.contains(directory))
     }
 
-    /// Returns whether a patch is for a touched root, but is held back by an untouched one.
-    pub fn holds_back(&self, patch: &Patch) -> bool {
+    /// Returns whether a patch affects a touched root but is blocked by an untouched one.
+    pub fn blocks(&self, patch: &Patch) -> bool {
         patch.safety != Safety::Unsafe
             && !self.may_push(patch)
             && patch.roots.iter().any(|root| self.contains(root))
     }
 
-    /// Returns the directories from which a patch is deployed.
+    /// Returns the directories from which the code that a patch changes is deployed.
     ///
-    /// A module is deployed by the roots that call it. If none does, it stands for itself.
-    fn deployers<'p>(&self, patch: &'p Patch) -> Vec<&'p str> {
-        let mut deployers: Vec<&str> = patch.roots.iter().map(String::as_str).collect();
+    /// A module is deployed from the roots that call it. If no root calls it, the module's own
+    /// directory is used.
+    fn deploying_directories<'p>(&self, patch: &'p Patch) -> Vec<&'p str> {
+        let mut directories: Vec<&str> = patch.roots.iter().map(String::as_str).collect();
         for file in &patch.files {
             let directory = path::parent(file);
             if let Some(&kind) = self.kinds.get(directory)
                 && (kind != RowKind::Module || patch.roots.is_empty())
             {
-                deployers.push(directory);
+                directories.push(directory);
             }
         }
-        deployers
+        directories
     }
 
     fn contains(&self, directory: &str) -> bool {

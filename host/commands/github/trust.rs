@@ -1,7 +1,8 @@
-//! Takes the configuration and the rules from a trusted commit.
+//! Loads the configuration and the rules from a trusted commit instead of the code being checked.
 //!
-//! Under `pull_request_target` and `workflow_run` the token can write, even for a fork. So the
-//! code that is checked must have no say in how the run goes.
+//! Under `pull_request_target` and `workflow_run`, the token has write access even for a pull
+//! request from a fork, so that pull request must not be able to influence the run. `setup` calls
+//! these functions with the pull request's base or the tip of the default branch.
 
 use std::path::Path;
 
@@ -12,13 +13,15 @@ use super::context::ObjectId;
 use crate::workspace::encoding::decode;
 use crate::workspace::{CONFIG_FILE, Config, RuleLocation, RuleSource, path};
 
-/// Reads the `regraft.toml` of a commit. A commit that has none gives the defaults.
+/// Reads `regraft.toml` from `commit`, or returns the defaults if the file does not exist there.
 pub(super) fn read_config(checkout: &Checkout, commit: &ObjectId) -> Result<Config> {
     let bytes = checkout.read_file(commit, CONFIG_FILE)?.unwrap_or_default();
     Config::parse(&decode(bytes).text)
 }
 
-/// Points each rule that lies in the repository at a copy, in `folder`, of `commit`'s version.
+/// Replaces each rule file inside the repository with its version from `commit`.
+///
+/// The trusted versions are copied into `folder`, and `rules` is updated to point to the copies.
 pub(super) fn replace_rules(
     checkout: &Checkout,
     commit: &ObjectId,
@@ -44,10 +47,11 @@ pub(super) fn replace_rules(
     Ok(())
 }
 
-/// Returns a rule's path from the top of the repository, or `None` if it is no file in there.
+/// Returns a rule's path relative to the repository root, or `None` if the rule is not a file in
+/// the repository.
 ///
-/// Symbolic links are followed only as far as the checkout, since one inside it may be the pull
-/// request's.
+/// Symbolic links are resolved only up to the repository root, since a link inside the checkout may
+/// have been added by the pull request.
 fn path_in_repository(top: &Path, rule: &RuleSource) -> Option<String> {
     let file = top.join(rule.path()?);
     let outermost_top = file

@@ -1,4 +1,7 @@
-//! Which pairs are safe to adopt.
+//! Tests for the checks that decide whether a pair of resources is safe to adopt.
+//!
+//! Each case applies JSON merge patches to a valid pair, and compares the resulting error and
+//! warning codes. A trailing `?` marks a warning, and an empty string means that all checks pass.
 
 use super::*;
 use crate::commands::adopt::cluster::ObjectRef;
@@ -38,12 +41,14 @@ fn a_new_resource_must_not_write() {
     }
 }
 
-fn named(name: Value) -> Value {
+/// Returns a merge patch that sets the external name.
+fn with_external_name(name: Value) -> Value {
     annotations(json!({EXTERNAL_NAME: name}))
 }
 
-/// Sets an annotation by server-side apply, as a composition does.
-fn applied(key: &str, value: &str) -> Value {
+/// Returns a merge patch that sets an annotation and marks it as managed by server-side apply, as a
+/// composition does.
+fn with_applied_annotation(key: &str, value: &str) -> Value {
     let fields = json!({"f:metadata": {"f:annotations": {format!("f:{key}"): {}}}});
     json!({"metadata": {
         "annotations": {key: value},
@@ -53,16 +58,22 @@ fn applied(key: &str, value: &str) -> Value {
 
 #[test]
 fn names_are_never_empty_or_overwritten() {
-    assert_eq!(check(named(json!(null)), json!({})), "empty-name");
-    assert_eq!(check(named(json!("")), json!({})), "empty-name");
+    assert_eq!(
+        check(with_external_name(json!(null)), json!({})),
+        "empty-name"
+    );
+    assert_eq!(
+        check(with_external_name(json!("")), json!({})),
+        "empty-name"
+    );
 
     for (new, expected) in [
-        (named(json!("vpc-2")), "conflicting-name"),
-        (named(json!("vpc-1")), ""),
-        (named(json!("")), ""),
-        (applied(EXTERNAL_NAME, ""), "composed-name"),
-        (applied(EXTERNAL_NAME, "vpc-1"), ""),
-        (applied(PAUSED, "true"), "composed-pause?"),
+        (with_external_name(json!("vpc-2")), "conflicting-name"),
+        (with_external_name(json!("vpc-1")), ""),
+        (with_external_name(json!("")), ""),
+        (with_applied_annotation(EXTERNAL_NAME, ""), "composed-name"),
+        (with_applied_annotation(EXTERNAL_NAME, "vpc-1"), ""),
+        (with_applied_annotation(PAUSED, "true"), "composed-pause?"),
     ] {
         assert_eq!(check(json!({}), new), expected);
     }
@@ -135,11 +146,11 @@ fn provider_configs_are_compared_where_they_can_be_read() {
         assert_eq!(check_with(pair, &configs), expected);
     }
 
-    let vouched = Request {
+    let same_account_request = Request {
         same_account: true,
         ..request()
     };
-    let row = check_pair(&renamed, &unread, &vouched);
+    let row = check_pair(&renamed, &unread, &same_account_request);
     assert_eq!(codes(&row.notes), "other-account?");
 }
 

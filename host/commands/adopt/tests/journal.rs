@@ -1,4 +1,6 @@
-//! What the journal records, and how it is undone.
+//! Tests for the journal, the annotation that records what `adopt` changed on a resource.
+//!
+//! The tests apply the adoption and undo patches to in-memory resources, so no cluster is needed.
 
 use super::*;
 use crate::commands::adopt::journal::{Entry, JOURNAL, adoption_patch};
@@ -24,7 +26,7 @@ fn the_journal_spans_runs_and_restores_the_start() {
     let mut pair = safe_pair();
     let start = pair.new.json.clone();
 
-    // The first run sets the name, and the second lifts the pause.
+    // The first run sets the external name, and the second removes the pause annotation.
     for remove_paused in [false, true] {
         let patch = adoption_patch(&pair, remove_paused).unwrap().body;
         assert_eq!(patch["metadata"]["uid"], "new");

@@ -1,4 +1,7 @@
-//! Tests of `adopt` that need no cluster, and the resources that they share.
+//! Unit tests for `adopt`, and the fixtures that they share.
+//!
+//! Most tests start from [`safe_pair`], an old and a new resource that pass every check, and modify
+//! it with JSON merge patches. No cluster is needed.
 
 mod checks;
 mod journal;
@@ -101,7 +104,8 @@ fn annotations(annotations: Value) -> Value {
     json!({"metadata": {"annotations": annotations}})
 }
 
-/// Gives the old and the new resource each a provider config with this spec.
+/// Builds dependencies in which the old and the new resource have provider configs with the given
+/// specs.
 fn provider_configs(old_spec: Value, new_spec: Value, new_is_namespaced: bool) -> Dependencies {
     let old = provider_config(old_spec, CLUSTER_SCOPED);
     let new = provider_config(new_spec, new_is_namespaced);
@@ -143,7 +147,8 @@ fn request() -> Request {
     }
 }
 
-/// Lists the codes of the notes, with `?` after a warning's.
+/// Joins the error and warning codes with spaces, and marks each warning with a trailing `?`, as in
+/// `old-deletes drift?`.
 fn codes(notes: &Notes) -> String {
     let mut codes = Vec::new();
     for error in &notes.errors {

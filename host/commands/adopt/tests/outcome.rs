@@ -1,4 +1,6 @@
-//! How a run ends: the wait for the new resources, and the JSON result.
+//! Tests for the last steps of an `adopt` run.
+//!
+//! They cover the fields of the JSON output, and how `--wait` interprets a new resource's status.
 
 use super::*;
 use crate::commands::adopt::outcome::{Action, Outcome, Row};

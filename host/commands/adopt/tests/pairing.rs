@@ -1,10 +1,14 @@
-//! Which resources and kinds belong together.
+//! Tests for matching old resources and kinds with their new equivalents.
+//!
+//! Resources are identified by template path: `b/a` is the template `a` inside the nested XR that
+//! the template `b` created.
 
 use super::*;
 use crate::commands::adopt::kinds::Kinds;
 use crate::commands::adopt::pair::{Composed, Pairing, pair_by_template};
 
-/// Makes a resource at each template path. An empty path stands for one with no template.
+/// Creates a resource for each template path. An empty path represents a resource without a
+/// template.
 fn resources_at(paths: &[&str]) -> Vec<Composed> {
     let mut resources = Vec::new();
     for path in paths {
@@ -31,8 +35,11 @@ fn paired_templates(pairing: &Pairing) -> String {
 }
 
 fn refusal_codes(pairing: &Pairing) -> String {
-    let rows = pairing.unpaired.iter();
-    let codes: Vec<String> = rows.map(|row| codes(&row.notes)).collect();
+    let codes: Vec<String> = pairing
+        .unpaired
+        .iter()
+        .map(|row| codes(&row.notes))
+        .collect();
     codes.join(" ")
 }
 
@@ -88,6 +95,6 @@ fn a_config_kind_is_the_nearest_above_the_resource() {
     ]);
     let vpc = kind("VPC", "net.cloud.example.org", CLUSTER_SCOPED);
 
-    let found = kinds.find_provider_config(&vpc, "ProviderConfig").unwrap();
-    assert_eq!(found.group, "cloud.example.org");
+    let config_kind = kinds.find_provider_config(&vpc, "ProviderConfig").unwrap();
+    assert_eq!(config_kind.group, "cloud.example.org");
 }

@@ -1,6 +1,8 @@
-//! Keeps a review comment on each line of a pull request's diff that has a new finding.
+//! Maintains a review comment for each new finding on the lines of a pull request's diff.
 //!
-//! A comment's marker holds its finding's fingerprint, so a later run can update or remove it.
+//! Each comment starts with a hidden marker that contains the finding's fingerprint, a stable
+//! identifier, so a later run can update or delete the comment. `Posting` calls [`publish`] after
+//! it has posted the scorecard (the summary comment).
 
 mod placement;
 mod suggestion;
@@ -19,38 +21,39 @@ use crate::report::{Finding, Safety, counted};
 use placement::{Placement, place_new_findings};
 use suggestion::Suggestion;
 
-/// More would trip GitHub's abuse limits, and bury the review. The scorecard has the rest.
+/// The maximum number of review comments. More would trigger GitHub's abuse limits and overwhelm
+/// the review, and the scorecard lists the remaining findings.
 const MAX_COMMENTS: usize = 30;
 
-/// The kind in the marker of a review comment.
+/// The marker kind of a review comment.
 const MARKER_KIND: &str = "finding";
 
-/// What to do with a comment of a previous run.
-enum Upkeep {
+/// The action to take on a comment from a previous run.
+enum CommentAction {
     Keep,
     Rewrite(String),
     Delete,
 }
 
-/// Brings the existing comments up to date, and adds the missing ones. Returns how many it added.
+/// Updates the existing review comments and adds the missing ones. Returns the number added.
 pub(super) fn publish(posting: &Posting) -> Result<usize, ApiError> {
     let comments = list_comments(posting)?;
     let placements = place_new_findings(posting)?;
-    let commented = update_comments(posting, &comments, &placements)?;
+    let commented_fingerprints = update_comments(posting, &comments, &placements)?;
 
-    let mut missing = Vec::new();
-    let mut room = MAX_COMMENTS;
+    let mut new_placements = Vec::new();
+    let mut free_slots = MAX_COMMENTS;
     for placement in &placements {
-        if commented.contains(placement.finding.fingerprint.as_str()) {
-            room = room.saturating_sub(1);
+        if commented_fingerprints.contains(placement.finding.fingerprint.as_str()) {
+            free_slots = free_slots.saturating_sub(1);
         } else if placement.lines.is_some() {
-            missing.push(placement);
+            new_placements.push(placement);
         }
     }
-    missing.truncate(room);
+    new_placements.truncate(free_slots);
 
-    post_review(posting, &missing)?;
-    Ok(missing.len())
+    post_review(posting, &new_placements)?;
+    Ok(new_placements.len())
 }
 
 fn list_comments(posting: &Posting) -> Result<Vec<Comment>, ApiError> {
@@ -64,7 +67,7 @@ fn update_comments<'a>(
     comments: &'a [Comment],
     placements: &[Placement],
 ) -> Result<HashSet<&'a str>, ApiError> {
-    let answered: HashSet<u64> = comments
+    let ids_with_replies: HashSet<u64> = comments
         .iter()
         .filter_map(|comment| comment.in_reply_to_id)
         .collect();
@@ -82,65 +85,85 @@ fn update_comments<'a>(
         let placement = placements
             .iter()
             .find(|placement| placement.finding.fingerprint == fingerprint);
-        let upkeep = match placement {
-            Some(placement) => upkeep_with_finding(posting, comment, placement),
-            None => upkeep_without_finding(posting, fingerprint, answered.contains(&comment.id)),
+        let action = match placement {
+            Some(placement) => action_for_current_finding(posting, comment, placement),
+            None => action_for_stale_finding(
+                posting,
+                fingerprint,
+                ids_with_replies.contains(&comment.id),
+            ),
         };
-        apply_upkeep(posting, comment, upkeep)?;
+        apply_action(posting, comment, action)?;
     }
     Ok(fingerprints)
 }
 
-/// Decides about a comment whose finding is still there.
-fn upkeep_with_finding(posting: &Posting, comment: &Comment, placement: &Placement) -> Upkeep {
+/// Chooses the action for a comment whose finding is still reported.
+fn action_for_current_finding(
+    posting: &Posting,
+    comment: &Comment,
+    placement: &Placement,
+) -> CommentAction {
     let lines = comment
         .line
         .map(|last| comment.start_line.unwrap_or(last)..=last);
     let is_in_place =
         lines == placement.lines && comment.path.as_ref() == Some(&placement.finding.path);
 
-    // A suggestion replaces the comment's lines, so it is withdrawn if they are the wrong ones.
+    // Omit the suggestion if the comment is attached to other lines, because accepting a suggestion
+    // replaces the lines that its comment is on.
     let suggestion = if is_in_place {
         placement.suggestion.as_ref()
     } else {
         None
     };
-    Upkeep::Rewrite(render_body(posting, placement.finding, suggestion))
+    CommentAction::Rewrite(render_body(posting, placement.finding, suggestion))
 }
 
-/// Decides about a comment whose finding is no longer reported as new.
-fn upkeep_without_finding(posting: &Posting, fingerprint: &str, has_replies: bool) -> Upkeep {
-    // After a crash, a finding that is missing may still be there.
+/// Chooses the action for a comment whose finding is no longer reported as new.
+///
+/// The comment is normally deleted. It is rewritten instead if the finding was silenced rather than
+/// fixed, or if someone has replied.
+fn action_for_stale_finding(
+    posting: &Posting,
+    fingerprint: &str,
+    has_replies: bool,
+) -> CommentAction {
+    // Keep the comment after a crash, since the finding may only be missing from the report.
     if posting.masked.crashed() {
-        return Upkeep::Keep;
+        return CommentAction::Keep;
     }
 
     let marker = posting.identity.marker(MARKER_KIND, fingerprint);
     for silenced in &posting.masked.silenced {
         if silenced.fingerprint.as_deref() == Some(fingerprint) {
-            return Upkeep::Rewrite(format!("{marker}⚠️ {}", prose(&silenced.sentence())));
+            return CommentAction::Rewrite(format!("{marker}⚠️ {}", prose(&silenced.sentence())));
         }
     }
 
     if has_replies {
-        Upkeep::Rewrite(marker + "✅ Fixed.")
+        CommentAction::Rewrite(marker + "✅ Fixed.")
     } else {
-        Upkeep::Delete
+        CommentAction::Delete
     }
 }
 
-fn apply_upkeep(posting: &Posting, comment: &Comment, upkeep: Upkeep) -> Result<(), ApiError> {
+fn apply_action(
+    posting: &Posting,
+    comment: &Comment,
+    action: CommentAction,
+) -> Result<(), ApiError> {
     let api = posting.checkout.api;
     let route = format!("pulls/comments/{}", comment.id);
-    let result = match upkeep {
-        Upkeep::Keep => Ok(()),
-        Upkeep::Rewrite(body) if comment.body.as_ref() == Some(&body) => Ok(()),
-        Upkeep::Rewrite(body) => api.patch(&route, &json!({"body": body})),
-        Upkeep::Delete => api.delete(&route),
+    let result = match action {
+        CommentAction::Keep => Ok(()),
+        CommentAction::Rewrite(body) if comment.body.as_ref() == Some(&body) => Ok(()),
+        CommentAction::Rewrite(body) => api.patch(&route, &json!({"body": body})),
+        CommentAction::Delete => api.delete(&route),
     };
 
     match result {
-        // Someone has deleted the comment meanwhile.
+        // Ignore a comment that someone deleted in the meantime.
         Err(error) if error.cause == Cause::NotFound => Ok(()),
         result => result,
     }
@@ -163,7 +186,8 @@ fn post_review(posting: &Posting, placements: &[&Placement]) -> Result<(), ApiEr
         "comments": comments,
     });
 
-    // A review lands whole, so one of its comments shows that it did.
+    // GitHub creates a review atomically, so before a retry it is enough to check whether the first
+    // comment exists.
     let route = format!("pulls/{}/reviews", posting.pull.number);
     posting.checkout.api.post_once(&route, &review, || {
         Ok(has_comment(posting, first.finding)?.then_some(IgnoredAny))
@@ -180,7 +204,8 @@ fn has_comment(posting: &Posting, finding: &Finding) -> Result<bool, ApiError> {
     Ok(false)
 }
 
-/// Returns a new comment as the API takes it, or `None` if it has no line to go on.
+/// Builds the API payload for a new comment, or returns `None` if the diff contains none of the
+/// finding's lines.
 fn comment_request(posting: &Posting, placement: &Placement) -> Option<Value> {
     let lines = placement.lines.as_ref()?;
     let mut comment = json!({
@@ -207,7 +232,8 @@ fn render_body(posting: &Posting, finding: &Finding, suggestion: Option<&Suggest
     body.trim_end().to_owned()
 }
 
-/// Offers the suggestion, or else the command that applies the patch, or says why there is none.
+/// Renders how to fix a finding: a suggested change if there is one, otherwise the command that
+/// applies the patch, otherwise the reason why there is no patch.
 fn render_advice(posting: &Posting, finding: &Finding, suggestion: Option<&Suggestion>) -> String {
     if let Some(suggestion) = suggestion {
         let block = fenced("suggestion", &suggestion.text);

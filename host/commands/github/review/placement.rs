@@ -1,6 +1,8 @@
-//! Decides on which lines each new finding's comment can go.
+//! Chooses the lines that each new finding's review comment is attached to.
 //!
-//! GitHub takes a review comment only on lines that the pull request's diff shows.
+//! GitHub only accepts review comments on lines that appear in the pull request's diff. If a
+//! finding's patch can be offered as a suggested change, the comment covers the lines that it
+//! replaces. Otherwise, the comment is attached to the first of the finding's lines in the diff.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -17,26 +19,27 @@ use crate::report::unified::{self, Line};
 /// A range of line numbers in the head's version of a file.
 type Lines = RangeInclusive<usize>;
 
-/// Where one finding's comment goes.
+/// The location of one finding's review comment.
 pub(super) struct Placement<'a> {
     pub finding: &'a Finding,
-    /// `None` if the diff shows no line of the finding.
+    /// The lines to comment on, or `None` if the diff contains none of the finding's lines.
     pub lines: Option<Lines>,
     /// The finding's patch, as a replacement for exactly those lines.
     pub suggestion: Option<Suggestion>,
 }
 
-/// What the API says of one file in a pull request.
+/// A changed file, as returned by the pull request API.
 #[derive(Deserialize)]
-struct File {
+struct ChangedFile {
     filename: String,
-    /// The id of its blob in the head.
+    /// The id of the file's blob in the head commit.
     sha: Option<String>,
-    /// Its diff, which is absent for a binary or very large file.
+    /// The file's diff, which is absent for a binary or very large file.
     patch: Option<String>,
 }
 
-/// Places each new finding once, the most severe first.
+/// Returns a placement for each new finding, deduplicated by fingerprint and sorted with the most
+/// severe first.
 pub(super) fn place_new_findings<'a>(
     posting: &Posting<'a>,
 ) -> Result<Vec<Placement<'a>>, ApiError> {
@@ -71,7 +74,7 @@ pub(super) fn place_new_findings<'a>(
     Ok(placements)
 }
 
-/// Fetches the lines that can take a comment, for each file that has findings.
+/// Fetches the line ranges that can be commented on, for each file that has findings.
 fn fetch_hunks(
     posting: &Posting,
     findings: &[&Finding],
@@ -83,8 +86,8 @@ fn fetch_hunks(
 
     let paths: HashSet<&String> = findings.iter().map(|finding| &finding.path).collect();
     let route = format!("pulls/{}/files", posting.pull.number);
-    for file in posting.checkout.api.list::<File>(&route)? {
-        if paths.contains(&file.filename) && is_as_checked(posting, &file) {
+    for file in posting.checkout.api.list::<ChangedFile>(&route)? {
+        if paths.contains(&file.filename) && matches_checked_version(posting, &file) {
             let hunks = parse_hunks(&file.patch.unwrap_or_default());
             hunks_by_file.insert(file.filename, hunks);
         }
@@ -92,10 +95,11 @@ fn fetch_hunks(
     Ok(hunks_by_file)
 }
 
-/// Returns whether the head's version of a file is the one that was checked.
+/// Returns whether a file has the same contents in the pull request's head as in the version that
+/// was checked.
 ///
-/// Comments count the head's lines. The merge commit that was checked may have others.
-fn is_as_checked(posting: &Posting, file: &File) -> bool {
+/// Comments use the head's line numbers, which may differ from those of a merge commit.
+fn matches_checked_version(posting: &Posting, file: &ChangedFile) -> bool {
     let Some(head_blob) = &file.sha else {
         return false;
     };
@@ -108,7 +112,11 @@ fn is_as_checked(posting: &Posting, file: &File) -> bool {
     checked_blob.is_ok_and(|blob| blob == *head_blob)
 }
 
-/// Returns the lines of the new file that each hunk of a diff shows.
+/// Returns the range of lines that each hunk covers in the new file. For example:
+///
+/// ```text
+/// @@ -4,2 +4,3 @@   ->   4..=6
+/// ```
 fn parse_hunks(diff: &str) -> Vec<Lines> {
     let mut hunks = Vec::new();
     for line in unified::lines(diff) {
@@ -122,7 +130,8 @@ fn parse_hunks(diff: &str) -> Vec<Lines> {
     hunks
 }
 
-/// Returns a finding's patch as a suggestion, if it fits in one hunk and overlaps no other.
+/// Converts a finding's patch to a suggested change, provided that it fits within one hunk and does
+/// not overlap a suggestion in `placed`.
 fn find_suggestion(
     posting: &Posting,
     finding: &Finding,
@@ -136,7 +145,7 @@ fn find_suggestion(
     let exact = posting.exact.patch_of(finding)?;
     let masked = posting.masked.patch_of(finding)?;
     let suggestion = suggest(exact, masked)?;
-    if suggestion.path != finding.path || !hunks.iter().any(|hunk| suggestion.lies_in(hunk)) {
+    if suggestion.path != finding.path || !hunks.iter().any(|hunk| suggestion.is_within(hunk)) {
         return None;
     }
 

@@ -1,7 +1,8 @@
-//! Decides which patches may be offered as GitHub's suggested changes.
+//! Converts patches to GitHub's suggested changes, where that is safe.
 //!
-//! A suggestion is accepted alone, so it must be the whole patch. A rename without its state blocks
-//! would destroy the object.
+//! A reviewer can accept each suggestion individually, so a suggestion must contain the entire
+//! patch. For example, accepting a resource rename without its `moved` block would destroy the
+//! resource. `placement` calls [`suggest`] for each new finding that has a patch.
 
 use std::ops::RangeInclusive;
 
@@ -24,15 +25,18 @@ pub(super) struct Suggestion {
     old_text: String,
 }
 
-/// Returns a patch as a suggestion, if one can carry it exactly, and shows no secret.
+/// Converts a patch to a suggestion.
 ///
-/// `masked` is `exact` with its secrets hidden.
+/// Returns `None` if the patch is unsafe or too large, cannot be represented exactly, or would
+/// reveal a secret. `masked` is the same patch as `exact`, with secrets masked.
 pub(super) fn suggest(exact: &Patch, masked: &Patch) -> Option<Suggestion> {
     let suggestion = Suggestion::from_patch(exact)?;
     if exact.safety == Safety::Unsafe || suggestion.text.len() > MAX_BYTES {
         return None;
     }
-    if !survives_a_comment(&suggestion.text) || !survives_a_comment(&suggestion.old_text) {
+    if !is_representable_in_comment(&suggestion.text)
+        || !is_representable_in_comment(&suggestion.old_text)
+    {
         return None;
     }
 
@@ -43,16 +47,17 @@ pub(super) fn suggest(exact: &Patch, masked: &Patch) -> Option<Suggestion> {
     Some(suggestion)
 }
 
-/// Returns whether a comment can show a text as it is. If not, it would be committed changed.
+/// Returns whether `text` can appear in a comment unaltered. Otherwise, accepting the suggestion
+/// would commit different text.
 ///
-/// That rules out carriage returns, since GitHub chooses the line endings.
-fn survives_a_comment(text: &str) -> bool {
+/// Carriage returns are rejected too, since GitHub chooses the line endings.
+fn is_representable_in_comment(text: &str) -> bool {
     text.split('\n')
         .all(|line| visible(line) == line && !line.contains(UNDECODABLE))
 }
 
 impl Suggestion {
-    pub fn lies_in(&self, lines: &RangeInclusive<usize>) -> bool {
+    pub fn is_within(&self, lines: &RangeInclusive<usize>) -> bool {
         lines.contains(&self.first_line) && lines.contains(&self.last_line)
     }
 
@@ -62,7 +67,18 @@ impl Suggestion {
             && other.first_line <= self.last_line
     }
 
-    /// Trims a patch of one hunk in one file to the lines from its first change to its last.
+    /// Converts a patch with a single hunk in a single file, dropping the context lines before the
+    /// first change and after the last.
+    ///
+    /// For example, this hunk becomes a suggestion that replaces line 5 with `B`:
+    ///
+    /// ```text
+    /// @@ -4,3 +4,3 @@
+    ///  a
+    /// -b
+    /// +B
+    ///  c
+    /// ```
     fn from_patch(patch: &Patch) -> Option<Self> {
         let [path] = &patch.files[..] else {
             return None;
@@ -72,7 +88,8 @@ impl Suggestion {
         let mut start = hunk.lines.iter().position(|line| line.sign != ' ')?;
         let mut end = hunk.lines.iter().rposition(|line| line.sign != ' ')?;
 
-        // A suggestion must replace something, so a pure insertion takes in a line beside it.
+        // A suggestion must replace at least one line, so extend a pure insertion to include an
+        // adjacent line.
         if hunk.lines[start..=end].iter().all(|line| line.sign == '+') {
             if start > 0 {
                 start -= 1;
@@ -103,13 +120,14 @@ impl Suggestion {
     }
 }
 
+/// The parsed form of a diff that has exactly one hunk.
 struct SingleHunk<'a> {
     first_old_line: usize,
     lines: Vec<DiffLine<'a>>,
 }
 
 struct DiffLine<'a> {
-    /// `+`, `-`, or a space for a line that stays.
+    /// The line's prefix: `+`, `-`, or a space for a context line.
     sign: char,
     text: &'a str,
 }
