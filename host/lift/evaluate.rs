@@ -1,4 +1,8 @@
-//! Tells rules what an expression comes to, in a module or in one instance of a block.
+//! Evaluates expressions on behalf of rules, in a module or in one instance of a block.
+//!
+//! Evaluation *lifts* the expression: references are replaced by their definitions, and the result
+//! is simplified. A *call path* is the chain of `module` blocks from a root module to the
+//! expression.
 //!
 //! ```text
 //! resource "aws_s3_bucket" "this" {
@@ -24,8 +28,8 @@ pub struct BlockInstance<'m> {
     pub path: CallPath<'m>,
     /// The block, or `None` for the module itself.
     pub item: Option<TopLevelBlock<'m>>,
-    /// One key for each call, and one for the block. Where a key is `None`, `each` and `count`
-    /// stay unknown at that level.
+    /// The instance key of each module call, followed by that of the block. Where a key is `None`,
+    /// `each` and `count` remain unknown at that level.
     pub keys: Vec<Option<Expr>>,
 }
 
@@ -35,7 +39,7 @@ pub fn resolve(model: &Model, identities: &Identities, path: &CallPath, expr: &E
     let mut lifter = Lifter::new(model, identities, path.top, Purpose::Evaluate);
     let module = lifter.enter_module(path);
     let value = lifter.lift(expr, &module.scope, &Need::whole());
-    lifter.present_to_rule(&value)
+    lifter.to_rule_value(&value)
 }
 
 /// Evaluates an expression in one instance of a block. Each part that is not known becomes an
@@ -63,11 +67,11 @@ pub fn evaluate<'m>(
 
     let value = lifter.lift(expr, &scope, &Need::whole());
     let value = lifter.substitute_keys(value, &repetitions, &instance.keys);
-    lifter.present_to_rule(&value)
+    lifter.to_rule_value(&value)
 }
 
-/// Lists the keys of the block's own `count` or `for_each`. Returns `None` unless all of them are
-/// constants.
+/// Returns the instance keys from the block's own `count` or `for_each`, or `None` unless all of
+/// them are statically known.
 pub fn instance_keys<'m>(
     model: &'m Model,
     identities: &'m Identities,
@@ -88,14 +92,16 @@ pub fn instance_keys<'m>(
 }
 
 impl<'m> Lifter<'m> {
-    /// Replaces the symbols of each repetition by the given key, and by the element under it.
+    /// Replaces the placeholders for `count.index`, `each.key` and `each.value` with their values
+    /// in the instance that `keys` identifies.
     fn substitute_keys(
         &mut self,
         mut value: Expr,
         repetitions: &[Option<Repetition<'m>>],
         keys: &[Option<Expr>],
     ) -> Expr {
-        // Go from the inside out, since the collection of each level may read the level above.
+        // Substitute the innermost level first, because its collection may refer to the enclosing
+        // levels.
         for level in repetitions.iter().zip(keys).rev() {
             let (Some(repetition), Some(key)) = level else {
                 continue;
@@ -126,8 +132,9 @@ impl<'m> Lifter<'m> {
         ExprKind::Traversal(collection, vec![TraversalStep::Index(key.clone())]).into()
     }
 
-    /// Turns a lifted expression into the form that rules see.
-    fn present_to_rule(&self, lifted: &Expr) -> Expr {
+    /// Converts a lifted expression to the form that rules receive: plain HCL without type
+    /// conversions, in which unresolved parts are opaque.
+    fn to_rule_value(&self, lifted: &Expr) -> Expr {
         if self.folder.is_exhausted() {
             return unknown();
         }
@@ -141,6 +148,7 @@ impl<'m> Lifter<'m> {
     }
 }
 
+/// Replaces each marker for a value that could not be lifted with an unknown value.
 fn refusals_to_unknown(expr: &Expr) -> Expr {
     if expr.args_of(marker::REFUSED).is_some() {
         return unknown();

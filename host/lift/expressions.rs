@@ -1,6 +1,10 @@
-//! Walks an expression, and lifts as much of each part as is needed.
+//! Implements the recursive traversal that *lifts* an expression, that is, rewrites it so that it
+//! is valid in the root module.
 //!
-//! A list keeps its length, so an item that nothing reads becomes null:
+//! Each method takes a [`Need`], which specifies the parts of the result that the caller reads. The
+//! other parts are *pruned*, so it does not matter whether they could be lifted.
+//!
+//! A list must keep its length, so a pruned item is replaced by null:
 //!
 //! ```text
 //! [var.first, var.second][1]  =>  [null, "b"][1]  =>  "b"     (the call sets `second = "b"`)
@@ -11,19 +15,21 @@ use hcl::expr::BinaryOperator;
 use super::lifter::Lifter;
 use super::need::Need;
 use super::references::Reference;
-use super::scope::Scope;
+use super::scope::LexicalScope;
 use super::{fold, marker, properties};
 use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 use crate::workspace::Obstacle;
 
 impl<'m> Lifter<'m> {
-    /// Rewrites an expression in the terms of the root, leaving out what `need` does not read.
-    pub(super) fn lift(&mut self, expr: &Expr, scope: &Scope<'m>, need: &Need) -> Expr {
+    /// Rewrites an expression so that it is valid in the root module, pruning the parts that `need`
+    /// does not read.
+    pub(super) fn lift(&mut self, expr: &Expr, scope: &LexicalScope<'m>, need: &Need) -> Expr {
         if self.has_given_up() {
             return Expr::null();
         }
 
-        // Inside `try`, a part that nothing reads still decides the result if it fails.
+        // Inside `try`, do not prune a collection that may fail. An error in an unread element
+        // still makes `try` move on to its next argument.
         let is_collection = matches!(
             expr.kind(),
             ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::For(_)
@@ -39,11 +45,11 @@ impl<'m> Lifter<'m> {
         self.lift_node(expr, scope, need)
     }
 
-    /// Lifts an expression if anything reads it. Otherwise null stands in for it.
+    /// Lifts an expression if `need` is `Some`, and otherwise returns null as a placeholder.
     pub(super) fn lift_if_read(
         &mut self,
         expr: &Expr,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: Option<Need>,
     ) -> Expr {
         match need {
@@ -52,12 +58,12 @@ impl<'m> Lifter<'m> {
         }
     }
 
-    fn lift_whole(&mut self, expr: &Expr, scope: &Scope<'m>) -> Expr {
+    fn lift_whole(&mut self, expr: &Expr, scope: &LexicalScope<'m>) -> Expr {
         self.lift(expr, scope, &Need::whole())
     }
 
-    /// Lifts the children of a node, and folds the node.
-    fn lift_node(&mut self, expr: &Expr, scope: &Scope<'m>, need: &Need) -> Expr {
+    /// Lifts the children of a node, and then simplifies the node.
+    fn lift_node(&mut self, expr: &Expr, scope: &LexicalScope<'m>, need: &Need) -> Expr {
         let lifted = match expr.kind() {
             ExprKind::Name(..) => return self.lift_traversal(expr, expr, &[], scope, need),
             ExprKind::Traversal(base, steps) => {
@@ -69,7 +75,7 @@ impl<'m> Lifter<'m> {
             ExprKind::Tuple(items) => self.lift_tuple(items, scope, need),
             ExprKind::Object(entries) => self.lift_object(entries, scope, need),
             ExprKind::Call { name, args, expand } => {
-                if let Some(reason) = why_not_callable(name, scope) {
+                if let Some(reason) = find_call_obstacle(name, scope) {
                     return self.refuse(reason);
                 }
                 ExprKind::Call {
@@ -83,7 +89,8 @@ impl<'m> Lifter<'m> {
                 left,
                 right,
             ) if left.is_null() || right.is_null() => {
-                // A comparison with null asks only whether the value exists.
+                // Lift as little as possible, because a null check reads none of the value's
+                // contents.
                 let left = self.lift(left, scope, &Need::default());
                 let right = self.lift(right, scope, &Need::default());
                 ExprKind::Binary(*operator, left, right)
@@ -98,13 +105,14 @@ impl<'m> Lifter<'m> {
         self.folder.fold(lifted)
     }
 
-    /// Lifts `written`, which takes `steps` from `base`.
+    /// Lifts a traversal such as `var.tags["Name"]`. `original` is the whole expression, which
+    /// consists of `base` followed by `steps`.
     fn lift_traversal(
         &mut self,
-        written: &Expr,
+        original: &Expr,
         base: &Expr,
         steps: &[TraversalStep],
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Expr {
         let mut lifted_steps = Vec::with_capacity(steps.len());
@@ -119,7 +127,7 @@ impl<'m> Lifter<'m> {
             let reference = Reference {
                 first,
                 steps: &lifted_steps,
-                written,
+                original,
             };
             return self.lift_reference(reference, scope, need);
         }
@@ -128,7 +136,7 @@ impl<'m> Lifter<'m> {
         self.folder.fold(ExprKind::Traversal(base, lifted_steps))
     }
 
-    fn lift_tuple(&mut self, items: &[Expr], scope: &Scope<'m>, need: &Need) -> ExprKind {
+    fn lift_tuple(&mut self, items: &[Expr], scope: &LexicalScope<'m>, need: &Need) -> ExprKind {
         let mut lifted = Vec::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {
             lifted.push(self.lift_if_read(item, scope, need.for_item(Some(index))));
@@ -140,7 +148,7 @@ impl<'m> Lifter<'m> {
     fn lift_object(
         &mut self,
         entries: &[(Expr, Expr)],
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> ExprKind {
         let mut lifted = Vec::new();
@@ -157,13 +165,14 @@ impl<'m> Lifter<'m> {
         ExprKind::Object(lifted)
     }
 
-    /// Lifts the arguments of a call. With `expand`, the last one is followed by `...`.
+    /// Lifts the arguments of a function call. `expand` is true if the last one is followed by
+    /// `...`.
     fn lift_arguments(
         &mut self,
         function: &str,
         args: &[Expr],
         expand: bool,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Vec<Expr> {
         let was_in_try = self.folder.in_try;
@@ -171,12 +180,13 @@ impl<'m> Lifter<'m> {
 
         let mut lifted = Vec::with_capacity(args.len());
         for (position, arg) in args.iter().enumerate() {
+            // `lookup(map, "key", ...)` with a literal key reads only that entry of the map.
             let mut arg_need = match (function, position, args.get(1).and_then(Expr::as_str)) {
                 ("lookup", 0, Some(key)) => Need::field(key.to_owned(), need.clone()),
                 _ => need.for_argument(function, position),
             };
 
-            // The items of an expanded list are this argument and those after it.
+            // An expanded list supplies this argument and all later ones, so combine their needs.
             if expand && position + 1 == args.len() {
                 let later_need = need.for_argument(function, position + 1);
                 arg_need = Need::each(Some(arg_need.union(later_need)));
@@ -188,21 +198,23 @@ impl<'m> Lifter<'m> {
         lifted
     }
 
+    /// Lifts `test ? yes : no`.
     fn lift_conditional(
         &mut self,
         test: &Expr,
         yes: &Expr,
         no: &Expr,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> ExprKind {
         let test = self.lift_whole(test, scope);
         let pruned_yes = self.lift(yes, scope, need);
         let pruned_no = self.lift(no, scope, need);
 
-        // Both results must have one type, which they may no longer have with parts left out.
-        // Then take them whole, if all of their parts can be lifted.
-        if !need.whole && test.as_bool().is_none() && self.may_differ(&pruned_yes, &pruned_no) {
+        // Both branches must have the same type, which pruning can break. In that case, use the
+        // unpruned branches, provided that they can be lifted completely.
+        if !need.whole && test.as_bool().is_none() && self.types_may_differ(&pruned_yes, &pruned_no)
+        {
             let whole_yes = self.lift_whole(yes, scope);
             let whole_no = self.lift_whole(no, scope);
             if !marker::has_refusal(&whole_yes) && !marker::has_refusal(&whole_no) {
@@ -213,8 +225,9 @@ impl<'m> Lifter<'m> {
         ExprKind::Conditional(test, pruned_yes, pruned_no)
     }
 
-    /// Returns whether leaving parts out may have given two branches different types.
-    fn may_differ(&self, yes: &Expr, no: &Expr) -> bool {
+    /// Returns whether pruning may have left the two branches of a conditional with different
+    /// types.
+    fn types_may_differ(&self, yes: &Expr, no: &Expr) -> bool {
         // Null and an empty collection take the type of the other branch.
         for branch in [yes, no] {
             if branch.is_null() || self.folder.is_known_empty(branch) {
@@ -224,24 +237,28 @@ impl<'m> Lifter<'m> {
         may_be_pruned(yes) || may_be_pruned(no)
     }
 
-    /// Lifts a `for` expression, and gives the names that it binds unique symbols.
-    fn lift_for(&mut self, for_expr: &For, scope: &Scope<'m>, need: &Need) -> For {
-        let mut inner = scope.clone();
+    /// Lifts a `for` expression, renaming its loop variables to unique symbols such as `key#3`.
+    fn lift_for(&mut self, for_expr: &For, scope: &LexicalScope<'m>, need: &Need) -> For {
+        let mut body_scope = scope.clone();
         let mut key_name = None;
-        if let Some(written) = &for_expr.key_name {
-            let symbol = self.new_symbol(written);
-            inner.bind(written, &symbol);
+        if let Some(source_name) = &for_expr.key_name {
+            let symbol = self.new_symbol(source_name);
+            body_scope.bind(source_name, &symbol);
             key_name = Some(symbol);
         }
         let value_name = self.new_symbol(&for_expr.value_name);
-        inner.bind(&for_expr.value_name, &value_name);
+        body_scope.bind(&for_expr.value_name, &value_name);
 
-        // The body goes first, since it decides how much of the collection is read.
-        let value = self.lift_if_read(&for_expr.value, &inner, body_need(for_expr, need));
-        let key = for_expr.key.as_ref();
-        let key = key.map(|key| self.lift_whole(key, &inner));
-        let condition = for_expr.condition.as_ref();
-        let condition = condition.map(|test| self.lift_whole(test, &inner));
+        // Lift the body first, because it determines which parts of the collection are read.
+        let value = self.lift_if_read(&for_expr.value, &body_scope, body_need(for_expr, need));
+        let key = for_expr
+            .key
+            .as_ref()
+            .map(|key| self.lift_whole(key, &body_scope));
+        let condition = for_expr
+            .condition
+            .as_ref()
+            .map(|test| self.lift_whole(test, &body_scope));
 
         let element_need = self.symbol_needs.remove(&value_name);
         let collection = self.lift(&for_expr.collection, scope, &Need::each(element_need));
@@ -258,8 +275,8 @@ impl<'m> Lifter<'m> {
     }
 }
 
-/// Says why a call of `function` cannot be moved to the root, if it cannot.
-fn why_not_callable(function: &str, scope: &Scope) -> Option<Obstacle> {
+/// Returns the reason why a call to `function` cannot be moved to the root module, if any.
+fn find_call_obstacle(function: &str, scope: &LexicalScope) -> Option<Obstacle> {
     if properties::IMPURE_FUNCTIONS.contains(&function) {
         return Some(properties::impure_reason(function));
     }
@@ -273,7 +290,7 @@ fn why_not_callable(function: &str, scope: &Scope) -> Option<Obstacle> {
     None
 }
 
-/// Returns what is read of the body of a `for`, if `need` is read of its result.
+/// Returns which parts of a `for` expression's body are read, given the `need` for its result.
 fn body_need(for_expr: &For, need: &Need) -> Option<Need> {
     if for_expr.key.is_none() {
         return need.for_item(None);
@@ -287,7 +304,8 @@ fn body_need(for_expr: &For, need: &Need) -> Option<Need> {
     }
 }
 
-/// Returns whether a lifted value holds an object or a null, which is where parts are left out.
+/// Returns whether a lifted value contains an object or a null, either of which may result from
+/// pruning.
 fn may_be_pruned(lifted: &Expr) -> bool {
     lifted.any(&mut |part| matches!(part.kind(), ExprKind::Object(_) | ExprKind::Null))
 }

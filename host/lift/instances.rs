@@ -1,4 +1,8 @@
-//! Works out the single instances of a resource, so that the code can be compared with a state.
+//! Enumerates the instances of a resource and computes their ids, so that the code can be compared
+//! with a Terraform state.
+//!
+//! A *level* is a module call or a resource with `count` or `for_each`. Each instance has one key
+//! per level.
 //!
 //! ```text
 //! resource "aws_s3_bucket" "this" {
@@ -19,28 +23,30 @@ use super::tidy::FreeSymbols;
 use crate::model::{Address, CallPath, Model, TopLevelBlock, pattern};
 use crate::syntax::{Expr, ExprKind, TraversalStep};
 
-/// Listing gives up once a level has this many instances and more to come.
+/// The number of instances at one level beyond which enumeration is abandoned.
 const MAX_LISTED: usize = 10_000;
 
-/// The id of a resource, and how it repeats along one call path.
+/// The id expression and the levels of a resource, along one chain of module calls.
 pub struct InstanceIds<'m> {
     lifter: Lifter<'m>,
     resource: LiftedResource,
 }
 
-/// An instance whose keys are chosen down to some level.
+/// An instance whose keys have been chosen for the outer levels only.
 #[derive(Clone)]
 struct PartialInstance {
     address: Address,
-    /// The values of the symbols of those levels.
+    /// The values of the loop variables of those outer levels.
     bindings: Vec<Binding>,
 }
 
 impl<'m> InstanceIds<'m> {
-    /// Lifts `id`, or else the id from the successor tables. Returns `None` if there is neither.
+    /// Lifts `id`, or the id that `identities` defines for the resource type. Returns `None` if
+    /// neither exists.
     ///
-    /// With `assume_values`, a root variable takes its default, or the value that the engine loads
-    /// without being asked. Such a value is evidence, and never becomes part of a patch.
+    /// With `assume_values`, root variables take their values from automatically loaded `.tfvars`
+    /// files or from their defaults. Such values are only used for comparison, and never appear in
+    /// a patch.
     pub fn lift(
         model: &'m Model,
         identities: &'m Identities,
@@ -73,11 +79,17 @@ impl<'m> InstanceIds<'m> {
         if self.lifter.folder.is_exhausted() {
             return None;
         }
-        Some(instances.into_iter().map(|found| found.address).collect())
+        Some(
+            instances
+                .into_iter()
+                .map(|instance| instance.address)
+                .collect(),
+        )
     }
 
-    /// Returns the id that the code gives an instance, if that cannot be the `real` id.
-    pub fn find_contradicting_id(&mut self, instance: &Address, real: &str) -> Option<Expr> {
+    /// Returns the id that the code computes for `instance`, if it cannot match `actual_id`.
+    /// Returns `None` if the ids may match, or if that cannot be determined.
+    pub fn find_contradicting_id(&mut self, instance: &Address, actual_id: &str) -> Option<Expr> {
         let folder = &mut self.lifter.folder;
         folder.refuel();
 
@@ -98,7 +110,7 @@ impl<'m> InstanceIds<'m> {
         }
 
         let id = folder.substitute(&self.resource.id, &bindings);
-        if folder.is_exhausted() || could_equal(&id, real) {
+        if folder.is_exhausted() || could_equal(&id, actual_id) {
             return None;
         }
         Some(self.lifter.tidy(&id, &FreeSymbols::default()))
@@ -133,19 +145,26 @@ fn expand_level(
     Some(children)
 }
 
-/// Returns whether `id` could come to the text `real`, for some values of its unknown parts.
-fn could_equal(id: &Expr, real: &str) -> bool {
+/// Returns whether `id` could evaluate to `actual_id` for some values of its unknown parts.
+///
+/// ```text
+/// "${var.env}-a" and "prod-a"    =>  true
+/// "${var.env}-a" and "prod-old"  =>  false
+/// ```
+fn could_equal(id: &Expr, actual_id: &str) -> bool {
     match id.kind() {
-        ExprKind::String(text) => text == real,
-        ExprKind::Conditional(_, yes, no) => could_equal(yes, real) || could_equal(no, real),
+        ExprKind::String(text) => text == actual_id,
+        ExprKind::Conditional(_, yes, no) => {
+            could_equal(yes, actual_id) || could_equal(no, actual_id)
+        }
         ExprKind::Template(parts) => {
-            // Each part that is no literal matches any text.
+            // Treat each non-literal part as a wildcard.
             let mut literals: Vec<String> = Vec::new();
             for run in parts.split(|part| part.as_str().is_none()) {
                 literals.push(run.iter().filter_map(Expr::as_str).collect());
             }
             let literals: Vec<&str> = literals.iter().map(String::as_str).collect();
-            pattern::wildcard(&literals, real)
+            pattern::wildcard(&literals, actual_id)
         }
         _ => true,
     }

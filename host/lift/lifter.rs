@@ -1,7 +1,11 @@
-//! Holds the state of one lift: its symbols, the references being followed, and what failed.
+//! Defines [`Lifter`], the state of one *lift*: the rewriting of an expression so that it is valid
+//! in the root module.
 //!
-//! A value that cannot be lifted does not end the lift, since nothing may turn out to depend on it.
-//! It becomes a marker, and the lift fails only if a marker is left in the result:
+//! This file tracks the references being followed and records failures. The sibling modules add the
+//! methods that lift each kind of expression.
+//!
+//! A value that cannot be lifted does not abort the lift, because the result may not depend on it.
+//! The value becomes a `%refused` marker, and the lift fails only if a marker remains at the end:
 //!
 //! ```text
 //! true ? "web" : %refused(0)     =>  "web"
@@ -10,54 +14,58 @@
 
 use std::collections::HashMap;
 
-use super::fold::Folder;
+use super::fold::ConstantFolder;
 use super::need::Need;
 use super::{Identities, LiftFailure, Link, marker, properties};
 use crate::model::{Directory, Model};
 use crate::syntax::Expr;
 use crate::workspace::Obstacle;
 
-/// The most references that are followed one inside another. This bounds the use of the stack.
+/// The maximum depth of nested references, which prevents a stack overflow.
 const MAX_CHAIN_LENGTH: usize = 500;
 
-/// What a lift is for. This decides which of the root's own names may stay in the result.
+/// The purpose of a lift, which determines which of the root module's references are kept in the
+/// result.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
-    /// An `import` block in the root. It keeps the root's names where they read better.
+    /// Generating an `import` block in the root module. Root references are kept where that is more
+    /// readable.
     Import,
-    /// An `import` block for the callers of a published module, which stands in the root's place.
-    /// It may name nothing of that module but its variables.
+    /// Generating an `import` block for the callers of a published module, which is treated as the
+    /// root. The result may refer only to that module's variables.
     ImportForConsumers,
-    /// Finding a value. The root's locals are replaced by their values.
+    /// Computing a value. The root module's locals are inlined.
     Evaluate,
-    /// Like `Evaluate`, and the root's variables take the values that its files suggest.
+    /// Like `Evaluate`, but root variables are also replaced by their `.tfvars` or default values.
     EvaluateWithAssumedValues,
 }
 
-/// Rewrites expressions in the terms of one root.
+/// Rewrites expressions so that they are valid in one root module.
 pub(super) struct Lifter<'m> {
     pub model: &'m Model,
     pub identities: &'m Identities,
     pub purpose: Purpose,
-    pub folder: Folder<'m>,
-    /// What has been read of each symbol so far.
+    pub folder: ConstantFolder<'m>,
+    /// The parts of each loop variable that have been read so far, by symbol.
     pub symbol_needs: HashMap<String, Need>,
-    /// Every reference that was followed, each once.
+    /// The references that were followed, without duplicates.
     pub followed: Vec<String>,
-    /// Why a person must check the result.
+    /// The reasons why the user must review the result.
     pub concerns: Vec<String>,
+    /// The number of symbols created so far, which is used to make their names unique.
     symbol_count: usize,
     /// The references that are being followed, with the innermost last.
     chain: Vec<OpenLink>,
-    /// The failures so far. A [`marker::REFUSED`] holds an index into this list.
+    /// The failures so far. The argument of a [`marker::REFUSED`] is an index into this list.
     failures: Vec<LiftFailure>,
-    /// The index of the first failure that is a cycle. It counts even if its marker is dropped.
+    /// The index of the first failure caused by a reference cycle. A cycle fails the lift even if
+    /// its marker is folded away.
     cycle: Option<usize>,
 }
 
-/// A reference that is being followed.
+/// An entry on the stack of references that are being followed.
 struct OpenLink {
-    /// The full address of what it names. A link without one cannot close a cycle.
+    /// The full address of the referenced object, for cycle detection. `None` skips that check.
     address: Option<String>,
     link: Link,
 }
@@ -73,7 +81,7 @@ impl<'m> Lifter<'m> {
             model,
             identities,
             purpose,
-            folder: Folder::new(&root.module),
+            folder: ConstantFolder::new(&root.module),
             symbol_needs: HashMap::new(),
             followed: Vec::new(),
             concerns: Vec::new(),
@@ -84,20 +92,21 @@ impl<'m> Lifter<'m> {
         }
     }
 
-    /// Creates a unique symbol such as `key#3`. No name in HCL has a `#`.
+    /// Creates a unique name such as `key#3`. HCL identifiers cannot contain `#`, so it cannot
+    /// collide with one.
     pub fn new_symbol(&mut self, hint: &str) -> String {
         self.symbol_count += 1;
         format!("{hint}#{}", self.symbol_count)
     }
 
-    /// Records why a person must check the result, unless that is recorded already.
+    /// Records a reason why the user must review the result, ignoring duplicates.
     pub fn add_concern(&mut self, concern: String) {
         if !self.concerns.contains(&concern) {
             self.concerns.push(concern);
         }
     }
 
-    /// Records why a value cannot be lifted, and returns the marker that stands in for the value.
+    /// Records why a value cannot be lifted, and returns a `%refused` marker as its placeholder.
     pub fn refuse(&mut self, reason: Obstacle) -> Expr {
         let index = self.failures.len();
         self.failures.push(LiftFailure {
@@ -108,8 +117,10 @@ impl<'m> Lifter<'m> {
         Expr::call(marker::REFUSED, vec![Expr::number(index as i64)])
     }
 
-    /// Runs `lift` with one more link in the chain of references. Refuses instead if `address` is
-    /// being followed already, or if the chain gets too long.
+    /// Pushes `link` onto the chain of references, runs `lift`, and pops the link again.
+    ///
+    /// Records a failure instead of running `lift` if `address` is already in the chain, or if the
+    /// chain is too long.
     pub fn with_link(
         &mut self,
         address: Option<String>,
@@ -135,7 +146,8 @@ impl<'m> Lifter<'m> {
         value
     }
 
-    /// Returns whether the lift has run out of fuel or met a cycle, so that its results are void.
+    /// Returns whether the lift exceeded a size limit or found a cycle, which invalidates its
+    /// results.
     pub fn has_given_up(&self) -> bool {
         self.folder.is_exhausted() || self.cycle.is_some()
     }

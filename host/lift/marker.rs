@@ -1,17 +1,18 @@
-//! Markers are calls that exist only while lifting. No real function has a name with a `%`.
+//! Defines *markers*: internal pseudo-functions that exist only while an expression is being
+//! lifted. Their names start with `%`, so they cannot collide with real functions.
 //!
-//! A marker keeps the meaning of a step in a form that is easy to fold. `tidy` writes out those
-//! that are left at the end:
+//! A marker represents an implicit operation, such as applying a default, in a form that is easy
+//! to simplify. `tidy` expands any remaining markers to plain HCL:
 //!
 //! ```text
 //! %default(null, "web")      =>  "web"                                 (folded)
-//! %default(var.name, "web")  =>  var.name != null ? var.name : "web"   (written out)
+//! %default(var.name, "web")  =>  var.name != null ? var.name : "web"   (expanded)
 //! ```
 
 use crate::syntax::Expr;
 
-/// `%refused(index)` stands for a value that could not be lifted. It is harmless if folding
-/// drops it.
+/// `%refused(index)` represents a value that could not be lifted. The index identifies the recorded
+/// failure, which is only reported if the marker survives folding.
 pub(super) const REFUSED: &str = "%refused";
 
 /// `%guard(value, result)` is null if the value is null, and otherwise the result.
@@ -20,15 +21,15 @@ pub(super) const GUARD: &str = "%guard";
 /// `%default(value, default)` is the default if the value is null, and otherwise the value.
 pub(super) const DEFAULT: &str = "%default";
 
-/// `%fallback(value, default)` is like [`DEFAULT`], for a default that a provider applies. It is
-/// written out only where there is a sign that the value can be null.
+/// `%fallback(value, default)` is like [`DEFAULT`], but for a default that a provider applies. It
+/// becomes a `coalesce` call only if there is evidence that the value can be null.
 pub(super) const FALLBACK: &str = "%fallback";
 
-/// `%optional(object, name)` reads an attribute that may be left out.
+/// `%optional(object, name)` reads an optional attribute, and is null if the attribute is missing.
 pub(super) const OPTIONAL: &str = "%optional";
 
-/// `%all_or_nothing(value)` wraps a collection that is built inside `try`. The failure of any part
-/// decides the result there, so no part may be picked out or dropped.
+/// `%all_or_nothing(value)` wraps a collection that is built inside `try`. An error in any element
+/// affects the result there, so folding must not extract or drop elements.
 pub(super) const ALL_OR_NOTHING: &str = "%all_or_nothing";
 
 /// `%list(collection)` is `tolist` for elements that have one type already.
@@ -40,7 +41,7 @@ pub(super) const SET: &str = "%set";
 /// `%map(collection)` is `tomap` for elements that have one type already.
 pub(super) const MAP: &str = "%map";
 
-/// Returns the index in the first [`REFUSED`] marker of an expression.
+/// Returns the failure index of the first [`REFUSED`] marker in an expression.
 pub(super) fn first_refusal(expr: &Expr) -> Option<usize> {
     let mut index = None;
     expr.any(&mut |part| {

@@ -1,7 +1,8 @@
-//! Lifts an expression out of a module: rewrites it in the terms of a root that calls the module.
+//! *Lifts* an expression out of a module: rewrites it so that it is valid in a root module that
+//! calls that module.
 //!
 //! An `import` block must be in the root, but the id of a resource is written in terms of its own
-//! module. Lifting replaces each reference by what it names, until only the root's names are left:
+//! module. Lifting replaces each reference with its definition, until only root names are left:
 //!
 //! ```text
 //! in the root:    module "app" { prefix = var.env }
@@ -14,7 +15,7 @@
 //!
 //! 1. The `Lifter` walks the expression and follows its references. A `Need` says which parts of a
 //!    value are read, so that the other parts can be left out.
-//! 2. The `Folder` simplifies each node that the lifter builds.
+//! 2. The `ConstantFolder` simplifies each node that the lifter builds.
 //! 3. `tidy` turns the result into plain HCL.
 //!
 //! While lifting, each name that a loop binds is replaced by a unique *symbol* such as `key#3`, so
@@ -50,14 +51,15 @@ use crate::model::Place;
 use crate::syntax::Expr;
 use crate::workspace::Obstacle;
 
-/// What the successor tables say about the id of a resource type.
+/// Describes how to compute the import id of a resource type. Rules provide this in their tables of
+/// successor types.
 #[derive(Clone, Default)]
 pub struct Identity {
-    /// The id, in terms of `self`.
+    /// The id, as an expression in which `self` refers to the resource.
     pub id: Option<Expr>,
-    /// The value that an omitted argument stands for, by the argument's dotted path.
+    /// The provider's default for each omitted argument, keyed by the argument's dotted path.
     pub defaults: BTreeMap<String, Expr>,
-    /// Why a person must check an id that rests on this identity.
+    /// The reason why the user must review an id that is computed from this identity, if any.
     pub concern: Option<String>,
 }
 
@@ -80,7 +82,7 @@ pub struct LiftFailure {
 }
 
 impl LiftFailure {
-    /// Creates a failure that no single reference is to blame for.
+    /// Creates a failure that is not caused by a specific reference.
     fn without_chain(reason: Obstacle) -> Self {
         Self {
             reason,

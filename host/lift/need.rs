@@ -1,6 +1,8 @@
-//! Describes how much of a value is read.
+//! Defines [`Need`], which describes the parts of a value that an expression reads.
 //!
-//! The parts that nothing reads are left out of a lifted value, so it does not matter if they
+//! The lifter passes a need down as it follows references, much like a liveness analysis.
+//!
+//! Parts that are never read are omitted from a lifted value, so it does not matter if they
 //! cannot be lifted. `var.config.name` needs only the field `name` of `var.config`:
 //!
 //! ```text
@@ -11,25 +13,25 @@ use std::collections::BTreeMap;
 
 use crate::syntax::TraversalStep;
 
-/// The parts of a value that are read.
+/// The set of parts of a value that are read.
 ///
-/// The default asks only whether the value exists. A scalar is always lifted in full.
+/// The default value reads only whether the value is null. A scalar is always lifted in full.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Need {
     /// Whether all of the value is read.
     pub whole: bool,
     /// Whether the keys of an object are read. A list keeps its length in any case.
     pub keys: bool,
-    /// What is read under single keys or indexes.
+    /// The parts that are read of specific elements, by key or index.
     pub fields: BTreeMap<String, Need>,
-    /// What is read of every element.
+    /// The parts that are read of every element.
     pub elements: Option<Box<Need>>,
-    /// What is read of the items of lists, at any depth of nesting.
+    /// The parts that are read of list items at any nesting depth, as after `flatten`.
     pub nested_items: Option<Box<Need>>,
 }
 
 impl Need {
-    /// Reads all of a value.
+    /// Creates a need for the entire value.
     pub fn whole() -> Self {
         Self {
             whole: true,
@@ -37,7 +39,7 @@ impl Need {
         }
     }
 
-    /// Reads `need` of the value under one key.
+    /// Creates a need for the element with the key `name`, of which `need` is read.
     pub fn field(name: String, need: Need) -> Self {
         Self {
             fields: BTreeMap::from([(name, need)]),
@@ -45,7 +47,7 @@ impl Need {
         }
     }
 
-    /// Reads the keys of a collection, and `element` of each of its elements.
+    /// Creates a need for all keys of a collection, and for the `element` parts of every element.
     pub fn each(element: Option<Need>) -> Self {
         Self {
             keys: true,
@@ -54,7 +56,7 @@ impl Need {
         }
     }
 
-    /// Reads `item` of each item that flattening a list would give.
+    /// Creates a need for the `item` parts of every item in a flattened list.
     fn flattened(item: Need) -> Self {
         Self {
             nested_items: Some(Box::new(item)),
@@ -62,7 +64,7 @@ impl Need {
         }
     }
 
-    /// Reads all that either of two needs reads.
+    /// Combines two needs into one that covers both.
     pub fn union(self, other: Need) -> Self {
         if self.whole || other.whole {
             return Self::whole();
@@ -83,8 +85,8 @@ impl Need {
         }
     }
 
-    /// Returns what is read of an object's value under `key`, or under any key if that is not
-    /// known. Returns `None` if the value is not read.
+    /// Returns the need for an object's value at `key`, or at any key if `key` is `None`. Returns
+    /// `None` if that value is not read.
     pub fn for_value(&self, key: Option<&str>) -> Option<Need> {
         if self.whole {
             return Some(Self::whole());
@@ -103,8 +105,8 @@ impl Need {
         needs.into_iter().reduce(Self::union)
     }
 
-    /// Returns what is read of a list's item at `index`, or at any index if that is not known.
-    /// Returns `None` if the item is not read.
+    /// Returns the need for a list's item at `index`, or at any index if `index` is `None`. Returns
+    /// `None` if that item is not read.
     pub fn for_item(&self, index: Option<usize>) -> Option<Need> {
         if self.whole {
             return Some(Self::whole());
@@ -130,7 +132,12 @@ impl Need {
         needs.into_iter().reduce(Self::union)
     }
 
-    /// Returns what is read of the base of a traversal, if `self` is read of its result.
+    /// Returns the need for the base of a traversal, given that `self` is the need for its result.
+    ///
+    /// ```text
+    /// x.a.b     =>  the field `b` of the field `a` of `x`
+    /// x[k].b    =>  all keys of `x`, and the field `b` of every element
+    /// ```
     pub fn for_base(&self, steps: &[TraversalStep]) -> Need {
         let Some((step, rest)) = steps.split_first() else {
             return self.clone();
@@ -138,7 +145,7 @@ impl Need {
 
         if *step == TraversalStep::Splat {
             let item = self.for_item(None).unwrap_or_default().for_base(rest);
-            // A splat also wraps a value that is no list, so the base itself may be the item.
+            // A splat wraps a non-list value in a list, so the base itself may be the item.
             return Self::flattened(item.clone()).union(item);
         }
 
@@ -148,19 +155,23 @@ impl Need {
         }
     }
 
-    /// Returns what a function reads of the argument at `position`, if `self` is read of its
-    /// result.
+    /// Returns the need for a function's argument at `position`, given that `self` is the need for
+    /// the function's result.
     pub fn for_argument(&self, function: &str, position: usize) -> Need {
         match (function, position) {
+            // The argument, or its entries, can become the result unchanged.
             ("try" | "coalesce" | "merge" | "sensitive" | "nonsensitive", _) | ("lookup", 2) => {
                 self.clone()
             }
+            // The elements of the argument become the elements of the result.
             ("concat" | "coalescelist", _) | ("tolist" | "reverse" | "slice" | "values", 0) => {
                 Self::each(self.for_item(None))
             }
             ("tomap", 0) | ("zipmap", 1) => Self::each(self.for_value(None)),
+            // Any one element of the argument can become the result.
             ("element" | "one" | "lookup", 0) => Self::each(Some(self.clone())),
             ("flatten", 0) => Self::flattened(self.for_item(None).unwrap_or_default()),
+            // Only the keys are read.
             ("length" | "keys", 0) => Self::each(None),
             ("can", 0) => Self::default(),
             _ => Self::whole(),

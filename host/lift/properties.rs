@@ -1,6 +1,9 @@
-//! Finds out whether a lifted expression may be sensitive, null, or different on each run.
+//! Determines whether a lifted expression may be sensitive, null, or different on each run.
 //!
-//! This looks at the expression, and at the declarations of the root that it names:
+//! Generated `import` blocks use this to decide where `nonsensitive` and `coalesce` are needed, and
+//! to reject unstable ids.
+//!
+//! The analysis covers the expression and the root module declarations that it refers to:
 //!
 //! ```text
 //! variable "token" { sensitive = true }
@@ -19,20 +22,20 @@ use crate::model::{Module, Role, TopLevelBlock, split_reference};
 use crate::syntax::{Expr, ExprKind};
 use crate::workspace::Obstacle;
 
-/// The functions that give a new result each time.
+/// The functions that return a different result on each run.
 pub(super) const IMPURE_FUNCTIONS: [&str; 4] = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
 
-/// The functions whose use is a sign that a value can be null.
+/// The functions whose use suggests that a value can be null.
 const NULLABLE_FUNCTIONS: [&str; 4] = [marker::OPTIONAL, "one", "yamldecode", "jsondecode"];
 
-/// What the value of an expression may turn out to be.
+/// The facts about an expression's value that affect how it can be used in an `import` block.
 #[derive(Default)]
 pub(super) struct Properties {
-    /// Whether it may be marked as sensitive.
+    /// Whether the value may be marked as sensitive.
     pub sensitive: bool,
-    /// Whether there is a sign that it can be null.
+    /// Whether there is evidence that the value can be null. `false` is not a guarantee.
     pub nullable: bool,
-    /// One of the [`IMPURE_FUNCTIONS`] that it calls.
+    /// The name of an impure function that the expression calls, if any.
     pub impure_function: Option<String>,
 }
 
@@ -41,11 +44,12 @@ impl Lifter<'_> {
     pub(super) fn properties(&self, expr: &Expr) -> Properties {
         let root = self.folder.root;
         let mut properties = Properties::default();
-        let mut seen = HashSet::new();
-        let mut pending = vec![expr];
+        let mut visited_targets = HashSet::new();
+        let mut pending_exprs = vec![expr];
 
-        while let Some(expr) = pending.pop() {
-            expr.kind().each_child(&mut |child| pending.push(child));
+        while let Some(expr) = pending_exprs.pop() {
+            expr.kind()
+                .each_child(&mut |child| pending_exprs.push(child));
             properties.add_node(expr);
 
             let Some((first, steps)) = expr.as_reference() else {
@@ -54,7 +58,7 @@ impl Lifter<'_> {
             let Some((target, _)) = split_reference(first, steps) else {
                 continue;
             };
-            if !seen.insert(target.clone()) {
+            if !visited_targets.insert(target.clone()) {
                 continue;
             }
 
@@ -62,16 +66,16 @@ impl Lifter<'_> {
             match target.split_once('.') {
                 Some(("local", name)) if is_declared && root.find_conflict(&target).is_none() => {
                     if let Some(local) = root.local(name) {
-                        pending.push(&local.attribute.value);
+                        pending_exprs.push(&local.attribute.value);
                     }
                 }
                 Some(("var", _)) if is_declared => {
                     for variable in root.declarations(&target) {
                         properties.sensitive |= may_be_sensitive(variable);
-                        properties.nullable |= may_hold_null(root, variable);
+                        properties.nullable |= may_contain_null(root, variable);
                     }
                 }
-                // Nothing is known of this variable or local.
+                // Assume that an undeclared or conflicting variable or local is sensitive.
                 Some(("var" | "local", _)) => properties.sensitive = true,
                 // A provider or a module can mark any value as sensitive.
                 _ => properties.sensitive |= is_declared,
@@ -83,7 +87,7 @@ impl Lifter<'_> {
 }
 
 impl Properties {
-    /// Adds what one node shows, without looking at its children.
+    /// Updates the properties from a single node, without visiting its children.
     fn add_node(&mut self, expr: &Expr) {
         match expr.kind() {
             ExprKind::Null => self.nullable = true,
@@ -100,7 +104,7 @@ impl Properties {
     }
 }
 
-/// Says why an id cannot rest on one of the [`IMPURE_FUNCTIONS`].
+/// Returns the obstacle for an id that depends on one of the [`IMPURE_FUNCTIONS`].
 pub(super) fn impure_reason(function: &str) -> Obstacle {
     Obstacle::new(
         format!("`{function}()` gives a new result each time"),
@@ -115,8 +119,9 @@ fn may_be_sensitive(variable: TopLevelBlock) -> bool {
     }
 }
 
-/// Returns whether a `.tfvars` file, the default or the type puts a null in a variable's value.
-fn may_hold_null(root: &Module, variable: TopLevelBlock) -> bool {
+/// Returns whether a variable may contain null, judging by its `.tfvars` values, its default, and
+/// any optional attributes in its type.
+fn may_contain_null(root: &Module, variable: TopLevelBlock) -> bool {
     for source in root.with_role(Role::Values) {
         if let Some(body) = source.file.body()
             && body.value(variable.block.label(0)).is_some_and(has_null)

@@ -1,4 +1,7 @@
-//! Follows a reference to what it names.
+//! Lifts references by replacing them with the expressions that they refer to.
+//!
+//! The goal is an expression that is valid in the root module, so references that are already valid
+//! there may be kept. Loop variables become *symbols*, which are unique names such as `key#1`.
 //!
 //! ```text
 //! in a module:  var.name     =>  the argument `name` of the call, lifted in the caller's scope
@@ -10,7 +13,7 @@
 
 use super::lifter::{Lifter, Purpose};
 use super::need::Need;
-use super::scope::Scope;
+use super::scope::LexicalScope;
 use super::variables::GivenValue;
 use super::{Link, marker};
 use crate::model::{Module, Place, Role, call_name, split_reference};
@@ -24,23 +27,25 @@ pub(super) struct Reference<'a> {
     pub first: &'a str,
     /// The steps after the first name. Their indexes are lifted already.
     pub steps: &'a [TraversalStep],
-    /// The whole reference, as the module has it.
-    pub written: &'a Expr,
+    /// The whole reference as written in the source, for error messages.
+    pub original: &'a Expr,
 }
 
 impl Reference<'_> {
-    /// Returns the reference itself, for one that needs no lifting.
-    fn keep(self) -> Expr {
+    /// Converts the reference back to an expression, for when it is already valid in the root
+    /// module.
+    fn to_expr(self) -> Expr {
         ExprKind::Traversal(Expr::name(self.first), self.steps.to_vec()).into()
     }
 }
 
 impl<'m> Lifter<'m> {
-    /// Replaces a reference by what it names, unless it is valid in the root and best kept.
+    /// Replaces a reference with its definition, unless it is valid in the root module and should
+    /// be kept.
     pub(super) fn lift_reference(
         &mut self,
         reference: Reference,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Expr {
         let Reference { first, steps, .. } = reference;
@@ -67,34 +72,35 @@ impl<'m> Lifter<'m> {
             "path" if target == "path.module" && !scope.is_root() => {
                 Expr::string(&scope.frame.module_path)
             }
-            "path" | "terraform" | "tofu" => reference.keep(),
+            "path" | "terraform" | "tofu" => reference.to_expr(),
             "each" | "count" | "self" => self.refuse(Obstacle::without_step(format!(
                 "`{target}` has no value here"
             ))),
             "var" if scope.is_root() => match self.lift_assumed_value(&target, rest, scope, need) {
                 Some(value) => value,
-                None => reference.keep(),
+                None => reference.to_expr(),
             },
             _ => self.follow_or_keep(reference, &target, rest, scope, need),
         }
     }
 
-    /// Takes `steps` from a symbol, and records what that reads of the symbol.
+    /// Applies `steps` to a loop variable's symbol, and records which parts of the variable are
+    /// read.
     fn read_symbol(&mut self, symbol: &str, steps: &[TraversalStep], need: &Need) -> Expr {
-        let read_so_far = self.symbol_needs.remove(symbol).unwrap_or_default();
-        let read = read_so_far.union(need.for_base(steps));
-        self.symbol_needs.insert(symbol.to_owned(), read);
+        let previous_need = self.symbol_needs.remove(symbol).unwrap_or_default();
+        let combined_need = previous_need.union(need.for_base(steps));
+        self.symbol_needs.insert(symbol.to_owned(), combined_need);
 
         self.folder.traverse(Expr::name(symbol), steps)
     }
 
-    /// Lifts the value that a root variable has if the command line sets nothing. Returns `None`
-    /// if it has none, or if this lift assumes no values.
+    /// Lifts the value that a root variable has when no `-var` or `-var-file` flag is passed.
+    /// Returns `None` if it has none, or if this lift does not assume values.
     fn lift_assumed_value(
         &mut self,
         target: &str,
         rest: &[TraversalStep],
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Option<Expr> {
         if self.purpose != Purpose::EvaluateWithAssumedValues {
@@ -103,51 +109,55 @@ impl<'m> Lifter<'m> {
 
         let module = &scope.frame.directory.module;
         let variable = module.get(target)?;
-        let given = match find_auto_loaded_value(module, variable.block.label(0)) {
+        let given_value = match find_auto_loaded_value(module, variable.block.label(0)) {
             Some(expr) => Some(GivenValue { expr, scope }),
             None if variable.value("default").is_some() => None,
             None => return None,
         };
 
-        let value = self.lift_variable(variable, given, scope, &need.for_base(rest));
+        let value = self.lift_variable(variable, given_value, scope, &need.for_base(rest));
         Some(self.folder.traverse(value, rest))
     }
 
-    /// Follows a reference to a declaration. In the root, the reference itself may be the result.
+    /// Lifts the declaration that a reference points to. In the root module, returns the reference
+    /// unchanged if that is preferable.
     fn follow_or_keep(
         &mut self,
         reference: Reference,
         target: &str,
         rest: &[TraversalStep],
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Expr {
         let followed_count = self.followed.len();
         let concern_count = self.concerns.len();
 
-        // The outputs of a call are followed one by one, so only they can close a cycle.
+        // Skip cycle detection for a module call. Its outputs are followed and checked
+        // individually.
         let address = if call_name(target).is_some() {
             None
         } else {
             Some(format!("{}{target}", scope.frame.address_prefix))
         };
-        let link = link_for(reference.written, scope);
-        let declared = self.with_link(address, link, |lifter| {
+        let link = link_for(reference.original, scope);
+        let declared_value = self.with_link(address, link, |lifter| {
             lifter.follow(target, scope, &need.for_base(rest))
         });
-        let value = self.folder.traverse(declared, rest);
+        let value = self.folder.traverse(declared_value, rest);
 
-        // The resource depends on this reference of the root already, so an import can too. Its
-        // value is known from the state.
+        // Keep the root module's reference, and discard what following it recorded. The resource
+        // already depends on the reference, so the import can too, and its value is known from the
+        // state.
         if scope.is_root() && self.should_keep_reference(target, &value) {
             self.followed.truncate(followed_count);
             self.concerns.truncate(concern_count);
-            return reference.keep();
+            return reference.to_expr();
         }
         value
     }
 
-    /// Returns whether a reference to `target` in the root serves better than its lifted `value`.
+    /// Returns whether a root module reference to `target` should be kept rather than replaced by
+    /// its lifted `value`.
     fn should_keep_reference(&self, target: &str, value: &Expr) -> bool {
         if self.purpose == Purpose::ImportForConsumers {
             return false;
@@ -169,12 +179,13 @@ impl<'m> Lifter<'m> {
     }
 
     /// Records that `target` was followed, and lifts its declaration.
-    fn follow(&mut self, target: &str, scope: &Scope<'m>, need: &Need) -> Expr {
+    fn follow(&mut self, target: &str, scope: &LexicalScope<'m>, need: &Need) -> Expr {
         if !self.followed.iter().any(|seen| seen == target) {
             self.followed.push(target.to_owned());
         }
 
-        // `try` does not catch a failure in what a reference names.
+        // Reset `in_try`, because `try` does not catch errors in the declaration that a reference
+        // points to.
         let was_in_try = std::mem::replace(&mut self.folder.in_try, false);
         let value = self.lift_declaration(target, scope, need);
         self.folder.in_try = was_in_try;
@@ -182,7 +193,7 @@ impl<'m> Lifter<'m> {
     }
 
     /// Lifts the local, variable, resource or module call that has the address `target`.
-    fn lift_declaration(&mut self, target: &str, scope: &Scope<'m>, need: &Need) -> Expr {
+    fn lift_declaration(&mut self, target: &str, scope: &LexicalScope<'m>, need: &Need) -> Expr {
         let module = &scope.frame.directory.module;
         if let Some(reason) = module.find_conflict(target) {
             return self.refuse(reason);
@@ -206,34 +217,34 @@ impl<'m> Lifter<'m> {
             && let Some(call) = &scope.frame.call
         {
             let argument = call.item.value(item.block.label(0));
-            let given = argument.map(|expr| GivenValue {
+            let given_value = argument.map(|expr| GivenValue {
                 expr,
                 scope: &call.scope,
             });
-            return self.lift_variable(item, given, scope, need);
+            return self.lift_variable(item, given_value, scope, need);
         }
 
         self.lift_block(item, scope, need)
     }
 }
 
-/// Describes a reference for the chain of a failure.
-fn link_for(written: &Expr, scope: &Scope) -> Link {
+/// Records the text and location of a reference, for reporting a failure.
+fn link_for(original: &Expr, scope: &LexicalScope) -> Link {
     let path = match scope.source {
         Some(source) => source.path.clone(),
         None => String::new(),
     };
 
     Link {
-        text: print::flat(written),
+        text: print::flat(original),
         place: Place {
             path,
-            span: written.span,
+            span: original.span,
         },
     }
 }
 
-/// Finds the value of a root variable in the files that the engine loads without being asked.
+/// Finds the value of a root variable in the `.tfvars` files that Terraform loads automatically.
 fn find_auto_loaded_value<'m>(root: &'m Module, variable: &str) -> Option<&'m Expr> {
     let mut sources = Vec::new();
     for source in root.with_role(Role::Values) {
@@ -244,6 +255,8 @@ fn find_auto_loaded_value<'m>(root: &'m Module, variable: &str) -> Option<&'m Ex
 
     // The engine loads `terraform.tfvars` first and then `*.auto.tfvars`. The last value wins.
     sources.sort_by_key(|source| source.is_auto_tfvars());
-    let mut last_first = sources.into_iter().rev();
-    last_first.find_map(|source| source.file.body()?.value(variable))
+    sources
+        .into_iter()
+        .rev()
+        .find_map(|source| source.file.body()?.value(variable))
 }

@@ -1,4 +1,7 @@
-//! Enters blocks and module calls, and gives their `count` or `for_each` symbols.
+//! Creates the scopes inside blocks and module calls, and handles their `count` and `for_each`.
+//!
+//! `count.index`, `each.key` and `each.value` are bound to *symbols*: unique placeholder names such
+//! as `i#1`.
 //!
 //! A repeated block is lifted once, for all of its instances:
 //!
@@ -12,15 +15,15 @@
 use super::Link;
 use super::lifter::Lifter;
 use super::need::Need;
-use super::scope::Scope;
+use super::scope::LexicalScope;
 use crate::model::{CallPath, FollowedCall, TopLevelBlock};
 use crate::syntax::Expr;
 
-/// How a block with `count` or `for_each` repeats.
+/// The `count` or `for_each` of a block, and the symbols for its iteration variables.
 pub(super) struct Repetition<'m> {
     item: TopLevelBlock<'m>,
-    /// The scope around the block.
-    outer_scope: Scope<'m>,
+    /// The scope in which the `count` or `for_each` expression is evaluated.
+    outer_scope: LexicalScope<'m>,
     /// Whether the block has `count`, and not `for_each`.
     pub is_counted: bool,
     /// The symbol for `count.index` or `each.key`.
@@ -29,23 +32,24 @@ pub(super) struct Repetition<'m> {
     pub value_symbol: String,
 }
 
-/// The inside of one block.
+/// The scope inside a block, and the block's `count` or `for_each`, if any.
 pub(super) struct EnteredBlock<'m> {
-    pub scope: Scope<'m>,
+    pub scope: LexicalScope<'m>,
     pub repetition: Option<Repetition<'m>>,
 }
 
-/// The inside of the module at the end of a call path.
+/// The scope inside the module at the end of a chain of module calls.
 pub(super) struct EnteredModule<'m> {
-    pub scope: Scope<'m>,
-    /// How each call on the path repeats, from the root inwards.
+    pub scope: LexicalScope<'m>,
+    /// The `count` or `for_each` of each call in the chain, starting at the root module.
     pub repetitions: Vec<Option<Repetition<'m>>>,
 }
 
 impl<'m> Lifter<'m> {
-    /// Follows a path of calls from the root to a module.
+    /// Enters each module call in `path`, starting at the root module, and returns the innermost
+    /// scope.
     pub(super) fn enter_module(&mut self, path: &CallPath<'m>) -> EnteredModule<'m> {
-        let mut scope = Scope::root(path.top);
+        let mut scope = LexicalScope::root(path.top);
         let mut repetitions = Vec::new();
 
         for FollowedCall {
@@ -56,9 +60,9 @@ impl<'m> Lifter<'m> {
             let Some(call) = scope.frame.directory.module.call(name) else {
                 continue;
             };
-            let entered = self.enter_block(call, &scope);
-            repetitions.push(entered.repetition);
-            scope = entered.scope.into_called_module(call, directory);
+            let entered_block = self.enter_block(call, &scope);
+            repetitions.push(entered_block.repetition);
+            scope = entered_block.scope.into_called_module(call, directory);
         }
 
         EnteredModule { scope, repetitions }
@@ -68,7 +72,7 @@ impl<'m> Lifter<'m> {
     pub(super) fn enter_block(
         &mut self,
         item: TopLevelBlock<'m>,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
     ) -> EnteredBlock<'m> {
         let mut scope = scope.for_file(item.source);
         let Some(repetition) = self.new_repetition(item, &scope) else {
@@ -91,7 +95,7 @@ impl<'m> Lifter<'m> {
         }
     }
 
-    /// Lifts what a block repeats over: `range(count)`, or its `for_each`.
+    /// Lifts the collection that a block iterates over: `range(count)`, or its `for_each` value.
     ///
     /// Call this after lifting all that reads `each.value`, since that decides how much of the
     /// collection is needed.
@@ -102,35 +106,36 @@ impl<'m> Lifter<'m> {
         } else {
             "for_each"
         };
-        let Some(written) = item.value(argument) else {
+        let Some(argument_value) = item.value(argument) else {
             return Expr::null();
         };
 
         let need = Need::each(self.symbol_needs.remove(&repetition.value_symbol));
         let link = Link {
             text: format!("{argument} of {}", item.address()),
-            place: item.source.place(written.span),
+            place: item.source.place(argument_value.span),
         };
-        let lifted = self.with_link(None, link, |lifter| {
-            lifter.lift(written, &repetition.outer_scope, &need)
+        let collection = self.with_link(None, link, |lifter| {
+            lifter.lift(argument_value, &repetition.outer_scope, &need)
         });
 
         if repetition.is_counted {
-            return Expr::call("range", vec![unquote_number(lifted)]);
+            return Expr::call("range", vec![unquote_number(collection)]);
         }
 
-        // The engine takes no list in `for_each`, so a list is what folding left of a set.
-        if self.folder.type_of(&lifted).is_sequence() {
-            return self.folder.call("toset", vec![lifted]);
+        // Convert a list back to a set. `for_each` does not accept lists, so this must be a set
+        // that folding reduced to its elements.
+        if self.folder.type_of(&collection).is_sequence() {
+            return self.folder.call("toset", vec![collection]);
         }
-        self.folder.without_guard(&lifted)
+        self.folder.without_guard(&collection)
     }
 
     /// Creates the symbols of a block. Returns `None` if it has neither `count` nor `for_each`.
     fn new_repetition(
         &mut self,
         item: TopLevelBlock<'m>,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
     ) -> Option<Repetition<'m>> {
         let is_counted = item.value("count").is_some();
         if !is_counted && item.value("for_each").is_none() {

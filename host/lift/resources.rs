@@ -1,24 +1,26 @@
-//! Builds the value of a resource, a data source or a module call from its configuration.
+//! Lifts references to resources, data sources and module calls, by reconstructing their values
+//! from the configuration.
 //!
-//! The value is an object that holds the arguments or outputs which are read. A repeated block
-//! gives a list or a map of such objects:
+//! The value is an object with only the arguments or outputs that are read. A block with `count` or
+//! `for_each` becomes a list or a map of such objects. Attributes that the provider computes cannot
+//! be lifted:
 //!
 //! ```text
 //! resource "aws_s3_bucket" "logs" { bucket = "${var.env}-logs" }
 //!
 //! aws_s3_bucket.logs.bucket  =>  { bucket = "${var.env}-logs" }.bucket  =>  "${var.env}-logs"
-//! aws_s3_bucket.logs.arn     =>  refused, as only the state has it
+//! aws_s3_bucket.logs.arn     =>  fails, because the value exists only in the state
 //! ```
 
 use super::lifter::Lifter;
 use super::need::Need;
-use super::scope::Scope;
+use super::scope::LexicalScope;
 use super::{Identity, Link, marker};
 use crate::model::TopLevelBlock;
 use crate::syntax::{Body, Expr, ExprKind, For, TraversalStep};
 use crate::workspace::Obstacle;
 
-const ONLY_IN_STATE: Obstacle = Obstacle::fixed(
+const ONLY_IN_STATE: Obstacle = Obstacle::from_static(
     "it is known only after apply, and a root cannot read a module's resources",
     "pass the value in from the root, or write the import by hand with the id from the state",
 );
@@ -31,7 +33,7 @@ struct ResourceBody<'m, 'a> {
     /// The dotted path from the resource to the body, such as `metadata.`.
     prefix: &'a str,
     /// The scope inside the resource.
-    scope: &'a Scope<'m>,
+    scope: &'a LexicalScope<'m>,
 }
 
 impl<'m> Lifter<'m> {
@@ -39,7 +41,7 @@ impl<'m> Lifter<'m> {
     pub(super) fn lift_block(
         &mut self,
         item: TopLevelBlock<'m>,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Expr {
         if lifecycle_argument(item, "enabled").is_some() {
@@ -49,9 +51,9 @@ impl<'m> Lifter<'m> {
             ));
         }
 
-        let entered = self.enter_block(item, scope);
-        let Some(repetition) = entered.repetition else {
-            return self.lift_instance(item, &entered.scope, need);
+        let entered_block = self.enter_block(item, scope);
+        let Some(repetition) = entered_block.repetition else {
+            return self.lift_instance(item, &entered_block.scope, need);
         };
 
         let instance_need = if repetition.is_counted {
@@ -60,7 +62,7 @@ impl<'m> Lifter<'m> {
             need.for_value(None)
         };
         let instance = match instance_need {
-            Some(need) => self.lift_instance(item, &entered.scope, &need),
+            Some(need) => self.lift_instance(item, &entered_block.scope, &need),
             None => Expr::null(),
         };
 
@@ -78,7 +80,7 @@ impl<'m> Lifter<'m> {
     pub(super) fn lift_instance(
         &mut self,
         item: TopLevelBlock<'m>,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Expr {
         if item.block.kind == "module" {
@@ -94,8 +96,13 @@ impl<'m> Lifter<'m> {
         self.lift_body(body, need)
     }
 
-    /// Lifts the outputs that are read of the module that `call` calls.
-    fn lift_outputs(&mut self, call: TopLevelBlock<'m>, scope: &Scope<'m>, need: &Need) -> Expr {
+    /// Lifts a module call to an object that contains the outputs which `need` reads.
+    fn lift_outputs(
+        &mut self,
+        call: TopLevelBlock<'m>,
+        scope: &LexicalScope<'m>,
+        need: &Need,
+    ) -> Expr {
         let caller = scope.frame.directory;
         let directory = match self.model.callee(caller, call.block.label(0)) {
             Some(directory) if directory.module.first_error().is_none() => directory,
@@ -137,7 +144,7 @@ impl<'m> Lifter<'m> {
         &mut self,
         output: TopLevelBlock<'m>,
         value: &Expr,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: Option<Need>,
     ) -> Expr {
         if let Some(reason) = scope
@@ -158,9 +165,11 @@ impl<'m> Lifter<'m> {
         self.lift_if_read(value, &scope.for_file(output.source), need)
     }
 
-    /// Lifts the arguments and nested blocks that are read of a body.
+    /// Lifts a resource body to an object that contains the arguments and nested blocks which
+    /// `need` reads.
     fn lift_body(&mut self, body: ResourceBody<'m, '_>, need: &Need) -> Expr {
-        // The provider adds attributes of its own, so only a read by name can be answered.
+        // Fail unless attributes are read by name. The provider adds computed attributes, so the
+        // full set is unknown.
         if need.whole || need.keys || need.elements.is_some() {
             return self.refuse(ONLY_IN_STATE);
         }
@@ -176,8 +185,11 @@ impl<'m> Lifter<'m> {
     fn lift_attribute(&mut self, body: ResourceBody<'m, '_>, name: &str, need: &Need) -> Expr {
         let path = format!("{}{name}", body.prefix);
 
-        let mut dynamic_blocks = body.body.blocks_of("dynamic");
-        if dynamic_blocks.any(|block| block.label(0) == name) {
+        if body
+            .body
+            .blocks_of("dynamic")
+            .any(|block| block.label(0) == name)
+        {
             return self.refuse(Obstacle::new(
                 format!(
                     "`{path}` of `{}` is a dynamic block",
@@ -188,17 +200,17 @@ impl<'m> Lifter<'m> {
         }
 
         if let Some(first_block) = body.body.block(name) {
-            let nested = ResourceBody {
+            let nested_body = ResourceBody {
                 body: &first_block.body,
                 prefix: &format!("{path}."),
                 ..body
             };
-            // Only the provider knows whether a block reads as an object or as a list, but the
-            // reference shows it.
+            // Infer from the access whether the nested block is an object (`metadata.name`) or a
+            // list (`metadata[0].name`). The provider's schema is not available here.
             if need.for_item(None).is_none() && !need.keys {
-                return self.lift_body(nested, need);
+                return self.lift_body(nested_body, need);
             }
-            return self.lift_block_list(body, name, nested.prefix, need);
+            return self.lift_block_list(body, name, nested_body.prefix, need);
         }
 
         let Some(identity) = self.find_identity(body.resource) else {
@@ -222,7 +234,8 @@ impl<'m> Lifter<'m> {
         self.lift_argument(body, name, default, need)
     }
 
-    /// Lifts the blocks called `name` in `parent` to a tuple. `prefix` is the path into them.
+    /// Lifts the nested blocks called `name` to a tuple. `prefix` is their dotted path, such as
+    /// `metadata.`.
     fn lift_block_list(
         &mut self,
         parent: ResourceBody<'m, '_>,
@@ -232,20 +245,21 @@ impl<'m> Lifter<'m> {
     ) -> Expr {
         let mut items = Vec::new();
         for (index, block) in parent.body.blocks_of(name).enumerate() {
-            let nested = ResourceBody {
+            let nested_body = ResourceBody {
                 body: &block.body,
                 prefix,
                 ..parent
             };
             items.push(match need.for_item(Some(index)) {
-                Some(need) => self.lift_body(nested, &need),
+                Some(need) => self.lift_body(nested_body, &need),
                 None => Expr::null(),
             });
         }
         ExprKind::Tuple(items).into()
     }
 
-    /// Lifts the argument `name`. `default` is what the provider uses if it is omitted.
+    /// Lifts the argument `name`. `default` is the value that the provider uses if the argument is
+    /// omitted.
     fn lift_argument(
         &mut self,
         body: ResourceBody<'m, '_>,
@@ -287,8 +301,10 @@ impl<'m> Lifter<'m> {
         self.refuse(ONLY_IN_STATE)
     }
 
-    /// Returns whether the provider may make up the value of the argument `name`. By convention,
-    /// `generate_NAME` and `NAME_prefix` ask for that.
+    /// Returns whether the provider may generate the value of the argument `name`.
+    ///
+    /// By convention, setting `generate_NAME` or `NAME_prefix` requests this, as with
+    /// `bucket_prefix`.
     fn may_be_generated(&mut self, body: ResourceBody<'m, '_>, name: &str) -> bool {
         for generator in [format!("generate_{name}"), format!("{name}_prefix")] {
             if let Some(value) = body.body.value(&generator)
@@ -307,7 +323,15 @@ impl<'m> Lifter<'m> {
     }
 }
 
-/// Returns whether a resource's `ignore_changes` covers all of a dotted path.
+/// Returns whether a resource's `ignore_changes` covers the entire attribute at a dotted path.
+///
+/// For the path `metadata.name`:
+///
+/// ```text
+/// ignore_changes = all                   =>  true
+/// ignore_changes = [metadata]            =>  true
+/// ignore_changes = [metadata[0].labels]  =>  false
+/// ```
 pub fn ignores_changes_to(item: TopLevelBlock, path: &str) -> bool {
     let Some(ignore_changes) = lifecycle_argument(item, "ignore_changes") else {
         return false;

@@ -1,4 +1,8 @@
-//! Says what the names in an expression mean at the place where it is written.
+//! Defines [`LexicalScope`], which the lifter uses to resolve the names in an expression.
+//!
+//! A scope records the enclosing module, the chain of calls that leads to it, and the loop
+//! variables that are visible. Each loop variable maps to a *symbol*, a name that is unique within
+//! the lift.
 //!
 //! ```text
 //! module "app" {
@@ -15,47 +19,49 @@ use crate::model::{Directory, ModuleFile, TopLevelBlock};
 use crate::syntax::Expr;
 use crate::workspace::path;
 
-/// The meaning of names at one place in a module.
+/// The context for resolving names at one position in a module.
 #[derive(Clone)]
-pub(super) struct Scope<'m> {
-    pub frame: Rc<Frame<'m>>,
+pub(super) struct LexicalScope<'m> {
+    /// The module that contains the expression.
+    pub frame: Rc<ModuleFrame<'m>>,
     /// The file that the expression is written in, if that is known.
     pub source: Option<&'m ModuleFile>,
-    /// The block that `self` names.
+    /// The block that `self` refers to.
     pub self_block: Option<TopLevelBlock<'m>>,
     /// The names that loops, `count` and `for_each` bind, with the innermost last.
     bound_names: Vec<BoundName>,
 }
 
-/// A module, as one path of calls reaches it.
-pub(super) struct Frame<'m> {
+/// A module as reached through one specific chain of calls, analogous to a stack frame.
+pub(super) struct ModuleFrame<'m> {
     pub directory: &'m Directory,
-    /// The call that leads here. The root has none.
-    pub call: Option<ModuleCall<'m>>,
-    /// What addresses in the module start with, such as `module.a.module.b.`.
+    /// The `module` block that calls this module, or `None` for the root module.
+    pub call: Option<CallSite<'m>>,
+    /// The prefix of addresses in the module, such as `module.a.module.b.`.
     pub address_prefix: String,
     /// The value of `path.module`.
     pub module_path: String,
 }
 
 /// A `module` block, and the scope of its arguments.
-pub(super) struct ModuleCall<'m> {
+pub(super) struct CallSite<'m> {
     pub item: TopLevelBlock<'m>,
-    pub scope: Scope<'m>,
+    pub scope: LexicalScope<'m>,
 }
 
+/// A loop variable that is in scope.
 #[derive(Clone)]
 struct BoundName {
     /// The name in the code, such as `each.key`.
-    written: String,
-    /// The unique name that stands for it while lifting.
+    source_name: String,
+    /// The unique name that replaces the variable during lifting.
     symbol: String,
 }
 
-impl<'m> Scope<'m> {
+impl<'m> LexicalScope<'m> {
     /// Creates the scope of the root module.
     pub fn root(directory: &'m Directory) -> Self {
-        Self::new(Frame {
+        Self::new(ModuleFrame {
             directory,
             call: None,
             address_prefix: String::new(),
@@ -73,9 +79,9 @@ impl<'m> Scope<'m> {
         let module_path = path::clean(&format!("{}/{source}", caller.module_path));
         let address_prefix = format!("{}{}.", caller.address_prefix, call.address());
 
-        Self::new(Frame {
+        Self::new(ModuleFrame {
             directory,
-            call: Some(ModuleCall {
+            call: Some(CallSite {
                 item: call,
                 scope: self,
             }),
@@ -94,24 +100,26 @@ impl<'m> Scope<'m> {
         }
     }
 
-    /// Makes `self` name the given block.
+    /// Makes `self` refer to the given block.
     pub fn with_self_block(mut self, item: TopLevelBlock<'m>) -> Self {
         self.self_block = Some(item);
         self
     }
 
-    /// Makes the `written` name stand for `symbol`.
-    pub fn bind(&mut self, written: &str, symbol: &str) {
+    /// Binds a name in the source code to `symbol`, shadowing any earlier binding.
+    pub fn bind(&mut self, source_name: &str, symbol: &str) {
         self.bound_names.push(BoundName {
-            written: written.to_owned(),
+            source_name: source_name.to_owned(),
             symbol: symbol.to_owned(),
         });
     }
 
-    /// Returns the symbol that a name stands for, if the name is bound.
-    pub fn find_symbol(&self, written: &str) -> Option<&str> {
-        let mut names = self.bound_names.iter();
-        let innermost = names.rfind(|name| name.written == written)?;
+    /// Returns the symbol of the innermost binding of a name, if any.
+    pub fn find_symbol(&self, source_name: &str) -> Option<&str> {
+        let innermost = self
+            .bound_names
+            .iter()
+            .rfind(|name| name.source_name == source_name)?;
         Some(&innermost.symbol)
     }
 
@@ -119,7 +127,7 @@ impl<'m> Scope<'m> {
         self.frame.call.is_none()
     }
 
-    fn new(frame: Frame<'m>) -> Self {
+    fn new(frame: ModuleFrame<'m>) -> Self {
         Self {
             frame: Rc::new(frame),
             source: None,

@@ -1,4 +1,7 @@
-//! Turns a lifted expression into plain HCL: writes out markers, and gives symbols readable names.
+//! Converts a lifted expression to plain HCL, as the last step of lifting.
+//!
+//! *Markers* (internal pseudo-functions such as `%default`) are expanded to real HCL, and *symbols*
+//! (unique loop variable names such as `app#2`) get readable names.
 //!
 //! ```text
 //! [for app#2 in var.apps : %default(%optional(app#2, "tier"), "web")]
@@ -43,12 +46,12 @@ const CONVERSIONS: [&str; 6] = [
     "tostring",
 ];
 
-/// What is known of the symbols that an expression uses and does not bind itself.
+/// The symbols that an expression uses but that are bound outside it.
 #[derive(Clone, Default)]
 pub(super) struct FreeSymbols {
-    /// What to write for each symbol, with the innermost last.
+    /// The replacement for each symbol, with the innermost last.
     pub names: Vec<Binding>,
-    /// Whether any of the symbols may hold null.
+    /// Whether any of the symbols may contain null.
     pub nullable: bool,
 }
 
@@ -76,7 +79,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// Writes out a marker, or tidies the arguments of any other call.
+    /// Expands a marker to plain HCL, or tidies the arguments of an ordinary call.
     fn tidy_call(&self, name: &str, args: &[Expr], symbols: &FreeSymbols) -> Expr {
         match (name, args) {
             (marker::GUARD, [value, result]) => {
@@ -100,17 +103,18 @@ impl Lifter<'_> {
         }
     }
 
-    /// Writes `value != null ? value : default`.
+    /// Expands `%default` to `value != null ? value : default`.
     fn tidy_default(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
-        let tested = fold::null_source(value).unwrap_or(value);
-        let is_set = compare_to_null(BinaryOperator::NotEq, self.tidy(tested, symbols));
+        let tested_value = fold::null_source(value).unwrap_or(value);
+        let is_set = compare_to_null(BinaryOperator::NotEq, self.tidy(tested_value, symbols));
 
-        let non_null = assume_present(&self.folder.without_guard(value));
-        let non_null = self.tidy(&non_null, symbols);
-        ExprKind::Conditional(is_set, non_null, self.tidy(default, symbols)).into()
+        let non_null_value = assume_present(&self.folder.without_guard(value));
+        let non_null_value = self.tidy(&non_null_value, symbols);
+        ExprKind::Conditional(is_set, non_null_value, self.tidy(default, symbols)).into()
     }
 
-    /// Writes `coalesce(value, default)`, or only the value if there is no sign that it is null.
+    /// Expands `%fallback` to `coalesce(value, default)`, or to just the value if nothing suggests
+    /// that it can be null.
     fn tidy_fallback(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
         let tidied = self.tidy(value, symbols);
 
@@ -125,7 +129,8 @@ impl Lifter<'_> {
         let mut tidied = Vec::with_capacity(parts.len());
         for part in parts {
             let part = self.tidy(part, symbols);
-            // A template with several parts turns each of them into a string by itself.
+            // Drop a redundant `tostring`. A template with several parts converts each one to a
+            // string.
             match part.args_of("tostring") {
                 Some([inner, ..]) if parts.len() > 1 => tidied.push(inner.clone()),
                 _ => tidied.push(part),
@@ -134,7 +139,8 @@ impl Lifter<'_> {
         ExprKind::Template(tidied).into()
     }
 
-    /// Names the variables of a `for` expression. A key that nothing uses is left out.
+    /// Assigns readable names to the variables of a `for` expression, and omits an unused key
+    /// variable.
     fn tidy_for(&self, for_expr: &For, outer: &FreeSymbols) -> Expr {
         let mut inner = outer.clone();
         inner.nullable = outer.nullable || self.properties(&for_expr.collection).nullable;
@@ -145,14 +151,16 @@ impl Lifter<'_> {
         };
         let value_name = inner.add(&for_expr.value_name, for_expr);
 
-        let condition = for_expr.condition.as_ref();
         let tidied = For {
             key_name,
             value_name,
             collection: self.tidy(&for_expr.collection, outer),
             key: for_expr.key.as_ref().map(|key| self.tidy(key, &inner)),
             value: self.tidy(&for_expr.value, &inner),
-            condition: condition.map(|test| self.tidy(test, &inner)),
+            condition: for_expr
+                .condition
+                .as_ref()
+                .map(|test| self.tidy(test, &inner)),
             grouping: for_expr.grouping,
         };
         ExprKind::from(tidied).into()
@@ -179,7 +187,8 @@ impl FreeSymbols {
         name
     }
 
-    /// Returns whether a name already means something in the body of `for_expr`.
+    /// Returns whether `name` is reserved, or would shadow a name that the body of `for_expr` can
+    /// use.
     fn is_taken(&self, name: &str, for_expr: &For) -> bool {
         RESERVED_NAMES.contains(&name)
             || fold::body_mentions(for_expr, name)
@@ -192,8 +201,9 @@ pub(super) fn symbol_hint(symbol: &str) -> &str {
     symbol.split('#').next().unwrap_or_default()
 }
 
-/// Removes conversions, for a rule that looks at the content of a value and does not care whether
-/// it is a map or an object.
+/// Recursively removes the [`CONVERSIONS`], so that `tomap({ a = 1 })` becomes `{ a = 1 }`.
+///
+/// Rules inspect the contents of a value, and do not distinguish a map from an object.
 pub(super) fn without_conversions(expr: &Expr) -> Expr {
     for conversion in CONVERSIONS {
         if let Some([value]) = expr.args_of(conversion) {
@@ -203,7 +213,8 @@ pub(super) fn without_conversions(expr: &Expr) -> Expr {
     expr.kind().map(&mut without_conversions).into()
 }
 
-/// Reads an optional attribute without `try`, in a value that was just found not to be null.
+/// Replaces `%optional(object, "name")` with `object.name`. This is valid in a branch that has
+/// already checked the value for null.
 fn assume_present(value: &Expr) -> Expr {
     if let Some([inner]) = value.args_of("tostring") {
         return Expr::call("tostring", vec![assume_present(inner)]);

@@ -1,4 +1,7 @@
-//! Reads the type constraints of variables, and compares types.
+//! Represents Terraform types, and parses the type constraints of variables.
+//!
+//! Lifting uses types to reproduce the conversions that a module's variables apply, and to decide
+//! which simplifications are valid.
 //!
 //! ```text
 //! map(object({ tier = optional(string, "web") }))
@@ -9,7 +12,7 @@
 use crate::model::TopLevelBlock;
 use crate::syntax::{Expr, ExprKind, TraversalStep};
 
-/// A type constraint, or what is known of the type of an expression.
+/// A declared type constraint, or the inferred type of an expression.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Type {
     /// The constraint `any`, or a type that is not known.
@@ -22,9 +25,9 @@ pub(super) enum Type {
     Map(Box<Type>),
     Tuple(Vec<Type>),
     Object(Vec<Field>),
-    /// A list or a tuple of anything.
+    /// A list or a tuple whose element types are unknown.
     Sequence,
-    /// A map or an object of anything.
+    /// A map or an object whose element types are unknown.
     Keyed,
 }
 
@@ -47,7 +50,8 @@ impl Type {
         }
     }
 
-    /// Returns whether a value of this type passes unchanged into a variable of type `wanted`.
+    /// Returns whether a value of this type can be assigned to a variable of type `wanted` without
+    /// any conversion.
     pub fn fits(&self, wanted: &Self) -> bool {
         match (self, wanted) {
             (_, Self::Any)
@@ -102,7 +106,8 @@ impl Type {
         fields.iter().find(|field| field.name == name)
     }
 
-    /// Returns whether leaving out an attribute gives null, at any depth of the type.
+    /// Returns whether the type contains, at any depth, an `optional` attribute without a default.
+    /// Such an attribute is null when omitted.
     pub fn has_optional_without_default(&self) -> bool {
         match self {
             Self::Object(fields) => fields.iter().any(Field::has_optional_without_default),
@@ -114,7 +119,8 @@ impl Type {
         }
     }
 
-    /// Returns the type that `steps` lead to from a value of this type.
+    /// Returns the type that results from applying attribute accesses and indexes to a value of
+    /// this type.
     pub fn traverse(self, steps: &[TraversalStep]) -> Self {
         if steps.contains(&TraversalStep::Splat) {
             return Self::Sequence;
@@ -130,7 +136,8 @@ impl Type {
         kind
     }
 
-    /// Returns what is known of a value that has either this type or the other.
+    /// Returns the most specific type that covers both types. For example, a list and a tuple unify
+    /// to [`Type::Sequence`].
     pub fn unify(self, other: Self) -> Self {
         if self == other {
             self
@@ -205,13 +212,15 @@ impl Field {
         })
     }
 
-    /// Returns whether one of the `given` attributes passes into this one unchanged.
+    /// Returns whether one of the `given` attributes can be assigned to this one without
+    /// conversion.
     fn is_met_by(&self, given: &[Field]) -> bool {
         given.iter().any(|field| field.fits(self))
     }
 
     fn fits(&self, wanted: &Field) -> bool {
-        // Without a default of its own, the value may be a null that the wanted default replaces.
+        // If only `wanted` has a default, the value may be null and would then be replaced by that
+        // default.
         let may_take_default = wanted.default.is_some() && self.default.is_none();
         self.name == wanted.name && self.kind.fits(&wanted.kind) && !may_take_default
     }

@@ -1,5 +1,8 @@
-//! Does to a value what a module's variable does to it: converts it to the variable's type, and
-//! fills in defaults.
+//! Reproduces what Terraform does when a value is passed to a module's variable: converts it to the
+//! declared type, and fills in defaults.
+//!
+//! Lifting replaces `var.NAME` with the caller's argument, so these implicit steps must become
+//! explicit in the resulting expression.
 //!
 //! ```text
 //! variable "app" {
@@ -12,17 +15,17 @@
 use super::lifter::Lifter;
 use super::marker;
 use super::need::Need;
-use super::scope::Scope;
+use super::scope::LexicalScope;
 use super::types::{Field, Type};
 use crate::model::TopLevelBlock;
 use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 use crate::workspace::Obstacle;
 
-/// The value that a call or a `.tfvars` file gives to a variable.
+/// The value that a module call or a `.tfvars` file assigns to a variable.
 pub(super) struct GivenValue<'m, 'a> {
     pub expr: &'a Expr,
     /// The scope that the value is written in.
-    pub scope: &'a Scope<'m>,
+    pub scope: &'a LexicalScope<'m>,
 }
 
 impl<'m> Lifter<'m> {
@@ -31,7 +34,7 @@ impl<'m> Lifter<'m> {
         &mut self,
         variable: TopLevelBlock<'m>,
         given: Option<GivenValue<'m, '_>>,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Expr {
         let Some(kind) = Type::from_variable(variable) else {
@@ -54,7 +57,7 @@ impl<'m> Lifter<'m> {
         let value = self.lift(given.expr, given.scope, &need);
         let value = self.convert(value, &kind, &need, &scope);
 
-        // With `nullable = false`, a null gives way to the default.
+        // With `nullable = false`, Terraform replaces a null argument with the default.
         if variable.value("nullable").and_then(Expr::as_bool) == Some(false)
             && let Some(default) = default
         {
@@ -69,14 +72,15 @@ impl<'m> Lifter<'m> {
         default: &Expr,
         kind: &Type,
         need: &Need,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
     ) -> Expr {
         let value = self.lift(default, scope, need);
         self.convert(value, kind, need, scope)
     }
 
-    /// Converts a lifted value to a type. `scope` is the scope of the defaults inside the type.
-    fn convert(&mut self, value: Expr, kind: &Type, need: &Need, scope: &Scope<'m>) -> Expr {
+    /// Converts a lifted value to the type `kind`. `scope` is used to lift the defaults of
+    /// `optional` attributes.
+    fn convert(&mut self, value: Expr, kind: &Type, need: &Need, scope: &LexicalScope<'m>) -> Expr {
         if value.is_null() || self.folder.type_of(&value).fits(kind) {
             return value;
         }
@@ -102,18 +106,24 @@ impl<'m> Lifter<'m> {
             _ => return value,
         };
 
-        // The engine passes a null through, where taking it apart would fail.
+        // Add a null guard. Terraform passes null through unchanged, but the element-by-element
+        // conversion would fail on it.
         self.folder.call(marker::GUARD, vec![value, converted])
     }
 
-    /// Converts each element of a collection in a loop, and wraps the loop in `wrapper`.
+    /// Builds a `for` expression that converts each element of a collection, and wraps it in the
+    /// marker `wrapper`.
+    ///
+    /// ```text
+    /// var.ports as list(string)  =>  %list([for item#2 in var.ports : tostring(item#2)])
+    /// ```
     fn convert_elements(
         &mut self,
         wrapper: &str,
         collection: &Expr,
         kind: &Type,
         need: &Need,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
     ) -> Expr {
         let key = self.new_symbol("key");
         let item = self.new_symbol("item");
@@ -139,7 +149,7 @@ impl<'m> Lifter<'m> {
         tuple: &Expr,
         item_types: &[Type],
         need: &Need,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
     ) -> Expr {
         let mut items = Vec::new();
         for (index, item_type) in (0..).zip(item_types) {
@@ -156,7 +166,7 @@ impl<'m> Lifter<'m> {
         object: &Expr,
         fields: &[Field],
         need: &Need,
-        scope: &Scope<'m>,
+        scope: &LexicalScope<'m>,
     ) -> Expr {
         let mut entries = Vec::new();
         for field in fields {
@@ -184,7 +194,7 @@ impl<'m> Lifter<'m> {
     }
 }
 
-/// Returns the function that does all of the conversion to a type, if there is one.
+/// Returns the built-in function that performs the entire conversion to a type, if one exists.
 fn conversion_function(kind: &Type) -> Option<&'static str> {
     match kind {
         Type::String => Some("tostring"),
@@ -197,10 +207,10 @@ fn conversion_function(kind: &Type) -> Option<&'static str> {
     }
 }
 
-/// Returns what the conversion to a type reads of its input, if `need` is read of its result.
+/// Returns which parts of a value the conversion to `kind` reads, given the `need` for its result.
 fn conversion_need(need: &Need, kind: &Type) -> Need {
     match kind {
-        // A set drops repeats, which any part of an element can decide.
+        // A set removes duplicates, which requires comparing entire elements.
         Type::Set(element) => elements_need(Some(Need::whole()), element),
         Type::List(element) => elements_need(need.for_item(None), element),
         Type::Map(element) => elements_need(need.for_value(None), element),
@@ -210,11 +220,13 @@ fn conversion_need(need: &Need, kind: &Type) -> Need {
     }
 }
 
-/// Reads all elements of a collection alike, so that they keep one type.
+/// Returns the need for converting a collection. The same parts are read of every element, so that
+/// all elements keep the same type.
 fn elements_need(element_need: Option<Need>, element_type: &Type) -> Need {
     Need::each(element_need.map(|need| conversion_need(&need, element_type)))
 }
 
+/// Returns the need for converting an object with the given attributes.
 fn fields_need(need: &Need, fields: &[Field]) -> Need {
     let mut input_need = Need::default();
     for field in fields {

@@ -1,4 +1,8 @@
-//! Finds and reads the base: the revision that a change is compared with.
+//! Finds and reads the *base*: the revision that a change is compared with.
+//!
+//! The base is the merge base of the checkout and either `--base REF` or the default branch.
+//! Commands need it for the *guard*, the check that a change destroys no resource, and to tell new
+//! findings from existing ones.
 
 use std::path::Path;
 
@@ -8,19 +12,20 @@ use super::default_branch::{DefaultBranch, find_default_branch};
 use super::merge::TargetBranch;
 use super::{Tree, Workspace, git};
 
-/// The commit where a change began.
+/// The commit that a change started from, and the files of that commit.
 #[derive(Clone)]
 pub struct Base {
     pub commit: String,
     pub tree: Tree,
-    /// Whether regraft chose it, and not the user. The findings that it has too still count then.
+    /// Whether regraft chose the base because the user named none. In that case, findings that
+    /// already exist in the base still count.
     pub is_implied: bool,
-    /// The branch that the change goes into, if that has moved on since the base. The error says
-    /// why it could not be read.
+    /// The branch that the change will be merged into, if that branch has commits after the base.
+    /// The error explains why the branch could not be read.
     pub target: Option<Result<TargetBranch, String>>,
 }
 
-/// The base if there is one, and the line that tells the user how it was chosen.
+/// The result of looking for a base: the base, if any, and a note on how it was chosen.
 #[derive(Clone, Default)]
 pub struct Baseline {
     pub base: Option<Base>,
@@ -37,11 +42,11 @@ impl Base {
         }
     }
 
-    /// Reads the branch `name`, which the change goes into, at the commit `tip`. Does nothing if
-    /// the branch is still at the base.
-    pub fn merging_into(mut self, top: &Path, name: &str, tip: &str) -> Self {
+    /// Reads the branch `name` at the commit `tip`, and records it as the merge target. Does
+    /// nothing if `tip` is the base commit.
+    pub fn merging_into(mut self, repo_root: &Path, name: &str, tip: &str) -> Self {
         if tip != self.commit {
-            let target = TargetBranch::read(top, &self, name, tip)
+            let target = TargetBranch::read(repo_root, &self, name, tip)
                 .map_err(|error| format!("`{name}` could not be read: {error:#}"));
             self.target = Some(target);
         }
@@ -58,7 +63,7 @@ impl Baseline {
         }
     }
 
-    /// Says that there is no base. `why` is a clause.
+    /// Creates a baseline without a base. `why` is a clause that is inserted into the note.
     pub fn missing(why: &str) -> Self {
         let note = format!(
             "There is no base, so the guard against destroys did not run: {why}. `--base REF` \
@@ -70,57 +75,56 @@ impl Baseline {
         }
     }
 
-    /// Reads the merge base with `reference`, or without one the merge base with the default
-    /// branch.
+    /// Reads the merge base with `reference`, or with the default branch if `reference` is `None`.
     pub fn find(workspace: &Workspace, reference: Option<&str>) -> Result<Self> {
         let Some(reference) = reference else {
             return Ok(Self::implied(workspace));
         };
 
-        let top = &workspace.top;
-        if !git::has_git_entry(top) {
+        let repo_root = &workspace.top;
+        if !git::has_git_entry(repo_root) {
             bail!(
                 "--base needs a git repository, and {} is not in one. Leave the flag out.",
-                top.display()
+                repo_root.display()
             );
         }
 
-        let tip = git::resolve_commit(top, reference).with_context(|| {
+        let tip = git::resolve_commit(repo_root, reference).with_context(|| {
             format!("The base `{reference}` is not a commit here. Check its name, or fetch it")
         })?;
-        let Some(with_head) = git::merge_base_with_head(top, &tip) else {
+        let Some(with_head) = git::merge_base_with_head(repo_root, &tip) else {
             bail!(
                 "`{reference}` shares no history with the checkout. If the clone is shallow, \
                  run `git fetch --unshallow`."
             );
         };
-        let commit = git::merge_base_during_merge(top, &tip).unwrap_or(with_head);
+        let commit = git::merge_base_during_merge(repo_root, &tip).unwrap_or(with_head);
 
-        let tree = git::tree_at(top, &commit, &workspace.tree)?;
-        let base = Base::new(commit, tree).merging_into(top, reference, &tip);
+        let tree = git::tree_at(repo_root, &commit, &workspace.tree)?;
+        let base = Base::new(commit, tree).merging_into(repo_root, reference, &tip);
         Ok(Self::from_base(base))
     }
 
     /// Reads the merge base with the default branch, or `HEAD` if there is no such branch. This
     /// never fails, since the user did not ask for a base.
     pub fn implied(workspace: &Workspace) -> Self {
-        let top = &workspace.top;
-        if !git::has_git_entry(top) {
+        let repo_root = &workspace.top;
+        if !git::has_git_entry(repo_root) {
             return Self::missing("this is not a git repository");
         }
         if let Some(failure) = &workspace.tree.git_failure {
             return Self::missing(failure);
         }
-        let Ok(head) = git::resolve_commit(top, "HEAD") else {
+        let Ok(head) = git::resolve_commit(repo_root, "HEAD") else {
             return Self::missing("git shows no commit");
         };
 
-        let default_branch = find_default_branch(top);
+        let default_branch = find_default_branch(repo_root);
         let commit = match &default_branch {
             Ok(branch) => branch.merge_base.clone(),
             Err(_) => head,
         };
-        let tree = match git::tree_at(top, &commit, &workspace.tree) {
+        let tree = match git::tree_at(repo_root, &commit, &workspace.tree) {
             Ok(tree) => tree,
             Err(error) => return Self::missing(&format!("{error:#}").replace('\n', " ")),
         };
@@ -131,33 +135,36 @@ impl Baseline {
         base.is_implied = true;
 
         match default_branch {
-            Ok(branch) if has_changes => Self::changed_on_branch(top, base, &branch),
-            Ok(branch) => Self::unchanged_on_branch(top, base, &branch),
+            Ok(branch) if has_changes => Self::changed_on_branch(repo_root, base, &branch),
+            Ok(branch) => Self::unchanged_on_branch(repo_root, base, &branch),
             Err(why) if has_changes => Self::uncommitted_only(base, &why),
             Err(why) => Self::missing(&why),
         }
     }
 
-    fn changed_on_branch(top: &Path, base: Base, branch: &DefaultBranch) -> Self {
+    /// Creates the baseline for a checkout that differs from its merge base with `branch`.
+    fn changed_on_branch(repo_root: &Path, base: Base, branch: &DefaultBranch) -> Self {
         let note = format!("Compared with the default branch, `{}`.", branch.name);
         Self {
-            base: Some(base.merging_into(top, &branch.name, &branch.tip)),
+            base: Some(base.merging_into(repo_root, &branch.name, &branch.tip)),
             note: Some(note),
         }
     }
 
-    fn unchanged_on_branch(top: &Path, base: Base, branch: &DefaultBranch) -> Self {
+    /// Creates the baseline for a checkout that is identical to its merge base with `branch`.
+    fn unchanged_on_branch(repo_root: &Path, base: Base, branch: &DefaultBranch) -> Self {
         let note = format!(
             "The guard against destroys did not run, since the checkout changes nothing on `{}`. \
              `--base REF` names another base.",
             branch.name
         );
 
-        // If the branch has moved on, a patch must still know of the callers that it has gained.
+        // Keep the base only if the branch has newer commits. Those may add module calls that a
+        // patch must take into account.
         let base = if branch.tip == branch.merge_base {
             None
         } else {
-            Some(base.merging_into(top, &branch.name, &branch.tip))
+            Some(base.merging_into(repo_root, &branch.name, &branch.tip))
         };
         Self {
             base,
@@ -165,7 +172,8 @@ impl Baseline {
         }
     }
 
-    /// Takes `HEAD` as the base. `why` says why there is no default branch to compare with.
+    /// Uses `HEAD` as the base, so that only uncommitted changes are compared. `why` explains why
+    /// no default branch is available.
     fn uncommitted_only(head: Base, why: &str) -> Self {
         let note = format!(
             "The guard against destroys did not run on what is committed, and its base is HEAD: \

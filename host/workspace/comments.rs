@@ -1,7 +1,8 @@
-//! Finds the comments of a file, with the scanner that fits its name.
+//! Locates the comments in a file, choosing a scanner by the file's extension.
 //!
-//! All that regraft reads from comments goes through here, so that the same words in a string, a
-//! heredoc or a YAML scalar mean nothing.
+//! Everything that regraft reads from comments, such as ignore directives, goes through this
+//! module. This prevents the same text in a string, a heredoc or a YAML scalar from being mistaken
+//! for a comment.
 
 use std::ops::Range;
 
@@ -10,14 +11,14 @@ use crate::syntax::{self, Span, without_bom, yaml};
 
 const HCL_ENDINGS: [&str; 4] = [".tf", ".tofu", ".tfvars", ".hcl"];
 
-/// What starts a comment in HCL, in YAML, and in the files that are read by lines.
+/// The tokens that start a comment in HCL, in YAML, and in files that are scanned line by line.
 pub const COMMENT_OPENERS: [&str; 3] = ["#", "//", "/*"];
 
-/// The comments of one text.
+/// A text and the spans of its comments, for looking up comments by position.
 #[derive(Clone, Copy)]
 pub struct Comments<'t, 's> {
     text: &'t str,
-    /// In the order of the text.
+    /// The span of each comment, sorted by offset.
     spans: &'s [Span],
 }
 
@@ -32,17 +33,17 @@ impl<'t, 's> Comments<'t, 's> {
         self.overlapping(offset..offset + 1).next().is_some()
     }
 
-    /// Lists each line of each comment, as far as it lies in `range`.
+    /// Returns the lines of every comment that overlaps `range`, clipped to that range.
     pub fn lines_in(self, range: Range<usize>) -> Vec<&'t str> {
         let mut lines = Vec::new();
         for span in self.overlapping(range.clone()) {
-            let inside = span.start.max(range.start)..span.end.min(range.end);
-            lines.extend(self.text[inside].lines());
+            let overlap = span.start.max(range.start)..span.end.min(range.end);
+            lines.extend(self.text[overlap].lines());
         }
         lines
     }
 
-    /// Returns whether the line in `range` holds a comment, and nothing else but white space.
+    /// Returns whether the line in `range` contains a comment and otherwise only whitespace.
     pub fn fill_line(self, range: Range<usize>) -> bool {
         let mut offset = range.start;
         for span in self.overlapping(range.clone()) {
@@ -54,10 +55,12 @@ impl<'t, 's> Comments<'t, 's> {
         offset > range.start && is_blank(&self.text[offset..range.end])
     }
 
+    /// Returns the spans of the comments that overlap `range`.
     fn overlapping(self, range: Range<usize>) -> impl Iterator<Item = &'s Span> {
         let first = self.spans.partition_point(|span| span.end <= range.start);
-        let later = self.spans[first..].iter();
-        later.take_while(move |span| span.start < range.end)
+        self.spans[first..]
+            .iter()
+            .take_while(move |span| span.start < range.end)
     }
 }
 
@@ -77,9 +80,9 @@ pub fn find_comments(path: &str, text: &str) -> Vec<Span> {
     guess_comments(text)
 }
 
-/// Finds the comments of the code that a YAML file holds at an offset, such as an inline template.
+/// Finds the comments in code that is embedded in a YAML file, such as an inline template.
 ///
-/// There are none unless the offset lies in a scalar of several lines.
+/// Returns an empty list unless `offset` is inside a multi-line scalar.
 pub fn find_inline_comments(text: &str, offset: usize) -> Vec<Span> {
     for node in yaml::parse(text).unwrap_or_default().iter().flatten() {
         let is_code = matches!(&node.kind, yaml::NodeKind::Scalar(code) if code.contains('\n'));
@@ -92,7 +95,8 @@ pub fn find_inline_comments(text: &str, offset: usize) -> Vec<Span> {
     Vec::new()
 }
 
-/// Finds the comments of a text whose syntax is not known, such as a script or a Helm template.
+/// Finds comments heuristically in a text of unknown syntax, such as a script or a Helm template.
+/// Each comment runs from its opening token to the end of the line.
 fn guess_comments(text: &str) -> Vec<Span> {
     let mut comments = Vec::new();
     let mut line_end = 0;
@@ -109,15 +113,24 @@ fn guess_comments(text: &str) -> Vec<Span> {
     comments
 }
 
-/// Finds the first opener outside quotes that starts a word, or follows a brace as in `{{/*`.
+/// Returns the byte offset of the first comment opener in a line.
+///
+/// An opener must be outside double quotes, and must start the line or follow whitespace or `{`:
+///
+/// ```text
+/// run # note             =>  the offset of `#`
+/// {{/* note */}}         =>  the offset of `/*`
+/// https://example.com    =>  None
+/// echo "a # b"           =>  None
+/// ```
 fn find_opener(line: &str) -> Option<usize> {
     let mut is_in_string = false;
     let mut may_open = true;
 
     for (column, character) in line.char_indices() {
         let rest = &line[column..];
-        let opens = COMMENT_OPENERS.iter().any(|word| rest.starts_with(word));
-        if opens && may_open && !is_in_string {
+        let is_opener = COMMENT_OPENERS.iter().any(|word| rest.starts_with(word));
+        if is_opener && may_open && !is_in_string {
             return Some(column);
         }
 

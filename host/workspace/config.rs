@@ -1,4 +1,7 @@
-//! Reads `regraft.toml`. The flags of the command line fill the same structure.
+//! Parses `regraft.toml`, the optional configuration file at the repository root.
+//!
+//! Command-line flags are collected into the same [`Config`] type, and [`Config::overlay`] merges
+//! them with the settings from the file.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,7 +15,7 @@ use crate::syntax::without_bom;
 
 pub const CONFIG_FILE: &str = "regraft.toml";
 
-/// The settings of one run. Each field has the name of its key and of its flag.
+/// The settings of one run. Each field is named after its TOML key and its command-line flag.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Config {
@@ -22,7 +25,8 @@ pub struct Config {
     pub ignore: Vec<String>,
     #[serde(deserialize_with = "deserialize_strings")]
     pub address: Vec<String>,
-    /// Each root and state file of `--state`. The file has no such key, as a state is soon stale.
+    /// The values of `--state`. `regraft.toml` has no such key, because state files quickly go
+    /// stale.
     #[serde(skip)]
     pub state: Vec<StateFile>,
     pub base: Option<String>,
@@ -44,12 +48,13 @@ pub struct Config {
     pub roots: Vec<String>,
     #[serde(deserialize_with = "deserialize_strings")]
     pub modules: Vec<String>,
-    /// The places whose calls regraft cannot read, and that call no module of this repository.
+    /// The paths whose module calls regraft cannot read, but which the user declares to call no
+    /// module of this repository.
     #[serde(deserialize_with = "deserialize_strings")]
     pub calls_nothing: Vec<String>,
 }
 
-/// The least severity of a finding that makes a run fail.
+/// The minimum severity at which a finding makes the run fail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum FailOn {
@@ -68,7 +73,7 @@ pub struct StateFile {
 }
 
 impl Config {
-    /// The keys that the file may have.
+    /// The valid top-level keys of `regraft.toml`.
     pub const KEYS: [&str; 14] = [
         "address",
         "select",
@@ -86,7 +91,7 @@ impl Config {
         "calls-nothing",
     ];
 
-    /// Reads the configuration that a tree holds. Without one, returns the defaults.
+    /// Reads `regraft.toml` from a tree. Returns the defaults if the file does not exist.
     pub fn from_tree(tree: &Tree) -> Result<Self> {
         Self::read(tree.get(CONFIG_FILE).map(AsRef::as_ref))
     }
@@ -109,8 +114,10 @@ impl Config {
         toml::from_str(text).map_err(describe_toml_error)
     }
 
-    /// Lays the flags over the settings of the file. `select`, `address` and `engine` replace what
-    /// the file says, and the other lists add to it.
+    /// Merges command-line flags into the settings from the file.
+    ///
+    /// `select`, `address`, `engine`, `base` and `fail-on` replace the file's value. The other
+    /// flags extend it.
     pub fn overlay(mut self, flags: Self) -> Self {
         replace_unless_empty(&mut self.select, flags.select);
         replace_unless_empty(&mut self.address, flags.address);
@@ -129,7 +136,7 @@ impl Config {
     }
 }
 
-/// Returns a sentence that suggests the known word which is most like an unknown one.
+/// Returns a "Did you mean" sentence that suggests the known word closest to `unknown`.
 pub fn suggest_nearest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let best = known
         .into_iter()
@@ -141,14 +148,15 @@ pub fn suggest_nearest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a st
     }
 }
 
-/// Scores how alike two words are. A known word such as `aws/tags` also counts as `tags`.
+/// Scores the similarity of two words from 0 to 1. A known word such as `aws/tags` is also compared
+/// by its last segment, `tags`.
 fn similarity(unknown: &str, known: &str) -> f64 {
     let to_whole = strsim::jaro_winkler(unknown, known);
     let to_last_part = strsim::jaro_winkler(unknown, path::name(known));
     to_whole.max(to_last_part)
 }
 
-/// Rejects a key that is not known, with its line and a suggestion.
+/// Returns an error for the first unknown key, with its line number and a suggested correction.
 fn check_keys(text: &str) -> Result<()> {
     let table: BTreeMap<toml::Spanned<String>, toml::Value> =
         toml::from_str(text).map_err(describe_toml_error)?;
@@ -201,8 +209,15 @@ fn deserialize_strings<'de, D: Deserializer<'de>, T: From<String>>(
     Ok(strings)
 }
 
-/// Deserializes `set`. It is a table, whose keys may be dotted or quoted, or a list of `KEY=VALUE`
-/// as on the command line.
+/// Deserializes the `set` key into a map from dotted option names to values.
+///
+/// These forms are equivalent:
+///
+/// ```text
+/// set = { terraform.import-switch = true }
+/// set = { "terraform.import-switch" = true }
+/// set = ["terraform.import-switch=true"]
+/// ```
 fn deserialize_options<'de, D: Deserializer<'de>>(
     input: D,
 ) -> Result<BTreeMap<String, String>, D::Error> {
@@ -217,8 +232,9 @@ fn deserialize_options<'de, D: Deserializer<'de>>(
     }
 }
 
-/// Adds the options in `value`, which is under the dotted `key`. The key is empty at the top.
-/// Returns `None` if the value has the wrong shape.
+/// Recursively flattens `value` into `options`. Returns `None` if the value has an invalid shape.
+///
+/// `key` is the dotted path to `value`, and is empty at the top level.
 fn collect_options(
     key: &str,
     value: &toml::Value,

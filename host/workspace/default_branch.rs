@@ -1,25 +1,29 @@
-//! Finds the default branch of a repository, without asking any server.
+//! Finds the default branch of a repository from local refs, without network access.
 //!
-//! The first likely name that exists is taken. If several remotes have a branch of that name, the
-//! copy that shares the most history with the checkout wins.
+//! `base` compares the checkout with this branch when the user passes no `--base`. Candidate names
+//! are tried in order of likelihood, and the first that exists is used. If several remotes have a
+//! branch of that name (its *copies*), the one that shares the most history with the checkout is
+//! chosen.
 
 use std::path::Path;
 
 use super::git;
 
-/// What a default branch is usually called, for when no remote says.
+/// Common names of default branches, tried when no remote has a `HEAD` ref.
 const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
-/// The names of which one often replaces the other.
+/// The two names between which a default branch is often renamed.
 const MAIN_NAMES: [&str; 2] = ["main", "master"];
-/// The remotes that changes go into. A fork has the original repository as `upstream`.
+/// The remotes that changes are usually merged into. In a fork, `upstream` is the original
+/// repository.
 const USUAL_REMOTES: [&str; 2] = ["origin", "upstream"];
 
-/// One copy of the default branch.
+/// The default branch as found on one remote, or locally.
 pub(super) struct DefaultBranch {
     /// The name to show, such as `origin/main`.
     pub name: String,
+    /// The id of the branch's latest commit.
     pub tip: String,
-    /// Its merge base with the checkout.
+    /// The merge base of the branch and the checkout.
     pub merge_base: String,
 }
 
@@ -29,19 +33,20 @@ struct Branch {
     tip: String,
 }
 
-/// Finds the copy of the default branch that shares the most with the checkout. The error is a
-/// clause that says why there is none.
-pub(super) fn find_default_branch(top: &Path) -> Result<DefaultBranch, String> {
-    let remotes = list_remotes(top);
-    let names = likely_names(top, &remotes);
-    let copies = find_copies(top, &remotes, &names);
+/// Finds the copy of the default branch that shares the most history with the checkout.
+///
+/// The error is a clause that explains why none was found.
+pub(super) fn find_default_branch(repo_root: &Path) -> Result<DefaultBranch, String> {
+    let remotes = list_remotes(repo_root);
+    let names = likely_names(repo_root, &remotes);
+    let copies = find_copies(repo_root, &remotes, &names);
     let Some(first) = copies.first() else {
         return Err("git shows no default branch".to_owned());
     };
 
     let mut best: Option<DefaultBranch> = None;
     for copy in &copies {
-        let Some(merge_base) = find_merge_base(top, &copy.tip) else {
+        let Some(merge_base) = find_merge_base(repo_root, &copy.tip) else {
             continue;
         };
         let candidate = DefaultBranch {
@@ -51,7 +56,7 @@ pub(super) fn find_default_branch(top: &Path) -> Result<DefaultBranch, String> {
         };
         if best
             .as_ref()
-            .is_none_or(|best| is_newer(top, &candidate, best))
+            .is_none_or(|best| is_newer(repo_root, &candidate, best))
         {
             best = Some(candidate);
         }
@@ -65,9 +70,10 @@ pub(super) fn find_default_branch(top: &Path) -> Result<DefaultBranch, String> {
     })
 }
 
-/// Lists the remotes to look at: the usual ones if the repository has any of them, or else all.
-fn list_remotes(top: &Path) -> Vec<String> {
-    let output = git::run_for_text(top, &["remote"]).unwrap_or_default();
+/// Returns the remotes to search: [`USUAL_REMOTES`] if any of them exists, and otherwise all
+/// remotes.
+fn list_remotes(repo_root: &Path) -> Vec<String> {
+    let output = git::run_for_text(repo_root, &["remote"]).unwrap_or_default();
     if output.lines().any(|remote| USUAL_REMOTES.contains(&remote)) {
         return USUAL_REMOTES.map(str::to_owned).into();
     }
@@ -75,49 +81,52 @@ fn list_remotes(top: &Path) -> Vec<String> {
 }
 
 /// Lists the names that the default branch may have, with the most likely first.
-fn likely_names(top: &Path, remotes: &[String]) -> Vec<String> {
+fn likely_names(repo_root: &Path, remotes: &[String]) -> Vec<String> {
     let mut names = Vec::new();
     for remote in remotes {
-        if let Some(name) = remote_head(top, remote) {
+        if let Some(name) = remote_head(repo_root, remote) {
             names.push(name);
         }
     }
     names.extend(USUAL_NAMES.map(str::to_owned));
-    if let Ok(name) = git::run_for_text(top, &["config", "init.defaultBranch"]) {
+    if let Ok(name) = git::run_for_text(repo_root, &["config", "init.defaultBranch"]) {
         names.push(name);
     }
 
-    let current = git::run_for_text(top, &["branch", "--show-current"]).unwrap_or_default();
-    if !MAIN_NAMES.contains(&current.as_str()) {
+    let current_branch =
+        git::run_for_text(repo_root, &["branch", "--show-current"]).unwrap_or_default();
+    if !MAIN_NAMES.contains(&current_branch.as_str()) {
         return names;
     }
 
-    // After `main` has replaced `master`, the old branch and a remote's HEAD often stay behind. So
-    // the one that is checked out is first tried in the place of either.
-    let mut preferred = names.clone();
-    for name in &mut preferred {
+    // Try the checked-out branch first wherever `main` or `master` is a candidate. After a rename
+    // from one to the other, the old branch and the remote's `HEAD` are often left stale.
+    let mut preferred_names = names.clone();
+    for name in &mut preferred_names {
         if MAIN_NAMES.contains(&name.as_str()) {
-            name.clone_from(&current);
+            name.clone_from(&current_branch);
         }
     }
-    preferred.extend(names);
-    preferred
+    preferred_names.extend(names);
+    preferred_names
 }
 
 /// Returns the branch that the `HEAD` of a remote points to.
-fn remote_head(top: &Path, remote: &str) -> Option<String> {
+fn remote_head(repo_root: &Path, remote: &str) -> Option<String> {
     let prefix = format!("refs/remotes/{remote}/");
     let head = format!("{prefix}HEAD");
-    let target = git::run_for_text(top, &["symbolic-ref", "--quiet", &head]).ok()?;
+    let target = git::run_for_text(repo_root, &["symbolic-ref", "--quiet", &head]).ok()?;
     Some(target.strip_prefix(&prefix)?.to_owned())
 }
 
-/// Finds the branches that have the first of `names` which exists.
-fn find_copies(top: &Path, remotes: &[String], names: &[String]) -> Vec<Branch> {
+/// Returns all remote branches with the first name in `names` that exists on any remote.
+fn find_copies(repo_root: &Path, remotes: &[String], names: &[String]) -> Vec<Branch> {
     for name in names {
         let mut copies = Vec::new();
         for remote in remotes {
-            if let Some(branch) = find_branch(top, "refs/remotes", &format!("{remote}/{name}")) {
+            if let Some(branch) =
+                find_branch(repo_root, "refs/remotes", &format!("{remote}/{name}"))
+            {
                 copies.push(branch);
             }
         }
@@ -126,31 +135,32 @@ fn find_copies(top: &Path, remotes: &[String], names: &[String]) -> Vec<Branch> 
         }
     }
 
-    // A local branch counts only if no remote has one. It may be stale, and what it has not pushed
-    // is part of the change.
+    // Fall back to a local branch. This is the last resort because it may be stale, and because its
+    // unpushed commits are part of the change.
     for name in names {
-        if let Some(branch) = find_branch(top, "refs/heads", name) {
+        if let Some(branch) = find_branch(repo_root, "refs/heads", name) {
             return vec![branch];
         }
     }
     Vec::new()
 }
 
-fn find_branch(top: &Path, namespace: &str, name: &str) -> Option<Branch> {
+fn find_branch(repo_root: &Path, namespace: &str, name: &str) -> Option<Branch> {
     Some(Branch {
         name: name.to_owned(),
-        tip: git::resolve_commit(top, &format!("{namespace}/{name}")).ok()?,
+        tip: git::resolve_commit(repo_root, &format!("{namespace}/{name}")).ok()?,
     })
 }
 
-fn find_merge_base(top: &Path, tip: &str) -> Option<String> {
-    git::merge_base_during_merge(top, tip).or_else(|| git::merge_base_with_head(top, tip))
+fn find_merge_base(repo_root: &Path, tip: &str) -> Option<String> {
+    git::merge_base_during_merge(repo_root, tip)
+        .or_else(|| git::merge_base_with_head(repo_root, tip))
 }
 
 /// Returns whether `candidate` has the later merge base, or the same one and the later tip.
-fn is_newer(top: &Path, candidate: &DefaultBranch, other: &DefaultBranch) -> bool {
+fn is_newer(repo_root: &Path, candidate: &DefaultBranch, other: &DefaultBranch) -> bool {
     if candidate.merge_base != other.merge_base {
-        return git::is_ancestor(top, &other.merge_base, &candidate.merge_base);
+        return git::is_ancestor(repo_root, &other.merge_base, &candidate.merge_base);
     }
-    candidate.tip != other.tip && git::is_ancestor(top, &other.tip, &candidate.tip)
+    candidate.tip != other.tip && git::is_ancestor(repo_root, &other.tip, &candidate.tip)
 }

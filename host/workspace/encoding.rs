@@ -1,4 +1,4 @@
-//! Turns the bytes of a file into text, and an edited text back into bytes.
+//! Decodes the bytes of a file into text, and encodes edited text back into bytes.
 //!
 //! A file may have bytes that are not UTF-8, such as the `ü` of a Latin-1 comment. The text has
 //! [`UNDECODABLE`] in their place, and a word with that character is called *damaged*. When an
@@ -10,28 +10,30 @@ use encoding_rs::UTF_8;
 
 use crate::syntax::{BYTE_ORDER_MARK, without_bom};
 
-/// What a text has in the place of bytes that are not UTF-8.
+/// The character that replaces invalid UTF-8 in decoded text.
 pub const UNDECODABLE: char = char::REPLACEMENT_CHARACTER;
 const UTF_8_BOM: &[u8] = b"\xef\xbb\xbf";
 
-/// The text of a file, and how it was saved.
+/// The decoded text of a file, and the encoding that the file uses.
 #[derive(Debug)]
 pub struct Decoded {
-    /// The text. A UTF-8 byte order mark stays in it, so that an edited file keeps its mark.
+    /// The text, including any UTF-8 byte order mark, so that an edited file keeps its mark.
     pub text: String,
     pub saved_as: SavedAs,
 }
 
+/// The encoding of a file on disk.
 #[derive(Debug)]
 pub enum SavedAs {
     Utf8,
-    /// Some of these bytes are not UTF-8, so the text alone cannot give them back.
+    /// UTF-8 with invalid sequences. The original bytes are kept because decoding is lossy.
     PartlyUtf8(Vec<u8>),
     Utf16,
 }
 
-/// Decodes UTF-8, or the UTF-16 that a byte order mark announces. PowerShell saves redirected
-/// output that way.
+/// Decodes bytes as UTF-8, or as UTF-16 if they start with a UTF-16 byte order mark.
+///
+/// PowerShell saves redirected output as UTF-16.
 pub fn decode(bytes: Vec<u8>) -> Decoded {
     let (unmarked, encoding, has_errors) = UTF_8.decode(&bytes);
     let text = if bytes.starts_with(UTF_8_BOM) {
@@ -60,7 +62,7 @@ impl Decoded {
     pub fn undecodable_words(&self) -> Vec<usize> {
         let mut offsets = Vec::new();
         for saved in self.damaged_words() {
-            // A file may also hold the replacement character itself, as valid UTF-8.
+            // Skip words that contain a literal U+FFFD, which is valid UTF-8.
             if saved.word.text.as_bytes() != saved.bytes {
                 offsets.push(saved.word.start);
             }
@@ -68,9 +70,9 @@ impl Decoded {
         offsets
     }
 
-    /// Returns the bytes to save for an edited text, with the undecodable bytes back in their
-    /// places. Returns `None` if the edit changed or copied a damaged word, or if the file is
-    /// UTF-16.
+    /// Encodes an edited text for saving, and restores the original bytes of each damaged word.
+    ///
+    /// Returns `None` if the edit changed or duplicated a damaged word, or if the file is UTF-16.
     pub fn encode<'t>(&self, edited: &'t str) -> Option<Cow<'t, [u8]>> {
         match self.saved_as {
             SavedAs::Utf8 => Some(edited.as_bytes().into()),
@@ -79,6 +81,15 @@ impl Decoded {
         }
     }
 
+    /// Encodes `edited`, replacing each damaged word with the bytes that it was decoded from.
+    ///
+    /// Words are matched by position if the edit preserved their sequence, and otherwise by text.
+    ///
+    /// ```text
+    /// on disk:  old # gr<0xFC>n
+    /// edited:   new # gr<U+FFFD>n
+    /// result:   new # gr<0xFC>n
+    /// ```
     fn restore_damaged_words(&self, edited: &str) -> Option<Vec<u8>> {
         let old_words = self.damaged_words();
         let new_words: Vec<Word> = words(edited).filter(Word::is_damaged).collect();
@@ -95,7 +106,7 @@ impl Decoded {
             let original = if is_same_sequence {
                 old_words[index].bytes
             } else {
-                find_only_spelling(&old_words, word.text)?
+                find_unambiguous_bytes(&old_words, word.text)?
             };
 
             bytes.extend_from_slice(&edited.as_bytes()[copied_up_to..word.start]);
@@ -116,13 +127,13 @@ impl Decoded {
         let unmarked = bytes.strip_prefix(UTF_8_BOM).unwrap_or(bytes);
         let saved_words = unmarked.split(|byte| ends_word(char::from(*byte)));
 
-        let mut damaged = Vec::new();
+        let mut damaged_words = Vec::new();
         for (word, bytes) in words(&self.text).zip(saved_words) {
             if word.is_damaged() {
-                damaged.push(SavedWord { word, bytes });
+                damaged_words.push(SavedWord { word, bytes });
             }
         }
-        damaged
+        damaged_words
     }
 }
 
@@ -139,7 +150,7 @@ impl Word<'_> {
     }
 }
 
-/// A word of the text, and the bytes that the file has for it.
+/// A decoded word, paired with its original bytes.
 struct SavedWord<'t> {
     word: Word<'t>,
     bytes: &'t [u8],
@@ -157,9 +168,11 @@ fn ends_word(character: char) -> bool {
     character.is_ascii() && !character.is_ascii_alphanumeric()
 }
 
-/// Finds the bytes of a damaged word by its text. Returns `None` unless the file has it in exactly
-/// one spelling, since words such as `wäre` and `würe` decode alike.
-fn find_only_spelling<'t>(words: &[SavedWord<'t>], text: &str) -> Option<&'t [u8]> {
+/// Looks up the original bytes of a damaged word by its decoded text.
+///
+/// Returns `None` unless exactly one byte sequence matches. For example, the Latin-1 words `wäre`
+/// and `würe` decode to the same text.
+fn find_unambiguous_bytes<'t>(words: &[SavedWord<'t>], text: &str) -> Option<&'t [u8]> {
     let mut spelling = None;
     for saved in words {
         if saved.word.text != text {

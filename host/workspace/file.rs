@@ -1,4 +1,8 @@
-//! One file of a repository. It is read and parsed on first use, and at most once.
+//! Defines [`File`], a lazily loaded file of a repository.
+//!
+//! The content, syntax tree, comments and line index are each computed on first use and then
+//! cached. A file that cannot be loaded is still a `File`, and reports an [`Obstacle`] instead of
+//! its text. *The engine* means Terraform or OpenTofu.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -13,34 +17,37 @@ use crate::syntax::{self, Body, Span, SyntaxError, without_bom};
 /// The largest file that is read, in bytes.
 pub(super) const MAX_FILE_SIZE: u64 = 16 << 20;
 
-pub(super) const STRAY_LINK: Obstacle = Obstacle::fixed(
+pub(super) const STRAY_LINK: Obstacle = Obstacle::from_static(
     "it links to nothing inside the repository",
     "replace the link with the file",
 );
-const IS_UTF_16: Obstacle = Obstacle::fixed(
+const IS_UTF_16: Obstacle = Obstacle::from_static(
     "it is UTF-16, which the engines do not read",
     "save it as UTF-8",
 );
-const HAS_ZERO_BYTES: Obstacle = Obstacle::fixed(
+const HAS_ZERO_BYTES: Obstacle = Obstacle::from_static(
     "it holds zero bytes, as UTF-16, UTF-32, binary and encrypted files do",
     "make it UTF-8 text",
 );
 const HAS_CR_ENDINGS: Obstacle =
-    Obstacle::fixed("its lines end in CR alone", "save it with LF or CRLF");
+    Obstacle::from_static("its lines end in CR alone", "save it with LF or CRLF");
 
 /// A file of the checkout or of a commit.
 #[derive(Debug)]
 pub struct File {
-    /// Where it really is. A link to the file shares this value, and so has another path.
+    /// The real path, relative to the repository. A symlink shares the `File` of its target, so
+    /// this can differ from the path under which a tree stores the file.
     pub path: String,
-    /// Whether it lies in a nested repository or an installed module, which no patch can change.
+    /// Whether the file is in a nested repository or an installed module, which patches cannot
+    /// modify.
     pub foreign: bool,
-    /// Whether git does not track it and never will. The base is then taken to have it too.
+    /// Whether the file is untracked and ignored by git. The base revision is assumed to contain
+    /// the same file.
     pub ignored: bool,
-    /// For a file that is not on the disk, and that another program will write: the code that
-    /// says so.
+    /// The code that generates this file, if the file is not on disk and another program will write
+    /// it.
     pub generated_by: Option<GeneratedBy>,
-    /// Where to read the content from, if it was not given.
+    /// The path to load the content from, unless the content was passed to the constructor.
     disk_path: Option<PathBuf>,
     content: OnceLock<Result<Decoded, NoText>>,
     body: OnceLock<Result<Body, SyntaxError>>,
@@ -49,14 +56,14 @@ pub struct File {
     line_ending: OnceLock<&'static str>,
 }
 
-/// Where the code starts that makes another program write a file.
+/// The location of the code that generates a file, such as a Terragrunt `generate` block.
 #[derive(Debug, PartialEq, Eq)]
 pub struct GeneratedBy {
     pub path: String,
     pub offset: usize,
 }
 
-/// A place in a text, as people name it. Both numbers count from 1.
+/// A position in a text, as a 1-based line and column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LineColumn {
     pub line: usize,
@@ -66,9 +73,9 @@ pub struct LineColumn {
 /// Why a file has no text.
 #[derive(Debug)]
 enum NoText {
-    /// The engine may see content that regraft does not.
+    /// regraft cannot read the content, but the engine may be able to.
     Unreadable(Obstacle),
-    /// There is no content for anyone, as with a broken link.
+    /// No content exists, even for the engine. A broken symlink is an example.
     Void(Obstacle),
 }
 
@@ -85,17 +92,17 @@ impl File {
         Self::with_content(path, decode_source(bytes))
     }
 
-    /// Creates a file whose content the engine may see, although regraft does not.
+    /// Creates a file that regraft cannot read, but that the engine may be able to.
     pub fn unreadable(path: &str, cause: &Obstacle) -> Self {
         Self::with_content(path, Err(NoText::Unreadable(cause.clone())))
     }
 
-    /// Creates a file that has no content for anyone.
+    /// Creates a file that has no content even for the engine, such as a broken symlink.
     pub fn void(path: &str, cause: &Obstacle) -> Self {
         Self::with_content(path, Err(NoText::Void(cause.clone())))
     }
 
-    /// Returns the text. The error says why there is none, and what to do about it.
+    /// Returns the text, or an obstacle that explains why the file cannot be read.
     pub fn text(&self) -> Result<&str, &Obstacle> {
         match self.content() {
             Ok(decoded) => Ok(&decoded.text),
@@ -116,7 +123,8 @@ impl File {
         }
     }
 
-    /// Returns all bytes of the file, if some are not UTF-8 and so are missing from the text.
+    /// Returns the raw bytes of the file if it contains invalid UTF-8, which the text does not
+    /// preserve.
     pub fn undecodable_bytes(&self) -> Option<&[u8]> {
         match &self.decoded()?.saved_as {
             SavedAs::PartlyUtf8(bytes) => Some(bytes),
@@ -124,8 +132,8 @@ impl File {
         }
     }
 
-    /// Returns the bytes to save for an edit of the text. Returns `None` if that would change bytes
-    /// which the edit did not mean to touch.
+    /// Encodes an edited version of the text for saving. Returns `None` if saving would alter bytes
+    /// outside the edit.
     pub fn encode<'t>(&self, edited: &'t str) -> Option<Cow<'t, [u8]>> {
         self.decoded()?.encode(edited)
     }
@@ -142,7 +150,7 @@ impl File {
         self.parsed()?.ok()
     }
 
-    /// Says why the file cannot be read as HCL, and the next step. Returns `None` if it can.
+    /// Returns the reason why the file cannot be parsed as HCL, or `None` if it parses.
     pub fn first_error(&self) -> Option<Obstacle> {
         if let Err(cause) = self.text() {
             return Some(cause.clone());
@@ -182,14 +190,14 @@ impl File {
         }
     }
 
-    /// Returns the line with a number that counts from 1, without its ending.
+    /// Returns the line with the given 1-based number, without its line ending.
     pub fn line(&self, number: usize) -> Option<&str> {
         let start = *self.line_starts().get(number.checked_sub(1)?)?;
         let rest = &self.text().ok()?[start..];
         without_bom(rest).lines().next()
     }
 
-    /// Returns its comments. A file that cannot be read has none.
+    /// Returns the comments of the file. An unreadable file has none.
     pub fn comments(&self) -> Comments<'_, '_> {
         let text = self.text().unwrap_or_default();
         let spans = self
@@ -204,7 +212,7 @@ impl File {
         self.line_ending.get_or_init(|| usual_line_ending(text))
     }
 
-    /// Returns the decoded content only if something has asked for it already. This reads nothing.
+    /// Returns the decoded content if it is already cached, without reading from disk.
     pub(super) fn decoded_if_loaded(&self) -> Option<&Decoded> {
         self.content.get()?.as_ref().ok()
     }
@@ -262,7 +270,7 @@ impl File {
     }
 }
 
-/// Says why a file of more than [`MAX_FILE_SIZE`] is not read.
+/// Returns the obstacle for a file that exceeds [`MAX_FILE_SIZE`].
 pub(super) fn too_large() -> Obstacle {
     Obstacle::new(
         format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20),
@@ -277,20 +285,21 @@ fn read_unless_too_large(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
         return Ok(None);
     }
 
-    // The file may grow while it is read.
+    // Limit the read as well, because the file may have grown since its size was checked.
     let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
 }
 
-/// Decodes the bytes of a file, and rejects what is no usable text.
+/// Decodes the bytes of a file, and rejects binary content and CR-only line endings.
 fn decode_source(bytes: Vec<u8>) -> Result<Decoded, NoText> {
     let decoded = decode(bytes);
     if decoded.text.contains('\0') {
         return Err(NoText::Unreadable(HAS_ZERO_BYTES));
     }
 
-    // The engines see such a file as one line, so a comment at its start hides all the code.
+    // Reject CR-only line endings. The engines treat such a file as a single line, so a leading
+    // comment would hide all of its code.
     if !decoded.text.contains('\n') && decoded.text.trim_end().contains('\r') {
         return Err(NoText::Unreadable(HAS_CR_ENDINGS));
     }
@@ -305,7 +314,7 @@ fn parse(path: &str, decoded: &Decoded) -> Result<Body, SyntaxError> {
         return syntax::parse_json(&decoded.text);
     }
 
-    // The engines pass over bytes that are not UTF-8 only in a comment.
+    // Reject invalid UTF-8 outside comments, as the engines do.
     if let Some(offset) = find_undecodable_code(decoded) {
         let message = "this is not UTF-8; save the file as UTF-8";
         return Err(SyntaxError::new(message, Span::empty_at(offset)));
@@ -313,7 +322,7 @@ fn parse(path: &str, decoded: &Decoded) -> Result<Body, SyntaxError> {
     syntax::parse_body(&decoded.text)
 }
 
-/// Finds the start of the first word outside comments that has bytes which are not UTF-8.
+/// Returns the offset of the first word outside a comment that contains invalid UTF-8.
 fn find_undecodable_code(decoded: &Decoded) -> Option<usize> {
     let mut comments = syntax::comments(&decoded.text).peekable();
 

@@ -1,7 +1,7 @@
-//! Decides which files git ignores.
+//! Matches paths against git's ignore patterns during the directory walk in `listing`.
 //!
-//! Only the repository's own files count, and not the user's global ones, so that every machine
-//! sees the same tree.
+//! Only `.gitignore` files and `.git/info/exclude` are read. The user's global ignore file is
+//! skipped, so that every machine sees the same files.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,23 +11,28 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::git::{self, GitFolders};
 
-/// The ignore patterns that hold in one folder. The default is for a folder outside any repository.
+/// The ignore patterns that apply in one folder. The default value represents a folder outside any
+/// repository.
 #[derive(Clone, Default)]
 pub(super) struct Ignores {
-    /// Outside a repository, a `.gitignore` has no effect.
+    /// Whether the folder is in a git repository. If not, `.gitignore` files have no effect.
     is_in_repository: bool,
     /// The patterns of each file, with the innermost file last.
     files: Vec<Arc<Gitignore>>,
 }
 
 impl Ignores {
-    /// Starts anew at the top of a repository, where the patterns of an outer repository end.
-    pub fn for_repository(top: &Path) -> Self {
+    /// Creates the patterns for a repository root from its `info/exclude` file. The patterns of an
+    /// enclosing repository are not inherited.
+    pub fn for_repository(repo_root: &Path) -> Self {
         let mut ignores = Self {
             is_in_repository: true,
             files: Vec::new(),
         };
-        ignores.add_file(top, &GitFolders::find(top).common.join("info/exclude"));
+        ignores.add_file(
+            repo_root,
+            &GitFolders::find(repo_root).common.join("info/exclude"),
+        );
         ignores
     }
 
@@ -42,7 +47,7 @@ impl Ignores {
 
         let mut builder = GitignoreBuilder::new(folder);
         for line in text.lines() {
-            // Git also passes over a line that is no valid pattern.
+            // Skip invalid patterns, as git does.
             let _ = builder.add_line(None, line);
         }
         if let Ok(patterns) = builder.build() {

@@ -1,5 +1,8 @@
-//! Reads git's index, for what git tracks and a walk of the disk does not show: files in ignored
-//! folders, the rest of a sparse checkout, and submodules.
+//! Reads git's index to find tracked content that the directory walk misses.
+//!
+//! That content is tracked files in ignored folders, files omitted by a sparse checkout, and
+//! submodules that are not checked out. `walk` calls this module to complete the tree of a
+//! checkout.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,23 +14,24 @@ use super::file::{MAX_FILE_SIZE, too_large};
 use super::git::{self, Blob, PendingLink};
 use super::{File, Obstacle, Tree, path, walk};
 
-pub(super) const ABSENT_SUBMODULE: Obstacle = Obstacle::fixed(
+pub(super) const ABSENT_SUBMODULE: Obstacle = Obstacle::from_static(
     "it is a submodule that is not checked out",
     "run `git submodule update --init`",
 );
-const NO_CONTENT: Obstacle = Obstacle::fixed(
+const NO_CONTENT: Obstacle = Obstacle::from_static(
     "it is not checked out, and this clone lacks its content",
     "run `git sparse-checkout disable`",
 );
-const TOO_MUCH: Obstacle = Obstacle::fixed(
+const SPARSE_LIMIT_EXCEEDED: Obstacle = Obstacle::from_static(
     "too much is not checked out to read it all from git",
     "run `git sparse-checkout disable`",
 );
 
-/// The most bytes that are read from git for a sparse checkout, which may leave out most of a huge
-/// repository.
+/// The maximum total size of the files that are read from git for a sparse checkout, which may omit
+/// most of a huge repository.
 const MAX_SPARSE_BYTES: u64 = 256 << 20;
 
+/// The git arguments that list tracked files which match an ignore pattern.
 const LIST_IGNORED: [&str; 5] = [
     "ls-files",
     "-z",
@@ -35,9 +39,10 @@ const LIST_IGNORED: [&str; 5] = [
     "--ignored",
     "--exclude-standard",
 ];
+/// The git arguments that list every index entry, in the format that [`IndexEntry::parse`] reads.
 const LIST_TRACKED: [&str; 4] = ["ls-files", "-z", "-t", "--stage"];
 
-/// What git tracks in a checkout.
+/// The contents of git's index: the paths that are tracked in a checkout.
 #[derive(Default)]
 pub(super) struct Index {
     /// The files that git tracks although an ignore pattern matches them.
@@ -50,20 +55,20 @@ pub(super) struct Index {
 struct IndexEntry<'a> {
     blob: Blob<'a>,
     is_submodule: bool,
-    /// Whether git does not expect it on the disk, as in a sparse checkout.
+    /// Whether the entry has the skip-worktree bit, which a sparse checkout sets on omitted files.
     skips_worktree: bool,
 }
 
 impl Index {
     /// Reads the index. Outside a repository it is empty.
-    pub fn read(top: &Path) -> Result<Self> {
-        if !git::is_repository(top) {
+    pub fn read(repo_root: &Path) -> Result<Self> {
+        if !git::is_repository(repo_root) {
             return Ok(Self::default());
         }
 
         let (ignored, listing) = rayon::join(
-            || git::run(top, &LIST_IGNORED),
-            || git::run(top, &LIST_TRACKED),
+            || git::run(repo_root, &LIST_IGNORED),
+            || git::run(repo_root, &LIST_TRACKED),
         );
         Ok(Self {
             ignored: git::records(&ignored?).map(str::to_owned).collect(),
@@ -71,11 +76,11 @@ impl Index {
         })
     }
 
-    /// Adds the files that a sparse checkout leaves out, with their contents from git.
-    pub fn add_left_out(&self, top: &Path, tree: &mut Tree) {
+    /// Adds the files that a sparse checkout omits to `tree`, reading their contents from git.
+    pub fn add_left_out(&self, repo_root: &Path, tree: &mut Tree) {
         let mut blobs = Vec::new();
         for entry in self.entries() {
-            if entry.is_left_out(top) {
+            if entry.is_left_out(repo_root) {
                 blobs.push(entry.blob);
             }
         }
@@ -84,19 +89,19 @@ impl Index {
         }
         tree.left_out = Arc::new(blobs.iter().map(|blob| blob.path.to_owned()).collect());
 
-        // A link that leads nowhere on the disk may lead to one of those files.
+        // Also reload symlinks that are broken on disk, since they may point to an omitted file.
         for IndexEntry { blob, .. } in self.entries() {
             if blob.is_link && tree.get(blob.path).is_some_and(|file| file.is_void()) {
                 blobs.push(blob);
             }
         }
 
-        let blobs = apply_size_limits(top, blobs, tree);
-        add_blobs(top, blobs, tree);
+        let blobs = apply_size_limits(repo_root, blobs, tree);
+        add_blobs(repo_root, blobs, tree);
     }
 
-    /// Lists each submodule of which no file was found as a folder that was not read.
-    pub fn add_absent_submodules(&self, top: &Path, tree: &mut Tree) {
+    /// Marks each submodule that has no files in `tree` as unread.
+    pub fn add_absent_submodules(&self, repo_root: &Path, tree: &mut Tree) {
         let mut submodules = BTreeSet::new();
         for entry in self.entries() {
             if entry.is_submodule {
@@ -104,10 +109,11 @@ impl Index {
             }
         }
 
-        // The index does not know the submodules of a submodule, and an archive has no index.
+        // Add the submodules declared in `.gitmodules` files. The index does not list nested
+        // submodules, and a source archive has no index.
         for folder in declared_submodules(tree) {
-            // A declaration without a folder is left over from a submodule that was deleted.
-            if top.join(&folder).is_dir() {
+            // Skip declarations without a folder, which are left over from deleted submodules.
+            if repo_root.join(&folder).is_dir() {
                 submodules.insert(folder);
             }
         }
@@ -151,42 +157,49 @@ impl<'a> IndexEntry<'a> {
         })
     }
 
-    fn is_left_out(&self, top: &Path) -> bool {
+    /// Returns whether this is a file or a symlink that a sparse checkout omits from the disk.
+    fn is_left_out(&self, repo_root: &Path) -> bool {
         self.skips_worktree
             && !self.is_submodule
-            && top.join(self.blob.path).symlink_metadata().is_err()
+            && repo_root.join(self.blob.path).symlink_metadata().is_err()
     }
 }
 
-/// Picks the blobs to read: Terraform code first, and then the smallest. The others join the tree
-/// as unreadable files.
-fn apply_size_limits<'a>(top: &Path, mut blobs: Vec<Blob<'a>>, tree: &mut Tree) -> Vec<Blob<'a>> {
-    let sizes = git::blob_sizes(top, &blobs).unwrap_or_default();
+/// Returns the blobs that fit within the size limits, and adds the rest to `tree` as unreadable
+/// files.
+///
+/// Terraform code takes priority, followed by the smallest files.
+fn apply_size_limits<'a>(
+    repo_root: &Path,
+    mut blobs: Vec<Blob<'a>>,
+    tree: &mut Tree,
+) -> Vec<Blob<'a>> {
+    let sizes = git::blob_sizes(repo_root, &blobs).unwrap_or_default();
     for (blob, size) in blobs.iter_mut().zip(sizes) {
         blob.size = size;
     }
     blobs.sort_by_key(|blob| (!walk::may_call_modules(blob.path), blob.size));
 
-    let mut picked = Vec::new();
+    let mut selected_blobs = Vec::new();
     let mut total_size = 0;
     for blob in blobs {
         if blob.size > MAX_FILE_SIZE {
             tree.insert(File::unreadable(blob.path, &too_large()));
         } else if total_size + blob.size > MAX_SPARSE_BYTES {
-            tree.insert(File::unreadable(blob.path, &TOO_MUCH));
+            tree.insert(File::unreadable(blob.path, &SPARSE_LIMIT_EXCEEDED));
         } else {
             total_size += blob.size;
-            picked.push(blob);
+            selected_blobs.push(blob);
         }
     }
-    picked
+    selected_blobs
 }
 
 /// Reads blobs from git, and adds them to the tree as files or links.
-fn add_blobs(top: &Path, blobs: Vec<Blob>, tree: &mut Tree) {
-    // Where git cannot be told not to fetch, it fails at the first object that a partial clone
-    // lacks.
-    let contents = git::read_blobs(top, &blobs).unwrap_or_else(|_| vec![None; blobs.len()]);
+fn add_blobs(repo_root: &Path, blobs: Vec<Blob>, tree: &mut Tree) {
+    // Treat every blob as missing if git fails. A version of git that cannot disable lazy fetching
+    // aborts at the first object that a partial clone lacks.
+    let contents = git::read_blobs(repo_root, &blobs).unwrap_or_else(|_| vec![None; blobs.len()]);
 
     let mut links = Vec::new();
     for (blob, content) in blobs.iter().zip(contents) {
@@ -204,7 +217,7 @@ fn add_blobs(top: &Path, blobs: Vec<Blob>, tree: &mut Tree) {
     git::add_stray_links(tree, blobs);
 }
 
-/// Lists the folders that the `.gitmodules` files name.
+/// Returns the submodule folders declared in all `.gitmodules` files of the tree.
 fn declared_submodules(tree: &Tree) -> Vec<String> {
     let mut folders = Vec::new();
     for (path, file) in tree.iter() {
@@ -212,8 +225,8 @@ fn declared_submodules(tree: &Tree) -> Vec<String> {
             continue;
         }
 
-        for written in git::config_values(file.text().unwrap_or_default(), "path") {
-            if let Some(folder) = path::join(path::parent(path), written) {
+        for declared_path in git::config_values(file.text().unwrap_or_default(), "path") {
+            if let Some(folder) = path::join(path::parent(path), declared_path) {
                 folders.push(folder);
             }
         }

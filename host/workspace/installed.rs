@@ -1,7 +1,8 @@
-//! Adds the remote modules that `init` has put in a root's `.terraform/modules` to a tree.
+//! Loads the remote modules that `terraform init` has downloaded into `.terraform/modules`.
 //!
-//! Their files are read, but never edited. An installed copy counts only for a call that asks for
-//! its release.
+//! Their files are added to the tree for analysis, but are never edited. An installed copy is only
+//! used for a module call that requests that release. In this file, `root` is the folder of a
+//! Terraform root module.
 
 use std::path::Path;
 
@@ -9,9 +10,10 @@ use serde::Deserialize;
 
 use super::{Tree, path, walk};
 
-/// The file in which `init` lists what it has installed, relative to the root.
+/// The file in which `init` records the installed modules, relative to the root module.
 const MANIFEST: &str = ".terraform/modules/modules.json";
 
+/// The contents of the [`MANIFEST`] file.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Manifest {
@@ -24,19 +26,20 @@ struct Manifest {
 pub struct InstalledModule {
     pub source: String,
     pub version: Option<String>,
-    /// The folder with its code. In a tree this is relative to the repository, and in the manifest
-    /// to the root.
+    /// The folder that contains the module's code. The path is relative to the root module in the
+    /// manifest, and is made relative to the repository when it is added to a tree.
     pub dir: String,
 }
 
-/// Returns whether a path lies in a `.terraform` folder.
+/// Returns whether a path is inside a `.terraform` folder.
 pub fn is_installed(path: &str) -> bool {
     path.split('/').any(|part| part == ".terraform")
 }
 
 impl Tree {
-    /// Lends the tree of a commit what only a checkout has: the installed modules, and the files of
-    /// submodules.
+    /// Copies the installed modules and the files of submodules from `checkout` into this tree.
+    ///
+    /// This completes a tree that was read from a commit, which contains neither.
     pub fn with_installed_of(mut self, checkout: &Tree) -> Self {
         // In the tree of a commit, the folders that were not read are its submodules.
         let submodules = std::mem::take(&mut self.unlisted);
@@ -51,7 +54,7 @@ impl Tree {
             }
         }
 
-        // What stays unread is what the checkout lacks too.
+        // Mark as unread whatever the checkout could not provide either.
         for unlisted in &checkout.unlisted {
             if is_within_any(&unlisted.path, &folders) {
                 self.add_unlisted(&unlisted.path, &unlisted.cause);
@@ -70,37 +73,37 @@ impl Tree {
     }
 }
 
-/// Returns whether `init` has listed any modules for a root.
-pub(super) fn has_manifest(top: &Path, root: &str) -> bool {
-    top.join(root).join(MANIFEST).exists()
+/// Returns whether a root module has a manifest of installed modules.
+pub(super) fn has_manifest(repo_root: &Path, root: &str) -> bool {
+    repo_root.join(root).join(MANIFEST).exists()
 }
 
 /// Adds the modules that are installed for one root.
-pub(super) fn add_modules(top: &Path, root: &str, tree: &mut Tree) {
-    let Some(manifest) = read_manifest(top, root) else {
+pub(super) fn add_modules(repo_root: &Path, root: &str, tree: &mut Tree) {
+    let Some(manifest) = read_manifest(repo_root, root) else {
         return;
     };
 
     for module in manifest.modules {
-        // The manifest lists local modules too, which the tree has already.
+        // Skip local modules, which the manifest also lists but the tree already contains.
         if let Some(dir) = path::join(root, &module.dir)
             && is_installed(&dir)
         {
-            add_code_files(top, &dir, tree);
+            add_code_files(repo_root, &dir, tree);
             tree.installed.push(InstalledModule { dir, ..module });
         }
     }
 }
 
-fn read_manifest(top: &Path, root: &str) -> Option<Manifest> {
-    let file = walk::open_inside(top, &path::child(root, MANIFEST))?;
+fn read_manifest(repo_root: &Path, root: &str) -> Option<Manifest> {
+    let file = walk::open_inside(repo_root, &path::child(root, MANIFEST))?;
     serde_json::from_str(file.text().ok()?).ok()
 }
 
-/// Adds the code in one folder, unless a link takes the folder outside the repository.
-fn add_code_files(top: &Path, folder: &str, tree: &mut Tree) {
-    let disk_path = top.join(folder);
-    if !dunce::canonicalize(&disk_path).is_ok_and(|real| real.starts_with(top)) {
+/// Adds the Terraform files in `folder`, unless a symlink places the folder outside the repository.
+fn add_code_files(repo_root: &Path, folder: &str, tree: &mut Tree) {
+    let disk_path = repo_root.join(folder);
+    if !dunce::canonicalize(&disk_path).is_ok_and(|real| real.starts_with(repo_root)) {
         return;
     }
     let Ok(entries) = disk_path.read_dir() else {
@@ -110,7 +113,7 @@ fn add_code_files(top: &Path, folder: &str, tree: &mut Tree) {
     for entry in entries.flatten() {
         if let Some(name) = entry.file_name().to_str()
             && path::is_code(name)
-            && let Some(file) = walk::open_inside(top, &path::child(folder, name))
+            && let Some(file) = walk::open_inside(repo_root, &path::child(folder, name))
         {
             tree.insert_foreign(file);
         }

@@ -1,4 +1,7 @@
-//! Reads the plans and states that a person hands over as JSON.
+//! Reads the JSON plan and state files that the user passes on the command line.
+//!
+//! This module only loads the text and words the errors; the callers deserialize it. Plans and
+//! states can contain secrets, so error messages never quote their content.
 
 use std::io::Read;
 use std::path::Path;
@@ -8,7 +11,7 @@ use serde_json::error::Category;
 
 use super::encoding::{SavedAs, decode};
 
-/// The first bytes of a zip archive, which is what a saved plan is.
+/// The magic bytes of a zip archive, which is the format of a binary plan file.
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 
 /// Reads the text of a file, or of stdin for `-`. It may be UTF-16, since PowerShell saves
@@ -19,8 +22,8 @@ pub fn read(file: &Path) -> Result<String> {
         bail!("it is a saved plan, not JSON; pass it through `terraform show -json`");
     }
 
-    // The engines write only UTF-8. Other bytes mean that something has altered the values, and a
-    // rewritten state would keep the damage.
+    // Reject invalid UTF-8. Terraform and OpenTofu never write it, so the values must be corrupted,
+    // and a rewritten state would preserve the corruption.
     let decoded = decode(bytes);
     if matches!(decoded.saved_as, SavedAs::PartlyUtf8(_)) {
         bail!("it is not UTF-8; save the engine's output unchanged");
@@ -29,8 +32,9 @@ pub fn read(file: &Path) -> Result<String> {
     Ok(decoded.without_mark().to_owned())
 }
 
-/// Describes why `text` could not be parsed. It avoids serde's own message, which can quote a
-/// secret value.
+/// Describes why `text` could not be parsed.
+///
+/// Serde's own message is not used, because it can quote a secret value.
 pub fn describe_error(text: &str, error: &serde_json::Error) -> String {
     if text.trim().is_empty() {
         return "it is empty".to_owned();

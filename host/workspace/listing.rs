@@ -1,4 +1,7 @@
-//! Walks the folders on the disk in parallel, and notes what git would ignore in them.
+//! Walks the repository's folders in parallel, and records which entries git ignores.
+//!
+//! The result is a [`Listing`] of paths, which `walk` turns into a tree of files. A folder that may
+//! contain code but could not be listed is recorded as *unread*, so that the report can mention it.
 //!
 //! The `ignore` crate has a walker, but that follows a `.gitignore` which is a link. git does not,
 //! and the link may lead out of the repository. So only the crate's matcher is used.
@@ -17,27 +20,30 @@ use super::tree::UnreadPath;
 use super::walk::{SKIPPED_FOLDERS, is_skipped, may_call_modules};
 use super::{Obstacle, path};
 
-/// How deep an ignored folder is searched for code. Most hold the output of a build, which can be
-/// huge.
+/// The maximum depth to which an ignored folder is searched for code. Most ignored folders contain
+/// build output, which can be huge.
 const MAX_IGNORED_DEPTH: usize = 3;
 
-pub(super) const BAD_NAME: Obstacle = Obstacle::fixed("its name is not UTF-8", "rename it");
+pub(super) const BAD_NAME: Obstacle = Obstacle::from_static("its name is not UTF-8", "rename it");
 
-/// What a walk of the disk has found.
+/// The result of a directory walk.
 #[derive(Default)]
 pub(super) struct Listing {
+    /// The files, symlinks and other non-folder entries that were found.
     pub entries: Vec<DiskEntry>,
-    pub unlisted: Vec<UnreadPath>,
+    /// The folders whose contents are unknown, each with the reason.
+    pub unread_folders: Vec<UnreadPath>,
+    /// The folders below the repository root that have their own `.git`, such as submodules.
     nested_repositories: Vec<String>,
     /// The folders that git ignores. The walk does not enter them.
     ignored_folders: Vec<String>,
 }
 
-/// Anything on the disk that is no folder.
+/// A directory entry that is not a folder.
 pub(super) struct DiskEntry {
     pub path: String,
     pub kind: EntryKind,
-    /// Whether git ignores it.
+    /// Whether git ignores the entry.
     pub ignored: bool,
 }
 
@@ -51,32 +57,43 @@ pub(super) enum EntryKind {
     BadName,
 }
 
-/// What lies directly in one folder.
+/// The direct children of one folder.
 #[derive(Default)]
 struct FolderContents {
     listing: Listing,
-    /// The folders for a walk to go on with.
+    /// The subfolders that the walk should descend into.
     subfolders: Vec<String>,
-    /// The patterns that hold in the folder.
+    /// The ignore patterns that apply in the folder.
     ignores: Ignores,
 }
 
-/// One name in a folder, as the system gives it.
-struct FolderItem {
+/// A raw directory entry, as returned by the operating system.
+struct RawEntry {
     name: OsString,
     file_type: FileType,
 }
 
 impl Listing {
-    /// Lists a folder and all below it. The ignore patterns of the folders above do not apply.
-    pub fn walk(top: &Path, folder: &str) -> Self {
-        Self::walk_with_ignores(top, folder, Ignores::default())
+    /// Lists `folder` recursively, without applying the ignore patterns of its ancestors.
+    pub fn walk(repo_root: &Path, folder: &str) -> Self {
+        Self::walk_with_ignores(repo_root, folder, Ignores::default())
     }
 
-    /// Reads a folder that the user has asked for by name, if git ignores all of it. `tracked` has
-    /// the files that git tracks although a pattern matches them.
-    pub fn add_requested_folder(&mut self, top: &Path, folder: &str, tracked: &[String]) {
-        if folder == "." || tracked.iter().any(|file| path::is_within(file, folder)) {
+    /// Lists a folder that the user named on the command line, even though git ignores it.
+    ///
+    /// Does nothing if the folder contains any file that is tracked or not ignored. `tracked_files`
+    /// contains the files that git tracks despite matching an ignore pattern.
+    pub fn add_requested_folder(
+        &mut self,
+        repo_root: &Path,
+        folder: &str,
+        tracked_files: &[String],
+    ) {
+        if folder == "."
+            || tracked_files
+                .iter()
+                .any(|file| path::is_within(file, folder))
+        {
             return;
         }
         for entry in &self.entries {
@@ -87,61 +104,72 @@ impl Listing {
 
         self.entries
             .retain(|entry| !path::is_within(&entry.path, folder));
-        self.append(Self::walk(top, folder));
+        self.append(Self::walk(repo_root, folder));
     }
 
-    /// Adds the files that git tracks although a pattern matches them. The other files in their
-    /// folders are added as ignored.
-    pub fn add_tracked(&mut self, top: &Path, tracked: &[String]) {
-        let tracked: HashSet<&String> = tracked.iter().filter(|file| !is_skipped(file)).collect();
-        if tracked.is_empty() {
+    /// Adds the files that git tracks despite matching an ignore pattern, and marks them as not
+    /// ignored. Their untracked siblings are added as ignored.
+    pub fn add_tracked(&mut self, repo_root: &Path, tracked_files: &[String]) {
+        let tracked_files: HashSet<&String> = tracked_files
+            .iter()
+            .filter(|file| !is_skipped(file))
+            .collect();
+        if tracked_files.is_empty() {
             return;
         }
 
-        let mut unvisited: BTreeSet<&str> = tracked.iter().map(|file| path::parent(file)).collect();
+        // List the folders that contain such files, but that the walk did not enter.
+        let mut unvisited_folders: BTreeSet<&str> = tracked_files
+            .iter()
+            .map(|file| path::parent(file))
+            .collect();
         for entry in &self.entries {
-            unvisited.remove(path::parent(&entry.path));
+            unvisited_folders.remove(path::parent(&entry.path));
         }
 
-        for folder in unvisited {
-            if !should_list(&top.join(folder)) {
+        for folder in unvisited_folders {
+            if !should_list(&repo_root.join(folder)) {
                 continue;
             }
-            let found = FolderContents::read(top, folder, Ignores::default()).listing;
-            self.unlisted.extend(found.unlisted);
-            for mut entry in found.entries {
+            let folder_listing =
+                FolderContents::read(repo_root, folder, Ignores::default()).listing;
+            self.unread_folders.extend(folder_listing.unread_folders);
+            for mut entry in folder_listing.entries {
                 entry.ignored = true;
                 self.entries.push(entry);
             }
         }
 
         for entry in &mut self.entries {
-            if tracked.contains(&entry.path) {
+            if tracked_files.contains(&entry.path) {
                 entry.ignored = false;
             }
         }
     }
 
-    /// Lists as unread what only git could have told, after git has failed: whether ignored code is
-    /// tracked, and what a sparse checkout leaves out. The `code_folders` are read in any case.
-    pub fn add_gaps_without_git(
+    /// When git fails, marks ignored code and sparse-checkout gaps as unread.
+    ///
+    /// Without git, regraft cannot tell whether ignored code is tracked, or which files a sparse
+    /// checkout omits. Folders in `code_folders` are not marked, because they are read regardless.
+    /// `failure` is git's error message.
+    pub fn mark_unread_after_git_failure(
         &mut self,
-        top: &Path,
+        repo_root: &Path,
         code_folders: &BTreeSet<String>,
         failure: &str,
     ) {
-        let in_ignored_folders: Vec<DiskEntry> = self
+        let entries_in_ignored_folders: Vec<DiskEntry> = self
             .ignored_folders
             .par_iter()
-            .flat_map(|folder| Self::walk(top, folder).entries)
+            .flat_map(|folder| Self::walk(repo_root, folder).entries)
             .collect();
         let ignored_files = self.entries.iter().filter(|entry| entry.ignored);
 
-        let mut unread = BTreeSet::new();
-        for entry in ignored_files.chain(&in_ignored_folders) {
+        let mut unread_folders = BTreeSet::new();
+        for entry in ignored_files.chain(&entries_in_ignored_folders) {
             let folder = path::parent(&entry.path);
             if may_call_modules(&entry.path) && !code_folders.contains(folder) {
-                unread.insert(folder.to_owned());
+                unread_folders.insert(folder.to_owned());
             }
         }
 
@@ -149,35 +177,36 @@ impl Listing {
             format!("git failed ({failure}), so this ignored code may be tracked"),
             "mend that",
         );
-        for folder in unread {
-            self.add_unlisted(&folder, &cause);
+        for folder in unread_folders {
+            self.mark_unread(&folder, &cause);
         }
 
-        if git::seems_sparse(top) {
+        if git::seems_sparse(repo_root) {
             let cause = Obstacle::new(
                 format!(
                     "git failed ({failure}), so what this sparse checkout leaves out is unknown"
                 ),
                 "mend that",
             );
-            self.add_unlisted(".git", &cause);
+            self.mark_unread(".git", &cause);
         }
     }
 
     /// Lists the paths of the ignored files that may call a module.
-    pub fn find_ignored_code(&self, top: &Path) -> Vec<String> {
-        let mut found = Vec::new();
+    pub fn find_ignored_code(&self, repo_root: &Path) -> Vec<String> {
+        let mut code_paths = Vec::new();
         for entry in &self.entries {
             if entry.ignored && entry.is_possible_caller() {
-                found.push(entry.path.clone());
+                code_paths.push(entry.path.clone());
             }
         }
 
+        // Search the ignored folders breadth-first, down to the depth limit.
         let mut folders = self.ignored_folders.clone();
         for _ in 0..MAX_IGNORED_DEPTH {
             let level: Vec<FolderContents> = folders
                 .par_iter()
-                .map(|folder| FolderContents::read(top, folder, Ignores::default()))
+                .map(|folder| FolderContents::read(repo_root, folder, Ignores::default()))
                 .collect();
 
             folders.clear();
@@ -185,15 +214,15 @@ impl Listing {
                 folders.extend(contents.subfolders);
                 for entry in contents.listing.entries {
                     if entry.is_possible_caller() {
-                        found.push(entry.path);
+                        code_paths.push(entry.path);
                     }
                 }
             }
         }
-        found
+        code_paths
     }
 
-    /// Lists the folders that have Terraform code which git does not ignore.
+    /// Returns the folders that contain at least one Terraform file which git does not ignore.
     pub fn folders_with_code(&self) -> BTreeSet<String> {
         let mut folders = BTreeSet::new();
         for entry in &self.entries {
@@ -205,20 +234,23 @@ impl Listing {
     }
 
     pub fn is_in_nested_repository(&self, path: &str) -> bool {
-        let mut repositories = self.nested_repositories.iter();
-        repositories.any(|repository| path::is_within(path, repository))
+        self.nested_repositories
+            .iter()
+            .any(|repository| path::is_within(path, repository))
     }
 
-    fn walk_with_ignores(top: &Path, folder: &str, ignores: Ignores) -> Self {
-        let contents = FolderContents::read(top, folder, ignores);
-        let below: Vec<Self> = contents
+    fn walk_with_ignores(repo_root: &Path, folder: &str, ignores: Ignores) -> Self {
+        let contents = FolderContents::read(repo_root, folder, ignores);
+        let subfolder_listings: Vec<Self> = contents
             .subfolders
             .par_iter()
-            .map(|subfolder| Self::walk_with_ignores(top, subfolder, contents.ignores.clone()))
+            .map(|subfolder| {
+                Self::walk_with_ignores(repo_root, subfolder, contents.ignores.clone())
+            })
             .collect();
 
         let mut listing = contents.listing;
-        for other in below {
+        for other in subfolder_listings {
             listing.append(other);
         }
         listing
@@ -226,35 +258,37 @@ impl Listing {
 
     fn append(&mut self, other: Self) {
         self.entries.extend(other.entries);
-        self.unlisted.extend(other.unlisted);
+        self.unread_folders.extend(other.unread_folders);
         self.nested_repositories.extend(other.nested_repositories);
         self.ignored_folders.extend(other.ignored_folders);
     }
 
-    fn add_unlisted(&mut self, folder: &str, cause: &Obstacle) {
-        self.unlisted.push(UnreadPath::new(folder, cause.clone()));
+    fn mark_unread(&mut self, folder: &str, cause: &Obstacle) {
+        self.unread_folders
+            .push(UnreadPath::new(folder, cause.clone()));
     }
 }
 
 impl DiskEntry {
-    /// Returns whether it is a regular file that may call a module.
+    /// Returns whether the entry is a regular file that may contain a module call.
     fn is_possible_caller(&self) -> bool {
         self.kind == EntryKind::File && may_call_modules(&self.path)
     }
 }
 
 impl FolderContents {
-    /// Lists one folder. `ignores` has the patterns that hold in the folder above it.
-    fn read(top: &Path, folder: &str, ignores: Ignores) -> Self {
+    /// Lists one folder without recursing. `ignores` contains the patterns inherited from its
+    /// parent.
+    fn read(repo_root: &Path, folder: &str, ignores: Ignores) -> Self {
         let mut contents = Self {
             ignores,
             ..Self::default()
         };
-        let is_top = folder == ".";
-        let disk_path = if is_top {
-            top.to_owned()
+        let is_repo_root = folder == ".";
+        let disk_path = if is_repo_root {
+            repo_root.to_owned()
         } else {
-            top.join(folder)
+            repo_root.join(folder)
         };
 
         let items = match read_folder(&disk_path) {
@@ -265,15 +299,15 @@ impl FolderContents {
                     format!("it cannot be listed ({kind})"),
                     "check its permissions",
                 );
-                contents.listing.add_unlisted(folder, &cause);
+                contents.listing.mark_unread(folder, &cause);
                 return contents;
             }
         };
 
         if items.iter().any(|item| item.name == ".git") {
-            if !is_top {
-                // A worktree is another checkout of the same repository, and no part of this one.
-                if is_worktree_of(top, &disk_path) {
+            if !is_repo_root {
+                // Skip a nested worktree, which is a second checkout of the same repository.
+                if is_worktree_of(repo_root, &disk_path) {
                     return contents;
                 }
                 contents.listing.nested_repositories.push(folder.to_owned());
@@ -287,14 +321,15 @@ impl FolderContents {
 
         for item in &items {
             if !SKIPPED_FOLDERS.iter().any(|skipped| item.name == *skipped) {
-                contents.add_item(folder, &disk_path, item);
+                contents.record_entry(folder, &disk_path, item);
             }
         }
         contents
     }
 
-    /// Files one item of `folder`, which is at `disk_path`.
-    fn add_item(&mut self, folder: &str, disk_path: &Path, item: &FolderItem) {
+    /// Records one directory entry of `folder` as a file, an ignored folder, an unread folder, or a
+    /// subfolder to visit. `disk_path` is the absolute path of `folder`.
+    fn record_entry(&mut self, folder: &str, disk_path: &Path, item: &RawEntry) {
         let path = path::child(folder, &item.name.to_string_lossy());
         let is_folder = item.file_type.is_dir();
         let item_path = disk_path.join(&item.name);
@@ -309,14 +344,14 @@ impl FolderContents {
         } else if ignored {
             self.listing.ignored_folders.push(path);
         } else if item.name.to_str().is_none() {
-            self.listing.add_unlisted(&path, &BAD_NAME);
+            self.listing.mark_unread(&path, &BAD_NAME);
         } else {
             self.subfolders.push(path);
         }
     }
 }
 
-impl FolderItem {
+impl RawEntry {
     fn entry_kind(&self) -> EntryKind {
         if self.name.to_str().is_none() {
             EntryKind::BadName
@@ -330,11 +365,11 @@ impl FolderItem {
     }
 }
 
-fn read_folder(disk_path: &Path) -> std::io::Result<Vec<FolderItem>> {
+fn read_folder(disk_path: &Path) -> std::io::Result<Vec<RawEntry>> {
     let mut items = Vec::new();
     for entry in disk_path.read_dir()? {
         let entry = entry?;
-        items.push(FolderItem {
+        items.push(RawEntry {
             name: entry.file_name(),
             file_type: entry.file_type()?,
         });
@@ -342,19 +377,21 @@ fn read_folder(disk_path: &Path) -> std::io::Result<Vec<FolderItem>> {
     Ok(items)
 }
 
-/// Returns whether a folder that git names exists, and is not reached through a link.
+/// Returns whether to list the parent folder of a tracked file: it must exist, and must not be
+/// reached through a symlink.
 fn should_list(disk_path: &Path) -> bool {
     match dunce::canonicalize(disk_path) {
-        Ok(real) => real == disk_path,
-        // Listing such a folder fails too, which records it with the cause.
+        Ok(real_path) => real_path == disk_path,
+        // Try a folder that is not accessible, so that the failed listing records it as unread.
         Err(error) => error.kind() == ErrorKind::PermissionDenied,
     }
 }
 
-/// Returns whether the checkout in `folder` shares its repository with the one at `top`.
-fn is_worktree_of(top: &Path, folder: &Path) -> bool {
-    let Ok(theirs) = dunce::canonicalize(GitFolders::find(folder).common) else {
+/// Returns whether `folder` is a worktree of the repository at `repo_root`.
+fn is_worktree_of(repo_root: &Path, folder: &Path) -> bool {
+    let Ok(other_git_dir) = dunce::canonicalize(GitFolders::find(folder).common) else {
         return false;
     };
-    dunce::canonicalize(GitFolders::find(top).common).is_ok_and(|ours| ours == theirs)
+    dunce::canonicalize(GitFolders::find(repo_root).common)
+        .is_ok_and(|own_git_dir| own_git_dir == other_git_dir)
 }

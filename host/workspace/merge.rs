@@ -1,8 +1,9 @@
-//! Merges a change with the branch that it goes into, in memory.
+//! Performs an in-memory three-way merge of a change and its target branch.
 //!
-//! This works on trees and not on commits, so it takes in uncommitted edits and the patches of
-//! `fix`, and needs no history. It writes nothing to the repository, and runs none of its merge
-//! drivers. As in git, *ours* is the change and *theirs* is the branch.
+//! The merge operates on trees rather than commits, so it includes uncommitted edits and the
+//! patches of `fix`, and needs no history. It writes nothing to the repository, and runs none of
+//! the repository's merge drivers. As in git, *ours* is the change and *theirs* is the target
+//! branch.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,34 +15,36 @@ use anyhow::Result;
 use super::base::Base;
 use super::{File, Tree, git};
 
-/// The percentage of lines that two files must share to count as a rename. Git asks for the same.
+/// The percentage of lines that two files must share to count as a rename. This matches git's
+/// default.
 const MIN_RENAME_SIMILARITY: usize = 50;
 
-/// The branch that a change goes into, as it is now.
+/// The current state of the branch that a change will be merged into.
 #[derive(Clone)]
 pub struct TargetBranch {
     pub name: String,
     pub commit: String,
     pub tree: Tree,
-    /// The new path of each file that the branch has renamed since the base.
+    /// The files that the branch has renamed since the base, as a map from old path to new path.
     renames: BTreeMap<String, String>,
 }
 
 /// The result of a merge.
 pub struct Merge {
-    /// The merged files. A file in conflict is as the change has it.
+    /// The merged files. For a conflicting file, this contains our version.
     pub tree: Tree,
+    /// The paths of the files that could not be merged.
     pub conflicts: BTreeSet<String>,
 }
 
 impl TargetBranch {
     /// Reads the branch `name` at `commit`.
-    pub(super) fn read(top: &Path, base: &Base, name: &str, commit: &str) -> Result<Self> {
+    pub(super) fn read(repo_root: &Path, base: &Base, name: &str, commit: &str) -> Result<Self> {
         Ok(Self {
             name: name.to_owned(),
             commit: commit.to_owned(),
-            tree: git::tree_beside(top, commit, &base.commit, &base.tree)?,
-            renames: git::list_renames(top, &base.commit, commit)?,
+            tree: git::tree_beside(repo_root, commit, &base.commit, &base.tree)?,
+            renames: git::list_renames(repo_root, &base.commit, commit)?,
         })
     }
 
@@ -53,7 +56,8 @@ impl TargetBranch {
         let their_new_paths: BTreeSet<&str> = self.renames.values().map(String::as_str).collect();
 
         for path in base.differences(&self.tree) {
-            // A file that they have renamed is merged under its old path.
+            // Skip the new path of a file that they renamed. The file is merged when its old path
+            // is visited.
             if their_new_paths.contains(path) {
                 continue;
             }
@@ -72,11 +76,14 @@ impl TargetBranch {
                 ours: ours.get(our_path),
                 theirs: self.tree.get(their_path),
             };
-            let is_renamed_apart = is_renamed_by_us && their_path != path && their_path != our_path;
-            let is_taken = destination != our_path && ours.get(destination).is_some();
+            // Report a conflict if the two sides renamed the file differently, or if they renamed
+            // it to a path that we already use.
+            let has_conflicting_renames =
+                is_renamed_by_us && their_path != path && their_path != our_path;
+            let is_destination_taken = destination != our_path && ours.get(destination).is_some();
 
             match versions.merge(destination) {
-                Ok(merged) if !is_renamed_apart && !is_taken => {
+                Ok(merged) if !has_conflicting_renames && !is_destination_taken => {
                     tree.files.remove(our_path);
                     if let Some(file) = merged {
                         tree.insert_at(destination, file);
@@ -93,7 +100,7 @@ impl TargetBranch {
         Merge { tree, conflicts }
     }
 
-    /// Applies what the branch has done to the links to folders.
+    /// Applies the branch's additions, changes and removals of folder symlinks to `merged`.
     fn merge_folder_links(&self, base: &Tree, merged: &mut Tree) {
         let theirs = &self.tree.folder_links;
 
@@ -110,30 +117,33 @@ impl TargetBranch {
     }
 }
 
-/// Makes each link share the file that it leads to again, since either side may have changed it.
+/// Points each file symlink at the merged version of its target, which either side may have
+/// changed.
 fn refresh_file_links(tree: &mut Tree) {
-    let mut refreshed = BTreeMap::new();
+    let mut updated_links = BTreeMap::new();
     for (path, file) in tree.iter() {
         if path != file.path
-            && let Some(real) = tree.get(&file.path)
+            && let Some(target) = tree.get(&file.path)
         {
-            refreshed.insert(path.into(), real.clone());
+            updated_links.insert(path.into(), target.clone());
         }
     }
-    tree.files.extend(refreshed);
+    tree.files.extend(updated_links);
 }
 
-/// One file in the base and on both sides. It is `None` where a side does not have it.
+/// The three versions of one file in a merge. A version is `None` if the file does not exist there.
 struct FileVersions<'t> {
     base: Option<&'t Arc<File>>,
     ours: Option<&'t Arc<File>>,
     theirs: Option<&'t Arc<File>>,
 }
 
+/// The error for a file whose versions cannot be merged automatically.
 struct Conflict;
 
 impl FileVersions<'_> {
-    /// Merges the versions into a file at `destination`. Gives `None` if the file is deleted.
+    /// Merges the versions into a file at `destination`. Returns `Ok(None)` if the merge deletes
+    /// the file.
     fn merge(&self, destination: &str) -> Result<Option<Arc<File>>, Conflict> {
         if has_same_text(self.ours, self.base) {
             return Ok(take_version(self.theirs, self.ours, destination));
@@ -142,12 +152,16 @@ impl FileVersions<'_> {
             return Ok(take_version(self.ours, self.theirs, destination));
         }
 
-        let texts = (text(self.ours), text(self.base), text(self.theirs));
+        let texts = (
+            normalized_text(self.ours),
+            normalized_text(self.base),
+            normalized_text(self.theirs),
+        );
         let (Some(our_text), Some(base_text), Some(their_text)) = texts else {
             return Err(Conflict);
         };
 
-        // A link follows its file, which is merged under its own path.
+        // Keep a symlink as it is. Its target is merged separately, under the target's own path.
         if let (Some(ours), Some(theirs)) = (self.ours, self.theirs)
             && ours.path == theirs.path
             && ours.path != destination
@@ -162,8 +176,9 @@ impl FileVersions<'_> {
     }
 }
 
-/// Takes the `chosen` version as the result. A file knows its own path, so it is made anew if the
-/// `other` side has moved it to `destination`.
+/// Returns the `chosen` version as the result of the merge.
+///
+/// A [`File`] stores its path, so it is recreated if the `other` side renamed it to `destination`.
 fn take_version(
     chosen: Option<&Arc<File>>,
     other: Option<&Arc<File>>,
@@ -187,18 +202,20 @@ fn has_same_text(one: Option<&Arc<File>>, other: Option<&Arc<File>>) -> bool {
         return true;
     }
 
-    let one_text = text(one);
-    one_text.is_some() && one_text == text(other)
+    let one_text = normalized_text(one);
+    one_text.is_some() && one_text == normalized_text(other)
 }
 
-/// Returns the text of a version with LF line endings. Git may have given the checkout other
-/// endings than the commits have.
-fn text(version: Option<&Arc<File>>) -> Option<String> {
+/// Returns the text of a version with line endings normalized to LF.
+///
+/// Git may convert line endings on checkout, which must not count as a change.
+fn normalized_text(version: Option<&Arc<File>>) -> Option<String> {
     Some(version?.text().ok()?.replace("\r\n", "\n"))
 }
 
-/// Merges three texts line by line, and fails on a conflict. Git runs outside the repository, so
-/// the repository's attributes and configuration play no part.
+/// Merges three texts with `git merge-file`, and returns an error on a conflict.
+///
+/// Git runs in a temporary folder, so the repository's attributes and configuration have no effect.
 fn merge_texts(ours: &str, base: &str, theirs: &str) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("ours"), ours)?;
@@ -209,18 +226,19 @@ fn merge_texts(ours: &str, base: &str, theirs: &str) -> Result<Vec<u8>> {
     git::run(folder.path(), &arguments)
 }
 
-/// Finds the files that the change has renamed. Git cannot be asked, since the change may be
-/// uncommitted.
+/// Detects the files that the change has renamed, by comparing their contents.
+///
+/// Git's rename detection is not an option, because the change may be uncommitted.
 struct RenameFinder<'t> {
     base: &'t Tree,
     head: &'t Tree,
     added: Vec<AddedFile<'t>>,
 }
 
-/// A file that the change has, and the base does not.
+/// A file that the change adds, and thus a possible destination of a rename.
 struct AddedFile<'t> {
     path: &'t str,
-    /// Its distinct lines. The file is read and split when it is first compared.
+    /// The distinct lines of the file, computed on the first comparison.
     lines: OnceCell<BTreeSet<&'t str>>,
 }
 
@@ -236,13 +254,14 @@ impl<'t> RenameFinder<'t> {
         Self { base, head, added }
     }
 
-    /// Finds where the change has put a file that it no longer has at `old_path`. That is the added
-    /// file with the same extension which is most like it.
+    /// Returns the path that the change renamed `old_path` to, or `None` if it was not renamed.
+    ///
+    /// The result is the most similar added file with the same extension.
     fn find_new_path(&self, old_path: &str) -> Option<&'t str> {
         if self.head.get(old_path).is_some() {
             return None;
         }
-        let old_text = text(self.base.get(old_path))?;
+        let old_text = normalized_text(self.base.get(old_path))?;
         let old_lines: BTreeSet<&str> = old_text.lines().collect();
         let extension = Path::new(old_path).extension();
 
@@ -271,7 +290,7 @@ impl<'t> AddedFile<'t> {
     }
 }
 
-/// Returns the percentage of the larger set that is in both.
+/// Returns the size of the intersection as a percentage of the larger set.
 fn percent_shared(one: &BTreeSet<&str>, other: &BTreeSet<&str>) -> usize {
     let larger = one.len().max(other.len()).max(1);
     one.intersection(other).count() * 100 / larger

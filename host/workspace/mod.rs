@@ -1,6 +1,8 @@
 //! Finds and reads the files of a repository, its base revision and `regraft.toml`.
 //!
-//! Nothing here knows what HCL means.
+//! Commands start by opening a [`Workspace`], which contains a [`Tree`]: a snapshot of the
+//! repository's files by path. The *scope* is the set of folders that the user asked about. This
+//! module loads and parses files, and leaves their interpretation to `model`.
 
 mod base;
 pub(crate) mod comments;
@@ -46,34 +48,38 @@ const SECONDS_PER_DAY: u64 = 86_400;
 /// The files of a repository, and the part of it that the user asked about.
 #[derive(Clone)]
 pub struct Workspace {
-    /// The top of the git repository around the paths, or outside git their common folder.
+    /// The root of the git repository that contains the given paths. Outside git, this is their
+    /// common ancestor.
     pub top: PathBuf,
     pub tree: Tree,
     /// The folders to report on and fix.
     pub scope: Vec<String>,
 }
 
-/// Where a [`Workspace`] lies, before any of its files is listed.
+/// The location of a [`Workspace`], which is determined without listing any files.
 pub struct Extent {
+    /// The repository root. See [`Workspace::top`].
     pub top: PathBuf,
+    /// The folders to report on and fix, relative to the repository root.
     pub scope: Vec<String>,
 }
 
-/// The top of a repository, and the configuration there.
+/// A repository root (`top`), and the configuration that was read from it.
 pub struct ConfigAtTop {
     pub top: PathBuf,
     pub config: Config,
 }
 
 impl Workspace {
-    /// Lists the files of the repository around the paths. No paths mean the current folder.
+    /// Lists the files of the repository that contains `paths`. An empty slice means the current
+    /// folder.
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
         let Extent { top, scope } = Self::locate(paths)?;
         let tree = walk::read_checkout(&top, &scope);
         Ok(Self { top, tree, scope })
     }
 
-    /// Finds the top and the scope for the paths, without listing any files.
+    /// Determines the repository root and the scope for `paths`, without listing any files.
     pub fn locate(paths: &[PathBuf]) -> Result<Extent> {
         let mut folders = Vec::new();
         for path in paths {
@@ -113,8 +119,8 @@ impl Workspace {
         Config::from_tree(&self.tree)
     }
 
-    /// Finds the top of the repository around a folder, and reads its configuration, without
-    /// listing any files.
+    /// Finds the repository that contains `folder` and reads its configuration, without listing any
+    /// files.
     pub fn config_around(folder: &Path) -> Result<ConfigAtTop> {
         let top = find_repository(folder).unwrap_or(folder);
         let file = match dunce::canonicalize(top) {
@@ -127,8 +133,9 @@ impl Workspace {
         })
     }
 
-    /// Returns the age of each file called `name`, in days and up to `max_days`. The age counts
-    /// from the file's last commit, or outside git from when it was written.
+    /// Maps each file called `name` to its age in days, capped at `max_days`.
+    ///
+    /// The age is measured from the file's last commit or, outside git, from its modification time.
     pub fn ages(&self, name: &str, max_days: u32) -> HashMap<String, u32> {
         let mut files = Vec::new();
         for (path, _) in self.tree.iter() {
@@ -143,9 +150,9 @@ impl Workspace {
         let mut ages = HashMap::new();
         for file in files {
             if let Ok(metadata) = self.top.join(file).metadata()
-                && let Ok(written) = metadata.modified()
+                && let Ok(modified_at) = metadata.modified()
             {
-                ages.insert(file.to_owned(), days_since(written).min(max_days));
+                ages.insert(file.to_owned(), days_since(modified_at).min(max_days));
             }
         }
         ages
@@ -159,13 +166,13 @@ impl Workspace {
     }
 }
 
-/// Counts the whole days since a time. A time in the future gives 0.
+/// Returns the number of whole days since `time`, or 0 if it is in the future.
 fn days_since(time: SystemTime) -> u32 {
     let seconds = time.elapsed().unwrap_or_default().as_secs();
     u32::try_from(seconds / SECONDS_PER_DAY).unwrap_or(u32::MAX)
 }
 
-/// Finds the top of the git repository that a folder is in.
+/// Returns the root of the git repository that contains `folder`.
 fn find_repository(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|top| git::has_git_entry(top))
 }
@@ -180,8 +187,10 @@ fn common_ancestor(folders: &[PathBuf]) -> Option<&Path> {
     Some(ancestor)
 }
 
-/// Returns the real folder for a path that the user gave, and checks that it can be listed. A file
-/// stands for its folder, since the engine reads whole folders.
+/// Canonicalizes a path from the command line to a folder, and checks that the folder can be
+/// listed.
+///
+/// A file resolves to its parent folder, because Terraform always reads whole folders.
 fn canonical_folder(path: &Path) -> Result<PathBuf> {
     try_canonical_folder(path)
         .with_context(|| format!("Cannot read {}. Check the path", path.display()))

@@ -1,16 +1,26 @@
-//! Why something cannot be read or followed, and what the user can do about that.
+//! Defines [`Obstacle`], the user-facing explanation of why regraft cannot read or analyze
+//! something.
+//!
+//! Obstacles are created wherever analysis has to stop, for example at an unreadable file. They
+//! appear in the report's list of what was not inspected, and in *refusals*, which explain why a
+//! finding has no patch.
 
 use std::borrow::Cow;
 use std::fmt;
 
-/// A cause and its next steps. Each is a clause in lower case, with no full stop.
+/// The cause of a problem, and the steps that the user can take to resolve it.
 ///
-/// It displays as `it does not parse (line 3); mend it`. A refusal makes sentences of the parts.
+/// Each part is a lowercase clause without a full stop, so that a refusal can build sentences from
+/// them. `Display` joins the parts with semicolons:
+///
+/// ```text
+/// it is larger than 16 MiB; split it
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Obstacle {
     cause: Cow<'static, str>,
     next_step: Option<Cow<'static, str>>,
-    /// Another way out, for when the next step does not apply.
+    /// A second remedy, for cases where the next step does not apply.
     alternative: Option<String>,
 }
 
@@ -25,8 +35,9 @@ impl Obstacle {
         }
     }
 
-    /// Creates an obstacle for a constant.
-    pub const fn fixed(cause: &'static str, next_step: &'static str) -> Self {
+    /// Creates an obstacle from string literals. Unlike [`Self::new`], this can initialize a
+    /// `const`.
+    pub const fn from_static(cause: &'static str, next_step: &'static str) -> Self {
         Self {
             cause: Cow::Borrowed(cause),
             next_step: Some(Cow::Borrowed(next_step)),
@@ -34,7 +45,7 @@ impl Obstacle {
         }
     }
 
-    /// Creates an obstacle about which there is no advice to give.
+    /// Creates an obstacle that has a cause but no suggested next step.
     pub fn without_step(cause: impl Into<Cow<'static, str>>) -> Self {
         Self {
             cause: cause.into(),
@@ -51,7 +62,7 @@ impl Obstacle {
         }
     }
 
-    /// Returns a copy that offers another way out, after the next step.
+    /// Returns a copy that suggests an alternative remedy after the next step.
     pub fn with_alternative(&self, alternative: String) -> Self {
         Self {
             alternative: Some(alternative),
@@ -65,8 +76,9 @@ impl Obstacle {
 
     /// Lists the next step, and then the alternative.
     pub fn steps(&self) -> impl Iterator<Item = &str> {
-        let steps = [self.next_step.as_deref(), self.alternative.as_deref()];
-        steps.into_iter().flatten()
+        [self.next_step.as_deref(), self.alternative.as_deref()]
+            .into_iter()
+            .flatten()
     }
 }
 

@@ -1,19 +1,22 @@
-//! Works with paths that are relative to the repository.
+//! Manipulates paths that are relative to the repository root.
 //!
-//! Such a path is a string with `/` between its parts on every system. The top is `.`.
+//! These paths are plain strings that use `/` as the separator on every platform, and the root
+//! itself is `.`. They are the keys of a tree and appear in reports. No function here accesses the
+//! file system.
 
 use std::path::Path;
 
-/// Converts a path on the disk. Returns `None` if it is outside `top`, or is not UTF-8.
-pub fn relative(top: &Path, path: &Path) -> Option<String> {
+/// Converts an absolute path to a repository-relative one. Returns `None` if the path is outside
+/// `repo_root`, or is not UTF-8.
+pub fn relative(repo_root: &Path, path: &Path) -> Option<String> {
     let mut parts = Vec::new();
-    for part in path.strip_prefix(top).ok()? {
+    for part in path.strip_prefix(repo_root).ok()? {
         parts.push(part.to_str()?);
     }
     Some(from_parts(&parts))
 }
 
-/// Returns the folder that a path is in. The top is its own parent.
+/// Returns the parent folder of a path. The parent of the root, `.`, is the root itself.
 pub fn parent(path: &str) -> &str {
     match path.rsplit_once('/') {
         Some((parent, _name)) => parent,
@@ -35,13 +38,20 @@ pub fn is_code(path: &str) -> bool {
     path.ends_with(".tf") || path.ends_with(".tf.json") || is_opentofu_code(path)
 }
 
-/// Returns whether a path is that of code which only OpenTofu reads.
+/// Returns whether a path ends in `.tofu` or `.tofu.json`, which only OpenTofu reads.
 pub fn is_opentofu_code(path: &str) -> bool {
     path.ends_with(".tofu") || path.ends_with(".tofu.json")
 }
 
-/// Returns the path of the file that shadows this one, or that this one shadows: `a.tofu` for
-/// `a.tf`, `a.tofu.json` for `a.tf.json`, and the reverse.
+/// Swaps the Terraform and OpenTofu extensions of a path.
+///
+/// OpenTofu ignores a `.tf` file if a `.tofu` file with the same stem exists.
+///
+/// ```text
+/// a.tf         =>  a.tofu
+/// a.tofu.json  =>  a.tf.json
+/// a.yaml       =>  None
+/// ```
 pub fn for_other_engine(path: &str) -> Option<String> {
     let native = path.strip_suffix(".json").unwrap_or(path);
     let json_ending = &path[native.len()..];
@@ -53,7 +63,7 @@ pub fn for_other_engine(path: &str) -> Option<String> {
     }
 }
 
-/// Returns the words with which a sentence names a folder.
+/// Returns the name of a folder for use in a message, which spells out `.`.
 pub fn display_name(folder: &str) -> &str {
     if folder == "." {
         "the top directory"
@@ -62,7 +72,7 @@ pub fn display_name(folder: &str) -> &str {
     }
 }
 
-/// Appends a name to a folder, without cleaning the result.
+/// Appends a name to a folder, without normalizing the result.
 pub fn child(folder: &str, name: &str) -> String {
     if folder == "." {
         name.to_owned()
@@ -71,12 +81,12 @@ pub fn child(folder: &str, name: &str) -> String {
     }
 }
 
-/// Lists the folder itself, and then each folder above it, up to the top.
+/// Returns the folder itself, followed by each of its ancestors up to the repository root.
 pub fn ancestors(folder: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(folder), |folder| folder_above(folder))
 }
 
-/// Returns whether a path is the folder itself, or lies below it.
+/// Returns whether `path` is `folder` or one of its descendants.
 pub fn is_within(path: &str, folder: &str) -> bool {
     if folder == "." {
         return true;
@@ -87,7 +97,12 @@ pub fn is_within(path: &str, folder: &str) -> bool {
     }
 }
 
-/// Removes each `.`, and each `..` that is not at the start. A backslash counts as `/`.
+/// Normalizes a path by resolving `.` and `..` segments, and converting backslashes to `/`.
+///
+/// ```text
+/// a/./b/../c  =>  a/c
+/// a/../../b   =>  ../b
+/// ```
 pub fn clean(path: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
     for part in path.split(['/', '\\']) {
@@ -102,7 +117,8 @@ pub fn clean(path: &str) -> String {
     from_parts(&parts)
 }
 
-/// Follows a relative path from a folder. Returns `None` if that leaves the repository.
+/// Resolves the relative path `rest` against `folder`. Returns `None` if the result is outside the
+/// repository.
 pub fn join(folder: &str, rest: &str) -> Option<String> {
     let joined = clean(&format!("{folder}/{rest}"));
     if is_within(&joined, "..") {

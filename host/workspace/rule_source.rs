@@ -1,4 +1,7 @@
-//! Says where a third party's rule comes from, as `regraft.toml` or `--rule` names it.
+//! Parses the `rule` setting, which specifies where third-party rules are loaded from.
+//!
+//! Each entry in `regraft.toml` is a path, a URL, or a table that can also pin a digest and mark
+//! the rule as trusted. The `--rule` flag produces the same [`RuleSource`] type.
 //!
 //! ```toml
 //! rule = ["rules/tags.toml", { url = "https://example.com/acme.wasm", sha256 = "..." }]
@@ -18,13 +21,13 @@ const KEYS: [&str; 4] = ["path", "url", "sha256", "trust"];
 /// The hexadecimal digits in a SHA-256 digest.
 const DIGEST_LENGTH: usize = 64;
 
-/// A third party's rule that the user has asked for.
+/// The location and trust settings of one third-party rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RuleSource {
     pub origin: RuleLocation,
-    /// The digest that the rule must have, in lower case.
+    /// The expected SHA-256 digest of the rule, in lowercase hexadecimal.
     pub sha256: Option<String>,
-    /// Whether the user takes the rule's word on what its edits do to resources.
+    /// Whether the user trusts the rule's own claims about how its edits affect resources.
     pub trust: bool,
 }
 
@@ -37,7 +40,7 @@ pub enum RuleLocation {
 }
 
 impl RuleSource {
-    /// Names an untrusted rule in a file.
+    /// Creates the source for an untrusted rule in a local file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self::untrusted(RuleLocation::Path(path.into()))
     }
@@ -101,7 +104,8 @@ impl RuleSource {
 }
 
 impl RuleLocation {
-    /// Returns whether the rule is a table in TOML, going by its name.
+    /// Returns whether the path or URL has a `.toml` extension, ignoring any query string or
+    /// fragment.
     pub fn is_toml(&self) -> bool {
         let name = match self {
             Self::Path(path) => path.to_string_lossy(),
@@ -144,7 +148,7 @@ pub(super) fn deserialize_list<'de, D: Deserializer<'de>>(
         match RuleSource::from_toml(&item) {
             Ok(source) => sources.push(source),
             Err(cause) if number == 1 => return Err(D::Error::custom(cause)),
-            // The parser always points at the first entry, so the message names the right one.
+            // Add the entry's number, because the TOML parser always points at the first entry.
             Err(cause) => {
                 let message = format!("in entry {number} of this list, {cause}");
                 return Err(D::Error::custom(message));

@@ -1,5 +1,8 @@
-//! Reads what submodules held in the base, and finds out whether the checkout is itself a
-//! submodule that other code calls.
+//! Handles git submodules in both directions.
+//!
+//! [`rewind`] restores the files that each submodule had in the base revision, so that updating a
+//! submodule shows up as a change. [`add_calling_superproject`] detects that the checkout is itself
+//! a submodule, whose modules are called by the enclosing repository (the *superproject*).
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -10,76 +13,75 @@ use super::file::{MAX_FILE_SIZE, too_large};
 use super::git::{self, CommitListing};
 use super::{File, Obstacle, Tree, path};
 
-const LACKS_COMMIT: Obstacle = Obstacle::fixed(
+const LACKS_COMMIT: Obstacle = Obstacle::from_static(
     "its submodule lacks the commit that the base has",
     "run `git fetch` there, with `--unshallow` if it is shallow",
 );
-const SUPERPROJECT_CALLS_THIS: Obstacle = Obstacle::fixed(
+const SUPERPROJECT_CALLS_THIS: Obstacle = Obstacle::from_static(
     "it is the superproject, whose code names this submodule and would get no import",
     "plan each of its roots with the new commit before you apply one",
 );
 
-/// Gives each submodule the files of the commit that the base records for it.
+/// Replaces the files of each submodule in `tree` with those of the commit that the base records.
 ///
-/// `listing` is the base's listing of the repository in `folder`. `tree` is the base, and still has
-/// the submodules' files from the checkout.
-pub(super) fn rewind(top: &Path, folder: &str, listing: &CommitListing, tree: &mut Tree) {
+/// `listing` is the base's listing of the repository in `folder`. `tree` is the base tree, which
+/// initially contains the submodule files of the checkout.
+pub(super) fn rewind(repo_root: &Path, folder: &str, listing: &CommitListing, tree: &mut Tree) {
     for submodule in listing.submodules() {
         let folder = path::child(folder, submodule.folder);
 
-        if !git::is_repository(&top.join(&folder)) {
-            if has_staged_other_commit(top, &folder, submodule.commit) {
+        if !git::is_repository(&repo_root.join(&folder)) {
+            if has_staged_other_commit(repo_root, &folder, submodule.commit) {
                 tree.moved_submodules.push(folder);
             }
-        } else if rewind_checked_out(top, &folder, submodule.commit, tree).is_err() {
+        } else if rewind_checked_out(repo_root, &folder, submodule.commit, tree).is_err() {
             mark_files_unreadable(&folder, tree);
         }
     }
 }
 
-/// Lists the superproject as a place that was not read, if a `source` in its code names the folder
-/// of this checkout.
-pub(super) fn add_calling_superproject(top: &Path, tree: &mut Tree) {
-    if let Some(superproject) = find_superproject(top)
-        && let Some(name) = top.file_name().and_then(|name| name.to_str())
+/// Marks the superproject as unread if a `source` in its code refers to this checkout's folder.
+pub(super) fn add_calling_superproject(repo_root: &Path, tree: &mut Tree) {
+    if let Some(superproject) = find_superproject(repo_root)
+        && let Some(name) = repo_root.file_name().and_then(|name| name.to_str())
         && has_source_naming(Path::new(&superproject), name)
     {
         tree.add_unlisted("..", &SUPERPROJECT_CALLS_THIS);
     }
 }
 
-/// Returns whether the index records another commit for a submodule than `commit`.
-fn has_staged_other_commit(top: &Path, folder: &str, commit: &str) -> bool {
-    let staged = git::run(top, &["rev-parse", &format!(":./{folder}")]).unwrap_or_default();
-    !staged.is_empty() && !staged.starts_with(commit.as_bytes())
+/// Returns whether the index records a commit other than `commit` for the submodule in `folder`.
+fn has_staged_other_commit(repo_root: &Path, folder: &str, commit: &str) -> bool {
+    let staged_commit =
+        git::run(repo_root, &["rev-parse", &format!(":./{folder}")]).unwrap_or_default();
+    !staged_commit.is_empty() && !staged_commit.starts_with(commit.as_bytes())
 }
 
-/// Replaces the files in which a submodule differs from `commit`, and goes on to its own
-/// submodules.
-fn rewind_checked_out(top: &Path, folder: &str, commit: &str, tree: &mut Tree) -> Result<()> {
-    let repository = top.join(folder);
+/// Restores the files of a checked-out submodule to `commit`, and recurses into nested submodules.
+fn rewind_checked_out(repo_root: &Path, folder: &str, commit: &str, tree: &mut Tree) -> Result<()> {
+    let repository = repo_root.join(folder);
     let differences = git::checkout_differences(&repository, commit)?;
-    let differing: HashSet<&str> = git::records(&differences).collect();
-    for path in &differing {
+    let changed_paths: HashSet<&str> = git::records(&differences).collect();
+    for path in &changed_paths {
         tree.files.remove(path::child(folder, path).as_str());
     }
 
     let listing = CommitListing::read(&repository, commit)?;
-    let mut to_read = Vec::new();
+    let mut blobs_to_read = Vec::new();
     for blob in listing.blobs() {
-        if blob.is_link || !differing.contains(blob.path) {
+        if blob.is_link || !changed_paths.contains(blob.path) {
             continue;
         }
         if blob.size > MAX_FILE_SIZE {
             let path = path::child(folder, blob.path);
             tree.insert_foreign(File::unreadable(&path, &too_large()));
         } else {
-            to_read.push(blob);
+            blobs_to_read.push(blob);
         }
     }
 
-    let contents = git::read_blobs(&repository, &to_read)?;
-    for (blob, content) in to_read.iter().zip(contents) {
+    let contents = git::read_blobs(&repository, &blobs_to_read)?;
+    for (blob, content) in blobs_to_read.iter().zip(contents) {
         let path = path::child(folder, blob.path);
         tree.insert_foreign(match content {
             Some(bytes) => File::from_bytes(&path, bytes),
@@ -87,10 +89,11 @@ fn rewind_checked_out(top: &Path, folder: &str, commit: &str, tree: &mut Tree) -
         });
     }
 
-    rewind(top, folder, &listing, tree);
+    rewind(repo_root, folder, &listing, tree);
     Ok(())
 }
 
+/// Marks every file in a submodule as unreadable, because its base commit is unavailable.
 fn mark_files_unreadable(folder: &str, tree: &mut Tree) {
     let mut files = Vec::new();
     for (path, _) in tree.below(folder) {
@@ -102,20 +105,31 @@ fn mark_files_unreadable(folder: &str, tree: &mut Tree) {
 }
 
 /// Returns the folder of the repository that has this checkout as a submodule.
-fn find_superproject(top: &Path) -> Option<String> {
-    // The `.git` of a submodule is a file, so git need not be asked about any other checkout.
-    if !top.join(".git").is_file() {
+fn find_superproject(repo_root: &Path) -> Option<String> {
+    // Avoid running git unless `.git` is a file, as it is in a submodule.
+    if !repo_root.join(".git").is_file() {
         return None;
     }
 
-    let output = git::run(top, &["rev-parse", "--show-superproject-working-tree"]).ok()?;
+    let output = git::run(
+        repo_root,
+        &["rev-parse", "--show-superproject-working-tree"],
+    )
+    .ok()?;
     match String::from_utf8(output).ok()?.trim_end() {
         "" => None,
         folder => Some(folder.to_owned()),
     }
 }
 
-/// Returns whether a line of a repository's code has `source`, `./` and `/FOLDER_NAME`.
+/// Returns whether any line of code in `repository` looks like a local `source` that refers to
+/// `folder_name`.
+///
+/// The line must contain `source`, `./` and `/FOLDER_NAME`. For the name `shared`, this matches:
+///
+/// ```text
+/// source = "../shared/vpc"
+/// ```
 fn has_source_naming(repository: &Path, folder_name: &str) -> bool {
     let folder = format!("/{folder_name}");
 

@@ -1,6 +1,7 @@
-//! A snapshot of the files of a repository.
+//! Defines [`Tree`], a snapshot of the files of a repository.
 //!
-//! Copies of a tree share their files, so a copy is cheap and no file is parsed twice.
+//! A tree can represent the checkout, a commit, or the result of applying a patch in memory. Clones
+//! share their files through `Arc`, so cloning is cheap and no file is parsed twice.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap, HashSet, btree_map};
@@ -13,35 +14,36 @@ use rayon::prelude::*;
 use super::encoding::SavedAs;
 use super::{File, InstalledModule, Obstacle, path};
 
-/// The files of a checkout or a commit by path, and what is known of the parts that were not read.
+/// The files of a checkout or a commit by path, along with a record of what could not be read.
 #[derive(Clone, Debug, Default)]
 pub struct Tree {
-    /// Each file by its path. A link to a file holds the same [`File`] under another path.
+    /// The files by path. A symlink maps to the same [`File`] as its target.
     pub(super) files: BTreeMap<Arc<str>, Arc<File>>,
-    /// Each link to a folder, and the folder that it leads to.
+    /// A map from each folder symlink to its target folder.
     pub(super) folder_links: HashMap<String, String>,
-    /// Each folder that was not read, with the cause.
+    /// The folders whose contents are unknown, such as missing submodules, each with the reason.
     pub unlisted: Vec<UnreadPath>,
-    /// The files that a sparse checkout leaves out. They were read from git, and cannot be written.
+    /// The files that a sparse checkout omits. Their contents come from git, and they cannot be
+    /// written.
     pub left_out: Arc<HashSet<String>>,
-    /// What git said if it failed, and the next step.
+    /// A message with git's error and a suggested next step, if git failed.
     pub git_failure: Option<String>,
-    /// Outside git, the names of the folders on the way down to the top. The project may start at
-    /// any of them.
+    /// The components of the workspace's absolute path, or `None` in a git repository. Without git,
+    /// any of these folders may be the real project root.
     pub folders_above: Option<Vec<String>>,
-    /// The folders that have local workspaces, or more than one backend file.
+    /// The folders that have multiple states: local Terraform workspaces, or several `.tfbackend`
+    /// files.
     pub with_several_states: HashSet<String>,
-    /// In a base, the submodules that are not checked out and that the change moves to another
-    /// commit.
+    /// The submodules that are not checked out, and whose commit the change updates. Only set in
+    /// the tree of a base revision.
     pub moved_submodules: Vec<String>,
-    /// The code in folders that git ignores. It is no part of the tree, but may call a module that
-    /// is.
+    /// The code files that git ignores. They are not in `files`, but may call a module that is.
     pub ignored_code: Vec<Arc<File>>,
-    /// The remote modules whose files the tree holds.
+    /// The installed remote modules whose files are in the tree.
     pub installed: Vec<InstalledModule>,
 }
 
-/// A file or a folder that regraft could not read, or could not follow to its end.
+/// A file or a folder that regraft could not fully read or analyze, and the reason.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct UnreadPath {
     pub path: String,
@@ -95,7 +97,10 @@ impl Tree {
             .filter(move |(path, _)| path::parent(path) == folder)
     }
 
-    /// Lists the paths at which two trees do not share a file, in order. No content is compared.
+    /// Returns the sorted paths at which two trees differ.
+    ///
+    /// Files are compared by pointer, so separately loaded files differ even if their contents are
+    /// equal.
     pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
         Differences {
             ours: self.files.iter().peekable(),
@@ -103,27 +108,27 @@ impl Tree {
         }
     }
 
-    /// Follows a relative path from a folder, through any links to folders. Returns `None` if that
-    /// leaves the repository.
+    /// Resolves the relative path `rest` against `folder`, following folder symlinks. Returns
+    /// `None` if the result is outside the repository.
     pub fn resolve(&self, folder: &str, rest: &str) -> Option<String> {
-        let mut real = ".".to_owned();
+        let mut real_path = ".".to_owned();
         for part in path::join(folder, rest)?.split('/') {
-            real = path::join(&real, part)?;
-            if let Some(target) = self.folder_links.get(&real) {
-                real.clone_from(target);
+            real_path = path::join(&real_path, part)?;
+            if let Some(target) = self.folder_links.get(&real_path) {
+                real_path.clone_from(target);
             }
         }
-        Some(real)
+        Some(real_path)
     }
 
-    /// Lists each link to a folder, with that folder.
+    /// Returns each folder symlink together with its target.
     pub fn folder_links(&self) -> impl Iterator<Item = (&str, &str)> {
         self.folder_links
             .iter()
             .map(|(link, folder)| (link.as_str(), folder.as_str()))
     }
 
-    /// Adds up the size of the texts that have been asked for so far.
+    /// Returns the total size in bytes of the texts that have been loaded so far.
     pub fn bytes_read(&self) -> usize {
         let mut total = 0;
         for file in self.files.values() {
@@ -134,7 +139,7 @@ impl Tree {
         total
     }
 
-    /// Finds a file with bytes that are not UTF-8, among those that have been asked for so far.
+    /// Returns the path of the first already loaded file that contains invalid UTF-8.
     pub fn partly_undecodable(&self) -> Option<&str> {
         for (path, file) in self.iter() {
             if let Some(decoded) = file.decoded_if_loaded()
@@ -156,10 +161,11 @@ impl Tree {
         self.files.retain(|_, file| file.generated_by.is_none());
     }
 
-    /// Returns a copy that has the given texts at the given real paths. Each link to such a file
-    /// shows the new text too.
+    /// Returns a copy of the tree in which the given files have new contents.
+    ///
+    /// `texts` is keyed by real path. Symlinks to an edited file are updated too.
     pub fn with_texts(&self, texts: &BTreeMap<String, String>) -> Self {
-        let edited: HashMap<&str, Arc<File>> = texts
+        let edited_files: HashMap<&str, Arc<File>> = texts
             .par_iter()
             .map(|(path, text)| (path.as_str(), self.edited_file(path, text)))
             .collect();
@@ -167,25 +173,27 @@ impl Tree {
         let mut tree = self.clone();
         for (path, file) in &mut tree.files {
             let is_link = **path != *file.path;
-            if is_link && let Some(new_file) = edited.get(file.path.as_str()) {
+            if is_link && let Some(new_file) = edited_files.get(file.path.as_str()) {
                 *file = new_file.clone();
             }
         }
-        for (path, file) in edited {
+        for (path, file) in edited_files {
             tree.insert_at(path, file);
         }
         tree
     }
 
-    /// Takes the files of `other` in place of its own that have the same path and text, so that
-    /// [`Self::differences`] leaves them out.
+    /// Replaces each file with its counterpart in `other` if both have the same path and text, so
+    /// that [`Self::differences`] does not report it.
     pub fn share_equal_files(&mut self, other: &Self) {
-        for (path, own) in &mut self.files {
+        for (path, our_file) in &mut self.files {
             if let Some(theirs) = other.get(path)
-                && theirs.path == own.path
-                && own.text().is_ok_and(|text| other.text(path) == Some(text))
+                && theirs.path == our_file.path
+                && our_file
+                    .text()
+                    .is_ok_and(|text| other.text(path) == Some(text))
             {
-                *own = theirs.clone();
+                *our_file = theirs.clone();
             }
         }
     }
@@ -205,7 +213,8 @@ impl Tree {
         self.insert(file);
     }
 
-    /// Adds a shared file at `path`. That makes a link if the file's own path is another.
+    /// Adds a shared file at `path`. The entry represents a symlink if `path` differs from the
+    /// file's own path.
     pub(super) fn insert_at(&mut self, path: &str, file: Arc<File>) {
         self.files.insert(path.into(), file);
     }
@@ -219,7 +228,8 @@ impl Tree {
         self.unlisted.iter().any(|unlisted| unlisted.path == folder)
     }
 
-    /// Creates the file for a new text. If it can, it keeps the old bytes that are not UTF-8.
+    /// Creates the edited version of a file, preserving any invalid UTF-8 of the original where
+    /// possible.
     fn edited_file(&self, path: &str, text: &str) -> Arc<File> {
         let bytes = match self.get(path).and_then(|old| old.encode(text)) {
             Some(bytes) => bytes.into_owned(),
@@ -231,7 +241,7 @@ impl Tree {
 
 type SortedFiles<'a> = Peekable<btree_map::Iter<'a, Arc<str>, Arc<File>>>;
 
-/// Goes through the files of two trees side by side, and yields the paths at which they differ.
+/// An iterator that walks two sorted file maps in step, and yields the paths at which they differ.
 struct Differences<'a> {
     ours: SortedFiles<'a>,
     theirs: SortedFiles<'a>,

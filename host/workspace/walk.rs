@@ -1,4 +1,7 @@
-//! Builds the tree of a checkout, from a walk of the disk and from what git knows.
+//! Builds the [`Tree`] of a checkout when a workspace is opened.
+//!
+//! [`read_checkout`] combines the directory walk from `listing` with git's index, and then adds the
+//! modules that `terraform init` has installed. Files on disk are read lazily, on first use.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -11,7 +14,8 @@ use super::index::Index;
 use super::listing::{BAD_NAME, DiskEntry, EntryKind, Listing};
 use super::{File, Obstacle, Tree, git, installed, path, submodules};
 
-/// The folders that hold caches and copies, and no code of the user's.
+/// The folders that are never searched, because they contain caches and copies rather than the
+/// user's code.
 pub(super) const SKIPPED_FOLDERS: [&str; 5] = [
     ".git",
     ".terraform",
@@ -20,63 +24,70 @@ pub(super) const SKIPPED_FOLDERS: [&str; 5] = [
     "node_modules",
 ];
 
-/// The endings of Terraform code, and of the files of Terragrunt and of stacks.
+/// The extensions of files that can call modules: Terraform code, Terragrunt files and Terraform
+/// Stacks files.
 const CALLER_ENDINGS: [&str; 5] = [".tf", ".tofu", ".hcl", ".tfcomponent", ".tfstack"];
 
-const SPECIAL_FILE: Obstacle = Obstacle::fixed("it is a pipe, a socket or a device", "remove it");
-const LINK_LEADS_OUTSIDE: Obstacle = Obstacle::fixed(
+const SPECIAL_FILE: Obstacle =
+    Obstacle::from_static("it is a pipe, a socket or a device", "remove it");
+const LINK_LEADS_OUTSIDE: Obstacle = Obstacle::from_static(
     "it links to a folder outside the repository",
     "run regraft there",
 );
 
-/// Lists the files of the checkout at `top`. `scope` has the folders that the user asked about.
-pub(super) fn read_checkout(top: &Path, scope: &[String]) -> Tree {
-    let (mut listing, index) = rayon::join(|| Listing::walk(top, "."), || Index::read(top));
+/// Builds the tree of the checkout at `repo_root`. `scope` contains the folders that the user asked
+/// about.
+pub(super) fn read_checkout(repo_root: &Path, scope: &[String]) -> Tree {
+    let (mut listing, index) =
+        rayon::join(|| Listing::walk(repo_root, "."), || Index::read(repo_root));
     let git_failure = index.as_ref().err().map(summarize_git_error);
     let index = index.unwrap_or_default();
 
     for folder in scope {
-        listing.add_requested_folder(top, folder, &index.ignored);
+        listing.add_requested_folder(repo_root, folder, &index.ignored);
     }
-    listing.add_tracked(top, &index.ignored);
+    listing.add_tracked(repo_root, &index.ignored);
     let code_folders = listing.folders_with_code();
 
     let mut ignored_code = Vec::new();
     match &git_failure {
-        Some(failure) => listing.add_gaps_without_git(top, &code_folders, failure),
-        None => ignored_code = listing.find_ignored_code(top),
+        Some(failure) => listing.mark_unread_after_git_failure(repo_root, &code_folders, failure),
+        None => ignored_code = listing.find_ignored_code(repo_root),
     }
 
-    // Beside code, the engine reads override, lock and variable files even if git ignores them.
+    // Drop ignored files, except in folders with code. There, Terraform reads override, lock and
+    // variable files even if git ignores them.
     listing
         .entries
         .retain(|entry| !entry.ignored || code_folders.contains(path::parent(&entry.path)));
-    let mut tree = build_tree(top, &listing);
+    let mut tree = build_tree(repo_root, &listing);
 
     for path in ignored_code {
         if tree.get(&path).is_none() {
-            let file = File::on_disk(&path, top.join(&path));
+            let file = File::on_disk(&path, repo_root.join(&path));
             tree.ignored_code.push(Arc::new(file));
         }
     }
 
-    submodules::add_calling_superproject(top, &mut tree);
-    index.add_left_out(top, &mut tree);
-    index.add_absent_submodules(top, &mut tree);
+    submodules::add_calling_superproject(repo_root, &mut tree);
+    index.add_left_out(repo_root, &mut tree);
+    index.add_absent_submodules(repo_root, &mut tree);
 
     if let Some(failure) = git_failure {
         tree.git_failure = Some(format!("git failed ({failure}); mend that"));
     }
-    if !git::has_git_entry(top) {
-        let names = top.iter().map(|name| name.to_string_lossy().into_owned());
+    if !git::has_git_entry(repo_root) {
+        let names = repo_root
+            .iter()
+            .map(|name| name.to_string_lossy().into_owned());
         tree.folders_above = Some(names.collect());
     }
-    tree.with_several_states = find_several_states(top, &tree, &code_folders);
-    add_installed_modules(top, &code_folders, &mut tree);
+    tree.with_several_states = find_several_states(repo_root, &tree, &code_folders);
+    add_installed_modules(repo_root, &code_folders, &mut tree);
     tree
 }
 
-/// Returns whether a path lies in one of the folders that hold no code of the user's.
+/// Returns whether a path is inside one of the [`SKIPPED_FOLDERS`].
 pub fn is_skipped(path: &str) -> bool {
     path.split('/').any(|part| SKIPPED_FOLDERS.contains(&part))
 }
@@ -87,17 +98,17 @@ pub(super) fn may_call_modules(path: &str) -> bool {
     !name.starts_with('.') && CALLER_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-/// Opens the file at a path. Returns `None` if a link leads outside `top`, or if it is a pipe or a
-/// device.
-pub(super) fn open_inside(top: &Path, path: &str) -> Option<File> {
-    let real = dunce::canonicalize(top.join(path)).ok()?;
-    if !real.starts_with(top) || !real.is_file() {
+/// Opens the file at a repository-relative path. Returns `None` if it is missing, is not a regular
+/// file, or resolves to a location outside `repo_root`.
+pub(super) fn open_inside(repo_root: &Path, path: &str) -> Option<File> {
+    let real_path = dunce::canonicalize(repo_root.join(path)).ok()?;
+    if !real_path.starts_with(repo_root) || !real_path.is_file() {
         return None;
     }
-    Some(File::on_disk(path, real))
+    Some(File::on_disk(path, real_path))
 }
 
-/// Shortens what git said, so that it fits in the middle of a sentence.
+/// Reduces a git error to a single line that can be embedded in a sentence.
 fn summarize_git_error(error: &anyhow::Error) -> String {
     let message = error.to_string();
     let first_line = message.lines().next().unwrap_or_default();
@@ -107,14 +118,14 @@ fn summarize_git_error(error: &anyhow::Error) -> String {
 }
 
 /// Turns the entries of a listing into files and links.
-fn build_tree(top: &Path, listing: &Listing) -> Tree {
+fn build_tree(repo_root: &Path, listing: &Listing) -> Tree {
     let mut files = Vec::with_capacity(listing.entries.len());
     let mut links = Vec::new();
 
     for entry in &listing.entries {
         let path = entry.path.as_str();
         let mut file = match entry.kind {
-            EntryKind::File => regular_file(top, listing, path),
+            EntryKind::File => regular_file(repo_root, listing, path),
             EntryKind::Special => File::void(path, &SPECIAL_FILE),
             EntryKind::BadName => File::unreadable(path, &BAD_NAME),
             EntryKind::Link => {
@@ -130,43 +141,44 @@ fn build_tree(top: &Path, listing: &Listing) -> Tree {
         files: files.into_iter().collect(),
         ..Tree::default()
     };
-    for unlisted in &listing.unlisted {
-        tree.add_unlisted(&unlisted.path, &unlisted.cause);
+    for unread in &listing.unread_folders {
+        tree.add_unlisted(&unread.path, &unread.cause);
     }
     for link in links {
-        add_link(top, listing, link, &mut tree);
+        add_link(repo_root, listing, link, &mut tree);
     }
     tree
 }
 
-fn regular_file(top: &Path, listing: &Listing, path: &str) -> File {
-    let mut file = File::on_disk(path, top.join(path));
+fn regular_file(repo_root: &Path, listing: &Listing, path: &str) -> File {
+    let mut file = File::on_disk(path, repo_root.join(path));
     file.foreign = listing.is_in_nested_repository(path);
     file
 }
 
-/// Adds a symbolic link. It is followed only if it stays inside the repository.
-fn add_link(top: &Path, listing: &Listing, link: &DiskEntry, tree: &mut Tree) {
-    let Ok(target) = dunce::canonicalize(top.join(&link.path)) else {
+/// Adds a symlink to the tree, following it only if its target is inside the repository.
+fn add_link(repo_root: &Path, listing: &Listing, link: &DiskEntry, tree: &mut Tree) {
+    let Ok(target) = dunce::canonicalize(repo_root.join(&link.path)) else {
         tree.insert(File::void(&link.path, &STRAY_LINK));
         return;
     };
 
-    match path::relative(top, &target) {
-        Some(real) if target.is_dir() => {
-            tree.folder_links.insert(link.path.clone(), real);
+    match path::relative(repo_root, &target) {
+        Some(real_path) if target.is_dir() => {
+            tree.folder_links.insert(link.path.clone(), real_path);
         }
-        Some(real) if target.is_file() && !is_skipped(&real) => {
-            // The tree lacks the target only if git ignores it.
-            if tree.get(&real).is_none() {
-                let mut file = regular_file(top, listing, &real);
+        Some(real_path) if target.is_file() && !is_skipped(&real_path) => {
+            // Add the target if it is missing from the tree, which happens only if git ignores it.
+            if tree.get(&real_path).is_none() {
+                let mut file = regular_file(repo_root, listing, &real_path);
                 file.ignored = true;
                 tree.insert(file);
             }
-            let file = tree.files[real.as_str()].clone();
+            let file = tree.files[real_path.as_str()].clone();
             tree.insert_at(&link.path, file);
         }
-        // The engine would read this file, although regraft does not.
+        // The target is outside the repository or in a skipped folder. Terraform would read it, so
+        // mark it as unreadable rather than empty.
         _ if target.is_file() => tree.insert(File::unreadable(&link.path, &STRAY_LINK)),
         _ => {
             if target.is_dir() && !link.ignored {
@@ -179,31 +191,33 @@ fn add_link(top: &Path, listing: &Listing, link: &DiskEntry, tree: &mut Tree) {
 
 /// Finds the folders with code that have local workspaces, or more than one backend file.
 fn find_several_states(
-    top: &Path,
+    repo_root: &Path,
     tree: &Tree,
     code_folders: &BTreeSet<String>,
 ) -> HashSet<String> {
-    let mut found: HashSet<String> = code_folders
+    let mut multi_state_folders: HashSet<String> = code_folders
         .par_iter()
-        .filter(|folder| has_local_workspaces(&top.join(folder)))
+        .filter(|folder| has_local_workspaces(&repo_root.join(folder)))
         .cloned()
         .collect();
 
-    // A backend file belongs to the nearest folder with code.
-    let mut with_backend_file = HashSet::new();
+    // Assign each backend file to the nearest enclosing folder with code, and record the folders
+    // that get more than one.
+    let mut folders_with_backend_file = HashSet::new();
     for (path, _) in tree.iter() {
         if path.ends_with(".tfbackend")
-            && let Some(owner) = path::ancestors(path).find(|above| code_folders.contains(*above))
-            && !with_backend_file.insert(owner)
+            && let Some(owner) =
+                path::ancestors(path).find(|ancestor| code_folders.contains(*ancestor))
+            && !folders_with_backend_file.insert(owner)
         {
-            found.insert(owner.to_owned());
+            multi_state_folders.insert(owner.to_owned());
         }
     }
-    found
+    multi_state_folders
 }
 
 fn has_local_workspaces(folder: &Path) -> bool {
-    // The engine notes the selected workspace in this file, once one has been selected.
+    // Terraform creates this file when a workspace is selected.
     if folder.join(".terraform/environment").exists() {
         return true;
     }
@@ -214,13 +228,13 @@ fn has_local_workspaces(folder: &Path) -> bool {
     }
 }
 
-fn add_installed_modules(top: &Path, code_folders: &BTreeSet<String>, tree: &mut Tree) {
-    let initialised: Vec<&String> = code_folders
+fn add_installed_modules(repo_root: &Path, code_folders: &BTreeSet<String>, tree: &mut Tree) {
+    let initialised_roots: Vec<&String> = code_folders
         .par_iter()
-        .filter(|folder| installed::has_manifest(top, folder))
+        .filter(|folder| installed::has_manifest(repo_root, folder))
         .collect();
 
-    for root in initialised {
-        installed::add_modules(top, root, tree);
+    for root in initialised_roots {
+        installed::add_modules(repo_root, root, tree);
     }
 }

@@ -1,4 +1,7 @@
-//! Folds the functions on collections whose keys are known.
+//! Constant-folds calls to collection functions such as `keys`, `merge` and `flatten`.
+//!
+//! Most of these folds require the keys of the collection to be statically known, but not its
+//! values. Each method returns `None` if the call must be left unchanged.
 //!
 //! ```text
 //! keys({ b = var.x, a = 1 })             =>  ["a", "b"]
@@ -9,16 +12,20 @@
 //!
 //! These are not left to hcl-rs, which has no sets and does not put keys in the engines' order.
 
-use super::Folder;
+use super::ConstantFolder;
 use super::elements::object_elements;
 use super::loops::ElementwiseLoop;
 use crate::lift::types::Type;
 use crate::syntax::{Expr, ExprKind};
 
-impl Folder<'_> {
+impl ConstantFolder<'_> {
     /// Folds `length`, `keys` or `values`.
-    pub(super) fn fold_listing(&mut self, function: &str, collection: &Expr) -> Option<Expr> {
-        // All three fail on null.
+    pub(super) fn fold_length_keys_or_values(
+        &mut self,
+        function: &str,
+        collection: &Expr,
+    ) -> Option<Expr> {
+        // Remove any null guard from the argument, because all three functions fail on null anyway.
         let unguarded = self.without_guard(collection);
         if unguarded != *collection {
             return Some(self.call(function, vec![unguarded]));
@@ -31,6 +38,7 @@ impl Folder<'_> {
         }
     }
 
+    /// Folds `one`, which returns the only element of a list, or null for an empty list.
     pub(super) fn fold_one(&self, list: &Expr) -> Option<Expr> {
         match &self.known_values(list)?[..] {
             [] => Some(Expr::null()),
@@ -64,9 +72,10 @@ impl Folder<'_> {
             items.extend(self.known_values(list)?);
         }
 
-        // Unless an argument is a tuple, the engine converts all items to one type.
+        // Give up if the items may need conversion. Unless an argument is a tuple, Terraform
+        // converts all items to a common type.
         let has_tuple = lists.iter().any(|list| list.items().is_some());
-        if !has_tuple && !self.have_one_type(&items) {
+        if !has_tuple && !self.have_same_type(&items) {
             return None;
         }
         Some(ExprKind::Tuple(items).into())
@@ -76,6 +85,7 @@ impl Folder<'_> {
         Some(ExprKind::Tuple(self.flattened_items(list)?).into())
     }
 
+    /// Folds `merge`. Null arguments are skipped, and the last value of a repeated key wins.
     pub(super) fn fold_merge(&self, maps: &[Expr]) -> Option<Expr> {
         let mut all_entries = Vec::new();
         for map in maps {
@@ -99,7 +109,8 @@ impl Folder<'_> {
             return Some(Expr::number(elements.len().try_into().ok()?));
         }
 
-        // A loop that keeps every element is as long as its source. But its body might fail.
+        // Reduce the length of an unfiltered loop to the length of its source. This is invalid
+        // inside `try`, because it would hide an error in the loop's body.
         if self.in_try {
             return None;
         }

@@ -1,4 +1,8 @@
-//! Lists the elements of a collection whose keys are known, in the order that the engine has.
+//! Enumerates the elements of a collection whose keys are statically known, in Terraform's
+//! iteration order.
+//!
+//! The other folding modules use this to unroll loops and to evaluate functions. The values may be
+//! arbitrary expressions:
 //!
 //! ```text
 //! [var.x, var.y]          =>  0 => var.x,    1 => var.y
@@ -9,18 +13,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{Folder, MAX_UNROLLED};
+use super::{ConstantFolder, MAX_UNROLLED};
 use crate::lift::marker;
 use crate::syntax::{Expr, ExprKind};
 
-/// One element of a collection, as a loop sees it.
+/// The key and the value of one element, as a `for` expression would bind them.
 pub(in crate::lift) struct Element {
     /// A literal string or number.
     pub key: Expr,
     pub value: Expr,
 }
 
-impl Folder<'_> {
+impl ConstantFolder<'_> {
     /// Lists the elements of a collection. Returns `None` unless all of its keys are known.
     pub(in crate::lift) fn known_elements(&self, collection: &Expr) -> Option<Vec<Element>> {
         match collection.kind() {
@@ -52,22 +56,23 @@ impl Folder<'_> {
         matches!(self.known_elements(collection).as_deref(), Some([]))
     }
 
-    /// Lists the elements of `function(argument)`.
+    /// Returns the elements of `function(argument)`, for `range` and the collection conversions.
     fn result_elements(&self, function: &str, argument: &Expr) -> Option<Vec<Element>> {
         match function {
             "range" => range_elements(argument.as_integer()?),
             "toset" | marker::SET => set_elements(&self.known_values(argument)?),
             marker::MAP => self.known_elements(argument),
             marker::LIST => Some(list_elements(&self.known_values(argument)?)),
-            // `tomap` and `tolist` change the values, unless those have one type already.
+            // `tomap` and `tolist` convert the values to a common type, so the elements are only
+            // known if all values already have the same type.
             "tomap" => {
                 let elements = self.known_elements(argument)?;
                 let values = elements.iter().map(|element| &element.value);
-                self.have_one_type(values).then_some(elements)
+                self.have_same_type(values).then_some(elements)
             }
             "tolist" => {
                 let values = self.known_values(argument)?;
-                if !self.have_one_type(&values) {
+                if !self.have_same_type(&values) {
                     return None;
                 }
                 Some(list_elements(&values))
@@ -77,21 +82,22 @@ impl Folder<'_> {
     }
 }
 
-/// Finds the value under a key, among the elements of a collection.
+/// Returns the value of the element with the given key.
 pub(super) fn find_value(elements: Vec<Element>, key: &Expr) -> Option<Expr> {
     let element = elements.into_iter().find(|element| element.key == *key)?;
     Some(element.value)
 }
 
-/// Sorts the entries of an object by key. Of repeated keys, the last one counts.
+/// Returns the entries of an object sorted by key, or `None` if a key is not a literal. The last
+/// value of a repeated key wins.
 pub(super) fn object_elements(entries: &[(Expr, Expr)]) -> Option<Vec<Element>> {
-    let mut sorted = BTreeMap::new();
+    let mut sorted_by_key = BTreeMap::new();
     for (key, value) in entries {
-        sorted.insert(key.scalar_text()?, value);
+        sorted_by_key.insert(key.scalar_text()?, value);
     }
 
-    let mut elements = Vec::with_capacity(sorted.len());
-    for (key, value) in sorted {
+    let mut elements = Vec::with_capacity(sorted_by_key.len());
+    for (key, value) in sorted_by_key {
         elements.push(Element {
             key: Expr::string(key),
             value: value.clone(),
@@ -111,15 +117,16 @@ fn list_elements(items: &[Expr]) -> Vec<Element> {
     elements
 }
 
-/// Sorts the items of a set, and drops repeats. Returns `None` unless all are literal strings.
+/// Returns the sorted, deduplicated elements of a set, or `None` unless all items are literal
+/// strings.
 fn set_elements(items: &[Expr]) -> Option<Vec<Element>> {
-    let mut sorted = BTreeMap::new();
+    let mut sorted_by_key = BTreeMap::new();
     for item in items {
-        sorted.insert(item.as_str()?, item);
+        sorted_by_key.insert(item.as_str()?, item);
     }
 
-    let mut elements = Vec::with_capacity(sorted.len());
-    for item in sorted.into_values() {
+    let mut elements = Vec::with_capacity(sorted_by_key.len());
+    for item in sorted_by_key.into_values() {
         elements.push(Element {
             key: item.clone(),
             value: item.clone(),
@@ -128,6 +135,7 @@ fn set_elements(items: &[Expr]) -> Option<Vec<Element>> {
     Some(elements)
 }
 
+/// Returns the elements of `range(count)`, or `None` if `count` is negative or too large to unroll.
 fn range_elements(count: i64) -> Option<Vec<Element>> {
     if !(0..=MAX_UNROLLED as i64).contains(&count) {
         return None;

@@ -1,7 +1,8 @@
-//! Folds the calls whose result is certain, and leaves any other call to the engine.
+//! Constant-folds function calls whose result is statically known. Any other call is left unchanged
+//! for Terraform to evaluate.
 //!
-//! This file lists the functions that are known. It also folds the conversions, and the functions
-//! that pick one of their arguments:
+//! This file dispatches on the function name. It also folds type conversions, and the functions
+//! that select one of their arguments:
 //!
 //! ```text
 //! tostring(80)                       =>  "80"
@@ -11,15 +12,16 @@
 //! ```
 
 use super::elements::find_value;
-use super::{Folder, strings};
+use super::{ConstantFolder, strings};
 use crate::lift::marker;
 use crate::lift::types::Type;
 use crate::syntax::{Expr, ExprKind};
 
-impl Folder<'_> {
-    /// Folds a call. Returns `None` if it must stay as it is.
+impl ConstantFolder<'_> {
+    /// Folds a call to the function `name`. Returns `None` if the call cannot be simplified.
     pub(super) fn fold_call(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
         match (name, args) {
+            // Names that start with `%` are internal markers, not Terraform functions.
             _ if name.starts_with('%') => self.fold_marker(name, args),
 
             ("tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap", [value]) => {
@@ -27,7 +29,8 @@ impl Folder<'_> {
             }
             ("sensitive" | "nonsensitive", [value]) if value.is_literal() => Some(value.clone()),
 
-            // Inside `try`, the failure of an argument that is not picked still decides the result.
+            // Inside `try`, keep the call if a later argument may fail. That error would affect the
+            // result even if the argument is not selected.
             ("coalesce" | "lookup", [_, rest @ ..])
                 if self.in_try && !rest.iter().all(never_fails) =>
             {
@@ -38,7 +41,9 @@ impl Folder<'_> {
             ("try", [first, rest @ ..]) => self.fold_try(first, rest),
             ("can", [value]) => self.fold_can(value),
 
-            ("length" | "keys" | "values", [collection]) => self.fold_listing(name, collection),
+            ("length" | "keys" | "values", [collection]) => {
+                self.fold_length_keys_or_values(name, collection)
+            }
             ("one", [list]) => self.fold_one(list),
             ("element", [list, index]) => self.fold_element(list, index),
             ("contains", [list, wanted]) => self.fold_contains(list, wanted),
@@ -61,6 +66,7 @@ impl Folder<'_> {
         Some(self.call(name, args))
     }
 
+    /// Folds a type conversion such as `tostring`, if it is redundant or its argument is a literal.
     fn fold_conversion(&mut self, name: &str, value: &Expr) -> Option<Expr> {
         if value.is_null() {
             return Some(Expr::null());
@@ -77,7 +83,7 @@ impl Folder<'_> {
             ("tonumber", _) => Some(Expr::number(value.as_str()?.parse().ok()?)),
             ("tobool", _) => Some(ExprKind::Bool(value.as_bool()?).into()),
             ("toset", _) => {
-                // What becomes a set need not become a list first.
+                // Drop the intermediate list conversion: `toset(%list(x))` becomes `toset(x)`.
                 let list_args = value.args_of(marker::LIST)?;
                 Some(self.call(name, list_args.to_vec()))
             }
@@ -85,6 +91,8 @@ impl Folder<'_> {
         }
     }
 
+    /// Folds `coalesce` by dropping a null or empty first argument, or by selecting a first
+    /// argument that is known to be a non-empty string.
     fn fold_coalesce(&mut self, first: &Expr, rest: &[Expr]) -> Option<Expr> {
         if let Some(second) = rest.first() {
             let is_empty_text = first.as_str() == Some("") && self.type_of(second) == Type::String;
@@ -107,7 +115,8 @@ impl Folder<'_> {
             return Some(value);
         }
 
-        // With a map, unlike an object, the default is converted to the type of the elements.
+        // The key is missing, so use the default unless Terraform might convert it. For a map,
+        // unlike an object, the default is converted to the element type.
         let default = default?;
         let stays_unchanged = matches!(map.kind(), ExprKind::Object(_))
             || self.type_of(default) == Type::String
@@ -115,6 +124,7 @@ impl Folder<'_> {
         stays_unchanged.then(|| default.clone())
     }
 
+    /// Folds `try` if its first argument is known to always succeed or to always fail.
     fn fold_try(&mut self, first: &Expr, rest: &[Expr]) -> Option<Expr> {
         if rest.is_empty() {
             return Some(first.clone());
@@ -138,13 +148,15 @@ impl Folder<'_> {
         None
     }
 
-    /// Returns whether a folded expression reads a key that is certain to be missing.
+    /// Returns whether a folded expression accesses a key that is known not to exist, as in
+    /// `{ a = 1 }.b`.
     fn always_fails(&self, expr: &Expr) -> bool {
         let ExprKind::Traversal(base, steps) = expr.kind() else {
             return false;
         };
 
-        // Folding has taken every step that leads somewhere, so this key must be missing.
+        // Folding has already resolved every access to an existing key, so a remaining literal key
+        // on a known collection must be missing.
         let has_known_key = steps.first().is_some_and(|step| step.key().is_some());
         has_known_key && (base.is_null() || self.known_elements(base).is_some())
     }
@@ -155,7 +167,10 @@ pub(in crate::lift) fn catches_errors(function: &str) -> bool {
     function == "try" || function == "can"
 }
 
-/// Returns whether an expression is made only of literals, symbols, and whole variables or locals.
+/// Returns whether evaluating an expression cannot raise an error.
+///
+/// This is true if it consists only of literals, bare names, and references such as `var.x` or
+/// `local.x`. A further access, as in `var.x.y`, may fail.
 pub(in crate::lift) fn never_fails(expr: &Expr) -> bool {
     match expr.kind() {
         ExprKind::Tuple(items) => items.iter().all(never_fails),

@@ -1,12 +1,16 @@
 //! Infers the type of a lifted expression, and whether it can be null.
 //!
+//! Many simplifications are only valid for certain types, so the other folding modules check here
+//! first. The inference is conservative, and uses only the expression and the root module's
+//! variable declarations.
+//!
 //! ```text
 //! "${var.env}-web"    =>  a string, never null
 //! var.ports[0]        =>  a number, if the root declares `ports` as `list(number)`
 //! aws_vpc.main.tags   =>  `Any`, as only the provider knows
 //! ```
 
-use super::Folder;
+use super::ConstantFolder;
 use crate::lift::marker;
 use crate::lift::types::Type;
 use crate::model::split_reference;
@@ -18,7 +22,7 @@ const NON_NULL_FUNCTIONS: [&str; 12] = [
     "range", "coalesce",
 ];
 
-impl Folder<'_> {
+impl ConstantFolder<'_> {
     /// Infers the type of an expression. Returns [`Type::Any`] if nothing is known.
     pub(in crate::lift) fn type_of(&self, expr: &Expr) -> Type {
         match expr.kind() {
@@ -60,8 +64,9 @@ impl Folder<'_> {
         }
     }
 
-    /// Returns whether the engine would leave these values unchanged when it gives them one type.
-    pub(super) fn have_one_type<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> bool {
+    /// Returns whether all non-null values have the same type, so that Terraform's conversion to a
+    /// common type would not change them.
+    pub(super) fn have_same_type<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> bool {
         let types = self.non_null_types(values);
         let Some((first, others)) = types.split_first() else {
             return true;
@@ -78,14 +83,14 @@ impl Folder<'_> {
         }
     }
 
-    /// Returns the type of a reference to a variable of the root, or to the workspace's name.
+    /// Returns the type of a reference to a root module variable or to `terraform.workspace`.
     fn root_reference_type(&self, expr: &Expr) -> Option<Type> {
         let (first, steps) = expr.as_reference()?;
         let (target, rest) = split_reference(first, steps)?;
 
         if target.starts_with("var.") {
-            let declared = self.variable_type(&target).unwrap_or(Type::Any);
-            return Some(declared.traverse(rest));
+            let declared_type = self.variable_type(&target).unwrap_or(Type::Any);
+            return Some(declared_type.traverse(rest));
         }
         if target == "terraform.workspace" && rest.is_empty() {
             return Some(Type::String);
@@ -93,6 +98,8 @@ impl Folder<'_> {
         None
     }
 
+    /// Returns the declared type of a root module variable such as `var.env`, unless its
+    /// declarations conflict.
     fn variable_type(&self, address: &str) -> Option<Type> {
         let variable = self.root.get(address)?;
         if self.root.find_conflict(address).is_some() {
@@ -109,7 +116,7 @@ impl Folder<'_> {
         variable.value("nullable").and_then(Expr::as_bool) == Some(false)
     }
 
-    /// Returns what is known of a value that is any one of `values`.
+    /// Returns the most specific type that covers all non-null `values`.
     fn common_type<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> Type {
         let types = self.non_null_types(values);
         types.into_iter().reduce(Type::unify).unwrap_or(Type::Any)
@@ -125,6 +132,7 @@ impl Folder<'_> {
         types
     }
 
+    /// Returns the result type of a call to a built-in function or an internal marker.
     fn result_type(&self, function: &str, args: &[Expr]) -> Type {
         match function {
             "tostring" | "format" | "join" | "lower" | "upper" | "replace" | "substr"
@@ -147,7 +155,7 @@ impl Folder<'_> {
         }
     }
 
-    /// Infers the element type that a conversion such as `tolist` gives, from its arguments.
+    /// Infers the element type of the result of a conversion such as `tolist`.
     fn converted_element_type(&self, args: &[Expr]) -> Type {
         let Some(collection) = args.first() else {
             return Type::Any;
@@ -162,7 +170,7 @@ impl Folder<'_> {
 
     fn result_is_never_null(&self, function: &str, args: &[Expr]) -> bool {
         match function {
-            // A conversion passes a null through.
+            // A conversion returns null if its argument is null.
             "tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap" => {
                 args.iter().all(|arg| self.is_never_null(arg))
             }

@@ -1,61 +1,71 @@
-//! Folds `for` expressions. A loop over known elements is unrolled, and a loop over another loop
-//! is fused with it:
+//! Simplifies `for` expressions.
+//!
+//! A loop over statically known elements is *unrolled* into a tuple or an object. A loop over the
+//! result of another loop is *fused* with it into a single loop:
 //!
 //! ```text
 //! [for n in ["a", "b"] : "${n}-logs"]                  =>  ["a-logs", "b-logs"]
 //! [for n in [for a in var.apps : a.name] : upper(n)]   =>  [for n in var.apps : upper(n.name)]
 //! ```
 
-use super::{Binding, Folder, MAX_UNROLLED, scalar_to_string};
+use super::{Binding, ConstantFolder, MAX_UNROLLED, scalar_to_string};
 use crate::lift::marker;
 use crate::lift::types::Type;
 use crate::syntax::{Expr, ExprKind, For};
 
-/// A loop that keeps every element of its collection, under the element's own key.
+/// A `for` expression that transforms each element, but preserves all elements and their keys.
+///
+/// ```text
+/// { for k, v in var.apps : k => v.name }     elementwise
+/// { for k, v in var.apps : v.name => v }     not elementwise: changes the keys
+/// [for v in var.apps : v if v.enabled]       not elementwise: filters
+/// ```
 #[derive(Clone, Copy)]
 pub(super) struct ElementwiseLoop<'e> {
     pub for_expr: &'e For,
-    /// Whether the loop converts the value of a variable to a list or a map.
+    /// Whether the loop is wrapped in a `%list` or `%map` marker, which means that it converts a
+    /// value to a variable's declared type.
     pub is_conversion: bool,
 }
 
 impl<'e> ElementwiseLoop<'e> {
-    /// Returns `None` if `expr` is no loop, or one that filters, groups or renames elements.
+    /// Matches an elementwise loop. Returns `None` if `expr` is not a loop, or if it filters,
+    /// groups or changes keys.
     pub fn recognize(expr: &'e Expr) -> Option<Self> {
         let conversion_args = expr.args_of(marker::MAP).or(expr.args_of(marker::LIST));
-        let converted = conversion_args.and_then(<[Expr]>::first);
-        let ExprKind::For(for_expr) = converted.unwrap_or(expr).kind() else {
+        let converted_expr = conversion_args.and_then(<[Expr]>::first);
+        let ExprKind::For(for_expr) = converted_expr.unwrap_or(expr).kind() else {
             return None;
         };
 
-        let own_key = for_expr.key_name.as_deref().map(Expr::name);
-        let changes_keys = for_expr.key.is_some() && for_expr.key != own_key;
+        let original_key = for_expr.key_name.as_deref().map(Expr::name);
+        let changes_keys = for_expr.key.is_some() && for_expr.key != original_key;
         if changes_keys || for_expr.condition.is_some() || for_expr.grouping {
             return None;
         }
 
         Some(Self {
             for_expr,
-            is_conversion: converted.is_some(),
+            is_conversion: converted_expr.is_some(),
         })
     }
 }
 
-/// The symbols that a loop binds.
+/// The unique names of a loop's key and value variables.
 #[derive(Clone, Copy)]
 pub(in crate::lift) struct LoopSymbols<'a> {
     pub key: Option<&'a str>,
     pub value: &'a str,
 }
 
-/// A collection, seen as another collection with each element reshaped.
+/// A collection that is expressed as a `source` collection and a transformation of each element.
 pub(in crate::lift) struct Reshaping {
     pub source: Expr,
-    /// The reshaped element, in terms of the symbols of a loop over `source`.
+    /// The transformed element, in terms of the variables of a loop over `source`.
     pub element: Expr,
 }
 
-impl Folder<'_> {
+impl ConstantFolder<'_> {
     pub(super) fn fold_for(&mut self, for_expr: &For) -> Expr {
         let mut for_expr = for_expr.clone();
         for_expr.collection = self.without_guard(&for_expr.collection);
@@ -72,10 +82,16 @@ impl Folder<'_> {
         ExprKind::from(for_expr).into()
     }
 
-    /// Finds the collection that `collection` only reshapes, so that a loop with the given symbols
-    /// can run over that one. `is_used` says whether the loop reads its key symbol.
+    /// Splits an elementwise loop into its source and its per-element expression, so that an outer
+    /// loop can iterate over the source directly.
     ///
-    /// Returns `None` if the loop would then see other keys, or another order.
+    /// `symbols` are the variables of the outer loop, and `is_used` returns whether that loop reads
+    /// the given key variable. Returns `None` if the outer loop would see different keys or a
+    /// different order. With the outer value variable `n`:
+    ///
+    /// ```text
+    /// [for a in var.apps : a.name]  =>  source: var.apps, element: n.name
+    /// ```
     pub(in crate::lift) fn as_reshaping(
         &mut self,
         collection: &Expr,
@@ -114,8 +130,8 @@ impl Folder<'_> {
         })
     }
 
-    /// Writes out a loop over known elements. Returns `None` if its condition is not certain for
-    /// one of them.
+    /// Unrolls a loop over statically known elements. Returns `None` if the `if` condition is
+    /// unknown for any element.
     fn unroll(&mut self, for_expr: &For) -> Option<Expr> {
         let elements = self.known_elements(&for_expr.collection)?;
         if elements.len() > MAX_UNROLLED || for_expr.grouping {
@@ -146,7 +162,7 @@ impl Folder<'_> {
         }
     }
 
-    /// Makes a loop over another loop run over that loop's own collection.
+    /// Fuses a loop over an elementwise loop into a single loop over the inner loop's collection.
     fn fuse(&mut self, outer: &For) -> Option<Expr> {
         let symbols = LoopSymbols {
             key: outer.key_name.as_deref(),

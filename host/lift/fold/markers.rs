@@ -1,4 +1,7 @@
-//! Folds the markers that turn out to have no effect, or a certain one.
+//! Simplifies markers whose effect is statically known.
+//!
+//! A *marker* is an internal pseudo-function, such as `%default`, that represents an implicit step
+//! like applying a variable's default. The `marker` module documents each one.
 //!
 //! ```text
 //! %guard({ n = 1 }, { n = "1" })    =>  { n = "1" }
@@ -9,17 +12,18 @@
 
 use super::elements::find_value;
 use super::loops::ElementwiseLoop;
-use super::{Folder, never_fails};
+use super::{ConstantFolder, never_fails};
 use crate::lift::marker;
 use crate::lift::types::Type;
 use crate::syntax::{Expr, TraversalStep};
 
-impl Folder<'_> {
+impl ConstantFolder<'_> {
     pub(super) fn fold_marker(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
         match (name, args) {
             (marker::ALL_OR_NOTHING, [value]) if never_fails(value) => Some(value.clone()),
             (marker::GUARD, [value, result]) => self.fold_guard(value, result),
-            // A provider takes an empty string for an argument that is not set.
+            // Apply the default to an empty string too, because providers treat it as an unset
+            // argument.
             (marker::FALLBACK, [value, default]) if value.as_str() == Some("") => {
                 Some(default.clone())
             }
@@ -34,8 +38,10 @@ impl Folder<'_> {
         }
     }
 
-    /// Removes the guard against null from a value whose next use fails on null anyway. Inside
-    /// `try` the guard stays.
+    /// Unwraps `%guard(value, result)` to `result`, for callers whose operation fails on null
+    /// anyway.
+    ///
+    /// Inside `try` the guard is kept, because that failure affects the result.
     pub(in crate::lift) fn without_guard(&self, expr: &Expr) -> Expr {
         match expr.args_of(marker::GUARD) {
             Some([_, result]) if !self.in_try => self.without_guard(result),
@@ -43,6 +49,7 @@ impl Folder<'_> {
         }
     }
 
+    /// Folds `%guard(value, result)` if `value` is known to be null, or if the guard is redundant.
     fn fold_guard(&self, value: &Expr, result: &Expr) -> Option<Expr> {
         if value.is_null() {
             return Some(Expr::null());
@@ -53,6 +60,7 @@ impl Folder<'_> {
         None
     }
 
+    /// Folds `%default(value, default)` if it is statically known whether `value` is null.
     fn fold_default(&self, value: &Expr, default: &Expr) -> Option<Expr> {
         if value.is_null() {
             return Some(default.clone());
@@ -63,7 +71,7 @@ impl Folder<'_> {
         None
     }
 
-    /// Reads an optional attribute, if it is certain whether the object has it.
+    /// Folds `%optional(object, attribute)` if it is statically known whether the attribute exists.
     fn fold_optional(&mut self, object: &Expr, attribute: &Expr) -> Option<Expr> {
         let name = attribute.as_str()?;
         let object = self.without_guard(object);
@@ -100,7 +108,8 @@ impl Folder<'_> {
             return None;
         }
 
-        // The source must have one element type. The items of a tuple would be converted to one.
+        // Drop the loop only if the source has a single element type and is the same kind of
+        // collection. Converting a tuple directly would coerce its items to a common type.
         let source_type = self.type_of(&for_expr.collection);
         if source_type.element() == Type::Any || source_type.is_keyed() != (name == marker::MAP) {
             return None;
@@ -109,13 +118,14 @@ impl Folder<'_> {
     }
 }
 
-/// Returns the value inside a guard or a `tostring`, which is null exactly when `expr` is.
+/// Returns the first argument of a `%guard` or `tostring` call. That argument is null exactly when
+/// `expr` is, so a null check can test it instead.
 pub(in crate::lift) fn null_source(expr: &Expr) -> Option<&Expr> {
     let args = expr.args_of(marker::GUARD).or(expr.args_of("tostring"))?;
     args.first()
 }
 
-/// Returns whether `result` is null by itself when `value` is, so that it needs no guard.
+/// Returns whether `result` evaluates to null whenever `value` does, which makes a guard redundant.
 fn passes_null_through(result: &Expr, value: &Expr) -> bool {
     for conversion in [marker::LIST, marker::SET, marker::MAP] {
         if result.args_of(conversion) == Some(std::slice::from_ref(value)) {

@@ -1,12 +1,18 @@
-//! Builds expressions, and simplifies each node as it is built.
+//! Constant folding for lifted expressions.
 //!
-//! Every step keeps the value that the engine would get. What is not certain is left as it is:
+//! The lifter builds every node through a [`ConstantFolder`], which simplifies it immediately. A
+//! *symbol* is a loop variable that was given a unique name, such as `key#3`.
+//!
+//! Every simplification preserves the value that Terraform would compute. Anything that is not
+//! statically known is left unchanged:
 //!
 //! ```text
 //! "${upper("app")}-${var.env}"            =>  "APP-${var.env}"
 //! [for n in ["a", "b"] : "${n}-logs"][1]  =>  "b-logs"
 //! upper(var.env)                          =>  upper(var.env)
 //! ```
+//!
+//! Each submodule folds one kind of expression.
 
 mod collections;
 mod elements;
@@ -28,31 +34,34 @@ use super::types::Type;
 use crate::model::Module;
 use crate::syntax::{Expr, ExprKind, For, MAX_EXPR_HEIGHT};
 
-/// The most nodes that one lift may build. An expression can double in size at every step.
+/// The maximum number of nodes that one lift may build. Without a limit, an expression could double
+/// in size with every reference that is inlined.
 const FUEL: u32 = 400_000;
-/// The most nodes that one expression may have.
+/// The maximum number of nodes in one expression.
 const MAX_SIZE: u32 = 20_000;
-/// A literal collection with more elements than this stays a loop.
+/// The maximum number of elements for which a loop is unrolled.
 const MAX_UNROLLED: usize = 200;
 
-/// Simplifies the expressions of one lift.
-pub(super) struct Folder<'m> {
-    /// The module in whose terms the lifted expressions are.
+/// The constant folder, which builds and simplifies the expressions of one lift.
+pub(super) struct ConstantFolder<'m> {
+    /// The root module, which the references in lifted expressions refer to.
     pub root: &'m Module,
-    /// Whether the expression is inside `try` or `can`, where a step that might fail has to stay.
+    /// Whether the current expression is inside `try` or `can`. Errors affect the result there, so
+    /// operations that might fail must not be optimized away.
     pub in_try: bool,
-    /// The symbols of the loops around the expression, with the innermost last.
+    /// The variables of the enclosing loops, with the innermost last.
     symbols: Vec<TypedSymbol>,
     /// How many more nodes may be built.
     fuel: u32,
 }
 
+/// A loop variable and its inferred type.
 struct TypedSymbol {
     name: String,
     kind: Type,
 }
 
-/// The symbols that a [`Folder`] knew at some point, as their number.
+/// A saved length of the symbol stack, which [`ConstantFolder::forget_symbols`] restores.
 pub(super) struct SymbolCheckpoint(usize);
 
 /// A symbol, and the expression that replaces it.
@@ -71,7 +80,7 @@ impl Binding {
     }
 }
 
-impl<'m> Folder<'m> {
+impl<'m> ConstantFolder<'m> {
     pub fn new(root: &'m Module) -> Self {
         Self {
             root,
@@ -81,12 +90,12 @@ impl<'m> Folder<'m> {
         }
     }
 
-    /// Resets the limit on work, for a new question about the same lifted expressions.
+    /// Resets the node budget, so that the same lifted expressions can be evaluated again.
     pub fn refuel(&mut self) {
         self.fuel = FUEL;
     }
 
-    /// Returns whether a limit was reached. From then on, the results mean nothing.
+    /// Returns whether a size or work limit was exceeded. If so, all further results are invalid.
     pub fn is_exhausted(&self) -> bool {
         self.fuel == 0
     }
@@ -125,8 +134,14 @@ impl<'m> Folder<'m> {
         })
     }
 
-    /// Replaces symbols in an expression, and folds it again. This time the folder knows the types
-    /// of the symbols that the expression binds itself.
+    /// Replaces the symbols in `bindings` with their values, and folds the expression again.
+    ///
+    /// This pass also knows the types of the expression's own loop variables, so it can simplify
+    /// further even if `bindings` is empty. With `key#1` bound to `"a"`:
+    ///
+    /// ```text
+    /// "${key#1}-logs"  =>  "a-logs"
+    /// ```
     pub fn substitute(&mut self, expr: &Expr, bindings: &[Binding]) -> Expr {
         if self.is_exhausted() {
             return Expr::null();
@@ -145,8 +160,9 @@ impl<'m> Folder<'m> {
         self.fold(substituted)
     }
 
-    /// Records the types of the symbols of a loop over `collection`. Returns the point that
-    /// [`Self::forget_symbols`] goes back to.
+    /// Declares the key and value variables of a loop over `collection`, and infers their types.
+    ///
+    /// Returns a checkpoint to pass to [`Self::forget_symbols`] at the end of the loop.
     pub fn declare_symbols(
         &mut self,
         key: Option<&str>,

@@ -1,4 +1,7 @@
-//! Folds operators and conditionals.
+//! Constant-folds unary operators, binary operators and conditionals.
+//!
+//! Operations on literals are delegated to the evaluator of the `hcl` crate. Each function returns
+//! `None` if the expression must be left for Terraform to evaluate.
 //!
 //! ```text
 //! 1 + 2                     =>  3
@@ -10,11 +13,11 @@
 use hcl::eval::{Context, Evaluate};
 use hcl::expr::{BinaryOp, BinaryOperator, Operation, UnaryOp, UnaryOperator};
 
-use super::{Folder, null_source};
+use super::{ConstantFolder, null_source};
 use crate::lift::types::Type;
 use crate::syntax::{Expr, ExprKind};
 
-impl Folder<'_> {
+impl ConstantFolder<'_> {
     pub(super) fn fold_binary(
         &mut self,
         operator: BinaryOperator,
@@ -30,8 +33,8 @@ impl Folder<'_> {
             BinaryOperator::And | BinaryOperator::Or if !self.in_try => {
                 self.fold_logical(operator, left, right)
             }
-            // The engines divide exactly and have no largest number, so only whole numbers that
-            // stay small are safe to compute here.
+            // Fold arithmetic only for small integers, and never fold division. Terraform uses
+            // arbitrary-precision numbers, so other results could differ.
             BinaryOperator::Div => None,
             BinaryOperator::Mod if right.as_integer() == Some(0) => None,
             _ if is_small_integer(left) && is_small_integer(right) => {
@@ -41,6 +44,7 @@ impl Folder<'_> {
         }
     }
 
+    /// Folds `test ? yes : no` if the condition is a literal, or if both branches are identical.
     pub(super) fn fold_conditional(&mut self, test: &Expr, yes: &Expr, no: &Expr) -> Option<Expr> {
         match test.as_bool() {
             Some(true) => Some(self.convert_branch(yes, no)),
@@ -50,7 +54,8 @@ impl Folder<'_> {
         }
     }
 
-    /// Converts the chosen branch of a conditional, as the engine does to give both one type.
+    /// Converts the chosen branch of a conditional to the common type of both branches, as
+    /// Terraform does. For example, `true ? 80 : "http"` evaluates to `"80"`.
     fn convert_branch(&mut self, chosen: &Expr, other: &Expr) -> Expr {
         match (self.type_of(chosen), self.type_of(other)) {
             (Type::Number | Type::Bool, Type::String) => {
@@ -78,12 +83,13 @@ impl Folder<'_> {
             None => (right.as_bool()?, left),
         };
 
-        // `true` decides an `||`, and `false` decides an `&&`.
+        // Short-circuit: `true || x` is `true`, and `false && x` is `false`.
         if literal == (operator == BinaryOperator::Or) {
             return Some(ExprKind::Bool(literal).into());
         }
 
-        // The operator would convert an operand of any other type.
+        // The result is the other operand, but only if that is already a boolean. The operator
+        // would convert any other type.
         if self.type_of(other) != Type::Bool {
             return None;
         }
@@ -123,6 +129,7 @@ fn to_hcl_literal(expr: &Expr) -> Option<hcl::Expression> {
     }
 }
 
+/// Returns whether `expr` is a non-negative integer below 2^31, so that a product cannot overflow.
 fn is_small_integer(expr: &Expr) -> bool {
     match expr.as_integer() {
         Some(number) => (0..1 << 31).contains(&number),

@@ -1,4 +1,7 @@
-//! Folds templates, and the functions on strings.
+//! Constant-folds string templates and string functions.
+//!
+//! `format` and `join` are rewritten as templates, so they are simplified even if some arguments
+//! are unknown. The other functions are evaluated only for literal arguments.
 //!
 //! ```text
 //! "${"app"}-${1}-${var.env}"       =>  "app-1-${var.env}"
@@ -7,28 +10,34 @@
 //! trimprefix("app-web", "app-")    =>  "web"
 //! ```
 
-use super::Folder;
+use super::ConstantFolder;
 use crate::lift::marker;
 use crate::lift::types::Type;
 use crate::syntax::{Expr, ExprKind};
 use crate::workspace::path;
 
-/// The longest text that folding builds, in bytes. Text can double at every step.
+/// The maximum length in bytes of a folded string. Without a limit, a string could double in length
+/// at every step.
 const MAX_TEXT_LENGTH: usize = 1 << 20;
 
-impl Folder<'_> {
+impl ConstantFolder<'_> {
+    /// Merges the parts of a template, and unwraps the template if only one string remains.
     pub(super) fn fold_template(&mut self, parts: &[Expr]) -> Expr {
         let parts = merge_parts(parts);
 
-        let mut literals = parts.iter().filter_map(Expr::as_str);
-        if literals.any(|text| text.len() > MAX_TEXT_LENGTH) {
+        if parts
+            .iter()
+            .filter_map(Expr::as_str)
+            .any(|text| text.len() > MAX_TEXT_LENGTH)
+        {
             self.fuel = 0;
         }
 
         match &parts[..] {
             [] => Expr::string(""),
             [only] if only.as_str().is_some() => only.clone(),
-            // Inside `try` it must stay a template, which fails on null where the value would not.
+            // Inside `try`, keep the template: interpolating null is an error, but the bare value
+            // is not.
             [only] if self.in_try => {
                 ExprKind::Template(vec![only.clone(), Expr::string("")]).into()
             }
@@ -77,8 +86,9 @@ pub(in crate::lift) fn scalar_to_string(expr: Expr) -> Expr {
     }
 }
 
-/// Computes a function whose arguments are all literal strings. They must be ASCII, on which the
-/// engines and Rust agree.
+/// Evaluates a string function whose arguments are all literal strings.
+///
+/// Only ASCII arguments are accepted, because Terraform and Rust may handle other text differently.
 pub(super) fn fold_string_function(name: &str, args: &[Expr]) -> Option<Expr> {
     let mut texts = Vec::new();
     for arg in args {
@@ -101,37 +111,38 @@ pub(super) fn fold_string_function(name: &str, args: &[Expr]) -> Option<Expr> {
 
 /// Flattens nested templates, drops `tostring` calls and empty text, and joins adjacent literals.
 fn merge_parts(parts: &[Expr]) -> Vec<Expr> {
-    let mut merged: Vec<Expr> = Vec::new();
-    let mut pending: Vec<Expr> = parts.iter().rev().cloned().collect();
+    let mut merged_parts: Vec<Expr> = Vec::new();
+    let mut pending_parts: Vec<Expr> = parts.iter().rev().cloned().collect();
 
-    while let Some(part) = pending.pop() {
+    while let Some(part) = pending_parts.pop() {
         if let ExprKind::Template(inner) = part.kind() {
-            pending.extend(inner.iter().rev().cloned());
+            pending_parts.extend(inner.iter().rev().cloned());
             continue;
         }
         if let Some([value]) = part.args_of("tostring") {
-            pending.push(value.clone());
+            pending_parts.push(value.clone());
             continue;
         }
 
         let Some(mut text) = part.scalar_text() else {
-            merged.push(part);
+            merged_parts.push(part);
             continue;
         };
         if text.is_empty() {
             continue;
         }
 
-        if let Some(previous) = merged.last().and_then(Expr::as_str) {
+        if let Some(previous) = merged_parts.last().and_then(Expr::as_str) {
             text = format!("{previous}{text}");
-            merged.pop();
+            merged_parts.pop();
         }
-        merged.push(Expr::string(text));
+        merged_parts.push(Expr::string(text));
     }
 
-    merged
+    merged_parts
 }
 
+/// Evaluates `replace` for a plain, non-empty search string, unless the result could be too long.
 fn replace(text: &str, old: &str, new: &str) -> Option<String> {
     // Slashes around the pattern make it a regular expression.
     let is_regex = old.starts_with('/') && old[1..].ends_with('/');
@@ -141,6 +152,8 @@ fn replace(text: &str, old: &str, new: &str) -> Option<String> {
     Some(text.replace(old, new))
 }
 
+/// Evaluates `basename`, except for the edge cases of an empty path, a trailing slash, or a
+/// platform-dependent backslash.
 fn basename(path: &str) -> Option<&str> {
     if path.is_empty() || path.ends_with('/') || path.contains('\\') {
         return None;

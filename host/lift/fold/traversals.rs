@@ -1,4 +1,7 @@
-//! Folds attribute accesses, indexes and splats.
+//! Constant-folds *traversals*: sequences of attribute accesses, indexes and splats.
+//!
+//! Each access is a *step*. Steps are resolved from left to right for as long as the result is
+//! statically known, and are pushed into conditionals and loops where that is valid.
 //!
 //! ```text
 //! { name = var.env }.name                      =>  var.env
@@ -7,12 +10,12 @@
 //! [for i in range(var.copies) : "b-${i}"][2]   =>  "b-2"
 //! ```
 
-use super::Folder;
+use super::ConstantFolder;
 use super::loops::{ElementwiseLoop, loop_bindings};
 use crate::syntax::{Expr, ExprKind, TraversalStep};
 
-impl Folder<'_> {
-    /// Takes as many of the steps from `base` as are certain, and appends the others.
+impl ConstantFolder<'_> {
+    /// Applies `steps` to `base`, resolving as many as possible and appending the rest unchanged.
     pub(in crate::lift) fn traverse(&mut self, base: Expr, steps: &[TraversalStep]) -> Expr {
         let Some((step, rest)) = steps.split_first() else {
             return base;
@@ -36,7 +39,7 @@ impl Folder<'_> {
     fn fold_splat(&mut self, base: &Expr, steps: &[TraversalStep]) -> Option<Expr> {
         let items = match base.kind() {
             ExprKind::Null => Vec::new(),
-            // A splat wraps a value that is no list.
+            // A splat wraps a non-list value in a single-element list.
             ExprKind::Object(_) => vec![base.clone()],
             ExprKind::For(for_expr) if for_expr.key.is_none() => {
                 let mut for_expr = for_expr.clone();
@@ -51,19 +54,20 @@ impl Folder<'_> {
         Some(ExprKind::Tuple(results.collect()).into())
     }
 
-    /// Takes one attribute or index from `base`. Returns `None` if the result is not certain.
+    /// Resolves one attribute access or index on `base`. Returns `None` if it cannot be simplified.
     fn take_step(&mut self, base: &Expr, step: &TraversalStep) -> Option<Expr> {
         if let Some(key) = step.key()
             && let Some(elements) = self.known_elements(base)
             && !self.type_of(base).is_set()
         {
-            let mut elements = elements.into_iter();
-            let found =
-                elements.find(|element| element.key.scalar_text().as_ref() == Some(&key))?;
-            return Some(found.value);
+            let matching_element = elements
+                .into_iter()
+                .find(|element| element.key.scalar_text().as_ref() == Some(&key))?;
+            return Some(matching_element.value);
         }
 
-        // The rest takes for granted that the step succeeds, which `try` is there to find out.
+        // Stop inside `try`. The rewrites below assume that the access succeeds, which is what
+        // `try` tests.
         if self.in_try {
             return None;
         }
@@ -78,7 +82,9 @@ impl Folder<'_> {
         self.take_step_from_loop(ElementwiseLoop::recognize(base)?, step)
     }
 
-    /// Gives the body of a loop for one key. The key is there, or the original would fail too.
+    /// Resolves an index into a loop by evaluating the loop's body for that one key.
+    ///
+    /// The key is assumed to exist, since the original expression would fail otherwise.
     fn take_step_from_loop(
         &mut self,
         elementwise: ElementwiseLoop,
@@ -98,7 +104,7 @@ impl Folder<'_> {
         Some(self.substitute(&for_expr.value, &loop_bindings(for_expr, key, value)))
     }
 
-    /// Returns the element of a loop's collection from which the result under `key` is made.
+    /// Returns the element of a loop's input collection that produces the result at `key`.
     fn source_element(
         &mut self,
         elementwise: ElementwiseLoop,
@@ -108,10 +114,10 @@ impl Folder<'_> {
         let for_expr = elementwise.for_expr;
         let source = &for_expr.collection;
         let source_type = self.type_of(source);
-        let gives_object = for_expr.key.is_some();
+        let produces_object = for_expr.key.is_some();
 
         // In a set and in `range(count)`, each element is its own key.
-        let is_own_key = if gives_object {
+        let is_own_key = if produces_object {
             source_type.is_set()
         } else {
             matches!(source.args_of("range"), Some([_]))
@@ -120,7 +126,7 @@ impl Folder<'_> {
             return Some(key.clone());
         }
 
-        let has_same_keys = if gives_object {
+        let has_same_keys = if produces_object {
             elementwise.is_conversion || source_type.is_keyed()
         } else {
             source_type.is_sequence()
@@ -129,16 +135,18 @@ impl Folder<'_> {
             return Some(self.traverse(source.clone(), std::slice::from_ref(step)));
         }
 
-        // Any value will do for an element that the body does not read.
-        if gives_object && !for_expr.value.mentions(&for_expr.value_name) {
+        // Use null as a placeholder if the body never reads the element.
+        if produces_object && !for_expr.value.mentions(&for_expr.value_name) {
             return Some(Expr::null());
         }
         None
     }
 }
 
-/// Appends steps to an expression without folding them. A traversal grows longer, unless it has a
-/// splat, which would apply the new steps to each item.
+/// Appends steps to an expression without folding them.
+///
+/// An existing traversal is extended in place, unless it contains a splat. In that case it is
+/// nested, because the splat would apply the new steps to each item.
 pub(in crate::lift) fn append_steps(base: Expr, steps: &[TraversalStep]) -> Expr {
     match base.kind() {
         ExprKind::Traversal(inner, first_steps) if !first_steps.contains(&TraversalStep::Splat) => {

@@ -1,7 +1,9 @@
-//! Reduces the levels of a resource to the loops that its `import` block needs.
+//! Determines which loops the `for_each` of a generated `import` block needs.
 //!
-//! A level with exactly one known element needs no loop, and its key goes into the address. A level
-//! that only reshapes another collection loops over that collection:
+//! A *level* is a module call or a resource in the address that has `count` or `for_each`. A level
+//! with exactly one statically known element needs no loop, and its key is written into the
+//! address. A level that only transforms the elements of another collection loops over that
+//! collection instead:
 //!
 //! ```text
 //! for_each = toset(["web"])                       =>  no loop, and `["web"]` in the address
@@ -12,7 +14,7 @@
 use hcl::expr::BinaryOperator;
 
 use super::{ImportOptions, Level};
-use crate::lift::fold::{Binding, Folder, LoopSymbols};
+use crate::lift::fold::{Binding, ConstantFolder, LoopSymbols};
 use crate::lift::lifter::Lifter;
 use crate::model::Address;
 use crate::syntax::{Expr, ExprKind};
@@ -22,17 +24,18 @@ pub(super) struct ImportLoops {
     /// The levels that need a loop, from the root inwards.
     pub levels: Vec<Level>,
     pub id: Expr,
-    /// The condition for importing anything at all.
+    /// The condition that enables the whole import.
     pub switch: Option<Expr>,
-    /// The condition that leaves out the instances which other blocks import.
+    /// The condition that excludes instances which other blocks already import.
     pub filter: Option<Expr>,
     /// Whether the id or a collection may be sensitive.
     pub sensitive: bool,
-    /// Whether a collection may hold null.
+    /// Whether any level's collection may contain null.
     pub nullable: bool,
 }
 
-/// Simplifies the levels, and sets the keys in `address` of those that need no loop.
+/// Removes the levels that need no loop, writing their keys into `address`, and simplifies the
+/// rest.
 pub(super) fn simplify(
     lifter: &mut Lifter,
     address: &mut Address,
@@ -44,7 +47,7 @@ pub(super) fn simplify(
     let folder = &mut lifter.folder;
 
     let mut bindings = Vec::new();
-    let mut looped = Vec::new();
+    let mut looped_levels = Vec::new();
     for mut level in levels {
         level.collection = folder.substitute(&level.collection, &bindings);
 
@@ -56,7 +59,7 @@ pub(super) fn simplify(
 
         bindings.push(loop_over_source(folder, &mut level));
         declare_symbols(folder, &level);
-        looped.push(level);
+        looped_levels.push(level);
     }
 
     let id = folder.substitute(id, &bindings);
@@ -66,14 +69,14 @@ pub(super) fn simplify(
 
     let mut sensitive = lifter.properties(&id).sensitive;
     let mut nullable = false;
-    for level in &looped {
+    for level in &looped_levels {
         let properties = lifter.properties(&level.collection);
         sensitive |= properties.sensitive;
         nullable |= properties.nullable;
     }
 
     ImportLoops {
-        levels: looped,
+        levels: looped_levels,
         id,
         switch: options.switch.clone(),
         filter,
@@ -87,16 +90,18 @@ pub(super) fn all_of(conditions: impl IntoIterator<Item = Expr>) -> Option<Expr>
     join_conditions(BinaryOperator::And, conditions)
 }
 
-/// Makes a level loop over the collection that its own only reshapes, as often as that is so.
-/// Returns what the old `each.value` is in terms of the new one.
-fn loop_over_source(folder: &mut Folder, level: &mut Level) -> Binding {
+/// Replaces a level's collection with its underlying source, for as long as the collection is an
+/// elementwise transformation of another one.
+///
+/// Returns a binding that expresses the old `each.value` in terms of the new one.
+fn loop_over_source(folder: &mut ConstantFolder, level: &mut Level) -> Binding {
     let symbols = LoopSymbols {
         key: Some(&level.key_symbol),
         value: &level.value_symbol,
     };
 
     let mut element = Expr::name(symbols.value);
-    // The key goes into the address, so it is always in use.
+    // Treat the key as always used, because it appears in the import address.
     while let Some(reshaping) = folder.as_reshaping(&level.collection, symbols, |_key| true) {
         level.collection = reshaping.source;
         let reshaped = Binding::new(symbols.value, reshaping.element);
@@ -106,8 +111,8 @@ fn loop_over_source(folder: &mut Folder, level: &mut Level) -> Binding {
     Binding::new(symbols.value, element)
 }
 
-/// Tells the folder the types of a level's symbols, for the rest of the lift.
-fn declare_symbols(folder: &mut Folder, level: &Level) {
+/// Declares the types of a level's loop variables for the rest of the lift.
+fn declare_symbols(folder: &mut ConstantFolder, level: &Level) {
     let key = &level.key_symbol;
     if level.is_counted {
         // The index is an element of `range(count)`.
@@ -117,7 +122,7 @@ fn declare_symbols(folder: &mut Folder, level: &Level) {
     }
 }
 
-/// Builds a condition that holds for every instance but the given ones.
+/// Builds a condition that is true for every instance except the given ones.
 fn exclude_instances(instances: &[Address], levels: &[Level]) -> Option<Expr> {
     let mut conditions = Vec::new();
     for instance in instances {
@@ -128,8 +133,8 @@ fn exclude_instances(instances: &[Address], levels: &[Level]) -> Option<Expr> {
     all_of(conditions)
 }
 
-/// Builds a condition such as `app_key != "a" || i != 0`. Returns `None` if the instance has no
-/// key at any level.
+/// Builds a condition that is false only for `instance`, such as `app_key != "a" || i != 0`.
+/// Returns `None` if the instance has no key at any level.
 fn exclude_instance(instance: &Address, levels: &[Level]) -> Option<Expr> {
     let keys: Vec<_> = instance.keys().collect();
 
@@ -147,6 +152,7 @@ fn join_conditions(
     operator: BinaryOperator,
     conditions: impl IntoIterator<Item = Expr>,
 ) -> Option<Expr> {
-    let conditions = conditions.into_iter();
-    conditions.reduce(|left, right| ExprKind::Binary(operator, left, right).into())
+    conditions
+        .into_iter()
+        .reduce(|left, right| ExprKind::Binary(operator, left, right).into())
 }

@@ -27,31 +27,34 @@ use crate::model::{Address, CallPath, CallStep, Model, ResourceStep, TopLevelBlo
 use crate::syntax::Expr;
 use crate::workspace::Obstacle;
 
-/// What the caller wants of an `import` block.
+/// The options for generating an `import` block.
 #[derive(Default)]
 pub struct ImportOptions<'a> {
-    /// The id, in terms of `self` and the resource's scope. The default is the successor table's.
+    /// The import id, as an expression over `self` and the resource's scope. Defaults to the id in
+    /// the resource type's [`Identities`] entry.
     pub id: Option<&'a Expr>,
-    /// A condition in the root's terms. Nothing is imported unless it holds.
+    /// A condition, valid in the root module, that must be true for anything to be imported.
     pub switch: Option<Expr>,
     /// The instances that other blocks import already.
     pub except: Vec<Address>,
-    /// Whether the path starts at a published module, and the block is for the roots that call it.
+    /// Whether the call path starts at a published module, so that the block is meant for the root
+    /// modules in other repositories that call it.
     pub for_consumers: bool,
 }
 
 /// The arguments of an `import` block, in plain HCL.
 #[derive(Clone, Debug)]
 pub struct LiftedImport {
-    /// A tuple, a map or a set of strings, which both engines accept.
+    /// The `for_each` argument: a tuple, a map or a set of strings, which both Terraform and
+    /// OpenTofu accept.
     pub for_each: Option<Expr>,
     pub to: Address,
     pub id: Expr,
-    /// The id as one expression, for messages. `id` may only pick it out of `for_each`.
+    /// The full id expression, for messages. `id` itself may be just `each.value.id`.
     pub shown_id: Expr,
-    /// The references that the id was lifted through.
+    /// The references that were inlined to compute the id.
     pub through: Vec<String>,
-    /// Why a person must check the block.
+    /// The reasons why the user must review the block.
     pub concerns: Vec<String>,
 }
 
@@ -65,31 +68,32 @@ impl LiftedImport {
     }
 }
 
-/// The id of a resource in the root's terms, and the levels whose symbols it may use.
+/// The lifted id of a resource, and the levels whose loop variables the id may refer to.
 pub(super) struct LiftedResource {
     /// The address, without any keys.
     pub address: Address,
     pub id: Expr,
     /// The levels, from the root inwards.
     pub levels: Vec<Level>,
-    /// The references that the id was lifted through.
+    /// The references that were inlined to compute the id.
     through: Vec<String>,
 }
 
-/// A step of an address that has `count` or `for_each`.
+/// A module call or a resource in an address that has `count` or `for_each`.
 pub(super) struct Level {
     /// The position of the step in the address.
     pub step: usize,
     /// Whether the step has `count`, and not `for_each`.
     pub is_counted: bool,
-    /// What the step repeats over. It may use the symbols of the levels above.
+    /// The collection that the step iterates over. May refer to the loop variables of outer levels.
     pub collection: Expr,
     key_symbol: String,
     value_symbol: String,
 }
 
 impl Level {
-    /// Binds the two symbols of this level.
+    /// Creates the bindings that replace this level's key and value variables with the given
+    /// expressions.
     pub fn bind(&self, key: Expr, value: Expr) -> [Binding; 2] {
         [
             Binding::new(&self.key_symbol, key),
@@ -133,8 +137,8 @@ pub fn lift_import<'m>(
 }
 
 impl<'m> Lifter<'m> {
-    /// Lifts the id of a resource, and the collections of its levels. Without a `given_id`, the id
-    /// is the one from the successor tables.
+    /// Lifts the id of a resource and the collection of each of its levels. If `given_id` is
+    /// `None`, the id is looked up by resource type.
     pub(super) fn lift_resource(
         &mut self,
         path: &CallPath<'m>,
@@ -161,7 +165,7 @@ impl<'m> Lifter<'m> {
         })
     }
 
-    /// Looks up the id of a resource type, and records the concern that comes with it.
+    /// Looks up the id expression of a resource type, and records any reason why it needs review.
     fn id_from_tables(&mut self, resource_type: &str) -> Result<&'m Expr, LiftFailure> {
         if let Some(identity) = self.identities.get(resource_type)
             && let Some(id) = &identity.id
@@ -179,7 +183,8 @@ impl<'m> Lifter<'m> {
     }
 
     fn lift_levels(&mut self, repetitions: Vec<Option<Repetition<'m>>>) -> Vec<Level> {
-        // Go from the inside out, since each level decides how much is read of the one above.
+        // Lift the innermost level first, because it determines which parts of the enclosing levels
+        // are read.
         let mut levels = Vec::new();
         for (step, repetition) in repetitions.into_iter().enumerate().rev() {
             let Some(repetition) = repetition else {

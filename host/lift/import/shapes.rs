@@ -1,4 +1,7 @@
-//! Writes the `for_each` and the `id` of an `import` block. Its loops decide the shape:
+//! Generates the `for_each` and `id` arguments of an `import` block.
+//!
+//! Their shape depends on the number of *levels* that need a loop, where a level is a module call
+//! or a resource with `count` or `for_each`:
 //!
 //! ```text
 //! no instance  for_each = []
@@ -12,17 +15,18 @@
 
 use super::Level;
 use super::levels::{ImportLoops, all_of};
-use crate::lift::fold::{Binding, Folder};
+use crate::lift::fold::{Binding, ConstantFolder};
 use crate::lift::lifter::Lifter;
 use crate::lift::tidy::{FreeSymbols, symbol_hint};
 use crate::lift::{LiftFailure, marker};
 use crate::model::Address;
 use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 
-/// Rows that are all literals are written out if that makes them at most this many times as large.
+/// The maximum factor by which unrolling may enlarge a `for_each`, if the result is entirely
+/// literal.
 const MAX_LITERAL_GROWTH: u32 = 3;
 
-/// The arguments of an `import` block beside `to`, in plain HCL.
+/// The arguments of an `import` block other than `to`, in plain HCL.
 pub(super) struct ImportArguments {
     pub for_each: Option<Expr>,
     pub id: Expr,
@@ -30,7 +34,7 @@ pub(super) struct ImportArguments {
     pub shown_id: Expr,
 }
 
-/// Writes the arguments of the block, and sets the keys in `address` of the levels that loop.
+/// Generates the arguments of the block, and sets the key in `address` for each level that loops.
 pub(super) fn write_arguments(
     lifter: &mut Lifter,
     address: &mut Address,
@@ -42,7 +46,8 @@ pub(super) fn write_arguments(
 
     match &loops.levels[..] {
         [] => write_single_instance(lifter, loops),
-        // Rows may drop a refusal when they are written out, so they are worth a try.
+        // A single loop needs a fully lifted id and collection. Otherwise fall through to rows,
+        // where unrolling may eliminate the part that could not be lifted.
         [level] if !marker::has_refusal(&loops.id) && !marker::has_refusal(&level.collection) => {
             write_one_loop(lifter, address, level, loops)
         }
@@ -50,12 +55,16 @@ pub(super) fn write_arguments(
     }
 }
 
-fn has_no_instance(folder: &Folder, loops: &ImportLoops) -> bool {
-    let mut levels = loops.levels.iter();
-    levels.any(|level| folder.is_known_empty(&level.collection))
+/// Returns whether the block is statically known to import nothing.
+fn has_no_instance(folder: &ConstantFolder, loops: &ImportLoops) -> bool {
+    loops
+        .levels
+        .iter()
+        .any(|level| folder.is_known_empty(&level.collection))
         || loops.filter.as_ref().and_then(Expr::as_bool) == Some(false)
 }
 
+/// Generates a block with `for_each = []`, which imports nothing.
 fn write_empty(address: &mut Address, loops: &ImportLoops) -> ImportArguments {
     for level in &loops.levels {
         address.set_key(level.step, each_value());
@@ -74,13 +83,13 @@ fn write_single_instance(
     loops: &ImportLoops,
 ) -> Result<ImportArguments, LiftFailure> {
     let Some(condition) = loops.condition() else {
-        return finish(lifter, loops, None, Vec::new());
+        return finalize_arguments(lifter, loops, None, Vec::new());
     };
 
     let one_item = ExprKind::Tuple(vec![Expr::number(0)]).into();
-    let once = For::list("i#", one_item, Expr::name("i#"));
-    let for_each = filtered(once, Some(condition));
-    finish(lifter, loops, Some(for_each), Vec::new())
+    let single_iteration = For::list("i#", one_item, Expr::name("i#"));
+    let for_each = with_condition(single_iteration, Some(condition));
+    finalize_arguments(lifter, loops, Some(for_each), Vec::new())
 }
 
 /// Writes a block whose `for_each` has the keys of its only level.
@@ -93,10 +102,11 @@ fn write_one_loop(
     let mut for_each;
     let names;
     if level.is_counted {
-        // OpenTofu rejects a list, so `range` goes through a loop, which gives a tuple.
+        // Wrap `range` in a `for` expression to produce a tuple, because OpenTofu rejects a list
+        // here.
         let index = &level.key_symbol;
         let indexes = For::list(index, level.collection.clone(), Expr::name(index));
-        for_each = filtered(indexes, loops.condition());
+        for_each = with_condition(indexes, loops.condition());
         names = vec![Binding::new(index, each_value())];
         address.set_key(level.step, each_value());
     } else {
@@ -105,20 +115,21 @@ fn write_one_loop(
         address.set_key(level.step, each_key());
     }
 
-    // A collection that the code gives to `for_each` as it stands is known not to be sensitive.
+    // Add `nonsensitive` only to a derived collection. One that the original code passes to
+    // `for_each` unchanged cannot be sensitive.
     let is_reshaped = level.is_counted || for_each.any(&mut is_marker);
     if is_reshaped && lifter.properties(&for_each).sensitive {
         for_each = loops.make_nonsensitive(for_each);
     }
 
-    finish(lifter, loops, Some(for_each), names)
+    finalize_arguments(lifter, loops, Some(for_each), names)
 }
 
-/// Builds the `for_each` for a level that has a `for_each` itself.
-fn keyed_for_each(folder: &Folder, level: &Level, loops: &ImportLoops) -> Expr {
+/// Builds the import's `for_each` for a level that uses `for_each` rather than `count`.
+fn keyed_for_each(folder: &ConstantFolder, level: &Level, loops: &ImportLoops) -> Expr {
     let value = &level.value_symbol;
 
-    // If the id reads no element, the keys are enough.
+    // Use only the keys if they are statically known and the id does not read `each.value`.
     let collection = match folder.known_keys(&level.collection) {
         Some(keys) if !loops.id.mentions(value) => {
             Expr::call("toset", vec![ExprKind::Tuple(keys).into()])
@@ -130,11 +141,13 @@ fn keyed_for_each(folder: &Folder, level: &Level, loops: &ImportLoops) -> Expr {
         return collection;
     };
     let copy = For::map(&level.key_symbol, value, collection, Expr::name(value));
-    filtered(copy, Some(condition))
+    with_condition(copy, Some(condition))
 }
 
-/// Checks and tidies the id and the `for_each`. `names` says what the id's symbols become.
-fn finish(
+/// Validates the id and the `for_each`, and converts them to plain HCL.
+///
+/// `names` maps the loop variables in the id to their replacements, such as `each.key`.
+fn finalize_arguments(
     lifter: &Lifter,
     loops: &ImportLoops,
     for_each: Option<Expr>,
@@ -181,7 +194,12 @@ fn write_rows(
     })
 }
 
-/// Builds the object for one instance, and makes `address` read its keys from that object.
+/// Builds the row for one instance, and rewrites the keys in `address` to read from that row.
+///
+/// ```text
+/// row:      { app = app_key, index = i, id = "${app_key}-${i}" }
+/// address:  module.app[each.value.app].aws_s3_bucket.logs[each.value.index]
+/// ```
 fn build_row(address: &mut Address, loops: &ImportLoops) -> Expr {
     let mut fields: Vec<(Expr, Expr)> = Vec::new();
 
@@ -204,13 +222,14 @@ fn build_row(address: &mut Address, loops: &ImportLoops) -> Expr {
     ExprKind::Object(fields).into()
 }
 
-/// Puts a row inside one loop for each level, which gives a flat tuple of rows.
+/// Wraps a row in one `for` expression per level, producing a flat tuple of rows.
 fn wrap_in_loops(row: Expr, loops: &ImportLoops) -> Expr {
     let level_count = loops.levels.len();
     let mut rows = row;
 
     for (depth, level) in loops.levels.iter().enumerate().rev() {
-        // The switch goes on the outermost loop. The filter needs the keys of all levels.
+        // Attach the on/off switch to the outermost loop, and the instance filter to the innermost,
+        // where the keys of all levels are in scope.
         let mut conditions = Vec::new();
         if depth == 0
             && let Some(switch) = &loops.switch
@@ -232,7 +251,7 @@ fn wrap_in_loops(row: Expr, loops: &ImportLoops) -> Expr {
                 ..For::list(&level.value_symbol, collection, rows)
             }
         };
-        rows = filtered(for_expr, all_of(conditions));
+        rows = with_condition(for_expr, all_of(conditions));
     }
 
     if level_count > 1 {
@@ -241,9 +260,9 @@ fn wrap_in_loops(row: Expr, loops: &ImportLoops) -> Expr {
     rows
 }
 
-/// Writes out the loops over literal keys if that reads better, or if it may drop a part that
-/// could not be lifted.
-fn unroll_if_better(folder: &mut Folder, rows: Expr) -> Expr {
+/// Unrolls loops over literal keys if the result is small enough to be more readable, or if
+/// unrolling may eliminate a part that could not be lifted.
+fn unroll_if_better(folder: &mut ConstantFolder, rows: Expr) -> Expr {
     let unrolled = folder.substitute(&rows, &[]);
 
     let max_size = if unrolled.is_literal() {
@@ -258,7 +277,7 @@ fn unroll_if_better(folder: &mut Folder, rows: Expr) -> Expr {
     }
 }
 
-/// Names each symbol of the levels by its hint, for an id that is only shown.
+/// Maps each level's symbols to readable names, such as `key` for `key#3`, for use in messages.
 fn readable_symbols(loops: &ImportLoops) -> FreeSymbols {
     let mut names = Vec::new();
     for level in &loops.levels {
@@ -274,13 +293,15 @@ fn readable_symbols(loops: &ImportLoops) -> FreeSymbols {
 }
 
 impl ImportLoops {
-    /// Returns the switch and the filter as one condition.
+    /// Joins the on/off switch and the instance filter with `&&`.
     fn condition(&self) -> Option<Expr> {
         all_of(self.switch.iter().chain(&self.filter).cloned())
     }
 
-    /// Wraps an expression in `nonsensitive`, if the block may read a sensitive value. OpenTofu
-    /// takes no sensitive id, and neither engine takes a sensitive `for_each`.
+    /// Wraps an expression in `nonsensitive` if the block may read a sensitive value.
+    ///
+    /// OpenTofu rejects a sensitive id, and both Terraform and OpenTofu reject a sensitive
+    /// `for_each`.
     fn make_nonsensitive(&self, expr: Expr) -> Expr {
         if !self.sensitive || expr.is_literal() || expr.args_of("nonsensitive").is_some() {
             return expr;
@@ -289,8 +310,8 @@ impl ImportLoops {
     }
 }
 
-/// Gives a `for` expression the condition, if there is one.
-fn filtered(mut for_expr: For, condition: Option<Expr>) -> Expr {
+/// Sets the optional `if` clause of a `for` expression.
+fn with_condition(mut for_expr: For, condition: Option<Expr>) -> Expr {
     for_expr.condition = condition;
     ExprKind::from(for_expr).into()
 }

@@ -11,15 +11,15 @@ use crate::workspace::{CONFIG_FILE, File, Obstacle, path};
 
 const DEPLOYED_BY_RUNNER: &str = "it deploys the module as a root, which gets no import";
 const HAS_OWN_STATE: &str = "it is a state of the module itself, which gets no import";
-const IGNORED_BY_GIT: Obstacle = Obstacle::fixed(
+const IGNORED_BY_GIT: Obstacle = Obstacle::from_static(
     "git ignores it, so it would get no import",
     "pass its path too, or move it away",
 );
-const CUSTOM_TERRAGRUNT_FILE: Obstacle = Obstacle::fixed(
+const CUSTOM_TERRAGRUNT_FILE: Obstacle = Obstacle::from_static(
     "Terragrunt runs it only when `--config` names it",
     "call it terragrunt.hcl",
 );
-const CALLED_BY_CDKTF: Obstacle = Obstacle::fixed(
+const CALLED_BY_CDKTF: Obstacle = Obstacle::from_static(
     "CDKTF's code calls it there, and gets no import",
     "migrate it by hand",
 );

@@ -14,7 +14,7 @@ const STACK_FILE_ENDINGS: [&str; 4] = [
     ".tfstack.json",
 ];
 
-const DEPLOYED_BY_STACK: Obstacle = Obstacle::fixed(
+const DEPLOYED_BY_STACK: Obstacle = Obstacle::from_static(
     "it deploys that as a stack's component, whose providers and states regraft cannot see",
     "migrate it by hand",
 );

@@ -12,15 +12,15 @@ use crate::model::{CallTarget, Directory, Model, Place};
 use crate::syntax::{Expr, Span};
 use crate::workspace::{File, GeneratedBy, Obstacle, Tree, UnreadPath, is_skipped, path};
 
-const UNKNOWN_CODE: Obstacle = Obstacle::fixed(
+const UNKNOWN_CODE: Obstacle = Obstacle::from_static(
     "the code that it generates cannot be worked out without running Terragrunt",
     "write that code in a file",
 );
-const INEXACT_CALL: Obstacle = Obstacle::fixed(
+const INEXACT_CALL: Obstacle = Obstacle::from_static(
     "it generates the call in a way that regraft cannot follow to an import",
     "write the call in a `.tf` file",
 );
-const COPIED_CALL: Obstacle = Obstacle::fixed(
+const COPIED_CALL: Obstacle = Obstacle::from_static(
     "only the copies that a stack makes of it lead there",
     "move this code into a `source` of the unit",
 );

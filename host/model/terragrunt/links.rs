@@ -9,16 +9,16 @@ use crate::model::graph::{Callees, UnfollowedCalls, callees_of_text};
 use crate::model::{Directory, Model};
 use crate::workspace::{Obstacle, UnreadPath};
 
-const LAID_OVER: Obstacle = Obstacle::fixed(
+const LAID_OVER: Obstacle = Obstacle::from_static(
     "Terragrunt lays the unit's files over its source, so blocks written here would replace the \
      source's",
     "move this code into the source",
 );
-const UNKNOWN_SOURCE: Obstacle = Obstacle::fixed(
+const UNKNOWN_SOURCE: Obstacle = Obstacle::from_static(
     "its source cannot be worked out without running Terragrunt",
     "name the directory in `roots`",
 );
-const MISSING_INCLUDE: Obstacle = Obstacle::fixed(
+const MISSING_INCLUDE: Obstacle = Obstacle::from_static(
     "its source may be in an include that regraft cannot find",
     "name the directory in `roots`",
 );

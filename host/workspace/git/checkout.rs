@@ -1,6 +1,8 @@
-//! Finds out how a checkout is set up: its git folders, its settings, and what it ignores.
+//! Inspects the setup of a git checkout: its git directories, configuration, remotes and ignored
+//! files.
 //!
-//! Much of this reads git's own files, so it still works when git fails.
+//! Several functions read the files under `.git` directly, so they still work when the `git`
+//! command fails.
 
 use std::path::{Path, PathBuf};
 
@@ -10,38 +12,41 @@ use crate::workspace::file::MAX_FILE_SIZE;
 
 /// The folders in which git keeps the data of a checkout.
 pub struct GitFolders {
-    /// The folder for this checkout alone.
+    /// The git directory of this worktree, like `git rev-parse --git-dir`.
     pub own: PathBuf,
     /// The folder that all worktrees of the repository share.
     pub common: PathBuf,
 }
 
 impl GitFolders {
-    pub fn find(top: &Path) -> Self {
-        // In a worktree or a submodule, `.git` is a file that names the real folder.
-        let own = follow_pointer(top, ".git").unwrap_or_else(|| top.join(".git"));
+    pub fn find(repo_root: &Path) -> Self {
+        // Resolve `.git`, which in a worktree or a submodule is a file that points to the git
+        // directory.
+        let own = follow_pointer(repo_root, ".git").unwrap_or_else(|| repo_root.join(".git"));
         let common = follow_pointer(&own, "commondir").unwrap_or_else(|| own.clone());
         Self { own, common }
     }
 }
 
-/// Returns whether a folder has a `.git`, which marks it as the top of a repository.
+/// Returns whether a folder contains a `.git` entry, which marks it as a repository root.
 pub fn has_git_entry(folder: &Path) -> bool {
     folder.join(".git").exists()
 }
 
-/// Returns whether git can be asked about a folder. An empty `.git` marks the top, but holds
-/// nothing to ask about.
-pub fn is_repository(top: &Path) -> bool {
-    match top.join(".git").read_dir() {
+/// Returns whether git commands can run in a folder.
+///
+/// Unlike [`has_git_entry`], this is false for an empty `.git` directory, which marks the root but
+/// contains no repository.
+pub fn is_repository(repo_root: &Path) -> bool {
+    match repo_root.join(".git").read_dir() {
         Ok(mut entries) => entries.next().is_some(),
-        Err(_) => has_git_entry(top),
+        Err(_) => has_git_entry(repo_root),
     }
 }
 
 /// Returns whether the checkout is sparse, without running git.
-pub fn seems_sparse(top: &Path) -> bool {
-    let folders = GitFolders::find(top);
+pub fn seems_sparse(repo_root: &Path) -> bool {
+    let folders = GitFolders::find(repo_root);
     let config_files = [
         folders.own.join("config.worktree"),
         folders.common.join("config"),
@@ -57,26 +62,30 @@ pub fn seems_sparse(top: &Path) -> bool {
     folders.own.join("info/sparse-checkout").exists()
 }
 
-/// Returns those of the files that git ignores.
-pub fn ignored<'a>(top: &Path, files: impl Iterator<Item = &'a String>) -> Vec<String> {
+/// Returns the subset of `files` that git ignores.
+pub fn ignored<'a>(repo_root: &Path, files: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut input = String::new();
     for file in files {
         input.push_str(file);
         input.push('\0');
     }
 
-    let output = run_with_input(top, &["check-ignore", "-z", "--stdin"], &input);
+    let output = run_with_input(repo_root, &["check-ignore", "-z", "--stdin"], &input);
     records(&output.unwrap_or_default())
         .map(str::to_owned)
         .collect()
 }
 
 /// Lists the URLs of the repository's remotes.
-pub fn remotes(top: &Path) -> Vec<String> {
-    let output = run_or_empty(top, &["config", "-z", "--get-regexp", r"^remote\..*\.url$"]);
+pub fn remotes(repo_root: &Path) -> Vec<String> {
+    let output = run_or_empty(
+        repo_root,
+        &["config", "-z", "--get-regexp", r"^remote\..*\.url$"],
+    );
     if output.is_empty() {
-        // Git may have failed, and a unit that fetches this repository by URL is still a caller.
-        return remotes_in_config_file(top);
+        // Read the configuration file directly in case git failed. The URLs are needed to recognize
+        // Terragrunt units that call this repository's modules by URL.
+        return remotes_in_config_file(repo_root);
     }
 
     let mut urls = Vec::new();
@@ -88,7 +97,14 @@ pub fn remotes(top: &Path) -> Vec<String> {
     urls
 }
 
-/// Lists the values of a key, in any section of a text in the format of git's configuration.
+/// Returns all values of `key` in a text in git-config format, regardless of section.
+///
+/// For example, the key `path` yields `modules/vpc` for:
+///
+/// ```text
+/// [submodule "vpc"]
+///     path = modules/vpc
+/// ```
 pub fn config_values<'t>(text: &'t str, key: &str) -> Vec<&'t str> {
     let mut values = Vec::new();
     for line in text.lines() {
@@ -101,7 +117,7 @@ pub fn config_values<'t>(text: &'t str, key: &str) -> Vec<&'t str> {
     values
 }
 
-/// Reads one of git's own text files. Like git, this follows no link and does not read UTF-16.
+/// Reads a git metadata file such as `.gitignore`. Like git, this rejects symlinks and UTF-16.
 pub fn read_git_file(file: &Path) -> Option<String> {
     let metadata = file.symlink_metadata().ok()?;
     if !metadata.is_file() || metadata.len() > MAX_FILE_SIZE {
@@ -115,8 +131,9 @@ pub fn read_git_file(file: &Path) -> Option<String> {
     }
 }
 
-fn remotes_in_config_file(top: &Path) -> Vec<String> {
-    let config_file = GitFolders::find(top).common.join("config");
+/// Extracts the `url` values from the `[remote "..."]` sections of git's configuration file.
+fn remotes_in_config_file(repo_root: &Path) -> Vec<String> {
+    let config_file = GitFolders::find(repo_root).common.join("config");
     let config = read_git_file(&config_file).unwrap_or_default();
 
     let mut urls = Vec::new();
@@ -129,7 +146,8 @@ fn remotes_in_config_file(top: &Path) -> Vec<String> {
     urls
 }
 
-/// Returns the folder that the file `name` in `folder` points to.
+/// Reads a pointer file, such as a `.git` file that contains `gitdir: PATH`, and returns the path
+/// resolved against `folder`.
 fn follow_pointer(folder: &Path, name: &str) -> Option<PathBuf> {
     let text = read_git_file(&folder.join(name))?;
     Some(folder.join(text.trim_start_matches("gitdir:").trim()))

@@ -1,7 +1,7 @@
-//! Runs git, to ask about the checkout and to read revisions.
+//! Runs the `git` executable to inspect the checkout and to read other revisions.
 //!
-//! This file starts the program, and the modules below it put the questions. In all of them, `top`
-//! is the top folder of the repository.
+//! This file spawns the process and handles its output. The submodules implement the individual
+//! queries. Throughout, `repo_root` is the root folder of the working tree.
 
 mod checkout;
 mod history;
@@ -28,26 +28,27 @@ pub(super) use objects::{Blob, CommitListing, LINK_MODE, SUBMODULE_MODE, blob_si
 pub(super) use trees::{PendingLink, add_links, add_stray_links, checkout_differences};
 pub use trees::{tree_at, tree_beside, tree_of};
 
+/// Whether git may fetch missing objects. Set by [`allow_fetching`].
 static MAY_FETCH: AtomicBool = AtomicBool::new(false);
 
-/// Lets git fetch what a partial clone lacks, for the rest of this process. Without this call, git
-/// opens no socket.
+/// Allows git to fetch objects that are missing from a partial clone, for the rest of this process.
+/// By default, git makes no network connections.
 pub fn allow_fetching() {
     MAY_FETCH.store(true, Ordering::Relaxed);
 }
 
-/// Runs git in `top`, and returns its output. The error holds what git said.
-pub fn run(top: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
-    run_with_stdin(top, arguments, Stdio::null())
+/// Runs git in `repo_root`, and returns its stdout. On failure, the error contains git's stderr.
+pub fn run(repo_root: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
+    run_with_stdin(repo_root, arguments, Stdio::null())
 }
 
-/// Runs git, and returns its output as text without the space around it.
-pub(super) fn run_for_text(top: &Path, arguments: &[&str]) -> Result<String> {
-    let output = run(top, arguments)?;
+/// Runs git, and returns its stdout as a trimmed string.
+pub(super) fn run_for_text(repo_root: &Path, arguments: &[&str]) -> Result<String> {
+    let output = run(repo_root, arguments)?;
     Ok(String::from_utf8_lossy(&output).trim().to_owned())
 }
 
-/// Splits the output of a command that ran with `-z`. Records that are not UTF-8 are left out.
+/// Splits the NUL-separated output of a command run with `-z`, skipping records that are not UTF-8.
 pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &str> {
     output
         .split(|byte| *byte == 0)
@@ -55,28 +56,32 @@ pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &str> {
         .filter_map(|record| std::str::from_utf8(record).ok())
 }
 
-/// Runs git, and takes a failure for an empty answer. No patch may rest on such an answer.
-fn run_or_empty(top: &Path, arguments: &[&str]) -> Vec<u8> {
-    if !is_repository(top) {
+/// Runs git, and returns empty output if it fails.
+///
+/// A failure is indistinguishable from an empty result, so patches must not depend on this output.
+fn run_or_empty(repo_root: &Path, arguments: &[&str]) -> Vec<u8> {
+    if !is_repository(repo_root) {
         return Vec::new();
     }
-    run(top, arguments).unwrap_or_default()
+    run(repo_root, arguments).unwrap_or_default()
 }
 
-/// Runs git with a text as its input.
-fn run_with_input(top: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
-    // A pipe would fill up while git waits for its output to be read, so the input is a file.
+/// Runs git with `input` on its stdin.
+fn run_with_input(repo_root: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
+    // Pass the input through a temporary file. A pipe could deadlock: it fills up while git waits
+    // for its output to be read.
     let mut file = tempfile::tempfile().context("Cannot make a temporary file. Check TMPDIR")?;
     file.write_all(input.as_bytes())?;
     file.rewind()?;
 
-    run_with_stdin(top, arguments, file.into())
+    run_with_stdin(repo_root, arguments, file.into())
 }
 
-fn run_with_stdin(top: &Path, arguments: &[&str], stdin: Stdio) -> Result<Vec<u8>> {
+fn run_with_stdin(repo_root: &Path, arguments: &[&str], stdin: Stdio) -> Result<Vec<u8>> {
     let mut git = Command::new("git");
-    git.arg("-C").arg(top);
-    // A monitor is a program that the repository's configuration names, so it must not run.
+    git.arg("-C").arg(repo_root);
+    // Disable the file system monitor, which would run a program chosen by the repository's
+    // configuration.
     git.args(["-c", "core.fsmonitor=false"]);
     git.args(arguments);
     git.stdin(stdin);
@@ -84,7 +89,7 @@ fn run_with_stdin(top: &Path, arguments: &[&str], stdin: Stdio) -> Result<Vec<u8
     git.env("GIT_OPTIONAL_LOCKS", "0");
     if !MAY_FETCH.load(Ordering::Relaxed) {
         git.env("GIT_NO_LAZY_FETCH", "1");
-        // A git that is too old for that variable is stopped by an empty list of protocols.
+        // Also disallow every protocol, because older versions of git ignore `GIT_NO_LAZY_FETCH`.
         git.env("GIT_ALLOW_PROTOCOL", "");
     }
 

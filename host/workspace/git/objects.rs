@@ -1,4 +1,7 @@
-//! Lists the files of a commit, and reads their contents from git's store.
+//! Lists the files of a commit, and reads their contents from git's object database.
+//!
+//! This module wraps `git ls-tree` and `git cat-file`, and parses their output. Its callers use it
+//! to load files that are not on disk, such as those of the base revision.
 
 use std::path::Path;
 
@@ -15,7 +18,7 @@ pub const SUBMODULE_MODE: &str = "160000";
 /// A file or a symbolic link that git stores.
 pub struct Blob<'a> {
     pub path: &'a str,
-    /// The id of its content.
+    /// The object id of the blob.
     pub object: &'a str,
     pub is_link: bool,
     /// The size in bytes, or 0 if that is not known.
@@ -28,15 +31,15 @@ pub struct Submodule<'a> {
     pub commit: &'a str,
 }
 
-/// All that one commit holds, as `git ls-tree` prints it.
+/// The recursive listing of a commit, as printed by `git ls-tree`.
 pub struct CommitListing {
     output: Vec<u8>,
 }
 
 impl CommitListing {
-    pub fn read(top: &Path, commit: &str) -> Result<Self> {
+    pub fn read(repo_root: &Path, commit: &str) -> Result<Self> {
         let arguments = ["ls-tree", "-r", "-z", "-l", "--end-of-options", commit];
-        let output = run(top, &arguments)?;
+        let output = run(repo_root, &arguments)?;
         Ok(Self { output })
     }
 
@@ -53,17 +56,19 @@ impl CommitListing {
 }
 
 /// Returns the size of each blob, or 0 where the clone lacks it.
-pub fn blob_sizes(top: &Path, blobs: &[Blob]) -> Result<Vec<u64>> {
-    let output = cat_file(top, "--batch-check=%(objectsize)", blobs)?;
+pub fn blob_sizes(repo_root: &Path, blobs: &[Blob]) -> Result<Vec<u64>> {
+    let output = cat_file(repo_root, "--batch-check=%(objectsize)", blobs)?;
     let output = String::from_utf8_lossy(&output);
 
-    let sizes = output.lines().map(|line| line.parse().unwrap_or(0));
-    Ok(sizes.collect())
+    Ok(output
+        .lines()
+        .map(|line| line.parse().unwrap_or(0))
+        .collect())
 }
 
 /// Returns the content of each blob, or `None` where the clone lacks it.
-pub fn read_blobs(top: &Path, blobs: &[Blob]) -> Result<Vec<Option<Vec<u8>>>> {
-    let output = cat_file(top, "--batch", blobs)?;
+pub fn read_blobs(repo_root: &Path, blobs: &[Blob]) -> Result<Vec<Option<Vec<u8>>>> {
+    let output = cat_file(repo_root, "--batch", blobs)?;
 
     let mut rest = &output[..];
     let mut contents = Vec::with_capacity(blobs.len());
@@ -73,18 +78,22 @@ pub fn read_blobs(top: &Path, blobs: &[Blob]) -> Result<Vec<Option<Vec<u8>>>> {
     Ok(contents)
 }
 
-/// Asks one `git cat-file` about all the blobs.
-fn cat_file(top: &Path, option: &str, blobs: &[Blob]) -> Result<Vec<u8>> {
+/// Runs a single `git cat-file` process for all the blobs, and returns its output.
+fn cat_file(repo_root: &Path, option: &str, blobs: &[Blob]) -> Result<Vec<u8>> {
     let mut input = String::new();
     for blob in blobs {
         input.push_str(blob.object);
         input.push('\n');
     }
-    run_with_input(top, &["cat-file", option], &input)
+    run_with_input(repo_root, &["cat-file", option], &input)
 }
 
-/// Takes one answer from the front of the output of `cat-file --batch`. An answer is
-/// `ID blob SIZE\nCONTENT\n`, or `ID missing\n`, which gives `None`.
+/// Consumes one entry from the output of `git cat-file --batch`, and returns its content.
+///
+/// ```text
+/// ID blob SIZE\nCONTENT\n  =>  Some(CONTENT)
+/// ID missing\n             =>  None
+/// ```
 fn take_content(output: &mut &[u8]) -> Option<Vec<u8>> {
     let header_end = output.iter().position(|byte| *byte == b'\n')?;
     let header = &output[..header_end];

@@ -1,7 +1,7 @@
-//! Reads a commit as a [`Tree`].
+//! Reads a commit into a [`Tree`], for example to compare the checkout with its base revision.
 //!
-//! A file that a known tree has unchanged is shared with that tree, so it is read and parsed only
-//! once.
+//! Most functions take a *known tree* that is already loaded. Files that are identical in both
+//! trees are shared, so they are read and parsed only once.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -14,60 +14,60 @@ use crate::workspace::file::{MAX_FILE_SIZE, STRAY_LINK, too_large};
 use crate::workspace::index::ABSENT_SUBMODULE;
 use crate::workspace::{File, Obstacle, Tree, is_skipped, path, submodules};
 
-const LACKS_CONTENT: Obstacle = Obstacle::fixed(
+const LACKS_CONTENT: Obstacle = Obstacle::from_static(
     "this partial clone lacks its content",
     "name the base with `--base`, or check the file out, so that git fetches it",
 );
 
 /// Reads the files of a commit, and shares the unchanged ones with the checkout.
-pub fn tree_at(top: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
-    let differences = checkout_differences(top, commit).with_context(|| {
+pub fn tree_at(repo_root: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
+    let differences = checkout_differences(repo_root, commit).with_context(|| {
         format!("Cannot read the base. If the clone is partial, `git diff {commit}` fetches it")
     })?;
-    let listing = CommitListing::read(top, commit)?;
+    let listing = CommitListing::read(repo_root, commit)?;
 
-    let mut tree = read_tree(top, &listing, checkout, &differences)?;
-    submodules::rewind(top, ".", &listing, &mut tree);
+    let mut tree = read_tree(repo_root, &listing, checkout, &differences)?;
+    submodules::rewind(repo_root, ".", &listing, &mut tree);
     Ok(tree)
 }
 
 /// Reads the files of a commit, and shares the unchanged ones with `known_tree`, which was read
 /// from `known_commit`.
 pub fn tree_beside(
-    top: &Path,
+    repo_root: &Path,
     commit: &str,
     known_commit: &str,
     known_tree: &Tree,
 ) -> Result<Tree> {
     let mut arguments = vec!["diff-tree", "-r", "--name-only", "-z"];
     arguments.extend([commit, known_commit, "--"]);
-    let differences = run(top, &arguments)?;
+    let differences = run(repo_root, &arguments)?;
 
-    let listing = CommitListing::read(top, commit)?;
-    read_tree(top, &listing, known_tree, &differences)
+    let listing = CommitListing::read(repo_root, commit)?;
+    read_tree(repo_root, &listing, known_tree, &differences)
 }
 
-/// Reads the files of a commit, to be checked in the place of the checkout's.
-pub fn tree_of(top: &Path, commit: &str) -> Result<Tree> {
-    let listing = CommitListing::read(top, commit)?;
-    let mut tree = read_tree(top, &listing, &Tree::default(), &[])?;
+/// Reads the files of a commit as a standalone tree, to be checked instead of the checkout.
+pub fn tree_of(repo_root: &Path, commit: &str) -> Result<Tree> {
+    let listing = CommitListing::read(repo_root, commit)?;
+    let mut tree = read_tree(repo_root, &listing, &Tree::default(), &[])?;
     add_stray_links(&mut tree, listing.blobs());
     Ok(tree)
 }
 
 /// Lists the paths at which the checkout may differ from a commit, as [`records`].
-pub fn checkout_differences(top: &Path, commit: &str) -> Result<Vec<u8>> {
-    // This command trusts the index and runs no filter. It may name a file that did not change, but
-    // never misses one that did.
+pub fn checkout_differences(repo_root: &Path, commit: &str) -> Result<Vec<u8>> {
+    // `diff-index` relies on the index and runs no filter programs. It may report an unchanged
+    // file, but never misses a changed one.
     let mut arguments = vec!["diff-index", "--name-only", "-z", "--ignore-submodules"];
     arguments.extend([commit, "--"]);
-    run(top, &arguments)
+    run(repo_root, &arguments)
 }
 
-/// A symbolic link that is not in the tree yet.
+/// A symlink that has been read from git, but not yet added to the tree.
 pub struct PendingLink<'a> {
     path: &'a str,
-    /// The path that it leads to, or `None` if that is outside the repository.
+    /// The target relative to the repository, or `None` if the link points outside it.
     target: Option<String>,
 }
 
@@ -81,14 +81,14 @@ impl<'a> PendingLink<'a> {
     /// Adds the link to the tree. Returns `false` if the tree does not have its target yet.
     fn try_add(&self, tree: &mut Tree) -> bool {
         let target = self.target.as_deref();
-        let Some(real) = target.and_then(|target| tree.resolve(".", target)) else {
+        let Some(real_path) = target.and_then(|target| tree.resolve(".", target)) else {
             return false;
         };
 
-        if let Some(file) = tree.get(&real).cloned() {
+        if let Some(file) = tree.get(&real_path).cloned() {
             tree.insert_at(self.path, file);
-        } else if tree.has_files_below(&real) {
-            tree.folder_links.insert(self.path.to_owned(), real);
+        } else if tree.has_files_below(&real_path) {
+            tree.folder_links.insert(self.path.to_owned(), real_path);
         } else {
             return false;
         }
@@ -98,7 +98,7 @@ impl<'a> PendingLink<'a> {
 
 /// Adds the links whose targets are in the tree.
 pub fn add_links(tree: &mut Tree, mut links: Vec<PendingLink>) {
-    // A link may lead through other links, so go round until no more can be added.
+    // Repeat until no more links can be added, because a target may be reached through other links.
     loop {
         let pending_count = links.len();
         links.retain(|link| !link.try_add(tree));
@@ -108,7 +108,7 @@ pub fn add_links(tree: &mut Tree, mut links: Vec<PendingLink>) {
     }
 }
 
-/// Adds a file without content for each link among the blobs that [`add_links`] has left out.
+/// Adds an entry without content for each symlink in `blobs` that [`add_links`] could not resolve.
 pub fn add_stray_links<'a>(tree: &mut Tree, blobs: impl IntoIterator<Item = Blob<'a>>) {
     for blob in blobs {
         let path = blob.path;
@@ -118,29 +118,31 @@ pub fn add_stray_links<'a>(tree: &mut Tree, blobs: impl IntoIterator<Item = Blob
     }
 }
 
-/// Builds the tree of a listing. `differences` has the paths at which `known` may differ from it.
+/// Builds the tree of a commit from its listing, reusing the unchanged files of `known_tree`.
+///
+/// `differences` contains the NUL-separated paths at which the two may differ.
 fn read_tree(
-    top: &Path,
+    repo_root: &Path,
     listing: &CommitListing,
-    known: &Tree,
+    known_tree: &Tree,
     differences: &[u8],
 ) -> Result<Tree> {
-    let differing: HashSet<&str> = records(differences).collect();
-    let mut tree = copy_untracked(known);
+    let changed_paths: HashSet<&str> = records(differences).collect();
+    let mut tree = copy_untracked(known_tree);
 
-    let mut to_read = Vec::new();
+    let mut blobs_to_read = Vec::new();
     for blob in listing.blobs() {
-        let is_unchanged = !blob.is_link && !differing.contains(blob.path);
-        if is_unchanged && let Some(file) = known.get(blob.path) {
+        let is_unchanged = !blob.is_link && !changed_paths.contains(blob.path);
+        if is_unchanged && let Some(file) = known_tree.get(blob.path) {
             tree.insert_at(blob.path, file.clone());
         } else if blob.size > MAX_FILE_SIZE {
             tree.insert(File::unreadable(blob.path, &too_large()));
         } else {
-            to_read.push(blob);
+            blobs_to_read.push(blob);
         }
     }
 
-    add_blobs(top, &to_read, known, &mut tree)?;
+    add_blobs(repo_root, &blobs_to_read, known_tree, &mut tree)?;
 
     for submodule in listing.submodules() {
         let folder = submodule.folder;
@@ -151,17 +153,17 @@ fn read_tree(
     Ok(tree)
 }
 
-/// Starts a tree with what no commit holds: ignored files, installed modules and nested
-/// repositories. Every revision is taken to have those as `known` does.
-fn copy_untracked(known: &Tree) -> Tree {
+/// Creates a tree with the parts of `known_tree` that are not in any commit: ignored files,
+/// installed modules and nested repositories. These are assumed to be the same in every revision.
+fn copy_untracked(known_tree: &Tree) -> Tree {
     let mut tree = Tree {
-        installed: known.installed.clone(),
-        ignored_code: known.ignored_code.clone(),
-        unlisted: known.unlisted.clone(),
+        installed: known_tree.installed.clone(),
+        ignored_code: known_tree.ignored_code.clone(),
+        unlisted: known_tree.unlisted.clone(),
         ..Tree::default()
     };
 
-    for (path, file) in &known.files {
+    for (path, file) in &known_tree.files {
         if file.ignored || file.foreign {
             tree.files.insert(path.clone(), file.clone());
         }
@@ -169,12 +171,12 @@ fn copy_untracked(known: &Tree) -> Tree {
     tree
 }
 
-/// Reads blobs into the tree. A file that turns out to be as `known` has it is still shared.
-fn add_blobs(top: &Path, blobs: &[Blob], known: &Tree, tree: &mut Tree) -> Result<()> {
+/// Reads blobs into `tree`, reusing the file from `known_tree` wherever the content is identical.
+fn add_blobs(repo_root: &Path, blobs: &[Blob], known_tree: &Tree, tree: &mut Tree) -> Result<()> {
     let mut links = Vec::new();
 
-    for (blob, content) in blobs.iter().zip(read_blobs(top, blobs)?) {
-        let same_file = find_same_file(known, blob.path, content.as_deref());
+    for (blob, content) in blobs.iter().zip(read_blobs(repo_root, blobs)?) {
+        let same_file = find_same_file(known_tree, blob.path, content.as_deref());
         match (content, same_file) {
             (Some(target), _) if blob.is_link => links.push(PendingLink::new(blob.path, &target)),
             (_, Some(file)) => tree.insert_at(blob.path, file.clone()),
