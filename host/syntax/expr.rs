@@ -1,4 +1,7 @@
-//! The expression tree. Nodes are shared, so a copy is cheap.
+//! The syntax tree for HCL expressions.
+//!
+//! All HCL parsers produce [`Expr`] nodes, and [`print`](super::print) turns them back into text.
+//! Nodes are immutable and reference-counted, so cloning an expression is cheap.
 
 use std::sync::Arc;
 
@@ -6,17 +9,17 @@ use hcl::expr::{BinaryOperator, UnaryOperator};
 
 use super::Span;
 
-/// An expression and its place. Two expressions that differ only in their spans are equal.
+/// An expression and its source span. Spans are ignored when expressions are compared.
 #[derive(Clone, Debug)]
 pub struct Expr {
     kind: Arc<ExprKind>,
-    /// Includes any parentheses or `"${ }"` around the expression, which have no node of their own.
+    /// The source span, including any surrounding parentheses or `"${ }"`, which have no node.
     pub span: Span,
     size: u32,
     height: u32,
 }
 
-/// What an expression is, with the expressions directly inside it.
+/// The type of an expression node, with its direct children.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
     Null,
@@ -47,7 +50,7 @@ pub enum ExprKind {
     For(Box<For>),
 }
 
-/// Where a name is written. It takes no part in comparisons.
+/// The source span of a name. All values compare equal, so that spans do not affect equality.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NameSpan(pub Span);
 
@@ -84,13 +87,13 @@ pub enum TraversalStep {
 
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
-        // The sizes tell most unequal trees apart without a walk.
+        // Compare sizes first, which rejects most unequal trees without traversing them.
         self.size == other.size && self.kind == other.kind
     }
 }
 
 impl From<ExprKind> for Expr {
-    /// Creates an expression with an empty span, and works out its size and height.
+    /// Creates an expression with an empty span, and computes its size and height.
     fn from(kind: ExprKind) -> Self {
         let mut size: u32 = 1;
         let mut highest_child = 0;
@@ -145,8 +148,8 @@ impl Expr {
 
     /// Creates a template, or one string if all the parts are strings.
     pub(super) fn from_template_parts(parts: Vec<Expr>) -> Self {
-        let joined: Option<String> = parts.iter().map(Self::as_str).collect();
-        match joined {
+        let joined_text: Option<String> = parts.iter().map(Self::as_str).collect();
+        match joined_text {
             Some(text) => Self::string(text),
             None => ExprKind::Template(parts).into(),
         }
@@ -201,7 +204,7 @@ impl Expr {
         }
     }
 
-    /// Returns the text that a literal string, whole number or boolean gives in a template.
+    /// Converts a literal string, integer or boolean to the text it would produce in a template.
     pub fn scalar_text(&self) -> Option<String> {
         match self.kind() {
             ExprKind::String(text) => Some(text.clone()),
@@ -248,7 +251,7 @@ impl Expr {
         }
     }
 
-    /// Returns whether this is a literal, or a tuple or an object that holds only literals.
+    /// Returns whether this is a literal, or a tuple or an object that contains only literals.
     pub fn is_literal(&self) -> bool {
         match self.kind() {
             ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => true,
@@ -260,12 +263,12 @@ impl Expr {
         }
     }
 
-    /// Returns whether `test` holds for this node or for one inside it, at any depth.
+    /// Returns whether `test` is true for this node or any of its descendants.
     pub fn any(&self, test: &mut dyn FnMut(&Expr) -> bool) -> bool {
-        let mut found = test(self);
+        let mut has_match = test(self);
         self.kind
-            .each_child(&mut |child| found = found || child.any(test));
-        found
+            .each_child(&mut |child| has_match = has_match || child.any(test));
+        has_match
     }
 
     /// Returns whether the bare name `symbol` occurs anywhere, even where a `for` binds it.
@@ -288,7 +291,8 @@ impl TraversalStep {
         }
     }
 
-    /// Returns the attribute name or the constant index, as the engines would spell an object key.
+    /// Returns the attribute name or constant index as an object key: `.a` and `["a"]` are both
+    /// `a`.
     pub fn key(&self) -> Option<String> {
         match self {
             Self::Attr(name, _) => Some(name.clone()),
@@ -326,7 +330,7 @@ impl For {
         self.key_name.iter().chain([&self.value_name])
     }
 
-    /// Returns the parts that can read those names, which is all but the collection.
+    /// Returns the parts in which the loop variables are in scope: the key, value and condition.
     pub fn inner(&self) -> impl Iterator<Item = &Expr> {
         self.key.iter().chain([&self.value]).chain(&self.condition)
     }

@@ -1,4 +1,12 @@
-//! Keeps equals signs and trailing comments lined up after an edit, as `terraform fmt` has them.
+//! Realigns equals signs and trailing comments after an edit, as `terraform fmt` would.
+//!
+//! Patch rendering calls [`keep_aligned`] on edited HCL, so that a formatted file stays formatted
+//! when an edit changes the width of a name:
+//!
+//! ```text
+//! a = 1 # one              a    = 1  # one
+//! long = 22 # two    ->    long = 22 # two
+//! ```
 
 use super::tokens::{Form, TokenKind, tokens};
 use super::without_bom;
@@ -13,16 +21,16 @@ pub fn keep_aligned(original: &str, edited: String) -> String {
     }
 }
 
-/// What alignment needs to know about a line. Offsets are into the whole text.
+/// The positions in a line that are subject to alignment, as offsets into the whole text.
 struct Line {
     start: usize,
-    /// The `=` of an assignment whose value ends on this line.
+    /// The offset of the `=`, if the line has an assignment whose value ends on the same line.
     equals: Option<usize>,
-    /// A comment that runs to the end of the line.
+    /// The offset of the line's `#` or `//` comment.
     comment: Option<usize>,
 }
 
-/// Something that `terraform fmt` lines up in neighbouring lines.
+/// A kind of token that `terraform fmt` aligns across consecutive lines.
 #[derive(Clone, Copy)]
 enum Column {
     Equals,
@@ -69,7 +77,7 @@ impl Line {
     }
 }
 
-/// Lines up the equals signs first, because that moves the comments.
+/// Aligns equals signs and then trailing comments, since the first step shifts the comments.
 fn align(text: &str) -> String {
     let lines = scan_lines(text);
     let aligned = align_column(text, &lines, Column::Equals);
@@ -83,7 +91,7 @@ fn align(text: &str) -> String {
     align_column(&aligned, &scan_lines(&aligned), Column::TrailingComment)
 }
 
-/// In each run of lines that have `column`, puts it one space after the widest code.
+/// Aligns `column` in each run of consecutive lines that have it, one space after the widest code.
 fn align_column(text: &str, lines: &[Line], column: Column) -> String {
     let cells: Vec<Option<Cell>> = lines
         .iter()
@@ -93,8 +101,12 @@ fn align_column(text: &str, lines: &[Line], column: Column) -> String {
     let mut aligned = String::with_capacity(text.len());
     let mut copied_to = 0;
     for run in cells.split(Option::is_none) {
-        let widths = run.iter().flatten().map(|cell| cell.width);
-        let widest = widths.max().unwrap_or(0);
+        let widest = run
+            .iter()
+            .flatten()
+            .map(|cell| cell.width)
+            .max()
+            .unwrap_or(0);
 
         for cell in run.iter().flatten() {
             aligned.push_str(&text[copied_to..cell.padding_start]);
@@ -138,7 +150,9 @@ fn scan_lines(text: &str) -> Vec<Line> {
     lines
 }
 
-/// Forgets the line's `=` unless the brackets after it balance, as only then is it lined up.
+/// Clears the line's `=` if the brackets after it are unbalanced.
+///
+/// `terraform fmt` does not align an assignment whose value continues on the next line.
 fn finish_line(mut line: Line, open_brackets: i32) -> Line {
     if open_brackets != 0 {
         line.equals = None;

@@ -1,15 +1,16 @@
-//! Reads the syntax of Terraform 0.11, for files that the current grammar rejects.
+//! Parses the Terraform 0.11 syntax, for files that the current grammar rejects.
 //!
-//! The model never sees this tree, and takes such a file for one that does not parse. Only a rule
-//! that asks for the file's outline gets it.
+//! The result is an [`outline`](super::outline()): one object that represents the whole file. The
+//! model still treats such a file as unparsable, so code that needs the old syntax, such as a rule
+//! that upgrades it, requests the outline explicitly.
 //!
-//! 0.11 ends strings and heredocs elsewhere than [`tokens`](super::tokens) does, so they are
-//! scanned here.
+//! Strings and heredocs end at different places in 0.11, so this parser does not use
+//! [`tokens`](super::tokens).
 
 use super::tokens::skip_trivia;
 use super::{Expr, ExprKind, Span, leading_bom, parse_expr};
 
-/// The most levels of blocks, objects and lists. The parser recurses once for each.
+/// The maximum nesting depth of blocks, objects and lists, which bounds the parser's recursion.
 const MAX_DEPTH: usize = 64;
 
 /// Parses a file into an [`outline`](super::outline()). Returns `None` if 0.11 could not read it.
@@ -139,7 +140,7 @@ impl<'t> Parser<'t> {
         Some(ExprKind::Tuple(items).into())
     }
 
-    /// Parses a quoted string. One that holds only an interpolation gives that value.
+    /// Parses a quoted string. A lone interpolation such as `"${a}"` yields the inner expression.
     fn parse_string(&mut self) -> Option<Expr> {
         let start = self.offset;
         self.offset += delimited_length(&self.text[start..])?;
@@ -177,7 +178,7 @@ impl<'t> Parser<'t> {
 
     /// Splits the content of a template into literal text and interpolations.
     ///
-    /// The text keeps its escapes, because a rule that mends them reads the source anyway.
+    /// Escapes are left undecoded, because the rules that fix them read the source text directly.
     fn split_template(&self, content: Span, style: TemplateStyle) -> Option<Vec<Expr>> {
         let mut parts = Vec::new();
         let mut literal_start = content.start;
@@ -210,7 +211,7 @@ impl<'t> Parser<'t> {
         }
     }
 
-    /// Parses what stands between `${` and `}` with the current grammar.
+    /// Parses the expression between `${` and `}` with the current grammar.
     fn parse_interpolation(&self, content: Span) -> Expr {
         let source = &self.text[content.range()];
         // Parentheses let the expression run over several lines.
@@ -252,25 +253,26 @@ fn parse_scalar(word: &str) -> Option<ExprKind> {
 
 /// Returns the length of the quoted string or the pair of braces that starts `text`.
 ///
-/// Each may hold the other, as in `"${f("}")}"`. Returns `None` if one of them is not closed.
+/// Strings and braces can nest, as in `"${f("}")}"`. Returns `None` if one is not closed.
 fn delimited_length(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
-    let mut open = vec![*bytes.first()?];
+    let mut open_delimiters = vec![*bytes.first()?];
     let mut offset = 1;
 
-    while let Some(&innermost) = open.last() {
+    while let Some(&innermost) = open_delimiters.last() {
+        // Match on the innermost open delimiter (`"` or `{`) and the remaining input.
         match (innermost, bytes.get(offset..)?) {
             (_, []) | (b'"', [b'\n', ..]) => return None,
-            // An escape hides the next byte.
+            // Skip the escaped byte.
             (b'"', [b'\\', ..] | [b'$', b'$', ..]) => offset += 1,
             (b'"', [b'$', b'{', ..]) => {
-                open.push(b'{');
+                open_delimiters.push(b'{');
                 offset += 1;
             }
             (b'"', [b'"', ..]) | (b'{', [b'}', ..]) => {
-                open.pop();
+                open_delimiters.pop();
             }
-            (b'{', [opener @ (b'"' | b'{'), ..]) => open.push(*opener),
+            (b'{', [opener @ (b'"' | b'{'), ..]) => open_delimiters.push(*opener),
             _ => {}
         }
         offset += 1;
@@ -285,17 +287,17 @@ mod tests {
 
     /// Returns the span of each node, with parents before their children.
     fn spans(expr: &Expr) -> Vec<Span> {
-        let mut all = vec![expr.span];
+        let mut node_spans = vec![expr.span];
         expr.kind()
-            .each_child(&mut |child| all.extend(spans(child)));
-        all
+            .each_child(&mut |child| node_spans.extend(spans(child)));
+        node_spans
     }
 
-    /// Leaves out the first label, whose span includes its quotes in only one of the readers.
+    /// Returns all spans except the first label's, which includes the quotes in only one parser.
     fn spans_without_label(tree: &Expr) -> Vec<Span> {
-        let mut all = spans(tree);
-        all.remove(3);
-        all
+        let mut node_spans = spans(tree);
+        node_spans.remove(3);
+        node_spans
     }
 
     #[test]

@@ -1,7 +1,10 @@
-//! Shows blocks and objects alike, as bodies that hold members.
+//! A uniform view of blocks and objects, used to read and edit HCL by path.
 //!
-//! Providers write one thing in several ways. In each of these, `disk` holds a body with the member
-//! `size`, so the one path `disk.size` serves for all:
+//! A *body* ([`MemberBody`]) is the contents of a file, a block or an object. A *member*
+//! ([`Member`]) is an argument, nested block or object entry in a body, and may contain further
+//! bodies. Terraform configurations can express the same nested setting in several ways. In each
+//! line below, the member `disk` has a body with the member `size`, so the path `disk.size` matches
+//! all of them:
 //!
 //! ```hcl
 //! disk { size = 1 }
@@ -13,8 +16,10 @@
 use super::tokens::{Form, TokenKind, tokens};
 use super::{Block, Body, Expr, ExprKind, Label, Span};
 
-/// Functions whose result is made of their arguments' objects, unchanged.
-const KEEP_OBJECTS: [&str; 9] = [
+/// Functions that pass the objects in their arguments through to the result unchanged.
+///
+/// A path can therefore be followed into the arguments, as in `concat([{ size = 1 }], [])`.
+const PASS_THROUGH_FUNCTIONS: [&str; 9] = [
     "coalesce",
     "coalescelist",
     "concat",
@@ -26,67 +31,84 @@ const KEEP_OBJECTS: [&str; 9] = [
     "try",
 ];
 
-/// A whole text, a block, the `content` of a `dynamic` block, or an object.
+/// The contents of a file, a block, an object, or the `content` block of a `dynamic` block.
 pub struct MemberBody<'t> {
-    /// What lies between its braces.
+    /// The span between the braces, or the whole text for a file.
     pub span: Span,
     pub is_object: bool,
-    /// False if a list, a condition or a loop decides whether it exists, and how often.
+    /// Whether the body occurs exactly once in its member. False if it is one of several list
+    /// items, or is inside a conditional, a loop or a function call.
     pub is_single: bool,
-    /// In the order of the text.
+    /// The members, in source order.
     pub members: Vec<Member<'t>>,
 }
 
-/// An argument, a block, or a key of an object.
+/// An argument, a nested block, or an entry of an object.
 pub struct Member<'t> {
-    /// For a `dynamic` block, its label.
+    /// The argument name, object key or block type. For a `dynamic` block, the label.
     pub name: &'t str,
     pub name_span: Span,
     pub span: Span,
-    /// An argument's value, or what lies between a block's braces.
+    /// The span of an argument's value, or the span between a block's braces.
     pub value_span: Span,
     pub form: MemberForm<'t>,
+    /// The body of a block, or the object literals in an argument's value.
     pub bodies: Vec<MemberBody<'t>>,
-    /// The expressions in an argument's value that lie in none of its bodies.
+    /// The parts of an argument's value that are outside `bodies`, such as `c` and `null` in
+    /// `c ? { size = 1 } : null`.
     pub rest: Vec<&'t Expr>,
-    /// Whether its value may hold members that are not written out, as `var.settings` may.
+    /// Whether the value may contain members that are not statically known, as `var.settings` may.
     pub is_opaque: bool,
 }
 
+/// The syntax that a member is written in.
 pub enum MemberForm<'t> {
+    /// An argument or object entry, with its value.
     Argument(&'t Expr),
+    /// A block other than `dynamic`, with its labels.
     Block(&'t [Label]),
     Dynamic(Repetition<'t>),
 }
 
-/// What a `dynamic` block repeats over.
+/// The loop of a `dynamic` block.
 #[derive(Clone, Copy)]
 pub struct Repetition<'t> {
+    /// The name of the iterator variable.
     pub iterator: &'t str,
-    /// Whether an `iterator` argument gives that name, and not the label.
+    /// Whether the name is set by an `iterator` argument instead of defaulting to the label.
     pub is_named: bool,
+    /// The value of `for_each`.
     pub collection: &'t Expr,
 }
 
 impl<'t> MemberBody<'t> {
-    /// Lists the members of a whole text, which parses to `body`.
+    /// Builds the view of a whole file. `body` must be the syntax tree of `text`.
     pub fn of_text(text: &str, body: &'t Body) -> Self {
         block_body(text, body, Span::new(0, text.len()), true)
     }
 
-    /// Finds the body whose text starts at an offset. Edits inside a body leave that as it is.
+    /// Finds the body, at any depth, whose span starts at `start`.
+    ///
+    /// Edits inside a body do not move its start, so this finds it again after the text is
+    /// reparsed.
     pub fn starting_at(&self, start: usize) -> Option<&Self> {
         if self.span.start == start {
             return Some(self);
         }
-        let mut bodies = self.members.iter().flat_map(|member| &member.bodies);
-        let holder = bodies.find(|body| body.span.contains(Span::empty_at(start)))?;
-        holder.starting_at(start)
+        let enclosing_body = self
+            .members
+            .iter()
+            .flat_map(|member| &member.bodies)
+            .find(|body| body.span.contains(Span::empty_at(start)))?;
+        enclosing_body.starting_at(start)
     }
 
+    /// Returns the members called `name`, in source order.
     pub fn named(&self, name: &str) -> Vec<&Member<'t>> {
-        let members = self.members.iter();
-        members.filter(|member| member.name == name).collect()
+        self.members
+            .iter()
+            .filter(|member| member.name == name)
+            .collect()
     }
 }
 
@@ -103,6 +125,7 @@ impl<'t> Member<'t> {
         self.value().is_none()
     }
 
+    /// Returns the loop, if this is a `dynamic` block.
     pub fn repetition(&self) -> Option<Repetition<'t>> {
         match self.form {
             MemberForm::Dynamic(repetition) => Some(repetition),
@@ -110,28 +133,32 @@ impl<'t> Member<'t> {
         }
     }
 
-    /// Sorts the parts of an argument's value into objects and the rest.
-    fn add_value(&mut self, text: &str, value: &'t Expr, is_single: bool) {
+    /// Walks an argument's value, adding object literals to `bodies` and everything else to `rest`.
+    ///
+    /// Marks the member as opaque if some other part of the value could evaluate to an object.
+    fn collect_bodies(&mut self, text: &str, value: &'t Expr, is_single: bool) {
         match value.kind() {
             ExprKind::Object(entries) => self.add_object(text, value, entries, is_single),
             ExprKind::Tuple(items) => {
                 for item in items {
-                    self.add_value(text, item, is_single && items.len() == 1);
+                    self.collect_bodies(text, item, is_single && items.len() == 1);
                 }
             }
-            ExprKind::Conditional(condition, yes, no) => {
+            ExprKind::Conditional(condition, if_true, if_false) => {
                 self.rest.push(condition);
-                self.add_value(text, yes, false);
-                self.add_value(text, no, false);
+                self.collect_bodies(text, if_true, false);
+                self.collect_bodies(text, if_false, false);
             }
-            ExprKind::For(each) if each.key.is_none() => {
-                self.rest.push(&each.collection);
-                self.rest.extend(&each.condition);
-                self.add_value(text, &each.value, false);
+            ExprKind::For(for_expr) if for_expr.key.is_none() => {
+                self.rest.push(&for_expr.collection);
+                self.rest.extend(&for_expr.condition);
+                self.collect_bodies(text, &for_expr.value, false);
             }
-            ExprKind::Call { name, args, .. } if KEEP_OBJECTS.contains(&name.as_str()) => {
+            ExprKind::Call { name, args, .. }
+                if PASS_THROUGH_FUNCTIONS.contains(&name.as_str()) =>
+            {
                 for argument in args {
-                    self.add_value(text, argument, false);
+                    self.collect_bodies(text, argument, false);
                 }
             }
             ExprKind::Null
@@ -148,35 +175,43 @@ impl<'t> Member<'t> {
         }
     }
 
-    fn add_object(&mut self, text: &str, object: &Expr, entries: &'t [(Expr, Expr)], single: bool) {
+    /// Adds an object literal to `bodies`, with one member for each constant key.
+    fn add_object(
+        &mut self,
+        text: &str,
+        object: &Expr,
+        entries: &'t [(Expr, Expr)],
+        is_single: bool,
+    ) {
         let mut members = Vec::new();
         for (key, value) in entries {
             let Some(name) = key.as_str() else {
-                // A computed key may be any name.
+                // A computed key could evaluate to any name, so the members are not all known.
                 self.rest.extend([key, value]);
                 self.is_opaque = true;
                 continue;
             };
             let span = Span::new(key.span.start, value.span.end);
             let name_span = key_name_span(text, key.span, name);
-            members.push(argument(text, name, name_span, span, value));
+            members.push(argument_member(text, name, name_span, span, value));
         }
 
         self.bodies.push(MemberBody {
             span: between_brackets(text, object.span, "{", "}"),
             is_object: true,
-            is_single: single,
+            is_single,
             members,
         });
     }
 }
 
+/// Builds the view of a file's or a block's contents, merging arguments and blocks in source order.
 fn block_body<'t>(text: &str, body: &'t Body, span: Span, is_single: bool) -> MemberBody<'t> {
     let mut members = Vec::new();
     for attribute in &body.attributes {
         let (name, start) = (attribute.name.as_str(), attribute.span.start);
         let name_span = Span::new(start, start + name.len());
-        members.push(argument(
+        members.push(argument_member(
             text,
             name,
             name_span,
@@ -185,7 +220,9 @@ fn block_body<'t>(text: &str, body: &'t Body, span: Span, is_single: bool) -> Me
         ));
     }
     for block in &body.blocks {
-        members.push(dynamic_block(text, block).unwrap_or_else(|| plain_block(text, block)));
+        members.push(
+            dynamic_block_member(text, block).unwrap_or_else(|| plain_block_member(text, block)),
+        );
     }
     members.sort_by_key(|member| member.span.start);
 
@@ -197,7 +234,7 @@ fn block_body<'t>(text: &str, body: &'t Body, span: Span, is_single: bool) -> Me
     }
 }
 
-fn argument<'t>(
+fn argument_member<'t>(
     text: &str,
     name: &'t str,
     name_span: Span,
@@ -214,26 +251,28 @@ fn argument<'t>(
         rest: Vec::new(),
         is_opaque: false,
     };
-    member.add_value(text, value, true);
+    member.collect_bodies(text, value, true);
     member
 }
 
-fn plain_block<'t>(text: &str, block: &'t Block) -> Member<'t> {
-    let inside = between_braces(text, block);
+fn plain_block_member<'t>(text: &str, block: &'t Block) -> Member<'t> {
+    let body_span = between_braces(text, block);
     Member {
         name: &block.kind,
         name_span: Span::new(block.span.start, block.span.start + block.kind.len()),
         span: block.span,
-        value_span: inside,
+        value_span: body_span,
         form: MemberForm::Block(&block.labels),
-        bodies: vec![block_body(text, &block.body, inside, true)],
+        bodies: vec![block_body(text, &block.body, body_span, true)],
         rest: Vec::new(),
         is_opaque: false,
     }
 }
 
-/// Returns `None` for any other block, and for one that lacks its label, `for_each` or `content`.
-fn dynamic_block<'t>(text: &str, block: &'t Block) -> Option<Member<'t>> {
+/// Builds the member for a `dynamic` block.
+///
+/// Returns `None` for any other block, or if the label, `for_each` or `content` is missing.
+fn dynamic_block_member<'t>(text: &str, block: &'t Block) -> Option<Member<'t>> {
     if block.kind != "dynamic" {
         return None;
     }
@@ -259,7 +298,7 @@ fn dynamic_block<'t>(text: &str, block: &'t Block) -> Option<Member<'t>> {
     })
 }
 
-/// Leaves out the quotes of a key that is written as `"name"`.
+/// Returns the span of an object key's name, excluding the quotes if it is written as `"name"`.
 fn key_name_span(text: &str, key: Span, name: &str) -> Span {
     if text[key.range()] == format!("\"{name}\"") {
         return Span::new(key.start + 1, key.end - 1);
@@ -267,20 +306,24 @@ fn key_name_span(text: &str, key: Span, name: &str) -> Span {
     key
 }
 
+/// Returns the span between a block's braces.
 fn between_braces(text: &str, block: &Block) -> Span {
-    let mut after_header = tokens(&text[block.header.end..block.span.end], Form::Expression);
-    let brace = after_header.find(|token| token.kind == TokenKind::Open);
+    let brace = tokens(&text[block.header.end..block.span.end], Form::Expression)
+        .find(|token| token.kind == TokenKind::Open);
     let start = block.header.end + brace.map_or(0, |token| token.span.end);
     Span::new(start, block.span.end - 1)
 }
 
-/// Finds what lies in an object's or a list's brackets. Its span may take in parentheses too.
+/// Returns the span between the outermost `open` and `close` brackets of an object or a list.
+///
+/// `span` may include surrounding parentheses, as in `({ a = 1 })`.
 pub(super) fn between_brackets(text: &str, span: Span, open: &str, close: &str) -> Span {
     let source = &text[span.range()];
     if source.starts_with(open) {
         return Span::new(span.start + 1, span.end - 1);
     }
 
+    // The value is wrapped, so find the first opening and the last closing bracket.
     let mut start = None;
     let mut end = 0;
     for token in tokens(source, Form::Expression) {

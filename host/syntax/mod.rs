@@ -1,7 +1,8 @@
-//! Parses text into trees with byte spans, and prints new expressions as text.
+//! Parses, prints and edits HCL and YAML source text.
 //!
-//! HCL's native syntax, its JSON form and the syntax of Terraform 0.11 all give the same kinds of
-//! node. Nothing here knows what a module is.
+//! HCL's native syntax, its JSON form and the Terraform 0.11 syntax are all parsed into the same
+//! node types, which carry byte spans. This layer is purely syntactic and has no notion of modules
+//! or resources. Throughout, "the engines" means Terraform and OpenTofu.
 
 pub mod edit;
 mod expr;
@@ -29,7 +30,8 @@ pub(crate) use native::{MAX_EXPR_HEIGHT, is_identifier};
 pub(crate) use outline::body_of;
 pub(crate) use tokens::{comments, skip_trivia};
 
-/// Some editors put this character at the start of a file. Spans count its bytes.
+/// The byte order mark that some editors put at the start of a file. Span offsets include its
+/// bytes.
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Removes any byte order mark from the start of a text or a line.
@@ -63,23 +65,23 @@ impl Span {
         self.start..self.end
     }
 
-    /// Returns whether all of `other` lies in this span.
+    /// Returns whether all of `other` is within this span.
     pub fn contains(self, other: Span) -> bool {
         self.start <= other.start && other.end <= self.end
     }
 }
 
-/// Why a text could not be parsed.
+/// A parse error and its location.
 #[derive(Clone, Debug)]
 pub struct SyntaxError {
     pub message: String,
     pub span: Span,
-    /// Whether the text is past one of regraft's own limits. The engines may still accept it.
+    /// Whether the text exceeds one of regraft's own limits. The engines may still accept it.
     pub is_limit: bool,
 }
 
 impl SyntaxError {
-    /// Creates the error for a text that the engines refuse too.
+    /// Creates the error for input that the engines also reject.
     pub fn new(message: impl Into<String>, span: Span) -> Self {
         Self {
             message: message.into(),
@@ -118,7 +120,7 @@ pub struct Attribute {
 #[derive(Debug)]
 pub struct Label {
     pub text: String,
-    /// The place of the text, without its quotes.
+    /// The span of the label, without its quotes.
     pub span: Span,
 }
 
@@ -147,7 +149,7 @@ impl Body {
         Some(&self.attribute(name)?.value)
     }
 
-    /// Returns the blocks of one kind that stand directly in this body.
+    /// Returns the blocks of one kind that are directly in this body.
     pub fn blocks_of<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.kind == kind)
     }

@@ -1,13 +1,15 @@
-//! Converts between a body and its outline: one object that stands for a whole file.
+//! Converts between a [`Body`] and its *outline*: a single object expression that represents a
+//! whole file.
 //!
 //! In an outline, a block and an argument differ only in their key. An argument's key is its name,
 //! and a block's key is a tuple of its kind and its labels:
 //!
 //! ```text
-//! module "a" { b = 1 }    is    { ["module", "a"] = { "b" = 1 } }
+//! module "a" { b = 1 }    ->    { ["module", "a"] = { "b" = 1 } }
 //! ```
 //!
-//! Terraform 0.11 did not tell blocks from arguments, so both dialects can be read into this form.
+//! Terraform 0.11 did not distinguish blocks from arguments, so this form lets rules read both the
+//! old and the current syntax.
 
 use super::tokens::skip_trivia;
 use super::{Attribute, Block, Body, Expr, ExprKind, Label, Span};
@@ -48,7 +50,7 @@ pub fn body_of(outline: &Expr) -> Body {
 fn body_to_object(body: &Body, text: &str) -> Expr {
     let mut entries = Vec::with_capacity(body.attributes.len() + body.blocks.len());
     for attribute in &body.attributes {
-        let key = word_at(&attribute.name, attribute.span.start);
+        let key = string_at(&attribute.name, attribute.span.start);
         entries.push((key, attribute.value.clone()));
     }
     for block in &body.blocks {
@@ -63,15 +65,15 @@ fn body_to_object(body: &Body, text: &str) -> Expr {
 
 /// Returns the tuple of a block's kind and labels.
 fn block_key(block: &Block) -> Expr {
-    let mut words = vec![word_at(&block.kind, block.span.start)];
+    let mut words = vec![string_at(&block.kind, block.span.start)];
     for label in &block.labels {
         words.push(Expr::string(&label.text).with_span(label.span));
     }
     Expr::from(ExprKind::Tuple(words)).with_span(block.header)
 }
 
-/// Returns the string for a word that is written without quotes at `start`.
-fn word_at(word: &str, start: usize) -> Expr {
+/// Creates a string expression for the unquoted `word` that starts at offset `start`.
+fn string_at(word: &str, start: usize) -> Expr {
     Expr::string(word).with_span(Span::new(start, start + word.len()))
 }
 

@@ -1,15 +1,17 @@
-//! Splits HCL into tokens where the engines' scanner does.
+//! A tokenizer for HCL that matches the token boundaries of Terraform and OpenTofu.
 //!
-//! It accepts any text, and leaves it to the parser to find errors.
+//! It is used wherever the syntax tree has too little detail, such as for finding comments and
+//! brackets. It accepts any input and leaves error reporting to the parser. A *template* is a
+//! quoted string or a heredoc, and a *sequence* is a `${ }` or `%{ }` inside one.
 
 use super::{BYTE_ORDER_MARK, Span, is_identifier};
 
-/// What a token is.
+/// The lexical category of a token.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TokenKind {
     Word,
     Number,
-    /// An operator, a separator, or a character that has no use.
+    /// An operator, a separator, or a character that is invalid in HCL.
     Symbol,
     Newline,
     /// A comment, without the line break that ends it.
@@ -32,16 +34,16 @@ pub enum TokenKind {
     CloseSequence,
 }
 
-/// What lies directly around a token, which decides what a line break means there.
+/// The construct that directly encloses a token, which determines the meaning of a line break.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Within {
     /// A line break ends an argument or a block.
     Body,
     /// A line break ends an item.
     Object,
-    /// A line break means nothing, as in parentheses, a tuple, any `for` and a template sequence.
+    /// Line breaks are ignored, as in parentheses, tuples, `for` expressions and sequences.
     Brackets,
-    /// A line break is text, or between quotes an error.
+    /// A line break is literal text in a heredoc, and an error in a quoted string.
     Template,
 }
 
@@ -51,11 +53,11 @@ pub struct Token<'t> {
     pub text: &'t str,
     pub span: Span,
     pub within: Within,
-    /// Whether the token lies in a string or a heredoc, at any depth.
+    /// Whether the token is inside a string or a heredoc, at any depth.
     pub in_template: bool,
 }
 
-/// What a whole text is.
+/// The grammar rule that the input as a whole is tokenized as.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     Body,
@@ -64,7 +66,7 @@ pub enum Form {
     Template,
 }
 
-/// Returns the tokens of a text. The spaces and tabs between them are left out.
+/// Returns the tokens of a text. The spaces and tabs between them are skipped.
 pub fn tokens(text: &str, form: Form) -> Tokens<'_> {
     let innermost = match form {
         Form::Body => Frame::Body { in_value: false },
@@ -86,7 +88,7 @@ pub fn tokens(text: &str, form: Form) -> Tokens<'_> {
     }
 }
 
-/// Returns the comments of a file, in order. A `#` in a string or a heredoc starts none.
+/// Returns the spans of a file's comments, in order. A `#` in a string or heredoc is not a comment.
 pub fn comments(text: &str) -> impl Iterator<Item = Span> {
     tokens(text, Form::Body)
         .filter(|token| token.kind == TokenKind::Comment)
@@ -118,10 +120,10 @@ pub struct Tokens<'t> {
     open_templates: usize,
 }
 
-/// Something that has been opened, and is not yet closed.
+/// An entry in the tokenizer's stack of open constructs.
 #[derive(Clone, Copy)]
 enum Frame<'t> {
-    /// A file or a block. `in_value` holds from an `=` to the end of its line.
+    /// A file or a block. `in_value` is true from an `=` to the end of its line.
     Body {
         in_value: bool,
     },
@@ -247,7 +249,7 @@ impl<'t> Tokens<'t> {
             }
             (_, [b'$' | b'%', b'{', ..]) => self.open(Frame::Sequence, TokenKind::OpenSequence, 2),
             (Frame::Quoted, [b'"', ..]) => self.close(TokenKind::CloseQuote, 1),
-            // The string lacks its closing quote, and the next line is code again.
+            // End an unterminated string at the line break, so that the next line is read as code.
             (Frame::Quoted, [b'\n' | b'\r', ..]) => self.close(TokenKind::Newline, 1),
             (Frame::Heredoc { marker }, _) if self.is_at_closing_marker(marker) => {
                 self.close(TokenKind::CloseHeredoc, first_line(rest).len())
@@ -256,7 +258,9 @@ impl<'t> Tokens<'t> {
         }
     }
 
-    /// Returns whether a line starts here that holds `marker` and any white space but a lone CR.
+    /// Returns whether the current offset starts a line that closes the heredoc.
+    ///
+    /// Such a line contains only `marker` and whitespace other than a lone CR.
     fn is_at_closing_marker(&self, marker: &str) -> bool {
         if !self.text[..self.offset].ends_with('\n') {
             return false;
@@ -313,7 +317,7 @@ fn first_line(text: &str) -> &str {
 
 /// Returns the word that starts `text`, which may be empty.
 ///
-/// Any character beyond ASCII counts as a letter. The parser knows which really are.
+/// Every non-ASCII character is treated as a letter. The parser validates identifiers later.
 fn first_word(text: &str) -> &str {
     if text.starts_with('-') {
         return "";
@@ -326,7 +330,8 @@ fn is_word_byte(byte: u8) -> bool {
     !byte.is_ascii() || byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
-/// Returns the length of the `/* */` that starts `text`. One with no end takes all the text.
+/// Returns the length of the `/* */` comment that starts `text`, or of all `text` if it is
+/// unclosed.
 fn block_comment_length(text: &str) -> usize {
     match text["/*".len()..].find("*/") {
         Some(content_length) => content_length + "/**/".len(),
@@ -340,6 +345,7 @@ struct HeredocOpening<'t> {
     length: usize,
 }
 
+/// Parses the heredoc opening at the start of `text`, if there is a valid one.
 fn scan_heredoc_opening(text: &str) -> Option<HeredocOpening<'_>> {
     let rest = text.strip_prefix("<<")?;
     let rest = rest.strip_prefix('-').unwrap_or(rest);
@@ -400,8 +406,8 @@ mod tests {
         let text = "a = <<E\nE\" # no\n${x}E\n${f(\nE\n, <<E\n# no\nE\n) /* one */}\n# no\n \tE \n\
                     # two\nb = \"# no\"\n";
 
-        let found: Vec<&str> = comments(text).map(|span| &text[span.range()]).collect();
+        let comment_texts: Vec<&str> = comments(text).map(|span| &text[span.range()]).collect();
 
-        assert_eq!(found, ["/* one */", "# two"]);
+        assert_eq!(comment_texts, ["/* one */", "# two"]);
     }
 }

@@ -1,12 +1,13 @@
-//! Finds where a traversal such as `a.b[0]` and each of its steps are written.
+//! Computes source spans for the parts of a traversal, such as `.b` and `[0]` in `a.b[0]`.
 //!
-//! The tree has spans only for names and keys, and an expression's span takes in its parentheses.
-//! An edit of one step needs more.
+//! The syntax tree only records the spans of names and index keys, and an expression's span
+//! includes any surrounding parentheses. Code that rewrites a single step of a reference needs
+//! exact spans, so this module recovers them from the tokens.
 
 use super::tokens::{Form, Token, TokenKind, tokens};
 use super::{Expr, ExprKind, Span, TraversalStep};
 
-/// Returns the span of an expression. A name comes without its parentheses, or its `"${ }"`.
+/// Returns the span of `expr`. For a bare name, excludes any surrounding parentheses or `"${ }"`.
 pub fn bare_span(expr: &Expr) -> Span {
     match expr.kind() {
         ExprKind::Name(_, name) => name.0,
@@ -14,7 +15,14 @@ pub fn bare_span(expr: &Expr) -> Span {
     }
 }
 
-/// Returns the span of each step, from its dot or bracket. The first follows the offset `start`.
+/// Returns the span of each step, including its dot or brackets.
+///
+/// `start` is the offset at which the traversal's base expression ends.
+///
+/// ```text
+/// a.b[0].c    ->    .b  [0]  .c
+/// a.*.b.0     ->    .*  .b  .0
+/// ```
 pub fn step_spans(text: &str, start: usize, steps: &[TraversalStep]) -> Vec<Span> {
     let mut spans = Vec::with_capacity(steps.len());
     let mut previous_end = start;
@@ -24,15 +32,17 @@ pub fn step_spans(text: &str, start: usize, steps: &[TraversalStep]) -> Vec<Span
         let end = match step {
             TraversalStep::Attr(_, name) => name.0.end,
             TraversalStep::Index(key) if in_brackets => next_token(text, key.span.end).end,
-            // The old form `.0`. In `.0.1` the scanner would see one number.
+            // For a legacy index such as `.0`, count the digits directly, because the tokenizer
+            // would read the `0.1` of `.0.1` as one number.
             TraversalStep::Index(_) => {
-                let digits = next_token(text, opening.start + 1).start;
-                digits
-                    + text[digits..]
+                let digits_start = next_token(text, opening.start + 1).start;
+                digits_start
+                    + text[digits_start..]
                         .bytes()
                         .take_while(u8::is_ascii_digit)
                         .count()
             }
+            // `[*]` ends two tokens after the bracket, and `.*` one token after the dot.
             TraversalStep::Splat if in_brackets => {
                 next_token(text, next_token(text, opening.end).end).end
             }
@@ -44,7 +54,10 @@ pub fn step_spans(text: &str, start: usize, steps: &[TraversalStep]) -> Vec<Span
     spans
 }
 
-/// Tells whether an expression can be an operand as it is written, without parentheses.
+/// Returns whether `source`, the text of `expr`, can be used as an operand without adding
+/// parentheses.
+///
+/// True for `var.a`, `f(a ? b : c)` and `(a || b)`. False for `a == b`, `!a` and `-1`.
 pub fn is_term(source: &str, expr: &Expr) -> bool {
     let has_operator = matches!(
         expr.kind(),
@@ -54,7 +67,7 @@ pub fn is_term(source: &str, expr: &Expr) -> bool {
         return !source.starts_with('-');
     }
 
-    // The operator may lie in parentheses, or in `"${ }"`.
+    // Look for an operator that is not already enclosed in brackets or in `"${ }"`.
     let mut depth = 0;
     for token in tokens(source, Form::Expression) {
         match token.kind {
@@ -67,7 +80,9 @@ pub fn is_term(source: &str, expr: &Expr) -> bool {
     true
 }
 
-/// Finds the first token from an offset that is neither a comment nor a line break.
+/// Returns the span of the first token at or after `from`, skipping comments and line breaks.
+///
+/// Returns an empty span at the end of the text if there is none.
 pub(super) fn next_token(text: &str, from: usize) -> Span {
     let rest = text.get(from..).unwrap_or_default();
     match tokens(rest, Form::Expression).find(is_code) {
@@ -85,7 +100,7 @@ mod tests {
     use super::*;
     use crate::syntax::parse_expr;
 
-    fn written_steps(source: &str) -> Vec<&str> {
+    fn step_sources(source: &str) -> Vec<&str> {
         let expr = parse_expr(source, 0).unwrap();
         let ExprKind::Traversal(operand, steps) = expr.kind() else {
             panic!("{source} is no traversal");
@@ -96,11 +111,11 @@ mod tests {
 
     #[test]
     fn each_step_runs_from_its_dot_or_bracket() {
-        assert_eq!(written_steps("a.b[0].c"), [".b", "[0]", ".c"]);
-        assert_eq!(written_steps("a.*.b.0.c"), [".*", ".b", ".0", ".c"]);
-        assert_eq!(written_steps("\"${a[ * ][(k)]}\""), ["[ * ]", "[(k)]"]);
+        assert_eq!(step_sources("a.b[0].c"), [".b", "[0]", ".c"]);
+        assert_eq!(step_sources("a.*.b.0.c"), [".*", ".b", ".0", ".c"]);
+        assert_eq!(step_sources("\"${a[ * ][(k)]}\""), ["[ * ]", "[(k)]"]);
         assert_eq!(
-            written_steps("(a # ] .\n .b[k /* ] */])"),
+            step_sources("(a # ] .\n .b[k /* ] */])"),
             [".b", "[k /* ] */]"]
         );
     }

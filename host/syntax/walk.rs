@@ -1,10 +1,13 @@
-//! Visits and replaces the expressions that stand directly inside another.
+//! Visits or replaces the direct children of an expression.
+//!
+//! These methods descend only one level. Callers build recursive searches and rewrites by calling
+//! them again from the callback.
 
 use std::convert::Infallible;
 
 use super::{Expr, ExprKind, For, TraversalStep};
 
-/// Gives the replacement for one child, or an error that ends the walk.
+/// A callback that returns the replacement for one child, or an error that stops the traversal.
 type Replace<'f, E> = dyn FnMut(&Expr) -> Result<Expr, E> + 'f;
 
 impl ExprKind {
@@ -53,7 +56,8 @@ impl ExprKind {
         }
     }
 
-    /// Returns the same node with each child replaced, in the order of [`ExprKind::each_child`].
+    /// Returns a copy of this node with each child replaced, in the order of
+    /// [`ExprKind::each_child`].
     pub fn map(&self, replace: &mut dyn FnMut(&Expr) -> Expr) -> Self {
         let Ok(kind) = self.try_map::<Infallible>(&mut |child| Ok(replace(child)));
         kind

@@ -1,23 +1,29 @@
-//! A text that is being edited, with a record of its splices.
+//! The text buffer that HCL edits are applied to.
+//!
+//! [`Buffer`] provides the low-level operations of the editor: replacing and deleting byte ranges
+//! while preserving the file's indentation and line endings. Every change is recorded as a *splice*
+//! (a span and its replacement), so that callers can replay the changes. The methods that insert
+//! text are in [`insert`](super::insert).
 
-use super::lines::{indent_at, laid_out, line_start, next_line_start};
+use super::lines::{indent_at, line_start, next_line_start, reindent};
 use super::{EditedText, TextSplice};
 use crate::syntax::Span;
 use crate::syntax::tokens::{Form, TokenKind, tokens};
 
+/// HCL source text that is being edited, with the splices applied to it so far.
 pub(super) struct Buffer {
     text: String,
-    /// One level of indentation, as the text has it.
+    /// One level of indentation, detected from the text. Defaults to two spaces.
     indent: String,
     uses_crlf: bool,
     splices: Vec<TextSplice>,
 }
 
-/// What becomes of the comments inside something that is taken out.
+/// Whether to preserve the comments inside code that is removed.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Comments {
-    Stay,
-    Go,
+    Keep,
+    Drop,
 }
 
 impl Buffer {
@@ -50,9 +56,9 @@ impl Buffer {
         }
     }
 
-    /// Puts new text in a span. Its line breaks take the form that the buffer has.
-    pub fn splice(&mut self, span: Span, new: &str) {
-        let mut text = new.to_owned();
+    /// Replaces `span` with `new_text`, converting line breaks to CRLF if the buffer uses CRLF.
+    pub fn splice(&mut self, span: Span, new_text: &str) {
+        let mut text = new_text.to_owned();
         if self.uses_crlf {
             text = text.replace("\r\n", "\n").replace('\n', "\r\n");
         }
@@ -60,12 +66,15 @@ impl Buffer {
         self.splices.push(TextSplice { span, text });
     }
 
-    /// Replaces a value. If the new one only surrounds the old, as `[x]` does `x`, the old bytes
-    /// are left alone, so that other edits to them still apply.
-    pub fn replace(&mut self, span: Span, new: &str) {
-        let old = self.slice(span);
-        let [before, after] = new.split(old).collect::<Vec<_>>()[..] else {
-            self.splice(span, new);
+    /// Replaces the value at `span` with `new_text`.
+    ///
+    /// If the new value only wraps the old one, as in `x` to `[x]`, just the prefix and the suffix
+    /// are inserted. The old bytes are untouched, so other edits to them still apply.
+    pub fn replace(&mut self, span: Span, new_text: &str) {
+        let old_text = self.slice(span);
+        // Splitting yields two parts only if `old_text` occurs exactly once in `new_text`.
+        let [before, after] = new_text.split(old_text).collect::<Vec<_>>()[..] else {
+            self.splice(span, new_text);
             return;
         };
 
@@ -77,66 +86,121 @@ impl Buffer {
         }
     }
 
-    /// Indents new text for the line at an offset.
-    pub fn laid_out(&self, offset: usize, new: &str) -> String {
-        laid_out(new, indent_at(&self.text, offset), &self.indent)
+    /// Reindents `new_text` for insertion into the line that contains `offset`.
+    pub fn reindent(&self, offset: usize, new_text: &str) -> String {
+        reindent(new_text, indent_at(&self.text, offset), &self.indent)
     }
 
-    /// Takes out a member or an item, with the comma that goes with it.
-    pub fn remove(&mut self, span: Span, comments: Comments) {
+    /// Removes an argument, block, object entry or list item, along with its separating comma.
+    ///
+    /// With [`Comments::Keep`], the comments inside the item take its place:
+    ///
+    /// ```text
+    /// disk {           ->    # Too small.
+    ///   # Too small.
+    ///   size = 1
+    /// }
+    /// ```
+    pub fn remove_item(&mut self, span: Span, comments: Comments) {
         let span = self.with_comma(span);
-        let inside = comments_in(self.slice(span));
-        if comments == Comments::Go || inside.is_empty() {
-            self.cut(span);
+        let inner_comments = comments_in(self.slice(span));
+        if comments == Comments::Drop || inner_comments.is_empty() {
+            self.delete_span(span);
             return;
         }
 
-        let mut kept = inside.join("\n");
-        let line_rest = &self.text[span.end..next_line_start(&self.text, span.end)];
-        if !line_rest.trim().is_empty() && !kept.ends_with("*/") {
-            // The last comment would take in the rest of the line.
-            kept.push('\n');
+        let mut kept_comments = inner_comments.join("\n");
+        let rest_of_line = &self.text[span.end..next_line_start(&self.text, span.end)];
+        if !rest_of_line.trim().is_empty() && !kept_comments.ends_with("*/") {
+            // End the line, or the last comment would comment out the code that follows it.
+            kept_comments.push('\n');
         }
-        self.splice(span, &self.laid_out(span.start, &kept));
+        self.splice(span, &self.reindent(span.start, &kept_comments));
     }
 
-    /// Takes out a span. If nothing else is on its lines they go too, and so does a blank line
-    /// that would be left over.
-    pub fn cut(&mut self, span: Span) {
+    /// Deletes `span`, along with the whitespace or the lines that would be left over.
+    pub fn delete_span(&mut self, span: Span) {
         let text = &self.text;
-        let start = line_start(text, span.start);
-        let end = next_line_start(text, span.end);
-        let is_alone = start > 0
-            && text[start..span.start].trim().is_empty()
-            && text[span.end..end].trim().is_empty();
-        if !is_alone {
-            let rest = text[span.end..].trim_start_matches([' ', '\t']);
-            let is_last_item = rest.starts_with(['}', ']']) && self.slice(span).starts_with(',');
-            let end = if is_last_item {
-                span.end
-            } else {
-                text.len() - rest.len()
-            };
-
-            // An object that is left empty is written `{}`.
-            let before = text[..span.start].trim_end_matches([' ', '\t']);
-            let is_emptied = before.ends_with('{') && text[end..].starts_with('}');
-            let start = if is_emptied { before.len() } else { span.start };
-            self.splice(Span::new(start, end), "");
-            return;
+        let lines = Span::new(
+            line_start(text, span.start),
+            next_line_start(text, span.end),
+        );
+        // The first line is excluded because `delete_lines` inspects the line above.
+        let occupies_whole_lines = lines.start > 0
+            && text[lines.start..span.start].trim().is_empty()
+            && text[span.end..lines.end].trim().is_empty();
+        if occupies_whole_lines {
+            self.delete_lines(lines);
+        } else {
+            self.delete_inline(span);
         }
-
-        let above = line_start(text, start - 1);
-        let below = next_line_start(text, end);
-        let lines = match (text[above..start].trim(), text[end..below].trim()) {
-            ("", "" | "}") => Span::new(above, end),
-            (line, "") if line.ends_with('{') && !is_comment(line) => Span::new(start, below),
-            _ => Span::new(start, end),
-        };
-        self.splice(lines, "");
     }
 
-    /// Widens the span of an item to the comma after it, or else to one before it on its line.
+    /// Deletes a span within a line, and fixes the spacing around it.
+    ///
+    /// ```text
+    /// { b = 1, c = 2 }    without `b = 1,`     ->    { c = 2 }
+    /// { b = 1, c = 2 }    without `, c = 2`    ->    { b = 1 }
+    /// { b = 1 }           without `b = 1`      ->    {}
+    /// ```
+    fn delete_inline(&mut self, span: Span) {
+        let text = &self.text;
+
+        // Delete the spaces after the span too, unless they pad the closing bracket.
+        let text_after = text[span.end..].trim_start_matches([' ', '\t']);
+        let is_last_item = text_after.starts_with(['}', ']']) && self.slice(span).starts_with(',');
+        let end = if is_last_item {
+            span.end
+        } else {
+            text.len() - text_after.len()
+        };
+
+        // If the object becomes empty, delete the spaces before the span as well, leaving `{}`.
+        let text_before = text[..span.start].trim_end_matches([' ', '\t']);
+        let empties_object = text_before.ends_with('{') && text[end..].starts_with('}');
+        let start = if empties_object {
+            text_before.len()
+        } else {
+            span.start
+        };
+        self.splice(Span::new(start, end), "");
+    }
+
+    /// Deletes whole lines, and an adjacent blank line if it would no longer separate anything.
+    ///
+    /// For example, deleting the line `b = 2`:
+    ///
+    /// ```text
+    /// disk {           disk {
+    ///   a = 1    ->      a = 1
+    ///                  }
+    ///   b = 2
+    /// }
+    /// ```
+    fn delete_lines(&mut self, lines: Span) {
+        let text = &self.text;
+        let previous_line_start = line_start(text, lines.start - 1);
+        let next_line_end = next_line_start(text, lines.end);
+        let previous_line = text[previous_line_start..lines.start].trim();
+        let next_line = text[lines.end..next_line_end].trim();
+
+        let opens_block = |line: &str| line.ends_with('{') && !ends_with_comment(line);
+        let span = if previous_line.is_empty() && (next_line.is_empty() || next_line == "}") {
+            // Avoid two blank lines in a row, or a blank line before the closing brace.
+            Span::new(previous_line_start, lines.end)
+        } else if next_line.is_empty() && opens_block(previous_line) {
+            // Avoid a blank line at the start of a block.
+            Span::new(lines.start, next_line_end)
+        } else {
+            lines
+        };
+        self.splice(span, "");
+    }
+
+    /// Extends an item's span to include the following comma or, if there is none, a preceding
+    /// comma on the same line.
+    ///
+    /// In `[a, b]`, the span of `a` becomes `a,` and the span of `b` becomes `, b`.
     pub fn with_comma(&self, span: Span) -> Span {
         let next = crate::syntax::traversal::next_token(&self.text, span.end);
         if self.slice(next) == "," {
@@ -151,22 +215,25 @@ impl Buffer {
     }
 }
 
-/// Lists the comments in a piece of HCL.
+/// Returns the text of each comment in a fragment of HCL.
 pub(super) fn comments_in(source: &str) -> Vec<&str> {
-    let all = tokens(source, Form::Expression);
-    let comments = all.filter(|token| token.kind == TokenKind::Comment);
-    comments.map(|token| token.text).collect()
+    tokens(source, Form::Expression)
+        .filter(|token| token.kind == TokenKind::Comment)
+        .map(|token| token.text)
+        .collect()
 }
 
-fn is_comment(line: &str) -> bool {
+/// Returns whether `line` ends with a comment, as in `a = 1 # note`.
+fn ends_with_comment(line: &str) -> bool {
     comments_in(line)
         .last()
         .is_some_and(|comment| line.ends_with(comment))
 }
 
-/// Finds the indentation of the first line of code that has any.
+/// Returns the indentation of the first indented line of code.
 fn first_indent(text: &str) -> Option<&str> {
-    let words = tokens(text, Form::Body).filter(|token| token.kind == TokenKind::Word);
-    let mut indents = words.map(|word| indent_at(text, word.span.start));
-    indents.find(|indent| !indent.is_empty())
+    tokens(text, Form::Body)
+        .filter(|token| token.kind == TokenKind::Word)
+        .map(|word| indent_at(text, word.span.start))
+        .find(|indent| !indent.is_empty())
 }

@@ -1,8 +1,14 @@
-//! Checks that an edited text says just what its edit means.
+//! Verifies that an HCL edit had exactly the intended effect.
 //!
-//! A text is taken as a list of leaves: each value with the names that lead to it. Blocks and
-//! objects give the same leaves, so a reshape must leave them as they are. Every other edit says
-//! which leaves it takes away, and which it adds.
+//! The text is flattened into *leaves*: values paired with the path of names that leads to them.
+//! Each operation records which leaves it removes and adds in an [`Expectation`], which is then
+//! compared with the leaves of the edited text. Blocks and objects produce the same leaves, so
+//! converting one to the other must leave them unchanged:
+//!
+//! ```text
+//! disk { size = 1 }      ->    disk: {}, disk.size: 1
+//! disk = { size = 1 }    ->    disk: {}, disk.size: 1
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -11,51 +17,57 @@ use super::{EditError, EditErrorKind, EditResult, iterator, parse_text};
 use crate::syntax::members::{Member, MemberBody, MemberForm};
 use crate::syntax::{Body, Expr, ExprKind, Span, comments, print};
 
-/// What a text must hold after one edit.
+/// The values and comments that the text must contain after an edit.
 pub(super) struct Expectation {
     leaves: Vec<Leaf>,
+    /// The original span of each comment, and its text without whitespace.
     comments: Vec<(Span, String)>,
 }
 
+/// A value, and the path of member names that leads to it.
 struct Leaf {
     names: Vec<String>,
-    /// Printed, so that layout does not count.
+    /// The value printed on one line, so that formatting does not affect comparisons.
     value: String,
-    /// Where it was before the edit. One that the edit adds has no place.
+    /// The value's span before the edit, or `None` if the edit adds the value.
     span: Option<Span>,
 }
 
 impl Expectation {
-    /// Starts from a text as it is.
+    /// Creates an expectation that matches the unedited text.
     pub fn new(text: &str, top: &MemberBody) -> Self {
-        let comments = comments(text).map(|span| (span, comment_words(&text[span.range()])));
+        let comments = comments(text).map(|span| (span, strip_whitespace(&text[span.range()])));
         Self {
-            leaves: leaves(top, &Site::top(top)),
+            leaves: collect_leaves(top, &Site::top(top)),
             comments: comments.collect(),
         }
     }
 
-    /// Expects the values in a span to be gone.
+    /// Records that the edit removes the values in `span`.
     pub fn remove(&mut self, span: Span) {
-        self.leaves.retain(|leaf| !leaf.lies_in(span));
+        self.leaves.retain(|leaf| !leaf.is_within(span));
     }
 
-    /// Lets the comments in a span go.
-    pub fn release_comments(&mut self, span: Span) {
-        self.comments.retain(|(own, _)| !span.contains(*own));
+    /// Records that the edit may remove the comments in `span`.
+    pub fn allow_dropping_comments(&mut self, span: Span) {
+        self.comments
+            .retain(|(inner_span, _)| !span.contains(*inner_span));
     }
 
-    /// Expects the members that `source` has in the body of a site.
+    /// Records that the edit adds the arguments and blocks in `source` to `site`.
     pub fn add(&mut self, site: &Site, source: &str) -> EditResult {
         let source = format!("{source}\n");
         let body = parse_edited(&source)?;
-        for leaf in leaves(&MemberBody::of_text(&source, &body), site) {
+        for leaf in collect_leaves(&MemberBody::of_text(&source, &body), site) {
             self.leaves.push(Leaf { span: None, ..leaf });
         }
         Ok(())
     }
 
-    /// Expects a value under a name, which as the key of an object need not be an identifier.
+    /// Records that the edit adds `name = value` to `site`.
+    ///
+    /// An object key need not be an identifier, so the value is parsed under a placeholder name,
+    /// which is then replaced.
     pub fn add_value(&mut self, site: &Site, name: &str, value: &str) -> EditResult {
         let first_new = self.leaves.len();
         self.add(site, &format!("name = {value}"))?;
@@ -65,33 +77,35 @@ impl Expectation {
         Ok(())
     }
 
-    /// Expects a member, to whose body `names` lead, under another name.
+    /// Records that the edit renames `member`. `names` is the path to the body that contains it.
     pub fn rename(&mut self, names: &[&str], member: &Member, new_name: &str) {
         for leaf in &mut self.leaves {
-            if leaf.lies_in(member.span) {
+            if leaf.is_within(member.span) {
                 new_name.clone_into(&mut leaf.names[names.len()]);
             }
         }
     }
 
-    /// Compares the edited text with what is expected, and returns what it parses to.
+    /// Parses the edited text and returns its syntax tree, or an error if it does not match the
+    /// expectation.
     pub fn check(&self, text: &str) -> EditResult<Body> {
         let body = parse_edited(text)?;
 
         let top = MemberBody::of_text(text, &body);
-        let found = leaves(&top, &Site::top(&top));
-        if sorted(&found) != sorted(&self.leaves) {
+        let actual_leaves = collect_leaves(&top, &Site::top(&top));
+        if sorted_pairs(&actual_leaves) != sorted_pairs(&self.leaves) {
             return Err(unverified("would hold other values than it should"));
         }
 
-        let mut present: BTreeMap<String, usize> = BTreeMap::new();
+        // Every expected comment must still be present, duplicates included.
+        let mut comment_counts: BTreeMap<String, usize> = BTreeMap::new();
         for span in comments(text) {
-            *present
-                .entry(comment_words(&text[span.range()]))
+            *comment_counts
+                .entry(strip_whitespace(&text[span.range()]))
                 .or_default() += 1;
         }
         for (_, comment) in &self.comments {
-            match present.get_mut(comment) {
+            match comment_counts.get_mut(comment) {
                 Some(count) if *count > 0 => *count -= 1,
                 _ => return Err(unverified("would lose a comment")),
             }
@@ -101,8 +115,9 @@ impl Expectation {
 }
 
 impl Leaf {
-    fn lies_in(&self, span: Span) -> bool {
-        self.span.is_some_and(|own| span.contains(own))
+    fn is_within(&self, span: Span) -> bool {
+        self.span
+            .is_some_and(|inner_span| span.contains(inner_span))
     }
 }
 
@@ -115,12 +130,12 @@ fn unverified(fault: &str) -> EditError {
     EditError::new(EditErrorKind::Unverified, cause)
 }
 
-/// Leaves out the layout, which a move may change.
-fn comment_words(comment: &str) -> String {
+/// Removes all whitespace from a comment, since moving a comment may reindent it.
+fn strip_whitespace(comment: &str) -> String {
     comment.split_whitespace().collect()
 }
 
-fn sorted(leaves: &[Leaf]) -> Vec<(&[String], &str)> {
+fn sorted_pairs(leaves: &[Leaf]) -> Vec<(&[String], &str)> {
     let mut pairs: Vec<(&[String], &str)> = Vec::new();
     for leaf in leaves {
         pairs.push((&leaf.names, &leaf.value));
@@ -129,9 +144,9 @@ fn sorted(leaves: &[Leaf]) -> Vec<(&[String], &str)> {
     pairs
 }
 
-/// Lists the leaves that a body has when it stands at a site.
-fn leaves(body: &MemberBody, site: &Site) -> Vec<Leaf> {
-    let mut collector = Collector {
+/// Returns the leaves of `body`, treating it as located at `site`.
+fn collect_leaves(body: &MemberBody, site: &Site) -> Vec<Leaf> {
+    let mut collector = LeafCollector {
         names: site.names.iter().map(ToString::to_string).collect(),
         iterators: site.iterators.clone(),
         bindings: Vec::new(),
@@ -141,16 +156,18 @@ fn leaves(body: &MemberBody, site: &Site) -> Vec<Leaf> {
     collector.leaves
 }
 
-struct Collector<'t> {
+/// A visitor that flattens a body into leaves.
+struct LeafCollector<'t> {
     names: Vec<String>,
-    /// Those of the `dynamic` blocks around the member at hand.
+    /// The iterator names of the `dynamic` blocks that enclose the current member.
     iterators: Vec<&'t str>,
-    /// Each name that a `for` in such a block binds, and where it holds.
+    /// The variables bound by `for` expressions inside those blocks, each with its scope. Such a
+    /// variable can shadow an iterator.
     bindings: Vec<(&'t str, Span)>,
     leaves: Vec<Leaf>,
 }
 
-impl<'t> Collector<'t> {
+impl<'t> LeafCollector<'t> {
     fn visit_body(&mut self, body: &MemberBody<'t>) {
         for member in &body.members {
             self.names.push(member.name.to_owned());
@@ -182,17 +199,18 @@ impl<'t> Collector<'t> {
         }
 
         for body in &member.bodies {
-            // An empty block counts too.
+            // Add a leaf for the body itself, so that losing an empty block is detected.
             self.add("{}".to_owned(), body.span);
             self.visit_body(body);
         }
         self.iterators.truncate(outer_iterators);
     }
 
+    /// Records the variables that the `for` expressions in `expr` bind.
     fn find_bindings(&mut self, expr: &'t Expr) {
-        if let ExprKind::For(each) = expr.kind() {
-            for part in each.inner() {
-                let names = each.names().map(|name| (name.as_str(), part.span));
+        if let ExprKind::For(for_expr) = expr.kind() {
+            for part in for_expr.inner() {
+                let names = for_expr.names().map(|name| (name.as_str(), part.span));
                 self.bindings.extend(names);
             }
         }
@@ -200,16 +218,21 @@ impl<'t> Collector<'t> {
             .each_child(&mut |child| self.find_bindings(child));
     }
 
-    /// Records a value as a `for` would write it, with `disk` for `disk.value`.
+    /// Adds a leaf for `expr`, normalizing iterator references such as `disk.value` to `disk`.
+    ///
+    /// This makes a `dynamic` block compare equal to the `for` expression that replaces it.
     fn add_expression(&mut self, expr: &Expr) {
         let mut value = expr.clone();
         for name in &self.iterators {
-            let mut bindings = self.bindings.iter();
-            if !bindings.any(|(bound, scope)| bound == name && scope.contains(expr.span)) {
-                value = iterator::in_terms_of_for(&value, name);
+            let is_shadowed = self
+                .bindings
+                .iter()
+                .any(|(bound, scope)| bound == name && scope.contains(expr.span));
+            if !is_shadowed {
+                value = iterator::rewrite_iterator_references(&value, name);
             }
         }
-        // A heredoc takes the line breaks of its file.
+        // Normalize CRLF, since a heredoc's value uses the line endings of its file.
         self.add(print::flat(&value).replace("\\r\\n", "\\n"), expr.span);
     }
 

@@ -1,43 +1,59 @@
-//! Adds text to a body, at the place and with the layout that a person would choose.
+//! Inserts arguments, blocks and comments into a block or an object.
+//!
+//! The editor's operations decide what to add. The methods here choose the position, indentation
+//! and blank lines, following the usual Terraform style. A parameter named `body_span` is the span
+//! between a body's braces; it starts at offset 0 only for the top level of the file.
 
 use super::buffer::Buffer;
-use super::lines::{indent_at, laid_out, line_end, line_start, next_line_start};
+use super::lines::{indent_at, line_end, line_start, next_line_start, reindent};
 use crate::syntax::Span;
 use crate::syntax::members::{Member, MemberBody};
 use crate::syntax::tokens::{Form, TokenKind, tokens};
 
 impl Buffer {
-    /// Adds an argument after the leading ones of a block, or at the end of an object.
+    /// Adds an argument to a block, after the arguments at its top, or to the end of an object.
     pub fn add_argument(&mut self, body: &MemberBody, argument: &str) {
         if body.is_object {
             self.add_to_object(body, argument);
             return;
         }
-        let leading = body.members.iter().take_while(|member| is_leading(member));
-        self.add_to_block(body, leading.last(), argument);
+        let leading_arguments = body
+            .members
+            .iter()
+            .take_while(|member| is_leading_argument(member));
+        self.add_to_block(body, leading_arguments.last(), argument);
     }
 
-    /// Adds an argument below the one that has this value.
-    pub fn add_beside(&mut self, value: Span, argument: &str) {
+    /// Adds an argument on a new line below the argument whose value is at `value`.
+    pub fn add_argument_below(&mut self, value: Span, argument: &str) {
         let line = format!("{}{argument}\n", indent_at(self.text(), value.end));
         self.insert_below(value.end, &line);
     }
 
-    /// Adds an argument to a block after one of its members, or else as its first.
+    /// Adds an argument to a block below the member `after`, or at the top if `after` is `None`.
+    ///
+    /// A single-line block is expanded first, since HCL allows only one argument in it:
+    ///
+    /// ```text
+    /// a { c = 0 }    ->    a {
+    ///                        c = 0
+    ///                        b = 1
+    ///                      }
+    /// ```
     fn add_to_block(&mut self, body: &MemberBody, after: Option<&Member>, argument: &str) {
-        let gap = gap_for(body);
-        if !self.has_own_lines(body.span) {
-            let existing = self.slice(body.span).trim().to_owned();
+        let gap = blank_line_for(body);
+        if !self.is_multiline(body.span) {
+            let existing_text = self.slice(body.span).trim().to_owned();
             let lines = match after {
-                _ if existing.is_empty() => argument.to_owned(),
-                Some(_) => format!("{existing}\n{argument}"),
-                None => format!("{argument}\n{gap}{existing}"),
+                _ if existing_text.is_empty() => argument.to_owned(),
+                Some(_) => format!("{existing_text}\n{argument}"),
+                None => format!("{argument}\n{gap}{existing_text}"),
             };
-            self.spread_over_lines(body.span, &lines);
+            self.expand_to_multiline(body.span, &lines);
             return;
         }
 
-        let line = self.line_in(body.span, argument);
+        let line = self.indent_for_body(body.span, argument);
         match after {
             Some(member) => self.insert_below(member.span.end, &line),
             None => self.insert_below(body.span.start, &format!("{line}{gap}")),
@@ -47,19 +63,23 @@ impl Buffer {
     /// Adds a block at the end of a block, or of the whole text.
     pub fn add_block(&mut self, body: &MemberBody, block: &str) {
         if body.span.start == 0 {
-            self.add_at_end(&laid_out(block, "", self.indent()));
+            self.add_at_end(&reindent(block, "", self.indent()));
             return;
         }
-        if !self.has_own_lines(body.span) {
+        if !self.is_multiline(body.span) {
             let lines = match self.slice(body.span).trim() {
                 "" => block.to_owned(),
-                existing => format!("{existing}\n{}{block}", gap_for(body)),
+                existing_text => format!("{existing_text}\n{}{block}", blank_line_for(body)),
             };
-            self.spread_over_lines(body.span, &lines);
+            self.expand_to_multiline(body.span, &lines);
             return;
         }
 
-        let lines = format!("{}{}", gap_for(body), self.line_in(body.span, block));
+        let lines = format!(
+            "{}{}",
+            blank_line_for(body),
+            self.indent_for_body(body.span, block)
+        );
         self.splice(
             Span::empty_at(line_start(self.text(), body.span.end)),
             &lines,
@@ -68,42 +88,50 @@ impl Buffer {
 
     /// Adds a comment as the first line of a block.
     pub fn add_first_comment(&mut self, body: &MemberBody, comment: &str) {
-        if !self.has_own_lines(body.span) {
+        if !self.is_multiline(body.span) {
             let lines = format!("{comment}\n{}", self.slice(body.span).trim());
-            self.spread_over_lines(body.span, lines.trim_end());
+            self.expand_to_multiline(body.span, lines.trim_end());
             return;
         }
 
         let end = self.end_of_code_line(body.span.start);
-        let line = format!("\n{}", self.line_in(body.span, comment).trim_end());
+        let line = format!("\n{}", self.indent_for_body(body.span, comment).trim_end());
         self.splice(Span::empty_at(end), &line);
     }
 
+    /// Adds an entry at the end of an object, following the object's layout.
+    ///
+    /// `{ c = 0 }` becomes `{ c = 0, b = 1 }`. In a multi-line object, the entry gets its own line,
+    /// with a trailing comma if the previous entry has one.
     fn add_to_object(&mut self, body: &MemberBody, entry: &str) {
         let Some(last) = body.members.last() else {
-            if self.has_own_lines(body.span) {
-                self.insert_below(body.span.start, &self.line_in(body.span, entry));
-            } else if self.is_one_of_a_row(body.span) && !entry.contains('\n') {
+            if self.is_multiline(body.span) {
+                self.insert_below(body.span.start, &self.indent_for_body(body.span, entry));
+            } else if self.shares_line_with_object(body.span) && !entry.contains('\n') {
                 self.splice(body.span, &format!(" {entry} "));
             } else {
                 let lines = format!("{}\n{entry}", self.slice(body.span).trim());
-                self.spread_over_lines(body.span, lines.trim_start());
+                self.expand_to_multiline(body.span, lines.trim_start());
             }
             return;
         };
 
-        if !self.has_own_lines(body.span) {
-            let entry = self.laid_out(last.span.end, entry);
+        if !self.is_multiline(body.span) {
+            let entry = self.reindent(last.span.end, entry);
             self.splice(Span::empty_at(last.span.end), &format!(", {entry}"));
             return;
         }
 
         let end = self.with_comma(last.span).end;
         let comma = if end > last.span.end { "," } else { "" };
-        self.insert_below(end, &self.line_in(body.span, &format!("{entry}{comma}")));
+        self.insert_below(
+            end,
+            &self.indent_for_body(body.span, &format!("{entry}{comma}")),
+        );
     }
 
-    /// Adds a paragraph after all text. It ends with a line break if the text did.
+    /// Appends `paragraph` to the file after a blank line, preserving whether the file ends with a
+    /// line break.
     fn add_at_end(&mut self, paragraph: &str) {
         let new = match self.text() {
             "" => format!("{paragraph}\n"),
@@ -113,40 +141,43 @@ impl Buffer {
         self.splice(Span::empty_at(self.text().len()), &new);
     }
 
-    /// Tells whether the closing brace of a body starts a line of its own.
-    fn has_own_lines(&self, inside: Span) -> bool {
-        if inside.start == 0 {
+    /// Returns whether a body's closing brace starts its own line. The top level always counts as
+    /// multi-line.
+    fn is_multiline(&self, body_span: Span) -> bool {
+        if body_span.start == 0 {
             return true;
         }
-        let last_line = line_start(self.text(), inside.end);
-        last_line > inside.start && self.text()[last_line..inside.end].trim().is_empty()
+        let last_line = line_start(self.text(), body_span.end);
+        last_line > body_span.start && self.text()[last_line..body_span.end].trim().is_empty()
     }
 
-    /// Tells whether a blank object shares its line with another, as in `[{}, { a = 1 }]`.
-    fn is_one_of_a_row(&self, inside: Span) -> bool {
+    /// Returns whether an empty object shares its line with another object, as in
+    /// `[{}, { a = 1 }]`.
+    fn shares_line_with_object(&self, body_span: Span) -> bool {
         let text = self.text();
-        let before = &text[line_start(text, inside.start)..inside.start];
-        let after = &text[inside.end..line_end(text, inside.end)];
-        self.slice(inside).trim().is_empty() && (before.contains('}') || after.contains('{'))
+        let before = &text[line_start(text, body_span.start)..body_span.start];
+        let after = &text[body_span.end..line_end(text, body_span.end)];
+        self.slice(body_span).trim().is_empty() && (before.contains('}') || after.contains('{'))
     }
 
-    /// Gives a body that was on one line these lines in place of its text.
-    fn spread_over_lines(&mut self, inside: Span, lines: &str) {
-        let outer = indent_at(self.text(), inside.start);
-        let new = format!("\n{}{outer}", self.line_in(inside, lines));
-        self.splice(inside, &new);
+    /// Replaces the contents of a single-line body with `lines`, indented between the braces.
+    fn expand_to_multiline(&mut self, body_span: Span, lines: &str) {
+        let outer_indent = indent_at(self.text(), body_span.start);
+        let new = format!("\n{}{outer_indent}", self.indent_for_body(body_span, lines));
+        self.splice(body_span, &new);
     }
 
-    /// Indents new text as whole lines of a body.
-    fn line_in(&self, inside: Span, text: &str) -> String {
-        let mut indent = indent_at(self.text(), inside.start).to_owned();
-        if inside.start > 0 {
+    /// Indents `text` to the level of a body's members, and appends a line break.
+    fn indent_for_body(&self, body_span: Span, text: &str) -> String {
+        let mut indent = indent_at(self.text(), body_span.start).to_owned();
+        if body_span.start > 0 {
             indent += self.indent();
         }
-        format!("{indent}{}\n", laid_out(text, &indent, self.indent()))
+        format!("{indent}{}\n", reindent(text, &indent, self.indent()))
     }
 
-    /// Inserts whole lines below the one at an offset. Offset 0 stands for the top of the text.
+    /// Inserts `lines` below the line that contains `offset`, or at the top of the file if `offset`
+    /// is 0.
     fn insert_below(&mut self, offset: usize, lines: &str) {
         if offset == 0 {
             self.splice(Span::empty_at(0), lines);
@@ -161,22 +192,25 @@ impl Buffer {
         }
     }
 
-    /// Finds the first line break from an offset that lies in no `/* */` comment.
+    /// Returns the offset of the next line break that is outside block comments and strings.
     fn end_of_code_line(&self, offset: usize) -> usize {
-        let mut rest = tokens(&self.text()[offset..], Form::Expression);
-        match rest.find(|token| token.kind == TokenKind::Newline && !token.in_template) {
+        let next_newline = tokens(&self.text()[offset..], Form::Expression)
+            .find(|token| token.kind == TokenKind::Newline && !token.in_template);
+        match next_newline {
             Some(newline) => offset + newline.span.start,
             None => line_end(self.text(), self.text().len()),
         }
     }
 }
 
-/// By convention, `depends_on` stands at the end of a block.
-fn is_leading(member: &Member) -> bool {
+/// Returns whether `member` is an argument that belongs at the top of a block.
+///
+/// `depends_on` is excluded because it is conventionally placed last.
+fn is_leading_argument(member: &Member) -> bool {
     !member.is_block() && member.name != "depends_on"
 }
 
-/// Returns the blank line that sets new text apart from the members of a body.
-fn gap_for(body: &MemberBody) -> &'static str {
+/// Returns a blank line to separate new text from a body's members, or `""` if it has none.
+fn blank_line_for(body: &MemberBody) -> &'static str {
     if body.members.is_empty() { "" } else { "\n" }
 }

@@ -1,14 +1,26 @@
-//! Turns what a `dynamic` block repeats into what a `for` expression does.
+//! Rewrites the contents of a `dynamic` block for use in a `for` expression.
 //!
-//! The block's iterator is an object, and the expression binds two names: `disk.value` becomes
-//! `disk`, and `disk.key` becomes `disk_key`.
+//! This is needed when a `dynamic` block becomes an argument, or a value is moved out of one. The
+//! block's iterator is an object with `key` and `value` attributes, whereas `for` binds two
+//! separate variables. So `disk.value` becomes `disk`, and `disk.key` becomes `disk_key`.
 
 use super::{EditError, EditResult, parse_value};
 use crate::syntax::members::{MemberBody, Repetition};
 use crate::syntax::traversal::step_spans;
 use crate::syntax::{Expr, ExprKind, TraversalStep};
 
-/// Writes the inside of a `for` that gives `item` for each element: `for disk in var.disks : item`.
+/// Builds a `for` expression, without its brackets, that evaluates `item` for each element of a
+/// `dynamic` block's collection.
+///
+/// For the iterator `disk` and `for_each = var.disks`:
+///
+/// ```text
+/// disk.value.size    ->    for disk in var.disks : disk.size
+/// disk.key           ->    for disk_key, disk in var.disks : disk_key
+/// ```
+///
+/// Fails if `item` uses the iterator other than through `.key` or `.value`, or if the name of the
+/// key variable is needed but already in use.
 pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> EditResult<String> {
     let name = repetition.iterator;
     let key_name = key_name(name);
@@ -21,20 +33,21 @@ pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> Edit
     let expr = parse_value(item).ok_or_else(misfit)?;
     let mut uses = Vec::new();
     find_uses(&expr, name, &mut uses);
-    uses.sort_by_key(|used| std::cmp::Reverse(used.span.start));
+    // Replace from right to left, so that the remaining spans stay valid.
+    uses.sort_by_key(|reference| std::cmp::Reverse(reference.span.start));
 
     let mut new_item = item.to_owned();
-    let mut names = name.to_owned();
-    for used in uses {
-        let ExprKind::Traversal(operand, steps) = used.kind() else {
+    let mut loop_variables = name.to_owned();
+    for reference in uses {
+        let ExprKind::Traversal(operand, steps) = reference.kind() else {
             return Err(misfit());
         };
         let start = operand.span;
         let first_step = step_spans(item, start.end, &steps[..1])[0];
         let new_name = match steps[0].key().as_deref() {
             Some("value") => name,
-            Some("key") if !is_taken(&expr, &key_name) => {
-                names = format!("{key_name}, {name}");
+            Some("key") if !is_name_taken(&expr, &key_name) => {
+                loop_variables = format!("{key_name}, {name}");
                 &key_name
             }
             _ => return Err(misfit()),
@@ -43,39 +56,44 @@ pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> Edit
     }
 
     let collection = &text[repetition.collection.span.range()];
-    // `terraform fmt` takes `in (` for a call.
+    // `terraform fmt` formats `in (` like a function call, without the space.
     let space = if collection.starts_with('(') { "" } else { " " };
-    Ok(format!("for {names} in{space}{collection} : {new_item}"))
+    Ok(format!(
+        "for {loop_variables} in{space}{collection} : {new_item}"
+    ))
 }
 
-/// Makes the same change to a tree. The editor's check compares the two.
-pub(super) fn in_terms_of_for(expr: &Expr, name: &str) -> Expr {
-    if let ExprKind::For(each) = expr.kind()
-        && each.names().any(|bound| bound == name)
+/// Rewrites `name.value` to `name` and `name.key` to `name_key` in a syntax tree.
+///
+/// [`for_clause`] does the same to source text, and the editor's check compares the two results.
+pub(super) fn rewrite_iterator_references(expr: &Expr, name: &str) -> Expr {
+    // A `for` that rebinds the name shadows the iterator everywhere but in its collection.
+    if let ExprKind::For(for_expr) = expr.kind()
+        && for_expr.names().any(|bound| bound == name)
     {
-        let mut each = (**each).clone();
-        each.collection = in_terms_of_for(&each.collection, name);
-        return ExprKind::from(each).into();
+        let mut for_expr = (**for_expr).clone();
+        for_expr.collection = rewrite_iterator_references(&for_expr.collection, name);
+        return ExprKind::from(for_expr).into();
     }
 
-    let inner: Expr = expr
+    let rewritten: Expr = expr
         .kind()
-        .map(&mut |child| in_terms_of_for(child, name))
+        .map(&mut |child| rewrite_iterator_references(child, name))
         .into();
-    let Some((first, [step, rest @ ..])) = inner.as_reference() else {
-        return inner;
+    let Some((first, [step, rest @ ..])) = rewritten.as_reference() else {
+        return rewritten;
     };
     match step.key().as_deref() {
         Some("value") if first == name => reference(name, rest),
         Some("key") if first == name => reference(&key_name(name), rest),
-        _ => inner,
+        _ => rewritten,
     }
 }
 
-/// Tells whether any value in a body names the iterator.
+/// Returns whether any value in `body`, or in a nested block, refers to the iterator `name`.
 pub(super) fn is_used(body: &MemberBody, name: &str) -> bool {
     for member in &body.members {
-        let collection = member.repetition().map(|inner| inner.collection);
+        let collection = member.repetition().map(|dynamic| dynamic.collection);
         let mut uses = Vec::new();
         if let Some(expr) = member.value().or(collection) {
             find_uses(expr, name, &mut uses);
@@ -88,12 +106,12 @@ pub(super) fn is_used(body: &MemberBody, name: &str) -> bool {
     false
 }
 
-/// Collects the references that start with `name`, except where a `for` binds that anew.
+/// Collects the references that start with `name`, except where an inner `for` shadows it.
 fn find_uses<'e>(expr: &'e Expr, name: &str, uses: &mut Vec<&'e Expr>) {
-    if let ExprKind::For(each) = expr.kind()
-        && each.names().any(|bound| bound == name)
+    if let ExprKind::For(for_expr) = expr.kind()
+        && for_expr.names().any(|bound| bound == name)
     {
-        find_uses(&each.collection, name, uses);
+        find_uses(&for_expr.collection, name, uses);
         return;
     }
 
@@ -112,10 +130,10 @@ fn find_uses<'e>(expr: &'e Expr, name: &str, uses: &mut Vec<&'e Expr>) {
     }
 }
 
-/// Tells whether an expression reads a name, or has a `for` that binds it.
-fn is_taken(expr: &Expr, name: &str) -> bool {
+/// Returns whether `expr` refers to `name`, or contains a `for` that binds it.
+fn is_name_taken(expr: &Expr, name: &str) -> bool {
     let mut binds_name = |part: &Expr| match part.kind() {
-        ExprKind::For(each) => each.names().any(|bound| bound == name),
+        ExprKind::For(for_expr) => for_expr.names().any(|bound| bound == name),
         _ => false,
     };
     expr.mentions(name) || expr.any(&mut binds_name)

@@ -1,4 +1,7 @@
-//! Edits single items of a list that is written out, such as `ignore_changes`.
+//! Edits individual items of a list literal, such as the value of `ignore_changes`.
+//!
+//! An item is addressed by a path that ends in the argument's name and an index. Lists that are
+//! computed, such as `var.names`, cannot be edited this way.
 
 use super::path::{self, Segment, Site};
 use super::{EditError, EditErrorKind, EditResult, Editor, PathStep};
@@ -6,14 +9,21 @@ use crate::syntax::Span;
 use crate::syntax::members::MemberBody;
 
 impl Editor<'_> {
+    /// Replaces the list item that `item` refers to with `value`.
     pub(super) fn set_item(&mut self, site: &Site, item: Segment, value: &str) -> EditResult {
-        let span = item_span(site, item)?.ok_or_else(|| missing(item))?;
+        let span = item_span(site, item)?.ok_or_else(|| missing_item_error(item))?;
         self.buffer.splice(span, value);
         self.expected.remove(span);
         self.expected.add_value(site, item.name, value)
     }
 
-    /// Adds an item after the one at a path, on the same line.
+    /// Inserts `value` after the list item at `path`, on the same line.
+    ///
+    /// Inserting `x` after item 0:
+    ///
+    /// ```text
+    /// [a, b]    ->    [a, x, b]
+    /// ```
     pub(super) fn insert_item(
         &mut self,
         top: &MemberBody,
@@ -22,7 +32,7 @@ impl Editor<'_> {
     ) -> EditResult {
         let (sites, item) = path::parents(top, path)?;
         for site in &sites {
-            let span = item_span(site, item)?.ok_or_else(|| missing(item))?;
+            let span = item_span(site, item)?.ok_or_else(|| missing_item_error(item))?;
             self.buffer
                 .splice(Span::empty_at(span.end), &format!(", {value}"));
             self.expected.add_value(site, item.name, value)?;
@@ -31,7 +41,9 @@ impl Editor<'_> {
     }
 }
 
-/// Finds the item that a segment's index picks from the list under its name.
+/// Returns the span of the list item that `item` refers to, or `None` if there is no such item.
+///
+/// Fails if the argument's value is not a list literal.
 pub(super) fn item_span(site: &Site, item: Segment) -> EditResult<Option<Span>> {
     let members = site.body.named(item.name);
     let value = members.last().and_then(|member| member.value());
@@ -46,6 +58,6 @@ pub(super) fn item_span(site: &Site, item: Segment) -> EditResult<Option<Span>> 
     Ok(items.get(index).map(|item| item.span))
 }
 
-fn missing(item: Segment) -> EditError {
+fn missing_item_error(item: Segment) -> EditError {
     EditError::misfit(format!("`{}` has no such item.", item.name))
 }

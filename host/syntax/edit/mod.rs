@@ -1,8 +1,9 @@
-//! Edits HCL by path, and refuses unless the result is just what was asked for.
+//! Applies edits to HCL source text, addressed by a path such as `disk.size`.
 //!
-//! Each edit is made twice. The text gets a few splices, so that all other bytes stay. And a list
-//! of the values in the text gets what the edit means. The new text must parse to that list, and
-//! must have every comment that the old one had.
+//! Rules call [`edit_hcl`] through the host API. Each edit is applied twice: to the text, as a few
+//! *splices* (replacements of a byte range) that leave all other bytes unchanged, and to a list of
+//! the values that the text contains. The edit is rejected unless the new text parses to that list
+//! and still has its comments. See [`members`](super::members) for the terms *body* and *member*.
 
 mod buffer;
 mod check;
@@ -22,59 +23,76 @@ use super::{Body, Span, parse_body, parse_expr};
 use buffer::Buffer;
 use check::Expectation;
 
-/// One step of a path, which goes alike through blocks, `dynamic` blocks, objects and lists.
+/// One step of a path. Paths treat blocks, `dynamic` blocks, objects and lists uniformly.
 #[derive(Clone, Debug, PartialEq)]
 pub enum PathStep {
-    /// Every member with this name.
+    /// Selects every member with this name.
     Name(String),
-    /// One of the bodies under the name before it. At the end of a path to a list, one item.
+    /// Selects one of the bodies under the preceding name, or one item if the path ends at a list.
     Index(usize),
 }
 
+/// A change, and the path at which to apply it.
 #[derive(Clone, Debug)]
 pub struct HclEdit {
     pub path: Vec<PathStep>,
     pub change: HclChange,
 }
 
-/// What to do at a path. `hcl-change` in `wit/rule.wit` describes each.
+/// The operation to perform at a path. Mirrors `hcl-change` in `wit/rule.wit`.
 #[derive(Clone, Debug)]
 pub enum HclChange {
+    /// Replaces the value with this expression, or adds the argument if it is missing.
     Set(String),
+    /// Adds this block at the end of each body at the path.
     AppendBlock(String),
+    /// Inserts this expression after the list item at the path.
     InsertAfter(String),
+    /// Adds this `#` comment as the first line of each block at the path.
     AddComment(String),
+    /// Removes the member or list item, but keeps the comments inside it.
     Remove,
+    /// Removes the member or list item together with the comments inside it.
     Cut,
+    /// Renames the member.
     Rename(String),
+    /// Moves the value and its trailing comment to another path.
     MoveTo(Vec<PathStep>),
+    /// Converts between blocks and an argument. `name` is the name of the result.
     Reshape { name: String, shape: NewShape },
 }
 
+/// The form that [`HclChange::Reshape`] converts to.
 #[derive(Clone, Debug)]
 pub enum NewShape {
+    /// Converts a block to an argument whose value is an object.
     Object,
+    /// Converts blocks to an argument whose value is a list of objects.
     List,
-    /// The names are those of the arguments that take each element, and its position.
+    /// Converts a list to one block per element.
     Blocks {
+        /// The name of the argument that receives the element.
         item: String,
+        /// The name of the argument that receives the element's index, if any.
         position: Option<String>,
     },
 }
 
-/// New text for some bytes.
+/// A replacement of the bytes in `span` with `text`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TextSplice {
     pub span: Span,
     pub text: String,
 }
 
+/// The result of [`edit_hcl`]: the new text, and the splices that produce it.
 pub struct EditedText {
     pub text: String,
-    /// Each sees the result of those before it.
+    /// The splices in order. Each span refers to the text after all earlier splices.
     pub splices: Vec<TextSplice>,
 }
 
+/// The reason why an edit was rejected.
 #[derive(Debug, PartialEq)]
 pub struct EditError {
     pub kind: EditErrorKind,
@@ -84,19 +102,19 @@ pub struct EditError {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EditErrorKind {
-    /// A text is not HCL.
+    /// The source text, the path or a new value is malformed.
     Syntax,
-    /// The path leads into a value that is not written out.
+    /// The path leads into a value whose contents are not statically known, such as `var.disks`.
     Opaque,
-    /// The code has a form that the change does not fit.
+    /// The change does not apply to the code at the path, such as setting the value of a block.
     Misfit,
-    /// The result would not say just what was asked for.
+    /// The edited text does not parse, has unexpected values, or has lost a comment.
     Unverified,
 }
 
 type EditResult<T = ()> = Result<T, EditError>;
 
-/// Applies the edits in order. Each sees the result of those before it.
+/// Applies the edits in order, each to the result of the previous one.
 pub fn edit_hcl(text: &str, edits: &[HclEdit]) -> EditResult<EditedText> {
     let mut buffer = Buffer::new(text);
     let mut body = parse_text(text)?;
@@ -106,7 +124,7 @@ pub fn edit_hcl(text: &str, edits: &[HclEdit]) -> EditResult<EditedText> {
     Ok(buffer.finish())
 }
 
-/// Parses a whole text.
+/// Parses a file or a snippet, converting a syntax error to an [`EditError`].
 pub fn parse_text(text: &str) -> EditResult<Body> {
     parse_body(text).map_err(|error| {
         let cause = format!("The text is not HCL that regraft reads: {}.", error.message);
@@ -114,7 +132,9 @@ pub fn parse_text(text: &str) -> EditResult<Body> {
     })
 }
 
-/// Applies one edit to the buffer, whose text parses to `body`. Returns what it parses to then.
+/// Applies one edit to the buffer, verifies the result, and returns the new syntax tree.
+///
+/// `body` must be the syntax tree of the buffer's current text.
 fn apply_and_check(buffer: &mut Buffer, body: &Body, edit: &HclEdit) -> EditResult<Body> {
     let old_text = buffer.text().to_owned();
     let top = MemberBody::of_text(&old_text, body);
@@ -128,10 +148,10 @@ fn apply_and_check(buffer: &mut Buffer, body: &Body, edit: &HclEdit) -> EditResu
     expected.check(buffer.text())
 }
 
-/// One edit in progress.
+/// The state of one edit: the text being changed, and what it must contain afterwards.
 ///
-/// It works from the end of the text to the start, so the spans of the tree from before the edit
-/// hold for whatever is still to be changed.
+/// Changes are applied from the end of the text to the start, so that the spans of the original
+/// syntax tree remain valid for the parts that are still to be changed.
 struct Editor<'b> {
     buffer: &'b mut Buffer,
     expected: Expectation,
@@ -147,8 +167,8 @@ impl Editor<'_> {
                 self.insert_item(top, path, checked_expression(value)?)
             }
             HclChange::AddComment(comment) => self.add_comment(top, path, comment),
-            HclChange::Remove => self.remove(top, path, buffer::Comments::Stay),
-            HclChange::Cut => self.remove(top, path, buffer::Comments::Go),
+            HclChange::Remove => self.remove(top, path, buffer::Comments::Keep),
+            HclChange::Cut => self.remove(top, path, buffer::Comments::Drop),
             HclChange::Rename(name) => self.rename(top, path, checked_name(name)?),
             HclChange::MoveTo(target) => self.move_value(top, path, target),
             HclChange::Reshape { name, shape } => {
@@ -171,18 +191,24 @@ impl EditError {
 
 impl PathStep {
     /// Splits a path such as `disk.size` into its names.
-    pub fn split(dotted: &str) -> Vec<Self> {
-        let names = dotted.split('.');
-        names.map(|name| Self::Name(name.to_owned())).collect()
+    pub fn split(dotted_path: &str) -> Vec<Self> {
+        dotted_path
+            .split('.')
+            .map(|name| Self::Name(name.to_owned()))
+            .collect()
     }
 }
 
-/// Parses one expression. A heredoc may lack the line break that ends it, as an argument's does.
+/// Parses one expression, also accepting a heredoc without its final line break.
+///
+/// The source text of an argument's value does not include that line break.
 pub fn parse_value(source: &str) -> Option<super::Expr> {
     parse_expr(source, 0).or_else(|| parse_expr(&format!("{source}\n"), 0))
 }
 
-/// Refuses a value that is more than one expression, and so could add arguments of its own.
+/// Returns `value` if it is exactly one expression, and an error otherwise.
+///
+/// This prevents a value such as `"2\nb = 3"` from injecting additional arguments.
 fn checked_expression(value: &str) -> EditResult<&str> {
     if parse_value(value).is_none() {
         let cause = "The new value is not one HCL expression.";
@@ -191,7 +217,7 @@ fn checked_expression(value: &str) -> EditResult<&str> {
     Ok(value)
 }
 
-/// Refuses a text that cannot be the name of an argument.
+/// Returns `name` if it is a valid argument name, and an error otherwise.
 pub fn checked_name(name: &str) -> EditResult<&str> {
     if !super::is_identifier(name) {
         let cause = format!("`{name}` is not an argument's name.");

@@ -1,10 +1,18 @@
-//! Moves a value from one path to another.
+//! Implements [`HclChange::MoveTo`](super::HclChange::MoveTo), which moves a value to another path.
 //!
-//! The move happens once in each body that both paths lead through. Below that body the value must
-//! be written once, and its target must be one place.
+//! The *scope* of a move is the body at the common prefix of the two paths. If that prefix matches
+//! several bodies, the move is done in each. Within a scope, the value must occur only once, and
+//! the destination must be unambiguous. For example, moving `b` to `a.b`:
+//!
+//! ```text
+//! b = 1 # why          a = {
+//! a = {          ->      c = 2
+//!   c = 2                b = 1 # why
+//! }                    }
+//! ```
 
 use super::buffer::{Comments, comments_in};
-use super::lines::with_comment_beside;
+use super::lines::with_trailing_comment;
 use super::path::{self, Segment, Site};
 use super::{EditError, EditErrorKind, EditResult, Editor, PathStep, iterator, parse_text};
 use crate::syntax::members::{Member, MemberBody};
@@ -12,8 +20,9 @@ use crate::syntax::{ExprKind, Span};
 
 /// An argument that is about to move.
 struct MovedValue {
+    /// The span of the whole argument, including its name.
     span: Span,
-    /// As the body that both paths share would write it.
+    /// The source text of the value, rewritten to be valid in the scope of the move.
     source: String,
 }
 
@@ -26,74 +35,93 @@ impl Editor<'_> {
     ) -> EditResult {
         let from = path::segments(from)?;
         let to = path::segments(to)?;
-        let longest_shared = from.len().min(to.len()).checked_sub(1);
-        let pairs = from.iter().zip(&to);
-        let shared = pairs.take_while(|(ours, theirs)| ours == theirs).count();
-        let depth = shared.min(longest_shared.ok_or_else(path::empty_path)?);
+        // The last segment of each path names the argument itself, so it is never in the scope.
+        let max_depth = from.len().min(to.len()).checked_sub(1);
+        let common_prefix_length = from
+            .iter()
+            .zip(&to)
+            .take_while(|(source, target)| source == target)
+            .count();
+        let depth = common_prefix_length.min(max_depth.ok_or_else(path::empty_path)?);
 
         for scope in path::follow(top, &from[..depth])? {
             if let Some(value) = find_value(self.buffer.text(), &scope, &from[depth..])? {
-                let comment = self.take_out(value.span);
-                self.put_in(&scope, &to[depth..], &value.source, &comment)?;
+                let comment = self.remove_argument(value.span);
+                self.insert_value(&scope, &to[depth..], &value.source, &comment)?;
             }
         }
         Ok(())
     }
 
-    /// Takes out an argument. Returns the comment beside it, which goes where the value goes.
-    fn take_out(&mut self, argument: Span) -> String {
+    /// Removes an argument and returns its trailing comment, or `""` if it has none.
+    ///
+    /// The caller reinserts the comment along with the value.
+    fn remove_argument(&mut self, argument: Span) -> String {
         self.expected.remove(argument);
 
         let with_comma = self.buffer.with_comma(argument);
-        let extent = with_comment_beside(self.buffer.text(), with_comma);
+        let extent = with_trailing_comment(self.buffer.text(), with_comma);
         let comment = self.buffer.slice(Span::new(with_comma.end, extent.end));
         if comments_in(comment).is_empty() {
-            self.buffer.remove(argument, Comments::Go);
+            self.buffer.remove_item(argument, Comments::Drop);
             return String::new();
         }
 
         let comment = comment.to_owned();
-        self.buffer.cut(extent);
+        self.buffer.delete_span(extent);
         comment
     }
 
-    fn put_in(&mut self, scope: &Site, to: &[Segment], value: &str, comment: &str) -> EditResult {
-        // The old argument may have lain before the target, so the tree is out of date.
+    /// Adds `value` at the path `to` below `scope`, creating any missing blocks or objects.
+    fn insert_value(
+        &mut self,
+        scope: &Site,
+        to: &[Segment],
+        value: &str,
+        comment: &str,
+    ) -> EditResult {
+        // Parse the text again, since removing the old argument may have shifted the spans.
         let text = self.buffer.text().to_owned();
         let body = parse_text(&text)?;
         let top = MemberBody::of_text(&text, &body);
         let mut site = Site {
             body: top
                 .starting_at(scope.body.span.start)
-                .ok_or_else(lost_scope)?,
+                .ok_or_else(scope_not_found)?,
             names: scope.names.clone(),
             iterators: scope.iterators.clone(),
         };
 
+        // Descend through the part of the destination path that already exists.
         let mut rest = to;
-        while let [first, deeper @ ..] = rest
+        while let [first, remaining_path @ ..] = rest
             && !site.body.named(first.name).is_empty()
         {
-            let passed = dotted(&to[..to.len() - deeper.len()]);
-            if deeper.is_empty() {
-                return Err(EditError::misfit(format!("`{passed}` is set as well.")));
+            let visited_path = join_path(&to[..to.len() - remaining_path.len()]);
+            if remaining_path.is_empty() {
+                return Err(EditError::misfit(format!(
+                    "`{visited_path}` is set as well."
+                )));
             }
             site = match &site.enter(*first)?[..] {
-                [inner] if inner.body.is_single => inner.clone(),
+                [inner_site] if inner_site.body.is_single => inner_site.clone(),
                 _ => {
-                    let cause = format!("`{passed}` is not one plain block.");
+                    let cause = format!("`{visited_path}` is not one plain block.");
                     return Err(EditError::misfit(cause));
                 }
             };
-            rest = deeper;
+            rest = remaining_path;
         }
         self.add_nested(&site, rest, value, comment)
     }
 }
 
-/// Finds the one argument at a path below a body. Returns `None` if nothing is written there.
+/// Finds the argument at `path` below `site`.
+///
+/// Returns `None` if the argument is not set, and an error if it is a block or may occur
+/// repeatedly.
 fn find_value(text: &str, site: &Site, path: &[Segment]) -> EditResult<Option<MovedValue>> {
-    let not_one_value = || EditError::misfit(format!("`{}` is not one value.", dotted(path)));
+    let ambiguous_value = || EditError::misfit(format!("`{}` is not one value.", join_path(path)));
     let (first, rest) = path.split_first().ok_or_else(path::empty_path)?;
     let members = site.members(*first);
 
@@ -104,31 +132,35 @@ fn find_value(text: &str, site: &Site, path: &[Segment]) -> EditResult<Option<Mo
                 span: argument.span,
                 source: text[argument.value_span.range()].to_owned(),
             })),
-            _ => Err(not_one_value()),
+            _ => Err(ambiguous_value()),
         };
     }
 
     let inner_sites = site.enter(*first)?;
-    let mut found = None;
-    for inner in &inner_sites {
-        found = found.or(find_value(text, inner, rest)?);
+    let mut found_value = None;
+    for inner_site in &inner_sites {
+        found_value = found_value.or(find_value(text, inner_site, rest)?);
     }
-    match (found, &members[..], &inner_sites[..]) {
+    // The value is unambiguous only if exactly one member, with exactly one body, leads to it.
+    match (found_value, &members[..], &inner_sites[..]) {
         (None, ..) => Ok(None),
-        (Some(value), [holder], [inner]) if holder.is_block() || inner.body.is_single => {
-            seen_from_outside(text, holder, value).map(Some)
+        (Some(value), [parent], [inner_site]) if parent.is_block() || inner_site.body.is_single => {
+            lift_out_of_block(text, parent, value).map(Some)
         }
-        _ => Err(not_one_value()),
+        _ => Err(ambiguous_value()),
     }
 }
 
-/// A value that leaves a `dynamic` block is null where the block gave nothing.
-fn seen_from_outside(text: &str, holder: &Member, value: MovedValue) -> EditResult<MovedValue> {
-    let Some(repetition) = holder.repetition() else {
+/// Rewrites a value so that it is valid outside `parent`.
+///
+/// Only a `dynamic` block requires a change: `a.value` becomes `one([for a in x : a])`, which
+/// evaluates to null if the collection `x` is empty.
+fn lift_out_of_block(text: &str, parent: &Member, value: MovedValue) -> EditResult<MovedValue> {
+    let Some(repetition) = parent.repetition() else {
         return Ok(value);
     };
     if matches!(repetition.collection.kind(), ExprKind::Tuple(items) if items.len() > 1) {
-        let cause = format!("There is more than one `{}`.", holder.name);
+        let cause = format!("There is more than one `{}`.", parent.name);
         return Err(EditError::misfit(cause));
     }
 
@@ -137,12 +169,12 @@ fn seen_from_outside(text: &str, holder: &Member, value: MovedValue) -> EditResu
     Ok(MovedValue { source, ..value })
 }
 
-fn dotted(path: &[Segment]) -> String {
+fn join_path(path: &[Segment]) -> String {
     let names: Vec<&str> = path.iter().map(|segment| segment.name).collect();
     names.join(".")
 }
 
-fn lost_scope() -> EditError {
+fn scope_not_found() -> EditError {
     let cause = "The block that holds the value cannot be found again.";
     EditError::new(EditErrorKind::Unverified, cause)
 }

@@ -1,4 +1,8 @@
-//! The edits that touch one member at a time: set, add, remove and rename.
+//! Implements the basic HCL edits: set, append, comment, remove and rename.
+//!
+//! Each operation resolves its path to *sites* (the matching blocks or objects) and changes the
+//! text in `self.buffer`. It also records the intended effect in `self.expected`, against which the
+//! new text is verified afterwards.
 
 use super::buffer::Comments;
 use super::path::{self, Segment, Site};
@@ -6,11 +10,12 @@ use super::{EditError, EditErrorKind, EditResult, Editor, PathStep, iterator};
 use crate::syntax::members::{Member, MemberBody};
 
 impl Editor<'_> {
-    /// Replaces the value at a path, or adds the argument.
+    /// Replaces the value at `path`, or adds the argument if it is missing.
     pub(super) fn set(&mut self, top: &MemberBody, path: &[PathStep], value: &str) -> EditResult {
         self.set_below(&Site::top(top), &path::segments(path)?, value)
     }
 
+    /// Sets `value` at `path` relative to `site`, recursing into every matching body.
     fn set_below(&mut self, site: &Site, path: &[Segment], value: &str) -> EditResult {
         let (first, rest) = path.split_first().ok_or_else(path::empty_path)?;
         let members = site.body.named(first.name);
@@ -35,7 +40,8 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// An object may repeat a key, so there may be several members.
+    /// Replaces the value of each of `members`. There can be several, as an object may repeat a
+    /// key.
     fn replace_values(&mut self, site: &Site, members: &[&Member], value: &str) -> EditResult {
         for member in members.iter().rev() {
             if member.is_block() {
@@ -49,7 +55,14 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Adds an argument at a path of which nothing exists yet. `comment` goes beside it.
+    /// Adds an argument, followed by `comment`, at a path whose first segment does not exist yet.
+    ///
+    /// The missing parents are created as blocks inside a block, and as objects inside an object.
+    /// Setting `b.c` to `1`:
+    ///
+    /// ```text
+    /// a = { x = 0 }    ->    a = { x = 0, b = { c = 1 } }
+    /// ```
     pub(super) fn add_nested(
         &mut self,
         site: &Site,
@@ -57,22 +70,22 @@ impl Editor<'_> {
         value: &str,
         comment: &str,
     ) -> EditResult {
-        let (last, above) = path.split_last().ok_or_else(path::empty_path)?;
+        let (last, parent_path) = path.split_last().ok_or_else(path::empty_path)?;
         let equals = if site.body.is_object { " =" } else { "" };
         let mut source = format!("{} = {value}{comment}", super::checked_name(last.name)?);
 
-        // An object that stands on one line stays there.
+        // Keep a single-line object on one line if the new text allows it.
         let is_one_line = site.body.is_object
             && !self.buffer.slice(site.body.span).contains('\n')
             && !source.contains('\n')
             && comment.is_empty();
         let gap = if is_one_line { " " } else { "\n" };
-        for segment in above.iter().rev() {
+        for segment in parent_path.iter().rev() {
             let name = super::checked_name(segment.name)?;
             source = format!("{name}{equals} {{{gap}{source}{gap}}}");
         }
 
-        if above.is_empty() || site.body.is_object {
+        if parent_path.is_empty() || site.body.is_object {
             self.buffer.add_argument(site.body, &source);
         } else {
             self.buffer.add_block(site.body, &source);
@@ -88,7 +101,7 @@ impl Editor<'_> {
         block: &str,
     ) -> EditResult {
         for site in path::follow(top, &path::segments(path)?)? {
-            refuse_object(&site)?;
+            ensure_not_object(&site)?;
             self.buffer.add_block(site.body, block);
             self.expected.add(&site, block)?;
         }
@@ -116,7 +129,8 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Takes out the members, or the one block or item, at a path.
+    /// Removes the members at `path`. If the path ends in an index, removes only that block or list
+    /// item.
     pub(super) fn remove(
         &mut self,
         top: &MemberBody,
@@ -130,36 +144,45 @@ impl Editor<'_> {
                 .iter()
                 .map(|member| member.span)
                 .collect();
+            // If no member matches, the index may refer to an item of a list.
             if spans.is_empty() {
                 spans.extend(super::list_items::item_span(site, last)?);
             }
 
             for span in spans.into_iter().rev() {
-                self.buffer.remove(span, comments);
+                self.buffer.remove_item(span, comments);
                 self.expected.remove(span);
-                if comments == Comments::Go {
-                    self.expected.release_comments(span);
+                if comments == Comments::Drop {
+                    self.expected.allow_dropping_comments(span);
                 }
             }
         }
         Ok(())
     }
 
-    /// Gives the members at a path another name.
-    pub(super) fn rename(&mut self, top: &MemberBody, path: &[PathStep], new: &str) -> EditResult {
+    /// Renames the members at `path`.
+    pub(super) fn rename(
+        &mut self,
+        top: &MemberBody,
+        path: &[PathStep],
+        new_name: &str,
+    ) -> EditResult {
         let (sites, last) = path::parents(top, path)?;
         for site in &sites {
             for member in site.members(last).into_iter().rev() {
-                refuse_taken_name(site, member, new)?;
+                ensure_name_is_free(site, member, new_name)?;
                 self.keep_iterator_name(member);
-                self.buffer.splice(member.name_span, new);
-                self.expected.rename(&site.names, member, new);
+                self.buffer.splice(member.name_span, new_name);
+                self.expected.rename(&site.names, member, new_name);
             }
         }
         Ok(())
     }
 
-    /// A `dynamic` block's label also names its iterator, unless an argument does.
+    /// Adds `iterator = <old label>` to a `dynamic` block that is about to be renamed, if needed.
+    ///
+    /// The label is the default name of the iterator, so renaming it would otherwise break
+    /// references such as `disk.value`.
     fn keep_iterator_name(&mut self, member: &Member) {
         let Some(repetition) = member.repetition() else {
             return;
@@ -169,21 +192,22 @@ impl Editor<'_> {
         }
         let argument = format!("iterator = {}", member.name);
         self.buffer
-            .add_beside(repetition.collection.span, &argument);
+            .add_argument_below(repetition.collection.span, &argument);
     }
 }
 
-/// Blocks may join others of the new name. An argument may not.
-fn refuse_taken_name(site: &Site, member: &Member, new: &str) -> EditResult {
-    for other in site.body.named(new) {
-        if member.name != new && !(member.is_block() && other.is_block()) {
-            return Err(EditError::misfit(format!("`{new}` is set as well.")));
+/// Fails if renaming `member` would collide with an existing member. Only blocks may share a name.
+fn ensure_name_is_free(site: &Site, member: &Member, new_name: &str) -> EditResult {
+    for other in site.body.named(new_name) {
+        if member.name != new_name && !(member.is_block() && other.is_block()) {
+            return Err(EditError::misfit(format!("`{new_name}` is set as well.")));
         }
     }
     Ok(())
 }
 
-pub(super) fn refuse_object(site: &Site) -> EditResult {
+/// Fails if `site` is an object, since objects cannot contain blocks.
+pub(super) fn ensure_not_object(site: &Site) -> EditResult {
     if !site.body.is_object {
         return Ok(());
     }

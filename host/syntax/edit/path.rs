@@ -1,26 +1,30 @@
-//! Follows a path through bodies and members.
+//! Resolves an edit's path to the blocks and objects that it refers to.
+//!
+//! A path is first grouped into [`Segment`]s, so that `disk[1].size` becomes `disk[1]` and `size`.
+//! Following the segments yields [`Site`]s, which the editor's operations then modify. One path can
+//! match several sites, because blocks can be repeated.
 
 use super::{EditError, EditErrorKind, EditResult, PathStep};
 use crate::syntax::members::{Member, MemberBody};
 
-/// A name, and the index that follows it.
+/// A name in a path, with the optional index that follows it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Segment<'p> {
     pub name: &'p str,
     pub index: Option<usize>,
 }
 
-/// A body that a path has reached.
+/// A block or object that a path resolved to, with the context in which it was found.
 #[derive(Clone)]
 pub(super) struct Site<'b, 't> {
     pub body: &'b MemberBody<'t>,
-    /// The names that lead to it.
+    /// The member names on the path from the top level to `body`.
     pub names: Vec<&'t str>,
-    /// Those of the `dynamic` blocks on the way.
+    /// The iterator names of the enclosing `dynamic` blocks, outermost first.
     pub iterators: Vec<&'t str>,
 }
 
-/// Pairs each name of a path with the index after it.
+/// Groups the steps of a path into segments. Fails if an index does not directly follow a name.
 pub(super) fn segments(path: &[PathStep]) -> EditResult<Vec<Segment<'_>>> {
     let mut segments: Vec<Segment> = Vec::new();
     for step in path {
@@ -38,28 +42,30 @@ pub(super) fn segments(path: &[PathStep]) -> EditResult<Vec<Segment<'_>>> {
     Ok(segments)
 }
 
-/// Finds the bodies that hold what a path names, and the path's last segment.
+/// Resolves all but the last segment of `path`, and returns those sites with the last segment.
 pub(super) fn parents<'b, 't, 'p>(
     top: &'b MemberBody<'t>,
     path: &'p [PathStep],
 ) -> EditResult<(Vec<Site<'b, 't>>, Segment<'p>)> {
-    let mut above = segments(path)?;
-    let last = above.pop().ok_or_else(empty_path)?;
-    Ok((follow(top, &above)?, last))
+    let mut parent_path = segments(path)?;
+    let last = parent_path.pop().ok_or_else(empty_path)?;
+    Ok((follow(top, &parent_path)?, last))
 }
 
-/// Finds the bodies at a path. The last in the text comes first, as edits are made in that order.
+/// Returns the sites that `path` matches, in reverse source order.
+///
+/// Editing them in that order keeps the spans of the remaining sites valid.
 pub(super) fn follow<'b, 't>(
     top: &'b MemberBody<'t>,
     path: &[Segment],
 ) -> EditResult<Vec<Site<'b, 't>>> {
     let mut sites = vec![Site::top(top)];
     for segment in path {
-        let mut deeper = Vec::new();
+        let mut next_sites = Vec::new();
         for site in &sites {
-            deeper.extend(site.enter(*segment)?);
+            next_sites.extend(site.enter(*segment)?);
         }
-        sites = deeper;
+        sites = next_sites;
     }
     Ok(sites)
 }
@@ -69,6 +75,7 @@ pub(super) fn empty_path() -> EditError {
 }
 
 impl<'b, 't> Site<'b, 't> {
+    /// Creates the site for the top level of a file.
     pub fn top(body: &'b MemberBody<'t>) -> Self {
         Self {
             body,
@@ -77,9 +84,10 @@ impl<'b, 't> Site<'b, 't> {
         }
     }
 
-    /// Goes down one segment. The last body in the text comes first.
+    /// Returns the child sites that `segment` matches, in reverse source order.
     ///
-    /// A name alone means all that it holds, so it fails if a part of that is not written out.
+    /// A segment without an index must match every body under its name, so this fails if some are
+    /// not statically known, as in `disk = [{ size = 1 }, var.disk]`.
     pub fn enter(&self, segment: Segment) -> EditResult<Vec<Self>> {
         let mut sites = Vec::new();
         for member in self.body.named(segment.name) {
@@ -105,17 +113,22 @@ impl<'b, 't> Site<'b, 't> {
         Ok(sites)
     }
 
-    /// Finds the members that a path's last segment names. An index picks one block.
+    /// Returns the members that `segment` names. With an index, returns only the block at that
+    /// index.
     pub fn members(&self, segment: Segment) -> Vec<&'b Member<'t>> {
-        let named = self.body.named(segment.name);
+        let named_members = self.body.named(segment.name);
         let Some(index) = segment.index else {
-            return named;
+            return named_members;
         };
-        let blocks = named.into_iter().filter(|member| member.is_block());
-        blocks.skip(index).take(1).collect()
+        named_members
+            .into_iter()
+            .filter(|member| member.is_block())
+            .skip(index)
+            .take(1)
+            .collect()
     }
 
-    /// Returns the names that lead to one of its members.
+    /// Returns the names on the path from the top level to `member`, a member of this site.
     pub fn names_of(&self, member: &Member<'t>) -> Vec<&'t str> {
         [&self.names[..], &[member.name]].concat()
     }

@@ -1,4 +1,6 @@
-//! One example of each edit in each form. The fuzz target `hcl-path` tries them on other code.
+//! Tests each HCL edit on blocks, `dynamic` blocks, objects and lists.
+//!
+//! The fuzz target `hcl-path` runs the same edits on arbitrary code.
 
 use super::*;
 
@@ -16,8 +18,10 @@ fn edit(path: &str, change: HclChange) -> HclEdit {
     }
 }
 
-/// Edits the body of a block `r`, and checks that the splices give the same text.
-fn edited(body: &str, path: &str, change: HclChange) -> Result<String, EditError> {
+/// Wraps `body` in a block `r`, applies the change, and returns the new body.
+///
+/// Also asserts that replaying the recorded splices produces the same text.
+fn apply_edit(body: &str, path: &str, change: HclChange) -> Result<String, EditError> {
     let mut text = format!("r {{\n{body}\n}}");
     let result = edit_hcl(&text, &[edit(&format!("r.{path}"), change)])?;
     for splice in &result.splices {
@@ -55,7 +59,7 @@ fn a_path_goes_alike_through_every_form() {
         "  a = c ? { OLD = 1 } : null",
         "  a = concat([{ OLD = 1 }], [for v in x : { OLD = v }])",
     ] {
-        let result = edited(&body.replace("OLD", "old"), "a.old", rename("new"));
+        let result = apply_edit(&body.replace("OLD", "old"), "a.old", rename("new"));
         assert_eq!(result.unwrap(), body.replace("OLD", "new"));
     }
 }
@@ -68,7 +72,7 @@ fn a_value_that_is_not_written_out_is_not_followed() {
         "[{ old = 1 }, b]",
         "{ (k) = 1 }",
     ] {
-        let error = edited(&format!("  a = {value}"), "a.old", rename("new")).unwrap_err();
+        let error = apply_edit(&format!("  a = {value}"), "a.old", rename("new")).unwrap_err();
         assert_eq!(error.kind, EditErrorKind::Opaque, "{value}");
     }
 }
@@ -90,9 +94,9 @@ fn set_replaces_a_value_or_adds_it() {
             "  a {\n    c = 0 /* x\n */\n    b = 1\n  }",
         ),
     ] {
-        assert_eq!(edited(before, "a.b", set("1")).unwrap(), after);
+        assert_eq!(apply_edit(before, "a.b", set("1")).unwrap(), after);
     }
-    let nested = edited("  a = {}", "a.b.c", set("1")).unwrap();
+    let nested = apply_edit("  a = {}", "a.b.c", set("1")).unwrap();
     assert_eq!(nested, "  a = {\n    b = { c = 1 }\n  }");
 }
 
@@ -110,7 +114,7 @@ fn remove_takes_the_comma_and_leaves_the_comments() {
         ("  a {\n    # why\n  }\n  c = 1", "a", "  # why\n  c = 1"),
         ("  a { b = 1 }\n  a { b = 2 }", "a.0", "  a { b = 2 }"),
     ] {
-        assert_eq!(edited(before, path, HclChange::Remove).unwrap(), after);
+        assert_eq!(apply_edit(before, path, HclChange::Remove).unwrap(), after);
     }
 }
 
@@ -120,13 +124,13 @@ fn a_renamed_dynamic_block_keeps_its_iterator() {
         let content = "    content {\n      b = a.key\n    }";
         format!("  dynamic \"{label}\" {{\n    for_each = x\n{iterator}{content}\n  }}")
     };
-    let result = edited(&block("a", ""), "a", rename("new")).unwrap();
+    let result = apply_edit(&block("a", ""), "a", rename("new")).unwrap();
     assert_eq!(result, block("new", "    iterator = a\n"));
 }
 
 #[test]
 fn a_value_moves_with_its_comment() {
-    let into_object = edited(
+    let into_object = apply_edit(
         "  b = 1 # why\n  a = {\n    c = 2\n  }",
         "b",
         move_to("a.b"),
@@ -138,7 +142,7 @@ fn a_value_moves_with_its_comment() {
 
     let dynamic =
         "  dynamic \"a\" {\n    for_each = x\n    content {\n      b = a.value\n    }\n  }";
-    let result = edited(dynamic, "a.b", move_to("b")).unwrap();
+    let result = apply_edit(dynamic, "a.b", move_to("b")).unwrap();
     assert!(
         result.starts_with("  b = one([for a in x : a])\n"),
         "{result}"
@@ -149,7 +153,7 @@ fn a_value_moves_with_its_comment() {
         "  a = c ? { b = 1 } : null",
         "  a { b = 1 }\n  b = 2",
     ] {
-        let error = edited(body, "a.b", move_to("b")).unwrap_err();
+        let error = apply_edit(body, "a.b", move_to("b")).unwrap_err();
         assert_eq!(error.kind, EditErrorKind::Misfit, "{body}");
     }
 }
@@ -160,13 +164,16 @@ fn blocks_become_a_list_and_a_list_becomes_blocks() {
                   content { b = [a.key, [for a in a.value : a.value]] }\n  }";
     let list = "  a = concat(\n    [\n      {\n        b = 1\n      },\n    ],\n    [\n      \
                 # second\n      for a_key, a in x : { b = [a_key, [for a in a : a.value]] }\n    ],\n  )";
-    assert_eq!(edited(blocks, "a", reshape(NewShape::List)).unwrap(), list);
+    assert_eq!(
+        apply_edit(blocks, "a", reshape(NewShape::List)).unwrap(),
+        list
+    );
 
     let shape = NewShape::Blocks {
         item: "b".to_owned(),
         position: None,
     };
-    let result = edited("  a = [1, 2]", "a", reshape(shape)).unwrap();
+    let result = apply_edit("  a = [1, 2]", "a", reshape(shape)).unwrap();
     assert_eq!(result, "  a {\n    b = 1\n  }\n\n  a {\n    b = 2\n  }");
 }
 
@@ -179,11 +186,11 @@ fn an_edit_that_would_say_something_else_is_refused() {
         // As the first key of an object, `for` starts a loop.
         ("  a {\n    for = 1\n  }", "a", reshape(NewShape::Object)),
     ] {
-        let error = edited(body, path, change).unwrap_err();
+        let error = apply_edit(body, path, change).unwrap_err();
         assert_eq!(error.kind, EditErrorKind::Unverified, "{body}");
     }
 
-    let two_arguments = edited("  a = 1", "a", set("2\nb = 3")).unwrap_err();
+    let two_arguments = apply_edit("  a = 1", "a", set("2\nb = 3")).unwrap_err();
     assert_eq!(two_arguments.kind, EditErrorKind::Syntax);
 }
 
@@ -199,7 +206,7 @@ fn new_lines_take_the_ending_and_the_indentation_of_the_text() {
 #[test]
 fn a_new_value_may_read_the_iterator_of_its_block() {
     let body = "  dynamic \"a\" {\n    for_each = x\n    content {\n      b = VALUE\n    }\n  }";
-    let result = edited(&body.replace("VALUE", "1"), "a.b", set("a.value.b"));
+    let result = apply_edit(&body.replace("VALUE", "1"), "a.b", set("a.value.b"));
     assert_eq!(result.unwrap(), body.replace("VALUE", "a.value.b"));
 }
 
@@ -207,19 +214,19 @@ fn a_new_value_may_read_the_iterator_of_its_block() {
 fn a_key_is_not_renamed_to_what_an_inner_for_binds() {
     let value = "[for a_key, v in a.value : a.key]";
     let body = format!("  dynamic \"a\" {{\n    for_each = x\n    content {{ b = {value} }}\n  }}");
-    let error = edited(&body, "a", reshape(NewShape::List)).unwrap_err();
+    let error = apply_edit(&body, "a", reshape(NewShape::List)).unwrap_err();
     assert_eq!(error.kind, EditErrorKind::Misfit);
 }
 
 #[test]
 fn a_value_does_not_leave_a_block_that_is_surely_repeated() {
     let body = "  dynamic \"a\" {\n    for_each = [1, 2]\n    content { b = a.value }\n  }";
-    let error = edited(body, "a.b", move_to("b")).unwrap_err();
+    let error = apply_edit(body, "a.b", move_to("b")).unwrap_err();
     assert_eq!(error.cause, "There is more than one `a`.");
 }
 
 #[test]
 fn an_emptied_object_has_no_space_in_it() {
-    let result = edited("  a = { b = 1 }", "a.b", HclChange::Remove);
+    let result = apply_edit("  a = { b = 1 }", "a.b", HclChange::Remove);
     assert_eq!(result.unwrap(), "  a = {}");
 }

@@ -1,7 +1,11 @@
-//! Reads the JSON form of the language into the same tree as the native syntax.
+//! Parses Terraform's JSON syntax (`*.tf.json`) into the same tree as the native syntax.
 //!
-//! Blocks in JSON are never edited, so their spans only point near the right place: every span in
-//! a block is that of the block's last key.
+//! JSON blocks are never edited, so their spans are approximate: everything in a block has the span
+//! of the last key of the block's header. That is `"web"` in this example:
+//!
+//! ```text
+//! {"resource": {"aws_instance": {"web": {"ami": "x"}}}}
+//! ```
 
 mod nesting;
 mod raw;
@@ -25,10 +29,10 @@ const EXPRESSION_ARGUMENTS: &[&str] = &[
     "replace_triggered_by",
 ];
 
-/// The key under which a body may hold a comment.
+/// The key under which a body may contain a comment.
 const COMMENT_KEY: &str = "//";
 
-/// Stands in for the kind of the enclosing block at the top of a file.
+/// The placeholder used as the parent block's kind at the top level of a file.
 const TOP_LEVEL: &str = "";
 
 /// How the strings in an argument's value are read.
@@ -62,7 +66,7 @@ pub fn parse_json(text: &str) -> Result<Body, SyntaxError> {
     Ok(body)
 }
 
-/// The value of a JSON string, and its place with the quotes.
+/// A decoded JSON string, and its span including the quotes.
 pub struct JsonString {
     pub text: String,
     pub span: Span,
@@ -70,7 +74,8 @@ pub struct JsonString {
 
 /// Returns each string at a path of keys.
 ///
-/// Where the path meets an array, it goes on through each item.
+/// Arrays along the path are searched item by item, so the keys `a` and `b` find both strings in
+/// `{"a": [{"b": "x"}, {"b": "y"}]}`.
 pub fn json_strings_at(text: &str, keys: &[&str]) -> Vec<JsonString> {
     let mut strings = Vec::new();
     let mut pending = vec![(without_bom(text), keys)];
@@ -127,7 +132,7 @@ fn read_body(text: &str, kind: &str, members: Vec<Member>, span: Span) -> Body {
 
 /// Returns how many labels `key` takes as a block inside `parent`, or `None` if it is an argument.
 ///
-/// Only a provider's schema tells its blocks from its arguments, so both are read as arguments.
+/// Provider-defined blocks are read as arguments, since only the schema could distinguish them.
 fn count_labels(parent: &str, key: &str) -> Option<usize> {
     match (parent, key) {
         (TOP_LEVEL, "resource" | "data" | "ephemeral") => Some(2),
@@ -142,6 +147,7 @@ fn count_labels(parent: &str, key: &str) -> Option<usize> {
     }
 }
 
+/// Returns how to parse the strings in `argument` of a block of kind `block_kind`.
 fn string_syntax(block_kind: &str, argument: &str) -> StringSyntax {
     match (block_kind, argument) {
         ("variable", "type") => StringSyntax::Expression,
@@ -151,10 +157,10 @@ fn string_syntax(block_kind: &str, argument: &str) -> StringSyntax {
     }
 }
 
-/// Adds the blocks in `json` to `blocks`. `header` holds their kind and the labels read so far.
+/// Adds the blocks in `json` to `blocks`. `header` is their kind and the labels read so far.
 ///
-/// Each label is one level of objects, as in `{"resource": {"TYPE": {"NAME": {}}}}`. An array may
-/// stand at any level, to give several blocks.
+/// Each label is one level of objects, as in `{"resource": {"TYPE": {"NAME": {}}}}`. An array at
+/// any level declares several blocks.
 fn read_blocks(
     text: &str,
     header: &[&Label],
@@ -196,6 +202,7 @@ fn read_blocks(
     });
 }
 
+/// Converts a JSON value to an expression.
 fn read_expr(value: &Value, syntax: StringSyntax) -> Expr {
     match value {
         Value::Null => Expr::null(),
@@ -217,7 +224,7 @@ fn read_expr(value: &Value, syntax: StringSyntax) -> Expr {
     }
 }
 
-/// Parses the contents of a string. One that does not parse is taken as plain text.
+/// Parses the contents of a JSON string, falling back to a literal string on a syntax error.
 fn read_string(text: &str, syntax: StringSyntax) -> Expr {
     if let StringSyntax::Expression = syntax
         && let Some(expr) = parse_expr(text, 0)

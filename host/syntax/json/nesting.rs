@@ -1,22 +1,23 @@
-//! Tells JSON that is nested too deeply for serde_json from JSON that is invalid.
+//! Distinguishes JSON that exceeds serde_json's nesting limit from invalid JSON.
 //!
-//! serde_json gives both errors the same category, so this measures the depth itself.
+//! The JSON parser reports the first as a limit of regraft, and the second as a syntax error.
+//! serde_json uses the same error category for both, so this module measures the depth itself.
 
 use serde_json::Value;
 
-/// The most levels of arrays and objects that serde_json reads.
+/// The maximum nesting depth of arrays and objects that serde_json accepts.
 pub(super) const MAX_DEPTH: usize = 127;
 
-/// Returns whether the first thing that stops serde_json in `json` is the depth.
+/// Returns whether the first error that serde_json encounters in `json` is its nesting limit.
 pub(super) fn fails_on_depth(json: &str) -> bool {
     let Some(bracket) = find_too_deep_bracket(json) else {
         return false;
     };
 
-    // Cut the text at that bracket, and put a scalar in its place. If all that is then wrong is
-    // the missing end, no syntax error comes first.
-    let cut = format!("{}null", &json[..bracket]);
-    serde_json::from_str::<Value>(&cut).is_err_and(|error| error.is_eof())
+    // Truncate the text at that bracket and append a scalar. If the only error is then an
+    // unexpected end of input, no syntax error precedes the bracket.
+    let truncated_json = format!("{}null", &json[..bracket]);
+    serde_json::from_str::<Value>(&truncated_json).is_err_and(|error| error.is_eof())
 }
 
 /// Returns the offset of the first bracket that opens a level past [`MAX_DEPTH`].

@@ -1,6 +1,7 @@
-//! Splits a JSON object or array into slices of its text.
+//! Splits a JSON object or array into slices of its source text.
 //!
-//! `serde_json::Value` would lose the places of the keys, and all but one of a repeated key.
+//! The JSON parser uses this instead of `serde_json::Value`, which discards the positions of keys
+//! and keeps only one value of a repeated key.
 
 use std::fmt;
 
@@ -11,26 +12,26 @@ use crate::syntax::{Label, Span};
 
 /// One key of an object, and the text of its value.
 pub(super) struct Member<'t> {
-    /// Its span includes the quotes.
+    /// The decoded key, with a span that includes the quotes.
     pub key: Label,
     pub json: &'t str,
 }
 
 /// Returns the members of `json`, which is a slice of `text`, or `None` if it is not an object.
 ///
-/// A repeated key is listed each time, because it gives several blocks.
+/// Every occurrence of a repeated key is returned, because each one declares a block.
 pub(super) fn object_members<'t>(text: &'t str, json: &'t str) -> Option<Vec<Member<'t>>> {
     serde_json::Deserializer::from_str(json)
         .deserialize_map(MemberVisitor { text })
         .ok()
 }
 
-/// Returns the items of `json`. Returns none if it is not an array.
+/// Returns the items of `json`, or an empty list if it is not an array.
 pub(super) fn array_items(json: &str) -> Vec<&RawValue> {
     serde_json::from_str(json).unwrap_or_default()
 }
 
-/// Returns the place of `slice` in `text`, from which it must be borrowed.
+/// Returns the span of `slice` within `text`. `slice` must be a subslice of `text`.
 pub(super) fn span_in(text: &str, slice: &str) -> Span {
     let start = slice.as_ptr().addr() - text.as_ptr().addr();
     Span::new(start, start + slice.len())

@@ -1,24 +1,29 @@
-//! Refuses a file that would cost the parser minutes or gigabytes, or overflow a rule's stack.
+//! Enforces size limits on HCL files.
+//!
+//! Without them, a very large file could take minutes or gigabytes to parse, or overflow the stack
+//! of a rule. [`check_size`] runs on the tokens before parsing, and [`check_height`] runs on the
+//! resulting syntax tree.
 
 use crate::syntax::tokens::{Form, TokenKind, Within, tokens};
 use crate::syntax::{Body, Span, SyntaxError};
 
-/// The most levels in one expression, counting each step of a reference.
+/// The maximum nesting depth of an expression, counting each step of a traversal as a level.
 ///
-/// Rules walk these levels on a small stack.
+/// Rules recurse over expressions on a small stack.
 pub const MAX_EXPR_HEIGHT: u32 = 512;
 
-/// The most keys in one object.
+/// The maximum number of keys in one object.
 const MAX_KEYS: usize = 25_000;
 
-/// The parser compares each key of an object with all before it, so an object costs the square of
-/// its size. All the objects of a file share this bound.
+/// The maximum sum of the squared key counts of all objects in a file.
+///
+/// The parser compares each key with all earlier keys of its object, which takes quadratic time.
 const MAX_KEY_COST: usize = MAX_KEYS * MAX_KEYS;
 
-/// The most operators, commas and opening brackets in a file.
+/// The maximum number of operators, commas and opening brackets in a file.
 const MAX_PUNCTUATION: usize = 2_000_000;
 
-/// A file with fewer bytes cannot reach either bound, because an item such as `a=1,` takes four.
+/// The file size below which no limit can be reached, as an entry such as `a=1,` needs four bytes.
 const MIN_BYTES_TO_CHECK: usize = MAX_KEYS * 4;
 
 /// Checks, before a file is parsed, that it has neither too many keys nor too much punctuation.
@@ -47,7 +52,7 @@ pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
                 key_counts.pop();
             }
             TokenKind::Symbol if ends_key && let Some(count) = key_counts.last_mut() => {
-                // The square of the count grows by this much.
+                // Adding a key raises the cost from n^2 to (n + 1)^2, which is 2n + 1 more.
                 key_cost += 2 * *count + 1;
                 *count += 1;
             }
@@ -69,7 +74,7 @@ pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
     Ok(())
 }
 
-/// Checks that no argument, in `body` or in a block inside it, has more than [`MAX_EXPR_HEIGHT`] levels.
+/// Checks that no argument in `body` or its nested blocks is deeper than [`MAX_EXPR_HEIGHT`].
 pub fn check_height(body: &Body) -> Result<(), SyntaxError> {
     for attribute in &body.attributes {
         if attribute.value.height() > MAX_EXPR_HEIGHT {
@@ -89,23 +94,23 @@ mod tests {
 
     #[test]
     fn only_the_keys_of_objects_count() {
-        let most = "key = 1\n".repeat(MAX_KEYS);
-        let more = "key = 1\n".repeat(MAX_KEYS + 1);
+        let keys_at_limit = "key = 1\n".repeat(MAX_KEYS);
+        let keys_over_limit = "key = 1\n".repeat(MAX_KEYS + 1);
 
         for accepted in [
-            format!("a = {{\n{most}}}\n"),
-            format!("a = 1\nlocals {{\n{more}}}\n"),
-            format!("a = <<E\n{{\n{more}}}\nE\n"),
-            format!("/* a = {{\n{more}*/"),
+            format!("a = {{\n{keys_at_limit}}}\n"),
+            format!("a = 1\nlocals {{\n{keys_over_limit}}}\n"),
+            format!("a = <<E\n{{\n{keys_over_limit}}}\nE\n"),
+            format!("/* a = {{\n{keys_over_limit}*/"),
         ] {
             assert!(check_size(&accepted).is_ok(), "{accepted:.20}");
         }
 
         for refused in [
-            format!("b {{\na = f({{\n{more}}})\n}}\n"),
-            format!("a = \"\\\"\"\nb = <<-E\n é\n E\nc = {{\n{more}}}\n"),
-            format!("a = <<E\n${{f({{\n{more}}})}}\nE\n"),
-            format!("a = {{\n{most}}}\nb = {{\n{most}}}\n"),
+            format!("b {{\na = f({{\n{keys_over_limit}}})\n}}\n"),
+            format!("a = \"\\\"\"\nb = <<-E\n é\n E\nc = {{\n{keys_over_limit}}}\n"),
+            format!("a = <<E\n${{f({{\n{keys_over_limit}}})}}\nE\n"),
+            format!("a = {{\n{keys_at_limit}}}\nb = {{\n{keys_at_limit}}}\n"),
         ] {
             assert!(check_size(&refused).is_err(), "{refused:.20}");
         }

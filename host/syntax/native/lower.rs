@@ -1,7 +1,11 @@
-//! Converts hcl-edit's tree to ours, and puts back the values that masks hid from hcl-edit.
+//! Converts ("lowers") hcl-edit's syntax tree to regraft's.
 //!
-//! Trees are kept for the whole run, and spare room in their lists adds up. So each list is
-//! allocated at its final size.
+//! hcl-edit parses a *masked* copy of the source, in which text that it would misread is replaced
+//! by placeholders (see [`quirks`](super::quirks)). Lowering restores the real values from
+//! [`Corrections`].
+//!
+//! Lists are allocated at their final size, because trees live for the whole run and spare capacity
+//! adds up.
 
 use hcl_edit::Decorated;
 use hcl_edit::expr::{Expression, ForExpr, FuncCall, Object, ObjectKey, TraversalOperator};
@@ -13,7 +17,7 @@ use super::{MAX_EXPR_HEIGHT, is_identifier, parse_expr};
 use crate::syntax::expr::NameSpan;
 use crate::syntax::{Attribute, Block, Body, Expr, ExprKind, For, Label, Span, TraversalStep};
 
-/// The name that a `for` binds where it stands for a splat.
+/// The loop variable of a `for` expression that is generated to represent a nested splat.
 const SPLAT_ELEMENT: &str = "regraft_element";
 
 /// One step of a traversal, in hcl-edit's tree.
@@ -22,16 +26,16 @@ type Operator = Decorated<TraversalOperator>;
 /// Converts the nodes that were parsed from one text.
 pub(super) struct Lowering<'a> {
     text: &'a str,
-    /// Where the text starts in its file. It is added to every span.
-    shift: usize,
+    /// The offset of `text` in its file, which is added to every span.
+    base_offset: usize,
     corrections: &'a Corrections,
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(text: &'a str, shift: usize, corrections: &'a Corrections) -> Self {
+    pub fn new(text: &'a str, base_offset: usize, corrections: &'a Corrections) -> Self {
         Self {
             text,
-            shift,
+            base_offset,
             corrections,
         }
     }
@@ -79,10 +83,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn lower_label(&self, label: &BlockLabel) -> Label {
-        let written = self.span(label);
+        let source_span = self.span(label);
         let span = match label {
-            BlockLabel::String(_) => Span::new(written.start + 1, written.end - 1),
-            BlockLabel::Ident(_) => written,
+            BlockLabel::String(_) => Span::new(source_span.start + 1, source_span.end - 1),
+            BlockLabel::Ident(_) => source_span,
         };
         Label {
             text: label.as_str().to_owned(),
@@ -92,17 +96,17 @@ impl<'a> Lowering<'a> {
 
     pub fn lower_expr(&self, expr: &Expression) -> Expr {
         let span = self.span(expr);
-        let lowered = match expr {
+        let lowered_node = match expr {
             Expression::Null(_) => Expr::null(),
             Expression::Bool(value) => ExprKind::Bool(*value.value()).into(),
             Expression::Number(number) => match self.corrections.numbers.get(&self.offset(expr)) {
-                Some(real) => real.clone(),
+                Some(correction) => correction.clone(),
                 None => ExprKind::Number(*number.value()).into(),
             },
             Expression::String(text) => {
                 let after_quote = self.offset(expr) + 1;
                 match self.corrections.literals.get(&after_quote) {
-                    Some(real) => Expr::string(&real.value),
+                    Some(correction) => Expr::string(&correction.value),
                     None => Expr::string(text.value()),
                 }
             }
@@ -126,7 +130,7 @@ impl<'a> Lowering<'a> {
             )),
             Expression::FuncCall(call) => self.lower_call(call),
             Expression::Traversal(traversal) => {
-                // A traversal with more steps is refused anyway, for its height.
+                // Truncate very long traversals, which the height limit rejects anyway.
                 let count = traversal.operators.len().min(MAX_EXPR_HEIGHT as usize);
                 let base = self.lower_expr(&traversal.expr);
                 self.lower_traversal(base, &traversal.operators[..count])
@@ -141,7 +145,7 @@ impl<'a> Lowering<'a> {
             )),
             Expression::ForExpr(for_expr) => self.lower_for(for_expr),
         };
-        lowered.with_span(span)
+        lowered_node.with_span(span)
     }
 
     fn lower_list<'e>(
@@ -149,11 +153,11 @@ impl<'a> Lowering<'a> {
         items: impl Iterator<Item = &'e Expression>,
         count: usize,
     ) -> Vec<Expr> {
-        let mut lowered = Vec::with_capacity(count);
+        let mut lowered_node = Vec::with_capacity(count);
         for item in items {
-            lowered.push(self.lower_expr(item));
+            lowered_node.push(self.lower_expr(item));
         }
-        lowered
+        lowered_node
     }
 
     fn lower_object(&self, object: &Object) -> Expr {
@@ -164,7 +168,7 @@ impl<'a> Lowering<'a> {
         ExprKind::Object(entries).into()
     }
 
-    /// Converts an object's key. A bare name or a literal becomes the string that it stands for.
+    /// Converts an object key. A bare name or a literal becomes the equivalent string.
     fn lower_key(&self, key: &ObjectKey) -> Expr {
         let span = self.span(key);
         match key {
@@ -174,10 +178,10 @@ impl<'a> Lowering<'a> {
             ObjectKey::Ident(name) => Expr::string(name.as_str()).with_span(span),
             ObjectKey::Expression(Expression::Null(_)) => Expr::string("null").with_span(span),
             ObjectKey::Expression(expr) => {
-                let lowered = self.lower_expr(expr);
-                match lowered.scalar_text() {
+                let lowered_node = self.lower_expr(expr);
+                match lowered_node.scalar_text() {
                     Some(text) => Expr::string(text).with_span(span),
-                    None => lowered,
+                    None => lowered_node,
                 }
             }
         }
@@ -185,7 +189,7 @@ impl<'a> Lowering<'a> {
 
     /// Parses a repeated key from the real text, since hcl-edit saw only a made-up name there.
     fn parse_masked_key(&self, span: Span) -> Expr {
-        let source = &self.text[span.start - self.shift..span.end - self.shift];
+        let source = &self.text[span.start - self.base_offset..span.end - self.base_offset];
         if !is_identifier(source)
             && let Some(key) = parse_expr(source, span.start)
         {
@@ -211,7 +215,7 @@ impl<'a> Lowering<'a> {
     fn lower_for(&self, for_expr: &ForExpr) -> Expr {
         let intro = &for_expr.intro;
         let condition = for_expr.cond.as_ref();
-        let lowered = For {
+        let lowered_node = For {
             key_name: intro.key_var.as_ref().map(|name| name.as_str().to_owned()),
             value_name: intro.value_var.as_str().to_owned(),
             collection: self.lower_expr(&intro.collection_expr),
@@ -220,10 +224,13 @@ impl<'a> Lowering<'a> {
             condition: condition.map(|clause| self.lower_expr(&clause.expr)),
             grouping: for_expr.grouping,
         };
-        ExprKind::from(lowered).into()
+        ExprKind::from(lowered_node).into()
     }
 
-    /// Converts a traversal. Both `[*]` and `.*` become [`TraversalStep::Splat`], though they differ.
+    /// Converts a traversal.
+    ///
+    /// Both `[*]` and `.*` become [`TraversalStep::Splat`], so the tree is restructured where their
+    /// semantics differ.
     fn lower_traversal(&self, mut base: Expr, operators: &[Operator]) -> Expr {
         if let Some(split) = find_loop_body(operators) {
             let span = Span::new(base.span.start, self.span(&operators[split]).start);
@@ -268,15 +275,16 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Converts a template. One that is a single interpolation gives that value, whatever its type.
+    /// Converts a quoted template. A lone interpolation such as `"${a}"` yields the inner
+    /// expression, with its original type.
     pub fn lower_quoted_template(&self, elements: &[&Element]) -> Expr {
         match elements {
-            [Element::Interpolation(only)] => self.lower_expr(&only.expr),
+            [Element::Interpolation(interpolation)] => self.lower_expr(&interpolation.expr),
             _ => self.lower_elements(elements.iter().copied()),
         }
     }
 
-    /// Converts a template that always gives a string: a heredoc, or the body of a directive.
+    /// Converts a template that always evaluates to a string: a heredoc or a directive's body.
     fn lower_template(&self, template: &Template) -> Expr {
         self.lower_elements(template.iter())
     }
@@ -287,8 +295,10 @@ impl<'a> Lowering<'a> {
             let part = match element {
                 Element::Literal(text) => match self.corrections.literals.get(&self.offset(text)) {
                     // This mask covers only a heredoc's marker, which is no part of the text.
-                    Some(real) if real.span.start == real.span.end => continue,
-                    Some(real) => Expr::string(&real.value).with_span(self.shift_span(real.span)),
+                    Some(correction) if correction.span.start == correction.span.end => continue,
+                    Some(correction) => {
+                        Expr::string(&correction.value).with_span(self.shift_span(correction.span))
+                    }
                     None => Expr::string(text.value()).with_span(self.span(text)),
                 },
                 Element::Interpolation(interpolation) => self.lower_expr(&interpolation.expr),
@@ -325,26 +335,26 @@ impl<'a> Lowering<'a> {
         Expr::call("join", vec![Expr::string(""), ExprKind::from(list).into()])
     }
 
-    /// Returns a node's place in the file.
+    /// Returns a node's span in the file.
     fn span(&self, node: &impl hcl_edit::Span) -> Span {
         let range = node.span().unwrap_or_default();
         self.shift_span(Span::new(range.start, range.end))
     }
 
     fn shift_span(&self, span: Span) -> Span {
-        Span::new(span.start + self.shift, span.end + self.shift)
+        Span::new(span.start + self.base_offset, span.end + self.base_offset)
     }
 
     /// Returns where a node starts in the parsed text, which is its key in the corrections.
     fn offset(&self, node: &impl hcl_edit::Span) -> usize {
-        self.span(node).start - self.shift
+        self.span(node).start - self.base_offset
     }
 }
 
 /// Returns the index of the first operator that must go into the body of a `for`, if any must.
 ///
-/// In `a[*].b.*.c[0]`, the index applies to each element's `.*.c`. No list of steps can say that,
-/// so it becomes `[for e in a[*].b : e.*.c[0]]`, and this returns 2.
+/// In `a[*].b.*.c[0]`, the index applies to each element's `.*.c`. A flat list of steps cannot
+/// express that, so it becomes `[for e in a[*].b : e.*.c[0]]`, and this returns 2.
 fn find_loop_body(operators: &[Operator]) -> Option<usize> {
     let mut split = operators.iter().position(is_full_splat)? + 1;
     while operators.get(split).is_some_and(is_dotted) {

@@ -1,7 +1,8 @@
-//! Reads HCL's native syntax with hcl-edit, which no other module uses.
+//! Parses HCL's native syntax. This is the only module that depends on the `hcl-edit` crate.
 //!
-//! [`quirks`] makes hcl-edit read a text as the engines do, [`lower`] converts its tree to ours,
-//! and [`limits`] refuses what is too large.
+//! [`quirks`] works around the differences between hcl-edit and the parser of Terraform and
+//! OpenTofu. [`lower`] converts hcl-edit's syntax tree to regraft's, and [`limits`] rejects input
+//! that is too large.
 
 mod limits;
 mod lower;

@@ -1,4 +1,6 @@
-//! One example of each quirk. The lab compares thousands of generated layouts with the engines.
+//! Tests one example of each difference between hcl-edit and Terraform's parser.
+//!
+//! The lab also compares thousands of generated inputs against Terraform and OpenTofu.
 
 use super::*;
 use crate::syntax::print;
@@ -9,7 +11,7 @@ fn parse_value(source: &str) -> Result<Expr, SyntaxError> {
     Ok(body.attributes.remove(0).value)
 }
 
-/// Checks that `source` gives the same tree as `plain`, which needs no mask.
+/// Checks that `source` parses to the same tree as `plain`, which needs no mask.
 #[track_caller]
 fn assert_read_as(source: &str, plain: &str) {
     assert_eq!(
@@ -103,7 +105,8 @@ fn another_error_near_a_key_is_not_taken_for_a_repeated_key() {
     }
 }
 
-/// These two limits are recognised by hcl-edit's words, which a new release may change.
+/// Guards against a new hcl-edit release changing the error messages that identify these two
+/// limits.
 #[test]
 fn the_limits_of_hcl_edit_are_no_syntax_errors() {
     let nested = parse_value(&"[".repeat(100)).unwrap_err();

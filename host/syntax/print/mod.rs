@@ -1,6 +1,8 @@
-//! Prints new expressions as `terraform fmt` would leave them.
+//! Prints expressions as HCL source text, formatted as `terraform fmt` would.
 //!
-//! This file prints an expression on one line. [`wrap`] breaks one that is too long.
+//! This is used for generated code, which has no source text to copy. [`flat`] prints an expression
+//! on one line, adding parentheses where precedence requires them. [`wrapped`] breaks a long
+//! expression over several lines.
 
 mod strings;
 mod wrap;
@@ -16,7 +18,7 @@ const LOOSEST_BINARY: u8 = 1;
 const UNARY: u8 = 20;
 const TERM: u8 = 30;
 
-/// Words that are not read as a plain name when they are an object's key.
+/// Keywords that must be quoted when used as an object key.
 const KEYWORDS: [&str; 4] = ["for", "null", "true", "false"];
 
 /// Prints an expression on one line.
@@ -80,14 +82,15 @@ fn print_object(entries: &[(Expr, Expr)]) -> String {
         return "{}".to_owned();
     }
 
-    let mut printed = Vec::with_capacity(entries.len());
+    let mut printed_text = Vec::with_capacity(entries.len());
     for (key, value) in entries {
-        printed.push(format!("{} = {}", print_key(key), flat(value)));
+        printed_text.push(format!("{} = {}", print_key(key), flat(value)));
     }
-    format!("{{ {} }}", printed.join(", "))
+    format!("{{ {} }}", printed_text.join(", "))
 }
 
-/// Prints an object's key: bare if it can be, and in parentheses if it is to be evaluated.
+/// Prints an object key: `a` if it is an identifier, `"a b"` for other strings, and `(var.a)` for
+/// other expressions.
 fn print_key(key: &Expr) -> String {
     match key.kind() {
         ExprKind::String(name) if is_identifier(name) && !KEYWORDS.contains(&name.as_str()) => {
@@ -110,7 +113,7 @@ fn print_traversal_base(base: &Expr) -> String {
     }
 }
 
-/// Prints a part of a conditional or a `for`. A conditional there goes in parentheses.
+/// Prints an operand of a conditional or a `for`, parenthesizing a nested conditional.
 fn print_clause(expr: &Expr) -> String {
     print_operand(expr, LOOSEST_BINARY)
 }
@@ -135,7 +138,7 @@ fn precedence(expr: &Expr) -> u8 {
 }
 
 fn print_for(for_expr: &For) -> String {
-    let mut inner = format!(
+    let mut contents = format!(
         "{} : {}{}{}",
         print_for_intro(for_expr, &print_clause(&for_expr.collection)),
         print_for_key(for_expr),
@@ -143,14 +146,14 @@ fn print_for(for_expr: &For) -> String {
         ellipsis_if(for_expr.grouping)
     );
     if let Some(condition) = &for_expr.condition {
-        inner.push(' ');
-        inner.push_str(&print_for_condition(condition));
+        contents.push(' ');
+        contents.push_str(&print_for_condition(condition));
     }
 
     if for_expr.key.is_some() {
-        format!("{{ {inner} }}")
+        format!("{{ {contents} }}")
     } else {
-        format!("[{inner}]")
+        format!("[{contents}]")
     }
 }
 
@@ -189,8 +192,8 @@ mod tests {
     use crate::syntax::parse_expr;
 
     #[track_caller]
-    fn assert_printed_as(source: &str, printed: &str) {
-        assert_eq!(flat(&parse_expr(source, 0).unwrap()), printed);
+    fn assert_printed_as(source: &str, printed_text: &str) {
+        assert_eq!(flat(&parse_expr(source, 0).unwrap()), printed_text);
     }
 
     #[test]

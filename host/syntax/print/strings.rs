@@ -1,4 +1,7 @@
-//! Prints strings and templates in quotes.
+//! Prints string literals and templates as quoted HCL strings.
+//!
+//! The expression printer calls this to escape literal text, so that it cannot be mistaken for an
+//! interpolation or a directive.
 
 use super::flat;
 use crate::syntax::Expr;
@@ -8,16 +11,22 @@ pub fn quote(text: &str) -> String {
     format!("\"{}\"", escape(text))
 }
 
-/// Prints the parts of a template as one expression that gives a string.
+/// Prints the parts of a template as one expression that evaluates to a string.
+///
+/// ```text
+/// "a-", b    ->    "a-${b}"
+/// b          ->    tostring(b)
+/// "$", b     ->    "${"$"}${b}"
+/// ```
 pub(super) fn print_template(parts: &[Expr]) -> String {
-    let mut non_empty = parts.iter().filter(|part| part.as_str() != Some(""));
-    if let Some(only) = non_empty.next()
-        && non_empty.next().is_none()
+    let mut non_empty_parts = parts.iter().filter(|part| part.as_str() != Some(""));
+    if let Some(only_part) = non_empty_parts.next()
+        && non_empty_parts.next().is_none()
     {
-        return match only.as_str() {
+        return match only_part.as_str() {
             Some(text) => quote(text),
-            // `"${x}"` would keep the type of `x`.
-            None => format!("tostring({})", flat(only)),
+            // Convert explicitly, because `"${x}"` evaluates to `x` with its original type.
+            None => format!("tostring({})", flat(only_part)),
         };
     }
 
@@ -34,16 +43,16 @@ pub(super) fn print_template(parts: &[Expr]) -> String {
 }
 
 fn print_interpolation(expr: &Expr) -> String {
-    let inner = flat(expr);
+    let printed_expr = flat(expr);
     // `terraform fmt` would take a leading minus for a subtraction, and put spaces around it.
-    if inner.starts_with('-') {
-        format!("${{({inner})}}")
+    if printed_expr.starts_with('-') {
+        format!("${{({printed_expr})}}")
     } else {
-        format!("${{{inner}}}")
+        format!("${{{printed_expr}}}")
     }
 }
 
-/// Escapes all that has a meaning between quotes, including `${` and `%{`.
+/// Escapes quotes, backslashes, control characters, `${` and `%{` for use in a quoted string.
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {

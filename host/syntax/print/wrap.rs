@@ -1,14 +1,26 @@
-//! Breaks an expression that is too long for one line over several.
+//! Prints long expressions over several lines.
+//!
+//! An expression that fits in [`WIDTH`] columns stays on one line. Otherwise its outermost
+//! construct is split, and each part is wrapped recursively. A call that is too long becomes:
+//!
+//! ```hcl
+//! merge(
+//!   local.first,
+//!   local.second
+//! )
+//! ```
 
 use super::{
     ellipsis_if, flat, print_clause, print_for_condition, print_for_intro, print_for_key, print_key,
 };
 use crate::syntax::{Expr, ExprKind, For};
 
-/// The width that lines are kept to, where they can be broken.
+/// The target line width. Expressions that cannot be split may exceed it.
 pub const WIDTH: usize = 100;
 
-/// A template that ends by this column stays in quotes, where it is easier to read.
+/// The column beyond which a template is converted to a `format` call so that it can be wrapped.
+///
+/// The limit is higher than [`WIDTH`] because a quoted template is easier to read.
 const MAX_TEMPLATE_WIDTH: usize = WIDTH + 20;
 
 /// The number of spaces in one level of indentation.
@@ -16,10 +28,11 @@ const INDENT: usize = 2;
 
 /// Prints an expression in lines of about [`WIDTH`] columns.
 ///
-/// It starts `used` columns into a line that is indented by `indent` spaces.
-pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
+/// `indent` is the indentation of the current line, and `start_column` is where the expression
+/// starts.
+pub fn wrapped(expr: &Expr, indent: usize, start_column: usize) -> String {
     let line = flat(expr);
-    let end_column = used + line.len();
+    let end_column = start_column + line.len();
     if end_column <= WIDTH {
         return line;
     }
@@ -33,10 +46,14 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
         ExprKind::Object(entries) if !entries.is_empty() => wrap_object(entries, indent),
         ExprKind::Call { name, args, expand } if !args.is_empty() => {
             let ellipsis = ellipsis_if(*expand);
-            if let [only] = &args[..]
-                && stays_beside_parentheses(only)
+            if let [only_argument] = &args[..]
+                && stays_beside_parentheses(only_argument)
             {
-                let argument = wrapped(only, indent, used + name.len() + "()".len());
+                let argument = wrapped(
+                    only_argument,
+                    indent,
+                    start_column + name.len() + "()".len(),
+                );
                 return format!("{name}({argument}{ellipsis})");
             }
             let arguments = wrap_arguments(args, indent);
@@ -47,7 +64,7 @@ pub fn wrapped(expr: &Expr, indent: usize, used: usize) -> String {
         }
         ExprKind::Traversal(base, steps) if is_wrapped_before_steps(base) => {
             let steps = super::steps(steps);
-            wrapped(base, indent, used + steps.len()) + &steps
+            wrapped(base, indent, start_column + steps.len()) + &steps
         }
         ExprKind::For(for_expr) => wrap_for(for_expr, indent),
         _ => line,
@@ -59,16 +76,16 @@ pub fn assignments(entries: &[(String, Expr)], indent: usize) -> String {
     let name_widths = entries.iter().map(|(name, _)| name.chars().count());
     let value_column = indent + name_widths.max().unwrap_or(0) + " = ".len();
 
-    let mut printed = Vec::with_capacity(entries.len());
+    let mut printed_code = Vec::with_capacity(entries.len());
     for (name, value) in entries {
         let value = wrapped(value, indent, value_column);
-        printed.push(Assignment { name, value });
+        printed_code.push(Assignment { name, value });
     }
 
     let margin = " ".repeat(indent);
     let mut text = String::new();
-    // A value that spans lines is lined up with nothing.
-    for run in printed.chunk_by(|above, below| above.is_one_line() && below.is_one_line()) {
+    // Align each run of single-line values. A multi-line value interrupts the run.
+    for run in printed_code.chunk_by(|above, below| above.is_one_line() && below.is_one_line()) {
         let width = run.iter().map(Assignment::name_width).max().unwrap_or(0);
         for Assignment { name, value } in run {
             text.push_str(&format!("{margin}{name:width$} = {value}\n"));
@@ -118,7 +135,7 @@ fn stays_beside_parentheses(argument: &Expr) -> bool {
     )
 }
 
-/// Returns whether a traversal of `base` is broken inside the base, with its steps at the end.
+/// Returns whether a traversal is wrapped by splitting its base, as in a multi-line `f(...).id`.
 fn is_wrapped_before_steps(base: &Expr) -> bool {
     matches!(
         base.kind(),
@@ -136,11 +153,11 @@ fn wrap_tuple(items: &[Expr], indent: usize) -> String {
 }
 
 fn wrap_object(entries: &[(Expr, Expr)], indent: usize) -> String {
-    let named: Vec<(String, Expr)> = entries
+    let printed_entries: Vec<(String, Expr)> = entries
         .iter()
         .map(|(key, value)| (print_key(key), value.clone()))
         .collect();
-    let lines = assignments(&named, indent + INDENT);
+    let lines = assignments(&printed_entries, indent + INDENT);
     format!("{{\n{lines}{}}}", " ".repeat(indent))
 }
 
@@ -153,7 +170,7 @@ fn wrap_arguments(args: &[Expr], indent: usize) -> String {
     lines.join(",\n")
 }
 
-/// Prints the three parts on a line each. Only parentheses allow those line breaks.
+/// Prints a conditional on three lines, inside the parentheses that HCL requires for that.
 fn wrap_conditional(condition: &Expr, if_true: &Expr, if_false: &Expr, indent: usize) -> String {
     let margin = " ".repeat(indent);
     let condition = print_clause(condition);
@@ -191,6 +208,6 @@ fn wrap_for(for_expr: &For, indent: usize) -> String {
 /// Prints `prefix` and `expr` on a line that is one level deeper than `outer_indent`.
 fn print_on_inner_line(prefix: &str, expr: &Expr, outer_indent: usize) -> String {
     let indent = outer_indent + INDENT;
-    let printed = wrapped(expr, indent, indent + prefix.len());
-    format!("{}{prefix}{printed}", " ".repeat(indent))
+    let printed_code = wrapped(expr, indent, indent + prefix.len());
+    format!("{}{prefix}{printed_code}", " ".repeat(indent))
 }

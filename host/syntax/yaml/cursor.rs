@@ -1,4 +1,7 @@
-//! Walks a YAML document by its keys. Aliases and `<<` merge keys are followed.
+//! A read-only API for navigating YAML documents, such as CI workflows and manifests.
+//!
+//! Parse a file with [`Document::parse_all`], then look up values from [`Document::root`] with
+//! dotted paths such as `jobs.build.steps`. Aliases and `<<` merge keys are resolved automatically.
 
 use super::tree::Tree;
 use super::{NodeKind, ROOT};
@@ -6,7 +9,7 @@ use crate::syntax::Span;
 
 /// One document of a YAML file.
 pub struct Document<'t> {
-    /// The path of the file, for those who report a place in it.
+    /// The path of the file, for reporting locations.
     pub path: &'t str,
     /// All the text that was parsed. Spans count from its start.
     pub text: &'t str,
@@ -17,7 +20,7 @@ pub struct Document<'t> {
 #[derive(Clone, Copy)]
 pub struct Cursor<'d> {
     pub document: &'d Document<'d>,
-    /// Never that of an alias.
+    /// The index of the node. Aliases are already resolved to their anchored node.
     index: usize,
 }
 
@@ -28,14 +31,14 @@ pub struct MappingEntry<'d> {
     pub value: Cursor<'d>,
 }
 
-/// An entry as it is written. Its key may be a collection, `<<`, or the same as another.
+/// A mapping entry as it appears in the source. The key may be a collection, `<<` or a duplicate.
 pub struct WrittenEntry<'d> {
     pub key: Cursor<'d>,
     pub value: Cursor<'d>,
 }
 
 impl<'t> Document<'t> {
-    /// Parses the documents of a text, and leaves out the empty ones.
+    /// Parses the documents of a text, skipping the empty ones.
     pub fn parse_all(path: &'t str, text: &'t str) -> Result<Vec<Self>, String> {
         let mut documents = Vec::new();
         for nodes in super::parse(text)? {
@@ -84,7 +87,7 @@ impl<'d> Cursor<'d> {
         self.document.tree.nodes[self.index].span
     }
 
-    /// Lists the items of a sequence. Any other node has none.
+    /// Returns the items of a sequence, or an empty list for any other node.
     pub fn items(self) -> Vec<Self> {
         match self.kind() {
             NodeKind::Sequence => self.children(),
@@ -100,7 +103,8 @@ impl<'d> Cursor<'d> {
         }
     }
 
-    /// Lists the entries that a mapping has as data. Any other node has none.
+    /// Returns a mapping's entries with `<<` and duplicate keys resolved, or an empty list for any
+    /// other node.
     pub fn entries(self) -> Vec<MappingEntry<'d>> {
         if *self.kind() != NodeKind::Mapping {
             return Vec::new();
@@ -116,7 +120,8 @@ impl<'d> Cursor<'d> {
         entries
     }
 
-    /// Lists the entries that are written in a mapping. Any other node has none.
+    /// Returns a mapping's entries as they appear in the source, or an empty list for any other
+    /// node.
     pub fn written_entries(self) -> Vec<WrittenEntry<'d>> {
         if *self.kind() != NodeKind::Mapping {
             return Vec::new();
@@ -139,13 +144,13 @@ impl<'d> Cursor<'d> {
 
     /// Lists this node and all below it, keys included. Parents come before their children.
     pub fn descendants(self) -> Vec<Self> {
-        let mut found = Vec::new();
+        let mut nodes = Vec::new();
         let mut pending = vec![self];
         while let Some(node) = pending.pop() {
-            found.push(node);
+            nodes.push(node);
             pending.extend(node.children().into_iter().rev());
         }
-        found
+        nodes
     }
 
     /// Finds the value at a dotted path of keys.
@@ -183,8 +188,10 @@ impl<'d> Cursor<'d> {
 
     /// Lists the items of a sequence, or the keys and values of a mapping in turn.
     fn children(self) -> Vec<Self> {
-        let indexes = self.document.tree.children[self.index].iter();
-        indexes.map(|&index| self.document.cursor(index)).collect()
+        self.document.tree.children[self.index]
+            .iter()
+            .map(|&index| self.document.cursor(index))
+            .collect()
     }
 }
 
@@ -196,13 +203,13 @@ mod tests {
     fn keys_are_found_through_aliases_and_merges() {
         let text = "base: &base {a: 1, b: 2}\nown: {<<: *base, b: 3, c: *base}\n";
         let documents = Document::parse_all("a.yaml", text).unwrap();
-        let own = documents[0].root().get("own").unwrap();
+        let mapping = documents[0].root().get("own").unwrap();
 
-        assert_eq!(own.text_at("a"), Some("1"));
-        assert_eq!(own.text_at("b"), Some("3"));
-        assert_eq!(own.text_at("c.b"), Some("2"));
+        assert_eq!(mapping.text_at("a"), Some("1"));
+        assert_eq!(mapping.text_at("b"), Some("3"));
+        assert_eq!(mapping.text_at("c.b"), Some("2"));
 
-        let keys: Vec<&str> = own.entries().iter().map(|entry| entry.key).collect();
+        let keys: Vec<&str> = mapping.entries().iter().map(|entry| entry.key).collect();
         assert_eq!(keys, ["b", "c", "a"]);
     }
 }

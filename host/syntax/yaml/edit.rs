@@ -1,4 +1,7 @@
-//! Edits the text of one document by key path, and refuses unless the result is exactly right.
+//! The entry point for editing a YAML document by key path.
+//!
+//! Rules call [`edit`] through the host API. It computes the expected data, edits the text, and
+//! returns an error unless the new text parses to that data and keeps every comment.
 
 use std::collections::HashSet;
 
@@ -19,7 +22,7 @@ pub enum YamlStep {
 /// What an edit does at its path. Each new value is given as YAML text.
 #[derive(Clone, Debug)]
 pub enum YamlChange {
-    /// Replaces the value, and creates what is missing of the path.
+    /// Replaces the value, creating any missing entries along the path.
     Set(String),
     /// Adds an item at the end of the sequence, which is created if it is missing.
     Append(String),
@@ -33,7 +36,7 @@ pub enum YamlChange {
     Unwrap,
 }
 
-/// A change, and the place in the document where it is made.
+/// A change, and the path at which to apply it.
 #[derive(Clone, Debug)]
 pub struct YamlEdit {
     pub path: Vec<YamlStep>,
@@ -59,27 +62,27 @@ pub fn edit(text: &str, edits: &[YamlEdit]) -> Result<String, String> {
     }
 
     let is_json_object = normalized.trim_start().starts_with('{') && json::is_json(&normalized);
-    let edited = if is_json_object {
+    let edited_text = if is_json_object {
         edit_json(&layout, &expected)
     } else {
         edit_yaml(&layout, edits, &expected)
     };
-    let Some(edited) = edited else {
+    let Some(edited_text) = edited_text else {
         return Err("its layout is one that regraft cannot edit with certainty".to_owned());
     };
 
-    let edited = if body.ends_with('\n') {
-        &edited
+    let edited_text = if body.ends_with('\n') {
+        &edited_text
     } else {
-        edited.trim_end_matches('\n')
+        edited_text.trim_end_matches('\n')
     };
-    Ok(format!("{byte_order_mark}{edited}"))
+    Ok(format!("{byte_order_mark}{edited_text}"))
 }
 
 /// Returns the text with `\n` at the end of every line, including the last.
 fn normalize_line_breaks(text: &str) -> Result<String, String> {
     let mut normalized = text.replace("\r\n", "\n");
-    // YAML takes a lone CR for a line break, and the edits do not.
+    // Reject a lone CR, which YAML treats as a line break but the editor does not.
     if normalized.contains('\r') {
         return Err("one of its lines ends in CR alone, and not in LF or CRLF".to_owned());
     }
@@ -92,70 +95,82 @@ fn normalize_line_breaks(text: &str) -> Result<String, String> {
 
 /// Prints a path for a message, such as `spec.items[0]`.
 fn print_path(path: &[YamlStep]) -> String {
-    let mut printed = String::new();
+    let mut printed_path = String::new();
     for step in path {
         match step {
-            YamlStep::Key(key) => printed.push_str(&format!(".{key}")),
-            YamlStep::Index(index) => printed.push_str(&format!("[{index}]")),
+            YamlStep::Key(key) => printed_path.push_str(&format!(".{key}")),
+            YamlStep::Index(index) => printed_path.push_str(&format!("[{index}]")),
         }
     }
-    printed.trim_start_matches('.').to_owned()
+    printed_path.trim_start_matches('.').to_owned()
 }
 
+/// Prints `expected` in the style of the original JSON. Returns `None` if verification fails.
 fn edit_json(original: &Layout, expected: &Value) -> Option<String> {
-    let edited = json::rewrite(original, expected);
-    let is_accepted = json::is_json(&edited) && is_correct(&edited, original, expected);
-    is_accepted.then_some(edited)
+    let edited_text = json::rewrite(original, expected);
+    let is_accepted = json::is_json(&edited_text) && is_correct(&edited_text, original, expected);
+    is_accepted.then_some(edited_text)
 }
 
-/// Edits the text, and writes out as few aliases as the right result allows.
+/// Edits the text, expanding aliases only if that is needed to produce the `expected` data.
 ///
-/// An edit of an anchored node reaches all its aliases. Where that is wrong, each alias is first
-/// replaced with a copy of its own.
+/// Changing an anchored node also changes all its aliases. If that yields the wrong data, the edit
+/// is retried with more aliases replaced by copies of their values.
 fn edit_yaml(original: &Layout, edits: &[YamlEdit], expected: &Value) -> Option<String> {
-    for expansion in [Expansion::None, Expansion::OnEditedPaths, Expansion::All] {
+    for expansion in [
+        AliasExpansion::None,
+        AliasExpansion::OnEditedPaths,
+        AliasExpansion::All,
+    ] {
         if let Some(text) = expand_aliases(original, edits, expansion)
-            && let Some(edited) = apply_edits(text, edits)
-            && is_correct(&edited, original, expected)
+            && let Some(edited_text) = apply_edits(text, edits)
+            && is_correct(&edited_text, original, expected)
         {
-            return Some(edited);
+            return Some(edited_text);
         }
     }
     None
 }
 
 /// Returns whether `edited` reads as the `expected` data, and has every comment of the `original`.
-fn is_correct(edited: &str, original: &Layout, expected: &Value) -> bool {
-    // A byte order mark from inside the text would be lost if it came to stand first.
-    if edited.starts_with(BYTE_ORDER_MARK) {
+fn is_correct(edited_text: &str, original: &Layout, expected: &Value) -> bool {
+    // Reject a byte order mark that the edit moved to the start, where parsers would drop it.
+    if edited_text.starts_with(BYTE_ORDER_MARK) {
         return false;
     }
-    let Ok(layout) = Layout::new(edited) else {
+    let Ok(layout) = Layout::new(edited_text) else {
         return false;
     };
     if Value::from_node(&layout, ROOT) != *expected {
         return false;
     }
 
-    let kept: HashSet<&str> = layout.comments_in(0..edited.len()).into_iter().collect();
+    let kept_comments: HashSet<&str> = layout
+        .comments_in(0..edited_text.len())
+        .into_iter()
+        .collect();
     let original_comments = original.comments_in(0..original.text.len());
     original_comments
         .iter()
-        .all(|comment| kept.contains(comment))
+        .all(|comment| kept_comments.contains(comment))
 }
 
 /// Which aliases are replaced with a copy of their value before the edits are made.
 #[derive(Clone, Copy, PartialEq)]
-enum Expansion {
+enum AliasExpansion {
     None,
-    /// Those whose anchors the edits pass through.
+    /// Only the aliases whose anchored node is on the path of an edit.
     OnEditedPaths,
     All,
 }
 
-/// Returns the text with some of its aliases written out.
-fn expand_aliases(layout: &Layout, edits: &[YamlEdit], expansion: Expansion) -> Option<String> {
-    if expansion == Expansion::None {
+/// Returns the text with the aliases selected by `expansion` replaced by their values.
+fn expand_aliases(
+    layout: &Layout,
+    edits: &[YamlEdit],
+    expansion: AliasExpansion,
+) -> Option<String> {
+    if expansion == AliasExpansion::None {
         return Some(layout.text.to_owned());
     }
 
@@ -168,7 +183,7 @@ fn expand_aliases(layout: &Layout, edits: &[YamlEdit], expansion: Expansion) -> 
     let mut splices = Vec::new();
     for (index, node) in layout.tree.nodes.iter().enumerate() {
         if let NodeKind::Alias(anchored) = node.kind
-            && (expansion == Expansion::All || edited_nodes.contains(&anchored))
+            && (expansion == AliasExpansion::All || edited_nodes.contains(&anchored))
         {
             splices.push(splicer.replace(index, &Value::from_node(layout, index)));
         }

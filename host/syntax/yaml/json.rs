@@ -1,4 +1,8 @@
-//! Prints an edited document that was JSON as JSON again. Whatever did not change keeps its bytes.
+//! Prints an edited document as JSON, for YAML input that was written as a JSON object.
+//!
+//! The YAML editor would insert syntax that is invalid in JSON, so it passes the edited data here
+//! instead. Unchanged values keep their original text, and new values follow the document's
+//! indentation and spacing.
 
 use serde::de::IgnoredAny;
 
@@ -13,22 +17,22 @@ pub fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(without_bom(text)).is_ok()
 }
 
-/// Returns the text of `layout` with `value` in the place of its document.
+/// Returns the text of `layout` with its root value replaced by `value`.
 pub(super) fn rewrite(layout: &Layout, value: &Value) -> String {
     let printer = Printer {
         layout,
         colon: detect_colon(layout),
         indent: detect_indent(layout),
     };
-    let printed = printer.print(value, Some(ROOT), "");
+    let printed_json = printer.print(value, Some(ROOT), "");
 
     let span = layout.tree.nodes[ROOT].span;
     let before = &layout.text[..span.start];
     let after = &layout.text[span.end..];
-    format!("{before}{printed}{after}")
+    format!("{before}{printed_json}{after}")
 }
 
-/// Returns what stands between the document's first key and its value.
+/// Returns the separator between the document's first key and its value, such as `": "`.
 fn detect_colon<'t>(layout: &Layout<'t>) -> &'t str {
     match layout.tree.children[ROOT][..] {
         [key, value, ..] if layout.tree.nodes[ROOT].kind == NodeKind::Mapping => {
@@ -68,7 +72,7 @@ impl Padding {
         })
     }
 
-    /// Returns what starts the line of each entry, or nothing if the entries share a line.
+    /// Returns the line break and indentation before each entry, or `""` if they share a line.
     fn entry_margin(&self) -> &str {
         if self.opening.contains('\n') {
             &self.opening
@@ -81,79 +85,80 @@ impl Padding {
 /// Prints values in the style of the original document.
 struct Printer<'l> {
     layout: &'l Layout<'l>,
-    /// What stands between a key and its value.
+    /// The separator between a key and its value.
     colon: &'l str,
     /// One level of indentation.
     indent: String,
 }
 
 impl Printer<'_> {
-    /// Prints `value` in the place of `old`, the node that stood there, if there was one.
+    /// Prints `value`, reusing the text of `old_node`, the node it replaces, where it is unchanged.
     ///
     /// `margin` is the line break and the indent that start this entry's line. It is empty if the
     /// entry has no line of its own.
-    fn print(&self, value: &Value, old: Option<usize>, margin: &str) -> String {
+    fn print(&self, value: &Value, old_node: Option<usize>, margin: &str) -> String {
         let layout = self.layout;
-        if let Some(old) = old
-            && Value::from_node(layout, old) == *value
+        if let Some(old_node) = old_node
+            && Value::from_node(layout, old_node) == *value
         {
-            return layout.text[layout.tree.nodes[old].span.range()].to_owned();
+            return layout.text[layout.tree.nodes[old_node].span.range()].to_owned();
         }
 
-        let padding = self.choose_padding(old, margin);
+        let padding = self.choose_padding(old_node, margin);
         match value {
             Value::Scalar { .. } if value.is_null() => "null".to_owned(),
             Value::Scalar { text, bare: true } if is_json(text) => text.clone(),
             Value::Scalar { text, .. } => double_quote(text),
             Value::Sequence { items, .. } => {
-                let items = self.print_items(items, old, padding.entry_margin());
+                let items = self.print_items(items, old_node, padding.entry_margin());
                 format!("[{}]", self.join(&items, &padding))
             }
             Value::Mapping(fields) => {
-                let fields = self.print_fields(fields, old, padding.entry_margin());
+                let fields = self.print_fields(fields, old_node, padding.entry_margin());
                 format!("{{{}}}", self.join(&fields, &padding))
             }
         }
     }
 
-    /// Prints each item in the place of the old item with the same index.
-    fn print_items(&self, items: &[Value], old: Option<usize>, margin: &str) -> Vec<String> {
-        let old_items: &[usize] = match old {
-            Some(old) if self.layout.tree.nodes[old].kind == NodeKind::Sequence => {
-                &self.layout.tree.children[old]
+    /// Prints each item, reusing the text of the old item with the same index if it is unchanged.
+    fn print_items(&self, items: &[Value], old_node: Option<usize>, margin: &str) -> Vec<String> {
+        let old_items: &[usize] = match old_node {
+            Some(old_node) if self.layout.tree.nodes[old_node].kind == NodeKind::Sequence => {
+                &self.layout.tree.children[old_node]
             }
             _ => &[],
         };
 
-        let mut printed = Vec::new();
+        let mut printed_json = Vec::new();
         for (index, item) in items.iter().enumerate() {
-            printed.push(self.print(item, old_items.get(index).copied(), margin));
+            printed_json.push(self.print(item, old_items.get(index).copied(), margin));
         }
-        printed
+        printed_json
     }
 
-    /// Prints each field in the place of the old field with the same key.
-    fn print_fields(&self, fields: &[Field], old: Option<usize>, margin: &str) -> Vec<String> {
-        let old_entries = match old {
-            Some(old) if self.layout.tree.nodes[old].kind == NodeKind::Mapping => {
-                self.layout.tree.entries(old)
+    /// Prints each field, reusing the text of the old value with the same key if it is unchanged.
+    fn print_fields(&self, fields: &[Field], old_node: Option<usize>, margin: &str) -> Vec<String> {
+        let old_entries = match old_node {
+            Some(old_node) if self.layout.tree.nodes[old_node].kind == NodeKind::Mapping => {
+                self.layout.tree.entries(old_node)
             }
             _ => Vec::new(),
         };
 
-        let mut printed = Vec::new();
+        let mut printed_json = Vec::new();
         for Field { key, value } in fields {
             let old_entry = old_entries.iter().find(|entry| entry.key == key);
             let value = self.print(value, old_entry.map(|entry| entry.value), margin);
-            printed.push(format!("{}{}{value}", double_quote(key), self.colon));
+            printed_json.push(format!("{}{}{value}", double_quote(key), self.colon));
         }
-        printed
+        printed_json
     }
 
-    /// Keeps the padding of `old`. A new collection spans lines if it starts a line itself.
-    fn choose_padding(&self, old: Option<usize>, margin: &str) -> Padding {
-        if let Some(old) = old
-            && let Some(padding) = Padding::read(self.layout, old)
+    /// Returns the padding of `old_node` if it has any. A new collection is multi-line if its entry
+    /// starts a line.
+    fn choose_padding(&self, old_node: Option<usize>, margin: &str) -> Padding {
+        if let Some(old_node) = old_node
+            && let Some(padding) = Padding::read(self.layout, old_node)
         {
             return padding;
         }
@@ -166,7 +171,7 @@ impl Printer<'_> {
         }
     }
 
-    /// Joins printed entries into all that stands between the brackets of their collection.
+    /// Joins printed entries with commas and adds the padding, but not the brackets.
     fn join(&self, entries: &[String], padding: &Padding) -> String {
         if entries.is_empty() {
             return String::new();

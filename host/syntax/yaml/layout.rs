@@ -1,7 +1,7 @@
-//! Finds the nodes of one document by path, and their places in its text.
+//! Locates the nodes, lines and comments of a YAML document for the editor.
 //!
 //! An *entry* is a value together with what introduces it: `key: value` in a mapping, or `- value`
-//! in a sequence. Methods name an entry by the index of its value.
+//! in a sequence. Methods identify an entry by the index of its value.
 
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub(super) struct Layout<'t> {
     comments: Vec<Range<usize>>,
 }
 
-/// How far a path leads into a document.
+/// The result of following a path as far as it exists in the document.
 pub(super) struct Reached {
     /// The last node on the path that exists.
     pub node: usize,
@@ -31,7 +31,7 @@ pub(super) struct Reached {
 }
 
 impl<'t> Layout<'t> {
-    /// Parses a text that must hold exactly one document.
+    /// Parses a text that must contain exactly one document.
     pub fn new(text: &'t str) -> Result<Self, String> {
         let mut documents = super::parse(text)?;
         if documents.len() != 1 {
@@ -78,7 +78,7 @@ impl<'t> Layout<'t> {
         }
     }
 
-    /// Returns the node `distance` places from this one in their collection. Keys count too.
+    /// Returns the sibling `distance` positions from `node`. In a mapping, keys are siblings too.
     pub fn sibling(&self, node: usize, distance: isize) -> Option<usize> {
         let parent = self.tree.nodes[node].parent?;
         let position = self.positions[node].checked_add_signed(distance)?;
@@ -109,7 +109,7 @@ impl<'t> Layout<'t> {
         })
     }
 
-    /// Returns whether a node lies inside `[ ]` or `{ }`, at any depth.
+    /// Returns whether a node is inside `[ ]` or `{ }`, at any depth.
     pub fn in_brackets(&self, node: usize) -> bool {
         self.ancestors(node)
             .any(|outer| !self.tree.nodes[outer].bare)
@@ -132,7 +132,7 @@ impl<'t> Layout<'t> {
         }
     }
 
-    /// Returns where an entry starts: at its key, at its dash, or between brackets at its value.
+    /// Returns the offset of an entry's key or dash, or of the item itself in a `[ ]` sequence.
     pub fn entry_start(&self, value: usize) -> usize {
         match self.key_of(value) {
             Some(key) => self.tree.nodes[key].span.start,
@@ -162,6 +162,15 @@ impl<'t> Layout<'t> {
     }
 
     /// Returns the end of an entry's lines, with the comments that are indented under it.
+    ///
+    /// For the entry `a`, this is the start of the `# About b.` line:
+    ///
+    /// ```yaml
+    /// a: 1
+    ///   # About a.
+    /// # About b.
+    /// b: 2
+    /// ```
     pub fn entry_lines_end(&self, value: usize) -> usize {
         let column = self.entry_column(value);
         let mut end = self.line_end(self.tree.nodes[value].span.end);
@@ -207,10 +216,10 @@ impl<'t> Layout<'t> {
 
     /// Returns whether a comment that has its line to itself starts at `offset`.
     fn starts_comment_line(&self, offset: usize) -> bool {
-        let found = self
+        let search_result = self
             .comments
             .binary_search_by_key(&offset, |comment| comment.start);
-        found.is_ok() && self.starts_line(offset)
+        search_result.is_ok() && self.starts_line(offset)
     }
 
     /// Returns the text of each comment that starts in `range`.
@@ -243,7 +252,8 @@ impl<'t> Layout<'t> {
         }
     }
 
-    /// Returns how far the first block of this kind under a key is indented from that key.
+    /// Finds the first block collection of this `kind` under a key, and returns its indentation
+    /// relative to that key.
     fn first_indent(&self, kind: &NodeKind) -> Option<usize> {
         for (index, node) in self.tree.nodes.iter().enumerate() {
             let is_block = node.kind == *kind && node.bare && !self.in_brackets(index);

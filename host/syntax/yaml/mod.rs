@@ -1,8 +1,8 @@
-//! Reads YAML documents as flat lists of nodes with byte spans, and edits them by key path.
-//! A [`Cursor`] walks them by key.
+//! Parses YAML and edits it by key path, preserving comments and formatting.
 //!
-//! An edit is made twice: to the document as data ([`value`]), and to its text ([`passes`] and
-//! [`splice`]). The new text is accepted only if it reads as the new data.
+//! A document is a flat list of [`Node`]s with byte spans, which a [`Cursor`] navigates by key.
+//! Each edit is applied twice: to the document as data ([`value`]), and to its text ([`passes`] and
+//! [`splice`]). The new text is accepted only if it parses to the new data.
 
 mod cursor;
 mod edit;
@@ -28,14 +28,14 @@ use super::Span;
 /// The index of a document's top node.
 const ROOT: usize = 0;
 
-/// What a node is.
+/// The type of a YAML node.
 #[derive(Debug, PartialEq)]
 pub enum NodeKind {
-    /// Its children are its keys and values, in turn.
+    /// A mapping, whose children alternate between keys and values.
     Mapping,
     Sequence,
     Scalar(String),
-    /// Holds the index of the anchored node.
+    /// An alias such as `*base`, with the index of the anchored node.
     Alias(usize),
 }
 

@@ -1,4 +1,8 @@
-//! Builds the nodes of each document from saphyr's events, and refuses a file that is too large.
+//! Parses a YAML file into a list of nodes per document, using the events of `saphyr_parser`.
+//!
+//! saphyr's positions are corrected to exact byte spans, which the editor relies on. The parser
+//! also limits the node count, the depth and the expanded size of aliases, so that later code can
+//! expand aliases safely.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -9,16 +13,18 @@ use super::scan::{Indicator, find_indicator, quoted_length};
 use super::{Node, NodeKind};
 use crate::syntax::{BYTE_ORDER_MARK, Span, without_bom};
 
-// How much the aliases of one file may stand for. They are never expanded before this is checked.
+// Limits on the total expanded size of a file's aliases, checked before any alias is expanded.
 const MAX_ALIASED_NODES: usize = 100_000;
 const MAX_ALIASED_BYTES: usize = 16 << 20;
 
-/// One instance of a component holds all the files of a repository, so no single file may fill
-/// its memory.
+/// The maximum number of nodes in a file.
+///
+/// One WebAssembly component instance keeps all the files of a repository in memory, so no single
+/// file may exhaust it.
 const MAX_NODES: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;
 
-/// The id that saphyr gives to a node without an anchor.
+/// The id that saphyr assigns to a node without an anchor.
 const NO_ANCHOR: usize = 0;
 
 /// Parses a file into one list of nodes for each document. Parents come before their children.
@@ -42,10 +48,10 @@ pub fn parse(text: &str) -> Result<Vec<Vec<Node>>, String> {
     Ok(builder.documents)
 }
 
-/// The text that saphyr reads, and the way back from its positions to bytes of the file.
+/// The text passed to saphyr, with a mapping from its positions to byte offsets in the file.
 ///
-/// Each document may start with a byte order mark, as when files were joined. saphyr accepts none,
-/// so they are left out. It also counts characters, and not bytes.
+/// The two differ because saphyr counts characters, and because it rejects byte order marks, which
+/// are therefore removed. In concatenated files, each document may start with one.
 struct ParserInput<'t> {
     text: Cow<'t, str>,
     /// The length of the byte order marks at the start of the file.
@@ -133,14 +139,14 @@ struct Builder<'t> {
     documents: Vec<Vec<Node>>,
     /// The nodes of the current document.
     nodes: Vec<Node>,
-    /// The size of each of those nodes.
+    /// The expanded size of each node in `nodes`.
     sizes: Vec<ExpandedSize>,
     /// The collections around the next node, the outermost first.
     open: Vec<OpenCollection>,
     /// The node that each of saphyr's anchor ids names.
     anchors: HashMap<usize, usize>,
-    /// What all the aliases of the file so far stand for.
-    aliased: ExpandedSize,
+    /// The combined expanded size of all aliases read so far.
+    total_alias_size: ExpandedSize,
     /// The number of nodes in the file so far.
     node_count: usize,
     /// The end of the last scalar, alias or bracket.
@@ -232,7 +238,7 @@ impl Builder<'_> {
         }
 
         let size = self.sizes[anchored];
-        self.aliased.add_child(size);
+        self.total_alias_size.add_child(size);
         let node = self.add_node(NodeKind::Alias(anchored), span, NO_ANCHOR, size)?;
         self.finish_node(node);
         Ok(())
@@ -251,7 +257,8 @@ impl Builder<'_> {
 
         let mut parent = None;
         if let Some(open) = self.open.last_mut() {
-            // This is how `{{ .Values.name }}` reads.
+            // Reject a collection used as a key, which is how a template like `{{ .Values.name }}`
+            // parses.
             let is_key =
                 self.nodes[open.node].kind == NodeKind::Mapping && open.child_count % 2 == 0;
             if is_key && matches!(kind, NodeKind::Mapping | NodeKind::Sequence) {
@@ -278,11 +285,11 @@ impl Builder<'_> {
         if self.node_count > MAX_NODES {
             return Err(format!("it has more than {MAX_NODES} nodes"));
         }
-        if self.aliased.bytes > MAX_ALIASED_BYTES {
+        if self.total_alias_size.bytes > MAX_ALIASED_BYTES {
             let mebibytes = MAX_ALIASED_BYTES >> 20;
             return Err(format!("its aliases stand for more than {mebibytes} MiB"));
         }
-        if self.aliased.nodes > MAX_ALIASED_NODES {
+        if self.total_alias_size.nodes > MAX_ALIASED_NODES {
             return Err(format!(
                 "its aliases stand for more than {MAX_ALIASED_NODES} nodes"
             ));
@@ -304,12 +311,12 @@ impl Builder<'_> {
         }
     }
 
-    /// Returns whether a value is left out, as in `key:`. saphyr then makes up a text and a span.
+    /// Returns whether a value is omitted, as in `key:`. saphyr reports a synthetic scalar for it.
     fn is_omitted(&self, value: &str, span: Span) -> bool {
         value.is_empty() || (value == "~" && !self.text[span.range()].ends_with('~'))
     }
 
-    /// Returns the place for a value that is left out, which is just past its `:` or `-`.
+    /// Returns the offset of an omitted value, which is just past its `:` or `-`.
     fn omitted_value_offset(&self) -> usize {
         let indicator = match self.open.last() {
             Some(open) if self.nodes[open.node].kind == NodeKind::Sequence => Indicator::Dash,
@@ -325,11 +332,11 @@ impl Builder<'_> {
     ///
     /// saphyr's span may run on over blank lines, or over a comment that follows a quote.
     fn scalar_end(&self, span: Span, style: ScalarStyle) -> usize {
-        let written = &self.text[span.range()];
+        let source_text = &self.text[span.range()];
         let length = match style {
-            ScalarStyle::SingleQuoted => quoted_length(written, b'\''),
-            ScalarStyle::DoubleQuoted => quoted_length(written, b'"'),
-            _ => written.trim_end().len(),
+            ScalarStyle::SingleQuoted => quoted_length(source_text, b'\''),
+            ScalarStyle::DoubleQuoted => quoted_length(source_text, b'"'),
+            _ => source_text.trim_end().len(),
         };
         span.start + length
     }

@@ -1,8 +1,10 @@
-//! Applies a list of edits to a text in a few passes.
+//! Applies a list of YAML edits with as few parses of the text as it safely can.
 //!
-//! Each edit must see the result of those before it, but to parse the text again for each would be
-//! slow. So one pass makes all the edits that are independent of the earlier ones, and the others
-//! wait. For example, `set a.x`, `set b.y` and `remove a` take two passes, as the last must wait.
+//! Each edit must see the result of the previous ones, but reparsing after every edit would be
+//! slow. Instead, a *pass* parses once and applies all independent edits. Each edit *claims* the
+//! path that it changes, and a later edit whose path overlaps a claim is postponed to the next
+//! pass. For example, `set a.x`, `set b.y` and `remove a` take two passes, because the removal
+//! overlaps `a.x`.
 
 use std::collections::HashSet;
 
@@ -13,11 +15,11 @@ use super::{NodeKind, YamlChange, YamlEdit, YamlStep};
 
 /// Applies the edits to `text`. Returns `None` if one cannot be made, or breaks the syntax.
 pub(super) fn apply_edits(mut text: String, edits: &[YamlEdit]) -> Option<String> {
-    let mut waiting: Vec<PendingEdit> = edits.iter().map(PendingEdit::new).collect();
+    let mut pending_edits: Vec<PendingEdit> = edits.iter().map(PendingEdit::new).collect();
     // All passes indent as the original text does.
     let mut style = None;
 
-    while !waiting.is_empty() {
+    while !pending_edits.is_empty() {
         let layout = Layout::new(&text).ok()?;
         let splicer = Splicer {
             layout: &layout,
@@ -25,11 +27,11 @@ pub(super) fn apply_edits(mut text: String, edits: &[YamlEdit]) -> Option<String
         };
 
         let mut pass = Pass::default();
-        for pending in waiting {
+        for pending in pending_edits {
             pass.add(pending, &splicer)?;
         }
 
-        waiting = pass.postponed;
+        pending_edits = pass.postponed;
         text = apply_splices(&text, pass.splices)?;
     }
     Some(text)
@@ -42,8 +44,8 @@ struct Pass<'e> {
     /// The edits that are left for the next pass.
     postponed: Vec<PendingEdit<'e>>,
     /// The paths that earlier edits have changed in this pass, or will change in a later one.
-    claimed: HashSet<&'e [YamlStep]>,
-    /// Those paths, and every prefix of them.
+    claimed_paths: HashSet<&'e [YamlStep]>,
+    /// Every prefix of the claimed paths, including the paths themselves.
     claimed_prefixes: HashSet<&'e [YamlStep]>,
 }
 
@@ -65,7 +67,7 @@ impl<'e> Pass<'e> {
             return Some(());
         }
 
-        // Two paths may lead to one place through an alias.
+        // Skip duplicate splices, which occur when two paths reach the same node through an alias.
         for splice in plan.splices {
             if !self.splices.contains(&splice) {
                 self.splices.push(splice);
@@ -90,27 +92,28 @@ impl<'e> Pass<'e> {
     }
 
     fn claim(&mut self, path: &'e [YamlStep]) {
-        self.claimed.insert(path);
+        self.claimed_paths.insert(path);
         for depth in 0..=path.len() {
             self.claimed_prefixes.insert(&path[..depth]);
         }
     }
 
+    /// Returns whether `path` or one of its prefixes is claimed.
     fn is_inside_claim(&self, path: &[YamlStep]) -> bool {
-        (0..=path.len()).any(|depth| self.claimed.contains(&path[..depth]))
+        (0..=path.len()).any(|depth| self.claimed_paths.contains(&path[..depth]))
     }
 }
 
-/// What an edit does to the text in one pass.
-struct Plan {
+/// The text replacements (splices) that one edit contributes to a pass.
+struct EditPlan {
     splices: Vec<Splice>,
-    /// How many steps of the edit's path lead to what the splices change. 0 is the whole document.
+    /// The length of the path prefix that the splices change. 0 means the whole document.
     depth: usize,
     /// Whether the splices finish the edit.
     is_complete: bool,
 }
 
-impl Plan {
+impl EditPlan {
     fn complete(splices: Vec<Splice>, depth: usize) -> Self {
         Self {
             splices,
@@ -123,7 +126,7 @@ impl Plan {
 /// An edit that is not finished yet.
 struct PendingEdit<'e> {
     edit: &'e YamlEdit,
-    /// A move takes two passes: it first creates its destination, and then fills it.
+    /// Whether a move has created its destination. The value is transferred in a later pass.
     has_destination: bool,
 }
 
@@ -135,15 +138,16 @@ impl<'e> PendingEdit<'e> {
         }
     }
 
-    /// Works out the edit's splices for the present text. Returns `None` if it cannot be made.
-    fn plan(&self, splicer: &Splicer) -> Option<Plan> {
+    /// Computes the edit's splices for the current text. Returns `None` if it cannot be made.
+    fn plan(&self, splicer: &Splicer) -> Option<EditPlan> {
         let layout = splicer.layout;
         let YamlEdit { path, change } = self.edit;
         let Reached { node, depth } = layout.walk(path);
 
         match change {
+            // The path does not exist, so there is nothing to remove or move.
             YamlChange::Remove | YamlChange::MoveTo(_) if depth < path.len() => {
-                Some(Plan::complete(Vec::new(), path.len()))
+                Some(EditPlan::complete(Vec::new(), path.len()))
             }
             YamlChange::Set(text) => Some(plan_set(splicer, path, Value::parse(text)?)),
             YamlChange::Append(text) => {
@@ -154,15 +158,21 @@ impl<'e> PendingEdit<'e> {
             }
             YamlChange::Remove => {
                 let parent_depth = depth.checked_sub(1)?;
-                Some(Plan::complete(vec![splicer.remove(node)?], parent_depth))
+                Some(EditPlan::complete(
+                    vec![splicer.remove(node)?],
+                    parent_depth,
+                ))
             }
             YamlChange::Unwrap => {
                 // An earlier edit may have unwrapped it already, through an alias.
                 let node = layout.tree.resolve(node);
                 if layout.tree.nodes[node].kind != NodeKind::Sequence {
-                    return Some(Plan::complete(Vec::new(), depth));
+                    return Some(EditPlan::complete(Vec::new(), depth));
                 }
-                Some(Plan::complete(vec![splicer.unwrap_sequence(node)?], depth))
+                Some(EditPlan::complete(
+                    vec![splicer.unwrap_sequence(node)?],
+                    depth,
+                ))
             }
             YamlChange::MoveTo(destination) => self.plan_move(splicer, node, destination),
         }
@@ -174,21 +184,27 @@ impl<'e> PendingEdit<'e> {
         splicer: &Splicer,
         source: usize,
         destination: &[YamlStep],
-    ) -> Option<Plan> {
+    ) -> Option<EditPlan> {
         let (_, old_parent) = self.edit.path.split_last()?;
         let (new_step, new_parent) = destination.split_last()?;
         let reached = splicer.layout.walk(destination);
 
         if self.has_destination {
-            return Some(Plan::complete(splicer.transfer(source, reached.node)?, 0));
+            return Some(EditPlan::complete(
+                splicer.transfer(source, reached.node)?,
+                0,
+            ));
         }
 
         let is_destination_free = reached.depth < destination.len();
         if old_parent == new_parent && is_destination_free {
-            return Some(Plan::complete(vec![splicer.rename(source, new_step)?], 0));
+            return Some(EditPlan::complete(
+                vec![splicer.rename(source, new_step)?],
+                0,
+            ));
         }
 
-        Some(Plan {
+        Some(EditPlan {
             splices: plan_set(splicer, destination, Value::NULL).splices,
             depth: 0,
             is_complete: false,
@@ -197,20 +213,20 @@ impl<'e> PendingEdit<'e> {
 }
 
 /// Plans to put `value` at `path`, along with the collections that are missing on the way.
-fn plan_set(splicer: &Splicer, path: &[YamlStep], value: Value) -> Plan {
+fn plan_set(splicer: &Splicer, path: &[YamlStep], value: Value) -> EditPlan {
     let Reached { node, depth } = walk_to_own_entry(splicer.layout, path);
     let value = value.nest_under(&path[depth..]);
 
     if depth == path.len() || splicer.layout.tree.children[node].is_empty() {
-        Plan::complete(vec![splicer.replace(node, &value)], depth)
+        EditPlan::complete(vec![splicer.replace(node, &value)], depth)
     } else {
-        Plan::complete(vec![splicer.extend(node, &value, Side::End)], depth + 1)
+        EditPlan::complete(vec![splicer.extend(node, &value, Side::End)], depth + 1)
     }
 }
 
-/// Follows `path`, but takes its last key for missing if only `<<` brings that key in.
+/// Follows `path`, treating the last key as missing if it is only inherited through `<<`.
 ///
-/// Such a key is overruled with a new entry, and is not changed where it is written.
+/// An inherited key is overridden with a new entry, leaving the merged mapping unchanged.
 fn walk_to_own_entry(layout: &Layout, path: &[YamlStep]) -> Reached {
     let reached = layout.walk(path);
     if path.is_empty() || reached.depth < path.len() {
@@ -229,14 +245,14 @@ fn walk_to_own_entry(layout: &Layout, path: &[YamlStep]) -> Reached {
 }
 
 /// Plans to add `item` to the sequence at `path`, or to create the sequence if there is none.
-fn plan_add(splicer: &Splicer, path: &[YamlStep], item: Value, side: Side) -> Plan {
+fn plan_add(splicer: &Splicer, path: &[YamlStep], item: Value, side: Side) -> EditPlan {
     let layout = splicer.layout;
     let Reached { node, depth } = layout.walk(path);
     let node = layout.tree.resolve(node);
     let items = Value::block_sequence(vec![item]);
 
     if depth == path.len() && layout.tree.nodes[node].kind == NodeKind::Sequence {
-        Plan::complete(vec![splicer.extend(node, &items, side)], depth)
+        EditPlan::complete(vec![splicer.extend(node, &items, side)], depth)
     } else {
         plan_set(splicer, path, items)
     }

@@ -1,4 +1,7 @@
-//! Prints new values as YAML, in a document's own indentation.
+//! Prints new values as YAML for insertion into an existing document.
+//!
+//! Collections use *block* style (indented lines, following the document's [`Style`]) or *flow*
+//! style (`[a, b]` and `{a: 1}`). Strings are quoted only if they could otherwise be misread.
 
 use super::scan::Indicator;
 use super::value::{Field, Value, reads_as_string};
@@ -10,9 +13,9 @@ pub(super) struct Style {
     pub sequence_indent: usize,
 }
 
-/// Where a scalar stands, which decides the characters that it may hold without quotes.
+/// The style of the collection around a scalar, which determines the characters that need quotes.
 #[derive(Clone, Copy, PartialEq)]
-enum Context {
+enum ScalarContext {
     Block,
     /// Between brackets.
     Flow,
@@ -41,7 +44,8 @@ impl Style {
         lines
     }
 
-    /// Prints what follows the `:` or `-` of an entry that starts in `column`, with its line break.
+    /// Prints the text after the `:` or `-` of an entry that starts in `column`, through its final
+    /// line break.
     pub fn print_after(self, indicator: Indicator, value: &Value, column: usize) -> String {
         if let Some(line) = print_inline(value) {
             return format!(" {line}\n");
@@ -81,11 +85,15 @@ impl Style {
     }
 }
 
-/// Prints a value on one line, if that is how it is written in a block. Returns `None` if not.
+/// Prints a value on one line, or returns `None` if it should span several lines in block style.
+///
+/// Empty collections and flow sequences of scalars stay on one line.
 pub(super) fn print_inline(value: &Value) -> Option<String> {
     let keeps_brackets = match value {
-        Value::Scalar { text, .. } if suits_literal_block(text) => return None,
-        Value::Scalar { text, bare } => return Some(print_scalar(text, *bare, Context::Block)),
+        Value::Scalar { text, .. } if fits_literal_block(text) => return None,
+        Value::Scalar { text, bare } => {
+            return Some(print_scalar(text, *bare, ScalarContext::Block));
+        }
         Value::Sequence { items, bare: true } => items.is_empty(),
         Value::Sequence { items, bare: false } => items.iter().all(Value::is_scalar),
         Value::Mapping(fields) => fields.is_empty(),
@@ -100,7 +108,7 @@ pub(super) fn print_inline(value: &Value) -> Option<String> {
 /// Prints a value on one line, with brackets around each collection.
 pub(super) fn print_flow(value: &Value) -> String {
     match value {
-        Value::Scalar { text, bare } => print_scalar(text, *bare, Context::Flow),
+        Value::Scalar { text, bare } => print_scalar(text, *bare, ScalarContext::Flow),
         Value::Sequence { items, .. } => {
             let items: Vec<String> = items.iter().map(print_flow).collect();
             format!("[{}]", items.join(", "))
@@ -117,7 +125,7 @@ pub(super) fn print_flow(value: &Value) -> String {
 
 /// Prints a key, which is always a string, so that it is valid between brackets too.
 pub(super) fn print_key(key: &str) -> String {
-    print_string(key, Context::Flow)
+    print_string(key, ScalarContext::Flow)
 }
 
 /// Prints text in double quotes. The result is valid JSON too.
@@ -129,7 +137,7 @@ pub(super) fn single_quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
-/// Shifts whole lines sideways, so that what stood in column `from` stands in column `to`.
+/// Changes the indentation of every line, so that text in column `from` moves to column `to`.
 pub(super) fn reindent(lines: &str, from: usize, to: usize) -> String {
     let mut shifted = String::new();
     for line in lines.split_inclusive('\n') {
@@ -144,7 +152,7 @@ pub(super) fn reindent(lines: &str, from: usize, to: usize) -> String {
 }
 
 /// Prints a scalar so that it keeps its type. Only a `bare` one can be other than a string.
-fn print_scalar(text: &str, bare: bool, context: Context) -> String {
+fn print_scalar(text: &str, bare: bool, context: ScalarContext) -> String {
     if !bare || reads_as_string(text) {
         print_string(text, context)
     } else if text.is_empty() {
@@ -155,32 +163,35 @@ fn print_scalar(text: &str, bare: bool, context: Context) -> String {
 }
 
 /// Prints a string, in quotes only if it needs them.
-fn print_string(text: &str, context: Context) -> String {
-    if reads_as_string(text) && starts_plainly(text) && !holds_syntax(text, context) {
+fn print_string(text: &str, context: ScalarContext) -> String {
+    if reads_as_string(text) && has_safe_start(text) && !contains_syntax(text, context) {
         text.to_owned()
     } else {
         double_quote(text)
     }
 }
 
-/// Returns whether the start of `text` is sure to have no special meaning.
-fn starts_plainly(text: &str) -> bool {
+/// Returns whether `text` starts with a character that is safe in an unquoted scalar.
+///
+/// This is a conservative allowlist. It covers words, paths, regular expressions and `--flags`, but
+/// not `---`, which starts a document.
+fn has_safe_start(text: &str) -> bool {
     text.starts_with(char::is_alphanumeric)
         || text.starts_with(['/', '.', '_', '^', '$', '('])
         || (text.starts_with("--") && !text.starts_with("---"))
 }
 
-/// Returns whether a part of `text` would be read as syntax, or be lost, without quotes.
-fn holds_syntax(text: &str, context: Context) -> bool {
+/// Returns whether part of `text` would be parsed as YAML syntax, or dropped, if it were unquoted.
+fn contains_syntax(text: &str, context: ScalarContext) -> bool {
     text.ends_with([' ', ':'])
         || text.contains(char::is_control)
         || text.contains(": ")
         || text.contains(" #")
-        || (context == Context::Flow && text.contains([',', '[', ']', '{', '}', '?']))
+        || (context == ScalarContext::Flow && text.contains([',', '[', ']', '{', '}', '?']))
 }
 
 /// Returns whether `text` has several lines, and reads back the same when written after `|`.
-fn suits_literal_block(text: &str) -> bool {
+fn fits_literal_block(text: &str) -> bool {
     text.contains('\n')
         && !text.trim_start_matches('\n').starts_with([' ', '\t'])
         && !text.ends_with("\n\n")

@@ -1,4 +1,8 @@
-//! Finds in YAML text what the parser does not report: indicators, closing quotes and comments.
+//! Scans YAML text for the positions that the parser does not report.
+//!
+//! The node builder and the editor need the offsets of comments, closing quotes and *indicators*
+//! (the `:` after a key, or the `-` before an item). *Properties* are YAML's term for a node's
+//! anchor (`&name`) and tag (`!name`).
 
 use std::ops::Range;
 
@@ -15,8 +19,8 @@ pub(super) enum Indicator {
 
 /// Returns the offset of the next `indicator` from `from` on, outside comments, anchors and tags.
 ///
-/// Returns `None` if anything else comes first. Only a dash may come after a colon, as the first
-/// item under a key does.
+/// Returns `None` if any other text comes first. When looking for a dash, a colon is skipped, since
+/// the first item of a sequence follows its key's colon.
 pub(super) fn find_indicator(text: &str, from: usize, indicator: Indicator) -> Option<usize> {
     let mut offset = from;
     loop {
@@ -29,7 +33,7 @@ pub(super) fn find_indicator(text: &str, from: usize, indicator: Indicator) -> O
     }
 }
 
-/// Returns the first offset from `from` on that is in no white space, comment, anchor or tag.
+/// Skips whitespace, comments, anchors and tags starting at `from`, and returns the next offset.
 pub(super) fn skip_properties(text: &str, from: usize) -> usize {
     let mut rest = text[from..].trim_start();
     loop {
@@ -63,9 +67,9 @@ pub(super) fn quoted_length(text: &str, quote: u8) -> usize {
     text.len()
 }
 
-/// Returns the place of each comment in a document, in order and without its line break.
+/// Returns the range of each comment in a document, in order and without its line break.
 ///
-/// Every `#` outside the scalars starts one.
+/// Any `#` outside a scalar starts a comment, so only the gaps between scalars are searched.
 pub(super) fn find_comments(text: &str, nodes: &[Node]) -> Vec<Range<usize>> {
     let mut comments = Vec::new();
     let mut offset = 0;

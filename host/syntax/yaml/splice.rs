@@ -1,6 +1,8 @@
-//! Works out the bytes that each kind of edit replaces.
+//! Computes the text replacements (*splices*) that implement each kind of YAML edit.
 //!
-//! A comment inside the text that goes is kept, on a line of its own.
+//! [`passes`](super::passes) resolves an edit's path and calls [`Splicer`] with the index of the
+//! node. An *entry* is a `key: value` pair or a `- value` item, identified by the index of its
+//! value. Comments inside removed text are preserved on their own lines.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -11,7 +13,7 @@ use super::scan::{Indicator, skip_properties};
 use super::value::{Value, reads_as_string};
 use super::{NodeKind, YamlStep};
 
-/// New text for a range of bytes.
+/// A replacement of the bytes in `range` with `text`.
 #[derive(Clone, PartialEq)]
 pub(super) struct Splice {
     range: Range<usize>,
@@ -30,8 +32,10 @@ impl Splice {
         Self::new(offset..offset, text)
     }
 
-    /// Orders splices by their place. Of two at one place, the deeper one comes first, and at the
-    /// same depth an item comes before a key.
+    /// Returns a key that sorts splices by position.
+    ///
+    /// For insertions at the same offset, more deeply indented text comes first, and then sequence
+    /// items before mapping keys. This keeps each insertion attached to its own collection.
     fn sort_key(&self) -> impl Ord + use<> {
         let margin = self.text.len() - self.text.trim_start_matches(' ').len();
         let is_key = !self.text.trim_start().starts_with('-');
@@ -54,18 +58,19 @@ pub(super) fn apply_splices(text: &str, mut splices: Vec<Splice>) -> Option<Stri
     Some(result)
 }
 
-/// The end of a collection at which new entries go.
+/// The end of a collection at which new entries are inserted.
 #[derive(Clone, Copy)]
 pub(super) enum Side {
     Start,
     End,
 }
 
-/// What happens to the comments of an entry that is removed.
+/// How to treat the comments of a removed entry.
 #[derive(Clone, Copy, PartialEq)]
 enum Comments {
-    Stay,
-    /// They go too, because they are written again with the entry in its new place.
+    /// Leave the comments where the entry was.
+    Keep,
+    /// Remove the comments, because they are copied to the entry's new position.
     Move,
 }
 
@@ -76,7 +81,7 @@ pub(super) struct Splicer<'l> {
 }
 
 impl Splicer<'_> {
-    /// Puts `value` in the place of a node.
+    /// Replaces the value of `node` with `value`, preserving the quoting style where possible.
     pub fn replace(&self, node: usize, value: &Value) -> Splice {
         let layout = self.layout;
         let span = layout.tree.nodes[node].span;
@@ -94,7 +99,7 @@ impl Splicer<'_> {
         let old_start = skip_properties(layout.text, from).min(span.end);
         let old_text = &layout.text[old_start..span.end];
 
-        // A value of one line replaces only the old value, so its anchor and comment stay put.
+        // For a single-line value, replace only the old value, preserving its anchor and comment.
         let line = match print_in_same_quotes(value, old_text) {
             Some(quoted) => Some(quoted),
             None if in_brackets => Some(print::print_flow(value)),
@@ -109,7 +114,7 @@ impl Splicer<'_> {
             }
         }
 
-        // Otherwise all the lines after the `:` or `-` are written anew.
+        // Otherwise replace everything from the `:` or `-` to the end of the value's last line.
         let range = from..layout.line_end(span.end);
         let column = layout.entry_column(node);
         let lines = self
@@ -119,17 +124,17 @@ impl Splicer<'_> {
         Splice::new(range, lines + &comments)
     }
 
-    /// Adds the entries of `more` at one side of a collection.
-    pub fn extend(&self, collection: usize, more: &Value, side: Side) -> Splice {
+    /// Inserts `new_entries` at the start or the end of a collection.
+    pub fn extend(&self, collection: usize, new_entries: &Value, side: Side) -> Splice {
         let layout = self.layout;
         let children = &layout.tree.children[collection];
         let (Some(&first), Some(&last)) = (children.first(), children.last()) else {
-            return self.replace(collection, more);
+            return self.replace(collection, new_entries);
         };
 
         if layout.in_brackets(last) {
-            let bracketed = print::print_flow(more);
-            let entries = &bracketed[1..bracketed.len() - 1];
+            let flow_text = print::print_flow(new_entries);
+            let entries = &flow_text[1..flow_text.len() - 1];
             return match side {
                 Side::Start => {
                     Splice::insert(layout.tree.nodes[first].span.start, format!("{entries}, "))
@@ -144,13 +149,15 @@ impl Splicer<'_> {
             Side::Start => layout.entry_lines_start(first),
             Side::End => layout.entry_lines_end(last),
         };
-        let lines = self.style.print_block(more, layout.entry_column(last));
+        let lines = self
+            .style
+            .print_block(new_entries, layout.entry_column(last));
         Splice::insert(offset, lines)
     }
 
     /// Removes the entry of a value, and keeps its comments. Returns `None` for the top node.
     pub fn remove(&self, value: usize) -> Option<Splice> {
-        self.remove_entry(value, Comments::Stay)
+        self.remove_entry(value, Comments::Keep)
     }
 
     fn remove_entry(&self, value: usize, comments: Comments) -> Option<Splice> {
@@ -163,7 +170,7 @@ impl Splicer<'_> {
         let end = layout.tree.nodes[value].span.end;
         let column = layout.column(start);
 
-        // Between brackets, one of the commas beside the entry goes too.
+        // In a flow collection (`[a, b]` or `{a: 1}`), also remove one adjacent comma.
         if layout.in_brackets(value) {
             let range = match (previous, next) {
                 (_, Some(next)) => start..layout.entry_start(next),
@@ -195,14 +202,14 @@ impl Splicer<'_> {
         }
 
         let range = layout.line_start(start)..layout.line_end(end);
-        let kept = self.print_comment_lines(range.clone(), column);
-        Some(Splice::new(range, kept))
+        let kept_comments = self.print_comment_lines(range.clone(), column);
+        Some(Splice::new(range, kept_comments))
     }
 
-    /// Moves the entry of `source` to the place of the entry of `target`, whose key it takes.
+    /// Moves the value of `source` to the existing entry `target`, and removes the source entry.
     ///
-    /// Between two block mappings, it keeps its comments and the way that it is written. Elsewhere
-    /// its value is printed anew.
+    /// Between block mappings, the source lines are copied with their comments and formatting.
+    /// Otherwise the value is printed from its data.
     pub fn transfer(&self, source: usize, target: usize) -> Option<Vec<Splice>> {
         let layout = self.layout;
         if let Some(source_key) = layout.key_of(source)
@@ -217,7 +224,7 @@ impl Splicer<'_> {
         Some(vec![copy, self.remove(source)?])
     }
 
-    /// Returns whether the entry of `source` is whole lines, which can go without emptying a block.
+    /// Returns whether `source` can be moved as whole lines without leaving its mapping empty.
     fn can_move_lines(&self, source: usize, target: usize) -> bool {
         let layout = self.layout;
         let has_neighbour = self.neighbour(source, Side::Start).is_some()
@@ -229,7 +236,8 @@ impl Splicer<'_> {
             && layout.starts_line(layout.entry_start(source))
     }
 
-    /// Writes the lines of the entry of `source` over that of `target`, in the target's column.
+    /// Replaces the `target` entry with the lines of `source`, reindented and under the target's
+    /// key.
     fn copy_lines(
         &self,
         source_key: usize,
@@ -244,20 +252,21 @@ impl Splicer<'_> {
         let target_column = layout.column(target_key.start);
 
         let first_line_end = layout.line_end(source_key.end);
-        let above = layout.entry_lines_start(source)..layout.line_start(source_key.start);
-        let below = first_line_end..layout.entry_lines_end(source);
-        let replaced = layout.line_start(target_key.start)
+        let comments_above = layout.entry_lines_start(source)..layout.line_start(source_key.start);
+        let remaining_lines = first_line_end..layout.entry_lines_end(source);
+        let target_lines = layout.line_start(target_key.start)
             ..layout.line_end(layout.tree.nodes[target].span.end);
 
-        let mut text = self.print_comment_lines(replaced.clone(), target_column);
-        text += &print::reindent(&layout.text[above], source_column, target_column);
-        text += &layout.text[replaced.start..target_key.end];
+        let mut text = self.print_comment_lines(target_lines.clone(), target_column);
+        text += &print::reindent(&layout.text[comments_above], source_column, target_column);
+        text += &layout.text[target_lines.start..target_key.end];
         text += &layout.text[source_key.end..first_line_end];
-        text += &print::reindent(&layout.text[below], source_column, target_column);
-        Splice::new(replaced, text)
+        text += &print::reindent(&layout.text[remaining_lines], source_column, target_column);
+        Splice::new(target_lines, text)
     }
 
-    /// Gives a value another key. Returns `None` unless both the old and the new step are keys.
+    /// Renames the key of `value`. Returns `None` unless it is in a mapping and `new_step` is a
+    /// key.
     pub fn rename(&self, value: usize, new_step: &YamlStep) -> Option<Splice> {
         let YamlStep::Key(new_key) = new_step else {
             return None;
@@ -268,7 +277,13 @@ impl Splicer<'_> {
         Some(Splice::new(range, print::print_key(new_key)))
     }
 
-    /// Puts the only item of a sequence in its place. Returns `None` for any other node.
+    /// Replaces a single-item sequence with its item. Returns `None` for any other node.
+    ///
+    /// ```text
+    /// disk:                  disk:
+    ///   - size: 1      ->      size: 1
+    ///     type: ssd            type: ssd
+    /// ```
     pub fn unwrap_sequence(&self, sequence: usize) -> Option<Splice> {
         let layout = self.layout;
         if layout.tree.nodes[sequence].kind != NodeKind::Sequence {
@@ -286,10 +301,10 @@ impl Splicer<'_> {
         let range = layout.line_start(dash)..layout.entry_lines_end(item);
         let before_dash = &layout.text[range.start..dash];
         let after_dash = &layout.text[dash + 1..range.end];
-        let blanked = format!("{before_dash} {after_dash}");
-        let lines = match blanked.trim_start_matches(' ').strip_prefix('\n') {
+        let without_dash = format!("{before_dash} {after_dash}");
+        let lines = match without_dash.trim_start_matches(' ').strip_prefix('\n') {
             Some(later_lines) => later_lines,
-            None => &blanked,
+            None => &without_dash,
         };
 
         let old_column = layout.column(skip_properties(layout.text, dash + 1));
@@ -298,9 +313,9 @@ impl Splicer<'_> {
         Some(Splice::new(range, reindented))
     }
 
-    /// Returns the value of the entry beside this one, towards one side of their collection.
+    /// Returns the value of the previous (`Side::Start`) or next (`Side::End`) entry.
     fn neighbour(&self, value: usize, side: Side) -> Option<usize> {
-        // In a mapping, a key stands between two values.
+        // A mapping's children alternate between keys and values, so skip over the key.
         let distance = match self.layout.indicator_of(value) {
             Indicator::Colon => 2,
             Indicator::Dash => 1,
@@ -323,14 +338,14 @@ impl Splicer<'_> {
 
     /// Removes a range that starts in the middle of a line, and keeps the comments in it.
     ///
-    /// After each comment, the text goes on in `column` of the next line.
+    /// After each comment, the text continues in `column` of the next line.
     fn remove_within_line(&self, range: Range<usize>, column: usize) -> Splice {
         let margin = " ".repeat(column);
-        let mut kept = String::new();
+        let mut kept_comments = String::new();
         for comment in self.layout.comments_in(range.clone()) {
-            kept.push_str(&format!(" {comment}\n{margin}"));
+            kept_comments.push_str(&format!(" {comment}\n{margin}"));
         }
-        Splice::new(range, kept)
+        Splice::new(range, kept_comments)
     }
 }
 

@@ -221,7 +221,8 @@ fn random_edit(random: &mut fastrand::Rng) -> String {
     }
 }
 
-/// `edit` compares its result with the data, so this shows that it seldom has to refuse.
+/// Checks that random edits are rarely rejected. `edit` itself verifies that the results are
+/// correct.
 #[test]
 fn random_edits_of_a_varied_document_all_succeed() {
     let mut random = fastrand::Rng::with_seed(7);

@@ -1,7 +1,8 @@
-//! Says what the keys of a mapping are, once aliases and `<<` keys are followed.
+//! Resolves the entries of YAML mappings, following aliases and `<<` merge keys.
 //!
-//! The editor and [`Cursor`](super::Cursor) both ask here, so they read a document alike. The
-//! parser has bounded the size and the depth of what aliases stand for.
+//! The editor and [`Cursor`](super::Cursor) share this code, so they interpret a document
+//! identically. The recursion is bounded, because the parser limits the expanded size and depth of
+//! aliases.
 
 use std::collections::HashSet;
 
@@ -38,20 +39,28 @@ impl Tree {
         }
     }
 
-    /// Returns a mapping's entries. Of two equal keys the last counts, and `<<` adds missing ones.
+    /// Returns the effective entries of a mapping.
+    ///
+    /// The last of several equal keys wins, and `<<` only adds keys that are missing. Here `b` has
+    /// the entries `y: 3` and `x: 1`:
+    ///
+    /// ```yaml
+    /// a: &a {x: 1, y: 2}
+    /// b: {<<: *a, y: 3}
+    /// ```
     pub fn entries(&self, mapping: usize) -> Vec<IndexedEntry<'_>> {
-        let mut seen = HashSet::new();
+        let mut seen_keys = HashSet::new();
         let mut entries = Vec::new();
         for entry in self.written_entries(mapping).rev() {
-            if entry.key != MERGE_KEY && seen.insert(entry.key) {
+            if entry.key != MERGE_KEY && seen_keys.insert(entry.key) {
                 entries.push(entry);
             }
         }
         entries.reverse();
 
-        for merged in self.merged_mappings(mapping) {
-            for entry in self.entries(merged) {
-                if seen.insert(entry.key) {
+        for merge_source in self.merged_mappings(mapping) {
+            for entry in self.entries(merge_source) {
+                if seen_keys.insert(entry.key) {
                     entries.push(entry);
                 }
             }
@@ -76,7 +85,7 @@ impl Tree {
 
     /// Returns the mappings that `<<: *a` or `<<: [*a, *b]` bring into `mapping`, in order.
     fn merged_mappings(&self, mapping: usize) -> Vec<usize> {
-        let mut merged = Vec::new();
+        let mut mappings = Vec::new();
         for entry in self.written_entries(mapping) {
             if entry.key != MERGE_KEY {
                 continue;
@@ -84,15 +93,15 @@ impl Tree {
             let value = self.resolve(entry.value);
             if self.nodes[value].kind == NodeKind::Sequence {
                 for &item in &self.children[value] {
-                    merged.push(self.resolve(item));
+                    mappings.push(self.resolve(item));
                 }
             } else {
-                merged.push(value);
+                mappings.push(value);
             }
         }
 
-        merged.retain(|&node| self.nodes[node].kind == NodeKind::Mapping);
-        merged
+        mappings.retain(|&node| self.nodes[node].kind == NodeKind::Mapping);
+        mappings
     }
 
     /// Looks up one key as [`Self::entries`] would, but builds that list only if `<<` is used.
@@ -110,7 +119,7 @@ impl Tree {
         }
 
         let entries = self.entries(mapping);
-        let inherited = entries.iter().find(|entry| entry.key == key)?;
-        Some(inherited.value)
+        let inherited_entry = entries.iter().find(|entry| entry.key == key)?;
+        Some(inherited_entry.value)
     }
 }

@@ -1,11 +1,12 @@
-//! A document as data, with its aliases and `<<` keys expanded.
+//! Represents a YAML document as plain data, with aliases and `<<` merge keys expanded.
 //!
-//! This defines what each edit means. An edit of the text must give just what it gives here.
+//! [`Value::apply`] defines the meaning of each edit. The editor applies its edits both here and to
+//! the text, and accepts the new text only if it parses to the same value.
 
 use super::layout::Layout;
 use super::{NodeKind, ROOT, YamlChange, YamlEdit, YamlStep};
 
-/// Words that are no strings without quotes, in any letter case. YAML 1.1 added most of them.
+/// Unquoted scalars that are not strings, compared case-insensitively. Most come from YAML 1.1.
 const RESERVED_WORDS: [&str; 13] = [
     "", "~", "null", "true", "false", "yes", "no", "on", "off", "y", "n", ".inf", ".nan",
 ];
@@ -37,7 +38,7 @@ impl Value {
         Some(Self::from_node(&layout, ROOT))
     }
 
-    /// Returns the data that a node of a document stands for.
+    /// Returns the data that a node of a document represents.
     pub fn from_node(layout: &Layout, index: usize) -> Self {
         let node = &layout.tree.nodes[index];
         match &node.kind {
@@ -85,7 +86,7 @@ impl Value {
         matches!(self, Self::Scalar { .. })
     }
 
-    /// Wraps this value in the collections that `path` leads through: `a[0]` gives `{a: [self]}`.
+    /// Wraps this value in the collections that `path` leads through: `a[0]` yields `{a: [self]}`.
     pub fn nest_under(self, path: &[YamlStep]) -> Self {
         let mut value = self;
         for step in path.iter().rev() {
@@ -133,7 +134,7 @@ impl Value {
         Some(())
     }
 
-    /// Returns the items of a sequence. A null first becomes an empty sequence.
+    /// Returns the items of a sequence, first converting a null to an empty sequence.
     fn make_sequence(&mut self) -> Option<&mut Vec<Self>> {
         if self.is_null() {
             *self = Self::block_sequence(Vec::new());
@@ -155,7 +156,7 @@ impl Value {
         }
     }
 
-    /// Returns the value at `path`, and creates what is missing on the way.
+    /// Returns the value at `path`, creating any missing entries along the path.
     fn get_or_create(&mut self, path: &[YamlStep]) -> Option<&mut Self> {
         let mut value = self;
         for step in path {
@@ -167,7 +168,7 @@ impl Value {
         Some(value)
     }
 
-    /// Adds a null under a new key or as the last item, if this value can hold one.
+    /// Adds a null under a new key or as the last item, if this value can contain one.
     fn add_null_child(&mut self, step: &YamlStep) {
         if self.is_null() {
             *self = Self::NULL.nest_under(std::slice::from_ref(step));
@@ -204,8 +205,8 @@ impl Value {
     }
 }
 
-/// Compares meanings. The order of keys and brackets do not count, and quotes count only where
-/// they change the type.
+/// Compares values semantically. Key order and block or flow style are ignored, and quotes matter
+/// only if they change the type, as with `1` and `"1"`.
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         if self.is_null() && other.is_null() {

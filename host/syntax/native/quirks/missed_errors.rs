@@ -1,4 +1,13 @@
-//! Finds the syntax errors that the engines report, and that hcl-edit or a mask would let pass.
+//! Detects syntax errors that Terraform and OpenTofu report, but hcl-edit does not.
+//!
+//! hcl-edit is more lenient in places, and *masking* (overwriting text that it would misread) can
+//! hide further errors. [`ErrorFinder`] checks the tokens of the original text for both. For
+//! example, this is invalid without parentheses:
+//!
+//! ```hcl
+//! a = 1 +
+//!   2
+//! ```
 
 use crate::syntax::tokens::{Token, TokenKind, Within};
 use crate::syntax::{Span, SyntaxError};
@@ -21,7 +30,7 @@ pub(super) struct ErrorFinder<'t> {
     last: Option<Token<'t>>,
     /// The token before `last`.
     second_last: Option<Token<'t>>,
-    /// Like `last`, but the line breaks that mean nothing do not count either.
+    /// The last token, also ignoring line breaks inside brackets, where they are insignificant.
     last_significant: Option<Token<'t>>,
     /// Whether only names have followed a `.*` so far.
     in_attribute_splat: bool,
@@ -40,7 +49,8 @@ impl<'t> ErrorFinder<'t> {
         self.remember(token);
     }
 
-    /// Keeps the error of a check, if it lies before every error so far.
+    /// Stores the error in `result`, if any, unless an error at the same or an earlier offset is
+    /// known.
     pub fn record(&mut self, result: Result<(), SyntaxError>) {
         let Err(error) = result else {
             return;
@@ -57,7 +67,7 @@ impl<'t> ErrorFinder<'t> {
         self.first_error
     }
 
-    /// Returns the message, if the engines refuse `token` in this place.
+    /// Returns an error message if `token` is invalid after the preceding tokens.
     fn find_error(&self, token: Token) -> Option<&'static str> {
         match (token.kind, token.within) {
             (TokenKind::Comment, _) if is_unclosed_comment(token.text) => Some(UNCLOSED_COMMENT),
@@ -77,7 +87,7 @@ impl<'t> ErrorFinder<'t> {
         }
     }
 
-    /// Notes what the checks of later tokens need to know about this one.
+    /// Updates the state that is used to check the tokens after `token`.
     fn remember(&mut self, token: Token<'t>) {
         let is_line_break = token.kind == TokenKind::Newline;
         if token.kind == TokenKind::Comment || (is_line_break && self.follows_line_break()) {
@@ -99,7 +109,7 @@ impl<'t> ErrorFinder<'t> {
         self.last_significant = Some(token);
     }
 
-    /// Returns whether the last token is an operator, after which the expression must go on.
+    /// Returns whether the last token is an operator that still needs its right operand.
     fn awaits_operand(&self) -> bool {
         match self.last_symbol() {
             None | Some(",") => false,
@@ -110,7 +120,7 @@ impl<'t> ErrorFinder<'t> {
 
     /// Returns whether `token` shows that a line break splits `[*]`.
     ///
-    /// The engines allow that only where a line break before the `[` would mean nothing too.
+    /// That is only valid if the `[*]` is itself inside brackets, where line breaks are ignored.
     fn splits_full_splat(&self, token: Token) -> bool {
         let has_star_and_line_break = match token.kind {
             TokenKind::Newline => self.last_symbol() == Some("*"),

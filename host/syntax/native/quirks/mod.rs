@@ -1,19 +1,21 @@
-//! Makes up for hcl-edit, wherever it reads a text otherwise than the engines do.
+//! Works around the cases in which hcl-edit parses differently from Terraform and OpenTofu (the
+//! "engines").
 //!
-//! hcl-edit never sees the real text. It gets a masked copy of the same length, so its spans hold
-//! for both. Where a mask hides a value, [`Corrections`] has the real one.
+//! hcl-edit is given a *masked* copy of the source, in which problematic text is overwritten with
+//! placeholders. The copy has the same length, so spans are valid for both. If a mask hides a
+//! value, the real value is recorded in [`Corrections`].
 //!
-//! | hcl-edit | Remedy |
+//! | Behaviour of hcl-edit | Workaround |
 //! |---|---|
-//! | Refuses a byte order mark, and a lone CR in a comment | Both become spaces, as comments do |
-//! | Refuses many line breaks inside brackets | They become spaces |
+//! | Rejects a byte order mark, and a lone CR in a comment | Both become spaces, as comments do |
+//! | Rejects many line breaks inside brackets | They become spaces |
 //! | Reads on past a line break after a call or a tuple | In an object, it becomes a comma |
 //! | Does the same outside an object | [`missed_errors`] |
-//! | Ends a heredoc too soon or too late, and cuts another indent | [`templates`] |
+//! | Ends a heredoc too soon or too late, and strips the wrong indent | [`templates`] |
 //! | Keeps escapes inside a directive, and ignores `~` | [`templates`] |
-//! | Rounds a long number, drops the sign of `-0`, and refuses rare spellings | [`numbers`] |
-//! | Refuses a repeated object key | [`repeated_keys`] |
-//! | Accepts some text that the engines refuse | [`missed_errors`] |
+//! | Rounds a long number, drops the sign of `-0`, and rejects rare notations | [`numbers`] |
+//! | Rejects a repeated object key | [`repeated_keys`] |
+//! | Accepts some text that the engines reject | [`missed_errors`] |
 
 mod missed_errors;
 mod numbers;
@@ -35,7 +37,8 @@ pub(super) struct Parsed<T> {
     pub corrections: Corrections,
 }
 
-/// What the masks hide, by the offset at which hcl-edit finds each one.
+/// The real values behind the masks, keyed by the offset of the placeholder node in hcl-edit's
+/// tree.
 #[derive(Default)]
 pub(super) struct Corrections {
     /// The runs of text in templates.
@@ -46,7 +49,7 @@ pub(super) struct Corrections {
     pub keys: HashSet<usize>,
 }
 
-/// Text in a template, as the engines read it, and the place where it is really written.
+/// The decoded value of a template's literal text, and its span in the original source.
 pub(super) struct Literal {
     pub value: String,
     pub span: Span,
@@ -63,7 +66,7 @@ pub(super) fn parse<T>(
     let mut masked = MaskedText::new(text);
     let missed_error = apply_masks(&mut masked, text, form);
 
-    // Each round masks one more repeated key.
+    // hcl-edit stops at the first repeated key, so mask that key and retry until parsing succeeds.
     let tree = loop {
         let error = match parser(masked.text()) {
             Ok(tree) => break tree,
@@ -95,8 +98,8 @@ pub(super) fn parse<T>(
 
 /// Converts an error of hcl-edit, and marks it if it comes from a limit on nesting or on operators.
 ///
-/// Only the message tells such an error apart. hcl-edit's errors have no kinds, and its limits
-/// count the recursion of its own parser, which the tokens do not show.
+/// Limit errors can only be recognised by their message. hcl-edit has no error kinds, and its
+/// limits count parser recursion, which cannot be derived from the tokens.
 fn convert_error(error: &Error, span: Span) -> SyntaxError {
     match error.message().split_once("expected at most ") {
         Some((_, limit)) => SyntaxError::past_limit(format!("it has more than {limit}"), span),
@@ -104,7 +107,8 @@ fn convert_error(error: &Error, span: Span) -> SyntaxError {
     }
 }
 
-/// Masks all but repeated keys. Returns the first error that hcl-edit might miss in the result.
+/// Applies all masks except those for repeated keys, and returns the first syntax error that
+/// hcl-edit might not detect.
 fn apply_masks(masked: &mut MaskedText, text: &str, form: Form) -> Option<SyntaxError> {
     if form == Form::Body && text.starts_with(BYTE_ORDER_MARK) {
         masked.fill(Span::new(0, BYTE_ORDER_MARK.len_utf8()), b' ');
@@ -112,7 +116,7 @@ fn apply_masks(masked: &mut MaskedText, text: &str, form: Form) -> Option<Syntax
 
     let mut templates = TemplateMasker::new(text, form);
     let mut errors = ErrorFinder::default();
-    // The last token, apart from comments and the line breaks that mean nothing.
+    // The previous token, ignoring comments and insignificant line breaks.
     let mut previous: Option<Token> = None;
 
     for token in tokens(text, form) {

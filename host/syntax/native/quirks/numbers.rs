@@ -1,6 +1,8 @@
-//! Masks the numbers that hcl-edit would round or refuse.
+//! Handles number literals that hcl-edit would round or reject.
 //!
-//! The engines' numbers have 512 bits, and more spellings than hcl-edit reads.
+//! Terraform and OpenTofu use 512-bit numbers and accept more notations than hcl-edit. Such a
+//! literal is *masked*: overwritten with zeros in the text that hcl-edit parses, while its real
+//! value is recorded for the conversion of the syntax tree.
 
 use hcl_edit::expr::UnaryOperator;
 
@@ -8,12 +10,12 @@ use super::MaskedText;
 use crate::syntax::tokens::Token;
 use crate::syntax::{Expr, ExprKind, SyntaxError};
 
-/// So many decimal digits always survive in an `f64`.
+/// The number of significant decimal digits that an `f64` always preserves.
 const EXACT_DIGITS: usize = f64::DIGITS as usize;
 
 /// Masks `number` if hcl-edit would misread it, and records its real value.
 ///
-/// A number that an `f64` cannot hold becomes `tonumber("...")`, which keeps all its digits.
+/// A number that an `f64` cannot represent becomes `tonumber("...")`, which keeps all its digits.
 pub(super) fn mask(
     masked: &mut MaskedText,
     number: Token,
@@ -26,7 +28,7 @@ pub(super) fn mask(
         return Err(SyntaxError::new("this is no number", number.span));
     };
 
-    let real = if !is_read_exactly(number.text, value) {
+    let real_value = if !is_read_exactly(number.text, value) {
         let call = Expr::call("tonumber", vec![Expr::string(number.text)]);
         masked.fill(number.span, b'0');
         masked
@@ -40,19 +42,20 @@ pub(super) fn mask(
         return Ok(());
     };
 
-    // hcl-edit now sees a zero. It takes a minus for part of the number, and has no negative zero.
+    // Record a leading minus separately. hcl-edit now sees a zero, parses the minus as part of it,
+    // and has no negative zero, so the sign would be lost.
     if let Some(minus) = previous
         && minus.text == "-"
     {
-        let negated = Expr::from(ExprKind::Unary(UnaryOperator::Neg, real));
+        let negated = Expr::from(ExprKind::Unary(UnaryOperator::Neg, real_value));
         masked.corrections.numbers.insert(minus.span.start, negated);
     }
     Ok(())
 }
 
-/// Respells an index after a dot in the way that hcl-edit reads: `list.01` becomes `list. 1`.
+/// Rewrites an index after a dot into a form that hcl-edit accepts: `list.01` becomes `list. 1`.
 fn mask_legacy_index(masked: &mut MaskedText, index: Token) -> Result<(), SyntaxError> {
-    // The scanner takes the two indexes of `list.0.1` for one number, as the engines' does.
+    // Reject `list.0.1`. Like Terraform's scanner, the tokenizer reads `0.1` as one number.
     let value = match index.text.parse::<f64>() {
         Ok(value) if !index.text.contains('.') => value,
         _ => {
@@ -61,10 +64,10 @@ fn mask_legacy_index(masked: &mut MaskedText, index: Token) -> Result<(), Syntax
         }
     };
 
-    let plain = value.to_string();
+    let canonical_index = value.to_string();
     let width = index.text.len();
-    if plain.len() <= width {
-        masked.replace(index.span, &format!("{plain:>width$}"));
+    if canonical_index.len() <= width {
+        masked.replace(index.span, &format!("{canonical_index:>width$}"));
     }
     Ok(())
 }
@@ -80,8 +83,11 @@ fn is_read_exactly(number: &str, value: f64) -> bool {
         return false;
     }
 
-    let significant = mantissa.trim_matches(['0', '.']);
-    let digit_count = significant.bytes().filter(u8::is_ascii_digit).count();
+    let significant_digits = mantissa.trim_matches(['0', '.']);
+    let digit_count = significant_digits
+        .bytes()
+        .filter(u8::is_ascii_digit)
+        .count();
     if digit_count == 0 {
         return true;
     }

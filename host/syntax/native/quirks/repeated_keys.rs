@@ -1,7 +1,8 @@
-//! Masks an object key that repeats an earlier one.
+//! Lets hcl-edit parse objects with duplicate keys, such as `{ a = 1, a = 2 }`.
 //!
-//! The engines allow that, and the last one counts. hcl-edit stops at the second, so that key gets
-//! a made-up name and the text is parsed again.
+//! Terraform and OpenTofu allow duplicates and use the last value, but hcl-edit reports an error.
+//! The duplicate is therefore *masked* (overwritten with a generated name of the same length), and
+//! the text is parsed again.
 
 use hcl_edit::parser::{self, Error};
 
@@ -13,13 +14,14 @@ use crate::syntax::{Span, SyntaxError};
 const MAX_REPEATED_KEYS: usize = 1000;
 const MAX_BYTES_REPARSED: usize = 32 << 20;
 
-/// The digits in which a mask spells its serial number.
+/// The alphabet used to encode a serial number as a generated key name.
 const LETTERS: &[u8] = b"ZYXWVUTSRQPONMLKJIHGFEDCBAzyxwvutsrqponmlkjihgfedcba";
 
 /// Returns whether hcl-edit stopped with `error` because the masked `text` repeats a key.
 ///
-/// Its errors have no kinds, so this goes by the place. hcl-edit stops at the start of an object's
-/// second or later item for only two reasons: no expression starts there, or the key is repeated.
+/// hcl-edit has no error kinds, so this checks the error's position. It fails at the start of an
+/// object's second or later item for only two reasons: no expression starts there, or the key is a
+/// duplicate.
 pub(super) fn is_cause_of(error: &Error, text: &str, form: Form) -> bool {
     // An error at the end of the text has the offset of the last byte, but a column past it.
     let location = error.location();
@@ -33,9 +35,9 @@ pub(super) fn is_cause_of(error: &Error, text: &str, form: Form) -> bool {
     ends_with_item_separator(before, form) && starts_with_expression(rest)
 }
 
-/// Gives another name to the repeated key whose first character is at `key_start`.
+/// Overwrites the duplicate key that starts at `key_start` with a generated name.
 ///
-/// A short name may itself repeat a key. It is then masked again in the next round.
+/// A short generated name may collide with another key, and is then masked again on the next parse.
 pub(super) fn mask(masked: &mut MaskedText, key_start: Span) -> Result<(), SyntaxError> {
     let serial = masked.keys_masked;
     masked.keys_masked += 1;
@@ -52,6 +54,7 @@ pub(super) fn mask(masked: &mut MaskedText, key_start: Span) -> Result<(), Synta
         return Err(SyntaxError::past_limit(message, key_start));
     }
 
+    // Overwrite the key with the serial number, encoded with one letter per byte.
     let mut remaining = serial;
     for byte in &mut masked.bytes[key.range()] {
         *byte = LETTERS[remaining % LETTERS.len()];
@@ -61,7 +64,8 @@ pub(super) fn mask(masked: &mut MaskedText, key_start: Span) -> Result<(), Synta
     Ok(())
 }
 
-/// Returns whether `text` ends after an object's item. Once masked, a comma follows each one.
+/// Returns whether `text` ends with the comma after an object item. Masking has already turned
+/// separating line breaks into commas.
 fn ends_with_item_separator(text: &str, form: Form) -> bool {
     let Some(last) = tokens(text.trim_end(), form).last() else {
         return false;

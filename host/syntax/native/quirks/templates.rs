@@ -1,7 +1,11 @@
-//! Works out the text of heredocs, and of strings with a directive or a `~`, by the engines' rules.
+//! Decodes the templates that hcl-edit misreads: heredocs, and strings with a directive or a `~`.
 //!
-//! hcl-edit gets each as a quoted string with dots in place of the text, so it reads only the
-//! sequences. For example, `"a ${~b}"` is masked as `"..${~b}"`, and the dots stand for `a`.
+//! The literal text is decoded here, following Terraform's rules. hcl-edit is given a quoted string
+//! in which that text is *masked* with dots, so it only parses the `${ }` and `%{ }` *sequences*:
+//!
+//! ```text
+//! "a ${~b}"    is masked as    "..${~b}"    and the dots are recorded as "a"
+//! ```
 
 use hcl_edit::expr::Expression;
 
@@ -15,21 +19,22 @@ const FILLER: u8 = b'.';
 pub(super) struct TemplateMasker<'t> {
     text: &'t str,
     /// The templates around the current token, the outermost first.
-    open: Vec<Template<'t>>,
+    open_templates: Vec<Template<'t>>,
 }
 
+/// A quoted string or heredoc whose tokens are being collected.
 struct Template<'t> {
-    /// The quote or the `<<MARKER`. A template that is the whole text has none.
+    /// The opening quote or `<<MARKER`, or `None` if the whole input is a bare template.
     opening: Option<Token<'t>>,
     /// The literals, and the delimiters that open and close the sequences.
     tokens: Vec<Token<'t>>,
-    /// The number of `if` and `for` directives that await their end.
+    /// The number of `if` and `for` directives that have not been closed yet.
     open_directives: usize,
 }
 
 /// A piece of a template, as the engines read it.
 enum Part {
-    /// A line of text, or as much of one as lies between sequences.
+    /// A line of literal text, or the part of a line between two sequences.
     Text(Literal),
     /// An interpolation or a directive.
     Sequence,
@@ -37,11 +42,14 @@ enum Part {
 
 impl<'t> TemplateMasker<'t> {
     pub fn new(text: &'t str, form: Form) -> Self {
-        let mut open = Vec::new();
+        let mut open_templates = Vec::new();
         if form == Form::Template {
-            open.push(Template::new(None));
+            open_templates.push(Template::new(None));
         }
-        Self { text, open }
+        Self {
+            text,
+            open_templates,
+        }
     }
 
     /// Adds `token` to the innermost template, and masks that template if the token ends it.
@@ -53,20 +61,20 @@ impl<'t> TemplateMasker<'t> {
     ) -> Result<(), SyntaxError> {
         match token.kind {
             TokenKind::OpenQuote | TokenKind::OpenHeredoc => {
-                self.open.push(Template::new(Some(token)))
+                self.open_templates.push(Template::new(Some(token)))
             }
             TokenKind::Word if previous.is_some_and(opens_directive) => {
-                if let Some(template) = self.open.last_mut() {
+                if let Some(template) = self.open_templates.last_mut() {
                     template.count_directive(token.text);
                 }
             }
             TokenKind::Literal | TokenKind::OpenSequence | TokenKind::CloseSequence => {
-                if let Some(template) = self.open.last_mut() {
+                if let Some(template) = self.open_templates.last_mut() {
                     template.tokens.push(token);
                 }
             }
             TokenKind::CloseQuote | TokenKind::CloseHeredoc => {
-                if let Some(template) = self.open.pop()
+                if let Some(template) = self.open_templates.pop()
                     && template.needs_mask()
                 {
                     template.mask(masked, trimmed_span(token).end, token.span.end)?;
@@ -74,7 +82,7 @@ impl<'t> TemplateMasker<'t> {
             }
             // A line break cuts a quoted string short. `missed_errors` reports that.
             TokenKind::Newline if token.within == Within::Template => {
-                self.open.pop();
+                self.open_templates.pop();
             }
             _ => {}
         }
@@ -84,7 +92,7 @@ impl<'t> TemplateMasker<'t> {
     /// Masks a template that is the whole text, and reports a heredoc that was never closed.
     pub fn finish(self, masked: &mut MaskedText) -> Result<(), SyntaxError> {
         let end = self.text.len();
-        for template in &self.open {
+        for template in &self.open_templates {
             match template.opening {
                 None if template.needs_mask() => template.mask(masked, end, end)?,
                 Some(opening) if opening.kind == TokenKind::OpenHeredoc => {
@@ -131,14 +139,15 @@ impl<'t> Template<'t> {
 
     /// Masks the template, and records its real text.
     ///
-    /// It ends at `end`. White space after a heredoc's closing marker runs on to `line_end`.
+    /// `end` is the end of the template. `line_end` also includes any whitespace after a heredoc's
+    /// closing marker.
     fn mask(
         &self,
         masked: &mut MaskedText,
         end: usize,
         line_end: usize,
     ) -> Result<(), SyntaxError> {
-        // hcl-edit would read on through the closing quote.
+        // Report an unclosed directive here, as hcl-edit would parse past the closing quote.
         if let Some(opening) = self.opening
             && self.open_directives > 0
         {
@@ -164,7 +173,8 @@ impl<'t> Template<'t> {
         Ok(())
     }
 
-    /// Fills all of `content` that lies outside the sequences, and records the text of each run.
+    /// Overwrites the literal text in `content` with dots, and records the real value of each run
+    /// between sequences.
     fn mask_text(&self, masked: &mut MaskedText, content: Span, parts: &[Part]) {
         let mut delimiters = self
             .tokens
@@ -278,8 +288,8 @@ fn join_text(run: &[Part], end: usize) -> Literal {
 
 /// Strips the white space that a `~` after `text` removes.
 ///
-/// A `~` strips only one of the engines' tokens. Their scanner ends a token one byte after a `$` or
-/// a `%`, so where only a line break follows that byte, only the line break goes.
+/// A `~` strips only the adjacent token. Terraform's scanner ends a token one byte after a `$` or
+/// `%`, so if just a line break follows that byte, only the line break is removed.
 fn strip_end(text: &str) -> &str {
     match text.as_bytes() {
         [.., b'$' | b'%', _, b'\n'] => &text[..text.len() - 1],
@@ -287,7 +297,7 @@ fn strip_end(text: &str) -> &str {
     }
 }
 
-/// Removes the smallest indent from each line that is not blank, as `<<-` asks for.
+/// Removes the common indentation from the non-blank lines of a `<<-` heredoc.
 ///
 /// A line that starts with a sequence has no indent, so then nothing is removed.
 fn remove_indent(parts: &mut [Part]) {
