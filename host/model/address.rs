@@ -1,4 +1,7 @@
-//! Addresses of resources and calls, as `moved`, `removed` and `import` blocks write them.
+//! Parses and formats the addresses used in `moved`, `removed` and `import` blocks.
+//!
+//! An address consists of *steps*: any number of module calls, optionally followed by a resource.
+//! Each step may have an instance key, such as `["a"]` or `[0]`. A *keyless* address omits them.
 
 use std::fmt;
 
@@ -9,7 +12,7 @@ const CALL_PREFIX: &str = "module.";
 /// An address such as `module.app["a"].aws_s3_bucket.logs[0]`.
 #[derive(Clone, Debug, Default)]
 pub struct Address {
-    /// Its calls, from the outermost one.
+    /// The module calls, outermost first.
     pub modules: Vec<CallStep>,
     /// The resource, or `None` if this is the address of a call.
     pub resource: Option<ResourceStep>,
@@ -31,7 +34,7 @@ impl CallStep {
     }
 }
 
-/// Returns the address of the call with this name, as its own module writes it.
+/// Returns the address of a module call: `module.app` for `app`.
 pub fn call_address(name: &str) -> String {
     format!("{CALL_PREFIX}{name}")
 }
@@ -44,18 +47,18 @@ pub fn call_name(address: &str) -> Option<&str> {
 /// The last part of an address, which names a resource or a data source.
 #[derive(Clone, Debug)]
 pub struct ResourceStep {
-    /// Whether it is a data source.
+    /// Whether this is a data source.
     pub data: bool,
-    /// Its type, such as `aws_s3_bucket`.
+    /// The resource type, such as `aws_s3_bucket`.
     pub kind: String,
     pub name: String,
     pub key: Option<Expr>,
-    /// Where the type is written.
+    /// The span of the resource type.
     pub kind_span: Span,
 }
 
 impl ResourceStep {
-    /// Formats it as `type.name` or `data.type.name`.
+    /// Formats the step as `type.name` or `data.type.name`.
     pub fn local(&self) -> String {
         let prefix = if self.data { "data." } else { "" };
         format!("{prefix}{}.{}", self.kind, self.name)
@@ -68,7 +71,7 @@ impl Address {
         Self::from_expr(&parse_expr(text, 0)?)
     }
 
-    /// Reads an expression as an address. Returns `None` if it has another form.
+    /// Converts an expression to an address. Returns `None` if it is not a valid address.
     pub fn from_expr(expr: &Expr) -> Option<Self> {
         let segments = split_into_segments(expr)?;
 
@@ -91,7 +94,7 @@ impl Address {
         Some(Self { modules, resource })
     }
 
-    /// Returns the same address as it is written above these calls.
+    /// Prefixes the address with module calls: `a.b` under `["app"]` becomes `module.app.a.b`.
     pub fn under_calls<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
         let mut modules = Vec::new();
         for name in calls {
@@ -114,7 +117,7 @@ impl Address {
         address
     }
 
-    /// Returns the address of the resource as its own module writes it, without the calls.
+    /// Returns the address relative to the resource's own module, by removing the module calls.
     pub fn local(&self) -> Self {
         Self {
             modules: Vec::new(),
@@ -131,7 +134,7 @@ impl Address {
         }
     }
 
-    /// Returns the names of its calls, from the outermost one.
+    /// Returns the names of the module calls, outermost first.
     pub fn calls(&self) -> impl Iterator<Item = &str> {
         self.modules.iter().map(|call| call.name.as_str())
     }
@@ -155,7 +158,8 @@ impl Address {
         steps.join(".")
     }
 
-    /// Returns whether this is `other`, or a call that holds it. Instance keys are ignored.
+    /// Returns whether this address equals `other`, or is a module call that contains `other`.
+    /// Instance keys are ignored.
     pub fn covers(&self, other: &Self) -> bool {
         strip_steps(&other.keyless(), &self.keyless()).is_some()
     }
@@ -202,6 +206,8 @@ impl<'e> Segment<'e> {
     }
 }
 
+/// Splits `module.app["a"].x` into `module`, `app["a"]` and `x`. Returns `None` if the expression
+/// is not a traversal, or has a splat or two consecutive keys.
 fn split_into_segments(expr: &Expr) -> Option<Vec<Segment<'_>>> {
     let ExprKind::Traversal(base, steps) = expr.kind() else {
         return None;

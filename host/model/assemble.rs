@@ -1,4 +1,8 @@
-//! Builds the model from a snapshot of the files.
+//! Builds the [`Model`] from a snapshot of the repository's files.
+//!
+//! [`Model::build`] adds the files that Terragrunt generates, groups all files by directory,
+//! indexes each directory as a module, and then links the call graph. [`Model::patched`] does the
+//! same for edited files, reusing the modules that did not change.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
@@ -12,12 +16,12 @@ use crate::workspace::{Tree, path};
 impl Model {
     /// Builds the model of `tree`. Modules whose files did not change are shared with `previous`.
     pub fn build(mut tree: Tree, facts: Arc<RepositoryFacts>, previous: Option<&Model>) -> Self {
-        // The tree may be a copy that still holds what Terragrunt generated for another model.
+        // Remove files generated for an earlier model, since the tree may be a copy of its tree.
         tree.drop_generated();
         let units = Units::read(&tree, &facts);
         units.add_generated_files(&mut tree, previous.map(|model| &model.tree));
 
-        let files = sort_into_directories(&tree);
+        let files = group_by_directory(&tree);
         let directories = files
             .by_directory
             .into_par_iter()
@@ -44,22 +48,22 @@ impl Model {
         model
     }
 
-    /// Builds the model of the same repository with other texts in some files.
+    /// Builds a model of the same repository, with the contents of some files replaced by `texts`.
     pub fn patched(&self, texts: &BTreeMap<String, String>) -> Self {
         Self::build(self.tree.with_texts(texts), self.facts.clone(), Some(self))
     }
 }
 
-/// The files that the engine reads.
-struct SortedFiles {
-    /// The files of each directory of code.
+/// The files that Terraform or OpenTofu reads, grouped by directory.
+struct GroupedFiles {
+    /// The files of each directory that contains Terraform code.
     by_directory: BTreeMap<String, Vec<ModuleFile>>,
     /// The tfvars files that belong to no such directory.
     stray_values: Vec<ModuleFile>,
 }
 
-/// Gives each file that the engine reads to the directory of code that it belongs to.
-fn sort_into_directories(tree: &Tree) -> SortedFiles {
+/// Assigns each Terraform file to the code directory that it belongs to.
+fn group_by_directory(tree: &Tree) -> GroupedFiles {
     let mut sources = Vec::new();
     let mut by_directory: BTreeMap<String, Vec<ModuleFile>> = BTreeMap::new();
     for (path, file) in tree.iter() {
@@ -86,20 +90,22 @@ fn sort_into_directories(tree: &Tree) -> SortedFiles {
         }
     }
 
-    SortedFiles {
+    GroupedFiles {
         by_directory,
         stray_values,
     }
 }
 
-/// Returns the folder that a file belongs to. Tests and tfvars files may lie below it.
+/// Returns the directory that a file belongs to.
+///
+/// Test and tfvars files belong to the nearest code directory at or above them.
 fn find_owner<'s>(
     source: &'s ModuleFile,
     directories: &BTreeMap<String, Vec<ModuleFile>>,
 ) -> Option<&'s str> {
     let folder = path::parent(&source.path);
 
-    // A `tests` folder may hold code of its own, yet its tests are those of the directory above.
+    // Test files in `tests/` belong to the parent directory, even if `tests/` has its own code.
     let is_in_tests_folder = source.role == Role::Test && path::name(folder) == "tests";
     if is_in_tests_folder && directories.contains_key(path::parent(folder)) {
         return Some(path::parent(folder));
@@ -131,7 +137,8 @@ fn are_same_files(old: &[ModuleFile], new: &[ModuleFile]) -> bool {
             .all(|(old, new)| old.path == new.path && Arc::ptr_eq(&old.file, &new.file))
 }
 
-/// Finds each file of code that is the target of a link, and the directories that see it.
+/// Maps each code file that is the target of a symlink to the directories that include it: its own,
+/// and those of the symlinks.
 fn find_sharers(directories: &BTreeMap<String, Directory>) -> BTreeMap<String, BTreeSet<String>> {
     let mut sharers: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for directory in directories.values() {

@@ -1,4 +1,8 @@
-//! Compares the head with the base, and finds how far the differences reach.
+//! Compares two revisions of a repository, and finds the directories that a change affects.
+//!
+//! The *head* is the revision being checked, and the *base* is the earlier revision that it is
+//! compared with. A change to a module also affects its callers, so the comparison follows the call
+//! graph.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -32,8 +36,9 @@ impl Model {
         false
     }
 
-    /// Returns the folders about which some question has another answer in the base. Returns `None`
-    /// if that may be so for any folder.
+    /// Returns the folders whose analysis may differ between this revision and the base.
+    ///
+    /// Returns `None` if every folder may be affected.
     pub fn affected_folders<'m>(&'m self, base: &'m Model) -> Option<HashSet<&'m str>> {
         if self.pins().releases != base.pins().releases {
             return None;
@@ -49,15 +54,17 @@ impl Model {
     }
 }
 
-/// How alike two directories are. The first field counts most.
+/// How similar two directories are. The derived ordering compares `shared_names` first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Likeness {
+struct Similarity {
     shared_names: usize,
     has_same_folder_name: bool,
 }
 
-/// Finds the directory of the base that the head no longer has, and that is most like `directory`.
-/// At least half of its resources and calls must be there under the same names.
+/// Finds the directory that `directory` was most likely moved from.
+///
+/// A candidate exists only in the base, and at least half of its resource and module names also
+/// occur in `directory`. The most similar candidate is returned.
 fn find_moved_from<'b>(
     head: &Model,
     directory: &Directory,
@@ -65,8 +72,8 @@ fn find_moved_from<'b>(
 ) -> Option<&'b Directory> {
     let names = resource_and_call_names(directory);
 
-    let mut best_likeness = None;
-    let mut best = None;
+    let mut best_similarity = None;
+    let mut best_candidate = None;
     for candidate in base.directories.values() {
         if candidate.kind != directory.kind || head.get(candidate.path()).is_some() {
             continue;
@@ -78,16 +85,17 @@ fn find_moved_from<'b>(
             continue;
         }
 
-        let likeness = Some(Likeness {
+        let similarity = Some(Similarity {
             shared_names,
             has_same_folder_name: path::name(candidate.path()) == path::name(directory.path()),
         });
-        if likeness >= best_likeness {
-            best_likeness = likeness;
-            best = Some(candidate);
+        // `None` sorts below any `Some`, so the first candidate always passes.
+        if similarity >= best_similarity {
+            best_similarity = similarity;
+            best_candidate = Some(candidate);
         }
     }
-    best
+    best_candidate
 }
 
 fn resource_and_call_names(directory: &Directory) -> BTreeSet<&str> {
@@ -145,7 +153,7 @@ fn is_same_in_base(head: &Model, in_head: &Directory, base: &Model) -> bool {
         && head.engine_bounds(in_head) == base.engine_bounds(in_base)
 }
 
-/// Returns whether a directory has the same files, and the same place in the graph, in both.
+/// Returns whether a directory has the same files and call graph edges in both revisions.
 fn has_same_files_and_links(head: &Directory, base: &Directory) -> bool {
     Arc::ptr_eq(&head.module, &base.module)
         && head.kind == base.kind
@@ -163,7 +171,8 @@ fn are_same_tests(head: &[ModuleFile], base: &[ModuleFile]) -> bool {
         && std::iter::zip(head, base).all(|(head, base)| Arc::ptr_eq(&head.file, &base.file))
 }
 
-/// Adds to `folders` the changed directories, their callers, and all that any of those call.
+/// Adds to `folders` the changed directories, their transitive callers, and every module that any
+/// of those calls.
 fn add_related_directories<'m>(model: &'m Model, changed: &[&str], folders: &mut HashSet<&'m str>) {
     let mut callers = BTreeSet::new();
     for directory in changed.iter().filter_map(|path| model.get(path)) {

@@ -1,4 +1,8 @@
-//! A directory of Terraform code, and its place in the call graph.
+//! Defines [`Directory`], a node of the call graph.
+//!
+//! A [`Module`] describes only what a directory's own files declare. A `Directory` adds what
+//! depends on the rest of the repository: its callers, the modules that it calls, and whether it is
+//! a root. The `graph` module fills in those fields while the model is built.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -7,26 +11,26 @@ use super::{CallTarget, EngineBound, Module, ModuleFile};
 use crate::syntax::Block;
 use crate::workspace::{self, UnreadPath, path};
 
-/// What a directory is used as.
+/// How a directory is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DirectoryKind {
-    /// The engine runs in it, so it has a state.
+    /// A root module: Terraform or OpenTofu runs here, so the directory has a state.
     Root,
     /// A module that other code in this repository calls.
     Child,
     /// A module whose callers are in other repositories.
     Published,
-    /// An example or a test fixture, which is taken to be undeployed.
+    /// An example or a test fixture, which is assumed not to be deployed.
     Example,
-    /// No module by itself: files that other directories link to, or an installed copy of a remote
-    /// module that nothing calls.
+    /// Not a module by itself: files that other directories symlink to, or an installed copy of a
+    /// remote module that nothing calls.
     Fragment,
 }
 
 /// A `module` block that calls a directory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller {
-    /// The path of the directory that holds the block.
+    /// The path of the directory that contains the block.
     pub path: String,
     /// The name of the block.
     pub call: String,
@@ -34,32 +38,34 @@ pub struct Caller {
 
 /// A directory of code: what it declares, and how it relates to the other directories.
 pub struct Directory {
-    /// Its declarations. Revisions in which its files are the same share this value.
+    /// The directory's declarations, shared between revisions in which its files are unchanged.
     pub module: Arc<Module>,
     pub kind: DirectoryKind,
-    /// A phrase for the report that says what it was taken for, and why.
+    /// A phrase for reports that explains `kind`, such as "root, with a backend".
     pub role: String,
-    /// Whether it is taken for a root although it may be a module.
+    /// Whether the directory was classified as a root without certainty, and may be a module.
     pub may_be_module: bool,
-    /// Where each of its `module` blocks leads, by the block's name.
+    /// The target of each `module` block, by the block's name.
     pub calls: BTreeMap<String, CallTarget>,
     pub callers: Vec<Caller>,
-    /// Each file or folder that may call or deploy it in a way that cannot be followed, and why.
+    /// The files and folders that may call or deploy this directory in a way that regraft cannot
+    /// follow, each with the reason.
     pub hidden_callers: Vec<UnreadPath>,
-    /// The folders of the Terragrunt units that deploy it.
+    /// The folders of the Terragrunt units that deploy this directory.
     pub units: Vec<String>,
-    /// The test files that run it.
+    /// The test files that run this directory.
     pub tests: Vec<ModuleFile>,
-    /// Whether other code in this repository fetches it by URL.
+    /// Whether other code in this repository fetches this directory by URL.
     pub(super) is_called_by_url: bool,
-    /// Whether a file that does not parse names it as a source.
+    /// Whether a file with a syntax error names this directory as a `source`.
     pub(super) is_called_by_unparsed_code: bool,
-    /// Whether a Terraform stack deploys it as a component.
+    /// Whether a Terraform stack deploys this directory as a component.
     pub(super) is_stack_component: bool,
-    /// The directory over which Terragrunt lays this one's files, if this is a unit with a source.
+    /// For a Terragrunt unit with a `source`, the directory into whose copy Terragrunt copies this
+    /// directory's files.
     pub(super) laid_over: Option<String>,
 
-    // These are worked out when they are first needed.
+    // Caches, computed on first use.
     pub(crate) engine_bounds: OnceLock<Vec<EngineBound>>,
     pub(super) entry_points: OnceLock<Vec<String>>,
 }
@@ -86,28 +92,29 @@ impl Directory {
         }
     }
 
-    /// Returns its path from the top of the repository.
+    /// Returns the path relative to the repository root.
     pub fn path(&self) -> &str {
         &self.module.path
     }
 
-    /// Returns its path in the form that fits into a sentence.
+    /// Returns the path in the form used in messages.
     pub fn display_name(&self) -> &str {
         path::display_name(self.path())
     }
 
-    /// Returns whether it is a copy of a remote module that `init` has installed.
+    /// Returns whether this is a copy of a remote module that `init` has installed.
     pub fn is_installed(&self) -> bool {
         workspace::is_installed(self.path())
     }
 
-    /// Returns whether the engine can be run in it. That is not so for a stack's component, nor
-    /// for files that Terragrunt lays over another directory.
+    /// Returns whether Terraform can be run directly in this directory.
+    ///
+    /// This is false for a stack's component, and for files that Terragrunt copies over a source.
     pub fn runs_by_itself(&self) -> bool {
         !self.is_stack_component && self.laid_over.is_none()
     }
 
-    /// Returns its `backend` or `cloud` block.
+    /// Returns the `backend` or `cloud` block, if there is one.
     pub fn backend(&self) -> Option<&Block> {
         for terraform in self.module.blocks("terraform") {
             let settings = &terraform.block.body;

@@ -1,8 +1,8 @@
-//! Finds the booleans and negative numbers that reach a variable, since Terraform 0.11 read those
-//! in its own way.
+//! Finds the booleans and negative numbers that may be assigned to a variable.
 //!
-//! The call graph cannot answer this. It lacks the files that only 0.11 parses, and the calls whose
-//! `source` has no leading `./`. So this file follows the calls by itself.
+//! Terraform 0.11 interpreted those values differently from later versions, so an upgrade from 0.11
+//! needs to know where they occur. The main call graph omits files that only 0.11 can parse, and
+//! calls whose `source` has no leading `./`, so this file follows the calls itself.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,10 +12,10 @@ use super::{Directory, Model, ModuleFile, Role};
 use crate::syntax::{Block, Body, Expr, ExprKind, body_of, parse_legacy};
 
 impl Model {
-    /// Returns the booleans and negative numbers that a default, a local, a call or a tfvars file
-    /// may give to `variable`. Returns none if that expression is not just `var.NAME`.
+    /// Returns the booleans and negative numbers that may reach `variable` from a default, a local,
+    /// a module argument or a tfvars file. The result is empty unless `variable` is `var.NAME`.
     ///
-    /// Every negative number is returned as -1, so that no value of a tfvars file gets out.
+    /// Every negative number is returned as -1, to avoid leaking values from tfvars files.
     pub fn legacy_values(&self, directory: &str, variable: &Expr) -> Vec<Expr> {
         let Some(name) = symbol_name(variable).filter(|name| name.starts_with("var.")) else {
             return Vec::new();
@@ -43,7 +43,8 @@ impl Model {
         values
     }
 
-    /// Returns `directory` and all the directories that calls link to it, in either direction.
+    /// Returns `directory` and every directory connected to it by module calls, in either
+    /// direction.
     pub fn legacy_group<'m>(&'m self, directory: &'m str) -> HashSet<&'m str> {
         let assignments = assignments(self);
 
@@ -77,14 +78,14 @@ impl Symbol {
     }
 }
 
-/// A value that matters here, or a symbol that may pass one on.
+/// The right-hand side of an assignment: a relevant literal, or a reference to another symbol.
 enum AssignedValue {
     /// A boolean, or -1 for any negative number.
     Literal(Expr),
     Symbol(Symbol),
 }
 
-/// What is assigned to the variables and locals of the repository.
+/// The values assigned to every variable and local in the repository.
 #[derive(Default)]
 pub struct Assignments {
     values: HashMap<Symbol, Vec<AssignedValue>>,
@@ -126,7 +127,7 @@ impl Assignments {
         }
     }
 
-    /// Records one assignment, unless its value is of no interest.
+    /// Records an assignment if its value is a symbol, a boolean or a negative number.
     fn add(&mut self, symbol: Symbol, value: &Expr, written_in: &str) {
         let assigned = if let Some(name) = symbol_name(value) {
             AssignedValue::Symbol(Symbol::new(written_in, name))
@@ -147,8 +148,8 @@ impl Assignments {
 
     fn merge(&mut self, other: Self) {
         for (directory, neighbours) in other.neighbours {
-            let known = self.neighbours.entry(directory).or_default();
-            known.extend(neighbours);
+            let existing_neighbours = self.neighbours.entry(directory).or_default();
+            existing_neighbours.extend(neighbours);
         }
         for (symbol, values) in other.values {
             self.values.entry(symbol).or_default().extend(values);
@@ -156,10 +157,11 @@ impl Assignments {
     }
 }
 
-/// Returns the assignments of the whole repository, which are found only once.
+/// Returns the assignments of the whole repository, computing them on first use.
 fn assignments(model: &Model) -> &Assignments {
-    let cache = &model.legacy_assignments;
-    cache.get_or_init(|| find_all_assignments(model))
+    model
+        .legacy_assignments
+        .get_or_init(|| find_all_assignments(model))
 }
 
 fn find_all_assignments(model: &Model) -> Assignments {
@@ -169,11 +171,11 @@ fn find_all_assignments(model: &Model) -> Assignments {
         .map(|(_, directory)| find_assignments(model, directory))
         .collect();
 
-    let mut all = Assignments::default();
+    let mut merged_assignments = Assignments::default();
     for assignments in by_directory {
-        all.merge(assignments);
+        merged_assignments.merge(assignments);
     }
-    all
+    merged_assignments
 }
 
 fn find_assignments(model: &Model, directory: &Directory) -> Assignments {
@@ -186,7 +188,7 @@ fn find_assignments(model: &Model, directory: &Directory) -> Assignments {
 
     let mut tfvars_files: Vec<&ModuleFile> = directory.module.with_role(Role::Values).collect();
     if directory.callers.is_empty() {
-        // A flag may give a root any tfvars file that belongs to no directory.
+        // A root can be given any tfvars file outside the code directories with `-var-file`.
         tfvars_files.extend(&model.stray_values);
     }
     for source in tfvars_files {
@@ -196,14 +198,15 @@ fn find_assignments(model: &Model, directory: &Directory) -> Assignments {
     assignments
 }
 
-/// Finds the directory of code that a call leads to. Its `source` need not start with `./`.
+/// Returns the directory that a `module` block calls. The `source` need not start with `./`.
 fn find_called_directory(model: &Model, caller: &str, call: &Block) -> Option<String> {
     let source = call.body.value("source")?.as_str()?;
     let called = model.tree.resolve(caller, source)?;
     model.directories.contains_key(&called).then_some(called)
 }
 
-/// Passes the body of a file to `read`. A file that is no valid HCL is parsed as 0.11 code.
+/// Passes the parsed body of a file to `read`, falling back to the Terraform 0.11 syntax if the
+/// file is not valid HCL 2.
 fn read_in_either_dialect(source: &ModuleFile, read: impl FnOnce(&Body)) {
     match source.file.parsed() {
         Some(Ok(body)) => read(body),

@@ -1,13 +1,13 @@
 //! The model of a repository: its modules, the calls between them, its roots and its versions.
 //!
-//! [`Model::build`] makes the model from a snapshot of the files. Nothing here knows a rule or
+//! [`Model::build`] makes the model from a snapshot of the files. Nothing here depends on rules or
 //! touches the disk.
 //!
 //! - `module` indexes the declarations of one directory.
-//! - `graph` links the directories by their calls, and sorts them into roots and modules.
+//! - `graph` links the directories by their calls, and classifies them as roots or modules.
 //! - `terragrunt` reads Terragrunt's units and the code that they generate.
-//! - `versions` works out which releases of the engine and the providers a root may use.
-//! - `state` reads a pulled state, and tells whether a root has several states.
+//! - `versions` determines which releases of the engine and the providers a root may use.
+//! - `state` reads a pulled state, and detects whether a root has several states.
 
 mod address;
 mod assemble;
@@ -55,19 +55,19 @@ use crate::workspace::{File, Tree, UnreadPath, path};
 pub struct Model {
     pub tree: Tree,
     pub facts: Arc<RepositoryFacts>,
-    /// Every directory that holds Terraform code, by its path.
+    /// Every directory that contains Terraform code, by path.
     pub directories: BTreeMap<String, Directory>,
-    /// Each file of Terragrunt or of a stack that could not be worked out, and the cause.
+    /// The Terragrunt and stack files that could not be evaluated, each with the reason.
     pub unknown_units: Vec<UnreadPath>,
     units: Arc<terragrunt::Units>,
     /// The directories that runners such as Atlantis deploy.
     deployments: Vec<pins::Deployment>,
-    /// The tfvars files that lie under no directory of code.
+    /// The tfvars files that are not in or below any code directory.
     stray_values: Vec<ModuleFile>,
-    /// For each file that is the target of a link, the directories that see it.
+    /// For each file that is the target of a symlink, the directories that include it.
     sharers: BTreeMap<String, BTreeSet<String>>,
 
-    // These are worked out when they are first needed.
+    // Caches, computed on first use.
     /// The scripts and pipelines that choose a workspace or a backend.
     state_choosers: OnceLock<Vec<Arc<File>>>,
     pub(crate) pins: OnceLock<pins::Pins>,
@@ -75,7 +75,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// Returns the directory of code at `path`.
+    /// Returns the code directory at `path`.
     pub fn get(&self, path: &str) -> Option<&Directory> {
         self.directories.get(path)
     }
@@ -95,7 +95,7 @@ impl Model {
         self.units.by_folder.values()
     }
 
-    /// Returns the directories that share a file through links, or none if nothing links to it.
+    /// Returns the directories that share a file through symlinks. Empty if nothing links to it.
     pub fn directories_sharing(&self, real_path: &str) -> impl Iterator<Item = &Directory> {
         let paths = self.sharers.get(real_path).into_iter().flatten();
         paths
@@ -120,14 +120,15 @@ pub struct Place {
     pub span: Span,
 }
 
-/// What the user and git say about the repository.
+/// Facts about the repository that come from the configuration, the command line and git.
 #[derive(Default)]
 pub struct RepositoryFacts {
     /// The directories that the user declares to be roots.
     pub roots: GlobSet,
     /// The directories that the user declares to be modules.
     pub modules: GlobSet,
-    /// The files and folders whose unread code calls no module of this repository.
+    /// The files and folders that, according to the user, call no module of this repository. This
+    /// is used for code that regraft cannot analyse.
     pub calls_nothing: GlobSet,
     /// The engines and releases given with `--engine`.
     pub engines: Vec<GivenEngine>,
@@ -139,7 +140,8 @@ pub struct RepositoryFacts {
     pub remotes: Vec<String>,
     /// The states given with `--state`, by root.
     pub states: BTreeMap<String, Vec<State>>,
-    /// Whether regraft chose the base. If so, nobody has said that what it lacks is undeployed.
+    /// Whether regraft chose the base revision itself. If so, code that is missing from the base
+    /// cannot be assumed to be undeployed.
     pub base_is_implied: bool,
     /// For each generated file, the days since it changed.
     pub ages: HashMap<String, u32>,
@@ -153,7 +155,7 @@ pub struct GivenEngine {
 }
 
 impl RepositoryFacts {
-    /// Returns whether the user says that the unread code in a file or folder calls no module here.
+    /// Returns whether `place`, or a folder above it, is listed in the `calls-nothing` setting.
     pub fn calls_nothing(&self, place: &str) -> bool {
         !self.calls_nothing.is_empty()
             && path::ancestors(place).any(|ancestor| self.calls_nothing.is_match(ancestor))

@@ -1,11 +1,15 @@
-//! Patterns for addresses, as `--address` and `--allow` take them.
+//! Matches resource addresses against the wildcard patterns of `--address` and `--allow`.
 
 use super::Address;
 
 /// Returns whether `pattern` matches `address`, with or without its instance keys.
 ///
-/// A `*` stands for any text. A pattern also matches everything below what it names: the resources
-/// of a module, and the instances of a resource.
+/// `*` matches any text. A pattern also matches everything nested in what it names:
+///
+/// ```text
+/// module.app   matches   module.app["a"].aws_s3_bucket.logs
+/// aws_*.logs   matches   aws_s3_bucket.logs[0]
+/// ```
 pub fn matches(pattern: &str, address: &str) -> bool {
     let pieces: Vec<&str> = pattern.split('*').collect();
     if matches_leading_steps(&pieces, address) {
@@ -18,9 +22,10 @@ pub fn matches(pattern: &str, address: &str) -> bool {
     }
 }
 
-/// Returns whether `text` consists of these pieces in order, with anything between them.
+/// Returns whether `text` matches a pattern that has been split into `pieces` at its wildcards.
 pub fn wildcard(pieces: &[&str], text: &str) -> bool {
     let [first, middle @ .., last] = pieces else {
+        // A single piece means that the pattern has no wildcard.
         return pieces.first() == Some(&text);
     };
     let Some(mut rest) = text.strip_prefix(first) else {

@@ -1,6 +1,13 @@
-//! Finds what the expressions of a module refer to.
+//! Finds and indexes the references in a module's expressions.
 //!
-//! The symbols that `for` expressions and `dynamic` blocks bind are not references.
+//! A reference names a variable, a local, a module call or a resource; names bound by `for`
+//! expressions and `dynamic` blocks are excluded. [`Module`] builds the index on first use.
+//!
+//! ```text
+//! output "host" { value = module.db.nodes[0].host }
+//!
+//! target: module.db   members: [nodes, host]   holder: output.host   argument: value
+//! ```
 
 use std::collections::HashMap;
 
@@ -13,23 +20,23 @@ const VALUE_PREFIXES: [&str; 2] = ["var", "local"];
 /// One place where an expression names a variable, a local, a call or a resource.
 #[derive(Clone, Debug)]
 pub struct Reference {
-    /// What it names, such as `var.name`, `module.db` or `data.type.name`.
+    /// The address referred to, such as `var.name`, `module.db` or `data.type.name`.
     pub target: String,
     /// The attribute names that follow the target, without indexes.
     pub members: Vec<String>,
     pub place: Place,
-    /// Where a resource's type is written.
+    /// The span of the resource type, if the target is a resource.
     pub type_span: Span,
-    /// The address of the top-level block or the local that holds it.
+    /// The address of the top-level block or local that contains the reference.
     pub holder: String,
-    /// The dotted path of its argument, such as `depends_on` or `lifecycle.replace_triggered_by`.
+    /// The dotted path of the enclosing argument, such as `lifecycle.replace_triggered_by`.
     pub argument: String,
 }
 
-/// Which references an index holds.
+/// Which references an index includes.
 ///
-/// Most references are to variables and locals, while most questions are about the others. So an
-/// index without them saves much work.
+/// Most references are to variables and locals ("values"), but most lookups are for other targets,
+/// so an index without them saves a lot of work.
 #[derive(Clone, Copy)]
 pub(super) enum Coverage {
     All,
@@ -47,8 +54,8 @@ pub struct References {
 impl References {
     /// Finds the references in all the code of a module.
     pub(super) fn find(module: &Module, coverage: Coverage) -> Self {
-        // The visitor passes over the names that it takes to be bound.
-        let skipped: &[&str] = match coverage {
+        // The visitor skips bound names, so binding `var` and `local` excludes those references.
+        let skipped_names: &[&str] = match coverage {
             Coverage::All => &[],
             Coverage::WithoutValues => &VALUE_PREFIXES,
         };
@@ -58,8 +65,8 @@ impl References {
             let mut visitor = Visitor {
                 source: item.source,
                 holder: item.address(),
-                bound: skipped.to_vec(),
-                found: &mut all,
+                bound_names: skipped_names.to_vec(),
+                references: &mut all,
             };
             visitor.visit_top_level_block(item);
         }
@@ -81,21 +88,24 @@ impl References {
 
 /// Finds the references in one body, such as that of a test's `run` block.
 pub fn references_in(source: &ModuleFile, holder: &str, body: &Body) -> Vec<Reference> {
-    let mut found = Vec::new();
+    let mut references = Vec::new();
     let mut visitor = Visitor {
         source,
         holder: holder.to_owned(),
-        bound: Vec::new(),
-        found: &mut found,
+        bound_names: Vec::new(),
+        references: &mut references,
     };
     visitor.visit_body(body, "");
-    found
+    references
 }
 
-/// Splits a traversal into the target that it names and the steps that are left.
+/// Splits a traversal into its target and the remaining steps.
 ///
-/// For `data.aws_ami.base.id`, the target is `data.aws_ami.base` and `.id` is left.
-/// `resource.type.name` is another way to write `type.name`, and gives that target.
+/// ```text
+/// data.aws_ami.base.id       data.aws_ami.base   .id
+/// resource.aws_vpc.main.id   aws_vpc.main        .id
+/// var.tags.team              var.tags            .team
+/// ```
 pub fn split_reference<'e>(
     first: &str,
     steps: &'e [TraversalStep],
@@ -127,14 +137,14 @@ struct Visitor<'a> {
     /// The address of the block or the local that is being visited.
     holder: String,
     /// The symbols that the enclosing `for` expressions and `dynamic` blocks bind.
-    bound: Vec<&'a str>,
-    found: &'a mut Vec<Reference>,
+    bound_names: Vec<&'a str>,
+    references: &'a mut Vec<Reference>,
 }
 
 impl<'a> Visitor<'a> {
     fn visit_top_level_block(&mut self, item: TopLevelBlock<'a>) {
         match item.block.kind.as_str() {
-            // These hold addresses and settings, which are not evaluated.
+            // Skip blocks that contain only addresses and settings, which are not evaluated.
             "moved" | "removed" | "terraform" => {}
             "locals" => {
                 for local in &item.block.body.attributes {
@@ -167,7 +177,7 @@ impl<'a> Visitor<'a> {
         let argument = format!("{prefix}{}", attribute.name);
 
         match (first_name(&self.holder), argument.as_str()) {
-            // These hold the names of attributes and of types, which only look like references.
+            // Skip attribute names and type constraints, which only look like references.
             (_, "lifecycle.ignore_changes") | ("var", "type") => {}
             (_, "depends_on") => self.visit_dependencies(&attribute.value, &argument),
             // In the target of an import, only the instance keys are expressions.
@@ -176,7 +186,7 @@ impl<'a> Visitor<'a> {
         }
     }
 
-    /// Visits the list of `depends_on`, whose entries the engines still accept in quotes.
+    /// Visits the entries of `depends_on`, including the legacy quoted form `"aws_vpc.main"`.
     fn visit_dependencies(&mut self, list: &'a Expr, argument: &str) {
         for entry in list.items().unwrap_or_default() {
             if let Some(text) = entry.as_str()
@@ -201,12 +211,12 @@ impl<'a> Visitor<'a> {
             Some((name, _)) => name,
             None => block.label(0),
         };
-        self.bound.push(iterator);
+        self.bound_names.push(iterator);
         if let Some(labels) = block.body.value("labels") {
             self.visit_expr(labels, &argument);
         }
         self.visit_body(&content.body, &format!("{argument}."));
-        self.bound.pop();
+        self.bound_names.pop();
     }
 
     fn visit_expr(&mut self, expr: &'a Expr, argument: &str) {
@@ -218,12 +228,13 @@ impl<'a> Visitor<'a> {
 
         self.visit_expr(&comprehension.collection, argument);
 
-        let outer_count = self.bound.len();
-        self.bound.extend(comprehension.names().map(String::as_str));
+        let outer_count = self.bound_names.len();
+        self.bound_names
+            .extend(comprehension.names().map(String::as_str));
         for part in comprehension.inner() {
             self.visit_expr(part, argument);
         }
-        self.bound.truncate(outer_count);
+        self.bound_names.truncate(outer_count);
     }
 
     fn visit_children(&mut self, expr: &'a Expr, argument: &str) {
@@ -239,7 +250,7 @@ impl<'a> Visitor<'a> {
         let ExprKind::Name(first, first_span) = base.kind() else {
             return;
         };
-        if self.bound.contains(&first.as_str()) {
+        if self.bound_names.contains(&first.as_str()) {
             return;
         }
         let Some((target, rest)) = split_reference(first, steps) else {
@@ -257,7 +268,7 @@ impl<'a> Visitor<'a> {
             .filter_map(TraversalStep::name)
             .map(str::to_owned);
 
-        self.found.push(Reference {
+        self.references.push(Reference {
             target,
             members: members.collect(),
             place: self.source.place(expr.span),

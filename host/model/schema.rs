@@ -1,5 +1,8 @@
-//! The part of a provider's schema that regraft needs: which members of a block are blocks
-//! themselves, which are collections, and which are sensitive.
+//! Stores the parts of a provider schema that regraft needs.
+//!
+//! For each *member* of a block (an attribute or a nested block), the schema records whether it is
+//! a block, a collection or a scalar, and whether it is sensitive. [`Schema::parse_all`] reads the
+//! files given with `--schema`.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,10 +12,10 @@ use serde_json::Value;
 use super::{Version, provider_name};
 use crate::workspace::path;
 
-/// What kind of thing a member of a block is.
+/// The kind of value that a member of a block has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
-    /// A nested block. Its members are at this index of [`Schema::blocks`].
+    /// A nested block, whose members are at this index of [`Schema::blocks`].
     Block(usize),
     /// A list or a set of objects, which may also be written as blocks. Their members are at this
     /// index of [`Schema::blocks`].
@@ -21,7 +24,7 @@ pub enum Shape {
     TextMap,
     /// Any other collection or object.
     Collection,
-    /// A string, a number or a boolean, or a name that is no member at all.
+    /// A string, a number or a boolean. Also used for a name that is not in the schema.
     Plain,
 }
 
@@ -33,13 +36,14 @@ pub type Members = Vec<(String, Shape)>;
 pub struct Schema {
     /// The provider's `namespace/name`.
     pub provider: String,
-    /// The first release that it holds for. A schema from a file has none, since the user vouches
-    /// for it.
+    /// The first provider release that the schema applies to. `None` for a schema from a file,
+    /// which the user has chosen and is trusted to match.
     pub since: Option<Version>,
     /// The members of every block, where equal blocks are listed once. The last entry is the
     /// provider as a whole, with the members `provider`, `resource.TYPE` and `data.TYPE`.
     pub blocks: Vec<Members>,
-    /// The sensitive arguments, as `type.path`. A component lists its own in its description.
+    /// The sensitive arguments, as `type.path`. Components declare theirs in their description
+    /// instead.
     pub sensitive_arguments: Vec<String>,
 }
 
@@ -112,7 +116,7 @@ struct BlockTable {
 }
 
 impl BlockTable {
-    /// Adds a block and those nested in it, and returns its shape.
+    /// Adds a block and its nested blocks to the table, and returns the block's shape.
     fn add_block(&mut self, block: &Value) -> Shape {
         let mut members = Members::new();
         for (name, attribute) in sorted_entries(&block["attributes"]) {
@@ -161,7 +165,8 @@ impl BlockTable {
     }
 }
 
-/// Finds the members of a block that are sensitive or write-only, as paths after `prefix`.
+/// Returns the paths of a block's sensitive and write-only members, each prefixed with `prefix`, as
+/// in `aws_db_instance.password`.
 fn find_sensitive_paths(block: &Value, prefix: &str) -> Vec<String> {
     let attributes = sorted_entries(&block["attributes"]);
     let nested_blocks = sorted_entries(&block["block_types"]);
@@ -176,7 +181,7 @@ fn find_sensitive_paths(block: &Value, prefix: &str) -> Vec<String> {
         let nested_paths = find_sensitive_paths(contents, &path);
 
         let is_sensitive = member["sensitive"] == true || member["write_only"] == true;
-        // A path cannot name the keys of a map, so it ends at the map.
+        // A path cannot name the keys of a map, so treat the whole map as sensitive.
         let is_map_with_secrets = nesting_mode == "map" && !nested_paths.is_empty();
         if is_sensitive || is_map_with_secrets {
             paths.push(path);
@@ -187,7 +192,7 @@ fn find_sensitive_paths(block: &Value, prefix: &str) -> Vec<String> {
     paths
 }
 
-/// Returns the entries of a JSON object, sorted by key. Any other value has none.
+/// Returns the entries of a JSON object sorted by key, or an empty map for any other value.
 fn sorted_entries(json: &Value) -> BTreeMap<&String, &Value> {
     match json.as_object() {
         Some(object) => object.iter().collect(),

@@ -1,14 +1,18 @@
-//! Takes apart the text of a `source` argument, which may be known only in part.
+//! Helpers for inspecting the text of a module `source`.
+//!
+//! A source that is computed from an expression may be only partly known statically. Each unknown
+//! part is represented by the placeholder [`UNKNOWN`], so `"../${var.app}/db"` can still be
+//! recognised as a relative path. The call graph and the Terragrunt reader both use these helpers.
 
 use super::RepositoryFacts;
 use super::pattern::wildcard;
 use crate::workspace::path;
 
-/// Stands for a part of a text that cannot be worked out. It is a valid name, so code that holds
-/// it still parses.
+/// The placeholder for a part of a string that cannot be evaluated statically. The placeholder is a
+/// valid identifier, so generated code that contains it still parses.
 pub const UNKNOWN: &str = "regraft_unknown_text";
 
-/// Stands for the absolute path of the repository, which Terragrunt's functions return.
+/// The placeholder for the repository's absolute path, which some Terragrunt functions return.
 pub const REPOSITORY_PATH: &str = "/regraft_top";
 
 const LOCAL_PREFIXES: [&str; 4] = ["./", "../", ".\\", "..\\"];
@@ -55,8 +59,9 @@ pub fn query(source: &str) -> Option<&str> {
 
 /// Returns the `ref` of a git URL.
 pub fn git_ref(url: &str) -> Option<&str> {
-    let mut settings = query(url)?.split('&');
-    settings.find_map(|setting| setting.strip_prefix("ref="))
+    query(url)?
+        .split('&')
+        .find_map(|setting| setting.strip_prefix("ref="))
 }
 
 /// Evaluates Terraform's `format`. Returns `None` if the pattern has a verb other than `%s` and
@@ -71,7 +76,7 @@ pub fn evaluate_format(pattern: &str, values: &[String]) -> Option<String> {
     Some(text)
 }
 
-/// The URL of a module, in a form that is the same however the URL is spelt.
+/// A module URL, normalised so that the HTTPS and SSH forms of one repository compare equal.
 #[derive(Debug, PartialEq)]
 pub struct ModuleUrl<'u> {
     /// `host/owner/name`, in lower case.
@@ -82,6 +87,8 @@ pub struct ModuleUrl<'u> {
 
 impl<'u> ModuleUrl<'u> {
     /// Parses a URL such as `git::https://example.com/acme/infra.git//network?ref=v1`.
+    ///
+    /// That example has the repository `example.com/acme/infra` and the folder `network`.
     pub fn parse(url: &'u str) -> Self {
         let url = without_query(url);
         let without_getter = url.rsplit("::").next().unwrap_or(url);
@@ -101,7 +108,7 @@ impl<'u> ModuleUrl<'u> {
     }
 }
 
-/// Returns the folder that a URL names, if the URL is this repository's.
+/// Returns the folder that a URL names, if the URL points to this repository.
 pub fn own_folder(facts: &RepositoryFacts, url: &str) -> Option<String> {
     let url = ModuleUrl::parse(url);
     for remote in &facts.remotes {
@@ -112,11 +119,13 @@ pub fn own_folder(facts: &RepositoryFacts, url: &str) -> Option<String> {
     None
 }
 
-/// Returns whether a URL with unknown parts may be this repository's.
+/// Returns whether a partly known URL may point to this repository.
 pub fn may_be_own_url(facts: &RepositoryFacts, url: &str) -> bool {
     let repository = ModuleUrl::parse(url).repository;
-    let mut remotes = facts.remotes.iter();
-    remotes.any(|remote| could_be(&repository, &ModuleUrl::parse(remote).repository))
+    facts
+        .remotes
+        .iter()
+        .any(|remote| could_be(&repository, &ModuleUrl::parse(remote).repository))
 }
 
 #[cfg(test)]

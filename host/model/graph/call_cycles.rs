@@ -1,4 +1,7 @@
-//! Finds where the call graph cannot be followed to its end: at a cycle, or past too many paths.
+//! Detects the parts of the call graph that cannot be traversed completely.
+//!
+//! Modules may call each other in a cycle, or be reachable through more than [`MAX_CALL_PATHS`]
+//! chains of calls. Both are returned as problems to report, since the analysis is then incomplete.
 
 use std::collections::HashMap;
 
@@ -31,7 +34,7 @@ impl Model {
         counter.problems
     }
 
-    /// Returns whether every file of a directory was read, and every path from it can be followed.
+    /// Returns whether all of a directory's code parses, and its call paths are within the limit.
     pub fn is_fully_read(&self, directory: &Directory) -> bool {
         directory.module.first_error().is_none()
             && PathCounter::new(self).count_paths(directory) <= MAX_CALL_PATHS
@@ -40,12 +43,12 @@ impl Model {
 
 #[derive(Clone, Copy, PartialEq)]
 enum PathCount {
-    /// The search is still below this directory, so a call to it closes a cycle.
+    /// The directory is still being visited, so a call to it closes a cycle.
     InProgress,
     Done(usize),
 }
 
-/// Counts call paths depth first, without listing them, and notes the cycles that it meets.
+/// A depth-first search that counts call paths without listing them, and records any cycles.
 struct PathCounter<'m> {
     model: &'m Model,
     /// How many paths start at each directory that was visited.

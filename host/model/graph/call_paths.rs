@@ -1,10 +1,14 @@
-//! Lists the chains of calls that lead from one directory down to another.
+//! Lists the *call paths* between directories: the chains of `module` blocks that connect them.
+//!
+//! A module that is called twice has two call paths, and its resources have one state address for
+//! each, such as `module.a.aws_vpc.main` and `module.b.aws_vpc.main`. Migrations use call paths to
+//! compute those addresses.
 
 use crate::model::{Caller, Directory, DirectoryKind, Model, call_address};
 use crate::workspace::Obstacle;
 
-/// How many call paths are listed for one directory, at most. Their number can double with each
-/// level of modules.
+/// The maximum number of call paths listed for one directory. The number can double with each level
+/// of modules.
 pub(super) const MAX_CALL_PATHS: usize = 5000;
 
 /// One chain of calls from a directory down to a module.
@@ -15,7 +19,7 @@ pub struct CallPath<'m> {
     pub steps: Vec<FollowedCall<'m>>,
 }
 
-/// The name of a call, and the directory that it leads to.
+/// One step of a [`CallPath`]: the name of a `module` block, and the directory that it calls.
 #[derive(Clone, Copy)]
 pub struct FollowedCall<'m> {
     pub name: &'m str,
@@ -39,23 +43,23 @@ impl<'m> CallPath<'m> {
         }
     }
 
-    /// Returns the names of its calls, from the outermost one.
+    /// Returns the names of the calls, outermost first.
     pub fn names(&self) -> impl Iterator<Item = &'m str> {
         self.steps.iter().map(|step| step.name)
     }
 
-    /// Returns the text that goes before an address at the path's end: `module.a.module.b.`
+    /// Returns the address prefix of the last module, such as `module.a.module.b.`.
     pub fn prefix(&self) -> String {
         self.names().map(|name| call_address(name) + ".").collect()
     }
 
-    /// Returns its directories, from the first to the last.
+    /// Returns the directories on the path, from first to last.
     pub fn directories(&self) -> impl Iterator<Item = &'m Directory> {
         let called = self.steps.iter().map(|step| step.called);
         std::iter::once(self.top).chain(called)
     }
 
-    /// Returns the directory at which it ends.
+    /// Returns the last directory on the path.
     pub fn end(&self) -> &'m Directory {
         match self.steps.last() {
             Some(step) => step.called,
@@ -101,8 +105,8 @@ impl Model {
         Some(path)
     }
 
-    /// Follows these calls from `start`, and returns the path to each directory on the way. The
-    /// first path is the empty one. It stops at a call that is not local.
+    /// Follows the named calls from `start`, and returns the path to each directory reached,
+    /// beginning with the empty path. Stops at the first call that is not local.
     pub fn paths_along<'m, 'n>(
         &'m self,
         start: &'m Directory,
@@ -113,8 +117,9 @@ impl Model {
         })
     }
 
-    /// Lists every path that leads to `directory` from one that is not a child module. Fails with
-    /// the cause if the calls form a cycle, or if there are too many paths.
+    /// Lists every path to `directory` that starts at a directory other than a child module.
+    ///
+    /// Returns an error if the calls form a cycle, or if there are too many paths.
     pub fn paths_to<'m>(&'m self, directory: &'m Directory) -> Result<Vec<CallPath<'m>>, Obstacle> {
         let mut paths = Vec::new();
         let mut pending = vec![CallPath::starting_at(directory)];
@@ -158,8 +163,8 @@ impl Model {
         Ok(paths)
     }
 
-    /// Lists every path that starts at `directory`, from the shortest, which is the empty one.
-    /// Calls that close a cycle are left out, and so are the paths past the limit.
+    /// Lists every path that starts at `directory`, shortest first, including the empty path. Omits
+    /// calls that close a cycle, and paths beyond [`MAX_CALL_PATHS`].
     pub fn paths_from<'m>(&'m self, directory: &'m Directory) -> Vec<CallPath<'m>> {
         let mut paths = vec![CallPath::starting_at(directory)];
 

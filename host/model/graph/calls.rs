@@ -1,4 +1,8 @@
 //! Resolves each `module` block to the directory that it calls.
+//!
+//! [`link_calls`] creates the edges of the call graph while the model is built. A relative `source`
+//! resolves to a directory of the repository, and a remote one to the copy that `init` installed,
+//! if there is one. Calls that may also have other targets are recorded as unfollowed.
 
 use std::collections::BTreeMap;
 
@@ -11,15 +15,15 @@ use crate::model::{Caller, Directory, Model, Range, TopLevelBlock, Version};
 use crate::syntax::Expr;
 use crate::workspace::{InstalledModule, Obstacle, path};
 
-/// How often the calls are resolved again, at most, for the sake of computed sources.
+/// The maximum number of passes used to resolve computed sources.
 const MAX_ROUNDS: usize = 8;
 
-/// Where a `module` block leads.
+/// The target of a `module` block.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CallTarget {
     /// The path of a directory whose code was read.
     Local(String),
-    /// Why the code of the module was not read.
+    /// A module whose code is unavailable, with the reason.
     Unseen(Obstacle),
 }
 
@@ -32,17 +36,17 @@ impl CallTarget {
     }
 }
 
-/// What the `module` blocks of one directory lead to.
+/// The resolved `module` blocks of one directory.
 #[derive(Default)]
 struct OutgoingCalls {
     targets: BTreeMap<String, CallTarget>,
-    /// The directories of this repository that they fetch by URL.
+    /// The directories of this repository that the blocks fetch by URL.
     fetched_by_url: Vec<String>,
     unfollowed: UnfollowedCalls,
     has_computed_source: bool,
 }
 
-/// Gives each directory its calls and its callers.
+/// Fills in `calls` and `callers` for every directory.
 pub(super) fn link_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
     for outgoing in resolve_until_stable(model) {
         unfollowed.extend(outgoing.unfollowed);
@@ -96,7 +100,7 @@ struct Edge {
     called: String,
 }
 
-/// Derives the callers of each directory from the calls of all.
+/// Rebuilds every directory's `callers` by inverting the `calls`.
 fn update_callers(directories: &mut BTreeMap<String, Directory>) {
     let mut edges = Vec::new();
     for directory in directories.values_mut() {
@@ -134,7 +138,7 @@ fn resolve_calls(model: &Model, caller: &Directory) -> OutgoingCalls {
     outgoing
 }
 
-/// Returns where a call leads, and notes in `outgoing` where else it may lead.
+/// Returns the target of a `module` block, and records its other possible targets in `outgoing`.
 fn resolve_call(
     model: &Model,
     caller: &Directory,
@@ -167,7 +171,7 @@ fn resolve_call(
             outgoing.fetched_by_url.push(folder);
         }
 
-        // An absolute path is not followed, though it may lead into this repository.
+        // Absolute paths are not followed, but may still point into this repository.
         let is_unfollowed_path = source.starts_with('/') && target.local_path().is_none();
         if !is_expected || is_unfollowed_path {
             let start = caller.laid_over.as_deref().unwrap_or(caller.path());
@@ -187,7 +191,7 @@ fn resolve_call(
     target
 }
 
-/// Returns where the known text of a source leads.
+/// Resolves a fully known `source` string to its target.
 fn resolve_source(
     model: &Model,
     caller: &Directory,
@@ -217,7 +221,7 @@ fn resolve_source(
         return CallTarget::Local(path);
     }
 
-    // A link to a folder that could not be followed is in the tree as a file without a text.
+    // A symlink to a folder that could not be followed appears in the tree as an unreadable file.
     if let Some(link) = model.tree.get(&path)
         && let Err(cause) = link.text()
     {
@@ -230,8 +234,8 @@ fn resolve_source(
 }
 
 fn resolve_relative_path(model: &Model, caller: &Directory, source: &str) -> Option<String> {
-    // Terragrunt runs a unit's files in a copy of its source, to which it adds the unit's folders.
-    // So the path may start at either.
+    // Terragrunt copies a unit's files and folders into a copy of its source, so the path may be
+    // relative to either directory. Try the source first.
     if let Some(unit_source) = &caller.laid_over
         && let Some(path) = model.tree.resolve(unit_source, source)
         && model.directories.contains_key(&path)
@@ -241,14 +245,15 @@ fn resolve_relative_path(model: &Model, caller: &Directory, source: &str) -> Opt
     model.tree.resolve(caller.path(), source)
 }
 
-/// Finds the nearest copy that `init` has made of a remote module, in a release that fits the call.
+/// Finds the nearest copy of a remote module that `init` has installed, among those that satisfy
+/// the call's `version` constraint.
 fn find_installed_copy<'m>(
     model: &'m Model,
     caller: &Directory,
     source: &str,
     version: Option<&Expr>,
 ) -> Option<&'m InstalledModule> {
-    let allowed = match version {
+    let allowed_versions = match version {
         Some(constraint) => Range::constraint(constraint.as_str()?)?,
         None => Range::default(),
     };
@@ -259,28 +264,29 @@ fn find_installed_copy<'m>(
         let release = copy.version.as_deref().and_then(Version::parse);
         if is_copy_of(copy, &url)
             && source_text::query(&copy.source) == source_text::query(source)
-            && release.is_none_or(|release| allowed.contains(release))
+            && release.is_none_or(|release| allowed_versions.contains(release))
             && model.directories.contains_key(&copy.dir)
         {
             copies.push(copy);
         }
     }
 
-    let copies = copies.into_iter();
-    copies.min_by_key(|copy| count_steps_up(caller.path(), &copy.dir))
+    copies
+        .into_iter()
+        .min_by_key(|copy| count_steps_up(caller.path(), &copy.dir))
 }
 
 fn is_copy_of(copy: &InstalledModule, url: &ModuleUrl) -> bool {
-    let copied = ModuleUrl::parse(&copy.source);
-    if copied.folder != url.folder {
+    let copy_url = ModuleUrl::parse(&copy.source);
+    if copy_url.folder != url.folder {
         return false;
     }
-    if copied.repository == url.repository {
+    if copy_url.repository == url.repository {
         return true;
     }
 
-    // The manifest spells out the host of a registry, which a call may leave out.
-    match copied.repository.split_once('/') {
+    // The module manifest includes the registry host, which a call may omit.
+    match copy_url.repository.split_once('/') {
         Some((_host, without_host)) => without_host == url.repository,
         None => false,
     }
@@ -290,10 +296,10 @@ fn count_steps_up(from: &str, to: &str) -> usize {
     path::between(from, to).matches("../").count()
 }
 
-/// Records the calls that may be in files which do not parse. Returns the other directories that
-/// those files certainly name.
+/// Records the possible calls in files that do not parse. Returns the other directories that those
+/// files definitely name.
 fn find_calls_in_unparsed_code(model: &Model, unfollowed: &mut UnfollowedCalls) -> Vec<String> {
-    let mut named = Vec::new();
+    let mut named_directories = Vec::new();
     for directory in model.directories.values() {
         let folder = directory.path();
 
@@ -303,8 +309,8 @@ fn find_calls_in_unparsed_code(model: &Model, unfollowed: &mut UnfollowedCalls) 
             };
             let callees =
                 unfollowed.add_unparsed_file(model, &source.file, &source.path, folder, &cause);
-            named.extend(callees.into_iter().filter(|callee| callee != folder));
+            named_directories.extend(callees.into_iter().filter(|callee| callee != folder));
         }
     }
-    named
+    named_directories
 }

@@ -1,7 +1,9 @@
-//! Sorts the directories into roots, child modules, published modules, examples and fragments.
+//! Classifies each directory as a root, child module, published module, example or fragment.
 //!
-//! The kind decides where a migration's `import` blocks go. Each decision comes with a phrase that
-//! tells the user why it was taken.
+//! The kind (see [`DirectoryKind`]) determines where a migration's `import` blocks are written.
+//! Explicit evidence, such as a backend or the `roots` setting, takes priority over heuristics
+//! based on callers and folder names. Each classification includes a phrase that explains it to the
+//! user.
 
 use rayon::prelude::*;
 
@@ -21,14 +23,15 @@ const EXAMPLE_FOLDERS: [&str; 9] = [
     "fixtures",
 ];
 
-/// Outside git, how many of the folders that lead to the paths given may belong to the project.
+/// Outside a git repository, how many parent folders of the given paths count as part of the
+/// project.
 const MAX_FOLDERS_ABOVE: usize = 3;
 
-/// What a directory is taken for, and why.
+/// The kind chosen for a directory, with the explanation shown to the user.
 struct Classification {
     kind: DirectoryKind,
     description: &'static str,
-    /// Whether it is taken for a root although it may be a module.
+    /// Whether the directory is classified as a root although it may be a module.
     is_uncertain: bool,
 }
 
@@ -56,7 +59,7 @@ impl Classification {
     }
 }
 
-/// Gives each directory its kind. The calls, the units and the tests must be linked.
+/// Sets the kind of every directory. Must run after calls, units and tests are linked.
 pub(super) fn classify_directories(model: &mut Model) {
     let classifications: Vec<Classification> = model
         .directories
@@ -67,9 +70,12 @@ pub(super) fn classify_directories(model: &mut Model) {
         classification.apply_to(directory);
     }
 
-    // An example is known by the kind of what it calls, so it takes a second pass to find one.
-    let mut directories = model.directories.values();
-    let has_certain_root = directories.any(|directory| is_certain_root(model, directory));
+    // Run a second pass, because recognising an example requires the kinds of the modules that it
+    // calls.
+    let has_certain_root = model
+        .directories
+        .values()
+        .any(|directory| is_certain_root(model, directory));
     let corrections: Vec<Option<Classification>> = model
         .directories
         .par_iter()
@@ -82,7 +88,7 @@ pub(super) fn classify_directories(model: &mut Model) {
     }
 }
 
-/// Classifies a directory by what it is, or else by what uses it.
+/// Classifies a directory in the first pass, from its own contents and its callers.
 fn classify(model: &Model, directory: &Directory) -> Classification {
     use DirectoryKind::{Child, Fragment, Published, Root};
 
@@ -104,7 +110,8 @@ fn classify(model: &Model, directory: &Directory) -> Classification {
         return Classification::new(Published, description);
     }
 
-    // The calls in such files must be checked, and no directory above them would do that.
+    // A Terragrunt unit's own files count as a root if they call modules. Those calls must be
+    // checked, and no other root would reach them.
     let is_laid_over = directory.laid_over.is_some();
     if is_laid_over && !directory.calls.is_empty() {
         return Classification::new(Root, "root, whose files Terragrunt lays over its source");
@@ -134,14 +141,16 @@ fn classify_without_real_caller(model: &Model, directory: &Directory) -> Classif
         return Classification::new(Published, description);
     }
 
-    if lies_under_modules(model, directory) && shown_modules(model, directory).is_empty() {
+    if is_under_modules_folder(model, directory)
+        && find_demonstrated_modules(model, directory).is_empty()
+    {
         return Classification::new(Published, "published module, uncalled under modules/");
     }
     Classification::new(Root, "root, since nothing calls it")
 }
 
-/// Takes a second look at a root or a published module that nobody has declared to be one. Returns
-/// `None` if the first classification stands.
+/// Corrects the first-pass kind of an inferred root or published module. Returns `None` if no
+/// correction is needed.
 fn reclassify(
     model: &Model,
     directory: &Directory,
@@ -156,8 +165,11 @@ fn reclassify(
         return None;
     }
 
-    let shown = shown_modules(model, directory);
-    if shown.iter().any(|module| module.kind == Published) {
+    let demonstrated_modules = find_demonstrated_modules(model, directory);
+    if demonstrated_modules
+        .iter()
+        .any(|module| module.kind == Published)
+    {
         let description = "example of a published module, taken to be undeployed";
         return Some(Classification::new(Example, description));
     }
@@ -180,7 +192,7 @@ fn reclassify(
     None
 }
 
-/// Returns why a directory is a root, if the configuration or the files say so outright.
+/// Returns a description if the configuration or the files explicitly make a directory a root.
 fn describe_declared_root(model: &Model, directory: &Directory) -> Option<&'static str> {
     if model.facts.roots.is_match(directory.path()) {
         Some("root, named in `roots`")
@@ -210,14 +222,16 @@ fn is_set_up_to_run(directory: &Directory) -> bool {
 }
 
 fn has_required_variable(directory: &Directory) -> bool {
-    let mut variables = directory.module.declared("variable");
-    variables.any(|variable| variable.value("default").is_none())
+    directory
+        .module
+        .declared("variable")
+        .any(|variable| variable.value("default").is_none())
 }
 
-/// Returns whether the callers of a directory may lie outside what was read.
+/// Returns whether a directory may have callers outside the paths that were scanned.
 ///
-/// Without git, nothing marks the top of a project. But a certain root shows that what was read
-/// starts high enough for the directories beside it.
+/// Without git, the top of the project is unknown. However, finding a definite root suggests that
+/// the scan started high enough to include the callers of the directories next to it.
 fn may_be_called_from_outside(
     model: &Model,
     directory: &Directory,
@@ -231,18 +245,21 @@ fn may_be_called_from_outside(
 
 /// Returns whether something other than an example calls the directory.
 fn has_real_caller(model: &Model, directory: &Directory) -> bool {
-    let mut callers = direct_callers(model, directory).into_iter();
-    callers.any(|caller| !is_example_of(model, caller, directory))
+    direct_callers(model, directory)
+        .into_iter()
+        .any(|caller| !is_example_of(model, caller, directory))
 }
 
 /// Returns whether the test file of another directory runs this one.
 fn is_run_by_tests_elsewhere(directory: &Directory) -> bool {
-    let mut tests = directory.tests.iter();
-    tests.any(|test| directory.module.file(&test.path).is_none())
+    directory
+        .tests
+        .iter()
+        .any(|test| directory.module.file(&test.path).is_none())
 }
 
-/// Returns the modules that `directory` calls as an example of theirs.
-fn shown_modules<'m>(model: &'m Model, directory: &Directory) -> Vec<&'m Directory> {
+/// Returns the modules for which `directory` is an example or a test fixture.
+fn find_demonstrated_modules<'m>(model: &'m Model, directory: &Directory) -> Vec<&'m Directory> {
     let mut modules = direct_callees(model, directory);
     modules.retain(|module| is_example_of(model, directory, module));
     modules
@@ -250,22 +267,30 @@ fn shown_modules<'m>(model: &'m Model, directory: &Directory) -> Vec<&'m Directo
 
 /// Returns whether `caller` is an example or a test fixture of `module`.
 ///
-/// Only the way from the module to the caller counts, so a whole project may lie in a folder named
-/// `test`.
+/// Only the relative path from the module to the caller is checked, so that a project located in a
+/// folder named `test` is not misclassified. For a module at the repository root:
+///
+/// ```text
+/// examples/basic   true
+/// test/setup       true
+/// envs/test        false
+/// ```
 fn is_example_of(model: &Model, caller: &Directory, module: &Directory) -> bool {
-    let way = path::between(module.path(), caller.path());
-    if describe_declared_root(model, caller).is_some() || !is_in_example_folder(&way) {
+    let relative_path = path::between(module.path(), caller.path());
+    if describe_declared_root(model, caller).is_some() || !is_in_example_folder(&relative_path) {
         return false;
     }
 
-    let mut example_folders = way.split('/').filter(|name| EXAMPLE_FOLDERS.contains(name));
+    let mut example_folders = relative_path
+        .split('/')
+        .filter(|name| EXAMPLE_FOLDERS.contains(name));
     if example_folders.any(|name| name.contains("example")) {
         return true;
     }
 
-    // `test` and its like also name environments, as in `envs/test`. So they count only directly
-    // inside the module or beside it.
-    let first_folder = way.split('/').find(|name| *name != "..");
+    // Names such as `test` are also used for environments, as in `envs/test`, so they count only
+    // directly inside the module or next to it.
+    let first_folder = relative_path.split('/').find(|name| *name != "..");
     first_folder.is_none_or(|name| EXAMPLE_FOLDERS.contains(&name))
 }
 
@@ -273,8 +298,8 @@ fn is_in_example_folder(path: &str) -> bool {
     path.split('/').any(|name| EXAMPLE_FOLDERS.contains(&name))
 }
 
-/// Returns whether a directory holds only pieces of other modules: links lead to each of its files,
-/// and together they use something that they do not declare.
+/// Returns whether a directory contains only pieces of other modules: every file is the target of a
+/// symlink, and the files refer to something that they do not declare.
 fn is_fragment(model: &Model, directory: &Directory) -> bool {
     let module = &directory.module;
     for source in module.code() {
@@ -296,14 +321,15 @@ fn is_fragment(model: &Model, directory: &Directory) -> bool {
     false
 }
 
-/// Returns whether a directory lies under a folder named `modules`. Without git, that folder may be
-/// above the paths given.
-fn lies_under_modules(model: &Model, directory: &Directory) -> bool {
+/// Returns whether a directory is below a folder named `modules`. Without git, that folder may be
+/// above the scanned paths.
+fn is_under_modules_folder(model: &Model, directory: &Directory) -> bool {
     let folders_above = model.tree.folders_above.as_deref().unwrap_or_default();
     let first_in_project = folders_above.len().saturating_sub(MAX_FOLDERS_ABOVE);
     let prefix = folders_above[first_in_project..].join("/");
 
     let full_path = path::clean(&format!("{prefix}/{}", directory.path()));
-    let mut parents = path::parent(&full_path).split('/');
-    parents.any(|name| name == "modules")
+    path::parent(&full_path)
+        .split('/')
+        .any(|name| name == "modules")
 }

@@ -1,9 +1,19 @@
-//! Works out a module's `source` from locals and variables, as OpenTofu 1.8 and Terraform 1.15 do
-//! at `init`.
+//! Evaluates a module `source` that uses locals and variables, as OpenTofu 1.8 and Terraform 1.15
+//! do during `init`.
 //!
-//! An expression may have several values, since a module has several callers and a condition may be
-//! undecided. So evaluation has two stages. First, references and conditions are resolved to the
-//! expressions that they may stand for. Then each of those is turned into a set of texts.
+//! An expression may have several values, because a module can have several callers and a condition
+//! may not be statically known. Evaluation therefore has two stages: references and conditionals
+//! are resolved to candidate expressions, and each candidate is then converted to a set of strings.
+//!
+//! ```hcl
+//! locals {
+//!   flavor = "small"
+//! }
+//!
+//! module "db" {
+//!   source = "./db-${local.flavor}" # evaluates to "./db-small"
+//! }
+//! ```
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -14,21 +24,21 @@ use crate::model::source_text::{UNKNOWN, evaluate_format, is_known};
 use crate::model::{Caller, Directory, Local, Model, ModuleFile, Role, call_address};
 use crate::syntax::{Expr, ExprKind, TraversalStep};
 
-// Past any of these limits, a value counts as unknown.
+// A value is treated as unknown once its evaluation exceeds any of these limits.
 const MAX_STEPS: usize = 5000;
 const MAX_DEPTH: usize = 64;
 const MAX_TEXTS: usize = 256;
 const MAX_TEXT_LENGTH: usize = 4096;
 
-/// The texts that an expression may have. Each may have unknown parts.
+/// The strings that an expression may evaluate to. Each may contain [`UNKNOWN`] placeholders.
 type Texts = BTreeSet<String>;
 
-/// What the `source` of a call comes to.
+/// The result of evaluating a module's `source`.
 #[derive(Default)]
 pub(super) struct SourceTexts {
-    /// The one text that the repository's own files give it, if there is just one.
+    /// The value according to the repository's own files, if they determine exactly one.
     pub expected: Option<String>,
-    /// All the texts that it may have, given that whoever runs a root can set its variables.
+    /// Every possible value, given that a root's variables can be overridden at run time.
     pub possible: Texts,
 }
 
@@ -41,7 +51,7 @@ impl SourceTexts {
     }
 }
 
-/// Works out the `source` of a call in `directory`.
+/// Evaluates the `source` of a `module` block in `directory`.
 pub(super) fn compute_source(model: &Model, directory: &Directory, source: &Expr) -> SourceTexts {
     let from_files = evaluate(model, directory, source, RootVariables::FromFiles);
     let possible = evaluate(model, directory, source, RootVariables::AnyValue);
@@ -62,31 +72,32 @@ fn evaluate(model: &Model, directory: &Directory, expr: &Expr, variables: RootVa
     evaluator.texts(directory, expr)
 }
 
-/// Which values the variables of a root are taken to have.
+/// The values assumed for a root module's variables.
 #[derive(Clone, Copy, PartialEq)]
 enum RootVariables {
-    /// Those that the defaults and the tfvars files give.
+    /// Only the values from defaults and tfvars files.
     FromFiles,
-    /// Those, or any other.
+    /// The values from the files, plus an unknown value that is set at run time.
     AnyValue,
 }
 
-/// One thing that a reference or a condition may stand for.
+/// One possible result of resolving a reference or a conditional.
 #[derive(Clone, Copy)]
 enum Candidate<'m> {
     /// An expression, whose references are to the variables and locals of `directory`.
-    Written {
+    Expression {
         directory: &'m Directory,
         expr: &'m Expr,
     },
     Unknown,
 }
 
+/// A recursive evaluator for string expressions, copied for each level of recursion.
 #[derive(Clone, Copy)]
 struct Evaluator<'m> {
     model: &'m Model,
     root_variables: RootVariables,
-    /// The steps that the whole evaluation has taken.
+    /// The number of evaluation steps so far, shared by all levels.
     steps: &'m Cell<usize>,
     depth: usize,
 }
@@ -105,19 +116,21 @@ impl<'m> Evaluator<'m> {
         })
     }
 
-    /// Returns the texts that an expression may have. The result is never empty.
+    /// Returns the strings that an expression may evaluate to. The result is never empty.
     fn texts(self, directory: &'m Directory, expr: &'m Expr) -> Texts {
-        let Some(inner) = self.descend() else {
+        let Some(nested_evaluator) = self.descend() else {
             return unknown();
         };
 
         let mut texts = Texts::new();
-        for candidate in inner.resolve(directory, expr) {
-            let built = match candidate {
-                Candidate::Written { directory, expr } => inner.build_texts(directory, expr),
+        for candidate in nested_evaluator.resolve(directory, expr) {
+            let candidate_texts = match candidate {
+                Candidate::Expression { directory, expr } => {
+                    nested_evaluator.build_texts(directory, expr)
+                }
                 Candidate::Unknown => None,
             };
-            texts.extend(built.unwrap_or_else(unknown));
+            texts.extend(candidate_texts.unwrap_or_else(unknown));
         }
 
         let has_long_text = texts.iter().any(|text| text.len() > MAX_TEXT_LENGTH);
@@ -127,12 +140,13 @@ impl<'m> Evaluator<'m> {
         texts
     }
 
-    /// Returns the text of an expression, if it has just one and all of it is known.
+    /// Returns the value of an expression, if it has exactly one and that is fully known.
     fn known_text(self, directory: &'m Directory, expr: &'m Expr) -> Option<String> {
         only_known_text(&self.texts(directory, expr)).map(str::to_owned)
     }
 
-    /// Returns the texts of an expression that is neither a reference nor a condition.
+    /// Evaluates a literal, a template, an equality test, or a call to `format` or `join`. Returns
+    /// `None` for anything else.
     fn build_texts(self, directory: &'m Directory, expr: &'m Expr) -> Option<Texts> {
         if let Some([pattern, values @ ..]) = expr.args_of("format") {
             let pattern = self.known_text(directory, pattern)?;
@@ -169,7 +183,7 @@ impl<'m> Evaluator<'m> {
         }
     }
 
-    /// Lists each way to take one text from each part. Returns `None` if there are too many.
+    /// Returns the Cartesian product of the parts' possible values, or `None` if it is too large.
     fn combinations(self, directory: &'m Directory, parts: &'m [Expr]) -> Option<Vec<Vec<String>>> {
         let mut rows: Vec<Vec<String>> = vec![Vec::new()];
 
@@ -182,9 +196,9 @@ impl<'m> Evaluator<'m> {
             let mut longer_rows = Vec::new();
             for row in &rows {
                 for text in &texts {
-                    let mut longer = row.clone();
-                    longer.push(text.clone());
-                    longer_rows.push(longer);
+                    let mut longer_row = row.clone();
+                    longer_row.push(text.clone());
+                    longer_rows.push(longer_row);
                 }
             }
             rows = longer_rows;
@@ -192,18 +206,19 @@ impl<'m> Evaluator<'m> {
         Some(rows)
     }
 
-    /// Returns what a reference or a condition may stand for. Any other expression is itself.
+    /// Resolves a reference or a conditional to the expressions that it may evaluate to. Any other
+    /// expression resolves to itself.
     fn resolve(self, directory: &'m Directory, expr: &'m Expr) -> Vec<Candidate<'m>> {
-        let Some(inner) = self.descend() else {
+        let Some(nested_evaluator) = self.descend() else {
             return vec![Candidate::Unknown];
         };
 
         match expr.kind() {
             ExprKind::Conditional(test, if_true, if_false) => {
-                match inner.known_text(directory, test).as_deref() {
-                    Some("true") => inner.resolve(directory, if_true),
-                    Some("false") => inner.resolve(directory, if_false),
-                    _ => inner.resolve_all(directory, [if_true, if_false]),
+                match nested_evaluator.known_text(directory, test).as_deref() {
+                    Some("true") => nested_evaluator.resolve(directory, if_true),
+                    Some("false") => nested_evaluator.resolve(directory, if_false),
+                    _ => nested_evaluator.resolve_all(directory, [if_true, if_false]),
                 }
             }
             ExprKind::Call {
@@ -211,20 +226,23 @@ impl<'m> Evaluator<'m> {
                 args,
                 expand: false,
             } => match (name.as_str(), &args[..]) {
+                // Each of these functions returns one of its arguments.
                 ("try" | "coalesce" | "tostring" | "tomap", _) => {
-                    inner.resolve_all(directory, args)
+                    nested_evaluator.resolve_all(directory, args)
                 }
                 ("lookup", [map, key, default @ ..]) => {
-                    let maps = inner.resolve(directory, map);
-                    let keys = inner.texts(directory, key);
-                    let mut candidates = inner.resolve_elements(maps, &keys);
-                    candidates.extend(inner.resolve_all(directory, default));
+                    let maps = nested_evaluator.resolve(directory, map);
+                    let keys = nested_evaluator.texts(directory, key);
+                    let mut candidates = nested_evaluator.resolve_elements(maps, &keys);
+                    candidates.extend(nested_evaluator.resolve_all(directory, default));
                     candidates
                 }
-                _ => vec![Candidate::Written { directory, expr }],
+                _ => vec![Candidate::Expression { directory, expr }],
             },
-            ExprKind::Traversal(base, steps) => inner.resolve_traversal(directory, base, steps),
-            _ => vec![Candidate::Written { directory, expr }],
+            ExprKind::Traversal(base, steps) => {
+                nested_evaluator.resolve_traversal(directory, base, steps)
+            }
+            _ => vec![Candidate::Expression { directory, expr }],
         }
     }
 
@@ -240,6 +258,8 @@ impl<'m> Evaluator<'m> {
         candidates
     }
 
+    /// Resolves a traversal such as `local.sources["db"]`: first the local or variable, and then
+    /// each remaining step as a key.
     fn resolve_traversal(
         self,
         directory: &'m Directory,
@@ -272,7 +292,7 @@ impl<'m> Evaluator<'m> {
         let mut candidates = Vec::new();
 
         for collection in collections {
-            let Candidate::Written { directory, expr } = collection else {
+            let Candidate::Expression { directory, expr } = collection else {
                 return vec![Candidate::Unknown];
             };
             let Some(elements) = select_elements(expr, keys) else {
@@ -297,7 +317,8 @@ impl<'m> Evaluator<'m> {
         self.resolve(directory, &local.value)
     }
 
-    /// Resolves a variable to what each caller passes, and to what it gets when run as a root.
+    /// Resolves a variable to each caller's argument, and to its values when the directory is a
+    /// root.
     fn resolve_variable(self, directory: &'m Directory, name: &str) -> Vec<Candidate<'m>> {
         let module = &directory.module;
         let default = module.effective_value(&format!("var.{name}"), "default");
@@ -325,6 +346,7 @@ impl<'m> Evaluator<'m> {
         candidates
     }
 
+    /// Resolves a root's variable to its default and to its values in tfvars files.
     fn resolve_root_variable(
         self,
         root: &'m Directory,

@@ -1,21 +1,25 @@
-//! Collects the calls that cannot be followed, and records them on the directories that they may
-//! lead to.
+//! Collects the module calls that cannot be followed, and attaches them to their possible targets.
+//!
+//! A call cannot be followed if, for example, its file does not parse or its `source` is computed.
+//! Each linking step adds such calls to [`UnfollowedCalls`]. [`assign_hidden_callers`] then records
+//! each as a *hidden caller* of the directories that it may call, because a patch to those
+//! directories could miss that caller.
 
 use super::possible_callees::scan_for_sources;
 use super::{Callees, callees_of_text};
 use crate::model::{Directory, DirectoryKind, Model};
 use crate::workspace::{CONFIG_FILE, File, Obstacle, UnreadPath};
 
-/// The calls that the graph lacks, in the order in which they were found.
+/// The calls that are missing from the graph, in the order in which they were found.
 #[derive(Default)]
 pub struct UnfollowedCalls(Vec<UnfollowedCall>);
 
 struct UnfollowedCall {
-    /// The file or the folder that holds the call.
+    /// The file or folder that contains the call.
     place: String,
     why: Obstacle,
     callees: Callees,
-    /// A directory to which the graph has this call already.
+    /// A target that the graph already has for this call, and that needs no hidden caller.
     followed: Option<String>,
 }
 
@@ -41,8 +45,11 @@ impl UnfollowedCalls {
         });
     }
 
-    /// Records whatever a file that does not parse may call, under the name `place`. Relative
-    /// sources start at `folder`. Returns the directories that the file certainly names.
+    /// Scans a file that does not parse for `source` strings, and records them as calls from
+    /// `place`.
+    ///
+    /// Relative sources are resolved from `folder`. Returns the directories that the file
+    /// definitely names.
     pub fn add_unparsed_file(
         &mut self,
         model: &Model,
@@ -52,25 +59,27 @@ impl UnfollowedCalls {
         why: &Obstacle,
     ) -> Vec<String> {
         let Ok(text) = file.text() else {
-            // A void file, such as a broken link, has no content for the engine either.
+            // Skip a void file, such as a broken symlink: Terraform cannot read any content from it
+            // either.
             if !file.is_void() {
                 self.add(place, why, Callees::AnyChild);
             }
             return Vec::new();
         };
 
-        let mut certain = Vec::new();
+        let mut certain_paths = Vec::new();
         for source in scan_for_sources(text) {
             match callees_of_text(model, folder, &source) {
-                Callees::Certain(paths) => certain.extend(paths),
+                Callees::Certain(paths) => certain_paths.extend(paths),
                 Callees::Possible(paths) => self.add(place, why, Callees::Possible(paths)),
-                // Resources have a `source` too, and theirs is often computed.
+                // Ignore a fully computed `source`, since resources often have such an argument
+                // too.
                 Callees::AnyChild => {}
             }
         }
 
-        self.add(place, why, Callees::Certain(certain.clone()));
-        certain
+        self.add(place, why, Callees::Certain(certain_paths.clone()));
+        certain_paths
     }
 
     pub fn extend(&mut self, other: Self) {
@@ -78,14 +87,15 @@ impl UnfollowedCalls {
     }
 }
 
-/// Gives each directory its hidden callers. The directories must be classified.
+/// Fills in `hidden_callers` for every directory. Must run after classification.
 pub(super) fn assign_hidden_callers(model: &mut Model, mut unfollowed: UnfollowedCalls) {
     for folder in &model.tree.unlisted {
         unfollowed.add(&folder.path, &folder.cause, Callees::AnyChild);
     }
 
-    // One place that may call any child is enough, and a partial clone may have thousands.
-    let mut every_child_has_one = false;
+    // Record only the first call that may reach any child module. One is enough, and a partial
+    // clone may have thousands.
+    let mut every_child_has_hidden_caller = false;
 
     for call in unfollowed.0 {
         let (paths, why) = match call.callees {
@@ -95,9 +105,9 @@ pub(super) fn assign_hidden_callers(model: &mut Model, mut unfollowed: Unfollowe
                 paths.retain(|path| model.get(path).is_some_and(may_be_module));
                 (paths, suggest_calls_nothing(&call.why))
             }
-            Callees::AnyChild if every_child_has_one => continue,
+            Callees::AnyChild if every_child_has_hidden_caller => continue,
             Callees::AnyChild => {
-                every_child_has_one = call.followed.is_none();
+                every_child_has_hidden_caller = call.followed.is_none();
                 (child_modules(model), suggest_calls_nothing(&call.why))
             }
         };
@@ -113,7 +123,8 @@ pub(super) fn assign_hidden_callers(model: &mut Model, mut unfollowed: Unfollowe
     }
 }
 
-/// Returns whether a directory may be a module. One with a backend that nothing calls is not.
+/// Returns whether a directory may be called as a module. This is false only if it has a backend
+/// and no known caller.
 fn may_be_module(directory: &Directory) -> bool {
     directory.backend().is_none() || !directory.callers.is_empty()
 }

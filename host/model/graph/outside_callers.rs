@@ -1,4 +1,8 @@
-//! Finds the child modules that something outside the call graph calls or deploys.
+//! Finds the child modules that are called or deployed from outside the call graph.
+//!
+//! Examples are a runner such as Atlantis that deploys the module directly, code that git ignores,
+//! and CDKTF. A migration writes its `import` blocks only to the roots in the graph, so these users
+//! would not get them. Each is therefore recorded as an unfollowed call.
 
 use std::collections::HashSet;
 
@@ -24,16 +28,18 @@ const CALLED_BY_CDKTF: Obstacle = Obstacle::from_static(
     "migrate it by hand",
 );
 
-/// Records what uses a child module from outside the graph. The directories must be classified.
+/// Records every use of a child module from outside the graph. Must run after classification.
 pub(super) fn find_outside_callers(model: &Model, unfollowed: &mut UnfollowedCalls) {
-    find_deployed_children(model, unfollowed);
-    find_calls_in_ignored_code(model, unfollowed);
-    find_calls_by_other_tools(model, unfollowed);
+    record_deployed_children(model, unfollowed);
+    record_calls_in_ignored_code(model, unfollowed);
+    record_calls_by_other_tools(model, unfollowed);
 }
 
-/// Finds the child modules that are also run as roots. The state of such a run would get the
-/// `removed` block of a retype, and no import.
-fn find_deployed_children(model: &Model, unfollowed: &mut UnfollowedCalls) {
+/// Records the child modules that are also run as roots.
+///
+/// When a resource changes type, the state of such a run would get the `removed` block but not the
+/// matching `import` block.
+fn record_deployed_children(model: &Model, unfollowed: &mut UnfollowedCalls) {
     for deployment in &model.deployments {
         if let Some(directory) = model.get(&deployment.directory)
             && is_undeclared_child(model, directory)
@@ -71,8 +77,8 @@ fn add_deployed_child(
     unfollowed.add(place, &why, Callees::Certain(vec![child.path().to_owned()]));
 }
 
-/// Finds the `source` of each call, and of each Terragrunt unit, in the code that git ignores.
-fn find_calls_in_ignored_code(model: &Model, unfollowed: &mut UnfollowedCalls) {
+/// Records the module calls and Terragrunt sources in code that git ignores.
+fn record_calls_in_ignored_code(model: &Model, unfollowed: &mut UnfollowedCalls) {
     for file in &model.tree.ignored_code {
         let Some(body) = file.body() else {
             continue;
@@ -89,8 +95,8 @@ fn find_calls_in_ignored_code(model: &Model, unfollowed: &mut UnfollowedCalls) {
     }
 }
 
-/// Finds the modules that CDKTF uses, and those in Terragrunt files that belong to no unit.
-fn find_calls_by_other_tools(model: &Model, unfollowed: &mut UnfollowedCalls) {
+/// Records the modules used by CDKTF, or by Terragrunt files that belong to no unit.
+fn record_calls_by_other_tools(model: &Model, unfollowed: &mut UnfollowedCalls) {
     let unit_files: HashSet<&str> = model.units.files().collect();
 
     for (path, file) in model.tree.iter() {
@@ -113,8 +119,9 @@ fn find_calls_by_other_tools(model: &Model, unfollowed: &mut UnfollowedCalls) {
     }
 }
 
-/// Finds the child modules that a source in `file` may name. Roots do not count, since a root gets
-/// its imports whoever deploys it.
+/// Finds the child modules that a `source` in `file` may refer to.
+///
+/// Roots are excluded, because a root contains its own `import` blocks however it is deployed.
 fn find_named_children(model: &Model, file: &File, source: &Expr) -> Callees {
     let paths = match callees_of_expression(model, path::parent(&file.path), source) {
         Callees::Certain(paths) | Callees::Possible(paths) => paths,
@@ -132,7 +139,8 @@ fn find_named_children(model: &Model, file: &File, source: &Expr) -> Callees {
     Callees::Possible(children)
 }
 
-/// Reads the `terraformModules` of a `cdktf.json`. Each is a source, or an object with one.
+/// Returns the sources listed under `terraformModules` in a `cdktf.json`. Each entry is a string,
+/// or an object with a `source` field.
 fn read_cdktf_sources(file: &File) -> Vec<String> {
     let text = file.text().unwrap_or_default();
     let settings: Value = serde_json::from_str(without_bom(text)).unwrap_or_default();

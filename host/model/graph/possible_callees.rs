@@ -1,24 +1,29 @@
-//! Finds the directories that a `source` may name, where its text is known only in part.
+//! Finds the directories that a partly known `source` may refer to.
+//!
+//! The unknown parts act as wildcards, so `"../modules/db-${var.size}"` may call any directory that
+//! matches `../modules/db-*`. The linking steps use the result to record calls that they cannot
+//! follow exactly.
 
 use crate::model::Model;
 use crate::model::source_text::{self, ModuleUrl, REPOSITORY_PATH, UNKNOWN, could_be};
 use crate::syntax::{Expr, ExprKind};
 use crate::workspace::{is_installed, path};
 
-/// The directories that a call may lead to.
+/// The directories that a module call may refer to.
 pub enum Callees {
-    /// It names these. The list is empty if it names something outside the repository.
+    /// The source names exactly these directories. Empty if it points outside the repository.
     Certain(Vec<String>),
-    /// These fit what is known of its source.
+    /// The directories that match the known parts of the source.
     Possible(Vec<String>),
-    /// Nothing is known of its source.
+    /// Nothing is known about the source, so it may refer to any child module.
     ///
-    /// Only a child module is at risk then. A patch to a published module is unsafe anyway, and
-    /// whoever calls a root gets its `import` blocks, which fail the plan.
+    /// Other kinds of directory are not at risk. A patch to a published module is unsafe anyway,
+    /// and calling a root as a module includes its `import` blocks, which fails the plan.
     AnyChild,
 }
 
-/// Finds what a source may name, from its literal parts alone. A relative path starts at `folder`.
+/// Finds the possible targets of a `source` expression, using only its literal parts. Relative
+/// paths are resolved from `folder`.
 pub fn callees_of_expression(model: &Model, folder: &str, source: &Expr) -> Callees {
     let text: String = match source.kind() {
         ExprKind::Template(parts) => parts.iter().map(literal_or_unknown).collect(),
@@ -27,7 +32,8 @@ pub fn callees_of_expression(model: &Model, folder: &str, source: &Expr) -> Call
     callees_of_text(model, folder, &text)
 }
 
-/// Finds what a source with unknown parts may name. A relative path starts at `folder`.
+/// Finds the possible targets of a partly known `source` string. Relative paths are resolved from
+/// `folder`.
 pub fn callees_of_text(model: &Model, folder: &str, source: &str) -> Callees {
     let source = source_text::without_query(source);
     let known_start = source_text::known_start(source);
@@ -67,11 +73,11 @@ fn literal_or_unknown(expr: &Expr) -> &str {
     expr.as_str().unwrap_or(UNKNOWN)
 }
 
-/// Finds what a path that starts at the folder `start` may name. If it has unknown parts, the
-/// directory `caller` is taken not to call itself.
+/// Finds the directories that match a path relative to `start`.
 ///
-/// The known folders at its start are resolved, and the rest is a pattern. So from `live`,
-/// `../modules/db-${x}` may name each directory that fits `modules/db-*`.
+/// The known leading folders are resolved, and the rest is used as a pattern: from `live`,
+/// `../modules/db-${x}` matches `modules/db-*`. A pattern never matches `caller`, which is assumed
+/// not to call itself.
 fn match_relative_path(model: &Model, caller: &str, start: &str, relative: &str) -> Callees {
     let Some((known_start, _)) = relative.split_once(UNKNOWN) else {
         return Callees::Certain(Vec::from_iter(model.tree.resolve(start, relative)));
@@ -90,7 +96,7 @@ fn match_relative_path(model: &Model, caller: &str, start: &str, relative: &str)
     find_matching(model, |path| path != caller && could_be(&pattern, path))
 }
 
-/// Finds what a source may name whose start says nothing, such as `${x}/modules/db`.
+/// Matches directories by suffix, for a source whose start is unknown, such as `${x}/modules/db`.
 fn match_ending(model: &Model, source: &str) -> Callees {
     let after_last_parent = source.rsplit("../").next().unwrap_or_default();
     let ending = path::clean(after_last_parent.trim_start_matches(UNKNOWN));
@@ -107,22 +113,22 @@ fn match_ending(model: &Model, source: &str) -> Callees {
     find_matching(model, |path| could_be(&pattern, &format!("/{path}")))
 }
 
-/// Finds the directories that fit, by their own path or by that of a link to them.
-fn find_matching(model: &Model, fits: impl Fn(&str) -> bool) -> Callees {
+/// Returns the directories whose path, or the path of a symlink to them, satisfies `is_match`.
+fn find_matching(model: &Model, is_match: impl Fn(&str) -> bool) -> Callees {
     let mut link_targets = Vec::new();
     for (link, target) in model.tree.folder_links() {
-        if fits(link) {
+        if is_match(link) {
             link_targets.push(target);
         }
     }
 
-    let mut matching = Vec::new();
+    let mut matching_paths = Vec::new();
     for path in model.directories.keys() {
-        if (fits(path) || link_targets.contains(&path.as_str())) && !is_installed(path) {
-            matching.push(path.clone());
+        if (is_match(path) || link_targets.contains(&path.as_str())) && !is_installed(path) {
+            matching_paths.push(path.clone());
         }
     }
-    Callees::Possible(matching)
+    Callees::Possible(matching_paths)
 }
 
 /// Reads the first quoted string after a `=` or a `:`, up to the end of its line at most.
@@ -131,7 +137,7 @@ fn read_next_string(text: &str) -> Option<String> {
     let (_, after_quote) = value.split_once('"')?;
     let mut rest = after_quote.lines().next()?;
 
-    // Interpolations are skipped first, since quotes may stand inside them.
+    // Replace interpolations before looking for the closing quote, since they may contain quotes.
     let mut string = String::new();
     while let Some((literal, interpolation)) = rest.split_once("${")
         && !literal.contains('"')

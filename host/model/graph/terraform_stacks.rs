@@ -1,6 +1,8 @@
-//! Finds the modules that Terraform's stacks deploy.
+//! Finds the modules that Terraform Stacks deploy.
 //!
-//! Each component of a stack has a state of its own, so its module counts as a root.
+//! A stack file, such as `main.tfcomponent.hcl`, deploys modules through `component` blocks. Each
+//! component has its own state, so its module is classified as a root. regraft cannot see those
+//! states, so the stack is also recorded as a *hidden caller*: one that a patch cannot update.
 
 use super::{Callees, UnfollowedCalls, callees_of_expression};
 use crate::model::Model;
@@ -19,7 +21,7 @@ const DEPLOYED_BY_STACK: Obstacle = Obstacle::from_static(
     "migrate it by hand",
 );
 
-/// A component that a stack no longer has.
+/// A component that was deleted from a stack without a `removed` block.
 pub struct LostComponent<'m> {
     /// The first file of the stack.
     pub file: &'m str,
@@ -27,25 +29,27 @@ pub struct LostComponent<'m> {
 }
 
 impl Model {
-    /// Finds the components that the stack in `folder` had in the base, and now neither declares
-    /// nor removes.
+    /// Finds the components of the stack in `folder` that exist in the base revision, and now have
+    /// neither a `component` block nor a `removed` block.
     pub fn lost_components<'m>(&'m self, base: &Model, folder: &'m str) -> Vec<LostComponent<'m>> {
-        let mut files = self.tree.directly_in(folder);
-        let Some((first_file, _)) = files.find(|(path, _)| is_stack_file(path)) else {
+        let Some((first_file, _)) = self
+            .tree
+            .directly_in(folder)
+            .find(|(path, _)| is_stack_file(path))
+        else {
             return Vec::new();
         };
 
-        let mut lost = Vec::new();
+        let mut lost_components = Vec::new();
         for name in stack_bodies(&base.tree, folder).flat_map(component_names) {
-            let mut in_head = stack_bodies(&self.tree, folder);
-            if !in_head.any(|body| declares_or_removes(body, name)) {
-                lost.push(LostComponent {
+            if !stack_bodies(&self.tree, folder).any(|body| declares_or_removes(body, name)) {
+                lost_components.push(LostComponent {
                     file: first_file,
                     name: name.to_owned(),
                 });
             }
         }
-        lost
+        lost_components
     }
 
     /// Returns the folder of each file of a Terraform stack.
@@ -59,7 +63,7 @@ impl Model {
 
 /// Marks the directories that a stack deploys, and records the stack as their hidden caller.
 pub(super) fn link_components(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
-    let mut deployed = Vec::new();
+    let mut deployed_paths = Vec::new();
 
     for (path, file) in model.tree.iter() {
         if !is_stack_file(path) {
@@ -68,7 +72,7 @@ pub(super) fn link_components(model: &mut Model, unfollowed: &mut UnfollowedCall
         let folder = path::parent(path);
 
         if let Some(cause) = file.first_error() {
-            deployed.extend(unfollowed.add_unparsed_file(model, file, path, folder, &cause));
+            deployed_paths.extend(unfollowed.add_unparsed_file(model, file, path, folder, &cause));
             model.unknown_units.push(UnreadPath::new(path, cause));
         }
 
@@ -78,13 +82,13 @@ pub(super) fn link_components(model: &mut Model, unfollowed: &mut UnfollowedCall
         for source in component_sources(body) {
             let callees = callees_of_expression(model, folder, source);
             if let Callees::Certain(paths) = &callees {
-                deployed.extend_from_slice(paths);
+                deployed_paths.extend_from_slice(paths);
             }
             unfollowed.add(path, &DEPLOYED_BY_STACK, callees);
         }
     }
 
-    for path in deployed {
+    for path in deployed_paths {
         if let Some(directory) = model.directories.get_mut(&path) {
             directory.is_stack_component = true;
         }
@@ -92,8 +96,9 @@ pub(super) fn link_components(model: &mut Model, unfollowed: &mut UnfollowedCall
 }
 
 fn is_stack_file(path: &str) -> bool {
-    let mut endings = STACK_FILE_ENDINGS.iter();
-    endings.any(|ending| path.ends_with(ending))
+    STACK_FILE_ENDINGS
+        .iter()
+        .any(|ending| path.ends_with(ending))
 }
 
 /// Returns the body of each stack file in `folder` that parses.
@@ -104,9 +109,10 @@ fn stack_bodies<'t>(tree: &'t Tree, folder: &'t str) -> impl Iterator<Item = &'t
 }
 
 fn declares_or_removes(stack: &Body, component: &str) -> bool {
-    let mut removals = stack.blocks_of("removed");
     component_names(stack).contains(&component)
-        || removals.any(|removed| removed_component(removed) == Some(component))
+        || stack
+            .blocks_of("removed")
+            .any(|removed| removed_component(removed) == Some(component))
 }
 
 /// Returns the name in a block's `from = component.NAME`.
@@ -135,7 +141,7 @@ fn component_sources(stack: &Body) -> Vec<&Expr> {
     let mut sources = Vec::new();
 
     for block in &stack.blocks {
-        // A `removed` block runs the module too, to destroy what it holds.
+        // A `removed` block also runs the module, in order to destroy its resources.
         if !matches!(block.kind.as_str(), "component" | "removed") {
             continue;
         }
@@ -151,8 +157,8 @@ fn component_sources(stack: &Body) -> Vec<&Expr> {
     sources
 }
 
-/// Returns whether a block holds components as its attributes. That is how the JSON form comes out,
-/// since it is read without a schema.
+/// Returns whether a block is the JSON form of `component`, with one attribute per component. JSON
+/// is parsed without a schema, so the names do not become labels.
 fn is_json_component_list(block: &Block) -> bool {
     block.kind == "component" && block.labels.is_empty()
 }

@@ -1,4 +1,15 @@
-//! Finds the directories that each test file runs.
+//! Links each Terraform test file to the directories that it runs.
+//!
+//! A test runs its *owner*, the directory in which `terraform test` reads it. A `run` block can
+//! select another directory instead:
+//!
+//! ```hcl
+//! run "setup" {
+//!   module {
+//!     source = "./tests/setup"
+//!   }
+//! }
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,8 +18,8 @@ use crate::syntax::Block;
 use crate::workspace::path;
 
 impl Model {
-    /// Returns the directory that a top-level block in a test of `owner` is about. That is `owner`,
-    /// unless a nested `module` block names another. Returns `None` if that one is not local.
+    /// Returns the directory that a top-level block of a test file runs: `owner`, unless a nested
+    /// `module` block names another. Returns `None` if that module is not local.
     pub fn tested_directory<'m>(
         &'m self,
         owner: &'m Directory,
@@ -33,7 +44,7 @@ impl Model {
     }
 }
 
-/// Gives each directory the test files that run it.
+/// Fills in `tests` for every directory.
 pub(super) fn link_tests(model: &mut Model) {
     let mut tests_by_directory: BTreeMap<String, Vec<ModuleFile>> = BTreeMap::new();
     for owner in model.directories.values() {

@@ -1,17 +1,21 @@
-//! Finds the addresses that a module declares in more than one way.
+//! Detects addresses that have conflicting declarations in a module.
+//!
+//! Most of regraft reads and edits only the first declaration of an address. Callers use
+//! [`Module::find_conflict`] to check that no other declaration could take effect instead.
 
 use super::index::Position;
 use super::{Module, Role};
 use crate::workspace::{Obstacle, path};
 
 impl Module {
-    /// Returns why the first declaration of `address` may not be the one that counts.
+    /// Returns the reason why the first declaration of `address` may not be the effective one.
     ///
-    /// An override file may change it, or another file may declare it again. Also, OpenTofu lets
-    /// `main.tofu` shadow `main.tf`, while Terraform reads only the latter, so the two must agree.
+    /// An override file may change it, or another file may declare it again. In addition, OpenTofu
+    /// reads `main.tofu` instead of `main.tf`, while Terraform reads only `main.tf`, so the two
+    /// files must declare it identically.
     pub fn find_conflict(&self, address: &str) -> Option<Obstacle> {
         let positions = self.index.declarations(address);
-        let (first, others) = positions.split_first()?;
+        let (first, later_declarations) = positions.split_first()?;
 
         for position in positions {
             let source = &self.sources[position.file];
@@ -24,8 +28,9 @@ impl Module {
         }
 
         let first_path = &self.sources[first.file].path;
+        // A second declaration is allowed only in the counterpart file: `main.tofu` for `main.tf`.
         let other_engine_path = path::for_other_engine(first_path);
-        if let Some(second) = others.first() {
+        if let Some(second) = later_declarations.first() {
             let second_path = &self.sources[second.file].path;
             if Some(second_path) != other_engine_path.as_ref() {
                 return Some(Obstacle::new(
@@ -36,9 +41,10 @@ impl Module {
         }
 
         let other_engine_path = other_engine_path?;
-        let engines_agree = match others {
+        let engines_agree = match later_declarations {
+            // With a single declaration, an existing counterpart file would lack the address.
             [] => self.file(&other_engine_path).is_none(),
-            [second] => are_written_alike(self, *first, *second),
+            [second] => have_same_text(self, *first, *second),
             _ => false,
         };
         if engines_agree {
@@ -55,7 +61,7 @@ impl Module {
 }
 
 /// Returns whether two declarations have the same text, apart from their line endings.
-fn are_written_alike(module: &Module, first: Position, second: Position) -> bool {
+fn have_same_text(module: &Module, first: Position, second: Position) -> bool {
     let first_lines = declaration_text(module, first).lines();
     let second_lines = declaration_text(module, second).lines();
     first_lines.eq(second_lines)

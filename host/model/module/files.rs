@@ -1,4 +1,7 @@
-//! The files of a module, and the top-level blocks in them.
+//! Defines the files of a module, and the top-level blocks in them.
+//!
+//! [`ModuleFile`] pairs a parsed file with its path and role in one module. [`TopLevelBlock`] pairs
+//! a block with its file, so that callers can report its location.
 
 use std::sync::Arc;
 
@@ -9,14 +12,14 @@ use crate::workspace::{File, Obstacle, path};
 /// One file of a module.
 #[derive(Clone, Debug)]
 pub struct ModuleFile {
-    /// The path at which the module sees the file, which may be that of a link.
+    /// The path of the file within the module, which may be a symlink.
     pub path: String,
     pub role: Role,
     pub file: Arc<File>,
 }
 
 impl ModuleFile {
-    /// Returns its top-level blocks, or none if it does not parse.
+    /// Returns the file's top-level blocks. Empty if the file does not parse.
     pub fn blocks(&self) -> impl Iterator<Item = TopLevelBlock<'_>> {
         let blocks: &[Block] = match self.file.body() {
             Some(body) => &body.blocks,
@@ -36,7 +39,7 @@ impl ModuleFile {
         }
     }
 
-    /// Returns the text at `span`, or an empty text if the file has none there.
+    /// Returns the text at `span`, or an empty string if the span is out of range.
     pub fn excerpt(&self, span: Span) -> &str {
         let text = self.file.text().unwrap_or_default();
         text.get(span.range()).unwrap_or_default()
@@ -46,17 +49,17 @@ impl ModuleFile {
         self.path.ends_with(".json")
     }
 
-    /// Returns why the file cannot be read or parsed, if that is so.
+    /// Returns the error if the file cannot be read or parsed.
     pub fn first_error(&self) -> Option<Obstacle> {
         self.file.first_error()
     }
 
-    /// Returns whether the module sees the file through a link.
+    /// Returns whether the module includes the file through a symlink.
     pub(in crate::model) fn is_link(&self) -> bool {
         self.path != self.file.path
     }
 
-    /// Returns whether the engine, when it runs in `root`, loads this tfvars file without a flag.
+    /// Returns whether Terraform, when run in `root`, loads this tfvars file without `-var-file`.
     pub fn is_loaded_automatically(&self, root: &str) -> bool {
         path::parent(&self.path) == root && (self.is_default_tfvars() || self.is_auto_tfvars())
     }
@@ -74,7 +77,7 @@ impl ModuleFile {
     }
 }
 
-/// A top-level block, and the file that holds it.
+/// A top-level block, and the file that contains it.
 #[derive(Clone, Copy)]
 pub struct TopLevelBlock<'m> {
     pub source: &'m ModuleFile,
@@ -107,9 +110,17 @@ impl<'m> TopLevelBlock<'m> {
         names.join(".")
     }
 
-    /// Returns the new type of a retyped resource, if this block is the stub at its old address.
+    /// Returns the resource's new type, if this block is a stub.
     ///
-    /// A stub is a resource with `count = 0` and a comment that starts with [`STUB_MARK`].
+    /// A stub keeps the old address in the code after a type change. It has `count = 0` and a
+    /// comment that starts with [`STUB_MARK`]. This returns `acme_new` for:
+    ///
+    /// ```hcl
+    /// resource "acme_old" "a" {
+    ///   # regraft:becomes acme_new
+    ///   count = 0
+    /// }
+    /// ```
     pub fn stub_successor(&self) -> Option<&'m str> {
         if self.block.kind != "resource" || self.value("count")?.as_integer()? != 0 {
             return None;

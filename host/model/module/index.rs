@@ -1,24 +1,28 @@
-//! Indexes the blocks of a module by their kind and by their address.
+//! Indexes the blocks of a module by kind and by address.
+//!
+//! [`super::Module`] builds the index once and uses it for lookups. The index stores positions
+//! rather than references, because the module owns both the index and the files.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::{ModuleFile, Role, TopLevelBlock};
 
-/// Where a declaration is, as indexes into a module's files.
+/// The location of a declaration, as indexes into a module's files and blocks.
 #[derive(Clone, Copy)]
 pub(super) struct Position {
     pub file: usize,
-    /// The top-level block in that file.
+    /// The index of the top-level block in the file.
     pub block: usize,
-    /// The attribute of a `locals` block, or the nested block of a `check` block. Otherwise 0.
+    /// The index of the attribute in a `locals` block, or of the nested block in a `check` block.
+    /// Otherwise 0.
     pub member: usize,
 }
 
-/// The positions of a module's blocks. Those in override files come last, and stubs are left out.
+/// The positions of a module's blocks, with those of override files last.
 ///
-/// A stub has no instances. It only keeps the old address of a retyped resource in the code, until
-/// every state has left that. In the index it would pass for a resource that is still to be
-/// retyped, or for one that was never renamed.
+/// Stubs are excluded. A stub is a resource with no instances that keeps the old address in the
+/// code after a type change, until every state has been migrated. If indexed, it would look like a
+/// resource that still needs the change, or like one that was never renamed.
 #[derive(Default)]
 pub(super) struct Index {
     by_address: BTreeMap<String, Vec<Position>>,
@@ -69,6 +73,7 @@ impl Index {
     fn add_declarations(&mut self, item: TopLevelBlock, position: Position) {
         let body = &item.block.body;
 
+        // Match on the number of labels too, to skip malformed blocks.
         match (item.block.kind.as_str(), item.block.labels.len()) {
             ("locals", _) => {
                 for (member, local) in body.attributes.iter().enumerate() {

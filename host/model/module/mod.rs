@@ -1,6 +1,8 @@
-//! The declarations of one directory.
+//! Indexes the declarations of one directory.
 //!
-//! A [`Module`] depends only on its own files, so revisions in which they are the same share it.
+//! A [`Module`] looks up blocks by kind or by address, such as `var.x` or `aws_vpc.main`. It
+//! depends only on its own files, so it is shared between revisions in which they are unchanged.
+//! Most lookups exclude *stubs*: placeholder resources left at the old address after a type change.
 
 mod conflicts;
 mod files;
@@ -26,16 +28,15 @@ use refactoring::Refactoring;
 /// The files of one directory, and an index of what they declare.
 pub struct Module {
     pub path: String,
-    /// Every file of the directory that has a role, and the tests in its `tests` folder. They are
-    /// sorted by path.
+    /// The directory's Terraform files, including the tests in its `tests` folder, sorted by path.
     pub sources: Vec<ModuleFile>,
     index: Index,
     /// The index in `sources` of the first file of code that cannot be read or parsed.
     first_unreadable: Option<usize>,
-    /// The `namespace/name` behind each local provider name.
+    /// The `namespace/name` of each provider, by its local name.
     providers: HashMap<String, String>,
 
-    // These are worked out when they are first needed.
+    // Caches, computed on first use.
     references: OnceLock<References>,
     references_without_values: OnceLock<References>,
     refactoring: OnceLock<Refactoring>,
@@ -47,7 +48,7 @@ pub struct UnreadFile<'m> {
     pub cause: Obstacle,
 }
 
-/// The definition of a local, and the file that holds it.
+/// The definition of a local, and the file that contains it.
 pub struct Local<'m> {
     pub source: &'m ModuleFile,
     pub attribute: &'m Attribute,
@@ -75,24 +76,24 @@ impl Module {
         module
     }
 
-    /// Returns its files of code, override files included.
+    /// Returns the code files, including override files.
     pub fn code(&self) -> impl Iterator<Item = &ModuleFile> {
         self.sources.iter().filter(|source| source.role.is_code())
     }
 
-    /// Returns its files that have this role.
+    /// Returns the files that have the given role.
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &ModuleFile> {
         self.sources
             .iter()
             .filter(move |source| source.role == role)
     }
 
-    /// Returns its file at `path`.
+    /// Returns the module's file at `path`.
     pub fn file(&self, path: &str) -> Option<&ModuleFile> {
-        let found = self
+        let search_result = self
             .sources
             .binary_search_by(|source| source.path.as_str().cmp(path));
-        Some(&self.sources[found.ok()?])
+        Some(&self.sources[search_result.ok()?])
     }
 
     /// Returns the first file of code that cannot be read or parsed, and the cause.
@@ -102,27 +103,29 @@ impl Module {
         Some(UnreadFile { source, cause })
     }
 
-    /// Returns the top-level blocks of one kind, also those in override files. Stubs are left out.
+    /// Returns the top-level blocks of one kind, including those in override files but not stubs.
     pub fn blocks<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = TopLevelBlock<'m>> {
-        let positions = self.index.blocks(kind).iter();
-        positions.filter_map(|position| self.top_level_block_at(*position))
+        self.index
+            .blocks(kind)
+            .iter()
+            .filter_map(|position| self.top_level_block_at(*position))
     }
 
-    /// Returns every top-level block but the stubs, and the data sources inside `check` blocks.
+    /// Returns every top-level block except stubs, plus the data sources nested in `check` blocks.
     pub fn all_blocks(&self) -> impl Iterator<Item = TopLevelBlock<'_>> {
-        let top_level = self.code().flat_map(ModuleFile::blocks);
-        top_level
+        self.code()
+            .flat_map(ModuleFile::blocks)
             .filter(|item| !item.is_stub())
             .flat_map(with_scoped_data_sources)
     }
 
-    /// Returns the blocks of one kind, but only the first of those that have the same address.
+    /// Returns the blocks of one kind, keeping only the first block for each address.
     pub fn declared<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = TopLevelBlock<'m>> {
         self.blocks(kind).filter(|item| self.is_first(*item))
     }
 
-    /// Returns whether a block is the first with its address. It is not if it overrides another,
-    /// or if it is in a `.tofu` file that shadows a `.tf` file with the same block.
+    /// Returns whether a block is the first with its address. This is false for an override, and
+    /// for a block in a `.tofu` file that repeats one in the `.tf` file.
     pub fn is_first(&self, item: TopLevelBlock) -> bool {
         match self.get(&item.address()) {
             Some(first) => std::ptr::eq(first.block, item.block),
@@ -145,11 +148,13 @@ impl Module {
         &'m self,
         address: &str,
     ) -> impl Iterator<Item = TopLevelBlock<'m>> + use<'m> {
-        let positions = self.index.declarations(address).iter();
-        positions.filter_map(|position| self.declaration_at(*position))
+        self.index
+            .declarations(address)
+            .iter()
+            .filter_map(|position| self.declaration_at(*position))
     }
 
-    /// Returns the first definition of a local, and the file that holds it.
+    /// Returns the first definition of a local.
     pub fn local(&self, name: &str) -> Option<Local<'_>> {
         let position = *self.index.declarations(&format!("local.{name}")).first()?;
         let locals = self.declaration_at(position)?;
@@ -159,7 +164,7 @@ impl Module {
         })
     }
 
-    /// Returns all the references in its code.
+    /// Returns all the references in the module's code.
     pub fn references(&self) -> &References {
         self.references
             .get_or_init(|| References::find(self, Coverage::All))
@@ -180,7 +185,7 @@ impl Module {
         index.to_target(target)
     }
 
-    /// Returns its `moved`, `removed` and `import` blocks, and its stubs.
+    /// Returns the module's `moved`, `removed` and `import` blocks, and its stubs.
     pub fn refactoring(&self) -> &Refactoring {
         self.refactoring.get_or_init(|| Refactoring::read(self))
     }
@@ -188,8 +193,9 @@ impl Module {
     /// Returns the value of an argument of the block at `address`, after overrides: the last
     /// declaration that sets it wins.
     pub fn effective_value(&self, address: &str, argument: &str) -> Option<&Expr> {
-        let declarations = self.declarations(address);
-        declarations.filter_map(|item| item.value(argument)).last()
+        self.declarations(address)
+            .filter_map(|item| item.value(argument))
+            .last()
     }
 
     fn top_level_block_at(&self, position: Position) -> Option<TopLevelBlock<'_>> {

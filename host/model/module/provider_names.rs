@@ -1,4 +1,7 @@
 //! Resolves the local names of providers, such as `aws`, to their `namespace/name`.
+//!
+//! A module chooses its local names in `required_providers`, so one provider may have different
+//! names in different modules. A name without an entry defaults to the `hashicorp` namespace.
 
 use std::collections::HashMap;
 
@@ -7,8 +10,8 @@ use crate::model::Address;
 use crate::syntax::{Attribute, Block, Expr};
 
 impl Module {
-    /// Returns the entries of its `required_providers` blocks, each with the file that holds it.
-    /// An entry in an override file replaces those of the same name before it.
+    /// Returns the entries of the `required_providers` blocks, each with its file. An entry in an
+    /// override file replaces earlier entries of the same name.
     pub fn required_providers(&self) -> impl Iterator<Item = (&ModuleFile, &Attribute)> {
         let mut entries: Vec<(&ModuleFile, &Attribute)> = Vec::new();
 
@@ -25,7 +28,7 @@ impl Module {
         entries.into_iter()
     }
 
-    /// Returns the `namespace/name` behind a local provider name.
+    /// Returns the `namespace/name` that a local provider name refers to.
     pub fn provider_named(&self, local: &str) -> String {
         match self.providers.get(local) {
             Some(provider) => provider.clone(),
@@ -46,7 +49,8 @@ impl Module {
         Some(self.provider_named(local_name))
     }
 
-    /// Returns whether the code names the provider, or one of its types.
+    /// Returns whether the module requires or configures `provider`, or uses one of its resource
+    /// types.
     pub fn uses_provider(&self, provider: &str) -> bool {
         for address in refactored_addresses(self) {
             if let Some(resource) = &address.resource
@@ -56,8 +60,10 @@ impl Module {
             }
         }
 
-        let mut required = self.required_providers();
-        if required.any(|(_, entry)| self.provider_named(&entry.name) == provider) {
+        if self
+            .required_providers()
+            .any(|(_, entry)| self.provider_named(&entry.name) == provider)
+        {
             return true;
         }
 
@@ -66,14 +72,20 @@ impl Module {
     }
 }
 
-/// Returns the `namespace/name` of a provider's source, whatever its registry.
+/// Normalises a provider source to `namespace/name`, dropping the registry host.
+///
+/// ```text
+/// registry.terraform.io/DataDog/datadog   datadog/datadog
+/// aws                                     hashicorp/aws
+/// ```
 pub fn provider_name(source: &str) -> String {
     let source = source.to_lowercase();
     let mut parts = source.rsplit('/');
     let name = parts.next().unwrap_or_default();
 
     let namespace = match parts.next() {
-        // OpenTofu republishes HashiCorp's providers under its own name.
+        // OpenTofu republishes HashiCorp's providers under its own name, and `-` is the legacy
+        // placeholder for the default namespace.
         None | Some("opentofu" | "-") => "hashicorp",
         Some(namespace) => namespace,
     };

@@ -1,15 +1,19 @@
-//! Reads the `moved`, `removed` and `import` blocks of a module.
+//! Parses the `moved`, `removed` and `import` blocks of a module.
+//!
+//! [`Module::refactoring`] caches the result. The result also lists *stubs*: resources with
+//! `count = 0` that regraft leaves at the old address when it changes a resource's type.
 
 use super::{Module, ModuleFile, TopLevelBlock};
 use crate::model::{Address, Place};
 use crate::syntax::Expr;
 
-/// The blocks with which a module changes its state. Those with an invalid address are left out.
+/// The blocks of a module that change its state. Blocks with an invalid address are omitted.
 pub struct Refactoring {
     pub moves: Vec<Moved>,
     pub removals: Vec<Removed>,
     pub imports: Vec<Import>,
-    /// The retypes that take the state route, each from the stub's address to the new one.
+    /// The type changes that are applied directly to the state, each as a move from the stub's
+    /// address to the new address.
     pub stubs: Vec<Moved>,
 }
 
@@ -23,7 +27,7 @@ pub struct Moved {
 /// A `removed` block.
 pub struct Removed {
     pub from: Address,
-    /// The value of `lifecycle.destroy`, or `None` if the block does not say.
+    /// The value of `lifecycle.destroy`, or `None` if it is not set to a literal boolean.
     pub destroy: Option<bool>,
     pub place: Place,
 }
@@ -31,16 +35,16 @@ pub struct Removed {
 /// An `import` block.
 pub struct Import {
     pub to: Address,
-    /// Whether it has a `for_each`.
+    /// Whether the block has a `for_each` argument.
     pub for_each: bool,
-    /// The value of its `for_each`.
+    /// The value of the `for_each` argument.
     pub collection: Option<Expr>,
     pub place: Place,
 }
 
 impl Refactoring {
     pub(super) fn read(module: &Module) -> Self {
-        // The module's index leaves the stubs out, so they are looked for in the files.
+        // Search the files directly for stubs, since the module's index excludes them.
         let blocks_with_stubs = module.code().flat_map(ModuleFile::blocks);
 
         Self {

@@ -1,13 +1,16 @@
-//! Tells from a file's name what the engine reads it as.
+//! Determines from a file's name how Terraform or OpenTofu uses the file.
+//!
+//! The model uses the [`Role`] to decide which files belong to a module, and which of those contain
+//! declarations.
 
 use crate::workspace::path;
 
-/// What a file is to the engine.
+/// The purpose of a file in a Terraform directory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// A `.tf` or `.tofu` file.
     Code,
-    /// A file of code that changes the blocks of the others, such as `override.tf`.
+    /// A file whose blocks are merged into those of other files, such as `override.tf`.
     Override,
     /// A tfvars file.
     Values,
@@ -18,18 +21,20 @@ pub enum Role {
 }
 
 impl Role {
-    /// Returns the role of the file at `path`, or `None` if the engine does not read it.
+    /// Returns the role of the file at `path`, or `None` if neither Terraform nor OpenTofu reads
+    /// it.
     pub fn from_path(path: &str) -> Option<Self> {
         let file_name = path::name(path);
         if file_name == ".terraform.lock.hcl" {
             return Some(Self::Lock);
         }
 
-        // The engines skip hidden files and the files that editors leave behind.
+        // Skip hidden files and editor backups such as `#main.tf#`, as Terraform does.
         if file_name.starts_with(['.', '#']) {
             return None;
         }
 
+        // Strip the syntax suffix first, so that `a.tftest.hcl` and `a.tftest.json` match alike.
         let is_json = file_name.ends_with(".json");
         let name = file_name.strip_suffix(".json").unwrap_or(file_name);
         let is_hcl = name.ends_with(".hcl");
@@ -48,7 +53,7 @@ impl Role {
         }
     }
 
-    /// Returns whether such a file holds the module's declarations.
+    /// Returns whether files with this role contain the module's declarations.
     pub fn is_code(self) -> bool {
         matches!(self, Self::Code | Self::Override)
     }

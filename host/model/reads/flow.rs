@@ -1,71 +1,86 @@
-//! What an expression stands for, as a resource is passed from one expression to the next.
+//! Tracks where a resource is inside a value, as it is passed from one expression to the next.
+//!
+//! Terraform code often wraps a resource in lists, maps and objects before reading from it. A
+//! [`Flow`] records those wrappers, called *layers*, so that the walker can distinguish a step that
+//! only unwraps a collection from a step that reads an attribute.
 
 use super::{ReadStep, ReadStepKind};
 use crate::syntax::Block;
 
-/// A resource, or an attribute of it, inside some collections.
+/// The position of a resource, or of one of its attributes, inside the value of an expression.
 ///
-/// With `for_each` on the resource, `{ all = acme_pool.a }` is the resource inside a map inside the
-/// key `all`. So in `.all["x"].size`, the first two steps only lead to the resource, and the third
-/// reads it.
+/// For example, if `acme_pool.a` has `for_each`:
+///
+/// ```text
+/// expression                         layers, innermost first
+/// acme_pool.a                        Map
+/// { all = acme_pool.a }              Map, Key("all")
+/// { all = acme_pool.a }.all["x"]     none, so a following `.size` reads an attribute
+/// ```
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Flow {
-    /// The attributes that were read on the way.
+    /// The attribute path selected from the resource so far. Empty for the resource itself.
     pub through: Vec<String>,
-    /// The outermost is last. A list right around the value is left out, since no index can be
-    /// taken for an attribute.
+    /// The collections around the value, innermost first. A list directly around the value is
+    /// omitted, because a list index cannot be mistaken for an attribute name.
     layers: Vec<Layer>,
-    /// Whether the expression may stand for something else too.
+    /// Whether the expression may also evaluate to values unrelated to the resource.
     pub is_mixed: bool,
-    /// Whether an attribute went through a loop or a call, and so may have another type by now.
+    /// Whether the attribute passed through a loop or a function, which may have changed its type.
     pub is_converted: bool,
-    /// The index of the read that it comes from.
+    /// The index in `Search::reads` of the read that produced this value.
     pub origin: Option<usize>,
 }
 
+/// One collection that wraps the tracked value.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Layer {
     List,
     Map,
-    /// An object, under this key.
+    /// An object that has the value under this key.
     Key(String),
 }
 
 impl Flow {
-    /// Returns it as the instances of a resource or a module call.
-    pub fn repeated_by(self, block: &Block) -> Self {
+    /// Wraps the value as Terraform wraps the instances of `block`: in a map for `for_each`, and in
+    /// a list for `count`.
+    pub fn wrapped_as_instances(self, block: &Block) -> Self {
         if block.body.value("for_each").is_some() {
-            self.inside(Layer::Map)
+            self.wrapped_in(Layer::Map)
         } else if block.body.value("count").is_some() {
-            self.inside(Layer::List)
+            self.wrapped_in(Layer::List)
         } else {
             self
         }
     }
 
-    pub fn inside(mut self, layer: Layer) -> Self {
+    /// Adds `layer` as the outermost layer, unless it is a list directly around the value.
+    pub fn wrapped_in(mut self, layer: Layer) -> Self {
         if layer != Layer::List || !self.layers.is_empty() {
             self.layers.push(layer);
         }
         self
     }
 
-    /// Returns any one element. An object's other keys hold other values.
+    /// Returns the flow of an arbitrary element of the outermost collection.
+    ///
+    /// If that is an object, the result is mixed, because its other keys contain other values.
     pub fn element(mut self) -> Self {
         self.is_mixed |= matches!(self.layers.pop(), Some(Layer::Key(_)));
         self.is_converted |= !self.through.is_empty();
         self
     }
 
-    /// Returns what lies under a key of its outermost layer, or `None` if that is something else.
-    pub fn under_key(mut self, name: &str) -> Option<Self> {
+    /// Returns the flow of the element at key `name`, or `None` if that key does not lead to the
+    /// tracked value.
+    pub fn select_key(mut self, name: &str) -> Option<Self> {
         match self.layers.pop()? {
             Layer::Key(key) if key != name => None,
             _ => Some(self),
         }
     }
 
-    /// Returns it as `flatten` does.
+    /// Collapses the outer nested lists into one, as Terraform's `flatten` does.
     pub fn flattened(mut self) -> Self {
         while self.layers.ends_with(&[Layer::List, Layer::List]) {
             self.layers.pop();
@@ -73,8 +88,9 @@ impl Flow {
         self
     }
 
-    /// Returns it as a call or a new collection passes it on.
-    pub fn converted(mut self) -> Self {
+    /// Records that the value passed through a function or into a new collection. This affects only
+    /// attributes, not the resource itself.
+    pub fn mark_converted(mut self) -> Self {
         if !self.through.is_empty() {
             self.is_converted = true;
             self.origin = None;
@@ -82,7 +98,8 @@ impl Flow {
         self
     }
 
-    pub fn mixed(mut self, is_mixed: bool) -> Self {
+    /// Marks the flow as mixed if `is_mixed` is true. A mixed flow always remains mixed.
+    pub fn mixed_if(mut self, is_mixed: bool) -> Self {
         self.is_mixed |= is_mixed;
         self
     }
@@ -92,42 +109,55 @@ impl Flow {
         self
     }
 
-    /// Tells whether it is the value itself, or a list of such values.
-    pub fn is_bare(&self) -> bool {
+    /// Returns whether the flow has no layers, so that it is the value itself or a list of it.
+    pub fn is_unwrapped(&self) -> bool {
         self.layers.is_empty()
     }
 
-    /// Takes the steps that lead through the layers. Returns what is left, and how many of the steps
-    /// are no read of the value itself. Returns `None` if they lead to something else.
-    pub fn enter(mut self, steps: &[ReadStep]) -> Option<(Self, usize)> {
-        let mut taken = 0;
+    /// Removes one layer for each leading step of a traversal.
+    ///
+    /// Returns the remaining flow, and the number of leading steps that are not part of the read.
+    /// Returns `None` if a step selects a key that does not contain the value. With the layers
+    /// `Map, Key("all")`:
+    ///
+    /// ```text
+    /// .all["x"].size   no layers remain; 2 steps are skipped, and `.size` is the read
+    /// .other.size      None
+    /// ```
+    pub fn unwrap_layers(mut self, steps: &[ReadStep]) -> Option<(Self, usize)> {
+        let mut skipped_steps = 0;
         let mut has_splat = false;
         for (index, step) in steps.iter().enumerate() {
             match (self.layers.pop(), step.name()) {
                 (None, _) => break,
                 (Some(Layer::Key(key)), Some(name)) if key != name => return None,
                 (Some(_), Some(_)) => {
-                    taken = index + 1;
-                    // The read then lacks the splat, so a change could take a list for one value.
+                    skipped_steps = index + 1;
+                    // Skipping this step also drops any earlier splat from the read, so a rewrite
+                    // could mistake a list for a single value.
                     self.is_mixed |= has_splat;
                 }
+                // A computed index or a splat may also select an object's other keys.
                 (Some(layer), None) => self.is_mixed |= matches!(layer, Layer::Key(_)),
             }
             has_splat |= step.kind == ReadStepKind::Splat;
         }
 
         if self.is_converted {
-            // An index on the result of a call says nothing of the attribute's own type.
-            let rest = steps[taken..].iter();
-            taken += rest.take_while(|step| step.name().is_none()).count();
+            // Skip the indexes applied to a converted value, since they reveal nothing about the
+            // attribute's own type.
+            skipped_steps += steps[skipped_steps..]
+                .iter()
+                .take_while(|step| step.name().is_none())
+                .count();
         }
         Some((
             if has_splat {
-                self.inside(Layer::List)
+                self.wrapped_in(Layer::List)
             } else {
                 self
             },
-            taken,
+            skipped_steps,
         ))
     }
 }

@@ -1,15 +1,25 @@
-//! Finds every place that reads a resource's attributes.
+//! Finds every expression that reads an attribute of a resource.
 //!
-//! A read need not name the resource. In this code `tag.value.size` reads `size` of
-//! `acme_pool.all`, through a local and an iterator:
+//! A migration that renames or reshapes an attribute uses [`find_reads`] to find the code that must
+//! change with it. A read does not have to name the resource. Here, `tag.value.size` reads `size`
+//! of `acme_pool.all` through a local and an iterator:
 //!
 //! ```hcl
-//! locals { pools = acme_pool.all }
-//! dynamic "tag" { for_each = local.pools  content { value = tag.value.size } }
+//! locals {
+//!   pools = acme_pool.all
+//! }
+//!
+//! dynamic "tag" {
+//!   for_each = local.pools
+//!   content {
+//!     value = tag.value.size
+//!   }
+//! }
 //! ```
 //!
-//! The search starts at the references to the resource, and walks each block that holds one. Where
-//! the value becomes a local, a module's argument or an output, it goes on at the references to that.
+//! The search walks each block that refers to the resource. When the value is assigned to an
+//! *alias* (a local, a module argument or an output), the search continues at the references to
+//! that alias.
 
 mod flow;
 mod pass_through;
@@ -25,26 +35,35 @@ use crate::syntax::Span;
 use flow::{Flow, Layer};
 use walker::Walker;
 
-/// How many names one search follows, and how many may lie between the resource and a read.
-const MOST_ALIASES: usize = 10_000;
-const LONGEST_CHAIN: usize = 100;
+/// The maximum number of aliases that one search follows.
+const MAX_ALIASES: usize = 10_000;
+/// The maximum length of a chain of aliases between the resource and a read.
+const MAX_ALIAS_DEPTH: usize = 100;
 
-/// An expression that stands for a resource or a part of it, and the steps that follow.
+/// An expression that evaluates to a resource or one of its attributes, together with the traversal
+/// steps applied to it.
+///
+/// Given `local.disk = acme_pool.a.disk`, the read `local.disk.size` has `through` equal to
+/// `["disk"]` and the single step `.size`.
 #[derive(Clone, Debug)]
 pub struct Read {
-    /// From its start to its last step. For an indirect read, where the value is handed over.
+    /// The location from the start of the expression to its last step. For an indirect read, the
+    /// location at which the value is passed on.
     pub place: Place,
-    /// The attributes that were read before it.
+    /// The attribute path that earlier reads have already selected from the resource.
     pub through: Vec<String>,
     pub steps: Vec<ReadStep>,
     pub context: ReadContext,
-    /// Whether other reads go on from its value.
+    /// Whether the search found further uses of this read's result.
     pub is_followed: bool,
-    /// Whether it may stand for other values too.
+    /// Whether the expression may also evaluate to unrelated values, as
+    /// `try(acme_pool.a, var.other)` does.
     pub is_mixed: bool,
+    /// The actual expression, if this read cannot be edited in place.
     pub indirect: Option<IndirectRead>,
 }
 
+/// One traversal step of a [`Read`], such as `.size`, `[0]` or `[*]`, with its source text.
 #[derive(Clone, Debug)]
 pub struct ReadStep {
     pub kind: ReadStepKind,
@@ -60,11 +79,12 @@ pub enum ReadStepKind {
     Splat,
 }
 
-/// What the place of a read takes.
+/// How the surrounding code uses the result of a read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ReadContext {
+    /// An ordinary expression.
     Value,
-    /// A list, and no set.
+    /// A position that requires a list and does not accept a set, such as `element(HERE, 0)`.
     List,
     /// An item of `replace_triggered_by`.
     Trigger,
@@ -72,21 +92,23 @@ pub enum ReadContext {
     Ignored,
 }
 
-/// A read that no edit of the resource's directory can change.
+/// A read that cannot be rewritten by editing the resource's directory, for example because it is
+/// in another module or in a JSON file.
 #[derive(Clone, Debug)]
 pub struct IndirectRead {
     pub path: String,
     pub source: String,
 }
 
+/// The result of [`find_reads`].
 #[derive(Default)]
 pub struct Reads {
     pub all: Vec<Read>,
-    /// The other directories that the search looked at.
+    /// The other directories into which the search followed the value.
     pub visited: BTreeSet<String>,
 }
 
-/// Finds the reads of the resource or data source at an address of this directory.
+/// Finds all reads of the resource or data source that `directory` declares at `address`.
 pub fn find_reads(model: &Model, directory: &Directory, address: &str) -> Reads {
     let mut search = Search {
         model,
@@ -94,30 +116,34 @@ pub fn find_reads(model: &Model, directory: &Directory, address: &str) -> Reads 
         followed: HashSet::new(),
         visited: BTreeSet::new(),
         depth: 0,
-        is_cut_short: false,
+        has_hit_limit: false,
     };
 
     if let Some(declaration) = directory.module.get(address) {
-        let instances = Flow::default().repeated_by(declaration.block);
+        let instances = Flow::default().wrapped_as_instances(declaration.block);
         search.follow_name(directory, address, &instances);
     }
     for declaration in directory.module.declarations(address) {
         Walker::new(&mut search, directory, declaration.source).visit_own_block(declaration.block);
     }
 
-    let mut all = merge_repeated(search.reads);
-    if search.is_cut_short {
-        // Some reads are unknown, so no change to the others is sure to be complete.
-        for read in &mut all {
+    let mut reads = merge_duplicates(search.reads);
+    if search.has_hit_limit {
+        // The search hit a limit, so some reads are missing. Mark the others as mixed, because
+        // rewriting only those may leave the change incomplete.
+        for read in &mut reads {
             read.is_mixed = true;
         }
     }
     let visited = search.visited;
-    Reads { all, visited }
+    Reads {
+        all: reads,
+        visited,
+    }
 }
 
 impl ReadStep {
-    /// Makes a step that is not written anywhere.
+    /// Creates a synthetic `.name` step, which has no location in the source.
     fn named(name: &str) -> Self {
         Self {
             kind: ReadStepKind::Name(name.to_owned()),
@@ -134,21 +160,24 @@ impl ReadStep {
     }
 }
 
+/// The state of one call to [`find_reads`].
 struct Search<'m> {
     model: &'m Model,
     reads: Vec<Read>,
-    /// Each directory, name and flow that was followed. Locals can form a cycle.
+    /// The (directory, name, flow) triples already followed. This stops cycles between locals.
     followed: HashSet<(String, String, Flow)>,
     visited: BTreeSet<String>,
     depth: usize,
-    is_cut_short: bool,
+    /// Whether the search hit [`MAX_ALIASES`] or [`MAX_ALIAS_DEPTH`].
+    has_hit_limit: bool,
 }
 
 impl<'m> Search<'m> {
-    /// Finds the reads through a name such as `local.pools`, which stands for `flow`.
+    /// Records the reads made through `name`, such as `local.pools`. `flow` describes where the
+    /// resource is in that name's value.
     fn follow_name(&mut self, directory: &'m Directory, name: &str, flow: &Flow) {
-        if self.depth >= LONGEST_CHAIN || self.followed.len() >= MOST_ALIASES {
-            self.is_cut_short = true;
+        if self.depth >= MAX_ALIAS_DEPTH || self.followed.len() >= MAX_ALIASES {
+            self.has_hit_limit = true;
             return;
         }
         let key = (directory.path().to_owned(), name.to_owned(), flow.clone());
@@ -157,23 +186,23 @@ impl<'m> Search<'m> {
         }
 
         self.depth += 1;
-        for holder in holders_of(directory, name) {
-            let mut walker = Walker::new(self, directory, holder.item.source);
+        for referrer in find_referrers(directory, name) {
+            let mut walker = Walker::new(self, directory, referrer.item.source);
             walker.follow(name, flow);
-            walker.visit_holder(holder.item.block, holder.local);
+            walker.visit_referrer(referrer.item.block, referrer.local);
         }
         self.depth -= 1;
     }
 
-    /// Finds the reads of a value that a call of this directory takes as an argument.
+    /// Follows a module argument into the called module, where it becomes `var.NAME`.
     fn follow_argument(&mut self, directory: &Directory, handover: &Handover, call: &str) {
         if let Some(called) = self.model.callee(directory, call) {
             let variable = format!("var.{}", handover.name);
-            self.follow_elsewhere(called, &variable, handover.flow.clone(), handover);
+            self.follow_in_module(called, &variable, handover.flow.clone(), handover);
         }
     }
 
-    /// Finds the reads of a value that this directory gives as an output.
+    /// Follows an output into each calling module, where it becomes `module.CALL.NAME`.
     fn follow_output(&mut self, directory: &Directory, handover: &Handover) {
         for Caller { path: caller, call } in &directory.callers {
             let address = call_address(call);
@@ -186,22 +215,33 @@ impl<'m> Search<'m> {
             let outputs = handover
                 .flow
                 .clone()
-                .inside(Layer::Key(handover.name.to_owned()));
-            let instances = outputs.repeated_by(declaration.block);
-            self.follow_elsewhere(caller, &address, instances, handover);
+                .wrapped_in(Layer::Key(handover.name.to_owned()));
+            let instances = outputs.wrapped_as_instances(declaration.block);
+            self.follow_in_module(caller, &address, instances, handover);
         }
     }
 
-    /// Follows a name in another module, and records each read there at the handover.
-    fn follow_elsewhere(&mut self, there: &'m Directory, name: &str, flow: Flow, at: &Handover) {
-        self.visited.insert(there.path().to_owned());
+    /// Follows `name` in another module, and records each read found there as an indirect read
+    /// located at the argument or output that passed the value.
+    fn follow_in_module(
+        &mut self,
+        other_module: &'m Directory,
+        name: &str,
+        flow: Flow,
+        handover: &Handover,
+    ) {
+        self.visited.insert(other_module.path().to_owned());
+        // Set the current reads aside, so that those of the other module are collected separately.
         let own_reads = std::mem::take(&mut self.reads);
-        self.follow_name(there, name, &flow.without_origin());
+        self.follow_name(other_module, name, &flow.without_origin());
         let remote_reads = std::mem::replace(&mut self.reads, own_reads);
 
         for remote in remote_reads {
-            let passed = remote.through.iter().skip(at.flow.through.len());
-            let mut steps: Vec<ReadStep> = passed.map(|name| ReadStep::named(name)).collect();
+            // Express the read relative to the value that was passed: attributes that the other
+            // module selected on the way become leading steps.
+            let selected_names = remote.through.iter().skip(handover.flow.through.len());
+            let mut steps: Vec<ReadStep> =
+                selected_names.map(|name| ReadStep::named(name)).collect();
             steps.extend(remote.steps);
             if steps.is_empty() {
                 continue;
@@ -214,71 +254,78 @@ impl<'m> Search<'m> {
                 source: source.to_owned(),
             });
             self.reads.push(Read {
-                place: at.place.clone(),
-                through: at.flow.through.clone(),
+                place: handover.place.clone(),
+                through: handover.flow.through.clone(),
                 steps,
                 context: ReadContext::Value,
                 is_followed: false,
-                is_mixed: at.flow.is_mixed,
+                is_mixed: handover.flow.is_mixed,
                 indirect: Some(indirect),
             });
         }
     }
 }
 
-/// A value that leaves its module, as an argument or an output of this name.
+/// A value that leaves its module through the module argument or output called `name`.
 struct Handover<'h> {
     name: &'h str,
     place: Place,
     flow: &'h Flow,
 }
 
-/// A top-level block that holds a reference, or one local of such a block.
-struct Holder<'m> {
+/// A top-level block, or a single local, that contains a reference to the tracked name.
+struct Referrer<'m> {
     item: TopLevelBlock<'m>,
-    /// Its index among the block's arguments.
+    /// The index of the local among the block's attributes, if this is a `locals` block.
     local: Option<usize>,
 }
 
-/// Lists what holds a reference to a name, each once and in the order of the files.
-fn holders_of<'m>(directory: &'m Directory, name: &str) -> Vec<Holder<'m>> {
-    let mut holders = Vec::new();
+/// Returns the blocks and locals that refer to `name`, in file order and without duplicates.
+fn find_referrers<'m>(directory: &'m Directory, name: &str) -> Vec<Referrer<'m>> {
+    let mut referrers = Vec::new();
     let mut seen = HashSet::new();
     for reference in directory.module.references_to(name) {
         let Some(source) = directory.module.file(&reference.place.path) else {
             continue;
         };
-        // The spans in JSON only point near a block, so all of such a file is walked.
-        let holds = |span: Span| source.is_json() || span.contains(reference.place.span);
+        // Spans in JSON files are only approximate, so every block of such a file is included.
+        let contains_reference =
+            |span: Span| source.is_json() || span.contains(reference.place.span);
 
         for (index, item) in source.blocks().enumerate() {
-            if !holds(item.block.span) {
+            if !contains_reference(item.block.span) {
                 continue;
             }
             let mut locals = vec![None];
             if item.block.kind == "locals" {
                 let attributes = &item.block.body.attributes;
-                let holding = (0..attributes.len()).filter(|local| holds(attributes[*local].span));
-                locals = holding.map(Some).collect();
+                let matching_locals = (0..attributes.len())
+                    .filter(|local| contains_reference(attributes[*local].span));
+                locals = matching_locals.map(Some).collect();
             }
             for local in locals {
                 if seen.insert((&source.path, index, local)) {
-                    holders.push(Holder { item, local });
+                    referrers.push(Referrer { item, local });
                 }
             }
         }
     }
-    holders
+    referrers
 }
 
-/// Keeps one of the reads that several flows give for one expression.
-fn merge_repeated(reads: Vec<Read>) -> Vec<Read> {
+/// Merges duplicate reads, which arise when several flows reach the same expression.
+fn merge_duplicates(reads: Vec<Read>) -> Vec<Read> {
     let mut merged: Vec<Read> = Vec::new();
     let mut positions = std::collections::HashMap::new();
     for read in reads {
         let steps: Vec<String> = read.steps.iter().map(|step| step.source.clone()).collect();
-        let elsewhere = read.indirect.as_ref().map(|indirect| indirect.path.clone());
-        let key = (read.place.clone(), read.through.clone(), steps, elsewhere);
+        let indirect_path = read.indirect.as_ref().map(|indirect| indirect.path.clone());
+        let key = (
+            read.place.clone(),
+            read.through.clone(),
+            steps,
+            indirect_path,
+        );
 
         let position = *positions.entry(key).or_insert(merged.len());
         match merged.get_mut(position) {

@@ -6,8 +6,10 @@ use crate::workspace::Tree;
 
 const RESOURCE: &str = "resource \"a_b\" \"c\" {\n  for_each = var.all\n}\n";
 
-/// Shows each read that names an attribute as `through|steps`, with `~` if it is mixed and the
-/// file if it is indirect.
+/// Returns the reads of `a_b.c` in `files`, each formatted as `through|steps`.
+///
+/// A mixed read is followed by `~`, and an indirect read by the file that contains it. Reads that
+/// name no attribute are omitted.
 fn reads(files: &[(&str, &str)]) -> Vec<String> {
     let mut texts = BTreeMap::from([("resource.tf".to_owned(), RESOURCE.to_owned())]);
     for (path, text) in files {
@@ -15,7 +17,7 @@ fn reads(files: &[(&str, &str)]) -> Vec<String> {
     }
     let model = Model::build(Tree::default().with_texts(&texts), Arc::default(), None);
 
-    let mut shown = Vec::new();
+    let mut formatted_reads = Vec::new();
     for read in find_reads(&model, model.get(".").unwrap(), "a_b.c").all {
         let names: Vec<&str> = read.steps.iter().filter_map(ReadStep::name).collect();
         if names.is_empty() {
@@ -25,15 +27,16 @@ fn reads(files: &[(&str, &str)]) -> Vec<String> {
         let path = read
             .indirect
             .map_or(String::new(), |at| format!(" in {}", at.path));
-        shown.push(format!(
+        formatted_reads.push(format!(
             "{}|{}{mixed}{path}",
             read.through.join("."),
             names.join(".")
         ));
     }
-    shown
+    formatted_reads
 }
 
+/// Returns the formatted reads of `a_b.c` in a single expression.
 fn reads_in(expression: &str) -> Vec<String> {
     reads(&[("main.tf", &format!("locals {{\n  x = {expression}\n}}"))])
 }
@@ -101,8 +104,8 @@ fn an_iterator_is_found_whatever_comments_stand_around_it() {
 fn a_read_in_another_module_is_indirect() {
     let call = "module \"m\" {\n  source = \"./m\"\n  disk = a_b.c[k].disk\n}";
     let module = "variable \"disk\" {}\noutput \"size\" {\n  value = var.disk.size\n}";
-    let found = reads(&[("main.tf", call), ("m/main.tf", module)]);
-    assert_eq!(found, ["|disk", "disk|size in m/main.tf"]);
+    let found_reads = reads(&[("main.tf", call), ("m/main.tf", module)]);
+    assert_eq!(found_reads, ["|disk", "disk|size in m/main.tf"]);
 }
 
 #[test]

@@ -1,7 +1,12 @@
-//! Walks one block, works out what each expression in it stands for, and records the reads.
+//! Walks the expressions of one block and records each read of the tracked resource.
+//!
+//! The search in the parent module creates a [`Walker`] for every block that refers to the
+//! resource, or to an alias of it such as a local. Visiting an expression returns its [`Flow`]s,
+//! which describe where the resource is inside the expression's value. An empty list means that the
+//! value does not contain the resource.
 
 use super::flow::{Flow, Layer};
-use super::pass_through::{self, TAKE_A_LIST};
+use super::pass_through::{self, LIST_ONLY_FUNCTIONS};
 use super::{Handover, IndirectRead, Read, ReadContext, ReadStep, ReadStepKind, Search};
 use crate::model::{Directory, ModuleFile, split_reference};
 use crate::syntax::traversal::{bare_span, step_spans};
@@ -9,19 +14,22 @@ use crate::syntax::{
     Attribute, Block, Body, Expr, ExprKind, For, Span, TraversalStep, parse_expr, print,
 };
 
+/// A visitor for one top-level block, which adds the reads that it finds to a [`Search`].
 pub(super) struct Walker<'s, 'm> {
     search: &'s mut Search<'m>,
     directory: &'m Directory,
     source: &'m ModuleFile,
-    /// The name that is being followed, such as `local.pools`, and what it stands for.
+    /// The name being tracked, such as `local.pools`, and where the resource is in its value.
     target: Option<(&'s str, &'s Flow)>,
-    /// What `for`, `dynamic` and the block itself have bound. The innermost is last.
+    /// The variables in scope (`self`, `each`, and those of `for` expressions and `dynamic` blocks)
+    /// with their flows. The innermost binding is last.
     bindings: Vec<(&'m str, Vec<Flow>)>,
-    /// The value of the argument at hand.
+    /// The span of the value of the argument being visited.
     argument: Span,
 }
 
-/// An expression with the steps that follow it, as in `one(x).id`.
+/// An expression split into its operand and the steps that follow: `one(x).id` has the operand
+/// `one(x)` and the step `.id`. Any other expression is an operand with no steps.
 struct Traversal<'m> {
     whole: &'m Expr,
     operand: &'m Expr,
@@ -45,25 +53,28 @@ impl<'s, 'm> Walker<'s, 'm> {
         }
     }
 
-    /// Takes a name to stand for a flow.
+    /// Sets the name to track, so that each reference to `name` evaluates to `flow`.
     pub fn follow(&mut self, name: &'s str, flow: &'s Flow) {
         self.target = Some((name, flow));
     }
 
-    /// Finds the reads in the resource's own block: by `self`, and in `ignore_changes`.
+    /// Records the reads in the resource's own block, which use `self` or `ignore_changes`.
     pub fn visit_own_block(&mut self, block: &'m Block) {
         self.bindings.push(("self", vec![Flow::default()]));
         self.visit_body(&block.body);
 
         let lifecycle = block.body.block("lifecycle");
-        let ignored = lifecycle.and_then(|block| block.body.value("ignore_changes"));
-        for item in ignored.and_then(Expr::items).unwrap_or_default() {
+        let ignore_changes = lifecycle.and_then(|block| block.body.value("ignore_changes"));
+        for item in ignore_changes.and_then(Expr::items).unwrap_or_default() {
             self.record_ignored(item);
         }
     }
 
-    /// Walks a top-level block, or one local of it, and follows what leaves that.
-    pub fn visit_holder(&mut self, block: &'m Block, local: Option<usize>) {
+    /// Visits a top-level block, or only the local at index `local` of a `locals` block.
+    ///
+    /// If the resource ends up in a local, a module argument or an output, the search continues at
+    /// the references to that name.
+    pub fn visit_referrer(&mut self, block: &'m Block, local: Option<usize>) {
         if let Some(local) = local {
             let local = &block.body.attributes[local];
             for flow in self.visit_argument(local) {
@@ -81,15 +92,16 @@ impl<'s, 'm> Walker<'s, 'm> {
         for attribute in &block.body.attributes {
             if attribute.name != "for_each" {
                 for flow in self.visit_argument(attribute) {
-                    self.hand_over(block, attribute, &flow);
+                    self.follow_into_other_module(block, attribute, &flow);
                 }
             }
         }
         self.visit_blocks(&block.body);
     }
 
-    /// Follows a value into another module, if this argument passes it there.
-    fn hand_over(&mut self, block: &Block, attribute: &Attribute, flow: &Flow) {
+    /// Continues the search in another module, if `attribute` is an argument of a `module` block or
+    /// the `value` of an `output` block.
+    fn follow_into_other_module(&mut self, block: &Block, attribute: &Attribute, flow: &Flow) {
         let place = self.source.place(attribute.value.span);
         let name = attribute.name.as_str();
         match block.kind.as_str() {
@@ -114,6 +126,7 @@ impl<'s, 'm> Walker<'s, 'm> {
         self.visit_blocks(body);
     }
 
+    /// Visits the nested blocks of `body`, with the iterator of each `dynamic` block in scope.
     fn visit_blocks(&mut self, body: &'m Body) {
         for block in &body.blocks {
             match (
@@ -134,18 +147,21 @@ impl<'s, 'm> Walker<'s, 'm> {
         }
     }
 
-    /// Binds `each` or the iterator of a `dynamic` block, whose `value` is one element.
+    /// Binds `each`, or the iterator of a `dynamic` block, so that `NAME.value` evaluates to one
+    /// element of the `for_each` collection.
     fn bind_iterator(&mut self, name: &'m str, for_each: &'m Attribute) {
         let mut flows = Vec::new();
         for flow in self.visit_argument(for_each) {
-            flows.push(flow.element().inside(Layer::Key("value".to_owned())));
+            flows.push(flow.element().wrapped_in(Layer::Key("value".to_owned())));
         }
         self.bindings.push((name, flows));
     }
 
+    /// Records the reads in an argument's value, and returns the value's flows.
     fn visit_argument(&mut self, attribute: &'m Attribute) -> Vec<Flow> {
         self.argument = attribute.value.span;
         match (attribute.name.as_str(), attribute.value.items()) {
+            // These items are attribute names, not expressions. See `visit_own_block`.
             ("ignore_changes", _) => Vec::new(),
             ("replace_triggered_by", Some(items)) => {
                 for item in items {
@@ -157,7 +173,7 @@ impl<'s, 'm> Walker<'s, 'm> {
         }
     }
 
-    /// Records the reads in an expression, and returns what the expression stands for.
+    /// Records the reads in an expression, and returns the expression's flows.
     fn visit(&mut self, whole: &'m Expr, context: ReadContext) -> Vec<Flow> {
         let (operand, steps) = match whole.kind() {
             ExprKind::Traversal(operand, steps) => (operand, &steps[..]),
@@ -182,12 +198,15 @@ impl<'s, 'm> Walker<'s, 'm> {
 
         let mut results = Vec::new();
         for flow in flows {
-            results.extend(self.record(&traversal, name_steps, flow));
+            results.extend(self.record_traversal(&traversal, name_steps, flow));
         }
         results
     }
 
-    /// Returns what a reference stands for, and how many of its steps belong to its name.
+    /// Returns the flows of a reference, and how many of its steps are part of the name.
+    ///
+    /// In `local.pools.size`, one step (`.pools`) is part of the name. In `each.value`, none is,
+    /// because `each` is a bound variable.
     fn resolve_name(&self, name: &str, steps: &[TraversalStep]) -> (Vec<Flow>, usize) {
         if let Some((_, flows)) = self.bindings.iter().rfind(|(bound, _)| *bound == name) {
             return (flows.clone(), 0);
@@ -201,11 +220,13 @@ impl<'s, 'm> Walker<'s, 'm> {
         (Vec::new(), 0)
     }
 
-    /// Returns what an operand other than a name stands for.
+    /// Records the reads in an operand that is not a name, and returns the operand's flows.
     fn visit_operand(&mut self, traversal: &Traversal<'m>) -> Vec<Flow> {
         match traversal.operand.kind() {
             ExprKind::Traversal(..) => self.visit(traversal.operand, ReadContext::Value),
-            ExprKind::Conditional(condition, yes, no) => self.visit_conditional(condition, yes, no),
+            ExprKind::Conditional(condition, if_true, if_false) => {
+                self.visit_conditional(condition, if_true, if_false)
+            }
             ExprKind::Tuple(items) => self.visit_list(items),
             ExprKind::Object(entries) => self.visit_object(entries),
             ExprKind::For(each) => self.visit_for(each),
@@ -221,12 +242,19 @@ impl<'s, 'm> Walker<'s, 'm> {
         }
     }
 
-    fn visit_conditional(&mut self, condition: &'m Expr, yes: &'m Expr, no: &'m Expr) -> Vec<Flow> {
+    /// Returns the flows of both branches. A flow is mixed unless the other branch is empty, as in
+    /// `enabled ? acme_pool.all : {}`.
+    fn visit_conditional(
+        &mut self,
+        condition: &'m Expr,
+        if_true: &'m Expr,
+        if_false: &'m Expr,
+    ) -> Vec<Flow> {
         self.visit(condition, ReadContext::Value);
         let mut flows = Vec::new();
-        for (branch, other) in [(yes, no), (no, yes)] {
+        for (branch, other) in [(if_true, if_false), (if_false, if_true)] {
             for flow in self.visit(branch, ReadContext::Value) {
-                flows.push(flow.mixed(!pass_through::is_empty(other)));
+                flows.push(flow.mixed_if(!pass_through::is_empty(other)));
             }
         }
         flows
@@ -237,7 +265,11 @@ impl<'s, 'm> Walker<'s, 'm> {
         for (position, item) in items.iter().enumerate() {
             for flow in self.visit(item, ReadContext::Value) {
                 let has_others = pass_through::has_other_values(items, position);
-                flows.push(flow.converted().mixed(has_others).inside(Layer::List));
+                flows.push(
+                    flow.mark_converted()
+                        .mixed_if(has_others)
+                        .wrapped_in(Layer::List),
+                );
             }
         }
         flows
@@ -248,18 +280,20 @@ impl<'s, 'm> Walker<'s, 'm> {
         for (key, value) in entries {
             self.visit(key, ReadContext::Value);
             for flow in self.visit(value, ReadContext::Value) {
-                let flow = flow.converted();
+                let flow = flow.mark_converted();
                 flows.push(match key.as_str() {
-                    Some(key) => flow.inside(Layer::Key(key.to_owned())),
-                    None => flow.mixed(entries.len() > 1).inside(Layer::Map),
+                    Some(key) => flow.wrapped_in(Layer::Key(key.to_owned())),
+                    None => flow.mixed_if(entries.len() > 1).wrapped_in(Layer::Map),
                 });
             }
         }
         flows
     }
 
+    /// Visits a `for` expression with its value variable bound to one element of the collection,
+    /// and wraps the resulting flows in the list or map that the expression builds.
     fn visit_for(&mut self, each: &'m For) -> Vec<Flow> {
-        // The indexes of a set are its elements.
+        // `for index, value in ...` needs a list: over a set, `index` would be the element itself.
         let takes_indexes = each.key_name.is_some();
         let context = if takes_indexes {
             ReadContext::List
@@ -280,17 +314,19 @@ impl<'s, 'm> Walker<'s, 'm> {
         }
         let mut flows = Vec::new();
         for flow in self.visit(&each.value, ReadContext::Value) {
-            let flow = flow.converted();
+            let flow = flow.mark_converted();
             flows.push(match (&each.key, each.grouping) {
-                (None, _) => flow.inside(Layer::List),
-                (Some(_), false) => flow.inside(Layer::Map),
-                (Some(_), true) => flow.inside(Layer::List).inside(Layer::Map),
+                (None, _) => flow.wrapped_in(Layer::List),
+                (Some(_), false) => flow.wrapped_in(Layer::Map),
+                (Some(_), true) => flow.wrapped_in(Layer::List).wrapped_in(Layer::Map),
             });
         }
         self.bindings.truncate(outer_bindings);
         flows
     }
 
+    /// Visits the arguments of a function call, and returns the flows that reach its result.
+    /// `is_expanded` is true if the last argument is followed by `...`.
     fn visit_call(
         &mut self,
         call: &Traversal,
@@ -300,7 +336,7 @@ impl<'s, 'm> Walker<'s, 'm> {
     ) -> Vec<Flow> {
         let mut flows = Vec::new();
         for (position, argument) in args.iter().enumerate() {
-            let takes_list = position == 0 && TAKE_A_LIST.contains(&name);
+            let takes_list = position == 0 && LIST_ONLY_FUNCTIONS.contains(&name);
             let context = if takes_list {
                 ReadContext::List
             } else {
@@ -312,7 +348,7 @@ impl<'s, 'm> Walker<'s, 'm> {
                     flow = flow.element();
                 }
                 match pass_through::looked_up_name(name, args) {
-                    Some(key) if position == 0 && flow.is_bare() => {
+                    Some(key) if position == 0 && flow.is_unwrapped() => {
                         self.record_lookup(call, argument, key, &flow);
                     }
                     _ => flows.extend(pass_through::call_result(name, args, position, flow)),
@@ -322,13 +358,29 @@ impl<'s, 'm> Walker<'s, 'm> {
         flows
     }
 
-    /// Records that a traversal reads `flow` after its first `name_steps`, and returns the result.
-    fn record(&mut self, traversal: &Traversal, name_steps: usize, flow: Flow) -> Option<Flow> {
+    /// Applies the steps of a traversal to `flow`, and records a read if they access the resource.
+    ///
+    /// The first `name_steps` steps are skipped, since they are part of the name. Returns the flow
+    /// of the result, or `None` if the steps select an unrelated value. For example:
+    ///
+    /// ```text
+    /// local.pools["a"].size
+    ///      ^^^^^^             part of the name
+    ///            ^^^^^        selects one instance
+    ///                 ^^^^^   reads the attribute `size`
+    /// ```
+    fn record_traversal(
+        &mut self,
+        traversal: &Traversal,
+        name_steps: usize,
+        flow: Flow,
+    ) -> Option<Flow> {
         let all_steps = self.read_steps(traversal);
-        let (mut flow, taken) = flow.enter(&all_steps[name_steps..])?;
+        let (mut flow, skipped_steps) = flow.unwrap_layers(&all_steps[name_steps..])?;
         self.mark_followed(&flow);
 
-        let steps = &all_steps[name_steps + taken..];
+        let steps = &all_steps[name_steps + skipped_steps..];
+        // Without further steps, only a use of an attribute's unconverted value counts as a read.
         let is_whole_attribute = !flow.through.is_empty() && !flow.is_converted;
         if steps.is_empty() && !is_whole_attribute {
             return Some(flow);
@@ -348,12 +400,14 @@ impl<'s, 'm> Walker<'s, 'm> {
             flow.through.push(name.to_owned());
             flow.is_converted = false;
         }
-        // A splat gives a list of the attribute's values.
+        // A splat evaluates to a list of the attribute's values, so the type has changed.
         flow.is_converted |= steps.iter().any(|step| step.kind == ReadStepKind::Splat);
         Some(flow)
     }
 
-    /// Records `lookup(resource, "name")`, which has no step that an edit could change.
+    /// Records `lookup(resource, "name")` as a read of `name`.
+    ///
+    /// The read is indirect, because it has no `.name` step that an edit could rewrite.
     fn record_lookup(&mut self, call: &Traversal, resource: &Expr, name: &str, flow: &Flow) {
         let mut steps = vec![ReadStep::named(name)];
         steps.extend(self.read_steps(call));
@@ -369,7 +423,10 @@ impl<'s, 'm> Walker<'s, 'm> {
         self.search.reads.push(read);
     }
 
-    /// Records an item of `ignore_changes`. The engines still take one in quotes, with a warning.
+    /// Records an item of `ignore_changes` as a read.
+    ///
+    /// Both `[size]` and `["size"]` are recognised, since Terraform and OpenTofu still accept the
+    /// quoted form with a warning.
     fn record_ignored(&mut self, item: &Expr) {
         let quoted = item
             .as_str()
@@ -418,24 +475,30 @@ impl<'s, 'm> Walker<'s, 'm> {
         }
     }
 
+    /// Marks a read as not editable, and moves its location to the whole enclosing argument.
     fn make_indirect(&self, read: &mut Read, source: String) {
         let path = self.source.path.clone();
         read.place.span = self.argument;
         read.indirect = Some(IndirectRead { path, source });
     }
 
+    /// Marks the read that produced `flow`, if any, as continued by other reads.
     fn mark_followed(&mut self, flow: &Flow) {
         if let Some(origin) = flow.origin {
             self.search.reads[origin].is_followed = true;
         }
     }
 
-    /// JSON has none, and neither has a node that the parser made up, as for a template's `for`.
+    /// Returns whether the traversal's spans point at its source text.
+    ///
+    /// They do not in JSON files, or for nodes that the parser synthesizes, such as a template's
+    /// `for` directive.
     fn has_exact_spans(&self, traversal: &Traversal) -> bool {
         let span = traversal.operand.span;
         !self.source.is_json() && span.start < span.end
     }
 
+    /// Converts the steps of a traversal to [`ReadStep`]s, with their spans where available.
     fn read_steps(&self, traversal: &Traversal) -> Vec<ReadStep> {
         let text = self.source.file.text().unwrap_or_default();
         let mut spans = Vec::new();

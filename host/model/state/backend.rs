@@ -1,10 +1,20 @@
-//! Tells whether a root's backend names one state, or leaves a part of the name to `init`.
+//! Detects whether a root's backend identifies exactly one state.
+//!
+//! A *partial* backend leaves part of the state's location to `init -backend-config`, which
+//! suggests that the root has several states. `several_states` uses these checks. For example, this
+//! backend is partial because it has no `key`:
+//!
+//! ```hcl
+//! backend "s3" {
+//!   bucket = "states"
+//! }
+//! ```
 
 use crate::model::{Directory, Model};
 use crate::syntax::Block;
 use crate::workspace::{File, path};
 
-/// The arguments with which backends name one state.
+/// The arguments that identify a state, across the different backend types.
 const STATE_NAMES: [&str; 7] = [
     "key",
     "prefix",
@@ -15,24 +25,26 @@ const STATE_NAMES: [&str; 7] = [
     "conn_str",
 ];
 
-/// The arguments that name the store in which a `key` or a `prefix` lies.
+/// The arguments that name the storage containing a `key` or a `prefix`.
 const STORES: [&str; 2] = ["bucket", "storage_account_name"];
 
-/// The argument that names the part of an Azure storage account in which a `key` lies.
+/// The argument that names the container within an Azure storage account.
 const CONTAINER: &str = "container_name";
 
 /// The usual endings of a file for `-backend-config`.
 const BACKEND_FILE_ENDINGS: [&str; 5] = [".hcl", ".tfbackend", ".backend", ".conf", ".config"];
 
-/// Returns the arguments of a backend that have a part in the name of its state.
+/// Returns the names of all backend arguments that contribute to the location of the state.
 pub fn state_name_arguments() -> impl Iterator<Item = &'static str> {
     STATE_NAMES.into_iter().chain(STORES).chain([CONTAINER])
 }
 
-/// Returns whether a `backend` block leaves a part of its state's name out, or computes one.
+/// Returns whether a `backend` block omits or computes part of its state's location.
 pub(super) fn is_partial(backend: &Block) -> bool {
-    let mut values = state_name_arguments().filter_map(|name| backend.body.value(name));
-    if values.any(|value| !value.is_literal()) {
+    if state_name_arguments()
+        .filter_map(|name| backend.body.value(name))
+        .any(|value| !value.is_literal())
+    {
         return true;
     }
 
@@ -45,7 +57,7 @@ pub(super) fn is_partial(backend: &Block) -> bool {
     lacks_store || !sets_any(backend, &STATE_NAMES)
 }
 
-/// Returns whether the root has a file that names a state, as one for `-backend-config` does.
+/// Returns whether the root has a file that looks like input for `-backend-config`.
 pub(super) fn has_backend_file(model: &Model, root: &Directory) -> bool {
     for (path, file) in model.tree.below(root.path()) {
         if has_backend_file_ending(path) && belongs_to(model, path, root) && names_state(file, root)
@@ -61,8 +73,9 @@ fn sets_any(backend: &Block, names: &[&str]) -> bool {
 }
 
 fn has_backend_file_ending(path: &str) -> bool {
-    let mut endings = BACKEND_FILE_ENDINGS.iter();
-    endings.any(|ending| path.ends_with(ending))
+    BACKEND_FILE_ENDINGS
+        .iter()
+        .any(|ending| path.ends_with(ending))
 }
 
 /// Returns whether `root` is the nearest directory of code above a file.
@@ -73,7 +86,7 @@ fn belongs_to(model: &Model, file: &str, root: &Directory) -> bool {
     }
 }
 
-/// Returns whether a file holds only arguments, and one of them sets a part of a state's name.
+/// Returns whether a file contains only arguments, one of which sets part of a state's location.
 fn names_state(file: &File, root: &Directory) -> bool {
     let Some(body) = file.body() else {
         return false;
@@ -89,8 +102,8 @@ fn names_state(file: &File, root: &Directory) -> bool {
             continue;
         }
 
-        // With a backend, only a file that replaces one of its arguments counts. A backend that
-        // a file completes counts as partial already.
+        // If the root has a backend, count only a file that overrides one of its arguments. A
+        // backend that needs a file to complete it is already detected by `is_partial`.
         let backend = root.backend();
         if backend.is_none_or(|backend| backend.body.value(name).is_some()) {
             return true;

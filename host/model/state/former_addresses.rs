@@ -1,20 +1,24 @@
 //! Follows `moved` blocks backwards, to the addresses that an older state may still use.
+//!
+//! A `moved` block takes effect only when it is applied, so a pulled state may list a resource
+//! under any of its earlier addresses.
 
 use crate::model::address::strip_steps;
 use crate::model::{Address, Directory, Model};
 
 impl Model {
-    /// Returns the addresses at which a state of `root` may still hold what the code now has at
-    /// `address`, if it lags behind the `moved` blocks. The results have no instance keys.
+    /// Returns the earlier addresses of `address` according to the `moved` blocks of `root` and its
+    /// modules. The results have no instance keys.
     ///
-    /// With a move from `module.old` to `module.new`, `module.new.a.b` gives `module.old.a.b`.
+    /// For example, after a move from `module.old` to `module.new`, the former address of
+    /// `module.new.a.b` is `module.old.a.b`.
     pub fn former_addresses(&self, root: &Directory, address: &Address) -> Vec<Address> {
         let moves = find_moves(self, root);
 
-        // The number of steps is limited, since a module that is moved into itself has no end.
-        let mut found = vec![address.keyless()];
+        // Limit the iterations, because a module moved into itself would yield addresses forever.
+        let mut addresses = vec![address.keyless()];
         for next in 0..=moves.len() {
-            let Some(current) = found.get(next).cloned() else {
+            let Some(current) = addresses.get(next).cloned() else {
                 break;
             };
 
@@ -23,18 +27,21 @@ impl Model {
                     continue;
                 };
                 let former = format!("{}{rest}", moved.from);
-                if !found.contains(&former) {
-                    found.push(former);
+                if !addresses.contains(&former) {
+                    addresses.push(former);
                 }
             }
         }
 
-        let former = found.iter().skip(1);
-        former.filter_map(|text| Address::parse(text)).collect()
+        addresses
+            .iter()
+            .skip(1)
+            .filter_map(|text| Address::parse(text))
+            .collect()
     }
 }
 
-/// The two addresses of a `moved` block, as the root writes them and without instance keys.
+/// The two addresses of a `moved` block, relative to the root and without instance keys.
 struct KeylessMove {
     from: String,
     to: String,

@@ -1,4 +1,7 @@
-//! Works out the id by which an object is imported, where that is not its `id` attribute.
+//! Builds the import id of a resource whose import id differs from its `id` attribute.
+//!
+//! The id is described by an [`ImportId`] template, which `State::import_id` fills in with the
+//! attributes of one instance.
 
 use crate::syntax::{Expr, ExprKind, TraversalStep, parse_expr};
 
@@ -11,12 +14,12 @@ enum TemplatePart {
     Text(String),
     /// `self.NAME`.
     Attribute(String),
-    /// Something that the object does not hold, such as an attribute of a data source.
+    /// A value that the instance does not contain, such as an attribute of a data source.
     Unknown,
 }
 
 impl ImportId {
-    /// Parses a template, which is an HCL expression with its quotes.
+    /// Parses a template from an HCL string expression, including its quotes.
     pub fn parse(template: &str) -> Option<Self> {
         let template = parse_expr(template, 0)?;
         let parts = match template.kind() {
@@ -26,12 +29,12 @@ impl ImportId {
         Some(Self { parts })
     }
 
-    /// Fills in the template with the attributes of an object. The parts that no attribute gives
-    /// are taken from the object's own `id`.
+    /// Fills in the template with an instance's attributes. Unknown parts are copied from the
+    /// corresponding part of the instance's `id`.
     ///
-    /// Returns `None` if an attribute is missing, or if the `id` does not fit the template.
+    /// Returns `None` if an attribute is missing, or if the `id` does not match the template.
     pub fn fill_in<'a>(&self, attribute: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
-        // Each piece is the known text between two unknown parts.
+        // Split the template at its unknown parts, into pieces of known text.
         let mut pieces = vec![String::new()];
         for part in &self.parts {
             match part {
@@ -61,11 +64,16 @@ impl TemplatePart {
     }
 }
 
-/// Joins the pieces with the text that stands between them in `id`.
+/// Joins the pieces, filling each gap with the text found between them in `id`.
 ///
-/// The pieces are looked for in any case and keep their own, since two types may spell the fixed
-/// words of one path differently. So the pieces `/Groups/` and `/web` turn the id `/groups/42/web`
-/// into `/Groups/42/web`.
+/// Pieces are matched case-insensitively but keep their own case, because two resource types may
+/// capitalise the same path differently:
+///
+/// ```text
+/// pieces   "/Groups/", "/web"
+/// id       /groups/42/web
+/// result   /Groups/42/web
+/// ```
 fn fill_gaps_from_id(pieces: &[String], id: &str) -> Option<String> {
     let lowercase_id = id.to_ascii_lowercase();
 

@@ -1,6 +1,8 @@
-//! Reads a state that the user has pulled.
+//! Parses the output of `terraform state pull`, which the user passes with `--state`.
 //!
-//! A [`State`] gives out only addresses and ids, so that no other value can reach a report.
+//! Migrations use a state to list a resource's instances and find their import ids. A state may
+//! contain secrets, so [`State`] exposes only addresses and ids, and no other value can reach a
+//! report.
 
 use std::collections::HashMap;
 
@@ -24,7 +26,7 @@ pub struct State {
     pub lineage: Option<String>,
     /// The current instances of each resource, by its keyless address.
     resources: HashMap<String, Vec<StateInstance>>,
-    /// The string attributes of each instance, by its address. An import id may be made of them.
+    /// The string attributes of each instance, by address. Used to build import ids.
     string_attributes: HashMap<String, HashMap<String, String>>,
 }
 
@@ -32,7 +34,7 @@ pub struct State {
 #[derive(Clone, Debug)]
 pub struct StateInstance {
     pub address: Address,
-    /// Its `id` attribute.
+    /// The value of the `id` attribute.
     pub id: Option<String>,
 }
 
@@ -58,8 +60,8 @@ impl State {
         Ok(state)
     }
 
-    /// Deserializes the text of a state into any type. Fails unless the text is a whole state, in
-    /// the one format that the engines write.
+    /// Deserializes a state into `T`. Fails unless the text is a complete state in format version
+    /// 4.
     pub fn read_as<'t, T: Deserialize<'t>>(text: &'t str) -> Result<T> {
         let header: Header = deserialize(text)?;
         header.check()?;
@@ -74,8 +76,8 @@ impl State {
         }
     }
 
-    /// Returns the id by which to import an instance: what the template makes of its attributes,
-    /// or else its `id`.
+    /// Returns the import id of an instance: `template` filled in with the instance's attributes,
+    /// or the `id` attribute if there is no template or it cannot be filled in.
     pub fn import_id(
         &self,
         instance: &StateInstance,
@@ -89,18 +91,22 @@ impl State {
         instance.id.clone()
     }
 
-    /// Returns whether the state holds anything at `address`, or below it.
+    /// Returns whether the state contains anything at or below `address`.
     pub fn contains(&self, address: &Address) -> bool {
         if address.resource.is_none() {
-            let mut all = self.resources.values().flatten();
-            return all.any(|held| address.covers(&held.address) && keys_agree(address, held));
+            return self.resources.values().flatten().any(|instance| {
+                address.covers(&instance.address) && keys_match(address, instance)
+            });
         }
 
         let Some(instances) = self.resources.get(&address.keyless()) else {
             return false;
         };
-        // A resource with no current instance is in the state for its deposed objects.
-        instances.is_empty() || instances.iter().any(|held| keys_agree(address, held))
+        // An empty list means that the resource has only deposed objects, which still count.
+        instances.is_empty()
+            || instances
+                .iter()
+                .any(|instance| keys_match(address, instance))
     }
 
     fn add_instance(&mut self, resource: &RawResource, raw: &RawInstance) -> Result<()> {
@@ -127,12 +133,12 @@ impl State {
     }
 }
 
-/// Returns whether an instance has the keys of `address`. A key that is no literal fits any.
-fn keys_agree(address: &Address, instance: &StateInstance) -> bool {
-    for (wanted, actual) in address.keys().zip(instance.address.keys()) {
-        if let Some(key) = wanted
+/// Returns whether an instance has the keys of `address`. A missing or computed key matches any.
+fn keys_match(address: &Address, instance: &StateInstance) -> bool {
+    for (expected_key, actual_key) in address.keys().zip(instance.address.keys()) {
+        if let Some(key) = expected_key
             && key.is_literal()
-            && wanted != actual
+            && expected_key != actual_key
         {
             return false;
         }
@@ -158,7 +164,7 @@ fn format_address(resource: &RawResource, instance: &RawInstance) -> String {
     format!("{module}{}.{}{key}", resource.r#type, resource.name)
 }
 
-/// The fields that tell a state from the other JSON files that users take for one.
+/// The fields that distinguish a state from similar JSON files, such as `show -json` output.
 #[derive(Deserialize)]
 struct Header {
     version: Option<Value>,
@@ -207,8 +213,8 @@ struct RawResource {
     instances: Vec<RawInstance>,
 }
 
-/// The mode of a resource. Any other word is an error, since a resource that is passed over would
-/// get no import.
+/// The mode of a resource. An unknown mode is an error, because silently skipping the resource
+/// would leave it without an import.
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 enum Mode {

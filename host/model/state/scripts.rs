@@ -1,15 +1,18 @@
-//! Finds the scripts and pipelines that choose a workspace or a backend for a root.
+//! Finds the scripts and CI pipelines that select a workspace or a backend for a root.
+//!
+//! A command such as `terraform workspace select "$ENV"` suggests that the root has several states,
+//! which `several_states` reports. Scripts are only searched for substrings, not parsed.
 
 use std::sync::Arc;
 
 use crate::model::{Directory, Model};
 use crate::workspace::{File, Tree, path};
 
-/// The endings of files that run commands. `file` stands for `Makefile`, `Jenkinsfile` and so on.
+/// The name suffixes of script files. `file` matches `Makefile`, `Jenkinsfile` and so on.
 const SCRIPT_ENDINGS: [&str; 5] = [".sh", ".ps1", ".mk", "file", ".envrc"];
 
-/// The words with which scripts and pipelines choose a state.
-const CHOOSES_STATE: [&str; 5] = [
+/// Substrings that indicate that a script selects a state.
+const STATE_SELECTION_PATTERNS: [&str; 5] = [
     "TF_WORKSPACE",
     "workspace select",
     "workspace new",
@@ -17,8 +20,8 @@ const CHOOSES_STATE: [&str; 5] = [
     "workspace:",
 ];
 
-/// The words with which they enter a directory that a variable names.
-const ENTERS_ANY_DIRECTORY: [&str; 6] = [
+/// Substrings that indicate that a script changes to a directory named by a variable.
+const COMPUTED_DIRECTORY_PATTERNS: [&str; 6] = [
     "cd $",
     "cd \"$",
     "-chdir=$",
@@ -51,25 +54,29 @@ fn runs_commands(file: &str) -> bool {
 }
 
 fn chooses_state(script: &File) -> bool {
-    // The default workspace is the one that a root uses anyway.
+    // Ignore the default workspace, which a root uses anyway.
     let text = script.text().unwrap_or_default();
     let text = text.replace("workspace: default", "");
-    CHOOSES_STATE.iter().any(|words| text.contains(words))
+    STATE_SELECTION_PATTERNS
+        .iter()
+        .any(|pattern| text.contains(pattern))
 }
 
-/// Returns whether a script lies in the root, names the root, or may enter any directory.
+/// Returns whether a script may run the root: it is inside the root, mentions the root's path, or
+/// changes to a computed directory.
 fn may_run(model: &Model, script: &File, root: &Directory) -> bool {
     let text = script.text().unwrap_or_default();
     if path::is_within(&script.path, root.path()) || text.contains(root.path()) {
         return true;
     }
 
-    // A script in another directory of code serves only that directory.
+    // Assume that a script in another Terraform directory runs only that directory.
     let folder = path::parent(&script.path);
     if folder != "." && model.get(folder).is_some() {
         return false;
     }
 
-    let mut ways_to_enter = ENTERS_ANY_DIRECTORY.iter();
-    ways_to_enter.any(|words| text.contains(words))
+    COMPUTED_DIRECTORY_PATTERNS
+        .iter()
+        .any(|pattern| text.contains(pattern))
 }

@@ -1,6 +1,9 @@
-//! Tells whether the code of a root serves more than one state.
+//! Detects whether one root module is deployed to more than one state.
 //!
-//! No file says so outright, so this looks for signs. Each is returned as a clause for a message.
+//! Workspaces, Terragrunt units and `-backend-config` all let the same code serve several states,
+//! and an import id taken from one state is then wrong for the others. No file declares this
+//! explicitly, so the functions here look for evidence, called *signs*. Each sign is returned as a
+//! clause for use in a message, such as "it has several tfvars files".
 
 use std::collections::HashSet;
 
@@ -10,7 +13,7 @@ use crate::syntax::{Block, Expr};
 use crate::workspace::{File, path};
 
 impl Model {
-    /// Returns a strong sign that a root has more than one state, if there is any.
+    /// Returns strong evidence that a root has more than one state, if there is any.
     pub fn several_states(&self, root: &Directory) -> Option<&'static str> {
         if root.units.len() > 1 && !root.is_stack_component {
             return Some("several Terragrunt units deploy it");
@@ -47,8 +50,8 @@ impl Model {
         None
     }
 
-    /// Returns why one state cannot be taken for all that a root has. Besides the signs of
-    /// [`Model::several_states`], this accepts weaker ones.
+    /// Returns any evidence that a root may have more than one state, including weaker signs than
+    /// [`Model::several_states`] accepts.
     pub fn may_have_more_states(&self, root: &Directory) -> Option<&'static str> {
         if let Some(sign) = self.several_states(root) {
             return Some(sign);
@@ -56,8 +59,8 @@ impl Model {
         self.weak_sign(root, self.units_of(root).next())
     }
 
-    /// Does the same for the one deployment of a root that runs in `folder`. That the root has
-    /// other Terragrunt units is no sign here, since each is a deployment of its own.
+    /// Like [`Model::may_have_more_states`], but for the single deployment that runs in `folder`.
+    /// The root's other Terragrunt units are ignored, since each is a separate deployment.
     pub fn deployment_may_have_more_states(
         &self,
         root: &Directory,
@@ -80,7 +83,7 @@ impl Model {
             return Some("several state files lie in it");
         }
 
-        // Terragrunt gives a unit its backend and its values, so the signs below do not apply.
+        // Terragrunt supplies a unit's backend and variables, so the remaining checks do not apply.
         if let Some(unit) = unit {
             return Some(match unit.sign_of_copies? {
                 Copies::Template => "its Terragrunt unit is a template for stacks",
@@ -88,7 +91,8 @@ impl Model {
             });
         }
 
-        // This block names one workspace, or `several_states` would have returned a sign.
+        // A `workspaces` block names a single workspace here. Any other form is a strong sign,
+        // which the callers have already checked.
         if workspaces_block(root).is_some() {
             return None;
         }
@@ -109,16 +113,16 @@ impl Model {
         None
     }
 
-    /// Returns the state files that lie beside a directory's code and may hold an object.
+    /// Returns the `.tfstate` files in a directory that may contain resource instances.
     pub fn local_states<'m>(&'m self, directory: &'m Directory) -> impl Iterator<Item = &'m File> {
         self.tree
             .directly_in(directory.path())
-            .filter(|(path, file)| path.ends_with(".tfstate") && may_hold_objects(file))
+            .filter(|(path, file)| path.ends_with(".tfstate") && may_contain_instances(file))
             .map(|(_, file)| file.as_ref())
     }
 }
 
-fn may_hold_objects(state: &File) -> bool {
+fn may_contain_instances(state: &File) -> bool {
     match state.text() {
         Ok(text) => text.contains("\"instances\""),
         Err(_) => true,
@@ -130,11 +134,15 @@ fn workspaces_block(root: &Directory) -> Option<&Block> {
 }
 
 fn reads_workspace(directory: &Directory) -> bool {
-    let mut references = directory.module.references_to("terraform.workspace");
-    references.next().is_some()
+    directory
+        .module
+        .references_to("terraform.workspace")
+        .next()
+        .is_some()
 }
 
-/// Returns whether one runner deploys the root twice. Two runners may describe the same state.
+/// Returns whether a single runner, such as Atlantis, deploys the root more than once. Two
+/// different runners do not count, since they may describe the same state.
 fn is_deployed_more_than_once(model: &Model, root: &Directory) -> bool {
     let mut runners = HashSet::new();
     for deployment in &model.deployments {
@@ -148,10 +156,12 @@ fn is_deployed_more_than_once(model: &Model, root: &Directory) -> bool {
     false
 }
 
-/// Returns the tfvars files of a directory that the engine reads only when a flag names them.
+/// Returns the tfvars files of a directory that are loaded only with `-var-file`.
 fn tfvars_chosen_by_flag(directory: &Directory) -> impl Iterator<Item = &ModuleFile> {
-    let files = directory.module.with_role(Role::Values);
-    files.filter(|file| !file.is_loaded_automatically(directory.path()))
+    directory
+        .module
+        .with_role(Role::Values)
+        .filter(|file| !file.is_loaded_automatically(directory.path()))
 }
 
 /// Returns whether a tfvars file outside the root sets one of its variables. Files that plainly
@@ -174,15 +184,19 @@ fn has_tfvars_elsewhere(model: &Model, root: &Directory) -> bool {
 
 /// Returns whether the root has a required variable that none of its tfvars files sets.
 fn has_unset_variable(root: &Directory) -> bool {
-    let files = root.module.with_role(Role::Values);
-    let assigned: Vec<&str> = files.flat_map(assigned_names).collect();
+    let assigned_variables: Vec<&str> = root
+        .module
+        .with_role(Role::Values)
+        .flat_map(assigned_names)
+        .collect();
 
     for variable in root.module.declared("variable") {
-        // A secret is kept out of the files even where there is one state, so it is no sign.
+        // Skip optional and sensitive variables. Secrets are kept out of tfvars files even when
+        // there is only one state.
         if variable.value("default").is_some() || is_sensitive(variable) {
             continue;
         }
-        if !assigned.contains(&variable.block.label(0)) {
+        if !assigned_variables.contains(&variable.block.label(0)) {
             return true;
         }
     }

@@ -1,4 +1,13 @@
 //! Evaluates the functions that Terragrunt files use to build paths and generated code.
+//!
+//! [`Reader`] delegates every function call to [`call`]. Absolute paths start with the placeholder
+//! [`REPOSITORY_PATH`], because the location of the checkout is unknown. For a unit in `live/db`:
+//!
+//! ```text
+//! get_terragrunt_dir()       /regraft_top/live/db
+//! get_path_to_repo_root()    ../..
+//! get_env("STAGE")           unknown
+//! ```
 
 use serde_json::Value;
 
@@ -8,7 +17,7 @@ use crate::model::source_text::{REPOSITORY_PATH, UNKNOWN, evaluate_format};
 use crate::syntax::{Expr, ExprKind, parse_body};
 use crate::workspace::{File, path};
 
-/// Returns the text of a function call, or `None` if it cannot be worked out.
+/// Evaluates a function call to a string. Returns `None` if the result is not statically known.
 pub(super) fn call<'t>(reader: Reader<'t>, function: &str, args: &'t [Expr]) -> Option<String> {
     match (function, args) {
         ("file", [path]) => read_file(reader, path).map(str::to_owned),
@@ -19,11 +28,12 @@ pub(super) fn call<'t>(reader: Reader<'t>, function: &str, args: &'t [Expr]) -> 
         ("jsonencode", [value]) => Some(to_json(reader, value).to_string()),
         ("join", [separator, list]) => join(reader, &reader.known_text(separator)?, list),
         ("format", [pattern, values @ ..]) => {
-            let values = texts(reader, values);
+            let values = evaluate_all(reader, values);
             evaluate_format(&reader.known_text(pattern)?, &values)
         }
         ("trimspace", [text]) => Some(reader.text(text).trim().to_owned()),
         ("chomp", [text]) => Some(reader.text(text).trim_end_matches(['\r', '\n']).to_owned()),
+        // These results are known only at run time. Record that the unit depends on one.
         ("get_env" | "run_cmd" | "get_aws_account_id" | "get_aws_account_alias", _) => {
             reader.log.has_read_environment.set(true);
             None
@@ -38,15 +48,16 @@ pub(super) fn call<'t>(reader: Reader<'t>, function: &str, args: &'t [Expr]) -> 
     }
 }
 
-fn texts<'t>(reader: Reader<'t>, exprs: &'t [Expr]) -> Vec<String> {
+fn evaluate_all<'t>(reader: Reader<'t>, exprs: &'t [Expr]) -> Vec<String> {
     exprs.iter().map(|expr| reader.text(expr)).collect()
 }
 
-/// Returns the text of the file at `path`. A relative path starts at the file that names it, or
-/// else at the unit.
+/// Returns the contents of the file at `path`. A relative path is resolved from the current file
+/// first, and then from the unit's folder.
 fn read_file<'t>(reader: Reader<'t>, path: &'t Expr) -> Option<&'t str> {
-    let written = reader.known_text(path)?;
-    let file = find_beside_current_file(reader, &written).or_else(|| reader.find_file(&written))?;
+    let path_text = reader.known_text(path)?;
+    let file =
+        find_beside_current_file(reader, &path_text).or_else(|| reader.find_file(&path_text))?;
     let text = file.text().ok()?;
 
     reader.log.templates.borrow_mut().push(file.path.clone());
@@ -54,12 +65,12 @@ fn read_file<'t>(reader: Reader<'t>, path: &'t Expr) -> Option<&'t str> {
     Some(text)
 }
 
-fn find_beside_current_file<'t>(reader: Reader<'t>, written: &str) -> Option<&'t File> {
-    if written.starts_with('/') {
+fn find_beside_current_file<'t>(reader: Reader<'t>, path_text: &str) -> Option<&'t File> {
+    if path_text.starts_with('/') {
         return None;
     }
 
-    let path = reader.tree.resolve(path::parent(reader.path), written)?;
+    let path = reader.tree.resolve(path::parent(reader.path), path_text)?;
     let file = reader.tree.get(&path)?;
     Some(file)
 }
@@ -72,24 +83,25 @@ fn render_template(reader: Reader, template: &str, variables: &Strings) -> Optio
         .in_template(variables)
         .evaluate(body.value("text")?)?;
 
-    // The heredoc added the last newline.
+    // Remove the trailing newline that wrapping the template in a heredoc added.
     Some(text.strip_suffix('\n').unwrap_or(&text).to_owned())
 }
 
+/// Evaluates `join(separator, list)`. A `for` expression is approximated by one iteration.
 fn join<'t>(reader: Reader<'t>, separator: &str, list: &'t Expr) -> Option<String> {
     let Resolved { reader, expr } = reader.follow(list)?;
 
     match expr.kind() {
-        ExprKind::Tuple(items) => Some(texts(reader, items).join(separator)),
+        ExprKind::Tuple(items) => Some(evaluate_all(reader, items).join(separator)),
         ExprKind::For(comprehension) => {
-            let one_round = reader.text(&comprehension.value);
-            reader.accept_approximate_code(one_round)
+            let one_iteration = reader.text(&comprehension.value);
+            reader.accept_approximate_code(one_iteration)
         }
         _ => None,
     }
 }
 
-/// Converts a value to JSON. What cannot be worked out becomes an unknown string.
+/// Converts a value to JSON. Parts that cannot be evaluated become the string [`UNKNOWN`].
 fn to_json<'t>(reader: Reader<'t>, value: &'t Expr) -> Value {
     let Some(Resolved { reader, expr }) = reader.follow(value) else {
         return Value::from(UNKNOWN);
@@ -119,9 +131,9 @@ fn call_path_function(reader: Reader, function: &str, args: &[String]) -> Option
     let unit = reader.unit_folder;
 
     let result = match (function, args) {
-        ("get_repo_root", []) => absolute("."),
-        ("get_terragrunt_dir" | "get_original_terragrunt_dir", []) => absolute(unit),
-        ("get_parent_terragrunt_dir", _) => absolute(included_folder(reader)),
+        ("get_repo_root", []) => absolute_path("."),
+        ("get_terragrunt_dir" | "get_original_terragrunt_dir", []) => absolute_path(unit),
+        ("get_parent_terragrunt_dir", _) => absolute_path(included_folder(reader)),
         ("get_path_to_repo_root", []) => path::between(unit, "."),
         ("get_path_from_repo_root", []) => unit.to_owned(),
         ("path_relative_to_include", _) => path::between(included_folder(reader), unit),
@@ -132,17 +144,17 @@ fn call_path_function(reader: Reader, function: &str, args: &[String]) -> Option
         ("basename", [path]) => path::name(path).to_owned(),
         ("find_in_parent_folders", _) => {
             let name = args.first().map_or(UNIT_FILE, String::as_str);
-            absolute(&find_in_parent_folders(reader, name)?)
+            absolute_path(&find_in_parent_folders(reader, name)?)
         }
         _ => return None,
     };
     Some(result)
 }
 
-/// Returns the folder of the included file that the functions about includes refer to.
+/// Returns the folder that functions such as `path_relative_to_include` refer to.
 ///
-/// In an included file, that is the file itself. In the unit's own file it is the first include, or
-/// else the unit.
+/// In an included file, this is that file's folder. In the unit's own file, it is the folder of the
+/// first include, or the unit's folder if there is none.
 fn included_folder(reader: Reader<'_>) -> &str {
     if reader.path != reader.unit_file.path {
         return path::parent(reader.path);
@@ -169,7 +181,7 @@ fn find_in_parent_folders(reader: Reader, name: &str) -> Option<String> {
     None
 }
 
-fn absolute(path: &str) -> String {
+fn absolute_path(path: &str) -> String {
     if path == "." {
         REPOSITORY_PATH.to_owned()
     } else {

@@ -1,4 +1,15 @@
-//! Reads a unit's `generate` blocks, and works out the files that they write.
+//! Evaluates the `generate` blocks of a Terragrunt unit to the files that they write.
+//!
+//! [`read_generated_files`] is called once for each unit, and keeps only files of Terraform code.
+//! For example, this block results in a [`GeneratedFile`] named `provider.tf`:
+//!
+//! ```hcl
+//! generate "provider" {
+//!   path      = "provider.tf"
+//!   if_exists = "overwrite"
+//!   contents  = "provider \"aws\" {}"
+//! }
+//! ```
 
 use std::sync::{Arc, OnceLock};
 
@@ -9,13 +20,16 @@ use crate::model::source_text::{UNKNOWN, is_known};
 use crate::syntax::{Block, Expr, ExprKind, Span};
 use crate::workspace::File;
 
-/// Returns the files of code that a unit and its includes generate. Of two blocks with the same
-/// label, the unit's own counts.
+/// Returns the Terraform files that a unit and its includes generate. If two blocks have the same
+/// label, the unit's own block takes precedence.
 pub(super) fn read_generated_files(unit: Reader) -> Vec<GeneratedFile> {
     let mut blocks: Vec<GenerateBlock> = Vec::new();
     for reader in unit.with_includes() {
         for block in find_generate_blocks(reader) {
-            if blocks.iter().all(|known| known.label != block.label) {
+            if blocks
+                .iter()
+                .all(|earlier_block| earlier_block.label != block.label)
+            {
                 blocks.push(block);
             }
         }
@@ -27,7 +41,7 @@ pub(super) fn read_generated_files(unit: Reader) -> Vec<GeneratedFile> {
 /// A `generate` block, or an entry of the `generate` attribute, which means the same.
 struct GenerateBlock<'t> {
     label: String,
-    /// The reader of the file that holds it.
+    /// The reader for the file that contains the block.
     reader: Reader<'t>,
     span: Span,
     settings: Vec<Setting<'t>>,
@@ -56,7 +70,7 @@ impl<'t> GenerateBlock<'t> {
         }
     }
 
-    /// Reads one entry of the `generate` attribute. Returns `None` if its value is no object.
+    /// Reads one entry of the `generate` attribute. Returns `None` if its value is not an object.
     fn from_entry(reader: Reader<'t>, label: &'t Expr, value: &'t Expr) -> Option<Self> {
         let Resolved { reader, expr } = reader.follow(value)?;
         let ExprKind::Object(fields) = expr.kind() else {
@@ -78,7 +92,7 @@ impl<'t> GenerateBlock<'t> {
         })
     }
 
-    /// Creates a block with no settings, which generates code of which nothing is known.
+    /// Creates a placeholder for a `generate` attribute that cannot be evaluated.
     fn unknown(reader: Reader<'t>, span: Span) -> Self {
         Self {
             label: UNKNOWN.to_owned(),
@@ -88,10 +102,10 @@ impl<'t> GenerateBlock<'t> {
         }
     }
 
-    /// Works out the file that the block writes. Returns `None` if the block is disabled, or if the
-    /// file is no code.
+    /// Evaluates the file that the block writes. Returns `None` if the block is disabled, or if the
+    /// file is not Terraform code.
     fn evaluate(&self) -> Option<GeneratedFile> {
-        // From here on, the log must tell of this block alone.
+        // Reset the shared log, so that it records only the evaluation of this block.
         let log = self.reader.log;
         log.is_approximate.set(false);
         log.templates.borrow_mut().clear();
@@ -127,7 +141,7 @@ impl<'t> GenerateBlock<'t> {
         })
     }
 
-    /// Returns the text of a setting, or `None` if the block lacks it.
+    /// Evaluates the setting `name`, or returns `None` if the block does not have it.
     fn setting(&self, name: &str) -> Option<String> {
         let setting = self.settings.iter().find(|setting| setting.name == name)?;
         Some(self.reader.text(setting.value))
@@ -150,8 +164,8 @@ fn find_generate_blocks(reader: Reader<'_>) -> Vec<GenerateBlock<'_>> {
     blocks
 }
 
-/// Reads `generate = { ... }`, or `generate = local.common.generate`, which takes over the blocks
-/// of another file. Returns `None` if the value cannot be worked out.
+/// Reads `generate = { ... }`, or `generate = local.common.generate`, which reuses the blocks of
+/// another file. Returns `None` if the value cannot be evaluated.
 fn read_generate_attribute<'t>(
     reader: Reader<'t>,
     value: &'t Expr,

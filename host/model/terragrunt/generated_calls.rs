@@ -1,7 +1,8 @@
-//! Brings the resources and calls that Terragrunt generates into the model.
+//! Adds the resources and module calls that Terragrunt generates to the model.
 //!
-//! A generated file that declares any is added to the tree, so that it is code like any other.
-//! Where that cannot show a call just as the engine will see it, the call counts as unfollowed.
+//! A generated file that declares either is added to the file tree, and is then analysed like any
+//! other code. If the graph cannot represent a generated call exactly as Terraform will see it,
+//! [`check_generated_calls`] records the call as unfollowed.
 
 use std::sync::Arc;
 
@@ -26,8 +27,8 @@ const COPIED_CALL: Obstacle = Obstacle::from_static(
 );
 
 impl Model {
-    /// Returns the place at which a person finds `place`. For a place in generated code, that is
-    /// the `generate` block. Any other place is itself.
+    /// Maps a location in generated code to its `generate` block, which is what the user can open
+    /// and edit. Any other location is returned unchanged.
     pub fn visible(&self, place: Place) -> Place {
         if let Some(file) = self.tree.get(&place.path)
             && let Some(GeneratedBy {
@@ -58,7 +59,8 @@ impl Units {
                     continue;
                 }
 
-                // An ignored file of that name is only what a past run of Terragrunt left.
+                // Replace a git-ignored file of the same name, which is left over from a Terragrunt
+                // run.
                 let path = path::child(&unit.folder, &generated.name);
                 if tree.get(&path).is_none_or(|existing| existing.ignored) {
                     tree.add_generated(reuse_or_create_file(&path, generated, previous));
@@ -90,8 +92,8 @@ fn reuse_or_create_file(
     Arc::new(file)
 }
 
-/// Records each call in generated or copied code that the graph does not have just as the engine
-/// will see it. The calls of the directories must be linked.
+/// Records each call in generated or copied code that the graph does not represent exactly. Must
+/// run after the module calls are linked.
 pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
     for unit in model.units.by_folder.values() {
         check_copied_calls(model, unit, unfollowed);
@@ -104,7 +106,8 @@ pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls
                 model.unknown_units.push(gap);
             }
 
-            // A relative source may start at the unit's source, or at the unit itself.
+            // A relative source may be resolved from the unit's source or from the unit's own
+            // folder.
             for folder in unit.roots().chain([unit.folder.as_str()]) {
                 check_calls_in_file(model, unit, generated, folder, unfollowed);
             }
@@ -112,8 +115,10 @@ pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls
     }
 }
 
-/// Checks the calls in a template's own code. A stack copies that code, so its relative sources
-/// start at another folder than they do in the graph.
+/// Records the calls in a stack template whose targets differ after copying.
+///
+/// The graph resolves relative sources from the template's folder, but Terraform resolves them from
+/// the folder of the copy.
 fn check_copied_calls(model: &Model, unit: &Unit, unfollowed: &mut UnfollowedCalls) {
     if unit.stack.is_none() {
         return;
@@ -134,7 +139,7 @@ fn check_copied_calls(model: &Model, unit: &Unit, unfollowed: &mut UnfollowedCal
     }
 }
 
-/// Checks the calls in one generated file, taking its relative sources to start at `folder`.
+/// Records the inexact calls in one generated file, resolving relative sources from `folder`.
 fn check_calls_in_file(
     model: &Model,
     unit: &Unit,
@@ -160,7 +165,7 @@ fn check_calls_in_file(
     }
 }
 
-/// Returns whether the unit's own directory has the call `name`, and it leads to `callees`.
+/// Returns whether the graph already has the call `name` from the unit's directory to `callees`.
 fn graph_has_call(
     model: &Model,
     unit: &Unit,
@@ -177,7 +182,7 @@ fn graph_has_call(
 
     match (directory.calls.get(name), callees) {
         (Some(CallTarget::Local(called)), Callees::Certain(paths)) => paths.contains(called),
-        // The graph has dealt with a source that Terraform computes, as it does in any other file.
+        // A source that Terraform computes was already handled when the calls were linked.
         (Some(_), _) => source.as_str().is_none(),
         (None, _) => false,
     }

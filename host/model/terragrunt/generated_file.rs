@@ -1,4 +1,8 @@
-//! A file of Terraform code that a unit generates, and what its text shows.
+//! Represents a Terraform file that a Terragrunt `generate` block writes.
+//!
+//! The contents are evaluated statically, so they may contain [`UNKNOWN`] placeholders. The methods
+//! here report what the file declares, and how much of it is known. `generate.rs` creates the
+//! values.
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,38 +17,39 @@ use crate::workspace::{File, Tree, path};
 
 /// One file of code that a `generate` block writes.
 pub(super) struct GeneratedFile {
-    /// Its name in the folder where the engine runs.
+    /// The file name, relative to the folder in which Terraform runs.
     pub name: String,
-    /// The place of the block that writes it.
+    /// The location of the `generate` block.
     pub block: Place,
-    /// The files that its text was read from.
+    /// The files that the contents were read from, with `file` or `templatefile`.
     pub templates: Vec<String>,
-    /// Its text, as far as that could be worked out.
+    /// The contents, with placeholders for the parts that could not be evaluated.
     pub file: Arc<File>,
-    /// Whether its text is just what Terragrunt writes.
+    /// Whether the contents are exactly what Terragrunt writes.
     pub is_exact: bool,
     pub if_exists: IfExists,
     /// The cache of [`GeneratedFile::as_module`].
     pub module: OnceLock<Module>,
 }
 
-/// What Terragrunt does with a file that has the same name.
+/// What Terragrunt does when the target file already exists.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum IfExists {
     Keep,
     Replace,
-    /// It replaces only a file that it wrote itself, and fails otherwise.
+    /// Replace a file that Terragrunt generated, and fail for any other file.
     FailUnlessGenerated,
 }
 
-/// Returns the files that Terragrunt does write for a unit. It skips those that would replace a
-/// file which is to be kept.
+/// Returns the generated files that Terragrunt actually writes for a unit, omitting those skipped
+/// because of `if_exists = "skip"`.
 pub(super) fn written_files<'m>(
     tree: &'m Tree,
     unit: &'m Unit,
 ) -> impl Iterator<Item = &'m GeneratedFile> {
-    let files = unit.generated.iter();
-    files.filter(|generated| !generated.is_skipped(tree, unit))
+    unit.generated
+        .iter()
+        .filter(|generated| !generated.is_skipped(tree, unit))
 }
 
 impl GeneratedFile {
@@ -57,7 +62,7 @@ impl GeneratedFile {
         self.module.get_or_init(|| self.index_as_module())
     }
 
-    /// Returns its `module` blocks.
+    /// Returns the file's `module` blocks.
     pub fn calls(&self) -> Vec<&Block> {
         match self.parse_if_mentions("module") {
             Some(body) => body.blocks_of("module").collect(),
@@ -65,12 +70,12 @@ impl GeneratedFile {
         }
     }
 
-    /// Returns whether it may call a module, but does not parse.
+    /// Returns whether the file mentions `module` but does not parse.
     pub fn may_hide_calls(&self) -> bool {
         self.text().contains("module") && self.file.body().is_none()
     }
 
-    /// Returns whether it declares something that a state holds: a resource or a call.
+    /// Returns whether the file declares a resource or a module call.
     pub fn manages_objects(&self) -> bool {
         if Role::from_path(&self.name) == Some(Role::Code)
             && let Some(body) = self.parse_if_mentions("resource")
@@ -81,17 +86,18 @@ impl GeneratedFile {
         !self.calls().is_empty()
     }
 
-    /// Returns whether it has a backend, and a part of the name of that state is unknown.
+    /// Returns whether the file has a backend whose state location is partly unknown.
     pub fn has_unknown_state(&self) -> bool {
         let Some(backend) = self.backend() else {
             return false;
         };
 
-        let mut parts = state_name_arguments().filter_map(|name| backend.body.value(name));
-        parts.any(|part| !part.as_str().is_some_and(is_known))
+        state_name_arguments()
+            .filter_map(|name| backend.body.value(name))
+            .any(|part| !part.as_str().is_some_and(is_known))
     }
 
-    /// Returns whether whole blocks of it are unknown, and not just values.
+    /// Returns whether entire blocks of the file are unknown, rather than only values.
     pub fn has_unknown_blocks(&self) -> bool {
         if is_known(self.text()) {
             self.file.text().is_err()
@@ -102,10 +108,10 @@ impl GeneratedFile {
         }
     }
 
-    /// Returns whether its calls and their arguments are just as the engine will see them.
+    /// Returns whether the module calls and their arguments are exactly what Terraform will see.
     pub fn has_exact_calls(&self) -> bool {
-        // The path of the checkout is not known. That does no harm in a `source`, but in any other
-        // argument it makes the value wrong.
+        // The checkout's path is only a placeholder. That is harmless in a `source` but makes any
+        // other value wrong, so check that every occurrence is in a `source`.
         let mut absolute_sources = 0;
         for call in self.calls() {
             if let Some(source) = call.body.value("source")
@@ -142,7 +148,7 @@ impl GeneratedFile {
         terraform.body.block("backend")
     }
 
-    /// Parses the file only if its text holds `word`, which spares most files a parse.
+    /// Parses the file only if it contains `word`, which avoids parsing most files.
     fn parse_if_mentions(&self, word: &str) -> Option<&Body> {
         if !self.text().contains(word) {
             return None;
@@ -160,7 +166,7 @@ impl GeneratedFile {
     }
 }
 
-/// Returns whether an unknown part stands for the whole document, for its calls, or for one call.
+/// Returns whether the whole document, its `module` object, or one module call is unknown.
 fn json_has_unknown_blocks(text: &str) -> bool {
     let Ok(Value::Object(document)) = serde_json::from_str(text) else {
         return true;

@@ -1,4 +1,8 @@
 //! Reads the version constraints in the files that Terragrunt generates for a root.
+//!
+//! Units often generate a `versions.tf` instead of declaring `required_providers` in the root.
+//! Here, *settings* are the generated files that may contain such a constraint. The `versions`
+//! module combines them with the constraints in the root's own code.
 
 use super::Unit;
 use super::generated_file::{GeneratedFile, written_files};
@@ -6,8 +10,8 @@ use crate::model::{Directory, Model, Module, Place, Range, Version};
 use crate::syntax::Span;
 
 impl Model {
-    /// Returns each file of settings that the units of a root generate, as a module of its own,
-    /// with the place of the block that writes it.
+    /// Returns each settings file that a root's units generate, parsed as a separate module, with
+    /// the location of its `generate` block.
     pub fn generated_settings<'m>(
         &'m self,
         root: &'m Directory,
@@ -15,8 +19,8 @@ impl Model {
         settings_of_root(self, root).map(|file| (file.as_module(), &file.block))
     }
 
-    /// Finds the first `generate` block of a root whose constraint keeps a provider below
-    /// `release`. Returns the place of its keyword.
+    /// Finds the first `generate` block whose constraint allows only provider versions below
+    /// `release`. Returns the location of the `generate` keyword.
     pub fn generated_ceiling(
         &self,
         root: &Directory,
@@ -40,9 +44,11 @@ impl Model {
 
 /// Returns the releases of a provider that the generated constraints allow in any unit of a root.
 pub fn generated_provider_range(model: &Model, root: &Directory, provider: &str) -> Range {
-    let units = model.units_of(root);
-    let ranges = units.map(|unit| provider_range_of_unit(model, unit, provider));
-    ranges.reduce(Range::union).unwrap_or_default()
+    model
+        .units_of(root)
+        .map(|unit| provider_range_of_unit(model, unit, provider))
+        .reduce(Range::union)
+        .unwrap_or_default()
 }
 
 /// Returns whether the units of a root generate the same settings in the head as in the base.
@@ -71,11 +77,12 @@ fn settings_of_root<'m>(
     model: &'m Model,
     root: &'m Directory,
 ) -> impl Iterator<Item = &'m GeneratedFile> {
-    let units = model.units_of(root);
-    units.flat_map(|unit| settings_of_unit(model, unit))
+    model
+        .units_of(root)
+        .flat_map(|unit| settings_of_unit(model, unit))
 }
 
-/// Returns the generated files of a unit that may hold a version constraint.
+/// Returns the generated files of a unit that may contain a version constraint.
 fn settings_of_unit<'m>(
     model: &'m Model,
     unit: &'m Unit,

@@ -1,4 +1,8 @@
-//! Links each Terragrunt unit to the roots that it deploys, and records those that are unknown.
+//! Links each Terragrunt unit to the root modules that it deploys.
+//!
+//! [`link_units`] is the first step in building the call graph. If a unit's `source` or one of its
+//! files cannot be evaluated, the unit is added to `Model::unknown_units`, and recorded as an
+//! unfollowed call to every directory that it may deploy.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,15 +28,15 @@ const MISSING_INCLUDE: Obstacle = Obstacle::from_static(
 );
 
 impl Model {
-    /// Finds a file that keeps the code of a unit from being known.
+    /// Returns a file that prevents the unit's code from being fully known, if there is one.
     pub fn gap_of(&self, unit: &Unit) -> Option<&UnreadPath> {
-        let mut files = self.unknown_units.iter();
-        files
+        self.unknown_units
+            .iter()
             .find(|file| !self.facts.calls_nothing(&file.path) && depends_on_file(unit, &file.path))
     }
 }
 
-/// Gives each root the units that deploy it, and records the units whose root is not known.
+/// Fills in `units` for every root, and records the units whose root is unknown.
 pub fn link_units(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
     let units = Arc::clone(&model.units);
 
@@ -45,7 +49,7 @@ pub fn link_units(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
         record_unreadable_files(model, unit, unfollowed);
 
         if source_may_be_in_missing_include(model, unit) {
-            // An include that exists but cannot be read was recorded just above.
+            // Avoid a duplicate: an include that exists but is unreadable was recorded above.
             if unit.unreadable_files.is_empty() {
                 record_unknown_unit(model, unit, &MISSING_INCLUDE, Callees::AnyChild, unfollowed);
             }
@@ -59,7 +63,7 @@ pub fn link_units(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
     }
 }
 
-/// Returns whether a unit or a stack that could not be worked out may deploy this root too.
+/// Returns whether a unit or a stack that could not be evaluated may also deploy this root.
 pub fn may_have_unknown_units(model: &Model, root: &Directory) -> bool {
     for unit in model.all_units() {
         if !model.facts.calls_nothing(&unit.file) && unknown_source_may_name(model, unit, root) {
@@ -68,10 +72,16 @@ pub fn may_have_unknown_units(model: &Model, root: &Directory) -> bool {
     }
 
     // An unknown stack counts only for a root that Terragrunt is known to deploy.
-    let mut stacks = model.units.unknown_stacks.iter();
-    !root.units.is_empty() && stacks.any(|stack| !model.facts.calls_nothing(&stack.file))
+    !root.units.is_empty()
+        && model
+            .units
+            .unknown_stacks
+            .iter()
+            .any(|stack| !model.facts.calls_nothing(&stack.file))
 }
 
+/// Records that `unit` deploys `root`. If the unit's own folder also contains code, marks that code
+/// as copied over the root.
 fn link_root(directories: &mut BTreeMap<String, Directory>, unit: &Unit, root: &str) {
     let Some(directory) = directories.get_mut(root) else {
         return;
@@ -91,12 +101,13 @@ fn link_root(directories: &mut BTreeMap<String, Directory>, unit: &Unit, root: &
     }
 }
 
-/// Returns whether a unit has neither a source nor code of its own, and lacks an include.
+/// Returns whether a unit has no source and no code of its own, and one of its includes is missing.
 fn source_may_be_in_missing_include(model: &Model, unit: &Unit) -> bool {
     unit.sources.is_empty() && unit.has_missing_include && model.get(unit.own_folder()).is_none()
 }
 
-/// Records that each unreadable file of a unit may deploy the unit's folder, or what it names.
+/// Records each unreadable file of a unit as a possible caller of the unit's folder, and of any
+/// source that the file mentions.
 fn record_unreadable_files(model: &mut Model, unit: &Unit, unfollowed: &mut UnfollowedCalls) {
     for path in &unit.unreadable_files {
         let Some(file) = model.tree.get(path) else {
@@ -121,7 +132,8 @@ fn record_unknown_sources(model: &mut Model, unit: &Unit, unfollowed: &mut Unfol
 
         let mut callees = callees_of_text(model, &unit.folder, text);
         if let Callees::Possible(paths) = &mut callees {
-            // A declared root gets its imports whoever deploys it.
+            // Exclude declared roots, which contain their own `import` blocks however they are
+            // deployed.
             paths.retain(|path| !model.facts.roots.is_match(path));
         }
         record_unknown_unit(model, unit, &UNKNOWN_SOURCE, callees, unfollowed);
@@ -161,8 +173,10 @@ fn unknown_source_may_name(model: &Model, unit: &Unit, root: &Directory) -> bool
 
 /// Returns whether a file is the unit's own, one that it cannot read, or one that generates code.
 fn depends_on_file(unit: &Unit, file: &str) -> bool {
-    let mut generated_files = unit.generated.iter();
     file == unit.file
         || unit.unreadable_files.iter().any(|path| path == file)
-        || generated_files.any(|generated| generated.block.path == file)
+        || unit
+            .generated
+            .iter()
+            .any(|generated| generated.block.path == file)
 }

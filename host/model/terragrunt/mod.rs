@@ -1,8 +1,9 @@
-//! Reads Terragrunt's units: the code that each one deploys, and the code that it adds.
+//! Reads Terragrunt units: the code that each one deploys, and the code that it generates.
 //!
-//! regraft does not run Terragrunt. `reader` works out as much of each string as the files show,
-//! and marks the rest as unknown. What depends on an unknown part is then treated as a call that
-//! cannot be followed.
+//! A *unit* is a folder with a `terragrunt.hcl`, and corresponds to one state. regraft does not run
+//! Terragrunt: `reader` evaluates each string as far as is statically possible, and marks the rest
+//! as unknown. Anything that depends on an unknown part is treated as a call that cannot be
+//! followed.
 
 mod functions;
 mod generate;
@@ -87,8 +88,8 @@ fn is_unit_file(path: &str) -> bool {
     path::name(path).trim_end_matches(".json") == UNIT_FILE
 }
 
-/// Removes each `terragrunt.hcl` that units below it include, and that deploys nothing itself. Such
-/// a file is no unit, but only their common part.
+/// Removes each `terragrunt.hcl` that is included by units below it and deploys nothing itself.
+/// Such a file is shared configuration, not a unit.
 fn remove_shared_parents(tree: &Tree, units: &mut Vec<Unit>) {
     let mut parents = HashSet::new();
     for unit in units.iter() {
@@ -104,7 +105,8 @@ fn remove_shared_parents(tree: &Tree, units: &mut Vec<Unit>) {
 
 /// Returns whether a unit has a `source`, or code in its own folder.
 fn deploys_code(tree: &Tree, unit: &Unit) -> bool {
-    let mut files = tree.directly_in(&unit.folder);
     !unit.sources.is_empty()
-        || files.any(|(path, _)| Role::from_path(path).is_some_and(Role::is_code))
+        || tree
+            .directly_in(&unit.folder)
+            .any(|(path, _)| Role::from_path(path).is_some_and(Role::is_code))
 }

@@ -1,7 +1,8 @@
-//! Finds what stands in a retype's way in the code that Terragrunt adds to a root.
+//! Finds code added by Terragrunt that blocks a *retype*, which is a change of a resource's type.
 //!
 //! Terragrunt runs a copy of the root, to which it adds the unit's own files and the generated
-//! ones. A patch does not edit those, so they must not name the resource or replace a patched file.
+//! files. Together these are the *overlay*. A patch does not edit the overlay, so a retype is
+//! blocked if the overlay refers to the resource or replaces a patched file.
 
 use super::Unit;
 use super::generated_file::{GeneratedFile, IfExists, written_files};
@@ -9,17 +10,17 @@ use crate::model::{Directory, Model, Place};
 use crate::syntax::Span;
 use crate::workspace::{Tree, path};
 
-/// Added code that stands in a retype's way.
+/// Code added by Terragrunt that blocks a retype.
 pub enum Overlay {
-    /// It names the resource, or replaces a file that must change.
+    /// Code that refers to the resource, or replaces a file that the patch must change.
     Touches(Place),
-    /// It generates code of which nothing is known.
+    /// A `generate` block whose contents cannot be evaluated.
     Unknown(Place),
 }
 
 impl Model {
-    /// Finds added code that may name the resource at `address` in `directory`, or that replaces
-    /// one of these files of the directory.
+    /// Finds overlay code that may refer to the resource at `address` in `directory`, or that
+    /// replaces one of the named `files`.
     pub fn overlay_touching(
         &self,
         directory: &Directory,
@@ -31,7 +32,7 @@ impl Model {
         }
 
         for root in self.with_callers(directory) {
-            // Added files can replace only the root's own, and not those of its modules.
+            // The overlay can replace only the root's own files, not those of its modules.
             let is_in_root = root.path() == directory.path();
             let resource = RetypedResource {
                 address,
@@ -54,18 +55,18 @@ impl Model {
     }
 }
 
-/// The resource to retype, as one root sees it.
+/// The resource to retype, relative to one root.
 struct RetypedResource<'a> {
-    /// Its address in its own module.
+    /// The resource's address within its own module.
     address: &'a str,
-    /// Whether it is the root's own, and not that of a module.
+    /// Whether the root itself declares the resource, rather than one of its modules.
     is_in_root: bool,
     /// The names of the root's files that the retype changes.
     patched_files: &'a [&'a str],
 }
 
 impl RetypedResource<'_> {
-    /// Finds where a text refers to the resource, or declares it again as an override does.
+    /// Returns the offset at which `text` refers to the resource, or redeclares it as an override.
     fn find_in(&self, text: &str) -> Option<usize> {
         for (offset, _) in text.match_indices(self.address) {
             if self.is_reference_at(text, offset) {
@@ -76,13 +77,14 @@ impl RetypedResource<'_> {
             return None;
         }
 
-        // A declaration writes `type.name` as `"type" "name"`.
+        // Search for a declaration, in which `type.name` appears as `"type" "name"`.
         let type_and_name = self.address.trim_start_matches("data.");
         let labels = format!("\"{}\"", type_and_name.replace('.', "\" \""));
         text.find(&labels)
     }
 
-    /// Returns whether the address, which stands in `text` at `offset`, refers to this resource.
+    /// Returns whether the occurrence of the address at `offset` refers to this resource, and is
+    /// not part of a longer name.
     fn is_reference_at(&self, text: &str, offset: usize) -> bool {
         let before = &text[..offset];
         let after = &text[offset + self.address.len()..];
@@ -90,8 +92,8 @@ impl RetypedResource<'_> {
             return false;
         }
 
-        // Only `moved`, `removed` and `import` blocks can name the resource of a module, and they
-        // write the call before it.
+        // A module's resource can be named only in `moved`, `removed` and `import` blocks, where it
+        // follows the call, as in `module.app.type.name`.
         let follows_call = before.ends_with('.') && !before.ends_with("data.");
         self.is_in_root || follows_call
     }
@@ -131,6 +133,7 @@ fn find_in_own_files(
     None
 }
 
+/// Checks whether one generated file blocks the retype.
 fn find_in_generated_file(
     model: &Model,
     generated: &GeneratedFile,
@@ -142,8 +145,8 @@ fn find_in_generated_file(
     };
 
     if resource.find_in(generated.text()).is_some() {
-        let written = find_where_written(&model.tree, generated, resource);
-        return Some(Overlay::Touches(written.unwrap_or(block_start)));
+        let original_place = find_original_reference(&model.tree, generated, resource);
+        return Some(Overlay::Touches(original_place.unwrap_or(block_start)));
     }
 
     let has_patched_name = resource.patched_files.contains(&generated.name.as_str());
@@ -160,9 +163,9 @@ fn find_in_generated_file(
     None
 }
 
-/// Finds where a person wrote the name that a generated file holds: in the `generate` block, or
-/// else in one of its templates.
-fn find_where_written(
+/// Finds the source of a reference in a generated file: in the `generate` block, or else in one of
+/// its templates.
+fn find_original_reference(
     tree: &Tree,
     generated: &GeneratedFile,
     resource: &RetypedResource,

@@ -1,7 +1,9 @@
-//! Works out the strings in a Terragrunt file, without running Terragrunt.
+//! Evaluates the string expressions in a Terragrunt file, without running Terragrunt.
 //!
-//! A part that only a run could tell becomes [`UNKNOWN`]. So `"../${get_env("APP")}/db"` still
-//! shows that it is a relative path, and that it ends in `/db`. The functions are in `functions`.
+//! Any part that is known only at run time becomes the placeholder [`UNKNOWN`]. The result for
+//! `"../${get_env("APP")}/db"` is therefore still recognisable as a relative path that ends in
+//! `/db`. Units, stacks and `generate` blocks are all read through a [`Reader`], which delegates
+//! function calls to `functions`.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,16 +16,17 @@ use crate::workspace::{File, Tree, path};
 
 const MAX_DEPTH: usize = 96;
 
-/// How many bytes the evaluation of one unit may go through. Locals can double at every step.
+/// The maximum number of bytes processed for one unit. Without a limit, a chain of locals could
+/// double the text at every step.
 const BYTE_BUDGET: usize = 2_000_000;
 
-/// What each step takes from the budget, besides the bytes of its text.
+/// The fixed cost of one evaluation step, in addition to the length of its text.
 const BYTES_PER_STEP: usize = 20;
 
-/// Strings by name: the `values` that a stack gives a unit, or the variables of a template.
+/// Named strings: the `values` that a stack passes to a unit, or the variables of a template.
 pub(super) type Strings = BTreeMap<String, String>;
 
-/// What the evaluation of one unit has met so far. All the readers of the unit share it.
+/// Side effects recorded while evaluating one unit, shared by all of the unit's readers.
 #[derive(Default)]
 pub(super) struct ReadLog {
     bytes_spent: Cell<usize>,
@@ -31,34 +34,38 @@ pub(super) struct ReadLog {
     pub unreadable_files: RefCell<BTreeSet<String>>,
     /// The files that were read with `file` or `templatefile`.
     pub templates: RefCell<Vec<String>>,
-    /// Whether a result holds both branches of a condition, or only one round of a loop.
+    /// Whether a result contains both branches of a conditional, or only one iteration of a loop.
     pub is_approximate: Cell<bool>,
+    /// Whether evaluation needed a run-time input, such as `get_env` or a feature flag.
     pub has_read_environment: Cell<bool>,
+    /// Whether evaluation read a stack's `values`.
     pub has_read_values: Cell<bool>,
 }
 
-/// Evaluates the expressions of one file on behalf of one unit. An included file gives each unit
-/// other results, since many functions depend on where Terragrunt runs.
+/// An evaluator for the expressions of one file, in the context of one unit.
+///
+/// An included file evaluates differently for each unit, because many functions depend on the
+/// folder in which Terragrunt runs.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'t> {
     pub tree: &'t Tree,
     /// The folder in which Terragrunt runs.
     pub unit_folder: &'t str,
-    /// The unit's own file. For a unit of a stack it lies elsewhere, since the stack copies it.
+    /// The unit's own file. For a unit of a stack, this is the template outside `unit_folder`.
     pub unit_file: &'t File,
     /// The path of the file that is being read.
     pub path: &'t str,
-    /// The contents of that file.
+    /// The parsed contents of the file at `path`.
     pub body: &'t Body,
     pub log: &'t ReadLog,
-    /// What a stack gives the unit as `values`.
+    /// The `values` that a stack passes to the unit.
     values: &'t Strings,
     /// The variables of the template, while one is being rendered.
     template_variables: Option<&'t Strings>,
     depth: usize,
 }
 
-/// An expression, and the reader of the file that holds it.
+/// An expression, with the reader for the file that contains it.
 #[derive(Clone, Copy)]
 pub(super) struct Resolved<'t> {
     pub reader: Reader<'t>,
@@ -89,9 +96,11 @@ impl<'t> Reader<'t> {
 
     /// Returns this reader, and then one for each included file that can be read.
     pub fn with_includes(self) -> impl Iterator<Item = Self> {
-        let blocks = self.body.blocks_of("include");
-        let included = blocks.filter_map(move |block| self.open(block.body.value("path")?));
-        std::iter::once(self).chain(included)
+        let included_readers = self
+            .body
+            .blocks_of("include")
+            .filter_map(move |block| self.open(block.body.value("path")?));
+        std::iter::once(self).chain(included_readers)
     }
 
     /// Returns a reader for the inside of a template, where only these variables exist.
@@ -110,19 +119,19 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Returns the text of an expression, which may be unknown in part or as a whole.
+    /// Evaluates an expression to a string, with [`UNKNOWN`] in place of any unknown part.
     pub fn text(self, expr: &'t Expr) -> String {
         self.evaluate(expr).unwrap_or_else(|| UNKNOWN.to_owned())
     }
 
-    /// Returns the text of an expression, if all of it is known.
+    /// Evaluates an expression to a string, or returns `None` if any part is unknown.
     pub fn known_text(self, expr: &'t Expr) -> Option<String> {
         let text = self.text(expr);
         is_known(&text).then_some(text)
     }
 
-    /// Returns the text of each branch of a condition that cannot be decided, or the one text of
-    /// any other expression.
+    /// Returns the possible values of an expression: one for each branch of a conditional whose
+    /// condition is unknown, and otherwise a single value.
     pub fn possible_texts(self, expr: &'t Expr) -> Vec<String> {
         let Some(Resolved { reader, expr }) = self.follow(expr) else {
             return vec![self.text(expr)];
@@ -138,7 +147,7 @@ impl<'t> Reader<'t> {
         vec![reader.text(expr)]
     }
 
-    /// Returns the text of each field of an object whose name is known.
+    /// Evaluates the fields of an object, skipping those whose name is unknown.
     pub fn field_texts(self, object: &'t Expr) -> Strings {
         let mut texts = Strings::new();
 
@@ -154,8 +163,17 @@ impl<'t> Reader<'t> {
         texts
     }
 
-    /// Follows a reference to the expression that it names, which may be in another file. Any other
-    /// expression stays as it is, and so does a reference to `values`.
+    /// Resolves a reference to the expression that defines it, which may be in another file.
+    ///
+    /// Other expressions, and references to `values`, are returned unchanged. The supported forms
+    /// are:
+    ///
+    /// ```text
+    /// local.region                  a local of this file
+    /// include.locals.region         a local of the unlabelled include
+    /// include.root.locals.region    a local of the include labelled "root"
+    /// local.common.locals.region    a local of a file read with read_terragrunt_config
+    /// ```
     pub fn follow(self, expr: &'t Expr) -> Option<Resolved<'t>> {
         let reader = self.descend(0)?;
         let ExprKind::Traversal(base, steps) = expr.kind() else {
@@ -195,33 +213,33 @@ impl<'t> Reader<'t> {
         local.open_config()
     }
 
-    /// Turns a path that is absolute, or starts at the unit, into a path in the repository.
-    pub fn resolve_path(self, written: &str) -> Option<String> {
-        if let Some(relative) = written.strip_prefix(REPOSITORY_PATH) {
+    /// Converts an absolute or unit-relative path to a path relative to the repository root.
+    pub fn resolve_path(self, path_text: &str) -> Option<String> {
+        if let Some(relative) = path_text.strip_prefix(REPOSITORY_PATH) {
             return self.tree.resolve(".", relative);
         }
-        if written.starts_with('/') {
+        if path_text.starts_with('/') {
             return None;
         }
-        self.tree.resolve(self.unit_folder, written)
+        self.tree.resolve(self.unit_folder, path_text)
     }
 
-    /// Finds the file at a path that is absolute, or starts at the unit.
-    pub fn find_file(self, written: &str) -> Option<&'t File> {
-        let path = self.resolve_path(written)?;
+    /// Finds the file at an absolute or unit-relative path.
+    pub fn find_file(self, path_text: &str) -> Option<&'t File> {
+        let path = self.resolve_path(path_text)?;
         if let Some(file) = self.tree.get(&path) {
             return Some(file);
         }
 
-        // The folder of a stack's unit does not exist yet, but will have the template's files.
+        // Fall back to the template's folder, since a stack's unit has not been copied from it yet.
         let within_unit = path.strip_prefix(self.unit_folder)?.strip_prefix('/')?;
         let template_folder = path::parent(&self.unit_file.path);
         let file = self.tree.get(&path::child(template_folder, within_unit))?;
         Some(file)
     }
 
-    /// Takes one step and `bytes` from the budget, and returns the reader for the next level.
-    /// Returns `None` once the budget or the depth is used up.
+    /// Charges one step plus `bytes` to the budget, and returns a reader one level deeper. Returns
+    /// `None` once the budget or the depth limit is exceeded.
     pub fn descend(self, bytes: usize) -> Option<Self> {
         let spent = self.log.bytes_spent.get() + BYTES_PER_STEP + bytes;
         self.log.bytes_spent.set(spent);
@@ -235,7 +253,7 @@ impl<'t> Reader<'t> {
         })
     }
 
-    /// Returns the text of an expression, or `None` if nothing of it is known.
+    /// Evaluates an expression to a string, or returns `None` if it is entirely unknown.
     pub fn evaluate(self, expr: &'t Expr) -> Option<String> {
         let reader = self.descend(expr.as_str().map_or(0, str::len))?;
 
@@ -254,8 +272,10 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Accepts a text that only approximates the true one, if it is lines of code. Those still show
-    /// which blocks may be there, whereas an approximate value would just be wrong.
+    /// Returns an approximate result if it has several lines, and logs the approximation.
+    ///
+    /// Multi-line text is assumed to be code, which still reveals the blocks that may be generated.
+    /// An approximate single value would simply be wrong.
     pub fn accept_approximate_code(self, text: String) -> Option<String> {
         if !text.contains('\n') {
             return None;
@@ -289,7 +309,7 @@ impl<'t> Reader<'t> {
         }
 
         match reference.as_reference() {
-            // A feature flag is set by whoever runs Terragrunt.
+            // Feature flags are set at run time, like environment variables.
             Some(("feature", _)) => {
                 self.log.has_read_environment.set(true);
                 None
@@ -322,15 +342,19 @@ impl<'t> Reader<'t> {
 
     /// Follows a local of this file to its value.
     fn local(self, name: &str) -> Option<Resolved<'t>> {
-        let mut blocks = self.body.blocks_of("locals");
-        let value = blocks.find_map(|locals| locals.body.value(name))?;
+        let value = self
+            .body
+            .blocks_of("locals")
+            .find_map(|locals| locals.body.value(name))?;
         self.follow(value)
     }
 
     /// Opens the file of the `include` block with this label. A block without one has the label "".
     fn open_include(self, label: &str) -> Option<Self> {
-        let mut blocks = self.body.blocks_of("include");
-        let include = blocks.find(|block| block.label(0) == label)?;
+        let include = self
+            .body
+            .blocks_of("include")
+            .find(|block| block.label(0) == label)?;
         self.open(include.body.value("path")?)
     }
 
@@ -353,12 +377,12 @@ impl<'t> Reader<'t> {
 }
 
 impl<'t> Resolved<'t> {
-    /// Goes down from this value by `keys`: into the fields of objects, and into the locals of the
-    /// files that `read_terragrunt_config` reads.
+    /// Selects a nested value by `keys`, descending into object fields and into the locals of files
+    /// read with `read_terragrunt_config`.
     fn select(self, mut keys: &[&str]) -> Option<Self> {
         let mut current = self;
         loop {
-            // This is done for the last value too, so that an unreadable file is logged.
+            // Open the file even if no keys remain, so that an unreadable file is logged.
             let config = current.open_config();
 
             match (keys, config) {

@@ -15,20 +15,20 @@ use crate::workspace::{File, Obstacle, Tree, path};
 const STACK_FILE: &str = "terragrunt.stack.hcl";
 const GENERATED_FOLDER: &str = ".terragrunt-stack";
 
-// A stack may hold itself, so its expansion needs limits.
+// Limits on the expansion, since a stack may include itself.
 const MAX_DEPTH: usize = 8;
 const MAX_BLOCKS: usize = 20_000;
 
-/// What the stacks of a repository expand to.
+/// The units created by all the stacks of a repository, and the stacks that could not be expanded.
 #[derive(Default)]
 pub(super) struct Stacks<'t> {
     pub units: Vec<TemplateCopy<'t>>,
     pub unknown: BTreeSet<UnknownStack>,
 }
 
-/// A unit or a nested stack, as a stack makes it from a template.
+/// A unit or a nested stack that a stack creates by copying a template.
 pub(super) struct TemplateCopy<'t> {
-    /// The folder in which `terragrunt stack generate` puts it.
+    /// The folder in which `terragrunt stack generate` creates the copy.
     pub folder: String,
     /// The unit file or the stack file of the template.
     pub template: &'t File,
@@ -49,7 +49,7 @@ pub(super) struct UnknownStack {
 impl<'t> Stacks<'t> {
     /// Expands every stack in the tree.
     pub fn read(tree: &'t Tree, facts: &RepositoryFacts) -> Self {
-        let mut expansion = Expansion {
+        let mut expansion = StackExpansion {
             tree,
             facts,
             stacks: Self::default(),
@@ -73,7 +73,8 @@ impl<'t> Stacks<'t> {
             expansion.expand_stack(&stack, 0);
         }
 
-        // A stack that is the template of another one is not deployed from where it lies.
+        // Drop the units of stacks that are templates for other stacks, since only their copies are
+        // deployed.
         let mut stacks = expansion.stacks;
         let templates = expansion.stack_templates;
         stacks
@@ -83,8 +84,8 @@ impl<'t> Stacks<'t> {
     }
 }
 
-/// The work of expanding all stacks.
-struct Expansion<'t, 'f> {
+/// The state of the recursive expansion of all stacks.
+struct StackExpansion<'t, 'f> {
     tree: &'t Tree,
     facts: &'f RepositoryFacts,
     /// The results so far.
@@ -95,7 +96,8 @@ struct Expansion<'t, 'f> {
     block_count: usize,
 }
 
-impl<'t> Expansion<'t, '_> {
+impl<'t> StackExpansion<'t, '_> {
+    /// Adds the units of one stack, and recursively expands its nested stacks.
     fn expand_stack(&mut self, stack: &TemplateCopy<'t>, depth: usize) {
         let file = stack.template;
         let log = ReadLog::default();
@@ -133,8 +135,8 @@ impl<'t> Expansion<'t, '_> {
         }
     }
 
-    /// Works out the copy that a `unit` or a `stack` block makes. Returns `None` if its template is
-    /// not known to be in this repository.
+    /// Evaluates a `unit` or `stack` block to the copy that it creates. Returns `None` if the
+    /// template is not known to be in this repository.
     fn read_block<'r>(
         &mut self,
         stack: &TemplateCopy<'t>,
@@ -158,7 +160,7 @@ impl<'t> Expansion<'t, '_> {
             }
         };
 
-        let folder = path::join(&stack.folder, &destination(reader, block))?;
+        let folder = path::join(&stack.folder, &destination_path(reader, block))?;
         let template = find_template(self.tree, &template_folder, block)?;
         let values = match block.body.value("values") {
             Some(values) => reader.field_texts(values),
@@ -182,14 +184,21 @@ impl<'t> Expansion<'t, '_> {
         let mut at_template = reader;
         at_template.unit_folder = path::parent(reader.path);
 
-        let source =
-            UnitSource::resolve(at_template, self.facts, &setting(reader, block, "source"));
+        let source = UnitSource::resolve(
+            at_template,
+            self.facts,
+            &evaluate_argument(reader, block, "source"),
+        );
         if let UnitSource::Local(folder) = &source
             && self.tree.below(folder).next().is_some()
         {
             return source;
         }
-        UnitSource::resolve(reader, self.facts, &setting(reader, block, "source"))
+        UnitSource::resolve(
+            reader,
+            self.facts,
+            &evaluate_argument(reader, block, "source"),
+        )
     }
 
     fn record_unknown(&mut self, stack_file: &File, cause: Obstacle) {
@@ -198,14 +207,15 @@ impl<'t> Expansion<'t, '_> {
     }
 }
 
-/// Returns the path at which a block puts its copy, from the folder of the stack.
-fn destination<'r>(reader: Reader<'r>, block: &'r Block) -> String {
-    let parent = if setting(reader, block, "no_dot_terragrunt_stack") == "true" {
+/// Returns the path of a block's copy, relative to the stack: `path = "db"` results in
+/// `.terragrunt-stack/db` by default.
+fn destination_path<'r>(reader: Reader<'r>, block: &'r Block) -> String {
+    let parent = if evaluate_argument(reader, block, "no_dot_terragrunt_stack") == "true" {
         "."
     } else {
         GENERATED_FOLDER
     };
-    format!("{parent}/{}", setting(reader, block, "path"))
+    format!("{parent}/{}", evaluate_argument(reader, block, "path"))
 }
 
 /// Finds the unit file in `folder` for a `unit` block, or the stack file for a `stack` block.
@@ -223,8 +233,8 @@ fn find_template<'t>(tree: &'t Tree, folder: &str, block: &Block) -> Option<&'t 
     None
 }
 
-/// Returns the text of an argument of a block, or an empty text if the block lacks it.
-fn setting<'r>(reader: Reader<'r>, block: &'r Block, name: &str) -> String {
+/// Evaluates an argument of a block. Returns an empty string if the argument is missing.
+fn evaluate_argument<'r>(reader: Reader<'r>, block: &'r Block, name: &str) -> String {
     match block.body.value(name) {
         Some(value) => reader.text(value),
         None => String::new(),

@@ -1,4 +1,8 @@
-//! Reads one Terragrunt unit from its file and the files that it includes.
+//! Reads one Terragrunt unit from its `terragrunt.hcl` and the files that it includes.
+//!
+//! A *unit* is a folder in which Terragrunt runs Terraform, with its own state. It deploys either
+//! the code that its `source` names or the code in its own folder. A *stack* creates units by
+//! copying a template folder; see `stacks`.
 
 use super::generate::read_generated_files;
 use super::generated_file::GeneratedFile;
@@ -9,59 +13,59 @@ use crate::model::state::state_name_arguments;
 use crate::model::{Place, RepositoryFacts};
 use crate::workspace::{File, Tree, path};
 
-/// One state that Terragrunt manages.
+/// A Terragrunt unit: one deployment of a root module.
 #[derive(Default)]
 pub struct Unit {
     /// The folder in which Terragrunt runs.
     pub folder: String,
-    /// The path of its `terragrunt.hcl`. For a unit of a stack, that is the template's.
+    /// The path of the unit's `terragrunt.hcl`, or of the template's if a stack creates the unit.
     pub file: String,
-    /// The folder in which `terragrunt stack generate` makes it, if it is a unit of a stack.
+    /// The folder in which to run `terragrunt stack generate`, if a stack creates the unit.
     pub stack: Option<String>,
-    /// The `ref`, or `HEAD`, if it fetches this repository's code by URL.
+    /// The git `ref`, or `HEAD`, if the unit fetches this repository's code by URL.
     pub release: Option<String>,
-    /// Its `source` as far as that is known, if it is another repository's.
+    /// The known parts of the `source`, if it points to another repository.
     pub remote_source: Option<String>,
-    /// Why it may stand for more than one state.
+    /// Evidence that the unit may be deployed to more than one state.
     pub sign_of_copies: Option<Copies>,
-    /// Its `terraform_version_constraint`.
+    /// The unit's `terraform_version_constraint`.
     pub(in crate::model) engine_constraint: Option<UnitConstraint>,
-    /// Where its `source` leads. There is none if it deploys its own folder, and there are several
-    /// if a condition chooses.
+    /// The possible targets of the `source`. Empty if the unit deploys its own folder, and more
+    /// than one if the source depends on an unknown condition.
     pub(super) sources: Vec<UnitSource>,
-    /// The files of code that it generates.
+    /// The Terraform files that the unit generates.
     pub(super) generated: Vec<GeneratedFile>,
-    /// The paths of the files that it includes.
+    /// The paths of the included files.
     pub(super) includes: Vec<String>,
-    /// Whether one of its `include` blocks leads to no file that can be read.
+    /// Whether an `include` block refers to a file that is missing or unreadable.
     pub(super) has_missing_include: bool,
-    /// The files that it needs, and that cannot be read or parsed.
+    /// The required files that cannot be read or parsed.
     pub(super) unreadable_files: Vec<String>,
 }
 
-/// Why a unit may stand for more than one state.
+/// The reason why a unit may be deployed to more than one state.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Copies {
-    /// It reads `values`, and no stack in this repository gives it any.
+    /// The unit reads `values`, but no stack in this repository supplies them.
     Template,
-    /// The name of its state has a part that only a run can tell, such as an environment variable.
+    /// The state's location depends on a run-time value, such as an environment variable.
     ByEnvironment,
 }
 
 /// A unit's constraint on the engine's version.
 pub struct UnitConstraint {
-    /// The text, or `None` if it cannot be worked out.
+    /// The constraint string, or `None` if it cannot be evaluated.
     pub text: Option<String>,
     pub place: Place,
 }
 
 impl Unit {
-    /// Returns whether a condition that could not be decided chooses its source.
+    /// Returns whether the `source` depends on a condition that cannot be evaluated.
     pub fn has_unsure_source(&self) -> bool {
         self.sources.len() > 1
     }
 
-    /// Returns the folders of this repository whose code it deploys.
+    /// Returns the folders of this repository whose code the unit deploys.
     pub fn roots(&self) -> impl Iterator<Item = &str> {
         let mut roots: Vec<&str> = self.sources.iter().filter_map(UnitSource::folder).collect();
         if self.sources.is_empty() {
@@ -70,7 +74,7 @@ impl Unit {
         roots.into_iter()
     }
 
-    /// Returns the folder of its `terragrunt.hcl`, whose files Terragrunt lays over the source.
+    /// Returns the folder of the `terragrunt.hcl`, whose files Terragrunt copies over the source.
     pub(super) fn own_folder(&self) -> &str {
         path::parent(&self.file)
     }
@@ -87,15 +91,15 @@ impl Unit {
         let mut unit = Self::read(tree, facts, &copy.folder, copy.template, Some(&copy.values));
         unit.stack = Some(copy.outermost_stack.clone());
 
-        // A unit without a source deploys the template's own code, in the template's release. But a
-        // source on the disk is that of the checkout, wherever the template came from.
+        // A unit without a source deploys the template's own code, so it inherits the template's
+        // release. A local source refers to the checkout, wherever the template came from.
         if unit.sources.is_empty() {
             unit.release = copy.release.clone();
         }
         unit
     }
 
-    /// Reads `file` as Terragrunt would in `folder`. `values` is what a stack gives the unit.
+    /// Evaluates `file` as Terragrunt would in `folder`. `values` are supplied by a stack, if any.
     fn read(
         tree: &Tree,
         facts: &RepositoryFacts,
@@ -130,7 +134,7 @@ impl Unit {
 
         if values.is_none() && uses_values(reader) {
             unit.sign_of_copies = Some(Copies::Template);
-        } else if readers.iter().copied().any(environment_names_state)
+        } else if readers.iter().copied().any(state_depends_on_environment)
             || unit.generated.iter().any(GeneratedFile::has_unknown_state)
         {
             unit.sign_of_copies = Some(Copies::ByEnvironment);
@@ -140,7 +144,7 @@ impl Unit {
         unit
     }
 
-    /// Resolves each text that the unit's `source` may have.
+    /// Resolves and stores each possible value of the unit's `source`.
     fn set_sources(&mut self, reader: Reader, facts: &RepositoryFacts, texts: &[String]) {
         for text in texts {
             let source = UnitSource::resolve(reader, facts, text);
@@ -156,7 +160,7 @@ impl Unit {
     }
 }
 
-/// Returns the texts that the first `source` in these files may have.
+/// Returns the possible values of the first `source` found in these files.
 fn read_source_texts(readers: &[Reader]) -> Vec<String> {
     for reader in readers {
         if let Some(source) = source_argument(reader.body) {
@@ -174,15 +178,19 @@ fn read_engine_constraint(reader: Reader) -> Option<UnitConstraint> {
     })
 }
 
-/// Returns whether `values` was read so far, or one of the file's top-level arguments names it.
+/// Returns whether evaluation has read `values` so far, or a top-level argument mentions it.
 fn uses_values(reader: Reader) -> bool {
-    let mut arguments = reader.body.attributes.iter();
-    reader.log.has_read_values.get() || arguments.any(|argument| argument.value.mentions("values"))
+    reader.log.has_read_values.get()
+        || reader
+            .body
+            .attributes
+            .iter()
+            .any(|argument| argument.value.mentions("values"))
 }
 
-/// Returns whether the environment, the account or a command has a part in the name of the state
-/// that a file's `remote_state` block sets.
-fn environment_names_state(reader: Reader) -> bool {
+/// Returns whether the state location in a `remote_state` block depends on an environment variable,
+/// the cloud account or a command's output.
+fn state_depends_on_environment(reader: Reader) -> bool {
     let Some(remote_state) = reader.body.block("remote_state") else {
         return false;
     };
@@ -193,8 +201,8 @@ fn environment_names_state(reader: Reader) -> bool {
         return false;
     };
 
-    // The fields are evaluated only for what that leaves in the log. Credentials and regions often
-    // come from the environment too, but they name no state.
+    // Evaluate the location fields only for the side effect on `has_read_environment`. Other
+    // fields, such as credentials and regions, often use the environment but identify no state.
     reader.log.has_read_environment.set(false);
     for name in state_name_arguments() {
         if let Some(value) = config.expr.field(name) {

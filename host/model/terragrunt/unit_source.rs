@@ -1,11 +1,21 @@
-//! Works out where the `source` of a Terragrunt unit or of a stack's entry leads.
+//! Resolves the `source` of a Terragrunt unit, or of a block in a stack file.
+//!
+//! The caller first evaluates the expression to a string, which may have unknown parts.
+//! [`UnitSource::resolve`] then determines whether it points into this repository:
+//!
+//! ```text
+//! ../modules/db                              Local
+//! git::https://host/this/repo//db?ref=v1     Release
+//! git::https://host/other/repo//db           OtherRepository
+//! ../modules/${get_env("APP")}               Unknown
+//! ```
 
 use super::reader::Reader;
 use crate::model::RepositoryFacts;
 use crate::model::source_text::{self, REPOSITORY_PATH};
 use crate::syntax::{Body, Expr};
 
-/// Where a `source` leads.
+/// The target of a Terragrunt `source`.
 pub(super) enum UnitSource {
     /// A folder of this checkout.
     Local(String),
@@ -15,7 +25,7 @@ pub(super) enum UnitSource {
         git_ref: String,
     },
     OtherRepository,
-    /// As much of its text as could be worked out.
+    /// A source that cannot be resolved, with the known parts of its text.
     Unknown(String),
 }
 
@@ -46,7 +56,7 @@ impl UnitSource {
         }
     }
 
-    /// Returns the folder of this repository that it leads to, if that is known.
+    /// Returns the target folder, if it is known to be in this repository.
     pub fn folder(&self) -> Option<&str> {
         match self {
             Self::Local(folder) | Self::Release { folder, .. } => Some(folder),
@@ -59,12 +69,12 @@ impl UnitSource {
         let known_start = source_text::known_start(location);
 
         if source_text::is_url(known_start) {
-            // What starts as another repository's URL stays one, whatever follows.
+            // The known prefix may be enough to rule out this repository.
             if !source_text::may_be_own_url(facts, location) {
                 return Self::OtherRepository;
             }
         } else if !known_start.is_empty() && !known_start.starts_with('/') {
-            // Unlike Terraform, Terragrunt takes a relative path without its `./`.
+            // Unlike Terraform, Terragrunt accepts a relative path without `./`, so add the prefix.
             return Self::Unknown(format!("./{text}"));
         }
         Self::Unknown(text.to_owned())

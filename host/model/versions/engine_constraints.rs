@@ -1,4 +1,7 @@
-//! Finds the constraints that a root's code and its Terragrunt units put on the engine's version.
+//! Collects the constraints on the version of the *engine*, which is Terraform or OpenTofu.
+//!
+//! Constraints come from `required_version`, OpenTofu's `language` block, and Terragrunt's
+//! `terraform_version_constraint`. `engines.rs` combines them with the versions that tooling pins.
 
 use super::{Engine, EngineBound, Range, Version};
 use crate::model::{Directory, Model, Module, ModuleFile, Place, Role, TopLevelBlock};
@@ -12,6 +15,7 @@ pub(super) struct EngineConstraints {
     /// The `required_version` arguments in `.tf` files that both engines read. They are kept apart
     /// because newer releases of OpenTofu ignore them.
     pub in_tf_files: Vec<EngineBound>,
+    /// All remaining constraints, such as those for a single engine or from Terragrunt units.
     pub others: Vec<EngineBound>,
 }
 
@@ -41,7 +45,7 @@ pub(super) fn find_constraints(model: &Model, root: &Directory) -> EngineConstra
 }
 
 impl EngineConstraints {
-    /// Returns whether no constraint shuts out all the releases of a pin.
+    /// Returns whether every applicable constraint allows at least one version of `pin`.
     pub fn allow(&self, pin: &Pin) -> bool {
         for constraint in self.all() {
             let applies = constraint.engine.is_none() || constraint.engine == pin.engine;
@@ -133,7 +137,7 @@ fn read_constraint(
     Some(known_bound(engine, range, source.place(value.span)))
 }
 
-/// Reads a unit's `terraform_version_constraint`. `text` is `None` if it could not be worked out.
+/// Parses a unit's `terraform_version_constraint`. `text` is `None` if it could not be evaluated.
 fn read_unit_constraint(text: Option<&str>, place: &Place) -> EngineBound {
     let Some(text) = text else {
         return unread_bound(UnreadVersion::Computed, place.clone());

@@ -1,4 +1,9 @@
-//! Chooses, from all the pins in the repository, those that hold for one root.
+//! Selects, from all the engine pins in the repository, those that apply to one root.
+//!
+//! A *pin* is a Terraform or OpenTofu version selected outside the code: by a version file such as
+//! `.terraform-version`, or by a *runner* such as a CI workflow or Atlantis. `engines.rs` combines
+//! the result with the code's constraints. A pin that cannot be tied to the root is marked
+//! uncertain.
 
 use super::engine_constraints::EngineConstraints;
 use super::{Engine, EngineBound, Range};
@@ -7,7 +12,7 @@ use crate::pins::{NearestPin, Pin, UnreadVersion};
 use crate::syntax::Span;
 use crate::workspace::path;
 
-/// Finds the pins that hold, or may hold, for a root.
+/// Finds the pins that apply, or may apply, to a root.
 pub(super) fn find_pins(
     model: &Model,
     root: &Directory,
@@ -21,7 +26,7 @@ pub(super) fn find_pins(
         bounds: Vec::new(),
     };
 
-    // Terragrunt runs in the folder of a unit, so the pins of that folder count.
+    // Terragrunt runs in each unit's folder, so use the pins of those folders if there are units.
     if root.units.is_empty() {
         search.add_pins_of_folder(root.path());
     }
@@ -43,13 +48,13 @@ pub(super) fn find_pins(
 }
 
 /// Whether the engine that a version file installs is the one that runs.
-enum Runs {
+enum EngineRuns {
     Yes,
     No,
     Maybe,
 }
 
-impl From<bool> for Runs {
+impl From<bool> for EngineRuns {
     fn from(runs: bool) -> Self {
         if runs { Self::Yes } else { Self::No }
     }
@@ -67,7 +72,8 @@ struct PinSearch<'m> {
 impl PinSearch<'_> {
     /// Adds the pins of the version files at or above `folder`, and of the runners that name it.
     fn add_pins_of_folder(&mut self, folder: &str) {
-        // A pin that is only a default, and that the code would refuse, is for something else.
+        // Skip a pin that is only a default and violates the constraints, since it must be meant
+        // for other code.
         let mut runner_pins = Vec::new();
         for pin in self.model.pins().for_folder(folder) {
             if pin.firm || self.constraints.allow(pin) {
@@ -87,16 +93,17 @@ impl PinSearch<'_> {
             let other_distance = other_engine.map(|other| other.distance);
 
             match self.decide_if_runs(pin, *distance, other_distance, &runner_pins) {
-                Runs::Yes => self.bounds.push(linked_bound(pin)),
-                Runs::Maybe => self.bounds.push(uncertain_bound(pin)),
-                Runs::No => {}
+                EngineRuns::Yes => self.bounds.push(linked_bound(pin)),
+                EngineRuns::Maybe => self.bounds.push(uncertain_bound(pin)),
+                EngineRuns::No => {}
             }
         }
 
         for pin in runner_pins {
             let mut bound = linked_bound(pin);
 
-            // A script that computes a version most often reads it from a version file.
+            // Do not report a computed version as unknown if there is a version file, which the
+            // script most likely reads.
             let has_version_file = nearest.iter().any(|file| file.pin.engine == pin.engine);
             if has_version_file && pin.unread == Some(UnreadVersion::Computed) {
                 bound.unread = None;
@@ -105,45 +112,50 @@ impl PinSearch<'_> {
         }
     }
 
-    /// Decides whether the engine of a version file is the one that runs.
+    /// Decides whether the engine named by a version file is the one that runs.
     ///
-    /// Such a file only installs a tool. If both engines have one, something else must choose: the
-    /// runners, or else the nearer file, or else a sign of OpenTofu in the root. The distances
-    /// count the folders up to this file, and up to that of the other engine.
+    /// A version file only installs a tool, and both engines may have one. The choice is made by
+    /// the runners, then by the nearer file, and then by evidence of OpenTofu in the root.
+    /// `distance` and `other_distance` count the folders up to this file and to the other engine's.
     fn decide_if_runs(
         &self,
         file_pin: &Pin,
         distance: usize,
         other_distance: Option<usize>,
         runner_pins: &[&Pin],
-    ) -> Runs {
+    ) -> EngineRuns {
         let run_engines: Vec<Engine> = runner_pins.iter().filter_map(|pin| pin.engine).collect();
         if !run_engines.is_empty() {
             let engine = file_pin.engine;
-            return Runs::from(engine.is_some_and(|engine| run_engines.contains(&engine)));
+            return EngineRuns::from(engine.is_some_and(|engine| run_engines.contains(&engine)));
         }
 
         let Some(other_distance) = other_distance else {
-            return Runs::Yes;
+            return EngineRuns::Yes;
         };
         if distance != other_distance {
-            return Runs::from(distance < other_distance);
+            return EngineRuns::from(distance < other_distance);
         }
         if self.has_sign_of_opentofu {
-            return Runs::from(file_pin.engine == Some(Engine::OpenTofu));
+            return EngineRuns::from(file_pin.engine == Some(Engine::OpenTofu));
         }
-        Runs::Maybe
+        EngineRuns::Maybe
     }
 
     fn has_found_version(&self) -> bool {
-        let mut bounds = self.bounds.iter();
-        bounds.any(|bound| bound.range != Range::default())
+        self.bounds
+            .iter()
+            .any(|bound| bound.range != Range::default())
     }
 
-    /// Adds the pins that name no directory, as far as they fit what is known of this root.
+    /// Adds the pins that name no directory, if they are compatible with the root's engine and
+    /// constraints.
     fn add_unlinked_pins(&mut self) {
-        let bounds = self.bounds.iter();
-        let named_engines: Vec<Engine> = bounds.filter_map(|bound| bound.engine).collect();
+        let named_engines: Vec<Engine> = self
+            .bounds
+            .iter()
+            .filter_map(|bound| bound.engine)
+            .collect();
 
         for pin in &self.model.pins().unlinked {
             let engine_fits = match pin.engine {
@@ -158,7 +170,7 @@ impl PinSearch<'_> {
     }
 }
 
-/// Makes a bound of a pin that the files link to the root.
+/// Converts a pin that is linked to the root into a bound.
 fn linked_bound(pin: &Pin) -> EngineBound {
     EngineBound {
         engine: pin.engine,
@@ -170,7 +182,7 @@ fn linked_bound(pin: &Pin) -> EngineBound {
     }
 }
 
-/// Makes a bound of a pin that may hold for the root.
+/// Converts a pin that may or may not apply to the root into an uncertain bound.
 fn uncertain_bound(pin: &Pin) -> EngineBound {
     EngineBound {
         certain: false,
@@ -190,7 +202,9 @@ fn find_sign_of_opentofu(root: &Directory) -> Option<Place> {
         }
     }
 
-    let mut code = root.module.code();
-    let tofu_file = code.find(|source| path::is_opentofu_code(&source.path))?;
+    let tofu_file = root
+        .module
+        .code()
+        .find(|source| path::is_opentofu_code(&source.path))?;
     Some(tofu_file.place(Span::default()))
 }

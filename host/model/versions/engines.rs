@@ -1,7 +1,8 @@
-//! Works out which engine runs a root, and at which release.
+//! Determines which *engine* (Terraform or OpenTofu) runs a root, and at which version.
 //!
-//! Two kinds of statement bound that. A *constraint* in the code says which releases may run. A
-//! *pin* in a version file or a pipeline says which one does.
+//! Two kinds of bound apply. A *constraint* in the code, such as `required_version`, specifies
+//! which versions may run. A *pin* in a version file or a CI pipeline specifies which one does.
+//! [`Model::engine_bounds`] returns both kinds.
 
 use super::engine_constraints::find_constraints;
 use super::engine_pins::find_pins;
@@ -22,7 +23,7 @@ pub enum Engine {
 impl Engine {
     pub const BOTH: [Self; 2] = [Self::Terraform, Self::OpenTofu];
 
-    /// Returns the engine with this name, as flags and version files write it.
+    /// Parses an engine name as used in flags and version files.
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "terraform" => Some(Self::Terraform),
@@ -31,7 +32,7 @@ impl Engine {
         }
     }
 
-    /// Returns its name as a sentence writes it.
+    /// Returns the engine's display name.
     pub fn title(self) -> &'static str {
         match self {
             Self::Terraform => "Terraform",
@@ -40,20 +41,20 @@ impl Engine {
     }
 }
 
-/// One constraint or pin that bears on a root's engine.
+/// One constraint or pin that restricts the engine version of a root.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EngineBound {
-    /// The engine that it is about, or `None` if it holds for both.
+    /// The engine that the bound applies to, or `None` if it applies to both.
     pub engine: Option<Engine>,
     pub range: Range,
-    /// Whether it is a pin, and not a constraint.
+    /// Whether this is a pin (a version selected by tooling) rather than a constraint in the code.
     pub pin: bool,
-    /// Whether the files show that it holds for this root. They do not for a pin that names no
-    /// directory.
+    /// Whether the bound definitely applies to this root. False, for example, for a pin that names
+    /// no directory.
     pub certain: bool,
-    /// Where it is written, or `None` if it comes from `--engine`.
+    /// The location of the bound, or `None` if it comes from `--engine`.
     pub place: Option<Place>,
-    /// Why its version is not known, if that is so. The range is then open.
+    /// The reason why the version is unknown, if it is. The range is then unbounded.
     pub unread: Option<UnreadVersion>,
 }
 
@@ -64,16 +65,17 @@ impl Model {
         bounds.clone()
     }
 
-    /// Returns the directories whose engine runs the code of `directory`: its entry points, and any
-    /// module above it that a runner names. If there are none, returns the directory itself.
+    /// Returns the directories from which the code of `directory` is run: its entry points, and any
+    /// calling module that a runner names. Falls back to the directory itself if there are none.
     pub fn engine_roots<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
         let mut roots = self.entry_points(directory);
 
         let pins = self.pins();
         if pins.any_names_a_folder() {
-            for above in self.with_callers(directory) {
-                if above.kind == DirectoryKind::Child && !pins.for_folder(above.path()).is_empty() {
-                    roots.push(above);
+            for caller in self.with_callers(directory) {
+                if caller.kind == DirectoryKind::Child && !pins.for_folder(caller.path()).is_empty()
+                {
+                    roots.push(caller);
                 }
             }
         }
@@ -88,8 +90,11 @@ impl Model {
     pub fn engines_in_use(bounds: &[EngineBound]) -> Vec<Engine> {
         let mut engines = Vec::new();
         for engine in Engine::BOTH {
-            let mut pins = bounds.iter().filter(|bound| bound.pin);
-            if pins.any(|pin| pin.engine == Some(engine)) {
+            if bounds
+                .iter()
+                .filter(|bound| bound.pin)
+                .any(|pin| pin.engine == Some(engine))
+            {
                 engines.push(engine);
             }
         }
@@ -109,7 +114,8 @@ fn find_bounds(model: &Model, root: &Directory) -> Vec<EngineBound> {
     let mut constraints = find_constraints(model, root);
     let mut pins = find_pins(model, root, &constraints);
 
-    // The user is leaving a pin below `--to` behind, so it must not make an error of the upgrade.
+    // Mark pins below the `--to` target as uncertain. The user is upgrading away from them, so they
+    // must not turn the upgrade into an error.
     if let Some(target) = model.facts.targets.get("terraform")
         && let Some(minimum) = target.lowest
     {
@@ -124,7 +130,7 @@ fn find_bounds(model: &Model, root: &Directory) -> Vec<EngineBound> {
         }
     }
 
-    // A computed constraint most often comes from the pin that was read, so it adds nothing.
+    // Drop computed constraints if there is an exact pin, since they are usually derived from it.
     if pins.iter().any(is_certain_and_exact) {
         constraints.others.retain(|bound| bound.unread.is_none());
     }

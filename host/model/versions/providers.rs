@@ -1,4 +1,7 @@
-//! Works out which releases of a provider a root may use, from its constraints and its lock file.
+//! Determines which versions of a provider a root may use.
+//!
+//! [`Model::provider_versions`] combines the `version` constraints of the root and its modules, the
+//! constraints that Terragrunt generates, the lock file, and the `--to` flag.
 
 use super::{Range, Version};
 use crate::model::{Directory, Model, Module, ModuleFile, Place, Role, TopLevelBlock};
@@ -28,9 +31,9 @@ pub struct UnreadablePin {
     pub cause: Obstacle,
 }
 
-/// Everything that says which release of one provider a root uses.
+/// All the information about which version of one provider a root uses.
 pub struct ProviderVersions {
-    /// What the constraints of the root, its modules and its Terragrunt units allow together.
+    /// The intersection of the constraints of the root, its modules and its Terragrunt units.
     pub allowed: Range,
     /// The constraints that are written in the root and its modules.
     pub constraints: Vec<Constraint>,
@@ -43,12 +46,13 @@ impl ProviderVersions {
     /// Returns the entry of the lock file, if the constraints allow it. Any other entry is stale,
     /// and `init -upgrade` will replace it.
     pub fn valid_lock(&self) -> Option<&LockedVersion> {
-        let lock = self.lock.as_ref();
-        lock.filter(|locked| self.allowed.contains(locked.version))
+        self.lock
+            .as_ref()
+            .filter(|locked| self.allowed.contains(locked.version))
     }
 
-    /// Returns the releases that may have been installed last. With a stale entry in the lock file,
-    /// that is anything from the entry on.
+    /// Returns the versions that may currently be installed. If the lock file's entry is stale, the
+    /// range is extended down to that entry.
     pub fn installed(&self) -> Range {
         let Some(LockedVersion {
             version: locked, ..
@@ -81,7 +85,7 @@ impl ProviderVersions {
 }
 
 impl Model {
-    /// Collects what a root, its modules and its Terragrunt units say about a provider's version.
+    /// Collects the constraints, the locked version and the `--to` target of a provider for a root.
     pub fn provider_versions(&self, root: &Directory, provider: &str) -> ProviderVersions {
         let mut constraints = Vec::new();
         for directory in self.with_callees(root) {
@@ -94,8 +98,8 @@ impl Model {
             allowed = allowed.intersection(constraint.range);
         }
 
-        // If the two contradict each other, the generated file must replace or override the one
-        // with the written constraint.
+        // If the generated and written constraints conflict, assume that the generated file
+        // replaces or overrides the written one.
         if generated != Range::default() && allowed.is_empty() {
             allowed = generated;
         }
@@ -108,7 +112,7 @@ impl Model {
         }
     }
 
-    /// Returns the releases that `--to` gives for a provider.
+    /// Returns the versions that `--to` specifies for a provider.
     pub fn target_of(&self, provider: &str) -> Option<Range> {
         self.facts.targets.get(path::name(provider)).copied()
     }
@@ -157,41 +161,41 @@ impl Model {
 }
 
 impl Module {
-    /// Returns its constraints on a provider's version, apart from those that cannot be read.
+    /// Returns the module's valid constraints on a provider's version.
     pub fn constraints(&self, provider: &str) -> Vec<Constraint> {
         let mut constraints = Vec::new();
-        for written in find_written_constraints(self, provider) {
-            if let Some(text) = written.value.as_str()
+        for constraint in find_written_constraints(self, provider) {
+            if let Some(text) = constraint.value.as_str()
                 && let Some(range) = Range::constraint(text)
             {
                 constraints.push(Constraint {
                     text: text.to_owned(),
                     range,
-                    place: written.place,
+                    place: constraint.place,
                 });
             }
         }
         constraints
     }
 
-    /// Returns the places of its constraints on a provider that are no string, or are not in the
-    /// notation of a constraint.
+    /// Returns the locations of the module's constraints on a provider that are not literal
+    /// strings, or cannot be parsed.
     pub fn unreadable_constraints(&self, provider: &str) -> Vec<Place> {
         let mut places = Vec::new();
-        for written in find_written_constraints(self, provider) {
-            let is_readable = match written.value.as_str() {
+        for constraint in find_written_constraints(self, provider) {
+            let is_readable = match constraint.value.as_str() {
                 Some(text) => text.trim().is_empty() || Range::constraint(text).is_some(),
-                None => written.value.is_null(),
+                None => constraint.value.is_null(),
             };
             if !is_readable {
-                places.push(written.place);
+                places.push(constraint.place);
             }
         }
         places
     }
 }
 
-/// A value that stands where a constraint belongs.
+/// An expression in the position of a version constraint, which may not be a valid one.
 struct WrittenConstraint<'m> {
     value: &'m Expr,
     place: Place,
@@ -199,7 +203,7 @@ struct WrittenConstraint<'m> {
 
 /// Finds the constraints on a provider in `required_providers`, and then in `provider` blocks.
 fn find_written_constraints<'m>(module: &'m Module, provider: &str) -> Vec<WrittenConstraint<'m>> {
-    let mut written = Vec::new();
+    let mut declared_constraints = Vec::new();
 
     for (source, entry) in module.required_providers() {
         if module.provider_named(&entry.name) != provider {
@@ -209,10 +213,10 @@ fn find_written_constraints<'m>(module: &'m Module, provider: &str) -> Vec<Writt
         // An entry is `aws = { version = "..." }`, or in the older form just `aws = "..."`.
         if !matches!(entry.value.kind(), ExprKind::Object(_)) {
             let keys = ["terraform", "required_providers", &entry.name];
-            written.extend(locate(&entry.value, source, &keys));
+            declared_constraints.extend(locate_constraint(&entry.value, source, &keys));
         } else if let Some(value) = entry.value.field("version") {
             let keys = ["terraform", "required_providers", &entry.name, "version"];
-            written.extend(locate(value, source, &keys));
+            declared_constraints.extend(locate_constraint(value, source, &keys));
         }
     }
 
@@ -222,26 +226,32 @@ fn find_written_constraints<'m>(module: &'m Module, provider: &str) -> Vec<Writt
             && let Some(value) = item.value("version")
         {
             let keys = ["provider", local_name, "version"];
-            written.extend(locate(value, item.source, &keys));
+            declared_constraints.extend(locate_constraint(value, item.source, &keys));
         }
     }
-    written
+    declared_constraints
 }
 
-/// Finds where a value is written. A value from a JSON file has no span of its own, so its string
-/// is looked up under `keys`, where it may stand more than once.
-fn locate<'m>(value: &'m Expr, source: &ModuleFile, keys: &[&str]) -> Vec<WrittenConstraint<'m>> {
+/// Pairs a constraint value with each of its locations.
+///
+/// A value from a JSON file has no span of its own, so its string is looked up under the path
+/// `keys`, where it may occur more than once.
+fn locate_constraint<'m>(
+    value: &'m Expr,
+    source: &ModuleFile,
+    keys: &[&str],
+) -> Vec<WrittenConstraint<'m>> {
     let spans = match value.as_str() {
         Some(text) if source.is_json() => find_json_spans(source, keys, text, value.span),
         _ => vec![value.span],
     };
 
-    let mut written = Vec::new();
+    let mut declared_constraints = Vec::new();
     for span in spans {
         let place = source.place(span);
-        written.push(WrittenConstraint { value, place });
+        declared_constraints.push(WrittenConstraint { value, place });
     }
-    written
+    declared_constraints
 }
 
 /// Returns the span of each string `wanted` under `keys`, or else the start of `fallback`.

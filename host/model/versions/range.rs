@@ -1,9 +1,12 @@
-//! Ranges of versions, and Terraform's notation for them.
+//! Parses, combines and rewrites version constraints.
+//!
+//! A Terraform constraint is represented as a half-open [`Range`]: `~> 1.2` is the range from 1.2.0
+//! up to, but excluding, 2.0.0. Ranges are used for both provider and engine versions.
 
 use super::version::{Precision, Version, WrittenVersion};
 
-/// The versions from `lowest` up to, but not including, `below`. An end that is `None` is open, so
-/// the default range holds every version.
+/// The versions from `lowest` up to, but excluding, `below`. An end that is `None` is unbounded, so
+/// the default range contains every version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Range {
     pub lowest: Option<Version>,
@@ -11,13 +14,13 @@ pub struct Range {
 }
 
 impl Range {
-    /// Returns the range that holds only `version`.
+    /// Returns the range that contains only `version`.
     pub fn exactly(version: Version) -> Self {
         Self::between(version, version.next_patch())
     }
 
-    /// Parses the start of a version into the releases that start so: `3` is any 3.x, and `1.9.8`
-    /// is only itself.
+    /// Parses a version prefix into the range that it matches: `3` is any 3.x, and `1.9.8` is only
+    /// that version.
     pub fn prefix(text: &str) -> Option<Self> {
         let WrittenVersion { version, precision } = WrittenVersion::parse(text)?;
         let below = match precision {
@@ -38,19 +41,20 @@ impl Range {
         Some(range)
     }
 
-    /// Returns the versions that both ranges hold.
+    /// Returns the versions that are in both ranges.
     pub fn intersection(self, other: Self) -> Self {
         let below = match (self.below, other.below) {
             (Some(first), Some(second)) => Some(first.min(second)),
             (first, second) => first.or(second),
         };
         Self {
+            // `None` (unbounded) sorts below any `Some`, so `max` picks the stricter bound.
             lowest: self.lowest.max(other.lowest),
             below,
         }
     }
 
-    /// Returns the smallest range that holds both.
+    /// Returns the smallest range that contains both ranges.
     pub fn union(self, other: Self) -> Self {
         let below = match (self.below, other.below) {
             (Some(first), Some(second)) => Some(first.max(second)),
@@ -62,36 +66,46 @@ impl Range {
         }
     }
 
-    /// Returns whether its upper bound allows `version`, so that it holds that one or a later one.
+    /// Returns whether `version` is below the upper bound. The lower bound is ignored.
     pub fn reaches(self, version: Version) -> bool {
         self.below.is_none_or(|below| below > version)
     }
 
-    /// Returns whether `version` lies in the range.
+    /// Returns whether `version` is in the range.
     pub fn contains(self, version: Version) -> bool {
         self.reaches(version) && self.lowest <= Some(version)
     }
 
-    /// Returns the one version in the range, if it holds just one.
+    /// Returns the only version in the range, if it contains exactly one.
     pub fn single_version(self) -> Option<Version> {
         let lowest = self.lowest?;
         (self == Self::exactly(lowest)).then_some(lowest)
     }
 
-    /// Rewrites the constraint `text` so that it starts at `minimum`. It keeps its style, and its
-    /// upper bounds if they allow `minimum`. So `~> 2.0` raised to 2.7.0 is `~> 2.7`.
+    /// Rewrites the constraint `text` so that it requires at least `minimum`.
+    ///
+    /// The style is preserved, as are any upper bounds that allow `minimum`:
+    ///
+    /// ```text
+    /// text          minimum   result
+    /// ~> 2.0        2.7.0     ~> 2.7
+    /// >= 2.0, < 4   2.7.0     >= 2.7.0, < 4
+    /// 2.1.0         2.7.0     2.7.0
+    /// 2.1.0         3.0.0     ~> 3.0
+    /// ```
     pub fn raise_constraint(text: &str, minimum: Version) -> String {
         let Some(range) = Self::constraint(text) else {
             return format_rest_of_major(minimum);
         };
 
         if !range.reaches(minimum) {
-            // An exact version stays one, unless the minimum says no more than a major.
+            // Keep an exact version exact, unless the minimum is only a major version such as
+            // 3.0.0.
             let is_start_of_major = matches!(minimum, Version(_, 0, 0));
             if range.single_version().is_some() && !is_start_of_major {
                 return minimum.to_string();
             }
-            // Within a major, a constraint that allowed one minor still allows only one.
+            // Within the same major version, keep a constraint limited to one minor version.
             if range.is_one_minor() && range.lowest.is_some_and(|lowest| lowest.0 == minimum.0) {
                 return format!("~> {minimum}");
             }
@@ -101,7 +115,7 @@ impl Range {
             return text.to_owned();
         }
 
-        // A `~>` is an upper bound too, so the term that replaces it must carry that on.
+        // `~>` also implies an upper bound, which the replacement term must preserve.
         let first_term = match range.below {
             Some(below) if text.contains("~>") => format_bounded(minimum, below),
             _ => format!(">= {minimum}"),
@@ -121,7 +135,7 @@ impl Range {
             .is_some_and(|lowest| self.below == Some(lowest.next_minor()))
     }
 
-    /// Returns whether its lower bound has reached its upper bound, so that it holds no version.
+    /// Returns whether the range contains no version.
     pub(super) fn is_empty(self) -> bool {
         self.lowest.is_some_and(|lowest| !self.reaches(lowest))
     }
@@ -171,9 +185,9 @@ fn parse_term(term: &str) -> Option<Range> {
     Some(range)
 }
 
-/// Formats a constraint that allows `minimum` and the later releases of its major.
+/// Formats a constraint that allows `minimum` and later releases of the same major version.
 ///
-/// Before 1.0 any minor release may break, so there it allows only those of its minor.
+/// Before 1.0, any minor release may be breaking, so only the same minor version is allowed.
 fn format_rest_of_major(minimum: Version) -> String {
     match minimum {
         Version(0, ..) => format!("~> {minimum}"),
@@ -182,7 +196,7 @@ fn format_rest_of_major(minimum: Version) -> String {
     }
 }
 
-/// Formats a constraint from `minimum` up to `below`, with `~>` if that can say it.
+/// Formats a constraint from `minimum` up to `below`, using `~>` where that is equivalent.
 fn format_bounded(minimum: Version, below: Version) -> String {
     if below == minimum.next_major() && matches!(minimum, Version(_, _, 0)) {
         format!("~> {}", minimum.short())

@@ -1,4 +1,7 @@
-//! The version of one release.
+//! Parses and formats the version numbers of providers, Terraform and OpenTofu.
+//!
+//! [`Version`] always has three components. [`WrittenVersion`] also records how many were written,
+//! which `range.rs` needs in order to interpret the `~>` operator.
 
 use std::fmt;
 
@@ -45,7 +48,8 @@ impl fmt::Display for Version {
     }
 }
 
-/// A version, and how much of it a text spells out. `~> 1.2` allows more than `~> 1.2.0` does.
+/// A version with the precision at which it was written. The precision matters because `~> 1.2`
+/// allows more than `~> 1.2.0`.
 pub(super) struct WrittenVersion {
     pub version: Version,
     pub precision: Precision,
@@ -61,6 +65,7 @@ pub(super) enum Precision {
 impl WrittenVersion {
     pub fn parse(text: &str) -> Option<Self> {
         let without_prefix = text.trim().trim_start_matches('v');
+        // Drop any pre-release or build suffix, as in `1.2.0-rc1` or `1.2.0+abc`.
         let release = without_prefix.split(['-', '+']).next()?;
 
         let mut numbers: Vec<u32> = Vec::new();
