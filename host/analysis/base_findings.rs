@@ -1,4 +1,7 @@
-//! Runs the rules on the base, to tell which findings a change brings.
+//! Runs the rules on the base revision, to determine which findings a change introduces.
+//!
+//! The *base* is the revision that a change is compared with, and the *head* is the checkout. The
+//! reporting stage matches their findings by fingerprint, and marks the unmatched ones as new.
 
 use std::collections::HashMap;
 
@@ -9,10 +12,10 @@ use crate::report::Severity;
 use crate::rules::Run;
 
 impl Analysis {
-    /// Returns the findings that `base` has in the counterparts of these directories of `model`.
+    /// Returns the findings that `base` has in the directories that correspond to `directories`.
     ///
-    /// Where the change cannot affect a directory, the results of `head` stand in for those of
-    /// `base`, so that the rules do not run twice.
+    /// For a directory that the change cannot affect, the results of `head` are reused, so that the
+    /// rules do not run twice.
     pub(super) fn check_base(
         &self,
         head: &Run,
@@ -46,7 +49,9 @@ fn path_in_base<'a>(model: &Model, base: &'a Model, path: &'a str) -> &'a str {
 /// The severities that findings have in the base.
 pub(super) struct BaseSeverities<'a>(HashMap<FindingKey<'a>, Severity>);
 
-/// A finding counts as another one once it is silenced, or no longer silenced.
+/// The key that matches a finding in the head with one in the base.
+///
+/// The key includes `is_silenced`, so adding or removing an ignore comment makes a finding new.
 #[derive(PartialEq, Eq, Hash)]
 struct FindingKey<'a> {
     fingerprint: &'a str,
@@ -62,9 +67,9 @@ impl<'a> BaseSeverities<'a> {
         Self(severities)
     }
 
-    /// Tells whether the base lacks a finding, or has it with a lower severity.
+    /// Returns whether the base lacks a finding, or has it with a lower severity.
     ///
-    /// For a silenced finding, this tells whether it is the change that silences it.
+    /// For a silenced finding, `true` means that this change is what silences it.
     pub fn is_new(&self, selected: &SelectedFinding) -> bool {
         match self.0.get(&FindingKey::new(selected)) {
             Some(in_base) => *in_base < selected.severity(),

@@ -1,7 +1,9 @@
-//! Works out what a change silences by editing `regraft.toml`.
+//! Determines which findings a change silences by editing `regraft.toml`.
 //!
-//! The checkout is checked a second time, without the edit. Whatever only that check finds is
-//! listed as silenced, together with the keys that let more pass.
+//! A pull request could otherwise pass by turning off the rule that it violates. The checkout is
+//! checked a second time with the old configuration, and the findings that only that check reports
+//! are listed as silenced. So is each *loosened* key: one whose new value makes the check less
+//! strict.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -14,8 +16,9 @@ use crate::rules::Sandbox;
 use crate::syntax::without_bom;
 use crate::workspace::{Baseline, CONFIG_FILE, Config, Tree};
 
-/// The keys that say what is true of the code, or what it is to become. An edit of these alone is
-/// reported only if it hides a new error.
+/// The keys that describe the code or its upgrade target, and do not filter findings.
+///
+/// An edit that changes only these keys is reported only if it hides a new error.
 const FACT_KEYS: [&str; 4] = ["engine", "to", "set", "schema"];
 
 /// The values of `fail-on`, from the strictest to the laxest.
@@ -28,17 +31,19 @@ pub(super) struct ConfigEdit {
     without_edit: Option<Box<Analysis>>,
 }
 
+/// A top-level key of `regraft.toml` whose value the edit changes.
 struct ChangedKey {
     name: String,
-    /// How the new value lets more pass, if it does, as in "gains `aws`".
+    /// How the new value makes the check less strict, as in "gains `aws`". `None` if it does not.
     loosening: Option<String>,
 }
 
 impl Analysis {
-    /// Compares the configuration with the one in `base_tree`, under which the base would be
-    /// `baseline`.
+    /// Compares the configuration with the one in `base_tree`, and records any edit for the report.
+    /// `baseline` is the base that the old configuration would select.
     ///
-    /// `flags` is `None` if the run does not obey the edit, so that no finding is hidden yet.
+    /// `flags` is `None` if this run does not use the edited configuration. No finding can be
+    /// hidden then, so the second check is skipped.
     pub fn compare_configuration(
         &mut self,
         base_tree: &Tree,
@@ -90,7 +95,8 @@ impl Analysis {
         let mut config = Config::from_tree(base_tree)
             .unwrap_or_default()
             .overlay(flags);
-        // The files that the base names may be gone, and nobody vouches for its rules now.
+        // Keep the current rules and schemas. The files that the old configuration names may have
+        // been deleted, and its rules are no longer trusted.
         config.rule = self.config.rule.clone();
         config.schema = self.config.schema.clone();
 
@@ -106,14 +112,15 @@ impl Analysis {
         }
     }
 
-    /// Lists the findings that `report` lacks because of the edit, and the keys that let more pass.
+    /// Lists the findings that the edit hides from `report`, followed by the loosened keys.
     pub(super) fn silenced_by_config_edit(&self, report: &Report) -> Vec<Silenced> {
         let Some(edit) = &self.config_edit else {
             return Vec::new();
         };
         let mut silenced = edit.hidden_findings(report);
 
-        // If no key plainly lets more pass, any of them may be what hides those findings.
+        // If findings are hidden but no key is recognisably loosened, list every changed key as a
+        // possible cause.
         let is_unexplained =
             !silenced.is_empty() && edit.keys.iter().all(|key| key.loosening.is_none());
 
@@ -138,15 +145,16 @@ impl Analysis {
 }
 
 impl ConfigEdit {
-    /// Checks again without the edit, and lists the findings that `report` lacks or plays down.
+    /// Runs the check with the old configuration, and returns the findings that `report` omits,
+    /// reports with a lower severity, or no longer marks as new.
     fn hidden_findings(&self, report: &Report) -> Vec<Silenced> {
         let Some(without_edit) = &self.without_edit else {
             return Vec::new();
         };
 
-        let mut shown: HashMap<&str, &Finding> = HashMap::new();
+        let mut reported: HashMap<&str, &Finding> = HashMap::new();
         for finding in &report.findings {
-            shown.insert(&finding.fingerprint, finding);
+            reported.insert(&finding.fingerprint, finding);
         }
         let edits_only_facts = self
             .keys
@@ -156,9 +164,9 @@ impl ConfigEdit {
         let mut hidden = Vec::new();
         let findings = without_edit.check().report.findings;
         for finding in findings {
-            if let Some(shown) = shown.get(finding.fingerprint.as_str())
-                && shown.severity >= finding.severity
-                && (shown.new || !finding.new)
+            if let Some(reported) = reported.get(finding.fingerprint.as_str())
+                && reported.severity >= finding.severity
+                && (reported.new || !finding.new)
             {
                 continue;
             }
@@ -172,7 +180,7 @@ impl ConfigEdit {
     }
 }
 
-/// Reads a tree's `regraft.toml`. A file that is absent or broken sets nothing.
+/// Parses a tree's `regraft.toml`. Returns an empty table if the file is missing or invalid.
 fn read_table(tree: &Tree) -> Table {
     let Some(text) = tree.text(CONFIG_FILE) else {
         return Table::new();
@@ -193,6 +201,7 @@ fn line_of_key(tree: &Tree, key: &str) -> usize {
     1
 }
 
+/// Lists the top-level keys whose values differ between two configurations.
 fn changed_keys(base: &Table, head: &Table) -> Vec<ChangedKey> {
     let names: BTreeSet<&String> = base.keys().chain(head.keys()).collect();
 
@@ -219,7 +228,7 @@ fn values_of_key(table: &Table, key: &str) -> BTreeSet<String> {
     }
 }
 
-/// Returns a value as text. A `[[rule]]` table is known by its path or its URL.
+/// Converts a value to text. A `[[rule]]` table is identified by its path or its URL.
 fn value_as_text(value: &Value) -> String {
     let value = value.get("path").or(value.get("url")).unwrap_or(value);
     match value.as_str() {
@@ -228,11 +237,17 @@ fn value_as_text(value: &Value) -> String {
     }
 }
 
-/// Says how a key's new values let more pass than the old ones. Returns `None` if they do not.
+/// Describes how a key's new values make the check less strict. Returns `None` if they do not.
+///
+/// ```text
+/// (unset)       ->  ignore = "a"         gains `a`
+/// (unset)       ->  fail-on = "never"    is now `never`
+/// select = "a"  ->  select = ["a", "b"]  None
+/// ```
 fn describe_loosening(key: &str, old: &BTreeSet<String>, new: &BTreeSet<String>) -> Option<String> {
     let gained = new - old;
     let lost = old - new;
-    // An empty selection takes everything.
+    // An empty `select` or `address` selects everything, so adding a first value narrows it.
     let selects_less = !new.is_empty() && (old.is_empty() || !lost.is_empty());
 
     match key {
@@ -248,13 +263,13 @@ fn describe_loosening(key: &str, old: &BTreeSet<String>, new: &BTreeSet<String>)
         "rule" if lost.is_empty() => None,
         "rule" => Some(format!("loses {}", quoted_list(&lost))),
 
-        // Each other key lists what is left out, or what is taken for something else.
+        // The other keys list things to skip or reclassify, so any added value loosens them.
         _ if gained.is_empty() => None,
         _ => Some(format!("gains {}", quoted_list(&gained))),
     }
 }
 
-/// Ranks a value of `fail-on`: the higher, the more passes. The default value is `error`.
+/// Ranks a value of `fail-on`, where higher is less strict. An unset value counts as `error`.
 fn laxness(fail_on: &BTreeSet<String>) -> Option<usize> {
     let value = fail_on.first().map_or("error", String::as_str);
     THRESHOLDS.iter().position(|threshold| *threshold == value)

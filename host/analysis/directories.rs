@@ -1,4 +1,8 @@
 //! Decides which directories and files a check looks at.
+//!
+//! Most components run on directories of Terraform code. Others, such as the one for Crossplane,
+//! check the whole repository: they search *candidate* files for *markers*, which are strings that
+//! identify a file as relevant to them.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,11 +15,13 @@ use crate::rules::{Catalog, Run};
 use crate::workspace::{File, is_installed, path};
 
 impl Analysis {
-    /// Lists the directories in scope that any component may care about, in sorted order.
+    /// Lists the directories in scope that at least one component may need to check, sorted by
+    /// path.
     pub(super) fn directories_to_check(&self, run: &Run) -> Vec<String> {
         let model = &run.view.model;
 
-        // Read these files now, on all cores, since a component's search for markers runs on one.
+        // Load the candidate files in parallel now, because the later search for markers is
+        // single-threaded.
         self.candidate_files(model)
             .into_par_iter()
             .for_each(|(_, file)| _ = file.text());
@@ -33,7 +39,8 @@ impl Analysis {
         directories.into_iter().map(str::to_owned).collect()
     }
 
-    /// Lists the files that may make a component check the whole repository, with their paths.
+    /// Lists the files that a whole-repository component searches for its markers, with their
+    /// paths.
     pub(super) fn candidate_files<'m>(&self, model: &'m Model) -> Vec<(&'m str, &'m Arc<File>)> {
         let files: Vec<_> = model.tree.iter().collect();
         files
@@ -42,12 +49,12 @@ impl Analysis {
             .collect()
     }
 
-    /// Tells whether a path is in scope and not excluded.
+    /// Returns whether a path is in scope and not excluded.
     pub(super) fn reports_on(&self, path: &str) -> bool {
         self.workspace.covers(path) && !self.options.excludes(path)
     }
 
-    /// Tells whether a component asks for files by pattern. Those may lie in any directory.
+    /// Returns whether any component requests files by pattern. Such files can be in any directory.
     fn any_component_has_file_patterns(&self) -> bool {
         self.catalog()
             .components
@@ -56,7 +63,7 @@ impl Analysis {
     }
 }
 
-/// Tells whether a component that checks the whole repository searches this file for its markers.
+/// Returns whether a component that checks the whole repository searches this file for its markers.
 pub(super) fn is_candidate_file(catalog: &Catalog, path: &str, file: &File) -> bool {
     for component in &catalog.components {
         if let Some(reach) = component.interests.repository_files()
@@ -68,7 +75,7 @@ pub(super) fn is_candidate_file(catalog: &Catalog, path: &str, file: &File) -> b
     false
 }
 
-/// Tells whether a component that checks the whole repository finds its markers in this file.
+/// Returns whether a component that checks the whole repository finds its markers in this file.
 pub(super) fn is_marked_file(catalog: &Catalog, path: &str, file: &File) -> bool {
     for component in &catalog.components {
         if let Some(reach) = component.interests.repository_files()
@@ -80,7 +87,7 @@ pub(super) fn is_marked_file(catalog: &Catalog, path: &str, file: &File) -> bool
     false
 }
 
-/// Tells whether a directory is a root or a published module.
+/// Returns whether a directory is a root or a published module.
 pub(super) fn is_entry_point(directory: &Directory) -> bool {
     matches!(
         directory.kind,
@@ -88,8 +95,10 @@ pub(super) fn is_entry_point(directory: &Directory) -> bool {
     )
 }
 
-/// Tells whether a model has this very file at `path`. Trees share the files that are unchanged.
+/// Returns whether `model` has the identical file at `path`.
+///
+/// Trees share their unchanged files, so comparing pointers is enough.
 pub(super) fn has_same_file(model: &Model, path: &str, file: &Arc<File>) -> bool {
-    let own = model.tree.get(path);
-    own.is_some_and(|own| Arc::ptr_eq(own, file))
+    let model_file = model.tree.get(path);
+    model_file.is_some_and(|model_file| Arc::ptr_eq(model_file, file))
 }

@@ -1,4 +1,8 @@
-//! Runs the rules, and keeps the findings that the configuration asks for.
+//! Runs the rules on each directory, and filters their findings by the configuration.
+//!
+//! This is the first stage of a check. A finding is *selected* if it passes `select`, `ignore`,
+//! `--address` and `exclude`. A selected finding is *silenced*, instead of reported, if an ignore
+//! comment covers it or the change moves it to an excluded path.
 
 use std::collections::HashMap;
 
@@ -19,23 +23,23 @@ const FINGERPRINT_BYTES: usize = 16;
 /// The selected findings of one check.
 #[derive(Default)]
 pub(super) struct Findings {
-    /// A `FindingId` is a position in this list.
+    /// The findings to report. A `FindingId` is an index into this list.
     pub reported: Vec<SelectedFinding>,
     pub silenced: Vec<SelectedFinding>,
 }
 
-/// A rule's finding that the configuration selects, with what the host has learnt about it.
+/// A finding that passed the configured filters, with the data that later stages attach to it.
 pub(super) struct SelectedFinding {
     /// The directory that was checked, by its path in the checkout.
     pub directory: String,
-    /// The component that reported it.
+    /// The component that reported the finding.
     pub component: ComponentId,
     pub finding: Finding,
-    /// The intents of its patch that change an address.
+    /// The operations in the finding's patch that change a resource's address in the state.
     pub intents: StateIntents,
     /// An id that is the same in the base and the head, even if lines have moved.
     pub fingerprint: String,
-    /// Why the host makes no patch, though the rule may offer one.
+    /// The reason why the rule's patch was rejected, if it was.
     pub refusal: Option<Refusal>,
     pub details: PatchDetails,
     pub silenced_by: Option<Silencer>,
@@ -75,7 +79,7 @@ impl Analysis {
         findings
     }
 
-    /// Returns the selected findings of one directory, in the order of their places.
+    /// Returns the selected findings of one directory, sorted by location.
     ///
     /// `head_path` is the directory's path in the checkout. It differs from `directory` when `run`
     /// is on the base and the change has moved the directory.
@@ -113,7 +117,8 @@ impl Analysis {
         let mut fingerprints = Fingerprints::default();
         let mut selected = Vec::new();
         for raw in candidates {
-            // Number a finding before it can be dropped, so that no filter changes a fingerprint.
+            // Assign the fingerprint before filtering, so that dropping one finding does not
+            // renumber its duplicates.
             let fingerprint = fingerprints.assign(head_path, raw.finding);
             if let Some(finding) = self.select(run, directory, head_path, &raw, fingerprint) {
                 selected.push(finding);
@@ -137,7 +142,8 @@ impl Analysis {
             return None;
         }
 
-        // A change that moves a directory into `exclude` silences its findings, and is told so.
+        // Drop excluded findings, unless this change moved their directory into `exclude`. Those
+        // are listed as silenced, so that the move cannot hide them from a reviewer.
         let is_excluded = self.is_excluded(directory, finding);
         if is_excluded && !self.was_moved_from_included_path(run, directory) {
             return None;
@@ -169,24 +175,28 @@ impl Analysis {
         })
     }
 
+    /// Returns whether a finding passes the `--address` filter.
     fn passes_address_filter(&self, model: &Model, directory: &str, finding: &Finding) -> bool {
         if let Some(address) = &finding.address {
             return self.options.selects_address(model, directory, address);
         }
 
-        // A finding about no resource stays in sight, unless it would bring a patch along.
+        // Keep a finding that has no address, unless it has a patch: `fix --address` would then
+        // edit code that the user did not select.
         self.config.address.is_empty() || !matches!(finding.fix, Fix::Patch(_))
     }
 
+    /// Returns whether `exclude` applies to a finding.
     fn is_excluded(&self, directory: &str, finding: &Finding) -> bool {
         if finding.rule == UNJUDGED_CHANGE {
-            // Excluding one file does not make the rest of its directory known.
+            // This rule is about the whole directory, so excluding only the file that it points at
+            // is not enough.
             return self.options.excludes(directory);
         }
         self.options.excludes(&finding.location.path)
     }
 
-    /// Tells whether the change has moved a directory here from a path that is not excluded.
+    /// Returns whether the change has moved a directory here from a path that is not excluded.
     fn was_moved_from_included_path(&self, run: &Run, path: &str) -> bool {
         let model = &run.view.model;
         let Some(base) = run.view.base.as_deref() else {
@@ -209,7 +219,7 @@ fn sort_key(finding: &Finding) -> impl Ord {
     (&location.path, location.span.start, &finding.rule)
 }
 
-/// Returns the ids that ignore comments name at the place of a finding.
+/// Returns the rule and component ids in the ignore comments that cover a finding.
 pub(super) fn ignored_ids_for<'m>(model: &'m Model, finding: &Finding) -> Vec<&'m str> {
     let Place { path, span } = Place::from(&finding.location);
 
@@ -220,18 +230,18 @@ pub(super) fn ignored_ids_for<'m>(model: &'m Model, finding: &Finding) -> Vec<&'
 }
 
 fn ignored_ids_at(file: &File, span: Span) -> Vec<&str> {
-    // An empty span at the start of a file points at no block. So the comment above the file's
-    // first block does not count for it.
+    // An empty span at offset 0 refers to the file as a whole, so the comment above the first block
+    // does not apply to it.
     if span.end == 0 {
         return Vec::new();
     }
     ignore_comments::ignored_ids(file, span.start)
 }
 
-/// Gives out the fingerprints of one directory's findings.
+/// Assigns fingerprints to the findings of one directory.
 ///
 /// A fingerprint is a hash of the rule, the directory and the address. A finding with no address
-/// uses its file's name and its message. Findings that agree in all of that are numbered.
+/// uses its file name and message instead. A counter distinguishes otherwise identical findings.
 #[derive(Default)]
 struct Fingerprints {
     times_seen: HashMap<String, usize>,

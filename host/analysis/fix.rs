@@ -1,4 +1,7 @@
 //! Applies patches in memory and checks the result, round after round, for `regraft fix`.
+//!
+//! One patch can enable another, so the rules run again on the patched tree until they offer no
+//! more patches. The caller decides whether to write the result to disk or print it as a diff.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,15 +11,15 @@ use crate::patch::{self, EditSet, FileChanges, Proposal};
 use crate::report::{Patch, Safety, Silencer};
 use crate::rules::Catalog;
 
-/// The limit on rounds, which stops rules whose patches never settle.
-const MOST_ROUNDS: usize = 10;
+/// The maximum number of rounds, in case a rule keeps producing new patches forever.
+const MAX_ROUNDS: usize = 10;
 
 /// The outcome of applying patches in memory. Nothing is written to disk yet.
 pub struct Fixed {
     /// How the files differ from the checkout after the last round.
     pub change: FileChanges,
     pub applied: Vec<Patch>,
-    /// How many findings the applied patches mend.
+    /// The number of findings that the applied patches fix.
     pub mended: usize,
     /// The check of the patched tree.
     pub checked: Checked,
@@ -43,7 +46,7 @@ impl Analysis {
         let mut mended = 0;
         let mut latest: Option<Checked> = None;
 
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let current = latest.as_ref().unwrap_or(checked);
             let chosen = choose_patches(current, wanted);
             let edit_sets = edit_sets_in(&chosen);
@@ -69,7 +72,8 @@ impl Analysis {
         let mut result = latest.unwrap_or_else(|| self.run_stages(self.run.clone()));
         copy_silenced_by_config(checked, &mut result);
 
-        // What stood in the way of one patch's plan may have been mended by another patch.
+        // Recompute the caveats on each predicted plan, since one patch may have fixed the cause of
+        // another's caveat.
         reporting::add_caveats_to_applied(&mut applied, &result);
 
         Fixed {
@@ -81,7 +85,9 @@ impl Analysis {
     }
 }
 
-/// Chooses the wanted patches that can be applied together. The next round makes the rest again.
+/// Chooses the wanted patches that can be applied together in one round.
+///
+/// A patch that is skipped here is generated again in the next round.
 fn choose_patches<'a>(
     checked: &'a Checked,
     wanted: &dyn Fn(&Patch) -> bool,
@@ -93,15 +99,16 @@ fn choose_patches<'a>(
         }
     }
 
-    // The engine's upgrade goes first and alone. Other rules read code by today's meaning, and
-    // their edits would hide that it was written for an old engine.
+    // Apply an upgrade of Terraform itself first, and alone. Other rules assume current language
+    // semantics, and their edits would hide that the code was written for an old version.
     let catalog = &checked.run.view.catalog;
     if chosen.iter().any(|choice| choice.upgrades_engine(catalog)) {
         chosen.retain(|choice| choice.upgrades_engine(catalog));
     }
 
-    // Each patch has passed the guard alone, and groups share no directory. So only patches of
-    // one group can clash. If any do, this round takes just the first patch of each group.
+    // Each patch has passed the safety check (the guard) on its own, and groups share no directory,
+    // so only patches of the same group can conflict. If any do, keep just the first patch of each
+    // group. Patches of one group are adjacent in the list.
     let shares_group = chosen
         .windows(2)
         .any(|pair| pair[0].proposal.group == pair[1].proposal.group);
@@ -128,7 +135,9 @@ fn edit_sets_in<'a>(chosen: &[ChosenPatch<'a>]) -> Vec<&'a EditSet> {
     edit_sets
 }
 
-/// Copies what an edit of `regraft.toml` silences, which only the first check works out.
+/// Copies the entries silenced by an edit of `regraft.toml` into the last round's report.
+///
+/// Only the first check computes them.
 fn copy_silenced_by_config(first: &Checked, last: &mut Checked) {
     let by_config = first
         .report

@@ -19,12 +19,13 @@ use crate::workspace::{File, path, suggest_nearest};
 
 const MARK: &str = "regraft:ignore";
 
-/// A name within this many edits of a component's name is taken for a misspelling of it.
-const MOST_TYPOS: usize = 2;
+/// The largest edit distance from a component's name that still counts as a misspelling of it.
+const MAX_TYPOS: usize = 2;
 
-/// Returns the ids that comments name in the top-level block at `offset`, and right above it.
+/// Returns the ids in the ignore comments inside or directly above the top-level block at `offset`.
 ///
-/// Outside a block, the line at `offset` takes the block's place.
+/// If `offset` is not in a block, its line is used instead. In YAML, the comments at the top of the
+/// document and those in embedded code also apply.
 pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
     let Ok(text) = file.text() else {
         return Vec::new();
@@ -35,25 +36,26 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
     }
 
     let span = enclosing_block(file, text, offset);
-    let own_start = line_start(text, span.start);
+    let block_start = line_start(text, span.start);
     let end = match text[span.end..].find('\n') {
         Some(length) => span.end + length,
         None => text.len(),
     };
 
     let comments = file.comments();
-    let mut lines = lines_above(text, comments, own_start);
+    let mut lines = lines_above(text, comments, block_start);
     if path::is_yaml(&file.path) {
-        lines.extend(comments.lines_in(document_header(&text[..own_start], comments)));
+        lines.extend(comments.lines_in(document_header(&text[..block_start], comments)));
 
         let spans = find_inline_comments(text, offset);
-        let inline = Comments::new(text, &spans);
-        lines.extend(lines_above(text, inline, own_start));
-        lines.extend(inline.lines_in(own_start..end));
+        let inline_comments = Comments::new(text, &spans);
+        lines.extend(lines_above(text, inline_comments, block_start));
+        lines.extend(inline_comments.lines_in(block_start..end));
     }
-    lines.extend(comments.lines_in(own_start..end));
+    lines.extend(comments.lines_in(block_start..end));
 
     let mut ids = Vec::new();
+    // Split each list of ids, skipping the empty item or full stop that can follow a last comma.
     for list in lines.into_iter().filter_map(id_list) {
         ids.extend(list.split(',').filter(|id| !["", "."].contains(id)));
     }
@@ -62,7 +64,7 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
 
 /// Refuses to patch a block whose ignore comment has a misspelt id.
 ///
-/// The comment silences nothing, but it was still meant to keep the block as it is.
+/// Such a comment silences nothing, but its author clearly wanted the block left unchanged.
 pub(super) fn refuse_misspelt(ids: &[&str], catalog: &Catalog) -> Option<Refusal> {
     let id = ids.iter().find(|id| is_misspelt(id, catalog))?;
     let suggestion = suggest_nearest(id, selectable_ids(catalog));
@@ -70,6 +72,7 @@ pub(super) fn refuse_misspelt(ids: &[&str], catalog: &Catalog) -> Option<Refusal
     Some(Refusal::new(RefusalKind::Conflict, cause, suggestion))
 }
 
+/// Returns whether `id` is probably a typo for the id of a loaded rule or component.
 fn is_misspelt(id: &str, catalog: &Catalog) -> bool {
     if selectable_ids(catalog).any(|known| known == id) {
         return false;
@@ -78,8 +81,8 @@ fn is_misspelt(id: &str, catalog: &Catalog) -> bool {
         return true;
     };
 
-    // A name that is unlike any component's may belong to one that is just not loaded.
-    component_names(catalog).any(|name| strsim::levenshtein(name, component) <= MOST_TYPOS)
+    // A prefix that resembles no loaded component may belong to one that this run did not load.
+    component_names(catalog).any(|name| strsim::levenshtein(name, component) <= MAX_TYPOS)
 }
 
 /// Returns the span of the top-level block at `offset`, or an empty span if there is none.
@@ -120,7 +123,9 @@ fn lines_above<'t>(text: &str, comments: Comments<'t, '_>, end: usize) -> Vec<&'
     lines
 }
 
-/// Returns the lines that open the last YAML document in `text`. They count for all of it.
+/// Returns the range of the leading comments of the last YAML document in `text`.
+///
+/// An ignore comment there applies to the whole document.
 fn document_header(text: &str, comments: Comments) -> Range<usize> {
     let start = text.rfind("\n---").map_or(0, |at| at + 1);
 
@@ -135,8 +140,14 @@ fn document_header(text: &str, comments: Comments) -> Range<usize> {
     start..end
 }
 
-/// Returns the word after the mark in a line of a comment. The mark must follow an opener such as
-/// `#`, and must not be quoted.
+/// Extracts the comma-separated ids from a comment line.
+///
+/// `regraft:ignore` must directly follow a comment opener such as `#`, outside quotes.
+///
+/// ```text
+/// # regraft:ignore a,b Some reason.  ->  a,b
+/// # see regraft:ignore a             ->  None
+/// ```
 fn id_list(line: &str) -> Option<&str> {
     let (before, after) = line.split_once(MARK)?;
 

@@ -9,11 +9,14 @@ use crate::workspace::path;
 
 const DEFAULT_STATE_FILE: &str = "terraform.tfstate";
 
-/// Tells whether the finding's patch would carry objects to where the root's state has them.
+/// Returns whether the local state already reflects the move that a finding's patch would add.
+///
+/// That is the case if the state contains the new address and not the old one.
 pub(super) fn is_already_applied(model: &Model, directory: &str, finding: &Finding) -> bool {
     let Fix::Patch(patch) = &finding.fix else {
         return false;
     };
+    // Only a patch that consists of a single move (a "carry") can be verified this way.
     let [Edit::Carry(carry)] = &patch.edits[..] else {
         return false;
     };
@@ -48,7 +51,7 @@ fn read_sole_state(model: &Model, root: &Directory) -> Option<State> {
     State::parse(&file.path, text).ok()
 }
 
-/// Tells whether the root has no backend, or a local one with no settings.
+/// Returns whether the root has no backend, or a local one with no settings.
 fn has_default_backend(root: &Directory) -> bool {
     match root.backend() {
         Some(backend) => backend.label(0) == "local" && backend.body.attributes.is_empty(),

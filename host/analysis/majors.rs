@@ -1,6 +1,8 @@
-//! Finds the steps to a new major version of a provider that no loaded rule covers.
+//! Finds upgrades to a new major version of a provider that no loaded rule covers.
 //!
-//! Such a step is listed as not inspected, so that the report never calls it clean.
+//! Such an upgrade is an *unchecked major*. The report lists it as not inspected, so that having no
+//! findings is not mistaken for being safe. Versions are compared for each *entry point*: a root
+//! module, or a module published for other repositories.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +19,7 @@ use crate::rules::{Interests, KnownMajors, Run};
 /// The unchecked majors of each entry point that has any, by its path.
 pub(super) type UncheckedMajors = BTreeMap<String, Vec<UncheckedMajor>>;
 
-/// A step to another major of one provider, which the rules do not cover.
+/// A change in one provider's major version that the rules do not cover.
 pub(super) struct UncheckedMajor {
     /// The provider, as `namespace/name`.
     pub provider: String,
@@ -28,7 +30,7 @@ pub(super) struct UncheckedMajor {
     known: Option<KnownMajors>,
 }
 
-/// A step between two majors. An end is `None` if nothing bounds the version there.
+/// A change from one major version to another. A side is `None` if its version is unbounded.
 #[derive(Clone, Copy)]
 struct MajorStep {
     from: Option<u32>,
@@ -36,7 +38,7 @@ struct MajorStep {
 }
 
 impl UncheckedMajor {
-    /// Names the provider and its new major, as in `acme/acme 5`.
+    /// Returns the provider and its new major version, as in `acme/acme 5`.
     pub fn name(&self) -> String {
         match self.step.to {
             Some(major) => format!("{} {major}", self.provider),
@@ -44,7 +46,7 @@ impl UncheckedMajor {
         }
     }
 
-    /// Returns a clause that says why the step was not checked, and what to do.
+    /// Returns a clause that explains why the upgrade was not checked, and what to do.
     pub fn reason(&self) -> String {
         let name = self.name();
         let from = match self.step.from {
@@ -64,7 +66,7 @@ impl UncheckedMajor {
         )
     }
 
-    /// Tells whether a component with these interests has rules for the provider.
+    /// Returns whether a component with these interests has rules for the provider.
     pub fn belongs_to(&self, interests: &Interests) -> bool {
         interests.providers().any(|name| *name == self.provider)
     }
@@ -89,7 +91,8 @@ impl Analysis {
     }
 }
 
-/// Marks an upgrade unsafe if it takes a root past the majors that its own component covers.
+/// Marks an upgrade patch as unsafe if it moves a root beyond the major versions that its component
+/// has rules for.
 pub(super) fn mark_unsafe_if_unchecked(
     edit_set: &mut EditSet,
     interests: &Interests,
@@ -113,12 +116,13 @@ pub(super) fn mark_unsafe_if_unchecked(
     }
 }
 
+/// Returns whether `--to` or the change itself could alter an entry point's provider versions.
 fn may_change_majors(model: &Model, base: Option<&Model>, entry_point: &Directory) -> bool {
     let is_upgrade = !model.facts.targets.is_empty();
     is_upgrade || base.is_none_or(|base| model.differs_from_base(entry_point, base))
 }
 
-/// An entry point as the base has it.
+/// An entry point in the base revision, with the providers that it uses there.
 struct BaseEntryPoint<'a> {
     model: &'a Model,
     directory: &'a Directory,
@@ -194,6 +198,7 @@ fn providers_used_by(model: &Model, entry_point: &Directory) -> BTreeSet<String>
             local_names.insert(provider.block.label(0));
         }
         for resource in module.blocks("resource") {
+            // A resource type starts with its provider's local name, as in `aws_instance`.
             let kind = resource.block.label(0);
             local_names.insert(kind.split('_').next().unwrap_or(kind));
         }
@@ -225,7 +230,8 @@ fn file_that_sets_version<'a>(
     entry_point.path()
 }
 
-/// Returns the step from the base's major to the head's, unless there is none or it is covered.
+/// Returns the change in major version from the base to the head, or `None` if there is no change
+/// or the rules cover it.
 ///
 /// For example, with rules for the upgrade from 5 to 6, the step from `~> 5.0` to `~> 6.0` is
 /// covered. Those from `~> 4.0` to `~> 6.0` and from `~> 6.0` to `~> 7.0` are not.
@@ -237,6 +243,8 @@ fn unchecked_step(
     let old = installed_range(base.unwrap_or(head));
     let new = head.in_use();
     let old_minimum = minimum_major(old);
+    // `None` (no lower bound) compares below every `Some`. Adding a first lower bound counts as an
+    // upgrade only for a provider that has rules.
     let raises_minimum =
         minimum_major(new) > old_minimum && (old_minimum.is_some() || known.is_some());
 
@@ -249,7 +257,7 @@ fn unchecked_step(
         // With no upper bound, the newest release was allowed already. Only a higher minimum
         // version shows an upgrade.
         (None, _) if raises_minimum => return step_past_known(old_minimum, new, known),
-        // With no base to compare, a major is new if the rules end before it.
+        // Without a base, report any major version later than the last one that the rules cover.
         _ if base.is_none() && known.is_some() => return step_past_known(None, new, known),
         _ => return None,
     };
@@ -260,8 +268,10 @@ fn unchecked_step(
     Some(step)
 }
 
-/// Returns the step to a range with no upper bound. It goes at least to the range's minimum
-/// version, and to the last major that the rules know.
+/// Returns the step from the major version `from` to a range with no upper bound.
+///
+/// The destination is the range's minimum or the last major that the rules cover, whichever is
+/// higher. It is `None` if neither is above `from`.
 fn step_to_unbounded(from: u32, new: Range, known: Option<KnownMajors>) -> MajorStep {
     let last_known = known.map(|known| known.last);
     let newest = minimum_major(new).max(last_known);
@@ -287,8 +297,9 @@ fn is_covered(step: MajorStep, known: Option<KnownMajors>) -> bool {
     known.first <= from && from < to && to <= known.last
 }
 
-/// Returns the versions that may be installed. A lock file shows that, even where the constraints
-/// have left it behind.
+/// Returns the versions that may currently be installed.
+///
+/// The lock file takes precedence, even if the constraints no longer allow its version.
 fn installed_range(versions: &ProviderVersions) -> Range {
     match &versions.lock {
         Some(locked) => Range::exactly(locked.version),
@@ -303,6 +314,7 @@ fn minimum_major(range: Range) -> Option<u32> {
 
 /// Returns the major that `init` picks, or `None` if the range has no upper bound.
 fn newest_major(range: Range) -> Option<u32> {
+    // The upper bound is exclusive: `< 6.0.0` selects major 5, while `< 6.1.0` selects major 6.
     match range.below? {
         Version(major, 0, 0) => Some(major.saturating_sub(1)),
         Version(major, _, _) => Some(major),

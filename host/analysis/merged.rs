@@ -1,7 +1,8 @@
-//! Checks a change as it will be merged, when the branch that it goes into has moved on.
+//! Checks a change as it will be after merging, when its target branch has newer commits.
 //!
-//! That branch is called the target. Patches and line numbers must fit the checkout, so the
-//! checkout is checked as it is, and the merge adds only the findings that it alone shows.
+//! The *target* is the branch that the change will be merged into. Patches and line numbers must
+//! match the checkout, so the main check still runs on the checkout. This module merges the two in
+//! memory, and adds the findings that appear only in the merged tree.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -31,8 +32,9 @@ pub(super) struct Merged<'a> {
 }
 
 impl Analysis {
-    /// Merges the tree of `run` with the target. Returns `None` if the target has not moved on
-    /// from the base, or could not be read.
+    /// Merges the tree of `run` with the target.
+    ///
+    /// Returns `None` if the target has no commits after the base, or could not be read.
     pub(super) fn merge_with_target(&self, run: &Run) -> Option<Merged<'_>> {
         let base = self.baseline.base.as_ref()?;
         let Some(Ok(target)) = &base.target else {
@@ -63,7 +65,7 @@ impl Analysis {
     ) {
         let model = merged.model();
         let mut directories = self.directories_to_check(&merged.run);
-        merged.keep_where_both_sides_meet(&mut directories, checkout);
+        merged.retain_affected_by_both_sides(&mut directories, checkout);
 
         let in_target = self.check_base(&merged.run, &merged.target_run, model, &directories);
         let target_severities = BaseSeverities::new(&in_target);
@@ -96,9 +98,9 @@ impl Merged<'_> {
         &self.run.view.model
     }
 
-    /// Refuses a patch that would leave out a caller which only the target has.
+    /// Refuses a patch if the target branch adds a module call that the patch does not account for.
     pub fn check_new_callers(&self, checkout: &Model, edit_set: &EditSet) -> Result<(), Refusal> {
-        if !is_made_for_each_root(edit_set) {
+        if !depends_on_all_roots(edit_set) {
             return Ok(());
         }
 
@@ -109,9 +111,12 @@ impl Merged<'_> {
                 let Some(in_checkout) = checkout.get(called.path()) else {
                     continue;
                 };
-                let known = &in_checkout.callers;
-                let mut calls = called.callers.iter();
-                if let Some(caller) = calls.find(|call| !known.contains(call)) {
+                let checkout_callers = &in_checkout.callers;
+                if let Some(caller) = called
+                    .callers
+                    .iter()
+                    .find(|call| !checkout_callers.contains(call))
+                {
                     return Err(self.refuse_new_caller(&caller.path, called.display_name()));
                 }
             }
@@ -129,12 +134,14 @@ impl Merged<'_> {
         Refusal::new(RefusalKind::OutOfScope, cause, "Merge or rebase first.")
     }
 
-    /// Keeps the directories that both the change and the target affect, and no conflict does.
-    fn keep_where_both_sides_meet(&self, directories: &mut Vec<String>, checkout: &Model) {
+    /// Keeps the directories that both the change and the target affect, except those that depend
+    /// on a file with a merge conflict.
+    fn retain_affected_by_both_sides(&self, directories: &mut Vec<String>, checkout: &Model) {
         let model = self.model();
         let by_change = model.affected_folders(&self.target_run.view.model);
         let by_target = model.affected_folders(checkout);
-        // A component that checks the whole repository can see both sides from any of these.
+        // Always keep the folders of whole-repository components, whose findings can depend on
+        // files anywhere.
         let shared: HashSet<&str> = self.run.shared_folders().collect();
 
         let mut in_conflict = HashSet::new();
@@ -146,25 +153,32 @@ impl Merged<'_> {
         }
 
         directories.retain(|path| {
-            let sides_meet = is_affected(&by_change, path) && is_affected(&by_target, path);
-            (sides_meet || shared.contains(path.as_str())) && !reads_any(model, path, &in_conflict)
+            let is_affected_by_both =
+                is_affected(&by_change, path) && is_affected(&by_target, path);
+            (is_affected_by_both || shared.contains(path.as_str()))
+                && !reads_any(model, path, &in_conflict)
         });
     }
 }
 
-/// Tells whether an edit set must know every root. A `moved` block or a plain edit holds for any
-/// caller, but an upgrade or an import does not.
-fn is_made_for_each_root(edit_set: &EditSet) -> bool {
-    let mut plans = edit_set.plans.values();
-    edit_set.is_upgrade() || plans.any(|plan| plan.imports + plan.forgets + plan.rewrites > 0)
+/// Returns whether an edit set is only correct if every root that uses the module is known.
+///
+/// A `moved` block or a plain edit is valid for any caller. An upgrade or an import needs edits in
+/// each root.
+fn depends_on_all_roots(edit_set: &EditSet) -> bool {
+    edit_set.is_upgrade()
+        || edit_set
+            .plans
+            .values()
+            .any(|plan| plan.imports + plan.forgets + plan.rewrites > 0)
 }
 
-/// Tells whether a directory is among the affected ones. `None` means that any may be.
+/// Returns whether `path` is in the affected set. `None` means that every path may be affected.
 fn is_affected(affected: &Option<HashSet<&str>>, path: &str) -> bool {
     affected.as_ref().is_none_or(|paths| paths.contains(path))
 }
 
-/// Tells whether a directory, or a module that it calls, is one of `folders`.
+/// Returns whether a directory, or a module that it calls, is one of `folders`.
 fn reads_any(model: &Model, path: &str, folders: &HashSet<&str>) -> bool {
     if folders.contains(path) {
         return true;
@@ -189,13 +203,17 @@ fn add_to_report(
         return;
     }
 
-    let mut in_checkout = report.findings.iter_mut();
-    if let Some(known) = in_checkout.find(|known| known.fingerprint == finding.fingerprint) {
-        // Its patch fits the checkout, so only the verdict changes.
-        known.new = true;
-        if known.severity < finding.severity {
-            known.severity = finding.severity;
-            known.message = finding.message;
+    if let Some(existing) = report
+        .findings
+        .iter_mut()
+        .find(|existing| existing.fingerprint == finding.fingerprint)
+    {
+        // The checkout has this finding too. Keep its patch, which applies to the checkout, and
+        // update only its status and severity.
+        existing.new = true;
+        if existing.severity < finding.severity {
+            existing.severity = finding.severity;
+            existing.message = finding.message;
         }
         return;
     }
@@ -212,11 +230,11 @@ fn add_to_report(
     report.findings.push(finding);
 }
 
-/// Translates line numbers of the merge into those of the checkout. It diffs each file once.
+/// Translates line numbers in the merged tree to those in the checkout, diffing each file once.
 struct LineMap<'a> {
     merged: &'a Tree,
     checkout: &'a Tree,
-    /// The runs of lines that both trees have, for each file that was asked about.
+    /// A cache of the unchanged line ranges of each file, by path.
     common_runs: HashMap<String, Vec<DiffOp>>,
 }
 

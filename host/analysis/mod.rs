@@ -1,7 +1,11 @@
 //! Runs the stages of a check in order, from the files of a repository to the report.
 //!
-//! Start at [`Analysis::run_stages`], which lists them. `fix` applies the patches of one check in
-//! memory, and then runs the same stages on the result.
+//! Start at [`Analysis::run_stages`], which lists the stages. `fix` applies the patches of one
+//! check in memory, and then runs the same stages on the result.
+//!
+//! Throughout this module, the *head* is the checkout, and the *base* is the revision that it is
+//! compared with. A *component* is a WebAssembly module that provides rules. A [`Run`] is the rules
+//! evaluated on one tree.
 
 mod base_findings;
 mod config_edit;
@@ -51,7 +55,7 @@ pub struct Analysis {
     baseline: Baseline,
     /// The rules, run on the base revision.
     base_run: Option<Run>,
-    /// What the change does to `regraft.toml`, if anything.
+    /// The change's edit of `regraft.toml`, if there is one.
     config_edit: Option<ConfigEdit>,
 }
 
@@ -87,8 +91,8 @@ impl Analysis {
         let directories = self.directories_to_check(&run);
         let mut findings = self.run_rules(&run, &directories);
 
-        // 2. Look for what can hold a patch back: new callers on the branch that the change goes
-        //    into, and major versions of providers that no rule covers.
+        // 2. Look for what can block a patch: new callers on the target branch, and major versions
+        // of providers that no rule covers.
         let merged = self.merge_with_target(&run);
         let majors = self.find_unchecked_majors(&run);
 
@@ -116,11 +120,12 @@ impl Analysis {
         }
     }
 
-    /// Prepares an analysis from `regraft.toml` and the flags, and asks git for the base.
+    /// Creates an analysis from `regraft.toml` and the flags, using git to find the base revision.
     pub fn open(workspace: Workspace, flags: Config) -> Result<Self> {
         let config = workspace.config()?.overlay(flags.clone());
         if config.base.is_some() {
-            // Naming a base asks for its files, as `git diff BASE` does.
+            // An explicit base allows git to fetch that revision's missing files, as
+            // `git diff BASE` does.
             git::allow_fetching();
         }
         let baseline = Baseline::find(&workspace, config.base.as_deref())?;

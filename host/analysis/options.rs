@@ -1,4 +1,8 @@
-//! Checks the configuration against the loaded rules, and turns it into filters and facts.
+//! Validates the configuration against the loaded rules, and parses it into [`Options`].
+//!
+//! This happens once, when an analysis is created. The result contains the filters for findings,
+//! and the *facts*: information that is not in the code itself, such as state files and upgrade
+//! targets.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -18,15 +22,15 @@ use crate::workspace::{
 };
 
 /// How many days of history are searched for the age of a generated file.
-const MOST_DAYS: u32 = 365;
+const MAX_HISTORY_DAYS: u32 = 365;
 
 /// A configuration that has been checked and parsed.
 pub(super) struct Options {
-    /// What every model of this run is told beside its files.
+    /// The information, other than files, that every model of this run is built with.
     pub facts: Arc<RepositoryFacts>,
     exclude: GlobSet,
     addresses: Vec<String>,
-    /// Ids of rules and of components. That of an upgrade is replaced by its component's.
+    /// The selected rule and component ids. An upgrade's id is replaced by its component's name.
     select: Vec<String>,
     ignore: Vec<String>,
 }
@@ -48,7 +52,7 @@ impl Options {
             calls_nothing: compile_globs(&config.calls_nothing, "calls-nothing")?,
             remotes: git::remotes(&workspace.top),
             states: read_states(config, workspace)?,
-            ages: workspace.ages(MIGRATIONS_FILE, MOST_DAYS),
+            ages: workspace.ages(MIGRATIONS_FILE, MAX_HISTORY_DAYS),
             schemas: read_schemas(config, workspace)?,
             engines: parse_engines(&config.engine)?,
             targets: parse_upgrade_targets(&config.to, catalog)?,
@@ -67,13 +71,16 @@ impl Options {
         })
     }
 
-    /// Tells whether `select` and `ignore` leave a rule turned on.
+    /// Returns whether `select` and `ignore` leave a rule turned on.
     pub fn selects(&self, rule: &str) -> bool {
         let is_selected = self.select.is_empty() || names_rule(&self.select, rule);
         is_selected && !names_rule(&self.ignore, rule)
     }
 
-    /// Tells whether `--address` takes in an address, as its module or as any root names it.
+    /// Returns whether `--address` matches a resource, by its address within its module or by its
+    /// full address from any root.
+    ///
+    /// For example, `a.b` in a module called as `module.db` is also tried as `module.db.a.b`.
     pub fn selects_address(&self, model: &Model, directory: &str, address: &str) -> bool {
         if self.addresses.is_empty() || self.matches_address(address) {
             return true;
@@ -94,15 +101,16 @@ impl Options {
             .any(|wanted| pattern::matches(wanted, address))
     }
 
-    /// Tells whether `exclude` matches a path, or any folder above it.
+    /// Returns whether `exclude` matches a path, or any folder above it.
     pub fn excludes(&self, path: &str) -> bool {
         !self.exclude.is_empty() && path::ancestors(path).any(|path| self.exclude.is_match(path))
     }
 }
 
-/// Checks that each directory in the configuration is what it is said to be.
+/// Checks that the directories named by `--state`, `roots` and `modules` exist, and that those of
+/// `--state` are roots.
 ///
-/// A misspelt root would otherwise be taken for something else, and nobody would be told.
+/// Without this check, a misspelt path would be silently ignored.
 pub(super) fn check_directories(config: &Config, model: &Model) -> Result<()> {
     let mut roots = Vec::new();
     for directory in model.directories.values() {
@@ -129,33 +137,36 @@ pub(super) fn component_names(catalog: &Catalog) -> impl Iterator<Item = &str> {
         .map(|component| component.description.name.as_str())
 }
 
-/// Lists what an ignore comment may name: each component and each rule. `select` and `ignore` may
-/// name an upgrade too.
+/// Lists the ids that an ignore comment may use: every component name and rule id.
+///
+/// `select` and `ignore` also accept upgrade ids.
 pub(super) fn selectable_ids(catalog: &Catalog) -> impl Iterator<Item = &str> {
     let rule_ids = catalog.rules().map(|rule| rule.id.as_str());
     component_names(catalog).chain(rule_ids)
 }
 
-/// Tells whether any of the ids is this rule's, or its component's.
+/// Returns whether `ids` contains the rule's id or the name of its component.
 pub(super) fn names_rule(ids: &[impl AsRef<str>], rule: &str) -> bool {
     ids.iter().any(|id| path::is_within(rule, id.as_ref()))
 }
 
+/// Checks that every id in `select` and `ignore` refers to a loaded rule, component or upgrade.
 fn check_rule_ids(config: &Config, catalog: &Catalog) -> Result<()> {
     let upgrade_ids: Vec<String> = catalog.upgraders().map(Component::upgrade_id).collect();
-    let mut known: Vec<&str> = selectable_ids(catalog).collect();
-    known.extend(upgrade_ids.iter().map(String::as_str));
+    let mut valid_ids: Vec<&str> = selectable_ids(catalog).collect();
+    valid_ids.extend(upgrade_ids.iter().map(String::as_str));
 
     for id in config.select.iter().chain(&config.ignore) {
-        if !known.contains(&id.as_str()) {
-            let suggestion = suggest_nearest(id, known);
+        if !valid_ids.contains(&id.as_str()) {
+            let suggestion = suggest_nearest(id, valid_ids);
             bail!("There is no rule or component `{id}`. {suggestion} `regraft rules` lists them.");
         }
     }
     Ok(())
 }
 
-/// Replaces the id of each upgrade by the name of its component, all of whose rules take part.
+/// Replaces each upgrade id with its component's name, since an upgrade uses all of that
+/// component's rules.
 fn resolve_selected(ids: &[String], catalog: &Catalog) -> Vec<String> {
     let mut resolved = Vec::new();
     for id in ids {
@@ -167,9 +178,11 @@ fn resolve_selected(ids: &[String], catalog: &Catalog) -> Vec<String> {
     resolved
 }
 
-/// Does the same as [`resolve_selected`], but drops the engine's upgrade unless `--to` asks for it.
+/// Resolves the `ignore` list like [`resolve_selected`], but drops the id of the Terraform upgrade
+/// unless `--to` requests that upgrade.
 ///
-/// Its component also guards every change, which nobody means to turn off by ignoring an upgrade.
+/// That upgrade's component also checks every change for lost state. Ignoring the upgrade should
+/// not turn those checks off.
 fn resolve_ignored(ids: &[String], catalog: &Catalog, facts: &RepositoryFacts) -> Vec<String> {
     let mut ids = ids.to_vec();
     if !facts.targets.contains_key(LANGUAGE) {
@@ -198,7 +211,7 @@ fn check_settings(settings: &BTreeMap<String, String>, catalog: &Catalog) -> Res
     Ok(())
 }
 
-/// Reads the files of `--state`, and sorts them by root.
+/// Reads the files of `--state`, and groups them by root.
 fn read_states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String, Vec<State>>> {
     let mut states: BTreeMap<String, Vec<State>> = BTreeMap::new();
 
@@ -215,8 +228,13 @@ fn read_states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String
             .and_then(|text| State::parse(&name, &text))
             .with_context(|| format!("Cannot use the state {name}"))?;
 
-        for (other, given) in &states {
-            if *other != folder && given.iter().any(|known| is_same_state(known, &state)) {
+        // Reject one state other_states for two roots, which is almost certainly a mistake.
+        for (other, other_states) in &states {
+            if *other != folder
+                && other_states
+                    .iter()
+                    .any(|existing| is_same_state(existing, &state))
+            {
                 bail!(
                     "{name} is given for {folder}, and that same state for {other}. Pull each \
                      root's own."
@@ -228,7 +246,8 @@ fn read_states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String
     Ok(states)
 }
 
-/// Finds a folder of the repository, from the working directory or else from the top.
+/// Resolves a folder to a repository-relative path. Tries the working directory first, and then the
+/// repository root.
 fn resolve_folder(folder: &Path, workspace: &Workspace) -> Option<String> {
     for candidate in [folder, &workspace.top.join(folder)] {
         if let Ok(real_path) = dunce::canonicalize(candidate)
@@ -291,6 +310,7 @@ fn parse_upgrade_targets(values: &[String], catalog: &Catalog) -> Result<BTreeMa
             let known = Vec::from_iter(upgradable).join(", ");
             bail!("No loaded rule upgrades `{name}`. {suggestion} The rules upgrade: {known}.");
         }
+        // `None`, for a range with no lower bound, also compares below 1.0.0.
         if name == LANGUAGE && range.lowest < Some(Version(1, 0, 0)) {
             bail!(
                 "The upgrade writes code for Terraform 1.0 or later. Pass `--to terraform@1.13`, \

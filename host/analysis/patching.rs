@@ -1,6 +1,8 @@
-//! Turns the patches that rules ask for into edit sets, and puts those before the guard.
+//! Expands the patches that rules request into concrete edits, and checks that they are safe.
 //!
-//! A finding whose patch does not get through either stage is given the refusal.
+//! An *edit set* is all the edits that fix one finding. The *guard* applies edit sets in memory and
+//! rejects those that would destroy a resource. If either stage rejects a patch, the reason is
+//! stored on its finding as a [`Refusal`].
 
 use super::Analysis;
 use super::findings::SelectedFinding;
@@ -65,7 +67,8 @@ impl Analysis {
         edit_sets
     }
 
-    /// Accepts an edit set, unless it would miss code that this run does not patch.
+    /// Returns the edit set, or a refusal if it is incomplete without edits to code outside this
+    /// run.
     fn accept(
         &self,
         run: &Run,
@@ -87,7 +90,7 @@ impl Analysis {
         findings: &mut [SelectedFinding],
         edit_sets: Vec<EditSet>,
     ) -> Vec<Proposal> {
-        // An upgrade waits for the errors that have no patch, so the guard must know of them.
+        // Collect the errors for the guard, which blocks an upgrade while an error has no patch.
         let mut errors = Vec::new();
         for (index, selected) in findings.iter().enumerate() {
             if selected.severity() == Severity::Error {

@@ -1,4 +1,7 @@
 //! Gathers the files that are searched for secrets, so that no report shows their values.
+//!
+//! A report can quote the checkout, a patched copy of it, the base revision and the target branch.
+//! This module collects and parses the files of all four, and passes them to [`Secrets::find`].
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,12 +16,13 @@ use crate::syntax::{self, Body};
 use crate::workspace::{File, path};
 
 impl Analysis {
-    /// Finds the secrets of the checkout. Those of the base count too, since a rule can quote it.
+    /// Finds the secrets in the checkout, and in the base revision, which a rule can also quote.
     pub fn secrets(&self) -> Secrets {
         self.find_secrets(&self.run.view.model)
     }
 
-    /// Finds those secrets and the ones in a checked tree, whose lines a patch may have changed.
+    /// Finds the secrets in a checked, possibly patched tree, as well as those of
+    /// [`Self::secrets`].
     pub fn secrets_of(&self, checked: &Checked) -> Secrets {
         self.find_secrets(checked.model())
     }
@@ -42,7 +46,7 @@ impl Analysis {
             collect_calls(other, &mut calls);
         }
 
-        // A finding on the merge can quote what only the branch that the change goes into has.
+        // Add the files that changed on the target branch, which a finding on the merge can quote.
         if let Some(base) = &self.baseline.base
             && let Some(Ok(target)) = &base.target
         {
@@ -62,10 +66,13 @@ impl Analysis {
         Secrets::find(&scanned, &calls, self.sensitive_arguments(reported))
     }
 
-    /// Lists the arguments that a component or a provider's schema calls sensitive.
+    /// Lists the arguments that a component or a provider schema marks as sensitive.
     fn sensitive_arguments<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = &'a str> {
-        let schemas = model.facts.schemas.iter();
-        let from_schemas = schemas.flat_map(|schema| &schema.sensitive_arguments);
+        let from_schemas = model
+            .facts
+            .schemas
+            .iter()
+            .flat_map(|schema| &schema.sensitive_arguments);
         let from_components = self.catalog().sensitive_arguments();
         from_components.chain(from_schemas).map(String::as_str)
     }
@@ -86,13 +93,13 @@ fn collect_calls<'a>(model: &'a Model, calls: &mut HashSet<ModuleCall<'a>>) {
     }
 }
 
-/// A file that may hold secrets, with its syntax tree if it has one.
+/// A file that may contain secrets, with its syntax tree if it has one.
 struct ParsedFile<'a> {
     path: &'a str,
     text: &'a str,
     format: FileFormat,
     body: Option<&'a Body>,
-    /// The tree of code that only Terraform 0.11 can read.
+    /// The syntax tree from the Terraform 0.11 parser, if the current parser rejects the file.
     legacy_body: Option<Body>,
 }
 
@@ -138,6 +145,7 @@ impl<'a> ParsedFile<'a> {
     }
 }
 
+/// Determines how to search a file for secrets. Returns `None` if it is not searched.
 fn detect_format(path: &str, file: &File) -> Option<FileFormat> {
     match Role::from_path(path) {
         Some(Role::Code | Role::Override) => return Some(FileFormat::Code),

@@ -1,7 +1,8 @@
-//! Refuses an upgrade that would affect code which the run leaves out.
+//! Refuses an upgrade that would affect code excluded from the current run.
 //!
-//! Raising a provider changes every resource below a root, also those that the paths on the command
-//! line, `exclude` or `--address` leave out.
+//! Raising a provider's version affects every resource in a root and its modules. That includes
+//! resources filtered out by the command-line paths, `exclude` or `--address`, which this run would
+//! not migrate.
 
 use super::Analysis;
 use super::findings::ignored_ids_for;
@@ -13,8 +14,8 @@ use crate::rules::wit::results::{Finding, Severity};
 use crate::rules::{ComponentFinding, ComponentId, Run, is_upgrade_concern};
 
 impl Analysis {
-    /// Refuses an upgrade by `component` that must wait for a finding which this run neither
-    /// reports nor mends.
+    /// Refuses an upgrade by `component` if it is blocked by a finding that this run neither
+    /// reports nor fixes.
     pub(super) fn check_upgrade_scope(
         &self,
         run: &Run,
@@ -39,6 +40,7 @@ impl Analysis {
         Ok(())
     }
 
+    /// Returns a refusal for the first filtered-out finding in `directory` that blocks the upgrade.
     fn check_left_out_findings(
         &self,
         run: &Run,
@@ -53,7 +55,7 @@ impl Analysis {
             finding,
         } in &results.findings
         {
-            if *reporter != component || !stands_in_the_way(finding) {
+            if *reporter != component || !blocks_upgrade(finding) {
                 continue;
             }
             let Some(next_step) = self.how_to_include(model, directory.path(), finding) else {
@@ -74,7 +76,7 @@ impl Analysis {
         Ok(())
     }
 
-    /// Says how to bring a finding into the run. Returns `None` if it is in the run already.
+    /// Returns advice on how to include a finding in the run, or `None` if it is already included.
     fn how_to_include(
         &self,
         model: &Model,
@@ -95,14 +97,14 @@ impl Analysis {
         None
     }
 
-    /// Tells whether the user has turned the finding's rule off, or silenced it with a comment.
+    /// Returns whether the user has turned the finding's rule off, or silenced it with a comment.
     fn is_dismissed(&self, model: &Model, finding: &Finding) -> bool {
         !self.options.selects(&finding.rule)
             || names_rule(&ignored_ids_for(model, finding), &finding.rule)
     }
 }
 
-/// Tells whether a finding must be dealt with before the provider is raised.
-fn stands_in_the_way(finding: &Finding) -> bool {
+/// Returns whether a finding must be resolved before the provider's version is raised.
+fn blocks_upgrade(finding: &Finding) -> bool {
     finding.severity == Severity::Error || is_upgrade_concern(finding)
 }

@@ -1,25 +1,28 @@
-//! Keeps text from a repository or a rule from acting as Markdown, HTML, a command for the Actions
-//! runner, or a control sequence for a terminal.
+//! Escapes untrusted text, so that it is not interpreted as Markdown, HTML, a GitHub Actions
+//! command or a terminal control sequence. Any text from a repository or a rule is untrusted.
 //!
-//! GitHub finds mentions and references after it has undone backslash escapes, so only a code span
-//! stops them.
+//! Markdown is escaped with code spans instead of backslashes, because GitHub still detects
+//! `@mentions` and `#references` after a backslash.
 
-/// The start of each comment that regraft owns.
+/// The prefix that identifies a pull request comment as written by regraft.
 pub const MARKER: &str = "<!-- regraft";
 
-/// The marker with a space of no width in it, so that it is not recognised.
+/// The marker with a zero-width space inserted, so that it is not recognised.
 const BROKEN_MARKER: &str = "<!\u{200b}-- regraft";
 
 /// The limit on one sentence, in bytes. A rule's message may be of any length, and one must not
 /// crowd out the rest.
-const LONGEST_PROSE: usize = 1_000;
+const MAX_PROSE_BYTES: usize = 1_000;
 
 /// Escapes a sentence, and puts it on one line.
 ///
-/// Its own code spans stay, and any word that could be markup becomes one. For example,
-/// "ask @octocat." becomes "ask `@octocat`."
+/// Existing code spans are kept, and any word that could be markup is wrapped in one:
+///
+/// ```text
+/// ask @octocat about a_b.  ->  ask `@octocat` about `a_b`.
+/// ```
 pub fn prose(text: &str) -> String {
-    let text = one_line(&shortened(text, LONGEST_PROSE));
+    let text = one_line(&shortened(text, MAX_PROSE_BYTES));
 
     let mut escaped = Vec::new();
     for word in split_words(&text) {
@@ -33,7 +36,7 @@ pub fn prose(text: &str) -> String {
     escaped.join(" ")
 }
 
-/// Puts text in a code span that nothing inside can close.
+/// Wraps text in a code span, using more backticks than any run inside the text.
 pub fn code(text: &str) -> String {
     let text = one_line(text);
     let ticks = "`".repeat(longest_backtick_run(&text) + 1);
@@ -66,7 +69,10 @@ pub fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{lines}{fence}\n")
 }
 
-/// Makes one line of a job's log. The runner obeys `::` at the start of a line, and `##[` anywhere.
+/// Escapes text as one line of a GitHub Actions log.
+///
+/// The runner treats `::` at the start of a line, and `##[` anywhere, as a command. A space is
+/// inserted into both.
 pub fn log_line(text: &str) -> String {
     let line = one_line(text).replace("##[", "## [");
     if line.trim_start().starts_with("::") {
@@ -83,7 +89,7 @@ pub fn shortened(text: &str, limit: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(limit)])
 }
 
-/// Replaces whatever in a line would hide or reorder text, or pass for regraft's marker.
+/// Replaces the characters that could hide or reorder text, and defuses any copy of [`MARKER`].
 pub fn visible(line: &str) -> String {
     line.replace(hides_text, "\u{fffd}")
         .replace(MARKER, BROKEN_MARKER)
@@ -97,7 +103,7 @@ pub(crate) fn printable(text: &str) -> String {
     )
 }
 
-/// Splits at the spaces that lie outside a pair of backticks.
+/// Splits text into words at spaces, keeping each code span in one word.
 fn split_words(text: &str) -> Vec<&str> {
     let backticks_are_paired = text.matches('`').count().is_multiple_of(2);
 
@@ -118,19 +124,20 @@ fn split_words(text: &str) -> Vec<&str> {
     words
 }
 
-/// Tells whether a word could open a list or another block at the start of a line, as `-` and `1.`
-/// would. A bare number cannot.
+/// Returns whether a word could open a list or another block at the start of a line, as `-` and
+/// `1.` would. A bare number cannot.
 fn could_open_block(word: &str) -> bool {
     let starts_as_text = word.starts_with(char::is_alphabetic) || word.starts_with(['(', '`']);
     !starts_as_text && !word.chars().all(char::is_numeric)
 }
 
-/// Tells whether a word can be neither markup, nor a link, nor a reference such as `GH-12`.
+/// Returns whether a word can be neither markup, nor a link, nor a reference such as `GH-12`.
 fn is_plain_word(word: &str) -> bool {
     let lower = word.to_lowercase();
     word.chars().all(is_plain_character) && !lower.contains("www.") && !lower.contains("gh-")
 }
 
+/// Returns whether a character has no special meaning in inline Markdown on GitHub.
 fn is_plain_character(character: char) -> bool {
     character.is_alphanumeric() || ",.;'\"()?!-/%=+".contains(character)
 }
@@ -155,7 +162,7 @@ fn word_as_code(word: &str) -> String {
     format!("{before}{}{after}", code(unquoted.unwrap_or(inner)))
 }
 
-/// Tells whether a character is a control, a line separator, or a change of writing direction.
+/// Returns whether a character is a control, a line separator, or a change of writing direction.
 fn hides_text(character: char) -> bool {
     (character.is_control() && character != '\t')
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -232,7 +239,7 @@ mod tests {
         texts
     }
 
-    /// Asserts that `markdown`, which was made from `text`, holds only plain text and code.
+    /// Asserts that `markdown`, which was made from `text`, contains only plain text and code.
     fn assert_harmless(text: &str, markdown: &str) {
         assert!(!markdown.contains(MARKER), "{markdown:?}");
 

@@ -1,4 +1,7 @@
-//! A finding, as the report shows it.
+//! Defines a finding as it appears in the report, with its severity and fix status.
+//!
+//! The analysis creates these from the rules' results. They serialise directly to the JSON format,
+//! so their field names are a public interface.
 
 use serde::Serialize;
 
@@ -9,17 +12,17 @@ pub struct Finding {
     pub severity: Severity,
     pub message: String,
     pub path: String,
-    /// Lines and columns count from 1, and columns count characters.
+    /// The first line. Lines and columns start at 1, and columns count characters.
     pub line: usize,
     pub column: usize,
     pub end_line: usize,
     /// The column after the last character.
     pub end_column: usize,
     pub address: Option<String>,
-    /// What is at stake, if the finding's patch gives a resource another type.
+    /// The risk of the migration, if the finding's patch changes a resource's type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub risk: Option<Risk>,
-    /// An id that stays the same when lines move.
+    /// An id that is stable when lines move.
     pub fingerprint: String,
     /// True unless the base has the finding too.
     pub new: bool,
@@ -58,7 +61,7 @@ impl Severity {
     }
 }
 
-/// What is at stake if a migration goes wrong.
+/// How much damage a failed migration of a resource could do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Risk {
@@ -68,7 +71,7 @@ pub enum Risk {
     High,
 }
 
-/// Another place that bears on a finding.
+/// Another location that is relevant to a finding.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Related {
     pub path: String,
@@ -76,37 +79,37 @@ pub struct Related {
     pub message: String,
 }
 
-/// How a finding can be mended.
+/// Whether and how a finding can be fixed.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fix {
     pub status: FixStatus,
     /// Why the fix is blocked, or what to do by hand.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The id of the patch that holds the fix.
+    /// The id of the patch that contains the fix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
-    /// What kind of thing blocks the fix, if it is blocked.
+    /// The kind of obstacle, if the fix is blocked.
     #[serde(skip)]
     pub refusal: Option<RefusalKind>,
 }
 
-/// What stands between a finding and its patch.
+/// The kinds of reason for which a finding's patch can be blocked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RefusalKind {
-    /// The rule asked for something that no rule may.
+    /// The rule requested an edit that is not allowed.
     RuleError,
     /// The guard found that the patch would do harm.
     Harmful,
-    /// A rule gave the reason, as a text that the host only passes on.
+    /// The rule itself reported the fix as blocked, with its own explanation.
     GivenByRule,
-    /// Code that could not be read or followed may bear on the patch.
+    /// Code that could not be read or followed may affect the patch.
     UnreadCode,
     /// The patch must change a file that regraft does not edit.
     NotEditable,
-    /// The patch reaches code that this run leaves out.
+    /// The patch affects code that is excluded from this run.
     OutOfScope,
-    /// The engine or a provider is held at a release that cannot take the patch.
+    /// Terraform or a provider is pinned to a version that does not support the patch.
     Version,
     /// The id for an import is not known.
     UnknownId,
@@ -115,20 +118,21 @@ pub enum RefusalKind {
 }
 
 impl RefusalKind {
-    /// Tells whether the cause lies in the rule, and not in the code that it checks.
+    /// Returns whether the refusal is caused by a fault in the rule, and not by the checked code.
     pub fn blames_the_rule(self) -> bool {
         matches!(self, Self::RuleError | Self::Harmful)
     }
 }
 
+/// Whether a patch is available for a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FixStatus {
-    /// A patch mends it.
+    /// A patch fixes the finding.
     Available,
-    /// A patch could mend it, but something stands in the way.
+    /// The finding could be patched, but an obstacle must be removed first.
     Blocked,
-    /// Only a person can mend it.
+    /// The finding must be fixed by hand.
     Manual,
 }
 
@@ -137,7 +141,7 @@ pub enum FixStatus {
 pub struct Import {
     pub root: String,
     pub to: String,
-    /// The id as an HCL expression, in the root's terms.
+    /// The id as an HCL expression that is valid in the root module.
     pub id: String,
     /// Where the id came from.
     pub origin: String,

@@ -1,8 +1,10 @@
-//! The report, and its formats. Nothing here knows how a finding was found.
+//! Defines the result of a check, and renders it in each output format.
 //!
 //! [`Report`] serialises to the JSON format, so the names and the order of its fields, and of the
 //! types in it, are a public interface. [`text`], [`markdown`] and [`sarif`] render the other
 //! formats, and [`secrets`] masks what none of them may show.
+//!
+//! This module only presents results. `crate::analysis` produces them.
 
 pub(crate) mod escape;
 mod finding;
@@ -30,7 +32,7 @@ pub(crate) use scorecard::{Category, NotInspected, Row, RowKind, Status};
 pub(crate) use silenced::{Silenced, Silencer};
 pub(crate) use verdict::{Verdict, Violation};
 
-/// All that one check has found. Paths are relative to the repository, with `/`.
+/// The complete result of one check. Paths are relative to the repository root, and use `/`.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
     /// The version of the JSON format, which is 1.
@@ -38,13 +40,15 @@ pub struct Report {
     /// The commit that findings were compared with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,
-    /// Whether regraft chose the base itself. Then the findings that the base has too still count.
+    /// Whether regraft chose the base itself. If so, findings that already exist in the base can
+    /// still fail the run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub base_is_implied: bool,
     /// One line on which base regraft chose, or on why there is none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_note: Option<String>,
-    /// The commit that the change was also merged with, if its target has moved on from the base.
+    /// The commit of the target branch that the change was also merged with, if that is newer than
+    /// the base.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merged_with: Option<String>,
     pub findings: Vec<Finding>,
@@ -54,14 +58,14 @@ pub struct Report {
     /// The paths in `not_inspected` that the change edits.
     #[serde(skip)]
     pub touched_gaps: BTreeSet<String>,
-    /// What this change keeps out of the findings, the worst first.
+    /// The findings and settings that this change silences, the most important first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub silenced: Vec<Silenced>,
     /// The fingerprint of each constraint that `--to` asks to raise, and whose patch is blocked or
     /// unsafe.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub held_upgrades: BTreeSet<String>,
-    /// The verdicts on the real plans that the user handed in.
+    /// The results of checking the Terraform plans that the user supplied.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub verdicts: Vec<Verdict>,
     /// The rules that ran.
@@ -82,36 +86,37 @@ pub struct Rule {
 }
 
 impl Report {
-    /// Tells whether the user named a base, so that only what the change brings counts.
+    /// Returns whether the user specified a base, so that only new findings can fail the run.
     pub fn is_about_a_change(&self) -> bool {
         self.base.is_some() && !self.base_is_implied
     }
 
-    /// Tells whether a finding can fail the run.
+    /// Returns whether a finding can fail the run.
     pub fn counts(&self, finding: &Finding) -> bool {
         finding.new || self.base_is_implied
     }
 
-    /// Tells whether a finding that counts is at or above `threshold`, or holds an upgrade back.
+    /// Returns whether the run fails: a finding that [counts](Self::counts) is at or above
+    /// `threshold`, or blocks a requested upgrade.
     pub fn fails_at(&self, threshold: Severity) -> bool {
         self.findings
             .iter()
             .filter(|finding| self.counts(finding))
-            .any(|finding| finding.severity >= threshold || self.holds_upgrade(finding))
+            .any(|finding| finding.severity >= threshold || self.is_held_upgrade(finding))
     }
 
-    /// Tells whether any component crashed.
+    /// Returns whether any component crashed.
     pub fn crashed(&self) -> bool {
         self.not_inspected.iter().any(|gap| gap.crash)
     }
 
-    /// Returns the patch that mends a finding, if there is one.
+    /// Returns the patch that fixes a finding, if there is one.
     pub fn patch_of(&self, finding: &Finding) -> Option<&Patch> {
         let id = finding.fix.patch.as_ref()?;
         self.patches.iter().find(|patch| patch.id == *id)
     }
 
-    fn holds_upgrade(&self, finding: &Finding) -> bool {
+    fn is_held_upgrade(&self, finding: &Finding) -> bool {
         self.held_upgrades.contains(&finding.fingerprint)
     }
 }

@@ -1,10 +1,13 @@
-//! A patch, as the report shows it.
+//! Defines a patch as it appears in the report, and its safety level.
+//!
+//! These types serialise directly to the JSON format. A finding refers to its patch by id, and one
+//! patch can fix many findings.
 
 use serde::Serialize;
 
 use super::Plan;
 
-/// The edits of one rule to one group of directories, which are applied whole or not at all.
+/// The edits of one rule to one group of directories, which are applied atomically.
 #[derive(Clone, Debug, Serialize)]
 pub struct Patch {
     pub id: String,
@@ -17,7 +20,8 @@ pub struct Patch {
     pub files: Vec<String>,
     /// A diff that `git apply` can apply to the checkout, without any other patch.
     pub diff: String,
-    /// The exact diff, if it has bytes that are not UTF-8. Then `diff` does not apply.
+    /// The exact diff in Base64, if it is not valid UTF-8. In that case `diff` is lossy and does
+    /// not apply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff_base64: Option<String>,
     pub plans: Vec<Plan>,
@@ -25,14 +29,15 @@ pub struct Patch {
     pub notes: Vec<String>,
 }
 
+/// How a patch affects the Terraform plan, which decides whether `fix` applies it by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Safety {
-    /// The plan stays as it was.
+    /// The plan is unchanged.
     Safe,
     /// The plan moves or imports objects, and destroys none.
     State,
-    /// A person must judge the patch.
+    /// The patch needs manual review, and is applied only with `--unsafe`.
     Unsafe,
 }
 

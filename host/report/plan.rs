@@ -1,4 +1,7 @@
-//! What a root's plan should show after a patch, and the sentence that says so.
+//! Describes what `terraform plan` is expected to show for a root after a patch.
+//!
+//! The counts come from the patch itself. The analysis then adds *caveats*: reasons why the real
+//! plan may show more, such as remaining errors or code that was not inspected.
 
 use std::collections::BTreeSet;
 
@@ -7,9 +10,11 @@ use serde::Serialize;
 use super::counted;
 
 /// A sentence names at most this many addresses or files, and counts the rest.
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 
-/// The prediction for one root. It counts blocks, since only the engine can count instances.
+/// The predicted plan for one root.
+///
+/// The counts are of blocks, since only Terraform can expand `count` and `for_each` into instances.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Plan {
     pub root: String,
@@ -23,12 +28,12 @@ pub struct Plan {
     /// The addresses that the root's plan destroys or may destroy, whatever the patch does.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub may_destroy: BTreeSet<String>,
-    /// The module calls, files and majors of providers whose part in the plan is unknown.
+    /// The module calls, files and provider upgrades whose effect on the plan is unknown.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub not_inspected: BTreeSet<String>,
     /// How many errors the patch leaves in the root.
     pub errors: usize,
-    /// How many of its own warnings an upgrade leaves in the root.
+    /// The number of the upgrade's own warnings that it leaves unfixed in the root.
     pub warnings: usize,
     #[serde(skip)]
     pub is_unsafe: bool,
@@ -43,7 +48,8 @@ impl Plan {
         self.rewrites += other.rewrites;
         self.updates.extend_from_slice(&other.updates);
 
-        // Both describe the whole root in these, so nothing may be counted twice.
+        // The remaining fields describe the whole root, so take their union or maximum to avoid
+        // counting anything twice.
         self.may_destroy.extend(other.may_destroy.iter().cloned());
         self.not_inspected
             .extend(other.not_inspected.iter().cloned());
@@ -52,9 +58,14 @@ impl Plan {
         self.is_unsafe |= other.is_unsafe;
     }
 
-    /// Puts the prediction in one sentence.
+    /// Formats the prediction as one sentence.
     ///
-    /// It speaks of the whole plan only if there is no caveat, and otherwise only of the patch.
+    /// The sentence describes the whole plan only if there are no caveats:
+    ///
+    /// ```text
+    /// 1 imported, 1 forgotten; nothing created, destroyed or replaced
+    /// 1 moved by the patch; but the root still has 2 errors
+    /// ```
     pub fn summary(&self) -> String {
         let actions = self.actions().join(", ");
         let caveats = self.caveats().join(", and ");
@@ -95,11 +106,11 @@ impl Plan {
         actions
     }
 
-    /// Lists a clause for each reason why the plan may show more than that.
+    /// Lists a clause for each reason why the plan may show more than the patch's own actions.
     fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();
         if !self.may_destroy.is_empty() {
-            let addresses = first_few(&self.may_destroy);
+            let addresses = format_first_names(&self.may_destroy);
             caveats.push(format!("the code may destroy {addresses}"));
         }
         if self.errors > 0 {
@@ -111,7 +122,7 @@ impl Plan {
             caveats.push(format!("the upgrade leaves {warnings} to you"));
         }
         if !self.not_inspected.is_empty() {
-            let unknown = first_few(&self.not_inspected);
+            let unknown = format_first_names(&self.not_inspected);
             caveats.push(format!("the effect of {unknown} was not checked"));
         }
         if self.is_unsafe {
@@ -122,13 +133,16 @@ impl Plan {
 }
 
 /// Quotes the first few names, and counts the rest.
-fn first_few(names: &BTreeSet<String>) -> String {
-    let first = names.iter().take(MOST_NAMES);
-    let quoted: Vec<_> = first.map(|name| format!("`{name}`")).collect();
+fn format_first_names(names: &BTreeSet<String>) -> String {
+    let quoted: Vec<_> = names
+        .iter()
+        .take(MAX_NAMES)
+        .map(|name| format!("`{name}`"))
+        .collect();
 
     let mut text = quoted.join(", ");
-    if names.len() > MOST_NAMES {
-        text += &format!(" and {} more", names.len() - MOST_NAMES);
+    if names.len() > MAX_NAMES {
+        text += &format!(" and {} more", names.len() - MAX_NAMES);
     }
     text
 }

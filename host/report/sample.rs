@@ -1,4 +1,7 @@
 //! A sample report, for the tests of each format.
+//!
+//! The report is constructed directly, so that renderers can be tested at any size without running an
+//! analysis.
 
 use super::{
     Category, Finding, Fix, FixStatus, Patch, Plan, Report, Row, RowKind, Rule, Safety, Severity,

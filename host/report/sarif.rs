@@ -1,4 +1,7 @@
 //! Renders the report as SARIF 2.1.0, in the form that GitHub's code scanning reads.
+//!
+//! Findings become SARIF results. Everything else, such as code that was not inspected and silenced
+//! findings, becomes a tool notification.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -9,7 +12,7 @@ use serde_json::{Value, json};
 use super::{Finding, Report, markdown};
 
 /// Code scanning refuses a run with more results than this.
-const MOST_RESULTS: usize = 25_000;
+const MAX_RESULTS: usize = 25_000;
 
 /// The characters that are percent-encoded in a path.
 const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
@@ -21,8 +24,8 @@ const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
 
 /// Renders a SARIF log with one run.
 ///
-/// It holds no `fixes`. A viewer applies those one at a time, and a part of a patch can destroy a
-/// resource.
+/// The log contains no `fixes`. A viewer applies those one at a time, and applying only part of a
+/// patch can destroy a resource.
 pub fn render(report: &Report) -> String {
     let rule_ids = sorted_rule_ids(report);
     let rules: Vec<Value> = rule_ids.iter().map(|id| rule(report, id)).collect();
@@ -67,14 +70,14 @@ fn sorted_rule_ids(report: &Report) -> Vec<&str> {
 /// Returns all the findings, or the worst of them if there are too many.
 fn findings_that_fit(report: &Report) -> Vec<&Finding> {
     let mut findings: Vec<&Finding> = report.findings.iter().collect();
-    if findings.len() > MOST_RESULTS {
+    if findings.len() > MAX_RESULTS {
         findings.sort_by_key(|finding| Reverse((finding.severity, finding.new)));
-        findings.truncate(MOST_RESULTS);
+        findings.truncate(MAX_RESULTS);
     }
     findings
 }
 
-/// Lists what the report says besides its findings.
+/// Builds the tool notifications, which contain everything in the report other than findings.
 fn notifications(report: &Report) -> Vec<Value> {
     let mut notifications = Vec::new();
     for gap in &report.not_inspected {
@@ -95,9 +98,9 @@ fn notifications(report: &Report) -> Vec<Value> {
     }
 
     let count = report.findings.len();
-    if count > MOST_RESULTS {
+    if count > MAX_RESULTS {
         let text = format!(
-            "Only the worst {MOST_RESULTS} of {count} findings are here. The JSON format has all."
+            "Only the worst {MAX_RESULTS} of {count} findings are here. The JSON format has all."
         );
         notifications.push(json!({"level": "warning", "message": message(&text)}));
     }
@@ -108,6 +111,7 @@ fn notifications(report: &Report) -> Vec<Value> {
     notifications
 }
 
+/// Builds the SARIF descriptor of a rule. A rule without documentation gets only its id.
 fn rule(report: &Report, id: &str) -> Value {
     let Some(rule) = report.rules.iter().find(|rule| rule.id == id) else {
         return json!({"id": id});
@@ -121,6 +125,7 @@ fn rule(report: &Report, id: &str) -> Value {
     })
 }
 
+/// Converts a finding to a SARIF result. `rule_ids` must be sorted.
 fn result(report: &Report, rule_ids: &[&str], finding: &Finding) -> Value {
     let mut related_locations = Vec::new();
     for (id, related) in finding.related.iter().enumerate() {
@@ -147,7 +152,7 @@ fn result(report: &Report, rule_ids: &[&str], finding: &Finding) -> Value {
     result
 }
 
-/// Returns a finding's message, followed by how to mend it.
+/// Returns a finding's message, followed by how to fix it.
 fn result_text(report: &Report, finding: &Finding) -> String {
     let mut text = finding.message.clone();
     if let Some(reason) = &finding.fix.reason {
@@ -222,12 +227,12 @@ mod tests {
     fn beyond_the_limit_the_worst_results_stay() {
         let mut report = sample::report(1);
         report.patches.clear();
-        report.findings = vec![report.findings[0].clone(); MOST_RESULTS + 1];
-        report.findings[MOST_RESULTS].severity = Severity::Error;
+        report.findings = vec![report.findings[0].clone(); MAX_RESULTS + 1];
+        report.findings[MAX_RESULTS].severity = Severity::Error;
 
         let run = rendered_run(&report);
 
-        assert_eq!(run["results"].as_array().unwrap().len(), MOST_RESULTS);
+        assert_eq!(run["results"].as_array().unwrap().len(), MAX_RESULTS);
         assert_eq!(run["results"][0]["level"], "error");
         let notification = &run["invocations"][0]["toolExecutionNotifications"][0];
         assert!(notification.to_string().contains("25001"));

@@ -1,4 +1,7 @@
-//! How each directory fares with each component, and what was not inspected.
+//! Defines the scorecard, which summarises a check by directory and component.
+//!
+//! Each directory has a [`Row`], which contains one [`Category`] of counts for each component.
+//! [`NotInspected`] records the code that the check could not cover.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +12,16 @@ use serde::Serialize;
 pub struct Row {
     pub path: String,
     pub kind: RowKind,
-    /// What the directory was taken for, and why.
+    /// How the directory was classified, and why.
     pub role: String,
-    /// Whether it, or a module that it calls, differs from the base. True if there is no base.
+    /// Whether the directory, or a module that it calls, differs from the base. True if there is no
+    /// base.
     pub touched: bool,
     /// The counts for each component, by its name.
     pub categories: BTreeMap<String, Category>,
 }
 
+/// The kind of directory that a row describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RowKind {
@@ -25,7 +30,7 @@ pub enum RowKind {
     Crossplane,
 }
 
-/// What one component has found in one row.
+/// The status and finding counts of one component in one row.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Category {
     pub status: Status,
@@ -39,6 +44,7 @@ pub struct Category {
     pub resolved: usize,
 }
 
+/// The overall result of one component in one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {

@@ -1,4 +1,7 @@
-//! What a change keeps out of the findings. The change may pass, but whoever reviews it is told.
+//! Defines the report's list of findings that a change silences.
+//!
+//! A change can pass the check by adding an ignore comment or relaxing the configuration. That is
+//! allowed, but every format lists it, so that a reviewer can see it.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -7,7 +10,7 @@ use serde::Serialize;
 
 use super::{Finding, Report, Severity, counted};
 
-/// A finding that the change hides, or a setting by which it lets more pass.
+/// A finding that the change hides, or a setting that it makes less strict.
 ///
 /// A setting has no rule, no severity and no fingerprint.
 #[derive(Clone, Debug, Serialize)]
@@ -28,13 +31,13 @@ pub struct Silenced {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Silencer {
-    /// It adds a `regraft:ignore` comment.
+    /// The change adds a `regraft:ignore` comment.
     Comment,
-    /// It edits `regraft.toml`.
+    /// The change edits `regraft.toml`.
     Configuration,
-    /// It moves a directory to a path that `exclude` names.
+    /// The change moves a directory to a path that `exclude` matches.
     Move,
-    /// It adds a `removed` block that destroys.
+    /// The change adds a `removed` block that destroys its resource.
     RemovedBlock,
 }
 
@@ -51,7 +54,7 @@ impl Silenced {
         }
     }
 
-    /// Says what is silenced and by what, but not where.
+    /// Returns a sentence that describes what is silenced and how, without the location.
     pub fn sentence(&self) -> String {
         let (Some(rule), Some(severity)) = (&self.rule, self.severity) else {
             return self.message.clone();
@@ -80,9 +83,9 @@ impl Silenced {
 }
 
 impl Report {
-    /// Adds to the list of what is silenced. It stays sorted, and has each finding once.
+    /// Adds entries to the silenced list, skipping duplicate findings, and sorts it by importance.
     pub fn add_silenced(&mut self, more: impl IntoIterator<Item = Silenced>) {
-        let mut listed: HashSet<String> = self
+        let mut seen_fingerprints: HashSet<String> = self
             .silenced
             .iter()
             .filter_map(|silenced| silenced.fingerprint.clone())
@@ -90,7 +93,7 @@ impl Report {
 
         for silenced in more {
             if let Some(fingerprint) = &silenced.fingerprint
-                && !listed.insert(fingerprint.clone())
+                && !seen_fingerprints.insert(fingerprint.clone())
             {
                 continue;
             }

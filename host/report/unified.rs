@@ -1,11 +1,14 @@
-//! Reads unified diffs, with or without file headers.
+//! Parses unified diffs line by line, with or without file headers.
+//!
+//! Secret masking uses this to distinguish a hunk's content, which it may change, from the headers,
+//! which it must keep.
 
 /// One line of a diff.
 #[derive(Debug, PartialEq)]
 pub enum Line<'a> {
     /// A file header, or the note about a missing final newline.
     Other(&'a str),
-    /// The header of a hunk, as it is written and as it is parsed.
+    /// The header of a hunk, as raw text and parsed.
     Hunk(&'a str, Hunk),
     /// A line of a hunk: its sign, and the rest without the line feed.
     Body(char, &'a str),
@@ -18,14 +21,17 @@ pub struct Hunk {
     pub new: (usize, usize),
 }
 
-/// Splits a diff into its lines, and tells what each is.
+/// Splits a diff into lines, and classifies each one.
 pub fn lines(diff: &str) -> impl Iterator<Item = Line<'_>> {
     let mut reader = DiffReader::default();
     diff.split_terminator('\n')
         .map(move |line| reader.read(line))
 }
 
-/// Counts down the lines of the current hunk, since a removed `-- a` looks like a file header.
+/// Tracks how many lines remain in the current hunk.
+///
+/// The prefix alone is ambiguous: removing the line `-- a` produces `--- a`, which looks like a
+/// file header.
 #[derive(Default)]
 struct DiffReader {
     old_lines_left: usize,

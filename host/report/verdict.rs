@@ -1,10 +1,13 @@
-//! The verdict on a real plan, which the user has made with the engine and handed in.
+//! Defines the result of checking a real Terraform plan that the user supplied.
+//!
+//! A plan is *sound* if it has no violations, meaning no changes that a migration must not make.
+//! Unlike a patch's predicted plan, a verdict is based on Terraform's own output.
 
 use serde::Serialize;
 
 use super::counted;
 
-/// What a real plan does, counted in instances.
+/// The result of checking one plan. The counts are of resource instances.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Verdict {
     /// The plan's file, as the user named it.
@@ -16,7 +19,7 @@ pub struct Verdict {
     pub forgets: usize,
     pub moves: usize,
     pub updates: usize,
-    /// How many changes `--allow` passes over.
+    /// The number of changes that `--allow` permits.
     pub allowed: usize,
 }
 
@@ -29,7 +32,7 @@ pub struct Violation {
 }
 
 impl Verdict {
-    /// Puts the verdict in one sentence.
+    /// Formats the verdict as one sentence.
     pub fn summary(&self) -> String {
         if !self.is_sound() {
             let violations = counted(self.violations.len(), "violation");

@@ -1,6 +1,7 @@
-//! Finds the `removed` blocks by which a change destroys a resource on purpose.
+//! Finds the `removed` blocks with which a change deliberately destroys a resource.
 //!
-//! Such a block gets no finding, but whoever reviews the change is told of it.
+//! Such a block is not reported as a finding. The report lists it as silenced instead, so that a
+//! reviewer still sees it.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,13 @@ use crate::report::escape::printable;
 use crate::report::{Report, Severity, Silenced, Silencer};
 use crate::rules::Run;
 
-/// A `removed` block that does not say `destroy = false`.
+/// A `removed` block that does not set `destroy = false`, and so destroys its resource.
+///
+/// ```hcl
+/// removed {
+///   from = aws_s3_bucket.logs
+/// }
+/// ```
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct DestroyingBlock<'a> {
     pub address: String,
@@ -20,7 +27,8 @@ pub(super) struct DestroyingBlock<'a> {
 }
 
 impl Analysis {
-    /// Lists each destroying block that the change adds as silenced, unless it has a finding.
+    /// Adds a silenced entry for each destroying block that the change adds, unless a finding
+    /// already points at that block.
     pub(super) fn add_accepted_destroys(&self, run: &Run, report: &mut Report) {
         let model = &*run.view.model;
         let Some(base) = run.view.base.as_deref() else {
@@ -98,7 +106,7 @@ pub(super) fn find_destroying_blocks<'a>(
     blocks
 }
 
-/// Tells whether a directory has a `removed` block for this address.
+/// Returns whether a directory has a `removed` block for this address.
 fn removes(directory: &Directory, address: &str) -> bool {
     directory
         .module
@@ -108,6 +116,7 @@ fn removes(directory: &Directory, address: &str) -> bool {
         .any(|removal| removal.from.keyless() == address)
 }
 
+/// Returns whether the report has a `terraform/lost-state` finding on this line.
 fn reports_lost_state(report: &Report, path: &str, line: usize) -> bool {
     report
         .findings

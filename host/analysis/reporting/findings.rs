@@ -1,4 +1,7 @@
-//! Turns a rule's finding into the report's, with lines and columns in place of byte offsets.
+//! Converts the findings that rules return into the report's [`Finding`] type.
+//!
+//! Byte offsets become lines and columns, control characters are replaced, and the fix status and
+//! related locations are filled in.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +16,9 @@ use crate::rules::wit::{catalog, results};
 use crate::workspace::LineColumn;
 
 impl Analysis {
-    /// Describes a finding for the report. It is marked as new, and names no patch yet.
+    /// Converts a finding for the report.
+    ///
+    /// The result is marked as new and has no patch id. The caller updates both.
     pub(in crate::analysis) fn describe_finding(
         &self,
         model: &Model,
@@ -49,11 +54,11 @@ impl Analysis {
             related: describe_related(model, selected, mentions),
             fix: describe_fix(selected),
             imports: selected.details.imports.clone(),
-            rows: self.rows_that_count(model, &selected.directory),
+            rows: self.scorecard_rows_for(model, &selected.directory),
         }
     }
 
-    /// Looks up what is at stake when the resource at this address is given its successor's type.
+    /// Returns the risk of migrating the resource at `address` to the type that replaces its own.
     fn retype_risk(&self, address: &Address) -> Option<Risk> {
         let resource = address.resource.as_ref()?;
         let successor = self.catalog().successors().find(|successor| {
@@ -69,6 +74,7 @@ impl Analysis {
     }
 }
 
+/// Determines a finding's fix status from what the rule offered and whether the host refused it.
 fn describe_fix(selected: &SelectedFinding) -> Fix {
     match (&selected.finding.fix, &selected.refusal) {
         (results::Fix::Manual(next_step), _) => Fix {
@@ -97,17 +103,19 @@ fn blocked(kind: RefusalKind, reason: &str) -> Fix {
     }
 }
 
-/// Lists the other places that bear on a finding, each once: those that the rule gives, those of
-/// its patch or its refusal, and the mentions of an address that the patch changes.
+/// Lists a finding's related locations, without duplicates.
+///
+/// They come from the rule, from the patch or its refusal, and from files that mention an address
+/// which the patch changes.
 fn describe_related(
     model: &Model,
     selected: &SelectedFinding,
     mentions: &Mentions,
 ) -> Vec<Related> {
     let mut related = Vec::new();
-    for own in &selected.finding.related {
-        let place = Place::from(&own.location);
-        related.push(describe_place(model, place, &own.message));
+    for from_rule in &selected.finding.related {
+        let place = Place::from(&from_rule.location);
+        related.push(describe_place(model, place, &from_rule.message));
     }
 
     let from_patch = match &selected.refusal {
@@ -142,7 +150,7 @@ fn describe_place(model: &Model, place: Place, message: &str) -> Related {
     }
 }
 
-/// Converts a byte offset to a line and a column. In a file that is gone, both are 1.
+/// Converts a byte offset to a line and a column. Both are 1 if the file does not exist.
 fn line_and_column(model: &Model, path: &str, offset: usize) -> LineColumn {
     match model.tree.get(path) {
         Some(file) => file.position(offset),

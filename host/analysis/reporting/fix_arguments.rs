@@ -1,12 +1,20 @@
 //! Turns a configuration back into flags, for the `regraft fix` commands that a report suggests.
+//!
+//! A suggested command must produce the same patches as the check, so it repeats the check's
+//! options. The arguments are stored unquoted in the report, and quoted when it is rendered.
 
 use std::path::Path;
 
 use crate::workspace::{Config, RuleSource, StateFile, Workspace, path};
 
-/// Lists the arguments that give `regraft fix` this configuration, at the top of the repository.
+/// Returns the arguments that reproduce this configuration when `regraft fix` runs at the
+/// repository root.
 ///
-/// Each flag and its value are two items. The paths in scope come last.
+/// Each flag and its value are separate items. The paths in scope come last:
+///
+/// ```text
+/// ["--select", "aws", "--set", "a=b", "envs/prod"]
+/// ```
 pub(super) fn for_config(config: &Config, workspace: &Workspace) -> Vec<String> {
     let from_file = workspace.config().unwrap_or_default();
 
@@ -35,7 +43,7 @@ pub(super) fn for_config(config: &Config, workspace: &Workspace) -> Vec<String> 
 
     for folder in &workspace.scope {
         if folder.starts_with('-') {
-            // Without the prefix, it would be read as a flag.
+            // Add `./` so that the path is not parsed as a flag.
             arguments.push(format!("./{folder}"));
         } else if folder != "." {
             arguments.push(folder.clone());
@@ -57,8 +65,12 @@ fn extra_rules(config: &Config, from_file: &Config, workspace: &Workspace) -> Ve
     let mut rules = Vec::new();
     for file in config.rule.iter().filter_map(RuleSource::path) {
         let rule = path_from_top(file, workspace);
-        let mut loaded = from_file.rule.iter().filter_map(RuleSource::path);
-        if !loaded.any(|known| known.as_os_str() == rule.as_str()) {
+        if !from_file
+            .rule
+            .iter()
+            .filter_map(RuleSource::path)
+            .any(|known| known.as_os_str() == rule.as_str())
+        {
             rules.push(rule);
         }
     }
@@ -76,7 +88,7 @@ fn extra_schemas(config: &Config, from_file: &Config, workspace: &Workspace) -> 
     schemas
 }
 
-/// Makes a path relative to the repository. Any other path stays as it is.
+/// Makes a path relative to the repository root. A path outside the repository is unchanged.
 fn path_from_top(file: &Path, workspace: &Workspace) -> String {
     path::relative(&workspace.top, file).unwrap_or_else(|| file.display().to_string())
 }

@@ -1,4 +1,7 @@
 //! Finds old addresses in docs, scripts and templates, which a patch does not edit.
+//!
+//! When a patch changes a resource's type, a README or script may still use the old address. The
+//! report lists these *mentions* as related locations, so that the user can update them.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,13 +18,14 @@ const TEXT_EXTENSIONS: [&str; 22] = [
     "yaml", "tpl", "tftpl", "tmpl", "j2", "hcl", "rego", "mk",
 ];
 
-/// A finding shows at most this many mentions of one address.
-const MOST_FOR_ONE_ADDRESS: usize = 10;
+/// The maximum number of mentions of one address that a finding shows.
+const MAX_MENTIONS_PER_ADDRESS: usize = 10;
 
 /// The places outside Terraform code that mention each address.
 #[derive(Default)]
 pub(in crate::analysis) struct Mentions(HashMap<String, Vec<Place>>);
 
+/// One occurrence of an address in a text file.
 struct Mention {
     /// The index of the address among those that were searched for.
     address: usize,
@@ -74,11 +78,12 @@ impl Mentions {
         places
             .iter()
             .filter(|place| !means_another_resource(model, directory, address, place))
-            .take(MOST_FOR_ONE_ADDRESS)
+            .take(MAX_MENTIONS_PER_ADDRESS)
             .collect()
     }
 }
 
+/// Returns whether a file should be searched. Terraform's own files are not.
 fn is_text_file(path: &str) -> bool {
     if Role::from_path(path).is_some() {
         return false;
@@ -107,7 +112,9 @@ fn search_file(searcher: &AhoCorasick, file: &File) -> Vec<Mention> {
     mentions
 }
 
-/// Tells whether a hit is neither part of a longer name nor of a data source's address.
+/// Returns whether a match is a complete resource address.
+///
+/// For `a.b`, this rejects the matches in `a.b_old` and `data.a.b`.
 fn is_whole_address(text: &str, hit: Match) -> bool {
     let before = &text[..hit.start()];
     let after = &text[hit.end()..];
@@ -120,15 +127,19 @@ fn is_name_character(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '-')
 }
 
-/// Tells whether the module nearest to a mention is another one with a resource of that address.
+/// Returns whether a mention probably refers to a different resource with the same address.
+///
+/// That is assumed if the nearest module above the file is not `directory`, and also declares the
+/// address.
 fn means_another_resource(
     model: &Model,
     directory: &Directory,
     address: &str,
     place: &Place,
 ) -> bool {
-    let mut folders = path::ancestors(path::parent(&place.path));
-    let Some(nearest) = folders.find_map(|folder| model.get(folder)) else {
+    let Some(nearest) =
+        path::ancestors(path::parent(&place.path)).find_map(|folder| model.get(folder))
+    else {
         return false;
     };
     nearest.path() != directory.path() && nearest.module.get(address).is_some()

@@ -1,4 +1,7 @@
 //! The last stage of a check: builds the report from what the other stages have found.
+//!
+//! [`Analysis::build_report`] lists the steps, and the submodules each fill in one part of the
+//! [`Report`]. Rendering it as text, Markdown or SARIF is left to `crate::report`.
 
 mod destroys;
 mod findings;
@@ -66,7 +69,7 @@ impl Analysis {
         report
     }
 
-    /// Starts a report with what it says of the run itself: the base, the rules and the flags.
+    /// Creates a report that contains only the run's metadata: the base, the rules and the flags.
     fn empty_report(&self, model: &Model) -> Report {
         let mut rules = Vec::new();
         for rule in self.catalog().rules() {
@@ -108,7 +111,8 @@ impl Analysis {
             .collect();
         link_findings_to_patches(results.proposals, report);
 
-        // With no base there is no change, and so nothing that it silences.
+        // Only findings that this change silences are listed, which requires a base to compare
+        // with.
         if self.base_run.is_none() {
             return;
         }
@@ -124,7 +128,8 @@ impl Analysis {
         report.add_silenced(by_this_change);
     }
 
-    /// Notes each constraint that `--to` asks to raise, and that `fix` would leave as it is.
+    /// Records each version constraint that `--to` asks to raise, but whose patch is blocked or
+    /// unsafe.
     fn add_held_upgrades(&self, reported: &[SelectedFinding], report: &mut Report) {
         for (selected, finding) in reported.iter().zip(&report.findings) {
             let component = &self.catalog()[selected.component];
@@ -138,7 +143,9 @@ impl Analysis {
     }
 }
 
-/// Gives each finding the id of the patch that mends it. The findings must not be sorted yet.
+/// Sets each finding's patch id.
+///
+/// This must run before the findings are sorted, because a `FindingId` is an index into them.
 fn link_findings_to_patches(proposals: &[Proposal], report: &mut Report) {
     for (proposal, patch) in proposals.iter().zip(&report.patches) {
         for edit_set in &proposal.edit_sets {
@@ -159,7 +166,7 @@ fn has_unsafe_patch(finding: &Finding, report: &Report) -> bool {
         .any(|patch| patch.id == *id && patch.safety == Safety::Unsafe)
 }
 
-/// Orders findings from the harmless to the risky, and then by place and by rule.
+/// Orders findings by increasing risk, then by location, then by rule.
 fn sort_key(finding: &Finding) -> impl Ord {
     (
         finding.risk,

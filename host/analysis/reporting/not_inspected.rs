@@ -1,6 +1,7 @@
-//! Lists what a check did not inspect, so that the report never calls it clean.
+//! Lists the code that a check could not inspect, so that the report does not present it as clean.
 //!
-//! Each entry of that list is called a gap.
+//! Each entry is called a *gap*. Examples are a file that does not parse, a remote module, and a
+//! component that crashed.
 
 use std::collections::HashSet;
 
@@ -16,20 +17,22 @@ use crate::workspace::{UnreadPath, is_installed, path};
 
 /// Something in one directory that was not inspected.
 pub(super) struct DirectoryGap {
-    /// The one component that missed it, or `None` if all did.
+    /// The component that skipped the code, or `None` if no component saw it.
     component: Option<ComponentId>,
     entry: NotInspected,
 }
 
 impl DirectoryGap {
-    /// Tells whether a component missed it.
+    /// Returns whether the gap applies to `component`.
     pub fn affects(&self, component: ComponentId) -> bool {
         self.component.is_none_or(|only| only == component)
     }
 }
 
 impl Analysis {
-    /// Adds the gaps to a report that has its scorecard, and notes which the change touches.
+    /// Adds all gaps to the report, and records which of them the change touches.
+    ///
+    /// The scorecard must already be in the report, because this reads and updates its rows.
     pub(super) fn add_not_inspected(&self, results: &StageResults, report: &mut Report) {
         let model = &*results.run.view.model;
 
@@ -42,10 +45,10 @@ impl Analysis {
         gaps.retain(|gap| gap.crash || self.reports_on(&gap.path));
         report.not_inspected = gaps;
 
-        // These gaps come from the change itself, whichever files it edits.
-        let mut of_change = self.gaps_of_merge(results.merged, report);
-        of_change.extend(self.units_with_changed_remote_source(model));
-        for gap in of_change {
+        // The change itself causes these gaps, so they always count as touched.
+        let mut gaps_from_change = self.gaps_of_merge(results.merged, report);
+        gaps_from_change.extend(self.units_with_changed_remote_source(model));
+        for gap in gaps_from_change {
             report.touched_gaps.insert(gap.path.clone());
             report.not_inspected.push(gap);
         }
@@ -121,7 +124,8 @@ impl Analysis {
         gaps
     }
 
-    /// Lists what keeps the change from being checked as it will be merged.
+    /// Lists the gaps in checking the merged result: an unreadable target branch, or merge
+    /// conflicts.
     fn gaps_of_merge(&self, merged: Option<&Merged>, report: &Report) -> Vec<NotInspected> {
         if let Some(base) = &self.baseline.base
             && let Some(Err(cause)) = &base.target
@@ -147,7 +151,7 @@ impl Analysis {
         gaps
     }
 
-    /// Lists the Terragrunt units that the change takes to or from another repository's code.
+    /// Lists the Terragrunt units whose source changes, where the old or new source is remote.
     fn units_with_changed_remote_source(&self, model: &Model) -> Vec<NotInspected> {
         let Some(base) = self.base_model() else {
             return Vec::new();
@@ -180,11 +184,12 @@ impl Analysis {
         }
     }
 
-    /// Finds the component that counts a major: the provider's own, or else the language's.
+    /// Returns the component whose scorecard category counts an unchecked major: the provider's
+    /// component if there is one, and otherwise Terraform's.
     fn component_for(&self, major: &UncheckedMajor) -> Option<ComponentId> {
         let catalog = self.catalog();
-        let own = catalog.find(|component| major.belongs_to(&component.interests));
-        own.or_else(|| catalog.component_of(UNJUDGED_CHANGE))
+        let provider_component = catalog.find(|component| major.belongs_to(&component.interests));
+        provider_component.or_else(|| catalog.component_of(UNJUDGED_CHANGE))
     }
 }
 
@@ -217,7 +222,7 @@ fn unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
     gaps
 }
 
-/// Tells whether a file is Terraform code or other HCL, or lies among Crossplane objects.
+/// Returns whether a file is Terraform code, other HCL, or in a folder of Crossplane objects.
 fn is_code(file: &str, report: &Report) -> bool {
     if Role::from_path(file).is_some() || file.ends_with(".hcl") {
         return true;
@@ -243,7 +248,7 @@ fn count_gap(report: &mut Report, path: &str, component: &str) {
     }
 }
 
-/// Notes each gap at or above a file or a submodule that the change edits.
+/// Marks a gap as touched if the change edits a file or submodule at or below the gap's path.
 fn mark_touched_gaps(head: &Model, base: &Model, report: &mut Report) {
     let mut touched: HashSet<&str> = HashSet::new();
     for file in head.tree.differences(&base.tree) {
@@ -260,7 +265,7 @@ fn mark_touched_gaps(head: &Model, base: &Model, report: &mut Report) {
     }
 }
 
-/// Makes a gap whose reason may quote a rule or the repository.
+/// Creates a gap, replacing any control characters that untrusted text brought into `reason`.
 fn printable_gap(path: &str, reason: &str) -> NotInspected {
     NotInspected::new(path, printable(reason))
 }

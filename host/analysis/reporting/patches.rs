@@ -1,4 +1,7 @@
-//! Turns each proposal that has passed the guard into a patch of the report, with its diff.
+//! Converts proposals into the report's patches, and renders their diffs.
+//!
+//! A *proposal* is a group of edits that has passed the safety check (the guard). Each becomes one
+//! [`Patch`], which can be applied independently of the others.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -54,7 +57,7 @@ fn describe_patch(model: &Model, proposal: &Proposal) -> Patch {
     }
 }
 
-/// Makes an id such as `aws-upgrade-1a2b3c4d`, which stays the same from one run to the next.
+/// Returns an id such as `aws-upgrade-1a2b3c4d`, which is stable across runs.
 fn patch_id(proposal: &Proposal) -> String {
     let rule = proposal.rule.replace('/', "-");
     let group = short_hash(&proposal.group, ID_HASH_BYTES);
@@ -64,7 +67,7 @@ fn patch_id(proposal: &Proposal) -> String {
     }
 }
 
-/// Adds up what the edit sets expect of each root's plan. The result is sorted by root.
+/// Sums the predicted plans of the edit sets for each root. The result is sorted by root.
 fn sum_plans_by_root(edit_sets: &[&EditSet]) -> Vec<Plan> {
     let mut sums: BTreeMap<&str, Plan> = BTreeMap::new();
     for edit_set in edit_sets {

@@ -1,7 +1,8 @@
-//! Adds caveats to what a patch predicts of each root's plan.
+//! Adds caveats to each patch's prediction of what `terraform plan` will show.
 //!
-//! A patch knows its own imports and moves. But the report may promise that a plan destroys nothing
-//! only if the rest of the root destroys nothing, has no errors, and was read whole.
+//! A patch only knows its own imports and moves. The report may promise that a plan destroys
+//! nothing only if the rest of the root also destroys nothing, has no errors, and was fully read. A
+//! *caveat* records each way in which that is not the case.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -30,7 +31,7 @@ pub(super) fn add_caveats_to_proposed(
     }
 }
 
-/// Brings the caveats of applied patches up to date, from the check of the patched tree.
+/// Recomputes the caveats of applied patches from the check of the patched tree.
 pub(in crate::analysis) fn add_caveats_to_applied(patches: &mut [Patch], result: &Checked) {
     let caveats = Caveats::new(&result.run, &result.report.findings, &result.majors);
     for patch in patches {
@@ -38,15 +39,16 @@ pub(in crate::analysis) fn add_caveats_to_applied(patches: &mut [Patch], result:
     }
 }
 
+/// Whether the findings were collected before or after the patch was applied.
 #[derive(Clone, Copy, PartialEq)]
 enum PatchState {
-    /// The findings are from before the patch, so it will mend some of them.
+    /// The findings are from before the patch, so it will fix some of them.
     Proposed,
     /// The findings are from after the patch, so all of them remain.
     Applied,
 }
 
-/// What one check knows that bears on the plans of its roots.
+/// The results of one check that are needed to compute caveats.
 struct Caveats<'a> {
     run: &'a Run,
     majors: &'a UncheckedMajors,
@@ -77,24 +79,25 @@ impl<'a> Caveats<'a> {
         self.findings_by_root.get(root).map_or(&[], Vec::as_slice)
     }
 
-    /// Tells each plan of a patch what else its root may destroy, and what is unknown there.
+    /// Fills in the caveats of each plan in a patch: other destroys, remaining errors and unread
+    /// code.
     fn add_to(&self, patch: &mut Patch, state: PatchState) {
         for plan in &mut patch.plans {
             let Some(root) = self.run.view.model.get(&plan.root) else {
                 continue;
             };
 
-            let mut mended = Vec::new();
+            let mut fixed = Vec::new();
             let mut remaining = Vec::new();
             for &finding in self.findings_in(root.path()) {
-                if state == PatchState::Proposed && is_mended_by(finding, &patch.id) {
-                    mended.push(finding);
+                if state == PatchState::Proposed && is_fixed_by(finding, &patch.id) {
+                    fixed.push(finding);
                 } else {
                     remaining.push(finding);
                 }
             }
 
-            plan.may_destroy = self.may_destroy(root, &mended, &remaining);
+            plan.may_destroy = self.may_destroy(root, &fixed, &remaining);
             plan.not_inspected = self.not_inspected(root, &remaining);
             plan.errors = remaining
                 .iter()
@@ -108,20 +111,21 @@ impl<'a> Caveats<'a> {
     fn may_destroy(
         &self,
         root: &Directory,
-        mended: &[&Finding],
+        fixed: &[&Finding],
         remaining: &[&Finding],
     ) -> BTreeSet<String> {
         let mut addresses = lost_addresses(remaining);
 
-        // Ask the rule itself too, since a destroy that is silenced or not selected still happens.
+        // Also read the unfiltered findings, since a destroy that is silenced or not selected still
+        // happens.
         for ComponentFinding { finding, .. } in &self.run.results(root.path()).findings {
             if finding.rule == LOST_STATE {
                 addresses.insert(display_address(finding.address.as_deref()));
             }
         }
 
-        for carried in lost_addresses(mended) {
-            addresses.remove(&carried);
+        for preserved in lost_addresses(fixed) {
+            addresses.remove(&preserved);
         }
 
         for block in find_destroying_blocks(self.run, root) {
@@ -130,7 +134,8 @@ impl<'a> Caveats<'a> {
         addresses
     }
 
-    /// Lists the calls, files, majors and values whose part in a root's plan is unknown.
+    /// Lists the module calls, files, provider upgrades and values whose effect on the plan is
+    /// unknown.
     fn not_inspected(&self, root: &Directory, remaining: &[&Finding]) -> BTreeSet<String> {
         let mut unknown = BTreeSet::new();
         for directory in self.run.view.model.with_callees(root) {
@@ -150,7 +155,8 @@ impl<'a> Caveats<'a> {
             }
         }
 
-        // A value that is left to a person may differ from the one in the state.
+        // A value that the user must migrate by hand may end up different from the one in the
+        // state.
         for finding in remaining {
             if finding.rule == CHANGED_VALUE {
                 unknown.insert(printable(&format!("{}:{}", finding.path, finding.line)));
@@ -159,9 +165,9 @@ impl<'a> Caveats<'a> {
         unknown
     }
 
-    /// Counts the warnings that an upgrade leaves to a person, since they may change the plan.
+    /// Counts the warnings that an upgrade does not fix, since they may change the plan.
     ///
-    /// Only the code before the upgrade shows them, so they are not counted again after `fix`.
+    /// These warnings appear only before the upgrade, so they are not recounted after `fix`.
     fn count_upgrade_warnings(&self, patch: &mut Patch, component: &str) {
         for plan in &mut patch.plans {
             plan.warnings = 0;
@@ -170,7 +176,7 @@ impl<'a> Caveats<'a> {
                 if finding.severity == Severity::Warning
                     && finding.category() == component
                     && !has_own_caveat
-                    && !is_mended_by(finding, &patch.id)
+                    && !is_fixed_by(finding, &patch.id)
                 {
                     plan.warnings += 1;
                 }
@@ -179,7 +185,7 @@ impl<'a> Caveats<'a> {
     }
 }
 
-fn is_mended_by(finding: &Finding, patch_id: &str) -> bool {
+fn is_fixed_by(finding: &Finding, patch_id: &str) -> bool {
     finding.fix.patch.as_deref() == Some(patch_id)
 }
 

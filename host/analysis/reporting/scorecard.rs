@@ -1,4 +1,8 @@
 //! Builds the scorecard, which has a row for each directory and a category for each component.
+//!
+//! A *category* contains one component's status and finding counts for that directory. A finding in
+//! a module is counted in the module's row, and in the row of every entry point (root or published
+//! module) that calls it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -38,7 +42,7 @@ impl Analysis {
     }
 
     /// Lists the rows that count a directory's findings: its own, and those of its entry points.
-    pub(super) fn rows_that_count(&self, model: &Model, path: &str) -> Vec<String> {
+    pub(super) fn scorecard_rows_for(&self, model: &Model, path: &str) -> Vec<String> {
         let mut rows = BTreeSet::from([path]);
         if let Some(directory) = model.get(path) {
             for entry_point in model.entry_points(directory) {
@@ -50,6 +54,7 @@ impl Analysis {
         rows.into_iter().map(str::to_owned).collect()
     }
 
+    /// Adds a finding to the counts of each row that it belongs to.
     fn count_finding(&self, finding: &Finding, rows: &mut Rows) {
         for path in &finding.rows {
             let Some(category) = find_category(rows, path, finding.category()) else {
@@ -70,7 +75,8 @@ impl Analysis {
         }
     }
 
-    /// Counts the findings of the base that are gone. One that is only silenced is not resolved.
+    /// Counts the base's findings that no longer occur. A silenced finding does not count as
+    /// resolved.
     fn count_resolved(
         &self,
         model: &Model,
@@ -78,22 +84,24 @@ impl Analysis {
         report: &Report,
         rows: &mut Rows,
     ) {
-        let mut present: HashSet<&str> = HashSet::new();
+        let mut head_fingerprints: HashSet<&str> = HashSet::new();
         for finding in &report.findings {
-            present.insert(&finding.fingerprint);
+            head_fingerprints.insert(&finding.fingerprint);
         }
         for silenced in &report.silenced {
             if let Some(fingerprint) = &silenced.fingerprint {
-                present.insert(fingerprint);
+                head_fingerprints.insert(fingerprint);
             }
         }
 
         for selected in base_findings {
-            if selected.silenced_by.is_some() || present.contains(selected.fingerprint.as_str()) {
+            if selected.silenced_by.is_some()
+                || head_fingerprints.contains(selected.fingerprint.as_str())
+            {
                 continue;
             }
             let component = self.component_name(selected.component);
-            for path in self.rows_that_count(model, &selected.directory) {
+            for path in self.scorecard_rows_for(model, &selected.directory) {
                 if let Some(category) = find_category(rows, &path, component) {
                     category.resolved += 1;
                 }
@@ -124,9 +132,9 @@ impl Analysis {
 
     /// Makes a row's category for each component that has a selected rule.
     fn empty_categories(&self, run: &Run, path: &str) -> BTreeMap<String, Category> {
-        let covered = directories_in_row(&run.view.model, path);
+        let row_directories = directories_in_row(&run.view.model, path);
         let mut gaps = Vec::new();
-        for path in &covered {
+        for path in &row_directories {
             gaps.extend(self.gaps_in(run, path));
         }
 
@@ -140,7 +148,7 @@ impl Analysis {
             let not_inspected = gaps.iter().filter(|gap| gap.affects(index)).count();
             let status = if not_inspected > 0 {
                 Status::Unknown
-            } else if ran_on_any(run, index, &covered) {
+            } else if ran_on_any(run, index, &row_directories) {
                 Status::Pass
             } else {
                 Status::NotApplicable
@@ -156,8 +164,9 @@ impl Analysis {
         categories
     }
 
-    /// Tells whether a built-in component for the whole repository ran on a folder. Those read
-    /// Crossplane's objects, while a third party's may read any files.
+    /// Returns whether a built-in whole-repository component ran on a folder.
+    ///
+    /// The built-in ones read only Crossplane objects. A third-party component may read any files.
     fn crossplane_ran_on(&self, run: &Run, path: &str) -> bool {
         for id in &run.results(path).ran {
             let component = &self.catalog()[*id];
@@ -169,7 +178,7 @@ impl Analysis {
         false
     }
 
-    /// Tells whether a directory differs from the base. With no base, every directory does.
+    /// Returns whether a directory differs from the base. With no base, every directory does.
     fn is_touched(&self, model: &Model, path: &str) -> bool {
         let Some(base) = self.base_model() else {
             return true;
@@ -186,8 +195,9 @@ impl Analysis {
     }
 }
 
-/// Lists the directories that a row answers for. A child module answers only for itself, and any
-/// other directory also for all that it calls.
+/// Lists the directories whose results a row summarises.
+///
+/// A child module's row covers only that module. Other rows also cover every module that they call.
 fn directories_in_row<'a>(model: &'a Model, path: &'a str) -> Vec<&'a str> {
     match model.get(path) {
         Some(directory) if directory.kind != DirectoryKind::Child => {

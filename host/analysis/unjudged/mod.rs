@@ -1,6 +1,7 @@
-//! Reports `terraform/unjudged-change`: a change whose effect on the state regraft cannot see.
+//! Reports `terraform/unjudged-change`: a change whose effect on the state cannot be determined.
 //!
-//! The host raises this rule itself, since it is about code that no component was shown.
+//! For example, a changed file that cannot be parsed might have lost a resource. The host reports
+//! this rule itself, because it concerns code that no component received.
 
 mod redeployed;
 mod unreadable;
@@ -15,11 +16,11 @@ use crate::workspace::{UnreadPath, path};
 
 const SYNTAX_ERROR: &str = "terraform/syntax-error";
 
-/// The next step after a cause that says itself what to mend.
+/// The suggested next step for causes whose message already explains what to fix.
 const READ_THE_PLAN: &str = "Until that is done, read the plan yourself.";
 
 impl Analysis {
-    /// Finds what the change does in one directory that cannot be judged. That needs a base.
+    /// Finds the changes in one directory whose effect is unknown. Returns nothing without a base.
     pub(super) fn find_unjudged_changes(&self, run: &Run, path: &str) -> Vec<Finding> {
         let Some(base) = run.view.base.as_deref() else {
             return Vec::new();
@@ -48,7 +49,7 @@ impl Analysis {
         findings
     }
 
-    /// Reports a changed directory whose code was not read whole, in the head or in the base.
+    /// Reports a changed directory whose code could not be fully read, in the head or in the base.
     fn check_code_was_read(
         &self,
         run: &Run,
@@ -64,7 +65,8 @@ impl Analysis {
             cause: error,
         }) = directory.module.first_error()
         {
-            // A new syntax error already fails the change, and says more.
+            // Skip this if a new syntax error is reported. That already fails the check, with a
+            // more specific message.
             if self.reports_new_syntax_error(run, directory, in_base) {
                 return None;
             }
@@ -81,7 +83,7 @@ impl Analysis {
         unreadable::check_base_files(head, base, directory, in_base?)
     }
 
-    /// Tells whether the report has a syntax error in a directory that the base could parse.
+    /// Returns whether the report has a syntax error in a directory that the base could parse.
     fn reports_new_syntax_error(
         &self,
         run: &Run,
@@ -105,7 +107,7 @@ impl Analysis {
     }
 }
 
-/// Tells whether a directory is the repository's own code, and may have a state.
+/// Returns whether a directory is the repository's own code, and may have a state.
 fn is_deployed(directory: &Directory) -> bool {
     let is_never_applied = matches!(
         directory.kind,
@@ -114,10 +116,10 @@ fn is_deployed(directory: &Directory) -> bool {
     !directory.is_installed() && !is_never_applied
 }
 
-/// Reports a rename in a child module that code which was not read may call.
+/// Reports a renamed resource in a child module that may have callers which could not be read.
 ///
-/// A child module is judged through its roots. If only they have the `moved` block, then any other
-/// caller would lose the resource.
+/// A child module is normally checked through the roots that call it. If the `moved` block is in
+/// those roots and not in the module, an unknown caller would destroy the resource.
 fn check_hidden_callers(
     head: &Model,
     directory: &Directory,
@@ -131,13 +133,13 @@ fn check_hidden_callers(
         return None;
     }
 
-    let above = head.with_callers(directory);
+    let dependents = head.with_callers(directory);
     let UnreadPath {
         path: caller,
         cause: why,
-    } = above
+    } = dependents
         .iter()
-        .find_map(|above| above.hidden_callers.first())?;
+        .find_map(|dependent| dependent.hidden_callers.first())?;
 
     let gone = stateful_addresses(&in_base.module)
         .find(|address| module.get(address).is_none() && !is_moved(module, address))?;
@@ -153,20 +155,27 @@ fn check_hidden_callers(
     ))
 }
 
-/// Tells whether a `moved` block or a stub of the module starts at this address.
+/// Returns whether the module has a `moved` block from this address, or a stub at it.
+///
+/// A stub is a `count = 0` block that regraft leaves at an old address.
 fn is_moved(module: &Module, address: &str) -> bool {
     let refactoring = module.refactoring();
-    let mut moves = refactoring.moves.iter().chain(&refactoring.stubs);
-    moves.any(|moved| moved.from.keyless() == address)
+    refactoring
+        .moves
+        .iter()
+        .chain(&refactoring.stubs)
+        .any(|moved| moved.from.keyless() == address)
 }
 
 /// Lists the addresses of a module's resources, and then those of its module calls.
 fn stateful_addresses(module: &Module) -> impl Iterator<Item = String> {
-    let blocks = module.declared("resource").chain(module.declared("module"));
-    blocks.map(|block| block.address())
+    module
+        .declared("resource")
+        .chain(module.declared("module"))
+        .map(|block| block.address())
 }
 
-/// Makes the finding. It lies at the start of the file, where a comment can silence it.
+/// Creates the finding. It points at the start of `file`, where an ignore comment can silence it.
 fn unjudged_change(folder: &str, file: &str, cause: &str, next_step: &str) -> Finding {
     Finding {
         rule: UNJUDGED_CHANGE.to_owned(),

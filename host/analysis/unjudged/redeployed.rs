@@ -1,6 +1,6 @@
-//! Finds the changes that give a state other code, though no directory loses a block.
+//! Finds changes that make an existing state deploy different code, without deleting any block.
 //!
-//! The rules compare each directory with its base, so they see none of these:
+//! The rules compare each directory with its base revision, so they miss these cases:
 //!
 //! - a Terragrunt unit gets another source;
 //! - a stack loses a component;
@@ -17,7 +17,7 @@ use crate::workspace::{UnreadPath, path};
 const WRITE_THE_BLOCK: &str =
     "Write the `moved` or `removed` block, or read the plan yourself and silence this.";
 
-/// Reports each of those changes in one folder.
+/// Reports the changes listed in the module documentation, for one folder.
 pub(super) fn check(head: &Model, base: &Model, folder: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(finding) = check_unit(head, base, folder) {
@@ -42,8 +42,10 @@ pub(super) fn check(head: &Model, base: &Model, folder: &str) -> Vec<Finding> {
     findings
 }
 
-/// Reports a Terragrunt unit that can no longer be worked out, or whose new source lacks a
-/// resource of the old one. A unit keeps its state when its source changes.
+/// Reports a Terragrunt unit that can no longer be evaluated, or whose new source lacks a resource
+/// of the old one.
+///
+/// A unit keeps its state when its source changes, so the missing resource would be destroyed.
 fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
     let unit = head.unit(folder)?;
     let base_unit = base.unit(folder)?;
@@ -67,11 +69,13 @@ fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
         return None;
     }
 
-    let kept = addresses_below(head, new_root);
+    let new_addresses = addresses_below(head, new_root);
     let call_paths = head.paths_from(new_root);
     let lost = addresses_below(base, old_root)
         .into_iter()
-        .find(|address| !kept.contains(address) && !is_carried_below(&call_paths, address))?;
+        .find(|address| {
+            !new_addresses.contains(address) && !is_migrated_in_any_module(&call_paths, address)
+        })?;
 
     let cause = format!(
         "its source is {} now, which lacks `{lost}` of {}",
@@ -100,11 +104,12 @@ fn addresses_below(model: &Model, root: &Directory) -> BTreeSet<String> {
     addresses
 }
 
-/// Tells whether a module at the end of any call path carries an address, given as the root has it.
-fn is_carried_below(call_paths: &[CallPath], address: &str) -> bool {
+/// Returns whether any module on `call_paths` moves or removes `address`, which is relative to the
+/// root.
+fn is_migrated_in_any_module(call_paths: &[CallPath], address: &str) -> bool {
     for call_path in call_paths {
         if let Some(local_address) = address.strip_prefix(&call_path.prefix())
-            && carries(call_path.end(), local_address)
+            && is_migrated(call_path.end(), local_address)
         {
             return true;
         }
@@ -112,8 +117,9 @@ fn is_carried_below(call_paths: &[CallPath], address: &str) -> bool {
     false
 }
 
-/// Tells whether a `moved` block, a stub or a `removed` block names an address or a call above it.
-fn carries(directory: &Directory, address: &str) -> bool {
+/// Returns whether a `moved` block, a `removed` block or a stub (a `count = 0` placeholder) covers
+/// `address` or a module call that contains it.
+fn is_migrated(directory: &Directory, address: &str) -> bool {
     let refactoring = directory.module.refactoring();
     let moves = refactoring.moves.iter().chain(&refactoring.stubs);
     let moved = moves.map(|moved| &moved.from);
@@ -130,7 +136,7 @@ fn carries(directory: &Directory, address: &str) -> bool {
 
 /// Reports a block that is still in the directory, but that an engine in use no longer reads.
 ///
-/// The rules see a `.tf` file together with the `.tofu` file that shadows it, so they miss this.
+/// OpenTofu ignores `main.tf` if `main.tofu` exists. The rules see both files, so they miss this.
 fn check_shadowed_files(
     head: &Model,
     directory: &Directory,
@@ -148,7 +154,7 @@ fn check_shadowed_files(
     for engine in Model::engines_in_use(&bounds) {
         let still_read = addresses_read_by(engine, directory);
         for address in addresses_read_by(engine, in_base) {
-            if still_read.contains(&address) || carries(directory, &address) {
+            if still_read.contains(&address) || is_migrated(directory, &address) {
                 continue;
             }
             let Some(block) = directory.module.get(&address) else {
@@ -189,13 +195,13 @@ fn is_for_opentofu(source: &ModuleFile) -> bool {
     path::is_opentofu_code(&source.path)
 }
 
-/// Tells whether `main.tf` has a `main.tofu` beside it, or `main.tf.json` a `main.tofu.json`.
+/// Returns whether `main.tf` has a `main.tofu` beside it, or `main.tf.json` a `main.tofu.json`.
 fn is_shadowed(source: &ModuleFile, directory: &Directory) -> bool {
     path::for_other_engine(&source.path)
         .is_some_and(|other| directory.module.file(&other).is_some())
 }
 
-/// Reports the first unread call into a git submodule that the change moves to another commit.
+/// Reports the first call into a git submodule that changes commit and is not checked out.
 fn check_moved_submodules(base: &Model, directory: &Directory) -> Option<Finding> {
     let folder = directory.path();
 
@@ -209,8 +215,12 @@ fn check_moved_submodules(base: &Model, directory: &Directory) -> Option<Finding
         let Some(called) = path::join(folder, source) else {
             continue;
         };
-        let mut moved = base.tree.moved_submodules.iter();
-        let Some(submodule) = moved.find(|submodule| path::is_within(&called, submodule)) else {
+        let Some(submodule) = base
+            .tree
+            .moved_submodules
+            .iter()
+            .find(|submodule| path::is_within(&called, submodule))
+        else {
             continue;
         };
 

@@ -1,6 +1,7 @@
 //! Finds the changed files that can be read in only one of the two revisions.
 //!
-//! Such a file cannot be compared, so the change may remove something from it unseen.
+//! The two versions of such a file cannot be compared, so the change could delete a resource
+//! without any rule noticing. The parent module calls these checks for each folder.
 
 use std::sync::Arc;
 
@@ -12,8 +13,9 @@ use crate::rules::{Results, Run};
 use crate::syntax::{without_bom, yaml};
 use crate::workspace::{File, path};
 
-/// Reports the files in a folder that a component for the whole repository could read in the
-/// base, and cannot read now.
+/// Reports the manifests in a folder that were readable in the base, but no longer are.
+///
+/// Only files that a whole-repository component (such as Crossplane's) would read are considered.
 pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Finding> {
     let catalog = &run.view.catalog;
     let results = run.results(folder);
@@ -27,6 +29,8 @@ pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Find
             continue;
         }
 
+        // Find out why the file was skipped: either its text cannot be loaded, or it is no longer
+        // valid YAML.
         let why = if let Err(error) = file.text()
             && is_marked_file(catalog, path, old_file)
         {
@@ -49,15 +53,18 @@ pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Find
 
 /// Returns the reason that a component gave for not inspecting a file.
 fn reported_gap<'a>(results: &'a Results, path: &str) -> Option<&'a str> {
-    let found = results.gaps.iter().find(|found| found.gap.path == path)?;
-    Some(&found.gap.reason)
+    let reported = results
+        .gaps
+        .iter()
+        .find(|reported| reported.gap.path == path)?;
+    Some(&reported.gap.reason)
 }
 
 fn is_valid_yaml(file: &File) -> bool {
     file.text().is_ok_and(|text| yaml::parse(text).is_ok())
 }
 
-/// Reports the first file of the base that was not read, and may declare something that is gone.
+/// Reports the first unreadable file in the base that may declare a block which the head lacks.
 pub(super) fn check_base_files(
     head: &Model,
     base: &Model,
@@ -68,7 +75,7 @@ pub(super) fn check_base_files(
         let Some(error) = source.first_error() else {
             continue;
         };
-        // A change that only mends the file passes.
+        // Allow a change that only fixes the file and keeps all of its blocks.
         if keeps_all_blocks_in(source, head, base, directory) {
             continue;
         }
@@ -100,7 +107,9 @@ fn file_to_report<'a>(directory: &'a Directory, name: &str) -> Option<&'a str> {
     Some(&first.path)
 }
 
-/// Tells whether the head still has all that an unparsed file of the base seems to declare.
+/// Returns whether the head still has every block that an unparsable base file appears to declare.
+///
+/// The file is scanned line by line for block headers. Returns `false` if that is not possible.
 fn keeps_all_blocks_in(
     unparsed: &ModuleFile,
     head: &Model,
@@ -120,12 +129,15 @@ fn keeps_all_blocks_in(
             return false;
         }
 
-        // The rules did not follow this call in the base, so nothing below it was compared.
+        // The rules could not follow this call in the base, so compare the called modules here.
         if let Some(name) = call_name(&address)
             && let Some(called) = head.callee(directory, name)
         {
-            let below = head.with_callees(called);
-            if !below.iter().all(|module| keeps_its_blocks(module, base)) {
+            let called_modules = head.with_callees(called);
+            if !called_modules
+                .iter()
+                .all(|module| retains_base_blocks(module, base))
+            {
                 return false;
             }
         }
@@ -133,8 +145,8 @@ fn keeps_all_blocks_in(
     true
 }
 
-/// Tells whether a module still has each resource and each call that it has in the base.
-fn keeps_its_blocks(directory: &Directory, base: &Model) -> bool {
+/// Returns whether a module still has each resource and each call that it has in the base.
+fn retains_base_blocks(directory: &Directory, base: &Model) -> bool {
     let Some(in_base) = base.get(directory.path()) else {
         return directory.is_installed();
     };
@@ -142,6 +154,12 @@ fn keeps_its_blocks(directory: &Directory, base: &Model) -> bool {
 }
 
 /// Returns the address of the `resource` or `module` block that a line opens, if it opens one.
+///
+/// ```text
+/// resource "aws_vpc" "main" {  ->  aws_vpc.main
+/// module "db" {                ->  module.db
+/// module = "db"                ->  None
+/// ```
 fn address_in_header(line: &str) -> Option<String> {
     let header = line.split('{').next()?;
     if header.contains('=') {

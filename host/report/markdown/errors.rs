@@ -1,22 +1,25 @@
-//! The list of new errors. It gets its room before the body does, and gives up detail before it
-//! leaves any error out.
+//! Renders the list of errors at the top of the Markdown report.
+//!
+//! This list takes priority over the table and sections below it. If it exceeds its size budget
+//! (`room`, in bytes), the messages are dropped first, and only then individual errors.
 
 use std::collections::BTreeMap;
 
 use super::fix_command;
-use super::scope::Scope;
+use super::scope::ChangeScope;
 use super::section::describe_finding;
 use crate::report::Finding;
 use crate::report::escape::code;
 
-/// The room that is kept for the last line, which counts the errors that did not fit.
+/// The bytes reserved for the last line, which counts the errors that did not fit.
 const LAST_LINE_BYTES: usize = 120;
 
 /// The numbers of the lines with an error, by file.
 type LinesByFile<'a> = BTreeMap<&'a str, Vec<String>>;
 
-/// Lists the errors with their messages if that fits in `room` bytes, and otherwise by place.
-pub(super) fn render(scope: &Scope, room: usize) -> String {
+/// Lists the errors with their messages if that fits in `room` bytes, and otherwise only their
+/// locations.
+pub(super) fn render(scope: &ChangeScope, room: usize) -> String {
     let errors = scope.failures();
     if errors.is_empty() {
         return String::new();
@@ -35,7 +38,8 @@ pub(super) fn render(scope: &Scope, room: usize) -> String {
     list_places(heading, &errors, room)
 }
 
-fn list_in_full(scope: &Scope, heading: &str, errors: &[&Finding]) -> String {
+/// Lists each error with its message and, if it has a patch, the command that applies it.
+fn list_in_full(scope: &ChangeScope, heading: &str, errors: &[&Finding]) -> String {
     let mut text = heading.to_owned();
     for error in errors {
         text += &format!("- {}", describe_finding(error));
@@ -60,7 +64,8 @@ fn list_places(heading: &str, errors: &[&Finding], room: usize) -> String {
     let mut text = heading.to_owned();
     let mut left_out = 0;
     for (rule, by_file) in by_rule {
-        // The bullet is written with the first place that fits, so that no rule stands alone.
+        // Write the rule's bullet together with its first location that fits, so that no bullet is
+        // empty.
         let mut bullet = format!("\n- {}:", code(rule));
 
         for (path, lines) in by_file {

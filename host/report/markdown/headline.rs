@@ -1,10 +1,16 @@
-//! The scorecard's first line, which says the most important thing about the change.
+//! Renders the first line of the Markdown report, which summarises the result of the check.
+//!
+//! For example:
+//!
+//! ```text
+//! ⚠️ regraft: no new errors; 1 finding to migrate, 1 with a patch
+//! ```
 
-use super::scope::Scope;
+use super::scope::ChangeScope;
 use crate::report::{FixStatus, Severity, counted};
 
-/// Renders the headline. It names what the change silences, whatever else it says.
-pub(super) fn render(scope: &Scope) -> String {
+/// Renders the headline. Silenced findings are always mentioned, whether the check passes or fails.
+pub(super) fn render(scope: &ChangeScope) -> String {
     let silenced = scope.report.silenced_clause();
 
     if let Some(failure) = describe_failure(scope) {
@@ -24,8 +30,8 @@ pub(super) fn render(scope: &Scope) -> String {
     format!("⚠️ regraft: {silenced}; besides that, {text}")
 }
 
-/// Gives the weightiest reason why the change fails, or `None` if it passes.
-fn describe_failure(scope: &Scope) -> Option<String> {
+/// Returns the most serious reason why the change fails, or `None` if it passes.
+fn describe_failure(scope: &ChangeScope) -> Option<String> {
     let report = scope.report;
 
     let failures = scope.failures().len();
@@ -38,21 +44,27 @@ fn describe_failure(scope: &Scope) -> Option<String> {
         return Some(text);
     }
 
-    let unsound = report
+    let unsound_plans = report
         .verdicts
         .iter()
         .filter(|verdict| !verdict.is_sound())
         .count();
-    if unsound > 0 {
-        return Some(format!("{} must not be applied", counted(unsound, "plan")));
+    if unsound_plans > 0 {
+        return Some(format!(
+            "{} must not be applied",
+            counted(unsound_plans, "plan")
+        ));
     }
 
     if report.crashed() {
         return Some("a rule crashed, so this check is incomplete".to_owned());
     }
 
-    let mut findings = scope.findings.iter();
-    if findings.any(|finding| report.counts(finding) && report.holds_upgrade(finding)) {
+    if scope
+        .findings
+        .iter()
+        .any(|finding| report.counts(finding) && report.is_held_upgrade(finding))
+    {
         let work = describe_remaining_work(scope);
         return Some(format!("the upgrade is held; {work}"));
     }
@@ -65,7 +77,8 @@ struct Pass {
     text: String,
 }
 
-fn describe_pass(scope: &Scope) -> Pass {
+/// Chooses the icon and text for a change that passes.
+fn describe_pass(scope: &ChangeScope) -> Pass {
     if !scope.findings.is_empty() {
         let warns = scope
             .findings
@@ -97,7 +110,7 @@ fn describe_pass(scope: &Scope) -> Pass {
 }
 
 /// Counts the findings that do not fail the run, and the places that were not inspected.
-fn describe_remaining_work(scope: &Scope) -> String {
+fn describe_remaining_work(scope: &ChangeScope) -> String {
     let mut remaining = 0;
     let mut fixable = 0;
     for finding in &scope.findings {
@@ -119,7 +132,7 @@ fn describe_remaining_work(scope: &Scope) -> String {
     text
 }
 
-fn error_noun(scope: &Scope) -> &'static str {
+fn error_noun(scope: &ChangeScope) -> &'static str {
     if scope.report.is_about_a_change() {
         "new error"
     } else {

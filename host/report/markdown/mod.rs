@@ -3,8 +3,9 @@
 //! From the top, it has a headline, the new errors, what the change silences, the verdicts on real
 //! plans, the pushed patches, a table, a section for each category, and a footer.
 //!
-//! GitHub limits the size of both places. So each part is given some room in bytes, and shortens
-//! its lists to fit. Only whole items are dropped, so every fence and every tag is closed.
+//! GitHub limits the size of both comments and summaries. Each part therefore gets a budget in
+//! bytes, called `room`, and shortens its lists to fit. Only whole items are dropped, so every code
+//! fence and HTML tag is closed.
 
 mod command;
 mod errors;
@@ -21,21 +22,23 @@ use super::escape::{code, prose};
 use super::{Patch, Report, Silenced, counted};
 pub use command::fix_command;
 pub use patches::patch_summary;
-use scope::Scope;
+use scope::ChangeScope;
 
-/// The room in a comment. GitHub refuses one of more than 65,536 characters.
+/// The size budget for a comment. GitHub rejects comments over 65,536 characters.
 pub const COMMENT_BYTES: usize = 60_000;
 
-/// The room in a job summary. The runner drops one of more than 1 MiB.
+/// The size budget for a job summary. The runner drops summaries over 1 MiB.
 pub const SUMMARY_BYTES: usize = 900_000;
 
-/// The lists of the body start with one item for each this many bytes of room.
+/// The estimated size of one list item, used to choose the initial limit on list length.
 const BYTES_PER_ITEM: usize = 2_400;
 
-/// What the place that shows a scorecard adds to it. Its Markdown is trusted, and not escaped.
+/// The size limit and extra content for one destination, such as a comment or a job summary.
+///
+/// Markdown in these fields is trusted, and is not escaped.
 #[derive(Clone, Debug)]
 pub struct Frame {
-    /// The room for the whole scorecard.
+    /// The maximum size of the whole scorecard.
     pub bytes: usize,
     /// The notices to show under the headline.
     pub notices: Vec<String>,
@@ -66,12 +69,13 @@ pub fn render(report: &Report) -> String {
 
 /// Renders a scorecard that fits in the frame.
 pub fn render_in(report: &Report, frame: &Frame) -> String {
-    let scope = Scope::new(report);
+    let scope = ChangeScope::new(report);
     let mut card = header(&scope, frame);
     let footer = footer(&scope, frame);
     let room = frame.bytes.saturating_sub(card.len() + footer.len());
 
-    // These three take at most a share of the room each. The errors above them may take the rest.
+    // Render these three sections first, each capped at a fraction of the budget. The errors, which
+    // appear above them, may use the rest.
     let mut below_errors = silenced_section(report, room / 5);
     below_errors += &plans::render(report, room / 4);
     below_errors += &patches::render_pushed(&frame.pushed, room / 3);
@@ -86,15 +90,16 @@ pub fn render_in(report: &Report, frame: &Frame) -> String {
 
 /// Returns the scorecard's headline, as plain text.
 pub fn headline(report: &Report) -> String {
-    headline::render(&Scope::new(report))
+    headline::render(&ChangeScope::new(report))
 }
 
-/// Tells whether the change has a finding, resolves or silences one, or was not inspected in full.
+/// Returns whether the change has a finding, resolves or silences one, or was not inspected in
+/// full.
 pub fn has_news(report: &Report) -> bool {
-    Scope::new(report).has_news()
+    ChangeScope::new(report).has_news()
 }
 
-fn header(scope: &Scope, frame: &Frame) -> String {
+fn header(scope: &ChangeScope, frame: &Frame) -> String {
     let mut header = format!("### {}\n\n", headline::render(scope));
     for notice in &frame.notices {
         header += &format!("> {notice}\n\n");
@@ -105,7 +110,7 @@ fn header(scope: &Scope, frame: &Frame) -> String {
     header
 }
 
-/// Lists what the change silences, in at most `room` bytes. The list is never folded away.
+/// Lists what the change silences, in at most `room` bytes. This list is never collapsed.
 fn silenced_section(report: &Report, room: usize) -> String {
     if report.silenced.is_empty() {
         return String::new();
@@ -122,8 +127,10 @@ fn describe_silenced(silenced: &Silenced) -> String {
     format!("{place}: {}", prose(&silenced.sentence()))
 }
 
-/// Renders the body in `room` bytes. Its lists are halved until they fit, and diffs take the rest.
-fn fit_body(scope: &Scope, room: usize) -> String {
+/// Renders the table and the category sections in at most `room` bytes.
+///
+/// The list limit is halved until the text fits without diffs. Diffs then use the remaining space.
+fn fit_body(scope: &ChangeScope, room: usize) -> String {
     let mut limit = (room / BYTES_PER_ITEM).max(1);
     loop {
         let without_diffs = body(scope, limit, 0);
@@ -138,12 +145,12 @@ fn fit_body(scope: &Scope, room: usize) -> String {
     }
 }
 
-fn body(scope: &Scope, limit: usize, diff_room: usize) -> String {
+fn body(scope: &ChangeScope, limit: usize, diff_room: usize) -> String {
     table::render(scope, limit) + &section::render(scope, limit, diff_room)
 }
 
-/// Says which commits were checked, and where the rest of the report is.
-fn footer(scope: &Scope, frame: &Frame) -> String {
+/// Renders the footer, which names the checked commits and links to the full report.
+fn footer(scope: &ChangeScope, frame: &Frame) -> String {
     let report = scope.report;
     let mut sentences = Vec::new();
 

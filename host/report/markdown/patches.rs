@@ -1,13 +1,17 @@
-//! Describes a patch: where it applies, how safe it is, and what each root's plan will show.
+//! Renders a patch's description in Markdown: where it applies, how safe it is, and what each
+//! root's plan will show.
+//!
+//! This is used for proposed patches, and for *pushed* ones, which the run has already committed to
+//! the branch.
 
 use super::{bullet_list, fix_command};
 use crate::report::escape::{code, fenced, prose};
 use crate::report::{Patch, Plan, Report, Safety, counted};
 
-/// Up to this many pushed patches each keep a share of the room, however long the others are.
-const MOST_PUSHED: usize = 20;
+/// The maximum number of equal shares into which the size budget for pushed patches is divided.
+const MAX_PUSHED_SHARES: usize = 20;
 
-/// Describes a patch with up to `limit` items in each list, and gives the command that applies it.
+/// Describes a patch, with up to `limit` items in each list, followed by the command to apply it.
 pub fn patch_summary(report: &Report, patch: &Patch, limit: usize) -> String {
     let description = describe_patch("Patch", patch, limit);
     let command = fenced("sh", &fix_command(report, patch));
@@ -18,7 +22,7 @@ pub fn patch_summary(report: &Report, patch: &Patch, limit: usize) -> String {
 pub(super) fn render_pushed(patches: &[Patch], room: usize) -> String {
     let mut text = String::new();
     for (index, patch) in patches.iter().enumerate() {
-        let share = room / patches.len().min(MOST_PUSHED);
+        let share = room / patches.len().min(MAX_PUSHED_SHARES);
         let Some(description) = fit_pushed(patch, share, room - text.len()) else {
             let rest = counted(patches.len() - index, "more patch");
             text += &format!("**… and {rest} pushed.**\n\n");
@@ -29,8 +33,9 @@ pub(super) fn render_pushed(patches: &[Patch], room: usize) -> String {
     text
 }
 
-/// Returns the longest description of a pushed patch that keeps to its share. If none does, it
-/// returns the longest that fits in the room which is left.
+/// Returns the longest description of a pushed patch that fits in `share` bytes.
+///
+/// If none does, falls back to the longest that fits in `room_left`, or `None`.
 fn fit_pushed(patch: &Patch, share: usize, room_left: usize) -> Option<String> {
     let mut over_share = None;
     for limit in [50, 5, 1] {
@@ -56,11 +61,11 @@ fn describe_patch(title: &str, patch: &Patch, limit: usize) -> String {
     let safety = describe_safety(patch);
     let mut text = format!("#### {title} for {place}\n\n{rule} · {safety}\n\n");
 
-    // No plan can be promised for an unsafe patch.
+    // Omit the predicted plans of an unsafe patch, since they are not reliable.
     if patch.safety != Safety::Unsafe && !patch.plans.is_empty() {
         text += &bullet_list(&patch.plans, limit, |plan| describe_plan(plan, limit));
         if !patch.notes.is_empty() {
-            // Take away the blank line, so that the notes go on in the same list.
+            // Remove the trailing blank line, so that the notes continue the same list.
             text.pop();
         }
     }
@@ -71,7 +76,10 @@ fn describe_patch(title: &str, patch: &Patch, limit: usize) -> String {
     text
 }
 
-/// Says what the patch's safety means. It speaks of the whole plan only if all of that is known.
+/// Explains the patch's safety level.
+///
+/// The text makes a claim about the whole plan only if nothing else may be destroyed and all the
+/// code was inspected.
 fn describe_safety(patch: &Patch) -> &'static str {
     let is_known = patch
         .plans
@@ -91,8 +99,12 @@ fn describe_plan(plan: &Plan, limit: usize) -> String {
     let root = code(&plan.root);
     let mut text = format!("The plan of {root} will show: {}.", prose(&plan.summary()));
 
-    let shown = plan.updates.iter().take(limit);
-    let mut updates: Vec<String> = shown.map(|update| code(update)).collect();
+    let mut updates: Vec<String> = plan
+        .updates
+        .iter()
+        .take(limit)
+        .map(|update| code(update))
+        .collect();
     if updates.is_empty() {
         return text;
     }

@@ -1,10 +1,13 @@
-//! The list of verdicts on the real plans that the user handed in.
+//! Renders the "Plans" section of the Markdown report.
+//!
+//! A *verdict* is the result of checking a real Terraform plan that the user supplied. A
+//! *violation* is a change in that plan which a migration must not make.
 
 use super::{bullet_list, longest_that_fits};
 use crate::report::escape::{code, prose};
 use crate::report::{Report, Verdict, Violation};
 
-/// Lists the verdicts in at most `room` bytes. An unsound plan comes before any sound one.
+/// Lists the verdicts in at most `room` bytes. Plans with violations come first.
 pub(super) fn render(report: &Report, room: usize) -> String {
     if report.verdicts.is_empty() {
         return String::new();

@@ -1,4 +1,8 @@
-//! Picks the part of a report that concerns one change. The scorecard only counts the rest.
+//! Selects the part of a report that is relevant to one change.
+//!
+//! A pull request comment should not list every existing finding in a large repository. The
+//! Markdown report shows what is in [`ChangeScope`], and only counts the rest. A *gap* is a path
+//! that was not inspected.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -7,15 +11,15 @@ use crate::report::{Category, Finding, NotInspected, Report, Row, Severity};
 use crate::workspace::path;
 
 /// The rows, findings and gaps that the scorecard shows.
-pub(super) struct Scope<'a> {
+pub(super) struct ChangeScope<'a> {
     pub report: &'a Report,
     pub rows: Vec<&'a Row>,
-    /// The new findings come first, and then the worst.
+    /// The findings to show, with new ones first and then by decreasing severity.
     pub findings: Vec<&'a Finding>,
     pub not_inspected: Vec<&'a NotInspected>,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> ChangeScope<'a> {
     pub fn new(report: &'a Report) -> Self {
         let rows = rows_in_scope(report);
         let row_paths: HashSet<&str> = rows.iter().map(|row| row.path.as_str()).collect();
@@ -30,7 +34,7 @@ impl<'a> Scope<'a> {
         scope
     }
 
-    /// Tells whether the scorecard has anything to say about the change.
+    /// Returns whether the scorecard has anything to say about the change.
     pub fn has_news(&self) -> bool {
         !self.report.verdicts.is_empty()
             || !self.findings.is_empty()
@@ -42,18 +46,19 @@ impl<'a> Scope<'a> {
 
     /// Lists the errors that fail the run.
     pub fn failures(&self) -> Vec<&'a Finding> {
-        let findings = self.findings.iter().copied();
-        findings
+        self.findings
+            .iter()
+            .copied()
             .filter(|finding| self.is_failure(finding))
             .collect()
     }
 
-    /// Tells whether a finding is an error that fails the run.
+    /// Returns whether a finding is an error that fails the run.
     pub fn is_failure(&self, finding: &Finding) -> bool {
         self.report.counts(finding) && finding.severity == Severity::Error
     }
 
-    /// Tells whether any row in scope counts something that was not inspected.
+    /// Returns whether any row in scope counts something that was not inspected.
     pub fn has_row_with_gap(&self) -> bool {
         self.categories().any(|category| category.not_inspected > 0)
     }
@@ -89,9 +94,12 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// Lists the rows that the change touches or adds a finding to. With an implied base, that is all.
+/// Lists the rows that the change touches or adds a finding to.
+///
+/// If the user did not specify a base, all rows are listed.
 fn rows_in_scope(report: &Report) -> Vec<&Row> {
-    // A change to a pin or to the configuration can add findings to a directory that it leaves be.
+    // A change to a version pin or the configuration can add findings to a directory that it does
+    // not edit.
     let mut with_new_findings: HashSet<&String> = HashSet::new();
     for finding in &report.findings {
         if finding.new {
@@ -112,8 +120,12 @@ fn rows_in_scope(report: &Report) -> Vec<&Row> {
 fn findings_in_scope<'a>(report: &'a Report, row_paths: &HashSet<&str>) -> Vec<&'a Finding> {
     let mut findings = Vec::new();
     for finding in &report.findings {
-        let mut rows = finding.rows.iter();
-        if report.counts(finding) || rows.any(|row| row_paths.contains(row.as_str())) {
+        if report.counts(finding)
+            || finding
+                .rows
+                .iter()
+                .any(|row| row_paths.contains(row.as_str()))
+        {
             findings.push(finding);
         }
     }

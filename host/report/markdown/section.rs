@@ -1,18 +1,22 @@
-//! A collapsible section for each category, with its patches and the findings that have none.
+//! Renders the collapsible sections of the Markdown report.
+//!
+//! There is one section for each *category*, meaning the findings of one component. It shows the
+//! patches first, and then the blocked and manual findings. A last section lists the code that was
+//! not inspected.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::scope::Scope;
+use super::scope::ChangeScope;
 use super::{bullet_list, command, patch_summary};
 use crate::report::escape::{code, fenced, html_code, prose};
 use crate::report::{Finding, FixStatus, NotInspected, Patch, Report, Severity, counted};
 
-/// The diffs of a category start closed if together they have more lines than this.
+/// The diffs of a category start collapsed if together they have more lines than this.
 const OPEN_DIFF_LINES: usize = 30;
 
 /// Renders the sections, with up to `limit` items in each list, and with the diffs that fit in
 /// `diff_room` bytes together.
-pub(super) fn render(scope: &Scope, limit: usize, diff_room: usize) -> String {
+pub(super) fn render(scope: &ChangeScope, limit: usize, diff_room: usize) -> String {
     let mut renderer = SectionRenderer {
         report: scope.report,
         limit,
@@ -66,7 +70,7 @@ impl<'a> CategoryFindings<'a> {
 }
 
 /// Groups the findings by category. The categories with an error that fails the run come first.
-fn group_by_category<'a>(scope: &Scope<'a>) -> Vec<CategoryFindings<'a>> {
+fn group_by_category<'a>(scope: &ChangeScope<'a>) -> Vec<CategoryFindings<'a>> {
     let mut by_name: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
     for finding in &scope.findings {
         by_name.entry(finding.category()).or_default().push(finding);
@@ -86,7 +90,7 @@ fn group_by_category<'a>(scope: &Scope<'a>) -> Vec<CategoryFindings<'a>> {
     failing
 }
 
-/// A patch, and the findings of one category that it mends.
+/// A patch, and the findings of one category that it fixes.
 struct PatchFindings<'a> {
     patch: &'a Patch,
     findings: Vec<&'a Finding>,
@@ -121,6 +125,7 @@ fn group_by_patch<'a>(report: &'a Report, findings: &[&'a Finding]) -> Vec<Patch
     groups
 }
 
+/// Renders category sections, and tracks the size budget that their diffs share.
 struct SectionRenderer<'a> {
     report: &'a Report,
     /// How many items each list may show.
@@ -159,10 +164,11 @@ impl SectionRenderer<'_> {
         details(Fold::open_if(fails), &summary, &body)
     }
 
-    /// Renders the patches of these findings, each with what it mends and with its diff.
+    /// Renders the patches of these findings, each with the findings that it fixes and its diff.
     fn patches(&mut self, fixable: &[&Finding]) -> String {
         let groups = group_by_patch(self.report, fixable);
         let mut diff_lines = groups.iter().flat_map(|group| group.patch.diff.lines());
+        // Expand the diffs only if they are short. `nth` avoids counting every line of a long diff.
         let diff_fold = Fold::open_if(diff_lines.nth(OPEN_DIFF_LINES).is_none());
 
         // A patch is far taller than an item of a list, so fewer of them are shown.
@@ -184,7 +190,8 @@ impl SectionRenderer<'_> {
         text
     }
 
-    /// Renders a patch's whole diff if there is room left for it, and otherwise says how to see it.
+    /// Renders a patch's diff if it fits in the remaining budget, and otherwise a hint on how to
+    /// see it.
     fn diff(&mut self, patch: &Patch, fold: Fold) -> String {
         let files = counted(patch.files.len(), "file");
         let summary = format!("Diff of {files}");
@@ -228,6 +235,7 @@ impl Fold {
     }
 }
 
+/// Wraps `body` in a collapsible HTML `<details>` element.
 fn details(fold: Fold, summary: &str, body: &str) -> String {
     let tag = match fold {
         Fold::Open => "<details open>",

@@ -1,16 +1,20 @@
-//! The scorecard's table, which has a line for each category of each directory in scope.
+//! Renders the summary table of the Markdown report.
+//!
+//! The table has one line for each directory and *category* (a component's findings), with a status
+//! and counts. Passing lines are omitted from a long table.
 
 use std::cmp::Reverse;
 
-use super::scope::Scope;
+use super::scope::ChangeScope;
 use crate::report::escape::cell;
 use crate::report::{Category, Row, RowKind, Status};
 
-/// A table with more lines than this leaves out those that pass and have nothing to count.
+/// The number of lines above which the table omits those that pass with all counts at zero.
 const SHORT_TABLE: usize = 8;
 
-/// Renders up to `limit` lines of the table, the worst first, and sums up the rest in one more.
-pub(super) fn render(scope: &Scope, limit: usize) -> String {
+/// Renders up to `limit` lines, the most urgent first, and one more line with the totals of the
+/// rest.
+pub(super) fn render(scope: &ChangeScope, limit: usize) -> String {
     let mut lines = applicable_lines(scope);
     let total = lines.len();
     if total > SHORT_TABLE {
@@ -39,7 +43,7 @@ struct TableLine<'a> {
 }
 
 /// Lists the categories whose component had something to check, in the head or in the base.
-fn applicable_lines<'a>(scope: &Scope<'a>) -> Vec<TableLine<'a>> {
+fn applicable_lines<'a>(scope: &ChangeScope<'a>) -> Vec<TableLine<'a>> {
     let mut lines = Vec::new();
     for row in &scope.rows {
         for (name, category) in &row.categories {
@@ -55,7 +59,7 @@ fn applicable_lines<'a>(scope: &Scope<'a>) -> Vec<TableLine<'a>> {
     lines
 }
 
-/// Tells whether a category passes, and has nothing to count.
+/// Returns whether a category passes with all of its counts at zero.
 fn is_clean(category: &Category) -> bool {
     let findings = category.fixable + category.blocked + category.manual;
     category.status == Status::Pass && findings + category.not_inspected + category.resolved == 0
@@ -71,7 +75,7 @@ fn urgency(category: &Category) -> impl Ord + use<> {
 }
 
 struct Table {
-    /// With a base, a last column says what the change adds and resolves.
+    /// Whether there is a base revision. If so, a last column counts added and resolved findings.
     has_base: bool,
 }
 
@@ -79,8 +83,8 @@ impl Table {
     fn render(&self, lines: &[TableLine], limit: usize) -> String {
         let mut text = self.header();
 
-        let (shown, rest) = lines.split_at(limit.min(lines.len()));
-        for line in shown {
+        let (visible_lines, rest) = lines.split_at(limit.min(lines.len()));
+        for line in visible_lines {
             text += &self.line(&label_cells(line), line.category);
         }
         if !rest.is_empty() {

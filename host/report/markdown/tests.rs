@@ -1,4 +1,4 @@
-//! Tests of what the scorecard shows, and that it stays whole within its room.
+//! Tests the content of the Markdown report, and that it is well-formed within its size limit.
 
 use pulldown_cmark::{Event, Options, Parser};
 

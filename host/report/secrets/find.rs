@@ -1,4 +1,7 @@
-//! Finds the secrets of a repository: their uses in each file, and then the literals behind those.
+//! Finds the secrets in a set of files, and builds the [`Secrets`] that masks them.
+//!
+//! Each file is first scanned for values that are used as secrets. Those values are then followed
+//! across files to the literals that define them.
 
 use std::collections::HashSet;
 
@@ -12,13 +15,14 @@ use super::trace::Tracer;
 use super::uses::{self, SensitiveArguments};
 use crate::syntax::Body;
 
+/// The kind of a file, which determines how it is searched for secrets.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileFormat {
     /// A module's code.
     Code,
     /// A variable file.
     Values,
-    /// Other HCL, which gives modules their inputs: Terragrunt, stacks and tests.
+    /// Other HCL that passes inputs to modules: Terragrunt, stacks and tests.
     Settings,
     /// YAML, or JSON that is not Terraform.
     Manifest,
@@ -30,9 +34,10 @@ pub struct ScannedFile<'a> {
     pub path: &'a str,
     pub text: &'a str,
     pub format: FileFormat,
-    /// Where its names are declared: the directory for a module's code, and otherwise the file.
+    /// The namespace of the file's variables and locals: the directory for module code, and
+    /// otherwise the file's path.
     pub scope: &'a str,
-    /// Its syntax tree, if it is HCL that parses.
+    /// The syntax tree, if the file is valid HCL.
     pub body: Option<&'a Body>,
 }
 
@@ -47,7 +52,8 @@ pub struct ModuleCall<'a> {
 impl Secrets {
     /// Finds the secrets in these files.
     ///
-    /// Each sensitive argument is written `type.argument`, and may go on into nested blocks.
+    /// Each item of `sensitive` has the form `type.argument`, or `type.block.argument` for a nested
+    /// block.
     pub fn find<'a>(
         files: &[ScannedFile],
         calls: &[ModuleCall],
@@ -69,7 +75,7 @@ impl Secrets {
 
         let values = build_searcher(files, &literals.values);
         let public_names = match &values {
-            Some(values) => names_that_hold_a_value(files, values),
+            Some(values) => names_containing_a_value(files, values),
             None => HashSet::new(),
         };
 
@@ -91,18 +97,20 @@ fn trace_each_file<'a>(
         .collect()
 }
 
-/// Builds a searcher for the values, less those that are also a name in the code.
+/// Builds a searcher for the secret values, excluding those that are also names in the code.
+///
+/// Masking a value such as `prod` everywhere would make messages unreadable, and hide nothing.
 fn build_searcher(files: &[ScannedFile], values: &HashSet<String>) -> Option<AhoCorasick> {
     let names: HashSet<&str> = files
         .par_iter()
         .flat_map_iter(|file| values_used_as_names(file, values))
         .collect();
-    let distinctive = values
+    let distinctive_values = values
         .iter()
         .filter(|value| !names.contains(value.as_str()));
 
     // This fails only beyond two thousand million states, which the limit on file size rules out.
-    AhoCorasick::new(distinctive).ok()
+    AhoCorasick::new(distinctive_values).ok()
 }
 
 /// Lists those of `values` that are also a name in this file or its path, or a word of one.
@@ -141,7 +149,7 @@ fn collect_names<'a>(body: &'a Body, names: &mut Vec<&'a str>) {
 }
 
 /// Finds the parts of addresses and paths that have a secret value inside them.
-fn names_that_hold_a_value(files: &[ScannedFile], values: &AhoCorasick) -> HashSet<String> {
+fn names_containing_a_value(files: &[ScannedFile], values: &AhoCorasick) -> HashSet<String> {
     files
         .par_iter()
         .flat_map_iter(address_and_path_parts)

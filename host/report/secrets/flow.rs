@@ -1,5 +1,15 @@
-//! Follows secrets across files, through locals, variables, module inputs and outputs, back to
-//! where they are written.
+//! Follows secrets across files, through locals, variables, module inputs and outputs, to the
+//! literals that define them.
+//!
+//! Here the default is masked, because it flows into a password:
+//!
+//! ```hcl
+//! variable "initial" { default = "hunter2" }
+//! locals { db_password = var.initial }
+//! ```
+//!
+//! A *symbol* is a variable, local, output or module call. A list of *keys* selects the part of its
+//! value that is secret.
 
 use std::collections::HashMap;
 
@@ -8,15 +18,18 @@ use super::trace::{Key, SecretSymbol, Symbol, Tracer};
 use super::{FileFormat, ModuleCall, ScannedFile};
 use crate::syntax::{Block, Body, Expr, ExprKind};
 
-/// Once this many different parts of a value are secret, all of it is. That ends cycles too.
-const MOST_PARTS: usize = 32;
+/// The number of secret parts of one value above which the whole value is treated as secret. This
+/// also guarantees that cycles terminate.
+const MAX_PARTS: usize = 32;
 
-/// An index of what gives each symbol in the repository its value.
+/// An index of the expressions that define each symbol in the repository.
 #[derive(Default)]
 pub(super) struct Flow<'a> {
-    /// A variable is defined by its default, and by the argument of each caller.
+    /// The definitions of each symbol. Those of a variable are its default and each caller's
+    /// argument.
     definitions: HashMap<ScopedSymbol<'a>, Vec<Definition<'a>>>,
-    /// What Terragrunt units, stacks and tests give to a variable of any module, by its name.
+    /// The inputs set by Terragrunt units, stacks and tests, by variable name. They are assumed to
+    /// apply to every module.
     inputs: HashMap<&'a str, Vec<Definition<'a>>>,
     /// The `module` blocks.
     calls: HashMap<ScopedSymbol<'a>, CallTargets<'a>>,
@@ -24,6 +37,7 @@ pub(super) struct Flow<'a> {
     outputs: HashMap<&'a str, Vec<&'a str>>,
 }
 
+/// A symbol, qualified by the directory or file that declares it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ScopedSymbol<'a> {
     scope: &'a str,
@@ -36,7 +50,7 @@ impl<'a> ScopedSymbol<'a> {
     }
 }
 
-/// An expression that gives a symbol its value.
+/// An expression that defines a symbol's value.
 #[derive(Clone, Copy)]
 struct Definition<'a> {
     file: ScannedFile<'a>,
@@ -45,10 +59,10 @@ struct Definition<'a> {
     block: Option<&'a Block>,
 }
 
-/// Where a `module` block leads.
+/// The modules that a `module` block calls.
 #[derive(Default)]
 struct CallTargets<'a> {
-    /// There are several if the base and the head call different modules.
+    /// The called directories. There are several if the base and the head call different modules.
     directories: Vec<&'a str>,
     /// Whether the block has `count` or `for_each`.
     has_instances: bool,
@@ -124,7 +138,7 @@ impl<'a> Flow<'a> {
                 }
             }
             "variable" => {
-                // A type constraint holds the defaults of `optional` attributes.
+                // Include `type`, because it contains the defaults of `optional` attributes.
                 for argument in ["default", "type"] {
                     if let Some(value) = block.body.value(argument) {
                         let symbol = ScopedSymbol::new(scope, Symbol::Variable(name));
@@ -226,6 +240,7 @@ impl<'a> Flow<'a> {
         if targets.has_instances {
             keys = keys.get(1..).unwrap_or_default();
         }
+        // With no key left, `output_name` is `None`, which matches every output.
         let (output_name, keys_within) = keys.split_first().unwrap_or((&None, &[]));
 
         let mut secrets = Vec::new();
@@ -271,12 +286,13 @@ impl<'a> Definition<'a> {
 struct FollowedParts(Vec<Vec<Key>>);
 
 impl FollowedParts {
-    /// Returns the part to follow next, or `None` if one that was followed holds `keys` already.
+    /// Records the part selected by `keys`, and returns the keys to follow. Returns `None` if a
+    /// part that contains it was already followed.
     fn add(&mut self, mut keys: Vec<Key>) -> Option<Vec<Key>> {
         if self.0.iter().any(|followed| keys.starts_with(followed)) {
             return None;
         }
-        if self.0.len() >= MOST_PARTS {
+        if self.0.len() >= MAX_PARTS {
             keys.clear();
         }
 

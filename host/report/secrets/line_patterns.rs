@@ -1,4 +1,4 @@
-//! Finds the secrets in one line of any language, by their form or by the word before them.
+//! Finds secrets in one line of text, by their format or by the word that precedes them.
 //!
 //! This needs no parser, so it works on scripts, templates and comments too.
 
@@ -7,10 +7,10 @@ use std::ops::Range;
 use super::DISTINCTIVE_BYTES;
 use super::names::names_a_secret;
 
-/// After such a word and a space comes a secret, in a header or on a command line.
+/// The HTTP authentication schemes, which are followed by a space and a credential.
 const AUTH_SCHEMES: [&str; 2] = ["Bearer", "Basic"];
 
-/// What follows these in a URL is all that a sender needs.
+/// The prefixes of webhook URLs. The rest of such a URL is a credential.
 const WEBHOOK_PREFIXES: [&str; 3] = [
     "hooks.slack.com/services/",
     "discord.com/api/webhooks/",
@@ -30,7 +30,8 @@ pub(super) fn secrets_in_line(line: &str) -> Vec<Range<usize>> {
     find_dsn_passwords(line, &mut secrets);
     find_webhook_tokens(line, &mut secrets);
 
-    // An interpolation is a reference, which a patch may have to show.
+    // Do not mask interpolations such as `${var.x}`. They are references, which a diff may need to
+    // show.
     secrets.retain(|range| !range.is_empty() && !line[range.clone()].starts_with(['$', '{']));
     secrets
 }
@@ -64,6 +65,13 @@ fn is_name_character(character: char) -> bool {
 }
 
 /// Returns the value after the `=` or `:` that ends at `after_separator`, if it is a literal.
+///
+/// ```text
+/// token = "abc"    ->  abc
+/// token: abc       ->  abc
+/// TOKEN=abc run    ->  abc
+/// token = var.abc  ->  None
+/// ```
 fn literal_value(line: &str, after_separator: usize) -> Option<Range<usize>> {
     let rest = line[after_separator..].trim_start();
     let start = line.len() - rest.len();
@@ -81,12 +89,14 @@ fn literal_value(line: &str, after_separator: usize) -> Option<Range<usize>> {
     let length = if follows_colon && follows_space {
         value.len()
     } else if !follows_colon && !follows_space {
+        // A shell word ends at a space, a quote or a command separator.
         let end = value.find([' ', '"', '\'', ';', '&']);
         end.unwrap_or(value.len())
     } else {
         return None;
     };
 
+    // Skip what starts a list, a YAML block scalar, a comment, or the rest of `==` or `=>`.
     let is_syntax = value.starts_with(['[', '|', '>', '=', '#']);
     if is_syntax || matches!(&value[..length], "true" | "false") {
         return None;
@@ -117,6 +127,8 @@ fn find_after_words(line: &str, secrets: &mut Vec<Range<usize>>) {
     let mut next_start = 0;
     let mut previous = "";
 
+    // Split on shell and list punctuation, so that `--token x` and `["--token", "x"]` yield the
+    // same words.
     for word in line.split([' ', '\t', '"', '\'', ',', '\\', '[', ']']) {
         let start = next_start;
         let end = start + word.len();
@@ -136,8 +148,10 @@ fn find_after_words(line: &str, secrets: &mut Vec<Range<usize>>) {
     }
 }
 
-/// Tells whether a word is the credential after `Bearer` or `Basic`. Prose has those words too,
-/// but no long word with a digit or an `=` after them.
+/// Returns whether `word` is the credential after `Bearer` or `Basic`.
+///
+/// To avoid matching prose such as "Basic monitoring", the word must be long and contain a digit or
+/// `=`.
 fn is_credential(previous: &str, word: &str) -> bool {
     AUTH_SCHEMES.contains(&previous)
         && word.len() >= DISTINCTIVE_BYTES
@@ -151,11 +165,12 @@ fn is_value_of_secret_flag(previous: &str, word: &str) -> bool {
     follows_flag && !is_flag_or_operator
 }
 
-/// Tells whether the last shell command in a text runs one of MySQL's programs.
+/// Returns whether the last shell command in a text runs one of MySQL's programs.
 fn ends_in_mysql_command(text: &str) -> bool {
     let command = text.rsplit([';', '|', '&']).next().unwrap_or_default();
-    let mut words = command.split(SPACE_OR_QUOTE);
-    words.any(|word| MYSQL_PROGRAMS.contains(&word))
+    command
+        .split(SPACE_OR_QUOTE)
+        .any(|word| MYSQL_PROGRAMS.contains(&word))
 }
 
 /// Finds the password in `user:password@tcp(host)`, the form that Go's MySQL driver takes.
@@ -168,6 +183,7 @@ fn find_dsn_passwords(line: &str, secrets: &mut Vec<Range<usize>>) {
     }
 }
 
+/// Finds the token that follows a known webhook URL prefix.
 fn find_webhook_tokens(line: &str, secrets: &mut Vec<Range<usize>>) {
     for prefix in WEBHOOK_PREFIXES {
         for (at, _) in line.match_indices(prefix) {

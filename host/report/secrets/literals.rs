@@ -1,4 +1,8 @@
-//! Records each secret literal twice: by its value, and by its place in its line.
+//! Records the secret literals that the scan finds.
+//!
+//! Each is stored in two ways. Its value is masked in any text, such as a finding's message. Its
+//! position is masked when that line of source is quoted, which also works for values too short to
+//! search for.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -8,12 +12,13 @@ use super::names::is_common_word;
 use super::{ScannedFile, SecretLines};
 use crate::syntax::{Expr, Span};
 
-/// A value with fewer bytes than this is masked only where it is written.
-const SHORTEST_VALUE: usize = 4;
+/// The minimum length for masking a value everywhere. A shorter one is masked only at its source.
+const MIN_VALUE_BYTES: usize = 4;
 
+/// The secret literals found so far, by value and by position.
 #[derive(Default)]
 pub(super) struct SecretLiterals {
-    /// The values to mask wherever they show.
+    /// The values to mask wherever they appear.
     pub values: HashSet<String>,
     /// The places to mask, by the file's path.
     pub lines: HashMap<String, SecretLines>,
@@ -24,17 +29,17 @@ impl SecretLiterals {
         self.values.extend(other.values);
 
         for (path, lines) in other.lines {
-            let known = self.lines.entry(path).or_default();
+            let file_lines = self.lines.entry(path).or_default();
             for (line, parts) in lines {
-                known.entry(line).or_default().extend(parts);
+                file_lines.entry(line).or_default().extend(parts);
             }
         }
     }
 
     /// Records a number, a string or a template.
     ///
-    /// All of a template is secret but its references, which a patch may have to show. So
-    /// `"me:pw@${db.host}/app"` is masked as `"***${db.host}***"`.
+    /// A template is masked except for its references, which a diff may need to show. For example,
+    /// `"me:pw@${db.host}/app"` becomes `"***${db.host}***"`.
     pub fn add_literal(&mut self, file: ScannedFile, expr: &Expr) {
         let mut references = Vec::new();
         expr.any(&mut |part| {
@@ -43,25 +48,25 @@ impl SecretLiterals {
             } else if let Some(text) = part.scalar_text() {
                 self.add_value(&text);
             }
-            // Go on through all the parts.
+            // Return `false` so that `any` visits every part.
             false
         });
 
-        // Spans in the JSON form only point near a block, so there the value must do.
+        // Spans in `.tf.json` files are only approximate, so mask those by value alone.
         if !file.path.ends_with(".json") {
             let content = literal_content(file.text, expr.span.range());
             self.add_around_references(file, content, references);
         }
     }
 
-    /// Records the stretches of a template's content that lie between its references.
+    /// Records the parts of a template's content that are between its references.
     fn add_around_references(
         &mut self,
         file: ScannedFile,
         content: Range<usize>,
         mut references: Vec<Span>,
     ) {
-        // An outer reference comes before those in its index, which are then skipped.
+        // Sort outer references first, so that nested ones (`b.c` in `a[b.c]`) are skipped below.
         references.sort_by_key(|span| (span.start, Reverse(span.end)));
 
         let mut start = content.start;
@@ -80,8 +85,10 @@ impl SecretLiterals {
         self.add_range(file, start..content.end);
     }
 
-    /// Records whatever follows the key of each line. This is for text that does not parse, and in
-    /// which any value may be secret.
+    /// Records everything after the first `=` or `:` of each line, or the whole line if it has
+    /// neither.
+    ///
+    /// This is the fallback for text that does not parse, in which any value may be secret.
     pub fn add_after_each_key(&mut self, file: ScannedFile, range: Range<usize>) {
         let mut line_start = range.start;
         let text = file.text.get(range).unwrap_or_default();
@@ -90,7 +97,7 @@ impl SecretLiterals {
             let key_length = line.find(['=', ':']).map_or(0, |at| at + 1);
             self.add_range(file, line_start + key_length..line_start + line.len());
 
-            // Every second piece lies between two quotes.
+            // After splitting on `"`, every second piece is the content of a quoted string.
             for quoted in line[key_length..].split('"').skip(1).step_by(2) {
                 self.add_value(quoted);
             }
@@ -98,23 +105,24 @@ impl SecretLiterals {
         }
     }
 
-    /// Masks these bytes where they are written, and their text anywhere else.
+    /// Records a range of the file as secret, both by position and by value.
     pub fn add_range(&mut self, file: ScannedFile, range: Range<usize>) {
         self.add_value(file.text.get(range.clone()).unwrap_or_default());
         self.add_place(file, range);
     }
 
-    /// Masks each line of this text wherever it shows, unless it is too short or too common.
+    /// Records each line of `text` as a secret value, unless it is too short or too common.
     pub fn add_value(&mut self, text: &str) {
         for line in text.lines().map(str::trim) {
             let is_distinctive = line.contains(char::is_alphanumeric) && !is_common_word(line);
-            if line.len() >= SHORTEST_VALUE && is_distinctive {
+            if line.len() >= MIN_VALUE_BYTES && is_distinctive {
                 self.values.insert(line.to_owned());
             }
         }
     }
 
-    /// Masks these bytes only where they are written. The white space around each line stays.
+    /// Records a range of the file as secret by position only, excluding the whitespace around each
+    /// line.
     pub fn add_place(&mut self, file: ScannedFile, range: Range<usize>) {
         let mut piece_start = range.start;
         let text = file.text.get(range).unwrap_or_default();
@@ -136,7 +144,8 @@ impl SecretLiterals {
         let column = offset - line_start;
         let part = column..column + length;
 
-        // A line may hold thousands of values, so its text is copied only for the first.
+        // Look the line up before inserting, to avoid copying it for each of possibly thousands of
+        // values.
         let lines = self.lines.entry(file.path.to_owned()).or_default();
         if let Some(parts) = lines.get_mut(line) {
             parts.push(part);

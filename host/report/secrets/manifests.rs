@@ -1,10 +1,20 @@
-//! Finds the secrets in YAML and JSON: a Secret's data, and values under a name that says so.
+//! Finds secrets in YAML and JSON manifests.
+//!
+//! These are the data of a Kubernetes Secret, private keys, and values whose name suggests a
+//! secret. Both values here are masked:
+//!
+//! ```yaml
+//! rootPassword: hunter2
+//! env:
+//!   - name: API_TOKEN
+//!     value: abc123
+//! ```
 
 use std::ops::Range;
 
 use super::ScannedFile;
 use super::literals::SecretLiterals;
-use super::names::{holds_a_private_key, mentions_a_secret, names_a_secret};
+use super::names::{contains_private_key, mentions_a_secret, names_a_secret};
 use crate::syntax::yaml::{Cursor, Document, WrittenEntry};
 
 /// The fields in which a Kubernetes Secret has its values.
@@ -20,7 +30,8 @@ pub(super) fn scan(file: ScannedFile, range: Range<usize>, literals: &mut Secret
     }
 
     let Ok(documents) = Document::parse_all(file.path, text) else {
-        // A template is not YAML until it is rendered.
+        // The text may be a template, which is not valid YAML until it is rendered. If it declares
+        // a Secret, mask every value.
         if declares_a_secret(text) {
             literals.add_after_each_key(file, range);
         }
@@ -41,20 +52,22 @@ pub(super) fn scan(file: ScannedFile, range: Range<usize>, literals: &mut Secret
     }
 }
 
-/// Tells whether any line of a text says `kind: Secret`, with or without quotes.
+/// Returns whether any line is `kind: Secret`, with or without quotes.
 pub(super) fn declares_a_secret(text: &str) -> bool {
     text.lines()
         .filter(|line| line.contains("Secret"))
         .any(|line| line.trim().replace(['"', '\''], "") == "kind: Secret")
 }
 
-/// Tells whether the `toFieldPath` of a Crossplane patch leads to a secret.
+/// Returns whether the `toFieldPath` of a Crossplane patch leads to a secret.
 fn is_secret_field_path(field_path: &str) -> bool {
-    let mut steps = field_path.split(['.', '[']);
-    names_a_secret(field_path) || steps.any(|step| step == "stringData")
+    names_a_secret(field_path)
+        || field_path
+            .split(['.', '['])
+            .any(|step| step == "stringData")
 }
 
-/// Lists the secret values of one mapping. A value that a later key overrules is still a secret.
+/// Lists the secret values of one mapping, including those overridden by a later duplicate key.
 fn secret_values(mapping: Cursor<'_>) -> Vec<Cursor<'_>> {
     let is_secret_object = mapping.text_at("kind") == Some("Secret");
     // An environment variable is a pair of `name` and `value`.
@@ -70,7 +83,7 @@ fn secret_values(mapping: Cursor<'_>) -> Vec<Cursor<'_>> {
             secrets.extend(values_at_any_depth(value));
         } else if names_a_secret(key)
             || (has_secret_name && key == "value")
-            || value.text().is_some_and(holds_a_private_key)
+            || value.text().is_some_and(contains_private_key)
         {
             secrets.push(value);
         } else if patches_a_secret && key == "transforms" {
@@ -80,7 +93,7 @@ fn secret_values(mapping: Cursor<'_>) -> Vec<Cursor<'_>> {
     secrets
 }
 
-/// Lists the literals that the `map` and `match` transforms of a Crossplane patch may give.
+/// Lists the literals that the `map` and `match` transforms of a Crossplane patch can produce.
 fn transform_results(transforms: Cursor<'_>) -> Vec<Cursor<'_>> {
     let mut results = Vec::new();
     for WrittenEntry { key, value } in entries_at_any_depth(transforms) {

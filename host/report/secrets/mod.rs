@@ -1,10 +1,11 @@
 //! Finds the secret values of a repository, and masks them in every report.
 //!
-//! Only what a program applies stays exact: the diffs, addresses and ids in the JSON format.
+//! The only exceptions are the diffs, addresses and ids in the JSON format, which other programs
+//! apply and so need unchanged.
 //!
-//! A secret is masked where it is written, however short it is. In any other text it is masked by
-//! its value, unless that is very short or is also a name in the code. Masking every `prod` would
-//! hide nothing, and would ruin each message.
+//! A secret is always masked in the source line that defines it. In other text it is masked by
+//! value, unless the value is very short or is also a name in the code. Masking every `prod` would
+//! hide nothing, and would make messages unreadable.
 //!
 //! [`Secrets::find`] works in three steps:
 //!
@@ -41,23 +42,24 @@ const MASK: &str = "***";
 const DISTINCTIVE_BYTES: usize = 8;
 
 /// How far the search for the name around a value goes in each direction, in bytes.
-const LONGEST_NAME: usize = 200;
+const MAX_NAME_BYTES: usize = 200;
 
-/// The secret parts of one file's lines. A line is known by its text, since a patch may move it.
+/// The secret byte ranges in one file, keyed by the text of their line. Line numbers are not used,
+/// because a patch can change them.
 type SecretLines = HashMap<String, Vec<Range<usize>>>;
 
-/// What must be masked in a repository's reports.
+/// The secrets of a repository, in the form needed to mask them in reports.
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// A searcher for the values that are masked in any text.
     values: Option<AhoCorasick>,
     /// The places where secrets are written, by the file's path.
     lines: HashMap<String, SecretLines>,
-    /// The names of blocks and files that happen to hold one of the values. They are shown whole.
+    /// The block and file names that happen to contain a secret value. These names are not masked.
     public_names: HashSet<String>,
 }
 
-/// Shows no field, so that no log can leak a secret.
+/// Omits all fields, so that logging this type cannot leak a secret.
 impl fmt::Debug for Secrets {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Secrets").finish_non_exhaustive()
@@ -77,7 +79,8 @@ impl Secrets {
         mask_ranges(text, self.find_values(text))
     }
 
-    /// Masks one line of a file, and keeps `marked` on the same code.
+    /// Masks one line of a file, and adjusts the highlighted range `marked` to match the masked
+    /// text.
     ///
     /// The line has no line ending and no byte order mark.
     pub(super) fn mask_line(&self, path: &str, line: &str, marked: Range<usize>) -> MaskedLine {
@@ -95,29 +98,29 @@ impl Secrets {
         }
     }
 
-    /// Masks a diff of these files. Its headers and its number of lines stay as they are.
+    /// Masks a diff of `files`, preserving its headers and its number of lines.
     fn mask_diff(&self, diff: &str, files: &[String]) -> String {
         let by_file = files.iter().filter_map(|file| self.lines.get(file));
         let by_file: Vec<&SecretLines> = by_file.collect();
 
         // The secrets in the lines that the current hunk has removed so far. An added line is
         // often a removed one with a reference changed, so it has them too.
-        let mut removed: Vec<&str> = Vec::new();
+        let mut removed_secrets: Vec<&str> = Vec::new();
 
         let mut masked = String::new();
         for line in unified::lines(diff) {
             match line {
                 Line::Other(text) => masked += text,
                 Line::Hunk(text, _) => {
-                    removed.clear();
+                    removed_secrets.clear();
                     masked += text;
                 }
                 Line::Body(sign, text) => {
                     let mut ranges = recorded_in_any(&by_file, text);
                     if sign == '-' {
-                        removed.extend(ranges.iter().map(|range| &text[range.clone()]));
+                        removed_secrets.extend(ranges.iter().map(|range| &text[range.clone()]));
                     } else if sign == '+' {
-                        ranges.extend(find_again(text, &removed));
+                        ranges.extend(find_removed_secrets(text, &removed_secrets));
                     }
                     ranges.extend(self.find_values(text));
                     ranges.extend(secrets_in_line(text));
@@ -131,7 +134,8 @@ impl Secrets {
         masked
     }
 
-    /// Finds the secret values in a text, except where they are part of something else.
+    /// Finds the secret values in a text, skipping matches that are part of an ordinary word or
+    /// name.
     fn find_values(&self, text: &str) -> Vec<Range<usize>> {
         let Some(values) = &self.values else {
             return Vec::new();
@@ -140,7 +144,9 @@ impl Secrets {
         let mut ranges = Vec::new();
         for hit in values.find_overlapping_iter(text) {
             let range = hit.range();
-            if stands_out(text, &range) && !self.public_names.contains(name_around(text, &range)) {
+            if is_standalone_match(text, &range)
+                && !self.public_names.contains(name_around(text, &range))
+            {
                 ranges.push(range);
             }
         }
@@ -148,7 +154,10 @@ impl Secrets {
     }
 }
 
-/// Looks up the secret parts of a line that has lost its byte order mark and its carriage return.
+/// Returns the recorded secret ranges of a line.
+///
+/// The caller has stripped any byte order mark and carriage return, but the recorded line may
+/// include them, so every combination is tried.
 fn recorded_parts(secret_lines: &SecretLines, line: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     for mark in ["", "\u{feff}"] {
@@ -178,12 +187,12 @@ fn recorded_in_any(by_file: &[&SecretLines], line: &str) -> Vec<Range<usize>> {
 }
 
 /// Finds the secrets of removed lines in an added line.
-fn find_again(line: &str, secrets: &[&str]) -> Vec<Range<usize>> {
+fn find_removed_secrets(line: &str, secrets: &[&str]) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     for secret in secrets {
         for (start, _) in line.match_indices(secret) {
             let range = start..start + secret.len();
-            if stands_out(line, &range) {
+            if is_standalone_match(line, &range) {
                 ranges.push(range);
             }
         }
@@ -191,7 +200,7 @@ fn find_again(line: &str, secrets: &[&str]) -> Vec<Range<usize>> {
     ranges
 }
 
-/// Widens a range to the whole name that it lies in.
+/// Returns the whole identifier that contains `range`.
 fn name_around<'t>(text: &'t str, range: &Range<usize>) -> &'t str {
     let before = name_length(text[..range.start].bytes().rev());
     let after = name_length(text[range.end..].bytes());
@@ -201,13 +210,15 @@ fn name_around<'t>(text: &'t str, range: &Range<usize>) -> &'t str {
 /// Counts the leading bytes that can be part of a name.
 fn name_length(bytes: impl Iterator<Item = u8>) -> usize {
     bytes
-        .take(LONGEST_NAME)
+        .take(MAX_NAME_BYTES)
         .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte))
         .count()
 }
 
-/// Tells whether a match is really the secret. A short one may be part of a word, or just prose.
-fn stands_out(text: &str, range: &Range<usize>) -> bool {
+/// Returns whether a match should be masked.
+///
+/// A long value always is. A short one is not if it is part of a longer word, or reads as prose.
+fn is_standalone_match(text: &str, range: &Range<usize>) -> bool {
     let before = &text[..range.start];
     let value = &text[range.clone()];
     let after = &text[range.end..];
@@ -215,13 +226,15 @@ fn stands_out(text: &str, range: &Range<usize>) -> bool {
     if value.len() >= DISTINCTIVE_BYTES {
         return true;
     }
-    !is_word_of_sentence(before, value, after) && !joins(before, value) && !joins(value, after)
+    !is_word_of_sentence(before, value, after)
+        && !is_mid_word_boundary(before, value)
+        && !is_mid_word_boundary(value, after)
 }
 
-/// Tells whether a value reads as an ordinary word between `before` and `after`.
+/// Returns whether a value reads as an ordinary word between `before` and `after`.
 ///
-/// A value such as `write` is a word of many sentences too. A message that means the value
-/// quotes it.
+/// For example, if `write` is a secret, it is kept in "it must write to disk". A message that
+/// refers to the value itself would quote it.
 fn is_word_of_sentence(before: &str, value: &str, after: &str) -> bool {
     let Some(words) = before.strip_suffix(' ') else {
         return false;
@@ -232,8 +245,8 @@ fn is_word_of_sentence(before: &str, value: &str, after: &str) -> bool {
     follows_word && is_lowercase && after.starts_with([' ', ',', ';', '.'])
 }
 
-/// Tells whether one word runs from the end of `left` into the start of `right`.
-fn joins(left: &str, right: &str) -> bool {
+/// Returns whether one word runs from the end of `left` into the start of `right`.
+fn is_mid_word_boundary(left: &str, right: &str) -> bool {
     left.ends_with(is_word_character) && right.starts_with(is_word_character)
 }
 
@@ -241,7 +254,7 @@ fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// Returns where an offset in a line lies once the ranges are masked.
+/// Translates an offset in `line` to the corresponding offset after `ranges` are masked.
 fn offset_after_masking(line: &str, ranges: &[Range<usize>], offset: usize) -> usize {
     let mut before = Vec::new();
     for range in ranges {
@@ -257,13 +270,13 @@ fn mask_ranges(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
 
     let mut masked = String::with_capacity(text.len());
-    let mut done = 0;
+    let mut copied_up_to = 0;
     for range in ranges {
-        if range.start >= done {
-            masked += &text[done..range.start];
+        if range.start >= copied_up_to {
+            masked += &text[copied_up_to..range.start];
             masked += MASK;
         }
-        done = done.max(range.end);
+        copied_up_to = copied_up_to.max(range.end);
     }
-    masked + &text[done..]
+    masked + &text[copied_up_to..]
 }

@@ -1,5 +1,7 @@
-//! Tells a secret by its name, where no schema says what is sensitive: in the inputs of a remote
-//! module, the values of a chart, a script or a comment.
+//! Recognises secrets by their names, such as `db_password` or `API_KEY`.
+//!
+//! This heuristic covers the places that have no schema to mark values as sensitive: the inputs of
+//! a remote module, Helm chart values, scripts and comments.
 
 use std::sync::LazyLock;
 
@@ -36,10 +38,11 @@ const ENDINGS: [&str; 27] = [
     "webhookurl",
 ];
 
-/// These end other words too, as in `bypass`, so they count only as a word of their own.
+/// Short suffixes that count only as a separate word, so that `db_pass` matches and `bypass` does
+/// not.
 const LAST_WORDS: [&str; 4] = ["pass", "psk", "pw", "pwd"];
 
-/// Each name that `names_a_secret` accepts holds one of these.
+/// Substrings for a fast pre-filter. Every name that `names_a_secret` accepts contains one of them.
 const KEYWORDS: [&str; 10] = [
     "pass",
     "psk",
@@ -57,41 +60,44 @@ const KEYWORDS: [&str; 10] = [
 const SECRET_CONTENT_PATHS: [&str; 4] =
     ["secret.data.", "secrets.data.", "stringdata.", "secretenv."];
 
-/// Tells whether a name says that its value is secret, as `db_password`, `auth.rootPassword` and
+/// Returns whether a name suggests a secret value, as `db_password`, `auth.rootPassword` and
 /// `API-KEY` do.
 pub(super) fn names_a_secret(name: &str) -> bool {
     if ENDINGS.iter().any(|ending| ends_in_letters(name, ending)) {
-        // Crossplane's `fromConnectionSecretKey` holds only the name of a key.
+        // Crossplane's `fromConnectionSecretKey` contains only the name of a key.
         return !ends_in_letters(name, "connectionsecretkey");
     }
 
-    // This is the HTTP header. In lower case, it is an argument that names a method.
+    // Match the HTTP header case-sensitively. A lower-case `authorization` argument only names an
+    // authentication method.
     if name.ends_with("Authorization") {
         return true;
     }
 
-    // nginx's `proxy_pass` holds an address.
+    // nginx's `proxy_pass` is an address, not a password.
     LAST_WORDS.iter().any(|word| ends_in_word(name, word)) && !ends_in_letters(name, "proxypass")
 }
 
-/// Tells whether a dotted name leads into a Secret's content, as a chart's `secret.data.foo` does.
-pub(super) fn lies_in_a_secret(name: &str) -> bool {
+/// Returns whether a dotted name leads into a Secret's content, as a chart's `secret.data.foo`
+/// does.
+pub(super) fn is_inside_secret_data(name: &str) -> bool {
     let name = name.to_lowercase();
     SECRET_CONTENT_PATHS.iter().any(|part| name.contains(part))
 }
 
-/// Tells whether a text holds a private key in the PEM format.
-pub(super) fn holds_a_private_key(text: &str) -> bool {
+/// Returns whether a text contains a private key in the PEM format.
+pub(super) fn contains_private_key(text: &str) -> bool {
     text.contains("PRIVATE KEY-----")
 }
 
-/// Tells whether a value is just a word such as `password`. To mask that in every sentence would
-/// give it away.
+/// Returns whether a value is a common word such as `password`.
+///
+/// Masking such a word in every sentence would reveal the secret from its context.
 pub(super) fn is_common_word(value: &str) -> bool {
     ENDINGS.contains(&value) || value == "true" || value == "false"
 }
 
-/// Tells whether a text may name a secret. This quick search spares most YAML from being parsed.
+/// Returns whether a text contains any keyword for a secret. This avoids parsing most YAML files.
 pub(super) fn mentions_a_secret(text: &str) -> bool {
     static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
         AhoCorasick::builder()
@@ -102,15 +108,16 @@ pub(super) fn mentions_a_secret(text: &str) -> bool {
     SEARCHER.is_match(text)
 }
 
-/// Tells whether a name ends in these lower-case letters, whatever its case and its separators.
+/// Returns whether a name ends in these lower-case letters, whatever its case and its separators.
 fn ends_in_letters(name: &str, ending: &str) -> bool {
     let letters = name.bytes().rev().filter(u8::is_ascii_alphanumeric);
-    let last_letters = letters.take(ending.len());
-    let lowercase = last_letters.map(|letter| letter.to_ascii_lowercase());
+    let lowercase = letters
+        .take(ending.len())
+        .map(|letter| letter.to_ascii_lowercase());
     lowercase.eq(ending.bytes().rev())
 }
 
-/// Tells whether `word` is the last word of a name, after a separator or a change of case.
+/// Returns whether `word` is the last word of a name, after a separator or a change of case.
 fn ends_in_word(name: &str, word: &str) -> bool {
     let Some(start) = name.len().checked_sub(word.len()) else {
         return false;

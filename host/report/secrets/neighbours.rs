@@ -1,5 +1,7 @@
-//! Finds the secrets that only their neighbours give away: a comment beside a secret argument, and
-//! a value whose name is in another item of a list.
+//! Finds secrets that can be recognised only from the code next to them.
+//!
+//! There are two cases: a comment beside a secret argument, and a value whose name is set by
+//! another item of the same list. The scan in `uses` calls both.
 
 use super::names::names_a_secret;
 use super::trace::Tracer;
@@ -50,13 +52,14 @@ impl<'a> Tracer<'a> {
             self.literals.add_place(file, range);
         }
 
+        // Check the lines above and below for a commented-out assignment to the same argument.
         let line_start = before.rfind('\n').map_or(0, |at| at + 1);
         let name = before[line_start..].trim().trim_end_matches('=').trim_end();
-        if let Some(above) = before[..line_start].split_inclusive('\n').next_back() {
-            self.mask_commented_out_value(name, above, line_start);
+        if let Some(line_above) = before[..line_start].split_inclusive('\n').next_back() {
+            self.mask_commented_out_value(name, line_above, line_start);
         }
-        if let Some(below) = lines_after.next() {
-            self.mask_commented_out_value(name, below, line_end + below.len());
+        if let Some(line_below) = lines_after.next() {
+            self.mask_commented_out_value(name, line_below, line_end + line_below.len());
         }
     }
 
@@ -71,7 +74,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Traces each value that another item gives the name of a secret.
+    /// Traces each `X.value` item whose matching `X.name` item is set to the name of a secret.
     ///
     /// A chart's environment variable takes two items: `env[0].name` is set to `DB_PASSWORD`, and
     /// `env[0].value` to the secret.
@@ -93,7 +96,7 @@ impl<'a> Tracer<'a> {
     }
 }
 
-/// Returns the text of a line's comment, if the line holds nothing else but a comma.
+/// Returns the text of a comment, if only whitespace or a comma precedes it in `line`.
 fn comment_text(line: &str) -> Option<&str> {
     let line = line.trim_start().trim_start_matches(',').trim_start();
     let comment = COMMENT_OPENERS

@@ -1,4 +1,7 @@
 //! Masks the secrets in each field of a report that can quote the repository.
+//!
+//! There are two levels. [`Report::masked`] masks everything, for output that people read.
+//! [`Report::with_masked_prose`] leaves patches intact, for JSON that programs apply.
 
 use super::Secrets;
 use crate::report::{Finding, Plan, Report};
@@ -34,7 +37,8 @@ impl Report {
         report
     }
 
-    /// Returns a copy for programs. The patches stay exact, and so do their addresses and ids.
+    /// Returns a copy with only its messages masked. Diffs, addresses and ids are unchanged, so the
+    /// patches still apply.
     pub fn with_masked_prose(&self, secrets: &Secrets) -> Self {
         let mut report = self.clone();
 

@@ -1,9 +1,9 @@
-//! Tests of what is masked. Most give a file in which `«` and `»` enclose the secrets.
+//! Tests secret masking. In most inputs, `«` and `»` enclose the text that must be masked.
 
 use super::*;
 use crate::syntax::{parse_body, parse_json};
 
-/// Finds the secrets of one file, whose name gives its format.
+/// Finds the secrets of one file, whose format is inferred from its extension.
 fn secrets(path: &str, text: &str) -> Secrets {
     let (format, body) = match path.split_once('.').unwrap().1 {
         "tfvars.json" => (FileFormat::Values, None),

@@ -1,5 +1,5 @@
-//! Goes from a secret expression to the literals in it, and notes the variables, locals and
-//! outputs that it reads.
+//! Traces a secret expression within one file. The literals in it are recorded, and the variables,
+//! locals and outputs that it reads are queued for `flow` to follow.
 //!
 //! Often only a part of a value is secret, and a list of keys leads to it. If `local.db.password`
 //! is secret, then the definition of `local.db` is traced with the key `password`, and its `host`
@@ -9,10 +9,10 @@ use super::ScannedFile;
 use super::literals::SecretLiterals;
 use crate::syntax::{Block, Expr, ExprKind, For, TraversalStep};
 
-/// One step into a value: the name of an attribute, or an index. `None` stands for any of them.
+/// One step into a value: an attribute name or an index. `None` is a wildcard.
 pub(super) type Key = Option<String>;
 
-/// The functions whose result has the keys of their arguments.
+/// The functions whose result has the same structure as their arguments, so that keys pass through.
 const KEY_PRESERVING_FUNCTIONS: [&str; 12] = [
     "coalesce",
     "compact",
@@ -34,7 +34,8 @@ pub(super) enum Symbol<'a> {
     Variable(&'a str),
     Local(&'a str),
     Output(&'a str),
-    /// A `module` block. Its first key names an output, or its second if it has instances.
+    /// A `module` block. The first key is an output name, preceded by an instance key if the block
+    /// has `count` or `for_each`.
     Call(&'a str),
 }
 
@@ -45,7 +46,7 @@ pub(super) struct SecretSymbol<'a> {
     pub keys: Vec<Key>,
 }
 
-/// A name that stands for each element of a collection.
+/// An iterator variable, such as `each` or the `x` in `for x in ...`, with its collection.
 #[derive(Clone, Copy)]
 struct Binding<'a> {
     name: &'a str,
@@ -55,7 +56,7 @@ struct Binding<'a> {
     is_pair: bool,
 }
 
-/// Traces secrets as far as one file goes.
+/// Collects the secret literals and symbols that expressions in one file depend on.
 pub(super) struct Tracer<'a> {
     pub file: ScannedFile<'a>,
     /// The secret literals that were found.
@@ -64,8 +65,8 @@ pub(super) struct Tracer<'a> {
     pub symbols: Vec<SecretSymbol<'a>>,
     /// The iterators in scope, from the outermost in.
     bindings: Vec<Binding<'a>>,
-    /// The collections that were traced whole. Nested `for` expressions would otherwise reach one
-    /// again and again.
+    /// The collections that were already traced in full. This prevents exponential work on nested
+    /// `for` expressions.
     traced_collections: Vec<&'a Expr>,
 }
 
@@ -80,12 +81,18 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Takes all of an expression's value as secret.
+    /// Marks the whole value of an expression as secret.
     pub fn trace_whole(&mut self, expr: &'a Expr) {
         self.trace(expr, &[]);
     }
 
-    /// Takes the part of an expression's value that `keys` lead to as secret.
+    /// Marks the part of an expression's value that `keys` select as secret.
+    ///
+    /// With the key `pin`, this records `"1234"` but not `"db"`:
+    ///
+    /// ```hcl
+    /// { host = "db", pin = "1234" }
+    /// ```
     pub fn trace(&mut self, expr: &'a Expr, keys: &[Key]) {
         match expr.kind() {
             ExprKind::Null | ExprKind::Bool(_) => {}
@@ -158,6 +165,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
+    /// Traces the value expression of a `for`, with its iterator variable in scope.
     fn trace_for(&mut self, comprehension: &'a For, keys: &[Key]) {
         let makes_map = comprehension.key.is_some();
         let keys_within = if makes_map {
@@ -175,8 +183,10 @@ impl<'a> Tracer<'a> {
         self.bindings.pop();
     }
 
+    /// Traces the arguments of a function call that can end up in the selected part of its result.
     fn trace_call(&mut self, function: &str, args: &'a [Expr], keys: &[Key]) {
         match (function, args) {
+            // `lookup(map, key, default)` evaluates to `map[key]` or to the default.
             ("lookup", [map, key, defaults @ ..]) => {
                 let mut keys_in_map = vec![key.scalar_text()];
                 keys_in_map.extend_from_slice(keys);
@@ -184,11 +194,12 @@ impl<'a> Tracer<'a> {
                 self.trace_each(defaults, keys);
             }
 
-            // These are type constraints, in which the defaults lie where their attributes will.
+            // These are type constraints. Step into the element type, which may contain `optional`
+            // defaults.
             ("map", [element]) => self.trace(element, keys_in_map_value(keys)),
             ("list" | "set", [element]) => self.trace(element, keys_in_element(keys)),
 
-            // The name of a file is no secret, whatever the file holds.
+            // Skip the first argument: a file's path is not secret, even if its content is.
             (_, [_, rest @ ..]) if reads_a_file(function) => self.trace_each(rest, &[]),
 
             _ if KEY_PRESERVING_FUNCTIONS.contains(&function) => self.trace_each(args, keys),
@@ -204,8 +215,11 @@ impl<'a> Tracer<'a> {
 
     /// Traces a reference that starts with the name `root`, such as `var` or an iterator.
     fn trace_reference(&mut self, root: &str, steps: &'a [TraversalStep], keys: &[Key]) {
-        let mut bindings = self.bindings.iter();
-        if let Some(depth) = bindings.rposition(|binding| binding.name == root) {
+        if let Some(depth) = self
+            .bindings
+            .iter()
+            .rposition(|binding| binding.name == root)
+        {
             self.trace_iterator(depth, steps, keys);
             return;
         }
@@ -217,7 +231,8 @@ impl<'a> Tracer<'a> {
             "var" => Symbol::Variable(name),
             "local" => Symbol::Local(name),
             "module" => Symbol::Call(name),
-            // What a resource holds is secret only if its own schema says so.
+            // Do not follow resource attributes. They are secret only if their own schema marks
+            // them.
             _ => return,
         };
 
@@ -232,6 +247,8 @@ impl<'a> Tracer<'a> {
     fn trace_iterator(&mut self, depth: usize, mut steps: &[TraversalStep], keys: &[Key]) {
         let binding = self.bindings[depth];
         let collection = binding.collection;
+        // For `each` and dynamic iterators, `.key` is not secret, and `.value` is the element
+        // itself.
         if binding.is_pair
             && let [first, rest @ ..] = steps
         {
@@ -241,12 +258,15 @@ impl<'a> Tracer<'a> {
             steps = rest;
         }
 
-        // Only a plain reference or a literal is traced in part, which bounds the work. Any other
-        // collection is traced whole, and once.
+        // To bound the work, trace a collection in full and only once if it contains a `for` or is
+        // deeply nested. Otherwise trace just the selected part of each element.
         let mut keys_in_collection = Vec::new();
         if has_for_expression(collection) || depth > 1 {
-            let mut traced = self.traced_collections.iter();
-            if traced.any(|traced| std::ptr::eq(*traced, collection)) {
+            if self
+                .traced_collections
+                .iter()
+                .any(|traced| std::ptr::eq(*traced, collection))
+            {
                 return;
             }
             self.traced_collections.push(collection);
@@ -256,7 +276,7 @@ impl<'a> Tracer<'a> {
             keys_in_collection.extend(prepend_steps(steps, keys));
         }
 
-        // The collection sees only the iterators around it, and not its own.
+        // Evaluate the collection in its own scope, where only the outer iterators are visible.
         let inner_bindings = self.bindings.split_off(depth);
         self.trace(collection, &keys_in_collection);
         self.bindings.extend(inner_bindings);
@@ -282,21 +302,23 @@ fn has_for_expression(expr: &Expr) -> bool {
     expr.any(&mut |part| matches!(part.kind(), ExprKind::For(_)))
 }
 
-/// Turns keys into the value of `a.b.c` into keys into `a`, given the steps `b` and `c`.
+/// Prepends the steps of a traversal to `keys`.
+///
+/// For `a.b.c` with the keys `[d]`, the result is `[b, c, d]`, which selects the same part of `a`.
 fn prepend_steps(steps: &[TraversalStep], keys: &[Key]) -> Vec<Key> {
-    let mut all: Vec<Key> = steps.iter().map(TraversalStep::key).collect();
-    all.extend_from_slice(keys);
-    all
+    let mut full_keys: Vec<Key> = steps.iter().map(TraversalStep::key).collect();
+    full_keys.extend_from_slice(keys);
+    full_keys
 }
 
-/// Returns the keys within each value of a map.
+/// Drops the first key, which selects a map entry, and returns the keys that apply to its value.
 fn keys_in_map_value(keys: &[Key]) -> &[Key] {
     keys.get(1..).unwrap_or_default()
 }
 
-/// Returns the keys within each element of a list.
+/// Drops a leading list index, and returns the keys that apply to each element.
 ///
-/// A schema's path has no key for the index, so a key that is a name is kept.
+/// Paths from a schema omit list indexes, so a leading attribute name is kept.
 fn keys_in_element(keys: &[Key]) -> &[Key] {
     match keys {
         [None, rest @ ..] => rest,

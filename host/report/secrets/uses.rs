@@ -1,7 +1,8 @@
 //! Finds where one file uses a value as a secret.
 //!
-//! A value is secret if it is in a variable file, if a schema or the code marks it as sensitive,
-//! if its name says so, or if it is the data of a Kubernetes Secret.
+//! A value is secret if it is in a variable file, is marked as sensitive by a schema or the code,
+//! has a name that suggests a secret, or is the data of a Kubernetes Secret. Each such value is
+//! passed to the [`Tracer`], which finds the literals behind it.
 
 use std::collections::HashMap;
 
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use super::literals::literal_content;
 use super::manifests::{self, SECRET_FIELDS, declares_a_secret};
-use super::names::{holds_a_private_key, lies_in_a_secret, names_a_secret};
+use super::names::{contains_private_key, is_inside_secret_data, names_a_secret};
 use super::neighbours::NamedItem;
 use super::trace::{Key, SecretSymbol, Symbol, Tracer};
 use super::{FileFormat, ScannedFile};
@@ -18,7 +19,11 @@ use crate::syntax::{Block, Body, Expr, ExprKind, without_bom};
 /// The paths of the sensitive arguments of each resource type or provider.
 pub(super) type SensitiveArguments<'a> = HashMap<&'a str, Vec<Vec<&'a str>>>;
 
-/// Sorts names such as `helm_release.set.value` by their first part.
+/// Groups sensitive argument names by resource type or provider.
+///
+/// ```text
+/// helm_release.set.value  ->  helm_release: [["set", "value"]]
+/// ```
 pub(super) fn parse_sensitive_arguments<'a>(
     names: impl IntoIterator<Item = &'a str>,
 ) -> SensitiveArguments<'a> {
@@ -32,7 +37,7 @@ pub(super) fn parse_sensitive_arguments<'a>(
     arguments
 }
 
-/// Traces each use of a secret in a file, as far as the file itself goes.
+/// Finds and traces every use of a secret in one file. References to other symbols are only queued.
 pub(super) fn trace_file<'a>(file: ScannedFile<'a>, arguments: &SensitiveArguments) -> Tracer<'a> {
     let mut tracer = Tracer::new(file);
 
@@ -83,13 +88,15 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Traces the values at a path through blocks, `dynamic` blocks and attributes. An empty path
-    /// takes in the whole body.
+    /// Traces the values at `path`, descending through nested blocks, `dynamic` blocks and
+    /// attributes.
+    ///
+    /// An empty path selects the whole body.
     fn trace_argument(&mut self, body: &'a Body, path: &[&str]) {
         let rest = path.get(1..).unwrap_or_default();
 
         for attribute in &body.attributes {
-            if leads_through(path, &attribute.name) {
+            if path_starts_with(path, &attribute.name) {
                 let keys: Vec<Key> = rest.iter().map(|key| Some((*key).to_owned())).collect();
                 self.trace(&attribute.value, &keys);
                 self.mask_comments_beside(&attribute.value);
@@ -97,10 +104,10 @@ impl<'a> Tracer<'a> {
         }
 
         for block in &body.blocks {
-            if leads_through(path, &block.kind) {
+            if path_starts_with(path, &block.kind) {
                 self.trace_argument(&block.body, rest);
             } else if block.kind == "dynamic"
-                && leads_through(path, block.label(0))
+                && path_starts_with(path, block.label(0))
                 && let Some(content) = block.body.block("content")
             {
                 self.within(block, &mut |tracer| {
@@ -110,7 +117,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Traces what shows as secret without a schema, at any depth of a body.
+    /// Traces the secrets that can be recognised without a schema, at any depth of a body.
     fn scan_body(&mut self, body: &'a Body, arguments: &SensitiveArguments) {
         self.scan_attributes(body);
 
@@ -119,7 +126,8 @@ impl<'a> Tracer<'a> {
 
         for block in &body.blocks {
             if block.kind == "data" {
-                // A `check` block holds data sources, which have sensitive arguments of their own.
+                // A `check` block can contain data sources, which have their own sensitive
+                // arguments.
                 self.scan_top_level_block(block, arguments);
             } else {
                 self.within(block, &mut |tracer| {
@@ -142,14 +150,20 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Traces the value of a pair whose name says that it is secret, such as an environment
-    /// variable or one setting of a chart.
+    /// Traces the value of a name-value pair if the name suggests a secret.
+    ///
+    /// ```hcl
+    /// env {
+    ///   name  = "API_TOKEN"
+    ///   value = "abc123"
+    /// }
+    /// ```
     fn scan_name_and_value(&mut self, name: Option<&Expr>, value: Option<&'a Expr>) {
         let (Some(name), Some(value)) = (name.and_then(trailing_text), value) else {
             return;
         };
 
-        if names_a_secret(name) || lies_in_a_secret(name) {
+        if names_a_secret(name) || is_inside_secret_data(name) {
             self.trace_whole(value);
             self.mask_comments_beside(value);
         }
@@ -191,11 +205,11 @@ impl<'a> Tracer<'a> {
     fn scan_text(&mut self, expr: &'a Expr) {
         let file = self.file;
         let is_secret_manifest = any_text(expr, declares_a_secret);
-        let written = file.text.get(expr.span.range()).unwrap_or_default();
+        let source_text = file.text.get(expr.span.range()).unwrap_or_default();
 
-        if any_text(expr, holds_a_private_key) {
+        if any_text(expr, contains_private_key) {
             self.literals.add_literal(file, expr);
-        } else if written.starts_with("<<") {
+        } else if source_text.starts_with("<<") {
             let content = literal_content(file.text, expr.span.range());
             manifests::scan(file, content, &mut self.literals);
         } else if is_secret_manifest {
@@ -211,7 +225,7 @@ impl<'a> Tracer<'a> {
 
     /// Masks each line of code from its first quote on, but not the headers of blocks.
     ///
-    /// Nothing shows which values are secret in code that does not parse, so none is shown.
+    /// Without a syntax tree there is no way to know which strings are secret, so all are masked.
     fn scan_unparsed_code(&mut self) {
         let mut line_start = 0;
         for line in self.file.text.split_inclusive('\n') {
@@ -267,19 +281,21 @@ fn declared_secret(block: &Block) -> Option<Symbol<'_>> {
     (is_flagged || names_a_secret(name)).then_some(symbol)
 }
 
-/// Tells whether a block sets a flag to anything but a literal `false`.
+/// Returns whether a block sets a flag to anything but a literal `false`.
 fn may_be_true(block: &Block, flag: &str) -> bool {
     let value = block.body.value(flag);
     value.is_some_and(|value| value.as_bool() != Some(false))
 }
 
-/// Tells whether a path goes on through this name. An empty path goes through any.
-fn leads_through(path: &[&str], name: &str) -> bool {
+/// Returns whether `path` starts with `name`. An empty path matches every name.
+fn path_starts_with(path: &[&str], name: &str) -> bool {
     path.first().is_none_or(|first| *first == name)
 }
 
-/// Returns the plain text that a name ends in. The end of a name decides whether it is a secret's,
-/// so `"${var.chart}.password"` counts too.
+/// Returns the literal text at the end of a string or template.
+///
+/// Secret names are recognised by their suffix, so this is enough to match
+/// `"${var.chart}.password"`.
 fn trailing_text(name: &Expr) -> Option<&str> {
     match name.kind() {
         ExprKind::Template(parts) => parts.last()?.as_str(),
@@ -287,7 +303,7 @@ fn trailing_text(name: &Expr) -> Option<&str> {
     }
 }
 
-/// Tells whether any plain string within an expression passes the test.
+/// Returns whether any plain string within an expression passes the test.
 fn any_text(expr: &Expr, test: fn(&str) -> bool) -> bool {
     expr.any(&mut |part| part.as_str().is_some_and(test))
 }

@@ -1,10 +1,13 @@
 //! Renders one finding as a compiler would: the message, the line of code, and notes below it.
+//!
+//! The layout comes from `annotate_snippets`. The quoted line is masked first, and is omitted for
+//! files that are likely to contain secrets.
 
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::LONGEST_LIST;
+use super::MAX_LIST_ITEMS;
 use crate::model::Role;
 use crate::report::secrets::Secrets;
 use crate::report::{Finding, FixStatus, Report, Severity};
@@ -41,7 +44,8 @@ pub(super) fn render(finding: &Finding, report: &Report, tree: &Tree, secrets: &
 
 /// Returns the first line of the code that a finding marks, unless that must not be shown.
 fn line_to_show<'t>(finding: &Finding, tree: &'t Tree) -> Option<&'t str> {
-    // The lines of a variable file hold secrets, and one line of JSON may be the whole file.
+    // Never quote variable files, which often contain secrets, or JSON, where one line may be the
+    // whole file.
     if Role::from_path(&finding.path) == Some(Role::Values) || finding.path.ends_with(".json") {
         return None;
     }
@@ -85,9 +89,10 @@ impl Note {
     }
 }
 
+/// Builds the notes below a finding: its import ids, related locations and fix status.
 fn notes(finding: &Finding, report: &Report) -> Vec<Note> {
     let mut notes = Vec::new();
-    for import in finding.imports.iter().take(LONGEST_LIST) {
+    for import in finding.imports.iter().take(MAX_LIST_ITEMS) {
         let root = display_name(&import.root);
         let text = format!("{} in {root}, from {}", import.id, import.origin);
         notes.push(Note::new("id", text));

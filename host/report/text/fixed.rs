@@ -1,4 +1,7 @@
-//! What `regraft fix` prints about the patches that it has applied, and about what is left.
+//! Renders the terminal output of `regraft fix`.
+//!
+//! The output lists the changed files, what to do before applying, and what each root's plan should
+//! show. It also mentions the findings that were not fixed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,14 +9,15 @@ use super::{DETAIL_INDENT, ITEM_INDENT, list, section, summary};
 use crate::report::{Patch, Plan, Report, Severity, counted};
 use crate::workspace::path::display_name;
 
-/// Says what `fix` did, and ends with what each root's plan should show.
+/// Renders a summary of the applied patches, ending with each root's predicted plan.
 ///
-/// `mended` is how many findings the patches mend, and `left` is the report on the patched tree.
+/// `fixed_count` is the number of findings that the patches fix, and `remaining` is the report on
+/// the patched tree.
 pub fn applied<'a>(
     patches: &[Patch],
-    mended: usize,
+    fixed_count: usize,
     files: impl ExactSizeIterator<Item = &'a String>,
-    left: &Report,
+    remaining: &Report,
 ) -> String {
     if patches.is_empty() {
         return "Nothing was changed.\n".to_owned();
@@ -22,7 +26,7 @@ pub fn applied<'a>(
     let files: Vec<&String> = files.collect();
     let mut text = format!(
         "\nFixed {} in {}:\n{}\n",
-        counted(mended, "finding"),
+        counted(fixed_count, "finding"),
         counted(files.len(), "file"),
         list(&files, ITEM_INDENT)
     );
@@ -37,19 +41,19 @@ pub fn applied<'a>(
                  here.\n";
     }
     for (root, plan) in plans {
-        text += &describe_plan(root, plan, count_errors(left, root));
+        text += &describe_plan(root, plan, count_errors(remaining, root));
     }
     text
 }
 
-/// Says what a combined patch does not mend, and what the check behind it did not cover.
+/// Renders a note on what a combined patch does not fix, and on what the check did not cover.
 pub fn left_out(report: &Report) -> String {
     let mut text = String::new();
 
     let crashes = report.not_inspected.iter().filter(|gap| gap.crash).count();
-    let left = report.findings.len() + crashes;
-    if left > 0 {
-        let findings = counted(left, "finding");
+    let unfixed_count = report.findings.len() + crashes;
+    if unfixed_count > 0 {
+        let findings = counted(unfixed_count, "finding");
         text += &format!("The patch leaves {findings}. `regraft check` gives the reasons.\n");
     }
     if let Some(clause) = report.silenced_clause() {
@@ -92,8 +96,9 @@ fn count_errors(report: &Report, root: &str) -> usize {
     errors
 }
 
+/// Renders one root's predicted plan, with a warning not to apply it if errors remain.
 fn describe_plan(root: &str, mut plan: Plan, errors: usize) -> String {
-    // The line below names the errors in its own words, so the summary must not repeat them.
+    // Clear the count so that `summary` omits it. The errors are mentioned separately below.
     plan.errors = 0;
     let summary = plan.summary();
 

@@ -1,6 +1,7 @@
 //! Renders the report for a terminal.
 //!
-//! Its colours are ANSI codes, which the printer strips where they do not belong.
+//! This is the default output of `regraft check`. Colours are always emitted as ANSI codes, and the
+//! printer strips them if the destination does not support them.
 
 mod finding;
 mod fixed;
@@ -14,8 +15,8 @@ use crate::workspace::Tree;
 use crate::workspace::path::display_name;
 pub use fixed::{applied, left_out};
 
-/// Longer lists are cut short. The JSON report has them whole.
-const LONGEST_LIST: usize = 20;
+/// The maximum number of items in a list. The JSON report is never truncated.
+const MAX_LIST_ITEMS: usize = 20;
 
 /// The indent of a section's items, and that of the details below an item.
 const ITEM_INDENT: &str = "  ";
@@ -88,7 +89,9 @@ struct RiskLevel {
     patterns: BTreeSet<String>,
 }
 
-/// Makes a line for each level of risk. With only one level there is no order, and no line.
+/// Suggests an order for the migration, with one line of `--address` patterns for each risk level.
+///
+/// Returns nothing if there are fewer than two levels.
 fn order_of_work(report: &Report) -> Vec<String> {
     let mut levels: BTreeMap<Risk, RiskLevel> = BTreeMap::new();
     for finding in &report.findings {
@@ -119,7 +122,7 @@ fn order_of_work(report: &Report) -> Vec<String> {
     lines
 }
 
-/// Says what each directory with a finding was taken for.
+/// Lists how each directory with a finding was classified, such as root or module.
 fn directory_roles(report: &Report) -> Vec<String> {
     let mut with_findings: BTreeSet<&String> = BTreeSet::new();
     for finding in &report.findings {
@@ -164,7 +167,7 @@ fn section(title: &str, items: &[impl AsRef<str>]) -> String {
 /// Renders the first items of a list, and counts the rest. An item may have several lines.
 fn list(items: &[impl AsRef<str>], indent: &str) -> String {
     let mut text = String::new();
-    for item in items.iter().take(LONGEST_LIST) {
+    for item in items.iter().take(MAX_LIST_ITEMS) {
         for line in item.as_ref().lines() {
             let indented = format!("{indent}{}", line.replace(char::is_control, " "));
             text += indented.trim_end();
@@ -172,8 +175,8 @@ fn list(items: &[impl AsRef<str>], indent: &str) -> String {
         }
     }
 
-    if items.len() > LONGEST_LIST {
-        let rest = items.len() - LONGEST_LIST;
+    if items.len() > MAX_LIST_ITEMS {
+        let rest = items.len() - MAX_LIST_ITEMS;
         text += &format!("{indent}and {rest} more, which `regraft check --format json` lists\n");
     }
     text

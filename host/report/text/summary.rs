@@ -1,4 +1,11 @@
-//! The last lines of the text report: what was checked, what was found, and what to run next.
+//! Renders the last lines of the text report: what was checked, what was found, and what to run
+//! next.
+//!
+//! For example:
+//!
+//! ```text
+//! 3 findings (1 error) in 2 roots and 1 module: 2 fixable, 0 blocked, 1 manual.
+//! ```
 
 use crate::report::{FixStatus, Report, RowKind, Safety, Severity, counted};
 
@@ -36,7 +43,7 @@ pub(super) fn render(report: &Report) -> String {
     text
 }
 
-/// Says which base was chosen. With no code there is nothing to compare, so nothing is said.
+/// Returns the line that explains which base was chosen, or an empty string if no code was found.
 pub(super) fn base_note(report: &Report) -> String {
     match &report.base_note {
         Some(note) if !report.scorecard.is_empty() => format!("{note}\n"),
@@ -44,7 +51,8 @@ pub(super) fn base_note(report: &Report) -> String {
     }
 }
 
-/// Says how many constraints hold the upgrade back, if any do.
+/// Returns a line that counts the constraints blocking the upgrade, or an empty string if there are
+/// none.
 pub(super) fn held_upgrades(report: &Report) -> String {
     if report.held_upgrades.is_empty() {
         return String::new();
@@ -73,7 +81,8 @@ fn describe_checked(report: &Report) -> String {
     }
 }
 
-/// Says what keeps a report with no findings from being clean, as the end of a sentence.
+/// Returns a clause such as `, but regraft could not inspect 2 places` to follow "No findings". It
+/// is empty if nothing was skipped or silenced.
 fn caveats(report: &Report) -> String {
     let mut clauses = Vec::new();
     if let Some(clause) = report.silenced_clause() {
