@@ -491,8 +491,8 @@ impl<'s, 'm> Walker<'s, 'm> {
 
     /// Returns whether the traversal's spans point at its source text.
     ///
-    /// They do not in JSON files, or for nodes that the parser synthesizes, such as a template's
-    /// `for` directive.
+    /// Spans are inexact in JSON files, and for nodes that the parser synthesizes, such as a
+    /// template's `for` directive.
     fn has_exact_spans(&self, traversal: &Traversal) -> bool {
         let span = traversal.operand.span;
         !self.source.is_json() && span.start < span.end
